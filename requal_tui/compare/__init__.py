@@ -1,0 +1,1 @@
+"""Pairing, slices and weights in, result rows out."""

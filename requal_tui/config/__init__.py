@@ -1,0 +1,1 @@
+"""A study's settings, as files and as values."""

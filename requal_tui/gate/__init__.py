@@ -1,0 +1,1 @@
+"""Criteria, verdicts and the ledger."""

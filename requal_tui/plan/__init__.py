@@ -1,0 +1,1 @@
+"""Sample sizes, the gate's forecast, the sampler and coverage."""

@@ -1,0 +1,63 @@
+"""The one shape that every file is read into."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import polars as pl
+
+CHECK = "checks."
+"""Prefix of a recorded check's column: Float64 in [0, 1], null where there is no result."""
+FIELD = "fields."
+"""Prefix of any other field's column: String, or List(String) for tags; null when blank."""
+
+ROLES = pl.Schema(
+    {
+        "id": pl.String,  # never null
+        "input": pl.String,  # JSON text where the file held chat turns or an object
+        "output": pl.String,  # "" is an empty output; null is one that was not recorded
+        "expected": pl.String,
+        "score": pl.Float64,  # the recorded `passed` or `score`, in [0, 1]
+        "error": pl.String,  # null unless the request failed
+        "refused": pl.Boolean,
+        "tool_calls": pl.String,  # JSON: [{"name": ..., "arguments": ...}]; null for none
+        "attempt": pl.Int64,  # never null; the first attempt is 1
+        "repeat": pl.Int64,  # never null
+        "cluster": pl.String,
+        "latency_ms": pl.Float64,
+        "input_tokens": pl.Float64,  # includes cached_tokens
+        "cached_tokens": pl.Float64,
+        "output_tokens": pl.Float64,  # includes reasoning_tokens
+        "reasoning_tokens": pl.Float64,
+        "cost": pl.Float64,
+        "model": pl.String,
+        "timestamp": pl.Datetime("us", "UTC"),
+        "validator_version": pl.String,
+        "split": pl.String,
+    }
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """One model's results, a row per output, unique on (id, repeat, attempt).
+
+    `frame` has `id`, and a column for each other role that the file records and for no other.
+    An items file has the same shape, unique on id.
+    """
+
+    frame: pl.DataFrame
+    source: str
+    """The run as the user named it, for messages."""
+    format: str
+    model: str | None = None
+    origins: Mapping[str, str] = field(default_factory=dict)
+    """Which of the file's fields was taken for each role and check."""
+    notes: tuple[str, ...] = ()
+    positional_ids: bool = False
+    """The ids are row numbers, so they say nothing of which item a row is."""
+    result_fields: frozenset[str] = frozenset()
+    """`fields.` columns that describe the model's answer, not the item: never picked as axes."""
+
+    @property
+    def checks(self) -> tuple[str, ...]:
+        return tuple(c.removeprefix(CHECK) for c in self.frame.columns if c.startswith(CHECK))

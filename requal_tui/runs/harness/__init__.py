@@ -1,0 +1,1 @@
+"""A reader for each eval tool's own files."""

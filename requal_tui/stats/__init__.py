@@ -1,0 +1,1 @@
+"""Numbers in, numbers out. Knows no files or frames."""

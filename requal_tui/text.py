@@ -1,0 +1,125 @@
+"""The one way to print a number, a score, or text that came from a file."""
+
+import re
+from collections.abc import Sequence
+
+CONTROLS = re.compile(
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+)
+MINUS = "−"
+ABSENT = "–"
+
+
+def inert(raw: str) -> str:
+    r"""Text with its control characters spelled out, so that a terminal only shows it.
+
+    >>> print(inert("a\x1b[2J"))
+    a\x1b[2J
+    """
+    return CONTROLS.sub(lambda match: ascii(match[0])[1:-1], raw)
+
+
+def one_line(raw: str, width: int | None = None) -> str:
+    """Inert text on a single line, cut to `width` characters."""
+    head = raw if width is None else raw[: width + 1]
+    line = inert(head).replace("\n", "\\n").replace("\t", "\\t")
+    return line if width is None or len(line) <= width else line[: width - 1] + "…"
+
+
+def fold(name: str) -> str:
+    """What is left of a slice's name when case and spacing are ignored."""
+    return " ".join(name.lower().split())
+
+
+def points(fraction: float | None) -> str:
+    """A fraction in hundredths, to one decimal.
+
+    >>> points(0.70833), points(None)
+    ('70.8', '–')
+    """
+    return ABSENT if fraction is None else f"{100 * fraction:z.1f}".replace("-", MINUS)
+
+
+def signed_points(fraction: float | None) -> str:
+    """A change in points.
+
+    >>> signed_points(0.02875), signed_points(-0.1917), signed_points(0)
+    ('+2.9', '−19.2', '0.0')
+    """
+    text = points(fraction)
+    return f"+{text}" if fraction is not None and fraction > 0 and text != "0.0" else text
+
+
+def percent(fraction: float | None) -> str:
+    return ABSENT if fraction is None else f"{points(fraction)}%"
+
+
+def score(rate: float, low: float, high: float, n: int, confidence: float = 0.95) -> str:
+    """A score, which never stands without its interval and n.
+
+    >>> score(0.98, 0.9497, 0.9922, 200)
+    '98.0% (95% CI 95.0–99.2, n=200)'
+    """
+    return f"{percent(rate)} ({level(confidence)} CI {points(low)}–{points(high)}, n={n})"
+
+
+def change(value: float | None, low: float | None, high: float | None) -> str:
+    """A change in points with its interval.
+
+    >>> change(-0.1917, -0.25, -0.139)
+    '−19.2 [−25.0, −13.9]'
+    """
+    if low is None and high is None:
+        return signed_points(value)
+    return f"{signed_points(value)} [{signed_points(low)}, {signed_points(high)}]"
+
+
+def level(confidence: float) -> str:
+    return f"{100 * confidence:.4g}%"
+
+
+def p_value(p: float) -> str:
+    """A p-value to two significant figures.
+
+    >>> p_value(0.004344), p_value(3.8e-11), p_value(1.0)
+    ('0.0043', '3.8e-11', '1')
+    """
+    return f"{p:.2g}" if p > 0 else "<1e-300"
+
+
+def duration(ms: float | None) -> str:
+    """A latency in the unit that suits it.
+
+    >>> duration(8200), duration(640.4)
+    ('8.2 s', '640 ms')
+    """
+    if ms is None:
+        return ABSENT
+    return f"{ms / 1000:.1f} s" if abs(ms) >= 1000 else f"{ms:.3g} ms"
+
+
+def money(amount: float | None) -> str:
+    """An amount in the currency of the study's prices.
+
+    >>> money(0.009375), money(12.5), money(24795.2)
+    ('0.00937', '12.50', '24,795')
+    """
+    if amount is None:
+        return ABSENT
+    size = abs(amount)
+    text = f"{amount:,.0f}" if size >= 100 else f"{amount:.2f}" if size >= 1 else f"{amount:.3g}"
+    return text.replace("-", MINUS)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(names: Sequence[str], most: int = 5) -> str:
+    """Names as a phrase.
+
+    >>> listed(["a", "b", "c"]), listed(["a", "b", "c"], most=2)
+    ('a, b and c', 'a, b and 1 more')
+    """
+    shown = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most else list(names)
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

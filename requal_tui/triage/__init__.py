@@ -1,0 +1,1 @@
+"""From a regressed row to its cause."""

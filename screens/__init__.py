@@ -1,0 +1,1 @@
+"""The Textual app. It formats and navigates; the engine computes."""
