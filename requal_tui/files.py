@@ -7,8 +7,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-import charset_normalizer
-
 from requal_tui.errors import BadInputError
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
@@ -23,11 +21,23 @@ def os_errors(path: Path | str) -> Iterator[None]:
         raise BadInputError(f"{path}: {(error.strerror or str(error)).lower()}") from error
 
 
-def decode(data: bytes, place: Path | str) -> str:
-    match = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=10).best()
+def encoding_of(data: bytes, place: Path | str) -> str:
+    import charset_normalizer  # slow to import, and most files never need it
+
+    match = charset_normalizer.from_bytes(
+        data, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False
+    ).best()
     if match is None:
         raise BadInputError(f"{place}: not text in a known encoding; save it as UTF-8")
-    return str(match)
+    return match.encoding
+
+
+def decode(data: bytes, place: Path | str) -> str:
+    return data.decode(encoding_of(data, place)).removeprefix("\ufeff")
+
+
+def as_utf8(data: bytes, place: Path | str) -> bytes:
+    return data if data.isascii() and b"\0" not in data else decode(data, place).encode()
 
 
 def read_text(path: Path) -> str:

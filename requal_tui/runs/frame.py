@@ -55,6 +55,8 @@ class Run:
     notes: tuple[str, ...] = ()
     positional_ids: bool = False
     """The ids are row numbers, so they say nothing of which item a row is."""
+    mapped: frozenset[str] = frozenset()
+    """The keys of `Reading.columns` whose paths this file has."""
     result_fields: frozenset[str] = frozenset()
     """`fields.` columns that describe the model's answer, not the item: never picked as axes."""
 

@@ -1,0 +1,45 @@
+"""How much input is too much. Each limit is far above real use."""
+
+from requal_tui.errors import BadInputError
+
+MIB = 1 << 20
+
+MAX_RECORD_BYTES = 64 * MIB
+"""One line of JSONL or one row of CSV."""
+MAX_DOCUMENT_BYTES = 2048 * MIB
+"""A JSON document, which has to be parsed whole."""
+MAX_UNPACKED_BYTES = 16_384 * MIB
+"""What a .gz, .zst or zip file may unpack to."""
+MAX_PACKING_RATIO = 1000
+"""How many times its own size a file may unpack to, once past `ALWAYS_UNPACKED_BYTES`."""
+ALWAYS_UNPACKED_BYTES = 256 * MIB
+MAX_NESTING = 100
+MAX_FIELDS = 5000
+MAX_FILES = 10_000
+PATTERN_SECONDS = 2.0
+"""How long a pattern may take over one value."""
+
+
+def size(count: int) -> str:
+    return f"{count / MIB:,.0f} MiB"
+
+
+def unpacked_limit(packed_bytes: int) -> int:
+    return min(MAX_UNPACKED_BYTES, max(ALWAYS_UNPACKED_BYTES, MAX_PACKING_RATIO * packed_bytes))
+
+
+def too_deep(place: str) -> BadInputError:
+    return BadInputError(f"{place}: nested more than {MAX_NESTING} levels deep, which is the limit")
+
+
+def too_long(place: str) -> BadInputError:
+    return BadInputError(
+        f"{place}: a record is longer than {size(MAX_RECORD_BYTES)}, which is the limit"
+    )
+
+
+def too_wide(place: str) -> BadInputError:
+    return BadInputError(
+        f"{place}: more than {MAX_FIELDS:,} different fields, which is the limit; "
+        "if the records are further in, name them with --records PATH"
+    )

@@ -1,0 +1,236 @@
+"""One file on disk: its bytes unpacked, its text as UTF-8, its JSON parsed."""
+
+import gzip
+import io
+import json
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from requal_tui.errors import BadInputError
+from requal_tui.files import as_utf8, encoding_of, os_errors
+from requal_tui.runs import limits
+
+if sys.version_info >= (3, 14):
+    import zipfile
+
+    from compression import zstd
+else:
+    from backports import zstd
+    from backports.zstd import zipfile
+
+ZipFile = zipfile.ZipFile
+HEAD_BYTES = 1 << 16
+BLOCK_BYTES = 16 * limits.MIB
+PACKED_SUFFIXES = (".gz", ".zst", ".zstd")
+DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, zstd.ZstdError, zipfile.BadZipFile)
+
+
+@contextmanager
+def unpacking(place: str) -> Iterator[None]:
+    """Turn a decompressor's complaint, or the system's, into one of ours."""
+    with os_errors(place):
+        try:
+            yield
+        except DAMAGE as error:
+            raise BadInputError(f"{place}: the archive is damaged or cut short: {error}") from error
+
+
+def parse_json(text: str | bytes, name: str, line: int = 1) -> Any:
+    """The JSON value in `text`, which starts on `line` of the file called `name`."""
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        cut = error.msg.startswith("Unterminated") or not error.doc[error.pos :].strip()
+        cause = (
+            "the JSON stops short; the file is truncated or still being written"
+            if cut
+            else f"not valid JSON at column {error.colno}: {error.msg.removesuffix(' at').lower()}"
+        )
+        within = min(error.lineno, error.doc.rstrip().count("\n") + 1)
+        raise BadInputError(f"{name}:{line + within - 1}: {cause}") from error
+    except RecursionError:
+        raise limits.too_deep(f"{name}:{line}") from None
+    except ValueError as error:  # a number of thousands of digits, or bytes that are not text
+        raise BadInputError(f"{name}:{line}: not readable as JSON") from error
+
+
+class _Unpacked(io.RawIOBase):
+    """A decompressor that stops at the limit, with our errors for its own."""
+
+    def __init__(self, stream: io.BufferedIOBase, name: str, limit: int) -> None:
+        self._stream, self._name, self._limit = stream, name, limit
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        with unpacking(self._name):
+            count = self._stream.readinto(buffer)
+        if self._stream.tell() > self._limit:
+            raise _unpacks_too_far(self._name, self._limit)
+        return count
+
+    def close(self) -> None:
+        self._stream.close()
+        super().close()
+
+
+def _unpacks_too_far(name: str, limit: int) -> BadInputError:
+    return BadInputError(
+        f"{name}: unpacks to more than {limits.size(limit)}, the limit for an archive of its size"
+    )
+
+
+class Source:
+    """A file that is opened only when something of it is asked for."""
+
+    def __init__(self, path: Path, name: str | None = None) -> None:
+        self.path = path
+        self.name = name or str(path)
+
+    @property
+    def plain_name(self) -> Path:
+        """The file's name without .gz or .zst."""
+        packed = self.path.suffix.lower() in PACKED_SUFFIXES
+        return Path(self.path.stem if packed else self.path.name)
+
+    def open(self) -> BinaryIO:
+        with os_errors(self.name):
+            if self.path.exists() and not self.path.is_file():
+                raise BadInputError(f"{self.name}: not a regular file; save it to one first")
+            with self.path.open("rb") as file:
+                magic = file.read(4)
+            stream: io.BufferedIOBase
+            if magic.startswith(b"\x1f\x8b"):
+                stream = gzip.GzipFile(self.path)
+            elif magic == b"\x28\xb5\x2f\xfd":
+                stream = zstd.ZstdFile(self.path)
+            else:
+                return self.path.open("rb")
+            limit = limits.unpacked_limit(self.path.stat().st_size)
+            return io.BufferedReader(_Unpacked(stream, self.name, limit))
+
+    def head(self) -> bytes:
+        return self._head
+
+    @cached_property
+    def _head(self) -> bytes:
+        with self.open() as file, os_errors(self.name):
+            return file.read(HEAD_BYTES)
+
+    @property
+    def is_text(self) -> bool:
+        return not self.head().startswith((b"PK\x03\x04", b"PK\x05\x06", b"PAR1\x15"))
+
+    def blocks(self, size: int | None = None) -> Iterator[bytes]:
+        """The text as UTF-8 with no byte-order mark, in pieces that end where a line does."""
+        size = size or BLOCK_BYTES
+        wide = b"\0" in self.head() and encoding_of(self.head(), self.name).startswith("utf_16")
+        with self.open() as file, os_errors(self.name):
+            stream: Any = file
+            if wide:
+                stream = io.TextIOWrapper(file, encoding_of(self.head(), self.name), newline="\n")
+            try:
+                while block := stream.read(size):
+                    rest = stream.readline(limits.MAX_RECORD_BYTES)
+                    if len(rest) == limits.MAX_RECORD_BYTES:
+                        raise limits.too_long(self.name)
+                    block += rest
+                    yield as_utf8(block.encode() if wide else block, self.name)
+            except UnicodeError as error:
+                raise BadInputError(f"{self.name}: damaged or truncated UTF-16") from error
+
+    def lines(self) -> Iterator[tuple[int, bytes]]:
+        """Each line that is not blank, with its number."""
+        number = 1
+        for block in self.blocks(HEAD_BYTES):
+            lines = block.split(b"\n")
+            yield from ((n, line) for n, line in enumerate(lines, number) if line.strip())
+            number += len(lines) - 1
+
+    def json_lines(self) -> Iterator[tuple[int, Any]]:
+        return ((number, parse_json(line, self.name, number)) for number, line in self.lines())
+
+    @cached_property
+    def opening(self) -> bytes:
+        """The first character that is not white space."""
+        if not self.is_text:
+            return b""
+        return self.head().lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")[:1]
+
+    def first_record(self) -> dict[str, Any] | None:
+        """The first line, if it is a whole JSON object."""
+        return self._first_record
+
+    @cached_property
+    def _first_record(self) -> dict[str, Any] | None:
+        if self.opening != b"{":
+            return None
+        try:
+            record = next(self.json_lines(), (0, None))[1]
+        except BadInputError:
+            return None
+        return record if isinstance(record, dict) else None
+
+    @cached_property
+    def is_json_lines(self) -> bool:
+        """A JSON object on the first line, and more lines after it."""
+        if self.first_record() is None:
+            return False
+        lines = self.lines()
+        next(lines)
+        return next(lines, None) is not None
+
+    def json_document(self) -> Any:
+        """The whole file as one JSON value; None if it is not one."""
+        return self._document
+
+    @cached_property
+    def _document(self) -> Any:
+        if self.opening not in (b"{", b"[") or self.is_json_lines:
+            return None
+        if (record := self.first_record()) is not None:
+            return record
+        text = self.text()
+        try:
+            return parse_json(text, self.name)
+        except BadInputError:
+            return None
+
+    def text(self) -> bytes:
+        """All of the text, as UTF-8."""
+        data = bytearray()
+        with self.open() as file, os_errors(self.name):
+            while block := file.read(BLOCK_BYTES):
+                data += block
+                if len(data) > limits.MAX_DOCUMENT_BYTES:
+                    raise BadInputError(
+                        f"{self.name}: larger than {limits.size(limits.MAX_DOCUMENT_BYTES)}, the "
+                        "limit for one JSON document; save it as JSON Lines"
+                    )
+        return as_utf8(bytes(data), self.name)
+
+    def zip(self) -> ZipFile | None:
+        """The file as a zip archive. Read its members inside `unpacking`."""
+        if not self.head().startswith(b"PK\x03\x04"):
+            return None
+        with unpacking(self.name):
+            try:
+                archive = ZipFile(self.seekable())
+            except (NotImplementedError, ValueError) as error:
+                raise zipfile.BadZipFile(error) from error
+            limit = limits.unpacked_limit(self.path.stat().st_size)
+        if sum(member.file_size for member in archive.infolist()) > limit:
+            archive.close()
+            raise _unpacks_too_far(self.name, limit)
+        return archive
+
+    def seekable(self) -> Path | io.BytesIO:
+        """The unpacked bytes, for formats that are read from their end."""
+        with self.open() as file:
+            return self.path if file.seekable() else io.BytesIO(file.read())
