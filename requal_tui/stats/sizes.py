@@ -1,0 +1,207 @@
+"""How many items a question needs.
+
+The power of an exact test is a sawtooth in n, so an answer is the stable size: the smallest from
+which the power stays at the target. Where finding it would be slow, the answer is a close
+approximation and says so.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from requal_tui.stats.arrays import (
+    ALPHA,
+    Bools,
+    Floats,
+    check_amounts,
+    check_fractions,
+    critical_z,
+    floats,
+)
+from requal_tui.stats.binomial import at_least
+from requal_tui.stats.paired import tango_spread
+from requal_tui.stats.power import (
+    EXACT_UP_TO,
+    POWER,
+    check_drop,
+    margin_powers,
+    mcnemar_powers,
+    power_z,
+    unpaired_spreads,
+)
+from requal_tui.stats.rates import items_to_pass
+from requal_tui.stats.search import first_true
+
+# Past this many disagreements per unit of change, the normal formula is within about 1%.
+_NOISY = 8
+# Past this many items, neighbouring sizes differ in power by no more than rounding does.
+_LARGEST_SEARCH = 1e10
+_WINDOW = 64
+
+
+@dataclass(frozen=True, slots=True)
+class Size:
+    """A number of items; "about" that many unless `exact`."""
+
+    n: int
+    exact: bool
+
+
+def n_unpaired(old: float, new: float, *, alpha: float = ALPHA, power: float = POWER) -> int:
+    """Items for each model to show a change from `old` to `new` on separate samples.
+
+    Reference: Fleiss, Levin and Paik (2003), Statistical Methods for Rates and Proportions, 4.2.
+
+    >>> n_unpaired(0.98, 0.94)
+    376
+    """
+    pooled, separate = unpaired_spreads(old, new)
+    if old == new:
+        raise ValueError("no sample tells equal rates apart")
+    spread = critical_z(alpha) * pooled + power_z(power, alpha) * separate
+    return _normal_size(spread, abs(old - new))
+
+
+def n_paired(drop: float, psi: float, *, alpha: float = ALPHA, power: float = POWER) -> Size | None:
+    """Pairs for the exact test to find `drop` at discordance `psi`; None for no drop.
+
+    >>> n_paired(0.04, 0.06)
+    Size(n=307, exact=True)
+    """
+    check_drop(drop, psi)
+    z = critical_z(alpha) + power_z(power, alpha)
+    if drop == 0:
+        return None
+    about = _normal_size(z * math.sqrt(psi), drop, lattice=1)
+    if psi > _NOISY * drop or about > _LARGEST_SEARCH:
+        return Size(about, exact=False)
+    return _stable(lambda sizes: mcnemar_powers(sizes, drop, psi, alpha) >= power, about, _WINDOW)
+
+
+def n_margin(
+    margin: float, psi: float, *, alpha: float = ALPHA, power: float = POWER
+) -> Size | None:
+    """Pairs for an equal model to pass "drops by at most `margin`"; None for a margin of 0.
+
+    >>> n_margin(0.02, 0.05)
+    Size(n=1043, exact=True)
+    """
+    check_fractions(margin=margin, psi=psi)
+    z = critical_z(alpha)
+    z_power = power_z(power, alpha)
+    if margin == 0:
+        return None
+    if psi > _NOISY * margin:
+        return Size(_normal_size((z + z_power) * math.sqrt(psi), margin), exact=False)
+    at_limit = tango_spread(
+        regressed=floats(psi / 2), fixed=floats(psi / 2), n=floats(1), delta=-margin
+    )
+    about = _normal_size(z * float(at_limit) + z_power * math.sqrt(psi), margin)
+    if about > _LARGEST_SEARCH:
+        return Size(about, exact=False)
+    # With few disagreements a tooth is as long as it takes the margin to allow one more.
+    window = max(_WINDOW, math.ceil(2 / margin)) if 0 < about * psi < 50 else _WINDOW
+    return _stable(lambda sizes: margin_powers(sizes, margin, psi, alpha) >= power, about, window)
+
+
+def n_floor(
+    floor: float, rate: float, *, alpha: float = ALPHA, power: float = POWER
+) -> Size | None:
+    """Items for a model whose true rate is `rate` to pass `floor`; None unless it is above it.
+
+    >>> n_floor(0.86, 0.9)
+    Size(n=567, exact=True)
+    """
+    check_fractions(floor=floor, rate=rate)
+    z, z_power = critical_z(alpha), power_z(power, alpha)
+    if floor == 0:
+        return Size(1, exact=True)
+    if rate <= floor:
+        return None
+    variance = floor * (1 - floor)
+    spread = z * math.sqrt(variance) + z_power * math.sqrt(rate * (1 - rate))
+    about = _normal_size(spread, rate - floor, lattice=1)
+    if about * variance > EXACT_UP_TO or about > _LARGEST_SEARCH:
+        return Size(about, exact=False)
+
+    # While the allowed number of failures stays the same, each further item lowers the power.
+    # So only the last size of each such tooth can miss. Tooth i allows i - 1 failures.
+    def meets(teeth: Floats) -> Bools:
+        last = items_to_pass(failures=teeth, floor=floor, alpha=alpha) - 1
+        return at_least(k=last - (teeth - 1), n=last, p=rate) >= power
+
+    # Rounding the pass mark costs up to one item, which 2 / (rate - floor) more items win back.
+    window = math.ceil(3 * (1 - floor) / (rate - floor)) + 8
+    tooth = _stable(meets, math.ceil(about * (1 - rate)), window, probes=700)
+    return Size(int(items_to_pass(failures=tooth.n - 1, floor=floor, alpha=alpha)), tooth.exact)
+
+
+def n_half_width(
+    half: float, *, rate: float | None = None, psi: float | None = None, alpha: float = ALPHA
+) -> Size | None:
+    """Items for an interval of ±`half`: Wilson's at `rate`, or Tango's at discordance `psi`.
+
+    None for a half-width of 0.
+
+    >>> n_half_width(0.02, rate=0.9)
+    Size(n=868, exact=True)
+    """
+    check_fractions(half=half)
+    z = critical_z(alpha)
+    if rate is not None and psi is None:
+        check_fractions(rate=rate)
+        # Wilson's half-width is `half` at the larger root of a quadratic in n.
+        variance, square = rate * (1 - rate), half * half
+        root = math.sqrt(variance**2 + square * (1 - 4 * variance))
+        spread = z * math.sqrt(max(0, (variance + root) / 2 - square))
+    elif psi is not None and rate is None:
+        check_fractions(psi=psi)
+        each = floats(psi / 2)
+        spread = z * float(tango_spread(regressed=each, fixed=each, n=floats(1), delta=-half))
+    else:
+        raise ValueError("give either rate or psi")
+    return Size(_normal_size(spread, half), exact=True) if half else None
+
+
+def n_to_settle(
+    *, variance: float, distance: float, alpha: float = ALPHA, power: float = POWER
+) -> float:
+    """About how many items in all would settle a criterion, were its estimate the truth.
+
+    `variance` is that of one item's value and `distance` runs from the estimate to the limit.
+
+    >>> round(n_to_settle(variance=0.1, distance=0.02))
+    1962
+    """
+    check_amounts(variance=variance, distance=abs(distance))
+    z = critical_z(alpha) + power_z(power, alpha)
+    return z * z * variance / distance / distance if distance else math.inf
+
+
+def _normal_size(spread: float, distance: float, lattice: int = 0) -> int:
+    """The n at which n * distance outgrows spread * sqrt(n) by about `lattice` items."""
+    root = max(0, spread) / distance
+    size = root * root + 2 * lattice / distance
+    if math.isinf(size):
+        raise ValueError(f"{distance:g} is too small to plan for")
+    return max(1, math.ceil(size))
+
+
+def _stable(meets: Callable[[Floats], Bools], guess: int, window: int, probes: int = 200) -> Size:
+    """The first whole number after which `meets` holds for a whole window.
+
+    A window longer than `probes` is sampled, and the answer is then not exact.
+    """
+
+    def crossing(near: float, low: float, step: float) -> float:
+        turn = first_true(lambda n: meets(n.reshape(1)).reshape(()), guess=near, low=low, step=step)
+        return float(turn)
+
+    stride = math.ceil(window / probes)
+    ahead = np.arange(0, window, stride)
+    start = crossing(guess, 1, max(1, guess // 32))
+    while (misses := (start + ahead)[~meets(start + ahead)]).size:
+        start = crossing(misses[-1] + stride, misses[-1] + 1, stride)
+    return Size(int(start), exact=stride == 1)
