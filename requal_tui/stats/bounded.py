@@ -78,7 +78,7 @@ class Units:
         summary = self._summary
         uneven = summary.relative != summary.heaviest[summary.group]
         fractional = (summary.value != 0) & (summary.value != 1)
-        return np.bincount(summary.group[uneven | fractional], minlength=self.groups) == 0
+        return np.asarray(summary.total(floats(uneven | fractional)) == 0)
 
     def side(self, upward: ArrayLike, *, low: float, high: float) -> "Side":
         """Each group's view from its mean to `high` where `upward`, elsewhere to `low`."""

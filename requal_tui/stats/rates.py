@@ -52,7 +52,7 @@ def clopper_pearson(*, k: ArrayLike, n: ArrayLike, alpha: float = ALPHA) -> Inte
     level = one_sided(alpha)
     low = special.betaincinv(np.where(k > 0, k, 1), n - k + 1, level)
     high = 1 - special.betaincinv(np.where(k < n, n - k, 1), k + 1, level)
-    return _pinned(low, high, k, n)
+    return _pinned(floats(low), floats(high), k, n)
 
 
 def floor_tails(*, k: ArrayLike, n: ArrayLike, floor: ArrayLike) -> Tails:

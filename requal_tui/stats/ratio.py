@@ -39,7 +39,7 @@ def fieller(moments: Moments, alpha: float = ALPHA) -> Interval:
     >>> n, old, new, variance, cov = floats([[50], [100], [130], [400], [300]])
     >>> moments = Moments(n, n, old, new, variance, variance, cov, paired=True)
     >>> [f"{end[0]:.3f}" for end in fieller(moments)]
-    ['1.254', '1.350']
+    ['1.253', '1.351']
     """
     means = _Means(moments, alpha)
     ratio = divide(means.new, means.old)

@@ -9,8 +9,6 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numpy as np
-
 from requal_tui.stats.arrays import (
     ALPHA,
     Bools,
@@ -200,7 +198,7 @@ def _stable(meets: Callable[[Floats], Bools], guess: int, window: int, probes: i
         return float(turn)
 
     stride = math.ceil(window / probes)
-    ahead = np.arange(0, window, stride)
+    ahead = floats(range(0, window, stride))
     start = crossing(guess, 1, max(1, guess // 32))
     while (misses := (start + ahead)[~meets(start + ahead)]).size:
         start = crossing(misses[-1] + stride, misses[-1] + 1, stride)

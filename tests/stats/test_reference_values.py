@@ -1,0 +1,91 @@
+import json
+from dataclasses import astuple
+
+import numpy as np
+import pytest
+
+from requal_tui.stats import paired, percentiles, power, rates, sizes
+from requal_tui.stats.bounded import bounded, bounded_z
+from requal_tui.stats.canary import canary_resolution
+from requal_tui.stats.coverage import coverage_gaps
+from requal_tui.stats.decisions import holm
+from requal_tui.stats.finder import find_leads
+from requal_tui.stats.ratio import fieller, ratio_tails
+from requal_tui.stats.unpaired import newcombe, newcombe_z
+from tests.shared_data import SHARED, needs_shared
+from tests.stats import samples
+
+pytestmark = needs_shared
+
+TESTED_WITH_THEIR_CALLERS = {"gate", "mix_change", "row_labels"}
+
+
+def vectors():
+    if not SHARED.is_dir():
+        return []
+    listed = json.loads((SHARED / "reference" / "reference_values.json").read_bytes())["vectors"]
+    return [vector for vector in listed if vector["method"] not in TESTED_WITH_THEIR_CALLERS]
+
+
+def two_rates(k_old, n_old, k_new, n_new):
+    return samples.rates(k_old, n_old), samples.rates(k_new, n_new)
+
+
+def tails(kind, limit, **data):
+    if kind == "floor":
+        return rates.floor_tails(floor=limit, **data)
+    if kind == "cost":
+        return ratio_tails(samples.moments(**data), limit=limit)
+    if kind == "paired":
+        z = paired.tango_z(regressed=data["b"], fixed=data["c"], n=data["n"], delta=limit)
+    elif kind == "unpaired":
+        z = newcombe_z(*two_rates(**data), limit=limit)
+    else:
+        units = samples.units(data["values"], data["weights"])
+        z = bounded_z(units, low=data["low"], high=data["high"], limit=limit)
+    return paired.z_tails(z)
+
+
+def finder_p(changes, slices):
+    return find_leads(change=np.array(changes), members=list(map(np.array, slices))).p_values
+
+
+def exact(size):
+    assert size.exact
+    return size.n
+
+
+METHODS = {
+    "wilson": rates.wilson,
+    "clopper_pearson": rates.clopper_pearson,
+    "tango": lambda b, c, **rest: paired.tango(regressed=b, fixed=c, **rest),
+    "mcnemar": lambda b, c: paired.mcnemar(regressed=b, fixed=c),
+    "newcombe": lambda **counts: newcombe(*two_rates(**counts)),
+    "bounded": lambda values, weights=1, **rest: bounded(samples.units(values, weights), **rest),
+    "percentile_ranks": percentiles.percentile_ranks,
+    "fieller": lambda **costs: fieller(samples.moments(**costs)),
+    "holm": holm,
+    "criterion_tails": tails,
+    "finder_p": finder_p,
+    "coverage_gaps": lambda **inputs: astuple(coverage_gaps(**inputs))[2:],
+    "detection_floor": lambda p, n: rates.detection_floor(rate=p, n=n),
+    "detectable_drop": lambda p, n: power.detectable_drop(p, n),
+    "smallest_passing_n": rates.smallest_passing_n,
+    "discordance": power.discordance,
+    "mcnemar_power": power.mcnemar_power,
+    "margin_power": power.margin_power,
+    "floor_power": power.floor_power,
+    "n_unpaired": sizes.n_unpaired,
+    "n_paired": lambda **inputs: exact(sizes.n_paired(**inputs)),
+    "n_margin": lambda **inputs: exact(sizes.n_margin(**inputs)),
+    "n_floor": lambda **inputs: exact(sizes.n_floor(**inputs)),
+    "n_half_width": lambda **inputs: exact(sizes.n_half_width(**inputs)),
+    "canary": lambda **inputs: astuple(canary_resolution(**inputs)),
+}
+
+
+@pytest.mark.parametrize("vector", vectors(), ids=lambda vector: vector["method"])
+def test_method_gives_the_reference_value(vector):
+    actual = np.array(METHODS[vector["method"]](**vector["inputs"]), dtype=float).ravel()
+    expected = np.array(vector["expected"], dtype=float)
+    np.testing.assert_allclose(actual, expected, rtol=0, atol=vector["tolerance"], equal_nan=True)
