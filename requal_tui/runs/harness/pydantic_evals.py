@@ -1,0 +1,144 @@
+"""A pydantic-evals report, as `EvaluationReportAdapter` writes it."""
+
+import re
+from typing import Any
+
+from requal_tui.runs.frame import Run
+from requal_tui.runs.harness.node import Node, finite, has_keys
+from requal_tui.runs.harness.rows import Row, build_run
+from requal_tui.runs.source import Source
+from requal_tui.text import counted, listed
+
+FORMAT = "pydantic-evals"
+REPEAT = re.compile(r" \[([0-9]{1,9})/[0-9]+\]$")
+UNNAMED = re.compile(r"Case [0-9]+")
+ORIGINS = {
+    "id": "source_case_name, else name",
+    "repeat": "the [n/m] that ends name",
+    "input": "inputs",
+    "output": "output",
+    "expected": "expected_output",
+    "score": "all of assertions",
+    "checks": "assertions, scores",
+    "error": "failures[].error_message",
+    "latency_ms": "task_duration",
+    "input_tokens": "metrics.input_tokens",
+    "cached_tokens": "metrics.cache_read_tokens",
+    "output_tokens": "metrics.output_tokens",
+    "reasoning_tokens": "metrics.reasoning_tokens",
+    "cost": "metrics.cost",
+    "model": "experiment_metadata.model, else name",
+    "validator_version": "evaluator_version",
+}
+
+
+def read(source: Source, model: str | None) -> Run | None:
+    if not _recognises(source.json_document()):
+        return None
+    report = Node(source.json_document(), source.name)
+    cases = report.children("cases")
+    asserted = any(case.child("assertions") for case in cases)
+    rows = [_finished(case, asserted=asserted) for case in cases]
+    rows += [_failed(case) for case in report.children("failures")]
+    name, version = _model(report), _validator_version(cases)
+    for row in rows:
+        row.model, row.validator_version = name, version
+    positional = any(UNNAMED.fullmatch(row.id) for row in rows)
+    return build_run(rows, source, FORMAT, ORIGINS, _notes(cases), positional_ids=positional)
+
+
+def task_name(source: Source) -> str | None:
+    return Node(source.json_document(), source.name).text("dataset_name")
+
+
+def _recognises(report: Any) -> bool:
+    if not has_keys(report, "cases") or not isinstance(report["cases"], list):
+        return False
+    if report["cases"]:
+        return has_keys(report["cases"][0], "assertions", "scores", "task_duration")
+    failures = report.get("failures")
+    return isinstance(failures, list) and any(has_keys(f, "error_stacktrace") for f in failures)
+
+
+def _case(case: Node) -> Row:
+    source_name = case.text("source_case_name")
+    row = Row(source_name or case.need("name"), fields={"metadata": case.get("metadata")})
+    if source_name and (suffix := REPEAT.search(case.need("name"))):
+        row.repeat = int(suffix[1])
+    row.input, row.expected = case.get("inputs"), case.get("expected_output")
+    return row
+
+
+def _failed(case: Node) -> Row:
+    row = _case(case)
+    row.error = case.text("error_message") or "the task raised an exception"
+    return row
+
+
+def _finished(case: Node, *, asserted: bool) -> Row:
+    row = _case(case)
+    row.output = "" if case.get("output") is None else case.get("output")
+    verdicts = {name: result.flag("value") for name, result in case.named("assertions").items()}
+    scores = {name: result.get("value") for name, result in case.named("scores").items()}
+    raised = bool(case.values("evaluator_failures"))
+    if not all(verdicts.values()):
+        row.score = 0.0
+    elif verdicts and not raised:
+        row.score = 1.0
+    # With no assertions the scores decide `overall`, and those that are left would hide the rest.
+    if asserted or not raised:
+        row.checks = {name: finite(value) for name, value in (scores | verdicts).items()}
+    row.results = {
+        "scores": scores,
+        "labels": {name: result.get("value") for name, result in case.named("labels").items()},
+        "attributes": case.get("attributes"),
+        "metrics": case.get("metrics"),
+    }
+    if (seconds := case.number("task_duration")) is not None:
+        row.latency_ms = 1000 * seconds
+    metrics = case.child("metrics")
+    row.cost = metrics.number("cost")
+    if "input_tokens" in metrics.data or "output_tokens" in metrics.data:
+        row.input_tokens = _count(metrics, "input_tokens")
+        row.output_tokens = _count(metrics, "output_tokens")
+        row.cached_tokens = _count(metrics, "cache_read_tokens", "cache_read.input_tokens")
+        row.reasoning_tokens = _count(metrics, "reasoning_tokens", "reasoning.output_tokens")
+    return row
+
+
+def _count(metrics: Node, *spellings: str) -> float:
+    """One count, which may be there under two names, and is left out when it is zero."""
+    return max(metrics.number(name) or 0.0 for name in spellings)
+
+
+def _model(report: Node) -> str | None:
+    metadata = report.child("experiment_metadata")
+    names = (metadata.get("model"), metadata.get("model_name"), report.get("name"))
+    return next((name for name in names if name and isinstance(name, str)), None)
+
+
+def _validator_version(cases: list[Node]) -> str | None:
+    versions = set()
+    for case in cases:
+        results = case.children("evaluator_failures")
+        for kind in ("assertions", "scores", "labels"):
+            results += case.named(kind).values()
+        versions |= {
+            f"{result.child('source').get('name')} {version}"
+            for result in results
+            if (version := result.get("evaluator_version")) is not None
+        }
+    return ", ".join(sorted(versions)) or None
+
+
+def _notes(cases: list[Node]) -> list[str]:
+    notes = []
+    if raised := [found for case in cases if (found := case.children("evaluator_failures"))]:
+        names = sorted({failure.need("name") for found in raised for failure in found})
+        notes.append(
+            f"An evaluator raised on {counted(len(raised), 'case')} ({listed(names)}); "
+            "no such case counts as a pass."
+        )
+    if bare := sum(not case.child("assertions") and not case.child("scores") for case in cases):
+        notes.append(f"No evaluator gave a result for {counted(bare, 'case')}: left unscored.")
+    return notes
