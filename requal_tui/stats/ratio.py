@@ -33,6 +33,8 @@ def fieller(moments: Moments, alpha: float = ALPHA) -> Interval:
     """The interval for the ratio, cut off at 0; a point when the costs are proportional.
 
     NaN with fewer than 2 units, or when the old mean cannot be told from 0.
+    Like any t interval it takes the means as normal: a few very dear answers that only the
+    candidate gives, and that a small sample can miss, make the high end too low.
 
     Reference: Fieller (1954), Journal of the Royal Statistical Society B 16(2), 175-185.
 
