@@ -1,7 +1,7 @@
 """What each reader fills in, a row at a time, and the run that is made of it."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -12,7 +12,9 @@ import polars as pl
 from requal_tui.errors import BadInputError
 from requal_tui.runs import limits
 from requal_tui.runs.frame import CHECK, FIELD, ROLES, Run
+from requal_tui.runs.shape import Shape, spell, strings
 from requal_tui.runs.source import Source
+from requal_tui.runs.values import tags_or_labels
 from requal_tui.text import listed
 
 ID_DIGITS = 16
@@ -67,12 +69,8 @@ def build_run(
     roles = [column for role in ROLES if (column := _role(role, rows)) is not None]
     checks, unscaled = _checks(rows, source)
     fields = _fields([row.fields for row in rows], source)
-    results = [
-        column
-        for column in _fields([row.results for row in rows], source)
-        if column.name not in {other.name for other in fields}
-    ]
-    frame = pl.DataFrame([*roles, *checks, *fields, *results])
+    results = _fields([row.results for row in rows], source)
+    frame = pl.DataFrame([*roles, *checks, *(fields | results).values()])
     if unscaled:
         scale_note = (
             f"Not requirements, as they have values outside 0 to 1: {listed(unscaled)}. "
@@ -89,7 +87,7 @@ def build_run(
         | {column.name: origins["checks"] for column in checks},
         notes=tuple(notes),
         positional_ids=positional_ids,
-        result_fields=frozenset(column.name for column in results),
+        result_fields=frozenset(results),
     )
 
 
@@ -101,21 +99,26 @@ def _role(role: str, rows: list[Row]) -> pl.Series | None:
     if role in ("attempt", "repeat"):
         numbers = pl.Series(role, values, pl.Float64).clip(0, 2**31).cast(pl.Int64)
         return None if (numbers == 1).all() else numbers
-    # These files record errors whether or not there were any.
+    # A file that records refusals records errors too, even when it had none.
     recorded = role == "error" and any(row.refused is not None for row in rows)
     if not recorded and all(value is None for value in values):
         return None
     if role == "timestamp":
         return pl.Series(role, [_moment(value) for value in values], ROLES[role])
     if role == "tool_calls":
-        values = [_calls(calls) for calls in values]
+        values = [calls or None for calls in values]
     if ROLES[role] == pl.String:
-        values = [_text(value) for value in values]
+        return strings([_text(value) for value in values]).alias(role)
     column = pl.Series(role, values, ROLES[role])
     return column.fill_null(False) if role == "refused" else column
 
 
+def _text(value: Any) -> str | None:
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else spell(value)
+
+
 def _moment(value: Any) -> datetime | None:
+    """An ISO date or seconds since 1970. Nothing needs a time, so an unreadable one is none."""
     with suppress(ValueError, OverflowError, OSError, TypeError):
         if not isinstance(value, str):
             return datetime.fromtimestamp(value, UTC)
@@ -126,56 +129,27 @@ def _moment(value: Any) -> datetime | None:
 
 def _checks(rows: list[Row], source: Source) -> tuple[list[pl.Series], list[str]]:
     """The checks' columns, and the names of those that are on some other scale."""
+    names = list(dict.fromkeys(name for row in rows for name in row.checks))
+    if len(names) > limits.MAX_KEYS:
+        raise BadInputError(
+            f"{source.name}: more than {limits.MAX_KEYS} different checks, which is the limit"
+        )
     columns, unscaled = [], []
-    for name in _names([row.checks for row in rows], source):
-        column = pl.Series(_text(CHECK + name), [row.checks.get(name) for row in rows], pl.Float64)
+    for name, title in zip(names, strings([*names]), strict=True):
+        column = pl.Series(CHECK + title, [row.checks.get(name) for row in rows], pl.Float64)
         if not column.is_between(-ROUNDING, 1 + ROUNDING).all():
-            unscaled.append(name)
+            unscaled.append(title)
         elif column.count():
             columns.append(column.clip(0, 1))
     return columns, unscaled
 
 
-def _names(records: list[dict[str, Any]], source: Source) -> list[str]:
-    names = list(dict.fromkeys(name for record in records for name in record))
-    if len(names) > limits.MAX_FIELDS:
-        raise limits.too_wide(source.name)
-    return names
-
-
-def _fields(records: list[dict[str, Any]], source: Source) -> list[pl.Series]:
-    flat = [dict(_flat(record, "")) for record in records]
-    columns = []
-    for name in _names(flat, source):
-        values = [record.get(name) for record in flat]
-        if all(
-            v is None or (isinstance(v, list) and all(isinstance(t, str) for t in v))
-            for v in values
-        ):
-            column = pl.Series(
-                [[_text(t) for t in v] if v else None for v in values], dtype=pl.List(pl.String)
-            )
-        else:
-            column = pl.Series([_text(v) or None for v in values], dtype=pl.String)
-        if column.count():
-            columns.append(column.alias(_text(FIELD + name)))
-    return columns
-
-
-def _flat(record: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
-    for key, value in record.items():
-        if isinstance(value, dict):
-            yield from _flat(value, f"{prefix}{key}.")
-        elif value is not None:
-            yield prefix + key, value
-
-
-def _text(value: Any) -> Any:
-    if value is None:
-        return None
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return text.encode(errors="replace").decode()
-
-
-def _calls(calls: Any) -> Any:
-    return calls or None
+def _fields(records: list[dict[str, Any]], source: Source) -> dict[str, pl.Series]:
+    shape = Shape(source.name)
+    columns = shape.columns(records)
+    crowded = tuple(f"{parent}." for parent in shape.crowded)
+    return {
+        FIELD + path: tags_or_labels(texts, comma_is_decimal=False).alias(FIELD + path)
+        for path, texts in columns.items()
+        if texts.count() and not f"{path}.".startswith(crowded)
+    }

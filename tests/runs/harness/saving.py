@@ -1,0 +1,33 @@
+"""Small files for the readers, and reading them back."""
+
+import json
+
+from requal_tui.runs.harness import read_harness
+from requal_tui.runs.source import Source
+
+
+def save_lines(path, records):
+    text = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
+    path.write_text(text, encoding="utf-8")
+    return path
+
+
+def save_document(path, document):
+    path.write_text(json.dumps(document, indent=1))
+    return path
+
+
+def read(path, model=None):
+    return read_harness(Source(path), model)
+
+
+def column(run, name):
+    return run.frame[name].to_list()
+
+
+def calls(run):
+    return [text and json.loads(text) for text in column(run, "tool_calls")]
+
+
+def noted(run, words):
+    return any(words in note for note in run.notes)
