@@ -1,1 +1,8 @@
-"""Deterministic validators, a column each."""
+"""Deterministic validators: each turns a run's outputs into a column of passes and failures."""
+
+from requal_tui.requirements.base import Requirement
+from requal_tui.requirements.kinds import OVERALL, load_requirements
+from requal_tui.requirements.python_kind import UntrustedError
+from requal_tui.requirements.scoring import explain, score
+
+__all__ = ["OVERALL", "Requirement", "UntrustedError", "explain", "load_requirements", "score"]

@@ -1,0 +1,113 @@
+"""What every kind of requirement has in common."""
+
+import dataclasses
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+import polars as pl
+
+from requal_tui.errors import BadInputError
+from requal_tui.requirements.failure import Failure
+from requal_tui.requirements.selection import column_for, select, wanted_values
+
+READ = "read from JSON"
+"""The column in which `holds` finds what `read` returned."""
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """Where requirements were declared, and whether code from there may run."""
+
+    folder: Path
+    source: str
+    trust: bool
+
+    def path(self, name: str) -> Path:
+        return Path(os.path.normpath(self.folder / name))
+
+    def relative(self, path: Path) -> str:
+        """A file's name in a form that survives moving the folder."""
+        return Path(os.path.relpath(path, self.folder)).as_posix()
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Requirement(ABC):
+    """One check of an output. A kind's dataclass fields are the keys of its table."""
+
+    kind: ClassVar[str]
+    needs: ClassVar[tuple[str, ...]] = ("output",)
+    """The roles without which it cannot be scored."""
+
+    name: str
+    origin: Origin
+    only: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+
+    @abstractmethod
+    def describe(self) -> str:
+        """What an output must do, as a short phrase."""
+
+    @abstractmethod
+    def holds(self, rows: pl.DataFrame) -> pl.Series:
+        """Whether each row meets it; null where a row cannot be graded."""
+
+    @abstractmethod
+    def failures(self, rows: pl.DataFrame) -> Iterable[Failure | None]:
+        """Why each of these rows, which failed it, did so."""
+
+    def read_type(self, rows: pl.DataFrame) -> type[pl.DataType] | None:
+        """The type of what `read` returns; None if these rows' outputs need not be parsed."""
+        return None
+
+    def read(self, documents: list[Any], rows: pl.DataFrame) -> list[Any]:
+        """What it needs from some rows' outputs, which are parsed once for all requirements."""
+        return []
+
+    def check_columns(self, columns: Iterable[str]) -> None:
+        if absent := next((role for role in self.needs if role not in columns), None):
+            raise BadInputError(
+                f"needs each item's {absent}, which the run does not record; map it with "
+                f"--column {absent}=FIELD or under [columns]"
+            )
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        """Every file that gives it its meaning."""
+        return ()
+
+    def pin(self) -> dict[str, Any]:
+        """Its meaning as JSON, for a freeze: the keys that are set, and digests of its files."""
+        keys = {
+            key.name: getattr(self, key.name)
+            for key in dataclasses.fields(self)
+            if key.name not in ("name", "origin", "only") and getattr(self, key.name) != key.default
+        }
+        return {"kind": self.kind, **keys} | (
+            {"only": wanted_values(self.only)} if self.only else {}
+        )
+
+    def item_columns(self, columns: Iterable[str]) -> tuple[str, ...]:
+        """Which of the items' columns it reads, apart from `expected`."""
+        known = list(columns)
+        with self.blame("only"):
+            return tuple(dict.fromkeys(column_for(name, known) for name in self.only))
+
+    def applies(self, items: pl.DataFrame) -> pl.Series:
+        """Whether each item of the whole set is within its `only`."""
+        with self.blame("only"):
+            return select(self.only, items, strict=True).alias(self.name)
+
+    @contextmanager
+    def blame(self, key: str | None = None) -> Iterator[None]:
+        """Put the requirement's file and key in front of an error."""
+        try:
+            yield
+        except BadInputError as error:
+            place = f"{self.origin.source}: requirements.{self.name}"
+            if str(error).startswith(place):
+                raise
+            raise type(error)(f"{place}{f'.{key}' if key else ''}: {error}") from error

@@ -1,0 +1,199 @@
+"""The requirement that an output gives the item's expected answer."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from requal_tui.requirements.base import READ
+from requal_tui.requirements.documents import (
+    ABSENT,
+    Steps,
+    as_json,
+    as_text,
+    difference,
+    is_nested,
+    join_path,
+    parse,
+    reach,
+    reach_all,
+)
+from requal_tui.requirements.failure import Failure, not_json, shown
+from requal_tui.requirements.spans import Span, value_span
+from requal_tui.requirements.subject import Caseless, Subject
+
+_OPENS_JSON = r"^\s*[\[{]"
+_LONGEST_LABEL = 24
+# Unicode's White_Space, which is what polars trims; Python's own list is longer.
+_WHITE_SPACE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
+    map(chr, range(0x2000, 0x200B))
+)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class EqualsExpected(Caseless):
+    kind = "equals_expected"
+    needs = ("output", "expected")
+
+    any_of: bool = False
+
+    def phrase(self) -> str:
+        return f"equals {'one of the expected answers' if self.any_of else 'the expected answer'}"
+
+    def read_type(self, rows: pl.DataFrame) -> type[pl.DataType] | None:
+        if self.extract:
+            return super().read_type(rows)
+        return pl.Boolean if self.steps or self._needs_parsing(rows) else None
+
+    def read(self, documents: list[Any], rows: pl.DataFrame) -> list[Any]:
+        if self.extract:
+            return super().read(documents, rows)
+        texts = [None] * rows.height if self.steps else rows["output"].to_list()
+        values = reach_all(documents, self.steps)
+        return list(map(self._grade, texts, values, rows["expected"].to_list()))
+
+    def holds(self, rows: pl.DataFrame) -> pl.Series:
+        if not self.extract and READ in rows:
+            return rows[READ]
+        texts = self.texts(rows)
+        if self.steps or self._needs_parsing(rows):
+            answers = texts.to_list()
+            grades = map(self._grade, answers, map(parse, answers), rows["expected"].to_list())
+            return pl.Series(list(grades), dtype=pl.Boolean)
+        got, wanted = (column.str.strip_chars() for column in (texts, rows["expected"]))
+        if self.ignore_case:
+            got, wanted = got.str.to_lowercase(), wanted.str.to_lowercase()
+        return pl.select(pl.when(wanted != "").then(got.eq_missing(wanted))).to_series()
+
+    def context(self, texts: list[str | None], rows: pl.DataFrame) -> list[Any]:
+        return list(map(self._accepted, rows["expected"].to_list()))
+
+    def null_field(self, context: Any) -> Failure | None:
+        if self.extract:
+            return super().null_field(context)
+        return self.fault(Subject("null", None, context))
+
+    def fault(self, subject: Subject) -> Failure | None:
+        text, value, accepted = subject
+        if not accepted:
+            return None
+        wanted = accepted[0].text if isinstance(accepted[0], _Text) else accepted[0]
+        if is_nested(wanted):
+            got = parse(text) if value is ABSENT else value
+            if type(got) is type(wanted):
+                return self._differing_field(text, got, wanted)
+            if type(wanted) is list and not self.any_of and self._matches(text, ABSENT, wanted):
+                reason = f"{shown(text)} is only one element of {shown(wanted)}; see any_of"
+                return Failure(reason, "one element of the expected list")
+            if got is ABSENT:
+                return not_json(text)
+        got = text.strip() if value is ABSENT else value
+        reason = f"expected {' or '.join(_shown(answer) for answer in accepted[:5])}, got "
+        return Failure(reason + shown(got), *self._signatures(got, wanted))
+
+    def _needs_parsing(self, rows: pl.DataFrame) -> bool:
+        return rows["expected"].str.contains(_OPENS_JSON).any()
+
+    def _grade(self, text: str | None, value: Any, expected: str | None) -> bool | None:
+        accepted = self._accepted(expected)
+        return self._matches(text, value, accepted) if accepted else None
+
+    def _accepted(self, expected: str | None) -> list[Any]:
+        """The answers that pass, as JSON values or as text; none if the item cannot be graded."""
+        if expected is None or not (text := expected.strip(_WHITE_SPACE)):
+            return []
+        value = parse(text)
+        several = self.any_of and type(value) is list
+        answers: list[Any] = (
+            value if several else [value if is_nested(value) else _Text(text, value)]
+        )
+        if self.steps:
+            answers = [found for a in answers if (found := self._same_field(a)) is not ABSENT]
+        if self.any_of and not several and answers and type(answers[0]) is list:
+            return list(answers[0])
+        return answers
+
+    def _same_field(self, answer: Any) -> Any:
+        found = reach(answer, self.steps)
+        return answer if found is ABSENT and type(answer) is not dict else found
+
+    def _matches(self, text: str | None, value: Any, accepted: list[Any]) -> bool:
+        """The subject is a field's `value` if `text` is None, else text that parses to `value`."""
+        if text is None and value is ABSENT:
+            return False
+        return any(self._equals(text, value, answer) for answer in accepted)
+
+    def _equals(self, text: str | None, value: Any, answer: Any) -> bool:
+        if is_nested(answer):
+            return difference(value, answer, ignore_case=self.ignore_case) is None
+        if isinstance(answer, _Text):
+            if text is None and type(value) is not str:
+                same = difference(value, answer.value) is None
+                return same or self._plain(as_json(value)) == self._plain(answer.text)
+            answer = answer.text
+        elif text is None and not (type(value) is type(answer) is str):
+            return difference(value, answer) is None
+        return self._plain(value if text is None else text) == self._plain(
+            as_text(answer) or "null"
+        )
+
+    def _plain(self, text: str) -> str:
+        trimmed = text.strip(_WHITE_SPACE)
+        return trimmed.lower() if self.ignore_case else trimmed
+
+    def _differing_field(self, text: str, got: Any, wanted: Any) -> Failure | None:
+        steps = difference(got, wanted, ignore_case=self.ignore_case)
+        if steps is None:
+            return None
+        fault, detail, marked = describe_difference(got, wanted, steps)
+        where, group = join_path(steps), join_path(steps, masked=True)
+        span: Span | None = value_span(text, marked) if marked else None
+        if not steps:
+            return Failure(detail, f"the answer {fault}")
+        return Failure(f"{where}: {detail}", f"a field {fault}", span, f"{group} {fault}")
+
+    def _signatures(self, got: Any, wanted: Any) -> tuple[str, None, str | None]:
+        ours, theirs = (self._plain(as_text(value) or "null") for value in (got, wanted))
+        if ours == theirs:
+            return "the right text as the wrong type", None, None
+        if ours.lower() == theirs.lower():
+            return "differs only in case", None, None
+        if type(parse(ours)) in (int, float) and type(parse(theirs)) in (int, float):
+            return "wrong number", None, None
+        if _is_label(ours) and _is_label(theirs):
+            return "wrong answer", None, f"expected {theirs}, got {ours}"
+        if len(theirs) > 1 and theirs in ours:
+            return "the answer with other text", None, None
+        return "wrong answer", None, None
+
+
+@dataclass(frozen=True, slots=True)
+class _Text:
+    """An expected answer that was given as text, and so has no JSON type to insist on."""
+
+    text: str
+    value: Any
+
+
+def describe_difference(got: Any, wanted: Any, steps: Steps) -> tuple[str, str, Steps]:
+    """The kind of difference at a path, the detail, and the path to mark in `got`."""
+    ours, theirs = (reach(value, map(str, steps)) for value in (got, wanted))
+    if ours is ABSENT:
+        return "is missing", f"missing, expected {shown(theirs)}", steps[:-1]
+    if theirs is ABSENT:
+        return "is not expected", f"not expected, got {shown(ours)}", steps
+    if type(ours) is type(theirs) is list:
+        detail = f"expected a list of {len(theirs):,}, got one of {len(ours):,}"
+        return "has another length", detail, steps
+    return "differs", f"expected {shown(theirs)}, got {shown(ours)}", steps
+
+
+def _shown(answer: Any) -> str:
+    return shown(answer.text if isinstance(answer, _Text) else answer)
+
+
+def _is_label(text: str) -> bool:
+    """Short, and free of the digits that would make each one a group of its own."""
+    return (
+        0 < len(text) <= _LONGEST_LABEL and not any(map(str.isdigit, text)) and text.count(" ") < 3
+    )

@@ -1,0 +1,69 @@
+"""JSON Schema's keywords. A validator ignores unknown ones, so a slip would pass outputs."""
+
+import re
+from collections.abc import Iterator
+from difflib import get_close_matches
+from typing import Any
+
+from requal_tui.errors import BadInputError
+
+REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
+SAME_VALUE = (
+    *("allOf", "anyOf", "oneOf", "not", "if", "then", "else"),
+    *("dependentSchemas", "dependencies"),
+)
+INNER_VALUE = (
+    *("properties", "patternProperties", "additionalProperties", "unevaluatedProperties"),
+    *("propertyNames", "items", "prefixItems", "additionalItems", "unevaluatedItems", "contains"),
+)
+_DEFINITIONS = ("$defs", "definitions")
+_BY_NAME = ("properties", "patternProperties", "dependentSchemas", "dependencies", *_DEFINITIONS)
+_CONSTRAINTS = (
+    *(*REFERENCES, *SAME_VALUE, *INNER_VALUE),
+    *("type", "enum", "const", "required", "dependentRequired", "pattern", "format", "multipleOf"),
+    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "minLength", "maxLength"),
+    *("minItems", "maxItems", "uniqueItems", "minContains", "maxContains"),
+    *("minProperties", "maxProperties"),
+)
+_BY_FOLDED = {keyword.lower(): keyword for keyword in _CONSTRAINTS}
+_EXTENSIONS = re.compile(r"x-.*|format(?:Exclusive)?M(?:in|ax)imum|.*(?:Order|Ordering|Names)")
+_DIALECT = re.compile(r"https?://json-schema\.org/(?:(draft-0[467]|draft/20\d\d-\d\d)/)?schema#?")
+
+
+def subschemas(schema: dict[str, Any], keywords: tuple[str, ...]) -> Iterator[Any]:
+    for keyword in keywords:
+        part = schema.get(keyword)
+        if isinstance(part, list):
+            yield from part
+        elif isinstance(part, dict):
+            yield from part.values() if keyword in _BY_NAME else [part]
+
+
+def has_constraint(schema: dict[str, Any]) -> bool:
+    return any(key in _CONSTRAINTS for key in schema)
+
+
+def refuse_misspelt(schema: Any, file: str) -> None:
+    """Refuse a key that is all but a keyword; any other unknown key is an annotation."""
+    if not isinstance(schema, dict):
+        return
+    for key in schema:
+        if key in _CONSTRAINTS or _EXTENSIONS.fullmatch(key):
+            continue
+        if near := get_close_matches(key.lower(), _BY_FOLDED, n=1, cutoff=0.85):
+            raise BadInputError(
+                f'{file}: "{key}" is not a JSON Schema keyword and would check nothing; '
+                f'did you mean "{_BY_FOLDED[near[0]]}"?'
+            )
+    for part in subschemas(schema, (*SAME_VALUE, *INNER_VALUE, *_DEFINITIONS)):
+        refuse_misspelt(part, file)
+
+
+def with_known_dialect(schema: Any) -> Any:
+    """The schema with its `$schema` spelled the one way that names a draft."""
+    named = schema.get("$schema") if isinstance(schema, dict) else None
+    if not isinstance(named, str) or not (match := _DIALECT.fullmatch(named)):
+        return schema
+    draft = match[1] or "draft/2020-12"
+    scheme = "http" if draft.startswith("draft-") else "https"
+    return schema | {"$schema": f"{scheme}://json-schema.org/{draft}/schema"}

@@ -1,0 +1,142 @@
+"""Scoring outputs against requirements, and explaining the failures on demand."""
+
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import compress
+from typing import Any
+
+import polars as pl
+
+from requal_tui.requirements.base import READ, Requirement
+from requal_tui.requirements.documents import parse_all
+from requal_tui.requirements.failure import Failure
+from requal_tui.requirements.json_kinds import CHUNK
+from requal_tui.requirements.selection import select
+from requal_tui.requirements.signatures import shape
+from requal_tui.text import one_line
+
+_TEXT_ROLES = ("output", "expected", "tool_calls")
+_LONGEST_REASON = 240
+_LONGEST_SIGNATURE = 120
+_EMPTY = Failure("the output is empty", "empty output")
+
+
+def score(requirements: Sequence[Requirement], outputs: pl.DataFrame) -> pl.DataFrame:
+    """A Boolean column for each requirement, in the order of `outputs`.
+
+    It is null where the requirement does not apply or the row cannot be graded.
+    """
+    outputs = _prepared(requirements, outputs)
+    scopes = {}
+    for requirement in requirements:
+        with requirement.blame("only"):
+            scopes[requirement] = select(requirement.only, outputs, strict=False)
+    with _collector_paused():
+        readings = _read_json(scopes, outputs)
+    columns = []
+    for requirement, scope in scopes.items():
+        rows = outputs.filter(scope) if requirement.only else outputs
+        if requirement in readings:
+            rows = rows.with_columns(readings.pop(requirement))
+        with requirement.blame():
+            column = requirement.holds(rows)
+        if requirement.only:
+            column = column.clear(outputs.height).scatter(scope.arg_true(), column)
+        columns.append(column.alias(requirement.name))
+    return pl.DataFrame(columns)
+
+
+def explain(requirement: Requirement, outputs: pl.DataFrame) -> pl.DataFrame:
+    """Why each of these rows, all of which failed the requirement, did so.
+
+    `reason` is for one output and `signature` groups like failures; `public_signature` quotes no
+    input or output. `start` and `end` are the characters of the output at fault, or null.
+    """
+    outputs = _prepared([requirement], outputs)
+    is_blank = outputs["output"].str.strip_chars().fill_null("") == ""
+    if "tool_calls" in outputs and "output" not in requirement.needs:
+        is_blank &= outputs["tool_calls"].is_null()
+    with requirement.blame(), _collector_paused():
+        found = iter(requirement.failures(outputs.filter(~is_blank)))
+        unexplained = Failure(f"does not meet: {requirement.describe()}", "other")
+        failures = [_EMPTY if blank else next(found) or unexplained for blank in is_blank.to_list()]
+        return _frame(failures)
+
+
+def _prepared(requirements: Sequence[Requirement], outputs: pl.DataFrame) -> pl.DataFrame:
+    for requirement in requirements:
+        with requirement.blame():
+            requirement.check_columns(outputs.columns)
+    if "output" not in outputs:
+        outputs = outputs.with_columns(output=None)
+    return outputs.cast({role: pl.String for role in _TEXT_ROLES if role in outputs})
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Parsed JSON has no cycles, yet making it sets off the cycle collector again and again."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+def _read_json(
+    scopes: dict[Requirement, pl.Series], outputs: pl.DataFrame
+) -> dict[Requirement, pl.Series]:
+    """What each requirement reads from the rows in its scope, each output being parsed once."""
+    types = {}
+    for requirement, scope in scopes.items():
+        if dtype := requirement.read_type(outputs.filter(scope) if requirement.only else outputs):
+            types[requirement] = dtype
+    if not types:
+        return {}
+    needed = pl.select(pl.any_horizontal(scopes[requirement] for requirement in types)).to_series()
+    texts = outputs.select(role for role in _TEXT_ROLES if role in outputs).filter(needed)
+    within = {requirement: scopes[requirement].filter(needed) for requirement in types}
+    parts = {requirement: [pl.Series(READ, [], dtype)] for requirement, dtype in types.items()}
+    for start in range(0, texts.height, CHUNK):
+        rows = texts.slice(start, CHUNK)
+        documents = parse_all(rows["output"])
+        for requirement, dtype in types.items():
+            mine: tuple[list[Any], pl.DataFrame] = documents, rows
+            if requirement.only and not (scope := within[requirement].slice(start, CHUNK)).all():
+                mine = list(compress(documents, scope.to_list())), rows.filter(scope)
+            with requirement.blame():
+                parts[requirement].append(pl.Series(READ, requirement.read(*mine), dtype))
+    return {requirement: pl.concat(series, rechunk=True) for requirement, series in parts.items()}
+
+
+def _frame(failures: list[Failure]) -> pl.DataFrame:
+    def lines(texts: list[str], width: int) -> pl.Series:
+        tidy = {text: one_line(text, width) for text in set(texts)}
+        return pl.Series([tidy[text] for text in texts], dtype=pl.String)
+
+    public = lines([failure.public for failure in failures], _LONGEST_SIGNATURE)
+    signature = lines(
+        [f.public if f.private is None else f.private for f in failures], _LONGEST_SIGNATURE
+    )
+    for mask in {failure.mask for failure in failures if failure.mask}:
+        samples = pl.Series(
+            [f.sample if f.mask is mask else None for f in failures], dtype=pl.String
+        )
+        distinct = samples.drop_nulls().unique()
+        masked = distinct.to_frame("sample").select(mask(pl.col("sample"))).to_series()
+        masked = lines(masked.to_list(), _LONGEST_SIGNATURE)
+        ending = samples.replace_strict(distinct, masked, default="")
+        signature += ending
+        if mask is shape:  # the only mask that leaves none of the text
+            public += ending
+    return pl.DataFrame(
+        {
+            "reason": lines([failure.reason for failure in failures], _LONGEST_REASON),
+            "signature": signature,
+            "public_signature": public,
+            "start": pl.Series([f.span and f.span[0] for f in failures], dtype=pl.Int64),
+            "end": pl.Series([f.span and f.span[1] for f in failures], dtype=pl.Int64),
+        }
+    )

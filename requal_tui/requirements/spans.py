@@ -1,0 +1,46 @@
+"""Where a value lies in the JSON text it was parsed from."""
+
+import json
+import re
+
+from requal_tui.requirements.documents import Steps
+
+Span = tuple[int, int]
+
+_read = json.JSONDecoder().raw_decode
+_BETWEEN = re.compile(r"[\s,:]*")
+
+
+def value_span(text: str, steps: Steps) -> Span:
+    """The characters of the value at a path, which `text` is known to hold.
+
+    >>> value_span('{"a": [1, "two"]}', ("a", 1))
+    (10, 15)
+    """
+    if steps and isinstance(last := steps[-1], str) and last.isidentifier() and "\\" not in text:
+        key = f'"{last}"'
+        if text.count(key) == 1:  # so it can only be the key that is sought
+            start = _skip(text, text.index(key) + len(key))
+            return start, _read(text, start)[1]
+    start = _skip(text, 0)
+    for step in steps:
+        start = _member(text, start, step)
+    return start, _read(text, start)[1]
+
+
+def _member(text: str, start: int, step: str | int) -> int:
+    keyed = text[start] == "{"
+    by_key, in_order = {}, []
+    at = _skip(text, start + 1)
+    while text[at] not in "]}":
+        if keyed:
+            key, end = _read(text, at)
+            by_key[key] = at = _skip(text, end)
+        in_order.append(at)
+        at = _skip(text, _read(text, at)[1])
+    return by_key[str(step)] if keyed else in_order[int(step)]
+
+
+def _skip(text: str, at: int) -> int:
+    gap = _BETWEEN.match(text, at)
+    return gap.end() if gap else at

@@ -1,0 +1,109 @@
+"""A study's Python files: pinned by their syntax, and run from exactly what was pinned."""
+
+import ast
+import builtins
+import sys
+import warnings
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from requal_tui.errors import BadInputError
+from requal_tui.files import read_text
+from requal_tui.requirements.base import Origin
+from requal_tui.requirements.documents import digest
+
+_NO_MEANING = ("ctx", "kind", "type_comment", "type_ignores")
+
+
+class UserCode:
+    """A file and the modules beside it that it imports. Only `run` executes any of it."""
+
+    def __init__(self, path: Path, origin: Origin) -> None:
+        self._origin = origin
+        self._main = path
+        self._modules: dict[Path, ModuleType] = {}
+        self.trees: dict[Path, ast.Module] = {}
+        self._read(path)
+
+    def digests(self) -> dict[str, str]:
+        relative = self._origin.relative
+        return {relative(path): digest(_meaning(tree)) for path, tree in self.trees.items()}
+
+    def run(self) -> ModuleType:
+        return self._module(self._main)
+
+    def _read(self, path: Path) -> None:
+        name = self._origin.relative(path)
+        if not path.is_file():
+            raise BadInputError(f"{name}: no such file in {self._origin.folder}")
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                tree = self.trees[path] = ast.parse(read_text(path), name)
+            _meaning(tree)
+        except SyntaxError as error:
+            raise BadInputError(f"{name}:{error.lineno or 1}: not Python: {error.msg}") from error
+        except (ValueError, RecursionError, MemoryError) as error:
+            raise BadInputError(f"{name}: cannot be read as Python: {error}") from error
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Import):
+                imported = [alias.name for alias in node.names]
+            else:
+                imported = [node.module or ""] if isinstance(node, ast.ImportFrom) else []
+            for neighbour in map(self._neighbour, imported):
+                if neighbour not in self.trees and neighbour.is_file():
+                    self._read(neighbour)
+
+    def _neighbour(self, module: str) -> Path:
+        return self._main.parent / f"{module}.py"
+
+    def _module(self, path: Path) -> ModuleType:
+        if path not in self._modules:
+            module = self._modules[path] = ModuleType(f"requal_checks_{id(self):x}_{path.stem}")
+            module.__file__ = str(path)
+            vars(module)["__builtins__"] = vars(builtins) | {"__import__": self._import}
+            sys.modules[module.__name__] = module  # dataclasses look their module up
+            try:
+                exec(compile(self.trees[path], path, "exec", dont_inherit=True), vars(module))
+            except BaseException:
+                del self._modules[path]
+                raise
+        return self._modules[path]
+
+    def _import(self, name: str, *args: Any, **kwargs: Any) -> ModuleType:
+        neighbour = self._neighbour(name)
+        return (
+            self._module(neighbour)
+            if neighbour in self.trees
+            else __import__(name, *args, **kwargs)
+        )
+
+
+def _meaning(node: Any) -> Any:
+    """A syntax tree as JSON. Empty fields are left out, as each Python version adds some."""
+    if isinstance(node, list):
+        return [_meaning(child) for child in node if not _is_prose(child)]
+    if isinstance(node, ast.Constant):
+        return ["Constant", ascii(node.value)]
+    if isinstance(node, ast.JoinedStr):
+        return ["JoinedStr", _joined(node.values)]
+    if not isinstance(node, ast.AST):
+        return node
+    fields = {key: _meaning(v) for key, v in ast.iter_fields(node) if key not in _NO_MEANING}
+    return [type(node).__name__, {key: v for key, v in fields.items() if v not in (None, [])}]
+
+
+def _is_prose(node: Any) -> bool:
+    """A docstring, or any other string that stands alone as a comment."""
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def _joined(parts: list[ast.expr]) -> list[Any]:
+    """An f-string's parts; versions differ in where they cut its plain text."""
+    joined: list[Any] = [""]
+    for part in parts:
+        if isinstance(part, ast.Constant):
+            joined[-1] += part.value
+        else:
+            joined += [_meaning(part), ""]
+    return joined

@@ -1,0 +1,96 @@
+"""A schema validator's error as a reason and a signature."""
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from requal_tui.requirements.documents import Steps, join_path
+from requal_tui.requirements.failure import Failure, shown
+from requal_tui.requirements.signatures import shape
+from requal_tui.requirements.spans import Span
+
+if TYPE_CHECKING:
+    from jsonschema_rs import ValidationError
+
+_TYPES = {
+    dict: "object",
+    list: "array",
+    str: "string",
+    bool: "boolean",
+    int: "integer",
+    float: "number",
+    type(None): "null",
+}
+
+
+class Violation(NamedTuple):
+    steps: Steps
+    """The path of the value at fault."""
+    reason: str
+    public: str
+    private: str | None = None
+    sample: str | None = None
+    """A string whose shape ends the signature."""
+
+    def failure(self, span: Span | None, prefix: str = "") -> Failure:
+        return Failure(
+            prefix + self.reason,
+            prefix + self.public,
+            span,
+            self.private and prefix + self.private,
+            self.sample,
+            None if self.sample is None else shape,
+        )
+
+
+def violation(error: "ValidationError", names: frozenset[str]) -> Violation:
+    """`names` are the keys that the schema itself spells out: others are the output's own text."""
+    error = _nearest_alternative(error)
+    steps = tuple(error.instance_path)
+    masked = tuple("*" if type(step) is str and step not in names else step for step in steps)
+    where = f"{join_path(steps)}: " if steps else ""
+    group = f"{join_path(masked, masked=True)}: " if steps else ""
+    keyword, details, value = error.kind.name, _details(error), error.instance
+    if keyword == "required":
+        missing = f"required {shown(details['property'])} is missing"
+        return Violation(steps, where + missing, group + missing)
+    if keyword in ("additionalProperties", "unevaluatedProperties") and details.get("unexpected"):
+        key = details["unexpected"][0]
+        extra = f"unexpected field {shown(key)}"
+        return Violation((*steps, key), where + extra, f"{group}unexpected field", group + extra)
+    if keyword == "type":
+        wanted, got = " or ".join(details["types"]), _TYPES.get(type(value), "number")
+        reason = f"{where}{shown(value)} is not of type {wanted}"
+        return Violation(steps, reason, f"{group}type {got}, not {wanted}")
+    if keyword == "pattern":
+        wrong = f"does not match {details['pattern']}" if "pattern" in details else error.message
+    elif keyword in ("anyOf", "oneOf"):
+        wrong = f"does not fit {'any' if keyword == 'anyOf' else 'exactly one'} of the alternatives"
+    else:
+        wrong = None
+    reason = where + (f"{shown(value)} {wrong}" if wrong else _shortened(error.message))
+    if keyword in ("pattern", "format") and type(value) is str:
+        return Violation(steps, reason, f"{group}{keyword}, ", sample=value)
+    return Violation(steps, reason, group + keyword)
+
+
+def _details(error: "ValidationError") -> dict[str, Any]:
+    return error.kind.as_dict()
+
+
+def _nearest_alternative(error: "ValidationError") -> "ValidationError":
+    """Where only one alternative has the value's type, as in "this or null", its first error."""
+    while error.kind.name in ("anyOf", "oneOf"):
+        branches = [errors[0] for errors in _details(error).get("context", ()) if errors]
+        near = [
+            first
+            for first in branches
+            if first.kind.name != "type" or first.instance_path != error.instance_path
+        ]
+        if len(near) != 1 or len(branches) != len(_details(error)["context"]):
+            break
+        error = near[0]
+    return error
+
+
+def _shortened(message: str) -> str:
+    """The validator's message opens with the whole value, and ends with the point."""
+    return message if len(message) <= 160 else f"{message[:60]}…{message[-99:]}"

@@ -1,0 +1,125 @@
+import dataclasses
+import gc
+import json
+from importlib.resources import files
+from pathlib import Path
+
+import jsonschema
+import polars as pl
+import pytest
+
+from requal_tui.errors import BadInputError
+from requal_tui.requirements import explain, load_requirements, score
+from requal_tui.requirements.kinds import KINDS
+from tests.requirements.building import frame, load, write
+
+CONFIG = json.loads((files("requal_tui.config") / "requirements.schema.json").read_text())
+ITEMS = pl.DataFrame(
+    {
+        "id": ["a", "b", "c", "d"],
+        "output": ["{}", "x", "x", "{}"],
+        "fields.Slice": ["DE  Invoices", "de invoices", "medical", None],
+        "fields.meta.tags": [["Long", "scan"], [], ["scan"], None],
+        "fields.pages": ["1", "2", "1", "1"],
+    }
+)
+
+
+def test_the_configuration_schema_lists_each_kind_with_its_keys():
+    jsonschema.Draft202012Validator.check_schema(CONFIG)
+    table = CONFIG["additionalProperties"]
+    branches = {b["if"]["properties"]["kind"]["const"]: b["then"] for b in table["allOf"]}
+    assert list(branches) == table["properties"]["kind"]["enum"] == list(KINDS)
+    for kind, branch in branches.items():
+        keys = [k for k in dataclasses.fields(KINDS[kind]) if k.name not in ("name", "origin")]
+        assert set(branch["properties"]) == {"kind", *(key.name for key in keys)}
+        unset = [k.name for k in keys if k.default is k.default_factory is dataclasses.MISSING]
+        assert branch.get("required", []) == unset
+        for key in keys:
+            assert table["properties"][key.name].get("default", key.default) == key.default
+
+
+@pytest.mark.parametrize("name", ["overall", "Overall "])
+def test_overall_is_reserved(name):
+    with pytest.raises(BadInputError, match="reserved"):
+        load_requirements({name: {"kind": "json"}}, folder=Path(), source="r.toml")
+
+
+@pytest.mark.parametrize(
+    ("only", "chosen"),
+    [
+        ({}, "abcd"),
+        ({"slice": "De Invoices"}, "ab"),
+        ({"slice": ["medical", "de invoices"], "pages": 1}, "ac"),
+        ({"tags": "long"}, "a"),
+        ({"id": ["d"]}, "d"),
+    ],
+)
+def test_only_limits_a_requirement_to_some_items(only, chosen):
+    requirement = load({"kind": "json", "only": only})
+    assert "".join(ITEMS.filter(requirement.applies(ITEMS))["id"]) == chosen
+    wanted = [(name in "ad") if name in chosen else None for name in "abcd"]
+    assert score([requirement], ITEMS)["r"].to_list() == wanted
+
+
+@pytest.mark.parametrize(
+    ("only", "message"),
+    [
+        ({"slise": "medical"}, 'no field "slise"; did you mean "Slice"'),
+        ({"slice": ["de invoices", "medicle"]}, 'did you mean "medical"'),
+        ({"slice": "medical", "pages": 2}, "no item has all"),
+        ({"output": "x"}, 'no field "output"'),
+    ],
+)
+def test_an_only_that_selects_nothing_is_an_error(only, message):
+    with pytest.raises(BadInputError, match=rf"requirements\.r\.only: .*{message}"):
+        load({"kind": "json", "only": only}).applies(ITEMS)
+
+
+def test_a_run_that_lacks_the_selected_items_still_scores():
+    requirement = load({"kind": "json", "only": {"slice": "medical"}})
+    assert score([requirement], ITEMS.head(2))["r"].to_list() == [None, None]
+    assert requirement.item_columns(ITEMS.columns) == ("fields.Slice",)
+
+
+def test_requirements_with_different_scopes_stay_in_step_over_many_chunks():
+    numbers = range(3_000)
+    outputs = frame([json.dumps({"n": n}) if n % 7 else "no" for n in numbers])
+    outputs = outputs.with_columns(pl.Series("fields.third", [str(n % 3) for n in numbers]))
+    tables = {
+        "parses": {"kind": "json", "only": {"third": 0}},
+        "even": {"kind": "regex", "field": "n", "pattern": "[02468]$", "only": {"third": 1}},
+    }
+    scored = score(load_requirements(tables, folder=Path(), source="r.toml"), outputs)
+    assert scored["parses"].to_list() == [n % 7 > 0 if n % 3 == 0 else None for n in numbers]
+    even = [n % 7 > 0 and n % 2 == 0 if n % 3 == 1 else None for n in numbers]
+    assert scored["even"].to_list() == even
+    assert gc.isenabled()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_describes_and_pins_itself_and_takes_no_rows(kind, tmp_path):
+    write(tmp_path, "s.json", {"type": "object"})
+    write(tmp_path, "t.json", [{"name": "pay"}])
+    write(tmp_path, "c.py", "def f(output, item): return True")
+    values = {"text": "a", "pattern": "a", "max": 1}
+    values |= {"schema": "s.json", "tools": "t.json", "function": "c.py:f"}
+    keys = {k.name: values[k.name] for k in dataclasses.fields(KINDS[kind]) if k.name in values}
+    requirement = load({"kind": kind, **keys}, tmp_path, trust=True)
+    assert 0 < len(requirement.describe()) < 60
+    pinned = json.loads(json.dumps(requirement.pin()))
+    assert {k: v for k, v in pinned.items() if k != "digests"} == {"kind": kind, **keys}
+    assert len(pinned.get("digests", ())) == len(requirement.files)
+    nothing = frame([], expected=[])
+    assert score([requirement], nothing).schema == {"r": pl.Boolean}
+    assert explain(requirement, nothing).shape == (0, 5)
+
+
+def test_a_pin_leaves_out_defaults_and_order():
+    spelled = {"text": ["b", "a"], "ignore_case": False, "only": {"slice": ["B", "a"]}}
+    assert load({"kind": "contains", **spelled}).pin() == {
+        "kind": "contains",
+        "text": ["a", "b"],
+        "only": {"slice": ["a", "b"]},
+    }
+    assert load({"kind": "count", "pattern": "a", "equals": 0}).pin()["equals"] == 0
