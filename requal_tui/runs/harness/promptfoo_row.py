@@ -125,13 +125,20 @@ def _components(grading: Node) -> tuple[list[Node], list[Node]]:
     nested: list[Node] = []
     members: list[Node] = []
     for part in grading.children("componentResults"):
-        if members and all(part.get(k) == members[0].get(k) for k in ("pass", "score", "reason")):
+        if members and _is_copy(part, members[0]):
             members.pop(0)
         else:
             top.append(part)
             members = part.children("componentResults")
-            nested += [member for member in members if member.child("assertion")]
+            nested += [
+                member for member in members if member.get("assertion") and "pass" in member.data
+            ]
     return top, nested
+
+
+def _is_copy(part: Node, member: Node) -> bool:
+    """The flat copy of a member that has no assertion is given its parent's."""
+    return all(part.get(key) == value for key, value in member.data.items() if value is not None)
 
 
 def _grader_failed(part: Node) -> bool:

@@ -67,16 +67,10 @@ def build_run(
     if not rows:
         raise BadInputError(f"{source.name}: a {format_name} file with no results in it")
     roles = [column for role in ROLES if (column := _role(role, rows)) is not None]
-    checks, unscaled = _checks(rows, source)
+    checks, check_notes = _checks(rows, source)
     fields = _fields([row.fields for row in rows], source)
     results = _fields([row.results for row in rows], source)
     frame = pl.DataFrame([*roles, *checks, *(fields | results).values()])
-    if unscaled:
-        scale_note = (
-            f"Not requirements, as they have values outside 0 to 1: {listed(unscaled)}. "
-            "They are kept as fields, which --pass-when can test."
-        )
-        notes = [*notes, scale_note]
     models = list({row.model for row in rows})
     return Run(
         frame,
@@ -85,7 +79,7 @@ def build_run(
         model=models[0] if len(models) == 1 else None,
         origins={column.name: origins[column.name] for column in roles}
         | {column.name: origins["checks"] for column in checks},
-        notes=tuple(notes),
+        notes=(*notes, *check_notes),
         positional_ids=positional_ids,
         result_fields=frozenset(results),
     )
@@ -128,20 +122,30 @@ def _moment(value: Any) -> datetime | None:
 
 
 def _checks(rows: list[Row], source: Source) -> tuple[list[pl.Series], list[str]]:
-    """The checks' columns, and the names of those that are on some other scale."""
+    """The checks' columns, and notes on those that cannot have one."""
     names = list(dict.fromkeys(name for row in rows for name in row.checks))
     if len(names) > limits.MAX_KEYS:
         raise BadInputError(
             f"{source.name}: more than {limits.MAX_KEYS} different checks, which is the limit"
         )
-    columns, unscaled = [], []
+    columns, unscaled, empty = [], [], []
     for name, title in zip(names, strings([*names]), strict=True):
         column = pl.Series(CHECK + title, [row.checks.get(name) for row in rows], pl.Float64)
         if not column.is_between(-ROUNDING, 1 + ROUNDING).all():
             unscaled.append(title)
         elif column.count():
             columns.append(column.clip(0, 1))
-    return columns, unscaled
+        else:
+            empty.append(title)
+    notes = []
+    if unscaled:
+        notes.append(
+            f"Not requirements, as they have values outside 0 to 1: {listed(unscaled)}. "
+            "They are kept as fields, which --pass-when can test."
+        )
+    if empty:
+        notes.append(f"No item has a result for {listed(empty)}; see whether its grader failed.")
+    return columns, notes
 
 
 def _fields(records: list[dict[str, Any]], source: Source) -> dict[str, pl.Series]:

@@ -184,3 +184,10 @@ def test_chunked_samples_are_refused_and_not_skipped(archive):
         file.writestr("samples/b_epoch_1/sample.json", "{}")
     with pytest.raises(BadInputError, match="stored in chunks"):
         read(path)
+
+
+def test_a_scorer_that_graded_nothing_is_named(archive):
+    scores = {"match": {"value": "C"}, "judge": {"value": float("nan")}}
+    run = read(archive([sample(scores=scores)]))
+    assert "score" not in run.frame.columns
+    assert noted(run, "No item has a result for judge")
