@@ -12,27 +12,27 @@ FIELD = "fields."
 
 ROLES = pl.Schema(
     {
-        "id": pl.String,  # never null
-        "input": pl.String,  # JSON text where the file held chat turns or an object
-        "output": pl.String,  # "" is an empty output; null is one that was not recorded
-        "expected": pl.String,
-        "score": pl.Float64,  # the recorded `passed` or `score`, in [0, 1]
-        "error": pl.String,  # null unless the request failed
-        "refused": pl.Boolean,
-        "tool_calls": pl.String,  # JSON: [{"name": ..., "arguments": ...}]; null for none
-        "attempt": pl.Int64,  # never null; the first attempt is 1
-        "repeat": pl.Int64,  # never null
-        "cluster": pl.String,
-        "latency_ms": pl.Float64,
-        "input_tokens": pl.Float64,  # includes cached_tokens
-        "cached_tokens": pl.Float64,
-        "output_tokens": pl.Float64,  # includes reasoning_tokens
-        "reasoning_tokens": pl.Float64,
-        "cost": pl.Float64,
-        "model": pl.String,
+        "id": pl.String(),  # never null
+        "input": pl.String(),  # JSON text where the file held chat turns or an object
+        "output": pl.String(),  # "" is an empty output; null is one that was not recorded
+        "expected": pl.String(),
+        "score": pl.Float64(),  # the recorded `passed` or `score`, in [0, 1]
+        "error": pl.String(),  # null unless the request failed
+        "refused": pl.Boolean(),
+        "tool_calls": pl.String(),  # JSON: [{"name": ..., "arguments": ...}]; null for none
+        "attempt": pl.Int64(),  # never null; the first attempt is 1
+        "repeat": pl.Int64(),  # never null
+        "cluster": pl.String(),
+        "latency_ms": pl.Float64(),
+        "input_tokens": pl.Float64(),  # includes cached_tokens
+        "cached_tokens": pl.Float64(),
+        "output_tokens": pl.Float64(),  # includes reasoning_tokens
+        "reasoning_tokens": pl.Float64(),
+        "cost": pl.Float64(),
+        "model": pl.String(),
         "timestamp": pl.Datetime("us", "UTC"),
-        "validator_version": pl.String,
-        "split": pl.String,
+        "validator_version": pl.String(),
+        "split": pl.String(),
     }
 )
 
@@ -57,6 +57,8 @@ class Run:
     """The ids are row numbers, so they say nothing of which item a row is."""
     mapped: frozenset[str] = frozenset()
     """The keys of `Reading.columns` whose paths this file has."""
+    rescaled: frozenset[str] = frozenset()
+    """The columns that --score-range was applied to. It spares a check that is within [0, 1]."""
     result_fields: frozenset[str] = frozenset()
     """`fields.` columns that describe the model's answer, not the item: never picked as axes."""
 

@@ -14,7 +14,9 @@ MAX_PACKING_RATIO = 1000
 """How many times its own size a file may unpack to, once past `ALWAYS_UNPACKED_BYTES`."""
 ALWAYS_UNPACKED_BYTES = 256 * MIB
 MAX_NESTING = 100
-MAX_FIELDS = 5000
+MAX_FIELDS = 2000
+MAX_KEYS = 256
+"""Different keys of one nested object. With more, it is a table of data and not fields."""
 MAX_FILES = 10_000
 PATTERN_SECONDS = 2.0
 """How long a pattern may take over one value."""

@@ -1,0 +1,314 @@
+"""A table whose fields have their roles, as a run."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+import polars as pl
+
+from requal_tui.config.reading import Reading
+from requal_tui.errors import BadInputError
+from requal_tui.runs import spellings, values
+from requal_tui.runs.calls import tool_calls
+from requal_tui.runs.conditions import Condition, conditions_of
+from requal_tui.runs.frame import CHECK, FIELD, ROLES, Run
+from requal_tui.runs.mapping import MappingError, as_text, column_option, likely_id
+from requal_tui.runs.roles import MEASURES, Roles, are_row_numbers, map_roles, no_such_field
+from requal_tui.runs.spellings import bare, looks_like_result, roles_named
+from requal_tui.runs.table import Table, filled
+from requal_tui.text import one_line
+
+COLUMN_OF = {"passed": "score", "latency_s": "latency_ms"}
+KEPT_WHEN_BLANK = ("id", "output", "score", "error", "tool_calls")
+ALSO_FIELDS = ("cluster",)
+DIGEST_BYTES = 8
+DIGEST_OF = "a digest of "
+
+
+class _Builder:
+    def __init__(self, roles: Roles, reading: Reading) -> None:
+        self.roles, self.reading, self.table = roles, reading, roles.table
+        self.columns: dict[str, pl.Series] = {}
+        self.origins: dict[str, str] = {}
+        self.notes = [*roles.table.notes, *roles.notes]
+        self.used: set[str] = set()
+        self.tested: set[str] = set()
+        self.rescaled: set[str] = set()
+        separator = roles.table.separator
+        self.comma_is_decimal = {";": True, ",": False}.get(separator or "")
+
+    @contextmanager
+    def reading_field(self, name: str, texts: pl.Series) -> Iterator[None]:
+        try:
+            yield
+        except values.UnreadableError as error:
+            value = one_line(texts[error.row] or "", 40)
+            place = self.table.place(error.row)
+            raise BadInputError(f'{place}: {one_line(name)}: "{value}" {error}') from None
+
+    def read_roles(self) -> None:
+        for role, name in self.roles.fields.items():
+            if role == "score" and "passed" in self.roles.fields:
+                continue
+            texts, column = self.table.columns[name], COLUMN_OF.get(role, role)
+            try:
+                with self.reading_field(name, texts):
+                    read = self.convert(role, texts)
+            except BadInputError as error:
+                if not self.is_optional(role, name):
+                    raise
+                self.notes.append(f"{error}, so the field was left out")
+                continue
+            if role not in ALSO_FIELDS and (role, bare(name)) != ("expected", "label"):
+                self.used.add(name)
+            if read.count() or column in KEPT_WHEN_BLANK or role.startswith(CHECK):
+                self.columns[column], self.origins[column] = read, name
+
+    def is_optional(self, role: str, name: str) -> bool:
+        if role in self.roles.mapped:
+            return False
+        if role.startswith(CHECK):
+            overall = {"passed", "score"} & self.roles.fields.keys() or self.reading.pass_when
+            return bool(overall) and bare(name.partition(".")[0]) in spellings.SCORE_GROUPS
+        return role in MEASURES or (role == "repeat" and bare(name) != "repeat")
+
+    def convert(self, role: str, texts: pl.Series) -> pl.Series:
+        if role in ("passed", "score") or role.startswith(CHECK):
+            scores, rescaled = values.results(
+                texts,
+                self.reading.score_range,
+                always_scale=role == "score",
+                comma_is_decimal=self.comma_is_decimal is not False,
+            )
+            if rescaled:
+                self.rescaled.add(COLUMN_OF.get(role, role))
+            return scores
+        match role:
+            case "output":
+                return texts
+            case "input" | "expected":
+                blank = texts.str.len_bytes() == 0
+                return values.either(blank, None, texts) if blank.any() else texts
+            case "id" | "cluster" | "validator_version":
+                return values.identifiers(texts)
+            case "model" | "split":
+                return filled(texts)
+            case "error":
+                return values.errors(texts)
+            case "refused":
+                return values.flags(
+                    texts, text_is_true=bare(self.roles.fields[role]).endswith("refusal")
+                )
+            case "tool_calls":
+                return tool_calls(texts)
+            case "attempt":
+                return values.counters(texts)
+            case "repeat":
+                return _repeats(texts, by_name="repeat" in self.roles.mapped)
+            case "timestamp":
+                return values.timestamps(texts)
+        comma_is_decimal = False if role.endswith("tokens") else self.comma_is_decimal
+        amounts = values.numbers(texts, comma_is_decimal=comma_is_decimal)
+        amounts = values.either(amounts < 0, None, amounts)  # -1 stands for unknown
+        return amounts * 1000 if role == "latency_s" else amounts
+
+    def apply(self, role: str, condition: Condition) -> pl.Series:
+        self.table, name = self.table.reach(condition.field)
+        if name is not None:
+            texts = self.table.columns[name]
+        elif (column := COLUMN_OF.get(condition.field, condition.field)) in self.columns:
+            name, texts = condition.field, self.columns[column].cast(pl.String)
+        else:
+            raise no_such_field(self.table, role, condition.field, condition.option)
+        self.tested.add(name)
+        with self.reading_field(name, texts):
+            holds = condition.holds(texts, comma_is_decimal=self.comma_is_decimal)
+        equal = {"=": holds, "!=": ~holds}.get(condition.sign)
+        if role == "passed" and equal is not None and not equal.any():
+            self.notes.append(
+                f'{self.table.name}: {one_line(name)} is never "{one_line(condition.value)}"; '
+                "check the spelling in --pass-when"
+            )
+        return holds
+
+    def apply_conditions(self, signal: pl.Series | None = None) -> None:
+        """`signal` is the provider's own word that it refused, which a pattern adds to."""
+        conditions = conditions_of(self.reading)
+        if (rule := conditions.get("refused")) and "refused" in self.columns:
+            self.notes.append(
+                f'{self.table.name} records refusals in "{one_line(self.origins["refused"])}", '
+                "so --refused-when was not applied to it"
+            )
+        elif rule:
+            refused = self.apply("refused", rule).fill_null(False)
+            self.columns["refused"] = (
+                refused if signal is None else refused | signal.fill_null(False)
+            )
+            self.origins["refused"] = str(rule)
+        if rule := conditions.get("passed"):
+            self.columns["score"] = self.apply("passed", rule).cast(pl.Float64)
+            self.origins["score"] = str(rule)
+            self.rescaled.discard("score")
+
+    def read_failed_requests(self) -> None:
+        """A status or result of "error" is an error, though no field is called that."""
+        for name, texts in self.table.columns.items():
+            if bare(name) == "status" or name == self.roles.fields.get("passed"):
+                said = texts.drop_nulls().unique()
+                failed = texts.is_in(
+                    said.filter(values.words(said).is_in(values.ERROR_WORDS)).implode()
+                )
+                if failed.any() and "error" not in self.roles.mapped:
+                    found = values.either(failed, texts, texts.clear(len(texts)))
+                    self.columns["error"] = self.columns.get("error", found).fill_null(found)
+                    self.origins.setdefault("error", name)
+
+    def add_cache_to_input(self) -> None:
+        """Anthropic's input_tokens leaves out what was read from the cache or written to it."""
+        origin = self.origins.get("input_tokens", "")
+        if bare(origin.rpartition(".")[2]) != "inputtokens" or "input_tokens" in self.roles.mapped:
+            return
+        for part in ("cache_read_input_tokens", "cache_creation_input_tokens"):
+            name = origin[: origin.rfind(".") + 1] + part
+            if name in self.table.columns:
+                cached = self.table.columns[name].cast(pl.Float64, strict=False)
+                self.columns["input_tokens"] += cached.fill_nan(0).fill_null(0)
+                self.origins["input_tokens"] += f" + {name}"
+
+    def note_what_is_left_out(self) -> None:
+        name = self.table.name
+        unitless = [n for n in self.roles.free() if bare(n) in spellings.UNITLESS_LATENCIES]
+        if unitless and "latency_ms" not in self.columns:
+            self.notes.append(
+                f'{name}: "{unitless[0]}" was left out, as its unit is not known; give it with '
+                f"{column_option('latency_s', unitless[0])} or "
+                f"{column_option('latency_ms', unitless[0])}"
+            )
+        self.notes += [
+            f'{name}: "{one_line(path)}" was left out, as it has too many different keys'
+            for path in sorted(self.table.crowded)
+        ]
+
+    def identify(self) -> None:
+        if "id" not in self.columns:
+            if "input" not in self.columns:
+                raise MappingError(
+                    f"{self.table.name}: no field is the id, and there is no input to pair rows by",
+                    role="id",
+                    columns=self.table.columns,
+                    field=likely_id(self.table.columns),
+                )
+            self.columns["id"] = _digests(self.columns["input"])
+            self.origins["id"] = DIGEST_OF + self.origins["input"]
+            name = self.origins["input"]
+        else:
+            name = self.origins["id"]
+        if self.columns["id"].has_nulls():
+            place = self.table.place(self.columns["id"].is_null().arg_true()[0])
+            raise BadInputError(f"{place}: {one_line(name)} is blank, so the row cannot be paired")
+
+    def read_fields(self, *, items: bool) -> frozenset[str]:
+        """Adds every other field, and returns those that describe the answer."""
+        output = self.origins.get("output", "")
+        results = set()
+        for name, texts in self.table.columns.items():
+            if name in self.used or output.startswith(f"{name}."):
+                continue
+            column = values.tags_or_labels(texts, comma_is_decimal=self.table.separator == ";")
+            if column.count():
+                self.columns[FIELD + name] = column
+                if name in self.tested or _describes_answer(name, items=items):
+                    results.add(FIELD + name)
+        return frozenset(results)
+
+
+def _describes_answer(name: str, *, items: bool) -> bool:
+    if bare(name) in ("label", "grade"):  # in an items file: the class, and the school year
+        return not items
+    return looks_like_result(name) or bool(roles_named(name) - {"id", "input", "cluster", "split"})
+
+
+def _repeats(texts: pl.Series, *, by_name: bool) -> pl.Series:
+    if by_name and not filled(texts).str.contains(r"^[0-9]+(\.0)?$").all():
+        return filled(texts).rank("dense").cast(pl.Int64)
+    return values.counters(texts)
+
+
+def _digests(inputs: pl.Series) -> pl.Series:
+    texts = filled(inputs).str.replace_all("\r\n", "\n", literal=True).cast(pl.Binary)
+    digests = [
+        text and hashlib.blake2b(text, digest_size=DIGEST_BYTES).hexdigest() for text in texts
+    ]
+    return pl.Series(digests, dtype=pl.String)
+
+
+def in_order(columns: dict[str, pl.Series]) -> pl.DataFrame:
+    """Roles, then checks, then fields."""
+    names = [role for role in ROLES if role in columns]
+    names += [name for prefix in (CHECK, FIELD) for name in columns if name.startswith(prefix)]
+    return pl.DataFrame([columns[name].alias(name) for name in names])
+
+
+def build(roles: Roles, reading: Reading, *, items: bool = False, need_id: bool = True) -> Run:
+    """The rows as they come: attempts and repeats are not yet numbered from 1, nor unique."""
+    builder = _Builder(roles, reading)
+    builder.read_roles()
+    if not items:
+        builder.read_failed_requests()
+        builder.add_cache_to_input()
+        builder.apply_conditions()
+        builder.note_what_is_left_out()
+    if need_id:
+        builder.identify()
+    result_fields = builder.read_fields(items=items)
+    ids = builder.columns.get("id")
+    return Run(
+        in_order(builder.columns),
+        roles.table.name,
+        roles.table.format,
+        origins=builder.origins,
+        notes=tuple(builder.notes),
+        positional_ids=ids is not None and are_row_numbers(ids),
+        mapped=frozenset(roles.mapped),
+        rescaled=frozenset(builder.rescaled),
+        result_fields=result_fields,
+    )
+
+
+def table_of(run: Run) -> Table:
+    """A harness's run as a table, so that options can name its roles, checks and fields."""
+    columns = {column.name.removeprefix(FIELD): as_text(column) for column in run.frame}
+    columns |= {role: as_text(run.frame[role]) for role in ROLES if role in run.frame.columns}
+    return Table(columns, pl.Series(dtype=pl.Int64).clear(run.frame.height), run.source, run.format)
+
+
+def override(run: Run, reading: Reading) -> Run:
+    """A harness's run with the user's options laid over it."""
+    if not (reading.columns or conditions_of(reading)):
+        return run
+    table = table_of(run)
+    as_in_file = {path: table.columns[r] for r, path in run.origins.items() if r in ROLES}
+    tested = [*reading.columns.values(), *(c.field for c in conditions_of(reading).values())]
+    asked = {path: column for path, column in as_in_file.items() if path in tested}
+    roles = map_roles(replace(table, columns=asked | dict(table.columns)), reading)
+    builder = _Builder(roles, reading)
+    builder.read_roles()
+    if "id" in builder.columns:
+        builder.identify()
+    builder.apply_conditions(run.frame.get_column("refused", default=None))
+    removed = {COLUMN_OF.get(role, role) for role in roles.mapped} - {"id"}
+    kept = {column.name: column for column in run.frame if column.name not in removed}
+    results = builder.tested | {n for r, n in roles.fields.items() if r in ("passed", "score")}
+    ids = builder.columns.get("id")
+    return replace(
+        run,
+        frame=in_order(kept | builder.columns),
+        origins={role: path for role, path in run.origins.items() if role in kept}
+        | builder.origins,
+        notes=(*run.notes, *builder.notes),
+        positional_ids=run.positional_ids if ids is None else are_row_numbers(ids),
+        mapped=frozenset(roles.mapped),
+        rescaled=frozenset(builder.rescaled),
+        result_fields=run.result_fields | ({FIELD + name for name in results} & kept.keys()),
+    )

@@ -1,0 +1,198 @@
+"""CSV and TSV, as spreadsheets and people write them.
+
+Python's reader is used, not polars': it knows each row's line, and polars fills a row that was cut
+short with nulls.
+"""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice
+
+import polars as pl
+
+from requal_tui.errors import BadInputError
+from requal_tui.runs import limits
+from requal_tui.runs.source import Source
+from requal_tui.runs.spellings import bare, roles_named
+from requal_tui.runs.table import Table
+
+SEPARATORS = ",\t;|"
+HEADER_WITHIN_ROWS = 50
+BLOCK_BYTES = 4 * limits.MIB
+BATCH_ROWS = 20_000
+TOTALS = {"total", "totals", "grandtotal", "sum", "average", "mean"}
+
+Row = list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class _Layout:
+    merit: tuple[int, int]
+    separator: str
+    header_line: int
+    header: Row
+
+    @property
+    def padded(self) -> bool:
+        """A space follows each separator, as in `id, passed`."""
+        return len(self.header) > 1 and all(name.startswith(" ") for name in self.header[1:])
+
+
+class _Lines:
+    """A file's lines, counted, whatever ends them."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.bytes_read = 0
+        self.ends_whole = True
+
+    def __iter__(self) -> Iterator[str]:
+        return chain.from_iterable(map(self._split, self.source.blocks(BLOCK_BYTES)))
+
+    def _split(self, block: bytes) -> Iterable[str]:
+        if b"\0" in block[:1024]:
+            raise BadInputError(
+                f"{self.source.name}: not a text file; save it as CSV, JSONL, JSON or Parquet"
+            )
+        self.bytes_read += len(block)
+        self.ends_whole = block.endswith((b"\n", b"\r"))
+        return io.StringIO(block.decode(), newline=None)
+
+
+def read_delimited(source: Source, named: Collection[str]) -> Iterator[Table]:
+    """`named` are fields that the user has spoken of, which help to tell the header."""
+    csv.field_size_limit(limits.MAX_RECORD_BYTES)
+    lines = _Lines(source)
+    wanted = set(map(bare, named))
+    opening = list(islice(_Lines(source), 20 * HEADER_WITHIN_ROWS))
+    layout = max((_layout(opening, s, wanted) for s in SEPARATORS), key=lambda found: found.merit)
+    if len(layout.header) > limits.MAX_FIELDS:
+        raise limits.too_wide(source.name)
+    batch: dict[int, Row] = {}
+    flushed_at = 0
+    for number, row in _rows(lines, layout):
+        if len(batch) >= BATCH_ROWS or (batch and lines.bytes_read > flushed_at + 4 * BLOCK_BYTES):
+            yield _table(batch, layout, source.name)
+            batch, flushed_at = {}, lines.bytes_read
+        batch[number] = row
+    notes = []
+    if len(batch) > 1 and _is_total(batch[last := max(batch)]):
+        del batch[last]
+        notes.append(f"{source.name}:{last}: this row of totals was left out")
+    if batch:
+        yield _table(batch, layout, source.name, *notes)
+
+
+def _is_total(row: Row) -> bool:
+    return bare(next(cell for cell in row if cell.strip())) in TOTALS and not all(row)
+
+
+def _layout(lines: list[str], separator: str, wanted: set[str]) -> _Layout:
+    """The header is the row that names most roles, or else the first that is full."""
+    reader = csv.reader(lines, delimiter=separator)
+    rows: list[tuple[int, Row]] = []
+    try:
+        for row in islice(filter(_has_text, reader), HEADER_WITHIN_ROWS):
+            rows.append((reader.line_num, row))
+    except csv.Error:
+        pass  # reading the file in earnest will say where
+    if not rows:
+        return _Layout((0, 0), separator, 0, [])
+    widths = [sum(bool(cell.strip()) for cell in row) for _, row in rows]
+    usual = max(Counter(widths).most_common(), key=lambda pair: (pair[1], pair[0]))[0]
+    named = [_named(row, wanted) for _, row in rows]
+    best = max(
+        range(len(rows)), key=lambda n: (named[n] if named[n] > 1 else 0, widths[n] >= usual, -n)
+    )
+    line, header = rows[best]
+    alike = sum(len(row) == len(header) > 1 for _, row in rows)
+    return _Layout((named[best] * (len(header) > 1), alike), separator, line, header)
+
+
+def _named(row: Row, wanted: set[str]) -> int:
+    cells = {cell for cell in row if len(cell) < 100}
+    roles = {role for cell in cells for role in roles_named(cell)}
+    return len(roles) + sum(bare(cell) in wanted and not roles_named(cell) for cell in cells)
+
+
+def _has_text(row: Row) -> bool:
+    return any(map(str.strip, row))
+
+
+def _rows(lines: _Lines, layout: _Layout) -> Iterator[tuple[int, Row]]:
+    name, width = lines.source.name, len(layout.header)
+    reader = csv.reader(
+        islice(lines, layout.header_line, None),
+        delimiter=layout.separator,
+        skipinitialspace=layout.padded,
+        strict=True,
+    )
+    number = layout.header_line + 1
+    header = [cell.strip() for cell in layout.header]
+    try:
+        for row in reader:
+            # Files that were joined end to end repeat their header.
+            if _has_text(row) and row != layout.header and row != header:
+                if len(row) != width:
+                    row = _fitted(row, layout, f"{name}:{number}")
+                yield number, row
+            number = layout.header_line + reader.line_num + 1
+    except csv.Error as error:
+        if "field limit" in str(error):
+            raise limits.too_long(f"{name}:{number}") from error
+        cause = (
+            "a quote opens here and is never closed; the file may be truncated"
+            if "end of data" in str(error)
+            else 'text follows a closing quote; a quote within a quoted cell is written ""'
+        )
+        raise BadInputError(f"{name}:{number}: {cause}") from error
+
+
+def _fitted(row: Row, layout: _Layout, place: str) -> Row:
+    width = len(layout.header)
+    if len(row) > width and not _has_text(row[width:]):
+        return row[:width]
+    if len(row) < width and not _has_text(layout.header[len(row) :]):
+        return row + [""] * (width - len(row))
+    cause = (
+        "the row is cut short, or a line break in a cell is not in quotes"
+        if len(row) < width
+        else f"a cell that holds {layout.separator!r} must be in quotes"
+    )
+    raise BadInputError(f"{place}: the header has {width} cells and this row {len(row)}; {cause}")
+
+
+def _names(header: Row) -> list[str]:
+    seen: Counter[str] = Counter()
+    names = []
+    for position, cell in enumerate(header, 1):
+        name = " ".join(cell.split()) or f"column {position}"
+        seen[name] += 1
+        names.append(name if seen[name] == 1 else f"{name}#{seen[name]}")
+    return names
+
+
+def _table(rows: dict[int, Row], layout: _Layout, name: str, *notes: str) -> Table:
+    cells = zip(*rows.values(), strict=True)
+    return Table(
+        {
+            n: pl.Series(c, dtype=pl.String)
+            for n, c in zip(_names(layout.header), cells, strict=True)
+        },
+        pl.Series(list(rows), dtype=pl.Int64),
+        name,
+        "tsv" if layout.separator == "\t" else "csv",
+        separator=layout.separator,
+        notes=notes,
+        originals=partial(_originals, rows, _names(layout.header)),
+    )
+
+
+def _originals(
+    rows: dict[int, Row], names: list[str], numbers: Sequence[int]
+) -> list[dict[str, str]]:
+    return [dict(zip(names, rows[number], strict=True)) for number in numbers]

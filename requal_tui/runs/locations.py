@@ -1,0 +1,70 @@
+"""What a run's name on the command line stands for: files, and perhaps one model in them."""
+
+import glob
+import os
+import re
+from pathlib import Path
+
+from requal_tui.errors import BadInputError
+from requal_tui.runs import limits
+from requal_tui.runs.harness import is_sidecar
+from requal_tui.runs.source import Source
+from requal_tui.text import one_line
+
+SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet", ".eval")
+
+
+def split_location(location: str) -> tuple[str, str | None]:
+    """The path and the model.
+
+    >>> split_location("runs.csv::ft:gpt-4o:acme::7p4l")
+    ('runs.csv', 'ft:gpt-4o:acme::7p4l')
+    """
+    path, _, model = location.partition("::")
+    return path, model.strip() or None
+
+
+def run_files(location: str, *, folder: Path = Path()) -> tuple[Path, ...]:
+    """The files that a location names, in order. None of them is opened."""
+    pattern = os.path.expanduser(split_location(location)[0])  # noqa: PTH111 - it never raises
+    if not pattern or "\0" in pattern:
+        return ()
+    matches = [folder / pattern]
+    if not os.path.exists(matches[0]):  # noqa: PTH110 - it never raises
+        found = glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207 - may be absolute
+        matches = [path for match in found if (path := folder / match).exists()]
+    files: set[Path] = set()
+    for match in matches:
+        files.update(_within(match, location) if match.is_dir() else [match])
+        _check_count(len(files), location)
+    return tuple(sorted(files))
+
+
+def _within(folder: Path, location: str) -> list[Path]:
+    files: list[Path] = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith((".", "__"))]
+        paths = (Path(parent, name) for name in names if not name.startswith((".", "~$")))
+        files += [path for path in paths if Source(path).plain_name.suffix.lower() in SUFFIXES]
+        _check_count(len(files), location)
+    return files
+
+
+def _check_count(count: int, location: str) -> None:
+    if count > limits.MAX_FILES:
+        raise BadInputError(f"{location}: more than {limits.MAX_FILES:,} files, which is the limit")
+
+
+def sources_of(location: str, folder: Path) -> list[Source]:
+    path = split_location(location)[0]
+    files = run_files(location, folder=folder)
+    if files == (folder / path,):
+        return [Source(files[0], path)]
+    names = [file.relative_to(folder) if file.is_relative_to(folder) else file for file in files]
+    sources = [Source(file, str(name)) for file, name in zip(files, names, strict=True)]
+    if sources := [source for source in sources if not is_sidecar(source)]:
+        return sources
+    if path and os.path.isdir(folder / path):  # noqa: PTH112 - it never raises
+        raise BadInputError(f"{path}: the folder has no results in {', '.join(SUFFIXES)} files")
+    cause = "no file matches" if re.search(r"[*?]", path) else "no such file"
+    raise BadInputError(f"{one_line(path) or repr(location)}: {cause}")

@@ -1,0 +1,201 @@
+"""The names that people give to each role, and to fields that hold results."""
+
+import re
+from functools import lru_cache
+
+
+@lru_cache(maxsize=8192)
+def bare(name: str) -> str:
+    """Only the letters and digits of a name, less the mark of a repeated header.
+
+    >>> bare("Latency (ms)"), bare("latencyMs"), bare("score#2")
+    ('latencyms', 'latencyms', 'score')
+    """
+    return re.sub(r"#\d+$|[\W_]", "", name.lower())
+
+
+def _names(text: str) -> frozenset[str]:
+    return frozenset(map(bare, text.split()))
+
+
+def _tiers(*texts: str) -> tuple[frozenset[str], ...]:
+    return tuple(map(_names, texts))
+
+
+def _timed(units: str) -> tuple[frozenset[str], ...]:
+    tiers = ("latency", "response_time total_latency", "duration elapsed elapsed_time time")
+    return tuple(
+        frozenset(stem + unit for stem in _names(tier) for unit in units.split()) for tier in tiers
+    )
+
+
+# Best first. Names in one tier are equally good.
+SPELLINGS = {
+    "id": _tiers(
+        "id",
+        "item_id question_id sample_id example_id case_id test_id test_case_id instance_id "
+        "problem_id custom_id eval_id qid",
+        "task_id prompt_id query_id input_id record_id row_id doc_id uid unique_id identifier",
+    ),
+    "input": _tiers(
+        "input inputs",
+        "prompt question query input_text prompt_text question_text user_input user_prompt "
+        "user_message user_query",
+        "problem instruction messages",
+    ),
+    "output": _tiers(
+        "output",
+        "outputs response completion generation model_output model_response llm_output "
+        "llm_response actual_output raw_output raw_response output_text response_text "
+        "generated_text response.content response.completion response.output outputs.output "
+        "outputs.answer outputs.text outputs.response response.message.content "
+        "choices.0.message.content response.choices.0.message.content content.text "
+        "response.content.text",
+        "prediction model_answer llm_answer generated_answer predicted_answer actual_answer "
+        "model_prediction reply assistant_response",
+        "pred predicted actual predicted_label",
+    ),
+    "expected": _tiers(
+        "expected",
+        "expected_output expected_answer expected_response expected_label expected_result "
+        "reference reference_answer reference_output ref_answer ground_truth gold gold_answer "
+        "gold_label golden_answer correct_answer true_answer true_label ideal ideal_answer",
+        "target truth gt answer_key",
+    ),
+    "passed": _tiers("passed", "pass is_pass is_passed pass_fail correct is_correct"),
+    "score": _tiers(
+        "score",
+        "score.value overall_score final_score",
+        "accuracy acc exact_match reward",
+    ),
+    "error": _tiers(
+        "error",
+        "error_message error_msg err exception api_error request_error",
+        "error_type error_code is_error has_error errored",
+    ),
+    "refused": _tiers("refused", "is_refusal is_refused was_refused", "refusal"),
+    "tool_calls": _tiers(
+        "tool_calls",
+        "tool_call function_calls function_call message.tool_calls "
+        "choices.0.message.tool_calls content.tool_calls",
+    ),
+    "attempt": _tiers("attempt", "attempt_number attempt_no attempt_num attempt_index try"),
+    "repeat": _tiers(
+        "repeat",
+        "repeat_index repeat_idx repeat_id repeat_number repetition replicate rep",
+        "trial trial_index epoch",
+    ),
+    "cluster": _tiers("cluster", "cluster_id"),
+    "latency_ms": _timed("ms millis milliseconds msec"),
+    "latency_s": _timed("s sec secs seconds"),
+    "input_tokens": _tiers(
+        "input_tokens", "prompt_tokens tokens_in tokens_input tokens_prompt prompt_token_count"
+    ),
+    "cached_tokens": _tiers(
+        "cached_tokens", "cached_input_tokens cache_read_input_tokens cache_read_tokens"
+    ),
+    "output_tokens": _tiers(
+        "output_tokens",
+        "completion_tokens tokens_out tokens_output tokens_completion response_tokens "
+        "answer_tokens answer_token candidates_token_count",
+    ),
+    "reasoning_tokens": _tiers("reasoning_tokens", "thinking_tokens"),
+    "cost": _tiers("cost", "cost_usd total_cost total_cost_usd"),
+    "model": _tiers("model", "model_name model_id", "llm"),
+    "timestamp": _tiers("timestamp", "created_at started_at ts datetime"),
+    "validator_version": _tiers(
+        "validator_version", "grader_version scorer_version evaluator_version judge_version"
+    ),
+    "split": _tiers("split"),
+}
+
+# Names that take a role only when the other fields and the values bear it out.
+NAMING_IDS = _names("idx index case test_case test_name case_name item key")
+LAST_IDS = NAMING_IDS | _names("name uuid request_id test task file filename")
+SUCCESSES = _names("success ok succeeded is_success")
+VERDICTS = _names("result status outcome verdict judgement judgment grade label")
+UNITLESS_LATENCIES = _names("latency duration elapsed elapsed_time response_time")
+
+# The objects that a role may sit inside. `judge.model` is not the model, `response.id` is not
+# the item's id, and `response.score` is the model's own opinion.
+_ITEM = _names("item sample example case test test_case doc row record data input inputs vars")
+_META = _names("metadata meta info")
+_GRADING = _names("result results eval evaluation grade grading grader judge metrics outcome")
+_CALL = _META | _names(
+    "result results response body request run config metrics stats timing timings perf usage "
+    "token_usage tokens prompt_tokens_details completion_tokens_details input_tokens_details "
+    "output_tokens_details usage_metadata"
+)
+WRAPPERS = dict.fromkeys(SPELLINGS, _CALL) | {
+    "id": _ITEM | _META,
+    "input": _ITEM | _names("request body"),
+    "output": _names("result results run data"),
+    "expected": _ITEM | _META | _GRADING,
+    "passed": _GRADING,
+    "score": _GRADING,
+    "refused": _CALL | _GRADING,
+    "cluster": _ITEM | _META,
+    "split": _ITEM | _META,
+    "validator_version": _CALL | _GRADING,
+}
+
+CHECK_GROUPS = _names("checks check assertions")
+SCORE_GROUPS = _names("scores")
+
+ENVELOPES = _names("response outputs").union(*SPELLINGS["input"])
+"""Objects that are a role's value, and whose fields are also of use one by one."""
+VALUES = _names("answer").union(
+    *(tier for role in ("output", "expected", "error", "tool_calls") for tier in SPELLINGS[role]),
+    *SPELLINGS["input"],
+)
+"""Objects that are kept as JSON text, and not taken apart."""
+
+_RESULT_WORDS = _names(
+    "pass passed passes fail failed failure correct incorrect success succeeded ok valid usable "
+    "score scores grade graded grader grading rating judge judged judgement judgment verdict "
+    "result results outcome status reason reasons rationale explanation feedback critique "
+    "finish stop truncated parsed extracted predicted prediction pred output outputs response "
+    "completion generation generated answer error errors exception refusal refused retries "
+    "retry attempts latency duration elapsed ms seconds ttft timing timings token tokens usage "
+    "cost confidence logprob logprobs match matched accuracy acc em f1 bleu rouge reward metric "
+    "metrics check checks assertions submit cached fingerprint hallucination hallucinated"
+)
+_ITEM_WORDS = _names("expected reference gold type level max")
+
+
+def looks_like_result(name: str) -> bool:
+    """Whether a field's name says that it describes the answer rather than the item.
+
+    >>> [looks_like_result(n) for n in ("finishReason", "judge.label", "answer_type", "language")]
+    [True, True, False, False]
+    """
+    words = {word.lower() for word in re.findall(r"[A-Z]?[a-z\d]+|[A-Z\d]+(?![a-z])", name)}
+    about_the_answer = words & _RESULT_WORDS
+    return bool(about_the_answer - {"answer", "grade"} if words & _ITEM_WORDS else about_the_answer)
+
+
+@lru_cache(maxsize=65536)
+def rank(role: str, name: str) -> tuple[int, int] | None:
+    """How good a name is for a role, as (depth, tier): less is better, and None is no use."""
+    parts = name.split(".")
+    for depth, part in enumerate(parts):
+        rest = bare(".".join(parts[depth:]))
+        for tier, names in enumerate(SPELLINGS[role]):
+            if rest in names:
+                return depth, tier
+        if bare(part) not in WRAPPERS[role]:
+            break
+    return None
+
+
+def roles_named(name: str) -> set[str]:
+    """The roles that a field of this name might have."""
+    roles = {role for role in SPELLINGS if rank(role, name)}
+    word, group = bare(name), bare(name.partition(".")[0])
+    if word in NAMING_IDS:
+        roles.add("id")
+    if word == "answer":
+        roles.add("output")
+    if word in SUCCESSES or word in VERDICTS or group in CHECK_GROUPS or group in SCORE_GROUPS:
+        roles.add("passed")
+    return roles

@@ -1,0 +1,99 @@
+"""Logs larger than memory, a batch of rows at a time."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from requal_tui.config.reading import Reading
+from requal_tui.errors import BadInputError
+from requal_tui.runs.build import build
+from requal_tui.runs.calls import with_api_fields
+from requal_tui.runs.combine import COUNTERS, FILE, from_one
+from requal_tui.runs.formats import tables
+from requal_tui.runs.frame import Run
+from requal_tui.runs.harness import read_harness
+from requal_tui.runs.locations import sources_of, split_location
+from requal_tui.runs.models import choose, labels_of
+from requal_tui.runs.roles import check_keys, find_roles
+from requal_tui.runs.selection import whole_run
+from requal_tui.runs.source import Source
+from requal_tui.runs.table import Table, concat
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    """Consecutive rows. Ids may repeat or be absent, and so may a field that these rows lack."""
+
+    run: Run
+    table: Table
+
+    @property
+    def frame(self) -> pl.DataFrame:
+        return self.run.frame
+
+    def rows(self, indices: Sequence[int]) -> list[str | dict[str, Any]]:
+        """These rows of `frame` as the file has them: a line of JSONL, or else a record."""
+        numbers = self.table.numbers.gather(list(indices)).to_list()
+        return self.table.originals(numbers) if numbers else []
+
+
+def stream_records(location: str, reading: Reading, *, folder: Path = Path()) -> Iterator[Batch]:
+    """All rows, of whatever model unless `::MODEL` names one.
+
+    A JSON document is read whole. So is a harness's file, whose records are the frame's rows.
+    """
+    check_keys(reading)
+    path, wanted = split_location(location)
+    sources = sources_of(location, folder)
+    if read_harness(sources[0], wanted) is not None:
+        yield _whole(whole_run(location, reading, folder))
+        return
+    models = [_models(source, reading) if wanted else [] for source in sources]
+    everywhere = list(dict.fromkeys(name for names in models for name in names))
+    model = choose(wanted, everywhere, path) if wanted else None
+    for source, names in zip(sources, models, strict=True):
+        pieces = tables(source, reading)
+        if model is not None:
+            owners = names or everywhere
+            pieces = (p.filter(labels_of(p, reading).of(model, owners)) for p in pieces)
+        for batch in _batches(pieces, reading):
+            frame = batch.frame
+            if len(sources) > 1 and FILE not in frame.columns:
+                frame = frame.with_columns(pl.lit(source.plain_name.stem).alias(FILE))
+            yield replace(batch, run=replace(batch.run, frame=frame, model=model))
+
+
+def _whole(run: Run) -> Batch:
+    numbers = pl.int_range(run.frame.height, eager=True)
+    table = Table({}, numbers, run.source, run.format, originals=lambda n: run.frame[n].to_dicts())
+    return Batch(run, table)
+
+
+def _models(source: Source, reading: Reading) -> list[str]:
+    pieces = tables(source, reading)
+    return list(dict.fromkeys(name for piece in pieces for name in labels_of(piece, reading).names))
+
+
+def _batches(pieces: Iterator[Table], reading: Reading) -> Iterator[Batch]:
+    from_zero: dict[str, bool] = {}
+    for piece in filter(len, pieces):
+        roles = find_roles(with_api_fields(concat([piece])), reading)
+        run = build(roles, reading, need_id=False)
+        frame = run.frame
+        for name in COUNTERS:
+            if name not in frame.columns:
+                continue
+            zeros = frame[name] == 0
+            if from_zero.setdefault(name, zeros.any()) < zeros.any():
+                raise BadInputError(
+                    f"{piece.place(zeros.arg_true()[0])}: this {name} is 0, "
+                    "but the rows before it count from 1"
+                )
+            frame = frame.with_columns(from_one(frame[name], from_zero=from_zero[name]))
+        # A role stays with the field that first had it, whatever later values suggest.
+        pinned = {r: n for r, n in roles.fields.items() if r in ("passed", "output", "expected")}
+        reading = replace(reading, columns=pinned | dict(reading.columns))
+        yield Batch(replace(run, frame=frame), piece)

@@ -1,0 +1,142 @@
+"""A file's records as columns of text, before any field has been given a role."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import polars as pl
+
+from requal_tui.errors import BadInputError
+from requal_tui.runs import limits
+from requal_tui.runs.spellings import bare
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    columns: Mapping[str, pl.Series]
+    """Strings by dotted path. A list, or an object that is kept whole, is its JSON text."""
+    numbers: pl.Series
+    """Where each row is in the file: its line, or its count among the records."""
+    name: str
+    format: str
+    separator: str | None = None
+    """Set for delimited text, where an empty cell is "" and not null."""
+    crowded: frozenset[str] = frozenset()
+    """Objects with too many different keys to be fields."""
+    notes: tuple[str, ...] = ()
+    originals: Callable[[Sequence[int]], list[Any]] = field(default=lambda numbers: [])
+    """The rows with these numbers, as they are in the file."""
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def place(self, row: int) -> str:
+        return place(self.name, self.format, self.numbers[row])
+
+    def filter(self, keep: pl.Series) -> "Table":
+        if keep.all():
+            return self
+        columns = {name: column.filter(keep) for name, column in self.columns.items()}
+        return replace(self, columns=columns, numbers=self.numbers.filter(keep))
+
+    def find(self, path: str) -> str | None:
+        """The field that a user means by `path`, whatever its case and spacing."""
+        if path in self.columns:
+            return path
+        found = [name for name in self.columns if _parts(name) == _parts(path)]
+        found = found or [name for name in self.columns if bare(name) == bare(path) != ""]
+        found = found or [
+            n for n in self.columns if _parts(n)[-len(_parts(path)) :] == _parts(path)
+        ]
+        if len(found) > 1:
+            raise BadInputError(
+                f'{self.name}: "{path}" could be "{found[0]}" or "{found[1]}"; give it exactly'
+            )
+        return found[0] if found else None
+
+    def reach(self, path: str) -> "tuple[Table, str | None]":
+        """Like `find`, but a path may go on into JSON text, which adds a field to the table."""
+        if name := self.find(path):
+            return self, name
+        steps = re.sub(r"\[(-?\d+)\]", r".\1", path).split(".")
+        for cut in range(len(steps) - 1, 0, -1):
+            if name := self.find(".".join(steps[:cut])):
+                inner = descend(self.columns[name], steps[cut:])
+                if inner.count():
+                    return replace(self, columns={**self.columns, path: inner}), path
+        return self, None
+
+
+def place(name: str, format: str, number: int | None) -> str:
+    if number is None:
+        return name
+    return f"{name}, record {number}" if format in ("json", "parquet") else f"{name}:{number}"
+
+
+def descend(texts: pl.Series, steps: Sequence[str]) -> pl.Series:
+    """The value at a path within each JSON text; null where there is none."""
+    path = "".join(
+        f"[{s if re.fullmatch('-?[0-9]{1,9}', s) else json.dumps(s, ensure_ascii=False)}]"
+        for s in steps
+    )
+    try:
+        return texts.str.json_path_match(f"${path}")
+    except pl.exceptions.ComputeError:
+        return texts.clear(len(texts))
+
+
+def _parts(name: str) -> list[str]:
+    return [bare(part) for part in name.split(".")]
+
+
+def filled(texts: pl.Series) -> pl.Series:
+    """Values without the space around them, and null for the blank."""
+    if not texts.str.contains(r"^(\s|$)|\s$").any():
+        return texts
+    return texts.str.strip_chars().replace("", None)
+
+
+def concat(tables: Iterable[Table]) -> Table:
+    """The pieces of one file as a whole. There is always at least one."""
+    pieces = [replace(table, originals=lambda numbers: []) for table in tables]
+    last = pieces[-1]
+    names = dict.fromkeys(name for piece in pieces for name in piece.columns)
+    if len(names) > limits.MAX_FIELDS:
+        raise limits.too_wide(last.name)
+    columns = {
+        name: pl.concat(
+            [
+                piece.columns.get(name, pl.Series(dtype=pl.String).clear(len(piece))).alias(name)
+                for piece in pieces
+            ]
+        )
+        for name in names
+        if not any(f"{name}.".startswith(f"{parent}.") for parent in last.crowded)
+    }
+    columns = _one_per_spelling(columns)
+    parents = {name.rpartition(".")[0] for name in columns}
+    return replace(
+        last,
+        columns={n: column for n, column in columns.items() if n not in parents or column.count()},
+        numbers=pl.concat([piece.numbers for piece in pieces]),
+        notes=tuple(dict.fromkeys(note for piece in pieces for note in piece.notes)),
+    )
+
+
+def _one_per_spelling(columns: dict[str, pl.Series]) -> dict[str, pl.Series]:
+    """`Passed` in some records and `passed` in the others are one field."""
+    merged: dict[str, pl.Series] = {}
+    first_names: dict[tuple[str, ...], str] = {}
+    for name, column in columns.items():
+        first = first_names.setdefault(tuple(_parts(name)), name)
+        if (
+            first != name
+            and bare(name)
+            and not (merged[first].is_not_null() & column.is_not_null()).any()
+        ):
+            merged[first] = merged[first].fill_null(column)
+        else:
+            merged[name] = column
+    return merged

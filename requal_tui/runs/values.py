@@ -1,0 +1,232 @@
+"""Text as results, numbers, times and labels."""
+
+import ast
+import json
+from collections.abc import Callable
+
+import polars as pl
+
+from requal_tui.runs.shape import spell, strings
+from requal_tui.runs.table import filled
+
+PASS_WORDS = ["pass", "passed", "correct"]
+FAIL_WORDS = ["fail", "failed", "incorrect", "wrong"]
+ERROR_WORDS = ["error", "errored", "timeout", "timed out", "timed_out"]
+TRUE_WORDS = [
+    *PASS_WORDS,
+    *("true", "t", "yes", "y", "ok", "success", "right", "✓", "✔", "✔️", "✅"),
+    *("wahr", "vrai", "verdadero", "vero", "waar", "ja", "oui", "sí"),
+]
+FALSE_WORDS = [
+    *FAIL_WORDS,
+    *("false", "f", "no", "n", "failure", "✗", "✘", "❌"),
+    *("falsch", "faux", "falso", "onwaar", "nein", "non"),
+]
+MISSING_WORDS = ["nan", "null", "n/a", "#n/a", "na", "<na>"]
+BLANK_WORDS = [*MISSING_WORDS, "none", "nil", "-", "–", "—", "skip", "skipped"]
+NOTHING_WORDS = [*BLANK_WORDS, "false", "falsch", "faux", "no", "0", "0.0", "{}", "[]"]
+
+GROUPED = r"^[-+]?[1-9]\d{0,2}(MARK\d{3})+(POINT\d+)?$"
+DECIMAL_COMMA = r"^[-+]?(\d*|[1-9]\d{0,2}(\.\d{3})+),\d+([eE][-+]?\d+)?$"
+TAGS = r"""^\[\s*(\]|["'\d-][^\[\]{}]*\])$"""
+
+
+class UnreadableError(Exception):
+    """One value of a column is not what its role needs."""
+
+    def __init__(self, row: int, cause: str) -> None:
+        super().__init__(cause)
+        self.row = row
+
+
+def refuse(faulty: pl.Series, cause: str) -> None:
+    if faulty.any():
+        raise UnreadableError(faulty.arg_true()[0], cause)
+
+
+def words(texts: pl.Series) -> pl.Series:
+    return filled(texts).str.to_lowercase()
+
+
+def either(condition: pl.Series, chosen: object, otherwise: pl.Series) -> pl.Series:
+    return pl.select(pl.when(condition).then(pl.lit(chosen)).otherwise(otherwise)).to_series()
+
+
+def truths(texts: pl.Series) -> pl.Series:
+    """1.0 or 0.0 for each word that means yes or no, and null for anything else."""
+    known = dict.fromkeys(TRUE_WORDS, 1.0) | dict.fromkeys(FALSE_WORDS, 0.0)
+    return words(texts).replace_strict(known, default=None, return_dtype=pl.Float64)
+
+
+def numbers(texts: pl.Series, *, comma_is_decimal: bool | None) -> pl.Series:
+    """Finite numbers, and null for blanks.
+
+    `comma_is_decimal` settles 1,234 where no other value in the column does; None refuses it.
+    """
+    plain = texts.cast(pl.Float64, strict=False)
+    if plain.null_count() > texts.null_count():
+        texts = words(texts)
+        texts = either(texts.is_in(BLANK_WORDS), None, texts)
+        digits = texts.str.replace_all(r"[\s'’$€£]|usd|eur", "").str.replace("−", "-")
+        percent = digits.str.ends_with("%")
+        digits = _with_points(digits.str.strip_suffix("%"), comma_is_decimal)
+        plain = either(percent, digits + "e-2", digits).cast(pl.Float64, strict=False)
+    refuse((plain.is_null() & texts.is_not_null()) | plain.is_infinite(), "is not a number")
+    return plain.fill_nan(None)
+
+
+def _with_points(digits: pl.Series, comma_is_decimal: bool | None) -> pl.Series:
+    grouped = digits.str.contains(GROUPED.replace("MARK", ",").replace("POINT", r"\."))
+    decimal = digits.str.contains(DECIMAL_COMMA)
+    if (decimal & ~grouped).any():
+        comma_is_decimal = True
+    elif (grouped & ~decimal).any() or digits.str.contains(".", literal=True).any():
+        comma_is_decimal = False
+    if comma_is_decimal is None:
+        refuse(grouped, "has a comma that may mark decimals or thousands")
+    if not comma_is_decimal or not decimal.any():
+        return either(grouped, digits.str.replace_all(",", ""), digits)
+    dotted = digits.str.contains(GROUPED.replace("MARK", r"\.").replace("POINT", ","))
+    return either(decimal | dotted, digits.str.replace_all(r"\.", "").str.replace(",", "."), digits)
+
+
+def results(
+    texts: pl.Series,
+    scale: tuple[float, float] | None,
+    *,
+    always_scale: bool,
+    comma_is_decimal: bool | None,
+) -> tuple[pl.Series, bool]:
+    """Scores in [0, 1], and whether `scale` was applied.
+
+    Unless `always_scale`, numbers that are all within [0, 1] are taken as they are.
+    """
+    known = either(words(texts).is_in(ERROR_WORDS), 0.0, truths(texts))
+    try:
+        graded = numbers(
+            either(known.is_null(), texts, texts.clear(len(texts))),
+            comma_is_decimal=comma_is_decimal,
+        )
+    except UnreadableError as error:
+        raise UnreadableError(
+            error.row, "is not true, false or a number; say what passes with --pass-when"
+        ) from None
+    if scale and texts.str.contains("%", literal=True).any():
+        scale = None  # a percentage has its scale with it
+    graded, scaled = within_unit(graded, scale, always_scale=always_scale)
+    return known.fill_null(graded), scaled
+
+
+def within_unit(
+    graded: pl.Series, scale: tuple[float, float] | None, *, always_scale: bool
+) -> tuple[pl.Series, bool]:
+    outside = ~graded.is_between(-1e-9, 1 + 1e-9)
+    if scale is None or not (always_scale or outside.any()) or not graded.count():
+        refuse(outside, "is outside 0 to 1; give its scale with --score-range LOW,HIGH")
+        return graded.clip(0, 1), False
+    low, high = scale
+    refuse(~graded.is_between(low, high), f"is outside the --score-range, {low:g} to {high:g}")
+    return ((graded - low) / (high - low)).clip(0, 1), True
+
+
+def counters(texts: pl.Series) -> pl.Series:
+    found = numbers(texts, comma_is_decimal=True)
+    refuse(
+        (found != found.floor()) | ~found.is_between(0, 2**53), "is not a whole number from 0 up"
+    )
+    return found.cast(pl.Int64)
+
+
+def errors(texts: pl.Series) -> pl.Series:
+    texts = filled(texts)
+    return either(texts.str.to_lowercase().is_in(NOTHING_WORDS), None, texts)
+
+
+def flags(texts: pl.Series, *, text_is_true: bool) -> pl.Series:
+    """Where only the true rows are marked, the others are false."""
+    said = words(texts)
+    known = truths(texts).fill_null(said.cast(pl.Float64, strict=False).fill_nan(None))
+    known = either(said.is_in(["refused", "refusal"]), 1.0, known)
+    other = known.is_null() & said.is_not_null() & ~said.is_in(BLANK_WORDS)
+    if text_is_true:
+        return ((known > 0) | other).fill_null(False)
+    refuse(other | ~known.is_in([0.0, 1.0]), "is not true or false; use --refused-when")
+    marked = known == 1
+    return marked.fill_null(False) if marked.count() and marked.all() else marked
+
+
+def timestamps(texts: pl.Series) -> pl.Series:
+    """ISO dates, in UTC unless they have a zone, or seconds or milliseconds since 1970."""
+    texts = filled(texts)
+    moments = texts.clear(len(texts)).cast(pl.Datetime("us", "UTC"))
+    since = texts.cast(pl.Float64, strict=False)
+    for per_second in (1, 1e3, 1e6, 1e9):
+        likely = since.is_between(1e9 * per_second, 1e10 * per_second)
+        if likely.any():
+            micros = (since * (1e6 / per_second)).round().cast(pl.Int64, strict=False)
+            moments = either(likely, micros.cast(moments.dtype), moments)
+    iso = texts.str.replace(r"^(\d{4})[-/](\d\d)[-/](\d\d) ", "${1}-${2}-${3}T")
+    iso = iso.str.replace(r" ?(UTC|z)$", "Z")
+    for layout in ("%FT%T%.f%#z", "%FT%T%.f", "%FT%R%#z", "%FT%R", "%F", "%Y/%m/%d"):
+        if moments.null_count() > texts.null_count():
+            read = iso.str.to_datetime(layout, time_unit="us", time_zone="UTC", strict=False)
+            moments = moments.fill_null(read)
+    refuse(
+        texts.is_not_null() & ~moments.dt.year().is_between(1970, 9999).fill_null(False),
+        "is not a date such as 2026-11-03T14:30:00Z",
+    )
+    return moments
+
+
+def identifiers(texts: pl.Series) -> pl.Series:
+    """7.0 is 7, as when a column of ids has been through a data frame. 007 is not."""
+    texts = filled(texts)
+    whole = r"^(-?(?:0|[1-9]\d*))\.0+$"
+    return texts.str.replace(whole, "${1}") if texts.str.contains(whole).any() else texts
+
+
+def labels(texts: pl.Series, *, comma_is_decimal: bool = False) -> pl.Series:
+    """Numbers and booleans spelled one way, whichever program wrote them."""
+    texts = filled(texts)
+    if comma_is_decimal and texts.str.contains(r"^-?\d+(,\d+)?$").all():
+        texts = texts.str.replace(",", ".")
+    texts = _respelled(texts, r"^(True|TRUE|False|FALSE)$", str.lower)
+    texts = _respelled(texts, r"^-?[0-9](\.[0-9]+)?[eE][-+][0-9]{1,2}$", lambda t: spell(float(t)))
+    return identifiers(texts)
+
+
+def _respelled(texts: pl.Series, pattern: str, respell: Callable[[str], str | None]) -> pl.Series:
+    odd = texts.filter(texts.str.contains(pattern)).unique()
+    return texts.replace(odd, strings([respell(text) for text in odd])) if len(odd) else texts
+
+
+def tags_or_labels(texts: pl.Series, *, comma_is_decimal: bool) -> pl.Series:
+    """Lists of labels if any value is a list, and else labels."""
+    texts = labels(texts, comma_is_decimal=comma_is_decimal)
+    bracketed = texts.str.starts_with("[")
+    if not bracketed.any() or not texts.filter(bracketed).str.contains(TAGS).all():
+        return texts
+    distinct = texts.drop_nulls().unique()
+    lists = [_tags(text) if text.startswith("[") else [text] for text in distinct]
+    if None in lists:
+        return texts
+    tags = pl.Series([found or None for found in lists], dtype=pl.List(pl.String))
+    return tags.gather(texts.replace_strict(distinct, range(len(distinct)), default=None))
+
+
+def _tags(text: str) -> list[str] | None:
+    items = parsed(text)
+    if not isinstance(items, list):
+        return None
+    spelled = ((spell(item) or "").strip() for item in items)
+    return [tag.encode(errors="replace").decode() for tag in spelled if tag]
+
+
+def parsed(text: str) -> object:
+    """JSON, or the Python spelling that a data frame puts in a CSV; None if it is neither."""
+    for parse in (json.loads, ast.literal_eval):
+        try:
+            return parse(text)
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            continue
+    return None
