@@ -24,8 +24,8 @@ ORIGINS = {
     "timestamp": "response.body: created or created_at",
 }
 NO_ERRORS = (
-    "This file has no failed request. OpenAI writes those to a separate error file: if the batch "
-    "has one, open a folder that holds both, or the run looks better than it was."
+    "OpenAI writes failed requests to a separate error file. If the batch has one, it must be in "
+    "the folder that you open, or the run looks better than it was."
 )
 
 
@@ -113,7 +113,7 @@ def _read_response(row: Row, body: Node) -> None:
 
 
 def _call(call: Node) -> dict[str, Any]:
-    return {"name": call.text("name"), "arguments": call.data.get("arguments", call.get("input"))}
+    return {"name": call.get("name"), "arguments": call.data.get("arguments", call.get("input"))}
 
 
 def _read_usage(row: Row, usage: Node, read: str, written: str) -> None:

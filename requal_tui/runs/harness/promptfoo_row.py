@@ -89,14 +89,18 @@ def _calls(output: Any) -> Iterator[dict[str, Any]]:
     if has_keys(output, "tool_calls"):
         output = output["tool_calls"]
     for call in output if isinstance(output, list) else [output]:
-        if has_keys(call, "function") and has_keys(function := call["function"], "name"):
+        if has_keys(call, "function") and _is_named(function := call["function"]):
             yield {"name": function["name"], "arguments": function.get("arguments")}
-        elif has_keys(call, "functionCall") and has_keys(function := call["functionCall"], "name"):
+        elif has_keys(call, "functionCall") and _is_named(function := call["functionCall"]):
             yield {"name": function["name"], "arguments": function.get("args")}
-        elif has_keys(call, "name", "input") and call.get("type") == "tool_use":
-            yield {"name": call["name"], "arguments": call["input"]}
-        elif has_keys(call, "name", "arguments"):
+        elif _is_named(call) and call.get("type") == "tool_use":
+            yield {"name": call["name"], "arguments": call.get("input")}
+        elif _is_named(call) and "arguments" in call:
             yield {"name": call["name"], "arguments": call["arguments"]}
+
+
+def _is_named(call: Any) -> bool:
+    return has_keys(call, "name") and isinstance(call["name"], str) and call["name"] != ""
 
 
 def _read_grades(row: Row, result: Node, variables: dict[str, Any]) -> None:
@@ -107,7 +111,7 @@ def _read_grades(row: Row, result: Node, variables: dict[str, Any]) -> None:
     # A verdict outranks a score of the same name, and a set's verdict those of its members.
     row.checks = {name: finite(value) for name, value in named.items()}
     row.checks |= _verdicts(nested, variables) | verdicts
-    row.results |= {"score": result.get("score"), "namedScores": named}
+    row.results |= {"weighted_score": result.get("score"), "namedScores": named}
     if grading:
         ran = bool(top) or grading.get("reason") != "No assertions"
     else:  # stripped from the file, or there was no output to grade

@@ -11,10 +11,11 @@ import polars as pl
 
 from requal_tui.errors import BadInputError
 from requal_tui.runs import limits
+from requal_tui.runs.calls import tool_calls
 from requal_tui.runs.frame import CHECK, FIELD, ROLES, Run
 from requal_tui.runs.shape import Shape, spell, strings
 from requal_tui.runs.source import Source
-from requal_tui.runs.values import tags_or_labels
+from requal_tui.runs.values import UnreadableError, tags_or_labels
 from requal_tui.text import listed
 
 ID_DIGITS = 16
@@ -66,7 +67,7 @@ def build_run(
     """`origins` may name roles that turn out to be absent, and has one entry for all `checks`."""
     if not rows:
         raise BadInputError(f"{source.name}: a {format_name} file with no results in it")
-    roles = [column for role in ROLES if (column := _role(role, rows)) is not None]
+    roles = [column for role in ROLES if (column := _role(role, rows, source)) is not None]
     checks, check_notes = _checks(rows, source)
     fields = _fields([row.fields for row in rows], source)
     results = _fields([row.results for row in rows], source)
@@ -85,7 +86,7 @@ def build_run(
     )
 
 
-def _role(role: str, rows: list[Row]) -> pl.Series | None:
+def _role(role: str, rows: list[Row], source: Source) -> pl.Series | None:
     """None if the file does not record the role."""
     if role not in Row.__slots__:
         return None
@@ -100,11 +101,22 @@ def _role(role: str, rows: list[Row]) -> pl.Series | None:
     if role == "timestamp":
         return pl.Series(role, [_moment(value) for value in values], ROLES[role])
     if role == "tool_calls":
-        values = [calls or None for calls in values]
+        return _tool_calls(values, source).alias(role)
     if ROLES[role] == pl.String:
         return strings([_text(value) for value in values]).alias(role)
     column = pl.Series(role, values, ROLES[role])
+    if role == "score":
+        return column.clip(0, 1) if _within_unit(column) else None
     return column.fill_null(False) if role == "refused" else column
+
+
+def _tool_calls(values: list[Any], source: Source) -> pl.Series:
+    try:
+        return tool_calls(strings([_text(calls or None) for calls in values]))
+    except UnreadableError as error:
+        raise BadInputError(
+            f"{source.name}, record {error.row + 1}: a tool call has no name"
+        ) from None
 
 
 def _text(value: Any) -> str | None:
@@ -121,6 +133,10 @@ def _moment(value: Any) -> datetime | None:
     return None
 
 
+def _within_unit(scores: pl.Series) -> bool:
+    return scores.is_between(-ROUNDING, 1 + ROUNDING).all()
+
+
 def _checks(rows: list[Row], source: Source) -> tuple[list[pl.Series], list[str]]:
     """The checks' columns, and notes on those that cannot have one."""
     names = list(dict.fromkeys(name for row in rows for name in row.checks))
@@ -131,7 +147,7 @@ def _checks(rows: list[Row], source: Source) -> tuple[list[pl.Series], list[str]
     columns, unscaled, empty = [], [], []
     for name, title in zip(names, strings([*names]), strict=True):
         column = pl.Series(CHECK + title, [row.checks.get(name) for row in rows], pl.Float64)
-        if not column.is_between(-ROUNDING, 1 + ROUNDING).all():
+        if not _within_unit(column):
             unscaled.append(title)
         elif column.count():
             columns.append(column.clip(0, 1))
@@ -141,7 +157,7 @@ def _checks(rows: list[Row], source: Source) -> tuple[list[pl.Series], list[str]
     if unscaled:
         notes.append(
             f"Not requirements, as they have values outside 0 to 1: {listed(unscaled)}. "
-            "They are kept as fields, which --pass-when can test."
+            "They stay as fields, for --pass-when or for --column score=FIELD with --score-range."
         )
     if empty:
         notes.append(f"No item has a result for {listed(empty)}; see whether its grader failed.")

@@ -62,9 +62,10 @@ def test_several_scorers_give_checks_and_no_overall(archive):
     assert noted(run, "outside 0 to 1: words") and noted(run, "tone gives labels")
 
 
-def test_a_lone_scorer_on_another_scale_is_left_for_the_range_check(archive):
+def test_a_lone_scorer_on_another_scale_is_no_result(archive):
     run = read(archive([sample(value=7)]))
-    assert (column(run, "score"), run.checks) == ([7], ())
+    assert ("score" in run.frame.columns, run.checks) == (False, ())
+    assert noted(run, "--score-range")
 
 
 def test_a_failed_grader_or_an_invalidated_sample_is_unscored(archive):

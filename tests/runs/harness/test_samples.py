@@ -7,8 +7,10 @@ from collections import Counter
 import polars as pl
 import pytest
 
+from requal_tui.config.reading import Reading
 from requal_tui.runs.fields import find_column
 from requal_tui.runs.harness import is_sidecar, read_harness
+from requal_tui.runs.load import read_run
 from requal_tui.runs.source import Source
 from tests.shared_data import SHARED, needs_shared
 
@@ -23,8 +25,7 @@ CELLS = {(1, 1): "both", (1, 0): "regressed", (0, 1): "fixed", (0, 0): "neither"
 
 
 def opened(folder, location):
-    name, _, model = location.partition("::")
-    return read_harness(Source(folder / name), model or None)
+    return read_run(location, Reading(), folder=folder)
 
 
 def result(row, check, items):
