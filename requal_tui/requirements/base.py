@@ -42,6 +42,8 @@ class Requirement(ABC):
     kind: ClassVar[str]
     needs: ClassVar[tuple[str, ...]] = ("output",)
     """The roles without which it cannot be scored."""
+    sees_calls: ClassVar[bool] = False
+    """Whether an answer that is only tool calls has something in it for this kind."""
 
     name: str
     origin: Origin

@@ -47,7 +47,7 @@ def preamble(text: str, reason: str, end: int | None = None) -> Failure:
         "other opening",
         (start, end or start + len(opening)),
         private="opens with ",
-        sample=opening,
+        sample=" ".join(opening.split(maxsplit=3)[:3]),
         mask=opening_words,
     )
 

@@ -32,6 +32,7 @@ class UntrustedError(BadInputError):
 @dataclass(frozen=True, kw_only=True, eq=False)
 class PythonFunction(Requirement):
     kind = "python"
+    sees_calls = True
 
     function: str
 

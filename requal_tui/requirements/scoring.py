@@ -55,7 +55,7 @@ def explain(requirement: Requirement, outputs: pl.DataFrame) -> pl.DataFrame:
     """
     outputs = _prepared([requirement], outputs)
     is_blank = outputs["output"].str.strip_chars().fill_null("") == ""
-    if "tool_calls" in outputs and "output" not in requirement.needs:
+    if "tool_calls" in outputs and requirement.sees_calls:
         is_blank &= outputs["tool_calls"].is_null()
     with requirement.blame(), _collector_paused():
         found = iter(requirement.failures(outputs.filter(~is_blank)))
@@ -113,8 +113,8 @@ def _read_json(
 
 def _frame(failures: list[Failure]) -> pl.DataFrame:
     def lines(texts: list[str], width: int) -> pl.Series:
-        tidy = {text: one_line(text, width) for text in set(texts)}
-        return pl.Series([tidy[text] for text in texts], dtype=pl.String)
+        tidy = [t if len(t) <= width and t.isprintable() else one_line(t, width) for t in texts]
+        return pl.Series(tidy, dtype=pl.String)
 
     public = lines([failure.public for failure in failures], _LONGEST_SIGNATURE)
     signature = lines(

@@ -8,6 +8,7 @@ from requal_tui.requirements.documents import Steps
 Span = tuple[int, int]
 
 _read = json.JSONDecoder().raw_decode
+_ESCAPED_ASCII = re.compile(r"\\u00[0-7]")
 _BETWEEN = re.compile(r"[\s,:]*")
 
 
@@ -17,9 +18,9 @@ def value_span(text: str, steps: Steps) -> Span:
     >>> value_span('{"a": [1, "two"]}', ("a", 1))
     (10, 15)
     """
-    if steps and isinstance(last := steps[-1], str) and last.isidentifier() and "\\" not in text:
+    if steps and isinstance(last := steps[-1], str) and last.isidentifier() and last.isascii():
         key = f'"{last}"'
-        if text.count(key) == 1:  # so it can only be the key that is sought
+        if text.count(key) == 1 and not _ESCAPED_ASCII.search(text):  # so it must be that key
             start = _skip(text, text.index(key) + len(key))
             return start, _read(text, start)[1]
     start = _skip(text, 0)

@@ -28,6 +28,7 @@ class _OnCalls(Requirement):
     """Looks at the recorded `tool_calls`, else at an output that is a call or a list of them."""
 
     needs: ClassVar[tuple[str, ...]] = ()
+    sees_calls = True
 
     @abstractmethod
     def grade(self, calls: list[Call], expected: str | None) -> bool | None: ...

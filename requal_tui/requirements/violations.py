@@ -1,5 +1,6 @@
 """A schema validator's error as a reason and a signature."""
 
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from requal_tui.requirements.documents import Steps, join_path
@@ -45,10 +46,9 @@ def violation(error: "ValidationError", names: frozenset[str]) -> Violation:
     """`names` are the keys that the schema itself spells out: others are the output's own text."""
     error = _nearest_alternative(error)
     steps = tuple(error.instance_path)
-    masked = tuple("*" if type(step) is str and step not in names else step for step in steps)
-    where = f"{join_path(steps)}: " if steps else ""
-    group = f"{join_path(masked, masked=True)}: " if steps else ""
-    keyword, details, value = error.kind.name, _details(error), error.instance
+    where, group = _places(steps, names)
+    keyword, value = error.kind.name, error.instance
+    details: dict[str, Any] = error.kind.as_dict()
     if keyword == "required":
         missing = f"required {shown(details['property'])} is missing"
         return Violation(steps, where + missing, group + missing)
@@ -72,20 +72,26 @@ def violation(error: "ValidationError", names: frozenset[str]) -> Violation:
     return Violation(steps, reason, group + keyword)
 
 
-def _details(error: "ValidationError") -> dict[str, Any]:
-    return error.kind.as_dict()
+@lru_cache(maxsize=1_024)
+def _places(steps: Steps, names: frozenset[str]) -> tuple[str, str]:
+    """How a reason and a signature begin."""
+    if not steps:
+        return "", ""
+    masked = tuple("*" if type(step) is str and step not in names else step for step in steps)
+    return f"{join_path(steps)}: ", f"{join_path(masked, masked=True)}: "
 
 
 def _nearest_alternative(error: "ValidationError") -> "ValidationError":
     """Where only one alternative has the value's type, as in "this or null", its first error."""
     while error.kind.name in ("anyOf", "oneOf"):
-        branches = [errors[0] for errors in _details(error).get("context", ()) if errors]
+        context: Any = error.kind.as_dict().get("context", ())
+        branches = [errors[0] for errors in context if errors]
         near = [
             first
             for first in branches
             if first.kind.name != "type" or first.instance_path != error.instance_path
         ]
-        if len(near) != 1 or len(branches) != len(_details(error)["context"]):
+        if len(near) != 1 or len(branches) != len(context):
             break
         error = near[0]
     return error

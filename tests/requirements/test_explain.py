@@ -112,3 +112,15 @@ def test_reasons_keep_their_order_and_are_short_inert_lines():
 )
 def test_masks_reduce_a_text_to_its_kind(mask, text, masked):
     assert pl.select(mask(pl.lit(text))).item() == masked
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        r'{"d\u0061te": "x", "b": {"date": "y"}}',
+        r'{"date": "y", "b": "\"date\"", "date" : "x"}',
+        r'{"b": "a\n\u00e9", "date":"x"}',
+    ],
+)
+def test_the_span_is_that_of_the_value_that_was_scored(output):
+    assert why(DATE, output)["marked"] == '"x"'

@@ -98,3 +98,8 @@ def test_a_module_beside_it_is_pinned_and_run_as_it_was_loaded(tmp_path):
     assert [path.name for path in strict.files] == ["checks.py", "limits.py"]
     assert strict.pin() != loose.pin()
     assert [score([r], frame(["ab"])).item() for r in (strict, loose)] == [False, True]
+
+
+def test_an_answer_that_is_only_tool_calls_reaches_the_function(tmp_path):
+    check(tmp_path, "return False, repr(output) + item['tool_calls']")
+    assert why(TABLE, None, tmp_path, trust=True, tool_calls="[{}]")["reason"] == "''[{}]"
