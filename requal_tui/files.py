@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import BinaryIO
 
 from requal_tui.errors import BadInputError
 
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+OTHER_ENCODINGS = ["utf_16", "cp1252"]
 
 
 @contextmanager
@@ -21,23 +22,19 @@ def os_errors(path: Path | str) -> Iterator[None]:
         raise BadInputError(f"{path}: {(error.strerror or str(error)).lower()}") from error
 
 
-def encoding_of(data: bytes, place: Path | str) -> str:
-    import charset_normalizer  # slow to import, and most files never need it
+def decode(data: bytes, place: Path | str) -> str:
+    # Valid UTF-8 is not put to the detector, which takes "1,✓" for cp1252. Nor is UTF-8 with a
+    # character cut in two, which would garble all the others.
+    text = data.decode("utf-8-sig", "replace")
+    damaged = text.count("\ufffd") - data.count("\ufffd".encode()) if "\ufffd" in text else 0
+    if not data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) and len(data) - len(text) >= 3 * damaged:
+        return text
+    import charset_normalizer
 
-    match = charset_normalizer.from_bytes(
-        data, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False
-    ).best()
+    match = charset_normalizer.from_bytes(data, cp_isolation=OTHER_ENCODINGS, threshold=10).best()
     if match is None:
         raise BadInputError(f"{place}: not text in a known encoding; save it as UTF-8")
-    return match.encoding
-
-
-def decode(data: bytes, place: Path | str) -> str:
-    return data.decode(encoding_of(data, place)).removeprefix("\ufeff")
-
-
-def as_utf8(data: bytes, place: Path | str) -> bytes:
-    return data if data.isascii() and b"\0" not in data else decode(data, place).encode()
+    return str(match)
 
 
 def read_text(path: Path) -> str:

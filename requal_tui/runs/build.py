@@ -17,6 +17,7 @@ from requal_tui.runs.mapping import MappingError, as_text, column_option, likely
 from requal_tui.runs.roles import MEASURES, Roles, are_row_numbers, map_roles, no_such_field
 from requal_tui.runs.spellings import bare, looks_like_result, roles_named
 from requal_tui.runs.table import Table, filled
+from requal_tui.runs.times import timestamps
 from requal_tui.text import one_line
 
 COLUMN_OF = {"passed": "score", "latency_s": "latency_ms"}
@@ -107,10 +108,9 @@ class _Builder:
             case "repeat":
                 return _repeats(texts, by_name="repeat" in self.roles.mapped)
             case "timestamp":
-                return values.timestamps(texts)
-        comma_is_decimal = False if role.endswith("tokens") else self.comma_is_decimal
-        amounts = values.numbers(texts, comma_is_decimal=comma_is_decimal)
-        amounts = values.either(amounts < 0, None, amounts)  # -1 stands for unknown
+                return timestamps(texts)
+        unit = role.rpartition("_")[2]
+        amounts = values.amounts(texts, unit, comma_is_decimal=self.comma_is_decimal)
         return amounts * 1000 if role == "latency_s" else amounts
 
     def apply(self, role: str, condition: Condition) -> pl.Series:

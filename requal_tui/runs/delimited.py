@@ -6,6 +6,7 @@ short with nulls.
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -54,7 +55,7 @@ class _Lines:
         return chain.from_iterable(map(self._split, self.source.blocks(BLOCK_BYTES)))
 
     def _split(self, block: bytes) -> Iterable[str]:
-        if b"\0" in block[:1024]:
+        if not self.bytes_read and b"\0" in block[:1024].partition(b"\n")[0]:
             raise BadInputError(
                 f"{self.source.name}: not a text file; save it as CSV, JSONL, JSON or Parquet"
             )
@@ -88,7 +89,10 @@ def read_delimited(source: Source, named: Collection[str]) -> Iterator[Table]:
 
 
 def _is_total(row: Row) -> bool:
-    return bare(next(cell for cell in row if cell.strip())) in TOTALS and not all(row)
+    """A label such as "Total", and nothing beside it but numbers."""
+    label, *others = filter(None, map(str.strip, row))
+    numeric = all(re.fullmatch(r"[-+\d\s.,%$€£]+", cell) for cell in others)
+    return label[0].isupper() and bare(label) in TOTALS and numeric
 
 
 def _layout(lines: list[str], separator: str, wanted: set[str]) -> _Layout:

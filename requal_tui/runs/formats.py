@@ -47,7 +47,8 @@ def _pieces(source: Source, reading: Reading, only: pl.Series | None) -> Iterato
         )
     if not source.opening:
         return iter(())
-    if source.is_json_lines:
+    lines_by_name = suffix in (".jsonl", ".ndjson") and not reading.records
+    if source.is_json_lines or (lines_by_name and source.first_record()):
         return read_jsonl(source, shape, only)
     if source.opening in (b"{", b"[") and (
         suffix not in (".csv", ".tsv") or source.json_document()

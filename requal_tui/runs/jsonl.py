@@ -17,6 +17,7 @@ from requal_tui.runs.shape import Node, Shape
 from requal_tui.runs.source import Source, parse_json
 from requal_tui.runs.table import Table
 
+BLOCK_BYTES = 8 * limits.MIB
 LESSON_LINES = 50
 LESSONS = 8
 ORDERED_KEYS = 32
@@ -39,10 +40,11 @@ NESTED_LEVELS = 4
 def read_jsonl(source: Source, shape: Shape, only: pl.Series | None) -> Iterator[Table]:
     """Lines not numbered in `only` are not looked at."""
     start = 1
-    for block in source.blocks():
+    for block in source.blocks(BLOCK_BYTES):
         rows = pl.read_lines(block, row_index_name="number", row_index_offset=start)
         start += rows.height
-        rows = rows.filter(pl.col("line").str.contains(r"[^ \t\r]"))
+        if not rows["line"].str.starts_with("{").all():
+            rows = rows.filter(pl.col("line").str.contains(r"[^ \t\r]"))
         wanted = rows if only is None else rows.filter(pl.col("number").is_in(only.implode()))
         if wanted.is_empty():
             continue

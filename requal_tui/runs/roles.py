@@ -96,6 +96,9 @@ def _joined(table: Table, path: str) -> tuple[Table, str | None]:
 def find_model(table: Table, reading: Reading) -> pl.Series | None:
     roles = map_roles(table, reading, ["model"])
     if "model" not in roles.mapped:
+        # Nothing else may be among the examples in an error: the rows may be a sealed model's.
+        named = {name: column for name, column in table.columns.items() if rank("model", name)}
+        roles.table = replace(table, columns=named)
         _take(roles, "model")
     return filled(roles.table.columns[roles.fields["model"]]) if roles.fields else None
 
@@ -138,7 +141,7 @@ def _take(roles: Roles, role: str) -> None:
     # `response` gives way to `response.text`. An input stays whole: all of it makes the item.
     if role != "input":
         ranks = {n: o for n, o in ranks.items() if not any(m.startswith(f"{n}.") for m in ranks)}
-    if role not in ("passed", "score", "output"):  # blank results are still the results
+    if len(ranks) > 1 and role not in ("passed", "score", "output"):  # these count even if blank
         ranks = {n: o for n, o in ranks.items() if filled(columns[n]).count()} or ranks
     if not ranks:
         return
@@ -179,7 +182,8 @@ def _ambiguous(roles: Roles, role: str, first: str, second: str) -> MappingError
 
 def are_row_numbers(ids: pl.Series) -> bool:
     """Whole numbers from 0 or 1 on, allowing for rows that have since been taken out."""
-    if not ids.str.contains(r"^(0|[1-9][0-9]{0,9})$").all():
+    counting = r"^(0|[1-9][0-9]{0,9})$"
+    if not (ids.head(1).str.contains(counting).all() and ids.str.contains(counting).all()):
         return False
     numbers = ids.cast(pl.Int64)
     return bool((numbers <= 2 * numbers.n_unique()).all())

@@ -1,5 +1,6 @@
 """One file on disk: its bytes unpacked, its text as UTF-8, its JSON parsed."""
 
+import codecs
 import gzip
 import io
 import json
@@ -12,7 +13,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from requal_tui.errors import BadInputError
-from requal_tui.files import as_utf8, encoding_of, os_errors
+from requal_tui.files import decode, os_errors
 from requal_tui.runs import limits
 
 if sys.version_info >= (3, 14):
@@ -25,7 +26,6 @@ else:
 
 ZipFile = zipfile.ZipFile
 HEAD_BYTES = 1 << 16
-BLOCK_BYTES = 16 * limits.MIB
 PACKED_SUFFIXES = (".gz", ".zst", ".zstd")
 DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, zstd.ZstdError, zipfile.BadZipFile)
 
@@ -127,23 +127,23 @@ class Source:
     def is_text(self) -> bool:
         return not self.head().startswith((b"PK\x03\x04", b"PK\x05\x06", b"PAR1\x15"))
 
-    def blocks(self, size: int | None = None) -> Iterator[bytes]:
+    def blocks(self, size: int) -> Iterator[bytes]:
         """The text as UTF-8 with no byte-order mark, in pieces that end where a line does."""
-        size = size or BLOCK_BYTES
-        wide = b"\0" in self.head() and encoding_of(self.head(), self.name).startswith("utf_16")
+        wide = self.head().startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         with self.open() as file, os_errors(self.name):
-            stream: Any = file
-            if wide:
-                stream = io.TextIOWrapper(file, encoding_of(self.head(), self.name), newline="\n")
+            stream: Any = io.TextIOWrapper(file, "utf-16", newline="\n") if wide else file
             try:
                 while block := stream.read(size):
                     rest = stream.readline(limits.MAX_RECORD_BYTES)
                     if len(rest) == limits.MAX_RECORD_BYTES:
                         raise limits.too_long(self.name)
                     block += rest
-                    yield as_utf8(block.encode() if wide else block, self.name)
+                    yield block.encode() if wide else self._as_utf8(block)
             except UnicodeError as error:
                 raise BadInputError(f"{self.name}: damaged or truncated UTF-16") from error
+
+    def _as_utf8(self, data: bytes) -> bytes:
+        return data if data.isascii() else decode(data, self.name).encode()
 
     def lines(self) -> Iterator[tuple[int, bytes]]:
         """Each line that is not blank, with its number."""
@@ -206,14 +206,14 @@ class Source:
         """All of the text, as UTF-8."""
         data = bytearray()
         with self.open() as file, os_errors(self.name):
-            while block := file.read(BLOCK_BYTES):
+            while block := file.read(limits.MIB):
                 data += block
                 if len(data) > limits.MAX_DOCUMENT_BYTES:
                     raise BadInputError(
                         f"{self.name}: larger than {limits.size(limits.MAX_DOCUMENT_BYTES)}, the "
                         "limit for one JSON document; save it as JSON Lines"
                     )
-        return as_utf8(bytes(data), self.name)
+        return self._as_utf8(bytes(data))
 
     def zip(self) -> ZipFile | None:
         """The file as a zip archive. Read its members inside `unpacking`."""

@@ -12,7 +12,7 @@ from requal_tui.errors import BadInputError
 from requal_tui.runs.build import build
 from requal_tui.runs.calls import with_api_fields
 from requal_tui.runs.combine import COUNTERS, FILE, from_one
-from requal_tui.runs.formats import tables
+from requal_tui.runs.formats import EmptyFileError, tables
 from requal_tui.runs.frame import Run
 from requal_tui.runs.harness import read_harness
 from requal_tui.runs.locations import sources_of, split_location
@@ -55,7 +55,7 @@ def stream_records(location: str, reading: Reading, *, folder: Path = Path()) ->
     everywhere = list(dict.fromkeys(name for names in models for name in names))
     model = choose(wanted, everywhere, path) if wanted else None
     for source, names in zip(sources, models, strict=True):
-        pieces = tables(source, reading)
+        pieces = _tables(source, reading, may_be_empty=len(sources) > 1)
         if model is not None:
             owners = names or everywhere
             pieces = (p.filter(labels_of(p, reading).of(model, owners)) for p in pieces)
@@ -72,8 +72,16 @@ def _whole(run: Run) -> Batch:
     return Batch(run, table)
 
 
+def _tables(source: Source, reading: Reading, *, may_be_empty: bool) -> Iterator[Table]:
+    try:
+        yield from tables(source, reading)
+    except EmptyFileError:
+        if not may_be_empty:
+            raise
+
+
 def _models(source: Source, reading: Reading) -> list[str]:
-    pieces = tables(source, reading)
+    pieces = _tables(source, reading, may_be_empty=True)
     return list(dict.fromkeys(name for piece in pieces for name in labels_of(piece, reading).names))
 
 

@@ -93,7 +93,7 @@ def _parts(name: str) -> list[str]:
 
 def filled(texts: pl.Series) -> pl.Series:
     """Values without the space around them, and null for the blank."""
-    if not texts.str.contains(r"^(\s|$)|\s$").any():
+    if texts.str.contains(r"^\S").all() and not texts.str.contains(r"\s$").any():
         return texts
     return texts.str.strip_chars().replace("", None)
 

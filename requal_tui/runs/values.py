@@ -2,6 +2,7 @@
 
 import ast
 import json
+import warnings
 from collections.abc import Callable
 
 import polars as pl
@@ -26,7 +27,8 @@ MISSING_WORDS = ["nan", "null", "n/a", "#n/a", "na", "<na>"]
 BLANK_WORDS = [*MISSING_WORDS, "none", "nil", "-", "–", "—", "skip", "skipped"]
 NOTHING_WORDS = [*BLANK_WORDS, "false", "falsch", "faux", "no", "0", "0.0", "{}", "[]"]
 
-GROUPED = r"^[-+]?[1-9]\d{0,2}(MARK\d{3})+(POINT\d+)?$"
+COMMA_GROUPED = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$"
+DOT_GROUPED = r"^[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?$"
 DECIMAL_COMMA = r"^[-+]?(\d*|[1-9]\d{0,2}(\.\d{3})+),\d+([eE][-+]?\d+)?$"
 TAGS = r"""^\[\s*(\]|["'\d-][^\[\]{}]*\])$"""
 
@@ -67,7 +69,11 @@ def numbers(texts: pl.Series, *, comma_is_decimal: bool | None) -> pl.Series:
     if plain.null_count() > texts.null_count():
         texts = words(texts)
         texts = either(texts.is_in(BLANK_WORDS), None, texts)
-        digits = texts.str.replace_all(r"[\s'’$€£]|usd|eur", "").str.replace("−", "-")
+        digits = (
+            texts.str.normalize("NFKC")
+            .str.replace_all(r"[\s'’$€£]|usd|eur", "")
+            .str.replace("−", "-")
+        )
         percent = digits.str.ends_with("%")
         digits = _with_points(digits.str.strip_suffix("%"), comma_is_decimal)
         plain = either(percent, digits + "e-2", digits).cast(pl.Float64, strict=False)
@@ -75,8 +81,22 @@ def numbers(texts: pl.Series, *, comma_is_decimal: bool | None) -> pl.Series:
     return plain.fill_nan(None)
 
 
+def amounts(texts: pl.Series, unit: str, *, comma_is_decimal: bool | None) -> pl.Series:
+    """Numbers that may have their `unit` after them. A negative one stands for unknown."""
+    if texts.cast(pl.Float64, strict=False).count() < texts.count():
+        texts = filled(texts).str.replace(rf"(\d) ?{unit}$", "${1}")
+    if comma_is_decimal or unit == "tokens":
+        dotted = texts.str.contains(".", literal=True)
+        if dotted.any() and texts.filter(dotted).str.contains(DOT_GROUPED).all():
+            doubtful = unit != "tokens" and not texts.str.contains(",", literal=True).any()
+            refuse(dotted & doubtful, "has a point that may mark decimals or thousands")
+            texts = texts.str.replace_all(".", "", literal=True)
+    found = numbers(texts, comma_is_decimal=False if unit == "tokens" else comma_is_decimal)
+    return either(found < 0, None, found)
+
+
 def _with_points(digits: pl.Series, comma_is_decimal: bool | None) -> pl.Series:
-    grouped = digits.str.contains(GROUPED.replace("MARK", ",").replace("POINT", r"\."))
+    grouped = digits.str.contains(COMMA_GROUPED)
     decimal = digits.str.contains(DECIMAL_COMMA)
     if (decimal & ~grouped).any():
         comma_is_decimal = True
@@ -86,7 +106,7 @@ def _with_points(digits: pl.Series, comma_is_decimal: bool | None) -> pl.Series:
         refuse(grouped, "has a comma that may mark decimals or thousands")
     if not comma_is_decimal or not decimal.any():
         return either(grouped, digits.str.replace_all(",", ""), digits)
-    dotted = digits.str.contains(GROUPED.replace("MARK", r"\.").replace("POINT", ","))
+    dotted = digits.str.contains(DOT_GROUPED)
     return either(decimal | dotted, digits.str.replace_all(r"\.", "").str.replace(",", "."), digits)
 
 
@@ -101,6 +121,8 @@ def results(
 
     Unless `always_scale`, numbers that are all within [0, 1] are taken as they are.
     """
+    if texts.is_in(["true", "false"]).all():
+        return (texts == "true").cast(pl.Float64), False
     known = either(words(texts).is_in(ERROR_WORDS), 0.0, truths(texts))
     try:
         graded = numbers(
@@ -155,34 +177,12 @@ def flags(texts: pl.Series, *, text_is_true: bool) -> pl.Series:
     return marked.fill_null(False) if marked.count() and marked.all() else marked
 
 
-def timestamps(texts: pl.Series) -> pl.Series:
-    """ISO dates, in UTC unless they have a zone, or seconds or milliseconds since 1970."""
-    texts = filled(texts)
-    moments = texts.clear(len(texts)).cast(pl.Datetime("us", "UTC"))
-    since = texts.cast(pl.Float64, strict=False)
-    for per_second in (1, 1e3, 1e6, 1e9):
-        likely = since.is_between(1e9 * per_second, 1e10 * per_second)
-        if likely.any():
-            micros = (since * (1e6 / per_second)).round().cast(pl.Int64, strict=False)
-            moments = either(likely, micros.cast(moments.dtype), moments)
-    iso = texts.str.replace(r"^(\d{4})[-/](\d\d)[-/](\d\d) ", "${1}-${2}-${3}T")
-    iso = iso.str.replace(r" ?(UTC|z)$", "Z")
-    for layout in ("%FT%T%.f%#z", "%FT%T%.f", "%FT%R%#z", "%FT%R", "%F", "%Y/%m/%d"):
-        if moments.null_count() > texts.null_count():
-            read = iso.str.to_datetime(layout, time_unit="us", time_zone="UTC", strict=False)
-            moments = moments.fill_null(read)
-    refuse(
-        texts.is_not_null() & ~moments.dt.year().is_between(1970, 9999).fill_null(False),
-        "is not a date such as 2026-11-03T14:30:00Z",
-    )
-    return moments
-
-
 def identifiers(texts: pl.Series) -> pl.Series:
     """7.0 is 7, as when a column of ids has been through a data frame. 007 is not."""
     texts = filled(texts)
-    whole = r"^(-?(?:0|[1-9]\d*))\.0+$"
-    return texts.str.replace(whole, "${1}") if texts.str.contains(whole).any() else texts
+    if not texts.str.contains(".0", literal=True).any():
+        return texts
+    return texts.str.replace(r"^(-?(?:0|[1-9][0-9]*))\.0+$", "${1}")
 
 
 def labels(texts: pl.Series, *, comma_is_decimal: bool = False) -> pl.Series:
@@ -190,6 +190,8 @@ def labels(texts: pl.Series, *, comma_is_decimal: bool = False) -> pl.Series:
     texts = filled(texts)
     if comma_is_decimal and texts.str.contains(r"^-?\d+(,\d+)?$").all():
         texts = texts.str.replace(",", ".")
+    if not texts.str.contains(r"^(?:[TF]|-?[0-9]+[.eE])").any():
+        return texts
     texts = _respelled(texts, r"^(True|TRUE|False|FALSE)$", str.lower)
     texts = _respelled(texts, r"^-?[0-9](\.[0-9]+)?[eE][-+][0-9]{1,2}$", lambda t: spell(float(t)))
     return identifiers(texts)
@@ -226,7 +228,8 @@ def parsed(text: str) -> object:
     """JSON, or the Python spelling that a data frame puts in a CSV; None if it is neither."""
     for parse in (json.loads, ast.literal_eval):
         try:
-            return parse(text)
+            with warnings.catch_warnings(action="ignore"):
+                return parse(text)
         except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             continue
     return None

@@ -1,0 +1,178 @@
+import gzip
+import io
+import json
+
+import polars as pl
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from requal_tui.files import decode
+from requal_tui.runs import jsonl, limits
+from requal_tui.runs.shape import Shape
+from requal_tui.runs.source import Source, zstd
+from requal_tui.runs.table import concat
+
+RECORDS = [
+    {"id": "007", "output": 'a "b"\nc', "score": 0.5, "topic": "Café", "level": 1.0, "hard": True},
+    {"id": "7", "output": "", "score": 1, "topic": None, "level": 2.5, "hard": False},
+]
+EXPECTED = {
+    "id": ["007", "7"],
+    "output": ['a "b"\nc', ""],
+    "score": [0.5, 1.0],
+    "fields.topic": ["Café", None],
+    "fields.level": ["1", "2.5"],
+    "fields.hard": ["true", "false"],
+}
+CSV = 'id,output,score,topic,level,hard\n007,"a ""b""\nc",0.5,Café,1.0,TRUE\n7,,1,,2.5,False\n'
+LINES = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in RECORDS)
+
+
+def parquet(records):
+    buffer = io.BytesIO()
+    pl.DataFrame(records).write_parquet(buffer)
+    return buffer.getvalue()
+
+
+SAVED = {
+    "plain.csv": CSV,
+    "plain.tsv": CSV.replace(",", "\t"),
+    "excel.csv": CSV.replace("\n", "\r\n").encode("utf-8-sig"),
+    "windows.csv": CSV.encode("cp1252"),
+    "unicode.txt": CSV.replace(",", "\t").encode("utf-16"),
+    "german.csv": "sep=;\n" + CSV.replace(",", ";").replace(".", ","),
+    "title.csv": "Results, March\nModel:,x\n,,,,,\n" + CSV + "\n,,,,,\n",
+    "header.csv": CSV.replace("id,output,score", " ID ,Output,SCORE"),
+    "totals.csv": CSV + "Average,,0.75,,,\n",
+    "packed.csv.gz": gzip.compress(CSV.encode()),
+    "plain.jsonl": LINES,
+    "powershell.jsonl": LINES.replace("\n", "\r\n\r\n").encode("utf-16"),
+    "lines.json": LINES.encode("utf-8-sig"),
+    "packed.jsonl.zst": zstd.compress(LINES.encode()),
+    "jq.jsonl": "".join(json.dumps(record, indent=2) for record in RECORDS),
+    "list.json": RECORDS,
+    "nested.json": {"score": 0.1, "by": [{"name": "x", "n": 2}], "data": {"rows": RECORDS}},
+    "keyed.json": {r["id"]: {k: v for k, v in r.items() if k != "id"} for r in RECORDS},
+    "columns.json": {key: {str(n): r[key] for n, r in enumerate(RECORDS)} for key in RECORDS[0]},
+    "split.json": {"columns": [*RECORDS[0]], "data": [[*r.values()] for r in RECORDS]},
+    "plain.parquet": parquet(RECORDS),
+}
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_the_same_data_gives_the_same_frame_however_it_was_saved(files, name):
+    assert files.columns(SAVED[name], name) == EXPECTED
+
+
+def test_utf8_is_never_taken_for_another_encoding():
+    assert decode("id,passed\n1,✓\n2,✗\n".encode(), "f") == "id,passed\n1,✓\n2,✗\n"
+    assert decode("Größe, Café ".encode() + b"\xc3", "f") == "Größe, Café \ufffd"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.jsonl", LINES + '{"id": "8", "outp', "a.jsonl:3: the JSON stops short"),
+        ("a.jsonl", LINES * 40 + '{"id": 8,,}\n' + LINES, "a.jsonl:81: not valid JSON"),
+        ("a.jsonl", LINES + "[1]\n", "a.jsonl:3: each line must be a JSON object"),
+        ("a.json", '[\n{"id": 1},\n{"id"', "a.json:3: the JSON stops short"),
+        ("a.json", "[1, 2]", "a.json, record 1: each record must be"),
+        ("a.csv", CSV + '8,"never closed\nmore', "a.csv:5: a quote opens here"),
+        ("a.csv", CSV + "8,cut", "a.csv:5: the header has 6 cells and this row 2"),
+        ("a.csv", CSV + "8,a,b,1,x,1,true", "a.csv:5: the header has 6 cells and this row 7"),
+        ("a.csv", "id,passed\n", "a.csv: the file has no records"),
+        ("a.jsonl", "", "a.jsonl: the file has no records"),
+        ("a.parquet", parquet(RECORDS)[:-20], "a.parquet: damaged or truncated Parquet"),
+        ("a.csv.gz", gzip.compress(CSV.encode())[:-9], "a.csv.gz: the archive is damaged"),
+        ("a.jsonl", LINES + '{"a":' * 200 + "1" + "}" * 200, "nested more than 100"),
+        ("a.jsonl", LINES + '{"a":' + "[" * 200 + "]" * 200 + "}", "nested more than 100"),
+        ("a.json", "[" * 100_000, "nested more than 100"),
+    ],
+    ids=lambda value: value[:40] if isinstance(value, str) else "",
+)
+def test_a_damaged_file_is_refused_with_its_place_and_cause(files, name, content, message):
+    assert message in files.refusal(content, name)
+
+
+def test_input_past_a_limit_is_refused(files, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_RECORD_BYTES", 1000)
+    monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 5000)
+    monkeypatch.setattr(limits, "MAX_FIELDS", 10)
+    assert "a record is longer" in files.refusal([{"id": 1}, {"id": 2, "output": "x" * 2000}])
+    assert "unpacks to more" in files.refusal(gzip.compress(b"\n" * 9000), "a.jsonl.gz")
+    assert "more than 10 different" in files.refusal([{"id": n, f"k{n}": 1} for n in range(20)])
+
+
+def test_keys_that_first_appear_late_are_kept(files, monkeypatch):
+    monkeypatch.setattr(jsonl, "BLOCK_BYTES", 500_000)
+    lines = [f'{{"id": {n}, "passed": true, "meta": {{"a": 1}}}}\n' for n in range(50_000)]
+    lines[-1] = '{"id": 49999, "error": "late", "meta": {"b": 2}}\n'
+    frame = files.run("".join(lines), "run.jsonl").frame
+    assert frame.select("error", "fields.meta.b").drop_nulls().rows() == [("late", "2")]
+    assert frame["score"].sum() == 49_999
+
+
+@pytest.mark.parametrize("copies", [1, 30])
+def test_structured_outputs_keep_their_own_keys_and_numbers(files, copies):
+    outputs = [{"b": 1.0, 'q"': [2**70]}, {"a": None}, {f"k{n}": n for n in range(40)}, [], "é"]
+    records = [{"id": n, "output": output} for n, output in enumerate(outputs * copies)]
+    texts = ['{"b": 1.0, "q\\"": [1180591620717411303424]}', '{"a": null}', json.dumps(outputs[2])]
+    assert files.columns(records)["output"] == [*texts, "[]", "é"] * copies
+
+
+KEYS = st.sampled_from(["a", "b", "a.b", "output", "response", "checks", "", "*", 'q"', "é"])
+SCALARS = st.one_of(
+    st.none(),
+    st.booleans(),
+    st.integers(),
+    st.floats(),
+    st.sampled_from([0.5, 1.0, -0.0, 12.25, 0.0001]),
+    st.text('a"\\\n\x00\x7f\u2028é😀: ', max_size=4),
+    st.just("\ud83d"),
+)
+VALUES = st.recursive(
+    SCALARS, lambda v: st.lists(v, max_size=3) | st.dictionaries(KEYS, v, max_size=3), max_leaves=6
+)
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(st.dictionaries(KEYS, VALUES, min_size=1, max_size=3), min_size=1, max_size=3))
+def test_the_fast_jsonl_path_reads_what_the_plain_one_does(files, records):
+    records = records * (jsonl.LESSON_LINES + 1)
+    source = Source(files.folder / files.write("run.jsonl", records))
+    (table,) = jsonl.read_jsonl(source, Shape("run"), None)
+    plain = Shape("run").columns(records)
+    assert {name: column.to_list() for name, column in table.columns.items()} == {
+        name: column.to_list() for name, column in plain.items()
+    }
+    assert len(concat([table])) == len(records)
+
+
+def test_an_object_with_endless_keys_is_left_out_with_a_note(files):
+    run = files.run([{"id": n, "passed": 1, "logits": {f"t{n}": 1}} for n in range(300)])
+    assert run.frame.columns == ["id", "score"]
+    assert '"logits" was left out' in run.notes[0]
+
+
+def test_two_lists_of_records_must_be_chosen_or_joined(files):
+    report = {"results": [{"id": "a", "passed": True}], "errors": [{"id": "b", "error": "503"}]}
+    assert "--records 'results+errors'" in files.refusal(report, "run.json")
+    found = files.columns(report, "run.json", records="results+errors")
+    assert (found["id"], found["error"]) == (["a", "b"], [None, "503"])
+    assert "there are some at results" in files.refusal(report, "run.json", records="rows")
+
+
+def test_a_list_of_the_failures_is_not_a_rival_to_the_full_list(files):
+    rows = [{"id": "a", "passed": True}, {"id": "b", "passed": False}]
+    assert files.columns({"failures": rows[1:], "all": rows}, "run.json")["id"] == ["a", "b"]
+
+
+def test_groups_lend_their_labels_to_their_records_but_not_their_totals(files):
+    groups = [
+        {"topic": "x", "score": 0.5, "cases": [{"id": "a", "score": 1}, {"id": "b"}]},
+        {"topic": "y", "score": 0, "cases": [{"id": "c", "score": 0}]},
+    ]
+    found = files.columns({"model": "m", "suites": groups}, "run.json")
+    assert (found["score"], found["fields.topic"]) == ([1, None, 0], ["x", "x", "y"])
+    assert found["model"] == ["m"] * 3
