@@ -25,14 +25,19 @@ ORDERED_KEYS = 32
 
 SPACE = r"[ \t\r]*"
 HEX = "[0-9a-fA-F]"
-ESCAPED = rf"u(?:[0-9a-ce-fA-CE-F]{HEX}|[dD][0-7]|[dD][89abAB]{HEX}{{2}}\\u[dD][c-fC-F]){HEX}{{2}}"
-STRING = rf'"(?:[^"\\]|\\[^u]|\\{ESCAPED})*"'
+SURROGATE_PAIR = rf"[dD][89abAB]{HEX}{{2}}\\u[dD][c-fC-F]{HEX}{{2}}"
+PRINTABLE = (
+    rf"u(?:00[2-46-9a-fA-F]{HEX}|0[1-9a-fA-F]{HEX}{{2}}|[1-9a-ce-fA-CE-F]{HEX}{{3}}"
+    rf"|[dD][0-7]{HEX}{{2}}|{SURROGATE_PAIR})"
+)
+STRING = rf'"(?:[^"\\]|\\[^u]|\\u00|\\{PRINTABLE})*"'
 NUMBER = r"-?[0-9]{1,18}(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,2})?"
 WORD = "true|false|null"
-# Within JSON text, polars writes 1.0 as 1 and leaves keys unescaped.
+# Within JSON text, polars writes 1.0 as 1, and does not escape keys or backslashes.
 PLAIN_NUMBER = (
     r"(?:0|-?(?:[1-9][0-9]{0,7}(?:\.[0-9]{0,6}[1-9])?|0\.0{0,3}(?:[1-9][0-9]{0,12})?[1-9]))"
 )
+PLAIN_STRING = rf'"(?:[^"\\]|\\["n]|\\{PRINTABLE})*"'
 PLAIN_KEY = r'"[^"\\]*"'
 NESTED_LEVELS = 4
 
@@ -119,7 +124,8 @@ def _object_pattern(parent: Node, *, plain: bool) -> str:
         if node.children:
             value = "null|" + _object_pattern(node, plain=plain or node.whole)
         else:
-            value = f"{STRING}|{PLAIN_NUMBER if plain else NUMBER}|{WORD}"
+            value = f"{PLAIN_STRING}|{PLAIN_NUMBER}" if plain else f"{STRING}|{NUMBER}"
+            value += f"|{WORD}"
             if node.has_nested_text and not node.holds_checks:
                 value += "|" + _nested_pattern(NESTED_LEVELS, r"\[" if node.opened else r"[\[{]")
         members.append(f'(?:"{pl.escape_regex(key)}"{SPACE}:{SPACE}(?:{value})[ \\t\\r,]*)?')
@@ -129,7 +135,7 @@ def _object_pattern(parent: Node, *, plain: bool) -> str:
 def _nested_pattern(levels: int, opening: str = r"[\[{]") -> str:
     """Loose about commas and brackets, which the parser checks."""
     deeper = f"|{_nested_pattern(levels - 1)}" if levels > 1 else ""
-    part = f"[ ,]|{PLAIN_KEY}:|{STRING}|{WORD}|{PLAIN_NUMBER}[ ,]{deeper}"
+    part = f"[ ,]|{PLAIN_KEY}:|{PLAIN_STRING}|{WORD}|{PLAIN_NUMBER}[ ,]{deeper}"
     return rf"{opening}(?:{part})*{PLAIN_NUMBER}?[\]}}]"
 
 
@@ -150,7 +156,7 @@ def _by_polars(block: bytes, shape: Shape) -> tuple[dict[str, pl.Series], pl.Ser
     for node, column in found:
         if node.path in columns:  # both "a.b" and {"a": {"b": …}}
             sound &= column.is_null()
-        columns.setdefault(node.path, column.alias(""))
+        columns.setdefault(node.path, column)
     absent = pl.Series(dtype=pl.String).clear(frame.height)
     return {path: columns.get(path, absent) for path in shape.paths}, sound
 
@@ -169,7 +175,7 @@ def _leaves(frame: pl.DataFrame, parent: Node) -> Iterator[tuple[Node, pl.Series
         if node.children:
             yield from _leaves(column.struct.unnest(), node)
         else:
-            yield node, column
+            yield node, column.alias("")
 
 
 def _by_python(rows: pl.DataFrame, shape: Shape) -> dict[str, pl.Series]:

@@ -24,6 +24,14 @@ def split_location(location: str) -> tuple[str, str | None]:
     return path, model.strip() or None
 
 
+def relative_location(location: str, here: Path, there: Path) -> str:
+    """A location given relative to `here`, as it is written relative to `there`."""
+    path, model = split_location(location)
+    target = (here / os.path.expanduser(path)).absolute()  # noqa: PTH111 - it never raises
+    moved = Path(os.path.relpath(target.parent.resolve() / target.name, there.resolve()))
+    return moved.as_posix() + (f"::{model}" if model else "")
+
+
 def run_files(location: str, *, folder: Path = Path()) -> tuple[Path, ...]:
     """The files that a location names, in order. None of them is opened."""
     pattern = os.path.expanduser(split_location(location)[0])  # noqa: PTH111 - it never raises

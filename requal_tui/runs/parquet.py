@@ -41,13 +41,14 @@ def _originals(frame: pl.DataFrame, start: int, numbers: Sequence[int]) -> list[
 def _columns(frame: pl.DataFrame, shape: Shape) -> dict[str, pl.Series]:
     columns = {}
     nested = []
-    for column in frame.get_columns():
+    for named in frame.get_columns():
+        name, column = named.name, named.alias("")
         if column.dtype.is_nested():
-            nested.append(column)
+            nested.append(named)
         elif column.dtype.is_float():
-            columns[column.name] = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+            columns[name] = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
         elif column.dtype == pl.Duration:
-            columns[column.name] = column.dt.to_string()
+            columns[name] = column.dt.to_string()
         elif column.dtype != pl.Binary:
-            columns[column.name] = column.cast(pl.String)
+            columns[name] = column.cast(pl.String)
     return columns | shape.columns(pl.DataFrame(nested).iter_rows(named=True))

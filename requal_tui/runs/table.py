@@ -105,10 +105,10 @@ def concat(tables: Iterable[Table]) -> Table:
     names = dict.fromkeys(name for piece in pieces for name in piece.columns)
     if len(names) > limits.MAX_FIELDS:
         raise limits.too_wide(last.name)
-    columns = {
+    columns = {  # unnamed, since polars takes a name such as "^a$" for a pattern
         name: pl.concat(
             [
-                piece.columns.get(name, pl.Series(dtype=pl.String).clear(len(piece))).alias(name)
+                piece.columns.get(name, pl.Series(dtype=pl.String).clear(len(piece))).alias("")
                 for piece in pieces
             ]
         )

@@ -92,6 +92,7 @@ def amounts(texts: pl.Series, unit: str, *, comma_is_decimal: bool | None) -> pl
             refuse(dotted & doubtful, "has a point that may mark decimals or thousands")
             texts = texts.str.replace_all(".", "", literal=True)
     found = numbers(texts, comma_is_decimal=False if unit == "tokens" else comma_is_decimal)
+    refuse(found > 2**53, "is too large")
     return either(found < 0, None, found)
 
 

@@ -115,10 +115,10 @@ def test_keys_that_first_appear_late_are_kept(files, monkeypatch):
 
 @pytest.mark.parametrize("copies", [1, 30])
 def test_structured_outputs_keep_their_own_keys_and_numbers(files, copies):
-    outputs = [{"b": 1.0, 'q"': [2**70]}, {"a": None}, {f"k{n}": n for n in range(40)}, [], "é"]
+    outputs = [{"b": 1.0, 'q"': [2**70]}, {"a": None}, {f"k{n}": n for n in range(40)}, [], ["\\é"]]
     records = [{"id": n, "output": output} for n, output in enumerate(outputs * copies)]
     texts = ['{"b": 1.0, "q\\"": [1180591620717411303424]}', '{"a": null}', json.dumps(outputs[2])]
-    assert files.columns(records)["output"] == [*texts, "[]", "é"] * copies
+    assert files.columns(records)["output"] == [*texts, "[]", '["\\\\é"]'] * copies
 
 
 KEYS = st.sampled_from(["a", "b", "a.b", "output", "response", "checks", "", "*", 'q"', "é"])
@@ -128,7 +128,7 @@ SCALARS = st.one_of(
     st.integers(),
     st.floats(),
     st.sampled_from([0.5, 1.0, -0.0, 12.25, 0.0001]),
-    st.text('a"\\\n\x00\x7f\u2028é😀: ', max_size=4),
+    st.text('a"\\\n\t/\x00\x7f\u2028é😀: ', max_size=4),
     st.just("\ud83d"),
 )
 VALUES = st.recursive(
@@ -147,6 +147,14 @@ def test_the_fast_jsonl_path_reads_what_the_plain_one_does(files, records):
         name: column.to_list() for name, column in plain.items()
     }
     assert len(concat([table])) == len(records)
+
+
+def test_a_field_named_like_a_pattern_is_only_a_name(files):
+    assert files.columns("id,^a$,*\nx,1,2\n") == {
+        "id": ["x"],
+        "fields.^a$": ["1"],
+        "fields.*": ["2"],
+    }
 
 
 def test_an_object_with_endless_keys_is_left_out_with_a_note(files):
