@@ -210,10 +210,10 @@ class _Builder:
 
     def read_fields(self, *, items: bool) -> frozenset[str]:
         """Adds every other field, and returns those that describe the answer."""
-        output = self.origins.get("output", "")
+        taken = [self.origins.get(role, "") for role in ("output", "score")]
         results = set()
         for name, texts in self.table.columns.items():
-            if name in self.used or output.startswith(f"{name}."):
+            if name in self.used or any(path.startswith(f"{name}.") for path in taken):
                 continue
             column = values.tags_or_labels(texts, comma_is_decimal=self.table.separator == ";")
             if column.count():

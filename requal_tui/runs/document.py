@@ -25,6 +25,7 @@ RESULTS = {"passed", "score", "output", "error"}
 FROM_HEADER = ("model", "validator_version")
 SEARCH_DEPTH = 6
 SAMPLE = 200
+SUMMARY = re.compile(r"(?i)(summary|summaries|stats|statistics|totals?|aggregates?|overall)$")
 PARTS_OF_A_RECORD = CHECK_GROUPS | SCORE_GROUPS | {"messages", "toolcalls", "choices", "content"}
 
 
@@ -96,8 +97,11 @@ def _search(document: Any, name: str) -> Steps:
         return ()
     best = max(found.values())
     first, *others = sorted((steps for steps in found if found[steps] == best), key=len)
-    if best < 2 and not _collection(document) and _merit([document]) > best:
-        return ()
+    if _merit([document]) > best and not _collection(document):
+        # The document may be one item's record, unless it is the report around a list of them.
+        lists = (value for value, _ in _walk(document, first, {}) if isinstance(value, list))
+        if sum(map(len, lists)) < 2:
+            return ()
     others = [steps for steps in others if steps[: len(first)] != first]
     ids = {steps: _ids(_records_at(document, steps, name)) for steps in (first, *others) if others}
     # A list of the failures, beside the list of everything, adds nothing.
@@ -140,7 +144,10 @@ def _candidates(document: Any) -> dict[Steps, float]:
                 visit(value, (*steps, key), inherited)
 
     visit(document, (), {})
-    return {steps: _merit(records) for steps, records in samples.items()}
+    return {
+        steps: _merit(records) - 2 * any(map(SUMMARY.match, steps))
+        for steps, records in samples.items()
+    }
 
 
 def _merit(records: list[Any]) -> float:

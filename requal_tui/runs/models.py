@@ -25,7 +25,7 @@ class Labels:
         return self.models.drop_nulls().unique(maintain_order=True).to_list()
 
     def of(self, model: str, owners: Sequence[str]) -> pl.Series:
-        """Which rows are `model`'s. `owners` are those whose a row that names none could be."""
+        """Which rows are `model`'s. A row that names none could be from any of `owners`."""
         if len(owners) > 1 and model in owners and self.models.has_nulls():
             place = self.rows.place(self.models.is_null().arg_true()[0])
             raise BadInputError(

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
+from itertools import permutations
 
 import polars as pl
 
@@ -136,11 +137,10 @@ def plain_roles(table: Table) -> dict[str, str]:
 
 
 def _take(roles: Roles, role: str) -> None:
-    columns = roles.table.columns
     ranks = {name: order for name in roles.free() if (order := rank(role, name))}
-    # `response` gives way to `response.text`. An input stays whole: all of it makes the item.
-    if role != "input":
-        ranks = {n: o for n, o in ranks.items() if not any(m.startswith(f"{n}.") for m in ranks)}
+    if role != "input":  # which stays whole, since all of it makes the item
+        _settle_envelopes(roles, ranks)
+    columns = roles.table.columns
     if len(ranks) > 1 and role not in ("passed", "score", "output"):  # these count even if blank
         ranks = {n: o for n, o in ranks.items() if filled(columns[n]).count()} or ranks
     if not ranks:
@@ -158,6 +158,26 @@ def _take(roles: Roles, role: str) -> None:
         )
     else:
         raise _ambiguous(roles, role, first, rivals[0])
+
+
+def _settle_envelopes(roles: Roles, ranks: dict[str, tuple[int, int]]) -> None:
+    """`response` gives way to `response.text`, unless that is a key which few responses have."""
+    for outer, inner in permutations(list(ranks), 2):
+        if not inner.startswith(f"{outer}.") or not {outer, inner} <= ranks.keys():
+            continue
+        columns = roles.table.columns
+        is_object = columns[outer].str.starts_with("{")
+        is_api_response = "choices" in inner or "content" in inner
+        if 2 * columns[inner].count() <= is_object.sum() and not is_api_response:
+            del ranks[inner]
+            continue
+        plain = values.either(
+            is_object | columns[outer].str.starts_with("[{"), None, columns[outer]
+        )
+        roles.table = replace(
+            roles.table, columns={**columns, inner: columns[inner].fill_null(plain)}
+        )
+        ranks[inner] = min(ranks[inner], ranks.pop(outer))
 
 
 def _gather_errors(roles: Roles, first: str, others: list[str]) -> None:
@@ -227,7 +247,8 @@ def _take_checks(roles: Roles) -> None:
     for name in roles.free():
         group, _, rest = name.partition(".")
         if flat := re.fullmatch(r"(?i)checks?[ _:]+(\w[^.]*)", name):
-            found.setdefault(flat[1], {})[""] = name
+            if _has_results(roles.table.columns[name]):  # and is not check_in, a date
+                found.setdefault(flat[1], {})[""] = name
         elif rest and bare(group) in spellings.CHECK_GROUPS | spellings.SCORE_GROUPS:
             check, _, last = rest.rpartition(".")
             detail = check and (bare(last) in CHECK_VALUES or f"{group}.{check}" in _groups(roles))
@@ -238,6 +259,12 @@ def _take_checks(roles: Roles) -> None:
         best = next((parts[part] for part in ("", *CHECK_VALUES) if part in parts), None)
         if best is not None and CHECK + check not in roles.mapped:
             roles.fields[CHECK + check] = best
+
+
+def _has_results(column: pl.Series) -> bool:
+    said = values.words(column).drop_nulls().unique()
+    in_unit = said.str.contains(r"^(1([.,]0+)?|0([.,][0-9]+)?)$")
+    return said.is_empty() or (values.truths(said).is_not_null() | in_unit).any()
 
 
 def _groups(roles: Roles) -> set[str]:

@@ -59,10 +59,11 @@ SPELLINGS = {
         "expected",
         "expected_output expected_answer expected_response expected_label expected_result "
         "reference reference_answer reference_output ref_answer ground_truth gold gold_answer "
-        "gold_label golden_answer correct_answer true_answer true_label ideal ideal_answer",
+        "gold_label golden_answer correct_answer true_answer true_label ideal ideal_answer "
+        "reference_outputs.answer reference_outputs.output",
         "target truth gt answer_key",
     ),
-    "passed": _tiers("passed", "pass is_pass is_passed pass_fail correct is_correct"),
+    "passed": _tiers("passed", "passed.value pass is_pass is_passed pass_fail correct is_correct"),
     "score": _tiers(
         "score",
         "score.value overall_score final_score",

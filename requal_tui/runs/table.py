@@ -18,7 +18,7 @@ class Table:
     columns: Mapping[str, pl.Series]
     """Strings by dotted path. A list, or an object that is kept whole, is its JSON text."""
     numbers: pl.Series
-    """Where each row is in the file: its line, or its count among the records."""
+    """Where each row is in the file: its line, its count among the records, or null."""
     name: str
     format: str
     separator: str | None = None
@@ -32,8 +32,17 @@ class Table:
     def __len__(self) -> int:
         return len(self.numbers)
 
+    def column(self, name: str) -> pl.Series:
+        """All null if there is no such field."""
+        found = self.columns.get(name)
+        return pl.Series(dtype=pl.String).clear(len(self)) if found is None else found
+
     def place(self, row: int) -> str:
-        return place(self.name, self.format, self.numbers[row])
+        number = self.numbers[row]
+        if number is None:
+            return self.name
+        counted = self.format in ("json", "parquet")
+        return f"{self.name}, record {number}" if counted else f"{self.name}:{number}"
 
     def filter(self, keep: pl.Series) -> "Table":
         if keep.all():
@@ -69,12 +78,6 @@ class Table:
         return self, None
 
 
-def place(name: str, format: str, number: int | None) -> str:
-    if number is None:
-        return name
-    return f"{name}, record {number}" if format in ("json", "parquet") else f"{name}:{number}"
-
-
 def descend(texts: pl.Series, steps: Sequence[str]) -> pl.Series:
     """The value at a path within each JSON text; null where there is none."""
     path = "".join(
@@ -106,12 +109,7 @@ def concat(tables: Iterable[Table]) -> Table:
     if len(names) > limits.MAX_FIELDS:
         raise limits.too_wide(last.name)
     columns = {  # unnamed, since polars takes a name such as "^a$" for a pattern
-        name: pl.concat(
-            [
-                piece.columns.get(name, pl.Series(dtype=pl.String).clear(len(piece))).alias("")
-                for piece in pieces
-            ]
-        )
+        name: pl.concat([piece.column(name).alias("") for piece in pieces])
         for name in names
         if not any(f"{name}.".startswith(f"{parent}.") for parent in last.crowded)
     }

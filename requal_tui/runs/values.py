@@ -25,7 +25,20 @@ FALSE_WORDS = [
 ]
 MISSING_WORDS = ["nan", "null", "n/a", "#n/a", "na", "<na>"]
 BLANK_WORDS = [*MISSING_WORDS, "none", "nil", "-", "–", "—", "skip", "skipped"]
-NOTHING_WORDS = [*BLANK_WORDS, "false", "falsch", "faux", "no", "0", "0.0", "{}", "[]"]
+NOTHING_WORDS = [
+    *BLANK_WORDS,
+    "ok",
+    "success",
+    "no error",
+    "false",
+    "falsch",
+    "faux",
+    "no",
+    "0",
+    "0.0",
+    "{}",
+    "[]",
+]
 
 COMMA_GROUPED = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$"
 DOT_GROUPED = r"^[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?$"

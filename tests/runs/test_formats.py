@@ -176,6 +176,13 @@ def test_a_list_of_the_failures_is_not_a_rival_to_the_full_list(files):
     assert files.columns({"failures": rows[1:], "all": rows}, "run.json")["id"] == ["a", "b"]
 
 
+def test_a_report_and_its_summary_are_not_taken_for_the_records(files):
+    report = {"id": "run-1", "score": 0.5, "summary": {"x": {"score": 1}, "y": {"score": 0}}}
+    report["rows"] = [{"ref": "a", "good": 1}, {"ref": "b", "good": 0}]
+    found = files.columns(report, "run.json", columns={"id": "ref", "passed": "good"})
+    assert found == {"id": ["a", "b"], "score": [1, 0]}
+
+
 def test_groups_lend_their_labels_to_their_records_but_not_their_totals(files):
     groups = [
         {"topic": "x", "score": 0.5, "cases": [{"id": "a", "score": 1}, {"id": "b"}]},

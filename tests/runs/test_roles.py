@@ -176,6 +176,24 @@ def test_a_logged_api_response_is_understood(files):
         assert json.loads(row["tool_calls"]) == [{"name": "add", "arguments": {"a": 1}}]
 
 
+@pytest.mark.parametrize(
+    ("key", "given", "column", "expected"),
+    [
+        ("response", ["a", {"text": "b"}], "output", ["a", "b"]),
+        ("response", [{"text": "b"}, {"n": 1}], "output", ['{"text": "b"}', '{"n": 1}']),
+        ("score", [0.5, {"value": 1}], "score", [0.5, 1]),
+    ],
+)
+def test_a_role_that_changes_shape_from_row_to_row_loses_no_row(
+    files, key, given, column, expected
+):
+    assert files.columns([{"id": n, key: v} for n, v in enumerate(given)])[column] == expected
+
+
+def test_only_a_column_of_results_is_a_check(files):
+    assert files.run("id,check_in,check_json\na,2026-01-01,yes\n").checks == ("json",)
+
+
 def test_a_mapped_path_may_lead_into_lists_and_must_exist(files):
     records = [{"id": "a", "turns": [{"say": "x"}, {"say": "y"}]}]
     run = files.run(records, columns={"output": "turns[-1].say", "expected": "gold"})
