@@ -43,3 +43,14 @@ def suggest(name: str, known: Iterable[str]) -> str:
     if not options:
         return "there is none to choose from"
     return "choose from " + ", ".join(options[:12]) + (", …" if len(options) > 12 else "")
+
+
+def bug_report(error: BaseException) -> str:
+    """What went wrong and where, without the message or locals, which may hold a user's data."""
+    place, frame = "", error.__traceback__
+    while frame:
+        module = frame.tb_frame.f_globals.get("__name__", "")
+        if module.startswith("requal_tui"):
+            place = f" in {module}:{frame.tb_lineno}"
+        frame = frame.tb_next
+    return f"this is a bug: {type(error).__name__}{place}; REQUAL_DEBUG=1 shows the traceback"

@@ -1,1 +1,5 @@
-"""The command line."""
+"""The command line. Commands import the engine when they run, so that --help is instant."""
+
+from requal_tui.cli.root import main
+
+__all__ = ["main"]

@@ -1,0 +1,112 @@
+"""The commands that start the app."""
+
+import sys
+import tempfile
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import click
+
+from requal_tui.cli import options
+from requal_tui.cli.printing import print_result, say
+from requal_tui.config.settings import CANDIDATE, INCUMBENT, STUDY_FILE, Settings
+from requal_tui.errors import BadInputError, Exit, suggest
+
+
+def _has_terminal() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def _start(target: Path | Settings | None, **how: object) -> int:
+    """The one place where the command line reaches for the screens."""
+    return int(import_module("requal_tui.screens.app").run(target, **how))
+
+
+@click.command("open", short_help="Open a study, or two runs, in the app (the default).")
+@click.argument("paths", nargs=-1, metavar="[STUDY | OLD NEW]")
+@options.candidate
+@options.reading
+@click.pass_context
+def open_command(
+    context: click.Context,
+    /,
+    paths: tuple[str, ...],
+    candidate: str | None,
+    trust: bool,
+    **reading: Any,
+) -> int:
+    """Open the app on a study (default: here), or on two runs with no gate. With nothing to open,
+    it offers the samples and a file picker. The word `open` can be left out.
+
+    \b
+    Examples:
+      requal study
+      requal old.eval new.eval --by topic
+    """
+    if len(paths) > 2:
+        raise click.UsageError("give a study or two runs; put a glob in quotes.")
+    first = Path(paths[0] if paths else ".")
+    if first.name == STUDY_FILE:
+        first = first.parent
+    target: Path | Settings | None = None
+    if len(paths) < 2 and (first / STUDY_FILE).exists():
+        if given := [name for name, value in reading.items() if value]:
+            option = "--" + given[0].replace("_", "-")
+            raise click.UsageError(f"a study takes {option} from its {STUDY_FILE}.")
+        target = first
+    elif paths:
+        if paths[0].isalpha() and not first.exists():
+            commands = context.find_root().command.list_commands(context)  # type: ignore[attr-defined]
+            raise BadInputError(f'no command or file "{paths[0]}"; {suggest(paths[0], commands)}')
+        if candidate:
+            raise click.UsageError("--candidate is for a study; name the two runs as OLD NEW.")
+        target = options.settings_from(
+            dict(zip((INCUMBENT, CANDIDATE), paths, strict=False)), reading
+        )
+    if _has_terminal():
+        return _start(target, trust=trust, candidate=candidate)
+    if isinstance(target, Settings):
+        from requal_tui.study import compare_runs
+
+        return print_result(compare_runs(target, trust=trust), "table")
+    raise BadInputError(
+        "the app needs a terminal; `requal check` and `requal compare` print instead"
+    )
+
+
+@click.command(short_help="Try the app on a scratch copy of a sample.")
+@click.argument("name", default="invoices")
+@click.option(
+    "--into",
+    type=click.Path(path_type=Path),
+    metavar="FOLDER",
+    help="Only copy the sample, to FOLDER/NAME.",
+)
+@options.output_format("markdown")
+def demo(name: str, into: Path | None, output_format: str) -> int:
+    """Open a sample study: invoices, formatting or smollm. The copy is thrown away afterwards.
+    Without a terminal, freeze it and print the verdict and table.
+
+    \b
+    Examples:
+      requal demo
+      requal demo smollm --into .
+    """
+    copy_sample = import_module("requal_tui.sample_runs").copy_sample
+    if into:
+        say(f"Copied to {copy_sample(name, into)}.")
+        return Exit.PASS
+    with tempfile.TemporaryDirectory(prefix="requal-") as scratch:
+        folder = copy_sample(name, Path(scratch))
+        if _has_terminal() and output_format == "table":
+            return _start(folder, demo=True)
+        from requal_tui.study import Study
+
+        study = Study(folder)
+        study.freeze("demo")
+        print_result(study.check(), output_format)
+    return Exit.PASS
+
+
+COMMANDS = [demo, open_command]

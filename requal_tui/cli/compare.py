@@ -1,0 +1,130 @@
+"""From two runs to a verdict: compare, init, freeze and check."""
+
+import shlex
+from pathlib import Path
+from typing import Any
+
+import click
+
+from requal_tui.cli import options
+from requal_tui.cli.printing import print_result, say
+from requal_tui.config.settings import CANDIDATE, INCUMBENT
+from requal_tui.errors import Exit
+
+
+@click.command(short_help="Print the table for two runs, with no gate and no set-up.")
+@click.argument("old")
+@click.argument("new", required=False)
+@options.reading
+@options.output_format("markdown")
+def compare(old: str, new: str | None, trust: bool, output_format: str, **reading: Any) -> Exit:
+    """Compare the incumbent's run OLD with the candidate's run NEW.
+
+    A run is a file, a folder or a glob; FILE::MODEL picks one model from a file that has
+    several. A file with exactly two models needs no NEW.
+
+    \b
+    Examples:
+      requal compare old.jsonl new.jsonl --by language
+      requal compare runs.csv::model-a runs.csv::model-b --requirements rules.toml
+      requal compare old.csv new.csv --pass-when 'grade >= 4' --format json
+    """
+    settings = options.settings_from({INCUMBENT: old, CANDIDATE: new}, reading)
+    from requal_tui.study import compare_runs
+
+    return print_result(compare_runs(settings, trust=trust), output_format)
+
+
+@click.command(short_help="Start a study, with a draft gate and its forecast.")
+@options.study
+@click.option("--incumbent", required=True, metavar="FILE", help="The results of the model in use.")
+@click.option(
+    "--candidate", metavar="FILE", help="The candidate's results. They need not exist yet."
+)
+@options.reading
+@options.output_format()
+def init(
+    folder: Path,
+    incumbent: str,
+    candidate: str | None,
+    trust: bool,
+    output_format: str,
+    **reading: Any,
+) -> None:
+    """Write requal.toml, a draft gate.toml and a .gitignore. Nothing is overwritten, and the
+    candidate is not opened.
+
+    \b
+    Example:
+      requal init study --incumbent old.jsonl --candidate new.jsonl --by language
+    """
+    settings = options.settings_from({INCUMBENT: incumbent, CANDIDATE: candidate}, reading)
+    from requal_tui.cli.forecast import print_forecast
+    from requal_tui.scaffold import create_study
+
+    study = create_study(folder, settings, trust=trust)
+    if output_format == "table":
+        say(
+            f"Wrote {folder / 'requal.toml'} and a draft {folder / 'gate.toml'}.",
+            *study.baseline().notes,
+            "",
+        )
+    print_forecast(study, output_format)
+    if output_format == "table":
+        where = shlex.quote(str(folder))
+        say("", f"Next: set the limits (requal {where}), then requal freeze {where} --signer NAME")
+
+
+@click.command(short_help="Freeze the gate, before the candidate's results are opened.")
+@options.study
+@options.signer
+@options.trust
+@options.output_format()
+def freeze(folder: Path, signer: str, trust: bool, output_format: str) -> None:
+    """Pin the gate, the requirements, the items and the incumbent's results in requal.ledger.
+
+    \b
+    Example:
+      requal freeze study --signer release-owner
+    """
+    from requal_tui.plan.forecast import forecast
+    from requal_tui.report.as_json import dumps, event_json
+    from requal_tui.study import Study
+
+    study = Study(folder, trust=trust)
+    warnings = () if study.history().frozen else forecast(study.baseline(), study.gate()).warnings
+    if output_format == "table":
+        say(*(f"Warning: {warning}" for warning in warnings))
+    event = study.freeze(signer)
+    if output_format == "json":
+        print(dumps({"entry": event_json(event), "warnings": list(warnings)}))
+    else:
+        say(
+            f"Gate {event}.", f"Commit the study, then run: requal check {shlex.quote(str(folder))}"
+        )
+
+
+@click.command(short_help="Judge the candidate against the frozen gate.")
+@options.study
+@options.candidate
+@click.option("--dry-run", is_flag=True, help="Record nothing in the ledger; for CI.")
+@options.trust
+@options.output_format("markdown")
+def check(
+    folder: Path, candidate: str | None, dry_run: bool, trust: bool, output_format: str
+) -> Exit:
+    """Print the verdict. Exits 0 on a pass, 1 on a fail, 3 if inconclusive, and 4 if the gate is
+    not frozen or the study has changed since.
+
+    \b
+    Examples:
+      requal check study
+      requal check study --candidate retuned
+      requal check study --dry-run --format json
+    """
+    from requal_tui.study import Study
+
+    return print_result(Study(folder, trust=trust).check(candidate, dry_run=dry_run), output_format)
+
+
+COMMANDS = [compare, init, freeze, check]

@@ -1,0 +1,111 @@
+"""Options that several commands share."""
+
+import math
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from requal_tui.config.reading import Reading
+from requal_tui.config.settings import ITEMS, RequirementTables, Settings, read_requirements
+from requal_tui.errors import BadInputError
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+study = click.argument("folder", metavar="[STUDY]", type=click.Path(path_type=Path), default=".")
+trust = click.option("--trust", is_flag=True, help="Run the Python code that requirements name.")
+candidate = click.option(
+    "--candidate", metavar="NAME|FILE", help="A name in [runs], or a file.  [default: candidate]"
+)
+signer = click.option("--signer", required=True, metavar="NAME", help="Who answers for this.")
+reason = click.option("--reason", required=True, metavar="TEXT", help="Why, for the ledger.")
+
+
+def output_format(*more: str) -> Callable[[Command], Command]:
+    choices = click.Choice(["table", "json", *more], case_sensitive=False)
+    return click.option(
+        "--format", "output_format", type=choices, default="table", help="How to print."
+    )
+
+
+by = click.option(
+    "--by",
+    multiple=True,
+    metavar="FIELD",
+    help="Slice by a field; repeatable. Also a*b, FIELD:100,500, FIELD~PATTERN and FIELD[].",
+)
+column = click.option(
+    "--column", multiple=True, metavar="ROLE=PATH", help="Take a field for a role; repeatable."
+)
+_READING = [
+    by,
+    column,
+    click.option(
+        "--requirements",
+        type=click.Path(path_type=Path),
+        metavar="FILE",
+        help="A TOML file of requirements to score.",
+    ),
+    click.option("--items", metavar="FILE", help="Inputs, labels and axes, joined by id."),
+    click.option("--records", metavar="PATH", help="Where the records are in a nested JSON file."),
+    click.option("--repeats", is_flag=True, help="Take duplicate ids as repeats of an item."),
+    click.option("--pass-when", metavar="RULE", help="What passes, such as 'grade >= 4'."),
+    click.option(
+        "--refused-when", metavar="RULE", help="What a refusal is, such as 'output ~ ^Sorry'."
+    ),
+    click.option("--score-range", metavar="LOW,HIGH", help="The scale of the scores, such as 1,5."),
+    click.option("--unpaired", is_flag=True, help="The runs have no items in common."),
+    click.option("--prompts-differ", is_flag=True, help="The runs' inputs differ by design."),
+    trust,
+]
+
+
+def reading(command: Command) -> Command:
+    """The options of `compare`. Pass all but `trust` on to `settings_from`."""
+    for option in reversed(_READING):
+        command = option(command)
+    return command
+
+
+def settings_from(runs: Mapping[str, str | None], options: Mapping[str, Any]) -> Settings:
+    named = {**runs, ITEMS: options["items"]}
+    path = options["requirements"]
+    return Settings(
+        runs={name: location for name, location in named.items() if location is not None},
+        by=tuple(options["by"]) or None,
+        requirements=read_requirements(path) if path else RequirementTables(),
+        reading=Reading(
+            columns=columns_from(options["column"]),
+            records=options["records"],
+            repeats=options["repeats"],
+            pass_when=options["pass_when"],
+            refused_when=options["refused_when"],
+            score_range=_score_range(options["score_range"]),
+            unpaired=options["unpaired"],
+            prompts_differ=options["prompts_differ"],
+        ),
+    )
+
+
+def columns_from(pairs: tuple[str, ...]) -> dict[str, str]:
+    columns: dict[str, str] = {}
+    for pair in pairs:
+        role, _, path = (part.strip() for part in pair.partition("="))
+        if not role or not path:
+            raise BadInputError(f'--column "{pair}": write ROLE=PATH, such as output=response.text')
+        if columns.setdefault(role, path) != path:
+            raise BadInputError(f"--column: {role} is given twice, as {columns[role]} and {path}")
+    return columns
+
+
+def _score_range(written: str | None) -> tuple[float, float] | None:
+    if written is None:
+        return None
+    try:
+        low, high = map(float, written.split(","))
+    except ValueError:
+        low = high = math.nan
+    if not -math.inf < low < high < math.inf:
+        raise BadInputError(f'--score-range "{written}": write LOW,HIGH, such as 1,5')
+    return low, high

@@ -1,0 +1,90 @@
+"""The `requal` command, and the one place where an exception becomes an exit code."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+import click
+
+from requal_tui import __version__
+from requal_tui.cli import app, compare, ledger
+from requal_tui.errors import Exit, RequalError, bug_report
+from requal_tui.text import inert
+
+INTERRUPTED, BROKEN_PIPE = 130, 141
+
+
+class _Root(click.Group):
+    """Anything that is not a command is something to open in the app."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not args or args[0] not in (*self.commands, "--help", "-h", "--version"):
+            args = [app.open_command.name or "", *args]
+        return super().parse_args(ctx, args)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(
+    cls=_Root,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    subcommand_metavar="[STUDY | OLD NEW | COMMAND ...]",
+    commands=[*app.COMMANDS, *compare.COMMANDS, *ledger.COMMANDS],
+)
+@click.version_option(__version__, prog_name="requal")
+def requal() -> None:
+    """Decide, slice by slice, whether a candidate LLM can replace the incumbent.
+
+    \b
+    Examples:
+      requal demo                         try the app on a sample study
+      requal old.jsonl new.jsonl          open two runs in the app
+      requal compare old.csv new.csv      print the table
+      requal init study --incumbent old.jsonl --candidate new.jsonl
+      requal freeze study --signer NAME   fix the limits before the results load
+      requal check study                  the verdict
+
+    \b
+    Exit codes: 0 pass or done, 1 fail, 2 bad input, 3 inconclusive,
+    4 refused, 70 a bug in requal.
+    """
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    # click's own main() would exit 1, which is our FAIL, on a closed pipe or an interrupt.
+    try:
+        given = list(sys.argv[1:] if arguments is None else arguments)
+        with requal.make_context("requal", given) as context:
+            code = requal.invoke(context)
+        sys.stdout.flush()
+        return int(code or Exit.PASS)
+    except click.exceptions.Exit as done:
+        return done.exit_code
+    except click.ClickException as error:
+        usage = error.ctx if isinstance(error, click.UsageError) else None
+        hint = f" See `{usage.command_path} --help`." if usage else ""
+        return _complain(error.format_message() + hint, Exit.BAD_INPUT)
+    except RequalError as error:
+        return _complain(str(error), error.exit_code)
+    except (KeyboardInterrupt, click.Abort):
+        return _complain("interrupted", INTERRUPTED)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return BROKEN_PIPE
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        return _complain(f"{place}{error.strerror or error}", Exit.BAD_INPUT)
+    except BaseException as error:  # a panic in polars is no Exception
+        if os.environ.get("REQUAL_DEBUG"):
+            raise
+        return _complain(bug_report(error), Exit.BUG)
+
+
+def _complain(message: str, code: int) -> int:
+    print(f"requal: {inert(message)}", file=sys.stderr)
+    return int(code)

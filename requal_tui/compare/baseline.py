@@ -1,0 +1,176 @@
+"""The items and the incumbent's results: all that can be known before the candidate is opened."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import polars as pl
+
+from requal_tui import text
+from requal_tui.compare.axes import parse_axis, pick_axes
+from requal_tui.compare.holdout import holdout_mask
+from requal_tui.compare.items import item_table
+from requal_tui.compare.measurements import Measurements
+from requal_tui.compare.outcomes import Outcomes
+from requal_tui.compare.requests import first_attempts
+from requal_tui.compare.results import OVERALL, Row
+from requal_tui.compare.rows import incumbent_rows
+from requal_tui.compare.scoring import RESULT, Rubric, applicability, grade, rubric_of, settle
+from requal_tui.compare.slicing import Slicing, slice_items
+from requal_tui.compare.tally import Cut, tally_one
+from requal_tui.compare.weights import Weights, mix_weights
+from requal_tui.config.settings import INCUMBENT, Settings
+from requal_tui.errors import BadInputError, suggest
+from requal_tui.requirements import Requirement, load_requirements
+from requal_tui.runs.frame import FIELD, Run
+from requal_tui.runs.mapping import nothing_to_score
+
+EXACT_MATCH = {"correct": {"kind": "equals_expected"}}
+
+
+@dataclass(frozen=True)
+class Baseline:
+    settings: Settings
+    items: pl.DataFrame
+    """A row per item; everywhere else, an item is its position here."""
+    listed: Run | None
+    """The items file."""
+    slicing: Slicing
+    rubric: Rubric
+    incumbent: Outcomes
+    graded: pl.DataFrame
+    """The incumbent's requests before the rules on errors and blanks."""
+    applies: pl.DataFrame
+    holdout: pl.Series
+    notes: tuple[str, ...]
+    revealed: bool = False
+    on_holdout: bool = False
+    """Only the held-out items count."""
+
+    @property
+    def scope(self) -> pl.Series:
+        return self.holdout if self.on_holdout else self.holdout.is_not_null()
+
+    @property
+    def hidden(self) -> pl.Series:
+        """The items that no list or export may show."""
+        return self.holdout & (not self.revealed)
+
+    @property
+    def shown_ids(self) -> pl.Series:
+        """Each item's id, or null where it is hidden."""
+        return pl.select(pl.when(~self.hidden).then(self.items["id"])).to_series()
+
+    def merged(self, merges: Iterable[Sequence[str]]) -> "Baseline":
+        return replace(self, slicing=self.slicing.merged(merges))
+
+    def cut(self, whole: Weights | None = None, *, slices: bool = True) -> Cut:
+        """The slices as groups. `whole` weights the whole set; slices are never weighted."""
+        members = self.slicing.members
+        if not slices:
+            members = members.filter(pl.col("group") == 0)
+        return self.cut_of(members, len(self.slicing.slices) if slices else 1, whole)
+
+    def cut_of(self, members: pl.DataFrame, groups: int, whole: Weights | None = None) -> Cut:
+        """Any `members` (`group`, `item`) with this study's scope and clusters."""
+        if self.on_holdout:
+            members = members.filter(self.scope.gather(members["item"]))
+        if whole is not None and whole.values is not None:
+            given = whole.values.gather(members["item"])
+            weight = pl.when(pl.col("group") == 0).then(given).otherwise(1.0)
+            members = members.with_columns(weight=weight).filter(pl.col("weight") > 0)
+        if self._clusters is not None:
+            members = members.with_columns(cluster=self._clusters.gather(members["item"]))
+        return Cut(members, groups)
+
+    @cached_property
+    def _clusters(self) -> pl.Series | None:
+        if "cluster" not in self.items or not self.items["cluster"].count():
+            return None
+        alone = -1 - pl.int_range(pl.len())
+        return self.items.select(pl.col("cluster").rank("dense").fill_null(alone)).to_series()
+
+    def mix(self, name: str) -> Weights:
+        mixes = self.settings.mixes
+        if name not in mixes:
+            raise BadInputError(f'no mix "{name}" in requal.toml; {suggest(name, mixes)}')
+        try:
+            return mix_weights(self.items, self.scope, mixes[name], self.slicing.axes)
+        except BadInputError as error:
+            raise BadInputError(f"mixes.{name}: {error}") from error
+
+    def against_itself(self, whole: Weights | None = None) -> Measurements:
+        """The incumbent in both places, for what it alone can say of a gate."""
+        return Measurements(self.cut(whole), self.incumbent, self.incumbent, paired=True)
+
+    @cached_property
+    def rows(self) -> tuple[Row, ...]:
+        cut = self.cut()
+        return tuple(
+            row
+            for name in self.rubric.names
+            for row in incumbent_rows(
+                name, tally_one(cut, self.incumbent.values(RESULT + name)), self.slicing.slices
+            )
+        )
+
+
+def build_baseline(
+    settings: Settings, run: Run, listed: Run | None, declared: Sequence[Requirement]
+) -> Baseline:
+    _check_mapped(settings, run, listed)
+    items, notes = item_table(run, listed)
+    rubric = rubric_of(run, declared)
+    guessed = not rubric.parts and not rubric.recorded_overall
+    if guessed:
+        if "expected" not in items or "output" not in run.frame:
+            raise nothing_to_score(run)
+        rubric = rubric_of(run, load_requirements(EXACT_MATCH, folder=settings.folder, source=""))
+        notes.append("With no recorded result or requirement, an output must equal `expected`.")
+
+    requests = first_attempts(run, INCUMBENT, item_index(items), settings)
+    graded = grade(run, requests, items, rubric)
+    applies = applicability(items, rubric, [graded])
+    settled = settle(graded, applies, rubric)
+    overall = settled[RESULT + OVERALL]
+    # When most outputs differ from `expected`, an exact match is not what this suite means.
+    if not overall.count() or (guessed and overall.sum() < overall.count() / 2):
+        raise nothing_to_score(run)
+
+    by = settings.by
+    if by is None:
+        by = pick_axes(items, run.result_fields)
+        if by:
+            notes.append(f"Sliced by {text.listed(by, 8)}, picked for having few values.")
+    slicing = slice_items(items, [parse_axis(spec, items.columns) for spec in by])
+    if replaced := [r.name for r in declared if r.name in run.checks]:
+        notes.append(f"Scored by the requirement, not the recorded check: {text.listed(replaced)}.")
+    return Baseline(
+        settings=replace(settings, by=by),
+        items=items,
+        listed=listed,
+        slicing=slicing,
+        rubric=rubric,
+        incumbent=Outcomes(run, settled, items.height),
+        graded=graded,
+        applies=applies,
+        holdout=holdout_mask(items, settings.holdout),
+        notes=(*notes_of(run), *(notes_of(listed) if listed else ()), *notes, *slicing.notes),
+    )
+
+
+def _check_mapped(settings: Settings, run: Run, listed: Run | None) -> None:
+    for role, path in settings.reading.columns.items():
+        if role not in run.mapped and not (listed and role in listed.mapped):
+            fields = (c.removeprefix(FIELD) for c in run.frame.columns if c.startswith(FIELD))
+            raise BadInputError(
+                f'{run.source}: no field "{path}" for {role}; {suggest(path, fields)}'
+            )
+
+
+def item_index(items: pl.DataFrame, offset: int = 0) -> pl.DataFrame:
+    return items.select("id").with_row_index("item", offset)
+
+
+def notes_of(run: Run) -> list[str]:
+    return [note if run.source in note else f"{run.source}: {note}" for note in run.notes]

@@ -1,0 +1,213 @@
+"""A candidate beside the baseline: every row, and every gap."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import polars as pl
+
+from requal_tui import text
+from requal_tui.compare.baseline import Baseline, item_index, notes_of
+from requal_tui.compare.gaps import DESCRIPTIONS, at_worst, gap_masks
+from requal_tui.compare.holdout import holdout_mask
+from requal_tui.compare.items import item_table
+from requal_tui.compare.measurements import Measurements
+from requal_tui.compare.operational import operational_rows
+from requal_tui.compare.outcomes import Outcomes
+from requal_tui.compare.pairing import check_pairing, check_versions
+from requal_tui.compare.requests import COST, ERRORS, first_attempts
+from requal_tui.compare.results import OVERALL, WHOLE, Gap, OperationalRow, Pairing, Row
+from requal_tui.compare.rows import paired_rows
+from requal_tui.compare.scoring import RESULT, applicability, grade, settle
+from requal_tui.compare.slicing import slice_items
+from requal_tui.compare.weights import SIDE, Weights
+from requal_tui.config.settings import CANDIDATE, RETUNED
+from requal_tui.errors import BadInputError
+from requal_tui.runs.frame import Run
+from requal_tui.runs.mapping import nothing_to_score
+
+
+@dataclass(frozen=True)
+class Comparison:
+    baseline: Baseline
+    """With the candidate's items after the incumbent's, where the runs are unpaired."""
+    name: str
+    """The candidate's name in the study."""
+    old: Outcomes
+    new: Outcomes
+    applies: pl.DataFrame
+    """Per item, a Boolean column for each requirement."""
+    in_old: pl.Series
+    in_new: pl.Series
+    candidate_only: int
+    notes: tuple[str, ...]
+
+    @property
+    def paired(self) -> bool:
+        return not self.baseline.settings.reading.unpaired
+
+    @property
+    def models(self) -> tuple[str, str]:
+        """Names for the two runs that tell them apart."""
+        old, new = self.old.run.model, self.new.run.model
+        if self.name != CANDIDATE and new:
+            new = f"{new} ({self.name})"
+        return (old, new) if old and new and old != new else ("incumbent", self.name)
+
+    @property
+    def pairing(self) -> Pairing:
+        scope = self.baseline.scope
+        return Pairing(
+            paired=int((self.in_old & self.in_new & scope).sum()),
+            incumbent_only=int((self.in_old & ~self.in_new & scope).sum()),
+            candidate_only=self.candidate_only,
+        )
+
+    def measured(self, whole: Weights | None = None, *, slices: bool = True) -> Measurements:
+        if slices and (whole is None or whole.values is None):
+            return self._unweighted
+        cut = self.baseline.cut(whole, slices=slices)
+        return Measurements(cut, self.old, self.new, self.paired)
+
+    @cached_property
+    def _unweighted(self) -> Measurements:
+        return Measurements(self.baseline.cut(), self.old, self.new, self.paired)
+
+    def measured_at_worst(self, whole: Weights) -> Measurements:
+        sides = at_worst(self.old, self.new, self.applies, self.in_old, self.in_new)
+        return Measurements(self.baseline.cut(whole), *sides, self.paired)
+
+    @cached_property
+    def rows(self) -> tuple[Row, ...]:
+        """Each requirement on the whole set, then on each slice. Unweighted."""
+        slices = self.baseline.slicing.slices
+        return tuple(
+            row
+            for name in self.baseline.rubric.names
+            for row in paired_rows(name, self._unweighted.scores(name), slices)
+        )
+
+    def weighted_rows(self, mix: str, weights: Weights) -> tuple[Row, ...]:
+        """Each requirement on the whole set, under `weights`; none if they are unsound."""
+        if weights.problem:
+            return ()
+        measured = self.measured(weights, slices=False)
+        names = self.baseline.rubric.names
+        return tuple(paired_rows(name, measured.scores(name), [WHOLE], mix)[0] for name in names)
+
+    @cached_property
+    def mixes(self) -> dict[str, Weights]:
+        return {name: self.baseline.mix(name) for name in self.baseline.settings.mixes}
+
+    @cached_property
+    def mix_rows(self) -> tuple[Row, ...]:
+        return tuple(row for mix in self.mixes.items() for row in self.weighted_rows(*mix))
+
+    @cached_property
+    def operational(self) -> tuple[OperationalRow, ...]:
+        volume = self.baseline.settings.requests_per_day
+        return tuple(operational_rows(self._unweighted, self.baseline.slicing.slices, volume))
+
+    @cached_property
+    def gap_items(self) -> dict[str, pl.Series]:
+        """Each kind of gap that there is, as a mask over the items."""
+        masks = gap_masks(self.old, self.new, self.applies, self.in_old, self.in_new)
+        scoped = ((kind, mask & self.baseline.scope) for kind, mask in masks)
+        return {kind: mask for kind, mask in scoped if mask.any()}
+
+    @cached_property
+    def gaps(self) -> tuple[Gap, ...]:
+        """For each kind: the whole set's, then each slice's."""
+        slicing, gaps = self.baseline.slicing, []
+        for kind, mask in self.gap_items.items():
+            ids = tuple(self.baseline.items["id"].filter(mask & ~self.baseline.hidden))
+            affected = slicing.members.filter(mask.gather(slicing.members["item"]))
+            gaps += [
+                Gap(kind, DESCRIPTIONS[kind], slicing.slices[group], n, () if group else ids)
+                for group, n in affected.group_by("group").len().sort("group").iter_rows()
+            ]
+        return tuple(gaps)
+
+
+def compare(baseline: Baseline, run: Run, name: str = CANDIDATE) -> Comparison:
+    settings, rubric, incumbent = baseline.settings, baseline.rubric, baseline.incumbent.run
+    known = baseline.items.height
+    if settings.reading.unpaired:
+        notes = check_versions(incumbent, run)
+        baseline = _with_items_of(run, baseline)
+        index = item_index(baseline.items[known:], offset=known)
+        in_new = baseline.items[SIDE] == 1
+        in_old, candidate_only = ~in_new, index.height
+    else:
+        prompts_differ = settings.reading.prompts_differ or name.startswith(RETUNED)
+        notes = check_pairing(incumbent, run, prompts_differ=prompts_differ)
+        index, ids = item_index(baseline.items), run.frame["id"]
+        in_old = in_new = index["id"].is_not_null()
+        candidate_only = 0
+        if not ids.equals(index["id"]):
+            in_new = index["id"].is_in(ids.implode())
+            candidate_only = ids.n_unique() - int(in_new.sum())
+
+    items = baseline.items
+    graded = grade(run, first_attempts(run, name, index, settings), items, rubric)
+    applies, olds = baseline.applies, baseline.incumbent.requests
+    if rubric.checks or items.height > known:
+        applies = applicability(items, rubric, [baseline.graded, graded])
+        olds = settle(baseline.graded, applies, rubric)
+    if items.height > known:
+        baseline = replace(baseline, applies=applies)
+    news = settle(graded, applies, rubric)
+    if not news[RESULT + OVERALL].count():
+        raise _nothing_comparable(baseline, run, news)
+    if ERRORS in olds or ERRORS in news:
+        # A run that had no errors often has no field for them.
+        errors = pl.col("errored").cast(pl.Float64).alias(ERRORS)
+        olds, news = olds.with_columns(errors), news.with_columns(errors)
+    old, new = Outcomes(incumbent, olds, items.height), Outcomes(run, news, items.height)
+    notes = [*baseline.notes, *notes_of(run), *notes, *_one_sided_notes(baseline, old, new)]
+    unique_notes = tuple(dict.fromkeys(notes))
+    return Comparison(
+        baseline, name, old, new, applies, in_old, in_new, candidate_only, unique_notes
+    )
+
+
+def _with_items_of(run: Run, baseline: Baseline) -> Baseline:
+    own, _ = item_table(run, baseline.listed)
+    slicing = baseline.slicing
+    needed = {facet.column for axis in slicing.axes for facet in axis.facets}
+    if lacking := sorted(needed - set(own.columns)):
+        raise BadInputError(f"{run.source}: no field {lacking[0].partition('.')[2]} to slice by")
+    shared = own.select(column for column in own.columns if column in baseline.items)
+    sides = [
+        side.with_columns(pl.lit(i).alias(SIDE)) for i, side in enumerate((baseline.items, shared))
+    ]
+    items = pl.concat(sides, how="diagonal_relaxed")
+    merges = ([part.qualified for part in piece.merged] for piece in slicing.slices)
+    return replace(
+        baseline,
+        items=items,
+        slicing=slice_items(items, slicing.axes).merged(merges),
+        holdout=holdout_mask(items, baseline.settings.holdout),
+    )
+
+
+def _nothing_comparable(baseline: Baseline, run: Run, requests: pl.DataFrame) -> BadInputError:
+    if requests.is_empty():
+        return BadInputError(f"{run.source}: no item has a first attempt, so nothing can be scored")
+    rubric = baseline.rubric
+    if (rubric.declared and "output" in run.frame) or run.checks or "score" in run.frame:
+        return BadInputError(
+            f"{run.source}: nothing to score: for the incumbent, overall means "
+            f"{rubric.overall}, and this run has no such result"
+        )
+    return nothing_to_score(run)
+
+
+def _one_sided_notes(baseline: Baseline, old: Outcomes, new: Outcomes) -> Iterable[str]:
+    if extra := [check for check in new.run.checks if check not in baseline.rubric.names]:
+        yield f"Only the candidate records {text.listed(extra)}, which is left out."
+    if old.run.model and old.run.model == new.run.model:
+        yield f"Both runs name the model {old.run.model}."
+    for side in (old, new):
+        if baseline.settings.prices and not side.records(COST):
+            yield f"{side.run.source} has no cost: that takes token counts and its model's price."

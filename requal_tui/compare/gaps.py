@@ -1,0 +1,93 @@
+"""Missing evidence, and the runs as they would be if it all went against the candidate."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import polars as pl
+
+from requal_tui.compare.outcomes import Outcomes
+from requal_tui.compare.requests import COST, LATENCY, RATES
+from requal_tui.compare.scoring import RESULT
+
+DESCRIPTIONS = {
+    "missing": "not in the candidate's run",
+    "no_first_attempt": "with no first attempt by the candidate",
+    "unscored": "left unscored for the candidate",
+    "missing_repeats": "with fewer repeats by the candidate",
+    "missing_latency": "with no latency for the candidate",
+    "missing_cost": "with no cost for the candidate",
+    "incumbent_errors": "where the incumbent ended in an error",
+    "incumbent_unscored": "left unscored for the incumbent",
+}
+
+
+def gap_masks(
+    old: Outcomes, new: Outcomes, applies: pl.DataFrame, in_old: pl.Series, in_new: pl.Series
+) -> Iterator[tuple[str, pl.Series]]:
+    """Each kind of gap, with the items that have it. `in_new` marks those the candidate ran."""
+    old_count, new_count = old.per_item["requests"], new.per_item["requests"]
+    paired = bool((in_old & in_new).any())
+    if paired:
+        yield "missing", ~in_new
+        yield "missing_repeats", (new_count > 0) & (new_count < old_count)
+    yield "no_first_attempt", in_new & (new_count == 0)
+    yield "unscored", _unscored(new, applies)
+    for kind, column in (("missing_latency", LATENCY), ("missing_cost", COST)):
+        if new.records(column):
+            yield kind, _items_with(new, pl.col(column).is_null())
+    yield "incumbent_errors", _items_with(old, pl.col("errored"))
+    yield "incumbent_unscored", _unscored(old, applies) | (in_old & (old_count == 0))
+
+
+def _items_with(side: Outcomes, condition: pl.Expr) -> pl.Series:
+    found = side.requests.filter(condition)["item"]
+    return pl.repeat(False, side.items, eager=True).scatter(found, True)
+
+
+def _unscored(side: Outcomes, applies: pl.DataFrame) -> pl.Series:
+    here = applies[side.requests["item"]]
+    return _items_with(side, pl.any_horizontal(pl.col(c.name).is_null() & c for c in here))
+
+
+def at_worst(
+    old: Outcomes, new: Outcomes, applies: pl.DataFrame, in_old: pl.Series, in_new: pl.Series
+) -> tuple[Outcomes, Outcomes]:
+    """The incumbent passes wherever it errored or is unscored; the candidate's blanks all fail.
+
+    A missing latency is endless, and a missing cost is that of the dearest request of either run.
+    """
+    paired = bool((in_old & in_new).any())
+    old_wanted = old.per_item["requests"].clip(lower_bound=1) * in_old
+    new_wanted = old_wanted if paired else in_new.cast(pl.Int64)
+    olds, news = _padded(old, old_wanted), _padded(new, new_wanted)
+
+    def filled(requests: pl.DataFrame, blank: pl.Expr, value: float) -> list[pl.Expr]:
+        here = applies[requests["item"]]
+        return [
+            pl.when(c & (blank | pl.col(c.name).is_null()))
+            .then(value)
+            .otherwise(c.name)
+            .alias(c.name)
+            for c in here
+            if c.name.startswith(RESULT)
+        ]
+
+    worst: dict[str, float] = dict.fromkeys(RATES, 1.0) | {LATENCY: float("inf")}
+    if COST in news:
+        worst[COST] = pl.concat(side[COST] for side in (olds, news) if COST in side).top_k(1).item()
+    olds = olds.with_columns(filled(olds, pl.col("errored"), 1.0))
+    news = news.with_columns(
+        *filled(news, pl.lit(False), 0.0),
+        *(pl.col(column).fill_null(value) for column, value in worst.items() if column in news),
+        pl.col("errored").fill_null(True),
+    )
+    return replace(old, requests=olds), replace(new, requests=news)
+
+
+def _padded(side: Outcomes, wanted: pl.Series) -> pl.DataFrame:
+    """The requests, and a blank one for each that an item lacks."""
+    lacking = side.per_item.select("item", count=wanted - pl.col("requests"))
+    blanks = lacking.filter(pl.col("count") > 0).select(
+        pl.col("item").repeat_by("count").explode(empty_as_null=False)
+    )
+    return pl.concat([side.requests, blanks], how="diagonal")

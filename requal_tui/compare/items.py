@@ -1,0 +1,60 @@
+"""The items: what each one asks, expects and belongs to. The candidate has no say in it."""
+
+import polars as pl
+
+from requal_tui import text
+from requal_tui.errors import BadInputError
+from requal_tui.runs.fields import spelling
+from requal_tui.runs.frame import FIELD, Run
+
+LABELS = ("input", "expected", "cluster", "split")
+
+
+def item_table(run: Run, listed: Run | None) -> tuple[pl.DataFrame, list[str]]:
+    """A row per id of `run`, with the items file's labels over the run's own; and notes."""
+    frame = run.frame
+    if "attempt" in frame.columns:
+        frame = frame.sort("attempt", maintain_order=True)
+    items = frame.select("id", *_labels(frame), *{"input_tokens"} & set(frame.columns))
+    if "attempt" in frame.columns or "repeat" in frame.columns:
+        # An errored row often carries no labels, so take them from any row that does.
+        items = items.group_by("id", maintain_order=True).agg(pl.all().drop_nulls().first())
+    if listed is None:
+        return items, []
+
+    own = {spelling(column): column for column in items.columns}
+    names = {column: own.get(spelling(column), column) for column in _labels(listed.frame)}
+    labels = listed.frame.select("id", *(pl.col(old).alias(new) for old, new in names.items()))
+    unlisted = items.filter(~pl.col("id").is_in(labels["id"].implode()))["id"]
+    if unlisted.len() == items.height:
+        raise BadInputError(
+            f"{listed.source}: none of its ids ({some_ids(labels['id'])}) is in {run.source} "
+            f"({some_ids(unlisted)}); map the id with --column id=FIELD"
+        )
+    joined = items.select("id").join(labels, on="id", how="left", maintain_order="left")
+    items = items.with_columns(_over(joined[name], items) for name in names.values())
+    notes = []
+    if unlisted.len():
+        notes.append(
+            f"{listed.source} lacks {text.counted(unlisted.len(), 'item')} of {run.source}: "
+            f"{some_ids(unlisted)}."
+        )
+    if unused := labels.height - (items.height - unlisted.len()):
+        notes.append(f"{listed.source} has {text.counted(unused, 'item')} not in {run.source}.")
+    return items, notes
+
+
+def some_ids(ids: pl.Series, most: int = 3) -> str:
+    shown = ", ".join(f'"{text.one_line(item_id, 40)}"' for item_id in ids.head(most))
+    return shown + (", …" if ids.len() > most else "")
+
+
+def _labels(frame: pl.DataFrame) -> list[str]:
+    return [c for c in frame.columns if c in LABELS or c.startswith(FIELD)]
+
+
+def _over(listed: pl.Series, items: pl.DataFrame) -> pl.Series:
+    own = items.get_column(listed.name, default=None)
+    if own is None or own.dtype != listed.dtype:
+        return listed
+    return listed.zip_with(listed.is_not_null(), own)

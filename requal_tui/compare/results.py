@@ -1,0 +1,171 @@
+"""What a comparison finds. Screens, commands and reports all show these."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from requal_tui import text
+from requal_tui.requirements import OVERALL as OVERALL
+
+
+@dataclass(frozen=True, slots=True)
+class Slice:
+    name: str
+    """As shown, and as a gate names it: the value alone unless two axes share it."""
+    parts: tuple[tuple[str, str], ...] = ()
+    """(field, value) pairs: one, several on a crossed axis, none for the whole set."""
+    merged: tuple["Slice", ...] = ()
+
+    @property
+    def axis(self) -> str:
+        return "*".join(field for field, _ in self.parts)
+
+    @property
+    def qualified(self) -> str:
+        return ",".join(f"{field}={value}" for field, value in self.parts)
+
+
+WHOLE = Slice("all")
+
+
+class Finding(StrEnum):
+    REGRESSION = "regression"
+    IMPROVEMENT = "improvement"
+    INCONCLUSIVE = "inconclusive"
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    """A value and its interval. An end is None where the data cannot bound it."""
+
+    value: float
+    low: float | None
+    high: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Rate:
+    passes: float
+    """The sum of the items' scores, unweighted."""
+    n: int
+    rate: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return text.score(self.rate, self.low, self.high, self.n)
+
+
+@dataclass(frozen=True, slots=True)
+class Cells:
+    """The 2×2 table. With fractional scores, `both` ties at full marks and `neither` below."""
+
+    both: int
+    regressed: int
+    fixed: int
+    neither: int
+
+
+@dataclass(frozen=True, slots=True)
+class Settling:
+    """What would settle an inconclusive result, were the observed rates true."""
+
+    more: int | None
+    """Items to add; None when no realistic sample would do."""
+    heading: str | None = None
+    """The verdict or finding that they would probably give."""
+
+    def __str__(self) -> str:
+        if self.more is None:
+            return "no realistic sample would settle it"
+        heading = f", heading for {self.heading}" if self.heading else ""
+        return f"about {text.counted(self.more, 'more item')} would settle it{heading}"
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """One requirement on one slice. Before the freeze it has the incumbent's part only."""
+
+    slice: Slice
+    requirement: str
+    n: int
+    units: int
+    """Independent units behind the intervals: clusters where there are any, else items."""
+    effective_n: int
+    """The equally weighted units that would say as much."""
+    plain: bool
+    """One 0/1 outcome per item, equal weights, no clusters."""
+    share: float | None
+    """Of the items that the requirement scores."""
+    floor: float | None
+    """The detection floor: the margin of the incumbent's score."""
+    incumbent: Rate | None
+    candidate: Rate | None = None
+    delta: Estimate | None = None
+    pairs: Cells | None = None
+    mcnemar_p: float | None = None
+    adjusted_p: float | None = None
+    finding: Finding | None = None
+    suspect: bool = False
+    settling: Settling | None = None
+    mix: str | None = None
+
+    @property
+    def contribution(self) -> float | None:
+        """The part of the whole set's change that this slice accounts for."""
+        if self.delta is None or self.share is None:
+            return None
+        return self.share * self.delta.value
+
+    @property
+    def discordance(self) -> float | None:
+        return (self.pairs.regressed + self.pairs.fixed) / self.n if self.pairs else None
+
+    @property
+    def detectable_drop(self) -> float | None:
+        """The smallest drop that a comparison of this size finds four times in five."""
+        from requal_tui.stats.power import detectable_drop
+
+        return detectable_drop(self.incumbent.rate, self.effective_n) if self.incumbent else None
+
+
+class Unit(StrEnum):
+    RATE = "rate"
+    MILLISECONDS = "ms"
+    COST = "cost"
+    TOKENS = "tokens"
+
+
+@dataclass(frozen=True, slots=True)
+class OperationalRow:
+    """Latency, cost, or the rate of errors, time-outs, refusals or retries, on one slice."""
+
+    slice: Slice
+    metric: str
+    unit: Unit
+    n: int
+    incumbent: Estimate | None
+    candidate: Estimate | None
+    delta: Estimate | None
+    """A difference for rates and latency; for cost and tokens, the ratio of means less 1."""
+    per_day: Estimate | None = None
+    """The change in cost for a day of the study's traffic."""
+    per_month: Estimate | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Pairing:
+    paired: int
+    incumbent_only: int
+    candidate_only: int
+
+
+@dataclass(frozen=True, slots=True)
+class Gap:
+    """Items of one slice whose evidence is missing in one way."""
+
+    kind: str
+    description: str
+    slice: Slice
+    n: int
+    ids: tuple[str, ...]
+    """Listed on the whole set's gap only, and without held-out items."""

@@ -1,0 +1,143 @@
+"""A result per request and requirement: 1 holds, 0 fails, null is unscored or does not apply."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from requal_tui import text
+from requal_tui.compare.results import OVERALL
+from requal_tui.errors import BadInputError
+from requal_tui.requirements import Requirement, score
+from requal_tui.runs.frame import CHECK, Run
+
+RESULT = "result."
+"""Prefix of a requirement's column."""
+RECORDED = "score"
+
+
+@dataclass(frozen=True, slots=True)
+class Rubric:
+    """What both runs are scored on. The incumbent and the study decide it."""
+
+    declared: tuple[Requirement, ...]
+    checks: tuple[str, ...]
+    recorded_overall: str | None
+    """The field that holds the overall result, where the runs record one."""
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return (*(requirement.name for requirement in self.declared), *self.checks)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (OVERALL, *self.parts)
+
+    @property
+    def overall(self) -> str:
+        """What `overall` means here, for a header."""
+        if self.recorded_overall:
+            return f"the recorded {self.recorded_overall}"
+        if len(self.parts) == 1:
+            return f"{self.parts[0]} holds"
+        return f"all of {text.counted(len(self.parts), 'requirement')} that apply hold"
+
+
+def rubric_of(incumbent: Run, declared: Sequence[Requirement]) -> Rubric:
+    """A declared requirement takes the place of a recorded check of the same name."""
+    taken = {OVERALL, *(requirement.name for requirement in declared)}
+    frame = incumbent.frame
+    column = _overall_column(frame)
+    return Rubric(
+        tuple(declared),
+        tuple(c for c in incumbent.checks if c not in taken and frame[CHECK + c].count()),
+        column and incumbent.origins.get(column, incumbent.origins.get("passed", column)),
+    )
+
+
+def _overall_column(frame: pl.DataFrame) -> str | None:
+    return next((c for c in (RECORDED, CHECK + OVERALL) if c in frame and frame[c].count()), None)
+
+
+def outputs_of(run: Run, requests: pl.DataFrame, items: pl.DataFrame) -> pl.DataFrame:
+    """What requirements read: each request's output beside its item's labels."""
+    answers = run.frame.select(pl.col("^(output|tool_calls)$"))
+    return items[requests["item"]].with_columns(a.gather(requests["row"]) for a in answers)
+
+
+def grade(run: Run, requests: pl.DataFrame, items: pl.DataFrame, rubric: Rubric) -> pl.DataFrame:
+    """`requests` with the validators' and the recorded results, and `empty` for no output."""
+    frame, rows = run.frame, requests["row"]
+    sources = {name: CHECK + name for name in rubric.checks}
+    if rubric.recorded_overall:
+        sources[OVERALL] = _overall_column(frame) or RECORDED
+    results = [
+        (pl.lit(frame[column].gather(rows)) if column in frame else pl.lit(None, pl.Float64)).alias(
+            RESULT + name
+        )
+        for name, column in sources.items()
+    ]
+    outputs = outputs_of(run, requests, items)
+    if rubric.declared:
+        try:
+            scored = score(rubric.declared, outputs)
+        except BadInputError as error:
+            raise type(error)(f"{run.source}: {error}") from error
+        results += [pl.lit(s.cast(pl.Float64)).alias(RESULT + s.name) for s in scored]
+    empty = pl.lit(False)
+    if "output" in outputs:
+        empty = pl.col("output").fill_null("").str.strip_chars_start() == ""
+        if "tool_calls" in outputs:
+            empty &= pl.col("tool_calls").is_null()
+    return requests.with_columns(*results, outputs.with_columns(empty=empty)["empty"])
+
+
+def applicability(
+    items: pl.DataFrame, rubric: Rubric, graded: Sequence[pl.DataFrame]
+) -> pl.DataFrame:
+    """A Boolean column per requirement, a row per item.
+
+    A recorded check applies where either run has a result for it, and to every item when the
+    incumbent has one wherever it answered.
+    """
+    applies = [r.applies(items).alias(RESULT + r.name) for r in rubric.declared]
+    positions = pl.int_range(items.height, dtype=pl.UInt32, eager=True)
+    for column in (RESULT + name for name in rubric.checks):
+        missed = pl.col(column).is_null() & ~pl.col("errored") & ~pl.col("empty")
+        if graded[0].select(missed.any()).item():
+            recorded = pl.concat(side.drop_nulls(column)["item"] for side in graded)
+            applies.append(positions.is_in(recorded.implode()).alias(column))
+        else:
+            applies.append(positions.is_not_null().alias(column))
+    if rubric.recorded_overall or rubric.checks:
+        overall = positions.is_not_null()
+    else:
+        overall = pl.select(pl.any_horizontal(applies)).to_series()
+    return pl.DataFrame([overall.alias(RESULT + OVERALL), *applies])
+
+
+def settle(graded: pl.DataFrame, applies: pl.DataFrame, rubric: Rubric) -> pl.DataFrame:
+    """Apply the rules on errors and empty outputs, then work out `overall`."""
+    here = applies[graded["item"]]
+    recorded = [RESULT + name for name in rubric.checks]
+    overall = RESULT + OVERALL
+    if rubric.recorded_overall:
+        recorded.append(overall)
+
+    def result(column: str) -> pl.Expr:
+        unanswered = pl.col("empty")
+        if column in recorded:
+            unanswered &= pl.col(column).is_null()
+        value = pl.when(pl.col("errored") | unanswered).then(0.0).otherwise(pl.col(column))
+        return pl.when(here[column]).then(value).alias(column)
+
+    parts = [RESULT + name for name in rubric.parts]
+    settled = graded.with_columns(map(result, parts))
+    if rubric.recorded_overall:
+        return settled.with_columns(result(overall))
+    worst = pl.min_horizontal(parts)
+    unscored = pl.any_horizontal(pl.col(part).is_null() & here[part] for part in parts)
+    failed = (pl.col("errored") & here[overall]) | (worst == 0).fill_null(False)
+    return settled.with_columns(
+        pl.when(failed).then(0.0).when(~unscored).then(worst).alias(overall)
+    )

@@ -1,0 +1,192 @@
+"""Both runs' values in every group at once, with the method that suits each group.
+
+Plain groups get Wilson, Clopper-Pearson, Tango and McNemar; the others, the bounded score
+interval. Every array has an entry per group, NaN where the group has no items.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from requal_tui.stats.arrays import ALPHA, Bools, Floats, Interval, Tails, floats
+from requal_tui.stats.bounded import Units, bounded, bounded_z
+from requal_tui.stats.paired import mcnemar, tango, tango_z, z_tails
+from requal_tui.stats.rates import clopper_pearson, detection_floor, floor_tails, wilson
+from requal_tui.stats.unpaired import newcombe, newcombe_z
+
+TIE = 1e-9
+
+
+@dataclass(frozen=True, slots=True)
+class Cut:
+    """Items in groups: `group`, `item`, and where they apply `weight` and `cluster`."""
+
+    members: pl.DataFrame
+    groups: int
+
+    def values(self, **columns: pl.Series) -> pl.DataFrame:
+        """The members that have all of these per-item values, with them."""
+        gathered = {name: column.gather(self.members["item"]) for name, column in columns.items()}
+        frame = self.members.with_columns(**gathered).drop_nulls(list(columns))
+        return frame if "weight" in frame else frame.with_columns(weight=pl.lit(1.0))
+
+    def total(self, frame: pl.DataFrame, value: pl.Expr) -> Floats:
+        """An aggregate of `frame` for each group; 0 where it has no rows."""
+        found = frame.group_by("group").agg(value.cast(pl.Float64).alias("value"))
+        totals = np.zeros(self.groups)
+        totals[found["group"].to_numpy()] = found["value"].to_numpy()
+        return totals
+
+
+def as_units(frame: pl.DataFrame, *values: str) -> pl.DataFrame:
+    """A row per independent unit: a cluster's value is the weighted mean of its items."""
+    if "cluster" not in frame:
+        return frame
+    weight = pl.col("weight")
+    means = [(pl.col(value) * weight).sum() / weight.sum() for value in values]
+    return frame.group_by("group", "cluster").agg(*means, weight.sum())
+
+
+def _distinct(frame: pl.DataFrame, *values: str) -> pl.DataFrame:
+    keys = ["group", "weight", *values]
+    return frame.group_by(keys).agg(count=pl.len().cast(pl.Float64)).sort(keys)
+
+
+def _units(distinct: pl.DataFrame, value: pl.Expr, groups: int) -> Units:
+    return Units(
+        group=distinct["group"].to_numpy().astype(np.int64),
+        value=distinct.select(value).to_series().to_numpy(),
+        weight=distinct["weight"].to_numpy(),
+        count=distinct["count"].to_numpy(),
+        groups=groups,
+    )
+
+
+def _choose(plain: Bools, exact: tuple[Floats, Floats], other: tuple[Floats, Floats]) -> Interval:
+    return Interval(np.where(plain, exact[0], other[0]), np.where(plain, exact[1], other[1]))
+
+
+@dataclass(frozen=True)
+class Scores:
+    """One run's values."""
+
+    units: Units
+    n: Floats
+    passes: Floats
+    plain: Bools
+
+    @cached_property
+    def mean(self) -> Floats:
+        return self.units.mean()
+
+    @property
+    def _counts(self) -> dict[str, Floats]:
+        return {"k": np.where(self.plain, self.passes, 0), "n": np.where(self.plain, self.n, 0)}
+
+    def interval(self, alpha: float = ALPHA, *, exact: bool = False) -> Interval:
+        method = clopper_pearson if exact else wilson
+        other = bounded(self.units.select(~self.plain), low=0, high=1, alpha=alpha)
+        return _choose(self.plain, method(**self._counts, alpha=alpha), other)
+
+    def floor_tails(self, floor: Floats) -> Tails:
+        z = bounded_z(self.units.select(~self.plain), low=0, high=1, limit=floor)
+        return Tails(*_choose(self.plain, floor_tails(**self._counts, floor=floor), z_tails(z)))
+
+    def detection_floor(self) -> Floats:
+        low, high = self.interval()
+        plain = detection_floor(rate=np.nan_to_num(self.mean), n=self.n)
+        return np.where(self.plain, plain, (high - low) / 2)
+
+
+@dataclass(frozen=True, slots=True)
+class Pairs:
+    differences: Units
+    both: Floats
+    regressed: Floats
+    fixed: Floats
+
+
+@dataclass(frozen=True)
+class Tally:
+    old: Scores
+    new: Scores
+    pairs: Pairs | None
+    """None where the runs are unpaired."""
+
+    @property
+    def plain(self) -> Bools:
+        return self.old.plain & self.new.plain
+
+    @cached_property
+    def delta(self) -> Floats:
+        return self.pairs.differences.mean() if self.pairs else self.new.mean - self.old.mean
+
+    def _counts(self, pairs: Pairs) -> dict[str, Floats]:
+        return {"regressed": pairs.regressed, "fixed": pairs.fixed, "n": self.old.n}
+
+    def interval(self, alpha: float = ALPHA) -> Interval:
+        if self.pairs is None:
+            return newcombe(self.old.units, self.new.units, alpha)
+        other = bounded(self.pairs.differences.select(~self.plain), low=-1, high=1, alpha=alpha)
+        return _choose(self.plain, tango(**self._counts(self.pairs), alpha=alpha), other)
+
+    def tails(self, limit: Floats) -> Tails:
+        """The evidence that the change is above `limit`, and that it is below."""
+        if self.pairs is None:
+            return z_tails(newcombe_z(self.old.units, self.new.units, limit=limit))
+        other = bounded_z(self.pairs.differences.select(~self.plain), low=-1, high=1, limit=limit)
+        plain = tango_z(**self._counts(self.pairs), delta=limit)
+        return z_tails(np.where(self.plain & (self.old.n > 0), plain, other))
+
+    def p_values(self) -> Floats:
+        """Two-sided, against no change."""
+        score_test = floats(np.minimum(1, 2 * np.minimum(*self.tails(np.zeros(len(self.delta))))))
+        if self.pairs is None:
+            return score_test
+        exact = mcnemar(regressed=self.pairs.regressed, fixed=self.pairs.fixed)
+        return np.where(self.plain, exact, score_test)
+
+    def variance(self) -> Floats:
+        """Of the change, times the number of the candidate's units."""
+        if self.pairs:
+            return self.pairs.differences.variance()
+        return self.old.units.variance() + self.new.units.variance()
+
+
+def tally_one(cut: Cut, values: pl.Series) -> Scores:
+    frame = cut.values(value=values)
+    return _scores(cut, *_both_levels(frame, "value"), "value")
+
+
+def tally(cut: Cut, old: pl.Series, new: pl.Series, *, paired: bool) -> Tally:
+    if not paired:
+        return Tally(tally_one(cut, old), tally_one(cut, new), None)
+    items, units = _both_levels(cut.values(old=old, new=new), "old", "new")
+    change, count = pl.col("new") - pl.col("old"), pl.col("count")
+    pairs = Pairs(
+        _units(units, change, cut.groups),
+        both=cut.total(items, count.filter(change.abs() <= TIE, pl.col("old") >= 1 - TIE).sum()),
+        regressed=cut.total(items, count.filter(change < -TIE).sum()),
+        fixed=cut.total(items, count.filter(change > TIE).sum()),
+    )
+    return Tally(_scores(cut, items, units, "old"), _scores(cut, items, units, "new"), pairs)
+
+
+def _both_levels(frame: pl.DataFrame, *values: str) -> tuple[pl.DataFrame, pl.DataFrame]:
+    items = _distinct(frame, *values)
+    return items, _distinct(as_units(frame, *values), *values) if "cluster" in frame else items
+
+
+def _scores(cut: Cut, items: pl.DataFrame, units: pl.DataFrame, column: str) -> Scores:
+    value, count, weight = pl.col(column), pl.col("count"), pl.col("weight")
+    scores = Scores(
+        _units(units, value, cut.groups),
+        n=cut.total(items, count.sum()),
+        passes=cut.total(items, (value * count).sum()),
+        plain=np.zeros(cut.groups, dtype=bool),
+    )
+    uneven = weight.max() > weight.min() * (1 + TIE)
+    irregular = cut.total(items, uneven | ((value != 0) & (value != 1)).any())
+    return replace(scores, plain=(irregular == 0) & (scores.units.size() == scores.n))

@@ -1,0 +1,141 @@
+"""A TOML or YAML file as plain values, held to one of the schemas that ship beside this module."""
+
+import json
+import math
+import re
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import jsonschema_rs
+
+from requal_tui.errors import BadInputError, suggest
+from requal_tui.files import os_errors, read_text
+
+KeyPath = tuple[str, ...]
+MAX_BYTES = 5_000_000
+MAX_VALUES = 200_000
+MAX_DEPTH = 16
+TYPE_NAMES = {
+    "object": "a table",
+    "array": "a list",
+    "string": "text in quotes",
+    "number": "a number without quotes, such as 0.02",
+    "integer": "a whole number",
+    "boolean": "true or false",
+}
+
+
+def is_yaml(path: Path) -> bool:
+    return path.suffix.lower() in (".yaml", ".yml")
+
+
+def read_document(path: Path) -> dict[str, Any]:
+    with os_errors(path):
+        if path.stat().st_size > MAX_BYTES:
+            raise BadInputError(f"{path}: over {MAX_BYTES:,} bytes, the limit for a settings file")
+    return parse_document(read_text(path), path)
+
+
+def parse_document(text: str, path: Path) -> dict[str, Any]:
+    try:
+        parsed = _parse_yaml(text, path) if is_yaml(path) else tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise BadInputError(f"{path}: not valid {path.suffix[1:].upper()}: {error}") from error
+    document = _plain(parsed, path, (), iter(range(MAX_VALUES)))
+    if not isinstance(document, dict):
+        raise BadInputError(f"{path}: expected keys with values at the top level")
+    return document
+
+
+def _parse_yaml(text: str, path: Path) -> object:
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
+
+    try:
+        return YAML(typ="safe", pure=True).load(text) or {}
+    except (YAMLError, TypeError) as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f"{path}:{mark.line + 1}" if mark else path
+        cause = getattr(error, "problem", None) or error
+        raise BadInputError(f"{place}: not valid YAML: {cause}") from error
+
+
+def _plain(value: object, path: Path, keys: KeyPath, budget: Iterator[int]) -> object:
+    """JSON's types only. The budget stops YAML aliases that multiply."""
+    if next(budget, None) is None or len(keys) > MAX_DEPTH:
+        raise BadInputError(f"{path}: over {MAX_VALUES:,} values or {MAX_DEPTH} levels deep")
+    if isinstance(value, dict):
+        names = [str(key).lower() if isinstance(key, bool) else str(key) for key in value]
+        pairs = zip(names, value.values(), strict=True)
+        return {name: _plain(item, path, (*keys, name), budget) for name, item in pairs}
+    if isinstance(value, list):
+        return [_plain(item, path, (*keys, str(i)), budget) for i, item in enumerate(value)]
+    if isinstance(value, int | float) and not abs(value) < 2**63:
+        kind = "a number" if isinstance(value, float) and math.isnan(value) else "in range"
+        raise BadInputError(f"{path}: {dotted(keys)}: not {kind}")
+    if value is None or isinstance(value, str | int | float):
+        return value
+    return value.isoformat() if isinstance(value, date) else str(value)
+
+
+def dotted(keys: Sequence[object]) -> str:
+    return ".".join(map(str, keys))
+
+
+def flatten(table: Mapping[str, Any], above: KeyPath = ()) -> dict[KeyPath, Any]:
+    flat: dict[KeyPath, Any] = {}
+    for key, value in table.items():
+        keys = (*above, key)
+        flat |= flatten(value, keys) if isinstance(value, Mapping) else {keys: value}
+    return flat
+
+
+def schema_path(name: str) -> Path:
+    return Path(__file__).with_name(f"{name}.schema.json")
+
+
+def validate(document: object, schema_name: str, path: Path, above: KeyPath = ()) -> None:
+    """Raise for the first fault. An unknown key comes first: it often explains the others."""
+    schema = json.loads(schema_path(schema_name).read_bytes())
+    if schema_name == "requal":
+        schema["properties"]["requirements"] = {"type": "object"}  # has a schema of its own
+    faults = jsonschema_rs.validator_for(schema).iter_errors(document)
+    fault = min(faults, key=lambda f: f.kind.name != "additionalProperties", default=None)
+    if fault is not None:
+        place = dotted((*above, *fault.instance_path)) or "top level"
+        raise BadInputError(f"{path}: {place}: {_cause(fault, schema)}")
+
+
+def _cause(fault: jsonschema_rs.ValidationError, schema: Any) -> str:
+    details = fault.kind.as_dict()
+    match fault.kind.name:
+        case "additionalProperties":
+            for step in fault.schema_path[:-1]:
+                schema = schema[int(step)] if isinstance(schema, list) else schema[str(step)]
+            return _unknown_key(details["unexpected"][0], schema, fault.instance_path)
+        case "enum":
+            options = map(str, details["options"])
+            return f'"{fault.instance}" is not known; {suggest(str(fault.instance), options)}'
+        case "type":
+            wanted = " or ".join(TYPE_NAMES.get(name, name) for name in details["types"])
+            return f"{json.dumps(fault.instance, ensure_ascii=False)[:60]} is not {wanted}"
+        case "maximum" | "exclusiveMaximum" if details["limit"] < 100:
+            fraction = float(str(fault.instance)) / 100
+            return (
+                f"{fault.instance} is too large; limits are fractions: did you mean {fraction:g}?"
+            )
+        case "const" if fault.instance_path == ["format"]:
+            return f"this requal reads format 1, not {fault.instance}; upgrade requal"
+    return fault.message
+
+
+def _unknown_key(key: str, schema: Mapping[str, Any], above: Sequence[object]) -> str:
+    if re.match(r"\d", key):
+        return f'unknown key "{key}"; a name with a dot in it needs quotes'
+    if key == "holdout" and not above:
+        return "[holdout] belongs in requal.toml"
+    known = ["p50_ms_max", "p95_ms_max", "p99_ms_max"] if above[-1:] == ["latency"] else []
+    return f'unknown key "{key}"; {suggest(key, [*schema.get("properties", ()), *known])}'

@@ -1,0 +1,112 @@
+"""gate.toml or gate.yaml: the limits, by key."""
+
+import io
+from collections.abc import Callable, Mapping, MutableMapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from requal_tui.config.documents import (
+    KeyPath,
+    flatten,
+    is_yaml,
+    parse_document,
+    read_document,
+    validate,
+)
+from requal_tui.errors import BadInputError
+from requal_tui.files import read_text, write_text
+
+GATE_FILES = ("gate.toml", "gate.yaml", "gate.yml")
+Edits = Mapping[KeyPath, float | bool | str | None]
+"""New values by key; None removes the key."""
+
+
+@dataclass(frozen=True, slots=True)
+class Gate:
+    values: Mapping[KeyPath, Any]
+    source: str = GATE_FILES[0]
+
+    @property
+    def looks(self) -> int:
+        return int(self.values.get(("looks",), 1))
+
+    @property
+    def mix(self) -> str | None:
+        return self.values.get(("aggregate", "mix"))
+
+    def edited(self, edits: Edits) -> "Gate":
+        """The gate as it would be, checked like a file, with nothing written."""
+        document: dict[str, Any] = {}
+        _apply(document, {**self.values, **edits}, lambda _: {})
+        return gate_of(document, Path(self.source))
+
+
+def gate_path(folder: Path) -> Path:
+    found = [folder / name for name in GATE_FILES if (folder / name).exists()]
+    if len(found) > 1:
+        raise BadInputError(f"{found[0]} and {found[1].name} are both there; keep one gate")
+    if not found:
+        raise BadInputError(f"{folder / GATE_FILES[0]}: no such file; `requal init` drafts one")
+    return found[0]
+
+
+def gate_of(document: Mapping[str, Any], path: Path) -> Gate:
+    validate(document, "gate", path)
+    return Gate({k: v for k, v in flatten(document).items() if k != ("format",)}, str(path))
+
+
+def read_gate(folder: Path) -> Gate:
+    path = gate_path(folder)
+    return gate_of(read_document(path), path)
+
+
+def edit_gate(folder: Path, edits: Edits) -> None:
+    """Change some keys, and keep the file's comments and order."""
+    path = gate_path(folder)
+    text = (_edit_yaml if is_yaml(path) else edit_toml)(read_text(path), edits)
+    gate_of(parse_document(text, path), path)
+    write_text(path, text)
+
+
+def edit_toml(text: str, edits: Edits) -> str:
+    import tomlkit
+    from tomlkit.items import InlineTable
+
+    document = tomlkit.parse(text)
+    _apply(
+        document,
+        edits,
+        lambda parent: (
+            tomlkit.inline_table() if isinstance(parent, InlineTable) else tomlkit.table()
+        ),
+    )
+    return tomlkit.dumps(document)
+
+
+def _edit_yaml(text: str, edits: Edits) -> str:
+    from ruamel.yaml import YAML
+
+    yaml, buffer = YAML(), io.StringIO()
+    yaml.preserve_quotes = True
+    document = yaml.load(text) or {}
+    _apply(document, edits, lambda _: {})
+    yaml.dump(document, buffer)
+    return buffer.getvalue()
+
+
+def _apply(
+    document: MutableMapping[str, Any], edits: Edits, new_table: Callable[[object], object]
+) -> None:
+    for (*parents, key), value in edits.items():
+        table: Any = document
+        for name in parents:
+            # YAML reads a slice called 2024 as a number.
+            held = next((other for other in table if str(other) == name), name)
+            if held not in table:
+                table[held] = {} if value is None else new_table(table)
+            table = table[held]
+        if value is None:
+            table.pop(key, None)
+        else:
+            table[key] = value

@@ -1,0 +1,149 @@
+"""requal.toml: which runs to compare, and how to read, slice, score and price them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from requal_tui.config.documents import dotted, flatten, read_document, validate
+from requal_tui.config.reading import Reading
+from requal_tui.errors import BadInputError, suggest
+
+STUDY_FILE = "requal.toml"
+INCUMBENT, CANDIDATE, ITEMS, RETUNED = "incumbent", "candidate", "items", "retuned"
+
+Mix = Mapping[str, Mapping[str, float]]
+"""An axis to its slices' shares or counts."""
+
+
+@dataclass(frozen=True, slots=True)
+class Price:
+    """Per million tokens."""
+
+    input: float
+    output: float
+    cached: float | None = None
+    reasoning: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Holdout:
+    """A seeded draw when `share` is set, otherwise the items that `split` marks."""
+
+    share: float | None = None
+    seed: int = 0
+    split: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class RequirementTables:
+    tables: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    path: Path = Path(STUDY_FILE)
+    """Where they are written. The files they name are relative to it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    runs: Mapping[str, str]
+    folder: Path = Path()
+    name: str | None = None
+    deadline: date | None = None
+    window: str | None = None
+    reading: Reading = field(default_factory=Reading)
+    by: tuple[str, ...] | None = None
+    """None leaves the choice of axes to requal."""
+    mixes: Mapping[str, Mix] = field(default_factory=dict)
+    timeout_ms: float | None = None
+    requests_per_day: float | None = None
+    prices: Mapping[str, Price] = field(default_factory=dict)
+    holdout: Holdout | None = None
+    requirements: RequirementTables = field(default_factory=RequirementTables)
+
+    @property
+    def candidates(self) -> tuple[str, ...]:
+        return tuple(name for name in self.runs if name not in (INCUMBENT, ITEMS))
+
+
+def read_settings(folder: Path) -> Settings:
+    path = folder / STUDY_FILE
+    if not path.exists():
+        raise BadInputError(
+            f"{folder}: not a study (no {STUDY_FILE}); "
+            "make one with `requal init STUDY --incumbent FILE`"
+        )
+    document = read_document(path)
+    validate(document, "requal", path)
+    _check_names(document, path)
+    by = document.get("slices", {}).get("by")
+    return Settings(
+        runs=document["runs"],
+        folder=folder,
+        name=document.get("name"),
+        deadline=_deadline(document.get("deadline"), path),
+        window=document.get("window"),
+        reading=_reading(document, path),
+        by=None if by is None else (by,) if isinstance(by, str) else tuple(by),
+        mixes=document.get("mixes", {}),
+        **document.get("traffic", {}),
+        prices={model: Price(**price) for model, price in document.get("prices", {}).items()},
+        holdout=_holdout(document.get("holdout"), path),
+        requirements=_requirements(document.get("requirements", {}), path),
+    )
+
+
+def read_requirements(path: Path) -> RequirementTables:
+    """A --requirements file: a [requirements] table, as in requal.toml."""
+    document = read_document(path)
+    if not document.get("requirements"):
+        raise BadInputError(
+            f"{path}: no [requirements] table; put that header above the requirements"
+        )
+    if "runs" not in document and (stray := document.keys() - {"requirements", "format"}):
+        raise BadInputError(f'{path}: "{min(stray)}" is outside the [requirements] table')
+    return _requirements(document["requirements"], path)
+
+
+def _requirements(tables: Mapping[str, Any], path: Path) -> RequirementTables:
+    validate(tables, "requirements", path, ("requirements",))
+    return RequirementTables(tables, path)
+
+
+def _check_names(document: Mapping[str, Any], path: Path) -> None:
+    known = (INCUMBENT, CANDIDATE, ITEMS, RETUNED)
+    for name in document["runs"]:
+        is_variant = name.startswith((CANDIDATE, RETUNED))
+        if name not in known and not is_variant and get_close_matches(name.lower(), known, 1, 0.8):
+            raise BadInputError(f'{path}: runs: unknown key "{name}"; {suggest(name, known)}')
+    for name, mix in document.get("mixes", {}).items():
+        for axis, shares in mix.items():
+            if not any(shares.values()):
+                raise BadInputError(f"{path}: mixes.{name}.{axis}: every share is 0")
+
+
+def _deadline(text: str | None, path: Path) -> date | None:
+    try:
+        return None if text is None else date.fromisoformat(text[:10].replace("/", "-"))
+    except ValueError:
+        raise BadInputError(f'{path}: deadline: write "{text}" as YYYY-MM-DD') from None
+
+
+def _reading(document: Mapping[str, Any], path: Path) -> Reading:
+    options = dict(document.get("reading", {}))
+    if "score_range" in options:
+        low, high = options["score_range"] = tuple(options["score_range"])
+        if low >= high:
+            raise BadInputError(f"{path}: reading.score_range: give the lowest score first")
+    columns = {dotted(keys): value for keys, value in flatten(document.get("columns", {})).items()}
+    return Reading(columns=columns, **options)
+
+
+def _holdout(table: Mapping[str, Any] | None, path: Path) -> Holdout | None:
+    if table is None:
+        return None
+    if "split" in table and len(table) > 1:
+        raise BadInputError(f"{path}: holdout: give either share and seed, or split")
+    if "seed" in table and "share" not in table:
+        raise BadInputError(f"{path}: holdout: a seed needs a share")
+    return Holdout(**table)

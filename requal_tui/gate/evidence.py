@@ -1,0 +1,183 @@
+"""What the data say of each criterion: an interval, `p_pass` and `p_fail`.
+
+A kind of criterion is one function here. It answers for every group at once, given each
+group's limit.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from requal_tui.compare.measurements import Measurements
+from requal_tui.compare.operational import happened, increase, relative_change
+from requal_tui.compare.results import Estimate
+from requal_tui.compare.rows import estimates
+from requal_tui.compare.slicing import Slicing
+from requal_tui.compare.tally import Scores, Tally
+from requal_tui.gate.criteria import Criterion, Kind
+from requal_tui.stats.arrays import Floats, Interval, Tails, critical_z, divide
+from requal_tui.stats.ratio import ratio_tails
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    n: int = 0
+    estimate: Estimate | None = None
+    p_pass: float = 1.0
+    p_fail: float = 1.0
+    effective_n: float = 0.0
+    clearance: float = 0.0
+    """How far the estimate is on the allowed side of the limit, on the scale of `variance`."""
+    variance: float = 0.0
+    """Of one unit's value."""
+    fewest_to_pass: float = 0.0
+    """The units that a pass takes even with no spread at all."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Columns:
+    """`Evidence`'s fields, for every group."""
+
+    n: Floats
+    estimate: Sequence[Estimate | None]
+    tails: Tails
+    effective_n: Floats
+    clearance: Floats
+    variance: Floats
+    fewest_to_pass: Floats
+
+    def at(self, group: int) -> Evidence:
+        if not self.n[group]:
+            return Evidence()
+        columns = (
+            *self.tails,
+            self.effective_n,
+            self.clearance,
+            self.variance,
+            self.fewest_to_pass,
+        )
+        return Evidence(
+            int(self.n[group]), self.estimate[group], *(float(c[group]) for c in columns)
+        )
+
+
+def weigh(
+    criteria: Sequence[Criterion], measured: Measurements, slicing: Slicing, alpha: float
+) -> list[Evidence]:
+    batches: dict[object, list[int]] = {}
+    for position, criterion in enumerate(criteria):
+        # A latency limit decides which requests count as passes, so each is tallied apart.
+        own_limit = criterion.limit if criterion.kind is Kind.LATENCY else None
+        twin = criterion.keys[2:] if criterion.keys[0] == "per_slice" else criterion.keys
+        batches.setdefault((criterion.kind, criterion.metric, own_limit, twin), []).append(position)
+    found = [Evidence()] * len(criteria)
+    for positions in batches.values():
+        groups = [slicing.groups[criteria[position].slice] for position in positions]
+        limits = np.zeros(len(slicing.slices))
+        limits[groups] = [criteria[position].limit for position in positions]
+        first = criteria[positions[0]]
+        columns = METHODS[first.kind](measured, first, limits, alpha)
+        for position, group in zip(positions, groups, strict=True):
+            found[position] = columns.at(group)
+    return found
+
+
+def _above(
+    scores: Scores, floors: Floats, shown: Sequence[Estimate | None], alpha: float
+) -> _Columns:
+    with np.errstate(divide="ignore"):
+        fewest = math.log(alpha / 2) / np.minimum(np.log(floors), -0.0)
+    return _Columns(
+        scores.n,
+        shown,
+        scores.floor_tails(floors),
+        scores.units.effective_size(),
+        scores.mean - floors,
+        scores.units.variance(),
+        np.abs(fewest),
+    )
+
+
+def _no_worse(
+    tally: Tally, margins: Floats, shown: Sequence[Estimate | None], alpha: float
+) -> _Columns:
+    clearance = tally.delta + margins
+    return _Columns(
+        np.where(tally.old.n > 0, tally.new.n, 0),
+        shown,
+        tally.tails(-margins),
+        tally.new.units.effective_size(),
+        clearance,
+        tally.variance(),
+        divide(critical_z(alpha) ** 2 * (1 - margins), clearance),
+    )
+
+
+def _floor(measured: Measurements, criterion: Criterion, limits: Floats, alpha: float) -> _Columns:
+    scores = measured.scores(criterion.metric).new
+    shown = estimates(scores.mean, scores.interval(alpha, exact=True))
+    return _above(scores, limits, shown, alpha)
+
+
+def _drop(measured: Measurements, criterion: Criterion, limits: Floats, alpha: float) -> _Columns:
+    tally = measured.scores(criterion.metric)
+    return _no_worse(tally, limits, estimates(tally.delta, tally.interval(alpha)), alpha)
+
+
+def _rate_ceiling(
+    measured: Measurements, criterion: Criterion, limits: Floats, alpha: float
+) -> _Columns:
+    scores = measured.avoided_by_candidate(criterion.metric)
+    shown = happened(scores.mean, scores.interval(alpha, exact=True))
+    return _above(scores, 1 - limits, shown, alpha)
+
+
+def _rate_increase(
+    measured: Measurements, criterion: Criterion, limits: Floats, alpha: float
+) -> _Columns:
+    tally = measured.avoided(criterion.metric)
+    return _no_worse(tally, limits, increase(tally.delta, tally.interval(alpha)), alpha)
+
+
+def _latency(
+    measured: Measurements, criterion: Criterion, limits: Floats, alpha: float
+) -> _Columns:
+    """A ceiling on a percentile is a floor on the share of requests at or under it."""
+    percentile = measured.percentile(measured.new, criterion.quantile, alpha)
+    floors = np.full(len(limits), criterion.quantile)
+    shown = estimates(percentile.value, percentile.interval)
+    return _above(measured.within(float(limits.max())), floors, shown, alpha)
+
+
+def _cost(measured: Measurements, criterion: Criterion, limits: Floats, alpha: float) -> _Columns:
+    moments, ratio = measured.moments(criterion.metric), 1 + limits
+    return _Columns(
+        np.where(moments.n_old > 0, moments.n_new, 0),
+        relative_change(moments, alpha),
+        ratio_tails(moments, limit=ratio, alpha=alpha),
+        moments.n_new,
+        ratio * moments.mean_old - moments.mean_new,
+        np.maximum(0, moments.var_new + ratio**2 * moments.var_old - 2 * ratio * moments.cov),
+        np.full(len(limits), 2.0),
+    )
+
+
+def _min_n(measured: Measurements, criterion: Criterion, limits: Floats, alpha: float) -> _Columns:
+    tally = measured.scores(criterion.metric)
+    n = np.minimum(tally.old.n, tally.new.n)
+    tails = Tails(np.where(n >= limits, 0.0, 1.0), np.ones(len(n)))
+    return _Columns(n, estimates(n, Interval(n, n)), tails, n, n - limits, 0 * n, limits)
+
+
+METHODS: dict[Kind, Callable[[Measurements, Criterion, Floats, float], _Columns]] = {
+    Kind.FLOOR: _floor,
+    Kind.ROLLBACK: _floor,
+    Kind.DROP: _drop,
+    Kind.MIN_N: _min_n,
+    Kind.LATENCY: _latency,
+    Kind.COST: _cost,
+    Kind.RATE_INCREASE: _rate_increase,
+    Kind.RATE_CEILING: _rate_ceiling,
+}

@@ -1,0 +1,39 @@
+"""The candidate on the existing prompt and on a re-tuned one, over the same items."""
+
+from dataclasses import replace
+
+from requal_tui.compare.comparison import Comparison
+from requal_tui.compare.measurements import Measurements
+from requal_tui.compare.results import OVERALL, Row, Slice
+from requal_tui.compare.rows import paired_rows
+from requal_tui.gate.judge import built_in
+from requal_tui.gate.result import FairRow
+from requal_tui.gate.verdicts import Ruling
+
+HOLDOUT = "holdout"
+
+
+def fair_rows(existing: Comparison, retuned: Comparison) -> tuple[FairRow, ...]:
+    """On the items that `retuned` is judged on."""
+    if not retuned.paired:
+        return ()
+    measured, slices = retuned.measured(), retuned.baseline.slicing.slices
+
+    def rows(sides: Measurements) -> dict[Slice, Row]:
+        return {row.slice: row for row in paired_rows(OVERALL, sides.scores(OVERALL), slices)}
+
+    columns = [
+        rows(replace(measured, new=existing.new)),
+        rows(measured),
+        rows(replace(measured, old=existing.new)),
+    ]
+    return tuple(FairRow(piece, *(column[piece] for column in columns)) for piece in slices)
+
+
+def holdout_ruling(*, has_holdout: bool, revealed_first: bool) -> Ruling:
+    """Whether a re-tuned run was judged on items that its tuning could not have used."""
+    if not has_holdout:
+        return built_in(HOLDOUT, "the study has no holdout, so the prompt was tuned on these items")
+    if revealed_first:
+        return built_in(HOLDOUT, "no longer held out: the items were revealed before this run")
+    return built_in(HOLDOUT, None)

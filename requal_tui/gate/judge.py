@@ -1,0 +1,135 @@
+"""A comparison against a gate, with the criteria that every gate has."""
+
+import math
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+
+from requal_tui import text
+from requal_tui.compare.comparison import Comparison
+from requal_tui.compare.measurements import Measurements
+from requal_tui.compare.results import OVERALL, WHOLE, Finding, Row, Slice
+from requal_tui.compare.weights import Weights
+from requal_tui.config.gate_file import Gate
+from requal_tui.errors import BadInputError
+from requal_tui.gate.criteria import Criterion, Kind, expand
+from requal_tui.gate.evidence import weigh
+from requal_tui.gate.verdicts import Judgement, Ruling, Verdict, gate_verdict, rule
+from requal_tui.stats.arrays import ALPHA
+
+FROZEN_SHARES = "frozen shares"
+Acceptance = tuple[str, float | None]
+"""A criterion's name and the limit that it had when it was accepted."""
+
+
+def require_substance(gate: Gate, criteria: Sequence[Criterion]) -> None:
+    if not any(c.is_statistical and not c.alarm_only for c in criteria):
+        raise BadInputError(
+            f"{gate.source}: nothing here has to be shown, so any candidate would pass; "
+            "add a limit such as [aggregate] max_regression = 0.02"
+        )
+
+
+def in_proportion(criteria: Sequence[Criterion], share: float) -> list[Criterion]:
+    """The criteria that a check judges, on a `share` of the items."""
+    return [
+        replace(c, limit=math.ceil((c.limit or 0) * share - 1e-9)) if c.kind is Kind.MIN_N else c
+        for c in criteria
+        if c.kind is not Kind.ROLLBACK
+    ]
+
+
+def judge(
+    comparison: Comparison,
+    gate: Gate,
+    frozen_shares: Weights,
+    accepted: Collection[Acceptance] = (),
+    doubts: Sequence[Ruling] = (),
+) -> Judgement:
+    """`doubts` are further built-in rulings, on matters that only the study knows."""
+    baseline = comparison.baseline
+    written = expand(gate, baseline)
+    require_substance(gate, written)
+    criteria = in_proportion(written, int(baseline.scope.sum()) / baseline.scope.len())
+    weights = comparison.mixes[gate.mix] if gate.mix else frozen_shares
+    alpha = ALPHA / gate.looks
+
+    def signed(ruling: Ruling) -> Ruling:
+        agreed = (ruling.criterion.name, ruling.criterion.limit) in accepted
+        return replace(ruling, accepted=agreed and ruling.verdict is Verdict.INCONCLUSIVE)
+
+    def rulings(measured: Measurements) -> list[Ruling]:
+        found = rule(criteria, weigh(criteria, measured, baseline.slicing, alpha), alpha)
+        return [
+            signed(_unless_hollow(ruling, measured, weights, baseline.slicing.groups))
+            for ruling in found
+        ]
+
+    actual = rulings(comparison.measured(weights))
+    worst = rulings(comparison.measured_at_worst(weights)) if comparison.gap_items else None
+    built_in = [_completeness(comparison, actual, worst), _uncovered(comparison, criteria), *doubts]
+    weighting = gate.mix or (FROZEN_SHARES if weights.values is not None else None)
+    return Judgement((*actual, *map(signed, built_in)), 1 - alpha, weighting)
+
+
+def built_in(name: str, doubt: str | None) -> Ruling:
+    verdict = Verdict.INCONCLUSIVE if doubt else Verdict.PASS
+    return Ruling(Criterion(name, Kind.BUILT_IN), verdict, reason=doubt)
+
+
+def _unless_hollow(
+    ruling: Ruling, measured: Measurements, weights: Weights, groups: dict[Slice, int]
+) -> Ruling:
+    """No verdict from weights that stand for nothing, or from nothing against nothing."""
+    criterion, reason = ruling.criterion, None
+    if criterion.slice is WHOLE and criterion.is_statistical:
+        reason = weights.problem
+    if criterion.on_scores and ruling.evidence.n:
+        tally = measured.scores(criterion.metric)
+        # A slice may fail a floor with no passes, so long as the validator passes something.
+        group = groups[criterion.slice] if ruling.verdict is Verdict.PASS else 0
+        if tally.old.passes[group] == tally.new.passes[group] == 0:
+            reason = f"neither run ever meets {criterion.metric} here; check the validator"
+    if reason is None:
+        return ruling
+    return Ruling(criterion, Verdict.INCONCLUSIVE, ruling.evidence, reason=reason)
+
+
+def _completeness(
+    comparison: Comparison, actual: Sequence[Ruling], worst: Sequence[Ruling] | None
+) -> Ruling:
+    if worst is None:
+        return built_in("completeness", None)
+    # An acceptance covers the signs of a drop that its signer saw, and no others.
+    worsened = any(w.suspect and not a.suspect for a, w in zip(actual, worst, strict=True))
+    if gate_verdict(worst) is Verdict.PASS and not worsened:
+        return built_in("completeness", None)
+    gaps = [
+        f"{text.counted(gap.n, 'item')} {gap.description}"
+        for gap in comparison.gaps
+        if gap.slice is WHOLE
+    ]
+    doubt = f"the gate would not pass if these went against the candidate: {text.listed(gaps, 8)}"
+    return built_in("completeness", doubt)
+
+
+def _uncovered(comparison: Comparison, criteria: Sequence[Criterion]) -> Ruling:
+    names = list(dict.fromkeys(_uncovered_names(comparison.rows, criteria)))
+    doubt = f"a regression with no criterion of its own: {text.listed(names)}" if names else None
+    return built_in("uncovered", doubt)
+
+
+def _uncovered_names(rows: Sequence[Row], criteria: Sequence[Criterion]) -> Iterator[str]:
+    judged = {(c.slice, c.metric) for c in criteria if c.on_scores}
+    # A criterion on a slice that holds all of a requirement's items is that requirement's own.
+    judged |= {
+        (WHOLE, row.requirement)
+        for row in rows
+        if row.share == 1 and (row.slice, row.requirement) in judged
+    }
+    for row in rows:
+        if row.finding is not Finding.REGRESSION or (row.slice, row.requirement) in judged:
+            continue
+        if (WHOLE, row.requirement) not in judged and row.requirement != OVERALL:
+            yield row.requirement
+        elif (row.slice, OVERALL) not in judged:
+            yield "the aggregate" if row.slice is WHOLE else row.slice.name

@@ -1,0 +1,98 @@
+"""Whether a candidate's results are new, and whether they are the incumbent's over again."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from requal_tui import text
+from requal_tui.compare.comparison import Comparison
+from requal_tui.compare.requests import LATENCY
+from requal_tui.compare.results import OVERALL
+from requal_tui.compare.scoring import RESULT
+from requal_tui.errors import RefusedError
+from requal_tui.files import os_errors
+from requal_tui.gate.fingerprints import Snapshot, item_keys, result_texts, total
+from requal_tui.gate.history import Act, History
+from requal_tui.gate.judge import built_in
+from requal_tui.gate.ledger import Entry, digest
+from requal_tui.gate.verdicts import Ruling
+
+
+@dataclass(frozen=True, slots=True)
+class Results:
+    """A candidate's results on the study's items, by digest."""
+
+    results: str
+    answers: str
+    """The same without recorded grades."""
+    files: str
+    """Of the bytes, which a mended reading option does not change."""
+
+
+def digest_results(comparison: Comparison, keys: pl.Series, files: Sequence[Path]) -> Results:
+    run, ids = comparison.new.run, comparison.baseline.items["id"]
+    if not comparison.paired:
+        ids = ids.filter(comparison.in_new)
+        keys = item_keys(ids)
+    contents = []
+    for path in files:
+        with os_errors(path), path.open("rb") as file:
+            contents.append(hashlib.file_digest(file, "sha256").hexdigest())
+    return Results(
+        total(keys, result_texts(run, ids)),
+        total(keys, result_texts(run, ids, graded=False)),
+        digest(sorted(contents)),
+    )
+
+
+def same_look(history: History, entry: Entry, results: Results, items: Snapshot) -> bool:
+    """Whether these are the results that `entry` judged, at most rescored by an amendment."""
+    then = history.snapshot_at(entry).table
+    both = items.table.join(then, on="key", suffix="_then")
+    if both.height < items.table.height:
+        return False
+    if entry["results"] == results.results:
+        return True
+    if not history.since(entry).of(Act.AMEND):
+        return False
+    regraded = bool((both["results"] != both["results_then"]).any())
+    return bool(
+        entry["files"] == results.files or (regraded and entry["answers"] == results.answers)
+    )
+
+
+def next_look(earlier: Sequence[Entry], allowed: int, source: str) -> int:
+    look: int = max((entry["look"] for entry in earlier), default=0) + 1
+    if look > allowed:
+        raise RefusedError(
+            f"{source}: these are new results, and the gate allows this candidate "
+            f"{text.counted(allowed, 'look')}, already spent\n"
+            "Restore the results that were judged, or raise `looks` and run `requal amend`."
+        )
+    return look
+
+
+def check_distinct(comparison: Comparison) -> list[Ruling]:
+    """Refuse a copy of the incumbent. Where two models could agree so, it is only no pass."""
+    old, new = comparison.old, comparison.new
+    scores = [side.values(RESULT + OVERALL).drop_nulls() for side in (old, new)]
+    if comparison.paired:
+        ids = comparison.baseline.items["id"].filter(comparison.in_new)
+        scores[0] = old.values(RESULT + OVERALL).filter(comparison.in_new).drop_nulls()
+    else:
+        ids = new.run.frame["id"].unique()
+    if abs(float(scores[0].sum()) - float(scores[1].sum())) > 1e-6:
+        return []
+    if not result_texts(old.run, ids).equals(result_texts(new.run, ids)):
+        return []
+    same_timings = new.values(LATENCY).drop_nulls().n_unique() > 2
+    named = old.run.model and new.run.model
+    if named and old.run.model != new.run.model and not same_timings:
+        return []
+    copy = f"{new.run.source} has the same results as {old.run.source} on every item"
+    if named or same_timings or (scores[1] < 1).any() or old.run.source == new.run.source:
+        raise RefusedError(f"the candidate is the incumbent over again: {copy}")
+    return [built_in("distinct", f"{copy}, and names no model: it may be a copy")]

@@ -1,0 +1,90 @@
+"""The one result that screens, commands and reports all show."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from requal_tui.compare.comparison import Comparison
+from requal_tui.compare.results import OVERALL, Row, Slice
+from requal_tui.config.settings import Settings
+from requal_tui.gate.history import Act, Event
+from requal_tui.gate.pins import Flip
+from requal_tui.gate.verdicts import Judgement, Ruling, Verdict
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """Where a judgement stands in its study's ledger."""
+
+    events: tuple[Event, ...]
+    look: int
+    looks: int
+    candidates_tried: int
+    original_verdict: Verdict | None
+    """Set for good once the gate was amended with results in view."""
+    acceptances: tuple[Event, ...]
+    """Those that apply to these results."""
+    flips: tuple[Flip, ...]
+    """Items that an amendment rescored."""
+    dry_run: bool
+
+    @property
+    def freeze(self) -> Event:
+        return next(event for event in self.events if event.act is Act.FREEZE)
+
+    @property
+    def amendments(self) -> tuple[Event, ...]:
+        return tuple(event for event in self.events if event.act in (Act.AMEND, Act.MERGE))
+
+
+@dataclass(frozen=True, slots=True)
+class FairRow:
+    """One slice of the holdout: the incumbent against the candidate on each of its prompts."""
+
+    slice: Slice
+    existing: Row
+    retuned: Row
+    gap: Row
+    """The existing prompt in the incumbent's place, so its delta is what the re-tuning bought."""
+
+
+@dataclass(frozen=True)
+class Result:
+    comparison: Comparison
+    judgement: Judgement | None = None
+    """None where no gate was judged."""
+    record: Record | None = None
+    weighted: tuple[Row, ...] = ()
+    """The whole set under each traffic mix and, after a top-up, at the frozen shares."""
+    fair: tuple[FairRow, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @property
+    def settings(self) -> Settings:
+        return self.comparison.baseline.settings
+
+    @property
+    def verdict(self) -> Verdict | None:
+        return self.judgement.verdict if self.judgement else None
+
+    @cached_property
+    def _rulings(self) -> dict[tuple[Slice, str], list[Ruling]]:
+        rulings: dict[tuple[Slice, str], list[Ruling]] = {}
+        for ruling in self.judgement.rulings if self.judgement else ():
+            criterion = ruling.criterion
+            if criterion.limit is not None:
+                metric = criterion.metric.replace("errors_or_timeouts", "errors")
+                rulings.setdefault((criterion.slice, metric), []).append(ruling)
+        return rulings
+
+    def ruling_on(self, piece: Slice, metric: str = OVERALL) -> Ruling | None:
+        """The gravest ruling on a row, by its requirement or operational metric."""
+        return min(self._rulings.get((piece, metric), ()), key=gravity, default=None)
+
+
+def gravity(ruling: Ruling) -> int:
+    """Sorts failures first, then what holds the gate open, what is waived, and passes."""
+    if ruling.verdict is Verdict.FAIL:
+        return 0
+    if ruling.holds_open:
+        return 1 if ruling.suspect else 2
+    return 3 if ruling.waived else 4

@@ -1,0 +1,181 @@
+"""A result as JSON: unrounded numbers, and null where one does not apply."""
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+from requal_tui.compare.results import Estimate, OperationalRow, Rate, Row, Settling
+from requal_tui.gate.history import Event
+from requal_tui.gate.result import Record, Result
+from requal_tui.gate.verdicts import Ruling
+from requal_tui.report.sentences import headline
+from requal_tui.runs.frame import Run
+
+FORMAT = 1
+Json = dict[str, Any]
+
+
+def dumps(document: Json) -> str:
+    return json.dumps({"format": FORMAT, **document}, allow_nan=False)
+
+
+def result_json(result: Result) -> Json:
+    comparison, judgement, record = result.comparison, result.judgement, result.record
+    baseline = comparison.baseline
+    return {
+        "verdict": result.verdict,
+        "original_verdict": record.original_verdict if record else None,
+        "accepted": list(judgement.accepted) if judgement else [],
+        "qualification": (judgement.qualification or None) if judgement else None,
+        "headline": headline(result),
+        "name": result.settings.name,
+        "candidate": comparison.name,
+        "unpaired": not comparison.paired,
+        "holdout_only": baseline.on_holdout,
+        "overall": baseline.rubric.overall,
+        "by": list(result.settings.by or ()),
+        "runs": {
+            "incumbent": _run(comparison.old.run),
+            "candidate": _run(comparison.new.run),
+            "items": _run(baseline.listed) if baseline.listed else None,
+        },
+        "pairing": asdict(comparison.pairing),
+        "gaps": [
+            {"kind": gap.kind, "slice": dict(gap.slice.parts), "n": gap.n, "ids": list(gap.ids)}
+            for gap in comparison.gaps
+        ],
+        "rows": [row_json(row) for row in comparison.rows],
+        "weighted": [row_json(row) | {"mix": row.mix} for row in result.weighted],
+        "operational": [_operational(row) for row in comparison.operational],
+        "criteria": [ruling_json(ruling) for ruling in judgement.rulings] if judgement else [],
+        "criteria_confidence": judgement.confidence if judgement else None,
+        "criteria_mix": judgement.weighting if judgement else None,
+        "fair": [
+            {
+                "slice": dict(fair.slice.parts),
+                "existing": row_json(fair.existing),
+                "retuned": row_json(fair.retuned),
+                "gap": _estimate(fair.gap.delta),
+            }
+            for fair in result.fair
+        ],
+        "dry_run": bool(record and record.dry_run),
+        "record": _record(record) if record else None,
+        "notes": list(result.notes),
+    }
+
+
+def row_json(row: Row) -> Json:
+    pairs = row.pairs
+    return {
+        "slice": dict(row.slice.parts),
+        "requirement": row.requirement,
+        "n": row.n,
+        "units": row.units,
+        "incumbent": _rate(row.incumbent),
+        "candidate": _rate(row.candidate),
+        "delta": _estimate(row.delta),
+        "pairs": pairs
+        and {
+            "both": pairs.both,
+            "regressed": pairs.regressed,
+            "fixed": pairs.fixed,
+            "neither": pairs.neither,
+        },
+        "mcnemar_p": row.mcnemar_p,
+        "adjusted_p": row.adjusted_p,
+        "finding": row.finding,
+        "suspect": row.suspect,
+        "floor": row.floor,
+        "contribution": row.contribution,
+        "to_settle": _settling(row.settling),
+    }
+
+
+def ruling_json(ruling: Ruling) -> Json:
+    criterion, evidence = ruling.criterion, ruling.evidence
+    tested = criterion.is_statistical or evidence.p_fail < 1
+    return {
+        "name": criterion.name,
+        "limit": criterion.limit,
+        **(_estimate(evidence.estimate) or dict.fromkeys(("value", "low", "high"))),
+        "verdict": ruling.verdict,
+        "n": None if criterion.limit is None else evidence.n,
+        "p_pass": evidence.p_pass if tested else None,
+        "p_fail": evidence.p_fail if tested else None,
+        "suspect": ruling.suspect,
+        "alarm_only": criterion.alarm_only,
+        "accepted": ruling.accepted,
+        "reason": ruling.reason,
+        "to_settle": _settling(ruling.settling),
+    }
+
+
+def event_json(event: Event) -> Json:
+    return {
+        "kind": event.act,
+        "time": event.time,
+        "summary": event.summary,
+        "signer": event.signer,
+        "reason": event.reason,
+        "changes": list(event.changes),
+        "verdict_before": event.verdict_before,
+        "digest": event.digest,
+    }
+
+
+def _record(record: Record) -> Json:
+    return {
+        "freeze": event_json(record.freeze),
+        "amendments": [event_json(event) for event in record.amendments],
+        "acceptances": [event_json(event) for event in record.acceptances],
+        "rescored": [asdict(flip) for flip in record.flips],
+        "look": record.look,
+        "looks": record.looks,
+        "candidates_tried": record.candidates_tried,
+    }
+
+
+def _operational(row: OperationalRow) -> Json:
+    return {
+        "slice": dict(row.slice.parts),
+        "metric": row.metric,
+        "unit": row.unit,
+        "n": row.n,
+        "incumbent": _estimate(row.incumbent),
+        "candidate": _estimate(row.candidate),
+        "delta": _estimate(row.delta),
+        "per_day": _estimate(row.per_day),
+        "per_month": _estimate(row.per_month),
+    }
+
+
+def _run(run: Run) -> Json:
+    return {
+        "source": run.source,
+        "format": run.format,
+        "model": run.model,
+        "fields": dict(run.origins),
+    }
+
+
+def _rate(rate: Rate | None) -> Json | None:
+    if rate is None:
+        return None
+    return {
+        "passes": rate.passes,
+        "n": rate.n,
+        "rate": rate.rate,
+        "low": rate.low,
+        "high": rate.high,
+    }
+
+
+def _estimate(estimate: Estimate | None) -> Json | None:
+    if estimate is None:
+        return None
+    return {"value": estimate.value, "low": estimate.low, "high": estimate.high}
+
+
+def _settling(settling: Settling | None) -> Json | None:
+    return None if settling is None else {"more_items": settling.more, "heading": settling.heading}
