@@ -1,0 +1,62 @@
+"""A change and its interval, drawn in characters."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from requal_tui.compare.results import Estimate
+
+SMALLEST_REACH = 0.01
+
+
+@dataclass(frozen=True, slots=True)
+class Scale:
+    """The span of changes that a plot's rows share. It always holds zero."""
+
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, changes: Iterable[Estimate | None]) -> "Scale":
+        ends = [e for c in changes if c for e in (c.value, c.low, c.high) if e is not None]
+        return cls(min([-SMALLEST_REACH, *ends]), max([SMALLEST_REACH, *ends]))
+
+    def place(self, value: float) -> float:
+        """From 0 at the left edge to 1 at the right."""
+        return (min(max(value, self.low), self.high) - self.low) / (self.high - self.low)
+
+    def ends(self, change: Estimate) -> tuple[float, float]:
+        """An unbounded end runs to the edge."""
+        return (
+            self.low if change.low is None else change.low,
+            self.high if change.high is None else change.high,
+        )
+
+    def cell(self, value: float, width: int) -> int:
+        """Only zero is drawn on the zero line, so an interval touches it only if it holds zero."""
+        zero = min(max(round(self.place(0) * (width - 1)), 1), width - 2)
+        found = round(self.place(value) * (width - 1))
+        return zero if value == 0 else max(found, zero + 1) if value > 0 else min(found, zero - 1)
+
+
+def plot_heading(scale: Scale, width: int) -> str:
+    """A 0 above the zero line."""
+    return (" " * scale.cell(0, width) + "0").ljust(width)
+
+
+def interval_plot(change: Estimate | None, scale: Scale, width: int) -> str:
+    """Exactly `width` characters, 3 or more.
+
+    >>> scale = Scale(-0.2, 0.2)
+    >>> interval_plot(Estimate(-0.15, -0.2, -0.1), scale, 9)
+    '─●─ │    '
+    >>> interval_plot(Estimate(0.05, -0.05, 0.15), scale, 9)
+    '   ─┼●── '
+    """
+    cells, zero = [" "] * width, scale.cell(0, width)
+    cells[zero] = "│"
+    if change is not None:
+        low, high = (scale.cell(end, width) for end in scale.ends(change))
+        for position in range(low, high + 1):
+            cells[position] = "┼" if position == zero else "─"
+        cells[scale.cell(change.value, width)] = "●"
+    return "".join(cells)
