@@ -1,0 +1,87 @@
+"""The two lines above every screen: what is open and its verdict, then the screens' tabs."""
+
+from __future__ import annotations
+
+from rich.cells import cell_len
+from rich.style import Style
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
+from textual.widget import Widget
+from textual.widgets import Static
+
+from requal_tui.text import one_line
+
+from .looks import cell, plain, tone, verdict_style
+from .session import Session
+
+TABS = ("gate", "slices", "pairs", "failures", "planner")
+
+
+class Title(Widget):
+    """The verdict is never cut: where it does not fit beside the name, it goes below."""
+
+    session: Session | None = None
+
+    def render(self) -> Text:
+        if self.session is None:
+            return Text("requal", "bold")
+        name, standing = _name(self.session), one_line(_standing(self.session))
+        verdict = plain(standing, verdict_style(self, standing) + Style(bold=True))
+        width = self.size.width or self.app.size.width - 2
+        room = width - cell_len(standing) - 2
+        beside = room >= min(cell_len(name), 30)
+        if cell_len(f"requal · {name}") <= (room if beside else width):
+            name = f"requal · {name}"
+        left = cell(name, room if beside else width, "bold")
+        return Text.assemble(left, "  " if beside else "\n", verdict)
+
+
+class Tab(Static):
+    def __init__(self, view: str) -> None:
+        super().__init__(f"{TABS.index(view) + 1} {view.capitalize()}", name=view)
+
+    async def on_click(self) -> None:
+        await self.run_action(f"app.show('{self.name}')")
+
+
+class Header(Vertical):
+    def __init__(self, view: str) -> None:
+        super().__init__()
+        self._view = view
+
+    def compose(self) -> ComposeResult:
+        yield Title()
+        with Horizontal(id="tabs"):
+            for view in TABS:
+                yield Tab(view).set_class(view == self._view, "-here")
+            yield Static(id="activity")
+
+    def show(self, session: Session) -> None:
+        title = self.query_one(Title)
+        title.session = session
+        title.refresh(layout=True)
+
+    def show_activity(self, step: str) -> None:
+        words = plain(f"{step}…" if step else "", tone(self, "accent"))
+        self.query_one("#activity", Static).update(words, layout=False)
+
+
+def _name(session: Session) -> str:
+    result, settings = session.result, session.settings
+    name = settings.name or (session.study.folder.absolute().name if session.study else None)
+    models = " → ".join(result.comparison.models) if result else None
+    return one_line(" · ".join(filter(None, [name, models])))
+
+
+def _standing(session: Session) -> str:
+    from requal_tui.report.sentences import verdict_line
+
+    if session.result is None:
+        return "? NOT JUDGED · gate frozen" if session.frozen else "DRAFT · candidate sealed"
+    parts = [verdict_line(session.result)]
+    if not session.result.comparison.paired:
+        parts.append("UNPAIRED")
+    if session.frozen:
+        parts.append("gate frozen")
+    return " · ".join(parts)

@@ -1,0 +1,107 @@
+"""The one way to call the engine without blocking the keys."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
+from weakref import WeakKeyDictionary
+
+from textual.dom import DOMNode
+from textual.message import Message
+
+from requal_tui.errors import RequalError
+from requal_tui.text import inert
+
+T = TypeVar("T")
+
+_this_thread = threading.local()
+_turns: WeakKeyDictionary[DOMNode, dict[str, threading.Lock]] = WeakKeyDictionary()
+
+
+@dataclass
+class Working(Message):
+    """Sent to the app: a labelled job has reached `step`, or has ended if that is None."""
+
+    job: object
+    step: str | None
+
+
+class _AbandonedError(Exception):
+    """Unwinds a thread whose answer nobody wants any more."""
+
+
+def progress(step: str) -> None:
+    """The engine's `progress` callback: shows the step, and ends a job that was replaced."""
+    if report := getattr(_this_thread, "report", None):
+        report(step)
+
+
+def run_job(
+    owner: DOMNode,
+    group: str,
+    call: Callable[[], T],
+    done: Callable[[T], object],
+    *,
+    failed: Callable[[str], object] | None = None,
+    label: str | None = None,
+) -> None:
+    """Run `call` in a thread, then give its answer to `done` on the UI thread.
+
+    `call` must touch no widget. A newer job of the same owner and group replaces this one: it waits
+    for its turn, and the older answer is dropped. The message of a `RequalError` or `OSError` goes
+    to `failed`, by default a toast; any other exception is a crash. With a `label`, the header
+    shows it, and each later `progress` step, while the job runs.
+    """
+    app = owner.app
+    turn = _turns.setdefault(owner, {}).setdefault(group, threading.Lock())
+    answer: Future[T] = Future()
+    unwanted = threading.Event()
+
+    def report(step: str) -> None:
+        if unwanted.is_set():
+            raise _AbandonedError
+        if label:
+            app.post_message(Working(answer, step))
+
+    def in_thread() -> None:
+        _this_thread.report = report
+        with turn:
+            if answer.set_running_or_notify_cancel():
+                try:
+                    answer.set_result(call())
+                except BaseException as error:  # raised again on the UI thread
+                    answer.set_exception(error)
+
+    async def wait() -> None:
+        complain = failed or partial(toast, owner, error=True)
+        report(label or "")
+        # Textual's own thread workers are joined at exit, which would make quitting wait.
+        threading.Thread(target=in_thread, daemon=True).start()
+        try:
+            value = await asyncio.wrap_future(answer)
+        except RequalError as error:
+            complain(str(error))
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            complain(f"{place}{error.strerror or error}")
+        else:
+            done(value)
+        finally:
+            unwanted.set()
+            if label:
+                app.post_message(Working(answer, None))
+
+    owner.run_worker(wait, group=group, exclusive=True)
+
+
+def cancel_job(owner: DOMNode, group: str) -> None:
+    owner.workers.cancel_group(owner, group)
+
+
+def toast(owner: DOMNode, message: str, *, error: bool = False) -> None:
+    """A passing message, which may quote a user's text."""
+    severity = "error" if error else "information"
+    owner.app.notify(inert(message), severity=severity, timeout=10 if error else 4, markup=False)  # type: ignore[arg-type]

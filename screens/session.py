@@ -1,0 +1,70 @@
+"""What is open in the app, and what the user has chosen in it.
+
+Both are frozen: a reload makes a new `Session`, and a moved cursor a new `Selection`. The engine's
+types are imported for annotations only, so that the first frame does not wait for polars.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from requal_tui.compare.baseline import Baseline
+    from requal_tui.compare.results import Slice
+    from requal_tui.config.settings import Settings
+    from requal_tui.gate.history import History
+    from requal_tui.gate.result import Result
+    from requal_tui.study import Study
+
+
+@dataclass(frozen=True, eq=False)
+class Session:
+    baseline: Baseline
+    """With a result, this is `result.comparison.baseline`."""
+    study: Study | None = None
+    """None for two runs with no gate. Its methods read files: call them in a job."""
+    history: History | None = None
+    """The ledger as it was loaded; None without a study."""
+    result: Result | None = None
+    """None while the candidate is sealed, or when `problem` kept it from being judged.
+
+    Its comparison's `rows`, `operational` and `gaps` are already computed.
+    """
+    problem: str | None = None
+    """Why a frozen study has no result: a refusal, or a bad or missing file."""
+    candidate: str | None = None
+    """The name or file that was asked for; None is the study's default."""
+    demo: bool = False
+    """A scratch copy of a sample, so a screen may tell a newcomer which key comes next."""
+
+    @property
+    def settings(self) -> Settings:
+        return self.baseline.settings
+
+    @property
+    def frozen(self) -> bool:
+        return self.history is not None and self.history.frozen
+
+
+@dataclass(frozen=True, eq=False)
+class ItemSet:
+    """Items that are no declared slice: a lead of the finder, or a gap."""
+
+    label: str
+    items: pl.Series
+    """Positions in `baseline.items`. Whoever lists them leaves out the hidden ones."""
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    slice: Slice
+    """One of `baseline.slicing.slices`; the whole set when `items` is given."""
+    requirement: str
+    """One of `baseline.rubric.names`."""
+    metric: str | None = None
+    """An `OperationalRow.metric`: list the slice's slowest, dearest or newly refused items."""
+    items: ItemSet | None = None
+    """List these items in place of a slice's."""

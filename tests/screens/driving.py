@@ -1,0 +1,116 @@
+"""Drive the app by keys and read what it draws.
+
+    async with opened(judged("invoices"), view="pairs") as user:
+        await user.press("down", "enter")
+        assert "de-0007" in user.text
+
+`judged` and `draft` are scored once and shared, so leave their files alone. A test that writes
+opens a copy of its own: `opened(copy_sample("formatting", tmp_path))`.
+"""
+
+import asyncio
+import atexit
+import shutil
+import tempfile
+from contextlib import asynccontextmanager
+from functools import cache
+from pathlib import Path
+
+from requal_tui.sample_runs import copy_sample
+from requal_tui.screens.app import RequalApp
+from requal_tui.screens.loading import Request, load
+from requal_tui.screens.session import Session
+from requal_tui.study import Study
+
+
+def _scratch_copy(name):
+    scratch = tempfile.mkdtemp(prefix="requal-test-")
+    atexit.register(shutil.rmtree, scratch, ignore_errors=True)
+    return copy_sample(name, Path(scratch))
+
+
+@cache
+def draft(name="invoices"):
+    return load(Request(_scratch_copy(name)))
+
+
+@cache
+def judged(name="invoices"):
+    study = Study(_scratch_copy(name))
+    study.freeze("release-owner")
+    return load(Request(study.folder), study)
+
+
+class User:
+    def __init__(self, app, pilot):
+        self.app, self.pilot = app, pilot
+
+    async def settle(self):
+        """Wait until no job is running and the screen is drawn."""
+        async with asyncio.timeout(60):
+            await self.pilot.pause(0)
+            while running := [worker for worker in self.app.workers if not worker.is_finished]:
+                await asyncio.gather(*(w.wait() for w in running), return_exceptions=True)
+                await self.pilot.pause(0)
+            await self.pilot.pause()
+            if any(not worker.is_finished for worker in self.app.workers):
+                await self.settle()
+
+    async def press(self, *keys):
+        for key in keys:
+            await self.pilot.press(key)
+            await self.settle()
+
+    async def type(self, text):
+        await self.pilot.press(*text)
+        await self.settle()
+
+    async def click(self, words):
+        """Click the first place where `words` are drawn."""
+        y, line = next((y, line) for y, line in enumerate(self.lines) if words in line)
+        await self.pilot.click(offset=(line.index(words), y))
+        await self.settle()
+
+    async def resize(self, width, height):
+        await self.pilot.resize_terminal(width, height)
+        await self.settle()
+
+    @property
+    def lines(self):
+        return [strip.text.rstrip() for strip in self.app.screen._compositor.render_strips()]
+
+    @property
+    def text(self):
+        return "\n".join(self.lines)
+
+    @property
+    def prose(self):
+        """The drawn text with each run of white space as one space, for wrapped sentences."""
+        return " ".join(self.text.split())
+
+    @property
+    def toasts(self):
+        return [note.message for note in self.app._notifications]
+
+    def line(self, words):
+        """The first drawn line that holds `words`."""
+        found = [line for line in self.lines if words in line]
+        assert found, f"{words!r} is not on the screen:\n{self.text}"
+        return found[0]
+
+
+@asynccontextmanager
+async def opened(target, *, view=None, selection=None, size=(80, 24), **how):
+    """The app on a Session, a study's folder, Settings or None; `how` is as for `Request`."""
+    if isinstance(target, Session):
+        place = target.study.folder if target.study else target.settings
+        app = RequalApp(Request(place, **how), target)
+    else:
+        app = RequalApp(None if target is None else Request(target, **how))
+    async with app.run_test(size=size) as pilot:
+        user = User(app, pilot)
+        await user.settle()
+        if view or selection:
+            app.drill_down(view or app.view, selection)
+            await user.settle()
+        yield user
