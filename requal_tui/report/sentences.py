@@ -9,7 +9,7 @@ from requal_tui import text
 from requal_tui.compare.results import OVERALL, WHOLE, Finding, Row
 from requal_tui.gate.criteria import Kind
 from requal_tui.gate.result import Result, gravity
-from requal_tui.gate.verdicts import Ruling, Verdict
+from requal_tui.gate.verdicts import Judgement, Ruling, Verdict
 from requal_tui.runs.frame import Run
 
 
@@ -114,6 +114,18 @@ def unsettled(result: Result) -> list[Ruling]:
     """The criteria that did not pass, gravest first."""
     rulings = result.judgement.rulings if result.judgement else ()
     return sorted((r for r in rulings if r.verdict is not Verdict.PASS), key=gravity)
+
+
+def tally_sentence(judgement: Judgement) -> str:
+    """How many criteria came out each way, and what the failing ones are about."""
+    rulings = judgement.rulings
+    failed = [r.criterion.subject for r in rulings if r.verdict is Verdict.FAIL]
+    counts = {
+        f"failed ({text.listed(list(dict.fromkeys(failed)), 8)})": len(failed),
+        "inconclusive": sum(r.verdict is Verdict.INCONCLUSIVE for r in rulings),
+        "passed": sum(r.verdict is Verdict.PASS for r in rulings),
+    }
+    return f"Criteria: {', '.join(f'{n:,} {word}' for word, n in counts.items() if n)}."
 
 
 def pairing_sentence(result: Result) -> str:

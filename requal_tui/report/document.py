@@ -1,0 +1,55 @@
+"""A document as the terminal, Markdown and HTML all draw it. Its text is raw until then."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from requal_tui.gate.verdicts import Verdict
+from requal_tui.report.tables import Table, Tone
+
+VERDICT_TONES = {Verdict.PASS: Tone.GOOD, Verdict.FAIL: Tone.BAD, Verdict.INCONCLUSIVE: Tone.OPEN}
+
+
+@dataclass(frozen=True, slots=True)
+class Paragraph:
+    text: str
+    tone: Tone = Tone.PLAIN
+
+
+@dataclass(frozen=True, slots=True)
+class Bullets:
+    items: Sequence[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    """To be copied into a shell, so never wrapped."""
+
+    line: str
+
+
+Block = Paragraph | Bullets | Command | Table
+
+
+@dataclass(frozen=True, slots=True)
+class Section:
+    title: str
+    blocks: Sequence[Block]
+    """A section with none is not drawn."""
+    plotted: bool = False
+    """Its table deserves a full-size interval plot, where the format can draw one."""
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    title: str
+    verdict: Paragraph | None
+    summary: Sequence[Block]
+    sections: Sequence[Section]
+
+
+def bullets(items: Sequence[str]) -> list[Block]:
+    return [Bullets(items)] if items else []
+
+
+def remark(sentence: str) -> Paragraph:
+    return Paragraph(sentence, Tone.QUIET)
