@@ -21,6 +21,7 @@ from requal_tui.compare.rows import paired_rows
 from requal_tui.compare.scoring import RESULT, applicability, grade, settle
 from requal_tui.compare.slicing import slice_items
 from requal_tui.compare.weights import SIDE, Weights
+from requal_tui.compare.windows import window_notes
 from requal_tui.config.settings import CANDIDATE, RETUNED
 from requal_tui.errors import BadInputError
 from requal_tui.runs.frame import Run
@@ -165,7 +166,7 @@ def compare(baseline: Baseline, run: Run, name: str = CANDIDATE) -> Comparison:
         olds, news = olds.with_columns(errors), news.with_columns(errors)
     old, new = Outcomes(incumbent, olds, items.height), Outcomes(run, news, items.height)
     notes = [*baseline.notes, *notes_of(run), *notes, *_one_sided_notes(baseline, old, new)]
-    unique_notes = tuple(dict.fromkeys(notes))
+    unique_notes = tuple(dict.fromkeys([*notes, *window_notes(incumbent, run)]))
     return Comparison(
         baseline, name, old, new, applies, in_old, in_new, candidate_only, unique_notes
     )

@@ -81,7 +81,7 @@ def slice_items(items: pl.DataFrame, axes: Sequence[Axis]) -> Slicing:
         cells = axis_cells(items, axis, notes)
         names = [facet.name for facet in axis.facets]
         found = cells.drop("item").unique().sort(pl.all())
-        _check_count(len(slices) - 1 + found.height, axis.name)
+        check_slice_count(len(slices) - 1 + found.height, axis.name)
         numbered = found.with_row_index("group", offset=len(slices))
         members.append(cells.join(numbered, on=found.columns).select("group", "item"))
         slices += [Slice("/".join(r), tuple(zip(names, r, strict=True))) for r in found.iter_rows()]
@@ -109,7 +109,7 @@ def _one_spelling(values: pl.Series, facet: Facet, notes: list[str]) -> pl.Serie
     """Values that differ only by case or spaces take their commonest spelling."""
     values = values.fill_null(NO_VALUE)
     counts = values.value_counts(name="uses").sort("uses", values.name, descending=[True, False])
-    _check_count(counts.height, facet.name)
+    check_slice_count(counts.height, facet.name)
     chosen: dict[str, str] = {}
     renamed = {}
     for value in counts[values.name]:
@@ -123,7 +123,7 @@ def _one_spelling(values: pl.Series, facet: Facet, notes: list[str]) -> pl.Serie
     return values.replace(renamed) if renamed else values
 
 
-def _check_count(slices: int, axis: str) -> None:
+def check_slice_count(slices: int, axis: str) -> None:
     if slices > MAX_SLICES:
         raise BadInputError(
             f"slicing by {axis} gives {slices:,} slices, over the limit of {MAX_SLICES:,}; "

@@ -1,0 +1,51 @@
+"""Whether two runs come from such different times that the traffic, too, may have changed."""
+
+from dataclasses import dataclass
+from datetime import date
+
+from requal_tui import text
+from requal_tui.runs.frame import Run
+
+APART_DAYS = 30
+LENGTH_RATIO = 3
+LENGTH_DAYS = 5
+"""Lengths that are closer than this never count as different."""
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    first: date
+    last: date
+
+    @property
+    def days(self) -> int:
+        return (self.last - self.first).days + 1
+
+    def __str__(self) -> str:
+        return str(self.first) if self.days == 1 else f"{self.first} to {self.last}"
+
+
+def window_of(run: Run) -> Window | None:
+    if "timestamp" not in run.frame or not run.frame["timestamp"].count():
+        return None
+    days = run.frame["timestamp"].dt.date().drop_nulls().unique().sort()
+    return Window(days[0], days[-1])
+
+
+def window_notes(incumbent: Run, candidate: Run) -> list[str]:
+    old, new = window_of(incumbent), window_of(candidate)
+    if old is None or new is None:
+        return []
+    findings = []
+    apart = (max(old.first, new.first) - min(old.last, new.last)).days
+    if apart > APART_DAYS:
+        findings.append(f"are {apart:,} days apart")
+    shorter, longer = sorted((old.days, new.days))
+    if longer >= LENGTH_RATIO * shorter and longer - shorter >= LENGTH_DAYS:
+        findings.append(f"last {text.counted(old.days, 'day')} and {text.counted(new.days, 'day')}")
+    if not findings:
+        return []
+    return [
+        f"The runs' windows {' and '.join(findings)} (incumbent {old}, candidate {new}), "
+        "so a difference may come from the time and not from the model."
+    ]
