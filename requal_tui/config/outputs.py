@@ -6,7 +6,15 @@ from pathlib import Path
 
 from requal_tui.errors import BadInputError
 
-STUDY_FILES = ("requal.toml", "requal.ledger", ".requal.lock", "gate.toml", "gate.yaml", "gate.yml")
+STUDY_FILES = (
+    "requal.toml",
+    "requal.ledger",
+    "requal.notes",
+    ".requal.lock",
+    "gate.toml",
+    "gate.yaml",
+    "gate.yml",
+)
 
 
 def guard_output(output: Path, inputs: Iterable[Path]) -> None:
