@@ -1,0 +1,226 @@
+"""Each criterion's chance for a model exactly as good as the incumbent, for many at once."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from enum import IntEnum
+
+import numpy as np
+from scipy import special
+
+from requal_tui.stats.arrays import Bools, Floats, Ints, critical_z, floats
+from requal_tui.stats.binomial import at_least, first_rare_count
+from requal_tui.stats.paired import tango_spread
+from requal_tui.stats.rates import wilson_at
+from requal_tui.stats.search import first_true
+
+_POINTS = 96
+"""Counts that a sum runs over: 4.75 standard deviations each way at a variance of 100."""
+_SUMMED_UP_TO = 100
+_MOST_UNITS = 1e9
+
+
+class Method(IntEnum):
+    NO_EVIDENCE = 0
+    COUNT = 1
+    PAIRED = 2
+    UNPAIRED = 3
+    FLOOR = 4
+    MEAN_FLOOR = 5
+    MEAN_DROP = 6
+    COST = 7
+
+
+@dataclass(frozen=True, slots=True)
+class Odds:
+    """All that the chances depend on, with an entry per criterion."""
+
+    method: Floats
+    n: Floats
+    """Equally weighted, independent units."""
+    rate: Floats
+    """The incumbent's mean; for a cost, its correlation with the candidate's."""
+    variance: Floats
+    """Of one unit's value, or of its change; for a cost, over the squared mean."""
+    bar: Floats
+    """The margin, floor, count or relative rise to clear."""
+    alarm: Floats
+    """1 where it need only stay quiet."""
+    handicap: Floats
+    """The share of items that may be counted against the candidate, as gaps are."""
+
+    def take(self, which: Bools | Ints) -> "Odds":
+        return Odds(*(getattr(self, field.name)[which] for field in fields(self)))
+
+    def grown(self, factor: float) -> "Odds":
+        return replace(self, n=np.floor(self.n * factor + 1e-9))
+
+
+def chances(odds: Odds, alpha: float) -> Floats:
+    """Of being no bar to a pass: passing or, for an alarm, showing no sign of a failure."""
+    alarm = odds.alarm > 0
+    found = np.empty(len(alarm))
+    found[~alarm] = _decided(odds.take(~alarm), alpha, 1)
+    found[alarm] = 1 - failing(odds.take(alarm), alpha)
+    return found
+
+
+def failing(odds: Odds, alpha: float) -> Floats:
+    """The chance that `p_fail` is below alpha / 2."""
+    return _decided(odds, alpha, -1)
+
+
+def units_needed(odds: Odds, alpha: float, power: float) -> Floats:
+    """About the units at which passing becomes as likely as `power`; infinite if it never does."""
+    low, high = np.zeros(len(odds.n)), np.full(len(odds.n), np.log(_MOST_UNITS))
+
+    def enough(log_size: Floats) -> Bools:
+        return _decided(replace(odds, n=np.ceil(np.exp(log_size))), alpha, 1) >= power
+
+    reachable = enough(high)
+    for _ in range(13):
+        middle = (low + high) / 2
+        held = enough(middle)
+        low, high = np.where(held, low, middle), np.where(held, middle, high)
+    sizes = np.where(reachable, np.ceil(np.exp(high)), np.inf)
+    return np.where(odds.method == Method.COUNT, np.ceil(odds.bar), sizes)
+
+
+def _decided(odds: Odds, alpha: float, side: int) -> Floats:
+    """The chance that the whole interval is on the allowed side (1) or the forbidden one (-1)."""
+    found = np.zeros(len(odds.n))
+    for method, chance in _METHODS.items():
+        rows = (odds.method == method) & ((odds.n > 0) | (method is Method.COUNT))
+        if rows.any():
+            found[rows] = chance(odds.take(rows), alpha, side)
+    return np.clip(found, 0, 1)
+
+
+def _likely_counts(n: Floats, p: Floats) -> tuple[Floats, Floats]:
+    """Evenly spaced counts of Bin(n, p) and their chances, a row for each n."""
+    n, p = n[:, None], p[:, None]
+    stride = np.maximum(1, np.ceil(np.sqrt(n * p * (1 - p) / _SUMMED_UP_TO)))
+    counts = np.round(n * p) + stride * (np.arange(_POINTS) - _POINTS // 2)
+    k = np.clip(counts, 0, n)
+    logs = special.xlogy(k, p) + special.xlog1py(n - k, -p)
+    logs = np.where(
+        k == counts, logs - special.gammaln(k + 1) - special.gammaln(n - k + 1), -np.inf
+    )
+    weights = np.exp(logs - logs.max(axis=1, keepdims=True))
+    return k, weights / weights.sum(axis=1, keepdims=True)
+
+
+def _summed(n: Floats, p: Floats, given: Callable[[Ints, Floats], Floats]) -> Floats:
+    """The mean of `given(row, count)` over Bin(n, p)."""
+    counts, weights = _likely_counts(n, p)
+    likely = weights > 1e-7
+    rows = np.nonzero(likely)[0]
+    totals = np.bincount(rows, weights[likely] * given(rows, counts[likely]), len(n))
+    return floats(totals / np.bincount(rows, weights[likely], len(n)))
+
+
+def _count(odds: Odds, alpha: float, side: int) -> Floats:
+    return floats((odds.n >= odds.bar) & (side > 0))
+
+
+def _floor(odds: Odds, alpha: float, side: int) -> Floats:
+    floor, rate = (odds.bar, odds.rate) if side > 0 else (1 - odds.bar, 1 - odds.rate)
+    chance = at_least(k=first_rare_count(n=odds.n, p=floor, alpha=alpha), n=odds.n, p=rate)
+    return np.where(odds.bar == 0, float(side > 0), chance)
+
+
+def _paired(odds: Odds, alpha: float, side: int) -> Floats:
+    z, margin = critical_z(alpha), np.minimum(odds.bar, 1 - 1e-9)
+    psi = np.clip(np.maximum(odds.variance, odds.handicap), 0, 1)
+
+    def edge(n: Floats, changed: Floats, margin: Floats) -> Floats:
+        """The surplus of fixed over regressed at which the interval touches the margin."""
+        surplus = 0 * changed
+        for _ in range(3):
+            fixed = np.clip((changed + surplus) / 2, 0, changed)
+            spread = tango_spread(regressed=changed - fixed, fixed=fixed, n=n, delta=-margin)
+            surplus = side * z * spread - n * margin
+        return surplus
+
+    def given(rows: Ints, changed: Floats) -> Floats:
+        rows = np.flatnonzero(few)[rows]
+        n, allowed = odds.n[rows], margin[rows]
+
+        def decided(favourable: Floats) -> Bools:
+            fixed = favourable if side > 0 else changed - favourable
+            spread = tango_spread(regressed=changed - fixed, fixed=fixed, n=n, delta=-allowed)
+            return side * (2 * fixed - changed + n * allowed) > z * spread
+
+        guess = (changed + side * edge(n, changed, allowed)) / 2
+        needed = first_true(decided, guess=guess, low=0, high=changed)
+        tilt = odds.handicap[rows] / np.maximum(psi[rows], 1e-300)
+        return at_least(k=needed, n=changed, p=(1 - side * tilt) / 2)
+
+    expected = odds.n * psi
+    lead = -side * (odds.n * odds.handicap + edge(odds.n, expected, margin))
+    found = floats(special.ndtr(lead / np.sqrt(np.maximum(expected, 1))))
+    few = expected <= _SUMMED_UP_TO
+    if few.any():
+        found[few] = _summed(odds.n[few], psi[few], given)
+    return found
+
+
+def _unpaired(odds: Odds, alpha: float, side: int) -> Floats:
+    z = critical_z(alpha)
+    # Counting failures in place of passes turns the forbidden side into the allowed one.
+    rate = odds.rate if side > 0 else 1 - odds.rate
+
+    def given(rows: Ints, old: Floats) -> Floats:
+        n, margin = odds.n[rows], side * (odds.bar - odds.handicap)[rows]
+        old_reach = wilson_at(k=old, n=n, z=z).high - old / n
+
+        def decided(new: Floats) -> Bools:
+            new_reach = new / n - wilson_at(k=new, n=n, z=z).low
+            return np.asarray((new - old) / n + margin >= np.hypot(old_reach, new_reach))
+
+        guess = old + n * (np.sqrt(2) * old_reach - margin)
+        return at_least(k=first_true(decided, guess=guess, low=0, high=n), n=n, p=rate[rows])
+
+    return _summed(odds.n, rate, given)
+
+
+def _normal(lead: Floats, error: Floats) -> Floats:
+    return np.where(error > 0, special.ndtr(lead / np.maximum(error, 1e-300)), floats(lead >= 0))
+
+
+def _bounded_reach(n: Floats, variance: Floats, room: Floats, alpha: float) -> Floats:
+    """However little the values vary, the interval allows for an extreme `room` away."""
+    z = critical_z(alpha)
+    return np.maximum(z * np.sqrt(variance / n), room * z * z / (n + z * z))
+
+
+def _mean_floor(odds: Odds, alpha: float, side: int) -> Floats:
+    room = odds.rate if side > 0 else 1 - odds.rate
+    reach = _bounded_reach(odds.n, odds.variance, room, alpha)
+    return _normal(side * (odds.rate - odds.bar) - reach, np.sqrt(odds.variance / odds.n))
+
+
+def _mean_drop(odds: Odds, alpha: float, side: int) -> Floats:
+    rooms = (odds.rate, 1 - odds.rate)
+    reach = np.hypot(*(_bounded_reach(odds.n, odds.variance / 2, room, alpha) for room in rooms))
+    return _normal(side * (odds.bar - odds.handicap) - reach, np.sqrt(odds.variance / odds.n))
+
+
+def _cost(odds: Odds, alpha: float, side: int) -> Floats:
+    ratio = 1 + odds.bar
+    variance = odds.variance * np.maximum(0, 1 + ratio * ratio - 2 * ratio * odds.rate)
+    error = np.sqrt(variance / odds.n)
+    t = -special.stdtrit(np.maximum(1, odds.n - 1), alpha / 2)
+    on_the_limit = (error == 0) & (odds.bar == 0)
+    chance = np.where(on_the_limit, float(side > 0), _normal(side * odds.bar - t * error, error))
+    return np.where(odds.n < 2, 0, chance)
+
+
+_METHODS: dict[Method, Callable[[Odds, float, int], Floats]] = {
+    Method.COUNT: _count,
+    Method.PAIRED: _paired,
+    Method.UNPAIRED: _unpaired,
+    Method.FLOOR: _floor,
+    Method.MEAN_FLOOR: _mean_floor,
+    Method.MEAN_DROP: _mean_drop,
+    Method.COST: _cost,
+}
