@@ -1,0 +1,52 @@
+"""The samples through freeze and check, against the figures that docs/samples.md gives."""
+
+import json
+
+from requal_tui.sample_runs import copy_sample
+
+from requal_tui.cli import main
+
+
+def judged(name, tmp_path, capsys):
+    study = str(copy_sample(name, tmp_path))
+    assert main(["freeze", study, "--signer", "release-owner"]) == 0
+    capsys.readouterr()
+    main(["check", study, "--format", "json"])
+    return json.loads(capsys.readouterr().out)
+
+
+def table(result, requirement, **where):
+    (row,) = (r for r in result["rows"] if (r["requirement"], r["slice"]) == (requirement, where))
+    return tuple(row["pairs"][cell] for cell in ("both", "regressed", "fixed", "neither"))
+
+
+def failed(result):
+    return {criterion["name"] for criterion in result["criteria"] if criterion["verdict"] == "fail"}
+
+
+def test_invoices_fails_on_german_tool_validity_latency_and_cost(tmp_path, capsys):
+    result = judged("invoices", tmp_path, capsys)
+    assert table(result, "overall") == (1943, 115, 184, 158)
+    assert table(result, "overall", slice="de_invoices") == (166, 50, 4, 20)
+    assert table(result, "date_format") == (2012, 38, 0, 0)
+    assert failed(result) == {
+        "per_slice.de_invoices.max_regression",
+        "per_slice.tool_calls.min_schema_validity",
+        "latency.p99_ms_max",
+        "cost.max_increase_per_request",
+    }
+
+
+def test_formatting_is_too_small_to_settle(tmp_path, capsys):
+    result = judged("formatting", tmp_path, capsys)
+    assert table(result, "heading_count") == (174, 18, 4, 4)
+    assert table(result, "no_fence") == (196, 4, 0, 0)
+    assert result["verdict"] == "inconclusive"
+
+
+def test_smollm_fails_on_its_schema_although_the_total_doubles(tmp_path, capsys):
+    result = judged("smollm", tmp_path, capsys)
+    assert table(result, "overall") == (30, 13, 59, 138)
+    assert table(result, "schema") == (171, 67, 1, 1)
+    assert table(result, "schema", wording="city_first") == (11, 47, 1, 1)
+    assert failed(result) == {"requirements.schema.min_score"}
