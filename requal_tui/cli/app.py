@@ -10,7 +10,7 @@ import click
 
 from requal_tui.cli import options
 from requal_tui.cli.printing import print_result, say
-from requal_tui.config.settings import CANDIDATE, INCUMBENT, STUDY_FILE, Settings
+from requal_tui.config.settings import Settings
 from requal_tui.errors import BadInputError, Exit, suggest
 
 
@@ -44,26 +44,10 @@ def open_command(
       requal study
       requal old.eval new.eval --by topic
     """
-    if len(paths) > 2:
-        raise click.UsageError("give a study or two runs; put a glob in quotes.")
-    first = Path(paths[0] if paths else ".")
-    if first.name == STUDY_FILE:
-        first = first.parent
-    target: Path | Settings | None = None
-    if len(paths) < 2 and (first / STUDY_FILE).exists():
-        if given := [name for name, value in reading.items() if value]:
-            option = "--" + given[0].replace("_", "-")
-            raise click.UsageError(f"a study takes {option} from its {STUDY_FILE}.")
-        target = first
-    elif paths:
-        if paths[0].isalpha() and not first.exists():
-            commands = context.find_root().command.list_commands(context)  # type: ignore[attr-defined]
-            raise BadInputError(f'no command or file "{paths[0]}"; {suggest(paths[0], commands)}')
-        if candidate:
-            raise click.UsageError("--candidate is for a study; name the two runs as OLD NEW.")
-        target = options.settings_from(
-            dict(zip((INCUMBENT, CANDIDATE), paths, strict=False)), reading
-        )
+    if paths and paths[0].isalpha() and not Path(paths[0]).exists():
+        commands = context.find_root().command.list_commands(context)  # type: ignore[attr-defined]
+        raise BadInputError(f'no command or file "{paths[0]}"; {suggest(paths[0], commands)}')
+    target = options.study_or_runs(paths, candidate, reading)
     if _has_terminal():
         return _start(target, trust=trust, candidate=candidate)
     if isinstance(target, Settings):

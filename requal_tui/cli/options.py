@@ -8,7 +8,15 @@ from typing import Any, TypeVar
 import click
 
 from requal_tui.config.reading import Reading
-from requal_tui.config.settings import ITEMS, RequirementTables, Settings, read_requirements
+from requal_tui.config.settings import (
+    CANDIDATE,
+    INCUMBENT,
+    ITEMS,
+    STUDY_FILE,
+    RequirementTables,
+    Settings,
+    read_requirements,
+)
 from requal_tui.errors import BadInputError
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -86,6 +94,27 @@ def settings_from(runs: Mapping[str, str | None], options: Mapping[str, Any]) ->
             prompts_differ=options["prompts_differ"],
         ),
     )
+
+
+def study_or_runs(
+    paths: tuple[str, ...], candidate: str | None, options: Mapping[str, Any]
+) -> Path | Settings | None:
+    """What `[STUDY | OLD NEW]` names; None with no paths and no study here."""
+    if len(paths) > 2:
+        raise click.UsageError("give a study or two runs; put a glob in quotes.")
+    first = Path(paths[0] if paths else ".")
+    if first.name == STUDY_FILE:
+        first = first.parent
+    if len(paths) < 2 and (first / STUDY_FILE).exists():
+        if given := [name for name, value in options.items() if value]:
+            option = "--" + given[0].replace("_", "-")
+            raise click.UsageError(f"a study takes {option} from its {STUDY_FILE}.")
+        return first
+    if not paths:
+        return None
+    if candidate:
+        raise click.UsageError("--candidate is for a study; name the two runs as OLD NEW.")
+    return settings_from(dict(zip((INCUMBENT, CANDIDATE), paths, strict=False)), options)
 
 
 def columns_from(pairs: tuple[str, ...]) -> dict[str, str]:
