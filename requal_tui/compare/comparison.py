@@ -129,6 +129,11 @@ class Comparison:
             ]
         return tuple(gaps)
 
+    def items_with(self, gap: Gap) -> pl.Series:
+        """The positions of a gap's items, held-out ones included."""
+        inside = self.baseline.slicing.items_in(gap.slice)
+        return inside.filter(self.gap_items[gap.kind].gather(inside))
+
 
 def compare(baseline: Baseline, run: Run, name: str = CANDIDATE) -> Comparison:
     settings, rubric, incumbent = baseline.settings, baseline.rubric, baseline.incumbent.run
