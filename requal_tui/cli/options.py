@@ -1,13 +1,12 @@
 """Options that several commands share."""
 
-import math
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
-from requal_tui.config.reading import Reading
+from requal_tui.config.reading import Reading, read_score_range
 from requal_tui.config.settings import (
     CANDIDATE,
     INCUMBENT,
@@ -89,7 +88,7 @@ def settings_from(runs: Mapping[str, str | None], options: Mapping[str, Any]) ->
             repeats=options["repeats"],
             pass_when=options["pass_when"],
             refused_when=options["refused_when"],
-            score_range=_score_range(options["score_range"]),
+            score_range=read_score_range(options["score_range"]),
             unpaired=options["unpaired"],
             prompts_differ=options["prompts_differ"],
         ),
@@ -126,15 +125,3 @@ def columns_from(pairs: tuple[str, ...]) -> dict[str, str]:
         if columns.setdefault(role, path) != path:
             raise BadInputError(f"--column: {role} is given twice, as {columns[role]} and {path}")
     return columns
-
-
-def _score_range(written: str | None) -> tuple[float, float] | None:
-    if written is None:
-        return None
-    try:
-        low, high = map(float, written.split(","))
-    except ValueError:
-        low = high = math.nan
-    if not -math.inf < low < high < math.inf:
-        raise BadInputError(f'--score-range "{written}": write LOW,HIGH, such as 1,5')
-    return low, high

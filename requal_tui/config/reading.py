@@ -1,7 +1,10 @@
 """How run files are read: the command line's options, and their keys in requal.toml."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+
+from requal_tui.errors import BadInputError
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,3 +18,15 @@ class Reading:
     score_range: tuple[float, float] | None = None
     unpaired: bool = False
     prompts_differ: bool = False
+
+
+def read_score_range(written: str | None) -> tuple[float, float] | None:
+    if written is None:
+        return None
+    try:
+        low, high = map(float, written.split(","))
+    except ValueError:
+        low = high = math.nan
+    if not -math.inf < low < high < math.inf:
+        raise BadInputError(f'--score-range "{written}": write LOW,HIGH, such as 1,5')
+    return low, high
