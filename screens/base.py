@@ -18,7 +18,7 @@ once, with no arguments, when it is first shown, and keeps it, so its cursor sta
 Each binding with a description is listed on the help page and in the command palette, under its
 tooltip if it has one; `check_action` hides what cannot work now. The footer has about 55 columns
 for a screen's own keys, so give the rarer ones `show=False`. The app keeps 1-5, Esc, `?`, `q`,
-Ctrl+P, Ctrl+O, Ctrl+R, Ctrl+S and Ctrl+T. The screen has the class `-narrow` below 70 columns,
+and Ctrl with P, O, R, S, T, L or X. The screen has the class `-narrow` below 70 columns,
 `-wide` from 110, `-short` below 20 rows and `-tall` from 32.
 """
 
@@ -47,7 +47,7 @@ class View(Screen[None]):
     HELP: ClassVar[str] = ""
     """Markdown for the `?` page: what the screen shows, and its statistics in plain words."""
     NEEDS_RESULT: ClassVar[bool] = False
-    """With no result, show a notice in place of the body, call no hook and take no action."""
+    """With no result, the app shows a notice in this screen's place."""
     TAB: ClassVar[str | None] = None
     """The tab to mark, for a screen that has none of its own."""
 
@@ -55,8 +55,12 @@ class View(Screen[None]):
 
     def __init__(self) -> None:
         super().__init__(classes="view")
-        self._shown_session: Session | None = None
-        self._shown_selection: Selection | None = None
+        session, selection = self.shell.session, self.shell.selection
+        assert session and selection
+        # Out of view a screen keeps what it drew, so that a late answer still fits it.
+        self._shown_session, self._shown_selection = session, selection
+        self._shown_tab = self.TAB or self.shell.view
+        self._drawn_in: str | None = None
 
     # What a screen overrides
 
@@ -86,17 +90,15 @@ class View(Screen[None]):
 
     @property
     def session(self) -> Session:
-        assert self.shell.session is not None
-        return self.shell.session
+        return self._shown_session
 
     @property
     def selection(self) -> Selection:
-        assert self.shell.selection is not None
-        return self.shell.selection
+        return self._shown_selection
 
     def select(self, selection: Selection) -> None:
         """Record what is chosen here, for the other screens. This screen is not called back."""
-        if self.is_current:
+        if self is self.shell.in_view and self._shown_session is self.shell.session:
             self.shell.selection = self._shown_selection = selection
 
     def drill_down(self, view: str, selection: Selection | None = None) -> None:
@@ -118,53 +120,54 @@ class View(Screen[None]):
     # The frame
 
     def compose(self) -> ComposeResult:
-        yield Header(self.TAB or self.shell.view)
+        yield Header(self._shown_tab)
         yield Static(id="problem")
-        yield Static(id="sealed")
         with Vertical(id="body"):
             yield from self.compose_body()
         yield Footer(compact=True, show_command_palette=False)
 
-    @property
-    def sealed(self) -> bool:
-        return self.NEEDS_RESULT and self.session.result is None
-
     def on_screen_resume(self) -> None:
         self.catch_up()
 
-    def catch_up(self, *, redraw: bool = False) -> None:
+    def catch_up(self) -> None:
         """Bring the screen in line with the app, if either has changed since it was drawn."""
-        if self.shell.session is None or not self.is_mounted:
+        session, selection = self.shell.session, self.shell.selection
+        if not (session and selection and self.is_mounted and self is self.shell.in_view):
             return
-        session, selection = self.session, self.selection
-        fresh = redraw or session is not self._shown_session
+        fresh = session is not self._shown_session or self.app.theme != self._drawn_in
         moved = selection != self._shown_selection
-        self._shown_session, self._shown_selection = session, selection
+        self._shown_session, self._shown_selection, self._drawn_in = (
+            session,
+            selection,
+            self.app.theme,
+        )
         self.query_one(Header).show_activity(self.shell.activity)
         if fresh:
-            self._show_frame(session)
-        if fresh and not self.sealed:
+            self.query_one(Header).show(session)
+            problem = self.query_one("#problem", Static)
+            problem.display = session.problem is not None
+            problem.update(plain(f"{session.problem}\nCtrl+R reloads."))
             self.session_changed()
-        elif moved and not self.sealed:
+        elif moved:
             self.selection_changed()
         self.refresh_bindings()
 
-    def forget(self) -> None:
-        """Have the screen drawn afresh when it is next in view."""
-        self._shown_session = None
 
-    def _show_frame(self, session: Session) -> None:
-        self.query_one(Header).show(session)
-        problem, notice = self.query_one("#problem", Static), self.query_one("#sealed", Static)
-        problem.display = session.problem is not None
-        problem.update(plain(f"{session.problem}\nCtrl+R reloads."))
-        notice.display, self.query_one("#body").display = self.sealed, not self.sealed
-        notice.update(
+class SealedScreen(View):
+    """Stands in for a screen that needs results, while there are none."""
+
+    HELP = (
+        "This screen shows the candidate's results. requal opens them only once the gate is "
+        "frozen, and only while the study is as it was then, so that no limit can be fitted to "
+        "the numbers."
+    )
+
+    def compose_body(self) -> ComposeResult:
+        yield Static(id="sealed")
+
+    def session_changed(self) -> None:
+        self.query_one("#sealed", Static).update(
             "There are no results to show."
-            if session.frozen
+            if self.session.frozen
             else "The candidate is sealed until the gate is frozen.\nPress 1, then f to freeze it."
         )
-        if self.sealed:
-            self.set_focus(None)
-        elif self.focused is None and self.AUTO_FOCUS:
-            self.set_focus(next((w for w in self.query(self.AUTO_FOCUS) if w.focusable), None))

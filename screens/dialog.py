@@ -47,3 +47,17 @@ class Dialog(ModalScreen[T | None]):
     def action_cancel(self) -> None:
         if self.is_active:
             self.dismiss(None)
+
+
+class Page(Dialog[None]):
+    """A dialog that is only for reading: the arrow keys scroll it."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("q,enter", "cancel", show=False)]
+
+    def __init__(self, title: str) -> None:
+        super().__init__(title, "↑↓ scroll · Esc closes")
+
+    def on_mount(self) -> None:
+        box = self.query_one("#dialog")
+        box.can_focus = True
+        box.focus()

@@ -63,7 +63,7 @@ class Header(Vertical):
         title.refresh(layout=True)
 
     def show_activity(self, step: str) -> None:
-        words = plain(f"{step}…" if step else "", tone(self, "accent"))
+        words = plain(step, tone(self, "accent"))
         self.query_one("#activity", Static).update(words, layout=False)
 
 

@@ -72,8 +72,10 @@ def run_job(
             if answer.set_running_or_notify_cancel():
                 try:
                     answer.set_result(call())
-                except BaseException as error:  # raised again on the UI thread
+                except Exception as error:  # raised again on the UI thread
                     answer.set_exception(error)
+                except BaseException as panic:  # polars' own, which a worker would let slip
+                    answer.set_exception(RuntimeError(panic).with_traceback(panic.__traceback__))
 
     async def wait() -> None:
         complain = failed or partial(toast, owner, error=True)
@@ -103,5 +105,7 @@ def cancel_job(owner: DOMNode, group: str) -> None:
 
 def toast(owner: DOMNode, message: str, *, error: bool = False) -> None:
     """A passing message, which may quote a user's text."""
-    severity = "error" if error else "information"
-    owner.app.notify(inert(message), severity=severity, timeout=10 if error else 4, markup=False)  # type: ignore[arg-type]
+    if error:
+        owner.app.notify(inert(message), severity="error", timeout=10, markup=False)
+    else:
+        owner.app.notify(inert(message), timeout=4, markup=False)

@@ -14,6 +14,7 @@ from .session import Selection, Session
 if TYPE_CHECKING:
     from requal_tui.config.settings import Settings
     from requal_tui.gate.result import Result
+    from requal_tui.runs.mapping import MappingError
     from requal_tui.study import Study
 
 
@@ -49,6 +50,18 @@ def load(request: Request, known: Study | None = None) -> Session:
     return draft
 
 
+def load_or_unmapped(request: Request, known: Study | None) -> Session | MappingError:
+    """As `load`; but two runs whose fields need their roles give the error that says so."""
+    from requal_tui.runs.mapping import MappingError
+
+    try:
+        return load(request, known)
+    except MappingError as error:
+        if isinstance(request.target, Path):
+            raise
+        return error
+
+
 def _tabulated(result: Result) -> Result:
     progress("Counting the slices")
     comparison = result.comparison
@@ -61,12 +74,10 @@ def starting_selection(session: Session, earlier: Selection | None = None) -> Se
     from requal_tui.report.sentences import worst_first
 
     baseline = session.baseline
-    if earlier and earlier.slice in baseline.slicing.groups:
-        if earlier.requirement in baseline.rubric.names and earlier.items is None:
-            return replace(
-                earlier, slice=baseline.slicing.slices[baseline.slicing.groups[earlier.slice]]
-            )
+    group = baseline.slicing.groups.get(earlier.slice) if earlier else None
+    if earlier and group is not None and earlier.requirement in baseline.rubric.names:
+        return Selection(baseline.slicing.slices[group], earlier.requirement)
     whole, *parts = worst_first(session.result.comparison.rows if session.result else baseline.rows)
-    worst = next((row for row in parts if row.delta), None)
-    chosen = worst if worst and worst.delta and worst.delta.value < 0 else whole
+    fallen = (row for row in parts if row.delta and row.delta.value < 0)
+    chosen = next(fallen, whole)
     return Selection(chosen.slice, chosen.requirement)

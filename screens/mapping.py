@@ -1,0 +1,122 @@
+"""The mapping dialog: which field has which role, with a preview of the rows so read."""
+
+from collections.abc import Callable
+from typing import ClassVar
+
+from rich.table import Table
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.widgets import Static
+
+from requal_tui.config.settings import CANDIDATE, INCUMBENT, Settings
+from requal_tui.errors import RequalError
+from requal_tui.runs.load import MappingError
+from requal_tui.runs.preview import Preview, preview
+from requal_tui.text import one_line
+
+from .dialog import Dialog
+from .jobs import run_job
+from .looks import cell, plain, tone
+from .mapping_options import Option, options_for, with_guess, with_models
+from .picker import Picker, Prompt
+from .virtual_list import VirtualList
+
+PREVIEW_COLUMN = 16
+
+
+class MappingDialog(Dialog[Settings]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("o", "open", "Open"),
+        Binding("s,ctrl+s", "save", "Save as a study"),
+    ]
+
+    def __init__(
+        self, settings: Settings, error: MappingError | None, save: Callable[[Settings], None]
+    ) -> None:
+        super().__init__("Map the fields", "Enter changes · o opens · s saves a study · Esc")
+        self._mapped = with_guess(settings, error.guess) if error and error.guess else settings
+        self._error, self._save = error, save
+        candidate = settings.runs.get(CANDIDATE)
+        self.shows_candidate = bool(
+            error and candidate and error.problem.startswith(f"{candidate}:")
+        )
+        """The candidate's file is the one at fault, so its rows are previewed."""
+        self._list = VirtualList(self._line, empty="Reading…")
+
+    def compose_body(self) -> ComposeResult:
+        if error := self._error:
+            guess = f" Filled in as a guess: {error.guess}" if error.guess else ""
+            yield Static(plain(f"{error.problem}.{guess}"), id="why")
+        yield self._list
+        yield Static(id="preview")
+
+    def on_mount(self) -> None:
+        self._try(self._mapped)
+
+    def _try(self, settings: Settings) -> None:
+        side = CANDIDATE if self.shows_candidate else INCUMBENT
+        self._mapped = settings
+
+        def read() -> tuple[Settings, Preview]:
+            chosen = with_models(settings)
+            return chosen, preview(chosen.runs[side], chosen.reading, folder=chosen.folder)
+
+        run_job(self, "preview", read, lambda read: self._show(*read), failed=self._unreadable)
+
+    def _show(self, settings: Settings, found: Preview) -> None:
+        self._mapped = settings
+        options = options_for(settings, found.survey)
+        wanted = [i for i, o in enumerate(options) if self._error and o.name == self._error.role]
+        self._list.show_rows(options, self._list.cursor if self._list.count else sum(wanted[:1]))
+        self.query_one("#preview", Static).update(self._table(found))
+        self.complain(found.problem or "")
+
+    def _unreadable(self, problem: str) -> None:
+        self._list.show_rows(options_for(self._mapped, None), self._list.cursor)
+        self.query_one("#preview", Static).update("")
+        self.complain(problem)
+
+    def _table(self, found: Preview) -> Table:
+        table = Table(box=None, padding=(0, 1), header_style=tone(self, "muted"))
+        count = max(2, min(self.app.size.width, 100) // PREVIEW_COLUMN)
+        for role in found.roles[:count]:
+            table.add_column(plain(role), no_wrap=True, max_width=PREVIEW_COLUMN + 4)
+        for row in found.rows:
+            table.add_row(*(Text(one_line(value)) for value in row[:count]))
+        return table
+
+    def _line(self, option: Option, width: int) -> Text:
+        muted, span = tone(self, "muted"), max(12, (width - 17) // 2)
+        return Text.assemble(
+            cell(option.name, 17),
+            cell(option.value or "–", span, tone(self, "accent") if option.value else muted),
+            " ",
+            cell(option.about, width - span - 18, muted),
+        )
+
+    @on(VirtualList.Selected)
+    def _change(self, message: VirtualList.Selected) -> None:
+        option: Option = message.row
+
+        def changed(value: str | None) -> None:
+            try:
+                if value is not None:
+                    self._try(option.change(self._mapped, value))
+            except RequalError as error:
+                self.complain(str(error))
+
+        if not self.is_active:
+            return
+        if option.choices:
+            self.app.push_screen(Picker(option.name, option.choices), changed)
+        else:
+            self.app.push_screen(Prompt(option.name, option.about, option.value), changed)
+
+    def action_open(self) -> None:
+        if self.is_active:
+            self.dismiss(self._mapped)
+
+    def action_save(self) -> None:
+        self._save(self._mapped)

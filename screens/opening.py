@@ -1,0 +1,111 @@
+"""Opening something else from inside the app, and saving two runs as a study."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from requal_tui.config.settings import CANDIDATE, INCUMBENT, Settings
+from requal_tui.sample_runs import copy_sample
+
+from .file_picker import FilePicker, Picked
+from .jobs import run_job, toast
+from .loading import Request
+from .picker import Prompt
+
+if TYPE_CHECKING:
+    from requal_tui.runs.mapping import MappingError
+
+    from .app import RequalApp
+
+
+def open_sample(app: RequalApp, name: str) -> None:
+    scratch = tempfile.TemporaryDirectory(prefix="requal-", ignore_cleanup_errors=True)
+    folder = Path(app.scratch.enter_context(scratch))
+    run_job(
+        app,
+        "sample",
+        lambda: copy_sample(name, folder),
+        lambda study: app.open(Request(study, demo=True)),
+    )
+
+
+def pick_files(app: RequalApp) -> None:
+    def first(old: Picked | None) -> None:
+        if old and old.kind == "study":
+            app.open(Request(old.path, app.trust))
+        elif old:
+            title = "The candidate's run (the same file, if it holds both)"
+            picker = FilePicker(title, old.path.parent, studies=False)
+            app.push_screen(picker, lambda new: second(old.path, new))
+
+    def second(old: Path, new: Picked | None) -> None:
+        if new:
+            runs = {INCUMBENT: str(old)} | ({} if new.path == old else {CANDIDATE: str(new.path)})
+            app.open(Request(Settings(runs), app.trust))
+
+    app.push_screen(FilePicker("A study, or the incumbent's run", Path(), studies=True), first)
+
+
+def map_fields(app: RequalApp, error: MappingError | None) -> None:
+    from .mapping import MappingDialog
+
+    request = app.request
+    assert request and isinstance(request.target, Settings)
+
+    def mapped(settings: Settings | None) -> None:
+        if settings:
+            app.open(Request(settings, request.trust))
+
+    dialog = MappingDialog(request.target, error, lambda settings: save_study(app, settings))
+    app.results_seen |= dialog.shows_candidate
+    app.push_screen(dialog, mapped)
+
+
+def save_study(app: RequalApp, settings: Settings) -> None:
+    assert app.request
+    trust = app.request.trust
+
+    def saved(folder: str | None) -> None:
+        if folder:
+            toast(app, f"Saved in {folder}. Set the limits, then freeze the gate.")
+            app.open(Request(Path(folder), trust))
+
+    app.push_screen(_SavePrompt(settings, trust=trust, results_seen=app.results_seen), saved)
+
+
+class _SavePrompt(Prompt):
+    def __init__(self, settings: Settings, *, trust: bool, results_seen: bool) -> None:
+        about = "The folder for requal.toml and a draft gate. The runs stay where they are."
+        if results_seen:
+            about += ' Results were on screen, so its gate will read "set after results were seen".'
+        super().__init__("Save as a study", about, "study")
+        self._settings, self._trust, self._seen = settings, trust, results_seen
+        self._saving = False
+
+    def answered(self, answer: str) -> None:
+        if not answer:
+            self.complain("Name a folder.")
+            return
+        folder = os.path.expanduser(answer)  # noqa: PTH111 - it never raises
+
+        def create() -> str:
+            from requal_tui.scaffold import create_study
+
+            create_study(Path(folder), self._settings, trust=self._trust, results_seen=self._seen)
+            return folder
+
+        if not self._saving:
+            self._saving = True
+            self.query_one("#dialog").border_subtitle = "Saving…"
+            run_job(self, "save", create, self._saved, failed=self._refused)
+
+    def _saved(self, folder: str) -> None:
+        self.dismiss(folder)
+
+    def _refused(self, problem: str) -> None:
+        self._saving = False
+        self.query_one("#dialog").border_subtitle = self._keys
+        self.complain(problem)
