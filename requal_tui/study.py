@@ -19,6 +19,7 @@ from requal_tui.config.settings import (
     read_settings,
 )
 from requal_tui.errors import BadInputError, RefusedError, RequalError, suggest
+from requal_tui.files import read_text, write_text
 from requal_tui.gate.criteria import Criterion, expand
 from requal_tui.gate.fair import HOLDOUT, fair_rows
 from requal_tui.gate.fingerprints import Snapshot, encode_marks, marks, take_snapshot
@@ -208,6 +209,16 @@ class Study:
         """Judge a candidate: a name in [runs], or a file."""
         return self._retrying(lambda: self._conclude(self._sit(candidate), dry_run=dry_run))
 
+    def last_judged(self) -> Result | None:
+        """The results last judged, if they are still in place. Nothing is recorded or spent."""
+        if not self.history().of(Act.JUDGED) or self.changes():
+            return None
+        try:
+            sitting = self._sit_last()
+        except RequalError:
+            return None
+        return sitting.result(sitting.history, (), dry_run=False) if sitting.recorded else None
+
     def amend(self, signer: str, reason: str) -> Signed:
         """Take the study as it is now as the gate in force."""
         signed = _signature(signer, reason)
@@ -230,6 +241,19 @@ class Study:
             return self._append(history, Act.AMEND, {**fields, **self._seal()}), flips
 
         return self._rejudged(*self._retrying(attempt))
+
+    def amend_limits(self, edits: Edits, signer: str, reason: str) -> Signed:
+        """Edit the gate and sign for it in one step. If it is not signed, the file is put back."""
+        path, seal = Path(self.gate().source), self.history().seal
+        before = read_text(path)
+        try:
+            if edits:
+                self.edit_gate(edits)
+            return self.amend(signer, reason)
+        except BaseException:
+            if edits and self.history().seal == seal:
+                write_text(path, before)
+            raise
 
     def merge(self, names: Sequence[str], signer: str, reason: str) -> Signed:
         """Judge several slices of one axis as one from now on, on the strictest of their limits."""
@@ -301,6 +325,11 @@ class Study:
         results = digest_results(comparison, snapshot.table["key"], files)
         return Sitting(comparison, self.gate(), history, snapshot, results, location)
 
+    def _sit_last(self) -> Sitting:
+        last = self.history().of(Act.JUDGED)[-1]
+        named = self.settings().runs.get(last["candidate"]) == last["location"]
+        return self._sit(last["candidate"] if named else str(self.folder / last["location"]))
+
     def _conclude(self, sitting: Sitting, *, dry_run: bool = False) -> Result:
         entry = sitting.entry()  # refuses a look too many, in a dry run too
         if not (dry_run or sitting.recorded):
@@ -311,9 +340,7 @@ class Study:
         """An amendment stands whether or not the last results can be judged again under it."""
 
         def attempt() -> Signed:
-            last = self.history().of(Act.JUDGED)[-1]
-            named = self.settings().runs.get(last["candidate"]) == last["location"]
-            sitting = self._sit(last["candidate"] if named else str(self.folder / last["location"]))
+            sitting = self._sit_last()
             if sitting.spends_a_look:
                 return Signed(event, flips)
             return Signed(event, sitting.flips(since=-1), self._conclude(sitting))
