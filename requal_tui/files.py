@@ -2,7 +2,6 @@
 
 import os
 import shutil
-from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import BinaryIO
 
 from requal_tui.errors import BadInputError
 
-OTHER_ENCODINGS = ["utf_16", "cp1252"]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252", "cp1250", "cp1251"]
 
 
 @contextmanager
@@ -22,24 +21,16 @@ def os_errors(path: Path | str) -> Iterator[None]:
         raise BadInputError(f"{path}: {(error.strerror or str(error)).lower()}") from error
 
 
-def decode(data: bytes, place: Path | str) -> str:
-    # Valid UTF-8 is not put to the detector, which takes "1,✓" for cp1252. Nor is UTF-8 with a
-    # character cut in two, which would garble all the others.
-    text = data.decode("utf-8-sig", "replace")
-    damaged = text.count("\ufffd") - data.count("\ufffd".encode()) if "\ufffd" in text else 0
-    if not data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) and len(data) - len(text) >= 3 * damaged:
-        return text
-    import charset_normalizer
+def decode(data: bytes) -> str:
+    import chardet
 
-    match = charset_normalizer.from_bytes(data, cp_isolation=OTHER_ENCODINGS, threshold=10).best()
-    if match is None:
-        raise BadInputError(f"{place}: not text in a known encoding; save it as UTF-8")
-    return str(match)
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)
+    return data.decode(found["encoding"] or ENCODINGS[0], "replace")
 
 
 def read_text(path: Path) -> str:
     with os_errors(path):
-        return decode(path.read_bytes(), path)
+        return decode(path.read_bytes())
 
 
 @contextmanager

@@ -119,8 +119,8 @@ def study_or_runs(
 def columns_from(pairs: tuple[str, ...]) -> dict[str, str]:
     columns: dict[str, str] = {}
     for pair in pairs:
-        role, _, path = (part.strip() for part in pair.partition("="))
-        if not role or not path:
+        role, equals, path = (part.strip() for part in pair.partition("="))
+        if not role or not equals:
             raise BadInputError(f'--column "{pair}": write ROLE=PATH, such as output=response.text')
         if columns.setdefault(role, path) != path:
             raise BadInputError(f"--column: {role} is given twice, as {columns[role]} and {path}")

@@ -14,7 +14,7 @@ from requal_tui.compare.items import item_table
 from requal_tui.compare.measurements import Measurements
 from requal_tui.compare.operational import operational_rows
 from requal_tui.compare.outcomes import Outcomes
-from requal_tui.compare.pairing import check_pairing, check_versions
+from requal_tui.compare.pairing import aligned, check_pairing, check_versions
 from requal_tui.compare.requests import COST, ERRORS, first_attempts
 from requal_tui.compare.results import OVERALL, WHOLE, Gap, OperationalRow, Pairing, Row
 from requal_tui.compare.rows import paired_rows
@@ -138,15 +138,16 @@ class Comparison:
 def compare(baseline: Baseline, run: Run, name: str = CANDIDATE) -> Comparison:
     settings, rubric, incumbent = baseline.settings, baseline.rubric, baseline.incumbent.run
     known = baseline.items.height
+    run, notes = aligned(incumbent, run)
     if settings.reading.unpaired:
-        notes = check_versions(incumbent, run)
+        notes += check_versions(incumbent, run)
         baseline = _with_items_of(run, baseline)
         index = item_index(baseline.items[known:], offset=known)
         in_new = baseline.items[SIDE] == 1
         in_old, candidate_only = ~in_new, index.height
     else:
         prompts_differ = settings.reading.prompts_differ or name.startswith(RETUNED)
-        notes = check_pairing(incumbent, run, prompts_differ=prompts_differ)
+        notes += check_pairing(incumbent, run, prompts_differ=prompts_differ)
         index, ids = item_index(baseline.items), run.frame["id"]
         in_old = in_new = index["id"].is_not_null()
         candidate_only = 0

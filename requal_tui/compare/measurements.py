@@ -116,6 +116,15 @@ class Measurements:
             paired=self.paired,
         )
 
+    def excess_skewness(self, column: str, ratio: Floats) -> Floats:
+        """Of new - ratio * old over the units; of new alone where the runs are unpaired."""
+        old, new = self.old.values(column), self.new.values(column)
+        if not self.paired:
+            return self.cut.total(self._scaled(new=new), pl.col("new").skew())
+        units = self._scaled(old=old, new=new)
+        excess = units["new"] - pl.Series(ratio).gather(units["group"]) * units["old"]
+        return self.cut.total(units.with_columns(excess=excess), pl.col("excess").skew())
+
     def _scaled(self, **values: pl.Series) -> pl.DataFrame:
         units = as_units(self.cut.values(**values), *values)
         if "weight" not in self.cut.members and "cluster" not in self.cut.members:

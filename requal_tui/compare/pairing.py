@@ -1,11 +1,14 @@
 """Whether two runs can be compared at all."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from requal_tui import text
 from requal_tui.compare.items import some_ids
 from requal_tui.errors import BadInputError, RefusedError
-from requal_tui.runs.frame import Run
+from requal_tui.runs.fields import spelling
+from requal_tui.runs.frame import CHECK, FIELD, Run
 
 
 def check_pairing(old: Run, new: Run, *, prompts_differ: bool) -> list[str]:
@@ -32,6 +35,29 @@ def check_pairing(old: Run, new: Run, *, prompts_differ: bool) -> list[str]:
             )
         notes.append(f"Between the runs, {differ}: {some_ids(inputs['id'])}.")
     return notes
+
+
+def aligned(old: Run, new: Run) -> tuple[Run, list[str]]:
+    """`new` with its checks spelled as in `old`. Raises if its results are read another way."""
+    spelled = {spelling(CHECK + check): CHECK + check for check in old.checks}
+    own = [CHECK + check for check in new.checks if check not in old.checks]
+    names = {c: to for c in own if (to := spelled.pop(spelling(c), None)) and to not in new.frame}
+    rescaled = {names.get(column, column) for column in new.rescaled}
+    new = replace(new, frame=new.frame.rename(names))
+    for column in sorted(old.rescaled ^ rescaled):
+        if all(column in run.frame and run.frame[column].count() for run in (old, new)):
+            raise BadInputError(
+                f"{column} is on the --score-range scale in only one of {old.source} and "
+                f"{new.source}; in the other it is all within 0 to 1. Write both on one scale."
+            )
+    taken = [run.origins.get("score") for run in (old, new)]
+    if not taken[0] or not taken[1] or spelling(taken[0]) == spelling(taken[1]):
+        return new, []
+    differ = f'the result is "{taken[0]}" in {old.source} but "{taken[1]}" in {new.source}'
+    for field, other in ((taken[0], new), (taken[1], old)):
+        if FIELD + field in other.frame:
+            raise BadInputError(f"{differ}; choose one with --column passed=FIELD or score=FIELD")
+    return new, [f"Check that they mean the same: {differ}."]
 
 
 def check_versions(old: Run, new: Run) -> list[str]:

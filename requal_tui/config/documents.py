@@ -50,12 +50,27 @@ def parse_document(text: str, path: Path) -> dict[str, Any]:
     return document
 
 
+def load_yaml(yaml: Any, text: str) -> Any:
+    """With every key as it is written, so that the slice 007 is not 7."""
+    root = yaml.compose(text)
+    waiting, seen = [root] if root else [], set()
+    while waiting:
+        node = waiting.pop()
+        if id(node) not in seen and node.id == "mapping":
+            seen.add(id(node))
+            for key, value in node.value:
+                if key.id == "scalar" and key.value != "<<":
+                    key.tag = "tag:yaml.org,2002:str"
+                waiting.append(value)
+    return (root and yaml.constructor.construct_document(root)) or {}
+
+
 def _parse_yaml(text: str, path: Path) -> object:
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
 
     try:
-        return YAML(typ="safe", pure=True).load(text) or {}
+        return load_yaml(YAML(typ="safe", pure=True), text)
     except (YAMLError, TypeError) as error:
         mark = getattr(error, "problem_mark", None)
         place = f"{path}:{mark.line + 1}" if mark else path
@@ -68,9 +83,7 @@ def _plain(value: object, path: Path, keys: KeyPath, budget: Iterator[int]) -> o
     if next(budget, None) is None or len(keys) > MAX_DEPTH:
         raise BadInputError(f"{path}: over {MAX_VALUES:,} values or {MAX_DEPTH} levels deep")
     if isinstance(value, dict):
-        names = [str(key).lower() if isinstance(key, bool) else str(key) for key in value]
-        pairs = zip(names, value.values(), strict=True)
-        return {name: _plain(item, path, (*keys, name), budget) for name, item in pairs}
+        return {str(k): _plain(item, path, (*keys, str(k)), budget) for k, item in value.items()}
     if isinstance(value, list):
         return [_plain(item, path, (*keys, str(i)), budget) for i, item in enumerate(value)]
     if isinstance(value, int | float) and not abs(value) < 2**63:

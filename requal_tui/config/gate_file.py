@@ -10,6 +10,7 @@ from requal_tui.config.documents import (
     KeyPath,
     flatten,
     is_yaml,
+    load_yaml,
     parse_document,
     read_document,
     validate,
@@ -89,7 +90,7 @@ def _edit_yaml(text: str, edits: Edits) -> str:
 
     yaml, buffer = YAML(), io.StringIO()
     yaml.preserve_quotes = True
-    document = yaml.load(text) or {}
+    document = load_yaml(yaml, text)
     _apply(document, edits, lambda _: {})
     yaml.dump(document, buffer)
     return buffer.getvalue()
@@ -101,11 +102,9 @@ def _apply(
     for (*parents, key), value in edits.items():
         table: Any = document
         for name in parents:
-            # YAML reads a slice called 2024 as a number.
-            held = next((other for other in table if str(other) == name), name)
-            if held not in table:
-                table[held] = {} if value is None else new_table(table)
-            table = table[held]
+            if value is not None and name not in table:
+                table[name] = new_table(table)
+            table = table.get(name, {})
         if value is None:
             table.pop(key, None)
         else:

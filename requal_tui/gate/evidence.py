@@ -18,7 +18,7 @@ from requal_tui.compare.slicing import Slicing
 from requal_tui.compare.tally import Scores, Tally
 from requal_tui.gate.criteria import Criterion, Kind
 from requal_tui.stats.arrays import Floats, Interval, Tails, critical_z, divide
-from requal_tui.stats.ratio import ratio_tails
+from requal_tui.stats.ratio import ratio_tails, skewed_p_pass
 
 
 @dataclass(frozen=True, slots=True)
@@ -153,10 +153,12 @@ def _latency(
 
 def _cost(measured: Measurements, criterion: Criterion, limits: Floats, alpha: float) -> _Columns:
     moments, ratio = measured.moments(criterion.metric), 1 + limits
+    student = ratio_tails(moments, limit=ratio, alpha=alpha)
+    skewness = measured.excess_skewness(criterion.metric, ratio)
     return _Columns(
         np.where(moments.n_old > 0, moments.n_new, 0),
         relative_change(moments, alpha),
-        ratio_tails(moments, limit=ratio, alpha=alpha),
+        Tails(skewed_p_pass(student.p_pass, n=moments.n_new, skewness=skewness), student.p_fail),
         moments.n_new,
         ratio * moments.mean_old - moments.mean_new,
         np.maximum(0, moments.var_new + ratio**2 * moments.var_old - 2 * ratio * moments.cov),

@@ -132,8 +132,17 @@ def rule(
                 found,
                 suspect=found.p_fail < level,
                 settling=_settling(criterion, found, alpha, len(tested)),
-                reason=None if found.n else "the runs have no data for it",
+                reason=_reason(criterion, found),
             )
+
+
+def _reason(criterion: Criterion, found: Evidence) -> str | None:
+    if not found.n:
+        return "the runs have no data for it"
+    high = found.estimate.high if found.estimate else None
+    if criterion.kind is Kind.COST and high is not None and high <= (criterion.limit or 0):
+        return "a few dear answers make this interval too narrow to trust; add items"
+    return None
 
 
 def _settling(criterion: Criterion, found: Evidence, alpha: float, family: int) -> Settling | None:

@@ -285,6 +285,12 @@ def table_of(run: Run) -> Table:
 
 def override(run: Run, reading: Reading) -> Run:
     """A harness's run with the user's options laid over it."""
+    mapped_results = [r for r in reading.columns if r == "score" or r.startswith(CHECK)]
+    if reading.score_range and not mapped_results:
+        raise BadInputError(
+            f"{run.source}: say which result --score-range is the scale of, "
+            "with --column score=FIELD"
+        )
     if not (reading.columns or conditions_of(reading)):
         return run
     table = table_of(run)

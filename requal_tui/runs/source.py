@@ -143,7 +143,7 @@ class Source:
                 raise BadInputError(f"{self.name}: damaged or truncated UTF-16") from error
 
     def _as_utf8(self, data: bytes) -> bytes:
-        return data if data.isascii() else decode(data, self.name).encode()
+        return data if data.isascii() else decode(data).encode()
 
     def lines(self) -> Iterator[tuple[int, bytes]]:
         """Each line that is not blank, with its number."""

@@ -66,8 +66,8 @@ def test_the_same_data_gives_the_same_frame_however_it_was_saved(files, name):
 
 
 def test_utf8_is_never_taken_for_another_encoding():
-    assert decode("id,passed\n1,✓\n2,✗\n".encode(), "f") == "id,passed\n1,✓\n2,✗\n"
-    assert decode("Größe, Café ".encode() + b"\xc3", "f") == "Größe, Café \ufffd"
+    assert decode("id,passed\n1,✓\n2,✗\n".encode()) == "id,passed\n1,✓\n2,✗\n"
+    assert decode("Größe, Café ".encode() + b"\xc3") == "Größe, Café \ufffd"
 
 
 @pytest.mark.parametrize(
