@@ -1,0 +1,99 @@
+import json
+
+import jsonschema
+import pytest
+
+from requal_tui.config.documents import schema_path
+from requal_tui.config.gate_file import edit_gate, read_gate
+from requal_tui.config.settings import read_settings
+from requal_tui.errors import BadInputError
+
+EDITS = {
+    ("aggregate", "max_regression"): 0.03,
+    ("aggregate", "min_n"): None,
+    ("per_slice", "de.1", "alarm_only"): True,
+    ("looks",): 2,
+}
+EDITED = {
+    ("aggregate", "max_regression"): 0.03,
+    ("per_slice", "de.1", "alarm_only"): True,
+    ("looks",): 2,
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("gate.toml", "# top\n[aggregate]\nmax_regression = 0.02  # agreed\nmin_n = 5\n"),
+        ("gate.toml", "# top\r\naggregate = { max_regression = 0.02, min_n = 5 }  # agreed\r\n"),
+        ("gate.toml", "# top\naggregate.max_regression = 0.02  # agreed\naggregate.min_n = 5\n"),
+        ("gate.yaml", "# top\naggregate:\n  max_regression: 0.02  # agreed\n  min_n: 5\n"),
+    ],
+)
+def test_an_edit_keeps_the_comments(tmp_path, name, content):
+    (tmp_path / name).write_text(content)
+    edit_gate(tmp_path, EDITS)
+    assert read_gate(tmp_path).values == EDITED
+    assert all(comment in (tmp_path / name).read_text() for comment in ("# top", "# agreed"))
+
+
+def test_a_bad_edit_leaves_the_file_alone(tmp_path):
+    (tmp_path / "gate.toml").write_text("looks = 1\n")
+    with pytest.raises(BadInputError, match="looks"):
+        edit_gate(tmp_path, {("looks",): 0})
+    assert (tmp_path / "gate.toml").read_text() == "looks = 1\n"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_gate_reads_the_same_however_it_is_saved(tmp_path, encoding):
+    (tmp_path / "gate.toml").write_bytes(
+        '[per_slice."Zürich"]\r\nmin_score = 0.9\r\n'.encode(encoding)
+    )
+    assert read_gate(tmp_path).values == {("per_slice", "Zürich", "min_score"): 0.9}
+
+
+def test_yaml_slice_names_stay_names(tmp_path):
+    (tmp_path / "gate.yaml").write_text(
+        "per_slice:\n  no: {min_n: 1}\n  2024: {min_n: 2}\n  007: {min_n: 3}\n  1.10: {min_n: 4}\n"
+    )
+    assert [keys[1] for keys in read_gate(tmp_path).values] == ["no", "2024", "007", "1.10"]
+
+
+def test_multiplying_yaml_aliases_are_refused(tmp_path):
+    levels = [f"a{i}: &a{i} [{', '.join([f'*a{i - 1}'] * 9)}]" for i in range(1, 12)]
+    (tmp_path / "gate.yaml").write_text("\n".join(["a0: &a0 [1]", *levels]))
+    with pytest.raises(BadInputError, match="200,000 values"):
+        read_gate(tmp_path)
+
+
+def test_two_gates_are_one_too_many(tmp_path):
+    for name in ("gate.toml", "gate.yaml"):
+        (tmp_path / name).write_text("")
+    with pytest.raises(BadInputError, match="keep one"):
+        read_gate(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("more", "message"),
+    [
+        ('canidate = "b"', 'did you mean "candidate"'),
+        ("[trafic]", 'did you mean "traffic"'),
+        ("[prices.gpt-4.1]\ninput = 1\noutput = 2", "needs quotes"),
+        ("[holdout]\nseed = 1", "needs a share"),
+        ("[mixes.live.lang]\nde = 0", "every share is 0"),
+        ('[requirements]\nx = { kind = "jsn" }', 'did you mean "json"'),
+        (
+            '[requirements]\nx = { kind = "regex", pattern = "a", feld = "b" }',
+            'did you mean "field"',
+        ),
+    ],
+)
+def test_a_fault_in_the_study_file_names_its_key(tmp_path, more, message):
+    (tmp_path / "requal.toml").write_text(f'[runs]\nincumbent = "a"\n{more}')
+    with pytest.raises(BadInputError, match=message):
+        read_settings(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["gate", "requal", "requirements"])
+def test_the_shipped_schemas_are_valid_json_schemas(name):
+    jsonschema.Draft202012Validator.check_schema(json.loads(schema_path(name).read_text()))

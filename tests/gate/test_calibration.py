@@ -1,0 +1,129 @@
+"""False verdicts of the real criteria, with the truth exactly on the limit.
+
+Each simulated study is one group of a single large comparison. Thresholds allow three
+standard errors of the simulation.
+"""
+
+import math
+
+import numpy as np
+import polars as pl
+import pytest
+
+from requal_tui.compare.measurements import Measurements
+from requal_tui.compare.outcomes import Outcomes
+from requal_tui.compare.results import Finding, Slice
+from requal_tui.compare.rows import findings
+from requal_tui.compare.slicing import Slicing
+from requal_tui.compare.tally import Cut
+from requal_tui.gate.criteria import Criterion, Kind
+from requal_tui.gate.evidence import weigh
+from requal_tui.gate.verdicts import Verdict, gate_verdict, rule
+
+
+def at_most(hits, threshold):
+    return np.mean(hits) <= threshold + 3 * math.sqrt(threshold * (1 - threshold) / len(hits))
+
+
+def measure(old, new, column="result.overall", weights=None):
+    """`old` and `new` have a row of values for each study."""
+    studies, n = new.shape
+    item = pl.int_range(new.size, dtype=pl.UInt32)
+    members = pl.select(group=item // n, item=item)
+    if weights is not None:
+        members = members.with_columns(weight=np.tile(weights, studies))
+
+    def side(values):
+        requests = pl.select(item=item, row=item, errored=False, empty=False)
+        return Outcomes(
+            None, requests.with_columns(pl.Series(column, values.ravel(), pl.Float64)), new.size
+        )
+
+    return Measurements(Cut(members, studies), side(old), side(new), paired=True)
+
+
+def weighed(measured, kind, limit, metric="overall", alpha=0.05):
+    slices = tuple(Slice(str(group)) for group in range(measured.cut.groups))
+    criteria = [
+        Criterion("limit", kind, metric, piece, limit, ("per_slice", piece.name, "limit"))
+        for piece in slices
+    ]
+    return criteria, weigh(criteria, measured, Slicing((), slices, measured.cut.members), alpha)
+
+
+def passes(measured, kind, limit, metric="overall", alpha=0.05):
+    rulings = rule(*weighed(measured, kind, limit, metric, alpha), alpha)
+    return np.array([ruling.verdict is Verdict.PASS for ruling in rulings])
+
+
+def paired(shape, drop, fixed, seed=0):
+    draw = np.random.default_rng(seed).random(shape)
+    return draw < 1 - fixed, draw >= drop + fixed
+
+
+@pytest.mark.parametrize(("n", "margin", "fixed"), [(100, 0.05, 0.02), (300, 0.02, 0.05)])
+def test_a_drop_on_the_margin_rarely_passes(n, margin, fixed):
+    hits = passes(measure(*paired((2000, n), margin, fixed)), Kind.DROP, margin)
+    assert hits.any()
+    assert at_most(hits, 0.035)
+
+
+def test_a_weighted_drop_on_the_margin_rarely_passes():
+    measured = measure(*paired((2000, 200), 0.05, 0.05), weights=np.repeat([4.0, 1.0], [20, 180]))
+    assert at_most(passes(measured, Kind.DROP, 0.05), 0.03)
+
+
+def test_a_score_on_the_floor_rarely_passes():
+    scores = np.random.default_rng(1).random((2000, 200)) < 0.9
+    hits = passes(measure(scores, scores), Kind.FLOOR, 0.9)
+    assert hits.any()
+    assert at_most(hits, 0.025)
+
+
+def test_a_percentile_on_the_ceiling_rarely_passes():
+    latencies = np.random.default_rng(2).exponential(1000, (2000, 200))
+    p95 = -1000 * math.log(0.05)
+    hits = passes(measure(latencies, latencies, "latency_ms"), Kind.LATENCY, p95, "latency_p95")
+    assert hits.any()
+    assert at_most(hits, 0.025)
+
+
+@pytest.mark.parametrize(("n", "old_sigma", "new_sigma"), [(30, 1, 1), (100, 0.2, 1)])
+def test_a_cost_on_the_limit_rarely_passes(n, old_sigma, new_sigma):
+    random = np.random.default_rng(3)
+    old, new = (random.lognormal(-(s**2) / 2, s, (4000, n)) for s in (old_sigma, new_sigma))
+    hits = passes(measure(old, 1.1 * new, "cost"), Kind.COST, 0.1, "cost")
+    assert hits.any()
+    assert at_most(hits, 0.045)
+
+
+def test_a_clear_saving_passes_however_skewed_the_costs():
+    random = np.random.default_rng(4)
+    old, new = (random.lognormal(-(s**2) / 2, s, (200, 300)) for s in (0.2, 1))
+    assert passes(measure(old, 0.6 * new, "cost"), Kind.COST, 0.1, "cost").mean() > 0.9
+
+
+def test_three_looks_pass_a_drop_on_the_margin_no_more_often_than_one():
+    old, new = paired((1500, 450), 0.05, 0.04)
+    looks = [
+        passes(measure(old[:, :n], new[:, :n]), Kind.DROP, 0.05, alpha=0.05 / 3)
+        for n in (150, 300, 450)
+    ]
+    assert at_most(np.any(looks, axis=0), 0.025)
+
+
+def test_an_equal_model_rarely_fails_a_gate_or_earns_a_label():
+    gates, size = 500, 20
+    measured = measure(*paired((gates * size, 80), 0, 0.1))
+    criteria, evidence = weighed(measured, Kind.DROP, 0.0)
+    tally = measured.scores("overall")
+    p_values = tally.p_values()
+    failed, labelled = [], []
+    for gate in (slice(start, start + size) for start in range(0, gates * size, size)):
+        failed.append(
+            gate_verdict(list(rule(criteria[gate], evidence[gate], 0.05))) is Verdict.FAIL
+        )
+        labels = findings(p_values[gate], tally.delta[gate], tally.new.n[gate])[1]
+        labelled.append(set(labels) != {Finding.INCONCLUSIVE})
+    assert at_most(failed, 0.03)
+    assert at_most(labelled, 0.05)
