@@ -19,7 +19,7 @@ from requal_tui.config.settings import (
     read_settings,
 )
 from requal_tui.errors import BadInputError, RefusedError, RequalError, suggest
-from requal_tui.files import read_text, write_text
+from requal_tui.files import replacing
 from requal_tui.gate.criteria import Criterion, expand
 from requal_tui.gate.fair import HOLDOUT, fair_rows
 from requal_tui.gate.fingerprints import Snapshot, encode_marks, marks, take_snapshot
@@ -245,14 +245,15 @@ class Study:
     def amend_limits(self, edits: Edits, signer: str, reason: str) -> Signed:
         """Edit the gate and sign for it in one step. If it is not signed, the file is put back."""
         path, seal = Path(self.gate().source), self.history().seal
-        before = read_text(path)
+        before = path.read_bytes()
         try:
             if edits:
                 self.edit_gate(edits)
             return self.amend(signer, reason)
         except BaseException:
             if edits and self.history().seal == seal:
-                write_text(path, before)
+                with replacing(path) as file:
+                    file.write(before)
             raise
 
     def merge(self, names: Sequence[str], signer: str, reason: str) -> Signed:

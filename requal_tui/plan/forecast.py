@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -30,6 +30,12 @@ MOST_SEARCHED = 60
 def forecast(baseline: Baseline, gate: Gate, pilot: Comparison | None = None) -> Forecast:
     """The gate's forecast. With a `pilot` or a judged run, the discordance is measured on it."""
     return Forecaster(baseline, pilot).forecast(gate)
+
+
+def gate_chance(basis: Basis, criteria: Sequence[Criterion], alpha: float) -> float:
+    """That an equal model passes all of these criteria."""
+    each = chances(basis.handicapped(criteria, basis.odds(criteria)), alpha)
+    return joint(basis, criteria, each).all_of(each)
 
 
 class Forecaster:

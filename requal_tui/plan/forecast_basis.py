@@ -210,7 +210,7 @@ class Basis:
 
 
 def _source(criterion: Criterion) -> tuple[str, str, float]:
-    """How a criterion's values are got, from which metric, and under which limit if that matters."""
+    """How a criterion's values are got, from which metric, and at which latency."""
     if criterion.kind is Kind.LATENCY:
         return "within", criterion.metric, criterion.limit or 0
     how = (

@@ -12,14 +12,14 @@ RARELY = 0.5
 
 
 def in_percent(chance: float) -> str:
-    """A chance, never rounded to a certainty.
+    """A chance, never rounded to a certainty, or up to the target.
 
     >>> in_percent(0.154), in_percent(0.002), in_percent(0.9993), in_percent(0), in_percent(1)
     ('15%', '<1%', '>99%', '0%', '100%')
     """
     if 0 < chance < 0.01 or 0.99 < chance < 1:
         return "<1%" if chance < 0.5 else ">99%"
-    return f"{100 * chance:.0f}%"
+    return f"{100 * (min(chance, POWER - 0.01) if chance < POWER else chance):.0f}%"
 
 
 @dataclass(frozen=True, slots=True)
