@@ -80,6 +80,12 @@ class Result:
         """The gravest ruling on a row, by its requirement or operational metric."""
         return min(self._rulings.get((piece, metric), ()), key=gravity, default=None)
 
+    def ruling_on_row(self, row: Row) -> Ruling | None:
+        """The whole set's rulings go with the row that has the weighting they were judged on."""
+        weighting = self.judgement.weighting if self.judgement else None
+        judged = bool(row.slice.parts) or row.mix == weighting
+        return self.ruling_on(row.slice, row.requirement) if judged else None
+
 
 def gravity(ruling: Ruling) -> int:
     """Sorts failures first, then what holds the gate open, what is waived, and passes."""
