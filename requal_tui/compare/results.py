@@ -117,6 +117,12 @@ class Row:
         return self.share * self.delta.value
 
     @property
+    def shown_n(self) -> str:
+        """Each run's count, where they are unpaired."""
+        old, new = self.incumbent, self.candidate
+        return f"{old.n:,}/{new.n:,}" if old and new and self.pairs is None else f"{self.n:,}"
+
+    @property
     def discordance(self) -> float | None:
         return (self.pairs.regressed + self.pairs.fixed) / self.n if self.pairs else None
 
