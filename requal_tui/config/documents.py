@@ -6,6 +6,9 @@ import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
+from decimal import Decimal
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any
 
@@ -13,16 +16,24 @@ import jsonschema_rs
 
 from requal_tui.errors import BadInputError, suggest
 from requal_tui.files import os_errors, read_text
+from requal_tui.text import one_line
 
 KeyPath = tuple[str, ...]
 MAX_BYTES = 5_000_000
 MAX_VALUES = 200_000
 MAX_DEPTH = 16
+TYPING_SLIPS = (
+    (r"[=:]\xa0|\xa0=|(?m:^\xa0)", "the file has a no-break space where a plain one belongs"),
+    (r"= *[“‘„]", "the file has curly quotes where straight ones belong"),
+    (r"= *\d+,\d", "write decimals with a point"),
+    (r"= *[\d.]+ *%", "limits are fractions, so 2% is 0.02"),
+    (r"\A\s*```", "remove the Markdown fence around the settings"),
+)
 TYPE_NAMES = {
     "object": "a table",
     "array": "a list",
     "string": "text in quotes",
-    "number": "a number without quotes, such as 0.02",
+    "number": "a number",
     "integer": "a whole number",
     "boolean": "true or false",
 }
@@ -36,14 +47,20 @@ def read_document(path: Path) -> dict[str, Any]:
     with os_errors(path):
         if path.stat().st_size > MAX_BYTES:
             raise BadInputError(f"{path}: over {MAX_BYTES:,} bytes, the limit for a settings file")
-    return parse_document(read_text(path), path)
+    return parse_document(read_settings_text(path), path)
+
+
+def read_settings_text(path: Path) -> str:
+    return re.sub(r"\r(?!\n)", "\n", read_text(path))
 
 
 def parse_document(text: str, path: Path) -> dict[str, Any]:
     try:
         parsed = _parse_yaml(text, path) if is_yaml(path) else tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise BadInputError(f"{path}: not valid {path.suffix[1:].upper()}: {error}") from error
+        cause, _, place = str(error).partition(" (at ")
+        line = re.match(r"line (\d+)", place)
+        raise _syntax_error(path, text, int(line[1]) if line else None, cause) from error
     document = _plain(parsed, path, (), iter(range(MAX_VALUES)))
     if not isinstance(document, dict):
         raise BadInputError(f"{path}: expected keys with values at the top level")
@@ -73,9 +90,17 @@ def _parse_yaml(text: str, path: Path) -> object:
         return load_yaml(YAML(typ="safe", pure=True), text)
     except (YAMLError, TypeError) as error:
         mark = getattr(error, "problem_mark", None)
-        place = f"{path}:{mark.line + 1}" if mark else path
-        cause = getattr(error, "problem", None) or error
-        raise BadInputError(f"{place}: not valid YAML: {cause}") from error
+        cause = getattr(error, "problem", None) or str(error)
+        raise _syntax_error(path, text, mark.line + 1 if mark else None, cause) from error
+
+
+def _syntax_error(path: Path, text: str, number: int | None, cause: str) -> BadInputError:
+    fault = f"not valid {'YAML' if is_yaml(path) else 'TOML'}: {cause}"
+    if number is None:
+        return BadInputError(f"{path}: {fault}")
+    line = "".join(text.split("\n")[number - 1 : number]).rstrip("\r")
+    hint = next((f"; {hint}" for pattern, hint in TYPING_SLIPS if re.search(pattern, text)), "")
+    return BadInputError(f"{path}:{number}: {fault}{hint}\n  {one_line(line, 100)}")
 
 
 def _plain(value: object, path: Path, keys: KeyPath, budget: Iterator[int]) -> object:
@@ -111,15 +136,33 @@ def schema_path(name: str) -> Path:
 
 
 def validate(document: object, schema_name: str, path: Path, above: KeyPath = ()) -> None:
-    """Raise for the first fault. An unknown key comes first: it often explains the others."""
+    """Raise for the first fault. An unknown key comes first: it often explains the others.
+
+    Numbers and booleans that were written in quotes are put right in `document`.
+    """
     schema = json.loads(schema_path(schema_name).read_bytes())
     if schema_name == "requal":
         schema["properties"]["requirements"] = {"type": "object"}  # has a schema of its own
-    faults = jsonschema_rs.validator_for(schema).iter_errors(document)
+    validator = jsonschema_rs.validator_for(schema)
+    for mistyped in list(validator.iter_errors(document)):
+        _unquote(document, mistyped)
+    faults = validator.iter_errors(document)
     fault = min(faults, key=lambda f: f.kind.name != "additionalProperties", default=None)
     if fault is not None:
         place = dotted((*above, *fault.instance_path)) or "top level"
         raise BadInputError(f"{path}: {place}: {_cause(fault, schema)}")
+
+
+def _unquote(document: Any, fault: jsonschema_rs.ValidationError) -> None:
+    if fault.kind.name != "type" or not isinstance(fault.instance, str) or not fault.instance_path:
+        return
+    *parents, key = fault.instance_path
+    table, written = reduce(getitem, parents, document), fault.instance.strip().lower()
+    if written in ("true", "false"):
+        table[key] = written == "true"
+    elif number := re.fullmatch(r"(-?[0-9]{1,15}(\.[0-9]+)?) ?(%?)", written):
+        value = Decimal(number[1]) / (100 if number[3] else 1)
+        table[key] = float(value) if number[2] or number[3] else int(value)
 
 
 def _cause(fault: jsonschema_rs.ValidationError, schema: Any) -> str:

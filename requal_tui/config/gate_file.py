@@ -13,10 +13,11 @@ from requal_tui.config.documents import (
     load_yaml,
     parse_document,
     read_document,
+    read_settings_text,
     validate,
 )
 from requal_tui.errors import BadInputError
-from requal_tui.files import read_text, write_text
+from requal_tui.files import write_text
 
 GATE_FILES = ("gate.toml", "gate.yaml", "gate.yml")
 Edits = Mapping[KeyPath, float | bool | str | None]
@@ -65,7 +66,7 @@ def read_gate(folder: Path) -> Gate:
 def edit_gate(folder: Path, edits: Edits) -> None:
     """Change some keys, and keep the file's comments and order."""
     path = gate_path(folder)
-    text = (_edit_yaml if is_yaml(path) else edit_toml)(read_text(path), edits)
+    text = (_edit_yaml if is_yaml(path) else edit_toml)(read_settings_text(path), edits)
     gate_of(parse_document(text, path), path)
     write_text(path, text)
 

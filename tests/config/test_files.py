@@ -97,3 +97,19 @@ def test_a_fault_in_the_study_file_names_its_key(tmp_path, more, message):
 @pytest.mark.parametrize("name", ["gate", "requal", "requirements"])
 def test_the_shipped_schemas_are_valid_json_schemas(name):
     jsonschema.Draft202012Validator.check_schema(json.loads(schema_path(name).read_text()))
+
+
+@pytest.mark.parametrize("written", ["0.07", '"0.07"', '"7%"', '"7 %"'])
+def test_a_limit_may_be_quoted_or_a_percentage(tmp_path, written):
+    (tmp_path / "gate.toml").write_bytes(f"[aggregate]\rmax_regression = {written}\r".encode())
+    assert read_gate(tmp_path).values == {("aggregate", "max_regression"): 0.07}
+
+
+@pytest.mark.parametrize(
+    ("written", "cause"),
+    [("\xa00.02", "no-break space"), (" 0,02", "with a point"), (" 2%", "2% is 0.02")],
+)
+def test_a_typing_slip_is_named_with_its_line(tmp_path, written, cause):
+    (tmp_path / "gate.toml").write_text(f"[aggregate]\nmax_regression ={written}\n")
+    with pytest.raises(BadInputError, match=f"gate.toml:2: .*{cause}"):
+        read_gate(tmp_path)
