@@ -27,6 +27,7 @@ from .header import TABS, Header
 from .jobs import Working, cancel_job, run_job
 from .loading import Request, load_or_unmapped, starting_selection
 from .looks import DARK, LIGHT
+from .samples import open_sample
 from .session import Selection, Session
 from .start import StartScreen
 
@@ -94,7 +95,7 @@ class RequalApp(App[None]):
     def get_default_screen(self) -> StartScreen:
         return self._start
 
-    def on_mount(self) -> None:
+    def on_start_screen_ready(self) -> None:
         if self.session:
             self._loaded(None, self.session)
         elif self.request:
@@ -251,8 +252,6 @@ class RequalApp(App[None]):
         pick_files(self)
 
     def action_open_sample(self, name: str) -> None:
-        from .opening import open_sample
-
         open_sample(self, name)
 
     def action_map_fields(self, error: MappingError | None = None) -> None:

@@ -96,7 +96,7 @@ def run_job(
             if label:
                 app.post_message(Working(answer, None))
 
-    owner.run_worker(wait, group=group, exclusive=True)
+    owner.run_worker(wait, group=group, exclusive=True)  # type: ignore[arg-type]
 
 
 def cancel_job(owner: DOMNode, group: str) -> None:

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import os
-import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from requal_tui.config.settings import CANDIDATE, INCUMBENT, Settings
-from requal_tui.sample_runs import copy_sample
 
 from .file_picker import FilePicker, Picked
 from .jobs import run_job, toast
@@ -19,17 +17,6 @@ if TYPE_CHECKING:
     from requal_tui.runs.mapping import MappingError
 
     from .app import RequalApp
-
-
-def open_sample(app: RequalApp, name: str) -> None:
-    scratch = tempfile.TemporaryDirectory(prefix="requal-", ignore_cleanup_errors=True)
-    folder = Path(app.scratch.enter_context(scratch))
-    run_job(
-        app,
-        "sample",
-        lambda: copy_sample(name, folder),
-        lambda study: app.open(Request(study, demo=True)),
-    )
 
 
 def pick_files(app: RequalApp) -> None:

@@ -11,25 +11,26 @@ from textual.actions import parse
 from textual.binding import Binding
 from textual.dom import DOMNode
 
-from requal_tui.sample_runs import SAMPLES
-
 from .app import VIEWS, RequalApp, view_class
 from .jobs import toast
 from .keys import bindings_on, described_bindings, meaning
 from .picker import Choice, Picker
+from .samples import SAMPLES
 from .session import Selection, Session
 
 Command = Choice[Callable[[], object]]
 
 
 def open_palette(app: RequalApp) -> None:
-    async def run(command: Callable[[], object] | None) -> None:
-        if command and isawaitable(outcome := command()):
+    async def run(command: Callable[[], object]) -> None:
+        if isawaitable(outcome := command()):
             await outcome
 
-    # The command runs once the palette has gone, on the screen that was under it.
-    picker = Picker("Commands", list(_commands(app)), "Type a command or a slice")
-    app.push_screen(picker, lambda command: app.call_later(run, command))
+    def chosen(command: Callable[[], object] | None) -> None:
+        if command:  # it runs once the palette has gone, on the screen that was under it
+            app.call_later(run, command)
+
+    app.push_screen(Picker("Commands", list(_commands(app)), "Type a command or a slice"), chosen)
 
 
 def _commands(app: RequalApp) -> Iterator[Command]:
@@ -89,7 +90,7 @@ def _go_and_act(app: RequalApp, view: str, binding: Binding) -> None:
             screen.call_later(take)
 
     async def take() -> None:
-        if not await screen.run_action(binding.action):
+        if not await app.run_action(binding.action, screen):
             toast(app, f"Not possible now: {meaning(binding)}")
 
-    app.run_worker(act, group="palette", exclusive=True)
+    app.run_worker(act(), group="palette")

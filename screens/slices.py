@@ -1,35 +1,379 @@
-"""The Slices screen: every slice, worst first."""
+"""The Slices screen: every slice, worst first, with latency, cost and gaps underneath."""
+
+from collections.abc import Callable, Iterator, Sequence
+from enum import Enum, auto
+from functools import partial
+from typing import ClassVar, TypeVar
 
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import VerticalScroll
+from textual.events import DescendantFocus
+from textual.widgets import Static
 
-from requal_tui.compare.results import Row
-from requal_tui.report.sentences import row_sentences, worst_first
+from requal_tui import text
+from requal_tui.compare.results import OVERALL, WHOLE, Gap, Row, Slice
+from requal_tui.gate.result import FairRow
+from requal_tui.gate.verdicts import Ruling
+from requal_tui.report.sentences import unsettled, worst_first
 
+from . import slices_words as words
 from .base import View
-from .looks import cell
-from .session import Selection
+from .columns import Layout, Table
+from .jobs import run_job
+from .looks import plain, tone
+from .picker import Choice, Picker
+from .session import ItemSet, Selection
+from .slices_grid import Grid
+from .slices_measures import Measure, Measures
+from .slices_tables import fair_columns, result_columns, sealed_columns
 from .virtual_list import VirtualList
+
+T = TypeVar("T")
+FEWEST_MEASURE_LINES = 4
+
+
+class Mode(Enum):
+    TABLE = auto()
+    GRID = auto()
+    FAIR = auto()
 
 
 class SlicesScreen(View):
-    def compose_body(self) -> ComposeResult:
-        yield VirtualList(self._line)
+    HELP = words.HELP
+    CSS_PATH = "slices.tcss"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "open", "Items", tooltip="List the row's items", priority=True),
+        Binding("right,r", "requirement(1)", "Requirement", key_display="←→", priority=True,
+                tooltip="Show the next requirement"),
+        Binding("left", "requirement(-1)", show=False, priority=True),
+        Binding("g", "mode('GRID')", "Grid", tooltip="Slices × requirements, or back"),
+        Binding("o", "measures", "Costs", tooltip="Go to latency, cost and gaps, or back"),
+        Binding("slash", "find", "Find", tooltip="Find a slice by name"),
+        Binding("i", "about", "Info", tooltip="Notes, gaps, fields and the row's full text"),
+        Binding("f", "mode('FAIR')", "Compare the existing and re-tuned prompts", show=False),
+        Binding("a", "axis", "Show the next axis", show=False),
+        Binding("m", "mix", "Weight the total to the next mix", show=False),
+        Binding("n", "go('leads')", "Find hidden slices", show=False),
+        Binding("w", "go('what_if')", "What if the traffic mix changed", show=False),
+        Binding("p", "go('planner')", "Plan more items, from this row", show=False),
+        Binding("y", "copy", "Copy the row's score", show=False),
+    ]  # fmt: skip
 
-    def _line(self, row: Row, width: int) -> Text:
-        return cell(row_sentences(row)[0], width)
+    def __init__(self) -> None:
+        super().__init__()
+        self._table, self._lower = Table[Row]("slices"), Table[Measure]("measures")
+        self._mode = Mode.TABLE
+        self._axis: str | None = None
+        self._axes: list[str] = []
+        self._mix: str | None = None
+        self._mixes: list[str] = []
+        self._requirement = OVERALL
+        self._grid: Grid | None = None
+        self._fair: dict[Slice, FairRow] = {}
+        self._measures: Measures | None = None
+        self._measured: Slice | None = None
+        self._unsettled: dict[Slice, list[Ruling]] = {}
+        self._drops: dict[Row, float | None] = {}
+        self._drops_wanted: list[Row] = []
+
+    def compose_body(self) -> ComposeResult:
+        yield Static(id="headline")
+        yield self._table
+        with VerticalScroll(id="detail", can_focus=False):
+            yield Static()
+        yield self._lower
+        yield Static(id="more")
+        yield Static(id="background")
 
     def session_changed(self) -> None:
+        session, result = self.session, self.session.result
+        self._axes = list(dict.fromkeys(s.axis for s in session.baseline.slicing.slices[1:]))
+        self._axis = self._axis if self._axis in self._axes else None
+        mixes = list(dict.fromkeys(row.mix or "" for row in result.weighted)) if result else []
+        if mixes != self._mixes:
+            self._mixes, self._mix = mixes, next(iter(mixes), None)
+        self._fair = {fair.slice: fair for fair in result.fair} if result else {}
+        if not self.check_action("mode", (self._mode.name,)):
+            self._mode = Mode.TABLE
+        self._measures, self._measured = Measures(result) if result else None, None
+        self._unsettled = {}
+        for ruling in unsettled(result) if result else ():
+            self._unsettled.setdefault(ruling.criterion.slice, []).append(ruling)
+        self._show_surroundings()
+        self.selection_changed()
+
+    def selection_changed(self) -> None:
+        chosen = self.selection
+        self._requirement = chosen.requirement
+        if chosen.slice.parts and self._axis != chosen.slice.axis:
+            self._axis = None
+        if chosen.requirement != OVERALL and self._mode is Mode.FAIR:
+            self._mode = Mode.TABLE
+        self._table.rows.focus()
+        self._show_table(chosen.slice)
+
+    # Drawing
+
+    def _show_surroundings(self) -> None:
+        muted, accent = tone(self, "muted"), tone(self, "accent")
+        headline, under = words.summary(self.session)
+        both = Text.assemble(plain(headline, "bold"), "\n", plain(under, muted))
+        self.query_one("#headline", Static).update(both)
+        lines = (line for lines in words.background(self.session).values() for line in lines)
+        self.query_one("#background", Static).update(plain("\n".join(lines)))
+        keys = {"n": "find hidden slices", "w": "what if"} if self.session.result else {}
+        keys |= {"p": "plan", "y": "copy", "^p": "all commands"}
+        hints = (Text.assemble((key, accent), " ", (does, muted)) for key, does in keys.items())
+        self.query_one("#more", Static).update(Text("   ").join(hints))
+
+    def _rows(self) -> list[Row]:
         result = self.session.result
-        rows = worst_first(result.comparison.rows if result else self.session.baseline.rows)
-        cursor = [row.slice for row in rows].index(self.selection.slice)
-        self.query_one(VirtualList).show_rows(rows, cursor)
+        if result is None:
+            return worst_first(self.session.baseline.rows, self._requirement, self._axis)
+        if self._mode is Mode.FAIR:
+            return worst_first((fair.retuned for fair in result.fair), OVERALL, self._axis)
+        requirement = OVERALL if self._mode is Mode.GRID else self._requirement
+        whole, *parts = worst_first(result.comparison.rows, requirement, self._axis)
+        shown = (self._mix, result.judgement.weighting if result.judgement else None)
+        weighted = (r for r in result.weighted if r.requirement == requirement and r.mix in shown)
+        return [whole, *weighted, *parts]
+
+    def _layout_of(self, rows: Sequence[Row]) -> Layout[Row]:
+        result, self._grid = self.session.result, None
+        if result is None:
+            return sealed_columns(self, rows, self._drop_of)
+        if self._mode is Mode.GRID:
+            self._grid = Grid(self, result, rows, self._requirement)
+            return self._grid
+        if self._mode is Mode.FAIR:
+            return fair_columns(self, rows, self._fair)
+        return result_columns(self, result, rows)
+
+    def _show_table(self, piece: Slice | None = None, mix: str | None = None) -> None:
+        """The cursor goes to `piece`; by default, it stays on its row."""
+        if piece is None and (current := self._table.rows.current):
+            piece, mix = current.slice, current.mix
+        rows = self._rows()
+        cursor = next((i for i, r in enumerate(rows) if (r.slice, r.mix) == (piece, mix)), 0)
+        self._table.show(self._layout_of(rows), rows, cursor)
+        self._table.border_title = self._title()
+        notes = len(words.notes_of(self.session))
+        if notes:
+            self._table.border_title = Text.assemble(
+                self._title(), " · ", ("i ", tone(self, "accent")), text.counted(notes, "note")
+            )
+        self._follow_cursor()
+        self.refresh_bindings()
+
+    def _title(self) -> Text:
+        """What the table shows, each part after the key that changes it."""
+        accent = tone(self, "accent")
+        axis = self._axis or text.listed(self._axes, 2)
+        parts = [plain(text.one_line(self._requirement, 24), "bold")]
+        if self._axes:
+            key = "a " if len(self._axes) > 1 else ""
+            parts.append(Text.assemble((key, accent), plain(f"by {text.one_line(axis, 24)}")))
+        if self._mixes:
+            mix = plain(f"mix: {text.one_line(self._mix or 'none', 16)}")
+            parts.append(Text.assemble(("m ", accent), mix))
+        if self._fair:
+            shown = "back" if self._mode is Mode.FAIR else "both prompts"
+            parts.append(Text.assemble(("f ", accent), shown))
+        return Text(" · ").join(parts)
 
     @on(VirtualList.Highlighted)
-    def _choose(self, message: VirtualList.Highlighted) -> None:
-        self.select(Selection(message.row.slice, message.row.requirement))
+    @on(DescendantFocus)
+    def _follow_cursor(self) -> None:
+        row = self._table.rows.current
+        if row is None:
+            return
+        if row.slice != self._measured:
+            self._measured = row.slice
+            measures = self._measures.of(row.slice) if self._measures else []
+            self._lower.display = bool(measures)
+            if self._measures:
+                self._lower.show(self._measures.columns(self, measures), measures)
+        self.select(self._chosen())
+        self.query_one("#detail Static", Static).update(self._detail())
+        self._share_room()
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._share_room)
+
+    def _share_room(self) -> None:
+        """The slices get the rows that they need, short of the measures' last few."""
+        fixed = sum(self.query_one(part).outer_size.height for part in ("#headline", "#detail"))
+        room = self.query_one("#body").size.height - fixed
+        if room <= 0 and not fixed:  # not laid out yet; a resize follows
+            return
+        top = 3 if self._grid else 2
+        wanted = self._table.rows.count + top
+        measures = self._lower.rows.count + 1 if self._lower.display else 0
+        kept = (
+            measures
+            if self.has_class("-measuring")
+            else min(measures, max(room // 4, FEWEST_MEASURE_LINES))
+        )
+        if self.has_class("-short") and not self.has_class("-measuring"):
+            kept = 0
+        upper = max(min(wanted, room - kept), top + 1)
+        lower = min(measures, max(room - upper, 0))
+        self._table.styles.height, self._lower.styles.height = upper, lower
+        self.query_one("#more").display = room - upper - lower >= 2
+
+    # The chosen row
+
+    def _measure(self) -> Measure | None:
+        return self._lower.rows.current if self.focused is self._lower.rows else None
+
+    def _row(self) -> Row | None:
+        """None for a cell of the grid where the requirement does not apply."""
+        row = self._table.rows.current
+        return self._grid.cell_of(row, self._requirement) if row and self._grid else row
+
+    def _chosen(self) -> Selection:
+        measure, row = self._measure(), self._table.rows.current
+        if measure and not isinstance(measure, Gap):
+            return Selection(measure.slice, self._requirement, metric=measure.metric)
+        return Selection(row.slice if row else WHOLE, self._requirement)
+
+    def _sentences(self) -> list[str]:
+        measure, row = self._measure(), self._row()
+        if measure:
+            return words.measure_words(measure)
+        if row is None:
+            return [f"{self._requirement} applies to none of these items."]
+        if self._mode is Mode.FAIR:
+            return words.fair_words(self._fair[row.slice])
+        if row.incumbent and row.delta is None and row not in self._drops:
+            self._drop_of(row)
+            return [f"{row.slice.name}: the incumbent scores {row.incumbent}."]
+        return words.row_words(row)
+
+    def _detail(self) -> Text:
+        measure, row, result = self._measure(), self._row(), self.session.result
+        rulings: list[Ruling] = []
+        if measure and self._measures:
+            rulings += filter(None, [self._measures.ruling_on(measure)])
+        elif row and result and self._mode is not Mode.FAIR:
+            rulings = words.rulings_for(result, row, self._unsettled.get(row.slice, ()))
+        return words.detail(self, self._sentences(), rulings)
+
+    def _drop_of(self, row: Row) -> str:
+        """The detectable drop is slow to find, so a job finds it for the rows that are drawn."""
+        if row in self._drops:
+            return text.points(self._drops[row])
+        if not self._drops_wanted:
+            self.call_later(self._find_drops)
+        self._drops_wanted.append(row)
+        return "…"
+
+    def _find_drops(self) -> None:
+        rows, self._drops_wanted = dict.fromkeys(self._drops_wanted), []
+
+        def found(drops: dict[Row, float | None]) -> None:
+            self._drops |= drops
+            self._table.rows.refresh()
+            self._follow_cursor()
+
+        run_job(self, "drops", lambda: {row: row.detectable_drop for row in rows}, found)
+
+    # Actions
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        judged = self.session.result is not None
+        modes = {"TABLE": True, "GRID": judged, "FAIR": bool(self._fair)}
+        several = len(self.session.baseline.rubric.names) > 1
+        return {
+            "open": judged,
+            "requirement": several and self._mode is not Mode.FAIR,
+            "mode": any(modes.get(str(name)) for name in parameters),
+            "measures": judged and self._lower.display,
+            "find": bool(self._axes),
+            "axis": len(self._axes) > 1,
+            "mix": bool(self._mixes),
+            "go": judged or parameters == ("planner",),
+        }.get(action, True)
+
+    def palette_commands(self) -> Iterator[tuple[str, Callable[[], object]]]:
+        for name in self.session.baseline.rubric.names:
+            yield f"Requirement {name}", partial(self._jump, None, name)
+        for axis in self._axes if len(self._axes) > 1 else ():
+            yield f"Axis {axis}", partial(self._show_axis, axis)
+        for mix in self._mixes:
+            yield f"Mix {mix}", partial(self._show_mix, mix)
+
+    def _jump(self, piece: Slice | None, requirement: str) -> None:
+        self.select(Selection(piece or self._chosen().slice, requirement))
+        self.selection_changed()
 
     @on(VirtualList.Selected)
-    def _open(self) -> None:
-        self.drill_down("pairs")
+    def action_open(self) -> None:
+        measure, result = self._measure(), self.session.result
+        if result and isinstance(measure, Gap):
+            label = words.measure_words(measure)[0].removesuffix(".")
+            run_job(
+                self,
+                "gap",
+                lambda: ItemSet(label, result.comparison.items_with(measure)),
+                lambda items: self.drill_down("pairs", Selection(WHOLE, OVERALL, items=items)),
+            )
+        elif result:
+            self.action_go("pairs")
+
+    def action_go(self, view: str) -> None:
+        self.select(self._chosen())
+        self.drill_down(view)
+
+    def action_requirement(self, step: int) -> None:
+        self._requirement = _next(self.session.baseline.rubric.names, self._requirement, step)
+        self._show_table()
+
+    def action_mode(self, name: str) -> None:
+        self._mode = Mode.TABLE if self._mode is Mode[name] else Mode[name]
+        if self._mode is Mode.FAIR:
+            self._requirement = OVERALL
+        self._table.rows.focus()
+        self._show_table()
+
+    def action_axis(self) -> None:
+        self._show_axis(_next([None, *self._axes], self._axis))
+
+    def _show_axis(self, axis: str | None) -> None:
+        self._axis = axis
+        self._show_table()
+
+    def action_mix(self) -> None:
+        self._show_mix(_next([*self._mixes, None], self._mix))
+
+    def _show_mix(self, mix: str | None) -> None:
+        self._mix = mix
+        self._show_table()
+
+    def action_measures(self) -> None:
+        entering = self.focused is not self._lower.rows
+        self.set_class(entering, "-measuring")
+        self.set_focus((self._lower if entering else self._table).rows)
+        self._follow_cursor()
+
+    def action_find(self) -> None:
+        def found(piece: Slice | None) -> None:
+            if piece:
+                self._jump(piece, self._requirement)
+
+        slices = self.session.baseline.slicing.slices
+        choices = [Choice(piece.name, piece, piece.axis) for piece in slices]
+        self.app.push_screen(Picker("Find a slice", choices), found)
+
+    def action_about(self) -> None:
+        self.app.push_screen(words.AboutPage(self._detail(), self.session))
+
+    def action_copy(self) -> None:
+        self.copy(self._sentences()[0])
+
+
+def _next(options: Sequence[T], current: T, step: int = 1) -> T:
+    return options[(options.index(current) + step) % len(options)]

@@ -10,13 +10,13 @@ from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical, VerticalScroll
+from textual.message import Message
 from textual.screen import Screen
 from textual.widgets import Footer, Static
 
-from requal_tui.sample_runs import SAMPLES
-
 from .loading import Request
 from .looks import cell, plain, tone
+from .samples import SAMPLES
 from .virtual_list import VirtualList
 
 NAME_WIDTH = 19
@@ -43,6 +43,9 @@ requal compares two **runs**: files of results that two models gave on the same 
         Binding("escape", "app.cancel_load", "Cancel", tooltip="Cancel loading")
     ]
 
+    class Ready(Message):
+        """The app's default screen is mounted after the app is."""
+
     def __init__(self) -> None:
         super().__init__()
         self._steps: list[str] | None = None
@@ -56,6 +59,9 @@ requal compares two **runs**: files of results that two models gave on the same 
                 yield Static()
             yield VirtualList(self._line)
         yield Footer(compact=True, show_command_palette=False)
+
+    def on_mount(self) -> None:
+        self.post_message(self.Ready())
 
     def show_loading(self) -> None:
         self._steps = []
