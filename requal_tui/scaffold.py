@@ -15,6 +15,7 @@ from requal_tui.config.settings import CANDIDATE, STUDY_FILE, Settings
 from requal_tui.errors import BadInputError
 from requal_tui.files import os_errors, replacing
 from requal_tui.gate.ledger import LEDGER_FILE, LOCK_FILE
+from requal_tui.plan.mix_file import with_traffic_mix
 from requal_tui.runs.locations import relative_location, split_location
 from requal_tui.study import Study, load_baseline
 
@@ -28,12 +29,13 @@ def create_study(
 ) -> Study:
     """Write a study for these settings, whose paths may be relative to another folder.
 
-    Nothing is overwritten, and the candidate is not opened.
+    Nothing is overwritten, and the candidate is not opened. Items that `requal sample` drew bring
+    their axes, traffic mix and window with them.
     """
     for name in (STUDY_FILE, *GATE_FILES, LEDGER_FILE):
         if (folder / name).exists():
             raise BadInputError(f"{folder / name}: already there, and init overwrites nothing")
-    baseline = load_baseline(settings, trust=trust)
+    baseline = with_traffic_mix(load_baseline(settings, trust=trust), keep_axes=bool(settings.by))
     runs = {
         name: relative_location(at, settings.folder, folder) for name, at in settings.runs.items()
     }

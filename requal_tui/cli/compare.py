@@ -67,6 +67,11 @@ def init(
         say(
             f"Wrote {folder / 'requal.toml'} and a draft {folder / 'gate.toml'}.",
             *study.baseline().notes,
+            *(
+                ["The aggregate is weighted back to the sample's traffic."]
+                if study.gate().mix
+                else []
+            ),
             "",
         )
     print_forecast(study, output_format)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import click
 
 from requal_tui import __version__
-from requal_tui.cli import app, compare, find, ledger
+from requal_tui.cli import app, compare, find, ledger, monitor, plan, report, sample
 from requal_tui.errors import Exit, RequalError, bug_report
 from requal_tui.text import inert
 
@@ -31,7 +31,16 @@ class _Root(click.Group):
     cls=_Root,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     subcommand_metavar="[STUDY | OLD NEW | COMMAND ...]",
-    commands=[*app.COMMANDS, *compare.COMMANDS, *ledger.COMMANDS, *find.COMMANDS],
+    commands=[
+        *app.COMMANDS,
+        *compare.COMMANDS,
+        *ledger.COMMANDS,
+        *report.COMMANDS,
+        *plan.COMMANDS,
+        *sample.COMMANDS,
+        *find.COMMANDS,
+        *monitor.COMMANDS,
+    ],
 )
 @click.version_option(__version__, prog_name="requal")
 def requal() -> None:

@@ -1,0 +1,202 @@
+"""`requal sample`: a stratified draw from production logs."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from requal_tui import text
+from requal_tui.cli import options
+from requal_tui.cli.printing import say
+from requal_tui.config.reading import Reading
+from requal_tui.errors import BadInputError
+
+if TYPE_CHECKING:
+    from requal_tui.plan.known import Known
+    from requal_tui.plan.logs import Logs
+    from requal_tui.plan.sampler import Sample
+    from requal_tui.runs.frame import Run
+    from requal_tui.study import Study
+
+since = click.option("--since", metavar="DATE", help="The first day, or moment, of the traffic.")
+until = click.option("--until", metavar="DATE", help="Its last day, or moment, included.")
+
+
+@click.command(short_help="Draw a stratified sample from production logs.")
+@click.argument("location", metavar="FILE")
+@options.by
+@click.option(
+    "--per-slice", type=click.IntRange(1, 10**9), metavar="N", help="Items of each slice."
+)
+@click.option("--seed", type=click.IntRange(0, 2**62), default=0, metavar="S", help="[default: 0]")
+@click.option(
+    "-o",
+    "--output",
+    required=True,
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="A .jsonl, .json, .csv, .tsv or .parquet file.",
+)
+@since
+@until
+@click.option(
+    "--study",
+    "folder",
+    type=click.Path(path_type=Path),
+    metavar="STUDY",
+    help="Top it up: none of its items and, without --per-slice, its labelling plan's counts.",
+)
+@click.option(
+    "--exclude",
+    multiple=True,
+    metavar="FILE|STUDY",
+    help="Leave out the items that it has; repeatable.",
+)
+@options.column
+@click.option("--records", metavar="PATH", help="Where the records are in a nested JSON file.")
+@options.trust
+@options.output_format()
+def sample(
+    location: str,
+    by: tuple[str, ...],
+    per_slice: int | None,
+    seed: int,
+    output: Path,
+    since: str | None,
+    until: str | None,
+    folder: Path | None,
+    exclude: tuple[str, ...],
+    column: tuple[str, ...],
+    records: str | None,
+    trust: bool,
+    output_format: str,
+) -> None:
+    """Draw rows from logs of any size: a file, a folder or a glob. The same seed gives the same
+    items. The traffic's mix and window go in a file beside the sample, where `init` finds them.
+
+    \b
+    Examples:
+      requal sample logs.jsonl --by language --per-slice 300 --seed 1 -o items.jsonl
+      requal sample 'logs/*.gz' --by tenant --per-slice 200 --since 2026-11-01 -o items.jsonl
+      requal sample logs.jsonl --study study -o more.jsonl
+    """
+    if folder is None and not (by and per_slice):
+        raise click.UsageError("Give --by FIELD and --per-slice N, or --study STUDY.")
+    if by and not per_slice:
+        raise click.UsageError("--by needs --per-slice; the labelling plan has the study's slices.")
+    from requal_tui.plan.known import known_items
+    from requal_tui.plan.logs import Logs, period_of
+    from requal_tui.plan.sample_file import check_output, study_files, write_sample
+    from requal_tui.plan.sampler import draw_per_slice
+    from requal_tui.runs.load import run_files
+    from requal_tui.study import Study
+
+    named = [Path(each) for each in exclude if (Path(each) / "requal.toml").is_file()]
+    studies = [Study(each, trust=trust) for each in filter(None, (folder, *named))]
+    files = [each for each in exclude if Path(each) not in named]
+    inputs = [path for each in (location, *files) for path in run_files(each)]
+    inputs += [path for study in studies for path in study_files(study.folder)]
+    top_up = bool(studies or files)
+    check_output(output, inputs, top_up=top_up)
+
+    mapped = studies[0].settings().reading.columns if studies else {}
+    reading = Reading(options.columns_from(column), records)
+    logs = Logs(location, reading, period_of(since, until), mapped)
+    held = [run for study in studies for run in _runs_of(study)]
+    for each in files:
+        held += [
+            batch.run for batch in Logs(each, study_columns={**mapped, **reading.columns}).batches()
+        ]
+    known = known_items(held)
+    if folder and not by:
+        drawn = _top_up(studies[0], logs, per_slice, seed, known)
+    else:
+        drawn = draw_per_slice(logs, by, per_slice or 0, seed, known)
+    _print_sample(drawn, output, write_sample(drawn, output, top_up=top_up), output_format)
+
+
+def _runs_of(study: "Study") -> list["Run"]:
+    baseline = study.baseline()
+    return [run for run in (baseline.incumbent.run, baseline.listed) if run]
+
+
+def _top_up(
+    study: "Study", logs: "Logs", per_slice: int | None, seed: int, known: "Known"
+) -> "Sample":
+    from requal_tui.plan.forecast import forecast
+    from requal_tui.plan.labelling import plan_after, plan_before
+    from requal_tui.plan.sampler import draw_counts
+
+    baseline = study.baseline()
+    if per_slice:
+        slices = baseline.slicing.slices
+        counts = dict.fromkeys(slices[1:] or slices, per_slice)
+    else:
+        result = study.last_judged()
+        plan = (
+            plan_after(result)
+            if result
+            else plan_before(baseline, forecast(baseline, study.gate()))
+        )
+        if not plan.items:
+            raise BadInputError(
+                f"{study.folder}: the labelling plan adds nothing. {' '.join(plan.sentences)}\n"
+                "Give --per-slice N to draw all the same."
+            )
+        counts = {addition.slice: addition.more for addition in plan.additions}
+    return draw_counts(logs, baseline.slicing.axes, counts, seed, known)
+
+
+def _print_sample(drawn: "Sample", output: Path, mix: Path, output_format: str) -> None:
+    from requal_tui.report.as_json import dumps
+    from requal_tui.report.tables import Column, Line, Table, number, print_table
+
+    traffic = drawn.traffic
+    if output_format == "json":
+        document = {
+            "sample": str(output),
+            "mix": str(mix),
+            "seed": drawn.seed,
+            "items": drawn.items,
+            "rows": len(drawn.rows),
+            "requests": traffic.requests,
+            "window": traffic.window,
+            "outside_window": traffic.outside,
+            "undated": traffic.undated,
+            "excluded": drawn.excluded,
+            "slices": [asdict(stratum) for stratum in drawn.strata],
+        }
+        print(dumps(document))
+        return
+    columns = [Column("slice"), number("requests"), number("share"), number("drawn"), Column("")]
+    lines = [
+        Line(
+            [
+                s.name,
+                f"{s.requests:,}",
+                text.percent(s.requests / traffic.requests),
+                f"{s.drawn:,}",
+                f"{s.wanted - s.drawn:,} short" if s.drawn < s.wanted else "",
+            ]
+        )
+        for s in drawn.strata
+    ]
+    print_table(Table(columns, lines))
+    window = f" of {traffic.window}" if traffic.window else ""
+    say(
+        "",
+        f"Drew {text.counted(drawn.items, 'item')} from "
+        f"{text.counted(traffic.requests, 'request')}{window}, with seed {drawn.seed}.",
+    )
+    causes = {
+        "outside the window": traffic.outside,
+        "with no timestamp": traffic.undated,
+        "already in the set": drawn.excluded,
+    }
+    if left_out := [f"{count:,} {cause}" for cause, count in causes.items() if count]:
+        say(f"Left out: {text.listed(left_out)}.")
+    say(f"Wrote {output}, and the traffic's mix and window in {mix}.")
+
+
+COMMANDS = [sample]
