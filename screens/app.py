@@ -80,7 +80,7 @@ class RequalApp(App[None]):
         self.view = ""
         self.in_view: View | None = None
         """None while the start screen is."""
-        self.is_loading = False
+        self.is_loading = request is not None and session is None
         self.results_seen = False
         """Whether any results but a sample's have been on screen, for a study saved later."""
         self.scratch = ExitStack()

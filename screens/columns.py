@@ -30,7 +30,7 @@ class Layout(Protocol[T_contra]):
     def line(self, row: T_contra, width: int) -> Text: ...
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Column(Generic[T]):
     title: str
     text: Callable[[T], str]
@@ -42,7 +42,7 @@ class Column(Generic[T]):
     """As wide as its title, so that `text` is asked only for the rows that are drawn."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Plot(Generic[T]):
     change: Callable[[T], Estimate | None]
     style: Callable[[T], Style]

@@ -53,7 +53,8 @@ class User:
                 await asyncio.gather(*(w.wait() for w in running), return_exceptions=True)
                 await self.pilot.pause(0)
             await self.pilot.pause()
-            if any(not worker.is_finished for worker in self.app.workers):
+            busy = self.app.is_loading or any(not w.is_finished for w in self.app.workers)
+            if busy and not self.app.crash:
                 await self.settle()
 
     async def press(self, *keys):
