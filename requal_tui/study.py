@@ -10,6 +10,7 @@ from requal_tui.compare.baseline import Baseline, build_baseline
 from requal_tui.compare.comparison import Comparison, compare
 from requal_tui.compare.weights import Weights
 from requal_tui.config.gate_file import Edits, Gate, edit_gate, read_gate
+from requal_tui.config.outputs import guard_output
 from requal_tui.config.settings import (
     CANDIDATE,
     INCUMBENT,
@@ -39,7 +40,7 @@ from requal_tui.gate.sitting import Sitting, shares_at_freeze
 from requal_tui.gate.verdicts import Verdict
 from requal_tui.requirements import Requirement, load_requirements
 from requal_tui.runs.load import models_in, read_items, read_run, run_files
-from requal_tui.runs.locations import relative_location
+from requal_tui.runs.locations import relative_location, would_name
 
 T = TypeVar("T")
 Progress = Callable[[str], None]
@@ -317,6 +318,34 @@ class Study:
 
         return Signed(self._retrying(attempt))
 
+    def qualified(self, candidate: str | None = None) -> Result:
+        """Results that the ledger has judged: by default the last to pass. No look is spent."""
+        judged = self.require_unchanged().of(Act.JUDGED)
+        if judged and candidate is None:
+            passed = [entry for entry in judged if entry["verdict"] == Verdict.PASS]
+            candidate = self._candidate_of((passed or judged)[-1])
+        sitting = self._sit(candidate) if judged else None
+        if sitting is None or sitting.spends_a_look:
+            cause = f"{sitting.location}, as it is now, has not" if sitting else "no candidate has"
+            raise RefusedError(
+                f"{self.folder}: {cause} been judged, so there is no qualified run; "
+                "run `requal check` first"
+            )
+        return sitting.result(sitting.history, (), dry_run=False)
+
+    def guard_outputs(self, outputs: Sequence[Path], candidate: str | None = None) -> None:
+        """Refuse any that is, or would become, a file that this study reads."""
+        settings = self.settings()
+        judged = (entry["location"] for entry in self.history().of(Act.JUDGED))
+        given = [self._resolve(candidate)[1]] if candidate else []
+        locations = {*settings.runs.values(), *judged, *given}
+        inputs = [path for r in _requirements(settings, trust=self.trust) for path in r.files]
+        inputs += [path for each in locations for path in run_files(each, folder=self.folder)]
+        for output in outputs:
+            guard_output(output, inputs)
+            if any(would_name(each, output, folder=self.folder) for each in locations):
+                raise BadInputError(f"{output}: the study would read it as a run; write elsewhere")
+
     def _sit(self, candidate: str | None) -> Sitting:
         history = self.require_unchanged()
         name, location = self._resolve(candidate)
@@ -327,9 +356,11 @@ class Study:
         return Sitting(comparison, self.gate(), history, snapshot, results, location)
 
     def _sit_last(self) -> Sitting:
-        last = self.history().of(Act.JUDGED)[-1]
-        named = self.settings().runs.get(last["candidate"]) == last["location"]
-        return self._sit(last["candidate"] if named else str(self.folder / last["location"]))
+        return self._sit(self._candidate_of(self.history().of(Act.JUDGED)[-1]))
+
+    def _candidate_of(self, judged: Entry) -> str:
+        named = self.settings().runs.get(judged["candidate"]) == judged["location"]
+        return str(judged["candidate"] if named else self.folder / judged["location"])
 
     def _conclude(self, sitting: Sitting, *, dry_run: bool = False) -> Result:
         entry = sitting.entry()  # refuses a look too many, in a dry run too

@@ -62,21 +62,21 @@ def aligned(old: Run, new: Run) -> tuple[Run, list[str]]:
 
 def check_versions(old: Run, new: Run) -> list[str]:
     """For runs with no items in common, which must use the same validator versions overall."""
-    olds, news = _versions(old), _versions(new)
+    olds, news = validator_versions(old), validator_versions(new)
     if olds and news and olds != news:
         raise _versions_differ(old, new, ", ".join(olds), ", ".join(news))
     return _version_notes(old, new)
 
 
-def _versions(run: Run) -> list[str]:
+def validator_versions(run: Run) -> list[str]:
     column = run.frame.get_column("validator_version", default=pl.Series(dtype=pl.String))
     return sorted(column.drop_nulls().unique())
 
 
 def _version_notes(old: Run, new: Run) -> list[str]:
-    if bool(_versions(old)) == bool(_versions(new)):
+    if bool(validator_versions(old)) == bool(validator_versions(new)):
         return []
-    silent = new if _versions(old) else old
+    silent = new if validator_versions(old) else old
     return [f"{silent.source} names no validator version, so it may have been graded differently."]
 
 

@@ -160,6 +160,18 @@ def tally_one(cut: Cut, values: pl.Series) -> Scores:
     return _scores(cut, *_both_levels(frame, "value"), "value")
 
 
+def tally_counted(counts: pl.DataFrame, groups: int) -> Scores:
+    """From `group`, `value`, the `count` of such items, and a `cluster` where they have one."""
+    count, cluster = pl.col("count").cast(pl.Float64), pl.col("cluster")
+    items = counts.select("group", "value", count, weight=1.0)
+    clusters = counts.filter(cluster.is_not_null()).select(
+        "group", "cluster", "value", weight=count
+    )
+    alone = items.filter(counts["cluster"].is_null())
+    units = pl.concat([alone, _distinct(as_units(clusters, "value"), "value")], how="diagonal")
+    return _scores(Cut(items, groups), items, units.sort("group", "weight", "value"), "value")
+
+
 def tally(cut: Cut, old: pl.Series, new: pl.Series, *, paired: bool) -> Tally:
     if not paired:
         return Tally(tally_one(cut, old), tally_one(cut, new), None)

@@ -84,6 +84,17 @@ def weigh(
     return found
 
 
+def weigh_floors(
+    criteria: Sequence[Criterion], scores: Scores, slicing: Slicing, alpha: float
+) -> list[Evidence]:
+    """Floors on one run's `scores`, at most one for each slice."""
+    groups = [slicing.groups[criterion.slice] for criterion in criteria]
+    floors = np.zeros(len(slicing.slices))
+    floors[groups] = [criterion.limit for criterion in criteria]
+    shown = estimates(scores.mean, scores.interval(alpha, exact=True))
+    return list(map(_above(scores, floors, shown, alpha).at, groups))
+
+
 def _above(
     scores: Scores, floors: Floats, shown: Sequence[Estimate | None], alpha: float
 ) -> _Columns:

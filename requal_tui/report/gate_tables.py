@@ -15,17 +15,19 @@ from requal_tui.report.measures import (
     measure_label,
     measure_value,
 )
-from requal_tui.report.score_tables import standing_cell
+from requal_tui.report.score_tables import CHANGE, standing_cell
 from requal_tui.report.tables import Cell, Column, Line, Table, Tone, number
 
-CRITERIA_SHOWN = 60
-"""Past this, the per-slice criteria that pass or merely lack items are counted, not listed."""
+MEASURES_SHOWN = 10
+FEW_CRITERIA, CRITERIA_SHOWN = 60, 20
+"""With more than a few, those on slices that pass or merely lack items are mostly just counted."""
 
 
-def criteria_section(judgement: Judgement | None, most: int = CRITERIA_SHOWN) -> Section:
+def criteria_section(judgement: Judgement | None) -> Section:
     if judgement is None:
         return Section("Criteria", [])
     rulings = sorted(judgement.rulings, key=gravity)
+    most = FEW_CRITERIA if len(rulings) <= FEW_CRITERIA else CRITERIA_SHOWN
     shown, rest = rulings[:most], list[Ruling]()
     for ruling in rulings[most:]:
         grave = ruling.verdict is Verdict.FAIL or ruling.suspect or ruling.accepted
@@ -71,10 +73,10 @@ def _unlisted(rulings: Sequence[Ruling]) -> list[Block]:
     return [Paragraph(f"Per-slice criteria left out: {kinds}. The JSON has them all.", tone)]
 
 
-def operational_section(result: Result, most: int) -> Section:
-    """The whole set's rows; a slice's where the gate rules on it or it is among the `most` that
-    are worse than the whole set."""
-    rows = result.comparison.operational
+def operational_section(result: Result) -> Section:
+    """The whole set's rows; a slice's where the gate rules on it or it is clearly worse
+    than the whole set."""
+    rows, most = result.comparison.operational, MEASURES_SHOWN
     whole = {row.metric: row for row in rows if row.slice is WHOLE}
     ruled, worse = [], []
     for row in rows:
@@ -92,16 +94,19 @@ def operational_section(result: Result, most: int) -> Section:
         return Section(title, [])
     standings = [standing_cell(result.ruling_on(row.slice, row.metric)) for row in shown]
     gated = any(cell.text for cell in standings)
-    columns = [Column("measure"), *map(number, ("n", "old", "new", "change [95% CI]"))]
+    columns = [Column("measure"), *map(number, ("n", "old", "new", CHANGE))]
     lines = [
-        Line([*_operational_cells(row), *([standing] if gated else [])])
+        Line(
+            [*_operational_cells(row), *([standing] if gated else [])],
+            needs_asides=row.delta is None or row.delta.low is None,
+        )
         for row, standing in zip(shown, standings, strict=True)
     ]
     blocks: list[Block] = [Table([*columns, *([Column("gate")] if gated else [])], lines)]
     blocks += [Paragraph(bill) for row in whole.values() if (bill := bill_sentence(row))]
     if len(rows) > len(shown):
         more = f", {len(worse) - most:,} of them worse than the whole set" if worse[most:] else ""
-        blocks.append(remark(f"The JSON has {len(rows) - len(shown):,} more per slice{more}."))
+        blocks.append(remark(f"The JSON has {len(rows) - len(shown):,} more rows, by slice{more}."))
     return Section(title, blocks)
 
 

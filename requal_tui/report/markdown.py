@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from requal_tui import text
 from requal_tui.gate.result import Result
 from requal_tui.report.document import Block, Bullets, Command, Document, Paragraph
-from requal_tui.report.privacy import public_notes
+from requal_tui.report.privacy import shown_notes
 from requal_tui.report.summary import summary_document
 from requal_tui.report.tables import Cell, Table, Tone
 
@@ -14,7 +14,7 @@ _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 _MARKUP = re.compile(
     r"[\\`*|~$#]"
     r"|(?<![^\W_])_|_(?![^\W_])"  # within a word, an underscore is plain
-    r"|\[(?![−+?\d][−+?\d.,% ms]*, [−+?\d.,% ms]+\](?![(\[:]))"  # so is an interval
+    r"|\[(?![−+?\d][−+?\d.,% ms]*(, [−+?\d.,% ms]+| CI)\](?![(\[:]))"  # so is an interval
     r"|(?<=\])[(\[:]"
     r"|:(?=//)|(?<=www)\."  # a bare address would be a link
     r"|^[-+=](?=[-=]* |[-=]*$)|(?<=^\d)[.)](?= |$)|(?<=^\d\d)[.)](?= |$)",
@@ -26,7 +26,7 @@ WORD_JOINER = "&#8288;"
 
 def markdown(result: Result) -> str:
     """Fit for a pull request: it quotes no input or output."""
-    return as_markdown(summary_document(result, public_notes(result)))
+    return as_markdown(summary_document(result, shown_notes(result, quote=False)))
 
 
 def as_markdown(document: Document) -> str:

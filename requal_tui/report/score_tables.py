@@ -3,13 +3,18 @@
 from collections.abc import Callable, Sequence
 
 from requal_tui import text
-from requal_tui.compare.results import OVERALL, WHOLE, Estimate, Finding, Rate, Row
-from requal_tui.gate.result import Result
+from requal_tui.compare.results import OVERALL, WHOLE, Estimate, Finding, Rate, Row, Slice
+from requal_tui.compare.scoring import Rubric
+from requal_tui.gate.criteria import Kind
+from requal_tui.gate.result import Result, gravity
 from requal_tui.gate.verdicts import Ruling, Verdict
 from requal_tui.report.document import VERDICT_TONES, Block, Paragraph, Section, remark
-from requal_tui.report.sentences import finding_word, row_name, worst_first
+from requal_tui.report.sentences import finding_word, row_name, unsettled, worst_first
 from requal_tui.report.tables import Cell, Column, Line, Table, Tone, number
 
+RulingOf = Callable[[Row], Ruling | None]
+Sides = tuple[str, str]
+SIDES = ("old", "new")
 CHANGE = "change [95% CI]"
 SLICES_SHOWN = 25
 """Of the slices that raise no concern. Those that do are all shown."""
@@ -45,98 +50,120 @@ def score_table(
     subject: str,
     rows: Sequence[Row],
     name: Callable[[Row], str],
-    ruling: Callable[[Row], Ruling | None] = lambda row: None,
-    sides: tuple[str, str] = ("old", "new"),
+    ruling: RulingOf = lambda row: None,
+    sides: Sides = SIDES,
 ) -> Table:
     """A row that has no ruling shows its finding in the ruling's place."""
     rulings = [ruling(row) for row in rows]
-    gated = any(rulings)
     clustered = any(row.units < row.n for row in rows)
     columns = [
         Column(subject),
         number("n"),
         *([number("clusters")] if clustered else []),
         *map(number, (*sides, CHANGE)),
-        Column("gate" if gated else "finding"),
+        Column("gate" if all(rulings) else "gate or finding" if any(rulings) else "finding"),
     ]
     lines = []
     for row, ruled in zip(rows, rulings, strict=True):
         tone = finding_tone(row)
         standing = standing_cell(ruled) if ruled else Cell(finding_word(row), tone)
-        # A drop that is within its limit, or not yet past it, is still a drop.
-        unsaid = ruled and ruled.verdict is not Verdict.FAIL and row.finding is Finding.REGRESSION
-        cells = [
+        cells: list[Cell | str] = [
             name(row),
-            _count(row),
+            row.shown_n,
             *([f"{row.units:,}"] if clustered else []),
             rate_cell(row.incumbent),
             rate_cell(row.candidate),
             change_cell(row.delta),
-            Cell(f"{standing.text}, regression", Tone.OPEN) if unsaid else standing,
+            standing,
         ]
-        lines.append(Line([*cells], change=row.delta, tone=tone))
+        lines.append(Line(cells, _note(row, ruled), row.delta, tone))
     return Table(columns, lines)
 
 
-def _count(row: Row) -> str:
-    old, new = row.incumbent, row.candidate
-    return f"{old.n:,}/{new.n:,}" if old and new and row.pairs is None else f"{row.n:,}"
+def _note(row: Row, ruling: Ruling | None) -> str:
+    """What a row's standing leaves unsaid."""
+    if ruling is None:
+        return ""
+    on_score = (
+        ruling.criterion.metric == row.requirement and ruling.criterion.kind is not Kind.MIN_N
+    )
+    said = [] if on_score else [f"gate: {ruling.criterion.name}"]
+    if row.finding is Finding.REGRESSION and not (on_score and ruling.verdict is Verdict.FAIL):
+        within = on_score and ruling.verdict is Verdict.PASS
+        said.append("a regression, though within its limit" if within else "a regression")
+    return "; ".join(said)
 
 
-def chosen_slices(
-    rows: Sequence[Row], concerning: Callable[[Row], bool], most: int = SLICES_SHOWN
+def _chosen(
+    rows: Sequence[Row], concerning: Callable[[Row], bool]
 ) -> tuple[list[Row], list[Block]]:
     """The first of `rows` and every one of concern, with a word on the rest."""
-    shown = [row for place, row in enumerate(rows) if place <= most or concerning(row)]
+    shown = [row for place, row in enumerate(rows) if place <= SLICES_SHOWN or concerning(row)]
     if len(shown) == len(rows):
         return shown, []
     rest = text.counted(len(rows) - len(shown), "more slice")
-    return shown, [remark(f"Left out: {rest} with no sign of a drop. The JSON has every row.")]
+    return shown, [remark(f"Left out: {rest}, none a regression. The JSON has every row.")]
 
 
-def _ruling_of(result: Result) -> Callable[[Row], Ruling | None]:
-    """The whole set's rulings go with the row that has the weighting they were judged on."""
-    weighting = result.judgement.weighting if result.judgement else None
+def slices_section(result: Result) -> Section:
+    """A slice stands as its gravest criterion does, be that on its score or on anything else."""
+    on_score, gravest = result.ruling_on_row, dict[Slice, Ruling]()
+    for ruling in unsettled(result):
+        gravest.setdefault(ruling.criterion.slice, ruling)
 
-    def ruling(row: Row) -> Ruling | None:
-        judged = row.slice is not WHOLE or row.mix == weighting
-        return result.ruling_on(row.slice, row.requirement) if judged else None
+    def standing(row: Row) -> Ruling | None:
+        own, other = on_score(row), None if row.slice is WHOLE else gravest.get(row.slice)
+        return min(filter(None, (own, other)), key=gravity, default=None)
 
-    return ruling
+    title = "Slices, worst first" if result.comparison.baseline.slicing.axes else "Score"
+    return Section(title, slice_blocks(result.comparison.rows, standing), plotted=True)
 
 
-def slices_section(result: Result, most: int = SLICES_SHOWN) -> Section:
-    ruling = _ruling_of(result)
-
+def slice_blocks(rows: Sequence[Row], ruling: RulingOf, sides: Sides = SIDES) -> list[Block]:
     def concerning(row: Row) -> bool:
         ruled = ruling(row)
         return is_drop(row) or bool(ruled and (ruled.suspect or ruled.verdict is Verdict.FAIL))
 
-    rows, left_out = chosen_slices(worst_first(result.comparison.rows), concerning, most)
-    table = score_table("slice", rows, lambda row: row.slice.name, ruling)
-    return Section("Slices, worst first" if rows[1:] else "Score", [table, *left_out], plotted=True)
+    shown, left_out = _chosen(worst_first(rows), concerning)
+    return [score_table("slice", shown, lambda row: row.slice.name, ruling, sides), *left_out]
 
 
 def requirements_section(result: Result) -> Section:
-    rubric = result.comparison.baseline.rubric
+    rows, rubric = result.comparison.rows, result.comparison.baseline.rubric
+    return Section("Requirements", requirement_blocks(rows, rubric, result.ruling_on_row))
+
+
+def requirement_blocks(
+    rows: Sequence[Row], rubric: Rubric, ruling: RulingOf, sides: Sides = SIDES
+) -> list[Block]:
     if len(rubric.parts) == 1 and not rubric.recorded_overall:
-        return Section("Requirements", [])  # the one requirement is `overall` over again
-    ruling = _ruling_of(result)
-    rows = [row for row in result.comparison.rows if row.requirement != OVERALL]
+        return []  # the one requirement is `overall` over again
+    rows = [r for r in rows if r.requirement != OVERALL and (r.slice is WHOLE or is_drop(r))]
     rows.sort(key=lambda row: row.delta.value if row.delta else -2)
     whole = [row for row in rows if row.slice is WHOLE]
-    blocks: list[Block] = [score_table("requirement", whole, row_name, ruling)] if whole else []
-    if drops := [row for row in rows if row.slice is not WHOLE and is_drop(row)]:
-        blocks += [
-            Paragraph("Within a slice, these fell:"),
-            score_table("requirement", drops, row_name, ruling),
-        ]
-    return Section("Requirements", blocks)
+    blocks: list[Block] = []
+    if whole:
+        blocks.append(score_table("requirement", whole, row_name, ruling, sides))
+    within = [row for row in rows if row.slice is not WHOLE]
+    drops = [row for place, row in enumerate(within) if place < SLICES_SHOWN or not row.suspect]
+    if drops:
+        blocks.append(Paragraph("Within a slice, these fell:"))
+        blocks.append(score_table("requirement", drops, row_name, ruling, sides))
+    if more := len(within) - len(drops):
+        blocks.append(remark(f"Left out: {more:,} more that are only suspect. The JSON has them."))
+    return blocks
 
 
 def weighted_section(result: Result) -> Section:
-    ruling = _ruling_of(result)
-    rows = [r for r in result.weighted if r.requirement == OVERALL or is_drop(r) or ruling(r)]
+    ruling = result.ruling_on_row
+    fallen = {r.requirement for r in result.comparison.rows if r.slice is WHOLE and is_drop(r)}
+    rows = [
+        row
+        for row in result.weighted
+        if row.requirement == OVERALL
+        or ruling(row)
+        or (is_drop(row) and row.requirement not in fallen)
+    ]
 
     def name(row: Row) -> str:
         if row.mix is None:
@@ -154,7 +181,7 @@ def weighted_section(result: Result) -> Section:
     return Section("The whole set, weighted", blocks)
 
 
-def fair_section(result: Result, most: int = SLICES_SHOWN) -> Section:
+def fair_section(result: Result) -> Section:
     title = "Fair comparison: the existing prompt and the re-tuned one"
     if not result.fair:
         return Section(title, [])
@@ -164,10 +191,10 @@ def fair_section(result: Result, most: int = SLICES_SHOWN) -> Section:
         fair = by_slice[row.slice]
         return any(map(is_drop, (fair.existing, fair.retuned, fair.gap)))
 
-    rows, left_out = chosen_slices(worst_first(f.retuned for f in result.fair), concerning, most)
+    rows, left_out = _chosen(worst_first(f.retuned for f in result.fair), concerning)
     shown = [by_slice[row.slice] for row in rows]
 
-    def table(rows: list[Row], sides: tuple[str, str]) -> Table:
+    def table(rows: list[Row], sides: Sides) -> Table:
         return score_table("slice", rows, lambda row: row.slice.name, sides=sides)
 
     return Section(

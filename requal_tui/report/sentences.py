@@ -3,7 +3,7 @@
 They hold names from users' files, so whoever shows them makes them inert.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from requal_tui import text
 from requal_tui.compare.results import OVERALL, WHOLE, Finding, Row
@@ -40,10 +40,13 @@ def verdict_line(result: Result) -> str:
 
 def headline(result: Result) -> str:
     """The total's change, and the row that most contradicts it."""
-    rows = result.comparison.rows
+    return rows_headline(result.comparison.rows, "No item was scored in both runs.")
+
+
+def rows_headline(rows: Sequence[Row], if_unscored: str) -> str:
     whole = rows[0]
     if whole.delta is None:
-        return "No item was scored in both runs."
+        return if_unscored
     moved = _moved(whole.delta.value)
     lead = f"The score {moved} points" if moved else "The score is unchanged"
     drops = [r for r in rows[1:] if r.delta and r.finding is Finding.REGRESSION]

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from requal_tui import text
 from requal_tui.gate.result import Result
 from requal_tui.report import sentences
 from requal_tui.report.document import (
@@ -23,7 +22,7 @@ from requal_tui.report.score_tables import (
 )
 from requal_tui.report.tables import Tone
 
-MEASURES_SHOWN = 10
+NOTES_SHOWN = 30
 
 
 def summary_document(result: Result, notes: Sequence[str]) -> Document:
@@ -32,17 +31,29 @@ def summary_document(result: Result, notes: Sequence[str]) -> Document:
         verdict_paragraph(result),
         opening(result),
         [
-            slices_section(result),
-            weighted_section(result),
-            requirements_section(result),
-            operational_section(result, MEASURES_SHOWN),
-            fair_section(result),
-            criteria_section(result.judgement),
-            Section("Gaps", bullets(sentences.gap_sentences(result))),
+            *evidence_sections(result),
             Section("Record", bullets(sentences.record_sentences(result))),
-            Section("Notes", bullets([*notes, *sentences.reading_sentences(result)])),
+            notes_section(result, notes),
         ],
     )
+
+
+def evidence_sections(result: Result) -> list[Section]:
+    return [
+        slices_section(result),
+        weighted_section(result),
+        requirements_section(result),
+        operational_section(result),
+        fair_section(result),
+        criteria_section(result.judgement),
+        Section("Gaps", bullets(sentences.gap_sentences(result))),
+    ]
+
+
+def notes_section(result: Result, notes: Sequence[str]) -> Section:
+    more = [f"The JSON has {len(notes) - NOTES_SHOWN:,} more notes."] if notes[NOTES_SHOWN:] else []
+    reading = sentences.reading_sentences(result)
+    return Section("Notes", bullets([*notes[:NOTES_SHOWN], *more, *reading]))
 
 
 def title(result: Result) -> str:
@@ -61,7 +72,6 @@ def opening(result: Result) -> list[Block]:
     blocks: list[Block] = [Paragraph(sentences.headline(result), Tone.STRONG)]
     if result.judgement:
         blocks.append(Paragraph(sentences.tally_sentence(result.judgement)))
-    if gaps := len(sentences.gap_sentences(result)):
-        kinds = text.counted(gaps, "kind")
-        blocks.append(Paragraph(f"Some evidence is missing: {kinds} of gap, below.", Tone.OPEN))
+    if result.comparison.gaps:
+        blocks.append(Paragraph("Some evidence is missing; see Gaps.", Tone.OPEN))
     return [*blocks, remark(sentences.pairing_sentence(result))]

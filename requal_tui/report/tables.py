@@ -21,7 +21,8 @@ from requal_tui.compare.results import Estimate
 from requal_tui.report.plot import Scale, interval_plot, plot_heading
 
 GAP = "  "
-PIPED_WIDTH = 100
+PIPED_WIDTH = 110
+WIDEST_PROSE = 100
 NARROWEST_PLOT, WIDEST_PLOT = 11, 31
 
 
@@ -68,6 +69,8 @@ class Line:
     """For the interval plot."""
     tone: Tone = Tone.PLAIN
     """Of the plot."""
+    needs_asides: bool = False
+    """They are its only intervals, so a narrow terminal puts them on the next line."""
 
     @property
     def full_cells(self) -> list[Cell]:
@@ -94,7 +97,7 @@ class Page:
     width: int = PIPED_WIDTH
     colour: bool = False
     wraps: bool = False
-    """Piped sentences stay on one line each, for grep and for logs that wrap by themselves."""
+    """Piped sentences and rows stay whole, for grep and for logs that wrap by themselves."""
 
     @classmethod
     def of_stdout(cls) -> "Page":
@@ -112,7 +115,7 @@ class Page:
     def prose(self, raw: str, tone: Tone = Tone.PLAIN, lead: str = "") -> list[str]:
         """Inert lines that hang after `lead`. No name or number is split."""
         line = text.one_line(raw)
-        room = max(10, min(self.width, PIPED_WIDTH) - len(lead))
+        room = max(10, min(self.width, WIDEST_PROSE) - len(lead))
         parts = [line]
         if self.wraps:
             parts = textwrap.wrap(line, room, break_long_words=False, break_on_hyphens=False)
@@ -132,7 +135,7 @@ def table_lines(table: Table, page: Page) -> Iterator[str]:
         [Cell(text.one_line(c.text), c.tone, text.one_line(c.aside)) for c in line.full_cells]
         for line in table.lines
     ]
-    slots = _fit(table, titles, grid, page.width)
+    slots = _fit(table, titles, grid, page.width if page.wraps else sys.maxsize)
     scale = table.scale
     plot_width = min(WIDEST_PLOT, page.width - _total(slots) - len(GAP))
     if plot_width < NARROWEST_PLOT:
@@ -150,6 +153,9 @@ def table_lines(table: Table, page: Page) -> Iterator[str]:
     for line, cells in zip(table.lines, grid, strict=True):
         plot = interval_plot(line.change, scale, plot_width).rstrip() if scale else ""
         yield from drawn(cells, page.paint(plot, line.tone))
+        if line.needs_asides and not any(slot.aside for slot in slots):
+            asides = [f"{t.text} {c.aside}" for t, c in zip(titles, cells, strict=True) if c.aside]
+            yield from page.prose(", ".join(asides), Tone.QUIET, lead="  ↳ ") if asides else ()
         if line.note:
             yield from page.prose(line.note, Tone.QUIET, lead="  ↳ ")
 

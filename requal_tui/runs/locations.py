@@ -3,6 +3,7 @@
 import glob
 import os
 import re
+from fnmatch import fnmatch
 from pathlib import Path
 
 from requal_tui.errors import BadInputError
@@ -46,6 +47,16 @@ def run_files(location: str, *, folder: Path = Path()) -> tuple[Path, ...]:
         files.update(_within(match, location) if match.is_dir() else [match])
         _check_count(len(files), location)
     return tuple(sorted(files))
+
+
+def would_name(location: str, path: Path, *, folder: Path = Path()) -> bool:
+    """Whether a file at `path` would be read as part of the location. Neither need exist yet."""
+    pattern = os.path.expanduser(split_location(location)[0])  # noqa: PTH111 - it never raises
+    named, target = os.path.realpath(folder / pattern), Path(os.path.realpath(path))
+    places = [target, *(target.parents if target.suffix.lower() in SUFFIXES else ())]
+    if "**" in named:
+        return any(fnmatch(str(place), named.replace("**/", "*")) for place in places)
+    return any(str(place) == named or place.match(named) for place in places)
 
 
 def _within(folder: Path, location: str) -> list[Path]:
