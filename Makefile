@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test
+.PHONY: bench demo test
 
 demo: .venv/.app
 	@$(BIN)/requal demo
@@ -12,6 +12,10 @@ test: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/pytest -q -n auto
 
+# For example: make bench BENCH="compare growth --rounds 1"
+bench: .venv/.bench
+	$(BIN)/python -m benchmarks $(BENCH)
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
@@ -21,4 +25,8 @@ $(BIN)/python:
 
 .venv/.dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install -q -e '.[dev]'
+	@touch $@ .venv/.app
+
+.venv/.bench: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -e '.[bench]'
 	@touch $@ .venv/.app

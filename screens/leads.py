@@ -23,7 +23,7 @@ from .session import ItemSet, Selection
 from .virtual_list import VirtualList
 
 FIGURES = (("n", 8), ("old", 6), ("new", 6), ("change [95% CI]", 23), ("", 9))
-NARROWEST_NAME, WIDEST_NAME, WIDEST_PLOT = 24, 52, 41
+NARROWEST_NAME, WIDEST_NAME, WIDEST_PLOT = 36, 52, 41
 
 
 class LeadsScreen(View):
@@ -118,8 +118,10 @@ Read its items; to gate on it, declare it as a slice and test it on new items.
     @staticmethod
     def _shown_figures(width: int) -> list[int]:
         """A narrow terminal keeps n, and the change with its interval."""
-        roomy = width >= NARROWEST_NAME + sum(size for _, size in FIGURES)
-        return list(range(len(FIGURES))) if roomy else [0, 3]
+        for kept in ([0, 1, 2, 3, 4], [0, 3, 4]):
+            if width >= NARROWEST_NAME + sum(FIGURES[i][1] for i in kept):
+                return kept
+        return [0, 3]
 
     def _plot_width(self, width: int) -> int:
         room = width - WIDEST_NAME - sum(size for _, size in FIGURES) - 3

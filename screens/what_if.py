@@ -106,9 +106,7 @@ gate before the freeze.
         def build() -> tuple[tuple[str, ...], WhatIf, Scenario]:
             axes = mixable_axes(result.comparison)
             if not axes:
-                raise BadInputError(
-                    "A mix needs an axis of two or more slices that do not overlap."
-                )
+                raise BadInputError("A mix needs two or more slices that do not overlap.")
             asked = (wanted if wanted in axes else axes[0], chosen.requirement, mix)
             same = old and (old.axis, old.requirement, old.mix) == asked
             model = old if old and same else WhatIf(result.comparison, *asked)

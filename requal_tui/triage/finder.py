@@ -15,7 +15,7 @@ from requal_tui.compare.rows import paired_rows
 from requal_tui.compare.scoring import RESULT
 from requal_tui.compare.tally import TIE, tally
 from requal_tui.errors import BadInputError, suggest
-from requal_tui.stats.finder import find_leads
+from requal_tui.stats.finder import Search, find_leads
 from requal_tui.triage.finder_fields import Field, searchable_fields
 
 MIN_UNITS = 30
@@ -100,9 +100,7 @@ def search(
         known = suggest(requirement, baseline.rubric.names)
         raise BadInputError(f'no requirement "{requirement}"; {known}')
     if not comparison.paired:
-        raise BadInputError(
-            "the slice finder needs the same items in both runs; these are unpaired"
-        )
+        raise BadInputError("these runs are unpaired, and the finder needs the same items in both")
     progress("Reading the items' fields")
     scored = _scored(comparison, requirement)
     items = scored.filter(~pl.col("hidden"))
@@ -121,18 +119,13 @@ def search(
         unit=changed["unit"].to_numpy(),
         seed=seed,
     )
-    folded: dict[int, list[Slice]] = {}
-    for lead in found.leads:
-        if lead.folded_under is None:
-            folded[lead.candidate] = []
-        else:
-            folded[lead.folded_under].append(candidates[lead.candidate].piece)
+    folded = _sharpest(found, candidates, changed)
     pieces = [candidates[index].piece for index in folded]
     members = [_items_in(piece, fields) for piece in pieces]
     whole, *rows = _rows(comparison, requirement, [WHOLE, *pieces], [items["item"], *members])
     if rows and whole.delta and whole.delta.high is not None and whole.delta.high < 0:
         drop = text.points(-whole.delta.value)
-        notes.append(f"The whole set fell {drop} points; a lead that fell no further is not why.")
+        notes.append(f"The whole set fell {drop} points; weigh each lead against that.")
     leads = tuple(
         Lead(
             row,
@@ -223,6 +216,32 @@ def _candidates(
             break
         candidates += more
     return sorted(candidates, key=lambda c: (-c.size, len(c.piece.parts), c.piece.name))
+
+
+def _sharpest(
+    found: Search, candidates: Sequence[_Candidate], changed: pl.DataFrame
+) -> dict[int, list[Slice]]:
+    """Each listed lead with those folded under it, headed by the one that says the most anew.
+
+    A wide slice can outrank the true one within it by also holding part of an earlier lead.
+    """
+    families: dict[int, list[int]] = {}
+    for lead in found.leads:
+        head = lead.candidate if lead.folded_under is None else lead.folded_under
+        families.setdefault(head, []).append(lead.candidate)
+    unexplained, unit = changed["change"].to_numpy().copy(), changed["unit"].to_numpy()
+
+    def evidence(index: int) -> float:
+        slots = candidates[index].changed
+        sums = np.bincount(unit[slots], unexplained[slots])
+        return round(float(-sums.sum() / max(np.linalg.norm(sums), TIE)), 9)
+
+    folded = {}
+    for family in families.values():
+        head = max(family, key=evidence)
+        folded[head] = [candidates[index].piece for index in family if index != head]
+        unexplained[candidates[head].changed] = 0
+    return folded
 
 
 def _items_in(piece: Slice, fields: Sequence[Field]) -> pl.Series:

@@ -52,6 +52,8 @@ def _facets(comparison: Comparison) -> list[Facet]:
     items = comparison.baseline.items
     declared = {f.name: f for axis in comparison.baseline.slicing.axes for f in axis.facets}
     taken = {facet.column for facet in declared.values() if not facet.pattern}
+    runs = filter(None, (comparison.old.run, comparison.baseline.listed))
+    taken |= {FIELD + run.origins.get("cluster", "") for run in runs}
     columns = [c for c in items.columns if c.startswith(FIELD) or c == "split"]
     if "expected" in items and items["expected"].n_unique() <= FEW_VALUES:
         columns.append("expected")

@@ -42,9 +42,8 @@ class Part:
         if self.flips_at is None:
             return f"No share of {name} alone changes the total's sign."
         side = "above" if self.delta.value < 0 else "below"
-        return (
-            f"The total is a loss when {name} is {side} {text.percent(self.flips_at)} of traffic."
-        )
+        share = text.percent(self.flips_at)
+        return f"The total is a loss when {name} is {side} {share} of traffic."
 
 
 @dataclass(frozen=True, slots=True)

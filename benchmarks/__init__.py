@@ -1,0 +1,1 @@
+"""Whole-process benchmarks; run them with `make bench`."""

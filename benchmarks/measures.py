@@ -1,0 +1,229 @@
+"""Each measure, as a ratio to something timed on the same machine in the same minute."""
+
+import json
+import math
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+from benchmarks.processes import BenchmarkError, Finished, alternated, in_terminal, run
+
+HERE = Path(__file__).resolve().parent
+SMALL, MEDIUM, LARGE, HUGE = 2_400, 100_000, 1_000_000, 10_000_000
+REQUAL = (sys.executable, "-m", "requal_tui")
+RUNS = ("old.jsonl", "new.jsonl")
+RECORDED = (*RUNS, "--by", "slice")
+SCORED = (*RECORDED, "--requirements", "six.toml")
+SCRIPT = (sys.executable, str(HERE / "plain_script.py"), *RUNS)
+FLOOR = (sys.executable, "-c", f"import polars; runs = [polars.read_ndjson(p) for p in {RUNS}]")
+BARE_APP = """
+from textual.app import App
+from textual.widgets import Static
+
+class Bare(App):
+    def compose(self):
+        yield Static("ready")
+
+Bare().run()
+"""
+DOWN = "\x1b[B"
+# What is timed, its key, and words that only the finished repaint has.
+KEYS = (
+    ("scroll the slices", DOWN, "billing:"),
+    ("drill down", "\r", '"title"'),
+    ("scroll the pairs", DOWN, "▌"),
+    ("switch screen", "4", "DD.MM.YYYY"),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Figure:
+    name: str
+    value: float
+    against: float
+    unit: str
+    target: float
+    at_least: bool = False
+
+    @property
+    def ratio(self) -> float:
+        return self.value / self.against
+
+    @property
+    def met(self) -> bool:
+        return self.ratio >= self.target if self.at_least else self.ratio <= self.target
+
+
+@dataclass(frozen=True, slots=True)
+class Bench:
+    scratch: Path
+    rounds: int
+    scale: float
+
+    def size(self, rows: int) -> int:
+        return max(SMALL, round(rows * self.scale))
+
+    def data(self, kind: str, rows: int) -> Path:
+        folder = self.scratch / f"{kind}-{rows}"
+        if not folder.exists():
+            run(
+                [sys.executable, "-m", "benchmarks.workload", str(folder), kind, str(rows)],
+                HERE.parent,
+            )
+        return folder
+
+    def race(self, *entries: tuple[Sequence[str], Path]) -> list[list[Finished]]:
+        return alternated(self.rounds, *(partial(run, *entry) for entry in entries))
+
+
+def _seconds(runs: Sequence[Finished]) -> float:
+    return median(each.seconds for each in runs)
+
+
+def _megabytes(runs: Sequence[Finished]) -> float:
+    return median(each.peak_bytes for each in runs) / 1e6
+
+
+def check_agreement(requal_json: str, script_output: str) -> None:
+    """Raise unless both print the same rows, with the same counts and p-values."""
+    ours = {
+        (row["slice"].get("slice", "all"), row["requirement"]): row
+        for row in json.loads(requal_json)["rows"]
+    }
+    theirs = {(w[0], w[1]): w[2:] for w in map(str.split, script_output.splitlines())}
+    if ours.keys() != theirs.keys():
+        raise BenchmarkError(f"only one program has the rows {sorted(ours.keys() ^ theirs.keys())}")
+    for key, (*counts, p) in theirs.items():
+        cells = [str(ours[key]["pairs"][c]) for c in ("both", "regressed", "fixed", "neither")]
+        our_p = ours[key]["mcnemar_p"]
+        if cells != counts or not math.isclose(our_p, float(p), rel_tol=1e-6, abs_tol=1e-250):
+            raise BenchmarkError(
+                f"{key}: requal has {cells}, p={our_p}; the script {counts}, p={p}"
+            )
+
+
+def compare(bench: Bench) -> Iterator[Figure]:
+    pairs = bench.size(MEDIUM)
+    folder, command = bench.data("outputs", pairs), (*REQUAL, "compare", *SCORED)
+    answer = run([*command, "--format", "json"], folder).output
+    ours, script, floor = bench.race(
+        (command, folder), ((*SCRIPT, "schema.json"), folder), (FLOOR, folder)
+    )
+    check_agreement(answer, script[0].output)
+    name, seconds = f"{pairs:,} pairs", _seconds(ours)
+    yield Figure(f"{name}: script ÷ compare", _seconds(script), seconds, "s", 8, at_least=True)
+    yield Figure(f"{name}: compare ÷ floor", seconds, _seconds(floor), "s", 4)
+
+
+def recorded(bench: Bench) -> Iterator[Figure]:
+    folder, command = bench.data("recorded", SMALL), (*REQUAL, "compare", *RECORDED)
+    answer = run([*command, "--format", "json"], folder).output
+    ours, script = bench.race((command, folder), (SCRIPT, folder))
+    check_agreement(answer, script[0].output)
+    name = f"{SMALL:,} recorded pairs: compare ÷ script"
+    yield Figure(name, _seconds(ours), _seconds(script), "s", 0.6)
+
+
+def growth(bench: Bench) -> Iterator[Figure]:
+    sizes = bench.size(MEDIUM), bench.size(LARGE)
+    folders = [bench.data("outputs", pairs) for pairs in sizes]
+    results = bench.race(*(((*REQUAL, "compare", *SCORED), folder) for folder in folders))
+    name = f"compare: {sizes[1]:,} pairs ÷ {sizes[0]:,}"
+    yield Figure(name, _seconds(results[1]), _seconds(results[0]), "s", 11)
+    for pairs, folder, runs, target in zip(sizes, folders, results, (3, 2), strict=True):
+        read = sum((folder / name).stat().st_size for name in RUNS) / 1e6
+        yield Figure(f"{pairs:,} pairs: peak memory ÷ input", _megabytes(runs), read, "MB", target)
+
+
+def first_frame(bench: Bench) -> Iterator[Figure]:
+    def until(words: str, command: Sequence[str], folder: Path) -> float:
+        with in_terminal(command, folder) as terminal:
+            return terminal.wait_for(words)
+
+    for pairs in (SMALL, bench.size(LARGE)):
+        folder = bench.data("outputs", pairs)
+        ours, bare = alternated(
+            bench.rounds,
+            partial(until, "requal", (*REQUAL, *SCORED), folder),
+            partial(until, "ready", (sys.executable, "-c", BARE_APP), folder),
+        )
+        name = f"first frame, {pairs:,} pairs ÷ a bare app's"
+        yield Figure(name, median(ours), median(bare), "s", 2)
+
+
+def keys(bench: Bench) -> Iterator[Figure]:
+    def visit(folder: Path) -> list[float]:
+        with in_terminal((*REQUAL, *SCORED), folder) as terminal:
+            terminal.wait_for("contracts")
+            return [terminal.press(key, until) for _, key, until in KEYS]
+
+    pairs = bench.size(LARGE)
+    visits = (partial(visit, bench.data("outputs", size)) for size in (pairs, SMALL))
+    for_large, for_small = alternated(bench.rounds, *visits)
+    for step, (name, _, _) in enumerate(KEYS):
+        large, small = (1000 * median(v[step] for v in side) for side in (for_large, for_small))
+        yield Figure(f"{name}: {pairs:,} pairs ÷ {SMALL:,}", large, small, "ms", 2)
+
+
+def slices(bench: Bench) -> Iterator[Figure]:
+    folder = bench.data("outputs", bench.size(MEDIUM))
+    command = (*REQUAL, "compare", *RUNS, "--requirements", "ten.toml", "--by")
+    many, few = bench.race(((*command, "bucket"), folder), ((*command, "slice"), folder))
+    yield Figure("10 requirements: 2,000 slices ÷ 7", _seconds(many), _seconds(few), "s", 2)
+
+
+def help_imports(bench: Bench) -> Iterator[Figure]:
+    heavy = {"polars", "scipy", "textual"}
+    traced = run([sys.executable, "-X", "importtime", *REQUAL[1:], "--help"], bench.scratch).output
+    imported = {line.rpartition("|")[2].strip() for line in traced.splitlines()}
+    if "click" not in imported:
+        raise BenchmarkError("the trace of imports could not be read")
+    yield Figure("--help imports polars, scipy, Textual", len(heavy & imported), 3, "", 0)
+
+
+def _streamed(bench: Bench, name: str, command: Callable[[Path], Finished]) -> Figure:
+    sizes = bench.size(HUGE), bench.size(LARGE)
+    logs = (bench.data("log", rows) / "new.jsonl" for rows in sizes)
+    long, short = alternated(bench.rounds, *(partial(command, log) for log in logs))
+    name = f"{name}'s memory: {sizes[0]:,} rows ÷ {sizes[1]:,}"
+    return Figure(name, _megabytes(long), _megabytes(short), "MB", 1.5)
+
+
+def monitor(bench: Bench) -> Iterator[Figure]:
+    folder, verdicts = bench.data("recorded", SMALL), (0, 1, 3)
+    run([*REQUAL, "init", "study", "--incumbent", RUNS[0], "--candidate", *RECORDED[1:]], folder)
+    run([*REQUAL, "freeze", "study", "--signer", "benchmark"], folder)
+    run([*REQUAL, "check", "study"], folder, verdicts)
+
+    def watch(log: Path) -> Finished:
+        return run([*REQUAL, "monitor", "study", "--live", str(log)], folder, verdicts)
+
+    yield _streamed(bench, "monitor", watch)
+
+
+def sample(bench: Bench) -> Iterator[Figure]:
+    def draw(log: Path) -> Finished:
+        options = ("--by", "slice", "--per-slice", "200", "--seed", "1", "-o", "sample.jsonl")
+        return run(
+            [*REQUAL, "sample", str(log), *options], Path(tempfile.mkdtemp(dir=bench.scratch))
+        )
+
+    yield _streamed(bench, "sample", draw)
+
+
+def planner(bench: Bench) -> Iterator[Figure]:
+    """It times calls within one process, and prints its own table."""
+    print(run([sys.executable, "-m", "benchmarks.planner"], HERE.parent).output)
+    yield from ()
+
+
+MEASURES = {
+    measure.__name__.replace("_", "-"): measure
+    for measure in (
+        compare, recorded, growth, first_frame, keys, slices, help_imports, monitor, sample, planner
+    )
+}  # fmt: skip
