@@ -77,11 +77,15 @@ class _SavePrompt(Prompt):
             self.complain("Name a folder.")
             return
         folder = os.path.expanduser(answer)  # noqa: PTH111 - it never raises
+        app = self.app
 
         def create() -> str:
             from requal_tui.scaffold import create_study
 
+            from .item_files import carry_notes
+
             create_study(Path(folder), self._settings, trust=self._trust, results_seen=self._seen)
+            carry_notes(app, self._settings, Path(folder))
             return folder
 
         if not self._saving:

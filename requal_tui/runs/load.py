@@ -12,6 +12,7 @@ from requal_tui.errors import BadInputError
 from requal_tui.runs.build import build, override, table_of
 from requal_tui.runs.combine import Part, combine
 from requal_tui.runs.document import RecordsNotFoundError
+from requal_tui.runs.exported import as_items
 from requal_tui.runs.formats import tables
 from requal_tui.runs.frame import Run
 from requal_tui.runs.locations import run_files, sources_of
@@ -61,7 +62,7 @@ def read_items(location: str, reading: Reading, *, folder: Path = Path()) -> Run
     check_keys(reading)
     parts = []
     for source in sources_of(location, folder):
-        table = _items_table(source, reading)
+        table = as_items(_items_table(source, reading))
         run = build(find_roles(table, reading, items=True), reading, items=True)
         parts.append(Part(source, run, table))
     return combine(parts, location, repeats=False, items=True)

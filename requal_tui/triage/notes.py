@@ -5,6 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
+from threading import Lock
+
+import polars as pl
 
 from requal_tui import text
 from requal_tui.compare.comparison import Comparison
@@ -14,7 +17,6 @@ from requal_tui.gate.ledger import LOCK_FILE, LOCK_WAIT_SECONDS, digest
 
 NOTES_FILE = "requal.notes"
 FORMAT = 1
-TAGS = ("real regression", "bad label", "validator bug")
 LONGEST_TAG = 500
 
 
@@ -59,7 +61,13 @@ class Notebook:
 
     def __init__(self, folder: Path | None = None) -> None:
         self.folder = folder
-        self.notes: Mapping[Subject, Note] = _read(folder) if folder else {}
+        self.notes: Mapping[Subject, Note] = {}
+        self._turn = Lock()
+
+    def read(self) -> None:
+        with self._turn:
+            if self.folder:
+                self.notes = _read(self.folder)
 
     def tag_on(self, subject: Subject) -> str | None:
         note = self.notes.get(subject)
@@ -72,12 +80,26 @@ class Notebook:
             raise BadInputError(f"a note has at most {LONGEST_TAG} characters; shorten it")
         time = datetime.now(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
         changes = {subject: Note(subject, tag, time) if tag else None}
-        self.notes = _write(self.folder, changes) if self.folder else _merged(self.notes, changes)
+        with self._turn:
+            folder = self.folder
+            self.notes = _write(folder, changes) if folder else _merged(self.notes, changes)
 
     def carry_into(self, folder: Path) -> None:
-        """Add these notes to a study's, and keep later ones there too."""
-        self.notes = _write(folder, self.notes) if self.notes else _read(folder)
-        self.folder = folder
+        """Add these notes to a study's."""
+        if self.notes:
+            _write(folder, self.notes)
+
+    def item_tags(self, comparison: Comparison) -> pl.DataFrame:
+        """`item` and `tag`, for each of the comparison's items that has a note."""
+        notes = [
+            (subject.id, not subject.candidate_only, note.tag)
+            for subject, note in self.notes.items()
+            if isinstance(subject, OnItem)
+        ]
+        schema = {"id": pl.String, "in_old": pl.Boolean, "tag": pl.String}
+        ids = comparison.baseline.items.select("id", in_old=comparison.in_old)
+        tags = pl.DataFrame(notes, schema, orient="row")
+        return ids.with_row_index("item").join(tags, on=["id", "in_old"]).select("item", "tag")
 
 
 def study_notes(folder: Path, comparison: Comparison) -> tuple[Note, ...]:

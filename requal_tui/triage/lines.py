@@ -1,0 +1,106 @@
+"""The rows of a side-by-side diff, and the alignment that every kind of diff shares."""
+
+from collections import deque
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from requal_tui.requirements.spans import Span
+
+_FEWEST_FOLDED = 2
+_WINDOW = 120
+
+
+class Passage(NamedTuple):
+    """Text, and the characters of it that broke a requirement."""
+
+    text: str
+    fault: Span | None = None
+
+    def part(self, start: int, end: int) -> "Passage":
+        inside = self.fault and self.fault[0] < end and start < self.fault[1]
+        if not (self.fault and inside):
+            return Passage(self.text[start:end])
+        fault = max(self.fault[0], start) - start, min(self.fault[1], end) - start
+        return Passage(self.text[start:end], fault)
+
+
+class Line(NamedTuple):
+    text: str
+    fault: Span | None = None
+    changed: tuple[Span, ...] = ()
+    indent: int = 0
+
+
+class LinePair(NamedTuple):
+    old: Line | None
+    new: Line | None
+    differs: bool = False
+
+    @property
+    def telling(self) -> bool:
+        return self.differs or any(line and line.fault for line in (self.old, self.new))
+
+
+class Remark(NamedTuple):
+    """Stands across both sides, in place of what is left out."""
+
+    text: str
+
+
+class Stretch(NamedTuple):
+    equal: bool
+    old: range
+    new: range
+
+
+def align(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[Stretch]:
+    """Equal and differing stretches, in order.
+
+    It looks only a window ahead, so its cost grows with the length and not with its square. A move
+    further than that shows as a removal and an addition.
+    """
+    i = j = 0
+    while i < len(old) or j < len(new):
+        same, most = 0, min(len(old) - i, len(new) - j)
+        while same < most and old[i + same] == new[j + same]:
+            same += 1
+        if same:
+            yield Stretch(True, range(i, i + same), range(j, j + same))
+            i, j = i + same, j + same
+            continue
+        ahead = old[i : i + _WINDOW], new[j : j + _WINDOW]
+        steps = SequenceMatcher(None, *ahead, autojunk=False).get_opcodes()
+        more = i + _WINDOW < len(old) or j + _WINDOW < len(new)
+        if more and len(steps) > 1 and steps[-1][0] != "equal":
+            steps.pop()  # its match may lie just past the window
+        for tag, i1, i2, j1, j2 in steps:
+            yield Stretch(tag == "equal", range(i + i1, i + i2), range(j + j1, j + j2))
+        i, j = i + steps[-1][2], j + steps[-1][4]
+
+
+def folded(pairs: Iterable[LinePair], context: int) -> Iterator[LinePair | Remark]:
+    """With each long run of equal lines replaced by a count, but for `context` at each end."""
+    run: deque[LinePair] = deque(maxlen=context + _FEWEST_FOLDED)
+    length = after = 0
+
+    def close(kept: int) -> Iterator[LinePair | Remark]:
+        if length - kept < _FEWEST_FOLDED:
+            yield from run
+        else:
+            yield Remark(f"{length - kept:,} equal lines")
+            yield from list(run)[len(run) - kept :]
+
+    for pair in pairs:
+        if pair.telling:
+            yield from close(context)
+            run.clear()
+            length, after = 0, context
+            yield pair
+        elif after:
+            after -= 1
+            yield pair
+        else:
+            run.append(pair)
+            length += 1
+    yield from close(0)

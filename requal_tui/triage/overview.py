@@ -1,0 +1,63 @@
+"""The failures of a set of items, from each requirement down to its kinds."""
+
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from requal_tui import text
+from requal_tui.compare.comparison import Comparison
+from requal_tui.triage.groups import FailureGroup, failure_groups
+from requal_tui.triage.reasons import Progress, silent
+
+
+@dataclass(frozen=True, slots=True)
+class RequirementFailures:
+    requirement: str
+    old: int
+    new: int
+    groups: tuple[FailureGroup, ...]
+    items: pl.Series = field(compare=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Overview:
+    requirements: tuple[RequirementFailures, ...]
+    """The one with the fastest-growing kind of failure is first; none that both runs meet."""
+
+    @property
+    def main_cause(self) -> FailureGroup | None:
+        """The group that grew most, if any grew."""
+        first = self.requirements[0].groups[0] if self.requirements else None
+        return first if first and first.increase > 0 else None
+
+    def remarks(self, group: FailureGroup) -> list[str]:
+        """What else is known of a group, as sentences."""
+        alike = [
+            other.requirement
+            for failures in self.requirements
+            for other in failures.groups
+            if other is not group
+            and other.signature == group.signature
+            and other.new_items.is_in(group.new_items.implode()).any()
+        ]
+        remarks = [group.length_remark] if group.length_remark else []
+        if group.new and group.regressed is not None:
+            remarks.append(f"{group.regressed:,} of the {group.new:,} passed before.")
+        if alike:
+            remarks.append(f"It also breaks {text.listed(alike, 4)}.")
+        return remarks
+
+
+def overview_of(
+    comparison: Comparison, items: pl.Series, requirement: str, *, progress: Progress = silent
+) -> Overview:
+    by_requirement: dict[str, list[FailureGroup]] = {}
+    for group in failure_groups(comparison, items, requirement, quote=True, progress=progress):
+        by_requirement.setdefault(group.requirement, []).append(group)
+    found = []
+    for name, groups in by_requirement.items():
+        old = pl.concat(group.old_items for group in groups)
+        new = pl.concat(group.new_items for group in groups)
+        either = pl.concat([new, old]).unique(maintain_order=True)
+        found.append(RequirementFailures(name, old.n_unique(), new.n_unique(), (*groups,), either))
+    return Overview(tuple(found))

@@ -1,0 +1,90 @@
+"""What the item screens write: notes, and exported lists."""
+
+import os
+from pathlib import Path
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from textual.app import App
+from textual.widgets import Input
+
+from requal_tui.config.settings import Settings
+from requal_tui.text import counted
+from requal_tui.triage.export import AlreadyThereError, export
+from requal_tui.triage.lists import Listing
+from requal_tui.triage.notes import Notebook
+
+from .jobs import progress, run_job
+from .picker import Prompt
+from .session import Session
+
+UNSAVED = "With no study, notes last only until you quit. Ctrl+S saves a study, and them in it."
+
+_notebooks: WeakKeyDictionary[App[Any], dict[object, Notebook]] = WeakKeyDictionary()
+
+
+def notebook_of(app: App[Any], session: Session) -> Notebook:
+    """One for each study or pair of runs, which every screen shares and a reload keeps."""
+    folder = session.study.folder if session.study else None
+    notebooks = _notebooks.setdefault(app, {})
+    return notebooks.setdefault(folder or _key(session.settings), Notebook(folder))
+
+
+def carry_notes(app: App[Any], settings: Settings, folder: Path) -> None:
+    """Write the notes on two runs into the study that was just made of them."""
+    if notebook := _notebooks.get(app, {}).get(_key(settings)):
+        notebook.carry_into(folder)
+
+
+def _key(settings: Settings) -> object:
+    """The runs' files, without the models that loading adds to a file that holds both."""
+    return frozenset(location.partition("::")[0] for location in settings.runs.values())
+
+
+class ExportPrompt(Prompt):
+    """Dismissed with the name of the file that it wrote."""
+
+    def __init__(self, listing: Listing, notebook: Notebook, suggestion: str) -> None:
+        about = (
+            "A .jsonl or .csv file with each item's input, expected answer, both outputs, reason "
+            "and note. --items reads it back."
+        )
+        super().__init__(f"Export {counted(len(listing), 'item')}", about, suggestion)
+        self._listing, self._notebook = listing, notebook
+        self._may_replace: str | None = None
+        self._writing = False
+
+    def on_input_changed(self, message: Input.Changed) -> None:
+        self._may_replace = None
+        self.complain("")
+
+    def answered(self, answer: str) -> None:
+        if not answer or "\0" in answer:
+            self.complain("Name a file.")
+            return
+        path = Path(os.path.expanduser(answer))  # noqa: PTH111 - it never raises
+        overwrite = answer == self._may_replace
+
+        def write() -> bool:
+            try:
+                export(self._listing, self._notebook, path, overwrite=overwrite, progress=progress)
+            except AlreadyThereError:
+                return False
+            return True
+
+        def finished(written: bool) -> None:
+            if written:
+                self.dismiss(str(path.absolute()))
+            else:
+                self._refused(f"{path} is already there. Enter again replaces it.")
+                self._may_replace = answer
+
+        if not self._writing:
+            self._writing = True
+            self.query_one("#dialog").border_subtitle = "Writing… · Esc cancels"
+            run_job(self, "export", write, finished, failed=self._refused, label="Exporting")
+
+    def _refused(self, problem: str) -> None:
+        self._writing = False
+        self.query_one("#dialog").border_subtitle = self._keys
+        self.complain(problem)
