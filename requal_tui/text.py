@@ -1,6 +1,7 @@
 """The one way to print a number, a score, or text that came from a file."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 CONTROLS = re.compile(
@@ -27,8 +28,8 @@ def one_line(raw: str, width: int | None = None) -> str:
 
 
 def fold(name: str) -> str:
-    """What is left of a slice's name when case and spacing are ignored."""
-    return " ".join(name.lower().split())
+    """What is left of a slice's name when case, spacing and Unicode's variants are ignored."""
+    return " ".join(unicodedata.normalize("NFKC", name).lower().split())
 
 
 def points(fraction: float | None) -> str:

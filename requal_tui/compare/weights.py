@@ -100,8 +100,9 @@ def _sides(items: pl.DataFrame) -> pl.Series | pl.Expr:
 
 def _folded_cells(items: pl.DataFrame, axis: Axis) -> pl.DataFrame:
     cells = axis_cells(items, axis, [])
-    name = pl.concat_str(pl.exclude("item"), separator="/").str.to_lowercase()
-    return cells.select("item", name=name)
+    names = cells.select(pl.concat_str(pl.exclude("item"), separator="/")).to_series()
+    folded = {name: text.fold(name) for name in names.unique()}
+    return cells.select("item", name=names.replace(folded))
 
 
 def _stratum(items: pl.DataFrame, axis: Axis) -> pl.Series:

@@ -194,6 +194,8 @@ def flags(texts: pl.Series, *, text_is_true: bool) -> pl.Series:
 def identifiers(texts: pl.Series) -> pl.Series:
     """7.0 is 7, as when a column of ids has been through a data frame. 007 is not."""
     texts = filled(texts)
+    if texts.str.len_bytes().sum() != texts.str.len_chars().sum():
+        texts = texts.str.normalize("NFC")  # macOS writes ü as two characters
     if not texts.str.contains(".0", literal=True).any():
         return texts
     return texts.str.replace(r"^(-?(?:0|[1-9][0-9]*))\.0+$", "${1}")

@@ -125,3 +125,10 @@ def test_a_mix_with_weight_on_an_empty_slice_is_inconclusive(tmp_path):
     ran = judged(tmp_path, *runs(en=(400, 0, 40, 0)), GATE + 'mix = "live"', mix)
     assert ran.code == 3
     assert "fr" in ran.criterion("aggregate.max_regression")["reason"]
+
+
+def test_an_accent_written_as_two_characters_is_the_same_id_and_slice(tmp_path):
+    composed, split = "Z\u00fcrich", "Zu\u0308rich"
+    old = [{"id": f"{composed}{i}", "city": (composed, split)[i], "passed": True} for i in (0, 1)]
+    new = [{"id": f"{split}{i}", "passed": False} for i in (0, 1)]
+    assert [n for _, n in slices(compared(tmp_path, old, new, "--by", "city"))] == [2]
