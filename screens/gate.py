@@ -45,7 +45,9 @@ class GateScreen(View):
         Binding("e", "edit", "Edit", tooltip="Edit the chosen limit (or press Enter)"),
         Binding("p", "propose", "Propose", tooltip="Propose limits that this sample can support"),
         Binding("n", "add", "New", tooltip="Add a criterion"),
-        Binding("x,delete", "remove", "Remove", show=False, tooltip="Remove the chosen criterion"),
+        Binding(
+            "x,delete", "remove", "Remove", key_display="x", tooltip="Remove the chosen criterion"
+        ),
         Binding("a", "alarm", "Alarm", tooltip="Make the chosen slice alarm-only, or not"),
         Binding("u", "undo", "Undo", tooltip="Take back the last edit"),
         Binding("escape", "abandon", "Abandon", tooltip="Abandon the amendment"),
@@ -72,7 +74,7 @@ class GateScreen(View):
         self._forecast: Forecast | None = None
         """None while a newer one is being worked out."""
         self._wanted_line: object = None
-        self._amending = self._freeze_wanted = False
+        self._amending = self._freeze_wanted = self._shown_frozen = False
 
     def compose_body(self) -> ComposeResult:
         yield Static(id="intro")
@@ -149,16 +151,12 @@ class GateScreen(View):
     def _show_lines(self, columns: Sequence[str], lines: list[rows.Line]) -> None:
         if self.session.history and not self._editable:
             lines += rows.ledger_lines(self.session.history.events)
-        current = self._list.current
-        same = (columns == rows.DRAFT_COLUMNS) == bool(current and "floor" in current.cells)
-        wanted = self._wanted_line or (
-            current.key if current and (same or self._amending) else None
-        )
-        keys = [line.key for line in lines]
-        cursor = (
-            keys.index(wanted) if wanted and wanted in keys else self._list.cursor if wanted else 0
-        )
-        self._lines, self._wanted_line = lines, None
+        # The freeze starts the list afresh; any other change keeps the cursor where it was.
+        current = self._list.current if self.session.frozen == self._shown_frozen else None
+        wanted = self._wanted_line or (current.key if current else None)
+        places = {line.key: place for place, line in enumerate(lines) if not line.is_heading}
+        cursor = places.get(wanted, self._list.cursor if current else 0)
+        self._lines, self._wanted_line, self._shown_frozen = lines, None, self.session.frozen
         self._layout_of_lines = rows.Layout(columns, lines, tone(self, "muted"))
         self._list.show_rows(lines, cursor)
         self.on_resize()
@@ -300,13 +298,14 @@ class GateScreen(View):
         draft, gate = self.draft, self.draft.gate
 
         def offer(proposal: Proposal) -> None:
-            if not self.is_active or draft is not self._draft or draft.gate != gate:
+            current = draft is self._draft and draft.gate == gate and not self._field.question
+            if not (current and self.is_active):
                 return
             if not proposal.changes:
                 toast(self, words.nothing_to_propose(proposal))
                 return
-            taken = lambda yes: self._edit(proposal.edits) if yes else None  # noqa: E731
-            self.app.push_screen(signing.proposing(proposal), taken)
+            dialog = signing.proposing(proposal)
+            self.app.push_screen(dialog, lambda taken: self._edit(proposal.edits if taken else {}))
 
         run_job(self, "propose", lambda: propose(draft.forecaster, gate), offer, label="Proposing")
 
@@ -385,7 +384,8 @@ class GateScreen(View):
             if answer is None:
                 return
             # Nothing may be edited between the signature and the reload.
-            self._amending, self._draft = False, None
+            self._amending, self._draft, self._forecast = False, None, None
+            cancel_job(self, "forecast")
             if isinstance(answer, Signed) and answer.flips:
                 self.app.push_screen(signing.rescored(answer), lambda _: self.reload(then))
             else:

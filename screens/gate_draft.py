@@ -64,9 +64,6 @@ class Draft:
     def _hold(self, edits: Edits) -> None:
         self.pending = {**self.pending, **edits}
 
-    def abandon(self) -> None:
-        self.pending, self.undo = {}, []
-
     @property
     def changed(self) -> Edits:
         return {k: value for k, value in self.pending.items() if value != self.saved.values.get(k)}

@@ -23,7 +23,7 @@ from requal_tui.report.sentences import ruling_sentence
 
 from .looks import cell, tone, verdict_style
 
-DRAFT_COLUMNS = ("limit", "n", "incumbent [95% CI]", "floor", "equal model", "n for 80%")
+DRAFT_COLUMNS = ("limit", "n", " incumbent [95% CI]", "floor", "equal model", "n for 80%")
 BUILT_INS = {
     "completeness": "No missing result could change the verdict.",
     "uncovered": "No slice or requirement without a criterion has regressed.",
@@ -61,7 +61,9 @@ class Line:
     def copied(self) -> str:
         if self.ruling:
             return f"{self.ruling.standing}: {self.detail}"
-        cells = (f"{title} {value.plain.strip()}" for title, value in self.cells.items() if value)
+        cells = (
+            f"{title.strip()} {value.plain.strip()}" for title, value in self.cells.items() if value
+        )
         return f"{self.name}: {'; '.join(cells)}. {self.detail}" if self.cells else self.detail
 
 
@@ -82,7 +84,7 @@ def draft_lines(
         cells = (
             limit(criterion.shown_limit, criterion.keys, criterion.default_keys),
             Text(f"{row.n:,}"),
-            Text.assemble(row.shown_value, " ", (_tight(row.shown_interval), muted)),
+            Text.assemble(row.shown_value.rjust(6), " ", (_tight(row.shown_interval), muted)),
             Text(row.shown_floor, muted),
             Text(row.shown_chance, chance),
             Text(row.shown_needed, muted),
@@ -159,12 +161,12 @@ def _ruled(ruling: Ruling) -> str:
 def ledger_lines(events: Sequence[Event]) -> list[Line]:
     lines = [Line(None, ""), Line(None, "ledger")] if events else []
     for event in events:
-        signer = f" · {event.signer}" if event.signer else ""
+        signer = f"{event.signer}: " if event.signer else ""
         before = event.verdict_before and f"The verdict before it: {event.verdict_before.upper()}"
         changes = event.changes and f"Changed: {text.listed(event.changes, 20)}"
         detail = ". ".join(part for part in (str(event), before, changes) if isinstance(part, str))
         lines.append(
-            Line(event.digest, f"{event.when}  {event.summary}{signer}", detail=f"{detail}.")
+            Line(event.digest, f"{event.when}  {signer}{event.summary}", detail=f"{detail}.")
         )
     return lines
 
@@ -199,7 +201,9 @@ class Layout:
         widths = dict(self._widths)
         for unwanted in _DROPPED_FIRST:
             if width - sum(widths.values()) - len(widths) < _NARROWEST_NAME:
-                widths = {t: w for t, w in widths.items() if t.partition(" [")[0] != unwanted}
+                widths = {
+                    t: w for t, w in widths.items() if t.partition(" [")[0].strip() != unwanted
+                }
         roomy, spare = self._subject + self._demand + 2, width - sum(widths.values())
         gap = max(1, min(3, (spare - roomy) // max(1, len(widths))))
         drawn = self._name(line, min(roomy, spare - gap * len(widths)))
@@ -211,8 +215,8 @@ class Layout:
 
     def _name(self, line: Line, room: int) -> Text:
         if room >= self._subject + self._demand + 2:
-            demand = cell(line.demand, room - self._subject - 2, self._muted)
-            return Text.assemble(cell(line.subject, self._subject), "  ", demand)
+            asked = cell(line.demand, room - self._subject - 2, self._muted)
+            return Text.assemble(cell(line.subject, self._subject), "  ", asked)
         demand = line.demand
         for words, symbol in _SYMBOLS.items():
             demand = demand.replace(words, symbol)

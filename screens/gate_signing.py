@@ -23,7 +23,7 @@ def freezing(draft: Draft, found: Forecast) -> Sign[Event]:
         draft.require_as_shown()
         return draft.study.freeze(signer)
 
-    lead = "The candidate opens next. From then on, a change takes a signed amendment."
+    lead = "The candidate opens next. Any later change is a signed amendment."
     return Sign(
         "Freeze the gate",
         "Freeze",

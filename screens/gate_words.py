@@ -63,8 +63,8 @@ def intro(node: DOMNode, session: Session, *, amending: bool) -> Text:
     if session.demo:
         return _keyed(
             node,
-            "Can a new model replace the one in use? The limits below decide, and they are fixed "
-            "before its results are opened. Press `f`, then `Enter`, to freeze them and see.",
+            "Can a new model replace the one in use? These limits decide, and are frozen before "
+            "its results are opened. Press `f`, then `Enter`, to freeze them and see.",
         )
     return _keyed(node, "`Enter` edits a limit. `f` freezes the gate and opens the candidate.")
 

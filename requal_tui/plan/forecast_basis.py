@@ -125,7 +125,8 @@ class Basis:
             method, rate = Method.COST, self.likeness(criterion).phi
         elif kind in MARGINS:
             apart = Method.UNPAIRED if binary else Method.MEAN_DROP
-            method = Method.PAIRED if self.paired else apart
+            together = Method.PAIRED if binary else Method.MEAN_CHANGE
+            method = together if self.paired else apart
             variance = self.likeness(criterion).discordance
         else:
             method = Method.FLOOR if binary else Method.MEAN_FLOOR
@@ -163,9 +164,12 @@ class Basis:
             shown, floors = estimates(percentile.value, percentile.interval), [None] * len(floors)
         else:
             shown = (estimates if how == "score" else happened)(scores.mean, scores.interval())
-        units = _effective_size(scores)
-        variances = scores.units.variance() * divide(units, scores.units.size())
         rates = np.clip(scores.mean, 0, 1)
+        of_mean = divide(scores.units.variance(), scores.units.size())
+        # Where the heavy items are also the noisy ones, they say less than their weights suggest.
+        as_precise = np.maximum(1, np.floor(divide(rates * (1 - rates), of_mean) + 1e-6))
+        units = np.where(scores.plain, scores.n, np.fmin(_effective_size(scores), as_precise))
+        variances = of_mean * units
         columns = (scores.n, units, rates, variances, scores.plain)
         return [
             Facts(int(n), int(size), shown[g], floors[g], *rest) if n else Facts()

@@ -20,6 +20,8 @@ _MOST_UNITS = 1e9
 
 
 class Method(IntEnum):
+    """The MEAN methods are normal approximations, for values that are not just 0 or 1."""
+
     NO_EVIDENCE = 0
     COUNT = 1
     PAIRED = 2
@@ -27,7 +29,8 @@ class Method(IntEnum):
     FLOOR = 4
     MEAN_FLOOR = 5
     MEAN_DROP = 6
-    COST = 7
+    MEAN_CHANGE = 7
+    COST = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -205,6 +208,11 @@ def _mean_drop(odds: Odds, alpha: float, side: int) -> Floats:
     return _normal(side * (odds.bar - odds.handicap) - reach, np.sqrt(odds.variance / odds.n))
 
 
+def _mean_change(odds: Odds, alpha: float, side: int) -> Floats:
+    reach = _bounded_reach(odds.n, odds.variance, floats(1), alpha)
+    return _normal(side * (odds.bar - odds.handicap) - reach, np.sqrt(odds.variance / odds.n))
+
+
 def _cost(odds: Odds, alpha: float, side: int) -> Floats:
     ratio = 1 + odds.bar
     variance = odds.variance * np.maximum(0, 1 + ratio * ratio - 2 * ratio * odds.rate)
@@ -222,5 +230,6 @@ _METHODS: dict[Method, Callable[[Odds, float, int], Floats]] = {
     Method.FLOOR: _floor,
     Method.MEAN_FLOOR: _mean_floor,
     Method.MEAN_DROP: _mean_drop,
+    Method.MEAN_CHANGE: _mean_change,
     Method.COST: _cost,
 }

@@ -73,6 +73,8 @@ class Outlook:
         if self.incumbent is None or self.criterion.kind is Kind.MIN_N:
             return ""
         ends = self.incumbent.low, self.incumbent.high
+        if self.criterion.kind is Kind.COST and ends[1] is not None:
+            return f"±{text.percent(ends[1] / self.incumbent.value - 1)}"
         low, high = ("?" if end is None else self._show(end).removesuffix("%") for end in ends)
         return "" if ends == (None, None) else f"[{low}, {high}]"
 
@@ -98,7 +100,7 @@ class Outlook:
         """The chance, what would raise it, and what it assumes."""
         if self.obstacle:
             return f"It cannot pass: {self.obstacle}."
-        criterion, chance = self.criterion, in_percent(self.chance)
+        criterion, chance = self.criterion, f"{in_percent(self.chance)} of the time"
         if criterion.kind is Kind.MIN_N:
             short = f", {self.more:,} too few" if self.more else ""
             return f"It has {text.counted(self.n, 'item')}{short}."
@@ -164,7 +166,7 @@ class Forecast:
         if self.likely_passes:
             return f"{said}."
         if self.needed is None:
-            return f"{said}; more items alone would not make that 80%."
+            return f"{said}, and more items alone would not make that 80%."
         return f"{said}; 80% takes about {self.needed:,} items, not {self.n:,}."
 
     @property

@@ -80,7 +80,7 @@ def _number(typed: str, *, grouped: bool) -> tuple[float, str]:
     digits, unit = found.groups() if found else ("", "")
     comma = "" if grouped and _THOUSANDS.fullmatch(digits) else "."
     try:
-        return float(digits.replace(",", comma)), unit
+        return round(float(digits.replace(",", comma)), 6), unit
     except ValueError:
         raise BadInputError("type a number") from None
 

@@ -1,0 +1,72 @@
+import pytest
+
+from requal_tui.compare.results import WHOLE
+from requal_tui.errors import BadInputError
+from requal_tui.gate.criteria import Kind, expand
+from requal_tui.plan.limits import EVERY_SLICE, Editor, parse_limit
+from tests.plan.equal_models import baseline, exact_usage, gate
+
+SLICES = {"de": (10, 0.9), "en": (10, 0.9), "fr": (10, 0.9)}
+
+
+@pytest.mark.parametrize(
+    ("kind", "typed", "limit"),
+    [
+        (Kind.DROP, " 7 ", 0.07),
+        (Kind.DROP, "2,5 pt", 0.025),
+        (Kind.DROP, ".5", 0.005),
+        (Kind.FLOOR, "86%", 0.86),
+        (Kind.FLOOR, "1%", 0.01),
+        (Kind.COST, "−10", -0.1),
+        (Kind.LATENCY, "4.1", 4100),
+        (Kind.LATENCY, "1,500 MS", 1500),
+        (Kind.MIN_N, "2,000", 2000),
+    ],
+)
+def test_a_limit_is_typed_in_the_unit_it_is_shown_in(kind, typed, limit):
+    assert parse_limit(kind, typed) == limit
+
+
+@pytest.mark.parametrize(
+    ("kind", "typed", "message"),
+    [
+        (Kind.DROP, "", "type a number"),
+        (Kind.DROP, "nan", "type a number"),
+        (Kind.DROP, "1,2.3", "type a number"),
+        (Kind.DROP, "-1", "from 0 to below 100"),
+        (Kind.DROP, "2 s", "the unit is points"),
+        (Kind.FLOOR, "101", "from 0 to 100"),
+        (Kind.FLOOR, "0.86", "write 86"),
+        (Kind.LATENCY, "5000", "write 5000 ms"),
+        (Kind.LATENCY, "0", "more than 0"),
+        (Kind.MIN_N, "2.5", "a whole number"),
+    ],
+)
+def test_a_half_typed_impossible_or_ambiguous_limit_is_refused(kind, typed, message):
+    with pytest.raises(BadInputError, match=message):
+        parse_limit(kind, typed)
+
+
+def test_a_merged_slice_can_be_loosened_and_made_an_alarm():
+    known = baseline(SLICES).merged([["de", "fr"]])
+    limits = gate("per_slice.default.max_regression = 0.02\nper_slice.DE.max_regression = 0.01")
+    merged, editor = expand(limits, known)[0], Editor(limits, known)
+    edits = {**editor.limit(merged, 0.05), **editor.alarm(merged.slice, on=True)}
+    found = [(c.slice.name, c.limit, c.alarm_only) for c in expand(limits.edited(edits), known)]
+    assert found == [("de+fr", 0.05, True), ("en", 0.02, False)]
+
+
+def test_one_slice_can_opt_out_of_a_default_alarm():
+    known, limits = baseline(SLICES), gate("per_slice.default = { alarm_only = true, min_n = 5 }")
+    edits = Editor(limits, known).alarm(known.slicing.find("en"), on=False)
+    assert [c.alarm_only for c in expand(limits.edited(edits), known)] == [True, False, True]
+
+
+def test_every_offer_makes_a_criterion_of_its_kind():
+    known, limits = baseline(SLICES, {**exact_usage(30), "checks.cites": [1.0] * 30}), gate("")
+    for scope in (WHOLE, EVERY_SLICE, known.slicing.find("de")):
+        offers = Editor(limits, known).offers(scope)
+        assert {offer.kind for offer in offers} == set(Kind) - {Kind.BUILT_IN}
+        for offer in offers:
+            added = expand(limits.edited({offer.keys: offer.limit}), known)
+            assert {c.kind for c in added} == {offer.kind}
