@@ -1,5 +1,6 @@
 """A virtual list with a heading, whose columns come and go with the terminal's width."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
@@ -38,6 +39,8 @@ class Column(Generic[T]):
     right: bool = True
     needs: int = 0
     """The narrowest line that shows it."""
+    below: float = math.inf
+    """The narrowest line that has a better column in its place."""
     fixed: bool = False
     """As wide as its title, so that `text` is asked only for the rows that are drawn."""
 
@@ -67,7 +70,7 @@ class Columns(Generic[T]):
 
     def _fit(self, width: int) -> tuple[list[tuple[Column[T], int]], int, str]:
         """Each column shown with its span, the plot's span, and the gap."""
-        name, *others = (column for column in self._columns if column.needs <= width)
+        name, *others = (c for c in self._columns if c.needs <= width < c.below)
         spans = [(column, self._span(column)) for column in others]
         numbers, longest = sum(span for _, span in spans), self._span(name)
         roomy = width >= ROOMY or not self._plot
@@ -128,11 +131,11 @@ class _Heading(Widget):
 class Table(Vertical, Generic[T]):
     """Its list, `rows`, has the id that is given."""
 
-    def __init__(self, id: str) -> None:
+    def __init__(self, id: str, *, secondary: bool = False) -> None:
         super().__init__(id=f"{id}-table")
         self._drawing: Layout[T] | None = None
         self._heading = _Heading(self._draw_heading)
-        self.rows = VirtualList(self._draw_line, id=id)
+        self.rows = VirtualList(self._draw_line, secondary=secondary, id=id)
 
     def compose(self) -> ComposeResult:
         yield self._heading

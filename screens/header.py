@@ -63,7 +63,9 @@ class Header(Vertical):
         title.refresh(layout=True)
 
     def show_activity(self, step: str) -> None:
-        words = plain(step, tone(self, "accent"))
+        words = (
+            plain(step, tone(self, "accent")) if step else Text("^p commands", tone(self, "muted"))
+        )
         self.query_one("#activity", Static).update(words, layout=False)
 
 

@@ -52,19 +52,21 @@ class SlicesScreen(View):
         Binding("g", "mode('GRID')", "Grid", tooltip="Slices × requirements, or back"),
         Binding("o", "measures", "Costs", tooltip="Go to latency, cost and gaps, or back"),
         Binding("slash", "find", "Find", tooltip="Find a slice by name"),
-        Binding("i", "about", "Info", tooltip="Notes, gaps, fields and the row's full text"),
+        Binding("y", "copy", "Copy", tooltip="Copy the row's score"),
         Binding("f", "mode('FAIR')", "Compare the existing and re-tuned prompts", show=False),
         Binding("a", "axis", "Show the next axis", show=False),
         Binding("m", "mix", "Weight the total to the next mix", show=False),
         Binding("n", "go('leads')", "Find hidden slices", show=False),
         Binding("w", "go('what_if')", "What if the traffic mix changed", show=False),
         Binding("p", "go('planner')", "Plan more items, from this row", show=False),
-        Binding("y", "copy", "Copy the row's score", show=False),
+        Binding("i", "about", "Info: notes, gaps, fields and the row's full text", show=False),
     ]  # fmt: skip
 
     def __init__(self) -> None:
         super().__init__()
-        self._table, self._lower = Table[Row]("slices"), Table[Measure]("measures")
+        self._table = Table[Row]("slices")
+        self._lower = Table[Measure]("measures", secondary=True)
+        self._lower.border_title = "latency, cost and gaps "
         self._mode = Mode.TABLE
         self._axis: str | None = None
         self._axes: list[str] = []
@@ -85,7 +87,6 @@ class SlicesScreen(View):
         with VerticalScroll(id="detail", can_focus=False):
             yield Static()
         yield self._lower
-        yield Static(id="more")
         yield Static(id="background")
 
     def session_changed(self) -> None:
@@ -118,16 +119,12 @@ class SlicesScreen(View):
     # Drawing
 
     def _show_surroundings(self) -> None:
-        muted, accent = tone(self, "muted"), tone(self, "accent")
+        muted = tone(self, "muted")
         headline, under = words.summary(self.session)
         both = Text.assemble(plain(headline, "bold"), "\n", plain(under, muted))
         self.query_one("#headline", Static).update(both)
         lines = (line for lines in words.background(self.session).values() for line in lines)
         self.query_one("#background", Static).update(plain("\n".join(lines)))
-        keys = {"n": "find hidden slices", "w": "what if"} if self.session.result else {}
-        keys |= {"p": "plan", "y": "copy", "^p": "all commands"}
-        hints = (Text.assemble((key, accent), " ", (does, muted)) for key, does in keys.items())
-        self.query_one("#more", Static).update(Text("   ").join(hints))
 
     def _rows(self) -> list[Row]:
         result = self.session.result
@@ -160,29 +157,29 @@ class SlicesScreen(View):
         cursor = next((i for i, r in enumerate(rows) if (r.slice, r.mix) == (piece, mix)), 0)
         self._table.show(self._layout_of(rows), rows, cursor)
         self._table.border_title = self._title()
-        notes = len(words.notes_of(self.session))
-        if notes:
-            self._table.border_title = Text.assemble(
-                self._title(), " · ", ("i ", tone(self, "accent")), text.counted(notes, "note")
-            )
         self._follow_cursor()
         self.refresh_bindings()
 
     def _title(self) -> Text:
-        """What the table shows, each part after the key that changes it."""
-        accent = tone(self, "accent")
-        axis = self._axis or text.listed(self._axes, 2)
-        parts = [plain(text.one_line(self._requirement, 24), "bold")]
-        if self._axes:
-            key = "a " if len(self._axes) > 1 else ""
-            parts.append(Text.assemble((key, accent), plain(f"by {text.one_line(axis, 24)}")))
-        if self._mixes:
-            mix = plain(f"mix: {text.one_line(self._mix or 'none', 16)}")
-            parts.append(Text.assemble(("m ", accent), mix))
-        if self._fair:
-            shown = "back" if self._mode is Mode.FAIR else "both prompts"
-            parts.append(Text.assemble(("f ", accent), shown))
-        return Text(" · ").join(parts)
+        """The requirement, then as many of the keys that the footer lacks as there is room for."""
+        notes = len(words.notes_of(self.session))
+        hints = {
+            ("a", "axis"): f"by {text.one_line(self._axis or 'every axis', 20)}",
+            ("m", "mix"): f"mix: {text.one_line(self._mix or 'none', 16)}",
+            ("f", "mode", "FAIR"): "back" if self._mode is Mode.FAIR else "both prompts",
+            ("i", "about"): text.counted(notes, "note") if notes else "info",
+            ("n", "go", "leads"): "hidden slices",
+            ("w", "go", "what_if"): "what if",
+        }
+        title = plain(text.one_line(self._requirement, 24), "bold")
+        for (key, action, *parameters), does in hints.items():
+            hint = Text.assemble(
+                "  ", (key, tone(self, "accent")), " ", plain(does, tone(self, "muted"))
+            )
+            fits = title.cell_len + hint.cell_len < self.app.size.width - 4
+            if fits and self.check_action(action, tuple(parameters)):
+                title.append_text(hint)
+        return title + " "
 
     @on(VirtualList.Highlighted)
     @on(DescendantFocus)
@@ -201,6 +198,7 @@ class SlicesScreen(View):
         self._share_room()
 
     def on_resize(self) -> None:
+        self._table.border_title = self._title()
         self.call_after_refresh(self._share_room)
 
     def _share_room(self) -> None:
@@ -211,7 +209,9 @@ class SlicesScreen(View):
             return
         top = 3 if self._grid else 2
         wanted = self._table.rows.count + top
-        measures = self._lower.rows.count + 1 if self._lower.display else 0
+        measures = (
+            self._lower.rows.count + 1 + self._lower.gutter.height if self._lower.display else 0
+        )
         kept = (
             measures
             if self.has_class("-measuring")
@@ -222,7 +222,6 @@ class SlicesScreen(View):
         upper = max(min(wanted, room - kept), top + 1)
         lower = min(measures, max(room - upper, 0))
         self._table.styles.height, self._lower.styles.height = upper, lower
-        self.query_one("#more").display = room - upper - lower >= 2
 
     # The chosen row
 
@@ -251,7 +250,7 @@ class SlicesScreen(View):
         if row.incumbent and row.delta is None and row not in self._drops:
             self._drop_of(row)
             return [f"{row.slice.name}: the incumbent scores {row.incumbent}."]
-        return words.row_words(row)
+        return words.row_words(row, with_change=self._grid is not None)
 
     def _detail(self) -> Text:
         measure, row, result = self._measure(), self._row(), self.session.result

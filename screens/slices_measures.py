@@ -22,6 +22,7 @@ from .looks import tone, verdict_style
 Measure = OperationalRow | Gap
 WITH_INTERVALS = 120
 UNRULED = 5
+CHANGE = "change [95% CI]"
 
 
 class Measures:
@@ -56,12 +57,12 @@ class Measures:
             return verdict_style(node, standing(row))
 
         def side(
-            title: str, pick: Callable[[OperationalRow], Estimate | None]
+            title: str, pick: Callable[[OperationalRow], Estimate | None], needs: int
         ) -> list[Column[Measure]]:
             value = _measured(lambda row: measure_value(pick(row), row.unit))
             interval = _measured(lambda row: measure_interval(pick(row), row.unit))
             return [
-                Column(title, value, needs=70),
+                Column(title, value, needs=needs),
                 Column("", interval, lambda row: quiet, right=False, needs=WITH_INTERVALS),
             ]
 
@@ -69,9 +70,10 @@ class Measures:
             Column("measure", _label, right=False),
             Column[Measure]("slice", lambda r: text.one_line(r.slice.name, 11), right=False),
             Column[Measure]("n", lambda row: f"{row.n:,}"),
-            *side("old", lambda row: row.incumbent),
-            *side("new", lambda row: row.candidate),
-            Column("change [95% CI]", _measured(_change), right=False, needs=54),
+            *side("old", lambda row: row.incumbent, 90),
+            *side("new", lambda row: row.candidate, 46),
+            Column(CHANGE, _measured(_change), right=False, needs=70, below=WITH_INTERVALS),
+            Column(CHANGE, _measured(measure_change), right=False, needs=WITH_INTERVALS),
             Column("gate" if self._result.judgement else "", standing, style, right=False),
         ]
         return Columns(rows, columns)
@@ -86,7 +88,7 @@ def _measured(read: Callable[[OperationalRow], str]) -> Callable[[Measure], str]
 
 
 def _change(row: OperationalRow) -> str:
-    """A change in a percentile has no interval, so the new value's is given."""
+    """A change in a percentile has no interval, so the new value's comes before it."""
     change = measure_change(row)
     landed = "" if "[" in change else measure_interval(row.candidate, row.unit)
-    return f"{change} to {landed}" if landed and row.delta else change
+    return f"{landed} {change}".lstrip()

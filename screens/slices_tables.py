@@ -9,7 +9,7 @@ from requal_tui import text
 from requal_tui.compare.results import Estimate, Finding, Rate, Row, Slice
 from requal_tui.gate.result import FairRow, Result
 from requal_tui.gate.verdicts import Verdict
-from requal_tui.report.score_tables import rate_cell
+from requal_tui.report.score_tables import is_drop, rate_cell
 from requal_tui.report.sentences import finding_word, unsettled
 
 from .columns import Column, Columns, Plot
@@ -68,7 +68,9 @@ def result_columns(node: DOMNode, result: Result, rows: Sequence[Row]) -> Column
             return f"{finding_mark(row)} {finding_word(row)}"
         if ruling and ruling.verdict is Verdict.FAIL:
             return ruling.standing
-        said = ruling.standing if ruling else f"{finding_mark(row)} no limit"
+        said = (
+            ruling.standing if ruling else f"{finding_mark(row) if is_drop(row) else '·'} no limit"
+        )
         if ruling and row.finding is Finding.REGRESSION:  # within its limit, yet still a drop
             said += f" {finding_mark(row)}"
         return f"{said} +✗" if row.slice in failing else said
@@ -78,6 +80,8 @@ def result_columns(node: DOMNode, result: Result, rows: Sequence[Row]) -> Column
         return verdict_style(node, ruling.standing) if ruling else finding_style(node, row)
 
     def standing_style(row: Row) -> Style:
+        if result.judgement and not result.ruling_on_row(row) and not is_drop(row):
+            return quiet
         doubtful = row.slice in failing or row.finding is Finding.REGRESSION
         passed = standing(row).startswith(Verdict.PASS.sign)
         return tone(node, "open") if passed and doubtful else bar_style(row)
@@ -103,7 +107,7 @@ def result_columns(node: DOMNode, result: Result, rows: Sequence[Row]) -> Column
         muted("floor", _floor, 72),
         *side("old", lambda row: row.incumbent),
         *side("new", lambda row: row.candidate),
-        *([muted("worse / better", moves, 108)] if result.comparison.paired else []),
+        *([muted("broke / fixed", moves, 108)] if result.comparison.paired else []),
         _change_column("change", rows, lambda row: row.delta),
         Column("gate" if result.judgement else "finding", standing, standing_style, right=False),
     ]

@@ -44,13 +44,14 @@ first. A **gap** is evidence that is missing, such as items that the candidate d
 """
 
 
-def row_words(row: Row) -> list[str]:
+def row_words(row: Row, *, with_change: bool) -> list[str]:
+    """`with_change` is for where no column gives the change with its interval."""
     first, *rest = sentences.row_sentences(row)
     if row.mix:
         first = f"Weighted to {row.mix}, {first}"
-    if row.incumbent and row.delta:
+    if with_change and row.delta:
         change = text.change(row.delta.value, row.delta.low, row.delta.high)
-        rest.append(f"From {row.incumbent}, the change is {change}: {sentences.finding_word(row)}.")
+        rest.insert(0, f"The change is {change}: {sentences.finding_word(row)}.")
     return [first, *rest]
 
 
@@ -90,7 +91,12 @@ def summary(session: Session) -> tuple[str, str]:
         return lead, "This is the incumbent alone, and how small a drop each slice can find."
     if result.judgement is None:
         return sentences.headline(result), sentences.pairing_sentence(result)
-    return sentences.headline(result), sentences.tally_sentence(result.judgement)
+    rulings = sentences.unsettled(result)
+    failed = [r.criterion.subject for r in rulings if r.verdict is Verdict.FAIL]
+    if not failed:
+        return sentences.headline(result), sentences.tally_sentence(result.judgement)
+    more = f"; {len(rulings) - len(failed):,} inconclusive" if len(rulings) > len(failed) else ""
+    return sentences.headline(result), f"Fails on {text.listed([*dict.fromkeys(failed)])}{more}."
 
 
 def notes_of(session: Session) -> list[str]:

@@ -9,7 +9,7 @@ from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Vertical, VerticalScroll
+from textual.containers import Center, Vertical, VerticalScroll
 from textual.message import Message
 from textual.screen import Screen
 from textual.widgets import Footer, Static
@@ -18,8 +18,6 @@ from .loading import Request
 from .looks import cell, plain, tone
 from .samples import SAMPLES
 from .virtual_list import VirtualList
-
-NAME_WIDTH = 19
 
 
 class Offer(NamedTuple):
@@ -57,7 +55,9 @@ requal compares two **runs**: files of results that two models gave on the same 
             yield Static(id="steps")
             with VerticalScroll(id="failure"):
                 yield Static()
-            yield VirtualList(self._line)
+            with Center(id="menu"):
+                yield VirtualList[Offer](lambda offer, width: cell(offer.name, width))
+            yield Static(id="offer")
         yield Footer(compact=True, show_command_palette=False)
 
     def on_mount(self) -> None:
@@ -101,9 +101,9 @@ requal compares two **runs**: files of results that two models gave on the same 
         menu.focus()
         self.refresh_bindings()
 
-    def _line(self, offer: Offer, width: int) -> Text:
-        about = cell(offer.about, width - NAME_WIDTH - 1, tone(self, "muted"))
-        return Text.assemble(cell(offer.name, NAME_WIDTH), " ", about)
+    @on(VirtualList.Highlighted)
+    def _describe(self, message: VirtualList.Highlighted) -> None:
+        self.query_one("#offer", Static).update(plain(message.row.about))
 
     @on(VirtualList.Selected)
     async def _take(self, message: VirtualList.Selected) -> None:

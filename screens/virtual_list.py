@@ -60,11 +60,14 @@ class VirtualList(ScrollView, Generic[T], can_focus=True):
         *,
         empty: str = "",
         selectable: Callable[[T], bool] = lambda row: True,
+        secondary: bool = False,
         id: str | None = None,
     ) -> None:
-        """`empty` stands in for no rows. The cursor passes over headings that `selectable` bars."""
+        """`empty` stands in for no rows. The cursor passes over headings that `selectable` bars.
+        A `secondary` list shows its cursor only while it has the focus."""
         super().__init__(id=id)
         self.empty = empty
+        self.secondary = secondary
         self.count = 0
         self.cursor = 0
         self._draw, self._selectable = draw, selectable
@@ -132,7 +135,7 @@ class VirtualList(ScrollView, Generic[T], can_focus=True):
         if (offset := event.get_content_offset(self)) is None:
             return
         index = offset.y + self.scroll_offset.y
-        if index == self.cursor:
+        if index == self.cursor and (event.chain > 1 or not self.secondary):
             self.action_select()
         elif index < self.count:
             self.move_to(index)
@@ -144,9 +147,10 @@ class VirtualList(ScrollView, Generic[T], can_focus=True):
         index, width = y + self.scroll_offset.y, self.row_width
         style = self.rich_style
         if index < self.count:
-            line = Text.assemble("▌" if index == self.cursor else " ")
+            marked = index == self.cursor and (self.has_focus or not self.secondary)
+            line = Text("▌" if marked else " ")
             line.append_text(self._draw(self.row(index), width))
-            if index == self.cursor:
+            if marked:
                 style += self.get_component_rich_style("virtual-list--cursor", partial=True)
         else:
             line = Text.assemble(" ", (self.empty if index == 0 else "", Style(italic=True)))

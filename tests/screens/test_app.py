@@ -1,0 +1,133 @@
+import threading
+import tomllib
+
+from requal_tui import study as door
+from requal_tui.config.settings import Settings
+from requal_tui.scaffold import create_study
+from requal_tui.screens.app import RequalApp
+from requal_tui.screens.loading import Request
+from requal_tui.study import Study
+from tests.screens.driving import User, judged, opened
+from tests.screens.runs import two_runs, write_run
+
+
+async def test_a_frozen_study_says_what_keeps_it_from_a_verdict_until_it_is_mended(tmp_path):
+    study = create_study(tmp_path, two_runs(tmp_path, by=()))
+    study.freeze("release-owner")
+    (tmp_path / "new.jsonl").rename(tmp_path / "away.jsonl")
+    gate = (tmp_path / "gate.toml").read_text()
+
+    async with opened(tmp_path, size=(120, 30)) as user:
+        assert user.app.view == "gate" and "NOT JUDGED" in user.lines[0]
+        assert "no such file" in user.prose
+
+        (tmp_path / "away.jsonl").rename(tmp_path / "new.jsonl")
+        await user.press("ctrl+r", "2")
+        assert "✗ FAIL" in user.lines[0] and "no such file" not in user.prose
+
+        (tmp_path / "gate.toml").write_text(gate.replace("= 0.02", "= 0.5"))
+        await user.press("ctrl+r")
+        assert "changed since the freeze" in user.prose and "FAIL" not in user.text
+
+        study.amend("release-owner", "a looser limit")
+        await user.press("ctrl+r")
+        assert "✓ PASS (as amended; originally FAIL)" in user.lines[0]
+
+        (tmp_path / "old.jsonl").write_text("")
+        await user.press("ctrl+r")
+        assert "old.jsonl" in user.prose and user.line("▌Reload") and "PASS" not in user.text
+
+
+async def test_a_load_shows_its_step_and_can_be_cancelled(tmp_path, monkeypatch):
+    reading, released, read = threading.Event(), threading.Event(), []
+    real = door.read_run
+
+    def held(location, *arguments, **options):
+        read.append(location)
+        reading.set()
+        released.wait(60)
+        return real(location, *arguments, **options)
+
+    monkeypatch.setattr(door, "read_run", held)
+    app = RequalApp(Request(two_runs(tmp_path)))
+    async with app.run_test() as pilot:
+        user = User(app, pilot)
+        while not reading.is_set():
+            await pilot.pause()
+        await pilot.pause()
+        assert "Reading the incumbent…" in user.text
+        await user.press("escape")
+        assert "Loading was cancelled." in user.text
+        released.set()
+        await user.press("enter")
+        assert user.line("▌law")
+    assert read == ["old.jsonl", "old.jsonl", "new.jsonl"]
+
+
+async def test_with_nothing_to_open_it_offers_files_and_samples(tmp_path, monkeypatch):
+    two_runs(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    async with opened(None) as user:
+        await user.press("enter", "down", "enter", "enter")
+        assert "−50.0" in user.line("▌law")
+
+        await user.press("ctrl+s", "enter")
+        assert "DRAFT" in user.lines[0]
+        assert "set after results were seen" in str(Study(tmp_path / "study").freeze("owner"))
+
+        await user.press("ctrl+p")
+        await user.type("smol")
+        await user.press("enter")
+        scratch = user.app.session.study.folder
+        assert (scratch / "gate.toml").exists() and user.app.session.demo
+    assert not scratch.exists()
+
+
+async def test_unknown_fields_are_mapped_in_a_dialog_with_a_preview(tmp_path):
+    rows = [
+        {"id": f"q{i}", "model": model, "mark": mark, "blurb": f"[b]{model} says {i}"}
+        for model, good in (("a", 10), ("b", 6), ("c", 3))
+        for i, mark in enumerate(["Good"] * good + ["Bad"] * (10 - good))
+    ]
+    file = write_run(tmp_path / "all.jsonl", rows)
+    runs = {"incumbent": f"{file}::a", "candidate": f"{file}::b"}
+    async with opened(Settings(runs, tmp_path, by=())) as user:
+        assert "mark = Good" in user.line("pass when")
+        await user.press("home", "down", "enter", "c", "enter")
+        await user.click("output")
+        await user.press("enter", "b", "l", "enter")
+        assert user.line("q1  1.0    [b]a says 1")
+
+        await user.press("o")
+        assert "a → c" in user.lines[0] and "−70.0" in user.line("▌all")
+
+        await user.press("ctrl+l", "s")
+        user.app.screen.query_one("Input").value = str(tmp_path / "saved")
+        await user.press("enter")
+        assert "DRAFT" in user.lines[0]
+    saved = tomllib.loads((tmp_path / "saved" / "requal.toml").read_text())
+    assert saved["runs"]["candidate"] == "../all.jsonl::c"
+    assert (saved["columns"], saved["reading"]) == (
+        {"output": "blurb"},
+        {"pass_when": "mark = Good"},
+    )
+
+
+async def test_the_palette_reaches_slices_themes_and_the_actions_of_other_screens():
+    async def command(words):
+        await user.press("ctrl+p")
+        user.app.screen.query_one("Input").value = words
+        await user.settle()
+        await user.press("enter")
+
+    async with opened(judged(), view="gate") as user:
+        await command("slices: copy")
+        assert user.app.clipboard.startswith("de_invoices: 70.8%")
+        await command("slice handwritten")
+        assert user.line("▌handwritten")
+        await command("light")
+        assert not user.app.current_theme.dark
+        await user.press("question_mark")
+        assert user.line("Find hidden slices").split()[1] == "n"
+        await user.press("pagedown")
+        assert "detectable drop, before the freeze" in user.prose

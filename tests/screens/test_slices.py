@@ -1,0 +1,108 @@
+from dataclasses import replace
+
+from requal_tui.config.reading import Reading
+from requal_tui.scaffold import create_study
+from tests.screens.driving import draft, judged, opened
+from tests.screens.runs import two_runs, write_run
+
+
+def words(line):
+    return " ".join(line.replace("▌", "").split())
+
+
+async def test_the_worst_slice_is_chosen_and_every_key_leads_on_from_it():
+    async with opened(judged()) as user:
+        assert "✗ FAIL · gate frozen" in user.lines[0]
+        assert "The score rose 2.9 points, but de_invoices fell 19.2." in user.text
+        assert words(user.line("▌")).startswith(
+            "de_invoices 240 ±3.8 90.0 70.8 −19.2 [−25.0,−13.9]"
+        )
+        assert "takes 1.9 points off the total" in user.prose
+        assert user.line("tool_calls  ").endswith("✓ pass +✗")
+        assert user.line("↳ production").endswith("no limit")
+        assert "8.2 s" in user.line("latency p99") and "✗ FAIL" in user.line("latency p99")
+        assert user.lines[-1].endswith("q Quit")
+
+        await user.press("y", "m")
+        assert (
+            user.app.clipboard
+            == "de_invoices: 70.8% (95% CI 64.8–76.2, n=240); 50 regressed, 4 fixed."
+        )
+        assert "↳" not in user.text
+
+        await user.press("slash")
+        await user.type("medi")
+        await user.press("enter", "o", "down", "down")
+        assert "refusals in medical: 1.0%" in user.prose
+        await user.press("enter")
+        chosen = user.app.selection
+        assert (user.app.view, chosen.slice.name, chosen.metric) == ("pairs", "medical", "refusals")
+        await user.press("escape")
+        assert user.line("▌refusals")
+
+        await user.press("g", "left", "left")
+        assert "schema_validity applies to none of these items." in user.prose
+        await user.press("down", "down")
+        assert "✗−4.4" in user.line("▌tool_calls")  # 248 → 237 of 250
+        assert "The change is −4.4 [" in user.prose
+
+
+async def test_before_the_freeze_only_the_incumbent_is_shown():
+    async with opened(draft(), view="slices") as user:
+        assert words(user.line("de_invoices")) == "de_invoices 240 10.0% 90.0 [85.6, 93.2] ±3.8 7.2"
+        await user.press("g", "enter", "n")
+        assert user.app.view == "slices"
+        assert not any(sealed in user.text for sealed in ("quill-5", "70.8", "88.6", "latency"))
+        await user.press("3")
+        assert "The candidate is sealed until the gate is frozen." in user.text
+
+
+async def test_two_runs_show_findings_axes_gaps_and_notes(tmp_path):
+    async with opened(two_runs(tmp_path), size=(100, 30)) as user:
+        assert "no gate" in user.lines[0]
+        assert "−50.0" in user.line("▌law") and user.line("▌law").endswith("▼ regression")
+        assert user.line(r"[/red]\x1b[2J")
+
+        await user.press("i")
+        assert "117 items paired, 3 only in the incumbent." in user.prose
+        assert "score ← passed" in user.prose and "picked for having few values" in user.prose
+        await user.press("escape", "a")
+        languages = {line.split()[0] for line in user.lines if "±" in line}
+        await user.press("a")
+        topics = {line.split()[0] for line in user.lines if "±" in line}
+        assert sorted([languages, topics], key=len) == [
+            {"▌all", "de", "en"},
+            {"▌all", "law", "maths", r"[/red]\x1b[2J"},
+        ]
+
+        await user.click("missing")
+        assert "3 items not in the candidate's run." in user.prose
+        await user.press("enter")
+        assert user.app.selection.items.items.to_list() == [117, 118, 119]
+
+
+async def test_unpaired_runs_are_labelled_and_give_both_counts(tmp_path):
+    settings = two_runs(tmp_path, by=(), reading=Reading(unpaired=True))
+    async with opened(settings) as user:
+        assert "UNPAIRED" in user.lines[0]
+        assert "120/117" in user.line("▌all")
+
+
+async def test_a_retuned_candidate_is_shown_beside_the_existing_prompt(tmp_path):
+    settings = two_runs(tmp_path, by=())
+    tuned = [{"id": f"q{i}", "output": "tuned", "passed": True} for i in range(120)]
+    runs = {**settings.runs, "retuned": write_run(tmp_path / "tuned.jsonl", tuned)}
+    study = create_study(tmp_path, replace(settings, runs=runs))
+    with (tmp_path / "requal.toml").open("a") as file:
+        file.write("\n[holdout]\nshare = 0.5\nseed = 1\n")
+    study.freeze("release-owner")
+    holdout = study.baseline().holdout.to_list()
+    lost = 100 * sum(holdout[40:60]) / sum(holdout[:117])
+
+    async with opened(tmp_path) as user:
+        assert "both prompts" not in user.text
+        await user.press("ctrl+p")
+        await user.type("judge ret")
+        await user.press("enter", "f")
+        assert "retuned" in user.lines[0]
+        assert f"−{lost:.1f} [" in user.line("▌all") and f"+{lost:.1f} [" in user.line("▌all")
