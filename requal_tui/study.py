@@ -1,74 +1,44 @@
 """The door. In a study, only this module opens a candidate's file, and only after the freeze."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
 
-from requal_tui import text
-from requal_tui.compare.baseline import Baseline, build_baseline
+from requal_tui.compare.baseline import Baseline
 from requal_tui.compare.comparison import Comparison, compare
-from requal_tui.compare.weights import Weights
-from requal_tui.config.gate_file import Edits, Gate, edit_gate, read_gate
+from requal_tui.config.gate_file import Edits
 from requal_tui.config.outputs import guard_output
 from requal_tui.config.settings import (
     CANDIDATE,
     INCUMBENT,
-    ITEMS,
     RETUNED,
     Settings,
-    read_settings,
 )
 from requal_tui.errors import BadInputError, RefusedError, RequalError, suggest
 from requal_tui.files import replacing
-from requal_tui.gate.criteria import Criterion, expand
 from requal_tui.gate.fair import HOLDOUT, fair_rows
-from requal_tui.gate.fingerprints import Snapshot, encode_marks, marks, take_snapshot
-from requal_tui.gate.history import AFTER_RESULTS, IN_PLACE, SEALED, Act, Event, History
-from requal_tui.gate.judge import require_substance
-from requal_tui.gate.ledger import Entry, OvertakenError, append, read_ledger
+from requal_tui.gate.history import Act, Event
+from requal_tui.gate.ledger import Entry
 from requal_tui.gate.looks import digest_results
 from requal_tui.gate.pins import (
     Flip,
-    ItemChange,
-    incumbent_changes,
-    pinned_settings,
-    setting_changes,
 )
 from requal_tui.gate.result import FairRow, Result
-from requal_tui.gate.sitting import Sitting, shares_at_freeze
+from requal_tui.gate.sitting import Sitting
 from requal_tui.gate.verdicts import Verdict
-from requal_tui.requirements import Requirement, load_requirements
-from requal_tui.runs.load import models_in, read_items, read_run, run_files
+from requal_tui.runs.load import models_in, read_run, run_files
 from requal_tui.runs.locations import relative_location, would_name
-
-T = TypeVar("T")
-Progress = Callable[[str], None]
-"""Told of each step before it starts. It may raise, to cancel."""
-
-
-def _silent(step: str) -> None:
-    pass
-
-
-def load_baseline(
-    settings: Settings, *, trust: bool = False, progress: Progress = _silent
-) -> Baseline:
-    folder, reading = settings.folder, settings.reading
-    requirements = _requirements(settings, trust=trust)
-    progress("Reading the incumbent")
-    run = read_run(settings.runs[INCUMBENT], reading, folder=folder)
-    listed = None
-    if ITEMS in settings.runs:
-        progress("Reading the items")
-        listed = read_items(settings.runs[ITEMS], reading, folder=folder)
-    progress("Scoring the incumbent")
-    return build_baseline(settings, run, listed, requirements)
+from requal_tui.study_folder import (
+    Progress,
+    StudyFolder,
+    load_baseline,
+    requirements_of,
+    signature,
+    silent,
+)
 
 
-def compare_runs(
-    settings: Settings, *, trust: bool = False, progress: Progress = _silent
-) -> Result:
+def compare_runs(settings: Settings, *, trust: bool = False, progress: Progress = silent) -> Result:
     """Two runs with no study, and so no gate. One file will do if it holds exactly two models."""
     notes: tuple[str, ...] = ()
     if CANDIDATE not in settings.runs:
@@ -92,13 +62,6 @@ def _both_models(settings: Settings) -> Settings:
     return replace(settings, runs={**settings.runs, INCUMBENT: old, CANDIDATE: new})
 
 
-def _requirements(settings: Settings, *, trust: bool) -> tuple[Requirement, ...]:
-    path = settings.requirements.path
-    return load_requirements(
-        settings.requirements.tables, folder=path.parent, source=str(path), trust=trust
-    )
-
-
 def _open_candidate(baseline: Baseline, name: str, location: str, progress: Progress) -> Comparison:
     progress("Reading the candidate")
     run = read_run(location, baseline.settings.reading, folder=baseline.settings.folder)
@@ -116,95 +79,8 @@ class Signed:
     """The results last judged, as they stand now; None if judging would spend a look."""
 
 
-class Study:
-    """A study's folder. Each call reads its files as they are then; only scoring is remembered."""
-
-    def __init__(self, folder: Path, *, trust: bool = False, progress: Progress = _silent) -> None:
-        self.folder = folder
-        self.trust = trust
-        self.progress = progress
-        self._last_scored: tuple[object, Baseline, Snapshot] | None = None
-
-    def history(self) -> History:
-        return History(read_ledger(self.folder))
-
-    def settings(self) -> Settings:
-        settings, history = read_settings(self.folder), self.history()
-        if settings.by is None and history.frozen:
-            # Added items must not change which fields requal picked.
-            return replace(settings, by=tuple(history.pins["slices"]["by"]))
-        return settings
-
-    def gate(self) -> Gate:
-        return read_gate(self.folder)
-
-    def baseline(self) -> Baseline:
-        """The items and the incumbent. Safe before the freeze."""
-        history = self.history()
-        return replace(self._scored()[0].merged(history.merges), revealed=history.revealed)
-
-    def criteria(self) -> tuple[Criterion, ...]:
-        return expand(self.gate(), self.baseline())
-
-    def shares(self) -> Weights:
-        """The weights that keep the whole set at its frozen shares."""
-        history = self.history()
-        if not history.frozen:
-            return Weights()
-        return shares_at_freeze(self.baseline(), history, self._scored()[1])
-
-    def candidate_in_place(self, name: str | None = None) -> bool:
-        """Whether a file is there, for the named candidate or for any. It is not opened."""
-        settings = self.settings()
-        names = settings.candidates if name is None else {name} & set(settings.candidates)
-        return any(run_files(settings.runs[each], folder=self.folder) for each in names)
-
-    def changes(self) -> list[str]:
-        """How the study differs from what the ledger pins; empty before the freeze."""
-        history = self.history()
-        if not history.frozen:
-            return []
-        return self._setting_changes(history) or [str(c) for c in self._item_changes(history)]
-
-    def require_unchanged(self) -> History:
-        history = self.history()
-        if not history.frozen:
-            self.settings()
-            raise RefusedError(
-                f"{self.folder}: the gate is not frozen, so the candidate stays sealed; "
-                "run `requal freeze --signer NAME` first"
-            )
-        if changes := self.changes():
-            shown = "".join(f"\n  {change}" for change in changes[:10])
-            more = f"\n  and {len(changes) - 10} more" if len(changes) > 10 else ""
-            raise RefusedError(
-                f"{self.folder}: changed since the freeze; restore it, or run "
-                f"`requal amend --signer NAME --reason TEXT`{shown}{more}"
-            )
-        return history
-
-    def edit_gate(self, edits: Edits) -> None:
-        """Write new limits. After the freeze they count only once they are amended in."""
-        expand(self.gate().edited(edits), self.baseline())
-        edit_gate(self.folder, edits)
-
-    def mark_results_seen(self) -> None:
-        self._retrying(lambda: self._append(self.history(), Act.SEEN, {}))
-
-    def freeze(self, signer: str) -> Event:
-        def attempt() -> Event:
-            history = self.history()
-            if history.frozen:
-                raise RefusedError(
-                    f"{self.folder}: already frozen; a change to the gate takes `requal amend`"
-                )
-            circumstance = IN_PLACE if self.candidate_in_place() else SEALED
-            if history.of(Act.SEEN):
-                circumstance = AFTER_RESULTS
-            fields = {**_signature(signer), "circumstance": circumstance, **self._seal()}
-            return self._append(history, Act.FREEZE, fields)
-
-        return self._retrying(attempt)
+class Study(StudyFolder):
+    """Judging candidates, and all that is signed after the freeze."""
 
     def check(self, candidate: str | None = None, *, dry_run: bool = False) -> Result:
         """Judge a candidate: a name in [runs], or a file."""
@@ -222,7 +98,7 @@ class Study:
 
     def amend(self, signer: str, reason: str) -> Signed:
         """Take the study as it is now as the gate in force."""
-        signed = _signature(signer, reason)
+        signed = signature(signer, reason)
 
         def attempt() -> tuple[Event, tuple[Flip, ...]]:
             history = self.history()
@@ -259,7 +135,7 @@ class Study:
 
     def merge(self, names: Sequence[str], signer: str, reason: str) -> Signed:
         """Judge several slices of one axis as one from now on, on the strictest of their limits."""
-        signed = _signature(signer, reason)
+        signed = signature(signer, reason)
 
         def attempt() -> Event:
             history = self.require_unchanged()
@@ -274,7 +150,7 @@ class Study:
 
     def accept(self, name: str, signer: str, reason: str, candidate: str | None = None) -> Signed:
         """Sign for one inconclusive criterion, for these results only."""
-        signed = _signature(signer, reason)
+        signed = signature(signer, reason)
         self.check(candidate)
 
         def attempt() -> Event:
@@ -307,7 +183,7 @@ class Study:
 
     def reveal(self, signer: str, reason: str) -> Signed:
         """Let the holdout's items be listed. Re-tuned results that come later are not held out."""
-        signed = _signature(signer, reason)
+        signed = signature(signer, reason)
 
         def attempt() -> Event:
             history = self.require_unchanged()
@@ -339,7 +215,7 @@ class Study:
         judged = (entry["location"] for entry in self.history().of(Act.JUDGED))
         given = [self._resolve(candidate)[1]] if candidate else []
         locations = {*settings.runs.values(), *judged, *given}
-        inputs = [path for r in _requirements(settings, trust=self.trust) for path in r.files]
+        inputs = [path for r in requirements_of(settings, trust=self.trust) for path in r.files]
         inputs += [path for each in locations for path in run_files(each, folder=self.folder)]
         for output in outputs:
             guard_output(output, inputs)
@@ -424,58 +300,3 @@ class Study:
                 f"{self.folder / location}: no such file; the {name}'s results go there"
             )
         return _open_candidate(baseline, name, location, self.progress)
-
-    def _scored(self) -> tuple[Baseline, Snapshot]:
-        """The baseline, scored again only when its settings or files have changed."""
-        settings = self.settings()
-        pins = [requirement.pin() for requirement in _requirements(settings, trust=self.trust)]
-        locations = (settings.runs[name] for name in (INCUMBENT, ITEMS) if name in settings.runs)
-        files = [path for each in locations for path in run_files(each, folder=self.folder)]
-        stamps = [
-            (path, (s := path.stat()).st_mtime_ns, s.st_ctime_ns, s.st_size) for path in files
-        ]
-        key = (settings, pins, stamps, self.trust)
-        if self._last_scored is None or self._last_scored[0] != key:
-            baseline = load_baseline(settings, trust=self.trust, progress=self.progress)
-            self._last_scored = key, baseline, take_snapshot(baseline)
-        return self._last_scored[1:]
-
-    def _setting_changes(self, history: History) -> list[str]:
-        settings = self.settings()
-        current = pinned_settings(settings, self.gate(), _requirements(settings, trust=self.trust))
-        return setting_changes(history.pins, current)
-
-    def _item_changes(self, history: History) -> list[ItemChange]:
-        baseline, snapshot = self.baseline(), self._scored()[1]
-        return incumbent_changes(history, baseline, snapshot)
-
-    def _seal(self) -> Entry:
-        """What a freeze or an amendment pins."""
-        gate, baseline, snapshot = self.gate(), self.baseline(), self._scored()[1]
-        require_substance(gate, expand(gate, baseline))
-        declared = _requirements(baseline.settings, trust=self.trust)
-        scores = marks(baseline.incumbent, baseline.rubric.names, snapshot.table["key"])
-        return {
-            "settings": pinned_settings(baseline.settings, gate, declared),
-            "incumbent_model": baseline.incumbent.run.model,
-            "items": snapshot.encode(),
-            "marks": {INCUMBENT: encode_marks(scores)},
-        }
-
-    def _append(self, history: History, act: Act, fields: Entry) -> Event:
-        return History(append(self.folder, history.entries, act, fields)).events[-1]
-
-    def _retrying(self, attempt: Callable[[], T]) -> T:
-        while True:
-            try:
-                return attempt()
-            except OvertakenError:
-                continue
-
-
-def _signature(signer: str, reason: str | None = None) -> dict[str, object]:
-    fields = {"signer": signer} if reason is None else {"signer": signer, "reason": reason}
-    for name, value in fields.items():
-        if not value.strip():
-            raise BadInputError(f"the {name} cannot be blank")
-    return {name: text.one_line(value.strip()) for name, value in fields.items()}

@@ -1,0 +1,220 @@
+"""A study as far as it goes without a candidate: its files, its baseline and its freeze."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeVar
+
+from requal_tui import text
+from requal_tui.compare.baseline import Baseline, build_baseline
+from requal_tui.compare.weights import Weights
+from requal_tui.config.gate_file import Edits, Gate, edit_gate, read_gate
+from requal_tui.config.settings import (
+    INCUMBENT,
+    ITEMS,
+    Settings,
+    read_settings,
+)
+from requal_tui.errors import BadInputError, RefusedError
+from requal_tui.gate.criteria import Criterion, expand
+from requal_tui.gate.fingerprints import Snapshot, encode_marks, marks, take_snapshot
+from requal_tui.gate.history import AFTER_RESULTS, IN_PLACE, SEALED, Act, Event, History
+from requal_tui.gate.judge import require_substance
+from requal_tui.gate.ledger import Entry, OvertakenError, append, read_ledger
+from requal_tui.gate.pins import (
+    ItemChange,
+    incumbent_changes,
+    pinned_settings,
+    setting_changes,
+)
+from requal_tui.gate.sitting import shares_at_freeze
+from requal_tui.requirements import Requirement, load_requirements
+from requal_tui.runs.load import read_items, read_run, run_files
+
+T = TypeVar("T")
+Progress = Callable[[str], None]
+"""Told of each step before it starts. It may raise, to cancel."""
+
+
+def silent(step: str) -> None:
+    pass
+
+
+def load_baseline(
+    settings: Settings, *, trust: bool = False, progress: Progress = silent
+) -> Baseline:
+    folder, reading = settings.folder, settings.reading
+    requirements = requirements_of(settings, trust=trust)
+    progress("Reading the incumbent")
+    run = read_run(settings.runs[INCUMBENT], reading, folder=folder)
+    listed = None
+    if ITEMS in settings.runs:
+        progress("Reading the items")
+        listed = read_items(settings.runs[ITEMS], reading, folder=folder)
+    progress("Scoring the incumbent")
+    return build_baseline(settings, run, listed, requirements)
+
+
+def requirements_of(settings: Settings, *, trust: bool) -> tuple[Requirement, ...]:
+    path = settings.requirements.path
+    return load_requirements(
+        settings.requirements.tables, folder=path.parent, source=str(path), trust=trust
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class Pinned:
+    """A study that was found to be as its ledger pins it. Files may change; these cannot."""
+
+    history: History
+    gate: Gate
+    baseline: Baseline
+    snapshot: Snapshot
+
+
+class StudyFolder:
+    """Each call reads the files as they are then; only scoring is remembered."""
+
+    def __init__(self, folder: Path, *, trust: bool = False, progress: Progress = silent) -> None:
+        self.folder = folder
+        self.trust = trust
+        self.progress = progress
+        self._last_scored: tuple[object, Baseline, Snapshot] | None = None
+
+    def history(self) -> History:
+        return History(read_ledger(self.folder))
+
+    def settings(self) -> Settings:
+        settings, history = read_settings(self.folder), self.history()
+        if settings.by is None and history.frozen:
+            # Added items must not change which fields requal picked.
+            return replace(settings, by=tuple(history.pins["slices"]["by"]))
+        return settings
+
+    def gate(self) -> Gate:
+        return read_gate(self.folder)
+
+    def baseline(self) -> Baseline:
+        """The items and the incumbent. Safe before the freeze."""
+        history = self.history()
+        return replace(self._scored()[0].merged(history.merges), revealed=history.revealed)
+
+    def criteria(self) -> tuple[Criterion, ...]:
+        return expand(self.gate(), self.baseline())
+
+    def shares(self) -> Weights:
+        """The weights that keep the whole set at its frozen shares."""
+        history = self.history()
+        if not history.frozen:
+            return Weights()
+        return shares_at_freeze(self.baseline(), history, self._scored()[1])
+
+    def candidate_in_place(self, name: str | None = None) -> bool:
+        """Whether a file is there, for the named candidate or for any. It is not opened."""
+        settings = self.settings()
+        names = settings.candidates if name is None else {name} & set(settings.candidates)
+        return any(run_files(settings.runs[each], folder=self.folder) for each in names)
+
+    def changes(self) -> list[str]:
+        """How the study differs from what the ledger pins; empty before the freeze."""
+        history = self.history()
+        if not history.frozen:
+            return []
+        return self._setting_changes(history) or [str(c) for c in self._item_changes(history)]
+
+    def require_unchanged(self) -> History:
+        history = self.history()
+        if not history.frozen:
+            self.settings()
+            raise RefusedError(
+                f"{self.folder}: the gate is not frozen, so the candidate stays sealed; "
+                "run `requal freeze --signer NAME` first"
+            )
+        if changes := self.changes():
+            shown = "".join(f"\n  {change}" for change in changes[:10])
+            more = f"\n  and {len(changes) - 10} more" if len(changes) > 10 else ""
+            raise RefusedError(
+                f"{self.folder}: changed since the freeze; restore it, or run "
+                f"`requal amend --signer NAME --reason TEXT`{shown}{more}"
+            )
+        return history
+
+    def edit_gate(self, edits: Edits) -> None:
+        """Write new limits. After the freeze they count only once they are amended in."""
+        expand(self.gate().edited(edits), self.baseline())
+        edit_gate(self.folder, edits)
+
+    def mark_results_seen(self) -> None:
+        self._retrying(lambda: self._append(self.history(), Act.SEEN, {}))
+
+    def freeze(self, signer: str) -> Event:
+        def attempt() -> Event:
+            history = self.history()
+            if history.frozen:
+                raise RefusedError(
+                    f"{self.folder}: already frozen; a change to the gate takes `requal amend`"
+                )
+            circumstance = IN_PLACE if self.candidate_in_place() else SEALED
+            if history.of(Act.SEEN):
+                circumstance = AFTER_RESULTS
+            fields = {**signature(signer), "circumstance": circumstance, **self._seal()}
+            return self._append(history, Act.FREEZE, fields)
+
+        return self._retrying(attempt)
+
+    def _scored(self) -> tuple[Baseline, Snapshot]:
+        """The baseline, scored again only when its settings or files have changed."""
+        settings = self.settings()
+        pins = [requirement.pin() for requirement in requirements_of(settings, trust=self.trust)]
+        locations = (settings.runs[name] for name in (INCUMBENT, ITEMS) if name in settings.runs)
+        files = [path for each in locations for path in run_files(each, folder=self.folder)]
+        stamps = [
+            (path, (s := path.stat()).st_mtime_ns, s.st_ctime_ns, s.st_size) for path in files
+        ]
+        key = (settings, pins, stamps, self.trust)
+        if self._last_scored is None or self._last_scored[0] != key:
+            baseline = load_baseline(settings, trust=self.trust, progress=self.progress)
+            self._last_scored = key, baseline, take_snapshot(baseline)
+        return self._last_scored[1:]
+
+    def _setting_changes(self, history: History) -> list[str]:
+        settings = self.settings()
+        current = pinned_settings(
+            settings, self.gate(), requirements_of(settings, trust=self.trust)
+        )
+        return setting_changes(history.pins, current)
+
+    def _item_changes(self, history: History) -> list[ItemChange]:
+        baseline, snapshot = self.baseline(), self._scored()[1]
+        return incumbent_changes(history, baseline, snapshot)
+
+    def _seal(self) -> Entry:
+        """What a freeze or an amendment pins."""
+        gate, baseline, snapshot = self.gate(), self.baseline(), self._scored()[1]
+        require_substance(gate, expand(gate, baseline))
+        declared = requirements_of(baseline.settings, trust=self.trust)
+        scores = marks(baseline.incumbent, baseline.rubric.names, snapshot.table["key"])
+        return {
+            "settings": pinned_settings(baseline.settings, gate, declared),
+            "incumbent_model": baseline.incumbent.run.model,
+            "items": snapshot.encode(),
+            "marks": {INCUMBENT: encode_marks(scores)},
+        }
+
+    def _append(self, history: History, act: Act, fields: Entry) -> Event:
+        return History(append(self.folder, history.entries, act, fields)).events[-1]
+
+    def _retrying(self, attempt: Callable[[], T]) -> T:
+        while True:
+            try:
+                return attempt()
+            except OvertakenError:
+                continue
+
+
+def signature(signer: str, reason: str | None = None) -> dict[str, object]:
+    fields = {"signer": signer} if reason is None else {"signer": signer, "reason": reason}
+    for name, value in fields.items():
+        if not value.strip():
+            raise BadInputError(f"the {name} cannot be blank")
+    return {name: text.one_line(value.strip()) for name, value in fields.items()}
