@@ -1,8 +1,8 @@
 """Live traffic as counts, in memory that does not grow with the logs."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import polars as pl
@@ -105,18 +105,24 @@ class Live:
     strangers: Counter[str]
     model: str | None
     validator_versions: tuple[str, ...]
+    origins: Mapping[str, str]
+    """Which of the logs' fields was taken for each role."""
     notes: tuple[str, ...]
 
 
-def count_live(qualified: Comparison, locations: Sequence[str], reading: Reading) -> Live:
-    """Read the logs a batch at a time. `locations` are relative to the working directory."""
+def count_live(qualified: Comparison, locations: Sequence[str], columns: Mapping[str, str]) -> Live:
+    """Read the logs a batch at a time. `columns` maps their fields, over the study's mapping."""
     _require_distinct(locations)
     baseline = qualified.baseline
     scorer, groups = LiveScorer(baseline, qualified.new.run), len(baseline.slicing.slices)
     counts = {name: Counts(groups) for name in baseline.rubric.names}
     tallies, strangers = Counter[str](), Counter[str]()
     models, versions, notes = dict[str, None](), dict[str, None](), dict[str, None]()
-    for run in _batches(locations, reading):
+    reading = baseline.settings.reading
+    origins, unmapped = dict[str, str](), dict(columns)
+    for run in _batches(locations, replace(reading, columns={**reading.columns, **columns})):
+        origins |= run.origins
+        unmapped = {role: path for role, path in unmapped.items() if role not in run.mapped}
         _remember(models, [run.model] if run.model else _values(run, "model"))
         if len(models) > 1:
             raise BadInputError(
@@ -126,9 +132,12 @@ def count_live(qualified: Comparison, locations: Sequence[str], reading: Reading
         _remember(versions, _values(run, "validator_version"))
         _remember(notes, notes_of(run))
         _add(scorer.score(run), counts, tallies, strangers)
+    for role, path in unmapped.items():
+        raise BadInputError(f'{text.listed(locations)}: no field "{path}" for {role}')
     if not tallies["requests"]:
         raise BadInputError(f"{text.listed(locations)}: no first attempt, so nothing to score")
-    return Live(counts, tallies, strangers, next(iter(models), None), tuple(versions), tuple(notes))
+    model = next(iter(models), None)
+    return Live(counts, tallies, strangers, model, tuple(versions), origins, tuple(notes))
 
 
 def _batches(locations: Sequence[str], reading: Reading) -> Iterator[Run]:

@@ -42,9 +42,8 @@ def monitor(
     qualified: Result, gate: Gate, locations: Sequence[str], columns: Mapping[str, str]
 ) -> Monitoring:
     """`columns` maps the logs' fields, over the study's own mapping."""
-    levels, reading = _rollback_levels(gate, qualified), qualified.settings.reading
-    reading = replace(reading, columns={**reading.columns, **columns})
-    return _judged(qualified, levels, count_live(qualified.comparison, locations, reading))
+    levels = _rollback_levels(gate, qualified)
+    return _judged(qualified, levels, count_live(qualified.comparison, locations, columns))
 
 
 def _rollback_levels(gate: Gate, qualified: Result) -> list[Criterion]:

@@ -68,7 +68,7 @@ def _unlisted(rulings: Sequence[Ruling]) -> list[Block]:
         "inconclusive but alarm only": sum(r.waived for r in rulings),
         "passing": sum(r.verdict is Verdict.PASS for r in rulings),
     }
-    kinds = text.listed([f"{n:,} {kind}" for kind, n in counts.items() if n])
+    kinds = "; ".join(f"{n:,} {kind}" for kind, n in counts.items() if n)
     tone = Tone.OPEN if any(r.holds_open for r in rulings) else Tone.QUIET
     return [Paragraph(f"Per-slice criteria left out: {kinds}. The JSON has them all.", tone)]
 

@@ -12,7 +12,7 @@ from requal_tui.report.tables import Cell, Table
 
 POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 PLOTTED_ROWS = 26
-ROW_PIXELS, AXIS_PIXELS = 36, 44
+ROW_PIXELS, AXIS_PIXELS = 40, 44
 LONGEST_LABEL = 22
 
 
@@ -58,19 +58,19 @@ def _block(block: Block) -> str:
 
 def _table(table: Table) -> Iterator[str]:
     sides = ["right" if column.right else "left" for column in table.columns]
-    titles = zip(sides, table.columns, strict=True)
-    heads = "".join(f'<th scope="col" class="{s}">{_escaped(c.title)}</th>' for s, c in titles)
+    titles = [_escaped(column.title) for column in table.columns]
+    heads = "".join(map('<th scope="col" class="{}">{}</th>'.format, sides, titles))
     yield f'<div class="scroll"><table><thead><tr>{heads}</tr></thead>'
     for line in table.lines:
-        cells = "".join(map(_cell, line.full_cells, sides))
+        cells = "".join(map(_cell, line.full_cells, sides, titles))
         note = f'<tr><td class="note" colspan="{len(sides)}">↳ {_escaped(line.note)}</td></tr>'
         yield f"<tbody><tr>{cells}</tr>{note if line.note else ''}</tbody>"
     yield "</table></div>"
 
 
-def _cell(cell: Cell, side: str) -> str:
+def _cell(cell: Cell, side: str, title: str) -> str:
     aside = f" <small>{_escaped(cell.aside)}</small>" if cell.aside else ""
-    return f'<td class="{side} {cell.tone}">{_escaped(cell.text)}{aside}</td>'
+    return f'<td class="{side} {cell.tone}" data-title="{title}">{_escaped(cell.text)}{aside}</td>'
 
 
 def _plot(table: Table) -> str:
@@ -80,7 +80,7 @@ def _plot(table: Table) -> str:
     if not shown:
         return ""
     scale = Scale.of(change for _, change in shown)
-    bottom = ROW_PIXELS * len(shown) + 4
+    bottom = ROW_PIXELS * len(shown)
 
     def x(value: float) -> str:
         return f"{4 + 92 * scale.place(value):.2f}%"
@@ -94,9 +94,10 @@ def _plot(table: Table) -> str:
             f'<text class="tick" x="{x(tick)}" y="{bottom + 16}">{label}</text>',
         ]
     for position, (line, change) in enumerate(shown):
-        y, (low, high) = ROW_PIXELS * position + 26, scale.ends(change)
+        y, (low, high) = ROW_PIXELS * position + 28, scale.ends(change)
         name = html.escape(text.one_line(line.full_cells[0].text, LONGEST_LABEL))
         marks += [
+            f'<line class="grid" x2="100%" y1="{y + 12}" y2="{y + 12}"/>',
             f'<g class="{line.tone}"><text y="{y - 11}">{name}</text>',
             f'<text class="figure" x="100%" y="{y - 11}">'
             f"{text.change(change.value, change.low, change.high)}</text>",

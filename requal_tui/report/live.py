@@ -43,7 +43,9 @@ def live_document(found: Monitoring) -> Document:
     qualification = found.judgement.qualification
     line = f"{verdict.sign} {verdict.upper()}{qualification and ', '}{qualification}"
     summary: list[Block] = [
-        Paragraph(sentences.rows_headline(found.rows, "No live row has a score."), Tone.STRONG),
+        Paragraph(
+            sentences.rows_headline(found.rows, "No live row has an overall score."), Tone.STRONG
+        ),
         Paragraph(sentences.tally_sentence(found.judgement)),
         *(Paragraph(warning, Tone.OPEN) for warning in _qualified_warnings(found)),
         remark(_traffic_sentence(found)),
@@ -52,6 +54,7 @@ def live_document(found: Monitoring) -> Document:
     def ruling(row: Row) -> Ruling | None:
         return rulings.get(row.slice) if row.requirement == OVERALL else None
 
+    rows = [row for row in found.rows if row.candidate or row.slice is WHOLE]  # Gaps has the rest
     rubric = qualified.comparison.baseline.rubric
     title = [qualified.settings.name, f"{model}, qualified → live", "UNPAIRED"]
     return Document(
@@ -59,7 +62,7 @@ def live_document(found: Monitoring) -> Document:
         Paragraph(f"{line}: {ADVICE[verdict]}", VERDICT_TONES[verdict]),
         summary,
         [
-            Section("Slices, worst first", slice_blocks(found.rows, ruling, SIDES)),
+            Section("Slices, worst first", slice_blocks(rows, ruling, SIDES)),
             Section("Requirements", requirement_blocks(found.rows, rubric, ruling, SIDES)),
             criteria_section(found.judgement),
             Section("Gaps", bullets(list(_gap_sentences(found)))),
@@ -82,6 +85,7 @@ def live_json(found: Monitoring) -> Json:
         },
         "live": {
             "model": live.model,
+            "fields": dict(live.origins),
             **{key: live.tallies[key] for key in ("requests", "errors", "retries", "matched")},
             "unscored": [{"slice": dict(s.parts), "n": n} for s, n in found.unscored.items()],
             "unplaced": dict(found.unplaced),
@@ -140,4 +144,6 @@ def _notes(found: Monitoring) -> list[str]:
             f"{text.counted(matched, 'request')} replayed an item of the study, going by the id. "
             "An item's replays count as one unit."
         )
-    return [*found.notes, *replays, *CAVEATS]
+    roles = sentences.roles_phrase(found.live.origins) or "no role"
+    reading = f"Found in the logs: {roles}. --column ROLE=PATH maps a field."
+    return [*found.notes, *replays, reading, *CAVEATS]

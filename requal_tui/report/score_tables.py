@@ -69,14 +69,14 @@ def score_table(
         standing = standing_cell(ruled) if ruled else Cell(finding_word(row), tone)
         cells: list[Cell | str] = [
             name(row),
-            row.shown_n,
+            f"{row.incumbent.n:,}/0" if row.incumbent and not row.candidate else row.shown_n,
             *([f"{row.units:,}"] if clustered else []),
             rate_cell(row.incumbent),
             rate_cell(row.candidate),
             change_cell(row.delta),
             standing,
         ]
-        lines.append(Line(cells, _note(row, ruled), row.delta, tone))
+        lines.append(Line(cells, _note(row, ruled), row.delta, tone, needs_asides=not row.delta))
     return Table(columns, lines)
 
 

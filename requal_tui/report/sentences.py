@@ -3,14 +3,13 @@
 They hold names from users' files, so whoever shows them makes them inert.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from requal_tui import text
 from requal_tui.compare.results import OVERALL, WHOLE, Finding, Row
 from requal_tui.gate.criteria import Kind
 from requal_tui.gate.result import Result, gravity
 from requal_tui.gate.verdicts import Judgement, Ruling, Verdict
-from requal_tui.runs.frame import Run
 
 
 def worst_first(
@@ -189,10 +188,11 @@ def reading_sentences(result: Result) -> list[str]:
     runs = (comparison.old.run, comparison.new.run, comparison.baseline.listed)
     sources: dict[str, list[str]] = {}
     for run in filter(None, runs):
-        sources.setdefault(_roles(run), []).append(run.source)
+        sources.setdefault(f"{run.format}: {roles_phrase(run.origins)}", []).append(run.source)
     return [f"Read {text.listed(names)} as {roles}." for roles, names in sources.items()]
 
 
-def _roles(run: Run) -> str:
-    roles = (role if role == field else f"{role} ← {field}" for role, field in run.origins.items())
-    return f"{run.format}: {', '.join(roles)}"
+def roles_phrase(origins: Mapping[str, str]) -> str:
+    return ", ".join(
+        role if role == field else f"{role} ← {field}" for role, field in origins.items()
+    )

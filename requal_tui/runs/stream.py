@@ -12,12 +12,13 @@ from requal_tui.errors import BadInputError
 from requal_tui.runs.build import build
 from requal_tui.runs.calls import with_api_fields
 from requal_tui.runs.combine import COUNTERS, FILE, from_one
+from requal_tui.runs.conditions import conditions_of
 from requal_tui.runs.formats import EmptyFileError, tables
-from requal_tui.runs.frame import Run
+from requal_tui.runs.frame import CHECK, ROLES, Run
 from requal_tui.runs.harness import read_harness
 from requal_tui.runs.locations import sources_of, split_location
 from requal_tui.runs.models import choose, labels_of
-from requal_tui.runs.roles import check_keys, find_roles
+from requal_tui.runs.roles import RESULT_ROLES, check_keys, find_roles
 from requal_tui.runs.selection import whole_run
 from requal_tui.runs.source import Source
 from requal_tui.runs.table import Table, concat
@@ -87,9 +88,19 @@ def _models(source: Source, reading: Reading) -> list[str]:
 
 def _batches(pieces: Iterator[Table], reading: Reading) -> Iterator[Batch]:
     from_zero: dict[str, bool] = {}
+    seen: set[str] = set()
     for piece in filter(len, pieces):
-        roles = find_roles(with_api_fields(concat([piece])), reading)
+        table = with_api_fields(concat([piece]))
+        needed = _result_fields(reading)
+        absent = {path for path in needed if table.reach(path)[1] is None}
+        roles = find_roles(_with_blanks(table, absent), reading)
         run = build(roles, reading, need_id=False)
+        # A stretch of failed requests has no results, though the log as a whole does.
+        # Likewise, a stretch of sound ones has no errors.
+        unexplained = absent - seen - {reading.columns.get("error")}
+        if unexplained and ("error" not in run.frame or run.frame["error"].has_nulls()):
+            roles = find_roles(table, reading)
+            run = build(roles, reading, need_id=False)
         frame = run.frame
         for name in COUNTERS:
             if name not in frame.columns:
@@ -104,4 +115,19 @@ def _batches(pieces: Iterator[Table], reading: Reading) -> Iterator[Batch]:
         # A role stays with the field that first had it, whatever later values suggest.
         pinned = {r: n for r, n in roles.fields.items() if r in ("passed", "output", "expected")}
         reading = replace(reading, columns=pinned | dict(reading.columns))
-        yield Batch(replace(run, frame=frame), piece)
+        seen |= _result_fields(reading) - absent
+        mapped = frozenset(role for role in run.mapped if reading.columns.get(role) not in absent)
+        yield Batch(replace(run, frame=frame, mapped=mapped), piece)
+
+
+def _result_fields(reading: Reading) -> set[str]:
+    """The fields without which a table is refused."""
+    columns = reading.columns.items()
+    mapped = {path for role, path in columns if role in RESULT_ROLES or role.startswith(CHECK)}
+    tested = {condition.field for condition in conditions_of(reading).values()}
+    return (mapped | (tested - set(ROLES))) - {""}
+
+
+def _with_blanks(table: Table, names: set[str]) -> Table:
+    blank = pl.Series(dtype=pl.String).clear(len(table))
+    return replace(table, columns={**table.columns, **dict.fromkeys(sorted(names), blank)})
