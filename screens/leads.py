@@ -2,6 +2,7 @@
 
 from typing import ClassVar
 
+from rich.style import Style
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
@@ -10,20 +11,20 @@ from textual.containers import VerticalScroll
 from textual.widgets import Static
 
 from requal_tui import text
-from requal_tui.compare.results import WHOLE
+from requal_tui.compare.results import WHOLE, Rate
 from requal_tui.report.leads import folded_sentence
-from requal_tui.report.plot import Scale, interval_plot, plot_heading
+from requal_tui.report.score_tables import change_cell, rate_cell
 from requal_tui.report.sentences import row_sentences
 from requal_tui.triage.finder import CAVEAT, Lead, Leads, search
 
 from .base import View
+from .columns import Column, Columns, Plot, Table
 from .jobs import progress, run_job
-from .looks import cell, plain, tone
+from .looks import plain, tone
 from .session import ItemSet, Selection
 from .virtual_list import VirtualList
 
-FIGURES = (("n", 8), ("old", 6), ("new", 6), ("change [95% CI]", 23), ("", 9))
-NARROWEST_NAME, WIDEST_NAME, WIDEST_PLOT = 36, 52, 41
+WIDE = 130
 
 
 class LeadsScreen(View):
@@ -56,13 +57,12 @@ Read its items; to gate on it, declare it as a slice and test it on new items.
         self._found: Leads | None = None
         self._searches: dict[str, Leads] = {}
         self._searched: object = None
-        self._scale = Scale.of([])
-        self._list = VirtualList(self._line)
+        self._table = Table[Lead]("leads")
+        self._list = self._table.rows
 
     def compose_body(self) -> ComposeResult:
         yield Static(id="summary")
-        yield Static(id="heading")
-        yield self._list
+        yield self._table
         with VerticalScroll(id="foot"):
             yield Static(id="detail")
             yield Static(id="notes")
@@ -87,66 +87,49 @@ Read its items; to gate on it, declare it as a slice and test it on new items.
     def _clear(self, message: str) -> None:
         self._found = None
         self._list.show_rows([])
+        self._table.visible = False
         self.query_one("#summary", Static).update(plain(message[:1].upper() + message[1:]))
-        for part in ("#heading", "#detail", "#notes"):
+        for part in ("#detail", "#notes"):
             self.query_one(part, Static).update("")
         self.refresh_bindings()
 
     def _show(self, found: Leads) -> None:
         cursor = self._list.cursor if found is self._found else 0
         self._found = self._searches[found.requirement] = found
-        self._scale = Scale.of(lead.row.delta for lead in found.leads)
         summary = Text.assemble(plain(f"{found.requirement}: ", "bold"), plain(found.headline))
         self.query_one("#summary", Static).update(summary)
         notes = [*([CAVEAT] if found.leads else []), found.method, *found.notes]
         self.query_one("#notes", Static).update(plain("\n".join(map(text.one_line, notes))))
         self.query_one("#detail", Static).update("")
-        self._list.show_rows(found.leads, cursor)
-        self.on_resize()
+        self._table.show(self._columns(found), found.leads, cursor)
+        self._table.visible = bool(found.leads)
+        self._table.styles.max_height = len(found.leads) + 2
+        self._list.focus()
         self.refresh_bindings()
 
-    def on_resize(self) -> None:
-        self.call_after_refresh(self._draw_heading)
+    def _columns(self, found: Leads) -> Columns[Lead]:
+        def style(lead: Lead) -> Style:
+            return tone(self, "muted" if lead.explained_by else "open")
 
-    def _draw_heading(self) -> None:
-        width = self._list.row_width
-        heading = self._laid_out("lead", [title for title, _ in FIGURES], width)
-        if plot := self._plot_width(width):
-            heading.append("  " + plot_heading(self._scale, plot))
-        self.query_one("#heading", Static).update(heading if self._list.count else "")
+        def score(rate: Rate | None) -> str:
+            return f"{rate_cell(rate).text} {rate_cell(rate).aside}"
 
-    @staticmethod
-    def _shown_figures(width: int) -> list[int]:
-        """A narrow terminal keeps n, and the change with its interval."""
-        for kept in ([0, 1, 2, 3, 4], [0, 3, 4]):
-            if width >= NARROWEST_NAME + sum(FIGURES[i][1] for i in kept):
-                return kept
-        return [0, 3]
-
-    def _plot_width(self, width: int) -> int:
-        room = width - WIDEST_NAME - sum(size for _, size in FIGURES) - 3
-        return min(room, WIDEST_PLOT) if room >= 11 else 0
-
-    def _laid_out(self, name: str, figures: list[str], width: int) -> Text:
-        shown = [cell(figures[i], FIGURES[i][1], right=True) for i in self._shown_figures(width)]
-        room = width - sum(part.cell_len for part in shown) - 1
-        return Text.assemble(cell(name, min(room, WIDEST_NAME)), *shown)
-
-    def _line(self, lead: Lead, width: int) -> Text:
-        row, delta = lead.row, lead.row.delta
-        assert delta and row.incumbent and row.candidate
-        figures = [
-            f"{row.n:,}",
-            text.points(row.incumbent.rate),
-            text.points(row.candidate.rate),
-            text.change(delta.value, delta.low, delta.high),
-            "known" if lead.explained_by else "hidden",
+        columns: list[Column[Lead]] = [
+            Column("lead", lambda lead: lead.row.slice.name, right=False),
+            Column("n", lambda lead: f"{lead.row.n:,}"),
+            Column("old", lambda lead: score(lead.row.incumbent), needs=WIDE),
+            Column("new", lambda lead: score(lead.row.candidate), needs=WIDE),
+            Column("change [95% CI]", lambda lead: change_cell(lead.row.delta).text),
+            Column("p", lambda lead: text.p_value(lead.p_value), needs=60),
+            Column("", lambda lead: "known" if lead.explained_by else "hidden", style, False, 50),
         ]
-        line = self._laid_out(row.slice.name, figures, width)
-        if plot := self._plot_width(width):
-            line.append("  " + interval_plot(delta, self._scale, plot))
-        line.stylize(tone(self, "muted" if lead.explained_by else "open"))
-        return line
+        # The names matter more than the plot, which would take half of their room.
+        plot = Plot(lambda lead: lead.row.delta, style, tone(self, "faint"))
+        return Columns(found.leads, columns, plot if self.size.width >= WIDE else None)
+
+    def on_resize(self) -> None:
+        if self._found:
+            self._show(self._found)
 
     @on(VirtualList.Highlighted)
     def _describe(self) -> None:
@@ -161,9 +144,9 @@ Read its items; to gate on it, declare it as a slice and test it on new items.
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action in ("open", "copy"):
-            return not self.sealed and self._list.count > 0
+            return self._list.count > 0
         if action == "next_requirement":
-            return not self.sealed and len(self.session.baseline.rubric.names) > 1
+            return len(self.session.baseline.rubric.names) > 1
         return super().check_action(action, parameters)
 
     @on(VirtualList.Selected)

@@ -12,17 +12,18 @@ from textual.widgets import Input, Static
 from requal_tui import text
 from requal_tui.errors import BadInputError
 from requal_tui.report.plot import Scale, interval_plot, plot_heading
+from requal_tui.report.score_tables import change_cell
 from requal_tui.triage.what_if import Part, Scenario, Shares, WhatIf, mixable_axes
 
 from .base import View
+from .columns import Column, Columns, Table
 from .dialog import Dialog
 from .jobs import cancel_job, run_job
-from .looks import cell, plain, tone
+from .looks import plain, tone
 from .session import Selection
 from .virtual_list import VirtualList
 
-FIGURES = (("n", 8), ("change [95% CI]", 22), ("was", 7), ("share", 8), ("adds", 7), ("flips", 8))
-NARROWEST_NAME, WIDEST_NAME, WIDEST_BAR = 14, 32, 40
+BAR = 30
 TOTAL_PLOT = 41
 
 
@@ -84,13 +85,13 @@ gate before the freeze.
         self._shares: Shares = ()
         self._start: Scenario | None = None
         self._now: Scenario | None = None
-        self._list = VirtualList(self._line)
+        self._table = Table[Part]("parts")
+        self._list = self._table.rows
 
     def compose_body(self) -> ComposeResult:
         yield Static(id="summary")
         yield Static(id="totals")
-        yield Static(id="heading")
-        yield self._list
+        yield self._table
         yield Static(id="detail")
 
     def session_changed(self) -> None:
@@ -119,7 +120,11 @@ gate before the freeze.
             self._model, self._built_from = model, result
             cancel_job(self, "scenario")
             at = model.slices.index(chosen.slice) if chosen.slice in model.slices else 0
-            self._show(self._now or self._start, at)
+            self._table.show(self._columns(self._start), self._start.parts, at)
+            self._table.visible = True
+            self._table.styles.max_height = len(model.slices) + 2
+            self._list.focus()
+            self._show(self._now or self._start)
             self.refresh_bindings()
 
         run_job(self, "model", build, adopt, failed=self._clear, label="Weighing")
@@ -128,8 +133,9 @@ gate before the freeze.
         cancel_job(self, "scenario")
         self._model = None
         self._list.show_rows([])
+        self._table.visible = False
         self.query_one("#summary", Static).update(plain(message))
-        for part in ("#totals", "#heading", "#detail"):
+        for part in ("#totals", "#detail"):
             self.query_one(part, Static).update("")
         self.refresh_bindings()
 
@@ -138,25 +144,19 @@ gate before the freeze.
             self._shares = shares
             run_job(self, "scenario", lambda: model.at(shares), self._show)
 
-    def _show(self, now: Scenario, cursor: int | None = None) -> None:
+    def _show(self, now: Scenario) -> None:
         assert self._model is not None
         self._now, model = now, self._model
         origin = f"the mix {model.mix}" if model.mix else "the set's own shares"
-        summary = f"What if the mix of {model.axis} changed? {model.requirement}, from {origin}."
+        summary = f"The change in {model.requirement}, weighted by {model.axis}, from {origin}."
         self.query_one("#summary", Static).update(plain(text.one_line(summary)))
-        self._list.show_rows(now.parts, self._list.cursor if cursor is None else cursor)
-        self._draw_totals()
+        self._list.show_rows(now.parts, self._list.cursor)
         self.on_resize()
 
     def on_resize(self) -> None:
-        self.call_after_refresh(self._draw_totals)
-
-    def _draw_totals(self) -> None:
-        start, now, width = self._start, self._now, self._list.row_width
+        start, now, width = self._start, self._now, self.size.width - 1
         if not (self._model and start and now):
             return
-        heading = self._laid_out("slice", [title for title, _ in FIGURES], width)
-        self.query_one("#heading", Static).update(heading)
         words = [f"at first  {start}", f"what if   {now}"]
         room = max(map(len, words)) + 2
         plot = min(TOTAL_PLOT, width - room - 1)
@@ -171,28 +171,24 @@ gate before the freeze.
             lines[-1].stylize(tone(self, "bad"))
         self.query_one("#totals", Static).update(Text("\n").join(lines))
 
-    def _laid_out(self, name: str, figures: list[str], width: int) -> Text:
-        roomy = width >= NARROWEST_NAME + sum(size for _, size in FIGURES)
-        kept = range(len(FIGURES)) if roomy else (3, 4, 5)
-        shown = [cell(figures[i], FIGURES[i][1], right=True) for i in kept]
-        room = width - sum(part.cell_len for part in shown) - 1
-        return Text.assemble(cell(name, min(room, WIDEST_NAME)), *shown)
+    def _columns(self, start: Scenario) -> Columns[Part]:
+        """The columns that move have fixed widths, so that the table holds still."""
+        accent = tone(self, "accent")
 
-    def _line(self, part: Part, width: int) -> Text:
-        figures = [
-            f"{part.n:,}",
-            text.change(part.delta.value, part.delta.low, part.delta.high),
-            text.percent(part.start),
-            text.percent(part.share),
-            text.signed_points(part.contribution),
-            text.percent(part.flips_at),
+        def bar(part: Part) -> str:
+            return ("━" * round(part.share * BAR)).ljust(BAR, "·")
+
+        columns: list[Column[Part]] = [
+            Column("slice", lambda part: part.slice.name, right=False),
+            Column("n", lambda part: f"{part.n:,}", needs=70),
+            Column("change [95% CI]", lambda part: change_cell(part.delta).text, needs=70),
+            Column("was", lambda part: text.percent(part.start), needs=50),
+            Column(" share", lambda part: text.percent(part.share), lambda _: accent, fixed=True),
+            Column(" " * BAR, bar, lambda _: accent, needs=110, fixed=True),
+            Column("  adds", lambda part: text.signed_points(part.contribution), fixed=True),
+            Column(" flips", lambda part: text.percent(part.flips_at), fixed=True),
         ]
-        line = self._laid_out(part.slice.name, figures, width)
-        if (room := min(WIDEST_BAR, width - line.cell_len - 4)) >= 10:
-            filled = round(part.share * room)
-            line.append("   " + "━" * filled, tone(self, "accent"))
-            line.append("·" * (room - filled), tone(self, "faint"))
-        return line
+        return Columns(start.parts, columns)
 
     @on(VirtualList.Highlighted)
     def _describe(self) -> None:
@@ -204,13 +200,13 @@ gate before the freeze.
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action in ("nudge", "scale", "type", "reset", "copy"):
-            return not self.sealed and self._model is not None
+            return self._model is not None
         if action == "next_mix":
-            return not self.sealed and bool(self.session.settings.mixes)
+            return bool(self.session.settings.mixes)
         if action == "next_axis":
-            return not self.sealed and len(self._axes) > 1
+            return len(self._axes) > 1
         if action == "next_requirement":
-            return not self.sealed and len(self.session.baseline.rubric.names) > 1
+            return len(self.session.baseline.rubric.names) > 1
         return super().check_action(action, parameters)
 
     def action_nudge(self, step: float) -> None:

@@ -194,7 +194,9 @@ def _candidates(
             # A pair with all the items of one of its values is that value over again.
             if not others or all(size < of[value] for of, value in zip(sizes, row, strict=True)):
                 piece = Slice("", tuple(zip(names, row, strict=True)))
-                yield _Candidate(replace(piece, name=piece.qualified), size, slots.to_numpy())
+                yield _Candidate(
+                    replace(piece, name=piece.qualified.replace("=<", "<")), size, slots.to_numpy()
+                )
 
     every = range(len(usable))
     cuts = sorted(
