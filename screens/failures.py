@@ -60,8 +60,11 @@ At the end come the JSON fields whose values differ most often between the runs,
         self._opened: set[str] = set()
         self._listed: Node | None = None
 
+    def compose_lead(self) -> ComposeResult:
+        yield self._cause
+
     def compose_side(self) -> ComposeResult:
-        yield from (self._cause, self._heading, self._tree, self._about, self.item_list)
+        yield from (self._heading, self._tree, self._about, self.item_list)
 
     def session_changed(self) -> None:
         super().session_changed()

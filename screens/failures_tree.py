@@ -62,9 +62,11 @@ class FailureTree(VirtualList[Node]):
         return max(len(f"{self.largest:,}") + 2, 5)
 
     def _columns(self, name: Text, counts: Text, where: str, width: int) -> Text:
-        aside = min(width // 3, 30) if width >= _WIDE else 0
+        aside = min(width // 3, 30) if width >= _WIDE else 1
         name.truncate(max(width - 3 * self._digits - aside, 4), overflow="ellipsis", pad=True)
-        return Text.assemble(name, counts, cell(f"  {where}", aside, palette_of(self).muted))
+        return Text.assemble(
+            name, counts, cell(f"  {where}" if aside > 1 else "", aside, palette_of(self).muted)
+        )
 
     def _counts(self, old: int, new: int, rise: float) -> Text:
         palette, digits = palette_of(self), self._digits

@@ -77,7 +77,7 @@ class Layout:
             parts.append(Text(f"repeat {detail.repeat + 1} of {detail.repeats}", palette.open))
         parts += [Text(text.one_line(gap), palette.open) for gap in detail.gaps]
         parts += [Text(text.one_line(name, 40), palette.muted) for name in detail.slices[:12]]
-        return self._rule(Text(" · ", palette.faint).join(parts), self.width)
+        return self._rule(Text.assemble((" · ", palette.faint)).join(parts), self.width)
 
     def _question(self, room: int | None) -> Iterator[Text]:
         turns, expected = self.detail.turns, self.detail.expected
@@ -117,7 +117,7 @@ class Layout:
         sides = self.detail.old, self.detail.new
         each = list(zip(sides, self.models, self._halves, strict=True))
         heads = (self._rule(self._head(answer, model), width) for answer, model, width in each)
-        yield Text("┬", self.palette.faint).join(heads)
+        yield Text.assemble(("┬", self.palette.faint)).join(heads)
         yield from self._beside(*(self._reasons(answer, width) for answer, _, width in each))
         for row in compared.rows:
             if isinstance(row, Remark):

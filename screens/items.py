@@ -60,7 +60,7 @@ class ItemScreen(View):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("n", "step(1)", "Next", tooltip="Show the next item"),
         Binding("p", "step(-1)", "Show the previous item", show=False),
-        Binding("enter", "enlarge", "Show the item on the full screen", show=False),
+        Binding("f,enter", "enlarge", "Full", tooltip="Show the item on the full screen"),
         Binding("slash", "filter", "Filter", tooltip="Filter the items"),
         Binding("s", "sort", "Sort the items", show=False),
         Binding("r", "requirement", "Choose the requirement", show=False),
@@ -94,6 +94,10 @@ class ItemScreen(View):
 
     # What each screen adds
 
+    def compose_lead(self) -> ComposeResult:
+        """The widgets across the top."""
+        return ()
+
     def compose_side(self) -> ComposeResult:
         """The widgets above or beside the item, among them `item_list`."""
         raise NotImplementedError
@@ -124,6 +128,7 @@ class ItemScreen(View):
 
     def compose_body(self) -> ComposeResult:
         yield self._scope
+        yield from self.compose_lead()
         with Vertical(id="panes"):
             with Vertical(id="side"):
                 yield from self.compose_side()

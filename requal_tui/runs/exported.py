@@ -11,7 +11,7 @@ FORMAT = 1
 RESULTS = "triage."
 """Prefix of the columns that describe the runs. They must never slice a later comparison."""
 VERSION = RESULTS + "format"
-_NEEDS_GUARD = r"^(\s*[=+\-@]|['\t\r])"
+_NEEDS_GUARD = r"^(\s*[=+\-@]|['\t\r\n])"
 
 
 def as_cell(text: pl.Expr) -> pl.Expr:

@@ -1,0 +1,106 @@
+from dataclasses import astuple
+
+import pytest
+
+from requal_tui.config.reading import Reading
+from requal_tui.config.settings import Holdout
+from requal_tui.triage.details import detail_of
+from requal_tui.triage.lists import Order, causes_between, listing_of
+from requal_tui.triage.sheet import Cell, sheet_of
+from tests.triage.runs import compared, ids
+
+
+def scores(*values):
+    return [{"score": value, "output": "some output"} for value in values]
+
+
+def listed(sheet, cell, order=None):
+    return ids(sheet.comparison, listing_of(sheet, sheet.items_in(cell), order).items)
+
+
+def test_each_item_is_in_the_cell_that_the_row_counts_it_in(tmp_path):
+    old, new = scores(1, 1, 0.9, 0.2, 0.5, 1), scores(1, 0.75, 0.1, 0.3, 0.5)
+    sheet = sheet_of(compared(tmp_path, old, new))
+    assert {cell: listed(sheet, cell) for cell in (*sheet.table, Cell.GAPS)} == {
+        "both": ["i0"],
+        "regressed": ["i2", "i1"],
+        "fixed": ["i3"],
+        "neither": ["i4"],
+        "gaps": ["i5"],
+    }
+    assert tuple(sheet.counts[cell] for cell in sheet.table) == astuple(sheet.row.pairs)
+    assert detail_of(sheet.comparison, 5).gaps == ("not in the candidate's run",)
+
+
+def test_held_out_items_are_counted_but_never_listed(tmp_path):
+    old = [{"passed": True, "split": split} for split in ("test", "dev", "test")]
+    comparison = compared(tmp_path, old, [{"passed": False}] * 3, holdout=Holdout(split="test"))
+    sheet = sheet_of(comparison)
+    assert (sheet.counts[Cell.REGRESSED], sheet.held_back) == (3, 2)
+    assert listed(sheet, Cell.ALL) == ["i1"]
+    with pytest.raises(ValueError, match="held-out"):
+        detail_of(comparison, 0)
+
+
+def test_unpaired_items_are_listed_by_their_own_run(tmp_path):
+    comparison = compared(tmp_path, scores(1, 0), scores(0, 0, 1), reading=Reading(unpaired=True))
+    sheet = sheet_of(comparison)
+    assert [sheet.counts[cell] for cell in sheet.table] == [1, 1, 1, 2]
+    entry = listing_of(sheet, sheet.items_in(sheet.first_cell)).window(0, 1)[0]
+    assert (entry.subject.id, entry.subject.candidate_only, entry.old) == ("i0", True, None)
+    assert detail_of(comparison, entry.item).old is None
+
+
+def test_operational_rows_list_the_slowest_the_dearest_and_the_newly_refused(tmp_path):
+    old = [{"passed": True, "latency_ms": 5, "cost": 1, "refused": r} for r in (True, False, False)]
+    new = [
+        {"passed": True, "latency_ms": ms, "cost": cost, "refused": refused}
+        for ms, cost, refused in ((20, 3, True), (10, 2, True), (30, 1, False))
+    ]
+    comparison = compared(tmp_path, old, new, timeout_ms=25)
+    found = {}
+    for metric in ("latency_p99", "cost", "refusals", "timeouts"):
+        sheet = sheet_of(comparison, metric=metric)
+        found[metric] = listed(sheet, sheet.first_cell)
+    assert found == {
+        "latency_p99": ["i2", "i0", "i1"],
+        "cost": ["i0", "i1", "i2"],
+        "refusals": ["i1"],
+        "timeouts": ["i2"],
+    }
+
+
+def test_a_flaky_item_is_marked_and_opens_on_the_repeat_that_failed(tmp_path):
+    def run(**items):
+        return [
+            {"id": name, "repeat": n, "passed": bool(passed), "output": f"try {n}"}
+            for name, results in items.items()
+            for n, passed in reversed(list(enumerate(results)))
+        ]
+
+    comparison = compared(tmp_path, run(a=[1, 1, 1], b=[1, 1, 1]), run(a=[1, 0, 1], b=[0, 0, 0]))
+    sheet = sheet_of(comparison)
+    entries = listing_of(sheet, sheet.items_in(Cell.REGRESSED), Order.ID).window(0, 2)
+    assert [entry.flaky for entry in entries] == [True, False]
+    detail = detail_of(comparison, 0)
+    assert (detail.repeat, detail.new.output, detail.new.scores) == (1, "try 1", (1, 0, 1))
+    assert detail_of(comparison, 0, repeat=-1).new.output == "try 2"
+
+
+def test_the_commonest_new_cause_is_first_and_names_what_newly_broke(tmp_path):
+    requirements = {name: {"kind": "not_contains", "text": name} for name in ("x", "y", "z")}
+    old = [{"output": output} for output in ("ok", "ok", "x", "z")]
+    new = [{"output": output} for output in ("x", "y", "x y", "ok")]
+    sheet = sheet_of(compared(tmp_path, old, new, requirements))
+    listing = listing_of(sheet, sheet.items_in(Cell.ALL))
+    assert list(causes_between(listing, 0, 9).items()) == [
+        (1, 'y: contains "y"'),
+        (2, 'y: contains "y"'),
+        (0, 'x: contains "x"'),
+        (3, 'was z: contains "z"'),
+    ]
+
+
+def test_ids_that_are_numbers_sort_as_numbers(tmp_path):
+    run = [{"id": name, "passed": True} for name in ("b", "10", "9", "a")]
+    assert listed(sheet_of(compared(tmp_path, run, run)), Cell.ALL, Order.ID) == ["9", "10", "a", "b"]
