@@ -140,6 +140,8 @@ class RequalApp(App[None]):
         self._trail.clear()
         first = "slices" if session.result else "gate"
         self._switch((then if session.result else None) or self.view or first)
+        # Imported now, the other screens do not keep their first key press waiting.
+        run_job(self, "imports", lambda: [*map(view_class, VIEWS)], lambda kinds: None)
 
     def _failed(self, problem: str) -> None:
         """What was on screen may no longer be true of the files, so it goes."""

@@ -38,6 +38,7 @@ class MappingDialog(Dialog[Settings]):
         super().__init__("Map the fields", "Enter changes · o opens · s saves a study · Esc")
         self._mapped = with_guess(settings, error.guess) if error and error.guess else settings
         self._error, self._save = error, save
+        self._guessed = self._mapped != settings
         candidate = settings.runs.get(CANDIDATE)
         self.shows_candidate = bool(
             error and candidate and error.problem.startswith(f"{candidate}:")
@@ -47,7 +48,7 @@ class MappingDialog(Dialog[Settings]):
 
     def compose_body(self) -> ComposeResult:
         if error := self._error:
-            guess = f" Filled in as a guess: {error.guess}" if error.guess else ""
+            guess = " A guess is filled in: check it against the preview." if self._guessed else ""
             yield Static(plain(f"{error.problem}.{guess}"), id="why")
         yield self._list
         yield Static(id="preview")

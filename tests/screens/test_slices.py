@@ -67,12 +67,12 @@ async def test_two_runs_show_findings_axes_gaps_and_notes(tmp_path):
         assert "117 items paired, 3 only in the incumbent." in user.prose
         assert "score ← passed" in user.prose and "picked for having few values" in user.prose
         await user.press("escape", "a")
-        languages = {line.split()[0] for line in user.lines if "±" in line}
+        first = {words(line).split()[0] for line in user.lines if "±" in line}
         await user.press("a")
-        topics = {line.split()[0] for line in user.lines if "±" in line}
-        assert sorted([languages, topics], key=len) == [
-            {"▌all", "de", "en"},
-            {"▌all", "law", "maths", r"[/red]\x1b[2J"},
+        second = {words(line).split()[0] for line in user.lines if "±" in line}
+        assert sorted([first, second], key=len) == [
+            {"all", "de", "en"},
+            {"all", "law", "maths", r"[/red]\x1b[2J"},
         ]
 
         await user.click("missing")
