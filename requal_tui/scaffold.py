@@ -17,7 +17,8 @@ from requal_tui.files import os_errors, replacing
 from requal_tui.gate.ledger import LEDGER_FILE, LOCK_FILE
 from requal_tui.plan.mix_file import with_traffic_mix
 from requal_tui.runs.locations import relative_location, split_location
-from requal_tui.study import Study, load_baseline
+from requal_tui.study import Study
+from requal_tui.study_folder import load_baseline
 
 WHOLE_SET_MARGIN, SLICE_MARGIN, RATE_MARGIN, COST_MARGIN = 0.02, 0.05, 0.01, 0.10
 LATENCY_HEADROOM = 1.25

@@ -22,6 +22,8 @@ from requal_tui.gate.ledger import Entry
 from requal_tui.gate.looks import digest_results
 from requal_tui.gate.pins import (
     Flip,
+    incumbent_changes,
+    setting_changes,
 )
 from requal_tui.gate.result import FairRow, Result
 from requal_tui.gate.sitting import Sitting
@@ -94,7 +96,7 @@ class Study(StudyFolder):
             sitting = self._sit_last()
         except RequalError:
             return None
-        return sitting.result(sitting.history, (), dry_run=False) if sitting.recorded else None
+        return sitting.result(sitting.history) if sitting.recorded else None
 
     def amend(self, signer: str, reason: str) -> Signed:
         """Take the study as it is now as the gate in force."""
@@ -106,8 +108,11 @@ class Study(StudyFolder):
                 raise RefusedError(
                     f"{self.folder}: not frozen yet; edit the gate freely, then freeze"
                 )
-            items = self._item_changes(history)
-            changes = [*self._setting_changes(history), *(change.summary for change in items)]
+            baseline, snapshot = self._current(history)
+            seal = self._seal(baseline, snapshot)
+            items = incumbent_changes(history, baseline, snapshot)
+            changes = setting_changes(history.pins, seal["settings"])
+            changes += [change.summary for change in items]
             if not changes:
                 raise BadInputError(
                     f"{self.folder}: nothing has changed since the gate was last signed; "
@@ -115,7 +120,7 @@ class Study(StudyFolder):
                 )
             fields = {**signed, "changes": changes, "candidate_in_place": self.candidate_in_place()}
             flips = tuple(flip for change in items for flip in change.flips)
-            return self._append(history, Act.AMEND, {**fields, **self._seal()}), flips
+            return self._append(history, Act.AMEND, {**fields, **seal}), flips
 
         return self._rejudged(*self._retrying(attempt))
 
@@ -138,12 +143,12 @@ class Study(StudyFolder):
         signed = signature(signer, reason)
 
         def attempt() -> Event:
-            history = self.require_unchanged()
-            pieces = list(dict.fromkeys(map(self.baseline().slicing.find, names)))
+            pinned = self.require_unchanged()
+            pieces = list(dict.fromkeys(map(pinned.baseline.slicing.find, names)))
             if len(pieces) < 2 or len({piece.axis for piece in pieces}) > 1:
                 raise BadInputError("a merge takes two or more different slices of one axis")
             return self._append(
-                history, Act.MERGE, signed | {"slices": [p.qualified for p in pieces]}
+                pinned.history, Act.MERGE, signed | {"slices": [p.qualified for p in pieces]}
             )
 
         return self._rejudged(self._retrying(attempt), ())
@@ -186,7 +191,7 @@ class Study(StudyFolder):
         signed = signature(signer, reason)
 
         def attempt() -> Event:
-            history = self.require_unchanged()
+            history = self.require_unchanged().history
             if self.settings().holdout is None or history.revealed:
                 cause = "it is already revealed" if history.revealed else "it has no [holdout]"
                 raise BadInputError(f"{self.folder}: nothing to reveal: {cause}")
@@ -196,7 +201,7 @@ class Study(StudyFolder):
 
     def qualified(self, candidate: str | None = None) -> Result:
         """Results that the ledger has judged: by default the last to pass. No look is spent."""
-        judged = self.require_unchanged().of(Act.JUDGED)
+        judged = self.require_unchanged().history.of(Act.JUDGED)
         if judged and candidate is None:
             passed = [entry for entry in judged if entry["verdict"] == Verdict.PASS]
             candidate = self._candidate_of((passed or judged)[-1])
@@ -207,7 +212,7 @@ class Study(StudyFolder):
                 f"{self.folder}: {cause} been judged, so there is no qualified run; "
                 "run `requal check` first"
             )
-        return sitting.result(sitting.history, (), dry_run=False)
+        return sitting.result(sitting.history)
 
     def guard_outputs(self, outputs: Sequence[Path], candidate: str | None = None) -> None:
         """Refuse any that is, or would become, a file that this study reads."""
@@ -223,13 +228,13 @@ class Study(StudyFolder):
                 raise BadInputError(f"{output}: the study would read it as a run; write elsewhere")
 
     def _sit(self, candidate: str | None) -> Sitting:
-        history = self.require_unchanged()
+        pinned = self.require_unchanged()
         name, location = self._resolve(candidate)
-        comparison = self._compared(name, location)
-        files, snapshot = run_files(location, folder=self.folder), self._scored()[1]
+        comparison = self._compared(pinned.baseline, name, location)
         self.progress("Judging")
-        results = digest_results(comparison, snapshot.table["key"], files)
-        return Sitting(comparison, self.gate(), history, snapshot, results, location)
+        files = run_files(location, folder=self.folder)
+        results = digest_results(comparison, pinned.snapshot.table["key"], files)
+        return Sitting(comparison, pinned.gate, pinned.history, pinned.snapshot, results, location)
 
     def _sit_last(self) -> Sitting:
         return self._sit(self._candidate_of(self.history().of(Act.JUDGED)[-1]))
@@ -242,7 +247,12 @@ class Study(StudyFolder):
         entry = sitting.entry()  # refuses a look too many, in a dry run too
         if not (dry_run or sitting.recorded):
             self._append(sitting.history, Act.JUDGED, entry)
-        return sitting.result(self.history(), self._fair(sitting), dry_run=dry_run)
+        result = sitting.result(self.history(), dry_run=dry_run)
+        try:
+            return replace(result, fair=self._fair(sitting))
+        except RequalError:
+            unread = "The other prompt's run could not be read, so the two are not side by side."
+            return replace(result, notes=(*result.notes, unread))
 
     def _rejudged(self, event: Event, flips: tuple[Flip, ...]) -> Signed:
         """An amendment stands whether or not the last results can be judged again under it."""
@@ -265,11 +275,13 @@ class Study(StudyFolder):
         judged = {e["results"] for e in sitting.history.judgements(RETUNED, None)}
         if not self.candidate_in_place(other) or (other == RETUNED and not judged):
             return ()
+        if not this.paired:
+            return ()
+        that = self._compared(this.baseline, other, runs[other])
         if other == CANDIDATE:
-            return fair_rows(self._compared(other, runs[other]), this)
-        retuned = self._compared(other, runs[other])
-        known = digest_results(retuned, sitting.snapshot.table["key"], ()).results in judged
-        return fair_rows(this, retuned) if known else ()
+            return fair_rows(that, this)
+        known = digest_results(that, sitting.snapshot.table["key"], ()).results in judged
+        return fair_rows(this, that) if known else ()
 
     def _resolve(self, candidate: str | None) -> tuple[str, str]:
         """A candidate's name and location. A file takes the name that [runs] gives it, if any."""
@@ -291,10 +303,9 @@ class Study(StudyFolder):
         given = {relative_location(settings.runs[n], self.folder, self.folder): n for n in names}
         return given.get(location, CANDIDATE), location
 
-    def _compared(self, name: str, location: str) -> Comparison:
-        baseline = self.baseline()
-        if name.startswith(RETUNED) and baseline.settings.holdout:
-            baseline = replace(baseline, on_holdout=True)
+    def _compared(self, baseline: Baseline, name: str, location: str) -> Comparison:
+        on_holdout = name.startswith(RETUNED) and baseline.settings.holdout is not None
+        baseline = replace(baseline, on_holdout=on_holdout)
         if not run_files(location, folder=self.folder):
             raise BadInputError(
                 f"{self.folder / location}: no such file; the {name}'s results go there"

@@ -1,13 +1,12 @@
 """A study as far as it goes without a candidate: its files, its baseline and its freeze."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
 from requal_tui import text
 from requal_tui.compare.baseline import Baseline, build_baseline
-from requal_tui.compare.weights import Weights
 from requal_tui.config.gate_file import Edits, Gate, edit_gate, read_gate
 from requal_tui.config.settings import (
     INCUMBENT,
@@ -22,12 +21,10 @@ from requal_tui.gate.history import AFTER_RESULTS, IN_PLACE, SEALED, Act, Event,
 from requal_tui.gate.judge import require_substance
 from requal_tui.gate.ledger import Entry, OvertakenError, append, read_ledger
 from requal_tui.gate.pins import (
-    ItemChange,
     incumbent_changes,
     pinned_settings,
     setting_changes,
 )
-from requal_tui.gate.sitting import shares_at_freeze
 from requal_tui.requirements import Requirement, load_requirements
 from requal_tui.runs.load import read_items, read_run, run_files
 
@@ -43,8 +40,13 @@ def silent(step: str) -> None:
 def load_baseline(
     settings: Settings, *, trust: bool = False, progress: Progress = silent
 ) -> Baseline:
+    return _baseline(settings, requirements_of(settings, trust=trust), progress)
+
+
+def _baseline(
+    settings: Settings, requirements: Sequence[Requirement], progress: Progress
+) -> Baseline:
     folder, reading = settings.folder, settings.reading
-    requirements = requirements_of(settings, trust=trust)
     progress("Reading the incumbent")
     run = read_run(settings.runs[INCUMBENT], reading, folder=folder)
     listed = None
@@ -96,18 +98,10 @@ class StudyFolder:
 
     def baseline(self) -> Baseline:
         """The items and the incumbent. Safe before the freeze."""
-        history = self.history()
-        return replace(self._scored()[0].merged(history.merges), revealed=history.revealed)
+        return self._current(self.history())[0]
 
     def criteria(self) -> tuple[Criterion, ...]:
         return expand(self.gate(), self.baseline())
-
-    def shares(self) -> Weights:
-        """The weights that keep the whole set at its frozen shares."""
-        history = self.history()
-        if not history.frozen:
-            return Weights()
-        return shares_at_freeze(self.baseline(), history, self._scored()[1])
 
     def candidate_in_place(self, name: str | None = None) -> bool:
         """Whether a file is there, for the named candidate or for any. It is not opened."""
@@ -118,11 +112,10 @@ class StudyFolder:
     def changes(self) -> list[str]:
         """How the study differs from what the ledger pins; empty before the freeze."""
         history = self.history()
-        if not history.frozen:
-            return []
-        return self._setting_changes(history) or [str(c) for c in self._item_changes(history)]
+        found = self._verify(history) if history.frozen else []
+        return found if isinstance(found, list) else []
 
-    def require_unchanged(self) -> History:
+    def require_unchanged(self) -> Pinned:
         history = self.history()
         if not history.frozen:
             self.settings()
@@ -130,14 +123,25 @@ class StudyFolder:
                 f"{self.folder}: the gate is not frozen, so the candidate stays sealed; "
                 "run `requal freeze --signer NAME` first"
             )
-        if changes := self.changes():
-            shown = "".join(f"\n  {change}" for change in changes[:10])
-            more = f"\n  and {len(changes) - 10} more" if len(changes) > 10 else ""
-            raise RefusedError(
-                f"{self.folder}: changed since the freeze; restore it, or run "
-                f"`requal amend --signer NAME --reason TEXT`{shown}{more}"
-            )
-        return history
+        found = self._verify(history)
+        if isinstance(found, Pinned):
+            return found
+        shown = "".join(f"\n  {change}" for change in found[:10])
+        more = f"\n  and {len(found) - 10} more" if len(found) > 10 else ""
+        raise RefusedError(
+            f"{self.folder}: changed since the freeze; restore it, or run "
+            f"`requal amend --signer NAME --reason TEXT`{shown}{more}"
+        )
+
+    def _verify(self, history: History) -> Pinned | list[str]:
+        """Settings come first: changed ones may leave the incumbent unreadable."""
+        settings, gate = self.settings(), self.gate()
+        declared = requirements_of(settings, trust=self.trust)
+        if changes := setting_changes(history.pins, pinned_settings(settings, gate, declared)):
+            return changes
+        baseline, snapshot = self._scored(history, settings, declared)
+        changes = [str(change) for change in incumbent_changes(history, baseline, snapshot)]
+        return changes or Pinned(history, gate, baseline, snapshot)
 
     def edit_gate(self, edits: Edits) -> None:
         """Write new limits. After the freeze they count only once they are amended in."""
@@ -157,42 +161,37 @@ class StudyFolder:
             circumstance = IN_PLACE if self.candidate_in_place() else SEALED
             if history.of(Act.SEEN):
                 circumstance = AFTER_RESULTS
-            fields = {**signature(signer), "circumstance": circumstance, **self._seal()}
+            fields = {**signature(signer), "circumstance": circumstance}
+            fields |= self._seal(*self._current(history))
             return self._append(history, Act.FREEZE, fields)
 
         return self._retrying(attempt)
 
-    def _scored(self) -> tuple[Baseline, Snapshot]:
+    def _scored(
+        self, history: History, settings: Settings, declared: Sequence[Requirement]
+    ) -> tuple[Baseline, Snapshot]:
         """The baseline, scored again only when its settings or files have changed."""
-        settings = self.settings()
-        pins = [requirement.pin() for requirement in requirements_of(settings, trust=self.trust)]
         locations = (settings.runs[name] for name in (INCUMBENT, ITEMS) if name in settings.runs)
         files = [path for each in locations for path in run_files(each, folder=self.folder)]
         stamps = [
             (path, (s := path.stat()).st_mtime_ns, s.st_ctime_ns, s.st_size) for path in files
         ]
-        key = (settings, pins, stamps, self.trust)
+        key = (settings, [requirement.pin() for requirement in declared], stamps, self.trust)
         if self._last_scored is None or self._last_scored[0] != key:
-            baseline = load_baseline(settings, trust=self.trust, progress=self.progress)
+            baseline = _baseline(settings, declared, self.progress)
             self._last_scored = key, baseline, take_snapshot(baseline)
-        return self._last_scored[1:]
+        _, baseline, snapshot = self._last_scored
+        return replace(baseline.merged(history.merges), revealed=history.revealed), snapshot
 
-    def _setting_changes(self, history: History) -> list[str]:
+    def _current(self, history: History) -> tuple[Baseline, Snapshot]:
         settings = self.settings()
-        current = pinned_settings(
-            settings, self.gate(), requirements_of(settings, trust=self.trust)
-        )
-        return setting_changes(history.pins, current)
+        return self._scored(history, settings, requirements_of(settings, trust=self.trust))
 
-    def _item_changes(self, history: History) -> list[ItemChange]:
-        baseline, snapshot = self.baseline(), self._scored()[1]
-        return incumbent_changes(history, baseline, snapshot)
-
-    def _seal(self) -> Entry:
+    def _seal(self, baseline: Baseline, snapshot: Snapshot) -> Entry:
         """What a freeze or an amendment pins."""
-        gate, baseline, snapshot = self.gate(), self.baseline(), self._scored()[1]
+        gate = self.gate()
         require_substance(gate, expand(gate, baseline))
-        declared = requirements_of(baseline.settings, trust=self.trust)
+        declared = baseline.rubric.declared if baseline.settings.requirements.tables else ()
         scores = marks(baseline.incumbent, baseline.rubric.names, snapshot.table["key"])
         return {
             "settings": pinned_settings(baseline.settings, gate, declared),

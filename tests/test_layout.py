@@ -18,6 +18,7 @@ LAYERS = [
     {"gate"},
     {"triage", "plan"},
     {"report"},
+    {"study_folder"},
     {"study"},
     {"scaffold"},
     {"cli", "screens"},

@@ -6,6 +6,7 @@ from requal_tui.compare.comparison import Comparison
 from requal_tui.compare.measurements import Measurements
 from requal_tui.compare.results import OVERALL, Row, Slice
 from requal_tui.compare.rows import paired_rows
+from requal_tui.gate.history import Act, History
 from requal_tui.gate.judge import built_in
 from requal_tui.gate.result import FairRow
 from requal_tui.gate.verdicts import Ruling
@@ -15,8 +16,6 @@ HOLDOUT = "holdout"
 
 def fair_rows(existing: Comparison, retuned: Comparison) -> tuple[FairRow, ...]:
     """On the items that `retuned` is judged on."""
-    if not retuned.paired:
-        return ()
     measured, slices = retuned.measured(), retuned.baseline.slicing.slices
 
     def rows(sides: Measurements) -> dict[Slice, Row]:
@@ -30,10 +29,13 @@ def fair_rows(existing: Comparison, retuned: Comparison) -> tuple[FairRow, ...]:
     return tuple(FairRow(piece, *(column[piece] for column in columns)) for piece in slices)
 
 
-def holdout_ruling(*, has_holdout: bool, revealed_first: bool) -> Ruling:
+def holdout_ruling(history: History, *, revealed_first: bool) -> Ruling:
     """Whether a re-tuned run was judged on items that its tuning could not have used."""
-    if not has_holdout:
+    drawn = [entry["settings"].get(HOLDOUT) for entry in history.of(Act.FREEZE, Act.AMEND)]
+    if drawn[-1] is None:
         return built_in(HOLDOUT, "the study has no holdout, so the prompt was tuned on these items")
+    if history.of(Act.SEEN) or any(other != drawn[-1] for other in drawn):
+        return built_in(HOLDOUT, "no longer held out: it was drawn after the items were in view")
     if revealed_first:
         return built_in(HOLDOUT, "no longer held out: the items were revealed before this run")
     return built_in(HOLDOUT, None)

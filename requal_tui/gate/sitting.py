@@ -18,7 +18,7 @@ from requal_tui.gate.judge import FROZEN_SHARES, judge
 from requal_tui.gate.ledger import Entry, digest
 from requal_tui.gate.looks import Results, check_distinct, next_look, same_look
 from requal_tui.gate.pins import Flip, flips
-from requal_tui.gate.result import FairRow, Record, Result
+from requal_tui.gate.result import Record, Result
 from requal_tui.gate.verdicts import Judgement
 
 
@@ -92,8 +92,7 @@ class Sitting:
         doubts = check_distinct(comparison)
         if comparison.name.startswith(RETUNED):
             earlier = self.history.before(self._same[0]) if self._same else self.history
-            held_out = comparison.baseline.on_holdout
-            doubts.append(holdout_ruling(has_holdout=held_out, revealed_first=earlier.revealed))
+            doubts.append(holdout_ruling(self.history, revealed_first=earlier.revealed))
         accepted = self.history.accepted(comparison.name, self.scored)
         return judge(comparison, self.gate, self._shares, accepted, doubts)
 
@@ -130,7 +129,7 @@ class Sitting:
             for flip in flips(run, decode_marks(entry["marks"][run], items), now, ids)
         )
 
-    def result(self, history: History, fair: tuple[FairRow, ...], *, dry_run: bool) -> Result:
+    def result(self, history: History, *, dry_run: bool = False) -> Result:
         """`history` is the ledger once this sitting is in it."""
         comparison = self.comparison
         standing = {e["digest"] for e in history.acceptances(comparison.name, self.scored)}
@@ -153,5 +152,5 @@ class Sitting:
             held_out = text.counted(int(comparison.baseline.holdout.sum()), "held-out item")
             notes.insert(0, f"Judged on the {held_out} alone.")
         return Result(
-            comparison, self.judgement, record, (*frozen, *comparison.mix_rows), fair, tuple(notes)
+            comparison, self.judgement, record, (*frozen, *comparison.mix_rows), notes=tuple(notes)
         )

@@ -218,3 +218,11 @@ def test_without_a_holdout_a_re_tuned_run_cannot_pass(tmp_path):
     assert check(tmp_path, "--candidate", "retuned").code == 3
     accept = ("accept", tmp_path, "--criterion", "holdout", "--candidate", "retuned", *SIGNED)
     assert requal(*accept).code == 4
+
+
+def test_a_holdout_that_is_added_later_was_not_held_out(tmp_path):
+    retuning(tmp_path, "")
+    edit(tmp_path / "requal.toml", '"tuned.jsonl"', '"tuned.jsonl"\n[holdout]')
+    assert requal("amend", tmp_path, *SIGNED).code == 0
+    ran = check(tmp_path, "--candidate", "retuned")
+    assert (ran.code, ran.verdicts["holdout"]) == (3, "inconclusive")

@@ -136,7 +136,8 @@ def test_what_changes_no_meaning_changes_nothing(study, tmp_path_factory):
 def test_a_yaml_gate_is_the_same_gate(study):
     (study / "gate.toml").unlink()
     (study / "gate.yaml").write_text(
-        "aggregate: {max_regression: 0.02, min_score: 0.5}\nrequirements:\n  shape:\n    min_score: 0.5\n"
+        "aggregate: {max_regression: 0.02, min_score: 0.5}\n"
+        "requirements:\n  shape:\n    min_score: 0.5\n"
     )
     assert check(study).code == 0
 
@@ -201,3 +202,12 @@ def test_python_requirements_run_only_with_trust(tmp_path):
     assert requal("freeze", tmp_path, "--signer", "a", "--trust").code == 0
     edit(tmp_path / "rules.py", "return True", "return bool(output)")
     assert check(tmp_path, "--trust").code == 4
+
+
+def test_a_limit_edited_while_the_candidate_loads_is_not_the_one_judged(tmp_path):
+    frozen(tmp_path, *runs(en=(70, 30, 0, 0)), "[aggregate]\nmax_regression = 0.02")
+
+    def loosen(step):
+        (tmp_path / "gate.toml").write_text("[aggregate]\nmax_regression = 0.9")
+
+    assert Study(tmp_path, progress=loosen).check().verdict == "fail"
