@@ -36,8 +36,7 @@ def item_table(run: Run, listed: Run | None) -> tuple[pl.DataFrame, list[str]]:
     notes = []
     if unlisted.len():
         notes.append(
-            f"{listed.source} lacks {text.counted(unlisted.len(), 'item')} of {run.source}: "
-            f"{some_ids(unlisted)}."
+            f"{listed.source} lacks {text.counted(unlisted.len(), 'item')} of {run.source}."
         )
     if unused := labels.height - (items.height - unlisted.len()):
         notes.append(f"{listed.source} has {text.counted(unused, 'item')} not in {run.source}.")

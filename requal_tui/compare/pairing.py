@@ -33,7 +33,7 @@ def check_pairing(old: Run, new: Run, *, prompts_differ: bool) -> list[str]:
                 "Pair on another field with --column id=FIELD, or pass --prompts-differ if "
                 "the prompts differ by design."
             )
-        notes.append(f"Between the runs, {differ}: {some_ids(inputs['id'])}.")
+        notes.append(f"Between the runs, {differ}.")
     return notes
 
 

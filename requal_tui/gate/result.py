@@ -57,6 +57,7 @@ class Result:
     """The whole set under each traffic mix and, after a top-up, at the frozen shares."""
     fair: tuple[FairRow, ...] = ()
     notes: tuple[str, ...] = ()
+    """They go into reports, so they quote no id, input or output."""
 
     @property
     def settings(self) -> Settings:

@@ -8,7 +8,6 @@ from requal_tui.compare.results import Estimate, OperationalRow, Rate, Row, Sett
 from requal_tui.gate.history import Event
 from requal_tui.gate.result import Record, Result
 from requal_tui.gate.verdicts import Ruling
-from requal_tui.report.privacy import shown_notes
 from requal_tui.report.sentences import headline
 from requal_tui.runs.frame import Run
 
@@ -62,7 +61,7 @@ def result_json(result: Result) -> Json:
         ],
         "dry_run": bool(record and record.dry_run),
         "record": _record(record) if record else None,
-        "notes": shown_notes(result),
+        "notes": list(result.notes),
     }
 
 

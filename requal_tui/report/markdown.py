@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from requal_tui import text
 from requal_tui.gate.result import Result
 from requal_tui.report.document import Block, Bullets, Command, Document, Paragraph
-from requal_tui.report.privacy import shown_notes
 from requal_tui.report.summary import summary_document
 from requal_tui.report.tables import Cell, Table, Tone
 
@@ -26,7 +25,7 @@ WORD_JOINER = "&#8288;"
 
 def markdown(result: Result) -> str:
     """Fit for a pull request: it quotes no input or output."""
-    return as_markdown(summary_document(result, shown_notes(result, quote=False)))
+    return as_markdown(summary_document(result))
 
 
 def as_markdown(document: Document) -> str:

@@ -22,7 +22,7 @@ from requal_tui.report.document import (
     remark,
 )
 from requal_tui.report.next_steps import next_steps
-from requal_tui.report.privacy import ids_are_labels, shown_notes
+from requal_tui.report.privacy import ids_are_labels
 from requal_tui.report.tables import Column, Line, Table, number
 
 REASONS_SHOWN, FAILURES_SHOWN, NOTES_SHOWN = 12, 15, 100
@@ -51,7 +51,7 @@ def migration_document(result: Result, annex: Annex) -> Document:
             *summary.evidence_sections(result),
             Section("How the outputs fail", _failures(result, annex)),
             Section("Triage notes", _triage_notes(result, annex)),
-            summary.notes_section(result, shown_notes(result, quote=annex.quote)),
+            summary.notes_section(result),
             Section("How to read this", [Bullets(HOW_TO_READ), remark(_colophon(annex))]),
         ],
     )
@@ -64,7 +64,6 @@ def migration_json(result: Result, annex: Annex) -> Json:
         for listing in (*document["gaps"], *(document["record"] or {}).get("rescored", ())):
             listing["ids"] = []
     return document | {
-        "notes": shown_notes(result, quote=annex.quote),
         "written": annex.today.isoformat(),
         "deadline": settings.deadline and settings.deadline.isoformat(),
         "days_to_deadline": (settings.deadline - annex.today).days if settings.deadline else None,

@@ -1,7 +1,5 @@
 """A result as a document: what `compare` and `check` print."""
 
-from collections.abc import Sequence
-
 from requal_tui.gate.result import Result
 from requal_tui.report import sentences
 from requal_tui.report.document import (
@@ -25,7 +23,7 @@ from requal_tui.report.tables import Tone
 NOTES_SHOWN = 30
 
 
-def summary_document(result: Result, notes: Sequence[str]) -> Document:
+def summary_document(result: Result) -> Document:
     return Document(
         title(result),
         verdict_paragraph(result),
@@ -33,7 +31,7 @@ def summary_document(result: Result, notes: Sequence[str]) -> Document:
         [
             *evidence_sections(result),
             Section("Record", bullets(sentences.record_sentences(result))),
-            notes_section(result, notes),
+            notes_section(result),
         ],
     )
 
@@ -50,7 +48,8 @@ def evidence_sections(result: Result) -> list[Section]:
     ]
 
 
-def notes_section(result: Result, notes: Sequence[str]) -> Section:
+def notes_section(result: Result) -> Section:
+    notes = result.notes
     more = [f"The JSON has {len(notes) - NOTES_SHOWN:,} more notes."] if notes[NOTES_SHOWN:] else []
     reading = sentences.reading_sentences(result)
     return Section("Notes", bullets([*notes[:NOTES_SHOWN], *more, *reading]))

@@ -5,13 +5,12 @@ from collections.abc import Iterator, Sequence
 from requal_tui import text
 from requal_tui.gate.result import Result
 from requal_tui.report.document import Block, Bullets, Command, Document, Paragraph
-from requal_tui.report.privacy import shown_notes
 from requal_tui.report.summary import summary_document
 from requal_tui.report.tables import Page, Table, Tone, table_lines
 
 
 def print_terminal(result: Result) -> None:
-    print_document(summary_document(result, shown_notes(result)))
+    print_document(summary_document(result))
 
 
 def print_document(document: Document) -> None:

@@ -53,14 +53,15 @@ class _Builder:
             if role == "score" and "passed" in self.roles.fields:
                 continue
             texts, column = self.table.columns[name], COLUMN_OF.get(role, role)
-            try:
-                with self.reading_field(name, texts):
+            with self.reading_field(name, texts):
+                try:
                     read = self.convert(role, texts)
-            except BadInputError as error:
-                if not self.is_optional(role, name):
-                    raise
-                self.notes.append(f"{error}, so the field was left out")
-                continue
+                except values.UnreadableError as error:
+                    if not self.is_optional(role, name):
+                        raise
+                    fault = f"{self.table.place(error.row)}: {one_line(name)} {error}"
+                    self.notes.append(f"{fault}, so the field was left out")
+                    continue
             if role not in ALSO_FIELDS and (role, bare(name)) != ("expected", "label"):
                 self.used.add(name)
             if read.count() or column in KEPT_WHEN_BLANK or role.startswith(CHECK):

@@ -53,6 +53,7 @@ class Run:
     origins: Mapping[str, str] = field(default_factory=dict)
     """Which of the file's fields was taken for each role and check."""
     notes: tuple[str, ...] = ()
+    """They go into reports, so they quote no id, input or output."""
     positional_ids: bool = False
     """The ids are row numbers, so they say nothing of which item a row is."""
     mapped: frozenset[str] = frozenset()
