@@ -45,8 +45,8 @@ that the test reaches its verdict. It rises in small teeth, so the answer is the
 stays at the target; `~` marks an approximation. Each answer is for one test: a gate with several
 looks and criteria needs more, as the Gate screen shows.
 
-**Disagreement** is the share of items that exactly one model passes. It is *assumed* until a run has
-been judged, and *measured* from then on. Type a value to overrule it.
+**Disagreement** is the share of items that exactly one model passes. It is *assumed* until a run
+has been judged, and *measured* from then on. Type a value to overrule it.
 
 **Canary** is the smallest drop in one slice that a week of live traffic shows in the overall error
 rate, four times in five. *Quiet wander* is that rate's standard deviation between quiet weeks.

@@ -188,12 +188,15 @@ def _notes(q: Question) -> tuple[str, ...]:
     if q.measured and not q.overruled and not q.is_measured(q.drop):
         seen = text.percent(q.measured.value)
         return (f"The {seen} measured is less than the drop, so the disagreement is assumed.",)
-    most = discordance(q.baseline, max(0.0, q.baseline - q.drop), -1)
+    after = max(0.0, q.baseline - q.drop)
+    most = discordance(q.baseline, after, -1)
     if q.ask is not Ask.REACH and q.given is not None and q.given > most + 1e-9:
         return (
             f"Models with these scores disagree on at most {text.percent(most)} of items, "
             "so fewer pairs would do.",
         )
+    if q.ask is not Ask.REACH and q.discordance > discordance(q.baseline, after, 0) + 1e-9:
+        return ("The models disagree more than unrelated ones would, so pairing saves nothing.",)
     return ()
 
 

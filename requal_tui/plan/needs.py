@@ -67,6 +67,9 @@ def starts_of(
     baseline: Baseline, requirement: str, seen: Comparison | None = None, where: str = "judged"
 ) -> tuple[Start, ...]:
     """The whole set first. `seen` is a judged run or a pilot, on which disagreement is measured."""
+    if seen and seen.baseline is baseline and not seen.paired:
+        # The item table then has the candidate's items too, which the incumbent has no part in.
+        baseline = replace(baseline, incumbent=seen.old)
     measured = {
         row.slice: Measured(row.pairs.regressed + row.pairs.fixed, row.n, where)
         for row in (seen.rows if seen else ())

@@ -6,7 +6,7 @@ keeps its lowest tickets, so the draw is uniform, and is the same in any order a
 
 import json
 import zlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,6 +26,8 @@ from requal_tui.runs.stream import Batch
 Original = str | dict[str, Any]
 """A line of JSONL, or a record of any other format."""
 VARIANTS = (*COUNTERS, "model")
+_Rows = dict[tuple[str, ...], Original]
+"""An item's rows: one for each attempt, repeat and model, since a run may hold no more."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -173,7 +175,8 @@ class _Lottery:
         self.winners = pl.DataFrame(
             schema={"stratum": pl.String, "quota": pl.Int64, "ticket": pl.UInt64, "name": pl.String}
         )
-        self.rows: dict[str, dict[tuple[str, ...], Original]] = {}
+        self.rows: dict[tuple[str, str], _Rows] = {}
+        """By stratum and name, since rows that share a name may be in different strata."""
         self.models: set[str | None] = set()
         self.rerun = False
         self.excluded = 0
@@ -183,12 +186,6 @@ class _Lottery:
         """The number drawn in each stratum."""
         for requests in self.logs.requests(self.traffic):
             self._enter(requests)
-        if self.rerun or len(self.models) > 1:
-            # A retry may lack its item's labels, fall outside the period or come before it.
-            chosen = self.winners["name"].implode()
-            for batch in self.logs.batches():
-                names = _names(batch)
-                self._keep(batch, names, names.is_in(chosen).arg_true())
         return dict(self.winners.group_by("stratum").len().iter_rows())
 
     def sample(self, strata: Sequence[Stratum], by: tuple[str, ...]) -> Sample:
@@ -197,11 +194,11 @@ class _Lottery:
             raise BadInputError(
                 f"{self.logs.location}: no item to draw in the slices wanted: {cause}"
             )
-        names = self.winners.sort("ticket", "name")["name"].unique(maintain_order=True)
-        rows = (self.rows[name][variant] for name in names for variant in sorted(self.rows[name]))
+        items = self._items()
+        rows = (held[variant] for held in items.values() for variant in sorted(held))
         return Sample(
             tuple(rows),
-            names.len(),
+            len(items),
             tuple(strata),
             self.traffic,
             by,
@@ -232,23 +229,39 @@ class _Lottery:
         everyone = pl.concat([self.winners, entries.select(self.winners.columns)]).unique()
         place = pl.int_range(pl.len()).over("stratum")
         winners = everyone.sort("ticket", "name").filter(place < pl.col("quota"))
-        winning = winners["name"].implode()
-        for name in self.winners.filter(~pl.col("name").is_in(winning))["name"]:
-            self.rows.pop(name, None)
+        keys = ["stratum", "name"]
+        for loser in self.winners.join(winners, on=keys, how="anti").select(keys).iter_rows():
+            del self.rows[loser]
         self.winners = winners
-        self._keep(batch, names, entries.filter(pl.col("name").is_in(winning))["row"].unique())
+        won = entries.join(winners, on=keys, how="semi")
+        for key, found in zip(won.select(keys).iter_rows(), _rows(batch, won["row"]), strict=True):
+            _keep(self.rows.setdefault(key, {}), *found)
 
-    def _keep(self, batch: Batch, names: pl.Series, rows: pl.Series) -> None:
-        """One row for each attempt, repeat and model of an item, since a run may hold no more."""
-        frame = batch.frame[rows]
-        variants = pl.DataFrame(
-            frame.get_column(column, default=pl.Series(column).clear(rows.len()))
-            .cast(pl.String)
-            .fill_null("1")
-            for column in VARIANTS
-        )
-        found = zip(names[rows], variants.iter_rows(), batch.rows(rows.to_list()), strict=True)
-        for name, variant, row in found:
-            held = self.rows.setdefault(name, {})
-            if variant not in held or _content(row) < _content(held[variant]):
-                held[variant] = row
+    def _items(self) -> dict[str, _Rows]:
+        """Each winner's rows, lowest ticket first."""
+        items: dict[str, _Rows] = {name: {} for name in self.winners["name"]}
+        for (_, name), held in self.rows.items():
+            for found in held.items():
+                _keep(items[name], *found)
+        if not self.rerun and len(self.models) < 2:
+            return items
+        # A retry may lack its item's labels, fall outside the period or come before it.
+        others: dict[str, _Rows] = {name: {} for name in items}
+        for batch in self.logs.batches():
+            names = _names(batch)
+            rows = names.is_in(self.winners["name"].implode()).arg_true()
+            for name, found in zip(names[rows], _rows(batch, rows), strict=True):
+                _keep(others[name], *found)
+        return {name: others[name] | held for name, held in items.items()}
+
+
+def _rows(batch: Batch, rows: pl.Series) -> Iterator[tuple[tuple[str, ...], Original]]:
+    frame, absent = batch.frame[rows], pl.Series(dtype=pl.String).clear(rows.len())
+    columns = (frame.get_column(c, default=absent).cast(pl.String).fill_null("1") for c in VARIANTS)
+    return zip(zip(*columns, strict=True), batch.rows(rows.to_list()), strict=True)
+
+
+def _keep(held: _Rows, variant: tuple[str, ...], row: Original) -> None:
+    """Of two rows for the same request, the same one is kept whichever comes first."""
+    if variant not in held or _content(row) < _content(held[variant]):
+        held[variant] = row

@@ -79,7 +79,7 @@ def chance_line(found: Answer) -> str | None:
     if found.chance is None:
         return None
     items = text.counted(found.question.n or 0, "item")
-    return f"With {items} the power is {chance(found.chance)}."
+    return f"Power on {items}: {chance(found.chance)}"
 
 
 def chance(power: float) -> str:

@@ -1,0 +1,50 @@
+import pytest
+
+from tests.docs.console import ROOT, follow, matches
+
+PAGES = ["docs/planning.md", "docs/walkthrough.md"]
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_the_commands_on_a_page_do_what_it_shows(page, tmp_path):
+    assert follow(ROOT / page, tmp_path) > 0
+
+
+@pytest.mark.parametrize(
+    ("shown", "agrees"),
+    [
+        (["one  1", "two 2", "three 3"], True),
+        (["...", "t... 2", "..."], True),
+        (["one 1", "...", "two 2", "three ..."], True),
+        (["one 1", "two 2"], False),
+        (["...", "three 3", "...", "one 1", "..."], False),
+        (["one ... 3"], False),
+    ],
+)
+def test_dots_stand_for_text_or_for_lines(shown, agrees):
+    assert matches(shown, "one 1\n\ntwo 2\nthree   3\n") is agrees
+
+
+@pytest.mark.parametrize(
+    ("body", "complaint"),
+    [
+        ("$ echo yes\nno\n", "page.md:2: `echo yes` prints"),
+        ("$ requal log nowhere\n", "exits 2, not 0"),
+        ("$ true\n$ echo $?\n3\n", "exits 0, not 3"),
+    ],
+)
+def test_a_page_that_is_wrong_fails(body, complaint, tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text(f"```console\n{body}```\n")
+    with pytest.raises(AssertionError, match=complaint):
+        follow(page, tmp_path)
+
+
+def test_a_comment_saves_a_block_or_passes_over_it(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text(
+        "<!-- file: a.toml -->\n```toml\nx = 1\n```\n"
+        "<!-- not run -->\n```console\n$ false\n```\n"
+        "```console\n$ cat a.toml\nx = 1\n```\n"
+    )
+    assert follow(page, tmp_path) == 1
