@@ -30,13 +30,14 @@ class Bare(App):
 
 Bare().run()
 """
+GATE = "[aggregate]\nmax_regression = 0.05\nrollback_below = 0.8\n"
 DOWN = "\x1b[B"
 # What is timed, its key, and words that only the finished repaint has.
 KEYS = (
-    ("scroll the slices", DOWN, "billing:"),
+    ("scroll the slices", DOWN, "of the set"),
     ("drill down", "\r", '"title"'),
-    ("scroll the pairs", DOWN, "▌"),
-    ("switch screen", "4", "DD.MM.YYYY"),
+    ("scroll the pairs", DOWN, '"title"'),
+    ("switch screen", "4", "Main cause"),
 )
 
 
@@ -196,6 +197,7 @@ def _streamed(bench: Bench, name: str, command: Callable[[Path], Finished]) -> F
 def monitor(bench: Bench) -> Iterator[Figure]:
     folder, verdicts = bench.data("recorded", SMALL), (0, 1, 3)
     run([*REQUAL, "init", "study", "--incumbent", RUNS[0], "--candidate", *RECORDED[1:]], folder)
+    (folder / "study" / "gate.toml").write_text(GATE)
     run([*REQUAL, "freeze", "study", "--signer", "benchmark"], folder)
     run([*REQUAL, "check", "study"], folder, verdicts)
 

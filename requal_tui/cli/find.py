@@ -1,16 +1,11 @@
 """The search for regressions that the declared slices hide."""
 
-import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from requal_tui.cli import options
-from requal_tui.errors import RefusedError
-
-if TYPE_CHECKING:
-    from requal_tui.gate.result import Result
 
 
 @click.command(short_help="Search the items' fields for regressions that the slices hide.")
@@ -49,11 +44,13 @@ def find(
     from requal_tui.report.leads import leads_document, leads_json
     from requal_tui.report.markdown import as_markdown
     from requal_tui.report.terminal import print_document
-    from requal_tui.study import compare_runs
+    from requal_tui.study import Study, compare_runs
     from requal_tui.triage.finder import search
 
     if isinstance(target, Path):
-        result = _judged(target, candidate, trust=trust)
+        # Judged results only: a search must neither spend a look nor be a way round one.
+        study = Study(target, trust=trust)
+        result = (None if candidate else study.last_judged()) or study.qualified(candidate)
     else:
         result = compare_runs(target, trust=trust)
     found = search(result.comparison, requirement, seed=seed)
@@ -63,22 +60,6 @@ def find(
         print(as_markdown(leads_document(result, found)))
     else:
         print_document(leads_document(result, found))
-
-
-def _judged(folder: Path, candidate: str | None, *, trust: bool) -> "Result":
-    """A search must neither spend a look nor be a way round one."""
-    from requal_tui.study import Study
-
-    study = Study(folder, trust=trust)
-    result = study.check(candidate, dry_run=True)
-    comparison = result.comparison
-    entries = study.history().judgements(comparison.name, comparison.new.run.model)
-    if not result.record or all(entry["look"] != result.record.look for entry in entries):
-        raise RefusedError(
-            f"{comparison.new.run.source}: these results have not been judged; "
-            f"run `requal check {shlex.quote(str(folder))}` first"
-        )
-    return result
 
 
 COMMANDS = [find]

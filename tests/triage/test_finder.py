@@ -187,7 +187,7 @@ def test_a_study_is_searched_only_once_it_is_judged(tmp_path, capsys):
     assert main(["find", str(study)]) == 4
     main(["freeze", str(study), "--signer", "release-owner"])
     assert main(["find", str(study)]) == 4
-    assert "have not been judged" in capsys.readouterr().err
+    assert "no candidate has been judged" in capsys.readouterr().err
     main(["check", str(study)])
     ledger = (study / "requal.ledger").read_bytes()
     assert main(["find", str(study)]) == 0
