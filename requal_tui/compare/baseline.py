@@ -23,6 +23,7 @@ from requal_tui.config.settings import INCUMBENT, Settings
 from requal_tui.errors import BadInputError, suggest
 from requal_tui.requirements import Requirement, load_requirements
 from requal_tui.runs.frame import FIELD, Run
+from requal_tui.runs.locations import split_location
 from requal_tui.runs.mapping import nothing_to_score
 
 EXACT_MATCH = {"correct": {"kind": "equals_expected"}}
@@ -173,4 +174,5 @@ def item_index(items: pl.DataFrame, offset: int = 0) -> pl.DataFrame:
 
 
 def notes_of(run: Run) -> list[str]:
-    return [note if run.source in note else f"{run.source}: {note}" for note in run.notes]
+    path = split_location(run.source)[0]
+    return [note if path in note else f"{run.source}: {note}" for note in run.notes]
