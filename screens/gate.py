@@ -49,7 +49,7 @@ class GateScreen(View):
             "x,delete", "remove", "Remove", key_display="x", tooltip="Remove the chosen criterion"
         ),
         Binding("a", "alarm", "Alarm", tooltip="Make the chosen slice alarm-only, or not"),
-        Binding("u", "undo", "Undo", tooltip="Take back the last edit"),
+        Binding("u", "undo", "Undo", show=False, tooltip="Take back the last edit"),
         Binding("escape", "abandon", "Abandon", tooltip="Abandon the amendment"),
         Binding("e", "amend", "Amend", tooltip="Amend the limits"),
         Binding("a", "accept", "Accept", tooltip="Accept the chosen inconclusive criterion"),
@@ -99,7 +99,7 @@ class GateScreen(View):
         for job in ("open", "forecast"):
             cancel_job(self, job)
         self._say("intro", words.intro(self, session, amending=self._amending))
-        self._say("outlook", words.outcome(session))
+        self._say("outlook", words.outcome(session, None))
         if session.result and not self._amending:
             self._show_verdicts()
         if study:
@@ -117,6 +117,8 @@ class GateScreen(View):
             self._say("intro", words.unsigned(self))
         if self._amending or self.session.result is None:
             self._refresh_forecast({})
+        else:
+            self._say("outlook", words.outcome(self.session, draft.top_up))
         self.refresh_bindings()
 
     def _broken(self, message: str) -> None:

@@ -8,8 +8,10 @@ from dataclasses import dataclass, field
 from requal_tui.config.documents import KeyPath
 from requal_tui.config.gate_file import Edits, Gate
 from requal_tui.errors import RefusedError
+from requal_tui.gate.verdicts import Verdict
 from requal_tui.plan.forecast import Forecaster
 from requal_tui.plan.forecast_results import Forecast
+from requal_tui.plan.labelling import LabellingPlan
 from requal_tui.plan.limits import Editor
 from requal_tui.study import Study
 
@@ -27,6 +29,8 @@ class Draft:
     signer: str
     unsigned: list[str]
     """How the files differ from a frozen gate."""
+    top_up: LabellingPlan | None
+    """What would settle an inconclusive gate."""
     pending: dict[KeyPath, float | bool | str | None] = field(default_factory=dict)
     """Edits on their way to the file or, in an amendment, waiting for a signature."""
     undo: list[Edits] = field(default_factory=list)
@@ -34,13 +38,15 @@ class Draft:
     @classmethod
     def of(cls, study: Study, session: Session) -> Draft:
         """This reads files."""
-        pilot = session.result.comparison if session.result else None
+        result = session.result
+        pilot = result.comparison if result else None
         return cls(
             study,
             Forecaster(study.baseline() if pilot else session.baseline, pilot),
             study.gate(),
             DEMO_SIGNER if session.demo else usual_signer(study.folder),
             study.changes() if session.problem else [],
+            plan_after(result) if result and result.verdict is Verdict.INCONCLUSIVE else None,
         )
 
     @property

@@ -23,7 +23,8 @@ from requal_tui.report.sentences import ruling_sentence
 
 from .looks import cell, tone, verdict_style
 
-DRAFT_COLUMNS = ("limit", "n", " incumbent [95% CI]", "floor", "equal model", "n for 80%")
+_BAR, _BAR_WIDTH = "0%      100%", 12
+DRAFT_COLUMNS = ("limit", "n", " incumbent [95% CI]", "floor", "equal model", _BAR, "n for 80%")
 BUILT_INS = {
     "completeness": "No missing result could change the verdict.",
     "uncovered": "No slice or requirement without a criterion has regressed.",
@@ -33,7 +34,7 @@ NO_MIX = "as sampled"
 _NARROWEST_NAME = 26
 _SYMBOLS = {"at most": "≤", "at least": "≥"}
 _RIGHT_ALIGNED = ("limit", "n", "floor", "n for 80%", "to settle")
-_DROPPED_FIRST = ("to settle", "n for 80%", "floor", "incumbent", "n", "found")
+_DROPPED_FIRST = (_BAR, "to settle", "n for 80%", "floor", "incumbent", "n", "found")
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +63,9 @@ class Line:
         if self.ruling:
             return f"{self.ruling.standing}: {self.detail}"
         cells = (
-            f"{title.strip()} {value.plain.strip()}" for title, value in self.cells.items() if value
+            f"{title.strip()} {value.plain.strip()}"
+            for title, value in self.cells.items()
+            if value and title != _BAR
         )
         return f"{self.name}: {'; '.join(cells)}. {self.detail}" if self.cells else self.detail
 
@@ -72,7 +75,7 @@ def draft_lines(
 ) -> list[Line]:
     """The criteria, then the gate's settings. Limits in `changed` are marked."""
     muted, warning = tone(node, "muted"), tone(node, "open")
-    accent = tone(node, "accent")
+    accent, faint = tone(node, "accent"), tone(node, "faint")
 
     def limit(shown: str, *keys: KeyPath | None) -> Text:
         return Text(f"*{shown}" if any(key in changed for key in keys) else shown, accent)
@@ -81,18 +84,19 @@ def draft_lines(
     for row in found.rows:
         criterion = row.criterion
         chance = warning if row.chance < RARELY else Style() if row.must_pass else muted
+        filled = round(row.chance * _BAR_WIDTH)
+        demand = f"{criterion.demand} (alarm)" if criterion.alarm_only else criterion.demand
         cells = (
             limit(criterion.shown_limit, criterion.keys, criterion.default_keys),
             Text(f"{row.n:,}"),
             Text.assemble(row.shown_value.rjust(6), " ", (_tight(row.shown_interval), muted)),
             Text(row.shown_floor, muted),
             Text(row.shown_chance, chance),
+            Text.assemble(("━" * filled, chance), ("─" * (_BAR_WIDTH - filled), faint)),
             Text(row.shown_needed, muted),
         )
         named = dict(zip(DRAFT_COLUMNS, cells, strict=True))
-        lines.append(
-            Line(criterion.name, criterion.subject, criterion.demand, named, _told(row), criterion)
-        )
+        lines.append(Line(criterion.name, criterion.subject, demand, named, _told(row), criterion))
     looks = "How often one candidate may be judged, after top-ups. More looks widen each interval."
     shown = {"limit": limit(str(found.looks), LOOKS)}
     lines.append(Line(LOOKS, "looks", "at most", shown, looks, setting=LOOKS))
@@ -114,7 +118,7 @@ def _told(row: Outlook) -> str:
 
 def judged_columns(result: Result) -> tuple[str, ...]:
     assert result.judgement is not None
-    found = f"found [{text.level(result.judgement.confidence)} CI]"
+    found = f" found [{text.level(result.judgement.confidence)} CI]"
     return "limit", "n", found, "verdict", "to settle"
 
 
@@ -132,7 +136,7 @@ def judged_lines(node: DOMNode, result: Result) -> list[Line]:
         cells = (
             Text(criterion.shown_limit),
             Text("" if built_in else f"{ruling.evidence.n:,}"),
-            Text.assemble(value, (bracket + interval, muted)),
+            Text.assemble(value.rjust(6), (bracket + interval, muted)),
             Text(ruling.standing, verdict_style(node, ruling.standing)),
             Text(more),
         )
@@ -200,7 +204,9 @@ class Layout:
             return cell(line.subject, width, self._muted if line.is_heading else "")
         widths = dict(self._widths)
         for unwanted in _DROPPED_FIRST:
-            if width - sum(widths.values()) - len(widths) < _NARROWEST_NAME:
+            if width - sum(widths.values()) - len(widths) < (
+                self._subject + self._demand + 16 if unwanted == _BAR else _NARROWEST_NAME
+            ):
                 widths = {
                     t: w for t, w in widths.items() if t.partition(" [")[0].strip() != unwanted
                 }

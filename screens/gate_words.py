@@ -9,6 +9,7 @@ from textual.dom import DOMNode
 from requal_tui import text
 from requal_tui.gate.result import Result
 from requal_tui.plan.forecast_results import Forecast, in_percent
+from requal_tui.plan.labelling import LabellingPlan
 from requal_tui.plan.proposals import Proposal
 from requal_tui.report.sentences import record_sentences
 from requal_tui.stats.power import POWER
@@ -87,10 +88,11 @@ def _record(result: Result) -> Text:
     return plain(text.one_line(" ".join(said)))
 
 
-def outcome(session: Session) -> Text:
+def outcome(session: Session, top_up: LabellingPlan | None) -> Text:
     judgement = session.result.judgement if session.result else None
     weighting = judgement and judgement.weighting
-    return plain(f"The whole set is weighted to: {weighting}." if weighting else "")
+    said = [f"The whole set is weighted to: {weighting}."] if weighting else []
+    return plain(text.one_line(" ".join([*said, *(top_up.sentences if top_up else ())])))
 
 
 def outlook(node: DOMNode, found: Forecast, *, editable: bool) -> Text:

@@ -87,7 +87,12 @@ class Outlook:
         if not self.n and self.criterion.kind is not Kind.MIN_N:
             return "no data"
         verb = "quiet" if self.criterion.alarm_only else "passes"
-        return f"{verb} {'~' if self.rough else ''}{in_percent(self.chance)}"
+        return f"{verb} {'~' if self.rough else ''}{self._percent}"
+
+    @property
+    def _percent(self) -> str:
+        """Only a count is ever sure to be met."""
+        return in_percent(min(self.chance, 1 if self.criterion.kind is Kind.MIN_N else 0.999))
 
     @property
     def shown_needed(self) -> str:
@@ -100,7 +105,7 @@ class Outlook:
         """The chance, what would raise it, and what it assumes."""
         if self.obstacle:
             return f"It cannot pass: {self.obstacle}."
-        criterion, chance = self.criterion, f"{in_percent(self.chance)} of the time"
+        criterion, chance = self.criterion, f"{self._percent} of the time"
         if criterion.kind is Kind.MIN_N:
             short = f", {self.more:,} too few" if self.more else ""
             return f"It has {text.counted(self.n, 'item')}{short}."
@@ -166,7 +171,7 @@ class Forecast:
         if self.likely_passes:
             return f"{said}."
         if self.needed is None:
-            return f"{said}, and more items alone would not make that 80%."
+            return f"{said}, and no realistic sample would make that 80%."
         return f"{said}; 80% takes about {self.needed:,} items, not {self.n:,}."
 
     @property

@@ -4,7 +4,9 @@ from requal_tui.compare.results import WHOLE
 from requal_tui.errors import BadInputError
 from requal_tui.gate.criteria import Kind, expand
 from requal_tui.plan.limits import EVERY_SLICE, Editor, parse_limit
+from requal_tui.study import Study
 from tests.plan.equal_models import baseline, exact_usage, gate
+from tests.studies import frozen, runs
 
 SLICES = {"de": (10, 0.9), "en": (10, 0.9), "fr": (10, 0.9)}
 
@@ -70,3 +72,11 @@ def test_every_offer_makes_a_criterion_of_its_kind():
         for offer in offers:
             added = expand(limits.edited({offer.keys: offer.limit}), known)
             assert {c.kind for c in added} == {offer.kind}
+
+
+def test_an_amendment_that_is_refused_leaves_the_gates_file_as_it_was(tmp_path):
+    study = Study(frozen(tmp_path, *runs(de=(20, 2, 2, 2)), "aggregate.max_regression = 0.1\r\n"))
+    before = (tmp_path / "gate.toml").read_bytes()
+    with pytest.raises(BadInputError, match="any candidate would pass"):
+        study.amend_limits({("aggregate", "max_regression"): None}, "release-owner", "none needed")
+    assert ((tmp_path / "gate.toml").read_bytes(), study.changes()) == (before, [])

@@ -144,6 +144,7 @@ async def test_an_amendment_is_written_only_when_signed_and_both_verdicts_stay(t
         assert (tmp_path / "gate.toml").read_text() == GATE
         await user.press("o", "k", "enter")
         assert "Originally FAIL; INCONCLUSIVE as amended" in user.prose
+        assert "calls on both models" in user.prose
 
         await go_to(user, "fr")
         await user.press("a", "o", "k", "enter")
