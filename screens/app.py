@@ -167,10 +167,10 @@ class RequalApp(App[None]):
 
     def on_working(self, message: Working) -> None:
         self._steps.pop(message.job, None)
-        if message.step:
+        if message.step and self.is_running:
             self._steps[message.job] = message.step
             self._start.show_step(message.step)
-        if self.in_view and self.in_view.is_mounted:
+        if self.in_view and self.in_view.is_mounted and self.is_running:
             self.in_view.query_one(Header).show_activity(self.activity)
 
     # Moving between the screens

@@ -16,6 +16,7 @@ from requal_tui.errors import RequalError
 from requal_tui.text import inert
 
 T = TypeVar("T")
+U = TypeVar("U")
 
 _this_thread = threading.local()
 _turns: WeakKeyDictionary[DOMNode, dict[str, threading.Lock]] = WeakKeyDictionary()
@@ -59,6 +60,7 @@ def run_job(
     turn = _turns.setdefault(owner, {}).setdefault(group, threading.Lock())
     answer: Future[T] = Future()
     unwanted = threading.Event()
+    complain = failed or partial(toast, owner, error=True)
 
     def report(step: str) -> None:
         if unwanted.is_set():
@@ -77,20 +79,24 @@ def run_job(
                 except BaseException as panic:  # polars' own, which a worker would let slip
                     answer.set_exception(RuntimeError(panic).with_traceback(panic.__traceback__))
 
+    def deliver(receiver: Callable[[U], object], outcome: U) -> None:
+        # A screen's workers are cancelled only after its widgets have gone.
+        if app.is_running and owner.is_attached and not owner._pruning:
+            receiver(outcome)
+
     async def wait() -> None:
-        complain = failed or partial(toast, owner, error=True)
         report(label or "")
         # Textual's own thread workers are joined at exit, which would make quitting wait.
         threading.Thread(target=in_thread, daemon=True).start()
         try:
             value = await asyncio.wrap_future(answer)
         except RequalError as error:
-            complain(str(error))
+            deliver(complain, str(error))
         except OSError as error:
             place = f"{error.filename}: " if error.filename else ""
-            complain(f"{place}{error.strerror or error}")
+            deliver(complain, f"{place}{error.strerror or error}")
         else:
-            done(value)
+            deliver(done, value)
         finally:
             unwanted.set()
             if label:

@@ -193,6 +193,8 @@ class SlicesScreen(View):
             self._lower.display = bool(measures)
             if self._measures:
                 self._lower.show(self._measures.columns(self, measures), measures)
+        if self.focused is self._table.rows:
+            self.remove_class("-measuring")
         self.select(self._chosen())
         self.query_one("#detail Static", Static).update(self._detail())
         self._share_room()

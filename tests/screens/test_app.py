@@ -39,29 +39,30 @@ async def test_a_frozen_study_says_what_keeps_it_from_a_verdict_until_it_is_mend
 
 
 async def test_a_load_shows_its_step_and_can_be_cancelled(tmp_path, monkeypatch):
-    reading, released, read = threading.Event(), threading.Event(), []
-    real = door.read_run
+    reading, released, compared = threading.Event(), threading.Event(), []
+    read_run, compare = door.read_run, door.compare
 
     def held(location, *arguments, **options):
-        read.append(location)
-        reading.set()
-        released.wait(60)
-        return real(location, *arguments, **options)
+        if location == "new.jsonl":
+            reading.set()
+            released.wait(60)
+        return read_run(location, *arguments, **options)
 
     monkeypatch.setattr(door, "read_run", held)
+    monkeypatch.setattr(door, "compare", lambda *given: compared.append(1) or compare(*given))
     app = RequalApp(Request(two_runs(tmp_path)))
     async with app.run_test() as pilot:
         user = User(app, pilot)
         while not reading.is_set():
             await pilot.pause()
         await pilot.pause()
-        assert "Reading the incumbent…" in user.text
+        assert "Reading the candidate…" in user.text
         await user.press("escape")
         assert "Loading was cancelled." in user.text
         released.set()
         await user.press("enter")
         assert user.line("▌law")
-    assert read == ["old.jsonl", "old.jsonl", "new.jsonl"]
+    assert len(compared) == 1
 
 
 async def test_with_nothing_to_open_it_offers_files_and_samples(tmp_path, monkeypatch):
