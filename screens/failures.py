@@ -1,5 +1,6 @@
 """Screen 4: from each requirement to its kinds of failure, and on to the failing outputs."""
 
+from functools import partial
 from typing import ClassVar
 
 from rich.text import Text
@@ -15,10 +16,11 @@ from requal_tui.triage.groups import FailureGroup
 from requal_tui.triage.lists import Listing, Order, listing_of
 from requal_tui.triage.notes import Subject
 from requal_tui.triage.overview import Overview, RequirementFailures, overview_of
-from requal_tui.triage.sheet import Cell, Sheet, sheet_of
+from requal_tui.triage.sheet import Cell, sheet_of
 
 from .failures_tree import FailureTree, MoreKinds, Node, nodes_of
-from .items import FILTER_HELP, ItemScreen
+from .item_help import ITEM_HELP
+from .items import ItemScreen
 from .jobs import cancel_job, progress, run_job
 from .looks import plain, tone
 from .virtual_list import VirtualList
@@ -45,7 +47,7 @@ Items that are held out, or that only one of two paired runs has a result for, a
 
 At the end come the JSON fields whose values differ most often between the runs, right or wrong.
 """
-        + FILTER_HELP
+        + ITEM_HELP
     )
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("w", "whole", "Slice/all", tooltip="Switch between the slice and the whole set"),
@@ -56,7 +58,9 @@ At the end come the JSON fields whose values differ most often between the runs,
         self._tree = FailureTree()
         self._cause, self._heading = Static(id="cause"), Static(id="heading")
         self._about = Static(id="about")
-        self._overview, self._fields = Overview(()), ChangedFields()
+        self._overview: Overview | None = None
+        self._fields = ChangedFields()
+        self._cause_words = ""
         self._opened: set[str] = set()
         self._listed: Node | None = None
 
@@ -75,48 +79,46 @@ At the end come the JSON fields whose values differ most often between the runs,
         for job in ("fields", "group"):
             cancel_job(self, job)
         self.remove_class(INSIDE)
-        self._overview, self._fields, self._listed = Overview(()), ChangedFields(), None
+        self._overview, self._fields, self._listed = None, ChangedFields(), None
         self._opened.clear()
         self._show_tree()
 
     def load(self) -> None:
         get_sheet, terms, notebook = self.sheet_loader(with_metric=False), self.terms, self.notebook
 
-        def work() -> tuple[Sheet, Listing, Overview]:
+        def work() -> Overview:
             sheet = get_sheet()
             items = filtered(sheet, sheet.items_in(Cell.ALL), terms, notebook, progress=progress)
-            overview = overview_of(sheet.comparison, items, sheet.requirement, progress=progress)
-            return sheet, Listing(sheet, items, Order.DROP), overview
+            return overview_of(sheet, items, first_look=True, progress=progress)
 
         cancel_job(self, "fields")
         run_job(self, "list", work, self._show, failed=self.load_failed, label="Grouping")
 
-    def _show(self, found: tuple[Sheet, Listing, Overview]) -> None:
-        sheet, among, overview = found
-        same = overview == self._overview
-        self.sheet, self._overview, self._fields, self._listed = (
-            sheet,
-            overview,
-            ChangedFields(),
-            None,
-        )
-        self._show_tree(self._tree.cursor if same else 1)
-
-        def work() -> ChangedFields:
-            return changed_fields(
-                sheet.comparison, among.items, sheet.requirement, progress=progress
+    def _show(self, overview: Overview) -> None:
+        sheet, items = overview.sheet, overview.items
+        # The cursor starts on the main cause, and once moved it stays with its group.
+        node = self._tree.current if self._tree.cursor > 1 else None
+        self.sheet, self._overview, self._listed = sheet, overview, None
+        self._show_fields(ChangedFields(), 1)
+        if isinstance(node, FailureGroup):
+            self._tree.go_to(node)
+        if overview.partial:
+            rest = partial(overview_of, sheet, items, progress=progress)
+            run_job(self, "list", rest, self._show, label="Grouping")
+        else:
+            read = partial(
+                changed_fields, sheet.comparison, items, sheet.requirement, progress=progress
             )
+            run_job(self, "fields", read, lambda found: self._show_fields(found, self._tree.cursor))
 
-        def add(fields: ChangedFields) -> None:
-            self._fields = fields
-            self._show_tree(self._tree.cursor)
-
-        run_job(self, "fields", work, add)
+    def _show_fields(self, fields: ChangedFields, cursor: int) -> None:
+        self._fields = fields
+        self._show_tree(cursor)
 
     def _show_tree(self, cursor: int = 0) -> None:
-        tree, requirements = self._tree, self._overview.requirements
+        tree, requirements = self._tree, self._overview.requirements if self._overview else ()
         tree.largest = max((max(each.old, each.new) for each in requirements), default=0)
-        tree.show_rows(list(nodes_of(self._overview, self._fields, self._opened)), cursor)
+        tree.show_rows(list(nodes_of(requirements, self._fields, self._opened)), cursor)
         if not tree.count:
             cancel_job(self, "group")
             self.remove_class(INSIDE)
@@ -127,25 +129,33 @@ At the end come the JSON fields whose values differ most often between the runs,
         self.call_after_refresh(self._describe)
 
     def _describe(self) -> None:
-        self._cause.update(self._main_cause())
+        cause = self._main_cause()
+        self._cause.update(cause, layout=cause.plain != self._cause_words)
+        self._cause_words = cause.plain
         self._heading.update(self._tree.heading() if self._tree.count else "", layout=False)
-        self._about.update(plain(self._about_words(self._tree.current)))
+        self._about.update(plain(self._about_words(self._tree.current)), layout=False)
 
     def _main_cause(self) -> Text:
-        sheet, main = self.sheet, self._overview.main_cause
-        if sheet is None:
-            return Text("Reading the failures…", tone(self, "muted"))
+        overview, muted = self._overview, tone(self, "muted")
+        if overview is None:
+            return Text("Reading the failures…", muted)
+        main = overview.main_cause
+        if overview.partial:
+            lead = f"So far, in {overview.read:,} of {len(overview.items):,} items  "
+            return Text.assemble((lead, muted), plain(str(main or "no kind of failure grew")))
         if main:
             return Text.assemble("Main cause  ", plain(str(main), tone(self, "bad")), style="bold")
-        if self._overview.requirements:
+        if overview.requirements:
             return Text("No kind of failure is more common than before.")
         if self.terms:
             return Text("No failure matches the filter.")
-        return Text(f"Neither run fails {'a listed' if sheet.held_back else 'an'} item here.")
+        return Text(
+            f"Neither run fails {'a listed' if overview.sheet.held_back else 'an'} item here."
+        )
 
     def _about_words(self, node: Node | None) -> str:
         match node:
-            case FailureGroup():
+            case FailureGroup() if self._overview:
                 lead = f"{node}. " if node is not self._overview.main_cause else ""
                 shown_apart = self.has_class(INSIDE) or self.has_class("-wide")
                 return (lead if shown_apart else "") + " ".join(self._overview.remarks(node))
@@ -168,6 +178,7 @@ At the end come the JSON fields whose values differ most often between the runs,
         if isinstance(node, MoreKinds):
             node = node.failures
         self._describe()
+        self.offer_keys()
         if node is None or node is self._listed or isinstance(node, ChangedFields):
             return
         self._listed, order = node, self.order or Order.DROP
@@ -206,6 +217,11 @@ At the end come the JSON fields whose values differ most often between the runs,
             self._go_inside(False)
         else:
             super().action_step_back()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "export" and self._overview and self._overview.partial:
+            return False
+        return super().check_action(action, parameters)
 
     def _on_group(self) -> bool:
         return not (self.has_class(INSIDE) or self.has_class("-full"))

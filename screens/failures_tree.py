@@ -1,6 +1,6 @@
 """The rows of the Failures screen: requirements, their kinds of failure, and changed fields."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 from rich.style import Style
@@ -10,7 +10,7 @@ from requal_tui import text
 from requal_tui.triage.changed_fields import ChangedField, ChangedFields
 from requal_tui.triage.groups import FailureGroup
 from requal_tui.triage.notes import Notebook
-from requal_tui.triage.overview import Overview, RequirementFailures
+from requal_tui.triage.overview import RequirementFailures
 
 from .item_view import palette_of
 from .looks import cell
@@ -28,8 +28,10 @@ class MoreKinds:
 Node = RequirementFailures | FailureGroup | MoreKinds | ChangedFields | ChangedField
 
 
-def nodes_of(overview: Overview, fields: ChangedFields, opened: Collection[str]) -> Iterator[Node]:
-    for failures in overview.requirements:
+def nodes_of(
+    requirements: Iterable[RequirementFailures], fields: ChangedFields, opened: Collection[str]
+) -> Iterator[Node]:
+    for failures in requirements:
         yield failures
         if failures.requirement in opened or len(failures.groups) <= FIRST_KINDS + 1:
             yield from failures.groups
@@ -49,6 +51,12 @@ class FailureTree(VirtualList[Node]):
         self.notebook = Notebook()
         self.largest = 0
         """The highest count in any row, which sets the columns' width."""
+
+    def go_to(self, group: FailureGroup) -> None:
+        """Move to the row of the same requirement and signature, if there is one."""
+        for index in range(self.count):
+            if isinstance(row := self.row(index), FailureGroup) and row.subject == group.subject:
+                self.move_to(index)
 
     def heading(self) -> Text:
         """Above the rows, which start after the cursor's column."""

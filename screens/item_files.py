@@ -1,20 +1,24 @@
-"""What the item screens write: notes, and exported lists."""
+"""What the item screens write: notes, exported lists and the pager's file."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from textual.app import App
+from textual.app import App, SuspendNotSupported
 from textual.widgets import Input
 
 from requal_tui.config.settings import Settings
+from requal_tui.errors import BadInputError
 from requal_tui.text import counted
+from requal_tui.triage.details import Answer
 from requal_tui.triage.export import AlreadyThereError, export
 from requal_tui.triage.lists import Listing
 from requal_tui.triage.notes import Notebook
+from requal_tui.triage.pager import page, pager_command
 
-from .jobs import progress, run_job
+from .jobs import progress, run_job, toast
 from .picker import Prompt
 from .session import Session
 
@@ -39,6 +43,24 @@ def carry_notes(app: App[Any], settings: Settings, folder: Path) -> None:
 def _key(settings: Settings) -> object:
     """The runs' files, without the models that loading adds to a file that holds both."""
     return frozenset(location.partition("::")[0] for location in settings.runs.values())
+
+
+def open_in_pager(app: App[Any], answer: Answer | None) -> None:
+    if not (answer and answer.text):
+        toast(app, "There is no output to open.")
+        return
+    try:
+        command = pager_command()
+        # An exception that left `suspend` would leave the app suspended, so none may.
+        with app.suspend(), suppress(KeyboardInterrupt):
+            try:
+                page(command, answer.text)
+            except BadInputError as error:
+                toast(app, str(error), error=True)
+    except BadInputError as error:
+        toast(app, str(error), error=True)
+    except SuspendNotSupported:
+        toast(app, "This terminal cannot hand over to a pager.", error=True)
 
 
 class ExportPrompt(Prompt):

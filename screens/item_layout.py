@@ -14,6 +14,7 @@ from requal_tui.triage.diff import MOST_SHOWN, Diff, FieldChange, diff
 from requal_tui.triage.lines import Line, LinePair, Remark
 
 from .item_text import result_sign, revealed, wrapped
+from .jobs import progress
 from .looks import cell
 
 _LABEL = 10
@@ -51,7 +52,7 @@ class Layout:
         size = sum(len(answer.text) for answer in (self.detail.old, self.detail.new) if answer)
         contexts = (None,) if not self.fold else (2,) if size > _SMALL else (None, 2, 1, 0)
         for context in contexts:
-            answers = list(self._answers(diff(self.detail, context)))
+            answers = list(self._answers(diff(self.detail, context, progress=progress)))
             if len(answers) + least < self.height:
                 break
         spare = max(self.height - len(answers) - 1, least)

@@ -13,10 +13,11 @@ from requal_tui.compare.comparison import Comparison
 from requal_tui.triage.details import Detail, detail_of
 
 from .item_layout import Layout, Palette
-from .jobs import cancel_job, progress, run_job
+from .jobs import cancel_job, run_job
 from .looks import tone
 
 JOB = "item"
+_PATIENCE_SECONDS = 0.3
 
 
 def palette_of(node: DOMNode) -> Palette:
@@ -47,14 +48,21 @@ class ItemView(ScrollView, can_focus=True):
         self.detail: Detail | None = None
         self.fold = True
         self._lines: list[Text] = []
+        self._drawn: Wanted | None = None
 
     def show(self, wanted: Wanted | None) -> None:
         self.wanted = wanted
         if wanted:
-            self.lay_out(to_top=True)
+            self.lay_out()
+            self.set_timer(_PATIENCE_SECONDS, lambda: self._still_waiting(wanted))
         else:
             cancel_job(self, JOB)
-            self._draw(None, [], to_top=True)
+            self._draw(None, None, [])
+
+    def _still_waiting(self, wanted: Wanted) -> None:
+        """The earlier item must not pass for the one under the cursor."""
+        if wanted is self.wanted and wanted is not self._drawn:
+            self._draw(None, None, [Text(" Comparing…", tone(self, "muted"))])
 
     def step_repeat(self, step: int) -> None:
         if self.wanted and self.detail:
@@ -64,7 +72,7 @@ class ItemView(ScrollView, can_focus=True):
     def on_resize(self) -> None:
         self.lay_out()
 
-    def lay_out(self, *, to_top: bool = False) -> None:
+    def lay_out(self) -> None:
         wanted, size = self.wanted, self.size
         if wanted is None or not size.area:
             return
@@ -73,17 +81,16 @@ class ItemView(ScrollView, can_focus=True):
 
         def work() -> tuple[Detail, list[Text]]:
             detail, models = wanted.detail(), wanted.comparison.models
-            progress("Comparing")
             layout = Layout(detail, models, wanted.tag, width, size.height, palette, fold)
             return detail, layout.lines()
 
-        run_job(self, JOB, work, lambda found: self._draw(*found, to_top=to_top))
+        run_job(self, JOB, work, lambda found: self._draw(wanted, *found))
 
-    def _draw(self, detail: Detail | None, lines: list[Text], *, to_top: bool) -> None:
-        self.detail, self._lines = detail, lines
-        self.virtual_size = Size(0, len(lines))
-        if to_top:
+    def _draw(self, wanted: Wanted | None, detail: Detail | None, lines: list[Text]) -> None:
+        if wanted is not self._drawn:
             self.scroll_to(y=0, animate=False, immediate=True)
+        self._drawn, self.detail, self._lines = wanted, detail, lines
+        self.virtual_size = Size(0, len(lines))
         self.refresh()
         self.post_message(self.Shown())
 

@@ -9,7 +9,7 @@ from typing import ClassVar
 from rich.cells import cell_len
 from rich.text import Text
 from textual import on
-from textual.app import ComposeResult, SuspendNotSupported
+from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 from textual.widgets import Input, Static
@@ -22,12 +22,11 @@ from requal_tui.report.sentences import row_sentences
 from requal_tui.triage.details import Detail
 from requal_tui.triage.lists import Listing, Order, orders_of
 from requal_tui.triage.notes import Notebook, Subject
-from requal_tui.triage.pager import page, pager_command
 from requal_tui.triage.query import Term, parse_query
 from requal_tui.triage.sheet import Cell, Sheet, sheet_of
 
 from .base import View
-from .item_files import UNSAVED, ExportPrompt, notebook_of
+from .item_files import UNSAVED, ExportPrompt, notebook_of, open_in_pager
 from .item_list import ItemList
 from .item_view import ItemView, Wanted
 from .jobs import run_job, toast
@@ -35,24 +34,6 @@ from .looks import cell, plain, tone
 from .picker import Choice, Picker, Prompt
 from .session import Selection, Session
 from .virtual_list import VirtualList
-
-FILTER_HELP = """
-## The filter
-
-Terms are joined by *and*; a `-` in front negates one.
-
-- `refund`, `"two words"`, `/regex/`, `/regex/i`: in the id, input, expected answer or outputs.
-- `id:` `input:` `expected:` `old:` `new:` `error:` `reason:` `tag:` look in one place.
-- `tenant:acme`, `pages:>3`, `slice:NAME`: any field of the items.
-- `fails:REQUIREMENT`, `cell:fixed`, `gap:missing`, `score:<0.5`, `latency:>5000`.
-- `is:` `flaky`, `tagged`, `error`, `refused`, `retried` or `timeout`.
-
-## The diff
-
-`−` and `+` mark lines that differ, with the changed words underlined; `✗` marks the text that broke
-the requirement. JSON is compared by structure, and invisible characters are spelled out. Notes
-never change a score.
-"""
 
 
 class ItemScreen(View):
@@ -91,6 +72,7 @@ class ItemScreen(View):
         self._scope = Static(id="scope")
         self._loaded: tuple[Session, Selection] | None = None
         self._whole = False
+        self._offered: list[bool] = []
 
     # What each screen adds
 
@@ -185,7 +167,15 @@ class ItemScreen(View):
         if not listing:
             self.item_view.show(None)
         self.show_scope()
-        self.refresh_bindings()
+        self.offer_keys()
+
+    @on(ItemView.Shown)
+    def offer_keys(self) -> None:
+        """The footer is slow to draw, so only when the keys that work have changed."""
+        offered = [self.check_action(action, ()) for action in ("step", "note", "repeat", "export")]
+        if offered != self._offered:
+            self._offered = offered
+            self.refresh_bindings()
 
     def on_resize(self) -> None:
         self.show_scope()
@@ -202,7 +192,10 @@ class ItemScreen(View):
             parts.append(f"{sheet.held_back:,} held back")
         title, width = text.one_line(" · ".join(parts)), self.size.width - 2
         room = max(width - cell_len(title) - 2, 0)
-        words = cell(self.list_words(), room, tone(self, "muted"), right=True)
+        position = self.list_words()
+        if cell_len(position) > room:
+            position = position.rpartition(", ")[0]
+        words = cell(position, room, tone(self, "muted"), right=True)
         line = Text.assemble(cell(title, max(width - room, 1), "bold"), words)
         self._scope.update(line, layout=False)
 
@@ -220,11 +213,6 @@ class ItemScreen(View):
             sheet, tag = listing.sheet, self.notebook.tag_on(entry.subject)
             self.item_view.show(Wanted(sheet.comparison, entry.item, sheet.requirement, tag))
         self.show_scope()
-
-    @on(ItemView.Shown)
-    def _offer_repeats(self) -> None:
-        if self.comparison.new.repeated or self.comparison.old.repeated:
-            self.refresh_bindings()
 
     # Moving about
 
@@ -266,7 +254,7 @@ class ItemScreen(View):
 
     def action_fold(self) -> None:
         self.item_view.fold = not self.item_view.fold
-        self.item_view.lay_out(to_top=True)
+        self.item_view.lay_out()
 
     def action_repeat(self, step: int) -> None:
         self.item_view.step_repeat(step)
@@ -371,8 +359,7 @@ class ItemScreen(View):
             rows.refresh()
         view, entry = self.item_view, self.item_list.current
         if view.wanted and entry and view.wanted.tag != self.notebook.tag_on(entry.subject):
-            view.wanted = replace(view.wanted, tag=self.notebook.tag_on(entry.subject))
-            view.lay_out()
+            view.show(replace(view.wanted, tag=self.notebook.tag_on(entry.subject)))
 
     def action_export(self) -> None:
         if listing := self.item_list.listing:
@@ -394,31 +381,6 @@ class ItemScreen(View):
             self.copy(row_sentences(self.sheet.row)[0])
 
     def action_page(self, candidate: bool) -> None:
-        self._with_detail(partial(self._page, candidate))
-
-    def _page(self, candidate: bool, detail: Detail) -> None:
-        answer = detail.new if candidate else detail.old
-        if not (answer and answer.text):
-            toast(self, "There is no output to open.")
-            return
-        try:
-            command = pager_command()
-            with self.app.suspend():
-                problem = _shown_in(command, answer.text)
-        except BadInputError as error:
-            problem = str(error)
-        except SuspendNotSupported:
-            problem = "This terminal cannot hand over to a pager."
-        if problem:
-            toast(self, problem, error=True)
-
-
-def _shown_in(command: list[str], output: str) -> str | None:
-    """What went wrong, if anything. An exception would leave the app suspended."""
-    try:
-        page(command, output)
-    except BadInputError as error:
-        return str(error)
-    except KeyboardInterrupt:
-        pass
-    return None
+        self._with_detail(
+            lambda found: open_in_pager(self.app, found.new if candidate else found.old)
+        )

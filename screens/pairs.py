@@ -12,7 +12,8 @@ from requal_tui.triage.filters import filtered, names_a_cell
 from requal_tui.triage.lists import Listing, listing_of
 from requal_tui.triage.sheet import Cell
 
-from .items import FILTER_HELP, ItemScreen
+from .item_help import ITEM_HELP
+from .items import ItemScreen
 from .jobs import progress, run_job
 from .pairs_table import PairsTable
 
@@ -51,7 +52,7 @@ adjusted for the number of slices; the finding on Slices is. With fractional sco
 clusters, the change and its 95% interval stand in its place, and any drop counts as regressed.
 Held-out items are counted in the table but never listed.
 """
-        + FILTER_HELP
+        + ITEM_HELP
     )
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("right", "cell(1)", "Cell", tooltip="List the next cell", priority=True),

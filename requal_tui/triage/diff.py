@@ -12,6 +12,7 @@ from requal_tui.triage.details import Answer, Detail
 from requal_tui.triage.json_diff import calls_by_name, changes, find_json, json_pairs
 from requal_tui.triage.lines import Line, LinePair, Passage, Remark, folded
 from requal_tui.triage.prose_diff import prose_pairs
+from requal_tui.triage.reasons import Progress, silent
 
 MOST_COMPARED = 2_000_000
 """Characters of each output."""
@@ -20,6 +21,7 @@ MOST_SHOWN = 40_000
 MOST_FIELDS = 50
 _LINE_COST = 20
 _EXCERPT = 200
+_LINES_A_STEP = 256
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +41,7 @@ class Diff:
     """At most `MOST_FIELDS`, and none unless both answers are JSON or tool calls."""
 
 
-def diff(detail: Detail, context: int | None = 2) -> Diff:
+def diff(detail: Detail, context: int | None = 2, *, progress: Progress = silent) -> Diff:
     """`context` equal lines are kept on each side of a change; None folds nothing."""
     old, new = (_passage(answer) for answer in (detail.old, detail.new))
     old_calls, new_calls = (
@@ -50,10 +52,15 @@ def diff(detail: Detail, context: int | None = 2) -> Diff:
     expected = parse(detail.expected)
 
     def pairs() -> Iterator[LinePair]:
-        if old_json and new_json:
-            yield from json_pairs(old, new, old_json, new_json)
-        else:
-            yield from prose_pairs(old, new)
+        texts = (
+            json_pairs(old, new, old_json, new_json)
+            if old_json and new_json
+            else prose_pairs(old, new)
+        )
+        for number, pair in enumerate(texts):
+            if number % _LINES_A_STEP == 0:
+                progress("Comparing")
+            yield pair
         if old_calls or new_calls:
             yield from _call_pairs(old_calls, new_calls)
 

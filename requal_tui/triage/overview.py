@@ -5,9 +5,12 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from requal_tui import text
-from requal_tui.compare.comparison import Comparison
 from requal_tui.triage.groups import FailureGroup, failure_groups
 from requal_tui.triage.reasons import Progress, silent
+from requal_tui.triage.sheet import Sheet
+
+MOST_AT_ONCE = 20_000
+FIRST_LOOK = 2_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,10 +22,18 @@ class RequirementFailures:
     items: pl.Series = field(compare=False, repr=False)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class Overview:
+    sheet: Sheet
+    items: pl.Series
+    read: int
+    """How many of the items the counts are of."""
     requirements: tuple[RequirementFailures, ...]
     """The one with the fastest-growing kind of failure is first; none that both runs meet."""
+
+    @property
+    def partial(self) -> bool:
+        return self.read < self.items.len()
 
     @property
     def main_cause(self) -> FailureGroup | None:
@@ -49,10 +60,15 @@ class Overview:
 
 
 def overview_of(
-    comparison: Comparison, items: pl.Series, requirement: str, *, progress: Progress = silent
+    sheet: Sheet, items: pl.Series, *, first_look: bool = False, progress: Progress = silent
 ) -> Overview:
+    """A `first_look` at very many items reads a seeded sample of them."""
+    sampled = first_look and items.len() > MOST_AT_ONCE
+    read = items.sample(FIRST_LOOK, seed=0) if sampled else items
     by_requirement: dict[str, list[FailureGroup]] = {}
-    for group in failure_groups(comparison, items, requirement, quote=True, progress=progress):
+    for group in failure_groups(
+        sheet.comparison, read, sheet.requirement, quote=True, progress=progress
+    ):
         by_requirement.setdefault(group.requirement, []).append(group)
     found = []
     for name, groups in by_requirement.items():
@@ -60,4 +76,4 @@ def overview_of(
         new = pl.concat(group.new_items for group in groups)
         either = pl.concat([new, old]).unique(maintain_order=True)
         found.append(RequirementFailures(name, old.n_unique(), new.n_unique(), (*groups,), either))
-    return Overview(tuple(found))
+    return Overview(sheet, items, read.len(), tuple(found))

@@ -1,12 +1,16 @@
 import csv
 
 from requal_tui.scaffold import create_study
+from requal_tui.triage import overview
 from tests.screens.driving import judged, opened
 from tests.shared_data import SHARED, needs_shared
 from tests.triage.runs import code_fences, written
 
 
-async def test_one_key_from_the_results_names_and_counts_the_main_cause():
+async def test_one_key_from_the_results_names_and_counts_the_main_cause(monkeypatch):
+    # The whole set is then counted in two steps, as a very large one is.
+    monkeypatch.setattr(overview, "MOST_AT_ONCE", 2_000)
+    monkeypatch.setattr(overview, "FIRST_LOOK", 100)
     async with opened(judged()) as user:
         await user.press("4")
         assert "date_format: DD.MM.YYYY, 0 → 38, all de_invoices" in user.line("Main cause")

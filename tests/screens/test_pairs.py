@@ -6,7 +6,7 @@ from rich.cells import cell_len
 from requal_tui.compare.results import WHOLE
 from requal_tui.config.reading import Reading
 from requal_tui.config.settings import Holdout
-from requal_tui.screens import items
+from requal_tui.screens import item_files
 from requal_tui.screens.session import Selection
 from requal_tui.triage.notes import Notebook, OnItem
 from tests.screens.driving import judged, opened
@@ -57,8 +57,8 @@ async def test_hostile_and_wide_text_stays_text_and_lines_up(tmp_path, monkeypat
     old = [{"id": "[b]", "input": chat, "output": "合計は三千円です\nab", "passed": True}]
     new = [{"id": "[b]", "output": "合計は五千円です\na\u200bb\x1b[2J ", "passed": False}]
     paged = []
-    monkeypatch.setattr(items, "pager_command", list)
-    monkeypatch.setattr(items, "page", lambda command, text: paged.append(text))
+    monkeypatch.setattr(item_files, "pager_command", list)
+    monkeypatch.setattr(item_files, "page", lambda command, text: paged.append(text))
     async with opened(written(tmp_path, old, new), view="pairs") as user:
         assert user.line("system").split() == ["system", "Be", "brief."]
         assert user.line("user").split() == ["user", "[/red]"]

@@ -10,6 +10,7 @@ from requal_tui.study import compare_runs
 from requal_tui.triage.changed_fields import changed_fields
 from requal_tui.triage.groups import MOST_KINDS, failure_groups
 from requal_tui.triage.overview import overview_of
+from requal_tui.triage.sheet import Cell, sheet_of
 from tests.shared_data import SHARED, needs_shared
 from tests.triage.runs import compared, gpt4_runs, ids
 
@@ -120,7 +121,8 @@ def test_one_fault_names_the_other_requirements_that_it_breaks(tmp_path):
     requirements = {"parses": {"kind": "json"}, **DATE}
     new = [{"output": "```\n{}\n```"}]
     comparison = compared(tmp_path, [dated("2026-11-03")], new, requirements)
-    overview = overview_of(comparison, pl.Series([0], dtype=pl.UInt32), "overall")
+    sheet = sheet_of(comparison)
+    overview = overview_of(sheet, sheet.items_in(Cell.ALL))
     assert str(overview.main_cause) == "parses: code fence, 0 → 1"
     assert overview.remarks(overview.main_cause)[-1] == "It also breaks date."
 
