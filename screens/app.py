@@ -24,7 +24,7 @@ from requal_tui.errors import Exit, bug_report
 
 from .base import SealedScreen, View
 from .header import TABS, Header
-from .jobs import Working, cancel_job, run_job
+from .jobs import Working, cancel_job, finish_unlabelled_jobs, run_job
 from .loading import Request, load_or_unmapped, starting_selection
 from .looks import DARK, LIGHT
 from .samples import open_sample
@@ -292,6 +292,7 @@ def run(
     request = None if target is None else Request(target, trust, candidate, demo)
     app = RequalApp(request, trust=trust)
     app.run()
+    finish_unlabelled_jobs()
     if app.crash is None:
         return Exit.PASS
     if os.environ.get("REQUAL_DEBUG"):

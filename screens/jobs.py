@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
@@ -17,6 +18,8 @@ from requal_tui.text import inert
 
 T = TypeVar("T")
 U = TypeVar("U")
+UNLABELLED = "unlabelled job"
+GRACE_SECONDS = 2
 
 _this_thread = threading.local()
 _turns: WeakKeyDictionary[DOMNode, dict[str, threading.Lock]] = WeakKeyDictionary()
@@ -87,7 +90,7 @@ def run_job(
     async def wait() -> None:
         report(label or "")
         # Textual's own thread workers are joined at exit, which would make quitting wait.
-        threading.Thread(target=in_thread, daemon=True).start()
+        threading.Thread(target=in_thread, name=label or UNLABELLED, daemon=True).start()
         try:
             value = await asyncio.wrap_future(answer)
         except RequalError as error:
@@ -103,6 +106,14 @@ def run_job(
                 app.post_message(Working(answer, None))
 
     owner.run_worker(wait, group=group, exclusive=True)  # type: ignore[arg-type]
+
+
+def finish_unlabelled_jobs() -> None:
+    """After quitting. They are brief, and one may be saving a note or a limit."""
+    deadline = time.monotonic() + GRACE_SECONDS
+    for thread in threading.enumerate():
+        if thread.name == UNLABELLED:
+            thread.join(max(0, deadline - time.monotonic()))
 
 
 def cancel_job(owner: DOMNode, group: str) -> None:

@@ -54,7 +54,9 @@ class User:
                 await self.pilot.pause(0)
             await self.pilot.pause()
             busy = self.app.is_loading or any(not w.is_finished for w in self.app.workers)
-            if busy and not self.app.crash:
+            if self.app.crash:
+                raise self.app.crash
+            if busy:
                 await self.settle()
 
     async def press(self, *keys):

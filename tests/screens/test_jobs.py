@@ -6,7 +6,7 @@ from textual.containers import Vertical
 from textual.widgets import Static
 
 from requal_tui.errors import BadInputError
-from requal_tui.screens.jobs import run_job
+from requal_tui.screens.jobs import finish_unlabelled_jobs, run_job
 
 
 async def finished(app):
@@ -51,3 +51,19 @@ async def test_an_answer_is_not_given_to_an_owner_that_is_being_removed():
         run_job(owner, "rows", lambda: released.wait(60), answers.append)
         await owner.remove()
     assert released.is_set() and answers == []
+
+
+async def test_a_save_that_is_under_way_at_quitting_is_finished():
+    started, released, saved = threading.Event(), threading.Event(), []
+
+    def save():
+        started.set()
+        saved.append(released.wait(60))
+
+    app = App()
+    async with app.run_test():
+        run_job(app, "note", save, print)
+        await asyncio.to_thread(started.wait, 60)
+    threading.Timer(0.05, released.set).start()
+    finish_unlabelled_jobs()
+    assert saved == [True]
