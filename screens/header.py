@@ -16,6 +16,7 @@ from .looks import cell, plain, tone, verdict_style
 from .session import Session
 
 TABS = ("gate", "slices", "pairs", "failures", "planner")
+NARROWEST_NAME = 24
 
 
 class Title(Widget):
@@ -26,14 +27,13 @@ class Title(Widget):
     def render(self) -> Text:
         if self.session is None:
             return Text("requal", "bold")
-        name, standing = _name(self.session), one_line(_standing(self.session))
+        standing = one_line(_standing(self.session))
         verdict = plain(standing, verdict_style(self, standing) + Style(bold=True))
         width = self.size.width or self.app.size.width - 2
         room = width - cell_len(standing) - 2
-        beside = room >= min(cell_len(name), 30)
-        if cell_len(f"requal · {name}") <= (room if beside else width):
-            name = f"requal · {name}"
-        left = cell(name, room if beside else width, "bold")
+        beside = room >= NARROWEST_NAME
+        room = room if beside else width
+        left = cell(_name(self.session, room), room, "bold")
         return Text.assemble(left, "  " if beside else "\n", verdict)
 
 
@@ -69,11 +69,17 @@ class Header(Vertical):
         self.query_one("#activity", Static).update(words, layout=False)
 
 
-def _name(session: Session) -> str:
+def _name(session: Session, room: int) -> str:
+    """The study's name gives way to the models'."""
     result, settings = session.result, session.settings
-    name = settings.name or (session.study.folder.absolute().name if session.study else None)
-    models = " → ".join(result.comparison.models) if result else None
-    return one_line(" · ".join(filter(None, [name, models])))
+    name = settings.name or (session.study.folder.absolute().name if session.study else "")
+    models = " → ".join(result.comparison.models) if result else ""
+    if cell_len(full := " · ".join(filter(None, ["requal", name, models]))) <= room:
+        return full
+    spare = room - cell_len(models) - 3
+    return (
+        f"{one_line(name, spare)} · {models}" if name and models and spare > 8 else models or name
+    )
 
 
 def _standing(session: Session) -> str:

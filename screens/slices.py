@@ -171,7 +171,7 @@ class SlicesScreen(View):
             ("n", "go", "leads"): "hidden slices",
             ("w", "go", "what_if"): "what if",
         }
-        title = plain(text.one_line(self._requirement, 24), "bold")
+        title = Text.assemble(plain(text.one_line(self._requirement, 24), "bold"))
         for (key, action, *parameters), does in hints.items():
             hint = Text.assemble(
                 "  ", (key, tone(self, "accent")), " ", plain(does, tone(self, "muted"))
@@ -295,7 +295,7 @@ class SlicesScreen(View):
             "measures": judged and self._lower.display,
             "find": bool(self._axes),
             "axis": len(self._axes) > 1,
-            "mix": bool(self._mixes),
+            "mix": bool(self._mixes) and self._mode is not Mode.FAIR,
             "go": judged or parameters == ("planner",),
         }.get(action, True)
 

@@ -141,6 +141,8 @@ class VirtualList(ScrollView, Generic[T], can_focus=True):
             self.move_to(index)
 
     def on_resize(self) -> None:
+        if self.cursor < self.size.height:  # a list that has grown shows its top again
+            self.scroll_to(y=0, animate=False, force=True, immediate=True)
         self._reveal_cursor()
 
     def render_line(self, y: int) -> Strip:
