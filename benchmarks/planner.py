@@ -16,9 +16,9 @@ from textual.app import App, ComposeResult
 from textual.pilot import Pilot
 from textual.widgets import Input, Static
 
-from requal_tui.sample_runs import copy_sample
-from requal_tui.screens.app import RequalApp
-from requal_tui.screens.loading import Request, load
+from sample_runs import copy_sample
+from screens.app import RequalApp
+from screens.loading import Request, load
 
 FRAME_MS = 1000 / 60
 KEYS = "1234567"

@@ -127,7 +127,7 @@ rate, four times in five. *Quiet wander* is that rate's standard deviation betwe
             # A value that is the same for every slice stays as the user left it.
             if key not in ("requests_per_day", "error_rate") or earlier.get(key) != value:
                 field.fill(value)
-        self.query_one("#subject", Static).update(subject, layout=False)
+        self.query_one("#subject", Static).update(subject)
         self._update()
 
     @on(VirtualList.Highlighted)
@@ -186,8 +186,8 @@ rate, four times in five. *Quiet wander* is that rate's standard deviation betwe
 
     @on(Input.Changed)
     def _update(self) -> None:
-        cancel_job(self, "answer")
-        cancel_job(self, "details")
+        for job in ("answer", "details", "table"):
+            cancel_job(self, job)
         self._sentence = ""
         typed = {key: self._fields[key].input.value for key in TOPICS[self._topic].fields}
         if self._topic == CANARY:
@@ -249,7 +249,7 @@ rate, four times in five. *Quiet wander* is that rate's standard deviation betwe
         return Text("\n").join([*lines, *map(Text, filter(None, closing))])
 
     def _show_answer(self, found: Answer) -> None:
-        question, starts = found.question, self._starts
+        question = found.question
         figures = wording.figures(found, self._start.cost if self._start else None)
         self._show_figures(
             wording.main_number(figures), self._lines(figures, wording.chance_line(found))
@@ -258,19 +258,15 @@ rate, four times in five. *Quiet wander* is that rate's standard deviation betwe
         self.query_one("#basis", Static).update(plain(basis), layout=False)
         self._sentence = wording.sentence(wording.heading(question), figures, basis)
 
-        def details() -> tuple[Curve, list[WhatIf], list[Entry]]:
+        def details() -> tuple[Curve, list[WhatIf]]:
             time.sleep(TYPING_PAUSE_S)
-            entries = against_question(question, starts)
-            drawn = curve(found, pause=lambda: progress(""))
-            return drawn, _unless_replaced(what_ifs(question)), _unless_replaced(entries)
+            return curve(found, pause=lambda: progress("")), _unless_replaced(what_ifs(question))
 
         run_job(self, "details", details, lambda parts: self._show_details(found, *parts))
 
-    def _show_details(
-        self, found: Answer, drawn: Curve, cases: Sequence[WhatIf], entries: Sequence[Entry]
-    ) -> None:
+    def _show_details(self, found: Answer, drawn: Curve, cases: Sequence[WhatIf]) -> None:
         self.query_one(PowerCurve).show(found, drawn)
-        self._show_slices(entries)
+        self._fill_table(against_question(found.question, self._starts))
         widget, question = self.query_one("#what-ifs", Static), found.question
         values = [wording.what_if(case, question) for case in cases]
         span = max(map(len, ["100.0%", *values])) + 1
@@ -297,12 +293,7 @@ rate, four times in five. *Quiet wander* is that rate's standard deviation betwe
         if self._annotate(read_as, fields.problems) and canary:
             offline = partial(drop_found, start.defaults, start) if start else lambda: None
             run_job(self, "answer", offline, lambda drop: self._show_canary(canary, drop))
-            run_job(
-                self,
-                "details",
-                lambda: _unless_replaced(against_canary(canary, starts)),
-                self._show_slices,
-            )
+            self._fill_table(against_canary(canary, starts))
 
     def _show_canary(self, canary: Canary, offline: float | None) -> None:
         figures = wording.canary_beside_set(canary, offline)
@@ -311,6 +302,9 @@ rate, four times in five. *Quiet wander* is that rate's standard deviation betwe
         self.query_one("#basis", Static).update(basis, layout=False)
         lead = f"With {canary}, in {text.percent(canary.slice_share)} of the traffic:"
         self._sentence = wording.sentence(lead, figures)
+
+    def _fill_table(self, entries: Iterable[Entry]) -> None:
+        run_job(self, "table", lambda: _unless_replaced(entries), self._show_slices)
 
     def _show_slices(self, entries: Sequence[Entry]) -> None:
         self._columns = Layout(entries)

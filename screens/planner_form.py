@@ -68,8 +68,8 @@ class TopicTab(Static):
 class Field(Horizontal):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "screen.leave_fields", "Done", tooltip="Leave the fields"),
-        Binding("down", "screen.next_field(1)", "Next field", key_display="↑↓"),
-        Binding("up", "screen.next_field(-1)", "Previous field", show=False),
+        Binding("down", "screen.next_field(1)", "Next field", key_display="↑↓", priority=True),
+        Binding("up", "screen.next_field(-1)", "Previous field", show=False, priority=True),
     ]
 
     def __init__(self, key: str) -> None:

@@ -60,13 +60,13 @@ def figures(found: Answer, cost: float | None = None) -> list[Figure]:
 
 
 def _reach(reach: Reach) -> list[Figure]:
-    widths = (reach.score_half_width, reach.change_half_width)
     return [
         Figure("finds a drop of", change(reach.drop)),
         Figure("unpaired, a drop of", change(reach.unpaired_drop)),
         Figure("proves a margin of", change(reach.margin)),
         Figure("clears a floor of", NEVER if reach.floor is None else text.percent(reach.floor)),
-        Figure("score, change within", ", ".join(f"±{text.points(w)}" for w in widths) + " pt"),
+        Figure("a score to within", f"±{change(reach.score_half_width)}"),
+        Figure("a change to within", f"±{change(reach.change_half_width)}"),
     ]
 
 

@@ -23,6 +23,7 @@ async def test_it_answers_as_you_type_and_says_what_is_wrong_beside_the_field():
         assert "incumbent 85.8% (95% CI 84.3–87.1, n=2400)" in user.text
         assert "assumed" in user.line("disagreement")
         await user.press("enter")
+        assert "Next field" in user.lines[-1]
         await enter(user, "0.98")
         assert "98% assumed" in user.line("baseline")
         assert "paired 257 items" in user.prose
@@ -67,7 +68,7 @@ async def test_it_starts_from_the_chosen_row_with_what_was_measured_there():
         assert user.line("▌de_invoices").split("▌")[1].split()[1:4] == ["240", "567", "327"]
         await user.click("Canary")
         assert "4%" in user.line("slice share")
-        # √(0.004² + 0.1425 × 0.8575 / 133,000) / 0.04 × 2.8
+        # √(0.004² + 0.142 × 0.858 / 133,000) / 0.04 × 2.8
         assert "the canary finds 28.8 pt" in user.prose
         await user.press("up")
         assert user.app.selection.slice is WHOLE
