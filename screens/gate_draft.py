@@ -11,7 +11,7 @@ from requal_tui.errors import RefusedError
 from requal_tui.gate.verdicts import Verdict
 from requal_tui.plan.forecast import Forecaster
 from requal_tui.plan.forecast_results import Forecast
-from requal_tui.plan.labelling import LabellingPlan
+from requal_tui.plan.labelling import LabellingPlan, plan_after
 from requal_tui.plan.limits import Editor
 from requal_tui.study import Study
 
