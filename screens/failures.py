@@ -14,6 +14,7 @@ from requal_tui.triage.changed_fields import ChangedField, ChangedFields, change
 from requal_tui.triage.filters import filtered
 from requal_tui.triage.groups import FailureGroup
 from requal_tui.triage.lists import Listing, Order, listing_of
+from requal_tui.triage.looks import NO_SIGN
 from requal_tui.triage.notes import Subject
 from requal_tui.triage.overview import Overview, RequirementFailures, overview_of
 from requal_tui.triage.sheet import Cell, sheet_of
@@ -117,6 +118,7 @@ At the end come the JSON fields whose values differ most often between the runs,
 
     def _show_tree(self, cursor: int = 0) -> None:
         tree, requirements = self._tree, self._overview.requirements if self._overview else ()
+        tree.sliced = len(self.session.baseline.slicing.slices) > 1
         tree.largest = max((max(each.old, each.new) for each in requirements), default=0)
         tree.show_rows(list(nodes_of(requirements, self._fields, self._opened)), cursor)
         if not tree.count:
@@ -143,6 +145,11 @@ At the end come the JSON fields whose values differ most often between the runs,
         if overview.partial:
             lead = f"So far, in {overview.read:,} of {len(overview.items):,} items  "
             return Text.assemble((lead, muted), plain(str(main or "no kind of failure grew")))
+        if main and main.signature == NO_SIGN:
+            words = (
+                f"Nothing in the outputs explains the failures that grew most ({main.requirement}"
+            )
+            return plain(f"{words}, {main.old:,} → {main.new:,}).")
         if main:
             return Text.assemble("Main cause  ", plain(str(main), tone(self, "bad")), style="bold")
         if overview.requirements:

@@ -49,6 +49,7 @@ class FailureTree(VirtualList[Node]):
             self._line, selectable=lambda node: not isinstance(node, ChangedFields), id="tree"
         )
         self.notebook = Notebook()
+        self.sliced = False
         self.largest = 0
         """The highest count in any row, which sets the columns' width."""
 
@@ -62,7 +63,9 @@ class FailureTree(VirtualList[Node]):
         """Above the rows, which start after the cursor's column."""
         muted = palette_of(self).muted
         counts = Text("".join(f"{title:>{self._digits}}" for title in ("old", "new", "+/−")))
-        line = self._columns(Text("requirement, kind of failure"), counts, "where", self.row_width)
+        line = self._columns(
+            Text("requirement, kind of failure"), counts, "where" * self.sliced, self.row_width
+        )
         return Text.assemble(" ", line, style=muted)
 
     @property

@@ -1,5 +1,6 @@
 """One item as lines of a given width: its input, both answers side by side, and what changed."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -11,13 +12,14 @@ from rich.text import Text
 from requal_tui import text
 from requal_tui.triage.details import Answer, Detail, Turn
 from requal_tui.triage.diff import MOST_SHOWN, Diff, FieldChange, diff
-from requal_tui.triage.lines import Line, LinePair, Remark
+from requal_tui.triage.lines import Line, LinePair, Passage, Remark
 
 from .item_text import result_sign, revealed, wrapped
 from .jobs import progress
 from .looks import cell
 
 _LABEL = 10
+_FAR_DOWN = 250
 _SMALL = 4_000
 """Characters of two answers that are quick to lay out several times over."""
 _BOLD = Style(bold=True)
@@ -62,6 +64,10 @@ class Layout:
     def _halves(self) -> tuple[int, int]:
         left = (self.width - 1) // 2
         return left, self.width - 1 - left
+
+    @property
+    def _fault(self) -> Style:
+        return self.palette.bad + Style(reverse=True, underline=False)
 
     def _rule(self, words: Text, width: int) -> Text:
         rule = Text.assemble(("─ ", self.palette.faint), words)
@@ -108,7 +114,7 @@ class Layout:
             for line in wrapped(revealed(part, sign), width)
         ]
         if len(lines) > most or len(head) < len(raw):
-            lines = wrapped(revealed(head, sign), width, most)
+            lines = wrapped(revealed(re.sub(r"\n\s*", "\n", head), sign), width, most)
         return [
             Text.assemble(" ", cell("" if n else label, _LABEL - 1, sign), " ", line)
             for n, line in enumerate(lines)
@@ -119,7 +125,12 @@ class Layout:
         each = list(zip(sides, self.models, self._halves, strict=True))
         heads = (self._rule(self._head(answer, model), width) for answer, model, width in each)
         yield Text.assemble(("┬", self.palette.faint)).join(heads)
-        yield from self._beside(*(self._reasons(answer, width) for answer, _, width in each))
+        yield from self._beside(
+            *(
+                self._reasons(answer, width, excerpt=not compared.fields)
+                for answer, _, width in each
+            )
+        )
         for row in compared.rows:
             if isinstance(row, Remark):
                 remark = Text(f"⋯ {row.text} ⋯", self.palette.muted)
@@ -157,17 +168,28 @@ class Layout:
                 head.append(f"  {fact}", palette.muted)
         return head
 
-    def _reasons(self, answer: Answer | None, width: int) -> list[Text]:
+    def _reasons(self, answer: Answer | None, width: int, *, excerpt: bool) -> list[Text]:
+        """With an `excerpt`, a fault that is far down the output is quoted here too."""
         if answer is None:
             return []
         palette, lines = self.palette, []
+        passes = result_sign(answer.score) == "✓"
         brief = self.fold and self.height < 24
         faults = answer.faults[:2] if brief else answer.faults
         for fault in faults:
             names = text.inert(text.listed(fault.requirements, 1 if brief else 6))
-            words = Text.assemble((names, _BOLD), ": ", revealed(fault.reason, Style()))
-            words.stylize_before(palette.bad)
+            reason = revealed(fault.reason.removeprefix(f"{fault.requirements[0]}: "), Style())
+            words = Text.assemble("but fails " if passes else "", (names, _BOLD), ": ", reason)
+            words.stylize_before(palette.muted if passes else palette.bad)
             lines += wrapped(words, width - 2, 2 if brief else None)
+        if excerpt and answer.output and answer.span and answer.span[0] > _FAR_DOWN:
+            start, end = answer.span
+            raw, span = Passage(answer.output, answer.span).part(
+                max(start - width // 2, 0), end + width
+            )
+            marks = [(*span, self._fault)] if span else []
+            found = revealed(raw[: 2 * width], palette.muted, marks)
+            lines += wrapped(Text.assemble("…", found), width - 2, 2)
         if answer.output is None and not (answer.tool_calls or answer.error):
             lines += wrapped(Text("no output is recorded", palette.muted), width - 2)
         return [Text.assemble(" ", line, " ") for line in lines]
@@ -180,7 +202,7 @@ class Layout:
         colour = (palette.accent, palette.open)[side]
         marks = [(*span, colour + Style(bold=True, underline=True)) for span in line.changed]
         if line.fault:
-            marks.append((*line.fault, palette.bad + Style(reverse=True, underline=False)))
+            marks.append((*line.fault, self._fault))
         body = revealed(line.text, palette.open, marks, ends_line=pair.differs and not line.indent)
         if not line.text and pair.differs:
             body = Text("↵", palette.muted)

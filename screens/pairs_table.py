@@ -85,4 +85,4 @@ def _test_words(sheet: Sheet) -> str:
         p = text.p_value(row.mcnemar_p)
         return f"McNemar p {'' if p.startswith('<') else '= '}{p}"
     delta = row.delta
-    return text.change(delta.value, delta.low, delta.high) if delta else "no pairs to test"
+    return f"change {text.change(delta.value, delta.low, delta.high)}" if delta else "no pairs"

@@ -43,7 +43,7 @@ class Answer:
     error: str | None = None
     faults: tuple[Fault, ...] = ()
     span: Span | None = None
-    """The characters of `output` behind the first fault that has any."""
+    """The characters of `output` behind the first fault that has any; None if it passes."""
     scores: tuple[float | None, ...] = ()
     """Of each of the item's repeats."""
     refused: bool = False
@@ -158,13 +158,14 @@ def _answer(
         alike.setdefault(why["signature"], ([], why["reason"]))[0].append(name)
         if span is None and why["start"] is not None:
             span = why["start"], why["end"]
+    score = measures[RESULT + requirement]
     return Answer(
-        measures[RESULT + requirement],
+        score,
         texts.get("output"),
         texts.get("tool_calls"),
         texts.get("error"),
         tuple(Fault(tuple(failed), reason) for failed, reason in alike.values()),
-        span,
+        span if score is not None and score < 1 - TIE else None,
         tuple(every[RESULT + requirement]),
         refused=bool(measures.get(REFUSALS)),
         retried=bool(measures.get(RETRIES)),

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any
 
+import msgspec
+
 from requal_tui.requirements.calls import read_calls
 from requal_tui.requirements.documents import ABSENT, Steps, difference, is_nested, parse
 from requal_tui.triage.lines import Line, LinePair, Passage, align
@@ -14,12 +16,15 @@ from requal_tui.triage.prose_diff import prose_pairs, with_changed_words
 
 Key = str | int
 _read = json.JSONDecoder().raw_decode
+_encode_sorted = msgspec.json.Encoder(order="sorted").encode
 _BETWEEN = re.compile(r"[\s,:]*")
 _OPENING = re.compile(r'\{\s*"|\[\s*[{"]')
 _LEAST_SHARE = 0.3
 """JSON that is less of an output than this is a quotation in prose."""
 _LONG_STRING = 200
 _INDENT = 2
+_MANY_MEMBERS = 200
+"""Among more, a member that is unchanged takes one line."""
 
 
 def find_json(text: str) -> tuple[Any, int, int] | None:
@@ -74,7 +79,7 @@ def _matched(old: Any, new: Any) -> Iterator[tuple[Key | None, Key | None]]:
     elif len(old) == len(new):
         yield from ((index, index) for index in range(len(old)))
     else:
-        texts = ([json.dumps(member, sort_keys=True) for member in side] for side in (old, new))
+        texts = ([_encode_sorted(member) for member in side] for side in (old, new))
         for stretch in align(*texts):
             yield from zip_longest(stretch.old, stretch.new)
 
@@ -189,9 +194,21 @@ def _pairs(old: _Node | None, new: _Node | None, indent: int) -> Iterator[LinePa
     olds, news = (node.inside().members() if node else {} for node in (old, new))
     nothing = {} if form == "{}" else list[Any]()
     for i, j in _matched(old.value if old else nothing, new.value if new else nothing):
-        members = None if i is None else olds[i], None if j is None else news[j]
-        yield from _pairs(*members, indent + _INDENT)
+        before, after = None if i is None else olds[i], None if j is None else news[j]
+        if len(olds) > _MANY_MEMBERS and before and after and (same := _unchanged(before, after)):
+            line = before.line(same, indent + _INDENT)
+            yield LinePair(line, line)
+        else:
+            yield from _pairs(before, after, indent + _INDENT)
     yield each(lambda node: Line(node.form[1], indent=indent))
+
+
+def _unchanged(old: _Node, new: _Node) -> str | None:
+    """The start of a value that both sides spell alike and neither is faulted for."""
+    raw = old.own
+    if raw.fault or raw != new.own:
+        return None
+    return raw.text[:_LONG_STRING] + "…" * (len(raw.text) > _LONG_STRING)
 
 
 def _label(node: _Node, indent: int) -> Line:

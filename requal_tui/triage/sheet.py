@@ -61,6 +61,8 @@ class Sheet:
     @property
     def first_cell(self) -> Cell:
         """Where the bad news is."""
+        if self.row is None and self.counts[Cell.GAPS] == self.counts[Cell.ALL]:
+            return Cell.ALL  # they were picked for their gap
         bad = (Cell.REGRESSED, Cell.NEW_FAIL)
         return next((cell for cell in bad if self.counts.get(cell)), Cell.ALL)
 

@@ -2,11 +2,14 @@ import json
 from contextlib import nullcontext
 
 from rich.cells import cell_len
+from rich.style import Style
 
 from requal_tui.compare.results import WHOLE
 from requal_tui.config.reading import Reading
 from requal_tui.config.settings import Holdout
 from requal_tui.screens import item_files
+from requal_tui.screens.item_layout import Layout, Palette
+from requal_tui.triage.details import Answer, Detail, Fault
 from requal_tui.screens.session import Selection
 from requal_tui.triage.notes import Notebook, OnItem
 from tests.screens.driving import judged, opened
@@ -97,6 +100,14 @@ async def test_notes_without_a_study_say_so_and_are_carried_into_one(tmp_path, m
     notebook = Notebook(tmp_path / "study")
     notebook.read()
     assert notebook.tag_on(OnItem("i0")) == "bad label"
+
+
+def test_a_fault_far_down_a_long_answer_is_quoted_beside_its_reason():
+    output = "Some reasoning.\n" * 50 + "So: [Yes]"
+    new = Answer(0, output, faults=(Fault(("correct",), "wrong"),), span=(805, 808))
+    detail, palette = Detail(OnItem("a"), Answer(1, "[No]"), new), Palette(*[Style()] * 6)
+    lines = Layout(detail, ("old", "new"), None, 79, 15, palette, fold=True).lines()
+    assert "So: [Yes]" in lines[3].plain
 
 
 async def test_the_repeats_of_a_flaky_item_can_be_stepped_through(tmp_path):

@@ -61,6 +61,14 @@ def test_an_element_put_into_a_list_is_one_change():
     assert between("[1, 2, 3]", "[0, 1, 2, 3]").fields == (FieldChange("[0]", "(absent)", "0", None),)
 
 
+def test_one_change_in_a_long_list_is_all_that_stands_out():
+    old = [{"n": n, "big": 10**30} for n in range(500)]
+    new = [member | {"big": 0} if member["n"] == 250 else member for member in old[1:]]
+    compared = between(json.dumps(old), json.dumps(new))
+    assert [change.path for change in compared.fields] == ["[0]", "[249].big"]
+    assert changed(compared, 1) == ["0"]
+
+
 def test_fenced_json_is_still_compared_by_structure_with_the_fence_marked():
     compared = between('{"a": 1, "b": 2}', '```json\n{"b": 3, "a": 1}\n```', span=(0, 7))
     assert [change.path for change in compared.fields] == ["b"]

@@ -32,6 +32,13 @@ def test_each_item_is_in_the_cell_that_the_row_counts_it_in(tmp_path):
     assert detail_of(sheet.comparison, 5).gaps == ("not in the candidate's run",)
 
 
+def test_the_items_of_a_gap_are_all_listed_whatever_their_cell(tmp_path):
+    old = [{"passed": True, "cost": 1}] * 3
+    comparison = compared(tmp_path, old, [{"passed": True}, {"passed": False}, old[0]])
+    sheet = sheet_of(comparison, items=comparison.gap_items["missing_cost"].arg_true())
+    assert listed(sheet, sheet.first_cell, Order.ID) == ["i0", "i1"]
+
+
 def test_held_out_items_are_counted_but_never_listed(tmp_path):
     old = [{"passed": True, "split": split} for split in ("test", "dev", "test")]
     comparison = compared(tmp_path, old, [{"passed": False}] * 3, holdout=Holdout(split="test"))
