@@ -9,6 +9,7 @@ of draws that its own exact chance gives it.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
@@ -25,6 +26,8 @@ MOST_SIMULATED = 100
 """The riskiest criteria are simulated; the others are taken as independent."""
 MOST_UNITS = 50_000
 """The correlations come from a sample of this many items or clusters."""
+
+_last_drawn: WeakKeyDictionary[Basis, tuple[object, Floats]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,13 +51,22 @@ def joint(basis: Basis, criteria: Sequence[Criterion], chances: Floats) -> Joint
     )
     simulated = np.array(sorted(ranked[:MOST_SIMULATED]), dtype=np.int64)
     chosen = [criteria[position] for position in simulated]
+    # Only a latency's limit bears on how criteria move together.
+    key = tuple((c.name, c.limit if c.kind is Kind.LATENCY else None) for c in chosen)
+    last = _last_drawn.get(basis)
+    if last is None or last[0] != key:
+        last = _last_drawn[basis] = key, _deviates(basis, chosen)
+    return Joint(simulated, last[1])
+
+
+def _deviates(basis: Basis, chosen: Sequence[Criterion]) -> Floats:
     pulls = _pulls(basis, chosen)
     # A change is the difference of two runs; one run's total is part difference and part sum.
     difference = floats([_share_of_difference(basis, criterion) for criterion in chosen])
     parts = np.array([np.sqrt(difference), np.sqrt(1 - difference)])
     correlation = (pulls @ pulls.T) * (parts.T @ parts)
     np.fill_diagonal(correlation, 1 + 1e-6)
-    return Joint(simulated, np.linalg.cholesky(correlation) @ _noise()[: len(chosen)])
+    return floats(np.linalg.cholesky(correlation) @ _noise()[: len(chosen)])
 
 
 @lru_cache(maxsize=1)
