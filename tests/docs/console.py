@@ -105,14 +105,14 @@ def follow(page, scratch):
     """Fail at the first command that does not do what the page shows. Returns how many ran."""
     for name in ("docs", "sample_runs"):
         shutil.copytree(ROOT / name, scratch / name, ignore=shutil.ignore_patterns("__pycache__"))
-    written, ran = page.read_text(), 0
+    written, ran = page.read_text(encoding="utf-8"), 0
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     with chdir(scratch), mock.patch.dict(os.environ, PATH=path):
         os.environ.pop("COLUMNS", None)
         for block in BLOCK.finditer(written):
             note = block["note"] or ""
             if note.startswith("file: "):
-                Path(note.removeprefix("file: ")).write_text(block["body"])
+                Path(note.removeprefix("file: ")).write_text(block["body"], encoding="utf-8")
             elif block["language"] == "console" and note != "not run":
                 first_line = written.count("\n", 0, block.start("body")) + 1
                 for step in steps_of(block["body"], first_line):
