@@ -10,10 +10,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    import polars as pl
-
     from requal_tui.compare.baseline import Baseline
-    from requal_tui.compare.results import Slice
+    from requal_tui.compare.results import Positions, Slice
     from requal_tui.config.settings import Settings
     from requal_tui.gate.history import History
     from requal_tui.gate.result import Result
@@ -54,7 +52,7 @@ class ItemSet:
     """Items that are no declared slice: a lead of the finder, or a gap."""
 
     label: str
-    items: pl.Series
+    items: Positions
     """Positions in `baseline.items`. Whoever lists them leaves out the hidden ones."""
 
 

@@ -193,6 +193,7 @@ def _with_items_of(run: Run, baseline: Baseline) -> Baseline:
     return replace(
         baseline,
         items=items,
+        incumbent=replace(baseline.incumbent, items=items.height),
         slicing=slice_items(items, slicing.axes).merged(merges),
         holdout=holdout_mask(items, baseline.settings.holdout),
     )

@@ -3,8 +3,13 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+import polars as pl
+
 from requal_tui import text
 from requal_tui.requirements import OVERALL as OVERALL
+
+Positions = pl.Series
+"""Some items, by their positions in the item table."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -122,7 +122,9 @@ class Basis:
         if kind is Kind.MIN_N:
             method, n = Method.COUNT, facts.n
         elif kind is Kind.COST:
-            method, rate = Method.COST, self.likeness(criterion).phi
+            # Paired runs share their weights, so that part of the spread cancels in the ratio.
+            shared = rate if self.paired else 0
+            method, rate = Method.COST, shared + (1 - shared) * self.likeness(criterion).phi
         elif kind in MARGINS:
             apart = Method.UNPAIRED if binary else Method.MEAN_DROP
             together = Method.PAIRED if binary else Method.MEAN_CHANGE
@@ -177,18 +179,20 @@ class Basis:
         ]
 
     def _costs(self, metric: str) -> list[Facts]:
-        cut, moments = self.measured.cut, self.measured.moments(metric)
-        items = cut.total(cut.values(cost=self.baseline.incumbent.values(metric)), pl.len())
-        mean, units = moments.mean_old, moments.n_old
-        reach = critical_z(ALPHA) * np.sqrt(divide(moments.var_old, units))
+        """`rate` is the share of the weighted costs' variance that the weights alone cause."""
+        costs = tally_one(self.measured.cut, self.baseline.incumbent.values(metric))
+        mean, units, own = costs.mean, costs.units.size(), costs.units.variance()
+        reach = critical_z(ALPHA) * np.sqrt(divide(own, units - 1))
         shown = estimates(mean, Interval(np.maximum(0, mean - reach), mean + reach))
-        spreads = np.nan_to_num(divide(moments.var_old, mean * mean))
+        of_weights = np.maximum(0, divide(units, costs.units.effective_size()) - 1)
+        spreads = np.nan_to_num(divide(own, mean * mean) + of_weights)
+        shared = np.nan_to_num(divide(of_weights, spreads)).tolist()
         # No ratio can be taken to a cost of nothing.
         return [
-            Facts(int(n), int(units[g]), shown[g], None, 0, float(spreads[g]), bool(units[g] == n))
+            Facts(int(n), int(units[g]), shown[g], None, shared[g], spreads[g], bool(units[g] == n))
             if mean[g] > 0
             else Facts()
-            for g, n in enumerate(items.tolist())
+            for g, n in enumerate(costs.n.tolist())
         ]
 
     def _from_pilot(self, kind: Kind, metric: str) -> dict[Slice, float]:

@@ -84,8 +84,8 @@ def plan_before(baseline: Baseline, found: Forecast) -> LabellingPlan:
     """The items that give an equal model an 80% chance on each criterion."""
     needs = [(row.criterion, row.n, row.more) for row in found.rows if row.must_pass]
     cut = baseline.cut()
-    old = _cost_per_item(cut, baseline.incumbent)
-    new = _at_candidate_price(baseline, cut)
+    old = cost_per_item(cut, baseline.incumbent)
+    new = at_candidate_price(baseline, cut)
     if new is None:
         return _plan(baseline, needs, 2 * old, "at the incumbent's cost per request")
     return _plan(baseline, needs, old + new, "at each model's price and the incumbent's tokens")
@@ -100,7 +100,7 @@ def plan_after(result: Result) -> LabellingPlan:
         if ruling.holds_open and ruling.criterion.kind is not Kind.BUILT_IN
     ]
     cut = comparison.baseline.cut()
-    old, new = (_cost_per_item(cut, side) for side in (comparison.old, comparison.new))
+    old, new = (cost_per_item(cut, side) for side in (comparison.old, comparison.new))
     if math.isnan(old[0] + new[0]):
         return _plan(comparison.baseline, needs, 2 * np.fmax(old, new), "at one model's cost")
     return _plan(comparison.baseline, needs, old + new, "at each model's cost per request")
@@ -141,11 +141,11 @@ def _mean(cut: Cut, values: pl.Series) -> Floats:
     return divide(cut.total(frame, pl.col("value").sum()), cut.total(frame, pl.len()))
 
 
-def _cost_per_item(cut: Cut, side: Outcomes) -> Floats:
+def cost_per_item(cut: Cut, side: Outcomes) -> Floats:
     return _mean(cut, side.values(COST))
 
 
-def _at_candidate_price(baseline: Baseline, cut: Cut) -> Floats | None:
+def at_candidate_price(baseline: Baseline, cut: Cut) -> Floats | None:
     """The incumbent's tokens at the candidate's price: the only other one, if it is not named."""
     prices, incumbent = baseline.settings.prices, baseline.incumbent
     frame, own = incumbent.run.frame, price_of(incumbent.run.model, "incumbent", prices)
@@ -156,4 +156,4 @@ def _at_candidate_price(baseline: Baseline, cut: Cut) -> Floats | None:
     costs = frame.select(token_cost(price, frame.schema)).to_series()
     requests = incumbent.requests.select("item", "row", "empty", "errored")
     priced = requests.with_columns(costs.gather(requests["row"]).alias(COST))
-    return _cost_per_item(cut, Outcomes(incumbent.run, priced, incumbent.items))
+    return cost_per_item(cut, Outcomes(incumbent.run, priced, incumbent.items))

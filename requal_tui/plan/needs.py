@@ -12,7 +12,7 @@ from requal_tui.compare.weights import Weights, mix_axes
 from requal_tui.gate.criteria import Criterion, Kind
 from requal_tui.plan.answers import needed, smallest_drop, unpaired_needed
 from requal_tui.plan.forecast_basis import FEWEST_TO_MEASURE, Basis
-from requal_tui.plan.labelling import _at_candidate_price, _cost_per_item
+from requal_tui.plan.labelling import at_candidate_price, cost_per_item
 from requal_tui.plan.questions import Ask, Measured, Question
 from requal_tui.plan.sampler import cell_names
 from requal_tui.stats.sizes import Size
@@ -67,9 +67,6 @@ def starts_of(
     baseline: Baseline, requirement: str, seen: Comparison | None = None, where: str = "judged"
 ) -> tuple[Start, ...]:
     """The whole set first. `seen` is a judged run or a pilot, on which disagreement is measured."""
-    if seen and seen.baseline is baseline and not seen.paired:
-        # The item table then has the candidate's items too, which the incumbent has no part in.
-        baseline = replace(baseline, incumbent=seen.old)
     measured = {
         row.slice: Measured(row.pairs.regressed + row.pairs.fixed, row.n, where)
         for row in (seen.rows if seen else ())
@@ -96,10 +93,10 @@ def starts_of(
 
 def _item_costs(baseline: Baseline, seen: Comparison | None) -> list[float | None]:
     cut = baseline.cut()
-    old = _cost_per_item(cut, baseline.incumbent)
+    old = cost_per_item(cut, baseline.incumbent)
     if seen and seen.baseline.items is baseline.items:
-        new = _cost_per_item(cut, seen.new)
-    elif (priced := _at_candidate_price(baseline, cut)) is not None:
+        new = cost_per_item(cut, seen.new)
+    elif (priced := at_candidate_price(baseline, cut)) is not None:
         new = priced
     else:
         new = old

@@ -13,8 +13,9 @@ from requal_tui.gate.verdicts import Verdict
 from requal_tui.plan.forecast import forecast
 from requal_tui.plan.forecast_chances import Method, Odds, chances
 from requal_tui.stats.power import margin_power
+from requal_tui.study import Study
 from tests.plan.equal_models import baseline, exact_usage, gate, run, simulate
-from tests.studies import requal, runs, write
+from tests.studies import draft, requal, runs, write
 
 DROP = "[aggregate]\nmax_regression = 0.02\n"
 EVERY_KIND = """
@@ -178,3 +179,13 @@ def test_init_prints_the_forecast_as_a_table_or_as_json(tmp_path):
     assert criteria["aggregate.max_regression"]["chance"] == approx(
         margin_power(240, 0.02, 0.108, alpha=0.025), abs=0.001
     )
+
+
+def test_a_mix_gives_a_constant_cost_no_spread(tmp_path):
+    old, new = (
+        [r | {"cost": 2} for r in rows] for rows in runs(en=(50, 0, 0, 0), de=(50, 0, 0, 0))
+    )
+    limits = 'aggregate.mix = "live"\ncost.max_increase_per_request = 0.1'
+    study = Study(draft(tmp_path, old, new, limits, "[mixes.live.lang]\nen = 19\nde = 1"))
+    (row,) = forecast(study.baseline(), study.gate()).rows
+    assert (row.incumbent.low, row.incumbent.high, row.chance) == approx((2, 2, 1), abs=1e-3)
