@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: bench demo test
+.PHONY: bench demo pictures test
 
 demo: .venv/.app
 	@$(BIN)/requal demo
@@ -15,6 +15,9 @@ test: .venv/.dev
 # For example: make bench BENCH="compare growth --rounds 1"
 bench: .venv/.bench
 	$(BIN)/python -m benchmarks $(BENCH)
+
+pictures: .venv/.app
+	$(BIN)/python docs/redraw.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -1,13 +1,38 @@
+import re
+import shutil
+
 import pytest
 
 from tests.docs.console import ROOT, follow, matches
+from tests.shared_data import SHARED, needs_shared
 
-PAGES = ["docs/planning.md", "docs/walkthrough.md"]
+PAGES = ["README.md", "docs/planning.md", "docs/walkthrough.md"]
 
 
 @pytest.mark.parametrize("page", PAGES)
 def test_the_commands_on_a_page_do_what_it_shows(page, tmp_path):
     assert follow(ROOT / page, tmp_path) > 0
+
+
+@needs_shared
+def test_the_tutorial_does_what_it_shows(tmp_path):
+    shutil.copy(SHARED / "data/public/llmdrift-primes/PRIME_FULL_EVAL.csv", tmp_path)
+    assert follow(ROOT / "docs/tutorial.md", tmp_path) > 0
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    def headings(page):
+        found = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in found}
+
+    broken = []
+    for page in (ROOT / "README.md", *(ROOT / "docs").rglob("*.md")):
+        prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+        for file, heading in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose):
+            target = page.parent / file if file else page
+            if not target.exists() or (heading and heading not in headings(target)):
+                broken.append(f"{page.name}: {file}#{heading}")
+    assert broken == []
 
 
 @pytest.mark.parametrize(
