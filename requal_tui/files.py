@@ -22,6 +22,8 @@ def os_errors(path: Path | str) -> Iterator[None]:
 
 
 def decode(data: bytes) -> str:
+    if data.isascii():
+        return data.decode()
     import chardet
 
     found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)

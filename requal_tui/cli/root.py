@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import click
 
 from requal_tui import __version__
-from requal_tui.cli import app, compare, find, ledger, monitor, plan, report, sample
+from requal_tui.cli import app, compare, find, ledger, monitor, plan, process, report, sample
 from requal_tui.errors import Exit, RequalError, bug_report
 from requal_tui.text import inert
 
@@ -62,6 +62,8 @@ def requal() -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if arguments is None:
+        process.tune()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

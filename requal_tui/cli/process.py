@@ -1,0 +1,19 @@
+"""Settings for the interpreter and its libraries, when the process is requal's own."""
+
+import atexit
+import gc
+import os
+import sys
+
+
+def tune() -> None:
+    """Call it before polars and numpy are imported, which is when they read their settings."""
+    # Our matrices are small, and the threads that would multiply them spin while they wait.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # With one arena, polars reuses in any thread the memory that another has freed.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1,muzzy_decay_ms:0")
+    # Imports make many objects and no garbage, and at exit there is no point in looking for any.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    # A thread that drives polars needs the interpreter often, and only for a moment.
+    sys.setswitchinterval(0.0005)
