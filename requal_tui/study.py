@@ -1,7 +1,9 @@
 """The door. In a study, only this module opens a candidate's file, and only after the freeze."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from requal_tui.compare.baseline import Baseline
@@ -28,6 +30,8 @@ from requal_tui.gate.pins import (
 from requal_tui.gate.result import FairRow, Result
 from requal_tui.gate.sitting import Sitting
 from requal_tui.gate.verdicts import Verdict
+from requal_tui.runs.ahead import ReadAhead
+from requal_tui.runs.frame import Run
 from requal_tui.runs.load import models_in, read_run, run_files
 from requal_tui.runs.locations import relative_location, would_name
 from requal_tui.study_folder import (
@@ -40,15 +44,25 @@ from requal_tui.study_folder import (
 )
 
 
-def compare_runs(settings: Settings, *, trust: bool = False, progress: Progress = silent) -> Result:
-    """Two runs with no study, and so no gate. One file will do if it holds exactly two models."""
+def compare_runs(
+    settings: Settings,
+    *,
+    trust: bool = False,
+    progress: Progress = silent,
+    started: ReadAhead | None = None,
+) -> Result:
+    """Two runs with no study, and so no gate. One file will do if it holds exactly two models.
+
+    `started` is the reading of these runs, if the caller has begun it.
+    """
     notes: tuple[str, ...] = ()
     if CANDIDATE not in settings.runs:
         progress("Finding the models")
         settings = _both_models(settings)
         notes = ("The file's first model is taken as the incumbent; FILE::MODEL picks each side.",)
-    baseline = load_baseline(settings, trust=trust, progress=progress)
-    comparison = _open_candidate(baseline, CANDIDATE, settings.runs[CANDIDATE], progress)
+    with closing(started or ReadAhead(settings)) as ahead:
+        baseline = load_baseline(settings, trust=trust, progress=progress, ahead=ahead)
+        comparison = _open_candidate(baseline, CANDIDATE, partial(ahead.take, CANDIDATE), progress)
     return Result(comparison, weighted=comparison.mix_rows, notes=(*notes, *comparison.notes))
 
 
@@ -64,9 +78,11 @@ def _both_models(settings: Settings) -> Settings:
     return replace(settings, runs={**settings.runs, INCUMBENT: old, CANDIDATE: new})
 
 
-def _open_candidate(baseline: Baseline, name: str, location: str, progress: Progress) -> Comparison:
+def _open_candidate(
+    baseline: Baseline, name: str, read: Callable[[], Run], progress: Progress
+) -> Comparison:
     progress("Reading the candidate")
-    run = read_run(location, baseline.settings.reading, folder=baseline.settings.folder)
+    run = read()
     progress("Scoring the candidate")
     return compare(baseline, run, name)
 
@@ -310,4 +326,5 @@ class Study(StudyFolder):
             raise BadInputError(
                 f"{self.folder / location}: no such file; the {name}'s results go there"
             )
-        return _open_candidate(baseline, name, location, self.progress)
+        read = partial(read_run, location, baseline.settings.reading, folder=self.folder)
+        return _open_candidate(baseline, name, read, self.progress)

@@ -26,6 +26,7 @@ from requal_tui.gate.pins import (
     setting_changes,
 )
 from requal_tui.requirements import Requirement, load_requirements
+from requal_tui.runs.ahead import ReadAhead
 from requal_tui.runs.load import read_items, read_run, run_files
 
 T = TypeVar("T")
@@ -38,17 +39,25 @@ def silent(step: str) -> None:
 
 
 def load_baseline(
-    settings: Settings, *, trust: bool = False, progress: Progress = silent
+    settings: Settings,
+    *,
+    trust: bool = False,
+    progress: Progress = silent,
+    ahead: ReadAhead | None = None,
 ) -> Baseline:
-    return _baseline(settings, requirements_of(settings, trust=trust), progress)
+    return _baseline(settings, requirements_of(settings, trust=trust), progress, ahead)
 
 
 def _baseline(
-    settings: Settings, requirements: Sequence[Requirement], progress: Progress
+    settings: Settings,
+    requirements: Sequence[Requirement],
+    progress: Progress,
+    ahead: ReadAhead | None = None,
 ) -> Baseline:
     folder, reading = settings.folder, settings.reading
     progress("Reading the incumbent")
-    run = read_run(settings.runs[INCUMBENT], reading, folder=folder)
+    location = settings.runs[INCUMBENT]
+    run = ahead.take(INCUMBENT) if ahead else read_run(location, reading, folder=folder)
     listed = None
     if ITEMS in settings.runs:
         progress("Reading the items")

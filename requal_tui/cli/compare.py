@@ -30,9 +30,13 @@ def compare(old: str, new: str | None, trust: bool, output_format: str, **readin
       requal compare old.csv new.csv --pass-when 'grade >= 4' --format json
     """
     settings = options.settings_from({INCUMBENT: old, CANDIDATE: new}, reading)
+    from requal_tui.runs.ahead import ReadAhead
+
+    # The files are read while the rest of the engine is imported.
+    started = None if new is None else ReadAhead(settings)
     from requal_tui.study import compare_runs
 
-    return print_result(compare_runs(settings, trust=trust), output_format)
+    return print_result(compare_runs(settings, trust=trust, started=started), output_format)
 
 
 @click.command(short_help="Start a study, with a draft gate and its forecast.")

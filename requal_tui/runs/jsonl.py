@@ -17,7 +17,7 @@ from requal_tui.runs.shape import Node, Shape
 from requal_tui.runs.source import Source, parse_json
 from requal_tui.runs.table import Table
 
-BLOCK_BYTES = 8 * limits.MIB
+BLOCK_BYTES = 4 * limits.MIB
 LESSON_LINES = 50
 LESSONS = 8
 ORDERED_KEYS = 32

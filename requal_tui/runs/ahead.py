@@ -1,0 +1,35 @@
+"""Reading runs in another thread while the caller gets on with something else."""
+
+from concurrent.futures import Future
+from threading import Thread
+
+from requal_tui.config.settings import CANDIDATE, INCUMBENT, Settings
+from requal_tui.runs.frame import Run
+from requal_tui.runs.load import read_run
+
+
+class ReadAhead:
+    """Opens the incumbent and then the candidate, unasked: so it is never for a study."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._runs = {INCUMBENT: Future[Run](), CANDIDATE: Future[Run]()}
+        # A daemon, so that an error or an interrupt does not wait for the end of a large file.
+        Thread(target=self._read, args=(settings,), daemon=True).start()
+
+    def take(self, name: str) -> Run:
+        """Wait for a run. Its error is raised here, so errors come in the caller's order."""
+        return self._runs[name].result()
+
+    def close(self) -> None:
+        """Leave unread whatever has not been started."""
+        for run in self._runs.values():
+            run.cancel()
+
+    def _read(self, settings: Settings) -> None:
+        reading, folder = settings.reading, settings.folder
+        for name, run in self._runs.items():
+            if run.set_running_or_notify_cancel():
+                try:
+                    run.set_result(read_run(settings.runs[name], reading, folder=folder))
+                except BaseException as error:  # a panic in polars is no Exception
+                    run.set_exception(error)
