@@ -62,7 +62,13 @@ def _overall_column(frame: pl.DataFrame) -> str | None:
 def outputs_of(run: Run, requests: pl.DataFrame, items: pl.DataFrame) -> pl.DataFrame:
     """What requirements read: each request's output beside its item's labels."""
     answers = run.frame.select(pl.col("^(output|tool_calls)$"))
-    return items[requests["item"]].with_columns(a.gather(requests["row"]) for a in answers)
+    return _rows(items, requests["item"]).with_columns(_rows(answers, requests["row"]))
+
+
+def _rows(frame: pl.DataFrame, positions: pl.Series) -> pl.DataFrame:
+    """Gathering copies text, so it is spared where it would change nothing."""
+    every = pl.int_range(frame.height, dtype=positions.dtype, eager=True)
+    return frame if not frame.width or positions.equals(every) else frame[positions]
 
 
 def grade(run: Run, requests: pl.DataFrame, items: pl.DataFrame, rubric: Rubric) -> pl.DataFrame:
@@ -86,7 +92,7 @@ def grade(run: Run, requests: pl.DataFrame, items: pl.DataFrame, rubric: Rubric)
         results += [pl.lit(s.cast(pl.Float64)).alias(RESULT + s.name) for s in scored]
     empty = pl.lit(False)
     if "output" in outputs:
-        empty = pl.col("output").fill_null("").str.strip_chars_start() == ""
+        empty = ~pl.col("output").str.contains(r"\S").fill_null(False)
         if "tool_calls" in outputs:
             empty &= pl.col("tool_calls").is_null()
     return requests.with_columns(*results, outputs.with_columns(empty=empty)["empty"])

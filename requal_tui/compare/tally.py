@@ -156,8 +156,7 @@ class Tally:
 
 
 def tally_one(cut: Cut, values: pl.Series) -> Scores:
-    frame = cut.values(value=values)
-    return _scores(cut, *_both_levels(frame, "value"), "value")
+    return _scores(cut, *_both_levels(cut, value=values), "value")
 
 
 def tally_counted(counts: pl.DataFrame, groups: int) -> Scores:
@@ -175,7 +174,7 @@ def tally_counted(counts: pl.DataFrame, groups: int) -> Scores:
 def tally(cut: Cut, old: pl.Series, new: pl.Series, *, paired: bool) -> Tally:
     if not paired:
         return Tally(tally_one(cut, old), tally_one(cut, new), None)
-    items, units = _both_levels(cut.values(old=old, new=new), "old", "new")
+    items, units = _both_levels(cut, old=old, new=new)
     change, count = pl.col("new") - pl.col("old"), pl.col("count")
     pairs = Pairs(
         _units(units, change, cut.groups),
@@ -186,9 +185,35 @@ def tally(cut: Cut, old: pl.Series, new: pl.Series, *, paired: bool) -> Tally:
     return Tally(_scores(cut, items, units, "old"), _scores(cut, items, units, "new"), pairs)
 
 
-def _both_levels(frame: pl.DataFrame, *values: str) -> tuple[pl.DataFrame, pl.DataFrame]:
+def _both_levels(cut: Cut, **values: pl.Series) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The distinct values of each group's items, and of its independent units."""
+    if (counted := _passes_counted(cut, values)) is not None:
+        return counted, counted
+    frame = cut.values(**values)
     items = _distinct(frame, *values)
     return items, _distinct(as_units(frame, *values), *values) if "cluster" in frame else items
+
+
+def _passes_counted(cut: Cut, values: dict[str, pl.Series]) -> pl.DataFrame | None:
+    """What `_distinct` gives, with no hashing. None unless the items simply pass or fail."""
+    if "weight" in cut.members or "cluster" in cut.members:
+        return None
+    codes = np.zeros(1, np.uint8)  # a digit for each column: 0 fails, 1 passes, 2 has no value
+    for column in values.values():
+        numbers = column.to_numpy()
+        fails, passes = numbers == 0, numbers == 1
+        if np.count_nonzero(fails | passes) < column.count():
+            return None
+        codes = 3 * codes + passes + np.uint8(2) * ~(fails | passes)
+    shape = (cut.groups, *(3 for _ in values))
+    cells = cut.members["group"].to_numpy().astype(np.int64) * 3 ** len(values)
+    cells += codes.take(cut.members["item"].to_numpy())
+    table = np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
+    table = table[:, *(slice(2) for _ in values)]
+    group, *digits = table.nonzero()
+    columns = dict(zip(values, map(floats, digits), strict=True))
+    count = floats(table[table > 0])
+    return pl.DataFrame({"group": group, "weight": np.ones(len(group)), **columns, "count": count})
 
 
 def _scores(cut: Cut, items: pl.DataFrame, units: pl.DataFrame, column: str) -> Scores:
