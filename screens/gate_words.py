@@ -27,11 +27,11 @@ candidate's results are opened, so that no limit can be fitted to them.
 - **equal model**: the chance that a model exactly as good as the incumbent passes. It is low when
   the slice is too small for its limit. `~` marks a rough guide.
 - **n for 80%**: the items that would make that chance 80%.
-- An **alarm-only** slice can fail the gate, but need not pass it; its chance is of staying *quiet*.
+- An **alarm-only** slice blocks a pass only on signs of a failure; its chance is of staying *quiet*.
 
 Limits are typed as shown: points, percent or seconds. Each edit is saved to the gate's file.
 
-**After the freeze**, a criterion passes when its whole interval is on the allowed side, and fails
+**After the freeze**, a criterion passes when its limit holds across its entire interval, and fails
 when it is wholly on the other. Anything else is **open**, which is not a pass. The ways out are to
 add items, to **merge** the slice with another, or to **accept** it by name. A **suspect** criterion
 would fail if it were the only one. To **amend** is to change a frozen gate under your name; the

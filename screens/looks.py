@@ -49,7 +49,7 @@ _SIGNS: dict[str, Tone] = {"✓": "good", "✗": "bad", "?": "open"}
 
 
 def plain(raw: str, style: Style | str = "") -> Text:
-    """Text from a file, with markup inert and control characters spelled out."""
+    """A user's text as a renderable that neither Textual nor the terminal will act on."""
     return Text(inert(raw), style)
 
 

@@ -36,7 +36,7 @@ def open_command(
     trust: bool,
     **reading: Any,
 ) -> int:
-    """Open the app on a study (default: here), or on two runs with no gate. With nothing to open,
+    """Browse a study, by default the one in this folder, or two runs with no gate. With nothing to open,
     it offers the samples and a file picker. The word `open` can be left out.
 
     \b
@@ -59,7 +59,7 @@ def open_command(
     )
 
 
-@click.command(short_help="Try the app on a scratch copy of a sample.")
+@click.command(short_help="Try the app on a sample study.")
 @click.argument("name", default="invoices")
 @click.option(
     "--into",

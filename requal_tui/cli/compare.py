@@ -20,8 +20,8 @@ from requal_tui.errors import Exit
 def compare(old: str, new: str | None, trust: bool, output_format: str, **reading: Any) -> Exit:
     """Compare the incumbent's run OLD with the candidate's run NEW.
 
-    A run is a file, a folder or a glob; FILE::MODEL picks one model from a file that has
-    several. A file with exactly two models needs no NEW.
+    Give each run as a file, folder or glob, and add ::MODEL to keep one model's rows.
+    A file with exactly two models needs no NEW.
 
     \b
     Examples:

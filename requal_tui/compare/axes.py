@@ -127,7 +127,7 @@ def _edges(written: str, spec: str) -> tuple[float, ...]:
 
 
 def pick_axes(items: pl.DataFrame, results: Collection[str]) -> tuple[str, ...]:
-    """The fields that have few values and are not results."""
+    """The fields that describe the items and would make a short table."""
     picked = []
     for column in items.columns:
         if not column.startswith(FIELD) or column in results:

@@ -41,7 +41,7 @@ class Cut:
 
 
 def as_units(frame: pl.DataFrame, *values: str) -> pl.DataFrame:
-    """A row per independent unit: a cluster's value is the weighted mean of its items."""
+    """A row per independent unit: each cluster's items are averaged by weight."""
     if "cluster" not in frame:
         return frame
     weight = pl.col("weight")

@@ -1,4 +1,4 @@
-"""The candidate on the existing prompt and on a re-tuned one, over the same items."""
+"""What re-tuning the prompt bought, and whether that was measured on unseen items."""
 
 from dataclasses import replace
 

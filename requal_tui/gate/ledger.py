@@ -1,4 +1,4 @@
-"""requal.ledger: append-only JSON Lines, each entry holding the digest of the one before."""
+"""requal.ledger: JSON Lines chained by digests, so that an edited or missing entry shows."""
 
 import hashlib
 import json

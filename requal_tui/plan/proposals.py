@@ -1,4 +1,4 @@
-"""The limits that a sample can support, and the slices that can only be alarms.
+"""A gate that an equal model could pass on these items, with alarms for the smallest slices.
 
 A proposal only ever loosens, so it is for a person to take or leave.
 """

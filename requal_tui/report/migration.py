@@ -29,7 +29,7 @@ REASONS_SHOWN, FAILURES_SHOWN, NOTES_SHOWN = 12, 15, 100
 HOW_TO_READ = (
     "Scores are percentages and changes are points, candidate minus incumbent. Brackets hold "
     "confidence intervals.",
-    "A criterion passes when its whole interval is on the allowed side of its limit, and fails "
+    "A criterion passes when its limit holds across its entire interval, and fails "
     "when it is wholly on the other side, allowing for the number of criteria. Anything else is "
     "inconclusive, which is not a pass.",
     "Of the inconclusive ones, “open” bars a pass; “suspect” also shows signs of a drop; “alarm” "

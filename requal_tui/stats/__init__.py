@@ -1,1 +1,1 @@
-"""Numbers in, numbers out. Knows no files or frames."""
+"""Intervals, tests and power, on plain numbers and arrays."""

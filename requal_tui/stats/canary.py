@@ -38,6 +38,7 @@ def canary_resolution(
     z, z_power = critical_z(alpha), power_z(power, alpha)
     if share == 0 or requests == 0:
         return Resolution(None, None)
-    noise = math.sqrt(quiet_sd**2 + rate * (1 - rate) / requests) / share
+    sampling_error = math.sqrt(rate * (1 - rate) / requests)
+    noise = math.hypot(quiet_sd, sampling_error) / share
     half, most = z * noise, (z + z_power) * noise
     return Resolution(half if half <= 1 else None, most if most <= 1 else None)

@@ -42,7 +42,8 @@ def discordance(old: float, new: float, phi: float = PHI) -> float:
     """
     if not (0 <= old <= 1 and 0 <= new <= 1 and -1 <= phi <= 1):
         raise ValueError(f"rates must be from 0 to 1 and phi from -1 to 1: {old=}, {new=}, {phi=}")
-    both_pass = old * new + phi * math.sqrt(old * (1 - old) * new * (1 - new))
+    covariance = phi * math.sqrt(math.prod(rate * (1 - rate) for rate in (old, new)))
+    both_pass = old * new + covariance
     return float(min(max(old + new - 2 * both_pass, abs(old - new)), old + new, 2 - old - new))
 
 

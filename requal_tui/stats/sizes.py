@@ -1,6 +1,6 @@
 """How many items a question needs.
 
-The power of an exact test is a sawtooth in n, so an answer is the stable size: the smallest from
+An exact test's power can dip as n grows, so each size given here is the smallest from
 which the power stays at the target. Where finding it would be slow, the answer is a close
 approximation and says so.
 """

@@ -74,7 +74,7 @@ def test_overall_needs_every_check_that_applies(tmp_path):
     assert ran.gaps == {"unscored": 2}
 
 
-def test_a_candidate_cannot_move_an_item_or_change_its_answer(tmp_path):
+def test_the_candidates_own_labels_are_ignored(tmp_path):
     old = [
         {"id": i, "lang": "de" if i < 3 else "en", "expected": "x", "output": "x"} for i in range(6)
     ]
@@ -123,7 +123,7 @@ def test_runs_with_no_item_in_common_need_unpaired(tmp_path):
 
 
 @pytest.mark.parametrize("side", [0, 1])
-def test_a_run_with_nothing_to_score_is_bad_input(tmp_path, side):
+def test_outputs_with_no_results_or_requirements_exit_2(tmp_path, side):
     both = list(runs(en=(3, 0, 0, 0)))
     both[side] = [{"id": row["id"], "output": "text"} for row in both[side]]
     ran = compared(tmp_path, *both)

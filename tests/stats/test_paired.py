@@ -15,10 +15,11 @@ def every_table(n):
     return {"regressed": regressed, "fixed": n - unchanged_or_regressed, "n": n}
 
 
-@given(st.integers(0, 500), st.integers(1, 500))
-def test_mcnemar_agrees_with_binomtest(regressed, fixed):
-    expected = stats.binomtest(fixed, regressed + fixed).pvalue
-    assert mcnemar(regressed=regressed, fixed=fixed) == approx(expected, rel=1e-9, abs=0)
+@given(st.integers(1, 1000), st.floats(0, 1))
+def test_mcnemar_is_scipys_test_of_a_fair_coin(changed, share):
+    worse = round(changed * share)
+    found = mcnemar(regressed=worse, fixed=changed - worse)
+    assert found / stats.binomtest(worse, changed).pvalue == approx(1, abs=1e-9)
 
 
 @given(st.integers(0, 40), st.integers(0, 40), st.integers(1, 300), st.floats(-0.6, 0.6))

@@ -95,9 +95,8 @@ def test_detection_floor_is_never_zero_and_nan_without_items():
 
 @given(st.integers(0, 600), st.sampled_from([0.01, 0.5, 0.9, 0.95, 0.99]), alphas)
 def test_percentile_ranks_are_the_tightest_with_rare_tails(n, q, alpha):
-    ranks = np.arange(1, n + 1)
-    lows = ranks[stats.binom.cdf(ranks - 1, n, q) <= alpha / 2]
-    highs = ranks[stats.binom.sf(ranks - 1, n, q) <= alpha / 2]
+    below, counts = stats.binom(n, q), np.arange(n)
+    lows, highs = (1 + np.flatnonzero(2 * tail(counts) <= alpha) for tail in (below.cdf, below.sf))
     expected = [max(lows, default=np.nan), min(highs, default=np.nan)]
     np.testing.assert_array_equal(percentile_ranks(n=n, q=q, alpha=alpha), expected)
 
