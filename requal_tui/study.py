@@ -8,6 +8,7 @@ from pathlib import Path
 
 from requal_tui.compare.baseline import Baseline
 from requal_tui.compare.comparison import Comparison, compare
+from requal_tui.compare.pairing import sharing_inputs
 from requal_tui.config.gate_file import Edits
 from requal_tui.config.outputs import guard_output
 from requal_tui.config.settings import (
@@ -33,7 +34,7 @@ from requal_tui.gate.verdicts import Verdict
 from requal_tui.runs.ahead import ReadAhead
 from requal_tui.runs.frame import Run
 from requal_tui.runs.load import models_in, read_run, run_files
-from requal_tui.runs.locations import relative_location, would_name
+from requal_tui.runs.locations import at_rest, relative_location, would_name
 from requal_tui.study_folder import (
     Progress,
     StudyFolder,
@@ -82,7 +83,7 @@ def _open_candidate(
     baseline: Baseline, name: str, read: Callable[[], Run], progress: Progress
 ) -> Comparison:
     progress("Reading the candidate")
-    run = read()
+    run = sharing_inputs(baseline.incumbent.run, read())
     progress("Scoring the candidate")
     return compare(baseline, run, name)
 
@@ -246,10 +247,11 @@ class Study(StudyFolder):
     def _sit(self, candidate: str | None) -> Sitting:
         pinned = self.require_unchanged()
         name, location = self._resolve(candidate)
-        comparison = self._compared(pinned.baseline, name, location)
-        self.progress("Judging")
-        files = run_files(location, folder=self.folder)
-        results = digest_results(comparison, pinned.snapshot.table["key"], files)
+        with at_rest(location, folder=self.folder):
+            comparison = self._compared(pinned.baseline, name, location)
+            self.progress("Judging")
+            files = run_files(location, folder=self.folder)
+            results = digest_results(comparison, pinned.snapshot.table["key"], files)
         return Sitting(comparison, pinned.gate, pinned.history, pinned.snapshot, results, location)
 
     def _sit_last(self) -> Sitting:

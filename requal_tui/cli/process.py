@@ -5,13 +5,15 @@ import gc
 import os
 import sys
 
+POLARS_ALLOCATOR = "narenas:1,dirty_decay_ms:100,muzzy_decay_ms:0,cache_oblivious:false"
+"""Any thread reuses the memory that another has freed, and what is not reused soon is returned."""
+
 
 def tune() -> None:
     """Call it before polars and numpy are imported, which is when they read their settings."""
     # Our matrices are small, and the threads that would multiply them spin while they wait.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # With one arena, polars reuses in any thread the memory that another has freed.
-    os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1,muzzy_decay_ms:0")
+    os.environ.setdefault("_RJEM_MALLOC_CONF", POLARS_ALLOCATOR)
     # Imports make many objects and no garbage, and at exit there is no point in looking for any.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)

@@ -13,10 +13,11 @@ from requal_tui.runs.frame import CHECK, FIELD, Run
 
 def check_pairing(old: Run, new: Run, *, prompts_differ: bool) -> list[str]:
     """Raise unless equal ids mean equal items, graded alike; notes on what is doubtful."""
-    if not new.frame["id"].is_in(old.frame["id"].implode()).any():
+    olds, news = old.frame["id"], new.frame["id"]
+    if not news.is_in(olds.implode()).any():
         raise BadInputError(
-            f"no item is in both runs: {old.source} has {some_ids(old.frame['id'])} and "
-            f"{new.source} has {some_ids(new.frame['id'])}\n"
+            f"no item is in both runs: {old.source} has {some_ids(olds)} and "
+            f"{new.source} has {some_ids(news)}\n"
             "Map the id with --column id=FIELD, or pass --unpaired if the items really differ."
         )
     versions = _disagreements(old, new, "validator_version")
@@ -58,6 +59,15 @@ def aligned(old: Run, new: Run) -> tuple[Run, list[str]]:
         if FIELD + field in other.frame:
             raise BadInputError(f"{differ}; choose one with --column passed=FIELD or score=FIELD")
     return new, [f"Check that they mean the same: {differ}."]
+
+
+def sharing_inputs(old: Run, new: Run) -> Run:
+    """`new` with the very inputs of `old` where they are equal, so that one copy is kept."""
+    if "input" in old.frame and "input" in new.frame:
+        inputs = old.frame["input"]
+        if inputs.equals(new.frame["input"]):
+            return replace(new, frame=new.frame.with_columns(inputs))
+    return new
 
 
 def check_versions(old: Run, new: Run) -> list[str]:

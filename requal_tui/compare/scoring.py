@@ -40,7 +40,7 @@ class Rubric:
             return f"the recorded {self.recorded_overall}"
         if len(self.parts) == 1:
             return f"{self.parts[0]} holds"
-        return f"all of {text.counted(len(self.parts), 'requirement')} that apply hold"
+        return f"every requirement that applies holds ({len(self.parts):,} in all)"
 
 
 def rubric_of(incumbent: Run, declared: Sequence[Requirement]) -> Rubric:
@@ -89,7 +89,7 @@ def grade(run: Run, requests: pl.DataFrame, items: pl.DataFrame, rubric: Rubric)
             scored = score(rubric.declared, outputs)
         except BadInputError as error:
             raise type(error)(f"{run.source}: {error}") from error
-        results += [pl.lit(s.cast(pl.Float64)).alias(RESULT + s.name) for s in scored]
+        results += [pl.lit(s).alias(RESULT + s.name) for s in scored]
     empty = pl.lit(False)
     if "output" in outputs:
         empty = ~pl.col("output").str.contains(r"\S").fill_null(False)
@@ -134,7 +134,8 @@ def settle(graded: pl.DataFrame, applies: pl.DataFrame, rubric: Rubric) -> pl.Da
         unanswered = pl.col("empty")
         if column in recorded:
             unanswered &= pl.col(column).is_null()
-        value = pl.when(pl.col("errored") | unanswered).then(0.0).otherwise(pl.col(column))
+        given = pl.col(column).cast(pl.Float64)
+        value = pl.when(pl.col("errored") | unanswered).then(0.0).otherwise(given)
         return pl.when(here[column]).then(value).alias(column)
 
     parts = [RESULT + name for name in rubric.parts]

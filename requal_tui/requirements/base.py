@@ -55,7 +55,10 @@ class Requirement(ABC):
 
     @abstractmethod
     def holds(self, rows: pl.DataFrame) -> pl.Series:
-        """Whether each row meets it; null where a row cannot be graded."""
+        """Whether each row meets it; null where a row cannot be graded.
+
+        With a `read_type` it is given a batch of rows at a time, and of each only its texts.
+        """
 
     @abstractmethod
     def failures(self, rows: pl.DataFrame) -> Iterable[Failure | None]:

@@ -17,6 +17,8 @@ from requal_tui.requirements.signatures import shape
 from requal_tui.text import one_line
 
 _TEXT_ROLES = ("output", "expected", "tool_calls")
+_BATCH = 8 * CHUNK
+"""Outputs judged at a time, so that the fields read from them are never all in memory."""
 _LONGEST_REASON = 240
 _LONGEST_SIGNATURE = 120
 _EMPTY = Failure("the output is empty", "empty output")
@@ -33,14 +35,12 @@ def score(requirements: Sequence[Requirement], outputs: pl.DataFrame) -> pl.Data
         with requirement.blame("only"):
             scopes[requirement] = select(requirement.only, outputs, strict=False)
     with _collector_paused():
-        readings = _read_json(scopes, outputs)
+        parsed = _judge_parsed(scopes, outputs)
     columns = []
     for requirement, scope in scopes.items():
-        rows = outputs.filter(scope) if requirement.only else outputs
-        if requirement in readings:
-            rows = rows.with_columns(readings.pop(requirement))
-        with requirement.blame():
-            column = requirement.holds(rows)
+        if (column := parsed.get(requirement)) is None:
+            with requirement.blame():
+                column = requirement.holds(outputs.filter(scope) if requirement.only else outputs)
         if requirement.only:
             column = column.clear(outputs.height).scatter(scope.arg_true(), column)
         columns.append(column.alias(requirement.name))
@@ -85,10 +85,10 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def _read_json(
+def _judge_parsed(
     scopes: dict[Requirement, pl.Series], outputs: pl.DataFrame
 ) -> dict[Requirement, pl.Series]:
-    """What each requirement reads from the rows in its scope, each output being parsed once."""
+    """The results, for the rows in scope, of each requirement that needs the outputs parsed."""
     types = {}
     for requirement, scope in scopes.items():
         if dtype := requirement.read_type(outputs.filter(scope) if requirement.only else outputs):
@@ -98,17 +98,34 @@ def _read_json(
     needed = pl.select(pl.any_horizontal(scopes[requirement] for requirement in types)).to_series()
     texts = outputs.select(role for role in _TEXT_ROLES if role in outputs).filter(needed)
     within = {requirement: scopes[requirement].filter(needed) for requirement in types}
-    parts = {requirement: [pl.Series(READ, [], dtype)] for requirement, dtype in types.items()}
+    parts = {requirement: [pl.Series(dtype=pl.Boolean)] for requirement in types}
+    for start in range(0, texts.height, _BATCH):
+        rows = texts.slice(start, _BATCH)
+        masks = {requirement: mask.slice(start, _BATCH) for requirement, mask in within.items()}
+        for requirement, read in _read_json(types, masks, rows).items():
+            mine = rows.filter(masks[requirement]) if requirement.only else rows
+            with requirement.blame():
+                parts[requirement].append(requirement.holds(mine.with_columns(read)).alias(""))
+    return {requirement: pl.concat(series, rechunk=True) for requirement, series in parts.items()}
+
+
+def _read_json(
+    types: dict[Requirement, type[pl.DataType]],
+    scopes: dict[Requirement, pl.Series],
+    texts: pl.DataFrame,
+) -> dict[Requirement, pl.Series]:
+    """What each requirement reads from the rows in its scope, each output being parsed once."""
+    found: dict[Requirement, list[Any]] = {requirement: [] for requirement in types}
     for start in range(0, texts.height, CHUNK):
         rows = texts.slice(start, CHUNK)
         documents = parse_all(rows["output"])
-        for requirement, dtype in types.items():
+        for requirement, values in found.items():
             mine: tuple[list[Any], pl.DataFrame] = documents, rows
-            if requirement.only and not (scope := within[requirement].slice(start, CHUNK)).all():
+            if requirement.only and not (scope := scopes[requirement].slice(start, CHUNK)).all():
                 mine = list(compress(documents, scope.to_list())), rows.filter(scope)
             with requirement.blame():
-                parts[requirement].append(pl.Series(READ, requirement.read(*mine), dtype))
-    return {requirement: pl.concat(series, rechunk=True) for requirement, series in parts.items()}
+                values += requirement.read(*mine)
+    return {r: pl.Series(READ, values, types[r]) for r, values in found.items()}
 
 
 def _frame(failures: list[Failure]) -> pl.DataFrame:

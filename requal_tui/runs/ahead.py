@@ -14,22 +14,23 @@ class ReadAhead:
     def __init__(self, settings: Settings) -> None:
         self._runs = {INCUMBENT: Future[Run](), CANDIDATE: Future[Run]()}
         # A daemon, so that an error or an interrupt does not wait for the end of a large file.
-        Thread(target=self._read, args=(settings,), daemon=True).start()
+        Thread(target=_read, args=(settings, dict(self._runs)), daemon=True).start()
 
     def take(self, name: str) -> Run:
         """Wait for a run. Its error is raised here, so errors come in the caller's order."""
-        return self._runs[name].result()
+        return self._runs.pop(name).result()
 
     def close(self) -> None:
         """Leave unread whatever has not been started."""
         for run in self._runs.values():
             run.cancel()
 
-    def _read(self, settings: Settings) -> None:
-        reading, folder = settings.reading, settings.folder
-        for name, run in self._runs.items():
-            if run.set_running_or_notify_cancel():
-                try:
-                    run.set_result(read_run(settings.runs[name], reading, folder=folder))
-                except BaseException as error:  # a panic in polars is no Exception
-                    run.set_exception(error)
+
+def _read(settings: Settings, runs: dict[str, Future[Run]]) -> None:
+    reading, folder = settings.reading, settings.folder
+    for name, run in runs.items():
+        if run.set_running_or_notify_cancel():
+            try:
+                run.set_result(read_run(settings.runs[name], reading, folder=folder))
+            except BaseException as error:  # a panic in polars is no Exception
+                run.set_exception(error)

@@ -145,3 +145,13 @@ def test_a_run_without_the_needed_role_says_what_to_map():
 def test_an_unusable_key_is_named(table, message):
     with pytest.raises(BadInputError, match=rf"^requal.toml: requirements\.{message}"):
         load(table)
+
+
+def test_results_keep_their_rows_however_many_there_are():
+    numbers = range(20_000)
+    outputs = [json.dumps({"a": "yes" if n % 3 else "no"}) for n in numbers]
+    # No row of the first 10,000 is in scope, and then every other one is.
+    languages = ["de" if n >= 10_000 and n % 2 else "fr" for n in numbers]
+    table = {"kind": "contains", "field": "a", "text": "yes", "only": {"language": "de"}}
+    found = verdicts(table, outputs, **{"fields.language": languages})
+    assert found == [n % 3 > 0 if n >= 10_000 and n % 2 else None for n in numbers]
