@@ -1,15 +1,17 @@
 """Reading text as people save it, and writing so that a failure loses nothing."""
 
+import codecs
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
 from requal_tui.errors import BadInputError
 
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252", "cp1250", "cp1251"]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1250", "cp1251"]
 
 
 @contextmanager
@@ -21,13 +23,22 @@ def os_errors(path: Path | str) -> Iterator[None]:
         raise BadInputError(f"{path}: {(error.strerror or str(error)).lower()}") from error
 
 
-def decode(data: bytes) -> str:
-    if data.isascii():
-        return data.decode()
-    import chardet
+def as_utf8(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """A file's text, piece by piece, with no byte-order mark."""
+    rest = iter(pieces)
+    for piece in rest:
+        if piece.isascii() and b"\0" not in piece[:1024]:
+            yield piece
+            continue
+        import chardet
 
-    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)
-    return data.decode(found["encoding"] or ENCODINGS[0], "replace")
+        found = chardet.detect(piece, max_bytes=len(piece) + 1, include_encodings=ENCODINGS)
+        encoding = found["encoding"] or ENCODINGS[0]
+        yield from map(str.encode, codecs.iterdecode(chain([piece], rest), encoding, "replace"))
+
+
+def decode(data: bytes) -> str:
+    return b"".join(as_utf8([data])).decode()
 
 
 def read_text(path: Path) -> str:

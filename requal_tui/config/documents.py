@@ -88,7 +88,7 @@ def _parse_yaml(text: str, path: Path) -> object:
 
     try:
         return load_yaml(YAML(typ="safe", pure=True), text)
-    except (YAMLError, TypeError) as error:
+    except (YAMLError, TypeError, LookupError, AssertionError) as error:  # a tag that misfits
         mark = getattr(error, "problem_mark", None)
         cause = getattr(error, "problem", None) or str(error)
         raise _syntax_error(path, text, mark.line + 1 if mark else None, cause) from error

@@ -25,6 +25,8 @@ KEPT_WHEN_BLANK = ("id", "output", "score", "error", "tool_calls")
 ALSO_FIELDS = ("cluster",)
 DIGEST_BYTES = 8
 DIGEST_OF = "a digest of "
+MARKS = r"(?i)^\[(true|false|[, ])*\]$"
+"""A list of passes and fails, which is nothing to slice by."""
 
 
 class _Builder:
@@ -219,7 +221,8 @@ class _Builder:
             column = values.tags_or_labels(texts, comma_is_decimal=self.table.separator == ";")
             if column.count():
                 self.columns[FIELD + name] = column
-                if name in self.tested or _describes_answer(name, items=items):
+                marks = texts.str.starts_with("[").all() and texts.str.contains(MARKS).all()
+                if marks or name in self.tested or _describes_answer(name, items=items):
                     results.add(FIELD + name)
         return frozenset(results)
 

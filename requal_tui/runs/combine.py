@@ -12,6 +12,7 @@ from requal_tui.errors import BadInputError
 from requal_tui.runs.build import DIGEST_OF, in_order
 from requal_tui.runs.frame import CHECK, FIELD, Run
 from requal_tui.runs.harness import task_name
+from requal_tui.runs.locations import split_location
 from requal_tui.runs.mapping import column_option
 from requal_tui.runs.source import Source
 from requal_tui.runs.spellings import bare
@@ -54,6 +55,7 @@ def combine(parts: Sequence[Part], location: str, *, repeats: bool, items: bool 
             if any("error" in r.frame.columns and not r.frame["error"].has_nulls() for r in runs):
                 result_fields.add(FILE)  # the failed requests have a file to themselves
         if (tasks := _tasks(frame, files)) is not None:
+            tasks = _without_run_name(tasks, location)
             frame = frame.with_columns(id=tasks + "/" + pl.col("id"))
             origins["id"] = f"the file's name + {origins['id']}"
             notes.append(f"{location}: ids repeat across its files, so each file is its own task")
@@ -142,6 +144,16 @@ def _tasks(frame: pl.DataFrame, files: pl.Series) -> pl.Series | None:
         .filter(pl.col("task") > 1)
     )
     return None if (shared["inputs"] == 1).all() else tasks
+
+
+def _without_run_name(tasks: pl.Series, location: str) -> pl.Series:
+    """`old/old_math` and `old_*` are both `math`, so that they pair with the other run's."""
+    spelled = re.split(r"[*?]|\.[a-z.]+$", Path(split_location(location)[0]).name)
+    words = "|".join(re.escape(word) for part in spelled if (word := part.strip("-_. ")))
+    ends = re.compile(rf"^({words})[-_. ]+|[-_. ]+({words})$")
+    short = {name: ends.sub("", name) for name in tasks.unique()}
+    is_in_all = all(name != rest for name, rest in short.items())
+    return tasks.replace(short) if is_in_all and len(set(short.values())) == len(short) else tasks
 
 
 def _duplicate(frame: pl.DataFrame, parts: Sequence[Part], *, items: bool) -> BadInputError:

@@ -7,7 +7,7 @@ short with nulls.
 import csv
 import io
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -75,12 +75,17 @@ def read_delimited(source: Source, named: Collection[str]) -> Iterator[Table]:
         raise limits.too_wide(source.name)
     batch: dict[int, Row] = {}
     flushed_at = 0
+    notes: list[str] = []
     for number, row in _rows(lines, layout):
+        if len(row) != len(layout.header):
+            place = f"{source.name}:{number}"
+            if not notes and _has_text(layout.header[len(row) :]):
+                notes.append(f"{place}: short rows such as this were taken to end in empty cells")
+            row = _fitted(row, layout, place, ended=lines.ends_whole)
         if len(batch) >= BATCH_ROWS or (batch and lines.bytes_read > flushed_at + 4 * BLOCK_BYTES):
             yield _table(batch, layout, source.name)
             batch, flushed_at = {}, lines.bytes_read
         batch[number] = row
-    notes = []
     if len(batch) > 1 and _is_total(batch[last := max(batch)]):
         del batch[last]
         notes.append(f"{source.name}:{last}: this row of totals was left out")
@@ -128,11 +133,12 @@ def _has_text(row: Row) -> bool:
 
 
 def _rows(lines: _Lines, layout: _Layout) -> Iterator[tuple[int, Row]]:
-    name, width = lines.source.name, len(layout.header)
+    name = lines.source.name
     reader = csv.reader(
         islice(lines, layout.header_line, None),
         delimiter=layout.separator,
         skipinitialspace=layout.padded,
+        quoting=csv.QUOTE_NONE if _quotes_are_text(lines.source, layout) else csv.QUOTE_MINIMAL,
         strict=True,
     )
     number = layout.header_line + 1
@@ -141,8 +147,6 @@ def _rows(lines: _Lines, layout: _Layout) -> Iterator[tuple[int, Row]]:
         for row in reader:
             # Files that were joined end to end repeat their header.
             if _has_text(row) and row != layout.header and row != header:
-                if len(row) != width:
-                    row = _fitted(row, layout, f"{name}:{number}")
                 yield number, row
             number = layout.header_line + reader.line_num + 1
     except csv.Error as error:
@@ -156,12 +160,32 @@ def _rows(lines: _Lines, layout: _Layout) -> Iterator[tuple[int, Row]]:
         raise BadInputError(f"{name}:{number}: {cause}") from error
 
 
-def _fitted(row: Row, layout: _Layout, place: str) -> Row:
+def _quotes_are_text(source: Source, layout: _Layout) -> bool:
+    """Tabs are often written with no quoting, which shows in a cell such as `"Hi" he said`."""
+    if layout.separator != "\t":
+        return False
+    lines = _Lines(source)
+    try:
+        deque(csv.reader(islice(lines, layout.header_line, None), "excel-tab", strict=True), 0)
+    except csv.Error as error:
+        quoted_header = '"' in "".join(islice(lines, layout.header_line))
+        return "expected after" in str(error) and not quoted_header
+    return False
+
+
+def _fitted(row: Row, layout: _Layout, place: str, *, ended: bool) -> Row:
+    """Spreadsheets leave out a row's last cells if they are empty. A row that was broken in two
+    is not like that: one of its halves is at most half a row, and has no result."""
     width = len(layout.header)
     if len(row) > width and not _has_text(row[width:]):
         return row[:width]
-    if len(row) < width and not _has_text(layout.header[len(row) :]):
-        return row + [""] * (width - len(row))
+    if len(row) < width:
+        has_result = any(
+            roles_named(name) & {"passed", "score"} for name in layout.header[1 : len(row)]
+        )
+        is_whole = ended and (has_result or 2 * len(row) > width + 1)
+        if is_whole or not _has_text(layout.header[len(row) :]):
+            return row + [""] * (width - len(row))
     cause = (
         "the row is cut short, or a line break in a cell is not in quotes"
         if len(row) < width

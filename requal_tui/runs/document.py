@@ -13,7 +13,7 @@ from requal_tui.errors import BadInputError
 from requal_tui.runs import limits
 from requal_tui.runs.shape import Shape, spell
 from requal_tui.runs.source import Source, parse_json
-from requal_tui.runs.spellings import CHECK_GROUPS, SCORE_GROUPS, bare, rank, roles_named
+from requal_tui.runs.spellings import CHECK_GROUPS, SCORE_GROUPS, SUCCESSES, bare, rank, roles_named
 from requal_tui.runs.table import Table
 from requal_tui.text import listed, one_line
 
@@ -110,9 +110,11 @@ def _search(document: Any, name: str) -> Steps:
     ]
     if len(rivals) > 1:
         shown = [_shown(steps) for steps in rivals]
+        siblings = len(rivals) > 2 and len({steps[:-1] for steps in rivals}) == 1
+        joined = _shown((*first[:-1], EACH)) if siblings else "+".join(shown[:5])
         raise BadInputError(
             f"{name}: there are records at {listed(shown)}; choose with --records '{shown[0]}', "
-            f"or join them with --records '{shown[0]}+{shown[1]}'"
+            f"or join them with --records '{joined}'"
         )
     return rivals[0] if rivals else first
 
@@ -164,6 +166,8 @@ def _names(record: Record) -> Iterator[str]:
     for key, value in record.items():
         if isinstance(record, _Keyed) and key == "id":
             continue
+        if isinstance(value, list) and bare(key) in SUCCESSES:  # the tests that passed
+            continue
         if not (isinstance(value, list) and value and isinstance(value[0], dict)) or (
             bare(key) in PARTS_OF_A_RECORD
         ):
@@ -187,6 +191,10 @@ def _collection(value: Any) -> list[Record]:
         return []
     if table := _from_columns(value):
         return table
+    numbered = {key: item for key, item in value.items() if key.isdigit()}
+    others = [item for key, item in value.items() if key not in numbered]
+    if len(numbered) > len(others) and not any(isinstance(item, dict) for item in others):
+        value = numbered  # the rest is about the whole run
     members = value.values()
     if not all(item is None or isinstance(item, dict) for item in members) or not any(members):
         return []

@@ -15,7 +15,7 @@ from requal_tui.runs.document import RecordsNotFoundError
 from requal_tui.runs.exported import as_items
 from requal_tui.runs.formats import tables
 from requal_tui.runs.frame import Run
-from requal_tui.runs.locations import run_files, sources_of
+from requal_tui.runs.locations import at_rest, run_files, sources_of
 from requal_tui.runs.mapping import MappingError, examples, nothing_to_score
 from requal_tui.runs.models import names_in
 from requal_tui.runs.roles import check_keys, find_roles, plain_roles
@@ -54,17 +54,19 @@ class Survey:
 
 def read_run(location: str, reading: Reading, *, folder: Path = Path()) -> Run:
     """One model's results. With `::MODEL`, other models' rows affect nothing that is returned."""
-    return whole_run(location, reading, folder)
+    with at_rest(location, folder=folder):
+        return whole_run(location, reading, folder)
 
 
 def read_items(location: str, reading: Reading, *, folder: Path = Path()) -> Run:
     """Inputs, labels and axes, a row for each id."""
     check_keys(reading)
     parts = []
-    for source in sources_of(location, folder):
-        table = as_items(_items_table(source, reading))
-        run = build(find_roles(table, reading, items=True), reading, items=True)
-        parts.append(Part(source, run, table))
+    with at_rest(location, folder=folder):
+        for source in sources_of(location, folder):
+            table = as_items(_items_table(source, reading))
+            run = build(find_roles(table, reading, items=True), reading, items=True)
+            parts.append(Part(source, run, table))
     return combine(parts, location, repeats=False, items=True)
 
 

@@ -3,6 +3,8 @@
 import glob
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -47,6 +49,23 @@ def run_files(location: str, *, folder: Path = Path()) -> tuple[Path, ...]:
         files.update(_within(match, location) if match.is_dir() else [match])
         _check_count(len(files), location)
     return tuple(sorted(files))
+
+
+def stamps(location: str, *, folder: Path = Path()) -> list[tuple[Path, int, int, int]]:
+    """Differs whenever one of the location's files has been written to, added or removed."""
+    found = ((path, path.stat()) for path in run_files(location, folder=folder) if path.is_file())
+    return [(path, s.st_mtime_ns, s.st_ctime_ns, s.st_size) for path, s in found]
+
+
+@contextmanager
+def at_rest(location: str, *, folder: Path = Path()) -> Iterator[None]:
+    """Refuse what was read of files that changed meanwhile: it may be only a part of the run."""
+    before = stamps(location, folder=folder)
+    yield
+    if stamps(location, folder=folder) != before:
+        raise BadInputError(
+            f"{location}: changed while it was being read; try again once the run has finished"
+        )
 
 
 def would_name(location: str, path: Path, *, folder: Path = Path()) -> bool:

@@ -8,13 +8,16 @@ import polars as pl
 from requal_tui.errors import BadInputError
 from requal_tui.runs import values
 from requal_tui.runs.frame import FIELD, Run
-from requal_tui.runs.spellings import bare, looks_like_result
+from requal_tui.runs.spellings import SUCCESSES, bare, looks_like_result
 from requal_tui.runs.table import filled
 from requal_tui.text import one_line
 
 FIELDS_SHOWN = 40
 EXAMPLE_ROWS = 2000
-GOOD_LABELS = [*values.TRUE_WORDS, "accepted", "good", "valid", "match", "solved", "approved"]
+GOOD_LABELS = [
+    *values.TRUE_WORDS,
+    *("accepted", "accurate", "good", "valid", "match", "solved", "resolved", "approved"),
+]
 
 Columns = Mapping[str, pl.Series]
 
@@ -94,12 +97,15 @@ def _likely_result(columns: Columns) -> tuple[str, str, str] | None:
         said = values.words(column).drop_nulls().unique(maintain_order=True)
         numbers = said.cast(pl.Float64, strict=False)
         named = looks_like_result(name) or bare(name) == "label"
-        good = said.filter(said.is_in(GOOD_LABELS))
-        if said.is_empty():
+        labels = [*GOOD_LABELS, "a"] if "grade" in bare(name) else GOOD_LABELS
+        good = said.filter(said.str.replace(r"^\W+\b", "").is_in(labels))
+        # A status that is always good says that the requests went through, not how they did.
+        if said.is_empty() or (len(good) == len(said) and bare(name) in {"status", *SUCCESSES}):
             continue
         if (values.truths(said).is_not_null() | numbers.is_in([0.0, 1.0]).fill_null(False)).all():
             if named or len(said) > 1:
-                guesses.append((not named, 0, "passed", name, column_option("passed", name)))
+                order = 0 if len(said) > 1 else 3
+                guesses.append((not named, order, "passed", name, column_option("passed", name)))
         elif len(good) and len(said) <= 12:
             label = column.filter(values.words(column) == good[0])[0]
             rule = f"--pass-when {_quoted(f'{name} = {label}')}"

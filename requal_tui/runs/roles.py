@@ -14,7 +14,7 @@ from requal_tui.errors import BadInputError, suggest
 from requal_tui.runs import spellings, values
 from requal_tui.runs.conditions import conditions_of
 from requal_tui.runs.frame import CHECK
-from requal_tui.runs.mapping import MappingError, column_option
+from requal_tui.runs.mapping import EXAMPLE_ROWS, MappingError, column_option
 from requal_tui.runs.spellings import SPELLINGS, bare, rank
 from requal_tui.runs.table import Table, filled
 from requal_tui.text import listed, one_line
@@ -118,12 +118,16 @@ def find_roles(table: Table, reading: Reading, *, items: bool = False) -> Roles:
             settled.update(*(p for p in ALTERNATIVES if role in p and role in roles.fields))
     if "id" not in roles.mapped:
         _settle_id(roles)
+    if not items and "passed" not in roles.mapped:
+        _settle_correct(roles)
     _settle_answer(roles, reading, items=items)
     if not items:
         _take_checks(roles)
         named = {"passed", "score"} & roles.mapped or reading.pass_when is not None
         if not named and "passed" not in roles.fields:
             _take_verdict(roles)
+        _doubt_result(roles)
+        _doubt_errors(roles)
     return roles
 
 
@@ -143,6 +147,8 @@ def _take(roles: Roles, role: str) -> None:
     columns = roles.table.columns
     if len(ranks) > 1 and role not in ("passed", "score", "output"):  # these count even if blank
         ranks = {n: o for n, o in ranks.items() if filled(columns[n]).count()} or ranks
+    if len(ranks) > 1 and role == "passed":  # `correct` may hold the correct answer
+        ranks = {n: o for n, o in ranks.items() if _has_results(columns[n])} or ranks
     if not ranks:
         return
     first, *others = [name for name in ranks if ranks[name] == min(ranks.values())]
@@ -226,6 +232,59 @@ def _settle_id(roles: Roles) -> None:
             named = rank("id", other) == (0, 1)
             if named and rival.is_unique().all() and not rival.equals(columns[name]):
                 raise _ambiguous(roles, "id", other, name)
+
+
+def _settle_correct(roles: Roles) -> None:
+    """A field called `correct` is the expected answer where it holds answers and no results."""
+    if "output" in roles.fields and "expected" not in roles.fields.keys() | roles.mapped:
+        name = roles.fields.get("passed", "")
+        no_results = bare(name) == "correct" and not _has_results(roles.table.columns[name])
+        if no_results and _has_answers(roles, name):
+            roles.fields["expected"] = roles.fields.pop("passed")
+
+
+def _has_answers(roles: Roles, name: str) -> bool:
+    """Most outputs are among the field's values."""
+    columns = roles.table.columns
+    outputs = values.words(columns[roles.fields["output"]].head(EXAMPLE_ROWS)).drop_nulls()
+    said = values.words(columns[name].head(EXAMPLE_ROWS))
+    return 2 * outputs.is_in(said.implode()).sum() > len(outputs)
+
+
+def _doubt_result(roles: Roles) -> None:
+    """Where the task is to say yes or no, the right answers would pass for the results."""
+    name = roles.fields.get("passed", "")
+    settled = "expected" in roles.fields or {"passed", "expected"} & roles.mapped
+    if settled or "output" not in roles.fields or bare(name) not in ("correct", "label"):
+        return
+    if _has_answers(roles, name):
+        raise MappingError(
+            f'{roles.table.name}: "{name}" has the same values as the outputs, so it may be the '
+            f"expected answer; if it is the result, pass {column_option('passed', name)}",
+            role="expected",
+            columns=roles.table.columns,
+            field=name,
+        )
+
+
+def _doubt_errors(roles: Roles) -> None:
+    """A distance or a kind of mistake may be called `error`, and would fail every answer."""
+    fields, columns = roles.fields, roles.table.columns
+    result = fields.get("passed") or fields.get("score")
+    if "error" not in fields or "error" in roles.mapped or result is None:
+        return
+    said = values.words(columns[result].filter(columns[fields["error"]].is_not_null()))
+    passing = [*values.TRUE_WORDS, "1", "1.0"]
+    doubted = said.is_in(passing).sum()
+    if doubted > 2 and 2 * doubted > values.words(columns[result]).is_in(passing).sum():
+        raise MappingError(
+            f'{roles.table.name}: most rows that passed have a value in "{fields["error"]}", '
+            "which would fail them; if those requests did fail, pass "
+            + column_option("error", fields["error"]),
+            role="error",
+            columns=columns,
+            guess=column_option("error", ""),
+        )
 
 
 def _settle_answer(roles: Roles, reading: Reading, *, items: bool) -> None:

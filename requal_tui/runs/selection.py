@@ -16,6 +16,7 @@ from requal_tui.runs.locations import sources_of, split_location
 from requal_tui.runs.models import Labels, choose, labels_of, names_in, scan_labels
 from requal_tui.runs.roles import check_keys, find_roles
 from requal_tui.runs.source import Source
+from requal_tui.runs.strays import is_summary, without_stray_lines
 from requal_tui.runs.table import Table, concat
 
 
@@ -95,18 +96,24 @@ def _narrowed(file: File, keep: pl.Series, reading: Reading) -> File:
 
 def whole_run(location: str, reading: Reading, folder: Path) -> Run:
     selection = select(location, reading, folder)
-    parts = [
-        Part(
-            file.source,
-            build(find_roles(file.content, reading), reading)
-            if isinstance(file.content, Table)
-            else override(file.content, reading),
-            file.labels.rows,
-        )
-        for file in selection.files
-    ]
+    files, notes = [], list(selection.notes)
+    for file in selection.files:
+        if isinstance(file.content, Table) and is_summary(file.content, reading):
+            notes.append(f"{file.source.name} was left out, as it is about no item")
+        else:
+            files.append(file)
+    if not files:
+        files, notes = selection.files, selection.notes
+    parts = [_part(file, reading) for file in files]
     run = combine(parts, location, repeats=reading.repeats)
     frame = run.frame
     if "model" in frame.columns and frame["model"].has_nulls():
         frame = frame.with_columns(pl.col("model").fill_null(selection.model))
-    return replace(run, frame=frame, model=selection.model, notes=(*run.notes, *selection.notes))
+    return replace(run, frame=frame, model=selection.model, notes=(*run.notes, *notes))
+
+
+def _part(file: File, reading: Reading) -> Part:
+    if isinstance(file.content, Run):
+        return Part(file.source, override(file.content, reading), file.labels.rows)
+    table = without_stray_lines(file.content)
+    return Part(file.source, build(find_roles(table, reading), reading), table)

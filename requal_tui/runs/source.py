@@ -1,6 +1,5 @@
 """One file on disk: its bytes unpacked, its text as UTF-8, its JSON parsed."""
 
-import codecs
 import gzip
 import io
 import json
@@ -13,7 +12,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from requal_tui.errors import BadInputError
-from requal_tui.files import decode, os_errors
+from requal_tui.files import as_utf8, os_errors
 from requal_tui.runs import limits
 
 if sys.version_info >= (3, 14):
@@ -129,21 +128,22 @@ class Source:
 
     def blocks(self, size: int) -> Iterator[bytes]:
         """The text as UTF-8 with no byte-order mark, in pieces that end where a line does."""
-        wide = self.head().startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        with self.open() as file, os_errors(self.name):
-            stream: Any = io.TextIOWrapper(file, "utf-16", newline="\n") if wide else file
-            try:
-                while block := stream.read(size):
-                    rest = stream.readline(limits.MAX_RECORD_BYTES)
-                    if len(rest) == limits.MAX_RECORD_BYTES:
-                        raise limits.too_long(self.name)
-                    block += rest
-                    yield block.encode() if wide else self._as_utf8(block)
-            except UnicodeError as error:
-                raise BadInputError(f"{self.name}: damaged or truncated UTF-16") from error
+        started = b""
+        for piece in as_utf8(self._pieces(size)):
+            block = started + piece
+            end = block.rfind(b"\n") + 1  # a byte that looked like one need not be a line's end
+            started = block[end:]
+            if len(started) >= limits.MAX_RECORD_BYTES:
+                raise limits.too_long(self.name)
+            if end:
+                yield block[:end]
+        if started:
+            yield started
 
-    def _as_utf8(self, data: bytes) -> bytes:
-        return data if data.isascii() else decode(data).encode()
+    def _pieces(self, size: int) -> Iterator[bytes]:
+        with self.open() as file, os_errors(self.name):
+            while piece := file.read(size):
+                yield piece + file.readline(limits.MAX_RECORD_BYTES)
 
     def lines(self) -> Iterator[tuple[int, bytes]]:
         """Each line that is not blank, with its number."""
@@ -213,7 +213,7 @@ class Source:
                         f"{self.name}: larger than {limits.size(limits.MAX_DOCUMENT_BYTES)}, the "
                         "limit for one JSON document; save it as JSON Lines"
                     )
-        return self._as_utf8(bytes(data))
+        return b"".join(as_utf8([bytes(data)]))
 
     def zip(self) -> ZipFile | None:
         """The file as a zip archive. Read its members inside `unpacking`."""

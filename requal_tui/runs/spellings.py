@@ -159,7 +159,8 @@ _RESULT_WORDS = _names(
     "completion generation generated answer error errors exception refusal refused retries "
     "retry attempts latency duration elapsed ms seconds ttft timing timings token tokens usage "
     "cost confidence logprob logprobs match matched accuracy acc em f1 bleu rouge reward metric "
-    "metrics check checks assertions submit cached fingerprint hallucination hallucinated"
+    "metrics check checks assertions submit cached fingerprint hallucination hallucinated "
+    "resolved solved"
 )
 _ITEM_WORDS = _names("expected reference gold type level max")
 

@@ -137,6 +137,7 @@ def results(
     """
     if texts.is_in(["true", "false"]).all():
         return (texts == "true").cast(pl.Float64), False
+    texts = texts.str.replace(r"^\[([^,]+)\]$", "${1}")  # a result for each of one sample
     known = either(words(texts).is_in(ERROR_WORDS), 0.0, truths(texts))
     try:
         graded = numbers(
