@@ -29,7 +29,7 @@ def gap_masks(
     paired = bool((in_old & in_new).any())
     if paired:
         yield "missing", ~in_new
-        yield "missing_repeats", (new_count > 0) & (new_count < old_count)
+        yield "missing_repeats", (new_count > 0) & (new_count < _repeats_due(old, new))
     yield "no_first_attempt", in_new & (new_count == 0)
     yield "unscored", _unscored(new, applies)
     for kind, column in (("missing_latency", LATENCY), ("missing_cost", COST)):
@@ -37,6 +37,16 @@ def gap_masks(
             yield kind, _items_with(new, pl.col(column).is_null())
     yield "incumbent_errors", _items_with(old, pl.col("errored"))
     yield "incumbent_unscored", _unscored(old, applies) | (in_old & (old_count == 0))
+
+
+def _repeats_due(old: Outcomes, new: Outcomes) -> pl.Series:
+    """The incumbent's count for each item or, if the candidate was repeated more, its highest.
+
+    Else leaving out the repeats that failed, or repeating only failures, would raise its score.
+    """
+    olds = old.per_item["requests"].clip(lower_bound=1)
+    most = new.per_item["requests"].to_numpy().max()
+    return olds.clip(lower_bound=most) if most > olds.to_numpy().max() else olds
 
 
 def _items_with(side: Outcomes, condition: pl.Expr) -> pl.Series:
@@ -58,7 +68,7 @@ def at_worst(
     """
     paired = bool((in_old & in_new).any())
     old_wanted = old.per_item["requests"].clip(lower_bound=1) * in_old
-    new_wanted = old_wanted if paired else in_new.cast(pl.Int64)
+    new_wanted = _repeats_due(old, new) * in_old if paired else in_new.cast(pl.Int64)
     olds, news = _padded(old, old_wanted), _padded(new, new_wanted)
 
     def filled(requests: pl.DataFrame, blank: pl.Expr, value: float) -> list[pl.Expr]:

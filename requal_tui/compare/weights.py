@@ -1,6 +1,6 @@
 """Item weights that bring the set back to a traffic mix, or to its shares at the freeze."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +17,8 @@ SIDE = "side"
 """Where runs are unpaired, the item table's column that tells each run's items apart."""
 RAKING_ROUNDS = 200
 RAKING_TOLERANCE = 1e-6
+FROZEN_TOLERANCE = 0.005
+"""The frozen items fit their own shares, but raking is slow to near a fit that is unique."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,35 +41,60 @@ def mix_weights(
 ) -> Weights:
     """Weights under which each axis has the mix's shares. Several axes are raked together."""
     axes = mix_axes(mix, declared, items.columns)
-    strata = pl.DataFrame([_stratum(items, a).alias(f"axis{i}") for i, a in enumerate(axes)])
-    strata = strata.with_columns(_sides(items), scope=scope)
+    strata = [_stratum(items, axis) for axis in axes]
     targets = [{text.fold(name): s for name, s in shares.items()} for shares in mix.values()]
+    return _fitted(items, scope, strata, targets, "the mix", RAKING_TOLERANCE)
+
+
+def frozen_weights(
+    items: pl.DataFrame, scope: pl.Series, axes: Sequence[Axis], frozen: pl.Series
+) -> Weights:
+    """Weights that keep each slice at its share among the `frozen` items in `scope`."""
+    frozen = frozen & scope
+    if not axes or frozen.sum() in (0, scope.sum()):
+        return Weights()
+    strata = [_tag_set(items, axis) for axis in axes]
+    targets = [dict(names.filter(frozen).value_counts().iter_rows()) for names in strata]
+    return _fitted(items, scope, strata, targets, "the frozen set", FROZEN_TOLERANCE)
+
+
+def _fitted(
+    items: pl.DataFrame,
+    scope: pl.Series,
+    strata: Sequence[pl.Series],
+    targets: Sequence[Mapping[str, float]],
+    source: str,
+    tolerance: float,
+) -> Weights:
+    """For each axis, `strata` names every item's slice and `targets` gives the slices' shares."""
+    table = pl.DataFrame([names.alias(f"axis{i}") for i, names in enumerate(strata)])
+    table = table.with_columns(_sides(items), scope=scope)
     cells, problem, left_out = [], None, set[str]()
-    for _, side in strata.filter("scope").group_by(SIDE):
-        counted = side.group_by(pl.all()).len("count")
+    for _, side in table.filter("scope").group_by(SIDE):
+        counted = side.group_by(pl.all()).len("count").sort(pl.all())
         weights = np.ones(counted.height)
         margins = []
         for position, target in enumerate(targets):
             held = counted[f"axis{position}"]
             left_out |= set(held) - target.keys()
             if absent := sorted({name for name, s in target.items() if s} - set(held)):
-                problem = f"the mix gives weight to {text.listed(absent)}, with no items"
+                problem = f"{source} gives weight to {text.listed(absent)}, with no items"
             names, index = np.unique(held.to_numpy(), return_inverse=True)
             wanted = np.array([target.get(name, 0.0) for name in names])
             margins.append((index, wanted / (wanted.sum() or 1.0)))
-        if not _rake(weights, counted["count"].to_numpy(), margins):
-            problem = problem or "these items cannot be weighted to all of the mix's axes at once"
+        if _rake(weights, counted["count"].to_numpy(), margins) >= tolerance:
+            problem = problem or f"these items cannot be weighted to all of {source}'s axes at once"
         cells.append(counted.drop("count").with_columns(weight=weights))
     if not cells:
         return Weights(problem="there are no items")
-    weighted = strata.join(pl.concat(cells), on=strata.columns, how="left", maintain_order="left")
+    weighted = table.join(pl.concat(cells), on=table.columns, how="left", maintain_order="left")
     return Weights(weighted["weight"].fill_null(0.0), problem, tuple(sorted(left_out)))
 
 
 def _rake(
     weights: np.ndarray, counts: np.ndarray, margins: Sequence[tuple[np.ndarray, np.ndarray]]
-) -> bool:
-    """Scale `weights` in place to each margin in turn; whether they come to fit them all."""
+) -> float:
+    """Scale `weights` in place to each margin in turn; the largest miss of a share at the end."""
     for _ in range(RAKING_ROUNDS):
         worst = 0.0
         for index, wanted in margins:
@@ -75,23 +102,8 @@ def _rake(
             worst = max(worst, float(np.abs(held - wanted).max()))
             weights *= np.divide(wanted, held, out=np.zeros(len(wanted)), where=held > 0)[index]
         if worst < RAKING_TOLERANCE:
-            return True
-    return False
-
-
-def frozen_weights(items: pl.DataFrame, axes: Sequence[Axis], frozen: pl.Series) -> Weights:
-    """Weights that keep every combination of slices at its share among the `frozen` items."""
-    if not axes or frozen.all() or not frozen.any():
-        return Weights()
-    strata = pl.DataFrame([_tag_set(items, axis).alias(f"axis{i}") for i, axis in enumerate(axes)])
-    keys = strata.columns
-    strata = strata.with_columns(_sides(items), frozen=frozen)
-    shares = strata.select(
-        weight=pl.col("frozen").sum().over(keys) / pl.len().over(*keys, SIDE),
-        lacking=pl.col("frozen") & (pl.col(SIDE).n_unique().over(keys) < pl.col(SIDE).n_unique()),
-    )
-    problem = "a slice of the frozen set has no items in the candidate's run"
-    return Weights(shares["weight"], problem if shares["lacking"].any() else None)
+            break
+    return worst
 
 
 def _sides(items: pl.DataFrame) -> pl.Series | pl.Expr:

@@ -34,6 +34,8 @@ class Evidence:
     """Of one unit's value."""
     fewest_to_pass: float = 0.0
     """The units that a pass takes even with no spread at all."""
+    headroom: float = 0.0
+    """From the limit to the best value there could be, which a failure has to allow for."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +49,7 @@ class _Columns:
     clearance: Floats
     variance: Floats
     fewest_to_pass: Floats
+    headroom: Floats
 
     def at(self, group: int) -> Evidence:
         if not self.n[group]:
@@ -57,6 +60,7 @@ class _Columns:
             self.clearance,
             self.variance,
             self.fewest_to_pass,
+            self.headroom,
         )
         return Evidence(
             int(self.n[group]), self.estimate[group], *(float(c[group]) for c in columns)
@@ -99,15 +103,17 @@ def _above(
     scores: Scores, floors: Floats, shown: Sequence[Estimate | None], alpha: float
 ) -> _Columns:
     with np.errstate(divide="ignore"):
-        fewest = math.log(alpha / 2) / np.minimum(np.log(floors), -0.0)
+        flawless = np.abs(math.log(alpha / 2) / np.log(floors))
+    clearance = scores.mean - floors
     return _Columns(
         scores.n,
         shown,
         scores.floor_tails(floors),
         scores.units.effective_size(),
-        scores.mean - floors,
+        clearance,
         scores.units.variance(),
-        np.abs(fewest),
+        np.where(scores.plain, flawless, divide(critical_z(alpha) ** 2 * floors, clearance)),
+        1 - floors,
     )
 
 
@@ -123,6 +129,7 @@ def _no_worse(
         clearance,
         tally.variance(),
         divide(critical_z(alpha) ** 2 * (1 - margins), clearance),
+        1 + margins,
     )
 
 
@@ -155,7 +162,7 @@ def _rate_increase(
 def _latency(
     measured: Measurements, criterion: Criterion, limits: Floats, alpha: float
 ) -> _Columns:
-    """A ceiling on a percentile is a floor on the share of requests at or under it."""
+    """p99 is within a limit exactly when 99% of the requests are, so that share is tested."""
     percentile = measured.percentile(measured.new, criterion.quantile, alpha)
     floors = np.full(len(limits), criterion.quantile)
     shown = estimates(percentile.value, percentile.interval)
@@ -174,6 +181,7 @@ def _cost(measured: Measurements, criterion: Criterion, limits: Floats, alpha: f
         ratio * moments.mean_old - moments.mean_new,
         np.maximum(0, moments.var_new + ratio**2 * moments.var_old - 2 * ratio * moments.cov),
         np.full(len(limits), 2.0),
+        np.zeros(len(limits)),
     )
 
 
@@ -181,7 +189,7 @@ def _min_n(measured: Measurements, criterion: Criterion, limits: Floats, alpha: 
     tally = measured.scores(criterion.metric)
     n = np.minimum(tally.old.n, tally.new.n)
     tails = Tails(np.where(n >= limits, 0.0, 1.0), np.ones(len(n)))
-    return _Columns(n, estimates(n, Interval(n, n)), tails, n, n - limits, 0 * n, limits)
+    return _Columns(n, estimates(n, Interval(n, n)), tails, n, n - limits, 0 * n, limits, 0 * n)
 
 
 METHODS: dict[Kind, Callable[[Measurements, Criterion, Floats, float], _Columns]] = {

@@ -122,11 +122,23 @@ class History:
         return len({(e["candidate"], e["model"]) for e in self.of(Act.JUDGED) if e["look"] == 1})
 
     def acceptances(self, name: str, results: str) -> list[Entry]:
-        """Those that stand: made for these results, as they are scored now."""
-        return [e for e in self.of(Act.ACCEPT) if (e["candidate"], e["scored"]) == (name, results)]
+        """Those that stand: made for these results, as they are scored now.
+
+        What a built-in criterion covers depends on the whole gate, so any amendment ends its own.
+        """
+        return [
+            e
+            for e in self.of(Act.ACCEPT)
+            if (e["candidate"], e["scored"]) == (name, results)
+            and (e["limit"] is not None or not self.since(e).of(Act.AMEND, Act.MERGE))
+        ]
 
     def accepted(self, name: str, results: str) -> set[Acceptance]:
-        return {(e["criterion"], e["limit"]) for e in self.acceptances(name, results)}
+        return {
+            (e["criterion"], e["limit"], suspect)
+            for e in self.acceptances(name, results)
+            for suspect in (False, e["suspect"])
+        }
 
     def original_verdict(self, name: str, model: str | None) -> Verdict | None:
         """The verdict that stood when the gate was first amended with results in view.

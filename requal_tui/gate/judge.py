@@ -17,8 +17,8 @@ from requal_tui.gate.verdicts import Judgement, Ruling, Verdict, gate_verdict, r
 from requal_tui.stats.arrays import ALPHA
 
 FROZEN_SHARES = "frozen shares"
-Acceptance = tuple[str, float | None]
-"""A criterion's name and the limit that it had when it was accepted."""
+Acceptance = tuple[str, float | None, bool]
+"""A criterion's name, its limit, and whether it is suspect: all as its signer saw them."""
 
 
 def require_substance(gate: Gate, criteria: Sequence[Criterion]) -> None:
@@ -54,7 +54,7 @@ def judge(
     alpha = ALPHA / gate.looks
 
     def signed(ruling: Ruling) -> Ruling:
-        agreed = (ruling.criterion.name, ruling.criterion.limit) in accepted
+        agreed = (ruling.criterion.name, ruling.criterion.limit, ruling.suspect) in accepted
         return replace(ruling, accepted=agreed and ruling.verdict is Verdict.INCONCLUSIVE)
 
     def rulings(measured: Measurements) -> list[Ruling]:
@@ -66,7 +66,7 @@ def judge(
 
     actual = rulings(comparison.measured(weights))
     worst = rulings(comparison.measured_at_worst(weights)) if comparison.gap_items else None
-    built_in = [_completeness(comparison, actual, worst), _uncovered(comparison, criteria), *doubts]
+    built_in = [_completeness(comparison, worst), _uncovered(comparison, criteria), *doubts]
     weighting = gate.mix or (FROZEN_SHARES if weights.values is not None else None)
     return Judgement((*actual, *map(signed, built_in)), 1 - alpha, weighting)
 
@@ -94,14 +94,8 @@ def _unless_hollow(
     return Ruling(criterion, Verdict.INCONCLUSIVE, ruling.evidence, reason=reason)
 
 
-def _completeness(
-    comparison: Comparison, actual: Sequence[Ruling], worst: Sequence[Ruling] | None
-) -> Ruling:
-    if worst is None:
-        return built_in("completeness", None)
-    # An acceptance covers the signs of a drop that its signer saw, and no others.
-    worsened = any(w.suspect and not a.suspect for a, w in zip(actual, worst, strict=True))
-    if gate_verdict(worst) is Verdict.PASS and not worsened:
+def _completeness(comparison: Comparison, worst: Sequence[Ruling] | None) -> Ruling:
+    if worst is None or gate_verdict(worst) is Verdict.PASS:
         return built_in("completeness", None)
     gaps = [
         f"{text.counted(gap.n, 'item')} {gap.description}"

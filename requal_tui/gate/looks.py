@@ -14,7 +14,7 @@ from requal_tui.compare.results import OVERALL
 from requal_tui.compare.scoring import RESULT
 from requal_tui.errors import RefusedError
 from requal_tui.files import os_errors
-from requal_tui.gate.fingerprints import Snapshot, item_keys, result_texts, total
+from requal_tui.gate.fingerprints import Snapshot, item_keys, result_texts, result_totals
 from requal_tui.gate.history import Act, History
 from requal_tui.gate.judge import built_in
 from requal_tui.gate.ledger import Entry, digest
@@ -41,11 +41,7 @@ def digest_results(comparison: Comparison, keys: pl.Series, files: Sequence[Path
     for path in files:
         with os_errors(path), path.open("rb") as file:
             contents.append(hashlib.file_digest(file, "sha256").hexdigest())
-    return Results(
-        total(keys, result_texts(run, ids)),
-        total(keys, result_texts(run, ids, graded=False)),
-        digest(sorted(contents)),
-    )
+    return Results(*result_totals(run, ids, keys), digest(sorted(contents)))
 
 
 def same_look(history: History, entry: Entry, results: Results, items: Snapshot) -> bool:
@@ -58,10 +54,14 @@ def same_look(history: History, entry: Entry, results: Results, items: Snapshot)
         return True
     if not history.since(entry).of(Act.AMEND):
         return False
+    if entry["files"] == results.files:
+        return True
+    # One mending covers one regrading, or every later re-run could pass for another.
+    later = history.since(entry).judgements(entry["candidate"], entry["model"])
+    if any(all(other[key] != entry[key] for key in ("files", "results")) for other in later):
+        return False
     regraded = bool((both["results"] != both["results_then"]).any())
-    return bool(
-        entry["files"] == results.files or (regraded and entry["answers"] == results.answers)
-    )
+    return regraded and bool(entry["answers"] == results.answers)
 
 
 def next_look(earlier: Sequence[Entry], allowed: int, source: str) -> int:

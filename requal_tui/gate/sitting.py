@@ -26,7 +26,7 @@ def shares_at_freeze(baseline: Baseline, history: History, snapshot: Snapshot) -
     frozen = snapshot.table["key"].is_in(history.first_snapshot.table["key"].implode())
     others = baseline.items.height - frozen.len()  # an unpaired candidate's own items
     return frozen_weights(
-        baseline.items, baseline.slicing.axes, frozen.extend_constant(False, others)
+        baseline.items, baseline.scope, baseline.slicing.axes, frozen.extend_constant(False, others)
     )
 
 
@@ -132,7 +132,8 @@ class Sitting:
     def result(self, history: History, *, dry_run: bool = False) -> Result:
         """`history` is the ledger once this sitting is in it."""
         comparison = self.comparison
-        standing = {e["digest"] for e in history.acceptances(comparison.name, self.scored)}
+        signed = {e["criterion"]: e for e in history.acceptances(comparison.name, self.scored)}
+        standing = {signed[name]["digest"] for name in self.judgement.accepted}
         record = Record(
             events=history.events,
             look=self.look,
@@ -148,6 +149,9 @@ class Sitting:
         topped_up = self._shares.values is not None
         frozen = comparison.weighted_rows(FROZEN_SHARES, self._shares) if topped_up else ()
         notes = list(comparison.notes)
+        if self.judgement.weighting == FROZEN_SHARES and self._shares.unweighted:
+            names = text.listed(self._shares.unweighted)
+            notes.append(f"With no share at the freeze, so no weight in the whole set: {names}.")
         if comparison.baseline.on_holdout:
             held_out = text.counted(int(comparison.baseline.holdout.sum()), "held-out item")
             notes.insert(0, f"Judged on the {held_out} alone.")

@@ -11,6 +11,7 @@ from requal_tui.compare.rows import settling
 from requal_tui.errors import Exit
 from requal_tui.gate.criteria import Criterion, Kind
 from requal_tui.gate.evidence import Evidence
+from requal_tui.stats.arrays import critical_z
 from requal_tui.stats.decisions import holm
 from requal_tui.stats.sizes import n_to_settle
 
@@ -151,13 +152,15 @@ def _settling(criterion: Criterion, found: Evidence, alpha: float, family: int) 
     if not found.n:
         return None
     passing = found.clearance > 0
-    needed = n_to_settle(
-        variance=found.variance if math.isfinite(found.variance) else 0,
-        distance=found.clearance if abs(found.clearance) > 1e-12 else 0,
-        alpha=alpha if passing else alpha / family,
-    )
+    distance = abs(found.clearance)
+    if not distance > 1e-12:
+        return Settling(None)
+    level = alpha if passing else alpha / family
+    variance = found.variance if math.isfinite(found.variance) else 0
+    needed = n_to_settle(variance=variance, distance=distance, alpha=level)
     # With little or no spread the formula asks for too few, down to none.
-    needed = max(needed, found.fewest_to_pass if passing else 0)
+    fewest_to_fail = critical_z(level) ** 2 * found.headroom / distance
+    needed = max(needed, found.fewest_to_pass if passing else fewest_to_fail)
     if needed <= found.effective_n:
         needed = 2 * found.effective_n
     heading = Verdict.PASS if passing else Verdict.FAIL

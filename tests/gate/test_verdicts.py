@@ -223,3 +223,30 @@ def test_labels_are_held_to_holm_within_a_requirement(tmp_path):
         ("inconclusive", False),
         ("regression", False),
     ]
+
+
+@pytest.mark.parametrize("kept", ["passing repeats", "repeats of failures"])
+def test_choosing_which_items_to_repeat_hides_no_drop(tmp_path, kept):
+    old, new = runs(en=(920, 80, 0, 0))
+    chosen = [row for row in new if row["passed"] == (kept == "passing repeats")]
+    again = [row | {"repeat": i, "passed": True} for row in chosen for i in (1, 2, 3)]
+    first = [row | {"repeat": 0, "passed": row["passed"] or row not in chosen} for row in new]
+    ran = judged(tmp_path, old, first + again, "[aggregate]\nmax_regression = 0.04")
+    assert ran.verdicts["aggregate.max_regression"] == "pass"
+    assert (ran.verdicts["completeness"], ran.gaps) == (
+        "inconclusive",
+        {"missing_repeats": 1000 - len(chosen)},
+    )
+
+
+@pytest.mark.parametrize(
+    ("scores", "limit", "verdict"),
+    [((1, 0), "max_regression = 0.1", "fail"), ((0.95, 0.9), "min_score = 0.88", "pass")],
+)
+def test_the_items_said_to_settle_a_steady_result_do(tmp_path_factory, scores, limit, verdict):
+    def criterion(n):
+        old, new = ([{"id": f"i{i}", "score": score} for i in range(n)] for score in scores)
+        folder = tmp_path_factory.mktemp("study")
+        return judged(folder, old, new, f"[aggregate]\n{limit}", by="[]").json["criteria"][0]
+
+    assert criterion(2 + criterion(2)["to_settle"]["more_items"])["verdict"] == verdict

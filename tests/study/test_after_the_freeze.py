@@ -226,3 +226,76 @@ def test_a_holdout_that_is_added_later_was_not_held_out(tmp_path):
     assert requal("amend", tmp_path, *SIGNED).code == 0
     ran = check(tmp_path, "--candidate", "retuned")
     assert (ran.code, ran.verdicts["holdout"]) == (3, "inconclusive")
+
+
+def test_one_regrading_buys_no_free_re_runs_afterwards(tmp_path):
+    old, new = runs(en=(340, 35, 25, 0))
+    check(frozen(tmp_path, old, new, EACH))
+    old[0]["passed"] = new[0]["passed"] = False
+    write(tmp_path / "old.jsonl", old)
+    assert requal("amend", tmp_path, *SIGNED).code == 0
+    write(tmp_path / "new.jsonl", new)
+    assert check(tmp_path).json["record"]["look"] == 1
+    write(tmp_path / "new.jsonl", [row | {"passed": True} for row in new])
+    assert check(tmp_path).code == 4
+
+
+def test_an_accepted_uncovered_regression_does_not_cover_a_limit_removed_later(tmp_path):
+    loose, own = "[aggregate]\nmax_regression = 0.2\n", "[per_slice.fr]\nmax_regression = 0.05\n"
+    frozen(tmp_path, *runs(en=GOOD, de=(90, 10, 0, 0), fr=BAD), loose + own)
+    requal("accept", tmp_path, "--criterion", "uncovered", *SIGNED)
+    assert check(tmp_path).json["accepted"] == ["uncovered"]
+    edit(tmp_path / "gate.toml", own, "")
+    requal("amend", tmp_path, *SIGNED)
+    ran = check(tmp_path)
+    assert (ran.code, ran.json["accepted"]) == (3, [])
+
+
+def test_an_acceptance_without_evidence_does_not_cover_signs_of_a_drop(tmp_path):
+    gate = (
+        "looks = 2\n[aggregate]\nmax_regression = 0.2\n[per_slice.default]\nmax_regression = 0.02"
+    )
+    frozen(tmp_path, *runs(en=GOOD, de=(179, 17, 4, 0)), gate)
+    requal("accept", tmp_path, "--criterion", DE, *SIGNED)
+    assert check(tmp_path).code == 0
+    edit(tmp_path / "gate.toml", "looks = 2", "looks = 1")
+    requal("amend", tmp_path, *SIGNED)
+    ran = check(tmp_path)
+    assert (ran.code, ran.criterion(DE)["suspect"]) == (3, True)
+
+
+def test_added_items_count_in_a_combination_of_slices_that_is_new(tmp_path):
+    def rows(start, *cells):
+        sides = [], []
+        for i, (lang, tenant, table) in enumerate(cells):
+            for side, part in zip(sides, runs(start + 1000 * i, **{lang: table}), strict=True):
+                side += [row | {"tenant": tenant} for row in part]
+        return sides
+
+    same = (99, 0, 0, 1)
+    old, new = rows(0, ("en", "x", same), ("en", "y", same), ("de", "x", same))
+    frozen(tmp_path, old, new, EACH, by='["lang", "tenant"]')
+    more = rows(9000, ("de", "y", (0, 100, 0, 0)))
+    write(tmp_path / "old.jsonl", old + more[0])
+    write(tmp_path / "new.jsonl", new + more[1])
+    # de and y each keep a third of the set, so de/y has a ninth.
+    assert check(tmp_path).criterion("aggregate.max_regression")["value"] == approx(-1 / 9)
+
+
+def test_a_top_up_of_the_holdout_leaves_it_at_its_frozen_shares(tmp_path):
+    def split(rows, every):
+        return [row | {"split": "dev" if i % every else "test"} for i, row in enumerate(rows)]
+
+    old, new = (split(rows, 2) for rows in runs(en=(100, 100, 0, 0), de=(200, 0, 0, 0)))
+    frozen(tmp_path, old, new, EACH, 'retuned = "new.jsonl"\n[holdout]\n')
+    more = [split(rows, 1) for rows in runs(500, de=(400, 0, 0, 0))]
+    write(tmp_path / "old.jsonl", old + more[0])
+    write(tmp_path / "new.jsonl", new + more[1])
+    ran = check(tmp_path, "--candidate", "retuned")
+    assert ran.criterion("aggregate.max_regression")["value"] == approx(-0.25)
+
+
+def test_a_slice_added_after_the_freeze_is_said_to_weigh_nothing(tmp_path):
+    frozen(tmp_path, *runs(en=GOOD), EACH)
+    top_up(tmp_path, 0, fr=SMALL)
+    assert any("no weight in the whole set: fr" in note for note in check(tmp_path).json["notes"])
