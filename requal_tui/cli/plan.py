@@ -132,11 +132,17 @@ def plan(
         logs = Logs(traffic, reading, period_of(since, until), settings.reading.columns)
         covered = coverage(baseline, logs, date.today())
         starts = with_shares(starts, covered.traffic_shares)
-    if not asked:
-        typed["drop"] = f"{100 * min(DEFAULT_DROP, starts[0].rate)}%"
+    untyped = {_flag(name) for name, value in typed.items() if value is None}
+    if not asked and starts[0].rate > DEFAULT_DROP:
+        typed["drop"] = f"{DEFAULT_DROP:%}"
+    elif not asked:
+        typed["n"] = str(max(1, starts[0].row.effective_n))
     if typed["canary_share"] and settings.requests_per_day:
         typed["requests_per_day"] = typed["requests_per_day"] or f"{settings.requests_per_day:.0f}"
     planned = _answered(typed, starts[0], in_study=True)
+    planned = replace(
+        planned, read_as={f: v for f, v in planned.read_as.items() if f not in untyped}
+    )
     print_plan(planned.with_study(study, starts, seen, result, covered), output_format)
 
 

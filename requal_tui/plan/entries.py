@@ -37,8 +37,14 @@ class Entry:
 
 
 def percent(fraction: float) -> str:
-    """With the digits that were typed, so that 99.95% is not shown as 100.0%."""
-    return f"{round(100 * fraction, 3):g}%"
+    """With the digits that were typed, or to one decimal where they run on.
+
+    >>> percent(0.9995), percent(43 / 240), percent(2999 / 3000)
+    ('99.95%', '17.9%', '99.967%')
+    """
+    hundredths = 100 * fraction
+    typed = abs(hundredths - round(hundredths, 3)) < 1e-9
+    return f"{round(hundredths, 3 if typed or not 1 < hundredths < 99 else 1):g}%"
 
 
 def points(fraction: float) -> str:

@@ -103,12 +103,13 @@ def _items_needed(chance_at: Callable[[float], float], items: int) -> int | None
 
 def _outlooks(basis: Basis, criteria: Sequence[Criterion], alpha: float) -> tuple[Outlook, ...]:
     odds = basis.odds(criteria)
-    found = zip(criteria, chances(odds, alpha).tolist(), _units(odds, alpha).tolist(), strict=True)
+    columns = (chances(odds, alpha), _units(odds, alpha), odds.n)
+    found = zip(criteria, *(column.tolist() for column in columns), strict=True)
     rows = []
-    for criterion, chance, units in found:
+    for criterion, chance, units, has in found:
         facts, likeness = basis.facts(criterion), basis.likeness(criterion)
         if criterion.kind is not Kind.MIN_N:
-            units *= facts.n / facts.units if facts.units else math.inf
+            units *= facts.n / has if has else math.inf
         compares = basis.paired and criterion.kind in (*MARGINS, Kind.COST) and facts.n > 0
         rows.append(
             Outlook(

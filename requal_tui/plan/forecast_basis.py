@@ -1,7 +1,7 @@
 """What the incumbent's results say of each criterion, whatever its limit."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -27,7 +27,7 @@ FEWEST_TO_MEASURE = 30
 """A pilot's slice with fewer pairs says less of the discordance than the assumption does."""
 MARGINS = (Kind.DROP, Kind.RATE_INCREASE)
 RATES = (Kind.RATE_INCREASE, Kind.RATE_CEILING)
-_NEARLY_BINARY = 0.8
+_NEARLY_BINARY = 0.6
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +43,10 @@ class Facts:
     rate: float = 0.0
     variance: float = 0.0
     plain: bool = True
+    heaviest: float = 0.0
+    """The units there would be if each weighed as much as the heaviest."""
+    tilt: float = 0.0
+    """How fast the interval's variance grows as the supposed mean falls below `rate`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,7 +107,7 @@ class Basis:
 
     def odds(self, criteria: Sequence[Criterion]) -> Odds:
         table = np.array([self._odds(criterion) for criterion in criteria], dtype=np.float64)
-        return Odds(*table.reshape(len(criteria), 7).T)
+        return Odds(*table.reshape(len(criteria), len(fields(Odds))).T)
 
     def handicapped(self, criteria: Sequence[Criterion], odds: Odds) -> Odds:
         """With the incumbent's errors counted as its passes, as `completeness` counts them."""
@@ -130,8 +134,11 @@ class Basis:
             together = Method.PAIRED if binary else Method.MEAN_CHANGE
             method = together if self.paired else apart
             variance = self.likeness(criterion).discordance
+            if self.paired and n:
+                # The interval allows for the heaviest unit flipping; the change's spread is kept.
+                n, variance = facts.heaviest, variance * facts.heaviest / n
         else:
-            method = Method.FLOOR if binary else Method.MEAN_FLOOR
+            method = Method.FLOOR if facts.plain else Method.MEAN_FLOOR
             if kind is Kind.LATENCY:
                 bar = criterion.quantile
             elif kind is Kind.RATE_CEILING:
@@ -139,7 +146,7 @@ class Basis:
         # A floor that the incumbent never meets can still raise an alarm.
         if self.obstacle(criterion) and not (criterion.alarm_only and facts.n):
             method = Method.NO_EVIDENCE
-        return method, n, rate, variance, bar, criterion.alarm_only, 0
+        return method, n, rate, variance, bar, criterion.alarm_only, 0, facts.tilt
 
     @cached_property
     def _format_rules(self) -> set[str]:
@@ -172,7 +179,10 @@ class Basis:
         as_precise = np.maximum(1, np.floor(divide(rates * (1 - rates), of_mean) + 1e-6))
         units = np.where(scores.plain, scores.n, np.fmin(_effective_size(scores), as_precise))
         variances = of_mean * units
-        columns = (scores.n, units, rates, variances, scores.plain)
+        heaviest = np.fmin(units, np.floor(np.nan_to_num(scores.units.size_at_heaviest()) + 1e-6))
+        reach = rates - scores.interval().low
+        tilts = np.nan_to_num(divide(units * (reach / critical_z(ALPHA)) ** 2 - variances, reach))
+        columns = (scores.n, units, rates, variances, scores.plain, heaviest, tilts)
         return [
             Facts(int(n), int(size), shown[g], floors[g], *rest) if n else Facts()
             for g, (n, size, *rest) in enumerate(zip(*(c.tolist() for c in columns), strict=True))

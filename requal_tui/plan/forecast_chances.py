@@ -50,6 +50,8 @@ class Odds:
     """1 where it need only stay quiet."""
     handicap: Floats
     """The share of items that may be counted against the candidate, as gaps are."""
+    tilt: Floats
+    """For a floor: what the interval adds to `variance` for each unit that it reaches down."""
 
     def take(self, which: Bools | Ints) -> "Odds":
         return Odds(*(getattr(self, field.name)[which] for field in fields(self)))
@@ -198,7 +200,8 @@ def _bounded_reach(n: Floats, variance: Floats, room: Floats, alpha: float) -> F
 
 def _mean_floor(odds: Odds, alpha: float, side: int) -> Floats:
     room = odds.rate if side > 0 else 1 - odds.rate
-    reach = _bounded_reach(odds.n, odds.variance, room, alpha)
+    tilted = odds.variance + (side > 0) * odds.tilt * np.abs(odds.rate - odds.bar)
+    reach = _bounded_reach(odds.n, np.maximum(0, tilted), room, alpha)
     return _normal(side * (odds.rate - odds.bar) - reach, np.sqrt(odds.variance / odds.n))
 
 

@@ -172,14 +172,14 @@ def read_form(ask: Ask, typed: Mapping[str, str | None], known: Question | None 
     # A measured baseline is always shown in percent.
     fields = Fields(required | given_fields, in_percent=True)
     baseline = fields.share("baseline", Sort.RATE)
+    fields.require("baseline", baseline != 0, "must be above 0")
     if known and "baseline" not in given_fields:
         baseline = known.baseline
-    fields.require("baseline", baseline != 0, "must be above 0")
     n, target = fields.count("n"), None
     if ask is not Ask.REACH:
         target = fields.share(ask, Sort.RATE if ask is Ask.FLOOR else Sort.CHANGE)
         fields.require(ask, target != 0, "must be above 0; no sample can show 0")
-    if baseline and target:
+    if baseline is not None and target:
         _check_target(fields, ask, baseline, target)
     confidence, power = fields.levels()
     given = fields.share("discordance", Sort.SHARE)

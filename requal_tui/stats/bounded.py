@@ -1,7 +1,7 @@
 """The bounded score interval: a weighted mean of values that lie in a known range.
 
-Its variance is that of the best-fitting distribution with the supposed mean, which may put mass
-on an extreme that no unit has shown, so the width is never zero. On 0/1 values with equal
+Each trial mean gets the variance of the likeliest distribution that has it. That distribution can
+include a value that no unit has shown, so the width is never zero. On 0/1 values with equal
 weights it is Wilson's interval, and on their paired differences Tango's.
 
 Reference: Owen (2001), Empirical Likelihood, chapter 2, for the fit under a supposed mean.
@@ -65,6 +65,10 @@ class Units:
         """Kish's count of equally weighted units that would be as precise."""
         summary = self._summary
         return np.where(summary.size > 0, summary.size / summary.average(summary.relative**2), 0.0)
+
+    def size_at_heaviest(self) -> Floats:
+        """The total weight over the largest."""
+        return divide(self._summary.size, self._summary.heaviest)
 
     def select(self, mask: Bools) -> "Units":
         """The same groups, with those outside `mask` emptied."""

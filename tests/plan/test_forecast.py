@@ -55,7 +55,7 @@ def test_chances_on_a_margin_agree_with_the_planner(n):
     cases = [(margin, psi) for margin in (0, 0.002, 0.02, 0.1) for psi in (0, 0.02, 0.1, 0.5, 1)]
     margins, psis = np.array(cases).T
     ones = np.ones(len(cases))
-    odds = Odds(Method.PAIRED * ones, n * ones, ones, psis, margins, 0 * ones, 0 * ones)
+    odds = Odds(Method.PAIRED * ones, n * ones, ones, psis, margins, *np.zeros((3, len(cases))))
     # When every item disagrees, the count moves in steps that no normal curve follows.
     for case, chance in zip(cases, chances(odds, 0.05), strict=True):
         assert chance == approx(margin_power(n, *case), abs=0.03 if case[1] == 1 else 0.006), case
@@ -84,6 +84,21 @@ def test_the_real_gate_passes_equal_models_as_often_as_forecast(slices, limits, 
     assert found.chance == approx(verdicts[Verdict.PASS], abs=0.03)
     assert found.fail_chance == approx(verdicts[Verdict.FAIL], abs=0.015)
     assert 0.1 < found.chance < 0.9
+
+
+@pytest.mark.parametrize(
+    ("slices", "mix", "limits"),
+    [
+        ({"en": (200, 0.9), "de": (40, 0.9)}, {"en": 1, "de": 1}, (0.08, 0.8)),
+        ({"en": (100, 0.95), "de": (100, 0.85)}, {"en": 7, "de": 3}, (0.06, 0.86)),
+    ],
+)
+def test_the_forecast_holds_where_a_mix_makes_a_few_items_heavy(slices, mix, limits):
+    known = baseline(slices, mixes={"live": {"lang": mix}})
+    limits = gate('[aggregate]\nmix = "live"\nmax_regression = {}\nmin_score = {}'.format(*limits))
+    each, _ = simulate(known, limits, slices, 2000)
+    chance = {name: row.chance for name, row in named(forecast(known, limits)).items()}
+    assert chance == approx(each, abs=0.03)
 
 
 def test_criteria_that_share_items_pass_together_more_often_than_their_product():
@@ -189,3 +204,10 @@ def test_a_mix_gives_a_constant_cost_no_spread(tmp_path):
     study = Study(draft(tmp_path, old, new, limits, "[mixes.live.lang]\nen = 19\nde = 1"))
     (row,) = forecast(study.baseline(), study.gate()).rows
     assert (row.incumbent.low, row.incumbent.high, row.chance) == approx((2, 2, 1), abs=1e-3)
+
+
+@pytest.mark.parametrize("table", [(40, 3, 0, 197), (0, 0, 5, 35)], ids=["17.9%", "0%"])
+def test_a_study_is_planned_with_no_word_of_options_that_were_not_given(tmp_path, table):
+    ran = requal("plan", draft(tmp_path, *runs(en=table), DROP))
+    assert ran.code == 0, ran.err
+    assert "--" not in ran.out and "17.917" not in ran.out
