@@ -4,9 +4,10 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-CONTROLS = re.compile(
-    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
-)
+_TERMINAL_CODES = r"\x00-\x08\x0b-\x1f\x7f-\x9f"  # all but tab and line feed
+_LAYOUT_MARKS = r"\u2028-\u202e\u2066-\u2069"  # they break lines or reverse the text
+_SURROGATES = r"\ud800-\udfff"
+CONTROLS = re.compile(f"[{_TERMINAL_CODES}{_LAYOUT_MARKS}{_SURROGATES}]")
 MINUS = "−"
 ABSENT = "–"
 
@@ -17,7 +18,7 @@ def inert(raw: str) -> str:
     >>> print(inert("a\x1b[2J"))
     a\x1b[2J
     """
-    return CONTROLS.sub(lambda match: ascii(match[0])[1:-1], raw)
+    return CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), raw)
 
 
 def one_line(raw: str, width: int | None = None) -> str:
@@ -91,12 +92,14 @@ def p_value(p: float) -> str:
 def duration(ms: float | None) -> str:
     """A latency in the unit that suits it.
 
-    >>> duration(8200), duration(640.4)
-    ('8.2 s', '640 ms')
+    >>> duration(8200), duration(1184), duration(640.4), duration(999.7)
+    ('8.2 s', '1.18 s', '640 ms', '1.0 s')
     """
     if ms is None:
         return ABSENT
-    return f"{ms / 1000:.1f} s" if abs(ms) >= 1000 else f"{ms:.3g} ms"
+    if abs(ms) < 999.5:
+        return f"{ms:.3g} ms"
+    return f"{ms / 1000:.2f}".removesuffix("0") + " s" if abs(ms) < 1e4 else f"{ms / 1000:.1f} s"
 
 
 def money(amount: float | None) -> str:

@@ -98,11 +98,7 @@ class Measurements:
 
     def moments(self, column: str) -> Moments:
         """Of cost or tokens, each unit's multiplied by its relative weight."""
-        old, new = self.old.values(column), self.new.values(column)
-        if self.paired:
-            olds = news = self._scaled(old=old, new=new)
-        else:
-            olds, news = self._scaled(old=old), self._scaled(new=new)
+        olds, news = self._sides(column)
         total = self.cut.total
         n_old, n_new = total(olds, pl.len()), total(news, pl.len())
         return Moments(
@@ -116,6 +112,13 @@ class Measurements:
             paired=self.paired,
         )
 
+    def spreads(self, column: str) -> tuple[Floats, Floats]:
+        """Each run's variance about its own mean, to which uneven weights alone add nothing."""
+        olds, news = self._sides(column)
+        share = pl.col("weight") / pl.col("weight").sum()
+        before, after = ((c - c.sum() * share).var() for c in (pl.col("old"), pl.col("new")))
+        return self.cut.total(olds, before), self.cut.total(news, after)
+
     def excess_skewness(self, column: str, ratio: Floats) -> Floats:
         """Of new - ratio * old over the units; of new alone where the runs are unpaired."""
         old, new = self.old.values(column), self.new.values(column)
@@ -124,6 +127,13 @@ class Measurements:
         units = self._scaled(old=old, new=new)
         excess = units["new"] - pl.Series(ratio).gather(units["group"]) * units["old"]
         return self.cut.total(units.with_columns(excess=excess), pl.col("excess").skew())
+
+    def _sides(self, column: str) -> tuple[pl.DataFrame, pl.DataFrame]:
+        old, new = self.old.values(column), self.new.values(column)
+        if not self.paired:
+            return self._scaled(old=old), self._scaled(new=new)
+        both = self._scaled(old=old, new=new)
+        return both, both
 
     def _scaled(self, **values: pl.Series) -> pl.DataFrame:
         units = as_units(self.cut.values(**values), *values)

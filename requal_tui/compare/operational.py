@@ -83,6 +83,8 @@ def _means(measured: Measurements, column: str) -> tuple[Floats, Column, Column,
     if not (measured.old.records(column) and measured.new.records(column)):
         measured = Measurements(measured.cut, measured.old, measured.new, paired=False)
     moments = measured.moments(column)
+    clustered = "cluster" in measured.cut.members
+    var_old, var_new = measured.spreads(column) if clustered else (moments.var_old, moments.var_new)
 
     def mean(n: Floats, value: Floats, variance: Floats) -> Column:
         t = special.stdtrit(np.where(n < 2, np.nan, n - 1), 1 - ALPHA / 2)
@@ -91,8 +93,8 @@ def _means(measured: Measurements, column: str) -> tuple[Floats, Column, Column,
 
     return (
         np.where(moments.n_new > 0, moments.n_new, moments.n_old),
-        mean(moments.n_old, moments.mean_old, moments.var_old),
-        mean(moments.n_new, moments.mean_new, moments.var_new),
+        mean(moments.n_old, moments.mean_old, var_old),
+        mean(moments.n_new, moments.mean_new, var_new),
         relative_change(moments),
     )
 

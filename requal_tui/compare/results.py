@@ -124,8 +124,8 @@ class Row:
     @property
     def shown_n(self) -> str:
         """Each run's count, where they are unpaired."""
-        old, new = self.incumbent, self.candidate
-        return f"{old.n:,}/{new.n:,}" if old and new and self.pairs is None else f"{self.n:,}"
+        old, unpaired = self.incumbent, self.finding is not None and self.pairs is None
+        return f"{old.n:,}/{self.n:,}" if old and unpaired else f"{self.n:,}"
 
     @property
     def discordance(self) -> float | None:

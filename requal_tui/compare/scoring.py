@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from requal_tui import text
 from requal_tui.compare.results import OVERALL
 from requal_tui.errors import BadInputError
 from requal_tui.requirements import Requirement, score

@@ -69,7 +69,7 @@ def score_table(
         standing = standing_cell(ruled) if ruled else Cell(finding_word(row), tone)
         cells: list[Cell | str] = [
             name(row),
-            f"{row.incumbent.n:,}/0" if row.incumbent and not row.candidate else row.shown_n,
+            row.shown_n,
             *([f"{row.units:,}"] if clustered else []),
             rate_cell(row.incumbent),
             rate_cell(row.candidate),
@@ -107,13 +107,13 @@ def _chosen(
 
 def slices_section(result: Result) -> Section:
     """A slice stands as its gravest criterion does, be that on its score or on anything else."""
-    on_score, gravest = result.ruling_on_row, dict[Slice, Ruling]()
+    gravest: dict[Slice, Ruling] = {}
     for ruling in unsettled(result):
         gravest.setdefault(ruling.criterion.slice, ruling)
 
     def standing(row: Row) -> Ruling | None:
-        own, other = on_score(row), None if row.slice is WHOLE else gravest.get(row.slice)
-        return min(filter(None, (own, other)), key=gravity, default=None)
+        other = None if row.slice is WHOLE else gravest.get(row.slice)
+        return min(filter(None, (result.ruling_on_row(row), other)), key=gravity, default=None)
 
     title = "Slices, worst first" if result.comparison.baseline.slicing.axes else "Score"
     return Section(title, slice_blocks(result.comparison.rows, standing), plotted=True)

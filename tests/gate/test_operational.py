@@ -27,7 +27,7 @@ def test_a_doubled_retry_rate_fails_though_scores_are_unchanged(tmp_path):
     ["latency.p99_ms_max = 50", "cost.max_increase_per_request = 0.1"]
     + [f"{rate}.max_rate_increase = 0.1" for rate in ("refusals", "retries", "errors")],
 )
-def test_a_criterion_whose_data_is_absent_is_inconclusive(tmp_path, table):
+def test_a_limit_on_something_unrecorded_stays_open(tmp_path, table):
     ran = judged(tmp_path, *recorded(400), table)
     assert (ran.code, ran.json["criteria"][0]["value"]) == (3, None)
 
@@ -114,3 +114,12 @@ def test_each_slice_can_have_its_own_latency_limit(tmp_path):
     )
     verdicts = judged(tmp_path, old, new, gate).verdicts
     assert [verdicts[f"per_slice.{s}.latency.p50_ms_max"] for s in ("en", "de")] == ["pass", "fail"]
+
+
+def test_uneven_clusters_give_a_constant_cost_no_spread(tmp_path):
+    old, new = (
+        [row | {"cost": 0.5, "cluster": str(min(i, 9))} for i, row in enumerate(rows)]
+        for rows in runs(en=(40, 5, 5, 0))
+    )
+    mean = compared(tmp_path, old, new).measure("cost")["candidate"]
+    assert (mean["low"], mean["high"]) == approx((0.5, 0.5))
