@@ -41,8 +41,15 @@ def decode(data: bytes) -> str:
     return b"".join(as_utf8([data])).decode()
 
 
+def require_regular(path: Path, name: Path | str) -> None:
+    """A pipe or a device may never end, and cannot be read twice."""
+    if path.exists() and not path.is_file():
+        raise BadInputError(f"{name}: not a regular file; save it to one first")
+
+
 def read_text(path: Path) -> str:
     with os_errors(path):
+        require_regular(path, path)
         return decode(path.read_bytes())
 
 

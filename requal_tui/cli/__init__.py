@@ -1,5 +1,14 @@
 """The command line. Commands import the engine when they run, so that --help is instant."""
 
-from requal_tui.cli.root import main
+from collections.abc import Sequence
 
-__all__ = ["main"]
+INTERRUPTED = 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        from requal_tui.cli import root
+
+        return root.main(arguments)
+    except KeyboardInterrupt:  # during the imports, or a second one
+        return INTERRUPTED

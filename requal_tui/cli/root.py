@@ -4,15 +4,27 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from typing import TextIO
 
 import click
 
 from requal_tui import __version__
-from requal_tui.cli import app, compare, find, ledger, monitor, plan, process, report, sample
+from requal_tui.cli import (
+    INTERRUPTED,
+    app,
+    compare,
+    find,
+    ledger,
+    monitor,
+    plan,
+    process,
+    report,
+    sample,
+)
 from requal_tui.errors import Exit, RequalError, bug_report
 from requal_tui.text import inert
 
-INTERRUPTED, BROKEN_PIPE = 130, 141
+BROKEN_PIPE = 141
 
 
 class _Root(click.Group):
@@ -64,6 +76,8 @@ def requal() -> None:
 def main(arguments: Sequence[str] | None = None) -> int:
     if arguments is None:
         process.tune()
+    # A stream that was closed before the start is None.
+    sys.stdout, sys.stderr = sys.stdout or io.StringIO(), sys.stderr or io.StringIO()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -85,9 +99,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (KeyboardInterrupt, click.Abort):
         return _complain("interrupted", INTERRUPTED)
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _write(sys.stdout, "")
         return BROKEN_PIPE
     except OSError as error:
+        _write(sys.stdout, "")
         place = f"{error.filename}: " if error.filename else ""
         return _complain(f"{place}{error.strerror or error}", Exit.BAD_INPUT)
     except BaseException as error:  # a panic in polars is no Exception
@@ -97,5 +112,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _complain(message: str, code: int) -> int:
-    print(f"requal: {inert(message)}", file=sys.stderr)
+    _write(sys.stderr, f"requal: {inert(message)}\n")
     return int(code)
+
+
+def _write(stream: TextIO, text: str) -> None:
+    """If the stream takes no more, drop what waits for it, or Python would exit with 120."""
+    try:
+        stream.write(text)
+        stream.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -9,6 +9,7 @@ from typing import Any
 
 from requal_tui.errors import BadInputError, RefusedError
 from requal_tui.files import os_errors, read_text, write_text
+from requal_tui.gate.entries import fault_in
 
 LEDGER_FILE = "requal.ledger"
 LOCK_FILE = ".requal.lock"
@@ -64,12 +65,14 @@ def _verified(line: str, earlier: Sequence[Entry], place: str) -> Entry:
             f"{place}: written in ledger format {entry.get('format')}; upgrade requal"
         )
     if entry.get("previous") != _head(earlier):
-        if any(other["previous"] == entry.get("previous") for other in earlier):
+        if any(other.get("previous") == entry.get("previous") for other in earlier):
             raise forked
         raise RefusedError(
             f"{place}: the ledger is broken: the entry before this one was removed or "
             f"replaced; {restore}"
         )
+    if fault := fault_in(entry, earlier):
+        raise RefusedError(f"{place}: the ledger is broken: {fault}; {restore}")
     return dict(entry)
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from requal_tui.errors import BadInputError
-from requal_tui.files import as_utf8, os_errors
+from requal_tui.files import as_utf8, os_errors, require_regular
 from requal_tui.runs import limits
 
 if sys.version_info >= (3, 14):
@@ -100,8 +100,7 @@ class Source:
 
     def open(self) -> BinaryIO:
         with os_errors(self.name):
-            if self.path.exists() and not self.path.is_file():
-                raise BadInputError(f"{self.name}: not a regular file; save it to one first")
+            require_regular(self.path, self.name)
             with self.path.open("rb") as file:
                 magic = file.read(4)
             stream: io.BufferedIOBase
