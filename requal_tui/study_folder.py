@@ -28,6 +28,7 @@ from requal_tui.gate.pins import (
 from requal_tui.requirements import Requirement, load_requirements
 from requal_tui.runs.ahead import ReadAhead
 from requal_tui.runs.load import read_items, read_run, run_files
+from requal_tui.runs.locations import stamps
 
 T = TypeVar("T")
 Progress = Callable[[str], None]
@@ -181,11 +182,8 @@ class StudyFolder:
     ) -> tuple[Baseline, Snapshot]:
         """The baseline, scored again only when its settings or files have changed."""
         locations = (settings.runs[name] for name in (INCUMBENT, ITEMS) if name in settings.runs)
-        files = [path for each in locations for path in run_files(each, folder=self.folder)]
-        stamps = [
-            (path, (s := path.stat()).st_mtime_ns, s.st_ctime_ns, s.st_size) for path in files
-        ]
-        key = (settings, [requirement.pin() for requirement in declared], stamps, self.trust)
+        files = [stamps(each, folder=self.folder) for each in locations]
+        key = (settings, [requirement.pin() for requirement in declared], files, self.trust)
         if self._last_scored is None or self._last_scored[0] != key:
             baseline = _baseline(settings, declared, self.progress)
             self._last_scored = key, baseline, take_snapshot(baseline)
