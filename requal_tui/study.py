@@ -34,7 +34,7 @@ from requal_tui.gate.verdicts import Verdict
 from requal_tui.runs.ahead import ReadAhead
 from requal_tui.runs.frame import Run
 from requal_tui.runs.load import models_in, read_run, run_files
-from requal_tui.runs.locations import at_rest, relative_location, would_name
+from requal_tui.runs.locations import at_rest, relative_location, split_location, would_name
 from requal_tui.study_folder import (
     Progress,
     StudyFolder,
@@ -233,16 +233,23 @@ class Study(StudyFolder):
 
     def guard_outputs(self, outputs: Sequence[Path], candidate: str | None = None) -> None:
         """Refuse any that is, or would become, a file that this study reads."""
-        settings = self.settings()
-        judged = (entry["location"] for entry in self.history().of(Act.JUDGED))
-        given = [self._resolve(candidate)[1]] if candidate else []
-        locations = {*settings.runs.values(), *judged, *given}
-        inputs = [path for r in requirements_of(settings, trust=self.trust) for path in r.files]
-        inputs += [path for each in locations for path in run_files(each, folder=self.folder)]
+        locations = self._locations(candidate)
         for output in outputs:
-            guard_output(output, inputs)
+            guard_output(output, self.files(candidate))
             if any(would_name(each, output, folder=self.folder) for each in locations):
                 raise BadInputError(f"{output}: the study would read it as a run; write elsewhere")
+
+    def files(self, candidate: str | None = None) -> list[Path]:
+        """The runs and the requirements' files, whether or not they exist yet."""
+        paths = [p for r in requirements_of(self.settings(), trust=self.trust) for p in r.files]
+        for each in self._locations(candidate):
+            paths += [self.folder / split_location(each)[0], *run_files(each, folder=self.folder)]
+        return paths
+
+    def _locations(self, candidate: str | None) -> set[str]:
+        judged = (entry["location"] for entry in self.history().of(Act.JUDGED))
+        given = [self._resolve(candidate)[1]] if candidate else []
+        return {*self.settings().runs.values(), *judged, *given}
 
     def _sit(self, candidate: str | None) -> Sitting:
         pinned = self.require_unchanged()

@@ -10,6 +10,7 @@ from requal_tui import text
 from requal_tui.cli import options
 from requal_tui.cli.printing import say
 from requal_tui.config.reading import Reading
+from requal_tui.config.settings import STUDY_FILE
 from requal_tui.errors import BadInputError
 
 if TYPE_CHECKING:
@@ -87,16 +88,17 @@ def sample(
         raise click.UsageError("--by needs --per-slice; the labelling plan has the study's slices.")
     from requal_tui.plan.known import known_items
     from requal_tui.plan.logs import Logs, period_of
-    from requal_tui.plan.sample_file import check_output, study_files, write_sample
+    from requal_tui.plan.sample_file import check_output, write_sample
     from requal_tui.plan.sampler import draw_per_slice
     from requal_tui.runs.load import run_files
     from requal_tui.study import Study
 
-    named = [Path(each) for each in exclude if (Path(each) / "requal.toml").is_file()]
+    named = [Path(each) for each in exclude if (Path(each) / STUDY_FILE).is_file()]
     studies = [Study(each, trust=trust) for each in filter(None, (folder, *named))]
     files = [each for each in exclude if Path(each) not in named]
     inputs = [path for each in (location, *files) for path in run_files(each)]
-    inputs += [path for study in studies for path in study_files(study.folder)]
+    around = [Study(f) for f in output.resolve().parents if (f / STUDY_FILE).is_file()]
+    inputs += [path for study in studies + around * output.exists() for path in study.files()]
     top_up = bool(studies or files)
     check_output(output, inputs, top_up=top_up)
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from requal_tui.compare.outcomes import Outcomes
-from requal_tui.compare.requests import COST, LATENCY, RATES
+from requal_tui.compare.requests import COST, LATENCY, RATES, TIMEOUTS
 from requal_tui.compare.scoring import RESULT
 
 DESCRIPTIONS = {
@@ -18,6 +18,8 @@ DESCRIPTIONS = {
     "missing_cost": "with no cost for the candidate",
     "incumbent_errors": "where the incumbent ended in an error",
     "incumbent_unscored": "left unscored for the incumbent",
+    "incumbent_missing_latency": "with no latency for the incumbent",
+    "incumbent_missing_cost": "with no cost for the incumbent",
 }
 
 
@@ -35,6 +37,10 @@ def gap_masks(
     for kind, column in (("missing_latency", LATENCY), ("missing_cost", COST)):
         if new.records(column):
             yield kind, _items_with(new, pl.col(column).is_null())
+    for kind, column in (("incumbent_missing_latency", TIMEOUTS), ("incumbent_missing_cost", COST)):
+        # A pair that lacks one side is left out, and takes the candidate's side with it.
+        if paired and old.records(column) and new.records(column):
+            yield kind, _items_with(old, _answered_without(column))
     yield "incumbent_errors", _items_with(old, pl.col("errored"))
     yield "incumbent_unscored", _unscored(old, applies) | (in_old & (old_count == 0))
 
@@ -47,6 +53,10 @@ def _repeats_due(old: Outcomes, new: Outcomes) -> pl.Series:
     olds = old.per_item["requests"].clip(lower_bound=1)
     most = new.per_item["requests"].to_numpy().max()
     return olds.clip(lower_bound=most) if most > olds.to_numpy().max() else olds
+
+
+def _answered_without(column: str) -> pl.Expr:
+    return pl.col(column).is_null() & ~pl.col("errored")
 
 
 def _items_with(side: Outcomes, condition: pl.Expr) -> pl.Series:
@@ -64,7 +74,8 @@ def at_worst(
 ) -> tuple[Outcomes, Outcomes]:
     """The incumbent passes wherever it errored or is unscored; the candidate's blanks all fail.
 
-    A missing latency is endless, and a missing cost is that of the dearest request of either run.
+    Its missing latency is endless, and its missing cost is that of the dearest request of either
+    run. The incumbent's are in time, and that of the cheapest.
     """
     paired = bool((in_old & in_new).any())
     old_wanted = old.per_item["requests"].clip(lower_bound=1) * in_old
@@ -83,9 +94,18 @@ def at_worst(
         ]
 
     worst: dict[str, float] = dict.fromkeys(RATES, 1.0) | {LATENCY: float("inf")}
+    best = {TIMEOUTS: 0.0}
     if COST in news:
-        worst[COST] = pl.concat(side[COST] for side in (olds, news) if COST in side).top_k(1).item()
-    olds = olds.with_columns(filled(olds, pl.col("errored"), 1.0))
+        costs = pl.concat(side[COST] for side in (olds, news) if COST in side)
+        worst[COST], best[COST] = costs.top_k(1).item(), costs.bottom_k(1).item()
+    olds = olds.with_columns(
+        *filled(olds, pl.col("errored"), 1.0),
+        *(
+            pl.when(_answered_without(column)).then(value).otherwise(column).alias(column)
+            for column, value in best.items()
+            if paired and column in olds
+        ),
+    )
     news = news.with_columns(
         *filled(news, pl.lit(False), 0.0),
         *(pl.col(column).fill_null(value) for column, value in worst.items() if column in news),

@@ -14,7 +14,7 @@ from requal_tui.compare.results import OVERALL
 from requal_tui.compare.scoring import RESULT
 from requal_tui.errors import RefusedError
 from requal_tui.files import os_errors
-from requal_tui.gate.fingerprints import Snapshot, item_keys, result_texts, result_totals
+from requal_tui.gate.fingerprints import Snapshot, result_texts, result_totals, take_snapshot
 from requal_tui.gate.history import Act, History
 from requal_tui.gate.judge import built_in
 from requal_tui.gate.ledger import Entry, digest
@@ -36,7 +36,9 @@ def digest_results(comparison: Comparison, keys: pl.Series, files: Sequence[Path
     run, ids = comparison.new.run, comparison.baseline.items["id"]
     if not comparison.paired:
         ids = ids.filter(comparison.in_new)
-        keys = item_keys(ids)
+        # Its items' labels are its own, so moving an item to another slice is a new result.
+        own = take_snapshot(comparison.baseline).table.filter(comparison.in_new)
+        keys = own["key"] ^ own["labels"].cast(pl.UInt64)
     contents = []
     for path in files:
         with os_errors(path), path.open("rb") as file:

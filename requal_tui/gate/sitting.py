@@ -65,7 +65,11 @@ class Sitting:
     @property
     def recorded(self) -> bool:
         this = (self.history.seal, self.results.results)
-        return any((entry["seal"], entry["results"]) == this for entry in self._same)
+        entries = [entry for entry in self._same if (entry["seal"], entry["results"]) == this]
+        # A column of "false" digests as no column does, yet it can settle a criterion.
+        limited = (r for r in self.judgement.rulings if r.criterion.limit is not None)
+        verdicts = {ruling.criterion.name: ruling.verdict for ruling in limited}
+        return any(verdicts.items() <= entry["criteria"].items() for entry in entries)
 
     @cached_property
     def _marks(self) -> dict[str, pl.DataFrame]:

@@ -140,6 +140,8 @@ def rule(
 def _reason(criterion: Criterion, found: Evidence) -> str | None:
     if not found.n:
         return "the runs have no data for it"
+    if criterion.kind is Kind.COST and found.estimate is None:
+        return "the incumbent costs nothing here, so a rise is no share of it"
     high = found.estimate.high if found.estimate else None
     if criterion.kind is Kind.COST and high is not None and high <= (criterion.limit or 0):
         return "a few dear answers make this interval too narrow to trust; add items"
@@ -149,7 +151,7 @@ def _reason(criterion: Criterion, found: Evidence) -> str | None:
 def _settling(criterion: Criterion, found: Evidence, alpha: float, family: int) -> Settling | None:
     if criterion.kind is Kind.MIN_N:
         return Settling(math.ceil(criterion.limit or 0) - found.n, Verdict.PASS)
-    if not found.n:
+    if not found.n or (criterion.kind is Kind.COST and found.estimate is None):
         return None
     passing = found.clearance > 0
     distance = abs(found.clearance)

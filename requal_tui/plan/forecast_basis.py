@@ -121,7 +121,7 @@ class Basis:
 
     def _odds(self, criterion: Criterion) -> tuple[float, ...]:
         facts, kind, bar = self.facts(criterion), criterion.kind, criterion.limit or 0
-        n, rate, variance = facts.units, facts.rate, facts.variance
+        n, rate, variance = float(facts.units), facts.rate, facts.variance
         binary = variance >= _NEARLY_BINARY * rate * (1 - rate)
         if kind is Kind.MIN_N:
             method, n = Method.COUNT, facts.n

@@ -12,12 +12,10 @@ import polars as pl
 
 from requal_tui import text
 from requal_tui.config.outputs import guard_output
-from requal_tui.config.settings import STUDY_FILE, read_settings
 from requal_tui.errors import BadInputError
 from requal_tui.files import os_errors, replacing
 from requal_tui.plan.mix_file import mix_path, mix_text, read_mix
 from requal_tui.plan.sampler import Original, Sample
-from requal_tui.runs.locations import run_files, split_location
 
 
 def check_output(output: Path, inputs: Iterable[Path], *, top_up: bool) -> None:
@@ -27,9 +25,6 @@ def check_output(output: Path, inputs: Iterable[Path], *, top_up: bool) -> None:
     inputs, beside = list(inputs), mix_path(output)
     for path in (output, beside):
         guard_output(path, inputs)
-    for folder in output.resolve().parents:
-        if (folder / STUDY_FILE).is_file() and output.exists():
-            guard_output(output, study_files(folder))
     if not (output.exists() and beside.exists()):
         return
     earlier = read_mix(beside)
@@ -41,16 +36,6 @@ def check_output(output: Path, inputs: Iterable[Path], *, top_up: bool) -> None:
                 f"{output}: this sample was edited after it was drawn, and may hold labels; "
                 "name a new file"
             )
-
-
-def study_files(folder: Path) -> list[Path]:
-    """The files that a study's settings name, whether or not they exist yet."""
-    settings = read_settings(folder)
-    tables = settings.requirements.tables.values()
-    paths = [folder / str(t[key]) for t in tables for key in ("schema", "tools") if key in t]
-    for location in settings.runs.values():
-        paths += [folder / split_location(location)[0], *run_files(location, folder=folder)]
-    return paths
 
 
 def write_sample(sample: Sample, output: Path, *, top_up: bool) -> Path:

@@ -123,3 +123,25 @@ def test_uneven_clusters_give_a_constant_cost_no_spread(tmp_path):
     )
     mean = compared(tmp_path, old, new).measure("cost")["candidate"]
     assert (mean["low"], mean["high"]) == approx((0.5, 0.5))
+
+
+@pytest.mark.parametrize(
+    ("column", "limit"),
+    [("cost", "cost.max_increase_per_request"), ("latency_ms", "errors.max_rate_increase")],
+)
+def test_the_incumbents_blanks_hide_no_rise(tmp_path, column, limit):
+    old, new = (
+        [row | {column: 1 if i < 100 else later} for i, row in enumerate(rows)]
+        for rows, later in zip(runs(en=(190, 0, 10, 0)), (None, 9000), strict=True)
+    )
+    ran = judged(tmp_path, old, new, f"{limit} = 0.1", "[traffic]\ntimeout_ms = 6000")
+    assert (ran.code, ran.verdicts["completeness"]) == (3, "inconclusive")
+    assert list(ran.gaps.values()) == [100]
+
+
+def test_no_number_of_items_is_asked_for_where_the_incumbent_is_free(tmp_path):
+    old, new = (
+        [row | {"cost": cost} for row in rows] for cost, rows in enumerate(runs(en=(40, 0, 5, 0)))
+    )
+    found = judged(tmp_path, old, new, "cost.max_increase_per_request = 0.1").json["criteria"][0]
+    assert found["to_settle"] is None and "costs nothing" in found["reason"]

@@ -299,3 +299,19 @@ def test_a_slice_added_after_the_freeze_is_said_to_weigh_nothing(tmp_path):
     frozen(tmp_path, *runs(en=GOOD), EACH)
     top_up(tmp_path, 0, fr=SMALL)
     assert any("no weight in the whole set: fr" in note for note in check(tmp_path).json["notes"])
+
+
+def test_the_ledger_records_a_verdict_that_a_new_column_of_false_changed(tmp_path):
+    old, new = ([row | {"refused": False} for row in rows] for rows in runs(en=GOOD))
+    frozen(tmp_path, old, runs(en=GOOD)[1], "refusals.max_rate_increase = 0.05")
+    assert check(tmp_path).code == 3
+    write(tmp_path / "new.jsonl", new)
+    assert [check(tmp_path).code for _ in range(2)] == [0, 0]
+    assert kinds(tmp_path) == ["freeze", "judged", "judged"]
+
+
+def test_an_unpaired_candidate_spends_a_look_to_move_its_items(tmp_path):
+    old, new = runs(en=GOOD, de=BAD)
+    assert check(frozen(tmp_path, old, new, EACH, "[reading]\nunpaired = true")).code == 1
+    write(tmp_path / "new.jsonl", [r if r["passed"] else r | {"lang": "en"} for r in new])
+    assert check(tmp_path).code == 4
