@@ -6,7 +6,9 @@ import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b, sha256
+from typing import Any
 
+import msgspec
 import numpy as np
 import polars as pl
 
@@ -14,6 +16,7 @@ from requal_tui.compare.baseline import Baseline
 from requal_tui.compare.outcomes import Outcomes
 from requal_tui.compare.scoring import RESULT
 from requal_tui.compare.weights import mix_axes
+from requal_tui.errors import RefusedError
 from requal_tui.runs.fields import spelling
 from requal_tui.runs.frame import CHECK, FIELD, Run
 
@@ -24,18 +27,28 @@ JSON_TEXT = ("input", "expected", "output", "tool_calls")
 COLUMNS = {"key": "<u8", "labels": "<u4", "results": "<u4"}
 UNSCORED, FULL_MARKS = 255, 200
 
+_decode = msgspec.json.Decoder(float_hook=lambda text: msgspec.Raw(json.dumps(float(text)))).decode
+_encode = msgspec.json.Encoder(order="sorted").encode
+
 
 def pack(values: np.ndarray) -> str:
     return base64.b64encode(zlib.compress(values.tobytes())).decode()
 
 
-def unpack(packed: str, dtype: str) -> pl.Series:
-    return pl.Series(np.frombuffer(zlib.decompress(base64.b64decode(packed)), dtype))
+def unpack(packed: str, dtype: str, count: int) -> pl.Series:
+    try:
+        size = count * np.dtype(dtype).itemsize
+        data = zlib.decompressobj().decompress(base64.b64decode(packed), size + 1)
+        return pl.Series(np.frombuffer(data, dtype).reshape(count))
+    except (ValueError, OverflowError, zlib.error):
+        raise RefusedError(
+            "the ledger is broken: its items cannot be unpacked; restore it from version control"
+        ) from None
 
 
-def _hashes(texts: Iterable[str], size: int) -> pl.Series:
+def _hashes(texts: pl.Series, size: int) -> pl.Series:
     # polars' own hash may change between its versions, and these are stored.
-    joined = b"".join(blake2b(text.encode(), digest_size=size).digest() for text in texts)
+    joined = b"".join([blake2b(text, digest_size=size).digest() for text in texts.cast(pl.Binary)])
     return pl.Series(np.frombuffer(joined, f"<u{size}"))
 
 
@@ -43,7 +56,14 @@ def item_keys(ids: pl.Series) -> pl.Series:
     return _hashes(ids, 8).alias("key")
 
 
-def _sorted_json(text: str) -> str:
+def sorted_json(text: str) -> str:
+    """JSON in one spelling, the standard library's; any other text as it is."""
+    try:
+        quick = _encode(_decode(text)).decode()
+        if quick.isascii() and "\x7f" not in quick:  # the two escape only the rest differently
+            return quick
+    except (msgspec.DecodeError, ValueError, RecursionError):
+        pass
     try:
         return json.dumps(json.loads(text), sort_keys=True, separators=(",", ":"))
     except (ValueError, RecursionError):
@@ -60,37 +80,55 @@ def _canonical(column: pl.Series) -> pl.Series:
         column = column.list.sort().list.join("\x1d")
     if column.dtype.is_float():
         column = (column * 1e9).round().cast(pl.Int128, strict=False)
-    column = column.cast(pl.String).str.replace_all("\r\n", "\n", literal=True)
-    if column.name in JSON_TEXT:
-        documents = column.filter(column.str.contains(r"^\s*[\[{]")).unique()
-        column = column.replace(documents, pl.Series(map(_sorted_json, documents), dtype=pl.String))
-    return column.replace("", None)
+    column = column.cast(pl.String)
+    if column.str.contains("\r\n", literal=True).any():
+        column = column.str.replace_all("\r\n", "\n", literal=True)
+    if column.name in JSON_TEXT and len(rows := column.str.contains(r"^\s*[\[{]").arg_true()):
+        documents = pl.Series(map(sorted_json, column.rechunk().gather(rows)), dtype=pl.String)
+        column = column.clone().scatter(rows, documents)
+    return pl.select(pl.when(column != "").then(column)).to_series()
 
 
-def _lines(frame: pl.DataFrame, columns: Iterable[str]) -> pl.Series:
-    """A row's values as one text. An absent column and a blank value read the same."""
-    named = sorted({spelling(c): c for c in columns if c in frame}.items())
-    values = pl.DataFrame([frame["id"], *(_canonical(frame[column]) for _, column in named)])
-    parts = [pl.lit(""), *(f"{name}=" + pl.nth(i) for i, (name, _) in enumerate(named, 1))]
+def _entries(frame: pl.DataFrame, columns: Iterable[str]) -> dict[str, pl.Series]:
+    """Each of these columns that the frame has, as `name=value`; null where it is blank."""
+    named = {spelling(column): column for column in columns if column in frame}
+    return {name: f"{name}=" + _canonical(frame[column]) for name, column in named.items()}
+
+
+def _lines(frame: pl.DataFrame, entries: Mapping[str, pl.Series]) -> pl.Series:
+    """A row's entries as one text. An absent column and a blank value read the same."""
+    parts = [pl.lit(""), *(pl.lit(entries[name]) for name in sorted(entries))]
     line = pl.concat_str(parts, separator="\x1f", ignore_nulls=True)
-    return values.with_columns(line.alias("line"))["line"]
+    return frame.select("id", line=line)["line"]
 
 
-def _per_item(run: Run, ids: pl.Series, columns: Iterable[str]) -> pl.Series:
-    rows = run.frame.select("id", line=_lines(run.frame, columns))
+def _per_item(run: Run, ids: pl.Series, entries: Mapping[str, pl.Series]) -> pl.Series:
+    rows = run.frame.select("id", line=_lines(run.frame, entries))
     if not rows["id"].equals(ids):
         texts = rows.group_by("id").agg(pl.col("line").sort().str.join("\x1e"))
         rows = ids.to_frame().join(texts, on="id", how="left", maintain_order="left")
     return rows["line"].fill_null("\x00")
 
 
-def result_texts(run: Run, ids: pl.Series, *, graded: bool = True) -> pl.Series:
-    """What a run holds for each id, in any row order. Ungraded, without the verdicts on it."""
-    grades = [*GRADE, *(CHECK + check for check in run.checks)] if graded else []
-    return _per_item(run, ids, [*ANSWER, *USAGE, *grades])
+def _answers_and_grades(run: Run) -> tuple[dict[str, pl.Series], dict[str, pl.Series]]:
+    grades = [*GRADE, *(CHECK + check for check in run.checks)]
+    return _entries(run.frame, [*ANSWER, *USAGE]), _entries(run.frame, grades)
 
 
-def total(keys: pl.Series, texts: pl.Series) -> str:
+def result_texts(run: Run, ids: pl.Series) -> pl.Series:
+    """What a run holds for each id, in any row order."""
+    answers, grades = _answers_and_grades(run)
+    return _per_item(run, ids, answers | grades)
+
+
+def result_totals(run: Run, ids: pl.Series, keys: pl.Series) -> tuple[str, str]:
+    """One digest of all that a run holds for these ids, and one without the verdicts on it."""
+    answers, grades = _answers_and_grades(run)
+    ungraded = _total(keys, _per_item(run, ids, answers))
+    return _total(keys, _per_item(run, ids, answers | grades)) if grades else ungraded, ungraded
+
+
+def _total(keys: pl.Series, texts: pl.Series) -> str:
     table = pl.DataFrame({"key": keys, "hash": _hashes(texts, 8)}).sort("key", "hash")
     return sha256(table.to_numpy().astype("<u8").tobytes(order="C")).hexdigest()
 
@@ -124,8 +162,8 @@ class Snapshot:
         )
 
 
-def decode_snapshot(stored: Mapping[str, str]) -> Snapshot:
-    table = pl.DataFrame({name: unpack(stored[name], dtype) for name, dtype in COLUMNS.items()})
+def decode_snapshot(stored: Mapping[str, Any]) -> Snapshot:
+    table = pl.DataFrame({n: unpack(stored[n], t, stored["count"]) for n, t in COLUMNS.items()})
     return Snapshot(table, tuple(stored["fields"]))
 
 
@@ -135,7 +173,7 @@ def take_snapshot(baseline: Baseline) -> Snapshot:
     table = pl.DataFrame(
         {
             "key": item_keys(ids),
-            "labels": _hashes(_lines(baseline.items, columns), 4),
+            "labels": _hashes(_lines(baseline.items, _entries(baseline.items, columns)), 4),
             "results": _hashes(result_texts(baseline.incumbent.run, ids), 4),
         }
     )
@@ -158,5 +196,6 @@ def encode_marks(table: pl.DataFrame) -> dict[str, str]:
 
 
 def decode_marks(stored: Mapping[str, str], snapshot: Snapshot) -> pl.DataFrame:
-    columns = {RESULT + name: unpack(packed, "u1") for name, packed in stored.items()}
+    count = snapshot.table.height
+    columns = {RESULT + name: unpack(packed, "u1", count) for name, packed in stored.items()}
     return snapshot.table.select("key").sort("key").with_columns(**columns)
