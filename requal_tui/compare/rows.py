@@ -95,6 +95,7 @@ def paired_rows(
     old_rates, new_rates = _rates(old), _rates(new)
     plain, raw, corrected = tally.plain.tolist(), p_values.tolist(), numbers(adjusted)
     variances, family_alpha = tally.variance().tolist(), ALPHA / max(1, sum(map(bool, n)))
+    unit_size = n_to_settle(variance=1, distance=1, alpha=family_alpha)
     cells = [None] * len(slices) if pairs is None else _cells(tally)
 
     rows = []
@@ -105,7 +106,7 @@ def paired_rows(
         to_settle = None
         if delta and undecided:
             distance = delta.value if abs(delta.value) > TIE else 0
-            needed = n_to_settle(variance=variances[g], distance=distance, alpha=family_alpha)
+            needed = unit_size * variances[g] / distance / distance if distance else math.inf
             # However steady the change, a sign test needs this many changed items.
             needed = max(needed, math.log2(2 / family_alpha) / max(abs(distance), TIE))
             heading = Finding.REGRESSION if distance < 0 else Finding.IMPROVEMENT

@@ -66,7 +66,7 @@ def outputs_of(run: Run, requests: pl.DataFrame, items: pl.DataFrame) -> pl.Data
 
 def _rows(frame: pl.DataFrame, positions: pl.Series) -> pl.DataFrame:
     """Gathering copies text, so it is spared where it would change nothing."""
-    every = pl.int_range(frame.height, dtype=positions.dtype, eager=True)
+    every = pl.int_range(frame.height, dtype=pl.UInt32, eager=True)
     return frame if not frame.width or positions.equals(every) else frame[positions]
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cache, partial
 from typing import Any
 
 from requal_tui import text
@@ -172,6 +173,7 @@ def _per_slice(gate: Gate, baseline: Baseline) -> Iterator[Criterion]:
             raise BadInputError(f'{gate.source}: per_slice: "{twin}" and "{name}" are one slice')
         names.setdefault(piece, []).append(name)
 
+    slices_with = cache(partial(_slices_with, baseline))
     for piece in slices:
         written = names.get(piece, [])
         own = [tables[name] for name in written]
@@ -197,16 +199,17 @@ def _per_slice(gate: Gate, baseline: Baseline) -> Iterator[Criterion]:
                 default_keys=source if inherited else None,
                 alarm_only=alarm_only,
             )
-            if not inherited or _applies(criterion, baseline):
+            # A default on a requirement skips the slices where it applies to no item.
+            may_skip = inherited and criterion.on_scores and metric != OVERALL
+            if not may_skip or piece in slices_with(metric):
                 yield criterion
 
 
-def _applies(criterion: Criterion, baseline: Baseline) -> bool:
-    """A default on a requirement skips the slices where it applies to no item."""
-    if not criterion.on_scores or criterion.metric == OVERALL:
-        return True
-    items = baseline.slicing.items_in(criterion.slice)
-    return bool(baseline.applies[RESULT + criterion.metric].gather(items).any())
+def _slices_with(baseline: Baseline, requirement: str) -> set[Slice]:
+    """The slices in which a requirement applies to some item."""
+    members, slices = baseline.slicing.members, baseline.slicing.slices
+    applies = baseline.applies[RESULT + requirement].gather(members["item"])
+    return {slices[group] for group in members["group"].filter(applies).unique()}
 
 
 def _meaning(tail: KeyPath, baseline: Baseline) -> tuple[Kind, str]:
