@@ -2,10 +2,14 @@
 
 from collections.abc import Sequence
 
+from requal_tui.cli.process import tune
+
 INTERRUPTED = 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if arguments is None:  # the process is requal's own, and not a caller's
+        tune()
     try:
         from requal_tui.cli import root
 

@@ -17,7 +17,7 @@ from requal_tui.cli import (
     ledger,
     monitor,
     plan,
-    process,
+   
     report,
     sample,
 )
@@ -74,8 +74,6 @@ def requal() -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    if arguments is None:
-        process.tune()
     # A stream that was closed before the start is None.
     sys.stdout, sys.stderr = sys.stdout or io.StringIO(), sys.stderr or io.StringIO()
     for stream in (sys.stdout, sys.stderr):
