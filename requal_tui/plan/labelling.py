@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
+from itertools import product
 
 import numpy as np
 import polars as pl
@@ -14,6 +16,7 @@ from requal_tui.compare.requests import COST, OUTPUT_TOKENS, price_of, token_cos
 from requal_tui.compare.results import WHOLE, Slice
 from requal_tui.compare.rows import UNREALISTIC_GROWTH
 from requal_tui.compare.tally import Cut
+from requal_tui.compare.weights import SIDE
 from requal_tui.config.settings import CANDIDATE
 from requal_tui.gate.criteria import Criterion, Kind
 from requal_tui.gate.result import Result
@@ -86,9 +89,10 @@ def plan_before(baseline: Baseline, found: Forecast) -> LabellingPlan:
     cut = baseline.cut()
     old = cost_per_item(cut, baseline.incumbent)
     new = at_candidate_price(baseline, cut)
+    plan = partial(_plan, baseline, found.mix, needs)
     if new is None:
-        return _plan(baseline, needs, 2 * old, "at the incumbent's cost per request")
-    return _plan(baseline, needs, old + new, "at each model's price and the incumbent's tokens")
+        return plan(2 * old, "at the incumbent's cost per request")
+    return plan(old + new, "at each model's price and the incumbent's tokens")
 
 
 def plan_after(result: Result) -> LabellingPlan:
@@ -101,12 +105,16 @@ def plan_after(result: Result) -> LabellingPlan:
     ]
     cut = comparison.baseline.cut()
     old, new = (cost_per_item(cut, side) for side in (comparison.old, comparison.new))
+    mix = result.judgement.weighting if result.judgement else None
+    plan = partial(_plan, comparison.baseline, mix, needs)
     if math.isnan(old[0] + new[0]):
-        return _plan(comparison.baseline, needs, 2 * np.fmax(old, new), "at one model's cost")
-    return _plan(comparison.baseline, needs, old + new, "at each model's cost per request")
+        return plan(2 * np.fmax(old, new), "at one model's cost")
+    return plan(old + new, "at each model's cost per request")
 
 
-def _plan(baseline: Baseline, needs: Iterable[_Need], costs: Floats, basis: str) -> LabellingPlan:
+def _plan(
+    baseline: Baseline, mix: str | None, needs: Iterable[_Need], costs: Floats, basis: str
+) -> LabellingPlan:
     slicing, requests = baseline.slicing, baseline.incumbent.per_item["requests"]
     # Unpaired runs list the candidate's items after the incumbent's.
     members = slicing.members.filter(pl.col("item") < requests.len())
@@ -114,26 +122,47 @@ def _plan(baseline: Baseline, needs: Iterable[_Need], costs: Floats, basis: str)
     frame = cut.values(requests=requests)
     sizes = cut.total(frame, pl.len())
     repeats = np.maximum(1, cut.total(frame, pl.col("requests").mean()))
-    growths: dict[Slice, tuple[float, Criterion]] = {}
+    growths: dict[tuple[Slice, bool], tuple[float, Criterion]] = {}
     hopeless = []
     for criterion, n, more in needs:
         if more is None or not n or (criterion.is_statistical and more > UNREALISTIC_GROWTH * n):
             hopeless.append(criterion)
         # New items come as the old did: a requirement applies to the same share of them.
-        elif more / n > growths.get(criterion.slice, (0,))[0]:
-            growths[criterion.slice] = more / n, criterion
+        elif more / n > growths.get(key := (criterion.slice, criterion.is_statistical), (0,))[0]:
+            growths[key] = more / n, criterion
+    due, held = _worth_under(baseline, mix, cut) or (sizes, sizes)
     additions = []
     for group, piece in enumerate(slicing.slices):
         if piece is WHOLE and len(slicing.slices) > 1:
             continue
-        asked = [growths[asker] for asker in (piece, WHOLE) if asker in growths]
-        growth, asker = max(asked, key=lambda ask: ask[0], default=(0, None))
-        count = math.ceil(sizes[group] * growth - 1e-6)
+        count, asker = 0, None
+        for key in filter(growths.get, product((piece, WHOLE), (True, False))):
+            growth, criterion = growths[key]
+            start, has = (due, held) if key == (WHOLE, True) else (sizes, sizes)
+            if (asked := math.ceil(start[group] * (1 + growth) - has[group] - 1e-6)) > count:
+                count, asker = asked, criterion
         each = float(costs[0] if math.isnan(costs[group]) else costs[group])
         calls = round(2 * count * repeats[group])
         cost = None if math.isnan(each) else each * calls / 2
         additions.append(Addition(piece, int(sizes[group]), count, asker, calls, cost))
     return LabellingPlan(tuple(additions), tuple(hopeless), None if math.isnan(costs[0]) else basis)
+
+
+def _worth_under(baseline: Baseline, mix: str | None, cut: Cut) -> tuple[Floats, Floats] | None:
+    """Per slice: its share of the whole set's effective size, and its own effective size.
+
+    Items do the most for a weighted whole where they are scarce beside the traffic.
+    """
+    one_set = not baseline.on_holdout and SIDE not in baseline.items
+    if not (mix and mix in baseline.settings.mixes and one_set):
+        return None
+    weights = baseline.mix(mix)
+    if weights.values is None or weights.problem:
+        return None
+    frame, value = cut.values(value=weights.values), pl.col("value")
+    mass = cut.total(frame, value.sum())
+    held = np.nan_to_num(divide(mass * mass, cut.total(frame, (value * value).sum())))
+    return held[0] * mass / mass[0], held
 
 
 def _mean(cut: Cut, values: pl.Series) -> Floats:

@@ -60,3 +60,12 @@ def test_after_results_the_plan_is_what_would_settle_the_open_criteria():
     by_hand = (1.96 + 0.8416) ** 2 * 0.92 * 0.08 / 0.06**2 - 100
     assert counts(plan) == {"de": approx(by_hand, abs=1), "en": 0}
     assert plan.cost == approx(plan.items * 0.03)
+
+
+def test_items_for_a_weighted_whole_go_where_the_traffic_is_and_are_enough():
+    mixes = {"live": {"lang": {"en": 0.95, "de": 0.05}}}
+    limits = '[aggregate]\nmix = "live"\nmax_regression = 0.03'
+    more = counts(planned(limits, {"en": (150, 0.9), "de": (150, 0.9)}, mixes=mixes))
+    assert more["de"] == 0
+    grown = baseline({"en": (150 + more["en"], 0.9), "de": (150, 0.9)}, mixes=mixes)
+    assert forecast(grown, gate(limits)).chance == approx(0.8, abs=0.03)
