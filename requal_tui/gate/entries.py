@@ -60,6 +60,7 @@ class _Judged(_Entry):
     model: str | None
     look: Count
     verdict: Literal["pass", "fail", "inconclusive"]
+    criteria: dict[str, str]
     seal: str
     location: str
     results: str

@@ -12,6 +12,8 @@ from typing import Any
 
 import polars as pl
 
+from requal_tui.runs.limits import MAX_PATTERN_REPEATS
+
 # Python's classes, by Unicode category. The other engines' \w and \s are not quite these.
 WORD, DIGIT = r"\p{L}\p{N}_", r"\p{Nd}"
 SPACE = r"\t-\r\x1c-\x20\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000"
@@ -56,6 +58,7 @@ class _Writer:
         self.backtracking = backtracking
         self.doubts: set[str] = set()
         self.same_spans = True
+        self.copies = 1
 
     def sequence(self, nodes: Any, flags: int) -> str:
         return "".join(self.node(kind.name, value, flags) for kind, value in nodes)
@@ -110,7 +113,11 @@ class _Writer:
         if not body.getwidth()[0]:
             self.same_spans = False  # engines differ on when an empty round ends a loop
         bound = "" if most == _parser.MAXREPEAT else most
-        return f"(?:{self.sequence(body, flags)}){{{least},{bound}}}"
+        outer, self.copies = self.copies, self.copies * max(least, 1)
+        if self.copies > MAX_PATTERN_REPEATS:
+            raise OverflowError(f"it asks for over {MAX_PATTERN_REPEATS:,} repeats, the limit")
+        inner, self.copies = self.sequence(body, flags), outer
+        return f"(?:{inner}){{{least},{bound}}}"
 
     def one_of(
         self, ranges: list[tuple[int, int]], classes: list[str], flags: int, *, negated: bool

@@ -18,6 +18,8 @@ MAX_FIELDS = 2000
 MAX_KEYS = 256
 """Different keys of one nested object. With more, it is a table of data and not fields."""
 MAX_FILES = 10_000
+MAX_PATTERN_REPEATS = 100_000
+"""Nested counts multiply, and an engine writes out every copy before any time limit applies."""
 PATTERN_SECONDS = 2.0
 """How long a pattern may take over one value."""
 

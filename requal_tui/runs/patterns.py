@@ -31,6 +31,7 @@ class Pattern:
             with warnings.catch_warnings(action="ignore"):
                 self._groups = re.compile(source, self._flags).groups
                 self._fast = for_polars(source, self._flags)
+                self._backtracking = for_regex(source, self._flags)
         except (re.error, RecursionError, OverflowError, ValueError) as error:
             raise BadInputError(f"{self._shown} is not a valid pattern: {error}") from error
 
@@ -77,7 +78,7 @@ class Pattern:
         import regex
 
         with warnings.catch_warnings(action="ignore"):
-            return regex.compile(for_regex(self.source, self._flags))
+            return regex.compile(self._backtracking)
 
     def _search(self, text: str) -> "regex.Match[str] | None":
         match: regex.Match[str] | None = self._timed(self._slow.search, text)

@@ -132,10 +132,10 @@ class Source:
             block = started + piece
             end = block.rfind(b"\n") + 1  # a byte that looked like one need not be a line's end
             started = block[end:]
-            if len(started) >= limits.MAX_RECORD_BYTES:
-                raise limits.too_long(self.name)
             if end:
                 yield block[:end]
+            if len(started) >= limits.MAX_RECORD_BYTES:
+                raise limits.too_long(self.name)
         if started:
             yield started
 

@@ -30,6 +30,7 @@ def judged(tmp_path_factory):
         lambda entries: entries[1].update(kind="merge", slices=None),
         lambda entries: entries[1].update(model=["a"]),
         lambda entries: entries[1].update(marks={}),
+        lambda entries: entries[1].update(criteria=True),
         lambda entries: entries[1]["marks"]["incumbent"].update(overall=False),
         lambda entries: entries[1]["marks"]["incumbent"].update(overall="a"),
     ],

@@ -133,3 +133,8 @@ def test_blocks_end_where_lines_do_in_any_encoding(files, encoding):
     assert b"".join(blocks).decode() == text
     assert len(blocks) > 2
     assert all(block.endswith(b"\n") for block in blocks)
+
+
+def test_a_line_past_the_limit_is_refused_after_a_sound_one(files, monkeypatch):
+    monkeypatch.setattr("requal_tui.runs.limits.MAX_RECORD_BYTES", 1000)
+    assert "a record is longer" in files.refusal([ROWS[0], {"id": "b", "output": "a" * 70_000}])

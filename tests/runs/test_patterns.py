@@ -57,3 +57,8 @@ def test_endless_backtracking_is_stopped(monkeypatch):
     monkeypatch.setattr(patterns, "PATTERN_SECONDS", 0.02)
     with pytest.raises(BadInputError, match="backtracks"):
         Pattern(r"^(a|aa|aaa)+(?=b)\1$").matches(pl.Series(["a" * 80 + "c"]))
+
+
+def test_nested_counts_that_would_fill_the_memory_are_refused():
+    with pytest.raises(BadInputError, match="over 100,000 repeats"):
+        Pattern("(?=a)((a{1000}){1000}){1000}")
