@@ -17,7 +17,6 @@ from requal_tui.cli import (
     ledger,
     monitor,
     plan,
-   
     report,
     sample,
 )
