@@ -1,5 +1,6 @@
 """Print each measure as a ratio, beside its target."""
 
+import compileall
 import os
 import platform
 import sys
@@ -8,16 +9,18 @@ from pathlib import Path
 
 import click
 
-from benchmarks.measures import MEASURES, Bench, Figure
+from benchmarks.measures import HERE, MEASURES, Bench, Figure
 from benchmarks.processes import BenchmarkError
 
 
 def line(figure: Figure) -> str:
     digits = 2 if figure.unit == "s" else 0
     sides = f"{figure.value:,.{digits}f} / {figure.against:,.{digits}f} {figure.unit}"
+    measured = f"{figure.name:<50}{sides:>20}{figure.ratio:>8.2f}×"
+    if figure.target is None:
+        return measured
     target = f"{'≥' if figure.at_least else '≤'} {figure.target:g}×"
-    outcome = "met" if figure.met else "MISSED"
-    return f"{figure.name:<50}{sides:>20}{figure.ratio:>8.2f}×{target:>8}  {outcome}"
+    return f"{measured}{target:>8}  {'met' if figure.met else 'MISSED'}"
 
 
 @click.command()
@@ -33,6 +36,9 @@ def main(names: tuple[str, ...], rounds: int, scale: float) -> None:
     """Run the named measures, or all. Exits 1 if one could not be taken; a miss is only shown."""
     print(f"Python {platform.python_version()}, {os.cpu_count()} cores, median of {rounds}")
     print(f"{'measure':<50}{'figures':>20}{'ratio':>9}{'target':>8}", flush=True)
+    # Installing compiles a package, as it has the script's libraries; a checkout may be uncompiled.
+    for package in ("requal_tui", "screens"):
+        compileall.compile_dir(HERE.parent / package, quiet=1)
     failed = False
     with tempfile.TemporaryDirectory(prefix="requal-bench-") as scratch:
         bench = Bench(Path(scratch), rounds, scale)

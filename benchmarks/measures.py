@@ -2,6 +2,7 @@
 
 import json
 import math
+import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
@@ -31,6 +32,7 @@ class Bare(App):
 Bare().run()
 """
 GATE = "[aggregate]\nmax_regression = 0.05\nrollback_below = 0.8\n"
+VERDICTS = (0, 1, 3)
 DOWN = "\x1b[B"
 # What is timed, its key, and words that only the finished repaint has.
 KEYS = (
@@ -47,7 +49,7 @@ class Figure:
     value: float
     against: float
     unit: str
-    target: float
+    target: float | None = None
     at_least: bool = False
 
     @property
@@ -56,6 +58,8 @@ class Figure:
 
     @property
     def met(self) -> bool:
+        if self.target is None:
+            return True
         return self.ratio >= self.target if self.at_least else self.ratio <= self.target
 
 
@@ -177,6 +181,23 @@ def slices(bench: Bench) -> Iterator[Figure]:
     yield Figure("10 requirements: 2,000 slices ÷ 7", _seconds(many), _seconds(few), "s", 2)
 
 
+def study(bench: Bench) -> Iterator[Figure]:
+    pairs = bench.size(MEDIUM)
+    folder = bench.data("outputs", pairs)
+    run([*REQUAL, "init", "draft", "--incumbent", RUNS[0], "--candidate", *SCORED[1:]], folder)
+
+    def freeze() -> Finished:
+        shutil.rmtree(folder / "study", ignore_errors=True)
+        shutil.copytree(folder / "draft", folder / "study")
+        return run([*REQUAL, "freeze", "study", "--signer", "benchmark"], folder)
+
+    check = partial(run, [*REQUAL, "check", "study"], folder, VERDICTS)
+    plain = partial(run, [*REQUAL, "compare", *SCORED], folder)
+    *commands, compared = alternated(bench.rounds, freeze, check, plain)
+    for name, runs in zip(("freeze", "check"), commands, strict=True):
+        yield Figure(f"{pairs:,} pairs: {name} ÷ compare", _seconds(runs), _seconds(compared), "s")
+
+
 def help_imports(bench: Bench) -> Iterator[Figure]:
     heavy = {"polars", "scipy", "textual"}
     traced = run([sys.executable, "-X", "importtime", *REQUAL[1:], "--help"], bench.scratch).output
@@ -195,14 +216,14 @@ def _streamed(bench: Bench, name: str, command: Callable[[Path], Finished]) -> F
 
 
 def monitor(bench: Bench) -> Iterator[Figure]:
-    folder, verdicts = bench.data("recorded", SMALL), (0, 1, 3)
+    folder = bench.data("recorded", SMALL)
     run([*REQUAL, "init", "study", "--incumbent", RUNS[0], "--candidate", *RECORDED[1:]], folder)
     (folder / "study" / "gate.toml").write_text(GATE)
     run([*REQUAL, "freeze", "study", "--signer", "benchmark"], folder)
-    run([*REQUAL, "check", "study"], folder, verdicts)
+    run([*REQUAL, "check", "study"], folder, VERDICTS)
 
     def watch(log: Path) -> Finished:
-        return run([*REQUAL, "monitor", "study", "--live", str(log)], folder, verdicts)
+        return run([*REQUAL, "monitor", "study", "--live", str(log)], folder, VERDICTS)
 
     yield _streamed(bench, "monitor", watch)
 
@@ -226,6 +247,7 @@ def planner(bench: Bench) -> Iterator[Figure]:
 MEASURES = {
     measure.__name__.replace("_", "-"): measure
     for measure in (
-        compare, recorded, growth, first_frame, keys, slices, help_imports, monitor, sample, planner
+        compare, recorded, growth, first_frame, keys, slices, study, help_imports,
+        monitor, sample, planner,
     )
 }  # fmt: skip
