@@ -127,6 +127,7 @@ def find_roles(table: Table, reading: Reading, *, items: bool = False) -> Roles:
         if not named and "passed" not in roles.fields:
             _take_verdict(roles)
         _doubt_result(roles)
+        _doubt_score(roles)
         _doubt_errors(roles)
     return roles
 
@@ -264,6 +265,26 @@ def _doubt_result(roles: Roles) -> None:
             role="expected",
             columns=roles.table.columns,
             field=name,
+        )
+
+
+def _doubt_score(roles: Roles) -> None:
+    """A classifier's `score` is its confidence, which is high for wrong answers too."""
+    fields, columns = roles.fields, roles.table.columns
+    if "score" in roles.mapped or not {"score", "output", "expected"} <= fields.keys():
+        return
+    if not _has_answers(roles, fields["expected"]):
+        return
+    wrong = values.words(columns[fields["output"]]) != values.words(columns[fields["expected"]])
+    scores = columns[fields["score"]].filter(wrong).cast(pl.Float64, strict=False)
+    confident = scores.is_between(0.5, 1, closed="none").sum()
+    if confident > 2 and 2 * confident > len(scores):
+        raise MappingError(
+            f'{roles.table.name}: "{fields["score"]}" is high for most wrong answers, so it may be '
+            f"a confidence; if it is the result, pass {column_option('score', fields['score'])}",
+            role="score",
+            columns=columns,
+            guess=column_option("score", ""),
         )
 
 

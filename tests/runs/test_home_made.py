@@ -138,3 +138,11 @@ def test_blocks_end_where_lines_do_in_any_encoding(files, encoding):
 def test_a_line_past_the_limit_is_refused_after_a_sound_one(files, monkeypatch):
     monkeypatch.setattr("requal_tui.runs.limits.MAX_RECORD_BYTES", 1000)
     assert "a record is longer" in files.refusal([ROWS[0], {"id": "b", "output": "a" * 70_000}])
+
+
+def test_a_classifiers_confidence_is_not_taken_for_its_score(files):
+    table = "id,prediction,label,score\na,x,x,0.9\nb,x,y,{0}\nc,y,x,{0}\nd,x,y,{0}\n"
+    assert files.refusal(table.format(0.8)).endswith("Try: --column score=")
+    assert "score" not in files.columns(table.format(0.8), columns={"score": ""})
+    assert files.columns(table.format(0.8), columns={"score": "score"})["score"][1] == 0.8
+    assert files.columns(table.format(0.1))["score"] == [0.9, 0.1, 0.1, 0.1]
