@@ -39,8 +39,10 @@ KEYS = (
     ("scroll the slices", DOWN, "of the set"),
     ("drill down", "\r", '"title"'),
     ("scroll the pairs", DOWN, '"title"'),
-    ("switch screen", "4", "Main cause"),
+    ("switch screen", "4", "passed before"),
 )
+# That screen is first drawn from a sample, and says so, while all the failures are read.
+ALL_GROUPED = "Main cause"
 
 
 @dataclass(frozen=True, slots=True)
@@ -164,14 +166,16 @@ def keys(bench: Bench) -> Iterator[Figure]:
     def visit(folder: Path) -> list[float]:
         with in_terminal((*REQUAL, *SCORED), folder) as terminal:
             terminal.wait_for("contracts")
-            return [terminal.press(key, until) for _, key, until in KEYS]
+            repaints = [terminal.press(key, until) for _, key, until in KEYS]
+            return [*repaints, terminal.wait_for(ALL_GROUPED)]
 
     pairs = bench.size(LARGE)
     visits = (partial(visit, bench.data("outputs", size)) for size in (pairs, SMALL))
     for_large, for_small = alternated(bench.rounds, *visits)
-    for step, (name, _, _) in enumerate(KEYS):
+    steps = [*((name, 2) for name, _, _ in KEYS), ("group every failure", None)]
+    for step, (name, target) in enumerate(steps):
         large, small = (1000 * median(v[step] for v in side) for side in (for_large, for_small))
-        yield Figure(f"{name}: {pairs:,} pairs ÷ {SMALL:,}", large, small, "ms", 2)
+        yield Figure(f"{name}: {pairs:,} pairs ÷ {SMALL:,}", large, small, "ms", target)
 
 
 def slices(bench: Bench) -> Iterator[Figure]:
