@@ -1,0 +1,2 @@
+def brief(output, item):
+    return len(output) < 40
