@@ -1,12 +1,24 @@
 import re
+import shlex
 import shutil
 
 import pytest
 
+from requal_tui.cli.root import requal
 from tests.docs.console import ROOT, follow, matches
 from tests.shared_data import SHARED, needs_shared
 
-PAGES = ["README.md", "docs/planning.md", "docs/walkthrough.md"]
+PAGES = [
+    "README.md",
+    "docs/finder.md",
+    "docs/reports.md",
+    "docs/planning.md",
+    "docs/walkthrough.md",
+]
+
+
+def read(page):
+    return page.read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("page", PAGES)
@@ -20,14 +32,28 @@ def test_the_tutorial_does_what_it_shows(tmp_path):
     assert follow(ROOT / "docs/tutorial.md", tmp_path) > 0
 
 
+def test_every_command_shown_anywhere_is_one_that_requal_takes():
+    shown = [
+        line
+        for page in (ROOT / "README.md", *(ROOT / "docs").rglob("*.md"))
+        for block in re.findall(r"```(?:sh|console|yaml)\n(.*?)```", read(page), re.DOTALL)
+        for line in re.findall(r"(?:^|\$ |: )requal (.*)", block.replace("\\\n", ""), re.MULTILINE)
+    ]
+    assert len(shown) > 30
+    for line in shown:
+        arguments = shlex.split(re.split(r" [|>] ", line)[0], comments=True)
+        name = arguments.pop(0) if arguments[0] in requal.commands else "open"
+        requal.commands[name].make_context(name, arguments)
+
+
 def test_every_link_leads_to_a_file_and_a_heading():
     def headings(page):
-        found = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+        found = re.findall(r"^#+ (.*)", read(page), re.MULTILINE)
         return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in found}
 
     broken = []
     for page in (ROOT / "README.md", *(ROOT / "docs").rglob("*.md")):
-        prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+        prose = re.sub(r"```.*?```|`[^`]*`", "", read(page), flags=re.DOTALL)
         for file, heading in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose):
             target = page.parent / file if file else page
             if not target.exists() or (heading and heading not in headings(target)):
