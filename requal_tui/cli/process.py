@@ -5,7 +5,9 @@ import gc
 import os
 import sys
 
-POLARS_ALLOCATOR = "narenas:1,dirty_decay_ms:100,muzzy_decay_ms:0,cache_oblivious:false"
+POLARS_ALLOCATOR = (
+    "narenas:1,dirty_decay_ms:20,muzzy_decay_ms:0,background_thread:false,cache_oblivious:false"
+)
 """Any thread reuses the memory that another has freed, and what is not reused soon is returned."""
 
 

@@ -55,9 +55,7 @@ class Survey:
 def read_run(location: str, reading: Reading, *, folder: Path = Path()) -> Run:
     """One model's results. With `::MODEL`, other models' rows affect nothing that is returned."""
     with at_rest(location, folder=folder):
-        run = whole_run(location, reading, folder)
-    # A large file comes in hundreds of chunks, and picking any row would visit them all.
-    return replace(run, frame=run.frame.rechunk())
+        return whole_run(location, reading, folder)
 
 
 def read_items(location: str, reading: Reading, *, folder: Path = Path()) -> Run:

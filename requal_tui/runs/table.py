@@ -113,6 +113,10 @@ def concat(tables: Iterable[Table]) -> Table:
         for name in names
         if not any(f"{name}.".startswith(f"{parent}.") for parent in last.crowded)
     }
+    pieces = [replace(piece, columns={}) for piece in pieces]
+    # Picking a row would visit every chunk. They are joined a column at a time, to spare memory.
+    for name in columns:
+        columns[name] = columns[name].rechunk()
     columns = _one_per_spelling(columns)
     parents = {name.rpartition(".")[0] for name in columns}
     return replace(
