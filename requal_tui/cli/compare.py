@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from requal_tui.cli import options
-from requal_tui.cli.printing import print_result, say
-from requal_tui.config.settings import CANDIDATE, INCUMBENT
+from requal_tui.cli.printing import draw, print_json, print_result, say
+from requal_tui.config.settings import CANDIDATE, INCUMBENT, STUDY_FILE
 from requal_tui.errors import Exit
 
 
@@ -63,25 +63,22 @@ def init(
       requal init study --incumbent old.jsonl --candidate new.jsonl --by language
     """
     settings = options.settings_from({INCUMBENT: incumbent, CANDIDATE: candidate}, reading)
-    from requal_tui.cli.forecast import print_forecast
+    from requal_tui.plan.forecast import forecast
+    from requal_tui.report.forecast import forecast_json, forecast_lines
     from requal_tui.scaffold import create_study
 
     study = create_study(folder, settings, trust=trust)
-    if output_format == "table":
-        say(
-            f"Wrote {folder / 'requal.toml'} and a draft {folder / 'gate.toml'}.",
-            *study.baseline().notes,
-            *(
-                ["The aggregate is weighted back to the sample's traffic."]
-                if study.gate().mix
-                else []
-            ),
-            "",
-        )
-    print_forecast(study, output_format)
-    if output_format == "table":
-        where = shlex.quote(str(folder))
-        say("", f"Next: set the limits (requal {where}), then requal freeze {where} --signer NAME")
+    baseline, gate = study.baseline(), study.gate()
+    if output_format == "json":
+        print_json({"forecast": forecast_json(forecast(baseline, gate))})
+        return
+    say(f"Wrote {folder / STUDY_FILE} and a draft {gate.source}.", *baseline.notes)
+    if gate.mix:
+        say("The aggregate is weighted back to the sample's traffic.")
+    say("")
+    draw(forecast_lines, forecast(baseline, gate))
+    where = shlex.quote(str(folder))
+    say("", f"Next: set the limits (requal {where}), then requal freeze {where} --signer NAME")
 
 
 @click.command(short_help="Freeze the gate, before the candidate's results are opened.")
@@ -97,7 +94,7 @@ def freeze(folder: Path, signer: str, trust: bool, output_format: str) -> None:
       requal freeze study --signer release-owner
     """
     from requal_tui.plan.forecast import forecast
-    from requal_tui.report.as_json import dumps, event_json
+    from requal_tui.report.as_json import event_json
     from requal_tui.study import Study
 
     study = Study(folder, trust=trust)
@@ -106,7 +103,7 @@ def freeze(folder: Path, signer: str, trust: bool, output_format: str) -> None:
         say(*(f"Warning: {warning}" for warning in warnings))
     event = study.freeze(signer)
     if output_format == "json":
-        print(dumps({"entry": event_json(event), "warnings": list(warnings)}))
+        print_json({"entry": event_json(event), "warnings": list(warnings)})
     else:
         say(
             f"Gate {event}.", f"Commit the study, then run: requal check {shlex.quote(str(folder))}"
@@ -116,7 +113,7 @@ def freeze(folder: Path, signer: str, trust: bool, output_format: str) -> None:
 @click.command(short_help="Judge the candidate against the frozen gate.")
 @options.study
 @options.candidate
-@click.option("--dry-run", is_flag=True, help="Record nothing in the ledger; for CI.")
+@options.dry_run
 @options.trust
 @options.output_format("markdown")
 def check(

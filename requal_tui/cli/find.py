@@ -6,11 +6,12 @@ from typing import Any
 import click
 
 from requal_tui.cli import options
+from requal_tui.cli.printing import print_document, print_json
 
 
 @click.command(short_help="Search the items' fields for regressions that the slices hide.")
 @click.argument("paths", nargs=-1, metavar="[STUDY | OLD NEW]")
-@click.option("--requirement", default="overall", metavar="NAME", help="[default: overall]")
+@options.requirement
 @click.option(
     "--seed", type=click.IntRange(min=0), default=0, metavar="N", help="For the test's draws."
 )
@@ -40,10 +41,7 @@ def find(
     target = options.study_or_runs(paths, candidate, reading)
     if target is None:
         raise click.UsageError("there is no study here; name one, or two runs.")
-    from requal_tui.report.as_json import dumps
     from requal_tui.report.leads import leads_document, leads_json
-    from requal_tui.report.markdown import as_markdown
-    from requal_tui.report.terminal import print_document
     from requal_tui.study import Study, compare_runs
     from requal_tui.triage.finder import search
 
@@ -55,11 +53,9 @@ def find(
         result = compare_runs(target, trust=trust)
     found = search(result.comparison, requirement, seed=seed)
     if output_format == "json":
-        print(dumps(leads_json(result, found)))
-    elif output_format == "markdown":
-        print(as_markdown(leads_document(result, found)))
+        print_json(leads_json(result, found))
     else:
-        print_document(leads_document(result, found))
+        print_document(leads_document(result, found), output_format)
 
 
 COMMANDS = [find]

@@ -1,27 +1,22 @@
 """What can be signed after the freeze, and the record of it: amend, accept, merge, reveal, log."""
 
-from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from requal_tui import text
 from requal_tui.cli import options
-from requal_tui.cli.printing import say
+from requal_tui.cli.printing import print_json, say
 
 if TYPE_CHECKING:
-    from requal_tui.gate.history import Event
-    from requal_tui.study import Signed, Study
-
-FLIPS_SHOWN = 20
+    from requal_tui.gate.result import Signed
+    from requal_tui.study import Study
 
 
-def _signing(command: options.Command) -> options.Command:
-    shared = (options.study, options.signer, options.reason, options.trust, options.output_format())
-    for option in reversed(shared):
-        command = option(command)
-    return command
+_signing = options.together(
+    options.study, options.signer, options.reason, options.trust, options.output_format()
+)
 
 
 def _study(folder: Path, trust: bool = False) -> "Study":
@@ -31,32 +26,12 @@ def _study(folder: Path, trust: bool = False) -> "Study":
 
 
 def _print_signed(signed: "Signed", output_format: str) -> None:
-    from requal_tui.report.as_json import dumps, event_json
-    from requal_tui.report.sentences import verdict_line
+    from requal_tui.report.ledger import signed_json, signed_sentences
 
-    result = signed.result
     if output_format == "json":
-        document: dict[str, Any] = {
-            "entry": event_json(signed.event),
-            "rescored": [asdict(flip) for flip in signed.flips],
-            "verdict": result and result.verdict,
-            "original_verdict": result and result.record and result.record.original_verdict,
-        }
-        print(dumps(document))
-        return
-    say(*_event_lines(signed.event))
-    for flip in signed.flips:
-        say(f"Rescored: {flip}" + (f": {text.listed(flip.ids, FLIPS_SHOWN)}" if flip.ids else ""))
-    if result:
-        say(f"The verdict is now {verdict_line(result)}.")
-
-
-def _event_lines(event: "Event") -> list[str]:
-    details = [f"signed by {event.signer}"] if event.signer else []
-    details += [f"reason: {event.reason}"] if event.reason else []
-    details += event.changes
-    details += [f"verdict before: {event.verdict_before.upper()}"] if event.verdict_before else []
-    return [f"{event.when}  {event.act:<6}  {event.summary}", *(f"    {d}" for d in details)]
+        print_json(signed_json(signed))
+    else:
+        say(*signed_sentences(signed))
 
 
 @click.command(short_help="Sign a change to a frozen gate, validator or label.")
@@ -136,18 +111,16 @@ def log(folder: Path, output_format: str) -> None:
     Example:
       requal log study
     """
-    from requal_tui.report.as_json import dumps, event_json
+    from requal_tui.report.as_json import event_json
+    from requal_tui.report.ledger import log_sentences
 
     study = _study(folder)
-    study.settings()
+    study.settings()  # refuses a folder that is no study
     events = study.history().events
     if output_format == "json":
-        print(dumps({"entries": [event_json(event) for event in events]}))
-    elif events:
-        say(*(line for event in events for line in _event_lines(event)))
-        say(f"The chain is whole; it ends at {events[-1].digest[:12]}.")
+        print_json({"entries": [event_json(event) for event in events]})
     else:
-        say("The ledger is empty: the gate is not frozen yet.")
+        say(*log_sentences(events))
 
 
 COMMANDS = [amend, accept, merge, reveal, log]

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from requal_tui.cli import options
+from requal_tui.cli.printing import print_document, print_json
 from requal_tui.errors import Exit
 
 
@@ -45,17 +46,15 @@ def monitor(
     """
     columns = options.columns_from(column)
     from requal_tui.gate import monitor as monitoring
-    from requal_tui.report.as_json import dumps
     from requal_tui.report.live import live_document, live_json
-    from requal_tui.report.terminal import print_document
     from requal_tui.study import Study
 
     study = Study(folder, trust=trust)
     found = monitoring.monitor(study.qualified(candidate), study.gate(), live, columns)
     if output_format == "json":
-        print(dumps(live_json(found)))
+        print_json(live_json(found))
     else:
-        print_document(live_document(found))
+        print_document(live_document(found), output_format)
     return found.verdict.exit_code
 
 

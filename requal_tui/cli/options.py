@@ -27,6 +27,28 @@ candidate = click.option(
 )
 signer = click.option("--signer", required=True, metavar="NAME", help="Who answers for this.")
 reason = click.option("--reason", required=True, metavar="TEXT", help="Why, for the ledger.")
+dry_run = click.option("--dry-run", is_flag=True, help="Record nothing in the ledger; for CI.")
+requirement = click.option(
+    "--requirement", default="overall", metavar="NAME", help="[default: overall]"
+)
+records = click.option(
+    "--records", metavar="PATH", help="Where the records are in a nested JSON file."
+)
+since = click.option("--since", metavar="DATE", help="The first day, or moment, of the traffic.")
+until = click.option("--until", metavar="DATE", help="Its last day, or moment, included.")
+
+
+def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
 
 
 def output_format(*more: str) -> Callable[[Command], Command]:
@@ -45,7 +67,7 @@ by = click.option(
 column = click.option(
     "--column", multiple=True, metavar="ROLE=PATH", help="Take a field for a role; repeatable."
 )
-_READING = [
+reading = together(
     by,
     column,
     click.option(
@@ -55,7 +77,7 @@ _READING = [
         help="A TOML file of requirements to score.",
     ),
     click.option("--items", metavar="FILE", help="Inputs, labels and axes, joined by id."),
-    click.option("--records", metavar="PATH", help="Where the records are in a nested JSON file."),
+    records,
     click.option("--repeats", is_flag=True, help="Take duplicate ids as repeats of an item."),
     click.option("--pass-when", metavar="RULE", help="What passes, such as 'grade >= 4'."),
     click.option(
@@ -65,14 +87,8 @@ _READING = [
     click.option("--unpaired", is_flag=True, help="The runs have no items in common."),
     click.option("--prompts-differ", is_flag=True, help="The runs' inputs differ by design."),
     trust,
-]
-
-
-def reading(command: Command) -> Command:
-    """The options of `compare`. Pass all but `trust` on to `settings_from`."""
-    for option in reversed(_READING):
-        command = option(command)
-    return command
+)
+"""The options of `compare`. Pass all but `trust` on to `settings_from`."""
 
 
 def settings_from(runs: Mapping[str, str | None], options: Mapping[str, Any]) -> Settings:
@@ -106,8 +122,7 @@ def study_or_runs(
         first = first.parent
     if len(paths) < 2 and (first / STUDY_FILE).exists():
         if given := [name for name, value in options.items() if value]:
-            option = "--" + given[0].replace("_", "-")
-            raise click.UsageError(f"a study takes {option} from its {STUDY_FILE}.")
+            raise click.UsageError(f"a study takes {flag(given[0])} from its {STUDY_FILE}.")
         return first
     if not paths:
         return None

@@ -10,17 +10,17 @@ import click
 
 from requal_tui import text
 from requal_tui.cli import options
-from requal_tui.cli.sample import since, until
+from requal_tui.cli.printing import draw, print_json
 from requal_tui.config.reading import Reading
 from requal_tui.config.settings import CANDIDATE, INCUMBENT, ITEMS, STUDY_FILE, Settings
 from requal_tui.errors import BadInputError, RefusedError, suggest
 
 if TYPE_CHECKING:
-    from requal_tui.cli.plan_output import Planned
     from requal_tui.compare.baseline import Baseline
     from requal_tui.compare.comparison import Comparison
     from requal_tui.plan.canary import Canary
     from requal_tui.plan.needs import Start
+    from requal_tui.plan.planned import Planned
     from requal_tui.study import Study
 
 Typed = Mapping[str, str | None]
@@ -50,24 +50,22 @@ CANARY = {
 }
 
 
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
-def _typed_options(command: options.Command) -> options.Command:
-    for name, (metavar, meaning) in reversed((QUESTION | CANARY).items()):
-        command = click.option(_flag(name), metavar=metavar, help=meaning)(command)
-    return command
+_typed_options = options.together(
+    *(
+        click.option(options.flag(name), metavar=metavar, help=meaning)
+        for name, (metavar, meaning) in (QUESTION | CANARY).items()
+    )
+)
 
 
 @click.command(short_help="How many items a question needs, and what a study can show.")
 @click.argument("folder", metavar="[STUDY]", type=click.Path(path_type=Path), required=False)
 @_typed_options
 @click.option("--pilot", nargs=2, metavar="OLD NEW", help="Measure the disagreement on two runs.")
-@click.option("--requirement", default="overall", metavar="NAME", help="[default: overall]")
+@options.requirement
 @click.option("--traffic", metavar="FILE", help="Recent logs, to check the study's coverage of.")
-@since
-@until
+@options.since
+@options.until
 @options.column
 @options.trust
 @options.output_format()
@@ -96,9 +94,7 @@ def plan(
     """
     asked = any(typed[name] is not None for name in (*TARGETS, "n"))
     if folder is None and typed["slice_share"] is not None and not asked:
-        from requal_tui.cli.plan_output import print_canary
-
-        print_canary(*_canary({"error_rate": "", **_given(typed)}), output_format)
+        _print_canary(*_canary({"error_rate": "", **_given(typed)}), output_format)
         return
     if folder is None and typed["baseline"] is None and not pilot:
         if not Path(STUDY_FILE).exists():
@@ -109,10 +105,11 @@ def plan(
     if (since or until) and not traffic:
         raise click.UsageError("--since and --until apply to --traffic.")
     for rivals in (TARGETS, ("discordance", "phi"), ("canary_requests", "canary_share")):
-        if len(given := [_flag(name) for name in rivals if typed[name] is not None]) > 1:
+        if len(given := [options.flag(name) for name in rivals if typed[name] is not None]) > 1:
             raise click.UsageError(f"Give one of {text.listed(given)}.")
-    from requal_tui.cli.plan_output import print_plan
+    from requal_tui.gate.history import Act
     from requal_tui.plan.coverage import coverage
+    from requal_tui.plan.forecast import forecast
     from requal_tui.plan.logs import Logs, period_of
     from requal_tui.plan.needs import with_shares
     from requal_tui.study import Study
@@ -121,7 +118,7 @@ def plan(
     if folder is None:
         seen = _pilot(Settings({}, reading=reading), pilot, trust) if pilot else None
         starts = _starts(seen.baseline, requirement, seen, "in the pilot") if seen else ()
-        print_plan(_answered(typed, starts[0] if starts else None), output_format)
+        _print_plan(_answered(typed, starts[0] if starts else None), output_format)
         return
     study, covered = Study(folder, trust=trust), None
     baseline, result = study.baseline(), study.last_judged()
@@ -132,7 +129,7 @@ def plan(
         logs = Logs(traffic, reading, period_of(since, until), settings.reading.columns)
         covered = coverage(baseline, logs, date.today())
         starts = with_shares(starts, covered.traffic_shares)
-    untyped = {_flag(name) for name, value in typed.items() if value is None}
+    untyped = {options.flag(name) for name, value in typed.items() if value is None}
     if not asked and starts[0].rate > DEFAULT_DROP:
         typed["drop"] = f"{DEFAULT_DROP:%}"
     elif not asked:
@@ -140,10 +137,34 @@ def plan(
     if typed["canary_share"] and settings.requests_per_day:
         typed["requests_per_day"] = typed["requests_per_day"] or f"{settings.requests_per_day:.0f}"
     planned = _answered(typed, starts[0], in_study=True)
-    planned = replace(
-        planned, read_as={f: v for f, v in planned.read_as.items() if f not in untyped}
+    read_as = {flag: meaning for flag, meaning in planned.read_as.items() if flag not in untyped}
+    found, ever_judged = (
+        forecast(baseline, study.gate(), seen),
+        bool(study.history().of(Act.JUDGED)),
     )
-    print_plan(planned.with_study(study, starts, seen, result, covered), output_format)
+    planned = planned.with_study(baseline, starts, found, result, ever_judged=ever_judged)
+    _print_plan(replace(planned, read_as=read_as, coverage=covered), output_format)
+
+
+def _print_plan(planned: "Planned", output_format: str) -> None:
+    from requal_tui.report.plan import plan_lines
+    from requal_tui.report.plan_json import plan_json
+
+    if output_format == "json":
+        print_json(plan_json(planned))
+    else:
+        draw(plan_lines, planned)
+
+
+def _print_canary(canary: "Canary", read_as: Mapping[str, str], output_format: str) -> None:
+    from requal_tui.report.plan import canary_lines, read_as_lines
+    from requal_tui.report.plan_json import canary_json
+
+    if output_format == "json":
+        print_json({"canary": canary_json(canary), "read_as": dict(read_as)})
+    else:
+        draw(canary_lines, canary)
+        draw(read_as_lines, read_as)
 
 
 def _starts(
@@ -199,9 +220,9 @@ def _pilot_of(study: "Study", runs: tuple[str, str]) -> "Comparison":
 
 
 def _answered(typed: Typed, start: "Start | None", *, in_study: bool = False) -> "Planned":
-    from requal_tui.cli.plan_output import Planned
     from requal_tui.plan.answers import answer
     from requal_tui.plan.entries import read_number
+    from requal_tui.plan.planned import Planned
     from requal_tui.plan.questions import Ask, Fields, read_form
 
     asks = [ask for ask in Ask if typed[ask] is not None]
@@ -240,12 +261,12 @@ def _given(typed: Typed) -> dict[str, str]:
 
 
 def _by_flag(read_as: Mapping[str, str]) -> dict[str, str]:
-    return {_flag(name): meaning for name, meaning in read_as.items()}
+    return {options.flag(name): meaning for name, meaning in read_as.items()}
 
 
 def _raise_first(problems: Mapping[str, str]) -> None:
     for name, problem in problems.items():
-        raise BadInputError(f"{_flag(name)}: {problem}")
+        raise BadInputError(f"{options.flag(name)}: {problem}")
 
 
 COMMANDS = [plan]

@@ -1,12 +1,18 @@
 """Results on standard output."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, TypeVar
 
 from requal_tui.errors import Exit
 from requal_tui.text import inert
 
 if TYPE_CHECKING:
     from requal_tui.gate.result import Result
+    from requal_tui.report.as_json import Json
+    from requal_tui.report.document import Document
+    from requal_tui.report.terminal import Page
+
+T = TypeVar("T")
 
 
 def say(*lines: str) -> None:
@@ -14,18 +20,39 @@ def say(*lines: str) -> None:
         print(inert(line))
 
 
+def draw(lines_of: Callable[[T, "Page"], Iterable[str]], subject: T) -> None:
+    """Print something at the width of standard output, and in colour if that takes any."""
+    from requal_tui.report.terminal import Page
+
+    for line in lines_of(subject, Page.of_stdout()):
+        print(line)
+
+
+def print_json(document: "Json") -> None:
+    from requal_tui.report.as_json import dumps
+
+    print(dumps(document))
+
+
+def print_document(document: "Document", output_format: str) -> None:
+    if output_format == "markdown":
+        from requal_tui.report.markdown import as_markdown
+
+        print(as_markdown(document))
+    else:
+        from requal_tui.report.terminal import document_lines
+
+        draw(document_lines, document)
+
+
 def print_result(result: "Result", output_format: str) -> Exit:
     """Print it, and give the exit code that its verdict calls for."""
     if output_format == "json":
-        from requal_tui.report.as_json import dumps, result_json
+        from requal_tui.report.as_json import result_json
 
-        print(dumps(result_json(result)))
-    elif output_format == "markdown":
-        from requal_tui.report.markdown import markdown
-
-        print(markdown(result))
+        print_json(result_json(result))
     else:
-        from requal_tui.report.terminal import print_terminal
+        from requal_tui.report.summary import summary_document
 
-        print_terminal(result)
-    return result.verdict.exit_code if result.verdict else Exit.PASS
+        print_document(summary_document(result), output_format)
+    return result.exit_code

@@ -1,14 +1,12 @@
 """`requal sample`: a stratified draw from production logs."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from requal_tui import text
 from requal_tui.cli import options
-from requal_tui.cli.printing import say
+from requal_tui.cli.printing import draw, print_json, say
 from requal_tui.config.reading import Reading
 from requal_tui.config.settings import STUDY_FILE
 from requal_tui.errors import BadInputError
@@ -19,9 +17,6 @@ if TYPE_CHECKING:
     from requal_tui.plan.sampler import Sample
     from requal_tui.runs.frame import Run
     from requal_tui.study import Study
-
-since = click.option("--since", metavar="DATE", help="The first day, or moment, of the traffic.")
-until = click.option("--until", metavar="DATE", help="Its last day, or moment, included.")
 
 
 @click.command(short_help="Draw a stratified sample from production logs.")
@@ -39,8 +34,8 @@ until = click.option("--until", metavar="DATE", help="Its last day, or moment, i
     metavar="FILE",
     help="A .jsonl, .json, .csv, .tsv or .parquet file.",
 )
-@since
-@until
+@options.since
+@options.until
 @click.option(
     "--study",
     "folder",
@@ -55,7 +50,7 @@ until = click.option("--until", metavar="DATE", help="Its last day, or moment, i
     help="Leave out the items that it has; repeatable.",
 )
 @options.column
-@click.option("--records", metavar="PATH", help="Where the records are in a nested JSON file.")
+@options.records
 @options.trust
 @options.output_format()
 def sample(
@@ -90,6 +85,7 @@ def sample(
     from requal_tui.plan.logs import Logs, period_of
     from requal_tui.plan.sample_file import check_output, write_sample
     from requal_tui.plan.sampler import draw_per_slice
+    from requal_tui.report.sample import sample_json, sample_lines
     from requal_tui.runs.load import run_files
     from requal_tui.study import Study
 
@@ -115,7 +111,12 @@ def sample(
         drawn = _top_up(studies[0], logs, per_slice, seed, known)
     else:
         drawn = draw_per_slice(logs, by, per_slice or 0, seed, known)
-    _print_sample(drawn, output, write_sample(drawn, output, top_up=top_up), output_format)
+    mix = write_sample(drawn, output, top_up=top_up)
+    if output_format == "json":
+        print_json({"sample": str(output), "mix": str(mix), **sample_json(drawn)})
+    else:
+        draw(sample_lines, drawn)
+        say(f"Wrote {output}, and the traffic's mix and window in {mix}.")
 
 
 def _runs_of(study: "Study") -> list["Run"]:
@@ -148,57 +149,6 @@ def _top_up(
             )
         counts = {addition.slice: addition.more for addition in plan.additions}
     return draw_counts(logs, baseline.slicing.axes, counts, seed, known)
-
-
-def _print_sample(drawn: "Sample", output: Path, mix: Path, output_format: str) -> None:
-    from requal_tui.report.as_json import dumps
-    from requal_tui.report.tables import Column, Line, Table, number, print_table
-
-    traffic = drawn.traffic
-    if output_format == "json":
-        document = {
-            "sample": str(output),
-            "mix": str(mix),
-            "seed": drawn.seed,
-            "items": drawn.items,
-            "rows": len(drawn.rows),
-            "requests": traffic.requests,
-            "window": traffic.window,
-            "outside_window": traffic.outside,
-            "undated": traffic.undated,
-            "excluded": drawn.excluded,
-            "slices": [asdict(stratum) for stratum in drawn.strata],
-        }
-        print(dumps(document))
-        return
-    columns = [Column("slice"), number("requests"), number("share"), number("drawn"), Column("")]
-    lines = [
-        Line(
-            [
-                s.name,
-                f"{s.requests:,}",
-                text.percent(s.requests / traffic.requests),
-                f"{s.drawn:,}",
-                f"{s.wanted - s.drawn:,} short" if s.drawn < s.wanted else "",
-            ]
-        )
-        for s in drawn.strata
-    ]
-    print_table(Table(columns, lines))
-    window = f" of {traffic.window}" if traffic.window else ""
-    say(
-        "",
-        f"Drew {text.counted(drawn.items, 'item')} from "
-        f"{text.counted(traffic.requests, 'request')}{window}, with seed {drawn.seed}.",
-    )
-    causes = {
-        "outside the window": traffic.outside,
-        "with no timestamp": traffic.undated,
-        "already in the set": drawn.excluded,
-    }
-    if left_out := [f"{count:,} {cause}" for cause, count in causes.items() if count]:
-        say(f"Left out: {text.listed(left_out)}.")
-    say(f"Wrote {output}, and the traffic's mix and window in {mix}.")
 
 
 COMMANDS = [sample]

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from requal_tui.compare.comparison import Comparison
+from requal_tui.compare.requests import ERRORS, ERRORS_OR_TIMEOUTS
 from requal_tui.compare.results import OVERALL, Row, Slice
 from requal_tui.config.settings import Settings
+from requal_tui.errors import Exit
 from requal_tui.gate.history import Act, Event
 from requal_tui.gate.pins import Flip
 from requal_tui.gate.verdicts import Judgement, Ruling, Verdict
@@ -67,13 +69,25 @@ class Result:
     def verdict(self) -> Verdict | None:
         return self.judgement.verdict if self.judgement else None
 
+    @property
+    def original_verdict(self) -> Verdict | None:
+        return self.record.original_verdict if self.record else None
+
+    @property
+    def dry_run(self) -> bool:
+        return bool(self.record and self.record.dry_run)
+
+    @property
+    def exit_code(self) -> Exit:
+        return self.verdict.exit_code if self.verdict else Exit.PASS
+
     @cached_property
     def _rulings(self) -> dict[tuple[Slice, str], list[Ruling]]:
         rulings: dict[tuple[Slice, str], list[Ruling]] = {}
         for ruling in self.judgement.rulings if self.judgement else ():
             criterion = ruling.criterion
             if criterion.limit is not None:
-                metric = criterion.metric.replace("errors_or_timeouts", "errors")
+                metric = criterion.metric.replace(ERRORS_OR_TIMEOUTS, ERRORS)
                 rulings.setdefault((criterion.slice, metric), []).append(ruling)
         return rulings
 
@@ -86,6 +100,16 @@ class Result:
         weighting = self.judgement.weighting if self.judgement else None
         judged = bool(row.slice.parts) or row.mix == weighting
         return self.ruling_on(row.slice, row.requirement) if judged else None
+
+
+@dataclass(frozen=True, slots=True)
+class Signed:
+    """What came of an amendment, merge, acceptance or reveal."""
+
+    event: Event
+    flips: tuple[Flip, ...] = ()
+    result: Result | None = None
+    """The results last judged, as they stand now; None if judging would spend a look."""
 
 
 def gravity(ruling: Ruling) -> int:

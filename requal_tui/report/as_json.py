@@ -24,7 +24,7 @@ def result_json(result: Result) -> Json:
     baseline = comparison.baseline
     return {
         "verdict": result.verdict,
-        "original_verdict": record.original_verdict if record else None,
+        "original_verdict": result.original_verdict,
         "accepted": list(judgement.accepted) if judgement else [],
         "qualification": (judgement.qualification or None) if judgement else None,
         "headline": headline(result),
@@ -59,7 +59,7 @@ def result_json(result: Result) -> Json:
             }
             for fair in result.fair
         ],
-        "dry_run": bool(record and record.dry_run),
+        "dry_run": result.dry_run,
         "record": _record(record) if record else None,
         "notes": list(result.notes),
     }

@@ -15,10 +15,13 @@ def junit(result: Result) -> str:
     """Inconclusive is a failure of its own type, since CI systems count a skip as a success.
     Only a criterion that the gate lets by (alarm only, or accepted) is skipped."""
     suite = Element("testsuite", name=_legal(title(result)))
-    verdict, record = result.verdict, result.record
+    verdict = result.verdict
     properties = SubElement(suite, "properties")
-    original = record and record.original_verdict
-    facts = {"verdict": verdict, "original_verdict": original, "dry_run": record and record.dry_run}
+    facts = {
+        "verdict": verdict,
+        "original_verdict": result.original_verdict,
+        "dry_run": result.dry_run,
+    }
     for name, value in facts.items():
         if value:
             SubElement(properties, "property", name=name, value=str(value).lower())

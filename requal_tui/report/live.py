@@ -81,7 +81,7 @@ def live_json(found: Monitoring) -> Json:
             "candidate": qualified.comparison.name,
             "model": qualified.comparison.new.run.model,
             "verdict": qualified.verdict,
-            "original_verdict": qualified.record and qualified.record.original_verdict,
+            "original_verdict": qualified.original_verdict,
         },
         "live": {
             "model": live.model,
@@ -102,8 +102,7 @@ def _qualified_warnings(found: Monitoring) -> list[str]:
     line = sentences.verdict_line(qualified)
     if qualified.verdict is not Verdict.PASS:
         return [f"The run that this is compared with did not pass its gate: {line}."]
-    amended = qualified.record and qualified.record.original_verdict
-    return [f"The qualified run's verdict was {line}."] if amended else []
+    return [f"The qualified run's verdict was {line}."] if qualified.original_verdict else []
 
 
 def _traffic_sentence(found: Monitoring) -> str:

@@ -4,9 +4,7 @@ import re
 from collections.abc import Iterable
 
 from requal_tui import text
-from requal_tui.gate.result import Result
 from requal_tui.report.document import Block, Bullets, Command, Document, Paragraph
-from requal_tui.report.summary import summary_document
 from requal_tui.report.tables import Cell, Table, Tone
 
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
@@ -21,11 +19,6 @@ _MARKUP = re.compile(
 )
 WORD_JOINER = "&#8288;"
 """After an @, it keeps a name from notifying somebody or becoming an address."""
-
-
-def markdown(result: Result) -> str:
-    """Fit for a pull request: it quotes no input or output."""
-    return as_markdown(summary_document(result))
 
 
 def as_markdown(document: Document) -> str:

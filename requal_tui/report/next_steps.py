@@ -25,7 +25,7 @@ def next_steps(result: Result, annex: Annex) -> list[Step]:
     target = f"{study} --candidate {shlex.quote(annex.candidate)}" if annex.candidate else study
     still_open = [ruling for ruling in unsettled(result) if ruling.holds_open]
     steps: list[Step] = []
-    if result.record and result.record.dry_run:
+    if result.dry_run:
         steps += [
             Paragraph("Record this verdict in the ledger:"),
             Command(f"requal check {target}"),

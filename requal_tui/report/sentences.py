@@ -11,6 +11,8 @@ from requal_tui.gate.criteria import Kind
 from requal_tui.gate.result import Result, gravity
 from requal_tui.gate.verdicts import Judgement, Ruling, Verdict
 
+DRY_RUN = "Dry run: nothing was recorded in the ledger."
+
 
 def worst_first(
     rows: Iterable[Row], requirement: str = OVERALL, axis: str | None = None
@@ -32,8 +34,8 @@ def verdict_line(result: Result) -> str:
     line = f"{verdict.sign} {verdict.upper()}"
     if result.judgement.qualification:
         line += f", {result.judgement.qualification}"
-    if result.record and result.record.original_verdict:
-        line += f" (as amended; originally {result.record.original_verdict.upper()})"
+    if result.original_verdict:
+        line += f" (as amended; originally {result.original_verdict.upper()})"
     return line
 
 
@@ -174,7 +176,7 @@ def record_sentences(result: Result) -> list[str]:
     tried = text.counted(record.candidates_tried, "candidate")
     sentences.append(f"Look {record.look} of {record.looks}; {tried} tried against this gate.")
     if record.dry_run:
-        sentences.append("Dry run: nothing was recorded in the ledger.")
+        sentences.append(DRY_RUN)
     return sentences
 
 

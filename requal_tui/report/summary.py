@@ -24,6 +24,7 @@ NOTES_SHOWN = 30
 
 
 def summary_document(result: Result) -> Document:
+    """Fit for a pull request: it quotes no input or output."""
     return Document(
         title(result),
         verdict_paragraph(result),
@@ -63,7 +64,7 @@ def title(result: Result) -> str:
 def verdict_paragraph(result: Result) -> Paragraph | None:
     if result.verdict is None:
         return None
-    dry = " · dry run" if result.record and result.record.dry_run else ""
+    dry = " · dry run" if result.dry_run else ""
     return Paragraph(sentences.verdict_line(result) + dry, VERDICT_TONES[result.verdict])
 
 

@@ -1,29 +1,11 @@
-"""A table that any format can draw, and its drawing in a terminal.
+"""A table that any format can draw."""
 
->>> table = Table([Column("slice"), number("n")], [Line(["de", "240"]), Line(["all", "2,400"])])
->>> print(*table_lines(table, Page()), sep="\\n")
-slice      n
-de       240
-all    2,400
-"""
-
-import os
-import shutil
-import sys
-import textwrap
-import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from requal_tui import text
 from requal_tui.compare.results import Estimate
-from requal_tui.report.plot import Scale, interval_plot, plot_heading
-
-GAP = "  "
-PIPED_WIDTH = 110
-WIDEST_PROSE = 100
-NARROWEST_PLOT, WIDEST_PLOT = 11, 31
+from requal_tui.report.plot import Scale
 
 
 class Tone(StrEnum):
@@ -35,9 +17,6 @@ class Tone(StrEnum):
     OPEN = "open"
     STRONG = "strong"
     QUIET = "quiet"
-
-
-_CODES = {Tone.GOOD: "32", Tone.BAD: "1;31", Tone.OPEN: "33", Tone.STRONG: "1", Tone.QUIET: "2"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,127 +67,3 @@ class Table:
     def scale(self) -> Scale | None:
         changes = [line.change for line in self.lines if line.change]
         return Scale.of(changes) if changes else None
-
-
-@dataclass(frozen=True, slots=True)
-class Page:
-    """Where text is going."""
-
-    width: int = PIPED_WIDTH
-    colour: bool = False
-    wraps: bool = False
-    """Piped sentences and rows stay whole, for grep and for logs that wrap by themselves."""
-
-    @classmethod
-    def of_stdout(cls) -> "Page":
-        terminal = sys.stdout.isatty()
-        if not terminal and not os.environ.get("COLUMNS"):
-            return cls()
-        plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
-        return cls(max(20, shutil.get_terminal_size().columns), terminal and not plain, wraps=True)
-
-    def paint(self, shown: str, tone: Tone) -> str:
-        if not self.colour or tone is Tone.PLAIN or not shown.strip():
-            return shown
-        return f"\x1b[{_CODES[tone]}m{shown}\x1b[0m"
-
-    def prose(self, raw: str, tone: Tone = Tone.PLAIN, lead: str = "") -> list[str]:
-        """Inert lines that hang after `lead`. No name or number is split."""
-        line = text.one_line(raw)
-        room = max(10, min(self.width, WIDEST_PROSE) - len(lead))
-        parts = [line]
-        if self.wraps:
-            parts = textwrap.wrap(line, room, break_long_words=False, break_on_hyphens=False)
-        hang = " " * len(lead)
-        return [(hang if i else lead) + self.paint(part, tone) for i, part in enumerate(parts)]
-
-
-def print_table(table: Table) -> None:
-    print("\n".join(table_lines(table, Page.of_stdout())))
-
-
-def table_lines(table: Table, page: Page) -> Iterator[str]:
-    """Nothing is cut: a narrow page loses the plot, optional columns and asides, and then a long
-    name in the first column takes a line of its own."""
-    titles = [Cell(text.one_line(column.title), Tone.QUIET) for column in table.columns]
-    grid = [
-        [Cell(text.one_line(c.text), c.tone, text.one_line(c.aside)) for c in line.full_cells]
-        for line in table.lines
-    ]
-    slots = _fit(table, titles, grid, page.width if page.wraps else sys.maxsize)
-    scale = table.scale
-    plot_width = min(WIDEST_PLOT, page.width - _total(slots) - len(GAP))
-    if plot_width < NARROWEST_PLOT:
-        scale = None
-
-    def drawn(cells: Sequence[Cell], plot: str, *, title: bool = False) -> Iterator[str]:
-        parts = [slot.draw(cells[slot.position], page, title=title) for slot in slots]
-        if not title and _width(cells[0].text) > slots[0].span:
-            yield parts[0].rstrip()
-            parts[0] = " " * slots[0].span
-        yield GAP.join([*parts, plot]).rstrip()
-
-    heading = plot_heading(scale, plot_width).rstrip() if scale else ""
-    yield from drawn(titles, page.paint(heading, Tone.QUIET), title=True)
-    for line, cells in zip(table.lines, grid, strict=True):
-        plot = interval_plot(line.change, scale, plot_width).rstrip() if scale else ""
-        yield from drawn(cells, page.paint(plot, line.tone))
-        if line.needs_asides and not any(slot.aside for slot in slots):
-            asides = [f"{t.text} {c.aside}" for t, c in zip(titles, cells, strict=True) if c.aside]
-            yield from page.prose(", ".join(asides), Tone.QUIET, lead="  ↳ ") if asides else ()
-        if line.note:
-            yield from page.prose(line.note, Tone.QUIET, lead="  ↳ ")
-
-
-@dataclass(slots=True)
-class _Slot:
-    position: int
-    right: bool
-    title: int
-    text: int
-    aside: int
-
-    @property
-    def span(self) -> int:
-        return max(self.title, self.text + self.aside)
-
-    def draw(self, cell: Cell, page: Page, *, title: bool) -> str:
-        aside = 0 if title else self.aside
-        padding = " " * (self.span - aside - _width(cell.text))
-        shown = page.paint(cell.text, cell.tone)
-        after = page.paint(f" {cell.aside}", Tone.QUIET) if aside else ""
-        after += " " * (aside - 1 - _width(cell.aside))
-        return padding + shown + after if self.right else shown + after + padding
-
-
-def _fit(table: Table, titles: list[Cell], grid: list[list[Cell]], width: int) -> list[_Slot]:
-    slots = []
-    for i, column in enumerate(table.columns):
-        longest = max((_width(cells[i].text) for cells in grid), default=0)
-        aside = max((_width(cells[i].aside) + 1 for cells in grid if cells[i].aside), default=0)
-        slots.append(_Slot(i, column.right, _width(titles[i].text), longest, aside))
-    for slot in slots[::-1]:
-        if _total(slots) > width and table.columns[slot.position].optional:
-            slots.remove(slot)
-    if _total(slots) > width:
-        for slot in slots:
-            slot.aside = 0
-    if _total(slots) > width:
-        room = slots[0].span - (_total(slots) - width)
-        lengths = (_width(cells[0].text) for cells in grid)
-        slots[0].text = max((length for length in lengths if length <= room), default=0)
-    return slots
-
-
-def _total(slots: Sequence[_Slot]) -> int:
-    return sum(slot.span for slot in slots) + len(GAP) * (len(slots) - 1)
-
-
-def _width(shown: str) -> int:
-    """In terminal cells."""
-    if shown.isascii():
-        return len(shown)
-    return sum(
-        2 if unicodedata.east_asian_width(c) in "WF" else 0 if unicodedata.combining(c) else 1
-        for c in shown
-    )

@@ -5,10 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from requal_tui.cli.printing import print_result
 from requal_tui.compare.results import Estimate
 from requal_tui.report.plot import Scale, interval_plot
-from requal_tui.report.tables import Cell, Column, Line, Page, Table, number, table_lines
-from requal_tui.report.terminal import print_terminal
+from requal_tui.report.tables import Cell, Column, Line, Table, number
+from requal_tui.report.terminal import Page, table_lines
 from requal_tui.sample_runs import copy_sample
 from requal_tui.study import Study
 from tests.studies import frozen, requal, runs, write
@@ -28,7 +29,7 @@ def _plain_environment(monkeypatch):
 
 
 def printed(result, capsys):
-    print_terminal(result)
+    print_result(result, "table")
     return capsys.readouterr().out
 
 

@@ -1,45 +1,23 @@
-"""A gate's forecast on standard output."""
+"""A gate's forecast, for the terminal and as JSON."""
 
+from collections.abc import Iterator
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
 
-from requal_tui.cli.printing import say
-
-if TYPE_CHECKING:
-    from requal_tui.plan.forecast_results import Forecast, Outlook
-    from requal_tui.report.tables import Table
-    from requal_tui.study import Study
+from requal_tui.plan.forecast_results import RARELY, Forecast, Outlook
+from requal_tui.report.as_json import Json
+from requal_tui.report.tables import Cell, Column, Line, Table, Tone, number
+from requal_tui.report.terminal import Page, table_lines
 
 
-def print_forecast(study: "Study", output_format: str) -> None:
-    """The forecast of a study's gate, from its incumbent alone."""
-    from requal_tui.plan.forecast import forecast
-    from requal_tui.report.as_json import dumps
-
-    found = forecast(study.baseline(), study.gate())
-    if output_format == "json":
-        print(dumps({"forecast": forecast_json(found)}))
-    else:
-        say_forecast(found)
-
-
-def say_forecast(found: "Forecast") -> None:
-    from requal_tui.report.tables import Page, Tone, print_table
-
-    page = Page.of_stdout()
-    print_table(_table(found))
-    say("")
-    sentences = filter(None, (found.summary, found.holdout_summary, found.assumption))
-    lines = [line for sentence in sentences for line in page.prose(sentence)]
+def forecast_lines(found: Forecast, page: Page) -> Iterator[str]:
+    yield from table_lines(_table(found), page)
+    yield ""
+    yield from page.paragraphs(found.summary, found.holdout_summary, found.assumption)
     for warning in found.warnings:
-        lines += page.prose(warning, Tone.OPEN, lead="Warning: ")
-    print("\n".join(lines))
+        yield from page.prose(warning, Tone.OPEN, lead="Warning: ")
 
 
-def _table(found: "Forecast") -> "Table":
-    from requal_tui.plan.forecast_results import RARELY
-    from requal_tui.report.tables import Cell, Column, Line, Table, Tone, number
-
+def _table(found: Forecast) -> Table:
     columns = [
         Column("criterion"),
         number("limit"),
@@ -66,7 +44,7 @@ def _table(found: "Forecast") -> "Table":
     return Table(columns, lines)
 
 
-def forecast_json(found: "Forecast") -> dict[str, Any]:
+def forecast_json(found: Forecast) -> Json:
     return {
         "chance": found.chance,
         "fail_chance": found.fail_chance,
@@ -80,7 +58,7 @@ def forecast_json(found: "Forecast") -> dict[str, Any]:
     }
 
 
-def _outlook_json(row: "Outlook") -> dict[str, Any]:
+def _outlook_json(row: Outlook) -> Json:
     return {
         "name": row.criterion.name,
         "limit": row.criterion.limit,
