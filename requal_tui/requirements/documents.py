@@ -55,7 +55,7 @@ def parse_all(texts: pl.Series) -> list[Any]:
             values.extend(map(_decode, remaining))
         except _NOT_JSON:
             values.append(ABSENT)
-    if max(map(len, encoded), default=0) > 2 * MAX_DEPTH:
+    if texts.str.len_bytes().gt(2 * MAX_DEPTH).any():
         openings = texts.str.count_matches(r"[\[{]")
         for row in (openings > MAX_DEPTH).arg_true():
             if depth(values[row]) > MAX_DEPTH:
