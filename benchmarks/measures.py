@@ -21,6 +21,7 @@ RECORDED = (*RUNS, "--by", "slice")
 SCORED = (*RECORDED, "--requirements", "six.toml")
 SCRIPT = (sys.executable, str(HERE / "plain_script.py"), *RUNS)
 FLOOR = (sys.executable, "-c", f"import polars; runs = [polars.read_ndjson(p) for p in {RUNS}]")
+PLANNER = (sys.executable, "-m", "benchmarks.planner")
 BARE_APP = """
 from textual.app import App
 from textual.widgets import Static
@@ -243,9 +244,10 @@ def sample(bench: Bench) -> Iterator[Figure]:
 
 
 def planner(bench: Bench) -> Iterator[Figure]:
-    """It times calls within one process, and prints its own table."""
-    print(run([sys.executable, "-m", "benchmarks.planner"], HERE.parent).output)
-    yield from ()
+    """It times keys within one process. Run by itself, it prints every case."""
+    _heading, _bare, *cases = run(PLANNER, HERE.parent).output.splitlines()
+    slowest = max(float(case.split()[-4]) for case in cases)
+    yield Figure("planner: slowest key to answer ÷ a frame", slowest, 1000 / 60, "ms", 3)
 
 
 MEASURES = {
