@@ -11,10 +11,9 @@ from requal_tui.compare.baseline import EXACT_MATCH, Baseline
 from requal_tui.compare.requests import COST, ERRORS, LATENCY, REFUSALS, RETRIES
 from requal_tui.compare.results import WHOLE
 from requal_tui.config.gate_file import GATE_FILES
-from requal_tui.config.settings import CANDIDATE, STUDY_FILE, Settings
+from requal_tui.config.settings import CANDIDATE, LEDGER_FILE, LOCK_FILE, STUDY_FILE, Settings
 from requal_tui.errors import BadInputError
 from requal_tui.files import os_errors, replacing
-from requal_tui.gate.ledger import LEDGER_FILE, LOCK_FILE
 from requal_tui.plan.mix_file import with_traffic_mix
 from requal_tui.runs.locations import relative_location, split_location
 from requal_tui.study import Study

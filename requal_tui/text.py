@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 _TERMINAL_CODES = r"\x00-\x08\x0b-\x1f\x7f-\x9f"  # all but tab and line feed
 _LAYOUT_MARKS = r"\u2028-\u202e\u2066-\u2069"  # they break lines or reverse the text
@@ -74,6 +74,18 @@ def change(value: float | None, low: float | None, high: float | None) -> str:
     if low is None and high is None:
         return signed_points(value)
     return f"{signed_points(value)} [{signed_points(low)}, {signed_points(high)}]"
+
+
+def interval(low: float | None, high: float | None, show: Callable[[float], str] = points) -> str:
+    """In brackets and with no % sign. An unbounded end is a question mark; with two it is empty.
+
+    >>> interval(0.856, 0.932), interval(7900, None, duration), interval(None, None)
+    ('[85.6, 93.2]', '[7.9 s, ?]', '')
+    """
+    if low is None and high is None:
+        return ""
+    ends = ("?" if end is None else show(end).removesuffix("%") for end in (low, high))
+    return f"[{', '.join(ends)}]"
 
 
 def level(confidence: float) -> str:

@@ -22,7 +22,7 @@ from requal_tui.compare.scoring import RESULT, applicability, grade, settle
 from requal_tui.compare.slicing import slice_items
 from requal_tui.compare.weights import SIDE, Weights
 from requal_tui.compare.windows import window_notes
-from requal_tui.config.settings import CANDIDATE, RETUNED
+from requal_tui.config.settings import CANDIDATE, INCUMBENT, RETUNED
 from requal_tui.errors import BadInputError
 from requal_tui.runs.frame import Run
 from requal_tui.runs.mapping import nothing_to_score
@@ -53,7 +53,7 @@ class Comparison:
         old, new = self.old.run.model, self.new.run.model
         if self.name != CANDIDATE and new:
             new = f"{new} ({self.name})"
-        return (old, new) if old and new and old != new else ("incumbent", self.name)
+        return (old, new) if old and new and old != new else (INCUMBENT, self.name)
 
     @property
     def pairing(self) -> Pairing:

@@ -8,6 +8,7 @@ from requal_tui.runs.fields import spelling
 from requal_tui.runs.frame import FIELD, Run
 
 LABELS = ("input", "expected", "cluster", "split")
+IDS_SHOWN = 3
 
 
 def item_table(run: Run, listed: Run | None) -> tuple[pl.DataFrame, list[str]]:
@@ -43,9 +44,9 @@ def item_table(run: Run, listed: Run | None) -> tuple[pl.DataFrame, list[str]]:
     return items, notes
 
 
-def some_ids(ids: pl.Series, most: int = 3) -> str:
-    shown = ", ".join(f'"{text.one_line(item_id, 40)}"' for item_id in ids.head(most))
-    return shown + (", …" if ids.len() > most else "")
+def some_ids(ids: pl.Series) -> str:
+    shown = ", ".join(f'"{text.one_line(item_id, 40)}"' for item_id in ids.head(IDS_SHOWN))
+    return shown + (", …" if ids.len() > IDS_SHOWN else "")
 
 
 def _labels(frame: pl.DataFrame) -> list[str]:

@@ -11,6 +11,7 @@ from requal_tui import text
 from requal_tui.compare.baseline import notes_of
 from requal_tui.compare.comparison import Comparison
 from requal_tui.compare.live_scoring import LiveScorer, ScoredBatch, State
+from requal_tui.compare.pairing import validator_versions
 from requal_tui.compare.tally import Scores, tally_counted
 from requal_tui.config.reading import Reading
 from requal_tui.errors import BadInputError
@@ -123,13 +124,13 @@ def count_live(qualified: Comparison, locations: Sequence[str], columns: Mapping
     for run in _batches(locations, replace(reading, columns={**reading.columns, **columns})):
         origins |= run.origins
         unmapped = {role: path for role, path in unmapped.items() if role not in run.mapped}
-        _remember(models, [run.model] if run.model else _values(run, "model"))
+        _remember(models, _models(run))
         if len(models) > 1:
             raise BadInputError(
                 f"{run.source}: the live rows are of several models "
                 f"({text.listed(list(models))}); pick one with --live FILE::MODEL"
             )
-        _remember(versions, _values(run, "validator_version"))
+        _remember(versions, validator_versions(run))
         _remember(notes, notes_of(run))
         _add(scorer.score(run), counts, tallies, strangers)
     for role, path in unmapped.items():
@@ -155,8 +156,10 @@ def _add(
         strangers[name if name in strangers or len(strangers) < MOST_NAMES else "others"] += count
 
 
-def _values(run: Run, column: str) -> list[str]:
-    return sorted(run.frame[column].drop_nulls().unique()) if column in run.frame else []
+def _models(run: Run) -> list[str]:
+    if run.model:
+        return [run.model]
+    return sorted(run.frame["model"].drop_nulls().unique()) if "model" in run.frame else []
 
 
 def _remember(seen: dict[str, None], names: Iterable[str]) -> None:

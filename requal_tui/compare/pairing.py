@@ -22,7 +22,7 @@ def check_pairing(old: Run, new: Run, *, prompts_differ: bool) -> list[str]:
         )
     versions = _disagreements(old, new, "validator_version")
     if versions.height:
-        raise _versions_differ(old, new, versions["old"][0], versions["new"][0])
+        raise versions_differ(old, versions["old"][0], f"{new.source} has", versions["new"][0])
     notes = _version_notes(old, new)
     inputs = pl.DataFrame() if prompts_differ else _disagreements(old, new, "input")
     if inputs.height:
@@ -74,7 +74,7 @@ def check_versions(old: Run, new: Run) -> list[str]:
     """For runs with no items in common, which must use the same validator versions overall."""
     olds, news = validator_versions(old), validator_versions(new)
     if olds and news and olds != news:
-        raise _versions_differ(old, new, ", ".join(olds), ", ".join(news))
+        raise versions_differ(old, ", ".join(olds), f"{new.source} has", ", ".join(news))
     return _version_notes(old, new)
 
 
@@ -90,10 +90,10 @@ def _version_notes(old: Run, new: Run) -> list[str]:
     return [f"{silent.source} names no validator version, so it may have been graded differently."]
 
 
-def _versions_differ(old: Run, new: Run, old_version: str, new_version: str) -> RefusedError:
+def versions_differ(old: Run, old_version: str, other_has: str, new_version: str) -> RefusedError:
     return RefusedError(
         f'validator versions differ: {old.source} has "{text.one_line(old_version, 120)}" and '
-        f'{new.source} has "{text.one_line(new_version, 120)}"; score both with the same one'
+        f'{other_has} "{text.one_line(new_version, 120)}"; score both with the same one'
     )
 
 

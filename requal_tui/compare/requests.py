@@ -28,7 +28,7 @@ def token_cost(price: Price, columns: Mapping[str, object]) -> pl.Expr:
     return (
         pl.col("input_tokens") * price.input
         + part("cached_tokens") * (cached - price.input)
-        + pl.col("output_tokens") * price.output
+        + pl.col(OUTPUT_TOKENS) * price.output
         + part("reasoning_tokens") * (reasoning - price.output)
     ) / 1e6
 

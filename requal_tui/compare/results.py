@@ -128,10 +128,6 @@ class Row:
         return f"{old.n:,}/{self.n:,}" if old and unpaired else f"{self.n:,}"
 
     @property
-    def discordance(self) -> float | None:
-        return (self.pairs.regressed + self.pairs.fixed) / self.n if self.pairs else None
-
-    @property
     def detectable_drop(self) -> float | None:
         """The smallest drop that a comparison of this size finds four times in five."""
         from requal_tui.stats.power import detectable_drop

@@ -60,7 +60,7 @@ def _rates(scores: Scores) -> list[Rate | None]:
 
 
 def _effective_sizes(scores: Scores) -> list[int]:
-    return [int(size + 1e-6) for size in np.nan_to_num(scores.units.effective_size()).tolist()]
+    return list(map(int, scores.effective_n.tolist()))
 
 
 def incumbent_rows(requirement: str, scores: Scores, slices: Sequence[Slice]) -> list[Row]:

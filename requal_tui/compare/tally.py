@@ -82,6 +82,11 @@ class Scores:
         return self.units.mean()
 
     @property
+    def effective_n(self) -> Floats:
+        """The whole number of equally weighted units that would say as much."""
+        return np.floor(np.nan_to_num(self.units.effective_size()) + 1e-6)
+
+    @property
     def _counts(self) -> dict[str, Floats]:
         return {"k": np.where(self.plain, self.passes, 0), "n": np.where(self.plain, self.n, 0)}
 

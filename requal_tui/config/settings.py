@@ -11,7 +11,8 @@ from requal_tui.config.documents import dotted, flatten, read_document, validate
 from requal_tui.config.reading import Reading
 from requal_tui.errors import BadInputError, suggest
 
-STUDY_FILE = "requal.toml"
+STUDY_FILE, LEDGER_FILE, NOTES_FILE = "requal.toml", "requal.ledger", "requal.notes"
+LOCK_FILE = ".requal.lock"
 INCUMBENT, CANDIDATE, ITEMS, RETUNED = "incumbent", "candidate", "items", "retuned"
 
 Mix = Mapping[str, Mapping[str, float]]

@@ -95,8 +95,11 @@ def weigh_floors(
     groups = [slicing.groups[criterion.slice] for criterion in criteria]
     floors = np.zeros(len(slicing.slices))
     floors[groups] = [criterion.limit for criterion in criteria]
-    shown = estimates(scores.mean, scores.interval(alpha, exact=True))
-    return list(map(_above(scores, floors, shown, alpha).at, groups))
+    return list(map(_scores_above(scores, floors, alpha).at, groups))
+
+
+def _scores_above(scores: Scores, floors: Floats, alpha: float) -> _Columns:
+    return _above(scores, floors, estimates(scores.mean, scores.interval(alpha, exact=True)), alpha)
 
 
 def _above(
@@ -134,9 +137,7 @@ def _no_worse(
 
 
 def _floor(measured: Measurements, criterion: Criterion, limits: Floats, alpha: float) -> _Columns:
-    scores = measured.scores(criterion.metric).new
-    shown = estimates(scores.mean, scores.interval(alpha, exact=True))
-    return _above(scores, limits, shown, alpha)
+    return _scores_above(measured.scores(criterion.metric).new, limits, alpha)
 
 
 def _drop(measured: Measurements, criterion: Criterion, limits: Floats, alpha: float) -> _Columns:

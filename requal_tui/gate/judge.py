@@ -17,6 +17,7 @@ from requal_tui.gate.verdicts import Judgement, Ruling, Verdict, gate_verdict, r
 from requal_tui.stats.arrays import ALPHA
 
 FROZEN_SHARES = "frozen shares"
+COMPLETENESS, UNCOVERED, DISTINCT = "completeness", "uncovered", "distinct"
 Acceptance = tuple[str, float | None, bool]
 """A criterion's name, its limit, and whether it is suspect: all as its signer saw them."""
 
@@ -66,9 +67,9 @@ def judge(
 
     actual = rulings(comparison.measured(weights))
     worst = rulings(comparison.measured_at_worst(weights)) if comparison.gap_items else None
-    built_in = [_completeness(comparison, worst), _uncovered(comparison, criteria), *doubts]
+    built_ins = [_completeness(comparison, worst), _uncovered(comparison, criteria), *doubts]
     weighting = gate.mix or (FROZEN_SHARES if weights.values is not None else None)
-    return Judgement((*actual, *map(signed, built_in)), 1 - alpha, weighting)
+    return Judgement((*actual, *map(signed, built_ins)), 1 - alpha, weighting)
 
 
 def built_in(name: str, doubt: str | None) -> Ruling:
@@ -96,20 +97,20 @@ def _unless_hollow(
 
 def _completeness(comparison: Comparison, worst: Sequence[Ruling] | None) -> Ruling:
     if worst is None or gate_verdict(worst) is Verdict.PASS:
-        return built_in("completeness", None)
+        return built_in(COMPLETENESS, None)
     gaps = [
         f"{text.counted(gap.n, 'item')} {gap.description}"
         for gap in comparison.gaps
         if gap.slice is WHOLE
     ]
     doubt = f"the gate would not pass if these went against the candidate: {text.listed(gaps, 8)}"
-    return built_in("completeness", doubt)
+    return built_in(COMPLETENESS, doubt)
 
 
 def _uncovered(comparison: Comparison, criteria: Sequence[Criterion]) -> Ruling:
     names = list(dict.fromkeys(_uncovered_names(comparison.rows, criteria)))
     doubt = f"a regression with no criterion of its own: {text.listed(names)}" if names else None
-    return built_in("uncovered", doubt)
+    return built_in(UNCOVERED, doubt)
 
 
 def _uncovered_names(rows: Sequence[Row], criteria: Sequence[Criterion]) -> Iterator[str]:

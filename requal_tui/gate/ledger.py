@@ -7,12 +7,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from requal_tui.config.settings import LEDGER_FILE, LOCK_FILE
 from requal_tui.errors import BadInputError, RefusedError
 from requal_tui.files import os_errors, read_text, write_text
 from requal_tui.gate.entries import fault_in
 
-LEDGER_FILE = "requal.ledger"
-LOCK_FILE = ".requal.lock"
 FORMAT = 1
 LOCK_WAIT_SECONDS = 60
 Entry = Mapping[str, Any]

@@ -16,7 +16,7 @@ from requal_tui.errors import RefusedError
 from requal_tui.files import os_errors
 from requal_tui.gate.fingerprints import Snapshot, result_texts, result_totals, take_snapshot
 from requal_tui.gate.history import Act, History
-from requal_tui.gate.judge import built_in
+from requal_tui.gate.judge import DISTINCT, built_in
 from requal_tui.gate.ledger import Entry, digest
 from requal_tui.gate.verdicts import Ruling
 
@@ -97,4 +97,4 @@ def check_distinct(comparison: Comparison) -> list[Ruling]:
     copy = f"{new.run.source} has the same results as {old.run.source} on every item"
     if named or same_timings or (scores[1] < 1).any() or old.run.source == new.run.source:
         raise RefusedError(f"the candidate is the incumbent over again: {copy}")
-    return [built_in("distinct", f"{copy}, and names no model: it may be a copy")]
+    return [built_in(DISTINCT, f"{copy}, and names no model: it may be a copy")]

@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 
 from requal_tui import text
 from requal_tui.compare.live import Live, count_live
-from requal_tui.compare.pairing import validator_versions
+from requal_tui.compare.pairing import validator_versions, versions_differ
 from requal_tui.compare.results import OVERALL, WHOLE, Finding, Row, Slice
 from requal_tui.compare.rows import paired_rows
 from requal_tui.compare.scoring import RESULT
 from requal_tui.compare.tally import Scores, Tally, tally_one
 from requal_tui.config.gate_file import Gate
-from requal_tui.errors import BadInputError, RefusedError
+from requal_tui.errors import BadInputError
 from requal_tui.gate.criteria import Criterion, Kind, expand
 from requal_tui.gate.evidence import weigh_floors
-from requal_tui.gate.judge import built_in
+from requal_tui.gate.judge import COMPLETENESS, DISTINCT, UNCOVERED, built_in
 from requal_tui.gate.result import Result
 from requal_tui.gate.verdicts import Judgement, Ruling, Verdict, gate_verdict, rule
 from requal_tui.stats.arrays import ALPHA
@@ -87,7 +87,7 @@ def _judged(qualified: Result, levels: Sequence[Criterion], live: Live) -> Monit
     if (unscored or unplaced) and gate_verdict(worst) is not Verdict.PASS:
         doubts.append("the levels would not be cleared if the rows with no score or slice failed")
     built_ins = [
-        built_in("completeness", "; ".join(doubts) or None),
+        built_in(COMPLETENESS, "; ".join(doubts) or None),
         _uncovered(rows, levels),
         *_wrong_model(qualified, live),
     ]
@@ -124,14 +124,14 @@ def _uncovered(rows: Sequence[Row], levels: Sequence[Criterion]) -> Ruling:
         if piece not in covered
     ]
     doubt = f"a regression with no rollback level of its own: {text.listed(names)}"
-    return built_in("uncovered", doubt if names else None)
+    return built_in(UNCOVERED, doubt if names else None)
 
 
 def _wrong_model(qualified: Result, live: Live) -> list[Ruling]:
     old, new = (side.run.model for side in (qualified.comparison.old, qualified.comparison.new))
     if live.model is None or live.model != old or old == new:
         return []
-    return [built_in("distinct", f"the live rows name the incumbent, {old}")]
+    return [built_in(DISTINCT, f"the live rows name the incumbent, {old}")]
 
 
 def _version_notes(qualified: Result, live: Live) -> Iterator[str]:
@@ -140,9 +140,6 @@ def _version_notes(qualified: Result, live: Live) -> Iterator[str]:
         yield f"The live rows name the model {live.model}; {run.model} is the one that was judged."
     versions = validator_versions(run)
     if versions and (others := [v for v in live.validator_versions if v not in versions]):
-        raise RefusedError(
-            f'validator versions differ: {run.source} has "{text.one_line(versions[0], 120)}" and '
-            f'the live rows have "{text.one_line(others[0], 120)}"; score both with the same one'
-        )
+        raise versions_differ(run, versions[0], "the live rows have", others[0])
     if versions and not live.validator_versions:
         yield "The live rows name no validator version, so they may have been graded differently."

@@ -10,7 +10,7 @@ from requal_tui.compare.baseline import Baseline
 from requal_tui.compare.comparison import Comparison
 from requal_tui.compare.weights import Weights, frozen_weights
 from requal_tui.config.gate_file import Gate
-from requal_tui.config.settings import RETUNED
+from requal_tui.config.settings import CANDIDATE, INCUMBENT, RETUNED
 from requal_tui.gate.fair import holdout_ruling
 from requal_tui.gate.fingerprints import Snapshot, decode_marks, encode_marks, marks
 from requal_tui.gate.history import Act, History
@@ -22,7 +22,7 @@ from requal_tui.gate.result import Record, Result
 from requal_tui.gate.verdicts import Judgement
 
 
-def shares_at_freeze(baseline: Baseline, history: History, snapshot: Snapshot) -> Weights:
+def _shares_at_freeze(baseline: Baseline, history: History, snapshot: Snapshot) -> Weights:
     frozen = snapshot.table["key"].is_in(history.first_snapshot.table["key"].implode())
     others = baseline.items.height - frozen.len()  # an unpaired candidate's own items
     return frozen_weights(
@@ -74,7 +74,7 @@ class Sitting:
     @cached_property
     def _marks(self) -> dict[str, pl.DataFrame]:
         names, keys = self.comparison.baseline.rubric.names, self.snapshot.table["key"]
-        sides = {"incumbent": self.comparison.baseline.incumbent, "candidate": self.comparison.new}
+        sides = {INCUMBENT: self.comparison.baseline.incumbent, CANDIDATE: self.comparison.new}
         return {run: marks(side, names, keys) for run, side in sides.items()}
 
     @cached_property
@@ -88,7 +88,7 @@ class Sitting:
 
     @cached_property
     def _shares(self) -> Weights:
-        return shares_at_freeze(self.comparison.baseline, self.history, self.snapshot)
+        return _shares_at_freeze(self.comparison.baseline, self.history, self.snapshot)
 
     @cached_property
     def judgement(self) -> Judgement:

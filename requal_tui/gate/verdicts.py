@@ -70,10 +70,9 @@ class Ruling:
         estimate, show = self.evidence.estimate, self.criterion.show
         if estimate is None:
             return text.ABSENT
-        if self.criterion.kind is Kind.MIN_N or (estimate.low is None and estimate.high is None):
+        if self.criterion.kind is Kind.MIN_N:
             return show(estimate.value)
-        low, high = (show(e) if e is not None else "?" for e in (estimate.low, estimate.high))
-        return f"{show(estimate.value)} [{low.removesuffix('%')}, {high.removesuffix('%')}]"
+        return f"{show(estimate.value)} {text.interval(estimate.low, estimate.high, show)}".rstrip()
 
     @property
     def way_out(self) -> str | None:

@@ -9,8 +9,7 @@ from requal_tui import text
 from requal_tui.compare.baseline import Baseline
 from requal_tui.compare.results import Slice
 from requal_tui.compare.windows import window_of
-from requal_tui.plan.logs import Logs, Traffic
-from requal_tui.plan.sampler import cell_names
+from requal_tui.plan.logs import Logs, Traffic, cell_names
 from requal_tui.stats.coverage import coverage_gaps
 
 

@@ -14,7 +14,7 @@ from requal_tui.compare.requests import LATENCY
 from requal_tui.compare.results import OVERALL, WHOLE, Estimate, Slice
 from requal_tui.compare.rows import estimates, numbers
 from requal_tui.compare.scoring import RESULT
-from requal_tui.compare.tally import Scores, Tally, tally_one
+from requal_tui.compare.tally import Tally, tally_one
 from requal_tui.compare.weights import Weights
 from requal_tui.gate.criteria import Criterion, Kind
 from requal_tui.plan.forecast_chances import Method, Odds
@@ -177,7 +177,7 @@ class Basis:
         of_mean = divide(scores.units.variance(), scores.units.size())
         # Where the heavy items are also the noisy ones, they say less than their weights suggest.
         as_precise = np.maximum(1, np.floor(divide(rates * (1 - rates), of_mean) + 1e-6))
-        units = np.where(scores.plain, scores.n, np.fmin(_effective_size(scores), as_precise))
+        units = np.where(scores.plain, scores.n, np.fmin(scores.effective_n, as_precise))
         variances = of_mean * units
         heaviest = np.fmin(units, np.floor(np.nan_to_num(scores.units.size_at_heaviest()) + 1e-6))
         reach = rates - scores.interval().low
@@ -237,10 +237,6 @@ def _source(criterion: Criterion) -> tuple[str, str, float]:
     return how, criterion.metric, 0
 
 
-def _effective_size(scores: Scores) -> Floats:
-    return np.floor(np.nan_to_num(scores.units.effective_size()) + 1e-6)
-
-
 def _discordance(tally: Tally) -> Floats:
-    per_unit = divide(_effective_size(tally.new), tally.new.units.size())
+    per_unit = divide(tally.new.effective_n, tally.new.units.size())
     return np.minimum(1, tally.variance() * per_unit + tally.delta**2)

@@ -9,6 +9,7 @@ from requal_tui.gate.criteria import Kind
 from requal_tui.plan.forecast_basis import MARGINS, Basis
 from requal_tui.plan.forecast_results import RARELY, Forecast, Outlook, in_percent
 from requal_tui.stats.arrays import ALPHA
+from requal_tui.stats.rates import smallest_passing_n
 
 MOST_NAMED = 3
 
@@ -18,16 +19,16 @@ def warnings_of(found: Forecast, basis: Basis) -> tuple[str, ...]:
     return (*_of_gate(found), *_of_criteria(found), *_of_coverage(found, basis))
 
 
-def fewest_items(row: Outlook, looks: int) -> float:
+def _fewest_items(row: Outlook, looks: int) -> float:
     """Below this many, even a perfect run cannot clear the criterion's floor."""
     criterion, limit = row.criterion, row.criterion.limit or 0
     if criterion.kind is Kind.LATENCY:
         floor = criterion.quantile
     else:
         floor = {Kind.FLOOR: limit, Kind.RATE_CEILING: 1 - limit}.get(criterion.kind, 0)
-    if floor in (0, 1):
-        return math.inf if floor else 0
-    return math.ceil(math.log(ALPHA / looks / 2) / math.log(floor))
+    if floor == 0:
+        return 0
+    return smallest_passing_n(floor, ALPHA / looks) or math.inf
 
 
 def _name(row: Outlook) -> str:
@@ -72,7 +73,7 @@ def _cause(row: Outlook, looks: int) -> str | None:
         return "The set has fewer items than the gate asks for"
     if criterion.kind in (*MARGINS, Kind.COST) and criterion.limit == 0:
         return "A limit of 0 passes only a model that is shown to be better"
-    if fewest_items(row, looks) > row.effective_n:
+    if _fewest_items(row, looks) > row.effective_n:
         return "Even a perfect run cannot show this on so few items"
     if row.needed is None:
         return "The incumbent itself does not clear"

@@ -17,7 +17,7 @@ from requal_tui.compare.results import WHOLE, Slice
 from requal_tui.compare.rows import UNREALISTIC_GROWTH
 from requal_tui.compare.tally import Cut
 from requal_tui.compare.weights import SIDE
-from requal_tui.config.settings import CANDIDATE
+from requal_tui.config.settings import CANDIDATE, INCUMBENT
 from requal_tui.gate.criteria import Criterion, Kind
 from requal_tui.gate.result import Result
 from requal_tui.plan.forecast_results import Forecast
@@ -177,7 +177,7 @@ def cost_per_item(cut: Cut, side: Outcomes) -> Floats:
 def at_candidate_price(baseline: Baseline, cut: Cut) -> Floats | None:
     """The incumbent's tokens at the candidate's price: the only other one, if it is not named."""
     prices, incumbent = baseline.settings.prices, baseline.incumbent
-    frame, own = incumbent.run.frame, price_of(incumbent.run.model, "incumbent", prices)
+    frame, own = incumbent.run.frame, price_of(incumbent.run.model, INCUMBENT, prices)
     others = [price for price in prices.values() if price is not own]
     price = price_of(None, CANDIDATE, prices) or (others[0] if len(others) == 1 else None)
     if price is None or not {"input_tokens", OUTPUT_TOKENS} <= set(frame.columns):

@@ -9,6 +9,7 @@ import polars as pl
 
 from requal_tui import text
 from requal_tui.compare.axes import NO_VALUE, Axis, parse_axis
+from requal_tui.compare.results import Slice
 from requal_tui.compare.slicing import check_slice_count
 from requal_tui.config.reading import Reading
 from requal_tui.errors import BadInputError, suggest
@@ -116,6 +117,11 @@ class Traffic:
     def saw(self, moments: pl.Series) -> None:
         days = pl.concat([pl.Series([self.first, self.last], dtype=pl.Date), moments.dt.date()])
         self.first, self.last = days.drop_nulls().unique().sort()[[0, -1]]
+
+
+def cell_names(piece: Slice) -> list[str]:
+    """The folded names under which the logs count a slice: several, if it was merged."""
+    return [text.fold("/".join(v for _, v in part.parts)) for part in piece.merged or (piece,)]
 
 
 def _busiest(entry: tuple[str, int]) -> tuple[int, str]:

@@ -13,8 +13,8 @@ from requal_tui.gate.criteria import Criterion, Kind
 from requal_tui.plan.answers import needed, smallest_drop, unpaired_needed
 from requal_tui.plan.forecast_basis import FEWEST_TO_MEASURE, Basis
 from requal_tui.plan.labelling import at_candidate_price, cost_per_item
+from requal_tui.plan.logs import cell_names
 from requal_tui.plan.questions import Ask, Measured, Question
-from requal_tui.plan.sampler import cell_names
 from requal_tui.stats.sizes import Size
 
 

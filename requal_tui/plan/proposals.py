@@ -26,29 +26,7 @@ WIDEST_USEFUL = 0.1
 _TARGETS = (POWER, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 0.995, 0.998, 0.9995, 0.9999, 0.99999)
 """Chances for each criterion; the lowest that gives the whole gate 80% is taken."""
 _MARGINS = [k / 1000 for k in (1, 2, 3, *range(5, 100, 5), *range(100, 1000, 10))]
-_ROUND_NUMBERS = (
-    10,
-    11,
-    12,
-    13,
-    14,
-    15,
-    16,
-    18,
-    20,
-    22,
-    25,
-    28,
-    30,
-    35,
-    40,
-    45,
-    50,
-    55,
-    60,
-    70,
-    80,
-)
+_ROUND_NUMBERS = (*range(10, 17), 18, 20, 22, 25, 28, *range(30, 61, 5), 70, 80)
 _LOOSER = {
     Kind.FLOOR: [round(1 - margin, 3) for margin in _MARGINS],
     Kind.COST: [k / 100 for k in (*range(20), *range(20, 401, 5))],

@@ -19,7 +19,7 @@ from requal_tui.compare.axes import Axis
 from requal_tui.compare.results import WHOLE, Slice
 from requal_tui.errors import BadInputError
 from requal_tui.plan.known import Known, identities
-from requal_tui.plan.logs import Logs, Requests, Traffic
+from requal_tui.plan.logs import Logs, Requests, Traffic, cell_names
 from requal_tui.runs.combine import COUNTERS
 from requal_tui.runs.stream import Batch
 
@@ -123,11 +123,6 @@ def draw_counts(
 
     strata = [Stratum(p.name, requests_in(p), n, drawn.get(p.name, 0)) for p, n in wanted.items()]
     return lottery.sample(strata, by)
-
-
-def cell_names(piece: Slice) -> list[str]:
-    """The folded names under which the logs count a slice: several, if it was merged."""
-    return [text.fold("/".join(v for _, v in part.parts)) for part in piece.merged or (piece,)]
 
 
 def tickets(names: pl.Series, seed: int) -> pl.Series:

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 
 from requal_tui import text
+from requal_tui.compare.requests import COST, TIMEOUTS
 from requal_tui.compare.results import Estimate, OperationalRow, Unit
 
-_LABELS = {"cost": "cost per request", "output_tokens": "output tokens", "timeouts": "time-outs"}
+_LABELS = {COST: "cost per request", TIMEOUTS: "time-outs"}
 _FORMATS: dict[Unit, Callable[[float], str]] = {
     Unit.RATE: text.percent,
     Unit.MILLISECONDS: text.duration,
@@ -74,7 +75,4 @@ def _signed(show: Callable[[float], str]) -> Callable[[float], str]:
 
 
 def _interval(estimate: Estimate | None, show: Callable[[float], str]) -> str:
-    if estimate is None or (estimate.low is None and estimate.high is None):
-        return ""
-    ends = ("?" if e is None else show(e).removesuffix("%") for e in (estimate.low, estimate.high))
-    return f"[{', '.join(ends)}]"
+    return text.interval(estimate.low, estimate.high, show) if estimate else ""

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from requal_tui import text
 from requal_tui.compare.results import WHOLE
+from requal_tui.gate.judge import COMPLETENESS, UNCOVERED
 from requal_tui.gate.result import Result
 from requal_tui.gate.verdicts import Ruling, Verdict
 from requal_tui.report.annex import Annex
@@ -15,8 +16,8 @@ from requal_tui.report.sentences import unsettled
 Step = Paragraph | Command
 SIGNED = "--signer NAME --reason TEXT"
 REMEDIES = {
-    "completeness": "Close the gaps listed in this document: run or grade those items.",
-    "uncovered": "Give each regression that has no criterion a limit of its own, and amend.",
+    COMPLETENESS: "Close the gaps listed in this document: run or grade those items.",
+    UNCOVERED: "Give each regression that has no criterion a limit of its own, and amend.",
 }
 
 

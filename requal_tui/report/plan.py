@@ -103,10 +103,9 @@ def _needs_table(planned: Planned) -> Table:
         start, asked = need.start, need.question
         rate = start.row.incumbent
         assert rate is not None
-        interval = f"[{text.points(rate.low)}, {text.points(rate.high)}]"
         cells: list[Cell | str] = [
             start.row.slice.name,
-            f"{text.percent(rate.rate)} {interval}",
+            f"{text.percent(rate.rate)} {text.interval(rate.low, rate.high)}",
             f"{need.has:,}",
         ]
         if question.ask is not Ask.REACH:

@@ -117,24 +117,6 @@ def floor_power(n: int, floor: float, rate: float, alpha: float = ALPHA) -> floa
     return float(at_least(k=first_rare_count(n=n, p=floor, alpha=alpha), n=n, p=rate))
 
 
-def cost_power(n: int, limit: float, cv: float, alpha: float = ALPHA) -> float:
-    """About the chance that an equal model passes a cost ratio of at most `limit`.
-
-    `cv` is the standard deviation of one item's cost over its mean. The two models' costs are
-    taken as independent, which understates the chance when they move together.
-
-    >>> f"{cost_power(200, 1.1, 0.5):.2f}"
-    '0.48'
-    """
-    check_amounts(n=n, limit=limit, cv=cv)
-    z = critical_z(alpha)
-    if n < 2:
-        return 0.0
-    if cv == 0:
-        return float(limit >= 1)
-    return float(special.ndtr((limit - 1) * math.sqrt(n) / (cv * math.hypot(1, limit)) - z))
-
-
 def unpaired_power(n: int, old: float, new: float, alpha: float = ALPHA) -> float:
     """About the chance that n separate items for each model show the change from `old` to `new`.
 

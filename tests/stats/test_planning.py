@@ -11,7 +11,6 @@ from requal_tui.stats.canary import Resolution, canary_resolution
 from requal_tui.stats.coverage import Gaps, coverage_gaps
 from requal_tui.stats.paired import mcnemar, tango
 from requal_tui.stats.power import (
-    cost_power,
     detectable_drop,
     discordance,
     floor_power,
@@ -22,7 +21,6 @@ from requal_tui.stats.power import (
     unpaired_power,
 )
 from requal_tui.stats.rates import wilson
-from requal_tui.stats.ratio import ratio_tails
 from requal_tui.stats.sizes import (
     Size,
     n_floor,
@@ -32,7 +30,6 @@ from requal_tui.stats.sizes import (
     n_to_settle,
     n_unpaired,
 )
-from tests.stats.samples import moments
 
 
 def stable_by_scan(powers, target):
@@ -80,15 +77,8 @@ def test_floor_power_agrees_with_scipy():
     assert (floor_power(9, 0, 0), floor_power(10**6, 1, 1)) == (1, 0)
 
 
-def test_cost_power_is_near_the_simulated_chance():
-    old, new = np.random.default_rng(4).gamma(4, size=(2, 2000, 200))
-    passed = ratio_tails(moments(old, new), limit=1.1).p_pass <= 0.025
-    assert cost_power(200, 1.1, cv=0.5) == approx(passed.mean(), abs=0.035)
-    assert (cost_power(5, 1, cv=0), cost_power(5, 0.9, cv=0)) == (1, 0)
-
-
 def test_no_items_have_no_power():
-    for method in (mcnemar_power, margin_power, floor_power, cost_power, unpaired_power):
+    for method in (mcnemar_power, margin_power, floor_power, unpaired_power):
         assert method(0, 0.2, 0.5) == 0
     assert detectable_drop(0.9, 0) is None
 

@@ -2,10 +2,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from requal_tui.config.settings import Holdout
+from requal_tui.config.settings import NOTES_FILE, Holdout
 from requal_tui.errors import BadInputError
 from requal_tui.scaffold import create_study
-from requal_tui.triage.notes import NOTES_FILE, Notebook, OnGroup, OnItem, study_notes
+from requal_tui.triage.notes import Notebook, OnGroup, OnItem, study_notes
 from tests.triage.runs import compared, written
 
 
