@@ -10,7 +10,6 @@ from requal_tui.compare.baseline import Baseline
 from requal_tui.compare.comparison import Comparison, compare
 from requal_tui.compare.pairing import sharing_inputs
 from requal_tui.config.gate_file import Edits
-from requal_tui.config.outputs import guard_output
 from requal_tui.config.settings import (
     CANDIDATE,
     INCUMBENT,
@@ -28,20 +27,24 @@ from requal_tui.gate.pins import (
     incumbent_changes,
     setting_changes,
 )
-from requal_tui.gate.result import FairRow, Result
+from requal_tui.gate.result import FairRow, Result, Signed
 from requal_tui.gate.sitting import Sitting
 from requal_tui.gate.verdicts import Verdict
+from requal_tui.progress import Progress, silent
 from requal_tui.runs.ahead import ReadAhead
 from requal_tui.runs.frame import Run
 from requal_tui.runs.load import models_in, read_run, run_files
-from requal_tui.runs.locations import at_rest, relative_location, split_location, would_name
+from requal_tui.runs.locations import (
+    at_rest,
+    guard_runs,
+    named_files,
+    relative_location,
+)
 from requal_tui.study_folder import (
-    Progress,
     StudyFolder,
     load_baseline,
     requirements_of,
     signature,
-    silent,
 )
 
 
@@ -89,13 +92,11 @@ def _open_candidate(
 
 
 @dataclass(frozen=True, slots=True)
-class Signed:
-    """What came of an amendment, merge, acceptance or reveal."""
+class FurtherLook:
+    """A second or later look, which judging a candidate's new results would spend."""
 
-    event: Event
-    flips: tuple[Flip, ...] = ()
-    result: Result | None = None
-    """The results last judged, as they stand now; None if judging would spend a look."""
+    look: int
+    looks: int
 
 
 class Study(StudyFolder):
@@ -104,6 +105,20 @@ class Study(StudyFolder):
     def check(self, candidate: str | None = None, *, dry_run: bool = False) -> Result:
         """Judge a candidate: a name in [runs], or a file."""
         return self._retrying(lambda: self._conclude(self._sit(candidate), dry_run=dry_run))
+
+    def check_or_ask(
+        self, candidate: str | None = None, agreed: FurtherLook | None = None
+    ) -> Result | FurtherLook:
+        """As `check`, but a further look is spent only if it is the one `agreed` to."""
+
+        def attempt() -> Result | FurtherLook:
+            sitting = self._sit(candidate)
+            further = FurtherLook(sitting.look, sitting.gate.looks)
+            if sitting.spends_a_look and further.look > 1 and further != agreed:
+                return further
+            return self._conclude(sitting)
+
+        return self._retrying(attempt)
 
     def last_judged(self) -> Result | None:
         """The results last judged, if they are still in place. Nothing is recorded or spent."""
@@ -233,18 +248,15 @@ class Study(StudyFolder):
 
     def guard_outputs(self, outputs: Sequence[Path], candidate: str | None = None) -> None:
         """Refuse any that is, or would become, a file that this study reads."""
-        locations = self._locations(candidate)
         for output in outputs:
-            guard_output(output, self.files(candidate))
-            if any(would_name(each, output, folder=self.folder) for each in locations):
-                raise BadInputError(f"{output}: the study would read it as a run; write elsewhere")
+            guard_runs(
+                output, self._locations(candidate), self.files(candidate), folder=self.folder
+            )
 
     def files(self, candidate: str | None = None) -> list[Path]:
         """The runs and the requirements' files, whether or not they exist yet."""
         paths = [p for r in requirements_of(self.settings(), trust=self.trust) for p in r.files]
-        for each in self._locations(candidate):
-            paths += [self.folder / split_location(each)[0], *run_files(each, folder=self.folder)]
-        return paths
+        return paths + named_files(self._locations(candidate), folder=self.folder)
 
     def _locations(self, candidate: str | None) -> set[str]:
         judged = (entry["location"] for entry in self.history().of(Act.JUDGED))

@@ -25,18 +25,13 @@ from requal_tui.gate.pins import (
     pinned_settings,
     setting_changes,
 )
+from requal_tui.progress import Progress, silent
 from requal_tui.requirements import Requirement, load_requirements
 from requal_tui.runs.ahead import ReadAhead
 from requal_tui.runs.load import read_items, read_run, run_files
 from requal_tui.runs.locations import stamps
 
 T = TypeVar("T")
-Progress = Callable[[str], None]
-"""Told of each step before it starts. It may raise, to cancel."""
-
-
-def silent(step: str) -> None:
-    pass
 
 
 def load_baseline(

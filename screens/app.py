@@ -21,11 +21,13 @@ from textual.screen import ModalScreen
 from textual.worker import WorkerFailed
 
 from requal_tui.errors import Exit, bug_report
+from requal_tui.text import counted
 
 from .base import SealedScreen, View
+from .dialog import YesOrNo
 from .header import TABS, Header
 from .jobs import Working, cancel_job, finish_unlabelled_jobs, run_job
-from .loading import Request, load_or_unmapped, starting_selection
+from .loading import Request, Unchosen, load_or_ask, starting_selection
 from .looks import DARK, LIGHT
 from .samples import open_sample
 from .session import Selection, Session
@@ -34,6 +36,8 @@ from .start import StartScreen
 if TYPE_CHECKING:
     from requal_tui.config.settings import Settings
     from requal_tui.runs.mapping import MappingError
+    from requal_tui.study import FurtherLook
+    from requal_tui.triage.notes import Notebook
 
 VIEWS = (*TABS, "leads", "what_if")
 LOAD = "load"
@@ -83,7 +87,10 @@ class RequalApp(App[None]):
         self.is_loading = request is not None and session is None
         self.results_seen = False
         """Whether any results but a sample's have been on screen, for a study saved later."""
+        self.notebooks: dict[object, Notebook] = {}
+        """One for each study or pair of runs, which every screen shares and a reload keeps."""
         self.scratch = ExitStack()
+        self._leaving: YesOrNo | None = None
         self._start = StartScreen()
         self._views: dict[tuple[str, type[View]], View] = {}
         self._trail: list[tuple[str, Selection]] = []
@@ -114,13 +121,15 @@ class RequalApp(App[None]):
         self.request = request
         self.reload()
 
-    def reload(self, then: str | None = None) -> None:
+    def reload(self, then: str | None = None, agreed: FurtherLook | None = None) -> None:
         if self.request is None:
             return
         self.is_loading = True
         if self.in_view is None:
             self._start.show_loading()
-        call = partial(load_or_unmapped, self.request, self.session.study if self.session else None)
+        call = partial(
+            load_or_ask, self.request, self.session.study if self.session else None, agreed
+        )
         run_job(self, LOAD, call, partial(self._loaded, then), failed=self._failed, label="Loading")
 
     def switch_candidate(self, candidate: str) -> None:
@@ -128,7 +137,13 @@ class RequalApp(App[None]):
         self.request = replace(self.request, candidate=candidate)
         self.reload("slices")
 
-    def _loaded(self, then: str | None, session: Session | MappingError) -> None:
+    def _loaded(self, then: str | None, session: Session | Unchosen | MappingError) -> None:
+        if isinstance(session, Unchosen):
+            from .opening import choose_models
+
+            self._failed(session.problem)
+            choose_models(self, session)
+            return
         if not isinstance(session, Session):
             self._failed(str(session))
             self.action_map_fields(session)
@@ -142,6 +157,18 @@ class RequalApp(App[None]):
         self._switch((then if session.result else None) or self.view or first)
         # Imported now, the other screens do not keep their first key press waiting.
         run_job(self, "imports", lambda: [*map(view_class, VIEWS)], lambda kinds: None)
+        if session.further_look:
+            self._offer_look(session.further_look)
+
+    def _offer_look(self, further: FurtherLook) -> None:
+        left = further.looks - further.look
+        about = (
+            f"The candidate has new results. Judging them spends look {further.look} of "
+            f"{further.looks}, which the ledger records and which leaves "
+            f"{counted(left, 'look') if left else 'none'}. If its run is not finished, wait."
+        )
+        question = YesOrNo("Spend a look?", about, yes="Judge them", no="Not now")
+        self.push_screen(question, lambda yes: self.reload("slices", further) if yes else None)
 
     def _failed(self, problem: str) -> None:
         """What was on screen may no longer be true of the files, so it goes."""
@@ -215,6 +242,19 @@ class RequalApp(App[None]):
             "map_fields": two_runs,
             "save_study": two_runs and self.session is not None,
         }.get(action, True)
+
+    async def action_quit(self) -> None:
+        """Asked for twice, it quits whatever would be lost."""
+        unsaved = sum(len(book.notes) for book in self.notebooks.values() if not book.folder)
+        if not unsaved or self._leaving in self.screen_stack:
+            self.exit()
+            return
+        about = (
+            f"No study holds your {counted(unsaved, 'note')}. To keep what you tagged, stay and "
+            "press Ctrl+S with those runs open."
+        )
+        self._leaving = YesOrNo("Quit and lose the notes?", about, yes="Quit", no="Stay")
+        self.push_screen(self._leaving, lambda yes: self.exit() if yes else None)
 
     def action_show(self, view: str) -> None:
         self.drill_down(view)

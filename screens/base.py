@@ -16,8 +16,8 @@ once, with no arguments, when it is first shown, and keeps it, so its cursor sta
             run_job(self, "rows", lambda: slow(baseline), self._show, label="Counting")
 
 Each binding with a description is listed on the help page and in the command palette, under its
-tooltip if it has one; `check_action` hides what cannot work now. The footer has about 55 columns
-for a screen's own keys, so give the rarer ones `show=False`. The app keeps 1-5, Esc, `?`, `q`,
+tooltip if it has one; `check_action` hides what cannot work now. A short footer leaves out the last
+keys first; give the rarer ones `show=False`. The app keeps 1-5, Esc, `?`, `q`,
 and Ctrl with P, O, R, S, T, L or X. The screen has the class `-narrow` below 70 columns,
 `-wide` from 110, `-short` below 20 rows and `-tall` from 32.
 """
@@ -30,10 +30,11 @@ from typing import TYPE_CHECKING, ClassVar, cast
 from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.screen import Screen
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
 from requal_tui.text import inert, one_line
 
+from .footer import Footer
 from .header import Header
 from .jobs import toast
 from .looks import plain
@@ -124,7 +125,7 @@ class View(Screen[None]):
         yield Static(id="problem")
         with Vertical(id="body"):
             yield from self.compose_body()
-        yield Footer(compact=True, show_command_palette=False)
+        yield Footer()
 
     def on_screen_resume(self) -> None:
         self.catch_up()

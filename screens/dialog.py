@@ -4,9 +4,9 @@ from typing import ClassVar, TypeVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import VerticalScroll
+from textual.containers import Horizontal, VerticalScroll
 from textual.screen import ModalScreen
-from textual.widgets import Static
+from textual.widgets import Button, Static
 
 from .looks import plain
 
@@ -47,6 +47,37 @@ class Dialog(ModalScreen[T | None]):
     def action_cancel(self) -> None:
         if self.is_active:
             self.dismiss(None)
+
+
+class YesOrNo(Dialog[bool]):
+    """For a step that cannot be undone. It comes unasked, so a stray Enter means no."""
+
+    AUTO_FOCUS = "#no"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("y", "agree", show=False),
+        Binding("n", "cancel", show=False),
+        Binding("left,right", "app.focus_next", show=False),
+    ]
+
+    def __init__(self, title: str, about: str, *, yes: str, no: str) -> None:
+        super().__init__(title, "y yes · n or Esc no")
+        self._about, self._yes, self._no = about, yes, no
+
+    def compose_body(self) -> ComposeResult:
+        yield Static(plain(self._about))
+        with Horizontal(id="answers"):
+            yield Button(self._yes, id="yes", compact=True)
+            yield Button(self._no, id="no", compact=True)
+
+    def on_button_pressed(self, message: Button.Pressed) -> None:
+        if message.button.id == "yes":
+            self.action_agree()
+        else:
+            self.action_cancel()
+
+    def action_agree(self) -> None:
+        if self.is_active:
+            self.dismiss(True)
 
 
 class Page(Dialog[None]):

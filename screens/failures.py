@@ -39,7 +39,7 @@ class FailuresScreen(ItemScreen):
 
 Each requirement's failures are grouped by a signature, such as the schema rule that was broken or
 the shape of the wrong value. **old** and **new** count the items that each run fails in that way,
-and the biggest increase comes first. One output can break several requirements. Enter lists a
+and the requirement that fell most comes first. One output can break several. Enter lists a
 group's items, and a tag goes on the group until then.
 
 Where a run records only pass or fail, the groups describe what the failed outputs look like. That
@@ -51,7 +51,7 @@ At the end come the JSON fields whose values differ most often between the runs,
         + ITEM_HELP
     )
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("w", "whole", "Slice/all", tooltip="Switch between the slice and the whole set"),
+        Binding("w", "whole", "Scope", tooltip="Switch between the slice and the whole set"),
     ]
 
     def __init__(self) -> None:

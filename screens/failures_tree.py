@@ -63,9 +63,7 @@ class FailureTree(VirtualList[Node]):
         """Above the rows, which start after the cursor's column."""
         muted = palette_of(self).muted
         counts = Text("".join(f"{title:>{self._digits}}" for title in ("old", "new", "+/−")))
-        line = self._columns(
-            Text("requirement, kind of failure"), counts, "where" * self.sliced, self.row_width
-        )
+        line = self._columns(Text("kind of failure"), counts, "where" * self.sliced, self.row_width)
         return Text.assemble(" ", line, style=muted)
 
     @property
@@ -90,10 +88,8 @@ class FailureTree(VirtualList[Node]):
         match node:
             case RequirementFailures():
                 name = Text(text.one_line(node.requirement, width), bold)
-                rise = sum(group.increase for group in node.groups)
-                return self._columns(
-                    name, self._counts(node.old, node.new, round(rise, 9)), "", width
-                )
+                counts = self._counts(node.old, node.new, node.increase)
+                return self._columns(name, counts, "", width)
             case FailureGroup():
                 name = Text("  ")
                 if tag := self.notebook.tag_on(node.subject):

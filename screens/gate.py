@@ -16,20 +16,21 @@ from textual.widgets import Static
 from requal_tui.compare.results import OVERALL, WHOLE, Slice
 from requal_tui.config.documents import dotted
 from requal_tui.config.gate_file import Edits, Gate
+from requal_tui.gate.result import Signed
 from requal_tui.plan import limits
 from requal_tui.plan.forecast_results import Forecast
 from requal_tui.plan.proposals import Proposal, propose
-from requal_tui.study import Signed
 
 from . import gate_rows as rows
 from . import gate_signing as signing
 from . import gate_words as words
 from .base import View
-from .gate_dialogs import Choose, Sign
+from .gate_dialogs import Sign
 from .gate_draft import Draft
 from .gate_field import LimitField, Question
 from .jobs import cancel_job, run_job, toast
 from .looks import plain, tone
+from .picker import Choice, Picker
 from .session import Selection
 from .virtual_list import VirtualList
 
@@ -82,7 +83,7 @@ class GateScreen(View):
         yield self._list
         yield self._field
         yield Static(id="detail")
-        yield Static(id="outlook")
+        yield words.outlook_box()
 
     # Drawing
 
@@ -176,6 +177,7 @@ class GateScreen(View):
     @on(VirtualList.Highlighted, "#criteria")
     def _highlighted(self, event: VirtualList.Highlighted) -> None:
         self._say("detail", plain(event.row.detail))
+        self.query_one("#detail").border_title = plain(event.row.title)
         self.refresh_bindings()
 
     # What can be done now
@@ -237,7 +239,7 @@ class GateScreen(View):
             if answer:
                 then(answer[0])
 
-        self.app.push_screen(Choose(title, named), chosen)
+        self.app.push_screen(Picker(title, [Choice(label, (v,)) for label, v in named]), chosen)
 
     # Editing
 

@@ -1,4 +1,4 @@
-"""The Gate screen's dialogs: a signature, a choice from a list, and something to read."""
+"""The Gate screen's dialogs: a signature, and something to read."""
 
 from __future__ import annotations
 
@@ -6,21 +6,19 @@ import getpass
 import subprocess
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import ClassVar, Generic, TypeVar
+from typing import ClassVar, TypeVar
 
-from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, VerticalScroll
 from textual.widgets import Button, Input, Label, Static
 
-from requal_tui.text import fold, one_line
+from requal_tui.text import counted, one_line
 
 from .dialog import Dialog
 from .jobs import run_job
-from .looks import cell, plain
-from .virtual_list import VirtualList
+from .looks import plain
 
 T = TypeVar("T")
 MOST_LISTED = 200
@@ -49,11 +47,19 @@ class _Reading(Dialog[T]):
     ]
 
     def __init__(
-        self, title: str, verb: str, lead: str, points: Sequence[str], mark: str, keys: str = ""
+        self,
+        title: str,
+        verb: str,
+        lead: str,
+        points: Sequence[str],
+        mark: str,
+        keys: str = "",
+        loud: int | None = None,
     ) -> None:
+        """Only the first `loud` points are marked; the rest wait to be asked for."""
         super().__init__(title, keys or f"Enter {verb.lower()}s · Esc cancels")
         self.add_class("gate-dialog")
-        self._verb, self._lead, self._mark = verb, lead, mark
+        self._verb, self._lead, self._mark, self._loud = verb, lead, mark, loud
         self._points = [one_line(point) for point in points[:MOST_LISTED]]
         if len(points) > MOST_LISTED:
             self._points.append(f"and {len(points) - MOST_LISTED:,} more")
@@ -61,10 +67,14 @@ class _Reading(Dialog[T]):
     def compose_body(self) -> ComposeResult:
         with VerticalScroll(id="reading", can_focus=False):
             yield Static(plain(self._lead), id="lead")
-            for point in self._points:
-                with Horizontal(classes="point"):
-                    yield Label(self._mark, classes="mark", markup=False)
+            for place, point in enumerate(self._points):
+                quiet = self._loud is not None and place >= self._loud
+                with Horizontal(classes="point -quiet" if quiet else "point"):
+                    yield Label("·" if quiet else self._mark, classes="mark", markup=False)
                     yield Static(plain(point))
+            if self._loud is not None and (more := len(self._points) - self._loud) > 0:
+                link = f"[@click=screen.read(0)]{counted(more, 'more warning')}[/]"
+                yield Static(f"Press ↓ to read {link}.", id="more")
 
     def on_resize(self) -> None:
         # The fields and the button stay in view, however much there is to read.
@@ -73,6 +83,7 @@ class _Reading(Dialog[T]):
         self.query_one("#reading").styles.max_height = max(2, self.size.height - kept)
 
     def action_read(self, direction: int) -> None:
+        self.add_class("-unfolded")
         self.query_one("#reading").scroll_relative(y=2 * direction, animate=False)
 
 
@@ -99,9 +110,10 @@ class Sign(_Reading[T]):
         signer: str,
         act: Callable[[str, str], T],
         mark: str = "·",
+        loud: int | None = None,
         needs_reason: bool = True,
     ) -> None:
-        super().__init__(title, verb, lead, points, mark)
+        super().__init__(title, verb, lead, points, mark, loud=loud)
         self._signer, self._act, self._needs_reason = signer, act, needs_reason
         self._signing = False
 
@@ -143,45 +155,3 @@ class Sign(_Reading[T]):
         # An entry that is being written cannot be called back.
         if not self._signing:
             super().action_cancel()
-
-
-class Choose(Dialog[tuple[T]], Generic[T]):
-    """One of some labelled values, narrowed by typing. The answer comes in a tuple."""
-
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("up", "move(-1)", "Up", show=False),
-        Binding("down", "move(1)", "Down", show=False),
-        Binding("pageup", "move(-10)", "Page up", show=False),
-        Binding("pagedown", "move(10)", "Page down", show=False),
-    ]
-
-    def __init__(self, title: str, choices: Sequence[tuple[str, T]]) -> None:
-        super().__init__(title, "↑↓ move · Enter chooses · Esc cancels")
-        self.add_class("gate-dialog")
-        self._choices = choices
-        self._list: VirtualList[tuple[str, T]] = VirtualList(self._draw, empty="Nothing matches.")
-
-    def compose_body(self) -> ComposeResult:
-        yield Input(placeholder="Type to narrow the list", compact=True)
-        yield self._list
-
-    def on_mount(self) -> None:
-        self._list.can_focus = False
-        self._list.styles.height = max(1, min(len(self._choices), 12, self.app.size.height - 6))
-        self._list.show_rows(self._choices)
-
-    def _draw(self, choice: tuple[str, T], width: int) -> Text:
-        return cell(choice[0], width)
-
-    def on_input_changed(self, event: Input.Changed) -> None:
-        words = fold(event.value).split()
-        self._list.show_rows([c for c in self._choices if all(w in fold(c[0]) for w in words)])
-
-    def action_move(self, rows: int) -> None:
-        self._list.action_move(rows)
-
-    @on(Input.Submitted)
-    @on(VirtualList.Selected)
-    def _choose(self) -> None:
-        if self._list.current and self.is_active:
-            self.dismiss((self._list.current[1],))

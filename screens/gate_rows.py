@@ -24,7 +24,18 @@ from requal_tui.report.sentences import ruling_sentence
 from .looks import cell, tone, verdict_style
 
 _BAR, _BAR_WIDTH = "0%      100%", 12
-DRAFT_COLUMNS = ("limit", "n", " incumbent [95% CI]", "floor", "equal model", _BAR, "n for 80%")
+_WITH_INTERVAL = " incumbent [95% CI]"
+"""Where it and the floor do not fit, "incumbent" has the score ± its floor."""
+DRAFT_COLUMNS = (
+    "limit",
+    "n",
+    _WITH_INTERVAL,
+    "incumbent",
+    "floor",
+    "equal model",
+    _BAR,
+    "n for 80%",
+)
 BUILT_INS = {
     "completeness": "No missing result could change the verdict.",
     "uncovered": "No slice or requirement without a criterion has regressed.",
@@ -34,7 +45,7 @@ NO_MIX = "as sampled"
 _NARROWEST_NAME = 26
 _SYMBOLS = {"at most": "≤", "at least": "≥"}
 _RIGHT_ALIGNED = ("limit", "n", "floor", "n for 80%", "to settle")
-_DROPPED_FIRST = (_BAR, "to settle", "n for 80%", "floor", "incumbent", "n", "found")
+_DROPPED_FIRST = (_BAR, _WITH_INTERVAL, "incumbent", "n", "to settle", "n for 80%")
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,13 +70,20 @@ class Line:
         return f"{self.subject} {self.demand}".strip()
 
     @property
+    def title(self) -> str:
+        """Above its `detail`. A ruling's sentence names its own criterion."""
+        if self.ruling or not self.cells:
+            return ""
+        return f"{text.one_line(self.name)} {self.cells['limit'].plain}".rstrip() + " "
+
+    @property
     def copied(self) -> str:
         if self.ruling:
             return f"{self.ruling.standing}: {self.detail}"
         cells = (
             f"{title.strip()} {value.plain.strip()}"
             for title, value in self.cells.items()
-            if value and title != _BAR
+            if value and title not in (_BAR, "incumbent")
         )
         return f"{self.name}: {'; '.join(cells)}. {self.detail}" if self.cells else self.detail
 
@@ -90,6 +108,7 @@ def draft_lines(
             limit(criterion.shown_limit, criterion.keys, criterion.default_keys),
             Text(f"{row.n:,}"),
             Text.assemble(row.shown_value.rjust(6), " ", (_tight(row.shown_interval), muted)),
+            Text.assemble(row.shown_value.rjust(6), " ", (row.shown_floor, muted)),
             Text(row.shown_floor, muted),
             Text(row.shown_chance, chance),
             Text.assemble(("━" * filled, chance), ("─" * (_BAR_WIDTH - filled), faint)),
@@ -189,6 +208,7 @@ class Layout:
         self._widths = {
             title: max([len(title), *(len(row.cells.get(title, "")) for row in tabled)])
             for title in columns
+            if any(row.cells.get(title) for row in tabled)
         }
         subjects = (cell_len(text.one_line(line.subject, 28)) for line in tabled)
         self._subject = max(subjects, default=0)
@@ -199,19 +219,33 @@ class Layout:
         drawn = self.draw(Line("", "criterion", cells=cells), width) if cells else Text()
         return Text(f" {drawn.plain}", self._muted, no_wrap=True, overflow="crop")
 
+    def _fitting(self, width: int) -> dict[str, int]:
+        kept = dict(self._widths)
+
+        def shown() -> dict[str, int]:
+            twin = "incumbent" if _WITH_INTERVAL in kept else "floor"
+            return {title: room for title, room in kept.items() if title != twin}
+
+        for unwanted in (*_DROPPED_FIRST, *(title for title in kept if "found" in title)):
+            name = self._subject + self._demand + 2
+            needed = name + 14 if unwanted == _BAR else min(name, _NARROWEST_NAME)
+            if width - sum(shown().values()) - len(shown()) < needed:
+                kept.pop(unwanted, None)
+        return shown()
+
     def draw(self, line: Line, width: int) -> Text:
         if not line.cells:
             return cell(line.subject, width, self._muted if line.is_heading else "")
-        widths = dict(self._widths)
-        for unwanted in _DROPPED_FIRST:
-            if width - sum(widths.values()) - len(widths) < (
-                self._subject + self._demand + 16 if unwanted == _BAR else _NARROWEST_NAME
-            ):
-                widths = {
-                    t: w for t, w in widths.items() if t.partition(" [")[0].strip() != unwanted
-                }
+        widths = self._fitting(width)
         roomy, spare = self._subject + self._demand + 2, width - sum(widths.values())
-        gap = max(1, min(3, (spare - roomy) // max(1, len(widths))))
+        gap = next(
+            (
+                gap
+                for gap, name in ((3, roomy), (2, _NARROWEST_NAME))
+                if spare - gap * len(widths) >= name
+            ),
+            1,
+        )
         drawn = self._name(line, min(roomy, spare - gap * len(widths)))
         for title, room in widths.items():
             content = line.cells.get(title, Text()).copy()

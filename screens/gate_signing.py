@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from requal_tui import text
 from requal_tui.compare.results import Slice
+from requal_tui.errors import RefusedError
 from requal_tui.gate.history import Event
+from requal_tui.gate.result import Signed
 from requal_tui.gate.verdicts import Ruling
 from requal_tui.plan.forecast_results import Forecast, in_percent
 from requal_tui.plan.limits import described
 from requal_tui.plan.proposals import Proposal
 from requal_tui.report.sentences import ruling_sentence
-from requal_tui.study import Signed
+from requal_tui.study import FurtherLook
 
 from .gate_dialogs import Confirm, Sign
 from .gate_draft import Draft
@@ -23,12 +25,18 @@ def freezing(draft: Draft, found: Forecast) -> Sign[Event]:
         draft.require_as_shown()
         return draft.study.freeze(signer)
 
-    lead = "The candidate opens next. Any later change is a signed amendment."
+    # A gate that rarely passes has one warning that matters, and the others mostly say why.
+    loud = 1 if found.rarely_passes else len(found.warnings)
+    lead = (
+        "This locks the limits, then opens the candidate's results.\n"
+        "Any later change is a signed amendment."
+    )
     return Sign(
         "Freeze the gate",
         "Freeze",
         lead if found.rarely_passes else f"{lead} {found.summary}",
         found.warnings,
+        loud=loud,
         mark="!",
         signer=draft.signer,
         act=freeze,
@@ -51,13 +59,22 @@ def amending(draft: Draft, unsigned: list[str]) -> Sign[Signed]:
 def accepting(draft: Draft, ruling: Ruling, candidate: str | None) -> Sign[Signed]:
     name = ruling.criterion.name
     despite = "despite signs of a drop in" if ruling.suspect else "without evidence on"
+
+    def accept(signer: str, reason: str) -> Signed:
+        if isinstance(draft.study.check_or_ask(candidate), FurtherLook):
+            raise RefusedError(
+                "the candidate's results have changed since they were shown here; "
+                "press Esc, then Ctrl+R"
+            )
+        return draft.study.accept(name, signer, reason, candidate)
+
     return Sign(
         "Accept an inconclusive criterion",
         "Accept",
         f"For these results only, the gate may pass {despite} {name}.",
         [ruling_sentence(ruling)],
         signer=draft.signer,
-        act=lambda signer, reason: draft.study.accept(name, signer, reason, candidate),
+        act=accept,
     )
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from rich.style import Style
 from rich.text import Text
 from textual.dom import DOMNode
+from textual.widgets import Static
 
 from requal_tui import text
 from requal_tui.gate.result import Result
@@ -23,11 +24,12 @@ candidate's results are opened, so that no limit can be fitted to them.
 
 **Before the freeze**, each line has what the incumbent alone can tell:
 
-- **floor**: the margin of error of the incumbent's score, in points.
+- **floor**: the margin of error of the incumbent's score, in points (its `±`).
 - **equal model**: the chance that a model exactly as good as the incumbent passes. It is low when
   the slice is too small for its limit. `~` marks a rough guide.
 - **n for 80%**: the items that would make that chance 80%.
-- An **alarm-only** slice blocks a pass only on signs of a failure; its chance is of staying *quiet*.
+- An **alarm-only** slice blocks a pass only on signs of a failure; its chance is of staying
+  *quiet*.
 
 Limits are typed as shown: points, percent or seconds. Each edit is saved to the gate's file.
 
@@ -86,6 +88,12 @@ def _record(result: Result) -> Text:
             f"{record.amendments[-1]}."
         )
     return plain(text.one_line(" ".join(said)))
+
+
+def outlook_box() -> Static:
+    box = Static(id="outlook")
+    box.border_title = "the whole gate "
+    return box
 
 
 def outcome(session: Session, top_up: LabellingPlan | None) -> Text:

@@ -17,6 +17,7 @@ from .session import Session
 
 TABS = ("gate", "slices", "pairs", "failures", "planner")
 NARROWEST_NAME = 24
+EVERY_TAB_NAMED = 64
 
 
 class Title(Widget):
@@ -39,7 +40,12 @@ class Title(Widget):
 
 class Tab(Static):
     def __init__(self, view: str) -> None:
-        super().__init__(f"{TABS.index(view) + 1} {view.capitalize()}", name=view)
+        super().__init__(name=view)
+        self._number, self._word = str(TABS.index(view) + 1), view.capitalize()
+
+    def fit(self, width: int) -> None:
+        named = width >= EVERY_TAB_NAMED or self.has_class("-here")
+        self.update(f"{self._number} {self._word}" if named else self._number)
 
     async def on_click(self) -> None:
         await self.run_action(f"app.show('{self.name}')")
@@ -56,6 +62,10 @@ class Header(Vertical):
             for view in TABS:
                 yield Tab(view).set_class(view == self._view, "-here")
             yield Static(id="activity")
+
+    def on_resize(self) -> None:
+        for tab in self.query(Tab):
+            tab.fit(self.size.width)
 
     def show(self, session: Session) -> None:
         title = self.query_one(Title)

@@ -1,10 +1,11 @@
 """What the item screens write: notes, exported lists and the pager's file."""
 
+from __future__ import annotations
+
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
-from weakref import WeakKeyDictionary
+from typing import TYPE_CHECKING, Any
 
 from textual.app import App, SuspendNotSupported
 from textual.widgets import Input
@@ -22,22 +23,22 @@ from .jobs import progress, run_job, toast
 from .picker import Prompt
 from .session import Session
 
+if TYPE_CHECKING:
+    from .app import RequalApp
+
 UNSAVED = "With no study, notes last only until you quit. Ctrl+S saves a study, and them in it."
 
-_notebooks: WeakKeyDictionary[App[Any], dict[object, Notebook]] = WeakKeyDictionary()
 
-
-def notebook_of(app: App[Any], session: Session) -> Notebook:
-    """One for each study or pair of runs, which every screen shares and a reload keeps."""
+def notebook_of(app: RequalApp, session: Session) -> Notebook:
     folder = session.study.folder if session.study else None
-    notebooks = _notebooks.setdefault(app, {})
-    return notebooks.setdefault(folder or _key(session.settings), Notebook(folder))
+    return app.notebooks.setdefault(folder or _key(session.settings), Notebook(folder))
 
 
-def carry_notes(app: App[Any], settings: Settings, folder: Path) -> None:
-    """Write the notes on two runs into the study that was just made of them."""
-    if notebook := _notebooks.get(app, {}).get(_key(settings)):
+def carry_notes(app: RequalApp, settings: Settings, folder: Path) -> None:
+    """Move the notes on two runs into the study that was just made of them."""
+    if notebook := app.notebooks.get(_key(settings)):
         notebook.carry_into(folder)
+        del app.notebooks[_key(settings)]
 
 
 def _key(settings: Settings) -> object:
@@ -66,13 +67,15 @@ def open_in_pager(app: App[Any], answer: Answer | None) -> None:
 class ExportPrompt(Prompt):
     """Dismissed with the name of the file that it wrote."""
 
-    def __init__(self, listing: Listing, notebook: Notebook, suggestion: str) -> None:
+    def __init__(
+        self, session: Session, listing: Listing, notebook: Notebook, suggestion: str
+    ) -> None:
         about = (
             "A .jsonl or .csv file with each item's input, expected answer, both outputs, reason "
             "and note. --items reads it back."
         )
         super().__init__(f"Export {counted(len(listing), 'item')}", about, suggestion)
-        self._listing, self._notebook = listing, notebook
+        self._session, self._listing, self._notebook = session, listing, notebook
         self._may_replace: str | None = None
         self._writing = False
 
@@ -88,6 +91,8 @@ class ExportPrompt(Prompt):
         overwrite = answer == self._may_replace
 
         def write() -> bool:
+            if study := self._session.study:  # it knows of runs that the settings do not name
+                study.guard_outputs([path], self._session.candidate)
             try:
                 export(self._listing, self._notebook, path, overwrite=overwrite, progress=progress)
             except AlreadyThereError:

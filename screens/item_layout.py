@@ -115,8 +115,11 @@ class Layout:
         ]
         if len(lines) > most or len(head) < len(raw):
             lines = wrapped(revealed(re.sub(r"\n\s*", "\n", head), sign), width, most)
+        return self._under(label, lines)
+
+    def _under(self, label: str, lines: Sequence[Text]) -> list[Text]:
         return [
-            Text.assemble(" ", cell("" if n else label, _LABEL - 1, sign), " ", line)
+            Text.assemble(" ", cell("" if n else label, _LABEL - 1, self.palette.muted), " ", line)
             for n, line in enumerate(lines)
         ]
 
@@ -124,13 +127,10 @@ class Layout:
         sides = self.detail.old, self.detail.new
         each = list(zip(sides, self.models, self._halves, strict=True))
         heads = (self._rule(self._head(answer, model), width) for answer, model, width in each)
+        for label, answer in zip(("old fails", "new fails"), sides, strict=True):
+            yield from self._under(label, self._reasons(answer, excerpt=not compared.fields))
         yield Text.assemble(("┬", self.palette.faint)).join(heads)
-        yield from self._beside(
-            *(
-                self._reasons(answer, width, excerpt=not compared.fields)
-                for answer, _, width in each
-            )
-        )
+        yield from self._beside(*(self._lack(answer, width) for answer, _, width in each))
         for row in compared.rows:
             if isinstance(row, Remark):
                 remark = Text(f"⋯ {row.text} ⋯", self.palette.muted)
@@ -168,20 +168,20 @@ class Layout:
                 head.append(f"  {fact}", palette.muted)
         return head
 
-    def _reasons(self, answer: Answer | None, width: int, *, excerpt: bool) -> list[Text]:
+    def _reasons(self, answer: Answer | None, *, excerpt: bool) -> list[Text]:
         """With an `excerpt`, a fault that is far down the output is quoted here too."""
         if answer is None:
             return []
-        palette, lines = self.palette, []
+        palette, lines, width = self.palette, [], self.width - _LABEL - 1
         passes = result_sign(answer.score) == "✓"
         brief = self.fold and self.height < 24
         faults = answer.faults[:2] if brief else answer.faults
         for fault in faults:
             names = text.inert(text.listed(fault.requirements, 1 if brief else 6))
             reason = revealed(fault.reason.removeprefix(f"{fault.requirements[0]}: "), Style())
-            words = Text.assemble("but fails " if passes else "", (names, _BOLD), ": ", reason)
+            words = Text.assemble((names, _BOLD), ": ", reason)
             words.stylize_before(palette.muted if passes else palette.bad)
-            lines += wrapped(words, width - 2, 2 if brief else None)
+            lines += wrapped(words, width, 2 if brief else None)
         if excerpt and answer.output and answer.span and answer.span[0] > _FAR_DOWN:
             start, end = answer.span
             raw, span = Passage(answer.output, answer.span).part(
@@ -189,10 +189,13 @@ class Layout:
             )
             marks = [(*span, self._fault)] if span else []
             found = revealed(raw[: 2 * width], palette.muted, marks)
-            lines += wrapped(Text.assemble("…", found), width - 2, 2)
-        if answer.output is None and not (answer.tool_calls or answer.error):
-            lines += wrapped(Text("no output is recorded", palette.muted), width - 2)
-        return [Text.assemble(" ", line, " ") for line in lines]
+            lines += wrapped(Text.assemble("…", found), width, 2)
+        return lines
+
+    def _lack(self, answer: Answer | None, width: int) -> list[Text]:
+        if answer is None or answer.output is not None or answer.tool_calls or answer.error:
+            return []
+        return [cell("  no output is recorded", width, self.palette.muted)]
 
     def _half(self, pair: LinePair, side: int) -> list[Text]:
         line: Line | None = (pair.old, pair.new)[side]

@@ -135,7 +135,7 @@ class ItemScreen(View):
             self.show_scope()
             return
         self._whole, self.order = False, None
-        self.item_list.notebook = notebook_of(self.app, self.session)
+        self.item_list.notebook = notebook_of(self.shell, self.session)
         run_job(self, "read notes", self.notebook.read, lambda _: self._notes_changed())
         self._clear_filter()
         self._start_again()
@@ -190,9 +190,12 @@ class ItemScreen(View):
             parts.append(text.counted(sheet.counts[Cell.ALL], "item"))
         if sheet and sheet.held_back:
             parts.append(f"{sheet.held_back:,} held back")
-        title, width = text.one_line(" · ".join(parts)), self.size.width - 2
-        room = max(width - cell_len(title) - 2, 0)
-        position = self.list_words()
+        position, width = self.list_words(), self.size.width - 2
+        brief = cell_len(position.rpartition(", ")[0])
+        while len(parts) > 1 and cell_len(" · ".join(parts)) + brief + 2 > width:
+            parts.pop()
+        title = text.one_line(" · ".join(parts))
+        room = max(width - cell_len(title) - 2, brief)
         if cell_len(position) > room:
             position = position.rpartition(", ")[0]
         words = cell(position, room, tone(self, "muted"), right=True)
@@ -365,7 +368,7 @@ class ItemScreen(View):
         if listing := self.item_list.listing:
             name = re.sub(r"\W+", "-", f"{self.selection.slice.name[:40]} cases").strip("-")
             done = f"Wrote {text.counted(len(listing), 'item')} to "
-            prompt = ExportPrompt(listing, self.notebook, f"{name}.jsonl")
+            prompt = ExportPrompt(self.session, listing, self.notebook, f"{name}.jsonl")
             self.app.push_screen(prompt, lambda path: toast(self, done + path) if path else None)
 
     def _with_detail(self, use: Callable[[Detail], None]) -> None:

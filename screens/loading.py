@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from requal_tui.errors import RequalError
+from requal_tui.errors import BadInputError, RequalError
 
 from .jobs import progress
 from .session import Selection, Session
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from requal_tui.config.settings import Settings
     from requal_tui.gate.result import Result
     from requal_tui.runs.mapping import MappingError
-    from requal_tui.study import Study
+    from requal_tui.study import FurtherLook, Study
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,9 +28,20 @@ class Request:
     demo: bool = False
 
 
-def load(request: Request, known: Study | None = None) -> Session:
+@dataclass(frozen=True, slots=True)
+class Unchosen:
+    """Two runs, of which one or both are in a file of several models."""
+
+    problem: str
+    models: dict[str, tuple[str, ...]]
+    """By side."""
+
+
+def load(
+    request: Request, known: Study | None = None, agreed: FurtherLook | None = None
+) -> Session:
     """Open the target. A `known` study of the same folder saves scoring its incumbent again."""
-    from requal_tui.study import Study, compare_runs
+    from requal_tui.study import FurtherLook, Study, compare_runs
 
     if not isinstance(request.target, Path):
         result = _tabulated(compare_runs(request.target, trust=request.trust, progress=progress))
@@ -40,26 +52,53 @@ def load(request: Request, known: Study | None = None) -> Session:
     draft = Session(baseline, known, known.history(), None, None, request.candidate, request.demo)
     if draft.frozen:
         try:
-            result = _tabulated(known.check(request.candidate))
+            found = known.check_or_ask(request.candidate, agreed)
+            if not isinstance(found, FurtherLook):
+                baseline, history = _tabulated(found).comparison.baseline, known.history()
+                return replace(draft, baseline=baseline, history=history, result=found)
+            problem = (
+                "The candidate has new results. They stay sealed until you agree to spend "
+                f"look {found.look} of {found.looks} on them."
+            )
+            draft = replace(draft, problem=problem, further_look=found)
         except RequalError as error:
             draft = replace(draft, problem=str(error))
-        else:
-            baseline = result.comparison.baseline
-            return replace(draft, baseline=baseline, history=known.history(), result=result)
     _ = baseline.rows
     return draft
 
 
-def load_or_unmapped(request: Request, known: Study | None) -> Session | MappingError:
-    """As `load`; but two runs whose fields need their roles give the error that says so."""
+def load_or_ask(
+    request: Request, known: Study | None, agreed: FurtherLook | None
+) -> Session | Unchosen | MappingError:
+    """As `load`; but two runs that need their models or their roles chosen say so."""
     from requal_tui.runs.mapping import MappingError
 
     try:
-        return load(request, known)
-    except MappingError as error:
+        return load(request, known, agreed)
+    except BadInputError as error:
         if isinstance(request.target, Path):
             raise
-        return error
+        if models := _unchosen_models(request.target):
+            return Unchosen(str(error), models)
+        if isinstance(error, MappingError):
+            return error
+        raise
+
+
+def _unchosen_models(settings: Settings) -> dict[str, tuple[str, ...]]:
+    from requal_tui.config.settings import CANDIDATE, INCUMBENT
+    from requal_tui.runs.load import models_in
+    from requal_tui.runs.locations import split_location
+
+    fewest = 2 if CANDIDATE in settings.runs else 3  # a lone file of two needs no choice
+    found = {}
+    for side in (INCUMBENT, CANDIDATE):
+        path, model = split_location(settings.runs.get(side, settings.runs[INCUMBENT]))
+        with suppress(BadInputError):
+            models = () if model else models_in(path, settings.reading, folder=settings.folder)
+            if len(models) >= fewest:
+                found[side] = tuple(models)
+    return found
 
 
 def _tabulated(result: Result) -> Result:

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from requal_tui.config.settings import CANDIDATE, INCUMBENT, Settings
 
 from .file_picker import FilePicker, Picked
 from .jobs import run_job, toast
-from .loading import Request
-from .picker import Prompt
+from .loading import Request, Unchosen
+from .picker import Choice, Picker, Prompt
 
 if TYPE_CHECKING:
     from requal_tui.runs.mapping import MappingError
@@ -34,6 +35,34 @@ def pick_files(app: RequalApp) -> None:
             app.open(Request(Settings(runs), app.trust))
 
     app.push_screen(FilePicker("A study, or the incumbent's run", Path(), studies=True), first)
+
+
+def choose_models(app: RequalApp, unchosen: Unchosen) -> None:
+    request = app.request
+    assert request and isinstance(request.target, Settings)
+    settings, sides = request.target, list(unchosen.models)
+    runs = {CANDIDATE: settings.runs[INCUMBENT], **settings.runs}
+    titles = {
+        INCUMBENT: "Which model is the incumbent, the one in use?",
+        CANDIDATE: "Which model is the candidate to replace it?",
+    }
+
+    def ask() -> None:
+        choices = [
+            Choice(model, f"{runs[sides[0]]}::{model}") for model in unchosen.models[sides[0]]
+        ]
+        free = [choice for choice in choices if choice.value not in runs.values()]
+        app.push_screen(Picker(titles[sides[0]], free), chosen)
+
+    def chosen(location: str | None) -> None:
+        if location:
+            runs[sides.pop(0)] = location
+            if sides:
+                ask()
+            else:
+                app.open(replace(request, target=replace(settings, runs=runs)))
+
+    ask()
 
 
 def map_fields(app: RequalApp, error: MappingError | None) -> None:
@@ -77,7 +106,7 @@ class _SavePrompt(Prompt):
             self.complain("Name a folder.")
             return
         folder = os.path.expanduser(answer)  # noqa: PTH111 - it never raises
-        app = self.app
+        app = cast("RequalApp", self.app)
 
         def create() -> str:
             from requal_tui.scaffold import create_study

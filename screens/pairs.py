@@ -55,9 +55,10 @@ Held-out items are counted in the table but never listed.
         + ITEM_HELP
     )
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("right", "cell(1)", "Cell", tooltip="List the next cell", priority=True),
-        Binding("left", "cell(-1)", "List the previous cell", show=False),
-    ]
+        Binding("right", "cell(1)", "2×2", key_display="←→", priority=True,
+                tooltip="List the items in the next cell of the 2×2 table"),
+        Binding("left", "cell(-1)", "List the items in the previous cell", show=False),
+    ]  # fmt: skip
 
     def __init__(self) -> None:
         super().__init__()
@@ -105,7 +106,7 @@ Held-out items are counted in the table but never listed.
 
     def action_cell(self, step: int) -> None:
         if self.sheet:
-            cells = list(self.sheet.counts)
+            cells = self._table.cells
             self._choose(cells[(cells.index(self._table.chosen) + step) % len(cells)])
 
     @on(PairsTable.Chosen)

@@ -28,10 +28,11 @@ class PairsTable(Widget):
         self.sheet, self.chosen = sheet, chosen
         self.refresh()
 
-    def _rows(self) -> list[tuple[Cell, ...]]:
-        """The cells on each line."""
-        table = self.sheet.table if self.sheet else ()
-        return [(), table[:2], table[2:], (Cell.GAPS, Cell.ALL)]
+    @property
+    def cells(self) -> list[Cell]:
+        """Those that are drawn: gaps only if there are any."""
+        counts = self.sheet.counts if self.sheet else {}
+        return [c for c, count in counts.items() if count or c is not Cell.GAPS or c is self.chosen]
 
     def render(self) -> Text:
         sheet, muted = self.sheet, tone(self, "muted")
@@ -39,38 +40,37 @@ class PairsTable(Widget):
             return Text()
         paired = sheet.comparison.paired
         columns = ("new ✓", "new ✗") if paired else ("✓", "✗")
-        labels = ("", "old ✓", "old ✗", "") if paired else ("", "old", "new", "")
-        lines = [
-            Text.assemble((f"{label:<{_LABEL}}", muted), *(self._count(sheet, c) for c in cells))
-            for label, cells in zip(labels, self._rows(), strict=True)
-        ]
-        lines[0].append("".join(f"{title:>{_COUNT - 1}} " for title in columns), muted)
+        labels = ("old ✓", "old ✗") if paired else ("old", "new")
+        lines = [Text(" " * _LABEL + "".join(f"{t:>{_COUNT - 1}} " for t in columns), muted)]
+        for label, cells in zip(labels, (sheet.table[:2], sheet.table[2:]), strict=True):
+            counts = (self._count(sheet, cell) for cell in cells)
+            lines.append(Text.assemble((f"{label:<{_LABEL}}", muted), *counts))
         if sheet.is_amount:
-            lines[:3] = [
-                Text("An amount has no pass", muted),
-                Text("or fail to count.", muted),
-                Text(),
-            ]
-        return Text("\n", no_wrap=True).join([*lines, Text(_test_words(sheet), muted)])
+            lines = [Text("An amount has no pass", muted), Text("or fail to count.", muted), Text()]
+        if Cell.GAPS in self.cells:
+            words = f"{sheet.counts[Cell.GAPS]:,} with gaps"
+            gaps = self._choice(Cell.GAPS, words, tone(self, "open"))
+            others = [gaps, Text("or", muted), self._choice(Cell.ALL, "all", muted)]
+        else:
+            others = [self._choice(Cell.ALL, f"all {sheet.counts[Cell.ALL]:,} items", muted)]
+        listed = Text.assemble(("list", muted), *others)
+        return Text("\n", no_wrap=True).join([*lines, Text(_test_words(sheet), muted), listed])
 
     def _count(self, sheet: Sheet, cell: Cell) -> Text:
-        count = sheet.counts[cell]
-        words, style = f"{count:,}", Style()
-        if cell not in sheet.table:
-            words = f"{cell} {words}" if count < 10_000 else str(cell)
-            style = tone(self, "open" if count and cell is Cell.GAPS else "muted")
-        elif count and cell in (Cell.REGRESSED, Cell.FIXED):
+        count, style = sheet.counts[cell], Style()
+        if count and cell in (Cell.REGRESSED, Cell.FIXED):
             style = tone(self, "bad" if cell is Cell.REGRESSED else "good")
-        if cell is self.chosen:
-            words, style = f"[{words}]", style + Style(bold=True, reverse=True)
-        else:
-            words += " "
-        return Text.assemble(" " * (_COUNT - len(words)), (words, style))
+        words = self._choice(cell, f"{count:,}", style)
+        return Text.assemble(" " * (_COUNT - len(words)), words, meta={"cell": cell.name})
+
+    def _choice(self, cell: Cell, words: str, style: Style) -> Text:
+        chosen = (f"[{words}]", style + Style(bold=True, reverse=True))
+        drawn = chosen if cell is self.chosen else (f" {words} ", style)
+        return Text.assemble(drawn, meta={"cell": cell.name})
 
     def on_click(self, event: events.Click) -> None:
-        at, rows = event.get_content_offset(self), self._rows()
-        if self.sheet and at is not None and at.y < len(rows) and rows[at.y]:
-            self.post_message(self.Chosen(rows[at.y][at.x >= _LABEL + _COUNT]))
+        if name := event.style.meta.get("cell"):
+            self.post_message(self.Chosen(Cell[name]))
 
 
 def _test_words(sheet: Sheet) -> str:

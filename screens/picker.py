@@ -18,6 +18,7 @@ from .looks import cell, plain, tone
 from .virtual_list import VirtualList
 
 T = TypeVar("T")
+TALLEST = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +64,8 @@ class Picker(Dialog[T]):
         yield self._list
 
     def on_mount(self) -> None:
+        if self.choices:
+            self.query_one("#dialog").styles.height = min(len(self.choices) + 4, TALLEST)
         self.narrow()
 
     def offered(self, query: str) -> Sequence[Choice[T]]:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from requal_tui.config.settings import Settings
     from requal_tui.gate.history import History
     from requal_tui.gate.result import Result
-    from requal_tui.study import Study
+    from requal_tui.study import FurtherLook, Study
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +37,8 @@ class Session:
     """The name or file that was asked for; None is the study's default."""
     demo: bool = False
     """A scratch copy of a sample, so a screen may tell a newcomer which key comes next."""
+    further_look: FurtherLook | None = None
+    """The look that the results would spend, where that is the `problem`."""
 
     @property
     def settings(self) -> Settings:

@@ -28,7 +28,7 @@ from .picker import Choice, Picker
 from .session import ItemSet, Selection
 from .slices_grid import Grid
 from .slices_measures import Measure, Measures
-from .slices_tables import fair_columns, result_columns, sealed_columns
+from .slices_tables import fair_columns, overruled, result_columns, sealed_columns
 from .virtual_list import VirtualList
 
 T = TypeVar("T")
@@ -67,6 +67,7 @@ class SlicesScreen(View):
         self._table = Table[Row]("slices")
         self._lower = Table[Measure]("measures", secondary=True)
         self._lower.border_title = "latency, cost and gaps "
+        self._said = Text()
         self._mode = Mode.TABLE
         self._axis: str | None = None
         self._axes: list[str] = []
@@ -157,29 +158,27 @@ class SlicesScreen(View):
         cursor = next((i for i, r in enumerate(rows) if (r.slice, r.mix) == (piece, mix)), 0)
         self._table.show(self._layout_of(rows), rows, cursor)
         self._table.border_title = self._title()
+        result = self.session.result if self._mode is Mode.TABLE else None
+        starred = overruled(result, rows) if result else {}
+        self.query_one("#detail").border_title = plain(words.footnote(starred))
         self._follow_cursor()
         self.refresh_bindings()
 
     def _title(self) -> Text:
-        """The requirement, then as many of the keys that the footer lacks as there is room for."""
+        """What the table is of, and the keys that the footer lacks."""
         notes = len(words.notes_of(self.session))
         hints = {
-            ("a", "axis"): f"by {text.one_line(self._axis or 'every axis', 20)}",
-            ("m", "mix"): f"mix: {text.one_line(self._mix or 'none', 16)}",
+            ("a", "axis"): "next axis",
+            ("m", "mix"): "next mix",
             ("f", "mode", "FAIR"): "back" if self._mode is Mode.FAIR else "both prompts",
             ("i", "about"): text.counted(notes, "note") if notes else "info",
             ("n", "go", "leads"): "hidden slices",
             ("w", "go", "what_if"): "what if",
         }
-        title = Text.assemble(plain(text.one_line(self._requirement, 24), "bold"))
-        for (key, action, *parameters), does in hints.items():
-            hint = Text.assemble(
-                "  ", (key, tone(self, "accent")), " ", plain(does, tone(self, "muted"))
-            )
-            fits = title.cell_len + hint.cell_len < self.app.size.width - 4
-            if fits and self.check_action(action, tuple(parameters)):
-                title.append_text(hint)
-        return title + " "
+        keys = {key: does for (key, a, *p), does in hints.items() if self.check_action(a, (*p,))}
+        title = text.one_line(self._requirement, 24)
+        title += f" by {text.one_line(self._axis, 20)}" if self._axis else ""
+        return words.rule_with_keys(self, title, keys, self.app.size.width - 4)
 
     @on(VirtualList.Highlighted)
     @on(DescendantFocus)
@@ -196,7 +195,8 @@ class SlicesScreen(View):
         if self.focused is self._table.rows:
             self.remove_class("-measuring")
         self.select(self._chosen())
-        self.query_one("#detail Static", Static).update(self._detail())
+        self._said = self._detail()
+        self.query_one("#detail Static", Static).update(self._said)
         self._share_room()
 
     def on_resize(self) -> None:
@@ -205,12 +205,13 @@ class SlicesScreen(View):
 
     def _share_room(self) -> None:
         """The slices get the rows that they need, short of the measures' last few."""
-        fixed = sum(self.query_one(part).outer_size.height for part in ("#headline", "#detail"))
-        room = self.query_one("#body").size.height - fixed
-        if room <= 0 and not fixed:  # not laid out yet; a resize follows
+        room = self.query_one("#body").size.height - self.query_one("#headline").outer_size.height
+        if not room:  # not laid out yet; a resize follows
             return
         top = 3 if self._grid else 2
         wanted = self._table.rows.count + top
+        sentences = 2 if self.has_class("-short") else 6 if room - wanted > 10 else 4
+        room -= sentences
         measures = (
             self._lower.rows.count + 1 + self._lower.gutter.height if self._lower.display else 0
         )
@@ -222,7 +223,14 @@ class SlicesScreen(View):
         if self.has_class("-short") and not self.has_class("-measuring"):
             kept = 0
         upper = max(min(wanted, room - kept), top + 1)
-        lower = min(measures, max(room - upper, 0))
+        left = max(room - upper, 0)
+        if not self.has_class("-measuring"):  # long sentences borrow from the measures
+            lines = len(self._said.wrap(self.app.console, max(self.size.width - 2, 1)))
+            borrowed = min(max(lines + 1 - sentences, 0), left)
+            sentences, left = sentences + borrowed, left - borrowed
+        lower = min(measures, left) if left >= FEWEST_MEASURE_LINES - 1 else 0
+        self.query_one("#detail").styles.height = sentences
+        self._lower.visible = lower > 0
         self._table.styles.height, self._lower.styles.height = upper, lower
 
     # The chosen row
@@ -357,6 +365,7 @@ class SlicesScreen(View):
     def action_measures(self) -> None:
         entering = self.focused is not self._lower.rows
         self.set_class(entering, "-measuring")
+        self._share_room()
         self.set_focus((self._lower if entering else self._table).rows)
         self._follow_cursor()
 
@@ -370,7 +379,7 @@ class SlicesScreen(View):
         self.app.push_screen(Picker("Find a slice", choices), found)
 
     def action_about(self) -> None:
-        self.app.push_screen(words.AboutPage(self._detail(), self.session))
+        self.app.push_screen(words.AboutPage(self._said, self.session))
 
     def action_copy(self) -> None:
         self.copy(self._sentences()[0])

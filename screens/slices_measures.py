@@ -20,9 +20,7 @@ from .columns import Column, Columns
 from .looks import tone, verdict_style
 
 Measure = OperationalRow | Gap
-WITH_INTERVALS = 120
 UNRULED = 5
-CHANGE = "change [95% CI]"
 
 
 class Measures:
@@ -56,25 +54,23 @@ class Measures:
         def style(row: Measure) -> Style:
             return verdict_style(node, standing(row))
 
-        def side(
-            title: str, pick: Callable[[OperationalRow], Estimate | None], needs: int
-        ) -> list[Column[Measure]]:
-            value = _measured(lambda row: measure_value(pick(row), row.unit))
-            interval = _measured(lambda row: measure_interval(pick(row), row.unit))
-            return [
-                Column(title, value, needs=needs),
-                Column("", interval, lambda row: quiet, right=False, needs=WITH_INTERVALS),
-            ]
+        def interval(
+            pick: Callable[[OperationalRow], Estimate | None], needs: int
+        ) -> Column[Measure]:
+            shown = _measured(lambda row: measure_interval(pick(row), row.unit))
+            return Column("[95% CI]", shown, lambda row: quiet, right=False, needs=needs)
 
+        gate = "gate" if self._result.judgement else ""
         columns = [
             Column("measure", _label, right=False),
             Column[Measure]("slice", lambda r: text.one_line(r.slice.name, 11), right=False),
-            Column[Measure]("n", lambda row: f"{row.n:,}"),
-            *side("old", lambda row: row.incumbent, 90),
-            *side("new", lambda row: row.candidate, 46),
-            Column(CHANGE, _measured(_change), right=False, needs=70, below=WITH_INTERVALS),
-            Column(CHANGE, _measured(measure_change), right=False, needs=WITH_INTERVALS),
-            Column("gate" if self._result.judgement else "", standing, style, right=False),
+            Column[Measure]("n", lambda row: f"{row.n:,}", needs=86),
+            Column("old", _measured(lambda r: measure_value(r.incumbent, r.unit)), needs=54),
+            interval(lambda row: row.incumbent, 130),
+            Column("new", _new_value, needs=46),
+            interval(lambda row: row.candidate, 106),
+            Column("change [95% CI]", _measured(measure_change), right=False, needs=76),
+            Column(gate, standing, style, right=False),
         ]
         return Columns(rows, columns)
 
@@ -87,8 +83,7 @@ def _measured(read: Callable[[OperationalRow], str]) -> Callable[[Measure], str]
     return lambda row: "" if isinstance(row, Gap) else read(row)
 
 
-def _change(row: OperationalRow) -> str:
-    """A change in a percentile has no interval, so the new value's comes before it."""
-    change = measure_change(row)
-    landed = "" if "[" in change else measure_interval(row.candidate, row.unit)
-    return f"{landed} {change}".lstrip()
+def _new_value(row: Measure) -> str:
+    if isinstance(row, Gap):
+        return text.counted(row.n, "item")
+    return measure_value(row.candidate, row.unit)

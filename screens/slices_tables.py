@@ -6,15 +6,17 @@ from rich.style import Style
 from textual.dom import DOMNode
 
 from requal_tui import text
-from requal_tui.compare.results import Estimate, Finding, Rate, Row, Slice
+from requal_tui.compare.results import OVERALL, Estimate, Finding, Rate, Row, Slice
 from requal_tui.gate.result import FairRow, Result
-from requal_tui.gate.verdicts import Verdict
-from requal_tui.report.score_tables import is_drop, rate_cell
-from requal_tui.report.sentences import finding_word, unsettled
+from requal_tui.gate.verdicts import Ruling, Verdict
+from requal_tui.report.score_tables import gravest_on_slice, is_drop, rate_cell
+from requal_tui.report.sentences import finding_word
 
 from .columns import Column, Columns, Plot
 from .looks import Tone, tone, verdict_style
 
+IN_WORDS = 52
+"""A narrower line has room for a standing's sign alone."""
 _FINDINGS: dict[str, tuple[str, Tone]] = {
     Finding.REGRESSION: ("▼", "bad"),
     Finding.IMPROVEMENT: ("▲", "good"),
@@ -57,34 +59,45 @@ def sealed_columns(
     return Columns(rows, columns)
 
 
+def overruled(result: Result, rows: Sequence[Row]) -> dict[Row, Ruling]:
+    """The rows whose slice stands worse on another criterion. Only `overall` shows an open one."""
+    gravest = gravest_on_slice(result)
+    return {
+        row: ruling
+        for row in rows
+        if (ruling := gravest(row))
+        and ruling is not result.ruling_on_row(row)
+        and (row.requirement == OVERALL or ruling.verdict is Verdict.FAIL)
+    }
+
+
 def result_columns(node: DOMNode, result: Result, rows: Sequence[Row]) -> Columns[Row]:
-    quiet = tone(node, "muted")
-    failed = (r.criterion.slice for r in unsettled(result) if r.verdict is Verdict.FAIL)
-    failing = {piece for piece in failed if piece.parts}
+    quiet, others = tone(node, "muted"), overruled(result, rows)
 
     def standing(row: Row) -> str:
         ruling = result.ruling_on_row(row)
         if result.judgement is None:
             return f"{finding_mark(row)} {finding_word(row)}"
-        if ruling and ruling.verdict is Verdict.FAIL:
-            return ruling.standing
-        said = (
-            ruling.standing if ruling else f"{finding_mark(row) if is_drop(row) else '·'} no limit"
-        )
-        if ruling and row.finding is Finding.REGRESSION:  # within its limit, yet still a drop
-            said += f" {finding_mark(row)}"
-        return f"{said} +✗" if row.slice in failing else said
+        if row in others:
+            return f"{others[row].standing}*"
+        if ruling is None:
+            return f"{finding_mark(row) if is_drop(row) else '·'} no limit"
+        within_limit = row.finding is Finding.REGRESSION and ruling.verdict is not Verdict.FAIL
+        return f"{ruling.standing} {finding_mark(row)}" if within_limit else ruling.standing
 
     def bar_style(row: Row) -> Style:
         ruling = result.ruling_on_row(row)
         return verdict_style(node, ruling.standing) if ruling else finding_style(node, row)
 
     def standing_style(row: Row) -> Style:
+        if row in others:
+            return verdict_style(node, others[row].standing)
         if result.judgement and not result.ruling_on_row(row) and not is_drop(row):
             return quiet
-        doubtful = row.slice in failing or row.finding is Finding.REGRESSION
         passed = standing(row).startswith(Verdict.PASS.sign)
-        return tone(node, "open") if passed and doubtful else bar_style(row)
+        return (
+            tone(node, "open") if passed and row.finding is Finding.REGRESSION else bar_style(row)
+        )
 
     def muted(
         title: str, read: Callable[[Row], str], needs: int, right: bool = True
@@ -93,23 +106,26 @@ def result_columns(node: DOMNode, result: Result, rows: Sequence[Row]) -> Column
 
     def side(title: str, rate: Callable[[Row], Rate | None]) -> list[Column[Row]]:
         return [
-            Column(title, lambda row: rate_cell(rate(row)).text, needs=56),
+            Column(title, lambda row: rate_cell(rate(row)).text, needs=62),
             muted("", lambda row: rate_cell(rate(row)).aside, 130, right=False),
         ]
 
-    def moves(row: Row) -> str:
-        return f"{row.pairs.regressed:,} / {row.pairs.fixed:,}" if row.pairs else ""
-
+    moves = [
+        muted("regressed", lambda row: f"{row.pairs.regressed:,}" if row.pairs else "", 108),
+        muted("fixed", lambda row: f"{row.pairs.fixed:,}" if row.pairs else "", 108),
+    ]
+    title = "gate" if result.judgement else "finding"
     columns = [
         name_column(),
         *_axis_column(rows, quiet),
-        Column[Row]("n", lambda row: row.shown_n),
+        Column[Row]("n", lambda row: row.shown_n, needs=IN_WORDS),
         muted("floor", _floor, 72),
         *side("old", lambda row: row.incumbent),
         *side("new", lambda row: row.candidate),
-        *([muted("broke / fixed", moves, 108)] if result.comparison.paired else []),
+        *(moves if result.comparison.paired else []),
         _change_column("change", rows, lambda row: row.delta),
-        Column("gate" if result.judgement else "finding", standing, standing_style, right=False),
+        Column(title, standing, standing_style, right=False, needs=IN_WORDS),
+        Column[Row]("", lambda row: standing(row)[0], standing_style, below=IN_WORDS),
     ]
     return Columns(rows, columns, Plot(lambda row: row.delta, bar_style, tone(node, "faint")))
 

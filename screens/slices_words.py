@@ -9,13 +9,13 @@ from textual.widgets import Static
 
 from requal_tui import text
 from requal_tui.compare.results import Gap, Row
-from requal_tui.gate.result import FairRow, Result
+from requal_tui.gate.result import FairRow, Result, gravity
 from requal_tui.gate.verdicts import Ruling, Verdict
 from requal_tui.report import sentences
 from requal_tui.report.measures import bill_sentence, measure_sentence
 
 from .dialog import Page
-from .looks import plain, verdict_style
+from .looks import plain, tone, verdict_style
 from .session import Session
 from .slices_measures import Measure
 
@@ -32,7 +32,8 @@ down the rows before you trust the top one.
   times in five.
 - **gate** is `✓ pass` when the whole interval is within the limit, `✗ FAIL` when it is clearly past
   it, and `? open` when these items cannot tell. Open is not a pass. `? suspect` would fail alone,
-  `? alarm` need not pass, and `+✗` means that the slice fails another criterion.
+  `? alarm` need not pass, and `*` marks a slice that stands so on another criterion, which is
+  named under the table.
 - With no gate, a row has a **finding**: `▼` a regression or `▲` an improvement, after allowing for
   the number of slices; `▽` a drop that would count only if it were the one slice looked at.
 - A `↳` row is the total, weighted to a traffic **mix**.
@@ -75,12 +76,31 @@ def measure_words(row: Measure) -> list[str]:
 
 
 def detail(node: DOMNode, words: Sequence[str], rulings: Iterable[Ruling]) -> Text:
-    """A row's sentences, then each ruling on a line of its own."""
-    lines = [plain(" ".join(words))]
+    """Each ruling has a line: above the row's sentences if it is bad news, so that it is seen."""
+    above, below = list[Text](), list[Text]()
     for ruling in rulings:
         standing = plain(ruling.standing, verdict_style(node, ruling.standing))
-        lines.append(Text.assemble(standing, " ", plain(sentences.ruling_sentence(ruling))))
-    return Text("\n").join(lines)
+        line = Text.assemble(standing, " ", plain(sentences.ruling_sentence(ruling)))
+        (above if ruling.verdict is Verdict.FAIL or ruling.suspect else below).append(line)
+    return Text("\n").join([*above, plain(" ".join(words)), *below])
+
+
+def footnote(others: Mapping[Row, Ruling]) -> str:
+    """Names the criterion behind each starred standing."""
+    gravest = sorted(others.items(), key=lambda pair: gravity(pair[1]))
+    names = [f"{row.slice.name} on {r.criterion.metric}" for row, r in gravest]
+    return text.one_line(f"* {text.listed(names, 3)} ") if names else ""
+
+
+def rule_with_keys(node: DOMNode, title: str, keys: Mapping[str, str], width: int) -> Text:
+    """A title at the left of a rule, and at its right as many of the keys as fit."""
+    left, right = plain(f"{title} ", "bold"), Text()
+    for key, does in keys.items():
+        hint = Text.assemble(" ", (key, tone(node, "accent")), (f" {does} ", tone(node, "muted")))
+        if left.cell_len + right.cell_len + hint.cell_len + 3 <= width:
+            right = Text.assemble(right, ("·" if right else "", tone(node, "faint")), hint)
+    rule = "─" * (width - left.cell_len - right.cell_len)
+    return Text.assemble(left, (rule, tone(node, "faint")), right)
 
 
 def summary(session: Session) -> tuple[str, str]:

@@ -12,8 +12,9 @@ from textual.binding import Binding, BindingType
 from textual.containers import Center, Vertical, VerticalScroll
 from textual.message import Message
 from textual.screen import Screen
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
+from .footer import Footer
 from .loading import Request
 from .looks import cell, plain, tone
 from .samples import SAMPLES
@@ -58,7 +59,7 @@ requal compares two **runs**: files of results that two models gave on the same 
             with Center(id="menu"):
                 yield VirtualList[Offer](lambda offer, width: cell(offer.name, width))
             yield Static(id="offer")
-        yield Footer(compact=True, show_command_palette=False)
+        yield Footer()
 
     def on_mount(self) -> None:
         self.post_message(self.Ready())

@@ -9,7 +9,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 LAYERS = [
-    {"__init__", "errors", "text"},
+    {"__init__", "errors", "progress", "text"},
     {"files"},
     {"stats", "config", "sample_runs"},
     {"runs"},

@@ -15,9 +15,9 @@ def in_percent(chance: float) -> str:
     """A chance, never rounded to a certainty, or up to the target.
 
     >>> in_percent(0.154), in_percent(0.002), in_percent(0.9993), in_percent(0), in_percent(1)
-    ('15%', '<1%', '>99%', '0%', '100%')
+    ('15%', '<1%', '>99%', '<1%', '100%')
     """
-    if 0 < chance < 0.01 or 0.99 < chance < 1:
+    if chance < 0.01 or 0.99 < chance < 1:
         return "<1%" if chance < 0.5 else ">99%"
     return f"{100 * (min(chance, POWER - 0.01) if chance < POWER else chance):.0f}%"
 
@@ -91,8 +91,10 @@ class Outlook:
 
     @property
     def _percent(self) -> str:
-        """Only a count is ever sure to be met."""
-        return in_percent(min(self.chance, 1 if self.criterion.kind is Kind.MIN_N else 0.999))
+        """Only a count is ever sure to be met, or missed."""
+        if self.criterion.kind is Kind.MIN_N:
+            return f"{self.chance:.0%}"
+        return in_percent(min(self.chance, 0.999))
 
     @property
     def shown_needed(self) -> str:

@@ -105,7 +105,7 @@ def _chosen(
     return shown, [remark(f"Left out: {rest}, none a regression. The JSON has every row.")]
 
 
-def slices_section(result: Result) -> Section:
+def gravest_on_slice(result: Result) -> RulingOf:
     """A slice stands as its gravest criterion does, be that on its score or on anything else."""
     gravest: dict[Slice, Ruling] = {}
     for ruling in unsettled(result):
@@ -115,6 +115,11 @@ def slices_section(result: Result) -> Section:
         other = None if row.slice is WHOLE else gravest.get(row.slice)
         return min(filter(None, (result.ruling_on_row(row), other)), key=gravity, default=None)
 
+    return standing
+
+
+def slices_section(result: Result) -> Section:
+    standing = gravest_on_slice(result)
     title = "Slices, worst first" if result.comparison.baseline.slicing.axes else "Score"
     return Section(title, slice_blocks(result.comparison.rows, standing), plotted=True)
 

@@ -3,11 +3,12 @@
 import glob
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from fnmatch import fnmatch
 from pathlib import Path
 
+from requal_tui.config.outputs import guard_output
 from requal_tui.errors import BadInputError
 from requal_tui.runs import limits
 from requal_tui.runs.harness import is_sidecar
@@ -66,6 +67,24 @@ def at_rest(location: str, *, folder: Path = Path()) -> Iterator[None]:
         raise BadInputError(
             f"{location}: changed while it was being read; try again once the run has finished"
         )
+
+
+def named_files(locations: Iterable[str], *, folder: Path = Path()) -> list[Path]:
+    """The files of these runs, whether or not they exist yet."""
+    return [
+        path
+        for each in locations
+        for path in (folder / split_location(each)[0], *run_files(each, folder=folder))
+    ]
+
+
+def guard_runs(
+    output: Path, locations: Collection[str], others: Iterable[Path], *, folder: Path = Path()
+) -> None:
+    """Refuse an output that is an input, or that would be read as part of one of these runs."""
+    guard_output(output, [*others, *named_files(locations, folder=folder)])
+    if any(would_name(each, output, folder=folder) for each in locations):
+        raise BadInputError(f"{output}: the study would read it as a run; write elsewhere")
 
 
 def would_name(location: str, path: Path, *, folder: Path = Path()) -> bool:

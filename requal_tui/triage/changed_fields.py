@@ -11,10 +11,10 @@ from requal_tui.compare.outcomes import Outcomes
 from requal_tui.compare.results import OVERALL
 from requal_tui.compare.scoring import RESULT
 from requal_tui.compare.tally import TIE
+from requal_tui.progress import Progress, silent
 from requal_tui.requirements.documents import join_path, parse
 from requal_tui.triage.groups import listable
 from requal_tui.triage.json_diff import calls_by_name, changes, find_json
-from requal_tui.triage.reasons import Progress, silent
 
 MOST_READ = 20_000
 """Pairs of differing answers. Beyond it they are sampled evenly."""

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
+from requal_tui.progress import Progress, silent
 from requal_tui.requirements.documents import ABSENT, Steps, is_nested, join_path, parse, reach
 from requal_tui.requirements.failure import shown
 from requal_tui.triage.details import Answer, Detail
 from requal_tui.triage.json_diff import calls_by_name, changes, find_json, json_pairs
 from requal_tui.triage.lines import Line, LinePair, Passage, Remark, folded
 from requal_tui.triage.prose_diff import prose_pairs
-from requal_tui.triage.reasons import Progress, silent
 
 MOST_COMPARED = 2_000_000
 """Characters of each output."""

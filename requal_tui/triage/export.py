@@ -1,8 +1,6 @@
 """A list of items as JSONL or CSV, which `--items` reads back."""
 
 import json
-import os
-from fnmatch import fnmatch
 from pathlib import Path
 
 import polars as pl
@@ -11,15 +9,14 @@ from requal_tui.compare.baseline import Baseline
 from requal_tui.compare.items import LABELS
 from requal_tui.compare.outcomes import Outcomes
 from requal_tui.compare.scoring import RESULT
-from requal_tui.config.outputs import guard_output
 from requal_tui.errors import BadInputError
 from requal_tui.files import os_errors, replacing
+from requal_tui.progress import Progress, silent
 from requal_tui.runs.exported import FORMAT, RESULTS, VERSION, as_cell
 from requal_tui.runs.frame import FIELD
-from requal_tui.runs.locations import run_files, split_location
+from requal_tui.runs.locations import guard_runs
 from requal_tui.triage.lists import Listing, causes
 from requal_tui.triage.notes import Notebook
-from requal_tui.triage.reasons import Progress, silent
 
 SUFFIXES = (".jsonl", ".csv")
 
@@ -55,14 +52,7 @@ def export(
 def _guard(path: Path, baseline: Baseline) -> None:
     settings = baseline.settings
     inputs = [settings.requirements.path, *(f for r in baseline.rubric.declared for f in r.files)]
-    target, folder = Path(os.path.realpath(path)), settings.folder
-    for location in settings.runs.values():
-        named = folder / os.path.expanduser(split_location(location)[0])  # noqa: PTH111 - never raises
-        named = Path(os.path.realpath(named))
-        inputs += [named, *run_files(location, folder=folder)]
-        if target != named and (target.is_relative_to(named) or fnmatch(str(target), str(named))):
-            raise BadInputError(f"{path}: it would be read as part of {location}; write elsewhere")
-    guard_output(path, inputs)
+    guard_runs(path, settings.runs.values(), inputs, folder=settings.folder)
 
 
 def _rows(listing: Listing, notebook: Notebook, progress: Progress) -> pl.DataFrame:

@@ -21,12 +21,13 @@ from requal_tui.compare.requests import (
 )
 from requal_tui.compare.scoring import RESULT
 from requal_tui.errors import BadInputError, suggest
+from requal_tui.progress import Progress, silent
 from requal_tui.runs.fields import find_column
 from requal_tui.runs.frame import FIELD
 from requal_tui.triage.groups import mask_of
 from requal_tui.triage.notes import Notebook
 from requal_tui.triage.query import Term
-from requal_tui.triage.reasons import Progress, behind, fails, reasons, silent
+from requal_tui.triage.reasons import behind, fails, reasons
 from requal_tui.triage.sheet import Cell, Sheet
 
 Test = Callable[[pl.Series], pl.Series]

@@ -9,8 +9,9 @@ from requal_tui.compare.comparison import Comparison
 from requal_tui.compare.outcomes import Outcomes
 from requal_tui.compare.results import OVERALL
 from requal_tui.compare.scoring import RESULT
+from requal_tui.progress import Progress, silent
 from requal_tui.triage.notes import OnGroup
-from requal_tui.triage.reasons import Progress, behind, fails, reasons, silent
+from requal_tui.triage.reasons import behind, fails, reasons
 
 FEWEST_ALIKE = 3
 """Rarer signatures are pooled under the kind of failure that they share."""

@@ -10,8 +10,9 @@ from requal_tui.compare.outcomes import Outcomes
 from requal_tui.compare.requests import COST, LATENCY, OUTPUT_TOKENS
 from requal_tui.compare.results import OVERALL
 from requal_tui.compare.scoring import RESULT
+from requal_tui.progress import Progress, silent
 from requal_tui.triage.notes import OnItem
-from requal_tui.triage.reasons import Progress, behind, fails, reasons, silent
+from requal_tui.triage.reasons import behind, fails, reasons
 from requal_tui.triage.sheet import Sheet
 
 MOST_BY_CAUSE = 2_000

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from requal_tui import text
+from requal_tui.progress import Progress, silent
 from requal_tui.triage.groups import FailureGroup, failure_groups
-from requal_tui.triage.reasons import Progress, silent
 from requal_tui.triage.sheet import Sheet
 
 MOST_AT_ONCE = 20_000
@@ -21,6 +21,10 @@ class RequirementFailures:
     groups: tuple[FailureGroup, ...]
     items: pl.Series = field(compare=False, repr=False)
 
+    @property
+    def increase(self) -> float:
+        return round(sum(group.increase for group in self.groups), 9)
+
 
 @dataclass(frozen=True, eq=False)
 class Overview:
@@ -29,7 +33,7 @@ class Overview:
     read: int
     """How many of the items the counts are of."""
     requirements: tuple[RequirementFailures, ...]
-    """The one with the fastest-growing kind of failure is first; none that both runs meet."""
+    """The one that fell most is first, as in the headline; none that both runs meet."""
 
     @property
     def partial(self) -> bool:
@@ -37,7 +41,7 @@ class Overview:
 
     @property
     def main_cause(self) -> FailureGroup | None:
-        """The group that grew most, if any grew."""
+        """The group that grew most within that requirement, if any grew."""
         first = self.requirements[0].groups[0] if self.requirements else None
         return first if first and first.increase > 0 else None
 
@@ -76,4 +80,5 @@ def overview_of(
         new = pl.concat(group.new_items for group in groups)
         either = pl.concat([new, old]).unique(maintain_order=True)
         found.append(RequirementFailures(name, old.n_unique(), new.n_unique(), (*groups,), either))
+    found.sort(key=lambda failures: (failures.groups[0].increase <= 0, -failures.increase))
     return Overview(sheet, items, read.len(), tuple(found))

@@ -1,7 +1,6 @@
 """Why each failed request failed, worked out when it is first asked for and then remembered."""
 
 import weakref
-from collections.abc import Callable
 
 import polars as pl
 
@@ -11,12 +10,10 @@ from requal_tui.compare.requests import REFUSALS
 from requal_tui.compare.results import OVERALL
 from requal_tui.compare.scoring import RESULT, Rubric, outputs_of
 from requal_tui.compare.tally import TIE
+from requal_tui.progress import Progress, silent
 from requal_tui.requirements import explain
 from requal_tui.requirements.signatures import mask_numbers
 from requal_tui.triage.looks import failure, looks
-
-Progress = Callable[[str], None]
-"""Told of each step before it starts. It may raise, to cancel."""
 
 SCHEMA = pl.Schema(
     {
@@ -31,10 +28,6 @@ SCHEMA = pl.Schema(
 )
 _CHUNK = 4_096
 _explained: dict[int, dict[tuple[bool, str], pl.DataFrame]] = {}
-
-
-def silent(step: str) -> None:
-    pass
 
 
 def behind(rubric: Rubric, requirement: str) -> tuple[str, ...]:

@@ -1,14 +1,18 @@
+import asyncio
 import threading
 import tomllib
 
 from requal_tui import study as door
 from requal_tui.config.settings import Settings
+from requal_tui.gate.history import Act
 from requal_tui.scaffold import create_study
 from requal_tui.screens.app import RequalApp
 from requal_tui.screens.loading import Request
 from requal_tui.study import Study
 from tests.screens.driving import User, judged, opened
 from tests.screens.runs import two_runs, write_run
+from tests.studies import draft as write_study
+from tests.studies import runs, write
 
 
 async def test_a_frozen_study_says_what_keeps_it_from_a_verdict_until_it_is_mended(tmp_path):
@@ -40,21 +44,20 @@ async def test_a_frozen_study_says_what_keeps_it_from_a_verdict_until_it_is_mend
 
 async def test_a_load_shows_its_step_and_can_be_cancelled(tmp_path, monkeypatch):
     reading, released, compared = threading.Event(), threading.Event(), []
-    read_run, compare = door.read_run, door.compare
+    once_read, compare = door.sharing_inputs, door.compare
 
-    def held(location, *arguments, **options):
-        if location == "new.jsonl":
-            reading.set()
-            released.wait(60)
-        return read_run(location, *arguments, **options)
+    def held(*runs):
+        reading.set()
+        released.wait(60)
+        return once_read(*runs)
 
-    monkeypatch.setattr(door, "read_run", held)
+    monkeypatch.setattr(door, "sharing_inputs", held)
     monkeypatch.setattr(door, "compare", lambda *given: compared.append(1) or compare(*given))
     app = RequalApp(Request(two_runs(tmp_path)))
     async with app.run_test() as pilot:
         user = User(app, pilot)
-        while not reading.is_set():
-            await pilot.pause()
+        assert await asyncio.to_thread(reading.wait, 60)
+        await pilot.pause()
         await pilot.pause()
         assert "Reading the candidate…" in user.text
         await user.press("escape")
@@ -91,8 +94,8 @@ async def test_unknown_fields_are_mapped_in_a_dialog_with_a_preview(tmp_path):
         for i, mark in enumerate(["Good"] * good + ["Bad"] * (10 - good))
     ]
     file = write_run(tmp_path / "all.jsonl", rows)
-    runs = {"incumbent": f"{file}::a", "candidate": f"{file}::b"}
-    async with opened(Settings(runs, tmp_path, by=())) as user:
+    sides = {"incumbent": f"{file}::a", "candidate": f"{file}::b"}
+    async with opened(Settings(sides, tmp_path, by=())) as user:
         assert "mark = Good" in user.line("pass when")
         await user.press("home", "down", "enter", "c", "enter")
         await user.click("output")
@@ -112,6 +115,54 @@ async def test_unknown_fields_are_mapped_in_a_dialog_with_a_preview(tmp_path):
         {"output": "blurb"},
         {"pass_when": "mark = Good"},
     )
+
+
+async def test_a_further_look_is_spent_only_when_it_is_agreed_to(tmp_path):
+    old, new = runs(de=(83, 5, 5, 7))
+    gate = "looks = 3\n[aggregate]\nmax_regression = 0.02\n"
+    study = Study(write_study(tmp_path, old, new, gate))
+    study.freeze("release-owner")
+
+    def looks():
+        return [entry["look"] for entry in study.history().of(Act.JUDGED)]
+
+    async with opened(tmp_path, view="gate") as user:
+        write(tmp_path / "new.jsonl", runs(de=(58, 30, 5, 7))[1])
+        await user.press("a", "o", "k", "enter")
+        assert "changed since they were shown" in user.prose and looks() == [1]
+
+        await user.press("escape", "ctrl+r")
+        assert "spends look 2 of 3" in user.prose
+        await user.press("enter", "2")
+        assert "NOT JUDGED" in user.lines[0] and "88.0" in user.text and "63.0" not in user.text
+        assert looks() == [1]
+
+        await user.press("ctrl+r", "y")
+        assert "−25.0" in user.line("▌") and looks() == [1, 2]
+        await user.press("ctrl+r")
+        assert "Spend a look" not in user.text and looks() == [1, 2]
+
+
+async def test_a_file_of_three_models_asks_which_two_and_quitting_asks_about_notes(tmp_path):
+    rows = [
+        {"id": f"q{i}", "model": model, "passed": i < good}
+        for model, good in (("a", 10), ("b", 6), ("c", 3))
+        for i in range(10)
+    ]
+    file = write_run(tmp_path / "all.jsonl", rows)
+    async with opened(Settings({"incumbent": file}, tmp_path), size=(40, 12)) as user:
+        await user.press("down", "enter", "down", "enter")
+        assert "b → c" in user.text and "−30.0" in user.line("▌all")
+        assert user.line("Slices").split()[:6] == ["1", "2", "Slices", "3", "4", "5"]
+        assert user.lines[-1].split()[-4:] == ["?", "Help", "q", "Quit"]
+
+        await user.press("3", "x")
+        await user.click("q Quit")
+        assert "1 note" in user.text
+        await user.press("enter")
+        assert user.app.return_code is None and "⚑" in user.text
+        await user.pilot.press("q", "y")
+        assert user.app.return_code == 0
 
 
 async def test_the_palette_reaches_slices_themes_and_the_actions_of_other_screens():

@@ -36,6 +36,14 @@ async def test_one_key_from_the_results_names_and_counts_the_main_cause(monkeypa
         assert "fields that changed most often" in user.text
 
 
+async def test_the_main_cause_lies_in_the_requirement_that_the_headline_names():
+    async with opened(judged("smollm"), size=(110, 30)) as user:
+        assert "schema in city_first fell" in user.text
+        await user.press("4")
+        assert 'schema: required "city" is missing' in user.line("Main cause")
+        assert 'required "city" is missing' in user.line("▌  ")
+
+
 @needs_shared
 async def test_a_recorded_result_is_traced_to_code_fences():
     path = SHARED / "data/public/llmdrift-code-fences/LEETCODE_EASY_EVAL.csv"

@@ -32,15 +32,17 @@ async def test_the_draft_shows_each_limit_with_its_forecast_at_every_size():
     async with opened(draft("invoices")) as user:
         assert "DRAFT · candidate sealed" in user.text
         assert user.line("en_invoices").split()[3:] == [
-            *("2", "pt", "980", "87.0%", "[84.8–89.0]", "±2.1", "passes", "39%")
+            *("2", "pt", "980", "87.0%", "±2.1", "passes", "39%", "2,674")
         ]
         assert "quiet" in user.line("handwritten")
-        assert "passes this gate 0% of the time" in user.prose
+        assert "passes this gate <1% of the time" in user.prose
         await user.press("down", "down", "down", "down")
         assert "Assumed: the models disagree on 10.8%" in user.prose
         assert user.lines[-1].endswith("Quit") and "70.8" not in user.text
         await user.resize(140, 40)
-        assert "drop at most" in user.line("en_invoices") and "2,674" in user.line("en_invoices")
+        assert "drop at most" in user.line("en_invoices") and "[84.8–89.0]" in user.line(
+            "en_invoices"
+        )
         await user.resize(40, 12)
         await user.press("f")
         assert "Signer" in user.text
@@ -106,6 +108,9 @@ async def test_the_candidate_opens_only_after_the_warnings_and_the_freeze(tmp_pa
         assert "Press f, then Enter" in user.prose and r"[/red]\x1b[2J" in user.text
         await user.press("f")
         assert "would rarely pass" in user.text and "demo" in user.line("Signer")
+        assert "Too few items" not in user.text
+        await user.click("more warning")
+        assert "Too few items" in user.text
         edit(tmp_path / "gate.toml", "0.05", "0.5")
         await user.press("enter")
         assert "has changed since" in user.prose and not made.history().frozen
@@ -122,6 +127,7 @@ async def test_a_frozen_gate_shows_verdicts_and_the_ledger_and_drills_down():
         assert "−19.2 [−25.0, −13.9]" in row and "✗ FAIL" in row
         assert "Look 1 of 1; 1 candidate tried" in user.prose
         await go_to(user, "medical drop")
+        assert "to settle" in user.text
         assert "? open" in user.line("▌medical") and "more items would settle it" in user.prose
         await user.press("enter")
         assert (user.app.view, user.app.selection.slice.name) == ("slices", "medical")

@@ -9,8 +9,8 @@ from requal_tui.config.reading import Reading
 from requal_tui.config.settings import Holdout
 from requal_tui.screens import item_files
 from requal_tui.screens.item_layout import Layout, Palette
-from requal_tui.triage.details import Answer, Detail, Fault
 from requal_tui.screens.session import Selection
+from requal_tui.triage.details import Answer, Detail, Fault
 from requal_tui.triage.notes import Notebook, OnItem
 from tests.screens.driving import judged, opened
 from tests.triage.runs import written
@@ -107,14 +107,17 @@ def test_a_fault_far_down_a_long_answer_is_quoted_beside_its_reason():
     new = Answer(0, output, faults=(Fault(("correct",), "wrong"),), span=(805, 808))
     detail, palette = Detail(OnItem("a"), Answer(1, "[No]"), new), Palette(*[Style()] * 6)
     lines = Layout(detail, ("old", "new"), None, 79, 15, palette, fold=True).lines()
-    assert "So: [Yes]" in lines[3].plain
+    assert "So: [Yes]" in lines[2].plain
 
 
 async def test_the_repeats_of_a_flaky_item_can_be_stepped_through(tmp_path):
     old, new = (
-        [{"id": "a", "passed": n != lost, "output": f"try {n}"} for n in range(3)] for lost in (9, 1)
+        [{"id": "a", "passed": n != lost, "output": f"try {n}"} for n in range(3)]
+        for lost in (9, 1)
     )
-    async with opened(written(tmp_path, old, new, reading=Reading(repeats=True)), view="pairs") as user:
+    async with opened(
+        written(tmp_path, old, new, reading=Reading(repeats=True)), view="pairs"
+    ) as user:
         assert "0.67  flaky" in user.line("▌a")
         assert "repeat 2 of 3" in user.text
         assert "of ✓ ✗ ✓" in user.text

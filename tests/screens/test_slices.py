@@ -18,7 +18,8 @@ async def test_the_worst_slice_is_chosen_and_every_key_leads_on_from_it():
             "de_invoices 240 ±3.8 90.0 70.8 −19.2 [−25.0,−13.9]"
         )
         assert "takes 1.9 points off the total" in user.prose
-        assert user.line("tool_calls  ").endswith("✓ pass +✗")
+        assert user.line("tool_calls  ").endswith("✗ FAIL*")
+        assert "* tool_calls on schema_validity" in user.text
         assert user.line("↳ production").endswith("no limit")
         assert "8.2 s" in user.line("latency p99") and "✗ FAIL" in user.line("latency p99")
         assert user.lines[-1].endswith("q Quit")

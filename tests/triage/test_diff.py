@@ -58,7 +58,9 @@ def test_json_gives_each_path_with_old_new_and_expected():
 
 
 def test_an_element_put_into_a_list_is_one_change():
-    assert between("[1, 2, 3]", "[0, 1, 2, 3]").fields == (FieldChange("[0]", "(absent)", "0", None),)
+    assert between("[1, 2, 3]", "[0, 1, 2, 3]").fields == (
+        FieldChange("[0]", "(absent)", "0", None),
+    )
 
 
 def test_one_change_in_a_long_list_is_all_that_stands_out():
@@ -108,7 +110,9 @@ def test_tool_calls_line_up_by_name_and_argument():
 
 def test_two_changes_a_megabyte_apart_are_both_found():
     middle = "".join(f"Sentence number {n} is the same. " for n in range(30_000))
-    compared = between(f"It starts early. {middle}The end is near.", f"It starts late. {middle}The end is far.")
+    compared = between(
+        f"It starts early. {middle}The end is near.", f"It starts late. {middle}The end is far."
+    )
     assert changed(compared, 1) == ["late", "far"]
 
 

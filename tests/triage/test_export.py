@@ -14,7 +14,19 @@ from requal_tui.triage.notes import Notebook, OnItem
 from requal_tui.triage.sheet import Cell, sheet_of
 from tests.triage.runs import written
 
-AWKWARD = ["=1+1", "+49 30", "-5", "@SUM(A1)", "\tx", "\rx", "\n=x", " =x", "'=x", "'tis", 'a,"ü"\nb']
+AWKWARD = [
+    "=1+1",
+    "+49 30",
+    "-5",
+    "@SUM(A1)",
+    "\tx",
+    "\rx",
+    "\n=x",
+    " =x",
+    "'=x",
+    "'tis",
+    'a,"ü"\nb',
+]
 
 
 def everything(settings):
@@ -40,7 +52,9 @@ def test_items_reads_an_export_back_unchanged_and_without_its_results(settings, 
     line_end = "\n" if name.endswith("CSV") else "\r"  # as for any line end in a CSV file
     texts = [text.replace("\r", line_end) for text in AWKWARD]
     assert back["input"].to_list() == back["expected"].to_list() == texts
-    others = (items.drop("input", "expected") for items in (back, listing.sheet.comparison.baseline.items))
+    others = (
+        items.drop("input", "expected") for items in (back, listing.sheet.comparison.baseline.items)
+    )
     assert next(others).to_dicts() == next(others).to_dicts()
 
 
@@ -81,7 +95,7 @@ def test_a_file_is_replaced_only_on_request_and_a_run_never(settings, tmp_path):
     (tmp_path / "shards").mkdir()
     (tmp_path / "link.jsonl").symlink_to("old.jsonl")
     for name in ("new.jsonl", "link.jsonl", "later.jsonl", "shards/a.jsonl"):
-        with pytest.raises(BadInputError, match=r"one of the inputs|read as part of"):
+        with pytest.raises(BadInputError, match=r"one of the inputs|read it as a run"):
             export(listing, Notebook(), tmp_path / name, overwrite=True)
     mine = tmp_path / "mine.csv"
     mine.write_text("precious")

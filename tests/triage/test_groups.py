@@ -1,7 +1,6 @@
 import json
 from dataclasses import replace
 
-import polars as pl
 import pytest
 
 from requal_tui.config.reading import Reading

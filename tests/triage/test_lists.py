@@ -110,4 +110,9 @@ def test_the_commonest_new_cause_is_first_and_names_what_newly_broke(tmp_path):
 
 def test_ids_that_are_numbers_sort_as_numbers(tmp_path):
     run = [{"id": name, "passed": True} for name in ("b", "10", "9", "a")]
-    assert listed(sheet_of(compared(tmp_path, run, run)), Cell.ALL, Order.ID) == ["9", "10", "a", "b"]
+    assert listed(sheet_of(compared(tmp_path, run, run)), Cell.ALL, Order.ID) == [
+        "9",
+        "10",
+        "a",
+        "b",
+    ]
