@@ -85,6 +85,17 @@ def _unpacks_too_far(name: str, limit: int) -> BadInputError:
     )
 
 
+def _read_to_line_end(file: BinaryIO, size: int) -> bytes:
+    """`size` bytes and the rest of their line; where it can, in one read, which spares a copy."""
+    if not file.seekable():
+        return file.read(size) + file.readline(limits.MAX_RECORD_BYTES)
+    start = file.tell()
+    file.seek(start + size)
+    rest = file.readline(limits.MAX_RECORD_BYTES)
+    file.seek(start)
+    return file.read(size + len(rest))
+
+
 class Source:
     """A file that is opened only when something of it is asked for."""
 
@@ -141,8 +152,8 @@ class Source:
 
     def _pieces(self, size: int) -> Iterator[bytes]:
         with self.open() as file, os_errors(self.name):
-            while piece := file.read(size):
-                yield piece + file.readline(limits.MAX_RECORD_BYTES)
+            while piece := _read_to_line_end(file, size):
+                yield piece
 
     def lines(self) -> Iterator[tuple[int, bytes]]:
         """Each line that is not blank, with its number."""
