@@ -33,12 +33,13 @@ from requal_tui.gate.verdicts import Verdict
 from requal_tui.progress import Progress, silent
 from requal_tui.runs.ahead import ReadAhead
 from requal_tui.runs.frame import Run
-from requal_tui.runs.load import models_in, read_run, run_files
+from requal_tui.runs.load import models_in, read_run
 from requal_tui.runs.locations import (
     at_rest,
     guard_runs,
     named_files,
     relative_location,
+    run_files,
 )
 from requal_tui.study_folder import (
     StudyFolder,

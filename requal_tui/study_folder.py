@@ -28,8 +28,8 @@ from requal_tui.gate.pins import (
 from requal_tui.progress import Progress, silent
 from requal_tui.requirements import Requirement, load_requirements
 from requal_tui.runs.ahead import ReadAhead
-from requal_tui.runs.load import read_items, read_run, run_files
-from requal_tui.runs.locations import stamps
+from requal_tui.runs.load import read_items, read_run
+from requal_tui.runs.locations import run_files, stamps
 
 T = TypeVar("T")
 

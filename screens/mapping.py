@@ -12,7 +12,7 @@ from textual.widgets import Static
 
 from requal_tui.config.settings import CANDIDATE, INCUMBENT, Settings
 from requal_tui.errors import RequalError
-from requal_tui.runs.load import MappingError
+from requal_tui.runs.mapping import MappingError
 from requal_tui.runs.preview import Preview, preview
 from requal_tui.text import one_line
 

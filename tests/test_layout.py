@@ -20,7 +20,7 @@ LAYERS = [
     {"report"},
     {"study_folder"},
     {"study"},
-    {"scaffold"},
+    {"scaffold", "pilot"},
     {"cli", "screens"},
     {"__main__"},
 ]

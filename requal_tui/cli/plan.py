@@ -12,8 +12,8 @@ from requal_tui import text
 from requal_tui.cli import options
 from requal_tui.cli.printing import draw, print_json
 from requal_tui.config.reading import Reading
-from requal_tui.config.settings import CANDIDATE, INCUMBENT, ITEMS, STUDY_FILE, Settings
-from requal_tui.errors import BadInputError, RefusedError, suggest
+from requal_tui.config.settings import STUDY_FILE, Settings
+from requal_tui.errors import BadInputError, suggest
 
 if TYPE_CHECKING:
     from requal_tui.compare.baseline import Baseline
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from requal_tui.plan.canary import Canary
     from requal_tui.plan.needs import Start
     from requal_tui.plan.planned import Planned
-    from requal_tui.study import Study
 
 Typed = Mapping[str, str | None]
 DEFAULT_DROP = 0.05
@@ -108,6 +107,7 @@ def plan(
         if len(given := [options.flag(name) for name in rivals if typed[name] is not None]) > 1:
             raise click.UsageError(f"Give one of {text.listed(given)}.")
     from requal_tui.gate.history import Act
+    from requal_tui.pilot import measure_in_study, measure_pilot
     from requal_tui.plan.coverage import coverage
     from requal_tui.plan.forecast import forecast
     from requal_tui.plan.logs import Logs, period_of
@@ -116,14 +116,14 @@ def plan(
 
     reading = Reading(options.columns_from(column))
     if folder is None:
-        seen = _pilot(Settings({}, reading=reading), pilot, trust) if pilot else None
+        seen = measure_pilot(Settings({}, reading=reading), pilot, trust=trust) if pilot else None
         starts = _starts(seen.baseline, requirement, seen, "in the pilot") if seen else ()
         _print_plan(_answered(typed, starts[0] if starts else None), output_format)
         return
     study, covered = Study(folder, trust=trust), None
     baseline, result = study.baseline(), study.last_judged()
     settings = baseline.settings
-    seen = _pilot_of(study, pilot) if pilot else result.comparison if result else None
+    seen = measure_in_study(study, pilot) if pilot else result.comparison if result else None
     starts = _starts(baseline, requirement, seen, "in the pilot" if pilot else "judged")
     if traffic:
         logs = Logs(traffic, reading, period_of(since, until), settings.reading.columns)
@@ -178,45 +178,6 @@ def _starts(
     if starts := starts_of(baseline, requirement, seen, where):
         return starts
     raise BadInputError(f"the incumbent has no result for {requirement}")
-
-
-def _pilot(settings: Settings, runs: tuple[str, str], trust: bool) -> "Comparison":
-    from requal_tui.plan.forecast_basis import FEWEST_TO_MEASURE
-    from requal_tui.study import compare_runs
-
-    named = {**settings.runs, INCUMBENT: runs[0], CANDIDATE: runs[1]}
-    seen = compare_runs(replace(settings, runs=named), trust=trust).comparison
-    if seen.pairing.paired < FEWEST_TO_MEASURE:
-        raise BadInputError(
-            f"--pilot: {text.counted(seen.pairing.paired, 'pair')} cannot measure the "
-            f"disagreement; it takes at least {FEWEST_TO_MEASURE}"
-        )
-    return seen
-
-
-def _pilot_of(study: "Study", runs: tuple[str, str]) -> "Comparison":
-    """A pilot, scored and sliced as the study is. It is no way round the seal or the looks."""
-    from requal_tui.plan.known import known_items
-    from requal_tui.runs.load import read_run, run_files
-    from requal_tui.runs.locations import relative_location
-
-    baseline, folder = study.baseline(), study.folder
-    settings = baseline.settings
-    sealed = [
-        f for name in settings.candidates for f in run_files(settings.runs[name], folder=folder)
-    ]
-    old, new = (relative_location(run, Path(), folder) for run in runs)
-    incumbent = relative_location(settings.runs[INCUMBENT], folder, folder)
-    for run in (run for run in (old, new) if run != incumbent):
-        if any(f.samefile(other) for f in run_files(run, folder=folder) for other in sealed):
-            raise RefusedError(
-                f"--pilot: {run} holds a candidate of this study, which only `requal check` "
-                "may show; a pilot is a run of its own"
-            )
-    first = read_run(old, settings.reading, folder=folder)
-    listed = baseline.listed and known_items([baseline.listed]).holds(first).any()
-    items = {ITEMS: settings.runs[ITEMS]} if listed else {}
-    return _pilot(replace(settings, runs=items), (old, new), study.trust)
 
 
 def _answered(typed: Typed, start: "Start | None", *, in_study: bool = False) -> "Planned":

@@ -86,7 +86,7 @@ def sample(
     from requal_tui.plan.sample_file import check_output, write_sample
     from requal_tui.plan.sampler import draw_per_slice
     from requal_tui.report.sample import sample_json, sample_lines
-    from requal_tui.runs.load import run_files
+    from requal_tui.runs.locations import run_files
     from requal_tui.study import Study
 
     named = [Path(each) for each in exclude if (Path(each) / STUDY_FILE).is_file()]

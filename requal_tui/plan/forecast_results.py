@@ -72,11 +72,10 @@ class Outlook:
     def shown_interval(self) -> str:
         if self.incumbent is None or self.criterion.kind is Kind.MIN_N:
             return ""
-        ends = self.incumbent.low, self.incumbent.high
-        if self.criterion.kind is Kind.COST and ends[1] is not None:
-            return f"±{text.percent(ends[1] / self.incumbent.value - 1)}"
-        low, high = ("?" if end is None else self._show(end).removesuffix("%") for end in ends)
-        return "" if ends == (None, None) else f"[{low}, {high}]"
+        low, high = self.incumbent.low, self.incumbent.high
+        if self.criterion.kind is Kind.COST and high is not None:
+            return f"±{text.percent(high / self.incumbent.value - 1)}"
+        return text.interval(low, high, self._show)
 
     @property
     def shown_floor(self) -> str:

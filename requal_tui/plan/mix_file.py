@@ -14,7 +14,8 @@ from requal_tui.config.settings import INCUMBENT, ITEMS, Mix
 from requal_tui.errors import BadInputError
 from requal_tui.plan.known import known_items
 from requal_tui.plan.sampler import Sample
-from requal_tui.runs.load import run_files, stream_records
+from requal_tui.runs.locations import run_files
+from requal_tui.runs.stream import stream_records
 
 SUFFIX = ".mix.toml"
 MIX_NAME = "traffic"

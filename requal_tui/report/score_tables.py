@@ -23,8 +23,7 @@ SLICES_SHOWN = 25
 def rate_cell(rate: Rate | None) -> Cell:
     if rate is None:
         return Cell(text.ABSENT)
-    interval = f"[{text.points(rate.low)}, {text.points(rate.high)}]"
-    return Cell(text.points(rate.rate), aside=interval)
+    return Cell(text.points(rate.rate), aside=text.interval(rate.low, rate.high))
 
 
 def change_cell(delta: Estimate | None) -> Cell:

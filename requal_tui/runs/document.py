@@ -36,7 +36,7 @@ class RecordsNotFoundError(BadInputError):
 def read_document(
     source: Source, shape: Shape, only: pl.Series | None, path: str | None
 ) -> Iterator[Table]:
-    document = source.json_document()
+    document = source.json_document
     if document is None:
         document = _values(source)
     paths = _named(document, path, source.name) if path else [_search(document, source.name)]

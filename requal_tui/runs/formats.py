@@ -38,7 +38,7 @@ def tables(source: Source, reading: Reading, only: pl.Series | None = None) -> I
 def _pieces(source: Source, reading: Reading, only: pl.Series | None) -> Iterator[Table]:
     shape = Shape(source.name, [reading.columns[r] for r in TEXT_ROLES if reading.columns.get(r)])
     suffix = source.plain_name.suffix.lower()
-    if source.head().startswith(b"PAR1") and (not source.is_text or suffix == ".parquet"):
+    if source.head.startswith(b"PAR1") and (not source.is_text or suffix == ".parquet"):
         return read_parquet(source, shape)
     if not source.is_text:
         raise BadInputError(
@@ -48,11 +48,9 @@ def _pieces(source: Source, reading: Reading, only: pl.Series | None) -> Iterato
     if not source.opening:
         return iter(())
     lines_by_name = suffix in (".jsonl", ".ndjson") and not reading.records
-    if source.is_json_lines or (lines_by_name and source.first_record()):
+    if source.is_json_lines or (lines_by_name and source.first_record):
         return read_jsonl(source, shape, only)
-    if source.opening in (b"{", b"[") and (
-        suffix not in (".csv", ".tsv") or source.json_document()
-    ):
+    if source.opening in (b"{", b"[") and (suffix not in (".csv", ".tsv") or source.json_document):
         return read_document(source, shape, only, reading.records)
     if suffix in (".json", ".jsonl", ".ndjson"):
         return read_jsonl(source, shape, only)  # which says what is wrong, and where

@@ -42,6 +42,10 @@ def too_long(place: str) -> BadInputError:
     )
 
 
+def too_many_checks(place: str) -> BadInputError:
+    return BadInputError(f"{place}: more than {MAX_KEYS} different checks, which is the limit")
+
+
 def too_wide(place: str) -> BadInputError:
     return BadInputError(
         f"{place}: more than {MAX_FIELDS:,} different fields, which is the limit; "

@@ -9,7 +9,6 @@ from typing import Any
 
 import polars as pl
 
-from requal_tui.errors import BadInputError
 from requal_tui.runs import limits
 from requal_tui.runs.spellings import CHECK_GROUPS, ENVELOPES, SCORE_GROUPS, VALUES, bare
 
@@ -86,9 +85,7 @@ class Shape:
             if top:
                 raise limits.too_wide(self.name)
             if parent.holds_checks:
-                raise BadInputError(
-                    f"{self.name}: more than {limits.MAX_KEYS} different checks, which is the limit"
-                )
+                raise limits.too_many_checks(self.name)
             self.crowded.add(parent.path)
             parent.opened, parent.children = False, {}
             return None

@@ -124,17 +124,14 @@ class Source:
             limit = limits.unpacked_limit(self.path.stat().st_size)
             return io.BufferedReader(_Unpacked(stream, self.name, limit))
 
-    def head(self) -> bytes:
-        return self._head
-
     @cached_property
-    def _head(self) -> bytes:
+    def head(self) -> bytes:
         with self.open() as file, os_errors(self.name):
             return file.read(HEAD_BYTES)
 
     @property
     def is_text(self) -> bool:
-        return not self.head().startswith((b"PK\x03\x04", b"PK\x05\x06", b"PAR1\x15"))
+        return not self.head.startswith((b"PK\x03\x04", b"PK\x05\x06", b"PAR1\x15"))
 
     def blocks(self, size: int) -> Iterator[bytes]:
         """The text as UTF-8 with no byte-order mark, in pieces that end where a line does."""
@@ -171,14 +168,11 @@ class Source:
         """The first character that is not white space."""
         if not self.is_text:
             return b""
-        return self.head().lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")[:1]
-
-    def first_record(self) -> dict[str, Any] | None:
-        """The first line, if it is a whole JSON object."""
-        return self._first_record
+        return self.head.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")[:1]
 
     @cached_property
-    def _first_record(self) -> dict[str, Any] | None:
+    def first_record(self) -> dict[str, Any] | None:
+        """The first line, if it is a whole JSON object."""
         if self.opening != b"{":
             return None
         try:
@@ -190,21 +184,18 @@ class Source:
     @cached_property
     def is_json_lines(self) -> bool:
         """A JSON object on the first line, and more lines after it."""
-        if self.first_record() is None:
+        if self.first_record is None:
             return False
         lines = self.lines()
         next(lines)
         return next(lines, None) is not None
 
+    @cached_property
     def json_document(self) -> Any:
         """The whole file as one JSON value; None if it is not one."""
-        return self._document
-
-    @cached_property
-    def _document(self) -> Any:
         if self.opening not in (b"{", b"[") or self.is_json_lines:
             return None
-        if (record := self.first_record()) is not None:
+        if (record := self.first_record) is not None:
             return record
         text = self.text()
         try:
@@ -227,7 +218,7 @@ class Source:
 
     def zip(self) -> ZipFile | None:
         """The file as a zip archive. Read its members inside `unpacking`."""
-        if not self.head().startswith(b"PK\x03\x04"):
+        if not self.head.startswith(b"PK\x03\x04"):
             return None
         with unpacking(self.name):
             try:

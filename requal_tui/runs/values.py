@@ -1,4 +1,4 @@
-"""Text as results, numbers, times and labels."""
+"""Text as results, numbers and labels."""
 
 import ast
 import json
@@ -150,11 +150,11 @@ def results(
         ) from None
     if scale and texts.str.contains("%", literal=True).any():
         scale = None  # a percentage has its scale with it
-    graded, scaled = within_unit(graded, scale, always_scale=always_scale)
+    graded, scaled = _within_unit(graded, scale, always_scale=always_scale)
     return known.fill_null(graded), scaled
 
 
-def within_unit(
+def _within_unit(
     graded: pl.Series, scale: tuple[float, float] | None, *, always_scale: bool
 ) -> tuple[pl.Series, bool]:
     outside = ~graded.is_between(-1e-9, 1 + 1e-9)

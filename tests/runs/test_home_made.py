@@ -2,7 +2,7 @@
 
 import pytest
 
-from requal_tui.runs.load import nothing_to_score
+from requal_tui.runs.mapping import nothing_to_score
 from requal_tui.runs.source import Source
 
 PASSES = [True, False, True, True, False, True]

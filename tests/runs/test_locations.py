@@ -8,7 +8,9 @@ import pytest
 from requal_tui.config.reading import Reading
 from requal_tui.errors import BadInputError
 from requal_tui.runs import delimited, jsonl
-from requal_tui.runs.load import models_in, read_run, run_files, stream_records
+from requal_tui.runs.load import models_in, read_run
+from requal_tui.runs.locations import run_files
+from requal_tui.runs.stream import stream_records
 from tests.shared_data import SHARED, needs_shared
 
 OLD = [{"id": "a", "model": "ft:x/old::1", "answer": "y", "passed": True}]

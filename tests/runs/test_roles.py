@@ -4,7 +4,9 @@ from datetime import UTC, datetime
 import pytest
 
 from requal_tui.config.reading import Reading
-from requal_tui.runs.load import MappingError, nothing_to_score, read_items, survey
+from requal_tui.runs.load import read_items
+from requal_tui.runs.mapping import MappingError, nothing_to_score
+from requal_tui.runs.preview import survey
 
 
 @pytest.mark.parametrize(

@@ -44,19 +44,19 @@ def read_harness(source: Source, model: str | None) -> Run | None:
 
 def is_sidecar(source: Source) -> bool:
     """Whether this is a file that a harness keeps beside its results, with none of its own."""
-    request = source.first_record()
+    request = source.first_record
     if request is not None and request.keys() in BATCH_REQUESTS:
         return True
     name = source.plain_name.name
     if name in INSPECT_INDEXES:
-        index = source.json_document()
+        index = source.json_document
         return has_keys(index, "eval_set_id") or (
             isinstance(index, dict)
             and all(has_keys(log, "eval") or has_keys(log, "task_id") for log in index.values())
             and all(key.endswith((".eval", ".json")) for key in index)
         )
     return name.startswith("results") and has_keys(
-        source.json_document(), "results", "configs", "versions"
+        source.json_document, "results", "configs", "versions"
     )
 
 

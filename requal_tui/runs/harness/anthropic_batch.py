@@ -26,7 +26,7 @@ ORIGINS = {
 
 
 def read(source: Source, model: str | None) -> Run | None:
-    if not _recognises(source.first_record()):
+    if not _recognises(source.first_record):
         return None
     lines = [_row(line) for line in line_nodes(source)]
     unsent = sum(row.error in UNSENT for row in lines)

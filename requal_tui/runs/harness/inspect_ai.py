@@ -43,7 +43,7 @@ def read(source: Source, model: str | None) -> Run | None:
         with archive:
             header = _header(source, archive)
             return None if header is None else _run(source, header, _samples(source, archive))
-    document = source.json_document()
+    document = source.json_document
     if not has_keys(document, "version", "eval") or not has_keys(document["eval"], "task", "model"):
         return None
     if not {"status", "plan"} & document.keys():
@@ -55,7 +55,7 @@ def read(source: Source, model: str | None) -> Run | None:
 def task_name(source: Source) -> str | None:
     header: Node | None
     if (archive := source.zip()) is None:
-        header = Node(source.json_document(), source.name)
+        header = Node(source.json_document, source.name)
     else:
         with archive:
             header = _header(source, archive)

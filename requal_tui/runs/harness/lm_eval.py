@@ -67,10 +67,10 @@ def task_name(source: Source) -> str | None:
 
 
 def _lines(source: Source) -> list[Node]:
-    if has_keys(source.first_record(), *MARKS):
+    if has_keys(source.first_record, *MARKS):
         return list(line_nodes(source))
     # Before 0.4.3 the file is one array, whatever its name says.
-    array = source.json_document() if source.opening == b"[" else None
+    array = source.json_document if source.opening == b"[" else None
     if not array or not has_keys(array[0], *MARKS):
         return []
     return [Node(value, source.name, f"[{index}]") for index, value in enumerate(array)]
@@ -79,7 +79,7 @@ def _lines(source: Source) -> list[Node]:
 def _summary(source: Source) -> Node:
     if parts := FILE_NAME.match(source.path.name):
         for path in sorted(source.path.parent.glob(f"results_{parts['stamp']}.json*")):
-            if (document := Source(path).json_document()) is None:
+            if (document := Source(path).json_document) is None:
                 raise BadInputError(f"{path}: not valid JSON; restore it, or move it away")
             return Node(document, str(path))
     return Node({}, source.name)

@@ -30,7 +30,7 @@ NO_ERRORS = (
 
 
 def read(source: Source, model: str | None) -> Run | None:
-    if not _recognises(source.first_record()):
+    if not _recognises(source.first_record):
         return None
     rows, notes = name_models([_row(line) for line in line_nodes(source)])
     if not any(row.error for row in rows):

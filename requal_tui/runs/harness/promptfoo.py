@@ -38,7 +38,7 @@ ORIGINS = {
 
 
 def read(source: Source, model: str | None) -> Run | None:
-    if has_keys(source.first_record(), "testIdx", "promptIdx", "provider", "success"):
+    if has_keys(source.first_record, "testIdx", "promptIdx", "provider", "success"):
         results, timestamp = list(line_nodes(source)), None
     elif (summary := _summary(source)) is not None:
         results, timestamp = summary.children("results"), summary.get("timestamp")
@@ -64,13 +64,13 @@ def read(source: Source, model: str | None) -> Run | None:
 
 
 def task_name(source: Source) -> str | None:
-    document = source.json_document()
+    document = source.json_document
     return Node(document, source.name).child("config").text("description") if document else None
 
 
 def _summary(source: Source) -> Node | None:
     """The command line wraps the summary in `results`; the library gives it bare."""
-    document = source.json_document()
+    document = source.json_document
     if not has_keys(document, "results"):
         return None
     for summary, path in ((document["results"], "results"), (document, "")):

@@ -33,9 +33,9 @@ ORIGINS = {
 
 
 def read(source: Source, model: str | None) -> Run | None:
-    if not _recognises(source.json_document()):
+    if not _recognises(source.json_document):
         return None
-    report = Node(source.json_document(), source.name)
+    report = Node(source.json_document, source.name)
     cases = report.children("cases")
     asserted = any(case.child("assertions") for case in cases)
     rows = [_finished(case, asserted=asserted) for case in cases]
@@ -48,7 +48,7 @@ def read(source: Source, model: str | None) -> Run | None:
 
 
 def task_name(source: Source) -> str | None:
-    return Node(source.json_document(), source.name).text("dataset_name")
+    return Node(source.json_document, source.name).text("dataset_name")
 
 
 def _recognises(report: Any) -> bool:

@@ -141,9 +141,7 @@ def _checks(rows: list[Row], source: Source) -> tuple[list[pl.Series], list[str]
     """The checks' columns, and notes on those that cannot have one."""
     names = list(dict.fromkeys(name for row in rows for name in row.checks))
     if len(names) > limits.MAX_KEYS:
-        raise BadInputError(
-            f"{source.name}: more than {limits.MAX_KEYS} different checks, which is the limit"
-        )
+        raise limits.too_many_checks(source.name)
     columns, unscaled, empty = [], [], []
     for name, title in zip(names, strings([*names]), strict=True):
         column = pl.Series(CHECK + title, [row.checks.get(name) for row in rows], pl.Float64)
