@@ -31,8 +31,7 @@ class Entry:
 def _own(start: Start) -> dict[str, str]:
     rate = start.row.incumbent
     assert rate is not None
-    interval = f"[{text.points(rate.low)}, {text.points(rate.high)}]"
-    return {INCUMBENT: f"{text.percent(rate.rate)} {interval}"}
+    return {INCUMBENT: f"{text.percent(rate.rate)} {text.interval(rate.low, rate.high)}"}
 
 
 def _has(start: Start) -> dict[str, str]:

@@ -8,7 +8,7 @@ import polars as pl
 
 from requal_tui.config.reading import Reading
 from requal_tui.errors import BadInputError
-from requal_tui.runs.build import build, override, table_of
+from requal_tui.runs.build import override, table_of
 from requal_tui.runs.load import read_run
 from requal_tui.runs.mapping import MappingError, examples
 from requal_tui.runs.roles import find_roles, plain_roles
@@ -27,9 +27,6 @@ class Survey:
     roles: Mapping[str, str]
     """The field found for each role, by the key that --column takes."""
     models: tuple[str, ...]
-    rows: int
-    problem: str | None
-    """Why the file cannot be read with these options; None if it can."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,43 +40,30 @@ class Preview:
 
 def preview(location: str, reading: Reading, *, folder: Path = Path()) -> Preview:
     """It raises only if the records cannot be had at all."""
-    found = survey(location, reading, folder=folder)
+    found = _survey(location, reading, folder)
     try:
         run = read_run(location, reading, folder=folder)
     except BadInputError as error:
-        return Preview(found, problem=_problem(error))
+        problem = error.problem if isinstance(error, MappingError) else str(error)
+        return Preview(found, problem=problem)
     roles = tuple(role for role in (*SHOWN_ROLES, *run.frame.columns) if role in run.frame)
     roles = tuple(dict.fromkeys(r for r in roles if r in SHOWN_ROLES or r in run.origins))
     shown = pl.col(roles).cast(pl.String).str.head(LONGEST_VALUE).fill_null("")
     return Preview(found, roles, tuple(run.frame.head(ROWS).select(shown).rows()))
 
 
-def survey(location: str, reading: Reading, *, folder: Path = Path()) -> Survey:
-    """The first file's fields and roles. It raises only if the records cannot be had at all."""
+def _survey(location: str, reading: Reading, folder: Path) -> Survey:
+    """The first file's fields and roles."""
     selection = select(location, reading, folder, any_model=True)
     content = selection.files[0].content
-    roles: Mapping[str, str] = {}
-    problem = None
     table = content if isinstance(content, Table) else table_of(content)
+    roles: Mapping[str, str]
     try:
         if isinstance(content, Table):
-            found = find_roles(table, reading)
-            roles = found.fields
-            build(found, reading)
+            roles = find_roles(table, reading).fields
         else:
             roles = override(content, reading).origins
-    except BadInputError as error:
-        problem = _problem(error)
-        roles = roles or plain_roles(table)
-    return Survey(
-        {name: examples(column, EXAMPLES) for name, column in table.columns.items()},
-        roles,
-        selection.models,
-        len(table),
-        problem,
-    )
-
-
-def _problem(error: BadInputError) -> str:
-    """Without the list of fields, which a survey has already."""
-    return error.problem if isinstance(error, MappingError) else str(error)
+    except BadInputError:
+        roles = plain_roles(table)
+    fields = {name: examples(column, EXAMPLES) for name, column in table.columns.items()}
+    return Survey(fields, roles, selection.models)

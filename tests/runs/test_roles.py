@@ -6,7 +6,7 @@ import pytest
 from requal_tui.config.reading import Reading
 from requal_tui.runs.load import read_items
 from requal_tui.runs.mapping import MappingError, nothing_to_score
-from requal_tui.runs.preview import survey
+from requal_tui.runs.preview import preview
 
 
 @pytest.mark.parametrize(
@@ -261,9 +261,10 @@ def test_a_missing_id_lists_the_fields_and_the_likely_option(files):
     assert (error.role, error.guess) == ("id", "--column 'id=Ticket No'")
     assert error.fields == {"lang": "de", "Ticket No": "T-1", "passed": "1"}
     assert "  Ticket No  T-1" in str(error).splitlines()
-    found = survey("run.csv", Reading(), folder=files.folder)
+    shown = preview("run.csv", Reading(), folder=files.folder)
+    found = shown.survey
     assert (found.roles, found.fields["Ticket No"]) == ({"passed": "passed"}, ("T-1", "T-2"))
-    assert "no field is the id" in found.problem
+    assert "no field is the id" in shown.problem
 
 
 @pytest.mark.parametrize(
