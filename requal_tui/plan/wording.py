@@ -9,6 +9,7 @@ from requal_tui.config.settings import Settings
 from requal_tui.plan.answers import Answer, Reach, WhatIf
 from requal_tui.plan.canary import Canary
 from requal_tui.plan.entries import percent
+from requal_tui.plan.forecast_results import in_percent
 from requal_tui.plan.needs import Start
 from requal_tui.plan.questions import Ask, Question
 from requal_tui.stats.canary import Resolution
@@ -79,12 +80,7 @@ def chance_line(found: Answer) -> str | None:
     if found.chance is None:
         return None
     items = text.counted(found.question.n or 0, "item")
-    return f"Power on {items}: {chance(found.chance)}"
-
-
-def chance(power: float) -> str:
-    """Never rounded to a certainty."""
-    return ">99%" if power > 0.99 else "<1%" if power < 0.01 else f"{power:.0%}"
+    return f"Power on {items}: {in_percent(found.chance)}"
 
 
 def what_if_label(question: Question) -> str:

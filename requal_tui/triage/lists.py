@@ -50,9 +50,6 @@ class Listing:
     def __len__(self) -> int:
         return self.items.len()
 
-    def position_of(self, item: int) -> int | None:
-        return self.items.index_of(item)
-
     def window(self, start: int, stop: int) -> list[Entry]:
         """Costs the same wherever it lies in however long a list."""
         comparison, frame = self.sheet.comparison, self.sheet.frame
