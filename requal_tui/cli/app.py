@@ -36,8 +36,8 @@ def open_command(
     trust: bool,
     **reading: Any,
 ) -> int:
-    """Browse a study, by default the one in this folder, or two runs with no gate. With nothing to open,
-    it offers the samples and a file picker. The word `open` can be left out.
+    """Browse a study, by default the one in this folder, or two runs with no gate. With
+    nothing to open, it offers the samples and a file picker. The word `open` can be left out.
 
     \b
     Examples:

@@ -2,10 +2,10 @@ import shutil
 import stat
 
 import pytest
-from requal_tui.sample_runs import SAMPLES, copy_sample
 
 from requal_tui import sample_runs
 from requal_tui.errors import BadInputError
+from requal_tui.sample_runs import SAMPLES, copy_sample
 
 from .shipped import ROOT, RUNS, rows, settings
 

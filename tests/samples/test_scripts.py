@@ -1,4 +1,5 @@
 import pytest
+
 from requal_tui.sample_runs import make_formatting, make_invoices, make_smollm
 from requal_tui.sample_runs.writing import write_tables
 

@@ -2,9 +2,8 @@
 
 import json
 
-from requal_tui.sample_runs import copy_sample
-
 from requal_tui.cli import main
+from requal_tui.sample_runs import copy_sample
 
 
 def judged(name, tmp_path, capsys):
