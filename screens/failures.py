@@ -1,5 +1,6 @@
 """Screen 4: from each requirement to its kinds of failure, and on to the failing outputs."""
 
+import time
 from functools import partial
 from typing import ClassVar
 
@@ -28,6 +29,8 @@ from .virtual_list import VirtualList
 
 INSIDE = "-inside"
 """The screen's class while a group's items have the keys."""
+HEAD_START_SECONDS = 0.15
+"""For drawing the first look, which would crawl beside the job that reads all the failures."""
 
 
 class FailuresScreen(ItemScreen):
@@ -104,7 +107,11 @@ At the end come the JSON fields whose values differ most often between the runs,
         if isinstance(node, FailureGroup):
             self._tree.go_to(node)
         if overview.partial:
-            rest = partial(overview_of, sheet, items, progress=progress)
+
+            def rest() -> Overview:
+                time.sleep(HEAD_START_SECONDS)
+                return overview_of(sheet, items, progress=progress)
+
             run_job(self, "list", rest, self._show, label="Grouping")
         else:
             read = partial(
