@@ -108,7 +108,6 @@ def follow(page, scratch):
     written, ran = page.read_text(encoding="utf-8"), 0
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     with chdir(scratch), mock.patch.dict(os.environ, PATH=path):
-        os.environ.pop("COLUMNS", None)
         for block in BLOCK.finditer(written):
             note = block["note"] or ""
             if note.startswith("file: "):

@@ -16,11 +16,12 @@ import sys, threading
 from pathlib import Path
 from requal_tui.screens import app
 
-def load(request, known):
+def load(request, known, agreed):
     secret = "a customer's invoice"
     {}
 
-app.load_or_unmapped = load
+assert app.load_or_ask
+app.load_or_ask = load
 code = app.run(Path("study"))
 assert not {{"polars", "numpy", "scipy"}} & sys.modules.keys()
 sys.exit(code)
