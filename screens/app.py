@@ -141,7 +141,7 @@ class RequalApp(App[None]):
         if isinstance(session, Unchosen):
             from .opening import choose_models
 
-            self._failed(session.problem)
+            self._failed(None)
             choose_models(self, session)
             return
         if not isinstance(session, Session):
@@ -170,7 +170,7 @@ class RequalApp(App[None]):
         question = YesOrNo("Spend a look?", about, yes="Judge them", no="Not now")
         self.push_screen(question, lambda yes: self.reload("slices", further) if yes else None)
 
-    def _failed(self, problem: str) -> None:
+    def _failed(self, problem: str | None) -> None:
         """What was on screen may no longer be true of the files, so it goes."""
         self._close()
         self.is_loading = False

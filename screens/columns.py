@@ -73,8 +73,8 @@ class Columns(Generic[T]):
         name, *others = (c for c in self._columns if c.needs <= width < c.below)
         spans = [(column, self._span(column)) for column in others]
         numbers, longest = sum(span for _, span in spans), self._span(name)
-        roomy = width >= ROOMY or not self._plot
-        gap = 2 if roomy and longest + numbers + 2 * len(spans) <= width else 1
+        for_plot = 2 * NARROWEST_PLOT if self._plot and width < ROOMY else 0
+        gap = 2 if longest + numbers + 2 * len(spans) + for_plot <= width else 1
         room = width - numbers - gap * len(spans)
         most = max(room // 2, 2 * SHORTEST_NAME - 4) if self._plot else room
         named = min(longest, most)

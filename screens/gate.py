@@ -161,6 +161,7 @@ class GateScreen(View):
         cursor = places.get(wanted, self._list.cursor if current else 0)
         self._lines, self._wanted_line, self._shown_frozen = lines, None, self.session.frozen
         self._layout_of_lines = rows.Layout(columns, lines, tone(self, "muted"))
+        self._list.styles.max_height = len(lines) + 1  # so that the field stays near its row
         self._list.show_rows(lines, cursor)
         self.on_resize()
 

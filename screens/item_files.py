@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -53,7 +52,7 @@ def open_in_pager(app: App[Any], answer: Answer | None) -> None:
     try:
         command = pager_command()
         # An exception that left `suspend` would leave the app suspended, so none may.
-        with app.suspend(), suppress(KeyboardInterrupt):
+        with app.suspend():
             try:
                 page(command, answer.text)
             except BadInputError as error:

@@ -11,26 +11,26 @@ from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Horizontal, Vertical
-from textual.widgets import Input, Static
+from textual.containers import Vertical
+from textual.widgets import Static
 
 from requal_tui import text
 from requal_tui.compare.comparison import Comparison
 from requal_tui.compare.results import WHOLE
-from requal_tui.errors import BadInputError
 from requal_tui.report.sentences import row_sentences
 from requal_tui.triage.details import Detail
 from requal_tui.triage.lists import Listing, Order, orders_of
 from requal_tui.triage.notes import Notebook, Subject
-from requal_tui.triage.query import Term, parse_query
+from requal_tui.triage.query import Term
 from requal_tui.triage.sheet import Cell, Sheet, sheet_of
 
 from .base import View
 from .item_files import UNSAVED, ExportPrompt, notebook_of, open_in_pager
+from .item_filter import FilterBar
 from .item_list import ItemList
 from .item_view import ItemView, Wanted
 from .jobs import run_job, toast
-from .looks import cell, plain, tone
+from .looks import cell, tone
 from .picker import Choice, Picker, Prompt
 from .session import Selection, Session
 from .virtual_list import VirtualList
@@ -66,9 +66,7 @@ class ItemScreen(View):
         self.item_list, self.item_view = ItemList(), ItemView()
         self.sheet: Sheet | None = None
         self.order: Order | None = None
-        self.terms: tuple[Term, ...] = ()
-        self._filter = Input(id="filter", compact=True, select_on_focus=False)
-        self._filter.placeholder = 'words  /regex/  field:value  fails:NAME  tag:"bad label"  -not'
+        self._filter = FilterBar()
         self._scope = Static(id="scope")
         self._loaded: tuple[Session, Selection] | None = None
         self._whole = False
@@ -115,10 +113,11 @@ class ItemScreen(View):
             with Vertical(id="side"):
                 yield from self.compose_side()
             yield self.item_view
-        yield Static(id="filter-problem")
-        with Horizontal(id="filter-bar"):
-            yield Static("/")
-            yield self._filter
+        yield self._filter
+
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        return self._filter.terms
 
     @property
     def comparison(self) -> Comparison:
@@ -137,7 +136,7 @@ class ItemScreen(View):
         self._whole, self.order = False, None
         self.item_list.notebook = notebook_of(self.shell, self.session)
         run_job(self, "read notes", self.notebook.read, lambda _: self._notes_changed())
-        self._clear_filter()
+        self._filter.clear()
         self._start_again()
 
     def _start_again(self) -> None:
@@ -162,7 +161,7 @@ class ItemScreen(View):
         if self.terms:
             nothing = "No item here matches the filter."
         elif self.sheet and self.sheet.held_back:
-            nothing = "No item to list, but for those held out."
+            nothing = "Held-out items are never listed."
         self.item_list.show_listing(listing, nothing if listing is not None else "")
         if not listing:
             self.item_view.show(None)
@@ -246,9 +245,9 @@ class ItemScreen(View):
     def action_step_back(self) -> None:
         if self.has_class("-full"):
             self.action_enlarge()
-        elif self.has_class("-filtering"):
+        elif self._filter.display:
             had_terms = bool(self.terms)
-            self._clear_filter()
+            self._filter.clear()
             self.focus_list()
             if had_terms:
                 self.load()
@@ -291,44 +290,20 @@ class ItemScreen(View):
     # The filter
 
     def action_filter(self) -> None:
-        self.remove_class("-full").add_class("-filtering")
-        self._filter.focus()
+        self.remove_class("-full")
+        self._filter.open()
 
-    def _clear_filter(self) -> None:
-        with self.prevent(Input.Changed):
-            self._filter.value = ""
-        self.terms = ()
-        self.remove_class("-filtering")
-        self.show_filter_problem("")
+    def on_filter_bar_changed(self) -> None:
+        self.load()
 
-    @on(Input.Changed, "#filter")
-    def _refilter(self) -> None:
-        try:
-            terms = parse_query(self._filter.value)
-        except BadInputError as error:
-            self.show_filter_problem(str(error))
-            return
-        self.show_filter_problem("")
-        if terms or self.terms:
-            self.terms = terms
-            self.load()
-
-    @on(Input.Submitted, "#filter")
-    def _keep_filter(self) -> None:
-        if not self.query_one("#filter-problem").display:
-            self.set_class(bool(self.terms), "-filtering")
-            self.focus_list()
+    def on_filter_bar_kept(self) -> None:
+        self.focus_list()
 
     def load_failed(self, problem: str) -> None:
         if self.terms:
-            self.show_filter_problem(problem)
+            self._filter.complain(problem)
         else:
             toast(self, problem, error=True)
-
-    def show_filter_problem(self, problem: str) -> None:
-        line = self.query_one("#filter-problem", Static)
-        line.display = bool(problem)
-        line.update(plain(problem))
 
     # Notes, and taking things out
 

@@ -32,7 +32,6 @@ class Request:
 class Unchosen:
     """Two runs, of which one or both are in a file of several models."""
 
-    problem: str
     models: dict[str, tuple[str, ...]]
     """By side."""
 
@@ -79,7 +78,7 @@ def load_or_ask(
         if isinstance(request.target, Path):
             raise
         if models := _unchosen_models(request.target):
-            return Unchosen(str(error), models)
+            return Unchosen(models)
         if isinstance(error, MappingError):
             return error
         raise

@@ -81,9 +81,10 @@ class MappingDialog(Dialog[Settings]):
 
     def _table(self, found: Preview) -> Table:
         table = Table(box=None, padding=(0, 1), header_style=tone(self, "muted"))
-        count = max(2, (min(self.app.size.width, 100) - 4) // PREVIEW_COLUMN)
+        room = min(self.app.size.width, 100) - 4
+        count = max(2, room // PREVIEW_COLUMN)
         for role in found.roles[:count]:
-            table.add_column(plain(role), no_wrap=True, max_width=PREVIEW_COLUMN - 2)
+            table.add_column(plain(role), no_wrap=True, max_width=room // count - 2)
         for row in found.rows:
             table.add_row(*(Text(one_line(value)) for value in row[:count]))
         return table

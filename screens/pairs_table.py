@@ -45,6 +45,19 @@ class PairsTable(Widget):
         for label, cells in zip(labels, (sheet.table[:2], sheet.table[2:]), strict=True):
             counts = (self._count(sheet, cell) for cell in cells)
             lines.append(Text.assemble((f"{label:<{_LABEL}}", muted), *counts))
+        if paired and sheet.fractional:  # nothing simply passes, so the cells are named
+            both, regressed, fixed, neither = sheet.table
+            lines = [
+                Text.assemble(("regressed", muted), self._count(sheet, regressed, 9)),
+                Text.assemble(("fixed    ", muted), self._count(sheet, fixed, 9)),
+                Text.assemble(
+                    ("unchanged", muted),
+                    self._count(sheet, both, 9),
+                    ("✓ ", muted),
+                    self._count(sheet, neither, 0),
+                    ("✗", muted),
+                ),
+            ]
         if sheet.is_amount:
             lines = [Text("An amount has no pass", muted), Text("or fail to count.", muted), Text()]
         if Cell.GAPS in self.cells:
@@ -53,15 +66,15 @@ class PairsTable(Widget):
             others = [gaps, Text("or", muted), self._choice(Cell.ALL, "all", muted)]
         else:
             others = [self._choice(Cell.ALL, f"all {sheet.counts[Cell.ALL]:,} items", muted)]
-        listed = Text.assemble(("list", muted), *others)
+        listed = Text(" ").join([Text("list", muted), *others])
         return Text("\n", no_wrap=True).join([*lines, Text(_test_words(sheet), muted), listed])
 
-    def _count(self, sheet: Sheet, cell: Cell) -> Text:
+    def _count(self, sheet: Sheet, cell: Cell, width: int = _COUNT) -> Text:
         count, style = sheet.counts[cell], Style()
         if count and cell in (Cell.REGRESSED, Cell.FIXED):
             style = tone(self, "bad" if cell is Cell.REGRESSED else "good")
         words = self._choice(cell, f"{count:,}", style)
-        return Text.assemble(" " * (_COUNT - len(words)), words, meta={"cell": cell.name})
+        return Text.assemble(" " * (width - len(words)), words, meta={"cell": cell.name})
 
     def _choice(self, cell: Cell, words: str, style: Style) -> Text:
         chosen = (f"[{words}]", style + Style(bold=True, reverse=True))

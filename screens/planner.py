@@ -54,7 +54,7 @@ rate, four times in five. *Quiet wander* is that rate's standard deviation betwe
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("right,l", "topic(1)", "Question", key_display="←→", tooltip="Next question"),
         Binding("left,h", "topic(-1)", "Previous question", show=False),
-        Binding("e", "edit", "Edit", key_display="enter", tooltip="Type in the fields"),
+        Binding("e", "edit", "Edit", key_display="⏎", tooltip="Type in the fields"),
         Binding("y", "copy", "Copy", tooltip="Copy the answer"),
     ]
 

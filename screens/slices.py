@@ -88,7 +88,8 @@ class SlicesScreen(View):
         with VerticalScroll(id="detail", can_focus=False):
             yield Static()
         yield self._lower
-        yield Static(id="background")
+        with VerticalScroll(id="background", can_focus=False):
+            yield Static()
 
     def session_changed(self) -> None:
         session, result = self.session, self.session.result
@@ -124,8 +125,9 @@ class SlicesScreen(View):
         headline, under = words.summary(self.session)
         both = Text.assemble(plain(headline, "bold"), "\n", plain(under, muted))
         self.query_one("#headline", Static).update(both)
-        lines = (line for lines in words.background(self.session).values() for line in lines)
-        self.query_one("#background", Static).update(plain("\n".join(lines)))
+        sections = words.background(self.session).values()
+        lines = (line for lines in sections for line in lines if line != under)
+        self.query_one("#background Static", Static).update(plain("\n".join(lines)))
 
     def _rows(self) -> list[Row]:
         result = self.session.result
@@ -210,7 +212,7 @@ class SlicesScreen(View):
             return
         top = 3 if self._grid else 2
         wanted = self._table.rows.count + top
-        sentences = 2 if self.has_class("-short") else 6 if room - wanted > 10 else 4
+        sentences = 2 if self.has_class("-short") else 4
         room -= sentences
         measures = (
             self._lower.rows.count + 1 + self._lower.gutter.height if self._lower.display else 0
@@ -269,7 +271,7 @@ class SlicesScreen(View):
             rulings += filter(None, [self._measures.ruling_on(measure)])
         elif row and result and self._mode is not Mode.FAIR:
             rulings = words.rulings_for(result, row, self._unsettled.get(row.slice, ()))
-        return words.detail(self, self._sentences(), rulings)
+        return words.detail(self, self._sentences(), rulings, result)
 
     def _drop_of(self, row: Row) -> str:
         """The detectable drop is slow to find, so a job finds it for the rows that are drawn."""
@@ -294,8 +296,8 @@ class SlicesScreen(View):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         judged = self.session.result is not None
-        modes = {"TABLE": True, "GRID": judged, "FAIR": bool(self._fair)}
         several = len(self.session.baseline.rubric.names) > 1
+        modes = {"TABLE": True, "GRID": judged and several, "FAIR": bool(self._fair)}
         return {
             "open": judged,
             "requirement": several and self._mode is not Mode.FAIR,
@@ -304,7 +306,8 @@ class SlicesScreen(View):
             "find": bool(self._axes),
             "axis": len(self._axes) > 1,
             "mix": bool(self._mixes) and self._mode is not Mode.FAIR,
-            "go": judged or parameters == ("planner",),
+            "go": parameters == ("planner",)
+            or (judged and (bool(self._axes) or "leads" in parameters)),
         }.get(action, True)
 
     def palette_commands(self) -> Iterator[tuple[str, Callable[[], object]]]:

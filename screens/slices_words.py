@@ -75,12 +75,20 @@ def measure_words(row: Measure) -> list[str]:
     return [measure_sentence(row), *filter(None, [bill_sentence(row)])]
 
 
-def detail(node: DOMNode, words: Sequence[str], rulings: Iterable[Ruling]) -> Text:
+def detail(
+    node: DOMNode, words: Sequence[str], rulings: Iterable[Ruling], result: Result | None
+) -> Text:
     """Each ruling has a line: above the row's sentences if it is bad news, so that it is seen."""
+    record, judgement = (result.record, result.judgement) if result else (None, None)
+    widened = ""
+    if record and judgement and record.looks > 1:  # so its interval is not the table's
+        widened = f" {text.level(judgement.confidence)} CI, for {record.looks} looks."
     above, below = list[Text](), list[Text]()
     for ruling in rulings:
         standing = plain(ruling.standing, verdict_style(node, ruling.standing))
-        line = Text.assemble(standing, " ", plain(sentences.ruling_sentence(ruling)))
+        said = plain(sentences.ruling_sentence(ruling))
+        aside = (widened if "[" in ruling.measured else "", tone(node, "muted"))
+        line = Text.assemble(standing, " ", said, aside)
         (above if ruling.verdict is Verdict.FAIL or ruling.suspect else below).append(line)
     return Text("\n").join([*above, plain(" ".join(words)), *below])
 

@@ -13,6 +13,8 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
+from .looks import cell
+
 T = TypeVar("T")
 WINDOW = 128
 WINDOWS_KEPT = 8
@@ -155,6 +157,6 @@ class VirtualList(ScrollView, Generic[T], can_focus=True):
             if marked:
                 style += self.get_component_rich_style("virtual-list--cursor", partial=True)
         else:
-            line = Text.assemble(" ", (self.empty if index == 0 else "", Style(italic=True)))
+            line = Text.assemble(" ", cell("" if index else self.empty, width, Style(italic=True)))
         strip = Strip(line.render(self.app.console)).apply_style(style)
         return strip.crop_extend(0, width + 1, style)

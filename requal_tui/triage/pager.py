@@ -3,8 +3,11 @@
 import os
 import shlex
 import shutil
+import signal
 import subprocess
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from requal_tui.errors import BadInputError
@@ -24,6 +27,17 @@ def pager_command() -> list[str]:
     return [program, *words[1:]]
 
 
+@contextmanager
+def _interrupts_left_to_the_pager() -> Iterator[None]:
+    """Ctrl+C reaches both processes. The pager would inherit SIG_IGN, but not a handler."""
+    before = signal.signal(signal.SIGINT, lambda number, frame: None)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
+@_interrupts_left_to_the_pager()
 def page(command: list[str], text: str) -> None:
     """Wait while `command` shows the text, made inert, from a private file that is then removed."""
     with os_errors(command[0]), tempfile.TemporaryDirectory(prefix="requal-") as folder:

@@ -119,6 +119,7 @@ async def test_the_repeats_of_a_flaky_item_can_be_stepped_through(tmp_path):
         written(tmp_path, old, new, reading=Reading(repeats=True)), view="pairs"
     ) as user:
         assert "0.67  flaky" in user.line("▌a")
+        assert user.line(" regressed  ").split()[1] == "[1]"
         assert "repeat 2 of 3" in user.text
         assert "of ✓ ✗ ✓" in user.text
         await user.press("right_square_bracket")

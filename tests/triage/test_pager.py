@@ -1,4 +1,5 @@
 import shlex
+import signal
 import sys
 from pathlib import Path
 
@@ -23,3 +24,16 @@ def test_a_pager_that_cannot_run_is_a_message(monkeypatch, setting):
     monkeypatch.setenv("PAGER", setting)
     with pytest.raises(BadInputError, match=r"\$PAGER"):
         pager_command()
+
+
+def test_ctrl_c_in_the_pager_does_not_reach_the_app():
+    heard = []
+    before = signal.signal(signal.SIGINT, lambda number, frame: heard.append(number))
+    try:
+        interrupt = "import os, signal; os.kill(os.getppid(), signal.SIGINT)"
+        page([sys.executable, "-c", interrupt], "an output")
+        assert heard == []
+        signal.raise_signal(signal.SIGINT)
+        assert heard == [signal.SIGINT]
+    finally:
+        signal.signal(signal.SIGINT, before)
