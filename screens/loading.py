@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -72,6 +73,7 @@ def load_or_ask(
     """As `load`; but two runs that need their models or their roles chosen say so."""
     from requal_tui.runs.mapping import MappingError
 
+    gc.collect()  # the runs of an earlier load may be held only by cycles
     try:
         return load(request, known, agreed)
     except BadInputError as error:
