@@ -100,6 +100,7 @@ def _standing(session: Session) -> str:
     parts = [verdict_line(session.result)]
     if not session.result.comparison.paired:
         parts.append("UNPAIRED")
-    if session.frozen:
+    record = session.result.record
+    if record and not record.original_verdict:  # an amended verdict is long, and implies it
         parts.append("gate frozen")
     return " · ".join(parts)

@@ -212,7 +212,7 @@ class SlicesScreen(View):
             return
         top = 3 if self._grid else 2
         wanted = self._table.rows.count + top
-        sentences = 2 if self.has_class("-short") else 4
+        sentences = 2 if self.has_class("-short") else 4 + self.has_class("-tall")
         room -= sentences
         measures = (
             self._lower.rows.count + 1 + self._lower.gutter.height if self._lower.display else 0
