@@ -66,7 +66,7 @@ class PairsTable(Widget):
             others = [gaps, Text("or", muted), self._choice(Cell.ALL, "all", muted)]
         else:
             others = [self._choice(Cell.ALL, f"all {sheet.counts[Cell.ALL]:,} items", muted)]
-        listed = Text(" ").join([Text("list", muted), *others])
+        listed = Text(" ").join([Text("show", muted), *others])
         return Text("\n", no_wrap=True).join([*lines, Text(_test_words(sheet), muted), listed])
 
     def _count(self, sheet: Sheet, cell: Cell, width: int = _COUNT) -> Text:

@@ -36,7 +36,7 @@ class Rubric:
     def overall(self) -> str:
         """What `overall` means here, for a header."""
         if self.recorded_overall:
-            return f"the recorded {self.recorded_overall}"
+            return f'the result recorded as "{self.recorded_overall}"'
         if len(self.parts) == 1:
             return f"{self.parts[0]} holds"
         return f"every requirement that applies holds ({len(self.parts):,} in all)"
