@@ -203,7 +203,7 @@ class Study(StudyFolder):
             if ruling.verdict is Verdict.FAIL:
                 raise RefusedError(f"{name} is a FAIL, and a FAIL cannot be accepted")
             if name == HOLDOUT and not sitting.comparison.baseline.on_holdout:
-                raise RefusedError("without a holdout, a re-tuned run cannot pass")
+                raise RefusedError("this study has no holdout, so its re-tuned run cannot pass")
             if ruling.verdict is Verdict.PASS or ruling.accepted:
                 raise BadInputError(
                     f"{name} already {'is accepted' if ruling.accepted else 'passes'}"
