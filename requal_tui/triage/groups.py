@@ -71,6 +71,27 @@ class FailureGroup:
         return f"{counted}, {self.where}" if self.slices else counted
 
 
+@dataclass(frozen=True, slots=True)
+class _View:
+    """The items looked at, picked out once, so that no group has to search the whole set."""
+
+    shown: pl.Series
+    members: pl.DataFrame
+    requests: tuple[pl.DataFrame, pl.DataFrame]
+
+    @classmethod
+    def of(cls, comparison: Comparison, shown: pl.Series) -> "_View":
+        members, old, new = (
+            frame.filter(shown.gather(frame["item"]))
+            for frame in (
+                comparison.baseline.slicing.members,
+                comparison.old.requests,
+                comparison.new.requests,
+            )
+        )
+        return cls(shown, members.filter(pl.col("group") > 0), (old, new))
+
+
 def listable(comparison: Comparison, items: pl.Series | None = None) -> pl.Series:
     """A mask of `items` (positions; None for all) that count and are not held out."""
     baseline = comparison.baseline
@@ -96,10 +117,11 @@ def failure_groups(
     paired runs has no result for. With `quote`, groups are finer and may quote the outputs.
     """
     shown = listable(comparison, items)
+    view = _View.of(comparison, shown)
     groups = [
         group
         for name in behind(comparison.baseline.rubric, requirement)
-        for group in _groups(comparison, shown, name, quote, progress)
+        for group in _groups(comparison, view, name, quote, progress)
     ]
     return tuple(sorted(groups, key=lambda group: (-round(group.increase, 12), -group.new)))
 
@@ -116,12 +138,12 @@ def scored(
 
 
 def _groups(
-    comparison: Comparison, shown: pl.Series, requirement: str, quote: bool, progress: Progress
+    comparison: Comparison, view: _View, requirement: str, quote: bool, progress: Progress
 ) -> Iterator[FailureGroup]:
-    masks = scored(comparison, shown, requirement)
+    masks = scored(comparison, view.shown, requirement)
     sides = []
-    for side, mask in zip((comparison.old, comparison.new), masks, strict=True):
-        requests = side.requests.filter(fails(requirement), mask.gather(side.requests["item"]))
+    for side, own, mask in zip((comparison.old, comparison.new), view.requests, masks, strict=True):
+        requests = own.filter(fails(requirement), mask.gather(own["item"]))
         found = reasons(comparison, side, requirement, requests, progress)
         sides.append(
             found.select(
@@ -133,9 +155,9 @@ def _groups(
         )
     failures = _pooled(pl.concat(sides))
     ran = (comparison.in_old, comparison.in_old if comparison.paired else comparison.in_new)
-    sizes = [max(int((shown & mask).sum()), 1) for mask in ran]
+    sizes = [max(int((view.shown & mask).sum()), 1) for mask in ran]
     met_before = ~comparison.old.per_item.select(fails(requirement)).to_series()
-    slices = _main_slices(comparison, failures, masks[1])
+    slices = _main_slices(comparison, view.members, failures, masks[1])
     for (signature,), rows in failures.partition_by("signature", as_dict=True).items():
         old, new = (rows.filter(is_new=is_new)["item"].sort() for is_new in (False, True))
         paired = comparison.paired
@@ -148,7 +170,7 @@ def _groups(
             regressed=int(met_before.gather(new).sum()) if paired else None,
             increase=new.len() / sizes[1] - old.len() / sizes[0],
             slices=tuple(slices.filter(signature=signature).select("name", "count").iter_rows()),
-            lengths=_lengths(comparison, new) if paired else None,
+            lengths=_lengths(comparison, view, new) if paired else None,
             old_items=old,
             new_items=new,
         )
@@ -173,10 +195,11 @@ def _pooled(failures: pl.DataFrame) -> pl.DataFrame:
     return failures.unique(["signature", "is_new", "item"]).sort("signature", "public_signature")
 
 
-def _main_slices(comparison: Comparison, failures: pl.DataFrame, among: pl.Series) -> pl.DataFrame:
+def _main_slices(
+    comparison: Comparison, members: pl.DataFrame, failures: pl.DataFrame, among: pl.Series
+) -> pl.DataFrame:
     """Each signature's largest slices, on the axis where it stands out most."""
     slicing = comparison.baseline.slicing
-    members = slicing.members.filter(pl.col("group") > 0)
     usual = members.filter(among.gather(members["item"])).group_by("group").len("size")
     names = pl.DataFrame(
         [(piece.name, piece.axis) for piece in slicing.slices], ["name", "axis"], orient="row"
@@ -198,13 +221,13 @@ def _main_slices(comparison: Comparison, failures: pl.DataFrame, among: pl.Serie
     )
 
 
-def _lengths(comparison: Comparison, items: pl.Series) -> tuple[float, float] | None:
-    def median(side: Outcomes) -> float | None:
+def _lengths(comparison: Comparison, view: _View, items: pl.Series) -> tuple[float, float] | None:
+    def median(side: Outcomes, requests: pl.DataFrame) -> float | None:
         if "output" not in side.run.frame:
             return None
-        rows = side.requests.filter(pl.col("item").is_in(items.implode()))["row"]
+        rows = requests.filter(pl.col("item").is_in(items.implode()))["row"]
         middle = side.run.frame["output"].gather(rows).str.len_chars().median()
         return middle if isinstance(middle, float) else None
 
-    old, new = median(comparison.old), median(comparison.new)
+    old, new = map(median, (comparison.old, comparison.new), view.requests)
     return None if old is None or new is None else (old, new)
