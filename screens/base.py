@@ -24,8 +24,8 @@ and Ctrl with P, O, R, S, T, L or X. The screen has the class `-narrow` below 70
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, ClassVar, cast
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, ClassVar, TypeVar, cast
 
 from textual.app import ComposeResult
 from textual.containers import Vertical
@@ -42,6 +42,13 @@ from .session import Selection, Session
 
 if TYPE_CHECKING:
     from .app import RequalApp
+
+T = TypeVar("T")
+
+
+def cycled(options: Sequence[T], current: T, step: int = 1) -> T:
+    """The option `step` places from `current`, wrapping round at either end."""
+    return options[(options.index(current) + step) % len(options)]
 
 
 class View(Screen[None]):
@@ -101,6 +108,12 @@ class View(Screen[None]):
         """Record what is chosen here, for the other screens. This screen is not called back."""
         if self is self.shell.in_view and self._shown_session is self.shell.session:
             self.shell.selection = self._shown_selection = selection
+
+    def action_next_requirement(self) -> None:
+        """For a screen that shows one requirement at a time, and binds a key to this."""
+        following = cycled(self.session.baseline.rubric.names, self.selection.requirement)
+        self.select(Selection(self.selection.slice, following))
+        self.session_changed()
 
     def drill_down(self, view: str, selection: Selection | None = None) -> None:
         """Show "gate", "slices", "pairs", "failures" or "planner"; Esc comes back to this row."""

@@ -155,12 +155,6 @@ Read its items; to gate on it, declare it as a slice and test it on new items.
             items = ItemSet(lead.row.slice.name, lead.items)
             self.drill_down("pairs", Selection(WHOLE, lead.row.requirement, items=items))
 
-    def action_next_requirement(self) -> None:
-        names = self.session.baseline.rubric.names
-        following = names[(names.index(self.selection.requirement) + 1) % len(names)]
-        self.select(Selection(self.selection.slice, following))
-        self.session_changed()
-
     def action_copy(self) -> None:
         if lead := self._list.current:
             self.copy(f"{row_sentences(lead.row)[0]} {CAVEAT}")

@@ -12,6 +12,7 @@ from requal_tui.triage.filters import filtered, names_a_cell
 from requal_tui.triage.lists import Listing, listing_of
 from requal_tui.triage.sheet import Cell
 
+from .base import cycled
 from .item_help import ITEM_HELP
 from .items import ItemScreen
 from .jobs import progress, run_job
@@ -107,7 +108,7 @@ Held-out items are counted in the table but never listed.
     def action_cell(self, step: int) -> None:
         if self.sheet:
             cells = self._table.cells
-            self._choose(cells[(cells.index(self._table.chosen) + step) % len(cells)])
+            self._choose(cycled(cells, self._table.chosen, step))
 
     @on(PairsTable.Chosen)
     def _clicked(self, message: PairsTable.Chosen) -> None:

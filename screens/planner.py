@@ -20,7 +20,7 @@ from requal_tui.plan.canary import Canary, read_canary
 from requal_tui.plan.needs import Start, drop_found, starts_of
 from requal_tui.plan.questions import Ask, read_form
 
-from .base import View
+from .base import View, cycled
 from .jobs import cancel_job, progress, run_job
 from .looks import plain, tone
 from .planner_curve import PowerCurve
@@ -145,7 +145,7 @@ rate, four times in five. *Quiet wander* is that rate's standard deviation betwe
 
     def action_topic(self, step: int) -> None:
         topics = list(TOPICS)
-        self._ask(topics[(topics.index(self._topic) + step) % len(topics)])
+        self._ask(cycled(topics, self._topic, step))
 
     def _ask(self, topic: str) -> None:
         self._topic = topic
@@ -172,7 +172,7 @@ rate, four times in five. *Quiet wander* is that rate's standard deviation betwe
     def action_next_field(self, step: int) -> None:
         inputs = self._inputs
         if isinstance(self.focused, Input) and self.focused in inputs:
-            self.set_focus(inputs[(inputs.index(self.focused) + step) % len(inputs)])
+            self.set_focus(cycled(inputs, self.focused, step))
 
     @on(Input.Submitted)
     def action_leave_fields(self) -> None:

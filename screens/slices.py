@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from enum import Enum, auto
 from functools import partial
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 from rich.text import Text
 from textual import on
@@ -20,7 +20,7 @@ from requal_tui.gate.verdicts import Ruling
 from requal_tui.report.sentences import unsettled, worst_first
 
 from . import slices_words as words
-from .base import View
+from .base import View, cycled
 from .columns import Layout, Table
 from .jobs import run_job
 from .looks import plain, tone
@@ -31,7 +31,6 @@ from .slices_measures import Measure, Measures
 from .slices_tables import fair_columns, overruled, result_columns, sealed_columns
 from .virtual_list import VirtualList
 
-T = TypeVar("T")
 FEWEST_MEASURE_LINES = 4
 
 
@@ -341,7 +340,7 @@ class SlicesScreen(View):
         self.drill_down(view)
 
     def action_requirement(self, step: int) -> None:
-        self._requirement = _next(self.session.baseline.rubric.names, self._requirement, step)
+        self._requirement = cycled(self.session.baseline.rubric.names, self._requirement, step)
         self._show_table()
 
     def action_mode(self, name: str) -> None:
@@ -352,14 +351,14 @@ class SlicesScreen(View):
         self._show_table()
 
     def action_axis(self) -> None:
-        self._show_axis(_next([None, *self._axes], self._axis))
+        self._show_axis(cycled([None, *self._axes], self._axis))
 
     def _show_axis(self, axis: str | None) -> None:
         self._axis = axis
         self._show_table()
 
     def action_mix(self) -> None:
-        self._show_mix(_next([*self._mixes, None], self._mix))
+        self._show_mix(cycled([*self._mixes, None], self._mix))
 
     def _show_mix(self, mix: str | None) -> None:
         self._mix = mix
@@ -386,7 +385,3 @@ class SlicesScreen(View):
 
     def action_copy(self) -> None:
         self.copy(self._sentences()[0])
-
-
-def _next(options: Sequence[T], current: T, step: int = 1) -> T:
-    return options[(options.index(current) + step) % len(options)]

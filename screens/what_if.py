@@ -15,7 +15,7 @@ from requal_tui.report.plot import Scale, interval_plot, plot_heading
 from requal_tui.report.score_tables import change_cell
 from requal_tui.triage.what_if import Part, Scenario, Shares, WhatIf, mixable_axes
 
-from .base import View
+from .base import View, cycled
 from .columns import Column, Columns, Table
 from .dialog import Dialog
 from .jobs import cancel_job, run_job
@@ -233,18 +233,12 @@ gate before the freeze.
 
     def action_next_mix(self) -> None:
         mixes = [None, *self.session.settings.mixes]
-        self._mix = mixes[(mixes.index(self._mix) + 1) % len(mixes)]
+        self._mix = cycled(mixes, self._mix)
         self.session_changed()
 
     def action_next_axis(self) -> None:
         at = self._axes.index(self._model.axis) if self._model else -1
         self._build(self._axes[(at + 1) % len(self._axes)])
-
-    def action_next_requirement(self) -> None:
-        names = self.session.baseline.rubric.names
-        following = names[(names.index(self.selection.requirement) + 1) % len(names)]
-        self.select(Selection(self.selection.slice, following))
-        self.session_changed()
 
     def action_copy(self) -> None:
         if self._model and self._now:
