@@ -12,6 +12,7 @@ from requal_tui.compare.requests import COST, ERRORS, LATENCY, REFUSALS, RETRIES
 from requal_tui.compare.results import WHOLE
 from requal_tui.config.gate_file import GATE_FILES
 from requal_tui.config.settings import CANDIDATE, LEDGER_FILE, LOCK_FILE, STUDY_FILE, Settings
+from requal_tui.doubts import ask
 from requal_tui.errors import BadInputError
 from requal_tui.files import os_errors, replacing
 from requal_tui.plan.mix_file import with_traffic_mix
@@ -36,6 +37,7 @@ def create_study(
         if (folder / name).exists():
             raise BadInputError(f"{folder / name}: already there, and init overwrites nothing")
     baseline = with_traffic_mix(load_baseline(settings, trust=trust), keep_axes=bool(settings.by))
+    ask(baseline.doubts)
     runs = {
         name: relative_location(at, settings.folder, folder) for name, at in settings.runs.items()
     }

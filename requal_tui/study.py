@@ -16,6 +16,7 @@ from requal_tui.config.settings import (
     RETUNED,
     Settings,
 )
+from requal_tui.doubts import ask
 from requal_tui.errors import BadInputError, RefusedError, RequalError, suggest
 from requal_tui.files import replacing
 from requal_tui.gate.fair import HOLDOUT, fair_rows
@@ -68,6 +69,7 @@ def compare_runs(
     with closing(started or ReadAhead(settings)) as ahead:
         baseline = load_baseline(settings, trust=trust, progress=progress, ahead=ahead)
         comparison = _open_candidate(baseline, CANDIDATE, partial(ahead.take, CANDIDATE), progress)
+    ask(comparison.doubts)
     return Result(comparison, weighted=comparison.mix_rows, notes=(*notes, *comparison.notes))
 
 

@@ -34,6 +34,9 @@ requirement = click.option(
 records = click.option(
     "--records", metavar="PATH", help="Where the records are in a nested JSON file."
 )
+encoding = click.option(
+    "--encoding", metavar="NAME", help="Of files that are not Unicode, such as cp1252 or gbk."
+)
 since = click.option("--since", metavar="DATE", help="The first day, or moment, of the traffic.")
 until = click.option("--until", metavar="DATE", help="Its last day, or moment, included.")
 
@@ -86,6 +89,17 @@ reading = together(
     click.option("--score-range", metavar="LOW,HIGH", help="The scale of the scores, such as 1,5."),
     click.option("--unpaired", is_flag=True, help="The runs have no items in common."),
     click.option("--prompts-differ", is_flag=True, help="The runs' inputs differ by design."),
+    click.option(
+        "--grading-differs", is_flag=True, help="Their answer keys or assertions differ by design."
+    ),
+    click.option("--independent", is_flag=True, help="Ids that share an input are separate items."),
+    click.option(
+        "--lower-is-better", multiple=True, metavar="NAME", help="A score where 0 is the best."
+    ),
+    click.option(
+        "--higher-is-better", multiple=True, metavar="NAME", help="A score where 1 is the best."
+    ),
+    encoding,
     trust,
 )
 """The options of `compare`. Pass all but `trust` on to `settings_from`."""
@@ -107,6 +121,11 @@ def settings_from(runs: Mapping[str, str | None], options: Mapping[str, Any]) ->
             score_range=read_score_range(options["score_range"]),
             unpaired=options["unpaired"],
             prompts_differ=options["prompts_differ"],
+            grading_differs=options["grading_differs"],
+            independent=options["independent"],
+            lower_is_better=options["lower_is_better"],
+            higher_is_better=options["higher_is_better"],
+            encoding=options["encoding"],
         ),
     )
 

@@ -20,6 +20,7 @@ from requal_tui.compare.slicing import Slicing, slice_items
 from requal_tui.compare.tally import Cut, tally_one
 from requal_tui.compare.weights import Weights, mix_weights
 from requal_tui.config.settings import INCUMBENT, Settings
+from requal_tui.doubts import Doubt, merged
 from requal_tui.errors import BadInputError, suggest
 from requal_tui.requirements import Requirement, load_requirements
 from requal_tui.runs.frame import FIELD, Run
@@ -44,6 +45,7 @@ class Baseline:
     applies: pl.DataFrame
     holdout: pl.Series
     notes: tuple[str, ...]
+    doubts: tuple[Doubt, ...]
     revealed: bool = False
     on_holdout: bool = False
     """Only the held-out items count."""
@@ -157,6 +159,7 @@ def build_baseline(
         applies=applies,
         holdout=holdout_mask(items, settings.holdout),
         notes=(*notes_of(run), *(notes_of(listed) if listed else ()), *notes, *slicing.notes),
+        doubts=merged([*doubts_of(run), *(doubts_of(listed) if listed else ())]),
     )
 
 
@@ -171,6 +174,10 @@ def _check_mapped(settings: Settings, run: Run, listed: Run | None) -> None:
 
 def item_index(items: pl.DataFrame, offset: int = 0) -> pl.DataFrame:
     return items.select("id").with_row_index("item", offset)
+
+
+def doubts_of(run: Run) -> list[Doubt]:
+    return [doubt.at(run.source) for doubt in run.doubts]
 
 
 def notes_of(run: Run) -> list[str]:

@@ -7,7 +7,7 @@ from functools import cached_property
 import polars as pl
 
 from requal_tui import text
-from requal_tui.compare.baseline import Baseline, item_index, notes_of
+from requal_tui.compare.baseline import Baseline, doubts_of, item_index, notes_of
 from requal_tui.compare.gaps import DESCRIPTIONS, at_worst, gap_masks
 from requal_tui.compare.holdout import holdout_mask
 from requal_tui.compare.items import item_table
@@ -23,6 +23,8 @@ from requal_tui.compare.slicing import slice_items
 from requal_tui.compare.weights import SIDE, Weights
 from requal_tui.compare.windows import window_notes
 from requal_tui.config.settings import CANDIDATE, INCUMBENT, RETUNED
+from requal_tui.doubts import Doubt, merged
+from requal_tui.doubts import notes as resolved_notes
 from requal_tui.errors import BadInputError
 from requal_tui.runs.frame import Run
 from requal_tui.runs.mapping import nothing_to_score
@@ -42,6 +44,7 @@ class Comparison:
     in_new: pl.Series
     candidate_only: int
     notes: tuple[str, ...]
+    doubts: tuple[Doubt, ...]
 
     @property
     def paired(self) -> bool:
@@ -172,9 +175,11 @@ def compare(baseline: Baseline, run: Run, name: str = CANDIDATE) -> Comparison:
         olds, news = olds.with_columns(errors), news.with_columns(errors)
     old, new = Outcomes(incumbent, olds, items.height), Outcomes(run, news, items.height)
     notes = [*baseline.notes, *notes_of(run), *notes, *_one_sided_notes(baseline, old, new)]
+    doubts = merged([*baseline.doubts, *doubts_of(run)])
+    notes += resolved_notes(doubts)
     unique_notes = tuple(dict.fromkeys([*notes, *window_notes(incumbent, run)]))
     return Comparison(
-        baseline, name, old, new, applies, in_old, in_new, candidate_only, unique_notes
+        baseline, name, old, new, applies, in_old, in_new, candidate_only, unique_notes, doubts
     )
 
 

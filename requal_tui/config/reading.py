@@ -18,6 +18,13 @@ class Reading:
     score_range: tuple[float, float] | None = None
     unpaired: bool = False
     prompts_differ: bool = False
+    grading_differs: bool = False
+    """The runs' answer keys or assertions differ by design."""
+    independent: bool = False
+    """Ids that share an input are separate items all the same."""
+    lower_is_better: tuple[str, ...] = ()
+    higher_is_better: tuple[str, ...] = ()
+    encoding: str | None = None
 
 
 def read_score_range(written: str | None) -> tuple[float, float] | None:

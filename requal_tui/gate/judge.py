@@ -1,7 +1,7 @@
 """A comparison against a gate, with the criteria that every gate has."""
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from requal_tui import text
@@ -10,6 +10,7 @@ from requal_tui.compare.measurements import Measurements
 from requal_tui.compare.results import OVERALL, WHOLE, Finding, Row, Slice
 from requal_tui.compare.weights import Weights
 from requal_tui.config.gate_file import Gate
+from requal_tui.doubts import Doubt, unresolved
 from requal_tui.errors import BadInputError
 from requal_tui.gate.criteria import Criterion, Kind, expand
 from requal_tui.gate.evidence import weigh
@@ -68,6 +69,7 @@ def judge(
     actual = rulings(comparison.measured(weights))
     worst = rulings(comparison.measured_at_worst(weights)) if comparison.gap_items else None
     built_ins = [_completeness(comparison, worst), _uncovered(comparison, criteria), *doubts]
+    built_ins += doubt_rulings(comparison.doubts)
     weighting = gate.mix or (FROZEN_SHARES if weights.values is not None else None)
     return Judgement((*actual, *map(signed, built_ins)), 1 - alpha, weighting)
 
@@ -75,6 +77,14 @@ def judge(
 def built_in(name: str, doubt: str | None) -> Ruling:
     verdict = Verdict.INCONCLUSIVE if doubt else Verdict.PASS
     return Ruling(Criterion(name, Kind.BUILT_IN), verdict, reason=doubt)
+
+
+def doubt_rulings(doubts: Iterable[Doubt]) -> list[Ruling]:
+    """A built-in criterion for each kind of doubt that bars a pass."""
+    reasons: dict[str, list[str]] = {}
+    for doubt in unresolved(doubts):
+        reasons.setdefault(f"doubt.{doubt.kind}", []).append(str(doubt))
+    return [built_in(name, ". ".join(found)) for name, found in reasons.items()]
 
 
 def _unless_hollow(

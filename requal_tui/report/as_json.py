@@ -61,6 +61,10 @@ def result_json(result: Result) -> Json:
         ],
         "dry_run": result.dry_run,
         "record": _record(record) if record else None,
+        "doubts": [
+            {"kind": doubt.kind, "fate": doubt.fate, "text": str(doubt)}
+            for doubt in comparison.doubts
+        ],
         "notes": list(result.notes),
     }
 

@@ -1,5 +1,6 @@
 """A result as a document: what `compare` and `check` print."""
 
+from requal_tui.doubts import unresolved
 from requal_tui.gate.result import Result
 from requal_tui.report import sentences
 from requal_tui.report.document import (
@@ -72,6 +73,7 @@ def opening(result: Result) -> list[Block]:
     blocks: list[Block] = [Paragraph(sentences.headline(result), Tone.STRONG)]
     if result.judgement:
         blocks.append(Paragraph(sentences.tally_sentence(result.judgement)))
+    blocks += [Paragraph(f"{d}.", Tone.OPEN) for d in unresolved(result.comparison.doubts)]
     if result.comparison.gaps:
         blocks.append(Paragraph("Some evidence is missing; see Gaps.", Tone.OPEN))
     return [*blocks, remark(sentences.pairing_sentence(result))]

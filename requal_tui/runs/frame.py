@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from requal_tui.doubts import Doubt
+
 CHECK = "checks."
 """Prefix of a recorded check's column: Float64 in [0, 1], null where there is no result."""
 FIELD = "fields."
@@ -33,6 +35,8 @@ ROLES = pl.Schema(
         "timestamp": pl.Datetime("us", "UTC"),
         "validator_version": pl.String(),
         "split": pl.String(),
+        "untemplated": pl.String(),  # a harness's record of the item before any prompt template
+        "assertions": pl.String(),  # what a harness was told to check, or a digest of that
     }
 )
 
@@ -54,6 +58,9 @@ class Run:
     """Which of the file's fields was taken for each role and check."""
     notes: tuple[str, ...] = ()
     """They go into reports, so they quote no id, input or output."""
+    doubts: tuple[Doubt, ...] = ()
+    lower_is_better: frozenset[str] = frozenset()
+    """The result columns that were turned over, so that 1 is the best in every column."""
     positional_ids: bool = False
     """The ids are row numbers, so they say nothing of which item a row is."""
     mapped: frozenset[str] = frozenset()

@@ -1,0 +1,90 @@
+"""Whatever requal dropped, guessed or could not read, and what became of it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from requal_tui.errors import BadInputError
+from requal_tui.text import listed
+
+PLACES_SHOWN = 3
+
+
+class Fate(StrEnum):
+    RESOLVED = "resolved"
+    """It cannot change a verdict, or it is counted as a gap. It is listed with the notes."""
+    ASKS = "asks"
+    """The command stops and names the option that settles it."""
+    BLOCKS = "blocks"
+    """No gate passes until it is mended or signed for. It is shown beside the verdict."""
+
+
+@dataclass(frozen=True, slots=True)
+class Doubt:
+    """Its words go into reports and the ledger, so they quote no id, input or output."""
+
+    fate: Fate
+    kind: str
+    """A stable name. A doubt that blocks is the criterion `doubt.KIND`."""
+    cause: str
+    """With no file's name in it, so that the same doubt in many files is said once."""
+    remedy: str = ""
+    places: tuple[str, ...] = ()
+    """Files, each perhaps with a line."""
+    rereads: bool = False
+    """A study frozen in format 1 pinned other values for these files, which is no tampering."""
+
+    def __str__(self) -> str:
+        place = f"{listed(self.places, PLACES_SHOWN)}: " if self.places else ""
+        return f"{place}{self.cause}" + (f"; {self.remedy}" if self.remedy else "")
+
+    def at(self, place: str) -> "Doubt":
+        """The doubt with `place`, unless it already says where it is."""
+        return self if self.places else replace(self, places=(place,))
+
+
+def resolved(kind: str, cause: str, *, at: str = "", rereads: bool = False) -> Doubt:
+    return Doubt(Fate.RESOLVED, kind, cause, "", (at,) if at else (), rereads)
+
+
+def asks(kind: str, cause: str, remedy: str, *, at: str = "", rereads: bool = False) -> Doubt:
+    return Doubt(Fate.ASKS, kind, cause, remedy, (at,) if at else (), rereads)
+
+
+def blocks(kind: str, cause: str, remedy: str, *, at: str = "", rereads: bool = False) -> Doubt:
+    return Doubt(Fate.BLOCKS, kind, cause, remedy, (at,) if at else (), rereads)
+
+
+def merged(doubts: Iterable[Doubt]) -> tuple[Doubt, ...]:
+    """Each doubt once, with all of its places.
+
+    >>> [str(d) for d in merged(resolved("empty", "no records", at=name) for name in "ab")]
+    ['a and b: no records']
+    """
+    places: dict[Doubt, dict[str, None]] = {}
+    for doubt in doubts:
+        places.setdefault(replace(doubt, places=()), {}).update(dict.fromkeys(doubt.places))
+    return tuple(replace(doubt, places=tuple(found)) for doubt, found in places.items())
+
+
+def notes(doubts: Iterable[Doubt]) -> tuple[str, ...]:
+    return tuple(str(doubt) for doubt in doubts if doubt.fate is Fate.RESOLVED)
+
+
+def unresolved(doubts: Iterable[Doubt]) -> tuple[Doubt, ...]:
+    """Those that bar a pass. A question counts, where a frozen study could not stop to ask it."""
+    return tuple(doubt for doubt in doubts if doubt.fate is not Fate.RESOLVED)
+
+
+class QuestionError(BadInputError):
+    """Doubts that only the user can settle."""
+
+    def __init__(self, doubts: Iterable[Doubt]) -> None:
+        self.doubts = tuple(doubts)
+        super().__init__("\n".join(map(str, self.doubts)))
+
+
+def ask(doubts: Iterable[Doubt]) -> None:
+    """Stop if any of these doubts is a question."""
+    if questions := [doubt for doubt in merged(doubts) if doubt.fate is Fate.ASKS]:
+        raise QuestionError(questions)
