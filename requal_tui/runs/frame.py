@@ -59,6 +59,8 @@ class Run:
     notes: tuple[str, ...] = ()
     """They go into reports, so they quote no id, input or output."""
     doubts: tuple[Doubt, ...] = ()
+    declared_lower: Mapping[str, bool] = field(default_factory=dict)
+    """By result column, whether lower is better, where the harness itself says."""
     lower_is_better: frozenset[str] = frozenset()
     """The result columns that were turned over, so that 1 is the best in every column."""
     positional_ids: bool = False
