@@ -28,9 +28,12 @@ class ReadAhead:
 
 def _read(settings: Settings, runs: dict[str, Future[Run]]) -> None:
     reading, folder = settings.reading, settings.folder
+    incumbent: Run | None = None
     for name, run in runs.items():
         if run.set_running_or_notify_cancel():
             try:
-                run.set_result(read_run(settings.runs[name], reading, folder=folder))
+                read = read_run(settings.runs[name], reading, folder=folder, like=incumbent)
+                incumbent = incumbent or read
+                run.set_result(read)
             except BaseException as error:  # a panic in polars is no Exception
                 run.set_exception(error)

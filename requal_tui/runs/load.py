@@ -21,7 +21,9 @@ from requal_tui.runs.source import Source
 from requal_tui.runs.table import Table, concat
 
 
-def read_run(location: str, reading: Reading, *, folder: Path = Path()) -> Run:
+def read_run(
+    location: str, reading: Reading, *, folder: Path = Path(), like: Run | None = None
+) -> Run:
     """One model's results. With `::MODEL`, other models' rows affect nothing that is returned."""
     with at_rest(location, folder=folder):
         return whole_run(location, reading, folder)
