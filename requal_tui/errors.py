@@ -1,8 +1,12 @@
 """What a user can fix. Each message gives the place, the cause and what to do."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 from enum import IntEnum
+from typing import Self
+
+WITHHELD = "[withheld]"
 
 
 class Exit(IntEnum):
@@ -15,11 +19,50 @@ class Exit(IntEnum):
 
 
 class RequalError(Exception):
+    """`values` are the parts of the message that quote a user's data, exactly as they appear in it.
+
+    Left out, everything from the first double quote to the last is taken for data. So `values=()`
+    says that the quotes hold only the names of fields, options and the like.
+    """
+
     exit_code = Exit.BAD_INPUT
+
+    def __init__(self, message: str = "", *, values: Iterable[str] | None = None) -> None:
+        super().__init__(message)
+        self._values = None if values is None else sorted(filter(None, values), key=len)[::-1]
+
+    def without_values(self) -> Self:
+        """The same error with no value, id or example from a user's file. Raise it `from None`.
+
+        >>> print(BadInputError('a.csv:2: "say "hi"" is no number').without_values())
+        a.csv:2: [withheld] is no number
+        >>> print(BadInputError('"cost" of q7 is blank', values=["q7"]).without_values())
+        "cost" of [withheld] is blank
+        """
+        twin = type(self).__new__(type(self))
+        twin.__dict__.update(self.__dict__, _values=[])
+        cause = self.__cause__
+        if isinstance(cause, RequalError) and str(cause) and str(cause) in str(self):
+            around = map(self._withheld, str(self).split(str(cause)))
+            twin.args = (str(cause.without_values()).join(around),)
+        else:
+            twin.args = (self._withheld(str(self)),)
+        return twin
+
+    def _withheld(self, text: str) -> str:
+        if self._values is None:
+            return re.sub(r'(?s)".*"', WITHHELD, text)
+        for value in self._values:
+            text = text.replace(value, WITHHELD)
+        return text
 
 
 class BadInputError(RequalError):
     """A file, option or setting that cannot be used."""
+
+
+class EncodingError(BadInputError):
+    """Bytes that are not text in the encoding that the file was read in."""
 
 
 class RefusedError(RequalError):

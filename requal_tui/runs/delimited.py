@@ -6,7 +6,6 @@ short with nulls.
 
 import csv
 import io
-import re
 from collections import Counter, deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -25,7 +24,6 @@ SEPARATORS = ",\t;|"
 HEADER_WITHIN_ROWS = 50
 BLOCK_BYTES = 4 * limits.MIB
 BATCH_ROWS = 20_000
-TOTALS = {"total", "totals", "grandtotal", "sum", "average", "mean"}
 
 Row = list[str]
 
@@ -86,18 +84,8 @@ def read_delimited(source: Source, named: Collection[str]) -> Iterator[Table]:
             yield _table(batch, layout, source.name)
             batch, flushed_at = {}, lines.bytes_read
         batch[number] = row
-    if len(batch) > 1 and _is_total(batch[last := max(batch)]):
-        del batch[last]
-        notes.append(f"{source.name}:{last}: this row of totals was left out")
     if batch:
         yield _table(batch, layout, source.name, *notes)
-
-
-def _is_total(row: Row) -> bool:
-    """A label such as "Total", and nothing beside it but numbers."""
-    label, *others = filter(None, map(str.strip, row))
-    numeric = all(re.fullmatch(r"[-+\d\s.,%$€£]+", cell) for cell in others)
-    return label[0].isupper() and bare(label) in TOTALS and numeric
 
 
 def _layout(lines: list[str], separator: str, wanted: set[str]) -> _Layout:

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Mapping
+from typing import Self
 
 import polars as pl
 
@@ -38,13 +39,22 @@ class MappingError(BadInputError):
         self.problem, self.role, self.field = problem, role, field
         self.guess = guess or (column_option(role, field) if field else None)
         self.fields = {name: next(iter(examples(c, 1)), "") for name, c in columns.items()}
+        super().__init__(self._message(), values=())
+
+    def without_values(self) -> Self:
+        twin = super().without_values()
+        twin.fields = dict.fromkeys(self.fields, "")
+        twin.args = (twin._message(),)
+        return twin
+
+    def _message(self) -> str:
         shown = [(one_line(name, 40), text) for name, text in self.fields.items()][:FIELDS_SHOWN]
         width = max((len(name) for name, _ in shown), default=0)
         lines = [f"  {name:<{width}}  {one_line(text, 50)}".rstrip() for name, text in shown]
         if len(self.fields) > len(shown):
             lines.append(f"  and {len(self.fields) - len(shown):,} more")
-        advice = f"Try: {self.guess}" if self.guess else f"Name it with --column {role}=FIELD"
-        super().__init__("\n".join([f"{problem}. Its fields are:", *lines, advice]))
+        advice = f"Try: {self.guess}" if self.guess else f"Name it with --column {self.role}=FIELD"
+        return "\n".join([f"{self.problem}. Its fields are:", *lines, advice])
 
 
 def column_option(role: str, path: str) -> str:
