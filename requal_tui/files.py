@@ -1,17 +1,24 @@
 """Reading text as people save it, and writing so that a failure loses nothing."""
 
 import codecs
+import json
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
-from requal_tui.errors import BadInputError
+from requal_tui.errors import BadInputError, EncodingError
 
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1250", "cp1251"]
+UTF8 = "utf-8"
+ASK_FOR_ENCODING = (
+    "if the file is UTF-8, mend that line; otherwise name its encoding with --encoding, such as "
+    "cp1252, gbk or shift_jis (in requal.toml, encoding under [reading])"
+)
+
+Pieces = Callable[[], Iterable[bytes]]
+"""A file's bytes from its start, each time that it is called."""
 
 
 @contextmanager
@@ -23,22 +30,43 @@ def os_errors(path: Path | str) -> Iterator[None]:
         raise BadInputError(f"{path}: {(error.strerror or str(error)).lower()}") from error
 
 
-def as_utf8(pieces: Iterable[bytes]) -> Iterator[bytes]:
-    """A file's text, piece by piece, with no byte-order mark."""
-    rest = iter(pieces)
-    for piece in rest:
-        if piece.isascii() and b"\0" not in piece[:1024]:
-            yield piece
-            continue
-        import chardet
-
-        found = chardet.detect(piece, max_bytes=len(piece) + 1, include_encodings=ENCODINGS)
-        encoding = found["encoding"] or ENCODINGS[0]
-        yield from map(str.encode, codecs.iterdecode(chain([piece], rest), encoding, "replace"))
+def check_encoding(name: str) -> None:
+    try:
+        beyond_ascii = "日한".encode(name, "ignore")
+    except (LookupError, ValueError):
+        raise BadInputError(
+            f'--encoding "{name}" is not known; use a name such as cp1252, gbk or shift_jis',
+            values=(),
+        ) from None
+    if beyond_ascii and beyond_ascii.isascii():
+        raise BadInputError(f"--encoding {name} cannot be told from UTF-8; save the file as UTF-8")
 
 
-def decode(data: bytes) -> str:
-    return b"".join(as_utf8([data])).decode()
+def faulty_line(pieces: Pieces, encoding: str) -> int | None:
+    """The first line that is not text in `encoding`."""
+    line = 1
+    try:
+        for text in codecs.iterdecode(pieces(), encoding):
+            line += text.count("\n") or text.count("\r")
+    except UnicodeDecodeError as error:
+        text = error.object[: error.start].decode(error.encoding, "replace")
+        return line + (text.count("\n") or text.count("\r"))
+    except UnicodeError:  # UTF-16 was named, and the file has no byte-order mark
+        return line
+    return None
+
+
+def as_utf8(pieces: Pieces, encoding: str, name: str) -> Iterator[bytes]:
+    """A run's text, piece by piece."""
+    decode = codecs.getincrementaldecoder(encoding)().decode
+    try:
+        for piece in pieces():
+            yield piece if encoding == UTF8 and piece.isascii() else decode(piece).encode()
+        yield decode(b"", True).encode()
+    except UnicodeError:
+        shown = encoding.removesuffix("-sig")
+        fault = f"{name}:{faulty_line(pieces, encoding)}: not {shown.replace('utf', 'UTF')} text"
+        raise EncodingError(f"{fault}; {ASK_FOR_ENCODING}", values=()) from None
 
 
 def require_regular(path: Path, name: Path | str) -> None:
@@ -48,9 +76,16 @@ def require_regular(path: Path, name: Path | str) -> None:
 
 
 def read_text(path: Path) -> str:
+    """UTF-8, or the Unicode form that its byte-order mark declares."""
     with os_errors(path):
         require_regular(path, path)
-        return decode(path.read_bytes())
+        data = path.read_bytes()
+    encoding = json.detect_encoding(data)
+    try:
+        return data.decode(encoding)
+    except UnicodeDecodeError:
+        line = faulty_line(lambda: [data], encoding)
+        raise BadInputError(f"{path}:{line}: not UTF-8 text; save the file as UTF-8") from None
 
 
 @contextmanager

@@ -51,6 +51,7 @@ if TYPE_CHECKING:
 )
 @options.column
 @options.records
+@options.encoding
 @options.trust
 @options.output_format()
 def sample(
@@ -65,6 +66,7 @@ def sample(
     exclude: tuple[str, ...],
     column: tuple[str, ...],
     records: str | None,
+    encoding: str | None,
     trust: bool,
     output_format: str,
 ) -> None:
@@ -98,14 +100,14 @@ def sample(
     top_up = bool(studies or files)
     check_output(output, inputs, top_up=top_up)
 
-    mapped = studies[0].settings().reading.columns if studies else {}
-    reading = Reading(options.columns_from(column), records)
+    borrowed = studies[0].settings().reading if studies else Reading()
+    mapped, encoding = borrowed.columns, encoding or borrowed.encoding
+    reading = Reading(options.columns_from(column), records, encoding=encoding)
     logs = Logs(location, reading, period_of(since, until), mapped)
     held = [run for study in studies for run in _runs_of(study)]
     for each in files:
-        held += [
-            batch.run for batch in Logs(each, study_columns={**mapped, **reading.columns}).batches()
-        ]
+        taken = Logs(each, Reading(encoding=encoding), study_columns={**mapped, **reading.columns})
+        held += [batch.run for batch in taken.batches()]
     known = known_items(held)
     if folder and not by:
         drawn = _top_up(studies[0], logs, per_slice, seed, known)

@@ -53,10 +53,6 @@ class _Lines:
         return chain.from_iterable(map(self._split, self.source.blocks(BLOCK_BYTES)))
 
     def _split(self, block: bytes) -> Iterable[str]:
-        if not self.bytes_read and b"\0" in block[:1024].partition(b"\n")[0]:
-            raise BadInputError(
-                f"{self.source.name}: not a text file; save it as CSV, JSONL, JSON or Parquet"
-            )
         self.bytes_read += len(block)
         self.ends_whole = block.endswith((b"\n", b"\r"))
         return io.StringIO(block.decode(), newline=None)

@@ -9,13 +9,21 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from requal_tui.config.outputs import guard_output
+from requal_tui.doubts import Doubt, blocks
 from requal_tui.errors import BadInputError
+from requal_tui.files import check_encoding
 from requal_tui.runs import limits
 from requal_tui.runs.harness import is_sidecar
 from requal_tui.runs.source import Source
+from requal_tui.runs.spellings import roles_named
 from requal_tui.text import one_line
 
 SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet", ".eval")
+CONTAINERS = {
+    *(".xlsx", ".xlsm", ".xls", ".ods", ".feather", ".arrow", ".avro", ".orc", ".pq"),
+    *(".zip", ".tar", ".tgz", ".7z", ".rar", ".bz2", ".xz"),
+}
+"""Tables and archives that requal does not look into."""
 
 
 def split_location(location: str) -> tuple[str, str | None]:
@@ -38,18 +46,25 @@ def relative_location(location: str, here: Path, there: Path) -> str:
 
 def run_files(location: str, *, folder: Path = Path()) -> tuple[Path, ...]:
     """The files that a location names, in order. None of them is opened."""
+    files: set[Path] = set()
+    for match in _matches(location, folder):
+        for path in filter(_is_read, _within(match)) if match.is_dir() else [match]:
+            files.add(path)
+            if len(files) > limits.MAX_FILES:
+                raise BadInputError(
+                    f"{location}: more than {limits.MAX_FILES:,} files, which is the limit"
+                )
+    return tuple(sorted(files))
+
+
+def _matches(location: str, folder: Path) -> list[Path]:
     pattern = os.path.expanduser(split_location(location)[0])  # noqa: PTH111 - it never raises
     if not pattern or "\0" in pattern:
-        return ()
-    matches = [folder / pattern]
-    if not os.path.exists(matches[0]):  # noqa: PTH110 - it never raises
-        found = glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207 - may be absolute
-        matches = [path for match in found if (path := folder / match).exists()]
-    files: set[Path] = set()
-    for match in matches:
-        files.update(_within(match, location) if match.is_dir() else [match])
-        _check_count(len(files), location)
-    return tuple(sorted(files))
+        return []
+    if os.path.exists(folder / pattern):  # noqa: PTH110 - it never raises
+        return [folder / pattern]
+    found = glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207 - may be absolute
+    return [path for match in found if (path := folder / match).exists()]
 
 
 def stamps(location: str, *, folder: Path = Path()) -> list[tuple[Path, int, int, int]]:
@@ -97,28 +112,81 @@ def would_name(location: str, path: Path, *, folder: Path = Path()) -> bool:
     return any(str(place) == named or place.match(named) for place in places)
 
 
-def _within(folder: Path, location: str) -> list[Path]:
-    files: list[Path] = []
-    for parent, folders, names in os.walk(folder):
+def _within(folder: Path) -> Iterator[Path]:
+    """Its files, and the folders that are not entered: links, and those that cannot be listed."""
+    closed: list[OSError] = []
+    for parent, folders, names in os.walk(folder, onerror=closed.append):
         folders[:] = [name for name in folders if not name.startswith((".", "__"))]
-        paths = (Path(parent, name) for name in names if not name.startswith((".", "~$")))
-        files += [path for path in paths if Source(path).plain_name.suffix.lower() in SUFFIXES]
-        _check_count(len(files), location)
-    return files
+        yield from (Path(parent, name) for name in names if not name.startswith((".", "~$")))
+        yield from (path for name in folders if (path := Path(parent, name)).is_symlink())
+    yield from (Path(error.filename) for error in closed)
 
 
-def _check_count(count: int, location: str) -> None:
-    if count > limits.MAX_FILES:
-        raise BadInputError(f"{location}: more than {limits.MAX_FILES:,} files, which is the limit")
+def _is_read(path: Path) -> bool:
+    return Source(path).plain_name.suffix.lower() in SUFFIXES and not os.path.isdir(path)  # noqa: PTH112 - it never raises
 
 
-def sources_of(location: str, folder: Path) -> list[Source]:
+def skipped_files(location: str, folder: Path) -> list[Doubt]:
+    """A doubt for each file that a folder passes over and that may hold some of its results."""
+    folders = [match for match in _matches(location, folder) if match.is_dir()]
+    passed_over = {path for each in folders for path in _within(each) if not _is_read(path)}
+    if not passed_over:
+        return []
+    read = run_files(location, folder=folder)
+    taken = {os.path.realpath(path) for path in read}
+    alike = {_opening_names(Source(path)) for path in read[:10]} - {frozenset()}
+    return [
+        blocks(
+            "skipped_file",
+            "not read with its folder, though it may hold results",
+            "save it there as CSV or JSONL, move it out, or name the run's files with a glob",
+            at=_shown(path, folder),
+        )
+        for path in sorted(passed_over.difference(read))
+        if _may_hold_results(path, alike, taken)
+    ]
+
+
+def _may_hold_results(path: Path, alike: set[frozenset[str]], taken: set[str]) -> bool:
+    if os.path.isdir(path):  # noqa: PTH112 - it never raises
+        inner = {os.path.realpath(each) for each in _within(path) if _is_read(each)}
+        return bool(inner - taken) or not os.access(path, os.R_OK)
+    *inner_suffixes, last = ["", *(suffix.lower() for suffix in Source(path).plain_name.suffixes)]
+    if last in CONTAINERS:
+        return True
+    if last in (".md", ".py", ".ipynb", ".html", ".sh"):  # they may quote a record
+        return False
+    names = _opening_names(Source(path))
+    roles = {role for name in names for role in roles_named(name)}
+    is_like_a_run = roles & {"id", "input"} and roles & {"passed", "score", "output"}
+    is_copy = set(inner_suffixes) & set(SUFFIXES) and last in (".tmp", ".part", ".partial")
+    return bool(names in alike or is_like_a_run or is_copy)
+
+
+def _opening_names(source: Source) -> frozenset[str]:
+    """The keys near the start of JSON, or else the cells of the first line."""
+    try:
+        head = source.head[:4096].replace(b"\0", b"").decode("ascii", "ignore").lstrip()
+    except BadInputError:
+        return frozenset()
+    if head.startswith(("{", "[")):
+        return frozenset(re.findall(r'"([^"\\\n]{1,60})"\s*:', head))
+    cells = re.split(r"[,\t;|]", re.split(r"[\r\n]", head)[0])
+    return frozenset(cell.strip(' "') for cell in cells if len(cells) > 1)
+
+
+def _shown(file: Path, folder: Path) -> str:
+    return str(file.relative_to(folder) if file.is_relative_to(folder) else file)
+
+
+def sources_of(location: str, folder: Path, encoding: str | None = None) -> list[Source]:
+    if encoding is not None:
+        check_encoding(encoding)
     path = split_location(location)[0]
     files = run_files(location, folder=folder)
     if files == (folder / path,):
-        return [Source(files[0], path)]
-    names = [file.relative_to(folder) if file.is_relative_to(folder) else file for file in files]
-    sources = [Source(file, str(name)) for file, name in zip(files, names, strict=True)]
+        return [Source(files[0], path, encoding)]
+    sources = [Source(file, _shown(file, folder), encoding) for file in files]
     if sources := [source for source in sources if not is_sidecar(source)]:
         return sources
     if path and os.path.isdir(folder / path):  # noqa: PTH112 - it never raises

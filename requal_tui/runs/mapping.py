@@ -1,31 +1,28 @@
 """Help with a file whose fields could not be given their roles."""
 
-import shlex
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import Self
 
 import polars as pl
 
 from requal_tui.errors import BadInputError
-from requal_tui.runs import values
-from requal_tui.runs.frame import FIELD, Run
-from requal_tui.runs.spellings import SUCCESSES, bare, looks_like_result
+from requal_tui.runs.frame import CHECK, FIELD, Run
+from requal_tui.runs.hints import Columns, Hint, hints_for, likely_output, likely_result
+from requal_tui.runs.hints import column_option as column_option
+from requal_tui.runs.spellings import bare, looks_like_result
 from requal_tui.runs.table import filled
 from requal_tui.text import one_line
 
 FIELDS_SHOWN = 40
 EXAMPLE_ROWS = 2000
-GOOD_LABELS = [
-    *values.TRUE_WORDS,
-    *("accepted", "accurate", "good", "valid", "match", "solved", "resolved", "approved"),
-]
-
-Columns = Mapping[str, pl.Series]
 
 
 class MappingError(BadInputError):
-    """`fields` has an example value by name. `guess` is the option that would probably work, and
-    `field` the field that it names."""
+    """`problem` quotes no data. `fields` has an example value by name.
+
+    `field` and `rival` may have the role: each is suggested only if its values fit it. `guess` is
+    an option that the caller has already found to fit.
+    """
 
     def __init__(
         self,
@@ -34,16 +31,28 @@ class MappingError(BadInputError):
         role: str,
         columns: Columns,
         field: str | None = None,
+        rival: str | None = None,
         guess: str | None = None,
+        hints: Sequence[Hint] = (),
     ) -> None:
-        self.problem, self.role, self.field = problem, role, field
-        self.guess = guess or (column_option(role, field) if field else None)
+        self.problem, self.role = problem, role
+        self.hints = [*hints, *([Hint(guess)] if guess else [])] or [
+            hint
+            for name in filter(None, (field, rival))
+            for hint in hints_for(role, name, as_text(columns[name]))
+        ]
         self.fields = {name: next(iter(examples(c, 1)), "") for name, c in columns.items()}
         super().__init__(self._message(), values=())
+
+    @property
+    def guess(self) -> str | None:
+        """The first hint, unless it depends on something that only the user knows."""
+        return self.hints[0].option if self.hints and not self.hints[0].when else None
 
     def without_values(self) -> Self:
         twin = super().without_values()
         twin.fields = dict.fromkeys(self.fields, "")
+        twin.hints = [hint for hint in self.hints if not hint.label]
         twin.args = (twin._message(),)
         return twin
 
@@ -53,16 +62,18 @@ class MappingError(BadInputError):
         lines = [f"  {name:<{width}}  {one_line(text, 50)}".rstrip() for name, text in shown]
         if len(self.fields) > len(shown):
             lines.append(f"  and {len(self.fields) - len(shown):,} more")
-        advice = f"Try: {self.guess}" if self.guess else f"Name it with --column {self.role}=FIELD"
-        return "\n".join([f"{self.problem}. Its fields are:", *lines, advice])
+        return "\n".join([f"{self.problem}. Its fields are:", *lines, self.advice])
 
-
-def column_option(role: str, path: str) -> str:
-    return "--column " + _quoted(f"{role}={path}")
-
-
-def _quoted(text: str) -> str:
-    return shlex.quote(one_line(text))
+    @property
+    def advice(self) -> str:
+        if self.hints:
+            return "Try: " + "\n or: ".join(map(str, self.hints))
+        if self.role in ("passed", "score"):
+            return (
+                "Name the result with --column passed=FIELD, --column score=FIELD or "
+                "--pass-when RULE, or score the outputs with --requirements FILE"
+            )
+        return f"Name it with --column {self.role}=FIELD"
 
 
 def examples(column: pl.Series, count: int) -> tuple[str, ...]:
@@ -84,61 +95,41 @@ def likely_id(columns: Columns) -> str | None:
     return min(lengths, key=lengths.__getitem__, default=None)
 
 
-def nothing_to_score(run: Run) -> MappingError:
-    """The error for a run with no recorded result, when there are no requirements either."""
-    columns = {
-        c.name.removeprefix(FIELD): as_text(c) for c in run.frame if c.name.startswith(FIELD)
-    }
-    role, field, guess = _likely_result(columns) or _likely_output(columns, run)
+def nothing_to_score(run: Run, cause: str | None = None) -> MappingError:
+    """The error for a run that gives no result. `cause` is for what the run itself cannot show."""
+    fields = {c.name.removeprefix(FIELD): as_text(c) for c in run.frame if c.name.startswith(FIELD)}
     roles = {run.origins.get(c.name, c.name): c for c in run.frame if not c.name.startswith(FIELD)}
+    role, hints = "passed", list[Hint]()
+    if found := likely_result(fields):
+        hints = found[1]
+        role = (
+            "score" if hints[0].option.startswith(("--column score", "--column 'score")) else role
+        )
+    elif "output" not in run.frame and (name := likely_output(fields)):
+        role, hints = "output", [Hint(column_option("output", name) + " --requirements FILE")]
     return MappingError(
-        f"{run.source}: nothing to score; no field is filled in as passed or score, "
-        "and there are no requirements",
+        f"{run.source}: nothing to score: {cause or _no_result(run)}",
         role=role,
-        columns=roles | columns,
-        field=field,
-        guess=guess,
+        columns=roles | fields,
+        hints=hints,
     )
 
 
-def _likely_result(columns: Columns) -> tuple[str, str, str] | None:
-    guesses = []
-    for name, column in columns.items():
-        said = values.words(column).drop_nulls().unique(maintain_order=True)
-        numbers = said.cast(pl.Float64, strict=False)
-        named = looks_like_result(name) or bare(name) == "label"
-        labels = [*GOOD_LABELS, "a"] if "grade" in bare(name) else GOOD_LABELS
-        good = said.filter(said.str.replace(r"^\W+\b", "").is_in(labels))
-        # A status that is always good says that the requests went through, not how they did.
-        if said.is_empty() or (len(good) == len(said) and bare(name) in {"status", *SUCCESSES}):
-            continue
-        if (values.truths(said).is_not_null() | numbers.is_in([0.0, 1.0]).fill_null(False)).all():
-            if named or len(said) > 1:
-                order = 0 if len(said) > 1 else 3
-                guesses.append((not named, order, "passed", name, column_option("passed", name)))
-        elif len(good) and len(said) <= 12:
-            label = column.filter(values.words(column) == good[0])[0]
-            rule = f"--pass-when {_quoted(f'{name} = {label}')}"
-            guesses.append((not named, 1, "passed", name, rule))
-        elif not numbers.has_nulls() and (scale := _scale(name, numbers)) is not None:
-            guesses.append((not named, 2, "score", name, column_option("score", name) + scale))
-    return min(guesses, key=lambda guess: guess[:2])[2:] if guesses else None
-
-
-def _scale(name: str, numbers: pl.Series) -> str | None:
-    if not any(
-        word in bare(name) for word in ("score", "grade", "rating", "f1", "quality", "star")
-    ):
-        return None
-    if numbers.is_between(0, 1).all():
-        return ""
-    scales = ((1, 5), (0, 5), (0, 10), (0, 100))
-    fitting = (f" --score-range {a},{b}" for a, b in scales if numbers.is_between(a, b).all())
-    return next(fitting, None)
-
-
-def _likely_output(columns: Columns, run: Run) -> tuple[str, str | None, str]:
-    if "output" in run.frame.columns or not columns:
-        return "passed", None, "--requirements FILE"
-    name = max(columns, key=lambda n: (looks_like_result(n), columns[n].str.len_bytes().sum()))
-    return "output", name, column_option("output", name) + " --requirements FILE"
+def _no_result(run: Run) -> str:
+    frame = run.frame
+    if "error" in frame and not frame["error"].has_nulls():
+        return "every request failed"
+    if "attempt" in frame and not (frame["attempt"] == 1).any():
+        return "no item has a first attempt"
+    recorded = [name for name in frame.columns if name == "score" or name.startswith(CHECK)]
+    if recorded and not any(frame[name].count() for name in recorded):
+        return f'"{one_line(run.origins.get(recorded[0], recorded[0]))}" is blank in every row'
+    if recorded:
+        return "no item that counts has a result"
+    if "output" not in frame:
+        return "no field is known as a result or as the output"
+    if not frame["output"].count():
+        return f'"{one_line(run.origins.get("output", "output"))}" is blank in every row'
+    if "expected" in frame:
+        return "no field is known as a result, and an exact match does not suit these answers"
+    return "it has outputs, but no result, and no requirement that scores them"

@@ -7,12 +7,13 @@ import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from requal_tui.doubts import Doubt, resolved
 from requal_tui.errors import BadInputError
-from requal_tui.files import as_utf8, os_errors, require_regular
+from requal_tui.files import UTF8, Pieces, as_utf8, faulty_line, os_errors, require_regular
 from requal_tui.runs import limits
 
 if sys.version_info >= (3, 14):
@@ -99,9 +100,10 @@ def _read_to_line_end(file: BinaryIO, size: int) -> bytes:
 class Source:
     """A file that is opened only when something of it is asked for."""
 
-    def __init__(self, path: Path, name: str | None = None) -> None:
+    def __init__(self, path: Path, name: str | None = None, encoding: str | None = None) -> None:
         self.path = path
         self.name = name or str(path)
+        self._named_encoding = encoding
 
     @property
     def plain_name(self) -> Path:
@@ -133,10 +135,24 @@ class Source:
     def is_text(self) -> bool:
         return not self.head.startswith((b"PK\x03\x04", b"PK\x05\x06", b"PAR1\x15"))
 
+    @cached_property
+    def encoding(self) -> str:
+        """--encoding is for files that are not Unicode, so one option serves a mix of both."""
+        declared, named = json.detect_encoding(self.head), self._named_encoding
+        if named and declared == UTF8 and self.is_text:
+            return named if faulty_line(partial(self._pieces, limits.MIB), UTF8) else UTF8
+        return declared
+
+    @property
+    def doubts(self) -> tuple[Doubt, ...]:
+        if not self._named_encoding or self.encoding.lower().startswith("utf"):
+            return ()
+        return (resolved("encoding", f"read as {self.encoding}", at=self.name, rereads=True),)
+
     def blocks(self, size: int) -> Iterator[bytes]:
         """The text as UTF-8 with no byte-order mark, in pieces that end where a line does."""
         started = b""
-        for piece in as_utf8(self._pieces(size)):
+        for piece in self._as_utf8(partial(self._pieces, size)):
             block = started + piece
             end = block.rfind(b"\n") + 1  # a byte that looked like one need not be a line's end
             started = block[end:]
@@ -146,6 +162,13 @@ class Source:
                 raise limits.too_long(self.name)
         if started:
             yield started
+
+    def _as_utf8(self, pieces: Pieces) -> Iterator[bytes]:
+        if self.encoding == UTF8 and b"\0" in self.head[:1024].partition(b"\n")[0]:
+            raise BadInputError(
+                f"{self.name}: not a text file; save it as CSV, JSONL, JSON or Parquet"
+            )
+        return as_utf8(pieces, self.encoding, self.name)
 
     def _pieces(self, size: int) -> Iterator[bytes]:
         with self.open() as file, os_errors(self.name):
@@ -214,7 +237,7 @@ class Source:
                         f"{self.name}: larger than {limits.size(limits.MAX_DOCUMENT_BYTES)}, the "
                         "limit for one JSON document; save it as JSON Lines"
                     )
-        return b"".join(as_utf8([bytes(data)]))
+        return b"".join(self._as_utf8(lambda: [bytes(data)]))
 
     def zip(self) -> ZipFile | None:
         """The file as a zip archive. Read its members inside `unpacking`."""

@@ -16,7 +16,7 @@ from requal_tui.runs.conditions import conditions_of
 from requal_tui.runs.formats import EmptyFileError, tables
 from requal_tui.runs.frame import CHECK, ROLES, Run
 from requal_tui.runs.harness import read_harness
-from requal_tui.runs.locations import sources_of, split_location
+from requal_tui.runs.locations import skipped_files, sources_of, split_location
 from requal_tui.runs.models import choose, labels_of
 from requal_tui.runs.roles import RESULT_ROLES, check_keys, find_roles
 from requal_tui.runs.selection import whole_run
@@ -48,10 +48,11 @@ def stream_records(location: str, reading: Reading, *, folder: Path = Path()) ->
     """
     check_keys(reading)
     path, wanted = split_location(location)
-    sources = sources_of(location, folder)
+    sources = sources_of(location, folder, reading.encoding)
     if read_harness(sources[0], wanted) is not None:
         yield _whole(whole_run(location, reading, folder))
         return
+    skipped = skipped_files(location, folder)
     models = [_models(source, reading) if wanted else [] for source in sources]
     everywhere = list(dict.fromkeys(name for names in models for name in names))
     model = choose(wanted, everywhere, path) if wanted else None
@@ -64,7 +65,8 @@ def stream_records(location: str, reading: Reading, *, folder: Path = Path()) ->
             frame = batch.frame
             if len(sources) > 1 and FILE not in frame.columns:
                 frame = frame.with_columns(pl.lit(source.plain_name.stem).alias(FILE))
-            yield replace(batch, run=replace(batch.run, frame=frame, model=model))
+            doubts = (*batch.run.doubts, *source.doubts, *skipped)
+            yield replace(batch, run=replace(batch.run, frame=frame, model=model, doubts=doubts))
 
 
 def _whole(run: Run) -> Batch:

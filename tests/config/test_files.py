@@ -44,12 +44,18 @@ def test_a_bad_edit_leaves_the_file_alone(tmp_path):
     assert (tmp_path / "gate.toml").read_text() == "looks = 1\n"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_gate_reads_the_same_however_it_is_saved(tmp_path, encoding):
     (tmp_path / "gate.toml").write_bytes(
         '[per_slice."Zürich"]\r\nmin_score = 0.9\r\n'.encode(encoding)
     )
     assert read_gate(tmp_path).values == {("per_slice", "Zürich", "min_score"): 0.9}
+
+
+def test_a_gate_that_is_not_unicode_is_refused_at_its_line(tmp_path):
+    (tmp_path / "gate.toml").write_bytes('looks = 1\n[per_slice."Zürich"]\n'.encode("cp1252"))
+    with pytest.raises(BadInputError, match=r"gate\.toml:2: not UTF-8 text; save"):
+        read_gate(tmp_path)
 
 
 def test_yaml_slice_names_stay_names(tmp_path):

@@ -7,7 +7,6 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from requal_tui.files import decode
 from requal_tui.runs import jsonl, limits
 from requal_tui.runs.shape import Shape
 from requal_tui.runs.source import Source, zstd
@@ -39,7 +38,6 @@ SAVED = {
     "plain.csv": CSV,
     "plain.tsv": CSV.replace(",", "\t"),
     "excel.csv": CSV.replace("\n", "\r\n").encode("utf-8-sig"),
-    "windows.csv": CSV.encode("cp1252"),
     "unicode.txt": CSV.replace(",", "\t").encode("utf-16"),
     "german.csv": "sep=;\n" + CSV.replace(",", ";").replace(".", ","),
     "title.csv": "Results, March\nModel:,x\n,,,,,\n" + CSV + "\n,,,,,\n",
@@ -63,11 +61,6 @@ SAVED = {
 @pytest.mark.parametrize("name", SAVED)
 def test_the_same_data_gives_the_same_frame_however_it_was_saved(files, name):
     assert files.columns(SAVED[name], name) == EXPECTED
-
-
-def test_utf8_is_never_taken_for_another_encoding():
-    assert decode("id,passed\n1,✓\n2,✗\n".encode()) == "id,passed\n1,✓\n2,✗\n"
-    assert decode("Größe, Café ".encode() + b"\xc3") == "Größe, Café \ufffd"
 
 
 @pytest.mark.parametrize(
