@@ -40,7 +40,8 @@ def measure_in_study(study: Study, runs: tuple[str, str]) -> Comparison:
                 f"--pilot: {run} holds a candidate of this study, which only `requal check` "
                 "may show; a pilot is a run of its own"
             )
-    first = read_run(old, settings.reading, folder=folder)
-    listed = baseline.listed and known_items([baseline.listed]).holds(first).any()
-    items = {ITEMS: settings.runs[ITEMS]} if listed else {}
-    return measure_pilot(replace(settings, runs=items), (old, new), trust=study.trust)
+    with study.discreet():
+        first = read_run(old, settings.reading, folder=folder, like=baseline.incumbent.run)
+        listed = baseline.listed and known_items([baseline.listed]).holds(first).any()
+        items = {ITEMS: settings.runs[ITEMS]} if listed else {}
+        return measure_pilot(replace(settings, runs=items), (old, new), trust=study.trust)

@@ -1,11 +1,13 @@
 """The door. In a study, only this module opens a candidate's file, and only after the freeze."""
 
+import os
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from requal_tui import text
 from requal_tui.compare.baseline import Baseline
 from requal_tui.compare.comparison import Comparison, compare
 from requal_tui.compare.pairing import sharing_inputs
@@ -21,8 +23,8 @@ from requal_tui.errors import BadInputError, RefusedError, RequalError, suggest
 from requal_tui.files import replacing
 from requal_tui.gate.fair import HOLDOUT, fair_rows
 from requal_tui.gate.history import Act, Event
-from requal_tui.gate.ledger import Entry
-from requal_tui.gate.looks import digest_results
+from requal_tui.gate.ledger import Entry, OvertakenError
+from requal_tui.gate.looks import candidate_keys, digest_results
 from requal_tui.gate.pins import (
     Flip,
     incumbent_changes,
@@ -43,6 +45,7 @@ from requal_tui.runs.locations import (
     run_files,
 )
 from requal_tui.study_folder import (
+    Pinned,
     StudyFolder,
     load_baseline,
     requirements_of,
@@ -94,6 +97,17 @@ def _open_candidate(
     return compare(baseline, run, name)
 
 
+def _side_by_side(this: Comparison, that: Comparison) -> tuple[FairRow, ...]:
+    """Nothing where the runs name two models, whose gap is not the re-tuning's."""
+    if len({text.fold(model) for c in (this, that) if (model := c.new.run.model)}) > 1:
+        return ()
+    return fair_rows(that, this) if this.name.startswith(RETUNED) else fair_rows(this, that)
+
+
+def _corrected(baseline: Baseline) -> bool:
+    return any(doubt.rereads for doubt in baseline.doubts)
+
+
 @dataclass(frozen=True, slots=True)
 class FurtherLook:
     """A second or later look, which judging a candidate's new results would spend."""
@@ -131,7 +145,7 @@ class Study(StudyFolder):
             sitting = self._sit_last()
         except RequalError:
             return None
-        return sitting.result(sitting.history) if sitting.recorded else None
+        return sitting.result(sitting.history) if sitting.judged_under_this_gate else None
 
     def amend(self, signer: str, reason: str) -> Signed:
         """Take the study as it is now as the gate in force."""
@@ -149,6 +163,10 @@ class Study(StudyFolder):
             changes = setting_changes(history.pins, seal["settings"])
             changes += [change.summary for change in items]
             if not changes:
+                changes = self._rescorings(Pinned(history, self.gate(), baseline, snapshot))
+            if history.reread or (items and history.signed_otherwise and _corrected(baseline)):
+                changes.append("the files are pinned as requal now reads them")
+            if not changes:
                 raise BadInputError(
                     f"{self.folder}: nothing has changed since the gate was last signed; "
                     "edit the study first, then amend"
@@ -158,6 +176,14 @@ class Study(StudyFolder):
             return self._append(history, Act.AMEND, {**fields, **seal}), flips
 
         return self._rejudged(*self._retrying(attempt))
+
+    def _rescorings(self, pinned: Pinned) -> list[str]:
+        """How the checks now score each judged run that is still in place differently."""
+        found = []
+        for candidate in dict.fromkeys(map(self._candidate_of, pinned.history.of(Act.JUDGED))):
+            with suppress(RequalError):
+                found.append(self._seat(pinned, candidate).rescoring)
+        return list(dict.fromkeys(filter(None, found)))
 
     def amend_limits(self, edits: Edits, signer: str, reason: str) -> Signed:
         """Edit the gate and sign for it in one step. If it is not signed, the file is put back."""
@@ -189,12 +215,16 @@ class Study(StudyFolder):
         return self._rejudged(self._retrying(attempt), ())
 
     def accept(self, name: str, signer: str, reason: str, candidate: str | None = None) -> Signed:
-        """Sign for one inconclusive criterion, for these results only."""
+        """Sign for one inconclusive criterion, for these results only. They must be judged."""
         signed = signature(signer, reason)
-        self.check(candidate)
 
-        def attempt() -> Event:
+        def attempt() -> Signed:
             sitting = self._sit(candidate)
+            if not sitting.judged:
+                raise RefusedError(
+                    f"{self.folder}: {sitting.location}, as it is now, has not been judged, so "
+                    "there is nothing to accept; run `requal check` first"
+                )
             rulings = {ruling.criterion.name: ruling for ruling in sitting.judgement.rulings}
             if name not in rulings:
                 open_names = [n for n, ruling in rulings.items() if ruling.holds_open]
@@ -217,9 +247,14 @@ class Study(StudyFolder):
                 "candidate": sitting.comparison.name,
                 "scored": sitting.scored,
             }
-            return self._append(sitting.history, Act.ACCEPT, signed | fields)
+            history = sitting.history
+            if not sitting.recorded:  # the same results, under a gate that was amended since
+                self._append(history, Act.JUDGED, sitting.entry())
+                raise OvertakenError
+            event = self._append(history, Act.ACCEPT, signed | fields)
+            return Signed(event, result=self._shown(replace(sitting, history=self.history())))
 
-        return Signed(self._retrying(attempt), result=self.check(candidate))
+        return self._retrying(attempt)
 
     def reveal(self, signer: str, reason: str) -> Signed:
         """Let the holdout's items be listed. Re-tuned results that come later are not held out."""
@@ -241,7 +276,7 @@ class Study(StudyFolder):
             passed = [entry for entry in judged if entry["verdict"] == Verdict.PASS]
             candidate = self._candidate_of((passed or judged)[-1])
         sitting = self._sit(candidate) if judged else None
-        if sitting is None or sitting.spends_a_look:
+        if sitting is None or not sitting.judged:
             cause = f"{sitting.location}, as it is now, has not" if sitting else "no candidate has"
             raise RefusedError(
                 f"{self.folder}: {cause} been judged, so there is no qualified run; "
@@ -250,8 +285,18 @@ class Study(StudyFolder):
         return sitting.result(sitting.history)
 
     def guard_outputs(self, outputs: Sequence[Path], candidate: str | None = None) -> None:
-        """Refuse any that is, or would become, a file that this study reads."""
+        """Refuse any that is, or would become, a file that this study reads, or cannot be written.
+
+        It comes before judging, so that a mistyped path spends no look.
+        """
         for output in outputs:
+            folder = output.parent
+            if output.is_dir():
+                raise BadInputError(f"{output}: is a folder; name a file")
+            if not folder.is_dir():
+                raise BadInputError(f"{output}: there is no folder {folder}")
+            if not os.access(folder, os.W_OK):
+                raise BadInputError(f"{output}: its folder cannot be written to")
             guard_runs(
                 output, self._locations(candidate), self.files(candidate), folder=self.folder
             )
@@ -267,14 +312,31 @@ class Study(StudyFolder):
         return {*self.settings().runs.values(), *judged, *given}
 
     def _sit(self, candidate: str | None) -> Sitting:
-        pinned = self.require_unchanged()
+        sitting = self._seat(self.require_unchanged(), candidate)
+        if not sitting.history.signed_otherwise:  # such a study never had the question put
+            with self.discreet():
+                ask(sitting.comparison.doubts)
+        if sitting.needs_amendment:
+            raise self._changed([str(sitting.rescoring)])
+        return sitting
+
+    def _seat(self, pinned: Pinned, candidate: str | None) -> Sitting:
         name, location = self._resolve(candidate)
-        with at_rest(location, folder=self.folder):
+        with self.discreet(), at_rest(location, folder=self.folder):
             comparison = self._compared(pinned.baseline, name, location)
             self.progress("Judging")
-            files = run_files(location, folder=self.folder)
-            results = digest_results(comparison, pinned.snapshot.table["key"], files)
-        return Sitting(comparison, pinned.gate, pinned.history, pinned.snapshot, results, location)
+            keys = candidate_keys(comparison, pinned.snapshot.table["key"])
+            results = digest_results(comparison, keys, run_files(location, folder=self.folder))
+        return Sitting(
+            comparison,
+            pinned.gate,
+            pinned.history,
+            pinned.snapshot,
+            results,
+            location,
+            keys,
+            pinned.reread,
+        )
 
     def _sit_last(self) -> Sitting:
         return self._sit(self._candidate_of(self.history().of(Act.JUDGED)[-1]))
@@ -284,22 +346,48 @@ class Study(StudyFolder):
         return str(judged["candidate"] if named else self.folder / judged["location"])
 
     def _conclude(self, sitting: Sitting, *, dry_run: bool = False) -> Result:
-        entry = sitting.entry()  # refuses a look too many, in a dry run too
-        if not (dry_run or sitting.recorded):
-            self._append(sitting.history, Act.JUDGED, entry)
+        if not sitting.recorded:
+            entry = sitting.entry()  # refuses a look too many, in a dry run too
+            if not dry_run:
+                self._append(sitting.history, Act.JUDGED, entry)
+        return self._shown(sitting, dry_run=dry_run)
+
+    def _shown(self, sitting: Sitting, *, dry_run: bool = False) -> Result:
+        """With the other prompt's run beside it, once that has been judged."""
         result = sitting.result(self.history(), dry_run=dry_run)
+        other = self._other_prompt(sitting)
+        if other is None:
+            return result
+        note = f"The other prompt's run is shown beside this one once it is judged ({other})."
         try:
-            return replace(result, fair=self._fair(sitting))
+            judged = sitting.history.judgements(other, None)
+            that = self._sit(other) if judged else None
+            if that and that.judged:
+                return replace(result, fair=_side_by_side(sitting.comparison, that.comparison))
         except RequalError:
-            unread = "The other prompt's run could not be read, so the two are not side by side."
-            return replace(result, notes=(*result.notes, unread))
+            note = "The other prompt's run could not be read, so the two are not side by side."
+        return replace(result, notes=(*result.notes, note))
+
+    def _other_prompt(self, sitting: Sitting) -> str | None:
+        """Only runs.candidate is the existing prompt; any other file is another candidate."""
+        name, runs = sitting.comparison.name, self.settings().runs
+        if name.startswith(RETUNED):
+            other = CANDIDATE
+        elif name == CANDIDATE and name in runs and self._is_at(runs[name], sitting.location):
+            other = RETUNED
+        else:
+            return None
+        return other if sitting.comparison.paired and self.candidate_in_place(other) else None
+
+    def _is_at(self, *locations: str) -> bool:
+        return len({relative_location(each, self.folder, self.folder) for each in locations}) == 1
 
     def _rejudged(self, event: Event, flips: tuple[Flip, ...]) -> Signed:
         """An amendment stands whether or not the last results can be judged again under it."""
 
         def attempt() -> Signed:
             sitting = self._sit_last()
-            if sitting.spends_a_look:
+            if not sitting.judged:
                 return Signed(event, flips)
             return Signed(event, sitting.flips(since=-1), self._conclude(sitting))
 
@@ -307,21 +395,6 @@ class Study(StudyFolder):
             return self._retrying(attempt) if event.verdict_before else Signed(event, flips)
         except RequalError:
             return Signed(event, flips)
-
-    def _fair(self, sitting: Sitting) -> tuple[FairRow, ...]:
-        """Both prompts side by side. Re-tuned results show only once they have been judged."""
-        this, runs = sitting.comparison, self.settings().runs
-        other = CANDIDATE if this.name.startswith(RETUNED) else RETUNED
-        judged = {e["results"] for e in sitting.history.judgements(RETUNED, None)}
-        if not self.candidate_in_place(other) or (other == RETUNED and not judged):
-            return ()
-        if not this.paired:
-            return ()
-        that = self._compared(this.baseline, other, runs[other])
-        if other == CANDIDATE:
-            return fair_rows(that, this)
-        known = digest_results(that, sitting.snapshot.table["key"], ()).results in judged
-        return fair_rows(this, that) if known else ()
 
     def _resolve(self, candidate: str | None) -> tuple[str, str]:
         """A candidate's name and location. A file takes the name that [runs] gives it, if any."""
@@ -350,5 +423,6 @@ class Study(StudyFolder):
             raise BadInputError(
                 f"{self.folder / location}: no such file; the {name}'s results go there"
             )
-        read = partial(read_run, location, baseline.settings.reading, folder=self.folder)
+        reading, like = baseline.settings.reading, baseline.incumbent.run
+        read = partial(read_run, location, reading, folder=self.folder, like=like)
         return _open_candidate(baseline, name, read, self.progress)

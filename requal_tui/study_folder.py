@@ -1,6 +1,7 @@
 """A study as far as it goes without a candidate: its files, its baseline and its freeze."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
@@ -14,10 +15,20 @@ from requal_tui.config.settings import (
     Settings,
     read_settings,
 )
-from requal_tui.errors import BadInputError, RefusedError
+from requal_tui.doubts import ask
+from requal_tui.errors import BadInputError, RefusedError, RequalError
 from requal_tui.gate.criteria import Criterion, expand
 from requal_tui.gate.fingerprints import Snapshot, encode_marks, marks, take_snapshot
-from requal_tui.gate.history import AFTER_RESULTS, IN_PLACE, SEALED, Act, Event, History
+from requal_tui.gate.history import (
+    AFTER_RESULTS,
+    IN_PLACE,
+    READING,
+    SEALED,
+    Act,
+    Event,
+    History,
+    read_otherwise,
+)
 from requal_tui.gate.judge import require_substance
 from requal_tui.gate.ledger import Entry, OvertakenError, append, read_ledger
 from requal_tui.gate.pins import (
@@ -77,6 +88,8 @@ class Pinned:
     gate: Gate
     baseline: Baseline
     snapshot: Snapshot
+    reread: bool = False
+    """The incumbent differs from its pins, and a corrected reading can account for that."""
 
 
 class StudyFolder:
@@ -131,12 +144,27 @@ class StudyFolder:
         found = self._verify(history)
         if isinstance(found, Pinned):
             return found
-        shown = "".join(f"\n  {change}" for change in found[:10])
-        more = f"\n  and {len(found) - 10} more" if len(found) > 10 else ""
-        raise RefusedError(
+        raise self._changed(found)
+
+    def _changed(self, changes: Sequence[str]) -> RefusedError:
+        shown = "".join(f"\n  {change}" for change in changes[:10])
+        more = f"\n  and {len(changes) - 10} more" if len(changes) > 10 else ""
+        return RefusedError(
             f"{self.folder}: changed since the freeze; restore it, or run "
             f"`requal amend --signer NAME --reason TEXT`{shown}{more}"
         )
+
+    @contextmanager
+    def discreet(self) -> Iterator[None]:
+        """Until the holdout is revealed, errors quote no values: any may be a held-out item's."""
+        try:
+            yield
+        except RequalError as error:
+            history = self.history()
+            pinned = history.frozen and "holdout" in history.pins
+            if history.revealed or not (pinned or self.settings().holdout):
+                raise
+            raise error.without_values() from None
 
     def _verify(self, history: History) -> Pinned | list[str]:
         """Settings come first: changed ones may leave the incumbent unreadable."""
@@ -146,6 +174,9 @@ class StudyFolder:
             return changes
         baseline, snapshot = self._scored(history, settings, declared)
         changes = [str(change) for change in incumbent_changes(history, baseline, snapshot)]
+        corrected = any(doubt.rereads for doubt in baseline.doubts)
+        if changes and corrected and read_otherwise(history.last_pinning):
+            return Pinned(history, gate, baseline, snapshot, reread=True)
         return changes or Pinned(history, gate, baseline, snapshot)
 
     def edit_gate(self, edits: Edits) -> None:
@@ -180,7 +211,8 @@ class StudyFolder:
         files = [stamps(each, folder=self.folder) for each in locations]
         key = (settings, [requirement.pin() for requirement in declared], files, self.trust)
         if self._last_scored is None or self._last_scored[0] != key:
-            baseline = _baseline(settings, declared, self.progress)
+            with self.discreet():
+                baseline = _baseline(settings, declared, self.progress)
             self._last_scored = key, baseline, take_snapshot(baseline)
         _, baseline, snapshot = self._last_scored
         return replace(baseline.merged(history.merges), revealed=history.revealed), snapshot
@@ -191,12 +223,15 @@ class StudyFolder:
 
     def _seal(self, baseline: Baseline, snapshot: Snapshot) -> Entry:
         """What a freeze or an amendment pins."""
+        with self.discreet():
+            ask(baseline.doubts)
         gate = self.gate()
         require_substance(gate, expand(gate, baseline))
         declared = baseline.rubric.declared if baseline.settings.requirements.tables else ()
         scores = marks(baseline.incumbent, baseline.rubric.names, snapshot.table["key"])
         return {
             "settings": pinned_settings(baseline.settings, gate, declared),
+            "reading": READING,
             "incumbent_model": baseline.incumbent.run.model,
             "items": snapshot.encode(),
             "marks": {INCUMBENT: encode_marks(scores)},

@@ -39,6 +39,19 @@ class _Entry(TypedDict):
     reason: NotRequired[str]
     changes: NotRequired[list[str]]
     items: NotRequired[_Items]
+    reading: NotRequired[Count]
+
+
+class _Column(TypedDict):
+    present: str
+    digest: str
+
+
+class _Filled(TypedDict):
+    items: Count
+    requests: str
+    repeats: str
+    columns: dict[str, _Column]
 
 
 class _Seal(_Entry):
@@ -67,6 +80,9 @@ class _Judged(_Entry):
     answers: str
     files: str
     marks: _BothMarks
+    filled: NotRequired[_Filled]
+    completes: NotRequired[bool]
+    reread: NotRequired[bool]
 
 
 class _Merge(_Entry):

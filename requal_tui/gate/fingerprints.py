@@ -46,14 +46,14 @@ def unpack(packed: str, dtype: str, count: int) -> pl.Series:
         ) from None
 
 
-def _hashes(texts: pl.Series, size: int) -> pl.Series:
+def hashes(texts: pl.Series, size: int) -> pl.Series:
     # polars' own hash may change between its versions, and these are stored.
     joined = b"".join([blake2b(text, digest_size=size).digest() for text in texts.cast(pl.Binary)])
     return pl.Series(np.frombuffer(joined, f"<u{size}"))
 
 
 def item_keys(ids: pl.Series) -> pl.Series:
-    return _hashes(ids, 8).alias("key")
+    return hashes(ids, 8).alias("key")
 
 
 def sorted_json(text: str) -> str:
@@ -70,7 +70,7 @@ def sorted_json(text: str) -> str:
         return text
 
 
-def _canonical(column: pl.Series) -> pl.Series:
+def canonical(column: pl.Series) -> pl.Series:
     """Text that is the same however a file spelled the value; null for what says nothing."""
     if column.name == "attempt":
         column = column.replace(1, None)
@@ -92,7 +92,7 @@ def _canonical(column: pl.Series) -> pl.Series:
 def _entries(frame: pl.DataFrame, columns: Iterable[str]) -> dict[str, pl.Series]:
     """Each of these columns that the frame has, as `name=value`; null where it is blank."""
     named = {spelling(column): column for column in columns if column in frame}
-    return {name: f"{name}=" + _canonical(frame[column]) for name, column in named.items()}
+    return {name: f"{name}=" + canonical(frame[column]) for name, column in named.items()}
 
 
 def _lines(frame: pl.DataFrame, entries: Mapping[str, pl.Series]) -> pl.Series:
@@ -124,12 +124,12 @@ def result_texts(run: Run, ids: pl.Series) -> pl.Series:
 def result_totals(run: Run, ids: pl.Series, keys: pl.Series) -> tuple[str, str]:
     """One digest of all that a run holds for these ids, and one without the verdicts on it."""
     answers, grades = _answers_and_grades(run)
-    ungraded = _total(keys, _per_item(run, ids, answers))
-    return _total(keys, _per_item(run, ids, answers | grades)) if grades else ungraded, ungraded
+    ungraded = total(keys, _per_item(run, ids, answers))
+    return total(keys, _per_item(run, ids, answers | grades)) if grades else ungraded, ungraded
 
 
-def _total(keys: pl.Series, texts: pl.Series) -> str:
-    table = pl.DataFrame({"key": keys, "hash": _hashes(texts, 8)}).sort("key", "hash")
+def total(keys: pl.Series, texts: pl.Series) -> str:
+    table = pl.DataFrame({"key": keys, "hash": hashes(texts, 8)}).sort("key", "hash")
     return sha256(table.to_numpy().astype("<u8").tobytes(order="C")).hexdigest()
 
 
@@ -173,8 +173,8 @@ def take_snapshot(baseline: Baseline) -> Snapshot:
     table = pl.DataFrame(
         {
             "key": item_keys(ids),
-            "labels": _hashes(_lines(baseline.items, _entries(baseline.items, columns)), 4),
-            "results": _hashes(result_texts(baseline.incumbent.run, ids), 4),
+            "labels": hashes(_lines(baseline.items, _entries(baseline.items, columns)), 4),
+            "results": hashes(result_texts(baseline.incumbent.run, ids), 4),
         }
     )
     fields = (

@@ -23,9 +23,16 @@ class Act(StrEnum):
     REVEAL = "reveal"
 
 
+READING = 2
+"""Raised when a release reads or scores the same files differently. Format 1 had reading 1."""
 SEALED = "frozen with no candidate file in place"
 IN_PLACE = "frozen with the candidate's file in place"
 AFTER_RESULTS = "set after results were seen"
+
+
+def read_otherwise(entry: Entry) -> bool:
+    """Whether an earlier release's reading gave this entry's digests and marks."""
+    return bool(entry.get("reading", 1) < READING)
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +79,21 @@ class History:
         """The settings in force."""
         pins: Mapping[str, Any] = self.of(Act.FREEZE, Act.AMEND)[-1]["settings"]
         return pins
+
+    @property
+    def signed_otherwise(self) -> bool:
+        """Whether the gate in force was signed under an earlier release's reading."""
+        return self.frozen and read_otherwise(self.of(Act.FREEZE, Act.AMEND)[-1])
+
+    @property
+    def last_pinning(self) -> Entry:
+        return self.of(Act.FREEZE, Act.AMEND, Act.JUDGED)[-1]
+
+    @property
+    def reread(self) -> bool:
+        """Whether a judgement since the gate was last signed met a corrected reading."""
+        since = self.since(self.of(Act.FREEZE, Act.AMEND)[-1])
+        return any(entry.get("reread") for entry in since.entries)
 
     @property
     def seal(self) -> str:
@@ -183,7 +205,8 @@ def _summary(act: Act, entry: Entry, *, seen: bool) -> str:
         case Act.JUDGED:
             model = f" ({entry['model']})" if entry["model"] else ""
             verdict = entry["verdict"].upper()
-            return f"{entry['candidate']}{model} judged {verdict}, look {entry['look']}"
+            gaps = ", with gaps filled" if entry.get("completes") else ""
+            return f"{entry['candidate']}{model} judged {verdict}, look {entry['look']}{gaps}"
         case Act.AMEND:
             present = not seen and entry["candidate_in_place"]
             return f"amended {timing}" + (", with the candidate's file in place" if present else "")

@@ -12,7 +12,7 @@ from requal_tui.errors import BadInputError, RefusedError
 from requal_tui.files import os_errors, read_text, write_text
 from requal_tui.gate.entries import fault_in
 
-FORMAT = 1
+FORMAT = 2
 LOCK_WAIT_SECONDS = 60
 Entry = Mapping[str, Any]
 
@@ -59,7 +59,7 @@ def _verified(line: str, earlier: Sequence[Entry], place: str) -> Entry:
         raise RefusedError(f"{place}: the ledger is broken: not an entry; {restore}") from None
     if entry.get("digest") != digest(body):
         raise RefusedError(f"{place}: the ledger is broken: this entry was edited; {restore}")
-    if entry.get("format") != FORMAT:
+    if entry.get("format") not in (1, FORMAT):
         raise RefusedError(
             f"{place}: written in ledger format {entry.get('format')}; upgrade requal"
         )

@@ -15,7 +15,7 @@ from requal_tui.compare.scoring import RESULT
 from requal_tui.errors import RefusedError
 from requal_tui.files import os_errors
 from requal_tui.gate.fingerprints import Snapshot, result_texts, result_totals, take_snapshot
-from requal_tui.gate.history import Act, History
+from requal_tui.gate.history import Act, History, read_otherwise
 from requal_tui.gate.judge import DISTINCT, built_in
 from requal_tui.gate.ledger import Entry, digest
 from requal_tui.gate.verdicts import Ruling
@@ -32,18 +32,24 @@ class Results:
     """Of the bytes, which a mended reading option does not change."""
 
 
+def candidate_keys(comparison: Comparison, keys: pl.Series) -> pl.Series:
+    """A key for each item of the comparison; null for an unpaired incumbent's."""
+    if comparison.paired:
+        return keys
+    # Its items' labels are its own, so moving an item to another slice is a new result.
+    own = take_snapshot(comparison.baseline).table
+    labelled = own["key"] ^ own["labels"].cast(pl.UInt64)
+    return pl.select(pl.when(comparison.in_new).then(labelled)).to_series()
+
+
 def digest_results(comparison: Comparison, keys: pl.Series, files: Sequence[Path]) -> Results:
-    run, ids = comparison.new.run, comparison.baseline.items["id"]
-    if not comparison.paired:
-        ids = ids.filter(comparison.in_new)
-        # Its items' labels are its own, so moving an item to another slice is a new result.
-        own = take_snapshot(comparison.baseline).table.filter(comparison.in_new)
-        keys = own["key"] ^ own["labels"].cast(pl.UInt64)
+    """`keys` are the `candidate_keys`."""
+    run, ids = comparison.new.run, comparison.baseline.items["id"].filter(keys.is_not_null())
     contents = []
     for path in files:
         with os_errors(path), path.open("rb") as file:
             contents.append(hashlib.file_digest(file, "sha256").hexdigest())
-    return Results(*result_totals(run, ids, keys), digest(sorted(contents)))
+    return Results(*result_totals(run, ids, keys.drop_nulls()), digest(sorted(contents)))
 
 
 def same_look(history: History, entry: Entry, results: Results, items: Snapshot) -> bool:
@@ -54,16 +60,23 @@ def same_look(history: History, entry: Entry, results: Results, items: Snapshot)
         return False
     if entry["results"] == results.results:
         return True
-    if not history.since(entry).of(Act.AMEND):
-        return False
-    if entry["files"] == results.files:
+    amended = history.since(entry).of(Act.AMEND)
+    if entry["files"] == results.files and (amended or read_otherwise(entry)):
         return True
+    if not amended:
+        return False
     # One mending covers one regrading, or every later re-run could pass for another.
     later = history.since(entry).judgements(entry["candidate"], entry["model"])
     if any(all(other[key] != entry[key] for key in ("files", "results")) for other in later):
         return False
     regraded = bool((both["results"] != both["results_then"]).any())
     return regraded and bool(entry["answers"] == results.answers)
+
+
+def standing(judgements: Sequence[Entry]) -> list[Entry]:
+    """Without those whose gaps were filled later: taking results back out makes a new look."""
+    completed = {e["look"]: i for i, e in enumerate(judgements) if e.get("completes")}
+    return [e for i, e in enumerate(judgements) if i >= completed.get(e["look"], 0)]
 
 
 def next_look(earlier: Sequence[Entry], allowed: int, source: str) -> int:

@@ -32,6 +32,7 @@ def pinned_settings(
             table = table.setdefault(name, {})
         table[key] = value
     reading = {key: value for key, value in asdict(settings.reading).items() if value}
+    reading.pop("encoding", None)  # the digests cover the text that it gives
     holdout = settings.holdout and {"set": True, **asdict(settings.holdout)}
     pins = {
         "canonical_form": CANONICAL_FORM,
@@ -150,8 +151,7 @@ def incumbent_changes(history: History, baseline: Baseline, current: Snapshot) -
             summary = f"{phrase} {text.counted(changed.len(), 'item')}"
             changes.append(ItemChange(summary, some_ids(changed.drop_nulls())))
 
-    last = history.of(Act.FREEZE, Act.AMEND, Act.JUDGED)[-1]
-    then = decode_marks(last["marks"][INCUMBENT], frozen)
+    then = decode_marks(history.last_pinning["marks"][INCUMBENT], frozen)
     now = marks(baseline.incumbent, baseline.rubric.names, current.table["key"])
     if moved := tuple(flips(INCUMBENT, then, now, ids)):
         names = text.listed(list(dict.fromkeys(flip.requirement for flip in moved)))

@@ -28,6 +28,8 @@ class Record:
     flips: tuple[Flip, ...]
     """Items that an amendment rescored."""
     dry_run: bool
+    recorded_verdict: Verdict | None = None
+    """What an earlier release recorded for these results, where today's verdict is another."""
 
     @property
     def freeze(self) -> Event:
@@ -72,6 +74,10 @@ class Result:
     @property
     def original_verdict(self) -> Verdict | None:
         return self.record.original_verdict if self.record else None
+
+    @property
+    def recorded_verdict(self) -> Verdict | None:
+        return self.record.recorded_verdict if self.record else None
 
     @property
     def dry_run(self) -> bool:

@@ -1,33 +1,41 @@
 """One candidate before the gate in force: its verdict, and the ledger entry that records it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import polars as pl
 
 from requal_tui import text
-from requal_tui.compare.baseline import Baseline
 from requal_tui.compare.comparison import Comparison
+from requal_tui.compare.scoring import RESULT
 from requal_tui.compare.weights import Weights, frozen_weights
 from requal_tui.config.gate_file import Gate
 from requal_tui.config.settings import CANDIDATE, INCUMBENT, RETUNED
+from requal_tui.doubts import blocks
+from requal_tui.doubts import notes as resolved_notes
+from requal_tui.gate.completion import ANSWER, Filled, filled_by, only_fills_gaps
 from requal_tui.gate.fair import holdout_ruling
 from requal_tui.gate.fingerprints import Snapshot, decode_marks, encode_marks, marks
-from requal_tui.gate.history import Act, History
+from requal_tui.gate.history import READING, Act, History, read_otherwise
 from requal_tui.gate.judge import FROZEN_SHARES, judge
 from requal_tui.gate.ledger import Entry, digest
-from requal_tui.gate.looks import Results, check_distinct, next_look, same_look
+from requal_tui.gate.looks import Results, check_distinct, next_look, same_look, standing
 from requal_tui.gate.pins import Flip, flips
 from requal_tui.gate.result import Record, Result
-from requal_tui.gate.verdicts import Judgement
+from requal_tui.gate.top_up import easy_top_up, weightless
+from requal_tui.gate.verdicts import Judgement, Verdict
+
+REREAD = blocks(
+    "reread",
+    "requal has corrected how it reads or scores these files since the gate was signed, so it "
+    "cannot confirm that they are the ones pinned",
+    "check that they are unchanged, then run `requal amend`",
+)
 
 
-def _shares_at_freeze(baseline: Baseline, history: History, snapshot: Snapshot) -> Weights:
-    frozen = snapshot.table["key"].is_in(history.first_snapshot.table["key"].implode())
-    others = baseline.items.height - frozen.len()  # an unpaired candidate's own items
-    return frozen_weights(
-        baseline.items, baseline.scope, baseline.slicing.axes, frozen.extend_constant(False, others)
-    )
+def _unmet(verdicts: Mapping[str, str]) -> dict[str, str]:
+    return {name: verdict for name, verdict in verdicts.items() if verdict != Verdict.PASS}
 
 
 @dataclass(frozen=True)
@@ -38,38 +46,124 @@ class Sitting:
     snapshot: Snapshot
     results: Results
     location: str
+    keys: pl.Series
+    """The `candidate_keys`."""
+    incumbent_reread: bool = False
+    """A corrected reading makes the incumbent differ from what was pinned."""
 
     @cached_property
     def _earlier(self) -> list[Entry]:
-        return self.history.judgements(self.comparison.name, self.comparison.new.run.model)
+        return standing(
+            self.history.judgements(self.comparison.name, self.comparison.new.run.model)
+        )
 
     @cached_property
     def _same(self) -> list[Entry]:
         """The entries that judged these very results."""
-        found = [
-            e for e in self._earlier if same_look(self.history, e, self.results, self.snapshot)
-        ]
-        looks = {entry["look"] for entry in found}
+        looks = {
+            entry["look"]
+            for entry in self._earlier
+            if same_look(self.history, entry, self.results, self.snapshot)
+            or (self.incumbent_reread and self._same_bytes_read_otherwise(entry))
+        }
         return [entry for entry in self._earlier if entry["look"] in looks]
+
+    def _same_bytes_read_otherwise(self, entry: Entry) -> bool:
+        return read_otherwise(entry) and entry["files"] == self.results.files
+
+    @cached_property
+    def _filled(self) -> Filled:
+        return filled_by(self.comparison, self.keys)
+
+    @cached_property
+    def _latest(self) -> Entry | None:
+        """The last entry of the last look."""
+        return max(reversed(self._earlier), key=lambda entry: entry["look"], default=None)
+
+    @cached_property
+    def _altered(self) -> set[str] | None:
+        """The columns in which a value of the last look is now another; None if not known."""
+        if self._latest is None or "filled" not in self._latest:
+            return None
+        then = self.history.snapshot_at(self._latest).table["key"].sort()
+        keys = then if self.comparison.paired else self._filled.keys
+        return self._filled.altered(self._latest["filled"], keys)
+
+    @cached_property
+    def completes(self) -> bool:
+        """Whether these are the last look's results, with nothing new but gaps filled."""
+        if self._same or self._latest is None or self._altered != set():
+            return False
+        then = self.history.snapshot_at(self._latest).table["key"].sort()
+        return then.equals(self.snapshot.table["key"].sort()) and only_fills_gaps(
+            self.comparison, self._latest["filled"], self.keys
+        )
+
+    @property
+    def judged(self) -> bool:
+        """Whether the ledger has judged these results, under this gate or an earlier one."""
+        return bool(self._same)
 
     @property
     def spends_a_look(self) -> bool:
-        return not self._same
+        return not (self._same or self.completes)
 
     @cached_property
     def look(self) -> int:
         if self._same:
             return int(self._same[0]["look"])
+        if self.completes and self._latest:
+            return int(self._latest["look"])
         return next_look(self._earlier, self.gate.looks, self.comparison.new.run.source)
+
+    @property
+    def judged_under_this_gate(self) -> bool:
+        return any(entry["seal"] == self.history.seal for entry in self._same)
 
     @property
     def recorded(self) -> bool:
         this = (self.history.seal, self.results.results)
         entries = [entry for entry in self._same if (entry["seal"], entry["results"]) == this]
         # A column of "false" digests as no column does, yet it can settle a criterion.
-        limited = (r for r in self.judgement.rulings if r.criterion.limit is not None)
-        verdicts = {ruling.criterion.name: ruling.verdict for ruling in limited}
-        return any(verdicts.items() <= entry["criteria"].items() for entry in entries)
+        unmet = _unmet({r.criterion.name: r.verdict for r in self.judgement.rulings})
+        return any(_unmet(entry["criteria"]) == unmet for entry in entries)
+
+    @cached_property
+    def _rescored(self) -> list[str]:
+        """The requirements that score judged answers differently, with no amendment since."""
+        last = self._same[-1] if self._same else self._latest
+        if last is None or self.history.since(last).of(Act.AMEND):
+            return []
+        if self._same:
+            moved = (flip for flip in self.flips(since=-1) if flip.run == CANDIDATE)
+            return list(dict.fromkeys(flip.requirement for flip in moved))
+        if not self._altered or self._altered.intersection(ANSWER):
+            return []
+        if any(c in self._filled.table and c not in last["filled"]["columns"] for c in ANSWER[:2]):
+            return []
+        declared = self.comparison.baseline.rubric.declared
+        return [r.name for r in declared if RESULT + r.name in self._altered]
+
+    @cached_property
+    def _candidate_reread(self) -> bool:
+        corrected = any(doubt.rereads for doubt in self.comparison.doubts)
+        return bool(corrected and self._same and read_otherwise(self._same[-1]) and self._rescored)
+
+    @property
+    def rescoring(self) -> str | None:
+        """How judged results now score differently, which is a change to the gate."""
+        if not self._rescored:
+            return None
+        names = text.listed(self._rescored)
+        return f"the {self.comparison.name}'s judged results now score differently on {names}"
+
+    @property
+    def needs_amendment(self) -> bool:
+        return bool(self._rescored) and not self._candidate_reread
+
+    @property
+    def _reread(self) -> bool:
+        return self.incumbent_reread or self._candidate_reread
 
     @cached_property
     def _marks(self) -> dict[str, pl.DataFrame]:
@@ -87,18 +181,69 @@ class Sitting:
         return digest([self.results.results, self._encoded_marks])
 
     @cached_property
-    def _shares(self) -> Weights:
-        return _shares_at_freeze(self.comparison.baseline, self.history, self.snapshot)
+    def _frozen(self) -> pl.Series:
+        """Which items were there before any result was seen."""
+        frozen = self.snapshot.table["key"].is_in(
+            self.history.first_snapshot.table["key"].implode()
+        )
+        others = self.comparison.baseline.items.height - frozen.len()  # an unpaired candidate's
+        return frozen.extend_constant(False, others)
 
     @cached_property
-    def judgement(self) -> Judgement:
-        comparison = self.comparison
-        doubts = check_distinct(comparison)
+    def _shares(self) -> Weights:
+        baseline = self.comparison.baseline
+        return frozen_weights(baseline.items, baseline.scope, baseline.slicing.axes, self._frozen)
+
+    def _judge(self, comparison: Comparison) -> Judgement:
+        rulings = check_distinct(comparison)
         if comparison.name.startswith(RETUNED):
+            # Filling gaps after a reveal brings results that were not held out.
             earlier = self.history.before(self._same[0]) if self._same else self.history
-            doubts.append(holdout_ruling(self.history, revealed_first=earlier.revealed))
+            rulings.append(holdout_ruling(self.history, revealed_first=earlier.revealed))
         accepted = self.history.accepted(comparison.name, self.scored)
-        return judge(comparison, self.gate, self._shares, accepted, doubts)
+        return judge(comparison, self.gate, self._shares, accepted, rulings)
+
+    @cached_property
+    def _outcome(self) -> tuple[Comparison, Judgement]:
+        """The comparison with the doubts that only the study knows of, and its judgement."""
+        comparison, judgement = self.comparison, self._judge(self.comparison)
+        doubts = [REREAD] if self._reread or self.history.reread else []
+        if comparison.paired:
+            doubts += easy_top_up(
+                comparison, self._frozen, judgement, lambda c: judge(c, self.gate, Weights())
+            )
+        if judgement.weighting == FROZEN_SHARES and self._shares.unweighted:
+            doubts.append(weightless(comparison, self._shares, judgement))
+        if not doubts:
+            return comparison, judgement
+        comparison = replace(comparison, doubts=(*comparison.doubts, *doubts))
+        return comparison, self._judge(comparison)
+
+    @property
+    def judgement(self) -> Judgement:
+        return self._outcome[1]
+
+    def _recorded_verdict(self, history: History) -> Verdict | None:
+        """An earlier release's verdict on these results, with the acceptances made under it."""
+        entry = next((e for e in reversed(self._same) if read_otherwise(e)), None)
+        if entry is None:
+            return None
+        verdict = Verdict(entry["verdict"])
+        signed = {
+            e["criterion"]
+            for e in history.of(Act.ACCEPT)
+            if e["format"] == entry["format"]
+            and (e["candidate"], e["scored"])
+            == (entry["candidate"], digest([entry["results"], entry["marks"]]))
+        }
+        watched = {r.criterion.name for r in self.judgement.rulings if r.criterion.alarm_only}
+        still_open = _unmet(entry["criteria"]).keys() - signed - watched
+        if verdict is Verdict.INCONCLUSIVE and signed and not still_open:
+            verdict = Verdict.PASS
+        original = history.original_verdict(self.comparison.name, self.comparison.new.run.model)
+        amended = self.history.since(entry).of(Act.AMEND, Act.MERGE)
+        shown = verdict is self.judgement.verdict or (amended and verdict is original)
+        return None if shown else verdict
 
     def entry(self) -> Entry:
         unchanged = self.snapshot.same_as(self.history.snapshot)
@@ -114,7 +259,11 @@ class Sitting:
             "results": self.results.results,
             "answers": self.results.answers,
             "files": self.results.files,
+            "reading": READING,
             "marks": self._encoded_marks,
+            "filled": self._filled.encode(),
+            **({"completes": True} if self.completes else {}),
+            **({"reread": True} if self._reread else {}),
             **({} if unchanged else {"items": self.snapshot.encode()}),
         }
 
@@ -135,7 +284,7 @@ class Sitting:
 
     def result(self, history: History, *, dry_run: bool = False) -> Result:
         """`history` is the ledger once this sitting is in it."""
-        comparison = self.comparison
+        comparison = self._outcome[0]
         signed = {e["criterion"]: e for e in history.acceptances(comparison.name, self.scored)}
         standing = {signed[name]["digest"] for name in self.judgement.accepted}
         record = Record(
@@ -149,13 +298,11 @@ class Sitting:
             ),
             flips=self.flips(),
             dry_run=dry_run,
+            recorded_verdict=self._recorded_verdict(history),
         )
         topped_up = self._shares.values is not None
         frozen = comparison.weighted_rows(FROZEN_SHARES, self._shares) if topped_up else ()
-        notes = list(comparison.notes)
-        if self.judgement.weighting == FROZEN_SHARES and self._shares.unweighted:
-            names = text.listed(self._shares.unweighted)
-            notes.append(f"With no share at the freeze, so no weight in the whole set: {names}.")
+        notes = list(dict.fromkeys([*comparison.notes, *resolved_notes(comparison.doubts)]))
         if comparison.baseline.on_holdout:
             held_out = text.counted(int(comparison.baseline.holdout.sum()), "held-out item")
             notes.insert(0, f"Judged on the {held_out} alone.")

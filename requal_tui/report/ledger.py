@@ -37,6 +37,7 @@ def signed_json(signed: Signed) -> Json:
         "rescored": [asdict(flip) for flip in signed.flips],
         "verdict": result and result.verdict,
         "original_verdict": result and result.original_verdict,
+        "recorded_verdict": result and result.recorded_verdict,
     }
 
 

@@ -136,6 +136,7 @@ def test_a_mended_reading_option_spends_no_look(tmp_path):
 
 def test_an_acceptance_holds_for_these_results_only(tmp_path):
     frozen(tmp_path, *runs(en=GOOD, de=SMALL), "looks = 2\n" + EACH)
+    check(tmp_path)
     assert requal("accept", tmp_path, "--criterion", DE, *SIGNED).code == 0
     ran = check(tmp_path)
     assert (ran.code, ran.json["accepted"], ran.verdicts[DE]) == (0, [DE], "inconclusive")
@@ -147,6 +148,7 @@ def test_an_acceptance_holds_for_these_results_only(tmp_path):
 def test_an_accepted_suspect_says_so(tmp_path):
     gate = "[per_slice.default]\nmax_regression = 0.02"
     frozen(tmp_path, *runs(de=(179, 17, 4, 0), en=GOOD, fr=GOOD), gate)
+    check(tmp_path)
     requal("accept", tmp_path, "--criterion", DE, *SIGNED)
     assert check(tmp_path).json["qualification"] == "despite signs of a drop in de"
 
@@ -154,6 +156,7 @@ def test_an_accepted_suspect_says_so(tmp_path):
 @pytest.mark.parametrize(("name", "code"), [(DE, 4), ("per_slice.en.max_regression", 2), ("de", 2)])
 def test_only_an_inconclusive_criterion_can_be_accepted(tmp_path, name, code):
     frozen(tmp_path, *runs(en=GOOD, de=BAD), EACH)
+    check(tmp_path)
     assert requal("accept", tmp_path, "--criterion", name, *SIGNED).code == code
     assert "accept" not in kinds(tmp_path)
 
@@ -183,6 +186,8 @@ def retuning(folder, holdout):
 
 def test_a_re_tuned_run_is_judged_on_the_holdout_alone(tmp_path):
     retuning(tmp_path, '[holdout]\nsplit = "test"')
+    assert check(tmp_path, "--candidate", "retuned").json["fair"] == []
+    check(tmp_path)
     for name in ("retuned", tmp_path / "tuned.jsonl"):
         ran = check(tmp_path, "--candidate", name)
         assert (ran.code, ran.cells()) == (0, [350, 0, 0, 150])
@@ -243,6 +248,7 @@ def test_one_regrading_buys_no_free_re_runs_afterwards(tmp_path):
 def test_an_accepted_uncovered_regression_does_not_cover_a_limit_removed_later(tmp_path):
     loose, own = "[aggregate]\nmax_regression = 0.2\n", "[per_slice.fr]\nmax_regression = 0.05\n"
     frozen(tmp_path, *runs(en=GOOD, de=(90, 10, 0, 0), fr=BAD), loose + own)
+    check(tmp_path)
     requal("accept", tmp_path, "--criterion", "uncovered", *SIGNED)
     assert check(tmp_path).json["accepted"] == ["uncovered"]
     edit(tmp_path / "gate.toml", own, "")
@@ -256,6 +262,7 @@ def test_an_acceptance_without_evidence_does_not_cover_signs_of_a_drop(tmp_path)
         "looks = 2\n[aggregate]\nmax_regression = 0.2\n[per_slice.default]\nmax_regression = 0.02"
     )
     frozen(tmp_path, *runs(en=GOOD, de=(179, 17, 4, 0)), gate)
+    check(tmp_path)
     requal("accept", tmp_path, "--criterion", DE, *SIGNED)
     assert check(tmp_path).code == 0
     edit(tmp_path / "gate.toml", "looks = 2", "looks = 1")

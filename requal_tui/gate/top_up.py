@@ -1,0 +1,122 @@
+"""Items added after the freeze, and whether they are of a kind with the frozen ones.
+
+Items that every model passes narrow an interval and pull it towards no change, so enough of
+them would pass any candidate. They show in the incumbent's results, which do not depend on it.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from requal_tui import text
+from requal_tui.compare.baseline import Baseline
+from requal_tui.compare.comparison import Comparison
+from requal_tui.compare.results import OVERALL, WHOLE, Slice
+from requal_tui.compare.scoring import RESULT
+from requal_tui.compare.weights import Weights
+from requal_tui.doubts import Doubt, blocks, resolved
+from requal_tui.gate.verdicts import Judgement, Verdict
+
+LEVEL = 0.01
+"""The most often that a top-up drawn like the frozen items is doubted."""
+MUCH_EASIER = 2 / 3
+"""The incumbent's rate of failure on the added items, as a share of that on the frozen ones."""
+
+
+def weightless(comparison: Comparison, shares: Weights, judgement: Judgement) -> Doubt:
+    """Slices that are new since the freeze. It is harmless where limits of their own judge them."""
+    slicing, names = comparison.baseline.slicing, text.listed(shares.unweighted)
+    cause = f"with no share at the freeze, so no weight in the whole set: {names}"
+    judged = [
+        slicing.groups[r.criterion.slice]
+        for r in judgement.rulings
+        if r.criterion.on_scores and r.criterion.slice is not WHOLE
+    ]
+    assert shares.values is not None
+    left_out = ((shares.values == 0) & comparison.baseline.scope).arg_true()
+    covered = slicing.members.filter(pl.col("group").is_in(judged))["item"]
+    if left_out.is_in(covered.implode()).all():
+        return resolved("new_slice", cause)
+    return blocks("new_slice", cause, "give these slices a limit of their own, and amend")
+
+
+def easy_top_up(
+    comparison: Comparison,
+    frozen: pl.Series,
+    judgement: Judgement,
+    judge: Callable[[Comparison], Judgement],
+) -> list[Doubt]:
+    """A doubt if some criterion passes only with added items that are much easier."""
+    baseline = comparison.baseline
+    kept = frozen & baseline.scope
+    if kept.sum() in (0, baseline.scope.sum()):
+        return []
+    before = judge(replace(comparison, baseline=replace(baseline, holdout=kept, on_holdout=True)))
+    settled = {r.criterion.name for r in before.rulings if r.verdict is Verdict.PASS or r.waived}
+    turned = dict.fromkeys(
+        (r.criterion.slice, r.criterion.metric if r.criterion.on_scores else OVERALL)
+        for r in judgement.rulings
+        if r.criterion.is_statistical
+        and (r.verdict is Verdict.PASS or (r.waived and not r.accepted))
+        and r.criterion.name not in settled
+    )
+    names = [
+        "the whole set" if piece is WHOLE else piece.name
+        for piece, requirement in turned
+        if much_easier(_strata(baseline, frozen, piece, requirement), LEVEL / len(turned))
+    ]
+    if not names:
+        return []
+    cause = (
+        "the items added since the freeze are much easier for the incumbent than the frozen ones, "
+        f"which alone do not pass, in {text.listed(list(dict.fromkeys(names)))}"
+    )
+    return [blocks("easy_top_up", cause, "add items drawn as the frozen ones were")]
+
+
+def _strata(baseline: Baseline, frozen: pl.Series, piece: Slice, requirement: str) -> np.ndarray:
+    """For `much_easier`. The whole set keeps its frozen shares, so there like meets like."""
+    cut = baseline.cut()
+    members = cut.members.with_columns(cell=pl.lit(0))
+    if piece is WHOLE:
+        cells = members.group_by("item").agg(cell=pl.col("group").sort().hash().sum())
+        members = members.drop("cell").join(cells, on="item")
+    members = members.filter(pl.col("group") == baseline.slicing.groups[piece])
+    scores = baseline.incumbent.values(RESULT + requirement).gather(members["item"])
+    units = (
+        members.with_columns(failed=1 - scores, frozen=frozen.gather(members["item"]))
+        .drop_nulls("failed")
+        .group_by("cell", "frozen", "cluster" if "cluster" in members else "item")
+        .agg(pl.col("failed").mean())
+    )
+    old, failed = pl.col("frozen"), pl.col("failed")
+    counts = units.group_by("cell").agg(
+        frozen=old.sum(),
+        frozen_failed=failed.filter(old).sum(),
+        added=(~old).sum(),
+        added_failed=failed.filter(~old).sum(),
+    )
+    return counts.drop("cell").to_numpy()
+
+
+def much_easier(strata: Iterable[Iterable[float]], level: float) -> bool:
+    """Fisher's exact test, one-sided and stratified.
+
+    A stratum is its frozen units, their failures, its added units and their failures.
+    """
+    from scipy.signal import convolve
+    from scipy.stats import hypergeom
+
+    chances, seen, expected = np.ones(1), 0, 0.0
+    for stratum in strata:
+        frozen, frozen_failed, added, added_failed = (round(count) for count in stratum)
+        if frozen and added:
+            failed = frozen_failed + added_failed
+            outcomes = np.arange(min(failed, added) + 1)
+            logs = hypergeom.logpmf(outcomes, frozen + added, failed, added)
+            chances = convolve(chances, np.exp(logs))
+            seen += added_failed
+            expected += added * frozen_failed / frozen
+    return bool(seen < MUCH_EASIER * expected and chances[: seen + 1].sum() <= level)
