@@ -314,8 +314,7 @@ class Study(StudyFolder):
     def _sit(self, candidate: str | None) -> Sitting:
         sitting = self._seat(self.require_unchanged(), candidate)
         if not sitting.history.signed_otherwise:  # such a study never had the question put
-            with self.discreet():
-                ask(sitting.comparison.doubts)
+            ask(sitting.comparison.doubts)
         if sitting.needs_amendment:
             raise self._changed([str(sitting.rescoring)])
         return sitting

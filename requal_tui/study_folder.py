@@ -223,8 +223,7 @@ class StudyFolder:
 
     def _seal(self, baseline: Baseline, snapshot: Snapshot) -> Entry:
         """What a freeze or an amendment pins."""
-        with self.discreet():
-            ask(baseline.doubts)
+        ask(baseline.doubts)
         gate = self.gate()
         require_substance(gate, expand(gate, baseline))
         declared = baseline.rubric.declared if baseline.settings.requirements.tables else ()

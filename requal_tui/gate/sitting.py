@@ -135,6 +135,8 @@ class Sitting:
         if last is None or self.history.since(last).of(Act.AMEND):
             return []
         if self._same:
+            if last["results"] != self.results.results and last["files"] != self.results.files:
+                return []  # regraded along with the incumbent, under an amendment
             moved = (flip for flip in self.flips(since=-1) if flip.run == CANDIDATE)
             return list(dict.fromkeys(flip.requirement for flip in moved))
         if not self._altered or self._altered.intersection(ANSWER):
