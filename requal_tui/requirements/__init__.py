@@ -3,6 +3,15 @@
 from requal_tui.requirements.base import Requirement
 from requal_tui.requirements.kinds import OVERALL, load_requirements
 from requal_tui.requirements.python_kind import UntrustedError
-from requal_tui.requirements.scoring import explain, score
+from requal_tui.requirements.scoring import Assessment, assess, explain, score
 
-__all__ = ["OVERALL", "Requirement", "UntrustedError", "explain", "load_requirements", "score"]
+__all__ = [
+    "OVERALL",
+    "Assessment",
+    "Requirement",
+    "UntrustedError",
+    "assess",
+    "explain",
+    "load_requirements",
+    "score",
+]

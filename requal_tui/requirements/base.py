@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 
 import polars as pl
 
+from requal_tui.doubts import Doubt
 from requal_tui.errors import BadInputError
 from requal_tui.requirements.failure import Failure
 from requal_tui.requirements.selection import column_for, select, wanted_values
@@ -82,6 +83,11 @@ class Requirement(ABC):
     @property
     def files(self) -> tuple[Path, ...]:
         """Every file that gives it its meaning."""
+        return ()
+
+    @property
+    def doubts(self) -> tuple[Doubt, ...]:
+        """Whatever in its files would check less than it seems to."""
         return ()
 
     def pin(self) -> dict[str, Any]:

@@ -3,11 +3,13 @@
 import gc
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from itertools import compress
 from typing import Any
 
 import polars as pl
 
+from requal_tui.doubts import Doubt
 from requal_tui.requirements.base import READ, Requirement
 from requal_tui.requirements.documents import parse_all
 from requal_tui.requirements.failure import Failure
@@ -22,6 +24,20 @@ _BATCH = 8 * CHUNK
 _LONGEST_REASON = 240
 _LONGEST_SIGNATURE = 120
 _EMPTY = Failure("the output is empty", "empty output")
+
+
+@dataclass(frozen=True, slots=True)
+class Assessment:
+    results: pl.DataFrame
+    doubts: tuple[Doubt, ...]
+
+
+def assess(
+    requirements: Sequence[Requirement], outputs: pl.DataFrame, *, errored: pl.Series | None = None
+) -> Assessment:
+    """The results of `score`, with the doubts about them."""
+    doubts = tuple(doubt for requirement in requirements for doubt in requirement.doubts)
+    return Assessment(score(requirements, outputs), doubts)
 
 
 def score(requirements: Sequence[Requirement], outputs: pl.DataFrame) -> pl.DataFrame:
