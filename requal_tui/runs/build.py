@@ -273,6 +273,7 @@ def build(roles: Roles, reading: Reading, *, items: bool = False, need_id: bool 
         roles.table.format,
         origins=builder.origins,
         notes=tuple(builder.notes),
+        doubts=roles.table.doubts,
         positional_ids=ids is not None and are_row_numbers(ids),
         mapped=frozenset(roles.mapped),
         rescaled=frozenset(builder.rescaled),

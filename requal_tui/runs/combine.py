@@ -8,6 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
+from requal_tui.doubts import merged
 from requal_tui.errors import BadInputError
 from requal_tui.runs.build import DIGEST_OF, in_order
 from requal_tui.runs.frame import CHECK, FIELD, Run
@@ -71,6 +72,8 @@ def combine(parts: Sequence[Part], location: str, *, repeats: bool, items: bool 
         source=location,
         origins=origins,
         notes=tuple(dict.fromkeys([*(note for run in runs for note in run.notes), *notes])),
+        doubts=merged(doubt.at(p.source.name) for p in parts for doubt in p.run.doubts),
+        declared_lower={c: lower for run in runs for c, lower in run.declared_lower.items()},
         positional_ids=any(run.positional_ids for run in runs),
         mapped=frozenset().union(*(run.mapped for run in runs)),
         rescaled=frozenset().union(*(run.rescaled for run in runs)),

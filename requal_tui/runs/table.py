@@ -8,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from requal_tui.doubts import Doubt
 from requal_tui.errors import BadInputError
 from requal_tui.runs import limits
 from requal_tui.runs.spellings import bare
@@ -26,6 +27,7 @@ class Table:
     crowded: frozenset[str] = frozenset()
     """Objects with too many different keys to be fields."""
     notes: tuple[str, ...] = ()
+    doubts: tuple[Doubt, ...] = ()
     originals: Callable[[Sequence[int]], list[Any]] = field(default=lambda numbers: [])
     """The rows with these numbers, as they are in the file."""
 
@@ -124,6 +126,7 @@ def concat(tables: Iterable[Table]) -> Table:
         columns={n: column for n, column in columns.items() if n not in parents or column.count()},
         numbers=pl.concat([piece.numbers for piece in pieces]),
         notes=tuple(dict.fromkeys(note for piece in pieces for note in piece.notes)),
+        doubts=tuple(dict.fromkeys(doubt for piece in pieces for doubt in piece.doubts)),
     )
 
 
