@@ -20,11 +20,12 @@ from textual.binding import Binding, BindingType
 from textual.screen import ModalScreen
 from textual.worker import WorkerFailed
 
-from requal_tui.errors import Exit, bug_report
+from requal_tui.errors import Exit, RequalError, bug_report
 from requal_tui.text import counted
 
 from .base import SealedScreen, View
 from .dialog import YesOrNo
+from .doubts import DoubtsPage, doubt_lines
 from .header import TABS, Header
 from .jobs import Working, cancel_job, finish_unlabelled_jobs, run_job
 from .loading import Request, Unchosen, load_or_ask, starting_selection
@@ -35,7 +36,6 @@ from .start import StartScreen
 
 if TYPE_CHECKING:
     from requal_tui.config.settings import Settings
-    from requal_tui.runs.mapping import MappingError
     from requal_tui.study import FurtherLook
     from requal_tui.triage.notes import Notebook
 
@@ -63,6 +63,7 @@ class RequalApp(App[None]):
         ),
         Binding("escape", "back", "Back", tooltip="Go back to the same row"),
         Binding("question_mark", "help", "Help", tooltip="Help on this screen"),
+        Binding("exclamation_mark", "doubts", "Read the doubts that bar a pass", show=False),
         Binding("ctrl+p", "palette", "List every command and slice", show=False),
         Binding("ctrl+o", "pick_files", "Open a study or two runs", show=False),
         Binding("ctrl+r", "reload", "Reload the files", show=False),
@@ -137,7 +138,7 @@ class RequalApp(App[None]):
         self.request = replace(self.request, candidate=candidate)
         self.reload("slices")
 
-    def _loaded(self, then: str | None, session: Session | Unchosen | MappingError) -> None:
+    def _loaded(self, then: str | None, session: Session | Unchosen | RequalError) -> None:
         if isinstance(session, Unchosen):
             from .opening import choose_models
 
@@ -237,6 +238,7 @@ class RequalApp(App[None]):
         return {
             "show": self.session is not None,
             "back": bool(self._trail) or self.view not in ("", "gate", "slices"),
+            "doubts": self.session is not None and bool(doubt_lines(self.session)),
             "reload": self.request is not None,
             "cancel_load": self.is_loading,
             "map_fields": two_runs,
@@ -283,6 +285,10 @@ class RequalApp(App[None]):
 
         self.push_screen(HelpDialog(self.in_view or self._start))
 
+    def action_doubts(self) -> None:
+        assert self.session
+        self.push_screen(DoubtsPage(self.session))
+
     def action_palette(self) -> None:
         from .palette import open_palette
 
@@ -296,7 +302,7 @@ class RequalApp(App[None]):
     def action_open_sample(self, name: str) -> None:
         open_sample(self, name)
 
-    def action_map_fields(self, error: MappingError | None = None) -> None:
+    def action_map_fields(self, error: RequalError | None = None) -> None:
         from .opening import map_fields
 
         map_fields(self, error)

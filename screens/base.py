@@ -17,7 +17,7 @@ once, with no arguments, when it is first shown, and keeps it, so its cursor sta
 
 Each binding with a description is listed on the help page and in the command palette, under its
 tooltip if it has one; `check_action` hides what cannot work now. A short footer leaves out the last
-keys first; give the rarer ones `show=False`. The app keeps 1-5, Esc, `?`, `q`,
+keys first; give the rarer ones `show=False`. The app keeps 1-5, Esc, `?`, `!`, `q`,
 and Ctrl with P, O, R, S, T, L or X. The screen has the class `-narrow` below 70 columns,
 `-wide` from 110, `-short` below 20 rows and `-tall` from 32.
 """
@@ -34,6 +34,7 @@ from textual.widgets import Static
 
 from requal_tui.text import inert, one_line
 
+from .doubts import DoubtBanner
 from .footer import Footer
 from .header import Header
 from .jobs import toast
@@ -136,6 +137,8 @@ class View(Screen[None]):
     def compose(self) -> ComposeResult:
         yield Header(self._shown_tab)
         yield Static(id="problem")
+        if self._shown_tab in ("gate", "slices") and not self.TAB:  # the screens that open first
+            yield DoubtBanner()
         with Vertical(id="body"):
             yield from self.compose_body()
         yield Footer()
@@ -158,6 +161,8 @@ class View(Screen[None]):
         self.query_one(Header).show_activity(self.shell.activity)
         if fresh:
             self.query_one(Header).show(session)
+            for banner in self.query(DoubtBanner):
+                banner.show(session)
             problem = self.query_one("#problem", Static)
             problem.display = session.problem is not None
             problem.update(plain(f"{session.problem}\nCtrl+R reloads."))

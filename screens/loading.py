@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from requal_tui.doubts import QuestionError
 from requal_tui.errors import BadInputError, RequalError
 
 from .jobs import progress
@@ -16,7 +17,6 @@ from .session import Selection, Session
 if TYPE_CHECKING:
     from requal_tui.config.settings import Settings
     from requal_tui.gate.result import Result
-    from requal_tui.runs.mapping import MappingError
     from requal_tui.study import FurtherLook, Study
 
 
@@ -69,19 +69,19 @@ def load(
 
 def load_or_ask(
     request: Request, known: Study | None, agreed: FurtherLook | None
-) -> Session | Unchosen | MappingError:
-    """As `load`; but two runs that need their models or their roles chosen say so."""
-    from requal_tui.runs.mapping import MappingError
+) -> Session | Unchosen | RequalError:
+    """As `load`; but two runs that need their models or a reading option chosen say so."""
+    from .answers import row_for
 
     gc.collect()  # the runs of an earlier load may be held only by cycles
     try:
         return load(request, known, agreed)
-    except BadInputError as error:
+    except RequalError as error:
         if isinstance(request.target, Path):
             raise
         if models := _unchosen_models(request.target):
             return Unchosen(models)
-        if isinstance(error, MappingError):
+        if isinstance(error, QuestionError) or row_for(error):
             return error
         raise
 

@@ -12,10 +12,12 @@ from textual.widgets import Static
 
 from requal_tui.config.settings import CANDIDATE, INCUMBENT, Settings
 from requal_tui.errors import RequalError
+from requal_tui.runs.hints import Hint
 from requal_tui.runs.mapping import MappingError
 from requal_tui.runs.preview import Preview, preview
 from requal_tui.text import one_line
 
+from .answers import answers_to, row_for
 from .dialog import Dialog
 from .jobs import run_job
 from .looks import cell, plain, tone
@@ -33,15 +35,17 @@ class MappingDialog(Dialog[Settings]):
     ]
 
     def __init__(
-        self, settings: Settings, error: MappingError | None, save: Callable[[Settings], None]
+        self, settings: Settings, error: RequalError | None, save: Callable[[Settings], None]
     ) -> None:
         super().__init__("Map the fields", "Enter changes · o opens · s saves a study · Esc")
-        self._mapped = with_guess(settings, error.guess) if error and error.guess else settings
+        guess = error.guess if isinstance(error, MappingError) else None
+        self._mapped = with_guess(settings, guess) if guess else settings
+        self._answers = answers_to(error) if error and not guess else []
         self._error, self._save = error, save
         self._guessed = self._mapped != settings
         candidate = settings.runs.get(CANDIDATE)
         self.shows_candidate = bool(
-            error and candidate and error.problem.startswith(f"{candidate}:")
+            isinstance(error, MappingError) and error.problem.startswith(f"{candidate}:")
         )
         """The candidate's file is the one at fault, so its rows are previewed."""
         self._list = VirtualList(self._line, empty="Reading…")
@@ -49,7 +53,8 @@ class MappingDialog(Dialog[Settings]):
     def compose_body(self) -> ComposeResult:
         if error := self._error:
             guess = " A guess is filled in: check it against the preview." if self._guessed else ""
-            yield Static(plain(f"{error.problem}.{guess}"), id="why")
+            why = error.problem if isinstance(error, MappingError) else str(error).rstrip(".")
+            yield Static(plain(f"{why}.{guess}"), id="why")
         yield self._list
         yield Static(id="preview")
 
@@ -68,16 +73,25 @@ class MappingDialog(Dialog[Settings]):
 
     def _show(self, settings: Settings, found: Preview) -> None:
         self._mapped = settings
-        options = options_for(settings, found.survey)
-        wanted = [i for i, o in enumerate(options) if self._error and o.name == self._error.role]
-        self._list.show_rows(options, self._list.cursor if self._list.count else sum(wanted[:1]))
+        self._list_options(options_for(settings, found.survey))
         self.query_one("#preview", Static).update(self._table(found))
-        self.complain(found.problem or "")
+        self._complain_anew(found.problem or "")
 
     def _unreadable(self, problem: str) -> None:
-        self._list.show_rows(options_for(self._mapped, None), self._list.cursor)
+        self._list_options(options_for(self._mapped, None))
         self.query_one("#preview", Static).update("")
-        self.complain(problem)
+        self._complain_anew(problem)
+
+    def _list_options(self, options: list[Option]) -> None:
+        """The cursor starts on the first answer, or else on the option that is asked for."""
+        rows = [*self._answers, *options]
+        name = row_for(self._error) if self._error and not self._answers else None
+        first = next((i for i, option in enumerate(options) if option.name == name), 0)
+        self._list.show_rows(rows, self._list.cursor if self._list.count else first)
+
+    def _complain_anew(self, problem: str) -> None:
+        """Unless the top of the dialog already says it."""
+        self.complain("" if problem in str(self._error) else problem)
 
     def _table(self, found: Preview) -> Table:
         table = Table(box=None, padding=(0, 1), header_style=tone(self, "muted"))
@@ -89,7 +103,11 @@ class MappingDialog(Dialog[Settings]):
             table.add_row(*(Text(one_line(value)) for value in row[:count]))
         return table
 
-    def _line(self, option: Option, width: int) -> Text:
+    def _line(self, option: Option | Hint, width: int) -> Text:
+        if isinstance(option, Hint):
+            return Text.assemble(
+                cell("answer", 7), cell(str(option), width - 7, tone(self, "accent"))
+            )
         muted, span = tone(self, "muted"), max(12, (width - 17) // 2)
         return Text.assemble(
             cell(option.name, 17),
@@ -100,6 +118,9 @@ class MappingDialog(Dialog[Settings]):
 
     @on(VirtualList.Selected)
     def _change(self, message: VirtualList.Selected) -> None:
+        if isinstance(message.row, Hint):
+            self._answer(message.row)
+            return
         option: Option = message.row
 
         def changed(value: str | None) -> None:
@@ -115,6 +136,14 @@ class MappingDialog(Dialog[Settings]):
             self.app.push_screen(Picker(option.name, option.choices), changed)
         else:
             self.app.push_screen(Prompt(option.name, option.about, option.value), changed)
+
+    def _answer(self, answer: Hint) -> None:
+        try:
+            self._mapped = with_guess(self._mapped, answer.option)
+        except RequalError as error:
+            self.complain(str(error))
+        else:
+            self.action_open()
 
     def action_open(self) -> None:
         if self.is_active:

@@ -4,7 +4,6 @@ import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +25,22 @@ from requal_tui.runs.spellings import SPELLINGS
 from .picker import Choice
 
 FIRST_ROLES = ("id", "input", "output", "expected", "passed", "score")
+DIRECTIONS = {
+    "lower_is_better": "such as: toxicity; error_rate",
+    "higher_is_better": "such as: safety; quality",
+}
+TYPED = {
+    "refused_when": "such as: output ~ ^Sorry",
+    "records": "their path in nested JSON",
+    "encoding": "such as: cp1252, gbk, shift_jis",
+}
+SWITCHES = {
+    "repeats": "duplicate ids are repeats",
+    "unpaired": "the runs share no items",
+    "prompts_differ": "the inputs differ by design",
+    "grading_differs": "answer keys differ by design",
+    "independent": "ids with one input are separate",
+}
 AUTOMATIC = "\0"
 """Leaves a role to be found by its usual names. An empty path says that no field has it."""
 
@@ -67,15 +82,23 @@ def with_models(settings: Settings) -> Settings:
 
 
 def with_guess(settings: Settings, guess: str) -> Settings:
-    """Take up the options that a `MappingError` suggests, such as `--column id=key`."""
-    for flag, value in pairwise(shlex.split(guess)):
-        if flag == "--column":
+    """Take up the options that an error suggests, such as `--column id=key`."""
+    words = shlex.split(guess)
+    for flag, value in zip(words, [*words[1:], ""], strict=True):
+        key = flag.removeprefix("--").replace("-", "_") if flag.startswith("--") else ""
+        if key == "column":
             role, _, path = value.partition("=")
             settings = _with_role(role, settings, path)
-        elif flag == "--pass-when":
+        elif key == "pass_when":
             settings = _with_pass_rule(settings, value)
-        elif flag == "--score-range":
+        elif key == "score_range":
             settings = _with_score_range(settings, value)
+        elif key in DIRECTIONS:
+            settings = _directed(key, settings, ";".join([*getattr(settings.reading, key), value]))
+        elif key in SWITCHES:
+            settings = _switched(key, settings, "yes")
+        elif key in TYPED:
+            settings = _typed(key, settings, value)
     return settings
 
 
@@ -112,18 +135,14 @@ def _other_options(settings: Settings) -> Iterator[Option]:
     yield Option("slice by", "; ".join(settings.by or ()), "such as: topic; language", _with_axes)
     yield Option("requirements", file, "a TOML file of them", _with_requirements)
     yield Option("items", settings.runs.get(ITEMS, ""), "a file of inputs and labels", _with_items)
-    for key, about in (
-        ("refused_when", "such as: output ~ ^Sorry"),
-        ("records", "their path in nested JSON"),
-    ):
+    for key, about in DIRECTIONS.items():
+        names = "; ".join(getattr(reading, key))
+        yield Option(key.replace("_", " "), names, about, partial(_directed, key))
+    for key, about in TYPED.items():
         yield Option(
             key.replace("_", " "), getattr(reading, key) or "", about, partial(_typed, key)
         )
-    for key, about in (
-        ("repeats", "duplicate ids are repeats"),
-        ("unpaired", "the runs share no items"),
-        ("prompts_differ", "the inputs differ by design"),
-    ):
+    for key, about in SWITCHES.items():
         choices = [Choice("yes", "yes"), Choice("no", "")]
         value = "yes" if getattr(reading, key) else ""
         yield Option(key.replace("_", " "), value, about, partial(_switched, key), choices)
@@ -170,6 +189,15 @@ def _with_requirements(settings: Settings, file: str) -> Settings:
 def _with_items(settings: Settings, file: str) -> Settings:
     runs = {name: location for name, location in settings.runs.items() if name != ITEMS}
     return replace(settings, runs=runs | ({ITEMS: file} if file else {}))
+
+
+def _directed(key: str, settings: Settings, written: str) -> Settings:
+    """A name has one direction, so it leaves the other list."""
+    names = tuple(dict.fromkeys(filter(None, map(str.strip, written.split(";")))))
+    others = {
+        k: tuple(n for n in getattr(settings.reading, k) if n not in names) for k in DIRECTIONS
+    }
+    return _read_with(settings, **others | {key: names})
 
 
 def _typed(key: str, settings: Settings, value: str) -> Settings:

@@ -15,7 +15,7 @@ from .loading import Request, Unchosen
 from .picker import Choice, Picker, Prompt
 
 if TYPE_CHECKING:
-    from requal_tui.runs.mapping import MappingError
+    from requal_tui.errors import RequalError
 
     from .app import RequalApp
 
@@ -65,7 +65,7 @@ def choose_models(app: RequalApp, unchosen: Unchosen) -> None:
     ask()
 
 
-def map_fields(app: RequalApp, error: MappingError | None) -> None:
+def map_fields(app: RequalApp, error: RequalError | None) -> None:
     from .mapping import MappingDialog
 
     request = app.request

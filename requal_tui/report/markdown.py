@@ -1,10 +1,12 @@
 """Documents as GitHub-flavoured Markdown."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from enum import IntEnum, auto
 
 from requal_tui import text
-from requal_tui.report.document import Block, Bullets, Command, Document, Paragraph
+from requal_tui.report.document import Block, Bullets, Command, Document, Paragraph, Section
 from requal_tui.report.tables import Cell, Table, Tone
 
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
@@ -19,51 +21,143 @@ _MARKUP = re.compile(
 )
 WORD_JOINER = "&#8288;"
 """After an @, it keeps a name from notifying somebody or becoming an address."""
+LIMIT = 65_536
+"""The characters that GitHub takes in a comment."""
+CUT = "**Cut to fit a GitHub comment.** The JSON has everything."
+LONGEST_CELL, LONGEST_SENTENCE = 200, 1000
+"""Of a document that has to be cut."""
+FIRST_ROWS = 12
+GRAVE = (Tone.BAD, Tone.OPEN)
+
+
+class _Need(IntEnum):
+    """The order in which rows get room."""
+
+    SUMMARY = auto()
+    BARS_A_PASS = auto()
+    OPENS_A_BLOCK = auto()
+    BAD_NEWS = auto()
+    REST = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class _Part:
+    """A block as Markdown. Its heading and its head are drawn only with a row."""
+
+    heading: str
+    head: list[str]
+    rows: list[tuple[_Need, str]]
 
 
 def as_markdown(document: Document) -> str:
-    parts = [f"# {escaped(document.title)}"]
+    """Within `LIMIT`, with room for a final line break."""
+    whole = _joined((part, [row for _, row in part.rows]) for part in _parts(document, cut=False))
+    return whole if _size(whole) < LIMIT else _fitted(list(_parts(document, cut=True)))
+
+
+def _size(markdown: str) -> int:
+    """In UTF-16 units, of which an emoji is two."""
+    return len(markdown.encode("utf-16-le", "replace")) // 2
+
+
+def _fitted(parts: list[_Part]) -> str:
+    room = LIMIT - len(CUT) - 3
+    kept: list[dict[int, str]] = [{} for _ in parts]
+    for _, position, number, row in sorted(
+        (need, position, number, row)
+        for number, part in enumerate(parts)
+        for position, (need, row) in enumerate(part.rows)
+    ):
+        part = parts[number]
+        frame = [] if kept[number] else [part.heading, *part.head, _left_out(len(part.rows))]
+        room -= _size(row) + 1 + sum(_size(line) + 3 for line in frame)
+        if room < 0:
+            break
+        kept[number][position] = row
+    shown = [[rows[position] for position in sorted(rows)] for rows in kept]
+    return _joined(zip(parts, shown, strict=True)) + f"\n\n{CUT}"
+
+
+def _joined(shown: Iterable[tuple[_Part, list[str]]]) -> str:
+    blocks, heading = [], ""
+    for part, rows in shown:
+        if not rows and part.rows:
+            continue
+        if part.heading != heading:
+            blocks.append(heading := part.heading)
+        blocks.append("\n".join([*part.head, *rows]))
+        if len(rows) < len(part.rows):
+            blocks.append(_left_out(len(part.rows) - len(rows)))
+    return "\n\n".join(blocks)
+
+
+def _left_out(rows: int) -> str:
+    return f"*And {rows:,} more, for which there is no room.*"
+
+
+def _parts(document: Document, *, cut: bool) -> Iterator[_Part]:
+    longest = LONGEST_SENTENCE if cut else None
+    yield _Part("", [], [(_Need.SUMMARY, f"# {escaped(document.title, longest)}")])
     if document.verdict:
-        parts.append(f"**{escaped(document.verdict.text)}**")
-    parts += map(_block, document.summary)
+        yield _Part("", [], [(_Need.SUMMARY, f"**{escaped(document.verdict.text, longest)}**")])
+    for block in document.summary:
+        head, rows = _block(block, cut=cut)
+        yield _Part("", head, [(_Need.SUMMARY, row) for _, row in rows])
     for section in document.sections:
-        if section.blocks:
-            parts += [f"## {escaped(section.title)}", *map(_block, section.blocks)]
-    return "\n\n".join(parts)
+        for block in section.blocks:
+            head, rows = _block(block, cut=cut)
+            needs = [(_need(section, n, grave=grave), row) for n, (grave, row) in enumerate(rows)]
+            yield _Part(f"## {escaped(section.title, longest)}", head, needs)
 
 
-def escaped(raw: str) -> str:
+def _need(section: Section, position: int, *, grave: bool) -> _Need:
+    if grave and section.title == "Criteria":
+        return _Need.BARS_A_PASS
+    if position < FIRST_ROWS:
+        return _Need.OPENS_A_BLOCK
+    return _Need.BAD_NEWS if grave else _Need.REST
+
+
+def escaped(raw: str, longest: int | None = None) -> str:
     r"""Text that Markdown shows as it is.
 
     >>> print(escaped("a|b <i> [x](y) de_invoices"))
     a\|b &lt;i&gt; \[x]\(y) de_invoices
     """
-    plain = _MARKUP.sub(r"\\\g<0>", text.one_line(raw).strip()).translate(_ENTITIES)
+    plain = _MARKUP.sub(r"\\\g<0>", text.one_line(raw, longest).strip()).translate(_ENTITIES)
     return plain.replace("@", f"@{WORD_JOINER}")
 
 
-def _block(block: Block) -> str:
+def _block(block: Block, *, cut: bool) -> tuple[list[str], list[tuple[bool, str]]]:
+    """Its head, and each row with whether it is bad news."""
+    longest = LONGEST_SENTENCE if cut else None
     match block:
         case Paragraph():
-            return escaped(block.text)
+            return [], [(block.tone in GRAVE, escaped(block.text, longest))]
         case Bullets():
-            return "\n".join(f"- {escaped(item)}" for item in block.items)
+            return [], [(False, f"- {escaped(item, longest)}") for item in block.items]
         case Command():
-            return f"```sh\n{text.one_line(block.line)}\n```"
+            if longest and len(block.line) > longest:  # a part of a command could do harm
+                return [], [(False, "*A command that is too long to show.*")]
+            return [], [(False, f"```sh\n{text.one_line(block.line)}\n```")]
         case Table():
-            return _table(block)
+            return _table(block, LONGEST_CELL if cut else None)
 
 
-def _table(table: Table) -> str:
+def _table(table: Table, longest: int | None) -> tuple[list[str], list[tuple[bool, str]]]:
     noted = any(line.note for line in table.lines)
     titles = [column.title for column in table.columns] + [table.note_title] * noted
     rules = ["--:" if column.right else ":--" for column in table.columns] + [":--"] * noted
-    rows = ([*map(_cell, line.full_cells), *[escaped(line.note)] * noted] for line in table.lines)
-    return "\n".join(map(_row, [list(map(escaped, titles)), rules, *rows]))
+    rows = []
+    for line in table.lines:
+        cells = [*line.full_cells, *[Cell(line.note)] * noted]
+        grave = any(cell.tone in GRAVE for cell in cells)
+        rows.append((grave, _row(_cell(cell, longest) for cell in cells)))
+    return [_row(escaped(title, longest) for title in titles), _row(rules)], rows
 
 
-def _cell(cell: Cell) -> str:
-    shown = escaped(f"{cell.text} {cell.aside}")
+def _cell(cell: Cell, longest: int | None) -> str:
+    shown = escaped(f"{cell.text} {cell.aside}", longest)
     return f"**{shown}**" if cell.tone is Tone.BAD else shown
 
 

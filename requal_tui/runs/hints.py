@@ -154,7 +154,8 @@ def _label_hints(name: str, column: pl.Series) -> list[Hint]:
     failures = values.words(labels).is_in(values.ERROR_WORDS).sum()
     if len(good) != 1 or len(labels) - failures < 2:  # one rule would fail a second good label
         return []
-    if _words(name) <= NEUTRAL | GOOD | GRADES or _words(good[0]) & {"correct", "pass", "passed"}:
+    is_praise = _words(good[0]) & {"good", *values.PASS_WORDS}  # as "success" is not
+    if is_praise or _words(name) <= NEUTRAL | GOOD | GRADES:
         return _rule(name, column, good[0])
     return _rule(name, column, good[0], "that is the good outcome") + _rule(
         name, column, good[0], "it is the bad one", "!="

@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from requal_tui.config.reading import Reading
+from requal_tui.doubts import Fate, merged
 from requal_tui.errors import BadInputError
 from requal_tui.runs.build import override, table_of
 from requal_tui.runs.load import read_run
@@ -35,7 +36,7 @@ class Preview:
     roles: tuple[str, ...] = ()
     rows: tuple[tuple[str, ...], ...] = ()
     problem: str | None = None
-    """Why there are no rows."""
+    """Why there are no rows, or what must still be answered."""
 
 
 def preview(location: str, reading: Reading, *, folder: Path = Path()) -> Preview:
@@ -49,7 +50,8 @@ def preview(location: str, reading: Reading, *, folder: Path = Path()) -> Previe
     roles = tuple(role for role in (*SHOWN_ROLES, *run.frame.columns) if role in run.frame)
     roles = tuple(dict.fromkeys(r for r in roles if r in SHOWN_ROLES or r in run.origins))
     shown = pl.col(roles).cast(pl.String).str.head(LONGEST_VALUE).fill_null("")
-    return Preview(found, roles, tuple(run.frame.head(ROWS).select(shown).rows()))
+    question = next((str(d) for d in merged(run.doubts) if d.fate is Fate.ASKS), None)
+    return Preview(found, roles, tuple(run.frame.head(ROWS).select(shown).rows()), question)
 
 
 def _survey(location: str, reading: Reading, folder: Path) -> Survey:

@@ -1,0 +1,32 @@
+"""The command-line options that an error offers, as answers that the mapping dialog can take."""
+
+import re
+
+from requal_tui.errors import RequalError
+from requal_tui.runs.hints import Hint
+from requal_tui.runs.mapping import MappingError
+
+SWITCHES = ("repeats", "unpaired", "prompts-differ", "grading-differs", "independent")
+WITH_VALUES = (
+    *("column", "pass-when", "refused-when", "score-range", "records", "encoding"),
+    *("lower-is-better", "higher-is-better"),
+)
+_VALUE = r"""(?:'[^']*'|"'"|[^\s'"])*(?:'[^']*'|[^\s'".,;:)])"""
+_OPTION = rf"--(?:{'|'.join(SWITCHES)}|(?:{'|'.join(WITH_VALUES)}) {_VALUE})"
+_PLACEHOLDER = r"\b(FIELD|NAME|PATH|RULE|LOW,HIGH)\b"
+
+
+def answers_to(error: RequalError) -> list[Hint]:
+    """Those that are complete, with nothing left for the user to fill in."""
+    if isinstance(error, MappingError):
+        return error.hints
+    offered = dict.fromkeys(re.findall(rf"{_OPTION}(?: {_OPTION})*", str(error)))
+    return [Hint(option) for option in offered if not re.search(_PLACEHOLDER, option)]
+
+
+def row_for(error: RequalError) -> str | None:
+    """The dialog's row for the first option that the error names."""
+    if isinstance(error, MappingError):
+        return error.role
+    named = re.search(rf"--column '?([\w.]+)=|--({'|'.join(SWITCHES + WITH_VALUES)})", str(error))
+    return named and (named[1] or named[2].replace("-", " "))

@@ -1,0 +1,33 @@
+import pytest
+
+from requal_tui.report.document import Bullets, Command, Document, Paragraph, Section
+from requal_tui.report.markdown import as_markdown
+from requal_tui.report.summary import summary_document
+from requal_tui.report.tables import Cell, Column, Line, Table, Tone
+from requal_tui.study import Study
+from tests.studies import write_study
+
+GITHUB = 65_536
+
+
+@pytest.mark.parametrize("filler", ["x", "@", "😀"])
+def test_any_document_fits_and_keeps_its_verdict(filler):
+    long = filler * 70_000
+    table = Table([Column(long)], [Line([Cell(long, Tone.BAD)]), *[Line([filler * 90])] * 800])
+    sections = [Section(f"part {n}", [table, Bullets([long]), Command(long)]) for n in range(3)]
+    page = as_markdown(Document(long, Paragraph("✗ FAIL"), [Paragraph("A doubt.")], sections))
+    assert len(page.encode("utf-16-le")) // 2 < GITHUB
+    assert "**✗ FAIL**\n\nA doubt." in page and "Cut to fit" in page
+
+
+def test_every_failing_criterion_outlasts_the_cut(tmp_path):
+    names = [f"s{n:03}-{'x' * 60}" for n in range(250)]
+    old = [{"id": f"{s}/{i}", "language": s, "passed": True} for s in names for i in range(30)]
+    new = [row | {"passed": False} for row in old]
+    gate = '[per_slice."*"]\nmax_regression = 0.05\n'
+    study = Study(write_study(tmp_path, old, new, gate))
+    study.freeze("release-owner")
+    page = as_markdown(summary_document(study.check()))
+    criteria = page.partition("## Criteria")[2]
+    assert len(page) < GITHUB and "Cut to fit" in page
+    assert all(name in criteria for name in names)

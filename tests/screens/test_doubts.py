@@ -1,0 +1,46 @@
+from requal_tui.config.settings import Settings
+from requal_tui.study import Study
+from tests.screens.driving import opened
+from tests.screens.runs import write_run
+from tests.studies import runs, write_study
+
+
+def two(folder, old, new):
+    sides = {"incumbent": "old.jsonl", "candidate": "new.jsonl"}
+    for name, rows in zip(sides.values(), (old, new), strict=True):
+        write_run(folder / name, rows)
+    return Settings(sides, folder)
+
+
+async def test_a_doubt_stands_under_the_verdict(tmp_path):
+    folder = write_study(tmp_path, *runs(de=(95, 0, 0, 5)), "[aggregate]\nmax_regression = 0.1\n")
+    (folder / "out").mkdir()
+    (folder / "new.jsonl").rename(folder / "out/new.jsonl")
+    (folder / "out/rest.xlsx").write_bytes(b"PK")
+    settings = folder / "requal.toml"
+    settings.write_text(settings.read_text().replace("new.jsonl", "out"))
+    Study(folder).freeze("release-owner")
+    async with opened(folder) as user:
+        assert "INCONCLUSIVE" in user.lines[0] and "Blocks a pass: out/rest.xlsx" in user.lines[2]
+        await user.press("!")
+        assert "requal.toml" in user.prose
+    async with opened(Settings({"incumbent": "old.jsonl", "candidate": "out"}, folder)) as user:
+        assert "no gate" in user.lines[0] and "In doubt: out/rest.xlsx" in user.lines[2]
+
+
+async def test_the_user_chooses_which_outcome_is_good(tmp_path):
+    old, new = ([{"id": f"q{i}", "leaked": i < n} for i in range(20)] for n in (2, 12))
+    async with opened(two(tmp_path, old, new)) as user:
+        assert "leaked = false" in user.line("answer --pass-when")
+        await user.press("enter")
+        assert "−50.0" in user.line("▌all")
+
+
+async def test_an_encoding_is_asked_for_in_the_dialog(tmp_path):
+    for name in ("old.csv", "new.csv"):
+        (tmp_path / name).write_bytes("id,passed,city\na,1,北京\nb,0,上海\n".encode("gbk"))
+    sides = {"incumbent": "old.csv", "candidate": "new.csv"}
+    async with opened(Settings(sides, tmp_path, by=("city",))) as user:
+        assert user.line("old.csv:2: not UTF-8")
+        await user.press("enter", "g", "b", "k", "enter", "o")
+        assert "no gate" in user.lines[0] and user.line("北京")
