@@ -81,7 +81,7 @@ class QuestionError(BadInputError):
 
     def __init__(self, doubts: Iterable[Doubt]) -> None:
         self.doubts = tuple(doubts)
-        super().__init__("\n".join(map(str, self.doubts)))
+        super().__init__("\n".join(map(str, self.doubts)), values=())
 
 
 def ask(doubts: Iterable[Doubt]) -> None:

@@ -17,8 +17,6 @@ from requal_tui.runs.patterns import Pattern
 NO_VALUE = "(none)"
 INPUT_LENGTH = "input_length"
 MAX_SLICES = 10_000
-FEW_VALUES = 40
-LONGEST_PICKED_VALUE = 80
 SPEC = re.compile(
     r"(?:(?P<name>[^=~:]+)=)?(?P<field>[^~]+?)"
     r"(?:~(?P<pattern>.+)|:(?P<edges>[-+\d.,eE\s]+)|(?P<tags>\[\]))?",
@@ -124,23 +122,3 @@ def _edges(written: str, spec: str) -> tuple[float, ...]:
     if not all(map(math.isfinite, edges)) or any(a >= b for a, b in pairwise(edges)):
         raise BadInputError(f'slices by "{spec}": give rising numbers, as in field:500,2000')
     return edges
-
-
-def pick_axes(items: pl.DataFrame, results: Collection[str]) -> tuple[str, ...]:
-    """The fields that describe the items and would make a short table."""
-    picked = []
-    for column in items.columns:
-        if not column.startswith(FIELD) or column in results:
-            continue
-        name, values = column.removeprefix(FIELD), items[column]
-        if isinstance(values.dtype, pl.List):
-            values = values.explode()
-        most = MAX_SLICES if spelling(name) == "slice" else min(FEW_VALUES, items.height // 2)
-        if values.head(4 * most + 4).n_unique() > 3 * most:
-            continue
-        distinct = values.unique()
-        if (distinct.str.len_chars() > LONGEST_PICKED_VALUE).any():
-            continue
-        if 2 <= len({text.fold(value or "") for value in distinct}) <= most:
-            picked.append(name)
-    return tuple(picked)

@@ -7,27 +7,38 @@ from functools import cached_property
 import polars as pl
 
 from requal_tui import text
-from requal_tui.compare.axes import parse_axis, pick_axes
+from requal_tui.compare.axes import parse_axis
+from requal_tui.compare.axis_picking import label_fields
+from requal_tui.compare.clusters import clusters_of, shared_inputs
+from requal_tui.compare.exact_match import EXACT_MATCH as EXACT_MATCH
+from requal_tui.compare.exact_match import exact_match_doubt
 from requal_tui.compare.holdout import holdout_mask
-from requal_tui.compare.items import item_table
+from requal_tui.compare.items import INCUMBENT_LACKS, item_table
 from requal_tui.compare.measurements import Measurements
 from requal_tui.compare.outcomes import Outcomes
 from requal_tui.compare.requests import first_attempts
 from requal_tui.compare.results import OVERALL, Row
 from requal_tui.compare.rows import incumbent_rows
-from requal_tui.compare.scoring import RESULT, Rubric, applicability, grade, rubric_of, settle
+from requal_tui.compare.scoring import (
+    RESULT,
+    Rubric,
+    applicability,
+    grade,
+    outputs_of,
+    rubric_of,
+    settle,
+)
 from requal_tui.compare.slicing import Slicing, slice_items
 from requal_tui.compare.tally import Cut, tally_one
 from requal_tui.compare.weights import Weights, mix_weights
 from requal_tui.config.settings import INCUMBENT, Settings
-from requal_tui.doubts import Doubt, merged
+from requal_tui.doubts import Doubt, merged, notes, resolved
 from requal_tui.errors import BadInputError, suggest
 from requal_tui.requirements import Requirement, load_requirements
 from requal_tui.runs.frame import FIELD, Run
-from requal_tui.runs.locations import split_location
 from requal_tui.runs.mapping import nothing_to_score
 
-EXACT_MATCH = {"correct": {"kind": "equals_expected"}}
+PICKED = "picked_axes"
 
 
 @dataclass(frozen=True)
@@ -44,11 +55,18 @@ class Baseline:
     """The incumbent's requests before the rules on errors and blanks."""
     applies: pl.DataFrame
     holdout: pl.Series
-    notes: tuple[str, ...]
     doubts: tuple[Doubt, ...]
+    picked: bool
+    """requal chose the axes, and no freeze has pinned them."""
+    many_valued: tuple[str, ...]
+    """Fields that would be axes if they had fewer values."""
     revealed: bool = False
     on_holdout: bool = False
     """Only the held-out items count."""
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return notes(self.doubts)
 
     @property
     def scope(self) -> pl.Series:
@@ -82,16 +100,13 @@ class Baseline:
             given = whole.values.gather(members["item"])
             weight = pl.when(pl.col("group") == 0).then(given).otherwise(1.0)
             members = members.with_columns(weight=weight).filter(pl.col("weight") > 0)
-        if self._clusters is not None:
-            members = members.with_columns(cluster=self._clusters.gather(members["item"]))
+        if self.clusters is not None:
+            members = members.with_columns(cluster=self.clusters.gather(members["item"]))
         return Cut(members, groups)
 
     @cached_property
-    def _clusters(self) -> pl.Series | None:
-        if "cluster" not in self.items or not self.items["cluster"].count():
-            return None
-        alone = -1 - pl.int_range(pl.len())
-        return self.items.select(pl.col("cluster").rank("dense").fill_null(alone)).to_series()
+    def clusters(self) -> pl.Series | None:
+        return clusters_of(self.items, independent=self.settings.reading.independent)
 
     def mix(self, name: str) -> Weights:
         mixes = self.settings.mixes
@@ -122,33 +137,34 @@ def build_baseline(
     settings: Settings, run: Run, listed: Run | None, declared: Sequence[Requirement]
 ) -> Baseline:
     _check_mapped(settings, run, listed)
-    items, notes = item_table(run, listed)
-    rubric = rubric_of(run, declared)
-    guessed = not rubric.parts and not rubric.recorded_overall
-    if guessed:
-        if "expected" not in items or "output" not in run.frame:
-            raise nothing_to_score(run)
-        rubric = rubric_of(run, load_requirements(EXACT_MATCH, folder=settings.folder, source=""))
-        notes.append("With no recorded result or requirement, an output must equal `expected`.")
-
+    items, doubts = item_table(run, listed)
+    if settings.reading.unpaired:  # the list holds the candidate's items too
+        doubts = [doubt for doubt in doubts if doubt.kind != INCUMBENT_LACKS]
     requests = first_attempts(run, INCUMBENT, item_index(items), settings)
+    rubric = rubric_of(run, declared)
+    if not rubric.parts and not rubric.recorded_overall:
+        answers = outputs_of(run, requests, items).filter(~requests["errored"])
+        guess = {"output", "expected"} <= set(answers.columns) and exact_match_doubt(answers)
+        if not guess:
+            raise nothing_to_score(run)
+        doubts.append(guess)
+        rubric = rubric_of(run, load_requirements(EXACT_MATCH, folder=settings.folder, source=""))
     graded = grade(run, requests, items, rubric)
     applies = applicability(items, rubric, [graded])
     settled = settle(graded, applies, rubric)
-    overall = settled[RESULT + OVERALL]
-    # When most outputs differ from `expected`, an exact match is not what this suite means.
-    if not overall.count() or (guessed and overall.sum() < overall.count() / 2):
+    if not settled[RESULT + OVERALL].count():
         raise nothing_to_score(run)
-
-    by = settings.by
-    if by is None:
-        by = pick_axes(items, run.result_fields)
-        if by:
-            notes.append(f"Sliced by {text.listed(by, 8)}, picked for having few values.")
+    labels = label_fields(items, run, listed)
+    by = labels.few if settings.by is None else settings.by
+    if settings.by is None and by:
+        doubts.append(picked_axes(by))
     slicing = slice_items(items, [parse_axis(spec, items.columns) for spec in by])
+    doubts += [resolved("one_slice", note) for note in slicing.notes]
     if replaced := [r.name for r in declared if r.name in run.checks]:
-        notes.append(f"Scored by the requirement, not the recorded check: {text.listed(replaced)}.")
-    return Baseline(
+        cause = f"Scored by the requirement, not the recorded check: {text.listed(replaced)}."
+        doubts.append(resolved("replaced_check", cause))
+    sliced = {facet.column for axis in slicing.axes for facet in axis.facets}
+    baseline = Baseline(
         settings=replace(settings, by=by),
         items=items,
         listed=listed,
@@ -158,9 +174,17 @@ def build_baseline(
         graded=graded,
         applies=applies,
         holdout=holdout_mask(items, settings.holdout),
-        notes=(*notes_of(run), *(notes_of(listed) if listed else ()), *notes, *slicing.notes),
-        doubts=merged([*doubts_of(run), *(doubts_of(listed) if listed else ())]),
+        doubts=merged([*doubts_of(run), *(doubts_of(listed) if listed else ()), *doubts]),
+        picked=settings.by is None,
+        many_valued=tuple(name for name in labels.many if FIELD + name not in sliced),
     )
+    if shared := shared_inputs(items, baseline.clusters):
+        return replace(baseline, doubts=(*baseline.doubts, *shared))
+    return baseline
+
+
+def picked_axes(names: Sequence[str]) -> Doubt:
+    return resolved(PICKED, f"Sliced by {text.listed(names, 8)}, picked for having few values.")
 
 
 def _check_mapped(settings: Settings, run: Run, listed: Run | None) -> None:
@@ -177,9 +201,5 @@ def item_index(items: pl.DataFrame, offset: int = 0) -> pl.DataFrame:
 
 
 def doubts_of(run: Run) -> list[Doubt]:
-    return [doubt.at(run.source) for doubt in run.doubts]
-
-
-def notes_of(run: Run) -> list[str]:
-    path = split_location(run.source)[0]
-    return [note if path in note else f"{run.source}: {note}" for note in run.notes]
+    old = [resolved("note", note) for note in run.notes]
+    return [doubt.at(run.source) for doubt in (*run.doubts, *old)]

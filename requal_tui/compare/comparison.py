@@ -1,32 +1,33 @@
 """A candidate beside the baseline: every row, and every gap."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import polars as pl
 
 from requal_tui import text
-from requal_tui.compare.baseline import Baseline, doubts_of, item_index, notes_of
+from requal_tui.compare import blind_spots
+from requal_tui.compare.axis_picking import answer_fields
+from requal_tui.compare.baseline import PICKED, Baseline, doubts_of, item_index, picked_axes
 from requal_tui.compare.gaps import DESCRIPTIONS, at_worst, gap_masks
 from requal_tui.compare.holdout import holdout_mask
-from requal_tui.compare.items import item_table
+from requal_tui.compare.items import INCUMBENT_LACKS, item_table
 from requal_tui.compare.measurements import Measurements
 from requal_tui.compare.operational import operational_rows
 from requal_tui.compare.outcomes import Outcomes
-from requal_tui.compare.pairing import aligned, check_pairing, check_versions
-from requal_tui.compare.requests import COST, ERRORS, first_attempts
-from requal_tui.compare.results import OVERALL, WHOLE, Gap, OperationalRow, Pairing, Row
+from requal_tui.compare.pairing import aligned, check_pairing, check_versions, unversioned
+from requal_tui.compare.requests import ERRORS, first_attempts
+from requal_tui.compare.results import OVERALL, WHOLE, Finding, Gap, OperationalRow, Pairing, Row
 from requal_tui.compare.rows import paired_rows
-from requal_tui.compare.scoring import RESULT, applicability, grade, settle
+from requal_tui.compare.scoring import OWN_KEY, RESULT, applicability, grade, settle
 from requal_tui.compare.slicing import slice_items
+from requal_tui.compare.tally import TIE
 from requal_tui.compare.weights import SIDE, Weights
-from requal_tui.compare.windows import window_notes
+from requal_tui.compare.windows import window_doubts
 from requal_tui.config.settings import CANDIDATE, INCUMBENT, RETUNED
-from requal_tui.doubts import Doubt, merged
-from requal_tui.doubts import notes as resolved_notes
+from requal_tui.doubts import Doubt, blocks, merged, notes, resolved
 from requal_tui.errors import BadInputError
-from requal_tui.runs.frame import Run
+from requal_tui.runs.frame import FIELD, Run
 from requal_tui.runs.mapping import nothing_to_score
 
 
@@ -43,8 +44,15 @@ class Comparison:
     in_old: pl.Series
     in_new: pl.Series
     candidate_only: int
-    notes: tuple[str, ...]
     doubts: tuple[Doubt, ...]
+    different: pl.Series
+    """The items that are another item in the candidate's run, whose results are not used."""
+    answer_axes: frozenset[str]
+    """Axes that turned out to grade the answer. Their slices get no finding and cannot fail."""
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return notes(self.doubts)
 
     @property
     def paired(self) -> bool:
@@ -86,7 +94,9 @@ class Comparison:
         """Each requirement on the whole set, then on each slice. Unweighted."""
         slices = self.baseline.slicing.slices
         return tuple(
-            row
+            replace(row, finding=Finding.INCONCLUSIVE, suspect=False, settling=None)
+            if row.slice.axis in self.answer_axes
+            else row
             for name in self.baseline.rubric.names
             for row in paired_rows(name, self._unweighted.scores(name), slices)
         )
@@ -115,8 +125,10 @@ class Comparison:
     @cached_property
     def gap_items(self) -> dict[str, pl.Series]:
         """Each kind of gap that there is, as a mask over the items."""
-        masks = gap_masks(self.old, self.new, self.applies, self.in_old, self.in_new)
-        scoped = ((kind, mask & self.baseline.scope) for kind, mask in masks)
+        masks = dict(gap_masks(self.old, self.new, self.applies, self.in_old, self.in_new))
+        masks["no_first_attempt"] &= ~self.different
+        masks["different_item"] = self.different
+        scoped = ((kind, mask & self.baseline.scope) for kind, mask in masks.items())
         return {kind: mask for kind, mask in scoped if mask.any()}
 
     @cached_property
@@ -141,23 +153,32 @@ class Comparison:
 def compare(baseline: Baseline, run: Run, name: str = CANDIDATE) -> Comparison:
     settings, rubric, incumbent = baseline.settings, baseline.rubric, baseline.incumbent.run
     known = baseline.items.height
-    run, notes = aligned(incumbent, run)
-    if settings.reading.unpaired:
-        notes += check_versions(incumbent, run)
-        baseline = _with_items_of(run, baseline)
-        index = item_index(baseline.items[known:], offset=known)
-        in_new = baseline.items[SIDE] == 1
-        in_old, candidate_only = ~in_new, index.height
-    else:
-        prompts_differ = settings.reading.prompts_differ or name.startswith(RETUNED)
-        notes += check_pairing(incumbent, run, prompts_differ=prompts_differ)
+    run, unlike = aligned(incumbent, run)
+    doubts = [*doubts_of(run), *(resolved("unlike", note) for note in unlike)]
+    reading, paired = settings.reading, not settings.reading.unpaired
+    if paired:
+        by_design = reading.prompts_differ or name.startswith(RETUNED)
+        others, found = check_pairing(incumbent, run, replace(reading, prompts_differ=by_design))
+        doubts += found
         index, ids = item_index(baseline.items), run.frame["id"]
         in_old = in_new = index["id"].is_not_null()
         candidate_only = 0
         if not ids.equals(index["id"]):
             in_new = index["id"].is_in(ids.implode())
             candidate_only = ids.n_unique() - int(in_new.sum())
-
+        if all(doubt.kind != INCUMBENT_LACKS for doubt in baseline.doubts):
+            doubts += blind_spots.candidate_only(candidate_only)
+        different = index["id"].is_in(others.implode())
+        index = index.filter(~different)
+        listed_keys = baseline.listed is not None and "expected" in baseline.listed.frame
+        if reading.grading_differs and "expected" in run.frame and not listed_keys:
+            run = replace(run, frame=run.frame.with_columns(pl.col("expected").alias(OWN_KEY)))
+    else:
+        check_versions(incumbent, run)
+        baseline = _with_items_of(run, baseline)
+        index = item_index(baseline.items[known:], offset=known)
+        in_new = baseline.items[SIDE] == 1
+        in_old, candidate_only, different = ~in_new, index.height, in_new.is_null()
     items = baseline.items
     graded = grade(run, first_attempts(run, name, index, settings), items, rubric)
     applies, olds = baseline.applies, baseline.incumbent.requests
@@ -174,13 +195,60 @@ def compare(baseline: Baseline, run: Run, name: str = CANDIDATE) -> Comparison:
         errors = pl.col("errored").cast(pl.Float64).alias(ERRORS)
         olds, news = olds.with_columns(errors), news.with_columns(errors)
     old, new = Outcomes(incumbent, olds, items.height), Outcomes(run, news, items.height)
-    notes = [*baseline.notes, *notes_of(run), *notes, *_one_sided_notes(baseline, old, new)]
-    doubts = merged([*baseline.doubts, *doubts_of(run)])
-    notes += resolved_notes(doubts)
-    unique_notes = tuple(dict.fromkeys([*notes, *window_notes(incumbent, run)]))
+    if rubric.checks or rubric.recorded_overall:
+        doubts += unversioned(incumbent, run)
+    doubts += blind_spots.one_sided(baseline, old, new)
+    doubts += blind_spots.never_met(baseline, old, new)
+    doubts += window_doubts(incumbent, run, paired=paired)
+    answer_axes = frozenset[str]()
+    if paired:
+        baseline, answer_axes, found = _checking_axes(baseline, old, new)
+        doubts += found
     return Comparison(
-        baseline, name, old, new, applies, in_old, in_new, candidate_only, unique_notes, doubts
+        baseline,
+        name,
+        old,
+        new,
+        applies,
+        in_old,
+        in_new,
+        candidate_only,
+        merged([*baseline.doubts, *doubts]),
+        different,
+        answer_axes,
     )
+
+
+def _checking_axes(
+    baseline: Baseline, old: Outcomes, new: Outcomes
+) -> tuple[Baseline, frozenset[str], list[Doubt]]:
+    """Items sorted by one run's answers differ in the other by chance alone. Such an axis is
+    dropped if requal has only just picked it. Otherwise it is returned: a candidate's file must not
+    be able to take a slice out of a gate."""
+    axes, column = baseline.slicing.axes, RESULT + OVERALL
+    used = {facet.column for axis in axes for facet in axis.facets}
+    used |= {FIELD + name for name in baseline.many_valued}
+    changed = ((new.values(column) - old.values(column)).abs() > TIE).fill_null(False)
+    graded = set(answer_fields(baseline.items, used, baseline.listed, (old, new), changed))
+    watched = [name for name in baseline.many_valued if FIELD + name not in graded]
+    doubts = list(blind_spots.unsliced(baseline, watched, old, new))
+    kept = [axis for axis in axes if not graded & {facet.column for facet in axis.facets}]
+    names = [axis.name for axis in axes if axis not in kept]
+    if not names:
+        return baseline, frozenset(), doubts
+    cause = f"{text.listed(names)} differs between the runs, so it describes the answer"
+    if not baseline.picked:
+        remedy = "its slices show nothing; slice by a field of the items instead"
+        return baseline, frozenset(names), [*doubts, blocks("answer_axis", cause, remedy)]
+    by = tuple(axis.spec for axis in kept)
+    others = [doubt for doubt in baseline.doubts if doubt.kind != PICKED]
+    baseline = replace(
+        baseline,
+        settings=replace(baseline.settings, by=by),
+        slicing=slice_items(baseline.items, kept),
+        doubts=(*others, picked_axes(by)) if by else tuple(others),
+    )
+    return baseline, frozenset(), [*doubts, resolved("answer_axis", f"{cause} and is no axis.")]
 
 
 def _with_items_of(run: Run, baseline: Baseline) -> Baseline:
@@ -214,13 +282,3 @@ def _nothing_comparable(baseline: Baseline, run: Run, requests: pl.DataFrame) ->
             f"{rubric.overall}, and this run has no such result"
         )
     return nothing_to_score(run)
-
-
-def _one_sided_notes(baseline: Baseline, old: Outcomes, new: Outcomes) -> Iterable[str]:
-    if extra := [check for check in new.run.checks if check not in baseline.rubric.names]:
-        yield f"Only the candidate records {text.listed(extra)}, which is left out."
-    if old.run.model and old.run.model == new.run.model:
-        yield f"Both runs name the model {old.run.model}."
-    for side in (old, new):
-        if baseline.settings.prices and not side.records(COST):
-            yield f"{side.run.source} has no cost: that takes token counts and its model's price."

@@ -11,6 +11,7 @@ from requal_tui.compare.scoring import RESULT
 
 DESCRIPTIONS = {
     "missing": "not in the candidate's run",
+    "different_item": "with another input, answer key or assertion for the candidate",
     "no_first_attempt": "with no first attempt by the candidate",
     "unscored": "left unscored for the candidate",
     "missing_repeats": "with fewer repeats by the candidate",

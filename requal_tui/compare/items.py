@@ -3,16 +3,18 @@
 import polars as pl
 
 from requal_tui import text
+from requal_tui.doubts import Doubt, blocks, resolved
 from requal_tui.errors import BadInputError
 from requal_tui.runs.fields import spelling
 from requal_tui.runs.frame import FIELD, Run
 
 LABELS = ("input", "expected", "cluster", "split")
 IDS_SHOWN = 3
+INCUMBENT_LACKS = "incumbent_lacks_items"
 
 
-def item_table(run: Run, listed: Run | None) -> tuple[pl.DataFrame, list[str]]:
-    """A row per id of `run`, with the items file's labels over the run's own; and notes."""
+def item_table(run: Run, listed: Run | None) -> tuple[pl.DataFrame, list[Doubt]]:
+    """A row per id of `run`, with the items file's labels over the run's own."""
     frame = run.frame
     if "attempt" in frame.columns:
         frame = frame.sort("attempt", maintain_order=True)
@@ -34,14 +36,19 @@ def item_table(run: Run, listed: Run | None) -> tuple[pl.DataFrame, list[str]]:
         )
     joined = items.select("id").join(labels, on="id", how="left", maintain_order="left")
     items = items.with_columns(_over(joined[name], items) for name in names.values())
-    notes = []
+    doubts = []
     if unlisted.len():
-        notes.append(
-            f"{listed.source} lacks {text.counted(unlisted.len(), 'item')} of {run.source}."
+        cause = f"lacks {text.counted(unlisted.len(), 'item')} of {run.source}"
+        doubts.append(
+            resolved("unlisted", f"{cause}, which keep their own labels", at=listed.source)
         )
     if unused := labels.height - (items.height - unlisted.len()):
-        notes.append(f"{listed.source} has {text.counted(unused, 'item')} not in {run.source}.")
-    return items, notes
+        cause = (
+            f"has {text.counted(unused, 'item')} that the incumbent lacks, and they are not judged"
+        )
+        remedy = "run both models on them, or take them off the list"
+        doubts.append(blocks(INCUMBENT_LACKS, cause, remedy, at=listed.source))
+    return items, doubts
 
 
 def some_ids(ids: pl.Series) -> str:

@@ -4,16 +4,18 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TypeVar
 
 import polars as pl
 
 from requal_tui import text
-from requal_tui.compare.baseline import notes_of
+from requal_tui.compare.baseline import doubts_of
 from requal_tui.compare.comparison import Comparison
 from requal_tui.compare.live_scoring import LiveScorer, ScoredBatch, State
 from requal_tui.compare.pairing import validator_versions
 from requal_tui.compare.tally import Scores, tally_counted
 from requal_tui.config.reading import Reading
+from requal_tui.doubts import Doubt, ask, merged, unresolved
 from requal_tui.errors import BadInputError
 from requal_tui.runs.frame import Run
 from requal_tui.runs.locations import run_files, split_location
@@ -26,6 +28,7 @@ FEWEST_POOLS = 256
 SCORE_DIGITS = 4
 MOST_NAMES = 100
 """Of unknown slices, models and validator versions."""
+T = TypeVar("T")
 _KEYS = ("group", "state", "value", "cluster")
 
 
@@ -108,7 +111,7 @@ class Live:
     validator_versions: tuple[str, ...]
     origins: Mapping[str, str]
     """Which of the logs' fields was taken for each role."""
-    notes: tuple[str, ...]
+    doubts: tuple[Doubt, ...]
 
 
 def count_live(qualified: Comparison, locations: Sequence[str], columns: Mapping[str, str]) -> Live:
@@ -118,7 +121,7 @@ def count_live(qualified: Comparison, locations: Sequence[str], columns: Mapping
     scorer, groups = LiveScorer(baseline, qualified.new.run), len(baseline.slicing.slices)
     counts = {name: Counts(groups) for name in baseline.rubric.names}
     tallies, strangers = Counter[str](), Counter[str]()
-    models, versions, notes = dict[str, None](), dict[str, None](), dict[str, None]()
+    models, versions, doubts = dict[str, None](), dict[str, None](), dict[Doubt, None]()
     reading = baseline.settings.reading
     origins, unmapped = dict[str, str](), dict(columns)
     for run in _batches(locations, replace(reading, columns={**reading.columns, **columns})):
@@ -131,14 +134,18 @@ def count_live(qualified: Comparison, locations: Sequence[str], columns: Mapping
                 f"({text.listed(list(models))}); pick one with --live FILE::MODEL"
             )
         _remember(versions, validator_versions(run))
-        _remember(notes, notes_of(run))
+        ask(run.doubts)
+        _remember(doubts, doubts_of(run))
+        # However many notes there are, each kind of doubt that bars a pass is kept.
+        kinds = {doubt.kind for doubt in unresolved(doubts)}
+        doubts |= {d: None for d in unresolved(doubts_of(run)) if d.kind not in kinds}
         _add(scorer.score(run), counts, tallies, strangers)
     for role, path in unmapped.items():
         raise BadInputError(f'{text.listed(locations)}: no field "{path}" for {role}')
     if not tallies["requests"]:
         raise BadInputError(f"{text.listed(locations)}: no first attempt, so nothing to score")
     model = next(iter(models), None)
-    return Live(counts, tallies, strangers, model, tuple(versions), origins, tuple(notes))
+    return Live(counts, tallies, strangers, model, tuple(versions), origins, merged(doubts))
 
 
 def _batches(locations: Sequence[str], reading: Reading) -> Iterator[Run]:
@@ -162,7 +169,7 @@ def _models(run: Run) -> list[str]:
     return sorted(run.frame["model"].drop_nulls().unique()) if "model" in run.frame else []
 
 
-def _remember(seen: dict[str, None], names: Iterable[str]) -> None:
+def _remember(seen: dict[T, None], names: Iterable[T]) -> None:
     for name in names:
         if len(seen) < MOST_NAMES:
             seen[name] = None

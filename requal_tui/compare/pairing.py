@@ -1,20 +1,29 @@
 """Whether two runs can be compared at all."""
 
+import json
 from dataclasses import replace
 
 import polars as pl
 
 from requal_tui import text
 from requal_tui.compare.items import some_ids
+from requal_tui.config.reading import Reading
+from requal_tui.doubts import Doubt, asks, blocks, resolved
 from requal_tui.errors import BadInputError, RefusedError
 from requal_tui.runs.fields import spelling
 from requal_tui.runs.frame import CHECK, FIELD, Run
+from requal_tui.runs.shape import strings
+from requal_tui.runs.values import identifiers, parsed
+
+MOST_GAPS = 0.05
+"""Where a larger share of the items differs between the runs, they are different suites."""
 
 
-def check_pairing(old: Run, new: Run, *, prompts_differ: bool) -> list[str]:
-    """Raise unless equal ids mean equal items, graded alike; notes on what is doubtful."""
+def check_pairing(old: Run, new: Run, reading: Reading) -> tuple[pl.Series, list[Doubt]]:
+    """The few ids that are another item in each run, and the doubts about the rest."""
     olds, news = old.frame["id"], new.frame["id"]
-    if not news.is_in(olds.implode()).any():
+    shared = news if olds.equals(news) else news.filter(news.is_in(olds.implode()))
+    if shared.is_empty():
         raise BadInputError(
             f"no item is in both runs: {old.source} has {some_ids(olds)} and "
             f"{new.source} has {some_ids(news)}\n"
@@ -23,19 +32,75 @@ def check_pairing(old: Run, new: Run, *, prompts_differ: bool) -> list[str]:
     versions = _disagreements(old, new, "validator_version")
     if versions.height:
         raise versions_differ(old, versions["old"][0], f"{new.source} has", versions["new"][0])
-    notes = _version_notes(old, new)
-    inputs = pl.DataFrame() if prompts_differ else _disagreements(old, new, "input")
-    if inputs.height:
-        differ = f"the inputs of {text.counted(inputs.height, 'item')} differ"
-        if old.positional_ids or new.positional_ids:
-            raise BadInputError(
-                f"{new.source}: the ids are row numbers and {differ} from {old.source} "
-                f"({some_ids(inputs['id'])}), so the rows may be different items\n"
-                "Pair on another field with --column id=FIELD, or pass --prompts-differ if "
-                "the prompts differ by design."
-            )
-        notes.append(f"Between the runs, {differ}.")
-    return notes
+    inputs, doubts = _other_inputs(old, new)
+    subjects = (
+        ("inputs", inputs, reading.prompts_differ, "--prompts-differ"),
+        ("answer keys", _other(old, new, "expected"), reading.grading_differs, "--grading-differs"),
+        (
+            "assertions",
+            _other(old, new, "assertions"),
+            reading.grading_differs,
+            "--grading-differs",
+        ),
+    )
+    unexplained = []
+    for subject, ids, by_design, option in subjects:
+        if ids.len() and by_design:
+            cause = f"The {subject} of {text.counted(ids.len(), 'item')} differ, by design."
+            doubts.append(resolved("different_items", cause))
+        elif ids.len():
+            unexplained.append((subject, ids, option))
+    different = pl.concat([olds.clear(), *(ids for _, ids, _ in unexplained)]).unique()
+    total = shared.n_unique() if different.len() else 0
+    few = different.len() < MOST_GAPS * total
+    for subject, ids, option in unexplained:
+        cause = f"the {subject} of {ids.len():,} of {total:,} items differ from the incumbent's"
+        if few:
+            cause += ", so those items are gaps"
+            doubts.append(resolved("different_items", cause, at=new.source, rereads=True))
+        else:
+            remedy = f"pair on another field with --column id=FIELD, or pass {option} if that is by design"
+            doubts.append(asks("different_items", cause, remedy, at=new.source))
+    return different if few else olds.clear(), doubts
+
+
+def _other_inputs(old: Run, new: Run) -> tuple[pl.Series, list[Doubt]]:
+    """Less those where the harness records that only the prompt's template changed."""
+    ids = _other(old, new, "input")
+    if ids.is_empty() or any("untemplated" not in run.frame for run in (old, new)):
+        return ids, []
+    olds, news = (run.frame.select("id", "untemplated").drop_nulls() for run in (old, new))
+    alike = olds.join(news, on=olds.columns, how="semi")["id"]
+    templated = ids.is_in(alike.implode())
+    cause = f"Only the prompt's template differs, on {text.counted(int(templated.sum()), 'item')}."
+    return ids.filter(~templated), [resolved("template", cause)] if templated.any() else []
+
+
+def _other(old: Run, new: Run, column: str) -> pl.Series:
+    """The ids whose values differ in more than how a file spells them."""
+    found = _disagreements(old, new, column)
+    olds, news = (_meaning(found[side], caseless=column == "expected") for side in ("old", "new"))
+    return found["id"].filter(olds != news)
+
+
+def _meaning(texts: pl.Series, *, caseless: bool) -> pl.Series:
+    documents = texts.filter(texts.str.contains(r"^\s*[\[{]")).unique()
+    if documents.len():
+        texts = texts.replace(documents, strings([*map(_document_meaning, documents)]))
+    texts = identifiers(texts).fill_null("").str.replace_all(r"\s+", "")
+    return texts.str.to_lowercase() if caseless else texts
+
+
+def _document_meaning(written: str) -> str:
+    """A list of one answer, or a chat of one question, is that text."""
+    value = parsed(written)
+    match value:
+        case [str() as only] | [{"role": "user", "content": str() as only}]:
+            return only
+    try:
+        return written if value is None else json.dumps(value, sort_keys=True, ensure_ascii=False)
+    except TypeError:  # a Python literal that JSON has no spelling for
+        return written
 
 
 def aligned(old: Run, new: Run) -> tuple[Run, list[str]]:
@@ -70,12 +135,11 @@ def sharing_inputs(old: Run, new: Run) -> Run:
     return new
 
 
-def check_versions(old: Run, new: Run) -> list[str]:
+def check_versions(old: Run, new: Run) -> None:
     """For runs with no items in common, which must use the same validator versions overall."""
     olds, news = validator_versions(old), validator_versions(new)
     if olds and news and olds != news:
         raise versions_differ(old, ", ".join(olds), f"{new.source} has", ", ".join(news))
-    return _version_notes(old, new)
 
 
 def validator_versions(run: Run) -> list[str]:
@@ -83,11 +147,14 @@ def validator_versions(run: Run) -> list[str]:
     return sorted(column.drop_nulls().unique())
 
 
-def _version_notes(old: Run, new: Run) -> list[str]:
+def unversioned(old: Run, new: Run) -> list[Doubt]:
+    """For runs whose own grades are used."""
     if bool(validator_versions(old)) == bool(validator_versions(new)):
         return []
+    cause = "names no validator version, unlike the other run, so it may be graded differently"
+    remedy = "record it in both, or pass --column validator_version= if they were graded alike"
     silent = new if validator_versions(old) else old
-    return [f"{silent.source} names no validator version, so it may have been graded differently."]
+    return [blocks("validator_version", cause, remedy, at=silent.source)]
 
 
 def versions_differ(old: Run, old_version: str, other_has: str, new_version: str) -> RefusedError:
@@ -100,7 +167,7 @@ def versions_differ(old: Run, old_version: str, other_has: str, new_version: str
 def _disagreements(old: Run, new: Run, column: str) -> pl.DataFrame:
     """`id`, `old` and `new` for the items where both runs have a value and the values differ."""
     if column not in old.frame or column not in new.frame:
-        return pl.DataFrame()
+        return pl.DataFrame(schema=dict.fromkeys(("id", "old", "new"), pl.String))
     olds = old.frame.select("id", old=column)
     news = new.frame.select("id", new=column)
     if olds["id"].equals(news["id"]):

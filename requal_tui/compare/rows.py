@@ -40,9 +40,14 @@ def settling(needed: float, units: float, items: float, heading: str | None) -> 
 
 
 def findings(p_values: Floats, deltas: Floats, scored: Floats) -> tuple[Floats, list[Finding]]:
-    """Holm's adjusted p-values over the groups that have items, and the label each earns."""
-    adjusted = np.full(len(p_values), np.nan)
-    adjusted[scored > 0] = holm(p_values[scored > 0])
+    """Each group's adjusted p-value and the label that it earns.
+
+    The slices that have items are one Holm family. The whole set, which comes first, stands alone,
+    so that its finding does not depend on how it is sliced.
+    """
+    adjusted = np.where(scored > 0, p_values, np.nan)
+    slices = 1 + np.flatnonzero(scored[1:] > 0)
+    adjusted[slices] = holm(p_values[slices])
     return adjusted, [
         (Finding.REGRESSION if delta < 0 else Finding.IMPROVEMENT)
         if p < ALPHA
@@ -86,7 +91,7 @@ def incumbent_rows(requirement: str, scores: Scores, slices: Sequence[Slice]) ->
 def paired_rows(
     requirement: str, tally: Tally, slices: Sequence[Slice], mix: str | None = None
 ) -> list[Row]:
-    """One Holm family: the whole set (`slices[0]`), then each slice that has items."""
+    """The whole set (`slices[0]`), then each slice that has items."""
     old, new, pairs = tally.old, tally.new, tally.pairs
     p_values = tally.p_values()
     adjusted, labels = findings(p_values, tally.delta, np.minimum(old.n, new.n))
@@ -94,8 +99,8 @@ def paired_rows(
     shares, floors = numbers(divide(new.n, n[0])), numbers(old.detection_floor())
     old_rates, new_rates = _rates(old), _rates(new)
     plain, raw, corrected = tally.plain.tolist(), p_values.tolist(), numbers(adjusted)
-    variances, family_alpha = tally.variance().tolist(), ALPHA / max(1, sum(map(bool, n)))
-    unit_size = n_to_settle(variance=1, distance=1, alpha=family_alpha)
+    variances, alphas = tally.variance().tolist(), (ALPHA, ALPHA / max(1, sum(map(bool, n[1:]))))
+    unit_sizes = [n_to_settle(variance=1, distance=1, alpha=alpha) for alpha in alphas]
     cells = [None] * len(slices) if pairs is None else _cells(tally)
 
     rows = []
@@ -105,6 +110,7 @@ def paired_rows(
         undecided = delta is not None and labels[g] is Finding.INCONCLUSIVE
         to_settle = None
         if delta and undecided:
+            family_alpha, unit_size = alphas[g > 0], unit_sizes[g > 0]
             distance = delta.value if abs(delta.value) > TIE else 0
             needed = unit_size * variances[g] / distance / distance if distance else math.inf
             # However steady the change, a sign test needs this many changed items.

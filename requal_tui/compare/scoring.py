@@ -13,6 +13,8 @@ from requal_tui.runs.frame import CHECK, Run
 RESULT = "result."
 """Prefix of a requirement's column."""
 RECORDED = "score"
+OWN_KEY = "own_expected"
+"""A candidate's answer key, where it differs from the incumbent's by design."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +63,11 @@ def _overall_column(frame: pl.DataFrame) -> str | None:
 def outputs_of(run: Run, requests: pl.DataFrame, items: pl.DataFrame) -> pl.DataFrame:
     """What requirements read: each request's output beside its item's labels."""
     answers = run.frame.select(pl.col("^(output|tool_calls)$"))
-    return _rows(items, requests["item"]).with_columns(_rows(answers, requests["row"]))
+    outputs = _rows(items, requests["item"]).with_columns(_rows(answers, requests["row"]))
+    if OWN_KEY in run.frame:
+        own = run.frame[OWN_KEY].gather(requests["row"])
+        return outputs.with_columns(expected=pl.coalesce(own, pl.col("^expected$")))
+    return outputs
 
 
 def _rows(frame: pl.DataFrame, positions: pl.Series) -> pl.DataFrame:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from requal_tui import text
+from requal_tui.doubts import Doubt, blocks, resolved
 from requal_tui.runs.frame import Run
 
 APART_DAYS = 30
@@ -32,7 +33,7 @@ def window_of(run: Run) -> Window | None:
     return Window(days[0], days[-1])
 
 
-def window_notes(incumbent: Run, candidate: Run) -> list[str]:
+def window_doubts(incumbent: Run, candidate: Run, *, paired: bool) -> list[Doubt]:
     old, new = window_of(incumbent), window_of(candidate)
     if old is None or new is None:
         return []
@@ -45,7 +46,8 @@ def window_notes(incumbent: Run, candidate: Run) -> list[str]:
         findings.append(f"last {text.counted(old.days, 'day')} and {text.counted(new.days, 'day')}")
     if not findings:
         return []
-    return [
-        f"The runs' windows {' and '.join(findings)} (incumbent {old}, candidate {new}), "
-        "so a difference may come from the time and not from the model."
-    ]
+    apart_by = f"runs' windows {' and '.join(findings)} (incumbent {old}, candidate {new})"
+    if paired:  # the items are the same, whenever they were run
+        return [resolved("windows", f"The {apart_by}, which may bear on latency and errors.")]
+    cause = f"the {apart_by}, so a difference may come from the traffic and not from the model"
+    return [blocks("windows", cause, "sample both models over the same days")]

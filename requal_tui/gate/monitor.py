@@ -11,10 +11,11 @@ from requal_tui.compare.rows import paired_rows
 from requal_tui.compare.scoring import RESULT
 from requal_tui.compare.tally import Scores, Tally, tally_one
 from requal_tui.config.gate_file import Gate
+from requal_tui.doubts import Doubt, blocks, resolved
 from requal_tui.errors import BadInputError
 from requal_tui.gate.criteria import Criterion, Kind, expand
 from requal_tui.gate.evidence import weigh_floors
-from requal_tui.gate.judge import COMPLETENESS, DISTINCT, UNCOVERED, built_in
+from requal_tui.gate.judge import COMPLETENESS, DISTINCT, UNCOVERED, built_in, doubt_rulings
 from requal_tui.gate.result import Result
 from requal_tui.gate.verdicts import Judgement, Ruling, Verdict, gate_verdict, rule
 from requal_tui.stats.arrays import ALPHA
@@ -31,7 +32,7 @@ class Monitoring:
     """Requests with no overall result."""
     unplaced: Mapping[str, int]
     """Requests with no value, by axis."""
-    notes: tuple[str, ...]
+    doubts: tuple[Doubt, ...]
 
     @property
     def verdict(self) -> Verdict:
@@ -60,7 +61,7 @@ def _judged(qualified: Result, levels: Sequence[Criterion], live: Live) -> Monit
     comparison = qualified.comparison
     baseline, overall = comparison.baseline, live.counts[OVERALL]
     slicing, cut = baseline.slicing, baseline.cut()
-    notes = (*_version_notes(qualified, live), *live.notes)
+    doubts = (*_version_doubts(qualified, live), *live.doubts)
     rows = tuple(
         row
         for name, counts in live.counts.items()
@@ -83,16 +84,17 @@ def _judged(qualified: Result, levels: Sequence[Criterion], live: Live) -> Monit
         for found, best in zip(rulings(overall.scored()), rulings(overall.at_best()), strict=True)
     ]
     worst = rulings(overall.at_worst([lacking.get(piece.axis, 0) for piece in slicing.slices]))
-    doubts = list(_blind_spots(qualified, live, rows))
+    blind = list(_blind_spots(qualified, live, rows))
     if (unscored or unplaced) and gate_verdict(worst) is not Verdict.PASS:
-        doubts.append("the levels would not be cleared if the rows with no score or slice failed")
+        blind.append("the levels would not be cleared if the rows with no score or slice failed")
     built_ins = [
-        built_in(COMPLETENESS, "; ".join(doubts) or None),
+        built_in(COMPLETENESS, "; ".join(blind) or None),
         _uncovered(rows, levels),
         *_wrong_model(qualified, live),
+        *doubt_rulings(doubts),
     ]
     judgement = Judgement((*actual, *built_ins), 1 - ALPHA)
-    return Monitoring(qualified, live, rows, judgement, unscored, unplaced, notes)
+    return Monitoring(qualified, live, rows, judgement, unscored, unplaced, doubts)
 
 
 def _settled(found: Ruling, best: Ruling, unscored: int) -> Ruling:
@@ -134,12 +136,17 @@ def _wrong_model(qualified: Result, live: Live) -> list[Ruling]:
     return [built_in(DISTINCT, f"the live rows name the incumbent, {old}")]
 
 
-def _version_notes(qualified: Result, live: Live) -> Iterator[str]:
+def _version_doubts(qualified: Result, live: Live) -> Iterator[Doubt]:
     run = qualified.comparison.new.run
     if live.model and run.model and live.model != run.model:
-        yield f"The live rows name the model {live.model}; {run.model} is the one that was judged."
+        cause = (
+            f"The live rows name the model {live.model}; {run.model} is the one that was judged."
+        )
+        yield resolved("other_model", cause)
     versions = validator_versions(run)
     if versions and (others := [v for v in live.validator_versions if v not in versions]):
         raise versions_differ(run, versions[0], "the live rows have", others[0])
-    if versions and not live.validator_versions:
-        yield "The live rows name no validator version, so they may have been graded differently."
+    rubric = qualified.comparison.baseline.rubric
+    if versions and not live.validator_versions and (rubric.checks or rubric.recorded_overall):
+        cause = "the live rows name no validator version, so they may be graded differently"
+        yield blocks("validator_version", cause, "record it in the logs")

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from requal_tui import text
 from requal_tui.compare.results import OVERALL, WHOLE, Row
+from requal_tui.doubts import notes, unresolved
 from requal_tui.gate.monitor import Monitoring
 from requal_tui.gate.verdicts import Ruling, Verdict
 from requal_tui.report import sentences
@@ -48,6 +49,7 @@ def live_document(found: Monitoring) -> Document:
         ),
         Paragraph(sentences.tally_sentence(found.judgement)),
         *(Paragraph(warning, Tone.OPEN) for warning in _qualified_warnings(found)),
+        *(Paragraph(f"{doubt}.", Tone.OPEN) for doubt in unresolved(found.doubts)),
         remark(_traffic_sentence(found)),
     ]
 
@@ -145,4 +147,4 @@ def _notes(found: Monitoring) -> list[str]:
         )
     roles = sentences.roles_phrase(found.live.origins) or "no role"
     reading = f"Found in the logs: {roles}. --column ROLE=PATH maps a field."
-    return [*found.notes, *replays, reading, *CAVEATS]
+    return [*notes(found.doubts), *replays, reading, *CAVEATS]

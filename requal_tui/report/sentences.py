@@ -10,6 +10,7 @@ from requal_tui.compare.results import OVERALL, WHOLE, Finding, Row
 from requal_tui.gate.criteria import Kind
 from requal_tui.gate.result import Result, gravity
 from requal_tui.gate.verdicts import Judgement, Ruling, Verdict
+from requal_tui.stats.arrays import ALPHA
 
 DRY_RUN = "Dry run: nothing was recorded in the ledger."
 
@@ -55,9 +56,20 @@ def rows_headline(rows: Sequence[Row], if_unscored: str) -> str:
     worst = min(slices or drops, key=lambda r: r.delta.value if r.delta else 0, default=None)
     if worst is None or worst.delta is None:
         unsure = moved and whole.finding is Finding.INCONCLUSIVE
-        return f"{lead}, which could be noise." if unsure else f"{lead}."
+        return f"{lead}, which {could_be_noise(whole)}." if unsure else f"{lead}."
     joiner = "and" if whole.finding is Finding.REGRESSION else "but"
     return f"{lead}, {joiner} {row_name(worst)} {_moved(worst.delta.value) or 'fell'}."
+
+
+def could_be_noise(row: Row) -> str:
+    """With the reason, where the row's interval alone would seem to say otherwise."""
+    delta = row.delta
+    if delta is None or (delta.low or 0) * (delta.high or 0) <= 0:
+        return "could be noise"
+    if row.mcnemar_p is not None and row.mcnemar_p >= ALPHA and row.pairs:
+        changed = text.counted(row.pairs.regressed + row.pairs.fixed, "item")
+        return f"could be noise: only {changed} changed, too few for the exact test"
+    return "could be noise, given how many slices were tested"
 
 
 def _moved(change: float) -> str:
@@ -98,7 +110,7 @@ def row_sentences(row: Row) -> list[str]:
     if row.units < row.n:
         sentences.append(f"Its intervals rest on {text.counted(row.units, 'cluster')}.")
     if row.settling:
-        sentences.append(f"The change could be noise; {row.settling}.")
+        sentences.append(f"The change {could_be_noise(row)}; {row.settling}.")
     return sentences
 
 

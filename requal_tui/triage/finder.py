@@ -145,14 +145,18 @@ def search(
 def _scored(comparison: Comparison, requirement: str) -> pl.DataFrame:
     """The items that have a result in both runs."""
     baseline, column = comparison.baseline, RESULT + requirement
+    clusters = baseline.clusters
     table = baseline.items.select(
         "id",
-        cluster=pl.col("cluster") if "cluster" in baseline.items else pl.lit(None, pl.String),
+        # An item on its own has no cluster, since its number would follow the file's order.
+        cluster=pl.lit(None, pl.Int64)
+        if clusters is None
+        else pl.when(clusters > 0).then(clusters),
         change=comparison.new.values(column) - comparison.old.values(column),
         hidden=baseline.hidden,
     ).with_row_index("item")
     alone = -1 - pl.col("item").cast(pl.Int64)
-    unit = pl.col("cluster").rank("dense").cast(pl.Int64).fill_null(alone)
+    unit = pl.col("cluster").fill_null(alone)
     return table.with_columns(unit=unit).filter(baseline.scope).drop_nulls("change")
 
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import polars as pl
 
 from requal_tui import text
-from requal_tui.compare.axes import FEW_VALUES, INPUT_LENGTH, MAX_SLICES, Axis, Facet
+from requal_tui.compare.axes import INPUT_LENGTH, MAX_SLICES, Axis, Facet
+from requal_tui.compare.axis_picking import FEW_VALUES, disagreements
 from requal_tui.compare.comparison import Comparison
 from requal_tui.compare.slicing import axis_cells
 from requal_tui.runs.fields import spelling
@@ -76,23 +77,11 @@ def _is_result(comparison: Comparison, column: str, changed: pl.Series) -> bool:
         return name in map(spelling, listed.result_fields)
     if any(name in map(spelling, run.result_fields) for run in runs):
         return True
-    theirs = next((c for c in runs[1].frame.columns if spelling(c) == name), None)
-    if theirs is None:
+    found = disagreements(comparison.baseline.items, column, comparison.old, comparison.new)
+    if found is None:
         return False
-    # A failed request often carries no fields at all.
-    answered = changed.filter(comparison.old.values("errored").gather(changed) == 0)
-    requests = comparison.new.requests.filter(
-        pl.col("item").is_in(answered.implode()), ~pl.col("errored")
-    )
-    old = _comparable(comparison.baseline.items[column].gather(requests["item"]))
-    new = _comparable(runs[1].frame[theirs].gather(requests["row"]))
-    return old.ne_missing(new).sum() > DISAGREEMENT * requests.height
-
-
-def _comparable(values: pl.Series) -> pl.Series:
-    if isinstance(values.dtype, pl.List):
-        values = values.list.sort().list.join(",")
-    return values.str.to_lowercase().str.replace_all(r"\s+|\.0+$", "")
+    differs = found.filter(pl.col("item").is_in(changed.implode()))["differs"]
+    return differs.sum() > DISAGREEMENT * differs.len()
 
 
 def _cuts(facet: Facet, table: pl.DataFrame) -> Iterator[pl.DataFrame]:
