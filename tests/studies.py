@@ -40,6 +40,10 @@ class Ran:
         return {c["name"]: c["verdict"] for c in self.json["criteria"]}
 
     @property
+    def doubts(self):
+        return {doubt["kind"]: doubt["fate"] for doubt in self.json["doubts"]}
+
+    @property
     def gaps(self):
         return {gap["kind"]: gap["n"] for gap in self.json["gaps"] if not gap["slice"]}
 

@@ -6,6 +6,8 @@ from requal_tui.doubts import Doubt, asks, resolved
 
 EXACT_MATCH = {"correct": {"kind": "equals_expected"}}
 MOST_LABELS = 200
+WHOLE_NUMBER = r"^(0|-?[1-9][0-9]*)$"
+"""Each has one spelling, so they serve as labels however many there are."""
 
 
 def exact_match_doubt(answers: pl.DataFrame) -> Doubt | None:
@@ -15,16 +17,19 @@ def exact_match_doubt(answers: pl.DataFrame) -> Doubt | None:
     answers = answers.select(pl.col("output", "expected").str.strip_chars()).drop_nulls()
     answers = answers.filter(pl.col("output") != "")
     labels = answers["expected"].unique()
-    if 2 <= labels.len() <= min(MOST_LABELS, (answers.height + 1) // 2):
-        strays = answers.filter(~pl.col("output").is_in(labels.implode()))
-        output, expected = (pl.col(c).str.to_lowercase() for c in ("output", "expected"))
-        nearly_right = strays.filter(output.str.contains(expected, literal=True))
-        if 20 * strays.height < answers.height and nearly_right.is_empty():
-            return resolved(
-                "exact_match",
-                f"The answers are one of {labels.len():,} labels, so an output must equal "
-                "`expected`.",
-            )
+    output, expected = pl.col("output"), pl.col("expected")
+    few = 2 <= labels.len() <= min(MOST_LABELS, (answers.height + 1) // 2)
+    numbers = labels.len() > 1 and labels.str.contains(WHOLE_NUMBER).all()
+    if few or numbers:
+        is_label = output.str.contains(WHOLE_NUMBER) if numbers else output.is_in(labels.implode())
+        strays = answers.filter(~is_label)
+        nearly_right = output.str.to_lowercase().str.contains(
+            expected.str.to_lowercase(), literal=True
+        )
+        if 20 * strays.height < answers.height and strays.filter(nearly_right).is_empty():
+            kind = "whole numbers" if numbers else f"one of {labels.len():,} labels"
+            cause = f"The answers are {kind}, so an output must equal `expected`."
+            return resolved("exact_match", cause)
     if answers.is_empty() or 2 * (answers["output"] == answers["expected"]).sum() < answers.height:
         return None
     return asks(

@@ -59,7 +59,7 @@ def check_pairing(old: Run, new: Run, reading: Reading) -> tuple[pl.Series, list
             cause += ", so those items are gaps"
             doubts.append(resolved("different_items", cause, at=new.source, rereads=True))
         else:
-            remedy = f"pair on another field with --column id=FIELD, or pass {option} if that is by design"
+            remedy = f"pair by --column id=FIELD, or pass {option} if that is by design"
             doubts.append(asks("different_items", cause, remedy, at=new.source))
     return different if few else olds.clear(), doubts
 

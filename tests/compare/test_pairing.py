@@ -75,11 +75,8 @@ def test_overall_needs_every_check_that_applies(tmp_path):
 
 
 def test_the_candidates_own_labels_are_ignored(tmp_path):
-    old = [
-        {"id": i, "lang": "de" if i < 3 else "en", "expected": "x", "output": "x"} for i in range(6)
-    ]
-    new = [row | {"lang": "en", "expected": "y", "output": "y"} for row in old[:3]] + old[3:]
-    ran = compared(tmp_path, old, new)
+    old, new = runs(en=(3, 0, 0, 0), de=(0, 3, 0, 0))
+    ran = compared(tmp_path, old, [row | {"lang": "en"} for row in new], "--by", "lang")
     assert ran.cells(lang="de") == [0, 3, 0, 0]
     assert ran.cells(lang="en") == [3, 0, 0, 0]
 
