@@ -19,7 +19,7 @@ from requal_tui.config.settings import (
     Settings,
 )
 from requal_tui.doubts import ask
-from requal_tui.errors import BadInputError, RefusedError, RequalError, suggest
+from requal_tui.errors import BadInputError, EncodingError, RefusedError, RequalError, suggest
 from requal_tui.files import replacing
 from requal_tui.gate.fair import HOLDOUT, fair_rows
 from requal_tui.gate.history import Act, Event
@@ -27,6 +27,7 @@ from requal_tui.gate.ledger import Entry, OvertakenError
 from requal_tui.gate.looks import candidate_keys, digest_results
 from requal_tui.gate.pins import (
     Flip,
+    corrected,
     incumbent_changes,
     setting_changes,
 )
@@ -47,6 +48,7 @@ from requal_tui.runs.locations import (
 from requal_tui.study_folder import (
     Pinned,
     StudyFolder,
+    encoded,
     load_baseline,
     requirements_of,
     signature,
@@ -102,10 +104,6 @@ def _side_by_side(this: Comparison, that: Comparison) -> tuple[FairRow, ...]:
     if len({text.fold(model) for c in (this, that) if (model := c.new.run.model)}) > 1:
         return ()
     return fair_rows(that, this) if this.name.startswith(RETUNED) else fair_rows(this, that)
-
-
-def _corrected(baseline: Baseline) -> bool:
-    return any(doubt.rereads for doubt in baseline.doubts)
 
 
 @dataclass(frozen=True, slots=True)
@@ -164,7 +162,9 @@ class Study(StudyFolder):
             changes += [change.summary for change in items]
             if not changes:
                 changes = self._rescorings(Pinned(history, self.gate(), baseline, snapshot))
-            if history.reread or (items and history.signed_otherwise and _corrected(baseline)):
+            if history.reread or (
+                items and history.signed_otherwise and corrected(baseline.doubts)
+            ):
                 changes.append("the files are pinned as requal now reads them")
             if not changes:
                 raise BadInputError(
@@ -320,7 +320,30 @@ class Study(StudyFolder):
         return sitting
 
     def _seat(self, pinned: Pinned, candidate: str | None) -> Sitting:
+        """A code page that an earlier release guessed is used if it gives judged results."""
         name, location = self._resolve(candidate)
+        history, baseline = pinned.history, pinned.baseline
+        judged = {entry["results"] for entry in history.judgements(name, None)}
+
+        def as_guessed() -> Sitting | None:
+            for code_page in history.guessed_code_pages if judged else ():
+                recoded = replace(baseline, settings=encoded(baseline.settings, code_page))
+                with suppress(RequalError):
+                    sitting = self._open(replace(pinned, baseline=recoded), name, location)
+                    if sitting.results.results in judged:
+                        return sitting
+            return None
+
+        if baseline.settings.reading.encoding != self.settings().reading.encoding:
+            return as_guessed() or self._open(pinned, name, location)
+        try:
+            return self._open(pinned, name, location)
+        except EncodingError:
+            if found := as_guessed():
+                return found
+            raise
+
+    def _open(self, pinned: Pinned, name: str, location: str) -> Sitting:
         with self.discreet(), at_rest(location, folder=self.folder):
             comparison = self._compared(pinned.baseline, name, location)
             self.progress("Judging")

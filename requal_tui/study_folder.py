@@ -1,7 +1,7 @@
 """A study as far as it goes without a candidate: its files, its baseline and its freeze."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
@@ -16,7 +16,7 @@ from requal_tui.config.settings import (
     read_settings,
 )
 from requal_tui.doubts import ask
-from requal_tui.errors import BadInputError, RefusedError, RequalError
+from requal_tui.errors import BadInputError, EncodingError, RefusedError, RequalError
 from requal_tui.gate.criteria import Criterion, expand
 from requal_tui.gate.fingerprints import Snapshot, encode_marks, marks, take_snapshot
 from requal_tui.gate.history import (
@@ -32,6 +32,7 @@ from requal_tui.gate.history import (
 from requal_tui.gate.judge import require_substance
 from requal_tui.gate.ledger import Entry, OvertakenError, append, read_ledger
 from requal_tui.gate.pins import (
+    corrected,
     incumbent_changes,
     pinned_settings,
     setting_changes,
@@ -71,6 +72,10 @@ def _baseline(
         listed = read_items(settings.runs[ITEMS], reading, folder=folder)
     progress("Scoring the incumbent")
     return build_baseline(settings, run, listed, requirements)
+
+
+def encoded(settings: Settings, encoding: str) -> Settings:
+    return replace(settings, reading=replace(settings.reading, encoding=encoding))
 
 
 def requirements_of(settings: Settings, *, trust: bool) -> tuple[Requirement, ...]:
@@ -174,8 +179,7 @@ class StudyFolder:
             return changes
         baseline, snapshot = self._scored(history, settings, declared)
         changes = [str(change) for change in incumbent_changes(history, baseline, snapshot)]
-        corrected = any(doubt.rereads for doubt in baseline.doubts)
-        if changes and corrected and read_otherwise(history.last_pinning):
+        if changes and corrected(baseline.doubts) and read_otherwise(history.last_pinning):
             return Pinned(history, gate, baseline, snapshot, reread=True)
         return changes or Pinned(history, gate, baseline, snapshot)
 
@@ -212,10 +216,24 @@ class StudyFolder:
         key = (settings, [requirement.pin() for requirement in declared], files, self.trust)
         if self._last_scored is None or self._last_scored[0] != key:
             with self.discreet():
-                baseline = _baseline(settings, declared, self.progress)
-            self._last_scored = key, baseline, take_snapshot(baseline)
+                self._last_scored = key, *self._read(history, settings, declared)
         _, baseline, snapshot = self._last_scored
         return replace(baseline.merged(history.merges), revealed=history.revealed), snapshot
+
+    def _read(
+        self, history: History, settings: Settings, declared: Sequence[Requirement]
+    ) -> tuple[Baseline, Snapshot]:
+        """A code page that an earlier release guessed is used if it gives the pinned digests."""
+        try:
+            baseline = _baseline(settings, declared, self.progress)
+            return baseline, take_snapshot(baseline)
+        except EncodingError:
+            for code_page in history.guessed_code_pages:
+                with suppress(RequalError):
+                    baseline = _baseline(encoded(settings, code_page), declared, self.progress)
+                    if (snapshot := take_snapshot(baseline)).holds(history.snapshot):
+                        return baseline, snapshot
+            raise
 
     def _current(self, history: History) -> tuple[Baseline, Snapshot]:
         settings = self.settings()

@@ -156,6 +156,10 @@ class Snapshot:
         packed = {name: pack(ordered[name].to_numpy().astype(t)) for name, t in COLUMNS.items()}
         return {"count": ordered.height, "fields": list(self.fields), **packed}
 
+    def holds(self, other: "Snapshot") -> bool:
+        """Whether each of `other`'s items is here, with the same labels and results."""
+        return other.table.join(self.table, on=list(COLUMNS), how="anti").is_empty()
+
     def same_as(self, other: "Snapshot") -> bool:
         return self.fields == other.fields and self.table.sort("key").equals(
             other.table.sort("key")

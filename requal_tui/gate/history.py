@@ -86,6 +86,12 @@ class History:
         return self.frozen and read_otherwise(self.of(Act.FREEZE, Act.AMEND)[-1])
 
     @property
+    def guessed_code_pages(self) -> tuple[str, ...]:
+        """Those that the release which froze the study tried on a file that was not UTF-8."""
+        guessed = self.frozen and read_otherwise(self.of(Act.FREEZE)[0])
+        return ("cp1252", "cp1250", "cp1251") if guessed else ()
+
+    @property
     def last_pinning(self) -> Entry:
         return self.of(Act.FREEZE, Act.AMEND, Act.JUDGED)[-1]
 

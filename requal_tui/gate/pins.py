@@ -1,7 +1,7 @@
 """What a freeze pins, and how it differs from what is there now."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -14,6 +14,7 @@ from requal_tui.compare.scoring import RESULT
 from requal_tui.config.documents import KeyPath, dotted, flatten
 from requal_tui.config.gate_file import Gate
 from requal_tui.config.settings import INCUMBENT, Settings
+from requal_tui.doubts import Doubt
 from requal_tui.gate.fingerprints import FULL_MARKS, UNSCORED, Snapshot, decode_marks, marks
 from requal_tui.gate.history import Act, History
 from requal_tui.requirements import Requirement
@@ -122,6 +123,11 @@ class ItemChange:
 
     def __str__(self) -> str:
         return f"{self.summary} ({self.examples})" if self.examples else self.summary
+
+
+def corrected(doubts: Iterable[Doubt]) -> bool:
+    """Whether these files now read to other values than they gave under reading 1."""
+    return any(doubt.rereads for doubt in doubts)
 
 
 def incumbent_changes(history: History, baseline: Baseline, current: Snapshot) -> list[ItemChange]:

@@ -21,7 +21,7 @@ from requal_tui.gate.history import READING, Act, History, read_otherwise
 from requal_tui.gate.judge import FROZEN_SHARES, judge
 from requal_tui.gate.ledger import Entry, digest
 from requal_tui.gate.looks import Results, check_distinct, next_look, same_look, standing
-from requal_tui.gate.pins import Flip, flips
+from requal_tui.gate.pins import Flip, corrected, flips
 from requal_tui.gate.result import Record, Result
 from requal_tui.gate.top_up import easy_top_up, weightless
 from requal_tui.gate.verdicts import Judgement, Verdict
@@ -148,8 +148,8 @@ class Sitting:
 
     @cached_property
     def _candidate_reread(self) -> bool:
-        corrected = any(doubt.rereads for doubt in self.comparison.doubts)
-        return bool(corrected and self._same and read_otherwise(self._same[-1]) and self._rescored)
+        earlier = bool(self._same) and read_otherwise(self._same[-1])
+        return earlier and corrected(self.comparison.doubts) and bool(self._rescored)
 
     @property
     def rescoring(self) -> str | None:

@@ -1,0 +1,52 @@
+"""Added items that are much easier than the frozen ones settle nothing."""
+
+import numpy as np
+import pytest
+from scipy.stats import fisher_exact
+
+from requal_tui.gate.top_up import LEVEL, much_easier
+from tests.studies import check, frozen, runs
+from tests.study.test_after_the_freeze import EACH, top_up
+
+DOUBT = "doubt.easy_top_up"
+OPEN, EASY, ALIKE = (150, 14, 10, 26), (800, 0, 0, 0), (600, 50, 46, 104)
+
+
+@pytest.mark.parametrize(("added", "code"), [(EASY, 3), (ALIKE, 0)])
+def test_only_items_like_the_frozen_ones_settle_the_whole_set(tmp_path, added, code):
+    frozen(tmp_path, *runs(en=OPEN), "looks = 2\n[aggregate]\nmax_regression = 0.05", by="[]")
+    assert check(tmp_path).code == 3
+    top_up(tmp_path, 1000, en=added)
+    ran = check(tmp_path)
+    assert ran.verdicts["aggregate.max_regression"] == "pass"
+    assert (ran.code, DOUBT in ran.verdicts) == (code, code == 3)
+
+
+def test_easy_items_do_not_settle_a_slice_behind_hard_ones_elsewhere(tmp_path):
+    frozen(tmp_path, *runs(en=(900, 0, 50, 50), de=OPEN), EACH)
+    top_up(tmp_path, 5000, de=EASY, en=(0, 0, 0, 200))
+    ran = check(tmp_path)
+    assert (ran.code, "in de;" in ran.criterion(DOUBT)["reason"]) == (3, True)
+
+
+def test_more_of_an_easy_slice_is_no_easy_top_up(tmp_path):
+    frozen(tmp_path, *runs(en=(200, 0, 50, 250), de=(29, 1, 0, 0)), EACH)
+    top_up(tmp_path, 5000, de=(970, 5, 5, 20))
+    assert check(tmp_path).code == 0
+
+
+def test_easy_items_do_not_block_what_passes_without_them(tmp_path):
+    frozen(tmp_path, *runs(en=(300, 2, 30, 68)), EACH)
+    top_up(tmp_path, 5000, en=EASY)
+    assert check(tmp_path).code == 0
+
+
+def test_one_stratum_is_fishers_test():
+    p = fisher_exact([[3, 197], [12, 88]], alternative="less").pvalue
+    assert [much_easier([(100, 12, 200, 3)], p * scale) for scale in (0.99, 1.01)] == [False, True]
+
+
+def test_an_honest_top_up_is_rarely_doubted():
+    rng = np.random.default_rng(1)
+    draws = [[(60, rng.binomial(60, 0.15), 300, rng.binomial(300, 0.15))] for _ in range(500)]
+    assert sum(much_easier(strata, LEVEL) for strata in draws) <= 10
