@@ -50,7 +50,9 @@ def monitor(
     from requal_tui.study import Study
 
     study = Study(folder, trust=trust)
-    found = monitoring.monitor(study.qualified(candidate), study.gate(), live, columns)
+    qualified, gate = study.qualified(candidate), study.gate()
+    with study.discreet():
+        found = monitoring.monitor(qualified, gate, live, columns)
     if output_format == "json":
         print_json(live_json(found))
     else:

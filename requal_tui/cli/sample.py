@@ -1,5 +1,6 @@
 """`requal sample`: a stratified draw from production logs."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -105,14 +106,19 @@ def sample(
     reading = Reading(options.columns_from(column), records, encoding=encoding)
     logs = Logs(location, reading, period_of(since, until), mapped)
     held = [run for study in studies for run in _runs_of(study)]
-    for each in files:
-        taken = Logs(each, Reading(encoding=encoding), study_columns={**mapped, **reading.columns})
-        held += [batch.run for batch in taken.batches()]
-    known = known_items(held)
-    if folder and not by:
-        drawn = _top_up(studies[0], logs, per_slice, seed, known)
-    else:
-        drawn = draw_per_slice(logs, by, per_slice or 0, seed, known)
+    with ExitStack() as discretion:
+        for study in studies:
+            discretion.enter_context(study.discreet())
+        for each in files:
+            taken = Logs(
+                each, Reading(encoding=encoding), study_columns={**mapped, **reading.columns}
+            )
+            held += [batch.run for batch in taken.batches()]
+        known = known_items(held)
+        if folder and not by:
+            drawn = _top_up(studies[0], logs, per_slice, seed, known)
+        else:
+            drawn = draw_per_slice(logs, by, per_slice or 0, seed, known)
     mix = write_sample(drawn, output, top_up=top_up)
     if output_format == "json":
         print_json({"sample": str(output), "mix": str(mix), **sample_json(drawn)})

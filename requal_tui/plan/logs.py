@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
+from pathlib import Path
 
 import polars as pl
 
@@ -12,10 +13,12 @@ from requal_tui.compare.axes import NO_VALUE, Axis, parse_axis
 from requal_tui.compare.results import Slice
 from requal_tui.compare.slicing import check_slice_count
 from requal_tui.config.reading import Reading
+from requal_tui.doubts import QuestionError, merged
 from requal_tui.errors import BadInputError, suggest
 from requal_tui.runs.combine import COUNTERS
 from requal_tui.runs.fields import find_column
 from requal_tui.runs.frame import FIELD
+from requal_tui.runs.locations import skipped_files
 from requal_tui.runs.stream import Batch, stream_records
 from requal_tui.runs.times import timestamps
 from requal_tui.runs.values import UnreadableError
@@ -147,6 +150,8 @@ class Logs:
     def batches(self) -> Iterator[Batch]:
         borrowed = {r: path for r, path in self.study_columns.items() if r in NAMING_ROLES}
         columns = borrowed | dict(self.reading.columns)
+        if skipped := skipped_files(self.location, Path()):  # they would skew the traffic's mix
+            raise QuestionError(merged(skipped))
         return stream_records(self.location, replace(self.reading, columns=columns))
 
     def resolved(self, specs: Sequence[str]) -> tuple["Logs", tuple[Axis, ...]]:

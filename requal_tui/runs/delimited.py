@@ -14,6 +14,7 @@ from itertools import chain, islice
 
 import polars as pl
 
+from requal_tui.doubts import Doubt, blocks, resolved
 from requal_tui.errors import BadInputError
 from requal_tui.runs import limits
 from requal_tui.runs.source import Source
@@ -24,6 +25,7 @@ SEPARATORS = ",\t;|"
 HEADER_WITHIN_ROWS = 50
 BLOCK_BYTES = 4 * limits.MIB
 BATCH_ROWS = 20_000
+SCORED_TEXT = {"output", "expected"}
 
 Row = list[str]
 
@@ -58,8 +60,11 @@ class _Lines:
         return io.StringIO(block.decode(), newline=None)
 
 
-def read_delimited(source: Source, named: Collection[str]) -> Iterator[Table]:
-    """`named` are fields that the user has spoken of, which help to tell the header."""
+def read_delimited(
+    source: Source, named: Collection[str], scored: Collection[str]
+) -> Iterator[Table]:
+    """`named` are fields that the user has spoken of, which help to tell the header. `scored` are
+    those among them that hold an output or an expected answer."""
     csv.field_size_limit(limits.MAX_RECORD_BYTES)
     lines = _Lines(source)
     wanted = set(map(bare, named))
@@ -69,19 +74,36 @@ def read_delimited(source: Source, named: Collection[str]) -> Iterator[Table]:
         raise limits.too_wide(source.name)
     batch: dict[int, Row] = {}
     flushed_at = 0
-    notes: list[str] = []
+    doubts: dict[str, Doubt] = {}
+    lengths: set[int] = set()
     for number, row in _rows(lines, layout):
         if len(row) != len(layout.header):
             place = f"{source.name}:{number}"
-            if not notes and _has_text(layout.header[len(row) :]):
-                notes.append(f"{place}: short rows such as this were taken to end in empty cells")
+            if len(row) not in lengths and _has_text(absent := layout.header[len(row) :]):
+                doubt = _short_row(absent, {*map(bare, scored), "answer"}, place)
+                doubts.setdefault(doubt.fate, doubt)
+                lengths.add(len(row))
             row = _fitted(row, layout, place, ended=lines.ends_whole)
         if len(batch) >= BATCH_ROWS or (batch and lines.bytes_read > flushed_at + 4 * BLOCK_BYTES):
-            yield _table(batch, layout, source.name)
+            yield _table(batch, layout, source.name, *doubts.values())
             batch, flushed_at = {}, lines.bytes_read
         batch[number] = row
     if batch:
-        yield _table(batch, layout, source.name, *notes)
+        yield _table(batch, layout, source.name, *doubts.values())
+
+
+def _short_row(absent: Row, scored: set[str], place: str) -> Doubt:
+    """An empty result or measure is counted as a gap, but an empty output would be scored."""
+    if any(roles_named(name) & SCORED_TEXT or bare(name) in scored for name in absent):
+        return blocks(
+            "short_rows",
+            "short rows such as this lack a cell that is scored, which may be empty or lost",
+            "restore it, or end the row with its separators if it is empty",
+            at=place,
+        )
+    return resolved(
+        "short_rows", "short rows such as this were taken to end in empty cells", at=place
+    )
 
 
 def _layout(lines: list[str], separator: str, wanted: set[str]) -> _Layout:
@@ -188,7 +210,7 @@ def _names(header: Row) -> list[str]:
     return names
 
 
-def _table(rows: dict[int, Row], layout: _Layout, name: str, *notes: str) -> Table:
+def _table(rows: dict[int, Row], layout: _Layout, name: str, *doubts: Doubt) -> Table:
     cells = zip(*rows.values(), strict=True)
     return Table(
         {
@@ -199,7 +221,7 @@ def _table(rows: dict[int, Row], layout: _Layout, name: str, *notes: str) -> Tab
         name,
         "tsv" if layout.separator == "\t" else "csv",
         separator=layout.separator,
-        notes=notes,
+        doubts=doubts,
         originals=partial(_originals, rows, _names(layout.header)),
     )
 

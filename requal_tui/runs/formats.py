@@ -7,7 +7,7 @@ import polars as pl
 from requal_tui.config.reading import Reading
 from requal_tui.errors import BadInputError
 from requal_tui.runs.conditions import conditions_of
-from requal_tui.runs.delimited import read_delimited
+from requal_tui.runs.delimited import SCORED_TEXT, read_delimited
 from requal_tui.runs.document import read_document
 from requal_tui.runs.jsonl import read_jsonl
 from requal_tui.runs.parquet import read_parquet
@@ -55,4 +55,6 @@ def _pieces(source: Source, reading: Reading, only: pl.Series | None) -> Iterato
     if suffix in (".json", ".jsonl", ".ndjson"):
         return read_jsonl(source, shape, only)  # which says what is wrong, and where
     named = [part for path in reading.columns.values() for part in (path, *path.split("+"))]
-    return read_delimited(source, named + [c.field for c in conditions_of(reading).values()])
+    named += [condition.field for condition in conditions_of(reading).values()]
+    scored = [path for role, path in reading.columns.items() if role in SCORED_TEXT]
+    return read_delimited(source, named, scored)

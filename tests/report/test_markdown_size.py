@@ -5,7 +5,7 @@ from requal_tui.report.markdown import as_markdown
 from requal_tui.report.summary import summary_document
 from requal_tui.report.tables import Cell, Column, Line, Table, Tone
 from requal_tui.study import Study
-from tests.studies import write_study
+from tests.studies import draft as write_study
 
 GITHUB = 65_536
 

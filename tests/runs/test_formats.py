@@ -64,6 +64,16 @@ def test_the_same_data_gives_the_same_frame_however_it_was_saved(files, name):
 
 
 @pytest.mark.parametrize(
+    ("last", "columns", "fate"),
+    [("remark", {}, "resolved"), ("output", {}, "blocks"), ("said", {"output": "said"}, "blocks")],
+)
+def test_a_short_row_blocks_a_pass_if_it_lacks_what_is_scored(files, last, columns, fate):
+    run = files.run(f"id,passed,{last}\na,1,x\nb,0\nc,1\n", columns=columns)
+    found = [(doubt.fate, doubt.places) for doubt in run.doubts if doubt.kind == "short_rows"]
+    assert found == [(fate, ("run.csv:3",))]
+
+
+@pytest.mark.parametrize(
     ("name", "content", "message"),
     [
         ("a.jsonl", LINES + '{"id": "8", "outp', "a.jsonl:3: the JSON stops short"),

@@ -2,7 +2,8 @@ from requal_tui.config.settings import Settings
 from requal_tui.study import Study
 from tests.screens.driving import opened
 from tests.screens.runs import write_run
-from tests.studies import runs, write_study
+from tests.studies import draft as write_study
+from tests.studies import runs
 
 
 def two(folder, old, new):
