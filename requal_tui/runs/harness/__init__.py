@@ -11,7 +11,10 @@ from requal_tui.runs.harness import (
     pydantic_evals,
 )
 from requal_tui.runs.harness.node import has_keys
+from requal_tui.runs.harness.unscored import settled
 from requal_tui.runs.source import Source
+
+__all__ = ["is_sidecar", "read_harness", "settled", "task_name"]
 
 READERS = (
     openai_batch.read,
@@ -34,7 +37,7 @@ INSPECT_INDEXES = ("logs.json", "listing.json", "eval-set.json")
 def read_harness(source: Source, model: str | None) -> Run | None:
     """The run in a harness's file, or None if no harness wrote it.
 
-    The frame may hold several models. Naming one keeps the others out of notes and errors.
+    The frame may hold several models. Naming one keeps the others out of doubts and errors.
     """
     try:
         return next((run for read in READERS if (run := read(source, model)) is not None), None)
@@ -44,6 +47,8 @@ def read_harness(source: Source, model: str | None) -> Run | None:
 
 def is_sidecar(source: Source) -> bool:
     """Whether this is a file that a harness keeps beside its results, with none of its own."""
+    if inspect_ai.is_superseded(source):
+        return True
     request = source.first_record
     if request is not None and request.keys() in BATCH_REQUESTS:
         return True

@@ -2,19 +2,23 @@
 
 from typing import Any
 
+from requal_tui.doubts import resolved
 from requal_tui.runs.frame import Run
 from requal_tui.runs.harness.batch import error_text, name_models, start_row
 from requal_tui.runs.harness.node import Node, has_keys, line_nodes, text_parts
-from requal_tui.runs.harness.rows import Row, build_run
+from requal_tui.runs.harness.rows import Row, build_run, counted_in
 from requal_tui.runs.source import Source
-from requal_tui.text import counted
 
 FORMAT = "Anthropic Message Batches"
 UNSENT = ("expired", "canceled")
+ANSWERED = (None, "end_turn", "stop_sequence", "tool_use", "refusal")
+CUT_OFF = ("max_tokens", "model_context_window_exceeded")
+"""The model's whole answer under the request's limits, and so scored as it stands."""
+UNFINISHED = "unfinished answer: "
 ORIGINS = {
     "id": "custom_id",
     "output": "result.message.content: the text blocks",
-    "error": "result.error, result.type",
+    "error": "result.error, result.type, an unfinished stop_reason",
     "refused": "result.message.stop_reason",
     "tool_calls": "result.message.content: the tool_use blocks",
     "input_tokens": "result.message.usage: input, cache reads and cache writes",
@@ -29,14 +33,15 @@ def read(source: Source, model: str | None) -> Run | None:
     if not _recognises(source.first_record):
         return None
     lines = [_row(line) for line in line_nodes(source)]
-    unsent = sum(row.error in UNSENT for row in lines)
-    rows, notes = name_models(lines)
-    if unsent:
-        notes.append(
-            f"The batch did not finish: {counted(unsent, 'request')} expired or got cancelled, "
-            "and each counts as an error."
-        )
-    return build_run(rows, source, FORMAT, ORIGINS, notes)
+    rows, doubts = name_models(lines)
+    if unsent := sum(row.error in UNSENT for row in lines):
+        cause = "requests that expired or were cancelled count as errors"
+        doubts.append(resolved("unsent", cause, at=counted_in(source, unsent, "request")))
+    if unfinished := sum((row.error or "").startswith(UNFINISHED) for row in lines):
+        cause = "answers that were paused, timed out or failed their schema count as errors"
+        place = counted_in(source, unfinished, "request")
+        doubts.append(resolved("unfinished", cause, at=place, rereads=True))
+    return build_run(rows, source, FORMAT, ORIGINS, doubts)
 
 
 def _recognises(line: Any) -> bool:
@@ -68,8 +73,11 @@ def _row(line: Node) -> Row:
         if block.get("type") == "tool_use"
     ]
     row.model = message.text("model")
-    row.refused = message.text("stop_reason") == "refusal"
-    row.results = {"stop_reason": message.text("stop_reason")}
+    reason = message.text("stop_reason")
+    row.refused = reason == "refusal"
+    if reason not in ANSWERED + CUT_OFF:
+        row.error = f"{UNFINISHED}{reason}"
+    row.results = {"stop_reason": reason}
     usage = message.child("usage")
     row.cached_tokens = usage.number("cache_read_input_tokens")
     if (fresh := usage.number("input_tokens")) is not None:

@@ -3,9 +3,10 @@
 from collections.abc import Collection
 from dataclasses import replace
 
+from requal_tui.doubts import Doubt, resolved
 from requal_tui.runs.harness.node import Node
 from requal_tui.runs.harness.rows import Row
-from requal_tui.text import counted, listed
+from requal_tui.text import listed
 
 
 def start_row(line: Node, own_keys: Collection[str]) -> Row:
@@ -21,7 +22,7 @@ def error_text(error: object) -> str:
     return str(error or "")
 
 
-def name_models(rows: list[Row]) -> tuple[list[Row], list[str]]:
+def name_models(rows: list[Row]) -> tuple[list[Row], list[Doubt]]:
     """A failed request names no model, and must not be lost when one model is picked."""
     answered = {(row.id, row.model) for row in rows if row.model}
     models = sorted({model for _, model in answered})
@@ -36,8 +37,6 @@ def name_models(rows: list[Row]) -> tuple[list[Row], list[str]]:
         for model in models
         if (row.id, model) not in answered
     ]
-    note = (
-        f"The file does not say which model {counted(len(unnamed), 'failed request')} went to, "
-        f"so each counts against {listed(models)}."
-    )
-    return [row for row in rows if row.model] + charged, [note] if unnamed else []
+    cause = f"a failed request names no model, so it counts against {listed(models)}"
+    doubts = [resolved("unnamed_model", cause)] if unnamed else []
+    return [row for row in rows if row.model] + charged, doubts

@@ -1,24 +1,37 @@
 """Inspect AI's logs: the .eval archive, and the same log as one JSON document."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from requal_tui.doubts import Doubt, blocks, resolved
 from requal_tui.errors import BadInputError
 from requal_tui.runs.frame import Run
-from requal_tui.runs.harness.inspect_sample import Remarks, sample_rows
+from requal_tui.runs.harness.inspect_sample import Remarks, Task, sample_rows
+from requal_tui.runs.harness.inspect_scores import (
+    cluster_key,
+    reduced_values,
+    reducer_doubt,
+    reducer_of,
+    settle_scores,
+)
 from requal_tui.runs.harness.node import Node, has_keys
-from requal_tui.runs.harness.rows import Row, build_run
+from requal_tui.runs.harness.rows import build_run
 from requal_tui.runs.source import Source, ZipFile, parse_json, unpacking
 from requal_tui.text import one_line
 
 FORMAT = "Inspect AI"
 HEADERS = ("header.json", "_journal/start.json")  # an unfinished log has only the second
+LOG_NAME = re.compile(r"[0-9]{4}-[0-9T:+.-]+_.+_(?P<task_id>[0-9A-Za-z]+)\.(eval|json)")
 ORIGINS = {
     "id": "id",
     "repeat": "epoch",
     "attempt": "error_retries",
     "input": "input",
+    "untemplated": "input, choices",
+    "assertions": "target, eval.config.epochs_reducer",
+    "cluster": "the metadata that a metric clusters by",
     "output": "output.completion",
     "expected": "target",
     "score": "the only scorer",
@@ -42,40 +55,73 @@ def read(source: Source, model: str | None) -> Run | None:
     if (archive := source.zip()) is not None:
         with archive:
             header = _header(source, archive)
-            return None if header is None else _run(source, header, _samples(source, archive))
+            if header is None:
+                return None
+            reductions = _reductions(source, archive) if reducer_of(header.child("eval")) else []
+            return _run(source, header, _samples(source, archive), reductions)
     document = source.json_document
     if not has_keys(document, "version", "eval") or not has_keys(document["eval"], "task", "model"):
         return None
     if not {"status", "plan"} & document.keys():
         return None
     log = Node(document, source.name)
-    return _run(source, log, log.children("samples"))
+    return _run(source, log, log.children("samples"), log.children("reductions"))
 
 
 def task_name(source: Source) -> str | None:
-    header: Node | None
+    return _spec(source).text("task")
+
+
+def is_superseded(source: Source) -> bool:
+    """Whether a retry of the same task is beside this log. It holds all that this one has."""
+    return any(other.path.name > source.path.name for other in _other_tries(source))
+
+
+def _other_tries(source: Source) -> list[Source]:
+    """Inspect names a log by its time, its task and an id that a retry keeps."""
+    if not (parts := LOG_NAME.fullmatch(source.path.name)):
+        return []
+    found = source.path.parent.glob(f"*_{parts['task_id']}{source.path.suffix}")
+    others = [Source(p) for p in found if p != source.path and LOG_NAME.fullmatch(p.name)]
+    if not others or _spec(source).get("task_id") != parts["task_id"]:
+        return []
+    return [other for other in others if _spec(other).get("task_id") == parts["task_id"]]
+
+
+def _spec(source: Source) -> Node:
     if (archive := source.zip()) is None:
-        header = Node(source.json_document, source.name)
-    else:
-        with archive:
-            header = _header(source, archive)
-    return header.child("eval").text("task") if header else None
+        document = source.json_document
+        return Node(document if isinstance(document, dict) else {}, source.name).child("eval")
+    with archive:
+        return (_header(source, archive) or Node({}, source.name)).child("eval")
 
 
-def _member(source: Source, archive: ZipFile, name: str) -> Node:
+def _unpacked(source: Source, archive: ZipFile, name: str) -> tuple[Any, str]:
+    """A member's JSON, and its place."""
     place = f"{source.name}: {one_line(name, 80)}"
     with unpacking(place):
         try:
             data = archive.read(name)
         except (NotImplementedError, RuntimeError, ValueError) as error:
             raise BadInputError(f"{place}: cannot be unpacked: {error}") from error
-    return Node(parse_json(data, place), place)
+    return parse_json(data, place), place
+
+
+def _member(source: Source, archive: ZipFile, name: str) -> Node:
+    return Node(*_unpacked(source, archive, name))
 
 
 def _header(source: Source, archive: ZipFile) -> Node | None:
     names = archive.namelist()
     header = next((_member(source, archive, name) for name in HEADERS if name in names), None)
     return header if header and "eval" in header.data else None
+
+
+def _reductions(source: Source, archive: ZipFile) -> list[Node]:
+    if "reductions.json" not in archive.namelist():
+        return []
+    reductions, place = _unpacked(source, archive, "reductions.json")
+    return Node({"reductions": reductions}, place).children("reductions")
 
 
 def _samples(source: Source, archive: ZipFile) -> Iterator[Node]:
@@ -91,13 +137,13 @@ def _samples(source: Source, archive: ZipFile) -> Iterator[Node]:
         yield _member(source, archive, name)
 
 
-def _run(source: Source, log: Node, samples: Iterable[Node]) -> Run:
+def _run(source: Source, log: Node, samples: Iterable[Node], reductions: list[Node]) -> Run:
     spec = log.child("eval")
-    model, version = spec.need("model"), _validator_version(log)
+    task, version = _task(log, reductions), _validator_version(log)
     remarks = Remarks()
     latest = {}
     for sample in samples:
-        tries = sample_rows(sample, model, remarks)
+        tries = sample_rows(sample, task, remarks)
         latest[tries[0].id, tries[0].repeat] = tries
     if not latest:
         raise log.fault(
@@ -106,24 +152,45 @@ def _run(source: Source, log: Node, samples: Iterable[Node]) -> Run:
         )
     rows = [row for tries in latest.values() for row in tries]
     for row in rows:
-        row.model, row.validator_version = model, version
+        row.model, row.validator_version = task.model, version
+        if remarks.samples["choices"]:
+            row.untemplated = row.untemplated or row.input
         row.timestamp = row.timestamp or spec.get("created")
-    _settle_scores(rows, remarks)
-    notes = [*_partial(log, len(latest)), *_self_graded(log), *remarks.notes()]
+    lower, doubts = settle_scores(rows, remarks)
+    doubts += [*_partial(source, log, len(latest)), *_self_graded(log), *remarks.doubts(source)]
+    if reducer := reducer_of(spec):
+        doubts.append(reducer_doubt(reducer, applied=bool(task.reduced)))
+    clusters = [f"metadata.{task.cluster_key}"] if task.cluster_key else []
+    if clusters:
+        cause = f"samples are clustered by {clusters[0]}, as the task says"
+        doubts.append(resolved("cluster", cause, rereads=True))
+    if any(other.path.name < source.path.name for other in _other_tries(source)):
+        doubts.append(resolved("retry_log", "a retry's log replaces the task's earlier ones"))
     size = spec.child("dataset").number("samples") or 0
     positional = all(_is_position(row.id, max(size, len(latest))) for row in rows)
-    return build_run(rows, source, FORMAT, ORIGINS, notes, positional_ids=positional)
+    return build_run(
+        rows,
+        source,
+        FORMAT,
+        ORIGINS,
+        doubts,
+        positional_ids=positional,
+        no_axes=clusters,
+        lower=lower,
+    )
 
 
-def _settle_scores(rows: list[Row], remarks: Remarks) -> None:
-    """Drop scorers that only give labels, and take a lone scorer as the overall result."""
-    labels = remarks.unreadable.keys() - remarks.readable
-    for row in rows:
-        row.checks = {name: value for name, value in row.checks.items() if name not in labels}
-    names = {name for row in rows for name in row.checks}
-    if len(names) == 1:
-        for row in rows:
-            row.score = next(iter(row.checks.values()), None)
+def _task(log: Node, reductions: list[Node]) -> Task:
+    spec = log.child("eval")
+    model, reducer = spec.need("model"), reducer_of(spec)
+    roles = spec.child("model_roles").data
+    return Task(
+        model,
+        own_roles=tuple(role for role in roles if _model_in(log, role) == model),
+        cluster_key=cluster_key(log),
+        reduction=f"{reducer} of {spec.child('config').number('epochs')}" if reducer else "mean",
+        reduced=reduced_values(reductions, reducer),
+    )
 
 
 def _is_position(item_id: str, size: float) -> bool:
@@ -134,15 +201,17 @@ def _status(log: Node) -> str:
     return one_line(log.text("status") or "started", 20)
 
 
-def _partial(log: Node, found: int) -> list[str]:
+def _partial(source: Source, log: Node, found: int) -> list[Doubt]:
     spec = log.child("eval")
     epochs = spec.child("config").number("epochs") or 1
     planned = len(spec.child("dataset").values("sample_ids")) * epochs
     planned = planned or log.child("results").number("total_samples") or 0
-    if _status(log) == "success" and found >= planned:
+    if found >= planned and (planned or _status(log) == "success"):
         return []
     count = f"{found:,} of {planned:,.0f} planned samples" if planned else f"{found:,} samples"
-    return [f'A partial log: its status is "{_status(log)}" and it has {count}.']
+    cause = f'a partial log, whose status is "{_status(log)}"'
+    remedy = "finish it with inspect eval-retry"
+    return [blocks("partial", cause, remedy, at=f"{source.name} ({count})")]
 
 
 def _scorers(log: Node) -> list[tuple[str, dict[str, Any]]]:
@@ -164,9 +233,13 @@ def _plain(value: Any) -> Any:
     return [_plain(inner) for inner in value] if isinstance(value, list) else value
 
 
+def _model_in(log: Node, role: str) -> Any:
+    given = _plain(log.child("eval").child("model_roles").get(role))
+    return given["model"] if has_keys(given, "model") else given
+
+
 def _grader(log: Node) -> Any:
-    role = _plain(log.child("eval").child("model_roles").get("grader"))
-    return role["model"] if has_keys(role, "model") else role
+    return _model_in(log, "grader")
 
 
 def _validator_version(log: Node) -> str | None:
@@ -183,7 +256,7 @@ def _validator_version(log: Node) -> str | None:
     return "; ".join([f"task {version}", *sorted(parts), *grader])
 
 
-def _self_graded(log: Node) -> list[str]:
+def _self_graded(log: Node) -> list[Doubt]:
     unset = [
         name
         for name, options in _scorers(log)
@@ -191,7 +264,5 @@ def _self_graded(log: Node) -> list[str]:
     ]
     if not unset or _grader(log):
         return []
-    return [
-        f"{unset[0]} was given no grader, so the model graded its own answers and the two runs "
-        "have different judges; score both with one grader model."
-    ]
+    cause = f"{unset[0]} was given no grader, so the model graded its own answers"
+    return [blocks("self_graded", cause, "score both runs with one grader model")]

@@ -3,23 +3,44 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from string import ascii_uppercase
 from typing import Any
 
+from requal_tui.doubts import Doubt, blocks, resolved
 from requal_tui.runs.harness.node import Node, finite, text_parts
-from requal_tui.runs.harness.rows import Row
-from requal_tui.text import counted
+from requal_tui.runs.harness.rows import Row, counted_in, grading_digest
+from requal_tui.runs.source import Source
 
 GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
 WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 NOT_GRADED = ("grader_failed", "scoring_failed", "excluded")
 ATTACHMENT = "attachment://"
 REMARKS = {
-    "cached": "Inspect's cache answered {}: latency, tokens and cost are unknown there.",
-    "retried": "Inspect retried {} after an error; the first try is the one scored.",
-    "invalidated": "The log marks {} as invalidated: left unscored.",
-    "fallback": "A fallback model answered some calls of {}.",
-    "limit": "A time, token or message limit cut short {}.",
+    doubt.kind: doubt
+    for doubt in (
+        resolved("cached", "latency, tokens and cost are unknown where Inspect's cache answered"),
+        resolved("retried", "where Inspect retried after an error, the first try is scored"),
+        resolved("invalidated", "invalidated samples are left unscored"),
+        resolved("limit", "samples cut short by a limit are scored as they stand"),
+        resolved("choices", "a question's choices are part of its input", rereads=True),
+        resolved("roles", "calls made in another role are not the model's usage", rereads=True),
+        blocks("fallback", "a fallback model answered some calls", "run again with no fallback"),
+    )
 }
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    """What the log as a whole says about how to read a sample."""
+
+    model: str
+    own_roles: tuple[str, ...]
+    """The roles that were given to the model under test."""
+    cluster_key: str | None
+    reduction: str
+    """How epochs are combined, in words that differ whenever the rule does."""
+    reduced: dict[str, dict[str, Any]]
+    """By sample and scorer, the value that stands for each of its epochs."""
 
 
 @dataclass(slots=True)
@@ -29,20 +50,44 @@ class Remarks:
     samples: Counter[str] = field(default_factory=Counter)
     readable: set[str] = field(default_factory=set)
     unreadable: Counter[str] = field(default_factory=Counter)
+    keys: dict[str, dict[str, None]] = field(default_factory=dict)
+    """The keys of each scorer that gives several values."""
 
-    def notes(self) -> list[str]:
-        notes = [REMARKS[kind].format(counted(n, "sample")) for kind, n in self.samples.items()]
-        return notes + [
-            f"{name} has {counted(n, 'value')} of no known grade, taken as 0 as Inspect does."
-            if name in self.readable
-            else f"{name} gives labels, not grades, so it is no requirement; "
-            f"--pass-when can test scores.{name}."
-            for name, n in self.unreadable.items()
-        ]
+    def doubts(self, source: Source) -> list[Doubt]:
+        return [REMARKS[k].at(counted_in(source, n, "sample")) for k, n in self.samples.items()]
 
 
-def sample_rows(sample: Node, model: str, remarks: Remarks) -> list[Row]:
+def sample_rows(sample: Node, task: Task, remarks: Remarks) -> list[Row]:
     attachments = sample.child("attachments")
+    item = _item(sample, task, attachments)
+    failed = sample.children("error_retries")
+    rows = [replace(item, attempt=n, error=_error(e)) for n, e in enumerate(failed, 1)]
+    row = replace(item, attempt=len(failed) + 1, checks={}, results={})
+    _read_answer(row, sample, attachments)
+    solving, in_roles, scoring = _model_calls(sample, task.model)
+    others = [c.child("output").child("usage") for c in in_roles + scoring if not _is_cached(c)]
+    if without_events := not (solving or scoring):
+        others = [u for role in task.own_roles if (u := sample.child("role_usage").child(role))]
+    cached = any(map(_is_cached, solving))
+    if not cached:
+        row.latency_ms = None if row.error else _latency_ms(sample, solving)
+        _read_usage(row, sample.child("model_usage").child(task.model), others)
+    if not sample.get("invalidation"):
+        _read_scores(row, sample, task.reduced.get(row.id, {}), remarks)
+    seen = {
+        "cached": cached,
+        "retried": failed,
+        "invalidated": sample.get("invalidation"),
+        "fallback": sample.get("model_fallbacks"),
+        "limit": sample.get("limit"),
+        "choices": sample.get("choices"),
+        "roles": others if without_events else in_roles,
+    }
+    remarks.samples.update(kind for kind, found in seen.items() if found)
+    return [*rows, row]
+
+
+def _item(sample: Node, task: Task, attachments: Node) -> Row:
     item = Row(
         sample.need("id"),
         repeat=sample.number("epoch") or 1,
@@ -51,26 +96,22 @@ def sample_rows(sample: Node, model: str, remarks: Remarks) -> list[Row]:
         timestamp=sample.get("started_at"),
         fields={"metadata": sample.get("metadata")},
     )
-    failed = sample.children("error_retries")
-    rows = [replace(item, attempt=n, error=_error(e)) for n, e in enumerate(failed, 1)]
-    row = replace(item, attempt=len(failed) + 1, checks={}, results={})
-    _read_answer(row, sample, attachments)
-    solving, scoring = _model_calls(sample, model)
-    cached = any(call.get("cache") == "read" for call in solving)
-    if not cached:
-        row.latency_ms = None if row.error else _latency_ms(sample, solving)
-        _read_usage(row, sample.child("model_usage").child(model), scoring)
-    if not sample.get("invalidation"):
-        _read_scores(row, sample, remarks)
-    seen = {
-        "cached": cached,
-        "retried": failed,
-        "invalidated": sample.get("invalidation"),
-        "fallback": sample.get("model_fallbacks"),
-        "limit": sample.get("limit"),
-    }
-    remarks.samples.update(kind for kind, found in seen.items() if found)
-    return [*rows, row]
+    if task.cluster_key:
+        cluster = sample.child("metadata").get(task.cluster_key)
+        item.cluster = f"sample {item.id}" if cluster is None else str(cluster)
+    targets = item.expected if isinstance(item.expected, list) else [item.expected]
+    if choices := [str(choice) for choice in _resolved(sample.values("choices"), attachments)]:
+        # Choices may be shuffled afresh in each run, which changes the letters but not the item.
+        lettered = dict(zip([*ascii_uppercase, *range(1, len(choices))], choices, strict=False))
+        targets = [lettered.get(str(target), target) for target in targets]
+        item.untemplated = [item.input, sorted(choices)]
+        shown = "\n".join(f"{letter}) {choice}" for letter, choice in lettered.items())
+        if isinstance(item.input, list):
+            item.input = [*item.input, {"role": "user", "content": shown}]
+        else:
+            item.input = f"{item.input}\n\n{shown}"
+    item.assertions = grading_digest(task.reduction, sorted(map(str, targets)))
+    return item
 
 
 def _resolved(value: Any, attachments: Node) -> Any:
@@ -133,18 +174,24 @@ def _read_answer(row: Row, sample: Node, attachments: Node) -> None:
     row.results["limit"] = sample.child("limit").text("type")
 
 
-def _model_calls(sample: Node, model: str) -> tuple[list[Node], list[Node]]:
-    """The calls to the model under test: those that solve the task, and those that grade it."""
-    solving: list[Node] = []
+def _model_calls(sample: Node, model: str) -> tuple[list[Node], list[Node], list[Node]]:
+    """The calls to the model under test: to solve the task, in another role, and to grade."""
+    before: list[Node] = []
     scoring: list[Node] = []
-    calls = solving
+    calls = before
     for event in sample.children("events"):
         kind = event.get("event")
         if (kind, event.get("type")) in (("span_begin", "scorers"), ("step", "scorer")):
             calls = scoring
         elif kind == "model" and event.get("model") == model:
             calls.append(event)
-    return solving, scoring
+    if solving := [call for call in before if not call.get("role")]:
+        return solving, [call for call in before if call.get("role")], scoring
+    return before, [], scoring  # the solver itself goes by a role
+
+
+def _is_cached(call: Node) -> bool:
+    return bool(call.get("cache") == "read")
 
 
 def _latency_ms(sample: Node, calls: list[Node]) -> float | None:
@@ -153,13 +200,12 @@ def _latency_ms(sample: Node, calls: list[Node]) -> float | None:
     return None if seconds is None else 1000 * seconds
 
 
-def _read_usage(row: Row, usage: Node, scoring: list[Node]) -> None:
+def _read_usage(row: Row, usage: Node, others: list[Node]) -> None:
     if not usage:
         return
-    grading = [c.child("output").child("usage") for c in scoring if c.get("cache") != "read"]
 
     def own(key: str) -> float:
-        return max(0.0, (usage.number(key) or 0) - sum(g.number(key) or 0 for g in grading))
+        return max(0.0, (usage.number(key) or 0) - sum(g.number(key) or 0 for g in others))
 
     read, written, reasoning = own("input_tokens"), own("output_tokens"), own("reasoning_tokens")
     cache = own("input_tokens_cache_read") + own("input_tokens_cache_write")
@@ -174,11 +220,15 @@ def _read_usage(row: Row, usage: Node, scoring: list[Node]) -> None:
     row.cost = None if usage.get("total_cost") is None else own("total_cost")
 
 
-def _read_scores(row: Row, sample: Node, remarks: Remarks) -> None:
+def _read_scores(row: Row, sample: Node, reduced: dict[str, Any], remarks: Remarks) -> None:
     for scorer, score in sample.named("scores").items():
         if score.get("reason") == "refusal":
             row.refused = True
-        for name, value in _leaves(scorer, score.get("value")):
+        of_epochs = dict(_leaves(scorer, reduced[scorer])) if scorer in reduced else {}
+        for name, own in _leaves(scorer, score.get("value")):
+            if name != scorer:
+                remarks.keys.setdefault(scorer, {})[name.removeprefix(f"{scorer}.")] = None
+            value = own if _grade(own) is None else of_epochs.get(name, own)
             row.results[f"scores.{name}"] = value
             grade = None if score.get("reason") in NOT_GRADED else _grade(value)
             if grade is not None:

@@ -6,24 +6,29 @@ import re
 from collections import Counter
 from typing import Any
 
+from requal_tui.doubts import Doubt, blocks, resolved
 from requal_tui.errors import BadInputError
 from requal_tui.runs.frame import Run
 from requal_tui.runs.harness.node import Node, finite, has_keys, line_nodes
-from requal_tui.runs.harness.rows import ID_DIGITS, Row, build_run
+from requal_tui.runs.harness.rows import ID_DIGITS, Row, build_run, counted_in, grading_digest
 from requal_tui.runs.source import Source
-from requal_tui.text import counted, listed
+from requal_tui.text import listed
 
 FORMAT = "lm-evaluation-harness"
 MARKS = ("doc_id", "doc", "resps", "filtered_resps")
 NOT_METRICS = {*MARKS, "target", "arguments", "filter", "doc_hash", "prompt_hash", "target_hash"}
 FILE_NAME = re.compile(r"samples_(?P<task>.+)_(?P<stamp>\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d(\.\d+)?)")
 LOWER_IS_BETTER = re.compile(r"perplexity|bits_per_byte|brier|^(wer|cer|ter)(_|$)")
+PLACEHOLDER = "bypass"
+"""The metric of a --predict_only run, which grades nothing."""
 ORIGINS = {
     "id": "doc_hash",
     "cluster": "doc_hash",
     "input": "arguments.gen_args_0.arg_0",
     "output": "resps, or the likeliest choice",
     "expected": "target",
+    "untemplated": "doc_hash",
+    "assertions": "target, and the task's metrics and filters",
     "checks": "metrics, filter",
     "model": "model_name of the results file",
     "timestamp": "date of the results file",
@@ -40,25 +45,40 @@ def read(source: Source, model: str | None) -> Run | None:
     for line in lines:
         docs.setdefault((line.need("doc_id"), _hash(line)), []).append(line)
     filters = _filter_names(summary, task, max(map(len, docs.values())))
-    direction = summary.child("higher_is_better").child(task)
+    config = summary.child("configs").child(task)
+    grading = grading_digest(config.get("metric_list"), config.get("filter_list"))
     version = summary.child("versions").get(task)
     left_out: set[str] = set()
     rows = []
     for (position, digest), found in docs.items():
         row = _row(digest[:ID_DIGITS] or position, found[0])
-        left_out |= _read_metrics(row, found, filters, direction)
+        left_out |= _read_metrics(row, found, filters)
+        row.untemplated = digest or None
+        row.assertions = grading_digest(grading, row.expected) if config else None
         row.model, row.timestamp = summary.text("model_name"), summary.get("date")
         if version not in (None, "N/A"):
             row.validator_version = str(version).removesuffix(".0")
         rows.append(row)
-    notes = _tell_twins_apart(rows) + _count_notes(summary.child("n-samples").child(task), rows)
+    planned = summary.child("n-samples").child(task)
+    doubts = _tell_twins_apart(source, rows) + _count_doubts(source, planned, rows)
+    if len(rows) == planned.number("effective"):
+        doubts += _drop_placeholders(rows, config, summary.child("results").child(task))
     if left_out:
-        notes.append(
-            f"Not requirements, as they are not a score per doc where higher is better: "
-            f"{listed(sorted(left_out))}."
-        )
-    positional = not all(digest for _, digest in docs)
-    return build_run(rows, source, FORMAT, ORIGINS, notes, positional_ids=positional)
+        doubts.append(_not_per_doc(sorted(left_out)))
+    lower = _directions(rows, summary.child("higher_is_better").child(task))
+    if turned := [name for name, is_lower in lower.items() if is_lower]:
+        doubts.append(resolved("direction", f"lower is better for {listed(turned)}", rereads=True))
+    return build_run(
+        rows,
+        source,
+        FORMAT,
+        ORIGINS,
+        doubts,
+        positional_ids=not all(digest for _, digest in docs),
+        scores_in="metrics",
+        inputs_in="doc",
+        lower=lower,
+    )
 
 
 def task_name(source: Source) -> str | None:
@@ -150,35 +170,80 @@ def _read_choice(row: Row, requests: list[tuple[Any, Any]], answers: list[Any]) 
         row.expected = chosen if target not in choices or chosen == target else None
 
 
-def _read_metrics(row: Row, lines: list[Node], filters: list[str], direction: Node) -> set[str]:
+def _read_metrics(row: Row, lines: list[Node], filters: list[str]) -> set[str]:
     """Add a check per metric and filter, and return the metrics that cannot be one."""
     left_out, seen = set(), set()
     for line, fallback in zip(lines, filters, strict=False):
         name = line.text("filter") or fallback
         if name in seen:
-            raise line.fault(f"doc {line.need('doc_id')} is here twice; keep one run in a file")
+            doc = f"doc {line.need('doc_id')}"
+            raise line.fault(f"{doc} is here twice; keep one run in a file", doc)
         seen.add(name)
         if isinstance(answer := _first(line.values("filtered_resps")), str):
             row.results[f"filtered_resps.{name}"] = answer
         listed_metrics = line.values("metrics") if "metrics" in line.data else None
         for metric in map(str, listed_metrics or [k for k in line.data if k not in NOT_METRICS]):
-            if metric == "metrics":
+            if metric in ("metrics", PLACEHOLDER):
                 continue
             value = line.get(metric)
             if isinstance(value, list) and value and all(isinstance(v, bool) for v in value):
                 value = sum(value) / len(value)
-            scalar = not isinstance(value, list | dict | str)
-            if scalar:
-                row.results[f"metrics.{metric},{name}"] = value
-            higher = direction.get(metric)
-            if scalar and (not LOWER_IS_BETTER.search(metric) if higher is None else higher):
-                row.checks[f"{metric},{name}"] = finite(value)
-            else:
+            if isinstance(value, list | dict | str):
                 left_out.add(metric)
+            else:
+                row.results[f"metrics.{metric},{name}"] = value
+                row.checks[f"{metric},{name}"] = finite(value)
     return left_out
 
 
-def _tell_twins_apart(rows: list[Row]) -> list[str]:
+def _check_names(rows: list[Row]) -> dict[str, str]:
+    """Each check's metric."""
+    names = dict.fromkeys(name for row in rows for name in row.checks)
+    return {name: name.rpartition(",")[0] for name in names}
+
+
+def _directions(rows: list[Row], higher: Node) -> dict[str, bool]:
+    """Whether lower is better, where the results file says or the metric is a known error rate."""
+    return {
+        name: not higher.get(metric)
+        for name, metric in _check_names(rows).items()
+        if higher.get(metric) is not None or LOWER_IS_BETTER.search(metric)
+    }
+
+
+def _drop_placeholders(rows: list[Row], config: Node, reported: Node) -> list[Doubt]:
+    """A metric that is worked out over the corpus may leave any number on a doc.
+
+    It shows in a reported figure that is not the docs' mean, as a share or as a percentage.
+    """
+    pooled = {
+        entry.get("metric")
+        for entry in config.children("metric_list")
+        if isinstance(entry.get("metric"), str)
+        and entry.get("aggregation") not in (None, "mean", "nanmean")
+    }
+    dropped = []
+    for name, metric in _check_names(rows).items():
+        values = [value for row in rows if (value := row.checks.get(name)) is not None]
+        if metric in pooled and values and (figure := finite(reported.get(name))) is not None:
+            mean = sum(values) / len(values)
+            if 0 <= mean <= 1 and min(abs(figure - mean), abs(figure / 100 - mean)) > 0.005:
+                dropped.append(name)
+    for row in rows if dropped else ():
+        row.checks = {name: value for name, value in row.checks.items() if name not in dropped}
+    return [_not_per_doc(dropped, rereads=True)] if dropped else []
+
+
+def _not_per_doc(metrics: list[str], *, rereads: bool = False) -> Doubt:
+    return blocks(
+        "corpus_metric",
+        f"a single doc has no score for {listed(metrics)}, which is therefore not judged",
+        "compare lm-eval's own figures, then sign for this",
+        rereads=rereads,
+    )
+
+
+def _tell_twins_apart(source: Source, rows: list[Row]) -> list[Doubt]:
     """Identical docs share a hash. Each keeps its row, and together they are one cluster."""
     twins = len(rows) - len({row.id for row in rows})
     if not twins:
@@ -189,13 +254,16 @@ def _tell_twins_apart(rows: list[Row]) -> list[str]:
         row.cluster = row.id
         if seen[row.id] > 1:
             row.id += f"#{seen[row.id]}"
-    return [f"The task has {counted(twins, 'doc')} identical to another; copies form a cluster."]
+    cause = "a doc and its identical copies form a cluster"
+    return [resolved("twins", cause, at=counted_in(source, twins, "doc"))]
 
 
-def _count_notes(planned: Node, rows: list[Row]) -> list[str]:
+def _count_doubts(source: Source, planned: Node, rows: list[Row]) -> list[Doubt]:
     whole, run = planned.number("original"), planned.number("effective")
     if run is not None and len(rows) < run:
-        return [f"The file is incomplete: it has {len(rows):,} of the {run:,.0f} docs that ran."]
+        place = f"{source.name} ({len(rows):,} of {run:,.0f} docs)"
+        return [blocks("partial", "docs that ran are missing", "restore the whole file", at=place)]
     if whole is not None and len(rows) < whole:
-        return [f"A partial run: {len(rows):,} of the task's {whole:,.0f} docs."]
+        place = f"{source.name} ({len(rows):,} of {whole:,.0f} docs)"
+        return [resolved("limited", "the run was limited to these docs of the task", at=place)]
     return []

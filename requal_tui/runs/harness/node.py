@@ -79,8 +79,8 @@ class Node:
         group = self.child(key)
         return {name: group.child(name) for name in group.data}
 
-    def fault(self, cause: str) -> BadInputError:
-        return BadInputError(f"{self.place}: {cause}")
+    def fault(self, cause: str, *values: str) -> BadInputError:
+        return BadInputError(f"{self.place}: {cause}", values=values)
 
     def _at(self, key: str) -> str:
         return f"{self.path}.{key}" if self.path and key else self.path or key
@@ -88,7 +88,9 @@ class Node:
     def _wrong(self, key: str, value: Any, wanted: str) -> BadInputError:
         name = one_line(self._at(key), 80) or "the record"
         shown = one_line(json.dumps(value, ensure_ascii=False), 40)
-        return self.fault(f"{name} should be {wanted}, not {shown}; the file is damaged or edited")
+        return self.fault(
+            f"{name} should be {wanted}, not {shown}; the file is damaged or edited", shown
+        )
 
 
 def finite(value: Any) -> float | None:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from requal_tui.doubts import resolved
 from requal_tui.runs.frame import Run
 from requal_tui.runs.harness.batch import error_text, name_models, start_row
 from requal_tui.runs.harness.node import Node, has_keys, line_nodes, text_parts
@@ -23,19 +24,28 @@ ORIGINS = {
     "model": "response.body.model",
     "timestamp": "response.body: created or created_at",
 }
-NO_ERRORS = (
-    "OpenAI writes failed requests to a separate error file. If the batch has one, it must be in "
-    "the folder that you open, or the run looks better than it was."
+NO_ERRORS = resolved(
+    "error_file",
+    "OpenAI writes failed requests to a separate error file; unless that is in the folder too, "
+    "they count as missing items and not as errors",
 )
+COMMENTARY = resolved("commentary", "commentary is no part of the output", rereads=True)
 
 
 def read(source: Source, model: str | None) -> Run | None:
     if not _recognises(source.first_record):
         return None
-    rows, notes = name_models([_row(line) for line in line_nodes(source)])
+    rows, commented = [], False
+    for line in line_nodes(source):
+        rows.append(row := _row(line))
+        if not row.error and not commented:
+            commented = any(map(_is_commentary, _messages(line.child("response").child("body"))))
+    rows, doubts = name_models(rows)
     if not any(row.error for row in rows):
-        notes.append(NO_ERRORS)
-    return build_run(rows, source, FORMAT, ORIGINS, notes)
+        doubts.append(NO_ERRORS)
+    if commented:
+        doubts.append(COMMENTARY)
+    return build_run(rows, source, FORMAT, ORIGINS, doubts)
 
 
 def _recognises(line: Any) -> bool:
@@ -96,13 +106,21 @@ def _read_completion(row: Row, body: Node) -> None:
     _read_usage(row, body.child("usage"), "prompt_tokens", "completion_tokens")
 
 
+def _messages(body: Node) -> list[Node]:
+    return [item for item in body.children("output") if item.get("type") == "message"]
+
+
+def _is_commentary(message: Node) -> bool:
+    return bool(message.get("phase") == "commentary")
+
+
 def _read_response(row: Row, body: Node) -> None:
-    items = body.children("output")
-    messages = [item for item in items if item.get("type") == "message"]
+    items, messages = body.children("output"), _messages(body)
     parts = [part for message in messages for part in message.children("content")]
+    answer = [part for m in messages if not _is_commentary(m) for part in m.children("content")]
     refusals = [part.text("refusal") or "" for part in parts if part.get("type") == "refusal"]
     reason = body.child("incomplete_details").text("reason")
-    row.output = text_parts(parts, "output_text")
+    row.output = text_parts(answer, "output_text")
     row.refused = bool(refusals) or reason == "content_filter"
     row.tool_calls = [
         _call(item) for item in items if item.get("type") in ("function_call", "custom_tool_call")

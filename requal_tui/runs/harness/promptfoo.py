@@ -1,17 +1,22 @@
 """promptfoo's results, as one JSON document or a row to a line."""
 
-import hashlib
-import json
 import re
 from collections import defaultdict
 from typing import Any
 
+from requal_tui.doubts import Doubt, resolved
 from requal_tui.runs.frame import Run
 from requal_tui.runs.harness.node import Node, has_keys, line_nodes
-from requal_tui.runs.harness.promptfoo_row import read_result, variables_of
-from requal_tui.runs.harness.rows import ID_DIGITS, Row, build_run
+from requal_tui.runs.harness.promptfoo_row import (
+    conversation_of,
+    has_measures,
+    read_result,
+    transform_failed,
+    variables_of,
+)
+from requal_tui.runs.harness.rows import Row, build_run, counted_in, digest
 from requal_tui.runs.source import Source
-from requal_tui.text import counted, one_line
+from requal_tui.text import one_line
 
 FORMAT = "promptfoo"
 POSITION = re.compile(r"test #[0-9]+")
@@ -19,6 +24,9 @@ ORIGINS = {
     "id": "testCase.description, else the vars",
     "repeat": "testIdx",
     "input": "prompt.raw",
+    "untemplated": "testCase.vars",
+    "assertions": "testCase.assert",
+    "cluster": "testCase.metadata.conversationId",
     "output": "response.output",
     "expected": "the value of the equals assertion",
     "score": "success",
@@ -35,6 +43,22 @@ ORIGINS = {
     "model": "provider.label, else provider.id",
     "timestamp": "results.timestamp",
 }
+CACHED = resolved(
+    "cached",
+    "latency, tokens and cost are unknown where promptfoo's cache answered; run with --no-cache",
+)
+UNSCORED = resolved("unscored", "tests where no assertion ran or the grader failed are unscored")
+THINKING = resolved(
+    "thinking",
+    'outputs start with "Thinking:", which requirements see just as the assertions did; '
+    "set showThinking: false on the provider",
+)
+TRANSFORM = resolved(
+    "transform", "an answer that broke the transform fails, and is no request error", rereads=True
+)
+MEASURED = resolved(
+    "measures", "an assertion with no weight or no threshold counts by its score", rereads=True
+)
 
 
 def read(source: Source, model: str | None) -> Run | None:
@@ -46,21 +70,37 @@ def read(source: Source, model: str | None) -> Run | None:
         return None
     models = _models(results)
     only = model if model in models else None
-    chosen = [
-        (result, item_id, name)
-        for result, item_id, name in zip(results, _ids(results), models, strict=True)
-        if only in (None, name)
-    ]
+    # Rows are written as answers arrive. promptIdx follows the order of the config's providers.
+    named = sorted(
+        zip(results, _ids(results), models, strict=True),
+        key=lambda entry: entry[0].number("promptIdx") or 0,
+    )
+    chosen = [(result, item_id, name) for result, item_id, name in named if only in (None, name)]
     rows = []
     for result, item_id, name in chosen:
         row = read_result(result, item_id)
-        row.model, row.timestamp = name, timestamp
+        row.model, row.timestamp, row.cluster = name, timestamp, conversation_of(result)
         rows.append(row)
     results = [result for result, _, _ in chosen]
     _number_repeats(rows, results)
     positional = any(POSITION.fullmatch(row.id) for row in rows)
-    notes = _notes(rows, results)
-    return build_run(rows, source, FORMAT, ORIGINS, notes, positional_ids=positional)
+    doubts = _doubts(source, rows, results)
+    if any(row.cluster for row in rows):
+        for row in rows:
+            row.cluster = row.cluster or f"test {row.id}"
+        cause = "each turn of a conversation is an item, and the conversation is their cluster"
+        doubts.append(resolved("conversations", cause, rereads=True))
+    return build_run(
+        rows,
+        source,
+        FORMAT,
+        ORIGINS,
+        doubts,
+        positional_ids=positional,
+        scores_in="namedScores",
+        inputs_in="vars",
+        no_axes=["metadata.conversationId"],
+    )
 
 
 def task_name(source: Source) -> str | None:
@@ -105,23 +145,36 @@ def _models(results: list[Node]) -> list[str]:
     return [names[key] for key in keys]
 
 
-def _digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:ID_DIGITS]
-
-
 def _ids(results: list[Node]) -> list[str]:
-    """The description, with as much of the vars and assertions as tells two tests apart."""
+    """The description, with as much of the test's other traits as tells two tests apart."""
     ids = [_name(result, position) for position, result in enumerate(results)]
-    for trait in (variables_of, _assertions):
-        digests = [_digest(trait(result)) for result in results]
-        kinds = defaultdict(set)
-        for name, digest in zip(ids, digests, strict=True):
-            kinds[name].add(digest)
-        ids = [
-            name if len(kinds[name]) == 1 else f"{name} #{digest}"
-            for name, digest in zip(ids, digests, strict=True)
-        ]
-    return ids
+    for trait in (variables_of, _assertions, conversation_of):
+        ids = _told_apart(ids, [digest(trait(result)) for result in results])
+    return _told_apart(ids, _turns(ids, results))
+
+
+def _told_apart(ids: list[str], marks: list[str]) -> list[str]:
+    kinds = defaultdict(set)
+    for name, mark in zip(ids, marks, strict=True):
+        kinds[name].add(mark)
+    return [
+        name if len(kinds[name]) == 1 else f"{name} #{mark}"
+        for name, mark in zip(ids, marks, strict=True)
+    ]
+
+
+def _turns(ids: list[str], results: list[Node]) -> list[str]:
+    """Which time it is that a conversation says the same thing; the history differs each time."""
+    places = [
+        ((name, result.number("repeatIndex")), result.number("testIdx") or 0)
+        if conversation_of(result)
+        else ((name, None), 0)
+        for name, result in zip(ids, results, strict=True)
+    ]
+    seen: dict[tuple[str, float | None], dict[float, int]] = defaultdict(dict)
+    for test, index in sorted(places, key=lambda place: place[1]):
+        seen[test].setdefault(index, len(seen[test]) + 1)
+    return [str(seen[test][index]) for test, index in places]
 
 
 def _name(result: Node, position: int) -> str:
@@ -129,7 +182,7 @@ def _name(result: Node, position: int) -> str:
         return description
     if variables := variables_of(result):
         words = " ".join(" ".join(str(variables[key]) for key in sorted(variables)).split())
-        return f"{one_line(words, 24)} #{_digest(variables)}"
+        return f"{one_line(words, 24)} #{digest(variables)}"
     index = result.number("testIdx")
     return f"test #{1 + (position if index is None else index):.0f}"
 
@@ -151,18 +204,12 @@ def _number_repeats(rows: list[Row], results: list[Node]) -> None:
         row.repeat = numbers.setdefault(place, len(numbers) + 1)
 
 
-def _notes(rows: list[Row], results: list[Node]) -> list[str]:
+def _doubts(source: Source, rows: list[Row], results: list[Node]) -> list[Doubt]:
     tallies = {
-        "promptfoo's cache answered {}: latency, tokens and cost are unknown there. "
-        "Run with --no-cache to measure them.": sum(
-            result.child("response").get("cached") is True for result in results
-        ),
-        "No assertion ran, or the grader failed, on {}: left unscored.": sum(
-            row.score is None and not row.error for row in rows
-        ),
-        'The output of {} starts with "Thinking:", which requirements will see too; '
-        "set showThinking: false on the provider.": sum(
-            isinstance(row.output, str) and row.output.startswith("Thinking: ") for row in rows
-        ),
+        CACHED: sum(result.child("response").get("cached") is True for result in results),
+        UNSCORED: sum(row.score is None and not row.error for row in rows),
+        THINKING: sum(str(row.output).startswith("Thinking: ") for row in rows),
+        TRANSFORM: sum(map(transform_failed, results)),
+        MEASURED: sum(map(has_measures, results)),
     }
-    return [text.format(counted(count, "test")) for text, count in tallies.items() if count]
+    return [doubt.at(counted_in(source, n, "test")) for doubt, n in tallies.items() if n]

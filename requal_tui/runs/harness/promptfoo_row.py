@@ -5,17 +5,57 @@ from collections.abc import Iterator
 from typing import Any
 
 from requal_tui.runs.harness.node import Node, finite, has_keys
-from requal_tui.runs.harness.rows import Row
+from requal_tui.runs.harness.rows import Row, grading_digest
 
 REQUEST_FAILED = 2  # of failureReason; 1 is an assertion that failed
 TEMPLATE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 NOT_LITERAL = re.compile(r"\{[{%]|^file://|^package:")
+TRANSFORM_FAILED = re.compile(r"(\w*Error: )?Transform (failed \(|function did not return)")
+SCRIPTS = ("javascript", "python", "ruby")
+MEASURES = (
+    "answer-relevance",
+    "context-faithfulness",
+    "context-recall",
+    "context-relevance",
+    "perplexity-score",
+)
+"""Assertions that always pass unless they are given a threshold."""
+GRADING_KEYS = (
+    "type",
+    "value",
+    "threshold",
+    "weight",
+    "config",
+    "transform",
+    "postprocess",
+    "contextTransform",
+    "rubricPrompt",
+    "assertScoringFunction",
+)
 
 
 def variables_of(result: Node) -> dict[str, Any]:
     """The test's variables, without those that promptfoo adds afresh in each run."""
     variables = result.child("testCase").child("vars") or result.child("vars")
     return {k: v for k, v in variables.data.items() if not k.startswith("_") and k != "sessionId"}
+
+
+def conversation_of(result: Node) -> str | None:
+    """promptfoo also numbers each scenario as one, whether or not the prompt has a history."""
+    name = result.child("testCase").child("metadata").get("conversationId")
+    history = "_conversation" in str(result.child("prompt").get("label"))
+    return None if name is None or (str(name).startswith("__") and not history) else str(name)
+
+
+def transform_failed(result: Node) -> bool:
+    """The model answered, and the user's transform could not make sense of the answer."""
+    return TRANSFORM_FAILED.match(_error(result) or "") is not None
+
+
+def has_measures(result: Node) -> bool:
+    """Whether some assertion's score says other than its verdict, and is read in its place."""
+    parts = result.child("gradingResult").children("componentResults")
+    return any(_measure(part) not in (None, part.get("pass")) for part in parts)
 
 
 def read_result(result: Node, item_id: str) -> Row:
@@ -31,8 +71,17 @@ def read_result(result: Node, item_id: str) -> Row:
     prompt = result.child("prompt").get("raw")
     row.input = (variables or None) if prompt in (None, "[prompt stripped]") else prompt
     row.expected = _expected(test, variables)
-    row.error = _error(result)
-    if not row.error:
+    row.untemplated = _loaded(variables, result) or None
+    if test.values("assert"):
+        row.assertions = grading_digest(
+            _told(test, variables), _told(test.child("options"), variables)
+        )
+    if transform_failed(result):
+        row.score = 0.0
+        row.checks = {_name(entry, variables): 0.0 for entry in test.children("assert")}
+    elif error := _error(result):
+        row.error = error
+    else:
         _read_answer(row, response)
         _read_grades(row, result, variables)
     if response.get("cached") is not True:
@@ -51,6 +100,25 @@ def read_result(result: Node, item_id: str) -> Row:
 
 def _rendered(template: str, variables: dict[str, Any]) -> str:
     return TEMPLATE.sub(lambda match: str(variables.get(match[1], match[0])), template)
+
+
+def _loaded(variables: dict[str, Any], result: Node) -> dict[str, Any]:
+    """The variables in order, with a file's content for its name where the row has that."""
+    loaded = result.child("vars").data
+    return {
+        name: loaded.get(name, value) if str(value).startswith("file://") else value
+        for name, value in sorted(variables.items())
+    }
+
+
+def _told(entry: Node, variables: dict[str, Any]) -> str:
+    """A digest of what decides a grade: not names, order, or the provider under test."""
+    told = {key: entry.get(key) for key in GRADING_KEYS if entry.get(key) is not None}
+    if isinstance(told.get("value"), str):
+        told["value"] = _rendered(told["value"], variables)
+    grader = None if "assert" in entry.data else entry.get("provider")
+    members = sorted(_told(member, variables) for member in entry.children("assert"))
+    return grading_digest(told, grader.get("id") if isinstance(grader, dict) else grader, members)
 
 
 def _expected(test: Node, variables: dict[str, Any]) -> Any:
@@ -149,14 +217,35 @@ def _grader_failed(part: Node) -> bool:
     return part.child("metadata").get("graderError") is True
 
 
+def _name(assertion: Node, variables: dict[str, Any]) -> str:
+    return _rendered(assertion.text("metric") or assertion.text("type") or "assert-set", variables)
+
+
+def _measure(part: Node) -> float | None:
+    """The score, where `pass` says next to nothing.
+
+    A weight of 0 always passes, and with no threshold so does any number above 0 from a script.
+    """
+    assertion = part.child("assertion")
+    kind = assertion.get("type")
+    numeric = kind in MEASURES or (kind in SCRIPTS and part.get("reason") == "Assertion passed")
+    if assertion.get("weight") == 0 or (numeric and assertion.get("threshold") is None):
+        return finite(part.get("score"))
+    return None
+
+
 def _verdicts(parts: list[Node], variables: dict[str, Any]) -> dict[str, float | None]:
-    """By metric, else by type: whether every assertion of that name held."""
+    """By metric, else by type: the worst result among the assertions of that name."""
     found: dict[str, list[float | None]] = {}
     for part in parts:
         assertion = part.child("assertion") or part.child("metadata").child("assertionSet")
-        name = assertion.text("metric") or assertion.text("type") or "assert-set"
-        verdict = None if _grader_failed(part) else float(part.flag("pass"))
-        found.setdefault(_rendered(name, variables), []).append(verdict)
+        verdict = _measure(part)
+        if _grader_failed(part):
+            verdict = None
+        elif verdict is None:
+            verdict = float(part.flag("pass"))
+        found.setdefault(_name(assertion, variables), []).append(verdict)
     return {
-        name: 0.0 if 0.0 in held else None if None in held else 1.0 for name, held in found.items()
+        name: None if None in held and 0.0 not in held else min(v for v in held if v is not None)
+        for name, held in found.items()
     }

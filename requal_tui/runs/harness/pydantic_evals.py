@@ -3,11 +3,12 @@
 import re
 from typing import Any
 
+from requal_tui.doubts import Doubt, resolved
 from requal_tui.runs.frame import Run
 from requal_tui.runs.harness.node import Node, finite, has_keys
-from requal_tui.runs.harness.rows import Row, build_run
+from requal_tui.runs.harness.rows import Row, build_run, counted_in, grading_digest
 from requal_tui.runs.source import Source
-from requal_tui.text import counted, listed
+from requal_tui.text import listed
 
 FORMAT = "pydantic-evals"
 REPEAT = re.compile(r" \[([0-9]{1,9})/[0-9]+\]$")
@@ -28,6 +29,7 @@ ORIGINS = {
     "reasoning_tokens": "metrics.reasoning_tokens",
     "cost": "metrics.cost",
     "model": "experiment_metadata.model, else name",
+    "assertions": "the evaluators' arguments, expected_output",
     "validator_version": "evaluator_version",
 }
 
@@ -44,7 +46,8 @@ def read(source: Source, model: str | None) -> Run | None:
     for row in rows:
         row.model, row.validator_version = name, version
     positional = any(UNNAMED.fullmatch(row.id) for row in rows)
-    return build_run(rows, source, FORMAT, ORIGINS, _notes(cases), positional_ids=positional)
+    doubts = _doubts(source, cases)
+    return build_run(rows, source, FORMAT, ORIGINS, doubts, positional_ids=positional)
 
 
 def task_name(source: Source) -> str | None:
@@ -78,6 +81,10 @@ def _failed(case: Node) -> Row:
 def _finished(case: Node, *, asserted: bool) -> Row:
     row = _case(case)
     row.output = "" if case.get("output") is None else case.get("output")
+    # An evaluator with no arguments has nothing to weaken, and may give no result for a case.
+    told = [result.child("source") for result in _results(case)]
+    specs = {grading_digest(spec.data) for spec in told if spec.get("arguments")}
+    row.assertions = grading_digest(sorted(specs), row.expected)
     verdicts = {name: result.flag("value") for name, result in case.named("assertions").items()}
     scores = {name: result.get("value") for name, result in case.named("scores").items()}
     raised = bool(case.values("evaluator_failures"))
@@ -117,28 +124,30 @@ def _model(report: Node) -> str | None:
     return next((name for name in names if name and isinstance(name, str)), None)
 
 
+def _results(case: Node) -> list[Node]:
+    results = case.children("evaluator_failures")
+    for kind in ("assertions", "scores", "labels"):
+        results += case.named(kind).values()
+    return results
+
+
 def _validator_version(cases: list[Node]) -> str | None:
-    versions = set()
-    for case in cases:
-        results = case.children("evaluator_failures")
-        for kind in ("assertions", "scores", "labels"):
-            results += case.named(kind).values()
-        versions |= {
-            f"{result.child('source').get('name')} {version}"
-            for result in results
-            if (version := result.get("evaluator_version")) is not None
-        }
+    versions = {
+        f"{result.child('source').get('name')} {version}"
+        for case in cases
+        for result in _results(case)
+        if (version := result.get("evaluator_version")) is not None
+    }
     return ", ".join(sorted(versions)) or None
 
 
-def _notes(cases: list[Node]) -> list[str]:
-    notes = []
+def _doubts(source: Source, cases: list[Node]) -> list[Doubt]:
+    doubts = []
     if raised := [found for case in cases if (found := case.children("evaluator_failures"))]:
         names = sorted({failure.need("name") for found in raised for failure in found})
-        notes.append(
-            f"An evaluator raised on {counted(len(raised), 'case')} ({listed(names)}); "
-            "no such case counts as a pass."
-        )
+        cause = f"an evaluator raised ({listed(names)}), and no such case counts as a pass"
+        doubts.append(resolved("grader", cause, at=counted_in(source, len(raised), "case")))
     if bare := sum(not case.child("assertions") and not case.child("scores") for case in cases):
-        notes.append(f"No evaluator gave a result for {counted(bare, 'case')}: left unscored.")
-    return notes
+        cause = "cases with no evaluator's result are left unscored"
+        doubts.append(resolved("unscored", cause, at=counted_in(source, bare, "case")))
+    return doubts

@@ -1,6 +1,8 @@
 """What each reader fills in, a row at a time, and the run that is made of it."""
 
+import hashlib
 import json
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -9,19 +11,22 @@ from typing import Any
 
 import polars as pl
 
+from requal_tui.doubts import Doubt
 from requal_tui.errors import BadInputError
 from requal_tui.runs import limits
 from requal_tui.runs.calls import tool_calls
 from requal_tui.runs.frame import CHECK, FIELD, ROLES, Run
+from requal_tui.runs.harness.unscored import ROUNDING, off_scale
 from requal_tui.runs.shape import Shape, spell, strings
 from requal_tui.runs.source import Source
 from requal_tui.runs.values import UnreadableError, tags_or_labels
-from requal_tui.text import listed
+from requal_tui.text import counted
 
 ID_DIGITS = 16
 """How much of a hash goes into an id."""
-ROUNDING = 1e-6
-"""How far past 0 or 1 a score, such as a cosine, may land by rounding alone."""
+PROSE = r"(?s)[?!。？！\n]|.{41}|(\S+\s+){5}\S"
+"""A sentence, and so no label."""
+ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 
 
 @dataclass(slots=True)
@@ -48,6 +53,8 @@ class Row:
     model: str | None = None
     timestamp: Any = None
     validator_version: str | None = None
+    untemplated: Any = None
+    assertions: str | None = None
     checks: dict[str, float | None] = field(default_factory=dict)
     fields: dict[str, Any] = field(default_factory=dict)
     """What describes the item."""
@@ -55,24 +62,54 @@ class Row:
     """What describes the answer."""
 
 
+def digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:ID_DIGITS]
+
+
+def grading_digest(*parts: Any) -> str:
+    """For the role `assertions`. A Python object's address is new in each run, so it is no part."""
+    return digest(ADDRESS.sub("", json.dumps(parts, sort_keys=True)))
+
+
+def counted_in(source: Source, count: int, noun: str) -> str:
+    """A doubt's place. The count goes here, so that its cause reads the same in every file."""
+    return f"{source.name} ({counted(count, noun)})"
+
+
 def build_run(
     rows: list[Row],
     source: Source,
     format_name: str,
     origins: Mapping[str, str],
-    notes: Iterable[str],
+    doubts: Iterable[Doubt],
     *,
     positional_ids: bool = False,
+    scores_in: str = "scores",
+    inputs_in: str | None = None,
+    no_axes: Iterable[str] = (),
+    lower: Mapping[str, bool] | None = None,
 ) -> Run:
-    """`origins` may name roles that turn out to be absent, and has one entry for all `checks`."""
+    """`origins` may name roles that turn out to be absent, and has one entry for all `checks`.
+
+    `scores_in` and `inputs_in` are the groups of fields that hold raw scores and parts of the
+    input. `lower` says, by check, whether lower is better.
+    """
     if not rows:
         raise BadInputError(f"{source.name}: a {format_name} file with no results in it")
     roles = [column for role in ROLES if (column := _role(role, rows, source)) is not None]
-    checks, check_notes = _checks(rows, source)
     fields = _fields([row.fields for row in rows], source)
     results = _fields([row.results for row in rows], source)
+    checks, doubts = [], list(doubts)
+    for column in _checks(rows, source):
+        if _within_unit(column):
+            checks.append(column.clip(0, 1))
+        else:
+            path = f"{scores_in}.{column.name.removeprefix(CHECK)}"
+            results.setdefault(FIELD + path, column.cast(pl.String).alias(FIELD + path))
+            doubts.append(off_scale(path))
     frame = pl.DataFrame([*roles, *checks, *(fields | results).values()])
     models = list({row.model for row in rows})
+    unpicked = _prose(fields, inputs_in) | ({FIELD + path for path in no_axes} & fields.keys())
     return Run(
         frame,
         source.name,
@@ -80,10 +117,24 @@ def build_run(
         model=models[0] if len(models) == 1 else None,
         origins={column.name: origins[column.name] for column in roles}
         | {column.name: origins["checks"] for column in checks},
-        notes=(*notes, *check_notes),
+        doubts=tuple(doubt.at(source.name) for doubt in doubts),
+        declared_lower={CHECK + n: low for n, low in (lower or {}).items() if CHECK + n in frame},
         positional_ids=positional_ids,
-        result_fields=frozenset(results),
+        result_fields=frozenset(results) | unpicked,
     )
+
+
+def _prose(fields: Mapping[str, pl.Series], group: str | None) -> set[str]:
+    """The group's fields that are text of the input. Where just one varies, it is the question."""
+    parts = {
+        name: column.list.join(" ") if column.dtype == pl.List else column
+        for name, column in fields.items()
+        if group and name.startswith(f"{FIELD}{group}.")
+    }
+    varying = {name for name, texts in parts.items() if texts.n_unique() > 1}
+    if len(varying) == 1:
+        return varying
+    return {name for name in varying if parts[name].str.contains(PROSE).any()}
 
 
 def _role(role: str, rows: list[Row], source: Source) -> pl.Series | None:
@@ -137,29 +188,14 @@ def _within_unit(scores: pl.Series) -> bool:
     return scores.is_between(-ROUNDING, 1 + ROUNDING).all()
 
 
-def _checks(rows: list[Row], source: Source) -> tuple[list[pl.Series], list[str]]:
-    """The checks' columns, and notes on those that cannot have one."""
+def _checks(rows: list[Row], source: Source) -> list[pl.Series]:
     names = list(dict.fromkeys(name for row in rows for name in row.checks))
     if len(names) > limits.MAX_KEYS:
         raise limits.too_many_checks(source.name)
-    columns, unscaled, empty = [], [], []
-    for name, title in zip(names, strings([*names]), strict=True):
-        column = pl.Series(CHECK + title, [row.checks.get(name) for row in rows], pl.Float64)
-        if not _within_unit(column):
-            unscaled.append(title)
-        elif column.count():
-            columns.append(column.clip(0, 1))
-        else:
-            empty.append(title)
-    notes = []
-    if unscaled:
-        notes.append(
-            f"Not requirements, as they have values outside 0 to 1: {listed(unscaled)}. "
-            "They stay as fields, for --pass-when or for --column score=FIELD with --score-range."
-        )
-    if empty:
-        notes.append(f"No item has a result for {listed(empty)}; see whether its grader failed.")
-    return columns, notes
+    return [
+        pl.Series(CHECK + title, [row.checks.get(name) for row in rows], pl.Float64)
+        for name, title in zip(names, strings([*names]), strict=True)
+    ]
 
 
 def _fields(records: list[dict[str, Any]], source: Source) -> dict[str, pl.Series]:

@@ -29,5 +29,13 @@ def calls(run):
     return [text and json.loads(text) for text in column(run, "tool_calls")]
 
 
+def fates(run):
+    return {doubt.kind: doubt.fate for doubt in run.doubts}
+
+
+def rereads(run):
+    return any(doubt.rereads for doubt in run.doubts)
+
+
 def noted(run, words):
-    return any(words in note for note in run.notes)
+    return any(words in str(doubt) for doubt in run.doubts)

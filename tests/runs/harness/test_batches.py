@@ -35,7 +35,7 @@ def test_every_shape_of_openai_error_is_the_models_error(opened):
         openai_line("e"),
     )
     errors = ["batch_expired: late", "too long", "HTTP status 0", "response status: failed", None]
-    assert (column(run, "error"), column(run, "model"), run.notes) == (errors, ["m1"] * 5, ())
+    assert (column(run, "error"), column(run, "model"), run.doubts) == (errors, ["m1"] * 5, ())
 
 
 def test_chat_refusals_spent_budgets_and_broken_arguments(opened):

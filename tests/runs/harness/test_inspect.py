@@ -37,7 +37,7 @@ def test_both_kinds_of_log_give_one_frame(archive, tmp_path):
         ("a", 1, 1.0, "4", "4", 250.0),
         ("a", 2, 0.0, "4", "4", 250.0),
     ]
-    assert (run.model, run.notes, run.positional_ids) == (MODEL, (), False)
+    assert (run.model, run.doubts, run.positional_ids) == (MODEL, (), False)
     assert task_name(Source(archive(samples)), run) == "sums"
 
 

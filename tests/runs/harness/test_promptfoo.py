@@ -107,7 +107,7 @@ def test_each_provider_and_prompt_is_a_model(opened):
 def test_nothing_is_said_of_a_model_that_was_not_asked_for(opened):
     other = row(promptIdx=1, provider={"id": "m2"}, response={"cached": True}, gradingResult=3)
     run = opened([row(), other], "acme:m1")
-    assert (column(run, "model"), run.notes) == (["acme:m1"], ())
+    assert (column(run, "model"), run.doubts) == (["acme:m1"], ())
 
 
 def test_tool_calls_refusals_and_the_expected_answer(opened):
