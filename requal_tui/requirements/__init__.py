@@ -1,9 +1,10 @@
 """Deterministic validators: each turns a run's outputs into a column of passes and failures."""
 
+from requal_tui.requirements.assessment import Assessment, assess
 from requal_tui.requirements.base import Requirement
 from requal_tui.requirements.kinds import OVERALL, load_requirements
 from requal_tui.requirements.python_kind import UntrustedError
-from requal_tui.requirements.scoring import Assessment, assess, explain, score
+from requal_tui.requirements.scoring import explain, score
 
 __all__ = [
     "OVERALL",

@@ -1,6 +1,7 @@
 """What every kind of requirement has in common."""
 
 import dataclasses
+import json
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
@@ -15,6 +16,7 @@ from requal_tui.doubts import Doubt
 from requal_tui.errors import BadInputError
 from requal_tui.requirements.failure import Failure
 from requal_tui.requirements.selection import column_for, select, wanted_values
+from requal_tui.runs.unicode_form import touched
 
 READ = "read from JSON"
 """The column in which `holds` finds what `read` returned."""
@@ -45,6 +47,10 @@ class Requirement(ABC):
     """The roles without which it cannot be scored."""
     sees_calls: ClassVar[bool] = False
     """Whether an answer that is only tool calls has something in it for this kind."""
+    reads_item: ClassVar[bool] = False
+    """Whether it reads any of an item's text, and not only the answer and `expected`."""
+    rescored_because: ClassVar[str] = "takes an accent as the same text however it is encoded"
+    """Why it may give a row another result than it did in a format 1 study."""
 
     name: str
     origin: Origin
@@ -90,6 +96,10 @@ class Requirement(ABC):
         """Whatever in its files would check less than it seems to."""
         return ()
 
+    def may_rescore(self, rows: pl.DataFrame) -> pl.Series:
+        """The rows that it may score otherwise than in format 1, even if their text is in NFC."""
+        return pl.repeat(is_decomposed(self.pin()), rows.height, eager=True)
+
     def pin(self) -> dict[str, Any]:
         """Its meaning as JSON, for a freeze: the keys that are set, and digests of its files."""
         keys = {
@@ -122,3 +132,8 @@ class Requirement(ABC):
             if str(error).startswith(place):
                 raise
             raise type(error)(f"{place}{f'.{key}' if key else ''}: {error}") from error
+
+
+def is_decomposed(value: Any) -> bool:
+    """Whether some text in a JSON value is not in NFC."""
+    return touched(pl.Series([json.dumps(value, ensure_ascii=False)])).any()

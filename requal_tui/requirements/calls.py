@@ -1,47 +1,26 @@
 """Tool calls and tool lists, in the forms that OpenAI, Anthropic and the harnesses write."""
 
 from difflib import get_close_matches
-from typing import Any, NamedTuple
+from typing import Any
 
 from requal_tui.errors import BadInputError
-from requal_tui.requirements.documents import parse
+from requal_tui.requirements.documents import parse_composed
+from requal_tui.runs.calls import Call, find_calls
+from requal_tui.runs.format_1 import is_released_matching
 
-_ARGUMENT_KEYS = ("arguments", "input", "args", "parameters")
 _SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")
-_OTHER_BLOCKS = ("text", "thinking", "redacted_thinking", "reasoning", "message")
-
-
-class Call(NamedTuple):
-    name: str
-    arguments: Any
-    """ABSENT where they are text that is not JSON."""
 
 
 def read_calls(value: Any) -> list[Call] | None:
-    """The calls in a call, a list of calls or a message; None if it is none of these.
+    """`find_calls`, with arguments in text parsed: ABSENT where they are not strict JSON.
 
     >>> read_calls({"function": {"name": "pay", "arguments": '{"sum": 5}'}})
     [Call(name='pay', arguments={'sum': 5})]
     """
-    if type(value) is dict:
-        value = value.get("tool_calls", [value])
-    if type(value) is not list:
-        return None
-    calls = []
-    for entry in value:
-        if type(entry) is not dict:
-            return None
-        if entry.get("type") in _OTHER_BLOCKS:
-            continue
-        function = entry.get("function")
-        call = function if type(function) is dict else entry
-        name = call.get("name", function)
-        if type(name) is not str:
-            return None
-        given = (call[key] for key in _ARGUMENT_KEYS if call.get(key) is not None)
-        arguments: Any = next(given, {})
-        calls.append(Call(name, parse(arguments) if type(arguments) is str else arguments))
-    return calls
+    calls = find_calls(value, format_1=is_released_matching())
+    return calls and [
+        Call(name, parse_composed(given) if type(given) is str else given) for name, given in calls
+    ]
 
 
 def read_tools(listing: Any, file: str) -> dict[str, Any]:

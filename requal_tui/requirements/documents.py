@@ -12,6 +12,7 @@ import msgspec
 import polars as pl
 
 from requal_tui.errors import BadInputError
+from requal_tui.runs.unicode_form import composed, composed_value, escapes_decomposed
 
 MAX_DEPTH = 200
 """Deeper nesting does not count as JSON, so nothing that walks a document can run out of stack."""
@@ -45,8 +46,16 @@ def parse(text: str | None) -> Any:
     return ABSENT if len(text) > 2 * MAX_DEPTH and depth(value) > MAX_DEPTH else value
 
 
+def parse_composed(text: str | None) -> Any:
+    """`parse` for text in NFC, whose escapes may still spell an accent apart from its letter."""
+    value = parse(text)
+    if value is ABSENT or "\\u" not in (text or "") or composed(whole := as_json(value)) == whole:
+        return value
+    return composed_value(value)
+
+
 def parse_all(texts: pl.Series) -> list[Any]:
-    """`parse` for each text, without a Python call for each."""
+    """`parse_composed` for each text, without a Python call for each."""
     encoded = texts.cast(pl.Binary).fill_null(b"").to_list()
     remaining = iter(encoded)
     values: list[Any] = []
@@ -60,6 +69,8 @@ def parse_all(texts: pl.Series) -> list[Any]:
         for row in (openings > MAX_DEPTH).arg_true():
             if depth(values[row]) > MAX_DEPTH:
                 values[row] = ABSENT
+    for row in escapes_decomposed(texts).arg_true():
+        values[row] = composed_value(values[row])
     return values
 
 
@@ -87,7 +98,7 @@ def split_path(path: str) -> tuple[str, ...]:
     >>> split_path('lines[0].tax.-1["a.b"]')
     ('lines', '0', 'tax', '-1', 'a.b')
     """
-    bare = path.removeprefix("$.")
+    bare = composed(path.removeprefix("$."))
     found = list(_STEP.finditer(bare))
     if not found or "".join(match[0] for match in found) != bare:
         raise BadInputError(f'"{path}" is not a path; write it like lines.0.amount')

@@ -14,7 +14,7 @@ from requal_tui.requirements.documents import (
     difference,
     is_nested,
     join_path,
-    parse,
+    parse_composed,
     reach,
     reach_all,
 )
@@ -58,7 +58,9 @@ class EqualsExpected(Caseless):
         texts = self.texts(rows)
         if self.steps or self._needs_parsing(rows):
             answers = texts.to_list()
-            grades = map(self._grade, answers, map(parse, answers), rows["expected"].to_list())
+            grades = map(
+                self._grade, answers, map(parse_composed, answers), rows["expected"].to_list()
+            )
             return pl.Series(list(grades), dtype=pl.Boolean)
         got, wanted = (column.str.strip_chars() for column in (texts, rows["expected"]))
         if self.ignore_case:
@@ -79,7 +81,7 @@ class EqualsExpected(Caseless):
             return None
         wanted = accepted[0].text if isinstance(accepted[0], _Text) else accepted[0]
         if is_nested(wanted):
-            got = parse(text) if value is ABSENT else value
+            got = parse_composed(text) if value is ABSENT else value
             if type(got) is type(wanted):
                 return self._differing_field(text, got, wanted)
             if type(wanted) is list and not self.any_of and self._matches(text, ABSENT, wanted):
@@ -102,7 +104,7 @@ class EqualsExpected(Caseless):
         """The answers that pass, as JSON values or as text; none if the item cannot be graded."""
         if expected is None or not (text := expected.strip(_WHITE_SPACE)):
             return []
-        value = parse(text)
+        value = parse_composed(text)
         several = self.any_of and type(value) is list
         answers: list[Any] = (
             value if several else [value if is_nested(value) else _Text(text, value)]
@@ -158,7 +160,10 @@ class EqualsExpected(Caseless):
             return "the right text as the wrong type", None, None
         if ours.lower() == theirs.lower():
             return "differs only in case", None, None
-        if type(parse(ours)) in (int, float) and type(parse(theirs)) in (int, float):
+        if type(parse_composed(ours)) in (int, float) and type(parse_composed(theirs)) in (
+            int,
+            float,
+        ):
             return "wrong number", None, None
         if _is_label(ours) and _is_label(theirs):
             return "wrong answer", None, f"expected {theirs}, got {ours}"

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from requal_tui.doubts import Doubt
 from requal_tui.requirements.base import READ
-from requal_tui.requirements.documents import ABSENT, digest, parse, parse_all, reach_all
+from requal_tui.requirements.documents import ABSENT, digest, parse_all, parse_composed, reach_all
 from requal_tui.requirements.failure import Failure, not_json
 from requal_tui.requirements.spans import value_span
 from requal_tui.requirements.subject import Subject, SubjectRequirement
@@ -46,7 +47,7 @@ class Json(SubjectRequirement):
         return pl.Series(verdicts, dtype=pl.Boolean)
 
     def fault(self, subject: Subject) -> Failure | None:
-        value = parse(subject.text) if subject.value is ABSENT else subject.value
+        value = parse_composed(subject.text) if subject.value is ABSENT else subject.value
         return not_json(subject.text) if value is ABSENT else self.value_fault(value, subject.text)
 
     def null_field(self, context: Any) -> Failure | None:
@@ -59,6 +60,7 @@ class Json(SubjectRequirement):
 @dataclass(frozen=True, kw_only=True, eq=False)
 class FitsSchema(Json):
     kind = "schema"
+    rescored_because = "matches text in one Unicode form, and patterns as ECMA-262"
 
     schema: str
     formats: bool = True
@@ -82,6 +84,13 @@ class FitsSchema(Json):
     @property
     def files(self) -> tuple[Path, ...]:
         return tuple(dict.fromkeys([self.path, *sorted(self.compiled.referenced)]))
+
+    @property
+    def doubts(self) -> tuple[Doubt, ...]:
+        return self.compiled.doubts
+
+    def may_rescore(self, rows: pl.DataFrame) -> pl.Series:
+        return super().may_rescore(rows) | self.compiled.may_rescore
 
     def pin(self) -> dict[str, Any]:
         name = self.origin.relative(self.path)

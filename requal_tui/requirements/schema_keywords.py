@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from requal_tui.errors import BadInputError
+from requal_tui.runs.unicode_form import composed, composed_pattern, composed_value
 
 REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
 SAME_VALUE = (
@@ -16,16 +17,16 @@ INNER_VALUE = (
     *("properties", "patternProperties", "additionalProperties", "unevaluatedProperties"),
     *("propertyNames", "items", "prefixItems", "additionalItems", "unevaluatedItems", "contains"),
 )
-_DEFINITIONS = ("$defs", "definitions")
-_BY_NAME = ("properties", "patternProperties", "dependentSchemas", "dependencies", *_DEFINITIONS)
-_CONSTRAINTS = (
+DEFINITIONS = ("$defs", "definitions")
+_BY_NAME = ("properties", "patternProperties", "dependentSchemas", "dependencies", *DEFINITIONS)
+CONSTRAINTS = (
     *(*REFERENCES, *SAME_VALUE, *INNER_VALUE),
     *("type", "enum", "const", "required", "dependentRequired", "pattern", "format", "multipleOf"),
     *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "minLength", "maxLength"),
     *("minItems", "maxItems", "uniqueItems", "minContains", "maxContains"),
     *("minProperties", "maxProperties"),
 )
-_BY_FOLDED = {keyword.lower(): keyword for keyword in _CONSTRAINTS}
+_BY_FOLDED = {keyword.lower(): keyword for keyword in CONSTRAINTS}
 _EXTENSIONS = re.compile(r"x-.*|format(?:Exclusive)?M(?:in|ax)imum|.*(?:Order|Ordering|Names)")
 _DIALECT = re.compile(r"https?://json-schema\.org/(?:(draft-0[467]|draft/20\d\d-\d\d)/)?schema#?")
 
@@ -40,7 +41,35 @@ def subschemas(schema: dict[str, Any], keywords: tuple[str, ...]) -> Iterator[An
 
 
 def has_constraint(schema: dict[str, Any]) -> bool:
-    return any(key in _CONSTRAINTS for key in schema)
+    return any(key in CONSTRAINTS for key in schema)
+
+
+def near_miss(key: str) -> str | None:
+    """The keyword that an unknown key was probably meant to be."""
+    if key in CONSTRAINTS or _EXTENSIONS.fullmatch(key):
+        return None
+    near = get_close_matches(key.lower(), _BY_FOLDED, n=1, cutoff=0.85)
+    return _BY_FOLDED[near[0]] if near else None
+
+
+def composed_schema(schema: Any) -> Any:
+    """The schema with its names, constants and patterns in NFC, like the values that it checks."""
+    if isinstance(schema, list):
+        return list(map(composed_schema, schema))
+    if not isinstance(schema, dict):
+        return composed_value(schema)
+    result: dict[str, Any] = {}
+    for key, value in schema.items():
+        if key in REFERENCES and isinstance(value, str):
+            file, mark, pointer = value.partition("#")  # a file's name stays as the disk has it
+            result[key] = file + mark + composed(pointer)
+        elif key == "pattern" and isinstance(value, str):
+            result[key] = composed_pattern(value)
+        elif key == "patternProperties" and isinstance(value, dict):
+            result[key] = {composed_pattern(k): composed_schema(v) for k, v in value.items()}
+        else:
+            result[composed(key)] = composed_schema(value)
+    return result
 
 
 def refuse_misspelt(schema: Any, file: str) -> None:
@@ -48,14 +77,12 @@ def refuse_misspelt(schema: Any, file: str) -> None:
     if not isinstance(schema, dict):
         return
     for key in schema:
-        if key in _CONSTRAINTS or _EXTENSIONS.fullmatch(key):
-            continue
-        if near := get_close_matches(key.lower(), _BY_FOLDED, n=1, cutoff=0.85):
+        if meant := near_miss(key):
             raise BadInputError(
                 f'{file}: "{key}" is not a JSON Schema keyword and would check nothing; '
-                f'did you mean "{_BY_FOLDED[near[0]]}"?'
+                f'did you mean "{meant}"?'
             )
-    for part in subschemas(schema, (*SAME_VALUE, *INNER_VALUE, *_DEFINITIONS)):
+    for part in subschemas(schema, (*SAME_VALUE, *INNER_VALUE, *DEFINITIONS)):
         refuse_misspelt(part, file)
 
 

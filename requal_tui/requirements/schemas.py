@@ -9,18 +9,21 @@ from urllib.parse import unquote, urldefrag, urljoin
 
 import jsonschema_rs
 
+from requal_tui.doubts import Doubt, asks
 from requal_tui.errors import BadInputError
 from requal_tui.files import read_text
-from requal_tui.requirements.base import Origin
+from requal_tui.requirements.base import Origin, is_decomposed
 from requal_tui.requirements.documents import ABSENT, MAX_DEPTH, depth, digest, join_path, parse
+from requal_tui.requirements.schema_audit import Audit
 from requal_tui.requirements.schema_effort import Effort
 from requal_tui.requirements.schema_keywords import (
+    composed_schema,
     has_constraint,
     refuse_misspelt,
     with_known_dialect,
 )
+from requal_tui.requirements.schema_patterns import backtracking_search
 from requal_tui.requirements.violations import Violation, violation
-from requal_tui.runs.patterns import Pattern
 from requal_tui.text import one_line
 
 _LINEAR = jsonschema_rs.RegexOptions()
@@ -62,6 +65,8 @@ class Schema:
 
     def __init__(self, contents: Any, path: Path, origin: Origin, *, formats: bool) -> None:
         self.contents = contents = with_known_dialect(contents)
+        self._composed = composed_schema(contents)
+        self._backtracks = False
         self._origin = origin
         self._formats = formats
         self._uri = path.resolve().as_uri()
@@ -69,7 +74,7 @@ class Schema:
         self._retrieved: dict[str, Any] = {}
         self._trouble: BadInputError | None = None
         self.referenced: dict[Path, Any] = {}
-        name = origin.relative(path)
+        self._name = name = origin.relative(path)
         if not isinstance(contents, dict | bool):
             raise BadInputError(f"{name}: not a JSON Schema, which is an object")
         refuse_misspelt(contents, name)
@@ -78,9 +83,28 @@ class Schema:
             self._validator = self._build()
         except (ValueError, jsonschema_rs.ReferencingError) as error:
             raise BadInputError(f"{name}: {self._trouble or _invalid(error)}") from error
-        self._effort = Effort(contents, self._uri, self._retrieved)
+        self._effort = Effort(self._composed, self._uri, self._retrieved)
         if self._effort.is_endless:
             raise BadInputError(f"{name}: its $refs go round in a circle and check nothing")
+
+    @cached_property
+    def doubts(self) -> tuple[Doubt, ...]:
+        """Questions and not errors, so that a study that was frozen with them still opens."""
+        audit = Audit(self._composed, self._uri, self._retrieved, formats=self._formats)
+        found = [
+            asks("schema_ignored", f"{cause}, so it checks nothing", remedy, at=self._name)
+            for cause, remedy in audit.ignored.items()
+        ]
+        if circle := audit.circle:
+            cause = f'the $ref "{circle}" goes round in a circle and checks nothing'
+            remedy = "point it at a schema that says what the value must be"
+            found.append(asks("schema_circle", cause, remedy, at=self._name))
+        return tuple(found)
+
+    @property
+    def may_rescore(self) -> bool:
+        """Whether it may judge a value in NFC otherwise than it did in format 1."""
+        return self._backtracks or is_decomposed([self.contents, *self.referenced.values()])
 
     def digests(self) -> dict[str, str]:
         """A digest of each file that it refers to, by name."""
@@ -109,7 +133,7 @@ class Schema:
 
     @cached_property
     def _names(self) -> frozenset[str]:
-        return frozenset(_keys([self.contents, *self.referenced.values()]))
+        return frozenset(_keys([self._composed, *self._retrieved.values()]))
 
     def _build(self) -> jsonschema_rs.Validator:
         options: dict[str, Any] = {
@@ -118,12 +142,12 @@ class Schema:
             "validate_formats": self._formats,
         }
         try:
-            return jsonschema_rs.validator_for(self.contents, pattern_options=_LINEAR, **options)
+            return jsonschema_rs.validator_for(self._composed, pattern_options=_LINEAR, **options)
         except jsonschema_rs.ValidationError:
             # Look-arounds need an engine that backtracks, and only ours has a time limit.
             keywords = {"pattern": self._timed_pattern()}
             return jsonschema_rs.validator_for(
-                self.contents, pattern_options=_BOUNDED, keywords=keywords, **options
+                self._composed, pattern_options=_BOUNDED, keywords=keywords, **options
             )
 
     def _timed_pattern(self) -> type:
@@ -138,7 +162,8 @@ class Schema:
                     )
                     self.finds: Any = linear.is_valid
                 except jsonschema_rs.ValidationError:
-                    self.finds = Pattern(source).span
+                    self.finds = backtracking_search(source)
+                    schema._backtracks = True
 
             def validate(self, instance: Any) -> None:
                 if not isinstance(instance, str) or schema._trouble:
@@ -160,7 +185,8 @@ class Schema:
             except BadInputError as error:
                 self._trouble = error  # the validator would wrap it in words of its own
                 raise
-            self._retrieved[uri] = self.referenced[path] = contents
+            self.referenced[path] = contents
+            self._retrieved[uri] = composed_schema(contents)
             self._note_id(contents, uri, path)
         return self._retrieved[uri]
 

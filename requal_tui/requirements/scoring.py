@@ -3,19 +3,19 @@
 import gc
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from itertools import compress
 from typing import Any
 
 import polars as pl
 
-from requal_tui.doubts import Doubt
 from requal_tui.requirements.base import READ, Requirement
 from requal_tui.requirements.documents import parse_all
 from requal_tui.requirements.failure import Failure
 from requal_tui.requirements.json_kinds import CHUNK
+from requal_tui.requirements.python_kind import PythonFunction
 from requal_tui.requirements.selection import select
 from requal_tui.requirements.signatures import shape
+from requal_tui.runs.unicode_form import composed_all, original_span
 from requal_tui.text import one_line
 
 _TEXT_ROLES = ("output", "expected", "tool_calls")
@@ -26,26 +26,18 @@ _LONGEST_SIGNATURE = 120
 _EMPTY = Failure("the output is empty", "empty output")
 
 
-@dataclass(frozen=True, slots=True)
-class Assessment:
-    results: pl.DataFrame
-    doubts: tuple[Doubt, ...]
-
-
-def assess(
-    requirements: Sequence[Requirement], outputs: pl.DataFrame, *, errored: pl.Series | None = None
-) -> Assessment:
-    """The results of `score`, with the doubts about them."""
-    doubts = tuple(doubt for requirement in requirements for doubt in requirement.doubts)
-    return Assessment(score(requirements, outputs), doubts)
-
-
 def score(requirements: Sequence[Requirement], outputs: pl.DataFrame) -> pl.DataFrame:
     """A Boolean column for each requirement, in the order of `outputs`.
 
     It is null where the requirement does not apply or the row cannot be graded.
     """
-    outputs = _prepared(requirements, outputs)
+    return score_prepared(requirements, prepared(requirements, outputs))[0]
+
+
+def score_prepared(
+    requirements: Sequence[Requirement], outputs: pl.DataFrame
+) -> tuple[pl.DataFrame, dict[Requirement, pl.Series]]:
+    """The results, and for each Python check what it raised on each row."""
     scopes = {}
     for requirement in requirements:
         with requirement.blame("only"):
@@ -53,14 +45,25 @@ def score(requirements: Sequence[Requirement], outputs: pl.DataFrame) -> pl.Data
     with _collector_paused():
         parsed = _judge_parsed(scopes, outputs)
     columns = []
+    raised: dict[Requirement, pl.Series] = {}
     for requirement, scope in scopes.items():
         if (column := parsed.get(requirement)) is None:
+            rows = outputs.filter(scope) if requirement.only else outputs
             with requirement.blame():
-                column = requirement.holds(outputs.filter(scope) if requirement.only else outputs)
-        if requirement.only:
-            column = column.clear(outputs.height).scatter(scope.arg_true(), column)
-        columns.append(column.alias(requirement.name))
-    return pl.DataFrame(columns)
+                if isinstance(requirement, PythonFunction):
+                    column, named = requirement.outcomes(rows)
+                    raised[requirement] = _spread(named, scope)
+                else:
+                    column = requirement.holds(rows)
+        columns.append(_spread(column, scope).alias(requirement.name))
+    return pl.DataFrame(columns), raised
+
+
+def _spread(column: pl.Series, scope: pl.Series) -> pl.Series:
+    """The values of the rows in scope, with null for the others."""
+    if len(column) == len(scope):
+        return column
+    return column.clear(len(scope)).scatter(scope.arg_true(), column)
 
 
 def explain(requirement: Requirement, outputs: pl.DataFrame) -> pl.DataFrame:
@@ -69,24 +72,49 @@ def explain(requirement: Requirement, outputs: pl.DataFrame) -> pl.DataFrame:
     `reason` is for one output and `signature` groups like failures; `public_signature` quotes no
     input or output. `start` and `end` are the characters of the output at fault, or null.
     """
-    outputs = _prepared([requirement], outputs)
-    is_blank = outputs["output"].str.strip_chars().fill_null("") == ""
-    if "tool_calls" in outputs and requirement.sees_calls:
-        is_blank &= outputs["tool_calls"].is_null()
+    ready = prepared([requirement], outputs)
+    blanks = is_blank(ready, requirement)
     with requirement.blame(), _collector_paused():
-        found = iter(requirement.failures(outputs.filter(~is_blank)))
+        found = iter(requirement.failures(ready.filter(~blanks)))
         unexplained = Failure(f"does not meet: {requirement.describe()}", "other")
-        failures = [_EMPTY if blank else next(found) or unexplained for blank in is_blank.to_list()]
+        failures = [_EMPTY if blank else next(found) or unexplained for blank in blanks.to_list()]
+        if "output" in outputs:
+            written = outputs["output"].cast(pl.String)
+            for row in written.ne_missing(ready["output"]).arg_true():
+                if span := failures[row].span:
+                    failures[row] = failures[row]._replace(span=original_span(written[row], span))
         return _frame(failures)
 
 
-def _prepared(requirements: Sequence[Requirement], outputs: pl.DataFrame) -> pl.DataFrame:
+def is_blank(outputs: pl.DataFrame, requirement: Requirement) -> pl.Series:
+    """Whether each prepared row holds nothing for the requirement to look at."""
+    blank = outputs["output"].str.strip_chars().fill_null("") == ""
+    if "tool_calls" in outputs and requirement.sees_calls:
+        blank &= outputs["tool_calls"].is_null()
+    return blank
+
+
+def text_columns(requirements: Sequence[Requirement], outputs: pl.DataFrame) -> list[str]:
+    """The columns whose text these requirements match. An id is a key, and stays as it is."""
+    roles = {"output", *(role for requirement in requirements for role in requirement.needs)}
+    if any(requirement.sees_calls for requirement in requirements):
+        roles.add("tool_calls")
+    if any(requirement.reads_item for requirement in requirements):
+        roles = set(outputs.columns) - {"id"}
+    return [name for name, dtype in outputs.schema.items() if name in roles and dtype == pl.String]
+
+
+def prepared(requirements: Sequence[Requirement], outputs: pl.DataFrame) -> pl.DataFrame:
+    """The rows as requirements read them: with an `output` column, and with text in NFC."""
     for requirement in requirements:
         with requirement.blame():
             requirement.check_columns(outputs.columns)
     if "output" not in outputs:
         outputs = outputs.with_columns(output=None)
-    return outputs.cast({role: pl.String for role in _TEXT_ROLES if role in outputs})
+    outputs = outputs.cast({role: pl.String for role in _TEXT_ROLES if role in outputs})
+    return outputs.with_columns(
+        composed_all(outputs[c]) for c in text_columns(requirements, outputs)
+    )
 
 
 @contextmanager

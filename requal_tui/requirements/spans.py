@@ -4,6 +4,7 @@ import json
 import re
 
 from requal_tui.requirements.documents import Steps
+from requal_tui.runs.unicode_form import composed
 
 Span = tuple[int, int]
 
@@ -36,7 +37,7 @@ def _member(text: str, start: int, step: str | int) -> int:
     while text[at] not in "]}":
         if keyed:
             key, end = _read(text, at)
-            by_key[key] = at = _skip(text, end)
+            by_key[key] = by_key[composed(key)] = at = _skip(text, end)
         in_order.append(at)
         at = _skip(text, _read(text, at)[1])
     return by_key[str(step)] if keyed else in_order[int(step)]

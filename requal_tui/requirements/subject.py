@@ -12,7 +12,7 @@ from requal_tui.requirements.base import READ, Requirement
 from requal_tui.requirements.documents import (
     ABSENT,
     as_text,
-    parse,
+    parse_composed,
     reach,
     reach_all,
     split_path,
@@ -79,7 +79,9 @@ class SubjectRequirement(Requirement):
 
     def failures(self, rows: pl.DataFrame) -> Iterator[Failure | None]:
         outputs = rows["output"].fill_null("").to_list()
-        values = [reach(parse(text), self.steps) if self.steps else ABSENT for text in outputs]
+        values = [
+            reach(parse_composed(text), self.steps) if self.steps else ABSENT for text in outputs
+        ]
         texts = list(map(as_text, values)) if self.steps else outputs
         extracts = texts
         if self.extractor:
@@ -97,7 +99,7 @@ class SubjectRequirement(Requirement):
         self, output: str, value: Any, text: str | None, part: str | None, context: Any
     ) -> Failure | None:
         if self.steps and value is ABSENT:
-            if parse(output) is ABSENT:
+            if parse_composed(output) is ABSENT:
                 return not_json(output)
             return Failure(f"{self.field} is missing", f"{self.field} is missing")
         if text is None:

@@ -14,6 +14,7 @@ from requal_tui.requirements.failure import FENCE, Failure, preamble, shown
 from requal_tui.requirements.signatures import shape
 from requal_tui.requirements.subject import Caseless, Subject, TextRequirement
 from requal_tui.runs.patterns import Pattern
+from requal_tui.runs.unicode_form import composed
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -28,6 +29,10 @@ class _Literal(Caseless, TextRequirement):
 
     @cached_property
     def options(self) -> list[str]:
+        return sorted(set(map(composed, self.written)))
+
+    @property
+    def written(self) -> list[str]:
         return [self.text] if isinstance(self.text, str) else sorted(set(self.text))
 
     @cached_property
@@ -38,7 +43,7 @@ class _Literal(Caseless, TextRequirement):
         return f"{self.verb} {self.listed}"
 
     def pin(self) -> dict[str, Any]:
-        return super().pin() | {"text": self.options if self.options[1:] else self.options[0]}
+        return super().pin() | {"text": self.written if self.written[1:] else self.written[0]}
 
     def test(self, texts: pl.Series) -> pl.Series:
         return self.search(texts, self.options)

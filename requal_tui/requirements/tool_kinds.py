@@ -10,17 +10,21 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import polars as pl
 
+from requal_tui.doubts import Doubt, merged
 from requal_tui.errors import BadInputError
 from requal_tui.requirements.base import READ, Requirement
-from requal_tui.requirements.calls import Call, read_calls, read_tools
-from requal_tui.requirements.documents import ABSENT, difference, digest, join_path, parse
+from requal_tui.requirements.calls import read_calls, read_tools
+from requal_tui.requirements.documents import ABSENT, difference, digest, join_path, parse_composed
 from requal_tui.requirements.expected_kind import describe_difference
 from requal_tui.requirements.failure import Failure, shown
+from requal_tui.runs.calls import Call
+from requal_tui.runs.unicode_form import composed
 
 if TYPE_CHECKING:
     from requal_tui.requirements.schemas import Schema
 
 _TOOL_NAME = re.compile(r"[A-Za-z_][\w.-]*")
+_NEWER_SPELLING = r'"(?:params|tool|content|function_call|tool_calls|message)"\s*[:,}]'
 _NO_CALL = Failure("no tool was called", "no call")
 
 
@@ -29,6 +33,7 @@ class _OnCalls(Requirement):
 
     needs: ClassVar[tuple[str, ...]] = ()
     sees_calls = True
+    rescored_because = "reads calls in every spelling that runs do, and in one Unicode form"
 
     @abstractmethod
     def grade(self, calls: list[Call], expected: str | None) -> bool | None: ...
@@ -44,6 +49,12 @@ class _OnCalls(Requirement):
                 "--column tool_calls=FIELD or under [columns]"
             )
 
+    def may_rescore(self, rows: pl.DataFrame) -> pl.Series:
+        suspect = super().may_rescore(rows)
+        for role in {"output", "expected", "tool_calls"}.intersection(rows.columns):
+            suspect |= rows[role].cast(pl.String).str.contains(_NEWER_SPELLING).fill_null(False)
+        return suspect
+
     def read_type(self, rows: pl.DataFrame) -> type[pl.DataType]:
         return pl.Boolean
 
@@ -54,7 +65,7 @@ class _OnCalls(Requirement):
         return rows[READ]
 
     def failures(self, rows: pl.DataFrame) -> Iterator[Failure | None]:
-        documents = map(parse, _column(rows, "output"))
+        documents = map(parse_composed, _column(rows, "output"))
         return map(self.fault, _calls(documents, rows), _column(rows, "expected"))
 
 
@@ -66,7 +77,7 @@ def _calls(documents: Iterable[Any], rows: pl.DataFrame) -> Iterator[list[Call]]
     for document, recorded in zip(documents, _column(rows, "tool_calls"), strict=True):
         if recorded is None:
             yield read_calls(document) or []
-        elif (calls := read_calls(parse(recorded))) is not None:
+        elif (calls := read_calls(parse_composed(recorded))) is not None:
             yield calls
         else:  # something was called, so this must not pass for "no call"
             yield [Call("", ABSENT)]
@@ -105,6 +116,19 @@ class ToolSchema(_OnCalls):
         referenced = {path for schema in self.schemas.values() for path in schema.referenced}
         return (self.path, *sorted(referenced - {self.path}))
 
+    @cached_property
+    def by_name(self) -> dict[str, "Schema"]:
+        return {composed(name): schema for name, schema in self.schemas.items()}
+
+    @property
+    def doubts(self) -> tuple[Doubt, ...]:
+        return merged(doubt for schema in self.schemas.values() for doubt in schema.doubts)
+
+    def may_rescore(self, rows: pl.DataFrame) -> pl.Series:
+        renamed = self.by_name.keys() != self.schemas.keys()
+        schemas = self.schemas.values()
+        return super().may_rescore(rows) | (renamed or any(s.may_rescore for s in schemas))
+
     def pin(self) -> dict[str, Any]:
         name = self.origin.relative(self.path)
         digests = {k: v for schema in self.schemas.values() for k, v in schema.digests().items()}
@@ -116,15 +140,15 @@ class ToolSchema(_OnCalls):
 
     def grade(self, calls: list[Call], expected: str | None) -> bool:
         return bool(calls) and all(
-            name in self.schemas
+            name in self.by_name
             and type(arguments) is dict
-            and self.schemas[name].accepts([arguments])[0]
+            and self.by_name[name].accepts([arguments])[0]
             for name, arguments in calls
         )
 
     def fault(self, calls: list[Call], expected: str | None) -> Failure | None:
         for name, arguments in calls:
-            if name not in self.schemas:
+            if name not in self.by_name:
                 unknown = f"unknown tool {shown(name)}"
                 return Failure(unknown, "unknown tool", private=unknown)
             if type(arguments) is not dict:
@@ -132,7 +156,7 @@ class ToolSchema(_OnCalls):
                     f"{name}: arguments are not {'JSON' if arguments is ABSENT else 'an object'}"
                 )
                 return Failure(fault, fault)
-            if wrong := self.schemas[name].violation(arguments):
+            if wrong := self.by_name[name].violation(arguments):
                 return wrong.failure(None, prefix=f"{name}: ")
         return None if calls else _NO_CALL
 
@@ -209,7 +233,7 @@ class ToolCall(_OnCalls):
 
 def _expected_calls(expected: str | None) -> list[Call] | None:
     """None if `expected` holds no calls. Tools given by name alone take any arguments."""
-    value = parse(expected)
+    value = parse_composed(expected)
     if value is ABSENT and expected and _TOOL_NAME.fullmatch(expected.strip()):
         value = [expected.strip()]
     if type(value) is list and all(type(name) is str for name in value):

@@ -1,11 +1,8 @@
-"""A study's Python files: pinned by their syntax, and run from exactly what was pinned."""
+"""A study's Python files: read once, and pinned by their syntax."""
 
 import ast
-import builtins
-import sys
 import warnings
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from requal_tui.errors import BadInputError
@@ -17,12 +14,12 @@ _NO_MEANING = ("ctx", "kind", "type_comment", "type_ignores")
 
 
 class UserCode:
-    """A file and the modules beside it that it imports. Only `run` executes any of it."""
+    """A file and the modules beside it that it imports. None of it is executed here."""
 
     def __init__(self, path: Path, origin: Origin) -> None:
         self._origin = origin
         self._main = path
-        self._modules: dict[Path, ModuleType] = {}
+        self.sources: dict[Path, str] = {}
         self.trees: dict[Path, ast.Module] = {}
         self._read(path)
 
@@ -30,16 +27,14 @@ class UserCode:
         relative = self._origin.relative
         return {relative(path): digest(_meaning(tree)) for path, tree in self.trees.items()}
 
-    def run(self) -> ModuleType:
-        return self._module(self._main)
-
     def _read(self, path: Path) -> None:
         name = self._origin.relative(path)
         if not path.is_file():
             raise BadInputError(f"{name}: no such file in {self._origin.folder}")
+        source = self.sources[path] = read_text(path)
         try:
             with warnings.catch_warnings(action="ignore"):
-                tree = self.trees[path] = ast.parse(read_text(path), name)
+                tree = self.trees[path] = ast.parse(source, name)
             _meaning(tree)
         except SyntaxError as error:
             raise BadInputError(f"{name}:{error.lineno or 1}: not Python: {error.msg}") from error
@@ -56,27 +51,6 @@ class UserCode:
 
     def _neighbour(self, module: str) -> Path:
         return self._main.parent / f"{module}.py"
-
-    def _module(self, path: Path) -> ModuleType:
-        if path not in self._modules:
-            module = self._modules[path] = ModuleType(f"requal_checks_{id(self):x}_{path.stem}")
-            module.__file__ = str(path)
-            vars(module)["__builtins__"] = vars(builtins) | {"__import__": self._import}
-            sys.modules[module.__name__] = module  # dataclasses look their module up
-            try:
-                exec(compile(self.trees[path], path, "exec", dont_inherit=True), vars(module))
-            except BaseException:
-                del self._modules[path]
-                raise
-        return self._modules[path]
-
-    def _import(self, name: str, *args: Any, **kwargs: Any) -> ModuleType:
-        neighbour = self._neighbour(name)
-        return (
-            self._module(neighbour)
-            if neighbour in self.trees
-            else __import__(name, *args, **kwargs)
-        )
 
 
 def _meaning(node: Any) -> Any:

@@ -3,7 +3,7 @@
 import json
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -13,6 +13,56 @@ from requal_tui.runs.spellings import bare
 from requal_tui.runs.table import Table, descend
 
 ARGUMENTS = ("arguments", "input", "args", "parameters", "params")
+_OTHER_BLOCKS = ("text", "thinking", "redacted_thinking", "reasoning", "message")
+
+
+class Call(NamedTuple):
+    name: str
+    arguments: Any
+
+
+def find_calls(value: Any, *, format_1: bool = False) -> list[Call] | None:
+    """The calls in a call, a message or a list of those; None if it is none of these.
+
+    Arguments that are given as text stay text. `format_1` knows only the spellings that
+    requirements knew in that format.
+
+    >>> find_calls({"role": "assistant", "content": [{"name": "pay", "input": {"sum": 5}}]})
+    [Call(name='pay', arguments={'sum': 5})]
+    """
+    if isinstance(value, dict) and format_1:
+        value = value.get("tool_calls", [value])
+    elif isinstance(value, dict):
+        value = [value]
+    if not isinstance(value, list):
+        return None
+    calls = []
+    for entry in value:
+        if not isinstance(entry, dict):
+            return None
+        call = _call(entry, format_1=format_1)
+        if entry.get("type") in _OTHER_BLOCKS and format_1:
+            continue
+        if not format_1 and (parts := _message_parts(entry, is_named=call is not None)) is not None:
+            if (inner := find_calls(parts)) is None:
+                return None
+            calls += inner
+        elif call:
+            calls.append(call)
+        elif entry.get("type") not in _OTHER_BLOCKS:
+            return None
+    return calls
+
+
+def _message_parts(entry: dict[str, Any], *, is_named: bool) -> Any:
+    """Where a message keeps its calls; None if it is no message."""
+    if parts := entry.get("tool_calls") or entry.get("function_call"):
+        return parts
+    is_message = entry.get("role") == "assistant" or entry.get("type") == "message"
+    if "tool_calls" not in entry and (not is_message or (is_named and "content" not in entry)):
+        return None
+    blocks = entry["content"] if isinstance(entry.get("content"), list) else []
+    return [block for block in blocks if isinstance(block, dict) and "name" in block]
 
 
 def tool_calls(texts: pl.Series) -> pl.Series:
@@ -21,28 +71,29 @@ def tool_calls(texts: pl.Series) -> pl.Series:
     distinct = texts.drop_nulls().unique(maintain_order=True)
     normal = []
     for text in distinct:
-        found = values.parsed(text)
-        calls = [_call(call) for call in (found if isinstance(found, list) else [found])]
-        if None in calls:
+        found = find_calls(values.parsed(text))
+        if found is None:
             values.refuse(texts == text, "is not a list of tool calls")
+        calls = [{"name": name, "arguments": _decoded(given)} for name, given in found or ()]
         normal.append(json.dumps(calls, ensure_ascii=False, default=str) if calls else None)
     return texts.replace(distinct, strings(normal))
 
 
-def _call(call: Any) -> dict[str, Any] | None:
-    if not isinstance(call, dict):
-        return None
-    if isinstance(call.get("function"), dict):
-        call = call["function"]
-    name = call.get("name") or call.get("function") or call.get("tool")
+def _call(entry: dict[str, Any], *, format_1: bool) -> Call | None:
+    call = entry["function"] if isinstance(entry.get("function"), dict) else entry
+    name = call.get("name") or call.get("function") or (None if format_1 else call.get("tool"))
     if not isinstance(name, str):
         return None
-    arguments: Any = next((call[key] for key in ARGUMENTS if call.get(key) is not None), {})
+    keys = ARGUMENTS[:-1] if format_1 else ARGUMENTS
+    return Call(name, next((call[key] for key in keys if call.get(key) is not None), {}))
+
+
+def _decoded(arguments: Any) -> Any:
+    """Arguments that are not JSON are the model's own fault, and stay as it wrote them."""
     if isinstance(arguments, str):
-        # Arguments that are not JSON are the model's own fault, and stay as it wrote them.
         with suppress(ValueError, RecursionError):
-            arguments = json.loads(arguments)
-    return {"name": name, "arguments": arguments}
+            return json.loads(arguments)
+    return arguments
 
 
 def with_api_fields(table: Table) -> Table:

@@ -7,12 +7,14 @@ Both spellings are written from Python's own parse of the pattern, so no engine 
 import re
 from dataclasses import dataclass
 from functools import cache
+from itertools import groupby
 from re import _parser  # type: ignore[attr-defined]
 from typing import Any
 
 import polars as pl
 
 from requal_tui.runs.limits import MAX_PATTERN_REPEATS
+from requal_tui.runs.unicode_form import composed
 
 # Python's classes, by Unicode category. The other engines' \w and \s are not quite these.
 WORD, DIGIT = r"\p{L}\p{N}_", r"\p{Nd}"
@@ -61,7 +63,13 @@ class _Writer:
         self.copies = 1
 
     def sequence(self, nodes: Any, flags: int) -> str:
-        return "".join(self.node(kind.name, value, flags) for kind, value in nodes)
+        parts: list[str] = []
+        for kind, run in groupby(nodes, key=lambda node: node[0].name):
+            values = [value for _, value in run]
+            if kind == "LITERAL":  # escapes may spell a letter and its accent apart
+                values = list(map(ord, composed("".join(map(chr, values)))))
+            parts += (self.node(kind, value, flags) for value in values)
+        return "".join(parts)
 
     def node(self, kind: str, value: Any, flags: int) -> str:
         match kind:

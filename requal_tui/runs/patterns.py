@@ -11,6 +11,7 @@ import polars as pl
 from requal_tui.errors import BadInputError
 from requal_tui.runs.dialects import for_polars, for_regex
 from requal_tui.runs.limits import PATTERN_SECONDS
+from requal_tui.runs.unicode_form import composed, composed_all, composed_pattern, original_span
 from requal_tui.text import one_line
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class Pattern:
-    """Each method gives a value for each row, and null for null.
+    """Each method gives a value for each row, and null for null. Both sides are matched in NFC.
 
     Polars' engine, which cannot backtrack, takes the rows on which it is sure to agree with
     Python. The others go through a backtracking engine, under a time limit.
@@ -26,6 +27,7 @@ class Pattern:
 
     def __init__(self, source: str, *, ignore_case: bool = False) -> None:
         self.source = source
+        source = composed_pattern(source)
         self._flags = re.IGNORECASE if ignore_case else re.NOFLAG
         try:
             with warnings.catch_warnings(action="ignore"):
@@ -33,7 +35,7 @@ class Pattern:
                 self._fast = for_polars(source, self._flags)
                 self._backtracking = for_regex(source, self._flags)
         except (re.error, RecursionError, OverflowError, ValueError) as error:
-            raise BadInputError(f"{self._shown} is not a valid pattern: {error}") from error
+            raise BadInputError(f"{_shown(self.source)} is not a valid pattern: {error}") from error
 
     def matches(self, texts: pl.Series) -> pl.Series:
         return self._apply(
@@ -59,19 +61,15 @@ class Pattern:
         return self._apply(
             texts,
             lambda column, pattern: column.str.count_matches(pattern),
-            lambda text: len(self._timed(self._slow.findall, text)),
+            lambda text: len(timed(self._slow.findall, text, self.source)),
             pl.Int64(),
             counting=True,
         )
 
     def span(self, text: str) -> tuple[int, int] | None:
         """Where the first match starts and ends, in characters."""
-        match = self._search(text)
-        return match.span() if match else None
-
-    @property
-    def _shown(self) -> str:
-        return f"'{one_line(self.source, 60)}'"
+        match = self._search(composed(text))
+        return original_span(text, match.span()) if match else None
 
     @cached_property
     def _slow(self) -> "regex.Pattern[str]":
@@ -81,17 +79,8 @@ class Pattern:
             return regex.compile(self._backtracking)
 
     def _search(self, text: str) -> "regex.Match[str] | None":
-        match: regex.Match[str] | None = self._timed(self._slow.search, text)
+        match: regex.Match[str] | None = timed(self._slow.search, text, self.source)
         return match
-
-    def _timed(self, method: Callable[..., Any], text: str) -> Any:
-        try:
-            return method(text, timeout=PATTERN_SECONDS)
-        except (TimeoutError, MemoryError):
-            raise BadInputError(
-                f"the pattern {self._shown} took more than {PATTERN_SECONDS:g} s on one value; "
-                "it backtracks too much, so simplify its nested repeats"
-            ) from None
 
     def _apply(
         self,
@@ -103,7 +92,7 @@ class Pattern:
         exact: bool = True,
         counting: bool = False,
     ) -> pl.Series:
-        frame = texts.cast(pl.String).to_frame("text")
+        frame = composed_all(texts.cast(pl.String)).to_frame("text")
         column = pl.col("text")
         quick, doubtful = pl.lit(None, dtype), column.is_not_null()
         port = self._fast
@@ -118,3 +107,18 @@ class Pattern:
         known = column.replace_strict(left, answers, default=None, return_dtype=dtype)
         chosen = pl.when("doubtful").then(known).otherwise("result")
         return frame.select(chosen).to_series().alias(texts.name)
+
+
+def timed(method: Callable[..., Any], text: str, source: str) -> Any:
+    """Call a method of the backtracking pattern `source`, under the time limit."""
+    try:
+        return method(text, timeout=PATTERN_SECONDS)
+    except (TimeoutError, MemoryError):
+        raise BadInputError(
+            f"the pattern {_shown(source)} took more than {PATTERN_SECONDS:g} s on one value; "
+            "it backtracks too much, so simplify its nested repeats"
+        ) from None
+
+
+def _shown(source: str) -> str:
+    return f"'{one_line(source, 60)}'"

@@ -1,9 +1,13 @@
 import hashlib
+import os
+from concurrent.futures import ThreadPoolExecutor
 
+import polars as pl
 import pytest
 
+from requal_tui.doubts import Fate
 from requal_tui.errors import BadInputError
-from requal_tui.requirements import UntrustedError, explain, score
+from requal_tui.requirements import UntrustedError, assess, explain, score, worker
 from tests.requirements.building import frame, load, verdicts, why, write
 
 TABLE = {"kind": "python", "function": "checks.py:check"}
@@ -43,7 +47,7 @@ def test_a_row_on_which_it_raises_is_unscored(tmp_path):
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ("return 1", 'returned 1 for item "0"'),
+        ("return 1", "returned a value of type int"),
         ("pass", "returned None"),
         ("return 'no', 'why'", "return True or False"),
         ("return item['nope']", "raised on every output; first: KeyError at checks.py:3"),
@@ -103,3 +107,55 @@ def test_a_module_beside_it_is_pinned_and_run_as_it_was_loaded(tmp_path):
 def test_an_answer_that_is_only_tool_calls_reaches_the_function(tmp_path):
     check(tmp_path, "return False, repr(output) + item['tool_calls']")
     assert why(TABLE, None, tmp_path, trust=True, tool_calls="[{}]")["reason"] == "''[{}]"
+
+
+def test_an_exception_asks_by_type_and_line_and_quotes_no_output(tmp_path):
+    check(tmp_path, "return int(output) > 1")
+    rows = frame(["2", "Ada", "Bob", " ", "cut off"])
+    errored = pl.Series([False, False, False, False, True])
+    found = assess([load(TABLE, tmp_path, trust=True)], rows, errored=errored)
+    assert found.results["r"].to_list() == [True, None, None, None, None]
+    assert [(doubt.fate, doubt.cause) for doubt in found.doubts] == [
+        (Fate.ASKS, "the check r raised ValueError at checks.py:3 on 2 outputs")
+    ]
+
+
+def test_a_check_that_ends_its_process_is_an_error(tmp_path):
+    check(tmp_path, "return output == 'a' or __import__('os')._exit(0)")
+    with pytest.raises(BadInputError, match="ended its process"):
+        verdicts(TABLE, ["a", "b"], tmp_path, trust=True)
+
+
+def test_a_hang_is_stopped_with_all_that_it_started(tmp_path, monkeypatch):
+    monkeypatch.setattr(worker, "CHECK_SECONDS", 0.2)
+    os.mkfifo(fifo := tmp_path / "held")
+    reader = os.open(fifo, os.O_RDONLY | os.O_NONBLOCK)
+    source = f"""import re, subprocess
+held = open({str(fifo)!r}, "w")
+print("started", file=held, flush=True)
+subprocess.Popen(["sleep", "600"], stdout=held)
+check = lambda output, item: bool(re.fullmatch(r"(a+)+", output))
+"""
+    write(tmp_path, "checks.py", source)
+    with pytest.raises(BadInputError, match=r"took more than 0\.2 s"):
+        verdicts(TABLE, ["a" * 80 + "!"], tmp_path, trust=True)
+    os.set_blocking(reader, True)
+    with os.fdopen(reader) as held:  # it ends only once no process holds it open
+        assert held.read() == "started\n"
+
+
+def test_a_child_neither_reads_the_rows_nor_prints_to_stdout_even_from_a_thread(tmp_path, capfd):
+    check(tmp_path, "return __import__('os').system('cat; echo child') == 0")
+    with ThreadPoolExecutor() as pool:
+        found = pool.submit(verdicts, TABLE, ["a", "b"], tmp_path, trust=True).result()
+    assert found == [True, True]
+    assert capfd.readouterr() == ("", "child\nchild\n")
+
+
+def test_a_data_file_is_read_again_for_each_scoring(tmp_path):
+    data = tmp_path / "banned.txt"
+    check(tmp_path, f"return output != BANNED\nBANNED = open({str(data)!r}).read()")
+    requirement = load(TABLE, tmp_path, trust=True)
+    for banned, passes in (("a", False), ("b", True)):
+        data.write_text(banned)
+        assert score([requirement], frame(["a"])).item() is passes

@@ -4,8 +4,9 @@ import polars as pl
 import pytest
 
 from requal_tui.errors import BadInputError
-from requal_tui.requirements import score
-from tests.requirements.building import load, verdicts, why, write
+from requal_tui.requirements import assess, score
+from requal_tui.runs.calls import tool_calls
+from tests.requirements.building import frame, load, verdicts, why, write
 
 TABLE = {"kind": "tool_schema", "tools": "t.json"}
 SUM = {"type": "object", "required": ["sum"], "properties": {"sum": {"type": "number"}}}
@@ -112,3 +113,26 @@ def test_tool_call_compares_with_the_expected_calls(keys, calls, expected, outco
         assert why(table, "Done.", tool_calls=calls, expected=expected)["signature"] == outcome
     else:
         assert verdicts(table, ["Done."], tool_calls=[calls], expected=[expected]) == [outcome]
+
+
+USE = {"type": "tool_use", "id": "t1", "name": "pay", "input": {"sum": 5}}
+FUNCTION = {"name": "pay", "arguments": '{"sum": 5}'}
+
+
+@pytest.mark.parametrize(
+    ("spelling", "is_new"),
+    [
+        ([{"type": "text", "text": "Paying."}, USE], False),
+        ({"role": "assistant", "content": None, "tool_calls": [{"function": FUNCTION}]}, False),
+        ({"tool": "pay", "args": {"sum": 5}}, True),
+        ({"name": "pay", "params": {"sum": 5}}, True),
+        ({"type": "message", "role": "assistant", "content": [{"type": "text"}, USE]}, True),
+        ({"role": "assistant", "function_call": FUNCTION}, True),
+    ],
+)
+def test_a_call_reads_the_same_in_a_column_and_in_an_output(spelling, is_new):
+    text, call = json.dumps(spelling), '{"name": "pay", "arguments": {"sum": 5}}'
+    assert tool_calls(pl.Series([text])).item() == f"[{call}]"
+    found = assess([load({"kind": "tool_call"})], frame([text] * 2, expected=[call, "[]"]))
+    assert found.results["r"].to_list() == [True, False]
+    assert [doubt.rereads for doubt in found.doubts] == [True] * is_new

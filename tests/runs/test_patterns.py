@@ -1,4 +1,5 @@
 import re
+from unicodedata import normalize
 
 import polars as pl
 import pytest
@@ -36,9 +37,10 @@ TEXTS = st.lists(st.text("abAB1 \n\r_é\u0301²٣\x1cİıſ\u212a{", max_size=6)
 @example("a*", ["baab", ""], False)
 @example("i", ["İ", "ı", "I"], True)
 @example("x{e<=1}", ["y", "x{e<=1}"], False)
-def test_a_pattern_means_what_it_means_to_python(source, texts, ignore_case):
+def test_a_pattern_means_what_it_means_to_python_on_composed_text(source, texts, ignore_case):
     python = re.compile(source, re.IGNORECASE if ignore_case else 0)
     ours, column = Pattern(source, ignore_case=ignore_case), pl.Series([*texts, None])
+    texts = [normalize("NFC", text) for text in texts]
     found = [python.search(text) for text in texts]
     group = min(python.groups, 1)
     assert ours.matches(column).to_list() == [*map(bool, found), None]
