@@ -93,9 +93,21 @@ def likely_result(columns: Columns) -> tuple[str, list[Hint]] | None:
 
 
 def likely_output(columns: Columns) -> str | None:
-    texts = [name for name, column in columns.items() if _is_prose(filled(column))]
+    texts = [
+        n
+        for n, column in columns.items()
+        if _is_prose(filled(column)) and not _holds_verdicts(column)
+    ]
     return max(
         texts, key=lambda n: (looks_like_result(n), columns[n].str.len_bytes().sum()), default=None
+    )
+
+
+def _holds_verdicts(column: pl.Series) -> bool:
+    """Its values are a few short verdicts, such as "Partly correct"."""
+    labels = filled(column).drop_nulls().unique()
+    return len(labels) <= MOST_LABELS and any(
+        len(label.split()) <= 3 and _words(label) & GOOD for label in labels
     )
 
 

@@ -22,7 +22,7 @@ def test_any_document_fits_and_keeps_its_verdict(filler):
 
 def test_every_failing_criterion_outlasts_the_cut(tmp_path):
     names = [f"s{n:03}-{'x' * 60}" for n in range(250)]
-    old = [{"id": f"{s}/{i}", "language": s, "passed": True} for s in names for i in range(30)]
+    old = [{"id": f"{s}/{i}", "lang": s, "passed": True} for s in names for i in range(30)]
     new = [row | {"passed": False} for row in old]
     gate = '[per_slice."*"]\nmax_regression = 0.05\n'
     study = Study(write_study(tmp_path, old, new, gate))
