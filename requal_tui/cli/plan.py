@@ -66,6 +66,7 @@ _typed_options = options.together(
 @options.since
 @options.until
 @options.column
+@options.encoding
 @options.trust
 @options.output_format()
 def plan(
@@ -76,6 +77,7 @@ def plan(
     since: str | None,
     until: str | None,
     column: tuple[str, ...],
+    encoding: str | None,
     trust: bool,
     output_format: str,
     **typed: str | None,
@@ -114,7 +116,7 @@ def plan(
     from requal_tui.plan.needs import with_shares
     from requal_tui.study import Study
 
-    reading = Reading(options.columns_from(column))
+    reading = Reading(options.columns_from(column), encoding=encoding)
     if folder is None:
         seen = measure_pilot(Settings({}, reading=reading), pilot, trust=trust) if pilot else None
         starts = _starts(seen.baseline, requirement, seen, "in the pilot") if seen else ()
@@ -126,6 +128,7 @@ def plan(
     seen = measure_in_study(study, pilot) if pilot else result.comparison if result else None
     starts = _starts(baseline, requirement, seen, "in the pilot" if pilot else "judged")
     if traffic:
+        reading = replace(reading, encoding=encoding or settings.reading.encoding)
         logs = Logs(traffic, reading, period_of(since, until), settings.reading.columns)
         covered = coverage(baseline, logs, date.today())
         starts = with_shares(starts, covered.traffic_shares)

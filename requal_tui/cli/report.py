@@ -60,6 +60,7 @@ def report(
     written = list(map(str, renderers))
     if output_format == "json":
         verdicts = {"verdict": result.verdict, "original_verdict": result.original_verdict}
+        verdicts["recorded_verdict"] = result.recorded_verdict
         print_json({**verdicts, "dry_run": dry_run, "written": written})
     else:
         say(verdict_line(result), headline(result), *(f"Wrote {name}." for name in written))

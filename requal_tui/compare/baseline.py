@@ -149,7 +149,8 @@ def build_baseline(
             raise nothing_to_score(run)
         doubts.append(guess)
         rubric = rubric_of(run, load_requirements(EXACT_MATCH, folder=settings.folder, source=""))
-    graded = grade(run, requests, items, rubric)
+    graded, found = grade(run, requests, items, rubric)
+    doubts += found
     applies = applicability(items, rubric, [graded])
     settled = settle(graded, applies, rubric)
     if not settled[RESULT + OVERALL].count():

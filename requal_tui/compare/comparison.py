@@ -180,7 +180,8 @@ def compare(baseline: Baseline, run: Run, name: str = CANDIDATE) -> Comparison:
         in_new = baseline.items[SIDE] == 1
         in_old, candidate_only, different = ~in_new, index.height, in_new.is_null()
     items = baseline.items
-    graded = grade(run, first_attempts(run, name, index, settings), items, rubric)
+    graded, found = grade(run, first_attempts(run, name, index, settings), items, rubric)
+    doubts += found
     applies, olds = baseline.applies, baseline.incumbent.requests
     if rubric.checks or items.height > known:
         applies = applicability(items, rubric, [baseline.graded, graded])

@@ -114,7 +114,12 @@ class Live:
     doubts: tuple[Doubt, ...]
 
 
-def count_live(qualified: Comparison, locations: Sequence[str], columns: Mapping[str, str]) -> Live:
+def count_live(
+    qualified: Comparison,
+    locations: Sequence[str],
+    columns: Mapping[str, str],
+    encoding: str | None,
+) -> Live:
     """Read the logs a batch at a time. `columns` maps their fields, over the study's mapping."""
     _require_distinct(locations)
     baseline = qualified.baseline
@@ -123,6 +128,7 @@ def count_live(qualified: Comparison, locations: Sequence[str], columns: Mapping
     tallies, strangers = Counter[str](), Counter[str]()
     models, versions, doubts = dict[str, None](), dict[str, None](), dict[Doubt, None]()
     reading = baseline.settings.reading
+    reading = replace(reading, encoding=encoding or reading.encoding)
     origins, unmapped = dict[str, str](), dict(columns)
     for run in _batches(locations, replace(reading, columns={**reading.columns, **columns})):
         origins |= run.origins
@@ -135,11 +141,13 @@ def count_live(qualified: Comparison, locations: Sequence[str], columns: Mapping
             )
         _remember(versions, validator_versions(run))
         ask(run.doubts)
+        scored = scorer.score(run)
         _remember(doubts, doubts_of(run))
         # However many notes there are, each kind of doubt that bars a pass is kept.
         kinds = {doubt.kind for doubt in unresolved(doubts)}
-        doubts |= {d: None for d in unresolved(doubts_of(run)) if d.kind not in kinds}
-        _add(scorer.score(run), counts, tallies, strangers)
+        grave = unresolved([*doubts_of(run), *scored.doubts])
+        doubts |= {doubt: None for doubt in grave if doubt.kind not in kinds}
+        _add(scored, counts, tallies, strangers)
     for role, path in unmapped.items():
         raise BadInputError(f'{text.listed(locations)}: no field "{path}" for {role}')
     if not tallies["requests"]:

@@ -17,6 +17,7 @@ from requal_tui.compare.results import OVERALL
 from requal_tui.compare.scoring import RESULT, Rubric, grade, settle
 from requal_tui.compare.slicing import axis_cells
 from requal_tui.compare.weights import SIDE
+from requal_tui.doubts import Doubt
 from requal_tui.requirements import Requirement
 from requal_tui.requirements.selection import column_for, select
 from requal_tui.runs.fields import find_column
@@ -41,6 +42,7 @@ class ScoredBatch:
     """Of `requests`, `retries`, `errors` and rows `matched` to the study's items."""
     strangers: dict[str, int]
     """Requests by the name of a slice that the study does not have."""
+    doubts: list[Doubt]
 
 
 @dataclass(frozen=True)
@@ -58,11 +60,9 @@ class LiveScorer:
         first = requests["item"]
         members, strangers = self._members(items[first])
         units = self._units(run, items, matches).gather(first)
+        results, doubts = self._results(run, requests, items)
         return ScoredBatch(
-            {
-                name: frame.with_columns(unit=units)
-                for name, frame in self._results(run, requests, items).items()
-            },
+            {name: frame.with_columns(unit=units) for name, frame in results.items()},
             members,
             {
                 "requests": requests.height,
@@ -71,6 +71,7 @@ class LiveScorer:
                 "matched": matches.gather(first).count(),
             },
             strangers,
+            doubts,
         )
 
     @cached_property
@@ -133,11 +134,11 @@ class LiveScorer:
 
     def _results(
         self, run: Run, requests: pl.DataFrame, items: pl.DataFrame
-    ) -> dict[str, pl.DataFrame]:
+    ) -> tuple[dict[str, pl.DataFrame], list[Doubt]]:
         rubric, first = self.baseline.rubric, requests["item"]
         gradable = {r: self._gradable(r, run, items) for r in rubric.declared}
         runnable = tuple(r for r in rubric.declared if gradable[r].gather(first).any())
-        graded = grade(run, requests, items, replace(rubric, declared=runnable))
+        graded, doubts = grade(run, requests, items, replace(rubric, declared=runnable))
         graded = graded.with_columns(
             pl.when(mask.gather(first))
             .then(pl.col(RESULT + r.name) if r in runnable else pl.lit(None, pl.Float64))
@@ -162,7 +163,7 @@ class LiveScorer:
                 state=state.cast(pl.Int8),
                 value=pl.when(applies[RESULT + name]).then(value.fill_null(1.0)),
             )
-        return results
+        return results, doubts
 
     def _has(self, items: pl.DataFrame, column: str) -> pl.Series:
         """A blank is a lack only where no item of the study has one."""

@@ -33,15 +33,11 @@ def check_pairing(old: Run, new: Run, reading: Reading) -> tuple[pl.Series, list
     if versions.height:
         raise versions_differ(old, versions["old"][0], f"{new.source} has", versions["new"][0])
     inputs, doubts = _other_inputs(old, new)
+    keys, assertions = _other_grading(old, new)
     subjects = (
         ("inputs", inputs, reading.prompts_differ, "--prompts-differ"),
-        ("answer keys", _other(old, new, "expected"), reading.grading_differs, "--grading-differs"),
-        (
-            "assertions",
-            _other(old, new, "assertions"),
-            reading.grading_differs,
-            "--grading-differs",
-        ),
+        ("answer keys", keys, reading.grading_differs, "--grading-differs"),
+        ("assertions", assertions, reading.grading_differs, "--grading-differs"),
     )
     unexplained = []
     for subject, ids, by_design, option in subjects:
@@ -67,13 +63,29 @@ def check_pairing(old: Run, new: Run, reading: Reading) -> tuple[pl.Series, list
 def _other_inputs(old: Run, new: Run) -> tuple[pl.Series, list[Doubt]]:
     """Less those where the harness records that only the prompt's template changed."""
     ids = _other(old, new, "input")
-    if ids.is_empty() or any("untemplated" not in run.frame for run in (old, new)):
+    if ids.is_empty() or not _both_have(old, new, "untemplated"):
         return ids, []
     olds, news = (run.frame.select("id", "untemplated").drop_nulls() for run in (old, new))
     alike = olds.join(news, on=olds.columns, how="semi")["id"]
     templated = ids.is_in(alike.implode())
     cause = f"Only the prompt's template differs, on {text.counted(int(templated.sum()), 'item')}."
     return ids.filter(~templated), [resolved("template", cause)] if templated.any() else []
+
+
+def _other_grading(old: Run, new: Run) -> tuple[pl.Series, pl.Series]:
+    """Ids with other answer keys, and with other assertions. Assertions cover the key by its
+    meaning, which stays the same when a harness shuffles the choices."""
+    keys = _other(old, new, "expected")
+    if not _both_have(old, new, "assertions"):
+        return keys, keys.clear()
+    olds, news = (run.frame.drop_nulls("assertions")["id"].implode() for run in (old, new))
+    covered = keys.is_in(olds) & keys.is_in(news)
+    return keys.filter(~covered), _disagreements(old, new, "assertions")["id"]
+
+
+def _both_have(old: Run, new: Run, record: str) -> bool:
+    """A harness's own record of an item is in that harness's terms."""
+    return old.format == new.format and record in old.frame and record in new.frame
 
 
 def _other(old: Run, new: Run, column: str) -> pl.Series:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import polars as pl
 
 from requal_tui.compare.results import OVERALL
+from requal_tui.doubts import Doubt
 from requal_tui.errors import BadInputError
-from requal_tui.requirements import Requirement, score
+from requal_tui.requirements import Requirement, assess
 from requal_tui.runs.frame import CHECK, Run
 
 RESULT = "result."
@@ -76,7 +77,9 @@ def _rows(frame: pl.DataFrame, positions: pl.Series) -> pl.DataFrame:
     return frame if not frame.width or positions.equals(every) else frame[positions]
 
 
-def grade(run: Run, requests: pl.DataFrame, items: pl.DataFrame, rubric: Rubric) -> pl.DataFrame:
+def grade(
+    run: Run, requests: pl.DataFrame, items: pl.DataFrame, rubric: Rubric
+) -> tuple[pl.DataFrame, list[Doubt]]:
     """`requests` with the validators' and the recorded results, and `empty` for no output."""
     frame, rows = run.frame, requests["row"]
     sources = {name: CHECK + name for name in rubric.checks}
@@ -89,18 +92,20 @@ def grade(run: Run, requests: pl.DataFrame, items: pl.DataFrame, rubric: Rubric)
         for name, column in sources.items()
     ]
     outputs = outputs_of(run, requests, items)
+    doubts: list[Doubt] = []
     if rubric.declared:
         try:
-            scored = score(rubric.declared, outputs)
+            found = assess(rubric.declared, outputs, errored=requests["errored"])
         except BadInputError as error:
             raise type(error)(f"{run.source}: {error}") from error
-        results += [pl.lit(s).alias(RESULT + s.name) for s in scored]
+        results += [pl.lit(s).alias(RESULT + s.name) for s in found.results]
+        doubts = [doubt.at(run.source) for doubt in found.doubts]
     empty = pl.lit(False)
     if "output" in outputs:
         empty = ~pl.col("output").str.contains(r"\S").fill_null(False)
         if "tool_calls" in outputs:
             empty &= pl.col("tool_calls").is_null()
-    return requests.with_columns(*results, outputs.with_columns(empty=empty)["empty"])
+    return requests.with_columns(*results, outputs.with_columns(empty=empty)["empty"]), doubts
 
 
 def applicability(

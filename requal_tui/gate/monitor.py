@@ -40,11 +40,16 @@ class Monitoring:
 
 
 def monitor(
-    qualified: Result, gate: Gate, locations: Sequence[str], columns: Mapping[str, str]
+    qualified: Result,
+    gate: Gate,
+    locations: Sequence[str],
+    columns: Mapping[str, str],
+    encoding: str | None = None,
 ) -> Monitoring:
     """`columns` maps the logs' fields, over the study's own mapping."""
     levels = _rollback_levels(gate, qualified)
-    return _judged(qualified, levels, count_live(qualified.comparison, locations, columns))
+    live = count_live(qualified.comparison, locations, columns, encoding)
+    return _judged(qualified, levels, live)
 
 
 def _rollback_levels(gate: Gate, qualified: Result) -> list[Criterion]:
