@@ -2,7 +2,7 @@ import pytest
 
 from requal_tui.errors import BadInputError
 from tests.runs.harness.fixtures import anthropic_line, chat_body, openai_line
-from tests.runs.harness.saving import calls, column, noted, read, save_lines
+from tests.runs.harness.saving import calls, column, noted, read, rereads, save_lines
 
 TOKENS = ("input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens")
 
@@ -106,10 +106,38 @@ def test_anthropic_errors_and_unsent_requests(opened):
         {"custom_id": "c", "result": {"type": "canceled"}},
     )
     assert column(run, "error") == ["overloaded_error: Busy", "expired", "canceled"]
-    assert noted(run, "2 requests expired")
+    assert noted(run, "(2 requests): requests that expired")
 
 
 def test_an_error_is_not_lost_between_two_models(opened):
     expired = {"custom_id": "c", "result": {"type": "expired"}}
     run = opened(anthropic_line("a"), anthropic_line("b", model="m2"), expired)
     assert run.frame.drop_nulls("error")["model"].to_list() == ["m1", "m2"]
+
+
+@pytest.mark.parametrize(
+    "reason", ["pause_turn", "server_timeout", "compaction", "schema_enforcement_failed"]
+)
+def test_an_unfinished_anthropic_answer_is_an_error_that_was_paid_for(opened, reason):
+    run = opened(anthropic_line(stop_reason=reason))
+    assert run.frame.select("error", "output_tokens").row(0) == (f"unfinished answer: {reason}", 3)
+    assert rereads(run)
+
+
+def test_an_answer_cut_off_by_its_budget_stands(opened):
+    run = opened(anthropic_line(stop_reason="max_tokens"))
+    assert (column(run, "error"), run.doubts) == ([None], ())
+
+
+def test_commentary_is_not_the_answer(opened):
+    def said(text, phase):
+        parts = [{"type": "output_text", "text": text}]
+        return {"type": "message", "phase": phase, "content": parts}
+
+    aside = said("One moment.", "commentary")
+    run = opened(
+        openai_line("a", {"output": [aside, said("4", "final_answer")]}),
+        openai_line("b", {"output": [aside]}),
+    )
+    assert column(run, "output") == ["4", ""] and rereads(run)
+    assert not rereads(opened(openai_line("a", {"output": [said("4", None)]})))

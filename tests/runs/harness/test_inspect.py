@@ -9,7 +9,7 @@ from requal_tui.runs.source import Source, ZipFile
 from tests.runs.harness.fixtures import MODEL
 from tests.runs.harness.fixtures import inspect_header as header
 from tests.runs.harness.fixtures import inspect_sample as sample
-from tests.runs.harness.saving import calls, column, noted, read, save_document
+from tests.runs.harness.saving import calls, column, fates, noted, read, save_document
 
 ZSTD = 93
 
@@ -50,7 +50,7 @@ def test_every_spelling_of_a_grade(archive):
 def test_a_value_that_is_no_grade_is_not_a_pass_or_a_gap(archive):
     run = read(archive([sample("a", "C"), sample("b", "B")]))
     assert column(run, "score") == [1, 0]
-    assert noted(run, "1 value of no known grade")
+    assert fates(run) == {"labels": "blocks"}
 
 
 def test_several_scorers_give_checks_and_no_overall(archive):
@@ -59,7 +59,8 @@ def test_several_scorers_give_checks_and_no_overall(archive):
     assert run.checks == ("f.a", "f.b", "l.1", "l.2")
     assert "score" not in run.frame.columns
     assert {"fields.scores.tone", "fields.scores.words"} <= run.result_fields
-    assert noted(run, "outside 0 to 1: words") and noted(run, "tone gives labels")
+    assert fates(run) == {"scale": "blocks", "labels": "blocks"}
+    assert noted(run, "words has values outside 0 to 1") and noted(run, "tone gives labels")
 
 
 def test_a_lone_scorer_on_another_scale_is_no_result(archive):
@@ -95,7 +96,8 @@ def test_a_sample_written_twice_is_read_once_and_last(archive):
 def test_an_unfinished_log_says_how_much_it_has(archive):
     start = header(dataset={"sample_ids": ["a", "b"]}, config={"epochs": 2})
     del start["status"]
-    assert noted(read(archive([sample()], start, "_journal/start.json")), "1 of 4 planned")
+    run = read(archive([sample()], start, "_journal/start.json"))
+    assert noted(run, "1 of 4 planned") and fates(run) == {"partial": "blocks"}
 
 
 def test_a_log_with_no_samples_is_bad_input(archive):
@@ -143,14 +145,14 @@ def test_grading_by_the_same_model_is_not_its_time_or_tokens(archive):
     events = [call, call, {"event": "span_begin", "type": "scorers"}, call]
     run = read(archive([sample(events=events)], header(scorers=[{"name": "model_graded_qa"}])))
     assert run.frame.select("latency_ms", "input_tokens").row(0) == (2000, 3)
-    assert noted(run, "graded its own answers")
+    assert fates(run) == {"self_graded": "blocks"}
 
 
 def test_a_cache_hit_has_no_latency(archive):
     hit = sample("b", events=[{"event": "model", "model": MODEL, "cache": "read"}], model_usage={})
     run = read(archive([sample(), hit]))
     assert run.frame.select("latency_ms", "input_tokens").rows() == [(250, 5), (None, None)]
-    assert noted(run, "cache answered 1 sample")
+    assert noted(run, "(1 sample): latency, tokens and cost are unknown")
 
 
 def test_the_validator_version_follows_the_scorers_and_not_their_spelling(archive):
@@ -187,8 +189,8 @@ def test_chunked_samples_are_refused_and_not_skipped(archive):
         read(path)
 
 
-def test_a_scorer_that_graded_nothing_is_named(archive):
+def test_a_scorer_that_graded_nothing_stays_a_check(archive):
     scores = {"match": {"value": "C"}, "judge": {"value": float("nan")}}
     run = read(archive([sample(scores=scores)]))
     assert "score" not in run.frame.columns
-    assert noted(run, "No item has a result for judge")
+    assert column(run, "checks.judge") == [None]

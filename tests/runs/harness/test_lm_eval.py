@@ -4,7 +4,7 @@ from requal_tui.errors import BadInputError
 from requal_tui.runs.harness import is_sidecar, task_name
 from requal_tui.runs.source import Source
 from tests.runs.harness.fixtures import lm_line as line
-from tests.runs.harness.saving import column, noted, read, save_document, save_lines
+from tests.runs.harness.saving import column, fates, noted, read, save_document, save_lines
 
 STAMP = "2027-01-02T03-04-05.678"
 
@@ -30,7 +30,7 @@ def test_the_results_file_gives_model_version_and_plan(path):
     sidecar = summary(path, **{"n-samples": {"two_sums": {"original": 9, "effective": 2}}})
     run = read(save_lines(path, [line()]))
     assert (run.model, column(run, "validator_version")) == ("m1", ["3"])
-    assert noted(run, "1 of the 2 docs")
+    assert noted(run, "1 of 2 docs") and fates(run) == {"partial": "blocks"}
     assert task_name(Source(path), run) == "two_sums"
     assert is_sidecar(Source(sidecar)) and not is_sidecar(Source(path))
 
@@ -45,8 +45,8 @@ def test_identical_docs_are_kept_as_one_cluster(path):
     assert (run.frame["id"].n_unique(), run.frame["cluster"].n_unique()) == (3, 2)
 
 
-def test_only_scores_where_higher_is_better_are_checks(path):
-    summary(path, higher_is_better={"two_sums": {"toxic": False}})
+def test_a_score_per_doc_is_a_check_with_its_declared_direction(path):
+    summary(path, higher_is_better={"two_sums": {"toxic": False, "acc": True}})
     metrics = {
         "acc": True,
         "toxic": 1,
@@ -58,10 +58,15 @@ def test_only_scores_where_higher_is_better_are_checks(path):
     run = read(save_lines(path, [line(metrics=metrics)]))
     assert {n: column(run, f"checks.{n}") for n in run.checks} == {
         "acc,none": [1],
+        "toxic,none": [1],
+        "wer,none": [0.5],
         "each,none": [0.5],
     }
+    lower = {"checks.acc,none": False, "checks.toxic,none": True, "checks.wer,none": True}
+    assert run.declared_lower == lower
+    assert fates(run) == {"corpus_metric": "blocks", "direction": "resolved", "scale": "blocks"}
     assert "fields.metrics.bleu,none" in run.result_fields
-    assert noted(run, "f1, toxic and wer") and noted(run, "bleu,none")
+    assert noted(run, "no score for f1") and noted(run, "bleu,none")
 
 
 @pytest.mark.parametrize(
@@ -90,3 +95,30 @@ def test_an_old_array_takes_its_filters_from_the_results_file(path):
 def test_a_doc_that_is_there_twice_is_refused(path):
     with pytest.raises(BadInputError, match=r"jsonl:2: doc 0 is here twice"):
         read(save_lines(path, [line(), line()]))
+
+
+def test_a_predict_only_run_has_no_check(path):
+    run = read(save_lines(path, [line(metrics={"bypass": None})]))
+    assert (run.checks, run.doubts) == ((), ())
+
+
+@pytest.mark.parametrize(("figure", "checks"), [(0.4, ()), (0.0, ("pooled,none",))])
+def test_a_number_that_only_stands_in_for_a_corpus_metric_is_no_check(path, figure, checks):
+    summary(
+        path,
+        configs={"two_sums": {"metric_list": [{"metric": "pooled", "aggregation": "def f(): …"}]}},
+        results={"two_sums": {"pooled,none": figure}},
+        **{"n-samples": {"two_sums": {"original": 1, "effective": 1}}},
+    )
+    run = read(save_lines(path, [line(metrics={"pooled": 0})]))
+    assert (run.checks, "corpus_metric" in fates(run)) == (checks, not checks)
+
+
+def test_the_doc_is_the_item_and_the_filters_are_its_assertions(path):
+    def record(prompt, pattern):
+        filters = [{"name": "none", "filter": [{"regex_pattern": pattern}]}]
+        summary(path, configs={"two_sums": {"filter_list": filters}})
+        entry = line(arguments={"gen_args_0": {"arg_0": prompt}})
+        return read(save_lines(path, [entry])).frame.select("untemplated", "assertions").row(0)
+
+    assert record("Q: 2+2", "[0-9]+") == record("Solve 2+2", "[0-9]+") != record("Q: 2+2", ".*")

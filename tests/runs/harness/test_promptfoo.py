@@ -2,7 +2,16 @@ import pytest
 
 from tests.runs.harness.fixtures import part
 from tests.runs.harness.fixtures import promptfoo_row as row
-from tests.runs.harness.saving import calls, column, noted, read, save_document, save_lines
+from tests.runs.harness.saving import (
+    calls,
+    column,
+    fates,
+    noted,
+    read,
+    rereads,
+    save_document,
+    save_lines,
+)
 
 
 @pytest.fixture
@@ -31,7 +40,7 @@ def test_a_test_with_no_assertions_is_no_pass(opened):
     bare = row(1, "u", gradingResult={"pass": True, "score": 1, "reason": "No assertions"})
     run = opened([row(), bare])
     assert column(run, "score") == [1, None]
-    assert noted(run, "on 1 test: left unscored")
+    assert noted(run, "(1 test): tests where no assertion ran")
     assert "score" not in opened([bare]).frame.columns
 
 
@@ -69,7 +78,7 @@ def test_a_cached_response_has_no_latency_tokens_or_cost(opened):
     run = opened([row(), row(1, "u", response=cached, cost=0)])
     usage = run.frame.select("latency_ms", "input_tokens", "cost").rows()
     assert usage == [(120, 9, 0.01), (None, None, None)]
-    assert noted(run, "cache answered 1 test")
+    assert noted(run, "(1 test): latency, tokens and cost are unknown")
 
 
 def test_ids_do_not_depend_on_position_or_on_run_time_vars(opened):
@@ -125,3 +134,78 @@ def test_transport_metadata_is_no_axis(opened):
     run = opened([entry])
     axes = {name for name in run.frame.columns if name.startswith("fields.")} - run.result_fields
     assert axes == {"fields.metadata.q"}
+
+
+def test_providers_are_in_the_configs_order_whoever_answered_first(opened):
+    run = opened([row(promptIdx=1, provider={"id": "new"}), row(provider={"id": "old"})])
+    assert column(run, "model") == ["old", "new"]
+
+
+def test_an_assertion_that_cannot_fail_counts_by_its_score(opened):
+    def passing(score, reason="Assertion passed", **assertion):
+        return part(True, **assertion) | {"score": score, "reason": reason}
+
+    parts = [
+        passing(0, weight=0, metric="unweighted"),
+        passing(0.25, type="python", metric="number"),
+        passing(0.5, type="context-recall"),
+        passing(0.25, type="python", threshold=0.2, metric="bounded"),
+        passing(0.25, "close enough", type="python", metric="decided"),
+    ]
+    run = opened([row(parts=parts)])
+    checks = {name: column(run, f"checks.{name}")[0] for name in run.checks}
+    assert checks == {
+        "unweighted": 0,
+        "number": 0.25,
+        "context-recall": 0.5,
+        "bounded": 1,
+        "decided": 1,
+    }
+    assert column(run, "score") == [1] and rereads(run)
+    assert not rereads(opened([row(parts=[passing(1, type="python")])]))
+    stars = opened([row(parts=[passing(4, type="python")])])
+    assert fates(stars)["scale"] == "blocks"
+    assert column(stars, "fields.namedScores.python") == ["4.0"]
+
+
+def test_an_answer_that_breaks_the_transform_fails_and_is_no_error(opened):
+    said = "Error: Transform failed ([inline transform]: JSON.parse(output)): Unexpected token"
+    broken = row(failureReason=2, error=said, success=False, gradingResult=None, response=None)
+    run = opened([broken, row(1, "u")])
+    assert run.frame.select("error", "score", "checks.equals").row(0) == (None, 0, 0)
+
+
+def test_each_turn_is_an_item_in_its_conversations_cluster(opened):
+    def turns(*names):
+        rows = [row(n, None, variables={"q": "go on"}) for n in range(len(names))]
+        for entry, name in zip(rows, names, strict=True):
+            entry["testCase"]["metadata"] = {"conversationId": name}
+        return opened(rows)
+
+    run = turns("x", "x", "y")
+    assert (run.frame["id"].n_unique(), column(run, "cluster")) == (3, ["x", "x", "y"])
+    assert "fields.metadata.conversationId" in run.result_fields
+    assert "cluster" not in turns("__scenario_0__", "__scenario_1__").frame.columns
+
+
+def test_vars_are_the_item_and_assertions_are_what_decides_its_grade(opened):
+    def record(*assertions, **more):
+        entry = row(**more)
+        entry["testCase"]["assert"] = list(assertions)
+        return opened([entry]).frame.select("untemplated", "assertions").row(0)
+
+    short, near = {"type": "contains", "value": "4"}, {"type": "similar", "threshold": 0.9}
+    usual = record(short, near)
+    assert usual == record(near, short, prompt={"raw": "Add 2+2"}, provider={"id": "other"})
+    assert usual[0] != record(short, near, variables={"q": "3+3"})[0]
+    for weaker in ({"threshold": 0.1}, {"weight": 0}, {"provider": "lenient"}):
+        assert usual[1] != record(short, near | weaker)[1]
+
+
+def test_a_var_that_is_the_question_is_no_axis(opened):
+    def unpicked(*variables):
+        run = opened([row(n, f"t{n}", variables=each) for n, each in enumerate(variables)])
+        return {name for name in run.result_fields if name.startswith("fields.vars.")}
+
+    assert unpicked({"q": "Why?", "lang": "en"}, {"q": "Wieso?", "lang": "de"}) == {"fields.vars.q"}
+    assert unpicked({"q": "Ann Lee"}, {"q": "Bo Ng"}) == {"fields.vars.q"}

@@ -32,7 +32,7 @@ def test_an_evaluator_that_raised_or_never_ran_is_no_pass(opened):
         case("d"),
     )
     assert column(run, "score") == [None, 0, None, 1]
-    assert noted(run, "raised on 2 cases (Judge)") and noted(run, "for 1 case: left unscored")
+    assert noted(run, "(2 cases): an evaluator raised (Judge)") and noted(run, "(1 case): cases")
 
 
 def test_scores_alone_cannot_hide_an_evaluator_that_raised(opened):
@@ -68,3 +68,12 @@ def test_every_row_carries_the_evaluators_versions(opened):
     versioned = case()
     versioned["assertions"]["right"]["evaluator_version"] = "v2"
     assert column(opened(versioned, failures=[FAILURE]), "validator_version") == ["Judge v2"] * 2
+
+
+def test_an_evaluators_arguments_are_its_assertions(opened):
+    def told(value, holds):
+        entry = case(assertions={"right": holds})
+        entry["assertions"]["right"]["source"]["arguments"] = [value]
+        return column(opened(entry), "assertions")
+
+    assert told("four", True) == told("four", False) != told("f", True)

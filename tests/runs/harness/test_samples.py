@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 from requal_tui.config.reading import Reading
+from requal_tui.doubts import unresolved
 from requal_tui.runs.fields import find_column
 from requal_tui.runs.harness import is_sidecar, read_harness
 from requal_tui.runs.load import read_run
@@ -72,9 +73,17 @@ def test_runs_of_one_suite_have_no_differing_validator_versions(folder, case):
     )
 
 
+@pytest.mark.parametrize(("folder", "case"), COMPARISONS)
+def test_runs_of_one_suite_agree_on_each_item_and_its_assertions(folder, case):
+    old, new = (opened(folder, case[side]).frame for side in ("old", "new"))
+    for role in {"untemplated", "assertions"} & set(old.columns) & set(new.columns):
+        both = old.select("id", old=role).join(new.select("id", new=role), on="id").drop_nulls()
+        assert both.height and both["old"].equals(both["new"])
+
+
 def test_a_stopped_log_gives_found_against_planned():
-    (note,) = opened(HARNESS / "inspect", "new-stopped.eval").notes
-    assert re.search(r'"error".* 23 of 36 ', note)
+    (doubt,) = unresolved(opened(HARNESS / "inspect", "new-stopped.eval").doubts)
+    assert re.search(r'23 of 36 .*"error"', str(doubt))
 
 
 def test_inspect_tokens_add_up_to_the_logs_own_totals():
