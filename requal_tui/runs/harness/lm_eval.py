@@ -227,7 +227,7 @@ def _drop_placeholders(rows: list[Row], config: Node, reported: Node) -> list[Do
         values = [value for row in rows if (value := row.checks.get(name)) is not None]
         if metric in pooled and values and (figure := finite(reported.get(name))) is not None:
             mean = sum(values) / len(values)
-            if 0 <= mean <= 1 and min(abs(figure - mean), abs(figure / 100 - mean)) > 0.005:
+            if 0 <= mean <= 1 and min(abs(figure - mean), abs(figure - 100 * mean)) > 0.01:
                 dropped.append(name)
     for row in rows if dropped else ():
         row.checks = {name: value for name, value in row.checks.items() if name not in dropped}
