@@ -84,7 +84,7 @@ class MappingDialog(Dialog[Settings]):
 
     def _list_options(self, options: list[Option]) -> None:
         """The cursor starts on the first answer, or else on the option that is asked for."""
-        rows = [*self._answers, *options]
+        rows: list[Option | Hint] = [*self._answers, *options]
         name = row_for(self._error) if self._error and not self._answers else None
         first = next((i for i, option in enumerate(options) if option.name == name), 0)
         self._list.show_rows(rows, self._list.cursor if self._list.count else first)

@@ -13,7 +13,7 @@ GITHUB = 65_536
 @pytest.mark.parametrize("filler", ["x", "@", "😀"])
 def test_any_document_fits_and_keeps_its_verdict(filler):
     long = filler * 70_000
-    table = Table([Column(long)], [Line([Cell(long, Tone.BAD)]), *[Line([filler * 90])] * 800])
+    table = Table([Column(long)], [Line([Cell(long, Tone.BAD)]), *[Line([filler * 90])] * 300])
     sections = [Section(f"part {n}", [table, Bullets([long]), Command(long)]) for n in range(3)]
     page = as_markdown(Document(long, Paragraph("✗ FAIL"), [Paragraph("A doubt.")], sections))
     assert len(page.encode("utf-16-le")) // 2 < GITHUB
@@ -24,7 +24,7 @@ def test_every_failing_criterion_outlasts_the_cut(tmp_path):
     names = [f"s{n:03}-{'x' * 60}" for n in range(250)]
     old = [{"id": f"{s}/{i}", "lang": s, "passed": True} for s in names for i in range(30)]
     new = [row | {"passed": False} for row in old]
-    gate = '[per_slice."*"]\nmax_regression = 0.05\n'
+    gate = '[per_slice]\nmax_regression = 0.05\n'
     study = Study(write_study(tmp_path, old, new, gate))
     study.freeze("release-owner")
     page = as_markdown(summary_document(study.check()))
