@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from requal_tui import text
 from requal_tui.compare.baseline import Baseline
 from requal_tui.compare.comparison import Comparison, compare
 from requal_tui.compare.pairing import sharing_inputs
@@ -21,7 +20,7 @@ from requal_tui.config.settings import (
 from requal_tui.doubts import ask
 from requal_tui.errors import BadInputError, EncodingError, RefusedError, RequalError, suggest
 from requal_tui.files import replacing
-from requal_tui.gate.fair import HOLDOUT, fair_rows
+from requal_tui.gate.fair import HOLDOUT, side_by_side
 from requal_tui.gate.history import Act, Event
 from requal_tui.gate.ledger import Entry, OvertakenError
 from requal_tui.gate.looks import candidate_keys, digest_results
@@ -31,7 +30,7 @@ from requal_tui.gate.pins import (
     incumbent_changes,
     setting_changes,
 )
-from requal_tui.gate.result import FairRow, Result, Signed
+from requal_tui.gate.result import Result, Signed
 from requal_tui.gate.sitting import Sitting
 from requal_tui.gate.verdicts import Verdict
 from requal_tui.progress import Progress, silent
@@ -97,13 +96,6 @@ def _open_candidate(
     run = sharing_inputs(baseline.incumbent.run, read())
     progress("Scoring the candidate")
     return compare(baseline, run, name)
-
-
-def _side_by_side(this: Comparison, that: Comparison) -> tuple[FairRow, ...]:
-    """Nothing where the runs name two models, whose gap is not the re-tuning's."""
-    if len({text.fold(model) for c in (this, that) if (model := c.new.run.model)}) > 1:
-        return ()
-    return fair_rows(that, this) if this.name.startswith(RETUNED) else fair_rows(this, that)
 
 
 @dataclass(frozen=True, slots=True)
@@ -385,7 +377,7 @@ class Study(StudyFolder):
             judged = sitting.history.judgements(other, None)
             that = self._sit(other) if judged else None
             if that and that.judged:
-                return replace(result, fair=_side_by_side(sitting.comparison, that.comparison))
+                return replace(result, fair=side_by_side(sitting.comparison, that.comparison))
         except RequalError:
             note = "The other prompt's run could not be read, so the two are not side by side."
         return replace(result, notes=(*result.notes, note))

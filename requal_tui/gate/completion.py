@@ -12,9 +12,10 @@ import numpy as np
 import polars as pl
 
 from requal_tui.compare.comparison import Comparison
+from requal_tui.compare.scoring import OWN_KEY
 from requal_tui.gate.fingerprints import canonical, hashes, pack, total, unpack
 
-ANSWER = ("output", "tool_calls", "error")
+ANSWER = ("output", "tool_calls", "error", OWN_KEY)
 PLACE = ("key", "repeat")
 
 

@@ -2,10 +2,12 @@
 
 from dataclasses import replace
 
+from requal_tui import text
 from requal_tui.compare.comparison import Comparison
 from requal_tui.compare.measurements import Measurements
 from requal_tui.compare.results import OVERALL, Row, Slice
 from requal_tui.compare.rows import paired_rows
+from requal_tui.config.settings import RETUNED
 from requal_tui.gate.history import Act, History
 from requal_tui.gate.judge import built_in
 from requal_tui.gate.result import FairRow
@@ -14,7 +16,14 @@ from requal_tui.gate.verdicts import Ruling
 HOLDOUT = "holdout"
 
 
-def fair_rows(existing: Comparison, retuned: Comparison) -> tuple[FairRow, ...]:
+def side_by_side(this: Comparison, that: Comparison) -> tuple[FairRow, ...]:
+    """Nothing where the runs name two models, whose gap is not the re-tuning's."""
+    if len({text.fold(model) for c in (this, that) if (model := c.new.run.model)}) > 1:
+        return ()
+    return _fair_rows(that, this) if this.name.startswith(RETUNED) else _fair_rows(this, that)
+
+
+def _fair_rows(existing: Comparison, retuned: Comparison) -> tuple[FairRow, ...]:
     """On the items that `retuned` is judged on."""
     measured, slices = retuned.measured(), retuned.baseline.slicing.slices
 

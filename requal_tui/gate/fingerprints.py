@@ -14,7 +14,7 @@ import polars as pl
 
 from requal_tui.compare.baseline import Baseline
 from requal_tui.compare.outcomes import Outcomes
-from requal_tui.compare.scoring import RESULT
+from requal_tui.compare.scoring import OWN_KEY, RESULT
 from requal_tui.compare.weights import mix_axes
 from requal_tui.errors import RefusedError
 from requal_tui.runs.fields import spelling
@@ -22,7 +22,7 @@ from requal_tui.runs.frame import CHECK, FIELD, Run
 
 ANSWER = ("output", "tool_calls", "error", "attempt", "latency_ms", "cost")
 USAGE = ("input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens")
-GRADE = ("score", "refused", "validator_version")
+GRADE = ("score", "refused", "validator_version", OWN_KEY)
 JSON_TEXT = ("input", "expected", "output", "tool_calls")
 COLUMNS = {"key": "<u8", "labels": "<u4", "results": "<u4"}
 UNSCORED, FULL_MARKS = 255, 200

@@ -137,6 +137,8 @@ class Sitting:
         if self._same:
             if last["results"] != self.results.results and last["files"] != self.results.files:
                 return []  # regraded along with the incumbent, under an amendment
+            if last["files"] != self.results.files and self._altered == set():
+                return []  # only gaps were filled, by mending what the digest leaves out
             moved = (flip for flip in self.flips(since=-1) if flip.run == CANDIDATE)
             return list(dict.fromkeys(flip.requirement for flip in moved))
         if not self._altered or self._altered.intersection(ANSWER):

@@ -25,6 +25,7 @@ def result_json(result: Result) -> Json:
     return {
         "verdict": result.verdict,
         "original_verdict": result.original_verdict,
+        "recorded_verdict": result.recorded_verdict,
         "accepted": list(judgement.accepted) if judgement else [],
         "qualification": (judgement.qualification or None) if judgement else None,
         "headline": headline(result),

@@ -37,6 +37,8 @@ def verdict_line(result: Result) -> str:
         line += f", {result.judgement.qualification}"
     if result.original_verdict:
         line += f" (as amended; originally {result.original_verdict.upper()})"
+    if result.recorded_verdict:
+        line += f" (an earlier requal recorded {result.recorded_verdict.upper()})"
     return line
 
 
@@ -183,6 +185,11 @@ def record_sentences(result: Result) -> list[str]:
         )
         changes = f" Changed: {'; '.join(event.changes)}." if event.changes else ""
         sentences.append(f"{_capital(str(event))}.{changes}{before}")
+    if record.recorded_verdict and result.verdict:
+        sentences.append(
+            f"An earlier requal recorded {record.recorded_verdict.upper()} for these results; "
+            f"with today's reading and methods they are {result.verdict.upper()}."
+        )
     sentences += [f"Rescored: {flip}." for flip in record.flips]
     sentences += [f"{event}." for event in record.acceptances]
     tried = text.counted(record.candidates_tried, "candidate")

@@ -27,8 +27,11 @@ shape = { kind = "schema", schema = "shape.json" }
 @pytest.fixture
 def study(tmp_path):
     (tmp_path / "shape.json").write_text('{"type": "object", "required": ["total"]}')
-    more = {"input": "secret prompt", "expected": {"a": 1, "b": 2}, "output": '{"total": "secret"}'}
-    old, new = ([row | more for row in rows] for rows in runs(en=(190, 0, 10, 0), de=(95, 0, 5, 0)))
+    more = {"expected": {"a": 1, "b": 2}, "output": '{"total": "secret"}'}
+    old, new = (
+        [row | more | {"input": f"secret prompt {row['id']}"} for row in rows]
+        for rows in runs(en=(190, 0, 10, 0), de=(95, 0, 5, 0))
+    )
     return frozen(tmp_path, old, new, GATE, SETTINGS)
 
 

@@ -57,7 +57,7 @@ def test_a_judged_value_cannot_be_rolled_again_while_filling_gaps(tmp_path, judg
 
 def test_only_the_repeats_that_were_due_are_gaps(tmp_path):
     old, new = runs(en=(70, 5, 25, 0))
-    check(frozen(tmp_path, old * 2, new, GATE))
+    check(frozen(tmp_path, old * 2, new, GATE, "[reading]\nrepeats = true"))
     assert recheck(tmp_path, new * 3).code == 4
     assert recheck(tmp_path, new * 2).json["record"]["look"] == 1
 
