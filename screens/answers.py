@@ -13,7 +13,7 @@ WITH_VALUES = (
 )
 _VALUE = r"""(?:'[^']*'|"'"|[^\s'"])*(?:'[^']*'|[^\s'".,;:)])"""
 _OPTION = rf"--(?:{'|'.join(SWITCHES)}|(?:{'|'.join(WITH_VALUES)}) {_VALUE})"
-_PLACEHOLDER = r"\b(FIELD|NAME|PATH|RULE|LOW,HIGH)\b"
+_PLACEHOLDER = r"\b(FIELD|NAME|PATH|RULE|LABEL|N|LOW,HIGH)\b"
 
 
 def answers_to(error: RequalError) -> list[Hint]:

@@ -24,6 +24,7 @@ from requal_tui.errors import Exit
     help="The qualified run.  [default: the last that passed, else the last judged]",
 )
 @options.column
+@options.encoding
 @options.trust
 @options.output_format()
 def monitor(
@@ -31,6 +32,7 @@ def monitor(
     live: tuple[str, ...],
     candidate: str | None,
     column: tuple[str, ...],
+    encoding: str | None,
     trust: bool,
     output_format: str,
 ) -> Exit:
@@ -52,7 +54,7 @@ def monitor(
     study = Study(folder, trust=trust)
     qualified, gate = study.qualified(candidate), study.gate()
     with study.discreet():
-        found = monitoring.monitor(qualified, gate, live, columns)
+        found = monitoring.monitor(qualified, gate, live, columns, encoding)
     if output_format == "json":
         print_json(live_json(found))
     else:

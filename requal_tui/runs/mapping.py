@@ -7,6 +7,7 @@ import polars as pl
 
 from requal_tui.errors import BadInputError
 from requal_tui.runs.frame import CHECK, FIELD, Run
+from requal_tui.runs.harness.unscored import why_unscored
 from requal_tui.runs.hints import Columns, Hint, hints_for, likely_output, likely_result
 from requal_tui.runs.hints import column_option as column_option
 from requal_tui.runs.spellings import bare, looks_like_result
@@ -95,8 +96,10 @@ def likely_id(columns: Columns) -> str | None:
     return min(lengths, key=lengths.__getitem__, default=None)
 
 
-def nothing_to_score(run: Run, cause: str | None = None) -> MappingError:
+def nothing_to_score(run: Run, cause: str | None = None) -> BadInputError:
     """The error for a run that gives no result. `cause` is for what the run itself cannot show."""
+    if explained := why_unscored(run):
+        return explained
     fields = {c.name.removeprefix(FIELD): as_text(c) for c in run.frame if c.name.startswith(FIELD)}
     roles = {run.origins.get(c.name, c.name): c for c in run.frame if not c.name.startswith(FIELD)}
     role, hints = "passed", list[Hint]()

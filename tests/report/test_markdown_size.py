@@ -24,7 +24,7 @@ def test_every_failing_criterion_outlasts_the_cut(tmp_path):
     names = [f"s{n:03}-{'x' * 60}" for n in range(250)]
     old = [{"id": f"{s}/{i}", "lang": s, "passed": True} for s in names for i in range(30)]
     new = [row | {"passed": False} for row in old]
-    gate = '[per_slice]\nmax_regression = 0.05\n'
+    gate = "[per_slice.default]\nmax_regression = 0.05\n"
     study = Study(write_study(tmp_path, old, new, gate))
     study.freeze("release-owner")
     page = as_markdown(summary_document(study.check()))
