@@ -19,7 +19,7 @@ from requal_tui.runs.harness.inspect_scores import (
 from requal_tui.runs.harness.node import Node, has_keys
 from requal_tui.runs.harness.rows import build_run
 from requal_tui.runs.source import Source, ZipFile, parse_json, unpacking
-from requal_tui.text import one_line
+from requal_tui.text import listed, one_line
 
 FORMAT = "Inspect AI"
 HEADERS = ("header.json", "_journal/start.json")  # an unfinished log has only the second
@@ -158,6 +158,7 @@ def _run(source: Source, log: Node, samples: Iterable[Node], reductions: list[No
         row.timestamp = row.timestamp or spec.get("created")
     lower, doubts = settle_scores(rows, remarks)
     doubts += [*_partial(source, log, len(latest)), *_self_graded(log), *remarks.doubts(source)]
+    doubts += _silent_scorers(log, remarks)
     if reducer := reducer_of(spec):
         doubts.append(reducer_doubt(reducer, applied=bool(task.reduced)))
     clusters = [f"metadata.{task.cluster_key}"] if task.cluster_key else []
@@ -254,6 +255,16 @@ def _validator_version(log: Node) -> str | None:
     }
     grader = [f"grader {_grader(log)}"] if _grader(log) else []
     return "; ".join([f"task {version}", *sorted(parts), *grader])
+
+
+def _silent_scorers(log: Node, remarks: Remarks) -> list[Doubt]:
+    """A scorer that returns None leaves no trace on a sample, so only the header shows it."""
+    declared = {name for name, _ in _scorers(log)}
+    silent = sorted(declared - remarks.scorers)
+    if not silent or len(silent) == len(declared):
+        return []
+    cause = f"no sample has a score from {listed(silent)}"
+    return [blocks("silent_scorer", cause, "mend the scorer, and run inspect score on the log")]
 
 
 def _self_graded(log: Node) -> list[Doubt]:

@@ -48,6 +48,7 @@ class Remarks:
     """What the samples of one log gave cause to mention."""
 
     samples: Counter[str] = field(default_factory=Counter)
+    scorers: set[str] = field(default_factory=set)
     readable: set[str] = field(default_factory=set)
     unreadable: Counter[str] = field(default_factory=Counter)
     keys: dict[str, dict[str, None]] = field(default_factory=dict)
@@ -222,6 +223,7 @@ def _read_usage(row: Row, usage: Node, others: list[Node]) -> None:
 
 def _read_scores(row: Row, sample: Node, reduced: dict[str, Any], remarks: Remarks) -> None:
     for scorer, score in sample.named("scores").items():
+        remarks.scorers.add(scorer)
         if score.get("reason") == "refusal":
             row.refused = True
         of_epochs = dict(_leaves(scorer, reduced[scorer])) if scorer in reduced else {}

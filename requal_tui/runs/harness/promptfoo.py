@@ -62,18 +62,20 @@ MEASURED = resolved(
 
 
 def read(source: Source, model: str | None) -> Run | None:
+    columns: list[str | None] = []
     if has_keys(source.first_record, "testIdx", "promptIdx", "provider", "success"):
         results, timestamp = list(line_nodes(source)), None
     elif (summary := _summary(source)) is not None:
         results, timestamp = summary.children("results"), summary.get("timestamp")
+        head = summary.child("table").child("head")
+        columns = [column.text("provider") for column in head.children("prompts")]
     else:
         return None
     models = _models(results)
     only = model if model in models else None
-    # Rows are written as answers arrive. promptIdx follows the order of the config's providers.
     named = sorted(
         zip(results, _ids(results), models, strict=True),
-        key=lambda entry: entry[0].number("promptIdx") or 0,
+        key=lambda entry: _column(entry[0], columns),
     )
     chosen = [(result, item_id, name) for result, item_id, name in named if only in (None, name)]
     rows = []
@@ -125,13 +127,28 @@ def _summary(source: Source) -> Node | None:
     return None
 
 
+def _column(result: Node, providers: list[str | None]) -> float:
+    """Rows are written as answers arrive, but promptfoo's columns are in the config's order.
+
+    Files from before `promptIdx` name each column's provider in their table.
+    """
+    if (index := result.number("promptIdx")) is not None:
+        return index
+    name = _provider(result)
+    return providers.index(name) if name in providers else 0
+
+
+def _provider(result: Node) -> str:
+    provider = result.child("provider")
+    return provider.text("label") or provider.need("id")
+
+
 def _models(results: list[Node]) -> list[str]:
     """Each row's run: its provider, and which prompt where a provider was given several."""
     keys = []
     columns: dict[str, set[tuple[float, str]]] = defaultdict(set)
     for result in results:
-        provider, index = result.child("provider"), result.number("promptIdx")
-        name = provider.text("label") or provider.need("id")
+        name, index = _provider(result), result.number("promptIdx")
         prompt = result.child("prompt")
         label = prompt.get("label") or prompt.get("display")
         column = (0.0, str(label)) if index is None else (index, "")

@@ -111,3 +111,8 @@ def test_a_retrys_log_replaces_the_earlier_one(tmp_path):
     save(12, "y8", [sample("c")])
     run = read_run(str(tmp_path), Reading())
     assert run.frame.select("id", "score").rows() == [("a", 1), ("b", 1), ("c", 1)]
+
+
+def test_a_scorer_that_left_no_trace_blocks(opened):
+    run = opened([sample()], scorers=[{"name": "match"}, {"name": "safety"}])
+    assert fates(run) == {"silent_scorer": "blocks"}

@@ -209,3 +209,10 @@ def test_a_var_that_is_the_question_is_no_axis(opened):
 
     assert unpicked({"q": "Why?", "lang": "en"}, {"q": "Wieso?", "lang": "de"}) == {"fields.vars.q"}
     assert unpicked({"q": "Ann Lee"}, {"q": "Bo Ng"}) == {"fields.vars.q"}
+
+
+def test_an_old_documents_table_gives_the_providers_order(tmp_path):
+    rows = [row(provider={"id": name}, promptIdx=None) for name in ("new", "old")]
+    table = {"head": {"prompts": [{"provider": "old"}, {"provider": "new"}]}}
+    path = save_document(tmp_path / "r.json", {"version": 2, "results": rows, "table": table})
+    assert column(read(path), "model") == ["old", "new"]
