@@ -26,20 +26,20 @@ from .picker import Choice
 
 FIRST_ROLES = ("id", "input", "output", "expected", "passed", "score")
 DIRECTIONS = {
-    "lower_is_better": "such as: toxicity; error_rate",
+    "lower_is_better": "such as: toxicity; bias",
     "higher_is_better": "such as: safety; quality",
 }
 TYPED = {
     "refused_when": "such as: output ~ ^Sorry",
     "records": "their path in nested JSON",
-    "encoding": "such as: cp1252, gbk, shift_jis",
+    "encoding": "such as: cp1252 or gbk",
 }
 SWITCHES = {
     "repeats": "duplicate ids are repeats",
     "unpaired": "the runs share no items",
     "prompts_differ": "the inputs differ by design",
-    "grading_differs": "answer keys differ by design",
-    "independent": "ids with one input are separate",
+    "grading_differs": "the keys differ by design",
+    "independent": "equal inputs are separate",
 }
 AUTOMATIC = "\0"
 """Leaves a role to be found by its usual names. An empty path says that no field has it."""

@@ -138,10 +138,8 @@ def _flag_hints(name: str, column: pl.Series, scores: pl.Series) -> list[Hint]:
     says_itself = said.filter(scores == 1).is_in(values.PASS_WORDS).all()
     if says_itself or _means_good(name, GOOD):
         return [Hint(column_option("passed", name))]
-    low, high = (column.filter(scores == end)[0] for end in (0, 1))
-    return _rule(name, column, low, f"{low} is the good outcome") + _rule(
-        name, column, high, f"{high} is"
-    )
+    ends = (column.filter(scores == end)[0] for end in (0, 1))
+    return [hint for end in ends for hint in _rule(name, column, end, f"{end} is good")]
 
 
 def _score_hints(name: str, scale: tuple[int, int] | None) -> list[Hint]:
@@ -152,7 +150,7 @@ def _score_hints(name: str, scale: tuple[int, int] | None) -> list[Hint]:
         return [Hint(option)]
     return [
         Hint(f"{option} --higher-is-better {_quoted(name)}", "a high score is good"),
-        Hint(f"{option} --lower-is-better {_quoted(name)}", "a low one is"),
+        Hint(f"{option} --lower-is-better {_quoted(name)}", "a low score is good"),
     ]
 
 
@@ -169,8 +167,8 @@ def _label_hints(name: str, column: pl.Series) -> list[Hint]:
     is_praise = _words(good[0]) & {"good", *values.PASS_WORDS}  # as "success" is not
     if is_praise or _words(name) <= NEUTRAL | GOOD | GRADES:
         return _rule(name, column, good[0])
-    return _rule(name, column, good[0], "that is the good outcome") + _rule(
-        name, column, good[0], "it is the bad one", "!="
+    return _rule(name, column, good[0], "that is good") + _rule(
+        name, column, good[0], "that is bad", "!="
     )
 
 
