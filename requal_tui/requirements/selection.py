@@ -8,6 +8,7 @@ import polars as pl
 from requal_tui.errors import BadInputError, suggest
 from requal_tui.runs.fields import find_column
 from requal_tui.runs.frame import FIELD
+from requal_tui.runs.unicode_form import composed
 from requal_tui.text import fold
 
 _NOT_OF_THE_ITEM = ("output", "tool_calls", "error", "refused", "score", "model")
@@ -31,6 +32,9 @@ def column_for(name: str, columns: Iterable[str]) -> str:
     known = [column for column in columns if column not in _NOT_OF_THE_ITEM]
     if column := find_column(name, known):
         return column
+    by_composed = {composed(column): column for column in known}
+    if column := find_column(composed(name), by_composed):
+        return by_composed[column]
     fields = [column.removeprefix(FIELD) for column in known if column.startswith(FIELD)]
     raise BadInputError(f'the items have no field "{name}"; {suggest(name, fields)}')
 

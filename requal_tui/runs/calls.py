@@ -14,6 +14,7 @@ from requal_tui.runs.table import Table, descend
 
 ARGUMENTS = ("arguments", "input", "args", "parameters", "params")
 _OTHER_BLOCKS = ("text", "thinking", "redacted_thinking", "reasoning", "message")
+_MESSAGE_WORDS = f"""["'](?:tool_calls|function_call|assistant|{"|".join(_OTHER_BLOCKS)})["']"""
 
 
 class Call(NamedTuple):
@@ -77,6 +78,17 @@ def tool_calls(texts: pl.Series) -> pl.Series:
         calls = [{"name": name, "arguments": _decoded(given)} for name, given in found or ()]
         normal.append(json.dumps(calls, ensure_ascii=False, default=str) if calls else None)
     return texts.replace(distinct, strings(normal))
+
+
+def holds_messages(texts: pl.Series) -> bool:
+    """Whether some cell has more than bare calls, which were all that format 1 read in a column."""
+    suspects = texts.filter(texts.str.contains(_MESSAGE_WORDS)).unique()
+    for value in map(values.parsed, suspects):
+        entries = value if isinstance(value, list) else [value]
+        bare_calls = [isinstance(e, dict) and _call(e, format_1=False) for e in entries]
+        if find_calls(value) not in (None, bare_calls):
+            return True
+    return False
 
 
 def _call(entry: dict[str, Any], *, format_1: bool) -> Call | None:

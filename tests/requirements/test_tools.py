@@ -5,7 +5,7 @@ import pytest
 
 from requal_tui.errors import BadInputError
 from requal_tui.requirements import assess, score
-from requal_tui.runs.calls import tool_calls
+from requal_tui.runs.calls import holds_messages, tool_calls
 from tests.requirements.building import frame, load, verdicts, why, write
 
 TABLE = {"kind": "tool_schema", "tools": "t.json"}
@@ -136,3 +136,9 @@ def test_a_call_reads_the_same_in_a_column_and_in_an_output(spelling, is_new):
     found = assess([load({"kind": "tool_call"})], frame([text] * 2, expected=[call, "[]"]))
     assert found.results["r"].to_list() == [True, False]
     assert [doubt.rereads for doubt in found.doubts] == [True] * is_new
+
+
+def test_only_a_column_of_more_than_bare_calls_reads_otherwise_than_in_format_1():
+    bare = json.dumps([{"name": "say", "input": {"text": "message"}}])
+    assert not holds_messages(pl.Series([bare, "text", None]))
+    assert holds_messages(pl.Series([bare, json.dumps([{"type": "text"}, USE])]))

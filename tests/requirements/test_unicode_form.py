@@ -47,8 +47,8 @@ def test_every_kind_matches_across_forms_and_says_when_that_is_new(tmp_path, our
 def test_lengths_selectors_and_python_checks_see_composed_text(tmp_path):
     assert verdicts({"kind": "length", "equals": 7}, FORMS) == [True, True]
     for form in FORMS:
-        table = {"kind": "json", "only": {"tone": form}}
-        assert verdicts(table, ["1"] * 3, **{"fields.tone": [*FORMS, "x"]}) == [True, True, None]
+        table = {"kind": "json", "only": {form: form}}
+        assert verdicts(table, ["1"] * 3, **{f"fields.{WORD}": [*FORMS, "x"]}) == [True, True, None]
     write(tmp_path, "c.py", f"check = lambda output, item: output != {FORMS[0]!a}")
     table = {"kind": "python", "function": "c.py:check"}
     assert rescored(table, FORMS, tmp_path) == ([False, False], [True])
