@@ -83,8 +83,6 @@ def settle_scores(rows: list[Row], remarks: Remarks) -> tuple[dict[str, bool], l
         others = [f"{scorer}.{key}" for key in keys if NOT_RIGHT.fullmatch(key)]
         if others and any(map(RIGHT.fullmatch, keys)):
             lower |= dict.fromkeys(others, True)
-            cause = f"lower is better for {listed(others)}, the other outcomes of {scorer}"
-            doubts.append(resolved("one_hot", cause, rereads=True))
         elif _is_one_hot(rows, parts):
             doubts.append(_which_outcome(scorer, parts))
     if len(names) == 1:

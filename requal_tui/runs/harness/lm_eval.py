@@ -66,8 +66,6 @@ def read(source: Source, model: str | None) -> Run | None:
     if left_out:
         doubts.append(_not_per_doc(sorted(left_out)))
     lower = _directions(rows, summary.child("higher_is_better").child(task))
-    if turned := [name for name, is_lower in lower.items() if is_lower]:
-        doubts.append(resolved("direction", f"lower is better for {listed(turned)}", rereads=True))
     return build_run(
         rows,
         source,

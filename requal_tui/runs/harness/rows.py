@@ -11,7 +11,7 @@ from typing import Any
 
 import polars as pl
 
-from requal_tui.doubts import Doubt
+from requal_tui.doubts import Doubt, resolved
 from requal_tui.errors import BadInputError
 from requal_tui.runs import limits
 from requal_tui.runs.calls import tool_calls
@@ -20,7 +20,7 @@ from requal_tui.runs.harness.unscored import ROUNDING, off_scale
 from requal_tui.runs.shape import Shape, spell, strings
 from requal_tui.runs.source import Source
 from requal_tui.runs.values import UnreadableError, tags_or_labels
-from requal_tui.text import counted
+from requal_tui.text import counted, listed
 
 ID_DIGITS = 16
 """How much of a hash goes into an id."""
@@ -109,6 +109,9 @@ def build_run(
             doubts.append(off_scale(path))
     frame = pl.DataFrame([*roles, *checks, *(fields | results).values()])
     models = list({row.model for row in rows})
+    declared = {name: low for name, low in (lower or {}).items() if CHECK + name in frame}
+    if turned := [name for name, low in declared.items() if low]:
+        doubts.append(resolved("direction", f"lower is better for {listed(turned)}", rereads=True))
     unpicked = _prose(fields, inputs_in) | ({FIELD + path for path in no_axes} & fields.keys())
     return Run(
         frame,
@@ -118,7 +121,7 @@ def build_run(
         origins={column.name: origins[column.name] for column in roles}
         | {column.name: origins["checks"] for column in checks},
         doubts=tuple(doubt.at(source.name) for doubt in doubts),
-        declared_lower={CHECK + n: low for n, low in (lower or {}).items() if CHECK + n in frame},
+        declared_lower={CHECK + name: low for name, low in declared.items()},
         positional_ids=positional_ids,
         result_fields=frozenset(results) | unpicked,
     )
