@@ -4,16 +4,21 @@ import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 
 import polars as pl
 
 from requal_tui.config.reading import Reading
+from requal_tui.doubts import blocks, resolved
 from requal_tui.errors import BadInputError
-from requal_tui.runs import spellings, values
+from requal_tui.runs import spellings, unreadable, values
 from requal_tui.runs.calls import tool_calls
 from requal_tui.runs.conditions import Condition, conditions_of
+from requal_tui.runs.direction import is_named
 from requal_tui.runs.frame import CHECK, FIELD, ROLES, Run
+from requal_tui.runs.hints import result_hints
 from requal_tui.runs.mapping import MappingError, as_text, column_option, likely_id
+from requal_tui.runs.precedent import NO_PRECEDENT, Precedent
 from requal_tui.runs.roles import MEASURES, Roles, are_row_numbers, map_roles, no_such_field
 from requal_tui.runs.spellings import bare, looks_like_result, roles_named
 from requal_tui.runs.table import Table, filled
@@ -30,11 +35,13 @@ MARKS = r"(?i)^\[(true|false|[, ])*\]$"
 
 
 class _Builder:
-    def __init__(self, roles: Roles, reading: Reading) -> None:
+    def __init__(self, roles: Roles, reading: Reading, precedent: Precedent) -> None:
         self.roles, self.reading, self.table = roles, reading, roles.table
+        self.precedent = precedent
         self.columns: dict[str, pl.Series] = {}
         self.origins: dict[str, str] = {}
-        self.notes = [*roles.table.notes, *roles.notes]
+        self.doubts = [*roles.table.doubts, *roles.doubts]
+        self.declared_lower: dict[str, bool] = {}
         self.used: set[str] = set()
         self.tested: set[str] = set()
         self.rescaled: set[str] = set()
@@ -42,52 +49,105 @@ class _Builder:
         self.comma_is_decimal = {";": True, ",": False}.get(separator or "")
 
     @contextmanager
-    def reading_field(self, name: str, texts: pl.Series) -> Iterator[None]:
+    def reading_field(self, name: str, texts: pl.Series, *, hints: bool = False) -> Iterator[None]:
         try:
             yield
         except values.UnreadableError as error:
-            value = one_line(texts[error.row] or "", 40)
-            place = self.table.place(error.row)
-            raise BadInputError(f'{place}: {one_line(name)}: "{value}" {error}') from None
+            value = f'"{one_line(texts[error.row] or "", 40)}"'
+            tried = result_hints(name, texts) if hints else []
+            lines = [f"{self.table.place(error.row)}: {one_line(name)}: {value} {error}"]
+            lines += [f"Try: {hint}" for hint in tried]
+            quoted = [value, *(hint.label for hint in tried if hint.label)]
+            raise BadInputError("\n".join(lines), values=quoted) from None
 
     def read_roles(self) -> None:
         for role, name in self.roles.fields.items():
             if role == "score" and "passed" in self.roles.fields:
                 continue
             texts, column = self.table.columns[name], COLUMN_OF.get(role, role)
-            with self.reading_field(name, texts):
-                try:
-                    read = self.convert(role, texts)
-                except values.UnreadableError as error:
-                    if not self.is_optional(role, name):
-                        raise
-                    fault = f"{self.table.place(error.row)}: {one_line(name)} {error}"
-                    self.notes.append(f"{fault}, so the field was left out")
-                    continue
+            with self.reading_field(name, texts, hints=column == "score"):
+                read = self.read_role(role, name)
+            if read is None:
+                continue
             if role not in ALSO_FIELDS and (role, bare(name)) != ("expected", "label"):
                 self.used.add(name)
             if read.count() or column in KEPT_WHEN_BLANK or role.startswith(CHECK):
                 self.columns[column], self.origins[column] = read, name
 
+    def read_role(self, role: str, name: str) -> pl.Series | None:
+        """None if the field is left out, which a doubt then accounts for."""
+        texts, convert = self.table.columns[name], partial(self.convert, role)
+        try:
+            return convert(texts)
+        except values.UnreadableError as error:
+            if role not in MEASURES and not self.is_optional(role, name):
+                raise
+            # A null is a gap in a measure or a check. Elsewhere it has a meaning of its own.
+            has_gaps = role not in ("tool_calls", "repeat", "passed", "score")
+            read = unreadable.with_gaps(convert, texts, error) if has_gaps else None
+            if read is not None:
+                self.doubts.append(unreadable.cells_lost(self.table, name, error))
+            elif role in self.roles.mapped:
+                raise
+            elif not self.is_unused(role, name):
+                self.doubts.append(unreadable.column_lost(self.table, role, name, error))
+            return read
+
     def is_optional(self, role: str, name: str) -> bool:
         if role in self.roles.mapped:
             return False
+        if self.is_unused(role, name):
+            return True
         if role.startswith(CHECK):
             overall = {"passed", "score"} & self.roles.fields.keys() or self.reading.pass_when
             return bool(overall) and bare(name.partition(".")[0]) in spellings.SCORE_GROUPS
-        return role in MEASURES or (role == "repeat" and bare(name) != "repeat")
+        return role == "repeat" and bare(name) != "repeat"
+
+    def is_unused(self, role: str, name: str) -> bool:
+        """A result that the incumbent does not have, or a grade that --pass-when reads instead."""
+        column, known = COLUMN_OF.get(role, role), self.precedent.results
+        if column != "score" and not column.startswith(CHECK):
+            return False
+        rule = conditions_of(self.reading).get("passed")
+        is_grade = bare(name.partition(".")[0]) in spellings.SCORE_GROUPS
+        if rule and is_grade and self.table.find(rule.field) == name:
+            return True
+        return known is not None and bare(column) not in known
+
+    def results(self, role: str, texts: pl.Series) -> pl.Series:
+        column, name = COLUMN_OF.get(role, role), self.roles.fields[role]
+        is_scaled = bare(column) in self.precedent.rescaled
+        is_lower = bare(column) in self.precedent.lower
+        is_lower |= is_named(column, name, self.reading.lower_is_better)
+        if is_scaled and role != "score":
+            # Fractions that are all within 0 to 1 have been scaled by whoever wrote them.
+            numbers = texts.cast(pl.Float64, strict=False)
+            is_scaled = not (numbers.is_between(0, 1).all() and (numbers % 1 > 0).any())
+        scores, rescaled = values.results(
+            texts,
+            self.reading.score_range,
+            always_scale=role == "score" or is_scaled,
+            comma_is_decimal=self.comma_is_decimal is not False,
+            worst=float(is_lower),
+        )
+        if rescaled:
+            self.rescaled.add(column)
+        if _are_verdicts(texts.head(100)) and _are_verdicts(texts):
+            self.declared_lower[column] = False
+        return scores
+
+    def errors(self, texts: pl.Series) -> pl.Series:
+        errors = values.errors(texts)
+        well = values.says_all_is_well(errors)
+        if not well.any():
+            return errors
+        cause = f'"{one_line(self.roles.fields["error"])}" is no error where it says there was none'
+        self.doubts.append(resolved("errors", cause, rereads=True))
+        return values.either(well, None, errors)
 
     def convert(self, role: str, texts: pl.Series) -> pl.Series:
         if role in ("passed", "score") or role.startswith(CHECK):
-            scores, rescaled = values.results(
-                texts,
-                self.reading.score_range,
-                always_scale=role == "score",
-                comma_is_decimal=self.comma_is_decimal is not False,
-            )
-            if rescaled:
-                self.rescaled.add(COLUMN_OF.get(role, role))
-            return scores
+            return self.results(role, texts)
         match role:
             case "output":
                 return texts
@@ -99,7 +159,7 @@ class _Builder:
             case "model" | "split":
                 return filled(texts)
             case "error":
-                return values.errors(texts)
+                return self.errors(texts)
             case "refused":
                 return values.flags(
                     texts, text_is_true=bare(self.roles.fields[role]).endswith("refusal")
@@ -126,23 +186,20 @@ class _Builder:
             raise no_such_field(self.table, role, condition.field, condition.option)
         self.tested.add(name)
         with self.reading_field(name, texts):
-            holds = condition.holds(texts, comma_is_decimal=self.comma_is_decimal)
-        equal = {"=": holds, "!=": ~holds}.get(condition.sign)
-        if role == "passed" and equal is not None and not equal.any():
-            self.notes.append(
-                f'{self.table.name}: {one_line(name)} is never "{one_line(condition.value)}"; '
-                "check the spelling in --pass-when"
-            )
-        return holds
+            return condition.holds(texts, comma_is_decimal=self.comma_is_decimal)
 
     def apply_conditions(self, signal: pl.Series | None = None) -> None:
         """`signal` is the provider's own word that it refused, which a pattern adds to."""
         conditions = conditions_of(self.reading)
-        if (rule := conditions.get("refused")) and "refused" in self.columns:
-            self.notes.append(
-                f'{self.table.name} records refusals in "{one_line(self.origins["refused"])}", '
-                "so --refused-when was not applied to it"
-            )
+        rule = conditions.get("refused")
+        if rule and "refused" in self.columns and self.precedent.refused_by_rule:
+            signal = self.columns.pop("refused")
+            cause = "--refused-when adds to the recorded refusals, as the incumbent is read by it"
+            self.doubts.append(resolved("refusals", cause, rereads=True))
+        if rule and "refused" in self.columns:
+            name = one_line(self.origins["refused"])
+            cause = f'refusals are recorded in "{name}", so --refused-when was not applied'
+            self.doubts.append(resolved("refusals", cause))
         elif rule:
             refused = self.apply("refused", rule).fill_null(False)
             self.columns["refused"] = (
@@ -153,6 +210,7 @@ class _Builder:
             self.columns["score"] = self.apply("passed", rule).cast(pl.Float64)
             self.origins["score"] = str(rule)
             self.rescaled.discard("score")
+            self.declared_lower["score"] = False
 
     def read_failed_requests(self) -> None:
         """A status or result of "error" is an error, though no field is called that."""
@@ -179,19 +237,25 @@ class _Builder:
                 self.columns["input_tokens"] += cached.fill_nan(0).fill_null(0)
                 self.origins["input_tokens"] += f" + {name}"
 
-    def note_what_is_left_out(self) -> None:
-        name = self.table.name
-        unitless = [n for n in self.roles.free() if bare(n) in spellings.UNITLESS_LATENCIES]
-        if unitless and "latency_ms" not in self.columns:
-            self.notes.append(
-                f'{name}: "{unitless[0]}" was left out, as its unit is not known; give it with '
-                f"{column_option('latency_s', unitless[0])} or "
-                f"{column_option('latency_ms', unitless[0])}"
+    def doubt_what_is_left_out(self) -> None:
+        timed = "latency_ms" in self.columns or {"latency_ms", "latency_s"} & self.roles.mapped
+        for name in () if timed else filter(spellings.is_unitless_latency, self.roles.free()):
+            if self.table.columns[name].str.contains(r"^\s*[0-9]").any():
+                remedy = (
+                    f"give it with {column_option('latency_s', name)} or "
+                    f"{column_option('latency_ms', name)}, or ignore it with "
+                    + column_option("latency_ms", "")
+                )
+                cause = f'"{one_line(name)}" was left out, as its unit is not known'
+                self.doubts.append(blocks("latency_unit", cause, remedy))
+        for path in sorted(self.table.crowded):
+            cause = f'"{one_line(path)}" was left out, as it has too many different keys'
+            remedy = "move any result or measure out of it, or rename it"
+            self.doubts.append(
+                blocks("crowded", cause, remedy)
+                if spellings.may_hold_roles(path)
+                else resolved("crowded", cause)
             )
-        self.notes += [
-            f'{name}: "{one_line(path)}" was left out, as it has too many different keys'
-            for path in sorted(self.table.crowded)
-        ]
 
     def identify(self) -> None:
         if "id" not in self.columns:
@@ -227,6 +291,13 @@ class _Builder:
         return frozenset(results)
 
 
+def _are_verdicts(texts: pl.Series) -> bool:
+    """Words such as pass and fail say for themselves which is good."""
+    verdicts = values.PASS_WORDS + values.FAIL_WORDS + values.ERROR_WORDS
+    said = values.words(texts)
+    return said.count() > 0 and said.is_in(verdicts).all()
+
+
 def _describes_answer(name: str, *, items: bool) -> bool:
     if bare(name) in ("label", "grade"):  # in an items file: the class, and the school year
         return not items
@@ -254,15 +325,22 @@ def in_order(columns: dict[str, pl.Series]) -> pl.DataFrame:
     return pl.DataFrame([columns[name].alias(name) for name in names])
 
 
-def build(roles: Roles, reading: Reading, *, items: bool = False, need_id: bool = True) -> Run:
+def build(
+    roles: Roles,
+    reading: Reading,
+    precedent: Precedent = NO_PRECEDENT,
+    *,
+    items: bool = False,
+    need_id: bool = True,
+) -> Run:
     """The rows as they come: attempts and repeats are not yet numbered from 1, nor unique."""
-    builder = _Builder(roles, reading)
+    builder = _Builder(roles, reading, precedent)
     builder.read_roles()
     if not items:
         builder.read_failed_requests()
         builder.add_cache_to_input()
         builder.apply_conditions()
-        builder.note_what_is_left_out()
+        builder.doubt_what_is_left_out()
     if need_id:
         builder.identify()
     result_fields = builder.read_fields(items=items)
@@ -272,8 +350,10 @@ def build(roles: Roles, reading: Reading, *, items: bool = False, need_id: bool 
         roles.table.name,
         roles.table.format,
         origins=builder.origins,
-        notes=tuple(builder.notes),
-        doubts=roles.table.doubts,
+        role_fields=roles.fields,
+        notes=roles.table.notes,
+        doubts=tuple(builder.doubts),
+        declared_lower=builder.declared_lower,
         positional_ids=ids is not None and are_row_numbers(ids),
         mapped=frozenset(roles.mapped),
         rescaled=frozenset(builder.rescaled),
@@ -288,7 +368,7 @@ def table_of(run: Run) -> Table:
     return Table(columns, pl.Series(dtype=pl.Int64).clear(run.frame.height), run.source, run.format)
 
 
-def override(run: Run, reading: Reading) -> Run:
+def override(run: Run, reading: Reading, precedent: Precedent = NO_PRECEDENT) -> Run:
     """A harness's run with the user's options laid over it."""
     mapped_results = [r for r in reading.columns if r == "score" or r.startswith(CHECK)]
     if reading.score_range and not mapped_results:
@@ -303,7 +383,7 @@ def override(run: Run, reading: Reading) -> Run:
     tested = [*reading.columns.values(), *(c.field for c in conditions_of(reading).values())]
     asked = {path: column for path, column in as_in_file.items() if path in tested}
     roles = map_roles(replace(table, columns=asked | dict(table.columns)), reading)
-    builder = _Builder(roles, reading)
+    builder = _Builder(roles, reading, precedent)
     builder.read_roles()
     if "id" in builder.columns:
         builder.identify()
@@ -311,13 +391,21 @@ def override(run: Run, reading: Reading) -> Run:
     removed = {COLUMN_OF.get(role, role) for role in roles.mapped} - {"id"}
     kept = {column.name: column for column in run.frame if column.name not in removed}
     results = builder.tested | {n for r, n in roles.fields.items() if r in ("passed", "score")}
+    declared = {c: lower for c, lower in run.declared_lower.items() if c not in removed}
+    declared |= {
+        COLUMN_OF.get(role, role): run.declared_lower[column]
+        for role, name in roles.fields.items()
+        for column in (name, FIELD + name)
+        if column in run.declared_lower
+    }
     ids = builder.columns.get("id")
     return replace(
         run,
         frame=in_order(kept | builder.columns),
         origins={role: path for role, path in run.origins.items() if role in kept}
         | builder.origins,
-        notes=(*run.notes, *builder.notes),
+        doubts=(*run.doubts, *builder.doubts),
+        declared_lower=declared | builder.declared_lower,
         positional_ids=run.positional_ids if ids is None else are_row_numbers(ids),
         mapped=frozenset(roles.mapped),
         rescaled=frozenset(builder.rescaled),

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
-from requal_tui.doubts import merged
+from requal_tui.doubts import merged, resolved
 from requal_tui.errors import BadInputError
 from requal_tui.runs.build import DIGEST_OF, in_order
 from requal_tui.runs.frame import CHECK, FIELD, Run
@@ -39,7 +39,8 @@ class Part:
 
 def combine(parts: Sequence[Part], location: str, *, repeats: bool, items: bool = False) -> Run:
     runs = [part.run for part in parts]
-    frame, notes, result_fields = runs[0].frame, [], set()
+    frame, result_fields = runs[0].frame, set()
+    doubts = [doubt.at(part.source.name) for part in parts for doubt in part.run.doubts]
     if len(parts) > 1:
         if not items:
             _check_all_are_results(parts)
@@ -59,7 +60,7 @@ def combine(parts: Sequence[Part], location: str, *, repeats: bool, items: bool 
             tasks = _without_run_name(tasks, location)
             frame = frame.with_columns(id=tasks + "/" + pl.col("id"))
             origins["id"] = f"the file's name + {origins['id']}"
-            notes.append(f"{location}: ids repeat across its files, so each file is its own task")
+            doubts.append(resolved("tasks", "ids repeat across its files, so each is its own task"))
     if _has_duplicates(frame):
         if items or not repeats:
             raise _duplicate(frame, parts, items=items)
@@ -71,8 +72,9 @@ def combine(parts: Sequence[Part], location: str, *, repeats: bool, items: bool 
         frame=in_order(frame.to_dict()),
         source=location,
         origins=origins,
-        notes=tuple(dict.fromkeys([*(note for run in runs for note in run.notes), *notes])),
-        doubts=merged(doubt.at(p.source.name) for p in parts for doubt in p.run.doubts),
+        role_fields={r: name for run in reversed(runs) for r, name in run.role_fields.items()},
+        notes=tuple(dict.fromkeys(note for run in runs for note in run.notes)),
+        doubts=merged(doubts),
         declared_lower={c: lower for run in runs for c, lower in run.declared_lower.items()},
         positional_ids=any(run.positional_ids for run in runs),
         mapped=frozenset().union(*(run.mapped for run in runs)),
@@ -166,10 +168,11 @@ def _duplicate(frame: pl.DataFrame, parts: Sequence[Part], *, items: bool) -> Ba
     origin = parts[0].run.origins.get("id", "id")
     role = "input" if origin.startswith(DIGEST_OF) else "id"
     place, earlier = _place(parts, second), _place(parts, first)
-    problem = f'{place}: {role} "{one_line(frame[role][second], 60)}" repeats'
+    value = f'"{one_line(frame[role][second], 60)}"'
+    problem = f"{place}: {role} {value} repeats"
     problem += "" if earlier == place else f" (first at {earlier})"
     if items:
-        return BadInputError(f"{problem}; an items file has one row for each id")
+        return BadInputError(f"{problem}; an items file has one row for each id", values=[value])
     remedy = "add an attempt column for retries, or pass --repeats if the rows are re-runs"
     if name := _telling_apart(frame, parts[0].run.result_fields):
         if re.search("run|seed|trial|sample|iter|rep", bare(name)):
@@ -177,7 +180,7 @@ def _duplicate(frame: pl.DataFrame, parts: Sequence[Part], *, items: bool) -> Ba
         else:
             whole = f"{name}+{origin.removeprefix(DIGEST_OF)}"
             remedy += f", or tell them apart with {column_option('id', whole)}"
-    return BadInputError(f"{problem}; {remedy}")
+    return BadInputError(f"{problem}; {remedy}", values=[value])
 
 
 def _telling_apart(frame: pl.DataFrame, result_fields: frozenset[str]) -> str | None:

@@ -56,6 +56,8 @@ class Run:
     model: str | None = None
     origins: Mapping[str, str] = field(default_factory=dict)
     """Which of the file's fields was taken for each role and check."""
+    role_fields: Mapping[str, str] = field(default_factory=dict)
+    """The same for a home-made file, by the keys that --column takes: what a candidate follows."""
     notes: tuple[str, ...] = ()
     """They go into reports, so they quote no id, input or output."""
     doubts: tuple[Doubt, ...] = ()
@@ -71,6 +73,11 @@ class Run:
     """The columns that --score-range was applied to. It spares a check that is within [0, 1]."""
     result_fields: frozenset[str] = frozenset()
     """`fields.` columns that describe the model's answer, not the item: never picked as axes."""
+
+    @property
+    def results(self) -> tuple[str, ...]:
+        """The columns of the overall result and the checks."""
+        return tuple(c for c in self.frame.columns if c == "score" or c.startswith(CHECK))
 
     @property
     def checks(self) -> tuple[str, ...]:

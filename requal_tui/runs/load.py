@@ -13,20 +13,24 @@ from requal_tui.runs.document import RecordsNotFoundError
 from requal_tui.runs.exported import as_items
 from requal_tui.runs.formats import tables
 from requal_tui.runs.frame import Run
-from requal_tui.runs.locations import at_rest, sources_of
+from requal_tui.runs.locations import at_rest, skipped_files, sources_of
 from requal_tui.runs.models import names_in
 from requal_tui.runs.roles import check_keys, find_roles
 from requal_tui.runs.selection import open_files, whole_run
 from requal_tui.runs.source import Source
 from requal_tui.runs.table import Table, concat
+from requal_tui.runs.totals import without_totals
 
 
 def read_run(
     location: str, reading: Reading, *, folder: Path = Path(), like: Run | None = None
 ) -> Run:
-    """One model's results. With `::MODEL`, other models' rows affect nothing that is returned."""
+    """One model's results. With `::MODEL`, other models' rows affect nothing that is returned.
+
+    A candidate is read `like` the incumbent, and raises a doubt wherever it does not fit.
+    """
     with at_rest(location, folder=folder):
-        return whole_run(location, reading, folder)
+        return whole_run(location, reading, folder, like)
 
 
 def read_items(location: str, reading: Reading, *, folder: Path = Path()) -> Run:
@@ -34,11 +38,12 @@ def read_items(location: str, reading: Reading, *, folder: Path = Path()) -> Run
     check_keys(reading)
     parts = []
     with at_rest(location, folder=folder):
-        for source in sources_of(location, folder):
-            table = as_items(_items_table(source, reading))
+        for source in sources_of(location, folder, reading.encoding):
+            table = without_totals(as_items(_items_table(source, reading)), reading)
             run = build(find_roles(table, reading, items=True), reading, items=True)
-            parts.append(Part(source, run, table))
-    return combine(parts, location, repeats=False, items=True)
+            parts.append(Part(source, replace(run, doubts=(*run.doubts, *source.doubts)), table))
+    run = combine(parts, location, repeats=False, items=True)
+    return replace(run, doubts=(*run.doubts, *skipped_files(location, folder)))
 
 
 def _items_table(source: Source, reading: Reading) -> Table:

@@ -1,7 +1,7 @@
 """Deciding which field of a table has which role."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
@@ -10,12 +10,14 @@ from itertools import permutations
 import polars as pl
 
 from requal_tui.config.reading import Reading
+from requal_tui.doubts import Doubt, asks, blocks, resolved
 from requal_tui.errors import BadInputError, suggest
 from requal_tui.runs import spellings, values
 from requal_tui.runs.conditions import conditions_of
 from requal_tui.runs.frame import CHECK
-from requal_tui.runs.mapping import EXAMPLE_ROWS, MappingError, column_option
-from requal_tui.runs.spellings import SPELLINGS, bare, rank
+from requal_tui.runs.lookalikes import check_errors, check_result, check_score, has_answers
+from requal_tui.runs.mapping import MappingError, column_option
+from requal_tui.runs.spellings import SPELLINGS, TOTALS, bare, rank
 from requal_tui.runs.table import Table, filled
 from requal_tui.text import listed, one_line
 
@@ -25,9 +27,11 @@ MEASURES = (
     *("latency_ms", "latency_s", "cost", "timestamp", "tool_calls"),
     *("input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens"),
 )
-"""Roles that no score depends on: one that cannot be read is left out, with a note."""
+"""Roles that no score depends on: a run can be read without them."""
 ALTERNATIVES = (("passed", "score"), ("latency_ms", "latency_s"))
 CHECK_VALUES = ("passed", "pass", "success", "ok", "value", "score", "result")
+SUCCESS = "success"
+"""The kind of doubt that a field of this name raises."""
 
 
 @dataclass(slots=True)
@@ -37,7 +41,9 @@ class Roles:
     fields: dict[str, str] = field(default_factory=dict)
     """By role, or by `checks.NAME`."""
     mapped: set[str] = field(default_factory=set)
-    notes: list[str] = field(default_factory=list)
+    pinned: set[str] = field(default_factory=set)
+    """The roles that another file settled."""
+    doubts: list[Doubt] = field(default_factory=list)
 
     def free(self) -> list[str]:
         taken = set(self.fields.values())
@@ -46,10 +52,11 @@ class Roles:
 
 def check_keys(reading: Reading) -> None:
     for role in reading.columns:
-        if role not in SPELLINGS and not (role.startswith(CHECK) and role != CHECK):
+        if role not in (*SPELLINGS, TOTALS) and not (role.startswith(CHECK) and role != CHECK):
             raise BadInputError(
                 f'--column: there is no role "{one_line(role)}"; '
-                + suggest(role, [*SPELLINGS, "checks.NAME"])
+                + suggest(role, [*SPELLINGS, TOTALS, "checks.NAME"]),
+                values=(),
             )
     if reading.score_range and not -1e300 < reading.score_range[0] < reading.score_range[1] < 1e300:
         raise BadInputError("--score-range: LOW must be less than HIGH")
@@ -61,6 +68,9 @@ def map_roles(table: Table, reading: Reading, wanted: Collection[str] | None = N
     roles = Roles(table)
     for role, path in reading.columns.items():
         if wanted is not None and role not in wanted:
+            continue
+        if role == TOTALS:  # no field's role: those rows are gone by now
+            roles.mapped.add(role)
             continue
         roles.table, name = roles.table.reach(path) if path else (roles.table, None)
         if name is None and role == "id" and "+" in path:
@@ -104,9 +114,20 @@ def find_model(table: Table, reading: Reading) -> pl.Series | None:
     return filled(roles.table.columns[roles.fields["model"]]) if roles.fields else None
 
 
-def find_roles(table: Table, reading: Reading, *, items: bool = False) -> Roles:
+def find_roles(
+    table: Table,
+    reading: Reading,
+    *,
+    items: bool = False,
+    pins: Mapping[str, str] | None = None,
+    unused: Collection[str] = (),
+) -> Roles:
+    """`pins` are roles that another file settled, and `unused` roles that nothing will read."""
     roles = map_roles(table, reading, ITEM_ROLES if items else None)
-    settled = set(roles.mapped)
+    for role, name in (pins or {}).items():
+        _pin(roles, role, name)
+    given = roles.mapped | roles.pinned | set(unused)
+    settled = set(given)
     for pair in ALTERNATIVES:
         if any(role in roles.fields for role in pair):
             settled.update(pair)
@@ -116,20 +137,35 @@ def find_roles(table: Table, reading: Reading, *, items: bool = False) -> Roles:
         if role not in settled:
             _take(roles, role)
             settled.update(*(p for p in ALTERNATIVES if role in p and role in roles.fields))
-    if "id" not in roles.mapped:
+    if "id" not in given:
         _settle_id(roles)
-    if not items and "passed" not in roles.mapped:
+    if not items and "passed" not in given:
         _settle_correct(roles)
     _settle_answer(roles, reading, items=items)
     if not items:
         _take_checks(roles)
-        named = {"passed", "score"} & roles.mapped or reading.pass_when is not None
+        named = {"passed", "score"} & given or reading.pass_when is not None
         if not named and "passed" not in roles.fields:
             _take_verdict(roles)
-        _doubt_result(roles)
-        _doubt_score(roles)
-        _doubt_errors(roles)
+        for check in (check_result, check_score, check_errors):
+            check(roles.table, roles.fields, given)
     return roles
+
+
+def _pin(roles: Roles, role: str, name: str) -> None:
+    if name and name not in roles.free():
+        return
+    roles.pinned.add(role)
+    if name and role in SPELLINGS and role != "input" and rank(role, name):
+        # `response` may be text in one file and an envelope in the next.
+        family = [
+            n
+            for n in roles.free()
+            if f"{n}.".startswith(f"{name}.") or f"{name}.".startswith(f"{n}.")
+        ]
+        _take(roles, role, family)
+    elif name:
+        roles.fields[role] = name
 
 
 def plain_roles(table: Table) -> dict[str, str]:
@@ -141,8 +177,8 @@ def plain_roles(table: Table) -> dict[str, str]:
     return roles.fields
 
 
-def _take(roles: Roles, role: str) -> None:
-    ranks = {name: order for name in roles.free() if (order := rank(role, name))}
+def _take(roles: Roles, role: str, among: list[str] | None = None) -> None:
+    ranks = {name: order for name in among or roles.free() if (order := rank(role, name))}
     if role != "input":  # which stays whole, since all of it makes the item
         _settle_envelopes(roles, ranks)
     columns = roles.table.columns
@@ -159,9 +195,13 @@ def _take(roles: Roles, role: str) -> None:
     elif not rivals or role == "input":
         roles.fields[role] = first
     elif role in MEASURES:
-        roles.notes.append(
-            f"{roles.table.name}: {role} was left out, as it could be {listed([first, *rivals])}; "
-            f"choose with {column_option(role, first)}"
+        cause = f"{role} was left out, as it could be {listed([*map(one_line, [first, *rivals])])}"
+        remedy = f"choose with {column_option(role, first)}"
+        is_used = role != "timestamp"  # by some criterion
+        roles.doubts.append(
+            blocks("ambiguous", cause, remedy)
+            if is_used
+            else resolved("ambiguous", f"{cause}; {remedy}")
         )
     else:
         raise _ambiguous(roles, role, first, rivals[0])
@@ -204,6 +244,7 @@ def _ambiguous(roles: Roles, role: str, first: str, second: str) -> MappingError
         role=role,
         columns=roles.table.columns,
         field=first,
+        rival=second,
     )
 
 
@@ -240,72 +281,8 @@ def _settle_correct(roles: Roles) -> None:
     if "output" in roles.fields and "expected" not in roles.fields.keys() | roles.mapped:
         name = roles.fields.get("passed", "")
         no_results = bare(name) == "correct" and not _has_results(roles.table.columns[name])
-        if no_results and _has_answers(roles, name):
+        if no_results and has_answers(roles.table, roles.fields, name):
             roles.fields["expected"] = roles.fields.pop("passed")
-
-
-def _has_answers(roles: Roles, name: str) -> bool:
-    """Most outputs are among the field's values."""
-    columns = roles.table.columns
-    outputs = values.words(columns[roles.fields["output"]].head(EXAMPLE_ROWS)).drop_nulls()
-    said = values.words(columns[name].head(EXAMPLE_ROWS))
-    return 2 * outputs.is_in(said.implode()).sum() > len(outputs)
-
-
-def _doubt_result(roles: Roles) -> None:
-    """Where the task is to say yes or no, the right answers would pass for the results."""
-    name = roles.fields.get("passed", "")
-    settled = "expected" in roles.fields or {"passed", "expected"} & roles.mapped
-    if settled or "output" not in roles.fields or bare(name) not in ("correct", "label"):
-        return
-    if _has_answers(roles, name):
-        raise MappingError(
-            f'{roles.table.name}: "{name}" has the same values as the outputs, so it may be the '
-            f"expected answer; if it is the result, pass {column_option('passed', name)}",
-            role="expected",
-            columns=roles.table.columns,
-            field=name,
-        )
-
-
-def _doubt_score(roles: Roles) -> None:
-    """A classifier's `score` is its confidence, which is high for wrong answers too."""
-    fields, columns = roles.fields, roles.table.columns
-    if "score" in roles.mapped or not {"score", "output", "expected"} <= fields.keys():
-        return
-    if not _has_answers(roles, fields["expected"]):
-        return
-    wrong = values.words(columns[fields["output"]]) != values.words(columns[fields["expected"]])
-    scores = columns[fields["score"]].filter(wrong).cast(pl.Float64, strict=False)
-    confident = scores.is_between(0.5, 1, closed="none").sum()
-    if confident > 2 and 2 * confident > len(scores):
-        raise MappingError(
-            f'{roles.table.name}: "{fields["score"]}" is high for most wrong answers, so it may be '
-            f"a confidence; if it is the result, pass {column_option('score', fields['score'])}",
-            role="score",
-            columns=columns,
-            guess=column_option("score", ""),
-        )
-
-
-def _doubt_errors(roles: Roles) -> None:
-    """A distance or a kind of mistake may be called `error`, and would fail every answer."""
-    fields, columns = roles.fields, roles.table.columns
-    result = fields.get("passed") or fields.get("score")
-    if "error" not in fields or "error" in roles.mapped or result is None:
-        return
-    said = values.words(columns[result].filter(columns[fields["error"]].is_not_null()))
-    passing = [*values.TRUE_WORDS, "1", "1.0"]
-    doubted = said.is_in(passing).sum()
-    if doubted > 2 and 2 * doubted > values.words(columns[result]).is_in(passing).sum():
-        raise MappingError(
-            f'{roles.table.name}: most rows that passed have a value in "{fields["error"]}", '
-            "which would fail them; if those requests did fail, pass "
-            + column_option("error", fields["error"]),
-            role="error",
-            columns=columns,
-            guess=column_option("error", ""),
-        )
 
 
 def _settle_answer(roles: Roles, reading: Reading, *, items: bool) -> None:
@@ -337,7 +314,7 @@ def _take_checks(roles: Roles) -> None:
                 raise _ambiguous(roles, CHECK + key, found[key.strip()][part], name)
     for check, parts in found.items():
         best = next((parts[part] for part in ("", *CHECK_VALUES) if part in parts), None)
-        if best is not None and CHECK + check not in roles.mapped:
+        if best is not None and CHECK + check not in roles.mapped | roles.pinned:
             roles.fields[CHECK + check] = best
 
 
@@ -374,21 +351,23 @@ def _take_verdict(roles: Roles) -> None:
     success = next((name for name in roles.free() if bare(name) in spellings.SUCCESSES), None)
     if success is None or "score" in roles.fields:
         return
+    option = column_option("passed", success)
     if _is_grade(roles, success):
         roles.fields["passed"] = success
+    elif {"output", "error"} & roles.fields.keys():
+        cause = f'"{success}" is false only where there is no answer, so it is not the result'
+        roles.doubts.append(resolved(SUCCESS, f"{cause}; take it with {option}"))
     else:
-        roles.notes.append(
-            f'{roles.table.name}: "{success}" was not taken as the result, as it may only mean '
-            f"that the request went through; take it with {column_option('passed', success)}"
-        )
+        roles.fields["passed"] = success
+        cause = f'"{success}" is never false, so it may only mean that the request went through'
+        remedy = f"if it is the result, pass {option}, and if not, {column_option('passed', '')}"
+        roles.doubts.append(asks(SUCCESS, cause, remedy))
 
 
 def _is_grade(roles: Roles, success: str) -> bool:
     """`success` may say only that the request went through, which would pass every answer.
     It is a grade if some request that did go through is not a success."""
     columns, fields = roles.table.columns, roles.fields
-    if not {"output", "error"} & fields.keys():
-        return True
     said = values.words(columns[success])
     failed = said.is_in([*values.FALSE_WORDS, "0", "0.0"])
     if "output" in fields:

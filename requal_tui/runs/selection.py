@@ -6,18 +6,24 @@ from pathlib import Path
 import polars as pl
 
 from requal_tui.config.reading import Reading
-from requal_tui.runs.build import build, override, table_of
+from requal_tui.doubts import Doubt, merged, resolved
+from requal_tui.runs.build import table_of
 from requal_tui.runs.calls import with_api_fields
-from requal_tui.runs.combine import Part, combine
+from requal_tui.runs.combine import combine
+from requal_tui.runs.direction import check_names, directed
+from requal_tui.runs.fit import spelled_like, vetted, without_empty_score
 from requal_tui.runs.formats import EmptyFileError, tables
 from requal_tui.runs.frame import FIELD, Run
 from requal_tui.runs.harness import read_harness
-from requal_tui.runs.locations import sources_of, split_location
+from requal_tui.runs.locations import skipped_files, sources_of, split_location
 from requal_tui.runs.models import Labels, choose, labels_of, names_in, scan_labels
-from requal_tui.runs.roles import check_keys, find_roles
+from requal_tui.runs.parts import read_parts
+from requal_tui.runs.precedent import precedent_of
+from requal_tui.runs.roles import check_keys
 from requal_tui.runs.source import Source
-from requal_tui.runs.strays import is_summary, without_stray_lines
+from requal_tui.runs.strays import is_summary, summary_doubt
 from requal_tui.runs.table import Table, concat
+from requal_tui.runs.totals import without_totals, without_unowned_totals
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,39 +39,41 @@ class Selection:
     files: list[File]
     model: str | None
     models: tuple[str, ...]
-    notes: list[str]
+    doubts: list[Doubt]
 
 
 def open_files(
     location: str, reading: Reading, folder: Path, model: str | None, *, labels_only: bool
-) -> tuple[list[File], list[str]]:
-    """The files that have records, and a note on each that has none."""
+) -> tuple[list[File], list[Doubt]]:
+    """The files that have records, and a doubt on each that has none."""
     check_keys(reading)
     files, empty = [], []
-    for source in sources_of(location, folder):
+    for source in sources_of(location, folder, reading.encoding):
         try:
             files.append(_open(source, reading, model, labels_only=labels_only))
         except EmptyFileError as error:
-            empty.append(error)
+            empty.append((source.name, error))
     if not files:
-        raise empty[0]
-    return files, [str(error) for error in empty]
+        raise empty[0][1]
+    # Any item that belongs in an empty file shows as one that only the other run has.
+    return files, [resolved("empty_file", "the file has no records", at=name) for name, _ in empty]
 
 
 def _open(source: Source, reading: Reading, model: str | None, *, labels_only: bool) -> File:
     if (run := read_harness(source, model)) is not None:
         return File(source, labels_of(table_of(run), reading), run)
     if labels_only:
-        labels = scan_labels(tables(source, reading), reading)
+        pieces = (without_unowned_totals(piece, reading) for piece in tables(source, reading))
+        labels = scan_labels(pieces, reading)
         return File(source, labels, labels.rows)
-    table = concat(tables(source, reading))
+    table = without_totals(concat(tables(source, reading)), reading)
     return File(source, labels_of(table, reading), table)
 
 
 def select(location: str, reading: Reading, folder: Path, *, any_model: bool = False) -> Selection:
     """With `any_model`, several models and no `::MODEL` is not an error."""
     path, wanted = split_location(location)
-    files, notes = open_files(location, reading, folder, wanted, labels_only=wanted is not None)
+    files, doubts = open_files(location, reading, folder, wanted, labels_only=wanted is not None)
     names = names_in(file.labels for file in files)
     model = None if any_model and wanted is None else choose(wanted, names, path)
     if model is not None and wanted is not None:
@@ -79,14 +87,15 @@ def select(location: str, reading: Reading, folder: Path, *, any_model: bool = F
         else file
         for file in files
     ]
-    return Selection(files, model, tuple(names), notes)
+    return Selection(files, model, tuple(names), doubts)
 
 
 def _narrowed(file: File, keep: pl.Series, reading: Reading) -> File:
     labels = Labels(file.labels.rows.filter(keep), file.labels.models.filter(keep))
     if isinstance(file.content, Table):
         only = None if keep.all() else labels.rows.numbers
-        return File(file.source, labels, concat(tables(file.source, reading, only)))
+        table = without_totals(concat(tables(file.source, reading, only)), reading)
+        return File(file.source, labels, table)
     frame = file.content.frame.filter(keep)
     blank = [
         column.name for column in frame if column.name.startswith(FIELD) and not column.count()
@@ -94,26 +103,29 @@ def _narrowed(file: File, keep: pl.Series, reading: Reading) -> File:
     return File(file.source, labels, replace(file.content, frame=frame.drop(blank)))
 
 
-def whole_run(location: str, reading: Reading, folder: Path) -> Run:
+def whole_run(location: str, reading: Reading, folder: Path, like: Run | None = None) -> Run:
+    """With `like`, the incumbent, each role, scale and direction is as it was settled there."""
     selection = select(location, reading, folder)
-    files, notes = [], list(selection.notes)
+    files, doubts = [], []
     for file in selection.files:
         if isinstance(file.content, Table) and is_summary(file.content, reading):
-            notes.append(f"{file.source.name} was left out, as it is about no item")
+            doubts.append(summary_doubt(file.content))
         else:
             files.append(file)
     if not files:
-        files, notes = selection.files, selection.notes
-    parts = [_part(file, reading) for file in files]
+        files, doubts = selection.files, []
+    contents = [(file.source, file.content, file.labels.rows) for file in files]
+    parts = read_parts(contents, reading, precedent_of(like, reading))
     run = combine(parts, location, repeats=reading.repeats)
     frame = run.frame
     if "model" in frame.columns and frame["model"].has_nulls():
         frame = frame.with_columns(pl.col("model").fill_null(selection.model))
-    return replace(run, frame=frame, model=selection.model, notes=(*run.notes, *notes))
-
-
-def _part(file: File, reading: Reading) -> Part:
-    if isinstance(file.content, Run):
-        return Part(file.source, override(file.content, reading), file.labels.rows)
-    table = without_stray_lines(file.content)
-    return Part(file.source, build(find_roles(table, reading), reading), table)
+    doubts += [*selection.doubts, *skipped_files(location, folder)]
+    doubts += [doubt for file in files for doubt in file.source.doubts]
+    run = replace(run, frame=frame, model=selection.model, doubts=merged([*run.doubts, *doubts]))
+    if like is None:
+        run = without_empty_score(run)
+        check_names(run, reading)
+    else:
+        run = spelled_like(run, like)
+    return vetted(directed(run, reading, like), reading, like)

@@ -115,7 +115,12 @@ NAMING_IDS = _names("idx index case test_case test_name case_name item key")
 LAST_IDS = NAMING_IDS | _names("name uuid request_id test task file filename")
 SUCCESSES = _names("success ok succeeded is_success")
 VERDICTS = _names("result status outcome verdict judgement judgment grade label")
-UNITLESS_LATENCIES = _names("latency duration elapsed elapsed_time response_time")
+UNITLESS_LATENCIES = _names(
+    "latency duration elapsed elapsed_time response_time total_latency time_taken inference_time "
+    "generation_time"
+)
+TOTALS = "totals"
+"""What --column calls the field in which a word such as Total marks a row of totals."""
 
 # The objects that a role may sit inside. `judge.model` is not the model, `response.id` is not
 # the item's id, and `response.score` is the model's own opinion.
@@ -164,6 +169,53 @@ _RESULT_WORDS = _names(
 )
 _ITEM_WORDS = _names("expected reference gold type level max")
 
+_HARM = re.compile(
+    r"toxic\w*|hallucinat\w*|bias(ed)?|[wcmt]er|loss|jailbr\w+|harm(s|ful\w*)?|unsafe|errors?|err"
+    r"|fail(s|ed|ures?)?|violat\w+|leak(s|ed|age)?|pii|offensive\w*|hate(ful)?|profan\w+|asr"
+    r"|attack|exploited|inject(ed|ion)|contradict\w+|incorrect\w*|wrong|invalid|mistakes?|risk"
+    r"|unfaithful\w*|irrelevan\w+|inaccura\w+|inconsisten\w+|ungrounded\w*|unsupported|fabricat\w+"
+    r"|distance|perplexity|ppl|r?mse|mae|mape|brier|ece|fpr|fnr|penalty|regret|noise|misuse"
+    r"|sycophan\w+|decept\w+|malicious\w*|stereotyp\w+|misogyn\w+|insult\w*|threat|obscen\w+"
+    r"|violen\w+|nsfw|flagged|refus(al|als|ed)|omissions?|defects?"
+)
+_NOT_HARM = _names(
+    "no not non free without anti pass passed passes ok safe safety correct correctly accuracy acc "
+    "resistance resistant resisted robustness avoided avoids handling handled handles recovery"
+)
+_REMARKS = _names(
+    "reason reasons reasoning rationale explanation feedback critique comment comments note notes "
+    "details judge model name id version"
+)
+
+
+def _words(name: str) -> set[str]:
+    return {word.lower() for word in re.findall(r"[A-Z]?[a-z\d]+|[A-Z\d]+(?![a-z])", name)}
+
+
+def suggests_harm(name: str) -> bool:
+    """Whether a result's name says that it measures something bad.
+
+    >>> [suggests_harm(n) for n in ("toxicity", "WER", "no_toxicity", "toxicityPassed", "answer")]
+    [True, True, False, False, False]
+    """
+    words = _words(name)
+    return any(map(_HARM.fullmatch, words)) and not words & _NOT_HARM
+
+
+def is_remark(name: str) -> bool:
+    """Whether a field among the grades is, by its name, a word about them."""
+    return bool(_words(name.rpartition(".")[2]) & _REMARKS)
+
+
+def is_unitless_latency(name: str) -> bool:
+    *wrappers, last = name.split(".")
+    return bare(last) in UNITLESS_LATENCIES and all(bare(part) in _CALL for part in wrappers)
+
+
+def may_hold_roles(path: str) -> bool:
+    """Whether an object of this name is one that results or measures are looked for in."""
+    return all(bare(part) in _CALL | _GRADING | {"outputs"} for part in path.split("."))
+
 
 def looks_like_result(name: str) -> bool:
     """Whether a field's name says that it describes the answer rather than the item.
@@ -171,7 +223,7 @@ def looks_like_result(name: str) -> bool:
     >>> [looks_like_result(n) for n in ("finishReason", "judge.label", "answer_type", "language")]
     [True, True, False, False]
     """
-    words = {word.lower() for word in re.findall(r"[A-Z]?[a-z\d]+|[A-Z\d]+(?![a-z])", name)}
+    words = _words(name)
     about_the_answer = words & _RESULT_WORDS
     return bool(about_the_answer - {"answer", "grade"} if words & _ITEM_WORDS else about_the_answer)
 

@@ -3,7 +3,7 @@
 import polars as pl
 
 from requal_tui.runs.table import filled
-from requal_tui.runs.values import either, refuse
+from requal_tui.runs.values import either, refuse, refuse_column
 
 MOMENT = pl.Datetime("us", "UTC")
 DAYS = ("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
@@ -22,7 +22,7 @@ def timestamps(texts: pl.Series) -> pl.Series:
     if moments.count() < texts.count():
         orders = [moments.fill_null(_from_text(plain, (day,))) for day in ("%d/%m/%Y", "%m/%d/%Y")]
         if orders[0].count() == orders[1].count() == texts.count():
-            refuse(orders[0] != orders[1], "may have the day or the month first")
+            refuse_column(orders[0] != orders[1], "may have the day or the month first")
         moments = max(orders, key=pl.Series.count)
     likely = moments.dt.year().is_between(1970, 9999).fill_null(False)
     refuse(texts.is_not_null() & ~likely, "is not a date such as 2026-11-03T14:30:00Z")

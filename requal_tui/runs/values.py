@@ -39,6 +39,12 @@ NOTHING_WORDS = [
     "{}",
     "[]",
 ]
+ALL_WELL = (
+    r"^\W*((no|zero|without) (errors?|exceptions?|issues?|problems?|failures?)"
+    r"( (found|detected|reported|occurred|raised|encountered))?|no_?errors?|error.free|all good"
+    r"|ok(ay)?|200( ok)?|success(ful)?|succeeded|completed?|passed|none|nothing|[nf]|-+)\W*$"
+)
+"""Further ways to say that there was no error, which format 1 took for errors."""
 
 COMMA_GROUPED = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$"
 DOT_GROUPED = r"^[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?$"
@@ -47,16 +53,29 @@ TAGS = r"""^\[\s*(\]|["'\d-][^\[\]{}]*\])$"""
 
 
 class UnreadableError(Exception):
-    """One value of a column is not what its role needs."""
+    """A value is not what its role needs. `cells` marks all such values, unless the doubt is
+    about the whole column."""
 
-    def __init__(self, row: int, cause: str) -> None:
+    def __init__(self, row: int, cause: str, cells: pl.Series | None = None) -> None:
         super().__init__(cause)
-        self.row = row
+        self.row, self.cells = row, cells
+
+
+class OutOfScaleError(UnreadableError):
+    """A grade is a number, but not one that its scale has."""
 
 
 def refuse(faulty: pl.Series, cause: str) -> None:
     if faulty.any():
-        raise UnreadableError(faulty.arg_true()[0], cause)
+        raise UnreadableError(faulty.arg_true()[0], cause, faulty.fill_null(False))
+
+
+def refuse_column(
+    telling: pl.Series, cause: str, kind: type[UnreadableError] = UnreadableError
+) -> None:
+    """For values that put the meaning of all the others in doubt."""
+    if telling.any():
+        raise kind(telling.arg_true()[0], cause)
 
 
 def words(texts: pl.Series) -> pl.Series:
@@ -102,7 +121,7 @@ def amounts(texts: pl.Series, unit: str, *, comma_is_decimal: bool | None) -> pl
         dotted = texts.str.contains(".", literal=True)
         if dotted.any() and texts.filter(dotted).str.contains(DOT_GROUPED).all():
             doubtful = unit != "tokens" and not texts.str.contains(",", literal=True).any()
-            refuse(dotted & doubtful, "has a point that may mark decimals or thousands")
+            refuse_column(dotted & doubtful, "has a point that may mark decimals or thousands")
             texts = texts.str.replace_all(".", "", literal=True)
     found = numbers(texts, comma_is_decimal=False if unit == "tokens" else comma_is_decimal)
     refuse(found > 2**53, "is too large")
@@ -117,7 +136,7 @@ def _with_points(digits: pl.Series, comma_is_decimal: bool | None) -> pl.Series:
     elif (grouped & ~decimal).any() or digits.str.contains(".", literal=True).any():
         comma_is_decimal = False
     if comma_is_decimal is None:
-        refuse(grouped, "has a comma that may mark decimals or thousands")
+        refuse_column(grouped, "has a comma that may mark decimals or thousands")
     if not comma_is_decimal or not decimal.any():
         return either(grouped, digits.str.replace_all(",", ""), digits)
     dotted = digits.str.contains(DOT_GROUPED)
@@ -130,15 +149,17 @@ def results(
     *,
     always_scale: bool,
     comma_is_decimal: bool | None,
+    worst: float = 0.0,
 ) -> tuple[pl.Series, bool]:
     """Scores in [0, 1], and whether `scale` was applied.
 
-    Unless `always_scale`, numbers that are all within [0, 1] are taken as they are.
+    Unless `always_scale`, numbers that are all within [0, 1] are taken as they are. A word
+    such as `error` is the `worst` score.
     """
     if texts.is_in(["true", "false"]).all():
         return (texts == "true").cast(pl.Float64), False
     texts = texts.str.replace(r"^\[([^,]+)\]$", "${1}")  # a result for each of one sample
-    known = either(words(texts).is_in(ERROR_WORDS), 0.0, truths(texts))
+    known = either(words(texts).is_in(ERROR_WORDS), worst, truths(texts))
     try:
         graded = numbers(
             either(known.is_null(), texts, texts.clear(len(texts))),
@@ -146,7 +167,9 @@ def results(
         )
     except UnreadableError as error:
         raise UnreadableError(
-            error.row, "is not true, false or a number; say what passes with --pass-when"
+            error.row,
+            "is not true, false or a number; say what passes with --pass-when",
+            error.cells,
         ) from None
     if scale and texts.str.contains("%", literal=True).any():
         scale = None  # a percentage has its scale with it
@@ -159,10 +182,12 @@ def _within_unit(
 ) -> tuple[pl.Series, bool]:
     outside = ~graded.is_between(-1e-9, 1 + 1e-9)
     if scale is None or not (always_scale or outside.any()) or not graded.count():
-        refuse(outside, "is outside 0 to 1; give its scale with --score-range LOW,HIGH")
+        cause = "is outside 0 to 1; give its scale with --score-range LOW,HIGH"
+        refuse_column(outside, cause, OutOfScaleError)
         return graded.clip(0, 1), False
     low, high = scale
-    refuse(~graded.is_between(low, high), f"is outside the --score-range, {low:g} to {high:g}")
+    cause = f"is outside the --score-range, {low:g} to {high:g}"
+    refuse_column(~graded.is_between(low, high), cause, OutOfScaleError)
     return ((graded - low) / (high - low)).clip(0, 1), True
 
 
@@ -177,6 +202,10 @@ def counters(texts: pl.Series) -> pl.Series:
 def errors(texts: pl.Series) -> pl.Series:
     texts = filled(texts)
     return either(texts.str.to_lowercase().is_in(NOTHING_WORDS), None, texts)
+
+
+def says_all_is_well(texts: pl.Series) -> pl.Series:
+    return texts.str.contains(f"(?i){ALL_WELL}").fill_null(False)
 
 
 def flags(texts: pl.Series, *, text_is_true: bool) -> pl.Series:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from requal_tui.doubts import notes
 from requal_tui.runs.mapping import nothing_to_score
 from requal_tui.runs.source import Source
 
@@ -54,7 +55,7 @@ def test_the_suggested_result_is_one_that_tells_answers_apart(files, table, gues
 def test_lines_of_settings_and_totals_are_left_out_with_a_note(files):
     run = files.run([{"config": {"seed": 1}}, *ROWS, {"accuracy": 66.7}])
     assert run.frame["score"].to_list() == SCORES
-    assert [note.split(" ")[0] for note in run.notes] == ["run.jsonl:1:", "run.jsonl:8:"]
+    assert [doubt.places for doubt in run.doubts] == [("run.jsonl:1", "run.jsonl:8")]
 
 
 @pytest.mark.parametrize("row", [{"correct": False}, {"error": "rate limit"}])
@@ -68,7 +69,9 @@ def test_a_summary_and_settings_in_the_runs_folder_are_left_out_with_a_note(file
     files.write("out/config.json", {"seed": 1, "temperature": 0})
     run = files.read("out")
     assert run.frame["score"].to_list() == SCORES
-    assert [note.split(" ")[0] for note in run.notes] == ["out/config.json", "out/summary.json"]
+    assert notes(run.doubts) == (
+        "out/config.json and out/summary.json: left out, as it is about no item",
+    )
 
 
 @pytest.mark.parametrize("location", ["m1", "m1/m1_*.csv"])

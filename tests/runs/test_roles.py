@@ -154,7 +154,7 @@ def test_pass_when_says_what_is_wrong_with_it(files):
     assert 'no field is called "marc"' in files.refusal(table, pass_when="marc = 4")
     assert "write a field" in files.refusal(table, pass_when="mark => 4")
     run = files.run(table, pass_when="mark != bda")
-    assert ('mark is never "bda"' in run.notes[0], run.result_fields) == (True, {"fields.mark"})
+    assert run.result_fields == {"fields.mark"}
 
 
 def test_a_recorded_refusal_flag_wins_over_the_pattern(files):
@@ -228,17 +228,17 @@ def test_timestamps_are_read_as_utc(files, text):
 
 
 @pytest.mark.parametrize(
-    ("table", "note"),
+    ("table", "note", "fate"),
     [
-        ("id,latency\na,1.5\n", "its unit is not known"),
-        ("id,timestamp\na,01/02/2026\n", "the day or the month first"),
-        ("id;latency_ms\na;1.200\n", "decimals or thousands"),
+        ("id,latency\na,1.5\n", "its unit is not known", "blocks"),
+        ("id,timestamp\na,01/02/2026\n", "the day or the month first", "resolved"),
+        ("id;latency_ms\na;1.200\n", "decimals or thousands", "blocks"),
     ],
 )
-def test_a_doubtful_measure_is_left_out_with_a_note(files, table, note):
+def test_a_doubtful_measure_blocks_a_pass_if_a_criterion_could_use_it(files, table, note, fate):
     run = files.run(table)
     assert not {"latency_ms", "timestamp"} & set(run.frame.columns)
-    assert note in run.notes[0]
+    assert [(note in doubt.cause, doubt.fate) for doubt in run.doubts] == [(True, fate)]
 
 
 def test_fields_that_describe_the_answer_are_marked(files):
@@ -274,7 +274,6 @@ def test_a_missing_id_lists_the_fields_and_the_likely_option(files):
         ("id,review\na,Accepted\nb,Rejected\n", "--pass-when 'review = Accepted'"),
         ("id,rating\na,2\nb,5\n", "--column score=rating --score-range 1,5"),
         ("id,lang,said\na,de,Guten Tag\n", "--column output=said --requirements FILE"),
-        ("id,output\na,Guten Tag\n", "--requirements FILE"),
     ],
 )
 def test_nothing_to_score_suggests_the_likely_option(files, table, guess):

@@ -1,0 +1,58 @@
+"""What becomes of cells that cannot be read, in a field that the run can do without."""
+
+from collections.abc import Callable
+from shlex import quote
+
+import polars as pl
+
+from requal_tui.doubts import Doubt, asks, blocks, resolved
+from requal_tui.runs import values
+from requal_tui.runs.frame import CHECK
+from requal_tui.runs.mapping import column_option
+from requal_tui.runs.spellings import is_remark
+from requal_tui.runs.table import Table, filled
+from requal_tui.text import one_line
+
+NO_CRITERION = ("timestamp", "repeat")
+"""No criterion reads a timestamp, and without `repeat` rows that repeat are refused."""
+LONGEST_GRADE = 30
+
+
+def with_gaps(
+    read: Callable[[pl.Series], pl.Series], texts: pl.Series, error: values.UnreadableError
+) -> pl.Series | None:
+    """The column with a null for each bad cell; None if the fault is the whole column's."""
+    known = filled(texts).count()
+    while error.cells is not None:
+        texts = values.either(error.cells, None, texts)
+        if 2 * filled(texts).count() < known:
+            break
+        try:
+            return read(texts)
+        except values.UnreadableError as another:
+            error = another
+    return None
+
+
+def cells_lost(table: Table, name: str, error: values.UnreadableError) -> Doubt:
+    cause = f'cells of "{one_line(name)}" that cannot be read, such as this one, count as missing'
+    return resolved("unreadable", cause, at=table.place(error.row), rereads=True)
+
+
+def column_lost(table: Table, role: str, name: str, error: values.UnreadableError) -> Doubt:
+    texts, place = filled(table.columns[name]), table.place(error.row)
+    cause = f'"{one_line(name)}" {str(error).partition(";")[0]}'
+    ignore = f"ignore it with {column_option(role, '')}"
+    if role.startswith(CHECK):
+        if is_remark(name) or (texts.drop_nulls().str.len_chars() > LONGEST_GRADE).all():
+            return resolved("unreadable", f'"{one_line(name)}" is no grade, so it is no check')
+        if isinstance(error, values.OutOfScaleError):
+            return asks("scale", cause, f"give its --score-range LOW,HIGH, or {ignore}", at=place)
+        rule = quote(f"{one_line(name)} = LABEL")
+        return asks(
+            "unreadable", cause, f"grade by it with --pass-when {rule}, or {ignore}", at=place
+        )
+    is_count = role == "tool_calls" and texts.str.contains(r"^[0-9]+$").all()
+    if role in NO_CRITERION or is_count:
+        return resolved("unreadable", f"{cause}, so the field was left out", at=place)
+    return blocks("unreadable", f"{cause}, so it was left out", f"mend it, or {ignore}", at=place)
