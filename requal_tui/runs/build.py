@@ -15,6 +15,7 @@ from requal_tui.runs import spellings, unreadable, values
 from requal_tui.runs.calls import tool_calls
 from requal_tui.runs.conditions import Condition, conditions_of
 from requal_tui.runs.direction import is_named
+from requal_tui.runs.format_1 import released_matching
 from requal_tui.runs.frame import CHECK, FIELD, ROLES, Run
 from requal_tui.runs.hints import result_hints
 from requal_tui.runs.mapping import MappingError, as_text, column_option, likely_id
@@ -23,6 +24,7 @@ from requal_tui.runs.roles import MEASURES, Roles, are_row_numbers, map_roles, n
 from requal_tui.runs.spellings import bare, looks_like_result, roles_named
 from requal_tui.runs.table import Table, filled
 from requal_tui.runs.times import timestamps
+from requal_tui.runs.unicode_form import touched
 from requal_tui.text import one_line
 
 COLUMN_OF = {"passed": "score", "latency_s": "latency_ms"}
@@ -186,7 +188,14 @@ class _Builder:
             raise no_such_field(self.table, role, condition.field, condition.option)
         self.tested.add(name)
         with self.reading_field(name, texts):
-            return condition.holds(texts, comma_is_decimal=self.comma_is_decimal)
+            holds = condition.holds(texts, comma_is_decimal=self.comma_is_decimal)
+        if not condition.value.isascii() or touched(texts).any():
+            with released_matching():
+                before = condition.holds(texts, comma_is_decimal=self.comma_is_decimal)
+            if not before.equals(holds):
+                cause = f"{condition.option} matches accents however they are encoded"
+                self.doubts.append(resolved("unicode_form", cause, rereads=True))
+        return holds
 
     def apply_conditions(self, signal: pl.Series | None = None) -> None:
         """`signal` is the provider's own word that it refused, which a pattern adds to."""
@@ -351,7 +360,6 @@ def build(
         roles.table.format,
         origins=builder.origins,
         role_fields=roles.fields,
-        notes=roles.table.notes,
         doubts=tuple(builder.doubts),
         declared_lower=builder.declared_lower,
         positional_ids=ids is not None and are_row_numbers(ids),

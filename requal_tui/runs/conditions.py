@@ -13,6 +13,7 @@ from requal_tui.errors import BadInputError
 from requal_tui.runs import values
 from requal_tui.runs.patterns import Pattern
 from requal_tui.runs.table import filled
+from requal_tui.runs.unicode_form import composed_all
 from requal_tui.text import fold, one_line
 
 ORDERS: dict[str, Callable[[Any, Any], pl.Series]] = {
@@ -42,7 +43,7 @@ class Condition:
             found = values.numbers(texts, comma_is_decimal=comma_is_decimal)
             return ORDERS[self.sign](found, _number(self.value))
         wanted = fold(self.value)
-        said = values.words(texts).str.replace_all(r"\s+", " ")
+        said = values.words(composed_all(texts)).str.replace_all(r"\s+", " ")
         same = said == wanted
         number = {"true": 1.0, "false": 0.0}.get(wanted, _number(wanted))
         if number is not None:

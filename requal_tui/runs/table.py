@@ -26,7 +26,6 @@ class Table:
     """Set for delimited text, where an empty cell is "" and not null."""
     crowded: frozenset[str] = frozenset()
     """Objects with too many different keys to be fields."""
-    notes: tuple[str, ...] = ()
     doubts: tuple[Doubt, ...] = ()
     originals: Callable[[Sequence[int]], list[Any]] = field(default=lambda numbers: [])
     """The rows with these numbers, as they are in the file."""
@@ -125,7 +124,6 @@ def concat(tables: Iterable[Table]) -> Table:
         last,
         columns={n: column for n, column in columns.items() if n not in parents or column.count()},
         numbers=pl.concat([piece.numbers for piece in pieces]),
-        notes=tuple(dict.fromkeys(note for piece in pieces for note in piece.notes)),
         doubts=tuple(dict.fromkeys(doubt for piece in pieces for doubt in piece.doubts)),
     )
 

@@ -107,7 +107,7 @@ def test_a_list_of_one_result_is_that_result_and_a_list_of_many_is_no_axis(files
 def test_a_row_may_leave_out_its_last_empty_cells(files):
     run = files.run("id,passed,error,remark\na,true\nb,false,timeout\nc,true,,fine\n")
     assert run.frame["error"].to_list() == [None, "timeout", None]
-    assert run.notes[0].startswith("run.csv:2: short rows")
+    assert notes(run.doubts)[0].startswith("run.csv:2: short rows")
 
 
 @pytest.mark.parametrize(
