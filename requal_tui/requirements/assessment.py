@@ -11,7 +11,7 @@ from requal_tui.errors import BadInputError
 from requal_tui.requirements.base import Requirement
 from requal_tui.requirements.scoring import is_blank, prepared, score, score_prepared, text_columns
 from requal_tui.runs.format_1 import is_released_matching, released_matching
-from requal_tui.runs.unicode_form import touched
+from requal_tui.runs.unicode_form import escapes_decomposed
 from requal_tui.text import listed
 
 _EXCEPTIONS_SHOWN = 3
@@ -38,7 +38,7 @@ def assess(
         if counts := Counter(named.filter(~decided).drop_nulls()):
             doubts.append(_raised(requirement, counts))
     if not is_released_matching():
-        doubts += _rescored(requirements, outputs, results)
+        doubts += _rescored(requirements, outputs, ready, results)
     return Assessment(results, tuple(doubts))
 
 
@@ -54,10 +54,16 @@ def _raised(requirement: Requirement, counts: Counter[str]) -> Doubt:
 
 
 def _rescored(
-    requirements: Sequence[Requirement], outputs: pl.DataFrame, results: pl.DataFrame
+    requirements: Sequence[Requirement],
+    outputs: pl.DataFrame,
+    ready: pl.DataFrame,
+    results: pl.DataFrame,
 ) -> Iterator[Doubt]:
     """A doubt for each requirement that gives some row another result than it did in format 1."""
-    composed = {name: touched(outputs[name]) for name in text_columns(requirements, outputs)}
+    composed = {
+        name: ready[name].ne_missing(outputs[name]) | escapes_decomposed(ready[name])
+        for name in text_columns(requirements, outputs)
+    }
     for requirement in requirements:
         suspect = requirement.may_rescore(outputs)
         for name in text_columns([requirement], outputs):

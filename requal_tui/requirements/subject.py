@@ -60,7 +60,7 @@ class SubjectRequirement(Requirement):
         return None if self.extract is None else self.compile(self.extract)
 
     def compile(self, source: str) -> Pattern:
-        return Pattern(source)
+        return Pattern(source, precomposed=True)
 
     def describe(self) -> str:
         subject = "the extracted text" if self.extract else self.field
@@ -150,7 +150,7 @@ class Caseless(SubjectRequirement):
     ignore_case: bool = False
 
     def compile(self, source: str) -> Pattern:
-        return Pattern(source, ignore_case=self.ignore_case)
+        return Pattern(source, ignore_case=self.ignore_case, precomposed=True)
 
     def describe(self) -> str:
         return super().describe() + (", in any case" if self.ignore_case else "")

@@ -25,7 +25,11 @@ class Pattern:
     Python. The others go through a backtracking engine, under a time limit.
     """
 
-    def __init__(self, source: str, *, ignore_case: bool = False) -> None:
+    def __init__(
+        self, source: str, *, ignore_case: bool = False, precomposed: bool = False
+    ) -> None:
+        """`precomposed` spares a scan of columns that are known to be in NFC."""
+        self._precomposed = precomposed
         self.source = source
         source = composed_pattern(source)
         self._flags = re.IGNORECASE if ignore_case else re.NOFLAG
@@ -92,7 +96,8 @@ class Pattern:
         exact: bool = True,
         counting: bool = False,
     ) -> pl.Series:
-        frame = composed_all(texts.cast(pl.String)).to_frame("text")
+        texts = texts.cast(pl.String)
+        frame = (texts if self._precomposed else composed_all(texts)).to_frame("text")
         column = pl.col("text")
         quick, doubtful = pl.lit(None, dtype), column.is_not_null()
         port = self._fast
