@@ -165,7 +165,7 @@ class Logs:
         for batch in self.batches():
             columns |= dict.fromkeys(batch.frame.columns)
             stamp = stamp or batch.run.origins.get(TIMESTAMP)
-            notes = notes or [note for note in batch.run.notes if "left out" in note]
+            notes = notes or [str(d) for d in batch.run.doubts if d.kind == "unreadable"]
             unmapped = {r: path for r, path in unmapped.items() if r not in batch.run.mapped}
             try:
                 for role, path in unmapped.items():

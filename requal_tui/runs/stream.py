@@ -13,6 +13,7 @@ from requal_tui.runs.build import build
 from requal_tui.runs.calls import with_api_fields
 from requal_tui.runs.combine import COUNTERS, FILE, from_one
 from requal_tui.runs.conditions import conditions_of
+from requal_tui.runs.direction import directed
 from requal_tui.runs.formats import EmptyFileError, tables
 from requal_tui.runs.frame import CHECK, ROLES, Run
 from requal_tui.runs.harness import read_harness
@@ -22,6 +23,7 @@ from requal_tui.runs.roles import RESULT_ROLES, check_keys, find_roles
 from requal_tui.runs.selection import whole_run
 from requal_tui.runs.source import Source
 from requal_tui.runs.table import Table, concat
+from requal_tui.runs.totals import without_totals
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,7 +93,7 @@ def _models(source: Source, reading: Reading) -> list[str]:
 def _batches(pieces: Iterator[Table], reading: Reading) -> Iterator[Batch]:
     from_zero: dict[str, bool] = {}
     seen: set[str] = set()
-    for piece in filter(len, pieces):
+    for piece in (without_totals(each, reading) for each in pieces if len(each)):
         table = with_api_fields(concat([piece]))
         needed = _result_fields(reading)
         absent = {path for path in needed if table.reach(path)[1] is None}
@@ -119,7 +121,7 @@ def _batches(pieces: Iterator[Table], reading: Reading) -> Iterator[Batch]:
         reading = replace(reading, columns=pinned | dict(reading.columns))
         seen |= _result_fields(reading) - absent
         mapped = frozenset(role for role in run.mapped if reading.columns.get(role) not in absent)
-        yield Batch(replace(run, frame=frame, mapped=mapped), piece)
+        yield Batch(directed(replace(run, frame=frame, mapped=mapped), reading), piece)
 
 
 def _result_fields(reading: Reading) -> set[str]:

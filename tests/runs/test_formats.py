@@ -163,7 +163,7 @@ def test_a_field_named_like_a_pattern_is_only_a_name(files):
 def test_an_object_with_endless_keys_is_left_out_with_a_note(files):
     run = files.run([{"id": n, "passed": 1, "logits": {f"t{n}": 1}} for n in range(300)])
     assert run.frame.columns == ["id", "score"]
-    assert '"logits" was left out' in run.notes[0]
+    assert '"logits" was left out' in run.doubts[0].cause
 
 
 def test_two_lists_of_records_must_be_chosen_or_joined(files):
