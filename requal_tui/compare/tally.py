@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from requal_tui.stats.arrays import ALPHA, Bools, Floats, Interval, Tails, floats
+from requal_tui.stats.arrays import ALPHA, Bools, Floats, Interval, Tails, divide, floats
 from requal_tui.stats.bounded import Units, bounded, bounded_z
 from requal_tui.stats.paired import mcnemar, tango, tango_z, z_tails
 from requal_tui.stats.rates import clopper_pearson, detection_floor, floor_tails, wilson
@@ -157,7 +157,8 @@ class Tally:
         """Of the change, times the number of the candidate's units."""
         if self.pairs:
             return self.pairs.differences.variance()
-        return self.old.units.variance() + self.new.units.variance()
+        old, new = self.old.units, self.new.units
+        return old.variance() * divide(new.size(), old.size()) + new.variance()
 
 
 def tally_one(cut: Cut, values: pl.Series) -> Scores:

@@ -20,7 +20,7 @@ from requal_tui.stats.power import (
     power_z,
     unpaired_power,
 )
-from requal_tui.stats.rates import wilson
+from requal_tui.stats.rates import clopper_pearson, wilson
 from requal_tui.stats.search import first_true
 from requal_tui.stats.sizes import Size, n_floor, n_half_width, n_margin, n_paired, n_unpaired
 
@@ -119,7 +119,7 @@ def unpaired_needed(q: Question) -> int:
 
 def _unpaired_width(q: Question, n: Floats) -> Floats:
     """How far Newcombe's interval reaches when both models score the baseline."""
-    low, high = wilson(k=n * q.baseline, n=n, alpha=q.alpha)
+    low, high = clopper_pearson(k=n * q.baseline, n=n, alpha=q.alpha)
     return floats(np.hypot(q.baseline - low, high - q.baseline))
 
 

@@ -29,11 +29,7 @@ def wilson(*, k: ArrayLike, n: ArrayLike, alpha: float = ALPHA) -> Interval:
     ['0.9497', '0.9922']
     """
     k, n = _counts(k, n)
-    return wilson_at(k=k, n=n, z=critical_z(alpha))
-
-
-def wilson_at(*, k: Floats, n: Floats, z: Floats | float) -> Interval:
-    """Wilson's interval at a normal quantile, which may differ by row."""
+    z = critical_z(alpha)
     centre = k + z * z / 2
     reach = z * np.sqrt(divide(k * (n - k), n) + z * z / 4)
     total = n + z * z
@@ -49,7 +45,11 @@ def clopper_pearson(*, k: ArrayLike, n: ArrayLike, alpha: float = ALPHA) -> Inte
     ['0.9127', '0.9720']
     """
     k, n = _counts(k, n)
-    level = one_sided(alpha)
+    return clopper_pearson_at(k=k, n=n, level=one_sided(alpha))
+
+
+def clopper_pearson_at(*, k: Floats, n: Floats, level: Floats | float) -> Interval:
+    """The exact interval at a one-sided level, which may differ by row. Counts may be fractions."""
     low = special.betaincinv(np.where(k > 0, k, 1), n - k + 1, level)
     high = 1 - special.betaincinv(np.where(k < n, n - k, 1), k + 1, level)
     return _pinned(floats(low), floats(high), k, n)

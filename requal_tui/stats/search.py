@@ -9,6 +9,8 @@ from requal_tui.stats.arrays import Bools, Floats, broadcast, floats
 
 # Sums and midpoints of whole numbers up to here are exact in float64.
 LARGEST_COUNT = 2.0**51
+# The normal tail underflows before this quantile.
+LARGEST_Z = 40.0
 
 
 def bisect(holds: Callable[[Floats], Bools], *, inside: Floats, outside: Floats) -> Floats:

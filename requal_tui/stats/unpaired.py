@@ -4,29 +4,35 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import special
 
-from requal_tui.stats.arrays import ALPHA, Bools, Floats, Interval, critical_z, floats
+from requal_tui.stats.arrays import ALPHA, Bools, Floats, Interval, critical_z, divide, floats
 from requal_tui.stats.bounded import Units
-from requal_tui.stats.rates import wilson_at
-from requal_tui.stats.search import rising_root
+from requal_tui.stats.rates import clopper_pearson_at
+from requal_tui.stats.search import LARGEST_Z, rising_root
 
-# The normal tail underflows before this quantile.
-_LARGEST_Z = 40.0
+# The inverse beta function is unreliable further out, where no decision is in doubt.
+_SMALLEST_LEVEL = 1e-100
+# Past this effective size, the exact interval adds nothing to the bounded one.
+_LARGEST_SIZE = 1e7
 
 _Reach = Callable[[Floats | float], Floats]
 
 
 def newcombe(old: Units, new: Units, alpha: float = ALPHA) -> Interval:
-    """The hybrid score interval for each group's new mean minus its old mean.
+    """Newcombe's hybrid interval for each group's new mean minus its old mean, with exact arms.
 
-    It joins Wilson's intervals for plain groups, and bounded score intervals for the others.
+    A plain group's arm is Clopper-Pearson's, since Wilson's is too short on a small sample near
+    100%. Any other arm is the longer of the bounded score interval's and Clopper-Pearson's at
+    the number of plain items that would be as precise.
 
-    Reference: Newcombe (1998), Statistics in Medicine 17(8), 873-890, method 10.
+    References: Newcombe (1998), Statistics in Medicine 17(8), 873-890, method 10; Korn and
+    Graubard (1998), Survey Methodology 24(2), 193-201, for the effective size.
 
     >>> def rate(k, n):
     ...     return Units(np.array([0, 0]), floats([1, 0]), np.ones(2), floats([k, n - k]), 1)
     >>> [f"{end[0]:.4f}" for end in newcombe(rate(48, 80), rate(56, 70))]
-    ['0.0524', '0.3339']
+    ['0.0439', '0.3442']
     """
     change, z = _change(old, new), critical_z(alpha)
     down, up = (_joint_reach(old, new, np.full(old.groups, upward))(z) for upward in (False, True))
@@ -43,7 +49,7 @@ def newcombe_z(old: Units, new: Units, *, limit: ArrayLike) -> Floats:
     size = rising_root(
         lambda z: reach(z) - np.abs(excess),
         low=np.zeros(old.groups),
-        high=np.full(old.groups, _LARGEST_Z),
+        high=np.full(old.groups, LARGEST_Z),
     )
     return floats(np.copysign(size, excess))
 
@@ -63,10 +69,16 @@ def _joint_reach(old: Units, new: Units, upward: Bools) -> _Reach:
 def _reach(units: Units, upward: Bools) -> _Reach:
     plain, n, rate = units.is_plain(), units.size(), units.mean()
     others = (units.select(~plain) if plain.any() else units).side(upward, low=0, high=1)
-    passes = np.where(plain, np.round(rate * n), 0)
+    spread = rate * (1 - rate)
+    as_precise = np.where(
+        spread > 1e-12, n * divide(spread, units.variance()), units.effective_size()
+    )
+    size = np.where(plain, n, np.where(as_precise < _LARGEST_SIZE, as_precise, 0))
+    passes = np.nan_to_num(np.where(plain, np.round(rate * n), np.clip(rate, 0, 1) * size))
 
     def reach(z: Floats | float) -> Floats:
-        low, high = wilson_at(k=passes, n=n, z=z)
-        return np.where(plain, np.abs(np.where(upward, high, low) - rate), others.reach(z))
+        level = np.maximum(_SMALLEST_LEVEL, special.ndtr(-z))
+        low, high = clopper_pearson_at(k=passes, n=size, level=level)
+        return floats(np.fmax(np.where(upward, high - rate, rate - low), others.reach(z)))
 
     return reach

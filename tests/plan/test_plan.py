@@ -1,4 +1,3 @@
-import json
 from pathlib import Path
 
 import pytest
@@ -6,7 +5,10 @@ from pytest import approx
 
 from requal_tui.runs.source import Source
 from tests.plan.logs import load, save, traffic
-from tests.shared_data import SHARED, needs_shared
+from tests.reference_values import VECTORS
+
+EXACT_ARMS = round(2**0.5 / 0.02)
+"""The items that half an item of continuity on each of two arms adds, at 2 points."""
 
 
 @pytest.mark.parametrize(
@@ -42,8 +44,8 @@ def test_a_doubtful_number_follows_the_baseline(shell, values, baseline, drop):
         ("--floor 86", "one_score", 567),
         ("--width 2", "one_score", 868),
         # 2 × 0.9 × 0.1 × ((1.96 + 0.84) / 0.02)², and the same without the 0.84
-        ("--margin 2", "unpaired_per_model", approx(3532, rel=0.01)),
-        ("--width 2", "unpaired_per_model", approx(1729, rel=0.01)),
+        ("--margin 2", "unpaired_per_model", approx(3532 + EXACT_ARMS, rel=0.01)),
+        ("--width 2", "unpaired_per_model", approx(1729 + EXACT_ARMS, rel=0.01)),
     ],
 )
 def test_margins_floors_and_widths(shell, values, key, n):
@@ -60,16 +62,14 @@ def test_the_reverse_undoes_each_question(shell):
     assert shell.json("plan --baseline 90 --n 1")["reach"]["drop"] is None
 
 
-@needs_shared
 def test_the_command_matches_the_reference_values(shell):
     options = {
         "n_paired": ("--baseline 100% --drop {drop:.6%} --discordance {psi:.6%}", "paired"),
         "n_floor": ("--baseline {rate:.6%} --floor {floor:.6%}", "one_score"),
         "n_margin": ("--baseline 100% --margin {margin:.6%} --discordance {psi:.6%}", "paired"),
     }
-    vectors = json.loads((SHARED / "reference/reference_values.json").read_text())["vectors"]
     wanted = [
-        v for v in vectors if v["method"] in options and v["expected"] and len(v["inputs"]) == 2
+        v for v in VECTORS if v["method"] in options and v["expected"] and len(v["inputs"]) == 2
     ]
     assert len(wanted) > 4
     for vector in wanted:

@@ -110,21 +110,24 @@ def test_impossible_units_are_refused(wrong):
         bounded(units(**{"values": [0, 1]} | wrong), **SCORES)
 
 
-def test_newcombe_gives_the_intervals_that_he_published():
-    low, high = newcombe(
-        rates([48, 3, 0, 0], [80, 10, 29, 20]), rates([56, 9, 5, 10], [70, 10, 56, 10])
-    )
-    assert low == approx([0.0524, 0.1705, -0.0381, 0.6791], abs=5e-5)
-    assert high == approx([0.3339, 0.8090, 0.1926, 1], abs=5e-5)
-
-
 @given(entries, entries)
-def test_newcombe_joins_the_bounded_intervals_and_mirrors(first, second):
+def test_newcombe_is_no_narrower_than_the_bounded_intervals_joined_and_mirrors(first, second):
     old, new = units(*first), units(*second)
-    old_high, new_low = bounded(old, **SCORES).high, bounded(new, **SCORES).low
-    expected = new.mean() - old.mean() - np.hypot(new.mean() - new_low, old_high - old.mean())
-    assert newcombe(old, new).low == approx(expected, abs=1e-9)
-    assert newcombe(new, old).high == approx(-expected, abs=1e-9)
+    low = newcombe(old, new).low
+    assert newcombe(new, old).high == approx(-low, abs=1e-9)
+    if not (old.is_plain() | new.is_plain()).any():
+        old_high, new_low = bounded(old, **SCORES).high, bounded(new, **SCORES).low
+        reach = np.hypot(new.mean() - new_low, old_high - old.mean())
+        assert low <= new.mean() - old.mean() - reach + 1e-9
+
+
+@pytest.mark.parametrize(("top", "weight"), [(1, 1 + 1e-7), (1 - 1e-7, 1)])
+def test_barely_uneven_weights_or_fractional_scores_keep_the_exact_arm(top, weight):
+    old, new = units([top, 0], [1, weight], [19, 1]), rates(978, 1000)
+    old_high = stats.binomtest(19, 20).proportion_ci().high
+    new_low = stats.binomtest(978, 1000).proportion_ci().low
+    expected = 0.028 - np.hypot(old_high - 0.95, 0.978 - new_low)
+    assert newcombe(old, new).low == approx([expected], abs=1e-5)
 
 
 @pytest.mark.parametrize("limit", [-0.3, -0.02, 0, 0.2])

@@ -51,10 +51,10 @@ def test_a_floor_errs_at_most_half_of_alpha_each_way(floor):
 def test_newcombe_holds_its_error_rates(n_old, n_new):
     k_old, k_new = np.indices((n_old + 1, n_new + 1)).reshape(2, -1)
     low, high = newcombe(rates(k_old, n_old), rates(k_new, n_new))
-    for rate, margin in product([0.5, 0.9, 0.98], [0, 0.02]):
+    for rate, margin in product([0.5, 0.9, 0.95, 0.98, 0.995], [0, 0.02]):
         chances = stats.binom.pmf(k_old, n_old, rate) * stats.binom.pmf(k_new, n_new, rate - margin)
-        assert chances @ ((low <= -margin) & (-margin <= high)) >= 0.94
-        assert chances @ (low >= -margin) <= 0.06
+        assert chances @ ((low <= -margin) & (-margin <= high)) >= 0.95
+        assert chances @ (low >= -margin) <= 0.03
 
 
 def rare_losses(rng, size):

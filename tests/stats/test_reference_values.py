@@ -1,9 +1,12 @@
-import json
 from dataclasses import astuple
 
 import numpy as np
 import pytest
 
+from requal_tui.compare.rows import findings
+from requal_tui.gate.criteria import Criterion, Kind
+from requal_tui.gate.evidence import Evidence
+from requal_tui.gate.verdicts import gate_verdict, rule
 from requal_tui.stats import paired, percentiles, power, rates, sizes
 from requal_tui.stats.bounded import bounded, bounded_z
 from requal_tui.stats.canary import canary_resolution
@@ -12,19 +15,8 @@ from requal_tui.stats.decisions import holm
 from requal_tui.stats.finder import find_leads
 from requal_tui.stats.ratio import fieller, ratio_tails
 from requal_tui.stats.unpaired import newcombe, newcombe_z
-from tests.shared_data import SHARED, needs_shared
+from tests.reference_values import VECTORS
 from tests.stats import samples
-
-pytestmark = needs_shared
-
-TESTED_WITH_THEIR_CALLERS = {"gate", "mix_change", "row_labels"}
-
-
-def vectors():
-    if not SHARED.is_dir():
-        return []
-    listed = json.loads((SHARED / "reference" / "reference_values.json").read_bytes())["vectors"]
-    return [vector for vector in listed if vector["method"] not in TESTED_WITH_THEIR_CALLERS]
 
 
 def two_rates(k_old, n_old, k_new, n_new):
@@ -48,6 +40,19 @@ def tails(kind, limit, **data):
 
 def finder_p(changes, slices):
     return find_leads(change=np.array(changes), members=list(map(np.array, slices))).p_values
+
+
+def gate(criteria, looks=1):
+    evidence = [Evidence(1, None, *np.ravel(tails(**criterion))) for criterion in criteria]
+    rulings = list(rule([Criterion("", Kind.DROP)] * len(criteria), evidence, 0.05 / looks))
+    each = ["SUSPECT" if ruling.suspect else ruling.verdict.name for ruling in rulings]
+    return [gate_verdict(rulings).name, *each]
+
+
+def row_labels(rows):
+    regressed, fixed = np.array(rows, dtype=float).T
+    p_values = paired.mcnemar(regressed=regressed, fixed=fixed)
+    return findings(p_values, fixed - regressed, np.ones(len(rows)))[1]
 
 
 def exact(size):
@@ -84,8 +89,24 @@ METHODS = {
 }
 
 
-@pytest.mark.parametrize("vector", vectors(), ids=lambda vector: vector["method"])
+@pytest.mark.parametrize(
+    "vector",
+    [v for v in VECTORS if v["method"] not in ("mix_change", "gate", "row_labels")],
+    ids=lambda vector: vector["method"],
+)
 def test_method_gives_the_reference_value(vector):
     actual = np.array(METHODS[vector["method"]](**vector["inputs"]), dtype=float).ravel()
     expected = np.array(vector["expected"], dtype=float)
     np.testing.assert_allclose(actual, expected, rtol=0, atol=vector["tolerance"], equal_nan=True)
+
+
+@pytest.mark.parametrize("vector", [v for v in VECTORS if v["method"] == "gate"])
+def test_a_gate_gives_the_reference_verdicts(vector):
+    assert gate(**vector["inputs"]) == vector["expected"]
+
+
+@pytest.mark.parametrize("vector", [v for v in VECTORS if v["method"] == "row_labels"])
+def test_rows_get_the_reference_findings(vector):
+    # A suspect row's finding is inconclusive.
+    expected = [label.replace("suspect", "inconclusive") for label in vector["expected"]]
+    assert row_labels(**vector["inputs"]) == expected
