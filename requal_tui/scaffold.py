@@ -135,7 +135,10 @@ def _draft_gate(baseline: Baseline) -> str:
         "# A draft: set the limits that you would defend, then run `requal freeze`.\n"
         "# Limits are fractions, so 0.02 is two points. `requal plan` shows each one's chance.\n"
     )
-    return header + tomlkit.dumps(gate)
+    cap_hint = (
+        "[cost]\n# Add `cap`, the most that one request can cost. Default: ten times the mean.\n"
+    )
+    return header + tomlkit.dumps(gate).replace("[cost]\n", cap_hint)
 
 
 def _round_up(value: float) -> int:

@@ -13,7 +13,7 @@ from textual.message import Message
 from textual.widgets import Input, Label
 
 from requal_tui.compare.results import Slice
-from requal_tui.config.gate_file import Edits
+from requal_tui.config.gate_file import COST_CAP, Edits
 from requal_tui.errors import BadInputError
 from requal_tui.plan import limits
 from requal_tui.text import one_line
@@ -33,8 +33,15 @@ class Question:
 
     @classmethod
     def of_line(cls, line: Line, editor: limits.Editor) -> Question:
-        """For a criterion's limit, or for the number of looks."""
+        """For a criterion's limit, the cost cap or the number of looks."""
         criterion = line.criterion
+        if line.setting == COST_CAP:
+            return cls(
+                line.name,
+                limits.cap_as_typed(editor.gate.cost_cap),
+                "a request; blank: default",
+                lambda typed, _: {COST_CAP: limits.parse_cap(typed)},
+            )
         if criterion is None:
             return cls(
                 line.name,

@@ -13,12 +13,13 @@ from textual.dom import DOMNode
 from requal_tui import text
 from requal_tui.compare.results import WHOLE
 from requal_tui.config.documents import KeyPath
+from requal_tui.config.gate_file import COST_CAP
 from requal_tui.gate.criteria import Criterion, Kind
 from requal_tui.gate.history import Event
 from requal_tui.gate.result import Result, gravity
 from requal_tui.gate.verdicts import Ruling, Verdict
 from requal_tui.plan.forecast_results import RARELY, Forecast, Outlook
-from requal_tui.plan.limits import LOOKS, MIX
+from requal_tui.plan.limits import LOOKS, MIX, cap_as_typed
 from requal_tui.report.sentences import ruling_sentence
 
 from .looks import cell, tone, verdict_style
@@ -116,6 +117,10 @@ def draft_lines(
         )
         named = dict(zip(DRAFT_COLUMNS, cells, strict=True))
         lines.append(Line(criterion.name, criterion.subject, demand, named, _told(row), criterion))
+    if found.cap_assumption or found.cost_cap:
+        cap = {"limit": limit(cap_as_typed(found.cost_cap) or "default", COST_CAP)}
+        told = found.cap_assumption or "The most that one request can cost. No limit uses it."
+        lines.append(Line(COST_CAP, "cost", "cap", cap, told, setting=COST_CAP))
     looks = "How often one candidate may be judged, after top-ups. More looks widen each interval."
     shown = {"limit": limit(str(found.looks), LOOKS)}
     lines.append(Line(LOOKS, "looks", "at most", shown, looks, setting=LOOKS))
@@ -174,6 +179,8 @@ def _ruled(ruling: Ruling) -> str:
     if criterion.kind is Kind.BUILT_IN and ruling.verdict is Verdict.PASS:
         return f"{criterion.name}: {BUILT_INS.get(criterion.name, 'Nothing to report.')}"
     notes = [ruling_sentence(ruling)]
+    if ruling.proviso:
+        notes.append(f"It {ruling.proviso}.")
     if ruling.suspect:
         notes.append("Alone it would fail; among so many criteria it could be chance.")
     elif ruling.waived and not ruling.accepted:

@@ -6,10 +6,12 @@ import numpy as np
 import polars as pl
 
 from requal_tui.compare.outcomes import Outcomes
-from requal_tui.compare.requests import ERRORS_OR_TIMEOUTS, LATENCY, TIMEOUTS
+from requal_tui.compare.requests import COST, ERRORS_OR_TIMEOUTS, LATENCY, TIMEOUTS
 from requal_tui.compare.scoring import RESULT
 from requal_tui.compare.tally import TIE, Cut, Scores, Tally, as_units, tally, tally_one
 from requal_tui.stats.arrays import ALPHA, Floats, Interval, divide
+from requal_tui.stats.bounded import Units
+from requal_tui.stats.cost_guard import CostGuard
 from requal_tui.stats.percentiles import percentile_rank, percentile_ranks
 from requal_tui.stats.ratio import Moments
 
@@ -119,14 +121,30 @@ class Measurements:
         before, after = ((c - c.sum() * share).var() for c in (pl.col("old"), pl.col("new")))
         return self.cut.total(olds, before), self.cut.total(news, after)
 
-    def excess_skewness(self, column: str, ratio: Floats) -> Floats:
-        """Of new - ratio * old over the units; of new alone where the runs are unpaired."""
-        old, new = self.old.values(column), self.new.values(column)
-        if not self.paired:
-            return self.cut.total(self._scaled(new=new), pl.col("new").skew())
-        units = self._scaled(old=old, new=new)
-        excess = units["new"] - pl.Series(ratio).gather(units["group"]) * units["old"]
-        return self.cut.total(units.with_columns(excess=excess), pl.col("excess").skew())
+    def dearest(self, side: Outcomes) -> Floats:
+        """The highest cost of one request that has weight in each group."""
+        costs = side.values(COST)
+        if side.repeated and side.records(COST):
+            most = side.requests.group_by("item").agg(pl.col(COST).max())
+            costs = costs.clear(costs.len()).scatter(most["item"], most[COST])
+        weighed = self.cut.values(cost=costs).filter(pl.col("weight") > 0)
+        return self.cut.total(weighed, pl.col("cost").max())
+
+    def cost_guard(self, ratio: Floats, cap: Floats) -> CostGuard:
+        """The test that each group's mean cost is at most `ratio` times the incumbent's."""
+        old, new = self.old.values(COST), self.new.values(COST)
+
+        def units(value: pl.Expr, **costs: pl.Series) -> Units:
+            frame = as_units(self.cut.values(**costs), *costs)
+            group = frame["group"].to_numpy().astype(np.int64)
+            values = frame.with_columns(ratio=ratio[group]).select(value).to_series().to_numpy()
+            weights = frame["weight"].to_numpy()
+            return Units(group, values, weights, np.ones(len(group)), self.cut.groups)
+
+        allowed = pl.col("ratio") * pl.col("old")
+        if self.paired:
+            return CostGuard(units(pl.col("new") - allowed, old=old, new=new), None, cap)
+        return CostGuard(units(pl.col("new"), new=new), units(allowed, old=old), cap)
 
     def _sides(self, column: str) -> tuple[pl.DataFrame, pl.DataFrame]:
         old, new = self.old.values(column), self.new.values(column)

@@ -20,6 +20,7 @@ from requal_tui.errors import BadInputError
 from requal_tui.files import write_text
 
 GATE_FILES = ("gate.toml", "gate.yaml", "gate.yml")
+COST_CAP: KeyPath = ("cost", "cap")
 Edits = Mapping[KeyPath, float | bool | str | None]
 """New values by key; None removes the key."""
 
@@ -36,6 +37,11 @@ class Gate:
     @property
     def mix(self) -> str | None:
         return self.values.get(("aggregate", "mix"))
+
+    @property
+    def cost_cap(self) -> float | None:
+        """The most that one request can cost, if the gate says."""
+        return self.values.get(COST_CAP)
 
     def edited(self, edits: Edits) -> "Gate":
         """The gate as it would be, checked like a file, with nothing written."""

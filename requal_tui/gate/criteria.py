@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cache, partial
 from typing import Any
@@ -15,7 +15,7 @@ from requal_tui.compare.requests import COST, ERRORS, ERRORS_OR_TIMEOUTS, REFUSA
 from requal_tui.compare.results import OVERALL, WHOLE, Slice
 from requal_tui.compare.scoring import RESULT
 from requal_tui.config.documents import KeyPath, dotted
-from requal_tui.config.gate_file import Gate
+from requal_tui.config.gate_file import COST_CAP, Gate
 from requal_tui.errors import BadInputError, suggest
 from requal_tui.runs.fields import spelling
 
@@ -61,6 +61,8 @@ class Criterion:
     default_keys: KeyPath | None = None
     """Where the limit is written, when it comes from `per_slice.default`."""
     alarm_only: bool = False
+    cap: float | None = None
+    """For a cost limit, the gate's `cost.cap`."""
 
     @property
     def is_statistical(self) -> bool:
@@ -136,10 +138,11 @@ def expand(gate: Gate, baseline: Baseline) -> tuple[Criterion, ...]:
             baseline.mix(gate.mix)
     criteria = list(_per_slice(gate, baseline))
     for keys, limit in gate.values.items():
-        if keys[0] not in ("looks", "per_slice") and keys != ("aggregate", "mix"):
+        if keys[0] not in ("looks", "per_slice") and keys not in (("aggregate", "mix"), COST_CAP):
             with _at(gate, keys):
                 kind, metric = _meaning(keys, baseline)
             criteria.append(Criterion(dotted(keys), kind, metric, WHOLE, float(limit), keys))
+    criteria = [replace(c, cap=gate.cost_cap) if c.kind is Kind.COST else c for c in criteria]
     order = ("aggregate", "per_slice", "requirements", "latency", COST, REFUSALS, RETRIES, ERRORS)
     return tuple(sorted(criteria, key=lambda criterion: order.index(criterion.keys[0])))
 
@@ -199,9 +202,10 @@ def _per_slice(gate: Gate, baseline: Baseline) -> Iterator[Criterion]:
                 default_keys=source if inherited else None,
                 alarm_only=alarm_only,
             )
-            # A default on a requirement skips the slices where it applies to no item.
+            # A default on a requirement has nothing to judge where it applies to no item. If
+            # that is everywhere, the criteria stay, and are inconclusive for want of data.
             may_skip = inherited and criterion.on_scores and metric != OVERALL
-            if not may_skip or piece in slices_with(metric):
+            if not (may_skip and slices_with(metric)) or piece in slices_with(metric):
                 yield criterion
 
 

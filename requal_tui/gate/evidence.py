@@ -13,12 +13,14 @@ import numpy as np
 from requal_tui.compare.measurements import Measurements
 from requal_tui.compare.operational import happened, increase, relative_change
 from requal_tui.compare.results import Estimate
-from requal_tui.compare.rows import estimates
+from requal_tui.compare.rows import estimates, numbers
 from requal_tui.compare.slicing import Slicing
 from requal_tui.compare.tally import Scores, Tally
+from requal_tui.gate.cost_cap import CostCap
 from requal_tui.gate.criteria import Criterion, Kind
 from requal_tui.stats.arrays import Floats, Interval, Tails, critical_z, divide
-from requal_tui.stats.ratio import ratio_tails, skewed_p_pass
+from requal_tui.stats.cost_guard import cap_in_force
+from requal_tui.stats.ratio import ratio_tails
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +38,8 @@ class Evidence:
     """The units that a pass takes even with no spread at all."""
     headroom: float = 0.0
     """From the limit to the best value there could be, which a failure has to allow for."""
+    cap: CostCap | None = None
+    """For a cost limit: what it assumes of the dearest request."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +54,7 @@ class _Columns:
     variance: Floats
     fewest_to_pass: Floats
     headroom: Floats
+    caps: Sequence[CostCap] = ()
 
     def at(self, group: int) -> Evidence:
         if not self.n[group]:
@@ -62,8 +67,13 @@ class _Columns:
             self.fewest_to_pass,
             self.headroom,
         )
+        cap = self.caps[group] if self.caps else None
+        p_pass, p_fail, size, clearance, variance, fewest, headroom = (
+            float(column[group]) for column in columns
+        )
+        n, estimate = int(self.n[group]), self.estimate[group]
         return Evidence(
-            int(self.n[group]), self.estimate[group], *(float(c[group]) for c in columns)
+            n, estimate, p_pass, p_fail, size, clearance, variance, fewest, headroom, cap
         )
 
 
@@ -173,16 +183,26 @@ def _latency(
 def _cost(measured: Measurements, criterion: Criterion, limits: Floats, alpha: float) -> _Columns:
     moments, ratio = measured.moments(criterion.metric), 1 + limits
     student = ratio_tails(moments, limit=ratio, alpha=alpha)
-    skewness = measured.excess_skewness(criterion.metric, ratio)
+    dearest = measured.dearest(measured.new)
+    caps = cap_in_force(criterion.cap, mean_old=moments.mean_old, dearest=dearest)
+    guard = measured.cost_guard(ratio, caps)
+    break_even = np.where(student.p_pass <= alpha / 2, guard.break_even_cap(alpha), np.nan)
+    of_old = ratio**2 * moments.var_old * divide(moments.n_new, moments.n_old)
     return _Columns(
         np.where(moments.n_old > 0, moments.n_new, 0),
         relative_change(moments, alpha),
-        Tails(skewed_p_pass(student.p_pass, n=moments.n_new, skewness=skewness), student.p_fail),
+        Tails(np.maximum(student.p_pass, guard.p_pass()), student.p_fail),
         moments.n_new,
         ratio * moments.mean_old - moments.mean_new,
-        np.maximum(0, moments.var_new + ratio**2 * moments.var_old - 2 * ratio * moments.cov),
-        np.full(len(limits), 2.0),
+        np.maximum(0, moments.var_new + of_old - 2 * ratio * moments.cov),
+        np.maximum(1, moments.n_new) * guard.growth_to_pass(alpha),
         np.zeros(len(limits)),
+        [
+            CostCap.of(cap, declared=criterion.cap, dearest=seen, break_even=even)
+            for cap, seen, even in zip(
+                caps.tolist(), dearest.tolist(), numbers(break_even), strict=True
+            )
+        ],
     )
 
 

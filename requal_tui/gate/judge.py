@@ -10,7 +10,7 @@ from requal_tui.compare.measurements import Measurements
 from requal_tui.compare.results import OVERALL, WHOLE, Finding, Row, Slice
 from requal_tui.compare.weights import Weights
 from requal_tui.config.gate_file import Gate
-from requal_tui.doubts import Doubt, unresolved
+from requal_tui.doubts import Doubt, blocks, unresolved
 from requal_tui.errors import BadInputError
 from requal_tui.gate.criteria import Criterion, Kind, expand
 from requal_tui.gate.evidence import weigh
@@ -69,9 +69,10 @@ def judge(
     actual = rulings(comparison.measured(weights))
     worst = rulings(comparison.measured_at_worst(weights)) if comparison.gap_items else None
     built_ins = [_completeness(comparison, worst), _uncovered(comparison, criteria), *doubts]
-    built_ins += doubt_rulings(comparison.doubts)
+    left_out = _unweighted_doubts(comparison, criteria, weights, gate.mix, alpha)
+    built_ins += doubt_rulings([*comparison.doubts, *left_out])
     weighting = gate.mix or (FROZEN_SHARES if weights.values is not None else None)
-    return Judgement((*actual, *map(signed, built_ins)), 1 - alpha, weighting)
+    return Judgement((*actual, *map(signed, built_ins)), 1 - alpha, weighting, weights.unweighted)
 
 
 def built_in(name: str, doubt: str | None) -> Ruling:
@@ -87,10 +88,37 @@ def doubt_rulings(doubts: Iterable[Doubt]) -> list[Ruling]:
     return [built_in(name, ". ".join(found)) for name, found in reasons.items()]
 
 
+def _unweighted_doubts(
+    comparison: Comparison,
+    criteria: Sequence[Criterion],
+    weights: Weights,
+    mix: str | None,
+    alpha: float,
+) -> Iterator[Doubt]:
+    """Items that the weights leave out are watched as an alarm is, on the whole set's limits."""
+    if weights.values is None or not weights.unweighted:
+        return
+    names = text.listed(weights.unweighted)
+    if not (mix or comparison.paired):
+        cause = f"the incumbent had no items in {names}, so the candidate's there count for nothing"
+        yield blocks("unweighted", cause, "draw both runs from the same slices")
+        return
+    whole = [c for c in criteria if c.slice is WHOLE and c.is_statistical]
+    alone = comparison.measured(Weights((weights.values == 0).cast(float)))
+    if any(e.p_fail < alpha / 2 for e in weigh(whole, alone, comparison.baseline.slicing, alpha)):
+        cause = f"the items in {names} have no weight, and break a limit of the whole set"
+        remedy = f"give them a share in the mix {mix}, or 0 to leave them out on purpose"
+        yield blocks("unweighted", cause, remedy if mix else "judge on a mix that includes them")
+
+
 def _unless_hollow(
     ruling: Ruling, measured: Measurements, weights: Weights, groups: dict[Slice, int]
 ) -> Ruling:
-    """No verdict from weights that stand for nothing, or from nothing against nothing."""
+    """No verdict from weights that stand for nothing, or from nothing against nothing.
+
+    The comparison's doubt already bars a pass where neither run meets a requirement at all. This
+    also withholds the FAIL that a broken validator would cause, and a single slice's PASS.
+    """
     criterion, reason = ruling.criterion, None
     if criterion.slice is WHOLE and criterion.is_statistical:
         reason = weights.problem

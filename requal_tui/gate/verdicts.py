@@ -42,7 +42,7 @@ class Ruling:
     accepted: bool = False
     settling: Settling | None = None
     reason: str | None = None
-    """Why it is inconclusive, where more of the same items would not help."""
+    """Why it is inconclusive, where that is more than a wide interval."""
 
     @property
     def holds_open(self) -> bool:
@@ -77,7 +77,16 @@ class Ruling:
     @property
     def way_out(self) -> str | None:
         """For an inconclusive criterion: its cause, or the items that would settle it."""
-        return self.reason or (str(self.settling) if self.settling else None)
+        settling = str(self.settling) if self.settling else None
+        if self.reason and settling and self.evidence.cap:
+            return f"{self.reason}; {settling}"
+        return self.reason or settling
+
+    @property
+    def proviso(self) -> str | None:
+        """For a cost limit that passes: how dear a request it allows for."""
+        cap = self.evidence.cap
+        return str(cap) if cap and self.verdict is Verdict.PASS else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,6 +96,8 @@ class Judgement:
     """Of the criteria's intervals: above 95% when the gate allows several looks."""
     weighting: str | None = None
     """The mix that the whole set's criteria were judged on, if they were weighted."""
+    unweighted: tuple[str, ...] = ()
+    """Slices that have items, but no weight in those criteria."""
 
     @property
     def verdict(self) -> Verdict:
@@ -104,6 +115,8 @@ class Judgement:
         for lead, suspect in (("without evidence on", False), ("despite signs of a drop in", True)):
             if names := [r.criterion.subject for r in waived if r.suspect == suspect]:
                 phrases.append(f"{lead} {text.listed(list(dict.fromkeys(names)))}")
+        if self.unweighted:
+            phrases.append(f"with no weight on {text.listed(self.unweighted)}")
         return ", and ".join(phrases) if self.verdict is Verdict.PASS else ""
 
 
@@ -142,8 +155,8 @@ def _reason(criterion: Criterion, found: Evidence) -> str | None:
     if criterion.kind is Kind.COST and found.estimate is None:
         return "the incumbent costs nothing here, so a rise is no share of it"
     high = found.estimate.high if found.estimate else None
-    if criterion.kind is Kind.COST and high is not None and high <= (criterion.limit or 0):
-        return "a few dear answers make this interval too narrow to trust; add items"
+    if found.cap and high is not None and high <= (criterion.limit or 0) + 1e-12:
+        return str(found.cap)
     return None
 
 

@@ -74,6 +74,7 @@ class Forecaster:
             needed=_items_needed(chance_at, items),
             looks=gate.looks,
             mix=gate.mix,
+            cost_cap=gate.cost_cap,
             paired=basis.paired,
             holdout=self._on_holdout.forecast(gate) if self._on_holdout else None,
         )
@@ -127,6 +128,7 @@ def _outlooks(basis: Basis, criteria: Sequence[Criterion], alpha: float) -> tupl
                 measured=compares and likeness.measured,
                 rough=not facts.plain and criterion.kind is not Kind.MIN_N,
                 obstacle=basis.obstacle(criterion),
+                cap=basis.cap(criterion),
             )
         )
     return tuple(rows)

@@ -16,9 +16,11 @@ from requal_tui.compare.rows import estimates, numbers
 from requal_tui.compare.scoring import RESULT
 from requal_tui.compare.tally import Tally, tally_one
 from requal_tui.compare.weights import Weights
+from requal_tui.gate.cost_cap import CostCap
 from requal_tui.gate.criteria import Criterion, Kind
 from requal_tui.plan.forecast_chances import Method, Odds
-from requal_tui.stats.arrays import ALPHA, Floats, Interval, critical_z, divide
+from requal_tui.stats.arrays import ALPHA, Floats, Interval, critical_z, divide, floats
+from requal_tui.stats.cost_guard import cap_in_force
 from requal_tui.stats.power import PHI
 
 CONTENT_KINDS = ("equals_expected", "tool_call", "python")
@@ -47,6 +49,8 @@ class Facts:
     """The units there would be if each weighed as much as the heaviest."""
     tilt: float = 0.0
     """How fast the interval's variance grows as the supposed mean falls below `rate`."""
+    dearest: float = 0.0
+    """For a cost: that of the dearest request."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,6 +96,15 @@ class Basis:
         phi = 0 if criterion.kind not in RATES and criterion.metric in self._format_rules else PHI
         return Likeness(phi, variance * (1 - phi), measured=False)
 
+    def cap(self, criterion: Criterion) -> CostCap | None:
+        """For a cost limit, the cap that an equal model would be judged with."""
+        facts = self.facts(criterion)
+        if criterion.kind is not Kind.COST or facts.value is None:
+            return None
+        mean, dearest = floats(facts.value.value), floats(facts.dearest)
+        amount = float(cap_in_force(criterion.cap, mean_old=mean, dearest=dearest))
+        return CostCap.of(amount, declared=criterion.cap, dearest=facts.dearest)
+
     def obstacle(self, criterion: Criterion) -> str | None:
         """Why no limit would let an equal model pass it, if that is so."""
         facts = self.facts(criterion)
@@ -128,7 +141,8 @@ class Basis:
         elif kind is Kind.COST:
             # Paired runs share their weights, so that part of the spread cancels in the ratio.
             shared = rate if self.paired else 0
-            method, rate = Method.COST, shared + (1 - shared) * self.likeness(criterion).phi
+            method = Method.COST if self.paired else Method.UNPAIRED_COST
+            rate = shared + (1 - shared) * self.likeness(criterion).phi
         elif kind in MARGINS:
             apart = Method.UNPAIRED if binary else Method.MEAN_DROP
             together = Method.PAIRED if binary else Method.MEAN_CHANGE
@@ -146,7 +160,10 @@ class Basis:
         # A floor that the incumbent never meets can still raise an alarm.
         if self.obstacle(criterion) and not (criterion.alarm_only and facts.n):
             method = Method.NO_EVIDENCE
-        return method, n, rate, variance, bar, criterion.alarm_only, 0, facts.tilt
+        guard = 0.0, 0.0
+        if (cap := self.cap(criterion)) and facts.value:
+            guard = cap.amount / facts.value.value, facts.units / facts.heaviest
+        return method, n, rate, variance, bar, criterion.alarm_only, 0, facts.tilt, *guard
 
     @cached_property
     def _format_rules(self) -> set[str]:
@@ -197,9 +214,21 @@ class Basis:
         of_weights = np.maximum(0, divide(units, costs.units.effective_size()) - 1)
         spreads = np.nan_to_num(divide(own, mean * mean) + of_weights)
         shared = np.nan_to_num(divide(of_weights, spreads)).tolist()
+        heaviest = costs.units.size_at_heaviest().tolist()
+        dearest = self.measured.dearest(self.baseline.incumbent).tolist()
         # No ratio can be taken to a cost of nothing.
         return [
-            Facts(int(n), int(units[g]), shown[g], None, shared[g], spreads[g], bool(units[g] == n))
+            Facts(
+                int(n),
+                int(units[g]),
+                shown[g],
+                None,
+                shared[g],
+                spreads[g],
+                bool(units[g] == n),
+                heaviest=heaviest[g],
+                dearest=dearest[g],
+            )
             if mean[g] > 0
             else Facts()
             for g, n in enumerate(costs.n.tolist())

@@ -10,7 +10,7 @@ from scipy import special
 from requal_tui.stats.arrays import Bools, Floats, Ints, critical_z, floats
 from requal_tui.stats.binomial import at_least, first_rare_count
 from requal_tui.stats.paired import tango_spread
-from requal_tui.stats.rates import wilson_at
+from requal_tui.stats.rates import clopper_pearson
 from requal_tui.stats.search import first_true
 
 _POINTS = 96
@@ -31,6 +31,7 @@ class Method(IntEnum):
     MEAN_DROP = 6
     MEAN_CHANGE = 7
     COST = 8
+    UNPAIRED_COST = 9
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +53,10 @@ class Odds:
     """The share of items that may be counted against the candidate, as gaps are."""
     tilt: Floats
     """For a floor: what the interval adds to `variance` for each unit that it reaches down."""
+    cap: Floats
+    """For a cost: the most that one request can cost, over the mean."""
+    heaviest: Floats
+    """For a cost: the largest weight of a unit, over the mean weight."""
 
     def take(self, which: Bools | Ints) -> "Odds":
         return Odds(*(getattr(self, field.name)[which] for field in fields(self)))
@@ -170,16 +175,15 @@ def _paired(odds: Odds, alpha: float, side: int) -> Floats:
 
 
 def _unpaired(odds: Odds, alpha: float, side: int) -> Floats:
-    z = critical_z(alpha)
     # Counting failures in place of passes turns the forbidden side into the allowed one.
     rate = odds.rate if side > 0 else 1 - odds.rate
 
     def given(rows: Ints, old: Floats) -> Floats:
         n, margin = odds.n[rows], side * (odds.bar - odds.handicap)[rows]
-        old_reach = wilson_at(k=old, n=n, z=z).high - old / n
+        old_reach = clopper_pearson(k=old, n=n, alpha=alpha).high - old / n
 
         def decided(new: Floats) -> Bools:
-            new_reach = new / n - wilson_at(k=new, n=n, z=z).low
+            new_reach = new / n - clopper_pearson(k=new, n=n, alpha=alpha).low
             return np.asarray((new - old) / n + margin >= np.hypot(old_reach, new_reach))
 
         guess = old + n * (np.sqrt(2) * old_reach - margin)
@@ -221,9 +225,20 @@ def _cost(odds: Odds, alpha: float, side: int) -> Floats:
     variance = odds.variance * np.maximum(0, 1 + ratio * ratio - 2 * ratio * odds.rate)
     error = np.sqrt(variance / odds.n)
     t = -special.stdtrit(np.maximum(1, odds.n - 1), alpha / 2)
-    on_the_limit = (error == 0) & (odds.bar == 0)
-    chance = np.where(on_the_limit, float(side > 0), _normal(side * odds.bar - t * error, error))
+    reach = t * error
+    if side > 0:
+        reach = np.maximum(reach, _guard_reach(odds, alpha))
+    chance = _normal(side * odds.bar - reach - 1e-12, error)
     return np.where(odds.n < 2, 0, chance)
+
+
+def _guard_reach(odds: Odds, alpha: float) -> Floats:
+    """How far under its limit the cost must be found, to allow for a request at the cap."""
+    k = critical_z(alpha) ** 2 / odds.n
+    paired = k * odds.heaviest * odds.cap / np.maximum(1e-9, 1 - k * (odds.heaviest - 1))
+    new = _bounded_reach(odds.n, odds.variance, odds.heaviest * (odds.cap - 1), alpha)
+    old = _bounded_reach(odds.n, odds.variance, odds.heaviest, alpha)
+    return np.where(odds.method == Method.COST, paired, np.hypot(new, (1 + odds.bar) * old))
 
 
 _METHODS: dict[Method, Callable[[Odds, float, int], Floats]] = {
@@ -235,4 +250,5 @@ _METHODS: dict[Method, Callable[[Odds, float, int], Floats]] = {
     Method.MEAN_DROP: _mean_drop,
     Method.MEAN_CHANGE: _mean_change,
     Method.COST: _cost,
+    Method.UNPAIRED_COST: _cost,
 }

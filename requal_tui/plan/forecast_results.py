@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from requal_tui import text
-from requal_tui.compare.results import Estimate
+from requal_tui.compare.results import WHOLE, Estimate
+from requal_tui.gate.cost_cap import CostCap
 from requal_tui.gate.criteria import Criterion, Kind
 from requal_tui.stats.power import POWER
 
@@ -46,6 +47,8 @@ class Outlook:
     """Weights, clusters or fractional scores make it a guide only."""
     obstacle: str | None
     """Why no limit would pass."""
+    cap: CostCap | None
+    """For a cost limit: the most that one request is taken to cost."""
 
     @property
     def in_gate(self) -> bool:
@@ -123,7 +126,8 @@ class Outlook:
         else:
             said = f"An equal model passes {chance}; 80% takes {self.needed:,} items"
         rough = f" A rough guide, as for {self.effective_n:,} plain items." if self.rough else ""
-        return f"{said}.{self._assumption}{rough}"
+        cap = f" On one request, {self.cap.assumption}." if self.cap else ""
+        return f"{said}.{cap}{self._assumption}{rough}"
 
     @property
     def _assumption(self) -> str:
@@ -152,6 +156,8 @@ class Forecast:
     """Items in all, every slice grown alike, for a `chance` of 80%; None if none would do."""
     looks: int
     mix: str | None
+    cost_cap: float | None
+    """As the gate declares it."""
     paired: bool
     holdout: "Forecast | None"
     """For a re-tuned run, which is judged on the held-out items alone."""
@@ -181,6 +187,19 @@ class Forecast:
             return None
         items, chance = text.counted(self.holdout.n, "held-out item"), self.holdout.chance
         return f"A re-tuned run, judged on the {items}, passes {in_percent(chance)} of the time."
+
+    @property
+    def cap_assumption(self) -> str | None:
+        """What the cost limits assume; the whole set's cap, if it has such a limit."""
+        capped = [row for row in self.rows if row.cap]
+        row = min(capped, key=lambda row: row.criterion.slice is not WHOLE, default=None)
+        if row is None or row.cap is None:
+            return None
+        where = "" if row.criterion.slice is WHOLE else f"in {row.criterion.subject}, "
+        return (
+            f"A cost limit allows for rare dear requests up to a cap; {where}{row.cap.assumption}. "
+            "A lower cap takes fewer items."
+        )
 
     @property
     def assumption(self) -> str:

@@ -68,6 +68,23 @@ def parse_limit(kind: Kind, typed: str) -> float:
     return round(value / 100, 10) + 0.0
 
 
+def parse_cap(typed: str) -> float | None:
+    """An amount of money; None, for the default, if nothing is typed.
+
+    >>> parse_cap("0,025"), parse_cap("0.0000004"), parse_cap(" ")
+    (0.025, 4e-07, None)
+    """
+    if not typed.strip():
+        return None
+    value, unit = _number(typed, grouped=True, places=12)
+    _require(value > 0 and not unit, "an amount above 0")
+    return value
+
+
+def cap_as_typed(cap: float | None) -> str:
+    return "" if cap is None else f"{cap:.12f}".rstrip("0").removesuffix(".")
+
+
 def parse_count(typed: str, most: int) -> int:
     value, unit = _number(typed, grouped=True)
     whole = value.is_integer() and not unit and 1 <= value <= most
@@ -75,12 +92,12 @@ def parse_count(typed: str, most: int) -> int:
     return int(value)
 
 
-def _number(typed: str, *, grouped: bool) -> tuple[float, str]:
+def _number(typed: str, *, grouped: bool, places: int = 6) -> tuple[float, str]:
     found = _TYPED.fullmatch(typed.strip().lower().replace(text.MINUS, "-"))
     digits, unit = found.groups() if found else ("", "")
     comma = "" if grouped and _THOUSANDS.fullmatch(digits) else "."
     try:
-        return round(float(digits.replace(",", comma)), 6), unit
+        return round(float(digits.replace(",", comma)), places), unit
     except ValueError:
         raise BadInputError("type a number") from None
 

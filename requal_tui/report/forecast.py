@@ -12,7 +12,9 @@ from requal_tui.report.terminal import Page, table_lines
 def forecast_lines(found: Forecast, page: Page) -> Iterator[str]:
     yield from table_lines(_table(found), page)
     yield ""
-    yield from page.paragraphs(found.summary, found.holdout_summary, found.assumption)
+    yield from page.paragraphs(
+        found.summary, found.holdout_summary, found.assumption, found.cap_assumption
+    )
     for warning in found.warnings:
         yield from page.prose(warning, Tone.OPEN, lead="Warning: ")
 
@@ -74,4 +76,5 @@ def _outlook_json(row: Outlook) -> Json:
         "measured": row.measured,
         "rough": row.rough,
         "obstacle": row.obstacle,
+        "cap": row.cap.amount if row.cap else None,
     }

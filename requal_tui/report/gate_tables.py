@@ -41,6 +41,7 @@ def criteria_section(judgement: Judgement | None) -> Section:
     ]
     table = Table(columns, [_criterion_line(ruling) for ruling in shown], "what would settle it")
     blocks: list[Block] = [table, *_unlisted(rest)]
+    blocks += _provisos(shown)
     if judgement.confidence > 0.95 + 1e-9:
         blocks.append(remark("These intervals are wider because the gate allows several looks."))
     if judgement.weighting:
@@ -58,6 +59,10 @@ def _criterion_line(ruling: Ruling) -> Line:
     minus = text.MINUS if criterion.kind is Kind.DROP and criterion.limit else ""
     limit = f"{sign} {minus}{criterion.shown_limit}"
     return Line([criterion.name, limit, ruling.measured, f"{ruling.evidence.n:,}", standing], note)
+
+
+def _provisos(rulings: Sequence[Ruling]) -> list[Block]:
+    return [Paragraph(f"{r.criterion.name} {r.proviso}.") for r in rulings if r.proviso]
 
 
 def _unlisted(rulings: Sequence[Ruling]) -> list[Block]:

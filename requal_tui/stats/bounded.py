@@ -167,6 +167,16 @@ class Side:
         impossible = (beyond == 0) | (distance >= self.room)
         return floats(np.where(distance < _ROUNDING, 0.0, np.where(impossible, np.inf, z)))
 
+    def largest_room(self, z: float, distance: Floats) -> Floats:
+        """The farthest that the bound may be from the mean for a reach of at most `distance`.
+
+        NaN where the values seen already take the interval further.
+        """
+        summary = self.summary
+        seen = Side(summary, self.residual, np.inf + self.room, summary.largest(self.residual))
+        pole = distance * (1 + summary.size / (z * z))
+        return floats(np.where(seen.reach(z) < distance, divide(pole, summary.heaviest), np.nan))
+
     def _pole(self, solve: Callable[[Floats, Floats, Floats], Floats]) -> Floats:
         """Raise t from `extreme` until `solve` leaves it where it is.
 

@@ -35,6 +35,7 @@ def fieller(moments: Moments, alpha: float = ALPHA) -> Interval:
     NaN with fewer than 2 units, or when the old mean cannot be told from 0.
     Like any t interval it takes the means as normal: a few very dear answers that only the
     candidate gives, and that a small sample can miss, make the high end too low.
+    `CostGuard` allows for those.
 
     Reference: Fieller (1954), Journal of the Royal Statistical Society B 16(2), 175-185.
 
@@ -66,21 +67,6 @@ def ratio_tails(moments: Moments, *, limit: ArrayLike, alpha: float = ALPHA) -> 
     unknown = np.isnan(means.clearance) | np.isnan(t)
     p_pass, p_fail = (np.where(unknown, 1.0, special.stdtr(means.freedom, end)) for end in (t, -t))
     return Tails(p_pass, p_fail)
-
-
-def skewed_p_pass(p_pass: Floats, *, n: Floats, skewness: Floats) -> Floats:
-    """`p_pass` made no smaller than it is once the skewness of new - limit * old is allowed for.
-
-    A sample with fewer than its share of very dear answers has both a low mean and a low spread,
-    so Student's test passes it too often. Hall's transformation removes the first-order effect.
-
-    Reference: Hall (1992), Journal of the Royal Statistical Society B 54(1), 221-228.
-    """
-    freedom = np.where(n < 2, np.nan, n - 1)
-    t = special.stdtrit(freedom, np.clip(p_pass, 1e-100, 1 - 1e-16))
-    bend = divide(np.maximum(0, skewness), 3 * np.sqrt(n))
-    corrected = special.stdtr(freedom, t + bend * t**2 + bend**2 * t**3 / 3 + bend / 2)
-    return floats(np.where(p_pass == 0, 0, np.fmax(p_pass, corrected)))
 
 
 class _Means:

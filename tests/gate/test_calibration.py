@@ -25,7 +25,7 @@ def at_most(hits, threshold):
     return np.mean(hits) <= threshold + 3 * math.sqrt(threshold * (1 - threshold) / len(hits))
 
 
-def measure(old, new, column="result.overall", weights=None):
+def measure(old, new, column="result.overall", weights=None, paired=True):
     """`old` and `new` have a row of values for each study."""
     studies, n = new.shape
     item = pl.int_range(new.size, dtype=pl.UInt32)
@@ -39,7 +39,7 @@ def measure(old, new, column="result.overall", weights=None):
             None, requests.with_columns(pl.Series(column, values.ravel(), pl.Float64)), new.size
         )
 
-    return Measurements(Cut(members, studies), side(old), side(new), paired=True)
+    return Measurements(Cut(members, studies), side(old), side(new), paired)
 
 
 def weighed(measured, kind, limit, metric="overall", alpha=0.05):
@@ -88,13 +88,21 @@ def test_a_percentile_on_the_ceiling_rarely_passes():
     assert at_most(hits, 0.025)
 
 
-@pytest.mark.parametrize(("n", "old_sigma", "new_sigma"), [(30, 1, 1), (100, 0.2, 1)])
-def test_a_cost_on_the_limit_rarely_passes(n, old_sigma, new_sigma):
+@pytest.mark.parametrize("paired", [True, False])
+def test_a_lognormal_cost_on_the_limit_rarely_passes(paired):
     random = np.random.default_rng(3)
-    old, new = (random.lognormal(-(s**2) / 2, s, (4000, n)) for s in (old_sigma, new_sigma))
-    hits = passes(measure(old, 1.1 * new, "cost"), Kind.COST, 0.1, "cost")
-    assert hits.any()
-    assert at_most(hits, 0.045)
+    old, new = (random.lognormal(-(s**2) / 2, s, (1000, 400)) for s in (0.2, 1))
+    hits = passes(measure(old, 1.1 * new, "cost", paired=paired), Kind.COST, 0.1, "cost")
+    assert at_most(hits, 0.025)
+
+
+@pytest.mark.parametrize(
+    "design", [{}, {"paired": False}, {"weights": np.repeat([3.0, 1.0], [60, 240])}]
+)
+def test_rare_dear_answers_on_the_limit_rarely_pass(design):
+    dear = np.random.default_rng(5).random((1000, 300)) < 0.02
+    measured = measure(np.ones(dear.shape), 0.92 + 9 * dear, "cost", **design)
+    assert at_most(passes(measured, Kind.COST, 0.1, "cost"), 0.025)
 
 
 def test_a_clear_saving_passes_however_skewed_the_costs():

@@ -250,3 +250,26 @@ def test_the_items_said_to_settle_a_steady_result_do(tmp_path_factory, scores, l
         return judged(folder, old, new, f"[aggregate]\n{limit}", by="[]").json["criteria"][0]
 
     assert criterion(2 + criterion(2)["to_settle"]["more_items"])["verdict"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("others", "share", "code"),
+    [(GOOD, "", 0), ((50, 50, 0, 0), "", 3), ((50, 50, 0, 0), "de = 0", 0)],
+)
+def test_a_slice_that_the_mix_forgets_is_named_and_may_not_collapse(tmp_path, others, share, code):
+    gate = '[aggregate]\nmax_regression = 0.02\nmix = "live"\n[per_slice.de]\nmax_regression = 0.9'
+    ran = judged(tmp_path, *runs(en=GOOD, de=others), gate, f"[mixes.live.lang]\nen = 1\n{share}")
+    assert (ran.code, "doubt.unweighted" in ran.verdicts) == (code, code == 3)
+    assert (ran.json["qualification"] == "with no weight on de") == (others == GOOD)
+
+
+def test_an_unpaired_candidate_cannot_put_its_failures_in_a_new_slice(tmp_path):
+    old, _ = runs(en=(900, 0, 0, 100))
+    _, new = runs(1000, en=(900, 0, 0, 10), other=(0, 0, 0, 300))
+    ran = judged(tmp_path, old, new, AGGREGATE, "[reading]\nunpaired = true")
+    assert (ran.code, ran.verdicts["doubt.unweighted"]) == (3, "inconclusive")
+
+
+def test_19_of_20_against_978_of_1000_shows_no_drop_of_under_two_points(tmp_path):
+    old, new = runs(en=(19, 0, 0, 1))[0], runs(20, en=(978, 0, 0, 22))[1]
+    assert judged(tmp_path, old, new, AGGREGATE, "[reading]\nunpaired = true").code == 3

@@ -24,7 +24,7 @@ aggregate = { max_regression = 0.06, min_score = 0.8, min_n = 100 }
 per_slice.default.max_regression = 0.1
 per_slice.fr = { alarm_only = true, max_regression = 0, min_score = 0.84 }
 latency.p90_ms_max = 2400
-cost.max_increase_per_request = 0.12
+cost = { max_increase_per_request = 0.12, cap = 0.05 }
 refusals = { max_rate_increase = 0.035, max_rate = 0.055 }
 """
 SLICES = {"en": (200, 0.9), "de": (100, 0.88), "fr": (50, 0.8)}
@@ -55,7 +55,7 @@ def test_chances_on_a_margin_agree_with_the_planner(n):
     cases = [(margin, psi) for margin in (0, 0.002, 0.02, 0.1) for psi in (0, 0.02, 0.1, 0.5, 1)]
     margins, psis = np.array(cases).T
     ones = np.ones(len(cases))
-    odds = Odds(Method.PAIRED * ones, n * ones, ones, psis, margins, *np.zeros((3, len(cases))))
+    odds = Odds(Method.PAIRED * ones, n * ones, ones, psis, margins, *np.zeros((5, len(cases))))
     # When every item disagrees, the count moves in steps that no normal curve follows.
     for case, chance in zip(cases, chances(odds, 0.05), strict=True):
         assert chance == approx(margin_power(n, *case), abs=0.03 if case[1] == 1 else 0.006), case
@@ -198,9 +198,9 @@ def test_init_prints_the_forecast_as_a_table_or_as_json(tmp_path):
 
 def test_a_mix_gives_a_constant_cost_no_spread(tmp_path):
     old, new = (
-        [r | {"cost": 2} for r in rows] for rows in runs(en=(50, 0, 0, 0), de=(50, 0, 0, 0))
+        [r | {"cost": 2} for r in rows] for rows in runs(en=(80, 0, 0, 0), de=(80, 0, 0, 0))
     )
-    limits = 'aggregate.mix = "live"\ncost.max_increase_per_request = 0.1'
+    limits = 'aggregate.mix = "live"\ncost = { max_increase_per_request = 0.1, cap = 2 }'
     study = Study(draft(tmp_path, old, new, limits, "[mixes.live.lang]\nen = 19\nde = 1"))
     (row,) = forecast(study.baseline(), study.gate()).rows
     assert (row.incumbent.low, row.incumbent.high, row.chance) == approx((2, 2, 1), abs=1e-3)
