@@ -3,8 +3,10 @@
 import shutil
 from pathlib import Path
 
+import pytest
+
 from requal_tui.triage.notes import Notebook
-from tests.studies import check
+from tests.studies import SIGNED, check, edit, requal
 
 
 def test_a_study_judged_in_format_1_still_verifies(tmp_path):
@@ -24,3 +26,65 @@ def test_a_study_judged_in_format_1_still_verifies(tmp_path):
         "en-9": "real regression",
         "right: a field differs": "bad label",
     }
+
+
+def released(name, tmp_path):
+    """A synthetic study that the first release froze and judged, with its only look."""
+    return shutil.copytree(Path(__file__).with_name("released") / name, tmp_path / name)
+
+
+def test_a_code_page_that_was_guessed_still_opens(tmp_path):
+    study = released("code_page", tmp_path)
+    ledger = (study / "requal.ledger").read_bytes()
+    ran = check(study)
+    assert (ran.code, ran.json["recorded_verdict"], ran.cells()) == (0, None, [22, 1, 1, 0])
+    assert (study / "requal.ledger").read_bytes() == ledger
+    edit(study / "gate.toml", "0.3", "0.4")
+    assert requal("amend", study, *SIGNED).code == 0
+    assert check(study).code == 0
+
+
+def test_a_corrected_method_shows_both_verdicts(tmp_path):
+    study = released("shared_inputs", tmp_path)
+    for _ in range(2):
+        ran = check(study)
+        assert (ran.code, ran.json["recorded_verdict"], ran.json["record"]["look"]) == (
+            3,
+            "pass",
+            1,
+        )
+    assert "an earlier requal recorded PASS" in requal("check", study).out
+
+
+def test_an_edit_that_no_correction_explains_is_still_refused(tmp_path):
+    study = released("shared_inputs", tmp_path)
+    edit(study / "old.csv", "False", "True")
+    assert check(study).code == 4
+
+
+@pytest.mark.parametrize(
+    ("name", "recorded", "passes"),
+    [("reread_candidate", "fail", True), ("reread_incumbent", "pass", False)],
+)
+def test_a_corrected_reading_blocks_a_pass_until_it_is_signed(tmp_path, name, recorded, passes):
+    study = released(name, tmp_path)
+    for _ in range(2):
+        ran = check(study)
+        assert (ran.code, ran.verdicts["doubt.reread"]) == (3, "inconclusive")
+        assert (ran.json["recorded_verdict"], ran.json["record"]["look"]) == (recorded, 1)
+    assert requal("amend", study, *SIGNED).code == 0
+    ran = check(study)
+    assert (ran.code == 0, "doubt.reread" in ran.verdicts) == (passes, False)
+    assert (ran.json["recorded_verdict"], ran.json["record"]["look"]) == (recorded, 1)
+    edit(study / "old.csv", "q23,old,caf", "q23,old,tea")
+    assert check(study).code == 4
+
+
+def test_a_study_completed_in_format_2_still_verifies(tmp_path):
+    study = shutil.copytree(Path(__file__).with_name("format_2"), tmp_path / "study")
+    ledger = (study / "requal.ledger").read_bytes()
+    assert (check(study).code, (study / "requal.ledger").read_bytes()) == (3, ledger)
+    with (study / "new.csv").open("a") as file:
+        file.writelines(f"q{i},new,true\n" for i in range(12, 24))
+    ran = check(study)
+    assert (ran.code, ran.json["record"]["look"]) == (0, 1)
