@@ -70,8 +70,8 @@ def easy_top_up(
     if not names:
         return []
     cause = (
-        "the items added since the freeze are much easier for the incumbent than the frozen ones, "
-        f"which alone do not pass, in {text.listed(list(dict.fromkeys(names)))}"
+        f"In {text.listed(list(dict.fromkeys(names)))}, the items added since the freeze are much "
+        "easier for the incumbent than the frozen ones, which do not pass alone"
     )
     return [blocks("easy_top_up", cause, "add items drawn as the frozen ones were")]
 

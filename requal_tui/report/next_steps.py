@@ -16,7 +16,8 @@ from requal_tui.report.sentences import unsettled
 Step = Paragraph | Command
 SIGNED = "--signer NAME --reason TEXT"
 REMEDIES = {
-    COMPLETENESS: "Close the gaps listed in this document: run or grade those items.",
+    COMPLETENESS: "Close the gaps listed in this document: run or grade those items. "
+    "That spends no look, if the results already judged stay as they are.",
     UNCOVERED: "Give each regression that has no criterion a limit of its own, and amend.",
 }
 
@@ -75,7 +76,8 @@ def _ways_out(
 ) -> Iterator[Step]:
     names = [ruling.criterion.name for ruling in still_open]
     yield from (Paragraph(REMEDIES[name]) for name in names if name in REMEDIES)
-    if result.record and result.record.look >= result.record.looks:
+    measured = any(ruling.criterion.limit is not None for ruling in still_open)
+    if measured and result.record and result.record.look >= result.record.looks:
         yield Paragraph("New results need another look, and none is left. Raise looks, and sign:")
         yield Command(f"requal amend {study} {SIGNED}")
     yield Paragraph("With the new results in both runs, judge again:")

@@ -26,7 +26,7 @@ def test_easy_items_do_not_settle_a_slice_behind_hard_ones_elsewhere(tmp_path):
     frozen(tmp_path, *runs(en=(900, 0, 50, 50), de=OPEN), EACH)
     top_up(tmp_path, 5000, de=EASY, en=(0, 0, 0, 200))
     ran = check(tmp_path)
-    assert (ran.code, "in de;" in ran.criterion(DOUBT)["reason"]) == (3, True)
+    assert (ran.code, "In de," in ran.criterion(DOUBT)["reason"]) == (3, True)
 
 
 def test_more_of_an_easy_slice_is_no_easy_top_up(tmp_path):
