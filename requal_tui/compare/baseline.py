@@ -202,5 +202,4 @@ def item_index(items: pl.DataFrame, offset: int = 0) -> pl.DataFrame:
 
 
 def doubts_of(run: Run) -> list[Doubt]:
-    old = [resolved("note", note) for note in run.notes]
-    return [doubt.at(run.source) for doubt in (*run.doubts, *old)]
+    return [doubt.at(run.source) for doubt in run.doubts]

@@ -15,7 +15,7 @@ from requal_tui.compare.items import INCUMBENT_LACKS, item_table
 from requal_tui.compare.measurements import Measurements
 from requal_tui.compare.operational import operational_rows
 from requal_tui.compare.outcomes import Outcomes
-from requal_tui.compare.pairing import aligned, check_pairing, check_versions, unversioned
+from requal_tui.compare.pairing import check_pairing, check_versions, unversioned
 from requal_tui.compare.requests import ERRORS, first_attempts
 from requal_tui.compare.results import OVERALL, WHOLE, Finding, Gap, OperationalRow, Pairing, Row
 from requal_tui.compare.rows import paired_rows
@@ -25,9 +25,10 @@ from requal_tui.compare.tally import TIE
 from requal_tui.compare.weights import SIDE, Weights
 from requal_tui.compare.windows import window_doubts
 from requal_tui.config.settings import CANDIDATE, INCUMBENT, RETUNED
-from requal_tui.doubts import Doubt, blocks, merged, notes, resolved
+from requal_tui.doubts import Doubt, ask, blocks, merged, notes, resolved
 from requal_tui.errors import BadInputError
 from requal_tui.runs.frame import FIELD, Run
+from requal_tui.runs.harness.unscored import why_unscored
 from requal_tui.runs.mapping import nothing_to_score
 
 
@@ -153,8 +154,7 @@ class Comparison:
 def compare(baseline: Baseline, run: Run, name: str = CANDIDATE) -> Comparison:
     settings, rubric, incumbent = baseline.settings, baseline.rubric, baseline.incumbent.run
     known = baseline.items.height
-    run, unlike = aligned(incumbent, run)
-    doubts = [*doubts_of(run), *(resolved("unlike", note) for note in unlike)]
+    doubts = doubts_of(run)
     reading, paired = settings.reading, not settings.reading.unpaired
     if paired:
         by_design = reading.prompts_differ or name.startswith(RETUNED)
@@ -276,7 +276,10 @@ def _with_items_of(run: Run, baseline: Baseline) -> Baseline:
 def _nothing_comparable(baseline: Baseline, run: Run, requests: pl.DataFrame) -> BadInputError:
     if requests.is_empty():
         return BadInputError(f"{run.source}: no item has a first attempt, so nothing can be scored")
+    ask(run.doubts)
     rubric = baseline.rubric
+    if explained := why_unscored(run):
+        return explained
     if (rubric.declared and "output" in run.frame) or run.checks or "score" in run.frame:
         return BadInputError(
             f"{run.source}: nothing to score: for the incumbent, overall means "

@@ -141,7 +141,7 @@ def count_live(
             )
         _remember(versions, validator_versions(run))
         ask(run.doubts)
-        scored = scorer.score(run)
+        scored = scorer.score(_directed_like(run, qualified.new.run))
         _remember(doubts, doubts_of(run))
         # However many notes there are, each kind of doubt that bars a pass is kept.
         kinds = {doubt.kind for doubt in unresolved(doubts)}
@@ -154,6 +154,13 @@ def count_live(
         raise BadInputError(f"{text.listed(locations)}: no first attempt, so nothing to score")
     model = next(iter(models), None)
     return Live(counts, tallies, strangers, model, tuple(versions), origins, merged(doubts))
+
+
+def _directed_like(run: Run, qualified: Run) -> Run:
+    """Plain logs do not repeat the direction that the qualified run's harness declared."""
+    shared = set(run.results) & set(qualified.results)
+    turned = sorted(shared & (run.lower_is_better ^ qualified.lower_is_better))
+    return replace(run, frame=run.frame.with_columns((1 - pl.col(c)).alias(c) for c in turned))
 
 
 def _batches(locations: Sequence[str], reading: Reading) -> Iterator[Run]:

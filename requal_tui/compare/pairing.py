@@ -10,8 +10,7 @@ from requal_tui.compare.items import some_ids
 from requal_tui.config.reading import Reading
 from requal_tui.doubts import Doubt, asks, blocks, resolved
 from requal_tui.errors import BadInputError, RefusedError
-from requal_tui.runs.fields import spelling
-from requal_tui.runs.frame import CHECK, FIELD, Run
+from requal_tui.runs.frame import Run
 from requal_tui.runs.shape import strings
 from requal_tui.runs.values import identifiers, parsed
 
@@ -61,15 +60,16 @@ def check_pairing(old: Run, new: Run, reading: Reading) -> tuple[pl.Series, list
 
 
 def _other_inputs(old: Run, new: Run) -> tuple[pl.Series, list[Doubt]]:
-    """Less those where the harness records that only the prompt's template changed."""
+    """A harness's record of the item before its prompt template has the last word."""
     ids = _other(old, new, "input")
-    if ids.is_empty() or not _both_have(old, new, "untemplated"):
+    if not _both_have(old, new, "untemplated"):
         return ids, []
     olds, news = (run.frame.select("id", "untemplated").drop_nulls() for run in (old, new))
     alike = olds.join(news, on=olds.columns, how="semi")["id"]
     templated = ids.is_in(alike.implode())
     cause = f"Only the prompt's template differs, on {text.counted(int(templated.sum()), 'item')}."
-    return ids.filter(~templated), [resolved("template", cause)] if templated.any() else []
+    others = pl.concat([ids.filter(~templated), _other(old, new, "untemplated")]).unique()
+    return others, [resolved("template", cause)] if templated.any() else []
 
 
 def _other_grading(old: Run, new: Run) -> tuple[pl.Series, pl.Series]:
@@ -113,29 +113,6 @@ def _document_meaning(written: str) -> str:
         return written if value is None else json.dumps(value, sort_keys=True, ensure_ascii=False)
     except TypeError:  # a Python literal that JSON has no spelling for
         return written
-
-
-def aligned(old: Run, new: Run) -> tuple[Run, list[str]]:
-    """`new` with its checks spelled as in `old`. Raises if its results are read another way."""
-    spelled = {spelling(CHECK + check): CHECK + check for check in old.checks}
-    own = [CHECK + check for check in new.checks if check not in old.checks]
-    names = {c: to for c in own if (to := spelled.pop(spelling(c), None)) and to not in new.frame}
-    rescaled = {names.get(column, column) for column in new.rescaled}
-    new = replace(new, frame=new.frame.rename(names))
-    for column in sorted(old.rescaled ^ rescaled):
-        if all(column in run.frame and run.frame[column].count() for run in (old, new)):
-            raise BadInputError(
-                f"{column} is on the --score-range scale in only one of {old.source} and "
-                f"{new.source}; in the other it is all within 0 to 1. Write both on one scale."
-            )
-    taken = [run.origins.get("score") for run in (old, new)]
-    if not taken[0] or not taken[1] or spelling(taken[0]) == spelling(taken[1]):
-        return new, []
-    differ = f'the result is "{taken[0]}" in {old.source} but "{taken[1]}" in {new.source}'
-    for field, other in ((taken[0], new), (taken[1], old)):
-        if FIELD + field in other.frame:
-            raise BadInputError(f"{differ}; choose one with --column passed=FIELD or score=FIELD")
-    return new, [f"Check that they mean the same: {differ}."]
 
 
 def sharing_inputs(old: Run, new: Run) -> Run:

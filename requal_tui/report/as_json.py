@@ -112,6 +112,9 @@ def ruling_json(ruling: Ruling) -> Json:
         "alarm_only": criterion.alarm_only,
         "accepted": ruling.accepted,
         "reason": ruling.reason,
+        "cap": evidence.cap.amount if evidence.cap else None,
+        "cap_source": evidence.cap.source if evidence.cap else None,
+        "break_even_cap": evidence.cap.break_even if evidence.cap else None,
         "to_settle": _settling(ruling.settling),
     }
 

@@ -73,7 +73,6 @@ def combine(parts: Sequence[Part], location: str, *, repeats: bool, items: bool 
         source=location,
         origins=origins,
         role_fields={r: name for run in reversed(runs) for r, name in run.role_fields.items()},
-        notes=tuple(dict.fromkeys(note for run in runs for note in run.notes)),
         doubts=merged(doubts),
         declared_lower={c: lower for run in runs for c, lower in run.declared_lower.items()},
         positional_ids=any(run.positional_ids for run in runs),

@@ -58,8 +58,6 @@ class Run:
     """Which of the file's fields was taken for each role and check."""
     role_fields: Mapping[str, str] = field(default_factory=dict)
     """The same for a home-made file, by the keys that --column takes: what a candidate follows."""
-    notes: tuple[str, ...] = ()
-    """They go into reports, so they quote no id, input or output."""
     doubts: tuple[Doubt, ...] = ()
     declared_lower: Mapping[str, bool] = field(default_factory=dict)
     """By result column, whether lower is better, where the harness itself says."""

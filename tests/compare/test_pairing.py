@@ -115,7 +115,7 @@ def test_runs_with_no_item_in_common_need_unpaired(tmp_path):
     assert all(part in refused.err for part in ('"a0"', '"b0"', "--unpaired"))
     ran = compared(tmp_path, old, new, "--unpaired")
     row = ran.row()
-    assert (row["delta"]["low"], row["delta"]["high"]) == approx((0.0524, 0.3339), abs=5e-5)
+    assert (row["delta"]["low"], row["delta"]["high"]) == approx((0.0439, 0.3442), abs=1e-4)
     assert (ran.json["unpaired"], row["pairs"], row["mcnemar_p"]) == (True, None, None)
 
 

@@ -63,10 +63,10 @@ def test_sound_traffic_passes_on_an_exact_interval_and_records_nothing(study, wa
     assert (study / "requal.ledger").read_bytes() == before
 
 
-def test_the_change_has_newcombes_published_interval(tmp_path, watch):
+def test_the_change_joins_two_exact_intervals(tmp_path, watch):
     judged(tmp_path, *runs(en=(40, 5, 8, 27)), GATE)
     ran = watch(tmp_path, traffic("en", 56, 70))
-    assert ran.row()["delta"] == approx({"value": 0.2, "low": 0.0524, "high": 0.3339}, abs=1e-4)
+    assert ran.row()["delta"] == approx({"value": 0.2, "low": 0.0439, "high": 0.3442}, abs=1e-4)
 
 
 def test_a_slice_below_its_level_fails_though_the_whole_is_sound(study, watch, tmp_path):

@@ -1,13 +1,11 @@
-import json
-
 import polars as pl
 import pytest
 
 from requal_tui.config.reading import Reading
 from requal_tui.errors import BadInputError
 from requal_tui.triage.what_if import WhatIf, mixable_axes
+from tests.reference_values import VECTORS
 from tests.screens.driving import judged
-from tests.shared_data import SHARED, needs_shared
 from tests.triage.planted import compared, runs
 
 DE = 0
@@ -30,10 +28,8 @@ def test_doubling_de_invoices_turns_the_gain_of_2_9_into_0_9(invoices):
     assert doubled.parts[DE].contribution == pytest.approx(-92 / 2640)
 
 
-@needs_shared
 def test_the_reference_mixes_give_the_reference_changes(invoices):
-    listed = json.loads((SHARED / "reference" / "reference_values.json").read_bytes())["vectors"]
-    vectors = [vector for vector in listed if vector["method"] == "mix_change"]
+    vectors = [vector for vector in VECTORS if vector["method"] == "mix_change"]
     assert vectors
     for vector in vectors:
         by_change = sorted(zip(*vector["inputs"].values(), strict=True))
