@@ -1,6 +1,8 @@
 """The command-line options that an error offers, as answers that the mapping dialog can take."""
 
+import json
 import re
+import shlex
 
 from requal_tui.errors import RequalError
 from requal_tui.runs.hints import Hint
@@ -20,8 +22,32 @@ def answers_to(error: RequalError) -> list[Hint]:
     """Those that are complete, with nothing left for the user to fill in."""
     if isinstance(error, MappingError):
         return error.hints
-    offered = dict.fromkeys(re.findall(rf"{_OPTION}(?: {_OPTION})*", str(error)))
+    return _offered(str(error))
+
+
+def _offered(message: str) -> list[Hint]:
+    offered = dict.fromkeys(re.findall(rf"{_OPTION}(?: {_OPTION})*", message))
     return [Hint(option) for option in offered if not re.search(_PLACEHOLDER, option)]
+
+
+def as_settings(message: str) -> list[str]:
+    """Each answer that is one option, as requal.toml has it.
+
+    >>> as_settings("pass --repeats, or --column 'id=Ticket No'")
+    ['under [reading], repeats = true', 'under [columns], id = "Ticket No"']
+    """
+    lines = []
+    for hint in _offered(message):
+        flag, *given = shlex.split(hint.option)
+        table, key = "reading", flag.removeprefix("--").replace("-", "_")
+        if len(given) > 1 or key == "score_range":
+            continue
+        if key == "column":
+            table, (key, _, given[0]) = "columns", given[0].partition("=")
+        value = given if key.endswith("is_better") else given[0] if given else True
+        key = f'"{key}"' if "." in key else key
+        lines.append(f"under [{table}], {key} = {json.dumps(value, ensure_ascii=False)}")
+    return lines
 
 
 def row_for(error: RequalError) -> str | None:

@@ -14,6 +14,7 @@ from .dialog import Page
 from .looks import cell, plain, tone
 from .session import Session
 
+NEEDS_ANSWER, SIGNED = "? Needs an answer:", "? Signed for:"
 IN_A_STUDY = "A study takes these options from its requal.toml: edit that, then press Ctrl+R."
 
 
@@ -25,13 +26,13 @@ def doubt_lines(session: Session) -> list[tuple[str, str]]:
     lines = []
     for doubt in unresolved(result.comparison.doubts if result else session.baseline.doubts):
         if f"doubt.{doubt.kind}" in signed:
-            standing = "Signed for"
+            standing = SIGNED
         elif doubt.fate is Fate.ASKS and not session.frozen:
-            standing = "Needs an answer"
+            standing = NEEDS_ANSWER
         else:
-            standing = "Blocks a pass" if session.study else "In doubt"
-        lines.append((f"? {standing}:", f"{one_line(str(doubt))}."))
-    return sorted(lines, key=lambda line: "Signed" in line[0])
+            standing = "? Blocks a pass:" if session.study else "? In doubt:"
+        lines.append((standing, f"{one_line(str(doubt))}."))
+    return sorted(lines, key=lambda line: line[0] == SIGNED)
 
 
 class DoubtBanner(Widget):
@@ -51,6 +52,8 @@ class DoubtBanner(Widget):
             Text.assemble(plain(standing, warning), " ", plain(words))
             for standing, words in self._lines
         )
+        if any(standing == NEEDS_ANSWER for standing, _ in self._lines):
+            whole.append("\nPress ! for what to write in requal.toml.", tone(self, "muted"))
         if len(whole.wrap(self.app.console, width)) <= room:
             return whole
         shown = [
@@ -70,8 +73,14 @@ class DoubtsPage(Page):
         self._session = session
 
     def compose_body(self) -> ComposeResult:
+        from .answers import as_settings
+
         for standing, words in doubt_lines(self._session):
             yield Static(plain(standing, tone(self, "open")), classes="heading")
             yield Static(plain(words))
+            if self._session.study and (lines := as_settings(words)):
+                yield Static(
+                    plain("Either " * (len(lines) > 1) + "\nor ".join(lines), tone(self, "accent"))
+                )
         after = IN_A_STUDY if self._session.study else "Ctrl+L changes how the runs are read."
         yield Static(plain(f"\n{after}", tone(self, "muted")))

@@ -61,6 +61,11 @@ def load(
                 f"look {found.look} of {found.looks} on them."
             )
             draft = replace(draft, problem=problem, further_look=found)
+        except QuestionError as error:
+            from .answers import as_settings
+
+            where = "; or ".join(as_settings(str(error))) or "under [reading] or [columns]"
+            draft = replace(draft, problem=f"{error}\nAnswer in requal.toml: {where}.")
         except RequalError as error:
             draft = replace(draft, problem=str(error))
     _ = baseline.rows

@@ -13,13 +13,15 @@ from requal_tui.compare.axes import NO_VALUE, Axis, parse_axis
 from requal_tui.compare.results import Slice
 from requal_tui.compare.slicing import check_slice_count
 from requal_tui.config.reading import Reading
-from requal_tui.doubts import QuestionError, merged
+from requal_tui.doubts import QuestionError, ask, merged
 from requal_tui.errors import BadInputError, suggest
 from requal_tui.runs.combine import COUNTERS
 from requal_tui.runs.fields import find_column
 from requal_tui.runs.frame import FIELD
 from requal_tui.runs.locations import skipped_files
+from requal_tui.runs.spellings import TOTALS
 from requal_tui.runs.stream import Batch, stream_records
+from requal_tui.runs.table import Table
 from requal_tui.runs.times import timestamps
 from requal_tui.runs.values import UnreadableError
 
@@ -139,6 +141,19 @@ def _with_column(frame: pl.DataFrame, column: str) -> pl.DataFrame:
     return frame.with_columns((pl.col(alike) if alike else pl.lit(None, pl.String)).alias(column))
 
 
+def _require_dates(table: Table, path: str) -> None:
+    """A date that cannot be read may be within the period, so it cannot just be left out."""
+    table, name = table.reach(path)
+    if name is None:
+        return
+    try:
+        timestamps(table.columns[name])
+    except UnreadableError as error:
+        value = text.one_line(table.columns[name][error.row] or "", 40)
+        place = f"{table.place(error.row)}: {text.one_line(name)}"
+        raise BadInputError(f'{place}: "{value}" {error}') from None
+
+
 @dataclass(frozen=True, slots=True)
 class Logs:
     location: str
@@ -152,7 +167,11 @@ class Logs:
         columns = borrowed | dict(self.reading.columns)
         if skipped := skipped_files(self.location, Path()):  # they would skew the traffic's mix
             raise QuestionError(merged(skipped))
-        return stream_records(self.location, replace(self.reading, columns=columns))
+        for batch in stream_records(self.location, replace(self.reading, columns=columns)):
+            ask(doubt for doubt in batch.run.doubts if doubt.kind == "totals")
+            if self.period and (stamp := columns.get(TIMESTAMP)):
+                _require_dates(batch.table, stamp)
+            yield batch
 
     def resolved(self, specs: Sequence[str]) -> tuple["Logs", tuple[Axis, ...]]:
         """The logs with their timestamp's field fixed, and the axes that `specs` spell.
@@ -161,6 +180,7 @@ class Logs:
         """
         columns: dict[str, None] = {}
         stamp, notes, unmapped = None, list[str](), dict(self.reading.columns)
+        unmapped.pop(TOTALS, None)
         problem = BadInputError(f"{self.location}: no records")
         for batch in self.batches():
             columns |= dict.fromkeys(batch.frame.columns)

@@ -45,3 +45,18 @@ async def test_an_encoding_is_asked_for_in_the_dialog(tmp_path):
         assert user.line("old.csv:2: not UTF-8")
         await user.press("enter", "g", "b", "k", "enter", "o")
         assert "no gate" in user.lines[0] and user.line("北京")
+
+
+async def test_a_question_is_answered_in_the_dialog_or_in_the_study(tmp_path):
+    old, new = (
+        [{"id": f"q{i}", "lang": "en", "checks": {"toxicity": level}} for i in range(20)]
+        for level in (0.1, 0.4)
+    )
+    async with opened(two(tmp_path, old, new)) as user:
+        assert "--lower-is-better toxicity" in user.line("▌answer")
+        await user.press("enter")
+        assert "−30.0" in user.line("▌all")
+    async with opened(write_study(tmp_path, old, new, "[aggregate]\nmin_score = 0.5\n")) as user:
+        assert "Needs an answer" in user.lines[2]
+        await user.press("!")
+        assert user.line('under [reading], lower_is_better = ["toxicity"]')
