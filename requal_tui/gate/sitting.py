@@ -13,7 +13,6 @@ from requal_tui.compare.weights import Weights, frozen_weights
 from requal_tui.config.gate_file import Gate
 from requal_tui.config.settings import CANDIDATE, INCUMBENT, RETUNED
 from requal_tui.doubts import blocks
-from requal_tui.doubts import notes as resolved_notes
 from requal_tui.gate.completion import ANSWER, Filled, filled_by, only_fills_gaps
 from requal_tui.gate.fair import holdout_ruling
 from requal_tui.gate.fingerprints import Snapshot, decode_marks, encode_marks, marks
@@ -23,7 +22,7 @@ from requal_tui.gate.ledger import Entry, digest
 from requal_tui.gate.looks import Results, check_distinct, next_look, same_look, standing
 from requal_tui.gate.pins import Flip, corrected, flips
 from requal_tui.gate.result import Record, Result
-from requal_tui.gate.top_up import easy_top_up, weightless
+from requal_tui.gate.top_up import easy_top_up
 from requal_tui.gate.verdicts import Judgement, Verdict
 
 REREAD = blocks(
@@ -216,8 +215,6 @@ class Sitting:
             doubts += easy_top_up(
                 comparison, self._frozen, judgement, lambda c: judge(c, self.gate, Weights())
             )
-        if judgement.weighting == FROZEN_SHARES and self._shares.unweighted:
-            doubts.append(weightless(comparison, self._shares, judgement))
         if not doubts:
             return comparison, judgement
         comparison = replace(comparison, doubts=(*comparison.doubts, *doubts))
@@ -306,7 +303,7 @@ class Sitting:
         )
         topped_up = self._shares.values is not None
         frozen = comparison.weighted_rows(FROZEN_SHARES, self._shares) if topped_up else ()
-        notes = list(dict.fromkeys([*comparison.notes, *resolved_notes(comparison.doubts)]))
+        notes = list(comparison.notes)
         if comparison.baseline.on_holdout:
             held_out = text.counted(int(comparison.baseline.holdout.sum()), "held-out item")
             notes.insert(0, f"Judged on the {held_out} alone.")

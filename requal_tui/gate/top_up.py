@@ -15,31 +15,13 @@ from requal_tui.compare.baseline import Baseline
 from requal_tui.compare.comparison import Comparison
 from requal_tui.compare.results import OVERALL, WHOLE, Slice
 from requal_tui.compare.scoring import RESULT
-from requal_tui.compare.weights import Weights
-from requal_tui.doubts import Doubt, blocks, resolved
+from requal_tui.doubts import Doubt, blocks
 from requal_tui.gate.verdicts import Judgement, Verdict
 
 LEVEL = 0.01
 """The most often that a top-up drawn like the frozen items is doubted."""
 MUCH_EASIER = 2 / 3
 """The incumbent's rate of failure on the added items, as a share of that on the frozen ones."""
-
-
-def weightless(comparison: Comparison, shares: Weights, judgement: Judgement) -> Doubt:
-    """Slices that are new since the freeze. It is harmless where limits of their own judge them."""
-    slicing, names = comparison.baseline.slicing, text.listed(shares.unweighted)
-    cause = f"with no share at the freeze, so no weight in the whole set: {names}"
-    judged = [
-        slicing.groups[r.criterion.slice]
-        for r in judgement.rulings
-        if r.criterion.on_scores and r.criterion.slice is not WHOLE
-    ]
-    assert shares.values is not None
-    left_out = ((shares.values == 0) & comparison.baseline.scope).arg_true()
-    covered = slicing.members.filter(pl.col("group").is_in(judged))["item"]
-    if left_out.is_in(covered.implode()).all():
-        return resolved("new_slice", cause)
-    return blocks("new_slice", cause, "give these slices a limit of their own, and amend")
 
 
 def easy_top_up(

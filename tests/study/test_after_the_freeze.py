@@ -305,7 +305,9 @@ def test_a_top_up_of_the_holdout_leaves_it_at_its_frozen_shares(tmp_path):
 def test_a_slice_added_after_the_freeze_is_said_to_weigh_nothing(tmp_path):
     frozen(tmp_path, *runs(en=GOOD), EACH)
     top_up(tmp_path, 0, fr=SMALL)
-    assert any("no weight in the whole set: fr" in note for note in check(tmp_path).json["notes"])
+    assert check(tmp_path).code == 3
+    requal("accept", tmp_path, "--criterion", "per_slice.fr.max_regression", *SIGNED)
+    assert "with no weight on fr" in check(tmp_path).json["qualification"]
 
 
 def test_the_ledger_records_a_verdict_that_a_new_column_of_false_changed(tmp_path):
