@@ -7,6 +7,16 @@ from requal_tui.errors import BadInputError
 from requal_tui.runs.load import read_run
 
 
+def rows(**columns):
+    """Records with these fields, numbered from 0."""
+    cells = zip(*columns.values(), strict=True)
+    return [{"id": n, **dict(zip(columns, row, strict=True))} for n, row in enumerate(cells)]
+
+
+def fates(run):
+    return {doubt.kind: doubt.fate for doubt in run.doubts}
+
+
 class Files:
     """Writes small runs into a folder and reads them back."""
 
@@ -30,6 +40,12 @@ class Files:
     def run(self, content, name=None, **options):
         name = name or ("run.jsonl" if isinstance(content, list) else "run.csv")
         return self.read(self.write(name, content), **options)
+
+    def candidate(self, old, new, **options):
+        """`new`, read like `old`."""
+        like = self.run(old, **options)
+        name = self.write("new.jsonl" if isinstance(new, list) else "new.csv", new)
+        return read_run(name, Reading(**options), folder=self.folder, like=like)
 
     def columns(self, content, name=None, **options):
         return self.run(content, name, **options).frame.to_dict(as_series=False)
