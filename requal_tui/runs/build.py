@@ -9,18 +9,19 @@ from functools import partial
 import polars as pl
 
 from requal_tui.config.reading import Reading
-from requal_tui.doubts import blocks, resolved
+from requal_tui.doubts import resolved
 from requal_tui.errors import BadInputError
 from requal_tui.runs import spellings, unreadable, values
-from requal_tui.runs.calls import tool_calls
+from requal_tui.runs.calls import holds_messages, tool_calls
 from requal_tui.runs.conditions import Condition, conditions_of
 from requal_tui.runs.direction import is_named
 from requal_tui.runs.format_1 import released_matching
 from requal_tui.runs.frame import CHECK, FIELD, ROLES, Run
+from requal_tui.runs.harness import settled
 from requal_tui.runs.hints import result_hints
-from requal_tui.runs.mapping import MappingError, as_text, column_option, likely_id
+from requal_tui.runs.mapping import MappingError, as_text, likely_id
 from requal_tui.runs.precedent import NO_PRECEDENT, Precedent
-from requal_tui.runs.roles import MEASURES, Roles, are_row_numbers, map_roles, no_such_field
+from requal_tui.runs.roles import MEASURES, Roles, map_roles, no_such_field
 from requal_tui.runs.spellings import bare, looks_like_result, roles_named
 from requal_tui.runs.table import Table, filled
 from requal_tui.runs.times import timestamps
@@ -122,9 +123,11 @@ class _Builder:
         is_lower = bare(column) in self.precedent.lower
         is_lower |= is_named(column, name, self.reading.lower_is_better)
         if is_scaled and role != "score":
-            # Fractions that are all within 0 to 1 have been scaled by whoever wrote them.
+            # Values that are all within 0 to 1 may be on no other scale. Whole ones are taken to
+            # be, where that can only count against the run.
             numbers = texts.cast(pl.Float64, strict=False)
-            is_scaled = not (numbers.is_between(0, 1).all() and (numbers % 1 > 0).any())
+            helps = is_lower and self.reading.score_range and self.reading.score_range[0] < 1
+            is_scaled = not (numbers.is_between(0, 1).all() and (helps or (numbers % 1 > 0).any()))
         scores, rescaled = values.results(
             texts,
             self.reading.score_range,
@@ -134,7 +137,7 @@ class _Builder:
         )
         if rescaled:
             self.rescaled.add(column)
-        if _are_verdicts(texts.head(100)) and _are_verdicts(texts):
+        if values.are_verdicts(texts):
             self.declared_lower[column] = False
         return scores
 
@@ -167,7 +170,11 @@ class _Builder:
                     texts, text_is_true=bare(self.roles.fields[role]).endswith("refusal")
                 )
             case "tool_calls":
-                return tool_calls(texts)
+                calls = tool_calls(texts)
+                if holds_messages(texts):
+                    cause = "tool calls were read from whole messages"
+                    self.doubts.append(resolved("tool_call_messages", cause, rereads=True))
+                return calls
             case "attempt":
                 return values.counters(texts)
             case "repeat":
@@ -246,26 +253,6 @@ class _Builder:
                 self.columns["input_tokens"] += cached.fill_nan(0).fill_null(0)
                 self.origins["input_tokens"] += f" + {name}"
 
-    def doubt_what_is_left_out(self) -> None:
-        timed = "latency_ms" in self.columns or {"latency_ms", "latency_s"} & self.roles.mapped
-        for name in () if timed else filter(spellings.is_unitless_latency, self.roles.free()):
-            if self.table.columns[name].str.contains(r"^\s*[0-9]").any():
-                remedy = (
-                    f"give it with {column_option('latency_s', name)} or "
-                    f"{column_option('latency_ms', name)}, or ignore it with "
-                    + column_option("latency_ms", "")
-                )
-                cause = f'"{one_line(name)}" was left out, as its unit is not known'
-                self.doubts.append(blocks("latency_unit", cause, remedy))
-        for path in sorted(self.table.crowded):
-            cause = f'"{one_line(path)}" was left out, as it has too many different keys'
-            remedy = "move any result or measure out of it, or rename it"
-            self.doubts.append(
-                blocks("crowded", cause, remedy)
-                if spellings.may_hold_roles(path)
-                else resolved("crowded", cause)
-            )
-
     def identify(self) -> None:
         if "id" not in self.columns:
             if "input" not in self.columns:
@@ -298,13 +285,6 @@ class _Builder:
                 if marks or name in self.tested or _describes_answer(name, items=items):
                     results.add(FIELD + name)
         return frozenset(results)
-
-
-def _are_verdicts(texts: pl.Series) -> bool:
-    """Words such as pass and fail say for themselves which is good."""
-    verdicts = values.PASS_WORDS + values.FAIL_WORDS + values.ERROR_WORDS
-    said = values.words(texts)
-    return said.count() > 0 and said.is_in(verdicts).all()
 
 
 def _describes_answer(name: str, *, items: bool) -> bool:
@@ -349,11 +329,10 @@ def build(
         builder.read_failed_requests()
         builder.add_cache_to_input()
         builder.apply_conditions()
-        builder.doubt_what_is_left_out()
+        builder.doubts += unreadable.fields_left_out(roles, timed="latency_ms" in builder.columns)
     if need_id:
         builder.identify()
     result_fields = builder.read_fields(items=items)
-    ids = builder.columns.get("id")
     return Run(
         in_order(builder.columns),
         roles.table.name,
@@ -362,7 +341,6 @@ def build(
         role_fields=roles.fields,
         doubts=tuple(builder.doubts),
         declared_lower=builder.declared_lower,
-        positional_ids=ids is not None and are_row_numbers(ids),
         mapped=frozenset(roles.mapped),
         rescaled=frozenset(builder.rescaled),
         result_fields=result_fields,
@@ -378,6 +356,7 @@ def table_of(run: Run) -> Table:
 
 def override(run: Run, reading: Reading, precedent: Precedent = NO_PRECEDENT) -> Run:
     """A harness's run with the user's options laid over it."""
+    run = settled(run, reading)
     mapped_results = [r for r in reading.columns if r == "score" or r.startswith(CHECK)]
     if reading.score_range and not mapped_results:
         raise BadInputError(
@@ -406,7 +385,6 @@ def override(run: Run, reading: Reading, precedent: Precedent = NO_PRECEDENT) ->
         for column in (name, FIELD + name)
         if column in run.declared_lower
     }
-    ids = builder.columns.get("id")
     return replace(
         run,
         frame=in_order(kept | builder.columns),
@@ -414,7 +392,6 @@ def override(run: Run, reading: Reading, precedent: Precedent = NO_PRECEDENT) ->
         | builder.origins,
         doubts=(*run.doubts, *builder.doubts),
         declared_lower=declared | builder.declared_lower,
-        positional_ids=run.positional_ids if ids is None else are_row_numbers(ids),
         mapped=frozenset(roles.mapped),
         rescaled=frozenset(builder.rescaled),
         result_fields=run.result_fields | ({FIELD + name for name in results} & kept.keys()),

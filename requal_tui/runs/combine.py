@@ -75,7 +75,6 @@ def combine(parts: Sequence[Part], location: str, *, repeats: bool, items: bool 
         role_fields={r: name for run in reversed(runs) for r, name in run.role_fields.items()},
         doubts=merged(doubts),
         declared_lower={c: lower for run in runs for c, lower in run.declared_lower.items()},
-        positional_ids=any(run.positional_ids for run in runs),
         mapped=frozenset().union(*(run.mapped for run in runs)),
         rescaled=frozenset().union(*(run.rescaled for run in runs)),
         result_fields=frozenset(result_fields).union(*(run.result_fields for run in runs)),

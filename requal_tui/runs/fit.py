@@ -201,10 +201,10 @@ def _nothing_passes_in_either(old: Run, new: Run, reading: Reading) -> Iterator[
             yield asks(
                 "rule", "--pass-when holds on no row of either run", _rule_remedy(rule.field)
             )
-        elif all(_is_home_made(old, new)):
+        elif all(_is_home_made(old, new)) and set(old.frame["id"]) != set(new.frame["id"]):
             yield asks(
                 "no_passes",
-                "no row of either run passes, so the files may list only failures",
+                "no row of either run passes and their items differ, so they may list only failures",
                 "give runs with a row for every item, or name another result with "
                 "--column passed=FIELD",
             )

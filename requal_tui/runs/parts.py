@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from requal_tui.config.reading import Reading
-from requal_tui.doubts import Doubt, resolved
+from requal_tui.doubts import Doubt, Fate, resolved
 from requal_tui.errors import BadInputError
 from requal_tui.runs.build import build, override
 from requal_tui.runs.combine import Part
@@ -55,9 +55,12 @@ def _settled(
     doubts = []
     for group in sorted(groups.values(), key=lambda group: -sum(map(len, group))):
         roles = roles_like(replace(concat(group), name=group[0].name), reading, precedent)
-        doubts += [doubt for doubt in roles.doubts if doubt.kind == SUCCESS]
+        doubts += [d for d in roles.doubts if d.kind == SUCCESS or d.fate is Fate.ASKS]
         precedent = precedent.extended(roles)
-    return precedent, doubts
+    if precedent.field_for("passed"):
+        doubts = [doubt for doubt in doubts if doubt.fate is Fate.ASKS]
+    # Clashes have been looked for. From here on, a file would clash with its own fields.
+    return replace(precedent, names=frozenset()), doubts
 
 
 def _on_one_scale(

@@ -1,4 +1,4 @@
-"""What becomes of cells that cannot be read, in a field that the run can do without."""
+"""What becomes of cells and fields that cannot be read, where a run can do without them."""
 
 from collections.abc import Callable
 from shlex import quote
@@ -9,7 +9,8 @@ from requal_tui.doubts import Doubt, asks, blocks, resolved
 from requal_tui.runs import values
 from requal_tui.runs.frame import CHECK
 from requal_tui.runs.mapping import column_option
-from requal_tui.runs.spellings import is_remark
+from requal_tui.runs.roles import Roles
+from requal_tui.runs.spellings import is_remark, is_unitless_latency, may_hold_roles
 from requal_tui.runs.table import Table, filled
 from requal_tui.text import one_line
 
@@ -56,3 +57,25 @@ def column_lost(table: Table, role: str, name: str, error: values.UnreadableErro
     if role in NO_CRITERION or is_count:
         return resolved("unreadable", f"{cause}, so the field was left out", at=place)
     return blocks("unreadable", f"{cause}, so it was left out", f"mend it, or {ignore}", at=place)
+
+
+def fields_left_out(roles: Roles, *, timed: bool) -> list[Doubt]:
+    """`timed` says that the run has its latency from another field."""
+    doubts = []
+    timed |= bool({"latency_ms", "latency_s"} & roles.mapped)
+    for name in () if timed else filter(is_unitless_latency, roles.free()):
+        if roles.table.columns[name].str.contains(r"^\s*[0-9]").any():
+            remedy = (
+                f"give it with {column_option('latency_s', name)} or "
+                f"{column_option('latency_ms', name)}, or ignore it with "
+                + column_option("latency_ms", "")
+            )
+            cause = f'"{one_line(name)}" was left out, as its unit is not known'
+            doubts.append(blocks("latency_unit", cause, remedy))
+    for path in sorted(roles.table.crowded):
+        cause = f'"{one_line(path)}" was left out, as it has too many different keys'
+        remedy = "move any result or measure out of it, or rename it"
+        doubts.append(
+            blocks("crowded", cause, remedy) if may_hold_roles(path) else resolved("crowded", cause)
+        )
+    return doubts

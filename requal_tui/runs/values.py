@@ -92,6 +92,13 @@ def truths(texts: pl.Series) -> pl.Series:
     return words(texts).replace_strict(known, default=None, return_dtype=pl.Float64)
 
 
+def are_verdicts(texts: pl.Series) -> bool:
+    """Whether all are words such as pass and fail, which say for themselves what is good."""
+    verdicts = PASS_WORDS + FAIL_WORDS + ERROR_WORDS
+    parts = (texts.head(100), texts)  # the first rows nearly always settle it
+    return texts.count() > 0 and all(words(part).is_in(verdicts).all() for part in parts)
+
+
 def numbers(texts: pl.Series, *, comma_is_decimal: bool | None) -> pl.Series:
     """Finite numbers, and null for blanks.
 

@@ -9,7 +9,9 @@ from tests.runs.conftest import fates, rows
 TOXIC = rows(scores=[{"toxicity": 0.25}, {"toxicity": 1}])
 
 
-@pytest.mark.parametrize("name", ["toxicity", "Hallucination Rate", "wer", "evalLoss", "jailbroken"])
+@pytest.mark.parametrize(
+    "name", ["toxicity", "Hallucination Rate", "wer", "evalLoss", "jailbroken"]
+)
 def test_a_name_that_suggests_harm_asks_until_it_is_given_a_direction(files, name):
     records = rows(scores=[{name: 0.25}])
     assert fates(files.run(records)) == {"direction": "asks"}

@@ -2,6 +2,7 @@
 
 import pytest
 
+from requal_tui.doubts import unresolved
 from tests.runs.conftest import fates, rows
 
 
@@ -9,7 +10,9 @@ from tests.runs.conftest import fates, rows
 def test_an_unreadable_cell_is_a_gap_and_an_unreadable_column_blocks(files, role):
     run = files.run(f"id,{role}\na,30\nb,oops\nc,1e99\nd,40\n")
     assert run.frame[role].to_list() == [30, None, None, 40]
-    assert [(d.fate, d.places, d.rereads) for d in run.doubts] == [("resolved", ("run.csv:3",), True)]
+    assert [(d.fate, d.places, d.rereads) for d in run.doubts] == [
+        ("resolved", ("run.csv:3",), True)
+    ]
     lost = f"id,{role}\na,much\nb,little\n"
     assert fates(files.run(lost)) == {"unreadable": "blocks"}
     assert files.run(lost, columns={role: ""}).doubts == ()
@@ -81,7 +84,7 @@ def test_refusals_are_found_in_one_way(files):
 def test_a_file_of_failures_alone_is_no_yardstick(files):
     failures = rows(passed=[False, False])
     assert fates(files.run(failures)) == {"no_passes": "blocks"}
-    assert fates(files.candidate(failures, failures)) == {"no_passes": "asks"}
+    assert fates(files.candidate(failures, failures[1:])) == {"no_passes": "asks"}
     assert files.candidate(rows(passed=[True, False]), failures).doubts == ()
 
 
@@ -153,4 +156,4 @@ def test_a_doubtful_row_asks_and_takes_either_answer(files):
     assert fates(files.run(table)) == {"totals": "asks"}
     for said, count in (("id", 4), ("", 5)):
         run = files.run(table, columns={"totals": said})
-        assert (run.frame.height, fates(run)) == (count, {"totals": "resolved"})
+        assert (run.frame.height, unresolved(run.doubts)) == (count, ())

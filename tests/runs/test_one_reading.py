@@ -100,7 +100,7 @@ def test_success_is_a_result_in_every_file_or_in_none(files):
     for name, success in (("a", "true"), ("b", "false")):
         files.write(f"run/{name}.csv", f"id,output,success\n{name},x,{success}\n")
     run = files.read("run")
-    assert (run.frame["score"].to_list(), run.doubts) == ([1, 0], ())
+    assert (run.frame["score"].to_list(), fates(run)) == ([1, 0], {"role": "resolved"})
 
 
 def test_files_of_one_run_with_two_kinds_of_result_ask(files):

@@ -45,13 +45,6 @@ def test_ids_are_text_and_numbers_have_one_spelling(files):
     assert "run.csv:3: id is blank" in files.refusal("id,passed\na,1\n,0\n")
 
 
-@pytest.mark.parametrize(
-    ("ids", "positional"), [("2 0 1", True), ("01 02", False), ("50 9", False)]
-)
-def test_row_numbers_are_marked(files, ids, positional):
-    assert files.run([{"id": i} for i in ids.split()]).positional_ids is positional
-
-
 def test_rows_without_ids_pair_by_input(files):
     first = files.columns("prompt,passed\nx,1\ny,0\n")["id"]
     assert files.columns([{"prompt": "y"}, {"prompt": "x"}])["id"] == first[::-1] != first
