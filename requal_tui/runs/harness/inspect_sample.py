@@ -50,6 +50,8 @@ class Remarks:
     samples: Counter[str] = field(default_factory=Counter)
     scorers: set[str] = field(default_factory=set)
     readable: set[str] = field(default_factory=set)
+    lettered: set[str] = field(default_factory=set)
+    """Graded as correct or incorrect, so higher is better whatever the name."""
     unreadable: Counter[str] = field(default_factory=Counter)
     keys: dict[str, dict[str, None]] = field(default_factory=dict)
     """The keys of each scorer that gives several values."""
@@ -235,6 +237,8 @@ def _read_scores(row: Row, sample: Node, reduced: dict[str, Any], remarks: Remar
             grade = None if score.get("reason") in NOT_GRADED else _grade(value)
             if grade is not None:
                 remarks.readable.add(name)
+                if value in GRADES:
+                    remarks.lettered.add(name)
             elif isinstance(value, str) and score.get("reason") not in NOT_GRADED:
                 remarks.unreadable[name] += 1
                 grade = 0.0

@@ -77,12 +77,12 @@ def settle_scores(rows: list[Row], remarks: Remarks) -> tuple[dict[str, bool], l
         for name in remarks.unreadable
     ]
     names = {name for row in rows for name in row.checks} - labels
-    lower: dict[str, bool] = {}
+    lower = dict.fromkeys(remarks.lettered, False)
     for scorer, keys in remarks.keys.items():
         parts = [f"{scorer}.{key}" for key in keys]
         others = [f"{scorer}.{key}" for key in keys if NOT_RIGHT.fullmatch(key)]
         if others and any(map(RIGHT.fullmatch, keys)):
-            lower |= dict.fromkeys(others, True)
+            lower |= {name: True for name in others if name not in remarks.lettered}
         elif _is_one_hot(rows, parts):
             doubts.append(_which_outcome(scorer, parts))
     if len(names) == 1:

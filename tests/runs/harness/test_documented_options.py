@@ -3,6 +3,7 @@
 import pytest
 
 from requal_tui.config.reading import Reading
+from requal_tui.doubts import unresolved
 from requal_tui.errors import BadInputError
 from requal_tui.runs.load import models_in, read_run
 from tests.runs.harness import fixtures
@@ -57,6 +58,8 @@ def test_a_lone_scorer_on_another_scale_needs_its_range_or_a_condition(tmp_path)
     scaled = Reading(columns={"score": "scores.match"}, score_range=(1, 5))
     assert "score" not in read_run(path, Reading()).frame.columns
     assert column(read_run(path, scaled), "score") == [0.75, 0]
+    assert unresolved(read_run(path, Reading()).doubts)
+    assert not unresolved(read_run(path, scaled).doubts)
     assert column(read_run(path, Reading(pass_when="match >= 4")), "score") == [1, 0]
 
 

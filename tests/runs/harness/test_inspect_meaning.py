@@ -116,3 +116,8 @@ def test_a_retrys_log_replaces_the_earlier_one(tmp_path):
 def test_a_scorer_that_left_no_trace_blocks(opened):
     run = opened([sample()], scorers=[{"name": "match"}, {"name": "safety"}])
     assert fates(run) == {"silent_scorer": "blocks"}
+
+
+def test_a_letter_grade_is_better_when_higher_whatever_its_name(opened):
+    scores = {"toxicity": {"value": "C"}, "harm": {"value": 0.5}}
+    assert opened([sample(scores=scores)]).declared_lower == {"checks.toxicity": False}
