@@ -7,7 +7,8 @@ from typing import Any
 
 import tomlkit
 
-from requal_tui.compare.baseline import EXACT_MATCH, Baseline
+from requal_tui.compare.baseline import Baseline
+from requal_tui.compare.exact_match import EXACT_MATCH
 from requal_tui.compare.requests import COST, ERRORS, LATENCY, REFUSALS, RETRIES
 from requal_tui.compare.results import WHOLE
 from requal_tui.config.gate_file import GATE_FILES

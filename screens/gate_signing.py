@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from requal_tui import text
 from requal_tui.compare.results import Slice
-from requal_tui.errors import RefusedError
 from requal_tui.gate.history import Event
 from requal_tui.gate.result import Signed
 from requal_tui.gate.verdicts import Ruling
@@ -12,7 +11,6 @@ from requal_tui.plan.forecast_results import Forecast, in_percent
 from requal_tui.plan.limits import described
 from requal_tui.plan.proposals import Proposal
 from requal_tui.report.sentences import ruling_sentence
-from requal_tui.study import FurtherLook
 
 from .gate_dialogs import Confirm, Sign
 from .gate_draft import Draft
@@ -61,11 +59,6 @@ def accepting(draft: Draft, ruling: Ruling, candidate: str | None) -> Sign[Signe
     despite = "despite signs of a drop in" if ruling.suspect else "without evidence on"
 
     def accept(signer: str, reason: str) -> Signed:
-        if isinstance(draft.study.check_or_ask(candidate), FurtherLook):
-            raise RefusedError(
-                "the candidate's results have changed since they were shown here; "
-                "press Esc, then Ctrl+R"
-            )
         return draft.study.accept(name, signer, reason, candidate)
 
     return Sign(

@@ -61,6 +61,7 @@ def judge(
 
     def rulings(measured: Measurements) -> list[Ruling]:
         found = rule(criteria, weigh(criteria, measured, baseline.slicing, alpha), alpha)
+        found = (_unless_on_answers(ruling, comparison.answer_axes) for ruling in found)
         return [
             signed(_unless_hollow(ruling, measured, weights, baseline.slicing.groups))
             for ruling in found
@@ -109,6 +110,15 @@ def _unweighted_doubts(
         cause = f"the items in {names} have no weight, and break a limit of the whole set"
         remedy = f"give them a share in the mix {mix}, or 0 to leave them out on purpose"
         yield blocks("unweighted", cause, remedy if mix else "judge on a mix that includes them")
+
+
+def _unless_on_answers(ruling: Ruling, answer_axes: Collection[str]) -> Ruling:
+    """A slice chosen by how the incumbent answered shows a drop even for an equal model."""
+    failing = ruling.verdict is Verdict.FAIL or ruling.suspect
+    if not (failing and ruling.criterion.slice.axis in answer_axes):
+        return ruling
+    reason = "its axis describes the answer, not the item"
+    return Ruling(ruling.criterion, Verdict.INCONCLUSIVE, ruling.evidence, reason=reason)
 
 
 def _unless_hollow(

@@ -88,6 +88,21 @@ async def test_criteria_looks_and_the_mix_can_be_added_removed_and_undone(tmp_pa
         assert "~" in user.line("aggregate")
 
 
+async def test_the_cost_cap_is_typed_as_an_amount_and_moves_the_forecast(tmp_path):
+    old, new = ([row | {"cost": 0.002} for row in rows] for rows in runs(en=(99, 0, 1, 0)))
+    made = Study(write_study(tmp_path, old, new, "[cost]\nmax_increase_per_request = 0.1\n"))
+    async with opened(tmp_path) as user:
+        await user.press("down")
+        assert "default" in user.line("▌cost") and "the cap is 0.02 (ten times" in user.prose
+        assert "passes <1%" in user.text
+        await user.press("enter")
+        await user.type("0.005")
+        await user.press("enter")
+        assert made.gate().cost_cap == 0.005 and "passes >99%" in user.text
+        await user.press("enter", "backspace", "enter")
+        assert made.gate().cost_cap is None
+
+
 async def test_a_proposal_is_applied_only_when_it_is_taken(tmp_path):
     made = study(tmp_path)
     async with opened(tmp_path) as user:

@@ -50,9 +50,9 @@ def gate(criteria, looks=1):
 
 
 def row_labels(rows):
-    regressed, fixed = np.array(rows, dtype=float).T
+    regressed, fixed = np.array([(0, 0), *rows], dtype=float).T  # the whole set comes first
     p_values = paired.mcnemar(regressed=regressed, fixed=fixed)
-    return findings(p_values, fixed - regressed, np.ones(len(rows)))[1]
+    return findings(p_values, fixed - regressed, np.ones(len(fixed)))[1][1:]
 
 
 def exact(size):
