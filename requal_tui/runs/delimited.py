@@ -17,7 +17,7 @@ import polars as pl
 from requal_tui.doubts import Doubt, blocks, resolved
 from requal_tui.errors import BadInputError
 from requal_tui.runs import limits
-from requal_tui.runs.source import Source
+from requal_tui.runs.source import FENCED, Source
 from requal_tui.runs.spellings import bare, roles_named
 from requal_tui.runs.table import Table
 
@@ -183,6 +183,8 @@ def _fitted(row: Row, layout: _Layout, place: str, *, ended: bool) -> Row:
     """Spreadsheets leave out a row's last cells if they are empty. A row that was broken in two
     is not like that: one of its halves is at most half a row, and has no result."""
     width = len(layout.header)
+    if row == ["```"]:
+        raise BadInputError(f"{place}: {FENCED}")
     if len(row) > width and not _has_text(row[width:]):
         return row[:width]
     if len(row) < width:

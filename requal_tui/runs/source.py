@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import re
 import sys
 import zlib
 from collections.abc import Iterator
@@ -26,6 +27,7 @@ else:
 
 ZipFile = zipfile.ZipFile
 HEAD_BYTES = 1 << 16
+FENCED = "remove the Markdown fence around the records"
 PACKED_SUFFIXES = (".gz", ".zst", ".zstd")
 DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, zstd.ZstdError, zipfile.BadZipFile)
 
@@ -51,12 +53,23 @@ def parse_json(text: str | bytes, name: str, line: int = 1) -> Any:
             if cut
             else f"not valid JSON at column {error.colno}: {error.msg.removesuffix(' at').lower()}"
         )
+        cause += "" if cut else _slip(error.doc, error.pos)
         within = min(error.lineno, error.doc.rstrip().count("\n") + 1)
         raise BadInputError(f"{name}:{line + within - 1}: {cause}") from error
     except RecursionError:
         raise limits.too_deep(f"{name}:{line}") from None
     except ValueError as error:  # a number of thousands of digits, or bytes that are not text
         raise BadInputError(f"{name}:{line}: not readable as JSON") from error
+
+
+def _slip(text: str, position: int) -> str:
+    """The end of a message about a mistake that people often make in JSON."""
+    if text.startswith("```", position):
+        return f"; {FENCED}"
+    if text.startswith(("#", "//", "/*"), position):
+        return "; JSON has no comments"
+    around = text[max(0, position - 200) : position + 1].rstrip()
+    return "; remove the comma before the bracket" if re.search(r",\s*[]}]$", around) else ""
 
 
 class _Unpacked(io.RawIOBase):

@@ -64,6 +64,19 @@ def test_the_same_data_gives_the_same_frame_however_it_was_saved(files, name):
 
 
 @pytest.mark.parametrize(
+    ("name", "content", "remedy"),
+    [
+        ("run.csv", f"```csv\n{CSV}```\n", "Markdown fence"),
+        ("run.jsonl", f"```json\n{LINES}```\n", "Markdown fence"),
+        ("run.jsonl", f"// March\n{LINES}", "no comments"),
+        ("run.json", '[\n{"id": "a", "passed": true},\n]', "comma"),
+    ],
+)
+def test_a_common_slip_is_named(files, name, content, remedy):
+    assert remedy in files.refusal(content, name)
+
+
+@pytest.mark.parametrize(
     ("last", "columns", "fate"),
     [("remark", {}, "resolved"), ("output", {}, "blocks"), ("said", {"output": "said"}, "blocks")],
 )
