@@ -12,6 +12,7 @@ from requal_tui.compare.comparison import Comparison
 from requal_tui.compare.rows import UNREALISTIC_GROWTH
 from requal_tui.compare.weights import Weights
 from requal_tui.config.gate_file import Gate
+from requal_tui.doubts import unresolved
 from requal_tui.gate.criteria import Criterion, Kind, expand
 from requal_tui.gate.judge import in_proportion
 from requal_tui.plan.forecast_basis import MARGINS, Basis
@@ -76,6 +77,7 @@ class Forecaster:
             mix=gate.mix,
             cost_cap=gate.cost_cap,
             paired=basis.paired,
+            doubted=bool(unresolved(self.baseline.doubts)),
             holdout=self._on_holdout.forecast(gate) if self._on_holdout else None,
         )
         return replace(found, warnings=warnings_of(found, basis))

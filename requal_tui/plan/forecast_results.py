@@ -163,6 +163,8 @@ class Forecast:
     """For a re-tuned run, which is judged on the held-out items alone."""
     warnings: tuple[str, ...] = ()
     """What to know before freezing. They hold names from users' files."""
+    doubted: bool = False
+    """A doubt about the incumbent bars any pass, which the chances leave out."""
 
     @property
     def rarely_passes(self) -> bool:
@@ -175,6 +177,8 @@ class Forecast:
     @property
     def summary(self) -> str:
         said = f"An equally good model passes this gate {in_percent(self.chance)} of the time"
+        if self.doubted:
+            said += " once the doubts that block a pass are settled"
         if self.likely_passes:
             return f"{said}."
         if self.needed is None:

@@ -9,6 +9,7 @@ from scipy.stats import binom
 from requal_tui.compare.comparison import compare
 from requal_tui.config.reading import Reading
 from requal_tui.config.settings import Holdout
+from requal_tui.doubts import blocks
 from requal_tui.gate.verdicts import Verdict
 from requal_tui.plan.forecast import forecast
 from requal_tui.plan.forecast_chances import Method, Odds, chances
@@ -211,3 +212,10 @@ def test_a_study_is_planned_with_no_word_of_options_that_were_not_given(tmp_path
     ran = requal("plan", draft(tmp_path, *runs(en=table), DROP))
     assert ran.code == 0, ran.err
     assert "--" not in ran.out and "17.917" not in ran.out
+
+
+def test_the_forecast_promises_no_pass_while_a_doubt_blocks_it():
+    known = baseline({"de": (240, 0.9)})
+    doubted = replace(known, doubts=(blocks("unit", "a latency has no unit", "name it"),))
+    said = ["once the doubts" in forecast(each, gate(DROP)).summary for each in (known, doubted)]
+    assert said == [False, True]
