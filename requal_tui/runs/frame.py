@@ -63,8 +63,6 @@ class Run:
     """By result column, whether lower is better, where the harness itself says."""
     lower_is_better: frozenset[str] = frozenset()
     """The result columns that were turned over, so that 1 is the best in every column."""
-    positional_ids: bool = False
-    """The ids are row numbers, so they say nothing of which item a row is."""
     mapped: frozenset[str] = frozenset()
     """The keys of `Reading.columns` whose paths this file has."""
     rescaled: frozenset[str] = frozenset()

@@ -167,15 +167,12 @@ def _run(source: Source, log: Node, samples: Iterable[Node], reductions: list[No
         doubts.append(resolved("cluster", cause, rereads=True))
     if any(other.path.name < source.path.name for other in _other_tries(source)):
         doubts.append(resolved("retry_log", "a retry's log replaces the task's earlier ones"))
-    size = spec.child("dataset").number("samples") or 0
-    positional = all(_is_position(row.id, max(size, len(latest))) for row in rows)
     return build_run(
         rows,
         source,
         FORMAT,
         ORIGINS,
         doubts,
-        positional_ids=positional,
         no_axes=clusters,
         lower=lower,
     )
@@ -192,10 +189,6 @@ def _task(log: Node, reductions: list[Node]) -> Task:
         reduction=f"{reducer} of {spec.child('config').number('epochs')}" if reducer else "mean",
         reduced=reduced_values(reductions, reducer),
     )
-
-
-def _is_position(item_id: str, size: float) -> bool:
-    return item_id.isdecimal() and not item_id.startswith("0") and float(item_id) <= size
 
 
 def _status(log: Node) -> str:

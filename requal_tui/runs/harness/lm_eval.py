@@ -72,7 +72,6 @@ def read(source: Source, model: str | None) -> Run | None:
         FORMAT,
         ORIGINS,
         doubts,
-        positional_ids=not all(digest for _, digest in docs),
         scores_in="metrics",
         inputs_in="doc",
         lower=lower,

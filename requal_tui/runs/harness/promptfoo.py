@@ -1,6 +1,5 @@
 """promptfoo's results, as one JSON document or a row to a line."""
 
-import re
 from collections import defaultdict
 from typing import Any
 
@@ -19,7 +18,6 @@ from requal_tui.runs.source import Source
 from requal_tui.text import one_line
 
 FORMAT = "promptfoo"
-POSITION = re.compile(r"test #[0-9]+")
 ORIGINS = {
     "id": "testCase.description, else the vars",
     "repeat": "testIdx",
@@ -85,7 +83,6 @@ def read(source: Source, model: str | None) -> Run | None:
         rows.append(row)
     results = [result for result, _, _ in chosen]
     _number_repeats(rows, results)
-    positional = any(POSITION.fullmatch(row.id) for row in rows)
     doubts = _doubts(source, rows, results)
     if any(row.cluster for row in rows):
         for row in rows:
@@ -98,7 +95,6 @@ def read(source: Source, model: str | None) -> Run | None:
         FORMAT,
         ORIGINS,
         doubts,
-        positional_ids=positional,
         scores_in="namedScores",
         inputs_in="vars",
         no_axes=["metadata.conversationId"],

@@ -12,7 +12,6 @@ from requal_tui.text import listed
 
 FORMAT = "pydantic-evals"
 REPEAT = re.compile(r" \[([0-9]{1,9})/[0-9]+\]$")
-UNNAMED = re.compile(r"Case [0-9]+")
 ORIGINS = {
     "id": "source_case_name, else name",
     "repeat": "the [n/m] that ends name",
@@ -45,9 +44,8 @@ def read(source: Source, model: str | None) -> Run | None:
     name, version = _model(report), _validator_version(cases)
     for row in rows:
         row.model, row.validator_version = name, version
-    positional = any(UNNAMED.fullmatch(row.id) for row in rows)
     doubts = _doubts(source, cases)
-    return build_run(rows, source, FORMAT, ORIGINS, doubts, positional_ids=positional)
+    return build_run(rows, source, FORMAT, ORIGINS, doubts)
 
 
 def task_name(source: Source) -> str | None:

@@ -83,7 +83,6 @@ def build_run(
     origins: Mapping[str, str],
     doubts: Iterable[Doubt],
     *,
-    positional_ids: bool = False,
     scores_in: str = "scores",
     inputs_in: str | None = None,
     no_axes: Iterable[str] = (),
@@ -122,7 +121,6 @@ def build_run(
         | {column.name: origins["checks"] for column in checks},
         doubts=tuple(doubt.at(source.name) for doubt in doubts),
         declared_lower={CHECK + name: low for name, low in declared.items()},
-        positional_ids=positional_ids,
         result_fields=frozenset(results) | unpicked,
     )
 

@@ -37,7 +37,7 @@ def test_both_kinds_of_log_give_one_frame(archive, tmp_path):
         ("a", 1, 1.0, "4", "4", 250.0),
         ("a", 2, 0.0, "4", "4", 250.0),
     ]
-    assert (run.model, run.doubts, run.positional_ids) == (MODEL, (), False)
+    assert (run.model, run.doubts) == (MODEL, ())
     assert task_name(Source(archive(samples)), run) == "sums"
 
 
@@ -103,11 +103,6 @@ def test_an_unfinished_log_says_how_much_it_has(archive):
 def test_a_log_with_no_samples_is_bad_input(archive):
     with pytest.raises(BadInputError, match=r"header\.json: the log has no samples.*cancelled"):
         read(archive([], header("cancelled")))
-
-
-def test_numbered_samples_are_positional(archive):
-    assert read(archive([sample(1), sample(2)])).positional_ids
-    assert not read(archive([sample(1), sample(4711)])).positional_ids
 
 
 def test_attachments_parts_refusals_and_tool_calls(archive):

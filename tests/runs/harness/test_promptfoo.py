@@ -97,7 +97,7 @@ def test_ids_do_not_depend_on_position_or_on_run_time_vars(opened):
 
 def test_stripped_tests_have_positional_ids_and_no_output(opened):
     run = opened([row(3, None, variables={}, response={"output": "[output stripped]"})])
-    assert (column(run, "id"), run.positional_ids) == (["test #4"], True)
+    assert column(run, "id") == ["test #4"]
     assert "output" not in run.frame.columns
 
 

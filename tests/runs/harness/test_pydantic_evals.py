@@ -53,7 +53,6 @@ def test_a_score_on_another_scale_stays_a_field(opened):
 def test_repeats_and_unnamed_cases(opened):
     run = opened(*(case(f"Case 1 [{n}/2]", source_case_name="Case 1") for n in (2, 1)))
     assert run.frame.select("id", "repeat").rows() == [("Case 1", 2), ("Case 1", 1)]
-    assert run.positional_ids
     assert column(opened(case("part [1/2]")), "id") == ["part [1/2]"]
 
 
