@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
+from scipy.special import gammaln
 
 from requal_tui import text
 from requal_tui.compare.baseline import Baseline
@@ -88,17 +89,21 @@ def much_easier(strata: Iterable[Iterable[float]], level: float) -> bool:
 
     A stratum is its frozen units, their failures, its added units and their failures.
     """
-    from scipy.signal import convolve
-    from scipy.stats import hypergeom
+    counts = np.rint(np.array(list(strata), float).reshape(-1, 4)).astype(int)
+    counts = counts[(counts[:, 0] > 0) & (counts[:, 2] > 0)]
+    seen = counts[:, 3].sum()
+    if seen >= MUCH_EASIER * (counts[:, 2] * counts[:, 1] / counts[:, 0]).sum():
+        return False
+    chances = np.ones(1)  # of each number of failures among the added units, up to `seen`
+    for frozen, frozen_failed, added, added_failed in counts:
+        failed = frozen_failed + added_failed
+        ks = np.arange(min(failed, added, seen) + 1)
+        logs = _log_choose(added, ks) + _log_choose(frozen, failed - ks)
+        logs -= _log_choose(frozen + added, failed)
+        chances = np.convolve(chances, np.exp(logs))[: seen + 1]
+    return bool(chances.sum() <= level)
 
-    chances, seen, expected = np.ones(1), 0, 0.0
-    for stratum in strata:
-        frozen, frozen_failed, added, added_failed = (round(count) for count in stratum)
-        if frozen and added:
-            failed = frozen_failed + added_failed
-            outcomes = np.arange(min(failed, added) + 1)
-            logs = hypergeom.logpmf(outcomes, frozen + added, failed, added)
-            chances = convolve(chances, np.exp(logs))
-            seen += added_failed
-            expected += added * frozen_failed / frozen
-    return bool(seen < MUCH_EASIER * expected and chances[: seen + 1].sum() <= level)
+
+def _log_choose(n: int, k: np.ndarray) -> np.ndarray:
+    """Minus infinity where `k` is more than `n`."""
+    return np.asarray(gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1))
