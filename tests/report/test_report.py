@@ -53,7 +53,11 @@ def secret_runs(prefix="item-"):
     old, new = runs(de=(40, 20, 0, 0))
     for i, row in enumerate(old + new):
         answer = "2026" if row.pop("passed") else f"SECRET answer {i % 60:02}"
-        row |= {"id": f"{prefix}{i % 60:02}", "input": f"SECRET question {i}", "output": answer}
+        row |= {
+            "id": f"{prefix}{i % 60:02}",
+            "input": f"SECRET question {i % 60}",
+            "output": answer,
+        }
     return old, new
 
 
@@ -164,6 +168,7 @@ def test_both_prompts_and_their_gap_are_shown(tmp_path):
     old, new = runs(de=(100, 100, 0, 0))
     write(tmp_path / "tuned.jsonl", [row | {"passed": True} for row in new])
     study = frozen(tmp_path, old, new, GATE, 'retuned = "tuned.jsonl"\n[holdout]\nshare = 0.5\n')
+    requal("check", study)
     page = reported(study, "--candidate", "retuned")[1]["md"]
     assert "| slice | n | existing | re-tuned |" in page
     assert "held-out items alone" in page

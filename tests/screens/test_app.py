@@ -90,7 +90,7 @@ async def test_with_nothing_to_open_it_offers_files_and_samples(tmp_path, monkey
 async def test_unknown_fields_are_mapped_in_a_dialog_with_a_preview(tmp_path):
     rows = [
         {"id": f"q{i}", "model": model, "mark": mark, "blurb": f"[b]{model} says {i}"}
-        for model, good in (("a", 10), ("b", 6), ("c", 3))
+        for model, good in (("a", 9), ("b", 6), ("c", 3))
         for i, mark in enumerate(["Good"] * good + ["Bad"] * (10 - good))
     ]
     file = write_run(tmp_path / "all.jsonl", rows)
@@ -98,12 +98,12 @@ async def test_unknown_fields_are_mapped_in_a_dialog_with_a_preview(tmp_path):
     async with opened(Settings(sides, tmp_path, by=())) as user:
         assert "mark = Good" in user.line("pass when")
         await user.press("home", "down", "enter", "c", "enter")
-        await user.click("output")
+        await user.click("output   ")
         await user.press("enter", "b", "l", "enter")
         assert user.line("q1  1.0    [b]a says 1")
 
         await user.press("o")
-        assert "a → c" in user.lines[0] and "−70.0" in user.line("▌all")
+        assert "a → c" in user.lines[0] and "−60.0" in user.line("▌all")
 
         await user.press("ctrl+l", "s")
         user.app.screen.query_one("Input").value = str(tmp_path / "saved")
@@ -129,7 +129,7 @@ async def test_a_further_look_is_spent_only_when_it_is_agreed_to(tmp_path):
     async with opened(tmp_path, view="gate") as user:
         write(tmp_path / "new.jsonl", runs(de=(58, 30, 5, 7))[1])
         await user.press("a", "o", "k", "enter")
-        assert "changed since they were shown" in user.prose and looks() == [1]
+        assert "has not been judged" in user.prose and looks() == [1]
 
         await user.press("escape", "ctrl+r")
         assert "spends look 2 of 3" in user.prose
