@@ -43,12 +43,13 @@ def spelled_like(run: Run, incumbent: Run) -> Run:
 
 def without_empty_score(run: Run) -> Run:
     """A script may write `passed: false` where a request failed, and no result anywhere else."""
-    if not _scores(run).count() or _is_scored(run) or not _answered(run).any():
+    scores = _scores(run)
+    if not scores.count() or _is_scored(run) or not _answered(run).any():
         return run
     cause = "the overall result is recorded only where a request failed, so it was left out"
     return replace(
         run,
-        frame=run.frame.with_columns(score=pl.lit(None, pl.Float64)),
+        frame=run.frame.with_columns(scores.clear(len(scores))),
         doubts=(*run.doubts, resolved("result", cause, rereads=True)),
     )
 
@@ -204,7 +205,7 @@ def _nothing_passes_in_either(old: Run, new: Run, reading: Reading) -> Iterator[
         elif all(_is_home_made(old, new)) and set(old.frame["id"]) != set(new.frame["id"]):
             yield asks(
                 "no_passes",
-                "no row of either run passes and their items differ, so they may list only failures",
+                "no row of either run passes and their items differ: they may list only failures",
                 "give runs with a row for every item, or name another result with "
                 "--column passed=FIELD",
             )

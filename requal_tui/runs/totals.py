@@ -27,7 +27,7 @@ FORMAT_1_LABELS = ("total", "totals", "grandtotal", "sum", "average", "mean")
 
 def _labelled_rows(table: Table, reading: Reading) -> tuple[str, list[int]]:
     """The field that names the rows, and the rows whose names are words such as Total."""
-    if not table.columns:
+    if not table.columns or len(table) < 2:
         return "", []
     name = _naming_field(table, reading)
     labels = filled(table.columns[name])

@@ -95,8 +95,8 @@ def truths(texts: pl.Series) -> pl.Series:
 def are_verdicts(texts: pl.Series) -> bool:
     """Whether all are words such as pass and fail, which say for themselves what is good."""
     verdicts = PASS_WORDS + FAIL_WORDS + ERROR_WORDS
-    parts = (texts.head(100), texts)  # the first rows nearly always settle it
-    return texts.count() > 0 and all(words(part).is_in(verdicts).all() for part in parts)
+    first = next(filter(None, texts.head(100).to_list()), "")  # which nearly always settles it
+    return first.strip().lower() in verdicts and words(texts).is_in(verdicts).all()
 
 
 def numbers(texts: pl.Series, *, comma_is_decimal: bool | None) -> pl.Series:
