@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.dom import DOMNode
 from textual.widgets import Static
 
-from requal_tui import doubts, text
+from requal_tui import text
 from requal_tui.compare.results import Gap, Row
 from requal_tui.gate.result import FairRow, Result, gravity
 from requal_tui.gate.verdicts import Ruling, Verdict
@@ -129,7 +129,7 @@ def summary(session: Session) -> tuple[str, str]:
 
 def notes_of(session: Session) -> list[str]:
     if session.result is None:
-        return [*dict.fromkeys([*session.baseline.notes, *doubts.notes(session.baseline.doubts)])]
+        return list(session.baseline.notes)
     mixes = session.result.comparison.mixes.items()
     unsound = (f"The mix {mix} is inconclusive: {w.problem}." for mix, w in mixes if w.problem)
     return [*session.result.notes, *unsound]
