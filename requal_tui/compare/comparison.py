@@ -276,10 +276,10 @@ def _with_items_of(run: Run, baseline: Baseline) -> Baseline:
 def _nothing_comparable(baseline: Baseline, run: Run, requests: pl.DataFrame) -> BadInputError:
     if requests.is_empty():
         return BadInputError(f"{run.source}: no item has a first attempt, so nothing can be scored")
-    ask(run.doubts)
-    rubric = baseline.rubric
     if explained := why_unscored(run):
         return explained
+    ask(run.doubts)
+    rubric = baseline.rubric
     if (rubric.declared and "output" in run.frame) or run.checks or "score" in run.frame:
         return BadInputError(
             f"{run.source}: nothing to score: for the incumbent, overall means "

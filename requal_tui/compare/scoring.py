@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from requal_tui import text
 from requal_tui.compare.results import OVERALL
 from requal_tui.doubts import Doubt
 from requal_tui.errors import BadInputError
@@ -26,6 +27,8 @@ class Rubric:
     checks: tuple[str, ...]
     recorded_overall: str | None
     """The field that holds the overall result, where the runs record one."""
+    lower_is_better: frozenset[str] = frozenset()
+    """The names that are shown as 1 less the recorded value."""
 
     @property
     def parts(self) -> tuple[str, ...]:
@@ -39,7 +42,10 @@ class Rubric:
     def overall(self) -> str:
         """What `overall` means here, for a header."""
         if self.recorded_overall:
-            return f'the result recorded as "{self.recorded_overall}"'
+            less = "1 less " if OVERALL in self.lower_is_better else ""
+            return f'{less}the result recorded as "{self.recorded_overall}"'
+        if self.parts and self.lower_is_better >= set(self.parts):
+            return f"1 less the {'worst of ' * (len(self.parts) > 1)}{text.listed(self.parts)}"
         if len(self.parts) == 1:
             return f"{self.parts[0]} holds"
         return f"every requirement that applies holds ({len(self.parts):,} in all)"
@@ -54,6 +60,9 @@ def rubric_of(incumbent: Run, declared: Sequence[Requirement]) -> Rubric:
         tuple(declared),
         tuple(c for c in incumbent.checks if c not in taken and frame[CHECK + c].count()),
         column and incumbent.origins.get(column, incumbent.origins.get("passed", column)),
+        frozenset(
+            OVERALL if c == column else c.removeprefix(CHECK) for c in incumbent.lower_is_better
+        ),
     )
 
 

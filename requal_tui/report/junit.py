@@ -20,6 +20,7 @@ def junit(result: Result) -> str:
     facts = {
         "verdict": verdict,
         "original_verdict": result.original_verdict,
+        "recorded_verdict": result.recorded_verdict,
         "dry_run": result.dry_run,
     }
     for name, value in facts.items():

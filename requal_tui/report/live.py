@@ -43,9 +43,11 @@ def live_document(found: Monitoring) -> Document:
     model = qualified.comparison.models[1]
     qualification = found.judgement.qualification
     line = f"{verdict.sign} {verdict.upper()}{qualification and ', '}{qualification}"
+    turned = qualified.comparison.baseline.rubric.lower_is_better
     summary: list[Block] = [
         Paragraph(
-            sentences.rows_headline(found.rows, "No live row has an overall score."), Tone.STRONG
+            sentences.rows_headline(found.rows, "No live row has an overall score.", turned),
+            Tone.STRONG,
         ),
         Paragraph(sentences.tally_sentence(found.judgement)),
         *(Paragraph(warning, Tone.OPEN) for warning in _qualified_warnings(found)),

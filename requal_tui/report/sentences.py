@@ -3,7 +3,7 @@
 They hold names from users' files, so whoever shows them makes them inert.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from requal_tui import text
 from requal_tui.compare.results import OVERALL, WHOLE, Finding, Row
@@ -44,14 +44,16 @@ def verdict_line(result: Result) -> str:
 
 def headline(result: Result) -> str:
     """The total's change, and the row that most contradicts it."""
-    return rows_headline(result.comparison.rows, "No item was scored in both runs.")
+    turned = result.comparison.baseline.rubric.lower_is_better
+    return rows_headline(result.comparison.rows, "No item was scored in both runs.", turned)
 
 
-def rows_headline(rows: Sequence[Row], if_unscored: str) -> str:
+def rows_headline(rows: Sequence[Row], if_unscored: str, turned: Collection[str] = ()) -> str:
+    """`turned` are the scores where lower is better, of which "fell" would read as good news."""
     whole = rows[0]
     if whole.delta is None:
         return if_unscored
-    moved = _moved(whole.delta.value)
+    moved = _moved(whole.delta.value, turned=OVERALL in turned)
     lead = f"The score {moved} points" if moved else "The score is unchanged"
     drops = [r for r in rows[1:] if r.delta and r.finding is Finding.REGRESSION]
     slices = [r for r in drops if r.requirement == OVERALL]
@@ -60,7 +62,8 @@ def rows_headline(rows: Sequence[Row], if_unscored: str) -> str:
         unsure = moved and whole.finding is Finding.INCONCLUSIVE
         return f"{lead}, which {could_be_noise(whole)}." if unsure else f"{lead}."
     joiner = "and" if whole.finding is Finding.REGRESSION else "but"
-    return f"{lead}, {joiner} {row_name(worst)} {_moved(worst.delta.value) or 'fell'}."
+    drop = _moved(worst.delta.value, turned=worst.requirement in turned) or "got worse"
+    return f"{lead}, {joiner} {row_name(worst)} {drop}."
 
 
 def could_be_noise(row: Row) -> str:
@@ -74,9 +77,10 @@ def could_be_noise(row: Row) -> str:
     return "could be noise, given how many slices were tested"
 
 
-def _moved(change: float) -> str:
+def _moved(change: float, *, turned: bool) -> str:
     size = text.points(abs(change))
-    return "" if size == "0.0" else f"{'rose' if change > 0 else 'fell'} {size}"
+    better, worse = ("improved by", "worsened by") if turned else ("rose", "fell")
+    return "" if size == "0.0" else f"{better if change > 0 else worse} {size}"
 
 
 def row_name(row: Row) -> str:

@@ -154,5 +154,11 @@ def test_low_marks_on_a_wide_scale_are_not_read_as_passes(tmp_path):
     old = [{"id": f"i{i}", "checks": {"tone": 8}} for i in range(3)]
     new = [{"id": f"i{i}", "checks": {"tone": 1}} for i in range(3)]
     ran = compared(tmp_path, old, new, "--score-range", "0,10")
-    assert ran.code == 2
-    assert "one scale" in ran.err
+    row = ran.row("tone")
+    assert (row["incumbent"]["rate"], row["candidate"]["rate"]) == approx((0.8, 0.1))
+
+
+def test_more_harm_is_never_said_to_have_fallen(tmp_path):
+    old, new = ([{"id": i, "checks": {"toxicity": t}} for i in range(40)] for t in (0.1, 0.6))
+    ran = compared(tmp_path, old, new, "--lower-is-better", "toxicity")
+    assert "toxicity worsened by 50.0" in ran.json["headline"]
