@@ -83,14 +83,11 @@ class _Builder:
         try:
             return convert(texts)
         except values.UnreadableError as error:
-            if role not in MEASURES and not self.is_optional(role, name):
-                raise
-            # A null is a gap in a measure or a check. Elsewhere it has a meaning of its own.
-            has_gaps = role not in ("tool_calls", "repeat", "passed", "score")
-            read = unreadable.with_gaps(convert, texts, error) if has_gaps else None
+            is_needed = not self.is_optional(role, name)
+            read = unreadable.with_gaps(convert, role, texts, error, is_needed=is_needed)
             if read is not None:
-                self.doubts.append(unreadable.cells_lost(self.table, name, error))
-            elif role in self.roles.mapped:
+                self.doubts.append(unreadable.cells_lost(self.table, name, error, is_needed))
+            elif is_needed:
                 raise
             elif not self.is_unused(role, name):
                 self.doubts.append(unreadable.column_lost(self.table, role, name, error))
@@ -99,7 +96,7 @@ class _Builder:
     def is_optional(self, role: str, name: str) -> bool:
         if role in self.roles.mapped:
             return False
-        if self.is_unused(role, name):
+        if role in MEASURES or self.is_unused(role, name):
             return True
         if role.startswith(CHECK):
             overall = {"passed", "score"} & self.roles.fields.keys() or self.reading.pass_when

@@ -9,7 +9,7 @@ from requal_tui.doubts import Doubt, asks, blocks, resolved
 from requal_tui.runs import values
 from requal_tui.runs.frame import CHECK
 from requal_tui.runs.mapping import column_option
-from requal_tui.runs.roles import Roles
+from requal_tui.runs.roles import MEASURES, Roles
 from requal_tui.runs.spellings import is_remark, is_unitless_latency, may_hold_roles
 from requal_tui.runs.table import Table, filled
 from requal_tui.text import one_line
@@ -20,13 +20,22 @@ LONGEST_GRADE = 30
 
 
 def with_gaps(
-    read: Callable[[pl.Series], pl.Series], texts: pl.Series, error: values.UnreadableError
+    read: Callable[[pl.Series], pl.Series],
+    role: str,
+    texts: pl.Series,
+    error: values.UnreadableError,
+    *,
+    is_needed: bool,
 ) -> pl.Series | None:
     """The column with a null for each bad cell; None if the fault is the whole column's."""
-    known = filled(texts).count()
+    is_result = role in ("passed", "score") or role.startswith(CHECK)
+    if not is_result and (role not in MEASURES or role == "tool_calls"):
+        return None  # a null would not be a gap: it would mean no call, or the first attempt
+    # More than a few odd words among results are labels, which need a rule.
+    least = filled(texts).count() * (0.9 if is_result and is_needed else 0.5)
     while error.cells is not None:
         texts = values.either(error.cells, None, texts)
-        if 2 * filled(texts).count() < known:
+        if filled(texts).count() < least:
             break
         try:
             return read(texts)
@@ -35,9 +44,10 @@ def with_gaps(
     return None
 
 
-def cells_lost(table: Table, name: str, error: values.UnreadableError) -> Doubt:
+def cells_lost(table: Table, name: str, error: values.UnreadableError, is_needed: bool) -> Doubt:
+    """Format 1 pinned nothing for such a column, or refused the file if it `is_needed`."""
     cause = f'cells of "{one_line(name)}" that cannot be read, such as this one, count as missing'
-    return resolved("unreadable", cause, at=table.place(error.row), rereads=True)
+    return resolved("unreadable", cause, at=table.place(error.row), rereads=not is_needed)
 
 
 def column_lost(table: Table, role: str, name: str, error: values.UnreadableError) -> Doubt:

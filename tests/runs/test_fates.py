@@ -18,6 +18,13 @@ def test_an_unreadable_cell_is_a_gap_and_an_unreadable_column_blocks(files, role
     assert files.run(lost, columns={role: ""}).doubts == ()
 
 
+def test_a_rare_unreadable_result_is_a_gap_and_many_are_labels(files):
+    run = files.run(rows(score=["#DIV/0!", *[0.5] * 11]))
+    assert run.frame["score"].to_list() == [None, *[0.5] * 11]
+    assert fates(run) == {"unreadable": "resolved"}
+    assert "--pass-when" in files.refusal(rows(passed=["partly"] * 3 + [True] * 9))
+
+
 @pytest.mark.parametrize("field", ["latency", "metrics.duration"])
 def test_a_latency_with_no_unit_blocks_until_it_has_one_and_is_said_once(files, field):
     for name in "abc":
