@@ -278,9 +278,9 @@ def _nothing_comparable(baseline: Baseline, run: Run, requests: pl.DataFrame) ->
         return BadInputError(f"{run.source}: no item has a first attempt, so nothing can be scored")
     if explained := why_unscored(run):
         return explained
-    ask(run.doubts)
     rubric = baseline.rubric
     if (rubric.declared and "output" in run.frame) or run.checks or "score" in run.frame:
+        ask(doubts_of(run))
         return BadInputError(
             f"{run.source}: nothing to score: for the incumbent, overall means "
             f"{rubric.overall}, and this run has no such result"
