@@ -5,8 +5,8 @@ import re
 import shlex
 
 from requal_tui.errors import RequalError
-from requal_tui.runs.hints import Hint
-from requal_tui.runs.mapping import MappingError
+from requal_tui.runs.roles.hints import Hint
+from requal_tui.runs.roles.mapping import MappingError
 
 SWITCHES = ("repeats", "unpaired", "prompts-differ", "grading-differs", "independent")
 WITH_VALUES = (

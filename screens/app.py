@@ -36,7 +36,7 @@ from .start import StartScreen
 
 if TYPE_CHECKING:
     from requal_tui.config.settings import Settings
-    from requal_tui.study import FurtherLook
+    from requal_tui.study.study import FurtherLook
     from requal_tui.triage.notes import Notebook
 
 VIEWS = (*TABS, "leads", "what_if")

@@ -12,7 +12,7 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.widget import Widget
 
-from requal_tui.compare.results import Estimate
+from requal_tui.comparison.results import Estimate
 from requal_tui.report.plot import Scale, interval_plot, plot_heading
 from requal_tui.text import one_line, signed_points
 

@@ -11,14 +11,14 @@ from textual.binding import Binding, BindingType
 from textual.widgets import Static
 
 from requal_tui import text
-from requal_tui.triage.changed_fields import ChangedField, ChangedFields, changed_fields
-from requal_tui.triage.filters import filtered
-from requal_tui.triage.groups import FailureGroup
-from requal_tui.triage.lists import Listing, Order, listing_of
-from requal_tui.triage.looks import NO_SIGN
+from requal_tui.triage.failures.changed_fields import ChangedField, ChangedFields, changed_fields
+from requal_tui.triage.failures.groups import FailureGroup
+from requal_tui.triage.failures.symptoms import NO_SIGN
+from requal_tui.triage.items.filters import filtered
+from requal_tui.triage.items.lists import Listing, Order, listing_of
+from requal_tui.triage.items.overview import Overview, RequirementFailures, overview_of
+from requal_tui.triage.items.sheet import Cell, sheet_of
 from requal_tui.triage.notes import Subject
-from requal_tui.triage.overview import Overview, RequirementFailures, overview_of
-from requal_tui.triage.sheet import Cell, sheet_of
 
 from .failures_tree import FailureTree, MoreKinds, Node, nodes_of
 from .item_help import ITEM_HELP

@@ -7,10 +7,10 @@ from rich.style import Style
 from rich.text import Text
 
 from requal_tui import text
-from requal_tui.triage.changed_fields import ChangedField, ChangedFields
-from requal_tui.triage.groups import FailureGroup
+from requal_tui.triage.failures.changed_fields import ChangedField, ChangedFields
+from requal_tui.triage.failures.groups import FailureGroup
+from requal_tui.triage.items.overview import RequirementFailures
 from requal_tui.triage.notes import Notebook
-from requal_tui.triage.overview import RequirementFailures
 
 from .item_view import palette_of
 from .looks import cell

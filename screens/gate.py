@@ -13,13 +13,13 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Static
 
-from requal_tui.compare.results import OVERALL, WHOLE, Slice
+from requal_tui.comparison.results import OVERALL, WHOLE, Slice
 from requal_tui.config.documents import dotted
 from requal_tui.config.gate_file import Edits, Gate
-from requal_tui.gate.result import Signed
 from requal_tui.plan import limits
-from requal_tui.plan.forecast_results import Forecast
-from requal_tui.plan.proposals import Proposal, propose
+from requal_tui.plan.forecast.proposals import Proposal, propose
+from requal_tui.plan.forecast.results import Forecast
+from requal_tui.result import Signed
 
 from . import gate_rows as rows
 from . import gate_signing as signing

@@ -9,11 +9,11 @@ from requal_tui.config.documents import KeyPath
 from requal_tui.config.gate_file import Edits, Gate
 from requal_tui.errors import RefusedError
 from requal_tui.gate.verdicts import Verdict
-from requal_tui.plan.forecast import Forecaster
-from requal_tui.plan.forecast_results import Forecast
-from requal_tui.plan.labelling import LabellingPlan, plan_after
+from requal_tui.plan.forecast.forecast import Forecaster
+from requal_tui.plan.forecast.results import Forecast
 from requal_tui.plan.limits import Editor
-from requal_tui.study import Study
+from requal_tui.plan.sizing.labelling import LabellingPlan, plan_after
+from requal_tui.study.study import Study
 
 from .gate_dialogs import usual_signer
 from .session import Session

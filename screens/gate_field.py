@@ -12,7 +12,7 @@ from textual.containers import Horizontal, Vertical
 from textual.message import Message
 from textual.widgets import Input, Label
 
-from requal_tui.compare.results import Slice
+from requal_tui.comparison.results import Slice
 from requal_tui.config.gate_file import COST_CAP, Edits
 from requal_tui.errors import BadInputError
 from requal_tui.plan import limits

@@ -11,16 +11,16 @@ from rich.text import Text
 from textual.dom import DOMNode
 
 from requal_tui import text
-from requal_tui.compare.results import WHOLE
+from requal_tui.comparison.results import WHOLE
 from requal_tui.config.documents import KeyPath
 from requal_tui.config.gate_file import COST_CAP
 from requal_tui.gate.criteria import Criterion, Kind
-from requal_tui.gate.history import Event
-from requal_tui.gate.result import Result, gravity
 from requal_tui.gate.verdicts import Ruling, Verdict
-from requal_tui.plan.forecast_results import RARELY, Forecast, Outlook
+from requal_tui.ledger.history import Event
+from requal_tui.plan.forecast.results import RARELY, Forecast, Outlook
 from requal_tui.plan.limits import LOOKS, MIX, cap_as_typed
-from requal_tui.report.sentences import ruling_sentence
+from requal_tui.report.wording.sentences import ruling_sentence
+from requal_tui.result import Result, gravity
 
 from .looks import cell, tone, verdict_style
 

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from requal_tui import text
-from requal_tui.compare.results import Slice
-from requal_tui.gate.history import Event
-from requal_tui.gate.result import Signed
+from requal_tui.comparison.results import Slice
 from requal_tui.gate.verdicts import Ruling
-from requal_tui.plan.forecast_results import Forecast, in_percent
+from requal_tui.ledger.history import Event
+from requal_tui.plan.forecast.proposals import Proposal
+from requal_tui.plan.forecast.results import Forecast, in_percent
 from requal_tui.plan.limits import described
-from requal_tui.plan.proposals import Proposal
-from requal_tui.report.sentences import ruling_sentence
+from requal_tui.report.wording.sentences import ruling_sentence
+from requal_tui.result import Signed
 
 from .gate_dialogs import Confirm, Sign
 from .gate_draft import Draft

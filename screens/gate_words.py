@@ -8,11 +8,11 @@ from textual.dom import DOMNode
 from textual.widgets import Static
 
 from requal_tui import text
-from requal_tui.gate.result import Result
-from requal_tui.plan.forecast_results import Forecast, in_percent
-from requal_tui.plan.labelling import LabellingPlan
-from requal_tui.plan.proposals import Proposal
-from requal_tui.report.sentences import record_sentences
+from requal_tui.plan.forecast.proposals import Proposal
+from requal_tui.plan.forecast.results import Forecast, in_percent
+from requal_tui.plan.sizing.labelling import LabellingPlan
+from requal_tui.report.wording.sentences import record_sentences
+from requal_tui.result import Result
 from requal_tui.stats.power import POWER
 
 from .looks import plain, tone

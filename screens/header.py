@@ -93,7 +93,7 @@ def _name(session: Session, room: int) -> str:
 
 
 def _standing(session: Session) -> str:
-    from requal_tui.report.sentences import verdict_line
+    from requal_tui.report.wording.sentences import verdict_line
 
     if session.result is None:
         return "? NOT JUDGED · gate frozen" if session.frozen else "DRAFT · candidate sealed"

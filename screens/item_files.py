@@ -12,11 +12,11 @@ from textual.widgets import Input
 from requal_tui.config.settings import Settings
 from requal_tui.errors import BadInputError
 from requal_tui.text import counted
-from requal_tui.triage.details import Answer
-from requal_tui.triage.export import AlreadyThereError, export
-from requal_tui.triage.lists import Listing
+from requal_tui.triage.items.details import Answer
+from requal_tui.triage.items.export import AlreadyThereError, export
+from requal_tui.triage.items.lists import Listing
+from requal_tui.triage.items.pager import page, pager_command
 from requal_tui.triage.notes import Notebook
-from requal_tui.triage.pager import page, pager_command
 
 from .jobs import progress, run_job, toast
 from .picker import Prompt

@@ -7,7 +7,7 @@ from textual.message import Message
 from textual.widgets import Input, Static
 
 from requal_tui.errors import BadInputError
-from requal_tui.triage.query import Term, parse_query
+from requal_tui.triage.items.query import Term, parse_query
 
 from .looks import plain
 

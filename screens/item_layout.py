@@ -10,9 +10,9 @@ from rich.style import Style
 from rich.text import Text
 
 from requal_tui import text
-from requal_tui.triage.details import Answer, Detail, Turn
-from requal_tui.triage.diff import MOST_SHOWN, Diff, FieldChange, diff
-from requal_tui.triage.lines import Line, LinePair, Passage, Remark
+from requal_tui.triage.diff.lines import Line, LinePair, Passage, Remark
+from requal_tui.triage.items.details import Answer, Detail, Turn
+from requal_tui.triage.items.sides import MOST_SHOWN, Diff, FieldChange, diff
 
 from .item_text import result_sign, revealed, wrapped
 from .jobs import progress

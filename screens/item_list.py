@@ -4,8 +4,8 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from requal_tui import text
-from requal_tui.compare.requests import COST, LATENCY
-from requal_tui.triage.lists import Entry, Listing, causes_between
+from requal_tui.comparison.scores.requests import COST, LATENCY
+from requal_tui.triage.items.lists import Entry, Listing, causes_between
 from requal_tui.triage.notes import Notebook
 
 from .item_text import result_sign

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.style import Style
 from rich.text import Text
 
-from requal_tui.compare.tally import TIE
+from requal_tui.comparison.rows.tally import TIE
 from requal_tui.text import ABSENT, CONTROLS
 
 _UNSEEN = re.compile(

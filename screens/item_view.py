@@ -9,8 +9,8 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from requal_tui.compare.comparison import Comparison
-from requal_tui.triage.details import Detail, detail_of
+from requal_tui.comparison.comparison import Comparison
+from requal_tui.triage.items.details import Detail, detail_of
 
 from .item_layout import Layout, Palette
 from .jobs import cancel_job, run_job

@@ -15,14 +15,14 @@ from textual.containers import Vertical
 from textual.widgets import Static
 
 from requal_tui import text
-from requal_tui.compare.comparison import Comparison
-from requal_tui.compare.results import WHOLE
-from requal_tui.report.sentences import row_sentences
-from requal_tui.triage.details import Detail
-from requal_tui.triage.lists import Listing, Order, orders_of
+from requal_tui.comparison.comparison import Comparison
+from requal_tui.comparison.results import WHOLE
+from requal_tui.report.wording.sentences import row_sentences
+from requal_tui.triage.items.details import Detail
+from requal_tui.triage.items.lists import Listing, Order, orders_of
+from requal_tui.triage.items.query import Term
+from requal_tui.triage.items.sheet import Cell, Sheet, sheet_of
 from requal_tui.triage.notes import Notebook, Subject
-from requal_tui.triage.query import Term
-from requal_tui.triage.sheet import Cell, Sheet, sheet_of
 
 from .base import View
 from .item_files import UNSAVED, ExportPrompt, notebook_of, open_in_pager

@@ -11,11 +11,11 @@ from textual.containers import VerticalScroll
 from textual.widgets import Static
 
 from requal_tui import text
-from requal_tui.compare.results import WHOLE, Rate
-from requal_tui.report.leads import folded_sentence
-from requal_tui.report.score_tables import change_cell, rate_cell
-from requal_tui.report.sentences import row_sentences
-from requal_tui.triage.finder import CAVEAT, Lead, Leads, search
+from requal_tui.comparison.results import WHOLE, Rate
+from requal_tui.report.documents.leads import folded_sentence
+from requal_tui.report.sections.score_tables import change_cell, rate_cell
+from requal_tui.report.wording.sentences import row_sentences
+from requal_tui.triage.finder.search import CAVEAT, Lead, Leads, search
 
 from .base import View
 from .columns import Column, Columns, Plot, Table

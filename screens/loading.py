@@ -16,8 +16,8 @@ from .session import Selection, Session
 
 if TYPE_CHECKING:
     from requal_tui.config.settings import Settings
-    from requal_tui.gate.result import Result
-    from requal_tui.study import FurtherLook, Study
+    from requal_tui.result import Result
+    from requal_tui.study.study import FurtherLook, Study
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +41,7 @@ def load(
     request: Request, known: Study | None = None, agreed: FurtherLook | None = None
 ) -> Session:
     """Open the target. A `known` study of the same folder saves scoring its incumbent again."""
-    from requal_tui.study import FurtherLook, Study, compare_runs
+    from requal_tui.study.study import FurtherLook, Study, compare_runs
 
     if not isinstance(request.target, Path):
         result = _tabulated(compare_runs(request.target, trust=request.trust, progress=progress))
@@ -93,8 +93,8 @@ def load_or_ask(
 
 def _unchosen_models(settings: Settings) -> dict[str, tuple[str, ...]]:
     from requal_tui.config.settings import CANDIDATE, INCUMBENT
+    from requal_tui.runs.files.locations import split_location
     from requal_tui.runs.load import models_in
-    from requal_tui.runs.locations import split_location
 
     fewest = 2 if CANDIDATE in settings.runs else 3  # a lone file of two needs no choice
     found = {}
@@ -116,7 +116,7 @@ def _tabulated(result: Result) -> Result:
 
 def starting_selection(session: Session, earlier: Selection | None = None) -> Selection:
     """What was chosen before a reload, if it is still there; else the slice that fell most."""
-    from requal_tui.report.sentences import worst_first
+    from requal_tui.report.wording.sentences import worst_first
 
     baseline = session.baseline
     group = baseline.slicing.groups.get(earlier.slice) if earlier else None

@@ -12,9 +12,9 @@ from textual.widgets import Static
 
 from requal_tui.config.settings import CANDIDATE, INCUMBENT, Settings
 from requal_tui.errors import RequalError
-from requal_tui.runs.hints import Hint
-from requal_tui.runs.mapping import MappingError
 from requal_tui.runs.preview import Preview, preview
+from requal_tui.runs.roles.hints import Hint
+from requal_tui.runs.roles.mapping import MappingError
 from requal_tui.text import one_line
 
 from .answers import answers_to, row_for

@@ -16,10 +16,10 @@ from requal_tui.config.settings import (
     Settings,
     read_requirements,
 )
+from requal_tui.runs.files.locations import split_location
 from requal_tui.runs.load import models_in
-from requal_tui.runs.locations import split_location
 from requal_tui.runs.preview import Survey
-from requal_tui.runs.roles import ALTERNATIVES
+from requal_tui.runs.roles.assign import ALTERNATIVES
 from requal_tui.runs.spellings import SPELLINGS
 
 from .picker import Choice

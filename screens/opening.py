@@ -109,7 +109,7 @@ class _SavePrompt(Prompt):
         app = cast("RequalApp", self.app)
 
         def create() -> str:
-            from requal_tui.scaffold import create_study
+            from requal_tui.study.scaffold import create_study
 
             from .item_files import carry_notes
 

@@ -7,10 +7,10 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Input
 
-from requal_tui.report.measures import measure_label
-from requal_tui.triage.filters import filtered, names_a_cell
-from requal_tui.triage.lists import Listing, listing_of
-from requal_tui.triage.sheet import Cell
+from requal_tui.report.wording.measures import measure_label
+from requal_tui.triage.items.filters import filtered, names_a_cell
+from requal_tui.triage.items.lists import Listing, listing_of
+from requal_tui.triage.items.sheet import Cell
 
 from .base import cycled
 from .item_help import ITEM_HELP

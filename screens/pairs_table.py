@@ -9,7 +9,7 @@ from textual.message import Message
 from textual.widget import Widget
 
 from requal_tui import text
-from requal_tui.triage.sheet import Cell, Sheet
+from requal_tui.triage.items.sheet import Cell, Sheet
 
 from .looks import tone
 

@@ -8,10 +8,10 @@ from rich.text import Text
 from textual.dom import DOMNode
 
 from requal_tui import text
-from requal_tui.plan import wording
-from requal_tui.plan.canary import Canary
-from requal_tui.plan.needs import Start, drop_found, needs_of
-from requal_tui.plan.questions import Ask, Question
+from requal_tui.plan.sizing import wording
+from requal_tui.plan.sizing.canary import Canary
+from requal_tui.plan.sizing.needs import Start, drop_found, needs_of
+from requal_tui.plan.sizing.questions import Ask, Question
 
 from .looks import cell, tone
 

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from requal_tui.compare.baseline import Baseline
-    from requal_tui.compare.results import Positions, Slice
+    from requal_tui.comparison.baseline import Baseline
+    from requal_tui.comparison.results import Positions, Slice
     from requal_tui.config.settings import Settings
-    from requal_tui.gate.history import History
-    from requal_tui.gate.result import Result
-    from requal_tui.study import FurtherLook, Study
+    from requal_tui.ledger.history import History
+    from requal_tui.result import Result
+    from requal_tui.study.study import FurtherLook, Study
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,10 +14,10 @@ from textual.events import DescendantFocus
 from textual.widgets import Static
 
 from requal_tui import text
-from requal_tui.compare.results import OVERALL, WHOLE, Gap, Row, Slice
-from requal_tui.gate.result import FairRow
+from requal_tui.comparison.results import OVERALL, WHOLE, Gap, Row, Slice
 from requal_tui.gate.verdicts import Ruling
-from requal_tui.report.sentences import unsettled, worst_first
+from requal_tui.report.wording.sentences import unsettled, worst_first
+from requal_tui.result import FairRow
 
 from . import slices_words as words
 from .base import View, cycled

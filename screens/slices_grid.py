@@ -9,9 +9,9 @@ from rich.text import Text
 from textual.dom import DOMNode
 
 from requal_tui import text
-from requal_tui.compare.results import Row
-from requal_tui.gate.result import Result
+from requal_tui.comparison.results import Row
 from requal_tui.gate.verdicts import Verdict
+from requal_tui.result import Result
 
 from .looks import cell, tone, verdict_style
 from .slices_tables import finding_mark, finding_style, name_column

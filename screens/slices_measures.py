@@ -6,15 +6,15 @@ from rich.style import Style
 from textual.dom import DOMNode
 
 from requal_tui import text
-from requal_tui.compare.results import WHOLE, Estimate, Gap, OperationalRow, Slice
-from requal_tui.gate.result import Result, gravity
+from requal_tui.comparison.results import WHOLE, Estimate, Gap, OperationalRow, Slice
 from requal_tui.gate.verdicts import Ruling
-from requal_tui.report.measures import (
+from requal_tui.report.wording.measures import (
     measure_change,
     measure_interval,
     measure_label,
     measure_value,
 )
+from requal_tui.result import Result, gravity
 
 from .columns import Column, Columns
 from .looks import tone, verdict_style

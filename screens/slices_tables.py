@@ -6,11 +6,11 @@ from rich.style import Style
 from textual.dom import DOMNode
 
 from requal_tui import text
-from requal_tui.compare.results import OVERALL, Estimate, Finding, Rate, Row, Slice
-from requal_tui.gate.result import FairRow, Result
+from requal_tui.comparison.results import OVERALL, Estimate, Finding, Rate, Row, Slice
 from requal_tui.gate.verdicts import Ruling, Verdict
-from requal_tui.report.score_tables import gravest_on_slice, is_drop, rate_cell
-from requal_tui.report.sentences import finding_word
+from requal_tui.report.sections.score_tables import gravest_on_slice, is_drop, rate_cell
+from requal_tui.report.wording.sentences import finding_word
+from requal_tui.result import FairRow, Result
 
 from .columns import Column, Columns, Plot
 from .looks import Tone, tone, verdict_style

@@ -8,11 +8,11 @@ from textual.dom import DOMNode
 from textual.widgets import Static
 
 from requal_tui import text
-from requal_tui.compare.results import Gap, Row
-from requal_tui.gate.result import FairRow, Result, gravity
+from requal_tui.comparison.results import Gap, Row
 from requal_tui.gate.verdicts import Ruling, Verdict
-from requal_tui.report import sentences
-from requal_tui.report.measures import bill_sentence, measure_sentence
+from requal_tui.report.wording import sentences
+from requal_tui.report.wording.measures import bill_sentence, measure_sentence
+from requal_tui.result import FairRow, Result, gravity
 
 from .dialog import Page
 from .looks import plain, tone, verdict_style

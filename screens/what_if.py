@@ -12,7 +12,7 @@ from textual.widgets import Input, Static
 from requal_tui import text
 from requal_tui.errors import BadInputError
 from requal_tui.report.plot import Scale, interval_plot, plot_heading
-from requal_tui.report.score_tables import change_cell
+from requal_tui.report.sections.score_tables import change_cell
 from requal_tui.triage.what_if import Part, Scenario, Shares, WhatIf, mixable_axes
 
 from .base import View, cycled

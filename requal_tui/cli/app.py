@@ -51,7 +51,7 @@ def open_command(
     if _has_terminal():
         return _start(target, trust=trust, candidate=candidate)
     if isinstance(target, Settings):
-        from requal_tui.study import compare_runs
+        from requal_tui.study.study import compare_runs
 
         return print_result(compare_runs(target, trust=trust), "table")
     raise BadInputError(
@@ -85,7 +85,7 @@ def demo(name: str, into: Path | None, output_format: str) -> int:
         folder = copy_sample(name, Path(scratch))
         if _has_terminal() and output_format == "table":
             return _start(folder, demo=True)
-        from requal_tui.study import Study
+        from requal_tui.study.study import Study
 
         study = Study(folder)
         study.freeze("demo")

@@ -34,7 +34,7 @@ def compare(old: str, new: str | None, trust: bool, output_format: str, **readin
 
     # The files are read while the rest of the engine is imported.
     started = None if new is None else ReadAhead(settings)
-    from requal_tui.study import compare_runs
+    from requal_tui.study.study import compare_runs
 
     return print_result(compare_runs(settings, trust=trust, started=started), output_format)
 
@@ -63,9 +63,9 @@ def init(
       requal init study --incumbent old.jsonl --candidate new.jsonl --by language
     """
     settings = options.settings_from({INCUMBENT: incumbent, CANDIDATE: candidate}, reading)
-    from requal_tui.plan.forecast import forecast
-    from requal_tui.report.forecast import forecast_json, forecast_lines
-    from requal_tui.scaffold import create_study
+    from requal_tui.plan.forecast.forecast import forecast
+    from requal_tui.report.documents.forecast import forecast_json, forecast_lines
+    from requal_tui.study.scaffold import create_study
 
     study = create_study(folder, settings, trust=trust)
     baseline, gate = study.baseline(), study.gate()
@@ -93,9 +93,9 @@ def freeze(folder: Path, signer: str, trust: bool, output_format: str) -> None:
     Example:
       requal freeze study --signer release-owner
     """
-    from requal_tui.plan.forecast import forecast
+    from requal_tui.plan.forecast.forecast import forecast
     from requal_tui.report.as_json import event_json
-    from requal_tui.study import Study
+    from requal_tui.study.study import Study
 
     study = Study(folder, trust=trust)
     warnings = () if study.history().frozen else forecast(study.baseline(), study.gate()).warnings
@@ -128,7 +128,7 @@ def check(
       requal check study --candidate retuned
       requal check study --dry-run --format json
     """
-    from requal_tui.study import Study
+    from requal_tui.study.study import Study
 
     return print_result(Study(folder, trust=trust).check(candidate, dry_run=dry_run), output_format)
 

@@ -41,9 +41,9 @@ def find(
     target = options.study_or_runs(paths, candidate, reading)
     if target is None:
         raise click.UsageError("there is no study here; name one, or two runs.")
-    from requal_tui.report.leads import leads_document, leads_json
-    from requal_tui.study import Study, compare_runs
-    from requal_tui.triage.finder import search
+    from requal_tui.report.documents.leads import leads_document, leads_json
+    from requal_tui.study.study import Study, compare_runs
+    from requal_tui.triage.finder.search import search
 
     if isinstance(target, Path):
         # Judged results only: a search must neither spend a look nor be a way round one.

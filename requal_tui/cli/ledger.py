@@ -10,8 +10,8 @@ from requal_tui.cli import options
 from requal_tui.cli.printing import print_json, say
 
 if TYPE_CHECKING:
-    from requal_tui.gate.result import Signed
-    from requal_tui.study import Study
+    from requal_tui.result import Signed
+    from requal_tui.study.study import Study
 
 
 _signing = options.together(
@@ -20,13 +20,13 @@ _signing = options.together(
 
 
 def _study(folder: Path, trust: bool = False) -> "Study":
-    from requal_tui.study import Study
+    from requal_tui.study.study import Study
 
     return Study(folder, trust=trust)
 
 
 def _print_signed(signed: "Signed", output_format: str) -> None:
-    from requal_tui.report.ledger import signed_json, signed_sentences
+    from requal_tui.report.documents.ledger import signed_json, signed_sentences
 
     if output_format == "json":
         print_json(signed_json(signed))
@@ -112,7 +112,7 @@ def log(folder: Path, output_format: str) -> None:
       requal log study
     """
     from requal_tui.report.as_json import event_json
-    from requal_tui.report.ledger import log_sentences
+    from requal_tui.report.documents.ledger import log_sentences
 
     study = _study(folder)
     study.settings()  # refuses a folder that is no study

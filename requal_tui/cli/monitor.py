@@ -47,9 +47,9 @@ def monitor(
       requal monitor study --live logs --column output=response.text
     """
     columns = options.columns_from(column)
-    from requal_tui.gate import monitor as monitoring
-    from requal_tui.report.live import live_document, live_json
-    from requal_tui.study import Study
+    from requal_tui.monitor import rollback as monitoring
+    from requal_tui.report.documents.monitoring import live_document, live_json
+    from requal_tui.study.study import Study
 
     study = Study(folder, trust=trust)
     qualified, gate = study.qualified(candidate), study.gate()

@@ -16,11 +16,11 @@ from requal_tui.config.settings import STUDY_FILE, Settings
 from requal_tui.errors import BadInputError, suggest
 
 if TYPE_CHECKING:
-    from requal_tui.compare.baseline import Baseline
-    from requal_tui.compare.comparison import Comparison
-    from requal_tui.plan.canary import Canary
-    from requal_tui.plan.needs import Start
+    from requal_tui.comparison.baseline import Baseline
+    from requal_tui.comparison.comparison import Comparison
     from requal_tui.plan.planned import Planned
+    from requal_tui.plan.sizing.canary import Canary
+    from requal_tui.plan.sizing.needs import Start
 
 Typed = Mapping[str, str | None]
 DEFAULT_DROP = 0.05
@@ -108,13 +108,13 @@ def plan(
     for rivals in (TARGETS, ("discordance", "phi"), ("canary_requests", "canary_share")):
         if len(given := [options.flag(name) for name in rivals if typed[name] is not None]) > 1:
             raise click.UsageError(f"Give one of {text.listed(given)}.")
-    from requal_tui.gate.history import Act
-    from requal_tui.pilot import measure_in_study, measure_pilot
-    from requal_tui.plan.coverage import coverage
-    from requal_tui.plan.forecast import forecast
-    from requal_tui.plan.logs import Logs, period_of
-    from requal_tui.plan.needs import with_shares
-    from requal_tui.study import Study
+    from requal_tui.ledger.history import Act
+    from requal_tui.plan.forecast.forecast import forecast
+    from requal_tui.plan.sampling.coverage import coverage
+    from requal_tui.plan.sampling.logs import Logs, period_of
+    from requal_tui.plan.sizing.needs import with_shares
+    from requal_tui.study.pilot import measure_in_study, measure_pilot
+    from requal_tui.study.study import Study
 
     reading = Reading(options.columns_from(column), encoding=encoding)
     if folder is None:
@@ -150,8 +150,8 @@ def plan(
 
 
 def _print_plan(planned: "Planned", output_format: str) -> None:
-    from requal_tui.report.plan import plan_lines
-    from requal_tui.report.plan_json import plan_json
+    from requal_tui.report.documents.plan import plan_lines
+    from requal_tui.report.documents.plan_json import plan_json
 
     if output_format == "json":
         print_json(plan_json(planned))
@@ -160,8 +160,8 @@ def _print_plan(planned: "Planned", output_format: str) -> None:
 
 
 def _print_canary(canary: "Canary", read_as: Mapping[str, str], output_format: str) -> None:
-    from requal_tui.report.plan import canary_lines, read_as_lines
-    from requal_tui.report.plan_json import canary_json
+    from requal_tui.report.documents.plan import canary_lines, read_as_lines
+    from requal_tui.report.documents.plan_json import canary_json
 
     if output_format == "json":
         print_json({"canary": canary_json(canary), "read_as": dict(read_as)})
@@ -173,7 +173,7 @@ def _print_canary(canary: "Canary", read_as: Mapping[str, str], output_format: s
 def _starts(
     baseline: "Baseline", requirement: str, seen: "Comparison | None", where: str
 ) -> tuple["Start", ...]:
-    from requal_tui.plan.needs import starts_of
+    from requal_tui.plan.sizing.needs import starts_of
 
     names = baseline.rubric.names
     if requirement not in names:
@@ -184,10 +184,10 @@ def _starts(
 
 
 def _answered(typed: Typed, start: "Start | None", *, in_study: bool = False) -> "Planned":
-    from requal_tui.plan.answers import answer
     from requal_tui.plan.entries import read_number
     from requal_tui.plan.planned import Planned
-    from requal_tui.plan.questions import Ask, Fields, read_form
+    from requal_tui.plan.sizing.answers import answer
+    from requal_tui.plan.sizing.questions import Ask, Fields, read_form
 
     asks = [ask for ask in Ask if typed[ask] is not None]
     if not asks:
@@ -212,7 +212,7 @@ def _answered(typed: Typed, start: "Start | None", *, in_study: bool = False) ->
 def _canary(
     typed: Typed, error_rate: float = 0.0, *, in_percent: bool = True
 ) -> tuple["Canary", dict[str, str]]:
-    from requal_tui.plan.canary import read_canary
+    from requal_tui.plan.sizing.canary import read_canary
 
     canary, fields = read_canary(typed, error_rate=error_rate, in_percent=in_percent)
     _raise_first(fields.problems)

@@ -7,10 +7,10 @@ from requal_tui.errors import Exit
 from requal_tui.text import inert
 
 if TYPE_CHECKING:
-    from requal_tui.gate.result import Result
     from requal_tui.report.as_json import Json
     from requal_tui.report.document import Document
-    from requal_tui.report.terminal import Page
+    from requal_tui.report.render.terminal import Page
+    from requal_tui.result import Result
 
 T = TypeVar("T")
 
@@ -22,7 +22,7 @@ def say(*lines: str) -> None:
 
 def draw(lines_of: Callable[[T, "Page"], Iterable[str]], subject: T) -> None:
     """Print something at the width of standard output, and in colour if that takes any."""
-    from requal_tui.report.terminal import Page
+    from requal_tui.report.render.terminal import Page
 
     for line in lines_of(subject, Page.of_stdout()):
         print(line)
@@ -36,11 +36,11 @@ def print_json(document: "Json") -> None:
 
 def print_document(document: "Document", output_format: str) -> None:
     if output_format == "markdown":
-        from requal_tui.report.markdown import as_markdown
+        from requal_tui.report.render.markdown import as_markdown
 
         print(as_markdown(document))
     else:
-        from requal_tui.report.terminal import document_lines
+        from requal_tui.report.render.terminal import document_lines
 
         draw(document_lines, document)
 
@@ -52,7 +52,7 @@ def print_result(result: "Result", output_format: str) -> Exit:
 
         print_json(result_json(result))
     else:
-        from requal_tui.report.summary import summary_document
+        from requal_tui.report.documents.summary import summary_document
 
         print_document(summary_document(result), output_format)
     return result.exit_code

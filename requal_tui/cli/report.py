@@ -45,10 +45,10 @@ def report(
       requal report study --candidate retuned --include-text -o review.html
     """
     from requal_tui.files import write_text
-    from requal_tui.report.annex import annex_of
-    from requal_tui.report.formats import renderer_for
-    from requal_tui.report.sentences import DRY_RUN, headline, verdict_line
-    from requal_tui.study import Study
+    from requal_tui.report.documents.formats import renderer_for
+    from requal_tui.report.sections.annex import annex_of
+    from requal_tui.report.wording.sentences import DRY_RUN, headline, verdict_line
+    from requal_tui.study.study import Study
 
     study = Study(folder, trust=trust)
     renderers = {output: renderer_for(output) for output in outputs}

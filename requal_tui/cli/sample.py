@@ -13,11 +13,11 @@ from requal_tui.config.settings import STUDY_FILE
 from requal_tui.errors import BadInputError
 
 if TYPE_CHECKING:
-    from requal_tui.plan.known import Known
-    from requal_tui.plan.logs import Logs
-    from requal_tui.plan.sampler import Sample
+    from requal_tui.plan.sampling.existing_items import Known
+    from requal_tui.plan.sampling.logs import Logs
+    from requal_tui.plan.sampling.sampler import Sample
     from requal_tui.runs.frame import Run
-    from requal_tui.study import Study
+    from requal_tui.study.study import Study
 
 
 @click.command(short_help="Draw a stratified sample from production logs.")
@@ -84,13 +84,13 @@ def sample(
         raise click.UsageError("Give --by FIELD and --per-slice N, or --study STUDY.")
     if by and not per_slice:
         raise click.UsageError("--by needs --per-slice; the labelling plan has the study's slices.")
-    from requal_tui.plan.known import known_items
-    from requal_tui.plan.logs import Logs, period_of
-    from requal_tui.plan.sample_file import check_output, write_sample
-    from requal_tui.plan.sampler import draw_per_slice
-    from requal_tui.report.sample import sample_json, sample_lines
-    from requal_tui.runs.locations import run_files
-    from requal_tui.study import Study
+    from requal_tui.plan.sampling.existing_items import known_items
+    from requal_tui.plan.sampling.logs import Logs, period_of
+    from requal_tui.plan.sampling.sample_file import check_output, write_sample
+    from requal_tui.plan.sampling.sampler import draw_per_slice
+    from requal_tui.report.documents.sample import sample_json, sample_lines
+    from requal_tui.runs.files.locations import run_files
+    from requal_tui.study.study import Study
 
     named = [Path(each) for each in exclude if (Path(each) / STUDY_FILE).is_file()]
     studies = [Study(each, trust=trust) for each in filter(None, (folder, *named))]
@@ -135,9 +135,9 @@ def _runs_of(study: "Study") -> list["Run"]:
 def _top_up(
     study: "Study", logs: "Logs", per_slice: int | None, seed: int, known: "Known"
 ) -> "Sample":
-    from requal_tui.plan.forecast import forecast
-    from requal_tui.plan.labelling import plan_after, plan_before
-    from requal_tui.plan.sampler import draw_counts
+    from requal_tui.plan.forecast.forecast import forecast
+    from requal_tui.plan.sampling.sampler import draw_counts
+    from requal_tui.plan.sizing.labelling import plan_after, plan_before
 
     baseline = study.baseline()
     if per_slice:

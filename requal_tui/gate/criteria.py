@@ -9,11 +9,17 @@ from functools import cache, partial
 from typing import Any
 
 from requal_tui import text
-from requal_tui.compare.baseline import Baseline
-from requal_tui.compare.operational import latency_metric
-from requal_tui.compare.requests import COST, ERRORS, ERRORS_OR_TIMEOUTS, REFUSALS, RETRIES
-from requal_tui.compare.results import OVERALL, WHOLE, Slice
-from requal_tui.compare.scoring import RESULT
+from requal_tui.comparison.baseline import Baseline
+from requal_tui.comparison.results import OVERALL, WHOLE, Slice
+from requal_tui.comparison.rows.operational import latency_metric
+from requal_tui.comparison.scores.requests import (
+    COST,
+    ERRORS,
+    ERRORS_OR_TIMEOUTS,
+    REFUSALS,
+    RETRIES,
+)
+from requal_tui.comparison.scores.scoring import RESULT
 from requal_tui.config.documents import KeyPath, dotted
 from requal_tui.config.gate_file import COST_CAP, Gate
 from requal_tui.errors import BadInputError, suggest

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from requal_tui.compare.measurements import Measurements
-from requal_tui.compare.operational import happened, increase, relative_change
-from requal_tui.compare.results import Estimate
-from requal_tui.compare.rows import estimates, numbers
-from requal_tui.compare.slicing import Slicing
-from requal_tui.compare.tally import Scores, Tally
+from requal_tui.comparison.results import Estimate
+from requal_tui.comparison.rows.measurements import Measurements
+from requal_tui.comparison.rows.operational import happened, increase, relative_change
+from requal_tui.comparison.rows.scores import estimates, numbers
+from requal_tui.comparison.rows.tally import Scores, Tally
+from requal_tui.comparison.slices.slicing import Slicing
 from requal_tui.gate.cost_cap import CostCap
 from requal_tui.gate.criteria import Criterion, Kind
 from requal_tui.stats.arrays import Floats, Interval, Tails, critical_z, divide

@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from requal_tui import text
-from requal_tui.compare.comparison import Comparison
-from requal_tui.compare.measurements import Measurements
-from requal_tui.compare.results import OVERALL, WHOLE, Finding, Row, Slice
-from requal_tui.compare.weights import Weights
+from requal_tui.comparison.comparison import Comparison
+from requal_tui.comparison.results import OVERALL, WHOLE, Finding, Row, Slice
+from requal_tui.comparison.rows.measurements import Measurements
+from requal_tui.comparison.slices.weights import Weights
 from requal_tui.config.gate_file import Gate
 from requal_tui.doubts import Doubt, blocks, unresolved
 from requal_tui.errors import BadInputError

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from requal_tui import text
-from requal_tui.compare.results import Settling
-from requal_tui.compare.rows import settling
+from requal_tui.comparison.results import Settling
+from requal_tui.comparison.rows.scores import settling
 from requal_tui.errors import Exit
 from requal_tui.gate.criteria import Criterion, Kind
 from requal_tui.gate.evidence import Evidence

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from requal_tui import text
-from requal_tui.compare.baseline import Baseline
-from requal_tui.compare.requests import COST, LATENCY
-from requal_tui.compare.results import WHOLE, Slice
+from requal_tui.comparison.baseline import Baseline
+from requal_tui.comparison.results import WHOLE, Slice
+from requal_tui.comparison.scores.requests import COST, LATENCY
 from requal_tui.config.documents import KeyPath, dotted
 from requal_tui.config.gate_file import Edits, Gate
 from requal_tui.errors import BadInputError

@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from requal_tui.compare.baseline import Baseline
-from requal_tui.gate.result import Result
-from requal_tui.plan.answers import Answer
-from requal_tui.plan.canary import Canary
-from requal_tui.plan.coverage import Coverage
-from requal_tui.plan.forecast_results import Forecast
-from requal_tui.plan.labelling import LabellingPlan, plan_after, plan_before
-from requal_tui.plan.needs import Need, Start, needs_of
+from requal_tui.comparison.baseline import Baseline
+from requal_tui.plan.forecast.results import Forecast
+from requal_tui.plan.sampling.coverage import Coverage
+from requal_tui.plan.sizing.answers import Answer
+from requal_tui.plan.sizing.canary import Canary
+from requal_tui.plan.sizing.labelling import LabellingPlan, plan_after, plan_before
+from requal_tui.plan.sizing.needs import Need, Start, needs_of
+from requal_tui.result import Result
 from requal_tui.stats.canary import Resolution
 
 CHANGED = "The study has changed since it was last judged, so no result is used here."

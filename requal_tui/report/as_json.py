@@ -4,11 +4,11 @@ import json
 from dataclasses import asdict
 from typing import Any
 
-from requal_tui.compare.results import Estimate, OperationalRow, Rate, Row, Settling
-from requal_tui.gate.history import Event
-from requal_tui.gate.result import Record, Result
+from requal_tui.comparison.results import Estimate, OperationalRow, Rate, Row, Settling
 from requal_tui.gate.verdicts import Ruling
-from requal_tui.report.sentences import headline
+from requal_tui.ledger.history import Event
+from requal_tui.report.wording.sentences import headline
+from requal_tui.result import Record, Result
 from requal_tui.runs.frame import Run
 
 FORMAT = 1

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from requal_tui.compare.results import Estimate
+from requal_tui.comparison.results import Estimate
 
 SMALLEST_REACH = 0.01
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from requal_tui.compare.results import Estimate
+from requal_tui.comparison.results import Estimate
 from requal_tui.report.plot import Scale
 
 

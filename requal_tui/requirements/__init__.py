@@ -2,8 +2,8 @@
 
 from requal_tui.requirements.assessment import Assessment, assess
 from requal_tui.requirements.base import Requirement
-from requal_tui.requirements.kinds import OVERALL, load_requirements
-from requal_tui.requirements.python_kind import UntrustedError
+from requal_tui.requirements.kinds.python import UntrustedError
+from requal_tui.requirements.kinds.registry import OVERALL, load_requirements
 from requal_tui.requirements.scoring import explain, score
 
 __all__ = [

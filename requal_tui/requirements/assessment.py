@@ -10,8 +10,8 @@ from requal_tui.doubts import Doubt, asks, resolved
 from requal_tui.errors import BadInputError
 from requal_tui.requirements.base import Requirement
 from requal_tui.requirements.scoring import is_blank, prepared, score, score_prepared, text_columns
-from requal_tui.runs.format_1 import is_released_matching, released_matching
-from requal_tui.runs.unicode_form import escapes_decomposed
+from requal_tui.runs.matching.format_1 import is_released_matching, released_matching
+from requal_tui.runs.matching.unicode_form import escapes_decomposed
 from requal_tui.text import listed
 
 _EXCEPTIONS_SHOWN = 3

@@ -16,7 +16,7 @@ from requal_tui.doubts import Doubt
 from requal_tui.errors import BadInputError
 from requal_tui.requirements.failure import Failure
 from requal_tui.requirements.selection import column_for, select, wanted_values
-from requal_tui.runs.unicode_form import touched
+from requal_tui.runs.matching.unicode_form import touched
 
 READ = "read from JSON"
 """The column in which `holds` finds what `read` returned."""

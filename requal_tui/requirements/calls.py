@@ -5,8 +5,8 @@ from typing import Any
 
 from requal_tui.errors import BadInputError
 from requal_tui.requirements.documents import parse_composed
-from requal_tui.runs.calls import Call, find_calls
-from requal_tui.runs.format_1 import is_released_matching
+from requal_tui.runs.matching.format_1 import is_released_matching
+from requal_tui.runs.values.calls import Call, find_calls
 
 _SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")
 

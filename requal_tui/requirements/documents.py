@@ -12,7 +12,7 @@ import msgspec
 import polars as pl
 
 from requal_tui.errors import BadInputError
-from requal_tui.runs.unicode_form import composed, composed_value, escapes_decomposed
+from requal_tui.runs.matching.unicode_form import composed, composed_value, escapes_decomposed
 
 MAX_DEPTH = 200
 """Deeper nesting does not count as JSON, so nothing that walks a document can run out of stack."""

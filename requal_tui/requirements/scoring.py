@@ -11,11 +11,11 @@ import polars as pl
 from requal_tui.requirements.base import READ, Requirement
 from requal_tui.requirements.documents import parse_all
 from requal_tui.requirements.failure import Failure
-from requal_tui.requirements.json_kinds import CHUNK
-from requal_tui.requirements.python_kind import PythonFunction
+from requal_tui.requirements.kinds.python import PythonFunction
+from requal_tui.requirements.kinds.structure import CHUNK
 from requal_tui.requirements.selection import select
 from requal_tui.requirements.signatures import shape
-from requal_tui.runs.unicode_form import composed_all, original_span
+from requal_tui.runs.matching.unicode_form import composed_all, original_span
 from requal_tui.text import one_line
 
 _TEXT_ROLES = ("output", "expected", "tool_calls")

@@ -8,7 +8,7 @@ import polars as pl
 from requal_tui.errors import BadInputError, suggest
 from requal_tui.runs.fields import find_column
 from requal_tui.runs.frame import FIELD
-from requal_tui.runs.unicode_form import composed
+from requal_tui.runs.matching.unicode_form import composed
 from requal_tui.text import fold
 
 _NOT_OF_THE_ITEM = ("output", "tool_calls", "error", "refused", "score", "model")

@@ -4,7 +4,7 @@ import json
 import re
 
 from requal_tui.requirements.documents import Steps
-from requal_tui.runs.unicode_form import composed
+from requal_tui.runs.matching.unicode_form import composed
 
 Span = tuple[int, int]
 

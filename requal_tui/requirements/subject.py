@@ -19,7 +19,7 @@ from requal_tui.requirements.documents import (
 )
 from requal_tui.requirements.failure import Failure, not_json, shown
 from requal_tui.requirements.spans import Span, value_span
-from requal_tui.runs.patterns import Pattern
+from requal_tui.runs.matching.patterns import Pattern
 
 
 class Subject(NamedTuple):

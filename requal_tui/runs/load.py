@@ -7,19 +7,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from requal_tui.config.reading import Reading
-from requal_tui.runs.build import build
-from requal_tui.runs.combine import Part, combine
-from requal_tui.runs.document import RecordsNotFoundError
-from requal_tui.runs.exported import as_items
-from requal_tui.runs.formats import tables
+from requal_tui.runs.containers.document import RecordsNotFoundError
+from requal_tui.runs.containers.formats import tables
+from requal_tui.runs.containers.source import Source
+from requal_tui.runs.files.combine import Part, combine
+from requal_tui.runs.files.locations import at_rest, skipped_files, sources_of
+from requal_tui.runs.files.selection import open_files, whole_run
 from requal_tui.runs.frame import Run
-from requal_tui.runs.locations import at_rest, skipped_files, sources_of
-from requal_tui.runs.models import names_in
-from requal_tui.runs.roles import check_keys, find_roles
-from requal_tui.runs.selection import open_files, whole_run
-from requal_tui.runs.source import Source
+from requal_tui.runs.roles.assign import check_keys, find_roles
+from requal_tui.runs.roles.build import build
+from requal_tui.runs.rows.exported import as_items
+from requal_tui.runs.rows.models import names_in
+from requal_tui.runs.rows.totals import without_totals
 from requal_tui.runs.table import Table, concat
-from requal_tui.runs.totals import without_totals
 
 
 def read_run(

@@ -9,11 +9,11 @@ import polars as pl
 from requal_tui.config.reading import Reading
 from requal_tui.doubts import Fate, merged
 from requal_tui.errors import BadInputError
-from requal_tui.runs.build import override, table_of
+from requal_tui.runs.files.selection import select
 from requal_tui.runs.load import read_run
-from requal_tui.runs.mapping import MappingError, examples
-from requal_tui.runs.roles import find_roles, plain_roles
-from requal_tui.runs.selection import select
+from requal_tui.runs.roles.assign import find_roles, plain_roles
+from requal_tui.runs.roles.build import override, table_of
+from requal_tui.runs.roles.mapping import MappingError, examples
 from requal_tui.runs.table import Table
 
 SHOWN_ROLES = ("id", "score", "output", "expected", "input")

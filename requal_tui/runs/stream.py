@@ -9,21 +9,21 @@ import polars as pl
 
 from requal_tui.config.reading import Reading
 from requal_tui.errors import BadInputError
-from requal_tui.runs.build import build
-from requal_tui.runs.calls import with_api_fields
-from requal_tui.runs.combine import COUNTERS, FILE, from_one
-from requal_tui.runs.conditions import conditions_of
-from requal_tui.runs.direction import directed
-from requal_tui.runs.formats import EmptyFileError, tables
+from requal_tui.runs.containers.formats import EmptyFileError, tables
+from requal_tui.runs.containers.source import Source
+from requal_tui.runs.files.combine import COUNTERS, FILE, from_one
+from requal_tui.runs.files.locations import skipped_files, sources_of, split_location
+from requal_tui.runs.files.selection import whole_run
 from requal_tui.runs.frame import CHECK, ROLES, Run
-from requal_tui.runs.harness import read_harness
-from requal_tui.runs.locations import skipped_files, sources_of, split_location
-from requal_tui.runs.models import choose, labels_of
-from requal_tui.runs.roles import RESULT_ROLES, check_keys, find_roles
-from requal_tui.runs.selection import whole_run
-from requal_tui.runs.source import Source
+from requal_tui.runs.roles.assign import RESULT_ROLES, check_keys, find_roles
+from requal_tui.runs.roles.build import build
+from requal_tui.runs.roles.direction import directed
+from requal_tui.runs.rows.models import choose, labels_of
+from requal_tui.runs.rows.totals import without_totals
+from requal_tui.runs.sources import read_harness
 from requal_tui.runs.table import Table, concat
-from requal_tui.runs.totals import without_totals
+from requal_tui.runs.values.calls import with_api_fields
+from requal_tui.runs.values.conditions import conditions_of
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,11 +10,11 @@ from threading import Lock
 import polars as pl
 
 from requal_tui import text
-from requal_tui.compare.comparison import Comparison
+from requal_tui.comparison.comparison import Comparison
 from requal_tui.config.settings import LOCK_FILE, NOTES_FILE
 from requal_tui.errors import BadInputError
 from requal_tui.files import os_errors, read_text, write_text
-from requal_tui.gate.ledger import LOCK_WAIT_SECONDS, digest
+from requal_tui.ledger.chain import LOCK_WAIT_SECONDS, digest
 
 FORMAT = 1
 LONGEST_TAG = 500

@@ -9,11 +9,11 @@ import numpy as np
 import polars as pl
 
 from requal_tui import text
-from requal_tui.compare.comparison import Comparison
-from requal_tui.compare.results import OVERALL, Estimate, Slice
-from requal_tui.compare.rows import estimates, numbers
-from requal_tui.compare.scoring import RESULT
-from requal_tui.compare.tally import TIE, Cut, tally
+from requal_tui.comparison.comparison import Comparison
+from requal_tui.comparison.results import OVERALL, Estimate, Slice
+from requal_tui.comparison.rows.scores import estimates, numbers
+from requal_tui.comparison.rows.tally import TIE, Cut, tally
+from requal_tui.comparison.scores.scoring import RESULT
 from requal_tui.errors import BadInputError
 from requal_tui.stats.arrays import Floats, Ints, divide, floats
 from requal_tui.stats.bounded import Units, bounded

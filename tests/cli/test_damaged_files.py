@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from requal_tui.gate.ledger import digest
+from requal_tui.ledger.chain import digest
 from tests.studies import check, frozen, read, requal, runs, write
 
 

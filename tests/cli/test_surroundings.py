@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from requal_tui.errors import BadInputError
-from requal_tui.study import Study
+from requal_tui.study.study import Study
 from tests.studies import check, frozen, requal, runs
 
 GATE = "looks = 1\n[aggregate]\nmax_regression = 0.1\n"

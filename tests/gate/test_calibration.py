@@ -10,12 +10,12 @@ import numpy as np
 import polars as pl
 import pytest
 
-from requal_tui.compare.measurements import Measurements
-from requal_tui.compare.outcomes import Outcomes
-from requal_tui.compare.results import Finding, Slice
-from requal_tui.compare.rows import findings
-from requal_tui.compare.slicing import Slicing
-from requal_tui.compare.tally import Cut
+from requal_tui.comparison.results import Finding, Slice
+from requal_tui.comparison.rows.measurements import Measurements
+from requal_tui.comparison.rows.scores import findings
+from requal_tui.comparison.rows.tally import Cut
+from requal_tui.comparison.scores.outcomes import Outcomes
+from requal_tui.comparison.slices.slicing import Slicing
 from requal_tui.gate.criteria import Criterion, Kind
 from requal_tui.gate.evidence import weigh
 from requal_tui.gate.verdicts import Verdict, gate_verdict, rule

@@ -3,8 +3,8 @@ import math
 import pytest
 from pytest import approx
 
-from requal_tui.plan.forecast import forecast
-from requal_tui.study import Study
+from requal_tui.plan.forecast.forecast import forecast
+from requal_tui.study.study import Study
 from tests.studies import draft, judged, requal, runs
 
 LIMIT = "[cost]\nmax_increase_per_request = 0.1\n"

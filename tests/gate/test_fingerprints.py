@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from requal_tui.gate.fingerprints import sorted_json
+from requal_tui.ledger.fingerprints import sorted_json
 
 TEXTS = st.text(st.characters(max_codepoint=0x80)) | st.text()
 VALUES = st.recursive(

@@ -4,8 +4,8 @@ import pytest
 from pytest import approx
 from scipy.stats import binomtest
 
-from requal_tui.compare import live as counting
-from requal_tui.runs import delimited, jsonl
+from requal_tui.monitor import counting
+from requal_tui.runs.containers import delimited, jsonl
 from tests.studies import check, draft, edit, frozen, judged, requal, runs, write
 
 GATE = "[aggregate]\nmax_regression = 0.1\nrollback_below = 0.8\n"

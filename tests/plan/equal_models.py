@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 from scipy.stats import norm
 
-from requal_tui.compare.baseline import build_baseline
-from requal_tui.compare.measurements import Measurements
-from requal_tui.compare.outcomes import Outcomes
-from requal_tui.compare.results import Slice
-from requal_tui.compare.slicing import Slicing
-from requal_tui.compare.tally import Cut
+from requal_tui.comparison.baseline import build_baseline
+from requal_tui.comparison.results import Slice
+from requal_tui.comparison.rows.measurements import Measurements
+from requal_tui.comparison.rows.tally import Cut
+from requal_tui.comparison.scores.outcomes import Outcomes
+from requal_tui.comparison.slices.slicing import Slicing
 from requal_tui.config.gate_file import gate_of
 from requal_tui.config.settings import Settings
 from requal_tui.gate.criteria import expand

@@ -6,15 +6,15 @@ import pytest
 from pytest import approx
 from scipy.stats import binom
 
-from requal_tui.compare.comparison import compare
+from requal_tui.comparison.comparison import compare
 from requal_tui.config.reading import Reading
 from requal_tui.config.settings import Holdout
 from requal_tui.doubts import blocks
 from requal_tui.gate.verdicts import Verdict
-from requal_tui.plan.forecast import forecast
-from requal_tui.plan.forecast_chances import Method, Odds, chances
+from requal_tui.plan.forecast.chances import Method, Odds, chances
+from requal_tui.plan.forecast.forecast import forecast
 from requal_tui.stats.power import margin_power
-from requal_tui.study import Study
+from requal_tui.study.study import Study
 from tests.plan.equal_models import baseline, exact_usage, gate, run, simulate
 from tests.studies import draft, requal, runs, write
 

@@ -2,13 +2,13 @@ from dataclasses import replace
 
 from pytest import approx
 
-from requal_tui.compare.comparison import compare
-from requal_tui.compare.weights import Weights
+from requal_tui.comparison.comparison import compare
+from requal_tui.comparison.slices.weights import Weights
 from requal_tui.config.settings import Price
 from requal_tui.gate.judge import judge
-from requal_tui.gate.result import Result
-from requal_tui.plan.forecast import forecast
-from requal_tui.plan.labelling import plan_after, plan_before
+from requal_tui.plan.forecast.forecast import forecast
+from requal_tui.plan.sizing.labelling import plan_after, plan_before
+from requal_tui.result import Result
 from tests.plan.equal_models import baseline, gate, run
 
 SLICES = {"de": (100, 0.9), "en": (600, 0.9)}

@@ -1,10 +1,10 @@
 import pytest
 
-from requal_tui.compare.results import WHOLE
+from requal_tui.comparison.results import WHOLE
 from requal_tui.errors import BadInputError
 from requal_tui.gate.criteria import Kind, expand
 from requal_tui.plan.limits import EVERY_SLICE, Editor, parse_limit
-from requal_tui.study import Study
+from requal_tui.study.study import Study
 from tests.plan.equal_models import baseline, exact_usage, gate
 from tests.studies import frozen, runs
 

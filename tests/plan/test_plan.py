@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from requal_tui.runs.source import Source
+from requal_tui.runs.containers.source import Source
 from tests.plan.logs import load, save, traffic
 from tests.reference_values import VECTORS
 

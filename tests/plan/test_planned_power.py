@@ -6,16 +6,16 @@ import numpy as np
 import polars as pl
 import pytest
 
-from requal_tui.compare.baseline import build_baseline
-from requal_tui.compare.comparison import compare
+from requal_tui.comparison.baseline import build_baseline
+from requal_tui.comparison.comparison import compare
 from requal_tui.config.gate_file import Gate
 from requal_tui.config.reading import Reading
 from requal_tui.config.settings import Settings
 from requal_tui.gate.criteria import expand
 from requal_tui.gate.evidence import weigh
 from requal_tui.gate.verdicts import Verdict, rule
-from requal_tui.plan.answers import answer
-from requal_tui.plan.questions import Ask, Question
+from requal_tui.plan.sizing.answers import answer
+from requal_tui.plan.sizing.questions import Ask, Question
 from requal_tui.runs.frame import Run
 
 TRIALS = 2000

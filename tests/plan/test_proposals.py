@@ -1,8 +1,8 @@
 import pytest
 
 from requal_tui.gate.verdicts import Verdict
-from requal_tui.plan.forecast import Forecaster, forecast
-from requal_tui.plan.proposals import propose
+from requal_tui.plan.forecast.forecast import Forecaster, forecast
+from requal_tui.plan.forecast.proposals import propose
 from tests.plan.equal_models import baseline, exact_usage, gate, simulate
 
 SLICES = {"en": (400, 0.9), "de": (200, 0.9), "tiny": (20, 0.8)}

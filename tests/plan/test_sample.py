@@ -9,8 +9,8 @@ import polars as pl
 import pytest
 from scipy.stats import chisquare
 
-from requal_tui.plan.sampler import tickets
-from requal_tui.runs import jsonl
+from requal_tui.plan.sampling.sampler import tickets
+from requal_tui.runs.containers import jsonl
 from tests.plan.logs import load, save, traffic
 
 DRAW = "sample logs.jsonl --by lang --per-slice 20"

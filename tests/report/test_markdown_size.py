@@ -1,10 +1,10 @@
 import pytest
 
 from requal_tui.report.document import Bullets, Command, Document, Paragraph, Section
-from requal_tui.report.markdown import as_markdown
-from requal_tui.report.summary import summary_document
+from requal_tui.report.documents.summary import summary_document
+from requal_tui.report.render.markdown import as_markdown
 from requal_tui.report.tables import Cell, Column, Line, Table, Tone
-from requal_tui.study import Study
+from requal_tui.study.study import Study
 from tests.studies import draft as write_study
 
 GITHUB = 65_536

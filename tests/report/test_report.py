@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from requal_tui.report.markdown import escaped
+from requal_tui.report.render.markdown import escaped
 from requal_tui.triage.notes import Notebook, OnItem
 from tests.studies import SIGNED, check, draft, edit, frozen, requal, runs, write
 

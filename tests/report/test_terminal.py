@@ -6,12 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from requal_tui.cli.printing import print_result
-from requal_tui.compare.results import Estimate
+from requal_tui.comparison.results import Estimate
 from requal_tui.report.plot import Scale, interval_plot
+from requal_tui.report.render.terminal import Page, table_lines
 from requal_tui.report.tables import Cell, Column, Line, Table, number
-from requal_tui.report.terminal import Page, table_lines
 from requal_tui.sample_runs import copy_sample
-from requal_tui.study import Study
+from requal_tui.study.study import Study
 from tests.studies import frozen, requal, runs, write
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from requal_tui.errors import BadInputError
 from requal_tui.requirements import explain, load_requirements, score
-from requal_tui.requirements.kinds import KINDS
+from requal_tui.requirements.kinds.registry import KINDS
 from tests.requirements.building import frame, load, write
 
 CONFIG = json.loads((files("requal_tui.config") / "requirements.schema.json").read_text())

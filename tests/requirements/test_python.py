@@ -7,7 +7,8 @@ import pytest
 
 from requal_tui.doubts import Fate
 from requal_tui.errors import BadInputError
-from requal_tui.requirements import UntrustedError, assess, explain, score, worker
+from requal_tui.requirements import UntrustedError, assess, explain, score
+from requal_tui.requirements.user_code import worker
 from tests.requirements.building import frame, load, verdicts, why, write
 
 TABLE = {"kind": "python", "function": "checks.py:check"}

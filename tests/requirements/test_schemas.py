@@ -3,7 +3,7 @@ import json
 import pytest
 
 from requal_tui.errors import BadInputError
-from requal_tui.runs import patterns
+from requal_tui.runs.matching import patterns
 from tests.requirements.building import load, verdicts, why, write
 
 TABLE = {"kind": "schema", "schema": "s.json"}

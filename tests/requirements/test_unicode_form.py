@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 from requal_tui.requirements import assess
-from requal_tui.runs.patterns import Pattern
-from requal_tui.runs.unicode_form import composed_all, touched
+from requal_tui.runs.matching.patterns import Pattern
+from requal_tui.runs.matching.unicode_form import composed_all, touched
 from tests.requirements.building import frame, load, verdicts, why, write
 
 WORD = "désolé한"

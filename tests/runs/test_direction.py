@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from requal_tui.config.reading import Reading
-from requal_tui.runs.direction import directed
+from requal_tui.runs.roles.direction import directed
 from tests.runs.conftest import fates, rows
 
 TOXIC = rows(scores=[{"toxicity": 0.25}, {"toxicity": 1}])

@@ -7,9 +7,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from requal_tui.runs import jsonl, limits
+from requal_tui.runs import limits
+from requal_tui.runs.containers import jsonl
+from requal_tui.runs.containers.source import Source, zstd
 from requal_tui.runs.shape import Shape
-from requal_tui.runs.source import Source, zstd
 from requal_tui.runs.table import concat
 
 RECORDS = [

@@ -3,7 +3,7 @@ import shlex
 import pytest
 
 from requal_tui.errors import BadInputError
-from requal_tui.runs.mapping import MappingError, nothing_to_score
+from requal_tui.runs.roles.mapping import MappingError, nothing_to_score
 
 
 def hints(files, field, *cells):

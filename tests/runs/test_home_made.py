@@ -3,8 +3,8 @@
 import pytest
 
 from requal_tui.doubts import notes
-from requal_tui.runs.mapping import nothing_to_score
-from requal_tui.runs.source import Source
+from requal_tui.runs.containers.source import Source
+from requal_tui.runs.roles.mapping import nothing_to_score
 
 PASSES = [True, False, True, True, False, True]
 SCORES = [1, 0, 1, 1, 0, 1]

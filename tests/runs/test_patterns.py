@@ -7,8 +7,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from requal_tui.errors import BadInputError
-from requal_tui.runs import patterns
-from requal_tui.runs.patterns import Pattern
+from requal_tui.runs.matching import patterns
+from requal_tui.runs.matching.patterns import Pattern
 
 ATOMS = [
     *"abAiksé. \n{",

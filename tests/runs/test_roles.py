@@ -5,8 +5,8 @@ import pytest
 
 from requal_tui.config.reading import Reading
 from requal_tui.runs.load import read_items
-from requal_tui.runs.mapping import MappingError, nothing_to_score
 from requal_tui.runs.preview import preview
+from requal_tui.runs.roles.mapping import MappingError, nothing_to_score
 
 
 @pytest.mark.parametrize(

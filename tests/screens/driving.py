@@ -20,7 +20,7 @@ from requal_tui.sample_runs import copy_sample
 from requal_tui.screens.app import RequalApp
 from requal_tui.screens.loading import Request, load
 from requal_tui.screens.session import Session
-from requal_tui.study import Study
+from requal_tui.study.study import Study
 
 
 def _scratch_copy(name):

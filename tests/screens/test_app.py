@@ -2,13 +2,13 @@ import asyncio
 import threading
 import tomllib
 
-from requal_tui import study as door
 from requal_tui.config.settings import Settings
-from requal_tui.gate.history import Act
-from requal_tui.scaffold import create_study
+from requal_tui.ledger.history import Act
 from requal_tui.screens.app import RequalApp
 from requal_tui.screens.loading import Request
-from requal_tui.study import Study
+from requal_tui.study import study as door
+from requal_tui.study.scaffold import create_study
+from requal_tui.study.study import Study
 from tests.screens.driving import User, judged, opened
 from tests.screens.runs import two_runs, write_run
 from tests.studies import draft as write_study

@@ -1,7 +1,7 @@
 import csv
 
-from requal_tui.scaffold import create_study
-from requal_tui.triage import overview
+from requal_tui.study.scaffold import create_study
+from requal_tui.triage.items import overview
 from tests.screens.driving import judged, opened
 from tests.shared_data import SHARED, needs_shared
 from tests.triage.runs import code_fences, written

@@ -1,5 +1,5 @@
 from requal_tui.config.settings import Settings
-from requal_tui.study import Study
+from requal_tui.study.study import Study
 from tests.screens.driving import draft, judged, opened
 from tests.studies import draft as write_study
 from tests.studies import edit, read, runs, write

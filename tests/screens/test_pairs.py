@@ -4,13 +4,13 @@ from contextlib import nullcontext
 from rich.cells import cell_len
 from rich.style import Style
 
-from requal_tui.compare.results import WHOLE
+from requal_tui.comparison.results import WHOLE
 from requal_tui.config.reading import Reading
 from requal_tui.config.settings import Holdout
 from requal_tui.screens import item_files
 from requal_tui.screens.item_layout import Layout, Palette
 from requal_tui.screens.session import Selection
-from requal_tui.triage.details import Answer, Detail, Fault
+from requal_tui.triage.items.details import Answer, Detail, Fault
 from requal_tui.triage.notes import Notebook, OnItem
 from tests.screens.driving import judged, opened
 from tests.triage.runs import written

@@ -7,7 +7,7 @@ import pytest
 from textual.widgets import Input
 
 from requal_tui.sample_runs import copy_sample
-from requal_tui.study import Study
+from requal_tui.study.study import Study
 from tests.screens.driving import opened
 
 STEPS = int(os.environ.get("REQUAL_KEYS", "24"))

@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 from requal_tui.config.reading import Reading
-from requal_tui.scaffold import create_study
+from requal_tui.study.scaffold import create_study
 from tests.screens.driving import draft, judged, opened
 from tests.screens.runs import two_runs, write_run
 

@@ -3,7 +3,7 @@ from dataclasses import astuple
 import numpy as np
 import pytest
 
-from requal_tui.compare.rows import findings
+from requal_tui.comparison.rows.scores import findings
 from requal_tui.gate.criteria import Criterion, Kind
 from requal_tui.gate.evidence import Evidence
 from requal_tui.gate.verdicts import gate_verdict, rule

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from requal_tui.study import Study
+from requal_tui.study.study import Study
 from tests.studies import check, draft, edit, frozen, read, requal, runs, write
 
 GATE = (

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from requal_tui.errors import RefusedError
-from requal_tui.study import Study
+from requal_tui.study.study import Study
 from tests.studies import SIGNED, check, edit, frozen, requal, runs, write
 
 GATE = "[aggregate]\nmax_regression = 0.05\n"

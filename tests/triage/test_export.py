@@ -7,11 +7,11 @@ import pytest
 from requal_tui.config.reading import Reading
 from requal_tui.errors import BadInputError
 from requal_tui.runs.load import read_items
-from requal_tui.study import compare_runs
-from requal_tui.triage.export import AlreadyThereError, export
-from requal_tui.triage.lists import Order, listing_of
+from requal_tui.study.study import compare_runs
+from requal_tui.triage.items.export import AlreadyThereError, export
+from requal_tui.triage.items.lists import Order, listing_of
+from requal_tui.triage.items.sheet import Cell, sheet_of
 from requal_tui.triage.notes import Notebook, OnItem
-from requal_tui.triage.sheet import Cell, sheet_of
 from tests.triage.runs import written
 
 AWKWARD = [

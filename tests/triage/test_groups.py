@@ -5,11 +5,11 @@ import pytest
 
 from requal_tui.config.reading import Reading
 from requal_tui.config.settings import Holdout, RequirementTables, Settings
-from requal_tui.study import compare_runs
-from requal_tui.triage.changed_fields import changed_fields
-from requal_tui.triage.groups import MOST_KINDS, failure_groups
-from requal_tui.triage.overview import overview_of
-from requal_tui.triage.sheet import Cell, sheet_of
+from requal_tui.study.study import compare_runs
+from requal_tui.triage.failures.changed_fields import changed_fields
+from requal_tui.triage.failures.groups import MOST_KINDS, failure_groups
+from requal_tui.triage.items.overview import overview_of
+from requal_tui.triage.items.sheet import Cell, sheet_of
 from tests.shared_data import SHARED, needs_shared
 from tests.triage.runs import compared, gpt4_runs, ids
 

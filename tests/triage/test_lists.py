@@ -4,9 +4,9 @@ import pytest
 
 from requal_tui.config.reading import Reading
 from requal_tui.config.settings import Holdout
-from requal_tui.triage.details import detail_of
-from requal_tui.triage.lists import Order, causes_between, listing_of
-from requal_tui.triage.sheet import Cell, sheet_of
+from requal_tui.triage.items.details import detail_of
+from requal_tui.triage.items.lists import Order, causes_between, listing_of
+from requal_tui.triage.items.sheet import Cell, sheet_of
 from tests.triage.runs import compared, ids
 
 

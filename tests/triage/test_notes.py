@@ -4,7 +4,7 @@ import pytest
 
 from requal_tui.config.settings import NOTES_FILE, Holdout
 from requal_tui.errors import BadInputError
-from requal_tui.scaffold import create_study
+from requal_tui.study.scaffold import create_study
 from requal_tui.triage.notes import Notebook, OnGroup, OnItem, study_notes
 from tests.triage.runs import compared, written
 

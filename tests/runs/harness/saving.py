@@ -2,8 +2,8 @@
 
 import json
 
-from requal_tui.runs.harness import read_harness
-from requal_tui.runs.source import Source
+from requal_tui.runs.containers.source import Source
+from requal_tui.runs.sources import read_harness
 
 
 def save_lines(path, records):

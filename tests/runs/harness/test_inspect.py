@@ -4,8 +4,8 @@ import warnings
 import pytest
 
 from requal_tui.errors import BadInputError
-from requal_tui.runs.harness import task_name
-from requal_tui.runs.source import Source, ZipFile
+from requal_tui.runs.containers.source import Source, ZipFile
+from requal_tui.runs.sources import task_name
 from tests.runs.harness.fixtures import MODEL
 from tests.runs.harness.fixtures import inspect_header as header
 from tests.runs.harness.fixtures import inspect_sample as sample

@@ -3,9 +3,9 @@
 import pytest
 
 from requal_tui.config.reading import Reading
-from requal_tui.runs.harness import settled
-from requal_tui.runs.harness.unscored import why_unscored
 from requal_tui.runs.load import read_run
+from requal_tui.runs.sources import settled
+from requal_tui.runs.sources.unscored import why_unscored
 from tests.runs.harness.fixtures import MODEL
 from tests.runs.harness.fixtures import inspect_header as header
 from tests.runs.harness.fixtures import inspect_sample as sample

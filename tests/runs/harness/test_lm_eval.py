@@ -1,8 +1,8 @@
 import pytest
 
 from requal_tui.errors import BadInputError
-from requal_tui.runs.harness import is_sidecar, task_name
-from requal_tui.runs.source import Source
+from requal_tui.runs.containers.source import Source
+from requal_tui.runs.sources import is_sidecar, task_name
 from tests.runs.harness.fixtures import lm_line as line
 from tests.runs.harness.saving import column, fates, noted, read, save_document, save_lines
 

@@ -4,9 +4,9 @@ import gzip
 import pytest
 
 from requal_tui.errors import BadInputError
+from requal_tui.runs.containers.source import Source
 from requal_tui.runs.frame import ROLES
-from requal_tui.runs.harness import is_sidecar
-from requal_tui.runs.source import Source
+from requal_tui.runs.sources import is_sidecar
 from tests.runs.harness import fixtures
 from tests.runs.harness.saving import column, read, save_document, save_lines
 

@@ -1,0 +1,1 @@
+"""The items that two runs share, and which of them belong together."""

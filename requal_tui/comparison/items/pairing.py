@@ -1,0 +1,169 @@
+"""Whether two runs can be compared at all."""
+
+import json
+from dataclasses import replace
+
+import polars as pl
+
+from requal_tui import text
+from requal_tui.comparison.items.table import some_ids
+from requal_tui.config.reading import Reading
+from requal_tui.doubts import Doubt, asks, blocks, resolved
+from requal_tui.errors import BadInputError, RefusedError
+from requal_tui.runs.frame import Run
+from requal_tui.runs.shape import strings
+from requal_tui.runs.values.cells import identifiers, parsed
+
+MOST_GAPS = 0.05
+"""Where a larger share of the items differs between the runs, they are different suites."""
+
+
+def check_pairing(old: Run, new: Run, reading: Reading) -> tuple[pl.Series, list[Doubt]]:
+    """The few ids that are another item in each run, and the doubts about the rest."""
+    olds, news = old.frame["id"], new.frame["id"]
+    shared = news if olds.equals(news) else news.filter(news.is_in(olds.implode()))
+    if shared.is_empty():
+        raise BadInputError(
+            f"no item is in both runs: {old.source} has {some_ids(olds)} and "
+            f"{new.source} has {some_ids(news)}\n"
+            "Map the id with --column id=FIELD, or pass --unpaired if the items really differ."
+        )
+    versions = _disagreements(old, new, "validator_version")
+    if versions.height:
+        raise versions_differ(old, versions["old"][0], f"{new.source} has", versions["new"][0])
+    inputs, doubts = _other_inputs(old, new)
+    keys, assertions = _other_grading(old, new)
+    subjects = (
+        ("inputs", inputs, reading.prompts_differ, "--prompts-differ"),
+        ("answer keys", keys, reading.grading_differs, "--grading-differs"),
+        ("assertions", assertions, reading.grading_differs, "--grading-differs"),
+    )
+    unexplained = []
+    for subject, ids, by_design, option in subjects:
+        if ids.len() and by_design:
+            cause = f"The {subject} of {text.counted(ids.len(), 'item')} differ, by design."
+            doubts.append(resolved("different_items", cause))
+        elif ids.len():
+            unexplained.append((subject, ids, option))
+    different = pl.concat([olds.clear(), *(ids for _, ids, _ in unexplained)]).unique()
+    total = shared.n_unique() if different.len() else 0
+    few = different.len() < MOST_GAPS * total
+    for subject, ids, option in unexplained:
+        cause = f"the {subject} of {ids.len():,} of {total:,} items differ from the incumbent's"
+        if few:
+            cause += ", so those items are gaps"
+            doubts.append(resolved("different_items", cause, at=new.source, rereads=True))
+        else:
+            remedy = f"pair by --column id=FIELD, or pass {option} if that is by design"
+            doubts.append(asks("different_items", cause, remedy, at=new.source))
+    return different if few else olds.clear(), doubts
+
+
+def _other_inputs(old: Run, new: Run) -> tuple[pl.Series, list[Doubt]]:
+    """A harness's record of the item before its prompt template has the last word."""
+    ids = _other(old, new, "input")
+    if not _both_have(old, new, "untemplated"):
+        return ids, []
+    olds, news = (run.frame.select("id", "untemplated").drop_nulls() for run in (old, new))
+    alike = olds.join(news, on=olds.columns, how="semi")["id"]
+    templated = ids.is_in(alike.implode())
+    cause = f"Only the prompt's template differs, on {text.counted(int(templated.sum()), 'item')}."
+    others = pl.concat([ids.filter(~templated), _other(old, new, "untemplated")]).unique()
+    return others, [resolved("template", cause)] if templated.any() else []
+
+
+def _other_grading(old: Run, new: Run) -> tuple[pl.Series, pl.Series]:
+    """Ids with other answer keys, and with other assertions. Assertions cover the key by its
+    meaning, which stays the same when a harness shuffles the choices."""
+    keys = _other(old, new, "expected")
+    if not _both_have(old, new, "assertions"):
+        return keys, keys.clear()
+    olds, news = (run.frame.drop_nulls("assertions")["id"].implode() for run in (old, new))
+    covered = keys.is_in(olds) & keys.is_in(news)
+    return keys.filter(~covered), _disagreements(old, new, "assertions")["id"]
+
+
+def _both_have(old: Run, new: Run, record: str) -> bool:
+    """A harness's own record of an item is in that harness's terms."""
+    return old.format == new.format and record in old.frame and record in new.frame
+
+
+def _other(old: Run, new: Run, column: str) -> pl.Series:
+    """The ids whose values differ in more than how a file spells them."""
+    found = _disagreements(old, new, column)
+    olds, news = (_meaning(found[side], caseless=column == "expected") for side in ("old", "new"))
+    return found["id"].filter(olds != news)
+
+
+def _meaning(texts: pl.Series, *, caseless: bool) -> pl.Series:
+    documents = texts.filter(texts.str.contains(r"^\s*[\[{]")).unique()
+    if documents.len():
+        texts = texts.replace(documents, strings([*map(_document_meaning, documents)]))
+    texts = identifiers(texts).fill_null("").str.replace_all(r"\s+", "")
+    return texts.str.to_lowercase() if caseless else texts
+
+
+def _document_meaning(written: str) -> str:
+    """A list of one answer, or a chat of one question, is that text."""
+    value = parsed(written)
+    match value:
+        case [str() as only] | [{"role": "user", "content": str() as only}]:
+            return only
+    try:
+        return written if value is None else json.dumps(value, sort_keys=True, ensure_ascii=False)
+    except TypeError:  # a Python literal that JSON has no spelling for
+        return written
+
+
+def sharing_inputs(old: Run, new: Run) -> Run:
+    """`new` with the very inputs of `old` where they are equal, so that one copy is kept."""
+    if "input" in old.frame and "input" in new.frame:
+        inputs = old.frame["input"]
+        if inputs.equals(new.frame["input"]):
+            return replace(new, frame=new.frame.with_columns(inputs))
+    return new
+
+
+def check_versions(old: Run, new: Run) -> None:
+    """For runs with no items in common, which must use the same validator versions overall."""
+    olds, news = validator_versions(old), validator_versions(new)
+    if olds and news and olds != news:
+        raise versions_differ(old, ", ".join(olds), f"{new.source} has", ", ".join(news))
+
+
+def validator_versions(run: Run) -> list[str]:
+    column = run.frame.get_column("validator_version", default=pl.Series(dtype=pl.String))
+    return sorted(column.drop_nulls().unique())
+
+
+def unversioned(old: Run, new: Run) -> list[Doubt]:
+    """For runs whose own grades are used."""
+    if bool(validator_versions(old)) == bool(validator_versions(new)):
+        return []
+    cause = "names no validator version, unlike the other run, so it may be graded differently"
+    remedy = "record it in both, or pass --column validator_version= if they were graded alike"
+    silent = new if validator_versions(old) else old
+    return [blocks("validator_version", cause, remedy, at=silent.source)]
+
+
+def versions_differ(old: Run, old_version: str, other_has: str, new_version: str) -> RefusedError:
+    return RefusedError(
+        f'validator versions differ: {old.source} has "{text.one_line(old_version, 120)}" and '
+        f'{other_has} "{text.one_line(new_version, 120)}"; score both with the same one'
+    )
+
+
+def _disagreements(old: Run, new: Run, column: str) -> pl.DataFrame:
+    """`id`, `old` and `new` for the items where both runs have a value and the values differ."""
+    if column not in old.frame or column not in new.frame:
+        return pl.DataFrame(schema=dict.fromkeys(("id", "old", "new"), pl.String))
+    olds = old.frame.select("id", old=column)
+    news = new.frame.select("id", new=column)
+    if olds["id"].equals(news["id"]):
+        both = olds.with_columns(news["new"])
+    else:
+        both = olds.drop_nulls().unique("id", keep="first", maintain_order=True)
+        both = both.join(news, on="id", maintain_order="left")
+    bare = [pl.col(side).str.replace_all(r"\s+", "") for side in ("old", "new")]
+    differing = both.filter(pl.col("old") != pl.col("new")).filter(bare[0] != bare[1])
+    return differing.unique("id", keep="first", maintain_order=True)

@@ -1,0 +1,1 @@
+"""Scores and measures, tallied into rows with intervals."""

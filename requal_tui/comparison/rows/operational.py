@@ -1,0 +1,124 @@
+"""Rows for latency, cost, and the rates of errors, time-outs, refusals and retries."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy import special
+
+from requal_tui.comparison.results import Estimate, OperationalRow, Slice, Unit
+from requal_tui.comparison.rows.measurements import Measurements
+from requal_tui.comparison.rows.scores import estimates
+from requal_tui.comparison.rows.tally import Scores, tally_one
+from requal_tui.comparison.scores.requests import COST, LATENCY, OUTPUT_TOKENS, RATES
+from requal_tui.stats.arrays import ALPHA, Floats, Interval, divide
+from requal_tui.stats.ratio import Moments, fieller
+
+PERCENTILES = (50, 95, 99)
+DAYS_A_MONTH = 30
+Column = list[Estimate | None]
+
+
+def latency_metric(percentile: float) -> str:
+    return f"latency_p{percentile:g}"
+
+
+def operational_rows(
+    measured: Measurements, slices: Sequence[Slice], requests_per_day: float | None
+) -> Iterator[OperationalRow]:
+    """A row for each measure that either run records, on each slice that has it."""
+
+    def recorded(column: str) -> bool:
+        return measured.old.records(column) or measured.new.records(column)
+
+    def rows(
+        metric: str, unit: Unit, n: Floats, old: Column, new: Column, delta: Column
+    ) -> Iterator[OperationalRow]:
+        for g, piece in enumerate(slices):
+            if old[g] or new[g]:
+                # A slice's share of the traffic is not known, so only the whole set has a bill.
+                volume = requests_per_day if unit is Unit.COST and g == 0 else None
+                bills = (_bill(old[g], delta[g], volume, days) for days in (1, DAYS_A_MONTH))
+                yield OperationalRow(
+                    piece, metric, unit, int(n[g]), old[g], new[g], delta[g], *bills
+                )
+
+    for percentile in PERCENTILES if recorded(LATENCY) else ():
+        yield from rows(
+            latency_metric(percentile), Unit.MILLISECONDS, *_latency(measured, percentile / 100)
+        )
+    for column, unit in ((COST, Unit.COST), (OUTPUT_TOKENS, Unit.TOKENS)):
+        if recorded(column):
+            yield from rows(column, unit, *_means(measured, column))
+    for rate in filter(recorded, RATES):
+        yield from rows(rate, Unit.RATE, *_rate(measured, rate))
+
+
+def happened(avoided: Floats, interval: Interval) -> Column:
+    """A rate from the share of requests that avoided it."""
+    return estimates(1 - avoided, Interval(1 - interval.high, 1 - interval.low))
+
+
+def increase(change: Floats, interval: Interval) -> Column:
+    """A rate's rise from the change in the share that avoided it."""
+    return estimates(0 - change, Interval(0 - interval.high, 0 - interval.low))
+
+
+def relative_change(moments: Moments, alpha: float = ALPHA) -> Column:
+    low, high = fieller(moments, alpha)
+    return estimates(divide(moments.mean_new, moments.mean_old) - 1, Interval(low - 1, high - 1))
+
+
+def _latency(measured: Measurements, q: float) -> tuple[Floats, Column, Column, Column]:
+    old, new = measured.percentile(measured.old, q), measured.percentile(measured.new, q)
+    unknown = np.full(len(old.n), np.nan)
+    return (
+        np.where(new.n > 0, new.n, old.n),
+        estimates(old.value, old.interval),
+        estimates(new.value, new.interval),
+        estimates(new.value - old.value, Interval(unknown, unknown)),
+    )
+
+
+def _means(measured: Measurements, column: str) -> tuple[Floats, Column, Column, Column]:
+    if not (measured.old.records(column) and measured.new.records(column)):
+        measured = Measurements(measured.cut, measured.old, measured.new, paired=False)
+    moments = measured.moments(column)
+    clustered = "cluster" in measured.cut.members
+    var_old, var_new = measured.spreads(column) if clustered else (moments.var_old, moments.var_new)
+
+    def mean(n: Floats, value: Floats, variance: Floats) -> Column:
+        t = special.stdtrit(np.where(n < 2, np.nan, n - 1), 1 - ALPHA / 2)
+        margin = t * np.sqrt(divide(variance, n))
+        return estimates(value, Interval(np.maximum(0, value - margin), value + margin))
+
+    return (
+        np.where(moments.n_new > 0, moments.n_new, moments.n_old),
+        mean(moments.n_old, moments.mean_old, var_old),
+        mean(moments.n_new, moments.mean_new, var_new),
+        relative_change(moments),
+    )
+
+
+def _rate(measured: Measurements, rate: str) -> tuple[Floats, Column, Column, Column]:
+    tally = measured.avoided(rate)
+    old, new = tally.old, tally.new
+    if not (measured.old.records(rate) and measured.new.records(rate)):
+        old, new = (
+            tally_one(measured.cut, 1 - s.values(rate)) for s in (measured.old, measured.new)
+        )
+
+    def side(scores: Scores) -> Column:
+        return happened(scores.mean, scores.interval())
+
+    n = np.where(new.n > 0, new.n, old.n)
+    return n, side(old), side(new), increase(tally.delta, tally.interval())
+
+
+def _bill(
+    old: Estimate | None, change: Estimate | None, requests_per_day: float | None, days: int
+) -> Estimate | None:
+    if not (old and change and requests_per_day):
+        return None
+    spent = old.value * requests_per_day * days
+    low, high = (None if end is None else end * spent for end in (change.low, change.high))
+    return Estimate(change.value * spent, low, high)

@@ -1,0 +1,149 @@
+"""Tallies as result rows, with their findings."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from requal_tui.comparison.results import (
+    OVERALL,
+    Cells,
+    Estimate,
+    Finding,
+    Rate,
+    Row,
+    Settling,
+    Slice,
+)
+from requal_tui.comparison.rows.tally import TIE, Scores, Tally
+from requal_tui.stats.arrays import ALPHA, Floats, Interval, divide
+from requal_tui.stats.decisions import holm
+from requal_tui.stats.sizes import n_to_settle
+
+UNREALISTIC_GROWTH = 100
+
+
+def numbers(values: Floats) -> list[float | None]:
+    return [value if math.isfinite(value) else None for value in values.tolist()]
+
+
+def estimates(values: Floats, interval: Interval) -> list[Estimate | None]:
+    columns = zip(numbers(values), numbers(interval.low), numbers(interval.high), strict=True)
+    return [None if value is None else Estimate(value, low, high) for value, low, high in columns]
+
+
+def settling(needed: float, units: float, items: float, heading: str | None) -> Settling:
+    """From the units that a result needs in all, and the effective `units` that `items` make."""
+    if not needed <= UNREALISTIC_GROWTH * units:
+        return Settling(None)
+    return Settling(max(1, math.ceil(items * (needed / units - 1))), heading)
+
+
+def findings(p_values: Floats, deltas: Floats, scored: Floats) -> tuple[Floats, list[Finding]]:
+    """Each group's adjusted p-value and the label that it earns.
+
+    The slices that have items are one Holm family. The whole set, which comes first, stands alone,
+    so that its finding does not depend on how it is sliced.
+    """
+    adjusted = np.where(scored > 0, p_values, np.nan)
+    slices = 1 + np.flatnonzero(scored[1:] > 0)
+    adjusted[slices] = holm(p_values[slices])
+    return adjusted, [
+        (Finding.REGRESSION if delta < 0 else Finding.IMPROVEMENT)
+        if p < ALPHA
+        else Finding.INCONCLUSIVE
+        for p, delta in zip(adjusted.tolist(), deltas.tolist(), strict=True)
+    ]
+
+
+def _rates(scores: Scores) -> list[Rate | None]:
+    columns = (scores.passes, scores.n, scores.mean, *scores.interval())
+    return [
+        Rate(int(passes) if passes.is_integer() else passes, int(n), rate, low, high) if n else None
+        for passes, n, rate, low, high in zip(*(c.tolist() for c in columns), strict=True)
+    ]
+
+
+def _effective_sizes(scores: Scores) -> list[int]:
+    return list(map(int, scores.effective_n.tolist()))
+
+
+def incumbent_rows(requirement: str, scores: Scores, slices: Sequence[Slice]) -> list[Row]:
+    n, units, effective = scores.n.tolist(), scores.units.size(), _effective_sizes(scores)
+    shares, floors = numbers(divide(scores.n, n[0])), numbers(scores.detection_floor())
+    return [
+        Row(
+            piece,
+            requirement,
+            n=int(n[g]),
+            units=int(units[g]),
+            effective_n=effective[g],
+            plain=bool(scores.plain[g]),
+            share=shares[g],
+            floor=floors[g],
+            incumbent=rate,
+        )
+        for g, (piece, rate) in enumerate(zip(slices, _rates(scores), strict=True))
+        if rate or g == 0 or requirement == OVERALL
+    ]
+
+
+def paired_rows(
+    requirement: str, tally: Tally, slices: Sequence[Slice], mix: str | None = None
+) -> list[Row]:
+    """The whole set (`slices[0]`), then each slice that has items."""
+    old, new, pairs = tally.old, tally.new, tally.pairs
+    p_values = tally.p_values()
+    adjusted, labels = findings(p_values, tally.delta, np.minimum(old.n, new.n))
+    n, units, effective = new.n.tolist(), new.units.size().tolist(), _effective_sizes(new)
+    shares, floors = numbers(divide(new.n, n[0])), numbers(old.detection_floor())
+    old_rates, new_rates = _rates(old), _rates(new)
+    plain, raw, corrected = tally.plain.tolist(), p_values.tolist(), numbers(adjusted)
+    variances, alphas = tally.variance().tolist(), (ALPHA, ALPHA / max(1, sum(map(bool, n[1:]))))
+    unit_sizes = [n_to_settle(variance=1, distance=1, alpha=alpha) for alpha in alphas]
+    cells = [None] * len(slices) if pairs is None else _cells(tally)
+
+    rows = []
+    for g, delta in enumerate(estimates(tally.delta, tally.interval())):
+        if delta is None and g and requirement != OVERALL:
+            continue
+        undecided = delta is not None and labels[g] is Finding.INCONCLUSIVE
+        to_settle = None
+        if delta and undecided:
+            family_alpha, unit_size = alphas[g > 0], unit_sizes[g > 0]
+            distance = delta.value if abs(delta.value) > TIE else 0
+            needed = unit_size * variances[g] / distance / distance if distance else math.inf
+            # However steady the change, a sign test needs this many changed items.
+            needed = max(needed, math.log2(2 / family_alpha) / max(abs(distance), TIE))
+            heading = Finding.REGRESSION if distance < 0 else Finding.IMPROVEMENT
+            to_settle = settling(needed, effective[g], n[g], heading)
+        rows.append(
+            Row(
+                slices[g],
+                requirement,
+                n=int(n[g]),
+                units=int(units[g]),
+                effective_n=effective[g],
+                plain=plain[g] and pairs is not None,
+                share=shares[g],
+                floor=floors[g],
+                incumbent=old_rates[g],
+                candidate=new_rates[g],
+                delta=delta,
+                pairs=cells[g] if delta else None,
+                mcnemar_p=raw[g] if delta and plain[g] and pairs else None,
+                adjusted_p=corrected[g],
+                finding=labels[g],
+                suspect=bool(delta and undecided and delta.value < 0 and raw[g] < ALPHA),
+                settling=to_settle,
+                mix=mix,
+            )
+        )
+    return rows
+
+
+def _cells(tally: Tally) -> Sequence[Cells | None]:
+    assert tally.pairs is not None
+    counted = np.array([tally.pairs.both, tally.pairs.regressed, tally.pairs.fixed])
+    table = np.vstack([counted, tally.old.n - counted.sum(axis=0)]).astype(np.int64)
+    return [Cells(*counts) for counts in table.T.tolist()]

@@ -1,0 +1,169 @@
+"""A result per request and requirement: 1 holds, 0 fails, null is unscored or does not apply."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from requal_tui import text
+from requal_tui.comparison.results import OVERALL
+from requal_tui.doubts import Doubt
+from requal_tui.errors import BadInputError
+from requal_tui.requirements import Requirement, assess
+from requal_tui.runs.frame import CHECK, Run
+
+RESULT = "result."
+"""Prefix of a requirement's column."""
+RECORDED = "score"
+OWN_KEY = "own_expected"
+"""A candidate's answer key, where it differs from the incumbent's by design."""
+
+
+@dataclass(frozen=True, slots=True)
+class Rubric:
+    """What both runs are scored on. The incumbent and the study decide it."""
+
+    declared: tuple[Requirement, ...]
+    checks: tuple[str, ...]
+    recorded_overall: str | None
+    """The field that holds the overall result, where the runs record one."""
+    lower_is_better: frozenset[str] = frozenset()
+    """The names that are shown as 1 less the recorded value."""
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return (*(requirement.name for requirement in self.declared), *self.checks)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (OVERALL, *self.parts)
+
+    @property
+    def overall(self) -> str:
+        """What `overall` means here, for a header."""
+        if self.recorded_overall:
+            less = "1 less " if OVERALL in self.lower_is_better else ""
+            return f'{less}the result recorded as "{self.recorded_overall}"'
+        if self.parts and self.lower_is_better >= set(self.parts):
+            return f"1 less the {'worst of ' * (len(self.parts) > 1)}{text.listed(self.parts)}"
+        if len(self.parts) == 1:
+            return f"{self.parts[0]} holds"
+        return f"every requirement that applies holds ({len(self.parts):,} in all)"
+
+
+def rubric_of(incumbent: Run, declared: Sequence[Requirement]) -> Rubric:
+    """A declared requirement takes the place of a recorded check of the same name."""
+    taken = {OVERALL, *(requirement.name for requirement in declared)}
+    frame = incumbent.frame
+    column = _overall_column(frame)
+    return Rubric(
+        tuple(declared),
+        tuple(c for c in incumbent.checks if c not in taken and frame[CHECK + c].count()),
+        column and incumbent.origins.get(column, incumbent.origins.get("passed", column)),
+        frozenset(
+            OVERALL if c == column else c.removeprefix(CHECK) for c in incumbent.lower_is_better
+        ),
+    )
+
+
+def _overall_column(frame: pl.DataFrame) -> str | None:
+    return next((c for c in (RECORDED, CHECK + OVERALL) if c in frame and frame[c].count()), None)
+
+
+def outputs_of(run: Run, requests: pl.DataFrame, items: pl.DataFrame) -> pl.DataFrame:
+    """What requirements read: each request's output beside its item's labels."""
+    answers = run.frame.select(pl.col("^(output|tool_calls)$"))
+    outputs = _rows(items, requests["item"]).with_columns(_rows(answers, requests["row"]))
+    if OWN_KEY in run.frame:
+        own = run.frame[OWN_KEY].gather(requests["row"])
+        return outputs.with_columns(expected=pl.coalesce(own, pl.col("^expected$")))
+    return outputs
+
+
+def _rows(frame: pl.DataFrame, positions: pl.Series) -> pl.DataFrame:
+    """Gathering copies text, so it is spared where it would change nothing."""
+    every = pl.int_range(frame.height, dtype=pl.UInt32, eager=True)
+    return frame if not frame.width or positions.equals(every) else frame[positions]
+
+
+def grade(
+    run: Run, requests: pl.DataFrame, items: pl.DataFrame, rubric: Rubric
+) -> tuple[pl.DataFrame, list[Doubt]]:
+    """`requests` with the validators' and the recorded results, and `empty` for no output."""
+    frame, rows = run.frame, requests["row"]
+    sources = {name: CHECK + name for name in rubric.checks}
+    if rubric.recorded_overall:
+        sources[OVERALL] = _overall_column(frame) or RECORDED
+    results = [
+        (pl.lit(frame[column].gather(rows)) if column in frame else pl.lit(None, pl.Float64)).alias(
+            RESULT + name
+        )
+        for name, column in sources.items()
+    ]
+    outputs = outputs_of(run, requests, items)
+    doubts: list[Doubt] = []
+    if rubric.declared:
+        try:
+            found = assess(rubric.declared, outputs, errored=requests["errored"])
+        except BadInputError as error:
+            raise type(error)(f"{run.source}: {error}") from error
+        results += [pl.lit(s).alias(RESULT + s.name) for s in found.results]
+        doubts = [doubt.at(run.source) for doubt in found.doubts]
+    empty = pl.lit(False)
+    if "output" in outputs:
+        empty = ~pl.col("output").str.contains(r"\S").fill_null(False)
+        if "tool_calls" in outputs:
+            empty &= pl.col("tool_calls").is_null()
+    return requests.with_columns(*results, outputs.with_columns(empty=empty)["empty"]), doubts
+
+
+def applicability(
+    items: pl.DataFrame, rubric: Rubric, graded: Sequence[pl.DataFrame]
+) -> pl.DataFrame:
+    """A Boolean column per requirement, a row per item.
+
+    A recorded check applies where either run has a result for it, and to every item when the
+    incumbent has one wherever it answered.
+    """
+    applies = [r.applies(items).alias(RESULT + r.name) for r in rubric.declared]
+    positions = pl.int_range(items.height, dtype=pl.UInt32, eager=True)
+    for column in (RESULT + name for name in rubric.checks):
+        missed = pl.col(column).is_null() & ~pl.col("errored") & ~pl.col("empty")
+        if graded[0].select(missed.any()).item():
+            recorded = pl.concat(side.drop_nulls(column)["item"] for side in graded)
+            applies.append(positions.is_in(recorded.implode()).alias(column))
+        else:
+            applies.append(positions.is_not_null().alias(column))
+    if rubric.recorded_overall or rubric.checks:
+        overall = positions.is_not_null()
+    else:
+        overall = pl.select(pl.any_horizontal(applies)).to_series()
+    return pl.DataFrame([overall.alias(RESULT + OVERALL), *applies])
+
+
+def settle(graded: pl.DataFrame, applies: pl.DataFrame, rubric: Rubric) -> pl.DataFrame:
+    """Apply the rules on errors and empty outputs, then work out `overall`."""
+    here = applies[graded["item"]]
+    recorded = [RESULT + name for name in rubric.checks]
+    overall = RESULT + OVERALL
+    if rubric.recorded_overall:
+        recorded.append(overall)
+
+    def result(column: str) -> pl.Expr:
+        unanswered = pl.col("empty")
+        if column in recorded:
+            unanswered &= pl.col(column).is_null()
+        given = pl.col(column).cast(pl.Float64)
+        value = pl.when(pl.col("errored") | unanswered).then(0.0).otherwise(given)
+        return pl.when(here[column]).then(value).alias(column)
+
+    parts = [RESULT + name for name in rubric.parts]
+    settled = graded.with_columns(map(result, parts))
+    if rubric.recorded_overall:
+        return settled.with_columns(result(overall))
+    worst = pl.min_horizontal(parts)
+    unscored = pl.any_horizontal(pl.col(part).is_null() & here[part] for part in parts)
+    failed = (pl.col("errored") & here[overall]) | (worst == 0).fill_null(False)
+    return settled.with_columns(
+        pl.when(failed).then(0.0).when(~unscored).then(worst).alias(overall)
+    )

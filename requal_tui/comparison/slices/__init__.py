@@ -1,0 +1,1 @@
+"""Cutting items into slices, and weighting them."""

@@ -1,0 +1,143 @@
+"""Which items are in which slice."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import polars as pl
+
+from requal_tui import text
+from requal_tui.comparison.results import WHOLE, Slice
+from requal_tui.comparison.slices.axes import MAX_SLICES, NO_VALUE, Axis, Facet
+from requal_tui.errors import BadInputError, suggest
+
+RESERVED_NAMES = ("all", "default")
+
+
+@dataclass(frozen=True)
+class Slicing:
+    axes: tuple[Axis, ...]
+    slices: tuple[Slice, ...]
+    """The whole set first. A slice's position here is its `group`."""
+    members: pl.DataFrame
+    """A row per (group, item). An item is its position in the item table."""
+    notes: tuple[str, ...] = ()
+
+    @cached_property
+    def groups(self) -> dict[Slice, int]:
+        return {piece: group for group, piece in enumerate(self.slices)}
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Slice]]:
+        names: dict[str, list[Slice]] = {}
+        for piece in self.slices[1:]:
+            for name in {_key(n) for known in (piece, *piece.merged) for n in _names(known)}:
+                names.setdefault(name, []).append(piece)
+        return names
+
+    def find(self, name: str) -> Slice:
+        """The slice called `name`, or the one that it was merged into."""
+        found = self._by_name.get(_key(name), [])
+        if not found:
+            known = [piece.name for piece in self.slices[1:]]
+            raise BadInputError(f'no slice "{name}"; {suggest(name, known)}')
+        if len(found) > 1:
+            choices = " or ".join(f'"{piece.qualified}"' for piece in found)
+            raise BadInputError(f'"{name}" is a value on more than one axis; write {choices}')
+        return found[0]
+
+    def items_in(self, piece: Slice) -> pl.Series:
+        return self.members.filter(pl.col("group") == self.groups[piece])["item"]
+
+    def merged(self, merges: Iterable[Sequence[str]]) -> "Slicing":
+        """With each list of slices made one. A slice that no longer exists is passed over."""
+        slicing = self
+        for names in merges:
+            found = {p: None for name in names for p in slicing._by_name.get(_key(name), [])}
+            if len(found) > 1:
+                slicing = slicing._merge(list(found))
+        return slicing
+
+    def _merge(self, pieces: Sequence[Slice]) -> "Slicing":
+        columns = zip(*(piece.parts for piece in pieces), strict=True)
+        union = Slice(
+            "+".join(piece.name for piece in pieces),
+            tuple((parts[0][0], "+".join(dict.fromkeys(v for _, v in parts))) for parts in columns),
+            tuple(part for piece in pieces for part in piece.merged or (piece,)),
+        )
+        targets = [union if piece in pieces else piece for piece in self.slices]
+        positions = {piece: group for group, piece in enumerate(dict.fromkeys(targets))}
+        groups = pl.Series([positions[piece] for piece in targets], dtype=pl.UInt32)
+        members = self.members.with_columns(group=groups.gather(self.members["group"]))
+        return replace(self, slices=tuple(positions), members=members.unique(maintain_order=True))
+
+
+def slice_items(items: pl.DataFrame, axes: Sequence[Axis]) -> Slicing:
+    axes = tuple({axis.name: axis for axis in axes}.values())
+    slices, notes = [WHOLE], list[str]()
+    members = [pl.select(group=pl.lit(0, pl.UInt32), item=_positions(items))]
+    for axis in axes:
+        cells = axis_cells(items, axis, notes)
+        names = [facet.name for facet in axis.facets]
+        found = cells.drop("item").unique().sort(pl.all())
+        check_slice_count(len(slices) - 1 + found.height, axis.name)
+        numbered = found.with_row_index("group", offset=len(slices))
+        members.append(cells.join(numbered, on=found.columns).select("group", "item"))
+        slices += [Slice("/".join(r), tuple(zip(names, r, strict=True))) for r in found.iter_rows()]
+    uses = Counter([*RESERVED_NAMES, *(_key(piece.name) for piece in slices[1:])])
+    named = [p if uses[_key(p.name)] == 1 else replace(p, name=p.qualified) for p in slices[1:]]
+    return Slicing(axes, (WHOLE, *named), pl.concat(members), tuple(dict.fromkeys(notes)))
+
+
+def axis_cells(items: pl.DataFrame, axis: Axis, notes: list[str]) -> pl.DataFrame:
+    """`item` and a column per facet: a row for each slice of the axis that an item is in."""
+    cells = pl.select(item=_positions(items))
+    for position, facet in enumerate(axis.facets):
+        column = f"facet{position}"
+        cells = cells.with_columns(facet.values(items).gather(cells["item"]).alias(column))
+        overlapping = isinstance(cells.schema[column], pl.List)
+        if overlapping:
+            cells = cells.explode(column, empty_as_null=True)
+        cells = cells.with_columns(_one_spelling(cells[column], facet, notes))
+        if overlapping:
+            cells = cells.unique(maintain_order=True)
+    return cells
+
+
+def _one_spelling(values: pl.Series, facet: Facet, notes: list[str]) -> pl.Series:
+    """Values that differ only by case or spaces take their commonest spelling."""
+    values = values.fill_null(NO_VALUE)
+    counts = values.value_counts(name="uses").sort("uses", values.name, descending=[True, False])
+    check_slice_count(counts.height, facet.name)
+    chosen: dict[str, str] = {}
+    renamed = {}
+    for value in counts[values.name]:
+        key = text.fold(value) or NO_VALUE
+        is_first = key not in chosen
+        name = chosen.setdefault(key, " ".join(value.split()) or NO_VALUE)
+        if name != value:
+            renamed[value] = name
+        if not is_first and key != NO_VALUE:
+            notes.append(f'In {facet.name}, "{value}" and "{name}" are taken as one slice.')
+    return values.replace(renamed) if renamed else values
+
+
+def check_slice_count(slices: int, axis: str) -> None:
+    if slices > MAX_SLICES:
+        raise BadInputError(
+            f"slicing by {axis} gives {slices:,} slices, over the limit of {MAX_SLICES:,}; "
+            "use a field with fewer values, or bands such as FIELD:500,2000"
+        )
+
+
+def _positions(items: pl.DataFrame) -> pl.Expr:
+    return pl.int_range(items.height, dtype=pl.UInt32)
+
+
+def _names(piece: Slice) -> tuple[str, ...]:
+    return piece.name, piece.qualified, "/".join(value for _, value in piece.parts)
+
+
+def _key(name: str) -> str:
+    return text.fold(name).replace(" =", "=").replace("= ", "=")

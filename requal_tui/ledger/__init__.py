@@ -1,0 +1,1 @@
+"""The record of a study: what was frozen, judged and signed."""

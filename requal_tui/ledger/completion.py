@@ -1,0 +1,108 @@
+"""Which of a candidate's values were judged, so that filling in the rest is no new look.
+
+An entry stores where there was a value, and one digest for each column. Later results are cut
+down to those places and digested again.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from requal_tui.comparison.comparison import Comparison
+from requal_tui.comparison.scores.scoring import OWN_KEY
+from requal_tui.ledger.fingerprints import canonical, hashes, pack, total, unpack
+
+ANSWER = ("output", "tool_calls", "error", OWN_KEY)
+PLACE = ("key", "repeat")
+
+
+@dataclass(frozen=True, slots=True)
+class Filled:
+    """A row per request, sorted: its item's `key`, its `repeat`, and its values as text."""
+
+    table: pl.DataFrame
+    keys: pl.Series
+    """Of all the items, sorted."""
+
+    def encode(self) -> dict[str, object]:
+        positions = self.keys.search_sorted(self.table["key"]).to_numpy()
+        counts = np.bincount(positions, minlength=self.keys.len())
+        return {
+            "items": self.keys.len(),
+            "requests": pack(counts.astype("<u4")),
+            "repeats": pack(self.table["repeat"].to_numpy().astype("<u4")),
+            "columns": {
+                column.name: {
+                    "present": pack(column.is_not_null().to_numpy().astype("u1")),
+                    "digest": _digest(self.table.drop_nulls(column.name), column.name),
+                }
+                for column in self.table.drop(PLACE)
+                if column.count()
+            },
+        }
+
+    def altered(self, stored: Mapping[str, Any], keys: pl.Series) -> set[str] | None:
+        """The columns in which a judged value is now another; None if a request is gone.
+
+        `keys` are the sorted items that `stored` was written for.
+        """
+        if stored["items"] != keys.len():
+            return None
+        counts = unpack(stored["requests"], "<u4", keys.len()).to_numpy()
+        owners = np.repeat(keys.to_numpy(), counts)
+        places = pl.DataFrame(
+            {"key": owners, "repeat": unpack(stored["repeats"], "<u4", len(owners))}
+        )
+        kept = self.table.join(places, on=PLACE, how="semi", maintain_order="left")
+        if kept.height != places.height:
+            return None
+        return {
+            name
+            for name, column in stored["columns"].items()
+            if name not in kept
+            or column["digest"]
+            != _digest(kept.filter(unpack(column["present"], "u1", kept.height) > 0), name)
+        }
+
+
+def _digest(table: pl.DataFrame, column: str) -> str:
+    return total(table["key"] ^ table["repeat"].cast(pl.UInt64), table[column].fill_null(""))
+
+
+def filled_by(comparison: Comparison, keys: pl.Series) -> Filled:
+    """`keys` has one for each item of the comparison, or null where none is the candidate's.
+
+    Results are taken as they were settled, so the failure of an empty answer is a value too.
+    """
+    requests, frame = comparison.new.requests, comparison.new.run.frame
+    rows = frame.select(c for c in ("id", "repeat", *ANSWER) if c in frame)[requests["row"]]
+    names = pl.repeat("", rows.height, eager=True)
+    if "repeat" in rows:
+        # A run may have no repeats until it is complete, so the first one has no name.
+        names = rows["repeat"].cast(pl.String).replace(["1"], [""]).fill_null("")
+    values = [
+        *(rows[column] for column in ANSWER if column in rows),
+        *requests.drop("item", "row", "empty").cast(pl.Float64),
+    ]
+    table = pl.DataFrame(
+        [
+            keys.gather(requests["item"]).alias("key"),
+            hashes(names, 4).alias("repeat"),
+            *(canonical(column).alias(column.name) for column in values),
+        ]
+    )
+    return Filled(table.sort(PLACE), keys.drop_nulls().sort())
+
+
+def only_fills_gaps(comparison: Comparison, stored: Mapping[str, Any], keys: pl.Series) -> bool:
+    """Whether no item has more requests than were due. Further repeats are further evidence."""
+    judged = unpack(stored["requests"], "<u4", stored["items"]).to_numpy()
+    now = comparison.new.per_item["requests"].to_numpy()
+    if not comparison.paired:
+        return bool(now.sum() == judged.sum())
+    olds = comparison.old.per_item["requests"].to_numpy()
+    due = np.maximum(olds, judged.max() if judged.max() > olds.max() else 1)
+    return bool((now <= np.maximum(due, judged[keys.rank("ordinal").to_numpy() - 1])).all())

@@ -1,0 +1,165 @@
+"""What a freeze pins, and how it differs from what is there now."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import polars as pl
+
+from requal_tui import text
+from requal_tui.comparison.baseline import Baseline
+from requal_tui.comparison.items.table import some_ids
+from requal_tui.comparison.scores.scoring import RESULT
+from requal_tui.config.documents import KeyPath, dotted, flatten
+from requal_tui.config.gate_file import Gate
+from requal_tui.config.settings import INCUMBENT, Settings
+from requal_tui.doubts import Doubt
+from requal_tui.ledger.fingerprints import FULL_MARKS, UNSCORED, Snapshot, decode_marks, marks
+from requal_tui.ledger.history import Act, History
+from requal_tui.requirements import Requirement
+
+CANONICAL_FORM = 1
+
+
+def pinned_settings(
+    settings: Settings, gate: Gate, requirements: Sequence[Requirement]
+) -> dict[str, Any]:
+    """All the settings that could bend a verdict, without absent keys or defaults."""
+    limits: dict[str, Any] = {}
+    for (*tables, key), value in gate.values.items():
+        table = limits
+        for name in tables:
+            table = table.setdefault(name, {})
+        table[key] = value
+    reading = {key: value for key, value in asdict(settings.reading).items() if value}
+    reading.pop("encoding", None)  # the digests cover the text that it gives
+    holdout = settings.holdout and {"set": True, **asdict(settings.holdout)}
+    pins = {
+        "canonical_form": CANONICAL_FORM,
+        "gate": limits | {"looks": gate.looks},
+        "requirements": {requirement.name: requirement.pin() for requirement in requirements},
+        "columns": reading.pop("columns", None),
+        "reading": reading,
+        "slices": {"by": sorted(settings.by or ())},
+        "mixes": settings.mixes,
+        "prices": {model: asdict(price) for model, price in settings.prices.items()},
+        "traffic": {"timeout_ms": settings.timeout_ms},
+        "holdout": holdout,
+    }
+    pruned: dict[str, Any] = _pruned(pins)
+    return pruned
+
+
+def _pruned(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        kept = ((key, _pruned(item)) for key, item in sorted(value.items()))
+        return {key: item for key, item in kept if item is not None and item != {}}
+    return list(value) if isinstance(value, tuple) else value
+
+
+def setting_changes(frozen: Mapping[str, Any], current: Mapping[str, Any]) -> list[str]:
+    before, after = flatten(frozen), flatten(current)
+    changed = sorted(k for k in before.keys() | after.keys() if before.get(k) != after.get(k))
+    return [_setting_change(keys, before.get(keys), after.get(keys)) for keys in changed]
+
+
+def _setting_change(keys: KeyPath, before: object, after: object) -> str:
+    name = f"gate: {dotted(keys[1:])}" if keys[0] == "gate" else dotted(keys)
+    old, new = (json.dumps(value, ensure_ascii=False) for value in (before, after))
+    if before is None or after is None:
+        return f"{name} = {new} was added" if before is None else f"{name} = {old} was removed"
+    if _is_digest(before) and _is_digest(after):
+        return f"{name}: the contents of its file changed"
+    return f"{name} was {old} and is now {new}"
+
+
+def _is_digest(value: object) -> bool:
+    tail = str(value)[-32:]
+    return len(tail) == 32 and not tail.strip("0123456789abcdef")
+
+
+@dataclass(frozen=True, slots=True)
+class Flip:
+    """Items whose result on one requirement moved the same way when they were scored again."""
+
+    run: str
+    requirement: str
+    direction: str
+    n: int
+    ids: tuple[str, ...]
+    """Without held-out items."""
+
+    def __str__(self) -> str:
+        return f"{self.run}, {self.requirement}: {text.counted(self.n, 'item')} {self.direction}"
+
+
+def flips(run: str, then: pl.DataFrame, now: pl.DataFrame, ids: pl.Series) -> Iterator[Flip]:
+    """`then` and `now` are marks; `ids` goes with `now`."""
+    both = now.with_columns(id=ids).join(then, on="key", suffix="\0", maintain_order="left")
+    for column in (c for c in now.columns if c.startswith(RESULT) and c in then.columns):
+        new, old = pl.col(column), pl.col(column + "\0")
+        direction = (
+            pl.when(new == UNSCORED)
+            .then(pl.lit("no longer scored"))
+            .when(new == FULL_MARKS)
+            .then(pl.lit("now passing"))
+            .when(new == 0)
+            .then(pl.lit("now failing"))
+            .otherwise(pl.lit("rescored"))
+        )
+        moved = both.filter(new != old).select("id", direction=direction)
+        for (way,), items in sorted(moved.partition_by("direction", as_dict=True).items()):
+            requirement = column.removeprefix(RESULT)
+            yield Flip(run, requirement, str(way), items.height, tuple(items["id"].drop_nulls()))
+
+
+@dataclass(frozen=True, slots=True)
+class ItemChange:
+    summary: str
+    """With no id in it, since an id can be an input."""
+    examples: str = ""
+    flips: tuple[Flip, ...] = ()
+
+    def __str__(self) -> str:
+        return f"{self.summary} ({self.examples})" if self.examples else self.summary
+
+
+def corrected(doubts: Iterable[Doubt]) -> bool:
+    """Whether these files now read to other values than they gave under reading 1."""
+    return any(doubt.rereads for doubt in doubts)
+
+
+def incumbent_changes(history: History, baseline: Baseline, current: Snapshot) -> list[ItemChange]:
+    """How the pinned items and the incumbent's results differ now. Added items are no change."""
+    frozen, ids, changes = history.snapshot, baseline.shown_ids, []
+    was, model = (
+        history.of(Act.FREEZE, Act.AMEND)[-1]["incumbent_model"],
+        baseline.incumbent.run.model,
+    )
+    if was != model:
+        changes.append(ItemChange(f'the incumbent\'s model was "{was}" and is now "{model}"'))
+    both = current.table.with_columns(id=ids).join(
+        frozen.table, on="key", suffix="_then", maintain_order="left"
+    )
+    if removed := frozen.table.height - both.height:
+        changes.append(ItemChange(f"the incumbent no longer has {text.counted(removed, 'item')}"))
+    phrases = {"results": "the incumbent's results changed on"}
+    if frozen.fields == current.fields:
+        phrases["labels"] = "the input, expected answer or slice changed on"
+    else:
+        changes.append(
+            ItemChange(f"labels now come from {text.listed(current.fields) or 'no field'}")
+        )
+    for column, phrase in phrases.items():
+        changed = both.filter(pl.col(column) != pl.col(f"{column}_then"))["id"]
+        if changed.len():
+            summary = f"{phrase} {text.counted(changed.len(), 'item')}"
+            changes.append(ItemChange(summary, some_ids(changed.drop_nulls())))
+
+    then = decode_marks(history.last_pinning["marks"][INCUMBENT], frozen)
+    now = marks(baseline.incumbent, baseline.rubric.names, current.table["key"])
+    if moved := tuple(flips(INCUMBENT, then, now, ids)):
+        names = text.listed(list(dict.fromkeys(flip.requirement for flip in moved)))
+        changes.append(ItemChange(f"the incumbent now scores differently on {names}", flips=moved))
+    return changes

@@ -1,0 +1,225 @@
+"""What a study's ledger says: the gate in force, the looks spent, and who signed for what."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+from typing import Any
+
+from requal_tui import text
+from requal_tui.gate.judge import Acceptance
+from requal_tui.gate.verdicts import Verdict
+from requal_tui.ledger.chain import Entry
+from requal_tui.ledger.fingerprints import Snapshot, decode_snapshot
+
+
+class Act(StrEnum):
+    SEEN = "seen"
+    FREEZE = "freeze"
+    JUDGED = "judged"
+    AMEND = "amend"
+    MERGE = "merge"
+    ACCEPT = "accept"
+    REVEAL = "reveal"
+
+
+READING = 2
+"""Raised when a release reads or scores the same files differently. Format 1 had reading 1."""
+SEALED = "frozen with no candidate file in place"
+IN_PLACE = "frozen with the candidate's file in place"
+AFTER_RESULTS = "set after results were seen"
+
+
+def read_otherwise(entry: Entry) -> bool:
+    """Whether an earlier release's reading gave this entry's digests and marks."""
+    return bool(entry.get("reading", 1) < READING)
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """A ledger entry, for people."""
+
+    act: Act
+    time: str
+    summary: str
+    signer: str | None = None
+    reason: str | None = None
+    changes: tuple[str, ...] = ()
+    verdict_before: Verdict | None = None
+    """For an amendment made once results were seen: the last verdict before it."""
+    digest: str = ""
+
+    @property
+    def when(self) -> str:
+        return self.time[:16].replace("T", " ") + " UTC"
+
+    def __str__(self) -> str:
+        signer = f" by {self.signer}" if self.signer else ""
+        reason = f': "{self.reason}"' if self.reason else ""
+        return f"{self.summary}{signer}, {self.when}{reason}"
+
+
+@dataclass(frozen=True)
+class History:
+    entries: tuple[Entry, ...]
+
+    def of(self, *acts: Act) -> list[Entry]:
+        return [entry for entry in self.entries if entry["kind"] in acts]
+
+    @property
+    def frozen(self) -> bool:
+        return bool(self.of(Act.FREEZE))
+
+    @property
+    def revealed(self) -> bool:
+        return bool(self.of(Act.REVEAL))
+
+    @property
+    def pins(self) -> Mapping[str, Any]:
+        """The settings in force."""
+        pins: Mapping[str, Any] = self.of(Act.FREEZE, Act.AMEND)[-1]["settings"]
+        return pins
+
+    @property
+    def signed_otherwise(self) -> bool:
+        """Whether the gate in force was signed under an earlier release's reading."""
+        return self.frozen and read_otherwise(self.of(Act.FREEZE, Act.AMEND)[-1])
+
+    @property
+    def guessed_code_pages(self) -> tuple[str, ...]:
+        """Those that the release which froze the study tried on a file that was not UTF-8."""
+        guessed = self.frozen and read_otherwise(self.of(Act.FREEZE)[0])
+        return ("cp1252", "cp1250", "cp1251") if guessed else ()
+
+    @property
+    def last_pinning(self) -> Entry:
+        return self.of(Act.FREEZE, Act.AMEND, Act.JUDGED)[-1]
+
+    @property
+    def reread(self) -> bool:
+        """Whether a judgement since the gate was last signed met a corrected reading."""
+        since = self.since(self.of(Act.FREEZE, Act.AMEND)[-1])
+        return any(entry.get("reread") for entry in since.entries)
+
+    @property
+    def seal(self) -> str:
+        """Names the gate in force: the digest of the last entry that shaped it."""
+        return str(self.of(Act.FREEZE, Act.AMEND, Act.MERGE)[-1]["digest"])
+
+    @property
+    def merges(self) -> list[list[str]]:
+        return [entry["slices"] for entry in self.of(Act.MERGE)]
+
+    def _position(self, entry: Entry) -> int:
+        return next(i for i, other in enumerate(self.entries) if other is entry)
+
+    def before(self, entry: Entry) -> "History":
+        return History(self.entries[: self._position(entry)])
+
+    def since(self, entry: Entry) -> "History":
+        return History(self.entries[self._position(entry) + 1 :])
+
+    def snapshot_at(self, entry: Entry) -> Snapshot:
+        """An entry stores the items only where they differ from the entry before."""
+        upto = self.entries[: self._position(entry) + 1]
+        return decode_snapshot(next(e["items"] for e in reversed(upto) if "items" in e))
+
+    @cached_property
+    def snapshot(self) -> Snapshot:
+        """The items pinned so far: those frozen, and those added and judged since."""
+        return self.snapshot_at(self.entries[-1])
+
+    @cached_property
+    def first_snapshot(self) -> Snapshot:
+        """The items as they were last pinned before any result was seen."""
+        judged = self.of(Act.JUDGED)
+        unseen = self.before(judged[0]) if judged else self
+        return unseen.snapshot
+
+    def judgements(self, name: str, model: str | None) -> list[Entry]:
+        """Of one candidate. A run that names no model may be any model's under that name."""
+        return [
+            entry
+            for entry in self.of(Act.JUDGED)
+            if entry["candidate"] == name
+            and (not model or text.fold(entry["model"] or model) == text.fold(model))
+        ]
+
+    @property
+    def candidates_tried(self) -> int:
+        return len({(e["candidate"], e["model"]) for e in self.of(Act.JUDGED) if e["look"] == 1})
+
+    def acceptances(self, name: str, results: str) -> list[Entry]:
+        """Those that stand: made for these results, as they are scored now.
+
+        What a built-in criterion covers depends on the whole gate, so any amendment ends its own.
+        """
+        return [
+            e
+            for e in self.of(Act.ACCEPT)
+            if (e["candidate"], e["scored"]) == (name, results)
+            and (e["limit"] is not None or not self.since(e).of(Act.AMEND, Act.MERGE))
+        ]
+
+    def accepted(self, name: str, results: str) -> set[Acceptance]:
+        return {
+            (e["criterion"], e["limit"], suspect)
+            for e in self.acceptances(name, results)
+            for suspect in (False, e["suspect"])
+        }
+
+    def original_verdict(self, name: str, model: str | None) -> Verdict | None:
+        """The verdict that stood when the gate was first amended with results in view.
+
+        A candidate that was first judged later inherits it: its gate was shaped by those results.
+        """
+        amendments = [self.before(entry) for entry in self.of(Act.AMEND, Act.MERGE)]
+        own = (earlier.judgements(name, model) for earlier in amendments)
+        others = (earlier.of(Act.JUDGED) for earlier in amendments)
+        judged = next(filter(None, own), None) or next(filter(None, others), None)
+        return Verdict(judged[-1]["verdict"]) if judged else None
+
+    @cached_property
+    def events(self) -> tuple[Event, ...]:
+        return tuple(self._events())
+
+    def _events(self) -> Iterator[Event]:
+        last_verdict = None
+        for entry in self.entries:
+            act = Act(entry["kind"])
+            if act is Act.JUDGED:
+                last_verdict = Verdict(entry["verdict"])
+            yield Event(
+                act,
+                entry["time"],
+                _summary(act, entry, seen=last_verdict is not None),
+                entry.get("signer"),
+                entry.get("reason"),
+                tuple(entry.get("changes", ())),
+                last_verdict if act in (Act.AMEND, Act.MERGE) else None,
+                entry["digest"],
+            )
+
+
+def _summary(act: Act, entry: Entry, *, seen: bool) -> str:
+    timing = "after results were seen" if seen else "before any result was judged"
+    match act:
+        case Act.SEEN:
+            return "saved from a comparison whose results were on screen"
+        case Act.FREEZE:
+            return str(entry["circumstance"])
+        case Act.JUDGED:
+            model = f" ({entry['model']})" if entry["model"] else ""
+            verdict = entry["verdict"].upper()
+            gaps = ", with gaps filled" if entry.get("completes") else ""
+            return f"{entry['candidate']}{model} judged {verdict}, look {entry['look']}{gaps}"
+        case Act.AMEND:
+            present = not seen and entry["candidate_in_place"]
+            return f"amended {timing}" + (", with the candidate's file in place" if present else "")
+        case Act.MERGE:
+            return f"{text.listed(entry['slices'])} merged {timing}"
+        case Act.ACCEPT:
+            manner = "despite signs of a drop" if entry["suspect"] else "without evidence"
+            return f"{entry['criterion']} accepted {manner}"
+        case Act.REVEAL:
+            return "holdout revealed"

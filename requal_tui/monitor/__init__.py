@@ -1,0 +1,1 @@
+"""Production traffic after the cutover, against the run that qualified."""

@@ -1,0 +1,201 @@
+"""Live traffic as counts, in memory that does not grow with the logs."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TypeVar
+
+import polars as pl
+
+from requal_tui import text
+from requal_tui.comparison.baseline import doubts_of
+from requal_tui.comparison.comparison import Comparison
+from requal_tui.comparison.items.pairing import validator_versions
+from requal_tui.comparison.rows.tally import Scores, tally_counted
+from requal_tui.config.reading import Reading
+from requal_tui.doubts import Doubt, ask, merged, unresolved
+from requal_tui.errors import BadInputError
+from requal_tui.monitor.scoring import LiveScorer, ScoredBatch, State
+from requal_tui.runs.files.locations import run_files, split_location
+from requal_tui.runs.frame import Run
+from requal_tui.runs.stream import stream_records
+
+MOST_COUNTS = 200_000
+"""Rows of counts for one requirement. Past it, clusters are pooled at random into fewer, larger
+ones, which are still independent of each other."""
+FEWEST_POOLS = 256
+SCORE_DIGITS = 4
+MOST_NAMES = 100
+"""Of unknown slices, models and validator versions."""
+T = TypeVar("T")
+_KEYS = ("group", "state", "value", "cluster")
+
+
+@dataclass
+class Counts:
+    """One requirement's results: `group`, `state`, `value`, `cluster` and their `count`."""
+
+    groups: int
+    table: pl.DataFrame = field(default_factory=pl.DataFrame)
+    pools: int | None = None
+
+    def add(self, results: pl.DataFrame, members: pl.DataFrame) -> None:
+        rows = results[members["item"]].select(
+            members["group"],
+            "state",
+            pl.col("value").round(SCORE_DIGITS),
+            cluster="unit",
+            count=pl.lit(1, pl.Int64),
+        )
+        rows = rows.drop_nulls("value")
+        self.table = self._summed(pl.concat([self.table, rows]) if self.table.width else rows)
+        if self.pools is None and self.table["cluster"].count() > MOST_COUNTS:
+            self.pools = max(FEWEST_POOLS, MOST_COUNTS // (4 * self.groups))
+            self.table = self._summed(self.table)
+
+    def _summed(self, rows: pl.DataFrame) -> pl.DataFrame:
+        if self.pools:
+            rows = rows.with_columns(pl.col("cluster") % self.pools)
+        return rows.group_by(_KEYS).agg(pl.col("count").sum())
+
+    @property
+    def _counted(self) -> pl.Expr:
+        """Errors count as failures, unless most answers around them went unscored: the errors
+        of all traffic do not belong in the rate of the few rows that were graded."""
+        state = pl.col("state")
+
+        def total(kind: State) -> pl.Expr:
+            return pl.col("count").filter(state == kind.value).sum().over("group")
+
+        graded_enough = total(State.GRADED) >= total(State.UNSCORED)
+        return (state == State.GRADED.value) | ((state == State.UNANSWERED.value) & graded_enough)
+
+    def _scores(self, rows: pl.DataFrame) -> Scores:
+        return tally_counted(rows.filter(pl.col("group") < self.groups), self.groups)
+
+    def scored(self) -> Scores:
+        return self._scores(self.table.filter(self._counted))
+
+    def at_best(self) -> Scores:
+        """Every request, with those that could not be scored as good as they could be."""
+        return self._scores(self.table)
+
+    def at_worst(self, lacking_group: Sequence[int]) -> Scores:
+        """Every request, with the unscored ones failed. Each slice also takes the failures of
+        its `lacking_group`: the rows with no value on its axis, which may have been its own."""
+        unscored = pl.col("state") == State.UNSCORED.value
+        rows = self.table.with_columns(value=pl.when(unscored).then(0.0).otherwise("value"))
+        slices = pl.Series("lacking", lacking_group, pl.UInt32).to_frame().with_row_index("group")
+        strays = (
+            rows.filter(pl.col("group") >= self.groups, pl.col("value") < 1)
+            .group_by(lacking="group")
+            .agg(pl.col("count").sum(), value=pl.lit(0.0))
+            .join(slices, on="lacking")
+        )
+        return self._scores(pl.concat([rows, strays], how="diagonal"))
+
+    def sizes(self, *, unscored: bool = False) -> dict[int, int]:
+        """Requests by group, those after the slices included."""
+        rows = self.table.filter(~self._counted) if unscored else self.table
+        return dict(rows.group_by("group").agg(pl.col("count").sum()).iter_rows())
+
+
+@dataclass(frozen=True)
+class Live:
+    counts: dict[str, Counts]
+    """By requirement."""
+    tallies: Counter[str]
+    strangers: Counter[str]
+    model: str | None
+    validator_versions: tuple[str, ...]
+    origins: Mapping[str, str]
+    """Which of the logs' fields was taken for each role."""
+    doubts: tuple[Doubt, ...]
+
+
+def count_live(
+    qualified: Comparison,
+    locations: Sequence[str],
+    columns: Mapping[str, str],
+    encoding: str | None,
+) -> Live:
+    """Read the logs a batch at a time. `columns` maps their fields, over the study's mapping."""
+    _require_distinct(locations)
+    baseline = qualified.baseline
+    scorer, groups = LiveScorer(baseline, qualified.new.run), len(baseline.slicing.slices)
+    counts = {name: Counts(groups) for name in baseline.rubric.names}
+    tallies, strangers = Counter[str](), Counter[str]()
+    models, versions, doubts = dict[str, None](), dict[str, None](), dict[Doubt, None]()
+    reading = baseline.settings.reading
+    reading = replace(reading, encoding=encoding or reading.encoding)
+    origins, unmapped = dict[str, str](), dict(columns)
+    for run in _batches(locations, replace(reading, columns={**reading.columns, **columns})):
+        origins |= run.origins
+        unmapped = {role: path for role, path in unmapped.items() if role not in run.mapped}
+        _remember(models, _models(run))
+        if len(models) > 1:
+            raise BadInputError(
+                f"{run.source}: the live rows are of several models "
+                f"({text.listed(list(models))}); pick one with --live FILE::MODEL"
+            )
+        _remember(versions, validator_versions(run))
+        ask(run.doubts)
+        scored = scorer.score(_directed_like(run, qualified.new.run))
+        _remember(doubts, doubts_of(run))
+        # However many notes there are, each kind of doubt that bars a pass is kept.
+        kinds = {doubt.kind for doubt in unresolved(doubts)}
+        grave = unresolved([*doubts_of(run), *scored.doubts])
+        doubts |= {doubt: None for doubt in grave if doubt.kind not in kinds}
+        _add(scored, counts, tallies, strangers)
+    for role, path in unmapped.items():
+        raise BadInputError(f'{text.listed(locations)}: no field "{path}" for {role}')
+    if not tallies["requests"]:
+        raise BadInputError(f"{text.listed(locations)}: no first attempt, so nothing to score")
+    model = next(iter(models), None)
+    return Live(counts, tallies, strangers, model, tuple(versions), origins, merged(doubts))
+
+
+def _directed_like(run: Run, qualified: Run) -> Run:
+    """Plain logs do not repeat the direction that the qualified run's harness declared."""
+    shared = set(run.results) & set(qualified.results)
+    turned = sorted(shared & (run.lower_is_better ^ qualified.lower_is_better))
+    return replace(run, frame=run.frame.with_columns((1 - pl.col(c)).alias(c) for c in turned))
+
+
+def _batches(locations: Sequence[str], reading: Reading) -> Iterator[Run]:
+    for location in locations:
+        yield from (batch.run for batch in stream_records(location, reading))
+
+
+def _add(
+    batch: ScoredBatch, counts: dict[str, Counts], tallies: Counter[str], strangers: Counter[str]
+) -> None:
+    for name, results in batch.results.items():
+        counts[name].add(results, batch.members)
+    tallies.update(batch.tallies)
+    for name, count in batch.strangers.items():
+        strangers[name if name in strangers or len(strangers) < MOST_NAMES else "others"] += count
+
+
+def _models(run: Run) -> list[str]:
+    if run.model:
+        return [run.model]
+    return sorted(run.frame["model"].drop_nulls().unique()) if "model" in run.frame else []
+
+
+def _remember(seen: dict[T, None], names: Iterable[T]) -> None:
+    for name in names:
+        if len(seen) < MOST_NAMES:
+            seen[name] = None
+
+
+def _require_distinct(locations: Sequence[str]) -> None:
+    """A file that is counted twice would narrow every interval."""
+    seen: set[tuple[Path, str | None]] = set()
+    for location in locations:
+        for path in run_files(location):
+            key = path.resolve(), split_location(location)[1]
+            if key in seen:
+                raise BadInputError(f"{path}: --live names this file twice; name it once")
+            seen.add(key)

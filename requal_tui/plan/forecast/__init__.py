@@ -1,0 +1,1 @@
+"""The chance that a model as good as the incumbent passes a gate."""

@@ -1,0 +1,158 @@
+"""Whether a gate can be passed at all: its chances for a model as good as the incumbent."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from requal_tui.comparison.baseline import Baseline
+from requal_tui.comparison.comparison import Comparison
+from requal_tui.comparison.rows.scores import UNREALISTIC_GROWTH
+from requal_tui.comparison.slices.weights import Weights
+from requal_tui.config.gate_file import Gate
+from requal_tui.doubts import unresolved
+from requal_tui.gate.criteria import Criterion, Kind, expand
+from requal_tui.gate.judge import in_proportion
+from requal_tui.plan.forecast.basis import MARGINS, Basis
+from requal_tui.plan.forecast.chances import Method, Odds, chances, failing, units_needed
+from requal_tui.plan.forecast.joint import joint
+from requal_tui.plan.forecast.results import Forecast, Outlook
+from requal_tui.plan.forecast.warnings import warnings_of
+from requal_tui.stats.arrays import ALPHA, Floats
+from requal_tui.stats.power import POWER
+from requal_tui.stats.sizes import n_floor, n_margin
+
+MOST_SEARCHED = 60
+"""Past this many criteria, the items that each needs are approximate."""
+
+
+def forecast(baseline: Baseline, gate: Gate, pilot: Comparison | None = None) -> Forecast:
+    """The gate's forecast. With a `pilot` or a judged run, the discordance is measured on it."""
+    return Forecaster(baseline, pilot).forecast(gate)
+
+
+def gate_chance(basis: Basis, criteria: Sequence[Criterion], alpha: float) -> float:
+    """That an equal model passes all of these criteria."""
+    each = chances(basis.handicapped(criteria, basis.odds(criteria)), alpha)
+    return joint(basis, criteria, each).all_of(each)
+
+
+class Forecaster:
+    """Forecasts for one set of items, keeping what does not depend on the limits."""
+
+    def __init__(self, baseline: Baseline, pilot: Comparison | None = None) -> None:
+        self.baseline = baseline
+        self._pilot = pilot
+        self._bases: dict[str | None, Basis] = {}
+
+    def basis(self, gate: Gate) -> Basis:
+        if gate.mix not in self._bases:
+            weights = self.baseline.mix(gate.mix) if gate.mix else Weights()
+            self._bases[gate.mix] = Basis(self.baseline, weights, self._pilot)
+        return self._bases[gate.mix]
+
+    def forecast(self, gate: Gate) -> Forecast:
+        written, scope = expand(gate, self.baseline), self.baseline.scope
+        basis, alpha, items = self.basis(gate), ALPHA / gate.looks, int(scope.sum())
+        criteria = in_proportion(written, items / scope.len())
+        odds = basis.odds(criteria)
+        worst = basis.handicapped(criteria, odds)
+        together = joint(basis, criteria, chances(worst, alpha))
+
+        def chance_at(growth: float) -> float:
+            return together.all_of(chances(worst.grown(growth), alpha))
+
+        family = max(1, sum(criterion.is_statistical for criterion in criteria))
+        judged = iter(criteria)
+        shown = [c if c.kind is Kind.ROLLBACK else next(judged) for c in written]
+        found = Forecast(
+            rows=_outlooks(basis, shown, alpha),
+            chance=chance_at(1),
+            fail_chance=1 - together.all_of(1 - failing(odds, alpha / family)),
+            n=items,
+            needed=_items_needed(chance_at, items),
+            looks=gate.looks,
+            mix=gate.mix,
+            cost_cap=gate.cost_cap,
+            paired=basis.paired,
+            doubted=bool(unresolved(self.baseline.doubts)),
+            holdout=self._on_holdout.forecast(gate) if self._on_holdout else None,
+        )
+        return replace(found, warnings=warnings_of(found, basis))
+
+    @cached_property
+    def _on_holdout(self) -> "Forecaster | None":
+        if self.baseline.settings.holdout is None or self.baseline.on_holdout:
+            return None
+        return Forecaster(replace(self.baseline, on_holdout=True), self._pilot)
+
+
+def _items_needed(chance_at: Callable[[float], float], items: int) -> int | None:
+    """With every slice grown alike. An alarm can grow louder, so the largest set is no test."""
+    if chance_at(1) >= POWER:
+        return items
+    steps = [1, 2, 4, 10, 30, UNREALISTIC_GROWTH]
+    step = next((i for i in range(1, len(steps)) if chance_at(steps[i]) >= POWER), None)
+    if step is None:
+        return None
+    low, high = float(steps[step - 1]), float(steps[step])
+    while high > 1.02 * low:
+        middle = math.sqrt(low * high)
+        low, high = (low, middle) if chance_at(middle) >= POWER else (middle, high)
+    return math.ceil(items * high)
+
+
+def _outlooks(basis: Basis, criteria: Sequence[Criterion], alpha: float) -> tuple[Outlook, ...]:
+    odds = basis.odds(criteria)
+    columns = (chances(odds, alpha), _units(odds, alpha), odds.n)
+    found = zip(criteria, *(column.tolist() for column in columns), strict=True)
+    rows = []
+    for criterion, chance, units, has in found:
+        facts, likeness = basis.facts(criterion), basis.likeness(criterion)
+        if criterion.kind is not Kind.MIN_N:
+            units *= facts.n / has if has else math.inf
+        compares = basis.paired and criterion.kind in (*MARGINS, Kind.COST) and facts.n > 0
+        rows.append(
+            Outlook(
+                criterion,
+                n=facts.n,
+                effective_n=facts.units,
+                incumbent=facts.value,
+                floor=facts.floor if criterion.kind is not Kind.MIN_N else None,
+                chance=chance,
+                needed=math.ceil(units - 1e-6) if math.isfinite(units) else None,
+                discordance=likeness.discordance
+                if compares and criterion.kind in MARGINS
+                else None,
+                phi=likeness.phi if compares else None,
+                measured=compares and likeness.measured,
+                rough=not facts.plain and criterion.kind is not Kind.MIN_N,
+                obstacle=basis.obstacle(criterion),
+                cap=basis.cap(criterion),
+            )
+        )
+    return tuple(rows)
+
+
+def _units(odds: Odds, alpha: float) -> Floats:
+    """What each criterion needs; where there is time to find it, the planner's stable size."""
+    stable = np.isin(odds.method, (Method.PAIRED, Method.FLOOR)) & (len(odds.n) <= MOST_SEARCHED)
+    units = np.empty(len(odds.n))
+    units[~stable] = units_needed(odds.take(~stable), alpha, POWER)
+    columns = (odds.method, odds.bar, odds.rate, odds.variance)
+    rows = zip(*(column[stable].tolist() for column in columns), strict=True)
+    units[stable] = [_stable_size(*row, alpha) for row in rows]
+    return units
+
+
+@lru_cache(maxsize=4096)
+def _stable_size(method: float, bar: float, rate: float, variance: float, alpha: float) -> float:
+    paired = method == Method.PAIRED
+    if (bar if paired else rate - bar) < 1e-6:
+        return math.inf
+    size = (
+        n_margin(bar, min(1, variance), alpha=alpha) if paired else n_floor(bar, rate, alpha=alpha)
+    )
+    return size.n if size else math.inf

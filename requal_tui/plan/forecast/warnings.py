@@ -1,0 +1,107 @@
+"""What whoever signs a gate should hear first."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from requal_tui import text
+from requal_tui.comparison.results import OVERALL, WHOLE
+from requal_tui.gate.criteria import Kind
+from requal_tui.plan.forecast.basis import MARGINS, Basis
+from requal_tui.plan.forecast.results import RARELY, Forecast, Outlook, in_percent
+from requal_tui.stats.arrays import ALPHA
+from requal_tui.stats.rates import smallest_passing_n
+
+MOST_NAMED = 3
+
+
+def warnings_of(found: Forecast, basis: Basis) -> tuple[str, ...]:
+    """One sentence for each kind of trouble, however many criteria have it."""
+    return (*_of_gate(found), *_of_criteria(found), *_of_coverage(found, basis))
+
+
+def _fewest_items(row: Outlook, looks: int) -> float:
+    """Below this many, even a perfect run cannot clear the criterion's floor."""
+    criterion, limit = row.criterion, row.criterion.limit or 0
+    if criterion.kind is Kind.LATENCY:
+        floor = criterion.quantile
+    else:
+        floor = {Kind.FLOOR: limit, Kind.RATE_CEILING: 1 - limit}.get(criterion.kind, 0)
+    if floor == 0:
+        return 0
+    return smallest_passing_n(floor, ALPHA / looks) or math.inf
+
+
+def _name(row: Outlook) -> str:
+    criterion = row.criterion
+    return f"{criterion.subject} {criterion.demand} {criterion.shown_limit}"
+
+
+def _names(rows: Sequence[Outlook]) -> str:
+    return text.listed([_name(row) for row in rows], MOST_NAMED)
+
+
+def _of_gate(found: Forecast) -> Iterator[str]:
+    if not any(row.must_pass and row.criterion.is_statistical for row in found.rows):
+        yield "Nothing in this gate has to be shown, so it cannot be frozen; add a limit."
+    if found.rarely_passes:
+        yield (
+            "An equally good model would rarely pass this gate: "
+            f"{in_percent(found.chance)} of the time."
+        )
+    elif found.holdout and found.holdout.rarely_passes:
+        yield f"{found.holdout_summary} An equally good one would rarely pass."
+
+
+def _of_criteria(found: Forecast) -> Iterator[str]:
+    causes: dict[str, list[Outlook]] = {}
+    for row in found.rows:
+        if row.in_gate and (cause := _cause(row, found.looks)):
+            causes.setdefault(cause, []).append(row)
+    for cause, rows in causes.items():
+        yield f"{cause}: {_names(rows)}."
+
+
+def _cause(row: Outlook, looks: int) -> str | None:
+    criterion = row.criterion
+    if row.obstacle:
+        return row.obstacle[0].upper() + row.obstacle[1:].replace("; check the validator", "")
+    if row.chance >= RARELY:
+        return None
+    if criterion.alarm_only:
+        return "An equal model would usually set off the alarm"
+    if criterion.kind is Kind.MIN_N:
+        return "The set has fewer items than the gate asks for"
+    if criterion.kind in (*MARGINS, Kind.COST) and criterion.limit == 0:
+        return "A limit of 0 passes only a model that is shown to be better"
+    if _fewest_items(row, looks) > row.effective_n:
+        return "Even a perfect run cannot show this on so few items"
+    if row.needed is None:
+        return "The incumbent itself does not clear"
+    return "Too few items for an equal model to show"
+
+
+def _of_coverage(found: Forecast, basis: Basis) -> Iterator[str]:
+    baseline = basis.baseline
+    scored = [row for row in found.rows if row.criterion.on_scores]
+    judged = {(row.criterion.slice, row.criterion.metric) for row in scored}
+    judged |= {
+        (WHOLE, row.criterion.metric)
+        for row in scored
+        if row.n == basis.items_scored(row.criterion.metric)
+    }
+    slices = [piece.name for piece in baseline.slicing.slices if (piece, OVERALL) not in judged]
+    parts = baseline.rubric.parts
+    for noun, names in (
+        ("slice", slices),
+        ("requirement", [name for name in parts if (WHOLE, name) not in judged]),
+    ):
+        if names:
+            yield (
+                f"No criterion covers the {noun}{'s' * (len(names) > 1)} "
+                f"{text.listed(names, MOST_NAMED)}; a regression there is inconclusive, not a FAIL."
+            )
+    if errors := int((baseline.incumbent.values("errored") > 0).filter(baseline.scope).sum()):
+        yield (
+            f"The incumbent ended in an error on {text.counted(errors, 'item')}, which the gate "
+            "counts against the candidate; run them again first."
+        )

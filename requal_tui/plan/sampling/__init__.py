@@ -1,0 +1,1 @@
+"""Drawing items from production logs."""

@@ -1,0 +1,80 @@
+"""A gate's forecast, for the terminal and as JSON."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+
+from requal_tui.plan.forecast.results import RARELY, Forecast, Outlook
+from requal_tui.report.as_json import Json
+from requal_tui.report.render.terminal import Page, table_lines
+from requal_tui.report.tables import Cell, Column, Line, Table, Tone, number
+
+
+def forecast_lines(found: Forecast, page: Page) -> Iterator[str]:
+    yield from table_lines(_table(found), page)
+    yield ""
+    yield from page.paragraphs(
+        found.summary, found.holdout_summary, found.assumption, found.cap_assumption
+    )
+    for warning in found.warnings:
+        yield from page.prose(warning, Tone.OPEN, lead="Warning: ")
+
+
+def _table(found: Forecast) -> Table:
+    columns = [
+        Column("criterion"),
+        number("limit"),
+        number("n"),
+        number("incumbent [95% CI]"),
+        number("floor", optional=True),
+        Column("equal model"),
+        number("n for 80%"),
+    ]
+    lines = [
+        Line(
+            [
+                f"{row.criterion.subject} {row.criterion.demand}",
+                row.criterion.shown_limit,
+                f"{row.n:,}",
+                Cell(row.shown_value, aside=row.shown_interval),
+                row.shown_floor,
+                Cell(row.shown_chance, Tone.OPEN if row.chance < RARELY else Tone.PLAIN),
+                row.shown_needed,
+            ]
+        )
+        for row in found.rows
+    ]
+    return Table(columns, lines)
+
+
+def forecast_json(found: Forecast) -> Json:
+    return {
+        "chance": found.chance,
+        "fail_chance": found.fail_chance,
+        "n": found.n,
+        "items_needed": found.needed,
+        "looks": found.looks,
+        "mix": found.mix,
+        "criteria": [_outlook_json(row) for row in found.rows],
+        "warnings": list(found.warnings),
+        "holdout": forecast_json(found.holdout) if found.holdout else None,
+    }
+
+
+def _outlook_json(row: Outlook) -> Json:
+    return {
+        "name": row.criterion.name,
+        "limit": row.criterion.limit,
+        "alarm_only": row.criterion.alarm_only,
+        "n": row.n,
+        "effective_n": row.effective_n,
+        "incumbent": asdict(row.incumbent) if row.incumbent else None,
+        "floor": row.floor,
+        "chance": row.chance,
+        "items_needed": row.needed,
+        "discordance": row.discordance,
+        "phi": row.phi,
+        "measured": row.measured,
+        "rough": row.rough,
+        "obstacle": row.obstacle,
+        "cap": row.cap.amount if row.cap else None,
+    }

@@ -1,0 +1,49 @@
+"""The ledger and what was just signed into it, in sentences and as JSON.
+
+The sentences hold users' own words, so whoever shows them makes them inert.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+
+from requal_tui import text
+from requal_tui.ledger.history import Event
+from requal_tui.report.as_json import Json, event_json
+from requal_tui.report.wording.sentences import verdict_line
+from requal_tui.result import Signed
+
+FLIPS_SHOWN = 20
+
+
+def log_sentences(events: Sequence[Event]) -> list[str]:
+    if not events:
+        return ["The ledger is empty: the gate is not frozen yet."]
+    entries = (line for event in events for line in _event_lines(event))
+    return [*entries, f"The chain is whole; it ends at {events[-1].digest[:12]}."]
+
+
+def signed_sentences(signed: Signed) -> Iterator[str]:
+    yield from _event_lines(signed.event)
+    for flip in signed.flips:
+        yield f"Rescored: {flip}" + (f": {text.listed(flip.ids, FLIPS_SHOWN)}" if flip.ids else "")
+    if signed.result:
+        yield f"The verdict is now {verdict_line(signed.result)}."
+
+
+def signed_json(signed: Signed) -> Json:
+    result = signed.result
+    return {
+        "entry": event_json(signed.event),
+        "rescored": [asdict(flip) for flip in signed.flips],
+        "verdict": result and result.verdict,
+        "original_verdict": result and result.original_verdict,
+        "recorded_verdict": result and result.recorded_verdict,
+    }
+
+
+def _event_lines(event: Event) -> list[str]:
+    details = [f"signed by {event.signer}"] if event.signer else []
+    details += [f"reason: {event.reason}"] if event.reason else []
+    details += event.changes
+    details += [f"verdict before: {event.verdict_before.upper()}"] if event.verdict_before else []
+    return [f"{event.when}  {event.act:<6}  {event.summary}", *(f"    {d}" for d in details)]

@@ -1,0 +1,170 @@
+"""The migration document: a result with all that its signer needs."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+
+from requal_tui import __version__, text
+from requal_tui.comparison.items.pairing import validator_versions
+from requal_tui.comparison.items.windows import window_of
+from requal_tui.gate.verdicts import Verdict
+from requal_tui.report.as_json import Json, result_json
+from requal_tui.report.document import (
+    Block,
+    Bullets,
+    Command,
+    Document,
+    Paragraph,
+    Section,
+    bullets,
+    remark,
+)
+from requal_tui.report.documents import summary
+from requal_tui.report.sections.annex import Annex, FailureKind, TriageNote
+from requal_tui.report.sections.next_steps import next_steps
+from requal_tui.report.tables import Column, Line, Table, number
+from requal_tui.report.wording import sentences
+from requal_tui.report.wording.privacy import ids_are_labels
+from requal_tui.result import Result
+
+REASONS_SHOWN, FAILURES_SHOWN, NOTES_SHOWN = 12, 15, 100
+HOW_TO_READ = (
+    "Scores are percentages and changes are points, candidate minus incumbent. Brackets hold "
+    "confidence intervals.",
+    "A criterion passes when its limit holds across its entire interval, and fails "
+    "when it is wholly on the other side, allowing for the number of criteria. Anything else is "
+    "inconclusive, which is not a pass.",
+    "Of the inconclusive ones, “open” bars a pass; “suspect” also shows signs of a drop; “alarm” "
+    "could have failed the gate but did not have to pass it; “accepted” was signed for.",
+)
+
+
+def migration_document(result: Result, annex: Annex) -> Document:
+    return Document(
+        summary.title(result),
+        summary.verdict_paragraph(result),
+        summary.opening(result),
+        [
+            Section("Why", _why(result)),
+            Section("What to do next", next_steps(result, annex)),
+            Section(
+                "Record", bullets([*sentences.record_sentences(result), *_facts(result, annex)])
+            ),
+            *summary.evidence_sections(result),
+            Section("How the outputs fail", _failures(result, annex)),
+            Section("Triage notes", _triage_notes(result, annex)),
+            summary.notes_section(result),
+            Section("How to read this", [Bullets(HOW_TO_READ), remark(_colophon(annex))]),
+        ],
+    )
+
+
+def migration_json(result: Result, annex: Annex) -> Json:
+    """The keys of `check --format json`, and the rest of the document."""
+    document, settings = result_json(result), result.settings
+    if not (annex.quote or ids_are_labels(result)):
+        for listing in (*document["gaps"], *(document["record"] or {}).get("rescored", ())):
+            listing["ids"] = []
+    return document | {
+        "written": annex.today.isoformat(),
+        "deadline": settings.deadline and settings.deadline.isoformat(),
+        "days_to_deadline": (settings.deadline - annex.today).days if settings.deadline else None,
+        "window": settings.window,
+        "validator_versions": _versions(result),
+        "includes_text": annex.quote,
+        "failures": [asdict(failure) for failure in annex.failures],
+        "triage_notes": [asdict(note) for note in _shown_triage_notes(result, annex)],
+        "items_to_add": dict(annex.additions),
+        "next_steps": [
+            {"command": step.line} if isinstance(step, Command) else {"text": step.text}
+            for step in next_steps(result, annex)
+        ],
+    }
+
+
+def _why(result: Result) -> list[Block]:
+    rulings = sentences.unsettled(result)
+    if not rulings:
+        return [Paragraph("The candidate was shown to meet every criterion.")]
+    failed = sum(ruling.verdict is Verdict.FAIL for ruling in rulings)
+    shown = rulings[: max(REASONS_SHOWN, failed)]
+    blocks = bullets([f"{r.standing} · {sentences.ruling_sentence(r)}" for r in shown])
+    if more := len(rulings) - len(shown):
+        blocks.append(remark(f"And {more:,} more that are inconclusive; see Criteria."))
+    return blocks
+
+
+def _versions(result: Result) -> list[str]:
+    runs = result.comparison.old.run, result.comparison.new.run
+    return sorted({version for run in runs for version in validator_versions(run)})
+
+
+def _facts(result: Result, annex: Annex) -> list[str]:
+    settings, comparison = result.settings, result.comparison
+    facts = [f"Sampling window: {settings.window or 'not stated'}."]
+    for name, side in (("incumbent", comparison.old), ("candidate", comparison.new)):
+        window = window_of(side.run)
+        details = [side.run.model, side.run.source, f"run {window}" if window else None]
+        facts.append(f"The {name}: {', '.join(filter(None, details))}.")
+    version = text.listed(_versions(result)) or "none recorded in the runs"
+    pinned = "; the requirements are pinned by the freeze" * bool(settings.requirements.tables)
+    facts.append(f"Validator version: {version}{pinned}.")
+    if settings.deadline:
+        days = (settings.deadline - annex.today).days
+        left = f"{text.counted(abs(days), 'day')} {'left' if days > 0 else 'ago'}"
+        facts.append(f"Deadline: {settings.deadline}, {left if days else 'today'}.")
+    if result.record:
+        facts.append(f"The ledger ends at {result.record.events[-1].digest[:12]}.")
+    return facts
+
+
+def _failures(result: Result, annex: Annex) -> list[Block]:
+    kinds = _once_each(annex.failures)
+    shown = kinds[:FAILURES_SHOWN]
+    blocks: list[Block] = []
+    if shown:
+        columns = [Column("requirement"), Column("kind of failure"), *map(number, ("old", "new"))]
+        lines = [
+            Line([f.requirement, f.signature, f"{f.old:,}", f"{f.new:,}", f.where]) for f in shown
+        ]
+        blocks.append(Table([*columns, Column("where")], lines))
+    if more := len(kinds) - len(shown):
+        blocks.append(
+            remark(f"The JSON has {text.counted(more, 'more kind')}, none growing faster.")
+        )
+    if hidden := int(result.comparison.baseline.hidden.sum()):
+        blocks.append(remark(f"Held back from this list: {text.counted(hidden, 'held-out item')}."))
+    for failure in (failure for failure in shown if failure.example):
+        blocks.append(Paragraph(f"An example of “{failure.signature}”:"))
+        blocks.append(Bullets([f"{role}: {quote}" for role, quote in failure.example.items()]))
+    return blocks
+
+
+def _once_each(failures: Sequence[FailureKind]) -> list[FailureKind]:
+    """One fault, such as a code fence, often breaks several requirements alike."""
+    alike: dict[object, list[FailureKind]] = {}
+    for kind in failures:
+        alike.setdefault((kind.signature, kind.old, kind.new, kind.where), []).append(kind)
+    return [
+        replace(kinds[0], requirement=", ".join(kind.requirement for kind in kinds))
+        for kinds in alike.values()
+    ]
+
+
+def _shown_triage_notes(result: Result, annex: Annex) -> list[TriageNote]:
+    named = annex.quote or ids_are_labels(result)
+    return [n if named or not n.on_item else replace(n, subject="an item") for n in annex.notes]
+
+
+def _triage_notes(result: Result, annex: Annex) -> list[Block]:
+    notes = _shown_triage_notes(result, annex)
+    if not notes:
+        return []
+    lines = [Line([note.subject, note.tag, note.time[:10]]) for note in notes[:NOTES_SHOWN]]
+    more = f" The JSON has {len(notes) - len(lines):,} more." if notes[NOTES_SHOWN:] else ""
+    table = Table([Column("on"), Column("note"), Column("date")], lines)
+    return [table, remark(f"Notes change no score.{more}")]
+
+
+def _colophon(annex: Annex) -> str:
+    quoting = "It quotes inputs and outputs." if annex.quote else "It quotes no input or output."
+    return f"Written by requal {__version__} on {annex.today}. {quoting}"

@@ -1,0 +1,79 @@
+"""A result as a document: what `compare` and `check` print."""
+
+from requal_tui.doubts import unresolved
+from requal_tui.report.document import (
+    VERDICT_TONES,
+    Block,
+    Document,
+    Paragraph,
+    Section,
+    bullets,
+    remark,
+)
+from requal_tui.report.sections.gate_tables import criteria_section, operational_section
+from requal_tui.report.sections.score_tables import (
+    fair_section,
+    requirements_section,
+    slices_section,
+    weighted_section,
+)
+from requal_tui.report.tables import Tone
+from requal_tui.report.wording import sentences
+from requal_tui.result import Result
+
+NOTES_SHOWN = 30
+
+
+def summary_document(result: Result) -> Document:
+    """Fit for a pull request: it quotes no input or output."""
+    return Document(
+        title(result),
+        verdict_paragraph(result),
+        opening(result),
+        [
+            *evidence_sections(result),
+            Section("Record", bullets(sentences.record_sentences(result))),
+            notes_section(result),
+        ],
+    )
+
+
+def evidence_sections(result: Result) -> list[Section]:
+    return [
+        slices_section(result),
+        weighted_section(result),
+        requirements_section(result),
+        operational_section(result),
+        fair_section(result),
+        criteria_section(result.judgement),
+        Section("Gaps", bullets(sentences.gap_sentences(result))),
+    ]
+
+
+def notes_section(result: Result) -> Section:
+    notes = result.notes
+    more = [f"The JSON has {len(notes) - NOTES_SHOWN:,} more notes."] if notes[NOTES_SHOWN:] else []
+    reading = sentences.reading_sentences(result)
+    return Section("Notes", bullets([*notes[:NOTES_SHOWN], *more, *reading]))
+
+
+def title(result: Result) -> str:
+    parts = [result.settings.name, " → ".join(result.comparison.models)]
+    return " · ".join(filter(None, [*parts, None if result.comparison.paired else "UNPAIRED"]))
+
+
+def verdict_paragraph(result: Result) -> Paragraph | None:
+    if result.verdict is None:
+        return None
+    dry = " · dry run" if result.dry_run else ""
+    return Paragraph(sentences.verdict_line(result) + dry, VERDICT_TONES[result.verdict])
+
+
+def opening(result: Result) -> list[Block]:
+    blocks: list[Block] = [Paragraph(sentences.headline(result), Tone.STRONG)]
+    if result.judgement:
+        blocks.append(Paragraph(sentences.tally_sentence(result.judgement)))
+    blocks += [Paragraph(f"{d}.", Tone.OPEN) for d in unresolved(result.comparison.doubts)]
+    if result.comparison.gaps:
+        blocks.append(Paragraph("Some evidence is missing; see Gaps.", Tone.OPEN))
+    return [*blocks, remark(sentences.pairing_sentence(result))]

@@ -1,0 +1,1 @@
+"""The tables and facts that several documents share."""

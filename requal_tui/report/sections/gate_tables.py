@@ -1,0 +1,140 @@
+"""The tables of criteria and of operational measures."""
+
+from collections.abc import Sequence
+
+from requal_tui import text
+from requal_tui.comparison.results import WHOLE, Estimate, OperationalRow, Unit
+from requal_tui.gate.criteria import Kind
+from requal_tui.gate.verdicts import Judgement, Ruling, Verdict
+from requal_tui.report.document import Block, Paragraph, Section, remark
+from requal_tui.report.sections.score_tables import CHANGE, standing_cell
+from requal_tui.report.tables import Cell, Column, Line, Table, Tone, number
+from requal_tui.report.wording.measures import (
+    bill_sentence,
+    measure_change,
+    measure_interval,
+    measure_label,
+    measure_value,
+)
+from requal_tui.result import Result, gravity
+
+MEASURES_SHOWN = 10
+FEW_CRITERIA, CRITERIA_SHOWN = 60, 20
+"""With more than a few, those on slices that pass or merely lack items are mostly just counted."""
+
+
+def criteria_section(judgement: Judgement | None) -> Section:
+    if judgement is None:
+        return Section("Criteria", [])
+    rulings = sorted(judgement.rulings, key=gravity)
+    most = FEW_CRITERIA if len(rulings) <= FEW_CRITERIA else CRITERIA_SHOWN
+    shown, rest = rulings[:most], list[Ruling]()
+    for ruling in rulings[most:]:
+        grave = ruling.verdict is Verdict.FAIL or ruling.suspect or ruling.accepted
+        (shown if grave or ruling.criterion.slice is WHOLE else rest).append(ruling)
+    columns = [
+        Column("criterion"),
+        number("limit"),
+        number(f"found [{text.level(judgement.confidence)} CI]"),
+        number("n"),
+        Column("gate"),
+    ]
+    table = Table(columns, [_criterion_line(ruling) for ruling in shown], "what would settle it")
+    blocks: list[Block] = [table, *_unlisted(rest)]
+    blocks += _provisos(shown)
+    if judgement.confidence > 0.95 + 1e-9:
+        blocks.append(remark("These intervals are wider because the gate allows several looks."))
+    if judgement.weighting:
+        blocks.append(remark(f"The whole set's criteria are weighted: {judgement.weighting}."))
+    return Section("Criteria", blocks)
+
+
+def _criterion_line(ruling: Ruling) -> Line:
+    criterion, standing = ruling.criterion, standing_cell(ruling)
+    note = ruling.way_out or ""
+    if criterion.kind is Kind.BUILT_IN:
+        return Line([criterion.name, "", "", "", standing], note)
+    sign = "≥" if criterion.kind in (Kind.FLOOR, Kind.MIN_N, Kind.ROLLBACK, Kind.DROP) else "≤"
+    # A drop is shown as a negative change, so its limit is too.
+    minus = text.MINUS if criterion.kind is Kind.DROP and criterion.limit else ""
+    limit = f"{sign} {minus}{criterion.shown_limit}"
+    return Line([criterion.name, limit, ruling.measured, f"{ruling.evidence.n:,}", standing], note)
+
+
+def _provisos(rulings: Sequence[Ruling]) -> list[Block]:
+    return [Paragraph(f"{r.criterion.name} {r.proviso}.") for r in rulings if r.proviso]
+
+
+def _unlisted(rulings: Sequence[Ruling]) -> list[Block]:
+    if not rulings:
+        return []
+    counts = {
+        "inconclusive and holding the gate open": sum(r.holds_open for r in rulings),
+        "inconclusive but alarm only": sum(r.waived for r in rulings),
+        "passing": sum(r.verdict is Verdict.PASS for r in rulings),
+    }
+    kinds = "; ".join(f"{n:,} {kind}" for kind, n in counts.items() if n)
+    tone = Tone.OPEN if any(r.holds_open for r in rulings) else Tone.QUIET
+    return [Paragraph(f"Per-slice criteria left out: {kinds}. The JSON has them all.", tone)]
+
+
+def operational_section(result: Result) -> Section:
+    """The whole set's rows; a slice's where the gate rules on it or it is clearly worse
+    than the whole set."""
+    rows, most = result.comparison.operational, MEASURES_SHOWN
+    whole = {row.metric: row for row in rows if row.slice is WHOLE}
+    ruled, worse = [], []
+    for row in rows:
+        if row.slice is WHOLE:
+            continue
+        ruling = result.ruling_on(row.slice, row.metric)
+        if ruling and (ruling.verdict is Verdict.FAIL or not ruling.criterion.default_keys):
+            ruled.append(row)
+        elif _stands_out(row, whole.get(row.metric)):
+            worse.append(row)
+    worse.sort(key=lambda row: -row.n)
+    shown = [*whole.values(), *ruled, *worse[:most]]
+    title = "Latency, cost and reliability"
+    if not shown:
+        return Section(title, [])
+    standings = [standing_cell(result.ruling_on(row.slice, row.metric)) for row in shown]
+    gated = any(cell.text for cell in standings)
+    columns = [Column("measure"), *map(number, ("n", "old", "new", CHANGE))]
+    lines = [
+        Line(
+            [*_operational_cells(row), *([standing] if gated else [])],
+            needs_asides=row.delta is None or row.delta.low is None,
+        )
+        for row, standing in zip(shown, standings, strict=True)
+    ]
+    blocks: list[Block] = [Table([*columns, *([Column("gate")] if gated else [])], lines)]
+    blocks += [Paragraph(bill) for row in whole.values() if (bill := bill_sentence(row))]
+    if len(rows) > len(shown):
+        more = f", {len(worse) - most:,} of them worse than the whole set" if worse[most:] else ""
+        blocks.append(remark(f"The JSON has {len(rows) - len(shown):,} more rows, by slice{more}."))
+    return Section(title, blocks)
+
+
+def _stands_out(row: OperationalRow, whole: OperationalRow | None) -> bool:
+    """It clearly rose, and by clearly more than on the whole set."""
+    if row.delta is None or whole is None or whole.delta is None:
+        return False
+    low = row.delta.low
+    if row.unit is Unit.MILLISECONDS and row.candidate and row.incumbent:
+        ends = row.candidate.low, row.incumbent.high
+        low = None if ends[0] is None or ends[1] is None else ends[0] - ends[1]
+    return low is not None and low > max(0.0, whole.delta.value) + 1e-9
+
+
+def _operational_cells(row: OperationalRow) -> list[Cell]:
+    def side(estimate: Estimate | None) -> Cell:
+        return Cell(measure_value(estimate, row.unit), aside=measure_interval(estimate, row.unit))
+
+    where = "" if row.slice is WHOLE else f" in {row.slice.name}"
+    return [
+        Cell(measure_label(row.metric) + where),
+        Cell(f"{row.n:,}"),
+        side(row.incumbent),
+        side(row.candidate),
+        Cell(measure_change(row)),
+    ]

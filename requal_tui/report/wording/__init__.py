@@ -1,0 +1,1 @@
+"""Results in words, shared by the commands, the reports and the app."""

@@ -1,0 +1,78 @@
+"""Latency, cost and the rates of errors, time-outs, refusals and retries, as text."""
+
+from collections.abc import Callable
+
+from requal_tui import text
+from requal_tui.comparison.results import Estimate, OperationalRow, Unit
+from requal_tui.comparison.scores.requests import COST, TIMEOUTS
+
+_LABELS = {COST: "cost per request", TIMEOUTS: "time-outs"}
+_FORMATS: dict[Unit, Callable[[float], str]] = {
+    Unit.RATE: text.percent,
+    Unit.MILLISECONDS: text.duration,
+    Unit.COST: text.money,
+    Unit.TOKENS: lambda tokens: f"{tokens:,.0f}",
+}
+
+
+def measure_label(metric: str) -> str:
+    """What people call an operational metric.
+
+    >>> measure_label("latency_p99"), measure_label("cost")
+    ('latency p99', 'cost per request')
+    """
+    return _LABELS.get(metric, metric.replace("_", " "))
+
+
+def measure_value(estimate: Estimate | None, unit: Unit) -> str:
+    return text.ABSENT if estimate is None else _FORMATS[unit](estimate.value)
+
+
+def measure_interval(estimate: Estimate | None, unit: Unit) -> str:
+    """Empty where there is none; an unbounded end is a question mark.
+
+    >>> measure_interval(Estimate(8200, 7900, None), Unit.MILLISECONDS)
+    '[7.9 s, ?]'
+    """
+    return _interval(estimate, _FORMATS[unit])
+
+
+def measure_change(row: OperationalRow) -> str:
+    """In points for a rate, in time for latency, and in per cent for cost and tokens."""
+    if row.delta is None:
+        return text.ABSENT
+    if row.unit is Unit.MILLISECONDS:
+        return _signed(text.duration)(row.delta.value)
+    unit = " pt" if row.unit is Unit.RATE else "%"
+    change = f"{text.signed_points(row.delta.value)}{unit}"
+    return f"{change} {_interval(row.delta, text.signed_points)}".rstrip()
+
+
+def measure_sentence(row: OperationalRow) -> str:
+    """One row, read aloud and fit to copy."""
+    old, new = (
+        f"{measure_value(side, row.unit)} {measure_interval(side, row.unit)}".rstrip()
+        for side in (row.incumbent, row.candidate)
+    )
+    where = f" in {row.slice.name}" if row.slice.parts else ""
+    return f"{measure_label(row.metric)}{where}: {old} → {new}, {measure_change(row)}, n={row.n}."
+
+
+def bill_sentence(row: OperationalRow) -> str | None:
+    """What a change in cost comes to at the study's traffic, if it declares any."""
+    if row.per_day is None or row.per_month is None:
+        return None
+    show = _signed(text.money)
+    day, month = (
+        f"{show(bill.value)} {_interval(bill, show)}".rstrip()
+        for bill in (row.per_day, row.per_month)
+    )
+    return f"The bill changes by {day} a day, or {month} a month."
+
+
+def _signed(show: Callable[[float], str]) -> Callable[[float], str]:
+    return lambda value: ("+" if value > 0 else text.MINUS if value < 0 else "") + show(abs(value))
+
+
+def _interval(estimate: Estimate | None, show: Callable[[float], str]) -> str:
+    return text.interval(estimate.low, estimate.high, show) if estimate else ""

@@ -1,0 +1,20 @@
+"""Keeping inputs out of a report where they serve as ids."""
+
+import re
+
+from requal_tui.result import Result
+from requal_tui.runs.roles.build import DIGEST_OF
+
+_NAMES_AN_ID = re.compile(r"(id|index|idx|key)\W*$", re.IGNORECASE)
+
+
+def ids_are_labels(result: Result) -> bool:
+    """False where the ids may be the inputs themselves."""
+    comparison = result.comparison
+    items = comparison.baseline.items
+    origin = comparison.old.run.origins.get("id", "")
+    if origin.startswith(DIGEST_OF):
+        return True
+    repeats_input = "input" in items and (items["id"] == items["input"]).any()
+    wordy = items["id"].str.contains(r"\s|.{80}").any()
+    return bool(_NAMES_AN_ID.search(origin)) and not (repeats_input or wordy)

@@ -1,0 +1,223 @@
+"""A result in plain sentences, the same on every screen and in every report.
+
+They hold names from users' files, so whoever shows them makes them inert.
+"""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+from requal_tui import text
+from requal_tui.comparison.results import OVERALL, WHOLE, Finding, Row
+from requal_tui.gate.criteria import Kind
+from requal_tui.gate.verdicts import Judgement, Ruling, Verdict
+from requal_tui.result import Result, gravity
+from requal_tui.stats.arrays import ALPHA
+
+DRY_RUN = "Dry run: nothing was recorded in the ledger."
+
+
+def worst_first(
+    rows: Iterable[Row], requirement: str = OVERALL, axis: str | None = None
+) -> list[Row]:
+    """The whole set, then its slices from the largest drop; by size before the freeze."""
+    chosen = (r for r in rows if r.requirement == requirement)
+    shown = (r for r in chosen if axis is None or r.slice is WHOLE or r.slice.axis == axis)
+    return sorted(
+        shown,
+        key=lambda r: (r.slice is not WHOLE, r.delta.value if r.delta else -2, -r.n, r.slice.name),
+    )
+
+
+def verdict_line(result: Result) -> str:
+    """The verdict, with all that must stand beside it."""
+    if result.judgement is None:
+        return "no gate"
+    verdict = result.judgement.verdict
+    line = f"{verdict.sign} {verdict.upper()}"
+    if result.judgement.qualification:
+        line += f", {result.judgement.qualification}"
+    if result.original_verdict:
+        line += f" (as amended; originally {result.original_verdict.upper()})"
+    if result.recorded_verdict:
+        line += f" (an earlier requal recorded {result.recorded_verdict.upper()})"
+    return line
+
+
+def headline(result: Result) -> str:
+    """The total's change, and the row that most contradicts it."""
+    turned = result.comparison.baseline.rubric.lower_is_better
+    return rows_headline(result.comparison.rows, "No item was scored in both runs.", turned)
+
+
+def rows_headline(rows: Sequence[Row], if_unscored: str, turned: Collection[str] = ()) -> str:
+    """`turned` are the scores where lower is better, of which "fell" would read as good news."""
+    whole = rows[0]
+    if whole.delta is None:
+        return if_unscored
+    moved = _moved(whole.delta.value, turned=OVERALL in turned)
+    lead = f"The score {moved} points" if moved else "The score is unchanged"
+    drops = [r for r in rows[1:] if r.delta and r.finding is Finding.REGRESSION]
+    slices = [r for r in drops if r.requirement == OVERALL]
+    worst = min(slices or drops, key=lambda r: r.delta.value if r.delta else 0, default=None)
+    if worst is None or worst.delta is None:
+        unsure = moved and whole.finding is Finding.INCONCLUSIVE
+        return f"{lead}, which {could_be_noise(whole)}." if unsure else f"{lead}."
+    joiner = "and" if whole.finding is Finding.REGRESSION else "but"
+    drop = _moved(worst.delta.value, turned=worst.requirement in turned) or "got worse"
+    return f"{lead}, {joiner} {row_name(worst)} {drop}."
+
+
+def could_be_noise(row: Row) -> str:
+    """With the reason, where the row's interval alone would seem to say otherwise."""
+    delta = row.delta
+    if delta is None or (delta.low or 0) * (delta.high or 0) <= 0:
+        return "could be noise"
+    if row.mcnemar_p is not None and row.mcnemar_p >= ALPHA and row.pairs:
+        changed = text.counted(row.pairs.regressed + row.pairs.fixed, "item")
+        return f"could be noise: only {changed} changed, too few for the exact test"
+    return "could be noise, given how many slices were tested"
+
+
+def _moved(change: float, *, turned: bool) -> str:
+    size = text.points(abs(change))
+    better, worse = ("improved by", "worsened by") if turned else ("rose", "fell")
+    return "" if size == "0.0" else f"{better if change > 0 else worse} {size}"
+
+
+def row_name(row: Row) -> str:
+    if row.requirement == OVERALL:
+        return row.slice.name
+    return row.requirement if row.slice is WHOLE else f"{row.requirement} in {row.slice.name}"
+
+
+def finding_word(row: Row) -> str:
+    if row.delta is None:
+        return "no data"
+    return "suspect" if row.suspect else str(row.finding)
+
+
+def row_sentences(row: Row) -> list[str]:
+    """One row, read aloud. The first sentence is fit to copy."""
+    if row.incumbent is None:
+        return [f"{row_name(row)}: no item was scored."]
+    if row.candidate is None or row.delta is None:
+        drop = row.detectable_drop
+        reach = f"a drop of {text.points(drop)} points or more" if drop else "no drop reliably"
+        rough = "" if row.plain else " (a rough guide)"
+        return [
+            f"{row_name(row)}: the incumbent scores {row.incumbent}.",
+            f"These items can find {reach}{rough}.",
+        ]
+    moves = f"; {row.pairs.regressed} regressed, {row.pairs.fixed} fixed" if row.pairs else ""
+    sentences = [f"{row_name(row)}: {row.candidate}{moves}."]
+    if row.slice is not WHOLE and row.contribution is not None and row.pairs:
+        size = text.points(abs(row.contribution))
+        effect = f"takes {size} points off" if row.contribution < 0 else f"adds {size} points to"
+        sentences.append(f"It is {100 * (row.share or 0):.3g}% of the set and {effect} the total.")
+    if row.units < row.n:
+        sentences.append(f"Its intervals rest on {text.counted(row.units, 'cluster')}.")
+    if row.settling:
+        sentences.append(f"The change {could_be_noise(row)}; {row.settling}.")
+    return sentences
+
+
+def ruling_sentence(ruling: Ruling) -> str:
+    """What a criterion asked, what was found, and what would settle it if it is open."""
+    criterion = ruling.criterion
+    if criterion.kind is Kind.BUILT_IN:
+        return f"{criterion.name}: {ruling.reason or 'nothing to report'}."
+    asked = f"{criterion.subject}: {criterion.demand} {criterion.shown_limit}"
+    found = f"; found {ruling.measured}, n={ruling.evidence.n}" if ruling.evidence.estimate else ""
+    if criterion.kind is Kind.MIN_N:
+        found = f"; found {ruling.evidence.n:,}"
+    return f"{asked}{found}" + (f"; {ruling.way_out}." if ruling.way_out else ".")
+
+
+def unsettled(result: Result) -> list[Ruling]:
+    """The criteria that did not pass, gravest first."""
+    rulings = result.judgement.rulings if result.judgement else ()
+    return sorted((r for r in rulings if r.verdict is not Verdict.PASS), key=gravity)
+
+
+def tally_sentence(judgement: Judgement) -> str:
+    """How many criteria came out each way, and what the failing ones are about."""
+    rulings = judgement.rulings
+    failed = [r.criterion.subject for r in rulings if r.verdict is Verdict.FAIL]
+    counts = {
+        f"failed ({text.listed(list(dict.fromkeys(failed)), 8)})": len(failed),
+        "inconclusive": sum(r.verdict is Verdict.INCONCLUSIVE for r in rulings),
+        "passed": sum(r.verdict is Verdict.PASS for r in rulings),
+    }
+    return f"Criteria: {', '.join(f'{n:,} {word}' for word, n in counts.items() if n)}."
+
+
+def pairing_sentence(result: Result) -> str:
+    comparison, pairing = result.comparison, result.comparison.pairing
+    meaning = f"Overall: {comparison.baseline.rubric.overall}."
+    if not comparison.paired:
+        return (
+            f"UNPAIRED: {text.counted(pairing.incumbent_only, 'incumbent item')} against "
+            f"{text.counted(pairing.candidate_only, 'other')}, so intervals are wider. {meaning}"
+        )
+    counts = [f"{text.counted(pairing.paired, 'item')} paired"]
+    if pairing.incumbent_only:
+        counts.append(f"{pairing.incumbent_only:,} only in the incumbent")
+    if pairing.candidate_only:
+        counts.append(f"{pairing.candidate_only:,} only in the candidate")
+    return f"{', '.join(counts)}. {meaning}"
+
+
+def gap_sentences(result: Result) -> list[str]:
+    gaps, sentences = result.comparison.gaps, []
+    for gap in (gap for gap in gaps if gap.slice is WHOLE):
+        parts = sorted((g for g in gaps if g.kind == gap.kind and g is not gap), key=lambda g: -g.n)
+        where = f" ({text.listed([f'{g.n} in {g.slice.name}' for g in parts])})" if parts else ""
+        sentences.append(f"{text.counted(gap.n, 'item')} {gap.description}{where}.")
+    return sentences
+
+
+def record_sentences(result: Result) -> list[str]:
+    """Who signed what and when, and how often this candidate has been judged."""
+    record = result.record
+    if record is None:
+        return []
+    sentences = [f"Gate {record.freeze}."]
+    for event in record.amendments:
+        before = (
+            f" The verdict before it: {event.verdict_before.upper()}."
+            if event.verdict_before
+            else ""
+        )
+        changes = f" Changed: {'; '.join(event.changes)}." if event.changes else ""
+        sentences.append(f"{_capital(str(event))}.{changes}{before}")
+    if record.recorded_verdict and result.verdict:
+        sentences.append(
+            f"An earlier requal recorded {record.recorded_verdict.upper()} for these results; "
+            f"with today's reading and methods they are {result.verdict.upper()}."
+        )
+    sentences += [f"Rescored: {flip}." for flip in record.flips]
+    sentences += [f"{event}." for event in record.acceptances]
+    tried = text.counted(record.candidates_tried, "candidate")
+    sentences.append(f"Look {record.look} of {record.looks}; {tried} tried against this gate.")
+    if record.dry_run:
+        sentences.append(DRY_RUN)
+    return sentences
+
+
+def _capital(sentence: str) -> str:
+    return sentence.replace("amended", "Amended", 1) if sentence.startswith("amended") else sentence
+
+
+def reading_sentences(result: Result) -> list[str]:
+    """Which field was taken for what."""
+    comparison = result.comparison
+    runs = (comparison.old.run, comparison.new.run, comparison.baseline.listed)
+    sources: dict[str, list[str]] = {}
+    for run in filter(None, runs):
+        sources.setdefault(f"{run.format}: {roles_phrase(run.origins)}", []).append(run.source)
+    return [f"Read {text.listed(names)} as {roles}." for roles, names in sources.items()]
+
+
+def roles_phrase(origins: Mapping[str, str]) -> str:
+    return ", ".join(
+        role if role == field else f"{role} ← {field}" for role, field in origins.items()
+    )

@@ -1,0 +1,1 @@
+"""The kinds of requirement, a class for each."""

@@ -1,0 +1,109 @@
+"""Requirements that the subject is JSON, and JSON of the right form."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from requal_tui.doubts import Doubt
+from requal_tui.requirements.base import READ
+from requal_tui.requirements.documents import ABSENT, digest, parse_all, parse_composed, reach_all
+from requal_tui.requirements.failure import Failure, not_json
+from requal_tui.requirements.spans import value_span
+from requal_tui.requirements.subject import Subject, SubjectRequirement
+
+if TYPE_CHECKING:
+    from requal_tui.requirements.schemas.schema import Schema
+
+CHUNK = 1_024
+"""Outputs parsed at a time: few enough that their values stay in the processor's cache."""
+
+
+class Json(SubjectRequirement):
+    kind = "json"
+
+    def phrase(self) -> str:
+        return "is present in the JSON" if self.field and not self.extract else "is JSON"
+
+    def accepts(self, values: list[Any]) -> list[bool]:
+        return [value is not ABSENT for value in values]
+
+    def read_type(self, rows: pl.DataFrame) -> type[pl.DataType] | None:
+        return super().read_type(rows) if self.extract else pl.Boolean
+
+    def read(self, documents: list[Any], rows: pl.DataFrame) -> list[Any]:
+        if self.extract:
+            return super().read(documents, rows)
+        return self.accepts(reach_all(documents, self.steps))
+
+    def holds(self, rows: pl.DataFrame) -> pl.Series:
+        if not self.extract:
+            return rows[READ]
+        texts = self.texts(rows)
+        chunks = (texts.slice(start, CHUNK) for start in range(0, len(texts), CHUNK))
+        verdicts = [verdict for chunk in chunks for verdict in self.accepts(parse_all(chunk))]
+        return pl.Series(verdicts, dtype=pl.Boolean)
+
+    def fault(self, subject: Subject) -> Failure | None:
+        value = parse_composed(subject.text) if subject.value is ABSENT else subject.value
+        return not_json(subject.text) if value is ABSENT else self.value_fault(value, subject.text)
+
+    def null_field(self, context: Any) -> Failure | None:
+        return super().null_field(context) if self.extract else self.value_fault(None, "null")
+
+    def value_fault(self, value: Any, text: str) -> Failure | None:
+        return None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class FitsSchema(Json):
+    kind = "schema"
+    rescored_because = "matches text in one Unicode form, and patterns as ECMA-262"
+
+    schema: str
+    formats: bool = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        with self.blame("schema"):
+            _ = self.compiled
+
+    @cached_property
+    def path(self) -> Path:
+        return self.origin.path(self.schema)
+
+    @cached_property
+    def compiled(self) -> "Schema":
+        from requal_tui.requirements.schemas.schema import Schema, read_schema
+
+        contents = read_schema(self.path, self.origin)
+        return Schema(contents, self.path, self.origin, formats=self.formats)
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return tuple(dict.fromkeys([self.path, *sorted(self.compiled.referenced)]))
+
+    @property
+    def doubts(self) -> tuple[Doubt, ...]:
+        return self.compiled.doubts
+
+    def may_rescore(self, rows: pl.DataFrame) -> pl.Series:
+        return super().may_rescore(rows) | self.compiled.may_rescore
+
+    def pin(self) -> dict[str, Any]:
+        name = self.origin.relative(self.path)
+        digests = self.compiled.digests() | {name: digest(self.compiled.contents)}
+        return super().pin() | {"schema": name, "digests": digests}
+
+    def phrase(self) -> str:
+        return f"fits {self.path.name}"
+
+    def accepts(self, values: list[Any]) -> list[bool]:
+        return self.compiled.accepts(values)
+
+    def value_fault(self, value: Any, text: str) -> Failure | None:
+        if not (wrong := self.compiled.violation(value)):
+            return None
+        return wrong.failure(value_span(text, wrong.steps) if wrong.steps else None)

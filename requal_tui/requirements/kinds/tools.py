@@ -1,0 +1,246 @@
+"""Requirements on tool calls: that they are valid, and that they are the right ones."""
+
+import re
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import polars as pl
+
+from requal_tui.doubts import Doubt, merged
+from requal_tui.errors import BadInputError
+from requal_tui.requirements.base import READ, Requirement
+from requal_tui.requirements.calls import read_calls, read_tools
+from requal_tui.requirements.documents import ABSENT, difference, digest, join_path, parse_composed
+from requal_tui.requirements.failure import Failure, shown
+from requal_tui.requirements.kinds.expected import describe_difference
+from requal_tui.runs.matching.unicode_form import composed
+from requal_tui.runs.values.calls import Call
+
+if TYPE_CHECKING:
+    from requal_tui.requirements.schemas.schema import Schema
+
+_TOOL_NAME = re.compile(r"[A-Za-z_][\w.-]*")
+_NEWER_SPELLING = r'"(?:params|tool|content|function_call|tool_calls|message)"\s*[:,}]'
+_NO_CALL = Failure("no tool was called", "no call")
+
+
+class _OnCalls(Requirement):
+    """Looks at the recorded `tool_calls`, else at an output that is a call or a list of them."""
+
+    needs: ClassVar[tuple[str, ...]] = ()
+    sees_calls = True
+    rescored_because = "reads calls in every spelling that runs do, and in one Unicode form"
+
+    @abstractmethod
+    def grade(self, calls: list[Call], expected: str | None) -> bool | None: ...
+
+    @abstractmethod
+    def fault(self, calls: list[Call], expected: str | None) -> Failure | None: ...
+
+    def check_columns(self, columns: Iterable[str]) -> None:
+        super().check_columns(columns)
+        if {"tool_calls", "output"}.isdisjoint(columns):
+            raise BadInputError(
+                "needs the calls, which the run does not record; map them with "
+                "--column tool_calls=FIELD or under [columns]"
+            )
+
+    def may_rescore(self, rows: pl.DataFrame) -> pl.Series:
+        suspect = super().may_rescore(rows)
+        for role in {"output", "expected", "tool_calls"}.intersection(rows.columns):
+            suspect |= rows[role].cast(pl.String).str.contains(_NEWER_SPELLING).fill_null(False)
+        return suspect
+
+    def read_type(self, rows: pl.DataFrame) -> type[pl.DataType]:
+        return pl.Boolean
+
+    def read(self, documents: list[Any], rows: pl.DataFrame) -> list[Any]:
+        return list(map(self.grade, _calls(documents, rows), _column(rows, "expected")))
+
+    def holds(self, rows: pl.DataFrame) -> pl.Series:
+        return rows[READ]
+
+    def failures(self, rows: pl.DataFrame) -> Iterator[Failure | None]:
+        documents = map(parse_composed, _column(rows, "output"))
+        return map(self.fault, _calls(documents, rows), _column(rows, "expected"))
+
+
+def _column(rows: pl.DataFrame, role: str) -> list[str | None]:
+    return rows[role].to_list() if role in rows else [None] * rows.height
+
+
+def _calls(documents: Iterable[Any], rows: pl.DataFrame) -> Iterator[list[Call]]:
+    for document, recorded in zip(documents, _column(rows, "tool_calls"), strict=True):
+        if recorded is None:
+            yield read_calls(document) or []
+        elif (calls := read_calls(parse_composed(recorded))) is not None:
+            yield calls
+        else:  # something was called, so this must not pass for "no call"
+            yield [Call("", ABSENT)]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ToolSchema(_OnCalls):
+    kind = "tool_schema"
+
+    tools: str
+    formats: bool = True
+
+    def __post_init__(self) -> None:
+        with self.blame("tools"):
+            _ = self.schemas
+
+    @cached_property
+    def path(self) -> Path:
+        return self.origin.path(self.tools)
+
+    @cached_property
+    def schemas(self) -> dict[str, "Schema"]:
+        from requal_tui.requirements.schemas.schema import Schema, read_json
+
+        listed = read_tools(read_json(self.path, self.origin), self.origin.relative(self.path))
+        schemas = {}
+        for name, contents in listed.items():
+            try:
+                schemas[name] = Schema(contents, self.path, self.origin, formats=self.formats)
+            except BadInputError as error:
+                raise BadInputError(f'{error} (in the tool "{name}")') from error
+        return schemas
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        referenced = {path for schema in self.schemas.values() for path in schema.referenced}
+        return (self.path, *sorted(referenced - {self.path}))
+
+    @cached_property
+    def by_name(self) -> dict[str, "Schema"]:
+        return {composed(name): schema for name, schema in self.schemas.items()}
+
+    @property
+    def doubts(self) -> tuple[Doubt, ...]:
+        return merged(doubt for schema in self.schemas.values() for doubt in schema.doubts)
+
+    def may_rescore(self, rows: pl.DataFrame) -> pl.Series:
+        renamed = self.by_name.keys() != self.schemas.keys()
+        schemas = self.schemas.values()
+        return super().may_rescore(rows) | (renamed or any(s.may_rescore for s in schemas))
+
+    def pin(self) -> dict[str, Any]:
+        name = self.origin.relative(self.path)
+        digests = {k: v for schema in self.schemas.values() for k, v in schema.digests().items()}
+        digests[name] = digest({tool: schema.contents for tool, schema in self.schemas.items()})
+        return super().pin() | {"tools": name, "digests": digests}
+
+    def describe(self) -> str:
+        return f"calls tools as {self.path.name} declares them"
+
+    def grade(self, calls: list[Call], expected: str | None) -> bool:
+        return bool(calls) and all(
+            name in self.by_name
+            and type(arguments) is dict
+            and self.by_name[name].accepts([arguments])[0]
+            for name, arguments in calls
+        )
+
+    def fault(self, calls: list[Call], expected: str | None) -> Failure | None:
+        for name, arguments in calls:
+            if name not in self.by_name:
+                unknown = f"unknown tool {shown(name)}"
+                return Failure(unknown, "unknown tool", private=unknown)
+            if type(arguments) is not dict:
+                fault = (
+                    f"{name}: arguments are not {'JSON' if arguments is ABSENT else 'an object'}"
+                )
+                return Failure(fault, fault)
+            if wrong := self.by_name[name].violation(arguments):
+                return wrong.failure(None, prefix=f"{name}: ")
+        return None if calls else _NO_CALL
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ToolCall(_OnCalls):
+    kind = "tool_call"
+    needs = ("expected",)
+
+    arguments: bool = True
+    any_order: bool = False
+    ignore_case: bool = False
+
+    def describe(self) -> str:
+        return "makes the expected tool calls" if self.arguments else "calls the expected tools"
+
+    def grade(self, calls: list[Call], expected: str | None) -> bool | None:
+        wanted = _expected_calls(expected)
+        return None if wanted is None else self._unmatched(calls, wanted) == ([], [])
+
+    def fault(self, calls: list[Call], expected: str | None) -> Failure | None:
+        wanted = _expected_calls(expected) or []
+        extra, missing = self._unmatched(calls, wanted)
+        if not extra and not missing:
+            return None
+        if not calls:
+            return _NO_CALL
+        if len(calls) != len(wanted):
+            reason = f"expected calls to {_names(wanted)}, got {_names(calls)}"
+            return Failure(reason, f"too {'few' if len(calls) < len(wanted) else 'many'} calls")
+        if self._unmatched(calls, wanted, any_order=True) == ([], []):
+            return Failure(f"called {_names(calls)} in another order", "calls in another order")
+        want = missing[0]
+        namesakes = (call for call in extra if self.any_order and call.name == want.name)
+        got = next(namesakes, extra[0])
+        if got.name != want.name:
+            wrong = f"expected {shown(want.name)}, called {shown(got.name)}"
+            return Failure(wrong, "wrong tool", private=wrong)
+        if got.arguments is ABSENT:
+            return Failure(f"{got.name}: arguments are not JSON", "arguments are not JSON")
+        steps = difference(got.arguments, want.arguments, ignore_case=self.ignore_case) or ()
+        fault, detail, _ = describe_difference(got.arguments, want.arguments, steps)
+        return Failure(
+            f"{got.name}: {join_path(steps) or 'arguments'}: {detail}",
+            f"an argument {fault}",
+            private=f"{got.name}: {join_path(steps, masked=True) or 'arguments'} {fault}",
+        )
+
+    def _unmatched(
+        self, calls: list[Call], wanted: list[Call], *, any_order: bool = False
+    ) -> tuple[list[Call], list[Call]]:
+        """The calls that were not expected, and the expected ones that were not made."""
+        if not (any_order or self.any_order):
+            if len(calls) != len(wanted):
+                return calls, wanted
+            wrong = [pair for pair in zip(calls, wanted, strict=True) if not self._same(*pair)]
+            return [got for got, _ in wrong], [want for _, want in wrong]
+        extra, missing = list(calls), []
+        for want in wanted:
+            at = next((at for at, got in enumerate(extra) if self._same(got, want)), None)
+            if at is None:
+                missing.append(want)
+            else:
+                del extra[at]
+        return extra, missing
+
+    def _same(self, got: Call, want: Call) -> bool:
+        return got.name == want.name and (
+            not self.arguments
+            or want.arguments is None
+            or difference(got.arguments, want.arguments, ignore_case=self.ignore_case) is None
+        )
+
+
+def _expected_calls(expected: str | None) -> list[Call] | None:
+    """None if `expected` holds no calls. Tools given by name alone take any arguments."""
+    value = parse_composed(expected)
+    if value is ABSENT and expected and _TOOL_NAME.fullmatch(expected.strip()):
+        value = [expected.strip()]
+    if type(value) is list and all(type(name) is str for name in value):
+        return [Call(name, None) for name in value]
+    calls = read_calls(value)
+    return None if not calls or any(call.arguments is ABSENT for call in calls) else calls
+
+
+def _names(calls: list[Call]) -> str:
+    return ", ".join(call.name for call in calls[:8]) or "no tool"

@@ -1,0 +1,1 @@
+"""JSON Schemas: loading them, auditing them and explaining their failures."""

@@ -1,0 +1,1 @@
+"""A study's own Python checks, and the process that runs them."""

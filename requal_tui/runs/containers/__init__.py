@@ -1,0 +1,1 @@
+"""CSV, JSON, JSON Lines and Parquet, read into tables of text."""

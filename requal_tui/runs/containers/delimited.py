@@ -1,0 +1,234 @@
+"""CSV and TSV, as spreadsheets and people write them.
+
+Python's reader is used, not polars': it knows each row's line, and polars fills a row that was cut
+short with nulls.
+"""
+
+import csv
+import io
+from collections import Counter, deque
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice
+
+import polars as pl
+
+from requal_tui.doubts import Doubt, blocks, resolved
+from requal_tui.errors import BadInputError
+from requal_tui.runs import limits
+from requal_tui.runs.containers.source import FENCED, Source
+from requal_tui.runs.spellings import bare, roles_named
+from requal_tui.runs.table import Table
+
+SEPARATORS = ",\t;|"
+HEADER_WITHIN_ROWS = 50
+BLOCK_BYTES = 4 * limits.MIB
+BATCH_ROWS = 20_000
+SCORED_TEXT = {"output", "expected"}
+
+Row = list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class _Layout:
+    merit: tuple[int, int]
+    separator: str
+    header_line: int
+    header: Row
+
+    @property
+    def padded(self) -> bool:
+        """A space follows each separator, as in `id, passed`."""
+        return len(self.header) > 1 and all(name.startswith(" ") for name in self.header[1:])
+
+
+class _Lines:
+    """A file's lines, counted, whatever ends them."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.bytes_read = 0
+        self.ends_whole = True
+
+    def __iter__(self) -> Iterator[str]:
+        return chain.from_iterable(map(self._split, self.source.blocks(BLOCK_BYTES)))
+
+    def _split(self, block: bytes) -> Iterable[str]:
+        self.bytes_read += len(block)
+        self.ends_whole = block.endswith((b"\n", b"\r"))
+        return io.StringIO(block.decode(), newline=None)
+
+
+def read_delimited(
+    source: Source, named: Collection[str], scored: Collection[str]
+) -> Iterator[Table]:
+    """`named` are fields that the user has spoken of, which help to tell the header. `scored` are
+    those among them that hold an output or an expected answer."""
+    csv.field_size_limit(limits.MAX_RECORD_BYTES)
+    lines = _Lines(source)
+    wanted = set(map(bare, named))
+    opening = list(islice(_Lines(source), 20 * HEADER_WITHIN_ROWS))
+    layout = max((_layout(opening, s, wanted) for s in SEPARATORS), key=lambda found: found.merit)
+    if len(layout.header) > limits.MAX_FIELDS:
+        raise limits.too_wide(source.name)
+    batch: dict[int, Row] = {}
+    flushed_at = 0
+    doubts: dict[str, Doubt] = {}
+    lengths: set[int] = set()
+    for number, row in _rows(lines, layout):
+        if len(row) != len(layout.header):
+            place = f"{source.name}:{number}"
+            if len(row) not in lengths and _has_text(absent := layout.header[len(row) :]):
+                doubt = _short_row(absent, {*map(bare, scored), "answer"}, place)
+                doubts.setdefault(doubt.fate, doubt)
+                lengths.add(len(row))
+            row = _fitted(row, layout, place, ended=lines.ends_whole)
+        if len(batch) >= BATCH_ROWS or (batch and lines.bytes_read > flushed_at + 4 * BLOCK_BYTES):
+            yield _table(batch, layout, source.name, *doubts.values())
+            batch, flushed_at = {}, lines.bytes_read
+        batch[number] = row
+    if batch:
+        yield _table(batch, layout, source.name, *doubts.values())
+
+
+def _short_row(absent: Row, scored: set[str], place: str) -> Doubt:
+    """An empty result or measure is counted as a gap, but an empty output would be scored."""
+    if any(roles_named(name) & SCORED_TEXT or bare(name) in scored for name in absent):
+        return blocks(
+            "short_rows",
+            "short rows such as this lack a cell that is scored, which may be empty or lost",
+            "restore it, or end the row with its separators if it is empty",
+            at=place,
+        )
+    return resolved(
+        "short_rows", "short rows such as this were taken to end in empty cells", at=place
+    )
+
+
+def _layout(lines: list[str], separator: str, wanted: set[str]) -> _Layout:
+    """The header is the row that names most roles, or else the first that is full."""
+    reader = csv.reader(lines, delimiter=separator)
+    rows: list[tuple[int, Row]] = []
+    try:
+        for row in islice(filter(_has_text, reader), HEADER_WITHIN_ROWS):
+            rows.append((reader.line_num, row))
+    except csv.Error:
+        pass  # reading the file in earnest will say where
+    if not rows:
+        return _Layout((0, 0), separator, 0, [])
+    widths = [sum(bool(cell.strip()) for cell in row) for _, row in rows]
+    usual = max(Counter(widths).most_common(), key=lambda pair: (pair[1], pair[0]))[0]
+    named = [_named(row, wanted) for _, row in rows]
+    best = max(
+        range(len(rows)), key=lambda n: (named[n] if named[n] > 1 else 0, widths[n] >= usual, -n)
+    )
+    line, header = rows[best]
+    alike = sum(len(row) == len(header) > 1 for _, row in rows)
+    return _Layout((named[best] * (len(header) > 1), alike), separator, line, header)
+
+
+def _named(row: Row, wanted: set[str]) -> int:
+    cells = {cell for cell in row if len(cell) < 100}
+    roles = {role for cell in cells for role in roles_named(cell)}
+    return len(roles) + sum(bare(cell) in wanted and not roles_named(cell) for cell in cells)
+
+
+def _has_text(row: Row) -> bool:
+    return any(map(str.strip, row))
+
+
+def _rows(lines: _Lines, layout: _Layout) -> Iterator[tuple[int, Row]]:
+    name = lines.source.name
+    reader = csv.reader(
+        islice(lines, layout.header_line, None),
+        delimiter=layout.separator,
+        skipinitialspace=layout.padded,
+        quoting=csv.QUOTE_NONE if _quotes_are_text(lines.source, layout) else csv.QUOTE_MINIMAL,
+        strict=True,
+    )
+    number = layout.header_line + 1
+    header = [cell.strip() for cell in layout.header]
+    try:
+        for row in reader:
+            # Files that were joined end to end repeat their header.
+            if _has_text(row) and row != layout.header and row != header:
+                yield number, row
+            number = layout.header_line + reader.line_num + 1
+    except csv.Error as error:
+        if "field limit" in str(error):
+            raise limits.too_long(f"{name}:{number}") from error
+        cause = (
+            "a quote opens here and is never closed; the file may be truncated"
+            if "end of data" in str(error)
+            else 'text follows a closing quote; a quote within a quoted cell is written ""'
+        )
+        raise BadInputError(f"{name}:{number}: {cause}") from error
+
+
+def _quotes_are_text(source: Source, layout: _Layout) -> bool:
+    """Tabs are often written with no quoting, which shows in a cell such as `"Hi" he said`."""
+    if layout.separator != "\t":
+        return False
+    lines = _Lines(source)
+    try:
+        deque(csv.reader(islice(lines, layout.header_line, None), "excel-tab", strict=True), 0)
+    except csv.Error as error:
+        quoted_header = '"' in "".join(islice(lines, layout.header_line))
+        return "expected after" in str(error) and not quoted_header
+    return False
+
+
+def _fitted(row: Row, layout: _Layout, place: str, *, ended: bool) -> Row:
+    """Spreadsheets leave out a row's last cells if they are empty. A row that was broken in two
+    is not like that: one of its halves is at most half a row, and has no result."""
+    width = len(layout.header)
+    if row == ["```"]:
+        raise BadInputError(f"{place}: {FENCED}")
+    if len(row) > width and not _has_text(row[width:]):
+        return row[:width]
+    if len(row) < width:
+        has_result = any(
+            roles_named(name) & {"passed", "score"} for name in layout.header[1 : len(row)]
+        )
+        is_whole = ended and (has_result or 2 * len(row) > width + 1)
+        if is_whole or not _has_text(layout.header[len(row) :]):
+            return row + [""] * (width - len(row))
+    cause = (
+        "the row is cut short, or a line break in a cell is not in quotes"
+        if len(row) < width
+        else f"a cell that holds {layout.separator!r} must be in quotes"
+    )
+    raise BadInputError(f"{place}: the header has {width} cells and this row {len(row)}; {cause}")
+
+
+def _names(header: Row) -> list[str]:
+    seen: Counter[str] = Counter()
+    names = []
+    for position, cell in enumerate(header, 1):
+        name = " ".join(cell.split()) or f"column {position}"
+        seen[name] += 1
+        names.append(name if seen[name] == 1 else f"{name}#{seen[name]}")
+    return names
+
+
+def _table(rows: dict[int, Row], layout: _Layout, name: str, *doubts: Doubt) -> Table:
+    cells = zip(*rows.values(), strict=True)
+    return Table(
+        {
+            n: pl.Series(c, dtype=pl.String)
+            for n, c in zip(_names(layout.header), cells, strict=True)
+        },
+        pl.Series(list(rows), dtype=pl.Int64),
+        name,
+        "tsv" if layout.separator == "\t" else "csv",
+        separator=layout.separator,
+        doubts=doubts,
+        originals=partial(_originals, rows, _names(layout.header)),
+    )
+
+
+def _originals(
+    rows: dict[int, Row], names: list[str], numbers: Sequence[int]
+) -> list[dict[str, str]]:
+    return [dict(zip(names, rows[number], strict=True)) for number in numbers]

@@ -1,0 +1,312 @@
+"""Finding the records inside a JSON document."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import polars as pl
+
+from requal_tui.errors import BadInputError
+from requal_tui.runs import limits
+from requal_tui.runs.containers.source import Source, parse_json
+from requal_tui.runs.shape import Shape, spell
+from requal_tui.runs.spellings import CHECK_GROUPS, SCORE_GROUPS, SUCCESSES, bare, rank, roles_named
+from requal_tui.runs.table import Table
+from requal_tui.text import listed, one_line
+
+Record = dict[str, Any]
+Steps = tuple[str, ...]
+EACH = "*"
+IDENTITY = {"id", "input"}
+RESULTS = {"passed", "score", "output", "error"}
+FROM_HEADER = ("model", "validator_version")
+SEARCH_DEPTH = 6
+SAMPLE = 200
+SUMMARY = re.compile(r"(?i)(summary|summaries|stats|statistics|totals?|aggregates?|overall)$")
+PARTS_OF_A_RECORD = CHECK_GROUPS | SCORE_GROUPS | {"messages", "toolcalls", "choices", "content"}
+
+
+class RecordsNotFoundError(BadInputError):
+    """Nothing is at the path that --records gives."""
+
+
+def read_document(
+    source: Source, shape: Shape, only: pl.Series | None, path: str | None
+) -> Iterator[Table]:
+    document = source.json_document
+    if document is None:
+        document = _values(source)
+    paths = _named(document, path, source.name) if path else [_search(document, source.name)]
+    records = [record for steps in paths for record in _records_at(document, steps, source.name)]
+    numbers = list(range(1, len(records) + 1)) if only is None else only.to_list()
+    yield Table(
+        shape.columns(records[number - 1] for number in numbers),
+        pl.Series(numbers, dtype=pl.Int64),
+        source.name,
+        "json",
+        crowded=frozenset(shape.crowded),
+        originals=partial(_originals, records),
+    )
+
+
+def _originals(records: list[Record], numbers: Sequence[int]) -> list[Record]:
+    return [records[number - 1] for number in numbers]
+
+
+def _values(source: Source) -> list[Any]:
+    """Values that follow one another, each on as many lines as it likes, as jq writes them."""
+    text = source.text().decode()
+    decoder, start, values = json.JSONDecoder(), re.compile(r"\S"), []
+    position = 0
+    while found := start.search(text, position):
+        try:
+            value, position = decoder.raw_decode(text, found.start())
+        except (ValueError, RecursionError):
+            parse_json(text[found.start() :], source.name, text.count("\n", 0, found.start()) + 1)
+            raise
+        values.append(value)
+    return values
+
+
+def _named(document: Any, path: str, name: str) -> list[Steps]:
+    paths = []
+    for part in path.split("+"):
+        dotted = re.sub(r"\[(\d+|\*?)\]", lambda m: f".{m[1] or EACH}", part.strip())
+        steps = tuple(step for step in dotted.removeprefix("$").split(".") if step)
+        if isinstance(document, dict) and part in document:
+            steps = (part,)
+        if not any(isinstance(v, dict | list) for v, _ in _walk(document, steps, {})):
+            known = [_shown(steps) for steps in _candidates(document)]
+            hint = f"there are some at {listed(known)}" if known else "leave --records out"
+            raise RecordsNotFoundError(f'{name}: no records at "{one_line(part)}"; {hint}')
+        paths.append(steps)
+    return paths
+
+
+def _shown(steps: Steps) -> str:
+    return one_line(".".join(steps), 60) or "."
+
+
+def _search(document: Any, name: str) -> Steps:
+    """The one place whose records say best which item they are and how it went."""
+    found = _candidates(document)
+    if not found:
+        return ()
+    best = max(found.values())
+    first, *others = sorted((steps for steps in found if found[steps] == best), key=len)
+    if _merit([document]) > best and not _collection(document):
+        # The document may be one item's record, unless it is the report around a list of them.
+        lists = (value for value, _ in _walk(document, first, {}) if isinstance(value, list))
+        if sum(map(len, lists)) < 2:
+            return ()
+    others = [steps for steps in others if steps[: len(first)] != first]
+    ids = {steps: _ids(_records_at(document, steps, name)) for steps in (first, *others) if others}
+    # A list of the failures, beside the list of everything, adds nothing.
+    rivals = [
+        steps for steps in ids if not any(ids[steps] and ids[steps] < i for i in ids.values())
+    ]
+    if len(rivals) > 1:
+        shown = [_shown(steps) for steps in rivals]
+        siblings = len(rivals) > 2 and len({steps[:-1] for steps in rivals}) == 1
+        joined = _shown((*first[:-1], EACH)) if siblings else "+".join(shown[:5])
+        raise BadInputError(
+            f"{name}: there are records at {listed(shown)}; choose with --records '{shown[0]}', "
+            f"or join them with --records '{joined}'"
+        )
+    return rivals[0] if rivals else first
+
+
+def _ids(records: list[Record]) -> set[str | None]:
+    keys = [key for key in (records[0] if records else ()) if roles_named(key) & IDENTITY]
+    key = min(keys, key=lambda key: "id" not in roles_named(key), default=None)
+    return {spell(record.get(key)) for record in records} if key else set()
+
+
+def _candidates(document: Any) -> dict[Steps, float]:
+    samples: defaultdict[Steps, list[Record]] = defaultdict(list)
+
+    def visit(value: Any, steps: Steps, inherited: Record) -> None:
+        if len(steps) > SEARCH_DEPTH or len(samples) > SAMPLE:
+            return
+        records = _collection(value)
+        if records:
+            samples[steps] += [inherited | record for record in records[:SAMPLE]]
+        if isinstance(value, list):
+            for record in records[:SAMPLE]:
+                visit_fields(record, (*steps, EACH), inherited | _heritable(record))
+        elif isinstance(value, dict):
+            visit_fields(value, steps, inherited)
+
+    def visit_fields(record: Record, steps: Steps, inherited: Record) -> None:
+        for key, value in record.items():
+            if isinstance(value, dict | list) and bare(key) not in PARTS_OF_A_RECORD:
+                visit(value, (*steps, key), inherited)
+
+    visit(document, (), {})
+    return {
+        steps: _merit(records) - 2 * any(map(SUMMARY.match, steps))
+        for steps, records in samples.items()
+    }
+
+
+def _merit(records: list[Any]) -> float:
+    """2 for records with both an identity and a result; less for one, or for mere dict keys."""
+    names = {name for r in records if isinstance(r, dict) for name in _names(r)}
+    roles = {role for name in names for role in roles_named(name)}
+    identity = 1 if roles & IDENTITY else 0
+    if any(isinstance(record, _Keyed) for record in records) and not identity:
+        return 0.5 + bool(roles & RESULTS)
+    return identity + bool(roles & RESULTS)
+
+
+def _names(record: Record) -> Iterator[str]:
+    for key, value in record.items():
+        if isinstance(record, _Keyed) and key == "id":
+            continue
+        if isinstance(value, list) and bare(key) in SUCCESSES:  # the tests that passed
+            continue
+        if not (isinstance(value, list) and value and isinstance(value[0], dict)) or (
+            bare(key) in PARTS_OF_A_RECORD
+        ):
+            yield key
+        if isinstance(value, dict):
+            yield from (f"{key}.{inner}" for inner in value)
+
+
+class _Keyed(dict[str, Any]):
+    """A record whose only id is the key that it was under."""
+
+    def __ror__(self, inherited: Any) -> Any:
+        return _Keyed({**inherited, **self})
+
+
+def _collection(value: Any) -> list[Record]:
+    """The records that `value` is a list, a map or a table of; none if it is not."""
+    if isinstance(value, list):
+        return [item for item in value if isinstance(item, dict)]
+    if not isinstance(value, dict) or not value:
+        return []
+    if table := _from_columns(value):
+        return table
+    numbered = {key: item for key, item in value.items() if key.isdigit()}
+    others = [item for key, item in value.items() if key not in numbered]
+    if len(numbered) > len(others) and not any(isinstance(item, dict) for item in others):
+        value = numbered  # the rest is about the whole run
+    members = value.values()
+    if not all(item is None or isinstance(item, dict) for item in members) or not any(members):
+        return []
+    if len(value) > 1 and not _alike([item for item in members if item]):
+        return []
+    if any(rank("id", key) for item in members for key in item or ()):
+        return [{"key": key} | (item or {}) for key, item in value.items()]
+    return [_Keyed({"id": key} | (item or {})) for key, item in value.items()]
+
+
+def _alike(records: list[Record]) -> bool:
+    """Records share keys or name roles; the sections of a report do neither."""
+    return len(records) > 8 or all(
+        record.keys() & other.keys() or any(roles_named(key) & RESULTS for key in record)
+        for record, other in zip(records, records[1:] + records[:1], strict=True)
+    )
+
+
+def _from_columns(value: Record) -> list[Record]:
+    """The layouts of a data frame: a list or a map for each column, or `columns` and `data`."""
+    names, rows = value.get("columns"), value.get("data")
+    if isinstance(names, list) and isinstance(rows, list):
+        if all(isinstance(row, list) and len(row) == len(names) for row in rows):
+            return [dict(zip(map(str, names), row, strict=True)) for row in rows]
+        return []
+    columns = list(value.values())
+    if len(columns) > limits.MAX_FIELDS or len({type(column) for column in columns}) > 1:
+        return []
+    named = {role for key in value for role in roles_named(key)}
+    if not named & IDENTITY or not isinstance(columns[0], dict | list):
+        return []
+    if isinstance(columns[0], dict):
+        if any(column.keys() != columns[0].keys() for column in columns):
+            return []
+        columns = [[column[key] for key in columns[0]] for column in columns]
+    if any(len(column) != len(columns[0]) for column in columns):
+        return []
+    return [dict(zip(value, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def _records_at(document: Any, steps: Steps, name: str) -> list[Record]:
+    records = []
+    for value, inherited in _walk(document, steps, {}):
+        if isinstance(value, list):
+            strays = (n for n, item in enumerate(value, 1) if not isinstance(item, dict))
+            if stray := next(strays, None):
+                raise BadInputError(f"{name}, record {stray}: each record must be a JSON object")
+        found = _collection(value)
+        if (
+            isinstance(value, dict)
+            and value
+            and (not found or _merit([value]) == 2 > _merit(found))
+        ):
+            found = [value] if _merit([value]) else _from_values(value)
+        records += [inherited | record for record in found] if inherited else found
+    return records
+
+
+def _from_values(values: Record) -> list[Record]:
+    """{"q1": true, "q2": false}."""
+    if any(isinstance(value, dict | list) for value in values.values()):
+        return [values]
+    return [{"id": key, "value": value} for key, value in values.items()]
+
+
+def _walk(value: Any, steps: Steps, inherited: Record) -> Iterator[tuple[Any, Record]]:
+    """What is at the path, each with the fields that it takes from the objects around it."""
+    if not steps:
+        yield value, inherited
+        return
+    step, rest = steps[0], steps[1:]
+    if isinstance(value, dict):
+        inherited = inherited | _header(value)
+        if step == EACH:
+            for key, inner in value.items():
+                yield from _walk(inner, rest, inherited | {"group": key})
+        else:
+            keys = [step] if step in value else [key for key in value if bare(key) == bare(step)]
+            for key in keys[:1]:
+                yield from _walk(value[key], rest, inherited)
+    elif isinstance(value, list):
+        for index, inner in enumerate(value):
+            if step in (EACH, str(index)):
+                own = _heritable(inner) if rest and isinstance(inner, dict) else {}
+                yield from _walk(inner, rest, inherited | own)
+
+
+def _header(record: Record) -> Record:
+    """The model and validator version, which a report states once for all its records."""
+    flat = record | {
+        f"{key}.{inner}": value
+        for key, section in record.items()
+        if isinstance(section, dict) and len(section) < SAMPLE
+        for inner, value in section.items()
+    }
+    header = {}
+    for role in FROM_HEADER:
+        stated = {
+            order: value
+            for key, value in flat.items()
+            if isinstance(value, str | int | float) and (order := rank(role, key))
+        }
+        if stated:
+            header[f"metadata.{role}"] = stated[min(stated)]
+    return header
+
+
+def _heritable(record: Record) -> Record:
+    """A group's own fields, less its totals, which would pass for each member's results."""
+    kept = {"id", "input", "expected", "model", "repeat", "cluster", "split"}
+    return {
+        key: value
+        for key, value in record.items()
+        if not isinstance(value, dict | list) and roles_named(key) <= kept
+    }

@@ -1,0 +1,54 @@
+"""Parquet, a batch of rows at a time."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import polars as pl
+
+from requal_tui.errors import BadInputError
+from requal_tui.runs.containers.source import Source
+from requal_tui.runs.shape import Shape
+from requal_tui.runs.table import Table
+from requal_tui.text import one_line
+
+BATCH_ROWS = 100_000
+
+
+def read_parquet(source: Source, shape: Shape) -> Iterator[Table]:
+    try:
+        scan = pl.scan_parquet(source.seekable(), glob=False, hive_partitioning=False)
+        for start in range(0, scan.select(pl.len()).collect().item(), BATCH_ROWS):
+            frame = scan.slice(start, BATCH_ROWS).collect()
+            yield Table(
+                _columns(frame, shape),
+                pl.int_range(start + 1, start + 1 + frame.height, eager=True),
+                source.name,
+                "parquet",
+                crowded=frozenset(shape.crowded),
+                originals=partial(_originals, frame, start),
+            )
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        raise BadInputError(
+            f"{source.name}: damaged or truncated Parquet: {one_line(str(error), 80)}"
+        ) from error
+
+
+def _originals(frame: pl.DataFrame, start: int, numbers: Sequence[int]) -> list[dict[str, Any]]:
+    return frame[[number - start - 1 for number in numbers]].to_dicts()
+
+
+def _columns(frame: pl.DataFrame, shape: Shape) -> dict[str, pl.Series]:
+    columns = {}
+    nested = []
+    for named in frame.get_columns():
+        name, column = named.name, named.alias("")
+        if column.dtype.is_nested():
+            nested.append(named)
+        elif column.dtype.is_float():
+            columns[name] = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+        elif column.dtype == pl.Duration:
+            columns[name] = column.dt.to_string()
+        elif column.dtype != pl.Binary:
+            columns[name] = column.cast(pl.String)
+    return columns | shape.columns(pl.DataFrame(nested).iter_rows(named=True))

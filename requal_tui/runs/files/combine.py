@@ -1,0 +1,203 @@
+"""The files of one run as a single frame, unique on (id, repeat, attempt)."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import polars as pl
+
+from requal_tui.doubts import merged, resolved
+from requal_tui.errors import BadInputError
+from requal_tui.runs.containers.source import Source
+from requal_tui.runs.files.locations import split_location
+from requal_tui.runs.frame import CHECK, FIELD, Run
+from requal_tui.runs.roles.build import DIGEST_OF, in_order
+from requal_tui.runs.roles.mapping import column_option
+from requal_tui.runs.sources import task_name
+from requal_tui.runs.spellings import bare
+from requal_tui.runs.table import Table
+from requal_tui.text import one_line
+
+FILE = FIELD + "file"
+COUNTERS = ("repeat", "attempt")
+RERUN = re.compile(
+    r"(?i)(?<![a-z])(run|rerun|rep|repeat|seed|trial|epoch|try|retry|attempt)[-_ ]?\d+"
+    r"|[-_ ]+(copy|backup|bak)\b| ?\(\d+\)$"
+)
+"""The part of a file's name which says that it is the same items over again."""
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    source: Source
+    run: Run
+    rows: Table
+    """To say where a row is."""
+
+
+def combine(parts: Sequence[Part], location: str, *, repeats: bool, items: bool = False) -> Run:
+    runs = [part.run for part in parts]
+    frame, result_fields = runs[0].frame, set()
+    doubts = [doubt.at(part.source.name) for part in parts for doubt in part.run.doubts]
+    if len(parts) > 1:
+        if not items:
+            _check_all_are_results(parts)
+        frame = _stacked(parts)
+    frame = frame.with_columns(from_one(frame[name]) for name in COUNTERS if name in frame.columns)
+    origins = {role: path for run in reversed(runs) for role, path in run.origins.items()}
+    if len(parts) > 1:
+        files = pl.concat(
+            pl.repeat(name, part.run.frame.height, eager=True)
+            for name, part in zip(_file_names(parts), parts, strict=True)
+        ).alias(FILE)
+        if FILE not in frame.columns:
+            frame = frame.with_columns(files)
+            if any("error" in r.frame.columns and not r.frame["error"].has_nulls() for r in runs):
+                result_fields.add(FILE)  # the failed requests have a file to themselves
+        if (tasks := _tasks(frame, files)) is not None:
+            tasks = _without_run_name(tasks, location)
+            frame = frame.with_columns(id=tasks + "/" + pl.col("id"))
+            origins["id"] = f"the file's name + {origins['id']}"
+            doubts.append(resolved("tasks", "ids repeat across its files, so each is its own task"))
+    if _has_duplicates(frame):
+        if items or not repeats:
+            raise _duplicate(frame, parts, items=items)
+        group = [name for name in ("id", "attempt") if name in frame.columns]
+        frame = frame.with_columns(repeat=pl.int_range(1, pl.len() + 1).over(group))
+        origins["repeat"] = "the order of rows with the same id"
+    return replace(
+        runs[0],
+        frame=in_order(frame.to_dict()),
+        source=location,
+        origins=origins,
+        role_fields={r: name for run in reversed(runs) for r, name in run.role_fields.items()},
+        doubts=merged(doubts),
+        declared_lower={c: lower for run in runs for c, lower in run.declared_lower.items()},
+        mapped=frozenset().union(*(run.mapped for run in runs)),
+        rescaled=frozenset().union(*(run.rescaled for run in runs)),
+        result_fields=frozenset(result_fields).union(*(run.result_fields for run in runs)),
+    )
+
+
+def from_one(counter: pl.Series, *, from_zero: bool = False) -> pl.Series:
+    """Counted from 0 if there is a 0. Otherwise a 2 stays a 2, even with no 1 before it."""
+    return (counter + int(from_zero or (counter == 0).any())).fill_null(1)
+
+
+def _check_all_are_results(parts: Sequence[Part]) -> None:
+    def has_results(part: Part) -> bool:
+        columns = part.run.frame.columns
+        return any(
+            name in ("score", "output", "error") or name.startswith(CHECK) for name in columns
+        )
+
+    strays = [part for part in parts if not has_results(part)]
+    if 0 < len(strays) < len(parts):
+        raise BadInputError(
+            f"{strays[0].source.name}: has no outputs or results, unlike the files beside it; "
+            "move it, or name the run's files with a glob"
+        )
+
+
+def _stacked(parts: Sequence[Part]) -> pl.DataFrame:
+    frames = [part.run.frame for part in parts]
+    tags = {name for frame in frames for name, dtype in frame.schema.items() if dtype == pl.List}
+    return pl.concat(
+        (
+            frame.with_columns(
+                pl.when(pl.col(name).is_not_null()).then(pl.concat_list(name))
+                for name in tags
+                if frame.schema.get(name) == pl.String
+            )
+            for frame in frames
+        ),
+        how="diagonal",
+    )
+
+
+def _file_names(parts: Sequence[Part]) -> list[str]:
+    """The task's name, or the file's stem; with its folders if stems alone are not enough."""
+    stems = [part.source.plain_name.stem for part in parts]
+    if len(set(stems)) < len(stems):
+        parents = [part.source.path.absolute().parent for part in parts]
+        top = Path(os.path.commonpath(parents))
+        stems = [(p.relative_to(top) / s).as_posix() for p, s in zip(parents, stems, strict=True)]
+    return [task_name(part.source, part.run) or s for part, s in zip(parts, stems, strict=True)]
+
+
+def _key(frame: pl.DataFrame) -> list[str]:
+    return [name for name in ("id", *COUNTERS) if name in frame.columns]
+
+
+def _has_duplicates(frame: pl.DataFrame) -> bool:
+    return frame.select(_key(frame)).n_unique() < frame.height
+
+
+def _tasks(frame: pl.DataFrame, files: pl.Series) -> pl.Series | None:
+    """Each row's task, if ids need one. Files that hold the same items again are not tasks:
+    counting their rows as new items would narrow every interval."""
+    tasks = files.replace({name: RERUN.sub("", name).strip("-_ /") for name in files.unique()})
+    inputs = frame.get_column("input", default=pl.repeat(None, frame.height, eager=True))
+    shared = (
+        frame.select(*_key(frame), task=tasks, input=inputs)
+        .group_by(_key(frame))
+        .agg(pl.col("task").n_unique(), inputs=pl.col("input").drop_nulls().n_unique())
+        .filter(pl.col("task") > 1)
+    )
+    return None if (shared["inputs"] == 1).all() else tasks
+
+
+def _without_run_name(tasks: pl.Series, location: str) -> pl.Series:
+    """`old/old_math` and `old_*` are both `math`, so that they pair with the other run's."""
+    spelled = re.split(r"[*?]|\.[a-z.]+$", Path(split_location(location)[0]).name)
+    words = "|".join(re.escape(word) for part in spelled if (word := part.strip("-_. ")))
+    ends = re.compile(rf"^({words})[-_. ]+|[-_. ]+({words})$")
+    short = {name: ends.sub("", name) for name in tasks.unique()}
+    is_in_all = all(name != rest for name, rest in short.items())
+    return tasks.replace(short) if is_in_all and len(set(short.values())) == len(short) else tasks
+
+
+def _duplicate(frame: pl.DataFrame, parts: Sequence[Part], *, items: bool) -> BadInputError:
+    keys = frame.select(pl.struct(_key(frame))).to_series()
+    second = (~keys.is_first_distinct()).arg_true()[0]
+    first = (keys == keys.slice(second, 1)).arg_true()[0]
+    origin = parts[0].run.origins.get("id", "id")
+    role = "input" if origin.startswith(DIGEST_OF) else "id"
+    place, earlier = _place(parts, second), _place(parts, first)
+    value = f'"{one_line(frame[role][second], 60)}"'
+    problem = f"{place}: {role} {value} repeats"
+    problem += "" if earlier == place else f" (first at {earlier})"
+    if items:
+        return BadInputError(f"{problem}; an items file has one row for each id", values=[value])
+    remedy = "add an attempt column for retries, or pass --repeats if the rows are re-runs"
+    if name := _telling_apart(frame, parts[0].run.result_fields):
+        if re.search("run|seed|trial|sample|iter|rep", bare(name)):
+            remedy += f", or tell them apart with {column_option('repeat', name)}"
+        else:
+            whole = f"{name}+{origin.removeprefix(DIGEST_OF)}"
+            remedy += f", or tell them apart with {column_option('id', whole)}"
+    return BadInputError(f"{problem}; {remedy}", values=[value])
+
+
+def _telling_apart(frame: pl.DataFrame, result_fields: frozenset[str]) -> str | None:
+    """A field of few values that would make the ids unique."""
+    for column in frame:
+        if (
+            column.name.startswith(FIELD)
+            and column.name not in {FILE, *result_fields}
+            and column.dtype == pl.String
+            and column.n_unique() <= frame.height / 2
+            and not _has_duplicates(frame.with_columns(id=pl.struct("id", column.name)))
+        ):
+            return column.name.removeprefix(FIELD)
+    return None
+
+
+def _place(parts: Sequence[Part], row: int) -> str:
+    for part in parts[:-1]:
+        if row < len(part.rows):
+            return part.rows.place(row)
+        row -= len(part.rows)
+    return parts[-1].rows.place(row)

@@ -1,0 +1,195 @@
+"""What a run's name on the command line stands for: files, and perhaps one model in them."""
+
+import glob
+import os
+import re
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from fnmatch import fnmatch
+from pathlib import Path
+
+from requal_tui.config.outputs import guard_output
+from requal_tui.doubts import Doubt, blocks
+from requal_tui.errors import BadInputError
+from requal_tui.files import check_encoding
+from requal_tui.runs import limits
+from requal_tui.runs.containers.source import Source
+from requal_tui.runs.sources import is_sidecar
+from requal_tui.runs.spellings import roles_named
+from requal_tui.text import one_line
+
+SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet", ".eval")
+CONTAINERS = {
+    *(".xlsx", ".xlsm", ".xls", ".ods", ".feather", ".arrow", ".avro", ".orc", ".pq"),
+    *(".zip", ".tar", ".tgz", ".7z", ".rar", ".bz2", ".xz"),
+}
+"""Tables and archives that requal does not look into."""
+
+
+def split_location(location: str) -> tuple[str, str | None]:
+    """The path and the model.
+
+    >>> split_location("runs.csv::ft:gpt-4o:acme::7p4l")
+    ('runs.csv', 'ft:gpt-4o:acme::7p4l')
+    """
+    path, _, model = location.partition("::")
+    return path, model.strip() or None
+
+
+def relative_location(location: str, here: Path, there: Path) -> str:
+    """A location given relative to `here`, as it is written relative to `there`."""
+    path, model = split_location(location)
+    target = (here / os.path.expanduser(path)).absolute()  # noqa: PTH111 - it never raises
+    moved = Path(os.path.relpath(target.parent.resolve() / target.name, there.resolve()))
+    return moved.as_posix() + (f"::{model}" if model else "")
+
+
+def run_files(location: str, *, folder: Path = Path()) -> tuple[Path, ...]:
+    """The files that a location names, in order. None of them is opened."""
+    files: set[Path] = set()
+    for match in _matches(location, folder):
+        for path in filter(_is_read, _within(match)) if match.is_dir() else [match]:
+            files.add(path)
+            if len(files) > limits.MAX_FILES:
+                raise BadInputError(
+                    f"{location}: more than {limits.MAX_FILES:,} files, which is the limit"
+                )
+    return tuple(sorted(files))
+
+
+def _matches(location: str, folder: Path) -> list[Path]:
+    pattern = os.path.expanduser(split_location(location)[0])  # noqa: PTH111 - it never raises
+    if not pattern or "\0" in pattern:
+        return []
+    if os.path.exists(folder / pattern):  # noqa: PTH110 - it never raises
+        return [folder / pattern]
+    found = glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207 - may be absolute
+    return [path for match in found if (path := folder / match).exists()]
+
+
+def stamps(location: str, *, folder: Path = Path()) -> list[tuple[Path, int, int, int]]:
+    """Differs whenever one of the location's files has been written to, added or removed."""
+    found = ((path, path.stat()) for path in run_files(location, folder=folder) if path.is_file())
+    return [(path, s.st_mtime_ns, s.st_ctime_ns, s.st_size) for path, s in found]
+
+
+@contextmanager
+def at_rest(location: str, *, folder: Path = Path()) -> Iterator[None]:
+    """Refuse what was read of files that changed meanwhile: it may be only a part of the run."""
+    before = stamps(location, folder=folder)
+    yield
+    if stamps(location, folder=folder) != before:
+        raise BadInputError(
+            f"{location}: changed while it was being read; try again once the run has finished"
+        )
+
+
+def named_files(locations: Iterable[str], *, folder: Path = Path()) -> list[Path]:
+    """The files of these runs, whether or not they exist yet."""
+    return [
+        path
+        for each in locations
+        for path in (folder / split_location(each)[0], *run_files(each, folder=folder))
+    ]
+
+
+def guard_runs(
+    output: Path, locations: Collection[str], others: Iterable[Path], *, folder: Path = Path()
+) -> None:
+    """Refuse an output that is an input, or that would be read as part of one of these runs."""
+    guard_output(output, [*others, *named_files(locations, folder=folder)])
+    if any(would_name(each, output, folder=folder) for each in locations):
+        raise BadInputError(f"{output}: the study would read it as a run; write elsewhere")
+
+
+def would_name(location: str, path: Path, *, folder: Path = Path()) -> bool:
+    """Whether a file at `path` would be read as part of the location. Neither need exist yet."""
+    pattern = os.path.expanduser(split_location(location)[0])  # noqa: PTH111 - it never raises
+    named, target = os.path.realpath(folder / pattern), Path(os.path.realpath(path))
+    places = [target, *(target.parents if target.suffix.lower() in SUFFIXES else ())]
+    if "**" in named:
+        return any(fnmatch(str(place), named.replace("**/", "*")) for place in places)
+    return any(str(place) == named or place.match(named) for place in places)
+
+
+def _within(folder: Path) -> Iterator[Path]:
+    """Its files, and the folders that are not entered: links, and those that cannot be listed."""
+    closed: list[OSError] = []
+    for parent, folders, names in os.walk(folder, onerror=closed.append):
+        folders[:] = [name for name in folders if not name.startswith((".", "__"))]
+        yield from (Path(parent, name) for name in names if not name.startswith((".", "~$")))
+        yield from (path for name in folders if (path := Path(parent, name)).is_symlink())
+    yield from (Path(error.filename) for error in closed)
+
+
+def _is_read(path: Path) -> bool:
+    return Source(path).plain_name.suffix.lower() in SUFFIXES and not os.path.isdir(path)  # noqa: PTH112 - it never raises
+
+
+def skipped_files(location: str, folder: Path) -> list[Doubt]:
+    """A doubt for each file that a folder passes over and that may hold some of its results."""
+    folders = [match for match in _matches(location, folder) if match.is_dir()]
+    passed_over = {path for each in folders for path in _within(each) if not _is_read(path)}
+    if not passed_over:
+        return []
+    read = run_files(location, folder=folder)
+    taken = {os.path.realpath(path) for path in read}
+    alike = {_opening_names(Source(path)) for path in read[:10]} - {frozenset()}
+    return [
+        blocks(
+            "skipped_file",
+            "not read with its folder, though it may hold results",
+            "save it there as CSV or JSONL, move it out, or name the run's files with a glob",
+            at=_shown(path, folder),
+        )
+        for path in sorted(passed_over.difference(read))
+        if _may_hold_results(path, alike, taken)
+    ]
+
+
+def _may_hold_results(path: Path, alike: set[frozenset[str]], taken: set[str]) -> bool:
+    if os.path.isdir(path):  # noqa: PTH112 - it never raises
+        inner = {os.path.realpath(each) for each in _within(path) if _is_read(each)}
+        return bool(inner - taken) or not os.access(path, os.R_OK)
+    *inner_suffixes, last = ["", *(suffix.lower() for suffix in Source(path).plain_name.suffixes)]
+    if last in CONTAINERS:
+        return True
+    if last in (".md", ".py", ".ipynb", ".html", ".sh"):  # they may quote a record
+        return False
+    names = _opening_names(Source(path))
+    roles = {role for name in names for role in roles_named(name)}
+    is_like_a_run = roles & {"id", "input"} and roles & {"passed", "score", "output"}
+    is_copy = set(inner_suffixes) & set(SUFFIXES) and last in (".tmp", ".part", ".partial")
+    return bool(names in alike or is_like_a_run or is_copy)
+
+
+def _opening_names(source: Source) -> frozenset[str]:
+    """The keys near the start of JSON, or else the cells of the first line."""
+    try:
+        head = source.head[:4096].replace(b"\0", b"").decode("ascii", "ignore").lstrip()
+    except BadInputError:
+        return frozenset()
+    if head.startswith(("{", "[")):
+        return frozenset(re.findall(r'"([^"\\\n]{1,60})"\s*:', head))
+    cells = re.split(r"[,\t;|]", re.split(r"[\r\n]", head)[0])
+    return frozenset(cell.strip(' "') for cell in cells if len(cells) > 1)
+
+
+def _shown(file: Path, folder: Path) -> str:
+    return str(file.relative_to(folder) if file.is_relative_to(folder) else file)
+
+
+def sources_of(location: str, folder: Path, encoding: str | None = None) -> list[Source]:
+    if encoding is not None:
+        check_encoding(encoding)
+    path = split_location(location)[0]
+    files = run_files(location, folder=folder)
+    if files == (folder / path,):
+        return [Source(files[0], path, encoding)]
+    sources = [Source(file, _shown(file, folder), encoding) for file in files]
+    if sources := [source for source in sources if not is_sidecar(source)]:
+        return sources
+    if path and os.path.isdir(folder / path):  # noqa: PTH112 - it never raises
+        raise BadInputError(f"{path}: the folder has no results in {', '.join(SUFFIXES)} files")
+    cause = "no file matches" if re.search(r"[*?]", path) else "no such file"
+    raise BadInputError(f"{one_line(path) or repr(location)}: {cause}")

@@ -1,0 +1,1 @@
+"""Patterns and Unicode forms, for matching text the same way everywhere."""

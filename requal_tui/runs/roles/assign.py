@@ -1,0 +1,378 @@
+"""Deciding which field of a table has which role."""
+
+import re
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+from itertools import permutations
+
+import polars as pl
+
+from requal_tui.config.reading import Reading
+from requal_tui.doubts import Doubt, asks, blocks, resolved
+from requal_tui.errors import BadInputError, suggest
+from requal_tui.runs import spellings
+from requal_tui.runs.frame import CHECK
+from requal_tui.runs.roles.lookalikes import check_errors, check_result, check_score, has_answers
+from requal_tui.runs.roles.mapping import MappingError, column_option
+from requal_tui.runs.spellings import SPELLINGS, TOTALS, bare, rank
+from requal_tui.runs.table import Table, filled
+from requal_tui.runs.values import cells as values
+from requal_tui.runs.values.conditions import conditions_of
+from requal_tui.text import listed, one_line
+
+ITEM_ROLES = ("id", "input", "expected", "cluster", "split")
+RESULT_ROLES = ("passed", "score", "output", "error")
+MEASURES = (
+    *("latency_ms", "latency_s", "cost", "timestamp", "tool_calls"),
+    *("input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens"),
+)
+"""Roles that no score depends on: a run can be read without them."""
+ALTERNATIVES = (("passed", "score"), ("latency_ms", "latency_s"))
+CHECK_VALUES = ("passed", "pass", "success", "ok", "value", "score", "result")
+SUCCESS = "success"
+"""The kind of doubt that a field of this name raises."""
+
+
+@dataclass(slots=True)
+class Roles:
+    table: Table
+    """With a column for each path that was mapped into JSON text."""
+    fields: dict[str, str] = field(default_factory=dict)
+    """By role, or by `checks.NAME`."""
+    mapped: set[str] = field(default_factory=set)
+    pinned: set[str] = field(default_factory=set)
+    """The roles that another file settled."""
+    doubts: list[Doubt] = field(default_factory=list)
+
+    def free(self) -> list[str]:
+        taken = set(self.fields.values())
+        return [name for name in self.table.columns if name not in taken]
+
+
+def check_keys(reading: Reading) -> None:
+    for role in reading.columns:
+        if role not in (*SPELLINGS, TOTALS) and not (role.startswith(CHECK) and role != CHECK):
+            raise BadInputError(
+                f'--column: there is no role "{one_line(role)}"; '
+                + suggest(role, [*SPELLINGS, TOTALS, "checks.NAME"]),
+                values=(),
+            )
+    if reading.score_range and not -1e300 < reading.score_range[0] < reading.score_range[1] < 1e300:
+        raise BadInputError("--score-range: LOW must be less than HIGH")
+    conditions_of(reading)
+
+
+def map_roles(table: Table, reading: Reading, wanted: Collection[str] | None = None) -> Roles:
+    """The roles that the user has named; all of them unless `wanted` says which."""
+    roles = Roles(table)
+    for role, path in reading.columns.items():
+        if wanted is not None and role not in wanted:
+            continue
+        if role == TOTALS:  # no field's role: those rows are gone by now
+            roles.mapped.add(role)
+            continue
+        roles.table, name = roles.table.reach(path) if path else (roles.table, None)
+        if name is None and role == "id" and "+" in path:
+            roles.table, name = _joined(roles.table, path)
+        if name is not None:
+            roles.fields[role] = name
+        elif path and (role in RESULT_ROLES or role.startswith(CHECK)):
+            raise no_such_field(table, role, path, column_option(role, path))
+        if name is not None or not path:
+            roles.mapped.add(role)
+    return roles
+
+
+def no_such_field(table: Table, role: str, path: str, option: str) -> MappingError:
+    return MappingError(
+        f'{table.name}: no field is called "{one_line(path)}", which {option} names',
+        role=role,
+        columns=table.columns,
+        field=next(iter(get_close_matches(path, table.columns, n=1)), None),
+    )
+
+
+def _joined(table: Table, path: str) -> tuple[Table, str | None]:
+    parts = []
+    for part in path.split("+"):
+        table, name = table.reach(part.strip())
+        if name is None:
+            return table, None
+        parts.append(pl.lit(values.identifiers(table.columns[name])))
+    joined = pl.select(pl.concat_str(parts, separator="/")).to_series()
+    return replace(table, columns={**table.columns, path: joined}), path
+
+
+def find_model(table: Table, reading: Reading) -> pl.Series | None:
+    roles = map_roles(table, reading, ["model"])
+    if "model" not in roles.mapped:
+        # Nothing else may be among the examples in an error: the rows may be a sealed model's.
+        named = {name: column for name, column in table.columns.items() if rank("model", name)}
+        roles.table = replace(table, columns=named)
+        _take(roles, "model")
+    return filled(roles.table.columns[roles.fields["model"]]) if roles.fields else None
+
+
+def find_roles(
+    table: Table,
+    reading: Reading,
+    *,
+    items: bool = False,
+    pins: Mapping[str, str] | None = None,
+    unused: Collection[str] = (),
+) -> Roles:
+    """`pins` are roles that another file settled, and `unused` roles that nothing will read."""
+    roles = map_roles(table, reading, ITEM_ROLES if items else None)
+    for role, name in (pins or {}).items():
+        _pin(roles, role, name)
+    given = roles.mapped | roles.pinned | set(unused)
+    settled = set(given)
+    for pair in ALTERNATIVES:
+        if any(role in roles.fields for role in pair):
+            settled.update(pair)
+    if reading.pass_when is not None:
+        settled.update(("passed", "score"))
+    for role in ITEM_ROLES if items else SPELLINGS:
+        if role not in settled:
+            _take(roles, role)
+            settled.update(*(p for p in ALTERNATIVES if role in p and role in roles.fields))
+    if "id" not in given:
+        _settle_id(roles)
+    if not items and "passed" not in given:
+        _settle_correct(roles)
+    _settle_answer(roles, reading, items=items)
+    if not items:
+        _take_checks(roles)
+        named = {"passed", "score"} & given or reading.pass_when is not None
+        if not named and "passed" not in roles.fields:
+            _take_verdict(roles)
+        for check in (check_result, check_score, check_errors):
+            check(roles.table, roles.fields, given)
+    return roles
+
+
+def _pin(roles: Roles, role: str, name: str) -> None:
+    if name and name not in roles.free():
+        return
+    roles.pinned.add(role)
+    if name and role in SPELLINGS and role != "input" and rank(role, name):
+        # `response` may be text in one file and an envelope in the next.
+        family = [
+            n
+            for n in roles.free()
+            if f"{n}.".startswith(f"{name}.") or f"{name}.".startswith(f"{n}.")
+        ]
+        _take(roles, role, family)
+    elif name:
+        roles.fields[role] = name
+
+
+def plain_roles(table: Table) -> dict[str, str]:
+    """The roles that are in no doubt, by their names alone."""
+    roles = Roles(table)
+    for role in SPELLINGS:
+        with suppress(MappingError):
+            _take(roles, role)
+    return roles.fields
+
+
+def _take(roles: Roles, role: str, among: list[str] | None = None) -> None:
+    ranks = {name: order for name in among or roles.free() if (order := rank(role, name))}
+    if role != "input":  # which stays whole, since all of it makes the item
+        _settle_envelopes(roles, ranks)
+    columns = roles.table.columns
+    if len(ranks) > 1 and role not in ("passed", "score", "output"):  # these count even if blank
+        ranks = {n: o for n, o in ranks.items() if filled(columns[n]).count()} or ranks
+    if len(ranks) > 1 and role == "passed":  # `correct` may hold the correct answer
+        ranks = {n: o for n, o in ranks.items() if _has_results(columns[n])} or ranks
+    if not ranks:
+        return
+    first, *others = [name for name in ranks if ranks[name] == min(ranks.values())]
+    rivals = [name for name in others if not columns[name].equals(columns[first])]
+    if role == "error":
+        _gather_errors(roles, first, [name for name in ranks if ranks[name][1] < 2])
+    elif not rivals or role == "input":
+        roles.fields[role] = first
+    elif role in MEASURES:
+        cause = f"{role} was left out, as it could be {listed([*map(one_line, [first, *rivals])])}"
+        remedy = f"choose with {column_option(role, first)}"
+        is_used = role != "timestamp"  # by some criterion
+        roles.doubts.append(
+            blocks("ambiguous", cause, remedy)
+            if is_used
+            else resolved("ambiguous", f"{cause}; {remedy}")
+        )
+    else:
+        raise _ambiguous(roles, role, first, rivals[0])
+
+
+def _settle_envelopes(roles: Roles, ranks: dict[str, tuple[int, int]]) -> None:
+    """`response` gives way to `response.text`, unless that is a key which few responses have."""
+    for outer, inner in permutations(list(ranks), 2):
+        if not inner.startswith(f"{outer}.") or not {outer, inner} <= ranks.keys():
+            continue
+        columns = roles.table.columns
+        is_object = columns[outer].str.starts_with("{")
+        is_api_response = "choices" in inner or "content" in inner
+        if 2 * columns[inner].count() <= is_object.sum() and not is_api_response:
+            del ranks[inner]
+            continue
+        plain = values.either(
+            is_object | columns[outer].str.starts_with("[{"), None, columns[outer]
+        )
+        roles.table = replace(
+            roles.table, columns={**columns, inner: columns[inner].fill_null(plain)}
+        )
+        ranks[inner] = min(ranks[inner], ranks.pop(outer))
+
+
+def _gather_errors(roles: Roles, first: str, others: list[str]) -> None:
+    """A request failed if any of these fields says so."""
+    columns = roles.table.columns
+    merged = values.errors(columns[first])
+    for name in others:
+        merged = merged.fill_null(values.errors(columns[name]))
+    roles.table = replace(roles.table, columns={**columns, first: merged})
+    roles.fields["error"] = first
+
+
+def _ambiguous(roles: Roles, role: str, first: str, second: str) -> MappingError:
+    return MappingError(
+        f'{roles.table.name}: "{one_line(first)}" and "{one_line(second)}" '
+        f"could each be the {role} field",
+        role=role,
+        columns=roles.table.columns,
+        field=first,
+        rival=second,
+    )
+
+
+def are_row_numbers(ids: pl.Series) -> bool:
+    """Whole numbers from 0 or 1 on, allowing for rows that have since been taken out."""
+    counting = r"^(0|[1-9][0-9]{0,9})$"
+    if not (ids.head(1).str.contains(counting).all() and ids.str.contains(counting).all()):
+        return False
+    numbers = ids.cast(pl.Int64)
+    return bool((numbers <= 2 * numbers.n_unique()).all())
+
+
+def _settle_id(roles: Roles) -> None:
+    columns = roles.table.columns
+    name = roles.fields.get("id")
+    if name is None:
+        has_input = "input" in roles.fields
+        names = spellings.NAMING_IDS if has_input else spellings.LAST_IDS
+        found = [n for n in roles.free() if bare(n) in names and not filled(columns[n]).has_nulls()]
+        found = [n for n in found if columns[n].is_unique().all()] or ([] if has_input else found)
+        if found:
+            roles.fields["id"] = min(found, key=lambda n: are_row_numbers(columns[n]))
+    elif bare(name) == "id" and are_row_numbers(columns[name]):
+        # A database's own row numbers would pair the wrong items, and nothing would show it.
+        for other in roles.free():
+            rival = columns[other]
+            named = rank("id", other) == (0, 1)
+            if named and rival.is_unique().all() and not rival.equals(columns[name]):
+                raise _ambiguous(roles, "id", other, name)
+
+
+def _settle_correct(roles: Roles) -> None:
+    """A field called `correct` is the expected answer where it holds answers and no results."""
+    if "output" in roles.fields and "expected" not in roles.fields.keys() | roles.mapped:
+        name = roles.fields.get("passed", "")
+        no_results = bare(name) == "correct" and not _has_results(roles.table.columns[name])
+        if no_results and has_answers(roles.table, roles.fields, name):
+            roles.fields["expected"] = roles.fields.pop("passed")
+
+
+def _settle_answer(roles: Roles, reading: Reading, *, items: bool) -> None:
+    """`answer` is the model's, unless another field is. `label` can only be the expected one."""
+    free = {bare(name): name for name in roles.free()}
+    open_roles = {"output", "expected"} - roles.fields.keys() - roles.mapped
+    if items:
+        open_roles.discard("output")
+    if "answer" in free and open_roles:
+        roles.fields["output" if "output" in open_roles else "expected"] = free["answer"]
+    elif "label" in free and open_roles == {"expected"}:
+        tested = {bare(condition.field) for condition in conditions_of(reading).values()}
+        if items or not ("label" in tested or _is_verdict(roles.table.columns[free["label"]])):
+            roles.fields["expected"] = free["label"]
+
+
+def _take_checks(roles: Roles) -> None:
+    found: dict[str, dict[str, str]] = {}
+    for name in roles.free():
+        group, _, rest = name.partition(".")
+        if flat := re.fullmatch(r"(?i)checks?[ _:]+(\w[^.]*)", name):
+            if _has_results(roles.table.columns[name]):  # and is not check_in, a date
+                found.setdefault(flat[1], {})[""] = name
+        elif rest and bare(group) in spellings.CHECK_GROUPS | spellings.SCORE_GROUPS:
+            check, _, last = rest.rpartition(".")
+            detail = check and (bare(last) in CHECK_VALUES or f"{group}.{check}" in _groups(roles))
+            key, part = (check, bare(last)) if detail else (rest, "")
+            if found.setdefault(key.strip(), {}).setdefault(part, name) != name:
+                raise _ambiguous(roles, CHECK + key, found[key.strip()][part], name)
+    for check, parts in found.items():
+        best = next((parts[part] for part in ("", *CHECK_VALUES) if part in parts), None)
+        if best is not None and CHECK + check not in roles.mapped | roles.pinned:
+            roles.fields[CHECK + check] = best
+
+
+def _has_results(column: pl.Series) -> bool:
+    said = values.words(column).drop_nulls().unique()
+    in_unit = said.str.contains(r"^(1([.,]0+)?|0([.,][0-9]+)?)$")
+    return said.is_empty() or (values.truths(said).is_not_null() | in_unit).any()
+
+
+def _groups(roles: Roles) -> set[str]:
+    """The checks that are objects, such as {"passed": false, "reason": …}."""
+    parts = (name.rpartition(".") for name in roles.table.columns)
+    return {parent for parent, _, last in parts if bare(last) in CHECK_VALUES}
+
+
+def _is_verdict(column: pl.Series) -> bool:
+    said = values.words(column).drop_nulls()
+    said = said.filter(~said.is_in(values.ERROR_WORDS + values.BLANK_WORDS))
+    return 2 * said.is_in(values.PASS_WORDS + values.FAIL_WORDS).sum() > len(said)
+
+
+def _take_verdict(roles: Roles) -> None:
+    """With no plain result: a field that says pass and fail, or else `success`."""
+    columns = roles.table.columns
+    verdicts = [
+        n for n in roles.free() if bare(n) in spellings.VERDICTS and _is_verdict(columns[n])
+    ]
+    if len(verdicts) > 1:
+        raise _ambiguous(roles, "passed", *verdicts[:2])
+    if verdicts:
+        roles.fields["passed"] = verdicts[0]
+        roles.fields.pop("score", None)
+        return
+    success = next((name for name in roles.free() if bare(name) in spellings.SUCCESSES), None)
+    if success is None or "score" in roles.fields:
+        return
+    option = column_option("passed", success)
+    if _is_grade(roles, success):
+        roles.fields["passed"] = success
+    elif {"output", "error"} & roles.fields.keys():
+        cause = f'"{success}" is false only where there is no answer, so it is not the result'
+        roles.doubts.append(resolved(SUCCESS, f"{cause}; take it with {option}"))
+    else:
+        roles.fields["passed"] = success
+        cause = f'"{success}" is never false, so it may only mean that the request went through'
+        remedy = f"if it is the result, pass {option}, and if not, {column_option('passed', '')}"
+        roles.doubts.append(asks(SUCCESS, cause, remedy))
+
+
+def _is_grade(roles: Roles, success: str) -> bool:
+    """`success` may say only that the request went through, which would pass every answer.
+    It is a grade if some request that did go through is not a success."""
+    columns, fields = roles.table.columns, roles.fields
+    said = values.words(columns[success])
+    failed = said.is_in([*values.FALSE_WORDS, "0", "0.0"])
+    if "output" in fields:
+        failed &= filled(columns[fields["output"]]).is_not_null()
+    if "error" in fields:
+        failed &= values.errors(columns[fields["error"]]).is_null()
+    return failed.any()

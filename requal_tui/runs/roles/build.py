@@ -1,0 +1,397 @@
+"""A table whose fields have their roles, as a run."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+
+import polars as pl
+
+from requal_tui.config.reading import Reading
+from requal_tui.doubts import resolved
+from requal_tui.errors import BadInputError
+from requal_tui.runs import spellings
+from requal_tui.runs.frame import CHECK, FIELD, ROLES, Run
+from requal_tui.runs.matching.format_1 import released_matching
+from requal_tui.runs.matching.unicode_form import touched
+from requal_tui.runs.roles import unreadable
+from requal_tui.runs.roles.assign import MEASURES, Roles, map_roles, no_such_field
+from requal_tui.runs.roles.direction import is_named
+from requal_tui.runs.roles.hints import result_hints
+from requal_tui.runs.roles.mapping import MappingError, as_text, likely_id
+from requal_tui.runs.roles.precedent import NO_PRECEDENT, Precedent
+from requal_tui.runs.sources import settled
+from requal_tui.runs.spellings import bare, looks_like_result, roles_named
+from requal_tui.runs.table import Table, filled
+from requal_tui.runs.values import cells as values
+from requal_tui.runs.values.calls import holds_messages, tool_calls
+from requal_tui.runs.values.conditions import Condition, conditions_of
+from requal_tui.runs.values.times import timestamps
+from requal_tui.text import one_line
+
+COLUMN_OF = {"passed": "score", "latency_s": "latency_ms"}
+KEPT_WHEN_BLANK = ("id", "output", "score", "error", "tool_calls")
+ALSO_FIELDS = ("cluster",)
+DIGEST_BYTES = 8
+DIGEST_OF = "a digest of "
+MARKS = r"(?i)^\[(true|false|[, ])*\]$"
+"""A list of passes and fails, which is nothing to slice by."""
+
+
+class _Builder:
+    def __init__(self, roles: Roles, reading: Reading, precedent: Precedent) -> None:
+        self.roles, self.reading, self.table = roles, reading, roles.table
+        self.precedent = precedent
+        self.columns: dict[str, pl.Series] = {}
+        self.origins: dict[str, str] = {}
+        self.doubts = [*roles.table.doubts, *roles.doubts]
+        self.declared_lower: dict[str, bool] = {}
+        self.used: set[str] = set()
+        self.tested: set[str] = set()
+        self.rescaled: set[str] = set()
+        separator = roles.table.separator
+        self.comma_is_decimal = {";": True, ",": False}.get(separator or "")
+
+    @contextmanager
+    def reading_field(self, name: str, texts: pl.Series, *, hints: bool = False) -> Iterator[None]:
+        try:
+            yield
+        except values.UnreadableError as error:
+            value = f'"{one_line(texts[error.row] or "", 40)}"'
+            tried = result_hints(name, texts) if hints else []
+            lines = [f"{self.table.place(error.row)}: {one_line(name)}: {value} {error}"]
+            lines += [f"Try: {hint}" for hint in tried]
+            quoted = [value, *(hint.label for hint in tried if hint.label)]
+            raise BadInputError("\n".join(lines), values=quoted) from None
+
+    def read_roles(self) -> None:
+        for role, name in self.roles.fields.items():
+            if role == "score" and "passed" in self.roles.fields:
+                continue
+            texts, column = self.table.columns[name], COLUMN_OF.get(role, role)
+            with self.reading_field(name, texts, hints=column == "score"):
+                read = self.read_role(role, name)
+            if read is None:
+                continue
+            if role not in ALSO_FIELDS and (role, bare(name)) != ("expected", "label"):
+                self.used.add(name)
+            if read.count() or column in KEPT_WHEN_BLANK or role.startswith(CHECK):
+                self.columns[column], self.origins[column] = read, name
+
+    def read_role(self, role: str, name: str) -> pl.Series | None:
+        """None if the field is left out, which a doubt then accounts for."""
+        texts, convert = self.table.columns[name], partial(self.convert, role)
+        try:
+            return convert(texts)
+        except values.UnreadableError as error:
+            is_needed = not self.is_optional(role, name)
+            read = unreadable.with_gaps(convert, role, texts, error, is_needed=is_needed)
+            if read is not None:
+                self.doubts.append(unreadable.cells_lost(self.table, name, error, is_needed))
+            elif is_needed:
+                raise
+            elif not self.is_unused(role, name):
+                self.doubts.append(unreadable.column_lost(self.table, role, name, error))
+            return read
+
+    def is_optional(self, role: str, name: str) -> bool:
+        if role in self.roles.mapped:
+            return False
+        if role in MEASURES or self.is_unused(role, name):
+            return True
+        if role.startswith(CHECK):
+            overall = {"passed", "score"} & self.roles.fields.keys() or self.reading.pass_when
+            return bool(overall) and bare(name.partition(".")[0]) in spellings.SCORE_GROUPS
+        return role == "repeat" and bare(name) != "repeat"
+
+    def is_unused(self, role: str, name: str) -> bool:
+        """A result that the incumbent does not have, or a grade that --pass-when reads instead."""
+        column, known = COLUMN_OF.get(role, role), self.precedent.results
+        if column != "score" and not column.startswith(CHECK):
+            return False
+        rule = conditions_of(self.reading).get("passed")
+        is_grade = bare(name.partition(".")[0]) in spellings.SCORE_GROUPS
+        if rule and is_grade and self.table.find(rule.field) == name:
+            return True
+        return known is not None and bare(column) not in known
+
+    def results(self, role: str, texts: pl.Series) -> pl.Series:
+        column, name = COLUMN_OF.get(role, role), self.roles.fields[role]
+        is_scaled = bare(column) in self.precedent.rescaled
+        is_lower = bare(column) in self.precedent.lower
+        is_lower |= is_named(column, name, self.reading.lower_is_better)
+        if is_scaled and role != "score":
+            # Values that are all within 0 to 1 may be on no other scale. Whole ones are taken to
+            # be, where that can only count against the run.
+            numbers = texts.cast(pl.Float64, strict=False)
+            helps = is_lower and self.reading.score_range and self.reading.score_range[0] < 1
+            is_scaled = not (numbers.is_between(0, 1).all() and (helps or (numbers % 1 > 0).any()))
+        scores, rescaled = values.results(
+            texts,
+            self.reading.score_range,
+            always_scale=role == "score" or is_scaled,
+            comma_is_decimal=self.comma_is_decimal is not False,
+            worst=float(is_lower),
+        )
+        if rescaled:
+            self.rescaled.add(column)
+        if values.are_verdicts(texts):
+            self.declared_lower[column] = False
+        return scores
+
+    def errors(self, texts: pl.Series) -> pl.Series:
+        errors = values.errors(texts)
+        well = values.says_all_is_well(errors)
+        if not well.any():
+            return errors
+        cause = f'"{one_line(self.roles.fields["error"])}" is no error where it says there was none'
+        self.doubts.append(resolved("errors", cause, rereads=True))
+        return values.either(well, None, errors)
+
+    def convert(self, role: str, texts: pl.Series) -> pl.Series:
+        if role in ("passed", "score") or role.startswith(CHECK):
+            return self.results(role, texts)
+        match role:
+            case "output":
+                return texts
+            case "input" | "expected":
+                blank = texts.str.len_bytes() == 0
+                return values.either(blank, None, texts) if blank.any() else texts
+            case "id" | "cluster" | "validator_version":
+                return values.identifiers(texts)
+            case "model" | "split":
+                return filled(texts)
+            case "error":
+                return self.errors(texts)
+            case "refused":
+                return values.flags(
+                    texts, text_is_true=bare(self.roles.fields[role]).endswith("refusal")
+                )
+            case "tool_calls":
+                calls = tool_calls(texts)
+                if holds_messages(texts):
+                    cause = "tool calls were read from whole messages"
+                    self.doubts.append(resolved("tool_call_messages", cause, rereads=True))
+                return calls
+            case "attempt":
+                return values.counters(texts)
+            case "repeat":
+                return _repeats(texts, by_name="repeat" in self.roles.mapped)
+            case "timestamp":
+                return timestamps(texts)
+        unit = role.rpartition("_")[2]
+        amounts = values.amounts(texts, unit, comma_is_decimal=self.comma_is_decimal)
+        return amounts * 1000 if role == "latency_s" else amounts
+
+    def apply(self, role: str, condition: Condition) -> pl.Series:
+        self.table, name = self.table.reach(condition.field)
+        if name is not None:
+            texts = self.table.columns[name]
+        elif (column := COLUMN_OF.get(condition.field, condition.field)) in self.columns:
+            name, texts = condition.field, self.columns[column].cast(pl.String)
+        else:
+            raise no_such_field(self.table, role, condition.field, condition.option)
+        self.tested.add(name)
+        with self.reading_field(name, texts):
+            holds = condition.holds(texts, comma_is_decimal=self.comma_is_decimal)
+        if not condition.value.isascii() or touched(texts).any():
+            with released_matching():
+                before = condition.holds(texts, comma_is_decimal=self.comma_is_decimal)
+            if not before.equals(holds):
+                cause = f"{condition.option} matches accents however they are encoded"
+                self.doubts.append(resolved("unicode_form", cause, rereads=True))
+        return holds
+
+    def apply_conditions(self, signal: pl.Series | None = None) -> None:
+        """`signal` is the provider's own word that it refused, which a pattern adds to."""
+        conditions = conditions_of(self.reading)
+        rule = conditions.get("refused")
+        if rule and "refused" in self.columns and self.precedent.refused_by_rule:
+            signal = self.columns.pop("refused")
+            cause = "--refused-when adds to the recorded refusals, as the incumbent is read by it"
+            self.doubts.append(resolved("refusals", cause, rereads=True))
+        if rule and "refused" in self.columns:
+            name = one_line(self.origins["refused"])
+            cause = f'refusals are recorded in "{name}", so --refused-when was not applied'
+            self.doubts.append(resolved("refusals", cause))
+        elif rule:
+            refused = self.apply("refused", rule).fill_null(False)
+            self.columns["refused"] = (
+                refused if signal is None else refused | signal.fill_null(False)
+            )
+            self.origins["refused"] = str(rule)
+        if rule := conditions.get("passed"):
+            self.columns["score"] = self.apply("passed", rule).cast(pl.Float64)
+            self.origins["score"] = str(rule)
+            self.rescaled.discard("score")
+            self.declared_lower["score"] = False
+
+    def read_failed_requests(self) -> None:
+        """A status or result of "error" is an error, though no field is called that."""
+        for name, texts in self.table.columns.items():
+            if bare(name) == "status" or name == self.roles.fields.get("passed"):
+                said = texts.drop_nulls().unique()
+                failed = texts.is_in(
+                    said.filter(values.words(said).is_in(values.ERROR_WORDS)).implode()
+                )
+                if failed.any() and "error" not in self.roles.mapped:
+                    found = values.either(failed, texts, texts.clear(len(texts)))
+                    self.columns["error"] = self.columns.get("error", found).fill_null(found)
+                    self.origins.setdefault("error", name)
+
+    def add_cache_to_input(self) -> None:
+        """Anthropic's input_tokens leaves out what was read from the cache or written to it."""
+        origin = self.origins.get("input_tokens", "")
+        if bare(origin.rpartition(".")[2]) != "inputtokens" or "input_tokens" in self.roles.mapped:
+            return
+        for part in ("cache_read_input_tokens", "cache_creation_input_tokens"):
+            name = origin[: origin.rfind(".") + 1] + part
+            if name in self.table.columns:
+                cached = self.table.columns[name].cast(pl.Float64, strict=False)
+                self.columns["input_tokens"] += cached.fill_nan(0).fill_null(0)
+                self.origins["input_tokens"] += f" + {name}"
+
+    def identify(self) -> None:
+        if "id" not in self.columns:
+            if "input" not in self.columns:
+                raise MappingError(
+                    f"{self.table.name}: no field is the id, and there is no input to pair rows by",
+                    role="id",
+                    columns=self.table.columns,
+                    field=likely_id(self.table.columns),
+                )
+            self.columns["id"] = _digests(self.columns["input"])
+            self.origins["id"] = DIGEST_OF + self.origins["input"]
+            name = self.origins["input"]
+        else:
+            name = self.origins["id"]
+        if self.columns["id"].has_nulls():
+            place = self.table.place(self.columns["id"].is_null().arg_true()[0])
+            raise BadInputError(f"{place}: {one_line(name)} is blank, so the row cannot be paired")
+
+    def read_fields(self, *, items: bool) -> frozenset[str]:
+        """Adds every other field, and returns those that describe the answer."""
+        taken = [self.origins.get(role, "") for role in ("output", "score")]
+        results = set()
+        for name, texts in self.table.columns.items():
+            if name in self.used or any(path.startswith(f"{name}.") for path in taken):
+                continue
+            column = values.tags_or_labels(texts, comma_is_decimal=self.table.separator == ";")
+            if column.count():
+                self.columns[FIELD + name] = column
+                marks = texts.str.starts_with("[").all() and texts.str.contains(MARKS).all()
+                if marks or name in self.tested or _describes_answer(name, items=items):
+                    results.add(FIELD + name)
+        return frozenset(results)
+
+
+def _describes_answer(name: str, *, items: bool) -> bool:
+    if bare(name) in ("label", "grade"):  # in an items file: the class, and the school year
+        return not items
+    return looks_like_result(name) or bool(roles_named(name) - {"id", "input", "cluster", "split"})
+
+
+def _repeats(texts: pl.Series, *, by_name: bool) -> pl.Series:
+    if by_name and not filled(texts).str.contains(r"^[0-9]+(\.0)?$").all():
+        return filled(texts).rank("dense").cast(pl.Int64)
+    return values.counters(texts)
+
+
+def _digests(inputs: pl.Series) -> pl.Series:
+    texts = filled(inputs).str.replace_all("\r\n", "\n", literal=True).cast(pl.Binary)
+    digests = [
+        text and hashlib.blake2b(text, digest_size=DIGEST_BYTES).hexdigest() for text in texts
+    ]
+    return pl.Series(digests, dtype=pl.String)
+
+
+def in_order(columns: dict[str, pl.Series]) -> pl.DataFrame:
+    """Roles, then checks, then fields."""
+    names = [role for role in ROLES if role in columns]
+    names += [name for prefix in (CHECK, FIELD) for name in columns if name.startswith(prefix)]
+    return pl.DataFrame([columns[name].alias(name) for name in names])
+
+
+def build(
+    roles: Roles,
+    reading: Reading,
+    precedent: Precedent = NO_PRECEDENT,
+    *,
+    items: bool = False,
+    need_id: bool = True,
+) -> Run:
+    """The rows as they come: attempts and repeats are not yet numbered from 1, nor unique."""
+    builder = _Builder(roles, reading, precedent)
+    builder.read_roles()
+    if not items:
+        builder.read_failed_requests()
+        builder.add_cache_to_input()
+        builder.apply_conditions()
+        builder.doubts += unreadable.fields_left_out(roles, timed="latency_ms" in builder.columns)
+    if need_id:
+        builder.identify()
+    result_fields = builder.read_fields(items=items)
+    return Run(
+        in_order(builder.columns),
+        roles.table.name,
+        roles.table.format,
+        origins=builder.origins,
+        role_fields=roles.fields,
+        doubts=tuple(builder.doubts),
+        declared_lower=builder.declared_lower,
+        mapped=frozenset(roles.mapped),
+        rescaled=frozenset(builder.rescaled),
+        result_fields=result_fields,
+    )
+
+
+def table_of(run: Run) -> Table:
+    """A harness's run as a table, so that options can name its roles, checks and fields."""
+    columns = {column.name.removeprefix(FIELD): as_text(column) for column in run.frame}
+    columns |= {role: as_text(run.frame[role]) for role in ROLES if role in run.frame.columns}
+    return Table(columns, pl.Series(dtype=pl.Int64).clear(run.frame.height), run.source, run.format)
+
+
+def override(run: Run, reading: Reading, precedent: Precedent = NO_PRECEDENT) -> Run:
+    """A harness's run with the user's options laid over it."""
+    run = settled(run, reading)
+    mapped_results = [r for r in reading.columns if r == "score" or r.startswith(CHECK)]
+    if reading.score_range and not mapped_results:
+        raise BadInputError(
+            f"{run.source}: say which result --score-range is the scale of, "
+            "with --column score=FIELD"
+        )
+    if not (reading.columns or conditions_of(reading)):
+        return run
+    table = table_of(run)
+    as_in_file = {path: table.columns[r] for r, path in run.origins.items() if r in ROLES}
+    tested = [*reading.columns.values(), *(c.field for c in conditions_of(reading).values())]
+    asked = {path: column for path, column in as_in_file.items() if path in tested}
+    roles = map_roles(replace(table, columns=asked | dict(table.columns)), reading)
+    builder = _Builder(roles, reading, precedent)
+    builder.read_roles()
+    if "id" in builder.columns:
+        builder.identify()
+    builder.apply_conditions(run.frame.get_column("refused", default=None))
+    removed = {COLUMN_OF.get(role, role) for role in roles.mapped} - {"id"}
+    kept = {column.name: column for column in run.frame if column.name not in removed}
+    results = builder.tested | {n for r, n in roles.fields.items() if r in ("passed", "score")}
+    declared = {c: lower for c, lower in run.declared_lower.items() if c not in removed}
+    declared |= {
+        COLUMN_OF.get(role, role): run.declared_lower[column]
+        for role, name in roles.fields.items()
+        for column in (name, FIELD + name)
+        if column in run.declared_lower
+    }
+    return replace(
+        run,
+        frame=in_order(kept | builder.columns),
+        origins={role: path for role, path in run.origins.items() if role in kept}
+        | builder.origins,
+        doubts=(*run.doubts, *builder.doubts),
+        declared_lower=declared | builder.declared_lower,
+        mapped=frozenset(roles.mapped),
+        rescaled=frozenset(builder.rescaled),
+        result_fields=run.result_fields | ({FIELD + name for name in results} & kept.keys()),
+    )

@@ -1,0 +1,105 @@
+"""Which way a result is good. After this, 1 is the best in every result column."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from shlex import quote
+
+import polars as pl
+
+from requal_tui.config.reading import Reading
+from requal_tui.doubts import Doubt, asks, resolved
+from requal_tui.errors import BadInputError, suggest
+from requal_tui.runs.frame import CHECK, Run
+from requal_tui.runs.sources import promptfoo, pydantic_evals
+from requal_tui.runs.spellings import bare, suggests_harm
+from requal_tui.text import one_line
+
+LOWER, HIGHER = "--lower-is-better", "--higher-is-better"
+VERDICT_FORMATS = (promptfoo.FORMAT, pydantic_evals.FORMAT)
+"""Where a result of only 0 and 1 is the harness's own word that an assertion held."""
+
+
+def is_named(column: str, origin: str, names: Iterable[str]) -> bool:
+    """Whether any of `names` is this result's own name, or its field's."""
+    known = {column, column.removeprefix(CHECK), origin}
+    if column == "score":
+        known |= {"overall", origin.rpartition(".")[2]}
+    return not set(map(bare, known)).isdisjoint(map(bare, names))
+
+
+def check_names(run: Run, reading: Reading) -> None:
+    """Refuse a name that is no result's, and a result that is given both directions."""
+    results = {column: run.origins.get(column, column) for column in run.results}
+    for option, names in ((LOWER, reading.lower_is_better), (HIGHER, reading.higher_is_better)):
+        for name in names:
+            if not any(is_named(*result, [name]) for result in results.items()):
+                hint = suggest(name, [_name(run, column) for column in results])
+                raise BadInputError(
+                    f'{option}: {run.source} has no score or check "{one_line(name)}"; {hint}',
+                    values=(),
+                )
+    for result in results.items():
+        if all(is_named(*result, n) for n in (reading.lower_is_better, reading.higher_is_better)):
+            raise BadInputError(f"{_name(run, result[0])} has both {LOWER} and {HIGHER}; keep one")
+
+
+def directed(run: Run, reading: Reading, like: Run | None = None) -> Run:
+    """The user's word comes first, then the harness's. A candidate follows the incumbent."""
+    lower, doubts = [], []
+    for column in run.results:
+        name, is_lower = _name(run, column), _stated(run, column, reading)
+        if like is not None and column in like.results:
+            if is_lower not in (None, column in like.lower_is_better):
+                doubts.append(_question(name, f"the runs disagree on which way {name} is better"))
+            is_lower = column in like.lower_is_better
+        elif like is None and is_lower is None and _may_be_harm(run, column):
+            doubts.append(_question(name, f"by its name, less {name} may be better"))
+        if is_lower:
+            lower.append(column)
+            cause = f"less {name} is better, so it is shown as 1 minus its value"
+            doubts.append(resolved("direction", cause, rereads=True))
+    return replace(
+        run,
+        frame=run.frame.with_columns((1 - run.frame[column]).alias(column) for column in lower),
+        lower_is_better=frozenset(lower),
+        doubts=(*run.doubts, *doubts),
+    )
+
+
+def _question(name: str, cause: str) -> Doubt:
+    return asks(
+        "direction", cause, f"say which with {LOWER} {quote(name)} or {HIGHER} {quote(name)}"
+    )
+
+
+def _name(run: Run, column: str) -> str:
+    if column == "score":
+        return one_line(run.role_fields.get("passed") or run.role_fields.get("score") or column)
+    return one_line(column.removeprefix(CHECK))
+
+
+def _stated(run: Run, column: str, reading: Reading) -> bool | None:
+    """Whether lower is better, if the user or the harness has said."""
+    # A harness with one scorer gives its result twice: as that check, and as the overall result.
+    same = [column]
+    if column == "score" and not run.role_fields and reading.pass_when is None:
+        same += [c for c in run.results if c != column and run.frame[c].equals(run.frame[column])]
+        same = same if len(same) == 2 and not _is_verdict(run, column) else [column]
+    for each in same:
+        for is_lower, names in ((True, reading.lower_is_better), (False, reading.higher_is_better)):
+            if is_named(each, run.origins.get(each, each), names):
+                return is_lower
+    return next((run.declared_lower[each] for each in same if each in run.declared_lower), None)
+
+
+def _is_verdict(run: Run, column: str) -> bool:
+    return run.format in VERDICT_FORMATS and is_binary(run.frame[column])
+
+
+def is_binary(results: pl.Series) -> bool:
+    return bool(((results == 0) | (results == 1)).all())
+
+
+def _may_be_harm(run: Run, column: str) -> bool:
+    named = suggests_harm(f"{column} {run.origins.get(column, '')}")
+    return named and run.frame[column].count() > 0 and not _is_verdict(run, column)

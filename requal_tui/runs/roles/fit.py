@@ -1,0 +1,231 @@
+"""Whether a run's results can be taken at their word, by themselves and beside the incumbent's."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+import polars as pl
+
+from requal_tui.config.reading import Reading
+from requal_tui.doubts import Doubt, asks, blocks, resolved
+from requal_tui.errors import BadInputError
+from requal_tui.runs.fields import spelling
+from requal_tui.runs.frame import CHECK, FIELD, Run
+from requal_tui.runs.roles.direction import is_binary
+from requal_tui.runs.roles.mapping import column_option
+from requal_tui.runs.spellings import bare, rank
+from requal_tui.runs.values.conditions import conditions_of
+from requal_tui.text import one_line
+
+FAILURE = (
+    r"(?i)error|exception|time.?d?.?out|fail|limit|refus|invalid|exceed|\b[45]\d\d\b|^(true|1)$"
+)
+GENERIC_TIER = 1
+"""Up to this tier, a name for the score says nothing of what was measured."""
+
+
+def spelled_like(run: Run, incumbent: Run) -> Run:
+    """`run` with its checks spelled as the incumbent's are."""
+    spelled = {spelling(column): column for column in incumbent.results if column not in run.frame}
+    own = [column for column in run.results if column not in incumbent.frame]
+    names = {column: to for column in own if (to := spelled.pop(spelling(column), None))}
+    if not names:
+        return run
+    return replace(
+        run,
+        frame=run.frame.rename(names),
+        origins={names.get(c, c): path for c, path in run.origins.items()},
+        role_fields={names.get(c, c): path for c, path in run.role_fields.items()},
+        declared_lower={names.get(c, c): lower for c, lower in run.declared_lower.items()},
+        rescaled=frozenset(names.get(c, c) for c in run.rescaled),
+    )
+
+
+def without_empty_score(run: Run) -> Run:
+    """A script may write `passed: false` where a request failed, and no result anywhere else."""
+    scores = _scores(run)
+    if not scores.count() or _is_scored(run) or not _answered(run).any():
+        return run
+    cause = "the overall result is recorded only where a request failed, so it was left out"
+    return replace(
+        run,
+        frame=run.frame.with_columns(scores.clear(len(scores))),
+        doubts=(*run.doubts, resolved("result", cause, rereads=True)),
+    )
+
+
+def vetted(run: Run, reading: Reading, incumbent: Run | None) -> Run:
+    """`run`, with 1 the best in every result, and with the doubts that its values raise."""
+    doubts = [*_error_doubts(run)]
+    if incumbent is None:
+        doubts += _nothing_passes(run, reading)
+    else:
+        _check_scales(incumbent, run)
+        doubts += _kind_doubts(incumbent, run, reading)
+        doubts += _nothing_passes_in_either(incumbent, run, reading)
+        doubts += _refusal_doubts(incumbent, run, reading)
+    return replace(run, doubts=(*run.doubts, *doubts))
+
+
+def _scores(run: Run) -> pl.Series:
+    name = next((c for c in ("score", CHECK + "overall") if c in run.frame), None)
+    return run.frame[name] if name else pl.Series(dtype=pl.Float64).clear(run.frame.height)
+
+
+def _sound(run: Run) -> pl.Series:
+    """The rows whose request did not fail."""
+    if "error" in run.frame:
+        return run.frame["error"].is_null()
+    return run.frame["id"].is_not_null()
+
+
+def _answered(run: Run) -> pl.Series:
+    if "output" not in run.frame:
+        return _sound(run)
+    return _sound(run) & run.frame["output"].str.contains(r"\S").fill_null(False)
+
+
+def _is_scored(run: Run) -> bool:
+    return (_scores(run).is_not_null() & _sound(run)).any()
+
+
+def _error_doubts(run: Run) -> Iterator[Doubt]:
+    """A script's own way to say that all went well would fail every answer."""
+    name = run.role_fields.get("error")
+    if name is None or "error" in run.mapped or "output" not in run.frame or _scores(run).count():
+        return
+    if 2 * run.frame["error"].count() <= run.frame.height:
+        return
+    said = run.frame["error"].filter(run.frame["output"].str.contains(r"\S"))
+    odd = (~said.str.contains(FAILURE)).sum()
+    if odd > 2 and 2 * odd > len(said):
+        yield asks(
+            "errors",
+            f'most rows with an output have a value in "{one_line(name)}", which would fail them',
+            f"if those requests did fail, pass {column_option('error', name)}, and if not, "
+            + column_option("error", ""),
+        )
+
+
+def _check_scales(old: Run, new: Run) -> None:
+    for column in sorted(old.rescaled ^ new.rescaled):
+        if all(column in run.frame and run.frame[column].count() for run in (old, new)):
+            raise BadInputError(
+                f"{column} is on the --score-range scale in only one of {old.source} and "
+                f"{new.source}; in the other it is all within 0 to 1. Write both on one scale."
+            )
+
+
+def _kind_doubts(old: Run, new: Run, reading: Reading) -> Iterator[Doubt]:
+    if _is_scored(old) and not _is_scored(new) and _answered(new).any():
+        yield asks(
+            "result",
+            "it has no overall result for any request that went through, and the incumbent has",
+            "record one, or judge both runs by their checks and requirements with "
+            f"{column_option('passed', '')} {column_option('score', '')}",
+        )
+    for column in old.results:
+        if column in new.frame and not (column == "score" and reading.pass_when):
+            yield from kind_doubts(column, old, new, "the incumbent")
+
+
+def kind_doubts(column: str, old: Run, new: Run, where: str) -> Iterator[Doubt]:
+    """Whether a result measures one thing in both. `where` is what to call `old`."""
+    olds, news = (run.frame[column].filter(_sound(run)).drop_nulls() for run in (old, new))
+    roles = ("passed", "score") if column == "score" else (column,)
+    if olds.is_empty() or news.is_empty() or new.mapped.intersection(roles):
+        return
+    was, now = (run.origins.get(column, column) for run in (old, new))
+    both = f'"{one_line(now)}" here and "{one_line(was)}" in {where}'
+    binary = is_binary(olds), is_binary(news)
+    role = next((role for role in roles if role in new.role_fields), column)
+    if bare(was) == bare(now) or not (column == "score" or all(_is_home_made(old, new))):
+        # Grades may all be 0 or 1 by chance, but then the other run's are not all in between.
+        marks, grades = (olds, news) if binary[0] else (news, olds)
+        is_apart = any(binary) and not ((grades == 0) | (grades == 1)).any()
+        if is_apart and min(len(marks), len(grades)) > 10 and all(_is_home_made(old, new)):
+            cause = f"{both} are pass or fail in one, and never either in the other"
+            yield asks("result", cause, f"if they are one measure, pass {column_option(role, now)}")
+        return
+    if all(binary):
+        unsure = any(
+            "score" in run.role_fields and len(found) > 10 and (found == 1).all()
+            for run, found in ((old, olds), (new, news))
+        ) and ("passed" in old.role_fields or "passed" in new.role_fields)
+    else:
+        unsure = any(binary) or (column == "score" and not all(map(_is_generic, (old, new))))
+    if unsure:
+        cause = f"the result is {both}, which may not be one kind of result"
+        yield asks("result", cause, "if they are, give the field one name in both")
+    elif column == "score":
+        yield resolved("result", f"the result is {both}")
+
+
+def _is_home_made(*runs: Run) -> list[bool]:
+    return [run.format in ("csv", "tsv", "json", "jsonl", "parquet") for run in runs]
+
+
+def _is_generic(run: Run) -> bool:
+    order = rank("score", run.role_fields.get("score", "score"))
+    return order is not None and order[1] <= GENERIC_TIER
+
+
+def _always(run: Run, value: float) -> bool:
+    scores = _scores(run)
+    return scores.count() > 0 and bool((scores == value).all())
+
+
+def _nothing_passes(run: Run, reading: Reading) -> Iterator[Doubt]:
+    rule = conditions_of(reading).get("passed")
+    if rule and rule.sign in ("=", "!=") and _always(run, float(rule.sign == "!=")):
+        fields = [c.removeprefix(FIELD) for c in run.frame.columns] + [*run.origins.values()]
+        if bare(rule.value) in map(bare, fields) and re.search(r"\w", rule.value):
+            yield asks(
+                "rule",
+                f"--pass-when compares {one_line(rule.field)} with a value, not with another field",
+                "to compare outputs with their answers, leave it out and name the two with "
+                "--column output=FIELD --column expected=FIELD",
+            )
+            return
+    if _always(run, 0):
+        yield blocks(
+            "no_passes",
+            "the incumbent passes no item, so no candidate could do worse",
+            "check the value in --pass-when" if rule else "check that it lists more than failures",
+        )
+
+
+def _nothing_passes_in_either(old: Run, new: Run, reading: Reading) -> Iterator[Doubt]:
+    rule = conditions_of(reading).get("passed")
+    if _always(old, 0) and _always(new, 0):
+        if rule:
+            yield asks(
+                "rule", "--pass-when holds on no row of either run", _rule_remedy(rule.field)
+            )
+        elif all(_is_home_made(old, new)) and set(old.frame["id"]) != set(new.frame["id"]):
+            yield asks(
+                "no_passes",
+                "no row of either run passes and their items differ: they may list only failures",
+                "give runs with a row for every item, or name another result with "
+                "--column passed=FIELD",
+            )
+    elif rule and rule.sign == "!=" and _always(old, 1) and _always(new, 1):
+        yield blocks("rule", "--pass-when fails no row of either run", _rule_remedy(rule.field))
+
+
+def _rule_remedy(field: str) -> str:
+    remedy = f"check its value against those of {one_line(field)}"
+    return remedy + (" (a harness's results are read as 0 to 1)" if field == "score" else "")
+
+
+def _refusal_doubts(old: Run, new: Run, reading: Reading) -> Iterator[Doubt]:
+    rule = conditions_of(reading).get("refused")
+    if rule is None:
+        return
+    by_rule = [run.origins.get("refused") == str(rule) for run in (old, new)]
+    if all(by_rule) and not any(run.frame["refused"].any() for run in (old, new)):
+        cause = "--refused-when holds on no row of either run"
+        yield blocks("refusals", cause, "correct it, or leave it out if nothing was refused")
+    elif by_rule[1] and not by_rule[0]:
+        cause = "refusals are found by --refused-when here, but are recorded in the incumbent"
+        yield blocks("refusals", cause, f"use the rule in both with {column_option('refused', '')}")

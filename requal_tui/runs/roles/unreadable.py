@@ -1,0 +1,91 @@
+"""What becomes of cells and fields that cannot be read, where a run can do without them."""
+
+from collections.abc import Callable
+from shlex import quote
+
+import polars as pl
+
+from requal_tui.doubts import Doubt, asks, blocks, resolved
+from requal_tui.runs.frame import CHECK
+from requal_tui.runs.roles.assign import MEASURES, Roles
+from requal_tui.runs.roles.mapping import column_option
+from requal_tui.runs.spellings import is_remark, is_unitless_latency, may_hold_roles
+from requal_tui.runs.table import Table, filled
+from requal_tui.runs.values import cells as values
+from requal_tui.text import one_line
+
+NO_CRITERION = ("timestamp", "repeat")
+"""No criterion reads a timestamp, and without `repeat` rows that repeat are refused."""
+LONGEST_GRADE = 30
+
+
+def with_gaps(
+    read: Callable[[pl.Series], pl.Series],
+    role: str,
+    texts: pl.Series,
+    error: values.UnreadableError,
+    *,
+    is_needed: bool,
+) -> pl.Series | None:
+    """The column with a null for each bad cell; None if the fault is the whole column's."""
+    is_result = role in ("passed", "score") or role.startswith(CHECK)
+    if not is_result and (role not in MEASURES or role == "tool_calls"):
+        return None  # a null would not be a gap: it would mean no call, or the first attempt
+    # More than a few odd words among results are labels, which need a rule.
+    least = filled(texts).count() * (0.9 if is_result and is_needed else 0.5)
+    while error.cells is not None:
+        texts = values.either(error.cells, None, texts)
+        if filled(texts).count() < least:
+            break
+        try:
+            return read(texts)
+        except values.UnreadableError as another:
+            error = another
+    return None
+
+
+def cells_lost(table: Table, name: str, error: values.UnreadableError, is_needed: bool) -> Doubt:
+    """Format 1 pinned nothing for such a column, or refused the file if it `is_needed`."""
+    cause = f'cells of "{one_line(name)}" that cannot be read, such as this one, count as missing'
+    return resolved("unreadable", cause, at=table.place(error.row), rereads=not is_needed)
+
+
+def column_lost(table: Table, role: str, name: str, error: values.UnreadableError) -> Doubt:
+    texts, place = filled(table.columns[name]), table.place(error.row)
+    cause = f'"{one_line(name)}" {str(error).partition(";")[0]}'
+    ignore = f"ignore it with {column_option(role, '')}"
+    if role.startswith(CHECK):
+        if is_remark(name) or (texts.drop_nulls().str.len_chars() > LONGEST_GRADE).all():
+            return resolved("unreadable", f'"{one_line(name)}" is no grade, so it is no check')
+        if isinstance(error, values.OutOfScaleError):
+            return asks("scale", cause, f"give its --score-range LOW,HIGH, or {ignore}", at=place)
+        rule = quote(f"{one_line(name)} = LABEL")
+        return asks(
+            "unreadable", cause, f"grade by it with --pass-when {rule}, or {ignore}", at=place
+        )
+    is_count = role == "tool_calls" and texts.str.contains(r"^[0-9]+$").all()
+    if role in NO_CRITERION or is_count:
+        return resolved("unreadable", f"{cause}, so the field was left out", at=place)
+    return blocks("unreadable", f"{cause}, so it was left out", f"mend it, or {ignore}", at=place)
+
+
+def fields_left_out(roles: Roles, *, timed: bool) -> list[Doubt]:
+    """`timed` says that the run has its latency from another field."""
+    doubts = []
+    timed |= bool({"latency_ms", "latency_s"} & roles.mapped)
+    for name in () if timed else filter(is_unitless_latency, roles.free()):
+        if roles.table.columns[name].str.contains(r"^\s*[0-9]").any():
+            remedy = (
+                f"give it with {column_option('latency_s', name)} or "
+                f"{column_option('latency_ms', name)}, or ignore it with "
+                + column_option("latency_ms", "")
+            )
+            cause = f'"{one_line(name)}" was left out, as its unit is not known'
+            doubts.append(blocks("latency_unit", cause, remedy))
+    for path in sorted(roles.table.crowded):
+        cause = f'"{one_line(path)}" was left out, as it has too many different keys'
+        remedy = "move any result or measure out of it, or rename it"
+        doubts.append(
+            blocks("crowded", cause, remedy) if may_hold_roles(path) else resolved("crowded", cause)
+        )
+    return doubts

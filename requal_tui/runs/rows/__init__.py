@@ -1,0 +1,1 @@
+"""Which of a table's rows belong to the run."""

@@ -1,0 +1,77 @@
+"""The settings and totals that a script writes beside its records."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from requal_tui.config.reading import Reading
+from requal_tui.doubts import Doubt, blocks, resolved
+from requal_tui.runs.spellings import LAST_IDS, bare, rank, roles_named
+from requal_tui.runs.table import Table
+from requal_tui.runs.values import cells as values
+from requal_tui.runs.values.conditions import conditions_of
+
+MOST_STRAY_LINES = 4
+IDENTITY = {"id", "input"}
+RESULTS = {"passed", "score", "output", "error"}
+
+
+def without_stray_lines(table: Table) -> Table:
+    """Less any line of JSONL that has fields of its own, and none of an item's id and results."""
+    columns = table.columns
+    if table.format != "jsonl":
+        return table
+    ids = [c for name, c in columns.items() if roles_named(name) & IDENTITY]
+    # A line of settings may have a `prompt`, where the items have a `question`.
+    ids = [column for column in ids if 2 * column.count() >= len(table)]
+    if not ids or not all(column.has_nulls() for column in ids):
+        return table
+    stray = pl.select(pl.all_horizontal(pl.lit(c.is_null()) for c in ids)).to_series()
+    if not 0 < stray.sum() <= min(MOST_STRAY_LINES, len(table) / 2):
+        return table
+    theirs = {name for name, column in columns.items() if column.filter(stray).count()}
+    shared = {name for name in theirs if columns[name].filter(~stray).count()}
+    own = theirs - shared
+    if (shared and not own) or any(roles_named(name) & RESULTS for name in shared):
+        return table
+    if any(_is_an_outcome(name, columns[name]) for name in own):
+        return table
+    cause = "left out, as a line that is no item's"
+    doubts = [resolved("stray_line", cause, at=table.place(row)) for row in stray.arg_true()]
+    kept = {name: column for name, column in columns.items() if name not in own}
+    return replace(table, columns=kept, doubts=(*table.doubts, *doubts)).filter(~stray)
+
+
+def _is_an_outcome(name: str, column: pl.Series) -> bool:
+    """An error, or a pass or fail, belongs to some item. A number may be a total."""
+    if rank("error", name):
+        return values.errors(column).count() > 0
+    return rank("passed", name) is not None and values.truths(column).count() > 0
+
+
+def summary_doubt(table: Table) -> Doubt:
+    """The fate of a file that `is_summary`, in a run that has others."""
+    columns = dict(table.columns)
+    is_results = False
+    if list(columns) == ["id", "value"]:
+        marks = values.truths(columns["value"]).is_not_null() | columns["value"].is_in(["0", "1"])
+        is_results = len(table) > MOST_STRAY_LINES and marks.all()
+    if is_results or any(_is_an_outcome(*field) for field in columns.items()):
+        cause = "left out, as it names no item in a field, but it seems to hold results"
+        remedy = "give each result an id, or move the file"
+        return blocks("skipped_results", cause, remedy, at=table.name)
+    return resolved("summary", "left out, as it is about no item", at=table.name)
+
+
+def is_summary(table: Table, reading: Reading) -> bool:
+    """Whether a file is one JSON object with nothing to say which item it might be."""
+    tested = (condition.field for condition in conditions_of(reading).values())
+    if table.format == "json" and list(table.columns) == ["id", "value"]:  # plain keys and values
+        return "value" not in [*reading.columns.values(), *tested]
+    named = (reading.columns.get(role, "").partition("+")[0] for role in ("id", "input"))
+    return (
+        table.format == "json"
+        and len(table) == 1
+        and not any(path and table.reach(path)[1] for path in named)
+        and not any(roles_named(n) & IDENTITY or bare(n) in LAST_IDS for n in table.columns)
+    )

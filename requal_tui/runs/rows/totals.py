@@ -1,0 +1,167 @@
+"""Telling a row of totals from an item that has such a name."""
+
+import re
+from dataclasses import replace
+
+import polars as pl
+
+from requal_tui.config.reading import Reading
+from requal_tui.doubts import asks, resolved
+from requal_tui.runs.roles.assign import find_model
+from requal_tui.runs.roles.mapping import column_option
+from requal_tui.runs.spellings import LAST_IDS, TOTALS, bare, rank, roles_named
+from requal_tui.runs.table import Table, filled
+from requal_tui.runs.values import cells as values
+
+LABEL = (
+    r"(?i)^[^a-z0-9]*((grand|sub|overall|macro|micro|weighted)[ _-]?)?"
+    r"(totals?|sum|summary|overall|all|aggregate|average|avg|mean|median|std|stdev|min|max|count"
+    r"|accuracy|pass[ _]rate|gesamt|summe|mittelwert|durchschnitt|moyenne|promedio)"
+    r"([ _](score|accuracy|items|results?|passed|average|avg|mean))?( ?\([^()]*\))?[^a-z0-9]*$"
+)
+NUMERIC = r"[-+\d\s.,%$€£/]+"
+MOST_ROWS = 50
+"""With more such names than this, they are what the items are called."""
+FORMAT_1_LABELS = ("total", "totals", "grandtotal", "sum", "average", "mean")
+
+
+def _labelled_rows(table: Table, reading: Reading) -> tuple[str, list[int]]:
+    """The field that names the rows, and the rows whose names are words such as Total."""
+    if not table.columns or len(table) < 2:
+        return "", []
+    name = _naming_field(table, reading)
+    labels = filled(table.columns[name])
+    if labels.has_nulls():  # the word may stand in any cell of a row that has no id
+        for texts in table.columns.values():
+            labels = labels.fill_null(filled(texts))
+    rows = labels.str.contains(LABEL).arg_true()
+    # A name that many rows share is a category, or an item that was run several times.
+    if table.columns[name].gather(rows).drop_nulls().is_duplicated().any():
+        rows = rows.filter(labels.gather(rows).is_unique())
+    too_many = len(rows) > min(MOST_ROWS, len(table) / 2)
+    return name, [] if too_many else rows.to_list()
+
+
+def _naming_field(table: Table, reading: Reading) -> str:
+    for role in (TOTALS, "id"):
+        path = reading.columns.get(role, "").partition("+")[0]
+        if path and (name := table.find(path)):
+            return name
+    ranks = {name: order for name in table.columns if (order := rank("id", name))}
+    named = (n for n in table.columns if bare(n) in LAST_IDS or rank("input", n))
+    return min(ranks, key=ranks.__getitem__, default=next(named, next(iter(table.columns))))
+
+
+def without_totals(table: Table, reading: Reading) -> Table:
+    """Less its rows of totals. A row that may be one is left out too, with a question."""
+    said = reading.columns.get(TOTALS)
+    name, rows = ("", []) if said == "" else _labelled_rows(table, reading)
+    before = _format_1_row(table)
+    doubts, dropped = [], []
+    if rows:
+        items = table.filter(_all_but(rows, len(table)))
+        for row in rows:
+            at_edge = row == 0 or len(table) - row <= len(rows)
+            is_total = bool(said) or _is_total(table, row, items, name, at_edge=at_edge)
+            place, rereads = table.place(row), row != before
+            if is_total:
+                cause = "left out as totals, which are no item"
+                doubts.append(resolved("totals", cause, at=place, rereads=rereads))
+            elif is_total is None:
+                remedy = (
+                    f"leave such rows out with {column_option(TOTALS, name)}, "
+                    f"or keep them with {column_option(TOTALS, '')}"
+                )
+                cause = "this may be a row of totals or an item"
+                doubts.append(asks("totals", cause, remedy, at=place, rereads=rereads))
+            if is_total is not False:
+                dropped.append(row)
+    if before is not None and before not in dropped:
+        cause = "read as an item, though it has the name of a total"
+        doubts.append(resolved("totals", cause, at=table.place(before), rereads=True))
+    if not doubts:
+        return table
+    table = replace(table, doubts=(*table.doubts, *doubts))
+    return table.filter(_all_but(dropped, len(table)))
+
+
+def without_unowned_totals(table: Table, reading: Reading) -> Table:
+    """Less any row with the name of a total that names no model, where the others do."""
+    rows = [] if reading.columns.get(TOTALS) == "" else _labelled_rows(table, reading)[1]
+    models = find_model(table, reading) if rows else None
+    if models is None:
+        return table
+    return table.filter(_all_but(rows, len(table)) | models.is_not_null())
+
+
+def _all_but(rows: list[int], count: int) -> pl.Series:
+    return ~pl.int_range(count, eager=True).is_in(rows)
+
+
+def _is_total(table: Table, row: int, items: Table, label: str, *, at_edge: bool) -> bool | None:
+    """None where the row's cells do not settle it."""
+    if not (table.columns[label][row] or "").strip():
+        return not _has_answer(table, row, label)
+    if _has_answer(table, row, label):
+        return False
+    fits = proves = is_odd = is_new = False
+    for name, column in table.columns.items():
+        cell, others = (column[row] or "").strip(), filled(items.columns[name])
+        if name == label:
+            continue
+        if not cell:
+            is_odd |= not others.has_nulls()
+        elif re.fullmatch(NUMERIC, cell):
+            known = values.truths(others).fill_null(_numbers(others)).drop_nulls()
+            value = _numbers(pl.Series([cell]))[0]
+            is_seen = value is not None and (value in (0, 1) or (known == value).any())
+            if roles_named(name) & {"passed", "score"} and not is_seen:
+                is_new = True
+                is_odd |= known.is_in([0.0, 1.0]).all() or ((known <= 1).all() and (value or 2) > 1)
+            if value is not None and _is_aggregate(value, cell, known):
+                fits, proves = True, proves or not is_seen
+    if (proves and (at_edge or is_odd)) or (fits and is_odd and at_edge):
+        return True
+    return None if is_odd or proves or (at_edge and (fits or is_new)) else False
+
+
+def _has_answer(table: Table, row: int, label: str) -> bool:
+    """Totals have no input or output, and are never true or false."""
+    for name, column in table.columns.items():
+        cell, roles = (column[row] or "").strip().lower(), roles_named(name)
+        if name == label or not cell or re.match(LABEL, cell) or cell in values.BLANK_WORDS:
+            continue
+        if roles & {"input", "output", "expected"} and not re.fullmatch(NUMERIC, cell):
+            return True
+        if roles & {"passed", "score"} and cell in values.TRUE_WORDS + values.FALSE_WORDS:
+            return True
+    return False
+
+
+def _numbers(texts: pl.Series) -> pl.Series:
+    digits = texts.str.replace_all(r"[\s$€£]", "").str.replace(",", ".").str.replace("%$", "e-2")
+    return digits.cast(pl.Float64, strict=False).fill_nan(None)
+
+
+def _is_aggregate(value: float, cell: str, known: pl.Series) -> bool:
+    """Whether the cell is a summary of the items' values, to as many places as it shows."""
+    if known.is_empty():
+        return False
+    decimals = re.search(r"[.,](\d+)", cell)
+    places = (len(decimals[1]) if decimals else 0) + 2 * ("%" in cell)
+    mean = known.sum() / len(known)
+    exact = value in (0, 1)  # else any mean would round to one of them
+    slack = 1e-9 + (0 if exact else 0.5 * 10.0**-places)
+    sums = (known.sum(), mean, 100 * mean, known.median(), known.std(), len(known))
+    return any(isinstance(s, int | float) and abs(s - value) <= slack for s in sums)
+
+
+def _format_1_row(table: Table) -> int | None:
+    """The row that a study frozen in format 1 took for totals, and did not pin."""
+    if table.separator is None or len(table) < 2:
+        return None
+    cells = [cell for column in table.columns.values() if (cell := (column[-1] or "").strip())]
+    if not cells or not cells[0][0].isupper() or bare(cells[0]) not in FORMAT_1_LABELS:
+        return None
+    numeric = all(re.fullmatch(r"[-+\d\s.,%$€£]+", cell) for cell in cells[1:])
+    return len(table) - 1 if numeric else None

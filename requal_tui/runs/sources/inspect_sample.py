@@ -1,0 +1,263 @@
+"""One sample of an Inspect AI log, as a row for each try."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from string import ascii_uppercase
+from typing import Any
+
+from requal_tui.doubts import Doubt, blocks, resolved
+from requal_tui.runs.containers.source import Source
+from requal_tui.runs.sources.node import Node, finite, text_parts
+from requal_tui.runs.sources.rows import Row, counted_in, grading_digest
+
+GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
+WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
+NOT_GRADED = ("grader_failed", "scoring_failed", "excluded")
+ATTACHMENT = "attachment://"
+REMARKS = {
+    doubt.kind: doubt
+    for doubt in (
+        resolved("cached", "latency, tokens and cost are unknown where Inspect's cache answered"),
+        resolved("retried", "where Inspect retried after an error, the first try is scored"),
+        resolved("invalidated", "invalidated samples are left unscored"),
+        resolved("limit", "samples cut short by a limit are scored as they stand"),
+        resolved("choices", "a question's choices are part of its input", rereads=True),
+        resolved("roles", "calls made in another role are not the model's usage", rereads=True),
+        blocks("fallback", "a fallback model answered some calls", "run again with no fallback"),
+    )
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    """What the log as a whole says about how to read a sample."""
+
+    model: str
+    own_roles: tuple[str, ...]
+    """The roles that were given to the model under test."""
+    cluster_key: str | None
+    reduction: str
+    """How epochs are combined, in words that differ whenever the rule does."""
+    reduced: dict[str, dict[str, Any]]
+    """By sample and scorer, the value that stands for each of its epochs."""
+
+
+@dataclass(slots=True)
+class Remarks:
+    """What the samples of one log gave cause to mention."""
+
+    samples: Counter[str] = field(default_factory=Counter)
+    scorers: set[str] = field(default_factory=set)
+    readable: set[str] = field(default_factory=set)
+    lettered: set[str] = field(default_factory=set)
+    """Graded as correct or incorrect, so higher is better whatever the name."""
+    unreadable: Counter[str] = field(default_factory=Counter)
+    keys: dict[str, dict[str, None]] = field(default_factory=dict)
+    """The keys of each scorer that gives several values."""
+
+    def doubts(self, source: Source) -> list[Doubt]:
+        return [REMARKS[k].at(counted_in(source, n, "sample")) for k, n in self.samples.items()]
+
+
+def sample_rows(sample: Node, task: Task, remarks: Remarks) -> list[Row]:
+    attachments = sample.child("attachments")
+    item = _item(sample, task, attachments)
+    failed = sample.children("error_retries")
+    rows = [replace(item, attempt=n, error=_error(e)) for n, e in enumerate(failed, 1)]
+    row = replace(item, attempt=len(failed) + 1, checks={}, results={})
+    _read_answer(row, sample, attachments)
+    solving, in_roles, scoring = _model_calls(sample, task.model)
+    others = [c.child("output").child("usage") for c in in_roles + scoring if not _is_cached(c)]
+    if without_events := not (solving or scoring):
+        others = [u for role in task.own_roles if (u := sample.child("role_usage").child(role))]
+    cached = any(map(_is_cached, solving))
+    if not cached:
+        row.latency_ms = None if row.error else _latency_ms(sample, solving)
+        _read_usage(row, sample.child("model_usage").child(task.model), others)
+    if not sample.get("invalidation"):
+        _read_scores(row, sample, task.reduced.get(row.id, {}), remarks)
+    seen = {
+        "cached": cached,
+        "retried": failed,
+        "invalidated": sample.get("invalidation"),
+        "fallback": sample.get("model_fallbacks"),
+        "limit": sample.get("limit"),
+        "choices": sample.get("choices"),
+        "roles": others if without_events else in_roles,
+    }
+    remarks.samples.update(kind for kind, found in seen.items() if found)
+    return [*rows, row]
+
+
+def _item(sample: Node, task: Task, attachments: Node) -> Row:
+    item = Row(
+        sample.need("id"),
+        repeat=sample.number("epoch") or 1,
+        input=_input(sample, attachments),
+        expected=_target(sample),
+        timestamp=sample.get("started_at"),
+        fields={"metadata": sample.get("metadata")},
+    )
+    if task.cluster_key:
+        cluster = sample.child("metadata").get(task.cluster_key)
+        item.cluster = f"sample {item.id}" if cluster is None else str(cluster)
+    targets = item.expected if isinstance(item.expected, list) else [item.expected]
+    if choices := [str(choice) for choice in _resolved(sample.values("choices"), attachments)]:
+        # Choices may be shuffled afresh in each run, which changes the letters but not the item.
+        lettered = dict(zip([*ascii_uppercase, *range(1, len(choices))], choices, strict=False))
+        targets = [lettered.get(str(target), target) for target in targets]
+        item.untemplated = [item.input, sorted(choices)]
+        shown = "\n".join(f"{letter}) {choice}" for letter, choice in lettered.items())
+        if isinstance(item.input, list):
+            item.input = [*item.input, {"role": "user", "content": shown}]
+        else:
+            item.input = f"{item.input}\n\n{shown}"
+    item.assertions = grading_digest(task.reduction, sorted(map(str, targets)))
+    return item
+
+
+def _resolved(value: Any, attachments: Node) -> Any:
+    if isinstance(value, str) and value.startswith(ATTACHMENT):
+        return attachments.text(value.removeprefix(ATTACHMENT)) or value
+    if isinstance(value, dict):
+        return {key: _resolved(inner, attachments) for key, inner in value.items()}
+    return [_resolved(inner, attachments) for inner in value] if isinstance(value, list) else value
+
+
+def _content(message: Node, attachments: Node) -> str:
+    message = Node(_resolved(message.data, attachments), message.place, message.path)
+    if isinstance(message.get("content"), list):
+        return text_parts(message.children("content"), separator="\n")
+    return message.text("content") or ""
+
+
+def _input(sample: Node, attachments: Node) -> Any:
+    if not isinstance(sample.get("input"), list):
+        return _resolved(sample.get("input"), attachments)
+    # Only the role and the words: a message's id is new in every run.
+    return [
+        {"role": turn.text("role"), "content": _content(turn, attachments)}
+        for turn in sample.children("input")
+    ]
+
+
+def _target(sample: Node) -> Any:
+    target = sample.get("target")
+    return (target[0] if isinstance(target, list) and len(target) == 1 else target) or None
+
+
+def _error(error: Node) -> str:
+    message = error.text("message") or "the sample failed"
+    if message.startswith("ModelGenerateError("):  # the whole request, and then the cause
+        return message.rpartition("\\n\\n")[2].removesuffix("')").replace("\\'", "'") or message
+    return message
+
+
+def _read_answer(row: Row, sample: Node, attachments: Node) -> None:
+    output = sample.child("output")
+    choice = output.first("choices")
+    if choice:
+        row.refused = choice.text("stop_reason") == "content_filter"
+    if sample.get("error") is not None:
+        row.error = _error(sample.child("error"))
+    elif not row.refused:
+        row.error = output.text("error") or None
+    text = _resolved(output.text("completion"), attachments)
+    row.output = text or _content(choice.child("message"), attachments)
+    if row.error and not row.output:
+        row.output = None
+    row.tool_calls = [
+        {"name": call.text("function"), "arguments": _resolved(call.get("arguments"), attachments)}
+        for message in sample.children("messages")
+        if message.get("source") != "input"
+        for call in message.children("tool_calls")
+    ]
+    row.results["stop_reason"] = choice.text("stop_reason")
+    row.results["limit"] = sample.child("limit").text("type")
+
+
+def _model_calls(sample: Node, model: str) -> tuple[list[Node], list[Node], list[Node]]:
+    """The calls to the model under test: to solve the task, in another role, and to grade."""
+    before: list[Node] = []
+    scoring: list[Node] = []
+    calls = before
+    for event in sample.children("events"):
+        kind = event.get("event")
+        if (kind, event.get("type")) in (("span_begin", "scorers"), ("step", "scorer")):
+            calls = scoring
+        elif kind == "model" and event.get("model") == model:
+            calls.append(event)
+    if solving := [call for call in before if not call.get("role")]:
+        return solving, [call for call in before if call.get("role")], scoring
+    return before, [], scoring  # the solver itself goes by a role
+
+
+def _is_cached(call: Node) -> bool:
+    return bool(call.get("cache") == "read")
+
+
+def _latency_ms(sample: Node, calls: list[Node]) -> float | None:
+    timed = sum(call.child("output").number("time") or 0 for call in calls)
+    seconds = timed or sample.child("output").number("time") or sample.number("working_time")
+    return None if seconds is None else 1000 * seconds
+
+
+def _read_usage(row: Row, usage: Node, others: list[Node]) -> None:
+    if not usage:
+        return
+
+    def own(key: str) -> float:
+        return max(0.0, (usage.number(key) or 0) - sum(g.number(key) or 0 for g in others))
+
+    read, written, reasoning = own("input_tokens"), own("output_tokens"), own("reasoning_tokens")
+    cache = own("input_tokens_cache_read") + own("input_tokens_cache_write")
+    # Providers and versions differ on what the two main counts include; the total tells.
+    beyond = own("total_tokens") - read - written if own("total_tokens") else cache
+    if reasoning and beyond != cache and beyond in (reasoning, reasoning + cache):
+        written += reasoning
+        beyond -= reasoning
+    row.input_tokens = read + cache if beyond >= cache else read
+    row.output_tokens, row.cached_tokens = written, own("input_tokens_cache_read")
+    row.reasoning_tokens = None if usage.get("reasoning_tokens") is None else reasoning
+    row.cost = None if usage.get("total_cost") is None else own("total_cost")
+
+
+def _read_scores(row: Row, sample: Node, reduced: dict[str, Any], remarks: Remarks) -> None:
+    for scorer, score in sample.named("scores").items():
+        remarks.scorers.add(scorer)
+        if score.get("reason") == "refusal":
+            row.refused = True
+        of_epochs = dict(_leaves(scorer, reduced[scorer])) if scorer in reduced else {}
+        for name, own in _leaves(scorer, score.get("value")):
+            if name != scorer:
+                remarks.keys.setdefault(scorer, {})[name.removeprefix(f"{scorer}.")] = None
+            value = own if _grade(own) is None else of_epochs.get(name, own)
+            row.results[f"scores.{name}"] = value
+            grade = None if score.get("reason") in NOT_GRADED else _grade(value)
+            if grade is not None:
+                remarks.readable.add(name)
+                if value in GRADES:
+                    remarks.lettered.add(name)
+            elif isinstance(value, str) and score.get("reason") not in NOT_GRADED:
+                remarks.unreadable[name] += 1
+                grade = 0.0
+            row.checks[name] = grade
+
+
+def _leaves(scorer: str, value: Any) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, dict):
+        yield from ((f"{scorer}.{key}", inner) for key, inner in value.items())
+    elif isinstance(value, list):
+        yield from ((f"{scorer}.{n}", inner) for n, inner in enumerate(value, 1))
+    else:
+        yield scorer, value
+
+
+def _grade(value: Any) -> float | None:
+    if not isinstance(value, str):
+        return finite(value)
+    try:
+        return finite(float(value))
+    except ValueError:
+        return GRADES.get(value, WORDS.get(value.lower()))

@@ -1,0 +1,266 @@
+"""The samples files of lm-evaluation-harness, with what the results file beside them adds."""
+
+import hashlib
+import json
+import re
+from collections import Counter
+from typing import Any
+
+from requal_tui.doubts import Doubt, blocks, resolved
+from requal_tui.errors import BadInputError
+from requal_tui.runs.containers.source import Source
+from requal_tui.runs.frame import Run
+from requal_tui.runs.sources.node import Node, finite, has_keys, line_nodes
+from requal_tui.runs.sources.rows import ID_DIGITS, Row, build_run, counted_in, grading_digest
+from requal_tui.text import listed
+
+FORMAT = "lm-evaluation-harness"
+MARKS = ("doc_id", "doc", "resps", "filtered_resps")
+NOT_METRICS = {*MARKS, "target", "arguments", "filter", "doc_hash", "prompt_hash", "target_hash"}
+FILE_NAME = re.compile(r"samples_(?P<task>.+)_(?P<stamp>\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d(\.\d+)?)")
+LOWER_IS_BETTER = re.compile(r"perplexity|bits_per_byte|brier|^(wer|cer|ter)(_|$)")
+PLACEHOLDER = "bypass"
+"""The metric of a --predict_only run, which grades nothing."""
+ORIGINS = {
+    "id": "doc_hash",
+    "cluster": "doc_hash",
+    "input": "arguments.gen_args_0.arg_0",
+    "output": "resps, or the likeliest choice",
+    "expected": "target",
+    "untemplated": "doc_hash",
+    "assertions": "target, and the task's metrics and filters",
+    "checks": "metrics, filter",
+    "model": "model_name of the results file",
+    "timestamp": "date of the results file",
+    "validator_version": "versions of the results file",
+}
+
+
+def read(source: Source, model: str | None) -> Run | None:
+    lines = _lines(source)
+    if not lines:
+        return None
+    task, summary = task_name(source) or "", _summary(source)
+    docs: dict[tuple[str, str], list[Node]] = {}
+    for line in lines:
+        docs.setdefault((line.need("doc_id"), _hash(line)), []).append(line)
+    filters = _filter_names(summary, task, max(map(len, docs.values())))
+    config = summary.child("configs").child(task)
+    grading = grading_digest(config.get("metric_list"), config.get("filter_list"))
+    version = summary.child("versions").get(task)
+    left_out: set[str] = set()
+    rows = []
+    for (position, digest), found in docs.items():
+        row = _row(digest[:ID_DIGITS] or position, found[0])
+        left_out |= _read_metrics(row, found, filters)
+        row.untemplated = digest or None
+        row.assertions = grading_digest(grading, row.expected) if config else None
+        row.model, row.timestamp = summary.text("model_name"), summary.get("date")
+        if version not in (None, "N/A"):
+            row.validator_version = str(version).removesuffix(".0")
+        rows.append(row)
+    planned = summary.child("n-samples").child(task)
+    doubts = _tell_twins_apart(source, rows) + _count_doubts(source, planned, rows)
+    if len(rows) == planned.number("effective"):
+        doubts += _drop_placeholders(rows, config, summary.child("results").child(task))
+    if left_out:
+        doubts.append(_not_per_doc(sorted(left_out)))
+    lower = _directions(rows, summary.child("higher_is_better").child(task))
+    return build_run(
+        rows,
+        source,
+        FORMAT,
+        ORIGINS,
+        doubts,
+        scores_in="metrics",
+        inputs_in="doc",
+        lower=lower,
+    )
+
+
+def task_name(source: Source) -> str | None:
+    parts = FILE_NAME.match(source.path.name)
+    return parts["task"] if parts else None
+
+
+def _lines(source: Source) -> list[Node]:
+    if has_keys(source.first_record, *MARKS):
+        return list(line_nodes(source))
+    # Before 0.4.3 the file is one array, whatever its name says.
+    array = source.json_document if source.opening == b"[" else None
+    if not array or not has_keys(array[0], *MARKS):
+        return []
+    return [Node(value, source.name, f"[{index}]") for index, value in enumerate(array)]
+
+
+def _summary(source: Source) -> Node:
+    if parts := FILE_NAME.match(source.path.name):
+        for path in sorted(source.path.parent.glob(f"results_{parts['stamp']}.json*")):
+            if (document := Source(path).json_document) is None:
+                raise BadInputError(f"{path}: not valid JSON; restore it, or move it away")
+            return Node(document, str(path))
+    return Node({}, source.name)
+
+
+def _hash(line: Node) -> str:
+    """The doc's hash, worked out as lm-eval does for the versions that do not record it."""
+    if recorded := line.text("doc_hash"):
+        return recorded
+    if not line.get("doc"):
+        return ""
+    text = json.dumps(line.get("doc"), indent=2, ensure_ascii=False)
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()
+
+
+def _filter_names(summary: Node, task: str, count: int) -> list[str]:
+    """Names for a doc's lines, in order, for the versions that do not record `filter`."""
+    listed_filters = summary.child("configs").child(task).children("filter_list")
+    if len(listed_filters) == count:
+        return [entry.need("name") for entry in listed_filters]
+    return ["none"] if count == 1 else [f"filter-{n}" for n in range(1, count + 1)]
+
+
+def _row(item_id: str, line: Node) -> Row:
+    row = Row(item_id, expected=line.get("target"), fields={"doc": line.get("doc")})
+    row.results = {"doc_id": line.get("doc_id"), "doc_hash": line.get("doc_hash")}
+    requests = _requests(line)
+    if requests:
+        prompt = requests[0][0]
+        row.input = prompt[0] if isinstance(prompt, list) and len(prompt) == 1 else prompt
+    answers = [_first(answer) for answer in line.values("resps")]
+    if answers and isinstance(answers[0], str):
+        row.output = answers[0]
+    elif len(answers) == len(requests) > 1:
+        _read_choice(row, requests, answers)
+    return row
+
+
+def _first(value: Any) -> Any:
+    return value[0] if isinstance(value, list) and value else value
+
+
+def _requests(line: Node) -> list[tuple[Any, Any]]:
+    """Each request's context, and its continuation or generation settings."""
+    if isinstance(line.get("arguments"), dict):
+        return [(r.get("arg_0"), r.get("arg_1")) for r in line.named("arguments").values()]
+    return [(r[0], r[1]) for r in line.values("arguments") if isinstance(r, list) and len(r) > 1]
+
+
+def _read_choice(row: Row, requests: list[tuple[Any, Any]], answers: list[Any]) -> None:
+    """Multiple choice has no text of its own: show the likeliest choice, and the right one."""
+    if requests[0][0]:  # mutual information asks for each choice again, with no context
+        requests = [request for request in requests if request[0]]
+    try:
+        likelihoods = [float(_first(answer)) for answer in answers[: len(requests)]]
+    except (TypeError, ValueError, OverflowError):
+        return
+    contexts, endings = (
+        [str(part).strip() for part in side] for side in zip(*requests, strict=True)
+    )
+    choices = endings if len(set(endings)) > 1 else contexts
+    row.output = choices[likelihoods.index(max(likelihoods))]
+    target = str(row.expected).strip()
+    if choices is contexts:  # the target is the shared ending, which names no choice
+        row.expected = None
+    elif (chosen := {str(n): choice for n, choice in enumerate(choices)}.get(target)) is not None:
+        # "2" may be the third choice or the choice that reads 2.
+        row.expected = chosen if target not in choices or chosen == target else None
+
+
+def _read_metrics(row: Row, lines: list[Node], filters: list[str]) -> set[str]:
+    """Add a check per metric and filter, and return the metrics that cannot be one."""
+    left_out, seen = set(), set()
+    for line, fallback in zip(lines, filters, strict=False):
+        name = line.text("filter") or fallback
+        if name in seen:
+            doc = f"doc {line.need('doc_id')}"
+            raise line.fault(f"{doc} is here twice; keep one run in a file", doc)
+        seen.add(name)
+        if isinstance(answer := _first(line.values("filtered_resps")), str):
+            row.results[f"filtered_resps.{name}"] = answer
+        listed_metrics = line.values("metrics") if "metrics" in line.data else None
+        for metric in map(str, listed_metrics or [k for k in line.data if k not in NOT_METRICS]):
+            if metric in ("metrics", PLACEHOLDER):
+                continue
+            value = line.get(metric)
+            if isinstance(value, list) and value and all(isinstance(v, bool) for v in value):
+                value = sum(value) / len(value)
+            if isinstance(value, list | dict | str):
+                left_out.add(metric)
+            else:
+                row.results[f"metrics.{metric},{name}"] = value
+                row.checks[f"{metric},{name}"] = finite(value)
+    return left_out
+
+
+def _check_names(rows: list[Row]) -> dict[str, str]:
+    """Each check's metric."""
+    names = dict.fromkeys(name for row in rows for name in row.checks)
+    return {name: name.rpartition(",")[0] for name in names}
+
+
+def _directions(rows: list[Row], higher: Node) -> dict[str, bool]:
+    """Whether lower is better, where the results file says or the metric is a known error rate."""
+    return {
+        name: not higher.get(metric)
+        for name, metric in _check_names(rows).items()
+        if higher.get(metric) is not None or LOWER_IS_BETTER.search(metric)
+    }
+
+
+def _drop_placeholders(rows: list[Row], config: Node, reported: Node) -> list[Doubt]:
+    """A metric that is worked out over the corpus may leave any number on a doc.
+
+    It shows in a reported figure that is not the docs' mean, as a share or as a percentage.
+    """
+    pooled = {
+        entry.get("metric")
+        for entry in config.children("metric_list")
+        if isinstance(entry.get("metric"), str)
+        and entry.get("aggregation") not in (None, "mean", "nanmean")
+    }
+    dropped = []
+    for name, metric in _check_names(rows).items():
+        values = [value for row in rows if (value := row.checks.get(name)) is not None]
+        if metric in pooled and values and (figure := finite(reported.get(name))) is not None:
+            mean = sum(values) / len(values)
+            if 0 <= mean <= 1 and min(abs(figure - mean), abs(figure - 100 * mean)) > 0.01:
+                dropped.append(name)
+    for row in rows if dropped else ():
+        row.checks = {name: value for name, value in row.checks.items() if name not in dropped}
+    return [_not_per_doc(dropped, rereads=True)] if dropped else []
+
+
+def _not_per_doc(metrics: list[str], *, rereads: bool = False) -> Doubt:
+    return blocks(
+        "corpus_metric",
+        f"a single doc has no score for {listed(metrics)}, which is therefore not judged",
+        "compare lm-eval's own figures, then sign for this",
+        rereads=rereads,
+    )
+
+
+def _tell_twins_apart(source: Source, rows: list[Row]) -> list[Doubt]:
+    """Identical docs share a hash. Each keeps its row, and together they are one cluster."""
+    twins = len(rows) - len({row.id for row in rows})
+    if not twins:
+        return []
+    seen: Counter[str] = Counter()
+    for row in rows:
+        seen[row.id] += 1
+        row.cluster = row.id
+        if seen[row.id] > 1:
+            row.id += f"#{seen[row.id]}"
+    cause = "a doc and its identical copies form a cluster"
+    return [resolved("twins", cause, at=counted_in(source, twins, "doc"))]
+
+
+def _count_doubts(source: Source, planned: Node, rows: list[Row]) -> list[Doubt]:
+    whole, run = planned.number("original"), planned.number("effective")
+    if run is not None and len(rows) < run:
+        place = f"{source.name} ({len(rows):,} of {run:,.0f} docs)"
+        return [blocks("partial", "docs that ran are missing", "restore the whole file", at=place)]
+    if whole is not None and len(rows) < whole:
+        place = f"{source.name} ({len(rows):,} of {whole:,.0f} docs)"
+        return [resolved("limited", "the run was limited to these docs of the task", at=place)]
+    return []

@@ -1,0 +1,113 @@
+"""A JSON object from a harness's file, read so that a wrong shape is named, not crashed on."""
+
+import json
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from requal_tui.errors import BadInputError
+from requal_tui.runs.containers.source import Source
+from requal_tui.text import one_line
+
+
+class Node:
+    """An absent or null key reads as nothing; a value of another type is bad input."""
+
+    __slots__ = ("data", "path", "place")
+
+    def __init__(self, value: Any, place: str, path: str = "") -> None:
+        self.place, self.path = place, path
+        if not isinstance(value, dict):
+            raise self._wrong("", value, "an object")
+        self.data: dict[str, Any] = value
+
+    def __bool__(self) -> bool:
+        return bool(self.data)
+
+    def get(self, key: str) -> Any:
+        return self.data.get(key)
+
+    def need(self, key: str) -> str:
+        """A name or an id, which may be written as a number."""
+        value = self.data.get(key)
+        if value is None or value == "":
+            raise self.fault(f"{self._at(key)} is missing")
+        if not isinstance(value, str | int | float):
+            raise self._wrong(key, value, "text")
+        return str(value)
+
+    def text(self, key: str) -> str | None:
+        value = self.data.get(key)
+        if value is None or isinstance(value, str):
+            return value
+        raise self._wrong(key, value, "text")
+
+    def flag(self, key: str) -> bool:
+        value = self.data.get(key)
+        if isinstance(value, bool):
+            return value
+        raise self._wrong(key, value, "true or false")
+
+    def number(self, key: str) -> float | None:
+        value = self.data.get(key)
+        if value is None or isinstance(value, int | float):
+            return finite(value)
+        raise self._wrong(key, value, "a number")
+
+    def values(self, key: str) -> list[Any]:
+        value = self.data.get(key)
+        if value is None or isinstance(value, list):
+            return value or []
+        raise self._wrong(key, value, "a list")
+
+    def child(self, key: str) -> "Node":
+        value = self.data.get(key)
+        return Node({} if value is None else value, self.place, self._at(key))
+
+    def children(self, key: str) -> list["Node"]:
+        path = self._at(key)
+        return [
+            Node(value, self.place, f"{path}[{index}]")
+            for index, value in enumerate(self.values(key))
+            if value is not None
+        ]
+
+    def first(self, key: str) -> "Node":
+        return next(iter(self.children(key)), None) or Node({}, self.place, self._at(key))
+
+    def named(self, key: str) -> dict[str, "Node"]:
+        group = self.child(key)
+        return {name: group.child(name) for name in group.data}
+
+    def fault(self, cause: str, *values: str) -> BadInputError:
+        return BadInputError(f"{self.place}: {cause}", values=values)
+
+    def _at(self, key: str) -> str:
+        return f"{self.path}.{key}" if self.path and key else self.path or key
+
+    def _wrong(self, key: str, value: Any, wanted: str) -> BadInputError:
+        name = one_line(self._at(key), 80) or "the record"
+        shown = one_line(json.dumps(value, ensure_ascii=False), 40)
+        return self.fault(
+            f"{name} should be {wanted}, not {shown}; the file is damaged or edited", shown
+        )
+
+
+def finite(value: Any) -> float | None:
+    """A JSON number or boolean as a float; None for NaN, infinity and all else."""
+    if isinstance(value, int | float) and abs(value) < 1e300 and not math.isnan(value):
+        return float(value)
+    return None
+
+
+def line_nodes(source: Source) -> Iterator[Node]:
+    return (Node(value, f"{source.name}:{line}") for line, value in source.json_lines())
+
+
+def has_keys(value: Any, *keys: str) -> bool:
+    return isinstance(value, dict) and all(key in value for key in keys)
+
+
+def text_parts(parts: list[Node], kind: str = "text", separator: str = "") -> str:
+    """What a message says, without its reasoning, images or tool calls."""
+    return separator.join(part.text("text") or "" for part in parts if part.get("type") == kind)

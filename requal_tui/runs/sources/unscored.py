@@ -1,0 +1,82 @@
+"""Doubts about a harness's score that cannot be a requirement as it stands."""
+
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from requal_tui.config.reading import Reading
+from requal_tui.doubts import Doubt, Fate
+from requal_tui.errors import BadInputError
+from requal_tui.runs.fields import spelling
+from requal_tui.runs.frame import CHECK, FIELD, Run
+from requal_tui.runs.values.conditions import conditions_of
+from requal_tui.text import listed, one_line
+
+ROUNDING = 1e-6
+"""How far past 0 or 1 a score, such as a cosine, may land by rounding alone."""
+SCALE = "scale"
+
+
+@dataclass(frozen=True, slots=True)
+class ScoreDoubt(Doubt):
+    fields: tuple[str, ...] = ()
+    """An option that names one of these settles it."""
+
+
+def off_scale(field: str) -> Doubt:
+    return ScoreDoubt(
+        Fate.BLOCKS,
+        SCALE,
+        f"{field} has values outside 0 to 1, so it is not judged",
+        f"add --column 'score={field}' with --score-range LOW,HIGH, or --pass-when '{field} >= N'",
+        fields=(field,),
+    )
+
+
+def only_labels(field: str) -> Doubt:
+    return ScoreDoubt(
+        Fate.BLOCKS,
+        "labels",
+        f"{field} gives labels that are no known grade, so it is not judged",
+        f"say which one passes with --pass-when '{field} = LABEL'",
+        fields=(field,),
+    )
+
+
+def settled(run: Run, reading: Reading) -> Run:
+    """The run without its doubts about scores that the user has said how to read."""
+    paths = [*reading.columns.values(), *(rule.field for rule in conditions_of(reading).values())]
+    named = [spelling(path) for path in paths]
+
+    def is_named(field: str) -> bool:
+        steps = field.split(".")
+        return any(spelling(".".join(steps[cut:])) in named for cut in range(len(steps)))
+
+    kept = (
+        doubt
+        for doubt in run.doubts
+        if not (isinstance(doubt, ScoreDoubt) and any(map(is_named, doubt.fields)))
+    )
+    return replace(run, doubts=tuple(kept))
+
+
+def why_unscored(run: Run) -> BadInputError | None:
+    """The error for a harness's run that has nothing to score, where the harness shows why."""
+    start = f"{run.source}: nothing to score:"
+    doubts = [doubt for doubt in run.doubts if isinstance(doubt, ScoreDoubt)]
+    for doubt in doubts:
+        if doubt.kind == SCALE and (column := FIELD + doubt.fields[0]) in run.frame:
+            numbers = run.frame[column].cast(pl.Float64, strict=False)
+            for row in (~numbers.is_between(-ROUNDING, 1 + ROUNDING)).arg_true().head(1):
+                example = f'"{one_line(run.frame["id"][row], 60)}" has {numbers[row]}'
+                return BadInputError(
+                    f"{start} {doubt.cause} ({example}); {doubt.remedy}", values=[example]
+                )
+    if doubts:
+        return BadInputError(f"{start} {doubts[0].cause}; {doubts[0].remedy}", values=())
+    if blank := [name for name in run.checks if not run.frame[CHECK + name].count()]:
+        return BadInputError(
+            f"{start} no item has a result for {listed(blank)}; see whether its grader failed",
+            values=(),
+        )
+    return None

@@ -1,0 +1,1 @@
+"""A table's text as numbers, results, times and tool calls."""

@@ -1,0 +1,1 @@
+"""A study on disk: making it, freezing it, and judging its candidates."""

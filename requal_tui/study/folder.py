@@ -1,0 +1,273 @@
+"""A study as far as it goes without a candidate: its files, its baseline and its freeze."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeVar
+
+from requal_tui import text
+from requal_tui.comparison.baseline import Baseline, build_baseline
+from requal_tui.config.gate_file import Edits, Gate, edit_gate, read_gate
+from requal_tui.config.settings import (
+    INCUMBENT,
+    ITEMS,
+    Settings,
+    read_settings,
+)
+from requal_tui.doubts import ask
+from requal_tui.errors import BadInputError, EncodingError, RefusedError, RequalError
+from requal_tui.gate.criteria import Criterion, expand
+from requal_tui.gate.judge import require_substance
+from requal_tui.ledger.chain import Entry, OvertakenError, append, read_ledger
+from requal_tui.ledger.fingerprints import Snapshot, encode_marks, marks, take_snapshot
+from requal_tui.ledger.frozen_settings import (
+    corrected,
+    incumbent_changes,
+    pinned_settings,
+    setting_changes,
+)
+from requal_tui.ledger.history import (
+    AFTER_RESULTS,
+    IN_PLACE,
+    READING,
+    SEALED,
+    Act,
+    Event,
+    History,
+    read_otherwise,
+)
+from requal_tui.progress import Progress, silent
+from requal_tui.requirements import Requirement, load_requirements
+from requal_tui.runs.ahead import ReadAhead
+from requal_tui.runs.files.locations import run_files, stamps
+from requal_tui.runs.load import read_items, read_run
+
+T = TypeVar("T")
+
+
+def load_baseline(
+    settings: Settings,
+    *,
+    trust: bool = False,
+    progress: Progress = silent,
+    ahead: ReadAhead | None = None,
+) -> Baseline:
+    return _baseline(settings, requirements_of(settings, trust=trust), progress, ahead)
+
+
+def _baseline(
+    settings: Settings,
+    requirements: Sequence[Requirement],
+    progress: Progress,
+    ahead: ReadAhead | None = None,
+) -> Baseline:
+    folder, reading = settings.folder, settings.reading
+    progress("Reading the incumbent")
+    location = settings.runs[INCUMBENT]
+    run = ahead.take(INCUMBENT) if ahead else read_run(location, reading, folder=folder)
+    listed = None
+    if ITEMS in settings.runs:
+        progress("Reading the items")
+        listed = read_items(settings.runs[ITEMS], reading, folder=folder)
+    progress("Scoring the incumbent")
+    return build_baseline(settings, run, listed, requirements)
+
+
+def encoded(settings: Settings, encoding: str) -> Settings:
+    return replace(settings, reading=replace(settings.reading, encoding=encoding))
+
+
+def requirements_of(settings: Settings, *, trust: bool) -> tuple[Requirement, ...]:
+    path = settings.requirements.path
+    return load_requirements(
+        settings.requirements.tables, folder=path.parent, source=str(path), trust=trust
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class Pinned:
+    """A study that was found to be as its ledger pins it. Files may change; these cannot."""
+
+    history: History
+    gate: Gate
+    baseline: Baseline
+    snapshot: Snapshot
+    reread: bool = False
+    """The incumbent differs from its pins, and a corrected reading can account for that."""
+
+
+class StudyFolder:
+    """Each call reads the files as they are then; only scoring is remembered."""
+
+    def __init__(self, folder: Path, *, trust: bool = False, progress: Progress = silent) -> None:
+        self.folder = folder
+        self.trust = trust
+        self.progress = progress
+        self._last_scored: tuple[object, Baseline, Snapshot] | None = None
+
+    def history(self) -> History:
+        return History(read_ledger(self.folder))
+
+    def settings(self) -> Settings:
+        settings, history = read_settings(self.folder), self.history()
+        if settings.by is None and history.frozen:
+            # Added items must not change which fields requal picked.
+            return replace(settings, by=tuple(history.pins["slices"]["by"]))
+        return settings
+
+    def gate(self) -> Gate:
+        return read_gate(self.folder)
+
+    def baseline(self) -> Baseline:
+        """The items and the incumbent. Safe before the freeze."""
+        return self._current(self.history())[0]
+
+    def criteria(self) -> tuple[Criterion, ...]:
+        return expand(self.gate(), self.baseline())
+
+    def candidate_in_place(self, name: str | None = None) -> bool:
+        """Whether a file is there, for the named candidate or for any. It is not opened."""
+        settings = self.settings()
+        names = settings.candidates if name is None else {name} & set(settings.candidates)
+        return any(run_files(settings.runs[each], folder=self.folder) for each in names)
+
+    def changes(self) -> list[str]:
+        """How the study differs from what the ledger pins; empty before the freeze."""
+        history = self.history()
+        found = self._verify(history) if history.frozen else []
+        return found if isinstance(found, list) else []
+
+    def require_unchanged(self) -> Pinned:
+        history = self.history()
+        if not history.frozen:
+            self.settings()
+            raise RefusedError(
+                f"{self.folder}: the gate is not frozen, so the candidate stays sealed; "
+                "run `requal freeze --signer NAME` first"
+            )
+        found = self._verify(history)
+        if isinstance(found, Pinned):
+            return found
+        raise self._changed(found)
+
+    def _changed(self, changes: Sequence[str]) -> RefusedError:
+        shown = "".join(f"\n  {change}" for change in changes[:10])
+        more = f"\n  and {len(changes) - 10} more" if len(changes) > 10 else ""
+        return RefusedError(
+            f"{self.folder}: changed since the freeze; restore it, or run "
+            f"`requal amend --signer NAME --reason TEXT`{shown}{more}"
+        )
+
+    @contextmanager
+    def discreet(self) -> Iterator[None]:
+        """Until the holdout is revealed, errors quote no values: any may be a held-out item's."""
+        try:
+            yield
+        except RequalError as error:
+            history = self.history()
+            pinned = history.frozen and "holdout" in history.pins
+            if history.revealed or not (pinned or self.settings().holdout):
+                raise
+            raise error.without_values() from None
+
+    def _verify(self, history: History) -> Pinned | list[str]:
+        """Settings come first: changed ones may leave the incumbent unreadable."""
+        settings, gate = self.settings(), self.gate()
+        declared = requirements_of(settings, trust=self.trust)
+        if changes := setting_changes(history.pins, pinned_settings(settings, gate, declared)):
+            return changes
+        baseline, snapshot = self._scored(history, settings, declared)
+        changes = [str(change) for change in incumbent_changes(history, baseline, snapshot)]
+        if changes and corrected(baseline.doubts) and read_otherwise(history.last_pinning):
+            return Pinned(history, gate, baseline, snapshot, reread=True)
+        return changes or Pinned(history, gate, baseline, snapshot)
+
+    def edit_gate(self, edits: Edits) -> None:
+        """Write new limits. After the freeze they count only once they are amended in."""
+        expand(self.gate().edited(edits), self.baseline())
+        edit_gate(self.folder, edits)
+
+    def mark_results_seen(self) -> None:
+        self._retrying(lambda: self._append(self.history(), Act.SEEN, {}))
+
+    def freeze(self, signer: str) -> Event:
+        def attempt() -> Event:
+            history = self.history()
+            if history.frozen:
+                raise RefusedError(
+                    f"{self.folder}: already frozen; a change to the gate takes `requal amend`"
+                )
+            circumstance = IN_PLACE if self.candidate_in_place() else SEALED
+            if history.of(Act.SEEN):
+                circumstance = AFTER_RESULTS
+            fields = {**signature(signer), "circumstance": circumstance}
+            fields |= self._seal(*self._current(history))
+            return self._append(history, Act.FREEZE, fields)
+
+        return self._retrying(attempt)
+
+    def _scored(
+        self, history: History, settings: Settings, declared: Sequence[Requirement]
+    ) -> tuple[Baseline, Snapshot]:
+        """The baseline, scored again only when its settings or files have changed."""
+        locations = (settings.runs[name] for name in (INCUMBENT, ITEMS) if name in settings.runs)
+        files = [stamps(each, folder=self.folder) for each in locations]
+        key = (settings, [requirement.pin() for requirement in declared], files, self.trust)
+        if self._last_scored is None or self._last_scored[0] != key:
+            with self.discreet():
+                self._last_scored = key, *self._read(history, settings, declared)
+        _, baseline, snapshot = self._last_scored
+        return replace(baseline.merged(history.merges), revealed=history.revealed), snapshot
+
+    def _read(
+        self, history: History, settings: Settings, declared: Sequence[Requirement]
+    ) -> tuple[Baseline, Snapshot]:
+        """A code page that an earlier release guessed is used if it gives the pinned digests."""
+        try:
+            baseline = _baseline(settings, declared, self.progress)
+            return baseline, take_snapshot(baseline)
+        except EncodingError:
+            for code_page in history.guessed_code_pages:
+                with suppress(RequalError):
+                    baseline = _baseline(encoded(settings, code_page), declared, self.progress)
+                    if (snapshot := take_snapshot(baseline)).holds(history.snapshot):
+                        return baseline, snapshot
+            raise
+
+    def _current(self, history: History) -> tuple[Baseline, Snapshot]:
+        settings = self.settings()
+        return self._scored(history, settings, requirements_of(settings, trust=self.trust))
+
+    def _seal(self, baseline: Baseline, snapshot: Snapshot) -> Entry:
+        """What a freeze or an amendment pins."""
+        ask(baseline.doubts)
+        gate = self.gate()
+        require_substance(gate, expand(gate, baseline))
+        declared = baseline.rubric.declared if baseline.settings.requirements.tables else ()
+        scores = marks(baseline.incumbent, baseline.rubric.names, snapshot.table["key"])
+        return {
+            "settings": pinned_settings(baseline.settings, gate, declared),
+            "reading": READING,
+            "incumbent_model": baseline.incumbent.run.model,
+            "items": snapshot.encode(),
+            "marks": {INCUMBENT: encode_marks(scores)},
+        }
+
+    def _append(self, history: History, act: Act, fields: Entry) -> Event:
+        return History(append(self.folder, history.entries, act, fields)).events[-1]
+
+    def _retrying(self, attempt: Callable[[], T]) -> T:
+        while True:
+            try:
+                return attempt()
+            except OvertakenError:
+                continue
+
+
+def signature(signer: str, reason: str | None = None) -> dict[str, object]:
+    fields = {"signer": signer} if reason is None else {"signer": signer, "reason": reason}
+    for name, value in fields.items():
+        if not value.strip():
+            raise BadInputError(f"the {name} cannot be blank")
+    return {name: text.one_line(value.strip()) for name, value in fields.items()}

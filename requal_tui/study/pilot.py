@@ -1,0 +1,47 @@
+"""A pilot: two small runs on which the models' disagreement is measured before a study's own."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from requal_tui import text
+from requal_tui.comparison.comparison import Comparison
+from requal_tui.config.settings import CANDIDATE, INCUMBENT, ITEMS, Settings
+from requal_tui.errors import BadInputError, RefusedError
+from requal_tui.plan.forecast.basis import FEWEST_TO_MEASURE
+from requal_tui.plan.sampling.existing_items import known_items
+from requal_tui.runs.files.locations import relative_location, run_files
+from requal_tui.runs.load import read_run
+from requal_tui.study.study import Study, compare_runs
+
+
+def measure_pilot(settings: Settings, runs: tuple[str, str], *, trust: bool) -> Comparison:
+    named = {**settings.runs, INCUMBENT: runs[0], CANDIDATE: runs[1]}
+    seen = compare_runs(replace(settings, runs=named), trust=trust).comparison
+    if seen.pairing.paired < FEWEST_TO_MEASURE:
+        raise BadInputError(
+            f"--pilot: {text.counted(seen.pairing.paired, 'pair')} cannot measure the "
+            f"disagreement; it takes at least {FEWEST_TO_MEASURE}"
+        )
+    return seen
+
+
+def measure_in_study(study: Study, runs: tuple[str, str]) -> Comparison:
+    """A pilot, scored and sliced as the study is. It is no way round the seal or the looks."""
+    baseline, folder = study.baseline(), study.folder
+    settings = baseline.settings
+    sealed = [
+        f for name in settings.candidates for f in run_files(settings.runs[name], folder=folder)
+    ]
+    old, new = (relative_location(run, Path(), folder) for run in runs)
+    incumbent = relative_location(settings.runs[INCUMBENT], folder, folder)
+    for run in (run for run in (old, new) if run != incumbent):
+        if any(f.samefile(other) for f in run_files(run, folder=folder) for other in sealed):
+            raise RefusedError(
+                f"--pilot: {run} holds a candidate of this study, which only `requal check` "
+                "may show; a pilot is a run of its own"
+            )
+    with study.discreet():
+        first = read_run(old, settings.reading, folder=folder, like=baseline.incumbent.run)
+        listed = baseline.listed and known_items([baseline.listed]).holds(first).any()
+        items = {ITEMS: settings.runs[ITEMS]} if listed else {}
+        return measure_pilot(replace(settings, runs=items), (old, new), trust=study.trust)

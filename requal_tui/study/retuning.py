@@ -1,0 +1,50 @@
+"""What re-tuning the prompt bought, and whether that was measured on unseen items."""
+
+from dataclasses import replace
+
+from requal_tui import text
+from requal_tui.comparison.comparison import Comparison
+from requal_tui.comparison.results import OVERALL, Row, Slice
+from requal_tui.comparison.rows.measurements import Measurements
+from requal_tui.comparison.rows.scores import paired_rows
+from requal_tui.config.settings import RETUNED
+from requal_tui.gate.judge import built_in
+from requal_tui.gate.verdicts import Ruling
+from requal_tui.ledger.history import Act, History
+from requal_tui.result import FairRow
+
+HOLDOUT = "holdout"
+
+
+def side_by_side(this: Comparison, that: Comparison) -> tuple[FairRow, ...]:
+    """Nothing where the runs name two models, whose gap is not the re-tuning's."""
+    if len({text.fold(model) for c in (this, that) if (model := c.new.run.model)}) > 1:
+        return ()
+    return _fair_rows(that, this) if this.name.startswith(RETUNED) else _fair_rows(this, that)
+
+
+def _fair_rows(existing: Comparison, retuned: Comparison) -> tuple[FairRow, ...]:
+    """On the items that `retuned` is judged on."""
+    measured, slices = retuned.measured(), retuned.baseline.slicing.slices
+
+    def rows(sides: Measurements) -> dict[Slice, Row]:
+        return {row.slice: row for row in paired_rows(OVERALL, sides.scores(OVERALL), slices)}
+
+    columns = [
+        rows(replace(measured, new=existing.new)),
+        rows(measured),
+        rows(replace(measured, old=existing.new)),
+    ]
+    return tuple(FairRow(piece, *(column[piece] for column in columns)) for piece in slices)
+
+
+def holdout_ruling(history: History, *, revealed_first: bool) -> Ruling:
+    """Whether a re-tuned run was judged on items that its tuning could not have used."""
+    drawn = [entry["settings"].get(HOLDOUT) for entry in history.of(Act.FREEZE, Act.AMEND)]
+    if drawn[-1] is None:
+        return built_in(HOLDOUT, "the study has no holdout, so the prompt was tuned on these items")
+    if history.of(Act.SEEN) or any(other != drawn[-1] for other in drawn):
+        return built_in(HOLDOUT, "no longer held out: it was drawn after the items were in view")
+    if revealed_first:
+        return built_in(HOLDOUT, "no longer held out: the items were revealed before this run")
+    return built_in(HOLDOUT, None)

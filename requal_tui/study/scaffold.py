@@ -1,0 +1,148 @@
+"""A new study: requal.toml, a draft gate that suits the incumbent, and a .gitignore."""
+
+import math
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from requal_tui.comparison.baseline import Baseline
+from requal_tui.comparison.results import WHOLE
+from requal_tui.comparison.scores.exact_match import EXACT_MATCH
+from requal_tui.comparison.scores.requests import COST, ERRORS, LATENCY, REFUSALS, RETRIES
+from requal_tui.config.gate_file import GATE_FILES
+from requal_tui.config.settings import CANDIDATE, LEDGER_FILE, LOCK_FILE, STUDY_FILE, Settings
+from requal_tui.doubts import ask
+from requal_tui.errors import BadInputError
+from requal_tui.files import os_errors, replacing
+from requal_tui.plan.sampling.mix_file import with_traffic_mix
+from requal_tui.runs.files.locations import relative_location, split_location
+from requal_tui.study.folder import load_baseline
+from requal_tui.study.study import Study
+
+WHOLE_SET_MARGIN, SLICE_MARGIN, RATE_MARGIN, COST_MARGIN = 0.02, 0.05, 0.01, 0.10
+LATENCY_HEADROOM = 1.25
+RUN_PATTERNS = ("*.jsonl", "*.ndjson", "*.csv", "*.tsv", "*.parquet", "*.eval", "*.gz", "*.zst")
+
+
+def create_study(
+    folder: Path, settings: Settings, *, trust: bool = False, results_seen: bool = False
+) -> Study:
+    """Write a study for these settings, whose paths may be relative to another folder.
+
+    Nothing is overwritten, and the candidate is not opened. Items that `requal sample` drew bring
+    their axes, traffic mix and window with them.
+    """
+    for name in (STUDY_FILE, *GATE_FILES, LEDGER_FILE):
+        if (folder / name).exists():
+            raise BadInputError(f"{folder / name}: already there, and init overwrites nothing")
+    baseline = with_traffic_mix(load_baseline(settings, trust=trust), keep_axes=bool(settings.by))
+    ask(baseline.doubts)
+    runs = {
+        name: relative_location(at, settings.folder, folder) for name, at in settings.runs.items()
+    }
+    runs.setdefault(CANDIDATE, "candidate.jsonl")
+    files = _requirement_files(baseline, folder)
+    if not (folder / ".gitignore").exists():
+        files[folder / ".gitignore"] = _gitignore(runs).encode()
+    files[folder / GATE_FILES[0]] = _draft_gate(baseline).encode()
+    files[folder / STUDY_FILE] = _study_file(baseline, runs, folder).encode()
+    for path, content in files.items():
+        with os_errors(path.parent):
+            path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as file:
+            file.write(content)
+    study = Study(folder, trust=trust)
+    if results_seen:
+        study.mark_results_seen()
+    return study
+
+
+def _requirement_files(baseline: Baseline, folder: Path) -> dict[Path, bytes]:
+    """Copies of the schemas and code that the requirements name, so that the study stands alone."""
+    origin, copies = baseline.settings.requirements.path.parent.resolve(), {}
+    for source in {path for requirement in baseline.rubric.declared for path in requirement.files}:
+        if not source.resolve().is_relative_to(origin):
+            raise BadInputError(
+                f"{source}: move it under {origin}, so that the study can hold a copy"
+            )
+        target = folder / source.resolve().relative_to(origin)
+        with os_errors(source):
+            content = source.read_bytes()
+            if not target.exists():
+                copies[target] = content
+            elif target.read_bytes() != content:
+                raise BadInputError(f"{target}: already there, and init overwrites nothing")
+    return copies
+
+
+def _gitignore(runs: dict[str, str]) -> str:
+    paths = (split_location(location)[0] for location in runs.values())
+    inside = [f"/{path}" for path in paths if not path.startswith(".")]
+    lines = ["# Run files hold inputs and outputs. Commit the settings and the ledger."]
+    return "\n".join([*lines, *RUN_PATTERNS, *dict.fromkeys(inside), LOCK_FILE, ""])
+
+
+def _study_file(baseline: Baseline, runs: dict[str, str], folder: Path) -> str:
+    settings = baseline.settings
+    reading = {key: value for key, value in asdict(settings.reading).items() if value}
+    requirements = tomlkit.table()
+    guessed = EXACT_MATCH if baseline.rubric.declared else {}
+    for name, keys in (settings.requirements.tables or guessed).items():
+        requirements[name] = tomlkit.inline_table()
+        requirements[name].update(keys)
+    document: dict[str, Any] = {
+        "format": 1,
+        "name": settings.name or folder.resolve().name,
+        "window": settings.window,
+        "runs": runs,
+        "columns": reading.pop("columns", None),
+        "reading": reading,
+        "slices": {"by": list(settings.by or ())},
+        "mixes": settings.mixes,
+        "requirements": requirements,
+    }
+    return tomlkit.dumps({key: value for key, value in document.items() if value})
+
+
+def _draft_gate(baseline: Baseline) -> str:
+    incumbent = baseline.incumbent
+    gate: dict[str, Any] = {
+        "format": 1,
+        "looks": 2,
+        "aggregate": {"max_regression": WHOLE_SET_MARGIN},
+    }
+    if baseline.settings.mixes:
+        gate["aggregate"]["mix"] = next(iter(baseline.settings.mixes))
+    if len(baseline.slicing.slices) > 1:
+        gate["per_slice"] = {"default": {"max_regression": SLICE_MARGIN}}
+    overall, *parts = (row for row in baseline.rows if row.slice is WHOLE)
+    if parts:
+        gate["requirements"] = {
+            row.requirement: {
+                "max_regression": WHOLE_SET_MARGIN if 2 * row.n > overall.n else SLICE_MARGIN
+            }
+            for row in parts
+        }
+    if incumbent.records(LATENCY):
+        p95 = baseline.against_itself().percentile(incumbent, 0.95).value[0]
+        gate["latency"] = {"p95_ms_max": _round_up(max(1.0, p95 * LATENCY_HEADROOM))}
+    if incumbent.records(COST):
+        gate[COST] = {"max_increase_per_request": COST_MARGIN}
+    for rate in filter(incumbent.records, (REFUSALS, RETRIES, ERRORS)):
+        gate[rate] = {"max_rate_increase": RATE_MARGIN}
+    header = (
+        "# A draft: set the limits that you would defend, then run `requal freeze`.\n"
+        "# Limits are fractions, so 0.02 is two points. `requal plan` shows each one's chance.\n"
+    )
+    cap_hint = (
+        "[cost]\n# Add `cap`, the most that one request can cost. Default: ten times the mean.\n"
+    )
+    return header + tomlkit.dumps(gate).replace("[cost]\n", cap_hint)
+
+
+def _round_up(value: float) -> int:
+    """To two significant figures."""
+    step = 10 ** max(0, math.floor(math.log10(value)) - 1)
+    return int(math.ceil(value / step) * step)

@@ -1,0 +1,101 @@
+"""Why each failed request failed, worked out when it is first asked for and then remembered."""
+
+import weakref
+
+import polars as pl
+
+from requal_tui.comparison.comparison import Comparison
+from requal_tui.comparison.results import OVERALL
+from requal_tui.comparison.rows.tally import TIE
+from requal_tui.comparison.scores.outcomes import Outcomes
+from requal_tui.comparison.scores.requests import REFUSALS
+from requal_tui.comparison.scores.scoring import RESULT, Rubric, outputs_of
+from requal_tui.progress import Progress, silent
+from requal_tui.requirements import explain
+from requal_tui.requirements.signatures import mask_numbers
+from requal_tui.triage.failures.symptoms import failure, looks
+
+SCHEMA = pl.Schema(
+    {
+        "item": pl.UInt32(),
+        "row": pl.UInt32(),
+        "reason": pl.String(),
+        "signature": pl.String(),
+        "public_signature": pl.String(),
+        "start": pl.Int64(),
+        "end": pl.Int64(),
+    }
+)
+_CHUNK = 4_096
+_explained: dict[int, dict[tuple[bool, str], pl.DataFrame]] = {}
+
+
+def behind(rubric: Rubric, requirement: str) -> tuple[str, ...]:
+    """The requirements whose failures may explain this one's, the most specific first."""
+    if requirement != OVERALL:
+        return (requirement,)
+    return (*rubric.parts, OVERALL) if rubric.recorded_overall else rubric.parts
+
+
+def fails(requirement: str) -> pl.Expr:
+    """Anything short of full marks, on a frame of requests or items."""
+    return pl.col(RESULT + requirement) < 1 - TIE
+
+
+def reasons(
+    comparison: Comparison,
+    side: Outcomes,
+    requirement: str,
+    requests: pl.DataFrame,
+    progress: Progress = silent,
+) -> pl.DataFrame:
+    """A row of `SCHEMA` for each of `requests` (rows of `side.requests`) that fails."""
+    if id(comparison) not in _explained:
+        _explained[id(comparison)] = {}
+        weakref.finalize(comparison, _explained.pop, id(comparison), None)
+    remembered, key = _explained[id(comparison)], (side is comparison.new, requirement)
+    failed = requests.filter(fails(requirement))
+    if failed.is_empty():
+        return SCHEMA.to_frame()
+    known = remembered.get(key, SCHEMA.to_frame())
+    unknown = failed.join(known.select("row"), on="row", how="anti")
+    for number, chunk in enumerate(unknown.iter_slices(_CHUNK)):
+        progress(f"Reading the failures of {requirement}: {number * _CHUNK / unknown.height:.0%}")
+        known = pl.concat([known, _explain(comparison, side, requirement, chunk)])
+        if known.height > remembered.get(key, known.clear()).height:
+            remembered[key] = known
+    return failed.select("row").join(known, on="row", maintain_order="left").select(SCHEMA.names())
+
+
+def _explain(
+    comparison: Comparison, side: Outcomes, requirement: str, failed: pl.DataFrame
+) -> pl.DataFrame:
+    baseline, frame = comparison.baseline, side.run.frame
+    outputs = outputs_of(side.run, failed, baseline.items)
+    nothing = pl.lit(None, pl.String)
+    rows = failed.with_columns(
+        output=outputs.get_column("output", default=nothing),
+        expected=outputs.get_column("expected", default=nothing),
+        error=frame["error"].gather(failed["row"]) if "error" in frame else nothing,
+        refused=pl.col(REFUSALS) > 0 if REFUSALS in failed else pl.lit(False),
+    )
+    declared = next((r for r in baseline.rubric.declared if r.name == requirement), None)
+    if declared:
+        # A validator never sees the remains of a request that ended in an error.
+        answered = outputs.with_columns(
+            pl.when(~failed["errored"]).then(pl.col("^(output|tool_calls)$")).name.keep()
+        )
+        rows = rows.with_columns(why=explain(declared, answered).to_struct())
+    else:
+        rows = rows.with_columns(why=looks(pl.col("output"), pl.col("expected")))
+    error = pl.col("error")
+    why = (
+        pl.when("errored")
+        .then(failure("error: " + error.str.head(240), "error", "error: " + mask_numbers(error)))
+        .when("refused")
+        .then(failure("the model refused", "refusal"))
+        .when("empty")
+        .then(failure("the output is empty", "empty output"))
+        .otherwise("why")
+    )
+    return rows.select("item", "row", why=why).unnest("why").cast(SCHEMA)

@@ -1,0 +1,1 @@
+"""The search for regressions that the slices hide."""

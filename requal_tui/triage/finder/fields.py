@@ -1,0 +1,125 @@
+"""What the slice finder may cut by: facts about an item that no model's answer decides."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import polars as pl
+
+from requal_tui import text
+from requal_tui.comparison.comparison import Comparison
+from requal_tui.comparison.slices.axes import INPUT_LENGTH, MAX_SLICES, Axis, Facet
+from requal_tui.comparison.slices.picking import FEW_VALUES, disagreements
+from requal_tui.comparison.slices.slicing import axis_cells
+from requal_tui.runs.fields import spelling
+from requal_tui.runs.frame import FIELD
+
+FEW_NUMBERS = 12
+DISAGREEMENT = 0.05
+"""A field describes the answer if the runs disagree on it for more of the changed items."""
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    name: str
+    cells: pl.DataFrame
+    """A row per `item` and `value`. Tags and bands give an item several values."""
+
+
+def searchable_fields(
+    comparison: Comparison, items: pl.Series, changed: pl.Series, notes: list[str]
+) -> Iterator[Field]:
+    """The fields of `items`, by name. `changed` is those whose result differs between runs."""
+    table = comparison.baseline.items[items]
+    facets = _facets(comparison)
+    results = {f.column for f in facets if _is_result(comparison, f.column, changed)}
+    if named := sorted(column.removeprefix(FIELD) for column in results):
+        notes.append(f"Left out as results, not facts about an item: {text.listed(named, 8)}.")
+    crowded = []
+    for facet in facets:
+        if facet.column in results:
+            continue
+        cuts = list(_cuts(facet, table))
+        if cuts:
+            cells = pl.concat(cuts)
+            yield Field(facet.name, cells.with_columns(items.gather(cells["item"]).alias("item")))
+        elif facet.column.startswith(FIELD):
+            crowded.append(facet.name)
+    if crowded:
+        notes.append(f"Left out for having over {MAX_SLICES:,} values: {text.listed(crowded, 8)}.")
+
+
+def _facets(comparison: Comparison) -> list[Facet]:
+    """The declared axes' own facets, and one for each other field."""
+    items = comparison.baseline.items
+    declared = {f.name: f for axis in comparison.baseline.slicing.axes for f in axis.facets}
+    taken = {facet.column for facet in declared.values() if not facet.pattern}
+    runs = filter(None, (comparison.old.run, comparison.baseline.listed))
+    taken |= {FIELD + run.origins.get("cluster", "") for run in runs}
+    columns = [c for c in items.columns if c.startswith(FIELD) or c == "split"]
+    if "expected" in items and items["expected"].n_unique() <= FEW_VALUES:
+        columns.append("expected")
+    others = [Facet(column.removeprefix(FIELD), column) for column in columns]
+    if "input" in items:
+        others.append(Facet(INPUT_LENGTH, "input", length=True))
+    elif "input_tokens" in items:
+        others.append(Facet("input_tokens", "input_tokens"))
+    facets = {facet.name: facet for facet in others if facet.column not in taken} | declared
+    return [facets[name] for name in sorted(facets)]
+
+
+def _is_result(comparison: Comparison, column: str, changed: pl.Series) -> bool:
+    """Items picked by one run's result fall in the other by chance alone: a false lead."""
+    listed, runs = comparison.baseline.listed, (comparison.old.run, comparison.new.run)
+    if not column.startswith(FIELD):
+        return False
+    name = spelling(column)
+    if listed and name in map(spelling, listed.frame.columns):
+        return name in map(spelling, listed.result_fields)
+    if any(name in map(spelling, run.result_fields) for run in runs):
+        return True
+    found = disagreements(comparison.baseline.items, column, comparison.old, comparison.new)
+    if found is None:
+        return False
+    differs = found.filter(pl.col("item").is_in(changed.implode()))["differs"]
+    return differs.sum() > DISAGREEMENT * differs.len()
+
+
+def _cuts(facet: Facet, table: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """The field's own values where they are few enough, and its bands where it is a number."""
+    values = facet.values(table)
+    distinct = (values.explode() if isinstance(values.dtype, pl.List) else values).n_unique()
+    numbers = _numbers(values) if distinct > FEW_NUMBERS and not facet.edges else None
+    measure = facet.length or not facet.column.startswith(FIELD)
+    # Whole numbers may be codes, such as a tenant's, as well as amounts.
+    if distinct <= MAX_SLICES and (numbers is None or (not measure and (numbers % 1 == 0).all())):
+        yield _cells(values.to_frame(), Facet(facet.name, facet.name))
+    if numbers is not None:
+        yield from _bands(numbers)
+
+
+def _numbers(values: pl.Series) -> pl.Series | None:
+    if values.dtype != pl.String:
+        return None
+    numbers = values.cast(pl.Float64, strict=False)
+    return numbers if numbers.is_finite().sum() == values.count() else None
+
+
+def _bands(numbers: pl.Series) -> Iterator[pl.DataFrame]:
+    """Quarters, halves and the top tenth, with edges as round as will keep them apart."""
+    exact = [numbers.quantile(q, "higher") or 0.0 for q in (0.25, 0.5, 0.75, 0.9)]
+    digits = next(
+        (d for d in range(2, 10) if len({f"{e:.{d}g}" for e in exact}) == len(set(exact))), 10
+    )
+    low, middle, high, top = (float(f"{edge:.{digits}g}") for edge in exact)
+    seen = pl.Series(dtype=pl.String)
+    for edges in ({low, middle, high}, {middle}, {top}):
+        facet = Facet(numbers.name, numbers.name, edges=tuple(sorted(edges)))
+        cells = _cells(numbers.to_frame(), facet).filter(~pl.col("value").is_in(seen.implode()))
+        if edges == {top} and top != middle:
+            cells = cells.filter(pl.col("value").str.ends_with("+"))
+        seen.append(cells["value"].unique())
+        yield cells
+
+
+def _cells(table: pl.DataFrame, facet: Facet) -> pl.DataFrame:
+    return axis_cells(table, Axis(facet.name, (facet,)), []).rename({"facet0": "value"})

@@ -1,0 +1,1 @@
+"""The items behind a row: listing, filtering and exporting them."""

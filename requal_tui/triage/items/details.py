@@ -1,0 +1,209 @@
+"""One item in full. Its texts are fetched only here, when it is shown."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from requal_tui.comparison.comparison import Comparison
+from requal_tui.comparison.results import OVERALL
+from requal_tui.comparison.rows.tally import TIE
+from requal_tui.comparison.scores.gaps import DESCRIPTIONS
+from requal_tui.comparison.scores.outcomes import Outcomes
+from requal_tui.comparison.scores.requests import COST, LATENCY, OUTPUT_TOKENS, REFUSALS, RETRIES
+from requal_tui.comparison.scores.scoring import RESULT
+from requal_tui.requirements.documents import as_json, parse
+from requal_tui.requirements.spans import Span
+from requal_tui.triage.failures.reasons import behind, reasons
+from requal_tui.triage.notes import OnItem
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    role: str | None
+    """None for an input that is no chat."""
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    requirements: tuple[str, ...]
+    """All that failed in this one way."""
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """One request's first attempt."""
+
+    score: float | None
+    output: str | None
+    tool_calls: str | None = None
+    error: str | None = None
+    faults: tuple[Fault, ...] = ()
+    span: Span | None = None
+    """The characters of `output` behind the first fault that has any; None if it passes."""
+    scores: tuple[float | None, ...] = ()
+    """Of each of the item's repeats."""
+    refused: bool = False
+    retried: bool = False
+    latency_ms: float | None = None
+    cost: float | None = None
+    output_tokens: float | None = None
+
+    @property
+    def text(self) -> str:
+        parts = (self.output, self.tool_calls, self.error and f"error: {self.error}")
+        return "\n".join(filter(None, parts))
+
+
+@dataclass(frozen=True, slots=True)
+class Detail:
+    subject: OnItem
+    old: Answer | None
+    new: Answer | None
+    turns: tuple[Turn, ...] = ()
+    expected: str | None = None
+    slices: tuple[str, ...] = ()
+    gaps: tuple[str, ...] = ()
+    repeat: int = 0
+    repeats: int = 1
+
+    def as_json(self) -> str:
+        """For a clipboard or a ticket."""
+
+        def side(answer: Answer | None) -> dict[str, object] | None:
+            if answer is None:
+                return None
+            failed = {name: f.reason for f in answer.faults for name in f.requirements}
+            more = {"tool_calls": answer.tool_calls, "error": answer.error, "failed": failed}
+            return {"score": answer.score, "output": answer.output} | {
+                key: value for key, value in more.items() if value
+            }
+
+        asked = "\n".join(f"{t.role}: {t.text}" if t.role else t.text for t in self.turns)
+        item = {"id": self.subject.id, "input": asked or None, "expected": self.expected}
+        sides = {"incumbent": side(self.old), "candidate": side(self.new)}
+        return json.dumps(item | sides, ensure_ascii=False, indent=2)
+
+
+def subject_of(comparison: Comparison, item: int) -> OnItem:
+    return OnItem(comparison.baseline.items["id"][item], not comparison.in_old[item])
+
+
+def detail_of(
+    comparison: Comparison, item: int, requirement: str = OVERALL, repeat: int | None = None
+) -> Detail:
+    """`repeat` counts from 0 and wraps round; None picks one that shows the item's failure."""
+    baseline = comparison.baseline
+    if baseline.hidden[item]:
+        raise ValueError("a held-out item cannot be shown")
+    olds, news = (_requests(side, item) for side in (comparison.old, comparison.new))
+    repeats = max(olds.height, news.height, 1)
+    if repeat is None:
+        scores = (olds if news.is_empty() else news)[RESULT + requirement]
+        repeat = scores.arg_min() or 0
+    repeat %= repeats
+    old, new = (side.slice(min(repeat, side.height - 1), 1) for side in (olds, news))
+    labels = baseline.items.row(item, named=True)
+    groups = baseline.slicing.members.filter(pl.col("item") == item)["group"].sort()
+    return Detail(
+        subject_of(comparison, item),
+        _answer(comparison, comparison.old, requirement, old, olds, other=new),
+        _answer(comparison, comparison.new, requirement, new, news, other=old),
+        turns_of(labels.get("input")),
+        labels.get("expected"),
+        slices=tuple(baseline.slicing.slices[group].name for group in groups if group),
+        gaps=tuple(DESCRIPTIONS[kind] for kind, has in comparison.gap_items.items() if has[item]),
+        repeat=repeat,
+        repeats=repeats,
+    )
+
+
+def _requests(side: Outcomes, item: int) -> pl.DataFrame:
+    requests, frame = side.requests.filter(pl.col("item") == item), side.run.frame
+    if "repeat" not in frame:
+        return requests
+    return requests[frame["repeat"].gather(requests["row"]).arg_sort()]
+
+
+def _answer(
+    comparison: Comparison,
+    side: Outcomes,
+    requirement: str,
+    request: pl.DataFrame,
+    every: pl.DataFrame,
+    other: pl.DataFrame,
+) -> Answer | None:
+    if request.is_empty():
+        return None
+    measures = request.row(0, named=True)
+    texts = side.run.frame.row(measures["row"], named=True)
+    others = other.row(0, named=True) if other.height else {}
+
+    def rank(name: str) -> tuple[bool, bool]:
+        """The chosen requirement comes first, then those that only this run fails."""
+        theirs = others.get(RESULT + name)
+        return name != requirement or name == OVERALL, theirs is not None and theirs < 1 - TIE
+
+    names = dict.fromkeys(behind(comparison.baseline.rubric, OVERALL))
+    alike: dict[str, tuple[list[str], str]] = {}
+    span = None
+    for name in sorted(names, key=rank):
+        score = measures[RESULT + name]
+        if score is None or score >= 1 - TIE:
+            continue
+        why = reasons(comparison, side, name, request).row(0, named=True)
+        alike.setdefault(why["signature"], ([], why["reason"]))[0].append(name)
+        if span is None and why["start"] is not None:
+            span = why["start"], why["end"]
+    score = measures[RESULT + requirement]
+    return Answer(
+        score,
+        texts.get("output"),
+        texts.get("tool_calls"),
+        texts.get("error"),
+        tuple(Fault(tuple(failed), reason) for failed, reason in alike.values()),
+        span if score is not None and score < 1 - TIE else None,
+        tuple(every[RESULT + requirement]),
+        refused=bool(measures.get(REFUSALS)),
+        retried=bool(measures.get(RETRIES)),
+        latency_ms=measures.get(LATENCY),
+        cost=measures.get(COST),
+        output_tokens=measures.get(OUTPUT_TOKENS),
+    )
+
+
+def turns_of(asked: str | None) -> tuple[Turn, ...]:
+    """A chat's messages as turns; any other input as one turn with no role.
+
+    >>> turns_of('[{"role": "user", "content": [{"type": "text", "text": "Hi"}]}]')
+    (Turn(role='user', text='Hi'),)
+    """
+    if asked is None:
+        return ()
+    messages = parse(asked)
+    if type(messages) is dict and "messages" in messages:
+        system = [{"role": "system", "content": messages["system"]}] if "system" in messages else []
+        messages = system + messages["messages"] if type(messages["messages"]) is list else None
+    is_chat = type(messages) is list and all(type(m) is dict and "role" in m for m in messages)
+    if not (is_chat and messages):
+        return (Turn(None, asked),)
+    return tuple(
+        Turn(str(m["role"]), _content(m.get("content") or m.get("tool_calls") or m.get("parts")))
+        for m in messages
+    )
+
+
+def _content(content: Any) -> str:
+    match content:
+        case None:
+            return ""
+        case str(words) | {"text": str(words)}:
+            return words
+        case list():
+            return "\n".join(map(_content, content))
+        case {"type": str(kind)} if "image" in kind or "audio" in kind:
+            return f"({kind})"
+    return as_json(content)

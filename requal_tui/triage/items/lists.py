@@ -1,0 +1,171 @@
+"""Lists of items: their order, and the few values that a visible row needs."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import polars as pl
+
+from requal_tui.comparison.comparison import Comparison
+from requal_tui.comparison.results import OVERALL
+from requal_tui.comparison.scores.outcomes import Outcomes
+from requal_tui.comparison.scores.requests import COST, LATENCY, OUTPUT_TOKENS
+from requal_tui.comparison.scores.scoring import RESULT
+from requal_tui.progress import Progress, silent
+from requal_tui.triage.failures.reasons import behind, fails, reasons
+from requal_tui.triage.items.sheet import Sheet
+from requal_tui.triage.notes import OnItem
+
+MOST_BY_CAUSE = 2_000
+"""A longer list does not start in the order that needs every failure explained."""
+
+
+class Order(StrEnum):
+    CAUSE = "commonest cause"
+    DROP = "biggest drop"
+    ID = "id"
+    LONGEST = "longest output"
+    SLOWEST = "slowest"
+    DEAREST = "dearest"
+    TOKENS = "most tokens"
+
+
+_BY_MEASURE = {Order.SLOWEST: LATENCY, Order.DEAREST: COST, Order.TOKENS: OUTPUT_TOKENS}
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    item: int
+    subject: OnItem
+    old: float | None
+    new: float | None
+    flaky: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Listing:
+    sheet: Sheet
+    items: pl.Series
+    order: Order
+
+    def __len__(self) -> int:
+        return self.items.len()
+
+    def window(self, start: int, stop: int) -> list[Entry]:
+        """Costs the same wherever it lies in however long a list."""
+        comparison, frame = self.sheet.comparison, self.sheet.frame
+        items = self.items[start:stop]
+        rows = frame[frame["item"].search_sorted(items)]
+        columns = (
+            items,
+            comparison.baseline.items["id"].gather(items),
+            comparison.in_old.gather(items),
+            rows["old"],
+            rows["new"],
+            self.sheet.flaky.gather(items),
+        )
+        return [
+            Entry(item, OnItem(item_id, not in_old), old, new, flaky)
+            for item, item_id, in_old, old, new, flaky in zip(*columns, strict=True)
+        ]
+
+
+def orders_of(comparison: Comparison) -> tuple[Order, ...]:
+    """Those that the candidate's run has the data for."""
+    lacking = {order for order, column in _BY_MEASURE.items() if not comparison.new.records(column)}
+    if "output" not in comparison.new.run.frame:
+        lacking.add(Order.LONGEST)
+    return tuple(order for order in Order if order not in lacking)
+
+
+def listing_of(
+    sheet: Sheet, items: pl.Series, order: Order | None = None, *, progress: Progress = silent
+) -> Listing:
+    """`items`, which are the sheet's, in order. Ties keep the order they came in."""
+    comparison = sheet.comparison
+    if order is None:
+        by_cause = not (sheet.fractional or sheet.measure) and items.len() <= MOST_BY_CAUSE
+        order = next(
+            (order for order, column in _BY_MEASURE.items() if column == sheet.measure),
+            Order.CAUSE if by_cause else Order.DROP,
+        )
+    frame = items.to_frame("item")
+    descending = order is not Order.ID
+    keys: list[pl.Expr | pl.Series]
+    if order is Order.CAUSE:
+        found = causes(comparison, items, sheet.requirement, progress)
+        frame = frame.join(found, on="item", how="left", maintain_order="left")
+        keys = [pl.col("is_new"), pl.len().over("cause", "is_new"), pl.col("cause")]
+    elif order is Order.DROP:
+        rows = sheet.frame[sheet.frame["item"].search_sorted(items)]
+        drop = rows["old"] - rows["new"] if comparison.paired else -rows["new"]
+        keys = [-drop if sheet.is_amount else drop]
+    elif order is Order.ID:
+        ids = comparison.baseline.items["id"].gather(items)
+        keys = [ids.cast(pl.Int64, strict=False).alias("number"), ids]
+    elif order is Order.LONGEST:
+        keys = [_output_lengths(comparison.new).gather(items)]
+    else:
+        keys = [comparison.new.values(_BY_MEASURE[order]).gather(items)]
+    ordered = frame.sort(keys, descending=descending, nulls_last=True, maintain_order=True)
+    return Listing(sheet, ordered["item"], order)
+
+
+def _output_lengths(side: Outcomes) -> pl.Series:
+    lengths = pl.repeat(None, side.items, dtype=pl.UInt32, eager=True)
+    if "output" not in side.run.frame:
+        return lengths
+    of_requests = side.run.frame["output"].str.len_chars().gather(side.requests["row"])
+    longest = side.requests.select("item", size=of_requests).group_by("item").max()
+    return lengths.scatter(longest["item"], longest["size"])
+
+
+def causes(
+    comparison: Comparison, items: pl.Series, requirement: str, progress: Progress = silent
+) -> pl.DataFrame:
+    """`item`, `cause`, `reason` and `is_new`, for those of `items` that either run fails.
+
+    The cause is the candidate's if it fails, and by choice one that the other run does not share.
+    """
+    names = behind(comparison.baseline.rubric, requirement)
+    old, new = (
+        side.per_item[items].select(
+            "item", *(fails(n).fill_null(False) for n in dict.fromkeys((requirement, *names)))
+        )
+        for side in (comparison.old, comparison.new)
+    )
+    is_new = new[RESULT + requirement]
+    found = [pl.DataFrame(schema={"item": pl.UInt32, "cause": str, "reason": str, "is_new": bool})]
+    for side, own, other, blamed in (
+        (comparison.new, new, old, is_new),
+        (comparison.old, old, new, old[RESULT + requirement] & ~is_new),
+    ):
+        alone = [pl.when(RESULT + n, ~other[RESULT + n]).then(pl.lit(n)) for n in names]
+        shared = [pl.when(RESULT + n).then(pl.lit(n)) for n in names]
+        chosen = own.select("item", name=pl.coalesce(*alone, *shared)).filter(blamed).drop_nulls()
+        if chosen.is_empty():
+            continue
+        requests = side.requests.filter(pl.col("item").is_in(chosen["item"].implode()))
+        for (name,), part in chosen.partition_by("name", as_dict=True).items():
+            mine = requests.join(part, on="item", how="semi", maintain_order="left")
+            why = reasons(comparison, side, name, mine, progress)
+            label = "" if name == OVERALL else f"{name}: "
+            found.append(
+                why.unique("item", keep="first").select(
+                    "item",
+                    cause=pl.lit(label) + pl.col("signature"),
+                    reason=pl.lit(label) + pl.col("reason"),
+                    is_new=side is comparison.new,
+                )
+            )
+    return pl.concat(found)
+
+
+def causes_between(listing: Listing, start: int, stop: int) -> dict[int, str]:
+    """Words for each row of a stretch of the list; empty where neither run fails."""
+    sheet, items = listing.sheet, listing.items[max(start, 0) : stop]
+    found = causes(sheet.comparison, items, sheet.requirement)
+    words = {
+        item: cause if is_new or not sheet.comparison.paired else f"was {cause}"
+        for item, cause, _, is_new in found.iter_rows()
+    }
+    return {item: words.get(item, "") for item in items}
