@@ -7,7 +7,7 @@ from pathlib import Path
 
 from requal_tui.sample_runs import copy_sample
 from requal_tui.screens.app import RequalApp
-from requal_tui.screens.loading import Request
+from requal_tui.screens.shell.loading import Request
 
 PICTURES = Path(__file__).with_name("pictures")
 SIZE = (116, 32)

@@ -23,16 +23,16 @@ from textual.worker import WorkerFailed
 from requal_tui.errors import Exit, RequalError, bug_report
 from requal_tui.text import counted
 
-from .base import SealedScreen, View
-from .dialog import YesOrNo
-from .doubts import DoubtsPage, doubt_lines
-from .header import TABS, Header
+from .dialogs.dialog import YesOrNo
 from .jobs import Working, cancel_job, finish_unlabelled_jobs, run_job
-from .loading import Request, Unchosen, load_or_ask, starting_selection
-from .looks import DARK, LIGHT
-from .samples import open_sample
 from .session import Selection, Session
-from .start import StartScreen
+from .shell.loading import Request, Unchosen, load_or_ask, starting_selection
+from .shell.samples import open_sample
+from .shell.start import StartScreen
+from .theme import DARK, LIGHT
+from .view import SealedScreen, View
+from .widgets.doubts import DoubtsPage, doubt_lines
+from .widgets.header import TABS, Header
 
 if TYPE_CHECKING:
     from requal_tui.config.settings import Settings
@@ -44,8 +44,8 @@ LOAD = "load"
 
 
 def view_class(view: str) -> type[View]:
-    """The screen "what_if" is `WhatIfScreen`, in the module of that name."""
-    module = import_module(f".{view}", __package__)
+    """The screen "what_if" is `WhatIfScreen`, in the package of that name."""
+    module = import_module(f".{view}.screen", __package__)
     found: type[View] = getattr(module, f"{view.title().replace('_', '')}Screen")
     return found
 
@@ -140,7 +140,7 @@ class RequalApp(App[None]):
 
     def _loaded(self, then: str | None, session: Session | Unchosen | RequalError) -> None:
         if isinstance(session, Unchosen):
-            from .opening import choose_models
+            from .shell.opening import choose_models
 
             self._failed(None)
             choose_models(self, session)
@@ -281,7 +281,7 @@ class RequalApp(App[None]):
             self.call_later(self.in_view.catch_up)
 
     def action_help(self) -> None:
-        from .help import HelpDialog
+        from .shell.help import HelpDialog
 
         self.push_screen(HelpDialog(self.in_view or self._start))
 
@@ -290,12 +290,12 @@ class RequalApp(App[None]):
         self.push_screen(DoubtsPage(self.session))
 
     def action_palette(self) -> None:
-        from .palette import open_palette
+        from .shell.palette import open_palette
 
         open_palette(self)
 
     def action_pick_files(self) -> None:
-        from .opening import pick_files
+        from .shell.opening import pick_files
 
         pick_files(self)
 
@@ -303,12 +303,12 @@ class RequalApp(App[None]):
         open_sample(self, name)
 
     def action_map_fields(self, error: RequalError | None = None) -> None:
-        from .opening import map_fields
+        from .shell.opening import map_fields
 
         map_fields(self, error)
 
     def action_save_study(self) -> None:
-        from .opening import save_study
+        from .shell.opening import save_study
 
         assert self.session
         save_study(self, self.session.settings)

@@ -18,8 +18,8 @@ from pathlib import Path
 
 from requal_tui.sample_runs import copy_sample
 from requal_tui.screens.app import RequalApp
-from requal_tui.screens.loading import Request, load
 from requal_tui.screens.session import Session
+from requal_tui.screens.shell.loading import Request, load
 from requal_tui.study.study import Study
 
 

@@ -5,7 +5,7 @@ import tomllib
 from requal_tui.config.settings import Settings
 from requal_tui.ledger.history import Act
 from requal_tui.screens.app import RequalApp
-from requal_tui.screens.loading import Request
+from requal_tui.screens.shell.loading import Request
 from requal_tui.study import study as door
 from requal_tui.study.scaffold import create_study
 from requal_tui.study.study import Study

@@ -7,8 +7,8 @@ from rich.style import Style
 from requal_tui.comparison.results import WHOLE
 from requal_tui.config.reading import Reading
 from requal_tui.config.settings import Holdout
-from requal_tui.screens import item_files
-from requal_tui.screens.item_layout import Layout, Palette
+from requal_tui.screens.items import files as item_files
+from requal_tui.screens.items.layout import Layout, Palette
 from requal_tui.screens.session import Selection
 from requal_tui.triage.items.details import Answer, Detail, Fault
 from requal_tui.triage.notes import Notebook, OnItem

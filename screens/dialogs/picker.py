@@ -1,0 +1,111 @@
+"""Dialogs that ask for one thing: a choice from a list that narrows as you type, or a line."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Generic, TypeVar
+
+from rich.cells import cell_len
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.widgets import Input, Static
+
+from requal_tui.text import fold, one_line
+
+from ..theme import cell, plain, tone
+from ..widgets.virtual_list import VirtualList
+from .dialog import Dialog
+
+T = TypeVar("T")
+TALLEST = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Choice(Generic[T]):
+    label: str
+    value: T
+    aside: str = ""
+    """Shown at the right, and not searched."""
+
+
+def matching(choices: Sequence[Choice[T]], query: str) -> list[Choice[T]]:
+    """Those whose labels hold every word: whole words first, then the starts of words."""
+    words = fold(query).split()
+    labelled = ((fold(choice.label), choice) for choice in choices)
+    found = [(label, c) for label, c in labelled if all(word in label for word in words)]
+
+    def rank(label: str) -> tuple[int, int]:
+        spaced = f" {label} "
+        return -sum(f" {w} " in spaced for w in words), -sum(f" {w}" in spaced for w in words)
+
+    return [choice for _, choice in sorted(found, key=lambda pair: rank(pair[0]))]
+
+
+class Picker(Dialog[T]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up", "move(-1)", show=False),
+        Binding("down", "move(1)", show=False),
+        Binding("pageup", "move(-10)", show=False, priority=True),
+        Binding("pagedown", "move(10)", show=False, priority=True),
+    ]
+
+    def __init__(
+        self, title: str, choices: Sequence[Choice[T]] = (), hint: str = "Type to search"
+    ) -> None:
+        super().__init__(title, "↑↓ move · Enter chooses · Esc closes")
+        self.choices = choices
+        self._entry = Input(placeholder=hint, compact=True, select_on_focus=False)
+        self._list = VirtualList(self._line, empty="Nothing matches.")
+        self._list.can_focus = False
+
+    def compose_body(self) -> ComposeResult:
+        yield self._entry
+        yield self._list
+
+    def on_mount(self) -> None:
+        if self.choices:
+            self.query_one("#dialog").styles.height = min(len(self.choices) + 4, TALLEST)
+        self.narrow()
+
+    def offered(self, query: str) -> Sequence[Choice[T]]:
+        return matching(self.choices, query)
+
+    def choose(self, value: T) -> None:
+        self.dismiss(value)
+
+    @on(Input.Changed)
+    def narrow(self) -> None:
+        self._list.show_rows(self.offered(self._entry.value))
+
+    def _line(self, choice: Choice[T], width: int) -> Text:
+        spare = max(width // 3, width - cell_len(choice.label[:width]) - 2)
+        room = min(cell_len(one_line(choice.aside, width)), spare)
+        aside = cell(choice.aside, room, tone(self, "muted"))
+        return Text.assemble(cell(choice.label, width - room - 2), " ", aside)
+
+    def action_move(self, rows: int) -> None:
+        self._list.action_move(rows)
+
+    @on(Input.Submitted)
+    @on(VirtualList.Selected)
+    def _take(self) -> None:
+        if self.is_active and (choice := self._list.current):
+            self.choose(choice.value)
+
+
+class Prompt(Dialog[str]):
+    def __init__(self, title: str, about: str, value: str = "") -> None:
+        super().__init__(title)
+        self._about, self._value = about, value
+
+    def compose_body(self) -> ComposeResult:
+        yield Static(plain(self._about))
+        yield Input(one_line(self._value), compact=True)
+
+    def answered(self, answer: str) -> None:
+        self.dismiss(answer)
+
+    def on_input_submitted(self, message: Input.Submitted) -> None:
+        if self.is_active:
+            self.answered(message.value.strip())

@@ -1,0 +1,272 @@
+"""The Gate screen's lines: criteria with their forecast or their verdict, and the ledger."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+
+from rich.cells import cell_len
+from rich.style import Style
+from rich.text import Text
+from textual.dom import DOMNode
+
+from requal_tui import text
+from requal_tui.comparison.results import WHOLE
+from requal_tui.config.documents import KeyPath
+from requal_tui.config.gate_file import COST_CAP
+from requal_tui.gate.criteria import Criterion, Kind
+from requal_tui.gate.verdicts import Ruling, Verdict
+from requal_tui.ledger.history import Event
+from requal_tui.plan.forecast.results import RARELY, Forecast, Outlook
+from requal_tui.plan.limits import LOOKS, MIX, cap_as_typed
+from requal_tui.report.wording.sentences import ruling_sentence
+from requal_tui.result import Result, gravity
+
+from ..theme import cell, tone, verdict_style
+
+_BAR, _BAR_WIDTH = "0%      100%", 12
+_WITH_INTERVAL = " incumbent [95% CI]"
+"""Where it and the floor do not fit, "incumbent" has the score ± its floor."""
+DRAFT_COLUMNS = (
+    "limit",
+    "n",
+    _WITH_INTERVAL,
+    "incumbent",
+    "floor",
+    "equal model",
+    _BAR,
+    "n for 80%",
+)
+BUILT_INS = {
+    "completeness": "No missing result could change the verdict.",
+    "uncovered": "No slice or requirement without a criterion has regressed.",
+    "holdout": "The prompt was tuned without these items.",
+}
+NO_MIX = "as sampled"
+_NARROWEST_NAME = 26
+_SYMBOLS = {"at most": "≤", "at least": "≥"}
+_RIGHT_ALIGNED = ("limit", "n", "floor", "n for 80%", "to settle")
+_DROPPED_FIRST = (_BAR, _WITH_INTERVAL, "incumbent", "n", "to settle", "n for 80%")
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    key: object
+    """Keeps the cursor on the same line when the list is drawn again."""
+    subject: str
+    demand: str = ""
+    cells: dict[str, Text] = field(default_factory=dict)
+    """By column title. A line without any runs across the whole list."""
+    detail: str = ""
+    criterion: Criterion | None = None
+    ruling: Ruling | None = None
+    setting: KeyPath | None = None
+
+    @property
+    def is_heading(self) -> bool:
+        return self.key is None
+
+    @property
+    def name(self) -> str:
+        return f"{self.subject} {self.demand}".strip()
+
+    @property
+    def title(self) -> str:
+        """Above its `detail`. A ruling's sentence names its own criterion."""
+        if self.ruling or not self.cells:
+            return ""
+        return f"{text.one_line(self.name)} {self.cells['limit'].plain}".rstrip() + " "
+
+    @property
+    def copied(self) -> str:
+        if self.ruling:
+            return f"{self.ruling.standing}: {self.detail}"
+        cells = (
+            f"{title.strip()} {value.plain.strip()}"
+            for title, value in self.cells.items()
+            if value and title not in (_BAR, "incumbent")
+        )
+        return f"{self.name}: {'; '.join(cells)}. {self.detail}" if self.cells else self.detail
+
+
+def draft_lines(
+    node: DOMNode, found: Forecast, *, mixes: bool, changed: Collection[KeyPath]
+) -> list[Line]:
+    """The criteria, then the gate's settings. Limits in `changed` are marked."""
+    muted, warning = tone(node, "muted"), tone(node, "open")
+    accent, faint = tone(node, "accent"), tone(node, "faint")
+
+    def limit(shown: str, *keys: KeyPath | None) -> Text:
+        return Text(f"*{shown}" if any(key in changed for key in keys) else shown, accent)
+
+    lines = []
+    for row in found.rows:
+        criterion = row.criterion
+        chance = warning if row.chance < RARELY else Style() if row.must_pass else muted
+        filled = round(row.chance * _BAR_WIDTH)
+        demand = f"{criterion.demand} (alarm)" if criterion.alarm_only else criterion.demand
+        cells = (
+            limit(criterion.shown_limit, criterion.keys, criterion.default_keys),
+            Text(f"{row.n:,}"),
+            Text.assemble(row.shown_value.rjust(6), " ", (_tight(row.shown_interval), muted)),
+            Text.assemble(row.shown_value.rjust(6), " ", (row.shown_floor, muted)),
+            Text(row.shown_floor, muted),
+            Text(row.shown_chance, chance),
+            Text.assemble(("━" * filled, chance), ("─" * (_BAR_WIDTH - filled), faint)),
+            Text(row.shown_needed, muted),
+        )
+        named = dict(zip(DRAFT_COLUMNS, cells, strict=True))
+        lines.append(Line(criterion.name, criterion.subject, demand, named, _told(row), criterion))
+    if found.cap_assumption or found.cost_cap:
+        cap = {"limit": limit(cap_as_typed(found.cost_cap) or "default", COST_CAP)}
+        told = found.cap_assumption or "The most that one request can cost. No limit uses it."
+        lines.append(Line(COST_CAP, "cost", "cap", cap, told, setting=COST_CAP))
+    looks = "How often one candidate may be judged, after top-ups. More looks widen each interval."
+    shown = {"limit": limit(str(found.looks), LOOKS)}
+    lines.append(Line(LOOKS, "looks", "at most", shown, looks, setting=LOOKS))
+    if mixes:
+        mix = "The traffic mix that the whole set's criteria are weighted to."
+        name = f"{'*' * (MIX in changed)}{found.mix or NO_MIX}"
+        lines.append(Line(MIX, "mix", name, {"limit": Text()}, mix, setting=MIX))
+    return lines
+
+
+def _tight(interval: str) -> str:
+    return interval.replace(" s,", ",").replace(" s]", "]").replace(", ", "–")
+
+
+def _told(row: Outlook) -> str:
+    inherited = " The limit is the default for every slice." if row.criterion.default_keys else ""
+    return row.explanation + inherited
+
+
+def judged_columns(result: Result) -> tuple[str, ...]:
+    assert result.judgement is not None
+    found = f" found [{text.level(result.judgement.confidence)} CI]"
+    return "limit", "n", found, "verdict", "to settle"
+
+
+def judged_lines(node: DOMNode, result: Result) -> list[Line]:
+    """Gravest first."""
+    assert result.judgement is not None
+    muted, columns, lines = tone(node, "muted"), judged_columns(result), []
+    for ruling in sorted(result.judgement.rulings, key=gravity):
+        criterion, settling = ruling.criterion, ruling.settling
+        built_in = criterion.kind is Kind.BUILT_IN
+        value, bracket, interval = ("" if built_in else ruling.measured).partition(" [")
+        more = (
+            "" if settling is None else "never" if settling.more is None else f"+{settling.more:,}"
+        )
+        cells = (
+            Text(criterion.shown_limit),
+            Text("" if built_in else f"{ruling.evidence.n:,}"),
+            Text.assemble(value.rjust(6), (bracket + interval, muted)),
+            Text(ruling.standing, verdict_style(node, ruling.standing)),
+            Text(more),
+        )
+        named = dict(zip(columns, cells, strict=True))
+        demand = "(built in)" if built_in else criterion.demand
+        lines.append(
+            Line(
+                criterion.name, criterion.subject, demand, named, _ruled(ruling), criterion, ruling
+            )
+        )
+    return lines
+
+
+def _ruled(ruling: Ruling) -> str:
+    criterion = ruling.criterion
+    if criterion.kind is Kind.BUILT_IN and ruling.verdict is Verdict.PASS:
+        return f"{criterion.name}: {BUILT_INS.get(criterion.name, 'Nothing to report.')}"
+    notes = [ruling_sentence(ruling)]
+    if ruling.proviso:
+        notes.append(f"It {ruling.proviso}.")
+    if ruling.suspect:
+        notes.append("Alone it would fail; among so many criteria it could be chance.")
+    elif ruling.waived and not ruling.accepted:
+        notes.append("As an alarm, it need not pass.")
+    return " ".join(notes)
+
+
+def ledger_lines(events: Sequence[Event]) -> list[Line]:
+    lines = [Line(None, ""), Line(None, "ledger")] if events else []
+    for event in events:
+        signer = f"{event.signer}: " if event.signer else ""
+        before = event.verdict_before and f"The verdict before it: {event.verdict_before.upper()}"
+        changes = event.changes and f"Changed: {text.listed(event.changes, 20)}"
+        detail = ". ".join(part for part in (str(event), before, changes) if isinstance(part, str))
+        lines.append(
+            Line(event.digest, f"{event.when}  {signer}{event.summary}", detail=f"{detail}.")
+        )
+    return lines
+
+
+def slice_of(line: Line | None) -> Criterion | None:
+    """The line's criterion, if it is on one slice."""
+    return line.criterion if line and line.criterion and line.criterion.slice is not WHOLE else None
+
+
+class Layout:
+    """Column widths for some lines. A narrow list loses the columns that matter least."""
+
+    def __init__(self, columns: Sequence[str], lines: Sequence[Line], muted: Style) -> None:
+        self._muted = muted
+        tabled = [line for line in lines if line.cells]
+        self._widths = {
+            title: max([len(title), *(len(row.cells.get(title, "")) for row in tabled)])
+            for title in columns
+            if any(row.cells.get(title) for row in tabled)
+        }
+        subjects = (cell_len(text.one_line(line.subject, 28)) for line in tabled)
+        self._subject = max(subjects, default=0)
+        self._demand = max((cell_len(line.demand) for line in tabled), default=0)
+
+    def heading(self, width: int) -> Text:
+        cells = {title: Text(title) for title in self._widths}
+        drawn = self.draw(Line("", "criterion", cells=cells), width) if cells else Text()
+        return Text(f" {drawn.plain}", self._muted, no_wrap=True, overflow="crop")
+
+    def _fitting(self, width: int) -> dict[str, int]:
+        kept = dict(self._widths)
+
+        def shown() -> dict[str, int]:
+            twin = "incumbent" if _WITH_INTERVAL in kept else "floor"
+            return {title: room for title, room in kept.items() if title != twin}
+
+        for unwanted in (*_DROPPED_FIRST, *(title for title in kept if "found" in title)):
+            name = self._subject + self._demand + 2
+            needed = name + 14 if unwanted == _BAR else min(name, _NARROWEST_NAME)
+            if width - sum(shown().values()) - len(shown()) < needed:
+                kept.pop(unwanted, None)
+        return shown()
+
+    def draw(self, line: Line, width: int) -> Text:
+        if not line.cells:
+            return cell(line.subject, width, self._muted if line.is_heading else "")
+        widths = self._fitting(width)
+        roomy, spare = self._subject + self._demand + 2, width - sum(widths.values())
+        gap = next(
+            (
+                gap
+                for gap, name in ((3, roomy), (2, _NARROWEST_NAME))
+                if spare - gap * len(widths) >= name
+            ),
+            1,
+        )
+        drawn = self._name(line, min(roomy, spare - gap * len(widths)))
+        for title, room in widths.items():
+            content = line.cells.get(title, Text()).copy()
+            content.align("right" if title in _RIGHT_ALIGNED else "left", room)
+            drawn.append(" " * gap).append_text(content)
+        return drawn
+
+    def _name(self, line: Line, room: int) -> Text:
+        if room >= self._subject + self._demand + 2:
+            asked = cell(line.demand, room - self._subject - 2, self._muted)
+            return Text.assemble(cell(line.subject, self._subject), "  ", asked)
+        demand = line.demand
+        for words, symbol in _SYMBOLS.items():
+            demand = demand.replace(words, symbol)
+        subject = min(cell_len(text.one_line(line.subject)), max(room // 2, room - len(demand) - 1))
+        rest = cell(f" {demand}", room - subject, self._muted)
+        return Text.assemble(cell(line.subject, subject), rest)

@@ -1,0 +1,117 @@
+"""The dialog for each thing that can be signed."""
+
+from __future__ import annotations
+
+from requal_tui import text
+from requal_tui.comparison.results import Slice
+from requal_tui.gate.verdicts import Ruling
+from requal_tui.ledger.history import Event
+from requal_tui.plan.forecast.proposals import Proposal
+from requal_tui.plan.forecast.results import Forecast, in_percent
+from requal_tui.plan.limits import described
+from requal_tui.report.wording.sentences import ruling_sentence
+from requal_tui.result import Signed
+
+from .dialogs import Confirm, Sign
+from .draft import Draft
+
+FLIPS_SHOWN = 20
+
+
+def freezing(draft: Draft, found: Forecast) -> Sign[Event]:
+    def freeze(signer: str, reason: str) -> Event:
+        draft.require_as_shown()
+        return draft.study.freeze(signer)
+
+    # A gate that rarely passes has one warning that matters, and the others mostly say why.
+    loud = 1 if found.rarely_passes else len(found.warnings)
+    lead = (
+        "This locks the limits, then opens the candidate's results.\n"
+        "Any later change is a signed amendment."
+    )
+    return Sign(
+        "Freeze the gate",
+        "Freeze",
+        lead if found.rarely_passes else f"{lead} {found.summary}",
+        found.warnings,
+        loud=loud,
+        mark="!",
+        signer=draft.signer,
+        act=freeze,
+        needs_reason=False,
+    )
+
+
+def amending(draft: Draft, unsigned: list[str]) -> Sign[Signed]:
+    edits = draft.changed
+
+    def amend(signer: str, reason: str) -> Signed:
+        draft.require_as_shown()
+        return draft.study.amend_limits(edits, signer, reason)
+
+    lead = "Once results have been seen, every view shows the original verdict beside the new one."
+    changes = [*described(draft.saved, edits), *unsigned]
+    return Sign("Amend the gate", "Sign", lead, changes, signer=draft.signer, act=amend)
+
+
+def accepting(draft: Draft, ruling: Ruling, candidate: str | None) -> Sign[Signed]:
+    name = ruling.criterion.name
+    despite = "despite signs of a drop in" if ruling.suspect else "without evidence on"
+
+    def accept(signer: str, reason: str) -> Signed:
+        return draft.study.accept(name, signer, reason, candidate)
+
+    return Sign(
+        "Accept an inconclusive criterion",
+        "Accept",
+        f"For these results only, the gate may pass {despite} {name}.",
+        [ruling_sentence(ruling)],
+        signer=draft.signer,
+        act=accept,
+    )
+
+
+def merging(draft: Draft, *pieces: Slice) -> Sign[Signed]:
+    names = [piece.qualified for piece in pieces]
+    return Sign(
+        "Merge two slices",
+        "Merge",
+        f"{text.listed([piece.name for piece in pieces])} are judged as one from now on, on the "
+        "strictest of their limits. This is an amendment.",
+        signer=draft.signer,
+        act=lambda signer, reason: draft.study.merge(names, signer, reason),
+    )
+
+
+def revealing(draft: Draft) -> Sign[Signed]:
+    return Sign(
+        "Reveal the holdout",
+        "Reveal",
+        "Its items appear in lists and exports from now on, and a re-tuned run that is judged "
+        "later no longer counts as held out. This cannot be undone.",
+        signer=draft.signer,
+        act=draft.study.reveal,
+    )
+
+
+def rescored(signed: Signed) -> Confirm:
+    points = [
+        f"{flip}: {text.listed(flip.ids, FLIPS_SHOWN)}" if flip.ids else str(flip)
+        for flip in signed.flips
+    ]
+    lead = "The amendment is signed. It changed these results:"
+    return Confirm("Items rescored", "Continue", lead, points, "·", keys="Enter continues")
+
+
+def proposing(proposal: Proposal) -> Confirm:
+    before, after = in_percent(proposal.chance_before), in_percent(proposal.chance)
+    points = [
+        f"{c.criterion.subject} {c.criterion.demand} {c.criterion.shown_limit} → {c.outcome}"
+        for c in proposal.changes
+    ]
+    lead = (
+        f"With these looser limits an equal model passes {after} of the time, not {before}. "
+        "A drop within them passes too: if that is too much, add items instead."
+    )
+    keys = "Enter takes them · Esc leaves them"
+    return Confirm("Limits that this sample can support", "Take them", lead, points, "·", keys=keys)

@@ -1,0 +1,119 @@
+"""What the Gate screen says above and below its list."""
+
+from __future__ import annotations
+
+from rich.style import Style
+from rich.text import Text
+from textual.dom import DOMNode
+from textual.widgets import Static
+
+from requal_tui import text
+from requal_tui.plan.forecast.proposals import Proposal
+from requal_tui.plan.forecast.results import Forecast, in_percent
+from requal_tui.plan.sizing.labelling import LabellingPlan
+from requal_tui.report.wording.sentences import record_sentences
+from requal_tui.result import Result
+from requal_tui.stats.power import POWER
+
+from ..session import Session
+from ..theme import plain, tone
+
+HELP = """\
+The **gate** is the set of limits that a candidate must be shown to meet. It is frozen before the
+candidate's results are opened, so that no limit can be fitted to them.
+
+**Before the freeze**, each line has what the incumbent alone can tell:
+
+- **floor**: the margin of error of the incumbent's score, in points (its `±`).
+- **equal model**: the chance that a model exactly as good as the incumbent passes. It is low when
+  the slice is too small for its limit. `~` marks a rough guide.
+- **n for 80%**: the items that would make that chance 80%.
+- An **alarm-only** slice blocks a pass only on signs of a failure; its chance is of staying
+  *quiet*.
+
+Limits are typed as shown: points, percent or seconds. Each edit is saved to the gate's file.
+
+**After the freeze**, a criterion passes when its limit holds across its entire interval, and fails
+when it is wholly on the other. Anything else is **open**, which is not a pass. The ways out are to
+add items, to **merge** the slice with another, or to **accept** it by name. A **suspect** criterion
+would fail if it were the only one. To **amend** is to change a frozen gate under your name; the
+original verdict stays in view for good.
+"""
+
+
+def _keyed(node: DOMNode, sentence: str) -> Text:
+    """Our own words, with each `key` set off."""
+    key = tone(node, "accent") + Style(bold=True)
+    return Text.assemble(*((p, key if i % 2 else "") for i, p in enumerate(sentence.split("`"))))
+
+
+def intro(node: DOMNode, session: Session, *, amending: bool) -> Text:
+    if session.study is None:
+        return _keyed(
+            node,
+            "There is no gate: these two runs are compared, but not judged.\n\n"
+            "A gate is a set of limits, such as “no slice may drop by more than 2 points”, that "
+            "turns the comparison into a PASS or a FAIL.\n\n"
+            "`Ctrl+S` saves these runs as a study, with a draft gate to edit. Its record will say "
+            "that the limits were set after the results were seen.",
+        )
+    if amending:
+        return _keyed(node, "Amending. Nothing is written until `s` signs it; `Esc` abandons it.")
+    if session.result:
+        return _record(session.result)
+    if session.frozen:
+        return _keyed(node, "The gate is frozen. Below is its forecast; there is no verdict.")
+    if session.demo:
+        return _keyed(
+            node,
+            "Can a new model replace the one in use? These limits decide, and are frozen before "
+            "its results are opened. Press `f`, then `Enter`, to freeze them and see.",
+        )
+    return _keyed(node, "`Enter` edits a limit. `f` freezes the gate and opens the candidate.")
+
+
+def unsigned(node: DOMNode) -> Text:
+    return _keyed(node, "The files have changed. Restore them, or press `s` to sign the changes.")
+
+
+def _record(result: Result) -> Text:
+    record = result.record
+    if record is None:
+        return Text()
+    sentences = record_sentences(result)
+    said = [sentences[0], sentences[-1]]
+    if record.original_verdict and result.verdict:
+        said.append(
+            f"Originally {record.original_verdict.upper()}; {result.verdict.upper()} as "
+            f"{record.amendments[-1]}."
+        )
+    return plain(text.one_line(" ".join(said)))
+
+
+def outlook_box() -> Static:
+    box = Static(id="outlook")
+    box.border_title = "the whole gate "
+    return box
+
+
+def outcome(session: Session, top_up: LabellingPlan | None) -> Text:
+    judgement = session.result.judgement if session.result else None
+    weighting = judgement and judgement.weighting
+    said = [f"The whole set is weighted to: {weighting}."] if weighting else []
+    return plain(text.one_line(" ".join([*said, *(top_up.sentences if top_up else ())])))
+
+
+def outlook(node: DOMNode, found: Forecast, *, editable: bool) -> Text:
+    style = tone(node, "good" if found.likely_passes else "open")
+    said = plain(found.summary, style)
+    hint = " `p` proposes limits." if editable and not found.likely_passes else ""
+    holdout = f" {found.holdout_summary}" if found.holdout else ""
+    return Text.assemble(said, holdout, _keyed(node, hint))
+
+
+def nothing_to_propose(proposal: Proposal) -> str:
+    if proposal.chance >= POWER:
+        return (
+            f"This sample supports the limits: an equal model passes {in_percent(proposal.chance)}."
+        )
+    return "No looser limit would help. The criteria that cannot pass say why."

@@ -1,0 +1,116 @@
+"""What the item screens write: notes, exported lists and the pager's file."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from textual.app import App, SuspendNotSupported
+from textual.widgets import Input
+
+from requal_tui.config.settings import Settings
+from requal_tui.errors import BadInputError
+from requal_tui.text import counted
+from requal_tui.triage.items.details import Answer
+from requal_tui.triage.items.export import AlreadyThereError, export
+from requal_tui.triage.items.lists import Listing
+from requal_tui.triage.items.pager import page, pager_command
+from requal_tui.triage.notes import Notebook
+
+from ..dialogs.picker import Prompt
+from ..jobs import progress, run_job, toast
+from ..session import Session
+
+if TYPE_CHECKING:
+    from ..app import RequalApp
+
+UNSAVED = "With no study, notes last only until you quit. Ctrl+S saves a study, and them in it."
+
+
+def notebook_of(app: RequalApp, session: Session) -> Notebook:
+    folder = session.study.folder if session.study else None
+    return app.notebooks.setdefault(folder or _key(session.settings), Notebook(folder))
+
+
+def carry_notes(app: RequalApp, settings: Settings, folder: Path) -> None:
+    """Move the notes on two runs into the study that was just made of them."""
+    if notebook := app.notebooks.get(_key(settings)):
+        notebook.carry_into(folder)
+        del app.notebooks[_key(settings)]
+
+
+def _key(settings: Settings) -> object:
+    """The runs' files, without the models that loading adds to a file that holds both."""
+    return frozenset(location.partition("::")[0] for location in settings.runs.values())
+
+
+def open_in_pager(app: App[Any], answer: Answer | None) -> None:
+    if not (answer and answer.text):
+        toast(app, "There is no output to open.")
+        return
+    try:
+        command = pager_command()
+        # An exception that left `suspend` would leave the app suspended, so none may.
+        with app.suspend():
+            try:
+                page(command, answer.text)
+            except BadInputError as error:
+                toast(app, str(error), error=True)
+    except BadInputError as error:
+        toast(app, str(error), error=True)
+    except SuspendNotSupported:
+        toast(app, "This terminal cannot hand over to a pager.", error=True)
+
+
+class ExportPrompt(Prompt):
+    """Dismissed with the name of the file that it wrote."""
+
+    def __init__(
+        self, session: Session, listing: Listing, notebook: Notebook, suggestion: str
+    ) -> None:
+        about = (
+            "A .jsonl or .csv file with each item's input, expected answer, both outputs, reason "
+            "and note. --items reads it back."
+        )
+        super().__init__(f"Export {counted(len(listing), 'item')}", about, suggestion)
+        self._session, self._listing, self._notebook = session, listing, notebook
+        self._may_replace: str | None = None
+        self._writing = False
+
+    def on_input_changed(self, message: Input.Changed) -> None:
+        self._may_replace = None
+        self.complain("")
+
+    def answered(self, answer: str) -> None:
+        if not answer or "\0" in answer:
+            self.complain("Name a file.")
+            return
+        path = Path(os.path.expanduser(answer))  # noqa: PTH111 - it never raises
+        overwrite = answer == self._may_replace
+
+        def write() -> bool:
+            if study := self._session.study:  # it knows of runs that the settings do not name
+                study.guard_outputs([path], self._session.candidate)
+            try:
+                export(self._listing, self._notebook, path, overwrite=overwrite, progress=progress)
+            except AlreadyThereError:
+                return False
+            return True
+
+        def finished(written: bool) -> None:
+            if written:
+                self.dismiss(str(path.absolute()))
+            else:
+                self._refused(f"{path} is already there. Enter again replaces it.")
+                self._may_replace = answer
+
+        if not self._writing:
+            self._writing = True
+            self.query_one("#dialog").border_subtitle = "Writing… · Esc cancels"
+            run_job(self, "export", write, finished, failed=self._refused, label="Exporting")
+
+    def _refused(self, problem: str) -> None:
+        self._writing = False
+        self.query_one("#dialog").border_subtitle = self._keys
+        self.complain(problem)

@@ -1,0 +1,102 @@
+"""The widget that shows one item. Fetching, comparing and wrapping it all happen in a job."""
+
+from dataclasses import dataclass, replace
+
+from rich.text import Text
+from textual.dom import DOMNode
+from textual.geometry import Size
+from textual.message import Message
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+from requal_tui.comparison.comparison import Comparison
+from requal_tui.triage.items.details import Detail, detail_of
+
+from ..jobs import cancel_job, run_job
+from ..theme import tone
+from .layout import Layout, Palette
+
+JOB = "item"
+_PATIENCE_SECONDS = 0.3
+
+
+def palette_of(node: DOMNode) -> Palette:
+    return Palette(
+        *(tone(node, name) for name in ("good", "bad", "open", "muted", "faint", "accent"))
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Wanted:
+    comparison: Comparison
+    item: int
+    requirement: str
+    tag: str | None
+    repeat: int | None = None
+
+    def detail(self) -> Detail:
+        return detail_of(self.comparison, self.item, self.requirement, self.repeat)
+
+
+class ItemView(ScrollView, can_focus=True):
+    class Shown(Message):
+        pass
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.wanted: Wanted | None = None
+        self.detail: Detail | None = None
+        self.fold = True
+        self._lines: list[Text] = []
+        self._drawn: Wanted | None = None
+
+    def show(self, wanted: Wanted | None) -> None:
+        self.wanted = wanted
+        if wanted:
+            self.lay_out()
+            self.set_timer(_PATIENCE_SECONDS, lambda: self._still_waiting(wanted))
+        else:
+            cancel_job(self, JOB)
+            self._draw(None, None, [])
+
+    def _still_waiting(self, wanted: Wanted) -> None:
+        """The earlier item must not pass for the one under the cursor."""
+        if wanted is self.wanted and wanted is not self._drawn:
+            self._draw(None, None, [Text(" Comparing…", tone(self, "muted"))])
+
+    def step_repeat(self, step: int) -> None:
+        if self.wanted and self.detail:
+            at = self.detail.repeat if self.wanted.repeat is None else self.wanted.repeat
+            self.show(replace(self.wanted, repeat=at + step))
+
+    def on_resize(self) -> None:
+        self.lay_out()
+
+    def lay_out(self) -> None:
+        wanted, size = self.wanted, self.size
+        if wanted is None or not size.area:
+            return
+        # The scroll bar's column is always left free, so that its coming needs no new layout.
+        width, palette, fold = max(size.width - 1, 20), palette_of(self), self.fold
+
+        def work() -> tuple[Detail, list[Text]]:
+            detail, models = wanted.detail(), wanted.comparison.models
+            layout = Layout(detail, models, wanted.tag, width, size.height, palette, fold)
+            return detail, layout.lines()
+
+        run_job(self, JOB, work, lambda found: self._draw(wanted, *found))
+
+    def _draw(self, wanted: Wanted | None, detail: Detail | None, lines: list[Text]) -> None:
+        if wanted is not self._drawn:
+            self.scroll_to(y=0, animate=False, immediate=True)
+        self._drawn, self.detail, self._lines = wanted, detail, lines
+        self.virtual_size = Size(0, len(lines))
+        self.refresh()
+        self.post_message(self.Shown())
+
+    def render_line(self, y: int) -> Strip:
+        index, style = y + self.scroll_offset.y, self.rich_style
+        line = self._lines[index] if index < len(self._lines) else Text()
+        # Rich leaves a text's own style out where it has no spans.
+        strip = Strip(Text.assemble(line).render(self.app.console)).apply_style(style)
+        return strip.crop_extend(0, self.size.width, style)

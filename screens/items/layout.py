@@ -1,0 +1,237 @@
+"""One item as lines of a given width: its input, both answers side by side, and what changed."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from rich.cells import cell_len
+from rich.style import Style
+from rich.text import Text
+
+from requal_tui import text
+from requal_tui.triage.diff.lines import Line, LinePair, Passage, Remark
+from requal_tui.triage.items.details import Answer, Detail, Turn
+from requal_tui.triage.items.sides import MOST_SHOWN, Diff, FieldChange, diff
+
+from ..jobs import progress
+from ..theme import cell
+from .characters import result_sign, revealed, wrapped
+
+_LABEL = 10
+_FAR_DOWN = 250
+_SMALL = 4_000
+"""Characters of two answers that are quick to lay out several times over."""
+_BOLD = Style(bold=True)
+
+
+@dataclass(frozen=True, slots=True)
+class Palette:
+    good: Style
+    bad: Style
+    open: Style
+    muted: Style
+    faint: Style
+    accent: Style
+
+    def of_sign(self, sign: str) -> Style:
+        return {"✓": self.good, "✗": self.bad, text.ABSENT: self.muted}.get(sign, self.open)
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    detail: Detail
+    models: tuple[str, str]
+    tag: str | None
+    width: int
+    height: int
+    palette: Palette
+    fold: bool
+
+    def lines(self) -> list[Text]:
+        """The answers are folded no more than they must be, and the input gets what is left."""
+        least = max(self.height // 5, 2)
+        size = sum(len(answer.text) for answer in (self.detail.old, self.detail.new) if answer)
+        contexts = (None,) if not self.fold else (2,) if size > _SMALL else (None, 2, 1, 0)
+        for context in contexts:
+            answers = list(self._answers(diff(self.detail, context, progress=progress)))
+            if len(answers) + least < self.height:
+                break
+        spare = max(self.height - len(answers) - 1, least)
+        return [self._title(), *self._question(spare if self.fold else None), *answers]
+
+    @property
+    def _halves(self) -> tuple[int, int]:
+        left = (self.width - 1) // 2
+        return left, self.width - 1 - left
+
+    @property
+    def _fault(self) -> Style:
+        return self.palette.bad + Style(reverse=True, underline=False)
+
+    def _rule(self, words: Text, width: int) -> Text:
+        rule = Text.assemble(("─ ", self.palette.faint), words)
+        rule.truncate(max(width - 1, 1), overflow="ellipsis")
+        rule.append(" " + "─" * (width - 1 - rule.cell_len), self.palette.faint)
+        return rule
+
+    def _title(self) -> Text:
+        detail, palette = self.detail, self.palette
+        parts = [Text(text.one_line(detail.subject.id, self.width // 2), _BOLD)]
+        if self.tag:
+            parts.append(Text(f"⚑ {text.one_line(self.tag, self.width)}", palette.accent))
+        if detail.repeats > 1:
+            parts.append(Text(f"repeat {detail.repeat + 1} of {detail.repeats}", palette.open))
+        parts += [Text(text.one_line(gap), palette.open) for gap in detail.gaps]
+        parts += [Text(text.one_line(name, 40), palette.muted) for name in detail.slices[:12]]
+        return self._rule(Text.assemble((" · ", palette.faint)).join(parts), self.width)
+
+    def _question(self, room: int | None) -> Iterator[Text]:
+        turns, expected = self.detail.turns, self.detail.expected
+        answer: list[Text] = []
+        if expected is not None:
+            answer = self._labelled("expected", expected, room and max(room // 3, 1))
+        room = room and max(room - len(answer), 1)
+        if room and len(turns) > room:
+            earlier = Turn("", f"({text.counted(len(turns) - room + 1, 'earlier turn')})")
+            turns = (earlier, *turns[1 - room :]) if room > 1 else turns[-1:]
+        drawn: list[Text] = []
+        for position, turn in enumerate(turns):
+            share = room and max((room - len(drawn)) // (len(turns) - position), 1)
+            drawn += self._labelled("input" if turn.role is None else turn.role, turn.text, share)
+            if len(drawn) * self.width > MOST_SHOWN:
+                break
+        yield from (*drawn, *answer)
+
+    def _labelled(self, label: str, raw: str, room: int | None) -> list[Text]:
+        """With its own line breaks if they fit in `room` lines, otherwise run together."""
+        width, sign = self.width - _LABEL - 1, self.palette.muted
+        most = room or MOST_SHOWN // self.width
+        head = raw[: (most + 1) * self.width]
+        lines = [
+            line
+            for part in head.split("\n")[: most + 1]
+            for line in wrapped(revealed(part, sign), width)
+        ]
+        if len(lines) > most or len(head) < len(raw):
+            lines = wrapped(revealed(re.sub(r"\n\s*", "\n", head), sign), width, most)
+        return self._under(label, lines)
+
+    def _under(self, label: str, lines: Sequence[Text]) -> list[Text]:
+        return [
+            Text.assemble(" ", cell("" if n else label, _LABEL - 1, self.palette.muted), " ", line)
+            for n, line in enumerate(lines)
+        ]
+
+    def _answers(self, compared: Diff) -> Iterator[Text]:
+        sides = self.detail.old, self.detail.new
+        each = list(zip(sides, self.models, self._halves, strict=True))
+        heads = (self._rule(self._head(answer, model), width) for answer, model, width in each)
+        for label, answer in zip(("old fails", "new fails"), sides, strict=True):
+            yield from self._under(label, self._reasons(answer, excerpt=not compared.fields))
+        yield Text.assemble(("┬", self.palette.faint)).join(heads)
+        yield from self._beside(*(self._lack(answer, width) for answer, _, width in each))
+        for row in compared.rows:
+            if isinstance(row, Remark):
+                remark = Text(f"⋯ {row.text} ⋯", self.palette.muted)
+                remark.align("center", self.width)
+                yield remark
+            else:
+                yield from self._beside(self._half(row, 0), self._half(row, 1))
+        if compared.fields:
+            yield from self._fields(compared.fields)
+
+    def _beside(self, left: Sequence[Text], right: Sequence[Text]) -> Iterator[Text]:
+        blank = Text(" " * self._halves[0])
+        for old, new in zip_longest(left, right, fillvalue=blank):
+            yield Text.assemble(old, ("│", self.palette.faint), new)
+
+    def _head(self, answer: Answer | None, model: str) -> Text:
+        palette = self.palette
+        name = text.one_line(model, 200)
+        room = max(self._halves[0] - 9, 6)
+        head = Text.assemble((name if len(name) <= room else "…" + name[1 - room :], _BOLD))
+        if answer is None:
+            return head.append(" has no answer", palette.muted)
+        sign = result_sign(answer.score)
+        head.append(f" {sign}", palette.of_sign(sign) + _BOLD)
+        facts = [
+            len(answer.scores) > 1 and "of " + " ".join(map(result_sign, answer.scores[:20])),
+            answer.refused and "refused",
+            answer.retried and "retried",
+            answer.latency_ms is not None and text.duration(answer.latency_ms),
+            answer.output_tokens is not None and text.counted(int(answer.output_tokens), "token"),
+            answer.cost is not None and f"cost {text.money(answer.cost)}",
+        ]
+        for fact in facts:
+            if fact and head.cell_len + cell_len(fact) + 6 <= self._halves[0]:
+                head.append(f"  {fact}", palette.muted)
+        return head
+
+    def _reasons(self, answer: Answer | None, *, excerpt: bool) -> list[Text]:
+        """With an `excerpt`, a fault that is far down the output is quoted here too."""
+        if answer is None:
+            return []
+        palette, lines, width = self.palette, [], self.width - _LABEL - 1
+        passes = result_sign(answer.score) == "✓"
+        brief = self.fold and self.height < 24
+        faults = answer.faults[:2] if brief else answer.faults
+        for fault in faults:
+            names = text.inert(text.listed(fault.requirements, 1 if brief else 6))
+            reason = revealed(fault.reason.removeprefix(f"{fault.requirements[0]}: "), Style())
+            words = Text.assemble((names, _BOLD), ": ", reason)
+            words.stylize_before(palette.muted if passes else palette.bad)
+            lines += wrapped(words, width, 2 if brief else None)
+        if excerpt and answer.output and answer.span and answer.span[0] > _FAR_DOWN:
+            start, end = answer.span
+            raw, span = Passage(answer.output, answer.span).part(
+                max(start - width // 2, 0), end + width
+            )
+            marks = [(*span, self._fault)] if span else []
+            found = revealed(raw[: 2 * width], palette.muted, marks)
+            lines += wrapped(Text.assemble("…", found), width, 2)
+        return lines
+
+    def _lack(self, answer: Answer | None, width: int) -> list[Text]:
+        if answer is None or answer.output is not None or answer.tool_calls or answer.error:
+            return []
+        return [cell("  no output is recorded", width, self.palette.muted)]
+
+    def _half(self, pair: LinePair, side: int) -> list[Text]:
+        line: Line | None = (pair.old, pair.new)[side]
+        if line is None:
+            return []
+        palette, width = self.palette, self._halves[side]
+        colour = (palette.accent, palette.open)[side]
+        marks = [(*span, colour + Style(bold=True, underline=True)) for span in line.changed]
+        if line.fault:
+            marks.append((*line.fault, self._fault))
+        body = revealed(line.text, palette.open, marks, ends_line=pair.differs and not line.indent)
+        if not line.text and pair.differs:
+            body = Text("↵", palette.muted)
+        gutter = Text("−+"[side] if pair.differs else " ", colour + _BOLD)
+        if line.fault:
+            gutter = Text("✗", palette.bad + _BOLD)
+        indent = min(line.indent, width // 3)
+        return [
+            Text.assemble(" " if n else gutter, " " * (1 + indent), part)
+            for n, part in enumerate(wrapped(body, width - 2 - indent))
+        ]
+
+    def _fields(self, fields: Sequence[FieldChange]) -> Iterator[Text]:
+        left, right = self._halves
+        yield Text("─" * left + "┴" + "─" * right, self.palette.faint)
+        titles = ["field", "old", "new"]
+        rows = [[change.path, change.old, change.new] for change in fields]
+        if fields[0].expected is not None:
+            titles.append("expected")
+            rows = [[*row, change.expected or ""] for row, change in zip(rows, fields, strict=True)]
+        grid = [[revealed(value[:200], self.palette.open) for value in row] for row in rows]
+        grid.insert(0, [Text(title, self.palette.muted) for title in titles])
+        widths = [max(value.cell_len for value in column) for column in zip(*grid, strict=True)]
+        while sum(widths) + 2 * len(widths) - 1 > self.width and max(widths) > 3:
+            widths[widths.index(max(widths))] -= 1
+        for row in grid:
+            for value, width in zip(row, widths, strict=True):
+                value.truncate(width, overflow="ellipsis", pad=True)
+            yield Text.assemble(" ", Text("  ").join(row))

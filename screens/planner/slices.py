@@ -1,0 +1,101 @@
+"""The planner's table: each slice against the question."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from rich.style import Style
+from rich.text import Text
+from textual.dom import DOMNode
+
+from requal_tui import text
+from requal_tui.plan.sizing import wording
+from requal_tui.plan.sizing.canary import Canary
+from requal_tui.plan.sizing.needs import Start, drop_found, needs_of
+from requal_tui.plan.sizing.questions import Ask, Question
+
+from ..theme import cell, tone
+
+SHORTEST_NAME, LONGEST_NAME = 11, 28
+HAS, NEEDS, MORE, DISAGREEMENT = "has", "needs", "to add", "disagreement"
+SET_FINDS, CANARY_FINDS, TRAFFIC = "set finds", "canary finds", "traffic"
+INCUMBENT = "incumbent [95% CI]"
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    start: Start
+    cells: dict[str, str]
+    """By column, the most wanted first: a narrow table leaves out the last."""
+
+
+def _own(start: Start) -> dict[str, str]:
+    rate = start.row.incumbent
+    assert rate is not None
+    return {INCUMBENT: f"{text.percent(rate.rate)} {text.interval(rate.low, rate.high)}"}
+
+
+def _has(start: Start) -> dict[str, str]:
+    return {HAS: f"{'' if start.row.plain else '~'}{start.row.effective_n:,}"}
+
+
+def waiting(starts: Sequence[Start]) -> list[Entry]:
+    return [Entry(start, _has(start)) for start in starts]
+
+
+def against_question(question: Question, starts: Sequence[Start]) -> Iterator[Entry]:
+    for need in needs_of(question, starts):
+        start, asked = need.start, need.question
+        if question.ask is Ask.REACH:
+            cells = {SET_FINDS: wording.change(drop_found(question, start))}
+        else:
+            more = "✓" if need.more == 0 else text.ABSENT if need.more is None else f"{need.more:,}"
+            cells = {NEEDS: wording.size(need.needs), MORE: more}
+        if question.ask is not Ask.FLOOR:
+            cells[DISAGREEMENT] = f"{text.percent(asked.discordance)} {asked.basis:<8}"
+        yield Entry(start, _has(start) | cells | _own(start))
+
+
+def against_canary(canary: Canary, starts: Sequence[Start]) -> Iterator[Entry]:
+    for start in starts:
+        seen = canary.resolution(start.likely_share)
+        cells = {
+            CANARY_FINDS: wording.change(seen.at_power if seen else None),
+            SET_FINDS: wording.change(drop_found(start.defaults, start)),
+            TRAFFIC: ("~" if start.traffic_share is None else "")
+            + text.percent(start.likely_share),
+        }
+        yield Entry(start, cells | _has(start) | _own(start))
+
+
+class Layout:
+    """Columns as wide as their contents, as many as fit."""
+
+    def __init__(self, entries: Sequence[Entry]) -> None:
+        names = (len(entry.start.row.slice.name) for entry in entries)
+        self._name = min(LONGEST_NAME, max([SHORTEST_NAME, *names]))
+        self._widths = {
+            column: max(len(column), *(len(entry.cells[column]) for entry in entries))
+            for column in (entries[0].cells if entries else ())
+        }
+
+    def heading(self, node: DOMNode, width: int) -> Text:
+        titles = {column: column for column in self._widths}
+        return Text.assemble(
+            " ", self._line(node, "slice", titles, width), style=tone(node, "muted")
+        )
+
+    def row(self, node: DOMNode, entry: Entry, width: int) -> Text:
+        return self._line(node, entry.start.row.slice.name, entry.cells, width)
+
+    def _line(self, node: DOMNode, name: str, cells: dict[str, str], width: int) -> Text:
+        parts, room = [], width
+        gap = 2 if width >= 44 else 1
+        for column, wanted in self._widths.items():
+            if room - wanted - gap < SHORTEST_NAME:
+                break
+            room -= wanted + gap
+            value, style = cells.get(column, ""), Style()
+            if column == MORE != value:
+                style = tone(node, "good" if value == "✓" else "open")
+            parts.append(cell(value, wanted + gap, style, right=True))
+        return Text.assemble(cell(name, min(room, self._name)), *parts)

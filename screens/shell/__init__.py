@@ -1,0 +1,1 @@
+"""What surrounds the screens: starting, opening, help and the palette."""

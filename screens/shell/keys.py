@@ -1,0 +1,33 @@
+"""The keys that requal's own classes bind, for the help page and the palette."""
+
+from collections.abc import Iterator
+
+from textual.binding import Binding
+from textual.dom import DOMNode
+
+from ..widgets.virtual_list import VirtualList
+
+
+def described_bindings(kind: type[DOMNode]) -> Iterator[Binding]:
+    """One for each action. Textual's own, and a list's cursor keys, need no telling."""
+    actions = set()
+    for base in kind.__mro__:
+        if base.__module__.startswith("requal_tui.") and base is not VirtualList:
+            for binding in Binding.make_bindings(vars(base).get("BINDINGS", ())):
+                if binding.description and binding.action not in actions:
+                    actions.add(binding.action)
+                    yield binding
+
+
+def bindings_on(screen: DOMNode) -> Iterator[tuple[DOMNode, Binding]]:
+    """Those of a screen and of its widgets, each with the node that takes its action."""
+    seen = set()
+    for node in screen.walk_children(DOMNode, with_self=True):
+        for binding in described_bindings(type(node)):
+            if (binding.key, binding.action) not in seen:
+                seen.add((binding.key, binding.action))
+                yield node, binding
+
+
+def meaning(binding: Binding) -> str:
+    return binding.tooltip or binding.description

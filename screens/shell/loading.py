@@ -1,0 +1,128 @@
+"""From what was asked for to a `Session`. This runs in a job, and imports the engine there."""
+
+from __future__ import annotations
+
+import gc
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from requal_tui.doubts import QuestionError
+from requal_tui.errors import BadInputError, RequalError
+
+from ..jobs import progress
+from ..session import Selection, Session
+
+if TYPE_CHECKING:
+    from requal_tui.config.settings import Settings
+    from requal_tui.result import Result
+    from requal_tui.study.study import FurtherLook, Study
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    target: Path | Settings
+    """A study's folder, or two runs."""
+    trust: bool = False
+    candidate: str | None = None
+    demo: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Unchosen:
+    """Two runs, of which one or both are in a file of several models."""
+
+    models: dict[str, tuple[str, ...]]
+    """By side."""
+
+
+def load(
+    request: Request, known: Study | None = None, agreed: FurtherLook | None = None
+) -> Session:
+    """Open the target. A `known` study of the same folder saves scoring its incumbent again."""
+    from requal_tui.study.study import FurtherLook, Study, compare_runs
+
+    if not isinstance(request.target, Path):
+        result = _tabulated(compare_runs(request.target, trust=request.trust, progress=progress))
+        return Session(result.comparison.baseline, result=result)
+    if known is None or known.folder != request.target:
+        known = Study(request.target, trust=request.trust, progress=progress)
+    baseline = known.baseline()
+    draft = Session(baseline, known, known.history(), None, None, request.candidate, request.demo)
+    if draft.frozen:
+        try:
+            found = known.check_or_ask(request.candidate, agreed)
+            if not isinstance(found, FurtherLook):
+                baseline, history = _tabulated(found).comparison.baseline, known.history()
+                return replace(draft, baseline=baseline, history=history, result=found)
+            problem = (
+                "The candidate has new results. They stay sealed until you agree to spend "
+                f"look {found.look} of {found.looks} on them."
+            )
+            draft = replace(draft, problem=problem, further_look=found)
+        except QuestionError as error:
+            from ..dialogs.answers import as_settings
+
+            where = "; or ".join(as_settings(str(error))) or "under [reading] or [columns]"
+            draft = replace(draft, problem=f"{error}\nAnswer in requal.toml: {where}.")
+        except RequalError as error:
+            draft = replace(draft, problem=str(error))
+    _ = baseline.rows
+    return draft
+
+
+def load_or_ask(
+    request: Request, known: Study | None, agreed: FurtherLook | None
+) -> Session | Unchosen | RequalError:
+    """As `load`; but two runs that need their models or a reading option chosen say so."""
+    from ..dialogs.answers import row_for
+
+    gc.collect()  # the runs of an earlier load may be held only by cycles
+    try:
+        return load(request, known, agreed)
+    except RequalError as error:
+        if isinstance(request.target, Path):
+            raise
+        if models := _unchosen_models(request.target):
+            return Unchosen(models)
+        if isinstance(error, QuestionError) or row_for(error):
+            return error
+        raise
+
+
+def _unchosen_models(settings: Settings) -> dict[str, tuple[str, ...]]:
+    from requal_tui.config.settings import CANDIDATE, INCUMBENT
+    from requal_tui.runs.files.locations import split_location
+    from requal_tui.runs.load import models_in
+
+    fewest = 2 if CANDIDATE in settings.runs else 3  # a lone file of two needs no choice
+    found = {}
+    for side in (INCUMBENT, CANDIDATE):
+        path, model = split_location(settings.runs.get(side, settings.runs[INCUMBENT]))
+        with suppress(BadInputError):
+            models = () if model else models_in(path, settings.reading, folder=settings.folder)
+            if len(models) >= fewest:
+                found[side] = tuple(models)
+    return found
+
+
+def _tabulated(result: Result) -> Result:
+    progress("Counting the slices")
+    comparison = result.comparison
+    _ = comparison.rows, comparison.operational, comparison.gaps
+    return result
+
+
+def starting_selection(session: Session, earlier: Selection | None = None) -> Selection:
+    """What was chosen before a reload, if it is still there; else the slice that fell most."""
+    from requal_tui.report.wording.sentences import worst_first
+
+    baseline = session.baseline
+    group = baseline.slicing.groups.get(earlier.slice) if earlier else None
+    if earlier and group is not None and earlier.requirement in baseline.rubric.names:
+        return Selection(baseline.slicing.slices[group], earlier.requirement)
+    whole, *parts = worst_first(session.result.comparison.rows if session.result else baseline.rows)
+    fallen = (row for row in parts if row.delta and row.delta.value < 0)
+    chosen = next(fallen, whole)
+    return Selection(chosen.slice, chosen.requirement)

@@ -1,0 +1,387 @@
+"""The Slices screen: every slice, worst first, with latency, cost and gaps underneath."""
+
+from collections.abc import Callable, Iterator, Sequence
+from enum import Enum, auto
+from functools import partial
+from typing import ClassVar
+
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import VerticalScroll
+from textual.events import DescendantFocus
+from textual.widgets import Static
+
+from requal_tui import text
+from requal_tui.comparison.results import OVERALL, WHOLE, Gap, Row, Slice
+from requal_tui.gate.verdicts import Ruling
+from requal_tui.report.wording.sentences import unsettled, worst_first
+from requal_tui.result import FairRow
+
+from ..dialogs.picker import Choice, Picker
+from ..jobs import run_job
+from ..session import ItemSet, Selection
+from ..theme import plain, tone
+from ..view import View, cycled
+from ..widgets.columns import Layout, Table
+from ..widgets.virtual_list import VirtualList
+from . import words
+from .grid import Grid
+from .measures import Measure, Measures
+from .tables import fair_columns, overruled, result_columns, sealed_columns
+
+FEWEST_MEASURE_LINES = 4
+
+
+class Mode(Enum):
+    TABLE = auto()
+    GRID = auto()
+    FAIR = auto()
+
+
+class SlicesScreen(View):
+    HELP = words.HELP
+    CSS_PATH = "screen.tcss"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "open", "Items", tooltip="List the row's items", priority=True),
+        Binding("right,r", "requirement(1)", "Requirement", key_display="←→", priority=True,
+                tooltip="Show the next requirement"),
+        Binding("left", "requirement(-1)", show=False, priority=True),
+        Binding("g", "mode('GRID')", "Grid", tooltip="Slices × requirements, or back"),
+        Binding("o", "measures", "Costs", tooltip="Go to latency, cost and gaps, or back"),
+        Binding("slash", "find", "Find", tooltip="Find a slice by name"),
+        Binding("y", "copy", "Copy", tooltip="Copy the row's score"),
+        Binding("f", "mode('FAIR')", "Compare the existing and re-tuned prompts", show=False),
+        Binding("a", "axis", "Show the next axis", show=False),
+        Binding("m", "mix", "Weight the total to the next mix", show=False),
+        Binding("n", "go('leads')", "Find hidden slices", show=False),
+        Binding("w", "go('what_if')", "What if the traffic mix changed", show=False),
+        Binding("p", "go('planner')", "Plan more items, from this row", show=False),
+        Binding("i", "about", "Info: notes, gaps, fields and the row's full text", show=False),
+    ]  # fmt: skip
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._table = Table[Row]("slices")
+        self._lower = Table[Measure]("measures", secondary=True)
+        self._lower.border_title = "latency, cost and gaps "
+        self._said = Text()
+        self._mode = Mode.TABLE
+        self._axis: str | None = None
+        self._axes: list[str] = []
+        self._mix: str | None = None
+        self._mixes: list[str] = []
+        self._requirement = OVERALL
+        self._grid: Grid | None = None
+        self._fair: dict[Slice, FairRow] = {}
+        self._measures: Measures | None = None
+        self._measured: Slice | None = None
+        self._unsettled: dict[Slice, list[Ruling]] = {}
+        self._drops: dict[Row, float | None] = {}
+        self._drops_wanted: list[Row] = []
+
+    def compose_body(self) -> ComposeResult:
+        yield Static(id="headline")
+        yield self._table
+        with VerticalScroll(id="detail", can_focus=False):
+            yield Static()
+        yield self._lower
+        with VerticalScroll(id="background", can_focus=False):
+            yield Static()
+
+    def session_changed(self) -> None:
+        session, result = self.session, self.session.result
+        self._axes = list(dict.fromkeys(s.axis for s in session.baseline.slicing.slices[1:]))
+        self._axis = self._axis if self._axis in self._axes else None
+        mixes = list(dict.fromkeys(row.mix or "" for row in result.weighted)) if result else []
+        if mixes != self._mixes:
+            self._mixes, self._mix = mixes, next(iter(mixes), None)
+        self._fair = {fair.slice: fair for fair in result.fair} if result else {}
+        if not self.check_action("mode", (self._mode.name,)):
+            self._mode = Mode.TABLE
+        self._measures, self._measured = Measures(result) if result else None, None
+        self._unsettled = {}
+        for ruling in unsettled(result) if result else ():
+            self._unsettled.setdefault(ruling.criterion.slice, []).append(ruling)
+        self._show_surroundings()
+        self.selection_changed()
+
+    def selection_changed(self) -> None:
+        chosen = self.selection
+        self._requirement = chosen.requirement
+        if chosen.slice.parts and self._axis != chosen.slice.axis:
+            self._axis = None
+        if chosen.requirement != OVERALL and self._mode is Mode.FAIR:
+            self._mode = Mode.TABLE
+        self._table.rows.focus()
+        self._show_table(chosen.slice)
+
+    # Drawing
+
+    def _show_surroundings(self) -> None:
+        muted = tone(self, "muted")
+        headline, under = words.summary(self.session)
+        both = Text.assemble(plain(headline, "bold"), "\n", plain(under, muted))
+        self.query_one("#headline", Static).update(both)
+        sections = words.background(self.session).values()
+        lines = (line for lines in sections for line in lines if line != under)
+        self.query_one("#background Static", Static).update(plain("\n".join(lines)))
+
+    def _rows(self) -> list[Row]:
+        result = self.session.result
+        if result is None:
+            return worst_first(self.session.baseline.rows, self._requirement, self._axis)
+        if self._mode is Mode.FAIR:
+            return worst_first((fair.retuned for fair in result.fair), OVERALL, self._axis)
+        requirement = OVERALL if self._mode is Mode.GRID else self._requirement
+        whole, *parts = worst_first(result.comparison.rows, requirement, self._axis)
+        shown = (self._mix, result.judgement.weighting if result.judgement else None)
+        weighted = (r for r in result.weighted if r.requirement == requirement and r.mix in shown)
+        return [whole, *weighted, *parts]
+
+    def _layout_of(self, rows: Sequence[Row]) -> Layout[Row]:
+        result, self._grid = self.session.result, None
+        if result is None:
+            return sealed_columns(self, rows, self._drop_of)
+        if self._mode is Mode.GRID:
+            self._grid = Grid(self, result, rows, self._requirement)
+            return self._grid
+        if self._mode is Mode.FAIR:
+            return fair_columns(self, rows, self._fair)
+        return result_columns(self, result, rows)
+
+    def _show_table(self, piece: Slice | None = None, mix: str | None = None) -> None:
+        """The cursor goes to `piece`; by default, it stays on its row."""
+        if piece is None and (current := self._table.rows.current):
+            piece, mix = current.slice, current.mix
+        rows = self._rows()
+        cursor = next((i for i, r in enumerate(rows) if (r.slice, r.mix) == (piece, mix)), 0)
+        self._table.show(self._layout_of(rows), rows, cursor)
+        self._table.border_title = self._title()
+        result = self.session.result if self._mode is Mode.TABLE else None
+        starred = overruled(result, rows) if result else {}
+        self.query_one("#detail").border_title = plain(words.footnote(starred))
+        self._follow_cursor()
+        self.refresh_bindings()
+
+    def _title(self) -> Text:
+        """What the table is of, and the keys that the footer lacks."""
+        notes = len(words.notes_of(self.session))
+        hints = {
+            ("a", "axis"): "next axis",
+            ("m", "mix"): "next mix",
+            ("f", "mode", "FAIR"): "back" if self._mode is Mode.FAIR else "both prompts",
+            ("i", "about"): text.counted(notes, "note") if notes else "info",
+            ("n", "go", "leads"): "hidden slices",
+            ("w", "go", "what_if"): "what if",
+        }
+        keys = {key: does for (key, a, *p), does in hints.items() if self.check_action(a, (*p,))}
+        title = text.one_line(self._requirement, 24)
+        title += f" by {text.one_line(self._axis, 20)}" if self._axis else ""
+        return words.rule_with_keys(self, title, keys, self.app.size.width - 4)
+
+    @on(VirtualList.Highlighted)
+    @on(DescendantFocus)
+    def _follow_cursor(self) -> None:
+        row = self._table.rows.current
+        if row is None:
+            return
+        if row.slice != self._measured:
+            self._measured = row.slice
+            measures = self._measures.of(row.slice) if self._measures else []
+            self._lower.display = bool(measures)
+            if self._measures:
+                self._lower.show(self._measures.columns(self, measures), measures)
+        if self.focused is self._table.rows:
+            self.remove_class("-measuring")
+        self.select(self._chosen())
+        self._said = self._detail()
+        self.query_one("#detail Static", Static).update(self._said)
+        self._share_room()
+
+    def on_resize(self) -> None:
+        self._table.border_title = self._title()
+        self.call_after_refresh(self._share_room)
+
+    def _share_room(self) -> None:
+        """The slices get the rows that they need, short of the measures' last few."""
+        room = self.query_one("#body").size.height - self.query_one("#headline").outer_size.height
+        if not room:  # not laid out yet; a resize follows
+            return
+        top = 3 if self._grid else 2
+        wanted = self._table.rows.count + top
+        sentences = 2 if self.has_class("-short") else 4 + self.has_class("-tall")
+        room -= sentences
+        measures = (
+            self._lower.rows.count + 1 + self._lower.gutter.height if self._lower.display else 0
+        )
+        kept = (
+            measures
+            if self.has_class("-measuring")
+            else min(measures, max(room // 4, FEWEST_MEASURE_LINES))
+        )
+        if self.has_class("-short") and not self.has_class("-measuring"):
+            kept = 0
+        upper = max(min(wanted, room - kept), top + 1)
+        left = max(room - upper, 0)
+        if not self.has_class("-measuring"):  # long sentences borrow from the measures
+            lines = len(self._said.wrap(self.app.console, max(self.size.width - 2, 1)))
+            borrowed = min(max(lines + 1 - sentences, 0), left)
+            sentences, left = sentences + borrowed, left - borrowed
+        lower = min(measures, left) if left >= FEWEST_MEASURE_LINES - 1 else 0
+        self.query_one("#detail").styles.height = sentences
+        self._lower.visible = lower > 0
+        self._table.styles.height, self._lower.styles.height = upper, lower
+
+    # The chosen row
+
+    def _measure(self) -> Measure | None:
+        return self._lower.rows.current if self.focused is self._lower.rows else None
+
+    def _row(self) -> Row | None:
+        """None for a cell of the grid where the requirement does not apply."""
+        row = self._table.rows.current
+        return self._grid.cell_of(row, self._requirement) if row and self._grid else row
+
+    def _chosen(self) -> Selection:
+        measure, row = self._measure(), self._table.rows.current
+        if measure and not isinstance(measure, Gap):
+            return Selection(measure.slice, self._requirement, metric=measure.metric)
+        return Selection(row.slice if row else WHOLE, self._requirement)
+
+    def _sentences(self) -> list[str]:
+        measure, row = self._measure(), self._row()
+        if measure:
+            return words.measure_words(measure)
+        if row is None:
+            return [f"{self._requirement} applies to none of these items."]
+        if self._mode is Mode.FAIR:
+            return words.fair_words(self._fair[row.slice])
+        if row.incumbent and row.delta is None and row not in self._drops:
+            self._drop_of(row)
+            return [f"{row.slice.name}: the incumbent scores {row.incumbent}."]
+        return words.row_words(row, with_change=self._grid is not None)
+
+    def _detail(self) -> Text:
+        measure, row, result = self._measure(), self._row(), self.session.result
+        rulings: list[Ruling] = []
+        if measure and self._measures:
+            rulings += filter(None, [self._measures.ruling_on(measure)])
+        elif row and result and self._mode is not Mode.FAIR:
+            rulings = words.rulings_for(result, row, self._unsettled.get(row.slice, ()))
+        return words.detail(self, self._sentences(), rulings, result)
+
+    def _drop_of(self, row: Row) -> str:
+        """The detectable drop is slow to find, so a job finds it for the rows that are drawn."""
+        if row in self._drops:
+            return text.points(self._drops[row])
+        if not self._drops_wanted:
+            self.call_later(self._find_drops)
+        self._drops_wanted.append(row)
+        return "…"
+
+    def _find_drops(self) -> None:
+        rows, self._drops_wanted = dict.fromkeys(self._drops_wanted), []
+
+        def found(drops: dict[Row, float | None]) -> None:
+            self._drops |= drops
+            self._table.rows.refresh()
+            self._follow_cursor()
+
+        run_job(self, "drops", lambda: {row: row.detectable_drop for row in rows}, found)
+
+    # Actions
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        judged = self.session.result is not None
+        several = len(self.session.baseline.rubric.names) > 1
+        modes = {"TABLE": True, "GRID": judged and several, "FAIR": bool(self._fair)}
+        return {
+            "open": judged,
+            "requirement": several and self._mode is not Mode.FAIR,
+            "mode": any(modes.get(str(name)) for name in parameters),
+            "measures": judged and self._lower.display,
+            "find": bool(self._axes),
+            "axis": len(self._axes) > 1,
+            "mix": bool(self._mixes) and self._mode is not Mode.FAIR,
+            "go": parameters == ("planner",)
+            or (judged and (bool(self._axes) or "leads" in parameters)),
+        }.get(action, True)
+
+    def palette_commands(self) -> Iterator[tuple[str, Callable[[], object]]]:
+        for name in self.session.baseline.rubric.names:
+            yield f"Requirement {name}", partial(self._jump, None, name)
+        for axis in self._axes if len(self._axes) > 1 else ():
+            yield f"Axis {axis}", partial(self._show_axis, axis)
+        for mix in self._mixes:
+            yield f"Mix {mix}", partial(self._show_mix, mix)
+
+    def _jump(self, piece: Slice | None, requirement: str) -> None:
+        self.select(Selection(piece or self._chosen().slice, requirement))
+        self.selection_changed()
+
+    @on(VirtualList.Selected)
+    def action_open(self) -> None:
+        measure, result = self._measure(), self.session.result
+        if result and isinstance(measure, Gap):
+            label = words.measure_words(measure)[0].removesuffix(".")
+            run_job(
+                self,
+                "gap",
+                lambda: ItemSet(label, result.comparison.items_with(measure)),
+                lambda items: self.drill_down("pairs", Selection(WHOLE, OVERALL, items=items)),
+            )
+        elif result:
+            self.action_go("pairs")
+
+    def action_go(self, view: str) -> None:
+        self.select(self._chosen())
+        self.drill_down(view)
+
+    def action_requirement(self, step: int) -> None:
+        self._requirement = cycled(self.session.baseline.rubric.names, self._requirement, step)
+        self._show_table()
+
+    def action_mode(self, name: str) -> None:
+        self._mode = Mode.TABLE if self._mode is Mode[name] else Mode[name]
+        if self._mode is Mode.FAIR:
+            self._requirement = OVERALL
+        self._table.rows.focus()
+        self._show_table()
+
+    def action_axis(self) -> None:
+        self._show_axis(cycled([None, *self._axes], self._axis))
+
+    def _show_axis(self, axis: str | None) -> None:
+        self._axis = axis
+        self._show_table()
+
+    def action_mix(self) -> None:
+        self._show_mix(cycled([*self._mixes, None], self._mix))
+
+    def _show_mix(self, mix: str | None) -> None:
+        self._mix = mix
+        self._show_table()
+
+    def action_measures(self) -> None:
+        entering = self.focused is not self._lower.rows
+        self.set_class(entering, "-measuring")
+        self._share_room()
+        self.set_focus((self._lower if entering else self._table).rows)
+        self._follow_cursor()
+
+    def action_find(self) -> None:
+        def found(piece: Slice | None) -> None:
+            if piece:
+                self._jump(piece, self._requirement)
+
+        slices = self.session.baseline.slicing.slices
+        choices = [Choice(piece.name, piece, piece.axis) for piece in slices]
+        self.app.push_screen(Picker("Find a slice", choices), found)
+
+    def action_about(self) -> None:
+        self.app.push_screen(words.AboutPage(self._said, self.session))
+
+    def action_copy(self) -> None:
+        self.copy(self._sentences()[0])

@@ -1,0 +1,188 @@
+"""The columns of the Slices screen's tables of scores."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from rich.style import Style
+from textual.dom import DOMNode
+
+from requal_tui import text
+from requal_tui.comparison.results import OVERALL, Estimate, Finding, Rate, Row, Slice
+from requal_tui.gate.verdicts import Ruling, Verdict
+from requal_tui.report.sections.score_tables import gravest_on_slice, is_drop, rate_cell
+from requal_tui.report.wording.sentences import finding_word
+from requal_tui.result import FairRow, Result
+
+from ..theme import Tone, tone, verdict_style
+from ..widgets.columns import Column, Columns, Plot
+
+IN_WORDS = 52
+"""A narrower line has room for a standing's sign alone."""
+_FINDINGS: dict[str, tuple[str, Tone]] = {
+    Finding.REGRESSION: ("▼", "bad"),
+    Finding.IMPROVEMENT: ("▲", "good"),
+    "suspect": ("▽", "open"),
+}
+
+
+def finding_mark(row: Row) -> str:
+    return _FINDINGS.get(finding_word(row), ("·",))[0]
+
+
+def finding_style(node: DOMNode, row: Row) -> Style:
+    return tone(node, _FINDINGS.get(finding_word(row), ("", "muted"))[1])
+
+
+def name_column() -> Column[Row]:
+    return Column(
+        "slice",
+        lambda row: f"↳ {row.mix}" if row.mix else row.slice.name,
+        lambda row: Style(bold=(not row.slice.parts and not row.mix) or None),
+        right=False,
+    )
+
+
+def sealed_columns(
+    node: DOMNode, rows: Sequence[Row], drop_of: Callable[[Row], str]
+) -> Columns[Row]:
+    """All that may be shown before the freeze. `drop_of` is asked only for rows that are drawn."""
+    quiet = tone(node, "muted")
+    columns = [
+        name_column(),
+        *_axis_column(rows, quiet),
+        Column[Row]("n", lambda row: row.shown_n),
+        Column[Row]("share", lambda row: text.percent(row.share), lambda row: quiet, needs=70),
+        Column[Row]("incumbent", lambda row: rate_cell(row.incumbent).text),
+        Column[Row]("[95% CI]", lambda row: rate_cell(row.incumbent).aside, right=False),
+        Column[Row]("floor", _floor, needs=48),
+        Column("detectable drop", drop_of, needs=64, fixed=True),
+    ]
+    return Columns(rows, columns)
+
+
+def overruled(result: Result, rows: Sequence[Row]) -> dict[Row, Ruling]:
+    """The rows whose slice stands worse on another criterion. Only `overall` shows an open one."""
+    gravest = gravest_on_slice(result)
+    return {
+        row: ruling
+        for row in rows
+        if (ruling := gravest(row))
+        and ruling is not result.ruling_on_row(row)
+        and (row.requirement == OVERALL or ruling.verdict is Verdict.FAIL)
+    }
+
+
+def result_columns(node: DOMNode, result: Result, rows: Sequence[Row]) -> Columns[Row]:
+    quiet, others = tone(node, "muted"), overruled(result, rows)
+
+    def standing(row: Row) -> str:
+        ruling = result.ruling_on_row(row)
+        if result.judgement is None:
+            return f"{finding_mark(row)} {finding_word(row)}"
+        if row in others:
+            return f"{others[row].standing}*"
+        if ruling is None:
+            return f"{finding_mark(row) if is_drop(row) else '·'} no limit"
+        within_limit = row.finding is Finding.REGRESSION and ruling.verdict is not Verdict.FAIL
+        return f"{ruling.standing} {finding_mark(row)}" if within_limit else ruling.standing
+
+    def bar_style(row: Row) -> Style:
+        ruling = result.ruling_on_row(row)
+        return verdict_style(node, ruling.standing) if ruling else finding_style(node, row)
+
+    def standing_style(row: Row) -> Style:
+        if row in others:
+            return verdict_style(node, others[row].standing)
+        if result.judgement and not result.ruling_on_row(row) and not is_drop(row):
+            return quiet
+        passed = standing(row).startswith(Verdict.PASS.sign)
+        return (
+            tone(node, "open") if passed and row.finding is Finding.REGRESSION else bar_style(row)
+        )
+
+    def muted(
+        title: str, read: Callable[[Row], str], needs: int, right: bool = True
+    ) -> Column[Row]:
+        return Column(title, read, lambda row: quiet, right, needs)
+
+    def side(title: str, rate: Callable[[Row], Rate | None]) -> list[Column[Row]]:
+        return [
+            Column(title, lambda row: rate_cell(rate(row)).text, needs=62),
+            muted("", lambda row: rate_cell(rate(row)).aside, 130, right=False),
+        ]
+
+    moves = [
+        muted("regressed", lambda row: f"{row.pairs.regressed:,}" if row.pairs else "", 108),
+        muted("fixed", lambda row: f"{row.pairs.fixed:,}" if row.pairs else "", 108),
+    ]
+    title = "gate" if result.judgement else "finding"
+    columns = [
+        name_column(),
+        *_axis_column(rows, quiet),
+        Column[Row]("n", lambda row: row.shown_n, needs=IN_WORDS),
+        muted("floor", _floor, 72),
+        *side("old", lambda row: row.incumbent),
+        *side("new", lambda row: row.candidate),
+        *(moves if result.comparison.paired else []),
+        _change_column("change", rows, lambda row: row.delta),
+        Column(title, standing, standing_style, right=False, needs=IN_WORDS),
+        Column[Row]("", lambda row: standing(row)[0], standing_style, below=IN_WORDS),
+    ]
+    return Columns(rows, columns, Plot(lambda row: row.delta, bar_style, tone(node, "faint")))
+
+
+def fair_columns(node: DOMNode, rows: Sequence[Row], fair: Mapping[Slice, FairRow]) -> Columns[Row]:
+    """Each prompt's change against the incumbent, and the gap between the two."""
+
+    def change(title: str, pick: Callable[[FairRow], Row], needs: int) -> Column[Row]:
+        return _change_column(
+            title,
+            rows,
+            lambda row: pick(fair[row.slice]).delta,
+            lambda row: finding_style(node, pick(fair[row.slice])),
+            needs,
+        )
+
+    columns = [
+        name_column(),
+        Column[Row]("n", lambda row: row.shown_n),
+        Column[Row]("old", lambda row: rate_cell(row.incumbent).text, needs=90),
+        change("existing", lambda both: both.existing, 56),
+        change("re-tuned", lambda both: both.retuned, 0),
+        change("gap", lambda both: both.gap, 76),
+    ]
+    return Columns(rows, columns)
+
+
+def _change_column(
+    title: str,
+    rows: Sequence[Row],
+    delta: Callable[[Row], Estimate | None],
+    style: Callable[[Row], Style] | None = None,
+    needs: int = 0,
+) -> Column[Row]:
+    """With the three numbers lined up from row to row."""
+
+    def parts(row: Row) -> list[str]:
+        found = delta(row)
+        return [*map(text.signed_points, (found.value, found.low, found.high))] if found else []
+
+    known = [found for found in map(parts, rows) if found]
+    low, high = (max((len(found[i]) for found in known), default=0) for i in (1, 2))
+
+    def shown(row: Row) -> str:
+        found = parts(row)
+        return f"{found[0]} [{found[1]:>{low}},{found[2]:>{high}}]" if found else text.ABSENT
+
+    return Column(f"{title} [95% CI]", shown, style, needs=needs)
+
+
+def _axis_column(rows: Sequence[Row], style: Style) -> list[Column[Row]]:
+    several = len({row.slice.axis for row in rows if row.slice.parts}) > 1
+    axis = Column[Row](
+        "axis", lambda r: text.one_line(r.slice.axis, 14), lambda r: style, False, 120
+    )
+    return [axis] if several else []
+
+
+def _floor(row: Row) -> str:
+    return text.ABSENT if row.floor is None else f"±{text.points(row.floor)}"

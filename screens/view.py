@@ -1,0 +1,192 @@
+"""What every screen is built on.
+
+A screen subclasses `View`, sets `HELP` and `CSS_PATH`, and yields its widgets from `compose_body`.
+Stylesheets are global, so each rule starts with the screen's class name. The app makes a screen
+once, with no arguments, when it is first shown, and keeps it, so its cursor stays where it was.
+
+    class ExampleScreen(View):
+        HELP = "What the numbers mean, in **Markdown**."
+        BINDINGS = [Binding("y", "copy", "Copy", tooltip="Copy the chosen item")]
+
+        def compose_body(self):
+            yield VirtualList(self._line)
+
+        def session_changed(self):
+            baseline = self.session.baseline
+            run_job(self, "rows", lambda: slow(baseline), self._show, label="Counting")
+
+Each binding with a description is listed on the help page and in the command palette, under its
+tooltip if it has one; `check_action` hides what cannot work now. A short footer leaves out the last
+keys first; give the rarer ones `show=False`. The app keeps 1-5, Esc, `?`, `!`, `q`,
+and Ctrl with P, O, R, S, T, L or X. The screen has the class `-narrow` below 70 columns,
+`-wide` from 110, `-short` below 20 rows and `-tall` from 32.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, ClassVar, TypeVar, cast
+
+from textual.app import ComposeResult
+from textual.containers import Vertical
+from textual.screen import Screen
+from textual.widgets import Static
+
+from requal_tui.text import inert, one_line
+
+from .jobs import toast
+from .session import Selection, Session
+from .theme import plain
+from .widgets.doubts import DoubtBanner
+from .widgets.footer import Footer
+from .widgets.header import Header
+
+if TYPE_CHECKING:
+    from .app import RequalApp
+
+T = TypeVar("T")
+
+
+def cycled(options: Sequence[T], current: T, step: int = 1) -> T:
+    """The option `step` places from `current`, wrapping round at either end."""
+    return options[(options.index(current) + step) % len(options)]
+
+
+class View(Screen[None]):
+    HELP: ClassVar[str] = ""
+    """Markdown for the `?` page: what the screen shows, and its statistics in plain words."""
+    NEEDS_RESULT: ClassVar[bool] = False
+    """With no result, the app shows a notice in this screen's place."""
+    TAB: ClassVar[str | None] = None
+    """The tab to mark, for a screen that has none of its own."""
+
+    AUTO_FOCUS = "VirtualList, DataTable"
+
+    def __init__(self) -> None:
+        super().__init__(classes="view")
+        session, selection = self.shell.session, self.shell.selection
+        assert session and selection
+        # Out of view a screen keeps what it drew, so that a late answer still fits it.
+        self._shown_session, self._shown_selection = session, selection
+        self._shown_tab = self.TAB or self.shell.view
+        self._drawn_in: str | None = None
+
+    # What a screen overrides
+
+    def compose_body(self) -> ComposeResult:
+        """The widgets between the header and the footer."""
+        raise NotImplementedError
+
+    def session_changed(self) -> None:
+        """Draw everything, for `self.session` and `self.selection`.
+
+        Called when the screen is first shown, and when it is in view after a load or a new theme.
+        """
+
+    def selection_changed(self) -> None:
+        """Called in place of `session_changed` when only another screen's choice has changed."""
+        self.session_changed()
+
+    def palette_commands(self) -> Iterable[tuple[str, Callable[[], object]]]:
+        """Entries for the command palette, beyond the screen's bindings."""
+        return ()
+
+    # What a screen reads and asks for
+
+    @property
+    def shell(self) -> RequalApp:
+        return cast("RequalApp", self.app)
+
+    @property
+    def session(self) -> Session:
+        return self._shown_session
+
+    @property
+    def selection(self) -> Selection:
+        return self._shown_selection
+
+    def select(self, selection: Selection) -> None:
+        """Record what is chosen here, for the other screens. This screen is not called back."""
+        if self is self.shell.in_view and self._shown_session is self.shell.session:
+            self.shell.selection = self._shown_selection = selection
+
+    def action_next_requirement(self) -> None:
+        """For a screen that shows one requirement at a time, and binds a key to this."""
+        following = cycled(self.session.baseline.rubric.names, self.selection.requirement)
+        self.select(Selection(self.selection.slice, following))
+        self.session_changed()
+
+    def drill_down(self, view: str, selection: Selection | None = None) -> None:
+        """Show "gate", "slices", "pairs", "failures" or "planner"; Esc comes back to this row."""
+        self.shell.drill_down(view, selection)
+
+    def go_back(self) -> None:
+        """What Esc does. A screen with steps of its own binds Esc, and calls this at the top."""
+        self.shell.action_back()
+
+    def reload(self, then: str | None = None) -> None:
+        """Read the study again, after a change to it; show the screen `then` if it was judged."""
+        self.shell.reload(then)
+
+    def copy(self, text: str) -> None:
+        self.app.copy_to_clipboard(inert(text))
+        toast(self, f"Copied: {one_line(text, 200)}")
+
+    # The frame
+
+    def compose(self) -> ComposeResult:
+        yield Header(self._shown_tab)
+        yield Static(id="problem")
+        if self._shown_tab in ("gate", "slices") and not self.TAB:  # the screens that open first
+            yield DoubtBanner()
+        with Vertical(id="body"):
+            yield from self.compose_body()
+        yield Footer()
+
+    def on_screen_resume(self) -> None:
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        """Bring the screen in line with the app, if either has changed since it was drawn."""
+        session, selection = self.shell.session, self.shell.selection
+        if not (session and selection and self.is_mounted and self is self.shell.in_view):
+            return
+        fresh = session is not self._shown_session or self.app.theme != self._drawn_in
+        moved = selection != self._shown_selection
+        self._shown_session, self._shown_selection, self._drawn_in = (
+            session,
+            selection,
+            self.app.theme,
+        )
+        self.query_one(Header).show_activity(self.shell.activity)
+        if fresh:
+            self.query_one(Header).show(session)
+            for banner in self.query(DoubtBanner):
+                banner.show(session)
+            problem = self.query_one("#problem", Static)
+            problem.display = session.problem is not None
+            problem.update(plain(f"{session.problem}\nCtrl+R reloads."))
+            self.session_changed()
+        elif moved:
+            self.selection_changed()
+        self.refresh_bindings()
+
+
+class SealedScreen(View):
+    """Stands in for a screen that needs results, while there are none."""
+
+    HELP = (
+        "This screen shows the candidate's results. requal opens them only once the gate is "
+        "frozen, and only while the study is as it was then, so that no limit can be fitted to "
+        "the numbers."
+    )
+
+    def compose_body(self) -> ComposeResult:
+        yield Static(id="sealed")
+
+    def session_changed(self) -> None:
+        self.query_one("#sealed", Static).update(
+            "There are no results to show."
+            if self.session.frozen
+            else "The candidate is sealed until the gate is frozen.\nPress 1, then f to freeze it."
+        )

@@ -1,0 +1,86 @@
+"""The doubts that bar a pass: a few lines under the verdict, and a page with all of them."""
+
+from __future__ import annotations
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.widget import Widget
+from textual.widgets import Static
+
+from requal_tui.doubts import Fate, unresolved
+from requal_tui.text import counted, one_line
+
+from ..dialogs.dialog import Page
+from ..session import Session
+from ..theme import cell, plain, tone
+
+NEEDS_ANSWER, SIGNED = "? Needs an answer:", "? Signed for:"
+IN_A_STUDY = "A study takes these options from its requal.toml: edit that, then press Ctrl+R."
+
+
+def doubt_lines(session: Session) -> list[tuple[str, str]]:
+    """Each doubt's standing and its words."""
+    result = session.result
+    rulings = result.judgement.rulings if result and result.judgement else ()
+    signed = {ruling.criterion.name for ruling in rulings if ruling.accepted}
+    lines = []
+    for doubt in unresolved(result.comparison.doubts if result else session.baseline.doubts):
+        if f"doubt.{doubt.kind}" in signed:
+            standing = SIGNED
+        elif doubt.fate is Fate.ASKS and not session.frozen:
+            standing = NEEDS_ANSWER
+        else:
+            standing = "? Blocks a pass:" if session.study else "? In doubt:"
+        lines.append((standing, f"{one_line(str(doubt))}."))
+    return sorted(lines, key=lambda line: line[0] == SIGNED)
+
+
+class DoubtBanner(Widget):
+    """In full where they fit; otherwise a line each, and the key to the rest."""
+
+    _lines: tuple[tuple[str, str], ...] = ()
+
+    def show(self, session: Session) -> None:
+        self._lines = tuple(doubt_lines(session))
+        self.display = bool(self._lines)
+        self.refresh(layout=True)
+
+    def render(self) -> Text:
+        width, room = self.app.size.width - 3, max(2, self.app.size.height // 6)
+        warning = tone(self, "open")
+        whole = Text("\n").join(
+            Text.assemble(plain(standing, warning), " ", plain(words))
+            for standing, words in self._lines
+        )
+        if any(standing == NEEDS_ANSWER for standing, _ in self._lines):
+            whole.append("\nPress ! for what to write in requal.toml.", tone(self, "muted"))
+        if len(whole.wrap(self.app.console, width)) <= room:
+            return whole
+        shown = [
+            Text.assemble(plain(standing, warning), " ", cell(words, width - len(standing) - 1))
+            for standing, words in self._lines[: room - 1]
+        ]
+        more = f"Press ! to read the {counted(len(self._lines), 'doubt')} in full."
+        return Text("\n").join([*shown, cell(more, width, tone(self, "muted"))])
+
+    async def on_click(self) -> None:
+        await self.run_action("app.doubts")
+
+
+class DoubtsPage(Page):
+    def __init__(self, session: Session) -> None:
+        super().__init__("What requal could not settle")
+        self._session = session
+
+    def compose_body(self) -> ComposeResult:
+        from ..dialogs.answers import as_settings
+
+        for standing, words in doubt_lines(self._session):
+            yield Static(plain(standing, tone(self, "open")), classes="heading")
+            yield Static(plain(words))
+            if self._session.study and (lines := as_settings(words)):
+                yield Static(
+                    plain("Either " * (len(lines) > 1) + "\nor ".join(lines), tone(self, "accent"))
+                )
+        after = IN_A_STUDY if self._session.study else "Ctrl+L changes how the runs are read."
+        yield Static(plain(f"\n{after}", tone(self, "muted")))

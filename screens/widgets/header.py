@@ -1,0 +1,106 @@
+"""The two lines above every screen: what is open and its verdict, then the screens' tabs."""
+
+from __future__ import annotations
+
+from rich.cells import cell_len
+from rich.style import Style
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
+from textual.widget import Widget
+from textual.widgets import Static
+
+from requal_tui.text import one_line
+
+from ..session import Session
+from ..theme import cell, plain, tone, verdict_style
+
+TABS = ("gate", "slices", "pairs", "failures", "planner")
+NARROWEST_NAME = 24
+EVERY_TAB_NAMED = 64
+
+
+class Title(Widget):
+    """The verdict is never cut: where it does not fit beside the name, it goes below."""
+
+    session: Session | None = None
+
+    def render(self) -> Text:
+        if self.session is None:
+            return Text("requal", "bold")
+        standing = one_line(_standing(self.session))
+        verdict = plain(standing, verdict_style(self, standing) + Style(bold=True))
+        width = self.size.width or self.app.size.width - 2
+        room = width - cell_len(standing) - 2
+        beside = room >= NARROWEST_NAME
+        room = room if beside else width
+        left = cell(_name(self.session, room), room, "bold")
+        return Text.assemble(left, "  " if beside else "\n", verdict)
+
+
+class Tab(Static):
+    def __init__(self, view: str) -> None:
+        super().__init__(name=view)
+        self._number, self._word = str(TABS.index(view) + 1), view.capitalize()
+
+    def fit(self, width: int) -> None:
+        named = width >= EVERY_TAB_NAMED or self.has_class("-here")
+        self.update(f"{self._number} {self._word}" if named else self._number)
+
+    async def on_click(self) -> None:
+        await self.run_action(f"app.show('{self.name}')")
+
+
+class Header(Vertical):
+    def __init__(self, view: str) -> None:
+        super().__init__()
+        self._view = view
+
+    def compose(self) -> ComposeResult:
+        yield Title()
+        with Horizontal(id="tabs"):
+            for view in TABS:
+                yield Tab(view).set_class(view == self._view, "-here")
+            yield Static(id="activity")
+
+    def on_resize(self) -> None:
+        for tab in self.query(Tab):
+            tab.fit(self.size.width)
+
+    def show(self, session: Session) -> None:
+        title = self.query_one(Title)
+        title.session = session
+        title.refresh(layout=True)
+
+    def show_activity(self, step: str) -> None:
+        words = (
+            plain(step, tone(self, "accent")) if step else Text("^p commands", tone(self, "muted"))
+        )
+        self.query_one("#activity", Static).update(words, layout=False)
+
+
+def _name(session: Session, room: int) -> str:
+    """The study's name gives way to the models'."""
+    result, settings = session.result, session.settings
+    name = settings.name or (session.study.folder.absolute().name if session.study else "")
+    models = " → ".join(result.comparison.models) if result else ""
+    if cell_len(full := " · ".join(filter(None, ["requal", name, models]))) <= room:
+        return full
+    spare = room - cell_len(models) - 3
+    return (
+        f"{one_line(name, spare)} · {models}" if name and models and spare > 8 else models or name
+    )
+
+
+def _standing(session: Session) -> str:
+    from requal_tui.report.wording.sentences import verdict_line
+
+    if session.result is None:
+        return "? NOT JUDGED · gate frozen" if session.frozen else "DRAFT · candidate sealed"
+    parts = [verdict_line(session.result)]
+    if not session.result.comparison.paired:
+        parts.append("UNPAIRED")
+    record = session.result.record
+    if record and not record.original_verdict:  # an amended verdict is long, and implies it
+        parts.append("gate frozen")
+    return " · ".join(parts)

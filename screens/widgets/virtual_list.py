@@ -1,0 +1,162 @@
+"""A list that draws only its visible rows, so that a million scroll like a hundred."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, TypeVar
+
+from rich.style import Style
+from rich.text import Text
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.geometry import Region, Size
+from textual.message import Message
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+from ..theme import cell
+
+T = TypeVar("T")
+WINDOW = 128
+WINDOWS_KEPT = 8
+
+
+class VirtualList(ScrollView, Generic[T], can_focus=True):
+    """One line per row. `draw(row, width)` gives a row's line; the first column is the cursor's.
+
+    Give it rows with `show_rows(sequence)`, or with `show(count, fetch)`, where
+    `fetch(start, stop)` is called on the UI thread for one window at a time and so must be quick.
+    It posts `Highlighted` when the user moves the cursor or new rows are shown, and `Selected` on
+    Enter or on a click on the highlighted row. Use `@on(VirtualList.Selected, "#id")`.
+    """
+
+    COMPONENT_CLASSES: ClassVar[set[str]] = {"virtual-list--cursor"}
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up,k", "move(-1)", "Up", show=False),
+        Binding("down,j", "move(1)", "Down", show=False),
+        Binding("pageup", "page(-1)", "Page up", show=False),
+        Binding("pagedown", "page(1)", "Page down", show=False),
+        Binding("home", "end(-1)", "First row", show=False),
+        Binding("end", "end(1)", "Last row", show=False),
+        Binding("enter", "select", "Open", show=False),
+    ]
+
+    @dataclass
+    class _RowMessage(Message):
+        source: "VirtualList[Any]"
+        index: int
+        row: Any
+
+        @property
+        def control(self) -> "VirtualList[Any]":
+            return self.source
+
+    class Highlighted(_RowMessage):
+        pass
+
+    class Selected(_RowMessage):
+        pass
+
+    def __init__(
+        self,
+        draw: Callable[[T, int], Text],
+        *,
+        empty: str = "",
+        selectable: Callable[[T], bool] = lambda row: True,
+        secondary: bool = False,
+        id: str | None = None,
+    ) -> None:
+        """`empty` stands in for no rows. The cursor passes over headings that `selectable` bars.
+        A `secondary` list shows its cursor only while it has the focus."""
+        super().__init__(id=id)
+        self.empty = empty
+        self.secondary = secondary
+        self.count = 0
+        self.cursor = 0
+        self._draw, self._selectable = draw, selectable
+        self._fetch: Callable[[int, int], Sequence[T]] = lambda start, stop: ()
+        self._windows: dict[int, Sequence[T]] = {}
+
+    def show(self, count: int, fetch: Callable[[int, int], Sequence[T]], cursor: int = 0) -> None:
+        self.count, self._fetch, self._windows = count, fetch, {}
+        self.cursor = 0
+        self.virtual_size = Size(0, count)
+        self.move_to(cursor)
+        self.call_after_refresh(self._reveal_cursor)
+
+    def show_rows(self, rows: Sequence[T], cursor: int = 0) -> None:
+        self.show(len(rows), lambda start, stop: rows[start:stop], cursor)
+
+    def row(self, index: int) -> T:
+        window, offset = divmod(index, WINDOW)
+        if window not in self._windows:
+            if len(self._windows) >= WINDOWS_KEPT:
+                del self._windows[next(iter(self._windows))]
+            start = window * WINDOW
+            self._windows[window] = self._fetch(start, min(start + WINDOW, self.count))
+        return self._windows[window][offset]
+
+    @property
+    def current(self) -> T | None:
+        return self.row(self.cursor) if self.count else None
+
+    @property
+    def row_width(self) -> int:
+        """The width that `draw` is given, for a heading above the list to match."""
+        return max(self.scrollable_content_region.width - 1, 0)
+
+    def move_to(self, index: int) -> None:
+        self.refresh()
+        if not self.count:
+            return
+        index = max(0, min(index, self.count - 1))
+        down, up = range(index, self.count), range(index, -1, -1)
+        ways = (down, up) if index >= self.cursor else (up, down)
+        self.cursor = next((i for way in ways for i in way if self._selectable(self.row(i))), index)
+        self._reveal_cursor()
+        self.post_message(self.Highlighted(self, self.cursor, self.current))
+
+    def _reveal_cursor(self) -> None:
+        if self.size.height:
+            region = Region(0, self.cursor, 1, 1)
+            self.scroll_to_region(region, animate=False, force=True, immediate=True, x_axis=False)
+
+    def action_move(self, rows: int) -> None:
+        self.move_to(self.cursor + rows)
+
+    def action_page(self, direction: int) -> None:
+        self.action_move(direction * max(self.size.height - 1, 1))
+
+    def action_end(self, direction: int) -> None:
+        self.action_move(direction * self.count)
+
+    def action_select(self) -> None:
+        if self.count:
+            self.post_message(self.Selected(self, self.cursor, self.current))
+
+    def on_click(self, event: events.Click) -> None:
+        if (offset := event.get_content_offset(self)) is None:
+            return
+        index = offset.y + self.scroll_offset.y
+        if index == self.cursor and (event.chain > 1 or not self.secondary):
+            self.action_select()
+        elif index < self.count:
+            self.move_to(index)
+
+    def on_resize(self) -> None:
+        if self.cursor < self.size.height:  # a list that has grown shows its top again
+            self.scroll_to(y=0, animate=False, force=True, immediate=True)
+        self._reveal_cursor()
+
+    def render_line(self, y: int) -> Strip:
+        index, width = y + self.scroll_offset.y, self.row_width
+        style = self.rich_style
+        if index < self.count:
+            marked = index == self.cursor and (self.has_focus or not self.secondary)
+            line = Text("▌" if marked else " ")
+            line.append_text(self._draw(self.row(index), width))
+            if marked:
+                style += self.get_component_rich_style("virtual-list--cursor", partial=True)
+        else:
+            line = Text.assemble(" ", cell("" if index else self.empty, width, Style(italic=True)))
+        strip = Strip(line.render(self.app.console)).apply_style(style)
+        return strip.crop_extend(0, width + 1, style)
