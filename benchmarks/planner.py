@@ -18,7 +18,7 @@ from textual.widgets import Input, Static
 
 from sample_runs import copy_sample
 from screens.app import RequalApp
-from screens.loading import Request, load
+from screens.shell.loading import Request, load
 
 FRAME_MS = 1000 / 60
 KEYS = "1234567"

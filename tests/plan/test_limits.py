@@ -5,7 +5,7 @@ from requal_tui.errors import BadInputError
 from requal_tui.gate.criteria import Kind, expand
 from requal_tui.plan.limits import EVERY_SLICE, Editor, parse_limit
 from requal_tui.study.study import Study
-from tests.plan.equal_models import baseline, exact_usage, gate
+from tests.plan.forecast.equal_models import baseline, exact_usage, gate
 from tests.studies import frozen, runs
 
 SLICES = {"de": (10, 0.9), "en": (10, 0.9), "fr": (10, 0.9)}

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.runs.harness.fixtures import pydantic_case as case
-from tests.runs.harness.saving import column, noted, read, save_document
+from tests.runs.sources.fixtures import pydantic_case as case
+from tests.runs.sources.saving import column, noted, read, save_document
 
 RAISED = [{"name": "Judge", "error_message": "boom"}]
 FAILURE = {"name": "z", "error_message": "ValueError: no", "error_stacktrace": "…"}

@@ -1,8 +1,8 @@
 import pytest
 
 from requal_tui.errors import BadInputError
-from tests.runs.harness.fixtures import anthropic_line, chat_body, openai_line
-from tests.runs.harness.saving import calls, column, noted, read, rereads, save_lines
+from tests.runs.sources.fixtures import anthropic_line, chat_body, openai_line
+from tests.runs.sources.saving import calls, column, noted, read, rereads, save_lines
 
 TOKENS = ("input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens")
 

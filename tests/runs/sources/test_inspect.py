@@ -6,10 +6,10 @@ import pytest
 from requal_tui.errors import BadInputError
 from requal_tui.runs.containers.source import Source, ZipFile
 from requal_tui.runs.sources import task_name
-from tests.runs.harness.fixtures import MODEL
-from tests.runs.harness.fixtures import inspect_header as header
-from tests.runs.harness.fixtures import inspect_sample as sample
-from tests.runs.harness.saving import calls, column, fates, noted, read, save_document
+from tests.runs.sources.fixtures import MODEL
+from tests.runs.sources.fixtures import inspect_header as header
+from tests.runs.sources.fixtures import inspect_sample as sample
+from tests.runs.sources.saving import calls, column, fates, noted, read, save_document
 
 ZSTD = 93
 

@@ -6,10 +6,10 @@ from requal_tui.config.reading import Reading
 from requal_tui.runs.load import read_run
 from requal_tui.runs.sources import settled
 from requal_tui.runs.sources.unscored import why_unscored
-from tests.runs.harness.fixtures import MODEL
-from tests.runs.harness.fixtures import inspect_header as header
-from tests.runs.harness.fixtures import inspect_sample as sample
-from tests.runs.harness.saving import column, fates, read, rereads, save_document
+from tests.runs.sources.fixtures import MODEL
+from tests.runs.sources.fixtures import inspect_header as header
+from tests.runs.sources.fixtures import inspect_sample as sample
+from tests.runs.sources.saving import column, fates, read, rereads, save_document
 
 
 @pytest.fixture

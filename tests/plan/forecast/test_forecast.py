@@ -15,7 +15,7 @@ from requal_tui.plan.forecast.chances import Method, Odds, chances
 from requal_tui.plan.forecast.forecast import forecast
 from requal_tui.stats.power import margin_power
 from requal_tui.study.study import Study
-from tests.plan.equal_models import baseline, exact_usage, gate, run, simulate
+from tests.plan.forecast.equal_models import baseline, exact_usage, gate, run, simulate
 from tests.studies import draft, requal, runs, write
 
 DROP = "[aggregate]\nmax_regression = 0.02\n"

@@ -3,8 +3,8 @@ import pytest
 from requal_tui.errors import BadInputError
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.sources import is_sidecar, task_name
-from tests.runs.harness.fixtures import lm_line as line
-from tests.runs.harness.saving import column, fates, noted, read, save_document, save_lines
+from tests.runs.sources.fixtures import lm_line as line
+from tests.runs.sources.saving import column, fates, noted, read, save_document, save_lines
 
 STAMP = "2027-01-02T03-04-05.678"
 

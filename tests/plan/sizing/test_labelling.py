@@ -9,7 +9,7 @@ from requal_tui.gate.judge import judge
 from requal_tui.plan.forecast.forecast import forecast
 from requal_tui.plan.sizing.labelling import plan_after, plan_before
 from requal_tui.result import Result
-from tests.plan.equal_models import baseline, gate, run
+from tests.plan.forecast.equal_models import baseline, gate, run
 
 SLICES = {"de": (100, 0.9), "en": (600, 0.9)}
 FLOORS = "per_slice.default.min_score = 0.86\n"

@@ -1,8 +1,8 @@
 import pytest
 
-from tests.runs.harness.fixtures import part
-from tests.runs.harness.fixtures import promptfoo_row as row
-from tests.runs.harness.saving import (
+from tests.runs.sources.fixtures import part
+from tests.runs.sources.fixtures import promptfoo_row as row
+from tests.runs.sources.saving import (
     calls,
     column,
     fates,

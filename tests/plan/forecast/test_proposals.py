@@ -3,7 +3,7 @@ import pytest
 from requal_tui.gate.verdicts import Verdict
 from requal_tui.plan.forecast.forecast import Forecaster, forecast
 from requal_tui.plan.forecast.proposals import propose
-from tests.plan.equal_models import baseline, exact_usage, gate, simulate
+from tests.plan.forecast.equal_models import baseline, exact_usage, gate, simulate
 
 SLICES = {"en": (400, 0.9), "de": (200, 0.9), "tiny": (20, 0.8)}
 STRICT = """

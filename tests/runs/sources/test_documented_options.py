@@ -6,8 +6,8 @@ from requal_tui.config.reading import Reading
 from requal_tui.doubts import unresolved
 from requal_tui.errors import BadInputError
 from requal_tui.runs.load import models_in, read_run
-from tests.runs.harness import fixtures
-from tests.runs.harness.saving import column, save_document, save_lines
+from tests.runs.sources import fixtures
+from tests.runs.sources.saving import column, save_document, save_lines
 
 
 def test_a_batch_folder_joins_output_and_errors_and_skips_requests(tmp_path):

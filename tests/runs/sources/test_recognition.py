@@ -7,8 +7,8 @@ from requal_tui.errors import BadInputError
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.frame import ROLES
 from requal_tui.runs.sources import is_sidecar
-from tests.runs.harness import fixtures
-from tests.runs.harness.saving import column, read, save_document, save_lines
+from tests.runs.sources import fixtures
+from tests.runs.sources.saving import column, read, save_document, save_lines
 
 LINES = [fixtures.promptfoo_row, fixtures.lm_line, fixtures.openai_line, fixtures.anthropic_line]
 FILES = [
