@@ -41,7 +41,7 @@ class Record:
 
 
 @dataclass(frozen=True, slots=True)
-class FairRow:
+class PromptRow:
     """One slice of the holdout: the incumbent against the candidate on each of its prompts."""
 
     slice: Slice
@@ -59,7 +59,7 @@ class Result:
     record: Record | None = None
     weighted: tuple[Row, ...] = ()
     """The whole set under each traffic mix and, after a top-up, at the frozen shares."""
-    fair: tuple[FairRow, ...] = ()
+    prompts: tuple[PromptRow, ...] = ()
     notes: tuple[str, ...] = ()
     """They go into reports, so they quote no id, input or output."""
 

@@ -10,7 +10,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 LAYERS = [
     {"__init__", "errors", "progress", "text"},
-    {"files", "doubts"},
+    {"files", "doubts", "typed_numbers"},
     {"stats", "config", "sample_runs"},
     {"runs"},
     {"requirements"},

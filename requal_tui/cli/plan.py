@@ -184,10 +184,10 @@ def _starts(
 
 
 def _answered(typed: Typed, start: "Start | None", *, in_study: bool = False) -> "Planned":
-    from requal_tui.plan.entries import read_number
     from requal_tui.plan.planned import Planned
     from requal_tui.plan.sizing.answers import answer
     from requal_tui.plan.sizing.questions import Ask, Fields, read_form
+    from requal_tui.typed_numbers import read_number
 
     asks = [ask for ask in Ask if typed[ask] is not None]
     if not asks:

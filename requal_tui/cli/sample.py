@@ -13,7 +13,7 @@ from requal_tui.config.settings import STUDY_FILE
 from requal_tui.errors import BadInputError
 
 if TYPE_CHECKING:
-    from requal_tui.plan.sampling.existing_items import Known
+    from requal_tui.plan.sampling.existing_items import ExistingItems
     from requal_tui.plan.sampling.logs import Logs
     from requal_tui.plan.sampling.sampler import Sample
     from requal_tui.runs.frame import Run
@@ -84,7 +84,7 @@ def sample(
         raise click.UsageError("Give --by FIELD and --per-slice N, or --study STUDY.")
     if by and not per_slice:
         raise click.UsageError("--by needs --per-slice; the labelling plan has the study's slices.")
-    from requal_tui.plan.sampling.existing_items import known_items
+    from requal_tui.plan.sampling.existing_items import existing_items_of
     from requal_tui.plan.sampling.logs import Logs, period_of
     from requal_tui.plan.sampling.sample_file import check_output, write_sample
     from requal_tui.plan.sampling.sampler import draw_per_slice
@@ -114,7 +114,7 @@ def sample(
                 each, Reading(encoding=encoding), study_columns={**mapped, **reading.columns}
             )
             held += [batch.run for batch in taken.batches()]
-        known = known_items(held)
+        known = existing_items_of(held)
         if folder and not by:
             drawn = _top_up(studies[0], logs, per_slice, seed, known)
         else:
@@ -133,7 +133,7 @@ def _runs_of(study: "Study") -> list["Run"]:
 
 
 def _top_up(
-    study: "Study", logs: "Logs", per_slice: int | None, seed: int, known: "Known"
+    study: "Study", logs: "Logs", per_slice: int | None, seed: int, known: "ExistingItems"
 ) -> "Sample":
     from requal_tui.plan.forecast.forecast import forecast
     from requal_tui.plan.sampling.sampler import draw_counts

@@ -75,7 +75,7 @@ class History:
         return bool(self.of(Act.REVEAL))
 
     @property
-    def pins(self) -> Mapping[str, Any]:
+    def frozen_settings(self) -> Mapping[str, Any]:
         """The settings in force."""
         pins: Mapping[str, Any] = self.of(Act.FREEZE, Act.AMEND)[-1]["settings"]
         return pins

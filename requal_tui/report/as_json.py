@@ -58,7 +58,7 @@ def result_json(result: Result) -> Json:
                 "retuned": row_json(fair.retuned),
                 "gap": _estimate(fair.gap.delta),
             }
-            for fair in result.fair
+            for fair in result.prompts
         ],
         "dry_run": result.dry_run,
         "record": _record(record) if record else None,

@@ -38,7 +38,7 @@ def _unmet(verdicts: Mapping[str, str]) -> dict[str, str]:
 
 
 @dataclass(frozen=True)
-class Sitting:
+class Evaluation:
     comparison: Comparison
     gate: Gate
     history: History
@@ -284,7 +284,7 @@ class Sitting:
         )
 
     def result(self, history: History, *, dry_run: bool = False) -> Result:
-        """`history` is the ledger once this sitting is in it."""
+        """`history` is the ledger once this evaluation is in it."""
         comparison = self._outcome[0]
         signed = {e["criterion"]: e for e in history.acceptances(comparison.name, self.scored)}
         standing = {signed[name]["digest"] for name in self.judgement.accepted}

@@ -86,7 +86,7 @@ def requirements_of(settings: Settings, *, trust: bool) -> tuple[Requirement, ..
 
 
 @dataclass(frozen=True, slots=True)
-class Pinned:
+class VerifiedStudy:
     """A study that was found to be as its ledger pins it. Files may change; these cannot."""
 
     history: History
@@ -113,7 +113,7 @@ class StudyFolder:
         settings, history = read_settings(self.folder), self.history()
         if settings.by is None and history.frozen:
             # Added items must not change which fields requal picked.
-            return replace(settings, by=tuple(history.pins["slices"]["by"]))
+            return replace(settings, by=tuple(history.frozen_settings["slices"]["by"]))
         return settings
 
     def gate(self) -> Gate:
@@ -138,7 +138,7 @@ class StudyFolder:
         found = self._verify(history) if history.frozen else []
         return found if isinstance(found, list) else []
 
-    def require_unchanged(self) -> Pinned:
+    def require_unchanged(self) -> VerifiedStudy:
         history = self.history()
         if not history.frozen:
             self.settings()
@@ -147,7 +147,7 @@ class StudyFolder:
                 "run `requal freeze --signer NAME` first"
             )
         found = self._verify(history)
-        if isinstance(found, Pinned):
+        if isinstance(found, VerifiedStudy):
             return found
         raise self._changed(found)
 
@@ -166,22 +166,24 @@ class StudyFolder:
             yield
         except RequalError as error:
             history = self.history()
-            pinned = history.frozen and "holdout" in history.pins
+            pinned = history.frozen and "holdout" in history.frozen_settings
             if history.revealed or not (pinned or self.settings().holdout):
                 raise
             raise error.without_values() from None
 
-    def _verify(self, history: History) -> Pinned | list[str]:
+    def _verify(self, history: History) -> VerifiedStudy | list[str]:
         """Settings come first: changed ones may leave the incumbent unreadable."""
         settings, gate = self.settings(), self.gate()
         declared = requirements_of(settings, trust=self.trust)
-        if changes := setting_changes(history.pins, pinned_settings(settings, gate, declared)):
+        if changes := setting_changes(
+            history.frozen_settings, pinned_settings(settings, gate, declared)
+        ):
             return changes
         baseline, snapshot = self._scored(history, settings, declared)
         changes = [str(change) for change in incumbent_changes(history, baseline, snapshot)]
         if changes and corrected(baseline.doubts) and read_otherwise(history.last_pinning):
-            return Pinned(history, gate, baseline, snapshot, reread=True)
-        return changes or Pinned(history, gate, baseline, snapshot)
+            return VerifiedStudy(history, gate, baseline, snapshot, reread=True)
+        return changes or VerifiedStudy(history, gate, baseline, snapshot)
 
     def edit_gate(self, edits: Edits) -> None:
         """Write new limits. After the freeze they count only once they are amended in."""

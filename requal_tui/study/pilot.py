@@ -8,7 +8,7 @@ from requal_tui.comparison.comparison import Comparison
 from requal_tui.config.settings import CANDIDATE, INCUMBENT, ITEMS, Settings
 from requal_tui.errors import BadInputError, RefusedError
 from requal_tui.plan.forecast.basis import FEWEST_TO_MEASURE
-from requal_tui.plan.sampling.existing_items import known_items
+from requal_tui.plan.sampling.existing_items import existing_items_of
 from requal_tui.runs.files.locations import relative_location, run_files
 from requal_tui.runs.load import read_run
 from requal_tui.study.study import Study, compare_runs
@@ -42,6 +42,6 @@ def measure_in_study(study: Study, runs: tuple[str, str]) -> Comparison:
             )
     with study.discreet():
         first = read_run(old, settings.reading, folder=folder, like=baseline.incumbent.run)
-        listed = baseline.listed and known_items([baseline.listed]).holds(first).any()
+        listed = baseline.listed and existing_items_of([baseline.listed]).holds(first).any()
         items = {ITEMS: settings.runs[ITEMS]} if listed else {}
         return measure_pilot(replace(settings, runs=items), (old, new), trust=study.trust)

@@ -11,19 +11,19 @@ from requal_tui.config.settings import RETUNED
 from requal_tui.gate.judge import built_in
 from requal_tui.gate.verdicts import Ruling
 from requal_tui.ledger.history import Act, History
-from requal_tui.result import FairRow
+from requal_tui.result import PromptRow
 
 HOLDOUT = "holdout"
 
 
-def side_by_side(this: Comparison, that: Comparison) -> tuple[FairRow, ...]:
+def side_by_side(this: Comparison, that: Comparison) -> tuple[PromptRow, ...]:
     """Nothing where the runs name two models, whose gap is not the re-tuning's."""
     if len({text.fold(model) for c in (this, that) if (model := c.new.run.model)}) > 1:
         return ()
-    return _fair_rows(that, this) if this.name.startswith(RETUNED) else _fair_rows(this, that)
+    return _prompt_rows(that, this) if this.name.startswith(RETUNED) else _prompt_rows(this, that)
 
 
-def _fair_rows(existing: Comparison, retuned: Comparison) -> tuple[FairRow, ...]:
+def _prompt_rows(existing: Comparison, retuned: Comparison) -> tuple[PromptRow, ...]:
     """On the items that `retuned` is judged on."""
     measured, slices = retuned.measured(), retuned.baseline.slicing.slices
 
@@ -35,7 +35,7 @@ def _fair_rows(existing: Comparison, retuned: Comparison) -> tuple[FairRow, ...]
         rows(measured),
         rows(replace(measured, old=existing.new)),
     ]
-    return tuple(FairRow(piece, *(column[piece] for column in columns)) for piece in slices)
+    return tuple(PromptRow(piece, *(column[piece] for column in columns)) for piece in slices)
 
 
 def holdout_ruling(history: History, *, revealed_first: bool) -> Ruling:

@@ -42,10 +42,10 @@ from requal_tui.runs.files.locations import (
 )
 from requal_tui.runs.frame import Run
 from requal_tui.runs.load import models_in, read_run
-from requal_tui.study.evaluation import Sitting
+from requal_tui.study.evaluation import Evaluation
 from requal_tui.study.folder import (
-    Pinned,
     StudyFolder,
+    VerifiedStudy,
     encoded,
     load_baseline,
     requirements_of,
@@ -111,7 +111,7 @@ class Study(StudyFolder):
 
     def check(self, candidate: str | None = None, *, dry_run: bool = False) -> Result:
         """Judge a candidate: a name in [runs], or a file."""
-        return self._retrying(lambda: self._conclude(self._sit(candidate), dry_run=dry_run))
+        return self._retrying(lambda: self._conclude(self._evaluate(candidate), dry_run=dry_run))
 
     def check_or_ask(
         self, candidate: str | None = None, agreed: FurtherLook | None = None
@@ -119,11 +119,11 @@ class Study(StudyFolder):
         """As `check`, but a further look is spent only if it is the one `agreed` to."""
 
         def attempt() -> Result | FurtherLook:
-            sitting = self._sit(candidate)
-            further = FurtherLook(sitting.look, sitting.gate.looks)
-            if sitting.spends_a_look and further.look > 1 and further != agreed:
+            evaluation = self._evaluate(candidate)
+            further = FurtherLook(evaluation.look, evaluation.gate.looks)
+            if evaluation.spends_a_look and further.look > 1 and further != agreed:
                 return further
-            return self._conclude(sitting)
+            return self._conclude(evaluation)
 
         return self._retrying(attempt)
 
@@ -132,10 +132,10 @@ class Study(StudyFolder):
         if not self.history().of(Act.JUDGED) or self.changes():
             return None
         try:
-            sitting = self._sit_last()
+            evaluation = self._evaluate_last()
         except RequalError:
             return None
-        return sitting.result(sitting.history) if sitting.judged_under_this_gate else None
+        return evaluation.result(evaluation.history) if evaluation.judged_under_this_gate else None
 
     def amend(self, signer: str, reason: str) -> Signed:
         """Take the study as it is now as the gate in force."""
@@ -150,10 +150,10 @@ class Study(StudyFolder):
             baseline, snapshot = self._current(history)
             seal = self._seal(baseline, snapshot)
             items = incumbent_changes(history, baseline, snapshot)
-            changes = setting_changes(history.pins, seal["settings"])
+            changes = setting_changes(history.frozen_settings, seal["settings"])
             changes += [change.summary for change in items]
             if not changes:
-                changes = self._rescorings(Pinned(history, self.gate(), baseline, snapshot))
+                changes = self._rescorings(VerifiedStudy(history, self.gate(), baseline, snapshot))
             if history.reread or (
                 items and history.signed_otherwise and corrected(baseline.doubts)
             ):
@@ -169,7 +169,7 @@ class Study(StudyFolder):
 
         return self._rejudged(*self._retrying(attempt))
 
-    def _rescorings(self, pinned: Pinned) -> list[str]:
+    def _rescorings(self, pinned: VerifiedStudy) -> list[str]:
         """How the checks now score each judged run that is still in place differently."""
         found = []
         for candidate in dict.fromkeys(map(self._candidate_of, pinned.history.of(Act.JUDGED))):
@@ -211,13 +211,13 @@ class Study(StudyFolder):
         signed = signature(signer, reason)
 
         def attempt() -> Signed:
-            sitting = self._sit(candidate)
-            if not sitting.judged:
+            evaluation = self._evaluate(candidate)
+            if not evaluation.judged:
                 raise RefusedError(
-                    f"{self.folder}: {sitting.location}, as it is now, has not been judged, so "
+                    f"{self.folder}: {evaluation.location}, as it is now, has not been judged, so "
                     "there is nothing to accept; run `requal check` first"
                 )
-            rulings = {ruling.criterion.name: ruling for ruling in sitting.judgement.rulings}
+            rulings = {ruling.criterion.name: ruling for ruling in evaluation.judgement.rulings}
             if name not in rulings:
                 open_names = [n for n, ruling in rulings.items() if ruling.holds_open]
                 raise BadInputError(
@@ -226,7 +226,7 @@ class Study(StudyFolder):
             ruling = rulings[name]
             if ruling.verdict is Verdict.FAIL:
                 raise RefusedError(f"{name} is a FAIL, and a FAIL cannot be accepted")
-            if name == HOLDOUT and not sitting.comparison.baseline.on_holdout:
+            if name == HOLDOUT and not evaluation.comparison.baseline.on_holdout:
                 raise RefusedError("this study has no holdout, so its re-tuned run cannot pass")
             if ruling.verdict is Verdict.PASS or ruling.accepted:
                 raise BadInputError(
@@ -236,15 +236,15 @@ class Study(StudyFolder):
                 "criterion": name,
                 "limit": ruling.criterion.limit,
                 "suspect": ruling.suspect,
-                "candidate": sitting.comparison.name,
-                "scored": sitting.scored,
+                "candidate": evaluation.comparison.name,
+                "scored": evaluation.scored,
             }
-            history = sitting.history
-            if not sitting.recorded:  # the same results, under a gate that was amended since
-                self._append(history, Act.JUDGED, sitting.entry())
+            history = evaluation.history
+            if not evaluation.recorded:  # the same results, under a gate that was amended since
+                self._append(history, Act.JUDGED, evaluation.entry())
                 raise OvertakenError
             event = self._append(history, Act.ACCEPT, signed | fields)
-            return Signed(event, result=self._shown(replace(sitting, history=self.history())))
+            return Signed(event, result=self._shown(replace(evaluation, history=self.history())))
 
         return self._retrying(attempt)
 
@@ -267,14 +267,18 @@ class Study(StudyFolder):
         if judged and candidate is None:
             passed = [entry for entry in judged if entry["verdict"] == Verdict.PASS]
             candidate = self._candidate_of((passed or judged)[-1])
-        sitting = self._sit(candidate) if judged else None
-        if sitting is None or not sitting.judged:
-            cause = f"{sitting.location}, as it is now, has not" if sitting else "no candidate has"
+        evaluation = self._evaluate(candidate) if judged else None
+        if evaluation is None or not evaluation.judged:
+            cause = (
+                f"{evaluation.location}, as it is now, has not"
+                if evaluation
+                else "no candidate has"
+            )
             raise RefusedError(
                 f"{self.folder}: {cause} been judged, so there is no qualified run; "
                 "run `requal check` first"
             )
-        return sitting.result(sitting.history)
+        return evaluation.result(evaluation.history)
 
     def guard_outputs(self, outputs: Sequence[Path], candidate: str | None = None) -> None:
         """Refuse any that is, or would become, a file that this study reads, or cannot be written.
@@ -303,27 +307,27 @@ class Study(StudyFolder):
         given = [self._resolve(candidate)[1]] if candidate else []
         return {*self.settings().runs.values(), *judged, *given}
 
-    def _sit(self, candidate: str | None) -> Sitting:
-        sitting = self._seat(self.require_unchanged(), candidate)
-        if not sitting.history.signed_otherwise:  # such a study never had the question put
-            ask(sitting.comparison.doubts)
-        if sitting.needs_amendment:
-            raise self._changed([str(sitting.rescoring)])
-        return sitting
+    def _evaluate(self, candidate: str | None) -> Evaluation:
+        evaluation = self._seat(self.require_unchanged(), candidate)
+        if not evaluation.history.signed_otherwise:  # such a study never had the question put
+            ask(evaluation.comparison.doubts)
+        if evaluation.needs_amendment:
+            raise self._changed([str(evaluation.rescoring)])
+        return evaluation
 
-    def _seat(self, pinned: Pinned, candidate: str | None) -> Sitting:
+    def _seat(self, pinned: VerifiedStudy, candidate: str | None) -> Evaluation:
         """A code page that an earlier release guessed is used if it gives judged results."""
         name, location = self._resolve(candidate)
         history, baseline = pinned.history, pinned.baseline
         judged = {entry["results"] for entry in history.judgements(name, None)}
 
-        def as_guessed() -> Sitting | None:
+        def as_guessed() -> Evaluation | None:
             for code_page in history.guessed_code_pages if judged else ():
                 recoded = replace(baseline, settings=encoded(baseline.settings, code_page))
                 with suppress(RequalError):
-                    sitting = self._open(replace(pinned, baseline=recoded), name, location)
-                    if sitting.results.results in judged:
-                        return sitting
+                    evaluation = self._open(replace(pinned, baseline=recoded), name, location)
+                    if evaluation.results.results in judged:
+                        return evaluation
             return None
 
         if baseline.settings.reading.encoding != self.settings().reading.encoding:
@@ -335,13 +339,13 @@ class Study(StudyFolder):
                 return found
             raise
 
-    def _open(self, pinned: Pinned, name: str, location: str) -> Sitting:
+    def _open(self, pinned: VerifiedStudy, name: str, location: str) -> Evaluation:
         with self.discreet(), at_rest(location, folder=self.folder):
             comparison = self._compared(pinned.baseline, name, location)
             self.progress("Judging")
             keys = candidate_keys(comparison, pinned.snapshot.table["key"])
             results = digest_results(comparison, keys, run_files(location, folder=self.folder))
-        return Sitting(
+        return Evaluation(
             comparison,
             pinned.gate,
             pinned.history,
@@ -352,46 +356,46 @@ class Study(StudyFolder):
             pinned.reread,
         )
 
-    def _sit_last(self) -> Sitting:
-        return self._sit(self._candidate_of(self.history().of(Act.JUDGED)[-1]))
+    def _evaluate_last(self) -> Evaluation:
+        return self._evaluate(self._candidate_of(self.history().of(Act.JUDGED)[-1]))
 
     def _candidate_of(self, judged: Entry) -> str:
         named = self.settings().runs.get(judged["candidate"]) == judged["location"]
         return str(judged["candidate"] if named else self.folder / judged["location"])
 
-    def _conclude(self, sitting: Sitting, *, dry_run: bool = False) -> Result:
-        if not sitting.recorded:
-            entry = sitting.entry()  # refuses a look too many, in a dry run too
+    def _conclude(self, evaluation: Evaluation, *, dry_run: bool = False) -> Result:
+        if not evaluation.recorded:
+            entry = evaluation.entry()  # refuses a look too many, in a dry run too
             if not dry_run:
-                self._append(sitting.history, Act.JUDGED, entry)
-        return self._shown(sitting, dry_run=dry_run)
+                self._append(evaluation.history, Act.JUDGED, entry)
+        return self._shown(evaluation, dry_run=dry_run)
 
-    def _shown(self, sitting: Sitting, *, dry_run: bool = False) -> Result:
+    def _shown(self, evaluation: Evaluation, *, dry_run: bool = False) -> Result:
         """With the other prompt's run beside it, once that has been judged."""
-        result = sitting.result(self.history(), dry_run=dry_run)
-        other = self._other_prompt(sitting)
+        result = evaluation.result(self.history(), dry_run=dry_run)
+        other = self._other_prompt(evaluation)
         if other is None:
             return result
         note = f"The other prompt's run is shown beside this one once it is judged ({other})."
         try:
-            judged = sitting.history.judgements(other, None)
-            that = self._sit(other) if judged else None
+            judged = evaluation.history.judgements(other, None)
+            that = self._evaluate(other) if judged else None
             if that and that.judged:
-                return replace(result, fair=side_by_side(sitting.comparison, that.comparison))
+                return replace(result, prompts=side_by_side(evaluation.comparison, that.comparison))
         except RequalError:
             note = "The other prompt's run could not be read, so the two are not side by side."
         return replace(result, notes=(*result.notes, note))
 
-    def _other_prompt(self, sitting: Sitting) -> str | None:
+    def _other_prompt(self, evaluation: Evaluation) -> str | None:
         """Only runs.candidate is the existing prompt; any other file is another candidate."""
-        name, runs = sitting.comparison.name, self.settings().runs
+        name, runs = evaluation.comparison.name, self.settings().runs
         if name.startswith(RETUNED):
             other = CANDIDATE
-        elif name == CANDIDATE and name in runs and self._is_at(runs[name], sitting.location):
+        elif name == CANDIDATE and name in runs and self._is_at(runs[name], evaluation.location):
             other = RETUNED
         else:
             return None
-        return other if sitting.comparison.paired and self.candidate_in_place(other) else None
+        return other if evaluation.comparison.paired and self.candidate_in_place(other) else None
 
     def _is_at(self, *locations: str) -> bool:
         return len({relative_location(each, self.folder, self.folder) for each in locations}) == 1
@@ -400,10 +404,10 @@ class Study(StudyFolder):
         """An amendment stands whether or not the last results can be judged again under it."""
 
         def attempt() -> Signed:
-            sitting = self._sit_last()
-            if not sitting.judged:
+            evaluation = self._evaluate_last()
+            if not evaluation.judged:
                 return Signed(event, flips)
-            return Signed(event, sitting.flips(since=-1), self._conclude(sitting))
+            return Signed(event, evaluation.flips(since=-1), self._conclude(evaluation))
 
         try:
             return self._retrying(attempt) if event.verdict_before else Signed(event, flips)

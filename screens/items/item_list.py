@@ -5,7 +5,7 @@ from rich.text import Text
 
 from requal_tui import text
 from requal_tui.comparison.scores.requests import COST, LATENCY
-from requal_tui.triage.items.lists import Entry, Listing, causes_between
+from requal_tui.triage.items.lists import ListedItem, Listing, causes_between
 from requal_tui.triage.notes import Notebook
 
 from ..jobs import cancel_job, run_job
@@ -19,7 +19,7 @@ _AHEAD = 40
 _MOST_CAUSES = 10_000
 
 
-class ItemList(VirtualList[Entry]):
+class ItemList(VirtualList[ListedItem]):
     def __init__(self) -> None:
         super().__init__(self._line, id="items")
         self.listing: Listing | None = None
@@ -60,7 +60,7 @@ class ItemList(VirtualList[Entry]):
 
         run_job(self, JOB, lambda: causes_between(listing, asked.start, asked.stop), found)
 
-    def _line(self, entry: Entry, width: int) -> Text:
+    def _line(self, entry: ListedItem, width: int) -> Text:
         assert self.listing is not None
         sheet, palette = self.listing.sheet, palette_of(self)
         id_width = min(max(self._id_width, cell_len(entry.subject.id[:40])), width // 3)

@@ -27,7 +27,7 @@ from ..view import View, cycled
 from ..widgets.virtual_list import VirtualList
 from .curve import PowerCurve
 from .form import CANARY, FIELDS, TOPICS, Field, TopicTab
-from .slices import Entry, Layout, against_canary, against_question, waiting
+from .slices import Layout, SliceNeed, against_canary, against_question, waiting
 
 T = TypeVar("T")
 TYPING_PAUSE_S = 0.08
@@ -67,7 +67,7 @@ rate, four times in five. *Quiet wander* is that rate's standard deviation betwe
         self._from_study: dict[str, str] = {}
         self._columns = Layout(())
         self._sentence = ""
-        self._slices: VirtualList[Entry] = VirtualList(
+        self._slices: VirtualList[SliceNeed] = VirtualList(
             lambda entry, width: self._columns.row(self, entry, width), id="slices"
         )
 
@@ -303,10 +303,10 @@ rate, four times in five. *Quiet wander* is that rate's standard deviation betwe
         lead = f"With {canary}, in {text.percent(canary.slice_share)} of the traffic:"
         self._sentence = wording.sentence(lead, figures)
 
-    def _fill_table(self, entries: Iterable[Entry]) -> None:
+    def _fill_table(self, entries: Iterable[SliceNeed]) -> None:
         run_job(self, "table", lambda: _unless_replaced(entries), self._show_slices)
 
-    def _show_slices(self, entries: Sequence[Entry]) -> None:
+    def _show_slices(self, entries: Sequence[SliceNeed]) -> None:
         self._columns = Layout(entries)
         cursor = next((i for i, entry in enumerate(entries) if entry.start is self._start), 0)
         with self._slices.prevent(VirtualList.Highlighted):

@@ -22,7 +22,7 @@ INCUMBENT = "incumbent [95% CI]"
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class SliceNeed:
     start: Start
     cells: dict[str, str]
     """By column, the most wanted first: a narrow table leaves out the last."""
@@ -38,11 +38,11 @@ def _has(start: Start) -> dict[str, str]:
     return {HAS: f"{'' if start.row.plain else '~'}{start.row.effective_n:,}"}
 
 
-def waiting(starts: Sequence[Start]) -> list[Entry]:
-    return [Entry(start, _has(start)) for start in starts]
+def waiting(starts: Sequence[Start]) -> list[SliceNeed]:
+    return [SliceNeed(start, _has(start)) for start in starts]
 
 
-def against_question(question: Question, starts: Sequence[Start]) -> Iterator[Entry]:
+def against_question(question: Question, starts: Sequence[Start]) -> Iterator[SliceNeed]:
     for need in needs_of(question, starts):
         start, asked = need.start, need.question
         if question.ask is Ask.REACH:
@@ -52,10 +52,10 @@ def against_question(question: Question, starts: Sequence[Start]) -> Iterator[En
             cells = {NEEDS: wording.size(need.needs), MORE: more}
         if question.ask is not Ask.FLOOR:
             cells[DISAGREEMENT] = f"{text.percent(asked.discordance)} {asked.basis:<8}"
-        yield Entry(start, _has(start) | cells | _own(start))
+        yield SliceNeed(start, _has(start) | cells | _own(start))
 
 
-def against_canary(canary: Canary, starts: Sequence[Start]) -> Iterator[Entry]:
+def against_canary(canary: Canary, starts: Sequence[Start]) -> Iterator[SliceNeed]:
     for start in starts:
         seen = canary.resolution(start.likely_share)
         cells = {
@@ -64,13 +64,13 @@ def against_canary(canary: Canary, starts: Sequence[Start]) -> Iterator[Entry]:
             TRAFFIC: ("~" if start.traffic_share is None else "")
             + text.percent(start.likely_share),
         }
-        yield Entry(start, cells | _has(start) | _own(start))
+        yield SliceNeed(start, cells | _has(start) | _own(start))
 
 
 class Layout:
     """Columns as wide as their contents, as many as fit."""
 
-    def __init__(self, entries: Sequence[Entry]) -> None:
+    def __init__(self, entries: Sequence[SliceNeed]) -> None:
         names = (len(entry.start.row.slice.name) for entry in entries)
         self._name = min(LONGEST_NAME, max([SHORTEST_NAME, *names]))
         self._widths = {
@@ -84,7 +84,7 @@ class Layout:
             " ", self._line(node, "slice", titles, width), style=tone(node, "muted")
         )
 
-    def row(self, node: DOMNode, entry: Entry, width: int) -> Text:
+    def row(self, node: DOMNode, entry: SliceNeed, width: int) -> Text:
         return self._line(node, entry.start.row.slice.name, entry.cells, width)
 
     def _line(self, node: DOMNode, name: str, cells: dict[str, str], width: int) -> Text:

@@ -17,7 +17,7 @@ from requal_tui import text
 from requal_tui.comparison.results import OVERALL, WHOLE, Gap, Row, Slice
 from requal_tui.gate.verdicts import Ruling
 from requal_tui.report.wording.sentences import unsettled, worst_first
-from requal_tui.result import FairRow
+from requal_tui.result import PromptRow
 
 from ..dialogs.picker import Choice, Picker
 from ..jobs import run_job
@@ -29,7 +29,7 @@ from ..widgets.virtual_list import VirtualList
 from . import words
 from .grid import Grid
 from .measures import Measure, Measures
-from .tables import fair_columns, overruled, result_columns, sealed_columns
+from .tables import overruled, prompt_columns, result_columns, sealed_columns
 
 FEWEST_MEASURE_LINES = 4
 
@@ -74,7 +74,7 @@ class SlicesScreen(View):
         self._mixes: list[str] = []
         self._requirement = OVERALL
         self._grid: Grid | None = None
-        self._fair: dict[Slice, FairRow] = {}
+        self._both_prompts: dict[Slice, PromptRow] = {}
         self._measures: Measures | None = None
         self._measured: Slice | None = None
         self._unsettled: dict[Slice, list[Ruling]] = {}
@@ -97,7 +97,7 @@ class SlicesScreen(View):
         mixes = list(dict.fromkeys(row.mix or "" for row in result.weighted)) if result else []
         if mixes != self._mixes:
             self._mixes, self._mix = mixes, next(iter(mixes), None)
-        self._fair = {fair.slice: fair for fair in result.fair} if result else {}
+        self._both_prompts = {fair.slice: fair for fair in result.prompts} if result else {}
         if not self.check_action("mode", (self._mode.name,)):
             self._mode = Mode.TABLE
         self._measures, self._measured = Measures(result) if result else None, None
@@ -133,7 +133,7 @@ class SlicesScreen(View):
         if result is None:
             return worst_first(self.session.baseline.rows, self._requirement, self._axis)
         if self._mode is Mode.FAIR:
-            return worst_first((fair.retuned for fair in result.fair), OVERALL, self._axis)
+            return worst_first((fair.retuned for fair in result.prompts), OVERALL, self._axis)
         requirement = OVERALL if self._mode is Mode.GRID else self._requirement
         whole, *parts = worst_first(result.comparison.rows, requirement, self._axis)
         shown = (self._mix, result.judgement.weighting if result.judgement else None)
@@ -148,7 +148,7 @@ class SlicesScreen(View):
             self._grid = Grid(self, result, rows, self._requirement)
             return self._grid
         if self._mode is Mode.FAIR:
-            return fair_columns(self, rows, self._fair)
+            return prompt_columns(self, rows, self._both_prompts)
         return result_columns(self, result, rows)
 
     def _show_table(self, piece: Slice | None = None, mix: str | None = None) -> None:
@@ -257,7 +257,7 @@ class SlicesScreen(View):
         if row is None:
             return [f"{self._requirement} applies to none of these items."]
         if self._mode is Mode.FAIR:
-            return words.fair_words(self._fair[row.slice])
+            return words.prompt_words(self._both_prompts[row.slice])
         if row.incumbent and row.delta is None and row not in self._drops:
             self._drop_of(row)
             return [f"{row.slice.name}: the incumbent scores {row.incumbent}."]
@@ -296,7 +296,7 @@ class SlicesScreen(View):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         judged = self.session.result is not None
         several = len(self.session.baseline.rubric.names) > 1
-        modes = {"TABLE": True, "GRID": judged and several, "FAIR": bool(self._fair)}
+        modes = {"TABLE": True, "GRID": judged and several, "FAIR": bool(self._both_prompts)}
         return {
             "open": judged,
             "requirement": several and self._mode is not Mode.FAIR,

@@ -10,7 +10,7 @@ from requal_tui.comparison.results import OVERALL, Estimate, Finding, Rate, Row,
 from requal_tui.gate.verdicts import Ruling, Verdict
 from requal_tui.report.sections.score_tables import gravest_on_slice, is_drop, rate_cell
 from requal_tui.report.wording.sentences import finding_word
-from requal_tui.result import FairRow, Result
+from requal_tui.result import PromptRow, Result
 
 from ..theme import Tone, tone, verdict_style
 from ..widgets.columns import Column, Columns, Plot
@@ -130,10 +130,12 @@ def result_columns(node: DOMNode, result: Result, rows: Sequence[Row]) -> Column
     return Columns(rows, columns, Plot(lambda row: row.delta, bar_style, tone(node, "faint")))
 
 
-def fair_columns(node: DOMNode, rows: Sequence[Row], fair: Mapping[Slice, FairRow]) -> Columns[Row]:
+def prompt_columns(
+    node: DOMNode, rows: Sequence[Row], fair: Mapping[Slice, PromptRow]
+) -> Columns[Row]:
     """Each prompt's change against the incumbent, and the gap between the two."""
 
-    def change(title: str, pick: Callable[[FairRow], Row], needs: int) -> Column[Row]:
+    def change(title: str, pick: Callable[[PromptRow], Row], needs: int) -> Column[Row]:
         return _change_column(
             title,
             rows,

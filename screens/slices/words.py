@@ -12,7 +12,7 @@ from requal_tui.comparison.results import Gap, Row
 from requal_tui.gate.verdicts import Ruling, Verdict
 from requal_tui.report.wording import sentences
 from requal_tui.report.wording.measures import bill_sentence, measure_sentence
-from requal_tui.result import FairRow, Result, gravity
+from requal_tui.result import PromptRow, Result, gravity
 
 from ..dialogs.dialog import Page
 from ..session import Session
@@ -56,7 +56,7 @@ def row_words(row: Row, *, with_change: bool) -> list[str]:
     return [first, *rest]
 
 
-def fair_words(fair: FairRow) -> list[str]:
+def prompt_words(fair: PromptRow) -> list[str]:
     gap = fair.gap.delta
     if gap is None:
         return [f"{fair.slice.name}: no held-out item was scored on both prompts."]

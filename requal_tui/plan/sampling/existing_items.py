@@ -13,7 +13,7 @@ NOTHING = pl.Series(dtype=pl.String)
 
 
 @dataclass(frozen=True, slots=True)
-class Known:
+class ExistingItems:
     """Rows are matched by id, and by input where either side has no id."""
 
     ids: pl.Series
@@ -52,10 +52,10 @@ def identities(run: Run) -> pl.DataFrame:
     )
 
 
-def known_items(runs: Iterable[Run]) -> Known:
+def existing_items_of(runs: Iterable[Run]) -> ExistingItems:
     empty = pl.DataFrame({"id": NOTHING, "input": NOTHING})
     names = pl.concat([empty, *map(identities, runs)])
-    return Known(
+    return ExistingItems(
         names["id"].drop_nulls().unique(),
         names["input"].drop_nulls().unique(),
         names.filter(pl.col("id").is_null())["input"].drop_nulls().unique(),

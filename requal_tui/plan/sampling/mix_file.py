@@ -12,7 +12,7 @@ from requal_tui.comparison.slices.slicing import slice_items
 from requal_tui.config.documents import read_document, validate
 from requal_tui.config.settings import INCUMBENT, ITEMS, Mix
 from requal_tui.errors import BadInputError
-from requal_tui.plan.sampling.existing_items import known_items
+from requal_tui.plan.sampling.existing_items import existing_items_of
 from requal_tui.plan.sampling.sampler import Sample
 from requal_tui.runs.files.locations import run_files
 from requal_tui.runs.stream import stream_records
@@ -107,8 +107,8 @@ def _same_items(path: Path, baseline: Baseline) -> bool:
     sample, run = path.with_name(path.name.removesuffix(SUFFIX)), baseline.incumbent.run
     try:
         drawn = [batch.run for batch in stream_records(str(sample), baseline.settings.reading)]
-        in_run = pl.concat(map(known_items([run]).holds, drawn))
-        in_sample = known_items(drawn).holds(run)
+        in_run = pl.concat(map(existing_items_of([run]).holds, drawn))
+        in_sample = existing_items_of(drawn).holds(run)
     except BadInputError:
         return False
     return all(2 * held.sum() > held.len() for held in (in_run, in_sample))

@@ -18,7 +18,7 @@ from requal_tui import text
 from requal_tui.comparison.results import WHOLE, Slice
 from requal_tui.comparison.slices.axes import Axis
 from requal_tui.errors import BadInputError
-from requal_tui.plan.sampling.existing_items import Known, identities
+from requal_tui.plan.sampling.existing_items import ExistingItems, identities
 from requal_tui.plan.sampling.logs import Logs, Requests, Traffic, cell_names
 from requal_tui.runs.files.combine import COUNTERS
 from requal_tui.runs.stream import Batch
@@ -52,7 +52,9 @@ class Sample:
     separator: str | None
 
 
-def draw_per_slice(logs: Logs, by: Sequence[str], n: int, seed: int, known: Known) -> Sample:
+def draw_per_slice(
+    logs: Logs, by: Sequence[str], n: int, seed: int, known: ExistingItems
+) -> Sample:
     """n items of each slice. Several axes are crossed, so that the weights are exact."""
     by = tuple(dict.fromkeys(by))
     # A pattern runs to the end of an axis's spelling, so only one fits, and it goes last.
@@ -79,7 +81,7 @@ def draw_per_slice(logs: Logs, by: Sequence[str], n: int, seed: int, known: Know
 
 
 def draw_counts(
-    logs: Logs, axes: Sequence[Axis], counts: Mapping[Slice, int], seed: int, known: Known
+    logs: Logs, axes: Sequence[Axis], counts: Mapping[Slice, int], seed: int, known: ExistingItems
 ) -> Sample:
     """So many items of each slice of a study. An item counts for every slice that it is in."""
     by = tuple(axis.spec for axis in axes)
@@ -162,7 +164,7 @@ class _Lottery:
         logs: Logs,
         traffic: Traffic,
         seed: int,
-        known: Known,
+        known: ExistingItems,
         strata_of: Callable[[Requests], pl.DataFrame],
     ) -> None:
         self.logs, self.traffic, self.seed, self.known = logs, traffic, seed, known

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from requal_tui import text
-from requal_tui.plan.entries import Sort, percent, points
 from requal_tui.plan.sizing.questions import Fields
 from requal_tui.stats.canary import Resolution, canary_resolution
+from requal_tui.typed_numbers import Sort, percent, points
 
 DAYS = 7
 

@@ -7,9 +7,9 @@ from typing import TypeVar
 
 from requal_tui import text
 from requal_tui.errors import BadInputError
-from requal_tui.plan.entries import Sort, percent, points, read_count, read_number, read_share
 from requal_tui.stats.arrays import ALPHA
 from requal_tui.stats.power import PHI, POWER, discordance
+from requal_tui.typed_numbers import Sort, percent, points, read_count, read_number, read_share
 
 T = TypeVar("T")
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from requal_tui import text
 from requal_tui.config.settings import Settings
-from requal_tui.plan.entries import percent
 from requal_tui.plan.forecast.results import in_percent
 from requal_tui.plan.sizing.answers import Answer, Reach, WhatIf
 from requal_tui.plan.sizing.canary import Canary
@@ -14,6 +13,7 @@ from requal_tui.plan.sizing.needs import Start
 from requal_tui.plan.sizing.questions import Ask, Question
 from requal_tui.stats.canary import Resolution
 from requal_tui.stats.sizes import Size
+from requal_tui.typed_numbers import percent
 
 NEVER = "none"
 

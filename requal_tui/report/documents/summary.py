@@ -12,7 +12,7 @@ from requal_tui.report.document import (
 )
 from requal_tui.report.sections.gate_tables import criteria_section, operational_section
 from requal_tui.report.sections.score_tables import (
-    fair_section,
+    prompt_section,
     requirements_section,
     slices_section,
     weighted_section,
@@ -44,7 +44,7 @@ def evidence_sections(result: Result) -> list[Section]:
         weighted_section(result),
         requirements_section(result),
         operational_section(result),
-        fair_section(result),
+        prompt_section(result),
         criteria_section(result.judgement),
         Section("Gaps", bullets(sentences.gap_sentences(result))),
     ]

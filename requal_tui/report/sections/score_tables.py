@@ -185,17 +185,17 @@ def weighted_section(result: Result) -> Section:
     return Section("The whole set, weighted", blocks)
 
 
-def fair_section(result: Result) -> Section:
+def prompt_section(result: Result) -> Section:
     title = "Fair comparison: the existing prompt and the re-tuned one"
-    if not result.fair:
+    if not result.prompts:
         return Section(title, [])
-    by_slice = {fair.slice: fair for fair in result.fair}
+    by_slice = {fair.slice: fair for fair in result.prompts}
 
     def concerning(row: Row) -> bool:
         fair = by_slice[row.slice]
         return any(map(is_drop, (fair.existing, fair.retuned, fair.gap)))
 
-    rows, left_out = _chosen(worst_first(f.retuned for f in result.fair), concerning)
+    rows, left_out = _chosen(worst_first(f.retuned for f in result.prompts), concerning)
     shown = [by_slice[row.slice] for row in rows]
 
     def table(rows: list[Row], sides: Sides) -> Table:

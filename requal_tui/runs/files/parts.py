@@ -13,7 +13,7 @@ from requal_tui.runs.roles.assign import SUCCESS
 from requal_tui.runs.roles.build import build, override
 from requal_tui.runs.roles.fit import kind_doubts
 from requal_tui.runs.roles.precedent import Precedent, roles_like
-from requal_tui.runs.rows.strays import without_stray_lines
+from requal_tui.runs.rows.summaries import without_settings_lines
 from requal_tui.runs.spellings import bare
 from requal_tui.runs.table import Table, concat
 
@@ -23,7 +23,7 @@ Content = tuple[Source, Run | Table, Table]
 
 def read_parts(files: Sequence[Content], reading: Reading, precedent: Precedent) -> list[Part]:
     files = [
-        (source, without_stray_lines(held) if isinstance(held, Table) else held, rows)
+        (source, without_settings_lines(held) if isinstance(held, Table) else held, rows)
         for source, held, rows in files
     ]
     tables = [held for _, held, _ in files if isinstance(held, Table)]

@@ -19,7 +19,7 @@ from requal_tui.runs.roles.direction import check_names, directed
 from requal_tui.runs.roles.fit import spelled_like, vetted, without_empty_score
 from requal_tui.runs.roles.precedent import precedent_of
 from requal_tui.runs.rows.models import Labels, choose, labels_of, names_in, scan_labels
-from requal_tui.runs.rows.strays import is_summary, summary_doubt
+from requal_tui.runs.rows.summaries import is_summary, summary_doubt
 from requal_tui.runs.rows.totals import without_totals, without_unowned_totals
 from requal_tui.runs.sources import read_harness
 from requal_tui.runs.table import Table, concat

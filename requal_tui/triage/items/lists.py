@@ -33,7 +33,7 @@ _BY_MEASURE = {Order.SLOWEST: LATENCY, Order.DEAREST: COST, Order.TOKENS: OUTPUT
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class ListedItem:
     item: int
     subject: OnItem
     old: float | None
@@ -50,7 +50,7 @@ class Listing:
     def __len__(self) -> int:
         return self.items.len()
 
-    def window(self, start: int, stop: int) -> list[Entry]:
+    def window(self, start: int, stop: int) -> list[ListedItem]:
         """Costs the same wherever it lies in however long a list."""
         comparison, frame = self.sheet.comparison, self.sheet.frame
         items = self.items[start:stop]
@@ -64,7 +64,7 @@ class Listing:
             self.sheet.flaky.gather(items),
         )
         return [
-            Entry(item, OnItem(item_id, not in_old), old, new, flaky)
+            ListedItem(item, OnItem(item_id, not in_old), old, new, flaky)
             for item, item_id, in_old, old, new, flaky in zip(*columns, strict=True)
         ]
 

@@ -16,7 +16,7 @@ IDENTITY = {"id", "input"}
 RESULTS = {"passed", "score", "output", "error"}
 
 
-def without_stray_lines(table: Table) -> Table:
+def without_settings_lines(table: Table) -> Table:
     """Less any line of JSONL that has fields of its own, and none of an item's id and results."""
     columns = table.columns
     if table.format != "jsonl":
