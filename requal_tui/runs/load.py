@@ -1,6 +1,7 @@
 """Reading runs and items.
 
 A location is a file, a folder or a glob, relative to `folder`, with an optional `::MODEL`.
+An `InMemory` is a location too.
 """
 
 from dataclasses import replace

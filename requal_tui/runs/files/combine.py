@@ -70,7 +70,7 @@ def combine(parts: Sequence[Part], location: str, *, repeats: bool, items: bool 
     return replace(
         runs[0],
         frame=in_order(frame.to_dict()),
-        source=location,
+        source=str(location),
         origins=origins,
         role_fields={r: name for run in reversed(runs) for r, name in run.role_fields.items()},
         doubts=merged(doubts),

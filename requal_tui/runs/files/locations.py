@@ -13,6 +13,7 @@ from requal_tui.doubts import Doubt, blocks
 from requal_tui.errors import BadInputError
 from requal_tui.files import check_encoding
 from requal_tui.runs import limits
+from requal_tui.runs.containers.memory import InMemory, MemorySource
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.sources import is_sidecar
 from requal_tui.runs.spellings import roles_named
@@ -59,7 +60,7 @@ def run_files(location: str, *, folder: Path = Path()) -> tuple[Path, ...]:
 
 def _matches(location: str, folder: Path) -> list[Path]:
     pattern = os.path.expanduser(split_location(location)[0])  # noqa: PTH111 - it never raises
-    if not pattern or "\0" in pattern:
+    if isinstance(location, InMemory) or not pattern or "\0" in pattern:
         return []
     if os.path.exists(folder / pattern):  # noqa: PTH110 - it never raises
         return [folder / pattern]
@@ -183,6 +184,8 @@ def sources_of(location: str, folder: Path, encoding: str | None = None) -> list
     if encoding is not None:
         check_encoding(encoding)
     path = split_location(location)[0]
+    if isinstance(location, InMemory):
+        return [MemorySource(path, location.json_lines)]
     files = run_files(location, folder=folder)
     if files == (folder / path,):
         return [Source(files[0], path, encoding)]

@@ -78,7 +78,7 @@ def select(location: str, reading: Reading, folder: Path, *, any_model: bool = F
     model = None if any_model and wanted is None else choose(wanted, names, path)
     if model is not None and wanted is not None:
         if model != wanted:  # the harness readers must be given the exact name
-            return select(f"{path}::{model}", reading, folder)
+            files, doubts = open_files(location, reading, folder, model, labels_only=True)
         kept = [(file, file.labels.of(model, file.labels.names or names)) for file in files]
         files = [_narrowed(file, keep, reading) for file, keep in kept if keep.any()]
     files = [
