@@ -16,9 +16,9 @@ from requal_tui.comparison.rows.tally import Tally, tally_one
 from requal_tui.comparison.scores.requests import LATENCY
 from requal_tui.comparison.scores.scoring import RESULT
 from requal_tui.comparison.slices.weights import Weights
+from requal_tui.gate.chances import Method, Odds
 from requal_tui.gate.cost_cap import CostCap
 from requal_tui.gate.criteria import Criterion, Kind
-from requal_tui.plan.forecast.chances import Method, Odds
 from requal_tui.stats.arrays import ALPHA, Floats, Interval, critical_z, divide, floats
 from requal_tui.stats.cost_guard import cap_in_force
 from requal_tui.stats.power import PHI

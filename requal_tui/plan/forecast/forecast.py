@@ -13,10 +13,10 @@ from requal_tui.comparison.rows.scores import UNREALISTIC_GROWTH
 from requal_tui.comparison.slices.weights import Weights
 from requal_tui.config.gate_file import Gate
 from requal_tui.doubts import unresolved
+from requal_tui.gate.chances import Method, Odds, chances, failing, units_needed
 from requal_tui.gate.criteria import Criterion, Kind, expand
 from requal_tui.gate.judge import in_proportion
 from requal_tui.plan.forecast.basis import MARGINS, Basis
-from requal_tui.plan.forecast.chances import Method, Odds, chances, failing, units_needed
 from requal_tui.plan.forecast.joint import joint
 from requal_tui.plan.forecast.results import Forecast, Outlook
 from requal_tui.plan.forecast.warnings import warnings_of

@@ -13,9 +13,9 @@ import numpy as np
 from requal_tui.comparison.results import WHOLE, Slice
 from requal_tui.config.documents import KeyPath
 from requal_tui.config.gate_file import Edits, Gate
+from requal_tui.gate.chances import chances
 from requal_tui.gate.criteria import Criterion, Kind, expand
 from requal_tui.plan.forecast.basis import MARGINS, Basis
-from requal_tui.plan.forecast.chances import chances
 from requal_tui.plan.forecast.forecast import Forecaster, gate_chance
 from requal_tui.plan.limits import Editor
 from requal_tui.stats.arrays import ALPHA

@@ -10,8 +10,8 @@ from requal_tui.comparison.comparison import compare
 from requal_tui.config.reading import Reading
 from requal_tui.config.settings import Holdout
 from requal_tui.doubts import blocks
+from requal_tui.gate.chances import Method, Odds, chances
 from requal_tui.gate.verdicts import Verdict
-from requal_tui.plan.forecast.chances import Method, Odds, chances
 from requal_tui.plan.forecast.forecast import forecast
 from requal_tui.stats.power import margin_power
 from requal_tui.study.study import Study
