@@ -10,6 +10,7 @@ from rich.style import Style
 from rich.text import Text
 
 from requal_tui import text
+from requal_tui.report.columns import narrowed
 from requal_tui.triage.diff.lines import Line, LinePair, Passage, Remark
 from requal_tui.triage.items.details import Answer, Detail, Turn
 from requal_tui.triage.items.sides import MOST_SHOWN, Diff, FieldChange, diff
@@ -229,8 +230,7 @@ class Layout:
         grid = [[revealed(value[:200], self.palette.open) for value in row] for row in rows]
         grid.insert(0, [Text(title, self.palette.muted) for title in titles])
         widths = [max(value.cell_len for value in column) for column in zip(*grid, strict=True)]
-        while sum(widths) + 2 * len(widths) - 1 > self.width and max(widths) > 3:
-            widths[widths.index(max(widths))] -= 1
+        widths = narrowed(widths, self.width - 1, gap=2, least=3)
         for row in grid:
             for value, width in zip(row, widths, strict=True):
                 value.truncate(width, overflow="ellipsis", pad=True)

@@ -13,6 +13,7 @@ from textual.containers import Vertical
 from textual.widget import Widget
 
 from requal_tui.comparison.results import Estimate
+from requal_tui.report.columns import Fit
 from requal_tui.report.plot import Scale, interval_plot, plot_heading
 from requal_tui.text import one_line, signed_points
 
@@ -71,17 +72,16 @@ class Columns(Generic[T]):
     def _fit(self, width: int) -> tuple[list[tuple[Column[T], int]], int, str]:
         """Each column shown with its span, the plot's span, and the gap."""
         name, *others = (c for c in self._columns if c.needs <= width < c.below)
-        spans = [(column, self._span(column)) for column in others]
-        numbers, longest = sum(span for _, span in spans), self._span(name)
+        longest = self._span(name)
         for_plot = 2 * NARROWEST_PLOT if self._plot and width < ROOMY else 0
-        gap = 2 if longest + numbers + 2 * len(spans) + for_plot <= width else 1
-        room = width - numbers - gap * len(spans)
+        fit = Fit({c: self._span(c) for c in others}, width, 1).spaced(2, name=longest + for_plot)
+        room, gap = fit.room, fit.gap
         most = max(room // 2, 2 * SHORTEST_NAME - 4) if self._plot else room
         named = min(longest, most)
         plot = min(room - named - gap, WIDEST_PLOT) if self._plot else 0
         if plot < NARROWEST_PLOT:
             named, plot = min(longest, max(room, SHORTEST_NAME)), 0
-        return [(name, named), *spans], plot, " " * gap
+        return [(name, named), *fit.spans.items()], plot, " " * gap
 
     def heading(self, width: int) -> Text:
         spans, plot, gap = self._fit(width)

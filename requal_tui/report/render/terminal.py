@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from requal_tui import text
+from requal_tui.report.columns import Fit
 from requal_tui.report.document import Block, Bullets, Command, Document, Paragraph
 from requal_tui.report.plot import interval_plot, plot_heading
 from requal_tui.report.tables import Cell, Table, Tone
@@ -101,7 +102,7 @@ def table_lines(table: Table, page: Page) -> Iterator[str]:
     ]
     slots = _fit(table, titles, grid, page.width if page.wraps else sys.maxsize)
     scale = table.scale
-    plot_width = min(WIDEST_PLOT, page.width - _total(slots) - len(GAP))
+    plot_width = min(WIDEST_PLOT, _beside_name(slots, page.width).room - slots[0].span - len(GAP))
     if plot_width < NARROWEST_PLOT:
         scale = None
 
@@ -151,21 +152,20 @@ def _fit(table: Table, titles: list[Cell], grid: list[list[Cell]], width: int) -
         longest = max((_width(cells[i].text) for cells in grid), default=0)
         aside = max((_width(cells[i].aside) + 1 for cells in grid if cells[i].aside), default=0)
         slots.append(_Slot(i, column.right, _width(titles[i].text), longest, aside))
-    for slot in slots[::-1]:
-        if _total(slots) > width and table.columns[slot.position].optional:
-            slots.remove(slot)
-    if _total(slots) > width:
+    optional = [i for i, column in enumerate(table.columns) if column.optional]
+    kept = _beside_name(slots, width).dropping(reversed(optional), name=slots[0].span)
+    slots = [slots[0], *(slots[i] for i in kept.spans)]
+    if kept.room < slots[0].span:
         for slot in slots:
             slot.aside = 0
-    if _total(slots) > width:
-        room = slots[0].span - (_total(slots) - width)
+    if (room := _beside_name(slots, width).room) < slots[0].span:
         lengths = (_width(cells[0].text) for cells in grid)
         slots[0].text = max((length for length in lengths if length <= room), default=0)
     return slots
 
 
-def _total(slots: Sequence[_Slot]) -> int:
-    return sum(slot.span for slot in slots) + len(GAP) * (len(slots) - 1)
+def _beside_name(slots: Sequence[_Slot], width: int) -> Fit[int]:
+    return Fit({slot.position: slot.span for slot in slots[1:]}, width, len(GAP))
 
 
 def _width(shown: str) -> int:
