@@ -39,6 +39,7 @@ from requal_tui.runs.frame import FIELD, Run
 from requal_tui.runs.roles.mapping import nothing_to_score
 
 PICKED = "picked_axes"
+DEFAULT_ALPHA = 0.05
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,8 @@ class Baseline:
     revealed: bool = False
     on_holdout: bool = False
     """Only the held-out items count."""
+    alpha: float = DEFAULT_ALPHA
+    """The two-sided error level of every interval and finding. A gate divides it among looks."""
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -123,14 +126,11 @@ class Baseline:
 
     @cached_property
     def rows(self) -> tuple[Row, ...]:
-        cut = self.cut()
-        return tuple(
-            row
-            for name in self.rubric.names
-            for row in incumbent_rows(
-                name, tally_one(cut, self.incumbent.values(RESULT + name)), self.slicing.slices
-            )
-        )
+        cut, rows = self.cut(), []
+        for name in self.rubric.names:
+            scores = tally_one(cut, self.incumbent.values(RESULT + name))
+            rows += incumbent_rows(name, scores, self.slicing.slices, self.alpha)
+        return tuple(rows)
 
 
 def build_baseline(

@@ -56,6 +56,10 @@ class Comparison:
         return notes(self.doubts)
 
     @property
+    def alpha(self) -> float:
+        return self.baseline.alpha
+
+    @property
     def paired(self) -> bool:
         return not self.baseline.settings.reading.unpaired
 
@@ -99,7 +103,7 @@ class Comparison:
             if row.slice.axis in self.answer_axes
             else row
             for name in self.baseline.rubric.names
-            for row in paired_rows(name, self._unweighted.scores(name), slices)
+            for row in paired_rows(name, self._unweighted.scores(name), slices, alpha=self.alpha)
         )
 
     def weighted_rows(self, mix: str, weights: Weights) -> tuple[Row, ...]:
@@ -108,7 +112,10 @@ class Comparison:
             return ()
         measured = self.measured(weights, slices=False)
         names = self.baseline.rubric.names
-        return tuple(paired_rows(name, measured.scores(name), [WHOLE], mix)[0] for name in names)
+        return tuple(
+            paired_rows(name, measured.scores(name), [WHOLE], mix, alpha=self.alpha)[0]
+            for name in names
+        )
 
     @cached_property
     def mixes(self) -> dict[str, Weights]:
@@ -121,7 +128,9 @@ class Comparison:
     @cached_property
     def operational(self) -> tuple[OperationalRow, ...]:
         volume = self.baseline.settings.requests_per_day
-        return tuple(operational_rows(self._unweighted, self.baseline.slicing.slices, volume))
+        return tuple(
+            operational_rows(self._unweighted, self.baseline.slicing.slices, volume, self.alpha)
+        )
 
     @cached_property
     def gap_items(self) -> dict[str, pl.Series]:

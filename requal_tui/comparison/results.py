@@ -55,9 +55,10 @@ class Rate:
     rate: float
     low: float
     high: float
+    alpha: float
 
     def __str__(self) -> str:
-        return text.score(self.rate, self.low, self.high, self.n)
+        return text.score(self.rate, self.low, self.high, self.n, 1 - self.alpha)
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,6 +104,8 @@ class Row:
     """Of the items that the requirement scores."""
     floor: float | None
     """The detection floor: the margin of the incumbent's score."""
+    alpha: float
+    """The two-sided error level of its intervals and its finding."""
     incumbent: Rate | None
     candidate: Rate | None = None
     delta: Estimate | None = None
@@ -132,7 +135,9 @@ class Row:
         """The smallest drop that a comparison of this size finds four times in five."""
         from requal_tui.stats.power import detectable_drop
 
-        return detectable_drop(self.incumbent.rate, self.effective_n) if self.incumbent else None
+        if self.incumbent is None:
+            return None
+        return detectable_drop(self.incumbent.rate, self.effective_n, alpha=self.alpha)
 
 
 class Unit(StrEnum):

@@ -52,11 +52,13 @@ class Scenario:
     n: int
     """Items in the slices that have a share."""
     parts: tuple[Part, ...]
+    alpha: float
 
     def __str__(self) -> str:
         delta = self.delta
         ends = f"{text.signed_points(delta.low)} to {text.signed_points(delta.high)}"
-        return f"{text.signed_points(delta.value)} points (95% CI {ends}, n={self.n})"
+        level = text.level(1 - self.alpha)
+        return f"{text.signed_points(delta.value)} points ({level} CI {ends}, n={self.n})"
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,11 +117,12 @@ class WhatIf:
         if axis not in mixable_axes(comparison):
             raise BadInputError(f"a mix needs slices that do not overlap, and {axis} has none")
         self.axis, self.requirement, self.mix = axis, requirement, mix
+        self.alpha = comparison.alpha
         every = comparison.baseline.slicing.slices
         cut, left_out = _cut(comparison, axis, mix)
         old, new = (side.values(RESULT + requirement) for side in (comparison.old, comparison.new))
         tallied = tally(cut, old, new, paired=comparison.paired)
-        changes = enumerate(estimates(tallied.delta, tallied.interval()))
+        changes = enumerate(estimates(tallied.delta, tallied.interval(self.alpha)))
         deltas = {group: delta for group, delta in changes if delta}
         groups = sorted(deltas, key=lambda group: (deltas[group].value, every[group].name))
         position = pl.col("group").replace_strict(groups, range(len(groups)), default=None)
@@ -140,7 +143,10 @@ class WhatIf:
         """The total under these shares or counts."""
         mix = floats(_normalised(floats(shares)))
         units = [sample.units(mix) for sample in self._samples]
-        interval = newcombe(units[0], units[1]) if units[1:] else bounded(units[0], low=-1, high=1)
+        if len(units) == 2:
+            interval = newcombe(units[0], units[1], self.alpha)
+        else:
+            interval = bounded(units[0], low=-1, high=1, alpha=self.alpha)
         changes = floats([delta.value for delta in self._deltas])
         contributions = mix * changes
         total = math.fsum(contributions)
@@ -160,7 +166,8 @@ class WhatIf:
             strict=True,
         )
         delta = Estimate(total, float(interval.low[0]), float(interval.high[0]))
-        return Scenario(delta, int(self._n[mix > 0].sum()), tuple(Part(*row) for row in columns))
+        parts = tuple(Part(*row) for row in columns)
+        return Scenario(delta, int(self._n[mix > 0].sum()), parts, self.alpha)
 
     def with_share(self, shares: Shares, index: int, share: float) -> Shares:
         """One slice at `share`, cut off at 0 and 1, and the others in their proportions."""

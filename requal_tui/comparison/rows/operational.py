@@ -10,12 +10,14 @@ from requal_tui.comparison.rows.measurements import Measurements
 from requal_tui.comparison.rows.scores import estimates
 from requal_tui.comparison.rows.tally import Scores, tally_one
 from requal_tui.comparison.scores.requests import COST, LATENCY, OUTPUT_TOKENS, RATES
-from requal_tui.stats.arrays import ALPHA, Floats, Interval, divide
+from requal_tui.stats.arrays import Floats, Interval, divide
 from requal_tui.stats.ratio import Moments, fieller
 
 PERCENTILES = (50, 95, 99)
 DAYS_A_MONTH = 30
 Column = list[Estimate | None]
+Columns = tuple[Floats, Column, Column, Column]
+"""The count, the incumbent, the candidate and the change."""
 
 
 def latency_metric(percentile: float) -> str:
@@ -23,7 +25,7 @@ def latency_metric(percentile: float) -> str:
 
 
 def operational_rows(
-    measured: Measurements, slices: Sequence[Slice], requests_per_day: float | None
+    measured: Measurements, slices: Sequence[Slice], requests_per_day: float | None, alpha: float
 ) -> Iterator[OperationalRow]:
     """A row for each measure that either run records, on each slice that has it."""
 
@@ -44,13 +46,15 @@ def operational_rows(
 
     for percentile in PERCENTILES if recorded(LATENCY) else ():
         yield from rows(
-            latency_metric(percentile), Unit.MILLISECONDS, *_latency(measured, percentile / 100)
+            latency_metric(percentile),
+            Unit.MILLISECONDS,
+            *_latency(measured, percentile / 100, alpha),
         )
     for column, unit in ((COST, Unit.COST), (OUTPUT_TOKENS, Unit.TOKENS)):
         if recorded(column):
-            yield from rows(column, unit, *_means(measured, column))
+            yield from rows(column, unit, *_means(measured, column, alpha))
     for rate in filter(recorded, RATES):
-        yield from rows(rate, Unit.RATE, *_rate(measured, rate))
+        yield from rows(rate, Unit.RATE, *_rate(measured, rate, alpha))
 
 
 def happened(avoided: Floats, interval: Interval) -> Column:
@@ -63,13 +67,13 @@ def increase(change: Floats, interval: Interval) -> Column:
     return estimates(0 - change, Interval(0 - interval.high, 0 - interval.low))
 
 
-def relative_change(moments: Moments, alpha: float = ALPHA) -> Column:
+def relative_change(moments: Moments, alpha: float) -> Column:
     low, high = fieller(moments, alpha)
     return estimates(divide(moments.mean_new, moments.mean_old) - 1, Interval(low - 1, high - 1))
 
 
-def _latency(measured: Measurements, q: float) -> tuple[Floats, Column, Column, Column]:
-    old, new = measured.percentile(measured.old, q), measured.percentile(measured.new, q)
+def _latency(measured: Measurements, q: float, alpha: float) -> Columns:
+    old, new = (measured.percentile(side, q, alpha) for side in (measured.old, measured.new))
     unknown = np.full(len(old.n), np.nan)
     return (
         np.where(new.n > 0, new.n, old.n),
@@ -79,7 +83,7 @@ def _latency(measured: Measurements, q: float) -> tuple[Floats, Column, Column, 
     )
 
 
-def _means(measured: Measurements, column: str) -> tuple[Floats, Column, Column, Column]:
+def _means(measured: Measurements, column: str, alpha: float) -> Columns:
     if not (measured.old.records(column) and measured.new.records(column)):
         measured = Measurements(measured.cut, measured.old, measured.new, paired=False)
     moments = measured.moments(column)
@@ -87,7 +91,7 @@ def _means(measured: Measurements, column: str) -> tuple[Floats, Column, Column,
     var_old, var_new = measured.spreads(column) if clustered else (moments.var_old, moments.var_new)
 
     def mean(n: Floats, value: Floats, variance: Floats) -> Column:
-        t = special.stdtrit(np.where(n < 2, np.nan, n - 1), 1 - ALPHA / 2)
+        t = special.stdtrit(np.where(n < 2, np.nan, n - 1), 1 - alpha / 2)
         margin = t * np.sqrt(divide(variance, n))
         return estimates(value, Interval(np.maximum(0, value - margin), value + margin))
 
@@ -95,11 +99,11 @@ def _means(measured: Measurements, column: str) -> tuple[Floats, Column, Column,
         np.where(moments.n_new > 0, moments.n_new, moments.n_old),
         mean(moments.n_old, moments.mean_old, var_old),
         mean(moments.n_new, moments.mean_new, var_new),
-        relative_change(moments),
+        relative_change(moments, alpha),
     )
 
 
-def _rate(measured: Measurements, rate: str) -> tuple[Floats, Column, Column, Column]:
+def _rate(measured: Measurements, rate: str, alpha: float) -> Columns:
     tally = measured.avoided(rate)
     old, new = tally.old, tally.new
     if not (measured.old.records(rate) and measured.new.records(rate)):
@@ -108,10 +112,10 @@ def _rate(measured: Measurements, rate: str) -> tuple[Floats, Column, Column, Co
         )
 
     def side(scores: Scores) -> Column:
-        return happened(scores.mean, scores.interval())
+        return happened(scores.mean, scores.interval(alpha))
 
     n = np.where(new.n > 0, new.n, old.n)
-    return n, side(old), side(new), increase(tally.delta, tally.interval())
+    return n, side(old), side(new), increase(tally.delta, tally.interval(alpha))
 
 
 def _bill(

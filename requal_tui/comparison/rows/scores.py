@@ -39,7 +39,9 @@ def settling(needed: float, units: float, items: float, heading: str | None) -> 
     return Settling(max(1, math.ceil(items * (needed / units - 1))), heading)
 
 
-def findings(p_values: Floats, deltas: Floats, scored: Floats) -> tuple[Floats, list[Finding]]:
+def findings(
+    p_values: Floats, deltas: Floats, scored: Floats, alpha: float
+) -> tuple[Floats, list[Finding]]:
     """Each group's adjusted p-value and the label that it earns.
 
     The slices that have items are one Holm family. The whole set, which comes first, stands alone,
@@ -50,16 +52,18 @@ def findings(p_values: Floats, deltas: Floats, scored: Floats) -> tuple[Floats, 
     adjusted[slices] = holm(p_values[slices])
     return adjusted, [
         (Finding.REGRESSION if delta < 0 else Finding.IMPROVEMENT)
-        if p < ALPHA
+        if p < alpha
         else Finding.INCONCLUSIVE
         for p, delta in zip(adjusted.tolist(), deltas.tolist(), strict=True)
     ]
 
 
-def _rates(scores: Scores) -> list[Rate | None]:
-    columns = (scores.passes, scores.n, scores.mean, *scores.interval())
+def _rates(scores: Scores, alpha: float) -> list[Rate | None]:
+    columns = (scores.passes, scores.n, scores.mean, *scores.interval(alpha))
     return [
-        Rate(int(passes) if passes.is_integer() else passes, int(n), rate, low, high) if n else None
+        Rate(int(passes) if passes.is_integer() else passes, int(n), rate, low, high, alpha)
+        if n
+        else None
         for passes, n, rate, low, high in zip(*(c.tolist() for c in columns), strict=True)
     ]
 
@@ -68,9 +72,11 @@ def _effective_sizes(scores: Scores) -> list[int]:
     return list(map(int, scores.effective_n.tolist()))
 
 
-def incumbent_rows(requirement: str, scores: Scores, slices: Sequence[Slice]) -> list[Row]:
+def incumbent_rows(
+    requirement: str, scores: Scores, slices: Sequence[Slice], alpha: float
+) -> list[Row]:
     n, units, effective = scores.n.tolist(), scores.units.size(), _effective_sizes(scores)
-    shares, floors = numbers(divide(scores.n, n[0])), numbers(scores.detection_floor())
+    shares, floors = numbers(divide(scores.n, n[0])), numbers(scores.detection_floor(alpha))
     return [
         Row(
             piece,
@@ -81,30 +87,36 @@ def incumbent_rows(requirement: str, scores: Scores, slices: Sequence[Slice]) ->
             plain=bool(scores.plain[g]),
             share=shares[g],
             floor=floors[g],
+            alpha=alpha,
             incumbent=rate,
         )
-        for g, (piece, rate) in enumerate(zip(slices, _rates(scores), strict=True))
+        for g, (piece, rate) in enumerate(zip(slices, _rates(scores, alpha), strict=True))
         if rate or g == 0 or requirement == OVERALL
     ]
 
 
 def paired_rows(
-    requirement: str, tally: Tally, slices: Sequence[Slice], mix: str | None = None
+    requirement: str,
+    tally: Tally,
+    slices: Sequence[Slice],
+    mix: str | None = None,
+    *,
+    alpha: float = ALPHA,
 ) -> list[Row]:
     """The whole set (`slices[0]`), then each slice that has items."""
     old, new, pairs = tally.old, tally.new, tally.pairs
     p_values = tally.p_values()
-    adjusted, labels = findings(p_values, tally.delta, np.minimum(old.n, new.n))
+    adjusted, labels = findings(p_values, tally.delta, np.minimum(old.n, new.n), alpha)
     n, units, effective = new.n.tolist(), new.units.size().tolist(), _effective_sizes(new)
-    shares, floors = numbers(divide(new.n, n[0])), numbers(old.detection_floor())
-    old_rates, new_rates = _rates(old), _rates(new)
+    shares, floors = numbers(divide(new.n, n[0])), numbers(old.detection_floor(alpha))
+    old_rates, new_rates = _rates(old, alpha), _rates(new, alpha)
     plain, raw, corrected = tally.plain.tolist(), p_values.tolist(), numbers(adjusted)
-    variances, alphas = tally.variance().tolist(), (ALPHA, ALPHA / max(1, sum(map(bool, n[1:]))))
-    unit_sizes = [n_to_settle(variance=1, distance=1, alpha=alpha) for alpha in alphas]
+    variances, alphas = tally.variance().tolist(), (alpha, alpha / max(1, sum(map(bool, n[1:]))))
+    unit_sizes = [n_to_settle(variance=1, distance=1, alpha=each) for each in alphas]
     cells = [None] * len(slices) if pairs is None else _cells(tally)
 
     rows = []
-    for g, delta in enumerate(estimates(tally.delta, tally.interval())):
+    for g, delta in enumerate(estimates(tally.delta, tally.interval(alpha))):
         if delta is None and g and requirement != OVERALL:
             continue
         undecided = delta is not None and labels[g] is Finding.INCONCLUSIVE
@@ -127,6 +139,7 @@ def paired_rows(
                 plain=plain[g] and pairs is not None,
                 share=shares[g],
                 floor=floors[g],
+                alpha=alpha,
                 incumbent=old_rates[g],
                 candidate=new_rates[g],
                 delta=delta,
@@ -134,7 +147,7 @@ def paired_rows(
                 mcnemar_p=raw[g] if delta and plain[g] and pairs else None,
                 adjusted_p=corrected[g],
                 finding=labels[g],
-                suspect=bool(delta and undecided and delta.value < 0 and raw[g] < ALPHA),
+                suspect=bool(delta and undecided and delta.value < 0 and raw[g] < alpha),
                 settling=to_settle,
                 mix=mix,
             )

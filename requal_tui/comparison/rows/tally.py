@@ -1,7 +1,6 @@
-"""Both runs' values in every group at once, with the method that suits each group.
+"""Both runs' values counted in every group at once, and the method that suits those counts.
 
-Plain groups get Wilson, Clopper-Pearson, Tango and McNemar; the others, the bounded score
-interval. Every array has an entry per group, NaN where the group has no items.
+Every array has an entry per group, NaN where the group has no items.
 """
 
 from dataclasses import dataclass, replace
@@ -10,11 +9,10 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from requal_tui.stats.arrays import ALPHA, Bools, Floats, Interval, Tails, divide, floats
-from requal_tui.stats.bounded import Units, bounded, bounded_z
-from requal_tui.stats.paired import mcnemar, tango, tango_z, z_tails
-from requal_tui.stats.rates import clopper_pearson, detection_floor, floor_tails, wilson
-from requal_tui.stats.unpaired import newcombe, newcombe_z
+from requal_tui.stats.arrays import ALPHA, Bools, Floats, Interval, Tails, floats
+from requal_tui.stats.bounded import Units
+from requal_tui.stats.methods import Method, OneRun, Paired, Unpaired
+from requal_tui.stats.rates import detection_floor
 
 TIE = 1e-9
 
@@ -64,10 +62,6 @@ def _units(distinct: pl.DataFrame, value: pl.Expr, groups: int) -> Units:
     )
 
 
-def _choose(plain: Bools, exact: tuple[Floats, Floats], other: tuple[Floats, Floats]) -> Interval:
-    return Interval(np.where(plain, exact[0], other[0]), np.where(plain, exact[1], other[1]))
-
-
 @dataclass(frozen=True)
 class Scores:
     """One run's values."""
@@ -76,33 +70,33 @@ class Scores:
     n: Floats
     passes: Floats
     plain: Bools
+    """Which groups have one 0/1 outcome per item, equal weights and no clusters."""
+    method: Method | None = None
+    """Used in place of the method that suits the counts."""
+
+    def _method(self, *, exact: bool = True) -> Method:
+        passes, n = (np.where(self.plain, count, 0) for count in (self.passes, self.n))
+        return self.method or OneRun(self.units, self.plain, passes, n, exact)
 
     @cached_property
     def mean(self) -> Floats:
-        return self.units.mean()
+        return self._method().estimate()
 
     @property
     def effective_n(self) -> Floats:
         """The whole number of equally weighted units that would say as much."""
         return np.floor(np.nan_to_num(self.units.effective_size()) + 1e-6)
 
-    @property
-    def _counts(self) -> dict[str, Floats]:
-        return {"k": np.where(self.plain, self.passes, 0), "n": np.where(self.plain, self.n, 0)}
-
     def interval(self, alpha: float = ALPHA, *, exact: bool = False) -> Interval:
-        method = clopper_pearson if exact else wilson
-        other = bounded(self.units.select(~self.plain), low=0, high=1, alpha=alpha)
-        return _choose(self.plain, method(**self._counts, alpha=alpha), other)
+        return self._method(exact=exact).interval(alpha)
 
     def floor_tails(self, floor: Floats) -> Tails:
-        z = bounded_z(self.units.select(~self.plain), low=0, high=1, limit=floor)
-        return Tails(*_choose(self.plain, floor_tails(**self._counts, floor=floor), z_tails(z)))
+        return self._method().tails(floor)
 
-    def detection_floor(self) -> Floats:
-        low, high = self.interval()
-        plain = detection_floor(rate=np.nan_to_num(self.mean), n=self.n)
-        return np.where(self.plain, plain, (high - low) / 2)
+    def detection_floor(self, alpha: float = ALPHA) -> Floats:
+        low, high = self.interval(alpha)
+        plain = detection_floor(rate=np.nan_to_num(self.mean), n=self.n, alpha=alpha)
+        return np.where(self.plain & (self.method is None), plain, (high - low) / 2)
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,50 +109,42 @@ class Pairs:
 
 @dataclass(frozen=True)
 class Tally:
+    """Both runs' values, and the change between them."""
+
     old: Scores
     new: Scores
     pairs: Pairs | None
     """None where the runs are unpaired."""
+    method: Method | None = None
+    """Used in place of the method that suits the counts."""
 
     @property
     def plain(self) -> Bools:
         return self.old.plain & self.new.plain
 
     @cached_property
-    def delta(self) -> Floats:
-        return self.pairs.differences.mean() if self.pairs else self.new.mean - self.old.mean
+    def _method(self) -> Method:
+        if self.method:
+            return self.method
+        if pairs := self.pairs:
+            return Paired(pairs.differences, self.plain, pairs.regressed, pairs.fixed, self.old.n)
+        return Unpaired(self.old.units, self.new.units)
 
-    def _counts(self, pairs: Pairs) -> dict[str, Floats]:
-        return {"regressed": pairs.regressed, "fixed": pairs.fixed, "n": self.old.n}
+    @cached_property
+    def delta(self) -> Floats:
+        return self._method.estimate()
 
     def interval(self, alpha: float = ALPHA) -> Interval:
-        if self.pairs is None:
-            return newcombe(self.old.units, self.new.units, alpha)
-        other = bounded(self.pairs.differences.select(~self.plain), low=-1, high=1, alpha=alpha)
-        return _choose(self.plain, tango(**self._counts(self.pairs), alpha=alpha), other)
+        return self._method.interval(alpha)
 
     def tails(self, limit: Floats) -> Tails:
-        """The evidence that the change is above `limit`, and that it is below."""
-        if self.pairs is None:
-            return z_tails(newcombe_z(self.old.units, self.new.units, limit=limit))
-        other = bounded_z(self.pairs.differences.select(~self.plain), low=-1, high=1, limit=limit)
-        plain = tango_z(**self._counts(self.pairs), delta=limit)
-        return z_tails(np.where(self.plain & (self.old.n > 0), plain, other))
+        return self._method.tails(limit)
 
     def p_values(self) -> Floats:
-        """Two-sided, against no change."""
-        score_test = floats(np.minimum(1, 2 * np.minimum(*self.tails(np.zeros(len(self.delta))))))
-        if self.pairs is None:
-            return score_test
-        exact = mcnemar(regressed=self.pairs.regressed, fixed=self.pairs.fixed)
-        return np.where(self.plain, exact, score_test)
+        return self._method.p_values()
 
     def variance(self) -> Floats:
-        """Of the change, times the number of the candidate's units."""
-        if self.pairs:
-            return self.pairs.differences.variance()
-        old, new = self.old.units, self.new.units
-        return old.variance() * divide(new.size(), old.size()) + new.variance()
+        return self._method.variance()
 
 
 def tally_one(cut: Cut, values: pl.Series) -> Scores:

@@ -6,8 +6,8 @@ from enum import StrEnum
 from typing import TypeVar
 
 from requal_tui import text
+from requal_tui.comparison.baseline import DEFAULT_ALPHA
 from requal_tui.errors import BadInputError
-from requal_tui.stats.arrays import ALPHA
 from requal_tui.stats.power import PHI, POWER, discordance
 from requal_tui.typed_numbers import Sort, percent, points, read_count, read_number, read_share
 
@@ -45,7 +45,7 @@ class Question:
     """The drop, margin, floor or half-width."""
     n: int | None = None
     """The items at hand."""
-    confidence: float = 1 - ALPHA
+    confidence: float = 1 - DEFAULT_ALPHA
     power: float = POWER
     given: float | None = None
     """A discordance that the user assumes."""
@@ -157,7 +157,7 @@ class Fields:
         for name, level in (("confidence", confidence), ("power", power)):
             usual = level is None or 0.5 <= level <= 0.9999
             self.require(name, usual, "must be from 50% to 99.99%")
-        return confidence or 1 - ALPHA, power or POWER
+        return confidence or 1 - DEFAULT_ALPHA, power or POWER
 
     def require(self, name: str, holds: bool, problem: str) -> None:
         if not holds:

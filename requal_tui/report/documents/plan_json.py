@@ -1,6 +1,7 @@
 """A plan as JSON."""
 
 from dataclasses import asdict
+from typing import Any
 
 from requal_tui.plan.planned import Planned
 from requal_tui.plan.sampling.coverage import Coverage
@@ -68,7 +69,7 @@ def _need_json(need: Need, planned: Planned) -> Json:
         "requirement": start.row.requirement,
         "n": start.row.n,
         "effective_n": need.has,
-        "incumbent": start.row.incumbent and asdict(start.row.incumbent),
+        "incumbent": start.row.incumbent and _without("alpha", start.row.incumbent),
         "needs": need.needs and need.needs.n,
         "more": need.more,
         "discordance": need.question.discordance,
@@ -111,10 +112,12 @@ def _coverage_json(coverage: Coverage) -> Json:
                 "axis": axis.axis,
                 "missing_share": axis.missing_share,
                 "under_sampled_share": axis.under_sampled_share,
-                "slices": [
-                    {k: v for k, v in asdict(s).items() if k != "slice"} for s in axis.shares
-                ],
+                "slices": [_without("slice", share) for share in axis.shares],
             }
             for axis in coverage.axes
         ],
     }
+
+
+def _without(field: str, record: Any) -> dict[str, object]:
+    return {name: value for name, value in asdict(record).items() if name != field}

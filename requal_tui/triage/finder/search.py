@@ -118,6 +118,7 @@ def search(
         members=[candidate.changed for candidate in candidates],
         unit=changed["unit"].to_numpy(),
         seed=seed,
+        alpha=comparison.alpha,
     )
     folded = _sharpest(found, candidates, changed)
     pieces = [candidates[index].piece for index in folded]
@@ -271,7 +272,9 @@ def _rows(
     old, new = (side.values(RESULT + requirement) for side in (comparison.old, comparison.new))
     return [
         replace(row, finding=None, adjusted_p=None, suspect=False, settling=None)
-        for row in paired_rows(requirement, tally(cut, old, new, paired=True), pieces)
+        for row in paired_rows(
+            requirement, tally(cut, old, new, paired=True), pieces, alpha=comparison.alpha
+        )
     ]
 
 

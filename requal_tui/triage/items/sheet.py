@@ -150,5 +150,9 @@ def _row(comparison: Comparison, piece: Slice, requirement: str, rate: str | Non
     if rate:
         tally = comparison.measured().avoided(rate)
         requirement = f"without {rate}"
-        rows = tuple(paired_rows(requirement, tally, comparison.baseline.slicing.slices))
+        rows = tuple(
+            paired_rows(
+                requirement, tally, comparison.baseline.slicing.slices, alpha=comparison.alpha
+            )
+        )
     return next((r for r in rows if r.requirement == requirement and r.slice == piece), None)
