@@ -2,23 +2,40 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
+from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
+
+import msgspec
 
 from requal_tui.config.settings import LEDGER_FILE, LOCK_FILE
 from requal_tui.errors import BadInputError, RefusedError
 from requal_tui.files import os_errors, read_text, write_text
-from requal_tui.ledger.entries import fault_in
+from requal_tui.ledger.entries import Entry, decode_entry
 
 FORMAT = 2
 LOCK_WAIT_SECONDS = 60
-Entry = Mapping[str, Any]
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 class OvertakenError(Exception):
     """Another process added an entry first, so this one must be decided again."""
+
+
+def retrying(attempt: Callable[P, T]) -> Callable[P, T]:
+    """Run a function that appends to the ledger again whenever it is overtaken."""
+
+    @wraps(attempt)
+    def until_done(*arguments: P.args, **keywords: P.kwargs) -> T:
+        while True:
+            with suppress(OvertakenError):
+                return attempt(*arguments, **keywords)
+
+    return until_done
 
 
 def digest(value: object) -> str:
@@ -29,22 +46,34 @@ def digest(value: object) -> str:
 
 def read_ledger(folder: Path) -> tuple[Entry, ...]:
     """The entries, verified; none where there is no ledger yet."""
-    path = folder / LEDGER_FILE
-    if not path.exists():
-        return ()
+    return _read(folder / LEDGER_FILE)[1]
+
+
+def _read(path: Path) -> tuple[list[dict[str, Any]], tuple[Entry, ...]]:
+    """Each entry as it is stored, which is what its digest covers, and decoded."""
     try:
-        lines = read_text(path).split("\n")
+        lines = read_text(path).split("\n") if path.exists() else []
     except BadInputError as error:
         raise RefusedError(f"the ledger cannot be read: {error}") from error
+    stored: list[dict[str, Any]] = []
     entries: list[Entry] = []
     for number, line in enumerate(lines, 1):
         if line.strip():
-            entries.append(_verified(line, entries, f"{path}:{number}"))
-    return tuple(entries)
+            stored.append(_verified(line, entries, f"{path}:{number}"))
+            try:
+                entries.append(decode_entry(stored[-1], entries))
+            except ValueError as fault:
+                raise _broken(f"{path}:{number}", str(fault)) from None
+    return stored, tuple(entries)
 
 
-def _verified(line: str, earlier: Sequence[Entry], place: str) -> Entry:
-    restore = "restore the ledger from version control"
+def _broken(place: str, cause: str) -> RefusedError:
+    return RefusedError(
+        f"{place}: the ledger is broken: {cause}; restore the ledger from version control"
+    )
+
+
+def _verified(line: str, earlier: Sequence[Entry], place: str) -> dict[str, Any]:
     forked = RefusedError(
         f"{place}: the ledger was forked by a merge: two branches each added entries\n"
         f"Keep one branch's ledger whole (git checkout BRANCH -- {LEDGER_FILE}), then run the "
@@ -56,30 +85,25 @@ def _verified(line: str, earlier: Sequence[Entry], place: str) -> Entry:
         entry = json.loads(line)
         body = {key: value for key, value in entry.items() if key != "digest"}
     except (ValueError, AttributeError, RecursionError):
-        raise RefusedError(f"{place}: the ledger is broken: not an entry; {restore}") from None
+        raise _broken(place, "not an entry") from None
     if entry.get("digest") != digest(body):
-        raise RefusedError(f"{place}: the ledger is broken: this entry was edited; {restore}")
+        raise _broken(place, "this entry was edited")
     if entry.get("format") not in (1, FORMAT):
         raise RefusedError(
             f"{place}: written in ledger format {entry.get('format')}; upgrade requal"
         )
     if entry.get("previous") != _head(earlier):
-        if any(other.get("previous") == entry.get("previous") for other in earlier):
+        if earlier and entry.get("previous") in [None, *(other.digest for other in earlier)]:
             raise forked
-        raise RefusedError(
-            f"{place}: the ledger is broken: the entry before this one was removed or "
-            f"replaced; {restore}"
-        )
-    if fault := fault_in(entry, earlier):
-        raise RefusedError(f"{place}: the ledger is broken: {fault}; {restore}")
+        raise _broken(place, "the entry before this one was removed or replaced")
     return dict(entry)
 
 
 def _head(entries: Sequence[Entry]) -> str | None:
-    return entries[-1]["digest"] if entries else None
+    return entries[-1].digest if entries else None
 
 
-def append(folder: Path, after: Sequence[Entry], kind: str, fields: Entry) -> tuple[Entry, ...]:
+def append(folder: Path, after: Sequence[Entry], entry: Entry) -> tuple[Entry, ...]:
     """The ledger with one more entry, provided that the ledger still ends where `after` does.
 
     The file is replaced whole, so a kill or a full disk leaves it as it was.
@@ -88,11 +112,13 @@ def append(folder: Path, after: Sequence[Entry], kind: str, fields: Entry) -> tu
 
     path = folder / LEDGER_FILE
     with os_errors(path), FileLock(folder / LOCK_FILE, timeout=LOCK_WAIT_SECONDS):
-        entries = read_ledger(folder)
+        stored, entries = _read(path)
         if _head(entries) != _head(after):
             raise OvertakenError
         time = datetime.now(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
-        body = {"format": FORMAT, "kind": kind, "time": time, **fields, "previous": _head(entries)}
-        entries = (*entries, body | {"digest": digest(body)})
-        write_text(path, "".join(json.dumps(entry) + "\n" for entry in entries))
-    return entries
+        fields = msgspec.to_builtins(entry)
+        body = {"format": FORMAT, "kind": entry.act, "time": time, **fields}
+        body["previous"] = _head(entries)
+        stored.append(body | {"digest": digest(body)})
+        write_text(path, "".join(json.dumps(each) + "\n" for each in stored))
+    return (*entries, decode_entry(stored[-1], entries))

@@ -4,15 +4,14 @@ An entry stores where there was a value, and one digest for each column. Later r
 down to those places and digested again.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.scores.scoring import OWN_KEY
+from requal_tui.ledger.entries import PackedColumn, PackedRequests
 from requal_tui.ledger.fingerprints import canonical, hashes, pack, total, unpack
 
 ANSWER = ("output", "tool_calls", "error", OWN_KEY)
@@ -27,44 +26,39 @@ class Filled:
     keys: pl.Series
     """Of all the items, sorted."""
 
-    def encode(self) -> dict[str, object]:
+    def encode(self) -> PackedRequests:
         positions = self.keys.search_sorted(self.table["key"]).to_numpy()
         counts = np.bincount(positions, minlength=self.keys.len())
-        return {
-            "items": self.keys.len(),
-            "requests": pack(counts.astype("<u4")),
-            "repeats": pack(self.table["repeat"].to_numpy().astype("<u4")),
-            "columns": {
-                column.name: {
-                    "present": pack(column.is_not_null().to_numpy().astype("u1")),
-                    "digest": _digest(self.table.drop_nulls(column.name), column.name),
-                }
-                for column in self.table.drop(PLACE)
-                if column.count()
-            },
+        columns = {
+            column.name: PackedColumn(
+                pack(column.is_not_null().to_numpy().astype("u1")),
+                _digest(self.table.drop_nulls(column.name), column.name),
+            )
+            for column in self.table.drop(PLACE)
+            if column.count()
         }
+        repeats = pack(self.table["repeat"].to_numpy().astype("<u4"))
+        return PackedRequests(self.keys.len(), pack(counts.astype("<u4")), repeats, columns)
 
-    def altered(self, stored: Mapping[str, Any], keys: pl.Series) -> set[str] | None:
+    def altered(self, stored: PackedRequests, keys: pl.Series) -> set[str] | None:
         """The columns in which a judged value is now another; None if a request is gone.
 
         `keys` are the sorted items that `stored` was written for.
         """
-        if stored["items"] != keys.len():
+        if stored.items != keys.len():
             return None
-        counts = unpack(stored["requests"], "<u4", keys.len()).to_numpy()
+        counts = unpack(stored.requests, "<u4", keys.len()).to_numpy()
         owners = np.repeat(keys.to_numpy(), counts)
-        places = pl.DataFrame(
-            {"key": owners, "repeat": unpack(stored["repeats"], "<u4", len(owners))}
-        )
+        places = pl.DataFrame({"key": owners, "repeat": unpack(stored.repeats, "<u4", len(owners))})
         kept = self.table.join(places, on=PLACE, how="semi", maintain_order="left")
         if kept.height != places.height:
             return None
         return {
             name
-            for name, column in stored["columns"].items()
+            for name, column in stored.columns.items()
             if name not in kept
-            or column["digest"]
-            != _digest(kept.filter(unpack(column["present"], "u1", kept.height) > 0), name)
+            or column.digest
+            != _digest(kept.filter(unpack(column.present, "u1", kept.height) > 0), name)
         }
 
 
@@ -97,9 +91,9 @@ def filled_by(comparison: Comparison, keys: pl.Series) -> Filled:
     return Filled(table.sort(PLACE), keys.drop_nulls().sort())
 
 
-def only_fills_gaps(comparison: Comparison, stored: Mapping[str, Any], keys: pl.Series) -> bool:
+def only_fills_gaps(comparison: Comparison, stored: PackedRequests, keys: pl.Series) -> bool:
     """Whether no item has more requests than were due. Further repeats are further evidence."""
-    judged = unpack(stored["requests"], "<u4", stored["items"]).to_numpy()
+    judged = unpack(stored.requests, "<u4", stored.items).to_numpy()
     now = comparison.new.per_item["requests"].to_numpy()
     if not comparison.paired:
         return bool(now.sum() == judged.sum())

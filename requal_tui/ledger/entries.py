@@ -1,23 +1,32 @@
-"""What each kind of ledger entry holds. Sound digests do not show that requal wrote it."""
+"""The kinds of ledger entry. A field that has its default value is not stored."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, Literal, NotRequired, TypedDict
+from enum import StrEnum
+from typing import Annotated, Any
 
 import msgspec
+from msgspec import Meta, Struct
 
-Count = Annotated[int, msgspec.Meta(ge=1)]
-Names = Annotated[list[str], msgspec.Meta(min_length=2)]
+from requal_tui.gate.verdicts import Verdict
 
-
-class _Slices(TypedDict):
-    by: list[str]
-
-
-class _Settings(TypedDict):
-    slices: _Slices
+Count = Annotated[int, Meta(ge=1)]
+READING = 2
+"""Raised when a release reads or scores the same files differently. Format 1 had reading 1."""
 
 
-class _Items(TypedDict):
+class Act(StrEnum):
+    SEEN = "seen"
+    FREEZE = "freeze"
+    JUDGED = "judged"
+    AMEND = "amend"
+    MERGE = "merge"
+    ACCEPT = "accept"
+    REVEAL = "reveal"
+
+
+class PackedItems(Struct):
+    """A `Snapshot`, as it is stored."""
+
     count: Count
     fields: list[str]
     key: str
@@ -25,71 +34,101 @@ class _Items(TypedDict):
     results: str
 
 
-class _Marks(TypedDict):
-    incumbent: dict[str, str]
-
-
-class _BothMarks(_Marks):
-    candidate: dict[str, str]
-
-
-class _Entry(TypedDict):
-    time: str
-    signer: NotRequired[str]
-    reason: NotRequired[str]
-    changes: NotRequired[list[str]]
-    items: NotRequired[_Items]
-    reading: NotRequired[Count]
-
-
-class _Column(TypedDict):
+class PackedColumn(Struct):
     present: str
     digest: str
 
 
-class _Filled(TypedDict):
+class PackedRequests(Struct):
+    """A `Filled`, as it is stored."""
+
     items: Count
     requests: str
     repeats: str
-    columns: dict[str, _Column]
+    columns: dict[str, PackedColumn]
 
 
-class _Seal(_Entry):
-    settings: _Settings
+class Marks(Struct):
+    """A requirement to each item's result on it, packed."""
+
+    incumbent: dict[str, str]
+
+
+class BothMarks(Marks):
+    candidate: dict[str, str]
+
+
+class Entry(Struct, kw_only=True, omit_defaults=True, tag_field="kind"):
+    """`format`, `time` and `digest` are set as the entry is appended."""
+
+    format: int = 0
+    time: str = ""
+    digest: str = ""
+    signer: str | None = None
+    reason: str | None = None
+    changes: tuple[str, ...] = ()
+    items: PackedItems | None = None
+    reading: Count = 1
+
+    @property
+    def act(self) -> Act:
+        return Act(str(self.__struct_config__.tag))
+
+    @property
+    def read_by_earlier_release(self) -> bool:
+        """Whether the digests and marks come from a reading that has since been corrected."""
+        return self.reading < READING
+
+
+class Seen(Entry, tag="seen"):
+    """The study was saved from a comparison whose results were on screen."""
+
+
+class Seal(Entry):
+    """What a freeze and an amendment both pin."""
+
+    settings: dict[str, Any]
     incumbent_model: str | None
-    marks: _Marks
+    marks: Marks
+
+    def __post_init__(self) -> None:
+        msgspec.convert(self.settings.get("slices"), _Slices)
 
 
-class _Freeze(_Seal):
+class _Slices(Struct):
+    by: list[str]
+
+
+class Freeze(Seal, tag="freeze"):
     circumstance: str
 
 
-class _Amendment(_Seal):
+class Amendment(Seal, tag="amend"):
     candidate_in_place: bool
 
 
-class _Judged(_Entry):
+class Judged(Entry, tag="judged"):
     candidate: str
     model: str | None
     look: Count
-    verdict: Literal["pass", "fail", "inconclusive"]
+    verdict: Verdict
     criteria: dict[str, str]
     seal: str
     location: str
     results: str
     answers: str
     files: str
-    marks: _BothMarks
-    filled: NotRequired[_Filled]
-    completes: NotRequired[bool]
-    reread: NotRequired[bool]
+    marks: BothMarks
+    filled: PackedRequests | None = None
+    completes: bool = False
+    reread: bool = False
 
 
-class _Merge(_Entry):
-    slices: Names
+class Merge(Entry, tag="merge"):
+    slices: Annotated[list[str], Meta(min_length=2)]
 
 
-class _Acceptance(_Entry):
+class Accepted(Entry, tag="accept"):
     criterion: str
     limit: float | None
     suspect: bool
@@ -97,29 +136,24 @@ class _Acceptance(_Entry):
     scored: str
 
 
-SHAPES: dict[str, type] = {
-    "seen": _Entry,
-    "freeze": _Freeze,
-    "judged": _Judged,
-    "amend": _Amendment,
-    "merge": _Merge,
-    "accept": _Acceptance,
-    "reveal": _Entry,
-}
+class Reveal(Entry, tag="reveal"):
+    """The holdout's items may be listed from here on."""
 
 
-def fault_in(entry: Mapping[str, Any], earlier: Sequence[Mapping[str, Any]]) -> str | None:
-    """Why requal cannot have written this entry here; None if it can have."""
-    kind = str(entry.get("kind"))
-    if kind not in SHAPES:
-        return "an unknown kind of entry"
-    frozen = any(other["kind"] == "freeze" for other in earlier)
-    if kind != "seen" and frozen == (kind == "freeze"):
-        return "a second freeze" if frozen else "an entry before the freeze"
-    if kind == "freeze" and "items" not in entry:
-        return "a freeze with no items"
+KINDS = Seen | Freeze | Amendment | Judged | Merge | Accepted | Reveal
+
+
+def decode_entry(stored: Mapping[str, Any], earlier: Sequence[Entry]) -> Entry:
+    """Raises ValueError, with the cause, if requal cannot have written this after `earlier`."""
     try:
-        msgspec.convert(entry, SHAPES[kind])
+        entry: Entry = msgspec.convert(stored, KINDS)
     except (msgspec.ValidationError, UnicodeError) as error:
-        return f"a malformed entry ({error})"
-    return None
+        raise ValueError(f"a malformed entry ({error})") from None
+    frozen = any(isinstance(other, Freeze) for other in earlier)
+    if not isinstance(entry, Seen) and frozen == isinstance(entry, Freeze):
+        raise ValueError("a second freeze" if frozen else "an entry before the freeze")
+    if isinstance(entry, Freeze) and entry.items is None:
+        raise ValueError("a freeze with no items")
+    if not entry.time:
+        raise ValueError("an entry with no time")
+    return entry

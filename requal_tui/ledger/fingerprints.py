@@ -1,4 +1,4 @@
-"""Digests of items and results, over their meaning. No text of theirs can be read back."""
+"""Digests of items and results that ignore how a file spells them, and disclose no text."""
 
 import base64
 import json
@@ -6,7 +6,6 @@ import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b, sha256
-from typing import Any
 
 import msgspec
 import numpy as np
@@ -17,6 +16,7 @@ from requal_tui.comparison.scores.outcomes import Outcomes
 from requal_tui.comparison.scores.scoring import OWN_KEY, RESULT
 from requal_tui.comparison.slices.weights import mix_axes
 from requal_tui.errors import RefusedError
+from requal_tui.ledger.entries import PackedItems
 from requal_tui.runs.fields import spelling
 from requal_tui.runs.frame import CHECK, FIELD, Run
 
@@ -151,10 +151,10 @@ class Snapshot:
     table: pl.DataFrame
     fields: tuple[str, ...]
 
-    def encode(self) -> dict[str, object]:
+    def encode(self) -> PackedItems:
         ordered = self.table.sort("key")
         packed = {name: pack(ordered[name].to_numpy().astype(t)) for name, t in COLUMNS.items()}
-        return {"count": ordered.height, "fields": list(self.fields), **packed}
+        return PackedItems(ordered.height, list(self.fields), **packed)
 
     def holds(self, other: "Snapshot") -> bool:
         """Whether each of `other`'s items is here, with the same labels and results."""
@@ -166,9 +166,9 @@ class Snapshot:
         )
 
 
-def decode_snapshot(stored: Mapping[str, Any]) -> Snapshot:
-    table = pl.DataFrame({n: unpack(stored[n], t, stored["count"]) for n, t in COLUMNS.items()})
-    return Snapshot(table, tuple(stored["fields"]))
+def decode_snapshot(stored: PackedItems) -> Snapshot:
+    columns = {name: unpack(getattr(stored, name), t, stored.count) for name, t in COLUMNS.items()}
+    return Snapshot(pl.DataFrame(columns), tuple(stored.fields))
 
 
 def take_snapshot(baseline: Baseline) -> Snapshot:

@@ -15,8 +15,9 @@ from requal_tui.config.documents import KeyPath, dotted, flatten
 from requal_tui.config.gate_file import Gate
 from requal_tui.config.settings import INCUMBENT, Settings
 from requal_tui.doubts import Doubt
+from requal_tui.ledger.entries import Seal
 from requal_tui.ledger.fingerprints import FULL_MARKS, UNSCORED, Snapshot, decode_marks, marks
-from requal_tui.ledger.history import Act, History
+from requal_tui.ledger.history import History
 from requal_tui.requirements import Requirement
 
 CANONICAL_FORM = 1
@@ -133,10 +134,7 @@ def corrected(doubts: Iterable[Doubt]) -> bool:
 def incumbent_changes(history: History, baseline: Baseline, current: Snapshot) -> list[ItemChange]:
     """How the pinned items and the incumbent's results differ now. Added items are no change."""
     frozen, ids, changes = history.snapshot, baseline.shown_ids, []
-    was, model = (
-        history.of(Act.FREEZE, Act.AMEND)[-1]["incumbent_model"],
-        baseline.incumbent.run.model,
-    )
+    was, model = history.each(Seal)[-1].incumbent_model, baseline.incumbent.run.model
     if was != model:
         changes.append(ItemChange(f'the incumbent\'s model was "{was}" and is now "{model}"'))
     both = current.table.with_columns(id=ids).join(
@@ -157,7 +155,7 @@ def incumbent_changes(history: History, baseline: Baseline, current: Snapshot) -
             summary = f"{phrase} {text.counted(changed.len(), 'item')}"
             changes.append(ItemChange(summary, some_ids(changed.drop_nulls())))
 
-    then = decode_marks(history.last_pinning["marks"][INCUMBENT], frozen)
+    then = decode_marks(history.last_pinning.marks.incumbent, frozen)
     now = marks(baseline.incumbent, baseline.rubric.names, current.table["key"])
     if moved := tuple(flips(INCUMBENT, then, now, ids)):
         names = text.listed(list(dict.fromkeys(flip.requirement for flip in moved)))

@@ -2,37 +2,20 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from enum import StrEnum
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from requal_tui import text
 from requal_tui.gate.judge import Acceptance
 from requal_tui.gate.verdicts import Verdict
-from requal_tui.ledger.chain import Entry
+from requal_tui.ledger.entries import Accepted, Amendment, Entry, Freeze, Judged, Merge, Seal, Seen
+from requal_tui.ledger.entries import Act as Act
 from requal_tui.ledger.fingerprints import Snapshot, decode_snapshot
 
-
-class Act(StrEnum):
-    SEEN = "seen"
-    FREEZE = "freeze"
-    JUDGED = "judged"
-    AMEND = "amend"
-    MERGE = "merge"
-    ACCEPT = "accept"
-    REVEAL = "reveal"
-
-
-READING = 2
-"""Raised when a release reads or scores the same files differently. Format 1 had reading 1."""
+E = TypeVar("E", bound=Entry)
 SEALED = "frozen with no candidate file in place"
 IN_PLACE = "frozen with the candidate's file in place"
 AFTER_RESULTS = "set after results were seen"
-
-
-def read_otherwise(entry: Entry) -> bool:
-    """Whether an earlier release's reading gave this entry's digests and marks."""
-    return bool(entry.get("reading", 1) < READING)
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +47,14 @@ class History:
     entries: tuple[Entry, ...]
 
     def of(self, *acts: Act) -> list[Entry]:
-        return [entry for entry in self.entries if entry["kind"] in acts]
+        return [entry for entry in self.entries if entry.act in acts]
+
+    def each(self, kind: type[E]) -> list[E]:
+        return [entry for entry in self.entries if isinstance(entry, kind)]
+
+    @property
+    def judged(self) -> list[Judged]:
+        return self.each(Judged)
 
     @property
     def frozen(self) -> bool:
@@ -77,38 +67,37 @@ class History:
     @property
     def frozen_settings(self) -> Mapping[str, Any]:
         """The settings in force."""
-        pins: Mapping[str, Any] = self.of(Act.FREEZE, Act.AMEND)[-1]["settings"]
-        return pins
+        return self.each(Seal)[-1].settings
 
     @property
-    def signed_otherwise(self) -> bool:
+    def signed_by_earlier_release(self) -> bool:
         """Whether the gate in force was signed under an earlier release's reading."""
-        return self.frozen and read_otherwise(self.of(Act.FREEZE, Act.AMEND)[-1])
+        return self.frozen and self.each(Seal)[-1].read_by_earlier_release
 
     @property
     def guessed_code_pages(self) -> tuple[str, ...]:
         """Those that the release which froze the study tried on a file that was not UTF-8."""
-        guessed = self.frozen and read_otherwise(self.of(Act.FREEZE)[0])
+        guessed = self.frozen and self.of(Act.FREEZE)[0].read_by_earlier_release
         return ("cp1252", "cp1250", "cp1251") if guessed else ()
 
     @property
-    def last_pinning(self) -> Entry:
-        return self.of(Act.FREEZE, Act.AMEND, Act.JUDGED)[-1]
+    def last_pinning(self) -> Seal | Judged:
+        """The last entry that holds the incumbent's marks."""
+        return next(e for e in reversed(self.entries) if isinstance(e, Seal | Judged))
 
     @property
     def reread(self) -> bool:
         """Whether a judgement since the gate was last signed met a corrected reading."""
-        since = self.since(self.of(Act.FREEZE, Act.AMEND)[-1])
-        return any(entry.get("reread") for entry in since.entries)
+        return any(entry.reread for entry in self.since(self.each(Seal)[-1]).judged)
 
     @property
     def seal(self) -> str:
         """Names the gate in force: the digest of the last entry that shaped it."""
-        return str(self.of(Act.FREEZE, Act.AMEND, Act.MERGE)[-1]["digest"])
+        return self.of(Act.FREEZE, Act.AMEND, Act.MERGE)[-1].digest
 
     @property
     def merges(self) -> list[list[str]]:
-        return [entry["slices"] for entry in self.of(Act.MERGE)]
+        return [entry.slices for entry in self.each(Merge)]
 
     def _position(self, entry: Entry) -> int:
         return next(i for i, other in enumerate(self.entries) if other is entry)
@@ -122,7 +111,7 @@ class History:
     def snapshot_at(self, entry: Entry) -> Snapshot:
         """An entry stores the items only where they differ from the entry before."""
         upto = self.entries[: self._position(entry) + 1]
-        return decode_snapshot(next(e["items"] for e in reversed(upto) if "items" in e))
+        return decode_snapshot(next(e.items for e in reversed(upto) if e.items))
 
     @cached_property
     def snapshot(self) -> Snapshot:
@@ -132,40 +121,38 @@ class History:
     @cached_property
     def first_snapshot(self) -> Snapshot:
         """The items as they were last pinned before any result was seen."""
-        judged = self.of(Act.JUDGED)
-        unseen = self.before(judged[0]) if judged else self
-        return unseen.snapshot
+        return (self.before(self.judged[0]) if self.judged else self).snapshot
 
-    def judgements(self, name: str, model: str | None) -> list[Entry]:
+    def judgements(self, name: str, model: str | None) -> list[Judged]:
         """Of one candidate. A run that names no model may be any model's under that name."""
         return [
             entry
-            for entry in self.of(Act.JUDGED)
-            if entry["candidate"] == name
-            and (not model or text.fold(entry["model"] or model) == text.fold(model))
+            for entry in self.judged
+            if entry.candidate == name
+            and (not model or text.fold(entry.model or model) == text.fold(model))
         ]
 
     @property
     def candidates_tried(self) -> int:
-        return len({(e["candidate"], e["model"]) for e in self.of(Act.JUDGED) if e["look"] == 1})
+        return len({(e.candidate, e.model) for e in self.judged if e.look == 1})
 
-    def acceptances(self, name: str, results: str) -> list[Entry]:
+    def acceptances(self, name: str, results: str) -> list[Accepted]:
         """Those that stand: made for these results, as they are scored now.
 
         What a built-in criterion covers depends on the whole gate, so any amendment ends its own.
         """
         return [
             e
-            for e in self.of(Act.ACCEPT)
-            if (e["candidate"], e["scored"]) == (name, results)
-            and (e["limit"] is not None or not self.since(e).of(Act.AMEND, Act.MERGE))
+            for e in self.each(Accepted)
+            if (e.candidate, e.scored) == (name, results)
+            and (e.limit is not None or not self.since(e).of(Act.AMEND, Act.MERGE))
         ]
 
     def accepted(self, name: str, results: str) -> set[Acceptance]:
         return {
-            (e["criterion"], e["limit"], suspect)
+            (e.criterion, e.limit, suspect)
             for e in self.acceptances(name, results)
-            for suspect in (False, e["suspect"])
+            for suspect in (False, e.suspect)
         }
 
     def original_verdict(self, name: str, model: str | None) -> Verdict | None:
@@ -175,9 +162,9 @@ class History:
         """
         amendments = [self.before(entry) for entry in self.of(Act.AMEND, Act.MERGE)]
         own = (earlier.judgements(name, model) for earlier in amendments)
-        others = (earlier.of(Act.JUDGED) for earlier in amendments)
+        others = (earlier.judged for earlier in amendments)
         judged = next(filter(None, own), None) or next(filter(None, others), None)
-        return Verdict(judged[-1]["verdict"]) if judged else None
+        return judged[-1].verdict if judged else None
 
     @cached_property
     def events(self) -> tuple[Event, ...]:
@@ -186,40 +173,37 @@ class History:
     def _events(self) -> Iterator[Event]:
         last_verdict = None
         for entry in self.entries:
-            act = Act(entry["kind"])
-            if act is Act.JUDGED:
-                last_verdict = Verdict(entry["verdict"])
+            if isinstance(entry, Judged):
+                last_verdict = entry.verdict
             yield Event(
-                act,
-                entry["time"],
-                _summary(act, entry, seen=last_verdict is not None),
-                entry.get("signer"),
-                entry.get("reason"),
-                tuple(entry.get("changes", ())),
-                last_verdict if act in (Act.AMEND, Act.MERGE) else None,
-                entry["digest"],
+                entry.act,
+                entry.time,
+                _summary(entry, seen=last_verdict is not None),
+                entry.signer,
+                entry.reason,
+                entry.changes,
+                last_verdict if isinstance(entry, Amendment | Merge) else None,
+                entry.digest,
             )
 
 
-def _summary(act: Act, entry: Entry, *, seen: bool) -> str:
+def _summary(entry: Entry, *, seen: bool) -> str:
     timing = "after results were seen" if seen else "before any result was judged"
-    match act:
-        case Act.SEEN:
+    match entry:
+        case Seen():
             return "saved from a comparison whose results were on screen"
-        case Act.FREEZE:
-            return str(entry["circumstance"])
-        case Act.JUDGED:
-            model = f" ({entry['model']})" if entry["model"] else ""
-            verdict = entry["verdict"].upper()
-            gaps = ", with gaps filled" if entry.get("completes") else ""
-            return f"{entry['candidate']}{model} judged {verdict}, look {entry['look']}{gaps}"
-        case Act.AMEND:
-            present = not seen and entry["candidate_in_place"]
+        case Freeze():
+            return entry.circumstance
+        case Judged():
+            model = f" ({entry.model})" if entry.model else ""
+            verdict, gaps = entry.verdict.upper(), ", with gaps filled" if entry.completes else ""
+            return f"{entry.candidate}{model} judged {verdict}, look {entry.look}{gaps}"
+        case Amendment():
+            present = not seen and entry.candidate_in_place
             return f"amended {timing}" + (", with the candidate's file in place" if present else "")
-        case Act.MERGE:
-            return f"{text.listed(entry['slices'])} merged {timing}"
-        case Act.ACCEPT:
-            manner = "despite signs of a drop" if entry["suspect"] else "without evidence"
-            return f"{entry['criterion']} accepted {manner}"
-        case Act.REVEAL:
-            return "holdout revealed"
+        case Merge():
+            return f"{text.listed(entry.slices)} merged {timing}"
+        case Accepted():
+            manner = "despite signs of a drop" if entry.suspect else "without evidence"
+            return f"{entry.criterion} accepted {manner}"
+    return "holdout revealed"

@@ -1,4 +1,4 @@
-"""Whether a candidate's results are new, and whether they are the incumbent's over again."""
+"""Whether a candidate's results spend a new look, and whether they copy the incumbent's."""
 
 import hashlib
 from collections.abc import Sequence
@@ -16,9 +16,10 @@ from requal_tui.errors import RefusedError
 from requal_tui.files import os_errors
 from requal_tui.gate.judge import DISTINCT, built_in
 from requal_tui.gate.verdicts import Ruling
-from requal_tui.ledger.chain import Entry, digest
+from requal_tui.ledger.chain import digest
+from requal_tui.ledger.entries import Act, Judged
 from requal_tui.ledger.fingerprints import Snapshot, result_texts, result_totals, take_snapshot
-from requal_tui.ledger.history import Act, History, read_otherwise
+from requal_tui.ledger.history import History
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +30,7 @@ class Results:
     answers: str
     """The same without recorded grades."""
     files: str
-    """Of the bytes, which a mended reading option does not change."""
+    """Of the bytes, which a corrected reading option does not change."""
 
 
 def candidate_keys(comparison: Comparison, keys: pl.Series) -> pl.Series:
@@ -52,35 +53,35 @@ def digest_results(comparison: Comparison, keys: pl.Series, files: Sequence[Path
     return Results(*result_totals(run, ids, keys.drop_nulls()), digest(sorted(contents)))
 
 
-def same_look(history: History, entry: Entry, results: Results, items: Snapshot) -> bool:
+def same_look(history: History, entry: Judged, results: Results, items: Snapshot) -> bool:
     """Whether these are the results that `entry` judged, at most rescored by an amendment."""
     then = history.snapshot_at(entry).table
     both = items.table.join(then, on="key", suffix="_then")
     if both.height < items.table.height:
         return False
-    if entry["results"] == results.results:
+    if entry.results == results.results:
         return True
     amended = history.since(entry).of(Act.AMEND)
-    if entry["files"] == results.files and (amended or read_otherwise(entry)):
+    if entry.files == results.files and (amended or entry.read_by_earlier_release):
         return True
     if not amended:
         return False
-    # One mending covers one regrading, or every later re-run could pass for another.
-    later = history.since(entry).judgements(entry["candidate"], entry["model"])
-    if any(all(other[key] != entry[key] for key in ("files", "results")) for other in later):
+    # An amendment excuses one regrading only, or any later re-run could pose as one.
+    later = history.since(entry).judgements(entry.candidate, entry.model)
+    if any(other.files != entry.files and other.results != entry.results for other in later):
         return False
     regraded = bool((both["results"] != both["results_then"]).any())
-    return regraded and bool(entry["answers"] == results.answers)
+    return regraded and entry.answers == results.answers
 
 
-def standing(judgements: Sequence[Entry]) -> list[Entry]:
+def standing(judgements: Sequence[Judged]) -> list[Judged]:
     """Without those whose gaps were filled later: taking results back out makes a new look."""
-    completed = {e["look"]: i for i, e in enumerate(judgements) if e.get("completes")}
-    return [e for i, e in enumerate(judgements) if i >= completed.get(e["look"], 0)]
+    completed = {e.look: i for i, e in enumerate(judgements) if e.completes}
+    return [e for i, e in enumerate(judgements) if i >= completed.get(e.look, 0)]
 
 
-def next_look(earlier: Sequence[Entry], allowed: int, source: str) -> int:
-    look: int = max((entry["look"] for entry in earlier), default=0) + 1
+def next_look(earlier: Sequence[Judged], allowed: int, source: str) -> int:
+    look = max((entry.look for entry in earlier), default=0) + 1
     if look > allowed:
         raise RefusedError(
             f"{source}: these are new results, and the gate allows this candidate "

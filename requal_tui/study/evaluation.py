@@ -1,9 +1,10 @@
-"""One candidate before the gate in force: its verdict, and the ledger entry that records it."""
+"""One candidate judged on the gate in force: its verdict, and the ledger entry that records it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 
+import msgspec
 import polars as pl
 
 from requal_tui import text
@@ -15,11 +16,12 @@ from requal_tui.config.settings import CANDIDATE, INCUMBENT, RETUNED
 from requal_tui.doubts import blocks
 from requal_tui.gate.judge import FROZEN_SHARES, judge
 from requal_tui.gate.verdicts import Judgement, Verdict
-from requal_tui.ledger.chain import Entry, digest
+from requal_tui.ledger.chain import digest
 from requal_tui.ledger.completion import ANSWER, Filled, filled_by, only_fills_gaps
+from requal_tui.ledger.entries import READING, Accepted, Act, BothMarks, Judged
 from requal_tui.ledger.fingerprints import Snapshot, decode_marks, encode_marks, marks
 from requal_tui.ledger.frozen_settings import Flip, corrected, flips
-from requal_tui.ledger.history import READING, Act, History, read_otherwise
+from requal_tui.ledger.history import History
 from requal_tui.ledger.looks import Results, check_distinct, next_look, same_look, standing
 from requal_tui.result import Record, Result
 from requal_tui.study.retuning import holdout_ruling
@@ -37,6 +39,10 @@ def _unmet(verdicts: Mapping[str, str]) -> dict[str, str]:
     return {name: verdict for name, verdict in verdicts.items() if verdict != Verdict.PASS}
 
 
+def _scored(results: str, marked: BothMarks) -> str:
+    return digest([results, msgspec.to_builtins(marked)])
+
+
 @dataclass(frozen=True)
 class Evaluation:
     comparison: Comparison
@@ -51,51 +57,51 @@ class Evaluation:
     """A corrected reading makes the incumbent differ from what was pinned."""
 
     @cached_property
-    def _earlier(self) -> list[Entry]:
+    def _earlier(self) -> list[Judged]:
         return standing(
             self.history.judgements(self.comparison.name, self.comparison.new.run.model)
         )
 
     @cached_property
-    def _same(self) -> list[Entry]:
+    def _same(self) -> list[Judged]:
         """The entries that judged these very results."""
         looks = {
-            entry["look"]
+            entry.look
             for entry in self._earlier
             if same_look(self.history, entry, self.results, self.snapshot)
-            or (self.incumbent_reread and self._same_bytes_read_otherwise(entry))
+            or (self.incumbent_reread and self._same_bytes_entry.read_by_earlier_release)
         }
-        return [entry for entry in self._earlier if entry["look"] in looks]
+        return [entry for entry in self._earlier if entry.look in looks]
 
-    def _same_bytes_read_otherwise(self, entry: Entry) -> bool:
-        return read_otherwise(entry) and entry["files"] == self.results.files
+    def _same_bytes_in_earlier_release(self, entry: Judged) -> bool:
+        return entry.read_by_earlier_release and entry.files == self.results.files
 
     @cached_property
     def _filled(self) -> Filled:
         return filled_by(self.comparison, self.keys)
 
     @cached_property
-    def _latest(self) -> Entry | None:
+    def _latest(self) -> Judged | None:
         """The last entry of the last look."""
-        return max(reversed(self._earlier), key=lambda entry: entry["look"], default=None)
+        return max(reversed(self._earlier), key=lambda entry: entry.look, default=None)
 
     @cached_property
     def _altered(self) -> set[str] | None:
         """The columns in which a value of the last look is now another; None if not known."""
-        if self._latest is None or "filled" not in self._latest:
+        if self._latest is None or self._latest.filled is None:
             return None
         then = self.history.snapshot_at(self._latest).table["key"].sort()
         keys = then if self.comparison.paired else self._filled.keys
-        return self._filled.altered(self._latest["filled"], keys)
+        return self._filled.altered(self._latest.filled, keys)
 
     @cached_property
     def completes(self) -> bool:
         """Whether these are the last look's results, with nothing new but gaps filled."""
-        if self._same or self._latest is None or self._altered != set():
+        if self._same or self._latest is None or not self._latest.filled or self._altered != set():
             return False
         then = self.history.snapshot_at(self._latest).table["key"].sort()
         return then.equals(self.snapshot.table["key"].sort()) and only_fills_gaps(
-            self.comparison, self._latest["filled"], self.keys
+            self.comparison, self._latest.filled, self.keys
         )
 
     @property
@@ -110,22 +116,25 @@ class Evaluation:
     @cached_property
     def look(self) -> int:
         if self._same:
-            return int(self._same[0]["look"])
+            return self._same[0].look
         if self.completes and self._latest:
-            return int(self._latest["look"])
+            return self._latest.look
         return next_look(self._earlier, self.gate.looks, self.comparison.new.run.source)
 
     @property
     def judged_under_this_gate(self) -> bool:
-        return any(entry["seal"] == self.history.seal for entry in self._same)
+        return any(entry.seal == self.history.seal for entry in self._same)
 
     @property
     def recorded(self) -> bool:
         this = (self.history.seal, self.results.results)
-        entries = [entry for entry in self._same if (entry["seal"], entry["results"]) == this]
+        entries = [entry for entry in self._same if (entry.seal, entry.results) == this]
         # A column of "false" digests as no column does, yet it can settle a criterion.
-        unmet = _unmet({r.criterion.name: r.verdict for r in self.judgement.rulings})
-        return any(_unmet(entry["criteria"]) == unmet for entry in entries)
+        return any(_unmet(entry.criteria) == _unmet(self._verdicts) for entry in entries)
+
+    @property
+    def _verdicts(self) -> dict[str, str]:
+        return {ruling.criterion.name: ruling.verdict for ruling in self.judgement.rulings}
 
     @cached_property
     def _rescored(self) -> list[str]:
@@ -134,22 +143,23 @@ class Evaluation:
         if last is None or self.history.since(last).of(Act.AMEND):
             return []
         if self._same:
-            if last["results"] != self.results.results and last["files"] != self.results.files:
+            if last.results != self.results.results and last.files != self.results.files:
                 return []  # regraded along with the incumbent, under an amendment
-            if last["files"] != self.results.files and self._altered == set():
-                return []  # only gaps were filled, by mending what the digest leaves out
+            if last.files != self.results.files and self._altered == set():
+                return []  # only gaps were filled, by correcting what the digest leaves out
             moved = (flip for flip in self.flips(since=-1) if flip.run == CANDIDATE)
             return list(dict.fromkeys(flip.requirement for flip in moved))
         if not self._altered or self._altered.intersection(ANSWER):
             return []
-        if any(c in self._filled.table and c not in last["filled"]["columns"] for c in ANSWER[:2]):
+        stored = last.filled.columns if last.filled else {}
+        if any(c in self._filled.table and c not in stored for c in ANSWER[:2]):
             return []
         declared = self.comparison.baseline.rubric.declared
         return [r.name for r in declared if RESULT + r.name in self._altered]
 
     @cached_property
     def _candidate_reread(self) -> bool:
-        earlier = bool(self._same) and read_otherwise(self._same[-1])
+        earlier = bool(self._same) and self._same[-1].read_by_earlier_release
         return earlier and corrected(self.comparison.doubts) and bool(self._rescored)
 
     @property
@@ -175,13 +185,13 @@ class Evaluation:
         return {run: marks(side, names, keys) for run, side in sides.items()}
 
     @cached_property
-    def _encoded_marks(self) -> dict[str, dict[str, str]]:
-        return {run: encode_marks(table) for run, table in self._marks.items()}
+    def _encoded_marks(self) -> BothMarks:
+        return BothMarks(**{run: encode_marks(table) for run, table in self._marks.items()})
 
     @property
     def scored(self) -> str:
-        """Names these results as they are scored now."""
-        return digest([self.results.results, self._encoded_marks])
+        """A digest of these results as they are scored now."""
+        return _scored(self.results.results, self._encoded_marks)
 
     @cached_property
     def _frozen(self) -> pl.Series:
@@ -226,19 +236,17 @@ class Evaluation:
 
     def _recorded_verdict(self, history: History) -> Verdict | None:
         """An earlier release's verdict on these results, with the acceptances made under it."""
-        entry = next((e for e in reversed(self._same) if read_otherwise(e)), None)
+        entry = next((e for e in reversed(self._same) if e.read_by_earlier_release), None)
         if entry is None:
             return None
-        verdict = Verdict(entry["verdict"])
+        verdict, scored = entry.verdict, _scored(entry.results, entry.marks)
         signed = {
-            e["criterion"]
-            for e in history.of(Act.ACCEPT)
-            if e["format"] == entry["format"]
-            and (e["candidate"], e["scored"])
-            == (entry["candidate"], digest([entry["results"], entry["marks"]]))
+            e.criterion
+            for e in history.each(Accepted)
+            if (e.format, e.candidate, e.scored) == (entry.format, entry.candidate, scored)
         }
         watched = {r.criterion.name for r in self.judgement.rulings if r.criterion.alarm_only}
-        still_open = _unmet(entry["criteria"]).keys() - signed - watched
+        still_open = _unmet(entry.criteria).keys() - signed - watched
         if verdict is Verdict.INCONCLUSIVE and signed and not still_open:
             verdict = Verdict.PASS
         original = history.original_verdict(self.comparison.name, self.comparison.new.run.model)
@@ -246,48 +254,44 @@ class Evaluation:
         shown = verdict is self.judgement.verdict or (amended and verdict is original)
         return None if shown else verdict
 
-    def entry(self) -> Entry:
-        unchanged = self.snapshot.same_as(self.history.snapshot)
-        rulings = self.judgement.rulings
-        return {
-            "candidate": self.comparison.name,
-            "model": self.comparison.new.run.model,
-            "look": self.look,
-            "verdict": self.judgement.verdict,
-            "criteria": {ruling.criterion.name: ruling.verdict for ruling in rulings},
-            "seal": self.history.seal,
-            "location": self.location,
-            "results": self.results.results,
-            "answers": self.results.answers,
-            "files": self.results.files,
-            "reading": READING,
-            "marks": self._encoded_marks,
-            "filled": self._filled.encode(),
-            **({"completes": True} if self.completes else {}),
-            **({"reread": True} if self._reread else {}),
-            **({} if unchanged else {"items": self.snapshot.encode()}),
-        }
+    def entry(self) -> Judged:
+        return Judged(
+            candidate=self.comparison.name,
+            model=self.comparison.new.run.model,
+            look=self.look,
+            verdict=self.judgement.verdict,
+            criteria=self._verdicts,
+            seal=self.history.seal,
+            location=self.location,
+            **asdict(self.results),
+            reading=READING,
+            marks=self._encoded_marks,
+            filled=self._filled.encode(),
+            completes=self.completes,
+            reread=self._reread,
+            items=None if self.snapshot.same_as(self.history.snapshot) else self.snapshot.encode(),
+        )
 
     def flips(self, since: int = 0) -> tuple[Flip, ...]:
         """Against the first judgement of these results, or with -1 the latest."""
         if not self._same:
             return ()
         entry = self._same[since]
-        if entry["marks"] == self._encoded_marks:
+        if entry.marks == self._encoded_marks:
             return ()
         ids = self.comparison.baseline.shown_ids.head(self.snapshot.table.height)
         items = self.history.snapshot_at(entry)
         return tuple(
             flip
             for run, now in self._marks.items()
-            for flip in flips(run, decode_marks(entry["marks"][run], items), now, ids)
+            for flip in flips(run, decode_marks(getattr(entry.marks, run), items), now, ids)
         )
 
     def result(self, history: History, *, dry_run: bool = False) -> Result:
         """`history` is the ledger once this evaluation is in it."""
         comparison = self._outcome[0]
-        signed = {e["criterion"]: e for e in history.acceptances(comparison.name, self.scored)}
-        standing = {signed[name]["digest"] for name in self.judgement.accepted}
+        signed = {e.criterion: e for e in history.acceptances(comparison.name, self.scored)}
+        standing = {signed[name].digest for name in self.judgement.accepted}
         record = Record(
             events=history.events,
             look=self.look,

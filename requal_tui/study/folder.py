@@ -1,25 +1,21 @@
-"""A study as far as it goes without a candidate: its files, its baseline and its freeze."""
+"""A study's settings, incumbent and freeze. Nothing here opens a candidate's file."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Any
 
 from requal_tui import text
 from requal_tui.comparison.baseline import Baseline, build_baseline
 from requal_tui.config.gate_file import Edits, Gate, edit_gate, read_gate
-from requal_tui.config.settings import (
-    INCUMBENT,
-    ITEMS,
-    Settings,
-    read_settings,
-)
+from requal_tui.config.settings import INCUMBENT, ITEMS, Settings, read_settings
 from requal_tui.doubts import ask
 from requal_tui.errors import BadInputError, EncodingError, RefusedError, RequalError
 from requal_tui.gate.criteria import Criterion, expand
 from requal_tui.gate.judge import require_substance
-from requal_tui.ledger.chain import Entry, OvertakenError, append, read_ledger
+from requal_tui.ledger.chain import append, read_ledger, retrying
+from requal_tui.ledger.entries import READING, Act, Entry, Freeze, Marks, Seen
 from requal_tui.ledger.fingerprints import Snapshot, encode_marks, marks, take_snapshot
 from requal_tui.ledger.frozen_settings import (
     corrected,
@@ -27,31 +23,16 @@ from requal_tui.ledger.frozen_settings import (
     pinned_settings,
     setting_changes,
 )
-from requal_tui.ledger.history import (
-    AFTER_RESULTS,
-    IN_PLACE,
-    READING,
-    SEALED,
-    Act,
-    Event,
-    History,
-    read_otherwise,
-)
+from requal_tui.ledger.history import AFTER_RESULTS, IN_PLACE, SEALED, Event, History
 from requal_tui.progress import Progress, silent
 from requal_tui.requirements import Requirement, load_requirements
 from requal_tui.runs.ahead import ReadAhead
 from requal_tui.runs.files.locations import run_files, stamps
 from requal_tui.runs.load import read_items, read_run
 
-T = TypeVar("T")
-
 
 def load_baseline(
-    settings: Settings,
-    *,
-    trust: bool = False,
-    progress: Progress = silent,
-    ahead: ReadAhead | None = None,
+    settings: Settings, *, trust: bool, progress: Progress = silent, ahead: ReadAhead | None = None
 ) -> Baseline:
     return _baseline(settings, requirements_of(settings, trust=trust), progress, ahead)
 
@@ -87,7 +68,7 @@ def requirements_of(settings: Settings, *, trust: bool) -> tuple[Requirement, ..
 
 @dataclass(frozen=True, slots=True)
 class VerifiedStudy:
-    """A study that was found to be as its ledger pins it. Files may change; these cannot."""
+    """A study that matched its ledger, held in memory so that later edits cannot affect it."""
 
     history: History
     gate: Gate
@@ -181,7 +162,7 @@ class StudyFolder:
             return changes
         baseline, snapshot = self._scored(history, settings, declared)
         changes = [str(change) for change in incumbent_changes(history, baseline, snapshot)]
-        if changes and corrected(baseline.doubts) and read_otherwise(history.last_pinning):
+        if changes and corrected(baseline.doubts) and history.last_pinning.read_by_earlier_release:
             return VerifiedStudy(history, gate, baseline, snapshot, reread=True)
         return changes or VerifiedStudy(history, gate, baseline, snapshot)
 
@@ -190,24 +171,22 @@ class StudyFolder:
         expand(self.gate().edited(edits), self.baseline())
         edit_gate(self.folder, edits)
 
+    @retrying
     def mark_results_seen(self) -> None:
-        self._retrying(lambda: self._append(self.history(), Act.SEEN, {}))
+        self._append(self.history(), Seen())
 
+    @retrying
     def freeze(self, signer: str) -> Event:
-        def attempt() -> Event:
-            history = self.history()
-            if history.frozen:
-                raise RefusedError(
-                    f"{self.folder}: already frozen; a change to the gate takes `requal amend`"
-                )
-            circumstance = IN_PLACE if self.candidate_in_place() else SEALED
-            if history.of(Act.SEEN):
-                circumstance = AFTER_RESULTS
-            fields = {**signature(signer), "circumstance": circumstance}
-            fields |= self._seal(*self._current(history))
-            return self._append(history, Act.FREEZE, fields)
-
-        return self._retrying(attempt)
+        history = self.history()
+        if history.frozen:
+            raise RefusedError(
+                f"{self.folder}: already frozen; a change to the gate takes `requal amend`"
+            )
+        circumstance = IN_PLACE if self.candidate_in_place() else SEALED
+        if history.of(Act.SEEN):
+            circumstance = AFTER_RESULTS
+        fields = signature(signer) | self._seal(*self._current(history))
+        return self._append(history, Freeze(circumstance=circumstance, **fields))
 
     def _scored(
         self, history: History, settings: Settings, declared: Sequence[Requirement]
@@ -241,8 +220,8 @@ class StudyFolder:
         settings = self.settings()
         return self._scored(history, settings, requirements_of(settings, trust=self.trust))
 
-    def _seal(self, baseline: Baseline, snapshot: Snapshot) -> Entry:
-        """What a freeze or an amendment pins."""
+    def _seal(self, baseline: Baseline, snapshot: Snapshot) -> dict[str, Any]:
+        """The fields of a `Seal`: what a freeze or an amendment pins."""
         ask(baseline.doubts)
         gate = self.gate()
         require_substance(gate, expand(gate, baseline))
@@ -253,21 +232,14 @@ class StudyFolder:
             "reading": READING,
             "incumbent_model": baseline.incumbent.run.model,
             "items": snapshot.encode(),
-            "marks": {INCUMBENT: encode_marks(scores)},
+            "marks": Marks(encode_marks(scores)),
         }
 
-    def _append(self, history: History, act: Act, fields: Entry) -> Event:
-        return History(append(self.folder, history.entries, act, fields)).events[-1]
-
-    def _retrying(self, attempt: Callable[[], T]) -> T:
-        while True:
-            try:
-                return attempt()
-            except OvertakenError:
-                continue
+    def _append(self, history: History, entry: Entry) -> Event:
+        return History(append(self.folder, history.entries, entry)).events[-1]
 
 
-def signature(signer: str, reason: str | None = None) -> dict[str, object]:
+def signature(signer: str, reason: str | None = None) -> dict[str, Any]:
     fields = {"signer": signer} if reason is None else {"signer": signer, "reason": reason}
     for name, value in fields.items():
         if not value.strip():

@@ -10,7 +10,8 @@ from requal_tui.comparison.rows.scores import paired_rows
 from requal_tui.config.settings import RETUNED
 from requal_tui.gate.judge import built_in
 from requal_tui.gate.verdicts import Ruling
-from requal_tui.ledger.history import Act, History
+from requal_tui.ledger.entries import Act, Seal
+from requal_tui.ledger.history import History
 from requal_tui.result import PromptRow
 
 HOLDOUT = "holdout"
@@ -40,7 +41,7 @@ def _prompt_rows(existing: Comparison, retuned: Comparison) -> tuple[PromptRow, 
 
 def holdout_ruling(history: History, *, revealed_first: bool) -> Ruling:
     """Whether a re-tuned run was judged on items that its tuning could not have used."""
-    drawn = [entry["settings"].get(HOLDOUT) for entry in history.of(Act.FREEZE, Act.AMEND)]
+    drawn = [entry.settings.get(HOLDOUT) for entry in history.each(Seal)]
     if drawn[-1] is None:
         return built_in(HOLDOUT, "the study has no holdout, so the prompt was tuned on these items")
     if history.of(Act.SEEN) or any(other != drawn[-1] for other in drawn):

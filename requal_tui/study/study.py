@@ -11,24 +11,15 @@ from requal_tui.comparison.baseline import Baseline
 from requal_tui.comparison.comparison import Comparison, compare
 from requal_tui.comparison.items.pairing import sharing_inputs
 from requal_tui.config.gate_file import Edits
-from requal_tui.config.settings import (
-    CANDIDATE,
-    INCUMBENT,
-    RETUNED,
-    Settings,
-)
+from requal_tui.config.settings import CANDIDATE, INCUMBENT, RETUNED, Settings
 from requal_tui.doubts import ask
 from requal_tui.errors import BadInputError, EncodingError, RefusedError, RequalError, suggest
 from requal_tui.files import replacing
 from requal_tui.gate.verdicts import Verdict
-from requal_tui.ledger.chain import Entry, OvertakenError
-from requal_tui.ledger.frozen_settings import (
-    Flip,
-    corrected,
-    incumbent_changes,
-    setting_changes,
-)
-from requal_tui.ledger.history import Act, Event
+from requal_tui.ledger.chain import OvertakenError, retrying
+from requal_tui.ledger.entries import Accepted, Amendment, Judged, Merge, Reveal
+from requal_tui.ledger.frozen_settings import Flip, corrected, incumbent_changes, setting_changes
+from requal_tui.ledger.history import Event
 from requal_tui.ledger.looks import candidate_keys, digest_results
 from requal_tui.progress import Progress, silent
 from requal_tui.result import Result, Signed
@@ -109,27 +100,25 @@ class FurtherLook:
 class Study(StudyFolder):
     """Judging candidates, and all that is signed after the freeze."""
 
+    @retrying
     def check(self, candidate: str | None = None, *, dry_run: bool = False) -> Result:
         """Judge a candidate: a name in [runs], or a file."""
-        return self._retrying(lambda: self._conclude(self._evaluate(candidate), dry_run=dry_run))
+        return self._conclude(self._evaluate(candidate), dry_run=dry_run)
 
+    @retrying
     def check_or_ask(
         self, candidate: str | None = None, agreed: FurtherLook | None = None
     ) -> Result | FurtherLook:
         """As `check`, but a further look is spent only if it is the one `agreed` to."""
-
-        def attempt() -> Result | FurtherLook:
-            evaluation = self._evaluate(candidate)
-            further = FurtherLook(evaluation.look, evaluation.gate.looks)
-            if evaluation.spends_a_look and further.look > 1 and further != agreed:
-                return further
-            return self._conclude(evaluation)
-
-        return self._retrying(attempt)
+        evaluation = self._evaluate(candidate)
+        further = FurtherLook(evaluation.look, evaluation.gate.looks)
+        if evaluation.spends_a_look and further.look > 1 and further != agreed:
+            return further
+        return self._conclude(evaluation)
 
     def last_judged(self) -> Result | None:
         """The results last judged, if they are still in place. Nothing is recorded or spent."""
-        if not self.history().of(Act.JUDGED) or self.changes():
+        if not self.history().judged or self.changes():
             return None
         try:
             evaluation = self._evaluate_last()
@@ -137,44 +126,40 @@ class Study(StudyFolder):
             return None
         return evaluation.result(evaluation.history) if evaluation.judged_under_this_gate else None
 
+    @retrying
     def amend(self, signer: str, reason: str) -> Signed:
         """Take the study as it is now as the gate in force."""
         signed = signature(signer, reason)
-
-        def attempt() -> tuple[Event, tuple[Flip, ...]]:
-            history = self.history()
-            if not history.frozen:
-                raise RefusedError(
-                    f"{self.folder}: not frozen yet; edit the gate freely, then freeze"
-                )
-            baseline, snapshot = self._current(history)
-            seal = self._seal(baseline, snapshot)
-            items = incumbent_changes(history, baseline, snapshot)
-            changes = setting_changes(history.frozen_settings, seal["settings"])
-            changes += [change.summary for change in items]
-            if not changes:
-                changes = self._rescorings(VerifiedStudy(history, self.gate(), baseline, snapshot))
-            if history.reread or (
-                items and history.signed_otherwise and corrected(baseline.doubts)
-            ):
-                changes.append("the files are pinned as requal now reads them")
-            if not changes:
-                raise BadInputError(
-                    f"{self.folder}: nothing has changed since the gate was last signed; "
-                    "edit the study first, then amend"
-                )
-            fields = {**signed, "changes": changes, "candidate_in_place": self.candidate_in_place()}
-            flips = tuple(flip for change in items for flip in change.flips)
-            return self._append(history, Act.AMEND, {**fields, **seal}), flips
-
-        return self._rejudged(*self._retrying(attempt))
+        history = self.history()
+        if not history.frozen:
+            raise RefusedError(f"{self.folder}: not frozen yet; edit the gate freely, then freeze")
+        baseline, snapshot = self._current(history)
+        seal = self._seal(baseline, snapshot)
+        items = incumbent_changes(history, baseline, snapshot)
+        changes = setting_changes(history.frozen_settings, seal["settings"])
+        changes += [change.summary for change in items]
+        if not changes:
+            changes = self._rescorings(VerifiedStudy(history, self.gate(), baseline, snapshot))
+        if history.reread or (
+            items and history.signed_by_earlier_release and corrected(baseline.doubts)
+        ):
+            changes.append("the files are pinned as requal now reads them")
+        if not changes:
+            raise BadInputError(
+                f"{self.folder}: nothing has changed since the gate was last signed; "
+                "edit the study first, then amend"
+            )
+        in_place = self.candidate_in_place()
+        entry = Amendment(changes=tuple(changes), candidate_in_place=in_place, **signed, **seal)
+        flips = tuple(flip for change in items for flip in change.flips)
+        return self._rejudged(self._append(history, entry), flips)
 
     def _rescorings(self, pinned: VerifiedStudy) -> list[str]:
         """How the checks now score each judged run that is still in place differently."""
         found = []
-        for candidate in dict.fromkeys(map(self._candidate_of, pinned.history.of(Act.JUDGED))):
+        for candidate in dict.fromkeys(map(self._candidate_of, pinned.history.judged)):
             with suppress(RequalError):
-                found.append(self._seat(pinned, candidate).rescoring)
+                found.append(self._open_as_judged(pinned, candidate).rescoring)
         return list(dict.fromkeys(filter(None, found)))
 
     def amend_limits(self, edits: Edits, signer: str, reason: str) -> Signed:
@@ -191,81 +176,64 @@ class Study(StudyFolder):
                     file.write(before)
             raise
 
+    @retrying
     def merge(self, names: Sequence[str], signer: str, reason: str) -> Signed:
         """Judge several slices of one axis as one from now on, on the strictest of their limits."""
         signed = signature(signer, reason)
+        pinned = self.require_unchanged()
+        pieces = list(dict.fromkeys(map(pinned.baseline.slicing.find, names)))
+        if len(pieces) < 2 or len({piece.axis for piece in pieces}) > 1:
+            raise BadInputError("a merge takes two or more different slices of one axis")
+        entry = Merge([piece.qualified for piece in pieces], **signed)
+        return self._rejudged(self._append(pinned.history, entry), ())
 
-        def attempt() -> Event:
-            pinned = self.require_unchanged()
-            pieces = list(dict.fromkeys(map(pinned.baseline.slicing.find, names)))
-            if len(pieces) < 2 or len({piece.axis for piece in pieces}) > 1:
-                raise BadInputError("a merge takes two or more different slices of one axis")
-            return self._append(
-                pinned.history, Act.MERGE, signed | {"slices": [p.qualified for p in pieces]}
-            )
-
-        return self._rejudged(self._retrying(attempt), ())
-
+    @retrying
     def accept(self, name: str, signer: str, reason: str, candidate: str | None = None) -> Signed:
         """Sign for one inconclusive criterion, for these results only. They must be judged."""
         signed = signature(signer, reason)
+        evaluation = self._evaluate(candidate)
+        if not evaluation.judged:
+            raise RefusedError(
+                f"{self.folder}: {evaluation.location}, as it is now, has not been judged, so "
+                "there is nothing to accept; run `requal check` first"
+            )
+        rulings = {ruling.criterion.name: ruling for ruling in evaluation.judgement.rulings}
+        if name not in rulings:
+            open_names = [n for n, ruling in rulings.items() if ruling.holds_open]
+            raise BadInputError(f'no criterion "{name}"; {suggest(name, open_names or rulings)}')
+        ruling = rulings[name]
+        if ruling.verdict is Verdict.FAIL:
+            raise RefusedError(f"{name} is a FAIL, and a FAIL cannot be accepted")
+        if name == HOLDOUT and not evaluation.comparison.baseline.on_holdout:
+            raise RefusedError("this study has no holdout, so its re-tuned run cannot pass")
+        if ruling.verdict is Verdict.PASS or ruling.accepted:
+            raise BadInputError(f"{name} already {'is accepted' if ruling.accepted else 'passes'}")
+        history = evaluation.history
+        if not evaluation.recorded:  # the same results, under a gate that was amended since
+            self._append(history, evaluation.entry())
+            raise OvertakenError
+        limit, run = ruling.criterion.limit, evaluation.comparison.name
+        entry = Accepted(name, limit, ruling.suspect, run, evaluation.scored, **signed)
+        event = self._append(history, entry)
+        return Signed(
+            event, result=self._with_other_prompt(replace(evaluation, history=self.history()))
+        )
 
-        def attempt() -> Signed:
-            evaluation = self._evaluate(candidate)
-            if not evaluation.judged:
-                raise RefusedError(
-                    f"{self.folder}: {evaluation.location}, as it is now, has not been judged, so "
-                    "there is nothing to accept; run `requal check` first"
-                )
-            rulings = {ruling.criterion.name: ruling for ruling in evaluation.judgement.rulings}
-            if name not in rulings:
-                open_names = [n for n, ruling in rulings.items() if ruling.holds_open]
-                raise BadInputError(
-                    f'no criterion "{name}"; {suggest(name, open_names or rulings)}'
-                )
-            ruling = rulings[name]
-            if ruling.verdict is Verdict.FAIL:
-                raise RefusedError(f"{name} is a FAIL, and a FAIL cannot be accepted")
-            if name == HOLDOUT and not evaluation.comparison.baseline.on_holdout:
-                raise RefusedError("this study has no holdout, so its re-tuned run cannot pass")
-            if ruling.verdict is Verdict.PASS or ruling.accepted:
-                raise BadInputError(
-                    f"{name} already {'is accepted' if ruling.accepted else 'passes'}"
-                )
-            fields = {
-                "criterion": name,
-                "limit": ruling.criterion.limit,
-                "suspect": ruling.suspect,
-                "candidate": evaluation.comparison.name,
-                "scored": evaluation.scored,
-            }
-            history = evaluation.history
-            if not evaluation.recorded:  # the same results, under a gate that was amended since
-                self._append(history, Act.JUDGED, evaluation.entry())
-                raise OvertakenError
-            event = self._append(history, Act.ACCEPT, signed | fields)
-            return Signed(event, result=self._shown(replace(evaluation, history=self.history())))
-
-        return self._retrying(attempt)
-
+    @retrying
     def reveal(self, signer: str, reason: str) -> Signed:
         """Let the holdout's items be listed. Re-tuned results that come later are not held out."""
         signed = signature(signer, reason)
-
-        def attempt() -> Event:
-            history = self.require_unchanged().history
-            if self.settings().holdout is None or history.revealed:
-                cause = "it is already revealed" if history.revealed else "it has no [holdout]"
-                raise BadInputError(f"{self.folder}: nothing to reveal: {cause}")
-            return self._append(history, Act.REVEAL, signed)
-
-        return Signed(self._retrying(attempt))
+        history = self.require_unchanged().history
+        if self.settings().holdout is None or history.revealed:
+            cause = "it is already revealed" if history.revealed else "it has no [holdout]"
+            raise BadInputError(f"{self.folder}: nothing to reveal: {cause}")
+        return Signed(self._append(history, Reveal(**signed)))
 
     def qualified(self, candidate: str | None = None) -> Result:
         """Results that the ledger has judged: by default the last to pass. No look is spent."""
-        judged = self.require_unchanged().history.of(Act.JUDGED)
+        judged = self.require_unchanged().history.judged
         if judged and candidate is None:
-            passed = [entry for entry in judged if entry["verdict"] == Verdict.PASS]
+            passed = [entry for entry in judged if entry.verdict == Verdict.PASS]
             candidate = self._candidate_of((passed or judged)[-1])
         evaluation = self._evaluate(candidate) if judged else None
         if evaluation is None or not evaluation.judged:
@@ -303,23 +271,23 @@ class Study(StudyFolder):
         return paths + named_files(self._locations(candidate), folder=self.folder)
 
     def _locations(self, candidate: str | None) -> set[str]:
-        judged = (entry["location"] for entry in self.history().of(Act.JUDGED))
+        judged = (entry.location for entry in self.history().judged)
         given = [self._resolve(candidate)[1]] if candidate else []
         return {*self.settings().runs.values(), *judged, *given}
 
     def _evaluate(self, candidate: str | None) -> Evaluation:
-        evaluation = self._seat(self.require_unchanged(), candidate)
-        if not evaluation.history.signed_otherwise:  # such a study never had the question put
+        evaluation = self._open_as_judged(self.require_unchanged(), candidate)
+        if not evaluation.history.signed_by_earlier_release:  # which did not ask
             ask(evaluation.comparison.doubts)
         if evaluation.needs_amendment:
             raise self._changed([str(evaluation.rescoring)])
         return evaluation
 
-    def _seat(self, pinned: VerifiedStudy, candidate: str | None) -> Evaluation:
+    def _open_as_judged(self, pinned: VerifiedStudy, candidate: str | None) -> Evaluation:
         """A code page that an earlier release guessed is used if it gives judged results."""
         name, location = self._resolve(candidate)
         history, baseline = pinned.history, pinned.baseline
-        judged = {entry["results"] for entry in history.judgements(name, None)}
+        judged = {entry.results for entry in history.judgements(name, None)}
 
         def as_guessed() -> Evaluation | None:
             for code_page in history.guessed_code_pages if judged else ():
@@ -357,20 +325,20 @@ class Study(StudyFolder):
         )
 
     def _evaluate_last(self) -> Evaluation:
-        return self._evaluate(self._candidate_of(self.history().of(Act.JUDGED)[-1]))
+        return self._evaluate(self._candidate_of(self.history().judged[-1]))
 
-    def _candidate_of(self, judged: Entry) -> str:
-        named = self.settings().runs.get(judged["candidate"]) == judged["location"]
-        return str(judged["candidate"] if named else self.folder / judged["location"])
+    def _candidate_of(self, judged: Judged) -> str:
+        named = self.settings().runs.get(judged.candidate) == judged.location
+        return str(judged.candidate if named else self.folder / judged.location)
 
     def _conclude(self, evaluation: Evaluation, *, dry_run: bool = False) -> Result:
         if not evaluation.recorded:
             entry = evaluation.entry()  # refuses a look too many, in a dry run too
             if not dry_run:
-                self._append(evaluation.history, Act.JUDGED, entry)
-        return self._shown(evaluation, dry_run=dry_run)
+                self._append(evaluation.history, entry)
+        return self._with_other_prompt(evaluation, dry_run=dry_run)
 
-    def _shown(self, evaluation: Evaluation, *, dry_run: bool = False) -> Result:
+    def _with_other_prompt(self, evaluation: Evaluation, *, dry_run: bool = False) -> Result:
         """With the other prompt's run beside it, once that has been judged."""
         result = evaluation.result(self.history(), dry_run=dry_run)
         other = self._other_prompt(evaluation)
@@ -402,17 +370,17 @@ class Study(StudyFolder):
 
     def _rejudged(self, event: Event, flips: tuple[Flip, ...]) -> Signed:
         """An amendment stands whether or not the last results can be judged again under it."""
+        if event.verdict_before:
+            with suppress(RequalError):
+                return self._judge_again(event) or Signed(event, flips)
+        return Signed(event, flips)
 
-        def attempt() -> Signed:
-            evaluation = self._evaluate_last()
-            if not evaluation.judged:
-                return Signed(event, flips)
-            return Signed(event, evaluation.flips(since=-1), self._conclude(evaluation))
-
-        try:
-            return self._retrying(attempt) if event.verdict_before else Signed(event, flips)
-        except RequalError:
-            return Signed(event, flips)
+    @retrying
+    def _judge_again(self, event: Event) -> Signed | None:
+        evaluation = self._evaluate_last()
+        if not evaluation.judged:
+            return None
+        return Signed(event, evaluation.flips(since=-1), self._conclude(evaluation))
 
     def _resolve(self, candidate: str | None) -> tuple[str, str]:
         """A candidate's name and location. A file takes the name that [runs] gives it, if any."""

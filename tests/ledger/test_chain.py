@@ -106,8 +106,4 @@ def test_checks_at_once_each_leave_one_entry_and_share_the_looks(tmp_path):
 
     with ThreadPoolExecutor(len(files)) as pool:
         assert sum(pool.map(judged, files)) == 3
-    assert sorted(entry["model"] for entry in Study(tmp_path).history().entries[1:]) == [
-        "a",
-        "b",
-        "c",
-    ]
+    assert sorted(entry.model for entry in Study(tmp_path).history().entries[1:]) == ["a", "b", "c"]
