@@ -11,7 +11,8 @@ from requal_tui.plan.forecast.basis import FEWEST_TO_MEASURE
 from requal_tui.plan.sampling.existing_items import existing_items_of
 from requal_tui.runs.files.locations import relative_location, run_files
 from requal_tui.runs.load import read_run
-from requal_tui.study.study import Study, compare_runs
+from requal_tui.study.comparing import compare_runs
+from requal_tui.study.study import Study
 
 
 def measure_pilot(settings: Settings, runs: tuple[str, str], *, trust: bool) -> Comparison:
