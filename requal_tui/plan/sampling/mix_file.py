@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import polars as pl
-import tomlkit
+import tomli_w
 
 from requal_tui.comparison.baseline import Baseline
 from requal_tui.comparison.slices.axes import parse_axis
@@ -51,7 +51,7 @@ def mix_text(sample: Sample, sha256: str, *, top_up: bool) -> str:
         "weights": {s.name: s.requests / s.drawn for s in sample.strata if s.drawn and not top_up},
     }
     header = "# The traffic that the sample was drawn from. Keep it beside the sample.\n"
-    return header + tomlkit.dumps({k: v for k, v in document.items() if v is not None})
+    return header + tomli_w.dumps({k: v for k, v in document.items() if v is not None})
 
 
 def read_mix(path: Path) -> MixFile:
