@@ -56,6 +56,24 @@ def percent(fraction: float | None) -> str:
     return ABSENT if fraction is None else f"{points(fraction)}%"
 
 
+def exact_percent(fraction: float) -> str:
+    """With the digits that were typed, or to one decimal where they run on.
+
+    >>> exact_percent(0.9995), exact_percent(43 / 240), exact_percent(2999 / 3000)
+    ('99.95%', '17.9%', '99.967%')
+    """
+    hundredths = 100 * fraction
+    typed = abs(hundredths - round(hundredths, 3)) < 1e-9
+    digits = 3 if typed or not 1 < hundredths < 99 else 1
+    return f"{round(hundredths, digits):g}%".replace("-", MINUS)
+
+
+def exact_points(fraction: float) -> str:
+    """A typed change, with its unit."""
+    number = f"{round(100 * fraction, 3):g}"
+    return f"{number} point{'' if number == '1' else 's'}"
+
+
 def score(rate: float, low: float, high: float, n: int, confidence: float = 0.95) -> str:
     """A score, which never stands without its interval and n.
 

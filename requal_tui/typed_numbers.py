@@ -1,4 +1,8 @@
-"""Numbers as people type them: 98, 98%, 0.98 or 0,98."""
+"""Numbers as people type them, read by one rule on every screen and command.
+
+With a unit, a share is in hundredths. A bare number is read by its size and its `Sort`, so 98,
+98%, 0.98 and 0,98 are the same score, and 2, 2 pt and 0.02 are the same change.
+"""
 
 import re
 from dataclasses import dataclass
@@ -7,11 +11,13 @@ from enum import Enum
 from requal_tui import text
 from requal_tui.errors import BadInputError
 
-DECIMAL = r"[+]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:e-?[0-9]{1,2})?"
-SHARE = re.compile(rf"(?P<number>{DECIMAL})\s*(?P<unit>%|pp|pts?|points?|percent)?")
-COUNT = re.compile(r"[0-9]{1,3}(?:[,_ ][0-9]{3})+|[0-9]+")
-SCALED_COUNT = re.compile(r"([0-9]+(?:\.[0-9]+)?)\s*(k|m|e[0-9])")
+_NUMBER = re.compile(r"([-+]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:e-?[0-9]{1,2})?)\s*([a-z%×]*)")
+_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}(?:[,_ ][0-9]{3})+(?=\s*[a-z]*$)")
+_HUNDREDTHS = ("%", "percent", "p", "pp", "pt", "pts", "point", "points")
+_MULTIPLES = {"": 1, "k": 10**3, "m": 10**6}
+_LONGEST = 30
 LARGEST_COUNT = 10**9
+LARGEST_GROWTH = 4
 SMALLEST_SHARE = 1e-5
 
 
@@ -23,90 +29,173 @@ class Sort(Enum):
     SHARE = "share"
     """A fraction, but 1 is 1%."""
     CHANGE = "change"
-    """As a share, but from 0.1 up it is in points where the baseline is written in percent."""
+    """As a share, but from 0.1 up it is in points, unless the baseline is typed as a fraction."""
+    GROWTH = "growth"
+    """As a share, but it may be negative, or above 100%."""
+
+    def show(self, fraction: float) -> str:
+        """With its unit, to say how it was read."""
+        return (text.exact_points if self is Sort.CHANGE else text.exact_percent)(fraction)
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class TypedShare:
     value: float
     in_percent: bool
     sort: Sort
 
     def __str__(self) -> str:
-        return points(self.value) if self.sort is Sort.CHANGE else percent(self.value)
+        return self.sort.show(self.value)
 
 
-def percent(fraction: float) -> str:
-    """With the digits that were typed, or to one decimal where they run on.
-
-    >>> percent(0.9995), percent(43 / 240), percent(2999 / 3000)
-    ('99.95%', '17.9%', '99.967%')
-    """
-    hundredths = 100 * fraction
-    typed = abs(hundredths - round(hundredths, 3)) < 1e-9
-    return f"{round(hundredths, 3 if typed or not 1 < hundredths < 99 else 1):g}%"
-
-
-def points(fraction: float) -> str:
-    number = f"{round(100 * fraction, 3):g}"
-    return f"{number} point{'' if number == '1' else 's'}"
-
-
-def read_share(typed: str, sort: Sort, *, beside_percent: bool = False) -> Entry:
-    """A fraction from 0 to 1. `beside_percent` says that the baseline is written in percent.
+def read_share(typed: str, sort: Sort, *, beside_percent: bool = True) -> TypedShare:
+    """A fraction. `beside_percent` is false where the baseline was typed as a fraction.
 
     >>> [read_share(typed, Sort.RATE).value for typed in ("98", "98 %", "0.98", "0,98", "1")]
     [0.98, 0.98, 0.98, 0.98, 1.0]
-    >>> [str(read_share(t, Sort.CHANGE, beside_percent=True)) for t in ("4", "1", "0.5", "0.04")]
+    >>> [str(read_share(typed, Sort.CHANGE)) for typed in ("4", "1", "0.5", "0.04")]
     ['4 points', '1 point', '0.5 points', '4 points']
     """
-    match = SHARE.fullmatch(typed.strip().lower().removeprefix("±"))
-    if match is None:
-        raise _unreadable(typed, "4 or 0.04" if sort is Sort.CHANGE else "95, 95% or 0.95")
-    number = float(match["number"].replace(",", "."))
-    in_percent = (
-        bool(match["unit"])
-        or number > 1
-        or (number == 1 and sort is not Sort.RATE)
-        or (number >= 0.1 and sort is Sort.CHANGE and beside_percent)
+    example = {Sort.CHANGE: "4 or 0.04", Sort.GROWTH: "10%"}.get(sort, "95, 95% or 0.95")
+    number, unit = _split(
+        typed.strip().removeprefix("±"), example, _HUNDREDTHS, signed=sort is Sort.GROWTH
     )
+    in_percent = bool(unit) or _bare_is_percent(abs(number), sort, beside_percent)
     value = round(number / 100, 15) if in_percent else number
-    if value > 1:
-        raise BadInputError(f"{percent(value)} is more than 100%")
+    if sort is Sort.GROWTH:
+        _require(-1 < value <= LARGEST_GROWTH, f"above −100% and at most {LARGEST_GROWTH:.0%}")
+    elif value > 1:
+        raise BadInputError(f"{text.exact_percent(value)} is more than 100%")
     if 0 < value < SMALLEST_SHARE:
-        raise BadInputError(f"too small to plan for; the least is {percent(SMALLEST_SHARE)}")
-    return Entry(value, in_percent, sort)
+        raise BadInputError(f"too small; the least is {text.exact_percent(SMALLEST_SHARE)}")
+    return TypedShare(value + 0.0, in_percent, sort)
+
+
+def _bare_is_percent(size: float, sort: Sort, beside_percent: bool = True) -> bool:
+    if sort is Sort.CHANGE and beside_percent:
+        return size >= 0.1
+    return size > 1 if sort is Sort.RATE else size >= 1
+
+
+def read_limit(typed: str, sort: Sort) -> float:
+    """A share for a gate, which refuses what would allow nearly anything.
+
+    >>> read_limit("2,5 pt", Sort.CHANGE), read_limit("0.86", Sort.RATE)
+    (0.025, 0.86)
+    """
+    share = read_share(typed, sort)
+    if sort is Sort.SHARE and not share.in_percent and share.value >= 0.1:
+        # A ceiling of 0.5 on errors is far more often meant as 0.5% than as 50%.
+        raise BadInputError(f"write {share.value:g}% or {share}")
+    _require(share.value < 1 or sort in (Sort.RATE, Sort.GROWTH), "below 100")
+    return share.value
+
+
+def write_share(fraction: float, sort: Sort) -> str:
+    """In hundredths, as `read_share` reads it back.
+
+    >>> write_share(0.07, Sort.CHANGE), write_share(0.0005, Sort.CHANGE)
+    ('7', '0.05%')
+    """
+    written = write_number(100 * fraction)
+    bare = fraction == 0 or _bare_is_percent(abs(float(written)), sort)
+    return written if bare else f"{written}%"
+
+
+def read_factor(typed: str) -> float | None:
+    """A multiplier; None for text that is not marked as one.
+
+    >>> read_factor("x2"), read_factor("0,5×"), read_factor("2")
+    (2.0, 0.5, None)
+    """
+    marked = re.fullmatch(r"[x×*](.*?)[x×]?|(.*)[x×]", typed.strip().lower())
+    return _split(marked[1] or marked[2] or "", "x2")[0] if marked else None
+
+
+def read_duration(typed: str) -> float:
+    """Milliseconds, from seconds unless the unit is given.
+
+    >>> read_duration("4.1"), read_duration("1,500 ms")
+    (4100.0, 1500.0)
+    """
+    written = _ungrouped(typed) if typed.strip().lower().endswith("ms") else typed
+    number, unit = _split(written, "4.5 s or 800 ms", ("s", "ms"))
+    if not unit and number >= 100:
+        raise BadInputError(f"write {number:g} ms or {number:g} s")
+    ms = round(number if unit == "ms" else 1000 * number, 6)
+    _require(ms > 0, "more than 0")
+    return ms
+
+
+def write_duration(ms: float) -> str:
+    """In seconds, as `read_duration` reads it back."""
+    return write_number(ms / 1000) + (" s" if ms >= 100_000 else "")
 
 
 def read_number(typed: str) -> float:
     """A plain number, which may be negative."""
-    written = typed.strip().replace(text.MINUS, "-")
-    if not re.fullmatch(f"-?{DECIMAL}", written) or len(written) > 30:
-        raise _unreadable(typed, "0.4")
-    return float(written.replace(",", "."))
+    number = _split(typed, "0.4", signed=True)[0]
+    if _THOUSANDS.match(typed.strip()):
+        raise BadInputError(f"write {_ungrouped(typed)} or {number:g}")
+    return number
 
 
-def read_count(typed: str) -> int:
+def read_amount(typed: str) -> float:
+    """An amount of money."""
+    amount = round(read_number(typed), 12)
+    _require(amount > 0, "an amount above 0")
+    return amount
+
+
+def write_number(number: float) -> str:
+    """With no exponent and no trailing zeros."""
+    return f"{number:z.12f}".rstrip("0").removesuffix(".")
+
+
+def read_count(typed: str, most: int = LARGEST_COUNT) -> int:
     """A whole number of items or requests.
 
     >>> [read_count(typed) for typed in ("2400", "2,400", "2.4k", "1e6")]
     [2400, 2400, 2400, 1000000]
     """
-    written = typed.strip().lower()
-    if COUNT.fullmatch(written):
-        count = float(re.sub("[,_ ]", "", written))
-    elif scaled := SCALED_COUNT.fullmatch(written):
-        count = float(scaled[1] + {"k": "e3", "m": "e6"}.get(scaled[2], scaled[2]))
-    else:
+    written = _ungrouped(typed)
+    # "2.400" is 2,400 in much of Europe, so a point is refused without a multiple after it.
+    if not re.fullmatch(r"[0-9]+|[0-9]+(\.[0-9]+)?(\s*[km]|e[0-9])", written):
         raise _unreadable(typed, "2400", "a whole number")
-    if not 1 <= count <= LARGEST_COUNT:
-        raise BadInputError(f"must be from 1 to {LARGEST_COUNT:,}")
+    number, unit = _split(written, "2400", tuple(_MULTIPLES))
+    count = number * _MULTIPLES[unit]
+    _require(1 <= count <= most, f"from 1 to {most:,}")
     return round(count)
 
 
-def _unreadable(typed: str, example: str, kind: str = "a number") -> BadInputError:
+def _split(
+    typed: str, example: str, units: tuple[str, ...] = (), *, signed: bool = False
+) -> tuple[float, str]:
+    """The number, in which a comma is a decimal point, and its unit or ""."""
+    written = typed.strip().lower().replace(text.MINUS, "-")
+    found = _NUMBER.fullmatch(written) if len(written) <= _LONGEST else None
+    if not found or found[2] not in ("", *units) or (written.startswith("-") and not signed):
+        raise _unreadable(typed, example, signed=signed)
+    return float(found[1].replace(",", ".")), found[2]
+
+
+def _ungrouped(typed: str) -> str:
+    """Without the separators of thousands."""
+    written = typed.strip().lower()
+    grouped = _THOUSANDS.match(written)
+    return re.sub("[,_ ]", "", written) if grouped else written
+
+
+def _require(holds: bool, allowed: str) -> None:
+    if not holds:
+        raise BadInputError(f"must be {allowed}")
+
+
+def _unreadable(
+    typed: str, example: str, kind: str = "a number", *, signed: bool = False
+) -> BadInputError:
     if not typed.strip():
         return BadInputError(f"needs {kind}, such as {example}")
-    if re.match(rf"\s*[-{text.MINUS}][0-9.,]", typed):
+    if not signed and re.match(rf"\s*[-{text.MINUS}][0-9.,]", typed):
         return BadInputError("write it without the minus sign")
     return BadInputError(f'"{text.one_line(typed, 12)}" is not {kind}; try {example}')

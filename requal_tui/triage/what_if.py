@@ -1,7 +1,6 @@
 """The total under another traffic mix. It explores: no verdict depends on it."""
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -18,11 +17,10 @@ from requal_tui.errors import BadInputError
 from requal_tui.stats.arrays import Floats, Ints, divide, floats
 from requal_tui.stats.bounded import Units, bounded
 from requal_tui.stats.unpaired import newcombe
+from requal_tui.typed_numbers import Sort, read_factor, read_share
 
 Shares = tuple[float, ...]
 """One per slice, in the order of `WhatIf.slices`."""
-
-_TYPED = re.compile(r"(?P<times>[x×*])?\s*(?P<number>\d+[.,]?\d*|[.,]\d+)\s*(?P<unit>[x×%])?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -182,16 +180,10 @@ class WhatIf:
         return self.with_share(shares, index, own / (own + 1 - shares[index]) if own else 0.0)
 
     def typed(self, shares: Shares, index: int, written: str) -> Shares:
-        """A share as a person types it: `20` or `20%` of all traffic, or `x2` its own."""
-        match = _TYPED.fullmatch(written.strip().lower()) if len(written) < 30 else None
-        if match:
-            number = float(match["number"].replace(",", "."))
-            times = match["times"] or match["unit"] in ("x", "×")
-            if times and match["unit"] != "%":
-                return self.scaled(shares, index, number)
-            if not times and number <= 100:
-                return self.with_share(shares, index, number / 100)
-        raise BadInputError("write a percentage from 0 to 100, or a factor such as x2")
+        """A share as a person types it: `20`, `20%` or `0.2` of all traffic, or `x2` its own."""
+        if (factor := read_factor(written)) is not None:
+            return self.scaled(shares, index, factor)
+        return self.with_share(shares, index, read_share(written, Sort.SHARE).value)
 
     def _others(self, shares: Floats, index: int) -> Floats:
         """The other slices' proportions: as now, else as at the start, else by their items."""

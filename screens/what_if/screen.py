@@ -28,13 +28,23 @@ TOTAL_PLOT = 41
 
 
 class ShareDialog(Dialog[Shares]):
-    def __init__(self, name: str, read: Callable[[str], Shares]) -> None:
+    def __init__(self, name: str, index: int, read: Callable[[str], Shares]) -> None:
         super().__init__(f"Share of {text.one_line(name, 40)}")
-        self._read = read
+        self._index, self._read = index, read
+        self._echo = Static()
 
     def compose_body(self) -> ComposeResult:
-        yield Static("A percentage of all traffic, such as 20, or a factor, such as x2.")
+        yield Static("A share of all traffic, such as 20 or 0.2, or a factor, such as x2.")
         yield Input()
+        yield self._echo
+
+    def on_input_changed(self, message: Input.Changed) -> None:
+        try:
+            share = self._read(message.value)[self._index]
+        except BadInputError:  # half typed; Enter says what is wrong
+            self._echo.update("")
+        else:
+            self._echo.update(f"= {text.exact_percent(share)} of all traffic")
 
     def on_input_submitted(self, message: Input.Submitted) -> None:
         try:
@@ -223,7 +233,7 @@ gate before the freeze.
         if model := self._model:
             at, shares = self._list.cursor, self._shares
             dialog = ShareDialog(
-                model.slices[at].name, lambda typed: model.typed(shares, at, typed)
+                model.slices[at].name, at, lambda typed: model.typed(shares, at, typed)
             )
             self.app.push_screen(dialog, self._move_to)
 

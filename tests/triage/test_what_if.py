@@ -53,15 +53,31 @@ def test_a_slice_that_moved_with_the_rest_or_not_at_all_cannot_flip_the_total(in
 
 @pytest.mark.parametrize(
     ("typed", "share"),
-    [("20", 0.2), (" 20 %", 0.2), ("0,5", 0.005), ("x2", 2 / 11), ("2X", 2 / 11), ("0", 0)],
+    [
+        ("20", 0.2),
+        (" 20 %", 0.2),
+        ("0,2", 0.2),
+        ("0,5%", 0.005),
+        ("x2", 2 / 11),
+        ("2X", 2 / 11),
+        ("0", 0),
+    ],
 )
 def test_a_share_is_read_as_people_type_it(invoices, typed, share):
     assert invoices.typed(invoices.start, DE, typed)[DE] == pytest.approx(share)
 
 
-@pytest.mark.parametrize("typed", ["", "101", "-1", "nan", "x2%", "x" + "9" * 400])
-def test_an_impossible_share_is_refused(invoices, typed):
-    with pytest.raises(BadInputError, match="percentage from 0 to 100"):
+@pytest.mark.parametrize(
+    ("typed", "cause"),
+    [
+        ("", "needs a number"),
+        ("101", "more than 100%"),
+        ("-1", "without the minus"),
+        *((typed, "not a number") for typed in ("nan", "x2%", "x" + "9" * 400)),
+    ],
+)
+def test_an_impossible_share_is_refused(invoices, typed, cause):
+    with pytest.raises(BadInputError, match=cause):
         invoices.typed(invoices.start, DE, typed)
 
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from requal_tui import text
 from requal_tui.plan.sizing.questions import Fields
 from requal_tui.stats.canary import Resolution, canary_resolution
-from requal_tui.typed_numbers import Sort, percent, points
+from requal_tui.text import exact_percent, exact_points
+from requal_tui.typed_numbers import Sort
 
 DAYS = 7
 
@@ -37,7 +38,7 @@ class Canary:
     def __str__(self) -> str:
         return (
             f"{text.counted(self.requests, 'canary request')}, at an error rate of "
-            f"{percent(self.error_rate)} that wanders by {points(self.quiet_sd)}"
+            f"{exact_percent(self.error_rate)} that wanders by {exact_points(self.quiet_sd)}"
         )
 
 

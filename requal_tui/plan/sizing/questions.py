@@ -9,7 +9,8 @@ from requal_tui import text
 from requal_tui.comparison.baseline import DEFAULT_ALPHA
 from requal_tui.errors import BadInputError
 from requal_tui.stats.power import PHI, POWER, discordance
-from requal_tui.typed_numbers import Sort, percent, points, read_count, read_number, read_share
+from requal_tui.text import exact_percent, exact_points
+from requal_tui.typed_numbers import Sort, read_count, read_number, read_share
 
 T = TypeVar("T")
 
@@ -97,16 +98,18 @@ class Question:
         return f"assumed, from a correlation of {self.phi:g}"
 
     def __str__(self) -> str:
-        baseline = percent(self.baseline)
+        baseline = exact_percent(self.baseline)
         match self.ask:
             case Ask.DROP:
-                return f"detect a drop from {baseline} to {percent(self.baseline - self.target)}"
+                return (
+                    f"detect a drop from {baseline} to {exact_percent(self.baseline - self.target)}"
+                )
             case Ask.MARGIN:
-                return f"prove an equal model within {points(self.target)} of {baseline}"
+                return f"prove an equal model within {exact_points(self.target)} of {baseline}"
             case Ask.FLOOR:
-                return f"show that a model at {baseline} clears {percent(self.target)}"
+                return f"show that a model at {baseline} clears {exact_percent(self.target)}"
             case Ask.WIDTH:
-                return f"measure a change from {baseline} to ±{points(self.target)}"
+                return f"measure a change from {baseline} to ±{exact_points(self.target)}"
         return f"see what {text.counted(self.n or 0, 'item')} can show at {baseline}"
 
 
@@ -184,7 +187,7 @@ def read_form(ask: Ask, typed: Mapping[str, str | None], known: Question | None 
     confidence, power = fields.levels()
     given = fields.share("discordance", Sort.SHARE)
     if ask is Ask.DROP and target and given is not None and ask not in fields.problems:
-        problem = f"{percent(given)} is less than the drop of {points(target)}"
+        problem = f"{exact_percent(given)} is less than the drop of {exact_points(target)}"
         fields.require("discordance", given >= target - 1e-12, problem)
     own_phi = fields.read("phi", read_number, "{:g}".format)
     fields.require("phi", own_phi is None or -1 <= own_phi <= 1, "must be from −1 to 1")
@@ -206,11 +209,11 @@ def read_form(ask: Ask, typed: Mapping[str, str | None], known: Question | None 
 
 
 def _check_target(fields: Fields, ask: Ask, baseline: float, target: float) -> None:
-    than = f"the baseline of {percent(baseline)}"
+    than = f"the baseline of {exact_percent(baseline)}"
     if ask is Ask.FLOOR:
-        fields.require(ask, target < baseline, f"{percent(target)} is not below {than}")
+        fields.require(ask, target < baseline, f"{exact_percent(target)} is not below {than}")
     elif ask is Ask.WIDTH:
         fields.require(ask, target < 0.5, "must be under 50 points")
     else:
         fits = target <= baseline and (ask is Ask.DROP or target < 1)
-        fields.require(ask, fits, f"{points(target)} is more than {than} can lose")
+        fields.require(ask, fits, f"{exact_points(target)} is more than {than} can lose")

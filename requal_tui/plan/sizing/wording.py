@@ -13,7 +13,7 @@ from requal_tui.plan.sizing.needs import Start
 from requal_tui.plan.sizing.questions import Ask, Question
 from requal_tui.stats.canary import Resolution
 from requal_tui.stats.sizes import Size
-from requal_tui.typed_numbers import percent
+from requal_tui.text import exact_percent
 
 NEVER = "none"
 
@@ -72,8 +72,8 @@ def _reach(reach: Reach) -> list[Figure]:
 
 
 def heading(question: Question) -> str:
-    power = "" if question.ask is Ask.WIDTH else f" and {percent(question.power)} power"
-    return f"To {question}, at {percent(question.confidence)} confidence{power}:"
+    power = "" if question.ask is Ask.WIDTH else f" and {exact_percent(question.power)} power"
+    return f"To {question}, at {exact_percent(question.confidence)} confidence{power}:"
 
 
 def chance_line(found: Answer) -> str | None:
@@ -93,7 +93,7 @@ def what_if(case: WhatIf, question: Question) -> str:
 
 def canary_figures(seen: Resolution, power: float) -> list[Figure]:
     return [
-        Figure(f"{percent(power)} of the time", change(seen.at_power)),
+        Figure(f"{exact_percent(power)} of the time", change(seen.at_power)),
         Figure("half the time", change(seen.half_the_time)),
     ]
 
