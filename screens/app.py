@@ -1,4 +1,4 @@
-"""The app: what is open, and which screen is in view.
+"""The app: opening and loading, the keys that work everywhere, and the end of a crash.
 
 Nothing that this module imports may import polars or scipy: the first frame comes before them.
 """
@@ -7,50 +7,42 @@ from __future__ import annotations
 
 import os
 import sys
+import tempfile
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 from rich.console import RenderableType
-from textual.app import App
 from textual.binding import Binding, BindingType
-from textual.screen import ModalScreen
-from textual.worker import WorkerFailed
 
 from requal_tui.errors import Exit, RequalError, bug_report
 from requal_tui.text import counted
 
 from .dialogs.dialog import YesOrNo
-from .jobs import Working, cancel_job, finish_unlabelled_jobs, run_job
-from .session import Selection, Session
+from .jobs import Working, cancel_job, finish_unlabelled_jobs, run_job, toast
+from .routes import ROUTES
+from .session import Notebooks, Session
 from .shell.loading import Request, Unchosen, load_or_ask, starting_selection
-from .shell.samples import open_sample
+from .shell.navigator import Navigator, view_class
+from .shell.palette import open_palette
 from .shell.start import StartScreen
 from .theme import DARK, LIGHT
-from .view import SealedScreen, View
-from .widgets.doubts import DoubtsPage, doubt_lines
-from .widgets.header import TABS, Header
+from .widgets.doubts import doubt_lines
+from .widgets.header import Header
 
 if TYPE_CHECKING:
     from requal_tui.config.settings import Settings
     from requal_tui.study.study import FurtherLook
-    from requal_tui.triage.notes import Notebook
+    from sample_runs import copy_sample  # the folder's name; mypy knows no other
+else:
+    from requal_tui.sample_runs import copy_sample
 
-VIEWS = (*TABS, "leads", "what_if")
 LOAD = "load"
 
 
-def view_class(view: str) -> type[View]:
-    """The screen "what_if" is `WhatIfScreen`, in the package of that name."""
-    module = import_module(f".{view}.screen", __package__)
-    found: type[View] = getattr(module, f"{view.title().replace('_', '')}Screen")
-    return found
-
-
-class RequalApp(App[None]):
+class RequalApp(Navigator):
     TITLE = "requal"
     CSS_PATH = "app.tcss"
     ENABLE_COMMAND_PALETTE = False  # Textual's own reads the name of a slice as markup
@@ -58,8 +50,9 @@ class RequalApp(App[None]):
     VERTICAL_BREAKPOINTS = [(0, "-short"), (20, "-middling"), (32, "-tall")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
         *(
-            Binding(str(key), f"show('{view}')", f"Go to {view.capitalize()}", show=False)
-            for key, view in enumerate(TABS, 1)
+            Binding(route.key, f"show('{name}')", f"Go to {route.title}", show=False)
+            for name, route in ROUTES.items()
+            if route.key
         ),
         Binding("escape", "back", "Back", tooltip="Go back to the same row"),
         Binding("question_mark", "help", "Help", tooltip="Help on this screen"),
@@ -79,22 +72,16 @@ class RequalApp(App[None]):
         self, request: Request | None = None, session: Session | None = None, *, trust: bool = False
     ) -> None:
         """`session` is the request already loaded. `trust` is for what is opened from inside."""
-        super().__init__()
-        self.request, self.session, self.trust = request, session, trust
-        self.selection: Selection | None = None
-        self.view = ""
-        self.in_view: View | None = None
-        """None while the start screen is."""
+        super().__init__(session)
+        self.request, self.trust = request, trust
         self.is_loading = request is not None and session is None
         self.results_seen = False
         """Whether any results but a sample's have been on screen, for a study saved later."""
-        self.notebooks: dict[object, Notebook] = {}
-        """One for each study or pair of runs, which every screen shares and a reload keeps."""
-        self.scratch = ExitStack()
+        self.notebooks: Notebooks = {}
+        self._scratch = ExitStack()
         self._leaving: YesOrNo | None = None
         self._start = StartScreen()
-        self._views: dict[tuple[str, type[View]], View] = {}
-        self._trail: list[tuple[str, Selection]] = []
+        self.crash: BaseException | None = None
         self._steps: dict[object, str] = {}
         self.register_theme(DARK)
         self.register_theme(LIGHT)
@@ -113,14 +100,24 @@ class RequalApp(App[None]):
             self._start.show_menu()
 
     def on_unmount(self) -> None:
-        self.scratch.close()
+        self._scratch.close()
 
     # Loading
 
     def open(self, request: Request) -> None:
-        self._close()
+        self.close_session()
         self.request = request
         self.reload()
+
+    @property
+    def _two_runs(self) -> Settings:
+        assert self.request and not isinstance(self.request.target, Path)
+        return self.request.target
+
+    def _open_again(self, settings: Settings | None) -> None:
+        """The same request, with other models or another mapping."""
+        if settings and self.request:
+            self.open(replace(self.request, target=settings))
 
     def reload(self, then: str | None = None, agreed: FurtherLook | None = None) -> None:
         if self.request is None:
@@ -133,7 +130,7 @@ class RequalApp(App[None]):
         )
         run_job(self, LOAD, call, partial(self._loaded, then), failed=self._failed, label="Loading")
 
-    def switch_candidate(self, candidate: str) -> None:
+    def action_switch_candidate(self, candidate: str) -> None:
         assert self.request
         self.request = replace(self.request, candidate=candidate)
         self.reload("slices")
@@ -143,21 +140,19 @@ class RequalApp(App[None]):
             from .shell.opening import choose_models
 
             self._failed(None)
-            choose_models(self, session)
+            choose_models(self, self._two_runs, session, self._open_again)
             return
         if not isinstance(session, Session):
             self._failed(str(session))
             self.action_map_fields(session)
             return
         was_judged = self.session is not None and self.session.result is not None
-        self.selection = starting_selection(session, self.selection if was_judged else None)
-        self.session, self.is_loading = session, False
+        selection = starting_selection(session, self.selection if was_judged else None)
+        self.is_loading = False
         self.results_seen |= session.result is not None and not session.demo
-        self._trail.clear()
-        first = "slices" if session.result else "gate"
-        self._switch((then if session.result else None) or self.view or first)
+        self.show_session(session, selection, then)
         # Imported now, the other screens do not keep their first key press waiting.
-        run_job(self, "imports", lambda: [*map(view_class, VIEWS)], lambda kinds: None)
+        run_job(self, "imports", lambda: [*map(view_class, ROUTES)], lambda kinds: None)
         if session.further_look:
             self._offer_look(session.further_look)
 
@@ -173,20 +168,9 @@ class RequalApp(App[None]):
 
     def _failed(self, problem: str | None) -> None:
         """What was on screen may no longer be true of the files, so it goes."""
-        self._close()
+        self.close_session()
         self.is_loading = False
         self._start.show_menu(problem, self.request)
-
-    def _close(self) -> None:
-        self.session = self.selection = self.in_view = None
-        self.view = ""
-        while len(self.screen_stack) > 1:
-            self.pop_screen()
-        for view in self._views.values():
-            self.uninstall_screen(view)
-            self.call_later(view.remove)
-        self._views.clear()
-        self._trail.clear()
 
     @property
     def activity(self) -> str:
@@ -201,43 +185,14 @@ class RequalApp(App[None]):
         if self.in_view and self.in_view.is_mounted and self.is_running:
             self.in_view.query_one(Header).show_activity(self.activity)
 
-    # Moving between the screens
-
-    def drill_down(self, view: str, selection: Selection | None = None) -> None:
-        if self.selection is None:
-            return
-        if view != self.view:
-            self._trail.append((self.view, self.selection))
-        self.selection = selection or self.selection
-        self._switch(view)
-
-    def _switch(self, view: str) -> None:
-        assert self.session
-        kind = view_class(view)
-        if kind.NEEDS_RESULT and self.session.result is None:
-            kind = SealedScreen
-        self.view = view
-        if (view, kind) not in self._views:
-            self._views[view, kind] = kind()
-            self.install_screen(self._views[view, kind], f"{view} {kind.__name__}")
-        shown, self.in_view = self.in_view, self._views[view, kind]
-        if shown is self.in_view:
-            self.in_view.catch_up()
-            return
-        while isinstance(self.screen, ModalScreen):
-            self.pop_screen()
-        if shown:
-            self.switch_screen(self.in_view)
-        else:
-            self.push_screen(self.in_view)
-
     # Actions
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "show":
+            return self.can_show(str(parameters[0]))
         two_runs = self.request is not None and not isinstance(self.request.target, Path)
         return {
-            "show": self.session is not None,
-            "back": bool(self._trail) or self.view not in ("", "gate", "slices"),
+            "back": self.can_go_back,
             "doubts": self.session is not None and bool(doubt_lines(self.session)),
             "reload": self.request is not None,
             "cancel_load": self.is_loading,
@@ -261,12 +216,8 @@ class RequalApp(App[None]):
     def action_show(self, view: str) -> None:
         self.drill_down(view)
 
-    def action_back(self) -> None:  # type: ignore[override]
-        if self._trail:
-            view, self.selection = self._trail.pop()
-            self._switch(view)
-        elif self.check_action("back", ()):
-            self._switch("slices")
+    async def action_back(self) -> None:
+        self.go_back()
 
     def action_reload(self) -> None:
         self.reload()
@@ -286,45 +237,57 @@ class RequalApp(App[None]):
         self.push_screen(HelpDialog(self.in_view or self._start))
 
     def action_doubts(self) -> None:
+        from .dialogs.doubts import DoubtsPage
+
         assert self.session
         self.push_screen(DoubtsPage(self.session))
 
     def action_palette(self) -> None:
-        from .shell.palette import open_palette
-
         open_palette(self)
 
     def action_pick_files(self) -> None:
         from .shell.opening import pick_files
 
-        pick_files(self)
+        pick_files(self, lambda target: self.open(Request(target, self.trust)))
 
     def action_open_sample(self, name: str) -> None:
-        open_sample(self, name)
+        scratch = tempfile.TemporaryDirectory(prefix="requal-", ignore_cleanup_errors=True)
+        copy = partial(copy_sample, name, Path(self._scratch.enter_context(scratch)))
+        run_job(self, "sample", copy, lambda study: self.open(Request(study, demo=True)))
 
     def action_map_fields(self, error: RequalError | None = None) -> None:
-        from .shell.opening import map_fields
+        from .dialogs.mapping import MappingDialog
 
-        map_fields(self, error)
+        dialog = MappingDialog(self._two_runs, error, self._save_study)
+        self.results_seen |= dialog.shows_candidate
+        self.push_screen(dialog, self._open_again)
 
     def action_save_study(self) -> None:
-        from .shell.opening import save_study
-
         assert self.session
-        save_study(self, self.session.settings)
+        self._save_study(self.session.settings)
 
-    # Textual's report of a crash prints local variables, which hold the user's data.
+    def _save_study(self, settings: Settings) -> None:
+        from .shell.opening import SavePrompt
 
-    def _fatal_error(self) -> None:
-        self._close_messages_no_wait()
+        assert self.request
+        trust = self.request.trust
+
+        def saved(folder: str | None) -> None:
+            if folder:
+                toast(self, f"Saved in {folder}. Set the limits, then freeze the gate.")
+                self.open(Request(Path(folder), trust))
+
+        prompt = SavePrompt(settings, self.notebooks, trust=trust, results_seen=self.results_seen)
+        self.push_screen(prompt, saved)
 
     def panic(self, *renderables: RenderableType) -> None:
-        self._close_messages_no_wait()
+        """Keep the exception and print nothing: Textual's report shows the user's data."""
+        self.crash = self.crash or sys.exception() or RuntimeError("the app stopped")
+        super().panic()
 
-    @property
-    def crash(self) -> BaseException | None:
-        error = self._exception
-        return error.error if isinstance(error, WorkerFailed) else error
+    def _fatal_error(self) -> None:
+        # Private, but Textual has no public way to keep its traceback from printing local values.
+        self.panic()
 
 
 def run(

@@ -34,7 +34,7 @@ class Working(Message):
 
 
 class _AbandonedError(Exception):
-    """Unwinds a thread whose answer nobody wants any more."""
+    """Stops the thread of a job that was replaced or cancelled."""
 
 
 def progress(step: str) -> None:
@@ -84,7 +84,7 @@ def run_job(
 
     def deliver(receiver: Callable[[U], object], outcome: U) -> None:
         # A screen's workers are cancelled only after its widgets have gone.
-        if app.is_running and owner.is_attached and not owner._pruning:
+        if app.is_running and owner.is_running:
             receiver(outcome)
 
     async def wait() -> None:
@@ -109,7 +109,7 @@ def run_job(
 
 
 def finish_unlabelled_jobs() -> None:
-    """After quitting. They are brief, and one may be saving a note or a limit."""
+    """After quitting, wait briefly for the jobs with no label: one may be saving a note."""
     deadline = time.monotonic() + GRACE_SECONDS
     for thread in threading.enumerate():
         if thread.name == UNLABELLED:

@@ -7,7 +7,7 @@ types are imported for annotations only, so that the first frame does not wait f
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 if TYPE_CHECKING:
     from requal_tui.comparison.baseline import Baseline
@@ -16,6 +16,10 @@ if TYPE_CHECKING:
     from requal_tui.ledger.history import History
     from requal_tui.result import Result
     from requal_tui.study.study import FurtherLook, Study
+    from requal_tui.triage.notes import Notebook
+
+Notebooks: TypeAlias = "dict[object, Notebook]"
+"""One for each study or pair of runs, which every screen shares and a reload keeps."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,8 +1,9 @@
 """What every screen is built on.
 
-A screen subclasses `View`, sets `HELP` and `CSS_PATH`, and yields its widgets from `compose_body`.
-Stylesheets are global, so each rule starts with the screen's class name. The app makes a screen
-once, with no arguments, when it is first shown, and keeps it, so its cursor stays where it was.
+A screen has a line in `routes.py`. It subclasses `View`, sets `HELP` and `CSS_PATH`, and yields its
+widgets from `compose_body`. Stylesheets are global, so each rule starts with the screen's class
+name. The app makes a screen once, with no arguments, when it is first shown, and keeps it, so its
+cursor stays where it was.
 
     class ExampleScreen(View):
         HELP = "What the numbers mean, in **Markdown**."
@@ -17,15 +18,13 @@ once, with no arguments, when it is first shown, and keeps it, so its cursor sta
 
 Each binding with a description is listed on the help page and in the command palette, under its
 tooltip if it has one; `check_action` hides what cannot work now. A short footer leaves out the last
-keys first; give the rarer ones `show=False`. The app keeps 1-5, Esc, `?`, `!`, `q`,
-and Ctrl with P, O, R, S, T, L or X. The screen has the class `-narrow` below 70 columns,
-`-wide` from 110, `-short` below 20 rows and `-tall` from 32.
+keys first; give the rarer ones `show=False`. The app keeps the digits, Esc, `?`, `!`, `q`, and Ctrl
+with P, O, R, S, T, L or X. The screen has the class `-narrow` below 70 columns, `-wide` from 110,
+`-short` below 20 rows and `-tall` from 32.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, ClassVar, TypeVar, cast
+from typing import ClassVar, Protocol, TypeVar, cast
 
 from textual.app import ComposeResult
 from textual.containers import Vertical
@@ -35,14 +34,12 @@ from textual.widgets import Static
 from requal_tui.text import inert, one_line
 
 from .jobs import toast
-from .session import Selection, Session
+from .routes import ROUTES
+from .session import Notebooks, Selection, Session
 from .theme import plain
 from .widgets.doubts import DoubtBanner
 from .widgets.footer import Footer
 from .widgets.header import Header
-
-if TYPE_CHECKING:
-    from .app import RequalApp
 
 T = TypeVar("T")
 
@@ -52,13 +49,25 @@ def cycled(options: Sequence[T], current: T, step: int = 1) -> T:
     return options[(options.index(current) + step) % len(options)]
 
 
+class Shell(Protocol):
+    """What a screen may read of the app, and ask of it."""
+
+    session: Session | None
+    selection: Selection | None
+    view: str
+    in_view: "View | None"
+    notebooks: Notebooks
+
+    @property
+    def activity(self) -> str: ...
+    def drill_down(self, view: str, selection: Selection | None = None) -> None: ...
+    def go_back(self) -> None: ...
+    def reload(self, then: str | None = None) -> None: ...
+
+
 class View(Screen[None]):
     HELP: ClassVar[str] = ""
     """Markdown for the `?` page: what the screen shows, and its statistics in plain words."""
-    NEEDS_RESULT: ClassVar[bool] = False
-    """With no result, the app shows a notice in this screen's place."""
-    TAB: ClassVar[str | None] = None
-    """The tab to mark, for a screen that has none of its own."""
 
     AUTO_FOCUS = "VirtualList, DataTable"
 
@@ -68,7 +77,7 @@ class View(Screen[None]):
         assert session and selection
         # Out of view a screen keeps what it drew, so that a late answer still fits it.
         self._shown_session, self._shown_selection = session, selection
-        self._shown_tab = self.TAB or self.shell.view
+        self._route = ROUTES[self.shell.view]
         self._drawn_in: str | None = None
 
     # What a screen overrides
@@ -94,8 +103,8 @@ class View(Screen[None]):
     # What a screen reads and asks for
 
     @property
-    def shell(self) -> RequalApp:
-        return cast("RequalApp", self.app)
+    def shell(self) -> Shell:
+        return cast(Shell, self.app)
 
     @property
     def session(self) -> Session:
@@ -117,12 +126,8 @@ class View(Screen[None]):
         self.session_changed()
 
     def drill_down(self, view: str, selection: Selection | None = None) -> None:
-        """Show "gate", "slices", "pairs", "failures" or "planner"; Esc comes back to this row."""
+        """Show the screen of that name in `ROUTES`; Esc comes back to this row."""
         self.shell.drill_down(view, selection)
-
-    def go_back(self) -> None:
-        """What Esc does. A screen with steps of its own binds Esc, and calls this at the top."""
-        self.shell.action_back()
 
     def reload(self, then: str | None = None) -> None:
         """Read the study again, after a change to it; show the screen `then` if it was judged."""
@@ -135,9 +140,9 @@ class View(Screen[None]):
     # The frame
 
     def compose(self) -> ComposeResult:
-        yield Header(self._shown_tab)
+        yield Header(self._route.under or self._route.name)
         yield Static(id="problem")
-        if self._shown_tab in ("gate", "slices") and not self.TAB:  # the screens that open first
+        if self._route.home:
             yield DoubtBanner()
         with Vertical(id="body"):
             yield from self.compose_body()
@@ -153,11 +158,8 @@ class View(Screen[None]):
             return
         fresh = session is not self._shown_session or self.app.theme != self._drawn_in
         moved = selection != self._shown_selection
-        self._shown_session, self._shown_selection, self._drawn_in = (
-            session,
-            selection,
-            self.app.theme,
-        )
+        self._shown_session, self._shown_selection = session, selection
+        self._drawn_in = self.app.theme
         self.query_one(Header).show_activity(self.shell.activity)
         if fresh:
             self.query_one(Header).show(session)

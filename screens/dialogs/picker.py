@@ -1,6 +1,6 @@
 """Dialogs that ask for one thing: a choice from a list that narrows as you type, or a line."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Generic, TypeVar
 
@@ -13,6 +13,7 @@ from textual.widgets import Input, Static
 
 from requal_tui.text import fold, one_line
 
+from ..jobs import run_job
 from ..theme import cell, plain, tone
 from ..widgets.virtual_list import VirtualList
 from .dialog import Dialog
@@ -109,3 +110,26 @@ class Prompt(Dialog[str]):
     def on_input_submitted(self, message: Input.Submitted) -> None:
         if self.is_active:
             self.answered(message.value.strip())
+
+
+class SavingPrompt(Prompt):
+    """Stays open while a job writes to the path that was typed, and shows why if that fails."""
+
+    _saving = False
+
+    def save(
+        self,
+        status: str,
+        write: Callable[[], T],
+        done: Callable[[T], object],
+        label: str | None = None,
+    ) -> None:
+        if not self._saving:
+            self._saving = True
+            self.query_one("#dialog").border_subtitle = status
+            run_job(self, "save", write, done, failed=self.refuse, label=label)
+
+    def refuse(self, problem: str) -> None:
+        self._saving = False
+        self.query_one("#dialog").border_subtitle = self._keys
+        self.complain(problem)

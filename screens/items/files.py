@@ -1,10 +1,8 @@
 """What the item screens write: notes, exported lists and the pager's file."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from textual.app import App, SuspendNotSupported
 from textual.widgets import Input
@@ -18,26 +16,23 @@ from requal_tui.triage.items.lists import Listing
 from requal_tui.triage.items.pager import page, pager_command
 from requal_tui.triage.notes import Notebook
 
-from ..dialogs.picker import Prompt
-from ..jobs import progress, run_job, toast
-from ..session import Session
-
-if TYPE_CHECKING:
-    from ..app import RequalApp
+from ..dialogs.picker import SavingPrompt
+from ..jobs import progress, toast
+from ..session import Notebooks, Session
 
 UNSAVED = "With no study, notes last only until you quit. Ctrl+S saves a study, and them in it."
 
 
-def notebook_of(app: RequalApp, session: Session) -> Notebook:
+def notebook_of(notebooks: Notebooks, session: Session) -> Notebook:
     folder = session.study.folder if session.study else None
-    return app.notebooks.setdefault(folder or _key(session.settings), Notebook(folder))
+    return notebooks.setdefault(folder or _key(session.settings), Notebook(folder))
 
 
-def carry_notes(app: RequalApp, settings: Settings, folder: Path) -> None:
+def carry_notes(notebooks: Notebooks, settings: Settings, folder: Path) -> None:
     """Move the notes on two runs into the study that was just made of them."""
-    if notebook := app.notebooks.get(_key(settings)):
+    if notebook := notebooks.get(_key(settings)):
         notebook.carry_into(folder)
-        del app.notebooks[_key(settings)]
+        del notebooks[_key(settings)]
 
 
 def _key(settings: Settings) -> object:
@@ -63,7 +58,7 @@ def open_in_pager(app: App[Any], answer: Answer | None) -> None:
         toast(app, "This terminal cannot hand over to a pager.", error=True)
 
 
-class ExportPrompt(Prompt):
+class ExportPrompt(SavingPrompt):
     """Dismissed with the name of the file that it wrote."""
 
     def __init__(
@@ -76,7 +71,6 @@ class ExportPrompt(Prompt):
         super().__init__(f"Export {counted(len(listing), 'item')}", about, suggestion)
         self._session, self._listing, self._notebook = session, listing, notebook
         self._may_replace: str | None = None
-        self._writing = False
 
     def on_input_changed(self, message: Input.Changed) -> None:
         self._may_replace = None
@@ -102,15 +96,7 @@ class ExportPrompt(Prompt):
             if written:
                 self.dismiss(str(path.absolute()))
             else:
-                self._refused(f"{path} is already there. Enter again replaces it.")
+                self.refuse(f"{path} is already there. Enter again replaces it.")
                 self._may_replace = answer
 
-        if not self._writing:
-            self._writing = True
-            self.query_one("#dialog").border_subtitle = "Writing… · Esc cancels"
-            run_job(self, "export", write, finished, failed=self._refused, label="Exporting")
-
-    def _refused(self, problem: str) -> None:
-        self._writing = False
-        self.query_one("#dialog").border_subtitle = self._keys
-        self.complain(problem)
+        self.save("Writing… · Esc cancels", write, finished, label="Exporting")

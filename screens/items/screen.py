@@ -37,7 +37,6 @@ from .item_view import ItemView, Wanted
 
 
 class ItemScreen(View):
-    NEEDS_RESULT = True
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("n", "step(1)", "Next", tooltip="Show the next item"),
         Binding("p", "step(-1)", "Show the previous item", show=False),
@@ -134,7 +133,7 @@ class ItemScreen(View):
             self.show_scope()
             return
         self._whole, self.order = False, None
-        self.item_list.notebook = notebook_of(self.shell, self.session)
+        self.item_list.notebook = notebook_of(self.shell.notebooks, self.session)
         run_job(self, "read notes", self.notebook.read, lambda _: self._notes_changed())
         self._filter.clear()
         self._start_again()
@@ -252,7 +251,7 @@ class ItemScreen(View):
             if had_terms:
                 self.load()
         else:
-            self.go_back()
+            self.shell.go_back()
 
     def action_fold(self) -> None:
         self.item_view.fold = not self.item_view.fold

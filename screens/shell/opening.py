@@ -1,29 +1,26 @@
 """Opening something else from inside the app, and saving two runs as a study."""
 
-from __future__ import annotations
-
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+
+from textual.app import App
 
 from requal_tui.config.settings import CANDIDATE, INCUMBENT, Settings
 
 from ..dialogs.file_picker import FilePicker, Picked
-from ..dialogs.picker import Choice, Picker, Prompt
-from ..jobs import run_job, toast
-from .loading import Request, Unchosen
-
-if TYPE_CHECKING:
-    from requal_tui.errors import RequalError
-
-    from ..app import RequalApp
+from ..dialogs.picker import Choice, Picker, SavingPrompt
+from ..session import Notebooks
+from .loading import Unchosen
 
 
-def pick_files(app: RequalApp) -> None:
+def pick_files(app: App[None], done: Callable[[Path | Settings], None]) -> None:
+    """Ask for a study's folder, or for two runs."""
+
     def first(old: Picked | None) -> None:
         if old and old.kind == "study":
-            app.open(Request(old.path, app.trust))
+            done(old.path)
         elif old:
             title = "The candidate's run (the same file, if it holds both)"
             picker = FilePicker(title, old.path.parent, studies=False)
@@ -32,15 +29,15 @@ def pick_files(app: RequalApp) -> None:
     def second(old: Path, new: Picked | None) -> None:
         if new:
             runs = {INCUMBENT: str(old)} | ({} if new.path == old else {CANDIDATE: str(new.path)})
-            app.open(Request(Settings(runs), app.trust))
+            done(Settings(runs))
 
     app.push_screen(FilePicker("A study, or the incumbent's run", Path(), studies=True), first)
 
 
-def choose_models(app: RequalApp, unchosen: Unchosen) -> None:
-    request = app.request
-    assert request and isinstance(request.target, Settings)
-    settings, sides = request.target, list(unchosen.models)
+def choose_models(
+    app: App[None], settings: Settings, unchosen: Unchosen, done: Callable[[Settings], None]
+) -> None:
+    sides = list(unchosen.models)
     runs = {CANDIDATE: settings.runs[INCUMBENT], **settings.runs}
     titles = {
         INCUMBENT: "Which model is the incumbent, the one in use?",
@@ -60,53 +57,29 @@ def choose_models(app: RequalApp, unchosen: Unchosen) -> None:
             if sides:
                 ask()
             else:
-                app.open(replace(request, target=replace(settings, runs=runs)))
+                done(replace(settings, runs=runs))
 
     ask()
 
 
-def map_fields(app: RequalApp, error: RequalError | None) -> None:
-    from ..dialogs.mapping import MappingDialog
+class SavePrompt(SavingPrompt):
+    """Dismissed with the folder of the study that it made."""
 
-    request = app.request
-    assert request and isinstance(request.target, Settings)
-
-    def mapped(settings: Settings | None) -> None:
-        if settings:
-            app.open(Request(settings, request.trust))
-
-    dialog = MappingDialog(request.target, error, lambda settings: save_study(app, settings))
-    app.results_seen |= dialog.shows_candidate
-    app.push_screen(dialog, mapped)
-
-
-def save_study(app: RequalApp, settings: Settings) -> None:
-    assert app.request
-    trust = app.request.trust
-
-    def saved(folder: str | None) -> None:
-        if folder:
-            toast(app, f"Saved in {folder}. Set the limits, then freeze the gate.")
-            app.open(Request(Path(folder), trust))
-
-    app.push_screen(_SavePrompt(settings, trust=trust, results_seen=app.results_seen), saved)
-
-
-class _SavePrompt(Prompt):
-    def __init__(self, settings: Settings, *, trust: bool, results_seen: bool) -> None:
+    def __init__(
+        self, settings: Settings, notebooks: Notebooks, *, trust: bool, results_seen: bool
+    ) -> None:
         about = "The folder for requal.toml and a draft gate. The runs stay where they are."
         if results_seen:
             about += ' Results were on screen, so its gate will read "set after results were seen".'
         super().__init__("Save as a study", about, "study")
         self._settings, self._trust, self._seen = settings, trust, results_seen
-        self._saving = False
+        self._notebooks = notebooks
 
     def answered(self, answer: str) -> None:
         if not answer:
             self.complain("Name a folder.")
             return
         folder = os.path.expanduser(answer)  # noqa: PTH111 - it never raises
-        app = cast("RequalApp", self.app)
 
         def create() -> str:
             from requal_tui.study.scaffold import create_study
@@ -114,18 +87,7 @@ class _SavePrompt(Prompt):
             from ..items.files import carry_notes
 
             create_study(Path(folder), self._settings, trust=self._trust, results_seen=self._seen)
-            carry_notes(app, self._settings, Path(folder))
+            carry_notes(self._notebooks, self._settings, Path(folder))
             return folder
 
-        if not self._saving:
-            self._saving = True
-            self.query_one("#dialog").border_subtitle = "Saving…"
-            run_job(self, "save", create, self._saved, failed=self._refused)
-
-    def _saved(self, folder: str) -> None:
-        self.dismiss(folder)
-
-    def _refused(self, problem: str) -> None:
-        self._saving = False
-        self.query_one("#dialog").border_subtitle = self._keys
-        self.complain(problem)
+        self.save("Saving…", create, self.dismiss)

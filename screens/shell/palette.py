@@ -11,17 +11,18 @@ from textual.actions import parse
 from textual.binding import Binding
 from textual.dom import DOMNode
 
-from ..app import VIEWS, RequalApp, view_class
 from ..dialogs.picker import Choice, Picker
 from ..jobs import toast
+from ..routes import ROUTES
 from ..session import Selection, Session
 from .keys import bindings_on, described_bindings, meaning
-from .samples import SAMPLES
+from .navigator import Navigator, view_class
+from .start import sample_offers
 
 Command = Choice[Callable[[], object]]
 
 
-def open_palette(app: RequalApp) -> None:
+def open_palette(app: Navigator) -> None:
     async def run(command: Callable[[], object]) -> None:
         if isawaitable(outcome := command()):
             await outcome
@@ -33,7 +34,7 @@ def open_palette(app: RequalApp) -> None:
     app.push_screen(Picker("Commands", list(_commands(app)), "Type a command or a slice"), chosen)
 
 
-def _commands(app: RequalApp) -> Iterator[Command]:
+def _commands(app: Navigator) -> Iterator[Command]:
     if app.in_view:
         yield from _keyed(app, bindings_on(app.in_view))
         yield from (Choice(label, call) for label, call in app.in_view.palette_commands())
@@ -42,15 +43,15 @@ def _commands(app: RequalApp) -> Iterator[Command]:
     if app.session:
         yield from _candidates(app, app.session)
         yield from _on_other_screens(app, app.session)
-    for name in SAMPLES:
-        yield Choice(f"Open the sample {name}", partial(app.action_open_sample, name))
+    for name, offer in sample_offers().items():
+        yield Choice(f"Open the sample {name}", partial(app.run_action, offer.action))
     if app.session and app.selection:
         for piece in app.session.baseline.slicing.slices:
             show = partial(app.drill_down, "slices", Selection(piece, app.selection.requirement))
             yield Choice(f"Slice {piece.name}", show, piece.axis)
 
 
-def _keyed(app: RequalApp, bindings: Iterator[tuple[DOMNode, Binding]]) -> Iterator[Command]:
+def _keyed(app: Navigator, bindings: Iterator[tuple[DOMNode, Binding]]) -> Iterator[Command]:
     for node, binding in bindings:
         _, action, parameters = parse(binding.action)
         if node.check_action(action, parameters):
@@ -58,25 +59,25 @@ def _keyed(app: RequalApp, bindings: Iterator[tuple[DOMNode, Binding]]) -> Itera
             yield Choice(meaning(binding), call, app.get_key_display(binding))
 
 
-def _candidates(app: RequalApp, session: Session) -> Iterator[Command]:
+def _candidates(app: Navigator, session: Session) -> Iterator[Command]:
     shown = session.result.comparison.name if session.result else None
     for name in session.settings.candidates if session.frozen else ():
         if name != shown:
-            label = f"Switch candidate: judge {name}"
-            yield Choice(label, partial(app.switch_candidate, name), "the ledger records it")
+            switch = partial(app.run_action, ("app", "switch_candidate", (name,)))
+            yield Choice(f"Switch candidate: judge {name}", switch, "the ledger records it")
 
 
-def _on_other_screens(app: RequalApp, session: Session) -> Iterator[Command]:
-    for view in VIEWS:
-        kind, name = view_class(view), view.replace("_", " ").capitalize()
-        if view != app.view and (session.result or not kind.NEEDS_RESULT):
-            for binding in described_bindings(kind):
+def _on_other_screens(app: Navigator, session: Session) -> Iterator[Command]:
+    for view, route in ROUTES.items():
+        if view != app.view and app.can_show(view) and (session.result or not route.needs_result):
+            for binding in described_bindings(view_class(view)):
                 if binding.key != "escape":
+                    label = f"{route.title}: {meaning(binding)}"
                     go = partial(_go_and_act, app, view, binding)
-                    yield Choice(f"{name}: {meaning(binding)}", go, app.get_key_display(binding))
+                    yield Choice(label, go, app.get_key_display(binding))
 
 
-def _go_and_act(app: RequalApp, view: str, binding: Binding) -> None:
+def _go_and_act(app: Navigator, view: str, binding: Binding) -> None:
     app.drill_down(view)
     screen = app.in_view
     assert screen

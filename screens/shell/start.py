@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from rich.text import Text
 from textual import on
@@ -18,13 +18,24 @@ from ..theme import cell, plain, tone
 from ..widgets.footer import Footer
 from ..widgets.virtual_list import VirtualList
 from .loading import Request
-from .samples import SAMPLES
+
+if TYPE_CHECKING:
+    from sample_runs import SAMPLES  # the folder's name; mypy knows no other
+else:
+    from requal_tui.sample_runs import SAMPLES
 
 
 class Offer(NamedTuple):
     name: str
     about: str
     action: str
+
+
+def sample_offers() -> dict[str, Offer]:
+    return {
+        name: Offer(f"Sample: {name}", about, f"open_sample({name!r})")
+        for name, about in SAMPLES.items()
+    }
 
 
 class StartScreen(Screen[None]):
@@ -92,10 +103,7 @@ requal compares two **runs**: files of results that two models gave on the same 
                 Offer("Map the fields…", "Choose roles and models (Ctrl+L)", "map_fields")
             )
         offers.append(Offer("Open…", "A study, or two runs of your own (Ctrl+O)", "pick_files"))
-        offers += [
-            Offer(f"Sample: {name}", about, f"open_sample('{name}')")
-            for name, about in SAMPLES.items()
-        ]
+        offers += sample_offers().values()
         menu = self.query_one(VirtualList)
         menu.styles.height = len(offers)
         menu.show_rows(offers)

@@ -1,21 +1,15 @@
-"""The doubts that bar a pass: a few lines under the verdict, and a page with all of them."""
-
-from __future__ import annotations
+"""The doubts that bar a pass, in a few lines under the verdict."""
 
 from rich.text import Text
-from textual.app import ComposeResult
 from textual.widget import Widget
-from textual.widgets import Static
 
 from requal_tui.doubts import Fate, unresolved
 from requal_tui.text import counted, one_line
 
-from ..dialogs.dialog import Page
 from ..session import Session
 from ..theme import cell, plain, tone
 
 NEEDS_ANSWER, SIGNED = "? Needs an answer:", "? Signed for:"
-IN_A_STUDY = "A study takes these options from its requal.toml: edit that, then press Ctrl+R."
 
 
 def doubt_lines(session: Session) -> list[tuple[str, str]]:
@@ -65,22 +59,3 @@ class DoubtBanner(Widget):
 
     async def on_click(self) -> None:
         await self.run_action("app.doubts")
-
-
-class DoubtsPage(Page):
-    def __init__(self, session: Session) -> None:
-        super().__init__("What requal could not settle")
-        self._session = session
-
-    def compose_body(self) -> ComposeResult:
-        from ..dialogs.answers import as_settings
-
-        for standing, words in doubt_lines(self._session):
-            yield Static(plain(standing, tone(self, "open")), classes="heading")
-            yield Static(plain(words))
-            if self._session.study and (lines := as_settings(words)):
-                yield Static(
-                    plain("Either " * (len(lines) > 1) + "\nor ".join(lines), tone(self, "accent"))
-                )
-        after = IN_A_STUDY if self._session.study else "Ctrl+L changes how the runs are read."
-        yield Static(plain(f"\n{after}", tone(self, "muted")))

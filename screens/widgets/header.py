@@ -1,7 +1,5 @@
 """The two lines above every screen: what is open and its verdict, then the screens' tabs."""
 
-from __future__ import annotations
-
 from rich.cells import cell_len
 from rich.style import Style
 from rich.text import Text
@@ -12,12 +10,12 @@ from textual.widgets import Static
 
 from requal_tui.text import one_line
 
+from ..routes import ROUTES, Route
 from ..session import Session
 from ..theme import cell, plain, tone, verdict_style
 
-TABS = ("gate", "slices", "pairs", "failures", "planner")
 NARROWEST_NAME = 24
-EVERY_TAB_NAMED = 64
+NARROWEST_ACTIVITY = 14
 
 
 class Title(Widget):
@@ -39,38 +37,41 @@ class Title(Widget):
 
 
 class Tab(Static):
-    def __init__(self, view: str) -> None:
-        super().__init__(name=view)
-        self._number, self._word = str(TABS.index(view) + 1), view.capitalize()
-
-    def fit(self, width: int) -> None:
-        named = width >= EVERY_TAB_NAMED or self.has_class("-here")
-        self.update(f"{self._number} {self._word}" if named else self._number)
+    def __init__(self, route: Route) -> None:
+        super().__init__()
+        self.route, self.named = route, f"{route.key} {route.title}"
 
     async def on_click(self) -> None:
-        await self.run_action(f"app.show('{self.name}')")
+        await self.run_action(f"app.show('{self.route.name}')")
 
 
 class Header(Vertical):
-    def __init__(self, view: str) -> None:
+    def __init__(self, marked: str) -> None:
         super().__init__()
-        self._view = view
+        self._tabs = [
+            Tab(route).set_class(name == marked, "-here")
+            for name, route in ROUTES.items()
+            if route.key
+        ]
 
     def compose(self) -> ComposeResult:
         yield Title()
-        with Horizontal(id="tabs"):
-            for view in TABS:
-                yield Tab(view).set_class(view == self._view, "-here")
-            yield Static(id="activity")
+        yield Horizontal(*self._tabs, Static(id="activity"), id="tabs")
 
     def on_resize(self) -> None:
-        for tab in self.query(Tab):
-            tab.fit(self.size.width)
+        """Where not all the tabs' names fit, only the marked one is named."""
+        needed = sum(len(tab.named) + 2 for tab in self._tabs if tab.display)
+        roomy = needed + NARROWEST_ACTIVITY <= self.size.width
+        for tab in self._tabs:
+            tab.update(tab.named if roomy or tab.has_class("-here") else tab.route.key or "")
 
     def show(self, session: Session) -> None:
         title = self.query_one(Title)
         title.session = session
         title.refresh(layout=True)
+        for tab in self._tabs:
+            tab.display = tab.route.applies(session)
+        self.on_resize()
 
     def show_activity(self, step: str) -> None:
         words = (

@@ -1,0 +1,29 @@
+"""The page that has each doubt in full, with the setting that would answer it."""
+
+from textual.app import ComposeResult
+from textual.widgets import Static
+
+from ..session import Session
+from ..theme import plain, tone
+from ..widgets.doubts import doubt_lines
+from .answers import as_settings
+from .dialog import Page
+
+IN_A_STUDY = "A study takes these options from its requal.toml: edit that, then press Ctrl+R."
+
+
+class DoubtsPage(Page):
+    def __init__(self, session: Session) -> None:
+        super().__init__("What requal could not settle")
+        self._session = session
+
+    def compose_body(self) -> ComposeResult:
+        for standing, words in doubt_lines(self._session):
+            yield Static(plain(standing, tone(self, "open")), classes="heading")
+            yield Static(plain(words))
+            if self._session.study and (lines := as_settings(words)):
+                yield Static(
+                    plain("Either " * (len(lines) > 1) + "\nor ".join(lines), tone(self, "accent"))
+                )
+        after = IN_A_STUDY if self._session.study else "Ctrl+L changes how the runs are read."
+        yield Static(plain(f"\n{after}", tone(self, "muted")))

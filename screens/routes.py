@@ -1,0 +1,43 @@
+"""The table of screens. The tabs, their keys, Back, the help page and the palette follow from it.
+
+A route named "what_if" is the class `WhatIfScreen` in `what_if/screen.py`. That module is imported
+only after a load, so it may import the engine. This one is needed for the first frame, and may not.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from .session import Session
+
+
+@dataclass(frozen=True, slots=True)
+class Route:
+    name: str
+    key: str | None = None
+    """Gives the screen a tab, and shows it from anywhere."""
+    under: str | None = None
+    """For a screen with no key: the screen whose tab is marked, and to which Back leads."""
+    applies: Callable[[Session], bool] = lambda session: True
+    """Where it does not, the screen has no tab, key or command. Runs on the UI thread."""
+    needs_result: bool = False
+    """While the candidate is sealed, a notice is shown in the screen's place."""
+    home: bool = False
+    """A screen that a load can open on. It shows the doubts, and Back stops at it."""
+
+    @property
+    def title(self) -> str:
+        return self.name.replace("_", " ").capitalize()
+
+
+ROUTES = {
+    route.name: route
+    for route in (
+        Route("gate", key="1", home=True),
+        Route("slices", key="2", home=True),
+        Route("pairs", key="3", needs_result=True),
+        Route("failures", key="4", needs_result=True),
+        Route("planner", key="5"),
+        Route("leads", under="slices", needs_result=True),
+        Route("what_if", under="slices", needs_result=True),
+    )
+}
