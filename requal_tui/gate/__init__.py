@@ -1,1 +1,1 @@
-"""Criteria, verdicts and the ledger."""
+"""A gate's criteria, the evidence on them, and their verdicts."""

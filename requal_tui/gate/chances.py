@@ -1,10 +1,15 @@
-"""Each criterion's chance for a model exactly as good as the incumbent, for many at once."""
+"""Formulas for the chance that a model exactly as good as the incumbent passes a criterion.
 
-from collections.abc import Callable
+Each works on many criteria at once. Those named `mean_` are normal approximations, for values
+that are not just 0 or 1.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
-from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 from requal_tui.stats.arrays import Bools, Floats, Ints, critical_z, floats
@@ -19,26 +24,31 @@ _SUMMED_UP_TO = 100
 _MOST_UNITS = 1e9
 
 
-class Method(IntEnum):
-    """The MEAN methods are normal approximations, for values that are not just 0 or 1."""
+Formula = Callable[["Odds", float, int], Floats]
+"""From the odds, alpha and a side: the chance that the whole interval is on the allowed side of
+the limit (1) or on the forbidden one (-1)."""
 
-    NO_EVIDENCE = 0
-    COUNT = 1
-    PAIRED = 2
-    UNPAIRED = 3
-    FLOOR = 4
-    MEAN_FLOOR = 5
-    MEAN_DROP = 6
-    MEAN_CHANGE = 7
-    COST = 8
-    UNPAIRED_COST = 9
+
+class Case(NamedTuple):
+    """One criterion's entry in `Odds`, where the fields are explained."""
+
+    formula: Formula
+    n: float
+    rate: float
+    variance: float
+    bar: float
+    alarm: float = 0
+    handicap: float = 0
+    tilt: float = 0
+    cap: float = 0
+    heaviest: float = 0
 
 
 @dataclass(frozen=True, slots=True)
 class Odds:
     """All that the chances depend on, with an entry per criterion."""
 
-    method: Floats
+    formula: NDArray[np.object_]
     n: Floats
     """Equally weighted, independent units."""
     rate: Floats
@@ -57,6 +67,14 @@ class Odds:
     """For a cost: the most that one request can cost, over the mean."""
     heaviest: Floats
     """For a cost: the largest weight of a unit, over the mean weight."""
+
+    @classmethod
+    def of(cls, cases: Sequence[Case]) -> "Odds":
+        table = floats([case[1:] for case in cases]).reshape(len(cases), len(Case._fields) - 1)
+        return cls(np.array([case.formula for case in cases], dtype=object), *table.T)
+
+    def uses(self, *formulas: Formula) -> Bools:
+        return np.array([formula in formulas for formula in self.formula], dtype=bool)
 
     def take(self, which: Bools | Ints) -> "Odds":
         return Odds(*(getattr(self, field.name)[which] for field in fields(self)))
@@ -92,16 +110,15 @@ def units_needed(odds: Odds, alpha: float, power: float) -> Floats:
         held = enough(middle)
         low, high = np.where(held, low, middle), np.where(held, middle, high)
     sizes = np.where(reachable, np.ceil(np.exp(high)), np.inf)
-    return np.where(odds.method == Method.COUNT, np.ceil(odds.bar), sizes)
+    return np.where(odds.uses(count), np.ceil(odds.bar), sizes)
 
 
 def _decided(odds: Odds, alpha: float, side: int) -> Floats:
-    """The chance that the whole interval is on the allowed side (1) or the forbidden one (-1)."""
     found = np.zeros(len(odds.n))
-    for method, chance in _METHODS.items():
-        rows = (odds.method == method) & ((odds.n > 0) | (method is Method.COUNT))
+    for formula in set(odds.formula):
+        rows = odds.uses(formula) & ((odds.n > 0) | (formula is count))
         if rows.any():
-            found[rows] = chance(odds.take(rows), alpha, side)
+            found[rows] = formula(odds.take(rows), alpha, side)
     return np.clip(found, 0, 1)
 
 
@@ -128,17 +145,21 @@ def _summed(n: Floats, p: Floats, given: Callable[[Ints, Floats], Floats]) -> Fl
     return floats(totals / np.bincount(rows, weights[likely], len(n)))
 
 
-def _count(odds: Odds, alpha: float, side: int) -> Floats:
+def no_evidence(odds: Odds, alpha: float, side: int) -> Floats:
+    return np.zeros(len(odds.n))
+
+
+def count(odds: Odds, alpha: float, side: int) -> Floats:
     return floats((odds.n >= odds.bar) & (side > 0))
 
 
-def _floor(odds: Odds, alpha: float, side: int) -> Floats:
-    floor, rate = (odds.bar, odds.rate) if side > 0 else (1 - odds.bar, 1 - odds.rate)
-    chance = at_least(k=first_rare_count(n=odds.n, p=floor, alpha=alpha), n=odds.n, p=rate)
+def floor(odds: Odds, alpha: float, side: int) -> Floats:
+    bar, rate = (odds.bar, odds.rate) if side > 0 else (1 - odds.bar, 1 - odds.rate)
+    chance = at_least(k=first_rare_count(n=odds.n, p=bar, alpha=alpha), n=odds.n, p=rate)
     return np.where(odds.bar == 0, float(side > 0), chance)
 
 
-def _paired(odds: Odds, alpha: float, side: int) -> Floats:
+def paired(odds: Odds, alpha: float, side: int) -> Floats:
     z, margin = critical_z(alpha), np.minimum(odds.bar, 1 - 1e-9)
     psi = np.clip(np.maximum(odds.variance, odds.handicap), 0, 1)
 
@@ -174,7 +195,7 @@ def _paired(odds: Odds, alpha: float, side: int) -> Floats:
     return found
 
 
-def _unpaired(odds: Odds, alpha: float, side: int) -> Floats:
+def unpaired(odds: Odds, alpha: float, side: int) -> Floats:
     # Counting failures in place of passes turns the forbidden side into the allowed one.
     rate = odds.rate if side > 0 else 1 - odds.rate
 
@@ -196,59 +217,37 @@ def _normal(lead: Floats, error: Floats) -> Floats:
     return np.where(error > 0, special.ndtr(lead / np.maximum(error, 1e-300)), floats(lead >= 0))
 
 
-def _bounded_reach(n: Floats, variance: Floats, room: Floats, alpha: float) -> Floats:
+def bounded_reach(n: Floats, variance: Floats, room: Floats, alpha: float) -> Floats:
     """However little the values vary, the interval allows for an extreme `room` away."""
     z = critical_z(alpha)
     return np.maximum(z * np.sqrt(variance / n), room * z * z / (n + z * z))
 
 
-def _mean_floor(odds: Odds, alpha: float, side: int) -> Floats:
+def mean_floor(odds: Odds, alpha: float, side: int) -> Floats:
     room = odds.rate if side > 0 else 1 - odds.rate
     tilted = odds.variance + (side > 0) * odds.tilt * np.abs(odds.rate - odds.bar)
-    reach = _bounded_reach(odds.n, np.maximum(0, tilted), room, alpha)
+    reach = bounded_reach(odds.n, np.maximum(0, tilted), room, alpha)
     return _normal(side * (odds.rate - odds.bar) - reach, np.sqrt(odds.variance / odds.n))
 
 
-def _mean_drop(odds: Odds, alpha: float, side: int) -> Floats:
+def mean_drop(odds: Odds, alpha: float, side: int) -> Floats:
     rooms = (odds.rate, 1 - odds.rate)
-    reach = np.hypot(*(_bounded_reach(odds.n, odds.variance / 2, room, alpha) for room in rooms))
+    reach = np.hypot(*(bounded_reach(odds.n, odds.variance / 2, room, alpha) for room in rooms))
     return _normal(side * (odds.bar - odds.handicap) - reach, np.sqrt(odds.variance / odds.n))
 
 
-def _mean_change(odds: Odds, alpha: float, side: int) -> Floats:
-    reach = _bounded_reach(odds.n, odds.variance, floats(1), alpha)
+def mean_change(odds: Odds, alpha: float, side: int) -> Floats:
+    reach = bounded_reach(odds.n, odds.variance, floats(1), alpha)
     return _normal(side * (odds.bar - odds.handicap) - reach, np.sqrt(odds.variance / odds.n))
 
 
-def _cost(odds: Odds, alpha: float, side: int) -> Floats:
-    ratio = 1 + odds.bar
-    variance = odds.variance * np.maximum(0, 1 + ratio * ratio - 2 * ratio * odds.rate)
+def ratio(odds: Odds, alpha: float, side: int, guard: Floats | float = 0) -> Floats:
+    """For the rise of a mean. A pass must also be found `guard` or more under the limit."""
+    allowed = 1 + odds.bar
+    variance = odds.variance * np.maximum(0, 1 + allowed * allowed - 2 * allowed * odds.rate)
     error = np.sqrt(variance / odds.n)
-    t = -special.stdtrit(np.maximum(1, odds.n - 1), alpha / 2)
-    reach = t * error
+    reach = -special.stdtrit(np.maximum(1, odds.n - 1), alpha / 2) * error
     if side > 0:
-        reach = np.maximum(reach, _guard_reach(odds, alpha))
+        reach = np.maximum(reach, guard)
     chance = _normal(side * odds.bar - reach - 1e-12, error)
     return np.where(odds.n < 2, 0, chance)
-
-
-def _guard_reach(odds: Odds, alpha: float) -> Floats:
-    """How far under its limit the cost must be found, to allow for a request at the cap."""
-    k = critical_z(alpha) ** 2 / odds.n
-    paired = k * odds.heaviest * odds.cap / np.maximum(1e-9, 1 - k * (odds.heaviest - 1))
-    new = _bounded_reach(odds.n, odds.variance, odds.heaviest * (odds.cap - 1), alpha)
-    old = _bounded_reach(odds.n, odds.variance, odds.heaviest, alpha)
-    return np.where(odds.method == Method.COST, paired, np.hypot(new, (1 + odds.bar) * old))
-
-
-_METHODS: dict[Method, Callable[[Odds, float, int], Floats]] = {
-    Method.COUNT: _count,
-    Method.PAIRED: _paired,
-    Method.UNPAIRED: _unpaired,
-    Method.FLOOR: _floor,
-    Method.MEAN_FLOOR: _mean_floor,
-    Method.MEAN_DROP: _mean_drop,
-    Method.MEAN_CHANGE: _mean_change,
-    Method.COST: _cost,
-    Method.UNPAIRED_COST: _cost,
-}

@@ -1,10 +1,10 @@
 """A comparison against a gate, with the criteria that every gate has."""
 
-import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from requal_tui import text
+from requal_tui.comparison.baseline import Baseline
 from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.results import OVERALL, WHOLE, Finding, Row, Slice
 from requal_tui.comparison.rows.measurements import Measurements
@@ -12,10 +12,9 @@ from requal_tui.comparison.slices.weights import Weights
 from requal_tui.config.gate_file import Gate
 from requal_tui.doubts import Doubt, blocks, unresolved
 from requal_tui.errors import BadInputError
-from requal_tui.gate.criteria import Criterion, Kind, expand
-from requal_tui.gate.evidence import weigh
-from requal_tui.gate.verdicts import Judgement, Ruling, Verdict, gate_verdict, rule
-from requal_tui.stats.arrays import ALPHA
+from requal_tui.gate.criteria import expand
+from requal_tui.gate.criterion import BuiltIn, Criterion
+from requal_tui.gate.verdicts import Judgement, Ruling, Verdict, gate_verdict, rule, weigh
 
 FROZEN_SHARES = "frozen shares"
 COMPLETENESS, UNCOVERED, DISTINCT = "completeness", "uncovered", "distinct"
@@ -31,13 +30,9 @@ def require_substance(gate: Gate, criteria: Sequence[Criterion]) -> None:
         )
 
 
-def in_proportion(criteria: Sequence[Criterion], share: float) -> list[Criterion]:
-    """The criteria that a check judges, on a `share` of the items."""
-    return [
-        replace(c, limit=math.ceil((c.limit or 0) * share - 1e-9)) if c.kind is Kind.MIN_N else c
-        for c in criteria
-        if c.kind is not Kind.ROLLBACK
-    ]
+def error_level(gate: Gate, baseline: Baseline) -> float:
+    """The two-sided level of one look, at which the gate is both judged and forecast."""
+    return baseline.alpha / gate.looks
 
 
 def judge(
@@ -51,11 +46,12 @@ def judge(
     baseline = comparison.baseline
     written = expand(gate, baseline)
     require_substance(gate, written)
-    criteria = in_proportion(written, int(baseline.scope.sum()) / baseline.scope.len())
+    share = int(baseline.scope.sum()) / baseline.scope.len()
+    criteria = [criterion.on_share(share) for criterion in written if criterion.in_gate]
     weights = comparison.mixes[gate.mix] if gate.mix else frozen_shares
-    alpha = ALPHA / gate.looks
+    alpha = error_level(gate, baseline)
 
-    def signed(ruling: Ruling) -> Ruling:
+    def with_acceptance(ruling: Ruling) -> Ruling:
         agreed = (ruling.criterion.name, ruling.criterion.limit, ruling.suspect) in accepted
         return replace(ruling, accepted=agreed and ruling.verdict is Verdict.INCONCLUSIVE)
 
@@ -63,7 +59,7 @@ def judge(
         found = rule(criteria, weigh(criteria, measured, baseline.slicing, alpha), alpha)
         found = (_unless_on_answers(ruling, comparison.answer_axes) for ruling in found)
         return [
-            signed(_unless_hollow(ruling, measured, weights, baseline.slicing.groups))
+            with_acceptance(_unless_meaningless(ruling, measured, weights, baseline.slicing.groups))
             for ruling in found
         ]
 
@@ -73,12 +69,13 @@ def judge(
     left_out = _unweighted_doubts(comparison, criteria, weights, gate.mix, alpha)
     built_ins += doubt_rulings([*comparison.doubts, *left_out])
     weighting = gate.mix or (FROZEN_SHARES if weights.values is not None else None)
-    return Judgement((*actual, *map(signed, built_ins)), 1 - alpha, weighting, weights.unweighted)
+    found = (*actual, *map(with_acceptance, built_ins))
+    return Judgement(found, 1 - alpha, weighting, weights.unweighted, gate.looks)
 
 
 def built_in(name: str, doubt: str | None) -> Ruling:
     verdict = Verdict.INCONCLUSIVE if doubt else Verdict.PASS
-    return Ruling(Criterion(name, Kind.BUILT_IN), verdict, reason=doubt)
+    return Ruling(BuiltIn(name), verdict, reason=doubt)
 
 
 def doubt_rulings(doubts: Iterable[Doubt]) -> list[Ruling]:
@@ -121,10 +118,10 @@ def _unless_on_answers(ruling: Ruling, answer_axes: Collection[str]) -> Ruling:
     return Ruling(ruling.criterion, Verdict.INCONCLUSIVE, ruling.evidence, reason=reason)
 
 
-def _unless_hollow(
+def _unless_meaningless(
     ruling: Ruling, measured: Measurements, weights: Weights, groups: dict[Slice, int]
 ) -> Ruling:
-    """No verdict from weights that stand for nothing, or from nothing against nothing.
+    """Inconclusive if the weights are unusable, or if neither run ever meets the requirement.
 
     The comparison's doubt already bars a pass where neither run meets a requirement at all. This
     also withholds the FAIL that a broken validator would cause, and a single slice's PASS.

@@ -1,19 +1,19 @@
 """From evidence to PASS, FAIL or INCONCLUSIVE."""
 
-import math
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+import numpy as np
+
 from requal_tui import text
 from requal_tui.comparison.results import Settling
-from requal_tui.comparison.rows.scores import settling
+from requal_tui.comparison.rows.measurements import Measurements
+from requal_tui.comparison.slices.slicing import Slicing
 from requal_tui.errors import Exit
-from requal_tui.gate.criteria import Criterion, Kind
+from requal_tui.gate.criterion import Criterion
 from requal_tui.gate.evidence import Evidence
-from requal_tui.stats.arrays import critical_z
 from requal_tui.stats.decisions import holm
-from requal_tui.stats.sizes import n_to_settle
 
 
 class Verdict(StrEnum):
@@ -67,12 +67,8 @@ class Ruling:
     @property
     def measured(self) -> str:
         """The value and its interval, in the criterion's unit."""
-        estimate, show = self.evidence.estimate, self.criterion.show
-        if estimate is None:
-            return text.ABSENT
-        if self.criterion.kind is Kind.MIN_N:
-            return show(estimate.value)
-        return f"{show(estimate.value)} {text.interval(estimate.low, estimate.high, show)}".rstrip()
+        estimate = self.evidence.estimate
+        return self.criterion.show_found(estimate) if estimate else text.ABSENT
 
     @property
     def way_out(self) -> str | None:
@@ -98,6 +94,7 @@ class Judgement:
     """The mix that the whole set's criteria were judged on, if they were weighted."""
     unweighted: tuple[str, ...] = ()
     """Slices that have items, but no weight in those criteria."""
+    looks: int = 1
 
     @property
     def verdict(self) -> Verdict:
@@ -126,12 +123,31 @@ def gate_verdict(rulings: Collection[Ruling]) -> Verdict:
     return Verdict.INCONCLUSIVE if any(ruling.holds_open for ruling in rulings) else Verdict.PASS
 
 
+def weigh(
+    criteria: Sequence[Criterion], measured: Measurements, slicing: Slicing, alpha: float
+) -> list[Evidence]:
+    """Each criterion's evidence. Those that differ only in slice and limit are weighed at once."""
+    batches: dict[object, list[int]] = {}
+    for position, criterion in enumerate(criteria):
+        tail = criterion.keys[2:] if criterion.keys[0] == "per_slice" else criterion.keys
+        batches.setdefault((type(criterion), criterion.measure, tail), []).append(position)
+    found = [Evidence()] * len(criteria)
+    for positions in batches.values():
+        groups = [slicing.groups[criteria[position].slice] for position in positions]
+        limits = np.zeros(len(slicing.slices))
+        limits[groups] = [criteria[position].limit for position in positions]
+        by_group = criteria[positions[0]].evidence(measured, limits, alpha)
+        for position, group in zip(positions, groups, strict=True):
+            found[position] = by_group.at(group)
+    return found
+
+
 def rule(
     criteria: Sequence[Criterion], evidence: Sequence[Evidence], alpha: float
 ) -> Iterable[Ruling]:
     """A pass needs no correction, since the gate needs them all; a failure is held to Holm."""
     level = alpha / 2
-    tested = [i for i, c in enumerate(criteria) if c.kind is not Kind.MIN_N]
+    tested = [i for i, c in enumerate(criteria) if c.is_test]
     adjusted = dict(zip(tested, holm([evidence[i].p_fail for i in tested]).tolist(), strict=True))
     for position, (criterion, found) in enumerate(zip(criteria, evidence, strict=True)):
         if found.p_pass <= level:
@@ -144,38 +160,6 @@ def rule(
                 Verdict.INCONCLUSIVE,
                 found,
                 suspect=found.p_fail < level,
-                settling=_settling(criterion, found, alpha, len(tested)),
-                reason=_reason(criterion, found),
+                settling=criterion.settling(found, alpha, len(tested)),
+                reason=criterion.why_open(found),
             )
-
-
-def _reason(criterion: Criterion, found: Evidence) -> str | None:
-    if not found.n:
-        return "the runs have no data for it"
-    if criterion.kind is Kind.COST and found.estimate is None:
-        return "the incumbent costs nothing here, so a rise is no share of it"
-    high = found.estimate.high if found.estimate else None
-    if found.cap and high is not None and high <= (criterion.limit or 0) + 1e-12:
-        return str(found.cap)
-    return None
-
-
-def _settling(criterion: Criterion, found: Evidence, alpha: float, family: int) -> Settling | None:
-    if criterion.kind is Kind.MIN_N:
-        return Settling(math.ceil(criterion.limit or 0) - found.n, Verdict.PASS)
-    if not found.n or (criterion.kind is Kind.COST and found.estimate is None):
-        return None
-    passing = found.clearance > 0
-    distance = abs(found.clearance)
-    if not distance > 1e-12:
-        return Settling(None)
-    level = alpha if passing else alpha / family
-    variance = found.variance if math.isfinite(found.variance) else 0
-    needed = n_to_settle(variance=variance, distance=distance, alpha=level)
-    # With little or no spread the formula asks for too few, down to none.
-    fewest_to_fail = critical_z(level) ** 2 * found.headroom / distance
-    needed = max(needed, found.fewest_to_pass if passing else fewest_to_fail)
-    if needed <= found.effective_n:
-        needed = 2 * found.effective_n
-    heading = Verdict.PASS if passing else Verdict.FAIL
-    return settling(needed, found.effective_n, found.n, heading)

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from requal_tui import text
 from requal_tui.comparison.items.pairing import validator_versions, versions_differ
 from requal_tui.comparison.results import OVERALL, WHOLE, Finding, Row, Slice
@@ -12,13 +14,13 @@ from requal_tui.comparison.scores.scoring import RESULT
 from requal_tui.config.gate_file import Gate
 from requal_tui.doubts import Doubt, blocks, resolved
 from requal_tui.errors import BadInputError
-from requal_tui.gate.criteria import Criterion, Kind, expand
-from requal_tui.gate.evidence import weigh_floors
+from requal_tui.gate.criteria import expand
+from requal_tui.gate.criterion import Criterion
+from requal_tui.gate.evidence import scores_above
 from requal_tui.gate.judge import COMPLETENESS, DISTINCT, UNCOVERED, built_in, doubt_rulings
 from requal_tui.gate.verdicts import Judgement, Ruling, Verdict, gate_verdict, rule
 from requal_tui.monitor.counting import Live, count_live
 from requal_tui.result import Result
-from requal_tui.stats.arrays import ALPHA
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ def monitor(
 
 
 def _rollback_levels(gate: Gate, qualified: Result) -> list[Criterion]:
-    levels = [c for c in expand(gate, qualified.comparison.baseline) if c.kind is Kind.ROLLBACK]
+    levels = [c for c in expand(gate, qualified.comparison.baseline) if not c.in_gate]
     if all(level.alarm_only for level in levels):
         raise BadInputError(
             f"{gate.source}: no rollback_below that live traffic has to clear; "
@@ -74,11 +76,17 @@ def _judged(qualified: Result, levels: Sequence[Criterion], live: Live) -> Monit
             name,
             Tally(tally_one(cut, comparison.new.values(RESULT + name)), counts.scored(), None),
             slicing.slices,
+            alpha=baseline.alpha,
         )
     )
 
+    groups = [slicing.groups[level.slice] for level in levels]
+    floors = np.zeros(len(slicing.slices))
+    floors[groups] = [level.limit for level in levels]
+
     def rulings(scores: Scores) -> list[Ruling]:
-        return list(rule(levels, weigh_floors(levels, scores, slicing, ALPHA), ALPHA))
+        found = scores_above(scores, floors, baseline.alpha)
+        return list(rule(levels, [found.at(group) for group in groups], baseline.alpha))
 
     lacking = {axis.name: len(slicing.slices) + i for i, axis in enumerate(slicing.axes)}
     sizes, left_out = overall.sizes(), overall.sizes(unscored=True)
@@ -98,7 +106,7 @@ def _judged(qualified: Result, levels: Sequence[Criterion], live: Live) -> Monit
         *_wrong_model(qualified, live),
         *doubt_rulings(doubts),
     ]
-    judgement = Judgement((*actual, *built_ins), 1 - ALPHA)
+    judgement = Judgement((*actual, *built_ins), 1 - baseline.alpha)
     return Monitoring(qualified, live, rows, judgement, unscored, unplaced, doubts)
 
 

@@ -1,110 +1,20 @@
-"""Limits as people type them, and the edits to a gate that follow."""
+"""The edits to a gate file that change, add or remove a criterion."""
 
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from requal_tui import text
 from requal_tui.comparison.baseline import Baseline
 from requal_tui.comparison.results import WHOLE, Slice
-from requal_tui.comparison.scores.requests import COST, LATENCY
 from requal_tui.config.documents import KeyPath, dotted
 from requal_tui.config.gate_file import Edits, Gate
-from requal_tui.errors import BadInputError
-from requal_tui.gate.criteria import ALARM_ONLY, DEFAULT, RATE_METRICS, Criterion, Kind
+from requal_tui.gate.criteria import ALARM_ONLY, DEFAULT, KINDS
+from requal_tui.gate.criterion import Criterion, Offer
 
 LOOKS: KeyPath = ("looks",)
 MIX: KeyPath = ("aggregate", "mix")
 EVERY_SLICE = Slice("every slice")
 MOST_LOOKS = 100
-
-_UNITS = {Kind.DROP: "points", Kind.RATE_INCREASE: "points", Kind.LATENCY: "s", Kind.MIN_N: "items"}
-_PERCENT_WORDS = ("", "%", "p", "pt", "pts", "point", "points")
-_TYPED = re.compile(r"([-+]?(?:[0-9][0-9,]*\.?[0-9]*|[.,][0-9]+))\s*([a-z%]*)")
-_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}(,[0-9]{3})+")
-
-
-def unit_of(kind: Kind) -> str:
-    return _UNITS.get(kind, "%")
-
-
-def as_typed(kind: Kind, limit: float) -> str:
-    """A limit in the unit that it is typed in.
-
-    >>> as_typed(Kind.DROP, 0.07), as_typed(Kind.LATENCY, 640), as_typed(Kind.MIN_N, 2000.0)
-    ('7', '0.64', '2000')
-    """
-    scaled = limit * {Kind.LATENCY: 0.001, Kind.MIN_N: 1}.get(kind, 100)
-    return f"{scaled:.8f}".rstrip("0").removesuffix(".")
-
-
-def parse_limit(kind: Kind, typed: str) -> float:
-    """A limit as a gate holds it, from points, percent, seconds or a count.
-
-    A number that looks meant for the file's unit is refused where it would loosen the gate.
-
-    >>> parse_limit(Kind.DROP, "2,5 pt"), parse_limit(Kind.LATENCY, "4.1")
-    (0.025, 4100.0)
-    """
-    if kind is Kind.MIN_N:
-        return parse_count(typed, 10**9)
-    value, unit = _number(typed, grouped=typed.strip().lower().endswith("ms"))
-    if unit not in (("", "s", "ms") if kind is Kind.LATENCY else _PERCENT_WORDS):
-        raise BadInputError(f"the unit is {unit_of(kind)}")
-    if kind is Kind.LATENCY:
-        if not unit and value >= 100:
-            raise BadInputError(f"write {value:g} ms or {value:g} s")
-        _require(value > 0, "more than 0")
-        return value if unit == "ms" else round(1000 * value, 6)
-    if kind in (Kind.FLOOR, Kind.ROLLBACK):
-        if not unit and 0 < value <= 1:
-            raise BadInputError(f"write {100 * value:g}, or {value:g}% if you mean that")
-        _require(0 <= value <= 100, "from 0 to 100")
-    elif kind is Kind.COST:
-        _require(-100 < value <= 400, "above −100 and at most 400")
-    else:
-        _require(0 <= value < 100, "from 0 to below 100")
-    return round(value / 100, 10) + 0.0
-
-
-def parse_cap(typed: str) -> float | None:
-    """An amount of money; None, for the default, if nothing is typed.
-
-    >>> parse_cap("0,025"), parse_cap("0.0000004"), parse_cap(" ")
-    (0.025, 4e-07, None)
-    """
-    if not typed.strip():
-        return None
-    value, unit = _number(typed, grouped=True, places=12)
-    _require(value > 0 and not unit, "an amount above 0")
-    return value
-
-
-def cap_as_typed(cap: float | None) -> str:
-    return "" if cap is None else f"{cap:.12f}".rstrip("0").removesuffix(".")
-
-
-def parse_count(typed: str, most: int) -> int:
-    value, unit = _number(typed, grouped=True)
-    whole = value.is_integer() and not unit and 1 <= value <= most
-    _require(whole, f"a whole number from 1 to {most:,}")
-    return int(value)
-
-
-def _number(typed: str, *, grouped: bool, places: int = 6) -> tuple[float, str]:
-    found = _TYPED.fullmatch(typed.strip().lower().replace(text.MINUS, "-"))
-    digits, unit = found.groups() if found else ("", "")
-    comma = "" if grouped and _THOUSANDS.fullmatch(digits) else "."
-    try:
-        return round(float(digits.replace(",", comma)), places), unit
-    except ValueError:
-        raise BadInputError("type a number") from None
-
-
-def _require(holds: bool, allowed: str) -> None:
-    if not holds:
-        raise BadInputError(f"must be {allowed}")
 
 
 def described(gate: Gate, edits: Edits) -> list[str]:
@@ -118,16 +28,6 @@ def described(gate: Gate, edits: Edits) -> list[str]:
         for keys, value in edits.items()
         if value != gate.values.get(keys)
     ]
-
-
-@dataclass(frozen=True, slots=True)
-class Offer:
-    """A criterion that could be added, with a limit to start from."""
-
-    label: str
-    kind: Kind
-    keys: KeyPath
-    limit: float
 
 
 @dataclass(frozen=True)
@@ -155,29 +55,14 @@ class Editor:
         prefix: KeyPath = ()
         if scope is not WHOLE:
             prefix = ("per_slice", DEFAULT) if scope is EVERY_SLICE else self._tables(scope)[0]
-        offers = (
-            Offer(label, kind, (*(prefix or ("aggregate",) * (len(tail) == 1)), *tail), limit)
-            for label, kind, tail, limit in self._measures()
+        offers = [offer for kind in KINDS for offer in kind.offers(self.baseline)]
+        tables = list(dict.fromkeys(offer.keys[:-1] for offer in offers))
+        offers.sort(key=lambda offer: (not offer.kind.in_gate, tables.index(offer.keys[:-1])))
+        placed = (
+            replace(offer, keys=(prefix or ("aggregate",) * (len(offer.keys) == 1)) + offer.keys)
+            for offer in offers
         )
-        return [offer for offer in offers if offer.keys not in self.gate.values]
-
-    def _measures(self) -> Iterator[tuple[str, Kind, KeyPath, float]]:
-        incumbent = self.baseline.incumbent
-        yield "score drop at most", Kind.DROP, ("max_regression",), 0.05
-        yield "score at least", Kind.FLOOR, ("min_score",), 0.9
-        yield "items at least", Kind.MIN_N, ("min_n",), 100
-        for name in self.baseline.rubric.parts:
-            yield f"{name} drop at most", Kind.DROP, ("requirements", name, "max_regression"), 0.02
-            yield f"{name} at least", Kind.FLOOR, ("requirements", name, "min_score"), 0.95
-        for percentile in ("p50", "p90", "p95", "p99") if incumbent.records(LATENCY) else ():
-            keys = ("latency", f"{percentile}_ms_max")
-            yield f"latency {percentile} at most", Kind.LATENCY, keys, 5000
-        if incumbent.records(COST):
-            yield "cost rise at most", Kind.COST, (COST, "max_increase_per_request"), 0.1
-        for name in (name for name, metric in RATE_METRICS.items() if incumbent.records(metric)):
-            yield f"{name} rise at most", Kind.RATE_INCREASE, (name, "max_rate_increase"), 0.01
-            yield f"{name} at most", Kind.RATE_CEILING, (name, "max_rate"), 0.05
-        yield "roll back below (for monitor)", Kind.ROLLBACK, ("rollback_below",), 0.8
+        return [offer for offer in placed if offer.keys not in self.gate.values]
 
     def _tables(self, piece: Slice) -> list[KeyPath]:
         """A merged slice takes the strictest limit of its parts, so each part is written."""

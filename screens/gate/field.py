@@ -15,8 +15,11 @@ from textual.widgets import Input, Label
 from requal_tui.comparison.results import Slice
 from requal_tui.config.gate_file import COST_CAP, Edits
 from requal_tui.errors import BadInputError
+from requal_tui.gate.criterion import Offer
+from requal_tui.gate.units import LimitUnit
 from requal_tui.plan import limits
 from requal_tui.text import one_line
+from requal_tui.typed_numbers import read_amount, read_count, write_number
 
 from ..theme import plain
 from .rows import Line
@@ -30,6 +33,8 @@ class Question:
     edits: Callable[[str, bool], Edits]
     """From what is typed, and whether it is meant for every slice. It may refuse the text."""
     inherited: bool = False
+    echo: Callable[[str], str] | None = None
+    """Says how the typed text was read: "5 points"."""
 
     @classmethod
     def of_line(cls, line: Line, editor: limits.Editor) -> Question:
@@ -38,35 +43,47 @@ class Question:
         if line.setting == COST_CAP:
             return cls(
                 line.name,
-                limits.cap_as_typed(editor.gate.cost_cap),
+                write_number(editor.gate.cost_cap) if editor.gate.cost_cap else "",
                 "a request; blank: default",
-                lambda typed, _: {COST_CAP: limits.parse_cap(typed)},
+                lambda typed, _: {COST_CAP: read_amount(typed) if typed.strip() else None},
             )
         if criterion is None:
             return cls(
                 line.name,
                 str(editor.gate.looks),
                 "",
-                lambda typed, _: {limits.LOOKS: limits.parse_count(typed, limits.MOST_LOOKS)},
+                lambda typed, _: {limits.LOOKS: read_count(typed, limits.MOST_LOOKS)},
             )
-        kind = criterion.kind
-        return cls(
+        return cls._of_limit(
             line.name,
-            limits.as_typed(kind, criterion.limit or 0),
-            limits.unit_of(kind),
-            lambda typed, for_all: editor.limit(
-                criterion, limits.parse_limit(kind, typed), for_all=for_all
-            ),
+            criterion.unit,
+            criterion.limit or 0,
+            lambda limit, for_all: editor.limit(criterion, limit, for_all=for_all),
             inherited=criterion.default_keys is not None,
         )
 
     @classmethod
-    def of_offer(cls, scope: Slice, offer: limits.Offer) -> Question:
+    def of_offer(cls, scope: Slice, offer: Offer) -> Question:
+        label = f"{scope.name} {offer.label}"
+        return cls._of_limit(label, offer.kind.unit, offer.limit, lambda new, _: {offer.keys: new})
+
+    @classmethod
+    def _of_limit(
+        cls,
+        label: str,
+        unit: LimitUnit,
+        limit: float,
+        edits: Callable[[float, bool], Edits],
+        *,
+        inherited: bool = False,
+    ) -> Question:
         return cls(
-            f"{scope.name} {offer.label}",
-            limits.as_typed(offer.kind, offer.limit),
-            limits.unit_of(offer.kind),
-            lambda typed, _: {offer.keys: limits.parse_limit(offer.kind, typed)},
+            label,
+            unit.write(limit),
+            unit.name,
+            lambda typed, for_all: edits(unit.read(typed), for_all),
+            inherited,
+            lambda typed: unit.echo(unit.read(typed)),
         )
 
 
@@ -104,7 +121,6 @@ class LimitField(Vertical):
         self.question, self._for_all = question, False
         self.display, self._input.disabled = True, False
         self.query_one("#asked", Label).update(plain(one_line(question.label)))
-        self.query_one("#unit", Label).update(question.unit)
         self._input.value = question.typed
         self.screen.set_focus(self._input)
         self._input.select_all()
@@ -123,13 +139,16 @@ class LimitField(Vertical):
     def _edits(self) -> Edits | None:
         if self.question is None:
             return None
-        wrong = self.query_one("#wrong", Label)
+        unit, wrong = self.query_one("#unit", Label), self.query_one("#wrong", Label)
+        unit.update(self.question.unit)
         try:
             edits = self.question.edits(self._input.value, self._for_all)
         except BadInputError as error:
             wrong.update(plain(f"✗ {error}"))
             return None
         wrong.update("")
+        if self.question.echo:
+            unit.update(f"= {self.question.echo(self._input.value)}")
         return edits
 
     def _preview(self) -> None:

@@ -14,13 +14,14 @@ from requal_tui import text
 from requal_tui.comparison.results import WHOLE
 from requal_tui.config.documents import KeyPath
 from requal_tui.config.gate_file import COST_CAP
-from requal_tui.gate.criteria import Criterion, Kind
-from requal_tui.gate.verdicts import Ruling, Verdict
+from requal_tui.gate.criterion import Criterion
+from requal_tui.gate.verdicts import Ruling
 from requal_tui.ledger.history import Event
 from requal_tui.plan.forecast.results import RARELY, Forecast, Outlook
-from requal_tui.plan.limits import LOOKS, MIX, cap_as_typed
-from requal_tui.report.wording.sentences import ruling_sentence
+from requal_tui.plan.limits import LOOKS, MIX
+from requal_tui.report.wording.sentences import ruling_detail
 from requal_tui.result import Result, gravity
+from requal_tui.typed_numbers import write_number
 
 from ..theme import cell, tone, verdict_style
 
@@ -37,11 +38,6 @@ DRAFT_COLUMNS = (
     _BAR,
     "n for 80%",
 )
-BUILT_INS = {
-    "completeness": "No missing result could change the verdict.",
-    "uncovered": "No slice or requirement without a criterion has regressed.",
-    "holdout": "The prompt was tuned without these items.",
-}
 NO_MIX = "as sampled"
 _NARROWEST_NAME = 26
 _SYMBOLS = {"at most": "≤", "at least": "≥"}
@@ -118,7 +114,9 @@ def draft_lines(
         named = dict(zip(DRAFT_COLUMNS, cells, strict=True))
         lines.append(Line(criterion.name, criterion.subject, demand, named, _told(row), criterion))
     if found.cap_assumption or found.cost_cap:
-        cap = {"limit": limit(cap_as_typed(found.cost_cap) or "default", COST_CAP)}
+        cap = {
+            "limit": limit(write_number(found.cost_cap) if found.cost_cap else "default", COST_CAP)
+        }
         told = found.cap_assumption or "The most that one request can cost. No limit uses it."
         lines.append(Line(COST_CAP, "cost", "cap", cap, told, setting=COST_CAP))
     looks = "How often one candidate may be judged, after top-ups. More looks widen each interval."
@@ -152,7 +150,7 @@ def judged_lines(node: DOMNode, result: Result) -> list[Line]:
     muted, columns, lines = tone(node, "muted"), judged_columns(result), []
     for ruling in sorted(result.judgement.rulings, key=gravity):
         criterion, settling = ruling.criterion, ruling.settling
-        built_in = criterion.kind is Kind.BUILT_IN
+        built_in = criterion.is_built_in
         value, bracket, interval = ("" if built_in else ruling.measured).partition(" [")
         more = (
             "" if settling is None else "never" if settling.more is None else f"+{settling.more:,}"
@@ -165,27 +163,9 @@ def judged_lines(node: DOMNode, result: Result) -> list[Line]:
             Text(more),
         )
         named = dict(zip(columns, cells, strict=True))
-        demand = "(built in)" if built_in else criterion.demand
-        lines.append(
-            Line(
-                criterion.name, criterion.subject, demand, named, _ruled(ruling), criterion, ruling
-            )
-        )
+        about = criterion.name, criterion.subject, criterion.demand
+        lines.append(Line(*about, named, ruling_detail(ruling), criterion, ruling))
     return lines
-
-
-def _ruled(ruling: Ruling) -> str:
-    criterion = ruling.criterion
-    if criterion.kind is Kind.BUILT_IN and ruling.verdict is Verdict.PASS:
-        return f"{criterion.name}: {BUILT_INS.get(criterion.name, 'Nothing to report.')}"
-    notes = [ruling_sentence(ruling)]
-    if ruling.proviso:
-        notes.append(f"It {ruling.proviso}.")
-    if ruling.suspect:
-        notes.append("Alone it would fail; among so many criteria it could be chance.")
-    elif ruling.waived and not ruling.accepted:
-        notes.append("As an alarm, it need not pass.")
-    return " ".join(notes)
 
 
 def ledger_lines(events: Sequence[Event]) -> list[Line]:

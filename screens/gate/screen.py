@@ -16,6 +16,7 @@ from textual.widgets import Static
 from requal_tui.comparison.results import OVERALL, WHOLE, Slice
 from requal_tui.config.documents import dotted
 from requal_tui.config.gate_file import Edits, Gate
+from requal_tui.gate.criterion import Offer
 from requal_tui.plan import limits
 from requal_tui.plan.forecast.proposals import Proposal, propose
 from requal_tui.plan.forecast.results import Forecast
@@ -272,7 +273,7 @@ class GateScreen(View):
         scopes = dict.fromkeys([WHOLE, *([limits.EVERY_SLICE] if slices else ())])
         scopes |= dict.fromkeys([here.slice, *slices] if here else slices)
 
-        def ask(scope: Slice, offer: limits.Offer) -> None:
+        def ask(scope: Slice, offer: Offer) -> None:
             self._wanted_line = dotted(offer.keys)
             self.call_after_refresh(self._field.ask, Question.of_offer(scope, offer))
 

@@ -105,10 +105,7 @@ def rescored(signed: Signed) -> Confirm:
 
 def proposing(proposal: Proposal) -> Confirm:
     before, after = in_percent(proposal.chance_before), in_percent(proposal.chance)
-    points = [
-        f"{c.criterion.subject} {c.criterion.demand} {c.criterion.shown_limit} → {c.outcome}"
-        for c in proposal.changes
-    ]
+    points = [f"{change.criterion} → {change.outcome}" for change in proposal.changes]
     lead = (
         f"With these looser limits an equal model passes {after} of the time, not {before}. "
         "A drop within them passes too: if that is too much, add items instead."

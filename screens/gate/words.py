@@ -31,10 +31,11 @@ candidate's results are opened, so that no limit can be fitted to them.
 - An **alarm-only** slice blocks a pass only on signs of a failure; its chance is of staying
   *quiet*.
 
-Limits are typed as shown: points, percent or seconds. Each edit is saved to the gate's file.
+Type a limit as `2` or `0.02` for 2 points; the field shows how it was read. Each edit is saved to
+the gate's file.
 
 **After the freeze**, a criterion passes when its limit holds across its entire interval, and fails
-when it is wholly on the other. Anything else is **open**, which is not a pass. The ways out are to
+when it is broken across all of it. Anything else is **open**, which is not a pass. The ways out are to
 add items, to **merge** the slice with another, or to **accept** it by name. A **suspect** criterion
 would fail if it were the only one. To **amend** is to change a frozen gate under your name; the
 original verdict stays in view for good.
@@ -104,7 +105,7 @@ def outcome(session: Session, top_up: LabellingPlan | None) -> Text:
 
 
 def outlook(node: DOMNode, found: Forecast, *, editable: bool) -> Text:
-    style = tone(node, "good" if found.likely_passes else "open")
+    style = tone(node, "good" if found.likely_passes and not found.doubted else "open")
     said = plain(found.summary, style)
     hint = " `p` proposes limits." if editable and not found.likely_passes else ""
     holdout = f" {found.holdout_summary}" if found.holdout else ""

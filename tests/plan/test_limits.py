@@ -2,8 +2,13 @@ import pytest
 
 from requal_tui.comparison.results import WHOLE
 from requal_tui.errors import BadInputError
-from requal_tui.gate.criteria import Kind, expand
-from requal_tui.plan.limits import EVERY_SLICE, Editor, parse_limit
+from requal_tui.gate.criteria import KINDS, expand
+from requal_tui.gate.kinds.cost import Cost
+from requal_tui.gate.kinds.drop import Drop
+from requal_tui.gate.kinds.floor import Floor
+from requal_tui.gate.kinds.latency import Latency
+from requal_tui.gate.kinds.min_items import MinItems
+from requal_tui.plan.limits import EVERY_SLICE, Editor
 from requal_tui.study.study import Study
 from tests.plan.forecast.equal_models import baseline, exact_usage, gate
 from tests.studies import frozen, runs
@@ -14,39 +19,39 @@ SLICES = {"de": (10, 0.9), "en": (10, 0.9), "fr": (10, 0.9)}
 @pytest.mark.parametrize(
     ("kind", "typed", "limit"),
     [
-        (Kind.DROP, " 7 ", 0.07),
-        (Kind.DROP, "2,5 pt", 0.025),
-        (Kind.DROP, ".5", 0.005),
-        (Kind.FLOOR, "86%", 0.86),
-        (Kind.FLOOR, "1%", 0.01),
-        (Kind.COST, "−10", -0.1),
-        (Kind.LATENCY, "4.1", 4100),
-        (Kind.LATENCY, "1,500 MS", 1500),
-        (Kind.MIN_N, "2,000", 2000),
+        (Drop, " 7 ", 0.07),
+        (Drop, "2,5 pt", 0.025),
+        (Drop, ".5", 0.005),
+        (Floor, "86%", 0.86),
+        (Floor, "1%", 0.01),
+        (Cost, "−10", -0.1),
+        (Latency, "4.1", 4100),
+        (Latency, "1,500 MS", 1500),
+        (MinItems, "2,000", 2000),
     ],
 )
 def test_a_limit_is_typed_in_the_unit_it_is_shown_in(kind, typed, limit):
-    assert parse_limit(kind, typed) == limit
+    assert kind.unit.read(typed) == limit
 
 
 @pytest.mark.parametrize(
     ("kind", "typed", "message"),
     [
-        (Kind.DROP, "", "type a number"),
-        (Kind.DROP, "nan", "type a number"),
-        (Kind.DROP, "1,2.3", "type a number"),
-        (Kind.DROP, "-1", "from 0 to below 100"),
-        (Kind.DROP, "2 s", "the unit is points"),
-        (Kind.FLOOR, "101", "from 0 to 100"),
-        (Kind.FLOOR, "0.86", "write 86"),
-        (Kind.LATENCY, "5000", "write 5000 ms"),
-        (Kind.LATENCY, "0", "more than 0"),
-        (Kind.MIN_N, "2.5", "a whole number"),
+        (Drop, "", "type a number"),
+        (Drop, "nan", "type a number"),
+        (Drop, "1,2.3", "type a number"),
+        (Drop, "-1", "from 0 to below 100"),
+        (Drop, "2 s", "the unit is points"),
+        (Floor, "101", "from 0 to 100"),
+        (Floor, "0.86", "write 86"),
+        (Latency, "5000", "write 5000 ms"),
+        (Latency, "0", "more than 0"),
+        (MinItems, "2.5", "a whole number"),
     ],
 )
 def test_a_half_typed_impossible_or_ambiguous_limit_is_refused(kind, typed, message):
     with pytest.raises(BadInputError, match=message):
-        parse_limit(kind, typed)
+        kind.unit.read(typed)
 
 
 def test_a_merged_slice_can_be_loosened_and_made_an_alarm():
@@ -68,10 +73,10 @@ def test_every_offer_makes_a_criterion_of_its_kind():
     known, limits = baseline(SLICES, {**exact_usage(30), "checks.cites": [1.0] * 30}), gate("")
     for scope in (WHOLE, EVERY_SLICE, known.slicing.find("de")):
         offers = Editor(limits, known).offers(scope)
-        assert {offer.kind for offer in offers} == set(Kind) - {Kind.BUILT_IN}
+        assert {offer.kind for offer in offers} == set(KINDS)
         for offer in offers:
             added = expand(limits.edited({offer.keys: offer.limit}), known)
-            assert {c.kind for c in added} == {offer.kind}
+            assert {type(c) for c in added} == {offer.kind}
 
 
 def test_an_amendment_that_is_refused_leaves_the_gates_file_as_it_was(tmp_path):

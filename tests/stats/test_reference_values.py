@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from requal_tui.comparison.rows.scores import findings
-from requal_tui.gate.criteria import Criterion, Kind
 from requal_tui.gate.evidence import Evidence
+from requal_tui.gate.kinds.drop import Drop
 from requal_tui.gate.verdicts import gate_verdict, rule
 from requal_tui.stats import paired, percentiles, power, rates, sizes
 from requal_tui.stats.bounded import bounded, bounded_z
@@ -44,7 +44,7 @@ def finder_p(changes, slices):
 
 def gate(criteria, looks=1):
     evidence = [Evidence(1, None, *np.ravel(tails(**criterion))) for criterion in criteria]
-    rulings = list(rule([Criterion("", Kind.DROP)] * len(criteria), evidence, 0.05 / looks))
+    rulings = list(rule([Drop("")] * len(criteria), evidence, 0.05 / looks))
     each = ["SUSPECT" if ruling.suspect else ruling.verdict.name for ruling in rulings]
     return [gate_verdict(rulings).name, *each]
 

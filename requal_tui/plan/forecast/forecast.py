@@ -13,14 +13,15 @@ from requal_tui.comparison.rows.scores import UNREALISTIC_GROWTH
 from requal_tui.comparison.slices.weights import Weights
 from requal_tui.config.gate_file import Gate
 from requal_tui.doubts import unresolved
-from requal_tui.gate.chances import Method, Odds, chances, failing, units_needed
-from requal_tui.gate.criteria import Criterion, Kind, expand
-from requal_tui.gate.judge import in_proportion
-from requal_tui.plan.forecast.basis import MARGINS, Basis
+from requal_tui.gate.chances import Odds, chances, failing, floor, paired, units_needed
+from requal_tui.gate.criteria import expand
+from requal_tui.gate.criterion import Criterion
+from requal_tui.gate.judge import error_level
+from requal_tui.plan.forecast.basis import Basis
 from requal_tui.plan.forecast.joint import joint
 from requal_tui.plan.forecast.results import Forecast, Outlook
 from requal_tui.plan.forecast.warnings import warnings_of
-from requal_tui.stats.arrays import ALPHA, Floats
+from requal_tui.stats.arrays import Floats
 from requal_tui.stats.power import POWER
 from requal_tui.stats.sizes import n_floor, n_margin
 
@@ -55,8 +56,9 @@ class Forecaster:
 
     def forecast(self, gate: Gate) -> Forecast:
         written, scope = expand(gate, self.baseline), self.baseline.scope
-        basis, alpha, items = self.basis(gate), ALPHA / gate.looks, int(scope.sum())
-        criteria = in_proportion(written, items / scope.len())
+        basis, alpha, items = self.basis(gate), error_level(gate, self.baseline), int(scope.sum())
+        shown = [criterion.on_share(items / scope.len()) for criterion in written]
+        criteria = [criterion for criterion in shown if criterion.in_gate]
         odds = basis.odds(criteria)
         worst = basis.handicapped(criteria, odds)
         together = joint(basis, criteria, chances(worst, alpha))
@@ -65,8 +67,6 @@ class Forecaster:
             return together.all_of(chances(worst.grown(growth), alpha))
 
         family = max(1, sum(criterion.is_statistical for criterion in criteria))
-        judged = iter(criteria)
-        shown = [c if c.kind is Kind.ROLLBACK else next(judged) for c in written]
         found = Forecast(
             rows=_outlooks(basis, shown, alpha),
             chance=chance_at(1),
@@ -80,7 +80,7 @@ class Forecaster:
             doubted=bool(unresolved(self.baseline.doubts)),
             holdout=self._on_holdout.forecast(gate) if self._on_holdout else None,
         )
-        return replace(found, warnings=warnings_of(found, basis))
+        return replace(found, warnings=warnings_of(found, basis, alpha))
 
     @cached_property
     def _on_holdout(self) -> "Forecaster | None":
@@ -111,26 +111,24 @@ def _outlooks(basis: Basis, criteria: Sequence[Criterion], alpha: float) -> tupl
     rows = []
     for criterion, chance, units, has in found:
         facts, likeness = basis.facts(criterion), basis.likeness(criterion)
-        if criterion.kind is not Kind.MIN_N:
+        if criterion.is_test:
             units *= facts.n / has if has else math.inf
-        compares = basis.paired and criterion.kind in (*MARGINS, Kind.COST) and facts.n > 0
+        compares = basis.paired and criterion.compares and facts.n > 0
         rows.append(
             Outlook(
                 criterion,
                 n=facts.n,
                 effective_n=facts.units,
                 incumbent=facts.value,
-                floor=facts.floor if criterion.kind is not Kind.MIN_N else None,
+                floor=facts.floor if criterion.is_test else None,
                 chance=chance,
                 needed=math.ceil(units - 1e-6) if math.isfinite(units) else None,
-                discordance=likeness.discordance
-                if compares and criterion.kind in MARGINS
-                else None,
+                discordance=likeness.discordance if compares else None,
                 phi=likeness.phi if compares else None,
                 measured=compares and likeness.measured,
-                rough=not facts.plain and criterion.kind is not Kind.MIN_N,
+                rough=not facts.plain and criterion.is_test,
                 obstacle=basis.obstacle(criterion),
-                cap=basis.cap(criterion),
+                cap=criterion.assumed_cap(facts),
             )
         )
     return tuple(rows)
@@ -138,21 +136,22 @@ def _outlooks(basis: Basis, criteria: Sequence[Criterion], alpha: float) -> tupl
 
 def _units(odds: Odds, alpha: float) -> Floats:
     """What each criterion needs; where there is time to find it, the planner's stable size."""
-    stable = np.isin(odds.method, (Method.PAIRED, Method.FLOOR)) & (len(odds.n) <= MOST_SEARCHED)
+    stable = odds.uses(paired, floor) & (len(odds.n) <= MOST_SEARCHED)
     units = np.empty(len(odds.n))
     units[~stable] = units_needed(odds.take(~stable), alpha, POWER)
-    columns = (odds.method, odds.bar, odds.rate, odds.variance)
+    columns = (odds.uses(paired), odds.bar, odds.rate, odds.variance)
     rows = zip(*(column[stable].tolist() for column in columns), strict=True)
     units[stable] = [_stable_size(*row, alpha) for row in rows]
     return units
 
 
 @lru_cache(maxsize=4096)
-def _stable_size(method: float, bar: float, rate: float, variance: float, alpha: float) -> float:
-    paired = method == Method.PAIRED
-    if (bar if paired else rate - bar) < 1e-6:
+def _stable_size(is_margin: bool, bar: float, rate: float, variance: float, alpha: float) -> float:
+    if (bar if is_margin else rate - bar) < 1e-6:
         return math.inf
     size = (
-        n_margin(bar, min(1, variance), alpha=alpha) if paired else n_floor(bar, rate, alpha=alpha)
+        n_margin(bar, min(1, variance), alpha=alpha)
+        if is_margin
+        else n_floor(bar, rate, alpha=alpha)
     )
     return size.n if size else math.inf

@@ -16,8 +16,8 @@ import polars as pl
 from scipy import special
 
 from requal_tui.comparison.results import WHOLE
-from requal_tui.gate.criteria import Criterion, Kind
-from requal_tui.plan.forecast.basis import MARGINS, Basis
+from requal_tui.gate.criterion import Criterion
+from requal_tui.plan.forecast.basis import Basis
 from requal_tui.stats.arrays import Floats, Ints, floats
 
 SEED = 20_260_101
@@ -51,8 +51,8 @@ def joint(basis: Basis, criteria: Sequence[Criterion], chances: Floats) -> Joint
     )
     simulated = np.array(sorted(ranked[:MOST_SIMULATED]), dtype=np.int64)
     chosen = [criteria[position] for position in simulated]
-    # Only a latency's limit bears on how criteria move together.
-    key = tuple((c.name, c.limit if c.kind is Kind.LATENCY else None) for c in chosen)
+    # How criteria move together depends on their measures, not on their limits.
+    key = tuple((c.name, c.measure) for c in chosen)
     last = _last_drawn.get(basis)
     if last is None or last[0] != key:
         last = _last_drawn[basis] = key, _deviates(basis, chosen)
@@ -75,7 +75,7 @@ def _noise() -> Floats:
 
 
 def _share_of_difference(basis: Basis, criterion: Criterion) -> float:
-    if criterion.kind in (*MARGINS, Kind.COST):
+    if criterion.compares:
         return 1
     return (1 - basis.likeness(criterion).phi) / 2
 
@@ -95,7 +95,7 @@ def _pulls(basis: Basis, criteria: Sequence[Criterion]) -> Floats:
     pulls = np.zeros((len(criteria), units))
     for row, criterion in enumerate(criteria):
         inside = np.flatnonzero(group == groups[criterion.slice])
-        values = basis.values(criterion).gather(item[inside]).to_numpy()
+        values = criterion.measure.values(basis.baseline.incumbent).gather(item[inside]).to_numpy()
         inside, values = inside[np.isfinite(values)], values[np.isfinite(values)]
         if len(values) and values.min() < values.max():
             residuals = weight[inside] * (values - np.average(values, weights=weight[inside]))

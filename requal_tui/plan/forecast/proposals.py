@@ -14,24 +14,18 @@ from requal_tui.comparison.results import WHOLE, Slice
 from requal_tui.config.documents import KeyPath
 from requal_tui.config.gate_file import Edits, Gate
 from requal_tui.gate.chances import chances
-from requal_tui.gate.criteria import Criterion, Kind, expand
-from requal_tui.plan.forecast.basis import MARGINS, Basis
+from requal_tui.gate.criteria import expand
+from requal_tui.gate.criterion import Criterion
+from requal_tui.gate.judge import error_level
+from requal_tui.plan.forecast.basis import Basis
 from requal_tui.plan.forecast.forecast import Forecaster, gate_chance
 from requal_tui.plan.limits import Editor
-from requal_tui.stats.arrays import ALPHA
 from requal_tui.stats.power import POWER
 
 WIDEST_USEFUL = 0.1
 """A slice that cannot show that it is within this of the incumbent is better off as an alarm."""
 _TARGETS = (POWER, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 0.995, 0.998, 0.9995, 0.9999, 0.99999)
 """Chances for each criterion; the lowest that gives the whole gate 80% is taken."""
-_MARGINS = [k / 1000 for k in (1, 2, 3, *range(5, 100, 5), *range(100, 1000, 10))]
-_ROUND_NUMBERS = (*range(10, 17), 18, 20, 22, 25, 28, *range(30, 61, 5), 70, 80)
-_LOOSER = {
-    Kind.FLOOR: [round(1 - margin, 3) for margin in _MARGINS],
-    Kind.COST: [k / 100 for k in (*range(20), *range(20, 401, 5))],
-    Kind.LATENCY: [float(k * 10**power) for power in range(6) for k in _ROUND_NUMBERS],
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,8 +59,8 @@ class Proposal:
 
 def propose(forecaster: Forecaster, gate: Gate) -> Proposal:
     """A requirement that the incumbent never meets is left alone: it is no matter of limits."""
-    basis, alpha = forecaster.basis(gate), ALPHA / gate.looks
-    written = [c for c in expand(gate, forecaster.baseline) if c.kind is not Kind.ROLLBACK]
+    basis, alpha = forecaster.basis(gate), error_level(gate, forecaster.baseline)
+    written = [c for c in expand(gate, forecaster.baseline) if c.in_gate]
     before = gate_chance(basis, written, alpha)
     if before >= POWER:
         return Proposal((), {}, before, before)
@@ -99,7 +93,7 @@ def propose(forecaster: Forecaster, gate: Gate) -> Proposal:
         if proposed.get(old.name) != old
     ]
     edits = _edits(Editor(gate, forecaster.baseline), changes)
-    after = [c for c in expand(gate.edited(edits), basis.baseline) if c.kind is not Kind.ROLLBACK]
+    after = [c for c in expand(gate.edited(edits), basis.baseline) if c.in_gate]
     return Proposal(tuple(changes), edits, before, gate_chance(basis, after, alpha))
 
 
@@ -124,11 +118,8 @@ def _alarms(basis: Basis, supported: Sequence[tuple[Criterion, Criterion | None]
     for old, new in supported:
         if new is None:
             impossible.add(old.slice)
-        elif new != old and new.kind in (*MARGINS, Kind.FLOOR):
-            limit = new.limit or 0
-            distance = basis.facts(new).rate - limit if new.kind is Kind.FLOOR else limit
-            if distance > WIDEST_USEFUL:
-                useless.add(old.slice)
+        elif new != old and new.slack(basis.facts(new)) > WIDEST_USEFUL:
+            useless.add(old.slice)
     alarms = (impossible | useless) - {WHOLE}
     left = any(c.is_statistical and not (c.alarm_only or c.slice in alarms) for c, _ in supported)
     return alarms if left else impossible - {WHOLE}
@@ -141,7 +132,7 @@ def _supported(
 
     A limit that gives 80% is kept where no limit reaches a higher target.
     """
-    ladders = [_ladder(basis, criterion) for criterion in criteria]
+    ladders = [[c.limit or 0, *c.looser_limits(basis.facts(c))] for c in criteria]
     low = np.full(len(criteria), -1)
     high = ends = np.array([len(ladder) for ladder in ladders], dtype=np.int64)
     high, probe = high.copy(), low + 1
@@ -162,14 +153,3 @@ def _supported(
         for position, criterion in zip(short, lower, strict=True):
             found[position] = criterion
     return found
-
-
-def _ladder(basis: Basis, criterion: Criterion) -> list[float]:
-    """The criterion's own limit, then ever looser ones."""
-    limit = criterion.limit or 0
-    if criterion.kind is Kind.MIN_N:
-        n = basis.facts(criterion).n
-        return [limit, n] if 0 < n < limit else [limit]
-    steps = _LOOSER.get(criterion.kind, _MARGINS)
-    falling = criterion.kind is Kind.FLOOR
-    return [limit, *(step for step in steps if (step < limit if falling else step > limit))]

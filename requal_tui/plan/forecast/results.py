@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from requal_tui import text
 from requal_tui.comparison.results import WHOLE, Estimate
 from requal_tui.gate.cost_cap import CostCap
-from requal_tui.gate.criteria import Criterion, Kind
+from requal_tui.gate.criterion import Criterion
 from requal_tui.stats.power import POWER
 
 RARELY = 0.5
@@ -52,7 +52,7 @@ class Outlook:
 
     @property
     def in_gate(self) -> bool:
-        return self.criterion.kind is not Kind.ROLLBACK
+        return self.criterion.in_gate
 
     @property
     def must_pass(self) -> bool:
@@ -67,18 +67,15 @@ class Outlook:
 
     @property
     def shown_value(self) -> str:
-        if self.incumbent is None or self.criterion.kind is Kind.MIN_N:
+        if self.incumbent is None or not self.criterion.is_test:
             return text.ABSENT
-        return self._show(self.incumbent.value)
+        return self.criterion.measure.show(self.incumbent.value)
 
     @property
     def shown_interval(self) -> str:
-        if self.incumbent is None or self.criterion.kind is Kind.MIN_N:
+        if self.incumbent is None or not self.criterion.is_test:
             return ""
-        low, high = self.incumbent.low, self.incumbent.high
-        if self.criterion.kind is Kind.COST and high is not None:
-            return f"±{text.percent(high / self.incumbent.value - 1)}"
-        return text.interval(low, high, self._show)
+        return self.criterion.measure.show_interval(self.incumbent)
 
     @property
     def shown_floor(self) -> str:
@@ -86,7 +83,7 @@ class Outlook:
 
     @property
     def shown_chance(self) -> str:
-        if not self.n and self.criterion.kind is not Kind.MIN_N:
+        if not self.n and self.criterion.is_test:
             return "no data"
         verb = "quiet" if self.criterion.alarm_only else "passes"
         return f"{verb} {'~' if self.rough else ''}{self._percent}"
@@ -94,7 +91,7 @@ class Outlook:
     @property
     def _percent(self) -> str:
         """Only a count is ever sure to be met, or missed."""
-        if self.criterion.kind is Kind.MIN_N:
+        if not self.criterion.is_test:
             return f"{self.chance:.0%}"
         return in_percent(min(self.chance, 0.999))
 
@@ -110,7 +107,7 @@ class Outlook:
         if self.obstacle:
             return f"It cannot pass: {self.obstacle}."
         criterion, chance = self.criterion, f"{self._percent} of the time"
-        if criterion.kind is Kind.MIN_N:
+        if not criterion.is_test:
             short = f", {self.more:,} too few" if self.more else ""
             return f"It has {text.counted(self.n, 'item')}{short}."
         if not self.in_gate:
@@ -135,13 +132,10 @@ class Outlook:
             return ""
         if self.discordance is None:
             link = f"correlate by {self.phi:.2f}" if self.measured else "are independent"
-            return f" {'Measured' if self.measured else 'Assumed'}: the models' costs {link}."
+            amounts = self.criterion.metric.replace("_", " ").removesuffix("s") + "s"
+            return f" {'Measured' if self.measured else 'Assumed'}: the models' {amounts} {link}."
         share = f"the models disagree on {text.percent(self.discordance)}"
         return f" Measured: {share}." if self.measured else f" Assumed: {share} (phi {self.phi:g})."
-
-    def _show(self, value: float) -> str:
-        shows = {Kind.LATENCY: text.duration, Kind.COST: text.money}
-        return shows.get(self.criterion.kind, text.percent)(value)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,43 +1,26 @@
 """What whoever signs a gate should hear first."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from requal_tui import text
 from requal_tui.comparison.results import OVERALL, WHOLE
-from requal_tui.gate.criteria import Kind
-from requal_tui.plan.forecast.basis import MARGINS, Basis
+from requal_tui.doubts import unresolved
+from requal_tui.plan.forecast.basis import Basis
 from requal_tui.plan.forecast.results import RARELY, Forecast, Outlook, in_percent
-from requal_tui.stats.arrays import ALPHA
 from requal_tui.stats.rates import smallest_passing_n
 
 MOST_NAMED = 3
 
 
-def warnings_of(found: Forecast, basis: Basis) -> tuple[str, ...]:
+def warnings_of(found: Forecast, basis: Basis, alpha: float) -> tuple[str, ...]:
     """One sentence for each kind of trouble, however many criteria have it."""
-    return (*_of_gate(found), *_of_criteria(found), *_of_coverage(found, basis))
-
-
-def _fewest_items(row: Outlook, looks: int) -> float:
-    """Below this many, even a perfect run cannot clear the criterion's floor."""
-    criterion, limit = row.criterion, row.criterion.limit or 0
-    if criterion.kind is Kind.LATENCY:
-        floor = criterion.quantile
-    else:
-        floor = {Kind.FLOOR: limit, Kind.RATE_CEILING: 1 - limit}.get(criterion.kind, 0)
-    if floor == 0:
-        return 0
-    return smallest_passing_n(floor, ALPHA / looks) or math.inf
-
-
-def _name(row: Outlook) -> str:
-    criterion = row.criterion
-    return f"{criterion.subject} {criterion.demand} {criterion.shown_limit}"
-
-
-def _names(rows: Sequence[Outlook]) -> str:
-    return text.listed([_name(row) for row in rows], MOST_NAMED)
+    return (
+        *_of_gate(found),
+        *_of_doubts(basis),
+        *_of_criteria(found, alpha),
+        *_of_coverage(found, basis),
+    )
 
 
 def _of_gate(found: Forecast) -> Iterator[str]:
@@ -52,16 +35,21 @@ def _of_gate(found: Forecast) -> Iterator[str]:
         yield f"{found.holdout_summary} An equally good one would rarely pass."
 
 
-def _of_criteria(found: Forecast) -> Iterator[str]:
+def _of_doubts(basis: Basis) -> Iterator[str]:
+    for doubt in unresolved(basis.baseline.doubts):
+        yield f"No model can pass until this doubt is settled or accepted: {doubt}"
+
+
+def _of_criteria(found: Forecast, alpha: float) -> Iterator[str]:
     causes: dict[str, list[Outlook]] = {}
     for row in found.rows:
-        if row.in_gate and (cause := _cause(row, found.looks)):
+        if row.in_gate and (cause := _cause(row, alpha)):
             causes.setdefault(cause, []).append(row)
     for cause, rows in causes.items():
-        yield f"{cause}: {_names(rows)}."
+        yield f"{cause}: {text.listed([str(row.criterion) for row in rows], MOST_NAMED)}."
 
 
-def _cause(row: Outlook, looks: int) -> str | None:
+def _cause(row: Outlook, alpha: float) -> str | None:
     criterion = row.criterion
     if row.obstacle:
         return row.obstacle[0].upper() + row.obstacle[1:].replace("; check the validator", "")
@@ -69,11 +57,12 @@ def _cause(row: Outlook, looks: int) -> str | None:
         return None
     if criterion.alarm_only:
         return "An equal model would usually set off the alarm"
-    if criterion.kind is Kind.MIN_N:
+    if not criterion.is_test:
         return "The set has fewer items than the gate asks for"
-    if criterion.kind in (*MARGINS, Kind.COST) and criterion.limit == 0:
+    if criterion.compares and criterion.limit == 0:
         return "A limit of 0 passes only a model that is shown to be better"
-    if _fewest_items(row, looks) > row.effective_n:
+    share = criterion.share_to_show
+    if share and (smallest_passing_n(share, alpha) or math.inf) > row.effective_n:
         return "Even a perfect run cannot show this on so few items"
     if row.needed is None:
         return "The incumbent itself does not clear"

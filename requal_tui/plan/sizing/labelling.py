@@ -18,7 +18,7 @@ from requal_tui.comparison.scores.outcomes import Outcomes
 from requal_tui.comparison.scores.requests import COST, OUTPUT_TOKENS, price_of, token_cost
 from requal_tui.comparison.slices.weights import SIDE
 from requal_tui.config.settings import CANDIDATE, INCUMBENT
-from requal_tui.gate.criteria import Criterion, Kind
+from requal_tui.gate.criterion import Criterion
 from requal_tui.plan.forecast.results import Forecast
 from requal_tui.result import Result
 from requal_tui.stats.arrays import Floats, divide
@@ -101,7 +101,7 @@ def plan_after(result: Result) -> LabellingPlan:
     needs = [
         (ruling.criterion, ruling.evidence.n, ruling.settling.more if ruling.settling else None)
         for ruling in (result.judgement.rulings if result.judgement else ())
-        if ruling.holds_open and ruling.criterion.kind is not Kind.BUILT_IN
+        if ruling.holds_open and not ruling.criterion.is_built_in
     ]
     cut = comparison.baseline.cut()
     old, new = (cost_per_item(cut, side) for side in (comparison.old, comparison.new))

@@ -9,7 +9,7 @@ from requal_tui.comparison.baseline import Baseline
 from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.results import WHOLE, Row, Slice
 from requal_tui.comparison.slices.weights import Weights, mix_axes
-from requal_tui.gate.criteria import Criterion, Kind
+from requal_tui.gate.kinds.drop import Drop
 from requal_tui.plan.forecast.basis import FEWEST_TO_MEASURE, Basis
 from requal_tui.plan.sampling.logs import cell_names
 from requal_tui.plan.sizing.answers import needed, smallest_drop, unpaired_needed
@@ -72,7 +72,7 @@ def starts_of(
         for row in (seen.rows if seen else ())
         if row.requirement == requirement and row.pairs and row.n >= FEWEST_TO_MEASURE
     }
-    drop = Criterion(requirement, Kind.DROP, requirement)
+    drop = Drop(requirement, requirement)
     phi = Basis(baseline, Weights(), None).likeness(drop).phi
     costs, shares = _item_costs(baseline, seen), _mix_shares(baseline)
     paired = not baseline.settings.reading.unpaired

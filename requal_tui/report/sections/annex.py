@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from pathlib import Path
 
-from requal_tui.gate.criteria import Criterion, Kind
+from requal_tui.gate.criterion import Criterion
 from requal_tui.plan.sizing.labelling import plan_after
 from requal_tui.result import Result
 from requal_tui.triage.failures.examples import example_of
@@ -65,7 +65,7 @@ def annex_of(
         candidate=candidate,
         today=datetime.now(UTC).date(),
         quote=quote,
-        monitored=any(c.kind is Kind.ROLLBACK for c in criteria),
+        monitored=any(not c.in_gate for c in criteria),
         failures=[
             FailureKind(
                 group.requirement,

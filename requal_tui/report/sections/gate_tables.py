@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from requal_tui import text
 from requal_tui.comparison.results import WHOLE, Estimate, OperationalRow, Unit
-from requal_tui.gate.criteria import Kind
 from requal_tui.gate.verdicts import Judgement, Ruling, Verdict
 from requal_tui.report.document import Block, Paragraph, Section, remark
 from requal_tui.report.sections.score_tables import CHANGE, standing_cell
@@ -42,7 +41,7 @@ def criteria_section(judgement: Judgement | None) -> Section:
     table = Table(columns, [_criterion_line(ruling) for ruling in shown], "what would settle it")
     blocks: list[Block] = [table, *_unlisted(rest)]
     blocks += _provisos(shown)
-    if judgement.confidence > 0.95 + 1e-9:
+    if judgement.looks > 1:
         blocks.append(remark("These intervals are wider because the gate allows several looks."))
     if judgement.weighting:
         blocks.append(remark(f"The whole set's criteria are weighted: {judgement.weighting}."))
@@ -52,13 +51,10 @@ def criteria_section(judgement: Judgement | None) -> Section:
 def _criterion_line(ruling: Ruling) -> Line:
     criterion, standing = ruling.criterion, standing_cell(ruling)
     note = ruling.way_out or ""
-    if criterion.kind is Kind.BUILT_IN:
+    if criterion.is_built_in:
         return Line([criterion.name, "", "", "", standing], note)
-    sign = "≥" if criterion.kind in (Kind.FLOOR, Kind.MIN_N, Kind.ROLLBACK, Kind.DROP) else "≤"
-    # A drop is shown as a negative change, so its limit is too.
-    minus = text.MINUS if criterion.kind is Kind.DROP and criterion.limit else ""
-    limit = f"{sign} {minus}{criterion.shown_limit}"
-    return Line([criterion.name, limit, ruling.measured, f"{ruling.evidence.n:,}", standing], note)
+    found = ruling.measured, f"{ruling.evidence.n:,}"
+    return Line([criterion.name, criterion.shown_bound, *found, standing], note)
 
 
 def _provisos(rulings: Sequence[Ruling]) -> list[Block]:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from requal_tui import text
 from requal_tui.comparison.results import OVERALL, WHOLE, Estimate, Finding, Rate, Row, Slice
 from requal_tui.comparison.scores.scoring import Rubric
-from requal_tui.gate.criteria import Kind
 from requal_tui.gate.verdicts import Ruling, Verdict
 from requal_tui.report.document import VERDICT_TONES, Block, Paragraph, Section, remark
 from requal_tui.report.tables import Cell, Column, Line, Table, Tone, number
@@ -83,9 +82,7 @@ def _note(row: Row, ruling: Ruling | None) -> str:
     """What a row's standing leaves unsaid."""
     if ruling is None:
         return ""
-    on_score = (
-        ruling.criterion.metric == row.requirement and ruling.criterion.kind is not Kind.MIN_N
-    )
+    on_score = ruling.criterion.metric == row.requirement and ruling.criterion.is_test
     said = [] if on_score else [f"gate: {ruling.criterion.name}"]
     if row.finding is Finding.REGRESSION and not (on_score and ruling.verdict is Verdict.FAIL):
         within = on_score and ruling.verdict is Verdict.PASS

@@ -7,12 +7,15 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from requal_tui import text
 from requal_tui.comparison.results import OVERALL, WHOLE, Finding, Row
-from requal_tui.gate.criteria import Kind
 from requal_tui.gate.verdicts import Judgement, Ruling, Verdict
 from requal_tui.result import Result, gravity
-from requal_tui.stats.arrays import ALPHA
 
 DRY_RUN = "Dry run: nothing was recorded in the ledger."
+_BUILT_IN_PASSES = {
+    "completeness": "No missing result could change the verdict.",
+    "uncovered": "No slice or requirement without a criterion has regressed.",
+    "holdout": "The prompt was tuned without these items.",
+}
 
 
 def worst_first(
@@ -71,7 +74,7 @@ def could_be_noise(row: Row) -> str:
     delta = row.delta
     if delta is None or (delta.low or 0) * (delta.high or 0) <= 0:
         return "could be noise"
-    if row.mcnemar_p is not None and row.mcnemar_p >= ALPHA and row.pairs:
+    if row.mcnemar_p is not None and row.mcnemar_p >= row.alpha and row.pairs:
         changed = text.counted(row.pairs.regressed + row.pairs.fixed, "item")
         return f"could be noise: only {changed} changed, too few for the exact test"
     return "could be noise, given how many slices were tested"
@@ -123,13 +126,28 @@ def row_sentences(row: Row) -> list[str]:
 def ruling_sentence(ruling: Ruling) -> str:
     """What a criterion asked, what was found, and what would settle it if it is open."""
     criterion = ruling.criterion
-    if criterion.kind is Kind.BUILT_IN:
+    if criterion.is_built_in:
         return f"{criterion.name}: {ruling.reason or 'nothing to report'}."
     asked = f"{criterion.subject}: {criterion.demand} {criterion.shown_limit}"
     found = f"; found {ruling.measured}, n={ruling.evidence.n}" if ruling.evidence.estimate else ""
-    if criterion.kind is Kind.MIN_N:
+    if not criterion.is_test:
         found = f"; found {ruling.evidence.n:,}"
     return f"{asked}{found}" + (f"; {ruling.way_out}." if ruling.way_out else ".")
+
+
+def ruling_detail(ruling: Ruling) -> str:
+    """`ruling_sentence`, and what the ruling's standing means."""
+    criterion = ruling.criterion
+    if criterion.is_built_in and ruling.verdict is Verdict.PASS:
+        return f"{criterion.name}: {_BUILT_IN_PASSES.get(criterion.name, 'Nothing to report.')}"
+    notes = [ruling_sentence(ruling)]
+    if ruling.proviso:
+        notes.append(f"It {ruling.proviso}.")
+    if ruling.suspect:
+        notes.append("Alone it would fail; among so many criteria it could be chance.")
+    elif ruling.waived and not ruling.accepted:
+        notes.append("As an alarm, it need not pass.")
+    return " ".join(notes)
 
 
 def unsettled(result: Result) -> list[Ruling]:

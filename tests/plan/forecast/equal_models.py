@@ -17,8 +17,7 @@ from requal_tui.comparison.slices.slicing import Slicing
 from requal_tui.config.gate_file import gate_of
 from requal_tui.config.settings import Settings
 from requal_tui.gate.criteria import expand
-from requal_tui.gate.evidence import weigh
-from requal_tui.gate.verdicts import Verdict, gate_verdict, rule
+from requal_tui.gate.verdicts import Verdict, gate_verdict, rule, weigh
 from requal_tui.runs.frame import Run
 
 REFUSED = 0.02

@@ -10,7 +10,7 @@ from requal_tui.comparison.comparison import compare
 from requal_tui.config.reading import Reading
 from requal_tui.config.settings import Holdout
 from requal_tui.doubts import blocks
-from requal_tui.gate.chances import Method, Odds, chances
+from requal_tui.gate.chances import Case, Odds, chances, paired
 from requal_tui.gate.verdicts import Verdict
 from requal_tui.plan.forecast.forecast import forecast
 from requal_tui.stats.power import margin_power
@@ -54,9 +54,7 @@ def test_a_floor_of_86_at_90_percent_needs_567_items():
 @pytest.mark.parametrize("n", [1, 20, 240, 900, 1100, 5000, 1_000_000])
 def test_chances_on_a_margin_agree_with_the_planner(n):
     cases = [(margin, psi) for margin in (0, 0.002, 0.02, 0.1) for psi in (0, 0.02, 0.1, 0.5, 1)]
-    margins, psis = np.array(cases).T
-    ones = np.ones(len(cases))
-    odds = Odds(Method.PAIRED * ones, n * ones, ones, psis, margins, *np.zeros((5, len(cases))))
+    odds = Odds.of([Case(paired, n, 1, psi, margin) for margin, psi in cases])
     # When every item disagrees, the count moves in steps that no normal curve follows.
     for case, chance in zip(cases, chances(odds, 0.05), strict=True):
         assert chance == approx(margin_power(n, *case), abs=0.03 if case[1] == 1 else 0.006), case
@@ -219,3 +217,6 @@ def test_the_forecast_promises_no_pass_while_a_doubt_blocks_it():
     doubted = replace(known, doubts=(blocks("unit", "a latency has no unit", "name it"),))
     said = ["once the doubts" in forecast(each, gate(DROP)).summary for each in (known, doubted)]
     assert said == [False, True]
+    warned = [" ".join(forecast(each, gate(DROP)).warnings) for each in (known, doubted)]
+    assert ["No model can pass" in each for each in warned] == [False, True]
+    assert "a latency has no unit" in warned[1].lower()

@@ -12,8 +12,7 @@ from requal_tui.config.gate_file import Gate
 from requal_tui.config.reading import Reading
 from requal_tui.config.settings import Settings
 from requal_tui.gate.criteria import expand
-from requal_tui.gate.evidence import weigh
-from requal_tui.gate.verdicts import Verdict, rule
+from requal_tui.gate.verdicts import Verdict, rule, weigh
 from requal_tui.plan.sizing.answers import answer
 from requal_tui.plan.sizing.questions import Ask, Question
 from requal_tui.runs.frame import Run

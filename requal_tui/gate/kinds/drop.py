@@ -1,0 +1,36 @@
+"""`max_regression`: the score drops by no more than a margin."""
+
+from collections.abc import Iterator
+
+from requal_tui import text
+from requal_tui.comparison.baseline import Baseline
+from requal_tui.comparison.rows.measurements import Measurements
+from requal_tui.comparison.rows.scores import estimates
+from requal_tui.gate.criterion import Offer
+from requal_tui.gate.evidence import EvidenceByGroup, no_worse
+from requal_tui.gate.families import ShareMargin
+from requal_tui.stats.arrays import Floats
+
+
+class Drop(ShareMargin):
+    key = "max_regression"
+    phrase = "drop at most"
+    usual_limit = 0.05
+    position = 1
+    on_scores = True
+    harmed_by_gaps = True
+
+    @classmethod
+    def offers(cls, baseline: Baseline) -> Iterator[Offer]:
+        yield Offer("score drop at most", cls, (cls.key,), cls.usual_limit)
+        for name in baseline.rubric.parts:
+            yield Offer(f"{name} drop at most", cls, ("requirements", name, cls.key), 0.02)
+
+    @property
+    def shown_bound(self) -> str:
+        # A drop is shown as a negative change, so its limit is too.
+        return f"≥ {text.MINUS if self.limit else ''}{self.shown_limit}"
+
+    def evidence(self, measured: Measurements, limits: Floats, alpha: float) -> EvidenceByGroup:
+        tally = measured.scores(self.metric)
+        return no_worse(tally, limits, estimates(tally.delta, tally.interval(alpha)), alpha)

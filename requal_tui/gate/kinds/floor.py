@@ -1,0 +1,46 @@
+"""`min_score`: the candidate's own score is at least a floor."""
+
+from collections.abc import Iterator, Sequence
+
+from requal_tui.comparison.baseline import Baseline
+from requal_tui.comparison.rows.measurements import Measurements
+from requal_tui.gate import units
+from requal_tui.gate.criterion import ROUND_MARGINS, Offer
+from requal_tui.gate.evidence import EvidenceByGroup, scores_above
+from requal_tui.gate.families import ShareFloor
+from requal_tui.gate.measures import Facts
+from requal_tui.stats.arrays import Floats
+
+
+class Floor(ShareFloor):
+    key = "min_score"
+    unit = units.SCORE
+    phrase = "at least"
+    usual_limit = 0.9
+    position = 2
+    at_least = True
+    on_scores = True
+
+    @classmethod
+    def offers(cls, baseline: Baseline) -> Iterator[Offer]:
+        yield Offer("score at least", cls, (cls.key,), cls.usual_limit)
+        for name in baseline.rubric.parts:
+            yield Offer(f"{name} at least", cls, ("requirements", name, cls.key), 0.95)
+
+    @property
+    def topic(self) -> str:
+        return super().topic or "score"
+
+    def evidence(self, measured: Measurements, limits: Floats, alpha: float) -> EvidenceByGroup:
+        return scores_above(measured.scores(self.metric).new, limits, alpha)
+
+    @property
+    def share_to_show(self) -> float:
+        return self.limit or 0
+
+    def looser_limits(self, facts: Facts) -> Sequence[float]:
+        floors = (round(1 - margin, 3) for margin in ROUND_MARGINS)
+        return [floor for floor in floors if floor < self.share_to_show]
+
+    def slack(self, facts: Facts) -> float:
+        return facts.rate - self.share_to_show

@@ -1,0 +1,57 @@
+"""The units of limits: how each is typed, and how it is shown."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from requal_tui import text, typed_numbers
+from requal_tui.typed_numbers import Sort
+
+
+@dataclass(frozen=True, slots=True)
+class LimitUnit:
+    name: str
+    read: Callable[[str], float]
+    """From typed text to the number that a gate holds. Raises `BadInputError`."""
+    write: Callable[[float], str]
+    """Text that `read` turns back into the same number."""
+    echo: Callable[[float], str]
+    """In words, so that whoever types a limit sees how it was read."""
+    show_limit: Callable[[float], str]
+    """With its unit, and never rounded to look like another limit."""
+    show: Callable[[float], str]
+    """A measured value, or an end of its interval."""
+
+
+def _share(name: str, sort: Sort, suffix: str, show: Callable[[float], str]) -> LimitUnit:
+    return LimitUnit(
+        name,
+        partial(typed_numbers.read_limit, sort=sort),
+        partial(typed_numbers.write_share, sort=sort),
+        sort.show,
+        lambda limit: f"{100 * limit:.8g}{suffix}",
+        show,
+    )
+
+
+def _exact_duration(ms: float) -> str:
+    return f"{ms / 1000:g} s" if ms >= 1000 else f"{ms:g} ms"
+
+
+def count(name: str, most: int = typed_numbers.LARGEST_COUNT) -> LimitUnit:
+    read, show = partial(typed_numbers.read_count, most=most), "{:,.0f}".format
+    return LimitUnit(name, read, typed_numbers.write_number, show, show, show)
+
+
+POINTS = _share("points", Sort.CHANGE, " pt", text.signed_points)
+SCORE = _share("%", Sort.RATE, "%", text.percent)
+RATE = _share("%", Sort.SHARE, "%", text.percent)
+GROWTH = _share("%", Sort.GROWTH, "%", lambda rise: f"{text.signed_points(rise)}%")
+DURATION = LimitUnit(
+    "s",
+    typed_numbers.read_duration,
+    typed_numbers.write_duration,
+    _exact_duration,
+    _exact_duration,
+    text.duration,
+)
