@@ -12,7 +12,8 @@ from requal_tui.config.gate_file import Edits, Gate, edit_gate, read_gate
 from requal_tui.config.settings import INCUMBENT, ITEMS, Settings, read_settings
 from requal_tui.doubts import ask
 from requal_tui.errors import BadInputError, EncodingError, RefusedError, RequalError
-from requal_tui.gate.criteria import Criterion, expand
+from requal_tui.gate.criteria import expand
+from requal_tui.gate.criterion import Criterion
 from requal_tui.gate.judge import require_substance
 from requal_tui.ledger.chain import append, read_ledger, retrying
 from requal_tui.ledger.entries import READING, Act, Entry, Freeze, Marks, Seen

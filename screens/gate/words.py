@@ -35,10 +35,10 @@ Type a limit as `2` or `0.02` for 2 points; the field shows how it was read. Eac
 the gate's file.
 
 **After the freeze**, a criterion passes when its limit holds across its entire interval, and fails
-when it is broken across all of it. Anything else is **open**, which is not a pass. The ways out are to
-add items, to **merge** the slice with another, or to **accept** it by name. A **suspect** criterion
-would fail if it were the only one. To **amend** is to change a frozen gate under your name; the
-original verdict stays in view for good.
+when it is broken across all of it. Anything else is **open**, which is not a pass. The ways out
+are to add items, to **merge** the slice with another, or to **accept** it by name. A **suspect**
+criterion would fail if it were the only one. To **amend** is to change a frozen gate under your
+name; the original verdict stays in view for good.
 """
 
 

@@ -37,7 +37,7 @@ def _of_gate(found: Forecast) -> Iterator[str]:
 
 def _of_doubts(basis: Basis) -> Iterator[str]:
     for doubt in unresolved(basis.baseline.doubts):
-        yield f"No model can pass until this doubt is settled or accepted: {doubt}"
+        yield f"No model can pass until this doubt is settled or accepted: {str(doubt).rstrip('.')}."
 
 
 def _of_criteria(found: Forecast, alpha: float) -> Iterator[str]:
