@@ -108,7 +108,6 @@ def plan(
     for rivals in (TARGETS, ("discordance", "phi"), ("canary_requests", "canary_share")):
         if len(given := [options.flag(name) for name in rivals if typed[name] is not None]) > 1:
             raise click.UsageError(f"Give one of {text.listed(given)}.")
-    from requal_tui.ledger.history import Act
     from requal_tui.plan.forecast.forecast import forecast
     from requal_tui.plan.sampling.coverage import coverage
     from requal_tui.plan.sampling.logs import Logs, period_of
@@ -143,7 +142,7 @@ def plan(
     read_as = {flag: meaning for flag, meaning in planned.read_as.items() if flag not in untyped}
     found, ever_judged = (
         forecast(baseline, study.gate(), seen),
-        bool(study.history().of(Act.JUDGED)),
+        bool(study.history().judged),
     )
     planned = planned.with_study(baseline, starts, found, result, ever_judged=ever_judged)
     _print_plan(replace(planned, read_as=read_as, coverage=covered), output_format)

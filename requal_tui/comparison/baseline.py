@@ -60,7 +60,7 @@ class Baseline:
     picked: bool
     """requal chose the axes, and no freeze has pinned them."""
     many_valued: tuple[str, ...]
-    """Fields that would be axes if they had fewer values."""
+    """Fields that would be axes if they had fewer values, or values that may be shown."""
     revealed: bool = False
     on_holdout: bool = False
     """Only the held-out items count."""

@@ -14,9 +14,10 @@ from requal_tui.comparison.scores.outcomes import Outcomes
 from requal_tui.comparison.scores.requests import COST
 from requal_tui.comparison.scores.scoring import RESULT
 from requal_tui.comparison.slices.axes import parse_axis
+from requal_tui.comparison.slices.picking import is_private
 from requal_tui.comparison.slices.slicing import slice_items
 from requal_tui.doubts import Doubt, blocks, resolved
-from requal_tui.runs.frame import CHECK, Run
+from requal_tui.runs.frame import CHECK, FIELD, Run
 
 
 def one_sided(baseline: Baseline, old: Outcomes, new: Outcomes) -> Iterator[Doubt]:
@@ -79,7 +80,7 @@ def candidate_only(count: int) -> Iterator[Doubt]:
 def unsliced(
     baseline: Baseline, fields: Iterable[str], old: Outcomes, new: Outcomes
 ) -> Iterator[Doubt]:
-    """Fields with too many values for a table are tested all the same."""
+    """Fields with too many values for a table, or with private ones, are tested all the same."""
     for field in fields:
         slicing = slice_items(baseline.items, [parse_axis(field, baseline.items.columns)])
         cut = baseline.cut_of(slicing.members, len(slicing.slices))
@@ -87,6 +88,8 @@ def unsliced(
         _, labels = findings(tally.p_values(), tally.delta, tally.new.n, baseline.alpha)
         fallen = [g for g, label in enumerate(labels) if g and label is Finding.REGRESSION]
         size = f"{field} has {len(slicing.slices) - 1:,} values, too many to be picked as an axis"
+        if private := is_private(baseline.items[FIELD + field]):
+            size = f"{field} reads as users' own text, so it is not picked as an axis"
         if not fallen:
             yield resolved(
                 "unsliced", f"{size}; none shows a regression (--by {field} lists them)."
@@ -97,4 +100,5 @@ def unsliced(
             f"(n={tally.new.n[g]:,.0f})"
             for g in sorted(fallen, key=lambda g: tally.delta[g])
         ]
-        yield blocks("unsliced", f"{size}, and {text.listed(drops, 3)}", f"slice with --by {field}")
+        found = f"{len(fallen):,} of its values fell" if private else text.listed(drops, 3)
+        yield blocks("unsliced", f"{size}, and {found}", f"slice with --by {field}")

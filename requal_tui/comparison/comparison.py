@@ -1,5 +1,6 @@
 """A candidate beside the baseline: every row, and every gap."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -7,24 +8,31 @@ import polars as pl
 
 from requal_tui import text
 from requal_tui.comparison import blind_spots
-from requal_tui.comparison.baseline import PICKED, Baseline, doubts_of, item_index, picked_axes
-from requal_tui.comparison.items.holdout import holdout_mask
-from requal_tui.comparison.items.pairing import check_pairing, check_versions, unversioned
-from requal_tui.comparison.items.table import INCUMBENT_LACKS, item_table
+from requal_tui.comparison.baseline import PICKED, Baseline, doubts_of, picked_axes
+from requal_tui.comparison.items.alignment import Alignment, append_items, pair_items
+from requal_tui.comparison.items.pairing import unversioned
 from requal_tui.comparison.items.windows import window_doubts
 from requal_tui.comparison.results import OVERALL, WHOLE, Finding, Gap, OperationalRow, Pairing, Row
 from requal_tui.comparison.rows.measurements import Measurements
 from requal_tui.comparison.rows.operational import operational_rows
 from requal_tui.comparison.rows.scores import paired_rows
 from requal_tui.comparison.rows.tally import TIE
+from requal_tui.comparison.scores.exact_match import near_misses
 from requal_tui.comparison.scores.gaps import DESCRIPTIONS, at_worst, gap_masks
 from requal_tui.comparison.scores.outcomes import Outcomes
 from requal_tui.comparison.scores.requests import ERRORS, first_attempts
-from requal_tui.comparison.scores.scoring import OWN_KEY, RESULT, applicability, grade, settle
+from requal_tui.comparison.scores.scoring import (
+    OWN_KEY,
+    RESULT,
+    applicability,
+    grade,
+    outputs_of,
+    settle,
+)
 from requal_tui.comparison.slices.picking import answer_fields
 from requal_tui.comparison.slices.slicing import slice_items
-from requal_tui.comparison.slices.weights import SIDE, Weights
-from requal_tui.config.settings import CANDIDATE, INCUMBENT, RETUNED
+from requal_tui.comparison.slices.weights import Weights
+from requal_tui.config.settings import CANDIDATE, INCUMBENT
 from requal_tui.doubts import Doubt, ask, blocks, merged, notes, resolved
 from requal_tui.errors import BadInputError
 from requal_tui.runs.frame import FIELD, Run
@@ -161,80 +169,80 @@ class Comparison:
 
 
 def compare(baseline: Baseline, run: Run, name: str = CANDIDATE) -> Comparison:
-    settings, rubric, incumbent = baseline.settings, baseline.rubric, baseline.incumbent.run
-    known = baseline.items.height
-    doubts = doubts_of(run)
-    reading, paired = settings.reading, not settings.reading.unpaired
-    if paired:
-        by_design = reading.prompts_differ or name.startswith(RETUNED)
-        others, found = check_pairing(incumbent, run, replace(reading, prompts_differ=by_design))
-        doubts += found
-        index, ids = item_index(baseline.items), run.frame["id"]
-        in_old = in_new = index["id"].is_not_null()
-        candidate_only = 0
-        if not ids.equals(index["id"]):
-            in_new = index["id"].is_in(ids.implode())
-            candidate_only = ids.n_unique() - int(in_new.sum())
-        if all(doubt.kind != INCUMBENT_LACKS for doubt in baseline.doubts):
-            doubts += blind_spots.candidate_only(candidate_only)
-        different = index["id"].is_in(others.implode())
-        index = index.filter(~different)
-        listed_keys = baseline.listed is not None and "expected" in baseline.listed.frame
-        if reading.grading_differs and "expected" in run.frame and not listed_keys:
-            run = replace(run, frame=run.frame.with_columns(pl.col("expected").alias(OWN_KEY)))
-    else:
-        check_versions(incumbent, run)
-        baseline = _with_items_of(run, baseline)
-        index = item_index(baseline.items[known:], offset=known)
-        in_new = baseline.items[SIDE] == 1
-        in_old, candidate_only, different = ~in_new, index.height, in_new.is_null()
-    items = baseline.items
-    graded, found = grade(run, first_attempts(run, name, index, settings), items, rubric)
-    doubts += found
-    applies, olds = baseline.applies, baseline.incumbent.requests
-    if rubric.checks or items.height > known:
-        applies = applicability(items, rubric, [baseline.graded, graded])
-        olds = settle(baseline.graded, applies, rubric)
-    if items.height > known:
+    """Score one candidate against the baseline, which is left as it was for the next."""
+    paired = not baseline.settings.reading.unpaired
+    aligned = pair_items(baseline, run, name) if paired else append_items(baseline, run)
+    baseline = aligned.baseline
+    old, new, applies, scoring_doubts = _score(aligned, run, name)
+    if not paired:
         baseline = replace(baseline, applies=applies)
-    news = settle(graded, applies, rubric)
-    if not news[RESULT + OVERALL].count():
-        raise _nothing_comparable(baseline, run, news)
-    if ERRORS in olds or ERRORS in news:
-        # A run that had no errors often has no field for them.
-        errors = pl.col("errored").cast(pl.Float64).alias(ERRORS)
-        olds, news = olds.with_columns(errors), news.with_columns(errors)
-    old, new = Outcomes(incumbent, olds, items.height), Outcomes(run, news, items.height)
-    if rubric.checks or rubric.recorded_overall:
-        doubts += unversioned(incumbent, run)
-    doubts += blind_spots.one_sided(baseline, old, new)
-    doubts += blind_spots.never_met(baseline, old, new)
-    doubts += window_doubts(incumbent, run, paired=paired)
+    doubts = [*doubts_of(run), *aligned.doubts, *scoring_doubts, *_run_doubts(baseline, old, new)]
     answer_axes = frozenset[str]()
     if paired:
-        baseline, answer_axes, found = _checking_axes(baseline, old, new)
-        doubts += found
+        baseline, answer_axes, axis_doubts = _check_axes(baseline, old, new)
+        doubts += axis_doubts
     return Comparison(
         baseline,
         name,
         old,
         new,
         applies,
-        in_old,
-        in_new,
-        candidate_only,
+        aligned.in_old,
+        aligned.in_new,
+        aligned.candidate_only,
         merged([*baseline.doubts, *doubts]),
-        different,
+        aligned.different,
         answer_axes,
     )
 
 
-def _checking_axes(
+def _score(
+    aligned: Alignment, run: Run, name: str
+) -> tuple[Outcomes, Outcomes, pl.DataFrame, list[Doubt]]:
+    """Both runs' outcomes, and the items that each requirement applies to."""
+    baseline = aligned.baseline
+    items, rubric, reading = baseline.items, baseline.rubric, baseline.settings.reading
+    listed_keys = baseline.listed is not None and "expected" in baseline.listed.frame
+    own_keys = reading.grading_differs and "expected" in run.frame and not listed_keys
+    if own_keys and not reading.unpaired:
+        run = replace(run, frame=run.frame.with_columns(pl.col("expected").alias(OWN_KEY)))
+    requests = first_attempts(run, name, aligned.index, baseline.settings)
+    graded, doubts = grade(run, requests, items, rubric)
+    applies, olds = baseline.applies, baseline.incumbent.requests
+    if rubric.checks or reading.unpaired:
+        # The candidate can widen where a requirement applies, so the incumbent is settled again.
+        applies = applicability(items, rubric, [baseline.graded, graded])
+        olds = settle(baseline.graded, applies, rubric)
+    news = settle(graded, applies, rubric)
+    if not news[RESULT + OVERALL].count():
+        raise _nothing_comparable(baseline, run, news)
+    if any(doubt.kind == "exact_match" for doubt in baseline.doubts):
+        doubts += near_misses(outputs_of(run, requests, items).filter(~requests["errored"]))
+    if ERRORS in olds or ERRORS in news:
+        # A run that had no errors often has no field for them.
+        errors = pl.col("errored").cast(pl.Float64).alias(ERRORS)
+        olds, news = olds.with_columns(errors), news.with_columns(errors)
+    old = Outcomes(baseline.incumbent.run, olds, items.height)
+    return old, Outcomes(run, news, items.height), applies, doubts
+
+
+def _run_doubts(baseline: Baseline, old: Outcomes, new: Outcomes) -> Iterator[Doubt]:
+    """Doubts about whether the two runs can be compared as they are."""
+    if baseline.rubric.checks or baseline.rubric.recorded_overall:
+        yield from unversioned(old.run, new.run)
+    yield from blind_spots.one_sided(baseline, old, new)
+    yield from blind_spots.never_met(baseline, old, new)
+    yield from window_doubts(old.run, new.run, paired=not baseline.settings.reading.unpaired)
+
+
+def _check_axes(
     baseline: Baseline, old: Outcomes, new: Outcomes
 ) -> tuple[Baseline, frozenset[str], list[Doubt]]:
-    """Items sorted by one run's answers differ in the other by chance alone. Such an axis is
-    dropped if requal has only just picked it. Otherwise it is returned: a candidate's file must not
-    be able to take a slice out of a gate."""
+    """Find the axes whose values follow a run's answers, and so show changes by chance alone.
+
+    One that requal has just picked is dropped. A declared one is returned and blocks a pass: a
+    candidate's file must not be able to take a slice out of a gate.
+    """
     axes, column = baseline.slicing.axes, RESULT + OVERALL
     used = {facet.column for axis in axes for facet in axis.facets}
     used |= {FIELD + name for name in baseline.many_valued}
@@ -259,27 +267,6 @@ def _checking_axes(
         doubts=(*others, picked_axes(by)) if by else tuple(others),
     )
     return baseline, frozenset(), [*doubts, resolved("answer_axis", f"{cause} and is no axis.")]
-
-
-def _with_items_of(run: Run, baseline: Baseline) -> Baseline:
-    own, _ = item_table(run, baseline.listed)
-    slicing = baseline.slicing
-    needed = {facet.column for axis in slicing.axes for facet in axis.facets}
-    if lacking := sorted(needed - set(own.columns)):
-        raise BadInputError(f"{run.source}: no field {lacking[0].partition('.')[2]} to slice by")
-    shared = own.select(column for column in own.columns if column in baseline.items)
-    sides = [
-        side.with_columns(pl.lit(i).alias(SIDE)) for i, side in enumerate((baseline.items, shared))
-    ]
-    items = pl.concat(sides, how="diagonal_relaxed")
-    merges = ([part.qualified for part in piece.merged] for piece in slicing.slices)
-    return replace(
-        baseline,
-        items=items,
-        incumbent=replace(baseline.incumbent, items=items.height),
-        slicing=slice_items(items, slicing.axes).merged(merges),
-        holdout=holdout_mask(items, baseline.settings.holdout),
-    )
 
 
 def _nothing_comparable(baseline: Baseline, run: Run, requests: pl.DataFrame) -> BadInputError:

@@ -75,3 +75,28 @@ def test_noise_beside_an_interval_that_excludes_zero_has_its_reason(tmp_path):
     ran = compared(tmp_path, *runs(en=(95, 5, 0, 0)))
     assert ran.row()["delta"]["high"] < 0
     assert "only 5 items changed, too few" in ran.json["headline"]
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [
+        ("Frage", "SECRET please cancel card number {}"),
+        ("ask", "SECRET number {}?"),
+        ("context", "SECRET policy {}"),
+        ("owner", "SECRET{}@example.com"),
+    ],
+)
+@pytest.mark.parametrize("values", [4, 50])
+def test_users_text_is_tested_but_never_shown(tmp_path, field, value, values):
+    old = [{"id": i, "passed": True, field: value.format(i % values)} for i in range(1000)]
+    new = [row | {"passed": row["id"] % values > 0} for row in old]
+    ran = compared(tmp_path, old, new)
+    assert (ran.json["by"], ran.doubts["unsliced"]) == ([], "blocks")
+    assert "secret" not in str(ran.json).lower()
+
+
+def test_short_labels_are_picked_whatever_the_field_is_called(tmp_path):
+    both = runs(en=(50, 0, 0, 0), de=(50, 0, 0, 0))
+    labels = [{"context": size, "topic": f"{size} school maths"} for size in ("long", "short")]
+    old, new = ([row | labels[i % 2] for i, row in enumerate(rows)] for rows in both)
+    assert set(compared(tmp_path, old, new).json["by"]) == {"lang", "context", "topic"}

@@ -135,3 +135,21 @@ def test_a_rare_copy_changes_nothing(tmp_path):
         rows[1] |= {"input": rows[0]["input"], "expected": rows[0]["expected"]}
     ran = compared(tmp_path, old, new)
     assert (ran.row()["units"], "--independent" in json.dumps(ran.json)) == (100, False)
+
+
+@pytest.mark.parametrize(
+    ("labels", "answers", "code"),
+    [
+        (["yes", "no"], ["Yes", "No"], 2),
+        (["yes", "no"], ["yes", "The answer is no."], 2),
+        (["7", "8"], ["7.0", "8.0"], 2),
+        (["yes", "no"], ["no", "I cannot know"], 0),
+        (["7", "8"], ["17", "-8"], 0),
+    ],
+)
+def test_a_guessed_exact_match_asks_about_a_candidates_near_misses(tmp_path, labels, answers, code):
+    old, new = (
+        [{"id": i, "expected": labels[i % 2], "output": outputs[i % 2]} for i in range(40)]
+        for outputs in (labels, answers)
+    )
+    assert compared(tmp_path, old, new).code == code

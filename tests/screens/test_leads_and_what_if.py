@@ -53,8 +53,10 @@ async def test_known_leads_are_marked_and_shares_move_the_total():
         assert "+0.9 points" in user.line("what if  ")
         assert user.line("▌de_invoices").split()[-4:] == ["10.0%", "18.2%", "−3.5", "21.7%"]
         await user.press("enter", "z", "enter")
-        assert "percentage from 0 to 100" in user.prose
-        await user.press("backspace", "4", "9", "enter", "right")
+        assert "is not a number" in user.prose
+        await user.press("backspace", *"0.49")
+        assert "= 49% of all traffic" in user.prose
+        await user.press("enter", "right")
         assert "50.0%" in user.line("▌de_invoices")
         assert "−6.9 points" in user.line("what if  ")
         await user.press("m")

@@ -1,7 +1,10 @@
 """Scoring by exact match with `expected`, where nothing else says what passes."""
 
+from collections.abc import Iterator
+
 import polars as pl
 
+from requal_tui import text
 from requal_tui.doubts import Doubt, asks, resolved
 
 EXACT_MATCH = {"correct": {"kind": "equals_expected"}}
@@ -39,3 +42,22 @@ def exact_match_doubt(answers: pl.DataFrame) -> Doubt | None:
         "if only an exact match counts, pass --requirements FILE with\n"
         '  [requirements]\n  correct = { kind = "equals_expected" }',
     )
+
+
+def near_misses(answers: pl.DataFrame) -> Iterator[Doubt]:
+    """Ask where a guessed exact match fails a candidate's "Yes." for "yes", or "7.0" for "7"."""
+    if "output" not in answers or "expected" not in answers:
+        return
+    answers = answers.select(pl.col("output", "expected").str.strip_chars()).drop_nulls()
+    output, expected = pl.col("output"), pl.col("expected")
+    is_label = output.is_in(expected.unique().implode()) | output.str.contains(WHOLE_NUMBER)
+    words = pl.all().str.to_lowercase().str.replace_all(r"^|\W+|$", " ")
+    strays = answers.filter(~is_label).select(words)
+    if count := strays.filter(output.str.contains(expected, literal=True)).height:
+        yield asks(
+            "near_miss",
+            f"nothing says what passes, and the candidate has {text.counted(count, 'answer')} "
+            "with `expected` in another case, format or wording, which an exact match would fail",
+            "say what counts: pass --requirements FILE with\n  [requirements]\n"
+            '  correct = { kind = "equals_expected", ignore_case = true }',
+        )

@@ -1,5 +1,6 @@
 """Which fields describe the item, and so may be axes, and which describe the answer."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -18,6 +19,9 @@ LONGEST_LABEL_IN_INPUT = 24
 """A longer value that the input quotes is a part of the input, and not a name for its kind."""
 RARE = 0.1
 SAMPLE_ROWS = 2000
+_SENTENCE = r"(\S+\s+){4}\S|\s.*[.?!]$|[。？！]$|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{15}"
+_EMAIL = r"\S@[\w-]+\.[A-Za-z]"
+_NAME_OF_TEXT = re.compile(r"(text|query|message|msg|utterance|sentence)s?$", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +31,7 @@ class Labels:
     few: tuple[str, ...]
     """Those that make a short table."""
     many: tuple[str, ...]
+    """Those with too many values for one, or with values that must not be shown."""
 
 
 def label_fields(items: pl.DataFrame, run: Run, listed: Run | None) -> Labels:
@@ -42,8 +47,19 @@ def label_fields(items: pl.DataFrame, run: Run, listed: Run | None) -> Labels:
         named_slice = spelling(name) == "slice"
         count = _label_count(items[column], repeated=not named_slice)
         if count > 1 and not _is_input(items, column):
-            (few if count <= FEW_VALUES or named_slice else many).append(name)
+            shown = named_slice or (count <= FEW_VALUES and not is_private(items[column]))
+            (few if shown else many).append(name)
     return Labels(tuple(few), tuple(many))
+
+
+def is_private(values: pl.Series) -> bool:
+    """Whether a field reads as users' own words or addresses, which no report may quote."""
+    distinct = values.explode() if isinstance(values.dtype, pl.List) else values
+    distinct = distinct.unique().drop_nulls().str.strip_chars()
+    # Under a name such as `context`, "long" is a label, and anything with a space is text.
+    prose = rf"\s|{_SENTENCE}" if _NAME_OF_TEXT.search(values.name) else _SENTENCE
+    is_prose = 2 * distinct.str.contains(prose).sum() >= distinct.len()
+    return is_prose or distinct.str.contains(_EMAIL).any()
 
 
 def _label_count(values: pl.Series, *, repeated: bool) -> int:
