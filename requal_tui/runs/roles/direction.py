@@ -10,7 +10,8 @@ from requal_tui.config.reading import Reading
 from requal_tui.doubts import Doubt, asks, resolved
 from requal_tui.errors import BadInputError, suggest
 from requal_tui.runs.frame import CHECK, Run
-from requal_tui.runs.sources import promptfoo, pydantic_evals
+from requal_tui.runs.sources import pydantic_evals
+from requal_tui.runs.sources.promptfoo import results as promptfoo
 from requal_tui.runs.spellings import bare, suggests_harm
 from requal_tui.text import one_line
 

@@ -5,13 +5,13 @@ from requal_tui.runs.containers.source import Source
 from requal_tui.runs.frame import Run
 from requal_tui.runs.sources import (
     anthropic_batch,
-    inspect_ai,
     lm_eval,
     openai_batch,
-    promptfoo,
     pydantic_evals,
 )
-from requal_tui.runs.sources.node import has_keys
+from requal_tui.runs.sources.common.node import has_keys
+from requal_tui.runs.sources.inspect_ai import log as inspect_ai
+from requal_tui.runs.sources.promptfoo import results as promptfoo
 from requal_tui.runs.sources.unscored import settled
 
 __all__ = ["is_sidecar", "read_harness", "settled", "task_name"]

@@ -5,9 +5,9 @@ from typing import Any
 from requal_tui.doubts import resolved
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.frame import Run
-from requal_tui.runs.sources.batch import error_text, name_models, start_row
-from requal_tui.runs.sources.node import Node, has_keys, line_nodes, text_parts
-from requal_tui.runs.sources.rows import Row, build_run, counted_in
+from requal_tui.runs.sources.common.batch import error_text, name_models, start_row
+from requal_tui.runs.sources.common.node import Node, has_keys, line_nodes, text_parts
+from requal_tui.runs.sources.common.rows import Row, build_run, counted_in
 
 FORMAT = "Anthropic Message Batches"
 UNSENT = ("expired", "canceled")

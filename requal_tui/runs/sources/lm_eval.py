@@ -10,8 +10,14 @@ from requal_tui.doubts import Doubt, blocks, resolved
 from requal_tui.errors import BadInputError
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.frame import Run
-from requal_tui.runs.sources.node import Node, finite, has_keys, line_nodes
-from requal_tui.runs.sources.rows import ID_DIGITS, Row, build_run, counted_in, grading_digest
+from requal_tui.runs.sources.common.node import Node, finite, has_keys, line_nodes
+from requal_tui.runs.sources.common.rows import (
+    ID_DIGITS,
+    Row,
+    build_run,
+    counted_in,
+    grading_digest,
+)
 from requal_tui.text import listed
 
 FORMAT = "lm-evaluation-harness"

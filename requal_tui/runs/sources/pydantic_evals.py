@@ -6,8 +6,8 @@ from typing import Any
 from requal_tui.doubts import Doubt, resolved
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.frame import Run
-from requal_tui.runs.sources.node import Node, finite, has_keys
-from requal_tui.runs.sources.rows import Row, build_run, counted_in, grading_digest
+from requal_tui.runs.sources.common.node import Node, finite, has_keys
+from requal_tui.runs.sources.common.rows import Row, build_run, counted_in, grading_digest
 from requal_tui.text import listed
 
 FORMAT = "pydantic-evals"

@@ -9,16 +9,16 @@ from requal_tui.doubts import Doubt, blocks, resolved
 from requal_tui.errors import BadInputError
 from requal_tui.runs.containers.source import Source, ZipFile, parse_json, unpacking
 from requal_tui.runs.frame import Run
-from requal_tui.runs.sources.inspect_sample import Remarks, Task, sample_rows
-from requal_tui.runs.sources.inspect_scores import (
+from requal_tui.runs.sources.common.node import Node, has_keys
+from requal_tui.runs.sources.common.rows import build_run
+from requal_tui.runs.sources.inspect_ai.sample import Remarks, Task, sample_rows
+from requal_tui.runs.sources.inspect_ai.scores import (
     cluster_key,
     reduced_values,
     reducer_doubt,
     reducer_of,
     settle_scores,
 )
-from requal_tui.runs.sources.node import Node, has_keys
-from requal_tui.runs.sources.rows import build_run
 from requal_tui.text import listed, one_line
 
 FORMAT = "Inspect AI"

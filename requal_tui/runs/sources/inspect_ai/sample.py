@@ -8,8 +8,8 @@ from typing import Any
 
 from requal_tui.doubts import Doubt, blocks, resolved
 from requal_tui.runs.containers.source import Source
-from requal_tui.runs.sources.node import Node, finite, text_parts
-from requal_tui.runs.sources.rows import Row, counted_in, grading_digest
+from requal_tui.runs.sources.common.node import Node, finite, text_parts
+from requal_tui.runs.sources.common.rows import Row, counted_in, grading_digest
 
 GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
 WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from requal_tui.runs.sources.node import Node, finite, has_keys
-from requal_tui.runs.sources.rows import Row, grading_digest
+from requal_tui.runs.sources.common.node import Node, finite, has_keys
+from requal_tui.runs.sources.common.rows import Row, grading_digest
 
 REQUEST_FAILED = 2  # of failureReason; 1 is an assertion that failed
 TEMPLATE = re.compile(r"\{\{\s*(\w+)\s*\}\}")

@@ -4,8 +4,8 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from requal_tui.doubts import Doubt, resolved
-from requal_tui.runs.sources.node import Node
-from requal_tui.runs.sources.rows import Row
+from requal_tui.runs.sources.common.node import Node
+from requal_tui.runs.sources.common.rows import Row
 from requal_tui.text import listed
 
 

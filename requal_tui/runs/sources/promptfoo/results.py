@@ -6,15 +6,15 @@ from typing import Any
 from requal_tui.doubts import Doubt, resolved
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.frame import Run
-from requal_tui.runs.sources.node import Node, has_keys, line_nodes
-from requal_tui.runs.sources.promptfoo_row import (
+from requal_tui.runs.sources.common.node import Node, has_keys, line_nodes
+from requal_tui.runs.sources.common.rows import Row, build_run, counted_in, digest
+from requal_tui.runs.sources.promptfoo.row import (
     conversation_of,
     has_measures,
     read_result,
     transform_failed,
     variables_of,
 )
-from requal_tui.runs.sources.rows import Row, build_run, counted_in, digest
 from requal_tui.text import one_line
 
 FORMAT = "promptfoo"

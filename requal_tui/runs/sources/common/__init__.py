@@ -1,0 +1,1 @@
+"""What every source's reader is built from."""

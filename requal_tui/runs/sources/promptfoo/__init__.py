@@ -1,0 +1,1 @@
+"""promptfoo: the results file as a whole, and one row of it."""
