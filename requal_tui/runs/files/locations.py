@@ -15,11 +15,14 @@ from requal_tui.files import check_encoding
 from requal_tui.runs import limits
 from requal_tui.runs.containers.memory import InMemory, MemorySource
 from requal_tui.runs.containers.source import Source
-from requal_tui.runs.sources import is_sidecar
+from requal_tui.runs.sources import HARNESSES, is_sidecar
 from requal_tui.runs.spellings import roles_named
 from requal_tui.text import one_line
 
-SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet", ".eval")
+SUFFIXES = (
+    *(".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet"),
+    *(suffix for harness in HARNESSES.values() for suffix in harness.suffixes),
+)
 CONTAINERS = {
     *(".xlsx", ".xlsm", ".xls", ".ods", ".feather", ".arrow", ".avro", ".orc", ".pq"),
     *(".zip", ".tar", ".tgz", ".7z", ".rar", ".bz2", ".xz"),

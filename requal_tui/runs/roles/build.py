@@ -21,7 +21,7 @@ from requal_tui.runs.roles.direction import is_named
 from requal_tui.runs.roles.hints import result_hints
 from requal_tui.runs.roles.mapping import MappingError, as_text, likely_id
 from requal_tui.runs.roles.precedent import NO_PRECEDENT, Precedent
-from requal_tui.runs.sources import settled
+from requal_tui.runs.sources.unscored import settled
 from requal_tui.runs.spellings import bare, looks_like_result, roles_named
 from requal_tui.runs.table import Table, filled
 from requal_tui.runs.values import cells as values

@@ -10,14 +10,11 @@ from requal_tui.config.reading import Reading
 from requal_tui.doubts import Doubt, asks, resolved
 from requal_tui.errors import BadInputError, suggest
 from requal_tui.runs.frame import CHECK, Run
-from requal_tui.runs.sources import pydantic_evals
-from requal_tui.runs.sources.promptfoo import results as promptfoo
+from requal_tui.runs.sources import HARNESSES
 from requal_tui.runs.spellings import bare, suggests_harm
 from requal_tui.text import one_line
 
 LOWER, HIGHER = "--lower-is-better", "--higher-is-better"
-VERDICT_FORMATS = (promptfoo.FORMAT, pydantic_evals.FORMAT)
-"""Where a result of only 0 and 1 is the harness's own word that an assertion held."""
 
 
 def is_named(column: str, origin: str, names: Iterable[str]) -> bool:
@@ -94,7 +91,8 @@ def _stated(run: Run, column: str, reading: Reading) -> bool | None:
 
 
 def _is_verdict(run: Run, column: str) -> bool:
-    return run.format in VERDICT_FORMATS and is_binary(run.frame[column])
+    harness = HARNESSES.get(run.format)
+    return harness is not None and harness.binary_is_verdict and is_binary(run.frame[column])
 
 
 def is_binary(results: pl.Series) -> bool:

@@ -13,6 +13,7 @@ from requal_tui.runs.fields import spelling
 from requal_tui.runs.frame import CHECK, FIELD, Run
 from requal_tui.runs.roles.direction import is_binary
 from requal_tui.runs.roles.mapping import column_option
+from requal_tui.runs.sources import HARNESSES
 from requal_tui.runs.spellings import bare, rank
 from requal_tui.runs.values.conditions import conditions_of
 from requal_tui.text import one_line
@@ -139,11 +140,11 @@ def kind_doubts(column: str, old: Run, new: Run, where: str) -> Iterator[Doubt]:
     both = f'"{one_line(now)}" here and "{one_line(was)}" in {where}'
     binary = is_binary(olds), is_binary(news)
     role = next((role for role in roles if role in new.role_fields), column)
-    if bare(was) == bare(now) or not (column == "score" or all(_is_home_made(old, new))):
+    if bare(was) == bare(now) or not (column == "score" or _are_home_made(old, new)):
         # Grades may all be 0 or 1 by chance, but then the other run's are not all in between.
         marks, grades = (olds, news) if binary[0] else (news, olds)
         is_apart = any(binary) and not ((grades == 0) | (grades == 1)).any()
-        if is_apart and min(len(marks), len(grades)) > 10 and all(_is_home_made(old, new)):
+        if is_apart and min(len(marks), len(grades)) > 10 and _are_home_made(old, new):
             cause = f"{both} are pass or fail in one, and never either in the other"
             yield asks("result", cause, f"if they are one measure, pass {column_option(role, now)}")
         return
@@ -161,8 +162,8 @@ def kind_doubts(column: str, old: Run, new: Run, where: str) -> Iterator[Doubt]:
         yield resolved("result", f"the result is {both}")
 
 
-def _is_home_made(*runs: Run) -> list[bool]:
-    return [run.format in ("csv", "tsv", "json", "jsonl", "parquet") for run in runs]
+def _are_home_made(*runs: Run) -> bool:
+    return not any(run.format in HARNESSES for run in runs)
 
 
 def _is_generic(run: Run) -> bool:
@@ -202,7 +203,7 @@ def _nothing_passes_in_either(old: Run, new: Run, reading: Reading) -> Iterator[
             yield asks(
                 "rule", "--pass-when holds on no row of either run", _rule_remedy(rule.field)
             )
-        elif all(_is_home_made(old, new)) and set(old.frame["id"]) != set(new.frame["id"]):
+        elif _are_home_made(old, new) and set(old.frame["id"]) != set(new.frame["id"]):
             yield asks(
                 "no_passes",
                 "no row of either run passes and their items differ: they may list only failures",

@@ -1,37 +1,28 @@
-"""The files that eval harnesses and batch APIs write, each recognised by its content."""
+"""The files that eval harnesses and batch APIs write, each recognised by its content.
+
+To add a source, write a module that declares a `HARNESS`, and name it in `MODULES`.
+"""
+
+from importlib import import_module
 
 from requal_tui.runs import limits
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.frame import Run
-from requal_tui.runs.sources import (
-    anthropic_batch,
-    lm_eval,
-    openai_batch,
-    pydantic_evals,
-)
-from requal_tui.runs.sources.common.node import has_keys
-from requal_tui.runs.sources.inspect_ai import log as inspect_ai
-from requal_tui.runs.sources.promptfoo import results as promptfoo
-from requal_tui.runs.sources.unscored import settled
+from requal_tui.runs.sources.common.harness import Harness
 
-__all__ = ["is_sidecar", "read_harness", "settled", "task_name"]
-
-READERS = (
-    openai_batch.read,
-    anthropic_batch.read,
-    lm_eval.read,
-    promptfoo.read,
-    inspect_ai.read,
-    pydantic_evals.read,
+MODULES = (
+    "openai_batch",
+    "anthropic_batch",
+    "lm_eval",
+    "promptfoo.results",
+    "inspect_ai.log",
+    "pydantic_evals",
 )
-TASK_NAMES = {
-    inspect_ai.FORMAT: inspect_ai.task_name,
-    lm_eval.FORMAT: lm_eval.task_name,
-    promptfoo.FORMAT: promptfoo.task_name,
-    pydantic_evals.FORMAT: pydantic_evals.task_name,
+"""In the order in which they are tried on a file."""
+HARNESSES: dict[str, Harness] = {
+    harness.format: harness
+    for harness in (import_module(f"{__name__}.{name}").HARNESS for name in MODULES)
 }
-BATCH_REQUESTS = ({"custom_id", "method", "url", "body"}, {"custom_id", "params"})
-INSPECT_INDEXES = ("logs.json", "listing.json", "eval-set.json")
 
 
 def read_harness(source: Source, model: str | None) -> Run | None:
@@ -39,32 +30,17 @@ def read_harness(source: Source, model: str | None) -> Run | None:
 
     The frame may hold several models. Naming one keeps the others out of doubts and errors.
     """
+    runs = (harness.read(source, model) for harness in HARNESSES.values())
     try:
-        return next((run for read in READERS if (run := read(source, model)) is not None), None)
+        return next((run for run in runs if run is not None), None)
     except RecursionError:
         raise limits.too_deep(source.name) from None
 
 
 def is_sidecar(source: Source) -> bool:
-    """Whether this is a file that a harness keeps beside its results, with none of its own."""
-    if inspect_ai.is_superseded(source):
-        return True
-    request = source.first_record
-    if request is not None and request.keys() in BATCH_REQUESTS:
-        return True
-    name = source.plain_name.name
-    if name in INSPECT_INDEXES:
-        index = source.json_document
-        return has_keys(index, "eval_set_id") or (
-            isinstance(index, dict)
-            and all(has_keys(log, "eval") or has_keys(log, "task_id") for log in index.values())
-            and all(key.endswith((".eval", ".json")) for key in index)
-        )
-    return name.startswith("results") and has_keys(
-        source.json_document, "results", "configs", "versions"
-    )
+    return any(harness.is_sidecar(source) for harness in HARNESSES.values())
 
 
 def task_name(source: Source, run: Run) -> str | None:
     """The task's name, which stays the same from run to run as a file's name does not."""
-    return TASK_NAMES[run.format](source) if run.format in TASK_NAMES else None
+    return HARNESSES[run.format].task_name(source) if run.format in HARNESSES else None

@@ -6,6 +6,7 @@ from requal_tui.doubts import resolved
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.frame import Run
 from requal_tui.runs.sources.common.batch import error_text, name_models, start_row
+from requal_tui.runs.sources.common.harness import Harness
 from requal_tui.runs.sources.common.node import Node, has_keys, line_nodes, text_parts
 from requal_tui.runs.sources.common.rows import Row, build_run, counted_in
 
@@ -86,3 +87,10 @@ def _row(line: Node) -> Row:
     row.output_tokens = usage.number("output_tokens")
     row.reasoning_tokens = usage.child("output_tokens_details").number("thinking_tokens")
     return row
+
+
+def _holds_requests(source: Source) -> bool:
+    return set(source.first_record or ()) == {"custom_id", "params"}
+
+
+HARNESS = Harness(FORMAT, read, is_sidecar=_holds_requests)

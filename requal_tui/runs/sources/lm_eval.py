@@ -10,6 +10,7 @@ from requal_tui.doubts import Doubt, blocks, resolved
 from requal_tui.errors import BadInputError
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.frame import Run
+from requal_tui.runs.sources.common.harness import Harness
 from requal_tui.runs.sources.common.node import Node, finite, has_keys, line_nodes
 from requal_tui.runs.sources.common.rows import (
     ID_DIGITS,
@@ -73,14 +74,7 @@ def read(source: Source, model: str | None) -> Run | None:
         doubts.append(_not_per_doc(sorted(left_out)))
     lower = _directions(rows, summary.child("higher_is_better").child(task))
     return build_run(
-        rows,
-        source,
-        FORMAT,
-        ORIGINS,
-        doubts,
-        scores_in="metrics",
-        inputs_in="doc",
-        lower=lower,
+        rows, source, FORMAT, ORIGINS, doubts, scores_in="metrics", inputs_in="doc", lower=lower
     )
 
 
@@ -270,3 +264,11 @@ def _count_doubts(source: Source, planned: Node, rows: list[Row]) -> list[Doubt]
         place = f"{source.name} ({len(rows):,} of {whole:,.0f} docs)"
         return [resolved("limited", "the run was limited to these docs of the task", at=place)]
     return []
+
+
+def _is_results_file(source: Source) -> bool:
+    is_named = source.plain_name.name.startswith("results")
+    return is_named and has_keys(source.json_document, "results", "configs", "versions")
+
+
+HARNESS = Harness(FORMAT, read, task_name, is_sidecar=_is_results_file)

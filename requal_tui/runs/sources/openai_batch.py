@@ -6,6 +6,7 @@ from requal_tui.doubts import resolved
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.frame import Run
 from requal_tui.runs.sources.common.batch import error_text, name_models, start_row
+from requal_tui.runs.sources.common.harness import Harness
 from requal_tui.runs.sources.common.node import Node, has_keys, line_nodes, text_parts
 from requal_tui.runs.sources.common.rows import Row, build_run
 
@@ -138,3 +139,10 @@ def _read_usage(row: Row, usage: Node, read: str, written: str) -> None:
     row.input_tokens, row.output_tokens = usage.number(read), usage.number(written)
     row.cached_tokens = usage.child(f"{read}_details").number("cached_tokens")
     row.reasoning_tokens = usage.child(f"{written}_details").number("reasoning_tokens")
+
+
+def _holds_requests(source: Source) -> bool:
+    return set(source.first_record or ()) == {"custom_id", "method", "url", "body"}
+
+
+HARNESS = Harness(FORMAT, read, is_sidecar=_holds_requests)

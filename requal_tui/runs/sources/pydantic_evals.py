@@ -6,6 +6,7 @@ from typing import Any
 from requal_tui.doubts import Doubt, resolved
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.frame import Run
+from requal_tui.runs.sources.common.harness import Harness
 from requal_tui.runs.sources.common.node import Node, finite, has_keys
 from requal_tui.runs.sources.common.rows import Row, build_run, counted_in, grading_digest
 from requal_tui.text import listed
@@ -149,3 +150,6 @@ def _doubts(source: Source, cases: list[Node]) -> list[Doubt]:
         cause = "cases with no evaluator's result are left unscored"
         doubts.append(resolved("unscored", cause, at=counted_in(source, bare, "case")))
     return doubts
+
+
+HARNESS = Harness(FORMAT, read, task_name, binary_is_verdict=True)

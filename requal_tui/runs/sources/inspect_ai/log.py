@@ -9,6 +9,7 @@ from requal_tui.doubts import Doubt, blocks, resolved
 from requal_tui.errors import BadInputError
 from requal_tui.runs.containers.source import Source, ZipFile, parse_json, unpacking
 from requal_tui.runs.frame import Run
+from requal_tui.runs.sources.common.harness import Harness
 from requal_tui.runs.sources.common.node import Node, has_keys
 from requal_tui.runs.sources.common.rows import build_run
 from requal_tui.runs.sources.inspect_ai.sample import Remarks, Task, sample_rows
@@ -23,6 +24,7 @@ from requal_tui.text import listed, one_line
 
 FORMAT = "Inspect AI"
 HEADERS = ("header.json", "_journal/start.json")  # an unfinished log has only the second
+INDEXES = ("logs.json", "listing.json", "eval-set.json")
 LOG_NAME = re.compile(r"[0-9]{4}-[0-9T:+.-]+_.+_(?P<task_id>[0-9A-Za-z]+)\.(eval|json)")
 ORIGINS = {
     "id": "id",
@@ -72,9 +74,16 @@ def task_name(source: Source) -> str | None:
     return _spec(source).text("task")
 
 
-def is_superseded(source: Source) -> bool:
-    """Whether a retry of the same task is beside this log. It holds all that this one has."""
-    return any(other.path.name > source.path.name for other in _other_tries(source))
+def is_sidecar(source: Source) -> bool:
+    """An index of logs, or a log whose retry is beside it and holds all that it has."""
+    if source.plain_name.name not in INDEXES:
+        return any(other.path.name > source.path.name for other in _other_tries(source))
+    index = source.json_document
+    return has_keys(index, "eval_set_id") or (
+        isinstance(index, dict)
+        and all(has_keys(log, "eval") or has_keys(log, "task_id") for log in index.values())
+        and all(key.endswith((".eval", ".json")) for key in index)
+    )
 
 
 def _other_tries(source: Source) -> list[Source]:
@@ -167,15 +176,7 @@ def _run(source: Source, log: Node, samples: Iterable[Node], reductions: list[No
         doubts.append(resolved("cluster", cause, rereads=True))
     if any(other.path.name < source.path.name for other in _other_tries(source)):
         doubts.append(resolved("retry_log", "a retry's log replaces the task's earlier ones"))
-    return build_run(
-        rows,
-        source,
-        FORMAT,
-        ORIGINS,
-        doubts,
-        no_axes=clusters,
-        lower=lower,
-    )
+    return build_run(rows, source, FORMAT, ORIGINS, doubts, no_axes=clusters, lower=lower)
 
 
 def _task(log: Node, reductions: list[Node]) -> Task:
@@ -270,3 +271,6 @@ def _self_graded(log: Node) -> list[Doubt]:
         return []
     cause = f"{unset[0]} was given no grader, so the model graded its own answers"
     return [blocks("self_graded", cause, "score both runs with one grader model")]
+
+
+HARNESS = Harness(FORMAT, read, task_name, is_sidecar, suffixes=(".eval",))

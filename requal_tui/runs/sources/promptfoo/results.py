@@ -6,6 +6,7 @@ from typing import Any
 from requal_tui.doubts import Doubt, resolved
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.frame import Run
+from requal_tui.runs.sources.common.harness import Harness
 from requal_tui.runs.sources.common.node import Node, has_keys, line_nodes
 from requal_tui.runs.sources.common.rows import Row, build_run, counted_in, digest
 from requal_tui.runs.sources.promptfoo.row import (
@@ -226,3 +227,6 @@ def _doubts(source: Source, rows: list[Row], results: list[Node]) -> list[Doubt]
         MEASURED: sum(map(has_measures, results)),
     }
     return [doubt.at(counted_in(source, n, "test")) for doubt, n in tallies.items() if n]
+
+
+HARNESS = Harness(FORMAT, read, task_name, binary_is_verdict=True)
