@@ -10,13 +10,14 @@ from decimal import Decimal
 from functools import reduce
 from operator import getitem
 from pathlib import Path
-from typing import Any
-
-import jsonschema_rs
+from typing import TYPE_CHECKING, Any
 
 from requal_tui.errors import BadInputError, suggest
 from requal_tui.files import os_errors, read_text
 from requal_tui.text import one_line
+
+if TYPE_CHECKING:
+    from jsonschema import ValidationError
 
 KeyPath = tuple[str, ...]
 MAX_BYTES = 5_000_000
@@ -143,20 +144,28 @@ def validate(document: object, schema_name: str, path: Path, above: KeyPath = ()
     schema = json.loads(schema_path(schema_name).read_bytes())
     if schema_name == "requal":
         schema["properties"]["requirements"] = {"type": "object"}  # has a schema of its own
-    validator = jsonschema_rs.validator_for(schema)
+    if schema_name == "requirements":
+        # `compare` reads these. A sound file spares it the 60 ms that jsonschema takes to import.
+        import jsonschema_rs
+
+        if jsonschema_rs.is_valid(schema, document):
+            return
+    from jsonschema import Draft202012Validator
+
+    validator = Draft202012Validator(schema)
     for mistyped in list(validator.iter_errors(document)):
         _unquote(document, mistyped)
     faults = validator.iter_errors(document)
-    fault = min(faults, key=lambda f: f.kind.name != "additionalProperties", default=None)
+    fault = min(faults, key=lambda f: f.validator != "additionalProperties", default=None)
     if fault is not None:
-        place = dotted((*above, *fault.instance_path)) or "top level"
-        raise BadInputError(f"{path}: {place}: {_cause(fault, schema)}")
+        place = dotted((*above, *fault.path)) or "top level"
+        raise BadInputError(f"{path}: {place}: {_cause(fault)}")
 
 
-def _unquote(document: Any, fault: jsonschema_rs.ValidationError) -> None:
-    if fault.kind.name != "type" or not isinstance(fault.instance, str) or not fault.instance_path:
+def _unquote(document: Any, fault: "ValidationError") -> None:
+    if fault.validator != "type" or not isinstance(fault.instance, str) or not fault.path:
         return
-    *parents, key = fault.instance_path
+    *parents, key = fault.path
     table, written = reduce(getitem, parents, document), fault.instance.strip().lower()
     if written in ("true", "false"):
         table[key] = written == "true"
@@ -165,30 +174,32 @@ def _unquote(document: Any, fault: jsonschema_rs.ValidationError) -> None:
         table[key] = float(value) if number[2] or number[3] else int(value)
 
 
-def _cause(fault: jsonschema_rs.ValidationError, schema: Any) -> str:
-    details = fault.kind.as_dict()
-    match fault.kind.name:
+def _cause(fault: Any) -> str:
+    value, rule = fault.instance, fault.validator_value
+    shown = json.dumps(value, ensure_ascii=False)[:60]
+    match fault.validator:
         case "additionalProperties":
-            for step in fault.schema_path[:-1]:
-                schema = schema[int(step)] if isinstance(schema, list) else schema[str(step)]
-            return _unknown_key(details["unexpected"][0], schema, fault.instance_path)
+            return _unknown_key(value, fault.schema, list(fault.path))
+        case "required":
+            return f'"{next(key for key in rule if key not in value)}" is a required property'
         case "enum":
-            options = map(str, details["options"])
-            return f'"{fault.instance}" is not known; {suggest(str(fault.instance), options)}'
+            return f'"{value}" is not known; {suggest(str(value), map(str, rule))}'
         case "type":
-            wanted = " or ".join(TYPE_NAMES.get(name, name) for name in details["types"])
-            return f"{json.dumps(fault.instance, ensure_ascii=False)[:60]} is not {wanted}"
-        case "maximum" | "exclusiveMaximum" if details["limit"] < 100:
-            fraction = float(str(fault.instance)) / 100
-            return (
-                f"{fault.instance} is too large; limits are fractions: did you mean {fraction:g}?"
-            )
-        case "const" if fault.instance_path == ["format"]:
-            return f"this requal reads format 1, not {fault.instance}; upgrade requal"
-    return fault.message
+            wanted = [rule] if isinstance(rule, str) else rule
+            return f"{shown} is not " + " or ".join(TYPE_NAMES.get(name, name) for name in wanted)
+        case "maximum" | "exclusiveMaximum" if rule < 100:
+            return f"{value} is too large; limits are fractions: did you mean {value / 100:g}?"
+        case "minItems" | "maxItems" if rule > 1:
+            return f"{shown} has {'fewer' if len(value) < rule else 'more'} than {rule} items"
+        case "const" if list(fault.path) == ["format"]:
+            return f"this requal reads format 1, not {value}; upgrade requal"
+    return str(fault.message).replace(repr(value), shown, 1)
 
 
-def _unknown_key(key: str, schema: Mapping[str, Any], above: Sequence[object]) -> str:
+def _unknown_key(table: Mapping[str, Any], schema: Mapping[str, Any], above: list[str]) -> str:
+    patterns = schema.get("patternProperties", ())
+    unlisted = (key for key in table if key not in schema.get("properties", ()))
+    key = next(key for key in unlisted if not any(re.search(p, key) for p in patterns))
     if re.match(r"\d", key):
         return f'unknown key "{key}"; a name with a dot in it needs quotes'
     if key == "holdout" and not above:

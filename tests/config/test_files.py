@@ -1,4 +1,6 @@
 import json
+import sys
+from subprocess import check_output
 
 import jsonschema
 import pytest
@@ -119,3 +121,29 @@ def test_a_typing_slip_is_named_with_its_line(tmp_path, written, cause):
     (tmp_path / "gate.toml").write_text(f"[aggregate]\nmax_regression ={written}\n")
     with pytest.raises(BadInputError, match=f"gate.toml:2: .*{cause}"):
         read_gate(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("[latency]\np95_ms_max = 1\np95 = 2", 'latency: unknown key "p95"; choose from p50'),
+        ("[aggregate]\nmax_regression = 2", "2 is too large; .* did you mean 0.02"),
+        ("looks = true", "looks: true is not a whole number"),
+        ("format = 2", "reads format 1, not 2"),
+    ],
+)
+def test_a_fault_in_the_gate_is_put_in_the_files_own_terms(tmp_path, content, message):
+    (tmp_path / "gate.toml").write_text(content)
+    with pytest.raises(BadInputError, match=message):
+        read_gate(tmp_path)
+
+
+def test_sound_requirements_do_not_wait_for_jsonschema(tmp_path):
+    (tmp_path / "rules.toml").write_text('[requirements]\nx = { kind = "json" }')
+    program = (
+        "import pathlib, sys; from requal_tui.config.settings import read_requirements;"
+        "read_requirements(pathlib.Path(sys.argv[1])); print('jsonschema' in sys.modules)"
+    )
+    assert (
+        check_output([sys.executable, "-c", program, tmp_path / "rules.toml"]).strip() == b"False"
+    )
