@@ -59,8 +59,10 @@ class _Builder:
             yield
         except values.UnreadableError as error:
             value = f'"{one_line(texts[error.row] or "", 40)}"'
-            tried = result_hints(name, texts) if hints else []
-            lines = [f"{self.table.place(error.row)}: {one_line(name)}: {value} {error}"]
+            tried, cause = result_hints(name, texts) if hints else [], str(error)
+            if values.formula_errors(texts)[error.row]:
+                tried, cause = [], "is a formula's error; mend the formula, and save the file again"
+            lines = [f"{self.table.place(error.row)}: {one_line(name)}: {value} {cause}"]
             lines += [f"Try: {hint}" for hint in tried]
             quoted = [value, *(hint.label for hint in tried if hint.label)]
             raise BadInputError("\n".join(lines), values=quoted) from None
@@ -88,7 +90,9 @@ class _Builder:
             is_needed = not self.is_optional(role, name)
             read = unreadable.with_gaps(convert, role, texts, error, is_needed=is_needed)
             if read is not None:
-                self.doubts.append(unreadable.cells_lost(self.table, name, error, is_needed))
+                # Format 1 left out an optional column like this, and refused a needed one.
+                lost = unreadable.cells_lost(self.table, name, error.row, rereads=not is_needed)
+                self.doubts.append(lost)
             elif is_needed:
                 raise
             elif not self.is_unused(role, name):
@@ -193,6 +197,11 @@ class _Builder:
         else:
             raise no_such_field(self.table, role, condition.field, condition.option)
         self.tested.add(name)
+        # A failed formula is no grade: it would pass a rule such as `grade != bad`.
+        is_grade = role == "passed" and name not in ("output", self.origins.get("output"))
+        if is_grade and "#" not in condition.value and (lost := values.formula_errors(texts)).any():
+            texts, row = values.either(lost, None, texts), lost.arg_true()[0]
+            self.doubts.append(unreadable.cells_lost(self.table, name, row, rereads=True))
         with self.reading_field(name, texts):
             holds = condition.holds(texts, comma_is_decimal=self.comma_is_decimal)
         if not condition.value.isascii() or touched(texts).any():

@@ -31,8 +31,10 @@ def with_gaps(
     is_result = role in ("passed", "score") or role.startswith(CHECK)
     if not is_result and (role not in MEASURES or role == "tool_calls"):
         return None  # a null would not be a gap: it would mean no call, or the first attempt
-    # More than a few odd words among results are labels, which need a rule.
-    least = filled(texts).count() * (0.9 if is_result and is_needed else 0.5)
+    least = filled(texts).count() * 0.5
+    if is_result and is_needed:
+        # More than a few odd words are labels, which need a rule. A failed formula is no label.
+        least = max(least, 0.9 * filled(texts).filter(~values.formula_errors(texts)).count())
     while error.cells is not None:
         texts = values.either(error.cells, None, texts)
         if filled(texts).count() < least:
@@ -44,10 +46,9 @@ def with_gaps(
     return None
 
 
-def cells_lost(table: Table, name: str, error: values.UnreadableError, is_needed: bool) -> Doubt:
-    """Format 1 pinned nothing for such a column, or refused the file if it `is_needed`."""
+def cells_lost(table: Table, name: str, row: int, *, rereads: bool) -> Doubt:
     cause = f'cells of "{one_line(name)}" that cannot be read, such as this one, count as missing'
-    return resolved("unreadable", cause, at=table.place(error.row), rereads=not is_needed)
+    return resolved("unreadable", cause, at=table.place(row), rereads=rereads)
 
 
 def column_lost(table: Table, role: str, name: str, error: values.UnreadableError) -> Doubt:

@@ -46,6 +46,9 @@ ALL_WELL = (
 )
 """Further ways to say that there was no error, which format 1 took for errors."""
 
+FORMULA_ERROR = r"^\s*(#[¡¿]?[\p{Lu}/0]+[!?]|Err:[0-9]{3})\s*$"
+"""What a spreadsheet shows for a formula that failed, in any language: #DIV/0!, #WERT!."""
+
 COMMA_GROUPED = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$"
 DOT_GROUPED = r"^[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?$"
 DECIMAL_COMMA = r"^[-+]?(\d*|[1-9]\d{0,2}(\.\d{3})+),\d+([eE][-+]?\d+)?$"
@@ -209,6 +212,10 @@ def counters(texts: pl.Series) -> pl.Series:
 def errors(texts: pl.Series) -> pl.Series:
     texts = filled(texts)
     return either(texts.str.to_lowercase().is_in(NOTHING_WORDS), None, texts)
+
+
+def formula_errors(texts: pl.Series) -> pl.Series:
+    return texts.str.contains(FORMULA_ERROR).fill_null(False)
 
 
 def says_all_is_well(texts: pl.Series) -> pl.Series:
