@@ -1,7 +1,16 @@
-"""A Python regular expression, spelled for two other engines so that it means the same.
+r"""Rewrites a Python regular expression for polars and for `regex`, keeping Python's meaning.
 
-Both spellings are written from Python's own parse of the pattern, so no engine gets to read
-`[[:alpha:]]`, `a{,3}` or `x{e<=1}` in its own way.
+`re` itself has no time limit, so it cannot run users' patterns. This module works from the parse
+tree of the private `re._parser`, because neither public engine will do when given a pattern as is:
+
+- Meaning. Both read some patterns differently, which would change results: `\w` takes combining
+  marks and not "²", `\s` leaves out U+001C, and `[[:alpha:]]` is a class. To find those places,
+  or the nested counts that would fill the memory, takes a parser of Python's syntax.
+- Speed. For a typical pattern on 100,000 outputs of 400 characters, `regex` with a time limit
+  takes 0.25 to 0.5 s of CPU. The rewritten pattern takes 0.01 to 0.04 s in polars, about the same
+  as the original. With `\b` the figures are 0.6 s and 0.25 s.
+
+A property test compares the results with `re`'s, and so catches a change in the private parser.
 """
 
 import re
@@ -25,10 +34,10 @@ ANYTHING = r"[\x00-\U0010ffff]"
 
 
 @dataclass(frozen=True, slots=True)
-class Port:
+class PolarsPattern:
     pattern: str
-    doubt: str
-    """Matches each text on which the engines might differ; "" if there is none."""
+    unsafe: str
+    """Matches each text on which polars might differ from Python; "" if there is none."""
     same_spans: bool
     """The engines agree on where a match and its groups lie, not only on whether there is one."""
     may_be_empty: bool
@@ -38,7 +47,7 @@ class _UnportableError(Exception):
     pass
 
 
-def for_polars(source: str, flags: int) -> Port | None:
+def for_polars(source: str, flags: int) -> PolarsPattern | None:
     """None if polars' engine cannot express the pattern."""
     tree = _parser.parse(source, flags)
     writer = _Writer(backtracking=False)
@@ -47,10 +56,12 @@ def for_polars(source: str, flags: int) -> Port | None:
         pl.Series([""]).str.contains(pattern)
     except (_UnportableError, pl.exceptions.PolarsError):
         return None
-    return Port(pattern, "|".join(sorted(writer.doubts)), writer.same_spans, not tree.getwidth()[0])
+    unsafe = "|".join(sorted(writer.unsafe))
+    return PolarsPattern(pattern, unsafe, writer.same_spans, may_be_empty=not tree.getwidth()[0])
 
 
 def for_regex(source: str, flags: int) -> str:
+    """Raises OverflowError if the pattern's nested counts are over the limit."""
     tree = _parser.parse(source, flags)
     return _Writer(backtracking=True).sequence(tree, tree.state.flags)
 
@@ -58,7 +69,7 @@ def for_regex(source: str, flags: int) -> str:
 class _Writer:
     def __init__(self, *, backtracking: bool) -> None:
         self.backtracking = backtracking
-        self.doubts: set[str] = set()
+        self.unsafe: set[str] = set()
         self.same_spans = True
         self.copies = 1
 
@@ -114,7 +125,9 @@ class _Writer:
             case "GROUPREF_EXISTS":
                 group, yes, no = value
                 return f"(?({group}){self.sequence(yes, flags)}|{self.sequence(no or [], flags)})"
-        return "(?!)"  # FAILURE, the only kind left
+            case "FAILURE":
+                return "(?!)"
+        raise ValueError(f"requal cannot match its {kind}")  # syntax of a newer Python
 
     def repeat(self, value: Any, flags: int) -> str:
         least, most, body = value
@@ -154,7 +167,7 @@ class _Writer:
         if self.backtracking:
             return "$" if name == "AT_END" else r"\Z"
         if name == "AT_END":
-            self.doubts.add(r"\n\z")  # Python's $ also matches before a final newline
+            self.unsafe.add(r"\n\z")  # Python's $ also matches before a final newline
         return r"\z"
 
     def boundary(self, flags: int, *, wanted: bool) -> str:
@@ -163,7 +176,7 @@ class _Writer:
                 raise _UnportableError
             if flags & re.ASCII:
                 return r"(?-u:\b)"
-            self.doubts.add(rf"[\w~~[{WORD}]]")
+            self.unsafe.add(rf"[\w~~[{WORD}]]")
             return r"\b"
         word = f"[{(ASCII_CLASSES if flags & re.ASCII else UNICODE_CLASSES)['WORD']}]"
         edge = f"(?:(?<={word})(?!{word})|(?<!{word})(?={word}))"

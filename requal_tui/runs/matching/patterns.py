@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 
 class Pattern:
-    """Each method gives a value for each row, and null for null. Both sides are matched in NFC.
+    """A user's pattern. Pattern and text are matched in NFC, and a null text gives null.
 
     Polars' engine, which cannot backtrack, takes the rows on which it is sure to agree with
     Python. The others go through a backtracking engine, under a time limit.
@@ -52,7 +52,7 @@ class Pattern:
             lambda column, pattern: column.str.contains(pattern),
             lambda text: self._search(text) is not None,
             pl.Boolean(),
-            exact=False,
+            needs_spans=False,
         )
 
     def extract(self, texts: pl.Series) -> pl.Series:
@@ -98,24 +98,25 @@ class Pattern:
         slow: Callable[[str], object],
         dtype: pl.DataType,
         *,
-        exact: bool = True,
+        needs_spans: bool = True,
         counting: bool = False,
     ) -> pl.Series:
+        """Run `fast` on the whole column, then `slow` on each text that is unsafe for polars."""
         texts = texts.cast(pl.String)
         frame = (texts if self._precomposed else composed_all(texts)).to_frame("text")
         column = pl.col("text")
-        quick, doubtful = pl.lit(None, dtype), column.is_not_null()
+        quick, unsafe = pl.lit(None, dtype), column.is_not_null()
         port = self._fast
-        if port and (port.same_spans or not exact) and not (counting and port.may_be_empty):
+        if port and (port.same_spans or not needs_spans) and not (counting and port.may_be_empty):
             quick = fast(column, port.pattern).cast(dtype)
-            doubtful = column.str.contains(port.doubt) if port.doubt else pl.lit(False)
-        frame = frame.with_columns(result=quick, doubtful=doubtful)
-        left = frame.filter("doubtful")["text"].unique()
+            unsafe = column.str.contains(port.unsafe) if port.unsafe else pl.lit(False)
+        frame = frame.with_columns(result=quick, unsafe=unsafe)
+        left = frame.filter("unsafe")["text"].unique()
         if left.is_empty():
             return frame["result"].alias(texts.name)
         answers = pl.Series([slow(text) for text in left], dtype=dtype)
         known = column.replace_strict(left, answers, default=None, return_dtype=dtype)
-        chosen = pl.when("doubtful").then(known).otherwise("result")
+        chosen = pl.when("unsafe").then(known).otherwise("result")
         return frame.select(chosen).to_series().alias(texts.name)
 
 
