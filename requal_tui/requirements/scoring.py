@@ -1,7 +1,7 @@
 """Scoring outputs against requirements, and explaining the failures on demand."""
 
 import gc
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import compress
 from typing import Any
@@ -9,10 +9,9 @@ from typing import Any
 import polars as pl
 
 from requal_tui.requirements.base import READ, Requirement
-from requal_tui.requirements.documents import parse_all
+from requal_tui.requirements.documents import CHUNK, parse_chunks
 from requal_tui.requirements.failure import Failure
 from requal_tui.requirements.kinds.python import PythonFunction
-from requal_tui.requirements.kinds.structure import CHUNK
 from requal_tui.requirements.selection import select
 from requal_tui.requirements.signatures import shape
 from requal_tui.runs.matching.unicode_form import composed_all, original_span
@@ -133,43 +132,43 @@ def _judge_parsed(
     scopes: dict[Requirement, pl.Series], outputs: pl.DataFrame
 ) -> dict[Requirement, pl.Series]:
     """The results, for the rows in scope, of each requirement that needs the outputs parsed."""
-    types = {}
-    for requirement, scope in scopes.items():
-        if dtype := requirement.read_type(outputs.filter(scope) if requirement.only else outputs):
-            types[requirement] = dtype
+    in_scope = {_scope_column(requirement): scope for requirement, scope in scopes.items()}
+    texts = outputs.select(*(role for role in _TEXT_ROLES if role in outputs), **in_scope)
+    types = {r: dtype for r in scopes if (dtype := r.read_type(_in_scope(r, texts)))}
     if not types:
         return {}
-    needed = pl.select(pl.any_horizontal(scopes[requirement] for requirement in types)).to_series()
-    texts = outputs.select(role for role in _TEXT_ROLES if role in outputs).filter(needed)
-    within = {requirement: scopes[requirement].filter(needed) for requirement in types}
+    needed = pl.any_horizontal(map(_scope_column, types))
     parts = {requirement: [pl.Series(dtype=pl.Boolean)] for requirement in types}
-    for start in range(0, texts.height, _BATCH):
-        rows = texts.slice(start, _BATCH)
-        masks = {requirement: mask.slice(start, _BATCH) for requirement, mask in within.items()}
-        for requirement, read in _read_json(types, masks, rows).items():
-            mine = rows.filter(masks[requirement]) if requirement.only else rows
+    for batch in texts.filter(needed).iter_slices(_BATCH):
+        for requirement, values in _read_json(types, batch).items():
+            read = pl.Series(READ, values, types[requirement])
             with requirement.blame():
-                parts[requirement].append(requirement.holds(mine.with_columns(read)).alias(""))
+                held = requirement.holds(_in_scope(requirement, batch).with_columns(read))
+            parts[requirement].append(held.alias(""))
     return {requirement: pl.concat(series, rechunk=True) for requirement, series in parts.items()}
 
 
 def _read_json(
-    types: dict[Requirement, type[pl.DataType]],
-    scopes: dict[Requirement, pl.Series],
-    texts: pl.DataFrame,
-) -> dict[Requirement, pl.Series]:
+    requirements: Iterable[Requirement], batch: pl.DataFrame
+) -> dict[Requirement, list[Any]]:
     """What each requirement reads from the rows in its scope, each output being parsed once."""
-    found: dict[Requirement, list[Any]] = {requirement: [] for requirement in types}
-    for start in range(0, texts.height, CHUNK):
-        rows = texts.slice(start, CHUNK)
-        documents = parse_all(rows["output"])
+    found: dict[Requirement, list[Any]] = {requirement: [] for requirement in requirements}
+    for rows, parsed in zip(batch.iter_slices(CHUNK), parse_chunks(batch["output"]), strict=True):
         for requirement, values in found.items():
-            mine: tuple[list[Any], pl.DataFrame] = documents, rows
-            if requirement.only and not (scope := scopes[requirement].slice(start, CHUNK)).all():
-                mine = list(compress(documents, scope.to_list())), rows.filter(scope)
+            documents = parsed
+            if requirement.only:
+                documents = list(compress(parsed, rows[_scope_column(requirement)].to_list()))
             with requirement.blame():
-                values += requirement.read(*mine)
-    return {r: pl.Series(READ, values, types[r]) for r, values in found.items()}
+                values += requirement.read(documents, _in_scope(requirement, rows))
+    return found
+
+
+def _scope_column(requirement: Requirement) -> str:
+    return f"in the scope of {requirement.name}"
+
+
+def _in_scope(requirement: Requirement, rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.filter(rows[_scope_column(requirement)]) if requirement.only else rows
 
 
 def _frame(failures: list[Failure]) -> pl.DataFrame:

@@ -9,16 +9,13 @@ import polars as pl
 
 from requal_tui.doubts import Doubt
 from requal_tui.requirements.base import READ
-from requal_tui.requirements.documents import ABSENT, digest, parse_all, parse_composed, reach_all
+from requal_tui.requirements.documents import ABSENT, digest, parse_chunks, parse_composed, reach_all
 from requal_tui.requirements.failure import Failure, not_json
 from requal_tui.requirements.spans import value_span
 from requal_tui.requirements.subject import Subject, SubjectRequirement
 
 if TYPE_CHECKING:
     from requal_tui.requirements.schemas.schema import Schema
-
-CHUNK = 1_024
-"""Outputs parsed at a time: few enough that their values stay in the processor's cache."""
 
 
 class Json(SubjectRequirement):
@@ -41,9 +38,8 @@ class Json(SubjectRequirement):
     def holds(self, rows: pl.DataFrame) -> pl.Series:
         if not self.extract:
             return rows[READ]
-        texts = self.texts(rows)
-        chunks = (texts.slice(start, CHUNK) for start in range(0, len(texts), CHUNK))
-        verdicts = [verdict for chunk in chunks for verdict in self.accepts(parse_all(chunk))]
+        chunks = parse_chunks(self.texts(rows))
+        verdicts = [verdict for values in chunks for verdict in self.accepts(values)]
         return pl.Series(verdicts, dtype=pl.Boolean)
 
     def fault(self, subject: Subject) -> Failure | None:
