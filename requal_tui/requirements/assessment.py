@@ -12,7 +12,7 @@ from requal_tui.requirements.base import Requirement
 from requal_tui.requirements.scoring import is_blank, prepared, score, score_prepared, text_columns
 from requal_tui.runs.matching.format_1 import is_released_matching, released_matching
 from requal_tui.runs.matching.unicode_form import escapes_decomposed
-from requal_tui.text import listed
+from requal_tui.text import counted, listed
 
 _EXCEPTIONS_SHOWN = 3
 
@@ -43,12 +43,11 @@ def assess(
 
 
 def _raised(requirement: Requirement, counts: Counter[str]) -> Doubt:
-    """It asks: to leave those outputs out, or to fail the incumbent's, flatters the candidate."""
+    """A question for the user: skipping or failing those outputs could favour the candidate."""
     names = listed([name for name, _ in counts.most_common()], _EXCEPTIONS_SHOWN)
-    total = counts.total()
     return asks(
         "check_raised",
-        f"the check {requirement.name} raised {names} on {total:,} output{'s' * (total > 1)}",
+        f"the check {requirement.name} raised {names} on {counted(counts.total(), 'output')}",
         "catch that in the function and return False, or limit the check with `only`",
     )
 

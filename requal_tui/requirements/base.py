@@ -14,6 +14,7 @@ import polars as pl
 
 from requal_tui.doubts import Doubt
 from requal_tui.errors import BadInputError
+from requal_tui.files import read_text
 from requal_tui.requirements.failure import Failure
 from requal_tui.requirements.selection import column_for, select, wanted_values
 from requal_tui.runs.matching.unicode_form import touched
@@ -33,6 +34,11 @@ class Origin:
     def path(self, name: str) -> Path:
         return Path(os.path.normpath(self.folder / name))
 
+    def read(self, path: Path) -> str:
+        if not path.is_file():
+            raise BadInputError(f"{self.relative(path)}: no such file in {self.folder}")
+        return read_text(path)
+
     def relative(self, path: Path) -> str:
         """A file's name in a form that survives moving the folder."""
         return Path(os.path.relpath(path, self.folder)).as_posix()
@@ -46,7 +52,7 @@ class Requirement(ABC):
     needs: ClassVar[tuple[str, ...]] = ("output",)
     """The roles without which it cannot be scored."""
     sees_calls: ClassVar[bool] = False
-    """Whether an answer that is only tool calls has something in it for this kind."""
+    """Whether it can grade an answer that has tool calls and no text."""
     reads_item: ClassVar[bool] = False
     """Whether it reads any of an item's text, and not only the answer and `expected`."""
     rescored_because: ClassVar[str] = "takes an accent as the same text however it is encoded"
@@ -88,20 +94,20 @@ class Requirement(ABC):
 
     @property
     def files(self) -> tuple[Path, ...]:
-        """Every file that gives it its meaning."""
+        """The files that it reads, which a freeze pins."""
         return ()
 
     @property
     def doubts(self) -> tuple[Doubt, ...]:
-        """Whatever in its files would check less than it seems to."""
+        """The parts of its files that look like checks and check nothing."""
         return ()
 
     def may_rescore(self, rows: pl.DataFrame) -> pl.Series:
-        """The rows that it may score otherwise than in format 1, even if their text is in NFC."""
+        """Whether each row's result may differ from format 1's, even if its text is in NFC."""
         return pl.repeat(is_decomposed(self.pin()), rows.height, eager=True)
 
     def pin(self) -> dict[str, Any]:
-        """Its meaning as JSON, for a freeze: the keys that are set, and digests of its files."""
+        """What a freeze records: the keys that are not at their default, and file digests."""
         keys = {
             key.name: getattr(self, key.name)
             for key in dataclasses.fields(self)
@@ -124,7 +130,7 @@ class Requirement(ABC):
 
     @contextmanager
     def blame(self, key: str | None = None) -> Iterator[None]:
-        """Put the requirement's file and key in front of an error."""
+        """Prefix any BadInputError with the file and key where the requirement is declared."""
         try:
             yield
         except BadInputError as error:

@@ -21,13 +21,20 @@ _UNFINISHED = re.compile(r"(?:t|tr|tru|f|fa|fal|fals|n|nu|nul|-|\.|[eE][-+]?|\\?
 class Failure(NamedTuple):
     reason: str
     public: str
-    """The kind of failure, in words that come from no input or output."""
+    """The signature for reports, which quotes no input or output."""
     span: Span | None = None
     private: str | None = None
-    """A finer kind, which may quote the input or output."""
+    """A finer signature for the app, which may quote the input or output."""
     sample: str | None = None
     mask: Callable[[pl.Expr], pl.Expr] | None = None
     """Reduces `sample` to the words that end the signature."""
+
+    def prefixed(self, prefix: str) -> "Failure":
+        return self._replace(
+            reason=prefix + self.reason,
+            public=prefix + self.public,
+            private=self.private and prefix + self.private,
+        )
 
 
 def shown(value: Any) -> str:
@@ -37,7 +44,7 @@ def shown(value: Any) -> str:
 
 
 def preamble(text: str, reason: str, end: int | None = None) -> Failure:
-    """Text that opens with something else than it should."""
+    """The failure of a text that has the wrong opening, which runs to `end` or the line's end."""
     start = len(text) - len(text.lstrip())
     if fence := _FENCE_LINE.match(text, start):
         return Failure(f"{reason}: it opens with a code fence", "code fence", fence.span())

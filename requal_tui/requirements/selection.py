@@ -28,7 +28,7 @@ def wanted_values(only: Mapping[str, Any]) -> dict[str, list[str]]:
 
 
 def column_for(name: str, columns: Iterable[str]) -> str:
-    """The item's column called `name`. A model's answer never decides what it is held to."""
+    """The item's column called `name`. Columns of the model's answer do not count."""
     known = [column for column in columns if column not in _NOT_OF_THE_ITEM]
     if column := find_column(name, known):
         return column

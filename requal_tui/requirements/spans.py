@@ -22,9 +22,9 @@ def value_span(text: str, steps: Steps) -> Span:
     if steps and isinstance(last := steps[-1], str) and last.isidentifier() and last.isascii():
         key = f'"{last}"'
         if text.count(key) == 1 and not _ESCAPED_ASCII.search(text):  # so it must be that key
-            start = _skip(text, text.index(key) + len(key))
+            start = _next_token(text, text.index(key) + len(key))
             return start, _read(text, start)[1]
-    start = _skip(text, 0)
+    start = _next_token(text, 0)
     for step in steps:
         start = _member(text, start, step)
     return start, _read(text, start)[1]
@@ -33,16 +33,16 @@ def value_span(text: str, steps: Steps) -> Span:
 def _member(text: str, start: int, step: str | int) -> int:
     keyed = text[start] == "{"
     by_key, in_order = {}, []
-    at = _skip(text, start + 1)
+    at = _next_token(text, start + 1)
     while text[at] not in "]}":
         if keyed:
             key, end = _read(text, at)
-            by_key[key] = by_key[composed(key)] = at = _skip(text, end)
+            by_key[key] = by_key[composed(key)] = at = _next_token(text, end)
         in_order.append(at)
-        at = _skip(text, _read(text, at)[1])
+        at = _next_token(text, _read(text, at)[1])
     return by_key[str(step)] if keyed else in_order[int(step)]
 
 
-def _skip(text: str, at: int) -> int:
+def _next_token(text: str, at: int) -> int:
     gap = _BETWEEN.match(text, at)
     return gap.end() if gap else at

@@ -19,7 +19,7 @@ from requal_tui.requirements.documents import (
     reach_all,
 )
 from requal_tui.requirements.failure import Failure, not_json, shown
-from requal_tui.requirements.spans import Span, value_span
+from requal_tui.requirements.spans import value_span
 from requal_tui.requirements.subject import Caseless, Subject
 
 _OPENS_JSON = r"^\s*[\[{]"
@@ -149,7 +149,7 @@ class EqualsExpected(Caseless):
             return None
         fault, detail, marked = describe_difference(got, wanted, steps)
         where, group = join_path(steps), join_path(steps, masked=True)
-        span: Span | None = value_span(text, marked) if marked else None
+        span = value_span(text, marked) if marked else None
         if not steps:
             return Failure(detail, f"the answer {fault}")
         return Failure(f"{where}: {detail}", f"a field {fault}", span, f"{group} {fault}")
@@ -160,10 +160,7 @@ class EqualsExpected(Caseless):
             return "the right text as the wrong type", None, None
         if ours.lower() == theirs.lower():
             return "differs only in case", None, None
-        if type(parse_composed(ours)) in (int, float) and type(parse_composed(theirs)) in (
-            int,
-            float,
-        ):
+        if {type(parse_composed(text)) for text in (ours, theirs)} <= {int, float}:
             return "wrong number", None, None
         if _is_label(ours) and _is_label(theirs):
             return "wrong answer", None, f"expected {theirs}, got {ours}"
@@ -174,7 +171,7 @@ class EqualsExpected(Caseless):
 
 @dataclass(frozen=True, slots=True)
 class _Text:
-    """An expected answer that was given as text, and so has no JSON type to insist on."""
+    """An expected answer given as bare text, which matches a value of any JSON type."""
 
     text: str
     value: Any

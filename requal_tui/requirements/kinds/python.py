@@ -88,7 +88,7 @@ class PythonFunction(Requirement):
         return Failure(reason, refused, private="", sample=one_line(reason, 400), mask=mask_numbers)
 
     def _answers(self, rows: pl.DataFrame) -> list[Answer | None]:
-        """None where the model gave nothing. Each call imports afresh, so no state carries over."""
+        """The check's answer for each row that has an output. Each call starts a new process."""
         path, name = self.target
         if not self.origin.trust:
             raise UntrustedError(

@@ -2,15 +2,19 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from requal_tui.doubts import Doubt
 from requal_tui.requirements.base import READ
-from requal_tui.requirements.documents import ABSENT, digest, parse_chunks, parse_composed, reach_all
+from requal_tui.requirements.documents import (
+    ABSENT,
+    parse_chunks,
+    parse_composed,
+    reach_all,
+)
 from requal_tui.requirements.failure import Failure, not_json
+from requal_tui.requirements.kinds.schema_file import SchemaFile
 from requal_tui.requirements.spans import value_span
 from requal_tui.requirements.subject import Subject, SubjectRequirement
 
@@ -54,8 +58,9 @@ class Json(SubjectRequirement):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class FitsSchema(Json):
+class FitsSchema(SchemaFile, Json):
     kind = "schema"
+    file_key = "schema"
     rescored_because = "matches text in one Unicode form, and patterns as ECMA-262"
 
     schema: str
@@ -67,31 +72,17 @@ class FitsSchema(Json):
             _ = self.compiled
 
     @cached_property
-    def path(self) -> Path:
-        return self.origin.path(self.schema)
-
-    @cached_property
     def compiled(self) -> "Schema":
         from requal_tui.requirements.schemas.schema import Schema, read_schema
 
         contents = read_schema(self.path, self.origin)
         return Schema(contents, self.path, self.origin, formats=self.formats)
 
-    @property
-    def files(self) -> tuple[Path, ...]:
-        return tuple(dict.fromkeys([self.path, *sorted(self.compiled.referenced)]))
+    def all_schemas(self) -> list["Schema"]:
+        return [self.compiled]
 
-    @property
-    def doubts(self) -> tuple[Doubt, ...]:
-        return self.compiled.doubts
-
-    def may_rescore(self, rows: pl.DataFrame) -> pl.Series:
-        return super().may_rescore(rows) | self.compiled.may_rescore
-
-    def pin(self) -> dict[str, Any]:
-        name = self.origin.relative(self.path)
-        digests = self.compiled.digests() | {name: digest(self.compiled.contents)}
-        return super().pin() | {"schema": name, "digests": digests}
+    def pinned_contents(self) -> Any:
+        return self.compiled.contents
 
     def phrase(self) -> str:
         return f"fits {self.path.name}"
@@ -102,4 +93,5 @@ class FitsSchema(Json):
     def value_fault(self, value: Any, text: str) -> Failure | None:
         if not (wrong := self.compiled.violation(value)):
             return None
-        return wrong.failure(value_span(text, wrong.steps) if wrong.steps else None)
+        steps, failure = wrong
+        return failure._replace(span=value_span(text, steps)) if steps else failure

@@ -5,18 +5,17 @@ from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import polars as pl
 
-from requal_tui.doubts import Doubt, merged
 from requal_tui.errors import BadInputError
 from requal_tui.requirements.base import READ, Requirement
 from requal_tui.requirements.calls import read_calls, read_tools
-from requal_tui.requirements.documents import ABSENT, difference, digest, join_path, parse_composed
+from requal_tui.requirements.documents import ABSENT, difference, join_path, parse_composed
 from requal_tui.requirements.failure import Failure, shown
 from requal_tui.requirements.kinds.expected import describe_difference
+from requal_tui.requirements.kinds.schema_file import SchemaFile
 from requal_tui.runs.matching.unicode_form import composed
 from requal_tui.runs.values.calls import Call
 
@@ -84,8 +83,9 @@ def _calls(documents: Iterable[Any], rows: pl.DataFrame) -> Iterator[list[Call]]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class ToolSchema(_OnCalls):
+class ToolSchema(SchemaFile, _OnCalls):
     kind = "tool_schema"
+    file_key = "tools"
 
     tools: str
     formats: bool = True
@@ -93,10 +93,6 @@ class ToolSchema(_OnCalls):
     def __post_init__(self) -> None:
         with self.blame("tools"):
             _ = self.schemas
-
-    @cached_property
-    def path(self) -> Path:
-        return self.origin.path(self.tools)
 
     @cached_property
     def schemas(self) -> dict[str, "Schema"]:
@@ -111,29 +107,18 @@ class ToolSchema(_OnCalls):
                 raise BadInputError(f'{error} (in the tool "{name}")') from error
         return schemas
 
-    @property
-    def files(self) -> tuple[Path, ...]:
-        referenced = {path for schema in self.schemas.values() for path in schema.referenced}
-        return (self.path, *sorted(referenced - {self.path}))
-
     @cached_property
     def by_name(self) -> dict[str, "Schema"]:
         return {composed(name): schema for name, schema in self.schemas.items()}
 
-    @property
-    def doubts(self) -> tuple[Doubt, ...]:
-        return merged(doubt for schema in self.schemas.values() for doubt in schema.doubts)
+    def all_schemas(self) -> list["Schema"]:
+        return list(self.schemas.values())
+
+    def pinned_contents(self) -> Any:
+        return {tool: schema.contents for tool, schema in self.schemas.items()}
 
     def may_rescore(self, rows: pl.DataFrame) -> pl.Series:
-        renamed = self.by_name.keys() != self.schemas.keys()
-        schemas = self.schemas.values()
-        return super().may_rescore(rows) | (renamed or any(s.may_rescore for s in schemas))
-
-    def pin(self) -> dict[str, Any]:
-        name = self.origin.relative(self.path)
-        digests = {k: v for schema in self.schemas.values() for k, v in schema.digests().items()}
-        digests[name] = digest({tool: schema.contents for tool, schema in self.schemas.items()})
-        return super().pin() | {"tools": name, "digests": digests}
+        return super().may_rescore(rows) | (self.by_name.keys() != self.schemas.keys())
 
     def describe(self) -> str:
         return f"calls tools as {self.path.name} declares them"
@@ -157,7 +142,7 @@ class ToolSchema(_OnCalls):
                 )
                 return Failure(fault, fault)
             if wrong := self.by_name[name].violation(arguments):
-                return wrong.failure(None, prefix=f"{name}: ")
+                return wrong[1].prefixed(f"{name}: ")
         return None if calls else _NO_CALL
 
 

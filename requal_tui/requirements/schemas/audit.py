@@ -1,6 +1,6 @@
 """The parts of a valid schema that check nothing: circles, and whatever its draft ignores."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from graphlib import CycleError, TopologicalSorter
@@ -14,6 +14,7 @@ from requal_tui.requirements.schemas.keywords import (
     INNER_VALUE,
     REFERENCES,
     SAME_VALUE,
+    draft_address,
     near_miss,
     subschemas,
     with_known_dialect,
@@ -62,17 +63,13 @@ _Target = tuple[str, str]
 class Audit:
     """Visits every part of a schema, and all that it refers to."""
 
-    def __init__(
-        self, schema: Any, uri: str, referenced: Mapping[str, Any], *, formats: bool
-    ) -> None:
+    def __init__(self, resolver: Any, *, formats: bool) -> None:
         self._formats = formats
         self.ignored: dict[str, str] = {}
         """Each thing that is ignored, with its remedy."""
         self._leads_to: dict[_Target, set[_Target]] = {}
         """The references that each target follows without moving into the value."""
-        resources = [(uri, schema), *referenced.items()]
-        registry = jsonschema_rs.Registry(resources, retriever=lambda _uri: {})
-        self._pending = [("#", registry.resolver(uri), DRAFTS[-1])]
+        self._pending = [("#", resolver, DRAFTS[-1])]
         while self._pending:
             self._follow(*self._pending.pop())
 
@@ -128,10 +125,6 @@ def _draft(schema: Any, outer: str) -> str:
     return next((draft for draft in DRAFTS if draft in named), outer)
 
 
-def _address(draft: str) -> str:
-    return f"http{'' if draft in DRAFTS[:3] else 's'}://json-schema.org/{draft}/schema"
-
-
 def _types(schema: dict[str, Any]) -> list[str]:
     """The types that it allows, with integers as numbers; none if it does not say."""
     named = schema.get("type", [])
@@ -145,7 +138,7 @@ def _ignored_keywords(schema: dict[str, Any], draft: str) -> Iterator[tuple[str,
         if key in _READ_BY_NONE and value is not False:
             yield f'JSON Schema ignores "{key}"', "say it with standard keywords, or remove it"
         elif draft not in _READ_BY.get(key, DRAFTS):
-            remedy = f'set "$schema" to "{_address(_READ_BY[key][-1])}", or remove it'
+            remedy = f'set "$schema" to "{draft_address(_READ_BY[key][-1])}", or remove it'
             yield f'{draft} ignores "{key}"', remedy
         elif key in _NEEDS and schema.keys().isdisjoint(_NEEDS[key]):
             yield f'"{key}" is ignored without "{_NEEDS[key][0]}"', "add that, or remove it"
@@ -180,12 +173,12 @@ def _ignored_format(schema: dict[str, Any], draft: str) -> Iterator[tuple[str, s
         remedy = "correct it, use a pattern or limits in its place, or set formats = false"
         yield f"JSON Schema ignores {shown}", remedy
     elif not _checks_format(draft, name):
-        yield f"{draft} ignores {shown}", f'set "$schema" to "{_address(DRAFTS[-1])}"'
+        yield f"{draft} ignores {shown}", f'set "$schema" to "{draft_address(DRAFTS[-1])}"'
     elif types and "string" not in types:
         yield f"{shown} is ignored for the type {' or '.join(types)}", "remove it"
 
 
 @cache
 def _checks_format(draft: str, name: str) -> bool:
-    schema = {"$schema": _address(draft), "format": name}
+    schema = {"$schema": draft_address(draft), "format": name}
     return not jsonschema_rs.validator_for(schema, validate_formats=True).is_valid(_FITS_NO_FORMAT)

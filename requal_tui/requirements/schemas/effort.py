@@ -4,7 +4,6 @@ Deciding whether a value is valid is quick under any schema. Saying why it is no
 alternative, which under a recursive schema doubles with each level of the value.
 """
 
-from collections.abc import Mapping
 from functools import cached_property
 from math import inf
 from typing import Any
@@ -18,14 +17,13 @@ _DEEPEST = 24
 
 
 class Effort:
-    def __init__(self, schema: Any, uri: str, referenced: Mapping[str, Any]) -> None:
-        self._uri = uri
-        self._resources = [(uri, schema), *referenced.items()]
+    def __init__(self, resolver: Any) -> None:
+        self._resolver = resolver
         self._visits: dict[tuple[str, str, int], float] = {}
 
     @property
     def is_endless(self) -> bool:
-        """Whether it comes back to itself without moving into the value."""
+        """Whether the root's $refs form a circle that never moves into the value."""
         return self._total(0) == inf
 
     @cached_property
@@ -35,11 +33,6 @@ class Effort:
         if totals[_DEEPEST // 2] == totals[-1] <= _MOST_VISITS:
             return None
         return sum(total <= _MOST_VISITS for total in totals) - 1
-
-    @cached_property
-    def _resolver(self) -> Any:
-        registry = jsonschema_rs.Registry(self._resources, retriever=lambda _uri: {})
-        return registry.resolver(self._uri)
 
     def _total(self, levels: int) -> float:
         try:

@@ -91,6 +91,8 @@ def with_known_dialect(schema: Any) -> Any:
     named = schema.get("$schema") if isinstance(schema, dict) else None
     if not isinstance(named, str) or not (match := _DIALECT.fullmatch(named)):
         return schema
-    draft = match[1] or "draft/2020-12"
-    scheme = "http" if draft.startswith("draft-") else "https"
-    return schema | {"$schema": f"{scheme}://json-schema.org/{draft}/schema"}
+    return schema | {"$schema": draft_address(match[1] or "draft/2020-12")}
+
+
+def draft_address(draft: str) -> str:
+    return f"http{'' if draft.startswith('draft-') else 's'}://json-schema.org/{draft}/schema"

@@ -11,9 +11,9 @@ import jsonschema_rs
 
 from requal_tui.doubts import Doubt, asks
 from requal_tui.errors import BadInputError
-from requal_tui.files import read_text
 from requal_tui.requirements.base import Origin, is_decomposed
-from requal_tui.requirements.documents import ABSENT, MAX_DEPTH, depth, digest, join_path, parse
+from requal_tui.requirements.documents import ABSENT, MAX_DEPTH, Steps, depth, join_path, parse
+from requal_tui.requirements.failure import Failure
 from requal_tui.requirements.schemas.audit import Audit
 from requal_tui.requirements.schemas.effort import Effort
 from requal_tui.requirements.schemas.keywords import (
@@ -23,18 +23,17 @@ from requal_tui.requirements.schemas.keywords import (
     with_known_dialect,
 )
 from requal_tui.requirements.schemas.patterns import backtracking_search
-from requal_tui.requirements.schemas.violations import Violation, violation
+from requal_tui.requirements.schemas.violations import violation
 from requal_tui.text import one_line
 
 _LINEAR = jsonschema_rs.RegexOptions()
 _BOUNDED = jsonschema_rs.FancyRegexOptions(backtrack_limit=10_000)
+_TOO_DEEP = Failure("does not fit the schema, and is too deep to say where", "invalid")
 
 
 def read_json(path: Path, origin: Origin) -> Any:
     name = origin.relative(path)
-    if not path.is_file():
-        raise BadInputError(f"{name}: no such file in {origin.folder}")
-    text = read_text(path)
+    text = origin.read(path)
     if (value := parse(text)) is not ABSENT:
         return value
     try:
@@ -72,7 +71,8 @@ class Schema:
         self._uri = path.resolve().as_uri()
         self._folders = {urljoin(self._uri, "/"): Path(path.resolve().anchor)}
         self._retrieved: dict[str, Any] = {}
-        self._trouble: BadInputError | None = None
+        self._error: BadInputError | None = None
+        """An error from one of our callbacks, which the validator would swallow or reword."""
         self.referenced: dict[Path, Any] = {}
         self._name = name = origin.relative(path)
         if not isinstance(contents, dict | bool):
@@ -82,15 +82,18 @@ class Schema:
             self._note_id(contents, self._uri, path.resolve())
             self._validator = self._build()
         except (ValueError, jsonschema_rs.ReferencingError) as error:
-            raise BadInputError(f"{name}: {self._trouble or _invalid(error)}") from error
-        self._effort = Effort(self._composed, self._uri, self._retrieved)
+            raise BadInputError(f"{name}: {self._error or _invalid(error)}") from error
+        resources = [(self._uri, self._composed), *self._retrieved.items()]
+        registry = jsonschema_rs.Registry(resources, retriever=lambda _uri: {})
+        self._resolver = registry.resolver(self._uri)
+        self._effort = Effort(self._resolver)
         if self._effort.is_endless:
             raise BadInputError(f"{name}: its $refs go round in a circle and check nothing")
 
     @cached_property
     def doubts(self) -> tuple[Doubt, ...]:
-        """Questions and not errors, so that a study that was frozen with them still opens."""
-        audit = Audit(self._composed, self._uri, self._retrieved, formats=self._formats)
+        """Its parts that check nothing. As errors, they would keep a frozen study from opening."""
+        audit = Audit(self._resolver, formats=self._formats)
         found = [
             asks("schema_ignored", f"{cause}, so it checks nothing", remedy, at=self._name)
             for cause, remedy in audit.ignored.items()
@@ -106,25 +109,18 @@ class Schema:
         """Whether it may judge a value in NFC otherwise than it did in format 1."""
         return self._backtracks or is_decomposed([self.contents, *self.referenced.values()])
 
-    def digests(self) -> dict[str, str]:
-        """A digest of each file that it refers to, by name."""
-        relative = self._origin.relative
-        return {relative(path): digest(contents) for path, contents in self.referenced.items()}
-
     def accepts(self, values: list[Any]) -> list[bool]:
         is_valid = self._validator.is_valid
         verdicts = [value is not ABSENT and is_valid(value) for value in values]
-        if self._trouble:
-            raise self._trouble
+        if self._error:
+            raise self._error
         return verdicts
 
-    def violation(self, value: Any) -> Violation | None:
-        """The first thing that is wrong with a value."""
+    def violation(self, value: Any) -> tuple[Steps, Failure] | None:
+        """The first thing that is wrong with a value, and the path to it."""
         limit = self._effort.explainable_depth
         if limit is not None and depth(value) > limit:
-            if self.accepts([value])[0]:
-                return None
-            return Violation((), "does not fit the schema, and is too deep to say where", "invalid")
+            return None if self.accepts([value])[0] else ((), _TOO_DEEP)
         try:
             self._validator.validate(value)
         except jsonschema_rs.ValidationError as error:
@@ -166,13 +162,13 @@ class Schema:
                     schema._backtracks = True
 
             def validate(self, instance: Any) -> None:
-                if not isinstance(instance, str) or schema._trouble:
+                if not isinstance(instance, str) or schema._error:
                     return
                 try:
                     if not self.finds(instance):
                         raise ValueError(f"does not match {self.source}")
                 except BadInputError as error:  # raised here, it would only fail the value
-                    schema._trouble = error
+                    schema._error = error
 
         return TimedPattern
 
@@ -183,7 +179,7 @@ class Schema:
                 contents = with_known_dialect(read_json(path, self._origin))
                 refuse_misspelt(contents, self._origin.relative(path))
             except BadInputError as error:
-                self._trouble = error  # the validator would wrap it in words of its own
+                self._error = error
                 raise
             self.referenced[path] = contents
             self._retrieved[uri] = composed_schema(contents)

@@ -1,15 +1,13 @@
 """A schema validator's error as a reason and a signature."""
 
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
+
+from jsonschema_rs import ValidationError
 
 from requal_tui.requirements.documents import Steps, join_path
 from requal_tui.requirements.failure import Failure, shown
 from requal_tui.requirements.signatures import shape
-from requal_tui.requirements.spans import Span
-
-if TYPE_CHECKING:
-    from jsonschema_rs import ValidationError
 
 _TYPES = {
     dict: "object",
@@ -22,28 +20,11 @@ _TYPES = {
 }
 
 
-class Violation(NamedTuple):
-    steps: Steps
-    """The path of the value at fault."""
-    reason: str
-    public: str
-    private: str | None = None
-    sample: str | None = None
-    """A string whose shape ends the signature."""
+def violation(error: ValidationError, names: frozenset[str]) -> tuple[Steps, Failure]:
+    """The path of the value at fault, and why it fails.
 
-    def failure(self, span: Span | None, prefix: str = "") -> Failure:
-        return Failure(
-            prefix + self.reason,
-            prefix + self.public,
-            span,
-            self.private and prefix + self.private,
-            self.sample,
-            None if self.sample is None else shape,
-        )
-
-
-def violation(error: "ValidationError", names: frozenset[str]) -> Violation:
-    """`names` are the keys that the schema itself spells out: others are the output's own text."""
+    `names` are the keys in the schema. Any other key is output text, and is masked in signatures.
+    """
     error = _nearest_alternative(error)
     steps = tuple(error.instance_path)
     where, group = _places(steps, names)
@@ -51,15 +32,17 @@ def violation(error: "ValidationError", names: frozenset[str]) -> Violation:
     details: dict[str, Any] = error.kind.as_dict()
     if keyword == "required":
         missing = f"required {shown(details['property'])} is missing"
-        return Violation(steps, where + missing, group + missing)
+        return steps, Failure(where + missing, group + missing)
     if keyword in ("additionalProperties", "unevaluatedProperties") and details.get("unexpected"):
         key = details["unexpected"][0]
         extra = f"unexpected field {shown(key)}"
-        return Violation((*steps, key), where + extra, f"{group}unexpected field", group + extra)
+        return (*steps, key), Failure(
+            where + extra, f"{group}unexpected field", None, group + extra
+        )
     if keyword == "type":
         wanted, got = " or ".join(details["types"]), _TYPES.get(type(value), "number")
         reason = f"{where}{shown(value)} is not of type {wanted}"
-        return Violation(steps, reason, f"{group}type {got}, not {wanted}")
+        return steps, Failure(reason, f"{group}type {got}, not {wanted}")
     if keyword == "pattern":
         wrong = f"does not match {details['pattern']}" if "pattern" in details else error.message
     elif keyword in ("anyOf", "oneOf"):
@@ -68,8 +51,8 @@ def violation(error: "ValidationError", names: frozenset[str]) -> Violation:
         wrong = None
     reason = where + (f"{shown(value)} {wrong}" if wrong else _shortened(error.message))
     if keyword in ("pattern", "format") and type(value) is str:
-        return Violation(steps, reason, f"{group}{keyword}, ", sample=value)
-    return Violation(steps, reason, group + keyword)
+        return steps, Failure(reason, f"{group}{keyword}, ", sample=value, mask=shape)
+    return steps, Failure(reason, group + keyword)
 
 
 @lru_cache(maxsize=1_024)
@@ -81,7 +64,7 @@ def _places(steps: Steps, names: frozenset[str]) -> tuple[str, str]:
     return f"{join_path(steps)}: ", f"{join_path(masked, masked=True)}: "
 
 
-def _nearest_alternative(error: "ValidationError") -> "ValidationError":
+def _nearest_alternative(error: ValidationError) -> ValidationError:
     """Where only one alternative has the value's type, as in "this or null", its first error."""
     while error.kind.name in ("anyOf", "oneOf"):
         context: Any = error.kind.as_dict().get("context", ())

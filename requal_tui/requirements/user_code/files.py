@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from requal_tui.errors import BadInputError
-from requal_tui.files import read_text
 from requal_tui.requirements.base import Origin
 from requal_tui.requirements.documents import digest
 
@@ -25,17 +24,15 @@ class UserCode:
 
     def digests(self) -> dict[str, str]:
         relative = self._origin.relative
-        return {relative(path): digest(_meaning(tree)) for path, tree in self.trees.items()}
+        return {relative(path): digest(_as_json(tree)) for path, tree in self.trees.items()}
 
     def _read(self, path: Path) -> None:
         name = self._origin.relative(path)
-        if not path.is_file():
-            raise BadInputError(f"{name}: no such file in {self._origin.folder}")
-        source = self.sources[path] = read_text(path)
+        source = self.sources[path] = self._origin.read(path)
         try:
             with warnings.catch_warnings(action="ignore"):
                 tree = self.trees[path] = ast.parse(source, name)
-            _meaning(tree)
+            _as_json(tree)
         except SyntaxError as error:
             raise BadInputError(f"{name}:{error.lineno or 1}: not Python: {error.msg}") from error
         except (ValueError, RecursionError, MemoryError) as error:
@@ -45,25 +42,22 @@ class UserCode:
                 imported = [alias.name for alias in node.names]
             else:
                 imported = [node.module or ""] if isinstance(node, ast.ImportFrom) else []
-            for neighbour in map(self._neighbour, imported):
+            for neighbour in (self._main.parent / f"{module}.py" for module in imported):
                 if neighbour not in self.trees and neighbour.is_file():
                     self._read(neighbour)
 
-    def _neighbour(self, module: str) -> Path:
-        return self._main.parent / f"{module}.py"
 
-
-def _meaning(node: Any) -> Any:
+def _as_json(node: Any) -> Any:
     """A syntax tree as JSON. Empty fields are left out, as each Python version adds some."""
     if isinstance(node, list):
-        return [_meaning(child) for child in node if not _is_prose(child)]
+        return [_as_json(child) for child in node if not _is_prose(child)]
     if isinstance(node, ast.Constant):
         return ["Constant", ascii(node.value)]
     if isinstance(node, ast.JoinedStr):
         return ["JoinedStr", _joined(node.values)]
     if not isinstance(node, ast.AST):
         return node
-    fields = {key: _meaning(v) for key, v in ast.iter_fields(node) if key not in _NO_MEANING}
+    fields = {key: _as_json(v) for key, v in ast.iter_fields(node) if key not in _NO_MEANING}
     return [type(node).__name__, {key: v for key, v in fields.items() if v not in (None, [])}]
 
 
@@ -79,5 +73,5 @@ def _joined(parts: list[ast.expr]) -> list[Any]:
         if isinstance(part, ast.Constant):
             joined[-1] += part.value
         else:
-            joined += [_meaning(part), ""]
+            joined += [_as_json(part), ""]
     return joined

@@ -33,7 +33,7 @@ class Answer(NamedTuple):
 
 
 class Worker:
-    """One import of a check. On leaving it, that process and all that it started are gone."""
+    """A process that runs one check. Leaving the `with` ends it and all its children."""
 
     def __init__(self, path: Path, name: str, sources: dict[Path, str]) -> None:
         self._path, self._name, self._sources = path, name, sources
