@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, dataclass_transform
 
 import polars as pl
 
@@ -44,9 +44,10 @@ class Origin:
         return Path(os.path.relpath(path, self.folder)).as_posix()
 
 
+@dataclass_transform(frozen_default=True, kw_only_default=True, eq_default=False)
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Requirement(ABC):
-    """One check of an output. A kind's dataclass fields are the keys of its table."""
+    """One check of an output. Every subclass is a frozen dataclass, whose fields are its keys."""
 
     kind: ClassVar[str]
     needs: ClassVar[tuple[str, ...]] = ("output",)
@@ -61,6 +62,10 @@ class Requirement(ABC):
     name: str
     origin: Origin
     only: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+
+    def __init_subclass__(cls) -> None:
+        # Not left to each kind: without it, a new key would be neither set nor pinned.
+        dataclass(frozen=True, kw_only=True, eq=False)(cls)
 
     @abstractmethod
     def describe(self) -> str:

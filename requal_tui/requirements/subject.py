@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -32,7 +31,6 @@ class Subject(NamedTuple):
     """What the kind's `context` gave for this row."""
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
 class SubjectRequirement(Requirement):
     field: str | None = None
     extract: str | None = None
@@ -132,7 +130,6 @@ class SubjectRequirement(Requirement):
         return start, end
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
 class TextRequirement(SubjectRequirement):
     """A requirement on the subject as text. A row with no subject fails."""
 
@@ -143,7 +140,6 @@ class TextRequirement(SubjectRequirement):
         return self.test(self.texts(rows)).fill_null(False)
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
 class Caseless(SubjectRequirement):
     """Adds `ignore_case`, which covers `extract` too."""
 

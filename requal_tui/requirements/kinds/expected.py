@@ -30,7 +30,6 @@ _WHITE_SPACE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".jo
 )
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
 class EqualsExpected(Caseless):
     kind = "equals_expected"
     needs = ("output", "expected")

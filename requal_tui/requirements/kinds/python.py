@@ -1,7 +1,6 @@
 """The requirement that a user's own function accepts the output."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -22,7 +21,6 @@ class UntrustedError(BadInputError):
     """A study's code was about to run without --trust."""
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
 class PythonFunction(Requirement):
     kind = "python"
     sees_calls = True

@@ -1,6 +1,5 @@
 """Requirements that the subject is JSON, and JSON of the right form."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -57,7 +56,6 @@ class Json(SubjectRequirement):
         return None
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
 class FitsSchema(SchemaFile, Json):
     kind = "schema"
     file_key = "schema"

@@ -2,7 +2,6 @@
 
 import re
 from abc import abstractmethod
-from dataclasses import dataclass
 from functools import cached_property, reduce
 from operator import and_
 from typing import Any, ClassVar
@@ -17,7 +16,6 @@ from requal_tui.runs.matching.patterns import Pattern
 from requal_tui.runs.matching.unicode_form import composed
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
 class _Literal(Caseless, TextRequirement):
     """A requirement on one text or several, taken letter for letter."""
 
@@ -116,7 +114,6 @@ class NotContains(_Literal):
         return None
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
 class _Patterned(Caseless, TextRequirement):
     pattern: str
 
@@ -161,7 +158,6 @@ class NotRegex(_Patterned):
         return Failure(reason, "a match: ", span, sample=found, mask=shape)
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
 class _Bounded(TextRequirement):
     """A requirement that the number of something lies within limits."""
 
@@ -206,7 +202,6 @@ class _Bounded(TextRequirement):
         return self.measure(pl.Series(texts, dtype=pl.String)).to_list()
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
 class Count(_Bounded, _Patterned):
     kind = "count"
 
@@ -224,7 +219,6 @@ class Count(_Bounded, _Patterned):
         return Failure(reason, "too few" if found < self.low else "too many")
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
 class Length(_Bounded):
     kind = "length"
 

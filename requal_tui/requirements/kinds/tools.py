@@ -3,7 +3,6 @@
 import re
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -82,7 +81,6 @@ def _calls(documents: Iterable[Any], rows: pl.DataFrame) -> Iterator[list[Call]]
             yield [Call("", ABSENT)]
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
 class ToolSchema(SchemaFile, _OnCalls):
     kind = "tool_schema"
     file_key = "tools"
@@ -146,7 +144,6 @@ class ToolSchema(SchemaFile, _OnCalls):
         return None if calls else _NO_CALL
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
 class ToolCall(_OnCalls):
     kind = "tool_call"
     needs = ("expected",)
