@@ -1,4 +1,4 @@
-"""Scoring outputs against requirements, and explaining the failures on demand."""
+"""Scoring outputs against requirements."""
 
 import gc
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,19 +10,13 @@ import polars as pl
 
 from requal_tui.requirements.base import READ, Requirement
 from requal_tui.requirements.documents import CHUNK, parse_chunks
-from requal_tui.requirements.failure import Failure
 from requal_tui.requirements.kinds.python import PythonFunction
 from requal_tui.requirements.selection import select
-from requal_tui.requirements.signatures import shape
-from requal_tui.runs.matching.unicode_form import composed_all, original_span
-from requal_tui.text import one_line
+from requal_tui.runs.matching.unicode_form import composed_all
 
 _TEXT_ROLES = ("output", "expected", "tool_calls")
 _BATCH = 8 * CHUNK
 """Outputs judged at a time, so that the fields read from them are never all in memory."""
-_LONGEST_REASON = 240
-_LONGEST_SIGNATURE = 120
-_EMPTY = Failure("the output is empty", "empty output")
 
 
 def score(requirements: Sequence[Requirement], outputs: pl.DataFrame) -> pl.DataFrame:
@@ -41,7 +35,7 @@ def score_prepared(
     for requirement in requirements:
         with requirement.blame("only"):
             scopes[requirement] = select(requirement.only, outputs, strict=False)
-    with _collector_paused():
+    with collector_paused():
         parsed = _judge_parsed(scopes, outputs)
     columns = []
     raised: dict[Requirement, pl.Series] = {}
@@ -63,26 +57,6 @@ def _spread(column: pl.Series, scope: pl.Series) -> pl.Series:
     if len(column) == len(scope):
         return column
     return column.clear(len(scope)).scatter(scope.arg_true(), column)
-
-
-def explain(requirement: Requirement, outputs: pl.DataFrame) -> pl.DataFrame:
-    """Why each of these rows, all of which failed the requirement, did so.
-
-    `reason` is for one output and `signature` groups like failures; `public_signature` quotes no
-    input or output. `start` and `end` are the characters of the output at fault, or null.
-    """
-    ready = prepared([requirement], outputs)
-    blanks = is_blank(ready, requirement)
-    with requirement.blame(), _collector_paused():
-        found = iter(requirement.failures(ready.filter(~blanks)))
-        unexplained = Failure(f"does not meet: {requirement.describe()}", "other")
-        failures = [_EMPTY if blank else next(found) or unexplained for blank in blanks.to_list()]
-        if "output" in outputs:
-            written = outputs["output"].cast(pl.String)
-            for row in written.ne_missing(ready["output"]).arg_true():
-                if span := failures[row].span:
-                    failures[row] = failures[row]._replace(span=original_span(written[row], span))
-        return _frame(failures)
 
 
 def is_blank(outputs: pl.DataFrame, requirement: Requirement) -> pl.Series:
@@ -117,7 +91,7 @@ def prepared(requirements: Sequence[Requirement], outputs: pl.DataFrame) -> pl.D
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def collector_paused() -> Iterator[None]:
     """Parsed JSON has no cycles, yet making it sets off the cycle collector again and again."""
     was_on = gc.isenabled()
     gc.disable()
@@ -169,34 +143,3 @@ def _scope_column(requirement: Requirement) -> str:
 
 def _in_scope(requirement: Requirement, rows: pl.DataFrame) -> pl.DataFrame:
     return rows.filter(rows[_scope_column(requirement)]) if requirement.only else rows
-
-
-def _frame(failures: list[Failure]) -> pl.DataFrame:
-    def lines(texts: list[str], width: int) -> pl.Series:
-        tidy = [t if len(t) <= width and t.isprintable() else one_line(t, width) for t in texts]
-        return pl.Series(tidy, dtype=pl.String)
-
-    public = lines([failure.public for failure in failures], _LONGEST_SIGNATURE)
-    signature = lines(
-        [f.public if f.private is None else f.private for f in failures], _LONGEST_SIGNATURE
-    )
-    for mask in {failure.mask for failure in failures if failure.mask}:
-        samples = pl.Series(
-            [f.sample if f.mask is mask else None for f in failures], dtype=pl.String
-        )
-        distinct = samples.drop_nulls().unique()
-        masked = distinct.to_frame("sample").select(mask(pl.col("sample"))).to_series()
-        masked = lines(masked.to_list(), _LONGEST_SIGNATURE)
-        ending = samples.replace_strict(distinct, masked, default="")
-        signature += ending
-        if mask is shape:  # the only mask that leaves none of the text
-            public += ending
-    return pl.DataFrame(
-        {
-            "reason": lines([failure.reason for failure in failures], _LONGEST_REASON),
-            "signature": signature,
-            "public_signature": public,
-            "start": pl.Series([f.span and f.span[0] for f in failures], dtype=pl.Int64),
-            "end": pl.Series([f.span and f.span[1] for f in failures], dtype=pl.Int64),
-        }
-    )

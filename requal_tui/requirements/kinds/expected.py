@@ -19,8 +19,8 @@ from requal_tui.requirements.documents import (
     reach_all,
 )
 from requal_tui.requirements.failure import Failure, not_json, shown
+from requal_tui.requirements.kinds.subject import Caseless, Subject
 from requal_tui.requirements.spans import value_span
-from requal_tui.requirements.subject import Caseless, Subject
 
 _OPENS_JSON = r"^\s*[\[{]"
 _LONGEST_LABEL = 24

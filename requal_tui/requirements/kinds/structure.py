@@ -14,8 +14,8 @@ from requal_tui.requirements.documents import (
 )
 from requal_tui.requirements.failure import Failure, not_json
 from requal_tui.requirements.kinds.schema_file import SchemaFile
+from requal_tui.requirements.kinds.subject import Subject, SubjectRequirement
 from requal_tui.requirements.spans import value_span
-from requal_tui.requirements.subject import Subject, SubjectRequirement
 
 if TYPE_CHECKING:
     from requal_tui.requirements.schemas.schema import Schema
