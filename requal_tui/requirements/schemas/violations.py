@@ -36,9 +36,8 @@ def violation(error: ValidationError, names: frozenset[str]) -> tuple[Steps, Fai
     if keyword in ("additionalProperties", "unevaluatedProperties") and details.get("unexpected"):
         key = details["unexpected"][0]
         extra = f"unexpected field {shown(key)}"
-        return (*steps, key), Failure(
-            where + extra, f"{group}unexpected field", None, group + extra
-        )
+        failure = Failure(where + extra, f"{group}unexpected field", private=group + extra)
+        return (*steps, key), failure
     if keyword == "type":
         wanted, got = " or ".join(details["types"]), _TYPES.get(type(value), "number")
         reason = f"{where}{shown(value)} is not of type {wanted}"
