@@ -29,7 +29,8 @@ def _prompt_rows(existing: Comparison, retuned: Comparison) -> tuple[PromptRow, 
     measured, slices = retuned.measured(), retuned.baseline.slicing.slices
 
     def rows(sides: Measurements) -> dict[Slice, Row]:
-        return {row.slice: row for row in paired_rows(OVERALL, sides.scores(OVERALL), slices)}
+        found = paired_rows(OVERALL, sides.scores(OVERALL), slices, alpha=retuned.baseline.alpha)
+        return {row.slice: row for row in found}
 
     columns = [
         rows(replace(measured, new=existing.new)),

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import tomlkit
+import tomli_w
 
 from requal_tui.comparison.baseline import Baseline
 from requal_tui.comparison.results import WHOLE
@@ -87,11 +87,7 @@ def _gitignore(runs: dict[str, str]) -> str:
 def _study_file(baseline: Baseline, runs: dict[str, str], folder: Path) -> str:
     settings = baseline.settings
     reading = {key: value for key, value in asdict(settings.reading).items() if value}
-    requirements = tomlkit.table()
     guessed = EXACT_MATCH if baseline.rubric.declared else {}
-    for name, keys in (settings.requirements.tables or guessed).items():
-        requirements[name] = tomlkit.inline_table()
-        requirements[name].update(keys)
     document: dict[str, Any] = {
         "format": 1,
         "name": settings.name or folder.resolve().name,
@@ -101,9 +97,9 @@ def _study_file(baseline: Baseline, runs: dict[str, str], folder: Path) -> str:
         "reading": reading,
         "slices": {"by": list(settings.by or ())},
         "mixes": settings.mixes,
-        "requirements": requirements,
+        "requirements": settings.requirements.tables or guessed,
     }
-    return tomlkit.dumps({key: value for key, value in document.items() if value})
+    return tomli_w.dumps({key: value for key, value in document.items() if value})
 
 
 def _draft_gate(baseline: Baseline) -> str:
@@ -126,7 +122,7 @@ def _draft_gate(baseline: Baseline) -> str:
             for row in parts
         }
     if incumbent.records(LATENCY):
-        p95 = baseline.against_itself().percentile(incumbent, 0.95).value[0]
+        p95 = baseline.against_itself().percentile(incumbent, 0.95, baseline.alpha).value[0]
         gate["latency"] = {"p95_ms_max": _round_up(max(1.0, p95 * LATENCY_HEADROOM))}
     if incumbent.records(COST):
         gate[COST] = {"max_increase_per_request": COST_MARGIN}
@@ -139,7 +135,7 @@ def _draft_gate(baseline: Baseline) -> str:
     cap_hint = (
         "[cost]\n# Add `cap`, the most that one request can cost. Default: ten times the mean.\n"
     )
-    return header + tomlkit.dumps(gate).replace("[cost]\n", cap_hint)
+    return header + tomli_w.dumps(gate).replace("[cost]\n", cap_hint)
 
 
 def _round_up(value: float) -> int:
