@@ -1,3 +1,40 @@
-"""Decide, slice by slice, whether a candidate LLM can replace the incumbent."""
+"""Decide, slice by slice, whether a candidate LLM can replace the incumbent.
+
+These names are the public API (docs/api.md). The engine loads when one is first used.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
+__all__ = [
+    "BadInputError",
+    "Receipt",
+    "RefusedError",
+    "RequalError",
+    "Result",
+    "Study",
+    "Verdict",
+    "compare",
+]
+
+if TYPE_CHECKING:
+    from requal_tui.api import (
+        BadInputError,
+        Receipt,
+        RefusedError,
+        RequalError,
+        Result,
+        Study,
+        Verdict,
+        compare,
+    )
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module("requal_tui.api"), name)
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

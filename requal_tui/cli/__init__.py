@@ -2,17 +2,15 @@
 
 from collections.abc import Sequence
 
-from requal_tui.cli.process import tune
-
-INTERRUPTED = 130
+from requal_tui.cli.process import INTERRUPTED, tune
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     if arguments is None:  # the process is requal's own, and not a caller's
         tune()
     try:
-        from requal_tui.cli import root
+        from requal_tui.cli.root import run
 
-        return root.main(arguments)
+        return run(arguments)
     except KeyboardInterrupt:  # during the imports, or a second one
         return INTERRUPTED

@@ -51,7 +51,7 @@ def open_command(
     if _has_terminal():
         return _start(target, trust=trust, candidate=candidate)
     if isinstance(target, Settings):
-        from requal_tui.study.study import compare_runs
+        from requal_tui.study.comparing import compare_runs
 
         return print_result(compare_runs(target, trust=trust), "table")
     raise BadInputError(

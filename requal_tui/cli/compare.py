@@ -7,7 +7,8 @@ from typing import Any
 import click
 
 from requal_tui.cli import options
-from requal_tui.cli.printing import draw, print_json, print_result, say
+from requal_tui.cli.printing import draw, print_json, print_receipt, print_result, say
+from requal_tui.config.options import settings_from
 from requal_tui.config.settings import CANDIDATE, INCUMBENT, STUDY_FILE
 from requal_tui.errors import Exit
 
@@ -29,12 +30,12 @@ def compare(old: str, new: str | None, trust: bool, output_format: str, **readin
       requal compare runs.csv::model-a runs.csv::model-b --requirements rules.toml
       requal compare old.csv new.csv --pass-when 'grade >= 4' --format json
     """
-    settings = options.settings_from({INCUMBENT: old, CANDIDATE: new}, reading)
+    settings = settings_from({INCUMBENT: old, CANDIDATE: new}, reading)
     from requal_tui.runs.ahead import ReadAhead
 
     # The files are read while the rest of the engine is imported.
     started = None if new is None else ReadAhead(settings)
-    from requal_tui.study.study import compare_runs
+    from requal_tui.study.comparing import compare_runs
 
     return print_result(compare_runs(settings, trust=trust, started=started), output_format)
 
@@ -47,14 +48,7 @@ def compare(old: str, new: str | None, trust: bool, output_format: str, **readin
 )
 @options.reading
 @options.output_format()
-def init(
-    folder: Path,
-    incumbent: str,
-    candidate: str | None,
-    trust: bool,
-    output_format: str,
-    **reading: Any,
-) -> None:
+def init(folder: Path, trust: bool, output_format: str, **given: Any) -> None:
     """Write requal.toml, a draft gate.toml and a .gitignore. Nothing is overwritten, and the
     candidate is not opened.
 
@@ -62,7 +56,7 @@ def init(
     Example:
       requal init study --incumbent old.jsonl --candidate new.jsonl --by language
     """
-    settings = options.settings_from({INCUMBENT: incumbent, CANDIDATE: candidate}, reading)
+    settings = settings_from({run: given.pop(run) for run in (INCUMBENT, CANDIDATE)}, given)
     from requal_tui.plan.forecast.forecast import forecast
     from requal_tui.report.documents.forecast import forecast_json, forecast_lines
     from requal_tui.study.scaffold import create_study
@@ -93,21 +87,9 @@ def freeze(folder: Path, signer: str, trust: bool, output_format: str) -> None:
     Example:
       requal freeze study --signer release-owner
     """
-    from requal_tui.plan.forecast.forecast import forecast
-    from requal_tui.report.as_json import event_json
-    from requal_tui.study.study import Study
-
-    study = Study(folder, trust=trust)
-    warnings = () if study.history().frozen else forecast(study.baseline(), study.gate()).warnings
+    print_receipt(options.open_study(folder, trust).freeze(signer=signer), output_format)
     if output_format == "table":
-        say(*(f"Warning: {warning}" for warning in warnings))
-    event = study.freeze(signer)
-    if output_format == "json":
-        print_json({"entry": event_json(event), "warnings": list(warnings)})
-    else:
-        say(
-            f"Gate {event}.", f"Commit the study, then run: requal check {shlex.quote(str(folder))}"
-        )
+        say(f"Commit the study, then run: requal check {shlex.quote(str(folder))}")
 
 
 @click.command(short_help="Judge the candidate against the frozen gate.")

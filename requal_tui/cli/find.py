@@ -42,7 +42,8 @@ def find(
     if target is None:
         raise click.UsageError("there is no study here; name one, or two runs.")
     from requal_tui.report.documents.leads import leads_document, leads_json
-    from requal_tui.study.study import Study, compare_runs
+    from requal_tui.study.comparing import compare_runs
+    from requal_tui.study.study import Study
     from requal_tui.triage.finder.search import search
 
     if isinstance(target, Path):

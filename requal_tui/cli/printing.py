@@ -7,6 +7,7 @@ from requal_tui.errors import Exit
 from requal_tui.text import inert
 
 if TYPE_CHECKING:
+    from requal_tui.api import Receipt
     from requal_tui.report.as_json import Json
     from requal_tui.report.document import Document
     from requal_tui.report.render.terminal import Page
@@ -32,6 +33,13 @@ def print_json(document: "Json") -> None:
     from requal_tui.report.as_json import dumps
 
     print(dumps(document))
+
+
+def print_receipt(receipt: "Receipt", output_format: str) -> None:
+    if output_format == "json":
+        print_json(receipt.to_dict())
+    else:
+        say(*receipt.lines)
 
 
 def print_document(document: "Document", output_format: str) -> None:

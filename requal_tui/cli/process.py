@@ -1,10 +1,11 @@
-"""Settings for the interpreter and its libraries, when the process is requal's own."""
+"""requal's own process: its exit codes on a signal, and the settings of its libraries."""
 
 import atexit
 import gc
 import os
 import sys
 
+INTERRUPTED, BROKEN_PIPE = 130, 141
 POLARS_ALLOCATOR = (
     "narenas:1,dirty_decay_ms:20,muzzy_decay_ms:0,background_thread:false,cache_oblivious:false"
 )

@@ -9,21 +9,10 @@ from typing import TextIO
 import click
 
 from requal_tui import __version__
-from requal_tui.cli import (
-    INTERRUPTED,
-    app,
-    compare,
-    find,
-    ledger,
-    monitor,
-    plan,
-    report,
-    sample,
-)
+from requal_tui.cli import app, compare, find, ledger, monitor, plan, report, sample
+from requal_tui.cli.process import BROKEN_PIPE, INTERRUPTED
 from requal_tui.errors import Exit, RequalError, bug_report
 from requal_tui.text import inert
-
-BROKEN_PIPE = 141
 
 
 class _Root(click.Group):
@@ -72,7 +61,7 @@ def requal() -> None:
     """
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def run(arguments: Sequence[str] | None = None) -> int:
     # A stream that was closed before the start is None.
     sys.stdout, sys.stderr = sys.stdout or io.StringIO(), sys.stderr or io.StringIO()
     for stream in (sys.stdout, sys.stderr):

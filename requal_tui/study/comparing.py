@@ -14,6 +14,7 @@ from requal_tui.errors import BadInputError
 from requal_tui.progress import Progress, silent
 from requal_tui.result import Result
 from requal_tui.runs.ahead import ReadAhead
+from requal_tui.runs.containers.memory import InMemory
 from requal_tui.runs.frame import Run
 from requal_tui.runs.load import models_in
 from requal_tui.study.folder import load_baseline
@@ -50,8 +51,16 @@ def _both_models(settings: Settings) -> Settings:
             f"has {len(models)} models: {', '.join(models)}" if len(models) > 2 else "is one run"
         )
         raise BadInputError(f"{location} {found}\nName two runs, each as FILE or FILE::MODEL.")
-    old, new = (f"{location}::{model}" for model in models)
+    old, new = (_one_model(location, model) for model in models)
     return replace(settings, runs={**settings.runs, INCUMBENT: old, CANDIDATE: new})
+
+
+def _one_model(location: str, model: str) -> str:
+    if not isinstance(location, InMemory):
+        return f"{location}::{model}"
+    picked = InMemory(f"{location}::{model}", [])
+    picked.json_lines = location.json_lines
+    return picked
 
 
 def open_candidate(

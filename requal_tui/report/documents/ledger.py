@@ -10,7 +10,7 @@ from requal_tui import text
 from requal_tui.ledger.history import Event
 from requal_tui.report.as_json import Json, event_json
 from requal_tui.report.wording.sentences import verdict_line
-from requal_tui.result import Signed
+from requal_tui.result import Result, Signed
 
 FLIPS_SHOWN = 20
 
@@ -31,10 +31,12 @@ def signed_sentences(signed: Signed) -> Iterator[str]:
 
 
 def signed_json(signed: Signed) -> Json:
-    result = signed.result
+    rescored = [asdict(flip) for flip in signed.flips]
+    return {"entry": event_json(signed.event), "rescored": rescored, **verdicts_json(signed.result)}
+
+
+def verdicts_json(result: Result | None) -> Json:
     return {
-        "entry": event_json(signed.event),
-        "rescored": [asdict(flip) for flip in signed.flips],
         "verdict": result and result.verdict,
         "original_verdict": result and result.original_verdict,
         "recorded_verdict": result and result.recorded_verdict,

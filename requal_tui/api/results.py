@@ -1,0 +1,117 @@
+"""What the API returns."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import replace
+
+import polars as pl
+
+from requal_tui import result as engine
+from requal_tui import text
+from requal_tui.gate.verdicts import Verdict
+from requal_tui.report.as_json import Json, dumps, result_json, row_json
+from requal_tui.report.documents.summary import summary_document, title
+from requal_tui.report.render.html import as_html
+from requal_tui.report.render.terminal import Page, document_lines
+from requal_tui.report.wording import sentences
+
+CRITERIA_SHOWN = 10
+COLUMNS = {
+    **dict.fromkeys(("axis", "slice", "requirement"), pl.String),
+    "n": pl.Int64,
+    **dict.fromkeys(("incumbent", "incumbent_low", "incumbent_high"), pl.Float64),
+    **dict.fromkeys(("candidate", "candidate_low", "candidate_high"), pl.Float64),
+    **dict.fromkeys(("delta", "delta_low", "delta_high"), pl.Float64),
+    **dict.fromkeys(("both", "regressed", "fixed", "neither"), pl.Int64),
+    **dict.fromkeys(("mcnemar_p", "adjusted_p", "floor"), pl.Float64),
+    **dict.fromkeys(("finding", "verdict"), pl.String),
+}
+
+
+class Result:
+    """A comparison and, in a study, its verdict. Printing it gives the command's table."""
+
+    def __init__(self, result: engine.Result) -> None:
+        self._result = result
+
+    @property
+    def verdict(self) -> Verdict | None:
+        """Equal to "pass", "fail" or "inconclusive"; None where there is no gate."""
+        return self._result.verdict
+
+    def to_dict(self) -> Json:
+        """What the command prints with `--format json`."""
+        return _as_printed(result_json(self._result))
+
+    def to_polars(self) -> pl.DataFrame:
+        """A row for each slice and requirement. Scores are fractions."""
+        records = []
+        for row in self._result.comparison.rows:
+            flat, ruling = row_json(row), self._result.ruling_on_row(row)
+            flat |= flat["pairs"] or {}
+            flat |= {"axis": row.slice.axis or None, "slice": row.slice.name}
+            for name, key in (("incumbent", "rate"), ("candidate", "rate"), ("delta", "value")):
+                estimate = flat[name] or {}
+                flat[name] = estimate.get(key)
+                flat |= {f"{name}_{end}": estimate.get(end) for end in ("low", "high")}
+            records.append(flat | {"verdict": ruling.verdict if ruling else None})
+        return pl.DataFrame(records, schema=COLUMNS)
+
+    def assert_passes(self) -> None:
+        """Raise an AssertionError that says why, unless the verdict is a pass."""
+        __tracebackhide__ = True  # pytest then points at the caller's line
+        if self.verdict is None:
+            raise AssertionError("no gate was judged, so nothing can pass; use Study(...).check()")
+        if self.verdict is not Verdict.PASS:
+            against = [ruling for ruling in sentences.unsettled(self._result) if not ruling.waived]
+            lines = [f"  {r.verdict.upper()} {sentences.ruling_sentence(r)}" for r in against]
+            if lines[CRITERIA_SHOWN:]:
+                lines[CRITERIA_SHOWN:] = [f"  and {len(lines) - CRITERIA_SHOWN:,} more"]
+            raise AssertionError(f"{self!r}\n{_inert(lines)}")
+
+    def __repr__(self) -> str:
+        result = self._result
+        lines = [f"{sentences.verdict_line(result)} · {title(result)}", sentences.headline(result)]
+        if result.judgement:
+            lines.append(sentences.tally_sentence(result.judgement))
+        return _inert(lines)
+
+    def __str__(self) -> str:
+        return "\n".join(document_lines(summary_document(self._result), Page()))
+
+    def _repr_html_(self) -> str:
+        """The report's body, unstyled. The classes stop MathJax from reading `$` as a formula."""
+        document = summary_document(self._result)
+        sections = [replace(section, plotted=False) for section in document.sections]
+        page = as_html(replace(document, sections=sections))
+        body = page[page.index("<header>") : page.rindex("</body>")]
+        return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
+
+
+class Receipt:
+    """What a study's command reports, as `lines` of text and as JSON.
+
+    `result` is the verdict as it now stands, if the command judged one.
+    """
+
+    def __init__(
+        self, document: Json, lines: Iterable[str], result: engine.Result | None = None
+    ) -> None:
+        self._document = document
+        self.lines = tuple(lines)
+        self.result = Result(result) if result else None
+
+    def to_dict(self) -> Json:
+        """What the command prints with `--format json`."""
+        return _as_printed(self._document)
+
+    def __repr__(self) -> str:
+        return _inert(self.lines)
+
+
+def _as_printed(document: Json) -> Json:
+    return dict(json.loads(dumps(document)))
+
+
+def _inert(lines: Iterable[str]) -> str:
+    return "\n".join(map(text.inert, lines))

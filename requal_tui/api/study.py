@@ -1,0 +1,132 @@
+"""A study's commands, as methods."""
+
+import csv
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self, Unpack
+
+from requal_tui import text
+from requal_tui.api.results import Receipt, Result
+from requal_tui.api.runs import Keywords, settings_of
+from requal_tui.config.options import FilePath, Texts
+from requal_tui.errors import BadInputError
+from requal_tui.files import write_text
+from requal_tui.plan.forecast.forecast import forecast
+from requal_tui.report.as_json import event_json
+from requal_tui.report.documents import ledger
+from requal_tui.report.documents.forecast import forecast_json, forecast_lines
+from requal_tui.report.documents.formats import renderer_for
+from requal_tui.report.render.terminal import Page
+from requal_tui.report.sections.annex import annex_of
+from requal_tui.report.wording.sentences import DRY_RUN, headline, verdict_line
+from requal_tui.result import Signed
+from requal_tui.runs.containers.memory import InMemory
+from requal_tui.study import study as engine
+from requal_tui.study.scaffold import create_study
+
+IN_FILES = "a study pins files, so that its verdict can be checked; save the rows and give the path"
+
+
+class Study:
+    """A study's folder. Each method does what the command of its name does."""
+
+    def __init__(self, folder: FilePath = ".", *, trust: bool = False) -> None:
+        self.folder = Path(folder)
+        self._study = engine.Study(self.folder, trust=trust)
+
+    def __repr__(self) -> str:
+        return f"Study({str(self.folder)!r})"
+
+    @classmethod
+    def create(
+        cls,
+        folder: FilePath,
+        incumbent: FilePath,
+        candidate: FilePath | None = None,
+        *,
+        trust: bool = False,
+        **options: Unpack[Keywords],
+    ) -> Self:
+        """Write requal.toml and a draft gate, as `requal init` does. Nothing is overwritten."""
+        settings = settings_of(incumbent, candidate, options)
+        for name, location in settings.runs.items():
+            if isinstance(location, InMemory):
+                raise BadInputError(f"{name}: {IN_FILES}")
+        create_study(Path(folder), settings, trust=trust)
+        return cls(folder, trust=trust)
+
+    def forecast(self) -> Receipt:
+        """The chance that an equally good model passes the gate, as `requal init` prints it."""
+        found = forecast(self._study.baseline(), self._study.gate())
+        return Receipt({"forecast": forecast_json(found)}, forecast_lines(found, Page()))
+
+    def freeze(self, *, signer: str) -> Receipt:
+        """Pin the gate, the requirements, the items and the incumbent's results."""
+        study = self._study
+        warned = () if study.history().frozen else forecast(study.baseline(), study.gate()).warnings
+        event = study.freeze(signer)
+        lines = [*(f"Warning: {warning}" for warning in warned), f"Gate {event}."]
+        return Receipt({"entry": event_json(event), "warnings": warned}, lines)
+
+    def check(self, candidate: FilePath | None = None, *, dry_run: bool = False) -> Result:
+        """Judge a name in [runs], or a file. New results spend a look, except in a dry run."""
+        return Result(self._study.check(_named(candidate), dry_run=dry_run))
+
+    def amend(self, *, signer: str, reason: str) -> Receipt:
+        """Take the study's files, as they are now, as the gate in force."""
+        return _receipt(self._study.amend(signer, reason))
+
+    def accept(
+        self, criterion: str, *, signer: str, reason: str, candidate: FilePath | None = None
+    ) -> Receipt:
+        """Sign for one inconclusive criterion, for these results only."""
+        return _receipt(self._study.accept(criterion, signer, reason, _named(candidate)))
+
+    def merge(self, slices: Texts, *, signer: str, reason: str) -> Receipt:
+        """Judge slices of one axis as one from now on. A string separates them with commas."""
+        if isinstance(slices, str):
+            slices = next(csv.reader([text.one_line(slices)], skipinitialspace=True), [])
+        return _receipt(self._study.merge(slices, signer, reason))
+
+    def reveal(self, *, signer: str, reason: str) -> Receipt:
+        """Open the holdout's items to lists and exports."""
+        return _receipt(self._study.reveal(signer, reason))
+
+    def log(self) -> Receipt:
+        """The ledger, verified."""
+        self._study.settings()  # refuses a folder that is no study
+        events = self._study.history().events
+        return Receipt({"entries": list(map(event_json, events))}, ledger.log_sentences(events))
+
+    def report(
+        self,
+        output: FilePath | Sequence[FilePath],
+        *,
+        candidate: FilePath | None = None,
+        dry_run: bool = False,
+        include_text: bool = False,
+    ) -> Receipt:
+        """Judge as `check` does, and write the document to each .md, .html, .json or .xml file."""
+        study, name = self._study, _named(candidate)
+        paths = list(map(Path, [output] if isinstance(output, str | os.PathLike) else output))
+        renderers = {path: renderer_for(path) for path in paths}
+        study.guard_outputs(paths, name)
+        result = study.check(name, dry_run=dry_run)
+        annex = annex_of(result, self.folder, study.criteria(), name, quote=include_text)
+        for path, render in renderers.items():
+            write_text(path, render(result, annex) + "\n")
+        written = list(map(str, renderers))
+        lines = [verdict_line(result), headline(result), *(f"Wrote {path}." for path in written)]
+        document = ledger.verdicts_json(result) | {"dry_run": dry_run, "written": written}
+        return Receipt(document, [*lines, DRY_RUN] if dry_run else lines, result)
+
+
+def _named(candidate: FilePath | None) -> str | None:
+    if not isinstance(candidate, str | os.PathLike | None):
+        raise BadInputError(f"candidate: {IN_FILES}")
+    return None if candidate is None else os.fspath(candidate)
+
+
+def _receipt(signed: Signed) -> Receipt:
+    return Receipt(ledger.signed_json(signed), ledger.signed_sentences(signed), signed.result)

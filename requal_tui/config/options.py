@@ -1,0 +1,129 @@
+"""The options of `compare`, defined once for the command line and the Python API."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Protocol, TypedDict, get_type_hints
+
+import msgspec
+
+from requal_tui.config.documents import validate
+from requal_tui.config.reading import Reading, read_score_range
+from requal_tui.config.settings import ITEMS, RequirementTables, Settings, read_requirements
+from requal_tui.errors import BadInputError
+
+
+class Frame(Protocol):
+    """A polars or pandas data frame."""
+
+    @property
+    def columns(self) -> Any: ...
+
+
+FilePath = str | os.PathLike[str]
+RunLike = FilePath | Frame | Iterable[Mapping[str, Any]]
+Texts = str | Sequence[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Option:
+    """How the command line takes an option. One with no `metavar` is a switch."""
+
+    help: str
+    metavar: str | None = None
+    multiple: bool = False
+
+
+class Options(TypedDict, total=False):
+    """Each is a flag and a keyword. Most set the `Reading` field of the same name."""
+
+    by: Annotated[
+        Texts,
+        Option(
+            "Slice by a field; repeatable. Also a*b, FIELD:100,500, FIELD~PATTERN and FIELD[].",
+            "FIELD",
+            multiple=True,
+        ),
+    ]
+    column: Annotated[
+        Mapping[str, str] | Texts, Option("Take a field for a role; repeatable.", "ROLE=PATH", True)
+    ]
+    requirements: Annotated[
+        FilePath | Mapping[str, Any], Option("A TOML file of requirements to score.", "FILE")
+    ]
+    items: Annotated[RunLike, Option("Inputs, labels and axes, joined by id.", "FILE")]
+    records: Annotated[str, Option("Where the records are in a nested JSON file.", "PATH")]
+    repeats: Annotated[bool, Option("Take duplicate ids as repeats of an item.")]
+    pass_when: Annotated[str, Option("What passes, such as 'grade >= 4'.", "RULE")]
+    refused_when: Annotated[str, Option("What a refusal is, such as 'output ~ ^Sorry'.", "RULE")]
+    score_range: Annotated[
+        tuple[float, float] | str, Option("The scale of the scores, such as 1,5.", "LOW,HIGH")
+    ]
+    unpaired: Annotated[bool, Option("The runs have no items in common.")]
+    prompts_differ: Annotated[bool, Option("The runs' inputs differ by design.")]
+    grading_differs: Annotated[bool, Option("Their answer keys or assertions differ by design.")]
+    independent: Annotated[bool, Option("Ids that share an input are separate items.")]
+    lower_is_better: Annotated[Texts, Option("A score where 0 is the best.", "NAME", True)]
+    higher_is_better: Annotated[Texts, Option("A score where 1 is the best.", "NAME", True)]
+    encoding: Annotated[
+        str, Option("Of files that are not Unicode, such as cp1252 or gbk.", "NAME")
+    ]
+
+
+OPTIONS: dict[str, Option] = {
+    name: hint.__metadata__[0]
+    for name, hint in get_type_hints(Options, include_extras=True).items()
+}
+
+
+def settings_from(runs: Mapping[str, str | None], options: Mapping[str, Any]) -> Settings:
+    """`options` are `Options`, with `items` as a location. None is the same as left out."""
+    given = {
+        name: (value,) if OPTIONS[name].multiple and isinstance(value, str) else value
+        for name, value in options.items()
+        if value is not None
+    }
+    named = {**runs, ITEMS: given.pop("items", None)}
+    requirements = _requirements(given.pop("requirements", {}))
+    if isinstance(scale := given.pop("score_range", None), tuple | list):
+        scale = ",".join(map(str, scale))
+    given["score_range"] = read_score_range(None if scale is None else str(scale))
+    try:
+        by = msgspec.convert({"by": given.pop("by", ())}, _Axes).by
+        column = given.pop("column", ())
+        given["columns"] = column if isinstance(column, Mapping) else columns_from(column)
+        reading = msgspec.convert(given, Reading)
+    except msgspec.ValidationError as error:
+        raise BadInputError(f"an option has the wrong type: {error}") from None
+    located = {name: location for name, location in named.items() if location is not None}
+    return Settings(runs=located, by=by or None, requirements=requirements, reading=reading)
+
+
+class _Axes(msgspec.Struct):
+    by: tuple[str, ...]
+
+
+def _requirements(given: FilePath | Mapping[str, Any]) -> RequirementTables:
+    if isinstance(given, str | os.PathLike):
+        return read_requirements(Path(given)) if given else RequirementTables()
+    if given == {}:
+        return RequirementTables()
+    try:
+        tables = json.loads(json.dumps(given, default=os.fspath))
+    except TypeError:
+        raise BadInputError("requirements: give only values that a TOML file can hold") from None
+    validate(tables, "requirements", Path("requirements"))
+    return RequirementTables(tables, Path("requirements"))
+
+
+def columns_from(pairs: Iterable[str]) -> dict[str, str]:
+    columns: dict[str, str] = {}
+    for pair in pairs:
+        role, equals, path = (part.strip() for part in pair.partition("="))
+        if not role or not equals:
+            raise BadInputError(f'--column "{pair}": write ROLE=PATH, such as output=response.text')
+        if columns.setdefault(role, path) != path:
+            raise BadInputError(f"--column: {role} is given twice, as {columns[role]} and {path}")
+    return columns
