@@ -19,6 +19,8 @@ from requal_tui.gate.verdicts import Ruling
 from requal_tui.ledger.history import Event
 from requal_tui.plan.forecast.results import RARELY, Forecast, Outlook
 from requal_tui.plan.limits import LOOKS, MIX
+from requal_tui.report.columns import Fit
+from requal_tui.report.wording.forecast import cap_sentence, outlook_cells, outlook_detail
 from requal_tui.report.wording.sentences import ruling_detail
 from requal_tui.result import Result, gravity
 from requal_tui.typed_numbers import write_number
@@ -42,7 +44,7 @@ NO_MIX = "as sampled"
 _NARROWEST_NAME = 26
 _SYMBOLS = {"at most": "≤", "at least": "≥"}
 _RIGHT_ALIGNED = ("limit", "n", "floor", "n for 80%", "to settle")
-_DROPPED_FIRST = (_BAR, _WITH_INTERVAL, "incumbent", "n", "to settle", "n for 80%")
+_DROPPED_FIRST = ("incumbent", "n", "to settle", "n for 80%")
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,27 +99,29 @@ def draft_lines(
 
     lines = []
     for row in found.rows:
-        criterion = row.criterion
+        criterion, said = row.criterion, outlook_cells(row)
         chance = warning if row.chance < RARELY else Style() if row.must_pass else muted
         filled = round(row.chance * _BAR_WIDTH)
         demand = f"{criterion.demand} (alarm)" if criterion.alarm_only else criterion.demand
         cells = (
             limit(criterion.shown_limit, criterion.keys, criterion.default_keys),
             Text(f"{row.n:,}"),
-            Text.assemble(row.shown_value.rjust(6), " ", (_tight(row.shown_interval), muted)),
-            Text.assemble(row.shown_value.rjust(6), " ", (row.shown_floor, muted)),
-            Text(row.shown_floor, muted),
-            Text(row.shown_chance, chance),
+            Text.assemble(said.value.rjust(6), " ", (_tight(said.interval), muted)),
+            Text.assemble(said.value.rjust(6), " ", (said.floor, muted)),
+            Text(said.floor, muted),
+            Text(said.chance, chance),
             Text.assemble(("━" * filled, chance), ("─" * (_BAR_WIDTH - filled), faint)),
-            Text(row.shown_needed, muted),
+            Text(said.needed, muted),
         )
         named = dict(zip(DRAFT_COLUMNS, cells, strict=True))
-        lines.append(Line(criterion.name, criterion.subject, demand, named, _told(row), criterion))
-    if found.cap_assumption or found.cost_cap:
+        lines.append(
+            Line(criterion.name, criterion.subject, demand, named, _detail(row), criterion)
+        )
+    if cap_sentence(found) or found.cost_cap:
         cap = {
             "limit": limit(write_number(found.cost_cap) if found.cost_cap else "default", COST_CAP)
         }
-        told = found.cap_assumption or "The most that one request can cost. No limit uses it."
+        told = cap_sentence(found) or "The most that one request can cost. No limit uses it."
         lines.append(Line(COST_CAP, "cost", "cap", cap, told, setting=COST_CAP))
     looks = "How often one candidate may be judged, after top-ups. More looks widen each interval."
     shown = {"limit": limit(str(found.looks), LOOKS)}
@@ -133,9 +137,9 @@ def _tight(interval: str) -> str:
     return interval.replace(" s,", ",").replace(" s]", "]").replace(", ", "–")
 
 
-def _told(row: Outlook) -> str:
+def _detail(row: Outlook) -> str:
     inherited = " The limit is the default for every slice." if row.criterion.default_keys else ""
-    return row.explanation + inherited
+    return outlook_detail(row) + inherited
 
 
 def judged_columns(result: Result) -> tuple[str, ...]:
@@ -206,38 +210,27 @@ class Layout:
         drawn = self.draw(Line("", "criterion", cells=cells), width) if cells else Text()
         return Text(f" {drawn.plain}", self._muted, no_wrap=True, overflow="crop")
 
-    def _fitting(self, width: int) -> dict[str, int]:
-        kept = dict(self._widths)
+    def _fit(self, width: int) -> Fit[str]:
+        def without(*titles: str) -> Fit[str]:
+            return Fit({t: n for t, n in self._widths.items() if t not in titles}, width, gap=1)
 
-        def shown() -> dict[str, int]:
-            twin = "incumbent" if _WITH_INTERVAL in kept else "floor"
-            return {title: room for title, room in kept.items() if title != twin}
-
-        for unwanted in (*_DROPPED_FIRST, *(title for title in kept if "found" in title)):
-            name = self._subject + self._demand + 2
-            needed = name + 14 if unwanted == _BAR else min(name, _NARROWEST_NAME)
-            if width - sum(shown().values()) - len(shown()) < needed:
-                kept.pop(unwanted, None)
-        return shown()
+        roomy = self._subject + self._demand + 2
+        least = min(roomy, _NARROWEST_NAME)
+        fit = without("incumbent").dropping([_BAR], name=roomy + 14)
+        if fit.room < least or _WITH_INTERVAL not in fit.spans:
+            order = [*_DROPPED_FIRST, *(title for title in self._widths if "found" in title)]
+            fit = without(_BAR, _WITH_INTERVAL, "floor").dropping(order, name=least)
+        return fit.spaced(2, name=_NARROWEST_NAME).spaced(3, name=roomy)
 
     def draw(self, line: Line, width: int) -> Text:
         if not line.cells:
             return cell(line.subject, width, self._muted if line.is_heading else "")
-        widths = self._fitting(width)
-        roomy, spare = self._subject + self._demand + 2, width - sum(widths.values())
-        gap = next(
-            (
-                gap
-                for gap, name in ((3, roomy), (2, _NARROWEST_NAME))
-                if spare - gap * len(widths) >= name
-            ),
-            1,
-        )
-        drawn = self._name(line, min(roomy, spare - gap * len(widths)))
-        for title, room in widths.items():
+        fit = self._fit(width)
+        drawn = self._name(line, min(self._subject + self._demand + 2, fit.room))
+        for title, room in fit.spans.items():
             content = line.cells.get(title, Text()).copy()
             content.align("right" if title in _RIGHT_ALIGNED else "left", room)
-            drawn.append(" " * gap).append_text(content)
+            drawn.append(" " * fit.gap).append_text(content)
         return drawn
 
     def _name(self, line: Line, room: int) -> Text:

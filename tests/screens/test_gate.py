@@ -55,8 +55,9 @@ async def test_a_typed_limit_is_forecast_at_once_and_saved_with_the_comments(tmp
         assert "passes 15%" in user.line("▌de")
         await user.type("150")
         await user.press("enter")
-        assert "must be from 0 to below 100" in user.text
+        assert "150% is more than 100%" in user.text
         await user.press("backspace")
+        assert "= 15 points" in user.text
         assert "15 pt" in user.line("▌de") and "passes >99%" in user.line("▌de")
         await user.press("escape")
         assert "2 pt" in user.line("▌de") and (tmp_path / "gate.toml").read_text() == GATE

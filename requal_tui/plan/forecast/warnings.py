@@ -37,13 +37,14 @@ def _of_gate(found: Forecast) -> Iterator[str]:
 
 def _of_doubts(basis: Basis) -> Iterator[str]:
     for doubt in unresolved(basis.baseline.doubts):
-        yield f"No model can pass until this doubt is settled or accepted: {str(doubt).rstrip('.')}."
+        cause = str(doubt).rstrip(".")
+        yield f"No model can pass until this doubt is settled or accepted: {cause}."
 
 
 def _of_criteria(found: Forecast, alpha: float) -> Iterator[str]:
     causes: dict[str, list[Outlook]] = {}
     for row in found.rows:
-        if row.in_gate and (cause := _cause(row, alpha)):
+        if row.criterion.in_gate and (cause := _cause(row, alpha)):
             causes.setdefault(cause, []).append(row)
     for cause, rows in causes.items():
         yield f"{cause}: {text.listed([str(row.criterion) for row in rows], MOST_NAMED)}."

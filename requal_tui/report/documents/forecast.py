@@ -7,13 +7,14 @@ from requal_tui.plan.forecast.results import RARELY, Forecast, Outlook
 from requal_tui.report.as_json import Json
 from requal_tui.report.render.terminal import Page, table_lines
 from requal_tui.report.tables import Cell, Column, Line, Table, Tone, number
+from requal_tui.report.wording.forecast import cap_sentence, discordance_sentence, outlook_cells
 
 
 def forecast_lines(found: Forecast, page: Page) -> Iterator[str]:
     yield from table_lines(_table(found), page)
     yield ""
     yield from page.paragraphs(
-        found.summary, found.holdout_summary, found.assumption, found.cap_assumption
+        found.summary, found.holdout_summary, discordance_sentence(found), cap_sentence(found)
     )
     for warning in found.warnings:
         yield from page.prose(warning, Tone.OPEN, lead="Warning: ")
@@ -35,13 +36,13 @@ def _table(found: Forecast) -> Table:
                 f"{row.criterion.subject} {row.criterion.demand}",
                 row.criterion.shown_limit,
                 f"{row.n:,}",
-                Cell(row.shown_value, aside=row.shown_interval),
-                row.shown_floor,
-                Cell(row.shown_chance, Tone.OPEN if row.chance < RARELY else Tone.PLAIN),
-                row.shown_needed,
+                Cell(shown.value, aside=shown.interval),
+                shown.floor,
+                Cell(shown.chance, Tone.OPEN if row.chance < RARELY else Tone.PLAIN),
+                shown.needed,
             ]
         )
-        for row in found.rows
+        for row, shown in zip(found.rows, map(outlook_cells, found.rows), strict=True)
     ]
     return Table(columns, lines)
 

@@ -1,0 +1,92 @@
+"""A forecast's rows and assumptions in words, the same on the screen and in the commands."""
+
+from typing import NamedTuple
+
+from requal_tui import text
+from requal_tui.comparison.results import WHOLE
+from requal_tui.plan.forecast.results import Forecast, Outlook, in_percent
+
+
+class OutlookCells(NamedTuple):
+    value: str
+    interval: str
+    floor: str
+    chance: str
+    needed: str
+
+
+def outlook_cells(row: Outlook) -> OutlookCells:
+    criterion, value, interval = row.criterion, text.ABSENT, ""
+    if row.incumbent and criterion.is_test:
+        value = criterion.measure.show(row.incumbent.value)
+        interval = criterion.measure.show_interval(row.incumbent)
+    floor = "" if row.floor is None else f"±{text.points(row.floor)}"
+    chance = f"{'quiet' if criterion.alarm_only else 'passes'} {'~' * row.rough}{_percent(row)}"
+    if criterion.is_test and not row.n:
+        chance = "no data"
+    needed = ""
+    if row.must_pass and row.more != 0:
+        needed = "never" if row.needed is None else f"{row.needed:,}"
+    return OutlookCells(value, interval, floor, chance, needed)
+
+
+def _percent(row: Outlook) -> str:
+    """Only a count is ever sure to be met, or missed."""
+    return in_percent(min(row.chance, 0.999)) if row.criterion.is_test else f"{row.chance:.0%}"
+
+
+def outlook_detail(row: Outlook) -> str:
+    """The chance, what would raise it, and what it assumes."""
+    if row.obstacle:
+        return f"It cannot pass: {row.obstacle}."
+    criterion, chance = row.criterion, f"{_percent(row)} of the time"
+    if not criterion.is_test:
+        short = f", {row.more:,} too few" if row.more else ""
+        return f"It has {text.counted(row.n, 'item')}{short}."
+    if not criterion.in_gate:
+        return f"For `requal monitor`, not the verdict. An equal model clears it {chance}."
+    said = f"An equal model passes {chance}"
+    if criterion.alarm_only:
+        said = f"It need not pass, but can stop the gate; an equal model leaves it quiet {chance}"
+    elif row.more is None:
+        said += ", and no number of items makes that 80%"
+    elif row.more:
+        said += f"; 80% takes {row.needed:,} items"
+    rough = f" A rough guide, as for {row.effective_n:,} plain items." if row.rough else ""
+    cap = f" On one request, {row.cap.assumption}." if row.cap else ""
+    return f"{said}.{cap}{_likeness(row)}{rough}"
+
+
+def _likeness(row: Outlook) -> str:
+    if row.phi is None:
+        return ""
+    if row.discordance is None:
+        link = f"correlate by {row.phi:.2f}" if row.measured else "are independent"
+        amounts = row.criterion.metric.replace("_", " ").removesuffix("s") + "s"
+        return f" {'Measured' if row.measured else 'Assumed'}: the models' {amounts} {link}."
+    share = f"the models disagree on {text.percent(row.discordance)}"
+    return f" Measured: {share}." if row.measured else f" Assumed: {share} (phi {row.phi:g})."
+
+
+def cap_sentence(found: Forecast) -> str | None:
+    """What the cost limits assume; the whole set's cap, if it has such a limit."""
+    capped = [row for row in found.rows if row.cap]
+    row = min(capped, key=lambda row: row.criterion.slice is not WHOLE, default=None)
+    if row is None or row.cap is None:
+        return None
+    where = "" if row.criterion.slice is WHOLE else f"in {row.criterion.subject}, "
+    return (
+        f"A cost limit allows for rare dear requests up to a cap; {where}{row.cap.assumption}. "
+        "A lower cap takes fewer items."
+    )
+
+
+def discordance_sentence(found: Forecast) -> str:
+    """Whether the rate at which the models disagree was measured or assumed."""
+    if not found.paired:
+        return "The runs are unpaired, so they are taken as independent samples."
+    sources = {row.measured for row in found.rows if row.discordance is not None}
+    how = assumed = "assumed (phi 0.4; 0 for format rules)"
+    if True in sources:
+        how = f"measured or, in small slices, {assumed}" if False in sources else "measured"
+    return f"How often the models disagree is {how}."
