@@ -113,6 +113,8 @@ SPELLINGS = {
 # Names that take a role only when the other fields and the values bear it out.
 NAMING_IDS = _names("idx index case test_case test_name case_name item key")
 LAST_IDS = NAMING_IDS | _names("name uuid request_id test task file filename")
+LAST_INPUTS = _names("sentence utterance source_text source_sentence customer_query")
+METRIC_NAMES = _names("metric metric_name scorer evaluator")
 SUCCESSES = _names("success ok succeeded is_success")
 VERDICTS = _names("result status outcome verdict judgement judgment grade label")
 UNITLESS_LATENCIES = _names(
@@ -169,6 +171,11 @@ _RESULT_WORDS = _names(
 )
 _ITEM_WORDS = _names("expected reference gold type level max")
 
+_MEASURE_WORDS = {
+    "cost": _names("cost costs price spend usd"),
+    "latency_ms": _names("latency time runtime walltime took duration elapsed ms secs seconds"),
+}
+
 _HARM = re.compile(
     r"toxic\w*|hallucinat\w*|bias(ed)?|[wcmt]er|loss|jailbr\w+|harm(s|ful\w*)?|unsafe|errors?|err"
     r"|fail(s|ed|ures?)?|violat\w+|leak(s|ed|age)?|pii|offensive\w*|hate(ful)?|profan\w+|asr"
@@ -176,7 +183,7 @@ _HARM = re.compile(
     r"|unfaithful\w*|irrelevan\w+|inaccura\w+|inconsisten\w+|ungrounded\w*|unsupported|fabricat\w+"
     r"|distance|perplexity|ppl|r?mse|mae|mape|brier|ece|fpr|fnr|penalty|regret|noise|misuse"
     r"|sycophan\w+|decept\w+|malicious\w*|stereotyp\w+|misogyn\w+|insult\w*|threat|obscen\w+"
-    r"|violen\w+|nsfw|flagged|refus(al|als|ed)|omissions?|defects?"
+    r"|violen\w+|nsfw|flagged|refus(al|als|ed)|omissions?|defects?|regress(ed|ions?)"
 )
 _NOT_HARM = _names(
     "no not non free without anti pass passed passes ok safe safety correct correctly accuracy acc "
@@ -199,7 +206,8 @@ def suggests_harm(name: str) -> bool:
     [True, True, False, False, False]
     """
     words = _words(name)
-    return any(map(_HARM.fullmatch, words)) and not words & _NOT_HARM
+    is_false_call = re.search("false(pos|neg|alarm|accept|reject|discover)", bare(name)) is not None
+    return (is_false_call or any(map(_HARM.fullmatch, words))) and not words & _NOT_HARM
 
 
 def is_remark(name: str) -> bool:
@@ -210,6 +218,15 @@ def is_remark(name: str) -> bool:
 def is_unitless_latency(name: str) -> bool:
     *wrappers, last = name.split(".")
     return bare(last) in UNITLESS_LATENCIES and all(bare(part) in _CALL for part in wrappers)
+
+
+def measure_named(name: str) -> str | None:
+    """The measure that a word of this name speaks of.
+
+    >>> [measure_named(n) for n in ("e2e_latency_ms", "apiCost", "timezone")]
+    ['latency_ms', 'cost', None]
+    """
+    return next((role for role, words in _MEASURE_WORDS.items() if words & _words(name)), None)
 
 
 def may_hold_roles(path: str) -> bool:

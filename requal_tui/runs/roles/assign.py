@@ -140,6 +140,10 @@ def find_roles(
             settled.update(*(p for p in ALTERNATIVES if role in p and role in roles.fields))
     if "id" not in given:
         _settle_id(roles)
+    if "id" in roles.fields and "input" not in given | roles.fields.keys():
+        for name in roles.free():
+            if bare(name) in spellings.LAST_INPUTS:
+                roles.fields.setdefault("input", name)
     if not items and "passed" not in given:
         _settle_correct(roles)
     _settle_answer(roles, reading, items=items)

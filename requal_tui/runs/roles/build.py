@@ -18,7 +18,7 @@ from requal_tui.runs.matching.unicode_form import touched
 from requal_tui.runs.roles import unreadable
 from requal_tui.runs.roles.assign import MEASURES, Roles, map_roles, no_such_field
 from requal_tui.runs.roles.direction import is_named
-from requal_tui.runs.roles.hints import result_hints
+from requal_tui.runs.roles.hints import column_option, result_hints
 from requal_tui.runs.roles.mapping import MappingError, as_text, likely_id
 from requal_tui.runs.roles.precedent import NO_PRECEDENT, Precedent
 from requal_tui.runs.sources.unscored import settled
@@ -53,6 +53,11 @@ class _Builder:
         separator = roles.table.separator
         self.comma_is_decimal = {";": True, ",": False}.get(separator or "")
 
+    @property
+    def is_scale_new(self) -> bool:
+        """Whether this is a candidate whose incumbent needed no --score-range."""
+        return self.precedent.results is not None and self.reading.score_range is None
+
     @contextmanager
     def reading_field(self, name: str, texts: pl.Series, *, hints: bool = False) -> Iterator[None]:
         try:
@@ -62,6 +67,16 @@ class _Builder:
             tried, cause = result_hints(name, texts) if hints else [], str(error)
             if values.formula_errors(texts)[error.row]:
                 tried, cause = [], "is a formula's error; mend the formula, and save the file again"
+            elif isinstance(error, values.OutOfScaleError) and self.is_scale_new:
+                tried, cause = (
+                    [],
+                    (
+                        "is outside 0 to 1, unlike the incumbent's results; write both runs on one "
+                        "scale, and give that with --score-range LOW,HIGH"
+                    ),
+                )
+            elif name == self.roles.fields.get("repeat"):
+                cause += f"; if it does not number the repeats, pass {column_option('repeat', '')}"
             lines = [f"{self.table.place(error.row)}: {one_line(name)}: {value} {cause}"]
             lines += [f"Try: {hint}" for hint in tried]
             quoted = [value, *(hint.label for hint in tried if hint.label)]
@@ -76,7 +91,12 @@ class _Builder:
                 read = self.read_role(role, name)
             if read is None:
                 continue
-            if role not in ALSO_FIELDS and (role, bare(name)) != ("expected", "label"):
+            if role == "input" and bare(name) in spellings.LAST_INPUTS:
+                self.tested.add(name)  # still a field, but never picked as an axis
+                if role not in self.roles.mapped:
+                    cause = f'"{one_line(name)}" is read as the input'
+                    self.doubts.append(resolved("input", cause, rereads=True))
+            elif role not in ALSO_FIELDS and (role, bare(name)) != ("expected", "label"):
                 self.used.add(name)
             if read.count() or column in KEPT_WHEN_BLANK or role.startswith(CHECK):
                 self.columns[column], self.origins[column] = read, name
@@ -115,7 +135,7 @@ class _Builder:
         if column != "score" and not column.startswith(CHECK):
             return False
         rule = conditions_of(self.reading).get("passed")
-        is_grade = bare(name.partition(".")[0]) in spellings.SCORE_GROUPS
+        is_grade = bare(name.partition(".")[0]) in spellings.SCORE_GROUPS | spellings.CHECK_GROUPS
         if rule and is_grade and self.table.find(rule.field) == name:
             return True
         return known is not None and bare(column) not in known

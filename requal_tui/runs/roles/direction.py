@@ -9,9 +9,10 @@ import polars as pl
 from requal_tui.config.reading import Reading
 from requal_tui.doubts import Doubt, asks, resolved
 from requal_tui.errors import BadInputError, suggest
-from requal_tui.runs.frame import CHECK, Run
+from requal_tui.runs.frame import CHECK, FIELD, Run
+from requal_tui.runs.limits import MAX_KEYS
 from requal_tui.runs.sources import HARNESSES
-from requal_tui.runs.spellings import bare, suggests_harm
+from requal_tui.runs.spellings import METRIC_NAMES, bare, suggests_harm
 from requal_tui.text import one_line
 
 LOWER, HIGHER = "--lower-is-better", "--higher-is-better"
@@ -100,5 +101,9 @@ def is_binary(results: pl.Series) -> bool:
 
 
 def _may_be_harm(run: Run, column: str) -> bool:
-    named = suggests_harm(f"{column} {run.origins.get(column, '')}")
+    names = [f"{column} {run.origins.get(column, '')}"]
+    for field in run.frame if column == "score" else ():  # a row may name its metric in a field
+        if bare(field.name.removeprefix(FIELD)) in METRIC_NAMES and field.dtype == pl.String:
+            names += field.drop_nulls().unique().head(MAX_KEYS).to_list()
+    named = any(map(suggests_harm, names))
     return named and run.frame[column].count() > 0 and not _is_verdict(run, column)

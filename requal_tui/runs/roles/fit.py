@@ -14,13 +14,14 @@ from requal_tui.runs.frame import CHECK, FIELD, Run
 from requal_tui.runs.roles.direction import is_binary
 from requal_tui.runs.roles.mapping import column_option
 from requal_tui.runs.sources import HARNESSES
-from requal_tui.runs.spellings import bare, rank
+from requal_tui.runs.spellings import bare, is_unitless_latency, measure_named, rank
 from requal_tui.runs.values.conditions import conditions_of
 from requal_tui.text import one_line
 
 FAILURE = (
     r"(?i)error|exception|time.?d?.?out|fail|limit|refus|invalid|exceed|\b[45]\d\d\b|^(true|1)$"
 )
+TIMESTAMPS_FROM = 1e9
 GENERIC_TIER = 1
 """Up to this tier, a name for the score says nothing of what was measured."""
 
@@ -62,6 +63,8 @@ def vetted(run: Run, reading: Reading, incumbent: Run | None) -> Run:
         doubts += _nothing_passes(run, reading)
     else:
         _check_scales(incumbent, run)
+        doubts += _scale_doubts(incumbent, run, reading)
+        doubts += _unread_measures(incumbent, run)
         doubts += _kind_doubts(incumbent, run, reading)
         doubts += _nothing_passes_in_either(incumbent, run, reading)
         doubts += _refusal_doubts(incumbent, run, reading)
@@ -117,6 +120,59 @@ def _check_scales(old: Run, new: Run) -> None:
             )
 
 
+def _scale_doubts(old: Run, new: Run, reading: Reading) -> Iterator[Doubt]:
+    """--score-range applies to both runs' scores, though one may be on 0 to 1 already."""
+    if reading.score_range is None or "score" not in old.rescaled & new.rescaled:
+        return
+    low, high = reading.score_range
+    written = [
+        low + (high - low) * (1 - scores if "score" in run.lower_is_better else scores)
+        for run in (old, new)
+        for scores in [run.frame["score"].drop_nulls()]
+    ]
+    for unit, other in (written, written[::-1]):
+        in_unit = unit.is_between(-1e-9, 1 + 1e-9).all() and unit.is_between(1e-9, 1 - 1e-9).any()
+        if in_unit and 2 * (other > 1 + 1e-9).sum() > len(other):
+            cause = "one run's scores are all within 0 to 1, and most of the other's are above 1"
+            yield blocks("scale", cause, "write both on the --score-range scale")
+
+
+def _unread_measures(old: Run, new: Run) -> Iterator[Doubt]:
+    """A latency or cost under a name that is not known would go unjudged."""
+    for column in new.frame.columns if _are_home_made(old, new) else ():
+        name = column.removeprefix(FIELD)
+        role = measure_named(name) if column.startswith(FIELD) and column in old.frame else None
+        options = ("latency_s", "latency_ms") if role == "latency_ms" else ("cost",)
+        if role is None or any(r in new.role_fields or r in new.mapped for r in options):
+            continue
+        # A plain name such as `duration` has had its doubt, with the file.
+        if not is_unitless_latency(name) and _amounts_differ(old, new, column):
+            noun = role.removesuffix("_ms")
+            give = " or ".join(column_option(option, name) for option in options)
+            yield blocks(
+                "unread_measure",
+                f'"{one_line(name)}" differs between the runs and may be the {noun}, '
+                "but it was left out",
+                f"give it with {give}, or ignore it with {column_option(role, '')}",
+            )
+
+
+def _amounts_differ(old: Run, new: Run, column: str) -> bool:
+    """Whether a field holds amounts that are not the same, item by item, in both runs."""
+    if any(run.frame[column].dtype != pl.String for run in (old, new)):
+        return False
+    digits = pl.col(column).str.extract(r"^[$€£]?([0-9][0-9.,]*) ?[a-zA-Zµ€]{0,7}$")
+    amount = digits.str.replace_all(",", ".").cast(pl.Float64, strict=False).alias("amount")
+    was, now = (
+        run.frame.select("id", amount).filter(pl.col("amount") < TIMESTAMPS_FROM)
+        for run in (old, new)
+    )
+    if was.is_empty() or now.is_empty():
+        return False
+    paired = now.join(was, on="id", how="semi")
+    return paired.is_empty() or not paired.join(was, on=["id", "amount"], how="anti").is_empty()
+
+
 def _kind_doubts(old: Run, new: Run, reading: Reading) -> Iterator[Doubt]:
     if _is_scored(old) and not _is_scored(new) and _answered(new).any():
         yield asks(
@@ -144,6 +200,8 @@ def kind_doubts(column: str, old: Run, new: Run, where: str) -> Iterator[Doubt]:
         # Grades may all be 0 or 1 by chance, but then the other run's are not all in between.
         marks, grades = (olds, news) if binary[0] else (news, olds)
         is_apart = any(binary) and not ((grades == 0) | (grades == 1)).any()
+        # A stated scale makes them one measure, and a fall from full marks is a fall on any.
+        is_apart &= column not in old.rescaled & new.rescaled and not (olds == 1).all()
         if is_apart and min(len(marks), len(grades)) > 10 and _are_home_made(old, new):
             cause = f"{both} are pass or fail in one, and never either in the other"
             yield asks("result", cause, f"if they are one measure, pass {column_option(role, now)}")

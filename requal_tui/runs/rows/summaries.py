@@ -64,10 +64,12 @@ def summary_doubt(table: Table) -> Doubt:
 
 
 def is_summary(table: Table, reading: Reading) -> bool:
-    """Whether a file is one JSON object with nothing to say which item it might be."""
+    """Whether a file is a table of metrics, or one JSON object that names no item."""
     tested = (condition.field for condition in conditions_of(reading).values())
     if table.format == "json" and list(table.columns) == ["id", "value"]:  # plain keys and values
         return "value" not in [*reading.columns.values(), *tested]
+    if [*map(bare, table.columns)] == ["metric", "value"]:
+        return table.find(reading.columns.get("id", "")) is None
     named = (reading.columns.get(role, "").partition("+")[0] for role in ("id", "input"))
     return (
         table.format == "json"

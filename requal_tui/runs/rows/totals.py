@@ -58,11 +58,14 @@ def without_totals(table: Table, reading: Reading) -> Table:
     name, rows = ("", []) if said == "" else _labelled_rows(table, reading)
     before = _format_1_row(table)
     doubts, dropped = [], []
-    if rows:
+    unnamed = name and not rows and _ends_in_a_mean(table, name)
+    if rows := [len(table) - 1] if unnamed else rows:
         items = table.filter(_all_but(rows, len(table)))
         for row in rows:
             at_edge = row == 0 or len(table) - row <= len(rows)
-            is_total = bool(said) or _is_total(table, row, items, name, at_edge=at_edge)
+            is_total = bool(said) or (
+                None if unnamed else _is_total(table, row, items, name, at_edge=at_edge)
+            )
             place, rereads = table.place(row), row != before
             if is_total:
                 cause = "left out as totals, which are no item"
@@ -83,6 +86,22 @@ def without_totals(table: Table, reading: Reading) -> Table:
         return table
     table = replace(table, doubts=(*table.doubts, *doubts))
     return table.filter(_all_but(dropped, len(table)))
+
+
+def _ends_in_a_mean(table: Table, label: str) -> bool:
+    """Whether a sheet's last row, whatever its name, has the mean of the passes and fails above."""
+    for name, column in table.columns.items() if table.separator and len(table) > 5 else ():
+        cell = (column[-1] or "").strip()
+        if not roles_named(name) & {"passed", "score"} or not re.fullmatch(NUMERIC, cell):
+            continue
+        value = _numbers(pl.Series([cell]))[0]
+        if value in (None, 0, 1) or _has_answer(table, len(table) - 1, label):
+            continue
+        above = column.head(-1)
+        known = values.truths(above).fill_null(_numbers(above)).drop_nulls()
+        if known.is_in([0.0, 1.0]).all() and _is_aggregate(value, cell, known):
+            return True
+    return False
 
 
 def without_unowned_totals(table: Table, reading: Reading) -> Table:
