@@ -41,7 +41,8 @@ def load(
     request: Request, known: Study | None = None, agreed: FurtherLook | None = None
 ) -> Session:
     """Open the target. A `known` study of the same folder saves scoring its incumbent again."""
-    from requal_tui.study.study import FurtherLook, Study, compare_runs
+    from requal_tui.study.comparing import compare_runs
+    from requal_tui.study.study import FurtherLook, Study
 
     if not isinstance(request.target, Path):
         result = _tabulated(compare_runs(request.target, trust=request.trust, progress=progress))
