@@ -1,7 +1,8 @@
-"""Items added after the freeze, and whether they are of a kind with the frozen ones.
+"""Items added after the freeze, and whether they resemble the frozen ones.
 
-Items that every model passes narrow an interval and pull it towards no change, so enough of
-them would pass any candidate. They show in the incumbent's results, which do not depend on it.
+Items that every model passes, or that every model fails, narrow an interval and pull it towards
+no change, so enough of them would pass any candidate. They are detected in the incumbent's
+results, which do not depend on the candidate.
 """
 
 from collections.abc import Callable, Iterable
@@ -20,7 +21,7 @@ from requal_tui.doubts import Doubt, blocks
 from requal_tui.gate.verdicts import Judgement, Verdict
 
 LEVEL = 0.01
-"""The most often that a top-up drawn like the frozen items is doubted."""
+"""The most often that a top-up drawn like the frozen items is doubted, in each direction."""
 MUCH_EASIER = 2 / 3
 """The incumbent's rate of failure on the added items, as a share of that on the frozen ones."""
 
@@ -31,7 +32,7 @@ def easy_top_up(
     judgement: Judgement,
     judge: Callable[[Comparison], Judgement],
 ) -> list[Doubt]:
-    """A doubt if some criterion passes only with added items that are much easier."""
+    """A doubt if some criterion passes only with added items that are much easier or harder."""
     baseline = comparison.baseline
     kept = frozen & baseline.scope
     if kept.sum() in (0, baseline.scope.sum()):
@@ -45,16 +46,20 @@ def easy_top_up(
         and (r.verdict is Verdict.PASS or (r.waived and not r.accepted))
         and r.criterion.name not in settled
     )
-    names = [
-        "the whole set" if piece is WHOLE else piece.name
-        for piece, requirement in turned
-        if much_easier(_strata(baseline, frozen, piece, requirement), LEVEL / len(turned))
-    ]
-    if not names:
+    easier, harder = [], []
+    for piece, requirement in turned:
+        name = "the whole set" if piece is WHOLE else piece.name
+        strata, level = _strata(baseline, frozen, piece, requirement), LEVEL / len(turned)
+        if much_easier(strata, level):
+            easier.append(name)
+        elif much_harder(strata, level):
+            harder.append(name)
+    if not (names := easier or harder):
         return []
     cause = (
         f"In {text.listed(list(dict.fromkeys(names)))}, the items added since the freeze are much "
-        "easier for the incumbent than the frozen ones, which do not pass alone"
+        f"{'easier' if easier else 'harder'} for the incumbent than the frozen ones, which do not "
+        "pass alone"
     )
     return [blocks("easy_top_up", cause, "add items drawn as the frozen ones were")]
 
@@ -102,6 +107,13 @@ def much_easier(strata: Iterable[Iterable[float]], level: float) -> bool:
         logs -= _log_choose(frozen + added, failed)
         chances = np.convolve(chances, np.exp(logs))[: seen + 1]
     return bool(chances.sum() <= level)
+
+
+def much_harder(strata: np.ndarray, level: float) -> bool:
+    """`much_easier`, with passes counted in place of failures."""
+    passes = strata.astype(float)
+    passes[:, 1::2] = passes[:, ::2] - passes[:, 1::2]
+    return much_easier(passes, level)
 
 
 def _log_choose(n: int, k: np.ndarray) -> np.ndarray:

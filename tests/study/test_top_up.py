@@ -1,4 +1,4 @@
-"""Added items that are much easier than the frozen ones settle nothing."""
+"""Added items that are much easier or harder than the frozen ones settle nothing."""
 
 import numpy as np
 import pytest
@@ -12,7 +12,7 @@ DOUBT = "doubt.easy_top_up"
 OPEN, EASY, ALIKE = (150, 14, 10, 26), (800, 0, 0, 0), (600, 50, 46, 104)
 
 
-@pytest.mark.parametrize(("added", "code"), [(EASY, 3), (ALIKE, 0)])
+@pytest.mark.parametrize(("added", "code"), [(EASY, 3), ((0, 0, 0, 800), 3), (ALIKE, 0)])
 def test_only_items_like_the_frozen_ones_settle_the_whole_set(tmp_path, added, code):
     frozen(tmp_path, *runs(en=OPEN), "looks = 2\n[aggregate]\nmax_regression = 0.05", by="[]")
     assert check(tmp_path).code == 3
