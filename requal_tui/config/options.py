@@ -80,7 +80,7 @@ OPTIONS: dict[str, Option] = {
 
 def settings_from(runs: Mapping[str, str | None], options: Mapping[str, Any]) -> Settings:
     """`options` are `Options`, with `items` as a location. None is the same as left out."""
-    given = {
+    given: dict[str, Any] = {
         name: (value,) if OPTIONS[name].multiple and isinstance(value, str) else value
         for name, value in options.items()
         if value is not None

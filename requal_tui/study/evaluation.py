@@ -69,12 +69,13 @@ class Evaluation:
             entry.look
             for entry in self._earlier
             if same_look(self.history, entry, self.results, self.snapshot)
-            or (self.incumbent_reread and self._same_bytes_entry.read_by_earlier_release)
+            or (
+                self.incumbent_reread
+                and entry.read_by_earlier_release
+                and entry.files == self.results.files
+            )
         }
         return [entry for entry in self._earlier if entry.look in looks]
-
-    def _same_bytes_in_earlier_release(self, entry: Judged) -> bool:
-        return entry.read_by_earlier_release and entry.files == self.results.files
 
     @cached_property
     def _filled(self) -> Filled:
