@@ -12,8 +12,8 @@ from requal_tui.errors import BadInputError
 from requal_tui.runs.files.selection import select
 from requal_tui.runs.load import read_run
 from requal_tui.runs.roles.assign import find_roles, plain_roles
-from requal_tui.runs.roles.build import override, table_of
 from requal_tui.runs.roles.mapping import MappingError, examples
+from requal_tui.runs.roles.override import override, table_of
 from requal_tui.runs.table import Table
 
 SHOWN_ROLES = ("id", "score", "output", "expected", "input")

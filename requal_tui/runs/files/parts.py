@@ -10,8 +10,9 @@ from requal_tui.runs.containers.source import Source
 from requal_tui.runs.files.combine import Part
 from requal_tui.runs.frame import Run
 from requal_tui.runs.roles.assign import SUCCESS
-from requal_tui.runs.roles.build import build, override
-from requal_tui.runs.roles.fit import kind_doubts
+from requal_tui.runs.roles.build import build
+from requal_tui.runs.roles.override import override
+from requal_tui.runs.roles.plausibility import kind_doubts
 from requal_tui.runs.roles.precedent import Precedent, roles_like
 from requal_tui.runs.rows.summaries import without_settings_lines
 from requal_tui.runs.spellings import bare

@@ -14,9 +14,9 @@ from requal_tui.runs.files.locations import skipped_files, sources_of, split_loc
 from requal_tui.runs.files.parts import read_parts
 from requal_tui.runs.frame import FIELD, Run
 from requal_tui.runs.roles.assign import check_keys
-from requal_tui.runs.roles.build import table_of
 from requal_tui.runs.roles.direction import check_names, directed
-from requal_tui.runs.roles.fit import spelled_like, vetted, without_empty_score
+from requal_tui.runs.roles.override import table_of
+from requal_tui.runs.roles.plausibility import spelled_like, vetted, without_empty_score
 from requal_tui.runs.roles.precedent import precedent_of
 from requal_tui.runs.rows.models import Labels, choose, labels_of, names_in, scan_labels
 from requal_tui.runs.rows.summaries import is_summary, summary_doubt

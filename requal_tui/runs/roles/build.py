@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 
 import polars as pl
@@ -16,14 +15,13 @@ from requal_tui.runs.frame import CHECK, FIELD, ROLES, Run
 from requal_tui.runs.matching.format_1 import released_matching
 from requal_tui.runs.matching.unicode_form import touched
 from requal_tui.runs.roles import unreadable
-from requal_tui.runs.roles.assign import MEASURES, Roles, map_roles, no_such_field
+from requal_tui.runs.roles.assign import MEASURES, Roles, no_such_field
 from requal_tui.runs.roles.direction import is_named
 from requal_tui.runs.roles.hints import column_option, result_hints
-from requal_tui.runs.roles.mapping import MappingError, as_text, likely_id
+from requal_tui.runs.roles.mapping import MappingError, likely_id
 from requal_tui.runs.roles.precedent import NO_PRECEDENT, Precedent
-from requal_tui.runs.sources.unscored import settled
 from requal_tui.runs.spellings import bare, looks_like_result, roles_named
-from requal_tui.runs.table import Table, filled
+from requal_tui.runs.table import filled
 from requal_tui.runs.values import cells as values
 from requal_tui.runs.values.calls import holds_messages, tool_calls
 from requal_tui.runs.values.conditions import Condition, conditions_of
@@ -39,7 +37,7 @@ MARKS = r"(?i)^\[(true|false|[, ])*\]$"
 """A list of passes and fails, which is nothing to slice by."""
 
 
-class _Builder:
+class Builder:
     def __init__(self, roles: Roles, reading: Reading, precedent: Precedent) -> None:
         self.roles, self.reading, self.table = roles, reading, roles.table
         self.precedent = precedent
@@ -351,7 +349,7 @@ def build(
     need_id: bool = True,
 ) -> Run:
     """The rows as they come: attempts and repeats are not yet numbered from 1, nor unique."""
-    builder = _Builder(roles, reading, precedent)
+    builder = Builder(roles, reading, precedent)
     builder.read_roles()
     if not items:
         builder.read_failed_requests()
@@ -372,55 +370,4 @@ def build(
         mapped=frozenset(roles.mapped),
         rescaled=frozenset(builder.rescaled),
         result_fields=result_fields,
-    )
-
-
-def table_of(run: Run) -> Table:
-    """A harness's run as a table, so that options can name its roles, checks and fields."""
-    columns = {column.name.removeprefix(FIELD): as_text(column) for column in run.frame}
-    columns |= {role: as_text(run.frame[role]) for role in ROLES if role in run.frame.columns}
-    return Table(columns, pl.Series(dtype=pl.Int64).clear(run.frame.height), run.source, run.format)
-
-
-def override(run: Run, reading: Reading, precedent: Precedent = NO_PRECEDENT) -> Run:
-    """A harness's run with the user's options laid over it."""
-    run = settled(run, reading)
-    mapped_results = [r for r in reading.columns if r == "score" or r.startswith(CHECK)]
-    if reading.score_range and not mapped_results:
-        raise BadInputError(
-            f"{run.source}: say which result --score-range is the scale of, "
-            "with --column score=FIELD"
-        )
-    if not (reading.columns or conditions_of(reading)):
-        return run
-    table = table_of(run)
-    as_in_file = {path: table.columns[r] for r, path in run.origins.items() if r in ROLES}
-    tested = [*reading.columns.values(), *(c.field for c in conditions_of(reading).values())]
-    asked = {path: column for path, column in as_in_file.items() if path in tested}
-    roles = map_roles(replace(table, columns=asked | dict(table.columns)), reading)
-    builder = _Builder(roles, reading, precedent)
-    builder.read_roles()
-    if "id" in builder.columns:
-        builder.identify()
-    builder.apply_conditions(run.frame.get_column("refused", default=None))
-    removed = {COLUMN_OF.get(role, role) for role in roles.mapped} - {"id"}
-    kept = {column.name: column for column in run.frame if column.name not in removed}
-    results = builder.tested | {n for r, n in roles.fields.items() if r in ("passed", "score")}
-    declared = {c: lower for c, lower in run.declared_lower.items() if c not in removed}
-    declared |= {
-        COLUMN_OF.get(role, role): run.declared_lower[column]
-        for role, name in roles.fields.items()
-        for column in (name, FIELD + name)
-        if column in run.declared_lower
-    }
-    return replace(
-        run,
-        frame=in_order(kept | builder.columns),
-        origins={role: path for role, path in run.origins.items() if role in kept}
-        | builder.origins,
-        doubts=(*run.doubts, *builder.doubts),
-        declared_lower=declared | builder.declared_lower,
-        mapped=frozenset(roles.mapped),
-        rescaled=frozenset(builder.rescaled),
-        result_fields=run.result_fields | ({FIELD + name for name in results} & kept.keys()),
     )
