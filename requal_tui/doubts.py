@@ -21,7 +21,7 @@ class Fate(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Doubt:
-    """Its words go into reports and the ledger, so they quote no id, input or output."""
+    """One thing that was dropped or guessed. It is stored, so it quotes no id, input or output."""
 
     fate: Fate
     kind: str
@@ -32,7 +32,7 @@ class Doubt:
     places: tuple[str, ...] = ()
     """Files, each perhaps with a line."""
     rereads: bool = False
-    """A study frozen in format 1 pinned other values for these files, which is no tampering."""
+    """Format 1 read these files differently, so a changed digest in such a study is expected."""
 
     def __str__(self) -> str:
         place = f"{listed(self.places, PLACES_SHOWN)}: " if self.places else ""

@@ -23,7 +23,7 @@ Pieces = Callable[[], Iterable[bytes]]
 
 @contextmanager
 def os_errors(path: Path | str) -> Iterator[None]:
-    """Turn the system's complaint about `path` into one of ours."""
+    """Raise an `OSError` as a `BadInputError` that names `path`."""
     try:
         yield
     except OSError as error:
@@ -70,7 +70,7 @@ def as_utf8(pieces: Pieces, encoding: str, name: str) -> Iterator[bytes]:
 
 
 def require_regular(path: Path, name: Path | str) -> None:
-    """A pipe or a device may never end, and cannot be read twice."""
+    """Refuse a pipe or a device, which may never end and cannot be read twice."""
     if path.exists() and not path.is_file():
         raise BadInputError(f"{name}: not a regular file; save it to one first")
 

@@ -69,7 +69,7 @@ def parse_document(text: str, path: Path) -> dict[str, Any]:
 
 
 def load_yaml(yaml: Any, text: str) -> Any:
-    """With every key as it is written, so that the slice 007 is not 7."""
+    """Parse YAML with every key as text, so that the slice 007 is not 7."""
     root = yaml.compose(text)
     waiting, seen = [root] if root else [], set()
     while waiting:

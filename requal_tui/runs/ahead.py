@@ -9,7 +9,7 @@ from requal_tui.runs.load import read_run
 
 
 class ReadAhead:
-    """Opens the incumbent and then the candidate, unasked: so it is never for a study."""
+    """Reads the incumbent, then the candidate. Not for a study, whose candidate may be sealed."""
 
     def __init__(self, settings: Settings) -> None:
         self._runs = {INCUMBENT: Future[Run](), CANDIDATE: Future[Run]()}

@@ -1,4 +1,4 @@
-"""The one shape that every file is read into."""
+"""`Run`, the frame of standard columns that every file is read into."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -57,12 +57,12 @@ class Run:
     origins: Mapping[str, str] = field(default_factory=dict)
     """Which of the file's fields was taken for each role and check."""
     role_fields: Mapping[str, str] = field(default_factory=dict)
-    """The same for a home-made file, by the keys that --column takes: what a candidate follows."""
+    """A home-made file's fields by role, which a candidate's reading follows."""
     doubts: tuple[Doubt, ...] = ()
     declared_lower: Mapping[str, bool] = field(default_factory=dict)
     """By result column, whether lower is better, where the harness itself says."""
     lower_is_better: frozenset[str] = frozenset()
-    """The result columns that were turned over, so that 1 is the best in every column."""
+    """The result columns that were replaced by 1 minus their value, so that 1 is the best in every column."""
     mapped: frozenset[str] = frozenset()
     """The keys of `Reading.columns` whose paths this file has."""
     rescaled: frozenset[str] = frozenset()

@@ -1,4 +1,4 @@
-"""How much input is too much. Each limit is far above real use."""
+"""Limits on an input's size, each far above real use, and the errors for passing them."""
 
 from requal_tui.errors import BadInputError
 

@@ -13,7 +13,7 @@ from requal_tui.runs.containers.formats import tables
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.files.combine import Part, combine
 from requal_tui.runs.files.locations import at_rest, skipped_files, sources_of
-from requal_tui.runs.files.selection import open_files, whole_run
+from requal_tui.runs.files.selection import open_files, read_whole_run
 from requal_tui.runs.frame import Run
 from requal_tui.runs.roles.assign import check_keys, find_roles
 from requal_tui.runs.roles.build import build
@@ -31,7 +31,7 @@ def read_run(
     A candidate is read `like` the incumbent, and raises a doubt wherever it does not fit.
     """
     with at_rest(location, folder=folder):
-        return whole_run(location, reading, folder, like)
+        return read_whole_run(location, reading, folder, like)
 
 
 def read_items(location: str, reading: Reading, *, folder: Path = Path()) -> Run:

@@ -15,7 +15,7 @@ from requal_tui.runs.spellings import CHECK_GROUPS, ENVELOPES, SCORE_GROUPS, VAL
 
 @dataclass(slots=True)
 class Node:
-    """One key, at one place in the records."""
+    """One key in the tree of all the keys that the records have."""
 
     path: str
     whole: bool = False
@@ -30,6 +30,8 @@ class Node:
 
 
 class Shape:
+    """Flattens records, and learns their keys. Objects at `whole_paths` stay JSON text."""
+
     def __init__(self, name: str, whole_paths: Iterable[str] = ()) -> None:
         self.name = name
         self.root = Node("")

@@ -110,6 +110,9 @@ SPELLINGS = {
     "split": _tiers("split"),
 }
 
+IDENTITY_ROLES = frozenset({"id", "input"})
+RESULT_ROLES = frozenset({"passed", "score", "output", "error"})
+
 # Names that take a role only when the other fields and the values bear it out.
 NAMING_IDS = _names("idx index case test_case test_name case_name item key")
 LAST_IDS = NAMING_IDS | _names("name uuid request_id test task file filename")

@@ -13,15 +13,16 @@ from requal_tui.runs.containers.formats import EmptyFileError, tables
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.files.combine import COUNTERS, FILE, from_one
 from requal_tui.runs.files.locations import skipped_files, sources_of, split_location
-from requal_tui.runs.files.selection import whole_run
+from requal_tui.runs.files.selection import read_whole_run
 from requal_tui.runs.frame import CHECK, ROLES, Run
-from requal_tui.runs.roles.assign import RESULT_ROLES, check_keys, find_roles
+from requal_tui.runs.roles.assign import check_keys, find_roles
 from requal_tui.runs.roles.build import build
 from requal_tui.runs.roles.direction import directed
 from requal_tui.runs.rows.models import choose, labels_of
 from requal_tui.runs.rows.totals import without_totals
 from requal_tui.runs.sources import read_harness
-from requal_tui.runs.table import Table, concat
+from requal_tui.runs.spellings import RESULT_ROLES
+from requal_tui.runs.table import Table, blanks, concat
 from requal_tui.runs.values.calls import with_api_fields
 from requal_tui.runs.values.conditions import conditions_of
 
@@ -52,7 +53,7 @@ def stream_records(location: str, reading: Reading, *, folder: Path = Path()) ->
     path, wanted = split_location(location)
     sources = sources_of(location, folder, reading.encoding)
     if read_harness(sources[0], wanted) is not None:
-        yield _whole(whole_run(location, reading, folder))
+        yield _whole(read_whole_run(location, reading, folder))
         return
     skipped = skipped_files(location, folder)
     models = [_models(source, reading) if wanted else [] for source in sources]
@@ -117,8 +118,8 @@ def _batches(pieces: Iterator[Table], reading: Reading) -> Iterator[Batch]:
                 )
             frame = frame.with_columns(from_one(frame[name], from_zero=from_zero[name]))
         # A role stays with the field that first had it, whatever later values suggest.
-        pinned = {r: n for r, n in roles.fields.items() if r in ("passed", "output", "expected")}
-        reading = replace(reading, columns=pinned | dict(reading.columns))
+        kept = {r: n for r, n in roles.fields.items() if r in ("passed", "output", "expected")}
+        reading = replace(reading, columns=kept | dict(reading.columns))
         seen |= _result_fields(reading) - absent
         mapped = frozenset(role for role in run.mapped if reading.columns.get(role) not in absent)
         yield Batch(directed(replace(run, frame=frame, mapped=mapped), reading), piece)
@@ -133,5 +134,6 @@ def _result_fields(reading: Reading) -> set[str]:
 
 
 def _with_blanks(table: Table, names: set[str]) -> Table:
-    blank = pl.Series(dtype=pl.String).clear(len(table))
-    return replace(table, columns={**table.columns, **dict.fromkeys(sorted(names), blank)})
+    return replace(
+        table, columns={**table.columns, **dict.fromkeys(sorted(names), blanks(len(table)))}
+    )

@@ -36,7 +36,7 @@ class Table:
     def column(self, name: str) -> pl.Series:
         """All null if there is no such field."""
         found = self.columns.get(name)
-        return pl.Series(dtype=pl.String).clear(len(self)) if found is None else found
+        return blanks(len(self)) if found is None else found
 
     def place(self, row: int) -> str:
         number = self.numbers[row]
@@ -93,6 +93,10 @@ def descend(texts: pl.Series, steps: Sequence[str]) -> pl.Series:
 
 def _parts(name: str) -> list[str]:
     return [bare(part) for part in name.split(".")]
+
+
+def blanks(count: int) -> pl.Series:
+    return pl.Series(dtype=pl.String).clear(count)
 
 
 def filled(texts: pl.Series) -> pl.Series:

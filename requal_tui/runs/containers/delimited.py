@@ -1,15 +1,15 @@
 """CSV and TSV, as spreadsheets and people write them.
 
 Python's reader is used, not polars': it knows each row's line, and polars fills a row that was cut
-short with nulls.
+short with nulls. The separator is chosen together with the header: `csv.Sniffer` gives up on a file
+with a title, short rows or one column.
 """
 
 import csv
 import io
 from collections import Counter, deque
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from itertools import chain, islice
 
 import polars as pl
@@ -32,7 +32,7 @@ Row = list[str]
 
 @dataclass(frozen=True, slots=True)
 class _Layout:
-    merit: tuple[int, int]
+    evidence: tuple[int, int]
     separator: str
     header_line: int
     header: Row
@@ -69,7 +69,9 @@ def read_delimited(
     lines = _Lines(source)
     wanted = set(map(bare, named))
     opening = list(islice(_Lines(source), 20 * HEADER_WITHIN_ROWS))
-    layout = max((_layout(opening, s, wanted) for s in SEPARATORS), key=lambda found: found.merit)
+    layout = max(
+        (_layout(opening, s, wanted) for s in SEPARATORS), key=lambda found: found.evidence
+    )
     if len(layout.header) > limits.MAX_FIELDS:
         raise limits.too_wide(source.name)
     batch: dict[int, Row] = {}
@@ -213,22 +215,13 @@ def _names(header: Row) -> list[str]:
 
 
 def _table(rows: dict[int, Row], layout: _Layout, name: str, *doubts: Doubt) -> Table:
-    cells = zip(*rows.values(), strict=True)
+    names, cells = _names(layout.header), zip(*rows.values(), strict=True)
     return Table(
-        {
-            n: pl.Series(c, dtype=pl.String)
-            for n, c in zip(_names(layout.header), cells, strict=True)
-        },
+        {n: pl.Series(c, dtype=pl.String) for n, c in zip(names, cells, strict=True)},
         pl.Series(list(rows), dtype=pl.Int64),
         name,
         "tsv" if layout.separator == "\t" else "csv",
         separator=layout.separator,
         doubts=doubts,
-        originals=partial(_originals, rows, _names(layout.header)),
+        originals=lambda numbers: [dict(zip(names, rows[n], strict=True)) for n in numbers],
     )
-
-
-def _originals(
-    rows: dict[int, Row], names: list[str], numbers: Sequence[int]
-) -> list[dict[str, str]]:
-    return [dict(zip(names, rows[number], strict=True)) for number in numbers]

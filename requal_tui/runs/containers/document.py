@@ -3,8 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator
 from typing import Any
 
 import polars as pl
@@ -13,15 +12,24 @@ from requal_tui.errors import BadInputError
 from requal_tui.runs import limits
 from requal_tui.runs.containers.source import Source, parse_json
 from requal_tui.runs.shape import Shape, spell
-from requal_tui.runs.spellings import CHECK_GROUPS, SCORE_GROUPS, SUCCESSES, bare, rank, roles_named
+from requal_tui.runs.spellings import (
+    CHECK_GROUPS,
+    IDENTITY_ROLES,
+    RESULT_ROLES,
+    SCORE_GROUPS,
+    SUCCESSES,
+    bare,
+    rank,
+    roles_named,
+)
 from requal_tui.runs.table import Table
 from requal_tui.text import listed, one_line
 
 Record = dict[str, Any]
 Steps = tuple[str, ...]
 EACH = "*"
-IDENTITY = {"id", "input"}
-RESULTS = {"passed", "score", "output", "error"}
+
+
 FROM_HEADER = ("model", "validator_version")
 SEARCH_DEPTH = 6
 SAMPLE = 200
@@ -48,12 +56,8 @@ def read_document(
         source.name,
         "json",
         crowded=frozenset(shape.crowded),
-        originals=partial(_originals, records),
+        originals=lambda wanted: [records[number - 1] for number in wanted],
     )
-
-
-def _originals(records: list[Record], numbers: Sequence[int]) -> list[Record]:
-    return [records[number - 1] for number in numbers]
 
 
 def _values(source: Source) -> list[Any]:
@@ -97,7 +101,7 @@ def _search(document: Any, name: str) -> Steps:
         return ()
     best = max(found.values())
     first, *others = sorted((steps for steps in found if found[steps] == best), key=len)
-    if _merit([document]) > best and not _collection(document):
+    if _record_likeness([document]) > best and not _collection(document):
         # The document may be one item's record, unless it is the report around a list of them.
         lists = (value for value, _ in _walk(document, first, {}) if isinstance(value, list))
         if sum(map(len, lists)) < 2:
@@ -120,7 +124,7 @@ def _search(document: Any, name: str) -> Steps:
 
 
 def _ids(records: list[Record]) -> set[str | None]:
-    keys = [key for key in (records[0] if records else ()) if roles_named(key) & IDENTITY]
+    keys = [key for key in (records[0] if records else ()) if roles_named(key) & IDENTITY_ROLES]
     key = min(keys, key=lambda key: "id" not in roles_named(key), default=None)
     return {spell(record.get(key)) for record in records} if key else set()
 
@@ -136,7 +140,7 @@ def _candidates(document: Any) -> dict[Steps, float]:
             samples[steps] += [inherited | record for record in records[:SAMPLE]]
         if isinstance(value, list):
             for record in records[:SAMPLE]:
-                visit_fields(record, (*steps, EACH), inherited | _heritable(record))
+                visit_fields(record, (*steps, EACH), inherited | _group_fields(record))
         elif isinstance(value, dict):
             visit_fields(value, steps, inherited)
 
@@ -147,19 +151,19 @@ def _candidates(document: Any) -> dict[Steps, float]:
 
     visit(document, (), {})
     return {
-        steps: _merit(records) - 2 * any(map(SUMMARY.match, steps))
+        steps: _record_likeness(records) - 2 * any(map(SUMMARY.match, steps))
         for steps, records in samples.items()
     }
 
 
-def _merit(records: list[Any]) -> float:
+def _record_likeness(records: list[Any]) -> float:
     """2 for records with both an identity and a result; less for one, or for mere dict keys."""
     names = {name for r in records if isinstance(r, dict) for name in _names(r)}
     roles = {role for name in names for role in roles_named(name)}
-    identity = 1 if roles & IDENTITY else 0
+    identity = 1 if roles & IDENTITY_ROLES else 0
     if any(isinstance(record, _Keyed) for record in records) and not identity:
-        return 0.5 + bool(roles & RESULTS)
-    return identity + bool(roles & RESULTS)
+        return 0.5 + bool(roles & RESULT_ROLES)
+    return identity + bool(roles & RESULT_ROLES)
 
 
 def _names(record: Record) -> Iterator[str]:
@@ -208,7 +212,7 @@ def _collection(value: Any) -> list[Record]:
 def _alike(records: list[Record]) -> bool:
     """Records share keys or name roles; the sections of a report do neither."""
     return len(records) > 8 or all(
-        record.keys() & other.keys() or any(roles_named(key) & RESULTS for key in record)
+        record.keys() & other.keys() or any(roles_named(key) & RESULT_ROLES for key in record)
         for record, other in zip(records, records[1:] + records[:1], strict=True)
     )
 
@@ -224,7 +228,7 @@ def _from_columns(value: Record) -> list[Record]:
     if len(columns) > limits.MAX_FIELDS or len({type(column) for column in columns}) > 1:
         return []
     named = {role for key in value for role in roles_named(key)}
-    if not named & IDENTITY or not isinstance(columns[0], dict | list):
+    if not named & IDENTITY_ROLES or not isinstance(columns[0], dict | list):
         return []
     if isinstance(columns[0], dict):
         if any(column.keys() != columns[0].keys() for column in columns):
@@ -239,16 +243,16 @@ def _records_at(document: Any, steps: Steps, name: str) -> list[Record]:
     records = []
     for value, inherited in _walk(document, steps, {}):
         if isinstance(value, list):
-            strays = (n for n, item in enumerate(value, 1) if not isinstance(item, dict))
-            if stray := next(strays, None):
+            non_objects = (n for n, item in enumerate(value, 1) if not isinstance(item, dict))
+            if stray := next(non_objects, None):
                 raise BadInputError(f"{name}, record {stray}: each record must be a JSON object")
         found = _collection(value)
         if (
             isinstance(value, dict)
             and value
-            and (not found or _merit([value]) == 2 > _merit(found))
+            and (not found or _record_likeness([value]) == 2 > _record_likeness(found))
         ):
-            found = [value] if _merit([value]) else _from_values(value)
+            found = [value] if _record_likeness([value]) else _from_values(value)
         records += [inherited | record for record in found] if inherited else found
     return records
 
@@ -278,7 +282,7 @@ def _walk(value: Any, steps: Steps, inherited: Record) -> Iterator[tuple[Any, Re
     elif isinstance(value, list):
         for index, inner in enumerate(value):
             if step in (EACH, str(index)):
-                own = _heritable(inner) if rest and isinstance(inner, dict) else {}
+                own = _group_fields(inner) if rest and isinstance(inner, dict) else {}
                 yield from _walk(inner, rest, inherited | own)
 
 
@@ -302,8 +306,8 @@ def _header(record: Record) -> Record:
     return header
 
 
-def _heritable(record: Record) -> Record:
-    """A group's own fields, less its totals, which would pass for each member's results."""
+def _group_fields(record: Record) -> Record:
+    """The fields that a group's records inherit: not its totals, which would look like results."""
     kept = {"id", "input", "expected", "model", "repeat", "cluster", "split"}
     return {
         key: value

@@ -13,7 +13,7 @@ from requal_tui.runs.containers.parquet import read_parquet
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.shape import Shape
 from requal_tui.runs.table import Table
-from requal_tui.runs.values.conditions import conditions_of
+from requal_tui.runs.values.conditions import named_fields
 
 TEXT_ROLES = ("input", "output", "expected", "error", "tool_calls")
 
@@ -23,7 +23,7 @@ class EmptyFileError(BadInputError):
 
 
 def tables(source: Source, reading: Reading, only: pl.Series | None = None) -> Iterator[Table]:
-    """The file in pieces. With `only`, just those rows: the others do not even lend a key."""
+    """The file in pieces. With `only`, just those rows: no other row adds a column."""
     empty = True
     for table in _pieces(source, reading, only):
         if only is not None:
@@ -54,7 +54,6 @@ def _pieces(source: Source, reading: Reading, only: pl.Series | None) -> Iterato
         return read_document(source, shape, only, reading.records)
     if suffix in (".json", ".jsonl", ".ndjson"):
         return read_jsonl(source, shape, only)  # which says what is wrong, and where
-    named = [part for path in reading.columns.values() for part in (path, *path.split("+"))]
-    named += [condition.field for condition in conditions_of(reading).values()]
+    named = [part for path in named_fields(reading) for part in (path, *path.split("+"))]
     scored = [path for role, path in reading.columns.items() if role in SCORED_TEXT]
     return read_delimited(source, named, scored)

@@ -15,7 +15,7 @@ from requal_tui.errors import BadInputError
 from requal_tui.runs import limits
 from requal_tui.runs.containers.source import Source, parse_json
 from requal_tui.runs.shape import Node, Shape
-from requal_tui.runs.table import Table
+from requal_tui.runs.table import Table, blanks
 
 BLOCK_BYTES = 4 * limits.MIB
 LESSON_LINES = 50
@@ -157,7 +157,7 @@ def _by_polars(block: bytes, shape: Shape) -> tuple[dict[str, pl.Series], pl.Ser
         if node.path in columns:  # both "a.b" and {"a": {"b": …}}
             sound &= column.is_null()
         columns.setdefault(node.path, column)
-    absent = pl.Series(dtype=pl.String).clear(frame.height)
+    absent = blanks(frame.height)
     return {path: columns.get(path, absent) for path in shape.paths}, sound
 
 

@@ -34,7 +34,7 @@ DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, zstd.ZstdError, zipfile.BadZip
 
 @contextmanager
 def unpacking(place: str) -> Iterator[None]:
-    """Turn a decompressor's complaint, or the system's, into one of ours."""
+    """Raise a decompressor's error, or the system's, as a `BadInputError`."""
     with os_errors(place):
         try:
             yield
@@ -53,7 +53,7 @@ def parse_json(text: str | bytes, name: str, line: int = 1) -> Any:
             if cut
             else f"not valid JSON at column {error.colno}: {error.msg.removesuffix(' at').lower()}"
         )
-        cause += "" if cut else _slip(error.doc, error.pos)
+        cause += "" if cut else _typing_hint(error.doc, error.pos)
         within = min(error.lineno, error.doc.rstrip().count("\n") + 1)
         raise BadInputError(f"{name}:{line + within - 1}: {cause}") from error
     except RecursionError:
@@ -62,7 +62,7 @@ def parse_json(text: str | bytes, name: str, line: int = 1) -> Any:
         raise BadInputError(f"{name}:{line}: not readable as JSON") from error
 
 
-def _slip(text: str, position: int) -> str:
+def _typing_hint(text: str, position: int) -> str:
     """The end of a message about a mistake that people often make in JSON."""
     if text.startswith("```", position):
         return f"; {FENCED}"
@@ -73,7 +73,7 @@ def _slip(text: str, position: int) -> str:
 
 
 class _Unpacked(io.RawIOBase):
-    """A decompressor that stops at the limit, with our errors for its own."""
+    """A decompressor that stops at the limit, and raises only `BadInputError`."""
 
     def __init__(self, stream: io.BufferedIOBase, name: str, limit: int) -> None:
         self._stream, self._name, self._limit = stream, name, limit

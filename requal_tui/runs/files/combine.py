@@ -14,7 +14,7 @@ from requal_tui.runs.containers.source import Source
 from requal_tui.runs.files.locations import split_location
 from requal_tui.runs.frame import CHECK, FIELD, Run
 from requal_tui.runs.roles.build import DIGEST_OF, in_order
-from requal_tui.runs.roles.mapping import column_option
+from requal_tui.runs.roles.hints import column_option
 from requal_tui.runs.sources import task_name
 from requal_tui.runs.spellings import bare
 from requal_tui.runs.table import Table
@@ -34,7 +34,7 @@ class Part:
     source: Source
     run: Run
     rows: Table
-    """To say where a row is."""
+    """Gives each row's line number, for messages."""
 
 
 def combine(parts: Sequence[Part], location: str, *, repeats: bool, items: bool = False) -> Run:
@@ -82,7 +82,7 @@ def combine(parts: Sequence[Part], location: str, *, repeats: bool, items: bool 
 
 
 def from_one(counter: pl.Series, *, from_zero: bool = False) -> pl.Series:
-    """Counted from 0 if there is a 0. Otherwise a 2 stays a 2, even with no 1 before it."""
+    """Attempt or repeat numbers from 1: all are raised by 1 if there is a 0; a blank is 1."""
     return (counter + int(from_zero or (counter == 0).any())).fill_null(1)
 
 
@@ -93,10 +93,10 @@ def _check_all_are_results(parts: Sequence[Part]) -> None:
             name in ("score", "output", "error") or name.startswith(CHECK) for name in columns
         )
 
-    strays = [part for part in parts if not has_results(part)]
-    if 0 < len(strays) < len(parts):
+    resultless = [part for part in parts if not has_results(part)]
+    if 0 < len(resultless) < len(parts):
         raise BadInputError(
-            f"{strays[0].source.name}: has no outputs or results, unlike the files beside it; "
+            f"{resultless[0].source.name}: has no outputs or results, unlike the files beside it; "
             "move it, or name the run's files with a glob"
         )
 
@@ -172,7 +172,7 @@ def _duplicate(frame: pl.DataFrame, parts: Sequence[Part], *, items: bool) -> Ba
     if items:
         return BadInputError(f"{problem}; an items file has one row for each id", values=[value])
     remedy = "add an attempt column for retries, or pass --repeats if the rows are re-runs"
-    if name := _telling_apart(frame, parts[0].run.result_fields):
+    if name := _distinguishing_field(frame, parts[0].run.result_fields):
         if re.search("run|seed|trial|sample|iter|rep", bare(name)):
             remedy += f", or tell them apart with {column_option('repeat', name)}"
         else:
@@ -181,7 +181,7 @@ def _duplicate(frame: pl.DataFrame, parts: Sequence[Part], *, items: bool) -> Ba
     return BadInputError(f"{problem}; {remedy}", values=[value])
 
 
-def _telling_apart(frame: pl.DataFrame, result_fields: frozenset[str]) -> str | None:
+def _distinguishing_field(frame: pl.DataFrame, result_fields: frozenset[str]) -> str | None:
     """A field of few values that would make the ids unique."""
     for column in frame:
         if (

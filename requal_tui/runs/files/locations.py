@@ -16,7 +16,7 @@ from requal_tui.runs import limits
 from requal_tui.runs.containers.memory import InMemory, MemorySource
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.sources import HARNESSES, is_sidecar
-from requal_tui.runs.spellings import roles_named
+from requal_tui.runs.spellings import IDENTITY_ROLES, roles_named
 from requal_tui.text import one_line
 
 SUFFIXES = (
@@ -40,10 +40,13 @@ def split_location(location: str) -> tuple[str, str | None]:
     return path, model.strip() or None
 
 
+def _pattern(location: str) -> str:
+    return os.path.expanduser(split_location(location)[0])  # noqa: PTH111 - it never raises
+
+
 def relative_location(location: str, here: Path, there: Path) -> str:
     """A location given relative to `here`, as it is written relative to `there`."""
-    path, model = split_location(location)
-    target = (here / os.path.expanduser(path)).absolute()  # noqa: PTH111 - it never raises
+    target, model = (here / _pattern(location)).absolute(), split_location(location)[1]
     moved = Path(os.path.relpath(target.parent.resolve() / target.name, there.resolve()))
     return moved.as_posix() + (f"::{model}" if model else "")
 
@@ -62,7 +65,7 @@ def run_files(location: str, *, folder: Path = Path()) -> tuple[Path, ...]:
 
 
 def _matches(location: str, folder: Path) -> list[Path]:
-    pattern = os.path.expanduser(split_location(location)[0])  # noqa: PTH111 - it never raises
+    pattern = _pattern(location)
     if isinstance(location, InMemory) or not pattern or "\0" in pattern:
         return []
     if os.path.exists(folder / pattern):  # noqa: PTH110 - it never raises
@@ -72,7 +75,7 @@ def _matches(location: str, folder: Path) -> list[Path]:
 
 
 def stamps(location: str, *, folder: Path = Path()) -> list[tuple[Path, int, int, int]]:
-    """Differs whenever one of the location's files has been written to, added or removed."""
+    """Each file's times and size, to tell whether any was written to, added or removed."""
     found = ((path, path.stat()) for path in run_files(location, folder=folder) if path.is_file())
     return [(path, s.st_mtime_ns, s.st_ctime_ns, s.st_size) for path, s in found]
 
@@ -108,8 +111,7 @@ def guard_runs(
 
 def would_name(location: str, path: Path, *, folder: Path = Path()) -> bool:
     """Whether a file at `path` would be read as part of the location. Neither need exist yet."""
-    pattern = os.path.expanduser(split_location(location)[0])  # noqa: PTH111 - it never raises
-    named, target = os.path.realpath(folder / pattern), Path(os.path.realpath(path))
+    named, target = os.path.realpath(folder / _pattern(location)), Path(os.path.realpath(path))
     places = [target, *(target.parents if target.suffix.lower() in SUFFIXES else ())]
     if "**" in named:
         return any(fnmatch(str(place), named.replace("**/", "*")) for place in places)
@@ -162,7 +164,7 @@ def _may_hold_results(path: Path, alike: set[frozenset[str]], taken: set[str]) -
         return False
     names = _opening_names(Source(path))
     roles = {role for name in names for role in roles_named(name)}
-    is_like_a_run = roles & {"id", "input"} and roles & {"passed", "score", "output"}
+    is_like_a_run = roles & IDENTITY_ROLES and roles & {"passed", "score", "output"}
     is_copy = set(inner_suffixes) & set(SUFFIXES) and last in (".tmp", ".part", ".partial")
     return bool(names in alike or is_like_a_run or is_copy)
 

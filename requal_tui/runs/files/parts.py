@@ -1,4 +1,4 @@
-"""Reading each of a run's files, all in one way."""
+"""Reads each of a run's files, with the same roles and scale for all."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -94,7 +94,7 @@ def _on_one_scale(
 
 
 def _mixed_results(parts: list[Part]) -> list[Doubt]:
-    """The largest home-made file with each name for the result, against the largest of all."""
+    """Doubts about files whose result field has another name than in the largest file."""
     largest: dict[str, Run] = {}
     for run in sorted((part.run for part in parts), key=lambda run: -run.frame.height):
         if run.role_fields and "score" in run.frame:

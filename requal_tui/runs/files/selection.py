@@ -16,7 +16,7 @@ from requal_tui.runs.frame import FIELD, Run
 from requal_tui.runs.roles.assign import check_keys
 from requal_tui.runs.roles.direction import check_names, directed
 from requal_tui.runs.roles.override import table_of
-from requal_tui.runs.roles.plausibility import spelled_like, vetted, without_empty_score
+from requal_tui.runs.roles.plausibility import spelled_like, with_value_doubts, without_empty_score
 from requal_tui.runs.roles.precedent import precedent_of
 from requal_tui.runs.rows.models import Labels, choose, labels_of, names_in, scan_labels
 from requal_tui.runs.rows.summaries import is_summary, summary_doubt
@@ -103,7 +103,7 @@ def _narrowed(file: File, keep: pl.Series, reading: Reading) -> File:
     return File(file.source, labels, replace(file.content, frame=frame.drop(blank)))
 
 
-def whole_run(location: str, reading: Reading, folder: Path, like: Run | None = None) -> Run:
+def read_whole_run(location: str, reading: Reading, folder: Path, like: Run | None = None) -> Run:
     """With `like`, the incumbent, each role, scale and direction is as it was settled there."""
     selection = select(location, reading, folder)
     files, doubts = [], []
@@ -128,4 +128,4 @@ def whole_run(location: str, reading: Reading, folder: Path, like: Run | None = 
         check_names(run, reading)
     else:
         run = spelled_like(run, like)
-    return vetted(directed(run, reading, like), reading, like)
+    return with_value_doubts(directed(run, reading, like), reading, like)

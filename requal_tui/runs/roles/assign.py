@@ -14,16 +14,16 @@ from requal_tui.doubts import Doubt, asks, blocks, resolved
 from requal_tui.errors import BadInputError, suggest
 from requal_tui.runs import spellings
 from requal_tui.runs.frame import CHECK
+from requal_tui.runs.roles.hints import column_option
 from requal_tui.runs.roles.lookalikes import check_errors, check_result, check_score, has_answers
-from requal_tui.runs.roles.mapping import MappingError, column_option
-from requal_tui.runs.spellings import SPELLINGS, TOTALS, bare, rank
+from requal_tui.runs.roles.mapping import MappingError
+from requal_tui.runs.spellings import RESULT_ROLES, SPELLINGS, TOTALS, bare, rank
 from requal_tui.runs.table import Table, filled
 from requal_tui.runs.values import cells as values
 from requal_tui.runs.values.conditions import conditions_of
 from requal_tui.text import listed, one_line
 
 ITEM_ROLES = ("id", "input", "expected", "cluster", "split")
-RESULT_ROLES = ("passed", "score", "output", "error")
 MEASURES = (
     *("latency_ms", "latency_s", "cost", "timestamp", "tool_calls"),
     *("input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens"),
@@ -42,7 +42,7 @@ class Roles:
     fields: dict[str, str] = field(default_factory=dict)
     """By role, or by `checks.NAME`."""
     mapped: set[str] = field(default_factory=set)
-    pinned: set[str] = field(default_factory=set)
+    followed: set[str] = field(default_factory=set)
     """The roles that another file settled."""
     doubts: list[Doubt] = field(default_factory=list)
 
@@ -120,14 +120,14 @@ def find_roles(
     reading: Reading,
     *,
     items: bool = False,
-    pins: Mapping[str, str] | None = None,
+    inherited: Mapping[str, str] | None = None,
     unused: Collection[str] = (),
 ) -> Roles:
-    """`pins` are roles that another file settled, and `unused` roles that nothing will read."""
+    """Give each role its field. Another file settled `inherited`; nothing will read `unused`."""
     roles = map_roles(table, reading, ITEM_ROLES if items else None)
-    for role, name in (pins or {}).items():
-        _pin(roles, role, name)
-    given = roles.mapped | roles.pinned | set(unused)
+    for role, name in (inherited or {}).items():
+        _follow_precedent(roles, role, name)
+    given = roles.mapped | roles.followed | set(unused)
     settled = set(given)
     for pair in ALTERNATIVES:
         if any(role in roles.fields for role in pair):
@@ -157,10 +157,10 @@ def find_roles(
     return roles
 
 
-def _pin(roles: Roles, role: str, name: str) -> None:
+def _follow_precedent(roles: Roles, role: str, name: str) -> None:
     if name and name not in roles.free():
         return
-    roles.pinned.add(role)
+    roles.followed.add(role)
     if name and role in SPELLINGS and role != "input" and rank(role, name):
         # `response` may be text in one file and an envelope in the next.
         family = [
@@ -319,7 +319,7 @@ def _take_checks(roles: Roles) -> None:
                 raise _ambiguous(roles, CHECK + key, found[key.strip()][part], name)
     for check, parts in found.items():
         best = next((parts[part] for part in ("", *CHECK_VALUES) if part in parts), None)
-        if best is not None and CHECK + check not in roles.mapped | roles.pinned:
+        if best is not None and CHECK + check not in roles.mapped | roles.followed:
             roles.fields[CHECK + check] = best
 
 

@@ -1,4 +1,4 @@
-"""A table whose fields have their roles, as a run."""
+"""Builds a run from a table whose fields have been given their roles."""
 
 import hashlib
 from collections.abc import Iterator
@@ -38,6 +38,8 @@ MARKS = r"(?i)^\[(true|false|[, ])*\]$"
 
 
 class Builder:
+    """Converts fields to a run's columns, and gathers their origins and doubts."""
+
     def __init__(self, roles: Roles, reading: Reading, precedent: Precedent) -> None:
         self.roles, self.reading, self.table = roles, reading, roles.table
         self.precedent = precedent
@@ -231,7 +233,7 @@ class Builder:
         return holds
 
     def apply_conditions(self, signal: pl.Series | None = None) -> None:
-        """`signal` is the provider's own word that it refused, which a pattern adds to."""
+        """Apply --pass-when and --refused-when. The latter adds to `signal`, a harness's flags."""
         conditions = conditions_of(self.reading)
         rule = conditions.get("refused")
         if rule and "refused" in self.columns and self.precedent.refused_by_rule:

@@ -43,7 +43,10 @@ def check_names(run: Run, reading: Reading) -> None:
 
 
 def directed(run: Run, reading: Reading, like: Run | None = None) -> Run:
-    """The user's word comes first, then the harness's. A candidate follows the incumbent."""
+    """Replace each lower-is-better result by 1 minus its value.
+
+    The options decide first, then the harness. A candidate follows the incumbent, `like`.
+    """
     lower, doubts = [], []
     for column in run.results:
         name, is_lower = _name(run, column), _stated(run, column, reading)

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from requal_tui.runs.roles.mapping import EXAMPLE_ROWS, MappingError, column_option
+from requal_tui.runs.roles.hints import column_option
+from requal_tui.runs.roles.mapping import EXAMPLE_ROWS, MappingError
 from requal_tui.runs.spellings import bare
 from requal_tui.runs.table import Table
 from requal_tui.runs.values import cells as values
@@ -24,7 +25,7 @@ def has_answers(table: Table, fields: Fields, name: str) -> bool:
 
 
 def check_result(table: Table, fields: Fields, given: set[str]) -> None:
-    """Where the task is to say yes or no, the right answers would pass for the results."""
+    """Ask if `correct` or `label` may be the expected answer to a yes-or-no task."""
     name = fields.get("passed", "")
     settled = "expected" in fields or {"passed", "expected"} & given
     if settled or "output" not in fields or bare(name) not in ("correct", "label"):
@@ -40,7 +41,7 @@ def check_result(table: Table, fields: Fields, given: set[str]) -> None:
 
 
 def check_score(table: Table, fields: Fields, given: set[str]) -> None:
-    """A classifier's `score` is its confidence, which is high for wrong answers too."""
+    """Ask if `score` is high for wrong answers, as a classifier's confidence is."""
     columns = table.columns
     if "score" in given or not {"score", "output", "expected"} <= fields.keys():
         return
@@ -60,7 +61,7 @@ def check_score(table: Table, fields: Fields, given: set[str]) -> None:
 
 
 def check_errors(table: Table, fields: Fields, given: set[str]) -> None:
-    """A distance or a kind of mistake may be called `error`, and would fail every answer."""
+    """Ask if most rows that passed have an `error`: it may be a distance or a category."""
     columns = table.columns
     result = fields.get("passed") or fields.get("score")
     if "error" not in fields or "error" in given or result is None:

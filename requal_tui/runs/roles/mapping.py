@@ -7,8 +7,14 @@ import polars as pl
 
 from requal_tui.errors import BadInputError
 from requal_tui.runs.frame import CHECK, FIELD, Run
-from requal_tui.runs.roles.hints import Columns, Hint, hints_for, likely_output, likely_result
-from requal_tui.runs.roles.hints import column_option as column_option
+from requal_tui.runs.roles.hints import (
+    Columns,
+    Hint,
+    column_option,
+    hints_for,
+    likely_output,
+    likely_result,
+)
 from requal_tui.runs.sources.unscored import why_unscored
 from requal_tui.runs.spellings import bare, looks_like_result
 from requal_tui.runs.table import filled

@@ -13,7 +13,7 @@ from requal_tui.runs.roles.mapping import as_text
 from requal_tui.runs.roles.precedent import NO_PRECEDENT, Precedent
 from requal_tui.runs.sources.unscored import settled
 from requal_tui.runs.table import Table
-from requal_tui.runs.values.conditions import conditions_of
+from requal_tui.runs.values.conditions import named_fields
 
 
 def table_of(run: Run) -> Table:
@@ -32,12 +32,11 @@ def override(run: Run, reading: Reading, precedent: Precedent = NO_PRECEDENT) ->
             f"{run.source}: say which result --score-range is the scale of, "
             "with --column score=FIELD"
         )
-    if not (reading.columns or conditions_of(reading)):
+    if not named_fields(reading):
         return run
     table = table_of(run)
     as_in_file = {path: table.columns[r] for r, path in run.origins.items() if r in ROLES}
-    tested = [*reading.columns.values(), *(c.field for c in conditions_of(reading).values())]
-    asked = {path: column for path, column in as_in_file.items() if path in tested}
+    asked = {path: column for path, column in as_in_file.items() if path in named_fields(reading)}
     roles = map_roles(replace(table, columns=asked | dict(table.columns)), reading)
     builder = Builder(roles, reading, precedent)
     builder.read_roles()

@@ -1,4 +1,4 @@
-"""Whether a run's results can be taken at their word, by themselves and beside the incumbent's."""
+"""Doubts about a run's values, by themselves and beside the incumbent's."""
 
 import re
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from requal_tui.errors import BadInputError
 from requal_tui.runs.fields import spelling
 from requal_tui.runs.frame import CHECK, FIELD, Run
 from requal_tui.runs.roles.direction import is_binary
-from requal_tui.runs.roles.mapping import column_option
+from requal_tui.runs.roles.hints import column_option
 from requal_tui.runs.sources import HARNESSES
 from requal_tui.runs.spellings import bare, is_unitless_latency, measure_named, rank
 from requal_tui.runs.values.conditions import conditions_of
@@ -44,7 +44,7 @@ def spelled_like(run: Run, incumbent: Run) -> Run:
 
 
 def without_empty_score(run: Run) -> Run:
-    """A script may write `passed: false` where a request failed, and no result anywhere else."""
+    """Blank a result that is recorded only for failed requests, as some scripts write it."""
     scores = _scores(run)
     if not scores.count() or _is_scored(run) or not _answered(run).any():
         return run
@@ -56,8 +56,8 @@ def without_empty_score(run: Run) -> Run:
     )
 
 
-def vetted(run: Run, reading: Reading, incumbent: Run | None) -> Run:
-    """`run`, with 1 the best in every result, and with the doubts that its values raise."""
+def with_value_doubts(run: Run, reading: Reading, incumbent: Run | None) -> Run:
+    """Add the doubts that the values raise. In `run`, 1 must already be the best result."""
     doubts = [*_error_doubts(run)]
     if incumbent is None:
         doubts += _nothing_passes(run, reading)
@@ -76,7 +76,7 @@ def _scores(run: Run) -> pl.Series:
     return run.frame[name] if name else pl.Series(dtype=pl.Float64).clear(run.frame.height)
 
 
-def _sound(run: Run) -> pl.Series:
+def _not_failed(run: Run) -> pl.Series:
     """The rows whose request did not fail."""
     if "error" in run.frame:
         return run.frame["error"].is_null()
@@ -85,16 +85,16 @@ def _sound(run: Run) -> pl.Series:
 
 def _answered(run: Run) -> pl.Series:
     if "output" not in run.frame:
-        return _sound(run)
-    return _sound(run) & run.frame["output"].str.contains(r"\S").fill_null(False)
+        return _not_failed(run)
+    return _not_failed(run) & run.frame["output"].str.contains(r"\S").fill_null(False)
 
 
 def _is_scored(run: Run) -> bool:
-    return (_scores(run).is_not_null() & _sound(run)).any()
+    return (_scores(run).is_not_null() & _not_failed(run)).any()
 
 
 def _error_doubts(run: Run) -> Iterator[Doubt]:
-    """A script's own way to say that all went well would fail every answer."""
+    """Ask if the error field is mostly filled with text that may mean there was no error."""
     name = run.role_fields.get("error")
     if name is None or "error" in run.mapped or "output" not in run.frame or _scores(run).count():
         return
@@ -188,7 +188,7 @@ def _kind_doubts(old: Run, new: Run, reading: Reading) -> Iterator[Doubt]:
 
 def kind_doubts(column: str, old: Run, new: Run, where: str) -> Iterator[Doubt]:
     """Whether a result measures one thing in both. `where` is what to call `old`."""
-    olds, news = (run.frame[column].filter(_sound(run)).drop_nulls() for run in (old, new))
+    olds, news = (run.frame[column].filter(_not_failed(run)).drop_nulls() for run in (old, new))
     roles = ("passed", "score") if column == "score" else (column,)
     if olds.is_empty() or news.is_empty() or new.mapped.intersection(roles):
         return

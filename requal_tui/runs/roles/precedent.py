@@ -7,13 +7,14 @@ from requal_tui.config.reading import Reading
 from requal_tui.doubts import Doubt, asks, resolved
 from requal_tui.runs.frame import CHECK, FIELD, Run
 from requal_tui.runs.roles.assign import ALTERNATIVES, SUCCESS, Roles, find_roles
-from requal_tui.runs.roles.mapping import MappingError, column_option
+from requal_tui.runs.roles.hints import column_option
+from requal_tui.runs.roles.mapping import MappingError
 from requal_tui.runs.spellings import bare, rank
 from requal_tui.runs.table import Table
 from requal_tui.runs.values.conditions import conditions_of
 from requal_tui.text import one_line
 
-UNPINNED = ("error", "model")
+NOT_FOLLOWED = ("error", "model")
 """Any field that reports an error counts, and the model is chosen before the roles are."""
 
 
@@ -26,7 +27,7 @@ class Precedent:
     names: frozenset[str] = frozenset()
     """The bare name of every field that the settled files have."""
     rescaled: frozenset[str] = frozenset()
-    """Like `lower` and `results`, bare names of columns."""
+    """The columns that are on the --score-range scale. Here and below, names are `bare`."""
     lower: frozenset[str] = frozenset()
     results: frozenset[str] | None = None
     """The incumbent's result columns; None while the incumbent itself is read."""
@@ -78,35 +79,35 @@ def roles_like(table: Table, reading: Reading, precedent: Precedent) -> Roles:
     """A field that is settled keeps its role, whatever else the table has."""
     if not precedent.fields:
         return find_roles(table, reading)
-    pins = _pins(table, reading, precedent)
+    inherited = _settled_fields(table, reading, precedent)
     try:
         alone = find_roles(table, reading)
     except MappingError:
-        unused = [r for r in ("passed", "score") if precedent.results is not None]
-        unused = [r for r in unused if precedent.field_for(r) is None]
-        roles = find_roles(table, reading, pins=pins, unused=unused)
+        is_ungraded = precedent.results is not None and precedent.field_for("passed") is None
+        unused = ("passed", "score") if is_ungraded else ()
+        roles = find_roles(table, reading, inherited=inherited, unused=unused)
     else:
-        if "input" not in alone.fields and pins.get("id") == "":
-            del pins["id"]
-        agrees = all(alone.fields.get(role, "") == name for role, name in pins.items())
-        roles = alone if agrees else find_roles(table, reading, pins=pins)
-        roles.doubts += _moved(alone, roles, precedent)
-    if {"passed", "score"} & pins.keys():
+        if "input" not in alone.fields and inherited.get("id") == "":
+            del inherited["id"]
+        agrees = all(alone.fields.get(role, "") == name for role, name in inherited.items())
+        roles = alone if agrees else find_roles(table, reading, inherited=inherited)
+        roles.doubts += _changed_role_doubts(alone, roles, precedent)
+    if {"passed", "score"} & inherited.keys():
         roles.doubts = [doubt for doubt in roles.doubts if doubt.kind != SUCCESS]
     roles.doubts += _clashes(roles, precedent)
     return roles
 
 
-def _pins(table: Table, reading: Reading, precedent: Precedent) -> dict[str, str]:
+def _settled_fields(table: Table, reading: Reading, precedent: Precedent) -> dict[str, str]:
     spelled = {bare(name): name for name in reversed(list(table.columns))} | {"": ""}
     return {
         role: name if name in table.columns else spelled[bare(name)]
         for role, name in precedent.fields.items()
-        if role not in UNPINNED and role not in reading.columns and bare(name) in spelled
+        if role not in NOT_FOLLOWED and role not in reading.columns and bare(name) in spelled
     }
 
 
-def _moved(alone: Roles, roles: Roles, precedent: Precedent) -> list[Doubt]:
+def _changed_role_doubts(alone: Roles, roles: Roles, precedent: Precedent) -> list[Doubt]:
     """What changed from the roles that the table would have been given by itself."""
     doubts = []
     would_be = {name: role for role, name in alone.fields.items()}
@@ -132,7 +133,7 @@ def _clashes(roles: Roles, precedent: Precedent) -> list[Doubt]:
     doubts = []
     for role, name in roles.fields.items():
         theirs = precedent.field_for(role)
-        if role in (*UNPINNED, "timestamp", *roles.mapped) or bare(name) not in precedent.names:
+        if role in (*NOT_FOLLOWED, "timestamp", *roles.mapped) or bare(name) not in precedent.names:
             continue
         here = f'"{one_line(name)}" is the {role} field here'
         option = column_option(role, name)

@@ -8,7 +8,7 @@ import polars as pl
 from requal_tui.doubts import Doubt, asks, blocks, resolved
 from requal_tui.runs.frame import CHECK
 from requal_tui.runs.roles.assign import MEASURES, Roles
-from requal_tui.runs.roles.mapping import column_option
+from requal_tui.runs.roles.hints import column_option
 from requal_tui.runs.spellings import is_remark, is_unitless_latency, may_hold_roles
 from requal_tui.runs.table import Table, filled
 from requal_tui.runs.values import cells as values

@@ -1,4 +1,4 @@
-"""Picking one model's rows, without letting the others' have any say."""
+"""Picks one model's rows, so that other models' rows affect no role, doubt or error."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -9,7 +9,7 @@ from requal_tui.config.reading import Reading
 from requal_tui.errors import BadInputError
 from requal_tui.runs.roles.assign import find_model
 from requal_tui.runs.spellings import bare, rank
-from requal_tui.runs.table import Table, concat
+from requal_tui.runs.table import Table, blanks, concat
 from requal_tui.text import fold, listed, one_line
 
 
@@ -37,8 +37,7 @@ class Labels:
 
 def labels_of(table: Table, reading: Reading) -> Labels:
     models = find_model(table, reading)
-    blank = pl.Series(dtype=pl.String).clear(len(table))
-    return Labels(replace(table, columns={}), blank if models is None else models)
+    return Labels(replace(table, columns={}), blanks(len(table)) if models is None else models)
 
 
 def scan_labels(pieces: Iterable[Table], reading: Reading) -> Labels:

@@ -6,22 +6,27 @@ import polars as pl
 
 from requal_tui.config.reading import Reading
 from requal_tui.doubts import Doubt, blocks, resolved
-from requal_tui.runs.spellings import LAST_IDS, bare, rank, roles_named
+from requal_tui.runs.spellings import (
+    IDENTITY_ROLES,
+    LAST_IDS,
+    RESULT_ROLES,
+    bare,
+    rank,
+    roles_named,
+)
 from requal_tui.runs.table import Table
 from requal_tui.runs.values import cells as values
-from requal_tui.runs.values.conditions import conditions_of
+from requal_tui.runs.values.conditions import named_fields
 
 MOST_STRAY_LINES = 4
-IDENTITY = {"id", "input"}
-RESULTS = {"passed", "score", "output", "error"}
 
 
 def without_settings_lines(table: Table) -> Table:
-    """Less any line of JSONL that has fields of its own, and none of an item's id and results."""
+    """Drop JSONL lines of settings: those with fields of their own, and no id or result."""
     columns = table.columns
     if table.format != "jsonl":
         return table
-    ids = [c for name, c in columns.items() if roles_named(name) & IDENTITY]
+    ids = [c for name, c in columns.items() if roles_named(name) & IDENTITY_ROLES]
     # A line of settings may have a `prompt`, where the items have a `question`.
     ids = [column for column in ids if 2 * column.count() >= len(table)]
     if not ids or not all(column.has_nulls() for column in ids):
@@ -32,7 +37,7 @@ def without_settings_lines(table: Table) -> Table:
     theirs = {name for name, column in columns.items() if column.filter(stray).count()}
     shared = {name for name in theirs if columns[name].filter(~stray).count()}
     own = theirs - shared
-    if (shared and not own) or any(roles_named(name) & RESULTS for name in shared):
+    if (shared and not own) or any(roles_named(name) & RESULT_ROLES for name in shared):
         return table
     if any(_is_an_outcome(name, columns[name]) for name in own):
         return table
@@ -50,7 +55,7 @@ def _is_an_outcome(name: str, column: pl.Series) -> bool:
 
 
 def summary_doubt(table: Table) -> Doubt:
-    """The fate of a file that `is_summary`, in a run that has others."""
+    """The doubt for a summary file that is left out of a run with other files."""
     columns = dict(table.columns)
     is_results = False
     if list(columns) == ["id", "value"]:
@@ -65,9 +70,8 @@ def summary_doubt(table: Table) -> Doubt:
 
 def is_summary(table: Table, reading: Reading) -> bool:
     """Whether a file is a table of metrics, or one JSON object that names no item."""
-    tested = (condition.field for condition in conditions_of(reading).values())
     if table.format == "json" and list(table.columns) == ["id", "value"]:  # plain keys and values
-        return "value" not in [*reading.columns.values(), *tested]
+        return "value" not in named_fields(reading)
     if [*map(bare, table.columns)] == ["metric", "value"]:
         return table.find(reading.columns.get("id", "")) is None
     named = (reading.columns.get(role, "").partition("+")[0] for role in ("id", "input"))
@@ -75,5 +79,5 @@ def is_summary(table: Table, reading: Reading) -> bool:
         table.format == "json"
         and len(table) == 1
         and not any(path and table.reach(path)[1] for path in named)
-        and not any(roles_named(n) & IDENTITY or bare(n) in LAST_IDS for n in table.columns)
+        and not any(roles_named(n) & IDENTITY_ROLES or bare(n) in LAST_IDS for n in table.columns)
     )

@@ -8,7 +8,7 @@ import polars as pl
 from requal_tui.config.reading import Reading
 from requal_tui.doubts import asks, resolved
 from requal_tui.runs.roles.assign import find_model
-from requal_tui.runs.roles.mapping import column_option
+from requal_tui.runs.roles.hints import column_option
 from requal_tui.runs.spellings import LAST_IDS, TOTALS, bare, rank, roles_named
 from requal_tui.runs.table import Table, filled
 from requal_tui.runs.values import cells as values
@@ -53,7 +53,7 @@ def _naming_field(table: Table, reading: Reading) -> str:
 
 
 def without_totals(table: Table, reading: Reading) -> Table:
-    """Less its rows of totals. A row that may be one is left out too, with a question."""
+    """Drop rows of totals. A row that may be one is dropped too, with a doubt that asks."""
     said = reading.columns.get(TOTALS)
     name, rows = ("", []) if said == "" else _labelled_rows(table, reading)
     before = _format_1_row(table)
@@ -105,7 +105,7 @@ def _ends_in_a_mean(table: Table, label: str) -> bool:
 
 
 def without_unowned_totals(table: Table, reading: Reading) -> Table:
-    """Less any row with the name of a total that names no model, where the others do."""
+    """Drop rows that are named like totals and name no model, in a table that names models."""
     rows = [] if reading.columns.get(TOTALS) == "" else _labelled_rows(table, reading)[1]
     models = find_model(table, reading) if rows else None
     if models is None:
@@ -118,7 +118,7 @@ def _all_but(rows: list[int], count: int) -> pl.Series:
 
 
 def _is_total(table: Table, row: int, items: Table, label: str, *, at_edge: bool) -> bool | None:
-    """None where the row's cells do not settle it."""
+    """Whether a row named like a total is one; None where its cells do not settle it."""
     if not (table.columns[label][row] or "").strip():
         return not _has_answer(table, row, label)
     if _has_answer(table, row, label):
@@ -145,7 +145,7 @@ def _is_total(table: Table, row: int, items: Table, label: str, *, at_edge: bool
 
 
 def _has_answer(table: Table, row: int, label: str) -> bool:
-    """Totals have no input or output, and are never true or false."""
+    """Whether the row has an input, an output, or a true or false, as totals never do."""
     for name, column in table.columns.items():
         cell, roles = (column[row] or "").strip().lower(), roles_named(name)
         if name == label or not cell or re.match(LABEL, cell) or cell in values.BLANK_WORDS:
@@ -176,7 +176,7 @@ def _is_aggregate(value: float, cell: str, known: pl.Series) -> bool:
 
 
 def _format_1_row(table: Table) -> int | None:
-    """The row that a study frozen in format 1 took for totals, and did not pin."""
+    """The row that a study frozen in format 1 left out as totals."""
     if table.separator is None or len(table) < 2:
         return None
     cells = [cell for column in table.columns.values() if (cell := (column[-1] or "").strip())]

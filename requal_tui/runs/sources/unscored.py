@@ -9,7 +9,7 @@ from requal_tui.doubts import Doubt, Fate
 from requal_tui.errors import BadInputError
 from requal_tui.runs.fields import spelling
 from requal_tui.runs.frame import CHECK, FIELD, Run
-from requal_tui.runs.values.conditions import conditions_of
+from requal_tui.runs.values.conditions import named_fields
 from requal_tui.text import listed, one_line
 
 ROUNDING = 1e-6
@@ -45,8 +45,7 @@ def only_labels(field: str) -> Doubt:
 
 def settled(run: Run, reading: Reading) -> Run:
     """The run without its doubts about scores that the user has said how to read."""
-    paths = [*reading.columns.values(), *(rule.field for rule in conditions_of(reading).values())]
-    named = [spelling(path) for path in paths]
+    named = [spelling(path) for path in named_fields(reading)]
 
     def is_named(field: str) -> bool:
         steps = field.split(".")

@@ -62,6 +62,11 @@ def conditions_of(reading: Reading) -> dict[str, Condition]:
     return {role: _parse(*both) for role, both in given.items() if both[1] is not None}
 
 
+def named_fields(reading: Reading) -> list[str]:
+    """Every path that --column or a condition names."""
+    return [*reading.columns.values(), *(rule.field for rule in conditions_of(reading).values())]
+
+
 def _parse(option: str, text: str | None) -> Condition:
     match = SYNTAX.fullmatch((text or "").strip())
     place = f"{option} '{one_line(text or '')}'"

@@ -23,7 +23,7 @@ def error_text(error: object) -> str:
 
 
 def name_models(rows: list[Row]) -> tuple[list[Row], list[Doubt]]:
-    """A failed request names no model, and must not be lost when one model is picked."""
+    """Give each failed request a model, so that it is kept when one model is picked."""
     answered = {(row.id, row.model) for row in rows if row.model}
     models = sorted({model for _, model in answered})
     unnamed = [row for row in rows if not row.model]

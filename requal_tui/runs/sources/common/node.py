@@ -1,4 +1,4 @@
-"""A JSON object from a harness's file, read so that a wrong shape is named, not crashed on."""
+"""Typed access to a harness's JSON. A value of the wrong type is an error that gives its path."""
 
 import json
 import math

@@ -45,7 +45,7 @@ class Task:
 
 @dataclass(slots=True)
 class Remarks:
-    """What the samples of one log gave cause to mention."""
+    """Tallies over one log's samples, from which its doubts and checks are worked out."""
 
     samples: Counter[str] = field(default_factory=Counter)
     scorers: set[str] = field(default_factory=set)

@@ -1,6 +1,7 @@
 """promptfoo's results, as one JSON document or a row to a line."""
 
 from collections import defaultdict
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 from requal_tui.doubts import Doubt, resolved
@@ -178,17 +179,22 @@ def _told_apart(ids: list[str], marks: list[str]) -> list[str]:
 
 
 def _turns(ids: list[str], results: list[Node]) -> list[str]:
-    """Which time it is that a conversation says the same thing; the history differs each time."""
+    """Numbers the turns of a conversation that say the same thing, as their histories differ."""
     places = [
         ((name, result.number("repeatIndex")), result.number("testIdx") or 0)
         if conversation_of(result)
         else ((name, None), 0)
         for name, result in zip(ids, results, strict=True)
     ]
-    seen: dict[tuple[str, float | None], dict[float, int]] = defaultdict(dict)
-    for test, index in sorted(places, key=lambda place: place[1]):
-        seen[test].setdefault(index, len(seen[test]) + 1)
-    return [str(seen[test][index]) for test, index in places]
+    return [str(number) for number in _ranks(places)]
+
+
+def _ranks(places: Sequence[tuple[Hashable, Any]]) -> list[int]:
+    """For each (group, position), its rank from 1 among the different positions in its group."""
+    seen: dict[Hashable, dict[Any, int]] = defaultdict(dict)
+    for group, position in sorted(places, key=lambda place: place[1]):
+        seen[group].setdefault(position, len(seen[group]) + 1)
+    return [seen[group][position] for group, position in places]
 
 
 def _name(result: Node, position: int) -> str:
@@ -212,10 +218,9 @@ def _number_repeats(rows: list[Row], results: list[Node]) -> None:
         (result.number("repeatIndex") or 0, n if (i := result.number("testIdx")) is None else i)
         for n, result in enumerate(results)
     ]
-    seen: dict[tuple[str | None, str], dict[tuple[float, float], int]] = defaultdict(dict)
-    for place, row in sorted(zip(places, rows, strict=True), key=lambda pair: pair[0]):
-        numbers = seen[row.model, row.id]
-        row.repeat = numbers.setdefault(place, len(numbers) + 1)
+    tests = [(row.model, row.id) for row in rows]
+    for row, repeat in zip(rows, _ranks(list(zip(tests, places, strict=True))), strict=True):
+        row.repeat = repeat
 
 
 def _doubts(source: Source, rows: list[Row], results: list[Node]) -> list[Doubt]:
