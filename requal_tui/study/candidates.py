@@ -25,12 +25,7 @@ from requal_tui.runs.files.locations import (
 from requal_tui.runs.load import read_run
 from requal_tui.study.comparing import open_candidate
 from requal_tui.study.evaluation import Evaluation
-from requal_tui.study.folder import (
-    StudyFolder,
-    VerifiedStudy,
-    encoded,
-    requirements_of,
-)
+from requal_tui.study.folder import StudyFolder, VerifiedStudy, encoded, requirements_of
 from requal_tui.study.retuning import side_by_side
 
 

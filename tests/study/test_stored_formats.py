@@ -88,3 +88,11 @@ def test_a_study_completed_in_format_2_still_verifies(tmp_path):
         file.writelines(f"q{i},new,true\n" for i in range(12, 24))
     ran = check(study)
     assert (ran.code, ran.json["record"]["look"]) == (0, 1)
+
+
+def test_a_corrected_reading_gives_changed_results_no_free_look(tmp_path):
+    study = released("reread_incumbent", tmp_path)
+    *kept, _ = (study / "new.csv").read_bytes().splitlines(keepends=True)
+    (study / "new.csv").write_bytes(b"".join(kept))
+    ran = check(study)
+    assert (ran.code, "already spent" in ran.err) == (4, True)
