@@ -16,6 +16,9 @@ from contextlib import asynccontextmanager
 from functools import cache
 from pathlib import Path
 
+from textual.events import Key
+from textual.keys import _character_to_key, key_to_character
+
 from requal_tui.sample_runs import copy_sample
 from requal_tui.screens.app import RequalApp
 from requal_tui.screens.session import Session
@@ -29,13 +32,21 @@ def _scratch_copy(name):
     return copy_sample(name, Path(scratch))
 
 
-@cache
 def draft(name="invoices"):
+    return _draft(name)
+
+
+def judged(name="invoices"):
+    return _judged(name)
+
+
+@cache
+def _draft(name):
     return load(Request(_scratch_copy(name)))
 
 
 @cache
-def judged(name="invoices"):
+def _judged(name):
     study = Study(_scratch_copy(name))
     study.freeze("release-owner")
     return load(Request(study.folder), study)
@@ -45,27 +56,47 @@ class User:
     def __init__(self, app, pilot):
         self.app, self.pilot = app, pilot
 
-    async def settle(self):
-        """Wait until no job is running and the screen is drawn."""
-        async with asyncio.timeout(60):
+    async def _finish_jobs(self):
+        await self.pilot.pause(0)
+        while running := [worker for worker in self.app.workers if not worker.is_finished]:
+            await asyncio.gather(*(w.wait() for w in running), return_exceptions=True)
             await self.pilot.pause(0)
-            while running := [worker for worker in self.app.workers if not worker.is_finished]:
-                await asyncio.gather(*(w.wait() for w in running), return_exceptions=True)
-                await self.pilot.pause(0)
+
+    async def _come_to_rest(self):
+        async with asyncio.timeout(60):
+            await self._finish_jobs()
             await self.pilot.pause()
-            busy = self.app.is_loading or any(not w.is_finished for w in self.app.workers)
             if self.app.crash:
                 raise self.app.crash
-            if busy:
-                await self.settle()
+            if self.app.is_loading or any(not w.is_finished for w in self.app.workers):
+                await self._come_to_rest()
+
+    async def settle(self):
+        """Wait until no job is running and the screen is drawn. Drawing a row can start a job."""
+        await self._come_to_rest()
+        self.app.screen._compositor.render_full_update()
+        await self.pilot.pause(0)
+        if any(not worker.is_finished for worker in self.app.workers):
+            await self._come_to_rest()
+
+    def _send(self, key):
+        """As `Pilot.press`, without its two waits for an idle CPU after each key."""
+        if len(key) == 1:
+            self.app.post_message(Key(_character_to_key(key), key))
+        else:
+            self.app.post_message(Key(key, key_to_character(key)))
 
     async def press(self, *keys):
-        for key in keys:
-            await self.pilot.press(key)
-            await self.settle()
+        for position, key in enumerate(keys):
+            if position:
+                await self._come_to_rest()
+            self._send(key)
+        await self.settle()
 
     async def type(self, text):
-        await self.pilot.press(*text)
+        """All at once, as a paste or a fast typist does."""
+        for character in text:
+            self._send(character)
         await self.settle()
 
     async def click(self, words):
@@ -110,6 +141,7 @@ async def opened(target, *, view=None, selection=None, size=(80, 24), **how):
         app = RequalApp(Request(place, **how), target)
     else:
         app = RequalApp(None if target is None else Request(target, **how))
+    app.animation_level = "none"
     async with app.run_test(size=size) as pilot:
         user = User(app, pilot)
         await user.settle()

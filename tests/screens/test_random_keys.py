@@ -17,6 +17,11 @@ OTHERS = "slash question_mark ctrl+r ctrl+t ctrl+x full_stop minus 0 9"
 KEYS = [*MOVES.split() * 3, *OTHERS.split(), *"abcdefghijklmnoprstuvwxyz"]
 
 
+@pytest.fixture
+def only_settled_frames():
+    """Here every frame is drawn, since any of them could crash."""
+
+
 async def wander(user, seed, steps):
     chance = random.Random(seed)
     for _ in range(steps):
