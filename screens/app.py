@@ -24,7 +24,7 @@ from .dialogs.dialog import YesOrNo
 from .jobs import Working, cancel_job, finish_unlabelled_jobs, run_job, toast
 from .routes import ROUTES
 from .session import Notebooks, Session
-from .shell.loading import Request, Unchosen, load_or_ask, starting_selection
+from .shell.loading import ModelsToChoose, Request, load_or_ask, starting_selection
 from .shell.navigator import Navigator, view_class
 from .shell.palette import open_palette
 from .shell.start import StartScreen
@@ -135,8 +135,8 @@ class RequalApp(Navigator):
         self.request = replace(self.request, candidate=candidate)
         self.reload("slices")
 
-    def _loaded(self, then: str | None, session: Session | Unchosen | RequalError) -> None:
-        if isinstance(session, Unchosen):
+    def _loaded(self, then: str | None, session: Session | ModelsToChoose | RequalError) -> None:
+        if isinstance(session, ModelsToChoose):
             from .shell.opening import choose_models
 
             self._failed(None)
@@ -167,7 +167,7 @@ class RequalApp(Navigator):
         self.push_screen(question, lambda yes: self.reload("slices", further) if yes else None)
 
     def _failed(self, problem: str | None) -> None:
-        """What was on screen may no longer be true of the files, so it goes."""
+        """Go back to the start screen: what was shown may no longer match the files."""
         self.close_session()
         self.is_loading = False
         self._start.show_menu(problem, self.request)
@@ -201,7 +201,7 @@ class RequalApp(Navigator):
         }.get(action, True)
 
     async def action_quit(self) -> None:
-        """Asked for twice, it quits whatever would be lost."""
+        """Ask first if unsaved notes would be lost. A second press quits anyway."""
         unsaved = sum(len(book.notes) for book in self.notebooks.values() if not book.folder)
         if not unsaved or self._leaving in self.screen_stack:
             self.exit()

@@ -19,7 +19,7 @@ _PLACEHOLDER = r"\b(FIELD|NAME|PATH|RULE|LABEL|N|LOW,HIGH)\b"
 
 
 def answers_to(error: RequalError) -> list[Hint]:
-    """Those that are complete, with nothing left for the user to fill in."""
+    """The options that the error suggests, except those with a placeholder to fill in."""
     if isinstance(error, MappingError):
         return error.hints
     return _offered(str(error))

@@ -44,13 +44,17 @@ class Dialog(ModalScreen[T | None]):
         complaint.display = bool(message)
         complaint.scroll_visible(animate=False)
 
-    def action_cancel(self) -> None:
+    def close(self, answer: T | None) -> None:
+        """Dismiss the dialog, unless an earlier key has already closed or covered it."""
         if self.is_active:
-            self.dismiss(None)
+            self.dismiss(answer)
+
+    def action_cancel(self) -> None:
+        self.close(None)
 
 
 class YesOrNo(Dialog[bool]):
-    """For a step that cannot be undone. It comes unasked, so a stray Enter means no."""
+    """For a step that cannot be undone. It can appear unexpectedly, so Enter means no."""
 
     AUTO_FOCUS = "#no"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -70,14 +74,10 @@ class YesOrNo(Dialog[bool]):
             yield Button(self._no, id="no", compact=True)
 
     def on_button_pressed(self, message: Button.Pressed) -> None:
-        if message.button.id == "yes":
-            self.action_agree()
-        else:
-            self.action_cancel()
+        self.close(message.button.id == "yes" or None)
 
     def action_agree(self) -> None:
-        if self.is_active:
-            self.dismiss(True)
+        self.close(True)
 
 
 class Page(Dialog[None]):

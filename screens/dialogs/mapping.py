@@ -75,12 +75,12 @@ class MappingDialog(Dialog[Settings]):
         self._mapped = settings
         self._list_options(options_for(settings, found.survey))
         self.query_one("#preview", Static).update(self._table(found))
-        self._complain_anew(found.problem or "")
+        self._complain_if_new(found.problem or "")
 
     def _unreadable(self, problem: str) -> None:
         self._list_options(options_for(self._mapped, None))
         self.query_one("#preview", Static).update("")
-        self._complain_anew(problem)
+        self._complain_if_new(problem)
 
     def _list_options(self, options: list[Option]) -> None:
         """The cursor starts on the first answer, or else on the option that is asked for."""
@@ -89,8 +89,8 @@ class MappingDialog(Dialog[Settings]):
         first = next((i for i, option in enumerate(options) if option.name == name), 0)
         self._list.show_rows(rows, self._list.cursor if self._list.count else first)
 
-    def _complain_anew(self, problem: str) -> None:
-        """Unless the top of the dialog already says it."""
+    def _complain_if_new(self, problem: str) -> None:
+        """Show the problem, unless the top of the dialog already does."""
         self.complain("" if problem in str(self._error) else problem)
 
     def _table(self, found: Preview) -> Table:
@@ -146,8 +146,7 @@ class MappingDialog(Dialog[Settings]):
             self.action_open()
 
     def action_open(self) -> None:
-        if self.is_active:
-            self.dismiss(self._mapped)
+        self.close(self._mapped)
 
     def action_save(self) -> None:
         self._save(self._mapped)

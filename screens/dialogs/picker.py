@@ -31,7 +31,7 @@ class Choice(Generic[T]):
 
 
 def matching(choices: Sequence[Choice[T]], query: str) -> list[Choice[T]]:
-    """Those whose labels hold every word: whole words first, then the starts of words."""
+    """The choices that hold every word typed: whole words first, then the starts of words."""
     words = fold(query).split()
     labelled = ((fold(choice.label), choice) for choice in choices)
     found = [(label, c) for label, c in labelled if all(word in label for word in words)]

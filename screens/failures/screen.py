@@ -1,4 +1,4 @@
-"""Screen 4: from each requirement to its kinds of failure, and on to the failing outputs."""
+"""The Failures screen: each requirement, its kinds of failure, and the failing outputs."""
 
 import time
 from functools import partial
@@ -28,9 +28,9 @@ from ..widgets.virtual_list import VirtualList
 from .tree import FailureTree, MoreKinds, Node, nodes_of
 
 INSIDE = "-inside"
-"""The screen's class while a group's items have the keys."""
+"""The screen's CSS class while the list of a group's items has the focus."""
 HEAD_START_SECONDS = 0.15
-"""For drawing the first look, which would crawl beside the job that reads all the failures."""
+"""A pause before reading all the failures, so that the partial count is drawn promptly."""
 
 
 class FailuresScreen(ItemScreen):
@@ -240,9 +240,9 @@ At the end come the JSON fields whose values differ most often between the runs,
     def _on_group(self) -> bool:
         return not (self.has_class(INSIDE) or self.has_class("-full"))
 
-    def noted(self) -> Subject | None:
+    def tag_subject(self) -> Subject | None:
         if not self._on_group():
-            return super().noted()
+            return super().tag_subject()
         node = self._tree.current
         return node.subject if isinstance(node, FailureGroup) else None
 

@@ -28,6 +28,8 @@ def palette_of(node: DOMNode) -> Palette:
 
 @dataclass(frozen=True, eq=False)
 class Wanted:
+    """The item to show, which a job then fetches."""
+
     comparison: Comparison
     item: int
     requirement: str
@@ -60,7 +62,7 @@ class ItemView(ScrollView, can_focus=True):
             self._draw(None, None, [])
 
     def _still_waiting(self, wanted: Wanted) -> None:
-        """The earlier item must not pass for the one under the cursor."""
+        """Clear the previous item, so that it is not mistaken for the one under the cursor."""
         if wanted is self.wanted and wanted is not self._drawn:
             self._draw(None, None, [Text(" Comparing…", tone(self, "muted"))])
 

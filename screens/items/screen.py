@@ -95,8 +95,8 @@ class ItemScreen(View):
     def list_words(self) -> str:
         raise NotImplementedError
 
-    def noted(self) -> Subject | None:
-        """What a tag would go on."""
+    def tag_subject(self) -> Subject | None:
+        """The item or group that a tag would be put on."""
         entry = self.item_list.current
         return entry.subject if entry else None
 
@@ -147,7 +147,7 @@ class ItemScreen(View):
         self.load()
 
     def sheet_loader(self, *, with_metric: bool) -> Callable[[], Sheet]:
-        """For a job to call; it counts the items only once for each selection."""
+        """A function for a job to call. The items are counted only once for each selection."""
         if sheet := self.sheet:
             return lambda: sheet
         chosen = self.selection
@@ -169,7 +169,7 @@ class ItemScreen(View):
 
     @on(ItemView.Shown)
     def offer_keys(self) -> None:
-        """The footer is slow to draw, so only when the keys that work have changed."""
+        """Redraw the footer, which is slow, only if the keys that work have changed."""
         offered = [self.check_action(action, ()) for action in ("step", "note", "repeat", "export")]
         if offered != self._offered:
             self._offered = offered
@@ -222,8 +222,8 @@ class ItemScreen(View):
             return self.item_list.count > 0
         detail, chosen = self.item_view.detail, self.selection
         return {
-            "note": self.noted() is not None,
-            "tag": self.noted() is not None,
+            "note": self.tag_subject() is not None,
+            "tag": self.tag_subject() is not None,
             "repeat": detail is not None and detail.repeats > 1,
             "whole": bool(chosen.items or chosen.slice.parts),
             "requirement": len(self.session.baseline.rubric.names) > 1,
@@ -307,11 +307,11 @@ class ItemScreen(View):
     # Notes, and taking things out
 
     def action_tag(self, tag: str) -> None:
-        if subject := self.noted():
+        if subject := self.tag_subject():
             self._put(subject, "" if self.notebook.tag_on(subject) == tag else tag)
 
     def action_note(self) -> None:
-        if subject := self.noted():
+        if subject := self.tag_subject():
             about = (
                 "Your own words; none removes the note. Outside this box, one key does it: "
                 "x real regression, b bad label, v validator bug."
@@ -346,7 +346,7 @@ class ItemScreen(View):
             self.app.push_screen(prompt, lambda path: toast(self, done + path) if path else None)
 
     def _with_detail(self, use: Callable[[Detail], None]) -> None:
-        """For the item under the cursor, which may not be drawn yet."""
+        """Fetch the item under the cursor, which may not be drawn yet, and pass it to `use`."""
         if wanted := self.item_view.wanted:
             run_job(self, "detail", wanted.detail, use)
 

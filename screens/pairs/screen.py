@@ -1,4 +1,4 @@
-"""Screen 3: the 2×2 table of one row, its items, and both outputs side by side."""
+"""The Pairs screen: the 2×2 table of one row, its items, and both outputs side by side."""
 
 from typing import ClassVar
 

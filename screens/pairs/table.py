@@ -30,7 +30,7 @@ class PairsTable(Widget):
 
     @property
     def cells(self) -> list[Cell]:
-        """Those that are drawn: gaps only if there are any."""
+        """The cells that are drawn: the one for gaps only if there are any."""
         counts = self.sheet.counts if self.sheet else {}
         return [c for c, count in counts.items() if count or c is not Cell.GAPS or c is self.chosen]
 

@@ -9,7 +9,7 @@ from ..widgets.virtual_list import VirtualList
 
 
 def described_bindings(kind: type[DOMNode]) -> Iterator[Binding]:
-    """One for each action. Textual's own, and a list's cursor keys, need no telling."""
+    """One binding for each action, leaving out Textual's own and a list's cursor keys."""
     actions = set()
     for base in kind.__mro__:
         if base.__module__.startswith("requal_tui.") and base is not VirtualList:
@@ -20,7 +20,7 @@ def described_bindings(kind: type[DOMNode]) -> Iterator[Binding]:
 
 
 def bindings_on(screen: DOMNode) -> Iterator[tuple[DOMNode, Binding]]:
-    """Those of a screen and of its widgets, each with the node that takes its action."""
+    """The bindings of a screen and its widgets, each with the node that takes its action."""
     seen = set()
     for node in screen.walk_children(DOMNode, with_self=True):
         for binding in described_bindings(type(node)):

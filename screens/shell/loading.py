@@ -30,7 +30,7 @@ class Request:
 
 
 @dataclass(frozen=True, slots=True)
-class Unchosen:
+class ModelsToChoose:
     """Two runs, of which one or both are in a file of several models."""
 
     models: dict[str, tuple[str, ...]]
@@ -38,24 +38,24 @@ class Unchosen:
 
 
 def load(
-    request: Request, known: Study | None = None, agreed: FurtherLook | None = None
+    request: Request, study: Study | None = None, agreed: FurtherLook | None = None
 ) -> Session:
-    """Open the target. A `known` study of the same folder saves scoring its incumbent again."""
+    """Open the target. Passing its `study` from an earlier load saves scoring it again."""
     from requal_tui.study.comparing import compare_runs
     from requal_tui.study.study import FurtherLook, Study
 
     if not isinstance(request.target, Path):
         result = _tabulated(compare_runs(request.target, trust=request.trust, progress=progress))
         return Session(result.comparison.baseline, result=result)
-    if known is None or known.folder != request.target:
-        known = Study(request.target, trust=request.trust, progress=progress)
-    baseline = known.baseline()
-    draft = Session(baseline, known, known.history(), None, None, request.candidate, request.demo)
+    if study is None or study.folder != request.target:
+        study = Study(request.target, trust=request.trust, progress=progress)
+    baseline = study.baseline()
+    draft = Session(baseline, study, study.history(), None, None, request.candidate, request.demo)
     if draft.frozen:
         try:
-            found = known.check_or_ask(request.candidate, agreed)
+            found = study.check_or_ask(request.candidate, agreed)
             if not isinstance(found, FurtherLook):
-                baseline, history = _tabulated(found).comparison.baseline, known.history()
+                baseline, history = _tabulated(found).comparison.baseline, study.history()
                 return replace(draft, baseline=baseline, history=history, result=found)
             problem = (
                 "The candidate has new results. They stay sealed until you agree to spend "
@@ -74,19 +74,19 @@ def load(
 
 
 def load_or_ask(
-    request: Request, known: Study | None, agreed: FurtherLook | None
-) -> Session | Unchosen | RequalError:
+    request: Request, study: Study | None, agreed: FurtherLook | None
+) -> Session | ModelsToChoose | RequalError:
     """As `load`; but two runs that need their models or a reading option chosen say so."""
     from ..dialogs.answers import row_for
 
     gc.collect()  # the runs of an earlier load may be held only by cycles
     try:
-        return load(request, known, agreed)
+        return load(request, study, agreed)
     except RequalError as error:
         if isinstance(request.target, Path):
             raise
         if models := _unchosen_models(request.target):
-            return Unchosen(models)
+            return ModelsToChoose(models)
         if isinstance(error, QuestionError) or row_for(error):
             return error
         raise

@@ -12,7 +12,7 @@ from requal_tui.config.settings import CANDIDATE, INCUMBENT, Settings
 from ..dialogs.file_picker import FilePicker, Picked
 from ..dialogs.picker import Choice, Picker, SavingPrompt
 from ..session import Notebooks
-from .loading import Unchosen
+from .loading import ModelsToChoose
 
 
 def pick_files(app: App[None], done: Callable[[Path | Settings], None]) -> None:
@@ -35,7 +35,7 @@ def pick_files(app: App[None], done: Callable[[Path | Settings], None]) -> None:
 
 
 def choose_models(
-    app: App[None], settings: Settings, unchosen: Unchosen, done: Callable[[Settings], None]
+    app: App[None], settings: Settings, unchosen: ModelsToChoose, done: Callable[[Settings], None]
 ) -> None:
     sides = list(unchosen.models)
     runs = {CANDIDATE: settings.runs[INCUMBENT], **settings.runs}

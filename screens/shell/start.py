@@ -54,7 +54,7 @@ requal compares two **runs**: files of results that two models gave on the same 
     ]
 
     class Ready(Message):
-        """The app's default screen is mounted after the app is."""
+        """Tells the app that this screen is mounted, which happens after the app itself is."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -29,7 +29,7 @@ from ..widgets.virtual_list import VirtualList
 from . import words
 from .grid import Grid
 from .measures import Measure, Measures
-from .tables import overruled, prompt_columns, result_columns, sealed_columns
+from .tables import prompt_columns, result_columns, sealed_columns, worse_elsewhere
 
 FEWEST_MEASURE_LINES = 4
 
@@ -37,7 +37,7 @@ FEWEST_MEASURE_LINES = 4
 class Mode(Enum):
     TABLE = auto()
     GRID = auto()
-    FAIR = auto()
+    PROMPTS = auto()
 
 
 class SlicesScreen(View):
@@ -52,7 +52,7 @@ class SlicesScreen(View):
         Binding("o", "measures", "Costs", tooltip="Go to latency, cost and gaps, or back"),
         Binding("slash", "find", "Find", tooltip="Find a slice by name"),
         Binding("y", "copy", "Copy", tooltip="Copy the row's score"),
-        Binding("f", "mode('FAIR')", "Compare the existing and re-tuned prompts", show=False),
+        Binding("f", "mode('PROMPTS')", "Compare the existing and re-tuned prompts", show=False),
         Binding("a", "axis", "Show the next axis", show=False),
         Binding("m", "mix", "Weight the total to the next mix", show=False),
         Binding("n", "go('leads')", "Find hidden slices", show=False),
@@ -66,7 +66,7 @@ class SlicesScreen(View):
         self._table = Table[Row]("slices")
         self._lower = Table[Measure]("measures", secondary=True)
         self._lower.border_title = "latency, cost and gaps "
-        self._said = Text()
+        self._detail_text = Text()
         self._mode = Mode.TABLE
         self._axis: str | None = None
         self._axes: list[str] = []
@@ -97,14 +97,14 @@ class SlicesScreen(View):
         mixes = list(dict.fromkeys(row.mix or "" for row in result.weighted)) if result else []
         if mixes != self._mixes:
             self._mixes, self._mix = mixes, next(iter(mixes), None)
-        self._both_prompts = {fair.slice: fair for fair in result.prompts} if result else {}
+        self._both_prompts = {both.slice: both for both in result.prompts} if result else {}
         if not self.check_action("mode", (self._mode.name,)):
             self._mode = Mode.TABLE
         self._measures, self._measured = Measures(result) if result else None, None
         self._unsettled = {}
         for ruling in unsettled(result) if result else ():
             self._unsettled.setdefault(ruling.criterion.slice, []).append(ruling)
-        self._show_surroundings()
+        self._show_headline_and_notes()
         self.selection_changed()
 
     def selection_changed(self) -> None:
@@ -112,14 +112,14 @@ class SlicesScreen(View):
         self._requirement = chosen.requirement
         if chosen.slice.parts and self._axis != chosen.slice.axis:
             self._axis = None
-        if chosen.requirement != OVERALL and self._mode is Mode.FAIR:
+        if chosen.requirement != OVERALL and self._mode is Mode.PROMPTS:
             self._mode = Mode.TABLE
         self._table.rows.focus()
         self._show_table(chosen.slice)
 
     # Drawing
 
-    def _show_surroundings(self) -> None:
+    def _show_headline_and_notes(self) -> None:
         muted = tone(self, "muted")
         headline, under = words.summary(self.session)
         both = Text.assemble(plain(headline, "bold"), "\n", plain(under, muted))
@@ -132,8 +132,8 @@ class SlicesScreen(View):
         result = self.session.result
         if result is None:
             return worst_first(self.session.baseline.rows, self._requirement, self._axis)
-        if self._mode is Mode.FAIR:
-            return worst_first((fair.retuned for fair in result.prompts), OVERALL, self._axis)
+        if self._mode is Mode.PROMPTS:
+            return worst_first((both.retuned for both in result.prompts), OVERALL, self._axis)
         requirement = OVERALL if self._mode is Mode.GRID else self._requirement
         whole, *parts = worst_first(result.comparison.rows, requirement, self._axis)
         shown = (self._mix, result.judgement.weighting if result.judgement else None)
@@ -147,7 +147,7 @@ class SlicesScreen(View):
         if self._mode is Mode.GRID:
             self._grid = Grid(self, result, rows, self._requirement)
             return self._grid
-        if self._mode is Mode.FAIR:
+        if self._mode is Mode.PROMPTS:
             return prompt_columns(self, rows, self._both_prompts)
         return result_columns(self, result, rows)
 
@@ -160,7 +160,7 @@ class SlicesScreen(View):
         self._table.show(self._layout_of(rows), rows, cursor)
         self._table.border_title = self._title()
         result = self.session.result if self._mode is Mode.TABLE else None
-        starred = overruled(result, rows) if result else {}
+        starred = worse_elsewhere(result, rows) if result else {}
         self.query_one("#detail").border_title = plain(words.footnote(starred))
         self._follow_cursor()
         self.refresh_bindings()
@@ -171,7 +171,7 @@ class SlicesScreen(View):
         hints = {
             ("a", "axis"): "next axis",
             ("m", "mix"): "next mix",
-            ("f", "mode", "FAIR"): "back" if self._mode is Mode.FAIR else "both prompts",
+            ("f", "mode", "PROMPTS"): "back" if self._mode is Mode.PROMPTS else "both prompts",
             ("i", "about"): text.counted(notes, "note") if notes else "info",
             ("n", "go", "leads"): "hidden slices",
             ("w", "go", "what_if"): "what if",
@@ -196,8 +196,8 @@ class SlicesScreen(View):
         if self.focused is self._table.rows:
             self.remove_class("-measuring")
         self.select(self._chosen())
-        self._said = self._detail()
-        self.query_one("#detail Static", Static).update(self._said)
+        self._detail_text = self._detail()
+        self.query_one("#detail Static", Static).update(self._detail_text)
         self._share_room()
 
     def on_resize(self) -> None:
@@ -205,7 +205,7 @@ class SlicesScreen(View):
         self.call_after_refresh(self._share_room)
 
     def _share_room(self) -> None:
-        """The slices get the rows that they need, short of the measures' last few."""
+        """Split the height: the slices get what they need, but the measures keep a few lines."""
         room = self.query_one("#body").size.height - self.query_one("#headline").outer_size.height
         if not room:  # not laid out yet; a resize follows
             return
@@ -226,7 +226,7 @@ class SlicesScreen(View):
         upper = max(min(wanted, room - kept), top + 1)
         left = max(room - upper, 0)
         if not self.has_class("-measuring"):  # long sentences borrow from the measures
-            lines = len(self._said.wrap(self.app.console, max(self.size.width - 2, 1)))
+            lines = len(self._detail_text.wrap(self.app.console, max(self.size.width - 2, 1)))
             borrowed = min(max(lines + 1 - sentences, 0), left)
             sentences, left = sentences + borrowed, left - borrowed
         lower = min(measures, left) if left >= FEWEST_MEASURE_LINES - 1 else 0
@@ -256,7 +256,7 @@ class SlicesScreen(View):
             return words.measure_words(measure)
         if row is None:
             return [f"{self._requirement} applies to none of these items."]
-        if self._mode is Mode.FAIR:
+        if self._mode is Mode.PROMPTS:
             return words.prompt_words(self._both_prompts[row.slice])
         if row.incumbent and row.delta is None and row not in self._drops:
             self._drop_of(row)
@@ -268,7 +268,7 @@ class SlicesScreen(View):
         rulings: list[Ruling] = []
         if measure and self._measures:
             rulings += filter(None, [self._measures.ruling_on(measure)])
-        elif row and result and self._mode is not Mode.FAIR:
+        elif row and result and self._mode is not Mode.PROMPTS:
             rulings = words.rulings_for(result, row, self._unsettled.get(row.slice, ()))
         return words.detail(self, self._sentences(), rulings, result)
 
@@ -296,15 +296,15 @@ class SlicesScreen(View):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         judged = self.session.result is not None
         several = len(self.session.baseline.rubric.names) > 1
-        modes = {"TABLE": True, "GRID": judged and several, "FAIR": bool(self._both_prompts)}
+        modes = {"TABLE": True, "GRID": judged and several, "PROMPTS": bool(self._both_prompts)}
         return {
             "open": judged,
-            "requirement": several and self._mode is not Mode.FAIR,
+            "requirement": several and self._mode is not Mode.PROMPTS,
             "mode": any(modes.get(str(name)) for name in parameters),
             "measures": judged and self._lower.display,
             "find": bool(self._axes),
             "axis": len(self._axes) > 1,
-            "mix": bool(self._mixes) and self._mode is not Mode.FAIR,
+            "mix": bool(self._mixes) and self._mode is not Mode.PROMPTS,
             "go": parameters == ("planner",)
             or (judged and (bool(self._axes) or "leads" in parameters)),
         }.get(action, True)
@@ -345,7 +345,7 @@ class SlicesScreen(View):
 
     def action_mode(self, name: str) -> None:
         self._mode = Mode.TABLE if self._mode is Mode[name] else Mode[name]
-        if self._mode is Mode.FAIR:
+        if self._mode is Mode.PROMPTS:
             self._requirement = OVERALL
         self._table.rows.focus()
         self._show_table()
@@ -381,7 +381,7 @@ class SlicesScreen(View):
         self.app.push_screen(Picker("Find a slice", choices), found)
 
     def action_about(self) -> None:
-        self.app.push_screen(words.AboutPage(self._said, self.session))
+        self.app.push_screen(words.AboutPage(self._detail_text, self.session))
 
     def action_copy(self) -> None:
         self.copy(self._sentences()[0])

@@ -16,7 +16,7 @@ from ..theme import Tone, tone, verdict_style
 from ..widgets.columns import Column, Columns, Plot
 
 IN_WORDS = 52
-"""A narrower line has room for a standing's sign alone."""
+"""On a narrower line, a verdict is shown by its sign alone."""
 _FINDINGS: dict[str, tuple[str, Tone]] = {
     Finding.REGRESSION: ("▼", "bad"),
     Finding.IMPROVEMENT: ("▲", "good"),
@@ -59,8 +59,11 @@ def sealed_columns(
     return Columns(rows, columns)
 
 
-def overruled(result: Result, rows: Sequence[Row]) -> dict[Row, Ruling]:
-    """The rows whose slice stands worse on another criterion. Only `overall` shows an open one."""
+def worse_elsewhere(result: Result, rows: Sequence[Row]) -> dict[Row, Ruling]:
+    """The rows whose slice has a worse verdict on another criterion, each with that ruling.
+
+    An inconclusive ruling counts only for the `overall` row.
+    """
     gravest = gravest_on_slice(result)
     return {
         row: ruling
@@ -72,7 +75,7 @@ def overruled(result: Result, rows: Sequence[Row]) -> dict[Row, Ruling]:
 
 
 def result_columns(node: DOMNode, result: Result, rows: Sequence[Row]) -> Columns[Row]:
-    quiet, others = tone(node, "muted"), overruled(result, rows)
+    quiet, others = tone(node, "muted"), worse_elsewhere(result, rows)
 
     def standing(row: Row) -> str:
         ruling = result.ruling_on_row(row)
@@ -131,7 +134,7 @@ def result_columns(node: DOMNode, result: Result, rows: Sequence[Row]) -> Column
 
 
 def prompt_columns(
-    node: DOMNode, rows: Sequence[Row], fair: Mapping[Slice, PromptRow]
+    node: DOMNode, rows: Sequence[Row], prompts: Mapping[Slice, PromptRow]
 ) -> Columns[Row]:
     """Each prompt's change against the incumbent, and the gap between the two."""
 
@@ -139,8 +142,8 @@ def prompt_columns(
         return _change_column(
             title,
             rows,
-            lambda row: pick(fair[row.slice]).delta,
-            lambda row: finding_style(node, pick(fair[row.slice])),
+            lambda row: pick(prompts[row.slice]).delta,
+            lambda row: finding_style(node, pick(prompts[row.slice])),
             needs,
         )
 

@@ -56,15 +56,15 @@ def row_words(row: Row, *, with_change: bool) -> list[str]:
     return [first, *rest]
 
 
-def prompt_words(fair: PromptRow) -> list[str]:
-    gap = fair.gap.delta
+def prompt_words(both: PromptRow) -> list[str]:
+    gap = both.gap.delta
     if gap is None:
-        return [f"{fair.slice.name}: no held-out item was scored on both prompts."]
+        return [f"{both.slice.name}: no held-out item was scored on both prompts."]
     return [
-        f"{fair.slice.name}: {fair.existing.candidate} on the existing prompt, and "
-        f"{fair.retuned.candidate} re-tuned; "
+        f"{both.slice.name}: {both.existing.candidate} on the existing prompt, and "
+        f"{both.retuned.candidate} re-tuned; "
         f"the gap is {text.change(gap.value, gap.low, gap.high)}.",
-        f"The incumbent scores {fair.retuned.incumbent} on the same items.",
+        f"The incumbent scores {both.retuned.incumbent} on the same items.",
     ]
 
 
@@ -78,7 +78,7 @@ def measure_words(row: Measure) -> list[str]:
 def detail(
     node: DOMNode, words: Sequence[str], rulings: Iterable[Ruling], result: Result | None
 ) -> Text:
-    """Each ruling has a line: above the row's sentences if it is bad news, so that it is seen."""
+    """The text under the table. A ruling that is bad news goes above the row's sentences."""
     record, judgement = (result.record, result.judgement) if result else (None, None)
     widened = ""
     if record and judgement and record.looks > 1:  # so its interval is not the table's
@@ -94,7 +94,7 @@ def detail(
 
 
 def footnote(others: Mapping[Row, Ruling]) -> str:
-    """Names the criterion behind each starred standing."""
+    """Names the criterion behind each starred verdict."""
     gravest = sorted(others.items(), key=lambda pair: gravity(pair[1]))
     names = [f"{row.slice.name} on {r.criterion.metric}" for row, r in gravest]
     return text.one_line(f"* {text.listed(names, 3)} ") if names else ""
@@ -136,7 +136,7 @@ def notes_of(session: Session) -> list[str]:
 
 
 def background(session: Session) -> Mapping[str, Sequence[str]]:
-    """All that stands behind the table, under headings."""
+    """How the runs were read, paired and recorded, as sentences under headings."""
     result = session.result
     if result is None:
         meaning = [f"Overall: {session.baseline.rubric.overall}."]

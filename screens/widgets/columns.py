@@ -39,9 +39,9 @@ class Column(Generic[T]):
     style: Callable[[T], Style] | None = None
     right: bool = True
     needs: int = 0
-    """The narrowest line that shows it."""
+    """The column is shown only on a line at least this wide."""
     below: float = math.inf
-    """The narrowest line that has a better column in its place."""
+    """It is shown only on a line narrower than this, as a short form of another column."""
     fixed: bool = False
     """As wide as its title, so that `text` is asked only for the rows that are drawn."""
 

@@ -13,7 +13,7 @@ NEEDS_ANSWER, SIGNED = "? Needs an answer:", "? Signed for:"
 
 
 def doubt_lines(session: Session) -> list[tuple[str, str]]:
-    """Each doubt's standing and its words."""
+    """For each unresolved doubt, a label for its effect on the verdict, and its sentence."""
     result = session.result
     rulings = result.judgement.rulings if result and result.judgement else ()
     signed = {ruling.criterion.name for ruling in rulings if ruling.accepted}

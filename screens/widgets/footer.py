@@ -10,7 +10,7 @@ from ..theme import tone
 
 GAP = 2
 ALWAYS = ("question_mark", "q")
-"""Help lists whatever had to be left out."""
+"""These keys are never left out: the help page lists the ones that were."""
 
 
 class Footer(Widget):

@@ -81,7 +81,7 @@ class Header(Vertical):
 
 
 def _name(session: Session, room: int) -> str:
-    """The study's name gives way to the models'."""
+    """The study and its models. Where both do not fit, the study's name is cut first."""
     result, settings = session.result, session.settings
     name = settings.name or (session.study.folder.absolute().name if session.study else "")
     models = " → ".join(result.comparison.models) if result else ""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, ClassVar, Generic, TypeVar
 
 from rich.style import Style
@@ -65,7 +66,7 @@ class VirtualList(ScrollView, Generic[T], can_focus=True):
         secondary: bool = False,
         id: str | None = None,
     ) -> None:
-        """`empty` stands in for no rows. The cursor passes over headings that `selectable` bars.
+        """`empty` is shown if there are no rows. The cursor skips rows that are not `selectable`.
         A `secondary` list shows its cursor only while it has the focus."""
         super().__init__(id=id)
         self.empty = empty
@@ -73,12 +74,11 @@ class VirtualList(ScrollView, Generic[T], can_focus=True):
         self.count = 0
         self.cursor = 0
         self._draw, self._selectable = draw, selectable
-        self._fetch: Callable[[int, int], Sequence[T]] = lambda start, stop: ()
-        self._windows: dict[int, Sequence[T]] = {}
+        self._window: Callable[[int], Sequence[T]] = lambda start: ()
 
     def show(self, count: int, fetch: Callable[[int, int], Sequence[T]], cursor: int = 0) -> None:
-        self.count, self._fetch, self._windows = count, fetch, {}
-        self.cursor = 0
+        self.count, self.cursor = count, 0
+        self._window = lru_cache(WINDOWS_KEPT)(lambda at: fetch(at, min(at + WINDOW, count)))
         self.virtual_size = Size(0, count)
         self.move_to(cursor)
         self.call_after_refresh(self._reveal_cursor)
@@ -87,13 +87,8 @@ class VirtualList(ScrollView, Generic[T], can_focus=True):
         self.show(len(rows), lambda start, stop: rows[start:stop], cursor)
 
     def row(self, index: int) -> T:
-        window, offset = divmod(index, WINDOW)
-        if window not in self._windows:
-            if len(self._windows) >= WINDOWS_KEPT:
-                del self._windows[next(iter(self._windows))]
-            start = window * WINDOW
-            self._windows[window] = self._fetch(start, min(start + WINDOW, self.count))
-        return self._windows[window][offset]
+        offset = index % WINDOW
+        return self._window(index - offset)[offset]
 
     @property
     def current(self) -> T | None:
