@@ -62,7 +62,7 @@ class Run:
     declared_lower: Mapping[str, bool] = field(default_factory=dict)
     """By result column, whether lower is better, where the harness itself says."""
     lower_is_better: frozenset[str] = frozenset()
-    """The result columns that were replaced by 1 minus their value, so that 1 is the best in every column."""
+    """The result columns that hold 1 minus the recorded value, so that 1 is always the best."""
     mapped: frozenset[str] = frozenset()
     """The keys of `Reading.columns` whose paths this file has."""
     rescaled: frozenset[str] = frozenset()
