@@ -11,7 +11,7 @@ from requal_tui.comparison.results import OVERALL, Finding
 from requal_tui.comparison.rows.measurements import Measurements
 from requal_tui.comparison.rows.scores import findings
 from requal_tui.comparison.scores.outcomes import Outcomes
-from requal_tui.comparison.scores.requests import COST
+from requal_tui.comparison.scores.requests import COST, LATENCY, REFUSALS
 from requal_tui.comparison.scores.scoring import RESULT
 from requal_tui.comparison.slices.axes import parse_axis
 from requal_tui.comparison.slices.picking import is_private
@@ -21,7 +21,7 @@ from requal_tui.runs.frame import CHECK, FIELD, Run
 
 
 def one_sided(baseline: Baseline, old: Outcomes, new: Outcomes) -> Iterator[Doubt]:
-    """Checks and costs that are not in both runs."""
+    """Checks and measures that are not in both runs."""
     rubric = baseline.rubric
     olds, news = _graded_checks(old.run), _graded_checks(new.run)
     scored_here = {OVERALL, *(requirement.name for requirement in rubric.declared)}
@@ -40,6 +40,16 @@ def one_sided(baseline: Baseline, old: Outcomes, new: Outcomes) -> Iterator[Doub
             )
     if old.run.model and old.run.model == new.run.model:
         yield resolved("same_model", f"Both runs name the model {old.run.model}.")
+    if not old.records(REFUSALS) and new.values(REFUSALS).sum():
+        yield blocks(
+            "one_sided_measure",
+            "the candidate has refusals and the incumbent records none, so they cannot be compared",
+            "find them in both runs with --refused-when, or leave them out with --column refused=",
+        )
+    for measure, name in ((LATENCY, "latency"), (COST, "cost")):
+        if new.records(measure) and not old.records(measure):
+            cause = f"Only the candidate records {name}, so no change in it is judged."
+            yield resolved("one_sided_measure", cause)
     for side in (old, new):
         if baseline.settings.prices and not side.records(COST):
             cause = "no cost, which takes token counts and the model's price"

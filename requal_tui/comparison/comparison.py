@@ -29,6 +29,7 @@ from requal_tui.comparison.scores.scoring import (
     outputs_of,
     settle,
 )
+from requal_tui.comparison.scores.unread_grades import unread_grades
 from requal_tui.comparison.slices.picking import answer_fields
 from requal_tui.comparison.slices.slicing import slice_items
 from requal_tui.comparison.slices.weights import Weights
@@ -231,6 +232,7 @@ def _run_doubts(baseline: Baseline, old: Outcomes, new: Outcomes) -> Iterator[Do
     if baseline.rubric.checks or baseline.rubric.recorded_overall:
         yield from unversioned(old.run, new.run)
     yield from blind_spots.one_sided(baseline, old, new)
+    yield from unread_grades(baseline, old, new)
     yield from blind_spots.never_met(baseline, old, new)
     yield from window_doubts(old.run, new.run, paired=not baseline.settings.reading.unpaired)
 
