@@ -1,1 +1,1 @@
-"""Pairing, slices and weights in, result rows out."""
+"""Two runs compared: their items, scores and slices, and a row of results for each."""

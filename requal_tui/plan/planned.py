@@ -1,4 +1,4 @@
-"""A whole plan: the answer to a question and, in a study, all that it means there."""
+"""A plan: the planner's answer and, in a study, its slices' needs, forecast and coverage."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace

@@ -15,7 +15,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from requal_tui.stats.arrays import (
-    ALPHA,
     Bools,
     Floats,
     Interval,
@@ -200,11 +199,11 @@ class Side:
         return t
 
 
-def bounded(units: Units, *, low: float, high: float, alpha: float = ALPHA) -> Interval:
+def bounded(units: Units, *, low: float, high: float, alpha: float) -> Interval:
     """The interval for each group's weighted mean, given that values lie in [low, high].
 
     >>> ten_halves = Units(np.array([0]), floats([0.5]), floats([1]), floats([10]), groups=1)
-    >>> [f"{end[0]:.4f}" for end in bounded(ten_halves, low=0, high=1)]
+    >>> [f"{end[0]:.4f}" for end in bounded(ten_halves, low=0, high=1, alpha=0.05)]
     ['0.3612', '0.6388']
     """
     z = critical_z(alpha)

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from requal_tui.stats.arrays import ALPHA, check_amounts, check_fractions, critical_z
+from requal_tui.stats.arrays import check_amounts, check_fractions, critical_z
 from requal_tui.stats.power import POWER, power_z
 
 
@@ -21,7 +21,7 @@ def canary_resolution(
     quiet_sd: float,
     rate: float,
     requests: int,
-    alpha: float = ALPHA,
+    alpha: float,
     power: float = POWER,
 ) -> Resolution:
     """How far a slice with `share` of the traffic must fall to move the overall error `rate`.
@@ -29,7 +29,7 @@ def canary_resolution(
     `quiet_sd` is that rate's standard deviation between quiet weeks. It adds to the sampling
     noise of the canary's `requests`.
 
-    >>> seen = canary_resolution(share=0.04, quiet_sd=0.004, rate=0.05, requests=10_000)
+    >>> seen = canary_resolution(share=0.04, quiet_sd=0.004, rate=0.05, requests=10_000, alpha=0.05)
     >>> f"{seen.half_the_time:.2f} {seen.at_power:.2f}"
     '0.22 0.32'
     """

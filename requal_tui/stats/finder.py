@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from requal_tui.stats.arrays import ALPHA, Floats, Ints, floats, one_sided
+from requal_tui.stats.arrays import Floats, Ints, floats, one_sided
 
 DRAWS = 999
 
@@ -44,7 +44,7 @@ def find_leads(
     members: Sequence[NDArray[np.integer]],
     unit: Ints | None = None,
     seed: int = 0,
-    alpha: float = ALPHA,
+    alpha: float,
 ) -> Search:
     """Test every candidate slice for a drop, with a chance of `alpha` of any false lead.
 
@@ -55,7 +55,8 @@ def find_leads(
     T keep the order given. A lead is folded when it is none without the listed leads' items.
 
     >>> change = floats([-1] * 12 + [1, -1] * 6)
-    >>> find_leads(change=change, members=[np.arange(12), np.arange(12, 24), np.arange(16)]).leads
+    >>> members = [np.arange(12), np.arange(12, 24), np.arange(16)]
+    >>> find_leads(change=change, members=members, alpha=0.05).leads
     (Lead(candidate=0, folded_under=None), Lead(candidate=2, folded_under=0))
     """
     one_sided(alpha)

@@ -5,7 +5,6 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from requal_tui.stats.arrays import (
-    ALPHA,
     Bools,
     Floats,
     Interval,
@@ -20,14 +19,12 @@ from requal_tui.stats.binomial import at_most
 from requal_tui.stats.search import bisect
 
 
-def tango(
-    *, regressed: ArrayLike, fixed: ArrayLike, n: ArrayLike, alpha: float = ALPHA
-) -> Interval:
+def tango(*, regressed: ArrayLike, fixed: ArrayLike, n: ArrayLike, alpha: float) -> Interval:
     """The score interval for candidate minus incumbent. Its width is never zero.
 
     Reference: Tango (1998), Statistics in Medicine 17(8), 891-908.
 
-    >>> [f"{end:.4f}" for end in tango(regressed=0, fixed=0, n=20)]
+    >>> [f"{end:.4f}" for end in tango(regressed=0, fixed=0, n=20, alpha=0.05)]
     ['-0.1611', '0.1611']
     """
     regressed, fixed, n = _counts(regressed, fixed, n)

@@ -4,7 +4,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from requal_tui.stats.arrays import (
-    ALPHA,
     Floats,
     Interval,
     broadcast,
@@ -27,12 +26,12 @@ def percentile_rank(*, n: ArrayLike, q: ArrayLike) -> Floats:
     return floats(np.where(n == 0, np.nan, rank))
 
 
-def percentile_ranks(*, n: ArrayLike, q: ArrayLike, alpha: float = ALPHA) -> Interval:
+def percentile_ranks(*, n: ArrayLike, q: ArrayLike, alpha: float) -> Interval:
     """The 1-based ranks of the exact interval's ends; NaN where the sample cannot bound one.
 
     Reference: Thompson (1936), Annals of Mathematical Statistics 7(3), 122-128.
 
-    >>> [float(rank) for rank in percentile_ranks(n=2400, q=0.99)]
+    >>> [float(rank) for rank in percentile_ranks(n=2400, q=0.99, alpha=0.05)]
     [2366.0, 2386.0]
     """
     n, q = _checked(n, q)

@@ -12,7 +12,6 @@ import numpy as np
 from scipy import special
 
 from requal_tui.stats.arrays import (
-    ALPHA,
     Bools,
     Floats,
     check_amounts,
@@ -47,10 +46,10 @@ def discordance(old: float, new: float, phi: float = PHI) -> float:
     return float(min(max(old + new - 2 * both_pass, abs(old - new)), old + new, 2 - old - new))
 
 
-def mcnemar_power(n: int, drop: float, psi: float, alpha: float = ALPHA) -> float:
+def mcnemar_power(n: int, drop: float, psi: float, alpha: float) -> float:
     """The chance that the exact paired test reports a true `drop` as a regression.
 
-    >>> f"{mcnemar_power(100, 0.1, 0.2):.4f}"
+    >>> f"{mcnemar_power(100, 0.1, 0.2, alpha=0.05):.4f}"
     '0.5444'
     """
     check_amounts(n=n)
@@ -69,10 +68,10 @@ def mcnemar_powers(sizes: Floats, drop: float, psi: float, alpha: float) -> Floa
     return floats(np.minimum(1, chances @ reported))
 
 
-def margin_power(n: int, margin: float, psi: float, alpha: float = ALPHA) -> float:
+def margin_power(n: int, margin: float, psi: float, alpha: float) -> float:
     """The chance that an equal model passes "drops by at most `margin`" on n pairs.
 
-    >>> f"{margin_power(100, 0.08, 0.1):.4f}"
+    >>> f"{margin_power(100, 0.08, 0.1, alpha=0.05):.4f}"
     '0.6322'
     """
     check_amounts(n=n)
@@ -104,10 +103,10 @@ def margin_powers(sizes: Floats, margin: float, psi: float, alpha: float) -> Flo
     return floats(np.minimum(1, (chances * np.take_along_axis(tails, extra, axis=0)).sum(axis=1)))
 
 
-def floor_power(n: int, floor: float, rate: float, alpha: float = ALPHA) -> float:
+def floor_power(n: int, floor: float, rate: float, alpha: float) -> float:
     """The chance that a model whose true rate is `rate` passes `floor` on n items.
 
-    >>> f"{floor_power(250, 0.86, 0.9):.4f}"
+    >>> f"{floor_power(250, 0.86, 0.9, alpha=0.05):.4f}"
     '0.4692'
     """
     check_amounts(n=n)
@@ -117,10 +116,10 @@ def floor_power(n: int, floor: float, rate: float, alpha: float = ALPHA) -> floa
     return float(at_least(k=first_rare_count(n=n, p=floor, alpha=alpha), n=n, p=rate))
 
 
-def unpaired_power(n: int, old: float, new: float, alpha: float = ALPHA) -> float:
+def unpaired_power(n: int, old: float, new: float, alpha: float) -> float:
     """About the chance that n separate items for each model show the change from `old` to `new`.
 
-    >>> f"{unpaired_power(376, 0.98, 0.94):.3f}"
+    >>> f"{unpaired_power(376, 0.98, 0.94, alpha=0.05):.3f}"
     '0.800'
     """
     check_amounts(n=n)
@@ -140,11 +139,11 @@ def unpaired_spreads(old: float, new: float) -> tuple[float, float]:
 
 @lru_cache(maxsize=16_384)
 def detectable_drop(
-    rate: float, n: int, phi: float = PHI, *, alpha: float = ALPHA, power: float = POWER
+    rate: float, n: int, phi: float = PHI, *, alpha: float, power: float = POWER
 ) -> float | None:
     """The smallest drop from `rate`, in steps of 0.001, that n pairs find; None if none is.
 
-    >>> detectable_drop(0.9, 240), detectable_drop(1, 5)
+    >>> detectable_drop(0.9, 240, alpha=0.05), detectable_drop(1, 5, alpha=0.05)
     (0.072, None)
     """
     check_amounts(n=n)

@@ -5,7 +5,6 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from requal_tui.stats.arrays import (
-    ALPHA,
     Floats,
     Interval,
     Tails,
@@ -20,12 +19,12 @@ from requal_tui.stats.binomial import at_least, at_most
 from requal_tui.stats.search import first_true
 
 
-def wilson(*, k: ArrayLike, n: ArrayLike, alpha: float = ALPHA) -> Interval:
+def wilson(*, k: ArrayLike, n: ArrayLike, alpha: float) -> Interval:
     """The score interval, for display. It ends at exactly 0 when k = 0 and 1 when k = n.
 
     Reference: Wilson (1927), JASA 22(158), 209-212.
 
-    >>> [f"{end:.4f}" for end in wilson(k=196, n=200)]
+    >>> [f"{end:.4f}" for end in wilson(k=196, n=200, alpha=0.05)]
     ['0.9497', '0.9922']
     """
     k, n = _counts(k, n)
@@ -36,12 +35,12 @@ def wilson(*, k: ArrayLike, n: ArrayLike, alpha: float = ALPHA) -> Interval:
     return _pinned(divide(centre - reach, total), divide(centre + reach, total), k, n)
 
 
-def clopper_pearson(*, k: ArrayLike, n: ArrayLike, alpha: float = ALPHA) -> Interval:
+def clopper_pearson(*, k: ArrayLike, n: ArrayLike, alpha: float) -> Interval:
     """The exact interval, which decides floors: neither end errs more than alpha / 2.
 
     Reference: Clopper and Pearson (1934), Biometrika 26(4), 404-413.
 
-    >>> [f"{end:.4f}" for end in clopper_pearson(k=237, n=250)]
+    >>> [f"{end:.4f}" for end in clopper_pearson(k=237, n=250, alpha=0.05)]
     ['0.9127', '0.9720']
     """
     k, n = _counts(k, n)
@@ -69,10 +68,10 @@ def floor_tails(*, k: ArrayLike, n: ArrayLike, floor: ArrayLike) -> Tails:
     return Tails(p_pass, at_most(k=k, n=n, p=floor))
 
 
-def detection_floor(*, rate: ArrayLike, n: ArrayLike, alpha: float = ALPHA) -> Floats:
+def detection_floor(*, rate: ArrayLike, n: ArrayLike, alpha: float) -> Floats:
     """One score's margin of error; half of Wilson's width at a rate of 0 or 1.
 
-    >>> f"{detection_floor(rate=0.9, n=240):.4f}"
+    >>> f"{detection_floor(rate=0.9, n=240, alpha=0.05):.4f}"
     '0.0380'
     """
     rate, n = broadcast(rate, n)
@@ -82,10 +81,10 @@ def detection_floor(*, rate: ArrayLike, n: ArrayLike, alpha: float = ALPHA) -> F
     return floats(np.where(margin == 0, z * z / (n + z * z) / 2, margin))
 
 
-def smallest_passing_n(floor: float, alpha: float = ALPHA) -> int | None:
+def smallest_passing_n(floor: float, alpha: float) -> int | None:
     """The fewest items with which a perfect score passes `floor`; None for a floor of 1.
 
-    >>> smallest_passing_n(0.99)
+    >>> smallest_passing_n(0.99, alpha=0.05)
     368
     """
     check_fractions(floor=floor)
@@ -94,10 +93,10 @@ def smallest_passing_n(floor: float, alpha: float = ALPHA) -> int | None:
     return int(items_to_pass(failures=0, floor=floor, alpha=alpha))
 
 
-def items_to_pass(*, failures: ArrayLike, floor: float, alpha: float = ALPHA) -> Floats:
+def items_to_pass(*, failures: ArrayLike, floor: float, alpha: float) -> Floats:
     """The fewest items among which so many failures still pass a floor below 1.
 
-    >>> items_to_pass(failures=[0, 1], floor=0.95).tolist()
+    >>> items_to_pass(failures=[0, 1], floor=0.95, alpha=0.05).tolist()
     [72.0, 110.0]
     """
     failed = floats(failures)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from requal_tui.stats.arrays import ALPHA, Floats, Interval, Tails, divide, floats, one_sided
+from requal_tui.stats.arrays import Floats, Interval, Tails, divide, floats, one_sided
 
 # A difference this small beside its terms is rounding left by the sums behind the moments.
 _ROUNDING = 1e-11
@@ -29,7 +29,7 @@ class Moments:
     paired: bool
 
 
-def fieller(moments: Moments, alpha: float = ALPHA) -> Interval:
+def fieller(moments: Moments, alpha: float) -> Interval:
     """The interval for the ratio, cut off at 0; a point when the costs are proportional.
 
     NaN with fewer than 2 units, or when the old mean cannot be told from 0.
@@ -41,7 +41,7 @@ def fieller(moments: Moments, alpha: float = ALPHA) -> Interval:
 
     >>> n, old, new, variance, cov = floats([[50], [100], [130], [400], [300]])
     >>> moments = Moments(n, n, old, new, variance, variance, cov, paired=True)
-    >>> [f"{end[0]:.3f}" for end in fieller(moments)]
+    >>> [f"{end[0]:.3f}" for end in fieller(moments, alpha=0.05)]
     ['1.253', '1.351']
     """
     means = _Means(moments, alpha)
@@ -54,7 +54,7 @@ def fieller(moments: Moments, alpha: float = ALPHA) -> Interval:
     return Interval(floats(np.maximum(0, low)), floats(np.maximum(0, high)))
 
 
-def ratio_tails(moments: Moments, *, limit: ArrayLike, alpha: float = ALPHA) -> Tails:
+def ratio_tails(moments: Moments, *, limit: ArrayLike, alpha: float) -> Tails:
     """Student's tests of "the ratio is at most `limit`"; (1, 1) where `fieller` is unbounded.
 
     Without spread the sign decides, and a ratio on the limit passes.

@@ -10,7 +10,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from requal_tui.stats.arrays import (
-    ALPHA,
     Bools,
     Floats,
     check_amounts,
@@ -47,12 +46,12 @@ class Size:
     exact: bool
 
 
-def n_unpaired(old: float, new: float, *, alpha: float = ALPHA, power: float = POWER) -> int:
+def n_unpaired(old: float, new: float, *, alpha: float, power: float = POWER) -> int:
     """Items for each model to show a change from `old` to `new` on separate samples.
 
     Reference: Fleiss, Levin and Paik (2003), Statistical Methods for Rates and Proportions, 4.2.
 
-    >>> n_unpaired(0.98, 0.94)
+    >>> n_unpaired(0.98, 0.94, alpha=0.05)
     376
     """
     pooled, separate = unpaired_spreads(old, new)
@@ -62,10 +61,10 @@ def n_unpaired(old: float, new: float, *, alpha: float = ALPHA, power: float = P
     return _normal_size(spread, abs(old - new))
 
 
-def n_paired(drop: float, psi: float, *, alpha: float = ALPHA, power: float = POWER) -> Size | None:
+def n_paired(drop: float, psi: float, *, alpha: float, power: float = POWER) -> Size | None:
     """Pairs for the exact test to find `drop` at discordance `psi`; None for no drop.
 
-    >>> n_paired(0.04, 0.06)
+    >>> n_paired(0.04, 0.06, alpha=0.05)
     Size(n=307, exact=True)
     """
     check_drop(drop, psi)
@@ -78,12 +77,10 @@ def n_paired(drop: float, psi: float, *, alpha: float = ALPHA, power: float = PO
     return _stable(lambda sizes: mcnemar_powers(sizes, drop, psi, alpha) >= power, about, _WINDOW)
 
 
-def n_margin(
-    margin: float, psi: float, *, alpha: float = ALPHA, power: float = POWER
-) -> Size | None:
+def n_margin(margin: float, psi: float, *, alpha: float, power: float = POWER) -> Size | None:
     """Pairs for an equal model to pass "drops by at most `margin`"; None for a margin of 0.
 
-    >>> n_margin(0.02, 0.05)
+    >>> n_margin(0.02, 0.05, alpha=0.05)
     Size(n=1043, exact=True)
     """
     check_fractions(margin=margin, psi=psi)
@@ -104,12 +101,10 @@ def n_margin(
     return _stable(lambda sizes: margin_powers(sizes, margin, psi, alpha) >= power, about, window)
 
 
-def n_floor(
-    floor: float, rate: float, *, alpha: float = ALPHA, power: float = POWER
-) -> Size | None:
+def n_floor(floor: float, rate: float, *, alpha: float, power: float = POWER) -> Size | None:
     """Items for a model whose true rate is `rate` to pass `floor`; None unless it is above it.
 
-    >>> n_floor(0.86, 0.9)
+    >>> n_floor(0.86, 0.9, alpha=0.05)
     Size(n=567, exact=True)
     """
     check_fractions(floor=floor, rate=rate)
@@ -137,13 +132,13 @@ def n_floor(
 
 
 def n_half_width(
-    half: float, *, rate: float | None = None, psi: float | None = None, alpha: float = ALPHA
+    half: float, *, rate: float | None = None, psi: float | None = None, alpha: float
 ) -> Size | None:
     """Items for an interval of ±`half`: Wilson's at `rate`, or Tango's at discordance `psi`.
 
     None for a half-width of 0.
 
-    >>> n_half_width(0.02, rate=0.9)
+    >>> n_half_width(0.02, rate=0.9, alpha=0.05)
     Size(n=868, exact=True)
     """
     check_fractions(half=half)
@@ -163,14 +158,12 @@ def n_half_width(
     return Size(_normal_size(spread, half), exact=True) if half else None
 
 
-def n_to_settle(
-    *, variance: float, distance: float, alpha: float = ALPHA, power: float = POWER
-) -> float:
+def n_to_settle(*, variance: float, distance: float, alpha: float, power: float = POWER) -> float:
     """About how many items in all would settle a criterion, were its estimate the truth.
 
     `variance` is that of one item's value and `distance` runs from the estimate to the limit.
 
-    >>> round(n_to_settle(variance=0.1, distance=0.02))
+    >>> round(n_to_settle(variance=0.1, distance=0.02, alpha=0.05))
     1962
     """
     check_amounts(variance=variance, distance=abs(distance))

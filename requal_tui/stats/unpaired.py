@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from requal_tui.stats.arrays import ALPHA, Bools, Floats, Interval, critical_z, divide, floats
+from requal_tui.stats.arrays import Bools, Floats, Interval, critical_z, divide, floats
 from requal_tui.stats.bounded import Units
 from requal_tui.stats.rates import clopper_pearson_at
 from requal_tui.stats.search import LARGEST_Z, rising_root
@@ -19,7 +19,7 @@ _LARGEST_SIZE = 1e7
 _Reach = Callable[[Floats | float], Floats]
 
 
-def newcombe(old: Units, new: Units, alpha: float = ALPHA) -> Interval:
+def newcombe(old: Units, new: Units, alpha: float) -> Interval:
     """Newcombe's hybrid interval for each group's new mean minus its old mean, with exact arms.
 
     A plain group's arm is Clopper-Pearson's, since Wilson's is too short on a small sample near
@@ -31,7 +31,7 @@ def newcombe(old: Units, new: Units, alpha: float = ALPHA) -> Interval:
 
     >>> def rate(k, n):
     ...     return Units(np.array([0, 0]), floats([1, 0]), np.ones(2), floats([k, n - k]), 1)
-    >>> [f"{end[0]:.4f}" for end in newcombe(rate(48, 80), rate(56, 70))]
+    >>> [f"{end[0]:.4f}" for end in newcombe(rate(48, 80), rate(56, 70), alpha=0.05)]
     ['0.0439', '0.3442']
     """
     change, z = _change(old, new), critical_z(alpha)

@@ -1,1 +1,1 @@
-"""From a regressed row to its cause."""
+"""Tools that explain a regression: item lists, diffs, failure groups and the slice finder."""

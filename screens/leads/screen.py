@@ -44,8 +44,6 @@ A lead was picked for being the worst, so **its change is overstated**. It never
 Read its items; to gate on it, declare it as a slice and test it on new items.
 """
     CSS_PATH = "screen.tcss"
-    NEEDS_RESULT = True
-    TAB = "slices"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "open", "Items", tooltip="List the lead's items", priority=True),
         Binding("r", "next_requirement", "Requirement", tooltip="Search the next requirement"),

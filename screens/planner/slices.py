@@ -12,6 +12,7 @@ from requal_tui.plan.sizing import wording
 from requal_tui.plan.sizing.canary import Canary
 from requal_tui.plan.sizing.needs import Start, drop_found, needs_of
 from requal_tui.plan.sizing.questions import Ask, Question
+from requal_tui.report.columns import Fit
 
 from ..theme import cell, tone
 
@@ -88,14 +89,11 @@ class Layout:
         return self._line(node, entry.start.row.slice.name, entry.cells, width)
 
     def _line(self, node: DOMNode, name: str, cells: dict[str, str], width: int) -> Text:
-        parts, room = [], width
-        gap = 2 if width >= 44 else 1
-        for column, wanted in self._widths.items():
-            if room - wanted - gap < SHORTEST_NAME:
-                break
-            room -= wanted + gap
+        fit = Fit(self._widths, width, gap=2 if width >= 44 else 1)
+        fit, parts = fit.dropping(reversed(self._widths), name=SHORTEST_NAME), []
+        for column, span in fit.spans.items():
             value, style = cells.get(column, ""), Style()
             if column == MORE != value:
                 style = tone(node, "good" if value == "✓" else "open")
-            parts.append(cell(value, wanted + gap, style, right=True))
-        return Text.assemble(cell(name, min(room, self._name)), *parts)
+            parts.append(cell(value, span + fit.gap, style, right=True))
+        return Text.assemble(cell(name, min(fit.room, self._name)), *parts)

@@ -69,8 +69,6 @@ Nothing here is saved or changes a verdict. To gate on a mix, name it in `requal
 gate before the freeze.
 """
     CSS_PATH = "screen.tcss"
-    NEEDS_RESULT = True
-    TAB = "slices"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("right,plus", "nudge(0.01)", "±1", key_display="←→", priority=True,
                 tooltip="Raise the share by a point"),

@@ -42,8 +42,8 @@ def test_interval_meets_its_definition_on_the_repeated_entries(entries):
         1 - upper_end_by_definition(1 - values, weights),
         upper_end_by_definition(values, weights),
     ]
-    assert flat(bounded(units(*entries), **SCORES)) == approx(ends, abs=1e-9)
-    assert flat(bounded(units(values, weights), **SCORES)) == approx(ends, abs=1e-9)
+    assert flat(bounded(units(*entries), **SCORES, alpha=0.05)) == approx(ends, abs=1e-9)
+    assert flat(bounded(units(values, weights), **SCORES, alpha=0.05)) == approx(ends, abs=1e-9)
 
 
 @given(entries, st.sampled_from([0.5, 0.05, 1e-6]))
@@ -58,21 +58,23 @@ def test_z_at_an_end_of_the_interval_is_the_critical_value(entries, alpha):
 @pytest.mark.parametrize("n", [1, 20, 1_000_000])
 def test_bounded_is_wilson_on_plain_scores(n):
     k = np.unique(np.clip([0, 1, 2, n // 3, n - 1, n], 0, n))
-    assert flat(bounded(rates(k, n), **SCORES)) == approx(flat(wilson(k=k, n=n)), abs=1e-12)
+    assert flat(bounded(rates(k, n), **SCORES, alpha=0.05)) == approx(
+        flat(wilson(k=k, n=n, alpha=0.05)), abs=1e-12
+    )
 
 
 def test_groups_are_independent_whatever_the_order_of_entries():
     rng = np.random.default_rng(1)
     group, value, weight = rng.choice([0, 2, 3], 60), rng.random(60), rng.lognormal(size=60)
     together = Units(group, value, weight, np.ones(60), groups=5)
-    ends = np.array(bounded(together, **SCORES))
+    ends = np.array(bounded(together, **SCORES, alpha=0.05))
     for row in (0, 2, 3):
         alone = units(value[group == row], weight[group == row])
-        assert ends[:, row] == approx(flat(bounded(alone, **SCORES)))
+        assert ends[:, row] == approx(flat(bounded(alone, **SCORES, alpha=0.05)))
     assert np.isnan(ends[:, [1, 4]]).all()
     assert np.isnan(bounded_z(together, **SCORES, limit=-1)[[1, 4]]).all()
 
-    only_third = np.array(bounded(together.select(np.arange(5) == 2), **SCORES))
+    only_third = np.array(bounded(together.select(np.arange(5) == 2), **SCORES, alpha=0.05))
     assert only_third[:, 2] == approx(ends[:, 2])
     assert np.isnan(np.delete(only_third, 2, axis=1)).all()
 
@@ -88,8 +90,8 @@ def test_no_entries_give_empty_groups(groups):
     empty = Units(np.array([], dtype=int), *np.empty((3, 0)), groups=groups)
     assert flat([empty.size(), empty.effective_size()]) == [0] * 2 * groups
     results = [
-        *bounded(empty, **SCORES),
-        *newcombe(empty, empty),
+        *bounded(empty, **SCORES, alpha=0.05),
+        *newcombe(empty, empty, alpha=0.05),
         newcombe_z(empty, empty, limit=0),
     ]
     assert np.isnan([empty.mean(), empty.variance(), *results]).sum() == 7 * groups
@@ -107,16 +109,19 @@ def test_a_limit_on_or_past_a_bound_is_ruled_out_unless_the_mean_is_on_it():
 )
 def test_impossible_units_are_refused(wrong):
     with pytest.raises(ValueError, match="must be"):
-        bounded(units(**{"values": [0, 1]} | wrong), **SCORES)
+        bounded(units(**{"values": [0, 1]} | wrong), **SCORES, alpha=0.05)
 
 
 @given(entries, entries)
 def test_newcombe_is_no_narrower_than_the_bounded_intervals_joined_and_mirrors(first, second):
     old, new = units(*first), units(*second)
-    low = newcombe(old, new).low
-    assert newcombe(new, old).high == approx(-low, abs=1e-9)
+    low = newcombe(old, new, alpha=0.05).low
+    assert newcombe(new, old, alpha=0.05).high == approx(-low, abs=1e-9)
     if not (old.is_plain() | new.is_plain()).any():
-        old_high, new_low = bounded(old, **SCORES).high, bounded(new, **SCORES).low
+        old_high, new_low = (
+            bounded(old, **SCORES, alpha=0.05).high,
+            bounded(new, **SCORES, alpha=0.05).low,
+        )
         reach = np.hypot(new.mean() - new_low, old_high - old.mean())
         assert low <= new.mean() - old.mean() - reach + 1e-9
 
@@ -127,7 +132,7 @@ def test_barely_uneven_weights_or_fractional_scores_keep_the_exact_arm(top, weig
     old_high = stats.binomtest(19, 20).proportion_ci().high
     new_low = stats.binomtest(978, 1000).proportion_ci().low
     expected = 0.028 - np.hypot(old_high - 0.95, 0.978 - new_low)
-    assert newcombe(old, new).low == approx([expected], abs=1e-5)
+    assert newcombe(old, new, alpha=0.05).low == approx([expected], abs=1e-5)
 
 
 @pytest.mark.parametrize("limit", [-0.3, -0.02, 0, 0.2])

@@ -50,7 +50,7 @@ def test_a_floor_errs_at_most_half_of_alpha_each_way(floor):
 @pytest.mark.parametrize(("n_old", "n_new"), [(20, 20), (100, 100), (20, 1000)])
 def test_newcombe_holds_its_error_rates(n_old, n_new):
     k_old, k_new = np.indices((n_old + 1, n_new + 1)).reshape(2, -1)
-    low, high = newcombe(rates(k_old, n_old), rates(k_new, n_new))
+    low, high = newcombe(rates(k_old, n_old), rates(k_new, n_new), alpha=0.05)
     for rate, margin in product([0.5, 0.9, 0.95, 0.98, 0.995], [0, 0.02]):
         chances = stats.binom.pmf(k_old, n_old, rate) * stats.binom.pmf(k_new, n_new, rate - margin)
         assert chances @ ((low <= -margin) & (-margin <= high)) >= 0.95
@@ -89,7 +89,7 @@ def fractional_scores(rng, size):
 )
 def test_the_bounded_interval_holds_its_error_rates(draw, size):
     values, weights, truth = draw(np.random.default_rng(size), (RUNS, size))
-    low, high = bounded(units(values, weights), low=-1, high=1)
+    low, high = bounded(units(values, weights), low=-1, high=1, alpha=0.05)
     assert at_most(low >= truth, 0.03)
     assert at_most(high < truth, 0.035)
     assert at_most((low > truth) | (high < truth), 0.06)
@@ -98,7 +98,7 @@ def test_the_bounded_interval_holds_its_error_rates(draw, size):
 @pytest.mark.parametrize("q", [0.5, 0.9, 0.95, 0.99])
 def test_a_percentile_is_covered_95_times_in_100(q):
     n = np.array([*range(1, 1001), 2400, 10**6])
-    low, high = percentile_ranks(n=n, q=q)
+    low, high = percentile_ranks(n=n, q=q, alpha=0.05)
     below, within = np.nan_to_num(low, nan=0) - 1, np.where(np.isnan(high), n, high - 1)
     assert (stats.binom.cdf(within, n, q) - stats.binom.cdf(below, n, q) >= 0.95).all()
 
@@ -106,7 +106,7 @@ def test_a_percentile_is_covered_95_times_in_100(q):
 @pytest.mark.parametrize(("n", "sigma"), list(product([30, 100, 500], [0.3, 1])))
 def test_fieller_holds_its_error_rates(n, sigma):
     old, new = np.random.default_rng(n).lognormal(-(sigma**2) / 2, sigma, (2, RUNS, n))
-    low, high = fieller(moments(1200 + 5 * 240 * old, 1200 + 5 * 385 * new))
+    low, high = fieller(moments(1200 + 5 * 240 * old, 1200 + 5 * 385 * new), alpha=0.05)
     truth = 3125 / 2400
     assert at_most(high <= truth, 0.045)
     assert at_most((low > truth) | (high < truth), 0.055)

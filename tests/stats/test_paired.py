@@ -37,7 +37,7 @@ def test_tango_z_uses_the_variance_of_the_likeliest_fit(regressed, fixed, same, 
 
 def test_tango_gives_the_interval_published_for_the_airway_study():
     # Fagerland, Lydersen and Laake (2014), Statistics in Medicine 33(16), 2850-2875.
-    assert flat(tango(regressed=7, fixed=1, n=21)) == approx([-0.517, -0.026], abs=5e-4)
+    assert flat(tango(regressed=7, fixed=1, n=21, alpha=0.05)) == approx([-0.517, -0.026], abs=5e-4)
 
 
 @pytest.mark.parametrize("n", [1, 2, 25])
@@ -62,7 +62,9 @@ def test_bounded_is_tango_on_plain_differences(n):
     table = every_table(n)
     regressed, fixed = table["regressed"], table["fixed"]
     plain = units([-1, 1, 0], counts=np.column_stack([regressed, fixed, n - regressed - fixed]))
-    assert flat(bounded(plain, low=-1, high=1)) == approx(flat(tango(**table)), abs=1e-12)
+    assert flat(bounded(plain, low=-1, high=1, alpha=0.05)) == approx(
+        flat(tango(**table, alpha=0.05)), abs=1e-12
+    )
     for delta in (-1, -0.31, -0.02, 0, 0.5, 1):
         z = bounded_z(plain, low=-1, high=1, limit=delta)
         assert z == approx(tango_z(**table, delta=delta), abs=1e-9)
@@ -70,11 +72,11 @@ def test_bounded_is_tango_on_plain_differences(n):
 
 def test_no_pairs_give_no_interval_and_decide_nothing():
     nothing = {"regressed": 0, "fixed": 0, "n": 0}
-    assert np.isnan(tango(**nothing)).all()
+    assert np.isnan(tango(**nothing, alpha=0.05)).all()
     assert flat(z_tails(tango_z(**nothing, delta=[-1, -0.02, 0]))) == [1] * 6
     assert mcnemar(regressed=0, fixed=0) == 1
 
 
 def test_more_changes_than_pairs_are_refused():
     with pytest.raises(ValueError, match="impossible counts"):
-        tango(regressed=6, fixed=5, n=10)
+        tango(regressed=6, fixed=5, n=10, alpha=0.05)

@@ -55,9 +55,9 @@ def test_paired_powers_sum_the_chances_of_the_tables_that_win(n, change, psi):
         ) @ wins
 
     reported = (mcnemar(regressed=regressed, fixed=fixed) < 0.05) & (regressed > fixed)
-    passed = tango(regressed=regressed, fixed=fixed, n=n).low >= -change
-    assert mcnemar_power(n, change, psi) == approx(chance(reported, change), abs=1e-10)
-    assert margin_power(n, change, psi) == approx(chance(passed, 0), abs=1e-10)
+    passed = tango(regressed=regressed, fixed=fixed, n=n, alpha=0.05).low >= -change
+    assert mcnemar_power(n, change, psi, alpha=0.05) == approx(chance(reported, change), abs=1e-10)
+    assert margin_power(n, change, psi, alpha=0.05) == approx(chance(passed, 0), abs=1e-10)
 
 
 @pytest.mark.parametrize(("psi", "error"), [(0.01, 0.001), (0.3, 0.001), (1, 0.005)])
@@ -65,22 +65,22 @@ def test_paired_powers_sum_the_chances_of_the_tables_that_win(n, change, psi):
 def test_the_approximation_for_large_samples_is_near_the_sum(monkeypatch, method, psi, error):
     n = round(1.01 * power.EXACT_UP_TO / psi)
     changes = [z * math.sqrt(psi / n) for z in (1, 2, 2.8)]
-    approximate = [method(n, change, psi) for change in changes]
+    approximate = [method(n, change, psi, 0.05) for change in changes]
     monkeypatch.setattr(power, "EXACT_UP_TO", math.inf)
-    assert approximate == approx([method(n, change, psi) for change in changes], abs=error)
+    assert approximate == approx([method(n, change, psi, 0.05) for change in changes], abs=error)
 
 
 def test_floor_power_agrees_with_scipy():
     sizes = np.array([1, 24, 25, 250, 10**6])
     expected = floor_powers_by_scipy(sizes, 0.86, 0.861)
-    assert [floor_power(n, 0.86, 0.861) for n in sizes] == approx(expected)
-    assert (floor_power(9, 0, 0), floor_power(10**6, 1, 1)) == (1, 0)
+    assert [floor_power(n, 0.86, 0.861, alpha=0.05) for n in sizes] == approx(expected)
+    assert (floor_power(9, 0, 0, alpha=0.05), floor_power(10**6, 1, 1, alpha=0.05)) == (1, 0)
 
 
 def test_no_items_have_no_power():
     for method in (mcnemar_power, margin_power, floor_power, unpaired_power):
-        assert method(0, 0.2, 0.5) == 0
-    assert detectable_drop(0.9, 0) is None
+        assert method(0, 0.2, 0.5, 0.05) == 0
+    assert detectable_drop(0.9, 0, alpha=0.05) is None
 
 
 def test_discordance_stays_within_what_the_rates_allow():
@@ -94,10 +94,10 @@ def test_discordance_stays_within_what_the_rates_allow():
 )
 def test_detectable_drop_is_the_first_step_with_enough_power(rate, n):
     def enough(drop):
-        return mcnemar_power(n, drop, discordance(rate, rate - drop)) >= 0.8
+        return mcnemar_power(n, drop, discordance(rate, rate - drop), alpha=0.05) >= 0.8
 
     steps = (step / 1000 for step in range(1, round(rate * 1000) + 1))
-    assert detectable_drop(rate, n) == next(filter(enough, steps), None)
+    assert detectable_drop(rate, n, alpha=0.05) == next(filter(enough, steps), None)
 
 
 @pytest.mark.parametrize("target", [0.5, 0.8, 0.95])
@@ -105,7 +105,7 @@ def test_detectable_drop_is_the_first_step_with_enough_power(rate, n):
 def test_paired_sizes_match_a_full_scan(change, psi, target):
     methods = [(n_margin, margin_powers)] + [(n_paired, mcnemar_powers)] * (psi >= change)
     for size_for, powers_at in methods:
-        size = size_for(change, psi, power=target)
+        size = size_for(change, psi, power=target, alpha=0.05)
         blocks = np.array_split(np.arange(2.0 * size.n + 21), 8)
         powers = np.concatenate([powers_at(block, change, psi, 0.05) for block in blocks])
         assert size == Size(stable_by_scan(powers, target), exact=True)
@@ -116,7 +116,7 @@ def test_paired_sizes_match_a_full_scan(change, psi, target):
     [(0.86, 0.9), (0.99, 0.998), (0.999, 1), (0.5, 0.52), (0.02, 0.04), (0.1, 0.9)],
 )
 def test_floor_size_matches_a_full_scan(floor, rate):
-    size = n_floor(floor, rate)
+    size = n_floor(floor, rate, alpha=0.05)
     powers = floor_powers_by_scipy(np.arange(2 * size.n + 21), floor, rate)
     assert size == Size(stable_by_scan(powers, 0.8), exact=True)
 
@@ -135,29 +135,43 @@ def test_floor_size_matches_a_full_scan(floor, rate):
 )
 @pytest.mark.parametrize("target", [0.8, 0.999])
 def test_huge_sizes_have_about_the_power_asked_for(size_for, power_at, inputs, target):
-    n = size_for(*inputs, power=target).n
-    assert power_at(round(n * 0.85), *inputs) < target <= power_at(round(n * 1.02), *inputs)
+    n = size_for(*inputs, alpha=0.05, power=target).n
+    assert (
+        power_at(round(n * 0.85), *inputs, 0.05)
+        < target
+        <= power_at(round(n * 1.02), *inputs, 0.05)
+    )
 
 
 def test_approximate_sizes_say_so():
-    sizes = [n_paired(0.01, 0.3), n_margin(0.01, 0.3), n_margin(1e-4, 1e-4), n_floor(0.9, 0.9001)]
+    sizes = [
+        n_paired(0.01, 0.3, alpha=0.05),
+        n_margin(0.01, 0.3, alpha=0.05),
+        n_margin(1e-4, 1e-4, alpha=0.05),
+        n_floor(0.9, 0.9001, alpha=0.05),
+    ]
     assert not any(size.exact for size in sizes)
 
 
 def test_sizes_that_no_sample_reaches_are_none():
-    sizes = [n_paired(0, 0.1), n_margin(0, 0.1), n_floor(0.9, 0.9), n_floor(1, 1)]
-    assert [*sizes, n_half_width(0, rate=0.5)] == [None] * 5
+    sizes = [
+        n_paired(0, 0.1, alpha=0.05),
+        n_margin(0, 0.1, alpha=0.05),
+        n_floor(0.9, 0.9, alpha=0.05),
+        n_floor(1, 1, alpha=0.05),
+    ]
+    assert [*sizes, n_half_width(0, rate=0.5, alpha=0.05)] == [None] * 5
 
 
 @pytest.mark.parametrize("half", [0.0005, 0.02, 0.3, 0.6, 1])
 @pytest.mark.parametrize("share", [0, 0.1, 0.5, 1])
 def test_half_width_size_is_the_first_that_is_narrow_enough(half, share):
     intervals = {
-        "rate": lambda n: wilson(k=n * share, n=n),
-        "psi": lambda n: tango(regressed=n * share / 2, fixed=n * share / 2, n=n),
+        "rate": lambda n: wilson(k=n * share, n=n, alpha=0.05),
+        "psi": lambda n: tango(regressed=n * share / 2, fixed=n * share / 2, n=n, alpha=0.05),
     }
     for name, interval in intervals.items():
-        n = n_half_width(half, **{name: share}).n
+        n = n_half_width(half, **{name: share}, alpha=0.05).n
         low, high = interval(np.array([n - 1, n]))
         assert ((high - low) / 2 <= half).tolist() == [False, True]
 
@@ -165,26 +179,28 @@ def test_half_width_size_is_the_first_that_is_narrow_enough(half, share):
 def test_unpaired_size_is_where_the_power_arrives():
     n = n_unpaired(0.6, 0.7, alpha=0.01, power=0.9)
     assert unpaired_power(n - 1, 0.6, 0.7, 0.01) < 0.9 <= unpaired_power(n, 0.6, 0.7, 0.01)
-    assert n_unpaired(0.5, 0.75, power=0.9) == 77  # the example of R's power.prop.test: 76.7
+    assert (
+        n_unpaired(0.5, 0.75, power=0.9, alpha=0.05) == 77
+    )  # the example of R's power.prop.test: 76.7
 
 
 def test_settling_takes_four_times_the_items_at_half_the_distance():
-    assert n_to_settle(variance=0.1, distance=-0.01) == approx(4 * 1962.2, abs=0.5)
-    assert n_to_settle(variance=0.1, distance=0) == math.inf
+    assert n_to_settle(variance=0.1, distance=-0.01, alpha=0.05) == approx(4 * 1962.2, abs=0.5)
+    assert n_to_settle(variance=0.1, distance=0, alpha=0.05) == math.inf
 
 
 @pytest.mark.parametrize(
     ("call", "cause"),
     [
-        (lambda: n_paired(0.1, 0.05), "discordance"),
-        (lambda: n_paired(0.1, 0.2, power=1), "power"),
-        (lambda: n_margin(-0.02, 0.1), "margin"),
-        (lambda: n_margin(1e-200, 0.1), "too small"),
-        (lambda: n_floor(86, 90), "floor"),
-        (lambda: n_unpaired(0.9, 0.9), "equal rates"),
-        (lambda: n_half_width(0.02), "either"),
-        (lambda: n_half_width(0.02, rate=0.9, psi=0.1), "either"),
-        (lambda: mcnemar_power(-1, 0.1, 0.2), "n must"),
+        (lambda: n_paired(0.1, 0.05, alpha=0.05), "discordance"),
+        (lambda: n_paired(0.1, 0.2, power=1, alpha=0.05), "power"),
+        (lambda: n_margin(-0.02, 0.1, alpha=0.05), "margin"),
+        (lambda: n_margin(1e-200, 0.1, alpha=0.05), "too small"),
+        (lambda: n_floor(86, 90, alpha=0.05), "floor"),
+        (lambda: n_unpaired(0.9, 0.9, alpha=0.05), "equal rates"),
+        (lambda: n_half_width(0.02, alpha=0.05), "either"),
+        (lambda: n_half_width(0.02, rate=0.9, psi=0.1, alpha=0.05), "either"),
+        (lambda: mcnemar_power(-1, 0.1, 0.2, alpha=0.05), "n must"),
         (lambda: discordance(0.9, math.nan), "rates"),
         (lambda: coverage_gaps(traffic=[0, 0], items=[1, 2]), "some traffic"),
     ],
@@ -196,7 +212,9 @@ def test_impossible_questions_are_refused(call, cause):
 
 def test_a_canary_cannot_see_more_than_a_whole_slice_lost():
     def seen(share):
-        return canary_resolution(share=share, quiet_sd=0.004, rate=0.05, requests=10_000)
+        return canary_resolution(
+            share=share, quiet_sd=0.004, rate=0.05, requests=10_000, alpha=0.05
+        )
 
     assert seen(0.01) == Resolution(approx(0.893, abs=5e-4), None)
     assert seen(0.005) == seen(0) == Resolution(None, None)

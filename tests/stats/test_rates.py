@@ -32,22 +32,22 @@ def test_intervals_agree_with_scipy(counts, alpha):
 
 
 def test_wilson_gives_the_interval_that_newcombe_published():
-    assert flat(wilson(k=81, n=263)) == approx([0.2553, 0.3662], abs=5e-5)
+    assert flat(wilson(k=81, n=263, alpha=0.05)) == approx([0.2553, 0.3662], abs=5e-5)
 
 
 @pytest.mark.parametrize("interval", [wilson, clopper_pearson])
 def test_intervals_end_exactly_on_the_bounds_and_are_nan_without_items(interval):
     n = np.arange(1, 300)
-    assert (interval(k=0, n=n).low == 0).all()
-    assert (interval(k=n, n=n).high == 1).all()
-    assert np.isnan(interval(k=0, n=0)).all()
+    assert (interval(k=0, n=n, alpha=0.05).low == 0).all()
+    assert (interval(k=n, n=n, alpha=0.05).high == 1).all()
+    assert np.isnan(interval(k=0, n=0, alpha=0.05)).all()
 
 
 @pytest.mark.parametrize("floor", [0, 0.01, 0.47, 0.86, 0.99, 1])
 @pytest.mark.parametrize("n", [1, 7, 368, 1000])
 def test_floor_tails_agree_with_the_interval(n, floor):
     k = np.arange(n + 1)
-    low, high = clopper_pearson(k=k, n=n)
+    low, high = clopper_pearson(k=k, n=n, alpha=0.05)
     p_pass, p_fail = floor_tails(k=k, n=n, floor=floor)
     assert ((p_pass <= 0.025) == (low >= floor)).all()
     assert ((p_fail < 0.025) == (high < floor)).all()
@@ -81,15 +81,15 @@ def test_impossible_alpha_is_refused(alpha):
 
 @pytest.mark.parametrize("floor", [0.001, 0.5, 0.95, 0.99, 0.99999])
 def test_smallest_passing_n_is_where_a_perfect_score_becomes_rare(floor):
-    assert smallest_passing_n(floor) == math.ceil(math.log(0.025) / math.log(floor))
+    assert smallest_passing_n(floor, alpha=0.05) == math.ceil(math.log(0.025) / math.log(floor))
 
 
 def test_one_item_meets_a_floor_of_zero_and_none_a_floor_of_one():
-    assert (smallest_passing_n(0), smallest_passing_n(1)) == (1, None)
+    assert (smallest_passing_n(0, alpha=0.05), smallest_passing_n(1, alpha=0.05)) == (1, None)
 
 
 def test_detection_floor_is_never_zero_and_nan_without_items():
-    margins = detection_floor(rate=[0.7, 0, 1, np.nan, 1], n=[100, 20, 20, 0, 0])
+    margins = detection_floor(rate=[0.7, 0, 1, np.nan, 1], n=[100, 20, 20, 0, 0], alpha=0.05)
     assert margins == approx([0.0898, 0.0806, 0.0806, np.nan, np.nan], abs=5e-5, nan_ok=True)
 
 

@@ -16,12 +16,14 @@ def test_paired_tails_are_the_one_sample_t_test(limit):
         stats.ttest_1samp(NEW - limit * OLD, 0, alternative=side).pvalue
         for side in ("less", "greater")
     ]
-    assert flat(ratio_tails(moments(OLD, NEW), limit=limit)) == approx(expected, rel=1e-8)
+    assert flat(ratio_tails(moments(OLD, NEW), limit=limit, alpha=0.05)) == approx(
+        expected, rel=1e-8
+    )
 
 
 def test_unpaired_tails_use_welchs_statistic_and_the_smaller_sample():
     t = stats.ttest_ind(NEW[:5], 1.2 * OLD, equal_var=False).statistic
-    tails = ratio_tails(moments(OLD, NEW[:5], paired=False), limit=1.2)
+    tails = ratio_tails(moments(OLD, NEW[:5], paired=False), limit=1.2, alpha=0.05)
     assert flat(tails) == approx([stats.t.cdf(t, 4), stats.t.sf(t, 4)])
 
 
@@ -40,18 +42,18 @@ def test_proportional_costs_give_a_point_that_passes_on_the_limit(ratio, spread)
     rng = np.random.default_rng(3)
     old = rng.lognormal(-6, 4, (200, 1)) * rng.lognormal(0, spread, (200, 37))
     costs = moments(old, old * ratio)
-    low, high = fieller(costs)
+    low, high = fieller(costs, alpha=0.05)
     assert (low == high).all()
     assert low == approx(ratio, rel=1e-13)
-    assert flat(ratio_tails(costs, limit=ratio)) == [0] * 200 + [1] * 200
-    assert (ratio_tails(costs, limit=ratio * (1 - 1e-8)).p_pass > 0.5).all()
-    assert (ratio_tails(costs, limit=ratio * 0.999).p_fail < 1e-6).all()
+    assert flat(ratio_tails(costs, limit=ratio, alpha=0.05)) == [0] * 200 + [1] * 200
+    assert (ratio_tails(costs, limit=ratio * (1 - 1e-8), alpha=0.05).p_pass > 0.5).all()
+    assert (ratio_tails(costs, limit=ratio * 0.999, alpha=0.05).p_fail < 1e-6).all()
 
 
 def test_a_free_candidate_passes_and_the_interval_stops_at_zero():
-    assert flat(fieller(moments(OLD, 0 * OLD))) == [0, 0]
-    assert ratio_tails(moments(OLD, 0 * OLD), limit=1).p_pass < 1e-6
-    assert fieller(moments(OLD, [0] * 7 + [900])).low == 0
+    assert flat(fieller(moments(OLD, 0 * OLD), alpha=0.05)) == [0, 0]
+    assert ratio_tails(moments(OLD, 0 * OLD), limit=1, alpha=0.05).p_pass < 1e-6
+    assert fieller(moments(OLD, [0] * 7 + [900]), alpha=0.05).low == 0
 
 
 @pytest.mark.parametrize(
@@ -65,5 +67,5 @@ def test_a_free_candidate_passes_and_the_interval_stops_at_zero():
     ],
 )
 def test_an_unbounded_ratio_decides_nothing(costs):
-    assert np.isnan(fieller(costs)).all()
-    assert flat(ratio_tails(costs, limit=1.2)) == [1, 1]
+    assert np.isnan(fieller(costs, alpha=0.05)).all()
+    assert flat(ratio_tails(costs, limit=1.2, alpha=0.05)) == [1, 1]

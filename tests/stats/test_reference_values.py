@@ -18,6 +18,9 @@ from requal_tui.stats.unpaired import newcombe, newcombe_z
 from tests.reference_values import VECTORS
 from tests.stats import samples
 
+ALPHA = 0.05
+"""The level of every reference value that names none."""
+
 
 def two_rates(k_old, n_old, k_new, n_new):
     return samples.rates(k_old, n_old), samples.rates(k_new, n_new)
@@ -27,7 +30,7 @@ def tails(kind, limit, **data):
     if kind == "floor":
         return rates.floor_tails(floor=limit, **data)
     if kind == "cost":
-        return ratio_tails(samples.moments(**data), limit=limit)
+        return ratio_tails(samples.moments(**data), limit=limit, alpha=ALPHA)
     if kind == "paired":
         z = paired.tango_z(regressed=data["b"], fixed=data["c"], n=data["n"], delta=limit)
     elif kind == "unpaired":
@@ -39,7 +42,9 @@ def tails(kind, limit, **data):
 
 
 def finder_p(changes, slices):
-    return find_leads(change=np.array(changes), members=list(map(np.array, slices))).p_values
+    return find_leads(
+        change=np.array(changes), members=list(map(np.array, slices)), alpha=ALPHA
+    ).p_values
 
 
 def gate(criteria, looks=1):
@@ -52,7 +57,7 @@ def gate(criteria, looks=1):
 def row_labels(rows):
     regressed, fixed = np.array([(0, 0), *rows], dtype=float).T  # the whole set comes first
     p_values = paired.mcnemar(regressed=regressed, fixed=fixed)
-    return findings(p_values, fixed - regressed, np.ones(len(fixed)))[1][1:]
+    return findings(p_values, fixed - regressed, np.ones(len(fixed)), ALPHA)[1][1:]
 
 
 def exact(size):
@@ -65,16 +70,16 @@ METHODS = {
     "clopper_pearson": rates.clopper_pearson,
     "tango": lambda b, c, **rest: paired.tango(regressed=b, fixed=c, **rest),
     "mcnemar": lambda b, c: paired.mcnemar(regressed=b, fixed=c),
-    "newcombe": lambda **counts: newcombe(*two_rates(**counts)),
+    "newcombe": lambda alpha, **counts: newcombe(*two_rates(**counts), alpha),
     "bounded": lambda values, weights=1, **rest: bounded(samples.units(values, weights), **rest),
     "percentile_ranks": percentiles.percentile_ranks,
-    "fieller": lambda **costs: fieller(samples.moments(**costs)),
+    "fieller": lambda alpha, **costs: fieller(samples.moments(**costs), alpha),
     "holm": holm,
     "criterion_tails": tails,
     "finder_p": finder_p,
     "coverage_gaps": lambda **inputs: astuple(coverage_gaps(**inputs))[2:],
-    "detection_floor": lambda p, n: rates.detection_floor(rate=p, n=n),
-    "detectable_drop": lambda p, n: power.detectable_drop(p, n),
+    "detection_floor": lambda p, **rest: rates.detection_floor(rate=p, **rest),
+    "detectable_drop": lambda p, **rest: power.detectable_drop(p, **rest),
     "smallest_passing_n": rates.smallest_passing_n,
     "discordance": power.discordance,
     "mcnemar_power": power.mcnemar_power,
@@ -87,6 +92,7 @@ METHODS = {
     "n_half_width": lambda **inputs: exact(sizes.n_half_width(**inputs)),
     "canary": lambda **inputs: astuple(canary_resolution(**inputs)),
 }
+WITHOUT_LEVEL = {"mcnemar", "holm", "criterion_tails", "finder_p", "coverage_gaps", "discordance"}
 
 
 @pytest.mark.parametrize(
@@ -95,7 +101,8 @@ METHODS = {
     ids=lambda vector: vector["method"],
 )
 def test_method_gives_the_reference_value(vector):
-    actual = np.array(METHODS[vector["method"]](**vector["inputs"]), dtype=float).ravel()
+    level = {} if vector["method"] in WITHOUT_LEVEL else {"alpha": ALPHA}
+    actual = np.array(METHODS[vector["method"]](**level | vector["inputs"]), dtype=float).ravel()
     expected = np.array(vector["expected"], dtype=float)
     np.testing.assert_allclose(actual, expected, rtol=0, atol=vector["tolerance"], equal_nan=True)
 

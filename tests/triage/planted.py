@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from requal_tui.config.settings import Settings
-from requal_tui.study.study import compare_runs
+from requal_tui.study.comparing import compare_runs
 
 
 def runs(seed, n=5000, drop=0.0, where=None):

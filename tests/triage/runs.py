@@ -4,7 +4,7 @@ import json
 
 from requal_tui.config.reading import Reading
 from requal_tui.config.settings import RequirementTables, Settings
-from requal_tui.study.study import compare_runs
+from requal_tui.study.comparing import compare_runs
 from tests.shared_data import SHARED
 
 

@@ -1,4 +1,4 @@
-"""The items kept from prompt tuning."""
+"""The holdout: items that are hidden while a prompt is tuned."""
 
 from hashlib import blake2b
 

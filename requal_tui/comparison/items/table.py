@@ -1,4 +1,4 @@
-"""The items: what each one asks, expects and belongs to. The candidate has no say in it."""
+"""The item table: each item's input, expected answer and fields, from the incumbent's side."""
 
 import polars as pl
 

@@ -1,4 +1,4 @@
-"""Both runs under one grouping and weighting: the source of every row and criterion."""
+"""Scores, latency and cost for each group of items. Rows and criteria both read these."""
 
 from dataclasses import dataclass, field
 
@@ -9,7 +9,7 @@ from requal_tui.comparison.rows.tally import TIE, Cut, Scores, Tally, as_units, 
 from requal_tui.comparison.scores.outcomes import Outcomes
 from requal_tui.comparison.scores.requests import COST, ERRORS_OR_TIMEOUTS, LATENCY, TIMEOUTS
 from requal_tui.comparison.scores.scoring import RESULT
-from requal_tui.stats.arrays import ALPHA, Floats, Interval, divide
+from requal_tui.stats.arrays import Floats, Interval, divide
 from requal_tui.stats.bounded import Units
 from requal_tui.stats.cost_guard import CostGuard
 from requal_tui.stats.percentiles import percentile_rank, percentile_ranks
@@ -60,7 +60,7 @@ class Measurements:
         """The share of the candidate's requests that take at most `limit_ms`."""
         return tally_one(self.cut, self.new.share_within(LATENCY, limit_ms))
 
-    def percentile(self, side: Outcomes, q: float, alpha: float = ALPHA) -> Percentile:
+    def percentile(self, side: Outcomes, q: float, alpha: float) -> Percentile:
         cut = self.cut
         ordered = self._ordered_latencies(side)
         weight = pl.col("weight")

@@ -16,7 +16,7 @@ from requal_tui.comparison.results import (
     Slice,
 )
 from requal_tui.comparison.rows.tally import TIE, Scores, Tally
-from requal_tui.stats.arrays import ALPHA, Floats, Interval, divide
+from requal_tui.stats.arrays import Floats, Interval, divide
 from requal_tui.stats.decisions import holm
 from requal_tui.stats.sizes import n_to_settle
 
@@ -101,7 +101,7 @@ def paired_rows(
     slices: Sequence[Slice],
     mix: str | None = None,
     *,
-    alpha: float = ALPHA,
+    alpha: float,
 ) -> list[Row]:
     """The whole set (`slices[0]`), then each slice that has items."""
     old, new, pairs = tally.old, tally.new, tally.pairs
@@ -144,7 +144,7 @@ def paired_rows(
                 candidate=new_rates[g],
                 delta=delta,
                 pairs=cells[g] if delta else None,
-                mcnemar_p=raw[g] if delta and plain[g] and pairs else None,
+                mcnemar_p=raw[g] if delta and plain[g] and pairs and not tally.method else None,
                 adjusted_p=corrected[g],
                 finding=labels[g],
                 suspect=bool(delta and undecided and delta.value < 0 and raw[g] < alpha),

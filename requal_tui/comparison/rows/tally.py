@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from requal_tui.stats.arrays import ALPHA, Bools, Floats, Interval, Tails, floats
+from requal_tui.stats.arrays import Bools, Floats, Interval, Tails, floats
 from requal_tui.stats.bounded import Units
 from requal_tui.stats.methods import Method, OneRun, Paired, Unpaired
 from requal_tui.stats.rates import detection_floor
@@ -87,13 +87,13 @@ class Scores:
         """The whole number of equally weighted units that would say as much."""
         return np.floor(np.nan_to_num(self.units.effective_size()) + 1e-6)
 
-    def interval(self, alpha: float = ALPHA, *, exact: bool = False) -> Interval:
+    def interval(self, alpha: float, *, exact: bool = False) -> Interval:
         return self._method(exact=exact).interval(alpha)
 
     def floor_tails(self, floor: Floats) -> Tails:
         return self._method().tails(floor)
 
-    def detection_floor(self, alpha: float = ALPHA) -> Floats:
+    def detection_floor(self, alpha: float) -> Floats:
         low, high = self.interval(alpha)
         plain = detection_floor(rate=np.nan_to_num(self.mean), n=self.n, alpha=alpha)
         return np.where(self.plain & (self.method is None), plain, (high - low) / 2)
@@ -134,7 +134,7 @@ class Tally:
     def delta(self) -> Floats:
         return self._method.estimate()
 
-    def interval(self, alpha: float = ALPHA) -> Interval:
+    def interval(self, alpha: float) -> Interval:
         return self._method.interval(alpha)
 
     def tails(self, limit: Floats) -> Tails:

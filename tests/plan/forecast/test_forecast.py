@@ -57,7 +57,9 @@ def test_chances_on_a_margin_agree_with_the_planner(n):
     odds = Odds.of([Case(paired, n, 1, psi, margin) for margin, psi in cases])
     # When every item disagrees, the count moves in steps that no normal curve follows.
     for case, chance in zip(cases, chances(odds, 0.05), strict=True):
-        assert chance == approx(margin_power(n, *case), abs=0.03 if case[1] == 1 else 0.006), case
+        assert chance == approx(
+            margin_power(n, *case, alpha=0.05), abs=0.03 if case[1] == 1 else 0.006
+        ), case
 
 
 @pytest.mark.parametrize(

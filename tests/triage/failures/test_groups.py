@@ -5,7 +5,7 @@ import pytest
 
 from requal_tui.config.reading import Reading
 from requal_tui.config.settings import Holdout, RequirementTables, Settings
-from requal_tui.study.study import compare_runs
+from requal_tui.study.comparing import compare_runs
 from requal_tui.triage.failures.changed_fields import changed_fields
 from requal_tui.triage.failures.groups import MOST_KINDS, failure_groups
 from requal_tui.triage.items.overview import overview_of

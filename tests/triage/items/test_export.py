@@ -7,7 +7,7 @@ import pytest
 from requal_tui.config.reading import Reading
 from requal_tui.errors import BadInputError
 from requal_tui.runs.load import read_items
-from requal_tui.study.study import compare_runs
+from requal_tui.study.comparing import compare_runs
 from requal_tui.triage.items.export import AlreadyThereError, export
 from requal_tui.triage.items.lists import Order, listing_of
 from requal_tui.triage.items.sheet import Cell, sheet_of
