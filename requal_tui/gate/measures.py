@@ -140,7 +140,7 @@ class Mean(Measure):
     """A positive amount per request, such as its cost or its tokens."""
 
     def values(self, run: Outcomes) -> pl.Series:
-        return 1 - run.values(self.metric)
+        return 1 - run.values(self.metric)  # reversed, as less is better
 
     def show(self, value: float) -> str:
         return f"{value:,.0f}"

@@ -72,7 +72,8 @@ def test_one_slice_can_opt_out_of_a_default_alarm():
 
 
 def test_every_offer_makes_a_criterion_of_its_kind():
-    known, limits = baseline(SLICES, {**exact_usage(30), "checks.cites": [1.0] * 30}), gate("")
+    columns = {**exact_usage(30), "output_tokens": [50] * 30, "checks.cites": [1.0] * 30}
+    known, limits = baseline(SLICES, columns), gate("")
     for scope in (WHOLE, EVERY_SLICE, known.slicing.find("de")):
         offers = Editor(limits, known).offers(scope)
         assert {offer.kind for offer in offers} == set(KINDS)
