@@ -11,6 +11,7 @@ from requal_tui.cli.printing import draw, print_json, say
 from requal_tui.config.reading import Reading
 from requal_tui.config.settings import STUDY_FILE
 from requal_tui.errors import BadInputError
+from requal_tui.typed_numbers import read_count
 
 if TYPE_CHECKING:
     from requal_tui.plan.sampling.existing_items import ExistingItems
@@ -20,12 +21,17 @@ if TYPE_CHECKING:
     from requal_tui.study.study import Study
 
 
+def _count(typed: str) -> int:
+    try:
+        return read_count(typed)
+    except BadInputError as error:
+        raise click.BadParameter(str(error)) from error
+
+
 @click.command(short_help="Draw a stratified sample from production logs.")
 @click.argument("location", metavar="FILE")
 @options.by
-@click.option(
-    "--per-slice", type=click.IntRange(1, 10**9), metavar="N", help="Items of each slice."
-)
+@click.option("--per-slice", type=_count, metavar="N", help="Items of each slice.")
 @click.option("--seed", type=click.IntRange(0, 2**62), default=0, metavar="S", help="[default: 0]")
 @click.option(
     "-o",
