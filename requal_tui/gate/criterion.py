@@ -47,6 +47,8 @@ class Criterion:
     """What it asks, up to its limit: "rise at most"."""
     usual_limit: ClassVar[float]
     """What the editor starts a new one from."""
+    requirement_limit: ClassVar[float]
+    """Likewise on a single requirement, for a kind that is `on_scores`."""
     measure_type: ClassVar[type[Measure]] = Score
     position: ClassVar[int] = 100
     """Its place in the editor's list."""
@@ -86,7 +88,12 @@ class Criterion:
     def offers(cls, baseline: Baseline) -> Iterator[Offer]:
         """The limits that these runs have data for, with keys as in a slice's table."""
         for table, metric in cls.tables.items():
-            if not table:
+            if cls.on_scores:
+                yield Offer(f"score {cls.phrase}", cls, (cls.key,), cls.usual_limit)
+                for name in baseline.rubric.parts:
+                    keys = ("requirements", name, cls.key)
+                    yield Offer(f"{name} {cls.phrase}", cls, keys, cls.requirement_limit)
+            elif not table:
                 yield Offer(cls.phrase, cls, (cls.key,), cls.usual_limit)
             elif baseline.incumbent.records(metric):
                 yield Offer(f"{table} {cls.phrase}", cls, (table, cls.key), cls.usual_limit)

@@ -131,7 +131,7 @@ def test_an_equal_model_rarely_fails_a_gate_or_earns_a_label():
         failed.append(
             gate_verdict(list(rule(criteria[gate], evidence[gate], 0.05))) is Verdict.FAIL
         )
-        labels = findings(p_values[gate], tally.delta[gate], tally.new.n[gate])[1][1:]
+        labels = findings(p_values[gate], tally.delta[gate], tally.new.n[gate], 0.05)[1][1:]
         labelled.append(set(labels) != {Finding.INCONCLUSIVE})
     assert at_most(failed, 0.03)
     assert at_most(labelled, 0.05)

@@ -1,12 +1,8 @@
 """`max_regression`: the score drops by no more than a margin."""
 
-from collections.abc import Iterator
-
 from requal_tui import text
-from requal_tui.comparison.baseline import Baseline
 from requal_tui.comparison.rows.measurements import Measurements
 from requal_tui.comparison.rows.scores import estimates
-from requal_tui.gate.criterion import Offer
 from requal_tui.gate.evidence import EvidenceByGroup, no_worse
 from requal_tui.gate.families import ShareMargin
 from requal_tui.stats.arrays import Floats
@@ -16,15 +12,10 @@ class Drop(ShareMargin):
     key = "max_regression"
     phrase = "drop at most"
     usual_limit = 0.05
+    requirement_limit = 0.02
     position = 1
     on_scores = True
     harmed_by_gaps = True
-
-    @classmethod
-    def offers(cls, baseline: Baseline) -> Iterator[Offer]:
-        yield Offer("score drop at most", cls, (cls.key,), cls.usual_limit)
-        for name in baseline.rubric.parts:
-            yield Offer(f"{name} drop at most", cls, ("requirements", name, cls.key), 0.02)
 
     @property
     def shown_bound(self) -> str:

@@ -1,11 +1,10 @@
 """`min_score`: the candidate's own score is at least a floor."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from requal_tui.comparison.baseline import Baseline
 from requal_tui.comparison.rows.measurements import Measurements
 from requal_tui.gate import units
-from requal_tui.gate.criterion import ROUND_MARGINS, Offer
+from requal_tui.gate.criterion import ROUND_MARGINS
 from requal_tui.gate.evidence import EvidenceByGroup, scores_above
 from requal_tui.gate.families import ShareFloor
 from requal_tui.gate.measures import Facts
@@ -17,15 +16,10 @@ class Floor(ShareFloor):
     unit = units.SCORE
     phrase = "at least"
     usual_limit = 0.9
+    requirement_limit = 0.95
     position = 2
     at_least = True
     on_scores = True
-
-    @classmethod
-    def offers(cls, baseline: Baseline) -> Iterator[Offer]:
-        yield Offer("score at least", cls, (cls.key,), cls.usual_limit)
-        for name in baseline.rubric.parts:
-            yield Offer(f"{name} at least", cls, ("requirements", name, cls.key), 0.95)
 
     @property
     def topic(self) -> str:
