@@ -1,8 +1,12 @@
-"""Imports run one way."""
+"""Imports run one way, between the parts and inside each folder."""
 
 import ast
 import subprocess
 import sys
+import tomllib
+from collections import defaultdict
+from graphlib import CycleError, TopologicalSorter
+from importlib.util import resolve_name
 from pathlib import Path
 
 import pytest
@@ -71,6 +75,57 @@ def test_each_part_imports_only_those_below_it():
 def test_libraries_stay_where_they_belong(libraries, barred):
     prefixes = tuple(f"{library}." for library in libraries)
     assert offenders(lambda p, name: part_of(p) in barred and f"{name}.".startswith(prefixes)) == []
+
+
+def module_of(path):
+    parts = path.relative_to(ROOT).with_suffix("").parts
+    return ("requal_tui", *parts) if parts[0] == "screens" else parts
+
+
+def cycles(sources):
+    """For each folder, a circle among its modules and subfolders. `sources` is text by module."""
+    folders = defaultdict(lambda: defaultdict(set))
+    for module, source in sources.items():
+        for node in ast.walk(ast.parse(source)):
+            if not isinstance(node, ast.ImportFrom):
+                continue
+            name = resolve_name("." * node.level + (node.module or ""), ".".join(module[:-1]))
+            base = tuple(name.split("."))
+            for alias in node.names:
+                inner = (*base, alias.name)
+                known = (inner, (*inner, "__init__"), base, (*base, "__init__"))
+                target = next((each for each in known if each in sources), module)
+                if target != module:
+                    depth = next(i for i, part in enumerate(module) if part != target[i])
+                    folders[module[:depth]][module[depth]].add(target[depth])
+    found = {}
+    for folder, graph in folders.items():
+        try:
+            TopologicalSorter(graph).prepare()
+        except CycleError as error:
+            found[".".join(folder)] = set(error.args[1])
+    return found
+
+
+def test_no_folder_has_a_cycle():
+    # The root names the API for type checkers, and imports it only when it is used.
+    modules = [path for path in SOURCES if path != ROOT / "requal_tui/__init__.py"]
+    assert cycles({module_of(path): path.read_text(encoding="utf-8") for path in modules}) == {}
+
+
+def test_a_cycle_is_found_through_a_subfolder_and_a_late_import():
+    sources = {
+        ("top", "a"): "from top.sub import b",
+        ("top", "sub", "b"): "",
+        ("top", "sub", "c"): "def late():\n    from ..a import name",
+    }
+    assert cycles(sources) == {"top": {"a", "sub"}}
+
+
+def test_every_package_is_in_the_wheel():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    found = {".".join(module_of(path)[:-1]) for path in SOURCES}
+    assert set(listed) == found | {"requal_tui.sample_runs"}
 
 
 def test_help_imports_no_heavy_library():
