@@ -26,11 +26,14 @@ LAYERS = [
     {"triage", "plan"},
     {"report"},
     {"study"},
+    {"api"},
     {"cli", "screens"},
     {"__main__"},
 ]
 RANK = {part: rank for rank, layer in enumerate(LAYERS) for part in layer}
 SOURCES = [path for top in ("requal_tui", "screens") for path in (ROOT / top).rglob("*.py")]
+# The root names the API for type checkers, and imports it only when it is used.
+SOURCES.remove(ROOT / "requal_tui/__init__.py")
 
 
 def part_of(path):
@@ -108,9 +111,7 @@ def cycles(sources):
 
 
 def test_no_folder_has_a_cycle():
-    # The root names the API for type checkers, and imports it only when it is used.
-    modules = [path for path in SOURCES if path != ROOT / "requal_tui/__init__.py"]
-    assert cycles({module_of(path): path.read_text(encoding="utf-8") for path in modules}) == {}
+    assert cycles({module_of(path): path.read_text(encoding="utf-8") for path in SOURCES}) == {}
 
 
 def test_a_cycle_is_found_through_a_subfolder_and_a_late_import():

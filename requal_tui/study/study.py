@@ -15,7 +15,6 @@ from requal_tui.ledger.frozen_settings import Flip, corrected, incumbent_changes
 from requal_tui.ledger.history import Event
 from requal_tui.result import Result, Signed
 from requal_tui.study.candidates import StudyCandidates
-from requal_tui.study.comparing import compare_runs as compare_runs
 from requal_tui.study.folder import VerifiedStudy, signature
 from requal_tui.study.retuning import HOLDOUT
 
