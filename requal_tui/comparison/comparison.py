@@ -8,8 +8,8 @@ import polars as pl
 
 from requal_tui import text
 from requal_tui.comparison import blind_spots
+from requal_tui.comparison.alignment import Alignment, append_items, pair_items
 from requal_tui.comparison.baseline import PICKED, Baseline, doubts_of, picked_axes
-from requal_tui.comparison.items.alignment import Alignment, append_items, pair_items
 from requal_tui.comparison.items.pairing import unversioned
 from requal_tui.comparison.items.windows import window_doubts
 from requal_tui.comparison.results import OVERALL, WHOLE, Finding, Gap, OperationalRow, Pairing, Row
@@ -29,10 +29,10 @@ from requal_tui.comparison.scores.scoring import (
     outputs_of,
     settle,
 )
-from requal_tui.comparison.scores.unread_grades import unread_grades
 from requal_tui.comparison.slices.picking import answer_fields
 from requal_tui.comparison.slices.slicing import slice_items
 from requal_tui.comparison.slices.weights import Weights
+from requal_tui.comparison.unread_grades import unread_grades
 from requal_tui.config.settings import CANDIDATE, INCUMBENT
 from requal_tui.doubts import Doubt, ask, blocks, merged, notes, resolved
 from requal_tui.errors import BadInputError

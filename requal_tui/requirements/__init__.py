@@ -1,10 +1,10 @@
 """Deterministic validators: each turns a run's outputs into a column of passes and failures."""
 
 from requal_tui.requirements.assessment import Assessment, assess
-from requal_tui.requirements.base import Requirement
 from requal_tui.requirements.explaining import explain
 from requal_tui.requirements.kinds.python import UntrustedError
 from requal_tui.requirements.kinds.registry import OVERALL, load_requirements
+from requal_tui.requirements.requirement import Requirement
 from requal_tui.requirements.scoring import score
 
 __all__ = [

@@ -8,7 +8,7 @@ import polars as pl
 
 from requal_tui.doubts import Doubt, asks, resolved
 from requal_tui.errors import BadInputError
-from requal_tui.requirements.base import Requirement
+from requal_tui.requirements.requirement import Requirement
 from requal_tui.requirements.scoring import is_blank, prepared, score, score_prepared, text_columns
 from requal_tui.runs.matching.format_1 import is_released_matching, released_matching
 from requal_tui.runs.matching.unicode_form import escapes_decomposed

@@ -2,10 +2,10 @@
 
 import polars as pl
 
-from requal_tui.requirements.base import Requirement
-from requal_tui.requirements.failure import Failure
+from requal_tui.requirements.failures.failure import Failure
+from requal_tui.requirements.failures.signatures import shape
+from requal_tui.requirements.requirement import Requirement
 from requal_tui.requirements.scoring import collector_paused, is_blank, prepared
-from requal_tui.requirements.signatures import shape
 from requal_tui.runs.matching.unicode_form import original_span
 from requal_tui.text import one_line
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import polars as pl
 
-from requal_tui.requirements.base import READ, Requirement
-from requal_tui.requirements.documents import CHUNK, parse_chunks
+from requal_tui.requirements.documents.values import CHUNK, parse_chunks
 from requal_tui.requirements.kinds.python import PythonFunction
+from requal_tui.requirements.requirement import READ, Requirement
 from requal_tui.requirements.selection import select
 from requal_tui.runs.matching.unicode_form import composed_all
 

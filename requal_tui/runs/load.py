@@ -12,7 +12,7 @@ from requal_tui.runs.containers.document import RecordsNotFoundError
 from requal_tui.runs.containers.formats import tables
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.files.combine import Part, combine
-from requal_tui.runs.files.locations import at_rest, skipped_files, sources_of
+from requal_tui.runs.files.locations import skipped_files, sources_of, unchanged_while_read
 from requal_tui.runs.files.selection import open_files, read_whole_run
 from requal_tui.runs.frame import Run
 from requal_tui.runs.roles.assign import check_keys, find_roles
@@ -30,7 +30,7 @@ def read_run(
 
     A candidate is read `like` the incumbent, and raises a doubt wherever it does not fit.
     """
-    with at_rest(location, folder=folder):
+    with unchanged_while_read(location, folder=folder):
         return read_whole_run(location, reading, folder, like)
 
 
@@ -38,7 +38,7 @@ def read_items(location: str, reading: Reading, *, folder: Path = Path()) -> Run
     """Inputs, labels and axes, a row for each id."""
     check_keys(reading)
     parts = []
-    with at_rest(location, folder=folder):
+    with unchanged_while_read(location, folder=folder):
         for source in sources_of(location, folder, reading.encoding):
             table = without_totals(as_items(_items_table(source, reading)), reading)
             run = build(find_roles(table, reading, items=True), reading, items=True)

@@ -16,11 +16,11 @@ from requal_tui.ledger.entries import Judged
 from requal_tui.ledger.looks import candidate_keys, digest_results
 from requal_tui.result import Result
 from requal_tui.runs.files.locations import (
-    at_rest,
     guard_runs,
     named_files,
     relative_location,
     run_files,
+    unchanged_while_read,
 )
 from requal_tui.runs.load import read_run
 from requal_tui.study.comparing import open_candidate
@@ -92,7 +92,7 @@ class StudyCandidates(StudyFolder):
             raise
 
     def _open(self, pinned: VerifiedStudy, name: str, location: str) -> Evaluation:
-        with self.discreet(), at_rest(location, folder=self.folder):
+        with self.discreet(), unchanged_while_read(location, folder=self.folder):
             comparison = self._compared(pinned.baseline, name, location)
             self.progress("Judging")
             keys = candidate_keys(comparison, pinned.snapshot.table["key"])

@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 from requal_tui.requirements import explain
-from requal_tui.requirements.signatures import mask_numbers, shape
+from requal_tui.requirements.failures.signatures import mask_numbers, shape
 from tests.requirements.building import frame, load, why
 
 DATE = {"kind": "regex", "field": "date", "pattern": r"^\d{4}-\d{2}-\d{2}$"}

@@ -5,8 +5,8 @@ from typing import Any
 
 import polars as pl
 
-from requal_tui.requirements.base import READ
-from requal_tui.requirements.documents import (
+from requal_tui.requirements.documents.spans import value_span
+from requal_tui.requirements.documents.values import (
     ABSENT,
     Steps,
     as_json,
@@ -18,9 +18,9 @@ from requal_tui.requirements.documents import (
     reach,
     reach_all,
 )
-from requal_tui.requirements.failure import Failure, not_json, shown
+from requal_tui.requirements.failures.failure import Failure, not_json, shown
 from requal_tui.requirements.kinds.subject import Caseless, Subject
-from requal_tui.requirements.spans import value_span
+from requal_tui.requirements.requirement import READ
 
 _OPENS_JSON = r"^\s*[\[{]"
 _LONGEST_LABEL = 24

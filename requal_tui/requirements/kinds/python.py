@@ -8,9 +8,9 @@ from typing import Any
 import polars as pl
 
 from requal_tui.errors import BadInputError
-from requal_tui.requirements.base import Requirement
-from requal_tui.requirements.failure import Failure
-from requal_tui.requirements.signatures import mask_numbers
+from requal_tui.requirements.failures.failure import Failure
+from requal_tui.requirements.failures.signatures import mask_numbers
+from requal_tui.requirements.requirement import Requirement
 from requal_tui.requirements.user_code.files import UserCode
 from requal_tui.requirements.user_code.worker import Answer, Worker
 from requal_tui.runs.frame import FIELD

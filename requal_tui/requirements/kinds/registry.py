@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from requal_tui.errors import BadInputError
-from requal_tui.requirements.base import Origin, Requirement
 from requal_tui.requirements.kinds import text as text_kinds
 from requal_tui.requirements.kinds.expected import EqualsExpected
 from requal_tui.requirements.kinds.python import PythonFunction
 from requal_tui.requirements.kinds.structure import FitsSchema, Json
 from requal_tui.requirements.kinds.tools import ToolCall, ToolSchema
+from requal_tui.requirements.requirement import Origin, Requirement
 from requal_tui.text import fold
 
 OVERALL = "overall"

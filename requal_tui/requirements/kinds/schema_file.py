@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import polars as pl
 
 from requal_tui.doubts import Doubt, merged
-from requal_tui.requirements.base import Requirement
-from requal_tui.requirements.documents import digest
+from requal_tui.requirements.documents.values import digest
+from requal_tui.requirements.requirement import Requirement
 
 if TYPE_CHECKING:
     from requal_tui.requirements.schemas.schema import Schema

@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from requal_tui.requirements.base import READ
-from requal_tui.requirements.documents import (
+from requal_tui.requirements.documents.spans import value_span
+from requal_tui.requirements.documents.values import (
     ABSENT,
     parse_chunks,
     parse_composed,
     reach_all,
 )
-from requal_tui.requirements.failure import Failure, not_json
+from requal_tui.requirements.failures.failure import Failure, not_json
 from requal_tui.requirements.kinds.schema_file import SchemaFile
 from requal_tui.requirements.kinds.subject import Subject, SubjectRequirement
-from requal_tui.requirements.spans import value_span
+from requal_tui.requirements.requirement import READ
 
 if TYPE_CHECKING:
     from requal_tui.requirements.schemas.schema import Schema

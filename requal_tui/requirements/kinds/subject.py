@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from requal_tui.requirements.base import READ, Requirement
-from requal_tui.requirements.documents import (
+from requal_tui.requirements.documents.spans import Span, value_span
+from requal_tui.requirements.documents.values import (
     ABSENT,
     as_text,
     parse_composed,
@@ -16,8 +16,8 @@ from requal_tui.requirements.documents import (
     reach_all,
     split_path,
 )
-from requal_tui.requirements.failure import Failure, not_json, shown
-from requal_tui.requirements.spans import Span, value_span
+from requal_tui.requirements.failures.failure import Failure, not_json, shown
+from requal_tui.requirements.requirement import READ, Requirement
 from requal_tui.runs.matching.patterns import Pattern
 
 

@@ -9,9 +9,9 @@ from typing import Any, ClassVar
 import polars as pl
 
 from requal_tui.errors import BadInputError
-from requal_tui.requirements.failure import FENCE, Failure, preamble, shown
+from requal_tui.requirements.failures.failure import FENCE, Failure, preamble, shown
+from requal_tui.requirements.failures.signatures import shape
 from requal_tui.requirements.kinds.subject import Caseless, Subject, TextRequirement
-from requal_tui.requirements.signatures import shape
 from requal_tui.runs.matching.patterns import Pattern
 from requal_tui.runs.matching.unicode_form import composed
 

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import polars as pl
 
 from requal_tui.errors import BadInputError
-from requal_tui.requirements.base import READ, Requirement
-from requal_tui.requirements.calls import read_calls, read_tools
-from requal_tui.requirements.documents import ABSENT, difference, join_path, parse_composed
-from requal_tui.requirements.failure import Failure, shown
+from requal_tui.requirements.documents.calls import read_calls, read_tools
+from requal_tui.requirements.documents.values import ABSENT, difference, join_path, parse_composed
+from requal_tui.requirements.failures.failure import Failure, shown
 from requal_tui.requirements.kinds.expected import describe_difference
 from requal_tui.requirements.kinds.schema_file import SchemaFile
+from requal_tui.requirements.requirement import READ, Requirement
 from requal_tui.runs.matching.unicode_form import composed
 from requal_tui.runs.values.calls import Call
 

@@ -11,9 +11,16 @@ import jsonschema_rs
 
 from requal_tui.doubts import Doubt, asks
 from requal_tui.errors import BadInputError
-from requal_tui.requirements.base import Origin, is_decomposed
-from requal_tui.requirements.documents import ABSENT, MAX_DEPTH, Steps, depth, join_path, parse
-from requal_tui.requirements.failure import Failure
+from requal_tui.requirements.documents.values import (
+    ABSENT,
+    MAX_DEPTH,
+    Steps,
+    depth,
+    join_path,
+    parse,
+)
+from requal_tui.requirements.failures.failure import Failure
+from requal_tui.requirements.requirement import Origin, is_decomposed
 from requal_tui.requirements.schemas.audit import Audit
 from requal_tui.requirements.schemas.effort import Effort
 from requal_tui.requirements.schemas.keywords import (

@@ -5,9 +5,9 @@ from typing import Any
 
 from jsonschema_rs import ValidationError
 
-from requal_tui.requirements.documents import Steps, join_path
-from requal_tui.requirements.failure import Failure, shown
-from requal_tui.requirements.signatures import shape
+from requal_tui.requirements.documents.values import Steps, join_path
+from requal_tui.requirements.failures.failure import Failure, shown
+from requal_tui.requirements.failures.signatures import shape
 
 _TYPES = {
     dict: "object",

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from requal_tui.errors import BadInputError
-from requal_tui.requirements.base import Origin
-from requal_tui.requirements.documents import digest
+from requal_tui.requirements.documents.values import digest
+from requal_tui.requirements.requirement import Origin
 
 _NO_MEANING = ("ctx", "kind", "type_comment", "type_ignores")
 

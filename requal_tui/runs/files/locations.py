@@ -81,7 +81,7 @@ def stamps(location: str, *, folder: Path = Path()) -> list[tuple[Path, int, int
 
 
 @contextmanager
-def at_rest(location: str, *, folder: Path = Path()) -> Iterator[None]:
+def unchanged_while_read(location: str, *, folder: Path = Path()) -> Iterator[None]:
     """Refuse what was read of files that changed meanwhile: it may be only a part of the run."""
     before = stamps(location, folder=folder)
     yield

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from requal_tui.requirements.spans import Span
+from requal_tui.requirements.documents.spans import Span
 
 _FEWEST_FOLDED = 2
 _WINDOW = 120

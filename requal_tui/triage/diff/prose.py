@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import accumulate, zip_longest
 
-from requal_tui.requirements.spans import Span
+from requal_tui.requirements.documents.spans import Span
 from requal_tui.triage.diff.lines import Line, LinePair, Passage, align
 
 # A very long line is cut at its sentences, which stay the same wherever an edit shifts them.

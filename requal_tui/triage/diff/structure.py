@@ -9,8 +9,8 @@ from typing import Any
 
 import msgspec
 
-from requal_tui.requirements.calls import read_calls
-from requal_tui.requirements.documents import ABSENT, Steps, difference, is_nested, parse
+from requal_tui.requirements.documents.calls import read_calls
+from requal_tui.requirements.documents.values import ABSENT, Steps, difference, is_nested, parse
 from requal_tui.triage.diff.lines import Line, LinePair, Passage, align
 from requal_tui.triage.diff.prose import prose_pairs, with_changed_words
 

@@ -12,7 +12,7 @@ from requal_tui.comparison.rows.tally import TIE
 from requal_tui.comparison.scores.outcomes import Outcomes
 from requal_tui.comparison.scores.scoring import RESULT
 from requal_tui.progress import Progress, silent
-from requal_tui.requirements.documents import join_path, parse
+from requal_tui.requirements.documents.values import join_path, parse
 from requal_tui.triage.diff.structure import calls_by_name, changes, find_json
 from requal_tui.triage.failures.groups import listable
 

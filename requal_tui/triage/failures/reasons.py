@@ -12,7 +12,7 @@ from requal_tui.comparison.scores.requests import REFUSALS
 from requal_tui.comparison.scores.scoring import RESULT, Rubric, outputs_of
 from requal_tui.progress import Progress, silent
 from requal_tui.requirements import explain
-from requal_tui.requirements.signatures import mask_numbers
+from requal_tui.requirements.failures.signatures import mask_numbers
 from requal_tui.triage.failures.symptoms import failure, looks
 
 SCHEMA = pl.Schema(

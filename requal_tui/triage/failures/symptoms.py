@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from requal_tui.requirements.signatures import mask_numbers, opening_words
+from requal_tui.requirements.failures.signatures import mask_numbers, opening_words
 
 FENCE = "```"
 NO_SIGN = "no visible cause"

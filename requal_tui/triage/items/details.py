@@ -13,8 +13,8 @@ from requal_tui.comparison.scores.gaps import DESCRIPTIONS
 from requal_tui.comparison.scores.outcomes import Outcomes
 from requal_tui.comparison.scores.requests import COST, LATENCY, OUTPUT_TOKENS, REFUSALS, RETRIES
 from requal_tui.comparison.scores.scoring import RESULT
-from requal_tui.requirements.documents import as_json, parse
-from requal_tui.requirements.spans import Span
+from requal_tui.requirements.documents.spans import Span
+from requal_tui.requirements.documents.values import as_json, parse
 from requal_tui.triage.failures.reasons import behind, reasons
 from requal_tui.triage.notes import OnItem
 

@@ -7,8 +7,15 @@ from itertools import chain, islice
 from typing import Any
 
 from requal_tui.progress import Progress, silent
-from requal_tui.requirements.documents import ABSENT, Steps, is_nested, join_path, parse, reach
-from requal_tui.requirements.failure import shown
+from requal_tui.requirements.documents.values import (
+    ABSENT,
+    Steps,
+    is_nested,
+    join_path,
+    parse,
+    reach,
+)
+from requal_tui.requirements.failures.failure import shown
 from requal_tui.triage.diff.lines import Line, LinePair, Passage, Remark, folded
 from requal_tui.triage.diff.prose import prose_pairs
 from requal_tui.triage.diff.structure import calls_by_name, changes, find_json, json_pairs

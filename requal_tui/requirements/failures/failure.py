@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from requal_tui.requirements.documents import MAX_DEPTH, as_json
-from requal_tui.requirements.signatures import opening_words
-from requal_tui.requirements.spans import Span
+from requal_tui.requirements.documents.spans import Span
+from requal_tui.requirements.documents.values import MAX_DEPTH, as_json
+from requal_tui.requirements.failures.signatures import opening_words
 
 FENCE = "```"
 _SHOWN = 60

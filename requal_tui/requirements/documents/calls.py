@@ -4,7 +4,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from requal_tui.errors import BadInputError
-from requal_tui.requirements.documents import parse_composed
+from requal_tui.requirements.documents.values import parse_composed
 from requal_tui.runs.matching.format_1 import is_released_matching
 from requal_tui.runs.values.calls import Call, find_calls
 

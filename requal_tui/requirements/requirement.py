@@ -15,7 +15,7 @@ import polars as pl
 from requal_tui.doubts import Doubt
 from requal_tui.errors import BadInputError
 from requal_tui.files import read_text
-from requal_tui.requirements.failure import Failure
+from requal_tui.requirements.failures.failure import Failure
 from requal_tui.requirements.selection import column_for, select, wanted_values
 from requal_tui.runs.matching.unicode_form import touched
 

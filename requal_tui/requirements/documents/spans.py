@@ -3,7 +3,7 @@
 import json
 import re
 
-from requal_tui.requirements.documents import Steps
+from requal_tui.requirements.documents.values import Steps
 from requal_tui.runs.matching.unicode_form import composed
 
 Span = tuple[int, int]

@@ -1,0 +1,1 @@
+"""Why an output failed, and the signature that groups it with others."""
