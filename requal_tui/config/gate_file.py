@@ -4,7 +4,7 @@ import io
 from collections.abc import Callable, Mapping, MutableMapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Final, Literal
 
 from requal_tui.config.documents import (
     KeyPath,
@@ -21,6 +21,8 @@ from requal_tui.files import write_text
 
 GATE_FILES = ("gate.toml", "gate.yaml", "gate.yml")
 COST_CAP: KeyPath = ("cost", "cap")
+ANY: Final = "any"
+Looks = int | Literal["any"]
 Edits = Mapping[KeyPath, float | bool | str | None]
 """New values by key; None removes the key."""
 
@@ -31,8 +33,10 @@ class Gate:
     source: str = GATE_FILES[0]
 
     @property
-    def looks(self) -> int:
-        return int(self.values.get(("looks",), 1))
+    def looks(self) -> Looks:
+        """How often one candidate may be judged on new results."""
+        looks = self.values.get(("looks",), 1)
+        return ANY if isinstance(looks, str) else int(looks)
 
     @property
     def mix(self) -> str | None:

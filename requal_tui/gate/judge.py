@@ -9,12 +9,13 @@ from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.results import OVERALL, WHOLE, Finding, Row, Slice
 from requal_tui.comparison.rows.measurements import Measurements
 from requal_tui.comparison.slices.weights import Weights
-from requal_tui.config.gate_file import Gate
+from requal_tui.config.gate_file import ANY, Gate
 from requal_tui.doubts import Doubt, blocks, unresolved
 from requal_tui.errors import BadInputError
 from requal_tui.gate.criteria import expand
 from requal_tui.gate.criterion import BuiltIn, Criterion
 from requal_tui.gate.verdicts import Judgement, Ruling, Verdict, gate_verdict, rule, weigh
+from requal_tui.stats.spending import spending
 
 FROZEN_SHARES = "frozen shares"
 COMPLETENESS, UNCOVERED, DISTINCT = "completeness", "uncovered", "distinct"
@@ -31,8 +32,9 @@ def require_substance(gate: Gate, criteria: Sequence[Criterion]) -> None:
 
 
 def error_level(gate: Gate, baseline: Baseline) -> float:
-    """The two-sided level of one look, at which the gate is both judged and forecast."""
-    return baseline.alpha / gate.looks
+    """The two-sided level of the first round, for each of the declared candidates that share it."""
+    spent = spending(baseline.alpha, [1])[0] if gate.looks == ANY else baseline.alpha / gate.looks
+    return spent / max(1, len(baseline.settings.candidates))
 
 
 def judge(
@@ -41,15 +43,19 @@ def judge(
     frozen_shares: Weights,
     accepted: Collection[Acceptance] = (),
     doubts: Sequence[Ruling] = (),
+    alpha: float | None = None,
 ) -> Judgement:
-    """`doubts` are further built-in rulings, on matters that only the study knows."""
+    """`doubts` are further built-in rulings, on matters that only the study knows.
+
+    `alpha` is the two-sided level, by default the first round's.
+    """
     baseline = comparison.baseline
     written = expand(gate, baseline)
     require_substance(gate, written)
     share = int(baseline.scope.sum()) / baseline.scope.len()
     criteria = [criterion.on_share(share) for criterion in written if criterion.in_gate]
     weights = comparison.mixes[gate.mix] if gate.mix else frozen_shares
-    alpha = error_level(gate, baseline)
+    alpha = error_level(gate, baseline) if alpha is None else alpha
 
     def with_acceptance(ruling: Ruling) -> Ruling:
         agreed = (ruling.criterion.name, ruling.criterion.limit, ruling.suspect) in accepted
@@ -70,7 +76,7 @@ def judge(
     built_ins += doubt_rulings([*comparison.doubts, *left_out])
     weighting = gate.mix or (FROZEN_SHARES if weights.values is not None else None)
     found = (*actual, *map(with_acceptance, built_ins))
-    return Judgement(found, 1 - alpha, weighting, weights.unweighted, gate.looks)
+    return Judgement(found, 1 - alpha, weighting, weights.unweighted, round(baseline.alpha / alpha))
 
 
 def built_in(name: str, doubt: str | None) -> Ruling:

@@ -12,6 +12,7 @@ from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.results import OVERALL
 from requal_tui.comparison.scores.requests import LATENCY
 from requal_tui.comparison.scores.scoring import RESULT
+from requal_tui.config.gate_file import ANY, Looks
 from requal_tui.errors import RefusedError
 from requal_tui.files import os_errors
 from requal_tui.gate.judge import DISTINCT, built_in
@@ -80,13 +81,14 @@ def standing(judgements: Sequence[Judged]) -> list[Judged]:
     return [e for i, e in enumerate(judgements) if i >= completed.get(e.look, 0)]
 
 
-def next_look(earlier: Sequence[Judged], allowed: int, source: str) -> int:
+def next_look(earlier: Sequence[Judged], allowed: Looks, source: str) -> int:
     look = max((entry.look for entry in earlier), default=0) + 1
-    if look > allowed:
+    if allowed != ANY and look > allowed:
         raise RefusedError(
             f"{source}: these are new results, and the gate allows this candidate "
             f"{text.counted(allowed, 'look')}, already spent\n"
-            "Restore the results that were judged, or raise `looks` and run `requal amend`."
+            "Restore the results that were judged, or raise `looks` and run `requal amend`. "
+            'With looks = "any", none is refused.'
         )
     return look
 

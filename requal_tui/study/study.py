@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from requal_tui.config.gate_file import Edits
+from requal_tui.config.gate_file import Edits, Looks
 from requal_tui.errors import BadInputError, RefusedError, RequalError, suggest
 from requal_tui.files import replacing
 from requal_tui.gate.verdicts import Verdict
@@ -24,7 +24,7 @@ class FurtherLook:
     """A second or later look, which judging a candidate's new results would spend."""
 
     look: int
-    looks: int
+    looks: Looks
 
 
 class Study(StudyCandidates):
