@@ -1,0 +1,1 @@
+"""What outputs look like, and how that differs between two runs. It needs no scores."""
