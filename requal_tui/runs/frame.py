@@ -9,6 +9,8 @@ from requal_tui.doubts import Doubt
 
 CHECK = "checks."
 """Prefix of a recorded check's column: Float64 in [0, 1], null where there is no result."""
+REASON = "reasons."
+"""Prefix of the grader's explanation of a check: String, null where it gave none."""
 FIELD = "fields."
 """Prefix of any other field's column: String, or List(String) for tags; null when blank."""
 
@@ -22,6 +24,8 @@ ROLES = pl.Schema(
         "error": pl.String(),  # null unless the request failed
         "refused": pl.Boolean(),
         "tool_calls": pl.String(),  # JSON: [{"name": ..., "arguments": ...}]; null for none
+        "transcript": pl.String(),  # JSON: messages in OpenAI's, Anthropic's or Gemini's shape
+        "reason": pl.String(),  # the grader's explanation of the overall result
         "attempt": pl.Int64(),  # never null; the first attempt is 1
         "repeat": pl.Int64(),  # never null
         "cluster": pl.String(),

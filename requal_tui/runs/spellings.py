@@ -110,6 +110,8 @@ SPELLINGS = {
     "split": _tiers("split"),
 }
 
+ACCOUNTS = ("transcript", "reason")
+"""Roles that tell how a result came about. `roles.accounts` finds them."""
 IDENTITY_ROLES = frozenset({"id", "input"})
 RESULT_ROLES = frozenset({"passed", "score", "output", "error"})
 
@@ -196,6 +198,11 @@ _REMARKS = _names(
     "reason reasons reasoning rationale explanation feedback critique comment comments note notes "
     "details judge model name id version"
 )
+_REASONS = _names("reason reasons reasoning rationale explanation feedback critique comment")
+_GRADERS_REASON = re.compile(
+    f"(llm)?({'|'.join(_GRADING - {'result', 'results'})}|evaluator|score|verdict|fail|failure)+"
+    f"(result)?({'|'.join(_REASONS)})|results?reason"
+)
 
 
 def _words(name: str) -> set[str]:
@@ -216,6 +223,22 @@ def suggests_harm(name: str) -> bool:
 def is_remark(name: str) -> bool:
     """Whether a field among the grades is, by its name, a word about them."""
     return bool(_words(name.rpartition(".")[2]) & _REMARKS)
+
+
+def is_reason(word: str) -> bool:
+    return word in _REASONS
+
+
+def reason_rank(name: str) -> int | None:
+    """How well a name suits the grader's explanation, from 1 for the best.
+
+    >>> [reason_rank(n) for n in ("judge.reasoning", "Reason", "reasoning", "finish_reason")]
+    [1, 2, None, None]
+    """
+    if _GRADERS_REASON.fullmatch(bare(name)):
+        return 1
+    plain = ("reason", "feedback", "critique", "explanation", "rationale")
+    return 2 + plain.index(bare(name)) if bare(name) in plain else None
 
 
 def is_unitless_latency(name: str) -> bool:

@@ -15,7 +15,7 @@ from requal_tui.runs.shape import Shape
 from requal_tui.runs.table import Table
 from requal_tui.runs.values.conditions import named_fields
 
-TEXT_ROLES = ("input", "output", "expected", "error", "tool_calls")
+TEXT_ROLES = ("input", "output", "expected", "error", "tool_calls", "reason")
 
 
 class EmptyFileError(BadInputError):

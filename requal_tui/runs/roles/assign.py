@@ -13,11 +13,11 @@ from requal_tui.config.reading import Reading
 from requal_tui.doubts import Doubt, asks, blocks, resolved
 from requal_tui.errors import BadInputError, suggest
 from requal_tui.runs import spellings
-from requal_tui.runs.frame import CHECK
+from requal_tui.runs.frame import CHECK, REASON
 from requal_tui.runs.roles.hints import column_option
 from requal_tui.runs.roles.lookalikes import check_errors, check_result, check_score, has_answers
 from requal_tui.runs.roles.mapping import MappingError
-from requal_tui.runs.spellings import RESULT_ROLES, SPELLINGS, TOTALS, bare, rank
+from requal_tui.runs.spellings import ACCOUNTS, RESULT_ROLES, SPELLINGS, TOTALS, bare, rank
 from requal_tui.runs.table import Table, filled
 from requal_tui.runs.values import cells as values
 from requal_tui.runs.values.conditions import conditions_of
@@ -53,10 +53,11 @@ class Roles:
 
 def check_keys(reading: Reading) -> None:
     for role in reading.columns:
-        if role not in (*SPELLINGS, TOTALS) and not (role.startswith(CHECK) and role != CHECK):
+        is_named = role.startswith((CHECK, REASON)) and role not in (CHECK, REASON)
+        if role not in (*SPELLINGS, *ACCOUNTS, TOTALS) and not is_named:
             raise BadInputError(
                 f'--column: there is no role "{one_line(role)}"; '
-                + suggest(role, [*SPELLINGS, TOTALS, "checks.NAME"]),
+                + suggest(role, [*SPELLINGS, *ACCOUNTS, TOTALS, "checks.NAME"]),
                 values=(),
             )
     if reading.score_range and not -1e300 < reading.score_range[0] < reading.score_range[1] < 1e300:

@@ -11,10 +11,10 @@ from requal_tui.config.reading import Reading
 from requal_tui.doubts import resolved
 from requal_tui.errors import BadInputError
 from requal_tui.runs import spellings
-from requal_tui.runs.frame import CHECK, FIELD, ROLES, Run
+from requal_tui.runs.frame import CHECK, FIELD, REASON, ROLES, Run
 from requal_tui.runs.matching.format_1 import released_matching
 from requal_tui.runs.matching.unicode_form import touched
-from requal_tui.runs.roles import unreadable
+from requal_tui.runs.roles import accounts, unreadable
 from requal_tui.runs.roles.assign import MEASURES, Roles, no_such_field
 from requal_tui.runs.roles.direction import is_named
 from requal_tui.runs.roles.hints import column_option, result_hints
@@ -23,6 +23,7 @@ from requal_tui.runs.roles.precedent import NO_PRECEDENT, Precedent
 from requal_tui.runs.spellings import bare, looks_like_result, roles_named
 from requal_tui.runs.table import filled
 from requal_tui.runs.values import cells as values
+from requal_tui.runs.values import transcripts
 from requal_tui.runs.values.calls import holds_messages, tool_calls
 from requal_tui.runs.values.conditions import Condition, conditions_of
 from requal_tui.runs.values.times import timestamps
@@ -176,7 +177,11 @@ class Builder:
     def convert(self, role: str, texts: pl.Series) -> pl.Series:
         if role in ("passed", "score") or role.startswith(CHECK):
             return self.results(role, texts)
+        if role == "reason" or role.startswith(REASON):
+            return filled(texts)
         match role:
+            case "transcript":
+                return transcripts.as_json(texts)
             case "output":
                 return texts
             case "input" | "expected":
@@ -281,6 +286,35 @@ class Builder:
                 self.columns["input_tokens"] += cached.fill_nan(0).fill_null(0)
                 self.origins["input_tokens"] += f" + {name}"
 
+    def read_accounts(self) -> None:
+        """The transcript and the grader's reasons, unless the user has named them."""
+        fields, settled = self.roles.fields, self.precedent.transcript
+        found = accounts.find_reasons(self.table, fields)
+        name = accounts.find_transcript(self.table, fields)
+        if settled and settled in self.table.columns:
+            name = settled
+        is_input = name == fields.get("input")
+        if name and not (is_input and (settled == "" or "input" in self.roles.mapped)):
+            found["transcript"] = name
+        for role, name in found.items():
+            if role not in self.roles.mapped:
+                read = self.convert(role, self.table.columns[name])
+                if read.count():
+                    self.columns[role], self.origins[role] = read, name
+                    self.tested.add(name)
+        may_differ = self.reading.prompts_differ or self.reading.unpaired
+        if self.origins.get("transcript", "") == self.origins.get("input") and not may_differ:
+            self._part_input_from_transcript()
+
+    def _part_input_from_transcript(self) -> None:
+        """The model's own turns would make each item another one in the other run."""
+        cause = f'"{one_line(self.origins["input"])}" is the transcript, and not the input'
+        self.doubts.append(resolved("transcript", cause, rereads=True))
+        if "id" in self.columns:
+            del self.columns["input"], self.origins["input"]
+        else:
+            self.columns["input"] = transcripts.openings(self.columns["input"])
+
     def identify(self) -> None:
         if "id" not in self.columns:
             if "input" not in self.columns:
@@ -336,9 +370,11 @@ def _digests(inputs: pl.Series) -> pl.Series:
 
 
 def in_order(columns: dict[str, pl.Series]) -> pl.DataFrame:
-    """Roles, then checks, then fields."""
+    """Roles, then checks and their reasons, then fields."""
     names = [role for role in ROLES if role in columns]
-    names += [name for prefix in (CHECK, FIELD) for name in columns if name.startswith(prefix)]
+    names += [
+        name for prefix in (CHECK, REASON, FIELD) for name in columns if name.startswith(prefix)
+    ]
     return pl.DataFrame([columns[name].alias(name) for name in names])
 
 
@@ -357,6 +393,7 @@ def build(
         builder.read_failed_requests()
         builder.add_cache_to_input()
         builder.apply_conditions()
+        builder.read_accounts()
         builder.doubts += unreadable.fields_left_out(roles, timed="latency_ms" in builder.columns)
     if need_id:
         builder.identify()

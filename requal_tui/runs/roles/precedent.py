@@ -32,6 +32,8 @@ class Precedent:
     results: frozenset[str] | None = None
     """The incumbent's result columns; None while the incumbent itself is read."""
     refused_by_rule: bool = False
+    transcript: str | None = None
+    """The field that is the incumbent's transcript; "" if none is."""
 
     @property
     def where(self) -> str:
@@ -72,6 +74,7 @@ def precedent_of(incumbent: Run | None, reading: Reading) -> Precedent:
         frozenset(map(bare, incumbent.lower_is_better)),
         frozenset(map(bare, incumbent.results)),
         rule is not None and incumbent.origins.get("refused") == str(rule),
+        incumbent.origins.get("transcript", "") if fields else None,
     )
 
 

@@ -1,0 +1,80 @@
+"""Finding the fields that tell how a result came about: the transcript and the grader's reasons.
+
+No score depends on them, so they ask nothing, and each stays a field under its own name as well.
+"""
+
+import json
+import re
+from collections.abc import Mapping
+
+import polars as pl
+
+from requal_tui.runs.frame import CHECK, REASON
+from requal_tui.runs.spellings import bare, is_reason, reason_rank
+from requal_tui.runs.table import Table
+from requal_tui.runs.values.transcripts import TOOL_USE, Messages, is_models, messages_in
+
+Fields = Mapping[str, str]
+
+ROWS_LOOKED_AT, ROWS_PARSED = 500, 20
+NOT_THE_RUNS = re.compile(r"(?i)expected|reference|gold|ideal|few.?shot|demo|judge|grader")
+
+
+def find_transcript(table: Table, fields: Fields) -> str | None:
+    """The field with the longest conversations in which this run's model took part."""
+    lengths = {}
+    for name, column in table.columns.items():
+        cells = column.head(ROWS_LOOKED_AT).to_list()
+        rows = [n for n, cell in enumerate(cells) if cell and cell.startswith("[")][:ROWS_PARSED]
+        if not rows or name == fields.get("expected") or NOT_THE_RUNS.search(name):
+            continue
+        chats = {n: chat for n in rows if (chat := messages_in(cells[n]))}
+        if 2 * len(chats) > len(rows) and _is_transcript(table, fields, name, chats):
+            lengths[name] = sum(map(len, chats.values())) / len(chats)
+    return max(lengths, key=lengths.__getitem__, default=None)
+
+
+def _is_transcript(table: Table, fields: Fields, name: str, chats: dict[int, Messages]) -> bool:
+    """A history that was sent as the prompt has the model's turns too, but not its answer."""
+    spoken = {n: chat for n, chat in chats.items() if any(map(is_models, chat))}
+    if 2 * len(spoken) <= len(chats):
+        return False
+    if name == fields.get("output"):
+        return True
+    uses_tools = table.columns[name].gather(list(spoken)).str.contains(TOOL_USE).any()
+    last_words = {n: chat[-1] for n, chat in spoken.items() if is_models(chat[-1])}
+    ends_in_answer = 2 * len(last_words) > len(spoken)
+    if "output" not in fields:
+        return name != fields.get("input") or ends_in_answer or uses_tools
+    outputs: pl.Series = table.columns[fields["output"]]
+    quoted = sum(_says(message, outputs[n]) for n, message in last_words.items())
+    is_named_prompt = name == fields.get("input") or "history" in bare(name)
+    return 2 * quoted > len(spoken) or (uses_tools and (ends_in_answer or not is_named_prompt))
+
+
+def _says(message: object, output: str | None) -> bool:
+    said = json.dumps((output or "").strip())[1:-1]
+    return bool(said) and said in json.dumps(message, default=str, skipkeys=True)
+
+
+def find_reasons(table: Table, fields: Fields) -> dict[str, str]:
+    """By column: `reason`, and `reasons.NAME` for each check that has one beside it."""
+    free = [name for name in table.columns if name not in fields.values()]
+    found = {}
+    for role, path in fields.items():
+        if role.startswith(CHECK):
+            check = role.removeprefix(CHECK)
+            parent = path.rpartition(".")[0]
+            stems = {bare(path), bare(check), *([bare(parent)] if "." in parent else [])}
+            beside = (
+                name
+                for name in free
+                for stem in sorted(stems)
+                if bare(name).startswith(stem) and is_reason(bare(name).removeprefix(stem))
+            )
+            if name := next(beside, None):
+                found[REASON + check] = name
+    ranks = {n: order for n in free if n not in found.values() and (order := reason_rank(n))}
+    if ranks:
+        found["reason"] = min(ranks, key=ranks.__getitem__)
+    return found
