@@ -3,16 +3,16 @@
 from concurrent.futures import Future
 from threading import Thread
 
-from requal_tui.config.settings import CANDIDATE, INCUMBENT, Settings
+from requal_tui.config.settings import INCUMBENT, Settings
 from requal_tui.runs.frame import Run
 from requal_tui.runs.load import read_run
 
 
 class ReadAhead:
-    """Reads the incumbent, then the candidate. Not for a study, whose candidate may be sealed."""
+    """Reads the incumbent, then each candidate. Not for a study, whose candidates may be sealed."""
 
     def __init__(self, settings: Settings) -> None:
-        self._runs = {INCUMBENT: Future[Run](), CANDIDATE: Future[Run]()}
+        self._runs = {name: Future[Run]() for name in (INCUMBENT, *settings.candidates)}
         # A daemon, so that an error or an interrupt does not wait for the end of a large file.
         Thread(target=_read, args=(settings, dict(self._runs)), daemon=True).start()
 

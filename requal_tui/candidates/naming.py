@@ -1,0 +1,101 @@
+"""Names for candidates that were given only as files or models. No result is read for them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from difflib import get_close_matches
+from pathlib import Path
+
+from requal_tui.config.settings import CANDIDATE, INCUMBENT, ITEMS, RETUNED, Settings
+from requal_tui.errors import BadInputError
+from requal_tui.runs.containers.memory import InMemory
+from requal_tui.runs.containers.source import Source
+from requal_tui.runs.files.locations import relative_location, split_location
+from requal_tui.runs.load import models_in
+from requal_tui.runs.rows.models import choose
+
+
+def named(locations: Sequence[str]) -> dict[str, str]:
+    """Each location by the shortest name that tells them apart. A lone one is "candidate".
+
+    >>> list(named(["runs/small.jsonl", "all.csv::large"]))
+    ['small', 'large']
+    >>> list(named(["small/results.csv", "large/results.csv"]))
+    ['small', 'large']
+    """
+    if len(locations) < 2:
+        return dict(zip([CANDIDATE], locations, strict=False))
+    _refuse_repeats(locations)
+    for names in zip(*map(_possible_names, locations), strict=True):
+        found = dict(zip(map(_unreserved, names), locations, strict=True))
+        if len(found) == len(locations):
+            return found
+    return {f"{CANDIDATE}_{n}": location for n, location in enumerate(locations, 1)}
+
+
+def _possible_names(location: str) -> tuple[str, ...]:
+    path, model = split_location(location)
+    file = Path(path)
+    if file.is_dir() or not file.name:
+        stem = file.name
+    else:
+        stem = file.parent.name if "*" in file.name else Source(file).plain_name.stem
+    names = (model or stem, stem, file.parent.name, location)
+    return tuple(name or str(location) for name in names)
+
+
+def _unreserved(name: str) -> str:
+    """These keys of [runs], and what looks like them, would change how the run is judged."""
+    reserved = (INCUMBENT, CANDIDATE, ITEMS, RETUNED)
+    if name != CANDIDATE and name.startswith(CANDIDATE):
+        return name
+    alike = name.startswith(RETUNED) or get_close_matches(name.lower(), reserved, 1, 0.8)
+    return f"run-of-{name}" if alike else name
+
+
+def _place(location: str) -> str:
+    return relative_location(location, Path(), Path())
+
+
+def _refuse_repeats(locations: Sequence[str]) -> None:
+    places = [*map(_place, locations)]
+    for position, place in enumerate(places):
+        if place in places[:position]:
+            raise BadInputError(f"{locations[position]}: given twice; name each run once")
+
+
+def with_each_model(settings: Settings) -> Settings:
+    """The settings, with a file of several models turned into a run for each.
+
+    A lone `FILE` has its first model as the incumbent. In `FILE::OLD FILE`, the second stands
+    for every model but OLD.
+    """
+    incumbent, given = settings.runs[INCUMBENT], [settings.runs[n] for n in settings.candidates]
+    path, old = split_location(incumbent)
+    if given and not (old and _place(path) in map(_place, given)):
+        if len(given) > 1:
+            _refuse_repeats([incumbent, *given])
+        return settings
+    models = models_in(incumbent, settings.reading, folder=settings.folder)
+    if len(models) < 2 or (old and not given):
+        raise BadInputError(
+            f"{incumbent} is one run\nName two or more runs, each as FILE or FILE::MODEL."
+        )
+    old = choose(old or models[0], models, path) or ""
+    others = [_one_model(incumbent, model) for model in models if model != old]
+    locations = [
+        location
+        for each in given or [path]
+        for location in (others if _place(each) == _place(path) else [each])
+    ]
+    items = {name: at for name, at in settings.runs.items() if name == ITEMS}
+    runs = {INCUMBENT: _one_model(incumbent, old), **named(locations), **items}
+    return replace(settings, runs=runs)
+
+
+def _one_model(location: str, model: str) -> str:
+    picked = f"{split_location(location)[0]}::{model}"
+    if not isinstance(location, InMemory):
+        return picked
+    rows = InMemory(picked, [])
+    rows.json_lines = location.json_lines
+    return rows
