@@ -22,7 +22,7 @@ LAYERS = [
     {"gate"},
     {"ledger"},
     {"result"},
-    {"monitor"},
+    {"candidates", "monitor"},
     {"triage", "plan"},
     {"report"},
     {"study"},
