@@ -2,7 +2,7 @@
 
 import csv
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Self, Unpack
 
@@ -12,6 +12,7 @@ from requal_tui.api.runs import Keywords, settings_of
 from requal_tui.config.options import FilePath, Texts
 from requal_tui.errors import BadInputError
 from requal_tui.files import write_text
+from requal_tui.gate.verdicts import Ruling
 from requal_tui.plan.forecast.forecast import forecast
 from requal_tui.report.as_json import event_json
 from requal_tui.report.documents import ledger
@@ -82,6 +83,28 @@ class Study:
     ) -> Receipt:
         """Sign for one inconclusive criterion, for these results only."""
         return _receipt(self._study.accept(criterion, signer, reason, _named(candidate)))
+
+    def accept_all_open(
+        self,
+        *,
+        signer: str,
+        reason: str,
+        candidate: FilePath | None = None,
+        confirm: Callable[[Sequence[str]], bool] | None = None,
+    ) -> Receipt:
+        """Sign for all that holds the gate open. A gate that fails is refused.
+
+        The list goes to `confirm`, which may decline it, or else into the receipt's lines.
+        """
+        listed: list[str] = []
+
+        def agrees(rulings: Sequence[Ruling]) -> bool:
+            listed[:] = ledger.open_sentences(rulings)
+            return confirm is None or confirm(listed)
+
+        accepted = self._study.accept_all_open(signer, reason, _named(candidate), agrees)
+        lines = [*([] if confirm else listed), *ledger.all_accepted_sentences(accepted)]
+        return Receipt(ledger.all_accepted_json(accepted), lines, accepted[-1].result)
 
     def merge(self, slices: Texts, *, signer: str, reason: str) -> Receipt:
         """Judge slices of one axis as one from now on. A string separates them with commas."""

@@ -1,5 +1,7 @@
 """What can be signed after the freeze, and the record of it: amend, accept, merge, reveal, log."""
 
+import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +10,8 @@ import click
 from requal_tui.cli import options
 from requal_tui.cli.options import open_study
 from requal_tui.cli.printing import print_receipt
+from requal_tui.errors import BadInputError
+from requal_tui.text import inert
 
 _signing = options.together(
     options.study, options.signer, options.reason, options.trust, options.output_format()
@@ -27,19 +31,41 @@ def amend(folder: Path, trust: bool, output_format: str, **given: Any) -> None:
     print_receipt(open_study(folder, trust).amend(**given), output_format)
 
 
-@click.command(short_help="Sign for an inconclusive criterion, for these results only.")
-@click.option("--criterion", required=True, metavar="NAME", help="As `check` names it.")
+@click.command(short_help="Sign for what is inconclusive, for these results only.")
+@click.option("--criterion", metavar="NAME", help="As `check` names it.")
+@click.option("--all-open", is_flag=True, help="All that holds the gate open, after listing it.")
 @options.candidate
 @_signing
-def accept(folder: Path, trust: bool, output_format: str, **given: Any) -> None:
-    """Let the gate pass without evidence on one criterion. A FAIL cannot be accepted.
+def accept(
+    folder: Path,
+    trust: bool,
+    output_format: str,
+    criterion: str | None,
+    all_open: bool,
+    **given: Any,
+) -> None:
+    """Let the gate pass without evidence on one criterion, or on all that are open. A FAIL cannot
+    be accepted. On a terminal, --all-open asks you to confirm its list.
 
     \b
     Example:
       requal accept study --criterion per_slice.medical.max_regression \\
         --signer release-owner --reason "reviewed by hand downstream"
     """
-    print_receipt(open_study(folder, trust).accept(**given), output_format)
+    if all_open == (criterion is not None):
+        raise BadInputError("give either --criterion NAME or --all-open")
+    study = open_study(folder, trust)
+    if criterion is not None:
+        receipt = study.accept(criterion, **given)
+    else:
+        on_terminal = all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr))
+        receipt = study.accept_all_open(confirm=_confirmed if on_terminal else None, **given)
+    print_receipt(receipt, output_format)
+
+
+def _confirmed(listed: Sequence[str]) -> bool:
+    click.echo("\n".join(map(inert, listed)), err=True)
+    return click.confirm("Sign for them?", err=True)
 
 
 @click.command(short_help="Judge two slices as one from now on; an amendment.")

@@ -21,9 +21,10 @@ from requal_tui.files import write_text
 
 GATE_FILES = ("gate.toml", "gate.yaml", "gate.yml")
 COST_CAP: KeyPath = ("cost", "cap")
+POOL: KeyPath = ("pool",)
 ANY: Final = "any"
 Looks = int | Literal["any"]
-Edits = Mapping[KeyPath, float | bool | str | None]
+Edits = Mapping[KeyPath, float | bool | str | list[list[str]] | None]
 """New values by key; None removes the key."""
 
 
@@ -37,6 +38,11 @@ class Gate:
         """How often one candidate may be judged on new results."""
         looks = self.values.get(("looks",), 1)
         return ANY if isinstance(looks, str) else int(looks)
+
+    @property
+    def pools(self) -> list[list[str]]:
+        """Lists of slices that are each judged as one."""
+        return list(self.values.get(POOL, []))
 
     @property
     def mix(self) -> str | None:

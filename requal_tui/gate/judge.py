@@ -18,7 +18,7 @@ from requal_tui.gate.verdicts import Judgement, Ruling, Verdict, gate_verdict, r
 from requal_tui.stats.spending import spending
 
 FROZEN_SHARES = "frozen shares"
-COMPLETENESS, UNCOVERED, DISTINCT = "completeness", "uncovered", "distinct"
+COMPLETENESS, UNCOVERED, DISTINCT, HOLDOUT = "completeness", "uncovered", "distinct", "holdout"
 Acceptance = tuple[str, float | None, bool]
 """A criterion's name, its limit, and whether it is suspect: all as its signer saw them."""
 

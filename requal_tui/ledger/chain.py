@@ -103,8 +103,8 @@ def _head(entries: Sequence[Entry]) -> str | None:
     return entries[-1].digest if entries else None
 
 
-def append(folder: Path, after: Sequence[Entry], entry: Entry) -> tuple[Entry, ...]:
-    """The ledger with one more entry, provided that the ledger still ends where `after` does.
+def append(folder: Path, after: Sequence[Entry], *added: Entry) -> tuple[Entry, ...]:
+    """The ledger with more entries, provided that the ledger still ends where `after` does.
 
     The file is replaced whole, so a kill or a full disk leaves it as it was.
     """
@@ -116,9 +116,11 @@ def append(folder: Path, after: Sequence[Entry], entry: Entry) -> tuple[Entry, .
         if _head(entries) != _head(after):
             raise OvertakenError
         time = datetime.now(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
-        fields = msgspec.to_builtins(entry)
-        body = {"format": FORMAT, "kind": entry.act, "time": time, **fields}
-        body["previous"] = _head(entries)
-        stored.append(body | {"digest": digest(body)})
+        for entry in added:
+            fields = msgspec.to_builtins(entry)
+            body = {"format": FORMAT, "kind": entry.act, "time": time, **fields}
+            body["previous"] = _head(entries)
+            stored.append(body | {"digest": digest(body)})
+            entries = (*entries, decode_entry(stored[-1], entries))
         write_text(path, "".join(json.dumps(each) + "\n" for each in stored))
-    return (*entries, decode_entry(stored[-1], entries))
+    return entries

@@ -58,6 +58,16 @@ class BothMarks(Marks):
     candidate: dict[str, str]
 
 
+class Round(Struct, frozen=True):
+    """Where a look's error came from."""
+
+    number: Count
+    shared_by: Annotated[tuple[str, ...], Meta(min_length=1)]
+    """A name in [runs] for each candidate that has a share in it."""
+    level: Annotated[float, Meta(gt=0, le=0.5)]
+    """One-sided, for this candidate."""
+
+
 class Entry(Struct, kw_only=True, omit_defaults=True, tag_field="kind"):
     """`format`, `time` and `digest` are set as the entry is appended."""
 
@@ -101,6 +111,8 @@ class _Slices(Struct):
 
 class Freeze(Seal, tag="freeze"):
     circumstance: str
+    candidates: tuple[str, ...] = ()
+    """The names that [runs] declared. They share the first round."""
 
 
 class Amendment(Seal, tag="amend"):
@@ -122,6 +134,8 @@ class Judged(Entry, tag="judged"):
     filled: PackedRequests | None = None
     completes: bool = False
     reread: bool = False
+    round: Round | None = None
+    """Format 1 has none."""
 
 
 class Merge(Entry, tag="merge"):

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from requal_tui import text
-from requal_tui.gate.judge import Acceptance
+from requal_tui.gate.judge import DISTINCT, HOLDOUT, UNCOVERED, Acceptance
 from requal_tui.gate.verdicts import Verdict
 from requal_tui.ledger.entries import Accepted, Amendment, Entry, Freeze, Judged, Merge, Seal, Seen
 from requal_tui.ledger.entries import Act as Act
@@ -132,9 +132,19 @@ class History:
             and (not model or text.fold(entry.model or model) == text.fold(model))
         ]
 
+    @cached_property
+    def looks_spent(self) -> list[Judged]:
+        """The first entry of each look. The rest judged it again, or filled its gaps."""
+        first: list[Judged] = []
+        for entry in self.judged:
+            earlier = History(tuple(first)).judgements(entry.candidate, entry.model)
+            if all(other.look != entry.look for other in earlier):
+                first.append(entry)
+        return first
+
     @property
     def candidates_tried(self) -> int:
-        return len({(e.candidate, e.model) for e in self.judged if e.look == 1})
+        return sum(entry.look == 1 for entry in self.looks_spent)
 
     def acceptances(self, name: str, results: str) -> list[Accepted]:
         """Those that stand: made for these results, as they are scored now.
@@ -187,6 +197,15 @@ class History:
             )
 
 
+def manner_of(criterion: str, *, suspect: bool) -> str:
+    """What accepting an open criterion sets aside."""
+    if suspect or criterion == UNCOVERED:
+        return "despite signs of a drop"
+    if criterion.startswith("doubt.") or criterion in (DISTINCT, HOLDOUT):
+        return "despite a doubt that blocks a pass"
+    return "without evidence"
+
+
 def _summary(entry: Entry, *, seen: bool) -> str:
     timing = "after results were seen" if seen else "before any result was judged"
     match entry:
@@ -197,13 +216,16 @@ def _summary(entry: Entry, *, seen: bool) -> str:
         case Judged():
             model = f" ({entry.model})" if entry.model else ""
             verdict, gaps = entry.verdict.upper(), ", with gaps filled" if entry.completes else ""
-            return f"{entry.candidate}{model} judged {verdict}, look {entry.look}{gaps}"
+            look = f"look {entry.look}{gaps}"
+            if (held := entry.round) and (held.number, len(held.shared_by)) != (entry.look, 1):
+                shared = f", shared by {len(held.shared_by)}" if len(held.shared_by) > 1 else ""
+                look += f" (round {held.number}{shared})"
+            return f"{entry.candidate}{model} judged {verdict}, {look}"
         case Amendment():
             present = not seen and entry.candidate_in_place
             return f"amended {timing}" + (", with the candidate's file in place" if present else "")
         case Merge():
             return f"{text.listed(entry.slices)} merged {timing}"
         case Accepted():
-            manner = "despite signs of a drop" if entry.suspect else "without evidence"
-            return f"{entry.criterion} accepted {manner}"
+            return f"{entry.criterion} accepted {manner_of(entry.criterion, suspect=entry.suspect)}"
     return "holdout revealed"

@@ -12,6 +12,7 @@ from requal_tui.comparison.comparison import Comparison
 from requal_tui.config.settings import CANDIDATE, INCUMBENT, RETUNED
 from requal_tui.doubts import ask
 from requal_tui.errors import BadInputError, EncodingError, RequalError, suggest
+from requal_tui.ledger.chain import append
 from requal_tui.ledger.entries import Judged
 from requal_tui.ledger.looks import candidate_keys, digest_results
 from requal_tui.result import Result
@@ -60,7 +61,20 @@ class StudyCandidates(StudyFolder):
         return {*self.settings().runs.values(), *judged, *given}
 
     def _evaluate(self, candidate: str | None) -> Evaluation:
-        evaluation = self._open_as_judged(self.require_unchanged(), candidate)
+        return self._admitted(self._open_as_judged(self.require_unchanged(), candidate))
+
+    def _evaluate_all(self) -> list[Evaluation]:
+        """Each candidate of [runs] whose file is in place."""
+        pinned, names = self.require_unchanged(), self.settings().candidates
+        if not names:
+            raise BadInputError(f"{self.folder}: no candidates; name them in requal.toml's [runs]")
+        # With none in place, opening the first says where its results go.
+        names = tuple(filter(self.candidate_in_place, names)) or names[:1]
+        found = [self._admitted(self._open_as_judged(pinned, name)) for name in names]
+        together = tuple(each.entrant for each in found if each.spends_a_look)
+        return [replace(each, together=together) for each in found]
+
+    def _admitted(self, evaluation: Evaluation) -> Evaluation:
         if not evaluation.history.signed_by_earlier_release:  # which did not ask
             ask(evaluation.comparison.doubts)
         if evaluation.needs_amendment:
@@ -116,11 +130,18 @@ class StudyCandidates(StudyFolder):
         return str(judged.candidate if named else self.folder / judged.location)
 
     def _conclude(self, evaluation: Evaluation, *, dry_run: bool = False) -> Result:
-        if not evaluation.recorded:
-            entry = evaluation.entry()  # refuses a look too many, in a dry run too
-            if not dry_run:
-                self._append(evaluation.history, entry)
-        return self._with_other_prompt(evaluation, dry_run=dry_run)
+        return self._conclude_all([evaluation], dry_run=dry_run)[0]
+
+    def _conclude_all(
+        self, evaluations: Sequence[Evaluation], *, dry_run: bool = False
+    ) -> tuple[Result, ...]:
+        """All are recorded, or none. A look too many is refused, in a dry run too."""
+        entries = [each.entry() for each in evaluations if not each.recorded]
+        for entry in entries[1:]:
+            entry.items = None  # the first entry holds them for all
+        if entries and not dry_run:
+            append(self.folder, evaluations[0].history.entries, *entries)
+        return tuple(self._with_other_prompt(each, dry_run=dry_run) for each in evaluations)
 
     def _with_other_prompt(self, evaluation: Evaluation, *, dry_run: bool = False) -> Result:
         """With the other prompt's run beside it, once that has been judged."""
@@ -130,7 +151,7 @@ class StudyCandidates(StudyFolder):
             return result
         note = f"The other prompt's run is shown beside this one once it is judged ({other})."
         try:
-            judged = evaluation.history.judgements(other, None)
+            judged = self.history().judgements(other, None)
             that = self._evaluate(other) if judged else None
             if that and that.judged:
                 return replace(result, prompts=side_by_side(evaluation.comparison, that.comparison))

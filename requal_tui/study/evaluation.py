@@ -18,11 +18,12 @@ from requal_tui.gate.judge import FROZEN_SHARES, judge
 from requal_tui.gate.verdicts import Judgement, Verdict
 from requal_tui.ledger.chain import digest
 from requal_tui.ledger.completion import ANSWER, Filled, filled_by, only_fills_gaps
-from requal_tui.ledger.entries import READING, Accepted, Act, BothMarks, Judged
+from requal_tui.ledger.entries import READING, Accepted, Act, BothMarks, Judged, Round
 from requal_tui.ledger.fingerprints import Snapshot, decode_marks, encode_marks, marks
 from requal_tui.ledger.frozen_settings import Flip, corrected, flips
 from requal_tui.ledger.history import History
 from requal_tui.ledger.looks import Results, check_distinct, next_look, same_look, standing
+from requal_tui.ledger.rounds import Entrant, allot, round_of
 from requal_tui.result import Record, Result
 from requal_tui.study.retuning import holdout_ruling
 from requal_tui.study.top_up import easy_top_up
@@ -55,6 +56,8 @@ class Evaluation:
     """The `candidate_keys`."""
     incumbent_reread: bool = False
     """A corrected reading makes the incumbent differ from what was pinned."""
+    together: tuple[Entrant, ...] = ()
+    """All whose new results are judged at once, if this is one of several candidates."""
 
     @cached_property
     def _earlier(self) -> list[Judged]:
@@ -121,6 +124,28 @@ class Evaluation:
         if self.completes and self._latest:
             return self._latest.look
         return next_look(self._earlier, self.gate.looks, self.comparison.new.run.source)
+
+    @property
+    def entrant(self) -> Entrant:
+        return Entrant(self.comparison.name, self._earlier)
+
+    @property
+    def _entrants(self) -> tuple[Entrant, ...]:
+        return self.together or (self.entrant,)
+
+    @cached_property
+    def round(self) -> Round:
+        """A look keeps the level that it was given, whoever has been tried since."""
+        total = self.comparison.baseline.alpha / 2
+        if self.spends_a_look:
+            rounds = allot(self.history, self.gate.looks, total, self._entrants)
+            return rounds[self._entrants.index(self.entrant)]
+        last = next(entry for entry in reversed(self._earlier) if entry.look == self.look)
+        return round_of(self.history, last, total)
+
+    @property
+    def _alpha(self) -> float:
+        return 2 * self.round.level
 
     @property
     def judged_under_this_gate(self) -> bool:
@@ -215,7 +240,7 @@ class Evaluation:
             earlier = self.history.before(self._same[0]) if self._same else self.history
             rulings.append(holdout_ruling(self.history, revealed_first=earlier.revealed))
         accepted = self.history.accepted(comparison.name, self.scored)
-        return judge(comparison, self.gate, self._shares, accepted, rulings)
+        return judge(comparison, self.gate, self._shares, accepted, rulings, self._alpha)
 
     @cached_property
     def _outcome(self) -> tuple[Comparison, Judgement]:
@@ -224,7 +249,10 @@ class Evaluation:
         doubts = [REREAD] if self._reread or self.history.reread else []
         if comparison.paired:
             doubts += easy_top_up(
-                comparison, self._frozen, judgement, lambda c: judge(c, self.gate, Weights())
+                comparison,
+                self._frozen,
+                judgement,
+                lambda c: judge(c, self.gate, Weights(), alpha=self._alpha),
             )
         if not doubts:
             return comparison, judgement
@@ -270,6 +298,7 @@ class Evaluation:
             filled=self._filled.encode(),
             completes=self.completes,
             reread=self._reread,
+            round=self.round,
             items=None if self.snapshot.same_as(self.history.snapshot) else self.snapshot.encode(),
         )
 
@@ -293,11 +322,12 @@ class Evaluation:
         comparison = self._outcome[0]
         signed = {e.criterion: e for e in history.acceptances(comparison.name, self.scored)}
         standing = {signed[name].digest for name in self.judgement.accepted}
+        unrecorded = sum(not entrant.earlier for entrant in self._entrants) if dry_run else 0
         record = Record(
             events=history.events,
             look=self.look,
             looks=self.gate.looks,
-            candidates_tried=history.candidates_tried + (dry_run and not self._earlier),
+            candidates_tried=history.candidates_tried + unrecorded,
             original_verdict=history.original_verdict(comparison.name, comparison.new.run.model),
             acceptances=tuple(
                 e for e in history.events if e.act is Act.ACCEPT and e.digest in standing

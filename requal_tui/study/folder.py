@@ -187,7 +187,10 @@ class StudyFolder:
         if history.of(Act.SEEN):
             circumstance = AFTER_RESULTS
         fields = signature(signer) | self._seal(*self._current(history))
-        return self._append(history, Freeze(circumstance=circumstance, **fields))
+        declared = self.settings().candidates
+        return self._append(
+            history, Freeze(circumstance=circumstance, candidates=declared, **fields)
+        )
 
     def _scored(
         self, history: History, settings: Settings, declared: Sequence[Requirement]
@@ -200,7 +203,15 @@ class StudyFolder:
             with self.discreet():
                 self._last_scored = key, *self._read(history, settings, declared)
         _, baseline, snapshot = self._last_scored
-        return replace(baseline.merged(history.merges), revealed=history.revealed), snapshot
+        baseline = baseline.merged([*self._pools(), *history.merges])
+        return replace(baseline, revealed=history.revealed), snapshot
+
+    def _pools(self) -> list[list[str]]:
+        """None for a broken gate, which must not keep the items from being shown."""
+        try:
+            return self.gate().pools
+        except RequalError:
+            return []
 
     def _read(
         self, history: History, settings: Settings, declared: Sequence[Requirement]

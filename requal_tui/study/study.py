@@ -1,22 +1,25 @@
 """What can be done with a frozen study: check, amend, merge, accept and reveal."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
-from requal_tui.config.gate_file import Edits, Looks
-from requal_tui.errors import BadInputError, RefusedError, RequalError, suggest
+from requal_tui import text
+from requal_tui.config.gate_file import ANY, Edits, Looks
+from requal_tui.errors import BadInputError, RefusedError, RequalError
 from requal_tui.files import replacing
-from requal_tui.gate.verdicts import Verdict
-from requal_tui.ledger.chain import OvertakenError, retrying
+from requal_tui.gate.verdicts import Ruling, Verdict
+from requal_tui.ledger.chain import append, retrying
 from requal_tui.ledger.entries import Accepted, Amendment, Merge, Reveal
 from requal_tui.ledger.frozen_settings import Flip, corrected, incumbent_changes, setting_changes
-from requal_tui.ledger.history import Event
+from requal_tui.ledger.history import Event, History
 from requal_tui.result import Result, Signed
+from requal_tui.study.accepting import all_open, one_open
 from requal_tui.study.candidates import StudyCandidates
+from requal_tui.study.evaluation import Evaluation
 from requal_tui.study.folder import VerifiedStudy, signature
-from requal_tui.study.retuning import HOLDOUT
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +28,23 @@ class FurtherLook:
 
     look: int
     looks: Looks
+
+    def __str__(self) -> str:
+        return f"look {self.look}" + ("" if self.looks == ANY else f" of {self.looks}")
+
+    @property
+    def price(self) -> str:
+        """What spending it does, to follow "which"."""
+        if self.looks == ANY:
+            return "makes every later look stricter"
+        left = self.looks - self.look
+        return f"leaves {text.counted(left, 'look') if left else 'none'}"
+
+
+def _to_ask(evaluations: Sequence[Evaluation], agreed: FurtherLook | None) -> FurtherLook | None:
+    look = max((each.look for each in evaluations if each.spends_a_look), default=1)
+    further = FurtherLook(look, evaluations[0].gate.looks)
+    return further if look > 1 and further != agreed else None
 
 
 class Study(StudyCandidates):
@@ -41,10 +61,20 @@ class Study(StudyCandidates):
     ) -> Result | FurtherLook:
         """As `check`, but a further look is spent only if it is the one `agreed` to."""
         evaluation = self._evaluate(candidate)
-        further = FurtherLook(evaluation.look, evaluation.gate.looks)
-        if evaluation.spends_a_look and further.look > 1 and further != agreed:
-            return further
-        return self._conclude(evaluation)
+        return _to_ask([evaluation], agreed) or self._conclude(evaluation)
+
+    @retrying
+    def check_all(self, *, dry_run: bool = False) -> tuple[Result, ...]:
+        """Judge each candidate of [runs] that is in place, in that order, sharing one round."""
+        return self._conclude_all(self._evaluate_all(), dry_run=dry_run)
+
+    @retrying
+    def check_all_or_ask(
+        self, agreed: FurtherLook | None = None
+    ) -> tuple[Result, ...] | FurtherLook:
+        """As `check_all`, but further looks are spent only if the furthest is the one `agreed`."""
+        evaluations = self._evaluate_all()
+        return _to_ask(evaluations, agreed) or self._conclude_all(evaluations)
 
     def last_judged(self) -> Result | None:
         """The results last judged, if they are still in place. Nothing is recorded or spent."""
@@ -121,33 +151,47 @@ class Study(StudyCandidates):
     def accept(self, name: str, signer: str, reason: str, candidate: str | None = None) -> Signed:
         """Sign for one inconclusive criterion, for these results only. They must be judged."""
         signed = signature(signer, reason)
+        evaluation = self._evaluate_judged(candidate)
+        return self._accept(evaluation, [one_open(evaluation, name)], signed)[0]
+
+    @retrying
+    def accept_all_open(
+        self,
+        signer: str,
+        reason: str,
+        candidate: str | None = None,
+        confirm: Callable[[Sequence[Ruling]], bool] = lambda _: True,
+    ) -> tuple[Signed, ...]:
+        """Sign for all that holds the gate open. `confirm` is shown it first, and may decline."""
+        signed = signature(signer, reason)
+        evaluation = self._evaluate_judged(candidate)
+        rulings = all_open(evaluation)
+        if not confirm(rulings):
+            raise RefusedError("not confirmed, so nothing was accepted")
+        return self._accept(evaluation, rulings, signed)
+
+    def _evaluate_judged(self, candidate: str | None) -> Evaluation:
         evaluation = self._evaluate(candidate)
         if not evaluation.judged:
             raise RefusedError(
                 f"{self.folder}: {evaluation.location}, as it is now, has not been judged, so "
                 "there is nothing to accept; run `requal check` first"
             )
-        rulings = {ruling.criterion.name: ruling for ruling in evaluation.judgement.rulings}
-        if name not in rulings:
-            open_names = [n for n, ruling in rulings.items() if ruling.holds_open]
-            raise BadInputError(f'no criterion "{name}"; {suggest(name, open_names or rulings)}')
-        ruling = rulings[name]
-        if ruling.verdict is Verdict.FAIL:
-            raise RefusedError(f"{name} is a FAIL, and a FAIL cannot be accepted")
-        if name == HOLDOUT and not evaluation.comparison.baseline.on_holdout:
-            raise RefusedError("this study has no holdout, so its re-tuned run cannot pass")
-        if ruling.verdict is Verdict.PASS or ruling.accepted:
-            raise BadInputError(f"{name} already {'is accepted' if ruling.accepted else 'passes'}")
-        history = evaluation.history
-        if not evaluation.recorded:  # the same results, under a gate that was amended since
-            self._append(history, evaluation.entry())
-            raise OvertakenError
-        limit, run = ruling.criterion.limit, evaluation.comparison.name
-        entry = Accepted(name, limit, ruling.suspect, run, evaluation.scored, **signed)
-        event = self._append(history, entry)
-        return Signed(
-            event, result=self._with_other_prompt(replace(evaluation, history=self.history()))
-        )
+        return evaluation
+
+    def _accept(
+        self, evaluation: Evaluation, rulings: Sequence[Ruling], signed: Mapping[str, Any]
+    ) -> tuple[Signed, ...]:
+        run, scored = evaluation.comparison.name, evaluation.scored
+        entries = [
+            Accepted(r.criterion.name, r.criterion.limit, r.suspect, run, scored, **signed)
+            for r in rulings
+        ]
+        # The same results may not yet be on record under a gate that was amended since.
+        judged = [] if evaluation.recorded else [evaluation.entry()]
+        history = History(append(self.folder, evaluation.history.entries, *judged, *entries))
+        result = self._with_other_prompt(replace(evaluation, history=history))
+        return tuple(Signed(event, result=result) for event in history.events[-len(entries) :])
 
     @retrying
     def reveal(self, signer: str, reason: str) -> Signed:

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
 from requal_tui import text
-from requal_tui.ledger.history import Event
+from requal_tui.gate.verdicts import Ruling
+from requal_tui.ledger.history import Event, manner_of
 from requal_tui.report.as_json import Json, event_json
 from requal_tui.report.wording.sentences import verdict_line
 from requal_tui.result import Result, Signed
@@ -33,6 +34,31 @@ def signed_sentences(signed: Signed) -> Iterator[str]:
 def signed_json(signed: Signed) -> Json:
     rescored = [asdict(flip) for flip in signed.flips]
     return {"entry": event_json(signed.event), "rescored": rescored, **verdicts_json(signed.result)}
+
+
+def open_sentences(rulings: Sequence[Ruling]) -> Iterator[str]:
+    """What one signature for all that is open would accept."""
+    yield "One signature accepts all of these, for these results only:"
+    for ruling in rulings:
+        criterion = ruling.criterion
+        found = ruling.reason or ruling.way_out
+        if ruling.evidence.estimate and criterion.limit is not None:
+            found = f"{ruling.measured}, against a limit of {criterion.shown_limit}"
+        yield f"  {criterion.name}, {manner_of(criterion.name, suspect=ruling.suspect)}"
+        if found:
+            yield f"    {found}"
+
+
+def all_accepted_sentences(accepted: Sequence[Signed]) -> Iterator[str]:
+    event, result = accepted[-1].event, accepted[-1].result
+    yield f'Accepted by {event.signer}, {event.when}: "{event.reason}"'
+    if result:
+        yield f"The verdict is now {verdict_line(result)}."
+
+
+def all_accepted_json(accepted: Sequence[Signed]) -> Json:
+    entries = [event_json(signed.event) for signed in accepted]
+    return signed_json(accepted[-1]) | {"entries": entries}
 
 
 def verdicts_json(result: Result | None) -> Json:
