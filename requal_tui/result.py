@@ -6,6 +6,7 @@ from functools import cached_property
 from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.results import OVERALL, Row, Slice
 from requal_tui.comparison.scores.requests import ERRORS, ERRORS_OR_TIMEOUTS
+from requal_tui.config.gate_file import Looks
 from requal_tui.config.settings import Settings
 from requal_tui.errors import Exit
 from requal_tui.gate.verdicts import Judgement, Ruling, Verdict
@@ -19,7 +20,12 @@ class Record:
 
     events: tuple[Event, ...]
     look: int
-    looks: int
+    looks: Looks
+    round: int
+    shared_by: int
+    """How many candidates have a share in that round."""
+    level: float
+    """One-sided: the chance of a wrong PASS that this look was allowed."""
     candidates_tried: int
     original_verdict: Verdict | None
     """Set for good once the gate was amended with results in view."""

@@ -157,11 +157,9 @@ class RequalApp(Navigator):
             self._offer_look(session.further_look)
 
     def _offer_look(self, further: FurtherLook) -> None:
-        left = further.looks - further.look
         about = (
-            f"The candidate has new results. Judging them spends look {further.look} of "
-            f"{further.looks}, which the ledger records and which leaves "
-            f"{counted(left, 'look') if left else 'none'}. If its run is not finished, wait."
+            f"The candidate has new results. Judging them spends {further}, which the ledger "
+            f"records and which {further.price}. If its run is not finished, wait."
         )
         question = YesOrNo("Spend a look?", about, yes="Judge them", no="Not now")
         self.push_screen(question, lambda yes: self.reload("slices", further) if yes else None)

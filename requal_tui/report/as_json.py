@@ -140,6 +140,9 @@ def _record(record: Record) -> Json:
         "rescored": [asdict(flip) for flip in record.flips],
         "look": record.look,
         "looks": record.looks,
+        "round": record.round,
+        "shared_by": record.shared_by,
+        "level": record.level,
         "candidates_tried": record.candidates_tried,
     }
 

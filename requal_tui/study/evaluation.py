@@ -327,6 +327,9 @@ class Evaluation:
             events=history.events,
             look=self.look,
             looks=self.gate.looks,
+            round=self.round.number,
+            shared_by=len(self.round.shared_by),
+            level=self.round.level,
             candidates_tried=history.candidates_tried + unrecorded,
             original_verdict=history.original_verdict(comparison.name, comparison.new.run.model),
             acceptances=tuple(

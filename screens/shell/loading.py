@@ -59,7 +59,7 @@ def load(
                 return replace(draft, baseline=baseline, history=history, result=found)
             problem = (
                 "The candidate has new results. They stay sealed until you agree to spend "
-                f"look {found.look} of {found.looks} on them."
+                f"{found} on them."
             )
             draft = replace(draft, problem=problem, further_look=found)
         except QuestionError as error:

@@ -81,8 +81,8 @@ def detail(
     """The text under the table. A ruling that is bad news goes above the row's sentences."""
     record, judgement = (result.record, result.judgement) if result else (None, None)
     widened = ""
-    if record and judgement and record.looks > 1:  # so its interval is not the table's
-        widened = f" {text.level(judgement.confidence)} CI, for {record.looks} looks."
+    if record and judgement and judgement.looks > 1:  # so its interval is not the table's
+        widened = f" {text.level(judgement.confidence)} CI, for round {record.round}."
     above, below = list[Text](), list[Text]()
     for ruling in rulings:
         standing = plain(ruling.standing, verdict_style(node, ruling.standing))
