@@ -1,7 +1,7 @@
 """From evidence to PASS, FAIL or INCONCLUSIVE."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 import numpy as np
@@ -10,6 +10,7 @@ from requal_tui import text
 from requal_tui.comparison.results import Settling
 from requal_tui.comparison.rows.measurements import Measurements
 from requal_tui.comparison.slices.slicing import Slicing
+from requal_tui.comparison.slices.weights import Weights
 from requal_tui.errors import Exit
 from requal_tui.gate.criterion import Criterion
 from requal_tui.gate.evidence import Evidence
@@ -86,6 +87,18 @@ class Ruling:
 
 
 @dataclass(frozen=True, slots=True)
+class Unfrozen:
+    """What a judgement made with no study rests on."""
+
+    gate: str | None
+    """The gate's file; None where only a regression was looked for."""
+    new: tuple[str, ...] = ()
+    """The ids that the candidate ran and the incumbent lacks."""
+    retired: tuple[str, ...] = ()
+    """The incumbent's ids that have left the list of items."""
+
+
+@dataclass(frozen=True, slots=True)
 class Judgement:
     rulings: tuple[Ruling, ...]
     confidence: float
@@ -95,6 +108,9 @@ class Judgement:
     unweighted: tuple[str, ...] = ()
     """Slices that have items, but no weight in those criteria."""
     looks: int = 1
+    weights: Weights = field(default_factory=Weights, compare=False)
+    """Those that `weighting` names."""
+    unfrozen: Unfrozen | None = None
 
     @property
     def verdict(self) -> Verdict:
