@@ -1,0 +1,257 @@
+"""One review: the next pair, the labels given so far, and what they show."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from requal_tui import text
+from requal_tui.comparison.baseline import DEFAULT_ALPHA
+from requal_tui.comparison.comparison import Comparison
+from requal_tui.comparison.results import WHOLE, Slice
+from requal_tui.errors import BadInputError
+from requal_tui.review.draw import FEWEST_LABELS, ordered, planned_size, rounds_of
+from requal_tui.review.pairs import Cell, Pair, Pairs
+from requal_tui.review.results import Overlap, Reviewed, RoundResult, Standing
+from requal_tui.review.sample import ANSWERS, Sample, agreement_of
+from requal_tui.review.store import (
+    FORMAT,
+    Act,
+    Better,
+    Label,
+    Mode,
+    append_labels,
+    in_force,
+    is_store,
+    now,
+    read_labels,
+)
+
+DEFAULT_LIMIT = 0.05
+LONGEST_REMARK = 500
+AT_WORK = timedelta(minutes=5)
+"""For this long after a label, its author is taken to be labelling still."""
+
+Answer = tuple[bool, bool] | None
+"""For A and B, whether each is acceptable, or is preferred (neither, for the same). None skips."""
+
+
+class Review:
+    """Labels count only as far as they run unbroken from the start of the seeded order, so that
+    nobody chooses which pairs count. Where several people labelled a pair, the first counts.
+
+    `limits` are the drops that each slice's rounds are planned to rule out, and `alpha` is the
+    two-sided error level that its rounds share. With no `mode`, it is that of the last label.
+    """
+
+    def __init__(
+        self,
+        comparison: Comparison,
+        path: Path,
+        *,
+        mode: Mode | None = None,
+        seed: int = 0,
+        limits: Mapping[Slice, float] | None = None,
+        alpha: float = DEFAULT_ALPHA,
+    ) -> None:
+        if not is_store(path):
+            raise BadInputError(
+                f"{path}: not a file of requal's labels; name a new file to review into, or give "
+                "a table of labels to `requal compare --labels`"
+            )
+        self.pairs, self.path, self.seed, self.alpha = Pairs(comparison), path, seed, alpha
+        self._limits = limits or {}
+        self._groups = comparison.baseline.slicing.groups
+        lines = read_labels(path)
+        self.mode = mode or (lines[-1].mode if lines else Mode.GRADE)
+        self.draw = self._draw([line for line in lines if line.mode is self.mode])
+        self._order = ordered(self.pairs, seed, self.draw)
+        self._queues: dict[Slice, list[int]] = {}
+        self._plans: dict[Slice, Standing] = {}
+        self._take(lines)
+
+    def refresh(self) -> None:
+        """Take in what anyone has added to the file."""
+        self._take(read_labels(self.path))
+
+    def _is_current(self, label: Label) -> bool:
+        item = self.pairs.positions.get(label.item)
+        return item is not None and self.pairs.digest(item) == label.shown
+
+    def _draw(self, lines: Sequence[Label]) -> int:
+        """A re-run starts a new order. Otherwise, mending just the failures that a review found
+        would leave a sample with none."""
+        broken = {label.draw for label in in_force(lines) if not self._is_current(label)}
+        intact = [line.draw for line in lines if line.draw not in broken]
+        return intact[-1] if intact else max(broken, default=-1) + 1
+
+    def _take(self, lines: Iterable[Label]) -> None:
+        ours = [line for line in lines if line.mode is self.mode]
+        self.lines = [line for line in ours if self._is_current(line)]
+        """Those of this mode that are about these outputs."""
+        self._given = in_force(self.lines)
+        self._void = len(in_force(ours)) - len(self._given)
+        self.labels: dict[int, Label] = {}
+        """By item, the label that counts: the first, and a skip only if there is no other."""
+        for label in sorted(self._given, key=lambda label: label.act is Act.SKIP):
+            self.labels.setdefault(self.pairs.positions[label.item], label)
+
+    def queue(self, piece: Slice = WHOLE) -> list[int]:
+        """The slice's differing pairs, in the order in which they are shown."""
+        if piece not in self._queues:
+            own = self._order.filter(pl.col("group") == self._groups[piece])
+            self._queues[piece] = own["item"].to_list()
+        return self._queues[piece]
+
+    def standing(self, piece: Slice = WHOLE) -> Standing:
+        queue = self.queue(piece)
+        if piece not in self._plans:
+            own = pl.col("group") == self._groups[piece]
+            cells = self._order.filter(own)["cell"].to_numpy()
+            ties = self.pairs.members.filter(own).height - len(queue)
+            limit = self._limits.get(piece, DEFAULT_LIMIT)
+            planned = planned_size(cells, ties, self.mode, limit, self.alpha)
+            rounds = rounds_of(planned, len(queue), self.alpha)
+            self._plans[piece] = Standing(piece, limit, 0, planned, rounds)
+        return replace(self._plans[piece], answered=self._answered(piece))
+
+    def _answered(self, piece: Slice) -> int:
+        queue = self.queue(piece)
+        return next((n for n, item in enumerate(queue) if item not in self.labels), len(queue))
+
+    def next_pair(self, by: str, piece: Slice = WHOLE) -> Pair | None:
+        """People who are labelling at the same time share out the pairs of the coming round."""
+        standing, queue = self.standing(piece), self.queue(piece)
+        if standing.coming is None:
+            return None
+        since = (datetime.now(UTC) - AT_WORK).isoformat()
+        people = sorted({by, *(label.by for label in self._given if label.time >= since)})
+        places = range(people.index(by), standing.coming.size, len(people))
+        place = next((p for p in places if queue[p] not in self.labels), standing.answered)
+        return self.show(queue[place])
+
+    def show(self, item: int) -> Pair:
+        if not self.pairs.has_outputs:
+            raise BadInputError(
+                "the runs record no outputs to show; map them with --column output="
+            )
+        return self.pairs.blind(item, self.seed)
+
+    def answer(self, item_id: str, answer: Answer, by: str, remark: str = "") -> None:
+        """The label is on disk when this returns."""
+        self.record([self.label(item_id, answer, by, remark)])
+
+    def undo(self, by: str) -> Pair | None:
+        """Take back this person's last answer, and return its pair."""
+        hidden = self.pairs.comparison.baseline.hidden
+        for label in reversed(self._given):
+            if label.by == by and not hidden[item := self.pairs.positions[label.item]]:
+                self.record([self.line(Act.UNDO, label.item, by)])
+                return self.show(item)
+        return None
+
+    def label(self, item_id: str, answer: Answer, by: str, remark: str = "") -> Label:
+        """An answer about A and B, as one about the incumbent and the candidate."""
+        if answer is None:
+            return self.line(Act.SKIP, item_id, by, remark)
+        swapped = self.pairs.candidate_is_a(self.pairs.positions[item_id], self.seed)
+        old, new = map(bool, reversed(answer) if swapped else answer)
+        if self.mode is Mode.GRADE:
+            return self.line(Act.LABEL, item_id, by, remark, incumbent=old, candidate=new)
+        better: Better = "same" if old == new else "incumbent" if old else "candidate"
+        return self.line(Act.LABEL, item_id, by, remark, better=better)
+
+    def line(self, act: Act, item_id: str, by: str, remark: str = "", **answer: Any) -> Label:
+        if len(remark) > LONGEST_REMARK:
+            raise BadInputError(f"a remark has at most {LONGEST_REMARK} characters; shorten it")
+        return Label(
+            format=FORMAT,
+            act=act,
+            mode=self.mode,
+            item=item_id,
+            shown=self.pairs.digest(self.pairs.positions[item_id]),
+            draw=self.draw,
+            by=by,
+            time=now(),
+            remark=" ".join(remark.split()),
+            **answer,
+        )
+
+    def record(self, lines: Sequence[Label]) -> None:
+        append_labels(self.path, lines)
+        self.refresh()
+
+    def sample(self, sizes: Mapping[Slice, int]) -> Sample:
+        """The first pairs of each slice, up to its size, which must not pass `answered`."""
+        return self._sample(self._first(sizes))
+
+    def _first(self, sizes: Mapping[Slice, int]) -> pl.DataFrame:
+        ends = pl.Series([sizes.get(piece, 0) for piece in self._groups])
+        return self._order.filter(pl.col("place") < ends.gather(self._order["group"])).drop("place")
+
+    def _sample(self, drawn: pl.DataFrame) -> Sample:
+        members = self.pairs.members.select("group", "item", "cell")
+        return Sample(self.pairs, self.mode, members, drawn.join(self._answers(), on="item"))
+
+    def _answers(self) -> pl.DataFrame:
+        rows = [(i, its.change, its.incumbent, its.candidate) for i, its in self.labels.items()]
+        return pl.DataFrame(rows, ANSWERS, orient="row")
+
+    def judged_size(self, piece: Slice) -> int:
+        """The size of the last round that the slice has reached, or 0."""
+        if self._answered(piece) < min(FEWEST_LABELS, len(self.queue(piece))):
+            return 0  # which spares planning its rounds
+        reached = self.standing(piece).reached
+        return reached.size if reached else 0
+
+    def last_round(self, piece: Slice = WHOLE) -> RoundResult | None:
+        standing, group = self.standing(piece), self._groups[piece]
+        if (reached := standing.reached) is None:
+            return None
+        sample = self.sample({piece: reached.size})
+        tails = sample.change().tails(np.full(len(self._groups), -standing.limit))
+        passes, fails = (sample.enough[group] and p[group] < reached.alpha / 2 for p in tails)
+        within = True if passes else False if fails else None
+        return RoundResult(reached, sample.rows(reached.alpha)[group], within)
+
+    def reviewed(self, *, by_rounds: bool = False) -> Reviewed:
+        """What the labels show. `by_rounds` stops at each last round, and uses the whole set's
+        level there; otherwise it is one look at all that count, at the comparison's level."""
+        size_of = self.judged_size if by_rounds else self._answered
+        own = self._first({piece: size_of(piece) for piece in self._groups})
+        # The whole set's sample is a random one of each slice too.
+        whole = own.filter(pl.col("group") == 0).select("item")
+        shared = self._order.drop("place").join(whole, on="item")
+        sample = self._sample(pl.concat([own, shared]).unique())
+        reached = self.standing().reached if by_rounds else None
+        alpha = self.pairs.comparison.alpha
+        first, *slices = sample.rows(reached.alpha if reached else alpha)
+        few = f"an interval takes {text.counted(min(FEWEST_LABELS, len(self.queue())), 'label')}"
+        if by_rounds:
+            few = f"the first round takes {text.counted(self.standing().rounds[0].size, 'label')}"
+        answers = sample.weights() if first.delta else self._answers().with_columns(weight=1.0)
+        return Reviewed(
+            self.mode,
+            first,
+            tuple(row for row in slices if row.labelled or row.skipped or row.delta),
+            agreement_of(self.pairs, answers, alpha),
+            uncorrected=None if first.delta else self.pairs.obstacle or few,
+            ties=int((self.pairs.frame["cell"] == Cell.IDENTICAL.value).sum()),
+            held_out=self.pairs.held_out,
+            waiting=len(self.labels) - sample.answers["item"].n_unique(),
+            void=self._void,
+            overlap=self._overlap(),
+        )
+
+    def _overlap(self) -> Overlap | None:
+        opinions = defaultdict(list)
+        for label in self._given:
+            if label.act is Act.LABEL:
+                opinions[label.item].append((label.incumbent, label.candidate, label.better))
+        agreed = [len(set(given)) == 1 for given in opinions.values() if len(given) > 1]
+        return Overlap(len(agreed), sum(agreed)) if agreed else None

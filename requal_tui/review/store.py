@@ -1,0 +1,139 @@
+"""requal.labels: JSON Lines that are only ever added to, and that hold no input or output."""
+
+import json
+import os
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from enum import StrEnum
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from requal_tui.config.settings import LOCK_FILE
+from requal_tui.errors import BadInputError
+from requal_tui.files import os_errors, read_text
+
+LABELS_FILE = "requal.labels"
+FORMAT = 1
+LOCK_WAIT_SECONDS = 10
+_OPENING = '{"format":'
+
+Better = Literal["incumbent", "candidate", "same"]
+
+
+class Mode(StrEnum):
+    GRADE = "grade"
+    """Is each output acceptable?"""
+    PREFER = "prefer"
+    """Which is better?"""
+
+
+class Act(StrEnum):
+    LABEL = "label"
+    SKIP = "skip"
+    UNDO = "undo"
+    SENT = "sent"
+    """The pair went out in a sheet."""
+
+
+class Label(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One line of the file."""
+
+    format: int
+    act: Act
+    mode: Mode
+    item: str
+    shown: str
+    """A digest of the input, the expected answer and both outputs."""
+    draw: int
+    """Which seeded order the pair came from. A re-run that voids a label starts the next."""
+    by: str
+    time: str
+    incumbent: bool | None = None
+    candidate: bool | None = None
+    better: Better | None = None
+    remark: str = ""
+
+    def __post_init__(self) -> None:
+        given = (self.incumbent, self.candidate) if self.mode is Mode.GRADE else (self.better,)
+        if self.act is Act.LABEL and None in given:
+            raise ValueError("a label needs its answer")
+
+    @property
+    def change(self) -> int | None:
+        """1 where the candidate is better, -1 where it is worse, and None for a skip."""
+        if self.act is not Act.LABEL:
+            return None
+        if self.better:
+            return {"incumbent": -1, "same": 0, "candidate": 1}[self.better]
+        return bool(self.candidate) - bool(self.incumbent)
+
+
+class _Version(msgspec.Struct):
+    format: int
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
+
+
+def is_store(path: Path) -> bool:
+    """Whether `path` is requal's own file, or can become it, and not a table of labels."""
+    if not path.is_file():
+        return not path.exists()
+    with os_errors(path), path.open("rb") as file:
+        head = b"".join(file.read(200).removeprefix(b"\xef\xbb\xbf").split())
+    return _is_cut_short(head[: len(_OPENING)].decode("latin-1")) or path.name == LABELS_FILE
+
+
+def read_labels(path: Path) -> list[Label]:
+    """Every line, in order. One that a crash cut short was never acknowledged, and is left out."""
+    labels = []
+    for number, raw in enumerate(read_text(path).split("\n") if path.exists() else (), 1):
+        line = raw.strip()
+        try:
+            if (version := msgspec.json.decode(line, type=_Version).format) != FORMAT:
+                cause = f"written in labels format {version}; upgrade requal"
+                raise BadInputError(f"{path}:{number}: {cause}")
+            labels.append(msgspec.json.decode(line, type=Label))
+        except (msgspec.DecodeError, RecursionError):
+            if not _is_cut_short(line):
+                raise BadInputError(f"{path}:{number}: not a label; mend or remove it") from None
+    return labels
+
+
+def _is_cut_short(line: str) -> bool:
+    return _OPENING.startswith(line[: len(_OPENING)]) and not line.endswith("}")
+
+
+def append_labels(path: Path, labels: Sequence[Label]) -> None:
+    """They are on disk when this returns, whoever else is writing."""
+    from filelock import FileLock
+
+    # ASCII, so that a line that is cut short is still text.
+    lines = "".join(_ascii_json(label) + "\n" for label in labels).encode()
+    with os_errors(path):
+        path.parent.stat()  # the lock would make a mistyped folder
+        lock = FileLock(path.parent / LOCK_FILE, timeout=LOCK_WAIT_SECONDS)
+        with lock, path.open("a+b") as file:
+            file.seek(max(0, file.tell() - 1))
+            file.write(lines if file.read(1) in (b"", b"\n") else b"\n" + lines)
+            file.flush()
+            os.fsync(file.fileno())
+
+
+def _ascii_json(label: Label) -> str:
+    return json.dumps(msgspec.to_builtins(label), separators=(",", ":"))
+
+
+def in_force(labels: Iterable[Label]) -> list[Label]:
+    """Each person's last word on each pair, in the order in which they first gave one."""
+    last: dict[tuple[str, str, str], Label] = {}
+    for label in labels:
+        key = label.item, label.shown, label.by
+        if label.act is Act.UNDO:
+            last.pop(key, None)
+        elif label.act is not Act.SENT:
+            last[key] = label
+    return list(last.values())

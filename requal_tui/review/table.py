@@ -1,0 +1,120 @@
+"""Labels that already exist, as a table of `id`, `incumbent` and `candidate`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from requal_tui import text
+from requal_tui.comparison.comparison import Comparison
+from requal_tui.comparison.items.table import some_ids
+from requal_tui.config.reading import Reading
+from requal_tui.config.settings import CANDIDATE, INCUMBENT
+from requal_tui.errors import BadInputError
+from requal_tui.review.draw import FEWEST_LABELS
+from requal_tui.review.pairs import Cell, Pairs
+from requal_tui.review.results import Reviewed
+from requal_tui.review.review import Review
+from requal_tui.review.sample import ANSWERS, Sample, agreement_of
+from requal_tui.review.store import Mode, is_store
+from requal_tui.runs.containers.formats import tables
+from requal_tui.runs.files.locations import sources_of
+from requal_tui.runs.frame import CHECK
+from requal_tui.runs.table import Table, concat, filled
+from requal_tui.runs.values.cells import identifiers, truths, words
+
+HAND_PICKED = "the labels cover only some items; if those were drawn at random, add --random-labels"
+_MORE_WORDS = {"acceptable": 1.0, "unacceptable": 0.0}
+
+
+def reviewed_from(comparison: Comparison, path: Path, *, random: bool = False) -> Reviewed:
+    """What the labels in `path` show, whether it is requal's own file or a table."""
+    if not path.exists():
+        raise BadInputError(f"{path}: no such file; `requal review` makes one")
+    if is_store(path):
+        return Review(comparison, path).reviewed()
+    pairs = Pairs(comparison)
+    given, unknown = _answers(pairs, path)
+    members = pairs.members.select("group", "item", "cell")
+    tied = pl.col("cell") == Cell.IDENTICAL.value
+    if (members.filter(tied).join(given, on="item")["change"] != 0).any():
+        # These people told identical outputs apart, so they saw more than the runs record.
+        members = members.with_columns(pl.col("cell").clip(upper_bound=Cell.UNGRADED.value))
+    answers = members.join(given, on="item")
+    covered = members.filter(~tied).join(given, on="item", how="anti").is_empty()
+    if not random and not members.join(given, on="item", how="anti").is_empty():
+        answers = answers.filter(~tied)  # whichever of the ties have labels were picked by hand
+    sample = Sample(pairs, Mode.GRADE, members, answers)
+    first, *slices = sample.rows(comparison.alpha)
+    reason = pairs.obstacle or (None if covered or random else HAND_PICKED)
+    if reason:
+        first, slices = replace(first, delta=None, incumbent=None, candidate=None), []
+    weighted = sample.weights() if first.delta else given.with_columns(weight=1.0)
+    return Reviewed(
+        Mode.GRADE,
+        first,
+        tuple(row for row in slices if row.labelled),
+        agreement_of(pairs, weighted, comparison.alpha),
+        uncorrected=None if first.delta else reason or f"an interval takes {FEWEST_LABELS} labels",
+        ties=members.filter(tied, pl.col("group") == 0).height,
+        held_out=pairs.held_out,
+        void=unknown,
+    )
+
+
+def _answers(pairs: Pairs, path: Path) -> tuple[pl.DataFrame, int]:
+    """The table as `ANSWERS`, and the number of its labels whose item is not in the runs."""
+    encoding = pairs.comparison.baseline.settings.reading.encoding
+    table, (ids, *sides) = read_columns(path, ("id", INCUMBENT, CANDIDATE), encoding)
+    old, new = (yes_or_no(table, side) for side in sides)
+    rows = pl.DataFrame({"id": identifiers(ids), "old": old, "new": new}).with_row_index("row")
+    rows = rows.filter(pl.any_horizontal(pl.col("old", "new").is_not_null()))
+    faults = {
+        "has no id": pl.col("id").is_null(),
+        "labels only one model; label both, or neither": pl.col("old").is_null()
+        | pl.col("new").is_null(),
+        "has other labels for this id than an earlier row; keep one": (
+            ~pl.col("id").is_first_distinct() & pl.struct("id", "old", "new").is_first_distinct()
+        ),
+    }
+    for cause, faulty in faults.items():
+        if (found := rows.filter(faulty)).height:
+            raise BadInputError(f"{table.place(found['row'][0])}: the row {cause}")
+    rows = rows.unique("id", maintain_order=True)
+    items = pairs.comparison.baseline.items.select("id").with_row_index("item")
+    known = rows.join(items, on="id")
+    if known.is_empty():
+        found_ids = f" ({some_ids(rows['id'])})" if rows.height else ""
+        raise BadInputError(f"{path}: no row{found_ids} labels an item of the runs")
+    change = pl.col("new").cast(pl.Int64) - pl.col("old").cast(pl.Int64)
+    return known.with_columns(change=change).select(*ANSWERS), rows.height - known.height
+
+
+def read_columns(
+    path: Path, names: Sequence[str], encoding: str | None
+) -> tuple[Table, list[pl.Series]]:
+    """A table in any container that a run may have, and those of its columns."""
+    reading = Reading(columns={CHECK + name: name for name in names})
+    sources = sources_of(str(path), Path(), encoding)
+    table = concat(piece for source in sources for piece in tables(source, reading))
+    columns = []
+    for name in names:
+        if (found := table.find(name)) is None:
+            cause = f'no column "{name}"; it needs {text.listed(names)}'
+            raise BadInputError(f"{path}: {cause}", values=())
+        columns.append(table.column(found).alias(name))
+    return table, columns
+
+
+def yes_or_no(table: Table, cells: pl.Series) -> pl.Series:
+    """Booleans, and null for blanks."""
+    more = words(cells).replace_strict(_MORE_WORDS, default=None, return_dtype=pl.Float64)
+    number = filled(cells).str.replace(",", ".").cast(pl.Float64, strict=False)
+    values = truths(cells).fill_null(more).fill_null(number)
+    unread = filled(cells).is_not_null() & ~values.is_in([0.0, 1.0]).fill_null(False)
+    if unread.any():
+        row = unread.arg_true()[0]
+        shown = text.one_line(cells[row], 30)
+        raise BadInputError(f'{table.place(row)}: {cells.name} is "{shown}"; write yes or no')
+    return values == 1

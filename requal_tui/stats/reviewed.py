@@ -1,0 +1,166 @@
+"""The true change, from people's labels on a random sample of each cell of the items.
+
+Cells are fixed before any label, and each is corrected by its own labels. The score interval puts
+weight on errors that the sample missed, so its width is never zero. With every item labelled it
+is Tango's interval, and for one run Wilson's.
+
+Reference: Tenenbein (1970), JASA 65(331), 1350-1361, for double sampling.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from requal_tui.stats.arrays import Floats, Interval, Tails, critical_z, divide, floats
+from requal_tui.stats.methods import Method
+from requal_tui.stats.paired import z_tails
+from requal_tui.stats.search import bisect
+
+_STEEPEST = 1 - 1e-9
+
+
+@dataclass(frozen=True)
+class Labelled(Method):
+    """The change. Every array is groups × cells, and counts items.
+
+    A skipped item, like a cell with no labels, counts against whatever is being shown: as worse
+    for the low end, and as better for the high end.
+
+    >>> cells = ([[1400, 230]], [[0, 12]], [[70, 0]], [[0, 0]], [[0, 0]])
+    >>> f"{Labelled(*map(floats, cells)).estimate()[0]:.4f}"
+    '-0.1411'
+    """
+
+    sizes: Floats
+    worse: Floats
+    same: Floats
+    better: Floats
+    skipped: Floats
+
+    def estimate(self) -> Floats:
+        """With skipped items as worse. NaN while a cell has no labels."""
+        falling = self._falling()
+        unseen = ((self.sizes > 0) & (falling.labelled == 0)).any(axis=-1)
+        return np.where(unseen, np.nan, falling.change())
+
+    def interval(self, alpha: float) -> Interval:
+        z = critical_z(alpha)
+        return Interval(self._falling().low_end(z), floats(-self._rising().low_end(z)))
+
+    def z(self, limit: Floats) -> Floats:
+        """Positive where the data lie above `limit`, and 0 where what is unknown could decide."""
+        return self._falling().z_above(limit) - self._rising().z_above(-limit)
+
+    def tails(self, limit: Floats) -> Tails:
+        return z_tails(self.z(limit))
+
+    def variance(self) -> Floats:
+        """Times the number of items, not of labels."""
+        falling = self._falling()
+        labelled = np.maximum(falling.labelled, 1)
+        means = falling.means()
+        within = np.where(falling.labelled > 0, 1 - self.same / labelled - means**2, 1)
+        between = (means - falling.change()[..., None]) ** 2
+        spread = self.sizes * (within * self.sizes / labelled + between)
+        return divide(spread.sum(axis=-1), self.sizes.sum(axis=-1))
+
+    def _falling(self) -> "_Side":
+        return _Side(self.sizes, self.worse + self.skipped, self.same, self.better)
+
+    def _rising(self) -> "_Side":
+        return _Side(self.sizes, self.better + self.skipped, self.same, self.worse)
+
+
+@dataclass(frozen=True)
+class LabelledRate(Method):
+    """One run's pass rate, from `signs`, in which a failure is worse and a pass is better."""
+
+    signs: Labelled
+
+    def estimate(self) -> Floats:
+        return (1 + self.signs.estimate()) / 2
+
+    def interval(self, alpha: float) -> Interval:
+        low, high = self.signs.interval(alpha)
+        return Interval((1 + low) / 2, (1 + high) / 2)
+
+    def tails(self, limit: Floats) -> Tails:
+        return self.signs.tails(2 * limit - 1)
+
+    def variance(self) -> Floats:
+        return self.signs.variance() / 4
+
+
+def round_alphas(sizes: Sequence[int], planned: int, alpha: float) -> list[float]:
+    """Each round's share of the error level: half of what is left, and less before `planned`.
+
+    Reference: Lan and DeMets (1983), Biometrika 70(3), 659-663.
+
+    >>> round_alphas([300, 600], 300, 0.05)
+    [0.025, 0.0125]
+    """
+    spent = []
+    for size in sizes:
+        spent.append(alpha * min(1, size / planned) ** 2 / 2)
+        alpha -= spent[-1]
+    return spent
+
+
+@dataclass(frozen=True)
+class _Side:
+    """The evidence against a lower change than the labels show."""
+
+    sizes: Floats
+    down: Floats
+    same: Floats
+    up: Floats
+
+    @property
+    def labelled(self) -> Floats:
+        return self.down + self.same + self.up
+
+    def means(self) -> Floats:
+        return np.where(self.labelled > 0, divide(self.up - self.down, self.labelled), -1.0)
+
+    def change(self) -> Floats:
+        return divide((self.sizes * self.means()).sum(axis=-1), self.sizes.sum(axis=-1))
+
+    def low_end(self, z: float) -> Floats:
+        total, change = self.sizes.sum(axis=-1), self.change()
+
+        def end(tilt: Floats) -> Floats:
+            return floats((total * change - z * z / tilt) / (total + z * z))
+
+        tilt = bisect(
+            lambda t: self._tilted(t) > end(t),
+            inside=np.zeros_like(total),
+            outside=floats(_STEEPEST),
+        )
+        return floats(np.maximum(-1, end(tilt)))
+
+    def z_above(self, limit: Floats) -> Floats:
+        total, excess = self.sizes.sum(axis=-1), np.maximum(0, self.change() - limit)
+        if not (excess > 0).any():
+            return floats(excess)
+        tilt = bisect(
+            lambda t: self._tilted(t) > limit,
+            inside=np.zeros_like(excess),
+            outside=floats(_STEEPEST),
+        )
+        return floats(np.sqrt(tilt * total * excess / np.maximum(1 + tilt * limit, 1e-300)))
+
+    def _tilted(self, tilt: Floats) -> Floats:
+        """The change of the likeliest population under a downward `tilt` from 0 to 1."""
+        falls, rises = 1 - tilt[..., None], 1 + tilt[..., None]
+        down, up = self.down * falls, self.up * rises
+        # Each cell's multiplier is the largest at which its labels still fit in the cell.
+        multiplier, step = np.zeros(self.sizes.shape), falls
+        for _ in range(40):
+            step = step / 2
+            trial = multiplier + step
+            load = down / (falls - trial) + self.same / (1 - trial) + up / (rises - trial)
+            multiplier += step * (load <= self.sizes)
+        tied, gained = self.same / (1 - multiplier), self.up / (rises - multiplier)
+        lost = (self.sizes - tied - rises * gained) / falls
+        return divide((gained - lost).sum(axis=-1), (gained + tied + lost).sum(axis=-1))
