@@ -12,6 +12,7 @@ from requal_tui.errors import Exit
 from requal_tui.gate.verdicts import Judgement, Ruling, Verdict
 from requal_tui.ledger.frozen_settings import Flip
 from requal_tui.ledger.history import Act, Event
+from requal_tui.review.results import Reviewed
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +69,8 @@ class Result:
     prompts: tuple[PromptRow, ...] = ()
     notes: tuple[str, ...] = ()
     """They go into reports, so they quote no id, input or output."""
+    reviewed: Reviewed | None = None
+    """What people's labels show, where there are any."""
 
     @property
     def settings(self) -> Settings:

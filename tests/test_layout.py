@@ -19,6 +19,7 @@ LAYERS = [
     {"runs"},
     {"requirements"},
     {"comparison"},
+    {"review"},
     {"gate"},
     {"ledger"},
     {"result"},

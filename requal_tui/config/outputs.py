@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from requal_tui.config.gate_file import GATE_FILES
-from requal_tui.config.settings import LEDGER_FILE, LOCK_FILE, NOTES_FILE, STUDY_FILE
+from requal_tui.config.settings import LABELS_FILE, LEDGER_FILE, LOCK_FILE, NOTES_FILE, STUDY_FILE
 from requal_tui.errors import BadInputError
 
-STUDY_FILES = (STUDY_FILE, LEDGER_FILE, NOTES_FILE, LOCK_FILE, *GATE_FILES)
+STUDY_FILES = (STUDY_FILE, LEDGER_FILE, NOTES_FILE, LABELS_FILE, LOCK_FILE, *GATE_FILES)
 
 
 def guard_output(output: Path, inputs: Iterable[Path]) -> None:

@@ -12,7 +12,7 @@ from requal_tui.config.reading import Reading
 from requal_tui.errors import BadInputError, suggest
 
 STUDY_FILE, LEDGER_FILE, NOTES_FILE = "requal.toml", "requal.ledger", "requal.notes"
-LOCK_FILE = ".requal.lock"
+LABELS_FILE, LOCK_FILE = "requal.labels", ".requal.lock"
 INCUMBENT, CANDIDATE, ITEMS, RETUNED = "incumbent", "candidate", "items", "retuned"
 
 Mix = Mapping[str, Mapping[str, float]]
