@@ -88,6 +88,12 @@ class Lineup:
         return tuple(candidate.result for candidate in self.candidates)
 
     @property
+    def absent(self) -> tuple[str, ...]:
+        """The study's candidates whose results are not in place yet."""
+        present = {candidate.name for candidate in self.candidates}
+        return tuple(name for name in self.results[0].settings.candidates if name not in present)
+
+    @property
     def ranked(self) -> tuple[Candidate, ...]:
         """The recommended one, then the rest from the highest score."""
         return tuple(sorted(self.candidates, key=lambda c: (c is not self.recommended, -c.score)))

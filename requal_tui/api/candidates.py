@@ -1,0 +1,89 @@
+"""What the API returns for several candidates."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from requal_tui import result as engine
+from requal_tui import text
+from requal_tui.api.results import Receipt, Result, as_printed, notebook_html
+from requal_tui.candidates import lineup as lineups
+from requal_tui.errors import BadInputError
+from requal_tui.files import write_text
+from requal_tui.gate.verdicts import Verdict
+from requal_tui.report.as_json import Json
+from requal_tui.report.documents import candidates as documents
+from requal_tui.report.render.terminal import Page, document_lines
+from requal_tui.report.sections.annex import annex_of
+from requal_tui.report.wording.candidates import best_verdict, caveat, recommendation
+from requal_tui.study.study import Study
+
+
+class Lineup:
+    """Several candidates against one incumbent. Printing it gives the command's table."""
+
+    def __init__(self, results: Sequence[engine.Result]) -> None:
+        self._lineup = lineup = lineups.line_up(results)
+        self.candidates: dict[str, Result] = {c.name: Result(c.result) for c in lineup.candidates}
+        self.contenders: tuple[str, ...] = lineup.contenders
+        """Those not shown worse than the best. That is no pass."""
+        self.recommended: str | None = lineup.recommended.name if lineup.recommended else None
+        self.verdict: Verdict | None = lineup.verdict
+        """The best of the candidates' verdicts; None where there is no gate."""
+
+    def to_dict(self) -> Json:
+        """What the command prints with `--format json`."""
+        return as_printed(documents.lineup_json(self._lineup))
+
+    def to_polars(self) -> pl.DataFrame:
+        """Every candidate's rows, with its `name` first."""
+        return pl.concat(
+            result.to_polars().select(pl.lit(name).alias("name"), pl.all())
+            for name, result in self.candidates.items()
+        )
+
+    def assert_passes(self) -> None:
+        """Raise an AssertionError that says why, unless some candidate passes."""
+        __tracebackhide__ = True  # pytest then points at the caller's line
+        if self.verdict is not Verdict.PASS:
+            raise AssertionError(f"no candidate has passed a gate\n{self}")
+
+    def __repr__(self) -> str:
+        return "\n".join(map(text.one_line, _opening(self._lineup)))
+
+    def __str__(self) -> str:
+        return "\n".join(document_lines(documents.lineup_document(self._lineup), Page()))
+
+    def _repr_html_(self) -> str:
+        document = documents.lineup_document(self._lineup)
+        unplotted = [s for s in document.sections if s.title != documents.PLOT_TITLE]
+        return notebook_html(replace(document, sections=unplotted))  # the plot needs its styles
+
+
+def _opening(lineup: lineups.Lineup) -> list[str]:
+    lines = (best_verdict(lineup), recommendation(lineup), caveat(lineup))
+    return [line for line in lines if line]
+
+
+def means_all(study: Study, candidate: str | None, *, asked: bool) -> bool:
+    """Whether to judge every candidate: as asked, or because the study has no default one."""
+    if asked and candidate is not None:
+        raise BadInputError("give either --candidate or --all-candidates")
+    return asked or (candidate is None and study.settings().is_a_lineup)
+
+
+def report_all(study: Study, paths: Sequence[Path], *, dry_run: bool, quote: bool) -> Receipt:
+    """Judge every declared candidate, and write the document that compares them."""
+    lineup, criteria = lineups.line_up(study.check_all(dry_run=dry_run)), study.criteria()
+    annexes = [
+        annex_of(c.result, study.folder, criteria, c.name, quote=quote) for c in lineup.candidates
+    ]
+    for path in paths:
+        write_text(path, documents.render_lineup(path, lineup, annexes) + "\n")
+    verdicts = [{"candidate": c.name, "verdict": c.result.verdict} for c in lineup.candidates]
+    written = list(map(str, paths))
+    document = documents.lineup_json(lineup, verdicts) | {"dry_run": dry_run, "written": written}
+    lines = [*_opening(lineup), *(f"Wrote {path}." for path in written)]
+    return Receipt(document, lines, lineup.recommended.result if lineup.recommended else None)

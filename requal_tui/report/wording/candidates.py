@@ -1,0 +1,138 @@
+"""A lineup in plain sentences. They hold users' names, so whoever shows them makes them inert."""
+
+from requal_tui import text
+from requal_tui.candidates.lineup import Bar, Candidate, Ground, Lineup
+from requal_tui.comparison.results import Finding, OperationalRow, Row
+from requal_tui.config.settings import INCUMBENT
+from requal_tui.doubts import merged, unresolved
+from requal_tui.gate.verdicts import Verdict
+from requal_tui.report.wording import sentences
+from requal_tui.report.wording.measures import measure_value
+
+BAR_WORDS = {
+    None: "no regression",
+    Bar.REGRESSION: "regression",
+    Bar.DOUBT: "in doubt",
+    Bar.MISSING_ITEMS: "items missing",
+}
+
+
+def incumbent_name(lineup: Lineup) -> str:
+    return lineup.results[0].comparison.old.run.model or INCUMBENT
+
+
+def models_phrase(lineup: Lineup) -> str:
+    return f"{incumbent_name(lineup)} → {text.counted(len(lineup.candidates), 'candidate')}"
+
+
+def best_verdict(lineup: Lineup) -> str:
+    if (verdict := lineup.verdict) is None:
+        return "no gate"
+    passed = sum(result.verdict is Verdict.PASS for result in lineup.results)
+    dry = " · dry run" if any(result.dry_run for result in lineup.results) else ""
+    count = f"{passed} of {text.counted(len(lineup.candidates), 'candidate')} passed"
+    return f"{verdict.sign} {verdict.upper()}: {count}{dry}"
+
+
+def recommendation(lineup: Lineup) -> str:
+    """Which to take and why, or that none will do, in one sentence."""
+    chosen = lineup.recommended
+    if chosen is None:
+        return _none_will_do(lineup)
+    gated = lineup.verdict is not None
+    feat = "pass the gate" if gated else "show no regression"
+    others = text.listed([rival.name for rival in lineup.rivals], 3)
+    if lineup.ground is Ground.ONLY_ONE:
+        clean = gated or all(c.regressions for c in lineup.candidates if c is not chosen)
+        reason = f"it is the only one to {feat}" + ("" if clean else " on sound, full results")
+    elif lineup.ground is Ground.BEATS_THE_REST:
+        reason = f"it is shown to score higher than the others that {feat}"
+    elif lineup.ground is Ground.CHEAPEST:
+        reason = f"of those that {feat}, it costs least and is not shown to score below {others}"
+    else:
+        reason = (
+            f"of those that {feat}, it scores highest, though its lead over {others} could be noise"
+        )
+    return f"Recommended: {chosen.name}, because {reason}."
+
+
+def _none_will_do(lineup: Lineup) -> str:
+    if lineup.verdict is Verdict.FAIL:
+        return "None will do: every candidate fails the gate."
+    if lineup.verdict is not None:
+        unsettled = [c.name for c in lineup.ranked if c.result.verdict is Verdict.INCONCLUSIVE]
+        verb = "is" if len(unsettled) == 1 else "are"
+        return (
+            f"None will do yet: none has passed, and {text.listed(unsettled)} {verb} inconclusive."
+        )
+    if all(candidate.bar is Bar.REGRESSION for candidate in lineup.candidates):
+        return "None will do: every candidate has a regression."
+    return "None will do yet: each has a regression, missing items or a doubt about its results."
+
+
+def caveat(lineup: Lineup) -> str | None:
+    """What the recommendation rests on."""
+    chosen = lineup.recommended
+    if chosen is None:
+        return None
+    if lineup.verdict is not None:
+        return f"Its verdict: {sentences.verdict_line(chosen.result)}."
+    low = chosen.whole.delta.low if chosen.whole.delta else None
+    room = (
+        f", and they leave room for a drop of {text.points(-low)} points" if low and low < 0 else ""
+    )
+    items = text.counted(chosen.whole.n, "item")
+    return f"With no gate, this is not a pass: it rests on finding no regression in {items}{room}."
+
+
+def contenders_sentence(lineup: Lineup) -> str:
+    names = [c.name for c in lineup.ranked if c.name in lineup.contenders]
+    told = f"Not shown worse than the best on the overall score: {text.listed(names, 8) or 'none'}."
+    return told + f" No results yet from {text.listed(lineup.absent)}." * bool(lineup.absent)
+
+
+def standing(candidate: Candidate) -> str:
+    """Its verdict, or with no gate, what was found."""
+    verdict = candidate.result.verdict
+    return f"{verdict.sign} {verdict.upper()}" if verdict else BAR_WORDS[candidate.bar]
+
+
+def candidate_sentences(candidate: Candidate) -> list[str]:
+    """What happened to one candidate, and all that its standing in a table leaves unsaid."""
+    result = candidate.result
+    told = [sentences.headline(result)]
+    if result.judgement:
+        told = [f"{sentences.verdict_line(result)}.", *told]
+        told.append(sentences.tally_sentence(result.judgement))
+    return [*told, *sentences.gap_sentences(result)]
+
+
+def doubt_sentences(lineup: Lineup) -> list[str]:
+    """What bars a pass for any of them, each said once with the runs that it is about."""
+    doubts = merged(doubt for result in lineup.results for doubt in result.comparison.doubts)
+    return [f"{doubt}." for doubt in unresolved(doubts)]
+
+
+def marked_change(row: Row | None) -> str:
+    """A change in points, with a mark where it is a finding."""
+    if row is None or row.delta is None:
+        return text.ABSENT
+    marks = {Finding.REGRESSION: "▼", Finding.IMPROVEMENT: "▲"}
+    return marks.get(row.finding or Finding.INCONCLUSIVE, "") + text.signed_points(row.delta.value)
+
+
+def worst_slice_words(candidate: Candidate, longest: int = 24) -> str:
+    row = candidate.worst_slice
+    return f"{text.one_line(row.slice.name, longest)} {marked_change(row)}" if row else text.ABSENT
+
+
+def cost_words(candidate: Candidate) -> str:
+    """The change from the incumbent's cost, or where that is not known, the cost."""
+    row = candidate.cost
+    if row and row.delta:
+        return f"{100 * row.delta.value:+z.0f}%".replace("-", text.MINUS).replace("+0%", "0%")
+    return value_words(row)
+
+
+def value_words(row: OperationalRow | None) -> str:
+    return measure_value(row.candidate, row.unit) if row else text.ABSENT

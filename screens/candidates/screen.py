@@ -1,0 +1,151 @@
+"""The Candidates screen: every candidate beside the others, and the one to take."""
+
+from typing import ClassVar
+
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal
+from textual.widgets import Static
+
+from requal_tui import text
+from requal_tui.candidates.lineup import Candidate, Lineup
+from requal_tui.comparison.results import Slice
+from requal_tui.doubts import unresolved
+from requal_tui.report.documents.candidates import marks, scatter_of, tone_of
+from requal_tui.report.sections.score_tables import CHANGE, change_cell, finding_tone, rate_cell
+from requal_tui.report.tables import Tone
+from requal_tui.report.wording import candidates as words
+
+from ..theme import plain, tone
+from ..view import View
+from ..widgets.columns import Column, Columns, Table
+from ..widgets.virtual_list import VirtualList
+from .pictures import CostPlot, SliceGrid, style_of
+
+WIDE = 110
+
+
+class CandidatesScreen(View):
+    HELP = """\
+Each candidate is compared with the incumbent on the same items. Its letter stands for it in the
+plot and the grid. **Enter** opens it in the other screens.
+
+**change** is in points. **worst slice** is the largest regression (▼), or else the lowest change;
+▲ is an improvement. **cost** is per request, against the incumbent's, and **p95** is the latency
+that 19 requests in 20 stay within.
+
+A candidate is **not shown worse than the best** unless another beats it item by item, by more than
+chance would among so many. That is no pass, and no proof of a tie.
+
+The **recommended** one comes from those that pass the gate or, with no gate, show no regression.
+Of those not shown worse than another, it is the cheapest; at about the same cost, the best scorer.
+"""
+    CSS_PATH = "screen.tcss"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "open", "Open", tooltip="Open the candidate's slices", priority=True),
+        Binding("tab", "app.focus_next", "Slices", tooltip="Move between the table and the grid"),
+        Binding("y", "copy", "Copy", tooltip="Copy the recommendation"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._table = Table[Candidate]("candidates")
+        self._slices = Table[Slice]("grid", secondary=True)
+        self._grid: SliceGrid | None = None
+
+    @property
+    def _lineup(self) -> Lineup:
+        assert self.session.lineup
+        return self.session.lineup
+
+    def compose_body(self) -> ComposeResult:
+        yield Static(id="summary")
+        yield self._table
+        yield Static(id="detail")
+        with Horizontal(id="pictures"):
+            yield CostPlot()
+            yield self._slices
+
+    def session_changed(self) -> None:
+        lineup = self._lineup
+        rest = filter(None, [words.caveat(lineup), words.contenders_sentence(lineup)])
+        summary = Text.assemble(
+            plain(text.one_line(words.recommendation(lineup)), "bold"),
+            "\n",
+            plain(text.one_line(" ".join(rest)), tone(self, "muted")),
+        )
+        self.query_one("#summary", Static).update(summary)
+        plot = self.query_one(CostPlot)
+        plot.scatter = scatter_of(lineup)
+        plot.styles.display = None if plot.scatter else "none"
+        plot.refresh()
+        self._grid = SliceGrid(self, lineup)
+        self._slices.display = bool(self._grid.rows)
+        self.query_one("#pictures").visible = bool(plot.scatter or self._grid.rows)
+        cursor = [candidate.result is self.session.result for candidate in lineup.ranked]
+        self._table.styles.height = len(cursor) + 1
+        self._table.show(self._columns(), lineup.ranked, cursor.index(True))
+
+    def selection_changed(self) -> None:
+        """Nothing here depends on the chosen slice."""
+
+    def _columns(self) -> Columns[Candidate]:
+        lineup, letters = self._lineup, marks(self._lineup)
+
+        def score(candidate: Candidate) -> str:
+            shown = rate_cell(candidate.whole.candidate)
+            return f"{shown.text} {shown.aside}"
+
+        def slice_tone(candidate: Candidate) -> Tone:
+            return finding_tone(row) if (row := candidate.worst_slice) else Tone.PLAIN
+
+        def worst(longest: int, needs: int, below: float) -> Column[Candidate]:
+            return Column(
+                "worst slice",
+                lambda c: words.worst_slice_words(c, longest),
+                lambda c: style_of(self, slice_tone(c)),
+                needs=needs,
+                below=below,
+            )
+
+        columns: list[Column[Candidate]] = [
+            Column("candidate", lambda c: f"{letters[c.name]} {c.name}", right=False),
+            Column("n", lambda c: c.whole.shown_n, needs=WIDE),
+            Column("score", score, needs=WIDE),
+            Column(CHANGE, lambda c: change_cell(c.whole.delta).text, needs=50),
+            Column("change", lambda c: words.marked_change(c.whole), below=50),
+            worst(9, 70, WIDE),
+            worst(24, WIDE, float("inf")),
+            Column("cost", words.cost_words, needs=60),
+            Column("p95", lambda c: words.value_words(c.latency), needs=70),
+            Column(
+                "verdict" if lineup.verdict else "finding",
+                words.standing,
+                lambda c: style_of(self, tone_of(c)),
+                right=False,
+            ),
+        ]
+        known = [k for k in columns if any(k.text(c) != text.ABSENT for c in lineup.candidates)]
+        return Columns(lineup.ranked, known)
+
+    @on(VirtualList.Highlighted, "#candidates")
+    def _describe(self) -> None:
+        if (candidate := self._table.rows.current) is None or self._grid is None:
+            return
+        doubts = (f"{doubt}." for doubt in unresolved(candidate.result.comparison.doubts))
+        told = " ".join([f"{candidate.name}:", *words.candidate_sentences(candidate), *doubts])
+        self.query_one("#detail", Static).update(plain(text.one_line(told)))
+        self._grid.chosen = self._table.rows.cursor
+        self._slices.show(self._grid, list(self._grid.rows), self._slices.rows.cursor)
+
+    @on(VirtualList.Selected)
+    def action_open(self) -> None:
+        if candidate := self._table.rows.current:
+            piece = self._slices.rows.current if self._slices.rows.has_focus else None
+            self.shell.open_candidate(candidate.name, piece)
+
+    def action_copy(self) -> None:
+        lineup = self._lineup
+        self.copy(" ".join(filter(None, [words.recommendation(lineup), words.caveat(lineup)])))
