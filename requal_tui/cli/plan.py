@@ -36,6 +36,7 @@ QUESTION = {
     "power": ("P", "[default: 80%]"),
     "discordance": ("X", "The share of items on which the models disagree."),
     "phi": ("R", "Or the correlation of their results.  [default: 0.4]"),
+    "repeats": ("R", "Runs of each item on each model.  [default: the study's, or 1]"),
     "cost_per_call": ("PRICE", "[default: from the study's prices and tokens]"),
 }
 CANARY = {
@@ -136,6 +137,8 @@ def plan(
         typed["drop"] = f"{DEFAULT_DROP:%}"
     elif not asked:
         typed["n"] = str(max(1, starts[0].row.effective_n))
+    if typed["repeats"] is None and typed["floor"] is None:
+        typed["repeats"] = str(starts[0].repeats)
     if typed["canary_share"] and settings.requests_per_day:
         typed["requests_per_day"] = typed["requests_per_day"] or f"{settings.requests_per_day:.0f}"
     planned = _answered(typed, starts[0], in_study=True)

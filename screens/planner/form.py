@@ -24,11 +24,11 @@ class Topic:
 
 
 TOPICS = {
-    Ask.DROP: Topic("Find a drop", ("baseline", "drop", *LEVELS, "discordance")),
-    Ask.MARGIN: Topic("Prove a margin", ("baseline", "margin", *LEVELS, "discordance")),
+    Ask.DROP: Topic("Find a drop", ("baseline", "drop", *LEVELS, "discordance", "repeats")),
+    Ask.MARGIN: Topic("Prove a margin", ("baseline", "margin", *LEVELS, "discordance", "repeats")),
     Ask.FLOOR: Topic("Clear a floor", ("baseline", "floor", *LEVELS)),
-    Ask.WIDTH: Topic("Interval", ("baseline", "width", "confidence", "discordance")),
-    Ask.REACH: Topic("Given n", ("baseline", "n", *LEVELS, "discordance")),
+    Ask.WIDTH: Topic("Interval", ("baseline", "width", "confidence", "discordance", "repeats")),
+    Ask.REACH: Topic("Given n", ("baseline", "n", *LEVELS, "discordance", "repeats")),
     CANARY: Topic(
         "Canary", ("slice_share", "canary_share", "requests_per_day", "quiet_sd", "error_rate")
     ),
@@ -43,6 +43,7 @@ FIELDS = {
     "confidence": ("confidence", "95"),
     "power": ("power", "80"),
     "discordance": ("disagreement", ""),
+    "repeats": ("repeats", "1"),
     "slice_share": ("slice share", ""),
     "canary_share": ("canary share", "5%"),
     "requests_per_day": ("daily total", "100,000"),

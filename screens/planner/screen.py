@@ -48,6 +48,9 @@ looks and criteria needs more, as the Gate screen shows.
 **Disagreement** is the share of items that exactly one model passes. It is *assumed* until a run
 has been judged, and *measured* from then on. Type a value to overrule it.
 
+**Repeats** run each item several times on both models. They average away only the part of the
+disagreement that a re-run of one model has too: measured if the runs have repeats, else half.
+
 **Canary** is the smallest drop in one slice that a week of live traffic shows in the overall error
 rate, four times in five. *Quiet wander* is that rate's standard deviation between quiet weeks.
 """
@@ -125,7 +128,10 @@ rate, four times in five. *Quiet wander* is that rate's standard deviation betwe
         for key, value in self._from_study.items():
             field = self._fields[key]
             # A value that is the same for every slice stays as the user left it.
-            if key not in ("requests_per_day", "error_rate") or earlier.get(key) != value:
+            if (
+                key not in ("requests_per_day", "error_rate", "repeats")
+                or earlier.get(key) != value
+            ):
                 field.fill(value)
         self.query_one("#subject", Static).update(subject)
         self._update()
@@ -254,7 +260,8 @@ rate, four times in five. *Quiet wander* is that rate's standard deviation betwe
         self._show_figures(
             wording.main_number(figures), self._lines(figures, wording.chance_line(found))
         )
-        basis = found.notes[0] if found.notes else wording.basis_line(question)
+        usual = wording.repeats_line(question) or wording.basis_line(question)
+        basis = found.notes[0] if found.notes else usual
         self.query_one("#basis", Static).update(plain(basis), layout=False)
         self._sentence = wording.sentence(wording.heading(question), figures, basis)
 

@@ -14,11 +14,10 @@ from requal_tui.comparison.slices.weights import Weights
 from requal_tui.gate.chances import Case, Odds, no_evidence
 from requal_tui.gate.criterion import Criterion
 from requal_tui.gate.measures import Facts, Likeness, Measure, Rate, Score
+from requal_tui.plan.forecast.reruns import FEWEST_TO_MEASURE, RunNoise, is_rerun, run_noise
 
 CONTENT_KINDS = ("equals_expected", "tool_call", "python")
 """Requirements whose failures follow the item. Those of a format rule follow the model."""
-FEWEST_TO_MEASURE = 30
-"""A pilot's slice with fewer pairs says less of the discordance than the assumption does."""
 
 
 class Basis:
@@ -33,6 +32,9 @@ class Basis:
             lambda measure: measure.facts(self.measured, baseline.alpha)
         )
         self._piloted: Callable[[Measure], dict[Slice, float]] = lru_cache(64)(self._from_pilot)
+        self._run_noise: Callable[[Measure], dict[Slice, RunNoise]] = lru_cache(64)(
+            lambda measure: run_noise(baseline, baseline.incumbent, measure.metric)
+        )
 
     def facts(self, criterion: Criterion) -> Facts:
         return self._tallied(criterion.measure)[self.baseline.slicing.groups[criterion.slice]]
@@ -45,7 +47,16 @@ class Basis:
         if not self.paired:
             return Likeness(0, variance, measured=False)
         seen = self._piloted(measure).get(criterion.slice)
-        return measure.likeness(variance, seen, format_rule=measure.metric in self._format_rules)
+        is_format = measure.metric in self._format_rules
+        if seen is not None and not (self._pilot and is_rerun(self._pilot)):
+            return measure.likeness(variance, seen, format_rule=is_format)
+        assumed = measure.likeness(variance, None, format_rule=is_format)
+        # Two models differ at least as much as two runs of one, and may differ far more.
+        noise = self._run_noise(measure).get(criterion.slice)
+        least = max(seen or 0, noise.averaged if noise else 0)
+        if assumed.discordance is None or least <= assumed.discordance:
+            return assumed
+        return measure.likeness(variance, least, format_rule=is_format)
 
     def obstacle(self, criterion: Criterion) -> str | None:
         """Why no limit would let an equal model pass it, if that is so."""

@@ -92,8 +92,9 @@ def needed(q: Question) -> Size | None:
     """Pairs or, for a floor, items; None where the baseline leaves no room for the target."""
     if q.ask in (Ask.DROP, Ask.MARGIN) and q.target > q.baseline:
         return None
-    rate_or_psi = q.baseline if q.ask is Ask.FLOOR else q.discordance
-    return _size(q.ask, q.target, rate_or_psi, q.alpha, q.power)
+    rate_or_psi = q.baseline if q.ask is Ask.FLOOR else q.spread
+    size = _size(q.ask, q.target, rate_or_psi, q.alpha, q.power)
+    return Size(size.n, exact=False) if size and q.repeats > 1 else size
 
 
 @lru_cache(maxsize=4096)
@@ -124,19 +125,19 @@ def _unpaired_width(q: Question, n: Floats) -> Floats:
 
 
 def _paired_width(q: Question, n: int) -> float:
-    each = n * q.discordance / 2
+    each = n * q.spread / 2
     return float(tango(regressed=each, fixed=each, n=n, alpha=q.alpha).high)
 
 
 def _paired_at(q: Question, n: int) -> float:
     match q.ask:
         case Ask.MARGIN:
-            return margin_power(n, q.target, q.discordance, q.alpha)
+            return margin_power(n, q.target, q.spread, q.alpha)
         case Ask.FLOOR:
             return floor_power(n, q.target, q.baseline, q.alpha)
         case Ask.WIDTH:
             return _paired_width(q, n)
-    return mcnemar_power(n, q.target, q.discordance, q.alpha)
+    return mcnemar_power(n, q.target, q.spread, q.alpha)
 
 
 def _unpaired_at(q: Question, n: int) -> float:

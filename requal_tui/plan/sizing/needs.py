@@ -10,7 +10,8 @@ from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.results import WHOLE, Row, Slice
 from requal_tui.comparison.slices.weights import Weights, mix_axes
 from requal_tui.gate.kinds.drop import Drop
-from requal_tui.plan.forecast.basis import FEWEST_TO_MEASURE, Basis
+from requal_tui.plan.forecast.basis import Basis
+from requal_tui.plan.forecast.reruns import FEWEST_TO_MEASURE, is_rerun, run_noise
 from requal_tui.plan.sampling.logs import cell_names
 from requal_tui.plan.sizing.answers import needed, smallest_drop, unpaired_needed
 from requal_tui.plan.sizing.labelling import at_candidate_price, cost_per_item
@@ -32,10 +33,16 @@ class Start:
     """Of one item on both models."""
     traffic_share: float | None
     """Of the study's first mix."""
+    rerun: float | None = None
+    """How often two runs of one model disagree, where the runs show it."""
+    repeats: int = 1
+    """The incumbent's usual runs of an item."""
 
     @property
     def defaults(self) -> Question:
-        return Question(Ask.REACH, self.rate, measured=self.measured, phi=self.phi)
+        return Question(
+            Ask.REACH, self.rate, measured=self.measured, phi=self.phi, rerun=self.rerun
+        )
 
     @property
     def likely_share(self) -> float:
@@ -43,7 +50,7 @@ class Start:
         return (self.row.share or 0.0) if self.traffic_share is None else self.traffic_share
 
     def put(self, question: Question) -> Question:
-        return replace(question, baseline=self.rate, measured=self.measured)
+        return replace(question, baseline=self.rate, measured=self.measured, rerun=self.rerun)
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +79,11 @@ def starts_of(
         for row in (seen.rows if seen else ())
         if row.requirement == requirement and row.pairs and row.n >= FEWEST_TO_MEASURE
     }
+    reruns = _reruns(baseline, requirement, seen)
+    if seen and is_rerun(seen):
+        reruns, measured = {piece: found.value for piece, found in measured.items()} | reruns, {}
+    counts = baseline.incumbent.per_item["requests"]
+    repeats = int(counts.filter(counts > 0).mode().sort()[0])
     drop = Drop(requirement, requirement)
     phi = Basis(baseline, Weights(), None).likeness(drop).phi
     costs, shares = _item_costs(baseline, seen), _mix_shares(baseline)
@@ -85,10 +97,22 @@ def starts_of(
             paired,
             costs[baseline.slicing.groups[row.slice]],
             1.0 if row.slice is WHOLE else shares.get(row.slice),
+            reruns.get(row.slice),
+            repeats,
         )
         for row in baseline.rows
         if row.requirement == requirement and row.incumbent
     )
+
+
+def _reruns(baseline: Baseline, requirement: str, seen: Comparison | None) -> dict[Slice, float]:
+    """The mean of the two models' run-to-run discordances, or that of the one with repeats."""
+    old = run_noise(baseline, baseline.incumbent, requirement)
+    new = run_noise(seen.baseline, seen.new, requirement) if seen else {}
+    return {
+        piece: (old.get(piece, noise).single + noise.single) / 2
+        for piece, noise in (old | new).items()
+    }
 
 
 def _item_costs(baseline: Baseline, seen: Comparison | None) -> list[float | None]:

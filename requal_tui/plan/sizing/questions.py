@@ -13,6 +13,9 @@ from requal_tui.text import exact_percent, exact_points
 from requal_tui.typed_numbers import Sort, read_count, read_number, read_share
 
 T = TypeVar("T")
+RUN_NOISE_SHARE = 0.5
+"""Of the discordance, where no run has repeats to measure it on."""
+MOST_REPEATS = 100
 
 
 class Ask(StrEnum):
@@ -53,6 +56,10 @@ class Question:
     measured: Measured | None = None
     phi: float = PHI
     phi_given: bool = False
+    repeats: int = 1
+    """Runs of each item, on each model."""
+    rerun: float | None = None
+    """How often two runs of one model were seen to disagree."""
 
     @property
     def alpha(self) -> float:
@@ -77,11 +84,23 @@ class Question:
             return self.measured.value
         if self.given is not None:
             return max(self.given, drop)
-        return discordance(self.baseline, max(0.0, self.baseline - drop), self.phi)
+        assumed = discordance(self.baseline, max(0.0, self.baseline - drop), self.phi)
+        return assumed if self.phi_given else max(assumed, self.rerun or 0)
 
     @property
     def discordance(self) -> float:
         return self.discordance_at(self.drop)
+
+    @property
+    def run_noise(self) -> float:
+        """The part of the discordance that repeats average away."""
+        equal = self.discordance_at(0)
+        return RUN_NOISE_SHARE * equal if self.rerun is None else min(self.rerun, equal)
+
+    @property
+    def spread(self) -> float:
+        """The discordance at which single runs would say as much as these repeats."""
+        return max(self.drop, self.discordance - self.run_noise * (1 - 1 / self.repeats))
 
     @property
     def basis(self) -> str:
@@ -95,6 +114,8 @@ class Question:
             return f"measured, on {seen.disagreed:,} of {text.counted(seen.n, 'pair')} {seen.where}"
         if self.given is not None:
             return "assumed, as given"
+        if self.discordance == self.rerun:
+            return "assumed, as that between two runs of one model"
         return f"assumed, from a correlation of {self.phi:g}"
 
     def __str__(self) -> str:
@@ -169,7 +190,7 @@ class Fields:
 
 def read_form(ask: Ask, typed: Mapping[str, str | None], known: Question | None = None) -> Form:
     """`typed` has the ask's own field, and may have `baseline`, `n`, `confidence`, `power`,
-    `discordance` and `phi`. What a study has measured is `known`, and need not be typed."""
+    `discordance`, `phi` and `repeats`. What a study has measured is `known`."""
     required = dict.fromkeys((ask,) if known else ("baseline", ask), "")
     given_fields = {name: value for name, value in typed.items() if value is not None}
     # A measured baseline is always shown in percent.
@@ -191,6 +212,8 @@ def read_form(ask: Ask, typed: Mapping[str, str | None], known: Question | None 
         fields.require("discordance", given >= target - 1e-12, problem)
     own_phi = fields.read("phi", read_number, "{:g}".format)
     fields.require("phi", own_phi is None or -1 <= own_phi <= 1, "must be from −1 to 1")
+    repeats = fields.read("repeats", lambda t: read_count(t, MOST_REPEATS), "{} per item".format)
+    fields.require("repeats", ask is not Ask.FLOOR or (repeats or 1) == 1, "not for a floor")
     if fields.problems or baseline is None:
         return Form(None, fields.read_as, fields.problems, fields.in_percent)
     question = replace(
@@ -202,6 +225,7 @@ def read_form(ask: Ask, typed: Mapping[str, str | None], known: Question | None 
         confidence=confidence,
         power=power,
         given=given,
+        repeats=repeats or 1,
     )
     if own_phi is not None:
         question = replace(question, phi=own_phi, phi_given=True)

@@ -52,7 +52,9 @@ def figures(found: Answer, cost: float | None = None) -> list[Figure]:
         return _reach(found.reach)
     lines = []
     if found.paired:
-        lines.append(spent("paired", f"{size(found.paired)} items", 2 * found.paired.n))
+        runs = found.question.repeats
+        items = f"{size(found.paired)} items" + f" × {runs}" * (runs > 1)
+        lines.append(spent("paired", items, 2 * runs * found.paired.n))
     if found.unpaired:
         lines.append(spent("unpaired", f"{found.unpaired:,} per model", 2 * found.unpaired))
     if found.single:
@@ -113,6 +115,15 @@ def basis_line(question: Question) -> str:
     return f"Disagreement of {text.percent(question.discordance)} is {question.origin}."
 
 
+def repeats_line(question: Question) -> str | None:
+    if question.repeats == 1:
+        return None
+    noise = text.percent(question.run_noise)
+    if question.rerun is None:
+        return f"Assumed: a re-run changes {noise} of items. If none, repeats save nothing."
+    return f"Measured: a re-run changes {noise} of items. Repeats average only that away."
+
+
 def main_number(lines: Sequence[Figure]) -> str:
     number = lines[0].value.split()[0].removeprefix("~")
     return "" if number == NEVER else number
@@ -135,5 +146,6 @@ def starting_values(start: Start, whole: Start, settings: Settings) -> dict[str,
         "slice_share": f"{100 * start.likely_share:.3g}%",
         "error_rate": f"{100 * (1 - whole.rate):.3g}%",
     }
+    values["repeats"] = str(start.repeats)
     per_day = settings.requests_per_day
     return values | ({"requests_per_day": f"{per_day:,.0f}"} if per_day else {})

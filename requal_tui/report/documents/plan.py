@@ -72,7 +72,7 @@ def _answer_lines(planned: Planned, page: Page) -> Iterator[str]:
     yield from page.paragraphs(wording.chance_line(found))
     if cases := list(what_ifs(question)):
         yield ""
-        yield from page.paragraphs(wording.basis_line(question))
+        yield from page.paragraphs(wording.basis_line(question), wording.repeats_line(question))
         what = wording.what_if_label(question)
         columns = [Column("disagreement"), *(number(text.percent(c.discordance)) for c in cases)]
         cells = (
