@@ -3,12 +3,14 @@
 import csv
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Self, Unpack
 
 from requal_tui import text
 from requal_tui.api.results import Receipt, Result
 from requal_tui.api.runs import Keywords, settings_of
+from requal_tui.candidates.naming import named
 from requal_tui.config.options import FilePath, Texts
 from requal_tui.errors import BadInputError
 from requal_tui.files import write_text
@@ -44,17 +46,25 @@ class Study:
         cls,
         folder: FilePath,
         incumbent: FilePath,
-        candidate: FilePath | None = None,
+        candidate: FilePath | Sequence[FilePath] | None = None,
         *,
+        tolerate: float | str | None = None,
         trust: bool = False,
         **options: Unpack[Keywords],
     ) -> Self:
         """Write requal.toml and a draft gate, as `requal init` does. Nothing is overwritten."""
-        settings = settings_of(incumbent, candidate, options)
+        several = candidate if isinstance(candidate, list | tuple) else None
+        if several and not all(isinstance(each, str | os.PathLike) for each in several):
+            raise BadInputError(f"candidate: {IN_FILES}")
+        settings = settings_of(incumbent, None if several else candidate, options)
+        if several:
+            runs = {**settings.runs, **named([os.fspath(each) for each in several])}
+            settings = replace(settings, runs=runs)
         for name, location in settings.runs.items():
             if isinstance(location, InMemory):
                 raise BadInputError(f"{name}: {IN_FILES}")
-        create_study(Path(folder), settings, trust=trust)
+        answer = None if tolerate is None else str(tolerate)
+        create_study(Path(folder), settings, trust=trust, tolerate=answer)
         return cls(folder, trust=trust)
 
     def forecast(self) -> Receipt:

@@ -12,7 +12,7 @@ from requal_tui.comparison.results import OVERALL, WHOLE, Slice
 from requal_tui.comparison.scores.requests import COST, ERRORS, REFUSALS, RETRIES
 from requal_tui.comparison.scores.scoring import RESULT
 from requal_tui.config.documents import KeyPath, dotted
-from requal_tui.config.gate_file import COST_CAP, Gate
+from requal_tui.config.gate_file import COST_CAP, POOL, Gate
 from requal_tui.errors import BadInputError, suggest
 from requal_tui.gate import kinds
 from requal_tui.gate.criterion import Criterion
@@ -20,6 +20,7 @@ from requal_tui.gate.kinds.floor import Floor
 from requal_tui.runs.fields import spelling
 
 DEFAULT, ALARM_ONLY = "default", "alarm_only"
+_SETTINGS = (("looks",), ("aggregate", "mix"), COST_CAP, POOL)
 _TABLE_ORDER = (
     "aggregate",
     "per_slice",
@@ -49,12 +50,19 @@ def expand(gate: Gate, baseline: Baseline) -> tuple[Criterion, ...]:
     if gate.mix is not None:
         with _at(gate, ("aggregate", "mix")):
             baseline.mix(gate.mix)
+    for names in gate.pools:
+        with _at(gate, POOL):
+            if len({baseline.slicing.find(name).axis for name in names}) > 1:
+                raise BadInputError("a pool takes slices of one axis")
     criteria = list(_per_slice(gate, baseline))
     for keys, limit in gate.values.items():
-        if keys[0] not in ("looks", "per_slice") and keys not in (("aggregate", "mix"), COST_CAP):
+        if keys[0] != "per_slice" and keys not in _SETTINGS and keys[-1] != ALARM_ONLY:
             with _at(gate, keys):
                 kind, metric = _meaning(keys, baseline)
-            criteria.append(kind(dotted(keys), metric, WHOLE, float(limit), keys))
+            watched = gate.values.get((*keys[:-1], ALARM_ONLY), False)
+            criteria.append(
+                kind(dotted(keys), metric, WHOLE, float(limit), keys, alarm_only=watched)
+            )
     order = {table: place for place, table in enumerate(_TABLE_ORDER)}
     criteria.sort(key=lambda criterion: order.get(criterion.keys[0], len(order)))
     return tuple(criterion.configured(gate) for criterion in criteria)
@@ -130,6 +138,8 @@ def _slices_with(baseline: Baseline, requirement: str) -> set[Slice]:
 def _meaning(tail: KeyPath, baseline: Baseline) -> tuple[type[Criterion], str]:
     """The kind and metric of a key such as ("latency", "p99_ms_max") or ("min_score",)."""
     key, on_requirement = tail[-1], tail[0] == "requirements"
+    if key == ALARM_ONLY:
+        raise BadInputError("a slice is watched as a whole; put this in the slice's own table")
     table = "" if len(tail) == 1 or on_requirement or tail[0] == "aggregate" else tail[0]
     for kind in KINDS:
         if metric := kind.metric_of(table, key):

@@ -197,9 +197,9 @@ class Criterion:
         """Round limits for a proposal to try, from the nearest."""
         return [step for step in ROUND_MARGINS if step > (self.limit or 0)]
 
-    def slack(self, facts: Facts) -> float:
-        """How far below the incumbent's rate the limit lets a candidate fall."""
-        return 0
+    def is_useful(self, facts: Facts) -> bool:
+        """Whether a pass at this limit says more than an alarm at a tighter one would."""
+        return True
 
 
 class BuiltIn(Criterion):

@@ -17,6 +17,7 @@ from requal_tui.stats.arrays import Floats, divide
 from requal_tui.stats.ratio import ratio_tails
 
 _NEARLY_BINARY = 0.6
+_WIDEST_MARGIN, _WIDEST_SLACK, _WIDEST_RISE = 0.05, 0.1, 0.25
 _ROUND_RISES = [k / 100 for k in (*range(20), *range(20, 401, 5))]
 
 
@@ -26,6 +27,9 @@ class ShareFloor(Criterion):
     def case(self, facts: Facts, likeness: Likeness, *, paired: bool) -> Case:
         formula = chances.floor if facts.plain else chances.mean_floor
         return Case(formula, facts.units, facts.rate, facts.variance, self.share_to_show)
+
+    def is_useful(self, facts: Facts) -> bool:
+        return facts.rate - self.share_to_show <= _WIDEST_SLACK
 
 
 class ShareMargin(Criterion):
@@ -44,8 +48,8 @@ class ShareMargin(Criterion):
             n, variance = facts.heaviest, variance * facts.heaviest / n
         return Case(together if paired else apart, n, facts.rate, variance, self.limit or 0)
 
-    def slack(self, facts: Facts) -> float:
-        return self.limit or 0
+    def is_useful(self, facts: Facts) -> bool:
+        return (self.limit or 0) <= _WIDEST_MARGIN
 
 
 class MeanRise(Criterion):
@@ -84,3 +88,6 @@ class MeanRise(Criterion):
 
     def looser_limits(self, facts: Facts) -> Sequence[float]:
         return [step for step in _ROUND_RISES if step > (self.limit or 0)]
+
+    def is_useful(self, facts: Facts) -> bool:
+        return (self.limit or 0) <= _WIDEST_RISE

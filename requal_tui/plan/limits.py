@@ -17,6 +17,10 @@ EVERY_SLICE = Slice("every slice")
 MOST_LOOKS = 100
 
 
+def can_be_watched(criterion: Criterion) -> bool:
+    return not criterion.is_built_in and criterion.keys[0] != "aggregate"
+
+
 def described(gate: Gate, edits: Edits) -> list[str]:
     """Each key that the edits would change, with its value before and after."""
 
@@ -49,6 +53,12 @@ class Editor:
         inherited = self.gate.values.get(("per_slice", DEFAULT, ALARM_ONLY), False)
         value = None if on == inherited else on
         return {(*table, ALARM_ONLY): value for table in self._tables(piece)}
+
+    def watch(self, criterion: Criterion, *, on: bool) -> Edits:
+        """For its slice or, on the whole set, for its table."""
+        if criterion.slice is not WHOLE:
+            return self.alarm(criterion.slice, on=on)
+        return {(*criterion.keys[:-1], ALARM_ONLY): on or None}
 
     def offers(self, scope: Slice) -> list[Offer]:
         """What the whole set, `EVERY_SLICE` or one slice has no limit on yet."""

@@ -7,15 +7,18 @@ from typing import Any
 
 import tomli_w
 
+from requal_tui.candidates.naming import with_each_model
 from requal_tui.comparison.baseline import Baseline
 from requal_tui.comparison.results import WHOLE
 from requal_tui.comparison.scores.exact_match import EXACT_MATCH
 from requal_tui.comparison.scores.requests import COST, ERRORS, LATENCY, REFUSALS, RETRIES
-from requal_tui.config.gate_file import GATE_FILES
+from requal_tui.config.gate_file import ANY, GATE_FILES, Gate, gate_of
 from requal_tui.config.settings import CANDIDATE, LEDGER_FILE, LOCK_FILE, STUDY_FILE, Settings
 from requal_tui.doubts import ask
 from requal_tui.errors import BadInputError
 from requal_tui.files import os_errors, replacing
+from requal_tui.plan.forecast.forecast import Forecaster
+from requal_tui.plan.forecast.proposals import Tolerance, propose, read_tolerance
 from requal_tui.plan.sampling.mix_file import with_traffic_mix
 from requal_tui.runs.files.locations import relative_location, split_location
 from requal_tui.study.folder import load_baseline
@@ -27,22 +30,31 @@ RUN_PATTERNS = ("*.jsonl", "*.ndjson", "*.csv", "*.tsv", "*.parquet", "*.eval", 
 
 
 def create_study(
-    folder: Path, settings: Settings, *, trust: bool = False, results_seen: bool = False
+    folder: Path,
+    settings: Settings,
+    *,
+    trust: bool = False,
+    results_seen: bool = False,
+    tolerate: str | None = None,
 ) -> Study:
     """Write a study for these settings, whose paths may be relative to another folder.
 
     Nothing is overwritten, and the candidate is not opened. Items that `requal sample` drew bring
     their axes, traffic mix and window with them.
     """
+    tolerance = None if tolerate is None else read_tolerance(tolerate)
     for name in (STUDY_FILE, *GATE_FILES, LEDGER_FILE):
         if (folder / name).exists():
             raise BadInputError(f"{folder / name}: already there, and init overwrites nothing")
     baseline = with_traffic_mix(load_baseline(settings, trust=trust), keep_axes=bool(settings.by))
     ask(baseline.doubts)
+    if settings.candidates:
+        settings = with_each_model(settings)
     runs = {
         name: relative_location(at, settings.folder, folder) for name, at in settings.runs.items()
     }
-    runs.setdefault(CANDIDATE, "candidate.jsonl")
+    if not settings.candidates:
+        runs[CANDIDATE] = "candidate.jsonl"
     files = _requirement_files(baseline, folder)
     if not (folder / ".gitignore").exists():
         files[folder / ".gitignore"] = _gitignore(runs).encode()
@@ -56,7 +68,18 @@ def create_study(
     study = Study(folder, trust=trust)
     if results_seen:
         study.mark_results_seen()
+    if tolerance:
+        draft_around(study, tolerance)
     return study
+
+
+def draft_around(study: Study, tolerance: Tolerance) -> None:
+    study.edit_gate(propose(Forecaster(study.baseline()), study.gate(), tolerance).edits)
+
+
+def is_as_drafted(gate: Gate, baseline: Baseline) -> bool:
+    """Nobody has yet chosen its limits."""
+    return gate.values == gate_of(usual_gate(baseline), Path(gate.source)).values
 
 
 def _requirement_files(baseline: Baseline, folder: Path) -> dict[Path, bytes]:
@@ -102,11 +125,11 @@ def _study_file(baseline: Baseline, runs: dict[str, str], folder: Path) -> str:
     return tomli_w.dumps({key: value for key, value in document.items() if value})
 
 
-def _draft_gate(baseline: Baseline) -> str:
+def usual_gate(baseline: Baseline) -> dict[str, Any]:
     incumbent = baseline.incumbent
     gate: dict[str, Any] = {
         "format": 1,
-        "looks": 2,
+        "looks": ANY,
         "aggregate": {"max_regression": WHOLE_SET_MARGIN},
     }
     if baseline.settings.mixes:
@@ -128,6 +151,10 @@ def _draft_gate(baseline: Baseline) -> str:
         gate[COST] = {"max_increase_per_request": COST_MARGIN}
     for rate in filter(incumbent.records, (REFUSALS, RETRIES, ERRORS)):
         gate[rate] = {"max_rate_increase": RATE_MARGIN}
+    return gate
+
+
+def _draft_gate(baseline: Baseline) -> str:
     header = (
         "# A draft: set the limits that you would defend, then run `requal freeze`.\n"
         "# Limits are fractions, so 0.02 is two points. `requal plan` shows each one's chance.\n"
@@ -135,7 +162,7 @@ def _draft_gate(baseline: Baseline) -> str:
     cap_hint = (
         "[cost]\n# Add `cap`, the most that one request can cost. Default: ten times the mean.\n"
     )
-    return header + tomli_w.dumps(gate).replace("[cost]\n", cap_hint)
+    return header + tomli_w.dumps(usual_gate(baseline)).replace("[cost]\n", cap_hint)
 
 
 def _round_up(value: float) -> int:

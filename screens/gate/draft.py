@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from requal_tui.config.documents import KeyPath
 from requal_tui.config.gate_file import Edits, Gate
 from requal_tui.errors import RefusedError
 from requal_tui.gate.verdicts import Verdict
@@ -13,6 +12,7 @@ from requal_tui.plan.forecast.forecast import Forecaster
 from requal_tui.plan.forecast.results import Forecast
 from requal_tui.plan.limits import Editor
 from requal_tui.plan.sizing.labelling import LabellingPlan, plan_after
+from requal_tui.study.scaffold import is_as_drafted
 from requal_tui.study.study import Study
 
 from ..session import Session
@@ -31,7 +31,9 @@ class Draft:
     """How the files differ from a frozen gate."""
     top_up: LabellingPlan | None
     """What would settle an inconclusive gate."""
-    pending: dict[KeyPath, float | bool | str | None] = field(default_factory=dict)
+    is_new: bool
+    """Its limits are as they were drafted, and not frozen."""
+    pending: Edits = field(default_factory=dict)
     """Edits on their way to the file or, in an amendment, waiting for a signature."""
     undo: list[Edits] = field(default_factory=list)
 
@@ -47,6 +49,7 @@ class Draft:
             DEMO_SIGNER if session.demo else usual_signer(study.folder),
             study.changes() if session.problem else [],
             plan_after(result) if result and result.verdict is Verdict.INCONCLUSIVE else None,
+            not session.frozen and is_as_drafted(study.gate(), session.baseline),
         )
 
     @property

@@ -13,12 +13,12 @@ from textual.message import Message
 from textual.widgets import Input, Label
 
 from requal_tui.comparison.results import Slice
-from requal_tui.config.gate_file import COST_CAP, Edits
+from requal_tui.config.gate_file import ANY, COST_CAP, Edits
 from requal_tui.errors import BadInputError
 from requal_tui.gate.criterion import Offer
 from requal_tui.gate.units import LimitUnit
 from requal_tui.plan import limits
-from requal_tui.text import one_line
+from requal_tui.text import fold, one_line
 from requal_tui.typed_numbers import read_amount, read_count, write_number
 
 from ..theme import plain
@@ -51,8 +51,12 @@ class Question:
             return cls(
                 line.name,
                 str(editor.gate.looks),
-                "",
-                lambda typed, _: {limits.LOOKS: read_count(typed, limits.MOST_LOOKS)},
+                f"a number, or {ANY}",
+                lambda typed, _: {
+                    limits.LOOKS: ANY
+                    if fold(typed) == ANY
+                    else read_count(typed, limits.MOST_LOOKS)
+                },
             )
         return cls._of_limit(
             line.name,

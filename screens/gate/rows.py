@@ -13,7 +13,7 @@ from textual.dom import DOMNode
 from requal_tui import text
 from requal_tui.comparison.results import WHOLE
 from requal_tui.config.documents import KeyPath
-from requal_tui.config.gate_file import COST_CAP
+from requal_tui.config.gate_file import ANY, COST_CAP
 from requal_tui.gate.criterion import Criterion
 from requal_tui.gate.verdicts import Ruling
 from requal_tui.ledger.history import Event
@@ -102,7 +102,7 @@ def draft_lines(
         criterion, said = row.criterion, outlook_cells(row)
         chance = warning if row.chance < RARELY else Style() if row.must_pass else muted
         filled = round(row.chance * _BAR_WIDTH)
-        demand = f"{criterion.demand} (alarm)" if criterion.alarm_only else criterion.demand
+        demand = f"{criterion.demand} (watched)" if criterion.alarm_only else criterion.demand
         cells = (
             limit(criterion.shown_limit, criterion.keys, criterion.default_keys),
             Text(f"{row.n:,}"),
@@ -123,9 +123,13 @@ def draft_lines(
         }
         told = cap_sentence(found) or "The most that one request can cost. No limit uses it."
         lines.append(Line(COST_CAP, "cost", "cap", cap, told, setting=COST_CAP))
-    looks = "How often one candidate may be judged, after top-ups. More looks widen each interval."
+    looks = (
+        "No look is refused. Each spends half of the error that is left, so it is stricter."
+        if found.looks == ANY
+        else f"How often one candidate may be judged, or {ANY}. More looks widen each interval."
+    )
     shown = {"limit": limit(str(found.looks), LOOKS)}
-    lines.append(Line(LOOKS, "looks", "at most", shown, looks, setting=LOOKS))
+    lines.append(Line(LOOKS, "looks", "allowed", shown, looks, setting=LOOKS))
     if mixes:
         mix = "The traffic mix that the whole set's criteria are weighted to."
         name = f"{'*' * (MIX in changed)}{found.mix or NO_MIX}"

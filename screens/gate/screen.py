@@ -17,11 +17,13 @@ from requal_tui.comparison.results import OVERALL, WHOLE, Slice
 from requal_tui.config.documents import dotted
 from requal_tui.config.gate_file import Edits, Gate
 from requal_tui.gate.criterion import Offer
+from requal_tui.gate.verdicts import Ruling, Verdict
 from requal_tui.plan import limits
-from requal_tui.plan.forecast.proposals import Proposal, propose
+from requal_tui.plan.forecast.proposals import FIT, Proposal, Tolerance, propose, trade_off
 from requal_tui.plan.forecast.results import Forecast
 from requal_tui.result import Signed
 
+from ..dialogs.dialog import Dialog
 from ..dialogs.picker import Choice, Picker
 from ..jobs import cancel_job, run_job, toast
 from ..session import Selection
@@ -32,6 +34,7 @@ from . import rows, signing, words
 from .dialogs import Sign
 from .draft import Draft
 from .field import LimitField, Question
+from .tolerance import ToleranceDialog
 
 T = TypeVar("T")
 
@@ -43,16 +46,17 @@ class GateScreen(View):
         Binding("f", "freeze", "Freeze", tooltip="Freeze the gate and open the candidate"),
         Binding("s", "sign", "Sign", tooltip="Sign the changes as an amendment"),
         Binding("e", "edit", "Edit", tooltip="Edit the chosen limit (or press Enter)"),
-        Binding("p", "propose", "Propose", tooltip="Propose limits that this sample can support"),
+        Binding("p", "propose", "Fit", tooltip="Fit the limits to a drop you can live with"),
         Binding("n", "add", "New", tooltip="Add a criterion"),
         Binding(
             "x,delete", "remove", "Remove", key_display="x", tooltip="Remove the chosen criterion"
         ),
-        Binding("a", "alarm", "Alarm", tooltip="Make the chosen slice alarm-only, or not"),
+        Binding("a", "alarm", "Alarm", tooltip="Only watch the chosen slice or limit, or not"),
         Binding("u", "undo", "Undo", show=False, tooltip="Take back the last edit"),
         Binding("escape", "abandon", "Abandon", tooltip="Abandon the amendment"),
         Binding("e", "amend", "Amend", tooltip="Amend the limits"),
         Binding("a", "accept", "Accept", tooltip="Accept the chosen inconclusive criterion"),
+        Binding("A", "accept_all", "Accept all", tooltip="Accept all that is open, at once"),
         Binding("m", "merge", "Merge", tooltip="Merge the chosen slice with another"),
         Binding("r", "reveal", "Reveal", tooltip="Reveal the holdout"),
         Binding("l", "ledger", "Ledger", tooltip="Go to the ledger"),
@@ -74,7 +78,7 @@ class GateScreen(View):
         self._forecast: Forecast | None = None
         """None while a newer one is being worked out."""
         self._wanted_line: object = None
-        self._amending = self._freeze_wanted = self._shown_frozen = False
+        self._amending = self._freeze_wanted = self._shown_frozen = self._asked = False
 
     def compose_body(self) -> ComposeResult:
         yield Static(id="intro")
@@ -119,6 +123,9 @@ class GateScreen(View):
             self._refresh_forecast({})
         else:
             self._say("outlook", words.outcome(self.session, draft.top_up))
+        if draft.is_new and not self._asked:
+            self._asked = True
+            self.action_propose()
         self.refresh_bindings()
 
     def _broken(self, message: str) -> None:
@@ -199,11 +206,12 @@ class GateScreen(View):
             "propose": editable,
             "add": editable,
             "remove": editable and line and line.criterion,
-            "alarm": editable and rows.slice_of(line),
+            "alarm": editable and line and line.criterion and limits.can_be_watched(line.criterion),
             "undo": editable and draft and draft.undo,
             "abandon": self._amending,
             "amend": settled,
             "accept": settled and ruling and ruling.holds_open,
+            "accept_all": settled and len(self._open) > 1,
             "merge": settled and ruling and rows.slice_of(line),
             "reveal": settled and session.settings.holdout and not session.baseline.revealed,
             "ledger": settled and self._lines,
@@ -291,27 +299,31 @@ class GateScreen(View):
             self._edit(self.draft.editor.limit(line.criterion, None))
 
     def action_alarm(self) -> None:
-        if criterion := rows.slice_of(self._list.current):
-            self._edit(self.draft.editor.alarm(criterion.slice, on=not criterion.alarm_only))
+        if (line := self._list.current) and (criterion := line.criterion):
+            self._edit(self.draft.editor.watch(criterion, on=not criterion.alarm_only))
 
     def action_undo(self) -> None:
         self.draft.take_back()
         self._edit({})
 
     def action_propose(self) -> None:
-        draft, gate = self.draft, self.draft.gate
+        # After the freeze, slices are pooled by a signed merge.
+        draft, gate, pool = self.draft, self.draft.gate, not self._amending
+
+        def show(dialog: Dialog[T], then: Callable[[T], object]) -> None:
+            current = draft is self._draft and draft.gate == gate and not self._field.question
+            if current and self.is_active and not self._freeze_wanted:
+                self.app.push_screen(dialog, lambda answer: answer and then(answer))
 
         def offer(proposal: Proposal) -> None:
-            current = draft is self._draft and draft.gate == gate and not self._field.question
-            if not (current and self.is_active):
-                return
-            if not proposal.changes:
-                toast(self, words.nothing_to_propose(proposal))
-                return
-            dialog = signing.proposing(proposal)
-            self.app.push_screen(dialog, lambda taken: self._edit(proposal.edits if taken else {}))
+            show(signing.proposing(proposal), lambda _: self._edit(proposal.edits))
 
-        run_job(self, "propose", lambda: propose(draft.forecaster, gate), offer, label="Proposing")
+        def answered(tolerance: Tolerance | None) -> None:
+            job = partial(propose, draft.forecaster, gate, tolerance or FIT, pool=pool)
+            run_job(self, "propose", job, offer, label="Fitting")
+
+        job = partial(trade_off, draft.forecaster, gate, pool=pool)
+        run_job(self, "propose", job, lambda found: show(ToleranceDialog(found), answered))
 
     def _edit(self, edits: Edits) -> None:
         """A draft is saved at once; an amendment only when it is signed."""
@@ -322,9 +334,11 @@ class GateScreen(View):
             return
 
         def saved(gate: Gate) -> None:
-            elsewhere = gate != draft.gate
+            elsewhere, pooled = gate != draft.gate, gate.pools != draft.saved.pools
             draft.saved, draft.pending = gate, {}
-            if draft is self._draft and (elsewhere or self._freeze_wanted):
+            if pooled:
+                self.reload()
+            elif draft is self._draft and (elsewhere or self._freeze_wanted):
                 self._refresh_forecast({})
 
         def refused(message: str) -> None:
@@ -369,6 +383,17 @@ class GateScreen(View):
     def action_accept(self) -> None:
         if (line := self._list.current) and line.ruling:
             self._sign(signing.accepting(self.draft, line.ruling, self.session.candidate))
+
+    @property
+    def _open(self) -> list[Ruling]:
+        """What holds an inconclusive gate open."""
+        result = self.session.result
+        if not (result and result.judgement and result.verdict is Verdict.INCONCLUSIVE):
+            return []
+        return [ruling for ruling in result.judgement.rulings if ruling.holds_open]
+
+    def action_accept_all(self) -> None:
+        self._sign(signing.accepting_all(self.draft, self._open, self.session.candidate))
 
     def action_merge(self) -> None:
         if criterion := rows.slice_of(self._list.current):

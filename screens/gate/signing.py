@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from requal_tui import text
 from requal_tui.comparison.results import Slice
 from requal_tui.gate.verdicts import Ruling
 from requal_tui.ledger.history import Event
 from requal_tui.plan.forecast.proposals import Proposal
-from requal_tui.plan.forecast.results import Forecast, in_percent
+from requal_tui.plan.forecast.results import Forecast
 from requal_tui.plan.limits import described
+from requal_tui.report.documents.ledger import open_sentences
 from requal_tui.report.wording.sentences import ruling_sentence
 from requal_tui.result import Signed
 
@@ -71,6 +74,18 @@ def accepting(draft: Draft, ruling: Ruling, candidate: str | None) -> Sign[Signe
     )
 
 
+def accepting_all(draft: Draft, rulings: Sequence[Ruling], candidate: str | None) -> Sign[Signed]:
+    def as_listed(now: Sequence[Ruling]) -> bool:
+        return list(open_sentences(now)) == list(open_sentences(rulings))
+
+    def accept(signer: str, reason: str) -> Signed:
+        return draft.study.accept_all_open(signer, reason, candidate, as_listed)[-1]
+
+    lead = "For these results only, the gate may pass with all of these unsettled."
+    points = [ruling_sentence(ruling) for ruling in rulings]
+    return Sign("Accept all that is open", "Accept", lead, points, signer=draft.signer, act=accept)
+
+
 def merging(draft: Draft, *pieces: Slice) -> Sign[Signed]:
     names = [piece.qualified for piece in pieces]
     return Sign(
@@ -104,11 +119,8 @@ def rescored(signed: Signed) -> Confirm:
 
 
 def proposing(proposal: Proposal) -> Confirm:
-    before, after = in_percent(proposal.chance_before), in_percent(proposal.chance)
-    points = [f"{change.criterion} → {change.outcome}" for change in proposal.changes]
-    lead = (
-        f"With these looser limits an equal model passes {after} of the time, not {before}. "
-        "A drop within them passes too: if that is too much, add items instead."
-    )
-    keys = "Enter takes them · Esc leaves them"
-    return Confirm("Limits that this sample can support", "Take them", lead, points, "·", keys=keys)
+    found = proposal.forecast
+    lead = " ".join([found.summary, *found.lets_through])
+    title = f"A gate that tolerates {text.exact_points(proposal.limit)}"
+    keys = "Enter takes it · Esc leaves it"
+    return Confirm(title, "Take it", text.one_line(lead), proposal.changes, "·", keys=keys)

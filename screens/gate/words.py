@@ -8,12 +8,10 @@ from textual.dom import DOMNode
 from textual.widgets import Static
 
 from requal_tui import text
-from requal_tui.plan.forecast.proposals import Proposal
-from requal_tui.plan.forecast.results import Forecast, in_percent
+from requal_tui.plan.forecast.results import Forecast
 from requal_tui.plan.sizing.labelling import LabellingPlan
 from requal_tui.report.wording.sentences import record_sentences
 from requal_tui.result import Result
-from requal_tui.stats.power import POWER
 
 from ..session import Session
 from ..theme import plain, tone
@@ -28,17 +26,19 @@ candidate's results are opened, so that no limit can be fitted to them.
 - **equal model**: the chance that a model exactly as good as the incumbent passes. It is low when
   the slice is too small for its limit. `~` marks a rough guide.
 - **n for 80%**: the items that would make that chance 80%.
-- An **alarm-only** slice blocks a pass only on signs of a failure; its chance is of staying
-  *quiet*.
+- A **watched** (alarm-only) slice or limit blocks a pass only on signs of a failure; its chance is
+  of staying *quiet*.
+
+`p` asks what drop you can live with, and sets all the limits around the answer.
 
 Type a limit as `2` or `0.02` for 2 points; the field shows how it was read. Each edit is saved to
 the gate's file.
 
 **After the freeze**, a criterion passes when its limit holds across its entire interval, and fails
 when it is broken across all of it. Anything else is **open**, which is not a pass. The ways out
-are to add items, to **merge** the slice with another, or to **accept** it by name. A **suspect**
-criterion would fail if it were the only one. To **amend** is to change a frozen gate under your
-name; the original verdict stays in view for good.
+are to add items, to **merge** the slice with another, or to **accept** it by name; `A` accepts all
+that is open. A **suspect** criterion would fail if it were the only one. To **amend** is to change
+a frozen gate under your name; the original verdict stays in view for good.
 """
 
 
@@ -107,14 +107,6 @@ def outcome(session: Session, top_up: LabellingPlan | None) -> Text:
 def outlook(node: DOMNode, found: Forecast, *, editable: bool) -> Text:
     style = tone(node, "good" if found.likely_passes and not found.doubted else "open")
     said = plain(found.summary, style)
-    hint = " `p` proposes limits." if editable and not found.likely_passes else ""
+    hint = " `p` fits the limits." if editable and not found.likely_passes else ""
     holdout = f" {found.holdout_summary}" if found.holdout else ""
     return Text.assemble(said, holdout, _keyed(node, hint))
-
-
-def nothing_to_propose(proposal: Proposal) -> str:
-    if proposal.chance >= POWER:
-        return (
-            f"This sample supports the limits: an equal model passes {in_percent(proposal.chance)}."
-        )
-    return "No looser limit would help. The criteria that cannot pass say why."

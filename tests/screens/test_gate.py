@@ -1,4 +1,5 @@
 from requal_tui.config.settings import Settings
+from requal_tui.study.scaffold import create_study
 from requal_tui.study.study import Study
 from tests.screens.driving import draft, judged, opened
 from tests.studies import draft as write_study
@@ -107,13 +108,38 @@ async def test_the_cost_cap_is_typed_as_an_amount_and_moves_the_forecast(tmp_pat
 async def test_a_proposal_is_applied_only_when_it_is_taken(tmp_path):
     made = study(tmp_path)
     async with opened(tmp_path) as user:
-        await user.press("p")
-        assert "fr drop at most 2 pt → alarm only" in user.text
+        await user.press("p", "5", "enter")
+        assert "fr drop at most 2 pt → 5 pt, watched only" in user.text
         await user.press("escape")
         assert (tmp_path / "gate.toml").read_text() == GATE
-        await user.press("p", "enter")
-        assert made.gate().values["per_slice", "fr", "alarm_only"]
-        assert "passes this gate 8" in user.prose and "proposes" not in user.text
+        await user.press("p", "f", "enter", "enter")
+        assert [c.alarm_only for c in made.criteria() if c.slice.name == "fr"] == [True]
+        assert "passes this gate 8" in user.prose and "fits the" not in user.text
+
+
+async def test_a_new_study_opens_on_the_question_and_pools_with_the_answer(tmp_path):
+    old, _ = runs(de=(166, 10, 10, 20), fr=(4, 0, 0, 1), it=(5, 0, 0, 1))
+    write(tmp_path / "old.jsonl", old)
+    made = create_study(tmp_path / "s", Settings({"incumbent": "old.jsonl"}, tmp_path))
+    async with opened(made.folder) as user:
+        assert "can you live with?" in user.text and "keep: 2 points" in user.text
+        await user.type("7")
+        await user.press("enter", "enter")
+        assert made.gate().values["aggregate", "max_regression"] == 0.07
+        assert "fr+it" in user.text and "any" in user.line("looks")
+        await go_to(user, "looks")
+        for typed, looks in (("3", 3), ("any", "any")):
+            await user.press("enter", *typed, "enter")
+            assert made.gate().looks == looks
+
+
+async def test_one_signature_accepts_all_that_is_open(tmp_path):
+    made = study(tmp_path, frozen=True, de=(80, 5, 5, 10), fr=(83, 5, 5, 7))
+    async with opened(tmp_path) as user:
+        await user.press("1", "A")
+        assert "Accept all that is open" in user.text and "fr" in user.text
+        await user.press(*"due", "tab", *"me", "enter")
+    assert made.check().verdict == "pass"
 
 
 async def test_the_candidate_opens_only_after_the_warnings_and_the_freeze(tmp_path):

@@ -35,6 +35,3 @@ class Floor(ShareFloor):
     def looser_limits(self, facts: Facts) -> Sequence[float]:
         floors = (round(1 - margin, 3) for margin in ROUND_MARGINS)
         return [floor for floor in floors if floor < self.share_to_show]
-
-    def slack(self, facts: Facts) -> float:
-        return facts.rate - self.share_to_show

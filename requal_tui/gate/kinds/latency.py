@@ -98,3 +98,6 @@ class Latency(ShareFloor):
 
     def looser_limits(self, facts: Facts) -> Sequence[float]:
         return [step for step in _ROUND_MS if step > (self.limit or 0)]
+
+    def is_useful(self, facts: Facts) -> bool:
+        return facts.value is not None and (self.limit or 0) <= 2 * facts.value.value

@@ -18,6 +18,7 @@ from requal_tui.gate.criteria import expand
 from requal_tui.gate.criterion import Criterion
 from requal_tui.gate.judge import error_level
 from requal_tui.plan.forecast.basis import Basis
+from requal_tui.plan.forecast.exposure import lets_through
 from requal_tui.plan.forecast.joint import joint
 from requal_tui.plan.forecast.results import Forecast, Outlook
 from requal_tui.plan.forecast.warnings import warnings_of
@@ -54,6 +55,10 @@ class Forecaster:
             self._bases[gate.mix] = Basis(self.baseline, weights, self._pilot)
         return self._bases[gate.mix]
 
+    def pooled(self, pools: Sequence[Sequence[str]]) -> "Forecaster":
+        """With each list of slices made one. A pilot has other slices, so it is left behind."""
+        return Forecaster(self.baseline.merged(pools)) if pools else self
+
     def forecast(self, gate: Gate) -> Forecast:
         written, scope = expand(gate, self.baseline), self.baseline.scope
         basis, alpha, items = self.basis(gate), error_level(gate, self.baseline), int(scope.sum())
@@ -78,6 +83,7 @@ class Forecaster:
             cost_cap=gate.cost_cap,
             paired=basis.paired,
             doubted=bool(unresolved(self.baseline.doubts)),
+            lets_through=tuple(lets_through(basis, criteria, alpha)),
             holdout=self._on_holdout.forecast(gate) if self._on_holdout else None,
         )
         return replace(found, warnings=warnings_of(found, basis, alpha))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from requal_tui import text
 from requal_tui.comparison.results import Estimate
+from requal_tui.config.gate_file import Looks
 from requal_tui.gate.cost_cap import CostCap
 from requal_tui.gate.criterion import Criterion
 from requal_tui.stats.power import POWER
@@ -72,7 +73,7 @@ class Forecast:
     n: int
     needed: int | None
     """Items in all, every slice grown alike, for a `chance` of 80%; None if none would do."""
-    looks: int
+    looks: Looks
     mix: str | None
     cost_cap: float | None
     """As the gate declares it."""
@@ -81,6 +82,8 @@ class Forecast:
     """For a re-tuned run, which is judged on the held-out items alone."""
     warnings: tuple[str, ...] = ()
     """What to know before freezing. They hold names from users' files."""
+    lets_through: tuple[str, ...] = ()
+    """How a worse model would fare."""
     doubted: bool = False
     """A doubt about the incumbent bars any pass, which the chances leave out."""
 

@@ -1,13 +1,20 @@
 """A gate's forecast, for the terminal and as JSON."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
+from requal_tui.plan.forecast.proposals import QUESTION, Answer
 from requal_tui.plan.forecast.results import RARELY, Forecast, Outlook
 from requal_tui.report.as_json import Json
 from requal_tui.report.render.terminal import Page, table_lines
 from requal_tui.report.tables import Cell, Column, Line, Table, Tone, number
-from requal_tui.report.wording.forecast import cap_sentence, discordance_sentence, outlook_cells
+from requal_tui.report.wording.forecast import (
+    TRADE_OFF,
+    cap_sentence,
+    chance_bar,
+    discordance_sentence,
+    outlook_cells,
+)
 
 
 def forecast_lines(found: Forecast, page: Page) -> Iterator[str]:
@@ -18,6 +25,21 @@ def forecast_lines(found: Forecast, page: Page) -> Iterator[str]:
     )
     for warning in found.warnings:
         yield from page.prose(warning, Tone.OPEN, lead="Warning: ")
+
+
+def exposure_lines(found: Forecast, page: Page) -> Iterator[str]:
+    if found.lets_through:
+        yield ""
+        yield from page.prose("What this gate lets through", Tone.STRONG)
+        yield from page.paragraphs(*found.lets_through)
+
+
+def trade_off_lines(answers: Sequence[Answer], page: Page) -> Iterator[str]:
+    yield from page.prose(QUESTION, Tone.STRONG)
+    yield from page.prose(TRADE_OFF)
+    columns = [Column("tolerate"), Column("an equal model passes")]
+    lines = [Line([answer.label, chance_bar(answer.chance)]) for answer in answers]
+    yield from table_lines(Table(columns, lines), page)
 
 
 def _table(found: Forecast) -> Table:
@@ -33,7 +55,8 @@ def _table(found: Forecast) -> Table:
     lines = [
         Line(
             [
-                f"{row.criterion.subject} {row.criterion.demand}",
+                f"{row.criterion.subject} {row.criterion.demand}"
+                + " (watched)" * row.criterion.alarm_only,
                 row.criterion.shown_limit,
                 f"{row.n:,}",
                 Cell(shown.value, aside=shown.interval),
@@ -57,6 +80,7 @@ def forecast_json(found: Forecast) -> Json:
         "mix": found.mix,
         "criteria": [_outlook_json(row) for row in found.rows],
         "warnings": list(found.warnings),
+        "lets_through": list(found.lets_through),
         "holdout": forecast_json(found.holdout) if found.holdout else None,
     }
 

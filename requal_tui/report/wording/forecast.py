@@ -6,6 +6,17 @@ from requal_tui import text
 from requal_tui.comparison.results import WHOLE
 from requal_tui.plan.forecast.results import Forecast, Outlook, in_percent
 
+TRADE_OFF = (
+    "A tighter limit lets less through, but takes more items to show. With any answer but keep, "
+    "what is too small to pass is only watched for signs of a drop."
+)
+_BAR_WIDTH = 20
+
+
+def chance_bar(chance: float) -> str:
+    filled = round(chance * _BAR_WIDTH)
+    return f"{'█' * filled}{'·' * (_BAR_WIDTH - filled)} {in_percent(min(chance, 0.999)):>4}"
+
 
 class OutlookCells(NamedTuple):
     value: str

@@ -91,7 +91,7 @@ def simulate(known, limits, slices, trials, *, seed=1, phi=0.4, scores=alike):
         Cut(members, len(groups)), old, new, not known.settings.reading.unpaired
     )
 
-    criteria, alpha = expand(limits, known), 0.05 / limits.looks
+    criteria, alpha = expand(limits, known), 0.05 / (2 if limits.looks == "any" else limits.looks)
     copies = [
         replace(c, slice=groups[t * len(pieces) + known.slicing.groups[c.slice]])
         for t in range(trials)
