@@ -76,7 +76,14 @@ def judge(
     built_ins += doubt_rulings([*comparison.doubts, *left_out])
     weighting = gate.mix or (FROZEN_SHARES if weights.values is not None else None)
     found = (*actual, *map(with_acceptance, built_ins))
-    return Judgement(found, 1 - alpha, weighting, weights.unweighted, round(baseline.alpha / alpha))
+    return Judgement(
+        found,
+        1 - alpha,
+        weighting,
+        weights.unweighted,
+        round(baseline.alpha / alpha),
+        weights=weights,
+    )
 
 
 def built_in(name: str, doubt: str | None) -> Ruling:
