@@ -1,4 +1,4 @@
-"""From two runs to a verdict: compare, init, freeze and check."""
+"""From two runs to a verdict: compare, freeze and check."""
 
 import shlex
 from pathlib import Path
@@ -7,9 +7,9 @@ from typing import Any
 import click
 
 from requal_tui.cli import options
-from requal_tui.cli.printing import draw, print_json, print_receipt, print_result, say
+from requal_tui.cli.printing import print_receipt, print_result, say
 from requal_tui.config.options import settings_from
-from requal_tui.config.settings import CANDIDATE, INCUMBENT, STUDY_FILE
+from requal_tui.config.settings import CANDIDATE, INCUMBENT
 from requal_tui.errors import Exit
 
 
@@ -38,41 +38,6 @@ def compare(old: str, new: str | None, trust: bool, output_format: str, **readin
     from requal_tui.study.comparing import compare_runs
 
     return print_result(compare_runs(settings, trust=trust, started=started), output_format)
-
-
-@click.command(short_help="Start a study, with a draft gate and its forecast.")
-@options.study
-@click.option("--incumbent", required=True, metavar="FILE", help="The results of the model in use.")
-@click.option(
-    "--candidate", metavar="FILE", help="The candidate's results. They need not exist yet."
-)
-@options.reading
-@options.output_format()
-def init(folder: Path, trust: bool, output_format: str, **given: Any) -> None:
-    """Write requal.toml, a draft gate.toml and a .gitignore. Nothing is overwritten, and the
-    candidate is not opened.
-
-    \b
-    Example:
-      requal init study --incumbent old.jsonl --candidate new.jsonl --by language
-    """
-    settings = settings_from({run: given.pop(run) for run in (INCUMBENT, CANDIDATE)}, given)
-    from requal_tui.plan.forecast.forecast import forecast
-    from requal_tui.report.documents.forecast import forecast_json, forecast_lines
-    from requal_tui.study.scaffold import create_study
-
-    study = create_study(folder, settings, trust=trust)
-    baseline, gate = study.baseline(), study.gate()
-    if output_format == "json":
-        print_json({"forecast": forecast_json(forecast(baseline, gate))})
-        return
-    say(f"Wrote {folder / STUDY_FILE} and a draft {gate.source}.", *baseline.notes)
-    if gate.mix:
-        say("The aggregate is weighted back to the sample's traffic.")
-    say("")
-    draw(forecast_lines, forecast(baseline, gate))
-    where = shlex.quote(str(folder))
-    say("", f"Next: set the limits (requal {where}), then requal freeze {where} --signer NAME")
 
 
 @click.command(short_help="Freeze the gate, before the candidate's results are opened.")
@@ -115,4 +80,4 @@ def check(
     return print_result(Study(folder, trust=trust).check(candidate, dry_run=dry_run), output_format)
 
 
-COMMANDS = [compare, init, freeze, check]
+COMMANDS = [compare, freeze, check]
