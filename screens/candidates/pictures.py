@@ -14,18 +14,20 @@ from requal_tui.report.sections.score_tables import finding_tone
 from requal_tui.report.tables import Tone
 from requal_tui.report.wording.candidates import marked_change
 
+from ..theme import Tone as Colour
 from ..theme import cell, tone
 
 CELL, SHORTEST_NAME = 7, 10
+COLOURS: dict[Tone, Colour] = {
+    Tone.GOOD: "good",
+    Tone.BAD: "bad",
+    Tone.OPEN: "open",
+    Tone.QUIET: "muted",
+}
 
 
 def style_of(node: DOMNode, given: Tone) -> Style:
-    match given:
-        case Tone.GOOD | Tone.BAD | Tone.OPEN:
-            return tone(node, given.value)
-        case Tone.QUIET:
-            return tone(node, "muted")
-    return Style()
+    return tone(node, COLOURS[given]) if given in COLOURS else Style()
 
 
 class CostPlot(Widget):
