@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 __all__ = [
     "BadInputError",
+    "Lineup",
     "Receipt",
     "RefusedError",
     "RequalError",
@@ -21,6 +22,7 @@ __all__ = [
 if TYPE_CHECKING:
     from requal_tui.api import (
         BadInputError,
+        Lineup,
         Receipt,
         RefusedError,
         RequalError,

@@ -33,6 +33,7 @@ from .widgets.doubts import doubt_lines
 from .widgets.header import Header
 
 if TYPE_CHECKING:
+    from requal_tui.comparison.results import Slice
     from requal_tui.config.settings import Settings
     from requal_tui.study.study import FurtherLook
     from sample_runs import copy_sample  # the folder's name; mypy knows no other
@@ -131,9 +132,21 @@ class RequalApp(Navigator):
         run_job(self, LOAD, call, partial(self._loaded, then), failed=self._failed, label="Loading")
 
     def action_switch_candidate(self, candidate: str) -> None:
-        assert self.request
+        assert self.request and self.session
+        if (lineup := self.session.lineup) and candidate not in lineup.absent:
+            self.open_candidate(candidate)
+            return
         self.request = replace(self.request, candidate=candidate)
         self.reload("slices")
+
+    def open_candidate(self, name: str, piece: Slice | None = None) -> None:
+        """Show one of the lineup in the other screens, at `piece` or else its worst slice."""
+        assert self.request and self.session and self.session.lineup and self.selection
+        self.request = replace(self.request, opened=name)
+        session = self.session.opening(self.session.lineup, name)
+        wanted = replace(self.selection, slice=piece) if piece else None
+        self.show_session(session, starting_selection(session, wanted), "candidates")
+        self.drill_down("slices")
 
     def _loaded(self, then: str | None, session: Session | ModelsToChoose | RequalError) -> None:
         if isinstance(session, ModelsToChoose):
@@ -148,6 +161,8 @@ class RequalApp(Navigator):
             return
         was_judged = self.session is not None and self.session.result is not None
         selection = starting_selection(session, self.selection if was_judged else None)
+        if session.lineup and not was_judged:
+            then = "candidates"
         self.is_loading = False
         self.results_seen |= session.result is not None and not session.demo
         self.show_session(session, selection, then)

@@ -32,6 +32,7 @@ class Route:
 ROUTES = {
     route.name: route
     for route in (
+        Route("candidates", key="0", home=True, applies=lambda s: s.lineup is not None),
         Route("gate", key="1", home=True),
         Route("slices", key="2", home=True),
         Route("pairs", key="3", needs_result=True),

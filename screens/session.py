@@ -6,10 +6,11 @@ types are imported for annotations only, so that the first frame does not wait f
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, TypeAlias
 
 if TYPE_CHECKING:
+    from requal_tui.candidates.lineup import Lineup
     from requal_tui.comparison.baseline import Baseline
     from requal_tui.comparison.results import Positions, Slice
     from requal_tui.config.settings import Settings
@@ -43,6 +44,14 @@ class Session:
     """A scratch copy of a sample, so a screen may tell a newcomer which key comes next."""
     further_look: FurtherLook | None = None
     """The look that the results would spend, where that is the `problem`."""
+    lineup: Lineup | None = None
+    """Every candidate, where there are several. `result` is the one that is open."""
+
+    def opening(self, lineup: Lineup, name: str | None) -> Session:
+        """With the candidate of that name open, or else the lineup's first."""
+        chosen = next((c for c in lineup.ranked if c.name == name), lineup.ranked[0])
+        result, baseline = chosen.result, chosen.result.comparison.baseline
+        return replace(self, baseline=baseline, result=result, candidate=chosen.name, lineup=lineup)
 
     @property
     def settings(self) -> Settings:

@@ -24,7 +24,7 @@ with P, O, R, S, T, L or X. The screen has the class `-narrow` below 70 columns,
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import ClassVar, Protocol, TypeVar, cast
+from typing import TYPE_CHECKING, ClassVar, Protocol, TypeVar, cast
 
 from textual.app import ComposeResult
 from textual.containers import Vertical
@@ -40,6 +40,9 @@ from .theme import plain
 from .widgets.doubts import DoubtBanner
 from .widgets.footer import Footer
 from .widgets.header import Header
+
+if TYPE_CHECKING:
+    from requal_tui.comparison.results import Slice
 
 T = TypeVar("T")
 
@@ -62,6 +65,7 @@ class Shell(Protocol):
     def activity(self) -> str: ...
     def drill_down(self, view: str, selection: Selection | None = None) -> None: ...
     def go_back(self) -> None: ...
+    def open_candidate(self, name: str, piece: "Slice | None" = None) -> None: ...
     def reload(self, then: str | None = None) -> None: ...
 
 

@@ -1,5 +1,6 @@
 """The public API. The package's root hands out these names, and the commands call them."""
 
+from requal_tui.api.candidates import Lineup as Lineup
 from requal_tui.api.results import Receipt as Receipt
 from requal_tui.api.results import Result as Result
 from requal_tui.api.runs import compare as compare

@@ -10,6 +10,7 @@ from requal_tui import result as engine
 from requal_tui import text
 from requal_tui.gate.verdicts import Verdict
 from requal_tui.report.as_json import Json, dumps, result_json, row_json
+from requal_tui.report.document import Document
 from requal_tui.report.documents.summary import summary_document, title
 from requal_tui.report.render.html import as_html
 from requal_tui.report.render.terminal import Page, document_lines
@@ -41,7 +42,7 @@ class Result:
 
     def to_dict(self) -> Json:
         """What the command prints with `--format json`."""
-        return _as_printed(result_json(self._result))
+        return as_printed(result_json(self._result))
 
     def to_polars(self) -> pl.DataFrame:
         """A row for each slice and requirement. Scores are fractions."""
@@ -80,12 +81,7 @@ class Result:
         return "\n".join(document_lines(summary_document(self._result), Page()))
 
     def _repr_html_(self) -> str:
-        """The report's body, unstyled. The classes stop MathJax from reading `$` as a formula."""
-        document = summary_document(self._result)
-        sections = [replace(section, plotted=False) for section in document.sections]
-        page = as_html(replace(document, sections=sections))
-        body = page[page.index("<header>") : page.rindex("</body>")]
-        return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
+        return notebook_html(summary_document(self._result))
 
 
 class Receipt:
@@ -103,13 +99,21 @@ class Receipt:
 
     def to_dict(self) -> Json:
         """What the command prints with `--format json`."""
-        return _as_printed(self._document)
+        return as_printed(self._document)
 
     def __repr__(self) -> str:
         return _inert(self.lines)
 
 
-def _as_printed(document: Json) -> Json:
+def notebook_html(document: Document) -> str:
+    """The report's body, unstyled. The classes stop MathJax from reading `$` as a formula."""
+    sections = [replace(section, plotted=False) for section in document.sections]
+    page = as_html(replace(document, sections=sections))
+    body = page[page.index("<header>") : page.rindex("</body>")]
+    return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
+
+
+def as_printed(document: Json) -> Json:
     return dict(json.loads(dumps(document)))
 
 

@@ -1,17 +1,19 @@
 """Runs as Python holds them, and the comparison of two."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Unpack
 
 import polars as pl
 
+from requal_tui.api.candidates import Lineup
 from requal_tui.api.results import Result
+from requal_tui.candidates.naming import named
 from requal_tui.config.options import OPTIONS, Options, RunLike, settings_from
 from requal_tui.config.settings import CANDIDATE, INCUMBENT, ITEMS, Settings
 from requal_tui.errors import BadInputError, suggest
 from requal_tui.runs.containers.memory import InMemory
-from requal_tui.study.comparing import compare_runs
+from requal_tui.study.comparing import compare_all
 
 
 class Keywords(Options, total=False):
@@ -20,17 +22,24 @@ class Keywords(Options, total=False):
 
 
 def compare(
-    old: RunLike, new: RunLike | None = None, *, trust: bool = False, **options: Unpack[Keywords]
-) -> Result:
-    """Compare the incumbent's run with the candidate's, as `requal compare` does.
+    old: RunLike,
+    new: RunLike | None = None,
+    *more: RunLike,
+    trust: bool = False,
+    **options: Unpack[Keywords],
+) -> Result | Lineup:
+    """Compare the incumbent's run with each candidate's, as `requal compare` does.
 
-    A run is a path, a polars or pandas frame, or a list of dicts. One that holds exactly two
-    models needs no `new`. There is no gate, so the result has no verdict.
+    A run is a path, a polars or pandas frame, or a list of dicts. One that holds two models
+    or more needs no `new`. Several candidates give a `Lineup`. With no gate there is no verdict.
     """
-    return Result(compare_runs(settings_of(old, new, options), trust=trust))
+    results = compare_all(settings_of(old, new, options, more), trust=trust)
+    return Lineup(results) if results[1:] else Result(results[0])
 
 
-def settings_of(old: RunLike, new: RunLike | None, keywords: Keywords) -> Settings:
+def settings_of(
+    old: RunLike, new: RunLike | None, keywords: Keywords, more: Sequence[RunLike] = ()
+) -> Settings:
     options: dict[str, Any] = dict(keywords)
     if "columns" in options:
         if "column" in options:
@@ -41,9 +50,9 @@ def settings_of(old: RunLike, new: RunLike | None, keywords: Keywords) -> Settin
     if options.get(ITEMS) is not None:
         options[ITEMS] = _location(ITEMS, options[ITEMS])
     runs = {INCUMBENT: _location(INCUMBENT, old)}
-    if new is not None:
-        runs[CANDIDATE] = _location(CANDIDATE, new)
-    return settings_from(runs, options)
+    news = [run for run in (new, *more) if run is not None]
+    names = (f"{CANDIDATE}_{n}" if more else CANDIDATE for n in range(1, len(news) + 1))
+    return settings_from(runs | named([*map(_location, names, news)]), options)
 
 
 def _location(name: str, run: Any) -> str:

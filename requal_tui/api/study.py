@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self, Unpack
 
 from requal_tui import text
+from requal_tui.api.candidates import Lineup, means_all, report_all
 from requal_tui.api.results import Receipt, Result
 from requal_tui.api.runs import Keywords, settings_of
 from requal_tui.candidates.naming import named
@@ -80,8 +81,16 @@ class Study:
         lines = [*(f"Warning: {warning}" for warning in warned), f"Gate {event}."]
         return Receipt({"entry": event_json(event), "warnings": warned}, lines)
 
-    def check(self, candidate: FilePath | None = None, *, dry_run: bool = False) -> Result:
-        """Judge a name in [runs], or a file. New results spend a look, except in a dry run."""
+    def check(
+        self,
+        candidate: FilePath | None = None,
+        *,
+        dry_run: bool = False,
+        all_candidates: bool = False,
+    ) -> Result | Lineup:
+        """Judge a name in [runs], a file, or all. New results spend a look, except in a dry run."""
+        if means_all(self._study, _named(candidate), asked=all_candidates):
+            return Lineup(self._study.check_all(dry_run=dry_run))
         return Result(self._study.check(_named(candidate), dry_run=dry_run))
 
     def amend(self, *, signer: str, reason: str) -> Receipt:
@@ -139,12 +148,15 @@ class Study:
         candidate: FilePath | None = None,
         dry_run: bool = False,
         include_text: bool = False,
+        all_candidates: bool = False,
     ) -> Receipt:
         """Judge as `check` does, and write the document to each .md, .html, .json or .xml file."""
         study, name = self._study, _named(candidate)
         paths = list(map(Path, [output] if isinstance(output, str | os.PathLike) else output))
         renderers = {path: renderer_for(path) for path in paths}
         study.guard_outputs(paths, name)
+        if means_all(study, name, asked=all_candidates):
+            return report_all(study, paths, dry_run=dry_run, quote=include_text)
         result = study.check(name, dry_run=dry_run)
         annex = annex_of(result, self.folder, study.criteria(), name, quote=include_text)
         for path, render in renderers.items():

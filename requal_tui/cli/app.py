@@ -24,7 +24,7 @@ def _start(target: Path | Settings | None, **how: object) -> int:
 
 
 @click.command("open", short_help="Open a study, or two runs, in the app (the default).")
-@click.argument("paths", nargs=-1, metavar="[STUDY | OLD NEW]")
+@click.argument("paths", nargs=-1, metavar="[STUDY | OLD NEW...]")
 @options.candidate
 @options.reading
 @click.pass_context
@@ -36,7 +36,7 @@ def open_command(
     trust: bool,
     **reading: Any,
 ) -> int:
-    """Browse a study, by default the one in this folder, or two runs with no gate. With
+    """Browse a study, by default the one in this folder, or runs with no gate. With
     nothing to open, it offers the samples and a file picker. The word `open` can be left out.
 
     \b
@@ -51,9 +51,10 @@ def open_command(
     if _has_terminal():
         return _start(target, trust=trust, candidate=candidate)
     if isinstance(target, Settings):
-        from requal_tui.study.comparing import compare_runs
+        from requal_tui.candidates.lineup import outcome_of
+        from requal_tui.study.comparing import compare_all
 
-        return print_result(compare_runs(target, trust=trust), "table")
+        return print_result(outcome_of(compare_all(target, trust=trust)), "table")
     raise BadInputError(
         "the app needs a terminal; `requal check` and `requal compare` print instead"
     )

@@ -15,29 +15,35 @@ from requal_tui.errors import Exit
 
 @click.command(short_help="Print the table for two runs, with no gate and no set-up.")
 @click.argument("old")
-@click.argument("new", required=False)
+@click.argument("new", nargs=-1)
 @options.reading
 @options.output_format("markdown")
-def compare(old: str, new: str | None, trust: bool, output_format: str, **reading: Any) -> Exit:
-    """Compare the incumbent's run OLD with the candidate's run NEW.
+def compare(
+    old: str, new: tuple[str, ...], trust: bool, output_format: str, **reading: Any
+) -> Exit:
+    """Compare the incumbent's run OLD with each candidate's run NEW.
 
     Give each run as a file, folder or glob, and add ::MODEL to keep one model's rows.
-    A file with exactly two models needs no NEW.
+    A file of several models needs no NEW; FILE::OLD FILE sets OLD against all the others.
 
     \b
     Examples:
       requal compare old.jsonl new.jsonl --by language
+      requal compare old.jsonl small.jsonl large.jsonl
       requal compare runs.csv::model-a runs.csv::model-b --requirements rules.toml
       requal compare old.csv new.csv --pass-when 'grade >= 4' --format json
     """
-    settings = settings_from({INCUMBENT: old, CANDIDATE: new}, reading)
+    settings = settings_from(options.runs_of(old, *new), reading)
+    from requal_tui.candidates.naming import with_each_model
     from requal_tui.runs.ahead import ReadAhead
 
     # The files are read while the rest of the engine is imported.
-    started = None if new is None else ReadAhead(settings)
-    from requal_tui.study.comparing import compare_runs
+    started = ReadAhead(settings := with_each_model(settings)) if new else None
+    from requal_tui.candidates.lineup import outcome_of
+    from requal_tui.study.comparing import compare_all
 
-    return print_result(compare_runs(settings, trust=trust, started=started), output_format)
+    results = compare_all(settings, trust=trust, started=started)
+    return print_result(outcome_of(results), output_format)
 
 
 @click.command(short_help="Freeze the gate, before the candidate's results are opened.")
@@ -60,14 +66,20 @@ def freeze(folder: Path, signer: str, trust: bool, output_format: str) -> None:
 @click.command(short_help="Judge the candidate against the frozen gate.")
 @options.study
 @options.candidate
+@options.all_candidates
 @options.dry_run
 @options.trust
 @options.output_format("markdown")
 def check(
-    folder: Path, candidate: str | None, dry_run: bool, trust: bool, output_format: str
+    folder: Path,
+    candidate: str | None,
+    all_candidates: bool,
+    dry_run: bool,
+    trust: bool,
+    output_format: str,
 ) -> Exit:
     """Print the verdict. Exits 0 on a pass, 1 on a fail, 3 if inconclusive, and 4 if the gate is
-    not frozen or the study has changed since.
+    not frozen or the study has changed since. Of several candidates, the best verdict counts.
 
     \b
     Examples:
@@ -75,9 +87,14 @@ def check(
       requal check study --candidate retuned
       requal check study --dry-run --format json
     """
+    from requal_tui.api.candidates import means_all
+    from requal_tui.candidates.lineup import line_up
     from requal_tui.study.study import Study
 
-    return print_result(Study(folder, trust=trust).check(candidate, dry_run=dry_run), output_format)
+    study = Study(folder, trust=trust)
+    if means_all(study, candidate, asked=all_candidates):
+        return print_result(line_up(study.check_all(dry_run=dry_run)), output_format)
+    return print_result(study.check(candidate, dry_run=dry_run), output_format)
 
 
 COMMANDS = [compare, freeze, check]

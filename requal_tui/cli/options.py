@@ -20,6 +20,9 @@ trust = click.option("--trust", is_flag=True, help="Run the Python code that req
 candidate = click.option(
     "--candidate", metavar="NAME|FILE", help="A name in [runs], or a file.  [default: candidate]"
 )
+all_candidates = click.option(
+    "--all-candidates", is_flag=True, help="Judge every candidate in [runs], and recommend one."
+)
 signer = click.option("--signer", required=True, metavar="NAME", help="Who answers for this.")
 reason = click.option("--reason", required=True, metavar="TEXT", help="Why, for the ledger.")
 dry_run = click.option("--dry-run", is_flag=True, help="Record nothing in the ledger; for CI.")
@@ -72,9 +75,7 @@ def open_study(folder: Path, trust: bool = False) -> "Study":
 def study_or_runs(
     paths: tuple[str, ...], candidate: str | None, options: Mapping[str, Any]
 ) -> Path | Settings | None:
-    """What `[STUDY | OLD NEW]` names; None with no paths and no study here."""
-    if len(paths) > 2:
-        raise click.UsageError("give a study or two runs; put a glob in quotes.")
+    """What `[STUDY | OLD NEW...]` names; None with no paths and no study here."""
     first = Path(paths[0] if paths else ".")
     if first.name == STUDY_FILE:
         first = first.parent
@@ -86,4 +87,13 @@ def study_or_runs(
         return None
     if candidate:
         raise click.UsageError("--candidate is for a study; name the two runs as OLD NEW.")
-    return settings_from(dict(zip((INCUMBENT, CANDIDATE), paths, strict=False)), options)
+    return settings_from(runs_of(*paths), options)
+
+
+def runs_of(old: str, *new: str) -> dict[str, str]:
+    """The incumbent and each candidate, by name."""
+    if len(new) < 2:  # naming imports polars, which the app's first frame does not wait for
+        return dict(zip((INCUMBENT, CANDIDATE), (old, *new), strict=False))
+    from requal_tui.candidates.naming import named
+
+    return {INCUMBENT: old, **named(new)}

@@ -8,6 +8,7 @@ from requal_tui.text import inert
 
 if TYPE_CHECKING:
     from requal_tui.api import Receipt
+    from requal_tui.candidates.lineup import Lineup
     from requal_tui.report.as_json import Json
     from requal_tui.report.document import Document
     from requal_tui.report.render.terminal import Page
@@ -53,9 +54,18 @@ def print_document(document: "Document", output_format: str) -> None:
         draw(document_lines, document)
 
 
-def print_result(result: "Result", output_format: str) -> Exit:
+def print_result(result: "Result | Lineup", output_format: str) -> Exit:
     """Print it, and give the exit code that its verdict calls for."""
-    if output_format == "json":
+    from requal_tui.candidates.lineup import Lineup
+
+    if isinstance(result, Lineup):
+        from requal_tui.report.documents.candidates import lineup_document, lineup_json
+
+        if output_format == "json":
+            print_json(lineup_json(result))
+        else:
+            print_document(lineup_document(result), output_format)
+    elif output_format == "json":
         from requal_tui.report.as_json import result_json
 
         print_json(result_json(result))

@@ -22,6 +22,7 @@ from requal_tui.errors import Exit
     help="A .md, .html, .json or .xml (JUnit) file; repeatable.",
 )
 @options.candidate
+@options.all_candidates
 @options.dry_run
 @click.option("--include-text", is_flag=True, help="Quote inputs, outputs and failure reasons.")
 @options.trust

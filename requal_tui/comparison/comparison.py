@@ -76,7 +76,7 @@ class Comparison:
     def models(self) -> tuple[str, str]:
         """Names for the two runs that tell them apart."""
         old, new = self.old.run.model, self.new.run.model
-        if self.name != CANDIDATE and new:
+        if new and self.name not in (CANDIDATE, new):
             new = f"{new} ({self.name})"
         return (old, new) if old and new and old != new else (INCUMBENT, self.name)
 

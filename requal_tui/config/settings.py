@@ -66,6 +66,11 @@ class Settings:
     def candidates(self) -> tuple[str, ...]:
         return tuple(name for name in self.runs if name not in (INCUMBENT, ITEMS))
 
+    @property
+    def is_a_lineup(self) -> bool:
+        """Several candidates, and none is the default: they are then judged together."""
+        return len(self.candidates) > 1 and CANDIDATE not in self.runs
+
 
 def read_settings(folder: Path) -> Settings:
     path = folder / STUDY_FILE

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from requal_tui.gate.verdicts import Verdict
+from requal_tui.report.scatter import Scatter
 from requal_tui.report.tables import Table, Tone
 
 VERDICT_TONES = {Verdict.PASS: Tone.GOOD, Verdict.FAIL: Tone.BAD, Verdict.INCONCLUSIVE: Tone.OPEN}
@@ -27,7 +28,7 @@ class Command:
     line: str
 
 
-Block = Paragraph | Bullets | Command | Table
+Block = Paragraph | Bullets | Command | Table | Scatter
 
 
 @dataclass(frozen=True, slots=True)

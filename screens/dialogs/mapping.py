@@ -10,7 +10,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Static
 
-from requal_tui.config.settings import CANDIDATE, INCUMBENT, Settings
+from requal_tui.config.settings import INCUMBENT, Settings
 from requal_tui.errors import RequalError
 from requal_tui.runs.preview import Preview, preview
 from requal_tui.runs.roles.hints import Hint
@@ -43,10 +43,10 @@ class MappingDialog(Dialog[Settings]):
         self._answers = answers_to(error) if error and not guess else []
         self._error, self._save = error, save
         self._guessed = self._mapped != settings
-        candidate = settings.runs.get(CANDIDATE)
-        self.shows_candidate = bool(
-            isinstance(error, MappingError) and error.problem.startswith(f"{candidate}:")
-        )
+        problem = error.problem if isinstance(error, MappingError) else ""
+        faulty = (n for n in settings.candidates if problem.startswith(f"{settings.runs[n]}:"))
+        self._side = next(faulty, INCUMBENT)
+        self.shows_candidate = self._side != INCUMBENT
         """The candidate's file is the one at fault, so its rows are previewed."""
         self._list = VirtualList(self._line, empty="Reading…")
 
@@ -62,7 +62,7 @@ class MappingDialog(Dialog[Settings]):
         self._try(self._mapped)
 
     def _try(self, settings: Settings) -> None:
-        side = CANDIDATE if self.shows_candidate else INCUMBENT
+        side = self._side
         self._mapped = settings
 
         def read() -> tuple[Settings, Preview]:

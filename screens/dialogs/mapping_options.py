@@ -70,14 +70,14 @@ def options_for(settings: Settings, survey: Survey | None) -> list[Option]:
 
 
 def with_models(settings: Settings) -> Settings:
-    """A file of several models, given with no model, stands for its first two. It reads files."""
+    """A file of several models, given with no model, has the first as the incumbent. Reads it."""
     path, model = split_location(settings.runs[INCUMBENT])
     models = () if model else models_in(path, settings.reading, folder=settings.folder)
     if len(models) < 2:
         return settings
     runs = {**settings.runs, INCUMBENT: f"{path}::{models[0]}"}
-    if runs.get(CANDIDATE, path) == path:
-        runs[CANDIDATE] = f"{path}::{models[1]}"
+    if not settings.is_a_lineup and runs.get(CANDIDATE, path) == path:
+        runs[CANDIDATE] = path if models[2:] else f"{path}::{models[1]}"
     return replace(settings, runs=runs)
 
 
@@ -105,7 +105,8 @@ def with_guess(settings: Settings, guess: str) -> Settings:
 def _model_options(settings: Settings, survey: Survey) -> Iterator[Option]:
     choices = [Choice(model, model) for model in survey.models]
     file = split_location(settings.runs[INCUMBENT])[0]
-    for side in (INCUMBENT, CANDIDATE) if len(choices) > 1 else ():
+    sides = (INCUMBENT,) if settings.is_a_lineup else (INCUMBENT, CANDIDATE)
+    for side in sides if len(choices) > 1 else ():
         path, model = split_location(settings.runs.get(side, file))
         about = f"one of {len(choices)} models" if path == file else "as the file names it"
         offered = choices if path == file else ()

@@ -27,6 +27,8 @@ class Request:
     trust: bool = False
     candidate: str | None = None
     demo: bool = False
+    opened: str | None = None
+    """Which of several candidates the other screens show."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,22 +43,26 @@ def load(
     request: Request, study: Study | None = None, agreed: FurtherLook | None = None
 ) -> Session:
     """Open the target. Passing its `study` from an earlier load saves scoring it again."""
-    from requal_tui.study.comparing import compare_runs
+    from requal_tui.study.comparing import compare_all
     from requal_tui.study.study import FurtherLook, Study
 
     if not isinstance(request.target, Path):
-        result = _tabulated(compare_runs(request.target, trust=request.trust, progress=progress))
-        return Session(result.comparison.baseline, result=result)
+        results = compare_all(request.target, trust=request.trust, progress=progress)
+        return _with_results(Session(results[0].comparison.baseline), results, request)
     if study is None or study.folder != request.target:
         study = Study(request.target, trust=request.trust, progress=progress)
     baseline = study.baseline()
     draft = Session(baseline, study, study.history(), None, None, request.candidate, request.demo)
     if draft.frozen:
         try:
-            found = study.check_or_ask(request.candidate, agreed)
+            found = (
+                study.check_all_or_ask(agreed)
+                if request.candidate is None and baseline.settings.is_a_lineup
+                else study.check_or_ask(request.candidate, agreed)
+            )
             if not isinstance(found, FurtherLook):
-                baseline, history = _tabulated(found).comparison.baseline, study.history()
-                return replace(draft, baseline=baseline, history=history, result=found)
+                results = found if isinstance(found, tuple) else (found,)
+                return _with_results(replace(draft, history=study.history()), results, request)
             problem = (
                 "The candidate has new results. They stay sealed until you agree to spend "
                 f"{found} on them."
@@ -80,6 +86,10 @@ def load_or_ask(
     from ..dialogs.answers import row_for
 
     gc.collect()  # the runs of an earlier load may be held only by cycles
+    target = request.target
+    lone_file = None if isinstance(target, Path) or target.candidates else target
+    if lone_file and (models := _unchosen_models(lone_file)):
+        return ModelsToChoose(models)
     try:
         return load(request, study, agreed)
     except RequalError as error:
@@ -93,14 +103,16 @@ def load_or_ask(
 
 
 def _unchosen_models(settings: Settings) -> dict[str, tuple[str, ...]]:
-    from requal_tui.config.settings import CANDIDATE, INCUMBENT
+    from requal_tui.config.settings import INCUMBENT
     from requal_tui.runs.files.locations import split_location
     from requal_tui.runs.load import models_in
 
-    fewest = 2 if CANDIDATE in settings.runs else 3  # a lone file of two needs no choice
-    found = {}
-    for side in (INCUMBENT, CANDIDATE):
-        path, model = split_location(settings.runs.get(side, settings.runs[INCUMBENT]))
+    fewest = 2 if settings.candidates else 3  # a lone file of two needs no choice
+    found, (own, old) = {}, split_location(settings.runs[INCUMBENT])
+    for side in (INCUMBENT, *settings.candidates):
+        path, model = split_location(settings.runs[side])
+        if old and path == own:  # it stands for all the other models
+            continue
         with suppress(BadInputError):
             models = () if model else models_in(path, settings.reading, folder=settings.folder)
             if len(models) >= fewest:
@@ -108,11 +120,15 @@ def _unchosen_models(settings: Settings) -> dict[str, tuple[str, ...]]:
     return found
 
 
-def _tabulated(result: Result) -> Result:
+def _with_results(session: Session, results: tuple[Result, ...], request: Request) -> Session:
+    from requal_tui.candidates.lineup import line_up
+
     progress("Counting the slices")
-    comparison = result.comparison
-    _ = comparison.rows, comparison.operational, comparison.gaps
-    return result
+    for comparison in (result.comparison for result in results):
+        _ = comparison.rows, comparison.operational, comparison.gaps
+    if request.candidate is None and results[0].settings.is_a_lineup:
+        return session.opening(line_up(results), request.opened)
+    return replace(session, baseline=results[0].comparison.baseline, result=results[0])
 
 
 def starting_selection(session: Session, earlier: Selection | None = None) -> Selection:

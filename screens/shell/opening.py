@@ -38,7 +38,10 @@ def choose_models(
     app: App[None], settings: Settings, unchosen: ModelsToChoose, done: Callable[[Settings], None]
 ) -> None:
     sides = list(unchosen.models)
-    runs = {CANDIDATE: settings.runs[INCUMBENT], **settings.runs}
+    # A lone file stands for all of its other models.
+    runs = dict(settings.runs) | (
+        {} if settings.candidates else {CANDIDATE: settings.runs[INCUMBENT]}
+    )
     titles = {
         INCUMBENT: "Which model is the incumbent, the one in use?",
         CANDIDATE: "Which model is the candidate to replace it?",
@@ -49,7 +52,7 @@ def choose_models(
             Choice(model, f"{runs[sides[0]]}::{model}") for model in unchosen.models[sides[0]]
         ]
         free = [choice for choice in choices if choice.value not in runs.values()]
-        app.push_screen(Picker(titles[sides[0]], free), chosen)
+        app.push_screen(Picker(titles.get(sides[0], titles[CANDIDATE]), free), chosen)
 
     def chosen(location: str | None) -> None:
         if location:

@@ -22,17 +22,19 @@ class Title(Widget):
     """The verdict is never cut: where it does not fit beside the name, it goes below."""
 
     session: Session | None = None
+    of_all = False
+    """It speaks for all the candidates, not for the one that is open."""
 
     def render(self) -> Text:
         if self.session is None:
             return Text("requal", "bold")
-        standing = one_line(_standing(self.session))
+        standing = one_line(_standing(self.session, of_all=self.of_all))
         verdict = plain(standing, verdict_style(self, standing) + Style(bold=True))
         width = self.size.width or self.app.size.width - 2
         room = width - cell_len(standing) - 2
         beside = room >= NARROWEST_NAME
         room = room if beside else width
-        left = cell(_name(self.session, room), room, "bold")
+        left = cell(_name(self.session, room, of_all=self.of_all), room, "bold")
         return Text.assemble(left, "  " if beside else "\n", verdict)
 
 
@@ -48,6 +50,7 @@ class Tab(Static):
 class Header(Vertical):
     def __init__(self, marked: str) -> None:
         super().__init__()
+        self._of_all = marked == "candidates"
         self._tabs = [
             Tab(route).set_class(name == marked, "-here")
             for name, route in ROUTES.items()
@@ -67,7 +70,7 @@ class Header(Vertical):
 
     def show(self, session: Session) -> None:
         title = self.query_one(Title)
-        title.session = session
+        title.session, title.of_all = session, self._of_all
         title.refresh(layout=True)
         for tab in self._tabs:
             tab.display = tab.route.applies(session)
@@ -80,11 +83,15 @@ class Header(Vertical):
         self.query_one("#activity", Static).update(words, layout=False)
 
 
-def _name(session: Session, room: int) -> str:
+def _name(session: Session, room: int, *, of_all: bool) -> str:
     """The study and its models. Where both do not fit, the study's name is cut first."""
     result, settings = session.result, session.settings
     name = settings.name or (session.study.folder.absolute().name if session.study else "")
     models = " → ".join(result.comparison.models) if result else ""
+    if of_all and session.lineup:
+        from requal_tui.report.wording.candidates import models_phrase
+
+        models = models_phrase(session.lineup)
     if cell_len(full := " · ".join(filter(None, ["requal", name, models]))) <= room:
         return full
     spare = room - cell_len(models) - 3
@@ -93,9 +100,13 @@ def _name(session: Session, room: int) -> str:
     )
 
 
-def _standing(session: Session) -> str:
+def _standing(session: Session, *, of_all: bool) -> str:
     from requal_tui.report.wording.sentences import verdict_line
 
+    if of_all and session.lineup:
+        from requal_tui.report.wording.candidates import best_verdict
+
+        return best_verdict(session.lineup)
     if session.result is None:
         return "? NOT JUDGED · gate frozen" if session.frozen else "DRAFT · candidate sealed"
     parts = [verdict_line(session.result)]

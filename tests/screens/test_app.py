@@ -142,7 +142,9 @@ async def test_a_further_look_is_spent_only_when_it_is_agreed_to(tmp_path):
         assert "Spend a look" not in user.text and looks() == [1, 2]
 
 
-async def test_a_file_of_three_models_asks_which_two_and_quitting_asks_about_notes(tmp_path):
+async def test_a_file_of_three_models_asks_for_the_incumbent_and_quitting_asks_about_notes(
+    tmp_path,
+):
     rows = [
         {"id": f"q{i}", "model": model, "passed": i < good}
         for model, good in (("a", 10), ("b", 6), ("c", 3))
@@ -150,9 +152,11 @@ async def test_a_file_of_three_models_asks_which_two_and_quitting_asks_about_not
     ]
     file = write_run(tmp_path / "all.jsonl", rows)
     async with opened(Settings({"incumbent": file}, tmp_path), size=(40, 12)) as user:
-        await user.press("down", "enter", "down", "enter")
+        await user.press("down", "enter")
+        assert "b → 2 candidates" in user.text
+        await user.press("down", "enter")
         assert "b → c" in user.text and "−30.0" in user.line("▌all")
-        assert user.line("Slices").split()[:6] == ["1", "2", "Slices", "3", "4", "5"]
+        assert user.line("Slices").split()[:7] == ["0", "1", "2", "Slices", "3", "4", "5"]
         assert user.lines[-1].split()[-4:] == ["?", "Help", "q", "Quit"]
 
         await user.press("3", "x")

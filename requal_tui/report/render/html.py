@@ -8,6 +8,7 @@ from importlib.resources import files
 from requal_tui import text
 from requal_tui.report.document import Block, Bullets, Command, Document, Paragraph, Section
 from requal_tui.report.plot import Scale
+from requal_tui.report.scatter import Scatter, scatter_svg
 from requal_tui.report.tables import Cell, Table
 
 POLICY = "default-src 'none'; style-src 'unsafe-inline'"
@@ -54,6 +55,8 @@ def _block(block: Block) -> str:
             return f"<pre>{_escaped(block.line)}</pre>"
         case Table():
             return "\n".join(_table(block))
+        case Scatter():
+            return scatter_svg(block)
 
 
 def _table(table: Table) -> Iterator[str]:

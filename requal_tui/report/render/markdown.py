@@ -7,6 +7,7 @@ from enum import IntEnum, auto
 
 from requal_tui import text
 from requal_tui.report.document import Block, Bullets, Command, Document, Paragraph, Section
+from requal_tui.report.scatter import Scatter, scatter_rows
 from requal_tui.report.tables import Cell, Table, Tone
 
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
@@ -142,6 +143,9 @@ def _block(block: Block, *, cut: bool) -> tuple[list[str], list[tuple[bool, str]
             return [], [(False, f"```sh\n{text.one_line(block.line)}\n```")]
         case Table():
             return _table(block, LONGEST_CELL if cut else None)
+        case Scatter():  # letters and numbers only, so there is nothing to escape
+            rows = ("".join(piece for piece, _ in row) for row in scatter_rows(block, 56, 12))
+            return [], [(False, "\n".join(["```text", *map(str.rstrip, rows), "```"]))]
 
 
 def _table(table: Table, longest: int | None) -> tuple[list[str], list[tuple[bool, str]]]:

@@ -12,6 +12,7 @@ from requal_tui import text
 from requal_tui.report.columns import Fit
 from requal_tui.report.document import Block, Bullets, Command, Document, Paragraph
 from requal_tui.report.plot import interval_plot, plot_heading
+from requal_tui.report.scatter import Scatter, scatter_rows
 from requal_tui.report.tables import Cell, Table, Tone
 
 GAP = "  "
@@ -82,6 +83,9 @@ def _blocks(blocks: Sequence[Block], page: Page) -> Iterator[str]:
                 yield f"  {text.one_line(block.line)}"
             case Table():
                 yield from table_lines(block, page)
+            case Scatter():
+                for row in scatter_rows(block, min(page.width, 56), 10):
+                    yield "".join(page.paint(piece, tone) for piece, tone in row).rstrip()
 
 
 def table_lines(table: Table, page: Page) -> Iterator[str]:
