@@ -13,7 +13,8 @@ from requal_tui.result import Result
 
 def junit(result: Result) -> str:
     """Inconclusive is a failure of its own type, since CI systems count a skip as a success.
-    Only a criterion that the gate lets by (alarm only, or accepted) is skipped."""
+    Only a criterion that the gate lets by (alarm only, or accepted) is skipped, as is
+    the verdict where there is no gate."""
     suite = Element("testsuite", name=_legal(title(result)))
     verdict = result.verdict
     properties = SubElement(suite, "properties")
@@ -28,14 +29,16 @@ def junit(result: Result) -> str:
             SubElement(properties, "property", name=name, value=str(value).lower())
 
     line = f"{sentences.verdict_line(result)}. {sentences.headline(result)}"
-    _case(suite, "verdict", line, None if verdict is Verdict.PASS else "failure", verdict)
+    outcome = None if verdict is Verdict.PASS else "failure" if verdict else "skipped"
+    _case(suite, "verdict", line, outcome, verdict)
     for ruling in result.judgement.rulings if result.judgement else ():
         outcome = (
             None if ruling.verdict is Verdict.PASS else "skipped" if ruling.waived else "failure"
         )
         message = f"{ruling.standing} · {sentences.ruling_sentence(ruling)}"
         _case(suite, ruling.criterion.name, message, outcome, ruling.verdict)
-    told = [line, *sentences.gap_sentences(result), *sentences.record_sentences(result)]
+    told = [line, *sentences.unfrozen_sentences(result)]
+    told += [*sentences.gap_sentences(result), *sentences.record_sentences(result)]
     SubElement(suite, "system-out").text = "\n".join(map(_legal, told))
 
     paths = {"tests": "testcase", "failures": "testcase/failure", "skipped": "testcase/skipped"}

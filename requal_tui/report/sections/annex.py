@@ -47,8 +47,6 @@ class Annex:
     notes: Sequence[TriageNote]
     additions: Mapping[str, int]
     """The items to add, by slice."""
-    labelling: Sequence[str]
-    """What adding them comes to, in sentences."""
 
 
 def annex_of(
@@ -79,8 +77,7 @@ def annex_of(
         ],
         notes=[
             TriageNote(str(note.subject), isinstance(note.subject, OnItem), note.tag, note.time)
-            for note in study_notes(folder, comparison)
+            for note in (study_notes(folder, comparison) if result.record else ())
         ],
         additions={added.slice.name: added.more for added in plan.on_axis() if added.more},
-        labelling=plan.sentences if plan.items or plan.hopeless else [],
     )

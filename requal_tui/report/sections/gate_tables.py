@@ -39,6 +39,9 @@ def criteria_section(judgement: Judgement | None) -> Section:
         Column("gate"),
     ]
     table = Table(columns, [_criterion_line(ruling) for ruling in shown], "what would settle it")
+    if all(ruling.criterion.is_built_in for ruling in rulings):
+        lines = [Line([r.criterion.name, standing_cell(r)], r.way_out or "") for r in rulings]
+        table = Table([columns[0], columns[-1]], lines)
     blocks: list[Block] = [table, *_unlisted(rest)]
     blocks += _provisos(shown)
     if judgement.looks > 1:

@@ -8,6 +8,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from requal_tui import text
 from requal_tui.comparison.results import OVERALL, WHOLE, Finding, Row
 from requal_tui.gate.verdicts import Judgement, Ruling, Verdict
+from requal_tui.report.wording.evidence import evidence_sentence, is_inconclusive, pass_limit
+from requal_tui.report.wording.privacy import ids_are_labels
 from requal_tui.result import Result, gravity
 
 DRY_RUN = "Dry run: nothing was recorded in the ledger."
@@ -36,8 +38,14 @@ def verdict_line(result: Result) -> str:
         return "no gate"
     verdict = result.judgement.verdict
     line = f"{verdict.sign} {verdict.upper()}"
+    unfrozen = result.judgement.unfrozen
+    if verdict is Verdict.PASS:
+        searched = "no regression found; " if unfrozen and not unfrozen.gate else ""
+        line += f": {searched}{pass_limit(result)}"
     if result.judgement.qualification:
         line += f", {result.judgement.qualification}"
+    if unfrozen and unfrozen.gate:
+        line += " (gate not frozen)"
     if result.original_verdict:
         line += f" (as amended; originally {result.original_verdict.upper()})"
     if result.recorded_verdict:
@@ -46,9 +54,12 @@ def verdict_line(result: Result) -> str:
 
 
 def headline(result: Result) -> str:
-    """The total's change, and the row that most contradicts it."""
+    """The total's change, and the row that most contradicts it. An inconclusive result first
+    says what its evidence rules out."""
     turned = result.comparison.baseline.rubric.lower_is_better
-    return rows_headline(result.comparison.rows, "No item was scored in both runs.", turned)
+    change = rows_headline(result.comparison.rows, "No item was scored in both runs.", turned)
+    shown = evidence_sentence(result) if is_inconclusive(result) else None
+    return f"{shown} {change}" if shown else change
 
 
 def rows_headline(rows: Sequence[Row], if_unscored: str, turned: Collection[str] = ()) -> str:
@@ -190,6 +201,22 @@ def gap_sentences(result: Result) -> list[str]:
         parts = sorted((g for g in gaps if g.kind == gap.kind and g is not gap), key=lambda g: -g.n)
         where = f" ({text.listed([f'{g.n} in {g.slice.name}' for g in parts])})" if parts else ""
         sentences.append(f"{text.counted(gap.n, 'item')} {gap.description}{where}.")
+    return sentences
+
+
+def unfrozen_sentences(result: Result) -> list[str]:
+    """For a judgement with no study: how it stands, and the items that came and went."""
+    unfrozen = result.judgement.unfrozen if result.judgement else None
+    if unfrozen is None:
+        return []
+    sentences = []
+    if unfrozen.gate:
+        sentences.append(f"{unfrozen.gate} was not frozen, so this is no verdict of record.")
+    fate = "held to any minimum" if unfrozen.gate else "with nothing to compare to"
+    for ids, what in ((unfrozen.new, f"new, {fate}"), (unfrozen.retired, "retired")):
+        if ids:
+            named = f": {text.listed(ids, 10)}" if ids_are_labels(result, ids) else ""
+            sentences.append(f"{text.counted(len(ids), 'item')} {what}{named}.")
     return sentences
 
 
