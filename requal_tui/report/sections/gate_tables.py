@@ -45,7 +45,7 @@ def criteria_section(judgement: Judgement | None) -> Section:
     blocks: list[Block] = [table, *_unlisted(rest)]
     blocks += _provisos(shown)
     if judgement.looks > 1:
-        blocks.append(remark("These intervals are wider because the gate allows several looks."))
+        blocks.append(remark("These intervals are wider, as looks and candidates share the error."))
     if judgement.weighting:
         blocks.append(remark(f"The whole set's criteria are weighted: {judgement.weighting}."))
     return Section("Criteria", blocks)

@@ -9,7 +9,7 @@ from requal_tui.comparison.results import OVERALL, WHOLE
 from requal_tui.comparison.rows.tally import TIE
 from requal_tui.comparison.scores.scoring import RESULT
 from requal_tui.config.settings import CANDIDATE, INCUMBENT
-from requal_tui.gate.judge import COMPLETENESS, UNCOVERED
+from requal_tui.gate.judge import COMPLETENESS, HOLDOUT, UNCOVERED
 from requal_tui.gate.verdicts import Ruling
 from requal_tui.report.document import Command, Paragraph
 from requal_tui.report.wording.evidence import drop_phrase, is_inconclusive, rules_out
@@ -55,7 +55,7 @@ def ways_on(result: Result, place: Place | None = None) -> list[Step]:
         steps.append(Paragraph("New results need another look, and none is left. Raise looks:"))
         steps.append(Command(f"requal amend {place.study} {SIGNED}"))
     steps += reruns
-    if place and any(ruling.criterion.name != "holdout" for ruling in still_open):
+    if place and any(ruling.criterion.name != HOLDOUT for ruling in still_open):
         steps.append(Paragraph("Or sign for all that is open, and go on without evidence on it:"))
         steps.append(Command(f"requal accept {place.target} --all-open {SIGNED}"))
     elif (
@@ -104,7 +104,7 @@ def _changed(result: Result, still_open: Sequence[Ruling]) -> tuple[int, int]:
 
 def _read(result: Result, worse: int, place: Place | None) -> Iterator[Step]:
     lead = f"Read the {text.counted(worse, 'item')} that got worse; a label or grade may be wrong"
-    runs = [result.settings.runs.get(name) for name in (INCUMBENT, CANDIDATE)]
+    runs = [result.settings.runs.get(name) for name in (INCUMBENT, result.comparison.name)]
     if place:
         yield from (Paragraph(f"{lead}:"), Command(f"requal {place.target}"))
     elif any(run is None or isinstance(run, InMemory) for run in runs):

@@ -7,12 +7,13 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from requal_tui import text
 from requal_tui.comparison.results import OVERALL, WHOLE, Finding, Row
+from requal_tui.config.gate_file import ANY
 from requal_tui.gate.verdicts import Judgement, Ruling, Verdict
 from requal_tui.report.wording.evidence import evidence_sentence, is_inconclusive, pass_limit
 from requal_tui.report.wording.privacy import ids_are_labels
 from requal_tui.result import Result, gravity
 
-DRY_RUN = "Dry run: nothing was recorded in the ledger."
+DRY_RUN = "Dry run: nothing was recorded in the ledger, so this is no verdict of record."
 _BUILT_IN_PASSES = {
     "completeness": "No missing result could change the verdict.",
     "uncovered": "No slice or requirement without a criterion has regressed.",
@@ -242,7 +243,9 @@ def record_sentences(result: Result) -> list[str]:
     sentences += [f"Rescored: {flip}." for flip in record.flips]
     sentences += [f"{event}." for event in record.acceptances]
     tried = text.counted(record.candidates_tried, "candidate")
-    sentences.append(f"Look {record.look} of {record.looks}; {tried} tried against this gate.")
+    place = f", in round {record.round}" if record.looks == ANY else f" of {record.looks}"
+    shared = f" (shared by {record.shared_by:,} candidates)" if record.shared_by > 1 else ""
+    sentences.append(f"Look {record.look}{place}{shared}; {tried} tried against this gate.")
     if record.dry_run:
         sentences.append(DRY_RUN)
     return sentences

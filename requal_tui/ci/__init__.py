@@ -1,0 +1,1 @@
+"""Judging two runs with no study, for a suite that changes from week to week."""
