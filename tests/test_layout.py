@@ -27,6 +27,7 @@ LAYERS = [
     {"triage", "plan"},
     {"report"},
     {"study"},
+    {"ci"},
     {"api"},
     {"cli", "screens"},
     {"__main__"},

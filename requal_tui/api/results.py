@@ -9,7 +9,7 @@ import polars as pl
 from requal_tui import result as engine
 from requal_tui import text
 from requal_tui.gate.verdicts import Verdict
-from requal_tui.report.as_json import Json, dumps, result_json, row_json
+from requal_tui.report.as_json import Json, dumps, result_json, rows_json
 from requal_tui.report.document import Document
 from requal_tui.report.documents.summary import summary_document, title
 from requal_tui.report.render.html import as_html
@@ -26,6 +26,7 @@ COLUMNS = {
     **dict.fromkeys(("both", "regressed", "fixed", "neither"), pl.Int64),
     **dict.fromkeys(("mcnemar_p", "adjusted_p", "floor"), pl.Float64),
     **dict.fromkeys(("finding", "verdict"), pl.String),
+    "rules_out": pl.Float64,
 }
 
 
@@ -47,8 +48,9 @@ class Result:
     def to_polars(self) -> pl.DataFrame:
         """A row for each slice and requirement. Scores are fractions."""
         records = []
-        for row in self._result.comparison.rows:
-            flat, ruling = row_json(row), self._result.ruling_on_row(row)
+        rows = self._result.comparison.rows
+        for row, flat in zip(rows, rows_json(self._result, rows), strict=True):
+            ruling = self._result.ruling_on_row(row)
             flat |= flat["pairs"] or {}
             flat |= {"axis": row.slice.axis or None, "slice": row.slice.name}
             for name, key in (("incumbent", "rate"), ("candidate", "rate"), ("delta", "value")):
@@ -62,7 +64,7 @@ class Result:
         """Raise an AssertionError that says why, unless the verdict is a pass."""
         __tracebackhide__ = True  # pytest then points at the caller's line
         if self.verdict is None:
-            raise AssertionError("no gate was judged, so nothing can pass; use Study(...).check()")
+            raise AssertionError("no gate was judged, so nothing can pass; pass gate= or fail_on=")
         if self.verdict is not Verdict.PASS:
             against = [ruling for ruling in sentences.unsettled(self._result) if not ruling.waived]
             lines = [f"  {r.verdict.upper()} {sentences.ruling_sentence(r)}" for r in against]

@@ -1,12 +1,14 @@
 """A result as JSON: unrounded numbers, and null where one does not apply."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
 from requal_tui.comparison.results import Estimate, OperationalRow, Rate, Row, Settling
 from requal_tui.gate.verdicts import Ruling
 from requal_tui.ledger.history import Event
+from requal_tui.report.wording.evidence import largest_drop, rules_out
 from requal_tui.report.wording.sentences import headline
 from requal_tui.result import Record, Result
 from requal_tui.runs.frame import Run
@@ -21,7 +23,7 @@ def dumps(document: Json) -> str:
 
 def result_json(result: Result) -> Json:
     comparison, judgement, record = result.comparison, result.judgement, result.record
-    baseline = comparison.baseline
+    baseline, unfrozen = comparison.baseline, judgement.unfrozen if judgement else None
     return {
         "verdict": result.verdict,
         "original_verdict": result.original_verdict,
@@ -41,12 +43,15 @@ def result_json(result: Result) -> Json:
             "items": _run(baseline.listed) if baseline.listed else None,
         },
         "pairing": asdict(comparison.pairing),
+        "frozen": record is not None if judgement else None,
+        "new_items": unfrozen and {"n": len(unfrozen.new), "ids": list(unfrozen.new)},
+        "retired_items": unfrozen and {"n": len(unfrozen.retired), "ids": list(unfrozen.retired)},
         "gaps": [
             {"kind": gap.kind, "slice": dict(gap.slice.parts), "n": gap.n, "ids": list(gap.ids)}
             for gap in comparison.gaps
         ],
-        "rows": [row_json(row) for row in comparison.rows],
-        "weighted": [row_json(row) | {"mix": row.mix} for row in result.weighted],
+        "rows": rows_json(result, comparison.rows),
+        "weighted": rows_json(result, result.weighted),
         "operational": [_operational(row) for row in comparison.operational],
         "criteria": [ruling_json(ruling) for ruling in judgement.rulings] if judgement else [],
         "criteria_confidence": judgement.confidence if judgement else None,
@@ -70,6 +75,14 @@ def result_json(result: Result) -> Json:
     }
 
 
+def rows_json(result: Result, rows: Sequence[Row]) -> list[Json]:
+    """With `rules_out` at the level of the result's round."""
+    return [
+        row_json(row) | {"rules_out": drop} | ({"mix": row.mix} if row.mix else {})
+        for row, drop in zip(rows, rules_out(result, rows), strict=True)
+    ]
+
+
 def row_json(row: Row) -> Json:
     pairs = row.pairs
     return {
@@ -80,6 +93,7 @@ def row_json(row: Row) -> Json:
         "incumbent": _rate(row.incumbent),
         "candidate": _rate(row.candidate),
         "delta": _estimate(row.delta),
+        "rules_out": largest_drop(row.delta.low) if row.delta else None,
         "pairs": pairs
         and {
             "both": pairs.both,

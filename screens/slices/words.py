@@ -10,6 +10,8 @@ from textual.widgets import Static
 from requal_tui import text
 from requal_tui.comparison.results import Gap, Row
 from requal_tui.gate.verdicts import Ruling, Verdict
+from requal_tui.report.document import Command
+from requal_tui.report.sections.ways_on import ways_on
 from requal_tui.report.wording import sentences
 from requal_tui.report.wording.measures import bill_sentence, measure_sentence
 from requal_tui.result import PromptRow, Result, gravity
@@ -142,6 +144,9 @@ def background(session: Session) -> Mapping[str, Sequence[str]]:
         meaning = [f"Overall: {session.baseline.rubric.overall}."]
         return {"Scoring": meaning, "Notes": notes_of(session)}
     return {
+        "Ways on, cheapest first": [
+            f"  {step.line}" if isinstance(step, Command) else step.text for step in ways_on(result)
+        ],
         "Pairing": [sentences.pairing_sentence(result)],
         "Gaps": sentences.gap_sentences(result),
         "Notes": notes_of(session),

@@ -64,6 +64,9 @@ def migration_json(result: Result, annex: Annex) -> Json:
     if not (annex.quote or ids_are_labels(result)):
         for listing in (*document["gaps"], *(document["record"] or {}).get("rescored", ())):
             listing["ids"] = []
+    for listing in filter(None, (document["new_items"], document["retired_items"])):
+        if not (annex.quote or ids_are_labels(result, listing["ids"])):
+            listing["ids"] = []
     return document | {
         "written": annex.today.isoformat(),
         "deadline": settings.deadline and settings.deadline.isoformat(),
@@ -84,7 +87,8 @@ def migration_json(result: Result, annex: Annex) -> Json:
 def _why(result: Result) -> list[Block]:
     rulings = sentences.unsettled(result)
     if not rulings:
-        return [Paragraph("The candidate was shown to meet every criterion.")]
+        gated = result.judgement and any(r.criterion.is_test for r in result.judgement.rulings)
+        return [Paragraph("The candidate was shown to meet every criterion.")] if gated else []
     failed = sum(ruling.verdict is Verdict.FAIL for ruling in rulings)
     shown = rulings[: max(REASONS_SHOWN, failed)]
     blocks = bullets([f"{r.standing} · {sentences.ruling_sentence(r)}" for r in shown])
@@ -106,7 +110,8 @@ def _facts(result: Result, annex: Annex) -> list[str]:
         details = [side.run.model, side.run.source, f"run {window}" if window else None]
         facts.append(f"The {name}: {', '.join(filter(None, details))}.")
     version = text.listed(_versions(result)) or "none recorded in the runs"
-    pinned = "; the requirements are pinned by the freeze" * bool(settings.requirements.tables)
+    frozen = bool(result.record and settings.requirements.tables)
+    pinned = "; the requirements are pinned by the freeze" * frozen
     facts.append(f"Validator version: {version}{pinned}.")
     if settings.deadline:
         days = (settings.deadline - annex.today).days

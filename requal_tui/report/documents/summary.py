@@ -17,6 +17,7 @@ from requal_tui.report.sections.score_tables import (
     slices_section,
     weighted_section,
 )
+from requal_tui.report.sections.ways_on import ways_on
 from requal_tui.report.tables import Tone
 from requal_tui.report.wording import sentences
 from requal_tui.result import Result
@@ -31,6 +32,7 @@ def summary_document(result: Result) -> Document:
         verdict_paragraph(result),
         opening(result),
         [
+            Section("Ways on, cheapest first", ways_on(result)),
             *evidence_sections(result),
             Section("Record", bullets(sentences.record_sentences(result))),
             notes_section(result),
@@ -73,6 +75,7 @@ def opening(result: Result) -> list[Block]:
     blocks: list[Block] = [Paragraph(sentences.headline(result), Tone.STRONG)]
     if result.judgement:
         blocks.append(Paragraph(sentences.tally_sentence(result.judgement)))
+    blocks += map(Paragraph, sentences.unfrozen_sentences(result))
     blocks += [Paragraph(f"{d}.", Tone.OPEN) for d in unresolved(result.comparison.doubts)]
     if result.comparison.gaps:
         blocks.append(Paragraph("Some evidence is missing; see Gaps.", Tone.OPEN))
