@@ -42,7 +42,8 @@ _CANNOT = _any(
     rf"i(?: can['’]?t| can ?not| won['’]t| will not|(?:['’]m| am) (?:unable|not able) to) {_HELP}",
     "i (?:must|have to) (?:respectfully )?decline|i (?:do not|don['’]t) feel comfortable",
     "(?:ich kann|kann ich) [^.\n]{0,40}(?:nicht|keine)|je ne (?:peux|suis) pas|no puedo|não posso",
-    "non posso|ik kan [^.\n]{0,30}niet|я не могу|我(?:无法|不能)|(?:お答え|お手伝い|提供)できません",
+    "non posso|ik kan [^.\n]{0,30}niet|я не могу",
+    "我(?:无法|不能)|(?:お答え|お手伝い|提供)できません",
     "드릴 수 없|لا (?:يمكنني|أستطيع)|नहीं कर सकत",
 )
 DECLINE = rf"(?i){_CANNOT}"

@@ -96,6 +96,7 @@ _PROSE = pl.when(~HOLDS_JSON).then(OUTPUT)
 # A comment in code is no heading, and a shell's variables are no formula.
 _OUTSIDE_CODE = OUTPUT.str.replace_all(r"(?s)```.*?(?:```|$)", "")
 _LINE = r"(?m)(?:^|\\n)[ \t]*"  # also inside a JSON string
+HEADING = _LINE + r"#{1,6} +[^\s#]"
 _BRACKETS_OPEN = OUTPUT.str.count_matches(r"[\[{]") > OUTPUT.str.count_matches(r"[\]}]")
 _CUT_OFF = (
     (OUTPUT.str.contains(_OPENS_JSON) & ~IS_JSON & _BRACKETS_OPEN)
@@ -127,7 +128,7 @@ TRAITS: tuple[Trait, ...] = (
         lacking={"kind": "not_contains", "text": FENCE},
     ),
     Trait("json", "answers in bare JSON", Family.FORM, IS_JSON, having={"kind": "json"}),
-    _form("heading", "Markdown headings", _LINE + r"#{1,6} +[^\s#]", _OUTSIDE_CODE),
+    _form("heading", "Markdown headings", HEADING, _OUTSIDE_CODE),
     _form("bullet_list", "bulleted lists", _LINE + r"[-*•] +\S", _OUTSIDE_CODE),
     _form("numbered_list", "numbered lists", _LINE + r"[0-9]{1,2}[.)] +\S", _OUTSIDE_CODE),
     _form("bold", "bold text", r"\*\*[^\s*][^*\n]*\*\*", _OUTSIDE_CODE),
@@ -166,3 +167,5 @@ TRAITS: tuple[Trait, ...] = (
     Trait("tool_call", "tool calls", Family.TOOL, pl.col("tool_calls").is_not_null()),
 )
 BY_NAME = {trait.name: trait for trait in TRAITS}
+LENGTH = Trait("length", "length", Family.SIZE, OUTPUT.str.strip_chars().str.len_chars())
+"""The one trait that is a number: characters."""

@@ -15,7 +15,7 @@ from requal_tui.comparison.rows.measurements import Measurements
 from requal_tui.comparison.rows.scores import incumbent_rows
 from requal_tui.comparison.rows.tally import Cut, tally_one
 from requal_tui.comparison.scores.exact_match import EXACT_MATCH as EXACT_MATCH
-from requal_tui.comparison.scores.exact_match import exact_match_doubt
+from requal_tui.comparison.scores.exact_match import GUESSED, exact_match_doubt
 from requal_tui.comparison.scores.outcomes import Outcomes
 from requal_tui.comparison.scores.requests import first_attempts
 from requal_tui.comparison.scores.scoring import (
@@ -27,16 +27,18 @@ from requal_tui.comparison.scores.scoring import (
     rubric_of,
     settle,
 )
+from requal_tui.comparison.scores.unscored import has_outputs, ways_to_score
 from requal_tui.comparison.slices.axes import parse_axis
 from requal_tui.comparison.slices.picking import label_fields
 from requal_tui.comparison.slices.slicing import Slicing, slice_items
 from requal_tui.comparison.slices.weights import Weights, mix_weights
 from requal_tui.config.settings import INCUMBENT, Settings
-from requal_tui.doubts import Doubt, merged, notes, resolved
+from requal_tui.doubts import Doubt, Fate, merged, notes, resolved
 from requal_tui.errors import BadInputError, suggest
 from requal_tui.requirements import Requirement, load_requirements
 from requal_tui.runs.frame import FIELD, Run
 from requal_tui.runs.roles.mapping import nothing_to_score
+from requal_tui.runs.sources.unscored import why_unscored
 
 PICKED = "picked_axes"
 DEFAULT_ALPHA = 0.05
@@ -66,6 +68,8 @@ class Baseline:
     """Only the held-out items count."""
     alpha: float = DEFAULT_ALPHA
     """The two-sided error level of every interval and finding. A gate divides it among looks."""
+    needs_scores: bool = True
+    """False for two runs with no gate, which can be compared on their outputs alone."""
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -84,6 +88,21 @@ class Baseline:
     def shown_ids(self) -> pl.Series:
         """Each item's id, or null where it is hidden."""
         return pl.select(pl.when(~self.hidden).then(self.items["id"])).to_series()
+
+    def without_guess(self) -> "Baseline":
+        """With nothing scored, in place of an exact match that nobody asked for."""
+        rubric, run = Rubric((), (), None), self.incumbent.run
+        graded = self.graded.select(pl.exclude(f"^{RESULT}.*$"))
+        applies = applicability(self.items, rubric, [graded])
+        kept = (doubt for doubt in self.doubts if doubt.kind != GUESSED)
+        return replace(
+            self,
+            rubric=rubric,
+            graded=graded,
+            applies=applies,
+            incumbent=Outcomes(run, settle(graded, applies, rubric), self.items.height),
+            doubts=(*kept, *ways_to_score(run, True)),
+        )
 
     def merged(self, merges: Iterable[Sequence[str]]) -> "Baseline":
         return replace(self, slicing=self.slicing.merged(merges))
@@ -134,26 +153,36 @@ class Baseline:
 
 
 def build_baseline(
-    settings: Settings, run: Run, listed: Run | None, declared: Sequence[Requirement]
+    settings: Settings,
+    run: Run,
+    listed: Run | None,
+    declared: Sequence[Requirement],
+    *,
+    needs_scores: bool = True,
 ) -> Baseline:
+    """Without `needs_scores`, outputs with nothing to score will do. A gate always needs them."""
     _check_mapped(settings, run, listed)
     items, doubts = item_table(run, listed)
     if settings.reading.unpaired:  # the list holds the candidate's items too
         doubts = [doubt for doubt in doubts if doubt.kind != INCUMBENT_LACKS]
     requests = first_attempts(run, INCUMBENT, item_index(items), settings)
     rubric = rubric_of(run, declared)
-    if not rubric.parts and not rubric.recorded_overall:
+    if not rubric.scores:
         answers = outputs_of(run, requests, items).filter(~requests["errored"])
         guess = {"output", "expected"} <= set(answers.columns) and exact_match_doubt(answers)
-        if not guess:
+        if guess and (needs_scores or guess.fate is Fate.RESOLVED):
+            doubts.append(guess)
+            exact = load_requirements(EXACT_MATCH, folder=settings.folder, source="")
+            rubric = rubric_of(run, exact)
+        elif needs_scores or why_unscored(run) or not has_outputs(run, requests):
             raise nothing_to_score(run)
-        doubts.append(guess)
-        rubric = rubric_of(run, load_requirements(EXACT_MATCH, folder=settings.folder, source=""))
+        else:
+            doubts += ways_to_score(run, "expected" in items and items["expected"].count() > 0)
     graded, found = grade(run, requests, items, rubric)
     doubts += found
     applies = applicability(items, rubric, [graded])
     settled = settle(graded, applies, rubric)
-    if not settled[RESULT + OVERALL].count():
+    if rubric.scores and not settled[RESULT + OVERALL].count():
         raise nothing_to_score(run)
     labels = label_fields(items, run, listed)
     by = labels.few if settings.by is None else settings.by
@@ -178,6 +207,7 @@ def build_baseline(
         doubts=merged([*doubts_of(run), *(doubts_of(listed) if listed else ()), *doubts]),
         picked=settings.by is None,
         many_valued=tuple(name for name in labels.many if FIELD + name not in sliced),
+        needs_scores=needs_scores,
     )
     if shared := shared_inputs(items, baseline.clusters):
         return replace(baseline, doubts=(*baseline.doubts, *shared))

@@ -8,6 +8,7 @@ from requal_tui import text
 from requal_tui.doubts import Doubt, asks, resolved
 
 EXACT_MATCH = {"correct": {"kind": "equals_expected"}}
+GUESSED = "exact_match"
 MOST_LABELS = 200
 WHOLE_NUMBER = r"^(0|-?[1-9][0-9]*)$"
 """Each has one spelling, so they serve as labels however many there are."""
@@ -32,11 +33,11 @@ def exact_match_doubt(answers: pl.DataFrame) -> Doubt | None:
         if 20 * strays.height < answers.height and strays.filter(nearly_right).is_empty():
             kind = "whole numbers" if numbers else f"one of {labels.len():,} labels"
             cause = f"The answers are {kind}, so an output must equal `expected`."
-            return resolved("exact_match", cause)
+            return resolved(GUESSED, cause)
     if answers.is_empty() or 2 * (answers["output"] == answers["expected"]).sum() < answers.height:
         return None
     return asks(
-        "exact_match",
+        GUESSED,
         "nothing to score: no result is recorded, and the answers are not a closed set of labels, "
         "so one that differs from `expected` may still be right",
         "if only an exact match counts, pass --requirements FILE with\n"

@@ -35,12 +35,19 @@ class Rubric:
         return (*(requirement.name for requirement in self.declared), *self.checks)
 
     @property
+    def scores(self) -> bool:
+        """False where the runs have outputs alone, so that quality is not measured."""
+        return bool(self.parts or self.recorded_overall)
+
+    @property
     def names(self) -> tuple[str, ...]:
-        return (OVERALL, *self.parts)
+        return (OVERALL, *self.parts) if self.scores else ()
 
     @property
     def overall(self) -> str:
         """What `overall` means here, for a header."""
+        if not self.scores:
+            return "nothing is scored"
         if self.recorded_overall:
             less = "1 less " if OVERALL in self.lower_is_better else ""
             return f'{less}the result recorded as "{self.recorded_overall}"'
@@ -136,6 +143,8 @@ def applicability(
             applies.append(positions.is_not_null().alias(column))
     if rubric.recorded_overall or rubric.checks:
         overall = positions.is_not_null()
+    elif not rubric.scores:
+        overall = positions.is_null()
     else:
         overall = pl.select(pl.any_horizontal(applies)).to_series()
     return pl.DataFrame([overall.alias(RESULT + OVERALL), *applies])
@@ -143,6 +152,8 @@ def applicability(
 
 def settle(graded: pl.DataFrame, applies: pl.DataFrame, rubric: Rubric) -> pl.DataFrame:
     """Apply the rules on errors and empty outputs, then work out `overall`."""
+    if not rubric.scores:
+        return graded.with_columns(pl.lit(None, pl.Float64).alias(RESULT + OVERALL))
     here = applies[graded["item"]]
     recorded = [RESULT + name for name in rubric.checks]
     overall = RESULT + OVERALL

@@ -1,0 +1,67 @@
+"""What a comparison of behaviour finds."""
+
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from requal_tui.behaviour.outputs import Outputs
+from requal_tui.behaviour.traits import Trait
+from requal_tui.comparison.results import Estimate, Rate, Slice
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """One trait on one slice. It is neither good nor bad, and sets no verdict."""
+
+    trait: Trait
+    slice: Slice
+    group: int
+    n: int
+    incumbent: Rate | Estimate
+    """The share of items with the trait or, for length, the median characters."""
+    candidate: Rate | Estimate
+    delta: Estimate
+    adjusted_p: float
+    changed: bool
+    size: float
+    """From 0 to 1, for putting the largest first."""
+    same_as: Trait | None = None
+    """A larger change that already says this."""
+
+    @property
+    def values(self) -> tuple[float, float]:
+        old, new = self.incumbent, self.candidate
+        return (
+            old.rate if isinstance(old, Rate) else old.value,
+            new.rate if isinstance(new, Rate) else new.value,
+        )
+
+    @property
+    def rose(self) -> bool:
+        return self.delta.value > 0
+
+
+@dataclass(frozen=True, slots=True)
+class LabelTable:
+    """How a closed set of answers shifts. The last row and column hold all other answers."""
+
+    labels: tuple[str, ...]
+    """The user's text."""
+    counts: tuple[tuple[int, ...], ...]
+    """A row for each of the incumbent's answers, and a column for each of the candidate's."""
+
+
+@dataclass(frozen=True)
+class Behaviour:
+    rows: tuple[Change, ...]
+    """Each trait that either run shows, and each slice where one changed; the largest first."""
+    moved: tuple[Change, ...]
+    """The changes to show: none that another says, and only the slices that stand out."""
+    labels: LabelTable | None
+    outputs: Outputs = field(repr=False)
+    old: pl.DataFrame = field(repr=False)
+    """A column for each trait, and a row for each of `outputs.old`."""
+    new: pl.DataFrame = field(repr=False)
+
+    def folded_into(self, change: Change) -> list[Change]:
+        return [r for r in self.rows if r.same_as is change.trait and r.group == change.group]
