@@ -107,7 +107,12 @@ def interval(low: float | None, high: float | None, show: Callable[[float], str]
 
 
 def level(confidence: float) -> str:
-    return f"{100 * confidence:.4g}%"
+    """A late round's level is never rounded up to certainty.
+
+    >>> level(0.975), level(0.999999)
+    ('97.5%', '>99.99%')
+    """
+    return f"{100 * confidence:.4g}%" if confidence <= 0.9999 else ">99.99%"
 
 
 def p_value(p: float) -> str:
