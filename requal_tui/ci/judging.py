@@ -23,7 +23,7 @@ from requal_tui.gate.judge import COMPLETENESS, doubt_rulings, judge
 from requal_tui.gate.kinds.floor import Floor
 from requal_tui.gate.verdicts import Judgement, Ruling, Unfrozen, Verdict, rule, weigh
 from requal_tui.report.documents.candidates import render_lineup
-from requal_tui.report.documents.formats import renderer_for, require_writable
+from requal_tui.report.documents.formats import renderer_for
 from requal_tui.report.sections.annex import annex_of
 from requal_tui.result import Result
 from requal_tui.runs.ahead import ReadAhead
@@ -73,7 +73,6 @@ def judge_runs(
 
 def _guard(outputs: Sequence[Path], settings: Settings, gate: Path | None, *, trust: bool) -> None:
     for output in outputs:
-        require_writable(output)
         inputs = [settings.requirements.path, *([gate] if gate else [])]
         inputs += [path for r in requirements_of(settings, trust=trust) for path in r.files]
         guard_runs(output, settings.runs.values(), inputs, folder=settings.folder)

@@ -1,6 +1,5 @@
 """The migration document's formats, by file name."""
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -28,13 +27,3 @@ def renderer_for(path: Path) -> Renderer:
     if renderer := RENDERERS.get(ALIASES.get(suffix, suffix)):
         return renderer
     raise BadInputError(f"{path}: end the name in one of {', '.join(RENDERERS)}")
-
-
-def require_writable(path: Path) -> None:
-    """Refuse a place that a report cannot go, before anything is judged."""
-    if path.is_dir():
-        raise BadInputError(f"{path}: is a folder; name a file")
-    if not path.parent.is_dir():
-        raise BadInputError(f"{path}: there is no folder {path.parent}")
-    if not os.access(path.parent, os.W_OK):
-        raise BadInputError(f"{path}: its folder cannot be written to")
