@@ -2,18 +2,19 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Unpack
+from pathlib import Path
+from typing import Any, Literal, Unpack
 
 import polars as pl
 
 from requal_tui.api.candidates import Lineup
 from requal_tui.api.results import Result
 from requal_tui.candidates.naming import named
-from requal_tui.config.options import OPTIONS, Options, RunLike, settings_from
+from requal_tui.ci.judging import judge_runs
+from requal_tui.config.options import OPTIONS, FilePath, Options, RunLike, settings_from
 from requal_tui.config.settings import CANDIDATE, INCUMBENT, ITEMS, Settings
 from requal_tui.errors import BadInputError, suggest
 from requal_tui.runs.containers.memory import InMemory
-from requal_tui.study.comparing import compare_all
 
 
 class Keywords(Options, total=False):
@@ -25,15 +26,27 @@ def compare(
     old: RunLike,
     new: RunLike | None = None,
     *more: RunLike,
+    gate: FilePath | None = None,
+    fail_on: Literal["regression"] | None = None,
+    output: FilePath | Sequence[FilePath] = (),
+    include_text: bool = False,
     trust: bool = False,
     **options: Unpack[Keywords],
 ) -> Result | Lineup:
     """Compare the incumbent's run with each candidate's, as `requal compare` does.
 
     A run is a path, a polars or pandas frame, or a list of dicts. One that holds two models
-    or more needs no `new`. Several candidates give a `Lineup`. With no gate there is no verdict.
+    or more needs no `new`. Several candidates give a `Lineup`. There is a verdict only with
+    `gate` or `fail_on`. `output` names the reports to write.
     """
-    results = compare_all(settings_of(old, new, options, more), trust=trust)
+    results = judge_runs(
+        settings_of(old, new, options, more),
+        gate=None if gate is None else Path(gate),
+        fail_on=fail_on,
+        output=list(map(Path, [output] if isinstance(output, str | os.PathLike) else output)),
+        include_text=include_text,
+        trust=trust,
+    )
     return Lineup(results) if results[1:] else Result(results[0])
 
 

@@ -9,13 +9,32 @@ import click
 from requal_tui.cli import options
 from requal_tui.cli.printing import print_receipt, print_result, say
 from requal_tui.config.options import settings_from
-from requal_tui.config.settings import CANDIDATE, INCUMBENT
 from requal_tui.errors import Exit
 
 
-@click.command(short_help="Print the table for two runs, with no gate and no set-up.")
+@click.command(short_help="Compare runs with no study; in CI, judge them too.")
 @click.argument("old")
 @click.argument("new", nargs=-1)
+@click.option(
+    "--gate",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Judge on this TOML or YAML gate, with no study, and exit as `check` does.",
+)
+@click.option(
+    "--fail-on",
+    type=click.Choice(["regression"], case_sensitive=False),
+    help="Exit 1 on a regression, and 3 on missing items or a blocking doubt.",
+)
+@click.option(
+    "-o",
+    "--output",
+    multiple=True,
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Also write a .md, .html, .json or .xml (JUnit) report; repeatable.",
+)
+@click.option("--include-text", is_flag=True, help="Quote inputs and outputs in those reports.")
 @options.reading
 @options.output_format("markdown")
 def compare(
@@ -32,7 +51,9 @@ def compare(
       requal compare old.jsonl small.jsonl large.jsonl
       requal compare runs.csv::model-a runs.csv::model-b --requirements rules.toml
       requal compare old.csv new.csv --pass-when 'grade >= 4' --format json
+      requal compare main.jsonl branch.jsonl --fail-on regression -o comment.md
     """
+    asked = {name: reading.pop(name) for name in ("gate", "fail_on", "output", "include_text")}
     settings = settings_from(options.runs_of(old, *new), reading)
     from requal_tui.candidates.naming import with_each_model
     from requal_tui.runs.ahead import ReadAhead
@@ -42,7 +63,12 @@ def compare(
     from requal_tui.candidates.lineup import outcome_of
     from requal_tui.study.comparing import compare_all
 
-    results = compare_all(settings, trust=trust, started=started)
+    if any(asked.values()):
+        from requal_tui.ci.judging import judge_runs
+
+        results = judge_runs(settings, trust=trust, started=started, **asked)
+    else:
+        results = compare_all(settings, trust=trust, started=started)
     return print_result(outcome_of(results), output_format)
 
 
