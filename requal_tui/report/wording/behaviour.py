@@ -1,0 +1,116 @@
+"""Changes in behaviour as sentences, and the headline that weighs them against score and cost.
+
+With `quote` they hold the user's phrases, keys and labels; whoever shows them makes them inert.
+"""
+
+from collections.abc import Iterator
+
+from requal_tui import text
+from requal_tui.behaviour.results import Behaviour, Change
+from requal_tui.comparison.results import WHOLE, Estimate, Finding, OperationalRow, Rate, Unit
+from requal_tui.comparison.rows.operational import latency_metric
+from requal_tui.comparison.scores.requests import COST, ERRORS, REFUSALS, TIMEOUTS
+from requal_tui.comparison.scores.unscored import COULD_SCORE
+from requal_tui.report.wording.measures import measure_label, measure_value
+from requal_tui.result import Result
+
+NOT_MEASURED = "Quality was not measured"
+NO_CHANGE = "No change in behaviour was found."
+NOTABLE, GRAVE = 0.1, 1 / 3
+"""Weights that earn a place in the headline: beside a steady score, and beside one that fell."""
+COLLAPSE = 0.1
+Weighed = tuple[float, str]
+
+
+def with_what_else_matters(result: Result, score: str) -> str:
+    """The headline, from its sentence on the `score`, which is ignored if nothing was scored."""
+    comparison, behaviour = result.comparison, result.behaviour
+    running = [found for row in comparison.operational if (found := _rise(row))]
+    habits = [(c.size, change_sentence(c, quote=result.quotes)) for c in _largest(behaviour)]
+    if not comparison.baseline.rubric.scores:
+        notable = sorted(found for found in running if found[0] >= NOTABLE)
+        ranked = sorted([*habits, *notable[-1:]], reverse=True)
+        said = [sentence for _, sentence in ranked] or [NO_CHANGE]
+        return " ".join([*said, f"{NOT_MEASURED}."])
+    fell = any(row.finding is Finding.REGRESSION for row in comparison.rows)
+    weight, other = max(running if fell else running + habits, default=(0, ""))
+    if weight < (GRAVE if fell else NOTABLE):
+        return score
+    steady = not fell and comparison.rows[0].finding is not Finding.IMPROVEMENT
+    return f"{other} {score}" if steady else f"{score} {other}"
+
+
+def _largest(behaviour: Behaviour | None) -> tuple[Change, ...]:
+    return behaviour.moved[:1] if behaviour else ()
+
+
+def _rise(row: OperationalRow) -> Weighed | None:
+    """A clear rise on the whole set, weighed from 0 to 1 like the size of a change."""
+    old, new, delta = row.incumbent, row.candidate, row.delta
+    if row.slice is not WHOLE or not (old and new and delta) or delta.value <= 0:
+        return None
+    name = _capital(measure_label(row.metric))
+    span = f"from {measure_value(old, row.unit)} to {measure_value(new, row.unit)}"
+    clear = delta.low is not None and delta.low > 0
+    if row.metric == COST and clear:
+        return delta.value / (1 + delta.value), f"{name} rose {delta.value:,.0%}."
+    if row.metric in (REFUSALS, ERRORS, TIMEOUTS) and clear:
+        return min(1, 0.05 + 5 * delta.value), f"{name} rose {span}."
+    apart = new.low is not None and old.high is not None and new.low > old.high
+    if row.unit is Unit.MILLISECONDS and row.metric == latency_metric(50) and apart:
+        return delta.value / new.value / 2, f"Median latency rose {span}."
+    return None
+
+
+def change_name(change: Change, *, quote: bool) -> str:
+    label = change.trait.label(quote=quote)
+    return label if change.slice is WHOLE else f"{label} ({change.slice.name})"
+
+
+def change_sentence(change: Change, *, quote: bool) -> str:
+    old, new = change.incumbent, change.candidate
+    where = "" if change.slice is WHOLE else f"in {change.slice.name}, "
+    if isinstance(old, Rate) and isinstance(new, Rate):
+        span = f"{text.percent(old.rate)} (n={old.n:,}) to {text.percent(new.rate)} (n={new.n:,})"
+        if old.n == new.n:
+            counts = (f"{rate.passes:,.1f}".removesuffix(".0") for rate in (old, new))
+            span = f"{' to '.join(counts)} of {text.counted(new.n, 'answer')}"
+        return _capital(f"{where}{change.trait.label(quote=quote)} went from {span}.")
+    before, after = change.values
+    verb = "grew" if change.rose else "collapsed" if after < COLLAPSE * before else "shrank"
+    return _capital(
+        f"{where}answers {verb} from a median of {before:,.0f} characters to {after:,.0f}."
+    )
+
+
+def side_value(side: Rate | Estimate) -> str:
+    return text.percent(side.rate) if isinstance(side, Rate) else f"{side.value:,.0f} chars"
+
+
+def change_value(change: Change) -> str:
+    delta, (before, _) = change.delta, change.values
+    if isinstance(change.incumbent, Rate):
+        return text.change(delta.value, delta.low, delta.high)
+    return f"{text.signed_points(delta.value / before)}%" if before else text.ABSENT
+
+
+def coverage_sentence(behaviour: Behaviour) -> str:
+    outputs = behaviour.outputs
+    if outputs.identical is None:
+        read, said = outputs.old.height + outputs.new.height, f"{outputs.total:,} unpaired outputs."
+    else:
+        pairs = text.counted(outputs.total, "pair")
+        read, said = outputs.old.height, f"Identical outputs: {outputs.identical:,} of {pairs}."
+    sample = f" Behaviour is from a seeded sample of {read:,}." if outputs.sampled else ""
+    return said + sample
+
+
+def unscored_sentences(result: Result) -> Iterator[str]:
+    """Why there is no score, and each way to one that the files suggest."""
+    if not result.comparison.baseline.rubric.scores:
+        yield "No result is recorded and no requirement given, so either model may be the better."
+        yield from (f"{d}." for d in result.comparison.doubts if d.kind == COULD_SCORE)
+
+
+def _capital(sentence: str) -> str:
+    return sentence[:1].upper() + sentence[1:]

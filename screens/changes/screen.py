@@ -1,0 +1,208 @@
+"""The Changes screen: how the outputs differ, with or without scores."""
+
+import shlex
+from collections.abc import Callable
+from functools import partial
+from typing import ClassVar
+
+from rich.cells import cell_len
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import VerticalScroll
+from textual.widgets import Static
+
+from requal_tui import text
+from requal_tui.behaviour.holding import add_requirement, requirement_for, rules_file
+from requal_tui.behaviour.pairs import Pair, most_different, pairs_behind
+from requal_tui.behaviour.results import Behaviour, Change
+from requal_tui.behaviour.traits import LENGTH, Trait
+from requal_tui.comparison.results import WHOLE
+from requal_tui.comparison.rows.operational import latency_metric
+from requal_tui.report.documents.behaviour import label_table
+from requal_tui.report.wording import behaviour as words
+from requal_tui.report.wording.measures import measure_sentence
+from requal_tui.report.wording.sentences import headline
+
+from ..jobs import run_job, toast
+from ..theme import cell, plain, tone
+from ..view import View
+from ..widgets.columns import Table
+from ..widgets.virtual_list import VirtualList
+from .dialogs import LabelsPage, PairsDialog
+
+LONGEST_NAME, WIDEST_BAR, VALUE = 44, 32, 11
+EIGHTHS = " ▏▎▍▌▋▊▉"
+MEASURES_SHOWN = (latency_metric(50), "cost", "errors", "refusals")
+
+
+def bar(share: float, width: int) -> str:
+    """Anything above nothing shows.
+
+    >>> bar(0.5, 3), bar(0.001, 3), bar(0, 3)
+    ('█▌ ', '▏  ', '   ')
+    """
+    whole, part = divmod(max(round(8 * share * width), share > 0), 8)
+    return ("█" * whole + EIGHTHS[part]).ljust(width)[:width]
+
+
+class Bars:
+    """A change's name, then a bar for each run."""
+
+    def __init__(self, screen: View, changes: tuple[Change, ...]) -> None:
+        self._styles = tone(screen, "muted"), tone(screen, "accent")
+        names = (cell_len(words.change_name(change, quote=True)) for change in changes)
+        self._longest = min(max(names, default=0), LONGEST_NAME)
+
+    def _spans(self, width: int) -> tuple[int, int]:
+        room = width - 2 * (VALUE + 2)
+        name = max(min(self._longest, room - 16), 12)
+        return name, max(0, min((room - name) // 2, WIDEST_BAR))
+
+    def heading(self, width: int) -> Text:
+        name, span = self._spans(width)
+        sides = (f" {side:>{VALUE}} {'':{span}}" for side in ("old", "new"))
+        return Text("".join([f"{'changed':{name}}", *sides]))
+
+    def line(self, row: Change, width: int) -> Text:
+        name, span = self._spans(width)
+        line = cell(words.change_name(row, quote=True), name)
+        full = max(row.values) if row.trait is LENGTH else 1
+        sides = zip((row.incumbent, row.candidate), row.values, self._styles, strict=True)
+        for side, value, style in sides:
+            line.append(f" {words.side_value(side):>{VALUE}} ")
+            line.append(bar(value / full, span), style)
+        return line
+
+
+class ChangesScreen(View):
+    HELP = """\
+requal looks for traits in each output: its form, manner, length and language, its JSON keys and
+shapes, its label, its tools, and phrases that one model favours. It lists those that differ
+between the runs by more than chance, the largest first. A slice is listed where it stands out.
+
+The tests allow for everything that was tried, so two samples of one model show any change about
+one time in twenty at most. A trait that is not listed may still have changed by too little to see.
+
+**A change is neither good nor bad**, and sets no verdict. If it would break something, `r` writes
+a requirement against it, in the `--requirements` file or else in `rules.toml`. A study's own
+settings are never edited.
+"""
+    CSS_PATH = "screen.tcss"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "open", "Pairs", tooltip="Read the pairs that changed", priority=True),
+        Binding("d", "most_different", "Most different", tooltip="List the least alike pairs"),
+        Binding("r", "require", "Require", tooltip="Write a requirement against this change"),
+        Binding("l", "labels", "Labels", tooltip="Show how the labels shifted"),
+        Binding("y", "copy", "Copy", tooltip="Copy the change", show=False),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._table = Table[Change]("changes")
+        self._list = self._table.rows
+
+    @property
+    def _behaviour(self) -> Behaviour | None:
+        return self.session.result.behaviour if self.session.result else None
+
+    def compose_body(self) -> ComposeResult:
+        yield Static(id="summary")
+        yield self._table
+        with VerticalScroll(id="foot", can_focus=False):
+            yield Static(id="detail")
+            yield Static(id="notes")
+
+    def session_changed(self) -> None:
+        result, behaviour = self.session.result, self._behaviour
+        assert result is not None
+        lead, *ways = [headline(result), *words.unscored_sentences(result)]
+        notes = [words.coverage_sentence(behaviour)] if behaviour else []
+        if not self.session.baseline.rubric.scores:
+            notes += [
+                measure_sentence(row)
+                for row in result.comparison.operational
+                if row.slice is WHOLE and row.metric in MEASURES_SHOWN
+            ]
+        else:
+            found = behaviour and behaviour.moved
+            lead = words.change_sentence(found[0], quote=True) if found else words.NO_CHANGE
+        self.query_one("#summary", Static).update(plain(text.one_line(lead), "bold"))
+        notes += ways[1:]
+        self.query_one("#notes", Static).update(plain("\n".join(map(text.one_line, notes))))
+        self.query_one("#detail", Static).update("")
+        moved = behaviour.moved if behaviour else ()
+        self._list.empty = "No trait changed by more than chance."
+        self._table.show(Bars(self, moved), moved, self._list.cursor)
+        self._list.focus()
+
+    def selection_changed(self) -> None:
+        """Nothing here follows another screen's choice."""
+
+    @on(VirtualList.Highlighted)
+    def _describe(self) -> None:
+        if not ((change := self._list.current) and self._behaviour):
+            return
+        p = text.p_value(change.adjusted_p)
+        said = words.change_sentence(change, quote=True).removesuffix(".")
+        said += f": {words.change_value(change)}, p = {p}."
+        if alike := [row.trait.label(quote=True) for row in self._behaviour.folded_into(change)]:
+            said += f" With it: {text.listed(alike, 3)}."
+        self.query_one("#detail", Static).update(plain(text.one_line(said)))
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        behaviour = self._behaviour
+        if action in ("open", "require", "copy"):
+            return self._list.count > 0
+        if action == "most_different":
+            return bool(behaviour and behaviour.outputs.paired)
+        if action == "labels":
+            return bool(behaviour and behaviour.labels)
+        return super().check_action(action, parameters)
+
+    @on(VirtualList.Selected)
+    def action_open(self) -> None:
+        if (change := self._list.current) and self._behaviour:
+            find = partial(pairs_behind, self._behaviour, change, self.session.baseline)
+            self._read(words.change_name(change, quote=True), find, [change.trait])
+
+    def action_most_different(self) -> None:
+        if behaviour := self._behaviour:
+            find = partial(most_different, behaviour, self.session.baseline)
+            traits = list(dict.fromkeys(change.trait for change in behaviour.moved))
+            self._read("the pairs that differ most", find, traits)
+
+    def _read(self, title: str, find: Callable[[], list[Pair]], traits: list[Trait]) -> None:
+        def show(pairs: list[Pair]) -> None:
+            if not pairs:
+                toast(self, "No pair to show: they are identical, or held out.")
+            elif self.is_active:
+                self.app.push_screen(PairsDialog(title, pairs, traits))
+
+        run_job(self, "pairs", find, show, label="Finding the pairs")
+
+    def action_labels(self) -> None:
+        if self._behaviour and self._behaviour.labels:
+            self.app.push_screen(LabelsPage(label_table(self._behaviour.labels)))
+
+    def action_require(self) -> None:
+        change, behaviour, session = self._list.current, self._behaviour, self.session
+        if not (change and behaviour):
+            return
+
+        def write() -> str:
+            path = rules_file(session.baseline, in_study=session.study is not None)
+            name = add_requirement(path, *requirement_for(behaviour, change, session.baseline))
+            then = f"To score with it, add --requirements {shlex.quote(str(path))}"
+            if session.study:
+                then = "The frozen study is unchanged: copy it to requal.toml, then amend."
+            elif path == session.settings.requirements.path:
+                then = "It counts from the next time that requal starts."
+            return f"{name} is in {path}.\n{then}"
+
+        run_job(self, "require", write, partial(toast, self))
+
+    def action_copy(self) -> None:
+        if change := self._list.current:
+            self.copy(words.change_sentence(change, quote=True))
