@@ -44,6 +44,9 @@ def lets_through(basis: Basis, criteria: Sequence[Criterion], alpha: float) -> I
             f"passes goes unseen {in_percent(halved[weakest])} of the time, and a quarter "
             f"{in_percent(quartered)}."
         )
+    whole_set = [c for c in criteria if c.slice is WHOLE and c.is_test and not c.on_scores]
+    if allowed := [str(c) for c in whole_set if not c.alarm_only]:
+        yield f"Anything within these can pass: {text.listed(allowed)}."
     if others := [c.subject for c in criteria if c.alarm_only and c.slice is WHOLE]:
         names = text.listed(list(dict.fromkeys(others)))
         yield f"Only watched, so a change a little past the limit can pass: {names}."

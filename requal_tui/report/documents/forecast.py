@@ -55,8 +55,7 @@ def _table(found: Forecast) -> Table:
     lines = [
         Line(
             [
-                f"{row.criterion.subject} {row.criterion.demand}"
-                + " (watched)" * row.criterion.alarm_only,
+                f"{row.criterion.subject} {row.criterion.demand}",
                 row.criterion.shown_limit,
                 f"{row.n:,}",
                 Cell(shown.value, aside=shown.interval),
