@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from requal_tui.behaviour.changes import behaviour_of
+from requal_tui.behaviour.results import Behaviour
 from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.results import OVERALL, Row, Slice
 from requal_tui.comparison.scores.requests import ERRORS, ERRORS_OR_TIMEOUTS
@@ -71,6 +73,12 @@ class Result:
     """They go into reports, so they quote no id, input or output."""
     reviewed: Reviewed | None = None
     """What people's labels show, where there are any."""
+    quotes: bool = False
+    """Whether its documents may name the phrases, JSON keys and labels that changed."""
+
+    @cached_property
+    def behaviour(self) -> Behaviour | None:
+        return behaviour_of(self.comparison)
 
     @property
     def settings(self) -> Settings:

@@ -17,7 +17,7 @@ class Route:
     """Gives the screen a tab, and shows it from anywhere."""
     under: str | None = None
     """For a screen with no key: the screen whose tab is marked, and to which Back leads."""
-    applies: Callable[[Session], bool] = lambda session: True
+    applies: Callable[[Session], bool] = lambda session: session.baseline.rubric.scores
     """Where it does not, the screen has no tab, key or command. Runs on the UI thread."""
     needs_result: bool = False
     """While the candidate is sealed, a notice is shown in the screen's place."""
@@ -29,6 +29,11 @@ class Route:
         return self.name.replace("_", " ").capitalize()
 
 
+def _has_changes(session: Session) -> bool:
+    result = session.result
+    return result is not None and (bool(result.behaviour) or not session.baseline.rubric.scores)
+
+
 ROUTES = {
     route.name: route
     for route in (
@@ -38,6 +43,7 @@ ROUTES = {
         Route("pairs", key="3", needs_result=True),
         Route("failures", key="4", needs_result=True),
         Route("planner", key="5"),
+        Route("changes", key="6", applies=_has_changes, home=True),
         Route("leads", under="slices", needs_result=True),
         Route("what_if", under="slices", needs_result=True),
     )

@@ -19,7 +19,7 @@ LAYERS = [
     {"runs"},
     {"requirements"},
     {"comparison"},
-    {"review"},
+    {"review", "behaviour"},
     {"gate"},
     {"ledger"},
     {"result"},

@@ -158,6 +158,7 @@ class Study:
         if means_all(study, name, asked=all_candidates):
             return report_all(study, paths, dry_run=dry_run, quote=include_text)
         result = study.check(name, dry_run=dry_run)
+        result = replace(result, quotes=include_text)
         annex = annex_of(result, self.folder, study.criteria(), name, quote=include_text)
         for path, render in renderers.items():
             write_text(path, render(result, annex) + "\n")

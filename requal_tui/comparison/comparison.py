@@ -29,6 +29,7 @@ from requal_tui.comparison.scores.scoring import (
     outputs_of,
     settle,
 )
+from requal_tui.comparison.scores.unscored import has_outputs, only_candidate_scored
 from requal_tui.comparison.slices.picking import answer_fields
 from requal_tui.comparison.slices.slicing import slice_items
 from requal_tui.comparison.slices.weights import Weights
@@ -175,6 +176,9 @@ def compare(baseline: Baseline, run: Run, name: str = CANDIDATE) -> Comparison:
     aligned = pair_items(baseline, run, name) if paired else append_items(baseline, run)
     baseline = aligned.baseline
     old, new, applies, scoring_doubts = _score(aligned, run, name)
+    if not baseline.needs_scores and any(doubt.kind == "near_miss" for doubt in scoring_doubts):
+        baseline = baseline.without_guess()
+        old, new, applies, scoring_doubts = _score(replace(aligned, baseline=baseline), run, name)
     if not paired:
         baseline = replace(baseline, applies=applies)
     doubts = [*doubts_of(run), *aligned.doubts, *scoring_doubts, *_run_doubts(baseline, old, new)]
@@ -215,7 +219,7 @@ def _score(
         applies = applicability(items, rubric, [baseline.graded, graded])
         olds = settle(baseline.graded, applies, rubric)
     news = settle(graded, applies, rubric)
-    if not news[RESULT + OVERALL].count():
+    if not (news[RESULT + OVERALL].count() if rubric.scores else has_outputs(run, news)):
         raise _nothing_comparable(baseline, run, news)
     if any(doubt.kind == "exact_match" for doubt in baseline.doubts):
         doubts += near_misses(outputs_of(run, requests, items).filter(~requests["errored"]))
@@ -233,7 +237,10 @@ def _run_doubts(baseline: Baseline, old: Outcomes, new: Outcomes) -> Iterator[Do
         yield from unversioned(old.run, new.run)
     yield from blind_spots.one_sided(baseline, old, new)
     yield from unread_grades(baseline, old, new)
-    yield from blind_spots.never_met(baseline, old, new)
+    if baseline.rubric.scores:
+        yield from blind_spots.never_met(baseline, old, new)
+    else:
+        yield from only_candidate_scored(new.run)
     yield from window_doubts(old.run, new.run, paired=not baseline.settings.reading.unpaired)
 
 
@@ -251,7 +258,9 @@ def _check_axes(
     changed = ((new.values(column) - old.values(column)).abs() > TIE).fill_null(False)
     graded = set(answer_fields(baseline.items, used, baseline.listed, (old, new), changed))
     watched = [name for name in baseline.many_valued if FIELD + name not in graded]
-    doubts = list(blind_spots.unsliced(baseline, watched, old, new))
+    doubts = list(
+        blind_spots.unsliced(baseline, watched, old, new) if baseline.rubric.scores else ()
+    )
     kept = [axis for axis in axes if not graded & {facet.column for facet in axis.facets}]
     names = [axis.name for axis in axes if axis not in kept]
     if not names:

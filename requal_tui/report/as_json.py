@@ -8,6 +8,7 @@ from typing import Any
 from requal_tui.comparison.results import Estimate, OperationalRow, Rate, Row, Settling
 from requal_tui.gate.verdicts import Ruling
 from requal_tui.ledger.history import Event
+from requal_tui.report.documents.behaviour import behaviour_json
 from requal_tui.report.wording.evidence import largest_drop, rules_out
 from requal_tui.report.wording.sentences import headline
 from requal_tui.result import Record, Result
@@ -35,7 +36,7 @@ def result_json(result: Result) -> Json:
         "candidate": comparison.name,
         "unpaired": not comparison.paired,
         "holdout_only": baseline.on_holdout,
-        "overall": baseline.rubric.overall,
+        "overall": baseline.rubric.overall if baseline.rubric.scores else None,
         "by": list(result.settings.by or ()),
         "runs": {
             "incumbent": _run(comparison.old.run),
@@ -53,6 +54,7 @@ def result_json(result: Result) -> Json:
         "rows": rows_json(result, comparison.rows),
         "weighted": rows_json(result, result.weighted),
         "operational": [_operational(row) for row in comparison.operational],
+        **behaviour_json(result),
         "criteria": [ruling_json(ruling) for ruling in judgement.rulings] if judgement else [],
         "criteria_confidence": judgement.confidence if judgement else None,
         "criteria_mix": judgement.weighting if judgement else None,

@@ -27,6 +27,7 @@ def compare_all(
     trust: bool = False,
     progress: Progress = silent,
     started: ReadAhead | None = None,
+    quotes: bool = False,
 ) -> tuple[Result, ...]:
     """A result for each candidate. The incumbent is read and scored once.
 
@@ -39,12 +40,17 @@ def compare_all(
         settings = with_each_model(settings)
     results = []
     with closing(started or ReadAhead(settings)) as ahead:
-        baseline = load_baseline(settings, trust=trust, progress=progress, ahead=ahead)
+        ranks = len(settings.candidates) > 1  # which takes scores
+        baseline = load_baseline(
+            settings, trust=trust, progress=progress, ahead=ahead, needs_scores=ranks
+        )
         for name in settings.candidates:
             comparison = open_candidate(baseline, name, partial(ahead.take, name), progress)
             ask(comparison.doubts)
             told = (*notes, *comparison.notes)
-            results.append(Result(comparison, weighted=comparison.mix_rows, notes=told))
+            results.append(
+                Result(comparison, weighted=comparison.mix_rows, notes=told, quotes=quotes)
+            )
     return tuple(results)
 
 

@@ -33,9 +33,15 @@ from requal_tui.runs.load import read_items, read_run
 
 
 def load_baseline(
-    settings: Settings, *, trust: bool, progress: Progress = silent, ahead: ReadAhead | None = None
+    settings: Settings,
+    *,
+    trust: bool,
+    progress: Progress = silent,
+    ahead: ReadAhead | None = None,
+    needs_scores: bool = True,
 ) -> Baseline:
-    return _baseline(settings, requirements_of(settings, trust=trust), progress, ahead)
+    requirements = requirements_of(settings, trust=trust)
+    return _baseline(settings, requirements, progress, ahead, needs_scores=needs_scores)
 
 
 def _baseline(
@@ -43,6 +49,8 @@ def _baseline(
     requirements: Sequence[Requirement],
     progress: Progress,
     ahead: ReadAhead | None = None,
+    *,
+    needs_scores: bool = True,
 ) -> Baseline:
     folder, reading = settings.folder, settings.reading
     progress("Reading the incumbent")
@@ -53,7 +61,7 @@ def _baseline(
         progress("Reading the items")
         listed = read_items(settings.runs[ITEMS], reading, folder=folder)
     progress("Scoring the incumbent")
-    return build_baseline(settings, run, listed, requirements)
+    return build_baseline(settings, run, listed, requirements, needs_scores=needs_scores)
 
 
 def encoded(settings: Settings, encoding: str) -> Settings:

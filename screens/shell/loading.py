@@ -124,8 +124,9 @@ def _with_results(session: Session, results: tuple[Result, ...], request: Reques
     from requal_tui.candidates.lineup import line_up
 
     progress("Counting the slices")
-    for comparison in (result.comparison for result in results):
-        _ = comparison.rows, comparison.operational, comparison.gaps
+    for result in results:
+        comparison = result.comparison
+        _ = comparison.rows, comparison.operational, comparison.gaps, result.behaviour
     if request.candidate is None and results[0].settings.is_a_lineup:
         return session.opening(line_up(results), request.opened)
     return replace(session, baseline=results[0].comparison.baseline, result=results[0])
@@ -136,6 +137,8 @@ def starting_selection(session: Session, earlier: Selection | None = None) -> Se
     from requal_tui.report.wording.sentences import worst_first
 
     baseline = session.baseline
+    if not baseline.rubric.scores:
+        return Selection(baseline.slicing.slices[0], "")
     group = baseline.slicing.groups.get(earlier.slice) if earlier else None
     if earlier and group is not None and earlier.requirement in baseline.rubric.names:
         return Selection(baseline.slicing.slices[group], earlier.requirement)

@@ -44,7 +44,7 @@ class Navigator(App[None]):
         """Show `view` if there is a result; or else stay on this screen, if it still applies."""
         self.session, self.selection = session, selection
         self._trail.clear()
-        wanted = [view, self.view, "slices"] if session.result else [self.view, "gate"]
+        wanted = [view, self.view, "slices", "changes"] if session.result else [self.view, "gate"]
         self._switch(next(filter(self.can_show, filter(None, wanted))))
 
     def close_session(self) -> None:

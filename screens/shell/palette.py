@@ -45,7 +45,7 @@ def _commands(app: Navigator) -> Iterator[Command]:
         yield from _on_other_screens(app, app.session)
     for name, offer in sample_offers().items():
         yield Choice(f"Open the sample {name}", partial(app.run_action, offer.action))
-    if app.session and app.selection:
+    if app.session and app.selection and app.can_show("slices"):
         for piece in app.session.baseline.slicing.slices:
             show = partial(app.drill_down, "slices", Selection(piece, app.selection.requirement))
             yield Choice(f"Slice {piece.name}", show, piece.axis)

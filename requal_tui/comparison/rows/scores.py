@@ -58,7 +58,7 @@ def findings(
     ]
 
 
-def _rates(scores: Scores, alpha: float) -> list[Rate | None]:
+def rates(scores: Scores, alpha: float) -> list[Rate | None]:
     columns = (scores.passes, scores.n, scores.mean, *scores.interval(alpha))
     return [
         Rate(int(passes) if passes.is_integer() else passes, int(n), rate, low, high, alpha)
@@ -90,7 +90,7 @@ def incumbent_rows(
             alpha=alpha,
             incumbent=rate,
         )
-        for g, (piece, rate) in enumerate(zip(slices, _rates(scores, alpha), strict=True))
+        for g, (piece, rate) in enumerate(zip(slices, rates(scores, alpha), strict=True))
         if rate or g == 0 or requirement == OVERALL
     ]
 
@@ -109,7 +109,7 @@ def paired_rows(
     adjusted, labels = findings(p_values, tally.delta, np.minimum(old.n, new.n), alpha)
     n, units, effective = new.n.tolist(), new.units.size().tolist(), _effective_sizes(new)
     shares, floors = numbers(divide(new.n, n[0])), numbers(old.detection_floor(alpha))
-    old_rates, new_rates = _rates(old, alpha), _rates(new, alpha)
+    old_rates, new_rates = rates(old, alpha), rates(new, alpha)
     plain, raw, corrected = tally.plain.tolist(), p_values.tolist(), numbers(adjusted)
     variances, alphas = tally.variance().tolist(), (alpha, alpha / max(1, sum(map(bool, n[1:]))))
     unit_sizes = [n_to_settle(variance=1, distance=1, alpha=each) for each in alphas]

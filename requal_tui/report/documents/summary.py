@@ -10,6 +10,7 @@ from requal_tui.report.document import (
     bullets,
     remark,
 )
+from requal_tui.report.documents.behaviour import behaviour_section
 from requal_tui.report.sections.gate_tables import criteria_section, operational_section
 from requal_tui.report.sections.score_tables import (
     prompt_section,
@@ -20,6 +21,7 @@ from requal_tui.report.sections.score_tables import (
 from requal_tui.report.sections.ways_on import ways_on
 from requal_tui.report.tables import Tone
 from requal_tui.report.wording import sentences
+from requal_tui.report.wording.behaviour import unscored_sentences
 from requal_tui.result import Result
 
 NOTES_SHOWN = 30
@@ -41,10 +43,10 @@ def summary_document(result: Result) -> Document:
 
 
 def evidence_sections(result: Result) -> list[Section]:
+    scores = (slices_section, weighted_section, requirements_section)
     return [
-        slices_section(result),
-        weighted_section(result),
-        requirements_section(result),
+        *(section(result) for section in scores if result.comparison.baseline.rubric.scores),
+        behaviour_section(result),
         operational_section(result),
         prompt_section(result),
         criteria_section(result.judgement),
@@ -53,7 +55,8 @@ def evidence_sections(result: Result) -> list[Section]:
 
 
 def notes_section(result: Result) -> Section:
-    notes = result.notes
+    said = set(unscored_sentences(result))
+    notes = [note for note in result.notes if f"{note}." not in said]
     more = [f"The JSON has {len(notes) - NOTES_SHOWN:,} more notes."] if notes[NOTES_SHOWN:] else []
     reading = sentences.reading_sentences(result)
     return Section("Notes", bullets([*notes[:NOTES_SHOWN], *more, *reading]))
@@ -77,6 +80,7 @@ def opening(result: Result) -> list[Block]:
         blocks.append(Paragraph(sentences.tally_sentence(result.judgement)))
     blocks += map(Paragraph, sentences.unfrozen_sentences(result))
     blocks += [Paragraph(f"{d}.", Tone.OPEN) for d in unresolved(result.comparison.doubts)]
+    blocks += map(Paragraph, unscored_sentences(result))
     if result.comparison.gaps:
         blocks.append(Paragraph("Some evidence is missing; see Gaps.", Tone.OPEN))
     return [*blocks, remark(sentences.pairing_sentence(result))]

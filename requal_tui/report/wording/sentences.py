@@ -9,6 +9,7 @@ from requal_tui import text
 from requal_tui.comparison.results import OVERALL, WHOLE, Finding, Row
 from requal_tui.config.gate_file import ANY
 from requal_tui.gate.verdicts import Judgement, Ruling, Verdict
+from requal_tui.report.wording.behaviour import with_what_else_matters
 from requal_tui.report.wording.evidence import evidence_sentence, is_inconclusive, pass_limit
 from requal_tui.report.wording.privacy import ids_are_labels
 from requal_tui.result import Result, gravity
@@ -58,7 +59,11 @@ def headline(result: Result) -> str:
     """The total's change, and the row that most contradicts it. An inconclusive result first
     says what its evidence rules out."""
     turned = result.comparison.baseline.rubric.lower_is_better
-    change = rows_headline(result.comparison.rows, "No item was scored in both runs.", turned)
+    rows = result.comparison.rows
+    if not rows:
+        return with_what_else_matters(result, "")
+    score = rows_headline(rows, "No item was scored in both runs.", turned)
+    change = with_what_else_matters(result, score)
     shown = evidence_sentence(result) if is_inconclusive(result) else None
     return f"{shown} {change}" if shown else change
 
@@ -182,7 +187,8 @@ def tally_sentence(judgement: Judgement) -> str:
 
 def pairing_sentence(result: Result) -> str:
     comparison, pairing = result.comparison, result.comparison.pairing
-    meaning = f"Overall: {comparison.baseline.rubric.overall}."
+    rubric = comparison.baseline.rubric
+    meaning = f"Overall: {rubric.overall}." if rubric.scores else "Nothing is scored."
     if not comparison.paired:
         return (
             f"UNPAIRED: {text.counted(pairing.incumbent_only, 'incumbent item')} against "
