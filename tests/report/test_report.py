@@ -68,7 +68,8 @@ def secret_runs(prefix="item-"):
 def test_every_format_and_the_exit_code_agree_on_the_verdict(tmp_path, table, code, verdict):
     exit_code, pages = reported(frozen(tmp_path, *runs(de=table), GATE))
     assert (exit_code, json.loads(pages["json"])["verdict"]) == (code, verdict)
-    assert f" {verdict.upper()}**" in pages["md"]
+    limit = ": at most 5 points worse" * (verdict == "pass")
+    assert f" {verdict.upper()}{limit}**" in pages["md"]
     assert f" {verdict.upper()}</p>" in pages["html"]
     expected = "system-out" if verdict == "pass" else verdict
     tests = outcomes(pages["xml"])
@@ -96,7 +97,7 @@ def test_a_late_amendment_shows_both_verdicts_with_who_and_why(tmp_path):
     code, pages = reported(study)
     assert (code, json.loads(pages.pop("json"))["original_verdict"]) == (0, "fail")
     for page in [*pages.values(), requal("check", study).out]:
-        assert "PASS (as amended; originally FAIL)" in page
+        assert "PASS: at most 60 points worse (as amended; originally FAIL)" in page
         assert "second-signer" in page
         assert "the deadline is near" in page
 

@@ -46,6 +46,8 @@ def rules_out(result: Result, rows: Sequence[Row]) -> list[float | None]:
 
 
 def _alpha(result: Result) -> float:
+    if result.record:
+        return 2 * result.record.level
     return 1 - result.judgement.confidence if result.judgement else result.comparison.alpha
 
 
