@@ -12,6 +12,8 @@ class Reading:
     columns: Mapping[str, str] = field(default_factory=dict)
     """A role (or `checks.NAME`) to a dotted path; an id may join several with `+`."""
     records: str | None = None
+    where: tuple[str, ...] = ()
+    """Rules that a row must meet to be read."""
     repeats: bool = False
     pass_when: str | None = None
     refused_when: str | None = None

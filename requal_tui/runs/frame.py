@@ -46,6 +46,15 @@ ROLES = pl.Schema(
 
 
 @dataclass(frozen=True, slots=True)
+class Listing:
+    """What is known of the other items, where a file lists only its passes or its failures."""
+
+    others_pass: bool
+    total: int | None = None
+    """How many items the file says there were in all."""
+
+
+@dataclass(frozen=True, slots=True)
 class Run:
     """One model's results, a row per output, unique on (id, repeat, attempt).
 
@@ -73,6 +82,7 @@ class Run:
     """The columns that --score-range was applied to. It spares a check that is within [0, 1]."""
     result_fields: frozenset[str] = frozenset()
     """`fields.` columns that describe the model's answer, not the item: never picked as axes."""
+    listing: Listing | None = None
 
     @property
     def results(self) -> tuple[str, ...]:

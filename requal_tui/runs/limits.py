@@ -17,6 +17,12 @@ MAX_NESTING = 100
 MAX_FIELDS = 2000
 MAX_KEYS = 256
 """Different keys of one nested object. With more, it is a table of data and not fields."""
+MAX_CELLS = 20_000_000
+"""In a workbook's sheets, each counted from A1 to its last row and column."""
+MAX_REPR_CHARACTERS = 4 * MIB
+"""A cell that is read as Python's spelling of a value. A longer one stays text."""
+MAX_UNNAMED_ITEMS = 10_000_000
+"""The total that a list of failures may state."""
 MAX_FILES = 10_000
 MAX_PATTERN_REPEATS = 100_000
 """Nested counts multiply, and an engine writes out every copy before any time limit applies."""
@@ -44,6 +50,10 @@ def too_long(place: str) -> BadInputError:
 
 def too_many_checks(place: str) -> BadInputError:
     return BadInputError(f"{place}: more than {MAX_KEYS} different checks, which is the limit")
+
+
+def too_many_cells(place: str) -> BadInputError:
+    return BadInputError(f"{place}: more than {MAX_CELLS:,} cells, which is the limit")
 
 
 def too_wide(place: str) -> BadInputError:

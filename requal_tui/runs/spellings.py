@@ -121,7 +121,9 @@ LAST_IDS = NAMING_IDS | _names("name uuid request_id test task file filename")
 LAST_INPUTS = _names("sentence utterance source_text source_sentence customer_query")
 METRIC_NAMES = _names("metric metric_name scorer evaluator")
 SUCCESSES = _names("success ok succeeded is_success")
+SOLVED = _names("resolved solved")
 VERDICTS = _names("result status outcome verdict judgement judgment grade label")
+_OUTCOMES = SUCCESSES | SOLVED | VERDICTS
 UNITLESS_LATENCIES = _names(
     "latency duration elapsed elapsed_time response_time total_latency time_taken inference_time "
     "generation_time"
@@ -285,7 +287,8 @@ def rank(role: str, name: str) -> tuple[int, int] | None:
     return None
 
 
-def roles_named(name: str) -> set[str]:
+@lru_cache(maxsize=8192)
+def roles_named(name: str) -> frozenset[str]:
     """The roles that a field of this name might have."""
     roles = {role for role in SPELLINGS if rank(role, name)}
     word, group = bare(name), bare(name.partition(".")[0])
@@ -293,6 +296,6 @@ def roles_named(name: str) -> set[str]:
         roles.add("id")
     if word == "answer":
         roles.add("output")
-    if word in SUCCESSES or word in VERDICTS or group in CHECK_GROUPS or group in SCORE_GROUPS:
+    if word in _OUTCOMES or group in CHECK_GROUPS or group in SCORE_GROUPS:
         roles.add("passed")
-    return roles
+    return frozenset(roles)

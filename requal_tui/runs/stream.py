@@ -12,7 +12,7 @@ from requal_tui.errors import BadInputError
 from requal_tui.runs.containers.formats import EmptyFileError, tables
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.files.combine import COUNTERS, FILE, from_one
-from requal_tui.runs.files.locations import skipped_files, sources_of, split_location
+from requal_tui.runs.files.locations import model_of, skipped_files, sources_of, split_location
 from requal_tui.runs.files.selection import read_whole_run
 from requal_tui.runs.frame import CHECK, ROLES, Run
 from requal_tui.runs.roles.assign import check_keys, find_roles
@@ -50,8 +50,8 @@ def stream_records(location: str, reading: Reading, *, folder: Path = Path()) ->
     A JSON document is read whole. So is a harness's file, whose records are the frame's rows.
     """
     check_keys(reading)
-    path, wanted = split_location(location)
     sources = sources_of(location, folder, reading.encoding)
+    path, wanted = split_location(location)[0], model_of(location, sources)
     if read_harness(sources[0], wanted) is not None:
         yield _whole(read_whole_run(location, reading, folder))
         return

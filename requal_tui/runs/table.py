@@ -11,6 +11,7 @@ import polars as pl
 from requal_tui.doubts import Doubt
 from requal_tui.errors import BadInputError
 from requal_tui.runs import limits
+from requal_tui.runs.frame import Listing
 from requal_tui.runs.spellings import bare
 
 
@@ -29,6 +30,9 @@ class Table:
     doubts: tuple[Doubt, ...] = ()
     originals: Callable[[Sequence[int]], list[Any]] = field(default=lambda numbers: [])
     """The rows with these numbers, as they are in the file."""
+    listing: Listing | None = None
+    files: Sequence[str] = ()
+    """Where each record has a file to itself: their names, in the order of `numbers`."""
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -42,6 +46,8 @@ class Table:
         number = self.numbers[row]
         if number is None:
             return self.name
+        if self.files:
+            return self.files[int(number) - 1]
         counted = self.format in ("json", "parquet")
         return f"{self.name}, record {number}" if counted else f"{self.name}:{number}"
 

@@ -12,7 +12,7 @@ ROWS = [{"id": f"q{i}", "correct": passed} for i, passed in enumerate(PASSES)]
 
 
 @pytest.mark.parametrize(
-    ("field", "passing", "failing"), [("error", 0.01, 3.5), ("error_type", "correct", "made up")]
+    ("field", "passing", "failing"), [("error", 0.01, 3.5), ("error", "correct", "made up")]
 )
 def test_a_distance_or_a_kind_of_mistake_is_not_taken_for_a_failed_request(
     files, field, passing, failing
@@ -45,7 +45,7 @@ def test_a_correct_field_that_holds_answers_is_no_result(files):
         ("id,status,judge.verdict\na,success,CORRECT\nb,success,WRONG", "passed=judge.verdict"),
         ("id,grade\na,C\nb,A\nc,B", "--pass-when 'grade = A'"),
         ("id,Result\na,❌ Fail\nb,✅ Pass", "--pass-when 'Result = ✅ Pass'"),
-        ("id,applied,resolved\na,true,true\nb,false,false", "passed=resolved"),
+        ("id,applied,valid\na,true,true\nb,false,false", "passed=valid"),
     ],
 )
 def test_the_suggested_result_is_one_that_tells_answers_apart(files, table, guess):

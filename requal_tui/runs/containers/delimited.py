@@ -81,17 +81,19 @@ def read_delimited(
     for number, row in _rows(lines, layout):
         if len(row) != len(layout.header):
             place = f"{source.name}:{number}"
-            if len(row) not in lengths and _has_text(absent := layout.header[len(row) :]):
+            if len(row) not in lengths and has_text(absent := layout.header[len(row) :]):
                 doubt = _short_row(absent, {*map(bare, scored), "answer"}, place)
                 doubts.setdefault(doubt.fate, doubt)
                 lengths.add(len(row))
             row = _fitted(row, layout, place, ended=lines.ends_whole)
         if len(batch) >= BATCH_ROWS or (batch and lines.bytes_read > flushed_at + 4 * BLOCK_BYTES):
-            yield _table(batch, layout, source.name, *doubts.values())
+            yield table_of_rows(
+                batch, layout.header, layout.separator, source.name, *doubts.values()
+            )
             batch, flushed_at = {}, lines.bytes_read
         batch[number] = row
     if batch:
-        yield _table(batch, layout, source.name, *doubts.values())
+        yield table_of_rows(batch, layout.header, layout.separator, source.name, *doubts.values())
 
 
 def _short_row(absent: Row, scored: set[str], place: str) -> Doubt:
@@ -109,25 +111,30 @@ def _short_row(absent: Row, scored: set[str], place: str) -> Doubt:
 
 
 def _layout(lines: list[str], separator: str, wanted: set[str]) -> _Layout:
-    """The header is the row that names most roles, or else the first that is full."""
     reader = csv.reader(lines, delimiter=separator)
     rows: list[tuple[int, Row]] = []
     try:
-        for row in islice(filter(_has_text, reader), HEADER_WITHIN_ROWS):
+        for row in islice(filter(has_text, reader), HEADER_WITHIN_ROWS):
             rows.append((reader.line_num, row))
     except csv.Error:
         pass  # reading the file in earnest will say where
     if not rows:
         return _Layout((0, 0), separator, 0, [])
-    widths = [sum(bool(cell.strip()) for cell in row) for _, row in rows]
+    best, named = find_header([row for _, row in rows], wanted)
+    line, header = rows[best]
+    alike = sum(len(row) == len(header) > 1 for _, row in rows)
+    return _Layout((named * (len(header) > 1), alike), separator, line, header)
+
+
+def find_header(rows: list[Row], wanted: set[str]) -> tuple[int, int]:
+    """The row that names most roles, or else the first that is full, and how many it names."""
+    widths = [sum(bool(cell.strip()) for cell in row) for row in rows]
     usual = max(Counter(widths).most_common(), key=lambda pair: (pair[1], pair[0]))[0]
-    named = [_named(row, wanted) for _, row in rows]
+    named = [_named(row, wanted) for row in rows]
     best = max(
         range(len(rows)), key=lambda n: (named[n] if named[n] > 1 else 0, widths[n] >= usual, -n)
     )
-    line, header = rows[best]
-    alike = sum(len(row) == len(header) > 1 for _, row in rows)
-    return _Layout((named[best] * (len(header) > 1), alike), separator, line, header)
+    return best, named[best]
 
 
 def _named(row: Row, wanted: set[str]) -> int:
@@ -136,7 +143,7 @@ def _named(row: Row, wanted: set[str]) -> int:
     return len(roles) + sum(bare(cell) in wanted and not roles_named(cell) for cell in cells)
 
 
-def _has_text(row: Row) -> bool:
+def has_text(row: Row) -> bool:
     return any(map(str.strip, row))
 
 
@@ -154,7 +161,7 @@ def _rows(lines: _Lines, layout: _Layout) -> Iterator[tuple[int, Row]]:
     try:
         for row in reader:
             # Files that were joined end to end repeat their header.
-            if _has_text(row) and row != layout.header and row != header:
+            if has_text(row) and row != layout.header and row != header:
                 yield number, row
             number = layout.header_line + reader.line_num + 1
     except csv.Error as error:
@@ -187,14 +194,14 @@ def _fitted(row: Row, layout: _Layout, place: str, *, ended: bool) -> Row:
     width = len(layout.header)
     if row == ["```"]:
         raise BadInputError(f"{place}: {FENCED}")
-    if len(row) > width and not _has_text(row[width:]):
+    if len(row) > width and not has_text(row[width:]):
         return row[:width]
     if len(row) < width:
         has_result = any(
             roles_named(name) & {"passed", "score"} for name in layout.header[1 : len(row)]
         )
         is_whole = ended and (has_result or 2 * len(row) > width + 1)
-        if is_whole or not _has_text(layout.header[len(row) :]):
+        if is_whole or not has_text(layout.header[len(row) :]):
             return row + [""] * (width - len(row))
     cause = (
         "the row is cut short, or a line break in a cell is not in quotes"
@@ -214,14 +221,16 @@ def _names(header: Row) -> list[str]:
     return names
 
 
-def _table(rows: dict[int, Row], layout: _Layout, name: str, *doubts: Doubt) -> Table:
-    names, cells = _names(layout.header), zip(*rows.values(), strict=True)
+def table_of_rows(
+    rows: dict[int, Row], header: Row, separator: str, name: str, *doubts: Doubt
+) -> Table:
+    names, cells = _names(header), zip(*rows.values(), strict=True)
     return Table(
         {n: pl.Series(c, dtype=pl.String) for n, c in zip(names, cells, strict=True)},
         pl.Series(list(rows), dtype=pl.Int64),
         name,
-        "tsv" if layout.separator == "\t" else "csv",
-        separator=layout.separator,
+        "tsv" if separator == "\t" else "csv",
+        separator=separator,
         doubts=doubts,
         originals=lambda numbers: [dict(zip(names, rows[n], strict=True)) for n in numbers],
     )

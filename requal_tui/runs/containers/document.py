@@ -10,7 +10,9 @@ import polars as pl
 
 from requal_tui.errors import BadInputError
 from requal_tui.runs import limits
+from requal_tui.runs.containers.id_lists import FAILING, kind_of, listed_ids, stated_total
 from requal_tui.runs.containers.source import Source, parse_json
+from requal_tui.runs.frame import Listing
 from requal_tui.runs.shape import Shape, spell
 from requal_tui.runs.spellings import (
     CHECK_GROUPS,
@@ -19,6 +21,7 @@ from requal_tui.runs.spellings import (
     SCORE_GROUPS,
     SUCCESSES,
     bare,
+    looks_like_result,
     rank,
     roles_named,
 )
@@ -47,8 +50,7 @@ def read_document(
     document = source.json_document
     if document is None:
         document = _values(source)
-    paths = _named(document, path, source.name) if path else [_search(document, source.name)]
-    records = [record for steps in paths for record in _records_at(document, steps, source.name)]
+    records, listing = _records(document, path, source.name)
     numbers = list(range(1, len(records) + 1)) if only is None else only.to_list()
     yield Table(
         shape.columns(records[number - 1] for number in numbers),
@@ -57,6 +59,69 @@ def read_document(
         "json",
         crowded=frozenset(shape.crowded),
         originals=lambda wanted: [records[number - 1] for number in wanted],
+        listing=listing,
+    )
+
+
+def _records(document: Any, path: str | None, name: str) -> tuple[list[Record], Listing | None]:
+    if path:
+        paths = _named(document, path, name)
+        return [record for steps in paths for record in _records_at(document, steps, name)], None
+    if records := _by_model(document):
+        return records, None
+    if (report := listed_ids(document)) and not _candidates(document):
+        return report
+    steps = _search(document, name)
+    records = _records_at(document, steps, name)
+    if len(steps) == 1 and kind_of(steps[0]) in FAILING and len(_candidates(document)) == 1:
+        graded = any(roles_named(key) & {"passed", "score"} for r in records for key in r)
+        if not graded and not listed_ids({k: v for k, v in document.items() if k != steps[0]}):
+            records = [record | {"passed": False} for record in records]
+        return records, Listing(others_pass=True, total=stated_total(document))
+    return records, None
+
+
+def only_record(document: Any) -> Record | None:
+    """The record, if the document has exactly one."""
+    try:
+        records, listing = _records(document, None, "")
+    except BadInputError:
+        return None
+    return records[0] if len(records) == 1 and listing is None else None
+
+
+def _by_model(document: Any) -> list[Record]:
+    """The records of an object that has results for the same items under each model's name."""
+    if not isinstance(document, dict) or len(document) > SAMPLE:
+        return []
+    for group in (document, *(value for value in document.values() if isinstance(value, dict))):
+        members = {key: value for key, value in group.items() if isinstance(value, dict | list)}
+        if not 1 < len(members) <= SAMPLE or any(map(roles_named, members)):
+            continue
+        runs = {key: _results_in(value) for key, value in members.items()}
+        runs = {key: records for key, records in runs.items() if records}
+        ids = sorted((_ids(records) for records in runs.values()), key=len, reverse=True)
+        if len(runs) < 2 or len(ids[0]) <= len(runs) or any(map(looks_like_result, runs)):
+            continue
+        first, second, *_ = sorted(runs.values(), key=len, reverse=True)
+        is_excerpt = len(second) < len(first) and all(record in first for record in second[:20])
+        if 2 * len(ids[0] & ids[1]) > len(ids[0]) and not is_excerpt:
+            return [{"model": key} | record for key, records in runs.items() for record in records]
+    return []
+
+
+def _results_in(value: Any) -> list[Record]:
+    records = _collection(value)
+    if not records and isinstance(value, dict):
+        inner = [found for each in value.values() if (found := _collection(each))]
+        if len(inner) == 1 and not any(roles_named(key) & IDENTITY_ROLES for key in value):
+            records = inner[0]
+        elif not any(roles_named(k) or isinstance(v, dict | list) for k, v in value.items()):
+            name = "output" if any(isinstance(v, str) for v in value.values()) else "score"
+            records = [{"id": key, name: result} for key, result in value.items()]
+    names = (name for record in records[:SAMPLE] for name in record)
+    return (
+        records if any(roles_named(n) & RESULT_ROLES or looks_like_result(n) for n in names) else []
     )
 
 

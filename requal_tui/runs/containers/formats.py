@@ -6,14 +6,18 @@ import polars as pl
 
 from requal_tui.config.reading import Reading
 from requal_tui.errors import BadInputError
+from requal_tui.runs.containers.bundle import Bundle
 from requal_tui.runs.containers.delimited import SCORED_TEXT, read_delimited
 from requal_tui.runs.containers.document import read_document
 from requal_tui.runs.containers.jsonl import read_jsonl
 from requal_tui.runs.containers.parquet import read_parquet
 from requal_tui.runs.containers.source import Source
+from requal_tui.runs.containers.workbook import read_workbook, sheet_names
 from requal_tui.runs.shape import Shape
 from requal_tui.runs.table import Table
-from requal_tui.runs.values.conditions import named_fields
+from requal_tui.runs.values.conditions import named_fields, row_rules
+from requal_tui.runs.values.where import rows_where
+from requal_tui.text import one_line
 
 TEXT_ROLES = ("input", "output", "expected", "error", "tool_calls", "reason")
 
@@ -22,28 +26,46 @@ class EmptyFileError(BadInputError):
     """A file with no records, which is at fault only if it is the whole run."""
 
 
-def tables(source: Source, reading: Reading, only: pl.Series | None = None) -> Iterator[Table]:
+def tables(
+    source: Source, reading: Reading, only: pl.Series | None = None, *, items: bool = False
+) -> Iterator[Table]:
     """The file in pieces. With `only`, just those rows: no other row adds a column."""
     empty = True
-    for table in _pieces(source, reading, only):
+    for table in _pieces(source, reading, only, items=items):
         if only is not None:
             table = table.filter(table.numbers.is_in(only.implode()))
         if len(table):
-            empty = False
+            table = rows_where(table, reading)
+            empty &= not len(table)
             yield table
     if empty:
-        raise EmptyFileError(f"{source.name}: the file has no records")
+        rules = " and ".join(one_line(str(rule)) for rule in row_rules(reading))
+        raise EmptyFileError(
+            f"{source.name}: the file has no records" + (f" where {rules}" if rules else "")
+        )
 
 
-def _pieces(source: Source, reading: Reading, only: pl.Series | None) -> Iterator[Table]:
+def spoken_of(reading: Reading) -> list[str]:
+    """The fields that the options name, which help to tell a header."""
+    paths = [*named_fields(reading), *(rule.field for rule in row_rules(reading))]
+    return [part for path in paths for part in (path, *path.split("+"))]
+
+
+def _pieces(
+    source: Source, reading: Reading, only: pl.Series | None, *, items: bool
+) -> Iterator[Table]:
     shape = Shape(source.name, [reading.columns[r] for r in TEXT_ROLES if reading.columns.get(r)])
+    if isinstance(source, Bundle):
+        return iter([source.table(shape, only)])
     suffix = source.plain_name.suffix.lower()
     if source.head.startswith(b"PAR1") and (not source.is_text or suffix == ".parquet"):
         return read_parquet(source, shape)
     if not source.is_text:
+        if sheet_names(source):
+            return read_workbook(source, spoken_of(reading), items=items)
         raise BadInputError(
             f"{source.name}: a spreadsheet or zip archive, which requal does not read; "
-            "save the sheet as CSV, or unpack the archive"
+            "save the sheet as .xlsx or CSV, or unpack the archive"
         )
     if not source.opening:
         return iter(())
@@ -54,6 +76,5 @@ def _pieces(source: Source, reading: Reading, only: pl.Series | None) -> Iterato
         return read_document(source, shape, only, reading.records)
     if suffix in (".json", ".jsonl", ".ndjson"):
         return read_jsonl(source, shape, only)  # which says what is wrong, and where
-    named = [part for path in named_fields(reading) for part in (path, *path.split("+"))]
     scored = [path for role, path in reading.columns.items() if role in SCORED_TEXT]
-    return read_delimited(source, named, scored)
+    return read_delimited(source, spoken_of(reading), scored)

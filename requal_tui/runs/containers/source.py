@@ -116,6 +116,8 @@ class Source:
     def __init__(self, path: Path, name: str | None = None, encoding: str | None = None) -> None:
         self.path = path
         self.name = name or str(path)
+        self.sheet: str | None = None
+        """The one sheet that is wanted, in a workbook."""
         self._named_encoding = encoding
 
     @property
@@ -179,7 +181,7 @@ class Source:
     def _as_utf8(self, pieces: Pieces) -> Iterator[bytes]:
         if self.encoding == UTF8 and b"\0" in self.head[:1024].partition(b"\n")[0]:
             raise BadInputError(
-                f"{self.name}: not a text file; save it as CSV, JSONL, JSON or Parquet"
+                f"{self.name}: not a text file; save it as CSV, JSONL, JSON, Parquet or .xlsx"
             )
         return as_utf8(pieces, self.encoding, self.name)
 

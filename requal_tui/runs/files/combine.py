@@ -10,6 +10,7 @@ import polars as pl
 
 from requal_tui.doubts import merged, resolved
 from requal_tui.errors import BadInputError
+from requal_tui.runs.containers.bundle import Bundle
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.files.locations import split_location
 from requal_tui.runs.frame import CHECK, FIELD, Run
@@ -47,11 +48,8 @@ def combine(parts: Sequence[Part], location: str, *, repeats: bool, items: bool 
         frame = _stacked(parts)
     frame = frame.with_columns(from_one(frame[name]) for name in COUNTERS if name in frame.columns)
     origins = {role: path for run in reversed(runs) for role, path in run.origins.items()}
-    if len(parts) > 1:
-        files = pl.concat(
-            pl.repeat(name, part.run.frame.height, eager=True)
-            for name, part in zip(_file_names(parts), parts, strict=True)
-        ).alias(FILE)
+    if len(parts) > 1 or len(parts[0].rows.files) > 1:
+        files = _file_names(parts).alias(FILE)
         if FILE not in frame.columns:
             frame = frame.with_columns(files)
             if any("error" in r.frame.columns and not r.frame["error"].has_nulls() for r in runs):
@@ -117,14 +115,22 @@ def _stacked(parts: Sequence[Part]) -> pl.DataFrame:
     )
 
 
-def _file_names(parts: Sequence[Part]) -> list[str]:
-    """The task's name, or the file's stem; with its folders if stems alone are not enough."""
-    stems = [part.source.plain_name.stem for part in parts]
+def _file_names(parts: Sequence[Part]) -> pl.Series:
+    """By row: the task's name, or the file's stem, with its folders if stems are not enough."""
+    files: list[tuple[Source, Run, int]] = []
+    for part in parts:
+        if isinstance(part.source, Bundle):
+            files += [(part.source.members[n - 1], part.run, 1) for n in part.rows.numbers]
+        else:
+            files.append((part.source, part.run, part.run.frame.height))
+    stems = [source.plain_name.stem for source, _, _ in files]
     if len(set(stems)) < len(stems):
-        parents = [part.source.path.absolute().parent for part in parts]
+        parents = [source.path.absolute().parent for source, _, _ in files]
         top = Path(os.path.commonpath(parents))
         stems = [(p.relative_to(top) / s).as_posix() for p, s in zip(parents, stems, strict=True)]
-    return [task_name(part.source, part.run) or s for part, s in zip(parts, stems, strict=True)]
+    names = [task_name(file, run) or s for (file, run, _), s in zip(files, stems, strict=True)]
+    rows = pl.DataFrame({"name": names, "count": [count for _, _, count in files]})
+    return rows.select(pl.col("name").repeat_by("count").explode()).to_series()
 
 
 def _key(frame: pl.DataFrame) -> list[str]:

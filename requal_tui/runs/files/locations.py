@@ -15,6 +15,7 @@ from requal_tui.files import check_encoding
 from requal_tui.runs import limits
 from requal_tui.runs.containers.memory import InMemory, MemorySource
 from requal_tui.runs.containers.source import Source
+from requal_tui.runs.containers.workbook import pick_sheet
 from requal_tui.runs.sources import HARNESSES, is_sidecar
 from requal_tui.runs.spellings import IDENTITY_ROLES, roles_named
 from requal_tui.text import one_line
@@ -27,7 +28,7 @@ CONTAINERS = {
     *(".xlsx", ".xlsm", ".xls", ".ods", ".feather", ".arrow", ".avro", ".orc", ".pq"),
     *(".zip", ".tar", ".tgz", ".7z", ".rar", ".bz2", ".xz"),
 }
-"""Tables and archives that requal does not look into."""
+"""Tables and archives that are not read with their folder."""
 
 
 def split_location(location: str) -> tuple[str, str | None]:
@@ -186,6 +187,22 @@ def _shown(file: Path, folder: Path) -> str:
 
 
 def sources_of(location: str, folder: Path, encoding: str | None = None) -> list[Source]:
+    """Each workbook among them has its `sheet`, if the location names one."""
+    sources = _sources(location, folder, encoding)
+    if wanted := split_location(location)[1]:
+        for source in sources:
+            pick_sheet(source, wanted)
+    return sources
+
+
+def model_of(location: str, sources: Iterable[Source]) -> str | None:
+    """The model that a location names, after any sheet."""
+    wanted = split_location(location)[1]
+    is_sheet = wanted and any(source.sheet for source in sources)
+    return split_location(wanted or "")[1] if is_sheet else wanted
+
+
+def _sources(location: str, folder: Path, encoding: str | None) -> list[Source]:
     if encoding is not None:
         check_encoding(encoding)
     path = split_location(location)[0]

@@ -1,5 +1,6 @@
 """From a location to the rows of one model in each of its files, and on to a run."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -7,10 +8,15 @@ import polars as pl
 
 from requal_tui.config.reading import Reading
 from requal_tui.doubts import Doubt, merged, resolved
+from requal_tui.errors import BadInputError
+from requal_tui.runs.containers.bundle import Bundle, bundled
 from requal_tui.runs.containers.formats import EmptyFileError, tables
+from requal_tui.runs.containers.side_by_side import one_side, sides_of
 from requal_tui.runs.containers.source import Source
+from requal_tui.runs.containers.workbook import NAMES_NO_MODEL, sheet_names
 from requal_tui.runs.files.combine import combine
-from requal_tui.runs.files.locations import skipped_files, sources_of, split_location
+from requal_tui.runs.files.listings import with_listing
+from requal_tui.runs.files.locations import model_of, skipped_files, sources_of, split_location
 from requal_tui.runs.files.parts import read_parts
 from requal_tui.runs.frame import FIELD, Run
 from requal_tui.runs.roles.assign import check_keys
@@ -24,6 +30,8 @@ from requal_tui.runs.rows.totals import without_totals, without_unowned_totals
 from requal_tui.runs.sources import read_harness
 from requal_tui.runs.table import Table, concat
 from requal_tui.runs.values.calls import with_api_fields
+from requal_tui.runs.values.where import meeting, rule_doubts
+from requal_tui.text import listed, one_line
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,12 +51,12 @@ class Selection:
 
 
 def open_files(
-    location: str, reading: Reading, folder: Path, model: str | None, *, labels_only: bool
+    sources: list[Source], reading: Reading, model: str | None, *, labels_only: bool
 ) -> tuple[list[File], list[Doubt]]:
     """The files that have records, and a doubt on each that has none."""
     check_keys(reading)
     files, empty = [], []
-    for source in sources_of(location, folder, reading.encoding):
+    for source in _together(sources, reading, model):
         try:
             files.append(_open(source, reading, model, labels_only=labels_only))
         except EmptyFileError as error:
@@ -59,26 +67,47 @@ def open_files(
     return files, [resolved("empty_file", "the file has no records", at=name) for name, _ in empty]
 
 
+def _together(sources: list[Source], reading: Reading, model: str | None) -> Iterator[Source]:
+    """A bundle's files have the same keys, so the first shows whether a harness wrote them."""
+    for source in bundled(sources, reading):
+        if isinstance(source, Bundle) and read_harness(source.members[0], model) is not None:
+            yield from source.members
+        else:
+            yield source
+
+
 def _open(source: Source, reading: Reading, model: str | None, *, labels_only: bool) -> File:
-    if (run := read_harness(source, model)) is not None:
+    if not isinstance(source, Bundle) and (run := read_harness(source, model)) is not None:
+        if reading.where:
+            keep, notes = meeting(table_of(run), reading)
+            if not keep.any():
+                raise EmptyFileError(f"{source.name}: no row meets --where")
+            run = replace(run, frame=run.frame.filter(keep), doubts=(*run.doubts, *notes))
         return File(source, labels_of(table_of(run), reading), run)
     if labels_only:
         pieces = (without_unowned_totals(piece, reading) for piece in tables(source, reading))
         labels = scan_labels(pieces, reading)
         return File(source, labels, labels.rows)
-    table = without_totals(concat(tables(source, reading)), reading)
+    table = _whole_table(source, reading)
     return File(source, labels_of(table, reading), table)
 
 
 def select(location: str, reading: Reading, folder: Path, *, any_model: bool = False) -> Selection:
     """With `any_model`, several models and no `::MODEL` is not an error."""
-    path, wanted = split_location(location)
-    files, doubts = open_files(location, reading, folder, wanted, labels_only=wanted is not None)
+    sources = sources_of(location, folder, reading.encoding)
+    path, wanted = split_location(location)[0], model_of(location, sources)
+    files, doubts = open_files(sources, reading, wanted, labels_only=wanted is not None)
     names = names_in(file.labels for file in files)
-    model = None if any_model and wanted is None else choose(wanted, names, path)
+    if wanted is not None and not names:
+        files, model, names = _one_side(files, reading, wanted, path)
+        wanted = None
+    else:
+        model = None if any_model and wanted is None else choose(wanted, names, path)
+    if model is None and (sheet := sources[0].sheet) and not NAMES_NO_MODEL.fullmatch(sheet):
+        model = sheet
     if model is not None and wanted is not None:
         if model != wanted:  # the harness readers must be given the exact name
-            files, doubts = open_files(location, reading, folder, model, labels_only=True)
+            files, doubts = open_files(sources, reading, model, labels_only=True)
         kept = [(file, file.labels.of(model, file.labels.names or names)) for file in files]
         files = [_narrowed(file, keep, reading) for file, keep in kept if keep.any()]
     files = [
@@ -90,11 +119,39 @@ def select(location: str, reading: Reading, folder: Path, *, any_model: bool = F
     return Selection(files, model, tuple(names), doubts)
 
 
+def _whole_table(source: Source, reading: Reading, only: pl.Series | None = None) -> Table:
+    return without_totals(concat(tables(source, reading, only)), reading)
+
+
+def _one_side(
+    files: list[File], reading: Reading, wanted: str, path: str
+) -> tuple[list[File], str | None, list[str]]:
+    """Where no row names a model, the columns may: that model's, its name, and all the names."""
+    held = [(f, _whole_table(f.source, reading)) for f in files if isinstance(f.content, Table)]
+    sides = [sides_of(table.columns, reading) for _, table in held]
+    names = list(dict.fromkeys(name for side in sides for name in side))
+    if not names and (sheets := sheet_names(files[0].source)) and not files[0].source.sheet:
+        raise no_such_sheet(path, wanted, sheets)
+    model = choose(wanted, names, path) or wanted
+    kept = []
+    for (file, table), side in zip(held, sides, strict=True):
+        if model in side:
+            kept.append(replace(file, content=one_side(table, side, model)))
+        elif not is_summary(table, reading):
+            raise BadInputError(f'{table.name}: has no columns for "{one_line(model)}"')
+    return kept, model, names
+
+
+def no_such_sheet(path: str, wanted: str, sheets: list[str]) -> BadInputError:
+    names = listed([*map(one_line, sheets)], 20)
+    return BadInputError(f'{path} has no sheet "{one_line(wanted)}", only {names}')
+
+
 def _narrowed(file: File, keep: pl.Series, reading: Reading) -> File:
     labels = Labels(file.labels.rows.filter(keep), file.labels.models.filter(keep))
     if isinstance(file.content, Table):
         only = None if keep.all() else labels.rows.numbers
-        table = without_totals(concat(tables(file.source, reading, only)), reading)
+        table = _whole_table(file.source, reading, only)
         return File(file.source, labels, table)
     frame = file.content.frame.filter(keep)
     blank = [
@@ -117,6 +174,8 @@ def read_whole_run(location: str, reading: Reading, folder: Path, like: Run | No
     contents = [(file.source, file.content, file.labels.rows) for file in files]
     parts = read_parts(contents, reading, precedent_of(like, reading))
     run = combine(parts, location, repeats=reading.repeats)
+    run = with_listing(run, parts, like)
+    doubts += rule_doubts(run, reading)
     frame = run.frame
     if "model" in frame.columns and frame["model"].has_nulls():
         frame = frame.with_columns(pl.col("model").fill_null(selection.model))

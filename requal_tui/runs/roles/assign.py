@@ -15,12 +15,18 @@ from requal_tui.errors import BadInputError, suggest
 from requal_tui.runs import spellings
 from requal_tui.runs.frame import CHECK, REASON
 from requal_tui.runs.roles.hints import column_option
-from requal_tui.runs.roles.lookalikes import check_errors, check_result, check_score, has_answers
+from requal_tui.runs.roles.lookalikes import (
+    check_errors,
+    check_result,
+    check_score,
+    has_answers,
+    is_category,
+)
 from requal_tui.runs.roles.mapping import MappingError
 from requal_tui.runs.spellings import ACCOUNTS, RESULT_ROLES, SPELLINGS, TOTALS, bare, rank
 from requal_tui.runs.table import Table, filled
 from requal_tui.runs.values import cells as values
-from requal_tui.runs.values.conditions import conditions_of
+from requal_tui.runs.values.conditions import conditions_of, row_rules
 from requal_tui.text import listed, one_line
 
 ITEM_ROLES = ("id", "input", "expected", "cluster", "split")
@@ -63,6 +69,7 @@ def check_keys(reading: Reading) -> None:
     if reading.score_range and not -1e300 < reading.score_range[0] < reading.score_range[1] < 1e300:
         raise BadInputError("--score-range: LOW must be less than HIGH")
     conditions_of(reading)
+    row_rules(reading)
 
 
 def map_roles(table: Table, reading: Reading, wanted: Collection[str] | None = None) -> Roles:
@@ -153,6 +160,9 @@ def find_roles(
         named = {"passed", "score"} & given or reading.pass_when is not None
         if not named and "passed" not in roles.fields:
             _take_verdict(roles)
+        if "error" not in given and is_category(roles.table, roles.fields):
+            cause = f'"{one_line(roles.fields.pop("error"))}" is no error, as every row has one'
+            roles.doubts.append(resolved("errors", cause))
         for check in (check_result, check_score, check_errors):
             check(roles.table, roles.fields, given)
     return roles
@@ -354,7 +364,11 @@ def _take_verdict(roles: Roles) -> None:
         roles.fields["passed"] = verdicts[0]
         roles.fields.pop("score", None)
         return
+    solved = next((name for name in roles.free() if bare(name) in spellings.SOLVED), None)
+    is_scored = any(role in ("score", "output") or role.startswith(CHECK) for role in roles.fields)
     success = next((name for name in roles.free() if bare(name) in spellings.SUCCESSES), None)
+    if solved and not success and not is_scored and _has_results(columns[solved]):
+        roles.fields["passed"] = solved
     if success is None or "score" in roles.fields:
         return
     option = column_option("passed", success)

@@ -26,7 +26,7 @@ from requal_tui.runs.values import cells as values
 from requal_tui.runs.values import transcripts
 from requal_tui.runs.values.calls import holds_messages, tool_calls
 from requal_tui.runs.values.conditions import Condition, conditions_of
-from requal_tui.runs.values.times import timestamps
+from requal_tui.runs.values.times import milliseconds, timestamps
 from requal_tui.text import one_line
 
 COLUMN_OF = {"passed": "score", "latency_s": "latency_ms"}
@@ -286,6 +286,16 @@ class Builder:
                 self.columns["input_tokens"] += cached.fill_nan(0).fill_null(0)
                 self.origins["input_tokens"] += f" + {name}"
 
+    def read_latency_with_units(self) -> None:
+        """A plain `latency` whose every value has its unit, as in 1.02s and 850 ms."""
+        if "latency_ms" in self.columns or {"latency_ms", "latency_s"} & self.roles.mapped:
+            return
+        names = [*filter(spellings.is_unitless_latency, self.roles.free())]
+        if len(names) == 1 and (read := milliseconds(self.table.columns[names[0]])) is not None:
+            self.columns["latency_ms"], self.origins["latency_ms"] = read, names[0]
+            cause = f'"{one_line(names[0])}" is the latency, in the units that it gives'
+            self.doubts.append(resolved("latency", cause, rereads=True))
+
     def read_accounts(self) -> None:
         """The transcript and the grader's reasons, unless the user has named them."""
         fields, settled = self.roles.fields, self.precedent.transcript
@@ -394,6 +404,7 @@ def build(
         builder.add_cache_to_input()
         builder.apply_conditions()
         builder.read_accounts()
+        builder.read_latency_with_units()
         builder.doubts += unreadable.fields_left_out(roles, timed="latency_ms" in builder.columns)
     if need_id:
         builder.identify()

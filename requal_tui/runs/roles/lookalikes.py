@@ -60,6 +60,15 @@ def check_score(table: Table, fields: Fields, given: set[str]) -> None:
         )
 
 
+def is_category(table: Table, fields: Fields) -> bool:
+    """Whether `error_type` is the kind of error that each item is about, passed or not."""
+    if bare(fields.get("error", "")) != "errortype" or "passed" not in fields:
+        return False
+    kinds = values.errors(table.columns[fields["error"]])
+    passes = (values.truths(table.columns[fields["passed"]]) == 1).sum()
+    return passes > 2 and not kinds.has_nulls() and not values.says_all_is_well(kinds).any()
+
+
 def check_errors(table: Table, fields: Fields, given: set[str]) -> None:
     """Ask if most rows that passed have an `error`: it may be a distance or a category."""
     columns = table.columns

@@ -5,7 +5,9 @@ from typing import Self
 
 import polars as pl
 
+from requal_tui.config.reading import Reading
 from requal_tui.errors import BadInputError
+from requal_tui.runs.containers.side_by_side import sides_of
 from requal_tui.runs.frame import CHECK, FIELD, Run
 from requal_tui.runs.roles.hints import (
     Columns,
@@ -116,8 +118,13 @@ def nothing_to_score(run: Run, cause: str | None = None) -> BadInputError:
         )
     elif "output" not in run.frame and (name := likely_output(fields)):
         role, hints = "output", [Hint(column_option("output", name) + " --requirements FILE")]
+    cause = cause or _no_result(run)
+    if run.model is None and not run.results and (models := [*sides_of(fields, Reading())]):
+        cause += (
+            f"; if its columns are models', pick one, as in {run.source}::{one_line(models[0])}"
+        )
     return MappingError(
-        f"{run.source}: nothing to score: {cause or _no_result(run)}",
+        f"{run.source}: nothing to score: {cause}",
         role=role,
         columns=roles | fields,
         hints=hints,

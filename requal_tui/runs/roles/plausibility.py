@@ -1,7 +1,7 @@
 """Doubts about a run's values, by themselves and beside the incumbent's."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import polars as pl
@@ -143,7 +143,11 @@ def _unread_measures(old: Run, new: Run) -> Iterator[Doubt]:
         name = column.removeprefix(FIELD)
         role = measure_named(name) if column.startswith(FIELD) and column in old.frame else None
         options = ("latency_s", "latency_ms") if role == "latency_ms" else ("cost",)
-        if role is None or any(r in new.role_fields or r in new.mapped for r in options):
+        if (
+            role is None
+            or role in new.frame
+            or any(r in new.role_fields or r in new.mapped for r in options)
+        ):
             continue
         # A plain name such as `duration` has had its doubt, with the file.
         if not is_unitless_latency(name) and _amounts_differ(old, new, column):
@@ -155,6 +159,25 @@ def _unread_measures(old: Run, new: Run) -> Iterator[Doubt]:
                 "but it was left out",
                 f"give it with {give}, or ignore it with {column_option(role, '')}",
             )
+
+
+def without_item_durations(doubts: Iterable[Doubt], old: Run, new: Run) -> list[Doubt]:
+    """A `duration` that is the same in both runs is the item's, and hides no change in latency."""
+    named = {
+        column
+        for run in (old, new)
+        for column in run.frame.columns
+        if column.startswith(FIELD) and is_unitless_latency(column.removeprefix(FIELD))
+    }
+
+    def is_same(column: str) -> bool:
+        if any(run.frame.schema.get(column) != pl.String for run in (old, new)):
+            return False
+        both = old.frame.select("id", was=column).join(new.frame.select("id", now=column), on="id")
+        return both.height > 0 and both["was"].equals(both["now"])
+
+    is_harmless = bool(named) and all(map(is_same, named))
+    return [doubt for doubt in doubts if not (is_harmless and doubt.kind == "latency_unit")]
 
 
 def _amounts_differ(old: Run, new: Run, column: str) -> bool:
@@ -231,7 +254,7 @@ def _is_generic(run: Run) -> bool:
 
 def _always(run: Run, value: float) -> bool:
     scores = _scores(run)
-    return scores.count() > 0 and bool((scores == value).all())
+    return run.listing is None and scores.count() > 0 and bool((scores == value).all())
 
 
 def _nothing_passes(run: Run, reading: Reading) -> Iterator[Doubt]:
@@ -265,8 +288,8 @@ def _nothing_passes_in_either(old: Run, new: Run, reading: Reading) -> Iterator[
             yield asks(
                 "no_passes",
                 "no row of either run passes and their items differ: they may list only failures",
-                "give runs with a row for every item, or name another result with "
-                "--column passed=FIELD",
+                "if so, put the word failures in their names and give --items FILE; "
+                "if not, name another result with --column passed=FIELD",
             )
     elif rule and rule.sign == "!=" and _always(old, 1) and _always(new, 1):
         yield blocks("rule", "--pass-when fails no row of either run", _rule_remedy(rule.field))

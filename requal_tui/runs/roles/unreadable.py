@@ -65,7 +65,8 @@ def column_lost(table: Table, role: str, name: str, error: values.UnreadableErro
             "unreadable", cause, f"grade by it with --pass-when {rule}, or {ignore}", at=place
         )
     is_count = role == "tool_calls" and texts.str.contains(r"^[0-9]+$").all()
-    if role in NO_CRITERION or is_count:
+    is_label = role == "cost" and not texts.str.contains(r"\d").any()  # such as low and high
+    if role in NO_CRITERION or is_count or (is_label and not values.formula_errors(texts).any()):
         return resolved("unreadable", f"{cause}, so the field was left out", at=place)
     return blocks("unreadable", f"{cause}, so it was left out", f"mend it, or {ignore}", at=place)
 

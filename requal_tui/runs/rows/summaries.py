@@ -1,11 +1,14 @@
 """The settings and totals that a script writes beside its records."""
 
+import re
 from dataclasses import replace
 
 import polars as pl
 
 from requal_tui.config.reading import Reading
 from requal_tui.doubts import Doubt, blocks, resolved
+from requal_tui.runs.containers.id_lists import FAILING, PASSING, stated_total
+from requal_tui.runs.frame import Listing
 from requal_tui.runs.spellings import (
     IDENTITY_ROLES,
     LAST_IDS,
@@ -24,7 +27,7 @@ MOST_STRAY_LINES = 4
 def without_settings_lines(table: Table) -> Table:
     """Drop JSONL lines of settings: those with fields of their own, and no id or result."""
     columns = table.columns
-    if table.format != "jsonl":
+    if table.format != "jsonl" or table.files:
         return table
     ids = [c for name, c in columns.items() if roles_named(name) & IDENTITY_ROLES]
     # A line of settings may have a `prompt`, where the items have a `question`.
@@ -44,7 +47,23 @@ def without_settings_lines(table: Table) -> Table:
     cause = "left out, as a line that is no item's"
     doubts = [resolved("stray_line", cause, at=table.place(row)) for row in stray.arg_true()]
     kept = {name: column for name, column in columns.items() if name not in own}
-    return replace(table, columns=kept, doubts=(*table.doubts, *doubts)).filter(~stray)
+    stated = {name: columns[name].drop_nulls()[0] for name in own}
+    table = replace(table, columns=kept, doubts=(*table.doubts, *doubts)).filter(~stray)
+    return replace(table, listing=_failures_listed(stated, len(table)))
+
+
+def _failures_listed(stated: dict[str, str], rows: int) -> Listing | None:
+    """Whether the totals say that there are just as many failures as there are rows."""
+    total = stated_total(stated)
+    if total is None or total <= rows:
+        return None
+    for name, value in stated.items():
+        word = re.sub("^(num|n|total)|count$", "", bare(name))
+        if (word in PASSING and value == str(total - rows)) or (
+            word in FAILING and value == str(rows)
+        ):
+            return Listing(others_pass=True, total=total)
+    return None
 
 
 def _is_an_outcome(name: str, column: pl.Series) -> bool:
@@ -70,6 +89,8 @@ def summary_doubt(table: Table) -> Doubt:
 
 def is_summary(table: Table, reading: Reading) -> bool:
     """Whether a file is a table of metrics, or one JSON object that names no item."""
+    if table.files:
+        return False
     if table.format == "json" and list(table.columns) == ["id", "value"]:  # plain keys and values
         return "value" not in named_fields(reading)
     if [*map(bare, table.columns)] == ["metric", "value"]:

@@ -1,14 +1,13 @@
 """Text as results, numbers and labels."""
 
-import ast
 import json
-import warnings
 from collections.abc import Callable
 
 import polars as pl
 
 from requal_tui.runs.shape import spell, strings
 from requal_tui.runs.table import filled
+from requal_tui.runs.values.literals import python_value
 
 PASS_WORDS = ["pass", "passed", "correct"]
 FAIL_WORDS = ["fail", "failed", "incorrect", "wrong"]
@@ -286,10 +285,7 @@ def _tags(text: str) -> list[str] | None:
 
 def parsed(text: str) -> object:
     """JSON, or the Python spelling that a data frame puts in a CSV; None if it is neither."""
-    for parse in (json.loads, ast.literal_eval):
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                return parse(text)
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            continue
-    return None
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return python_value(text)

@@ -62,6 +62,10 @@ def conditions_of(reading: Reading) -> dict[str, Condition]:
     return {role: _parse(*both) for role, both in given.items() if both[1] is not None}
 
 
+def row_rules(reading: Reading) -> list[Condition]:
+    return [_parse("--where", text) for text in reading.where]
+
+
 def named_fields(reading: Reading) -> list[str]:
     """Every path that --column or a condition names."""
     return [*reading.columns.values(), *(rule.field for rule in conditions_of(reading).values())]

@@ -57,3 +57,12 @@ def _from_text(texts: pl.Series, days: tuple[str, ...]) -> pl.Series:
 
 def _parsed(texts: pl.Series, layout: str) -> pl.Series:
     return texts.str.to_datetime(layout, time_unit="us", time_zone="UTC", strict=False)
+
+
+def milliseconds(texts: pl.Series) -> pl.Series | None:
+    """Durations that each end in s or ms; None if any does not."""
+    texts = texts.str.strip_chars().replace("", None)
+    number = texts.str.extract(r"^([0-9]{1,9}(?:\.[0-9]+)?) ?m?s$").cast(pl.Float64)
+    if not 0 < number.count() == texts.count():
+        return None
+    return number.zip_with(texts.str.ends_with("ms").fill_null(False), number * 1000)

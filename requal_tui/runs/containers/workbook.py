@@ -1,0 +1,189 @@
+"""Excel workbooks. A sheet is read as the CSV file that it would be saved as."""
+
+import io
+import re
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import accumulate
+from typing import TYPE_CHECKING, Any
+
+from requal_tui.doubts import Doubt, blocks, resolved
+from requal_tui.errors import BadInputError
+from requal_tui.runs import limits
+from requal_tui.runs.containers import sheet_xml
+from requal_tui.runs.containers.delimited import (
+    HEADER_WITHIN_ROWS,
+    Row,
+    find_header,
+    has_text,
+    table_of_rows,
+)
+from requal_tui.runs.containers.source import Source, ZipFile
+from requal_tui.runs.shape import spell
+from requal_tui.runs.spellings import IDENTITY_ROLES, LAST_IDS, RESULT_ROLES, bare, roles_named
+from requal_tui.runs.table import Table
+from requal_tui.text import fold, listed, one_line
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineWorkbook
+
+NAMES_NO_MODEL = re.compile(r"(?i)(sheet|tabelle|feuil|hoja|data|results?|runs?|evals?)[ _]?\d*")
+
+
+@dataclass(frozen=True, slots=True)
+class _Sheet:
+    name: str
+    header: Row
+    rows: dict[int, Row]
+    doubts: tuple[Doubt, ...]
+
+
+def sheet_names(source: Source) -> list[str]:
+    """None unless the file is a workbook."""
+    if (archive := source.zip()) is None:
+        return []
+    with archive:
+        is_workbook = "xl/workbook.xml" in archive.namelist()
+        return list(sheet_xml.sheet_members(archive, source.name)) if is_workbook else []
+
+
+def pick_sheet(source: Source, wanted: str) -> None:
+    """Take the start of `SHEET` or `SHEET::MODEL` as the sheet, if there is one of that name."""
+    names, first = sheet_names(source), wanted.partition("::")[0]
+    source.sheet = next((name for name in names if fold(name) == fold(first)), None)
+
+
+def sheets_with_records(source: Source, named: Collection[str]) -> list[str]:
+    return [sheet.name for sheet in _likeliest(_sheets(source, named), named, items=False)]
+
+
+def read_workbook(source: Source, named: Collection[str], *, items: bool) -> Iterator[Table]:
+    """`named` are the fields that the user has spoken of."""
+    sheets = _sheets(source, named)
+    likeliest = _likeliest(sheets, named, items=items)
+    if len(likeliest) > 1:
+        names = [one_line(sheet.name) for sheet in likeliest]
+        raise BadInputError(
+            f"{source.name} has records in {len(names):,} sheets: {listed(names, 20)}; "
+            f"pick one, as in {source.name}::{names[0]}"
+        )
+    for sheet in likeliest:
+        name = f"{source.name}::{sheet.name}" if source.sheet or len(sheets) > 1 else source.name
+        doubts = [*sheet.doubts]
+        if len(sheets) > 1:
+            doubts.append(resolved("sheet", "the workbook's other sheets were left out", at=name))
+        yield replace(table_of_rows(sheet.rows, sheet.header, "\t", name, *doubts), format="xlsx")
+
+
+def _likeliest(sheets: list[_Sheet], named: Collection[str], *, items: bool) -> list[_Sheet]:
+    def likeness(sheet: _Sheet) -> tuple[bool, bool]:
+        roles = {role for name in sheet.header for role in roles_named(name)}
+        names = set(map(bare, sheet.header))
+        is_named = not names.isdisjoint(map(bare, filter(None, named)))
+        has_items = bool(roles & IDENTITY_ROLES or names & LAST_IDS) or is_named
+        return has_items, not items and (is_named or bool(roles & RESULT_ROLES))
+
+    best = max(map(likeness, sheets), default=None)
+    return [sheet for sheet in sheets if likeness(sheet) == best]
+
+
+@contextmanager
+def _opened(source: Source) -> Iterator["CalamineWorkbook"]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        with CalamineWorkbook.from_filelike(io.BytesIO(_contents(source))) as book:
+            yield book
+    except (CalamineError, OSError, ValueError, OverflowError) as error:
+        raise sheet_xml.damaged(source.name) from error
+    except BaseException as error:
+        if type(error).__name__ == "PanicException":  # which cannot be imported
+            raise sheet_xml.damaged(source.name) from error
+        raise
+
+
+def _sheets(source: Source, named: Collection[str]) -> list[_Sheet]:
+    """The chosen sheet, or else each visible one that has a table."""
+    archive = source.zip()
+    assert archive is not None
+    with archive:
+        if sum(member.file_size for member in archive.infolist()) > limits.MAX_DOCUMENT_BYTES:
+            most = limits.size(limits.MAX_DOCUMENT_BYTES)
+            raise BadInputError(f"{source.name}: unpacks to more than {most}, which is the limit")
+        return [sheet for sheet in _read(source, archive, set(map(bare, named))) if sheet.rows]
+
+
+def _read(source: Source, archive: ZipFile, wanted: set[str]) -> Iterator[_Sheet]:
+    members = sheet_xml.sheet_members(archive, source.name)
+    shared = sheet_xml.string_lengths(archive, source.name)
+    cells = 0
+    with _opened(source) as book:
+        for about in book.sheets_metadata:
+            is_shown = about.visible == type(about.visible).Visible
+            is_wanted = about.name == source.sheet if source.sheet else is_shown
+            if not is_wanted or about.typ != type(about.typ).WorkSheet:
+                continue
+            place = f"{source.name}::{about.name}"
+            extent = sheet_xml.measure(archive, members.get(about.name, ""), place, shared)
+            if (cells := cells + extent.height * extent.width) > limits.MAX_CELLS:
+                raise limits.too_many_cells(source.name)
+            if extent.width > limits.MAX_FIELDS:
+                raise limits.too_wide(place)
+            sheet = book.get_sheet_by_name(about.name, load_merged_cells=True)
+            values = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+            grid = [[*map(_text, row)] for row in values]
+            _fill_merged(grid, sheet.merged_cell_ranges or [], place)
+            yield _table_in(grid, about.name, wanted, _uncalculated(grid, extent))
+
+
+def _text(cell: Any) -> str:
+    return spell(getattr(cell, "value", cell)) or ""  # an error's value is what Excel shows
+
+
+def _fill_merged(grid: list[Row], ranges: list[Any], place: str) -> None:
+    """A label that spans several rows belongs to each of them."""
+    room = limits.MAX_CELLS
+    for (top, left), (bottom, _) in ranges:
+        below = grid[top + 1 : bottom + 1]
+        if (room := room - len(below)) < 0:
+            raise limits.too_many_cells(place)
+        for row in below:
+            if left < len(row) and has_text(row):
+                row[left] = grid[top][left]
+
+
+def _uncalculated(grid: list[Row], extent: sheet_xml.Extent) -> tuple[Doubt, ...]:
+    """A script that writes a formula saves no value with it, or 0. One row of them is totals."""
+    saved = {
+        grid[r][c] if 0 <= r < len(grid) and 0 <= c < len(grid[r]) else ""
+        for r, c in extent.formulas
+    }
+    if len({row for row, _ in extent.formulas}) < 2 or not saved <= {"", "0"}:
+        return ()
+    cause = "every formula is empty or 0, as when it has never been calculated"
+    remedy = "open the workbook and save it, or paste the formulas as values"
+    return (blocks("formulas", cause, remedy, at=extent.place),)
+
+
+def _table_in(grid: list[Row], name: str, wanted: set[str], doubts: tuple[Doubt, ...]) -> _Sheet:
+    rows = [(number, row) for number, row in enumerate(grid, 1) if has_text(row)]
+    if not rows:
+        return _Sheet(name, [], {}, ())
+    at, _ = find_header([row for _, row in rows[:HEADER_WITHIN_ROWS]], wanted)
+    header = rows[at][1]
+    body = {number: row for number, row in rows[at + 1 :] if row != header}
+    names = [cell for cell in header if cell.strip()]
+    if at and len(set(names)) < len(names):  # the same columns under each model's name
+        groups = accumulate(rows[at - 1][1], lambda before, cell: cell or before)
+        header = [
+            f"{group}.{cell}" if group and names.count(cell) > 1 else cell
+            for group, cell in zip(groups, header, strict=True)
+        ]
+    return _Sheet(name, header, body, doubts)
+
+
+def _contents(source: Source) -> bytes:
+    """The library would choose a format by the name, if it were given a path."""
+    with source.open() as file:
+        return file.read()

@@ -1,0 +1,60 @@
+"""Python's spelling of values, which a data frame puts in a CSV cell. Nothing is evaluated."""
+
+import ast
+import re
+import warnings
+from contextlib import suppress
+from typing import Any
+
+from requal_tui.runs import limits
+
+NAMES = {"nan": None, "NaN": None, "NaT": None, "inf": float("inf")}
+WRAPPER = re.compile(r"array|(float|u?int)\d+|(bool|str)_|Timestamp|UUID|Decimal")
+"""Calls that only say what type their first argument is."""
+STRING_OR_ENUM = re.compile(
+    r"""("(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?)|<\w++\.[\w.]++: ('[^'\\]*+'|\d++)>"""
+)
+
+
+def python_value(text: str) -> Any:
+    """The value that `text` is the repr of; None if it is none, or is past the limits.
+
+    >>> python_value("[{'a': np.float64(0.5), 'b': nan}, Turn(role=<Role.USER: 'user'>)]")
+    [{'a': 0.5, 'b': None}, {'role': 'user'}]
+    >>> python_value("[print('hi')]") is None
+    True
+    """
+    if len(text) > limits.MAX_REPR_CHARACTERS:
+        return None
+    if "<" in text:
+        text = STRING_OR_ENUM.sub(lambda found: found[1] or found[2], text)
+    faults = (ValueError, SyntaxError, TypeError, OverflowError, RecursionError, MemoryError)
+    with suppress(*faults), warnings.catch_warnings(action="ignore"):
+        return _value(ast.parse(text.lstrip(" \t"), mode="eval").body, limits.MAX_NESTING)
+    return None
+
+
+def _value(node: ast.expr | None, room: int) -> Any:
+    if node is None or room < 0:
+        raise ValueError
+    room -= 1
+    match node:
+        case ast.List(items):
+            return [_value(item, room) for item in items]
+        case ast.Tuple(items):
+            return tuple(_value(item, room) for item in items)
+        case ast.Dict(keys, items):
+            return {_value(k, room): _value(v, room) for k, v in zip(keys, items, strict=True)}
+        case ast.Name(name) if name in NAMES:
+            return NAMES[name]
+        case ast.Attribute(ast.Name("np"), "True_" | "False_" as name):
+            return name == "True_"
+        case ast.Call(ast.Name(name) | ast.Attribute(attr=name), arguments, keywords):
+            if arguments and WRAPPER.fullmatch(name):
+                return _value(arguments[0], room)
+            if name == "datetime":
+                parts = [*(_value(part, room) for part in arguments), 0, 0, 0]
+                return "{:04}-{:02}-{:02}T{:02}:{:02}:{:02}".format(*parts, 0, 0, 0)
+            if name[0].isupper() and keywords and not arguments:  # an object and its attributes
+                return {each.arg: _value(each.value, room) for each in keywords}
+    return ast.literal_eval(node)
