@@ -36,6 +36,7 @@ from requal_tui.config.settings import INCUMBENT, Settings
 from requal_tui.doubts import Doubt, Fate, merged, notes, resolved
 from requal_tui.errors import BadInputError, suggest
 from requal_tui.requirements import Requirement, load_requirements
+from requal_tui.runs.files.listings import completed
 from requal_tui.runs.frame import FIELD, Run
 from requal_tui.runs.roles.mapping import nothing_to_score
 from requal_tui.runs.sources.unscored import why_unscored
@@ -161,6 +162,7 @@ def build_baseline(
     needs_scores: bool = True,
 ) -> Baseline:
     """Without `needs_scores`, outputs with nothing to score will do. A gate always needs them."""
+    run = completed(run, listed)
     _check_mapped(settings, run, listed)
     items, doubts = item_table(run, listed)
     if settings.reading.unpaired:  # the list holds the candidate's items too

@@ -37,8 +37,10 @@ from requal_tui.comparison.unread_grades import unread_grades
 from requal_tui.config.settings import CANDIDATE, INCUMBENT
 from requal_tui.doubts import Doubt, ask, blocks, merged, notes, resolved
 from requal_tui.errors import BadInputError
+from requal_tui.runs.files.listings import completed
 from requal_tui.runs.frame import FIELD, Run
 from requal_tui.runs.roles.mapping import nothing_to_score
+from requal_tui.runs.roles.plausibility import without_item_durations
 from requal_tui.runs.sources.unscored import why_unscored
 
 
@@ -173,6 +175,7 @@ class Comparison:
 def compare(baseline: Baseline, run: Run, name: str = CANDIDATE) -> Comparison:
     """Score one candidate against the baseline, which is left as it was for the next."""
     paired = not baseline.settings.reading.unpaired
+    run = completed(run, baseline.listed, baseline.incumbent.run) if paired else run
     aligned = pair_items(baseline, run, name) if paired else append_items(baseline, run)
     baseline = aligned.baseline
     old, new, applies, scoring_doubts = _score(aligned, run, name)
@@ -195,7 +198,7 @@ def compare(baseline: Baseline, run: Run, name: str = CANDIDATE) -> Comparison:
         aligned.in_old,
         aligned.in_new,
         aligned.candidate_only,
-        merged([*baseline.doubts, *doubts]),
+        merged(without_item_durations([*baseline.doubts, *doubts], old.run, run)),
         aligned.different,
         answer_axes,
     )

@@ -55,6 +55,9 @@ class Options(TypedDict, total=False):
     ]
     items: Annotated[RunLike, Option("Inputs, labels and axes, joined by id.", "FILE")]
     records: Annotated[str, Option("Where the records are in a nested JSON file.", "PATH")]
+    where: Annotated[
+        Texts, Option("Read only the rows that meet a rule, such as 'kind = eval'.", "RULE", True)
+    ]
     repeats: Annotated[bool, Option("Take duplicate ids as repeats of an item.")]
     pass_when: Annotated[str, Option("What passes, such as 'grade >= 4'.", "RULE")]
     refused_when: Annotated[str, Option("What a refusal is, such as 'output ~ ^Sorry'.", "RULE")]

@@ -141,8 +141,8 @@ def _reading(document: Mapping[str, Any], path: Path) -> Reading:
         low, high = options["score_range"] = tuple(options["score_range"])
         if low >= high:
             raise BadInputError(f"{path}: reading.score_range: give the lowest score first")
-    for direction in options.keys() & {"lower_is_better", "higher_is_better"}:
-        options[direction] = tuple(options[direction])
+    for name in options.keys() & {"lower_is_better", "higher_is_better", "where"}:
+        options[name] = tuple(options[name])
     columns = {dotted(keys): value for keys, value in flatten(document.get("columns", {})).items()}
     return Reading(columns=columns, **options)
 
