@@ -11,7 +11,7 @@ from requal_tui.runs.roles.mapping import MappingError
 SWITCHES = ("repeats", "unpaired", "prompts-differ", "grading-differs", "independent")
 WITH_VALUES = (
     *("column", "pass-when", "refused-when", "score-range", "records", "encoding"),
-    *("lower-is-better", "higher-is-better"),
+    *("lower-is-better", "higher-is-better", "where"),
 )
 _VALUE = r"""(?:'[^']*'|"'"|[^\s'"])*(?:'[^']*'|[^\s'".,;:)])"""
 _OPTION = rf"--(?:{'|'.join(SWITCHES)}|(?:{'|'.join(WITH_VALUES)}) {_VALUE})"

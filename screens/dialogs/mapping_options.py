@@ -20,14 +20,15 @@ from requal_tui.runs.files.locations import split_location
 from requal_tui.runs.load import models_in
 from requal_tui.runs.preview import Survey
 from requal_tui.runs.roles.assign import ALTERNATIVES
-from requal_tui.runs.spellings import SPELLINGS
+from requal_tui.runs.spellings import ACCOUNTS, SPELLINGS
 
 from .picker import Choice
 
 FIRST_ROLES = ("id", "input", "output", "expected", "passed", "score")
-DIRECTIONS = {
+LISTS = {
     "lower_is_better": "such as: toxicity; bias",
     "higher_is_better": "such as: safety; quality",
+    "where": "such as: kind = eval",
 }
 TYPED = {
     "refused_when": "such as: output ~ ^Sorry",
@@ -60,7 +61,8 @@ def options_for(settings: Settings, survey: Survey | None) -> list[Option]:
     """With no survey, only the options that do not depend on the file's fields."""
     if survey is None:
         return [*_role_options(settings, None, settings.reading.columns), *_other_options(settings)]
-    others = dict.fromkeys(r for r in (*SPELLINGS, *survey.roles) if r not in FIRST_ROLES)
+    roles = (*SPELLINGS, *ACCOUNTS, *survey.roles)
+    others = dict.fromkeys(role for role in roles if role not in FIRST_ROLES)
     return [
         *_model_options(settings, survey),
         *_role_options(settings, survey, FIRST_ROLES),
@@ -93,7 +95,7 @@ def with_guess(settings: Settings, guess: str) -> Settings:
             settings = _with_pass_rule(settings, value)
         elif key == "score_range":
             settings = _with_score_range(settings, value)
-        elif key in DIRECTIONS:
+        elif key in LISTS:
             settings = _directed(key, settings, ";".join([*getattr(settings.reading, key), value]))
         elif key in SWITCHES:
             settings = _switched(key, settings, "yes")
@@ -136,7 +138,7 @@ def _other_options(settings: Settings) -> Iterator[Option]:
     yield Option("slice by", "; ".join(settings.by or ()), "such as: topic; language", _with_axes)
     yield Option("requirements", file, "a TOML file of them", _with_requirements)
     yield Option("items", settings.runs.get(ITEMS, ""), "a file of inputs and labels", _with_items)
-    for key, about in DIRECTIONS.items():
+    for key, about in LISTS.items():
         names = "; ".join(getattr(reading, key))
         yield Option(key.replace("_", " "), names, about, partial(_directed, key))
     for key, about in TYPED.items():
@@ -196,7 +198,7 @@ def _directed(key: str, settings: Settings, written: str) -> Settings:
     """Set the scores where lower (or higher) is better, and take them off the opposite list."""
     names = tuple(dict.fromkeys(filter(None, map(str.strip, written.split(";")))))
     others = {
-        k: tuple(n for n in getattr(settings.reading, k) if n not in names) for k in DIRECTIONS
+        k: tuple(n for n in getattr(settings.reading, k) if n not in names) for k in LISTS
     }
     return _read_with(settings, **others | {key: names})
 
