@@ -45,8 +45,6 @@ def judge_runs(
     """As `compare_all`, judged if asked for, and with a report written to each of `output`."""
     if fail_on not in (None, REGRESSION):
         raise BadInputError(f'fail_on takes "{REGRESSION}", not "{fail_on}"')
-    if include_text and not output:
-        raise BadInputError("--include-text is for a report; name one with -o FILE")
     renderers = {path: renderer_for(path) for path in output}
     _guard(output, settings, gate, trust=trust)
     if gate or fail_on:
@@ -60,6 +58,7 @@ def judge_runs(
         )
     else:
         results = compare_all(settings, trust=trust, started=started)
+    results = tuple(replace(result, quotes=include_text) for result in results)
     if renderers:
         annexes = [annex_of(r, settings.folder, (), None, quote=include_text) for r in results]
         lineup = line_up(results) if results[1:] else None

@@ -34,7 +34,7 @@ from requal_tui.errors import Exit
     metavar="FILE",
     help="Also write a .md, .html, .json or .xml (JUnit) report; repeatable.",
 )
-@click.option("--include-text", is_flag=True, help="Quote inputs and outputs in those reports.")
+@click.option("--include-text", is_flag=True, help="Quote inputs, outputs and changed phrases.")
 @options.reading
 @options.output_format("markdown")
 def compare(

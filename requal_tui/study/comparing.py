@@ -27,7 +27,7 @@ def compare_all(
     trust: bool = False,
     progress: Progress = silent,
     started: ReadAhead | None = None,
-    quotes: bool = False,
+    needs_scores: bool = False,
 ) -> tuple[Result, ...]:
     """A result for each candidate. The incumbent is read and scored once.
 
@@ -40,17 +40,15 @@ def compare_all(
         settings = with_each_model(settings)
     results = []
     with closing(started or ReadAhead(settings)) as ahead:
-        ranks = len(settings.candidates) > 1  # which takes scores
+        needs_scores |= len(settings.candidates) > 1  # to rank them
         baseline = load_baseline(
-            settings, trust=trust, progress=progress, ahead=ahead, needs_scores=ranks
+            settings, trust=trust, progress=progress, ahead=ahead, needs_scores=needs_scores
         )
         for name in settings.candidates:
             comparison = open_candidate(baseline, name, partial(ahead.take, name), progress)
             ask(comparison.doubts)
             told = (*notes, *comparison.notes)
-            results.append(
-                Result(comparison, weighted=comparison.mix_rows, notes=told, quotes=quotes)
-            )
+            results.append(Result(comparison, weighted=comparison.mix_rows, notes=told))
     return tuple(results)
 
 
@@ -61,8 +59,10 @@ def compare_runs(
     progress: Progress = silent,
     started: ReadAhead | None = None,
 ) -> Result:
-    """As `compare_all`, where only one candidate will do."""
-    result, *others = compare_all(settings, trust=trust, progress=progress, started=started)
+    """As `compare_all`, where only one candidate will do, and it must be scored."""
+    result, *others = compare_all(
+        settings, trust=trust, progress=progress, started=started, needs_scores=True
+    )
     if others:
         names = text.listed(result.settings.candidates, 20)
         raise BadInputError(

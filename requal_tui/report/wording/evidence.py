@@ -84,7 +84,7 @@ def is_inconclusive(result: Result) -> bool:
         return False
     rows = result.comparison.rows
     regressed = any(row.finding is Finding.REGRESSION for row in rows)
-    return rows[0].finding is Finding.INCONCLUSIVE and not regressed
+    return bool(rows) and rows[0].finding is Finding.INCONCLUSIVE and not regressed
 
 
 def evidence_sentence(result: Result) -> str | None:
