@@ -1,13 +1,13 @@
 """Which pairs are labelled, in what order, and at which sizes the labels are judged."""
 
 import math
-from dataclasses import dataclass
 from hashlib import blake2b
 
 import numpy as np
 import polars as pl
 
 from requal_tui.review.pairs import Cell, Pairs
+from requal_tui.review.results import Round
 from requal_tui.review.store import Mode
 from requal_tui.stats.arrays import Floats, Ints, critical_z, floats
 from requal_tui.stats.reviewed import Labelled, round_alphas
@@ -36,15 +36,6 @@ _EXPECTED = {
         (0.25, 0.5, 0.25),
     ],
 }
-
-
-@dataclass(frozen=True, slots=True)
-class Round:
-    number: int
-    """From 1."""
-    size: int
-    alpha: float
-    """The two-sided error level that it spends."""
 
 
 def ordered(pairs: Pairs, seed: int, draw: int) -> pl.DataFrame:

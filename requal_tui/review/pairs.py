@@ -12,6 +12,7 @@ from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.results import OVERALL
 from requal_tui.comparison.scores.outcomes import Outcomes
 from requal_tui.comparison.scores.scoring import RESULT
+from requal_tui.review.chats import readable_answer, readable_input
 
 PASS_MARK = 0.5
 """A judge's fractional score is read as acceptable from here up."""
@@ -48,16 +49,18 @@ class Pairs:
 
     @cached_property
     def texts(self) -> pl.DataFrame:
-        """A row per item: `input`, `expected`, and the outputs `old` and `new`."""
+        """A row per item: `input`, `expected`, the outputs `old` and `new` and, if both runs have
+        transcripts, `old_steps` and `new_steps`."""
         items = self.comparison.baseline.items
         asked = [
             pl.col(name) if name in items else pl.lit(None, pl.String).alias(name)
             for name in ("input", "expected")
         ]
-        old, new = _outputs(self.comparison.old), _outputs(self.comparison.new)
-        return items.with_columns(*asked, old=old, new=new).select(
-            "input", "expected", "old", "new"
-        )
+        sides = {"old": self.comparison.old, "new": self.comparison.new}
+        shown = {name: _outputs(side, "output", "tool_calls") for name, side in sides.items()}
+        if all("transcript" in side.run.frame for side in sides.values()):
+            shown |= {f"{name}_steps": _outputs(side, "transcript") for name, side in sides.items()}
+        return items.with_columns(*asked, **shown).select("input", "expected", *shown)
 
     @cached_property
     def frame(self) -> pl.DataFrame:
@@ -65,7 +68,7 @@ class Pairs:
         that both models answered and that is not held out."""
         comparison, baseline = self.comparison, self.comparison.baseline
         old, new = pl.col("judged_old"), pl.col("judged_new")
-        identical = pl.lit(self.texts["old"] == self.texts["new"])
+        identical = pl.lit(self._identical())
         cell = (
             pl.when(identical)
             .then(Cell.IDENTICAL.value)
@@ -110,7 +113,9 @@ class Pairs:
     @property
     def has_outputs(self) -> bool:
         sides = (self.comparison.old, self.comparison.new)
-        return all({"output", "tool_calls"} & set(side.run.frame.columns) for side in sides)
+        return all(
+            {"output", "tool_calls", "transcript"} & set(side.run.frame.columns) for side in sides
+        )
 
     @property
     def obstacle(self) -> str | None:
@@ -132,22 +137,39 @@ class Pairs:
             self._digests[item] = blake2b(shown, digest_size=12).hexdigest()
         return self._digests[item]
 
-    def candidate_is_a(self, item: int, seed: int) -> bool:
+    def candidate_is_a(self, item: int) -> bool:
         name = self.comparison.baseline.items["id"][item]
-        return blake2b(f"side:{seed}:{name}:{self.digest(item)}".encode()).digest()[0] % 2 == 1
+        return blake2b(f"side:{name}:{self.digest(item)}".encode()).digest()[0] % 2 == 1
 
-    def blind(self, item: int, seed: int) -> Pair:
+    def blind(self, item: int) -> Pair:
         if self.comparison.baseline.hidden[item]:
             raise ValueError("a held-out item cannot be shown")
-        asked, expected, old, new = self.texts.row(item)
-        a, b = (new, old) if self.candidate_is_a(item, seed) else (old, new)
-        return Pair(self.comparison.baseline.items["id"][item], asked, expected, a or "", b or "")
+        asked, expected, *_ = self.texts.row(item)
+        old, new = self._answers(item)
+        a, b = (new, old) if self.candidate_is_a(item) else (old, new)
+        name = self.comparison.baseline.items["id"][item]
+        return Pair(name, asked and readable_input(asked), expected, a, b)
+
+    def _answers(self, item: int) -> tuple[str, str]:
+        _, _, old, new, *transcripts = self.texts.row(item)
+        old_steps, new_steps = transcripts or (None, None)
+        return readable_answer(old or "", old_steps), readable_answer(new or "", new_steps)
+
+    def _identical(self) -> pl.Series:
+        texts = self.texts
+        if "old_steps" not in texts:
+            return texts["old"] == texts["new"]
+        recorded = pl.any_horizontal(pl.col("old", "old_steps").is_not_null())
+        alike = texts.select(pl.col("old").eq_missing(pl.col("new")) & recorded).to_series()
+        # Transcripts that read the same can still differ in the ids of their calls.
+        unsure = (alike & texts["old_steps"].ne_missing(texts["new_steps"])).arg_true()
+        return alike.scatter([i for i in unsure if len(set(self._answers(i))) > 1], False)
 
 
-def _outputs(side: Outcomes) -> pl.Series:
-    """Each item's first answer with its tool calls; null where the run records neither."""
+def _outputs(side: Outcomes, *roles: str) -> pl.Series:
+    """These parts of each item's first answer, joined; null where the run records none."""
     frame = side.run.frame
-    parts = [pl.col(name) for name in ("output", "tool_calls") if name in frame]
+    parts = [pl.col(name) for name in roles if name in frame]
     if parts:
         joined = pl.concat_str(parts, separator="\n", ignore_nulls=True)
         recorded = pl.any_horizontal(part.is_not_null() for part in parts)

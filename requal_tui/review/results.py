@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from requal_tui.comparison.results import Slice
-from requal_tui.review.draw import Round
 from requal_tui.review.store import Mode
 
 
@@ -72,6 +71,15 @@ class Reviewed:
 
 
 @dataclass(frozen=True, slots=True)
+class Round:
+    number: int
+    """From 1."""
+    size: int
+    alpha: float
+    """The two-sided error level that it spends."""
+
+
+@dataclass(frozen=True, slots=True)
 class Standing:
     """How far the review of one slice, or of the whole set, has come."""
 
@@ -102,3 +110,14 @@ class RoundResult:
     row: ReviewedRow
     within_limit: bool | None
     """Whether the drop is shown to be smaller than the limit, or larger; None if neither."""
+
+
+@dataclass(frozen=True, slots=True)
+class Imported:
+    added: int
+    unchanged: int
+    """Imported before."""
+    blank: int
+    """Rows with no answer, or half of one."""
+    outdated: int
+    """Rows whose outputs are not those of the runs."""

@@ -46,7 +46,7 @@ class Review:
     nobody chooses which pairs count. Where several people labelled a pair, the first counts.
 
     `limits` are the drops that each slice's rounds are planned to rule out, and `alpha` is the
-    two-sided error level that its rounds share. With no `mode`, it is that of the last label.
+    two-sided error level that its rounds share. `mode` and `seed` default to the last label's.
     """
 
     def __init__(
@@ -55,7 +55,7 @@ class Review:
         path: Path,
         *,
         mode: Mode | None = None,
-        seed: int = 0,
+        seed: int | None = None,
         limits: Mapping[Slice, float] | None = None,
         alpha: float = DEFAULT_ALPHA,
     ) -> None:
@@ -64,13 +64,15 @@ class Review:
                 f"{path}: not a file of requal's labels; name a new file to review into, or give "
                 "a table of labels to `requal compare --labels`"
             )
-        self.pairs, self.path, self.seed, self.alpha = Pairs(comparison), path, seed, alpha
+        self.pairs, self.path, self.alpha = Pairs(comparison), path, alpha
         self._limits = limits or {}
         self._groups = comparison.baseline.slicing.groups
         lines = read_labels(path)
         self.mode = mode or (lines[-1].mode if lines else Mode.GRADE)
-        self.draw = self._draw([line for line in lines if line.mode is self.mode])
-        self._order = ordered(self.pairs, seed, self.draw)
+        ours = [line for line in lines if line.mode is self.mode]
+        self.seed = seed if seed is not None else ours[-1].seed if ours else 0
+        self.draw = self._draw(ours)
+        self._order = ordered(self.pairs, self.seed, self.draw)
         self._queues: dict[Slice, list[int]] = {}
         self._plans: dict[Slice, Standing] = {}
         self._take(lines)
@@ -94,11 +96,14 @@ class Review:
         ours = [line for line in lines if line.mode is self.mode]
         self.lines = [line for line in ours if self._is_current(line)]
         """Those of this mode that are about these outputs."""
-        self._given = in_force(self.lines)
-        self._void = len(in_force(ours)) - len(self._given)
+        self.given = in_force(self.lines)
+        """Each person's last word on each pair."""
+        self.stale = {line.item for line in ours} - {line.item for line in self.lines}
+        """The ids that the file knows only with other outputs."""
+        self._void = len(in_force(ours)) - len(self.given)
         self.labels: dict[int, Label] = {}
         """By item, the label that counts: the first, and a skip only if there is no other."""
-        for label in sorted(self._given, key=lambda label: label.act is Act.SKIP):
+        for label in sorted(self.given, key=lambda label: label.act is Act.SKIP):
             self.labels.setdefault(self.pairs.positions[label.item], label)
 
     def queue(self, piece: Slice = WHOLE) -> list[int]:
@@ -130,7 +135,7 @@ class Review:
         if standing.coming is None:
             return None
         since = (datetime.now(UTC) - AT_WORK).isoformat()
-        people = sorted({by, *(label.by for label in self._given if label.time >= since)})
+        people = sorted({by, *(label.by for label in self.given if label.time >= since)})
         places = range(people.index(by), standing.coming.size, len(people))
         place = next((p for p in places if queue[p] not in self.labels), standing.answered)
         return self.show(queue[place])
@@ -140,7 +145,7 @@ class Review:
             raise BadInputError(
                 "the runs record no outputs to show; map them with --column output="
             )
-        return self.pairs.blind(item, self.seed)
+        return self.pairs.blind(item)
 
     def answer(self, item_id: str, answer: Answer, by: str, remark: str = "") -> None:
         """The label is on disk when this returns."""
@@ -149,7 +154,7 @@ class Review:
     def undo(self, by: str) -> Pair | None:
         """Take back this person's last answer, and return its pair."""
         hidden = self.pairs.comparison.baseline.hidden
-        for label in reversed(self._given):
+        for label in reversed(self.given):
             if label.by == by and not hidden[item := self.pairs.positions[label.item]]:
                 self.record([self.line(Act.UNDO, label.item, by)])
                 return self.show(item)
@@ -159,7 +164,7 @@ class Review:
         """An answer about A and B, as one about the incumbent and the candidate."""
         if answer is None:
             return self.line(Act.SKIP, item_id, by, remark)
-        swapped = self.pairs.candidate_is_a(self.pairs.positions[item_id], self.seed)
+        swapped = self.pairs.candidate_is_a(self.pairs.positions[item_id])
         old, new = map(bool, reversed(answer) if swapped else answer)
         if self.mode is Mode.GRADE:
             return self.line(Act.LABEL, item_id, by, remark, incumbent=old, candidate=new)
@@ -176,6 +181,7 @@ class Review:
             item=item_id,
             shown=self.pairs.digest(self.pairs.positions[item_id]),
             draw=self.draw,
+            seed=self.seed,
             by=by,
             time=now(),
             remark=" ".join(remark.split()),
@@ -250,7 +256,7 @@ class Review:
 
     def _overlap(self) -> Overlap | None:
         opinions = defaultdict(list)
-        for label in self._given:
+        for label in self.given:
             if label.act is Act.LABEL:
                 opinions[label.item].append((label.incumbent, label.candidate, label.better))
         agreed = [len(set(given)) == 1 for given in opinions.values() if len(given) > 1]

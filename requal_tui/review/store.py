@@ -10,11 +10,10 @@ from typing import Literal
 
 import msgspec
 
-from requal_tui.config.settings import LOCK_FILE
+from requal_tui.config.settings import LABELS_FILE, LOCK_FILE
 from requal_tui.errors import BadInputError
 from requal_tui.files import os_errors, read_text
 
-LABELS_FILE = "requal.labels"
 FORMAT = 1
 LOCK_WAIT_SECONDS = 10
 _OPENING = '{"format":'
@@ -48,6 +47,7 @@ class Label(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A digest of the input, the expected answer and both outputs."""
     draw: int
     """Which seeded order the pair came from. A re-run that voids a label starts the next."""
+    seed: int = 0
     by: str
     time: str
     incumbent: bool | None = None

@@ -24,6 +24,7 @@ from requal_tui.runs.frame import CHECK
 from requal_tui.runs.table import Table, concat, filled
 from requal_tui.runs.values.cells import identifiers, truths, words
 
+COLUMNS = ("id", INCUMBENT, CANDIDATE)
 HAND_PICKED = "the labels cover only some items; if those were drawn at random, add --random-labels"
 _MORE_WORDS = {"acceptable": 1.0, "unacceptable": 0.0}
 
@@ -65,8 +66,8 @@ def reviewed_from(comparison: Comparison, path: Path, *, random: bool = False) -
 
 def _answers(pairs: Pairs, path: Path) -> tuple[pl.DataFrame, int]:
     """The table as `ANSWERS`, and the number of its labels whose item is not in the runs."""
-    encoding = pairs.comparison.baseline.settings.reading.encoding
-    table, (ids, *sides) = read_columns(path, ("id", INCUMBENT, CANDIDATE), encoding)
+    table = read_table(pairs.comparison, path, COLUMNS)
+    ids, *sides = (column_of(table, name, COLUMNS) for name in COLUMNS)
     old, new = (yes_or_no(table, side) for side in sides)
     rows = pl.DataFrame({"id": identifiers(ids), "old": old, "new": new}).with_row_index("row")
     rows = rows.filter(pl.any_horizontal(pl.col("old", "new").is_not_null()))
@@ -91,20 +92,18 @@ def _answers(pairs: Pairs, path: Path) -> tuple[pl.DataFrame, int]:
     return known.with_columns(change=change).select(*ANSWERS), rows.height - known.height
 
 
-def read_columns(
-    path: Path, names: Sequence[str], encoding: str | None
-) -> tuple[Table, list[pl.Series]]:
-    """A table in any container that a run may have, and those of its columns."""
+def read_table(comparison: Comparison, path: Path, names: Sequence[str]) -> Table:
+    """A table in any container that a run may have. `names` help to find its header."""
     reading = Reading(columns={CHECK + name: name for name in names})
-    sources = sources_of(str(path), Path(), encoding)
-    table = concat(piece for source in sources for piece in tables(source, reading))
-    columns = []
-    for name in names:
-        if (found := table.find(name)) is None:
-            cause = f'no column "{name}"; it needs {text.listed(names)}'
-            raise BadInputError(f"{path}: {cause}", values=())
-        columns.append(table.column(found).alias(name))
-    return table, columns
+    sources = sources_of(str(path), Path(), comparison.baseline.settings.reading.encoding)
+    return concat(piece for source in sources for piece in tables(source, reading))
+
+
+def column_of(table: Table, name: str, needed: Sequence[str]) -> pl.Series:
+    if (found := table.find(name)) is None:
+        cause = f'no column "{name}"; it needs {text.listed(needed)}'
+        raise BadInputError(f"{table.name}: {cause}", values=())
+    return table.column(found).alias(name)
 
 
 def yes_or_no(table: Table, cells: pl.Series) -> pl.Series:

@@ -1,0 +1,122 @@
+"""What people's labels show, and how far a review has come, in words."""
+
+from requal_tui import text
+from requal_tui.review.results import (
+    Corrected,
+    Imported,
+    Reviewed,
+    ReviewedRow,
+    RoundResult,
+    Standing,
+)
+from requal_tui.review.store import Mode
+
+
+def corrected_change(found: Corrected) -> str:
+    return text.change(found.value, found.low, found.high).removeprefix(f"{text.ABSENT} ")
+
+
+def finding(row: ReviewedRow, mode: Mode) -> str:
+    """Empty where nothing is corrected."""
+    if (delta := row.delta) is None:
+        return ""
+    low, high = text.signed_points(delta.low), text.signed_points(delta.high)
+    span = f"({text.level(1 - row.alpha)} CI {low} to {high})"
+    size = text.points(abs(delta.value or 0))
+    if mode is Mode.PREFER:
+        if delta.value is None or size == "0.0":
+            return f"People prefer neither model so far {span}."
+        model = "candidate" if delta.value > 0 else "incumbent"
+        return f"People prefer the {model} on a net {size}% of items {span}."
+    if delta.value is None:
+        return f"By people's labels the change has only bounds so far {span}."
+    moved = f"{'rose' if delta.value > 0 else 'fell'} {size} points"
+    return f"By people's labels the score {'is unchanged' if size == '0.0' else moved} {span}."
+
+
+def with_labels_first(headline: str, reviewed: Reviewed | None) -> str:
+    """A result's headline, led by what people found."""
+    people = finding(reviewed.whole, reviewed.mode) if reviewed else ""
+    if people and headline.startswith("The score"):
+        headline = "By the judge's grades t" + headline[1:]
+    return f"{people} {headline}".strip()
+
+
+def label_sentences(reviewed: Reviewed) -> list[str]:
+    """All that there is to say beside the corrected result. They quote no id."""
+    whole, agreement, overlap = reviewed.whole, reviewed.agreement, reviewed.overlap
+    counts = {
+        f"{whole.labelled:,} of {text.counted(whole.n, 'item')} labelled": True,
+        f"{whole.skipped:,} skipped, and counted at their worst": whole.skipped,
+        f"{reviewed.ties:,} tied, with identical outputs": reviewed.ties,
+        f"{reviewed.held_out:,} more held out, and not covered": reviewed.held_out,
+    }
+    said = ["; ".join(words for words, applies in counts.items() if applies) + "."]
+    if reviewed.uncorrected:
+        said.append(f"Nothing is corrected: {reviewed.uncorrected}.")
+    if agreement:
+        disputed = text.counted(len(agreement.disagreements), "pair")
+        said.append(
+            f"The judge agrees with people on {text.percent(agreement.incumbent)} of the "
+            f"incumbent's answers and {text.percent(agreement.candidate)} of the candidate's; "
+            f"they differ on {disputed}. "
+            + (
+                f"The judge favours the {agreement.favours}."
+                if agreement.favours
+                else "It is not shown to favour either model."
+            )
+        )
+    if overlap:
+        both = text.counted(overlap.pairs, "pair")
+        said.append(f"Reviewers agree on {overlap.agreed:,} of the {both} that they share.")
+    if reviewed.waiting:
+        waiting = text.counted(reviewed.waiting, "label")
+        said.append(f"Not counted until earlier pairs, or the round, are done: {waiting}.")
+    if reviewed.void:
+        void = text.counted(reviewed.void, "label")
+        said.append(f"Void, being of outputs or items that these runs do not have: {void}.")
+    return said
+
+
+def plan_sentence(standing: Standing) -> str:
+    """How many labels are likely to be needed."""
+    if not standing.total:
+        return "No outputs differ here, so there is nothing to label."
+    goal = f"to rule out a drop of {text.exact_points(standing.limit)}"
+    first = f"The first result comes after {standing.rounds[0].size:,}."
+    if standing.planned < standing.total:
+        likely = f"About {standing.planned:,} of {standing.total:,} pairs"
+        return f"{likely} should be enough {goal}; a clear drop shows sooner. {first}"
+    every = f"all {text.counted(standing.total, 'pair')}"
+    return f"It may take {every} {goal}; a clear drop shows sooner. {first}"
+
+
+def progress_words(standing: Standing) -> str:
+    if coming := standing.coming:
+        return f"{standing.answered:,} of {coming.size:,} for round {coming.number}"
+    return f"all {standing.total:,} done"
+
+
+def round_sentences(result: RoundResult, standing: Standing, mode: Mode) -> tuple[str, str]:
+    """What the last round found, and whether to stop."""
+    found = finding(result.row, mode) or "These runs get no interval, only the judge's agreement."
+    limit = f"drop of {text.exact_points(standing.limit)}"
+    if result.within_limit:
+        advice = f"You can stop: a {limit} is ruled out."
+    elif result.within_limit is not None:
+        advice = f"You can stop: it is worse than a {limit}."
+    elif standing.coming:
+        advice = f"Not settled yet: go on to {standing.coming.size:,}."
+    else:
+        advice = f"Every pair is labelled; it takes more items to settle a {limit}."
+    return f"Round {result.round.number}: {found}", advice
+
+
+def imported_sentence(imported: Imported) -> str:
+    rest = {
+        "imported before": imported.unchanged,
+        "left blank or half answered": imported.blank,
+        "void, since their outputs are not those of the runs": imported.outdated,
+    }
+    parts = (f"{count:,} {words}" for words, count in rest.items() if count)
+    return "; ".join([f"Imported {text.counted(imported.added, 'label')}", *parts]) + "."

@@ -1,0 +1,184 @@
+"""A batch of blind pairs as a CSV file, and the answers that come back in it."""
+
+import csv
+import io
+import re
+from pathlib import Path
+
+import polars as pl
+
+from requal_tui import text
+from requal_tui.comparison.results import WHOLE, Slice
+from requal_tui.errors import BadInputError
+from requal_tui.files import write_text
+from requal_tui.review.pairs import Pair
+from requal_tui.review.results import Imported
+from requal_tui.review.review import LONGEST_REMARK, Answer, Review
+from requal_tui.review.store import Act, Label, Mode
+from requal_tui.review.table import column_of, read_table, yes_or_no
+from requal_tui.runs.files.locations import guard_runs
+from requal_tui.runs.rows.exported import as_cell
+from requal_tui.runs.table import Table, filled
+from requal_tui.runs.values.cells import either, identifiers, words
+
+ANSWER_COLUMNS = {Mode.GRADE: ("a_ok", "b_ok"), Mode.PREFER: ("better",)}
+LONGEST_CELL = 30_000
+"""In UTF-16 units, with room to spare: Excel holds 32,767."""
+_SKIPS = ("skip", "skipped")
+_PREFERENCES: dict[str, Answer] = {
+    "a": (True, False),
+    "b": (False, True),
+    **dict.fromkeys(("same", "tie", "equal", "=", "both", "neither"), (False, False)),
+    **dict.fromkeys(_SKIPS),
+}
+_MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+# What a spreadsheet would turn into a number, a date or a truth value, and save in another form.
+_REWRITTEN = rf"(?i)^\s*(true|false|([\d\s.,:/%$€£()e+-]|[ap]m|({_MONTHS})[a-z]*)+)\s*$"
+_KEPT = r"^(0|[1-9]\d{0,10}|\s*|[[:alpha:]]{1,3})$"
+
+
+def export_sheet(
+    review: Review, path: Path, count: int | None, by: str, piece: Slice = WHOLE
+) -> int:
+    """Write the next pairs, by default up to the coming round, and return how many.
+
+    Pairs that are out in another person's sheet come last.
+    """
+    _guard(review, path)
+    standing, positions = review.standing(piece), review.pairs.positions
+    taken = {positions[s.item] for s in review.lines if s.act is Act.SENT and s.by != by}
+    queue = review.queue(piece)
+    if standing.coming is None:
+        raise BadInputError("every pair has a label, so there is nothing to export")
+    if count is None:
+        count = sum(item not in review.labels for item in queue[: standing.coming.size])
+    waiting = sorted((item for item in queue if item not in review.labels), key=taken.__contains__)
+    pairs = [review.show(item) for item in waiting[:count]]
+    names = ["id", "input", *["expected"] * any(pair.expected for pair in pairs), "a", "b"]
+    columns = [_guarded([getattr(pair, name) or "" for pair in pairs], name) for name in names]
+    blanks = ANSWER_COLUMNS[review.mode]
+    sheet = io.StringIO()
+    rows = ([*row, *[""] * len(blanks)] for row in zip(*columns, strict=True))
+    csv.writer(sheet).writerows([[*names, *blanks], *rows])
+    review.record([review.line(Act.SENT, pair.id, by) for pair in pairs])
+    write_text(path, "\ufeff" + sheet.getvalue())
+    return len(pairs)
+
+
+def _guard(review: Review, path: Path) -> None:
+    if path.suffix.lower() != ".csv":
+        raise BadInputError(f"{path}: end the name in .csv")
+    settings = review.pairs.comparison.baseline.settings
+    guard_runs(path, settings.runs.values(), [review.path], folder=settings.folder)
+    if path.exists() and path.stat().st_size:
+        try:
+            labels, _, outdated = _labels_in(review, read_sheet(review, path), "")
+        except BadInputError:
+            raise BadInputError(f"{path} is already there; write to another file") from None
+        known = set(map(_content, review.given))
+        if outdated or any(_content(label) not in known for label in labels):
+            raise BadInputError(f"{path} has answers that were not imported; write to another file")
+
+
+def _shown(raw: str) -> str:
+    shown = text.inert(raw.replace("\r\n", "\n"))
+    kept = shown.encode("utf-16-le")[: 2 * LONGEST_CELL].decode("utf-16-le", "ignore")
+    return shown if kept == shown else f"{kept}\n(the rest does not fit in a cell)"
+
+
+def _guarded(cells: list[str], name: str) -> list[str]:
+    """With an apostrophe before whatever a spreadsheet would not keep as text."""
+    cell = as_cell(pl.lit(pl.Series(name, list(map(_shown, cells)), pl.String)))
+    fragile = cell.str.contains(_REWRITTEN) & ~cell.str.contains(_KEPT)
+    return pl.select(pl.when(fragile).then("'" + cell).otherwise(cell)).to_series().to_list()
+
+
+def read_sheet(review: Review, path: Path) -> Table:
+    names = ("id", "a", "b", "a_ok", "b_ok", "better")
+    return read_table(review.pairs.comparison, path, names)
+
+
+def mode_of(sheet: Table) -> Mode:
+    return Mode.PREFER if sheet.find("better") and not sheet.find("a_ok") else Mode.GRADE
+
+
+def import_sheet(review: Review, sheet: Table, by: str) -> Imported:
+    """All of its answers are stored or, if one cannot be read, none."""
+    labels, blank, outdated = _labels_in(review, sheet, by)
+    if outdated and not labels:
+        raise BadInputError(
+            f"{sheet.name}: its outputs are not those of these runs, so its answers are void; "
+            "export a new sheet"
+        )
+    known = {_content(label) for label in review.given if label.by == by}
+    fresh = [label for label in labels if _content(label) not in known]
+    if fresh:
+        review.record(fresh)
+    return Imported(len(fresh), len(labels) - len(fresh), blank, outdated)
+
+
+def _content(label: Label) -> tuple[object, ...]:
+    return label.item, label.incumbent, label.candidate, label.better, label.remark
+
+
+def _labels_in(review: Review, sheet: Table, by: str) -> tuple[list[Label], int, int]:
+    """A sheet's labels, and the numbers of its rows that are blank and that are outdated."""
+    needed = ("id", *ANSWER_COLUMNS[review.mode])
+    texts = {side: sheet.column(found) for side in "ab" if (found := sheet.find(side))}
+    sent = {line.item for line in review.lines if line.act is Act.SENT}
+    ids, *cells = (column_of(sheet, name, needed) for name in needed)
+    answers = _grades(sheet, cells) if review.mode is Mode.GRADE else _preferences(sheet, cells[0])
+    remarks = filled(sheet.column(sheet.find("remark") or "")).fill_null("")
+    names = identifiers(ids).fill_null("")
+    labels, outdated = dict[str, Label](), 0
+    for row, answer in answers.items():
+        pair = _pair_named(review, names[row], sheet.place(row))
+        alike = [_reads_as(column[row], getattr(pair, side)) for side, column in texts.items()]
+        if pair.id in review.stale or not all(alike) or (len(alike) < 2 and pair.id not in sent):
+            outdated += 1
+            continue
+        label = review.label(pair.id, answer, by, remarks[row][:LONGEST_REMARK])
+        if _content(labels.setdefault(pair.id, label)) != _content(label):
+            cause = "an earlier row answers this pair differently; keep one"
+            raise BadInputError(f"{sheet.place(row)}: {cause}")
+    return list(labels.values()), int((names != "").sum()) - len(answers), outdated
+
+
+def _pair_named(review: Review, cell: str, place: str) -> Pair:
+    hidden = review.pairs.comparison.baseline.hidden
+    for name in (cell.removeprefix("'"), cell):
+        if (item := review.pairs.positions.get(name)) is not None and not hidden[item]:
+            return review.show(item)
+    raise BadInputError(f'{place}: no pair has the id "{text.one_line(cell, 40)}"; restore it')
+
+
+def _reads_as(cell: str | None, output: str) -> bool:
+    """Saving may change spaces, quotes and line ends, and put ? for what its encoding lacks."""
+    saved, shown = cell or "", _shown(output)
+    ignored = r"[^0-9A-Za-z]" if saved.count("?") > shown.count("?") else r"[\W_]"
+    return re.sub(ignored, "", saved).casefold() == re.sub(ignored, "", shown).casefold()
+
+
+def _grades(sheet: Table, cells: list[pl.Series]) -> dict[int, Answer]:
+    skips = [words(column).is_in(_SKIPS).fill_null(False) for column in cells]
+    a, b = (
+        yes_or_no(sheet, either(skip, None, column).alias(column.name))
+        for skip, column in zip(skips, cells, strict=True)
+    )
+    rows = enumerate(zip(a, b, skips[0] | skips[1], strict=True))
+    return {
+        row: None if skipped else (a_ok, b_ok)
+        for row, (a_ok, b_ok, skipped) in rows
+        if skipped or None not in (a_ok, b_ok)
+    }
+
+
+def _preferences(sheet: Table, cells: pl.Series) -> dict[int, Answer]:
+    answers = {}
+    for row, word in enumerate(words(cells)):
+        if word in _PREFERENCES:
+            answers[row] = _PREFERENCES[word]
+        elif word:
+            cause = f'better is "{text.one_line(word, 30)}"; write a, b, same or skip'
+            raise BadInputError(f"{sheet.place(row)}: {cause}")
+    return answers
