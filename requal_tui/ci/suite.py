@@ -7,9 +7,11 @@ from functools import cached_property
 
 import polars as pl
 
+from requal_tui import text
 from requal_tui.comparison.baseline import build_baseline
 from requal_tui.comparison.comparison import Comparison, compare
 from requal_tui.config.settings import INCUMBENT, ITEMS, Settings
+from requal_tui.doubts import resolved
 from requal_tui.requirements import Requirement
 from requal_tui.runs.ahead import ReadAhead
 from requal_tui.runs.frame import Run
@@ -72,7 +74,11 @@ def _up_to_date(suite: Suite) -> Suite:
     retired: tuple[str, ...] = ()
     if listed:
         retired = _absent(old, listed)
-        old, new = _without(old, retired), _without(new, _absent(new, listed))
+        if unlisted := _absent(new, listed):
+            cause = f"has {text.counted(len(unlisted), 'item')} not on the list, and not judged"
+            doubts = (*new.doubts, resolved("unlisted", cause))
+            new = replace(_without(new, unlisted), doubts=doubts)
+        old = _without(old, retired)
         ran = pl.concat([old.frame["id"], new.frame["id"]])
         old = _extended(old, listed.frame.select("id").filter(~pl.col("id").is_in(ran.implode())))
     return replace(suite, old=old, new=new, new_ids=_absent(new, old), retired_ids=retired)

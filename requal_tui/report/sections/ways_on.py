@@ -1,5 +1,6 @@
 """The ways on from an inconclusive result, cheapest first, each only where it can help."""
 
+import os
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -34,7 +35,7 @@ def place_of(result: Result) -> Place | None:
     settings, comparison = result.settings, result.comparison
     study, name = shlex.quote(str(settings.folder)), comparison.name
     if settings.runs.get(name) != comparison.new.run.source:
-        name = str(settings.folder / comparison.new.run.source)
+        name = os.path.normpath(settings.folder / comparison.new.run.source)
     return Place(study, study if name == CANDIDATE else f"{study} --candidate {shlex.quote(name)}")
 
 
