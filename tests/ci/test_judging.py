@@ -1,0 +1,175 @@
+import json
+import random
+from xml.etree import ElementTree
+
+import pytest
+
+import requal_tui
+from tests.studies import compared, read, requal, runs, write
+
+GATE = "[aggregate]\nmax_regression = 0.08\nmin_score = 0.7\n"
+FAIL_ON = ("--fail-on", "regression")
+
+
+def gate(folder, text=GATE, name="limits.toml"):
+    (folder / name).write_text(text)
+    return "--gate", folder / name
+
+
+def listing(folder, rows):
+    return "--items", write(folder / "cases.jsonl", [{"id": row["id"]} for row in rows])
+
+
+def fresh(count, *, passed):
+    return [
+        {"id": f"new-{i}", "lang": "en", "model": "new-2", "passed": passed} for i in range(count)
+    ]
+
+
+@pytest.mark.parametrize("by_gate", [True, False])
+def test_four_weeks_block_only_the_week_with_a_regression(by_gate, tmp_path):
+    """Each case has its own chance of passing. In the third week 40 of them stop passing."""
+    rng = random.Random(12)
+    chances = {f"c{i}": rng.choices([0.99, 0.5, 0.01], [85, 6, 9])[0] for i in range(220)}
+
+    def run(cases, broken=()):
+        results = {case: rng.random() < chances[case] and case not in broken for case in cases}
+        return [{"id": case, "passed": passed} for case, passed in results.items()]
+
+    cases, waiting = list(chances)[:200], list(chances)[200:]
+    baseline, codes = run(cases), []
+    for week in range(4):
+        cases = cases[3:] + waiting[5 * week : 5 * week + 5]
+        candidate = run(cases, cases[:40] if week == 2 else ())
+        how = gate(tmp_path) if by_gate else FAIL_ON
+        ran = compared(tmp_path, baseline, candidate, *how, *listing(tmp_path, candidate))
+        weeks_behind = 2 if week == 3 else 1
+        counts = ran.json["new_items"]["n"], ran.json["retired_items"]["n"]
+        assert (counts, ran.gaps) == ((5 * weeks_behind, 3 * weeks_behind), {})
+        codes.append(ran.code)
+        baseline = baseline if ran.code else candidate
+    assert codes == [0, 0, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("cells", "code"), [((180, 2, 2, 16), 0), ((140, 42, 2, 16), 1), ((170, 12, 2, 16), 3)]
+)
+def test_a_gate_exits_as_check_does_and_names_no_ledger_command(cells, code, tmp_path):
+    yaml = gate(tmp_path, "aggregate:\n  max_regression: 0.08\n", "limits.yaml")
+    ran = compared(tmp_path, *runs(en=cells), *yaml, "-o", tmp_path / "r.md")
+    assert (ran.code, ran.json["frozen"]) == (code, False)
+    printed = requal("compare", tmp_path / "old.jsonl", tmp_path / "new.jsonl", *yaml).out
+    for page in (printed, (tmp_path / "r.md").read_text()):
+        assert "not frozen" in page
+        assert not any(f"requal {verb}" in page for verb in ("accept", "amend", "check", "merge"))
+    assert not (tmp_path / "requal.ledger").exists()
+
+
+@pytest.mark.parametrize("by_gate", [True, False])
+def test_a_missing_case_is_a_gap_unless_it_left_the_list(by_gate, tmp_path):
+    old, new = runs(en=(190, 0, 0, 10))
+    how = gate(tmp_path) if by_gate else FAIL_ON
+    for listed in ((), listing(tmp_path, old)):
+        ran = compared(tmp_path, old, new[20:], *how, *listed)
+        assert (ran.code, ran.gaps) == (3, {"missing": 20})
+    ran = compared(tmp_path, old, new[20:], *how, *listing(tmp_path, new[20:]))
+    assert (ran.code, ran.json["retired_items"]["ids"]) == (0, [r["id"] for r in old[:20]])
+
+
+@pytest.mark.parametrize("by_gate", [True, False])
+def test_a_listed_case_that_nobody_ran_is_a_gap(by_gate, tmp_path):
+    old, new = runs(en=(190, 0, 0, 10))
+    listed = listing(tmp_path, new + fresh(20, passed=True))
+    ran = compared(tmp_path, old, new, *(gate(tmp_path) if by_gate else FAIL_ON), *listed)
+    assert (ran.code, ran.gaps["missing"], ran.json["new_items"]["n"]) == (3, 20, 0)
+
+
+def test_new_cases_count_towards_a_minimum_and_not_towards_a_change(tmp_path):
+    old, new = runs(en=(190, 0, 0, 10))
+    ran = compared(tmp_path, old, new + fresh(120, passed=False), *gate(tmp_path))
+    floor, drop = (ran.criterion(f"aggregate.{key}") for key in ("min_score", "max_regression"))
+    assert (floor["verdict"], floor["n"], floor["value"]) == ("fail", 320, pytest.approx(190 / 320))
+    assert (drop["verdict"], drop["n"]) == ("pass", 200)
+
+
+@pytest.mark.parametrize(("count", "passed", "code"), [(8, False, 1), (1, False, 0), (8, True, 0)])
+def test_new_cases_fail_a_minimum_that_they_clearly_break_alone(count, passed, code, tmp_path):
+    old, new = runs(en=(190, 0, 0, 10))
+    ran = compared(tmp_path, old, new + fresh(count, passed=passed), *gate(tmp_path))
+    assert (ran.code, ran.verdicts["aggregate.min_score"]) == (code, "pass")
+
+
+@pytest.mark.parametrize("by_gate", [True, False])
+def test_a_blocking_doubt_blocks(by_gate, tmp_path):
+    old, new = runs(en=(190, 0, 0, 10))
+    old = [row | {"checks": {"tone": True}} for row in old]
+    ran = compared(tmp_path, old, new, *(gate(tmp_path) if by_gate else FAIL_ON))
+    assert (ran.code, ran.verdicts["doubt.ungraded_check"]) == (3, "inconclusive")
+
+
+@pytest.mark.parametrize(("worse", "code"), [(6, 0), (10, 1)])
+def test_a_finding_on_one_of_many_checks_must_allow_for_the_others(worse, code, tmp_path):
+    """Each of four other scores has 0.025 / 4: 2 / 2**6 is above that, and 2 / 2**10 below."""
+
+    def run(failing):
+        return [
+            {
+                "id": i,
+                "passed": i > 50,
+                "checks": {"a": i >= failing, "b": i > 60, "c": i > 70, "d": i > 80},
+            }
+            for i in range(200)
+        ]
+
+    new = run(worse)
+    for row in new[-3:]:  # so that no two scores are alike
+        row["checks"] |= dict.fromkeys("bcd"[:200 - row["id"]], False)
+    ran = compared(tmp_path, run(0), new, *FAIL_ON)
+    assert (ran.row("a")["finding"], ran.code) == ("regression", code)
+
+
+def test_reports_need_no_gate_and_claim_none(tmp_path):
+    paths = [tmp_path / f"r.{suffix}" for suffix in ("md", "html", "json", "xml")]
+    ran = compared(tmp_path, *runs(en=(80, 8, 8, 4)), *(x for p in paths for x in ("-o", p)))
+    assert ran.code == 0
+    assert all("rule out a drop" in path.read_text() for path in paths)
+    assert "every criterion" not in paths[0].read_text()
+    assert ElementTree.fromstring(paths[3].read_text())[0].attrib["skipped"] == "1"
+
+
+def test_a_report_never_replaces_an_input(tmp_path):
+    old, new = runs(en=(80, 8, 8, 4))
+    how = gate(tmp_path)
+    (tmp_path / "link.md").symlink_to(how[1])
+    baseline = write(tmp_path / "old.json", old)
+    for output in (baseline, tmp_path / "link.md", tmp_path / "r.txt", tmp_path / "no/r.md"):
+        ran = requal("compare", baseline, write(tmp_path / "new.jsonl", new), *how, "-o", output)
+        assert (ran.code, ran.out) == (2, "")
+    assert (read(baseline), how[1].read_text()) == (old, GATE)
+
+
+def test_a_report_lists_no_new_id_that_reads_as_an_input(tmp_path):
+    old, new = runs(en=(190, 0, 0, 10))
+    new.append(new[0] | {"id": "my secret question"})
+    reports = tmp_path / "r.md", tmp_path / "r.json"
+    compared(tmp_path, old, new, *FAIL_ON, "-o", reports[0], "-o", reports[1])
+    assert not any("secret" in path.read_text() for path in reports)
+    assert json.loads(reports[1].read_text())["new_items"] == {"n": 1, "ids": []}
+
+
+def test_the_api_takes_the_same_keywords(tmp_path):
+    old, new = runs(en=(140, 42, 2, 16))
+    assert requal_tui.compare(old, new, fail_on="regression").verdict == "fail"
+    result = requal_tui.compare(old, new, gate=gate(tmp_path)[1], output=tmp_path / "r.json")
+    assert result.verdict == json.loads((tmp_path / "r.json").read_text())["verdict"] == "fail"
+
+
+def test_several_candidates_share_the_error(tmp_path):
+    old, good = runs(en=(180, 2, 2, 16))
+    files = {"old": old, "good": good, "bad": runs(en=(140, 42, 2, 16))[1]}
+    paths = [write(tmp_path / f"{name}.jsonl", rows) for name, rows in files.items()]
+    ran = requal("compare", *paths, *gate(tmp_path), "--format", "json", "-o", tmp_path / "r.md")
+    found = {
+        c["candidate"]: (c["verdict"], c["criteria_confidence"]) for c in ran.json["candidates"]
+    }
+    assert found == {"good": ("pass", 0.975), "bad": ("fail", 0.975)}
