@@ -145,8 +145,8 @@ settings are never edited.
         if not ((change := self._list.current) and self._behaviour):
             return
         p = text.p_value(change.adjusted_p)
-        said = words.change_sentence(change, quote=True).removesuffix(".")
-        said += f": {words.change_value(change)}, p = {p}."
+        said = f"{words.change_sentence(change, quote=True)} Change: "
+        said += f"{words.change_value(change)}, p = {p}."
         if alike := [row.trait.label(quote=True) for row in self._behaviour.folded_into(change)]:
             said += f" With it: {text.listed(alike, 3)}."
         self.query_one("#detail", Static).update(plain(text.one_line(said)))

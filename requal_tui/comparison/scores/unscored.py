@@ -23,7 +23,7 @@ def ways_to_score(run: Run, has_expected: bool) -> Iterator[Doubt]:
     fields = {c.name.removeprefix(FIELD): as_text(c) for c in run.frame if c.name.startswith(FIELD)}
     if found := likely_result(fields):
         field, hints = found
-        options = " or ".join(map(str, hints))
+        options = " or ".join(f"{h.option} (if {h.when})" if h.when else h.option for h in hints)
         yield resolved(COULD_SCORE, f'"{field}" looks like a result; to read it, add {options}')
     if has_expected:
         yield resolved(

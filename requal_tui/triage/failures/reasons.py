@@ -75,6 +75,7 @@ def _explain(
     nothing = pl.lit(None, pl.String)
     rows = failed.with_columns(
         output=outputs.get_column("output", default=nothing),
+        input=outputs.get_column("input", default=nothing),
         expected=outputs.get_column("expected", default=nothing),
         error=frame["error"].gather(failed["row"]) if "error" in frame else nothing,
         refused=pl.col(REFUSALS) > 0 if REFUSALS in failed else pl.lit(False),
@@ -87,7 +88,7 @@ def _explain(
         )
         rows = rows.with_columns(why=explain(declared, answered).to_struct())
     else:
-        rows = rows.with_columns(why=looks(pl.col("output"), pl.col("expected")))
+        rows = rows.with_columns(why=looks())
     error = pl.col("error")
     why = (
         pl.when("errored")

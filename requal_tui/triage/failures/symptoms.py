@@ -2,14 +2,12 @@
 
 import polars as pl
 
+from requal_tui.behaviour.traits import BY_NAME, FENCE
 from requal_tui.requirements.failures.signatures import mask_numbers, opening_words
 
-FENCE = "```"
 NO_SIGN = "no visible cause"
 _SHORT = 24
 _SENTENCE = r"^(?:\p{Lu}[\p{Ll}'’]*[,!:.]?|[#*]+ ?\p{L}+\S*) +[\p{L}\p{N}]"
-_BREAKS_OFF = r"(?:\p{Ll}{2} \p{Ll}+|\p{L},)\z"
-_PROSE = r"\p{Ll}[.!?]\s+\p{Lu}"
 
 
 def failure(
@@ -29,8 +27,14 @@ def failure(
     )
 
 
-def looks(output: pl.Expr, expected: pl.Expr) -> pl.Expr:
-    """The most telling trait of each output. It is a description, and may not be the cause."""
+def _has(trait: str) -> pl.Expr:
+    return BY_NAME[trait].has
+
+
+def looks() -> pl.Expr:
+    """The most telling trait of each `output`, beside its `input` and `expected`. It is a
+    description, and may not be the cause."""
+    output, expected = pl.col("output"), pl.col("expected")
     body = output.str.strip_chars()
     end = output.str.strip_chars_end().str.len_chars().cast(pl.Int64)
     start = end - body.str.len_chars()
@@ -39,8 +43,6 @@ def looks(output: pl.Expr, expected: pl.Expr) -> pl.Expr:
     fences = body.str.count_matches(FENCE, literal=True)
     fence_at = output.str.split_exact(FENCE, 1).struct[0].str.len_chars()
     is_json = body.str.contains(r'^(?:\{|\[\s*[{"])')
-    unclosed = is_json & (body.str.count_matches(r"[\[{]") > body.str.count_matches(r"[\]}]"))
-    mid_sentence = body.str.contains(_BREAKS_OFF) & body.str.contains(_PROSE) & (fences == 0)
     wanted = expected.str.strip_chars()
     is_short = body.str.len_chars().is_between(1, _SHORT) & (line == body)
     has_label = wanted.str.len_chars().is_between(1, _SHORT).fill_null(False)
@@ -49,8 +51,10 @@ def looks(output: pl.Expr, expected: pl.Expr) -> pl.Expr:
     return (
         pl.when(body.str.starts_with(FENCE))
         .then(failure("it opens with a code fence", "code fence", span=opening))
-        .when(unclosed | (fences % 2 == 1) | mid_sentence)
+        .when(_has("cut_off"))
         .then(failure("it seems to break off", "truncated", span=ending))
+        .when(_has("decline"))
+        .then(failure("it declines to answer", "decline", span=opening))
         .when(is_short & has_label & (body != wanted))
         .then(failure(mismatch, "wrong short answer", mask_numbers(mismatch), whole))
         .when(is_short & ~is_json)
@@ -70,7 +74,15 @@ def looks(output: pl.Expr, expected: pl.Expr) -> pl.Expr:
                 span=(fence_at, fence_at + len(FENCE)),
             )
         )
-        .when(line.str.contains(_SENTENCE))
+        .when(_has("repetition"))
+        .then(failure("it repeats itself", "repetition"))
+        .when(_has("other_language"))
+        .then(failure("it is in another language than the input", "other language"))
+        .when(_has("apology"))
+        .then(failure("it apologises", "apology", span=opening))
+        .when(_has("question_back"))
+        .then(failure("it ends with a question", "question back", span=ending))
+        .when(line.str.contains(_SENTENCE) | _has("preamble"))
         .then(
             failure(
                 pl.format('it opens with "{}"', line.str.head(60)),

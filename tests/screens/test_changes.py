@@ -1,0 +1,37 @@
+from requal_tui.config.options import settings_from
+from tests.behaviour.test_changes import FENCED, OLD, rows
+from tests.screens.driving import judged, opened
+from tests.studies import requal, write
+
+
+async def test_outputs_alone_open_on_changes_and_one_key_writes_the_rule(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write(tmp_path / "old.jsonl", rows(OLD))
+    write(tmp_path / "new.jsonl", rows(output + "[/]\x1b[2J" for output in FENCED))
+    runs = {"incumbent": "old.jsonl", "candidate": "new.jsonl"}
+    async with opened(settings_from(runs, {})) as user:
+        assert "Quality was not measured" in user.prose
+        assert "75.0% █" in user.line("code fences")
+        await user.press("1", "2", "3", "4", "5", "escape", "ctrl+p", "escape", "enter")
+        assert "30 listed" in user.text
+        assert r"```[/]\x1b[2J" in user.text
+        await user.press("down", "space", "escape", "d")
+        assert "40 listed" in user.text
+        await user.press("escape", "r")
+        assert "--requirements rules.toml" in user.toasts[-1]
+    ran = requal("compare", *runs.values(), "--requirements", "rules.toml", "--format", "json")
+    assert ran.cells("no_code_fence") == [10, 30, 0, 0]
+
+
+async def test_a_frozen_study_is_never_edited():
+    session = judged("invoices")
+    folder = session.study.folder
+    before = (folder / "requal.toml").read_bytes()
+    async with opened(session, view="changes") as user:
+        await user.press("r")
+        assert "The frozen study is unchanged" in user.toasts[-1]
+    rules = folder / "rules.toml"
+    written = rules.read_text()
+    rules.unlink()
+    assert '= "de_invoices"' in written
+    assert (folder / "requal.toml").read_bytes() == before
