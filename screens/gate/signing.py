@@ -120,7 +120,7 @@ def rescored(signed: Signed) -> Confirm:
 
 def proposing(proposal: Proposal) -> Confirm:
     found = proposal.forecast
-    lead = " ".join([found.summary, *found.lets_through])
+    lead = "\n".join(map(text.one_line, [found.summary, *found.lets_through]))
     title = f"A gate that tolerates {text.exact_points(proposal.limit)}"
     keys = "Enter takes it · Esc leaves it"
-    return Confirm(title, "Take it", text.one_line(lead), proposal.changes, "·", keys=keys)
+    return Confirm(title, "Take it", lead, proposal.changes, "·", keys=keys)

@@ -15,7 +15,7 @@ _BAR_WIDTH = 20
 
 def chance_bar(chance: float) -> str:
     filled = round(chance * _BAR_WIDTH)
-    return f"{'█' * filled}{'·' * (_BAR_WIDTH - filled)} {in_percent(min(chance, 0.999)):>4}"
+    return f"{'━' * filled}{'·' * (_BAR_WIDTH - filled)} {in_percent(min(chance, 0.999)):>4}"
 
 
 class OutlookCells(NamedTuple):
