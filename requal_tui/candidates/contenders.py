@@ -59,5 +59,8 @@ def _between(first: Comparison, second: Comparison, mix: str | None) -> Tally:
         return Tally(old, new, None)
     held_out = first.baseline.on_holdout or second.baseline.on_holdout
     cut = replace(first.baseline, on_holdout=held_out).cut(weights(first), slices=False)
-    scores = [each.new.values(RESULT + OVERALL) for each in (first, second)]
-    return tally(cut, scores[0], scores[1], paired=True)
+    own, other = (each.new.values(RESULT + OVERALL) for each in (first, second))
+    ids, other_ids = first.baseline.items["id"], second.baseline.items["id"]
+    if not ids.equals(other_ids):  # each was scored on a list of its own
+        other = ids.replace_strict(other_ids, other, default=None)
+    return tally(cut, own, other, paired=True)

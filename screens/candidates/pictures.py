@@ -17,7 +17,7 @@ from requal_tui.report.wording.candidates import marked_change
 from ..theme import Tone as Colour
 from ..theme import cell, tone
 
-CELL, SHORTEST_NAME = 7, 10
+CELL, SHORTEST_NAME = 8, 10
 COLOURS: dict[Tone, Colour] = {
     Tone.GOOD: "good",
     Tone.BAD: "bad",

@@ -45,7 +45,7 @@ Of those not shown worse than another, it is the cheapest; at about the same cos
     CSS_PATH = "screen.tcss"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "open", "Open", tooltip="Open the candidate's slices", priority=True),
-        Binding("tab", "app.focus_next", "Slices", tooltip="Move between the table and the grid"),
+        Binding("tab", "app.focus_next", "Grid", tooltip="Move between the table and the grid"),
         Binding("y", "copy", "Copy", tooltip="Copy the recommendation"),
     ]
 
@@ -94,6 +94,11 @@ Of those not shown worse than another, it is the cheapest; at about the same cos
     def _columns(self) -> Columns[Candidate]:
         lineup, letters = self._lineup, marks(self._lineup)
 
+        # A provider's prefix would leave no room for what tells the models apart.
+        short = {c.name: c.name.rpartition("/")[2] for c in lineup.candidates}
+        if len(set(short.values())) < len(short):
+            short = {name: name for name in short}
+
         def score(candidate: Candidate) -> str:
             shown = rate_cell(candidate.whole.candidate)
             return f"{shown.text} {shown.aside}"
@@ -111,7 +116,7 @@ Of those not shown worse than another, it is the cheapest; at about the same cos
             )
 
         columns: list[Column[Candidate]] = [
-            Column("candidate", lambda c: f"{letters[c.name]} {c.name}", right=False),
+            Column("candidate", lambda c: f"{letters[c.name]} {short[c.name]}", right=False),
             Column("n", lambda c: c.whole.shown_n, needs=WIDE),
             Column("score", score, needs=WIDE),
             Column(CHANGE, lambda c: change_cell(c.whole.delta).text, needs=50),
@@ -121,8 +126,8 @@ Of those not shown worse than another, it is the cheapest; at about the same cos
             Column("cost", words.cost_words, needs=60),
             Column("p95", lambda c: words.value_words(c.latency), needs=70),
             Column(
-                "verdict" if lineup.verdict else "finding",
-                words.standing,
+                " verdict" if lineup.verdict else " finding",
+                lambda c: f" {words.standing(c)}",
                 lambda c: style_of(self, tone_of(c)),
                 right=False,
             ),

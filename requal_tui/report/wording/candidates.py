@@ -40,25 +40,31 @@ def recommendation(lineup: Lineup) -> str:
     if chosen is None:
         return _none_will_do(lineup)
     gated = lineup.verdict is not None
-    feat = "pass the gate" if gated else "show no regression"
+    feat = f"pass{_the_gate(lineup)}" if gated else "show no regression"
     others = text.listed([rival.name for rival in lineup.rivals], 3)
     if lineup.ground is Ground.ONLY_ONE:
         clean = gated or all(c.regressions for c in lineup.candidates if c is not chosen)
         reason = f"it is the only one to {feat}" + ("" if clean else " on sound, full results")
     elif lineup.ground is Ground.BEATS_THE_REST:
-        reason = f"it is shown to score higher than the others that {feat}"
+        reason = f"the others that {feat} are shown to score lower"
     elif lineup.ground is Ground.CHEAPEST:
-        reason = f"of those that {feat}, it costs least and is not shown to score below {others}"
+        least = all((chosen.price or 0) <= (rival.price or 0) for rival in lineup.rivals)
+        rank = "the cheapest" if least else "about the cheapest"
+        reason = f"it is {rank} of the best that {feat}, and is not shown worse than {others}"
     else:
-        reason = (
-            f"of those that {feat}, it scores highest, though its lead over {others} could be noise"
-        )
+        reason = f"it has the top score of those that {feat}, though not clearly above {others}"
     return f"Recommended: {chosen.name}, because {reason}."
+
+
+def _the_gate(lineup: Lineup) -> str:
+    """Empty under `--fail-on`, which gives verdicts with no gate."""
+    judgement = lineup.results[0].judgement
+    return "" if judgement and judgement.unfrozen and not judgement.unfrozen.gate else " the gate"
 
 
 def _none_will_do(lineup: Lineup) -> str:
     if lineup.verdict is Verdict.FAIL:
-        return "None will do: every candidate fails the gate."
+        return f"None will do: every candidate fails{_the_gate(lineup)}."
     if lineup.verdict is not None:
         unsettled = [c.name for c in lineup.ranked if c.result.verdict is Verdict.INCONCLUSIVE]
         verb = "is" if len(unsettled) == 1 else "are"

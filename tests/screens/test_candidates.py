@@ -1,0 +1,31 @@
+from requal_tui.candidates.naming import named
+from requal_tui.config.settings import Settings
+from tests.candidates.runs import frozen_study, saved, usual
+from tests.screens.driving import opened
+
+
+async def test_several_runs_open_on_the_candidates_and_enter_opens_one(tmp_path):
+    runs = usual()
+    runs["[red]broken"] = runs.pop("broken")
+    old, *new = map(str, saved(tmp_path, runs))
+    async with opened(Settings({"incumbent": old, **named(new)})) as user:
+        assert "Recommended: thrifty, because" in user.prose and "not a pass" in user.prose
+        assert "+5.5" in user.line("▌A thrifty") and "−60%" in user.line("▌A thrifty")
+        assert "de ▼−30.0" in user.line("C [red]broken")
+        assert "score against cost" in user.text
+        await user.press("end", "enter")
+        assert user.app.view == "slices" and "−30.0" in user.line("▌de")
+        await user.press("ctrl+r")
+        assert "−30.0" in user.line("▌de")
+        await user.press("0")
+        assert user.line("▌C [red]broken")
+
+
+async def test_a_study_shows_each_verdict_and_signs_for_the_one_that_is_open(tmp_path):
+    async with opened(frozen_study(tmp_path, usual())) as user:
+        assert "PASS: 2 of 3 candidates passed" in user.lines[0]
+        assert user.line("C broken").endswith("✗ FAIL")
+        await user.press("end", "enter")
+        assert "FAIL" in user.lines[0] and user.app.session.candidate == "broken"
+        await user.press("escape")
+        assert user.app.view == "candidates"
