@@ -96,7 +96,7 @@ def read_table(comparison: Comparison, path: Path, names: Sequence[str]) -> Tabl
     """A table in any container that a run may have. `names` help to find its header."""
     reading = Reading(columns={CHECK + name: name for name in names})
     sources = sources_of(str(path), Path(), comparison.baseline.settings.reading.encoding)
-    return concat(piece for source in sources for piece in tables(source, reading))
+    return concat(piece for source in sources for piece in tables(source, reading, items=True))
 
 
 def column_of(table: Table, name: str, needed: Sequence[str]) -> pl.Series:
