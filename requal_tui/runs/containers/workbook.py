@@ -175,7 +175,8 @@ def _table_in(grid: list[Row], name: str, wanted: set[str], doubts: tuple[Doubt,
     body = {number: row for number, row in rows[at + 1 :] if row != header}
     names = [cell for cell in header if cell.strip()]
     if at and len(set(names)) < len(names):  # the same columns under each model's name
-        groups = accumulate(rows[at - 1][1], lambda before, cell: cell or before)
+        above: Row = rows[at - 1][1]
+        groups = [*accumulate(above, lambda before, cell: cell or before)]
         header = [
             f"{group}.{cell}" if group and names.count(cell) > 1 else cell
             for group, cell in zip(groups, header, strict=True)

@@ -161,7 +161,9 @@ def find_roles(
         if not named and "passed" not in roles.fields:
             _take_verdict(roles)
         if "error" not in given and is_category(roles.table, roles.fields):
-            cause = f'"{one_line(roles.fields.pop("error"))}" is no error, as every row has one'
+            cause = (
+                f'"{one_line(roles.fields.pop("error"))}" is no error, as rows that passed have one'
+            )
             roles.doubts.append(resolved("errors", cause))
         for check in (check_result, check_score, check_errors):
             check(roles.table, roles.fields, given)

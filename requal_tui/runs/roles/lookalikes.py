@@ -15,6 +15,10 @@ from requal_tui.runs.values import cells as values
 
 Fields = Mapping[str, str]
 
+FAILURE = (
+    r"(?i)error|exception|time.?d?.?out|fail|limit|refus|invalid|exceed|\b[45]\d\d\b|^(true|1)$"
+)
+
 
 def has_answers(table: Table, fields: Fields, name: str) -> bool:
     """Most outputs are among the field's values."""
@@ -65,8 +69,10 @@ def is_category(table: Table, fields: Fields) -> bool:
     if bare(fields.get("error", "")) != "errortype" or "passed" not in fields:
         return False
     kinds = values.errors(table.columns[fields["error"]])
-    passes = (values.truths(table.columns[fields["passed"]]) == 1).sum()
-    return passes > 2 and not kinds.has_nulls() and not values.says_all_is_well(kinds).any()
+    of_passes = kinds.filter(values.truths(table.columns[fields["passed"]]) == 1)
+    labelled = (of_passes.is_not_null() & ~values.says_all_is_well(of_passes)).sum()
+    is_common = labelled > 2 and 2 * labelled > len(of_passes)
+    return is_common and not kinds.str.contains(FAILURE).any()
 
 
 def check_errors(table: Table, fields: Fields, given: set[str]) -> None:

@@ -13,14 +13,12 @@ from requal_tui.runs.fields import spelling
 from requal_tui.runs.frame import CHECK, FIELD, Run
 from requal_tui.runs.roles.direction import is_binary
 from requal_tui.runs.roles.hints import column_option
+from requal_tui.runs.roles.lookalikes import FAILURE
 from requal_tui.runs.sources import HARNESSES
 from requal_tui.runs.spellings import bare, is_unitless_latency, measure_named, rank
 from requal_tui.runs.values.conditions import conditions_of
 from requal_tui.text import one_line
 
-FAILURE = (
-    r"(?i)error|exception|time.?d?.?out|fail|limit|refus|invalid|exceed|\b[45]\d\d\b|^(true|1)$"
-)
 TIMESTAMPS_FROM = 1e9
 GENERIC_TIER = 1
 """Up to this tier, a name for the score says nothing of what was measured."""
