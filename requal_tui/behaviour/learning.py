@@ -89,7 +89,10 @@ def phrases(outputs: Outputs) -> Learned:
     items = items.sample(min(ITEMS_MINED, items.len()), seed=SEED)
     rows = rows.filter(pl.col("item").is_in(items.implode()))
     fewest = max(FEWEST_FOR_PHRASE, SHARE_FOR_PHRASE * items.len())
-    found = _shared(_runs_of_words(rows.filter(~HOLDS_JSON)), fewest)
+    rows = rows.filter(~HOLDS_JSON)
+    if rows.height < fewest:
+        return Learned((), 0)
+    found = _shared(_runs_of_words(rows), fewest)
     uses, net = pl.col("uses"), pl.col("net").abs()
     # Of phrases that say the same, the longer is the clearer.
     clarity = 1 + 0.1 * pl.col("token").str.count_matches("[ ^]")
@@ -139,17 +142,20 @@ def _members(rows: pl.DataFrame) -> pl.DataFrame:
     """A token `KEY"` for each key, and `KEY"SHAPE` for the shape of its value."""
     token = pl.col("token")
     found = _each(rows.filter(HOLDS_JSON), OUTPUT.str.extract_all(_MEMBER))
+    if found.is_empty():
+        return found
     parts = token.str.slice(1).str.splitn('"', 2).struct
     found = found.with_columns(key=parts[0] + '"', value=parts[1].str.strip_chars_start(" :\t\r\n"))
     found = found.filter(pl.col("key").str.len_bytes() <= LONGEST_NAME)
     value = pl.col("value")
+    found = found.with_columns(value.str.head(LONGEST_NAME))
     shape = pl.coalesce(
         pl.when(value.str.contains(f"^{pattern}")).then(pl.lit(name))
         for name, (_, pattern) in _SHAPES.items()
     )
-    return pl.concat(
-        found.select("unit", "side", token=each) for each in (pl.col("key"), pl.col("key") + shape)
-    )
+    shapes = found.select("value").unique().with_columns(shape=shape)
+    found, key = found.join(shapes, on="value"), pl.col("key")
+    return pl.concat(found.select("unit", "side", token=t) for t in (key, key + pl.col("shape")))
 
 
 def _member_trait(number: int, key: str, shape: str) -> Trait:

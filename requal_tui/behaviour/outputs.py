@@ -1,6 +1,7 @@
 """Both runs' outputs side by side: all of them, or a seeded sample where there are many."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -33,11 +34,12 @@ class Outputs:
     """Of `total`, the pairs that are equal. None for unpaired runs."""
     sampled: bool
 
-    @property
+    @cached_property
     def both(self) -> pl.DataFrame:
         """One run above the other, with `side` −1 for the incumbent and 1 for the candidate."""
         sides = ((self.old, -1), (self.new, 1))
-        return pl.concat(frame.with_columns(side=pl.lit(side, pl.Int64)) for frame, side in sides)
+        marked = (frame.with_columns(side=pl.lit(side, pl.Int64)) for frame, side in sides)
+        return pl.concat(marked, rechunk=True)
 
 
 def outputs_of(comparison: Comparison) -> Outputs | None:

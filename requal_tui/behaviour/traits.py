@@ -102,8 +102,8 @@ _CUT_OFF = (
     (OUTPUT.str.contains(_OPENS_JSON) & ~IS_JSON & _BRACKETS_OPEN)
     | (OUTPUT.str.count_matches(FENCE, literal=True) % 2 == 1)
     | (
-        OUTPUT.str.contains(r"(?:\p{Ll}{2} \p{Ll}+|\p{L},)\s*$")
-        & OUTPUT.str.contains(r"\p{Ll}[.!?]\s+\p{Lu}")
+        _PROSE.str.tail(60).str.contains(r"(?:\p{Ll}{2} \p{Ll}+|\p{L},)\s*$").fill_null(False)
+        & _PROSE.str.contains(r"\p{Ll}[.!?]\s+\p{Lu}")
         & ~OUTPUT.str.contains(FENCE, literal=True)
     )
 )
