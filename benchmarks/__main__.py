@@ -9,8 +9,12 @@ from pathlib import Path
 
 import click
 
-from benchmarks.measures import HERE, MEASURES, Bench, Figure
+from benchmarks import measures
+from benchmarks.behaviour import behaviour
+from benchmarks.measures import HERE, Bench, Figure
 from benchmarks.processes import BenchmarkError
+
+MEASURES = measures.MEASURES | {"behaviour": behaviour}
 
 
 def line(figure: Figure) -> str:
