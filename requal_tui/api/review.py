@@ -19,7 +19,7 @@ from requal_tui.review import sheets
 from requal_tui.review.pairs import Pair
 from requal_tui.review.review import Answer
 from requal_tui.review.store import Mode
-from requal_tui.study.comparing import compare_runs
+from requal_tui.study.comparing import compare_all
 from requal_tui.study.reviewing import open_review, results_to_review
 from requal_tui.study.study import Study
 
@@ -65,7 +65,9 @@ class Review:
         if isinstance(target, Study):
             self._result = results_to_review(target, candidate)
         else:
-            self._result = compare_runs(target, trust=trust)
+            self._result, *others = compare_all(target, trust=trust)
+            if others:
+                raise BadInputError("a review is of one candidate; name two runs, or FILE::MODEL")
         self._review = open_review(self._result, options, self._study)
         slicing = self._result.comparison.baseline.slicing
         self._slice = slicing.find(options.slice) if options.slice else WHOLE

@@ -31,7 +31,9 @@ def reviewed_json(result: Result) -> dict[str, Any] | None:
 
 def _row(row: ReviewedRow) -> dict[str, Any]:
     def rate(found: Corrected | None) -> dict[str, Any] | None:
-        return found and {"n": row.n, "rate": found.value, "low": found.low, "high": found.high}
+        if found is None:
+            return None
+        return {"n": row.n, "rate": found.value, "low": found.low, "high": found.high}
 
     return {
         "n": row.n,

@@ -53,7 +53,9 @@ def _lines(part: Any, speaker: str) -> Iterator[str]:
         case {"function": dict(call)} | {"functionCall": dict(call)}:
             yield from _lines(call | {"type": "function"}, speaker)
         case {"type": kind, "name": name} if kind in _CALLS:
-            given = next((part[key] for key in ("arguments", "input", "args") if key in part), {})
+            given: Any = next(
+                (part[key] for key in ("arguments", "input", "args") if key in part), {}
+            )
             yield f"calls {name} {_as_json(given)}"
         case {"type": kind} if kind in _RESULTS:
             yield from _lines(part.get("content", part.get("output")), "tool")

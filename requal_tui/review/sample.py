@@ -60,7 +60,8 @@ class Sample:
         drawn = self._count(self.answers)[:, : Cell.IDENTICAL].sum(axis=1)
         differing = self._sizes[:, : Cell.IDENTICAL].sum(axis=1)
         sound = self.pairs.obstacle is None
-        return (drawn >= np.minimum(FEWEST_LABELS, differing)) & self._sizes.any(axis=1) & sound
+        many = drawn >= np.minimum(FEWEST_LABELS, differing)
+        return np.asarray(many & self._sizes.any(axis=1) & sound)
 
     def rows(self, alpha: float) -> list[ReviewedRow]:
         """The whole set, then each slice."""

@@ -39,7 +39,7 @@ class Stepper:
     def undo(self) -> Step | None:
         pair = self.review.undo(self._by)
         self._last = None
-        return pair and self._step(pair)
+        return self._step(pair) if pair else None
 
     def disputed(self) -> Positions:
         agreement, positions = self.review.reviewed().agreement, self.review.pairs.positions

@@ -79,7 +79,7 @@ A **preference** is a net share of items. It does not say that either output is 
         self._stepper: Stepper | None = None
         self._step: Step | None = None
         self._remark = ""
-        self._has_labelled = False
+        self._has_labelled = self._wants_disputed = False
 
     def compose_body(self) -> ComposeResult:
         yield Horizontal(Static(id="ask"), Static(id="count"), id="top")
@@ -106,7 +106,10 @@ A **preference** is a net share of items. It does not say that either output is 
 
         def show(found: tuple[Stepper, Step]) -> None:
             self._stepper, step = found
+            self._options = replace(options, labels=self._stepper.review.path)
             self._show(step, f"Saving to {found[0].review.path.name}, as {options.by}.")
+            if self._wants_disputed:
+                self.action_disputed()
 
         self._clear("Drawing the pairs…")
         run_job(self, "open", opened, show, failed=self._clear)
@@ -115,9 +118,12 @@ A **preference** is a net share of items. It does not say that either output is 
         """The pairs do not follow another screen's cursor."""
 
     def on_screen_suspend(self) -> None:
-        if self._has_labelled and self._stepper and self.shell.in_view not in (self, None):
-            self._has_labelled = False
-            self.shell.show_labels(replace(self._options, labels=self._stepper.review.path))
+        if self._has_labelled and self.shell.in_view not in (self, None):
+            self._update_other_screens()
+
+    def _update_other_screens(self) -> None:
+        self._has_labelled = False
+        self.shell.show_labels(self._options)
 
     # Drawing
 
@@ -275,6 +281,10 @@ A **preference** is a net share of items. It does not say that either output is 
 
     def action_disputed(self) -> None:
         assert self._stepper
+        self._wants_disputed = self._has_labelled
+        if self._has_labelled:  # a reload after the list was opened would close it
+            self._update_other_screens()
+            return
 
         def found(items: ItemSet) -> None:
             if len(items.items):

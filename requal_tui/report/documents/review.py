@@ -39,7 +39,7 @@ def _table(result: Result, rows: list[ReviewedRow], mode: Mode) -> Table:
         cells: list[Cell | str] = [row.slice.name, f"{row.labelled:,}", *rates]
         cells += [
             corrected_change(row.delta),
-            *[text.signed_points(judge and judge.value)] * beside,
+            *[text.signed_points(judge.value if judge else None)] * beside,
         ]
         lines.append(Line(cells))
     columns = map(number, ["labels", *titles, *["judge"] * beside])
