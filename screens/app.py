@@ -34,6 +34,7 @@ from .widgets.header import Header
 
 if TYPE_CHECKING:
     from requal_tui.comparison.results import Slice
+    from requal_tui.config.reviewing import ReviewOptions
     from requal_tui.config.settings import Settings
     from requal_tui.study.study import FurtherLook
     from sample_runs import copy_sample  # the folder's name; mypy knows no other
@@ -55,6 +56,7 @@ class RequalApp(Navigator):
             for name, route in ROUTES.items()
             if route.key
         ),
+        Binding("v", "show('review')", "Review: label a blind sample of the pairs", show=False),
         Binding("escape", "back", "Back", tooltip="Go back to the same row"),
         Binding("question_mark", "help", "Help", tooltip="Help on this screen"),
         Binding("exclamation_mark", "doubts", "Read the doubts that bar a pass", show=False),
@@ -131,6 +133,12 @@ class RequalApp(Navigator):
         )
         run_job(self, LOAD, call, partial(self._loaded, then), failed=self._failed, label="Loading")
 
+    def show_labels(self, review: ReviewOptions) -> None:
+        """Load again, so that every screen has what was labelled."""
+        assert self.request
+        self.request = replace(self.request, review=review)
+        self.reload()
+
     def action_switch_candidate(self, candidate: str) -> None:
         assert self.request and self.session
         if (lineup := self.session.lineup) and candidate not in lineup.absent:
@@ -161,7 +169,9 @@ class RequalApp(Navigator):
             return
         was_judged = self.session is not None and self.session.result is not None
         selection = starting_selection(session, self.selection if was_judged else None)
-        if session.lineup and not was_judged:
+        if session.review and not was_judged:
+            then = "review"
+        elif session.lineup and not was_judged:
             then = "candidates"
         self.is_loading = False
         self.results_seen |= session.result is not None and not session.demo
@@ -309,9 +319,10 @@ def run(
     trust: bool = False,
     candidate: str | None = None,
     demo: bool = False,
+    review: ReviewOptions | None = None,
 ) -> int:
     """Open a study's folder, two runs or nothing, and return the exit code."""
-    request = None if target is None else Request(target, trust, candidate, demo)
+    request = None if target is None else Request(target, trust, candidate, demo, review=review)
     app = RequalApp(request, trust=trust)
     app.run()
     finish_unlabelled_jobs()

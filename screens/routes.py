@@ -34,6 +34,10 @@ def _has_changes(session: Session) -> bool:
     return result is not None and (bool(result.behaviour) or not session.baseline.rubric.scores)
 
 
+def _is_paired(session: Session) -> bool:
+    return not session.settings.reading.unpaired
+
+
 ROUTES = {
     route.name: route
     for route in (
@@ -45,6 +49,7 @@ ROUTES = {
         Route("planner", key="5"),
         Route("changes", key="6", applies=_has_changes, home=True),
         Route("leads", under="slices", needs_result=True),
+        Route("review", under="slices", applies=_is_paired, needs_result=True),
         Route("what_if", under="slices", needs_result=True),
     )
 }

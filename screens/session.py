@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from requal_tui.candidates.lineup import Lineup
     from requal_tui.comparison.baseline import Baseline
     from requal_tui.comparison.results import Positions, Slice
+    from requal_tui.config.reviewing import ReviewOptions
     from requal_tui.config.settings import Settings
     from requal_tui.ledger.history import History
     from requal_tui.result import Result
@@ -46,6 +47,8 @@ class Session:
     """The look that the results would spend, where that is the `problem`."""
     lineup: Lineup | None = None
     """Every candidate, where there are several. `result` is the one that is open."""
+    review: ReviewOptions | None = None
+    """What `requal review` was asked for, or where the Review screen has saved labels."""
 
     def opening(self, lineup: Lineup, name: str | None) -> Session:
         """With the candidate of that name open, or else the lineup's first."""

@@ -31,6 +31,7 @@ from textual.containers import Vertical
 from textual.screen import Screen
 from textual.widgets import Static
 
+from requal_tui.config.reviewing import ReviewOptions
 from requal_tui.text import inert, one_line
 
 from .jobs import toast
@@ -67,6 +68,7 @@ class Shell(Protocol):
     def go_back(self) -> None: ...
     def open_candidate(self, name: str, piece: "Slice | None" = None) -> None: ...
     def reload(self, then: str | None = None) -> None: ...
+    def show_labels(self, review: ReviewOptions) -> None: ...
 
 
 class View(Screen[None]):

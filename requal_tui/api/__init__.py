@@ -3,6 +3,7 @@
 from requal_tui.api.candidates import Lineup as Lineup
 from requal_tui.api.results import Receipt as Receipt
 from requal_tui.api.results import Result as Result
+from requal_tui.api.review import Review as Review
 from requal_tui.api.runs import compare as compare
 from requal_tui.api.study import Study as Study
 from requal_tui.errors import BadInputError as BadInputError

@@ -30,6 +30,8 @@ def compare(
     fail_on: Literal["regression"] | None = None,
     output: FilePath | Sequence[FilePath] = (),
     include_text: bool = False,
+    labels: FilePath | None = None,
+    random_labels: bool = False,
     trust: bool = False,
     **options: Unpack[Keywords],
 ) -> Result | Lineup:
@@ -37,7 +39,7 @@ def compare(
 
     A run is a path, a polars or pandas frame, or a list of dicts. One that holds two models
     or more needs no `new`. Several candidates give a `Lineup`. There is a verdict only with
-    `gate` or `fail_on`. `output` names the reports to write.
+    `gate` or `fail_on`. `output` names the reports to write, and `labels` people's labels.
     """
     results = judge_runs(
         settings_of(old, new, options, more),
@@ -45,6 +47,8 @@ def compare(
         fail_on=fail_on,
         output=list(map(Path, [output] if isinstance(output, str | os.PathLike) else output)),
         include_text=include_text,
+        labels=None if labels is None else Path(labels),
+        random_labels=random_labels,
         trust=trust,
     )
     return Lineup(results) if results[1:] else Result(results[0])

@@ -10,9 +10,11 @@ from typing import Self, Unpack
 from requal_tui import text
 from requal_tui.api.candidates import Lineup, means_all, report_all
 from requal_tui.api.results import Receipt, Result
+from requal_tui.api.review import Review
 from requal_tui.api.runs import Keywords, settings_of
 from requal_tui.candidates.naming import named
 from requal_tui.config.options import FilePath, Texts
+from requal_tui.config.reviewing import ReviewOptions
 from requal_tui.errors import BadInputError
 from requal_tui.files import write_text
 from requal_tui.gate.verdicts import Ruling
@@ -92,6 +94,18 @@ class Study:
         if means_all(self._study, _named(candidate), asked=all_candidates):
             return Lineup(self._study.check_all(dry_run=dry_run))
         return Result(self._study.check(_named(candidate), dry_run=dry_run))
+
+    def review(
+        self,
+        candidate: FilePath | None = None,
+        *,
+        prefer: bool | None = None,
+        slice: str | None = None,
+        reviewer: str | None = None,
+    ) -> Review:
+        """Blind pairs of the candidate's results, with the labels kept in requal.labels."""
+        asked = ReviewOptions(prefer=prefer, slice=slice, reviewer=reviewer)
+        return Review.of(self._study, asked, _named(candidate))
 
     def amend(self, *, signer: str, reason: str) -> Receipt:
         """Take the study's files, as they are now, as the gate in force."""

@@ -30,6 +30,7 @@ from requal_tui.runs.ahead import ReadAhead
 from requal_tui.runs.files.locations import guard_runs
 from requal_tui.study.comparing import FIRST_MODEL, compare_all
 from requal_tui.study.folder import requirements_of
+from requal_tui.study.reviewing import with_labels
 
 
 def judge_runs(
@@ -39,6 +40,8 @@ def judge_runs(
     fail_on: str | None = None,
     output: Sequence[Path] = (),
     include_text: bool = False,
+    labels: Path | None = None,
+    random_labels: bool = False,
     trust: bool = False,
     started: ReadAhead | None = None,
 ) -> tuple[Result, ...]:
@@ -46,7 +49,7 @@ def judge_runs(
     if fail_on not in (None, REGRESSION):
         raise BadInputError(f'fail_on takes "{REGRESSION}", not "{fail_on}"')
     renderers = {path: renderer_for(path) for path in output}
-    _guard(output, settings, gate, trust=trust)
+    _guard(output, settings, [*filter(None, (gate, labels))], trust=trust)
     if gate or fail_on:
         limits = gate_of(read_document(gate), gate) if gate else None
         notes = () if settings.candidates else (FIRST_MODEL,)
@@ -59,6 +62,7 @@ def judge_runs(
     else:
         results = compare_all(settings, trust=trust, started=started)
     results = tuple(replace(result, quotes=include_text) for result in results)
+    results = with_labels(results, labels, random=random_labels)
     if renderers:
         annexes = [annex_of(r, settings.folder, (), None, quote=include_text) for r in results]
         lineup = line_up(results) if results[1:] else None
@@ -70,9 +74,9 @@ def judge_runs(
     return results
 
 
-def _guard(outputs: Sequence[Path], settings: Settings, gate: Path | None, *, trust: bool) -> None:
+def _guard(outputs: Sequence[Path], settings: Settings, read: list[Path], *, trust: bool) -> None:
     for output in outputs:
-        inputs = [settings.requirements.path, *([gate] if gate else [])]
+        inputs = [settings.requirements.path, *read]
         inputs += [path for r in requirements_of(settings, trust=trust) for path in r.files]
         guard_runs(output, settings.runs.values(), inputs, folder=settings.folder)
 

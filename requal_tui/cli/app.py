@@ -14,11 +14,11 @@ from requal_tui.config.settings import Settings
 from requal_tui.errors import BadInputError, Exit, suggest
 
 
-def _has_terminal() -> bool:
+def has_terminal() -> bool:
     return sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty()
 
 
-def _start(target: Path | Settings | None, **how: object) -> int:
+def start(target: Path | Settings | None, **how: object) -> int:
     """The one place where the command line reaches for the screens."""
     return int(import_module("requal_tui.screens.app").run(target, **how))
 
@@ -48,8 +48,8 @@ def open_command(
         commands = context.find_root().command.list_commands(context)  # type: ignore[attr-defined]
         raise BadInputError(f'no command or file "{paths[0]}"; {suggest(paths[0], commands)}')
     target = options.study_or_runs(paths, candidate, reading)
-    if _has_terminal():
-        return _start(target, trust=trust, candidate=candidate)
+    if has_terminal():
+        return start(target, trust=trust, candidate=candidate)
     if isinstance(target, Settings):
         from requal_tui.candidates.lineup import outcome_of
         from requal_tui.study.comparing import compare_all
@@ -84,8 +84,8 @@ def demo(name: str, into: Path | None, output_format: str) -> int:
         return Exit.PASS
     with tempfile.TemporaryDirectory(prefix="requal-") as scratch:
         folder = copy_sample(name, Path(scratch))
-        if _has_terminal() and output_format == "table":
-            return _start(folder, demo=True)
+        if has_terminal() and output_format == "table":
+            return start(folder, demo=True)
         from requal_tui.study.study import Study
 
         study = Study(folder)

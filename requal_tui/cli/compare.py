@@ -35,6 +35,12 @@ from requal_tui.errors import Exit
     help="Also write a .md, .html, .json or .xml (JUnit) report; repeatable.",
 )
 @click.option("--include-text", is_flag=True, help="Quote inputs, outputs and changed phrases.")
+@click.option(
+    "--labels",
+    type=click.Path(path_type=Path, dir_okay=False),
+    help="People's labels: from `requal review`, or a table of id, incumbent and candidate.",
+)
+@click.option("--random-labels", is_flag=True, help="That table's items were drawn at random.")
 @options.reading
 @options.output_format("markdown")
 def compare(
@@ -53,7 +59,8 @@ def compare(
       requal compare old.csv new.csv --pass-when 'grade >= 4' --format json
       requal compare main.jsonl branch.jsonl --fail-on regression -o comment.md
     """
-    asked = {name: reading.pop(name) for name in ("gate", "fail_on", "output", "include_text")}
+    beyond = ("gate", "fail_on", "output", "include_text", "labels", "random_labels")
+    asked = {name: reading.pop(name) for name in beyond}
     settings = settings_from(options.runs_of(old, *new), reading)
     from requal_tui.candidates.naming import with_each_model
     from requal_tui.runs.ahead import ReadAhead

@@ -9,6 +9,7 @@ from requal_tui.comparison.results import Estimate, OperationalRow, Rate, Row, S
 from requal_tui.gate.verdicts import Ruling
 from requal_tui.ledger.history import Event
 from requal_tui.report.documents.behaviour import behaviour_json
+from requal_tui.report.reviewed_json import reviewed_json
 from requal_tui.report.wording.evidence import largest_drop, rules_out
 from requal_tui.report.wording.sentences import headline
 from requal_tui.result import Record, Result
@@ -67,6 +68,7 @@ def result_json(result: Result) -> Json:
             }
             for fair in result.prompts
         ],
+        "reviewed": reviewed_json(result),
         "dry_run": result.dry_run,
         "record": _record(record) if record else None,
         "doubts": [

@@ -15,6 +15,7 @@ from ..jobs import progress
 from ..session import Selection, Session
 
 if TYPE_CHECKING:
+    from requal_tui.config.reviewing import ReviewOptions
     from requal_tui.config.settings import Settings
     from requal_tui.result import Result
     from requal_tui.study.study import FurtherLook, Study
@@ -29,6 +30,7 @@ class Request:
     demo: bool = False
     opened: str | None = None
     """Which of several candidates the other screens show."""
+    review: ReviewOptions | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,6 +125,12 @@ def _unchosen_models(settings: Settings) -> dict[str, tuple[str, ...]]:
 def _with_results(session: Session, results: tuple[Result, ...], request: Request) -> Session:
     from requal_tui.candidates.lineup import line_up
 
+    session = replace(session, review=request.review)
+    labels = request.review.labels if request.review else None
+    if labels and labels.exists() and not session.study:  # a study reads its own
+        from requal_tui.study.reviewing import with_labels
+
+        results = with_labels(results, labels)
     progress("Counting the slices")
     for result in results:
         comparison = result.comparison

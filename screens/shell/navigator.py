@@ -72,7 +72,7 @@ class Navigator(App[None]):
             self._switch(view)
         elif self.can_go_back:
             parent = ROUTES[self.view].under or "slices"
-            self._switch(parent if self.can_show(parent) else "slices")
+            self._switch(next(filter(self.can_show, (parent, "slices", "changes")), self.view))
 
     def _switch(self, view: str) -> None:
         assert self.session

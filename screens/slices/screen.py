@@ -51,6 +51,7 @@ class SlicesScreen(View):
         Binding("g", "mode('GRID')", "Grid", tooltip="Slices × requirements, or back"),
         Binding("o", "measures", "Costs", tooltip="Go to latency, cost and gaps, or back"),
         Binding("slash", "find", "Find", tooltip="Find a slice by name"),
+        Binding("v", "app.show('review')", "Review", tooltip="Label a blind sample of the pairs"),
         Binding("y", "copy", "Copy", tooltip="Copy the row's score"),
         Binding("f", "mode('PROMPTS')", "Compare the existing and re-tuned prompts", show=False),
         Binding("a", "axis", "Show the next axis", show=False),

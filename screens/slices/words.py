@@ -14,6 +14,7 @@ from requal_tui.report.document import Command
 from requal_tui.report.sections.ways_on import ways_on
 from requal_tui.report.wording import sentences
 from requal_tui.report.wording.measures import bill_sentence, measure_sentence
+from requal_tui.report.wording.review import label_sentences
 from requal_tui.result import PromptRow, Result, gravity
 
 from ..dialogs.dialog import Page
@@ -148,6 +149,7 @@ def background(session: Session) -> Mapping[str, Sequence[str]]:
             f"  {step.line}" if isinstance(step, Command) else step.text for step in ways_on(result)
         ],
         "Pairing": [sentences.pairing_sentence(result)],
+        "People's labels": label_sentences(result.reviewed) if result.reviewed else [],
         "Gaps": sentences.gap_sentences(result),
         "Notes": notes_of(session),
         "Fields": sentences.reading_sentences(result),

@@ -11,6 +11,7 @@ from requal_tui.report.document import (
     remark,
 )
 from requal_tui.report.documents.behaviour import behaviour_section
+from requal_tui.report.documents.review import reviewed_section
 from requal_tui.report.sections.gate_tables import criteria_section, operational_section
 from requal_tui.report.sections.score_tables import (
     prompt_section,
@@ -45,6 +46,7 @@ def summary_document(result: Result) -> Document:
 def evidence_sections(result: Result) -> list[Section]:
     scores = (slices_section, weighted_section, requirements_section)
     return [
+        reviewed_section(result),
         *(section(result) for section in scores if result.comparison.baseline.rubric.scores),
         behaviour_section(result),
         operational_section(result),

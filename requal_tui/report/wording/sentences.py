@@ -12,6 +12,7 @@ from requal_tui.gate.verdicts import Judgement, Ruling, Verdict
 from requal_tui.report.wording.behaviour import with_what_else_matters
 from requal_tui.report.wording.evidence import evidence_sentence, is_inconclusive, pass_limit
 from requal_tui.report.wording.privacy import ids_are_labels
+from requal_tui.report.wording.review import with_labels_first
 from requal_tui.result import Result, gravity
 
 DRY_RUN = "Dry run: nothing was recorded in the ledger, so this is no verdict of record."
@@ -61,9 +62,10 @@ def headline(result: Result) -> str:
     turned = result.comparison.baseline.rubric.lower_is_better
     rows = result.comparison.rows
     if not rows:
-        return with_what_else_matters(result, "")
+        return with_labels_first(with_what_else_matters(result, ""), result.reviewed)
     score = rows_headline(rows, "No item was scored in both runs.", turned)
     change = with_what_else_matters(result, score)
+    change = with_labels_first(change, result.reviewed)
     shown = evidence_sentence(result) if is_inconclusive(result) else None
     return f"{shown} {change}" if shown else change
 
