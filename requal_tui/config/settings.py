@@ -39,6 +39,14 @@ class Holdout:
 
 
 @dataclass(frozen=True, slots=True)
+class ReviewRule:
+    """The gate's criteria on `overall` rest on people's labels."""
+
+    mode: str = "grade"
+    seed: int = 0
+
+
+@dataclass(frozen=True, slots=True)
 class RequirementTables:
     tables: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     path: Path = Path(STUDY_FILE)
@@ -61,6 +69,7 @@ class Settings:
     prices: Mapping[str, Price] = field(default_factory=dict)
     holdout: Holdout | None = None
     requirements: RequirementTables = field(default_factory=RequirementTables)
+    review: ReviewRule | None = None
 
     @property
     def candidates(self) -> tuple[str, ...]:
@@ -96,6 +105,7 @@ def read_settings(folder: Path) -> Settings:
         prices={model: Price(**price) for model, price in document.get("prices", {}).items()},
         holdout=_holdout(document.get("holdout"), path),
         requirements=_requirements(document.get("requirements", {}), path),
+        review=ReviewRule(**document["review"]) if "review" in document else None,
     )
 
 
