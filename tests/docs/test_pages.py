@@ -10,6 +10,7 @@ from tests.shared_data import SHARED, needs_shared
 
 PAGES = [
     "README.md",
+    "docs/ci.md",
     "docs/finder.md",
     "docs/reports.md",
     "docs/planning.md",

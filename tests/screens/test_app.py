@@ -34,7 +34,7 @@ async def test_a_frozen_study_says_what_keeps_it_from_a_verdict_until_it_is_mend
 
         study.amend("release-owner", "a looser limit")
         await user.press("ctrl+r")
-        assert "✓ PASS (as amended; originally FAIL)" in user.lines[0]
+        assert "✓ PASS: at most 50 points worse (as amended; originally FAIL)" in user.text
 
         (tmp_path / "old.jsonl").write_text("")
         await user.press("ctrl+r")

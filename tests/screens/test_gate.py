@@ -196,7 +196,8 @@ async def test_an_amendment_is_written_only_when_signed_and_both_verdicts_stay(t
 
         await go_to(user, "fr")
         await user.press("a", "o", "k", "enter")
-        assert "? accepted" in user.line("▌fr ") and "PASS, without evidence on fr" in user.text
+        assert "? accepted" in user.line("▌fr ")
+        assert "PASS: at most 5 points worse, without evidence on fr" in user.text
         await user.press("m", "down", "enter", "o", "k", "enter")
         assert "✓ pass" in user.line("fr+en  ")
     acts = [event.act for event in made.history().events if event.reason == "ok"]
