@@ -52,17 +52,9 @@ def compare_all(
     return tuple(results)
 
 
-def compare_runs(
-    settings: Settings,
-    *,
-    trust: bool = False,
-    progress: Progress = silent,
-    started: ReadAhead | None = None,
-) -> Result:
+def compare_runs(settings: Settings, *, trust: bool = False, progress: Progress = silent) -> Result:
     """As `compare_all`, where only one candidate will do, and it must be scored."""
-    result, *others = compare_all(
-        settings, trust=trust, progress=progress, started=started, needs_scores=True
-    )
+    result, *others = compare_all(settings, trust=trust, progress=progress, needs_scores=True)
     if others:
         names = text.listed(result.settings.candidates, 20)
         raise BadInputError(

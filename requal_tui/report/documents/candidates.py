@@ -145,7 +145,7 @@ def _table(lineup: Lineup) -> Table:
         number(CHANGE),
         number("worst slice"),
         number("cost"),
-        number("p95", optional=True),
+        number("p95"),
         Column("verdict" if lineup.verdict else "finding"),
     ]
     known = [i for i in range(len(columns)) if any(c[i] != text.ABSENT for c in grid[:-1])]

@@ -93,7 +93,7 @@ def caveat(lineup: Lineup) -> str | None:
 
 def contenders_sentence(lineup: Lineup) -> str:
     names = [c.name for c in lineup.ranked if c.name in lineup.contenders]
-    told = f"Not shown worse than the best on the overall score: {text.listed(names, 8) or 'none'}."
+    told = f"Not shown worse than the best candidate overall: {text.listed(names, 8) or 'none'}."
     return told + f" No results yet from {text.listed(lineup.absent)}." * bool(lineup.absent)
 
 
