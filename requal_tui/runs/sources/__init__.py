@@ -1,4 +1,4 @@
-"""The files that eval harnesses and batch APIs write, each recognised by its content.
+"""The files that eval harnesses, platforms and batch APIs write, each recognised by its content.
 
 To add a source, write a module that declares a `HARNESS`, and name it in `MODULES`.
 """
@@ -11,12 +11,24 @@ from requal_tui.runs.frame import Run
 from requal_tui.runs.sources.common.harness import Harness
 
 MODULES = (
-    "openai_batch",
-    "anthropic_batch",
+    "batches.openai",
+    "batches.anthropic",
+    "batches.gemini",
+    "batches.bedrock",
     "lm_eval",
     "promptfoo.results",
     "inspect_ai.log",
     "pydantic_evals",
+    "junit",
+    "platforms.deepeval",
+    "platforms.braintrust",
+    "platforms.langfuse",
+    "platforms.mlflow",
+    "platforms.phoenix",
+    "platforms.langsmith",
+    "platforms.azure",
+    "platforms.ragas",
+    "promptfoo.table",
 )
 """In the order in which they are tried on a file."""
 HARNESSES: dict[str, Harness] = {

@@ -94,6 +94,8 @@ def _finished(case: Node, *, asserted: bool) -> Row:
     # With no assertions the scores decide `overall`, and those that are left would hide the rest.
     if asserted or not raised:
         row.checks = {name: finite(value) for name, value in (scores | verdicts).items()}
+    told_why = (case.named("scores") | case.named("assertions")).items()
+    row.reasons = {name: result.get("reason") for name, result in told_why}
     row.results = {
         "scores": scores,
         "labels": {name: result.get("value") for name, result in case.named("labels").items()},

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -111,3 +112,9 @@ def has_keys(value: Any, *keys: str) -> bool:
 def text_parts(parts: list[Node], kind: str = "text", separator: str = "") -> str:
     """What a message says, without its reasoning, images or tool calls."""
     return separator.join(part.text("text") or "" for part in parts if part.get("type") == kind)
+
+
+def camel_cased(node: Node) -> Node:
+    """An SDK's dump spells in snake_case the keys that its API spells in camelCase."""
+    data = {re.sub("_([a-z])", lambda m: m[1].upper(), str(k)): v for k, v in node.data.items()}
+    return Node(data, node.place, node.path)

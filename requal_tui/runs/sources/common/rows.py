@@ -15,7 +15,7 @@ from requal_tui.doubts import Doubt, resolved
 from requal_tui.errors import BadInputError
 from requal_tui.runs import limits
 from requal_tui.runs.containers.source import Source
-from requal_tui.runs.frame import CHECK, FIELD, ROLES, Run
+from requal_tui.runs.frame import CHECK, FIELD, REASON, ROLES, Run
 from requal_tui.runs.shape import Shape, spell, strings
 from requal_tui.runs.sources.unscored import ROUNDING, off_scale
 from requal_tui.runs.values.calls import tool_calls
@@ -41,6 +41,8 @@ class Row:
     error: str | None = None
     refused: bool | None = None
     tool_calls: list[dict[str, Any]] | None = None
+    transcript: list[dict[str, Any]] | None = None
+    reason: str | None = None
     attempt: int = 1
     repeat: float = 1
     cluster: str | None = None
@@ -56,6 +58,8 @@ class Row:
     untemplated: Any = None
     assertions: str | None = None
     checks: dict[str, float | None] = field(default_factory=dict)
+    reasons: dict[str, Any] = field(default_factory=dict)
+    """The grader's explanation of each check."""
     fields: dict[str, Any] = field(default_factory=dict)
     """What describes the item."""
     results: dict[str, Any] = field(default_factory=dict)
@@ -74,6 +78,11 @@ def grading_digest(*parts: Any) -> str:
 def counted_in(source: Source, count: int, noun: str) -> str:
     """A doubt's place. The count goes here, so that its cause reads the same in every file."""
     return f"{source.name} ({counted(count, noun)})"
+
+
+def read_as(format_name: str) -> Doubt:
+    """For the files that format 1 took for home-made ones."""
+    return resolved("export", f"read as results from {format_name}", rereads=True)
 
 
 def build_run(
@@ -100,18 +109,18 @@ def build_run(
     results = _fields([row.results for row in rows], source)
     checks, doubts = [], list(doubts)
     for column in _checks(rows, source):
-        if _within_unit(column):
+        if within_unit(column):
             checks.append(column.clip(0, 1))
         else:
             path = f"{scores_in}.{column.name.removeprefix(CHECK)}"
             results.setdefault(FIELD + path, column.cast(pl.String).alias(FIELD + path))
             doubts.append(off_scale(path))
-    frame = pl.DataFrame([*roles, *checks, *(fields | results).values()])
+    frame = pl.DataFrame([*roles, *checks, *_reasons(rows, checks), *(fields | results).values()])
     models = list({row.model for row in rows})
     declared = {name: low for name, low in (lower or {}).items() if CHECK + name in frame}
     if turned := [name for name, low in declared.items() if low]:
         doubts.append(resolved("direction", f"lower is better for {listed(turned)}", rereads=True))
-    unpicked = _prose(fields, inputs_in) | ({FIELD + path for path in no_axes} & fields.keys())
+    unpicked = prose_fields(fields, inputs_in) | ({FIELD + path for path in no_axes} & fields.keys())
     return Run(
         frame,
         source.name,
@@ -125,7 +134,7 @@ def build_run(
     )
 
 
-def _prose(fields: Mapping[str, pl.Series], group: str | None) -> set[str]:
+def prose_fields(fields: Mapping[str, pl.Series], group: str | None) -> set[str]:
     """The group's fields that are text of the input. Where just one varies, it is the question."""
     parts = {
         name: column.list.join(" ") if column.dtype == pl.List else column
@@ -155,24 +164,26 @@ def _role(role: str, rows: list[Row], source: Source) -> pl.Series | None:
     if role == "tool_calls":
         return _tool_calls(values, source).alias(role)
     if ROLES[role] == pl.String:
-        return strings([_text(value) for value in values]).alias(role)
+        return strings([as_text(value) for value in values]).alias(role)
     column = pl.Series(role, values, ROLES[role])
     if role == "score":
-        return column.clip(0, 1) if _within_unit(column) else None
+        return column.clip(0, 1) if within_unit(column) else None
     return column.fill_null(False) if role == "refused" else column
 
 
 def _tool_calls(values: list[Any], source: Source) -> pl.Series:
     try:
-        return tool_calls(strings([_text(calls or None) for calls in values]))
+        return tool_calls(strings([as_text(calls or None) for calls in values]))
     except UnreadableError as error:
         raise BadInputError(
             f"{source.name}, record {error.row + 1}: a tool call has no name"
         ) from None
 
 
-def _text(value: Any) -> str | None:
-    return json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else spell(value)
+def as_text(value: Any) -> str | None:
+    if isinstance(value, dict | list):
+        return json.dumps(value, ensure_ascii=False, default=str, skipkeys=True)
+    return spell(value)
 
 
 def _moment(value: Any) -> datetime | None:
@@ -185,7 +196,7 @@ def _moment(value: Any) -> datetime | None:
     return None
 
 
-def _within_unit(scores: pl.Series) -> bool:
+def within_unit(scores: pl.Series) -> bool:
     return scores.is_between(-ROUNDING, 1 + ROUNDING).all()
 
 
@@ -197,6 +208,14 @@ def _checks(rows: list[Row], source: Source) -> list[pl.Series]:
         pl.Series(CHECK + title, [row.checks.get(name) for row in rows], pl.Float64)
         for name, title in zip(names, strings([*names]), strict=True)
     ]
+
+
+def _reasons(rows: list[Row], checks: list[pl.Series]) -> list[pl.Series]:
+    columns = (
+        strings([as_text(row.reasons.get(name) or None) for row in rows]).alias(REASON + name)
+        for name in (check.name.removeprefix(CHECK) for check in checks)
+    )
+    return [column for column in columns if column.count()]
 
 
 def _fields(records: list[dict[str, Any]], source: Source) -> dict[str, pl.Series]:

@@ -27,6 +27,8 @@ HEADERS = ("header.json", "_journal/start.json")  # an unfinished log has only t
 INDEXES = ("logs.json", "listing.json", "eval-set.json")
 LOG_NAME = re.compile(r"[0-9]{4}-[0-9T:+.-]+_.+_(?P<task_id>[0-9A-Za-z]+)\.(eval|json)")
 ORIGINS = {
+    "transcript": "messages",
+    "reason": "the scorer's explanation",
     "id": "id",
     "repeat": "epoch",
     "attempt": "error_retries",

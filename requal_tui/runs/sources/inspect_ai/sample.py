@@ -9,6 +9,7 @@ from typing import Any
 from requal_tui.doubts import Doubt, blocks, resolved
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.sources.common.node import Node, finite, text_parts
+from requal_tui.runs.sources.common.objects import conversation
 from requal_tui.runs.sources.common.rows import Row, counted_in, grading_digest
 
 GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
@@ -65,7 +66,7 @@ def sample_rows(sample: Node, task: Task, remarks: Remarks) -> list[Row]:
     item = _item(sample, task, attachments)
     failed = sample.children("error_retries")
     rows = [replace(item, attempt=n, error=_error(e)) for n, e in enumerate(failed, 1)]
-    row = replace(item, attempt=len(failed) + 1, checks={}, results={})
+    row = replace(item, attempt=len(failed) + 1, checks={}, reasons={}, results={})
     _read_answer(row, sample, attachments)
     solving, in_roles, scoring = _model_calls(sample, task.model)
     others = [c.child("output").child("usage") for c in in_roles + scoring if not _is_cached(c)]
@@ -168,13 +169,40 @@ def _read_answer(row: Row, sample: Node, attachments: Node) -> None:
     if row.error and not row.output:
         row.output = None
     row.tool_calls = [
-        {"name": call.text("function"), "arguments": _resolved(call.get("arguments"), attachments)}
+        _call(call, attachments)
         for message in sample.children("messages")
         if message.get("source") != "input"
         for call in message.children("tool_calls")
     ]
+    row.transcript = conversation(
+        [
+            _message(message, attachments)
+            for message in sample.children("messages")
+            if message.get("source") != "input" or message.get("role") in ("system", "user")
+        ]
+    )
     row.results["stop_reason"] = choice.text("stop_reason")
     row.results["limit"] = sample.child("limit").text("type")
+
+
+def _message(message: Node, attachments: Node) -> dict[str, Any]:
+    """A message in OpenAI's shape."""
+    shaped: dict[str, Any] = {"role": message.text("role"), "content": _content(message, attachments)}
+    if calls := message.children("tool_calls"):
+        shaped["tool_calls"] = [
+            {"id": call.get("id"), "type": "function", "function": _call(call, attachments)}
+            for call in calls
+        ]
+    if message.get("tool_call_id"):
+        shaped["tool_call_id"] = message.get("tool_call_id")
+    if error := message.child("error"):
+        shaped |= {"content": f"Error: {error.get('message')}", "is_error": True}
+    return shaped
+
+
+def _call(call: Node, attachments: Node) -> dict[str, Any]:
+    arguments = _resolved(call.get("arguments"), attachments)
+    return {"name": call.text("function"), "arguments": arguments}
 
 
 def _model_calls(sample: Node, model: str) -> tuple[list[Node], list[Node], list[Node]]:
@@ -243,6 +271,9 @@ def _read_scores(row: Row, sample: Node, reduced: dict[str, Any], remarks: Remar
                 remarks.unreadable[name] += 1
                 grade = 0.0
             row.checks[name] = grade
+            row.reasons[name] = _resolved(score.text("explanation"), sample.child("attachments"))
+    if len(row.reasons) == 1:
+        (row.reason,) = row.reasons.values()
 
 
 def _leaves(scorer: str, value: Any) -> Iterator[tuple[str, Any]]:

@@ -34,6 +34,8 @@ ORIGINS = {
     "error": "error, where failureReason is 2",
     "refused": "response.isRefusal",
     "tool_calls": "response.output",
+    "transcript": "response.metadata.messages",
+    "reason": "gradingResult.reason",
     "latency_ms": "latencyMs",
     "input_tokens": "response.tokenUsage.prompt",
     "cached_tokens": "response.tokenUsage.completionDetails.cacheReadInputTokens",

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from requal_tui.runs.sources.common.node import Node, finite, has_keys
-from requal_tui.runs.sources.common.rows import Row, grading_digest
+from requal_tui.runs.sources.common.objects import conversation
+from requal_tui.runs.sources.common.rows import Row, as_text, grading_digest
 
 REQUEST_FAILED = 2  # of failureReason; 1 is an assertion that failed
 TEMPLATE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
@@ -149,6 +150,7 @@ def _read_answer(row: Row, response: Node) -> None:
         "refusal",
     )
     row.tool_calls = list(_calls(output))
+    row.transcript = conversation(response.get("metadata")) or conversation(output)
     row.results["finishReason"] = response.get("finishReason")
 
 
@@ -180,6 +182,10 @@ def _read_grades(row: Row, result: Node, variables: dict[str, Any]) -> None:
     row.checks = {name: finite(value) for name, value in named.items()}
     row.checks |= _verdicts(nested, variables) | verdicts
     row.results |= {"weighted_score": result.get("score"), "namedScores": named}
+    row.reason = as_text(grading.get("reason") or None)
+    # Of the assertions that share a name, one that failed explains the check.
+    for part in sorted(nested + top, key=lambda part: not part.get("pass")):
+        row.reasons[_name(_assertion_of(part), variables)] = part.get("reason")
     if grading:
         ran = bool(top) or grading.get("reason") != "No assertions"
     else:  # stripped from the file, or there was no output to grade
@@ -213,6 +219,10 @@ def _is_copy(part: Node, member: Node) -> bool:
     return all(part.get(key) == value for key, value in member.data.items() if value is not None)
 
 
+def _assertion_of(part: Node) -> Node:
+    return part.child("assertion") or part.child("metadata").child("assertionSet")
+
+
 def _grader_failed(part: Node) -> bool:
     return part.child("metadata").get("graderError") is True
 
@@ -238,13 +248,12 @@ def _verdicts(parts: list[Node], variables: dict[str, Any]) -> dict[str, float |
     """By metric, else by type: the worst result among the assertions of that name."""
     found: dict[str, list[float | None]] = {}
     for part in parts:
-        assertion = part.child("assertion") or part.child("metadata").child("assertionSet")
         verdict = _measure(part)
         if _grader_failed(part):
             verdict = None
         elif verdict is None:
             verdict = float(part.flag("pass"))
-        found.setdefault(_name(assertion, variables), []).append(verdict)
+        found.setdefault(_name(_assertion_of(part), variables), []).append(verdict)
     return {
         name: None if None in held and 0.0 not in held else min(v for v in held if v is not None)
         for name, held in found.items()

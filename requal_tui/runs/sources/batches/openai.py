@@ -5,7 +5,7 @@ from typing import Any
 from requal_tui.doubts import resolved
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.frame import Run
-from requal_tui.runs.sources.common.batch import error_text, name_models, start_row
+from requal_tui.runs.sources.batches.lines import error_text, name_models, start_row
 from requal_tui.runs.sources.common.harness import Harness
 from requal_tui.runs.sources.common.node import Node, has_keys, line_nodes, text_parts
 from requal_tui.runs.sources.common.rows import Row, build_run
@@ -67,7 +67,7 @@ def _row(line: Node) -> Row:
     body = response.child("body")
     row.model = body.text("model")
     if "choices" in body.data:
-        _read_completion(row, body)
+        read_completion(row, body)
     elif "output" in body.data:
         _read_response(row, body)
     else:
@@ -91,7 +91,7 @@ def _error(line: Node, response: Node) -> str | None:
     return None if state in (None, "completed", "incomplete") else f"response status: {state}"
 
 
-def _read_completion(row: Row, body: Node) -> None:
+def read_completion(row: Row, body: Node) -> None:
     choice = body.first("choices")
     message = choice.child("message")
     if isinstance(message.get("content"), list):

@@ -5,7 +5,7 @@ from typing import Any
 from requal_tui.doubts import resolved
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.frame import Run
-from requal_tui.runs.sources.common.batch import error_text, name_models, start_row
+from requal_tui.runs.sources.batches.lines import error_text, name_models, start_row
 from requal_tui.runs.sources.common.harness import Harness
 from requal_tui.runs.sources.common.node import Node, has_keys, line_nodes, text_parts
 from requal_tui.runs.sources.common.rows import Row, build_run, counted_in
@@ -66,6 +66,11 @@ def _row(line: Node) -> Row:
     message = result.child("message")
     if not message:
         raise line.fault("the request succeeded, but result.message is missing")
+    read_message(row, message)
+    return row
+
+
+def read_message(row: Row, message: Node) -> None:
     blocks = message.children("content")
     row.output = text_parts(blocks)
     row.tool_calls = [
@@ -86,7 +91,6 @@ def _row(line: Node) -> Row:
         row.input_tokens = fresh + (row.cached_tokens or 0) + (written or 0)
     row.output_tokens = usage.number("output_tokens")
     row.reasoning_tokens = usage.child("output_tokens_details").number("thinking_tokens")
-    return row
 
 
 def _holds_requests(source: Source) -> bool:

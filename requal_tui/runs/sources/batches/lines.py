@@ -1,10 +1,11 @@
-"""What the two providers' batch files have in common."""
+"""What the providers' batch files have in common."""
 
 from collections.abc import Collection
 from dataclasses import replace
+from typing import Any
 
 from requal_tui.doubts import Doubt, resolved
-from requal_tui.runs.sources.common.node import Node
+from requal_tui.runs.sources.common.node import Node, camel_cased
 from requal_tui.runs.sources.common.rows import Row
 from requal_tui.text import listed
 
@@ -17,7 +18,8 @@ def start_row(line: Node, own_keys: Collection[str]) -> Row:
 
 def error_text(error: object) -> str:
     if isinstance(error, dict):
-        parts = [error.get("code") or error.get("type"), error.get("message")]
+        code = error.get("code") or error.get("type") or error.get("errorCode")
+        parts = [code, error.get("message") or error.get("errorMessage")]
         return ": ".join(str(part) for part in parts if part)
     return str(error or "")
 
@@ -40,3 +42,23 @@ def name_models(rows: list[Row]) -> tuple[list[Row], list[Doubt]]:
     cause = f"a failed request names no model, so it counts against {listed(models)}"
     doubts = [resolved("unnamed_model", cause)] if unnamed else []
     return [row for row in rows if row.model] + charged, doubts
+
+
+def prompt_of(messages: list[Node]) -> Any:
+    """A request's words, spelled alike for every provider: its one question, or else its turns."""
+    turns = [
+        {"role": "assistant" if role == "model" else role, "content": _words(message)}
+        for message in messages
+        if (role := message.text("role") or "user") not in ("system", "developer")
+    ]
+    return turns[0]["content"] if len(turns) == 1 else turns or None
+
+
+def _words(message: Node) -> str:
+    """A part that is not text, such as an image, is named by its address if it has one."""
+    if isinstance(content := message.get("content"), str):
+        return content
+    parts = message.children("content") or message.children("parts")
+    files = (camel_cased(camel_cased(part).child("fileData")).text("fileUri") for part in parts)
+    said = (part.text("text") or file for part, file in zip(parts, files, strict=True))
+    return "\n".join(filter(None, said))

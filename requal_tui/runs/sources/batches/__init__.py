@@ -1,0 +1,1 @@
+"""The providers' batch APIs, which give answers and no grades."""

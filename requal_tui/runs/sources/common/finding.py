@@ -1,0 +1,119 @@
+"""Finding a platform's export in any container, without reading other files to their end."""
+
+import re
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from typing import Any
+
+import polars as pl
+
+from requal_tui.config.reading import Reading
+from requal_tui.errors import BadInputError
+from requal_tui.runs import limits
+from requal_tui.runs.containers.formats import tables
+from requal_tui.runs.containers.source import HEAD_BYTES, Source, parse_json, unpacking
+from requal_tui.runs.shape import strings
+from requal_tui.runs.sources.common.node import Node, line_nodes
+from requal_tui.runs.sources.common.rows import as_text
+from requal_tui.runs.table import Table, concat, filled
+from requal_tui.runs.values.cells import parsed
+
+WORKBOOK_TEXT = re.compile(r"xl/(sharedStrings|worksheets/[^/]+)\.xml")
+SHEETS_LOOKED_AT = 50
+
+
+def mentions(source: Source, *patterns: str) -> bool:
+    """Whether each pattern is found where the file names its fields."""
+    names = _opening_names(source)
+    return all(re.search(pattern, names) for pattern in patterns)
+
+
+def _opening_names(source: Source) -> str:
+    if source.opening in (b"{", b"["):
+        first = source.first_record or source.json_document
+        if first is not None:
+            first = first[0] if isinstance(first, list) and first else first
+            return "\n".join(first) if isinstance(first, dict) else ""
+    if source.is_text:
+        return source.head.replace(b"\0", b"").decode("latin-1")
+    # A damaged file is left to its container's reader, which says what is wrong with it.
+    with suppress(BadInputError, OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        if source.head.startswith(b"PAR1"):
+            scan = pl.scan_parquet(source.seekable(), glob=False, hive_partitioning=False)
+            return "\n".join(scan.collect_schema())
+        return _workbook_openings(source)
+    return ""
+
+
+def _workbook_openings(source: Source) -> str:
+    if (archive := source.zip()) is None:
+        return ""
+    found = b""
+    with archive, unpacking(source.name), suppress(NotImplementedError, RuntimeError, ValueError):
+        for name in sorted(filter(WORKBOOK_TEXT.fullmatch, archive.namelist()))[:SHEETS_LOOKED_AT]:
+            with archive.open(name) as member:
+                found += member.read(HEAD_BYTES)
+    return found.decode("latin-1")
+
+
+def table_with(source: Source, *patterns: str) -> Table | None:
+    """The file as a table, if for each pattern there is a column whose name starts with it."""
+    if not mentions(source, *(pattern.removesuffix("$") for pattern in patterns)):
+        return None
+    table = concat(tables(source, Reading()))
+    found = all(any(re.match(pattern, name) for name in table.columns) for pattern in patterns)
+    return table if found else None
+
+
+def records_in(source: Source, nested: Collection[str]) -> list[Node]:
+    """The file's records. In a table of text, the cells of the `nested` columns are parsed."""
+    if source.is_json_lines:
+        return list(line_nodes(source))
+    if isinstance(document := source.json_document, list):
+        return [Node(value, source.name, f"[{n}]") for n, value in enumerate(document)]
+    if document is not None:
+        return [Node(document, source.name)]
+    return [node for piece in tables(source, Reading()) for node in _originals(piece, nested)]
+
+
+def _originals(table: Table, nested: Collection[str]) -> Iterator[Node]:
+    for row, record in enumerate(table.originals(table.numbers.to_list())):
+        place = table.place(row)
+        cells = Node(parse_json(record, place) if isinstance(record, str) else record, place).data
+        for name, cell in cells.items():
+            if cell == "":
+                cells[name] = None
+            elif name in nested and isinstance(cell, str):
+                cells[name] = parsed(cell) if cell.startswith(("{", "[")) else cell
+                if cells[name] is None:
+                    raise unreadable_cell(place, name)
+        yield Node(cells, place)
+
+
+def unreadable_cell(place: str, name: str) -> BadInputError:
+    return BadInputError(
+        f"{place}: {name} is neither JSON nor Python data, and may have been cut short; "
+        "save the export as JSON Lines"
+    )
+
+
+def table_of_records(records: list[dict[str, Any]], source: Source) -> Table:
+    """A column for each key, with lists and objects as JSON text."""
+    names = dict.fromkeys(name for record in records for name in record)
+    if len(names) > limits.MAX_FIELDS:
+        raise limits.too_wide(source.name)
+    columns = {
+        title: strings([as_text(record.get(name)) for record in records])
+        for name, title in zip(names, strings([*names]), strict=True)
+    }
+    return Table(columns, pl.int_range(1, len(records) + 1, eager=True), source.name, "json")
+
+
+def cell_nodes(table: Table, name: str) -> list[list[Node]]:
+    """For each row, the objects that its cell lists."""
+    rows = []
+    for row, text in enumerate(filled(table.column(name))):
+        if (value := parsed(text) if text else []) is None:
+            raise unreadable_cell(table.place(row), name)
+        rows.append(Node({name: value}, table.place(row)).children(name))
+    return rows

@@ -1,0 +1,133 @@
+"""JUnit XML, for evals that are written as tests."""
+
+import re
+from collections import defaultdict
+from typing import Any
+from xml.etree.ElementTree import Element, ParseError, TreeBuilder
+
+from requal_tui.errors import BadInputError
+from requal_tui.runs import limits
+from requal_tui.runs.containers.source import Source
+from requal_tui.runs.frame import Run
+from requal_tui.runs.sources.common.export import Export
+from requal_tui.runs.sources.common.finding import mentions, table_of_records
+from requal_tui.runs.sources.common.harness import Harness
+
+FORMAT = "JUnit XML"
+MAX_BYTES = 256 * limits.MIB
+FAILURES = ("failure", "error", "flakyFailure", "flakyError", "rerunFailure", "rerunError")
+"""A test that passed only when it was run again has failed, as a first try is what is scored."""
+NOT_RUN = ("notrun", "disabled", "skipped")
+CAPTURED = re.compile(r"^-+ Captured (\w+) -+\n", re.MULTILINE)
+POSITIONAL = r"\[[A-Za-z_]+[0-9]+\]$"
+PLACES = {
+    "id": "classname::name",
+    "passed": "outcome",
+    "error": "error",
+    "reason": "failure",
+    "output": "system-out",
+    "latency_s": "time",
+}
+
+
+class _ShallowTree(TreeBuilder):
+    """Stops at the limit on nesting, before the tree is built."""
+
+    def __init__(self, place: str) -> None:
+        super().__init__()
+        self._place, self._depth = place, 0
+
+    def start(self, tag: Any, attrs: Any) -> Element:
+        self._depth += 1
+        if self._depth > limits.MAX_NESTING:
+            raise limits.too_deep(self._place)
+        return super().start(tag.rpartition("}")[2], attrs)
+
+    def end(self, tag: Any) -> Element:
+        self._depth -= 1
+        return super().end(tag.rpartition("}")[2])
+
+
+def read(source: Source, model: str | None) -> Run | None:
+    if source.opening != b"<" or not mentions(source, r"<testsuites?[\s/>]"):
+        return None
+    records = []
+    for suite in _parse(source).iter("testsuite"):
+        tests = defaultdict(list)
+        for case in suite.findall("testcase"):
+            if not case.get("name"):
+                raise BadInputError(f"{source.name}: a testcase has no name")
+            tests[f"{case.get('classname') or suite.get('name', '')}::{case.get('name')}"].append(case)
+        records += [_record(name, cases, suite) for name, cases in tests.items()]
+    export = Export(table_of_records(records, source), FORMAT)
+    export.take(**PLACES)
+    properties = export.describe("properties")
+    for role in ("input", "output", "expected"):
+        if role in properties:
+            export.put(role, export.fields.pop(f"properties.{role}"), f"properties.{role}")
+    export.note("unscored", "a skipped test is left unscored", export.roles["score"].null_count())
+    cause = "tests that are numbered, not named, pair by that number"
+    export.note("positional", cause, int(export.roles["id"].str.contains(POSITIONAL).sum()))
+    return export.run(output_is_optional=True)
+
+
+def _parse(source: Source) -> Element:
+    from defusedxml import DefusedXmlException  # noqa: PLC0415 - few files need it
+    from defusedxml.ElementTree import XMLParser  # noqa: PLC0415
+
+    with source.open() as file:
+        data = file.read(MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        raise BadInputError(
+            f"{source.name}: larger than {limits.size(MAX_BYTES)}, which is the limit for XML"
+        )
+    parser = XMLParser(target=_ShallowTree(source.name), forbid_dtd=True)
+    try:
+        # Text, so that the encoding is the file's own though an editor left the old declaration.
+        parser.feed(source.text().decode().lstrip())
+        root: Element = parser.close()
+    except DefusedXmlException:
+        raise BadInputError(
+            f"{source.name}: has a DOCTYPE or entities, which requal does not read; remove them"
+        ) from None
+    except ParseError as error:
+        raise BadInputError(f"{source.name}: damaged or truncated XML: {error}") from None
+    return root
+
+
+def _record(name: str, cases: list[Element], suite: Element) -> dict[str, Any]:
+    """Entries of one name are one test, which passes only if all of them do."""
+    parts = [part for case in cases for part in case]
+    faults = [p for p in parts if p.tag in FAILURES or p.get("type") == "pytest.xfail"]
+    errors = [part for part in faults if part.tag == "error"]
+    # pytest's names are unique, and it writes a try that was run again with no outcome.
+    failed = bool(faults) or (len(cases) > 1 and suite.get("name") == "pytest")
+    failed |= any(case.get("status") in ("fail", "failed") for case in cases)
+    skipped = any(p.tag == "skipped" for p in parts) or cases[0].get("status") in NOT_RUN
+    properties = defaultdict(list)
+    for entry in cases[0].iterfind("properties/property"):
+        properties[entry.get("name", "")].append(entry.get("value", entry.text))
+    return {
+        "classname::name": name,
+        "classname": cases[0].get("classname"),
+        "outcome": False if failed else None if skipped else True,
+        "error": _message(errors[0]) if errors and faults[0] is errors[0] else None,
+        "failure": _message(faults[0]) if faults else None,
+        "system-out": _printed(cases[0].findtext("system-out") or ""),
+        "time": cases[0].get("time") if failed or not skipped else None,
+        "properties": {k: found[0] if len(found) == 1 else found for k, found in properties.items()},
+    }
+
+
+def _message(fault: Element) -> str:
+    return fault.get("message") or (fault.text or "").strip() or fault.tag
+
+
+def _printed(text: str) -> str | None:
+    """What the test printed, without pytest's banners and its captured log."""
+    plain, *sections = CAPTURED.split(text)
+    captured = dict(zip(sections[::2], sections[1::2], strict=True))
+    return captured.get("Out", plain).strip() or None
+
+
+HARNESS = Harness(FORMAT, read)

@@ -1,0 +1,1 @@
+"""The exports of eval platforms, each a table of where things are."""

@@ -1,0 +1,86 @@
+"""promptfoo's CSV: a row for each test, and a group of columns for each provider and prompt."""
+
+import re
+from dataclasses import replace
+
+import polars as pl
+
+from requal_tui.runs.containers.source import Source
+from requal_tui.runs.frame import Run
+from requal_tui.runs.sources.common import objects
+from requal_tui.runs.sources.common.export import Export, told_apart
+from requal_tui.runs.sources.common.finding import table_with
+from requal_tui.runs.sources.common.grades import Graded
+from requal_tui.runs.sources.common.harness import Harness
+from requal_tui.runs.table import Table, concat, filled
+from requal_tui.runs.values import cells as values
+
+FORMAT = "promptfoo CSV"
+HEADING = re.compile(r"\[(.+?)\] .*")
+COPY = re.compile(r"(#|\.)\d+$")
+"""What a repeated heading gains, from requal's reader or from pandas."""
+PARTS = ("Status", "Score", "Named Scores", "Grader Reason", "Comment")
+ESCAPED = r"^'(\s*[-=@+])"
+"""promptfoo puts a quote before what a spreadsheet would take for a formula."""
+VERDICTS = {"PASS": "true", "FAIL": "false", "ERROR": "false"}
+
+
+def read(source: Source, model: str | None) -> Run | None:
+    wide = table_with(source, "Named Scores$", "Grader Reason$", "Status$")
+    if wide is None:
+        return None
+    names = list(wide.columns)
+    starts = [n - 1 for n, name in enumerate(names) if n and COPY.sub("", name) == "Status"]
+    starts = [n for n in starts if COPY.sub("", "".join(names[n + 2 : n + 3])) == "Score"]
+    if not starts:
+        return None
+    groups = [names[a:b] for a, b in zip(starts, [*starts[1:], len(names)], strict=True)]
+    named = dict(zip(_models([group[0] for group in groups]), groups, strict=True))
+    chosen = {name: group for name, group in named.items() if model not in named or name == model}
+    table = concat(_results(wide, names[: starts[0]], *entry) for entry in chosen.items())
+    export = Export(table, FORMAT)
+    export.take(output="output", model="provider", reason="Grader Reason")
+    export.take_parts("input", "vars", objects.under(table, "vars"))
+    if "Description" in table.columns:
+        inputs = export.roles.get("input", table.column(""))
+        export.put("id", told_apart(filled(table.columns["Description"]), inputs), "Description")
+    _read_grades(export, table)
+    export.ignore("|".join((*PARTS, "Description")))
+    return export.run(inputs_in="vars")
+
+
+def _models(headings: list[str]) -> list[str]:
+    """Each group's provider, and which prompt where a provider was given several."""
+    names = [found[1] if (found := HEADING.fullmatch(text)) else "prompt" for text in headings]
+    return [
+        name if names.count(name) == 1 else f"{name}@prompt{names[: n + 1].count(name)}"
+        for n, name in enumerate(names)
+    ]
+
+
+def _results(wide: Table, variables: list[str], model: str, group: list[str]) -> Table:
+    """One group's columns beside the tests' own. A test that it did not run has no row."""
+    names = {n if n == "Description" else f"vars.{n}": n for n in variables if n != "column 1"}
+    names |= {part: name for name in group[1:] if (part := COPY.sub("", name)) in PARTS}
+    columns = {
+        to: wide.columns[name].str.replace(ESCAPED, "${1}")
+        for to, name in (names | {"output": group[0]}).items()
+    }
+    columns["provider"] = pl.repeat(model, len(wide), eager=True)
+    return replace(wide, columns=columns).filter(filled(columns["Status"]).is_not_null())
+
+
+def _read_grades(export: Export, table: Table) -> None:
+    status, reasons = filled(table.column("Status")), filled(table.column("Grader Reason"))
+    none = status.clear(len(status))
+    failed = values.either(status == "ERROR", reasons.fill_null("the request failed"), none)
+    export.put("error", failed, "Status")
+    unasserted = (reasons == "No assertions").fill_null(False)
+    export.put("passed", values.either(unasserted, None, status.replace(VERDICTS)), "Status")
+    export.note("unscored", "tests where no assertion ran are unscored", int(unasserted.sum()))
+    export.results["weighted_score"] = table.column("Score")
+    for name, texts in objects.members(table, "Named Scores").items():
+        export.grades[name] = Graded(f"namedScores.{name}", texts)
+
+
+HARNESS = Harness(FORMAT, read, binary_is_verdict=True)
