@@ -14,7 +14,9 @@ from requal_tui.doubts import Doubt, blocks, unresolved
 from requal_tui.errors import BadInputError
 from requal_tui.gate.criteria import expand
 from requal_tui.gate.criterion import BuiltIn, Criterion
+from requal_tui.gate.reviewed import Labels, rests_on_labels
 from requal_tui.gate.verdicts import Judgement, Ruling, Verdict, gate_verdict, rule, weigh
+from requal_tui.review.review import Review
 from requal_tui.stats.spending import spending
 
 FROZEN_SHARES = "frozen shares"
@@ -44,10 +46,12 @@ def judge(
     accepted: Collection[Acceptance] = (),
     doubts: Sequence[Ruling] = (),
     alpha: float | None = None,
+    review: Review | None = None,
 ) -> Judgement:
     """`doubts` are further built-in rulings, on matters that only the study knows.
 
-    `alpha` is the two-sided level, by default the first round's.
+    `alpha` is the two-sided level, by default the first round's. With a `review`, whose rounds
+    share that level, the criteria on `overall` rest on its labels.
     """
     baseline = comparison.baseline
     written = expand(gate, baseline)
@@ -61,17 +65,23 @@ def judge(
         agreed = (ruling.criterion.name, ruling.criterion.limit, ruling.suspect) in accepted
         return replace(ruling, accepted=agreed and ruling.verdict is Verdict.INCONCLUSIVE)
 
-    def rulings(measured: Measurements) -> list[Ruling]:
-        found = rule(criteria, weigh(criteria, measured, baseline.slicing, alpha), alpha)
-        found = (_unless_on_answers(ruling, comparison.answer_axes) for ruling in found)
-        return [
-            with_acceptance(_unless_meaningless(ruling, measured, weights, baseline.slicing.groups))
-            for ruling in found
-        ]
+    labels = Labels(review, weights) if review else None
 
-    actual = rulings(comparison.measured(weights))
-    worst = rulings(comparison.measured_at_worst(weights)) if comparison.gap_items else None
-    built_ins = [_completeness(comparison, worst), _uncovered(comparison, criteria), *doubts]
+    def rulings(*, at_worst: bool) -> Iterator[Ruling]:
+        measured = (comparison.measured_at_worst if at_worst else comparison.measured)(weights)
+        graded = weigh(criteria, measured, baseline.slicing, alpha)
+        evidence = labels.weigh(criteria, graded, at_worst=at_worst) if labels else graded
+        for ruling, by_grades in zip(rule(criteria, evidence, alpha), graded, strict=True):
+            if labels and rests_on_labels(ruling.criterion):
+                sound = labels.explained(ruling, by_grades)
+            else:
+                sound = _unless_meaningless(ruling, measured, weights, baseline.slicing.groups)
+            yield with_acceptance(_unless_on_answers(sound, comparison.answer_axes))
+
+    actual = list(rulings(at_worst=False))
+    worst = list(rulings(at_worst=True)) if comparison.gap_items else None
+    uncovered = _uncovered(comparison.rows, criteria, labels)
+    built_ins = [_completeness(comparison, worst), uncovered, *doubts]
     left_out = _unweighted_doubts(comparison, criteria, weights, gate.mix, alpha)
     built_ins += doubt_rulings([*comparison.doubts, *left_out])
     weighting = gate.mix or (FROZEN_SHARES if weights.values is not None else None)
@@ -165,13 +175,17 @@ def _completeness(comparison: Comparison, worst: Sequence[Ruling] | None) -> Rul
     return built_in(COMPLETENESS, doubt)
 
 
-def _uncovered(comparison: Comparison, criteria: Sequence[Criterion]) -> Ruling:
-    names = list(dict.fromkeys(_uncovered_names(comparison.rows, criteria)))
+def _uncovered(rows: Sequence[Row], criteria: Sequence[Criterion], labels: Labels | None) -> Ruling:
+    fallen = [row for row in rows if row.finding is Finding.REGRESSION]
+    found = labels.regressions(fallen) if labels else ((r.slice, r.requirement) for r in fallen)
+    names = list(dict.fromkeys(_uncovered_names(found, rows, criteria)))
     doubt = f"a regression with no criterion of its own: {text.listed(names)}" if names else None
     return built_in(UNCOVERED, doubt)
 
 
-def _uncovered_names(rows: Sequence[Row], criteria: Sequence[Criterion]) -> Iterator[str]:
+def _uncovered_names(
+    regressions: Iterable[tuple[Slice, str]], rows: Sequence[Row], criteria: Sequence[Criterion]
+) -> Iterator[str]:
     judged = {(c.slice, c.metric) for c in criteria if c.on_scores}
     # A criterion on a slice that holds all of a requirement's items is that requirement's own.
     judged |= {
@@ -179,10 +193,10 @@ def _uncovered_names(rows: Sequence[Row], criteria: Sequence[Criterion]) -> Iter
         for row in rows
         if row.share == 1 and (row.slice, row.requirement) in judged
     }
-    for row in rows:
-        if row.finding is not Finding.REGRESSION or (row.slice, row.requirement) in judged:
+    for piece, requirement in regressions:
+        if (piece, requirement) in judged:
             continue
-        if (WHOLE, row.requirement) not in judged and row.requirement != OVERALL:
-            yield row.requirement
-        elif (row.slice, OVERALL) not in judged:
-            yield "the aggregate" if row.slice is WHOLE else row.slice.name
+        if (WHOLE, requirement) not in judged and requirement != OVERALL:
+            yield requirement
+        elif (piece, OVERALL) not in judged:
+            yield "the aggregate" if piece is WHOLE else piece.name

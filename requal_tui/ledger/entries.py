@@ -68,6 +68,13 @@ class Round(Struct, frozen=True):
     """One-sided, for this candidate."""
 
 
+class PinnedLabels(Struct, frozen=True):
+    """People's labels, as far as a verdict used them."""
+
+    draw: int
+    digests: tuple[str, ...]
+
+
 class Entry(Struct, kw_only=True, omit_defaults=True, tag_field="kind"):
     """`format`, `time` and `digest` are set as the entry is appended."""
 
@@ -117,6 +124,8 @@ class Freeze(Seal, tag="freeze"):
 
 class Amendment(Seal, tag="amend"):
     candidate_in_place: bool
+    relabelled: tuple[str, ...] = ()
+    """The candidates whose changed labels it signs for."""
 
 
 class Judged(Entry, tag="judged"):
@@ -136,6 +145,8 @@ class Judged(Entry, tag="judged"):
     reread: bool = False
     round: Round | None = None
     """Format 1 has none."""
+    labels: PinnedLabels | None = None
+    """Only under [review]."""
 
 
 class Merge(Entry, tag="merge"):

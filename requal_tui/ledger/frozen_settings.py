@@ -47,6 +47,7 @@ def pinned_settings(
         "prices": {model: asdict(price) for model, price in settings.prices.items()},
         "traffic": {"timeout_ms": settings.timeout_ms},
         "holdout": holdout,
+        "review": settings.review and asdict(settings.review),
     }
     pruned: dict[str, Any] = _pruned(pins)
     return pruned

@@ -220,6 +220,8 @@ def _summary(entry: Entry, *, seen: bool) -> str:
             if (held := entry.round) and (held.number, len(held.shared_by)) != (entry.look, 1):
                 shared = f", shared by {len(held.shared_by)}" if len(held.shared_by) > 1 else ""
                 look += f" (round {held.number}{shared})"
+            if entry.labels:
+                look += f", on {text.counted(len(entry.labels.digests), 'label')}"
             return f"{entry.candidate}{model} judged {verdict}, {look}"
         case Amendment():
             present = not seen and entry.candidate_in_place

@@ -79,6 +79,8 @@ class StudyCandidates(StudyFolder):
             ask(evaluation.comparison.doubts)
         if evaluation.needs_amendment:
             raise self._changed([str(evaluation.rescoring)])
+        if relabelling := evaluation.relabelling:
+            raise self._changed([relabelling])
         return evaluation
 
     def _open_as_judged(self, pinned: VerifiedStudy, candidate: str | None) -> Evaluation:

@@ -12,19 +12,29 @@ from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.scores.scoring import RESULT
 from requal_tui.comparison.slices.weights import Weights, frozen_weights
 from requal_tui.config.gate_file import Gate
-from requal_tui.config.settings import CANDIDATE, INCUMBENT, RETUNED
-from requal_tui.doubts import blocks
+from requal_tui.config.settings import CANDIDATE, INCUMBENT, LABELS_FILE, RETUNED
+from requal_tui.doubts import Doubt, blocks
 from requal_tui.gate.judge import FROZEN_SHARES, judge
+from requal_tui.gate.reviewed import (
+    LENIENT_JUDGE,
+    Labels,
+    judge_doubts,
+    rests_on_labels,
+    study_review,
+)
 from requal_tui.gate.verdicts import Judgement, Verdict
 from requal_tui.ledger.chain import digest
 from requal_tui.ledger.completion import ANSWER, Filled, filled_by, only_fills_gaps
-from requal_tui.ledger.entries import READING, Accepted, Act, BothMarks, Judged, Round
+from requal_tui.ledger.entries import READING, Accepted, Act, BothMarks, Judged, PinnedLabels, Round
 from requal_tui.ledger.fingerprints import Snapshot, decode_marks, encode_marks, marks
 from requal_tui.ledger.frozen_settings import Flip, corrected, flips
 from requal_tui.ledger.history import History
+from requal_tui.ledger.labels import pinned_labels, relabelling
 from requal_tui.ledger.looks import Results, check_distinct, next_look, same_look, standing
 from requal_tui.ledger.rounds import Entrant, allot, round_of
 from requal_tui.result import Record, Result
+from requal_tui.review.results import Reviewed
+from requal_tui.review.review import Review
 from requal_tui.study.retuning import holdout_ruling
 from requal_tui.study.top_up import easy_top_up
 
@@ -58,6 +68,8 @@ class Evaluation:
     """A corrected reading makes the incumbent differ from what was pinned."""
     together: tuple[Entrant, ...] = ()
     """All whose new results are judged at once, if this is one of several candidates."""
+    table: Reviewed | None = None
+    """What a table of existing labels shows."""
 
     @cached_property
     def _earlier(self) -> list[Judged]:
@@ -103,6 +115,9 @@ class Evaluation:
         """Whether these are the last look's results, with nothing new but gaps filled."""
         if self._same or self._latest is None or not self._latest.filled or self._altered != set():
             return False
+        pinned = self._latest.labels
+        if pinned and self._labels_at_any_level and self._labels_at_any_level.draw != pinned.draw:
+            return False  # a labelled answer was replaced, and the review starts afresh
         then = self.history.snapshot_at(self._latest).table["key"].sort()
         return then.equals(self.snapshot.table["key"].sort()) and only_fills_gaps(
             self.comparison, self._latest.filled, self.keys
@@ -147,14 +162,60 @@ class Evaluation:
     def _alpha(self) -> float:
         return 2 * self.round.level
 
+    @cached_property
+    def _labels_at_any_level(self) -> Review | None:
+        """For all that must be known of the labels before the look's round is."""
+        baseline = self.comparison.baseline
+        if baseline.settings.review is None:
+            return None
+        return study_review(self.comparison, self.gate, baseline.alpha)
+
+    @cached_property
+    def _review(self) -> Review | None:
+        """Only under [review]. More labels are further rounds within this look's level."""
+        if self.comparison.baseline.settings.review is None:
+            return None
+        return study_review(self.comparison, self.gate, self._alpha)
+
+    @cached_property
+    def _pinned_labels(self) -> PinnedLabels | None:
+        review = self._review
+        return pinned_labels(review, Labels(review, Weights()).used) if review else None
+
+    @property
+    def relabelling(self) -> str | None:
+        """How labels that a verdict used have changed, which is a change to the gate."""
+        review = self._labels_at_any_level
+        return relabelling(self.history, self._earlier, self._same, review) if review else None
+
+    @cached_property
+    def _reviewed(self) -> Reviewed | None:
+        if self._review:
+            return self._review.reviewed(by_rounds=True)
+        comparison = self.comparison
+        if comparison.paired and (comparison.baseline.settings.folder / LABELS_FILE).exists():
+            return study_review(comparison, self.gate, self._alpha).reviewed()
+        return None
+
+    @property
+    def _judge_doubts(self) -> list[Doubt]:
+        """Once the doubt is on record, taking the labels away does not lift it."""
+        if self._review:
+            return []
+        name = f"doubt.{LENIENT_JUDGE.kind}"
+        doubted = (entry for entry in self._earlier if name in entry.criteria)
+        if any(e.results == self.results.results or e.seal == self.history.seal for e in doubted):
+            return [LENIENT_JUDGE]
+        return judge_doubts(self.table) or judge_doubts(self._reviewed)
+
     @property
     def judged_under_this_gate(self) -> bool:
         return any(entry.seal == self.history.seal for entry in self._same)
 
     @property
     def recorded(self) -> bool:
-        this = (self.history.seal, self.results.results)
-        entries = [entry for entry in self._same if (entry.seal, entry.results) == this]
+        this = (self.history.seal, self.results.results, self._pinned_labels)
+        entries = [e for e in self._same if (e.seal, e.results, e.labels) == this]
         # A column of "false" digests as no column does, yet it can settle a criterion.
         return any(_unmet(entry.criteria) == _unmet(self._verdicts) for entry in entries)
 
@@ -240,20 +301,24 @@ class Evaluation:
             earlier = self.history.before(self._same[0]) if self._same else self.history
             rulings.append(holdout_ruling(self.history, revealed_first=earlier.revealed))
         accepted = self.history.accepted(comparison.name, self.scored)
-        return judge(comparison, self.gate, self._shares, accepted, rulings, self._alpha)
+        return judge(
+            comparison, self.gate, self._shares, accepted, rulings, self._alpha, self._review
+        )
+
+    def _judge_part(self, part: Comparison) -> Judgement:
+        """Some items alone. The labels were drawn from all, so they settle nothing there."""
+        found = judge(part, self.gate, Weights(), alpha=self._alpha)
+        kept = (r for r in found.rulings if not (self._review and rests_on_labels(r.criterion)))
+        return replace(found, rulings=tuple(kept))
 
     @cached_property
     def _outcome(self) -> tuple[Comparison, Judgement]:
         """The comparison with the doubts that only the study knows of, and its judgement."""
         comparison, judgement = self.comparison, self._judge(self.comparison)
         doubts = [REREAD] if self._reread or self.history.reread else []
+        doubts += self._judge_doubts
         if comparison.paired:
-            doubts += easy_top_up(
-                comparison,
-                self._frozen,
-                judgement,
-                lambda c: judge(c, self.gate, Weights(), alpha=self._alpha),
-            )
+            doubts += easy_top_up(comparison, self._frozen, judgement, self._judge_part)
         if not doubts:
             return comparison, judgement
         comparison = replace(comparison, doubts=(*comparison.doubts, *doubts))
@@ -299,6 +364,7 @@ class Evaluation:
             completes=self.completes,
             reread=self._reread,
             round=self.round,
+            labels=self._pinned_labels,
             items=None if self.snapshot.same_as(self.history.snapshot) else self.snapshot.encode(),
         )
 
@@ -346,5 +412,10 @@ class Evaluation:
             held_out = text.counted(int(comparison.baseline.holdout.sum()), "held-out item")
             notes.insert(0, f"Judged on the {held_out} alone.")
         return Result(
-            comparison, self.judgement, record, (*frozen, *comparison.mix_rows), notes=tuple(notes)
+            comparison,
+            self.judgement,
+            record,
+            (*frozen, *comparison.mix_rows),
+            notes=tuple(notes),
+            reviewed=self._reviewed if self._review else self.table or self._reviewed,
         )

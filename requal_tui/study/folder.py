@@ -53,6 +53,7 @@ def _baseline(
     needs_scores: bool = True,
 ) -> Baseline:
     folder, reading = settings.folder, settings.reading
+    needs_scores = needs_scores and settings.review is None
     progress("Reading the incumbent")
     location = settings.runs[INCUMBENT]
     run = ahead.take(INCUMBENT) if ahead else read_run(location, reading, folder=folder)

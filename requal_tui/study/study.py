@@ -16,6 +16,7 @@ from requal_tui.ledger.entries import Accepted, Amendment, Merge, Reveal
 from requal_tui.ledger.frozen_settings import Flip, corrected, incumbent_changes, setting_changes
 from requal_tui.ledger.history import Event, History
 from requal_tui.result import Result, Signed
+from requal_tui.review.table import reviewed_from
 from requal_tui.study.accepting import all_open, one_open
 from requal_tui.study.candidates import StudyCandidates
 from requal_tui.study.evaluation import Evaluation
@@ -51,9 +52,23 @@ class Study(StudyCandidates):
     """Judging candidates, and all that is signed after the freeze."""
 
     @retrying
-    def check(self, candidate: str | None = None, *, dry_run: bool = False) -> Result:
-        """Judge a candidate: a name in [runs], or a file."""
-        return self._conclude(self._evaluate(candidate), dry_run=dry_run)
+    def check(
+        self,
+        candidate: str | None = None,
+        *,
+        dry_run: bool = False,
+        labels: Path | None = None,
+        random_labels: bool = False,
+    ) -> Result:
+        """Judge a candidate: a name in [runs], or a file. `labels` can only discredit a judge."""
+        evaluation = self._evaluate(candidate)
+        if labels:
+            with self.discreet():
+                table = reviewed_from(evaluation.comparison, labels, random=random_labels)
+            evaluation = replace(evaluation, table=table)
+        elif random_labels:
+            raise BadInputError("--random-labels describes a table of labels; give it as --labels")
+        return self._conclude(evaluation, dry_run=dry_run)
 
     @retrying
     def check_or_ask(
@@ -98,8 +113,10 @@ class Study(StudyCandidates):
         items = incumbent_changes(history, baseline, snapshot)
         changes = setting_changes(history.frozen_settings, seal["settings"])
         changes += [change.summary for change in items]
-        if not changes:
-            changes = self._rescorings(VerifiedStudy(history, self.gate(), baseline, snapshot))
+        pinned = VerifiedStudy(history, self.gate(), baseline, snapshot)
+        changes = changes or self._rescorings(pinned)
+        relabelled = self._relabellings(pinned)
+        changes += relabelled.values()
         if history.reread or (
             items and history.signed_by_earlier_release and corrected(baseline.doubts)
         ):
@@ -110,7 +127,13 @@ class Study(StudyCandidates):
                 "edit the study first, then amend"
             )
         in_place = self.candidate_in_place()
-        entry = Amendment(changes=tuple(changes), candidate_in_place=in_place, **signed, **seal)
+        entry = Amendment(
+            changes=tuple(changes),
+            candidate_in_place=in_place,
+            relabelled=tuple(relabelled),
+            **signed,
+            **seal,
+        )
         flips = tuple(flip for change in items for flip in change.flips)
         return self._rejudged(self._append(history, entry), flips)
 
@@ -121,6 +144,17 @@ class Study(StudyCandidates):
             with suppress(RequalError):
                 found.append(self._open_as_judged(pinned, candidate).rescoring)
         return list(dict.fromkeys(filter(None, found)))
+
+    def _relabellings(self, pinned: VerifiedStudy) -> dict[str, str]:
+        """By candidate, how the labels that its verdicts used have changed."""
+        found = {}
+        reviewed = (entry for entry in pinned.history.judged if entry.labels)
+        for candidate in dict.fromkeys(map(self._candidate_of, reviewed)):
+            with suppress(RequalError):
+                evaluation = self._open_as_judged(pinned, candidate)
+                if change := evaluation.relabelling:
+                    found[evaluation.comparison.name] = change
+        return found
 
     def amend_limits(self, edits: Edits, signer: str, reason: str) -> Signed:
         """Edit the gate and sign for it in one step. If it is not signed, the file is put back."""
