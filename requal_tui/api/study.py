@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Self, Unpack
+from typing import Self, Unpack, cast
 
 from requal_tui import text
 from requal_tui.api.candidates import Lineup, means_all, report_all
@@ -56,10 +56,10 @@ class Study:
         **options: Unpack[Keywords],
     ) -> Self:
         """Write requal.toml and a draft gate, as `requal init` does. Nothing is overwritten."""
-        several = candidate if isinstance(candidate, list | tuple) else None
+        one, several = (None, candidate) if isinstance(candidate, list | tuple) else (candidate, ())
         if several and not all(isinstance(each, str | os.PathLike) for each in several):
             raise BadInputError(f"candidate: {IN_FILES}")
-        settings = settings_of(incumbent, None if several else candidate, options)
+        settings = settings_of(incumbent, cast("FilePath | None", one), options)
         if several:
             runs = {**settings.runs, **named([os.fspath(each) for each in several])}
             settings = replace(settings, runs=runs)

@@ -29,7 +29,6 @@ UNANSWERED = (
 @click.option("--incumbent", required=True, metavar="FILE", help="The results of the model in use.")
 @click.option(
     "--candidate",
-    "candidates",
     metavar="FILE",
     multiple=True,
     help="A candidate's results; repeatable. They need not exist yet.",
@@ -44,7 +43,7 @@ UNANSWERED = (
 def init(
     folder: Path,
     incumbent: str,
-    candidates: tuple[str, ...],
+    candidate: tuple[str, ...],
     tolerate: str | None,
     trust: bool,
     output_format: str,
@@ -64,9 +63,9 @@ def init(
     from requal_tui.report.documents.forecast import exposure_lines, forecast_json, forecast_lines
     from requal_tui.study.scaffold import create_study, draft_around
 
-    if candidates:
+    if candidate:
         settings = replace(
-            settings, runs={INCUMBENT: incumbent} | named(candidates) | {**settings.runs}
+            settings, runs={INCUMBENT: incumbent} | named(candidate) | {**settings.runs}
         )
     study = create_study(folder, settings, trust=trust, tolerate=tolerate)
     if output_format == "json":

@@ -19,11 +19,9 @@ from requal_tui.config.gate_file import Edits, Gate
 from requal_tui.gate.criterion import Offer
 from requal_tui.gate.verdicts import Ruling, Verdict
 from requal_tui.plan import limits
-from requal_tui.plan.forecast.proposals import FIT, Proposal, Tolerance, propose, trade_off
 from requal_tui.plan.forecast.results import Forecast
 from requal_tui.result import Signed
 
-from ..dialogs.dialog import Dialog
 from ..dialogs.picker import Choice, Picker
 from ..jobs import cancel_job, run_job, toast
 from ..session import Selection
@@ -34,7 +32,7 @@ from . import rows, signing, words
 from .dialogs import Sign
 from .draft import Draft
 from .field import LimitField, Question
-from .tolerance import ToleranceDialog
+from .tolerance import ask_tolerance
 
 T = TypeVar("T")
 
@@ -307,23 +305,14 @@ class GateScreen(View):
         self._edit({})
 
     def action_propose(self) -> None:
+        draft, gate = self.draft, self.draft.gate
+
+        def wanted() -> bool:
+            busy = self._field.question or self._freeze_wanted
+            return draft is self._draft and draft.gate == gate and self.is_active and not busy
+
         # After the freeze, slices are pooled by a signed merge.
-        draft, gate, pool = self.draft, self.draft.gate, not self._amending
-
-        def show(dialog: Dialog[T], then: Callable[[T], object]) -> None:
-            current = draft is self._draft and draft.gate == gate and not self._field.question
-            if current and self.is_active and not self._freeze_wanted:
-                self.app.push_screen(dialog, lambda answer: answer and then(answer))
-
-        def offer(proposal: Proposal) -> None:
-            show(signing.proposing(proposal), lambda _: self._edit(proposal.edits))
-
-        def answered(tolerance: Tolerance | None) -> None:
-            job = partial(propose, draft.forecaster, gate, tolerance or FIT, pool=pool)
-            run_job(self, "propose", job, offer, label="Fitting")
-
-        job = partial(trade_off, draft.forecaster, gate, pool=pool)
-        run_job(self, "propose", job, lambda found: show(ToleranceDialog(found), answered))
+        ask_tolerance(self, draft, self._edit, wanted, pool=not self._amending)
 
     def _edit(self, edits: Edits) -> None:
         """A draft is saved at once; an amendment only when it is signed."""

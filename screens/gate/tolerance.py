@@ -2,17 +2,60 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from textual.app import ComposeResult
+from textual.screen import Screen
 from textual.widgets import Static
 
 from requal_tui import text
+from requal_tui.config.gate_file import Edits
 from requal_tui.errors import BadInputError
-from requal_tui.plan.forecast.proposals import FIT, QUESTION, Answer, Tolerance, read_tolerance
+from requal_tui.plan.forecast.proposals import (
+    FIT,
+    QUESTION,
+    Answer,
+    Proposal,
+    Tolerance,
+    propose,
+    read_tolerance,
+    trade_off,
+)
 from requal_tui.report.wording.forecast import TRADE_OFF, chance_bar
 
 from ..dialogs.picker import Choice, Picker
+from ..jobs import run_job
+from .draft import Draft
+from .signing import proposing
+
+
+def ask_tolerance(
+    screen: Screen[None],
+    draft: Draft,
+    edit: Callable[[Edits], None],
+    wanted: Callable[[], bool],
+    *,
+    pool: bool,
+) -> None:
+    """Ask, show the gate that the answer makes, and `edit` if it is taken."""
+    forecaster, gate = draft.forecaster, draft.gate
+
+    def ask(answers: Sequence[Answer]) -> None:
+        if wanted():
+            screen.app.push_screen(ToleranceDialog(answers), answered)
+
+    def answered(tolerance: Tolerance | None) -> None:
+        if tolerance:
+            job = partial(propose, forecaster, gate, tolerance, pool=pool)
+            run_job(screen, "propose", job, offer, label="Fitting")
+
+    def offer(proposal: Proposal) -> None:
+        if wanted():
+            dialog = proposing(proposal)
+            screen.app.push_screen(dialog, lambda taken: edit(proposal.edits if taken else {}))
+
+    run_job(screen, "propose", partial(trade_off, forecaster, gate, pool=pool), ask)
 
 
 class ToleranceDialog(Picker[Tolerance | None]):

@@ -32,13 +32,13 @@ async def test_it_answers_as_you_type_and_says_what_is_wrong_beside_the_field():
         assert "█" in user.line(" 0%┤")
         assert "items 197 257 331 411" in user.prose
 
-        await user.press("up")
+        await user.press("up", "up")
         await enter(user, "3")
         assert "✗ 3% is less than" in user.line("disagreement")
         assert "257 items" not in user.text
         await enter(user, "6%")
         assert "paired 307 items" in user.prose
-        await user.press("down")
+        await user.press("down", "down")
         for typed, problem in (
             ("101%", "101% is more than"),
             (".", '"." is not a'),

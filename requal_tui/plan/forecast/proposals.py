@@ -249,7 +249,7 @@ class _Fitter:
         for old in (c for c in expand(gate, self.baseline) if c.in_gate):
             new = wanted.get(old.name)
             if new is None or new.limit != old.limit:
-                edits |= editor.limit(old, new and new.limit)
+                edits |= editor.limit(old, new.limit if new else None)
             if new and new.alarm_only != old.alarm_only:
                 edits |= editor.watch(old, on=new.alarm_only)
         return edits
