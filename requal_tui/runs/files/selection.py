@@ -18,6 +18,7 @@ from requal_tui.runs.files.combine import combine
 from requal_tui.runs.files.listings import with_listing
 from requal_tui.runs.files.locations import model_of, skipped_files, sources_of, split_location
 from requal_tui.runs.files.parts import read_parts
+from requal_tui.runs.files.scans import remembered
 from requal_tui.runs.frame import FIELD, Run
 from requal_tui.runs.roles.assign import check_keys
 from requal_tui.runs.roles.direction import check_names, directed
@@ -86,7 +87,7 @@ def _open(source: Source, reading: Reading, model: str | None, *, labels_only: b
         return File(source, labels_of(table_of(run), reading), run)
     if labels_only:
         pieces = (without_unowned_totals(piece, reading) for piece in tables(source, reading))
-        labels = scan_labels(pieces, reading)
+        labels = remembered(source, reading, lambda: scan_labels(pieces, reading))
         return File(source, labels, labels.rows)
     table = _whole_table(source, reading)
     return File(source, labels_of(table, reading), table)
