@@ -83,6 +83,8 @@ class Run:
     result_fields: frozenset[str] = frozenset()
     """`fields.` columns that describe the model's answer, not the item: never picked as axes."""
     listing: Listing | None = None
+    model_graded: bool = False
+    """The file attributes some of its results to a model."""
 
     @property
     def results(self) -> tuple[str, ...]:

@@ -183,3 +183,9 @@ def test_a_duration_blocks_only_if_it_differs(files, theirs, blocked):
     name = files.write("new.jsonl", rows(passed=[1, 0], duration=theirs))
     new = read_run(name, Reading(), folder=files.folder, like=old)
     assert bool(without_item_durations(old.doubts, old, new)) == blocked
+
+
+def test_failures_that_where_drops_do_not_become_passes(files):
+    report = {"total": 5, "failures": [{"id": "a", "area": "x"}, {"id": "b", "area": "y"}]}
+    run = files.run(report, "a.json", where=("area = x",))
+    assert fates(completed(run, None))["whole_set"] is Fate.ASKS

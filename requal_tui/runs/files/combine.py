@@ -74,6 +74,7 @@ def combine(parts: Sequence[Part], location: str, *, repeats: bool, items: bool 
         doubts=merged(doubts),
         declared_lower={c: lower for run in runs for c, lower in run.declared_lower.items()},
         mapped=frozenset().union(*(run.mapped for run in runs)),
+        model_graded=any(run.model_graded for run in runs),
         rescaled=frozenset().union(*(run.rescaled for run in runs)),
         result_fields=frozenset(result_fields).union(*(run.result_fields for run in runs)),
     )

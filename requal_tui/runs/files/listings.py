@@ -17,7 +17,7 @@ UNNAMED = "(unnamed) "
 NAMES_FAILURES = re.compile(r"(?i)(?<![a-z])failures(?![a-z])")
 
 
-def with_listing(run: Run, parts: Sequence[Part], like: Run | None) -> Run:
+def with_listing(run: Run, parts: Sequence[Part], like: Run | None, *, filtered: bool) -> Run:
     """Mark a run that lists one outcome only. It asks for the whole set until it is `completed`."""
     listings = [_listing(part, like) for part in parts]
     known = [listing for listing in listings if listing]
@@ -31,7 +31,9 @@ def with_listing(run: Run, parts: Sequence[Part], like: Run | None) -> Run:
     remedy = "give all of the items, and no others, with --items FILE"
     if not is_alike:
         cause, remedy = f"some of its files {cause.replace('lists', 'list')}", "compare those apart"
-    listing = Listing(others_pass, total) if is_alike else None
+    elif filtered:  # the rows that --where dropped would get the opposite result
+        remedy = "leave --where out"
+    listing = Listing(others_pass, total) if is_alike and not filtered else None
     return replace(run, listing=listing, doubts=(*run.doubts, asks(WHOLE_SET, cause, remedy)))
 
 

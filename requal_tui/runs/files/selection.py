@@ -175,7 +175,7 @@ def read_whole_run(location: str, reading: Reading, folder: Path, like: Run | No
     contents = [(file.source, file.content, file.labels.rows) for file in files]
     parts = read_parts(contents, reading, precedent_of(like, reading))
     run = combine(parts, location, repeats=reading.repeats)
-    run = with_listing(run, parts, like)
+    run = with_listing(run, parts, like, filtered=bool(reading.where))
     doubts += rule_doubts(run, reading)
     frame = run.frame
     if "model" in frame.columns and frame["model"].has_nulls():

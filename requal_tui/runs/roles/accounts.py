@@ -11,13 +11,28 @@ import polars as pl
 
 from requal_tui.runs.frame import CHECK, REASON
 from requal_tui.runs.spellings import bare, is_reason, reason_rank
-from requal_tui.runs.table import Table
+from requal_tui.runs.table import Table, filled
 from requal_tui.runs.values.transcripts import TOOL_USE, Messages, is_models, messages_in
 
 Fields = Mapping[str, str]
 
 ROWS_LOOKED_AT, ROWS_PARSED = 500, 20
 NOT_THE_RUNS = re.compile(r"(?i)expected|reference|gold|ideal|few.?shot|demo|judge|grader")
+JUDGES_NAME = re.compile(
+    r"(meta(data)?|config)?((judge|grader|evaluator|eval|scorer)(model|llm)(name|id)?"
+    r"|(llm)?judge|grader)"
+)
+JUDGES_RESULT = re.compile(r"judge|llm(grade|score|eval)|modelgraded")
+
+
+def is_model_graded(table: Table, origins: Fields) -> bool:
+    """Whether a field names the judge, or a result's field is named after one."""
+    results = [path for role, path in origins.items() if role == "score" or role.startswith(CHECK)]
+    judges = (filled(c) for name, c in table.columns.items() if JUDGES_NAME.fullmatch(bare(name)))
+    return bool(results) and (
+        any(JUDGES_RESULT.search(bare(path)) for path in results)
+        or any((~names.str.contains("(?i)^(human|exact|regex|rule)")).any() for names in judges)
+    )
 
 
 def find_transcript(table: Table, fields: Fields) -> str | None:

@@ -420,4 +420,5 @@ def build(
         mapped=frozenset(roles.mapped),
         rescaled=frozenset(builder.rescaled),
         result_fields=result_fields,
+        model_graded=not items and accounts.is_model_graded(builder.table, builder.origins),
     )

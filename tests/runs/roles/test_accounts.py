@@ -65,3 +65,9 @@ def test_reasons_are_found_overall_and_by_check_and_are_no_axes():
 def test_a_reason_can_be_named_or_declined():
     assert read(Reading(columns={"reason": "why"}), why="late").frame["reason"][0] == "late"
     assert "reason" not in read(Reading(columns={"reason": ""}), reason="late").frame
+
+
+def test_a_file_that_names_its_judge_is_model_graded():
+    assert read(judge={"model": "heron-3"}).model_graded
+    assert read(scores={"llm_judge": 1}).model_graded
+    assert not any(run.model_graded for run in (read(), read(grader="human"), read(judge_model="")))
