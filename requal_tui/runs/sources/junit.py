@@ -57,7 +57,9 @@ def read(source: Source, model: str | None) -> Run | None:
         for case in suite.findall("testcase"):
             if not case.get("name"):
                 raise BadInputError(f"{source.name}: a testcase has no name")
-            tests[f"{case.get('classname') or suite.get('name', '')}::{case.get('name')}"].append(case)
+            tests[f"{case.get('classname') or suite.get('name', '')}::{case.get('name')}"].append(
+                case
+            )
         records += [_record(name, cases, suite) for name, cases in tests.items()]
     export = Export(table_of_records(records, source), FORMAT)
     export.take(**PLACES)
@@ -72,8 +74,8 @@ def read(source: Source, model: str | None) -> Run | None:
 
 
 def _parse(source: Source) -> Element:
-    from defusedxml import DefusedXmlException  # noqa: PLC0415 - few files need it
-    from defusedxml.ElementTree import XMLParser  # noqa: PLC0415
+    from defusedxml import DefusedXmlException
+    from defusedxml.ElementTree import XMLParser
 
     with source.open() as file:
         data = file.read(MAX_BYTES + 1)
@@ -115,7 +117,9 @@ def _record(name: str, cases: list[Element], suite: Element) -> dict[str, Any]:
         "failure": _message(faults[0]) if faults else None,
         "system-out": _printed(cases[0].findtext("system-out") or ""),
         "time": cases[0].get("time") if failed or not skipped else None,
-        "properties": {k: found[0] if len(found) == 1 else found for k, found in properties.items()},
+        "properties": {
+            k: found[0] if len(found) == 1 else found for k, found in properties.items()
+        },
     }
 
 

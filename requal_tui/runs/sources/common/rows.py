@@ -120,7 +120,9 @@ def build_run(
     declared = {name: low for name, low in (lower or {}).items() if CHECK + name in frame}
     if turned := [name for name, low in declared.items() if low]:
         doubts.append(resolved("direction", f"lower is better for {listed(turned)}", rereads=True))
-    unpicked = prose_fields(fields, inputs_in) | ({FIELD + path for path in no_axes} & fields.keys())
+    unpicked = prose_fields(fields, inputs_in) | (
+        {FIELD + path for path in no_axes} & fields.keys()
+    )
     return Run(
         frame,
         source.name,

@@ -187,7 +187,10 @@ def _read_answer(row: Row, sample: Node, attachments: Node) -> None:
 
 def _message(message: Node, attachments: Node) -> dict[str, Any]:
     """A message in OpenAI's shape."""
-    shaped: dict[str, Any] = {"role": message.text("role"), "content": _content(message, attachments)}
+    shaped: dict[str, Any] = {
+        "role": message.text("role"),
+        "content": _content(message, attachments),
+    }
     if calls := message.children("tool_calls"):
         shaped["tool_calls"] = [
             {"id": call.get("id"), "type": "function", "function": _call(call, attachments)}

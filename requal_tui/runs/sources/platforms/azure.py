@@ -73,18 +73,26 @@ def _read_conversation(export: Export, texts: pl.Series) -> None:
 def _read_grades(export: Export, table: Table) -> None:
     """Scales and directions differ from metric to metric, so its pass or fail is what counts."""
     columns = {m[0]: (m[1], m[2]) for name in table.columns if (m := EVALUATED.fullmatch(name))}
-    decided = [(a, key.removesuffix("_result")) for a, key in columns.values() if key.endswith("_result")]
+    decided = [
+        (a, key.removesuffix("_result")) for a, key in columns.values() if key.endswith("_result")
+    ]
     metrics, thresholds = [metric for _, metric in decided], {}
     for alias, metric in decided:
-        name, stem = metric if metrics.count(metric) == 1 else f"{alias}.{metric}", f"outputs.{alias}.{metric}"
+        name, stem = (
+            metric if metrics.count(metric) == 1 else f"{alias}.{metric}",
+            f"outputs.{alias}.{metric}",
+        )
         export.grade(name, f"{stem}_result", reason=f"{stem}_reason", lower=False)
         thresholds[name] = sorted(labels(table.column(f"{stem}_threshold")).drop_nulls().unique())
     for field, (alias, key) in columns.items():
         texts = table.columns[field]
         # Some spell the metric in short: bleu_result is the verdict on bleu_score.
-        if any(alias == owner and metric in key for owner, metric in decided):
-            export.results[field] = texts
-        elif ABOUT_A_GRADE.fullmatch(key) or as_numbers(texts) is None or not filled(texts).count():
+        if (
+            any(alias == owner and metric in key for owner, metric in decided)
+            or ABOUT_A_GRADE.fullmatch(key)
+            or as_numbers(texts) is None
+            or not filled(texts).count()
+        ):
             export.results[field] = texts
         else:  # the safety evaluators' labels are true where they found a defect
             lower = key.endswith("_label") or None

@@ -135,7 +135,9 @@ def _models(items: list[Item]) -> list[str | None]:
     experiments = [root.text("experiment_id") for root, _ in items]
     if len(set(experiments)) > 1:
         return experiments
-    names = {c.child("metadata").text("model") for _, trace in items for c in _calls(trace)} - {None}
+    names = {c.child("metadata").text("model") for _, trace in items for c in _calls(trace)} - {
+        None
+    }
     return [names.pop() if len(names) == 1 else None] * len(items)
 
 

@@ -3,18 +3,14 @@
 import re
 from typing import Any
 
-import polars as pl
-
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.frame import Run
-from requal_tui.runs.shape import strings
 from requal_tui.runs.sources.common import objects
 from requal_tui.runs.sources.common.export import Export
 from requal_tui.runs.sources.common.finding import cell_nodes, table_with
 from requal_tui.runs.sources.common.grades import Grade, by_check
 from requal_tui.runs.sources.common.harness import Harness
 from requal_tui.runs.sources.common.node import Node
-from requal_tui.runs.sources.common.rows import as_text
 from requal_tui.runs.table import Table, blanks, descend, filled
 from requal_tui.runs.values.cells import either, parsed
 

@@ -53,7 +53,9 @@ def _listed(table: Table) -> dict[str, Graded]:
         for entry in annotations:
             value = entry.get("label") if entry.get("score") is None else entry.get("score")
             name = entry.need("name")
-            grades.append(Grade(name, None if entry.get("error") else value, entry.get("explanation")))
+            grades.append(
+                Grade(name, None if entry.get("error") else value, entry.get("explanation"))
+            )
             if entry.child("metadata").get("direction") == "minimize":
                 minimised.add(name)
         rows.append(grades)
