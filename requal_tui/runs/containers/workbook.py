@@ -176,12 +176,16 @@ def _table_in(grid: list[Row], name: str, wanted: set[str], doubts: tuple[Doubt,
     names = [cell for cell in header if cell.strip()]
     if at and len(set(names)) < len(names):  # the same columns under each model's name
         above: Row = rows[at - 1][1]
-        groups = [*accumulate(above, lambda before, cell: cell or before)]
+        groups = [*accumulate(above, _carried)]
         header = [
             f"{group}.{cell}" if group and names.count(cell) > 1 else cell
             for group, cell in zip(groups, header, strict=True)
         ]
     return _Sheet(name, header, body, doubts)
+
+
+def _carried(before: str, cell: str) -> str:
+    return cell or before
 
 
 def _contents(source: Source) -> bytes:

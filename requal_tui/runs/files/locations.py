@@ -56,7 +56,7 @@ def run_files(location: str, *, folder: Path = Path()) -> tuple[Path, ...]:
     """The files that a location names, in order. None of them is opened."""
     files: set[Path] = set()
     for match in _matches(location, folder):
-        for path in filter(_is_read, _within(match)) if match.is_dir() else [match]:
+        for path in _results_within(match) if match.is_dir() else [match]:
             files.add(path)
             if len(files) > limits.MAX_FILES:
                 raise BadInputError(
@@ -113,7 +113,7 @@ def guard_runs(
 def would_name(location: str, path: Path, *, folder: Path = Path()) -> bool:
     """Whether a file at `path` would be read as part of the location. Neither need exist yet."""
     named, target = os.path.realpath(folder / _pattern(location)), Path(os.path.realpath(path))
-    places = [target, *(target.parents if target.suffix.lower() in SUFFIXES else ())]
+    places = [target, *(target.parents if target.name.lower().endswith(SUFFIXES) else ())]
     if "**" in named:
         return any(fnmatch(str(place), named.replace("**/", "*")) for place in places)
     return any(str(place) == named or place.match(named) for place in places)
@@ -129,8 +129,14 @@ def _within(folder: Path) -> Iterator[Path]:
     yield from (Path(error.filename) for error in closed)
 
 
+def _results_within(folder: Path) -> list[Path]:
+    """XML is read only where there is nothing else, as in a folder of JUnit reports."""
+    found = list(_within(folder))
+    return [*filter(_is_read, found)] or [p for p in found if p.suffix.lower() == ".xml"]
+
+
 def _is_read(path: Path) -> bool:
-    return Source(path).plain_name.suffix.lower() in SUFFIXES and not os.path.isdir(path)  # noqa: PTH112 - it never raises
+    return Source(path).plain_name.name.lower().endswith(SUFFIXES) and not os.path.isdir(path)  # noqa: PTH112 - it never raises
 
 
 def skipped_files(location: str, folder: Path) -> list[Doubt]:

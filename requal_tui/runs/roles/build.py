@@ -1,6 +1,5 @@
 """Builds a run from a table whose fields have been given their roles."""
 
-import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -32,8 +31,6 @@ from requal_tui.text import one_line
 COLUMN_OF = {"passed": "score", "latency_s": "latency_ms"}
 KEPT_WHEN_BLANK = ("id", "output", "score", "error", "tool_calls")
 ALSO_FIELDS = ("cluster",)
-DIGEST_BYTES = 8
-DIGEST_OF = "a digest of "
 MARKS = r"(?i)^\[(true|false|[, ])*\]$"
 """A list of passes and fails, which is nothing to slice by."""
 
@@ -334,8 +331,8 @@ class Builder:
                     columns=self.table.columns,
                     field=likely_id(self.table.columns),
                 )
-            self.columns["id"] = _digests(self.columns["input"])
-            self.origins["id"] = DIGEST_OF + self.origins["input"]
+            self.columns["id"] = values.digests(self.columns["input"])
+            self.origins["id"] = values.DIGEST_OF + self.origins["input"]
             name = self.origins["input"]
         else:
             name = self.origins["id"]
@@ -369,14 +366,6 @@ def _repeats(texts: pl.Series, *, by_name: bool) -> pl.Series:
     if by_name and not filled(texts).str.contains(r"^[0-9]+(\.0)?$").all():
         return filled(texts).rank("dense").cast(pl.Int64)
     return values.counters(texts)
-
-
-def _digests(inputs: pl.Series) -> pl.Series:
-    texts = filled(inputs).str.replace_all("\r\n", "\n", literal=True).cast(pl.Binary)
-    digests = [
-        text and hashlib.blake2b(text, digest_size=DIGEST_BYTES).hexdigest() for text in texts
-    ]
-    return pl.Series(digests, dtype=pl.String)
 
 
 def in_order(columns: dict[str, pl.Series]) -> pl.DataFrame:
