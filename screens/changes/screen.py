@@ -23,7 +23,6 @@ from requal_tui.comparison.rows.operational import latency_metric
 from requal_tui.report.documents.behaviour import label_table
 from requal_tui.report.wording import behaviour as words
 from requal_tui.report.wording.measures import measure_sentence
-from requal_tui.report.wording.sentences import headline
 
 from ..jobs import run_job, toast
 from ..theme import cell, plain, tone
@@ -32,8 +31,7 @@ from ..widgets.columns import Table
 from ..widgets.virtual_list import VirtualList
 from .dialogs import LabelsPage, PairsDialog
 
-LONGEST_NAME, WIDEST_BAR, VALUE = 44, 32, 11
-EIGHTHS = " ▏▎▍▌▋▊▉"
+LONGEST_NAME, WIDEST_BAR = 56, 32
 MEASURES_SHOWN = (latency_metric(50), "cost", "errors", "refusals")
 
 
@@ -41,10 +39,10 @@ def bar(share: float, width: int) -> str:
     """Anything above nothing shows.
 
     >>> bar(0.5, 3), bar(0.001, 3), bar(0, 3)
-    ('█▌ ', '▏  ', '   ')
+    ('━╸ ', '╸  ', '   ')
     """
-    whole, part = divmod(max(round(8 * share * width), share > 0), 8)
-    return ("█" * whole + EIGHTHS[part]).ljust(width)[:width]
+    whole, half = divmod(max(round(2 * share * width), share > 0), 2)
+    return ("━" * whole + "╸" * half).ljust(width)[:width]
 
 
 class Bars:
@@ -53,16 +51,18 @@ class Bars:
     def __init__(self, screen: View, changes: tuple[Change, ...]) -> None:
         self._styles = tone(screen, "muted"), tone(screen, "accent")
         names = (cell_len(words.change_name(change, quote=True)) for change in changes)
+        sides = (side for change in changes for side in (change.incumbent, change.candidate))
+        self._value = max(map(len, map(words.side_value, sides)), default=0)
         self._longest = min(max(names, default=0), LONGEST_NAME)
 
     def _spans(self, width: int) -> tuple[int, int]:
-        room = width - 2 * (VALUE + 2)
+        room = width - 2 * (self._value + 2)
         name = max(min(self._longest, room - 16), 12)
         return name, max(0, min((room - name) // 2, WIDEST_BAR))
 
     def heading(self, width: int) -> Text:
         name, span = self._spans(width)
-        sides = (f" {side:>{VALUE}} {'':{span}}" for side in ("old", "new"))
+        sides = (f" {side:>{self._value}} {'':{span}}" for side in ("old", "new"))
         return Text("".join([f"{'changed':{name}}", *sides]))
 
     def line(self, row: Change, width: int) -> Text:
@@ -71,7 +71,7 @@ class Bars:
         full = max(row.values) if row.trait is LENGTH else 1
         sides = zip((row.incumbent, row.candidate), row.values, self._styles, strict=True)
         for side, value, style in sides:
-            line.append(f" {words.side_value(side):>{VALUE}} ")
+            line.append(f" {words.side_value(side):>{self._value}} ")
             line.append(bar(value / full, span), style)
         return line
 
@@ -117,9 +117,9 @@ settings are never edited.
     def session_changed(self) -> None:
         result, behaviour = self.session.result, self._behaviour
         assert result is not None
-        lead, *ways = [headline(result), *words.unscored_sentences(result)]
         notes = [words.coverage_sentence(behaviour)] if behaviour else []
         if not self.session.baseline.rubric.scores:
+            lead = words.with_what_else_matters(result, "", quote=True)
             notes += [
                 measure_sentence(row)
                 for row in result.comparison.operational
@@ -129,7 +129,7 @@ settings are never edited.
             found = behaviour and behaviour.moved
             lead = words.change_sentence(found[0], quote=True) if found else words.NO_CHANGE
         self.query_one("#summary", Static).update(plain(text.one_line(lead), "bold"))
-        notes += ways[1:]
+        notes += words.ways_to_score(result)
         self.query_one("#notes", Static).update(plain("\n".join(map(text.one_line, notes))))
         self.query_one("#detail", Static).update("")
         moved = behaviour.moved if behaviour else ()

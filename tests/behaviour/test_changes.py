@@ -1,4 +1,5 @@
 import json
+import re
 import tomllib
 
 import polars as pl
@@ -10,6 +11,7 @@ from requal_tui.behaviour.holding import add_requirement
 from requal_tui.config.settings import Holdout
 from requal_tui.errors import BadInputError
 from tests.behaviour.models import DESIGNS, between, sampled
+from tests.shared_data import SHARED, needs_shared
 from tests.studies import compared, requal, write
 
 
@@ -122,9 +124,9 @@ def test_nothing_is_learned_from_held_out_items(secret):
 
 
 @pytest.mark.parametrize("design", DESIGNS)
-def test_two_samples_of_one_model_seldom_differ(design):
-    found = [any(row.changed for row in DESIGNS[design](seed, 120).rows) for seed in range(6)]
-    assert sum(found) <= 1
+def test_two_samples_of_one_model_show_no_change(design):
+    found = [any(row.changed for row in DESIGNS[design](seed, 120).rows) for seed in range(3)]
+    assert not any(found)
 
 
 @pytest.mark.parametrize(
@@ -168,3 +170,17 @@ def test_a_rules_file_that_takes_no_addition_is_left_alone(tmp_path):
     with pytest.raises(BadInputError):
         add_requirement(path, "b", {"kind": "length", "min": 1})
     assert path.read_text() == before
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    ("folder", "lead"),
+    [
+        ("llmdrift-code-fences", r"Code fences went from 0 to 44 of 50 answers\."),
+        ("llmdrift-primes", r"Answers collapsed from a median of 5[23]\d characters to 4\."),
+    ],
+)
+def test_the_published_drift_of_gpt_4_leads(folder, lead):
+    (path,) = (SHARED / "data/public" / folder).glob("*.csv")
+    runs = (f"{path}::openaichat/gpt-4-{version}" for version in ("0314", "0613"))
+    assert re.match(lead, requal("compare", *runs, "--format", "json").json["headline"])

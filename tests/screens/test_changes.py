@@ -11,7 +11,7 @@ async def test_outputs_alone_open_on_changes_and_one_key_writes_the_rule(tmp_pat
     runs = {"incumbent": "old.jsonl", "candidate": "new.jsonl"}
     async with opened(settings_from(runs, {})) as user:
         assert "Quality was not measured" in user.prose
-        assert "75.0% █" in user.line("code fences")
+        assert "75.0% ━" in user.line("code fences")
         await user.press("1", "2", "3", "4", "5", "escape", "ctrl+p", "escape", "enter")
         assert "30 listed" in user.text
         assert r"```[/]\x1b[2J" in user.text

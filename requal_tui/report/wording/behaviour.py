@@ -22,11 +22,12 @@ COLLAPSE = 0.1
 Weighed = tuple[float, str]
 
 
-def with_what_else_matters(result: Result, score: str) -> str:
+def with_what_else_matters(result: Result, score: str, *, quote: bool = False) -> str:
     """The headline, from its sentence on the `score`, which is ignored if nothing was scored."""
     comparison, behaviour = result.comparison, result.behaviour
     running = [found for row in comparison.operational if (found := _rise(row))]
-    habits = [(c.size, change_sentence(c, quote=result.quotes)) for c in _largest(behaviour)]
+    quote |= result.quotes
+    habits = [(c.size, change_sentence(c, quote=quote)) for c in _largest(behaviour)]
     if not comparison.baseline.rubric.scores:
         notable = sorted(found for found in running if found[0] >= NOTABLE)
         ranked = sorted([*habits, *notable[-1:]], reverse=True)
@@ -109,7 +110,11 @@ def unscored_sentences(result: Result) -> Iterator[str]:
     """Why there is no score, and each way to one that the files suggest."""
     if not result.comparison.baseline.rubric.scores:
         yield "No result is recorded and no requirement given, so either model may be the better."
-        yield from (f"{d}." for d in result.comparison.doubts if d.kind == COULD_SCORE)
+        yield from ways_to_score(result)
+
+
+def ways_to_score(result: Result) -> list[str]:
+    return [f"{doubt}." for doubt in result.comparison.doubts if doubt.kind == COULD_SCORE]
 
 
 def _capital(sentence: str) -> str:
