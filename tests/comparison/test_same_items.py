@@ -115,7 +115,7 @@ def test_exact_match_is_taken_for_a_closed_set_only(tmp_path, answers, guessed):
         for i, (key, output) in enumerate(answers * 10)
     ]
     ran = compared(tmp_path, old, old)
-    assert (ran.code, "equals_expected" in ran.err) == ((0, False) if guessed else (2, True))
+    assert (bool(ran.json["rows"]), "equals_expected" in ran.out) == (guessed, not guessed)
 
 
 def test_ids_that_share_an_input_are_one_unit(tmp_path):
@@ -138,18 +138,19 @@ def test_a_rare_copy_changes_nothing(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("labels", "answers", "code"),
+    ("labels", "answers", "scored"),
     [
-        (["yes", "no"], ["Yes", "No"], 2),
-        (["yes", "no"], ["yes", "The answer is no."], 2),
-        (["7", "8"], ["7.0", "8.0"], 2),
-        (["yes", "no"], ["no", "I cannot know"], 0),
-        (["7", "8"], ["17", "-8"], 0),
+        (["yes", "no"], ["Yes", "No"], False),
+        (["yes", "no"], ["yes", "The answer is no."], False),
+        (["7", "8"], ["7.0", "8.0"], False),
+        (["yes", "no"], ["no", "I cannot know"], True),
+        (["7", "8"], ["17", "-8"], True),
     ],
 )
-def test_a_guessed_exact_match_asks_about_a_candidates_near_misses(tmp_path, labels, answers, code):
+def test_a_guessed_exact_match_does_not_score_near_misses(tmp_path, labels, answers, scored):
     old, new = (
         [{"id": i, "expected": labels[i % 2], "output": outputs[i % 2]} for i in range(40)]
         for outputs in (labels, answers)
     )
-    assert compared(tmp_path, old, new).code == code
+    ran = compared(tmp_path, old, new)
+    assert (bool(ran.json["rows"]), "equals_expected" in ran.out) == (scored, not scored)
