@@ -75,6 +75,8 @@ async def test_with_nothing_to_open_it_offers_files_and_samples(tmp_path, monkey
         assert "−50.0" in user.line("▌law")
 
         await user.press("ctrl+s", "enter")
+        assert "can you live with?" in user.text
+        await user.press("escape")
         assert "DRAFT" in user.lines[0]
         assert "set after results were seen" in str(Study(tmp_path / "study").freeze("owner"))
 
@@ -107,6 +109,8 @@ async def test_unknown_fields_are_mapped_in_a_dialog_with_a_preview(tmp_path):
         await user.press("ctrl+l", "s")
         user.app.screen.query_one("Input").value = str(tmp_path / "saved")
         await user.press("enter")
+        assert "can you live with?" in user.text
+        await user.press("escape")
         assert "DRAFT" in user.lines[0]
     saved = tomllib.loads((tmp_path / "saved" / "requal.toml").read_text())
     assert saved["runs"]["candidate"] == "../all.jsonl::c"
