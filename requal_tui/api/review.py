@@ -137,7 +137,7 @@ class Review:
         result = replace(self._result, reviewed=reviewed)
         lines = [*said, f"Labelled: {wording.progress_words(standing)}."]
         if last:
-            lines += wording.round_sentences(last, standing, review.mode)
+            lines += wording.round_sentences(last, standing)
         else:
             lines.append(wording.plan_sentence(standing))
         if review.labels or reviewed.void:

@@ -84,6 +84,7 @@ class Standing:
     """How far the review of one slice, or of the whole set, has come."""
 
     slice: Slice
+    mode: Mode
     limit: float
     """The drop that the plan is made to rule out."""
     answered: int

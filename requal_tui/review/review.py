@@ -122,7 +122,7 @@ class Review:
             limit = self._limits.get(piece, DEFAULT_LIMIT)
             planned = planned_size(cells, ties, self.mode, limit, self.alpha)
             rounds = rounds_of(planned, len(queue), self.alpha)
-            self._plans[piece] = Standing(piece, limit, 0, planned, rounds)
+            self._plans[piece] = Standing(piece, self.mode, limit, 0, planned, rounds)
         return replace(self._plans[piece], answered=self._answered(piece))
 
     def _answered(self, piece: Slice) -> int:

@@ -62,8 +62,8 @@ A **preference** is a net share of items. It does not say that either output is 
         Binding("b", "grade('b')", "Only B", tooltip="Only B is acceptable"),
         Binding("y", "grade('both')", "Both", tooltip="Both are acceptable"),
         Binding("n", "grade('neither')", "Neither", tooltip="Neither is acceptable"),
-        Binding("a", "prefer('a')", "A", tooltip="A is better"),
-        Binding("b", "prefer('b')", "B", tooltip="B is better"),
+        Binding("a", "prefer('a')", "A is better"),
+        Binding("b", "prefer('b')", "B is better"),
         Binding("equals_sign,e", "prefer('same')", "Same", tooltip="They are equally good"),
         Binding("s", "skip", "Skip this pair; it counts at its worst", show=False),
         Binding("u", "undo", "Take back your last answer", show=False),
@@ -159,7 +159,9 @@ A **preference** is a net share of items. It does not say that either output is 
                 self.query_one(name).scroll_home(animate=False, immediate=True)
         elif step.reviewed:
             found = wording.finding(step.reviewed.whole, step.mode)
-            at_once = [f"In one look at all the labels: {found}"] if found else []
+            at_once = (
+                [f"{found} This interval is for a single look, not for rounds."] if found else []
+            )
             self._put("summary", "\n\n".join([*at_once, *wording.label_sentences(step.reviewed)]))
         self.set_focus(self.query_one("#outputs") if step.pair else None)
         if earlier is None or not (earlier.pair and step.pair) or earlier.last != step.last:
@@ -175,7 +177,7 @@ A **preference** is a net share of items. It does not say that either output is 
         status.display = True
         status.set_class(step.last is not None, "-round")
         if step.last and step.standing.total:
-            found, advice = wording.round_sentences(step.last, step.standing, step.mode)
+            found, advice = wording.round_sentences(step.last, step.standing)
             self._put("status", Text.assemble(plain(found), " ", plain(advice, "bold")))
         else:
             self._put("status", plain(wording.plan_sentence(step.standing), tone(self, "muted")))

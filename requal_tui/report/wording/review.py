@@ -1,6 +1,7 @@
 """What people's labels show, and how far a review has come, in words."""
 
 from requal_tui import text
+from requal_tui.report.wording.behaviour import NOT_MEASURED
 from requal_tui.review.results import (
     Corrected,
     Imported,
@@ -37,9 +38,10 @@ def finding(row: ReviewedRow, mode: Mode) -> str:
 def with_labels_first(headline: str, reviewed: Reviewed | None) -> str:
     """A result's headline, led by what people found."""
     people = finding(reviewed.whole, reviewed.mode) if reviewed else ""
-    if people and headline.startswith("The score"):
-        headline = "By the judge's grades t" + headline[1:]
-    return f"{people} {headline}".strip()
+    if not people:
+        return headline
+    rest = headline.replace("The score", "By the judge's grades the score", 1)
+    return f"{people} {rest.removesuffix(f'{NOT_MEASURED}.')}".strip()
 
 
 def label_sentences(reviewed: Reviewed) -> list[str]:
@@ -82,13 +84,19 @@ def plan_sentence(standing: Standing) -> str:
     """How many labels are likely to be needed."""
     if not standing.total:
         return "No outputs differ here, so there is nothing to label."
-    goal = f"to rule out a drop of {text.exact_points(standing.limit)}"
+    goal = f"to rule out {_limit(standing)}"
     first = f"The first result comes after {standing.rounds[0].size:,}."
     if standing.planned < standing.total:
         likely = f"About {standing.planned:,} of {standing.total:,} pairs"
-        return f"{likely} should be enough {goal}; a clear drop shows sooner. {first}"
+        return f"{likely} should be enough {goal}; a clear loss shows sooner. {first}"
     every = f"all {text.counted(standing.total, 'pair')}"
-    return f"It may take {every} {goal}; a clear drop shows sooner. {first}"
+    return f"It may take {every} {goal}; a clear loss shows sooner. {first}"
+
+
+def _limit(standing: Standing) -> str:
+    if standing.mode is Mode.PREFER:
+        return f"a net loss on {text.exact_percent(standing.limit)} of items"
+    return f"a drop of {text.exact_points(standing.limit)}"
 
 
 def progress_words(standing: Standing) -> str:
@@ -97,18 +105,20 @@ def progress_words(standing: Standing) -> str:
     return f"all {standing.total:,} done"
 
 
-def round_sentences(result: RoundResult, standing: Standing, mode: Mode) -> tuple[str, str]:
+def round_sentences(result: RoundResult, standing: Standing) -> tuple[str, str]:
     """What the last round found, and whether to stop."""
-    found = finding(result.row, mode) or "These runs get no interval, only the judge's agreement."
-    limit = f"drop of {text.exact_points(standing.limit)}"
+    found = finding(result.row, standing.mode)
+    if not found:
+        return "Labels give no interval with clusters or repeats,", "only the judge's agreement."
+    limit = _limit(standing)
     if result.within_limit:
-        advice = f"You can stop: a {limit} is ruled out."
+        advice = f"You can stop: {limit} is ruled out."
     elif result.within_limit is not None:
-        advice = f"You can stop: it is worse than a {limit}."
+        advice = f"You can stop: it is worse than {limit}."
     elif standing.coming:
         advice = f"Not settled yet: go on to {standing.coming.size:,}."
     else:
-        advice = f"Every pair is labelled; it takes more items to settle a {limit}."
+        advice = f"Every pair is labelled; it takes more items to settle {limit}."
     return f"Round {result.round.number}: {found}", advice
 
 
