@@ -24,6 +24,7 @@ from requal_tui.runs.table import filled
 from requal_tui.runs.values import cells as values
 from requal_tui.runs.values import transcripts
 from requal_tui.runs.values.calls import holds_messages, tool_calls
+from requal_tui.runs.values.cells import DIGEST_OF as DIGEST_OF
 from requal_tui.runs.values.conditions import Condition, conditions_of
 from requal_tui.runs.values.times import milliseconds, timestamps
 from requal_tui.text import one_line
@@ -332,7 +333,7 @@ class Builder:
                     field=likely_id(self.table.columns),
                 )
             self.columns["id"] = values.digests(self.columns["input"])
-            self.origins["id"] = values.DIGEST_OF + self.origins["input"]
+            self.origins["id"] = DIGEST_OF + self.origins["input"]
             name = self.origins["input"]
         else:
             name = self.origins["id"]
