@@ -10,6 +10,7 @@ SAMPLES: Mapping[str, str] = {
     "invoices": "Synthetic: the total rises while German invoices break (2,400 items)",
     "formatting": "Synthetic: six format requirements on JSON summaries (200 items)",
     "smollm": "Real outputs of two small models on synthetic orders in three languages (240 items)",
+    "lenient": "Synthetic: twenty of your labels overturn a lenient judge (120 items)",
 }
 
 

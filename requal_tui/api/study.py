@@ -89,11 +89,18 @@ class Study:
         *,
         dry_run: bool = False,
         all_candidates: bool = False,
+        labels: FilePath | None = None,
+        random_labels: bool = False,
     ) -> Result | Lineup:
         """Judge a name in [runs], a file, or all. New results spend a look, except in a dry run."""
-        if means_all(self._study, _named(candidate), asked=all_candidates):
-            return Lineup(self._study.check_all(dry_run=dry_run))
-        return Result(self._study.check(_named(candidate), dry_run=dry_run))
+        study, name, table = self._study, _named(candidate), Path(labels) if labels else None
+        if not means_all(study, name, asked=all_candidates):
+            return Result(
+                study.check(name, dry_run=dry_run, labels=table, random_labels=random_labels)
+            )
+        if table or random_labels:
+            raise BadInputError("a table of labels is about one candidate; name only that")
+        return Lineup(study.check_all(dry_run=dry_run))
 
     def review(
         self,

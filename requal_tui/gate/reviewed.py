@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import polars as pl
@@ -19,6 +19,7 @@ from requal_tui.gate.criteria import expand
 from requal_tui.gate.criterion import Criterion
 from requal_tui.gate.evidence import Evidence
 from requal_tui.gate.kinds.drop import Drop
+from requal_tui.gate.kinds.floor import Floor
 from requal_tui.gate.kinds.min_items import MinItems
 from requal_tui.gate.verdicts import Ruling, Verdict
 from requal_tui.review.pairs import Cell
@@ -26,7 +27,7 @@ from requal_tui.review.results import Reviewed
 from requal_tui.review.review import Review
 from requal_tui.review.sample import Sample
 from requal_tui.review.store import Label, Mode
-from requal_tui.stats.arrays import Floats
+from requal_tui.stats.arrays import Ints, Tails
 from requal_tui.stats.methods import Method
 
 LENIENT_JUDGE = blocks(
@@ -56,6 +57,14 @@ def study_review(comparison: Comparison, gate: Gate, alpha: float) -> Review:
         return Review(comparison, path, limits=limits, alpha=alpha)
     mode = Mode(rule.mode)
     return Review(comparison, path, mode=mode, seed=rule.seed, limits=limits, alpha=alpha)
+
+
+def _method(criterion: Criterion, sample: Sample) -> Method:
+    return sample.change() if criterion.compares else sample.rate("new")
+
+
+def _bound(criterion: Criterion) -> float:
+    return (criterion.limit or 0) * (-1 if criterion.compares else 1)
 
 
 @dataclass(frozen=True)
@@ -90,35 +99,52 @@ class Labels:
     ) -> list[Evidence]:
         """`graded`, with the labels' evidence in place of the judge's."""
         sample = self._sample.at_worst() if at_worst else self._sample
-        scored = self.review.pairs.comparison.baseline.rubric.scores
-        found = list(graded)
-        for position, criterion in enumerate(criteria):
-            if rests_on_labels(criterion):
-                found[position] = self._evidence(criterion, sample)
-            elif isinstance(criterion, MinItems) and not scored:
-                n = self._size(criterion.slice)
-                found[position] = Evidence(n, Estimate(n, n, n), float(n < (criterion.limit or 0)))
-        return found
+        found: dict[Criterion, Evidence] = {}
+        for kind in (Drop, Floor):
+            alike = [c for c in criteria if isinstance(c, kind) and rests_on_labels(c)]
+            found |= {c: Evidence(self._size(c.slice)) for c in alike}
+            ready = [c for c in alike if self._is_ready(c.slice) and not self._obstacle(c)]
+            if ready:
+                found |= self._evidence(ready, sample)
+        if not self.review.pairs.comparison.baseline.rubric.scores:
+            for count in (c for c in criteria if isinstance(c, MinItems)):
+                n = self._size(count.slice)
+                found[count] = Evidence(n, Estimate(n, n, n), float(n < (count.limit or 0)))
+        return [found.get(*each) for each in zip(criteria, graded, strict=True)]
+
+    @cached_property
+    def _sizes(self) -> Ints:
+        return np.bincount(self._sample.members["group"], minlength=len(self._groups))
 
     def _size(self, piece: Slice) -> int:
-        return int((self._sample.members["group"] == self._groups[piece]).sum())
+        return int(self._sizes[self._groups[piece]])
 
-    def _evidence(self, criterion: Criterion, sample: Sample) -> Evidence:
-        """Its p-values allow for the rounds, so they compare with the look's own level."""
-        group, n = self._groups[criterion.slice], self._size(criterion.slice)
-        if self._obstacle(criterion) or not self._sample.enough[group]:
-            return Evidence(n)
-        if (reached := self.review.standing(criterion.slice).reached) is None:
-            return Evidence(n)
-        method, limits = self._test(criterion, sample)
-        scale = self.review.alpha / reached.alpha
-        p_pass, p_fail = (min(1.0, float(p[group]) * scale) for p in method.tails(limits))
-        shown = estimates(method.estimate(), method.interval(reached.alpha))[group]
-        return Evidence(n, shown, p_pass, p_fail)
+    def _is_ready(self, piece: Slice) -> bool:
+        return bool(self._sample.enough[self._groups[piece]])
 
-    def _test(self, criterion: Criterion, sample: Sample) -> tuple[Method, Floats]:
-        limits = np.full(len(self._groups), criterion.limit or 0.0)
-        return (sample.change(), -limits) if criterion.compares else (sample.rate("new"), limits)
+    def _evidence(self, alike: Sequence[Criterion], sample: Sample) -> dict[Criterion, Evidence]:
+        """The p-values allow for the rounds, so they compare with the look's own level."""
+        method = _method(alike[0], sample)
+
+        @cache
+        def tails(limit: float) -> Tails:
+            return method.tails(np.full(len(self._groups), limit))
+
+        @cache
+        def shown(alpha: float) -> list[Estimate | None]:
+            return estimates(method.estimate(), method.interval(alpha))
+
+        found = {}
+        for criterion in alike:
+            group = self._groups[criterion.slice]
+            if reached := self.review.standing(criterion.slice).reached:
+                scale = self.review.alpha / reached.alpha
+                p_pass, p_fail = (
+                    min(1.0, float(p[group]) * scale) for p in tails(_bound(criterion))
+                )
+                n = self._size(criterion.slice)
+                found[criterion] = Evidence(n, shown(reached.alpha)[group], p_pass, p_fail)
+        return found
 
     def _obstacle(self, criterion: Criterion) -> str | None:
         """Why no number of labels would settle it."""
@@ -142,9 +168,7 @@ class Labels:
 
     def _outweighs_judge(self, piece: Slice) -> bool:
         size = self.review.judged_size(piece)
-        return bool(self._sample.enough[self._groups[piece]]) and (
-            size >= self.review.standing(piece).planned
-        )
+        return self._is_ready(piece) and size >= self.review.standing(piece).planned
 
     def explained(self, ruling: Ruling, graded: Evidence) -> Ruling:
         """An open ruling, with the labels that it needs. Until it has those planned, a failure
@@ -157,10 +181,12 @@ class Labels:
         if criterion.alarm_only and (obstacle or not self._outweighs_judge(criterion.slice)):
             suspect |= graded.p_fail < level
             if not obstacle and self._shared.enough[group]:
-                method, limits = self._test(criterion, self._shared)
-                suspect |= bool(method.tails(limits)[1][group] < level)
+                bounds = np.full(len(self._groups), _bound(criterion))
+                suspect |= bool(_method(criterion, self._shared).tails(bounds)[1][group] < level)
         reason = obstacle or self._wanted(criterion)
-        return replace(ruling, suspect=suspect, settling=None, reason=reason)
+        standing = self.review.standing(criterion.slice)
+        more = standing.coming.size - standing.answered if standing.coming and not obstacle else 0
+        return replace(ruling, suspect=suspect, settling=None, reason=reason, more_labels=more)
 
     def _wanted(self, criterion: Criterion) -> str:
         standing, members = self.review.standing(criterion.slice), self._sample.members
@@ -170,11 +196,12 @@ class Labels:
             more = text.counted(coming.size - standing.answered, "more label")
             wanted = f"needs {more} for round {coming.number}"
             if standing.planned > coming.size:
-                wanted += f", and probably {standing.planned - standing.answered:,}"
+                wanted += f", of about {standing.planned:,} in all"
         else:
             wanted = "every pair is labelled, so it takes more items"
-        own = members.filter(pl.col("group") == self._groups[criterion.slice])
-        if not criterion.compares and (ties := int((own["cell"] == Cell.IDENTICAL.value).sum())):
+        own = pl.col("group") == self._groups[criterion.slice]
+        identical = own & (pl.col("cell") == Cell.IDENTICAL.value)
+        if not criterion.compares and (ties := members.filter(identical).height):
             tied = text.counted(ties, "item")
             wanted += f"; {tied} with identical outputs, and so no label, may all be failures"
         return wanted

@@ -44,6 +44,8 @@ class Ruling:
     settling: Settling | None = None
     reason: str | None = None
     """Why it is inconclusive, where that is more than a wide interval."""
+    more_labels: int = 0
+    """Under [review], those that its next round still needs."""
 
     @property
     def holds_open(self) -> bool:

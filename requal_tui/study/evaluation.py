@@ -417,5 +417,5 @@ class Evaluation:
             record,
             (*frozen, *comparison.mix_rows),
             notes=tuple(notes),
-            reviewed=self._reviewed if self._review else self.table or self._reviewed,
+            reviewed=self.table or self._reviewed,
         )

@@ -6,7 +6,10 @@ from pathlib import Path
 from requal_tui.config.reviewing import ReviewOptions
 from requal_tui.config.settings import LABELS_FILE
 from requal_tui.errors import BadInputError, RefusedError
+from requal_tui.gate.judge import doubt_rulings
+from requal_tui.gate.reviewed import judge_doubts, study_review
 from requal_tui.result import Result
+from requal_tui.review.results import Reviewed
 from requal_tui.review.review import Review
 from requal_tui.review.store import Mode, is_store
 from requal_tui.review.table import reviewed_from
@@ -18,9 +21,27 @@ def open_review(result: Result, options: ReviewOptions, study: Study | None = No
     comparison = result.comparison
     if not comparison.paired:
         raise BadInputError("a review shows two answers to one item, and these runs are unpaired")
+    if study and result.record and (result.settings.review or _are_plain(options)):
+        review = study_review(comparison, study.gate(), 2 * result.record.level)
+        _require_as_frozen(review, options)
+        return review
     path = options.labels or (study.folder if study else Path()) / LABELS_FILE
     mode = None if options.prefer is None else Mode.PREFER if options.prefer else Mode.GRADE
     return Review(comparison, path, mode=mode, seed=options.seed)
+
+
+def _are_plain(options: ReviewOptions) -> bool:
+    return options.labels is None and options.prefer is None and options.seed is None
+
+
+def _require_as_frozen(review: Review, options: ReviewOptions) -> None:
+    other_file = options.labels and options.labels.resolve() != review.path.resolve()
+    other_mode = options.prefer not in (None, review.mode is Mode.PREFER)
+    if other_file or other_mode or options.seed not in (None, review.seed):
+        raise BadInputError(
+            f'[review] in requal.toml sets mode = "{review.mode}" and seed = {review.seed}, with '
+            f"the labels in {review.path}; labels given in any other way would not count"
+        )
 
 
 def results_to_review(study: Study, candidate: str | None) -> Result:
@@ -45,6 +66,13 @@ def with_labels(
     if results[1:] and not is_store(labels):
         raise BadInputError(f"{labels}: a table of labels is about one candidate; name only that")
     return tuple(
-        replace(each, reviewed=reviewed_from(each.comparison, labels, random=random))
-        for each in results
+        _beside(each, reviewed_from(each.comparison, labels, random=random)) for each in results
     )
+
+
+def _beside(result: Result, reviewed: Reviewed) -> Result:
+    comparison, judgement = result.comparison, result.judgement
+    if judgement and (doubts := judge_doubts(reviewed)):
+        comparison = replace(comparison, doubts=(*comparison.doubts, *doubts))
+        judgement = replace(judgement, rulings=(*judgement.rulings, *doubt_rulings(doubts)))
+    return replace(result, comparison=comparison, judgement=judgement, reviewed=reviewed)

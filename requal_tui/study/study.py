@@ -62,6 +62,11 @@ class Study(StudyCandidates):
     ) -> Result:
         """Judge a candidate: a name in [runs], or a file. `labels` can only discredit a judge."""
         evaluation = self._evaluate(candidate)
+        if labels and evaluation.comparison.baseline.settings.review:
+            raise BadInputError(
+                f"{labels}: under [review], only the labels of `requal review` count; "
+                "give a table to `requal compare --labels`"
+            )
         if labels:
             with self.discreet():
                 table = reviewed_from(evaluation.comparison, labels, random=random_labels)

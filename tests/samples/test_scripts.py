@@ -1,6 +1,6 @@
 import pytest
 
-from requal_tui.sample_runs import make_formatting, make_invoices, make_smollm
+from requal_tui.sample_runs import make_formatting, make_invoices, make_lenient, make_smollm
 from requal_tui.sample_runs.writing import write_tables
 
 from .shipped import ROOT
@@ -11,6 +11,7 @@ from .shipped import ROOT
     [
         ("invoices", make_invoices.make_tables),
         ("formatting", make_formatting.make_tables),
+        ("lenient", make_lenient.make_tables),
         ("smollm", lambda: {"items": make_smollm.make_items()}),
     ],
 )
