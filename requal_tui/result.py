@@ -89,6 +89,18 @@ class Result:
         return self.judgement.verdict if self.judgement else None
 
     @property
+    def basis(self) -> str | None:
+        """Whose word the verdict takes, where that is people's or a model's."""
+        if self.judgement is None:
+            return None
+        if self.record and self.settings.review:
+            return "on people's labels"
+        comparison, rubric = self.comparison, self.comparison.baseline.rubric
+        by_model = comparison.old.run.model_graded or comparison.new.run.model_graded
+        recorded = rubric.recorded_overall or rubric.checks
+        return "on the judge's grades, unchecked" if by_model and recorded else None
+
+    @property
     def original_verdict(self) -> Verdict | None:
         return self.record.original_verdict if self.record else None
 

@@ -70,7 +70,7 @@ def open_command(
 )
 @options.output_format("markdown")
 def demo(name: str, into: Path | None, output_format: str) -> int:
-    """Open a sample study: invoices, formatting or smollm. The copy is thrown away afterwards.
+    """Open a sample study: invoices, formatting, smollm or lenient. The copy is thrown away afterwards.
     Without a terminal, freeze it and print the verdict and table.
 
     \b

@@ -9,7 +9,16 @@ import click
 from requal_tui.cli import options
 from requal_tui.cli.printing import print_receipt, print_result, say
 from requal_tui.config.options import settings_from
-from requal_tui.errors import Exit
+from requal_tui.errors import BadInputError, Exit
+
+_labels = options.together(
+    click.option(
+        "--labels",
+        type=click.Path(path_type=Path, dir_okay=False),
+        help="People's labels: from `requal review`, or a table of id, incumbent and candidate.",
+    ),
+    click.option("--random-labels", is_flag=True, help="That table's items were drawn at random."),
+)
 
 
 @click.command(short_help="Compare runs with no study; in CI, judge them too.")
@@ -35,12 +44,7 @@ from requal_tui.errors import Exit
     help="Also write a .md, .html, .json or .xml (JUnit) report; repeatable.",
 )
 @click.option("--include-text", is_flag=True, help="Quote inputs, outputs and changed phrases.")
-@click.option(
-    "--labels",
-    type=click.Path(path_type=Path, dir_okay=False),
-    help="People's labels: from `requal review`, or a table of id, incumbent and candidate.",
-)
-@click.option("--random-labels", is_flag=True, help="That table's items were drawn at random.")
+@_labels
 @options.reading
 @options.output_format("markdown")
 def compare(
@@ -101,10 +105,14 @@ def freeze(folder: Path, signer: str, trust: bool, output_format: str) -> None:
 @options.candidate
 @options.all_candidates
 @options.dry_run
+@_labels
 @options.trust
 @options.output_format("markdown")
 def check(
     folder: Path,
+    *,
+    labels: Path | None,
+    random_labels: bool,
     candidate: str | None,
     all_candidates: bool,
     dry_run: bool,
@@ -125,9 +133,12 @@ def check(
     from requal_tui.study.study import Study
 
     study = Study(folder, trust=trust)
-    if means_all(study, candidate, asked=all_candidates):
-        return print_result(line_up(study.check_all(dry_run=dry_run)), output_format)
-    return print_result(study.check(candidate, dry_run=dry_run), output_format)
+    if not means_all(study, candidate, asked=all_candidates):
+        result = study.check(candidate, dry_run=dry_run, labels=labels, random_labels=random_labels)
+        return print_result(result, output_format)
+    if labels or random_labels:
+        raise BadInputError("a table of labels is about one candidate; name it with --candidate")
+    return print_result(line_up(study.check_all(dry_run=dry_run)), output_format)
 
 
 COMMANDS = [compare, freeze, check]

@@ -31,6 +31,7 @@ def result_json(result: Result) -> Json:
         "original_verdict": result.original_verdict,
         "recorded_verdict": result.recorded_verdict,
         "accepted": list(judgement.accepted) if judgement else [],
+        "basis": result.basis,
         "qualification": (judgement.qualification or None) if judgement else None,
         "headline": headline(result),
         "name": result.settings.name,

@@ -3,7 +3,7 @@
 import os
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from requal_tui import text
 from requal_tui.comparison.results import OVERALL, WHOLE
@@ -11,6 +11,7 @@ from requal_tui.comparison.rows.tally import TIE
 from requal_tui.comparison.scores.scoring import RESULT
 from requal_tui.config.settings import CANDIDATE, INCUMBENT
 from requal_tui.gate.judge import COMPLETENESS, HOLDOUT, UNCOVERED
+from requal_tui.gate.reviewed import rests_on_labels
 from requal_tui.gate.verdicts import Ruling
 from requal_tui.report.document import Command, Paragraph
 from requal_tui.report.wording.evidence import drop_phrase, is_inconclusive, rules_out
@@ -46,8 +47,14 @@ def ways_on(result: Result, place: Place | None = None) -> list[Step]:
     if not is_inconclusive(result) or (judgement and not still_open):
         return []
     place = place or place_of(result)
-    steps = [*_weakest_slice(result, still_open), *_remedies(still_open, place)]
-    worse, better = _changed(result, still_open)
+    steps: list[Step] = []
+    if place and result.settings.review:
+        # Reading the items would unblind the review, and labels cannot take repeats.
+        steps, worse, better = [*_label(still_open, place)], 0, 0
+    else:
+        steps += _weakest_slice(result, still_open)
+        worse, better = _changed(result, still_open)
+    steps += _remedies(still_open, place)
     if worse:
         steps += _read(result, worse, place)
     reruns = [*_repeat(result, worse + better, place), *_add(result, place)]
@@ -64,6 +71,13 @@ def ways_on(result: Result, place: Place | None = None) -> list[Step]:
     ):
         steps.append(Paragraph(f"Or set looser limits in {judgement.unfrozen.gate}."))
     return steps
+
+
+def _label(still_open: Sequence[Ruling], place: Place) -> Iterator[Step]:
+    if wanting := [ruling.criterion.slice for ruling in still_open if ruling.more_labels]:
+        aim = "" if WHOLE in wanting else f" --slice {shlex.quote(wanting[0].name)}"
+        yield Paragraph("Label the pairs that are still needed. That spends no look:")
+        yield Command(f"requal review {place.target}{aim}")
 
 
 def _weakest_slice(result: Result, still_open: Sequence[Ruling]) -> Iterator[Step]:
@@ -144,6 +158,11 @@ def additions(result: Result) -> str:
     """The items that would settle the open criteria, by slice. Empty if none needs any."""
     from requal_tui.plan.sizing.labelling import plan_after  # `compare` starts faster without it
 
+    if result.settings.review and (judgement := result.judgement):
+        kept = tuple(r for r in judgement.rulings if not rests_on_labels(r.criterion))
+        if not any(r.holds_open and not r.criterion.is_built_in for r in kept):
+            return ""
+        result = replace(result, judgement=replace(judgement, rulings=kept))
     plan = plan_after(result)
     if not plan.items:
         return " ".join(plan.sentences[1:])

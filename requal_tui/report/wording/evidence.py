@@ -88,7 +88,9 @@ def is_inconclusive(result: Result) -> bool:
 
 
 def evidence_sentence(result: Result) -> str | None:
-    """What the whole set rules out; None where it has no interval."""
+    """What the whole set rules out; None where it has no interval, or labels decide."""
+    if result.settings.review:
+        return None
     total = _judged_total(result)
     drop = rules_out(result, [total])[0] if total else None
     if total is None or drop is None:
@@ -122,7 +124,7 @@ def pass_limit(result: Result) -> str:
         on_total = isinstance(asked, Drop) and asked.slice is WHOLE and asked.metric == OVERALL
         if on_total and ruling.verdict is Verdict.PASS and not signed_away:
             return _at_most(asked.limit or 0)
-    total = _judged_total(result)
+    total = None if result.settings.review else _judged_total(result)
     drop = rules_out(result, [total])[0] if total else None
     if total is None or drop is None:
         return "no limit on the drop was shown"

@@ -47,6 +47,8 @@ def verdict_line(result: Result) -> str:
         line += f": {searched}{pass_limit(result)}"
     if result.judgement.qualification:
         line += f", {result.judgement.qualification}"
+    if result.basis:
+        line += f", {result.basis}"
     if unfrozen and unfrozen.gate:
         line += " (gate not frozen)"
     if result.original_verdict:
