@@ -20,7 +20,7 @@ from requal_tui.behaviour.results import Behaviour, Change
 from requal_tui.behaviour.traits import LENGTH, Trait
 from requal_tui.comparison.results import WHOLE
 from requal_tui.comparison.rows.operational import latency_metric
-from requal_tui.report.documents.behaviour import label_table
+from requal_tui.report.behaviour import label_table
 from requal_tui.report.wording import behaviour as words
 from requal_tui.report.wording.measures import measure_sentence
 
