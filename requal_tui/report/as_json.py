@@ -8,7 +8,7 @@ from typing import Any
 from requal_tui.comparison.results import Estimate, OperationalRow, Rate, Row, Settling
 from requal_tui.gate.verdicts import Ruling
 from requal_tui.ledger.history import Event
-from requal_tui.report.documents.behaviour import behaviour_json
+from requal_tui.report.behaviour import behaviour_json
 from requal_tui.report.reviewed_json import reviewed_json
 from requal_tui.report.wording.evidence import largest_drop, rules_out
 from requal_tui.report.wording.sentences import headline

@@ -1,6 +1,7 @@
 """A result as a document: what `compare` and `check` print."""
 
 from requal_tui.doubts import unresolved
+from requal_tui.report.behaviour import behaviour_section
 from requal_tui.report.document import (
     VERDICT_TONES,
     Block,
@@ -10,7 +11,6 @@ from requal_tui.report.document import (
     bullets,
     remark,
 )
-from requal_tui.report.documents.behaviour import behaviour_section
 from requal_tui.report.documents.review import reviewed_section
 from requal_tui.report.sections.gate_tables import criteria_section, operational_section
 from requal_tui.report.sections.score_tables import (
