@@ -112,7 +112,7 @@ def _parts(document: Document, *, cut: bool) -> Iterator[_Part]:
 
 
 def _need(section: Section, position: int, *, grave: bool) -> _Need:
-    if grave and section.title == "Criteria":
+    if grave and section.title.endswith("Criteria"):
         return _Need.BARS_A_PASS
     if position < FIRST_ROWS:
         return _Need.OPENS_A_BLOCK
