@@ -17,9 +17,9 @@ from requal_tui.runs.frame import CHECK, FIELD, Run
 from requal_tui.runs.roles.build import in_order
 from requal_tui.runs.roles.hints import column_option
 from requal_tui.runs.sources import task_name
+from requal_tui.runs.sources.common.ids import DIGEST_OF
 from requal_tui.runs.spellings import bare
 from requal_tui.runs.table import Table
-from requal_tui.runs.values.cells import DIGEST_OF
 from requal_tui.text import one_line
 
 FILE = FIELD + "file"

@@ -19,12 +19,13 @@ from requal_tui.runs.roles.direction import is_named
 from requal_tui.runs.roles.hints import column_option, result_hints
 from requal_tui.runs.roles.mapping import MappingError, likely_id
 from requal_tui.runs.roles.precedent import NO_PRECEDENT, Precedent
+from requal_tui.runs.sources.common.ids import DIGEST_OF as DIGEST_OF
+from requal_tui.runs.sources.common.ids import digests
 from requal_tui.runs.spellings import bare, looks_like_result, roles_named
 from requal_tui.runs.table import filled
 from requal_tui.runs.values import cells as values
 from requal_tui.runs.values import transcripts
 from requal_tui.runs.values.calls import holds_messages, tool_calls
-from requal_tui.runs.values.cells import DIGEST_OF as DIGEST_OF
 from requal_tui.runs.values.conditions import Condition, conditions_of
 from requal_tui.runs.values.times import milliseconds, timestamps
 from requal_tui.text import one_line
@@ -332,7 +333,7 @@ class Builder:
                     columns=self.table.columns,
                     field=likely_id(self.table.columns),
                 )
-            self.columns["id"] = values.digests(self.columns["input"])
+            self.columns["id"] = digests(self.columns["input"])
             self.origins["id"] = DIGEST_OF + self.origins["input"]
             name = self.origins["input"]
         else:

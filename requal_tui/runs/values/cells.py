@@ -1,6 +1,5 @@
 """Text as results, numbers and labels."""
 
-import hashlib
 import json
 from collections.abc import Callable
 
@@ -48,9 +47,6 @@ ALL_WELL = (
 
 FORMULA_ERROR = r"^\s*(#[¡¿]?[\p{Lu}/0]+[!?]|Err:[0-9]{3})\s*$"
 """What a spreadsheet shows for a formula that failed, in any language: #DIV/0!, #WERT!."""
-
-DIGEST_BYTES = 8
-DIGEST_OF = "a digest of "
 
 COMMA_GROUPED = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$"
 DOT_GROUPED = r"^[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?$"
@@ -246,14 +242,6 @@ def identifiers(texts: pl.Series) -> pl.Series:
     if not texts.str.contains(".0", literal=True).any():
         return texts
     return texts.str.replace(r"^(-?(?:0|[1-9][0-9]*))\.0+$", "${1}")
-
-
-def digests(inputs: pl.Series) -> pl.Series:
-    texts = filled(inputs).str.replace_all("\r\n", "\n", literal=True).cast(pl.Binary)
-    digests = [
-        text and hashlib.blake2b(text, digest_size=DIGEST_BYTES).hexdigest() for text in texts
-    ]
-    return pl.Series(digests, dtype=pl.String)
 
 
 def labels(texts: pl.Series, *, comma_is_decimal: bool = False) -> pl.Series:
