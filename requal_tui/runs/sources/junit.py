@@ -78,8 +78,8 @@ def _parse(source: Source) -> Element:
     from defusedxml.ElementTree import XMLParser
 
     with source.open() as file:
-        data = file.read(MAX_BYTES + 1)
-    if len(data) > MAX_BYTES:
+        is_too_large = len(file.read(MAX_BYTES + 1)) > MAX_BYTES
+    if is_too_large:
         raise BadInputError(
             f"{source.name}: larger than {limits.size(MAX_BYTES)}, which is the limit for XML"
         )

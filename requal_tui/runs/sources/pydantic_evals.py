@@ -46,7 +46,9 @@ def read(source: Source, model: str | None) -> Run | None:
     for row in rows:
         row.model, row.validator_version = name, version
     doubts = _doubts(source, cases)
-    return build_run(rows, source, FORMAT, ORIGINS, doubts)
+    evaluators = (result.child("source") for case in cases for result in _results(case))
+    judged = any(evaluator.get("name") == "LLMJudge" for evaluator in evaluators)
+    return build_run(rows, source, FORMAT, ORIGINS, doubts, model_graded=judged)
 
 
 def task_name(source: Source) -> str | None:

@@ -11,7 +11,6 @@ from requal_tui.runs import limits
 from requal_tui.runs.frame import CHECK, FIELD, REASON, ROLES, Run
 from requal_tui.runs.sources.common import objects
 from requal_tui.runs.sources.common.grades import Graded, as_numbers
-from requal_tui.runs.sources.common.ids import DIGEST_OF, digests
 from requal_tui.runs.sources.common.rows import prose_fields, read_as, within_unit
 from requal_tui.runs.sources.unscored import off_scale, only_labels
 from requal_tui.runs.spellings import looks_like_result, roles_named
@@ -43,6 +42,7 @@ class Export:
         self.results: dict[str, pl.Series] = {}
         """What describes the answer."""
         self.doubts: list[Doubt] = list(table.doubts)
+        self.model_graded = False
         self._left = dict(table.columns)
         self.ignore(INDEX)
 
@@ -135,6 +135,7 @@ class Export:
                 doubt.at(self.table.name) for doubt in (read_as(self.format), *self.doubts)
             ),
             declared_lower=lower,
+            model_graded=self.model_graded,
             result_fields=frozenset(results & fields.keys()),
         )
 
@@ -205,9 +206,9 @@ class Export:
         none = blanks(len(self.table))
         ids, inputs = self.roles.get("id", none), self.roles.get("input", none)
         if ids.has_nulls():
-            by_input = digests(inputs)
+            by_input = values.digests(inputs)
             if not ids.count():
-                self.origins["id"] = DIGEST_OF + self.origins.get("input", "the input")
+                self.origins["id"] = values.DIGEST_OF + self.origins.get("input", "the input")
             ids = told_apart(ids.fill_null(by_input), self.roles.get("expected", none))
         if (nameless := ids.is_null() & kept).any():
             place = self.table.place(nameless.arg_true()[0])
@@ -256,4 +257,4 @@ def told_apart(ids: pl.Series, traits: pl.Series) -> pl.Series:
     shared = frame.select(pl.col("trait").drop_nulls().n_unique().over("id") > 1).to_series()
     if not shared.any():
         return ids
-    return values.either(shared, ids + " #" + digests(traits).fill_null(""), ids)
+    return values.either(shared, ids + " #" + values.digests(traits).fill_null(""), ids)

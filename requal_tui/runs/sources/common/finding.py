@@ -56,11 +56,14 @@ def _workbook_openings(source: Source) -> str:
     return found.decode("latin-1")
 
 
-def table_with(source: Source, *patterns: str) -> Table | None:
-    """The file as a table, if for each pattern there is a column whose name starts with it."""
+def table_with(source: Source, *patterns: str, **whole: str) -> Table | None:
+    """The file as a table, if for each pattern there is a column whose name starts with it.
+
+    `whole` names, by role, the objects that must not be taken apart into columns.
+    """
     if not mentions(source, *(pattern.removesuffix("$") for pattern in patterns)):
         return None
-    table = concat(tables(source, Reading()))
+    table = concat(tables(source, Reading(columns=whole)))
     found = all(any(re.match(pattern, name) for name in table.columns) for pattern in patterns)
     return table if found else None
 

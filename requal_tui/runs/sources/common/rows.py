@@ -96,6 +96,7 @@ def build_run(
     inputs_in: str | None = None,
     no_axes: Iterable[str] = (),
     lower: Mapping[str, bool] | None = None,
+    model_graded: bool = False,
 ) -> Run:
     """`origins` may name roles that turn out to be absent, and has one entry for all `checks`.
 
@@ -133,6 +134,7 @@ def build_run(
         doubts=tuple(doubt.at(source.name) for doubt in doubts),
         declared_lower={CHECK + name: low for name, low in declared.items()},
         result_fields=frozenset(results) | unpicked,
+        model_graded=model_graded,
     )
 
 

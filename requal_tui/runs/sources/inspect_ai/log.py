@@ -178,7 +178,10 @@ def _run(source: Source, log: Node, samples: Iterable[Node], reductions: list[No
         doubts.append(resolved("cluster", cause, rereads=True))
     if any(other.path.name < source.path.name for other in _other_tries(source)):
         doubts.append(resolved("retry_log", "a retry's log replaces the task's earlier ones"))
-    return build_run(rows, source, FORMAT, ORIGINS, doubts, no_axes=clusters, lower=lower)
+    judged = bool(_grader(log)) or any("model_graded" in name for name in remarks.scorers)
+    return build_run(
+        rows, source, FORMAT, ORIGINS, doubts, no_axes=clusters, lower=lower, model_graded=judged
+    )
 
 
 def _task(log: Node, reductions: list[Node]) -> Task:

@@ -46,6 +46,9 @@ def read(source: Source, model: str | None) -> Run | None:
         failed = export.roles["output"] == FAILED
         export.put("error", either(failed, "the target failed", failed.cast(pl.String)), "outputs")
     _read_grades(export, table)
+    # Only the evaluators that ask a model give reasons.
+    reasons = (graded.reasons for graded in export.grades.values() if graded.reasons is not None)
+    export.model_graded = any(filled(texts).count() for texts in reasons)
     return export.run(inputs_in="inputs")
 
 
@@ -78,10 +81,8 @@ def _read_grades(export: Export, table: Table) -> None:
     ]
     metrics, thresholds = [metric for _, metric in decided], {}
     for alias, metric in decided:
-        name, stem = (
-            metric if metrics.count(metric) == 1 else f"{alias}.{metric}",
-            f"outputs.{alias}.{metric}",
-        )
+        name = metric if metrics.count(metric) == 1 else f"{alias}.{metric}"
+        stem = f"outputs.{alias}.{metric}"
         export.grade(name, f"{stem}_result", reason=f"{stem}_reason", lower=False)
         thresholds[name] = sorted(labels(table.column(f"{stem}_threshold")).drop_nulls().unique())
     for field, (alias, key) in columns.items():

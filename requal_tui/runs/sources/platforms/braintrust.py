@@ -54,6 +54,9 @@ def read(source: Source, model: str | None) -> Run | None:
     export.take(**PLACES)
     export.describe("metadata", without="scorer_errors")
     export.grades |= by_check((_grades(*item) for item in items), "scores", source.name)
+    export.model_graded = any(
+        sum(_kind(span) == "llm" for span in trace) > len(_calls(trace)) for _, trace in items
+    )
     export.doubts += [ROOTLESS] * rootless
     return export.run()
 

@@ -49,6 +49,7 @@ def read(source: Source, model: str | None) -> Run | None:
     export.roles["id"] = told_apart(export.roles["id"], export.table.column("input"))
     export.describe("metadata")
     metrics = [_metrics(case) for case in cases]
+    export.model_graded = any(m.get("evaluationModel") for found in metrics for m in found)
     # The score's direction has changed between versions for some metrics, so `success` counts.
     verdicts = ([Grade(m.need("name"), _held(m), _reason(m)) for m in found] for found in metrics)
     for name, graded in by_check(verdicts, "metricsData", source.name).items():

@@ -50,6 +50,8 @@ def read(source: Source, model: str | None) -> Run | None:
     export.take(**PLACES)
     export.describe("experimentItemMetadata")
     export.grades |= by_check(map(_grades, items), "scores", source.name)
+    scores = (score for item in items for score in item.children("scores"))
+    export.model_graded = any(score.get("source") == "EVAL" for score in scores)
     if is_paged and all(page.child("meta").get("cursor") for page in records):
         export.doubts.append(PARTIAL)
     return export.run()

@@ -15,6 +15,7 @@ from requal_tui.runs.table import Table, blanks, descend, filled
 from requal_tui.runs.values.cells import either, parsed
 
 FORMAT = "MLflow"
+MARKS = ("trace_id$", "request$", "response$", "(assessments|.{1,200}/value)$")
 EXPECTATION = re.compile(r"expected(_.*)?|guidelines")
 """Tells an expectation's column from a scorer's, where the assessments were left out."""
 OWN = (
@@ -24,7 +25,7 @@ OWN = (
 
 
 def read(source: Source, model: str | None) -> Run | None:
-    table = table_with(source, "trace_id$", "request", "response", "(assessments|.{1,200}/value)$")
+    table = table_with(source, *MARKS, input="request", output="response")
     if table is None or not {"state", "execution_duration", "assessments"} & table.columns.keys():
         return None
     export = Export(table, FORMAT)
@@ -36,6 +37,7 @@ def read(source: Source, model: str | None) -> Run | None:
     for role in ("input_tokens", "output_tokens") if usage is not None else ():
         export.put(role, descend(usage, [role]), "mlflow.trace.tokenUsage")
     export.ignore(OWN)
+    export.model_graded = bool(table.column("assessments").str.contains("LLM_JUDGE").any())
     return export.run()
 
 

@@ -15,6 +15,7 @@ from requal_tui.runs.table import Table, filled
 from requal_tui.runs.values.cells import either
 
 FORMAT = "Phoenix"
+MARKS = ("example_id$", "repetition_number$", "reference_output$")
 ANNOTATION = re.compile(r"annotation_(.+)_(?:score|label)")
 PLACES = {
     "id": "example_id",
@@ -30,7 +31,7 @@ PLACES = {
 
 
 def read(source: Source, model: str | None) -> Run | None:
-    table = table_with(source, "example_id$", "repetition_number$", "reference_output")
+    table = table_with(source, *MARKS, expected="reference_output")
     if table is None:
         return None
     export = Export(table, FORMAT)
@@ -43,6 +44,10 @@ def read(source: Source, model: str | None) -> Run | None:
     export.describe("metadata")
     export.ignore("annotations|annotation_.*|trace_id|start_time|end_time")
     export.grades |= _listed(table) | dict(_in_columns(table))
+    kinds = (texts for name, texts in table.columns.items() if name.endswith("_annotator_kind"))
+    export.model_graded = any((texts == "LLM").any() for texts in kinds) or bool(
+        table.column("annotations").str.contains(r"annotator_kind.: ?.LLM").any()
+    )
     return export.run()
 
 

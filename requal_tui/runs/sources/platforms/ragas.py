@@ -24,6 +24,10 @@ OWN_METRICS = (
     r"|(bleu|rouge|chrf|summary)_score|tool_call_(accuracy|f1)|agent_goal_accuracy|topic_adherence"
     r"|nv_(accuracy|context|response)"
 )
+JUDGED = (
+    r"faithfulness|answer_(relevancy|correctness)|^(llm_)?context_(precision|recall|entity)"
+    r"|factual_correctness|noise_sensitivity|agent_goal|topic_adherence|^nv_"
+)
 
 
 def read(source: Source, model: str | None) -> Run | None:
@@ -41,6 +45,7 @@ def read(source: Source, model: str | None) -> Run | None:
     export.results |= {n: c for n, c in table.columns.items() if re.match(CONTEXTS, n)}
     for name in metrics:
         export.grade(name, name, lower=name.startswith("noise_sensitivity") or None)
+    export.model_graded = any(re.search(JUDGED, name) for name in metrics)
     return export.run()
 
 

@@ -13,6 +13,7 @@ from requal_tui.runs.sources.common.rows import Row, build_run, counted_in, dige
 from requal_tui.runs.sources.promptfoo.row import (
     conversation_of,
     has_measures,
+    is_model_graded,
     read_result,
     transform_failed,
     variables_of,
@@ -102,6 +103,7 @@ def read(source: Source, model: str | None) -> Run | None:
         scores_in="namedScores",
         inputs_in="vars",
         no_axes=["metadata.conversationId"],
+        model_graded=any(is_model_graded(result.child("testCase")) for result in results),
     )
 
 

@@ -12,6 +12,9 @@ REQUEST_FAILED = 2  # of failureReason; 1 is an assertion that failed
 TEMPLATE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 NOT_LITERAL = re.compile(r"\{[{%]|^file://|^package:")
 TRANSFORM_FAILED = re.compile(r"(\w*Error: )?Transform (failed \(|function did not return)")
+JUDGED = re.compile(
+    r"(not-)?(llm-rubric|g-eval|factuality|model-graded-|answer-relevance|context-|select-best)"
+)
 SCRIPTS = ("javascript", "python", "ruby")
 MEASURES = (
     "answer-relevance",
@@ -57,6 +60,12 @@ def has_measures(result: Node) -> bool:
     """Whether some assertion's score says other than its verdict, and is read in its place."""
     parts = result.child("gradingResult").children("componentResults")
     return any(_measure(part) not in (None, part.get("pass")) for part in parts)
+
+
+def is_model_graded(test: Node) -> bool:
+    """Whether a model decides any of the assertions of a test or of a set."""
+    entries = test.children("assert")
+    return any(JUDGED.match(str(entry.get("type"))) or is_model_graded(entry) for entry in entries)
 
 
 def read_result(result: Node, item_id: str) -> Row:
