@@ -7,10 +7,10 @@ from requal_tui.runs.frame import Run
 from requal_tui.runs.shape import strings
 from requal_tui.runs.sources.batches.lines import error_text, name_models, prompt_of
 from requal_tui.runs.sources.common.harness import Harness
+from requal_tui.runs.sources.common.ids import DIGEST_OF, digests
 from requal_tui.runs.sources.common.node import Node, camel_cased, has_keys, line_nodes
 from requal_tui.runs.sources.common.rows import Row, as_text, build_run, read_as
 from requal_tui.runs.spellings import rank
-from requal_tui.runs.values.cells import DIGEST_OF, digests
 
 FORMAT = "Gemini batch"
 KEYS = frozenset({"key", "request", "response", "error", "status", "processed_time"})

@@ -11,6 +11,7 @@ from requal_tui.runs import limits
 from requal_tui.runs.frame import CHECK, FIELD, REASON, ROLES, Run
 from requal_tui.runs.sources.common import objects
 from requal_tui.runs.sources.common.grades import Graded, as_numbers
+from requal_tui.runs.sources.common.ids import DIGEST_OF, digests
 from requal_tui.runs.sources.common.rows import prose_fields, read_as, within_unit
 from requal_tui.runs.sources.unscored import off_scale, only_labels
 from requal_tui.runs.spellings import looks_like_result, roles_named
@@ -206,9 +207,9 @@ class Export:
         none = blanks(len(self.table))
         ids, inputs = self.roles.get("id", none), self.roles.get("input", none)
         if ids.has_nulls():
-            by_input = values.digests(inputs)
+            by_input = digests(inputs)
             if not ids.count():
-                self.origins["id"] = values.DIGEST_OF + self.origins.get("input", "the input")
+                self.origins["id"] = DIGEST_OF + self.origins.get("input", "the input")
             ids = told_apart(ids.fill_null(by_input), self.roles.get("expected", none))
         if (nameless := ids.is_null() & kept).any():
             place = self.table.place(nameless.arg_true()[0])
@@ -257,4 +258,4 @@ def told_apart(ids: pl.Series, traits: pl.Series) -> pl.Series:
     shared = frame.select(pl.col("trait").drop_nulls().n_unique().over("id") > 1).to_series()
     if not shared.any():
         return ids
-    return values.either(shared, ids + " #" + values.digests(traits).fill_null(""), ids)
+    return values.either(shared, ids + " #" + digests(traits).fill_null(""), ids)
