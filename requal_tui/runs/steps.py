@@ -1,0 +1,130 @@
+"""The columns that follow from a run's transcripts: the final answer, the calls, and counts."""
+
+import json
+from dataclasses import replace
+
+import polars as pl
+
+from requal_tui import text
+from requal_tui.agents.transcript import USER, Transcript, as_plain_text, read_transcript
+from requal_tui.config.reading import Reading
+from requal_tui.doubts import resolved
+from requal_tui.runs.frame import Run
+from requal_tui.runs.shape import strings
+
+STEPS = "steps."
+"""Prefix of the counts' columns: Float64, null where a row has no transcript."""
+TOOL_CALLS, TOOL_ERRORS, TURNS = COUNTS = ("tool_calls", "tool_errors", "turns")
+
+_MODEL_SPEAKS = r'"role"\s*:\s*"(assistant|model|ai)"'
+_MAY_CALL = r"tool_?[cC]all|tool_?[uU]se|function_?[cC]all"
+_ROWS_LOOKED_AT = 200
+_DERIVED = pl.Schema(
+    {"output": pl.String(), "tool_calls": pl.String()} | {STEPS + c: pl.Float64() for c in COUNTS}
+)
+
+
+def transcript_at(frame: pl.DataFrame, row: int) -> Transcript:
+    """What the model did for one row of a run; no steps where that is not recorded."""
+    said, asked = (frame[c][row] if c in frame else None for c in ("transcript", "input"))
+    return _own_part(said, asked)
+
+
+def _own_part(said: str | None, asked: str | None) -> Transcript:
+    whole = read_transcript(said)
+    return whole.after(read_transcript(asked)) if asked and asked.startswith("[") else whole
+
+
+def is_agents(run: Run) -> bool:
+    """Whether the model ever took more than one turn."""
+    return STEPS + TURNS in run.frame and bool((run.frame[STEPS + TURNS] > 1).any())
+
+
+def with_steps(run: Run, reading: Reading) -> Run:
+    """A role that the user has mapped stays as it was read."""
+    if "transcript" not in run.frame:
+        return run
+    frame, nothing = run.frame, strings([None] * run.frame.height)
+    recorded = {role: frame.get_column(role, default=nothing) for role in ("output", "tool_calls")}
+    answers = recorded["output"]
+    if run.origins.get("output") == run.origins.get("transcript") and "output" in run.role_fields:
+        answers = pl.select(pl.when(frame["transcript"].is_null()).then(answers)).to_series()
+    found = _derived(frame, answers)
+    failed = frame.get_column("error", default=nothing).is_not_null()
+    has_more = found[STEPS + TOOL_CALLS] > _count_calls(recorded["tool_calls"])
+    taken = pl.select(
+        output=pl.coalesce(answers, pl.when(~failed).then(found["output"])),
+        tool_calls=pl.when(has_more).then(found["tool_calls"]).otherwise(recorded["tool_calls"]),
+    )
+    changed = [
+        role
+        for role, before in recorded.items()
+        if role not in reading.columns and taken[role].ne_missing(before).any()
+    ]
+    frame = frame.with_columns(*taken.select(changed), *found.drop(*recorded))
+    doubts = []
+    if changed:
+        names = [{"output": "final answers", "tool_calls": "tool calls"}[role] for role in changed]
+        cause = f"The {text.listed(names)} are taken from the transcripts."
+        doubts.append(resolved("steps", cause, rereads=True))
+    if "input" not in reading.columns and _user_is_simulated(frame):
+        cause = "The user's first message differs between an item's repeats, so it is no input."
+        doubts.append(resolved("simulated_user", cause, rereads=True))
+        frame = frame.drop("input")
+    return replace(run, frame=frame, doubts=(*run.doubts, *doubts))
+
+
+def _derived(frame: pl.DataFrame, answers: pl.Series) -> pl.DataFrame:
+    """One plain reply beside a recorded output needs no parsing."""
+    said = frame["transcript"]
+    plain = (said.str.count_matches(_MODEL_SPEAKS) == 1) & ~said.str.contains(_MAY_CALL)
+    plain &= answers.is_not_null()
+    asked = frame.get_column("input", default=said.clear(said.len()))
+    rows = (~plain).arg_true()
+    parsed = pl.DataFrame(
+        [_row(_own_part(*texts)) for texts in zip(said[rows], asked[rows], strict=True)],
+        _DERIVED,
+        orient="row",
+    )
+    usual = pl.DataFrame([(None, None, 0, 0, 1)], _DERIVED, orient="row")
+    position = pl.when(plain).then(0).when(~plain).then((~plain).cum_sum())
+    return pl.concat([usual, parsed]).select(pl.all().gather(position))
+
+
+def _row(transcript: Transcript) -> tuple[str | int | None, ...]:
+    if not transcript.steps:
+        return (None,) * len(_DERIVED)
+    calls = transcript.calls
+    listed = [{"name": call.tool, "arguments": call.arguments} for call in calls]
+    return (
+        _encodable(transcript.answer),
+        _encodable(json.dumps(listed, ensure_ascii=False)) if calls else None,
+        len(calls),
+        sum(call.failed for call in calls),
+        transcript.turns,
+    )
+
+
+def _encodable(words: str) -> str:
+    return words.encode(errors="replace").decode()  # JSON can spell half of a surrogate pair
+
+
+def _count_calls(calls: pl.Series) -> pl.Series:
+    return pl.Series([len(json.loads(each)) if each else 0 for each in calls], dtype=pl.Int64)
+
+
+def _user_is_simulated(frame: pl.DataFrame) -> bool:
+    """Whether the input is the user's opening, and another one in most repeats of an item."""
+    if "input" not in frame or "repeat" not in frame:
+        return False
+    repeated = frame.filter(pl.col("repeat").n_unique().over("id") > 1)
+    varied = repeated.filter(pl.col("input").n_unique().over("id") > 1)
+    if 2 * varied.height <= repeated.height:
+        return False
+    looked_at = varied.select("input", "transcript").head(_ROWS_LOOKED_AT)
+    return 2 * sum(_opens_with(*row) for row in looked_at.iter_rows()) > looked_at.height
+
+
+def _opens_with(asked: str | None, said: str | None) -> bool:
+    opening = next((s.text for s in read_transcript(said).steps if s.speaker == USER), None)
+    return bool(opening and opening in (as_plain_text(read_transcript(asked).steps) or asked or ""))
