@@ -69,7 +69,8 @@ def headline(result: Result) -> str:
     change = with_what_else_matters(result, score)
     change = with_labels_first(change, result.reviewed)
     shown = evidence_sentence(result) if is_inconclusive(result) else None
-    return f"{shown} {change}" if shown else change
+    corrected = result.reviewed is not None and result.reviewed.whole.delta is not None
+    return f"{shown} {change}" if shown and not corrected else change
 
 
 def rows_headline(rows: Sequence[Row], if_unscored: str, turned: Collection[str] = ()) -> str:
