@@ -159,9 +159,7 @@ A **preference** is a net share of items. It does not say that either output is 
                 self.query_one(name).scroll_home(animate=False, immediate=True)
         elif step.reviewed:
             found = wording.finding(step.reviewed.whole, step.mode)
-            at_once = (
-                [f"{found} This interval is for a single look, not for rounds."] if found else []
-            )
+            at_once = [f"{found} That is as one look, with no rounds."] if found else []
             self._put("summary", "\n\n".join([*at_once, *wording.label_sentences(step.reviewed)]))
         self.set_focus(self.query_one("#outputs") if step.pair else None)
         if earlier is None or not (earlier.pair and step.pair) or earlier.last != step.last:

@@ -6,6 +6,7 @@ from pytest import approx
 
 from requal_tui import BadInputError, Review
 from tests.review.reviews import files, lenient_runs, truth
+from tests.runs.containers.test_workbook import book
 from tests.studies import requal
 
 
@@ -86,6 +87,14 @@ def test_text_stays_text_and_survives_the_round_trip(tmp_path):
         row |= {"a_ok": row["a"] != "other", "b_ok": row["b"] != "other"}
     taken = desk.take(rows, "--encoding", "cp1252", encoding="cp1252").json
     assert (taken["imported"]["added"], taken["reviewed"]["delta"]["value"]) == (10, -1)
+
+
+def test_a_sheet_comes_back_as_a_workbook(desk, tmp_path):
+    rows = desk.export("-n", 100)
+    cells = [[*list(r.values())[:4], "good" in r["a"], int("good" in r["b"])] for r in rows]
+    (saved := tmp_path / "sheet.xlsx").write_bytes(book(Pairs=[list(rows[0]), *cells]))
+    taken = desk.review("--import", saved, "--format", "json").json
+    assert taken["reviewed"]["delta"]["value"] == approx(-0.2)
 
 
 def test_a_sheet_of_an_earlier_run_is_void(desk, tmp_path):

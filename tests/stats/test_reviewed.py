@@ -69,3 +69,14 @@ def test_a_skip_counts_against_each_end():
 def test_rounds_share_the_error_level():
     levels = [0.00078125, 0.00302734375, 0.010595703125, 0.0052978515625]
     assert round_alphas([100, 200, 400, 600], 400, 0.05) == approx([2 * each for each in levels])
+
+
+def test_a_lenient_judge_rarely_passes_a_change_that_is_on_the_limit():
+    chance, runs = np.random.default_rng(0), 2000
+    # Of both, regressed and fixed, the shares that are truly worse, the same and better.
+    truth = np.array([[0.05, 0.85, 0], [0.05, 0, 0], [0, 0, 0.05]])
+    sizes = chance.multinomial(1000, truth.sum(axis=1), runs).astype(float)
+    cells = zip((80, 10, 10), truth / truth.sum(axis=1, keepdims=True), strict=True)
+    labels = np.array([chance.multinomial(n, shares, runs) for n, shares in cells], float)
+    p_pass = Labelled(sizes, *labels.transpose(2, 1, 0), sizes * 0).tails(np.full(runs, -0.05))[0]
+    assert 0.002 < (p_pass < 0.025).mean() < 0.03
