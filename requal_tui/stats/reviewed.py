@@ -45,12 +45,14 @@ class Labelled(Method):
         return np.where(unseen, np.nan, falling.change())
 
     def interval(self, alpha: float) -> Interval:
-        z = critical_z(alpha)
-        return Interval(self._falling().low_end(z), floats(-self._rising().low_end(z)))
+        low, negated_high = self._both_ways().low_end(critical_z(alpha))
+        return Interval(low, -negated_high)
 
     def z(self, limit: Floats) -> Floats:
         """Positive where the data lie above `limit`, and 0 where what is unknown could decide."""
-        return self._falling().z_above(limit) - self._rising().z_above(-limit)
+        limit = np.broadcast_to(limit, self.sizes.shape[:-1])
+        above, below = self._both_ways().z_above(np.stack([limit, -limit]))
+        return floats(above - below)
 
     def tails(self, limit: Floats) -> Tails:
         return z_tails(self.z(limit))
@@ -68,8 +70,10 @@ class Labelled(Method):
     def _falling(self) -> "_Side":
         return _Side(self.sizes, self.worse + self.skipped, self.same, self.better)
 
-    def _rising(self) -> "_Side":
-        return _Side(self.sizes, self.better + self.skipped, self.same, self.worse)
+    def _both_ways(self) -> "_Side":
+        """The change and its negative, stacked so that one search serves both."""
+        moved = np.stack([self.worse, self.better])
+        return _Side(np.stack([self.sizes] * 2), moved + self.skipped, self.same, moved[::-1])
 
 
 @dataclass(frozen=True)
