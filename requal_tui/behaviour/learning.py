@@ -49,11 +49,9 @@ _SHAPES = {
 }
 _MEMBER = r'"[^"\\\n]+"\s*:\s*(?:"(?:[^"\\]|\\.)*"|[\[{]|[^\s,}\]]+)'
 _WORD = r"\p{L}[\p{L}\p{M}'’]*"
-_TOOLS = (
-    pl.col("tool_calls")
-    .str.json_decode(pl.List(pl.Struct({"name": pl.String})))
-    .list.eval(pl.element().struct.field("name"))
-)
+# Not decoded as JSON, since arguments may hold what polars refuses, such as NaN.
+_CALL = r'\{"name":\s*"((?:[^"\\]|\\.)*)",\s*"arguments"'
+_TOOLS = pl.col("tool_calls").str.extract_all(_CALL).list.eval(pl.element().str.extract(_CALL))
 LABEL = OUTPUT.str.strip_chars()
 
 

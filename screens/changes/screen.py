@@ -133,7 +133,7 @@ settings are never edited.
         self.query_one("#notes", Static).update(plain("\n".join(map(text.one_line, notes))))
         self.query_one("#detail", Static).update("")
         moved = behaviour.moved if behaviour else ()
-        self._list.empty = "No trait changed by more than chance."
+        self._list.empty = "No trait changed by more than chance." if behaviour else ""
         self._table.show(Bars(self, moved), moved, self._list.cursor)
         self._list.focus()
 

@@ -1,4 +1,5 @@
 import json
+import math
 import re
 import tomllib
 
@@ -86,7 +87,8 @@ def test_a_shape_that_changes_in_one_slice_is_found_there(tmp_path):
 def test_labels_and_tools_shift(tmp_path):
     def run(label, tool):
         calls = [
-            [{"name": tool if n < 15 else "look", "arguments": {"name": "x"}}] for n in range(60)
+            [{"name": tool if n < 15 else "look", "arguments": {"name": "x", "n": math.nan}}]
+            for n in range(60)
         ]
         return rows(["spam"] * 20 + [label] * 12 + ["ham"] * 28, tool_calls=calls.__getitem__)
 
@@ -184,3 +186,8 @@ def test_the_published_drift_of_gpt_4_leads(folder, lead):
     (path,) = (SHARED / "data/public" / folder).glob("*.csv")
     runs = (f"{path}::openaichat/gpt-4-{version}" for version in ("0314", "0613"))
     assert re.match(lead, requal("compare", *runs, "--format", "json").json["headline"])
+
+
+def test_runs_that_answer_no_item_alike_are_not_called_unchanged(tmp_path):
+    old, new = (rows(OLD, error=lambda n, k=k: "down" if n % 2 == k else None) for k in (0, 1))
+    assert "No item has an output in both runs." in compared(tmp_path, old, new).json["headline"]

@@ -16,6 +16,7 @@ from requal_tui.result import Result
 
 NOT_MEASURED = "Quality was not measured"
 NO_CHANGE = "No change in behaviour was found."
+NO_PAIR = "No item has an output in both runs."
 NOTABLE, GRAVE = 0.1, 1 / 3
 """Weights that earn a place in the headline: beside a steady score, and beside one that fell."""
 COLLAPSE = 0.1
@@ -31,7 +32,7 @@ def with_what_else_matters(result: Result, score: str, *, quote: bool = False) -
     if not comparison.baseline.rubric.scores:
         notable = sorted(found for found in running if found[0] >= NOTABLE)
         ranked = sorted([*habits, *notable[-1:]], reverse=True)
-        said = [sentence for _, sentence in ranked] or [NO_CHANGE]
+        said = [sentence for _, sentence in ranked] or [NO_CHANGE if behaviour else NO_PAIR]
         return " ".join([*said, f"{NOT_MEASURED}."])
     fell = any(row.finding is Finding.REGRESSION for row in comparison.rows)
     weight, other = max(running if fell else running + habits, default=(0, ""))
