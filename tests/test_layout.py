@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[1]
 LAYERS = [
     {"__init__", "errors", "progress", "text"},
     {"files", "doubts", "typed_numbers"},
-    {"stats", "config", "sample_runs"},
+    {"stats", "config", "sample_runs", "agents"},
     {"runs"},
     {"requirements"},
     {"comparison"},

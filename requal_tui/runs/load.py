@@ -28,6 +28,7 @@ from requal_tui.runs.roles.build import build
 from requal_tui.runs.rows.exported import as_items
 from requal_tui.runs.rows.models import names_in
 from requal_tui.runs.rows.totals import without_totals
+from requal_tui.runs.steps import with_steps
 from requal_tui.runs.table import Table, concat
 from requal_tui.runs.values.where import for_items
 
@@ -40,7 +41,7 @@ def read_run(
     A candidate is read `like` the incumbent, and raises a doubt wherever it does not fit.
     """
     with unchanged_while_read(location, folder=folder):
-        return read_whole_run(location, reading, folder, like)
+        return with_steps(read_whole_run(location, reading, folder, like), reading)
 
 
 def read_items(location: str, reading: Reading, *, folder: Path = Path()) -> Run:

@@ -1,4 +1,4 @@
-"""Rows for latency, cost, and the rates of errors, time-outs, refusals and retries."""
+"""Rows for latency, cost, an agent's steps, and the rates of errors, time-outs, refusals and retries."""
 
 from collections.abc import Iterator, Sequence
 
@@ -10,6 +10,7 @@ from requal_tui.comparison.rows.measurements import Measurements
 from requal_tui.comparison.rows.scores import estimates
 from requal_tui.comparison.rows.tally import Scores, tally_one
 from requal_tui.comparison.scores.requests import COST, LATENCY, OUTPUT_TOKENS, RATES
+from requal_tui.runs.steps import COUNTS, is_agents
 from requal_tui.stats.arrays import Floats, Interval, divide
 from requal_tui.stats.ratio import Moments, fieller
 
@@ -53,6 +54,9 @@ def operational_rows(
     for column, unit in ((COST, Unit.COST), (OUTPUT_TOKENS, Unit.TOKENS)):
         if recorded(column):
             yield from rows(column, unit, *_means(measured, column, alpha))
+    if is_agents(measured.old.run) or is_agents(measured.new.run):
+        for count in COUNTS:
+            yield from rows(count, Unit.COUNT, *_means(measured, count, alpha))
     for rate in filter(recorded, RATES):
         yield from rows(rate, Unit.RATE, *_rate(measured, rate, alpha))
 

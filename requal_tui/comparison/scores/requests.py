@@ -7,6 +7,7 @@ import polars as pl
 from requal_tui import text
 from requal_tui.config.settings import Price, Settings
 from requal_tui.runs.frame import Run
+from requal_tui.runs.steps import COUNTS, STEPS
 
 ERRORS, TIMEOUTS, REFUSALS, RETRIES = "errors", "timeouts", "refusals", "retries"
 ERRORS_OR_TIMEOUTS = "errors_or_timeouts"
@@ -49,6 +50,7 @@ def first_attempts(run: Run, name: str, ids: pl.DataFrame, settings: Settings) -
         measures[LATENCY] = pl.col(LATENCY)
         if settings.timeout_ms:
             measures[TIMEOUTS] = pl.col(LATENCY) > settings.timeout_ms
+    measures |= {count: pl.col(STEPS + count) for count in COUNTS if STEPS + count in has}
     billed = {OUTPUT_TOKENS: pl.col(OUTPUT_TOKENS)} if OUTPUT_TOKENS in has else {}
     costs = [pl.col(COST)] if COST in has else []
     price = price_of(run.model, name, settings.prices)

@@ -79,7 +79,7 @@ def _overall_column(frame: pl.DataFrame) -> str | None:
 
 def outputs_of(run: Run, requests: pl.DataFrame, items: pl.DataFrame) -> pl.DataFrame:
     """What requirements read: each request's output beside its item's labels."""
-    answers = run.frame.select(pl.col("^(output|tool_calls)$"))
+    answers = run.frame.select(pl.col(r"^(output|tool_calls|steps\.turns)$"))
     outputs = _rows(items, requests["item"]).with_columns(_rows(answers, requests["row"]))
     if OWN_KEY in run.frame:
         own = run.frame[OWN_KEY].gather(requests["row"])

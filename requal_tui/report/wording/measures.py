@@ -12,6 +12,7 @@ _FORMATS: dict[Unit, Callable[[float], str]] = {
     Unit.MILLISECONDS: text.duration,
     Unit.COST: text.money,
     Unit.TOKENS: lambda tokens: f"{tokens:,.0f}",
+    Unit.COUNT: lambda count: f"{count:,.2f}",
 }
 
 
