@@ -2,6 +2,7 @@
 
 import json
 
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -105,6 +106,12 @@ def test_mlflow_tells_expectations_from_scores_in_any_container(tmp_path):
         assert row.row(0) == (0, "Long.", "yes", "a")
         assert column(run, "error") == [None, "trace state: ERROR"]
         assert "fields.tags.mlflow.user" not in run.frame
+
+
+@pytest.mark.parametrize("orient", ["columns", "split", "table", "records"])
+def test_a_data_frames_json_is_read_in_each_layout(tmp_path, orient):
+    pd.DataFrame([trace("x"), trace("y")]).to_json(tmp_path / "run.json", orient=orient)
+    assert column(read(tmp_path / "run.json"), "checks.brief") == [0, 0]
 
 
 def test_phoenix_reads_a_label_where_there_is_no_score(tmp_path):

@@ -66,7 +66,7 @@ def _identify(rows: list[Row], lines: list[Node]) -> str:
                 row.id = holder.need(key)
                 row.fields.pop(key, None)
                 row.fields["labels"].pop(key, None)
-            return path + key
+            return f"{path}{key}"
     found = digests(strings([as_text(row.input) for row in rows]))
     for row, line, digest in zip(rows, lines, found, strict=True):
         row.id = digest or line.need("key")

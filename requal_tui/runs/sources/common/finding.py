@@ -31,6 +31,11 @@ def mentions(source: Source, *patterns: str) -> bool:
 def _opening_names(source: Source) -> str:
     if source.opening in (b"{", b"["):
         first = source.first_record or source.json_document
+        match first:  # a data frame's JSON, as a split or a table
+            case {"columns": list() as names, "data": list()}:
+                return "\n".join(map(str, names))
+            case {"schema": dict(), "data": list() as records}:
+                first = records
         if first is not None:
             first = first[0] if isinstance(first, list) and first else first
             return "\n".join(first) if isinstance(first, dict) else ""
@@ -63,16 +68,33 @@ def table_with(source: Source, *patterns: str, **whole: str) -> Table | None:
     """
     if not mentions(source, *(pattern.removesuffix("$") for pattern in patterns)):
         return None
-    table = concat(tables(source, Reading(columns=whole)))
+    if records := _frame_records(source):
+        table = table_of_records(records, source)
+    else:
+        table = concat(tables(source, Reading(columns=whole)))
     found = all(any(re.match(pattern, name) for name in table.columns) for pattern in patterns)
     return table if found else None
+
+
+def _frame_records(source: Source) -> list[dict[str, Any]]:
+    """The rows of a data frame that was saved as one JSON object, in any of pandas' layouts."""
+    match source.json_document:
+        case {"columns": list() as names, "data": list() as rows}:
+            if all(isinstance(row, list) and len(row) == len(names) for row in rows):
+                return [dict(zip(map(str, names), row, strict=True)) for row in rows]
+        case {"schema": dict(), "data": list()} as frame:
+            return [row.data for row in Node(frame, source.name).children("data")]
+        case dict() as columns if all(isinstance(cells, dict) for cells in columns.values()):
+            index = dict.fromkeys(key for cells in columns.values() for key in cells)
+            return [{name: cells.get(key) for name, cells in columns.items()} for key in index]
+    return []
 
 
 def records_in(source: Source, nested: Collection[str]) -> list[Node]:
     """The file's records. In a table of text, the cells of the `nested` columns are parsed."""
     if source.is_json_lines:
         return list(line_nodes(source))
-    if isinstance(document := source.json_document, list):
+    if isinstance(document := _frame_records(source) or source.json_document, list):
         return [Node(value, source.name, f"[{n}]") for n, value in enumerate(document)]
     if document is not None:
         return [Node(document, source.name)]

@@ -34,8 +34,9 @@ def read(source: Source, model: str | None) -> Run | None:
     _read_assessments(export, table)
     _read_spans(export, table)
     usage = objects.members(table, "trace_metadata").get("mlflow.trace.tokenUsage")
-    for role in ("input_tokens", "output_tokens") if usage is not None else ():
-        export.put(role, descend(usage, [role]), "mlflow.trace.tokenUsage")
+    if usage is not None:
+        for role in ("input_tokens", "output_tokens"):
+            export.put(role, descend(usage, [role]), "mlflow.trace.tokenUsage")
     export.ignore(OWN)
     export.model_graded = bool(table.column("assessments").str.contains("LLM_JUDGE").any())
     return export.run()
