@@ -105,6 +105,10 @@ class Pairs:
         ids = self.comparison.baseline.items["id"]
         return dict(zip(ids.to_list(), range(ids.len()), strict=True))
 
+    @cached_property
+    def cells(self) -> dict[str, int]:
+        return dict(self.frame.select("id", "cell").iter_rows())
+
     @property
     def held_out(self) -> int:
         baseline = self.comparison.baseline

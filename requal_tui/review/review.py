@@ -85,15 +85,27 @@ class Review:
         item = self.pairs.positions.get(label.item)
         return item is not None and self.pairs.digest(item) == label.shown
 
+    def _has_moved(self, line: Label) -> bool:
+        """Whether it answers a pair that has since been run or graded differently."""
+        regraded = line.cell not in (None, self.pairs.cells.get(line.item))
+        return line.act in (Act.LABEL, Act.SKIP) and (regraded or not self._is_current(line))
+
     def _draw(self, lines: Sequence[Label]) -> int:
-        """A re-run starts a new order. Otherwise, mending just the failures that a review found
-        would leave a sample with none."""
-        broken = {label.draw for label in in_force(lines) if not self._is_current(label)}
+        """A change to any labelled pair starts a new order. Otherwise, mending just the outputs or
+        grades that a review found wrong would leave a sample with no faults."""
+        begun, broken, moved = set[int](), set[int](), 0
+        for line in lines:
+            # An order also counts the labels of earlier ones, so a change to those breaks it too.
+            if self._has_moved(line) or (line.draw not in begun and moved > line.moved):
+                broken.add(line.draw)
+            begun.add(line.draw)
+            moved += self._has_moved(line)
         intact = [line.draw for line in lines if line.draw not in broken]
         return intact[-1] if intact else max(broken, default=-1) + 1
 
     def _take(self, lines: Iterable[Label]) -> None:
         ours = [line for line in lines if line.mode is self.mode]
+        self._moved = sum(map(self._has_moved, ours))
         self.lines = [line for line in ours if self._is_current(line)]
         """Those of this mode that are about these outputs."""
         self.given = in_force(self.lines)
@@ -182,6 +194,8 @@ class Review:
             shown=self.pairs.digest(self.pairs.positions[item_id]),
             draw=self.draw,
             seed=self.seed,
+            cell=self.pairs.cells.get(item_id),
+            moved=self._moved,
             by=by,
             time=now(),
             remark=" ".join(remark.split()),

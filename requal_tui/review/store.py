@@ -46,8 +46,12 @@ class Label(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     shown: str
     """A digest of the input, the expected answer and both outputs."""
     draw: int
-    """Which seeded order the pair came from. A re-run that voids a label starts the next."""
+    """Which seeded order the pair came from. A change to a labelled pair starts the next."""
     seed: int = 0
+    cell: int | None = None
+    """The judge's, when the pair was drawn."""
+    moved: int = 0
+    """How many earlier answers were of pairs that had changed by then."""
     by: str
     time: str
     incumbent: bool | None = None

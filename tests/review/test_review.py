@@ -90,6 +90,19 @@ def test_mending_the_failures_that_were_seen_starts_a_new_order(review, tmp_path
     assert Review(review.pairs.comparison, review.path).draw == 0
 
 
+def test_regrading_a_labelled_pair_starts_a_new_order_each_time(review, tmp_path):
+    missed = [p.id for p in label_first(review, 60) if 70 <= int(p.id[1:]) < 90]
+    old, new = lenient_runs()
+    for draw, name in enumerate(missed[:2], 1):
+        new = [row | {"passed": False} if row["id"] == name else row for row in new]
+        regraded = comparison_of(tmp_path, old, new)
+        again = Review(regraded, review.path)
+        assert (again.draw, len(again.labels)) == (draw, 59 + draw)
+        pair = again.next_pair("first-reviewer")
+        again.answer(pair.id, truth(pair), "first-reviewer")
+        assert Review(regraded, review.path).draw == draw
+
+
 def test_a_preference_gives_no_rate(comparison, tmp_path):
     label_first(Review(comparison, tmp_path / "labels", mode=Mode.PREFER), 100)
     found = Review(comparison, tmp_path / "labels").reviewed()
