@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from requal_tui import text
+from requal_tui.comparison.baseline import Baseline
 from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.results import OVERALL, WHOLE, Estimate, Finding, Row, Slice
 from requal_tui.comparison.rows.scores import estimates, findings
@@ -45,6 +46,22 @@ def judge_doubts(reviewed: Reviewed | None) -> list[Doubt]:
 def rests_on_labels(criterion: Criterion) -> bool:
     """Under [review]."""
     return criterion.on_scores and criterion.metric == OVERALL
+
+
+def beyond_labels(criterion: Criterion, baseline: Baseline, weights: Weights) -> str | None:
+    """Why a study's own settings keep any labels from settling a criterion."""
+    if criterion.slice is WHOLE and weights.values is not None:
+        counted = weights.values.filter(baseline.scope).to_numpy()
+        if weights.problem or not np.allclose(counted, counted[:1], atol=0):
+            return "labels give no interval, since the items are weighted"
+    if held_out := int((baseline.hidden & baseline.scope).sum()):
+        return (
+            f"{text.counted(held_out, 'held-out item')} cannot be labelled before `requal reveal`"
+        )
+    rule = baseline.settings.review
+    if rule and rule.mode == Mode.PREFER and not criterion.compares:
+        return 'preferences give no score; a minimum takes mode = "grade" under [review]'
+    return None
 
 
 def study_review(comparison: Comparison, gate: Gate, alpha: float) -> Review:
@@ -148,18 +165,11 @@ class Labels:
 
     def _obstacle(self, criterion: Criterion) -> str | None:
         """Why no number of labels would settle it."""
-        pairs, weights = self.review.pairs, self.weights.values
+        pairs = self.review.pairs
         if pairs.obstacle:
             return f"labels give no interval, since {pairs.obstacle}"
-        if criterion.slice is WHOLE and weights is not None:
-            counted = weights.filter(pairs.comparison.baseline.scope).to_numpy()
-            if self.weights.problem or not np.allclose(counted, counted[:1], atol=0):
-                return "labels give no interval, since the items are weighted"
-        if pairs.held_out:
-            held_out = text.counted(pairs.held_out, "held-out item")
-            return f"{held_out} cannot be labelled before `requal reveal`"
-        if not criterion.compares and self.review.mode is Mode.PREFER:
-            return 'preferences give no score; a minimum takes mode = "grade" under [review]'
+        if found := beyond_labels(criterion, pairs.comparison.baseline, self.weights):
+            return found
         own = self._sample.answers.filter(pl.col("group") == self._groups[criterion.slice])
         acceptable = own.select((pl.col("old") | pl.col("new")).drop_nulls()).to_series()
         if criterion.compares and acceptable.len() and not acceptable.any():
