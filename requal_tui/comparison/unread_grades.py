@@ -9,7 +9,9 @@ from requal_tui.comparison.baseline import Baseline
 from requal_tui.comparison.rows.tally import tally
 from requal_tui.comparison.scores.outcomes import Outcomes
 from requal_tui.doubts import Doubt, blocks, resolved
+from requal_tui.runs.fields import find_column
 from requal_tui.runs.frame import CHECK, FIELD
+from requal_tui.runs.values.conditions import conditions_of
 from requal_tui.stats.decisions import holm
 
 _GRADE = re.compile(
@@ -61,7 +63,9 @@ def _graded_fields(baseline: Baseline, old: Outcomes, new: Outcomes) -> Iterator
         return
     columns = baseline.settings.reading.columns
     left_out = tuple(key.removeprefix(CHECK) for key, path in columns.items() if not path)
-    for column, dtype in old.run.frame.schema.items():
+    rules = conditions_of(baseline.settings.reading).values()
+    tested = {find_column(rule.field, old.run.frame.columns) for rule in rules}
+    for column, dtype in old.run.frame.drop(*filter(None, tested)).schema.items():
         field = column.removeprefix(FIELD)
         shared = column != field and dtype == new.run.frame.schema.get(column) == pl.String
         if shared and field not in old.run.origins.values() and not field.endswith(left_out):

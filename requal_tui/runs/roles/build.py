@@ -19,8 +19,7 @@ from requal_tui.runs.roles.direction import is_named
 from requal_tui.runs.roles.hints import column_option, result_hints
 from requal_tui.runs.roles.mapping import MappingError, likely_id
 from requal_tui.runs.roles.precedent import NO_PRECEDENT, Precedent
-from requal_tui.runs.sources.common.ids import DIGEST_OF as DIGEST_OF
-from requal_tui.runs.sources.common.ids import digests
+from requal_tui.runs.sources.common.ids import DIGEST_OF, digests
 from requal_tui.runs.spellings import bare, looks_like_result, roles_named
 from requal_tui.runs.table import filled
 from requal_tui.runs.values import cells as values
