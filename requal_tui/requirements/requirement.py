@@ -56,6 +56,8 @@ class Requirement(ABC):
     """Whether it can grade an answer that has tool calls and no text."""
     reads_item: ClassVar[bool] = False
     """Whether it reads any of an item's text, and not only the answer and `expected`."""
+    only_form: ClassVar[bool] = True
+    """Whether it cannot tell a right answer from a wrong one of the same form."""
     rescored_because: ClassVar[str] = "takes an accent as the same text however it is encoded"
     """Why it may give a row another result than it did in a format 1 study."""
 
@@ -89,6 +91,10 @@ class Requirement(ABC):
     def read(self, documents: list[Any], rows: pl.DataFrame) -> list[Any]:
         """What it needs from some rows' outputs, which are parsed once for all requirements."""
         return []
+
+    def excused(self, rows: pl.DataFrame) -> pl.Series | None:
+        """The rows that pass whatever `holds` says."""
+        return None
 
     def check_columns(self, columns: Iterable[str]) -> None:
         if absent := next((role for role in self.needs if role not in columns), None):

@@ -48,7 +48,10 @@ def score_prepared(
                     raised[requirement] = _spread(named, scope)
                 else:
                     column = requirement.holds(rows)
-        columns.append(_spread(column, scope).alias(requirement.name))
+        column = _spread(column, scope)
+        if (excused := requirement.excused(outputs)) is not None:
+            column |= excused & scope
+        columns.append(column.alias(requirement.name))
     return pl.DataFrame(columns), raised
 
 

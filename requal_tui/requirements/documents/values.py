@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from enum import Enum
 from itertools import chain, compress
 from typing import Any
@@ -149,12 +149,22 @@ def as_text(value: Any) -> str | None:
     return None if value is None or value is ABSENT else as_json(value)
 
 
-def difference(got: Any, wanted: Any, *, ignore_case: bool = False) -> Steps | None:
+def difference(
+    got: Any,
+    wanted: Any,
+    *,
+    ignore_case: bool = False,
+    close: Callable[[Any, Any], bool] | None = None,
+) -> Steps | None:
     """The path of the first place where two values differ; None if they are the same.
+
+    So are any two that `close` accepts.
 
     >>> difference({"a": 1.0}, {"a": 1}), difference({"a": [True]}, {"a": [1]})
     (None, ('a', 0))
     """
+    if close and close(got, wanted):
+        return None
     if type(got) is not type(wanted):
         numbers = type(got) in (int, float) and type(wanted) in (int, float)
         return None if numbers and got == wanted else ()
@@ -168,7 +178,7 @@ def difference(got: Any, wanted: Any, *, ignore_case: bool = False) -> Steps | N
             return ()
         got, wanted = dict(enumerate(got)), dict(enumerate(wanted))
     for key, value in wanted.items():
-        inner = difference(got.get(key, ABSENT), value, ignore_case=ignore_case)
+        inner = difference(got.get(key, ABSENT), value, ignore_case=ignore_case, close=close)
         if inner is not None:
             return (key, *inner)
     return next(((key,) for key in got if key not in wanted), None)

@@ -1,10 +1,14 @@
 """The requirement that an output gives the item's expected answer."""
 
+import math
 from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
 from typing import Any
 
 import polars as pl
 
+from requal_tui.errors import BadInputError
 from requal_tui.requirements.documents.spans import value_span
 from requal_tui.requirements.documents.values import (
     ABSENT,
@@ -33,11 +37,28 @@ _WHITE_SPACE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".jo
 class EqualsExpected(Caseless):
     kind = "equals_expected"
     needs = ("output", "expected")
+    only_form = False
 
     any_of: bool = False
+    tolerance: float | None = None
+    relative_tolerance: float | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for key in ("tolerance", "relative_tolerance"):
+            with self.blame(key):
+                if not math.isfinite(getattr(self, key) or 0):
+                    raise BadInputError("give a finite number")
+
+    @cached_property
+    def is_tolerant(self) -> bool:
+        return (self.tolerance, self.relative_tolerance) != (None, None)
 
     def phrase(self) -> str:
-        return f"equals {'one of the expected answers' if self.any_of else 'the expected answer'}"
+        margins = [f"{self.tolerance:g}"] if self.tolerance else []
+        margins += [f"{100 * self.relative_tolerance:g}%"] if self.relative_tolerance else []
+        answer = "one of the expected answers" if self.any_of else "the expected answer"
+        return f"equals {answer}" + (f", within {' or '.join(margins)}" if margins else "")
 
     def read_type(self, rows: pl.DataFrame) -> type[pl.DataType] | None:
         if self.extract:
@@ -93,7 +114,7 @@ class EqualsExpected(Caseless):
         return Failure(reason + shown(got), *self._signatures(got, wanted))
 
     def _needs_parsing(self, rows: pl.DataFrame) -> bool:
-        return rows["expected"].str.contains(_OPENS_JSON).any()
+        return self.is_tolerant or rows["expected"].str.contains(_OPENS_JSON).any()
 
     def _grade(self, text: str | None, value: Any, expected: str | None) -> bool | None:
         accepted = self._accepted(expected)
@@ -126,7 +147,9 @@ class EqualsExpected(Caseless):
 
     def _equals(self, text: str | None, value: Any, answer: Any) -> bool:
         if is_nested(answer):
-            return difference(value, answer, ignore_case=self.ignore_case) is None
+            return self._difference(value, answer) is None
+        if self.is_tolerant and self._close(*_as_numbers(text, value, answer)):
+            return True
         if isinstance(answer, _Text):
             if text is None and type(value) is not str:
                 same = difference(value, answer.value) is None
@@ -138,12 +161,24 @@ class EqualsExpected(Caseless):
             as_text(answer) or "null"
         )
 
+    def _difference(self, got: Any, wanted: Any) -> Steps | None:
+        close = self._close if self.is_tolerant else None
+        return difference(got, wanted, ignore_case=self.ignore_case, close=close)
+
+    def _close(self, got: Any, wanted: Any) -> bool:
+        if not {type(got), type(wanted)} <= {int, float}:
+            return False
+        # In binary, 1.01 is more than 0.01 away from 1.
+        numbers = (got, wanted, self.tolerance or 0, self.relative_tolerance or 0)
+        ours, theirs, absolute, relative = (Decimal(str(number)) for number in numbers)
+        return abs(ours - theirs) <= max(absolute, relative * abs(theirs))
+
     def _plain(self, text: str) -> str:
         trimmed = text.strip(_WHITE_SPACE)
         return trimmed.lower() if self.ignore_case else trimmed
 
     def _differing_field(self, text: str, got: Any, wanted: Any) -> Failure | None:
-        steps = difference(got, wanted, ignore_case=self.ignore_case)
+        steps = self._difference(got, wanted)
         if steps is None:
             return None
         fault, detail, marked = describe_difference(got, wanted, steps)
@@ -174,6 +209,14 @@ class _Text:
 
     text: str
     value: Any
+
+
+def _as_numbers(text: str | None, value: Any, answer: Any) -> tuple[Any, Any]:
+    """Both sides as JSON values. Text is read as a number wherever text may equal one."""
+    if isinstance(answer, _Text):
+        in_field = text is None and type(value) is str
+        return parse_composed(value) if in_field else value, answer.value
+    return value, parse_composed(answer) if text is not None and type(answer) is str else answer
 
 
 def describe_difference(got: Any, wanted: Any, steps: Steps) -> tuple[str, str, Steps]:

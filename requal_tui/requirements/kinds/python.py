@@ -23,6 +23,7 @@ class UntrustedError(BadInputError):
 
 class PythonFunction(Requirement):
     kind = "python"
+    only_form = False
     sees_calls = True
     reads_item = True
 

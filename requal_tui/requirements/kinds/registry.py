@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from requal_tui.errors import BadInputError
+from requal_tui.requirements.kinds import conduct
 from requal_tui.requirements.kinds import text as text_kinds
 from requal_tui.requirements.kinds.expected import EqualsExpected
 from requal_tui.requirements.kinds.python import PythonFunction
@@ -29,6 +30,10 @@ _CLASSES: tuple[type[Requirement], ...] = (
     EqualsExpected,
     ToolSchema,
     ToolCall,
+    conduct.Calls,
+    conduct.NeverCalls,
+    conduct.CallsInOrder,
+    conduct.Steps,
     PythonFunction,
 )
 KINDS = {cls.kind: cls for cls in _CLASSES}

@@ -34,6 +34,7 @@ class Subject(NamedTuple):
 class SubjectRequirement(Requirement):
     field: str | None = None
     extract: str | None = None
+    or_calls: bool = False
 
     def __post_init__(self) -> None:
         with self.blame("field"):
@@ -62,7 +63,14 @@ class SubjectRequirement(Requirement):
 
     def describe(self) -> str:
         subject = "the extracted text" if self.extract else self.field
-        return f"{subject} {self.phrase()}" if subject else self.phrase()
+        phrase = self.phrase() + (", unless it only calls tools" if self.or_calls else "")
+        return f"{subject} {phrase}" if subject else phrase
+
+    def excused(self, rows: pl.DataFrame) -> pl.Series | None:
+        if not self.or_calls or "tool_calls" not in rows:
+            return None
+        says_something = rows["output"].str.contains(r"\S").fill_null(False)
+        return rows["tool_calls"].is_not_null() & ~says_something
 
     def read_type(self, rows: pl.DataFrame) -> type[pl.DataType] | None:
         return pl.String if self.steps else None

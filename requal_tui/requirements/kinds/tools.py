@@ -26,7 +26,7 @@ _NEWER_SPELLING = r'"(?:params|tool|content|function_call|tool_calls|message)"\s
 _NO_CALL = Failure("no tool was called", "no call")
 
 
-class _OnCalls(Requirement):
+class OnCalls(Requirement):
     """Looks at the recorded `tool_calls`, else at an output that is a call or a list of them."""
 
     needs: ClassVar[tuple[str, ...]] = ()
@@ -39,9 +39,15 @@ class _OnCalls(Requirement):
     @abstractmethod
     def fault(self, calls: list[Call], expected: str | None) -> Failure | None: ...
 
+    @property
+    def passes_without_calls(self) -> bool:
+        """If so, a run that does not record its calls would pass whatever it called."""
+        return False
+
     def check_columns(self, columns: Iterable[str]) -> None:
         super().check_columns(columns)
-        if {"tool_calls", "output"}.isdisjoint(columns):
+        sources = {"tool_calls"} if self.passes_without_calls else {"tool_calls", "output"}
+        if sources.isdisjoint(columns):
             raise BadInputError(
                 "needs the calls, which the run does not record; map them with "
                 "--column tool_calls=FIELD or under [columns]"
@@ -53,7 +59,7 @@ class _OnCalls(Requirement):
             suspect |= rows[role].cast(pl.String).str.contains(_NEWER_SPELLING).fill_null(False)
         return suspect
 
-    def read_type(self, rows: pl.DataFrame) -> type[pl.DataType]:
+    def read_type(self, rows: pl.DataFrame) -> type[pl.DataType] | None:
         return pl.Boolean
 
     def read(self, documents: list[Any], rows: pl.DataFrame) -> list[Any]:
@@ -81,12 +87,13 @@ def _calls(documents: Iterable[Any], rows: pl.DataFrame) -> Iterator[list[Call]]
             yield [Call("", ABSENT)]
 
 
-class ToolSchema(SchemaFile, _OnCalls):
+class ToolSchema(SchemaFile, OnCalls):
     kind = "tool_schema"
     file_key = "tools"
 
     tools: str
     formats: bool = True
+    optional: bool = False
 
     def __post_init__(self) -> None:
         with self.blame("tools"):
@@ -109,6 +116,10 @@ class ToolSchema(SchemaFile, _OnCalls):
     def by_name(self) -> dict[str, "Schema"]:
         return {composed(name): schema for name, schema in self.schemas.items()}
 
+    @property
+    def passes_without_calls(self) -> bool:
+        return self.optional
+
     def all_schemas(self) -> list["Schema"]:
         return list(self.schemas.values())
 
@@ -119,10 +130,12 @@ class ToolSchema(SchemaFile, _OnCalls):
         return super().may_rescore(rows) | (self.by_name.keys() != self.schemas.keys())
 
     def describe(self) -> str:
-        return f"calls tools as {self.path.name} declares them"
+        return f"calls tools as {self.path.name} declares them" + (
+            ", if at all" if self.optional else ""
+        )
 
     def grade(self, calls: list[Call], expected: str | None) -> bool:
-        return bool(calls) and all(
+        return (self.optional or bool(calls)) and all(
             name in self.by_name
             and type(arguments) is dict
             and self.by_name[name].accepts([arguments])[0]
@@ -144,9 +157,10 @@ class ToolSchema(SchemaFile, _OnCalls):
         return None if calls else _NO_CALL
 
 
-class ToolCall(_OnCalls):
+class ToolCall(OnCalls):
     kind = "tool_call"
     needs = ("expected",)
+    only_form = False
 
     arguments: bool = True
     any_order: bool = False
