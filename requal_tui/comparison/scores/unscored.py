@@ -7,7 +7,7 @@ import polars as pl
 from requal_tui.doubts import Doubt, resolved
 from requal_tui.runs.frame import FIELD, Run
 from requal_tui.runs.roles.hints import likely_result
-from requal_tui.runs.roles.mapping import as_text
+from requal_tui.runs.roles.mapping import EXAMPLE_ROWS, as_text
 
 COULD_SCORE = "could_score"
 """The kind of these doubts. They are shown beside "quality was not measured"."""
@@ -20,7 +20,9 @@ def has_outputs(run: Run, requests: pl.DataFrame) -> bool:
 
 
 def ways_to_score(run: Run, has_expected: bool) -> Iterator[Doubt]:
-    fields = {c.name.removeprefix(FIELD): as_text(c) for c in run.frame if c.name.startswith(FIELD)}
+    fields = {
+        c.name.removeprefix(FIELD): _examples(c) for c in run.frame if c.name.startswith(FIELD)
+    }
     if found := likely_result(fields):
         field, hints = found
         options = " or ".join(f"{h.option} (if {h.when})" if h.when else h.option for h in hints)
@@ -31,6 +33,15 @@ def ways_to_score(run: Run, has_expected: bool) -> Iterator[Doubt]:
             "An exact match with the expected answers would be a guess; if it is right, pass "
             '--requirements FILE with correct = { kind = "equals_expected" } under [requirements]',
         )
+
+
+def _examples(column: pl.Series) -> pl.Series:
+    """Of a long column, its start and its distinct values, so that a rare one is still seen."""
+    values = as_text(column)
+    if values.len() <= EXAMPLE_ROWS:
+        return values
+    distinct = values.unique(maintain_order=True)
+    return pl.concat([values.head(EXAMPLE_ROWS), distinct.head(EXAMPLE_ROWS)])
 
 
 def only_candidate_scored(run: Run) -> Iterator[Doubt]:
