@@ -34,6 +34,10 @@ def _has_changes(session: Session) -> bool:
     return result is not None and (bool(result.behaviour) or not session.baseline.rubric.scores)
 
 
+def _has_gate(session: Session) -> bool:
+    return session.baseline.rubric.scores or session.settings.review is not None
+
+
 def _is_paired(session: Session) -> bool:
     return not session.settings.reading.unpaired
 
@@ -42,7 +46,7 @@ ROUTES = {
     route.name: route
     for route in (
         Route("candidates", key="0", home=True, applies=lambda s: s.lineup is not None),
-        Route("gate", key="1", home=True),
+        Route("gate", key="1", home=True, applies=_has_gate),
         Route("slices", key="2", home=True),
         Route("pairs", key="3", needs_result=True),
         Route("failures", key="4", needs_result=True),

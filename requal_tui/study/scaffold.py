@@ -79,6 +79,8 @@ def draft_around(study: Study, tolerance: Tolerance) -> None:
 
 def is_as_drafted(gate: Gate, baseline: Baseline) -> bool:
     """Nobody has yet chosen its limits."""
+    if not baseline.rubric.scores:  # no gate is drafted for outputs alone
+        return False
     return gate.values == gate_of(usual_gate(baseline), Path(gate.source)).values
 
 

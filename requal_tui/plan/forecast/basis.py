@@ -14,10 +14,13 @@ from requal_tui.comparison.slices.weights import Weights
 from requal_tui.gate.chances import Case, Odds, no_evidence
 from requal_tui.gate.criterion import Criterion
 from requal_tui.gate.measures import Facts, Likeness, Measure, Rate, Score
+from requal_tui.gate.reviewed import beyond_labels, rests_on_labels
 from requal_tui.plan.forecast.reruns import FEWEST_TO_MEASURE, RunNoise, is_rerun, run_noise
 
 CONTENT_KINDS = ("equals_expected", "tool_call", "python")
 """Requirements whose failures follow the item. Those of a format rule follow the model."""
+UNLABELLED_RATE = 0.85
+"""The score assumed where only labels that are yet to be given will measure it."""
 
 
 class Basis:
@@ -37,7 +40,12 @@ class Basis:
         )
 
     def facts(self, criterion: Criterion) -> Facts:
-        return self._tallied(criterion.measure)[self.baseline.slicing.groups[criterion.slice]]
+        baseline = self.baseline
+        if criterion.metric == OVERALL and baseline.settings.review and not baseline.rubric.scores:
+            n = int(baseline.scope.gather(baseline.slicing.items_in(criterion.slice)).sum())
+            variance = UNLABELLED_RATE * (1 - UNLABELLED_RATE)
+            return Facts(n, n, rate=UNLABELLED_RATE, variance=variance, heaviest=n)
+        return self._tallied(criterion.measure)[baseline.slicing.groups[criterion.slice]]
 
     def items_scored(self, requirement: str) -> int:
         return self._tallied(Score(requirement))[0].n
@@ -65,6 +73,9 @@ class Basis:
             return None
         if criterion.slice is WHOLE and self.weights.problem:
             return self.weights.problem
+        reviewed = self.baseline.settings.review and rests_on_labels(criterion)
+        if reviewed and (found := beyond_labels(criterion, self.baseline, self.weights)):
+            return found
         if not facts.n:
             return "the incumbent has no data for it"
         if criterion.on_scores and facts.rate == 0:
@@ -96,7 +107,9 @@ class Basis:
     def _format_rules(self) -> set[str]:
         rubric = self.baseline.rubric
         names = {r.name for r in rubric.declared if r.kind not in CONTENT_KINDS}
-        only_format = not rubric.recorded_overall and names.issuperset(rubric.parts)
+        only_format = (
+            rubric.parts and not rubric.recorded_overall and names.issuperset(rubric.parts)
+        )
         return names | {OVERALL} if only_format else names
 
     def _from_pilot(self, measure: Measure) -> dict[Slice, float]:

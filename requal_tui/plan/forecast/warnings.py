@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from requal_tui import text
 from requal_tui.comparison.results import OVERALL, WHOLE
 from requal_tui.doubts import unresolved
-from requal_tui.plan.forecast.basis import Basis
+from requal_tui.plan.forecast.basis import UNLABELLED_RATE, Basis
 from requal_tui.plan.forecast.results import RARELY, Forecast, Outlook, in_percent
 from requal_tui.stats.rates import smallest_passing_n
 
@@ -17,6 +17,7 @@ def warnings_of(found: Forecast, basis: Basis, alpha: float) -> tuple[str, ...]:
     """One sentence for each kind of trouble, however many criteria have it."""
     return (
         *_of_gate(found),
+        *_of_review(basis),
         *_of_doubts(basis),
         *_of_criteria(found, alpha),
         *_of_coverage(found, basis),
@@ -33,6 +34,18 @@ def _of_gate(found: Forecast) -> Iterator[str]:
         )
     elif found.holdout and found.holdout.rarely_passes:
         yield f"{found.holdout_summary} An equally good one would rarely pass."
+
+
+def _of_review(basis: Basis) -> Iterator[str]:
+    baseline = basis.baseline
+    if baseline.settings.review is None:
+        return
+    clustered = baseline.clusters is not None and baseline.clusters.is_duplicated().any()
+    if clustered or baseline.incumbent.repeated or not basis.paired:
+        yield "Under [review], clusters, repeats and unpaired runs stay inconclusive."
+    else:
+        scored = "" if baseline.rubric.scores else f", and a score of {UNLABELLED_RATE:.0%}"
+        yield f"The chances suppose one look at every item{scored}; under [review] they are lower."
 
 
 def _of_doubts(basis: Basis) -> Iterator[str]:

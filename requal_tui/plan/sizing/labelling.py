@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 
@@ -19,6 +19,7 @@ from requal_tui.comparison.scores.requests import COST, OUTPUT_TOKENS, price_of,
 from requal_tui.comparison.slices.weights import SIDE
 from requal_tui.config.settings import CANDIDATE, INCUMBENT
 from requal_tui.gate.criterion import Criterion
+from requal_tui.gate.reviewed import rests_on_labels
 from requal_tui.plan.forecast.results import Forecast
 from requal_tui.result import Result
 from requal_tui.stats.arrays import Floats, divide
@@ -45,6 +46,8 @@ class LabellingPlan:
     """Criteria that no realistic number of items would settle."""
     cost_basis: str | None
     """Where the costs come from; None if the runs have neither costs nor priced tokens."""
+    reviewed: bool = False
+    """Criteria that rest on people's labels are open too, and are left out."""
 
     def on_axis(self, axis: str | None = None) -> tuple[Addition, ...]:
         """The additions of one axis; by default, of the one that asks for the most items."""
@@ -69,6 +72,8 @@ class LabellingPlan:
     @property
     def sentences(self) -> list[str]:
         said = ["There is nothing to gain from more items."]
+        if self.reviewed:
+            said = ["The overall score rests on labels; each criterion says what it needs."]
         if self.items:
             cost = f", about {text.money(self.cost)} {self.cost_basis}" if self.cost_basis else ""
             calls = text.counted(self.calls, "call")
@@ -98,18 +103,22 @@ def plan_before(baseline: Baseline, found: Forecast) -> LabellingPlan:
 def plan_after(result: Result) -> LabellingPlan:
     """The items that would settle each criterion that holds the gate open."""
     comparison = result.comparison
+    rulings = result.judgement.rulings if result.judgement else ()
+    still_open = [r for r in rulings if r.holds_open and not r.criterion.is_built_in]
     needs = [
         (ruling.criterion, ruling.evidence.n, ruling.settling.more if ruling.settling else None)
-        for ruling in (result.judgement.rulings if result.judgement else ())
-        if ruling.holds_open and not ruling.criterion.is_built_in
+        for ruling in still_open
+        if not (result.settings.review and rests_on_labels(ruling.criterion))
     ]
     cut = comparison.baseline.cut()
     old, new = (cost_per_item(cut, side) for side in (comparison.old, comparison.new))
     mix = result.judgement.weighting if result.judgement else None
     plan = partial(_plan, comparison.baseline, mix, needs)
     if math.isnan(old[0] + new[0]):
-        return plan(2 * np.fmax(old, new), "at one model's cost")
-    return plan(old + new, "at each model's cost per request")
+        found = plan(2 * np.fmax(old, new), "at one model's cost")
+    else:
+        found = plan(old + new, "at each model's cost per request")
+    return replace(found, reviewed=len(needs) < len(still_open))
 
 
 def _plan(

@@ -3,7 +3,7 @@
 import os
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from requal_tui import text
 from requal_tui.comparison.results import OVERALL, WHOLE
@@ -11,7 +11,6 @@ from requal_tui.comparison.rows.tally import TIE
 from requal_tui.comparison.scores.scoring import RESULT
 from requal_tui.config.settings import CANDIDATE, INCUMBENT
 from requal_tui.gate.judge import COMPLETENESS, HOLDOUT, UNCOVERED
-from requal_tui.gate.reviewed import rests_on_labels
 from requal_tui.gate.verdicts import Ruling
 from requal_tui.report.document import Command, Paragraph
 from requal_tui.report.wording.evidence import drop_phrase, is_inconclusive, rules_out
@@ -158,11 +157,6 @@ def additions(result: Result) -> str:
     """The items that would settle the open criteria, by slice. Empty if none needs any."""
     from requal_tui.plan.sizing.labelling import plan_after  # `compare` starts faster without it
 
-    if result.settings.review and (judgement := result.judgement):
-        kept = tuple(r for r in judgement.rulings if not rests_on_labels(r.criterion))
-        if not any(r.holds_open and not r.criterion.is_built_in for r in kept):
-            return ""
-        result = replace(result, judgement=replace(judgement, rulings=kept))
     plan = plan_after(result)
     if not plan.items:
         return " ".join(plan.sentences[1:])

@@ -33,7 +33,7 @@ def with_what_else_matters(result: Result, score: str, *, quote: bool = False) -
         notable = sorted(found for found in running if found[0] >= NOTABLE)
         ranked = sorted([*habits, *notable[-1:]], reverse=True)
         said = [sentence for _, sentence in ranked] or [NO_CHANGE if behaviour else NO_PAIR]
-        return " ".join([*said, f"{NOT_MEASURED}."])
+        return " ".join(said if _is_labelled(result) else [*said, f"{NOT_MEASURED}."])
     fell = any(row.finding is Finding.REGRESSION for row in comparison.rows)
     weight, other = max(running if fell else running + habits, default=(0, ""))
     if weight < (GRAVE if fell else NOTABLE):
@@ -107,9 +107,13 @@ def coverage_sentence(behaviour: Behaviour) -> str:
     return said + sample
 
 
+def _is_labelled(result: Result) -> bool:
+    return bool(result.reviewed and result.reviewed.whole.delta)
+
+
 def unscored_sentences(result: Result) -> Iterator[str]:
     """Why there is no score, and each way to one that the files suggest."""
-    if not result.comparison.baseline.rubric.scores:
+    if not (result.comparison.baseline.rubric.scores or _is_labelled(result)):
         yield "No result is recorded and no requirement given, so either model may be the better."
         yield from ways_to_score(result)
 
