@@ -3,6 +3,7 @@
 import shlex
 import sys
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,7 @@ from requal_tui.cli.printing import draw, print_json, say
 from requal_tui.config.options import settings_from
 from requal_tui.config.settings import INCUMBENT, STUDY_FILE
 from requal_tui.errors import BadInputError
+from requal_tui.text import listed
 
 if TYPE_CHECKING:
     from requal_tui.plan.forecast.proposals import Tolerance
@@ -21,6 +23,10 @@ if TYPE_CHECKING:
 UNANSWERED = (
     "These are the usual limits. `init --tolerate POINTS` drafts around the drop that you can "
     "live with, and `--tolerate fit` around what these items can show."
+)
+LEARNED = (
+    "Its requirements are {}. Those learned from the incumbent cover form, not correctness: read "
+    "them before you freeze."
 )
 
 
@@ -38,6 +44,7 @@ UNANSWERED = (
     metavar="POINTS|fit",
     help="The drop that you can live with, or the tightest that an equal model passes.",
 )
+@click.option("--suggest", is_flag=True, help="Learn requirements on form from the incumbent.")
 @options.reading
 @options.output_format()
 def init(
@@ -45,12 +52,14 @@ def init(
     incumbent: str,
     candidate: tuple[str, ...],
     tolerate: str | None,
+    suggest: bool,
     trust: bool,
     output_format: str,
     **reading: Any,
 ) -> None:
     """Write requal.toml, a draft gate.toml and a .gitignore. Nothing is overwritten, and no
-    candidate's results are opened. On a terminal, it asks what --tolerate would say.
+    candidate's results are opened. On a terminal, it asks what --tolerate would say, and offers
+    --suggest if there is nothing to score.
 
     \b
     Examples:
@@ -61,13 +70,19 @@ def init(
     from requal_tui.candidates.naming import named
     from requal_tui.plan.forecast.forecast import forecast
     from requal_tui.report.documents.forecast import exposure_lines, forecast_json, forecast_lines
-    from requal_tui.study.scaffold import create_study, draft_around
+    from requal_tui.study.scaffold import NothingToScoreError, create_study, draft_around
 
     if candidate:
         settings = replace(
             settings, runs={INCUMBENT: incumbent} | named(candidate) | {**settings.runs}
         )
-    study = create_study(folder, settings, trust=trust, tolerate=tolerate)
+    create = partial(create_study, folder, settings, trust=trust, tolerate=tolerate)
+    try:
+        study = create(suggest=suggest)
+    except NothingToScoreError as error:
+        if output_format == "json" or not _on_a_terminal() or not _wants_rules(error):
+            raise
+        study = create(suggest=(suggest := True))
     if output_format == "json":
         print_json({"forecast": forecast_json(forecast(study.baseline(), study.gate()))})
         return
@@ -77,6 +92,9 @@ def init(
         answered = True
     baseline, gate = study.baseline(), study.gate()
     say(f"Wrote {folder / STUDY_FILE} and a draft {gate.source}.", *baseline.notes)
+    if suggest:
+        names = listed([requirement.name for requirement in baseline.rubric.declared], 8)
+        draw(lambda sentence, page: page.prose(sentence), LEARNED.format(names))
     if gate.mix:
         say("The aggregate is weighted back to the sample's traffic.")
     say("")
@@ -93,6 +111,16 @@ def init(
 
 def _on_a_terminal() -> bool:
     return sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def _wants_rules(error: BadInputError) -> bool:
+    say(*str(error).splitlines()[:-1], "")
+    try:
+        typed = input("Learn rules from the incumbent, to gate on form but not correctness? [y/N] ")
+    except EOFError:
+        typed = ""
+    say("")
+    return typed.strip().lower() in ("y", "yes")
 
 
 def _ask(study: "Study") -> "Tolerance | None":

@@ -1,32 +1,48 @@
 """A new study: requal.toml, a draft gate that suits the incumbent, and a .gitignore."""
 
 import math
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import tomli_w
 
+from requal_tui.behaviour.holding import RULES_FILE
+from requal_tui.behaviour.suggest.learning import learn
+from requal_tui.behaviour.suggest.writing import write_rules
 from requal_tui.candidates.naming import with_each_model
 from requal_tui.comparison.baseline import Baseline
 from requal_tui.comparison.results import WHOLE
 from requal_tui.comparison.scores.exact_match import EXACT_MATCH
 from requal_tui.comparison.scores.requests import COST, ERRORS, LATENCY, REFUSALS, RETRIES
 from requal_tui.config.gate_file import ANY, GATE_FILES, Gate, gate_of
-from requal_tui.config.settings import CANDIDATE, LEDGER_FILE, LOCK_FILE, STUDY_FILE, Settings
+from requal_tui.config.settings import (
+    CANDIDATE,
+    LEDGER_FILE,
+    LOCK_FILE,
+    STUDY_FILE,
+    Settings,
+    read_requirements,
+)
 from requal_tui.doubts import ask
 from requal_tui.errors import BadInputError
-from requal_tui.files import os_errors, replacing
+from requal_tui.files import os_errors, read_text, replacing, write_text
 from requal_tui.plan.forecast.forecast import Forecaster
 from requal_tui.plan.forecast.proposals import Tolerance, propose, read_tolerance
 from requal_tui.plan.sampling.mix_file import with_traffic_mix
 from requal_tui.runs.files.locations import relative_location, split_location
 from requal_tui.study.folder import load_baseline
 from requal_tui.study.study import Study
+from requal_tui.study.suggesting import unscored_baseline
 
 WHOLE_SET_MARGIN, SLICE_MARGIN, RATE_MARGIN, COST_MARGIN = 0.02, 0.05, 0.01, 0.10
 LATENCY_HEADROOM = 1.25
 RUN_PATTERNS = ("*.jsonl", "*.ndjson", "*.csv", "*.tsv", "*.parquet", "*.eval", "*.gz", "*.zst")
+
+
+class NothingToScoreError(BadInputError):
+    """The incumbent has outputs and no results, so requirements could be learned from it."""
 
 
 def create_study(
@@ -36,18 +52,24 @@ def create_study(
     trust: bool = False,
     results_seen: bool = False,
     tolerate: str | None = None,
+    suggest: bool = False,
 ) -> Study:
     """Write a study for these settings, whose paths may be relative to another folder.
 
     Nothing is overwritten, and the candidate is not opened. Items that `requal sample` drew bring
-    their axes, traffic mix and window with them.
+    their axes, traffic mix and window with them. `suggest` learns requirements from the incumbent.
     """
     tolerance = None if tolerate is None else read_tolerance(tolerate)
     for name in (STUDY_FILE, *GATE_FILES, LEDGER_FILE):
         if (folder / name).exists():
             raise BadInputError(f"{folder / name}: already there, and init overwrites nothing")
-    baseline = with_traffic_mix(load_baseline(settings, trust=trust), keep_axes=bool(settings.by))
-    ask(baseline.doubts)
+    with TemporaryDirectory() as scratch:
+        rules = _suggested(settings, Path(scratch) / RULES_FILE) if suggest else None
+        if rules:
+            settings = replace(settings, requirements=read_requirements(rules))
+        baseline = _scored_baseline(settings, trust=trust)
+        files = _requirement_files(baseline, folder)
+        commented = rules and read_text(rules)
     if settings.candidates:
         settings = with_each_model(settings)
     runs = {
@@ -55,11 +77,10 @@ def create_study(
     }
     if not settings.candidates:
         runs[CANDIDATE] = "candidate.jsonl"
-    files = _requirement_files(baseline, folder)
     if not (folder / ".gitignore").exists():
         files[folder / ".gitignore"] = _gitignore(runs).encode()
     files[folder / GATE_FILES[0]] = _draft_gate(baseline).encode()
-    files[folder / STUDY_FILE] = _study_file(baseline, runs, folder).encode()
+    files[folder / STUDY_FILE] = _study_file(baseline, runs, folder, commented).encode()
     for path, content in files.items():
         with os_errors(path.parent):
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -71,6 +92,37 @@ def create_study(
     if tolerance:
         draft_around(study, tolerance)
     return study
+
+
+def _scored_baseline(settings: Settings, *, trust: bool) -> Baseline:
+    try:
+        baseline = load_baseline(settings, trust=trust)
+        baseline = with_traffic_mix(baseline, keep_axes=bool(settings.by))
+        ask(baseline.doubts)
+    except BadInputError as error:
+        if settings.requirements.tables or not _has_only_outputs(settings):
+            raise
+        offer = "Or gate on the form of the outputs: `requal init --suggest` learns rules for it."
+        raise NothingToScoreError(f"{error}\n{offer}") from error
+    return baseline
+
+
+def _has_only_outputs(settings: Settings) -> bool:
+    try:
+        return not unscored_baseline(settings).rubric.scores
+    except BadInputError:
+        return False
+
+
+def _suggested(settings: Settings, path: Path) -> Path:
+    if settings.requirements.tables:
+        raise BadInputError("give either --suggest or --requirements")
+    baseline = unscored_baseline(settings)
+    write_rules(learn(baseline), path)
+    if baseline.rubric.declared:  # rules on form must not displace the exact match
+        guess = tomli_w.dumps({"requirements": EXACT_MATCH})
+        write_text(path, f"{guess}\n{read_text(path)}")
+    return path
 
 
 def draft_around(study: Study, tolerance: Tolerance) -> None:
@@ -109,7 +161,8 @@ def _gitignore(runs: dict[str, str]) -> str:
     return "\n".join([*lines, *RUN_PATTERNS, *dict.fromkeys(inside), LOCK_FILE, ""])
 
 
-def _study_file(baseline: Baseline, runs: dict[str, str], folder: Path) -> str:
+def _study_file(baseline: Baseline, runs: dict[str, str], folder: Path, rules: str | None) -> str:
+    """`rules` is the requirements as text, where they have comments to keep."""
     settings = baseline.settings
     reading = {key: value for key, value in asdict(settings.reading).items() if value}
     guessed = EXACT_MATCH if baseline.rubric.declared else {}
@@ -122,9 +175,10 @@ def _study_file(baseline: Baseline, runs: dict[str, str], folder: Path) -> str:
         "reading": reading,
         "slices": {"by": list(settings.by or ())},
         "mixes": settings.mixes,
-        "requirements": settings.requirements.tables or guessed,
+        "requirements": None if rules else settings.requirements.tables or guessed,
     }
-    return tomli_w.dumps({key: value for key, value in document.items() if value})
+    written = tomli_w.dumps({key: value for key, value in document.items() if value})
+    return f"{written}\n{rules}" if rules else written
 
 
 def usual_gate(baseline: Baseline) -> dict[str, Any]:

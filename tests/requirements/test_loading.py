@@ -102,7 +102,7 @@ def test_every_kind_describes_and_pins_itself_and_takes_no_rows(kind, tmp_path):
     write(tmp_path, "s.json", {"type": "object"})
     write(tmp_path, "t.json", [{"name": "pay"}])
     write(tmp_path, "c.py", "def f(output, item): return True")
-    values = {"text": "a", "pattern": "a", "max": 1}
+    values = {"text": "a", "pattern": "a", "max": 1, "tool": ["a", "b"]}
     values |= {"schema": "s.json", "tools": "t.json", "function": "c.py:f"}
     keys = {k.name: values[k.name] for k in dataclasses.fields(KINDS[kind]) if k.name in values}
     requirement = load({"kind": kind, **keys}, tmp_path, trust=True)
@@ -110,7 +110,7 @@ def test_every_kind_describes_and_pins_itself_and_takes_no_rows(kind, tmp_path):
     pinned = json.loads(json.dumps(requirement.pin()))
     assert {k: v for k, v in pinned.items() if k != "digests"} == {"kind": kind, **keys}
     assert len(pinned.get("digests", ())) == len(requirement.files)
-    nothing = frame([], expected=[])
+    nothing = frame([], expected=[], tool_calls=[])
     assert score([requirement], nothing).schema == {"r": pl.Boolean}
     assert explain(requirement, nothing).shape == (0, 5)
 

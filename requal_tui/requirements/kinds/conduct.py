@@ -10,9 +10,10 @@ from requal_tui.errors import BadInputError
 from requal_tui.requirements.failures.failure import Failure
 from requal_tui.requirements.kinds.tools import OnCalls
 from requal_tui.runs.matching.unicode_form import composed
+from requal_tui.runs.steps import STEPS, TURNS
 from requal_tui.runs.values.calls import Call
 
-TURNS = "turns"
+_TURNS = STEPS + TURNS
 _UNREADABLE = Failure("its calls cannot be read", "unreadable calls")
 
 
@@ -106,11 +107,11 @@ class Steps(OnCalls):
 
     @property
     def noun(self) -> str:
-        return "tool calls" if self.per == "call" else TURNS
+        return "tool calls" if self.per == "call" else "turns"
 
     def check_columns(self, columns: Iterable[str]) -> None:
         super().check_columns(columns)
-        if self.per == "turn" and TURNS not in columns:
+        if self.per == "turn" and _TURNS not in columns:
             raise BadInputError(
                 "counts turns, and the run has no transcript; map it with "
                 "--column transcript=FIELD or under [columns]"
@@ -120,7 +121,7 @@ class Steps(OnCalls):
         return super().read_type(rows) if self.per == "call" else None
 
     def holds(self, rows: pl.DataFrame) -> pl.Series:
-        return super().holds(rows) if self.per == "call" else rows[TURNS] <= self.max
+        return super().holds(rows) if self.per == "call" else rows[_TURNS] <= self.max
 
     def grade(self, calls: list[Call], expected: str | None) -> bool:
         return self.fault(calls, expected) is None
@@ -131,7 +132,7 @@ class Steps(OnCalls):
     def failures(self, rows: pl.DataFrame) -> Iterator[Failure | None]:
         if self.per == "call":
             return super().failures(rows)
-        return map(self._excess, rows[TURNS].cast(pl.Int64).fill_null(0))
+        return map(self._excess, rows[_TURNS].cast(pl.Int64).fill_null(0))
 
     def _excess(self, steps: int) -> Failure | None:
         reason = f"{self.noun}: found {steps:,}, wanted at most {self.max:,}"

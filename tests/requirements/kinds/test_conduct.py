@@ -5,6 +5,7 @@ import pytest
 
 from requal_tui.errors import BadInputError
 from requal_tui.requirements import explain, score
+from requal_tui.runs.steps import STEPS, TURNS
 from tests.requirements.building import frame, load, verdicts, why, write
 
 
@@ -55,7 +56,7 @@ def test_calls_that_are_unrecorded_or_unreadable_never_pass_for_none(table):
 
 def test_turns_are_counted_where_there_is_a_transcript():
     limit = load({"kind": "steps", "max": 2, "per": "turn"})
-    rows = frame(["x"] * 3).with_columns(turns=pl.Series([2.0, 3.0, None]))
+    rows = frame(["x"] * 3).with_columns(pl.Series(STEPS + TURNS, [2.0, 3.0, None]))
     assert score([limit], rows)["r"].to_list() == [True, False, None]
     assert explain(limit, rows[1])["reason"].item() == "turns: found 3, wanted at most 2"
     with pytest.raises(BadInputError, match="no transcript"):

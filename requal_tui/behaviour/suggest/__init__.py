@@ -1,0 +1,1 @@
+"""Requirements learned from what the incumbent nearly always does."""

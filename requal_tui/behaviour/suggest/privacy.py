@@ -1,0 +1,113 @@
+"""Which words of the outputs may be copied into a rule. In doubt, none is.
+
+A name cannot be told from a label by its spelling, so copying needs a reason for it: the words
+are usual ones, or their key says that they are kinds of thing.
+"""
+
+import re
+from collections.abc import Collection
+
+FEWEST_SHARING = 5
+"""Independent items that must have a key or a value."""
+MOST_IN_SET, LONGEST_IN_SET = 20, 30
+
+
+def _known(*lines: str) -> frozenset[str]:
+    return frozenset(" ".join(lines).split())
+
+
+_KINDS = _known(
+    "action category class classification currency decision emotion format genre grade intent",
+    "kind label lang language level method mode outcome polarity priority rating risk sentiment",
+    "severity stance status tag tone topic type unit urgency verdict",
+)
+_PERSONAL = _known(
+    "account address agent assignee author buyer card city client company condition contact",
+    "customer diagnosis doctor email employee iban id key login mail manager member merchant name",
+    "number owner password patient payee people person phone recipient secret seller sender",
+    "speaker supplier surname tenant token user username vendor who",
+)
+_FIELDS = (_KINDS | _PERSONAL) | _known(
+    "amount answer body code comment confidence content cost count country data date day",
+    "description detail due end error explanation height item lat length line location lon max",
+    "message min month note order price quantity query question reason reasoning response result",
+    "score size source start step subject subtotal summary tax text time title total url value",
+    "weight width year",
+)
+_LABELS = _known(
+    "yes no true false maybe positive negative neutral mixed high medium low critical urgent",
+    "normal minor major pass fail passed failed correct incorrect valid invalid safe unsafe spam",
+    "ham toxic not non relevant irrelevant accept reject approve deny approved rejected denied",
+    "allow block escalate review open closed pending resolved paid unpaid success error ok good",
+    "bad entailment contradiction supported refuted agree disagree billing shipping delivery",
+    "refund return cancel cancellation payment order account technical support sales bug feature",
+    "request question complaint feedback general inquiry issue fraud legal security business",
+    "sport politics science health world finance tech travel joy anger sadness fear surprise",
+)
+_FILLERS = _known("none other unknown unclear")
+"""They end lists of people as often as lists of labels."""
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_]+")
+_KEY = re.compile(r"(?!.*\d{3})(?!(?:.*\d){4})[^\W\d][\w -]{0,39}")
+_TOOL = re.compile(r"(?!.*\d{4})[A-Za-z_][\w./-]{0,63}")
+_LABEL = re.compile(r"[A-Za-z]+(?:[ _-][A-Za-z]+){0,3}")
+
+
+def words(name: str) -> list[str]:
+    """In lower case.
+
+    >>> words("billTo_ID")
+    ['bill', 'to', 'id']
+    """
+    return [word.lower() for word in _WORD.findall(name)]
+
+
+def _among(word: str, known: frozenset[str]) -> bool:
+    return not known.isdisjoint((word, word.removesuffix("s"), word.removesuffix("ies") + "y"))
+
+
+def _ends_in(name: str, known: frozenset[str]) -> bool:
+    return any(_among(word, known) for word in words(name)[-1:])
+
+
+def is_personal(key: str) -> bool:
+    """Whether a field of this name holds people, their accounts or the like."""
+    return _ends_in(key, _PERSONAL)
+
+
+def is_usual_key(key: str) -> bool:
+    return _ends_in(key, _FIELDS)
+
+
+def may_copy_key(key: str) -> bool:
+    """Whether it is spelled as a program's field is, and not as a name or a number.
+
+    >>> [may_copy_key(key) for key in ("due_on", "Total", "Ada Byron", "a@b.org", "acct_4417")]
+    [True, True, False, False, False]
+    """
+    if not _KEY.fullmatch(key):
+        return False
+    in_code_style = (key[0].islower() or key[0] == "_") and " " not in key
+    return in_code_style or all(_among(word, _FIELDS | _LABELS) for word in words(key) or [""])
+
+
+def may_copy_tool(name: str) -> bool:
+    return bool(_TOOL.fullmatch(name))
+
+
+def may_copy_set(values: Collection[str], key: str) -> bool:
+    """Whether these are labels. `key` is their field's name, or empty for whole answers.
+
+    >>> may_copy_set(["EUR", "USD"], "currency"), may_copy_set(["Yes", "No"], "")
+    (True, True)
+    >>> may_copy_set(["ada", "alan", "none"], ""), may_copy_set(["Ada", "Alan"], "label")
+    (False, False)
+    """
+    if not 0 < len(values) <= MOST_IN_SET or is_personal(key):
+        return False
+    if not all(len(value) <= LONGEST_IN_SET and _LABEL.fullmatch(value) for value in values):
+        return False
+    telling = [value for value in values if value.lower() not in _FILLERS]
+    unusual = [v for v in telling if len(v) > 1 and not all(_among(w, _LABELS) for w in words(v))]
+    if any(" " in value or not (value.islower() or value.isupper()) for value in unusual):
+        return False
+    return _ends_in(key, _KINDS) or 3 * len(unusual) <= len(telling)
