@@ -45,7 +45,8 @@ the shape of the wrong value. **old** and **new** count the items that each run 
 and the requirement that fell most comes first. One output can break several. Enter lists a
 group's items, and a tag goes on the group until then.
 
-Where a run records only pass or fail, the groups describe what the failed outputs look like. That
+Where a run records its results, the groups follow what went wrong in an agent's transcript, the
+grader's reason, or else what the failed outputs look like. That
 points to a cause without proving it. The counts are no test: the verdict rests on Slices and Gate.
 Items that are held out, or that only one of two paired runs has a result for, are not counted.
 
@@ -152,6 +153,8 @@ At the end come the JSON fields whose values differ most often between the runs,
         if overview.partial:
             lead = f"So far, in {overview.read:,} of {len(overview.items):,} items  "
             return Text.assemble((lead, muted), plain(str(main or "no kind of failure grew")))
+        if overview.by_chance:
+            return Text("No cause stands out: one model's runs can differ this much by chance.")
         if main and main.signature == NO_SIGN:
             words = (
                 f"Nothing in the outputs explains the failures that grew most ({main.requirement}"
@@ -182,6 +185,9 @@ At the end come the JSON fields whose values differ most often between the runs,
             case MoreKinds():
                 return "Enter shows them."
         return ""
+
+    def listed_kind(self) -> str | None:
+        return self._listed.signature if isinstance(self._listed, FailureGroup) else None
 
     def list_words(self) -> str:
         return self.position_words("")

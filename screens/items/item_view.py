@@ -35,9 +35,11 @@ class Wanted:
     requirement: str
     tag: str | None
     repeat: int | None = None
+    kind: str | None = None
+    """The kind of failure for which it is listed."""
 
     def detail(self) -> Detail:
-        return detail_of(self.comparison, self.item, self.requirement, self.repeat)
+        return detail_of(self.comparison, self.item, self.requirement, self.repeat, self.kind)
 
 
 class ItemView(ScrollView, can_focus=True):

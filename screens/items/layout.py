@@ -52,8 +52,9 @@ class Layout:
     def lines(self) -> list[Text]:
         """The answers are folded no more than they must be, and the input gets what is left."""
         least = max(self.height // 5, 2)
-        size = sum(len(answer.text) for answer in (self.detail.old, self.detail.new) if answer)
-        contexts = (None,) if not self.fold else (2,) if size > _SMALL else (None, 2, 1, 0)
+        shown = [answer for answer in (self.detail.old, self.detail.new) if answer]
+        is_long = any(a.transcript for a in shown) or sum(len(a.text) for a in shown) > _SMALL
+        contexts = (None,) if not self.fold else (2,) if is_long else (None, 2, 1, 0)
         for context in contexts:
             answers = list(self._answers(diff(self.detail, context, progress=progress)))
             if len(answers) + least < self.height:
@@ -82,7 +83,10 @@ class Layout:
         if self.tag:
             parts.append(Text(f"⚑ {text.one_line(self.tag, self.width)}", palette.accent))
         if detail.repeats > 1:
-            parts.append(Text(f"repeat {detail.repeat + 1} of {detail.repeats}", palette.open))
+            words = f"repeat {detail.repeat + 1} of {detail.repeats}"
+            if detail.old and detail.new and detail.old.repeat != detail.new.repeat:
+                words = f"old repeat {detail.old.repeat + 1}, new repeat {detail.new.repeat + 1}"
+            parts.append(Text(words, palette.open))
         parts += [Text(text.one_line(gap), palette.open) for gap in detail.gaps]
         parts += [Text(text.one_line(name, 40), palette.muted) for name in detail.slices[:12]]
         return self._rule(Text.assemble((" · ", palette.faint)).join(parts), self.width)
@@ -130,6 +134,8 @@ class Layout:
         heads = (self._rule(self._head(answer, model), width) for answer, model, width in each)
         for label, answer in zip(("old fails", "new fails"), sides, strict=True):
             yield from self._under(label, self._reasons(answer, excerpt=not compared.fields))
+        for label, answer in zip(("old grade", "new grade"), sides, strict=True):
+            yield from self._under(label, self._graded(answer))
         yield Text.assemble(("┬", self.palette.faint)).join(heads)
         yield from self._beside(*(self._lack(answer, width) for answer, _, width in each))
         for row in compared.rows:
@@ -191,6 +197,14 @@ class Layout:
             marks = [(*span, self._fault)] if span else []
             found = revealed(raw[: 2 * width], palette.muted, marks)
             lines += wrapped(Text.assemble("…", found), width, 2)
+        return lines
+
+    def _graded(self, answer: Answer | None) -> list[Text]:
+        """The grader's reasons. Folded, there is a line each for the first few."""
+        graded, lines = answer.graded if answer else (), []
+        for each in graded[: max(self.height // 12, 1)] if self.fold else graded:
+            words = revealed(f"{each.requirements[0]}: {each.reason[:_SMALL]}", self.palette.muted)
+            lines += wrapped(words, self.width - _LABEL - 1, 1 if self.fold else None)
         return lines
 
     def _lack(self, answer: Answer | None, width: int) -> list[Text]:

@@ -212,8 +212,15 @@ class ItemScreen(View):
         entry, listing = self.item_list.current, self.item_list.listing
         if entry and listing:
             sheet, tag = listing.sheet, self.notebook.tag_on(entry.subject)
-            self.item_view.show(Wanted(sheet.comparison, entry.item, sheet.requirement, tag))
+            kind = self.listed_kind()
+            self.item_view.show(
+                Wanted(sheet.comparison, entry.item, sheet.requirement, tag, kind=kind)
+            )
         self.show_scope()
+
+    def listed_kind(self) -> str | None:
+        """The kind of failure that the listed items share, if they are listed for one."""
+        return None
 
     # Moving about
 

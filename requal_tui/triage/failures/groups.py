@@ -1,15 +1,18 @@
 """Failures grouped by their signature, with no model involved."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import polars as pl
 
+from requal_tui.agents.causes import RENAMED
 from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.results import OVERALL
 from requal_tui.comparison.scores.outcomes import Outcomes
 from requal_tui.comparison.scores.scoring import RESULT
 from requal_tui.progress import Progress, silent
+from requal_tui.runs.steps import is_agents
 from requal_tui.triage.failures.reasons import behind, fails, reasons
 from requal_tui.triage.notes import OnGroup
 
@@ -51,6 +54,13 @@ class FailureGroup:
     def items(self) -> pl.Series:
         """The candidate's failures, then those that only the incumbent has."""
         return pl.concat([self.new_items, self.old_items]).unique(maintain_order=True)
+
+    @property
+    def excess(self) -> float:
+        """The increase against its own noise, for an agent, which fails in many ways by chance."""
+        if RENAMED in self.public_signature and not self.old and self.new >= FEWEST_ALIKE:
+            return math.inf
+        return self.increase / math.sqrt(self.old + self.new)
 
     @property
     def where(self) -> str:
@@ -123,7 +133,10 @@ def failure_groups(
         for name in behind(comparison.baseline.rubric, requirement)
         for group in _groups(comparison, view, name, quote, progress)
     ]
-    return tuple(sorted(groups, key=lambda group: (-round(group.increase, 12), -group.new)))
+    groups.sort(key=lambda group: (-round(group.increase, 12), -group.new))
+    if is_agents(comparison.new.run):
+        groups.sort(key=lambda group: -group.excess)
+    return tuple(groups)
 
 
 def scored(

@@ -13,7 +13,10 @@ from requal_tui.comparison.scores.scoring import RESULT, Rubric, outputs_of
 from requal_tui.progress import Progress, silent
 from requal_tui.requirements import explain
 from requal_tui.requirements.failures.signatures import mask_numbers
-from requal_tui.triage.failures.symptoms import failure, looks
+from requal_tui.runs.frame import REASON
+from requal_tui.runs.steps import is_agents
+from requal_tui.triage.failures.of_agents import Ranking
+from requal_tui.triage.failures.symptoms import NO_SIGN, failure, gist, looks
 
 SCHEMA = pl.Schema(
     {
@@ -24,10 +27,16 @@ SCHEMA = pl.Schema(
         "public_signature": pl.String(),
         "start": pl.Int64(),
         "end": pl.Int64(),
+        "step": pl.Int64(),  # where in a transcript
+        "excess": pl.Float64(),  # how much an agent's cause goes with the candidate's failures
     }
 )
 _CHUNK = 4_096
+_LONGEST_REASON = 2_000
+_TELLING = 2.0
+"""From this excess on, an agent's cause names a group in place of the grader's reason."""
 _explained: dict[int, dict[tuple[bool, str], pl.DataFrame]] = {}
+_rankings: dict[int, dict[str, Ranking]] = {}
 
 
 def behind(rubric: Rubric, requirement: str) -> tuple[str, ...]:
@@ -53,6 +62,7 @@ def reasons(
     if id(comparison) not in _explained:
         _explained[id(comparison)] = {}
         weakref.finalize(comparison, _explained.pop, id(comparison), None)
+        weakref.finalize(comparison, _rankings.pop, id(comparison), None)
     remembered, key = _explained[id(comparison)], (side is comparison.new, requirement)
     failed = requests.filter(fails(requirement))
     if failed.is_empty():
@@ -79,6 +89,8 @@ def _explain(
         expected=outputs.get_column("expected", default=nothing),
         error=frame["error"].gather(failed["row"]) if "error" in frame else nothing,
         refused=pl.col(REFUSALS) > 0 if REFUSALS in failed else pl.lit(False),
+        step=None,
+        excess=None,
     )
     declared = next((r for r in baseline.rubric.declared if r.name == requirement), None)
     if declared:
@@ -88,7 +100,7 @@ def _explain(
         )
         rows = rows.with_columns(why=explain(declared, answered).to_struct())
     else:
-        rows = rows.with_columns(why=looks())
+        rows = _recorded(comparison, side, requirement, rows)
     error = pl.col("error")
     why = (
         pl.when("errored")
@@ -99,4 +111,46 @@ def _explain(
         .then(failure("the output is empty", "empty output"))
         .otherwise("why")
     )
-    return rows.select("item", "row", why=why).unnest("why").cast(SCHEMA)
+    found = rows.select("item", "row", "step", "excess", why=why).unnest("why")
+    return found.select(SCHEMA.names()).cast(SCHEMA)
+
+
+def reason_column(requirement: str) -> str:
+    """Where a run keeps its grader's explanation of a recorded result."""
+    return "reason" if requirement == OVERALL else REASON + requirement
+
+
+def _recorded(
+    comparison: Comparison, side: Outcomes, requirement: str, rows: pl.DataFrame
+) -> pl.DataFrame:
+    """With `why`: from the transcript, the grader's reason, or else the look of the output."""
+    frame, column, why = side.run.frame, reason_column(requirement), pl.col("why")
+    rows = rows.with_columns(why=looks())
+    graded = pl.lit(False)
+    if column in frame:
+        rows = rows.with_columns(said=frame[column].gather(rows["row"]))
+        said = pl.col("said")
+        graded = said.str.contains(r"\S").fill_null(False)
+        told = why.struct.with_fields(reason=said.str.head(_LONGEST_REASON), signature=gist(said))
+        rows = rows.with_columns(why=pl.when(graded).then(told).otherwise(why))
+    if not is_agents(side.run):
+        return rows
+    rankings = _rankings.setdefault(id(comparison), {})
+    ranking = rankings.setdefault(requirement, Ranking.of(comparison, RESULT + requirement))
+    rows = rows.with_columns(cause=ranking.explain(side, rows))
+    name, account, step, excess = map(pl.col("cause").struct.field, Ranking.FIELDS)
+    named = name.is_not_null() & (~graded | (excess >= _TELLING))
+    # How an agent words its last message says little of why it failed.
+    no_span = dict.fromkeys(("start", "end"), pl.lit(None, pl.Int64))
+    unexplained = failure("the transcript shows no cause", NO_SIGN)
+    return rows.with_columns(
+        why=pl.when(named)
+        .then(
+            why.struct.with_fields(reason=account, signature=name, public_signature=name, **no_span)
+        )
+        .when(graded)
+        .then(why.struct.with_fields(public_signature=pl.lit(NO_SIGN)))
+        .otherwise(unexplained),
+        step=pl.when(named).then(step),
+        excess=pl.when(named).then(excess),
+    )

@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from requal_tui.agents.transcript import Step, Transcript, as_plain_text
 from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.results import OVERALL
 from requal_tui.comparison.rows.tally import TIE
@@ -15,7 +16,8 @@ from requal_tui.comparison.scores.requests import COST, LATENCY, OUTPUT_TOKENS, 
 from requal_tui.comparison.scores.scoring import RESULT
 from requal_tui.requirements.documents.spans import Span
 from requal_tui.requirements.documents.values import as_json, parse
-from requal_tui.triage.failures.reasons import behind, reasons
+from requal_tui.runs.steps import is_agents, transcript_at
+from requal_tui.triage.failures.reasons import behind, fails, reason_column, reasons
 from requal_tui.triage.notes import OnItem
 
 
@@ -51,9 +53,19 @@ class Answer:
     latency_ms: float | None = None
     cost: float | None = None
     output_tokens: float | None = None
+    transcript: Transcript | None = None
+    """Only in an agent's run."""
+    at_fault: Step | None = None
+    graded: tuple[Fault, ...] = ()
+    """The grader's reasons, other than those that are among the faults."""
+    repeat: int = 0
 
     @property
     def text(self) -> str:
+        if self.transcript:
+            ending = self.output != self.transcript.answer and self.output
+            steps = (as_plain_text(self.transcript.steps), ending, self.error)
+            return "\n\n".join(filter(None, steps))
         parts = (self.output, self.tool_calls, self.error and f"error: {self.error}")
         return "\n".join(filter(None, parts))
 
@@ -69,6 +81,8 @@ class Detail:
     gaps: tuple[str, ...] = ()
     repeat: int = 0
     repeats: int = 1
+    from_fault: bool = False
+    """Transcripts open at the step at fault, and not at the first that differs."""
 
     def as_json(self) -> str:
         """For a clipboard or a ticket."""
@@ -77,7 +91,13 @@ class Detail:
             if answer is None:
                 return None
             failed = {name: f.reason for f in answer.faults for name in f.requirements}
-            more = {"tool_calls": answer.tool_calls, "error": answer.error, "failed": failed}
+            graded = {name: g.reason for g in answer.graded for name in g.requirements}
+            more = {
+                "tool_calls": answer.tool_calls,
+                "error": answer.error,
+                "failed": failed,
+                "reasons": graded,
+            }
             return {"score": answer.score, "output": answer.output} | {
                 key: value for key, value in more.items() if value
             }
@@ -93,19 +113,27 @@ def subject_of(comparison: Comparison, item: int) -> OnItem:
 
 
 def detail_of(
-    comparison: Comparison, item: int, requirement: str = OVERALL, repeat: int | None = None
+    comparison: Comparison,
+    item: int,
+    requirement: str = OVERALL,
+    repeat: int | None = None,
+    kind: str | None = None,
 ) -> Detail:
-    """`repeat` counts from 0 and wraps round; None picks one that shows the item's failure."""
+    """`repeat` counts from 0 and wraps round; None picks one that shows the item's failure, of
+    this `kind` (a group's signature) if there is one."""
     baseline = comparison.baseline
     if baseline.hidden[item]:
         raise ValueError("a held-out item cannot be shown")
     olds, news = (_requests(side, item) for side in (comparison.old, comparison.new))
     repeats = max(olds.height, news.height, 1)
-    if repeat is None:
-        scores = (olds if news.is_empty() else news)[RESULT + requirement]
-        repeat = scores.arg_min() or 0
-    repeat %= repeats
-    old, new = (side.slice(min(repeat, side.height - 1), 1) for side in (olds, news))
+    if repeat is not None:
+        picks = repeat % repeats, repeat % repeats
+    elif is_agents(comparison.old.run) or is_agents(comparison.new.run):
+        picks = _contrast(comparison, requirement, olds, news, kind)
+    else:
+        worst = (olds if news.is_empty() else news)[RESULT + requirement].arg_min() or 0
+        picks = worst, worst
+    old, new = (s.slice(min(n, s.height - 1), 1) for s, n in zip((olds, news), picks, strict=True))
     labels = baseline.items.row(item, named=True)
     groups = baseline.slicing.members.filter(pl.col("item") == item)["group"].sort()
     return Detail(
@@ -116,9 +144,38 @@ def detail_of(
         labels.get("expected"),
         slices=tuple(baseline.slicing.slices[group].name for group in groups if group),
         gaps=tuple(DESCRIPTIONS[kind] for kind, has in comparison.gap_items.items() if has[item]),
-        repeat=repeat,
+        repeat=picks[1],
         repeats=repeats,
+        from_fault=kind is not None,
     )
+
+
+def _contrast(
+    comparison: Comparison,
+    requirement: str,
+    olds: pl.DataFrame,
+    news: pl.DataFrame,
+    kind: str | None,
+) -> tuple[int, int]:
+    """A failing repeat of one run, by choice the candidate, and the other run's best."""
+    column = RESULT + requirement
+
+    def failures(side: Outcomes, requests: pl.DataFrame) -> pl.DataFrame:
+        failed = requests.with_row_index("nth").filter(fails(requirement))
+        if requirement not in names:
+            return failed.with_columns(is_kind=False)
+        why = reasons(comparison, side, requirement, requests)
+        alike = (pl.col("signature") == (kind or "")) | (pl.col("public_signature") == (kind or ""))
+        ranked = why.select(failed["nth"], "excess", is_kind=alike)
+        return ranked.sort("is_kind", "excess", descending=True, nulls_last=True)
+
+    names = behind(comparison.baseline.rubric, OVERALL)
+    old, new = failures(comparison.old, olds), failures(comparison.new, news)
+    best_old, best_new = (side[column].arg_max() or 0 for side in (olds, news))
+    was_fixed = old.height * news.height > new.height * olds.height
+    if new["is_kind"].any() or (new.height and not (old["is_kind"].any() or was_fixed)):
+        return best_old, new["nth"][0]
+    return old["nth"][0] if old.height else best_old, best_new
 
 
 def _requests(side: Outcomes, item: int) -> pl.DataFrame:
@@ -149,7 +206,7 @@ def _answer(
 
     names = dict.fromkeys(behind(comparison.baseline.rubric, OVERALL))
     alike: dict[str, tuple[list[str], str]] = {}
-    span = None
+    span = step = None
     for name in sorted(names, key=rank):
         score = measures[RESULT + name]
         if score is None or score >= 1 - TIE:
@@ -158,6 +215,14 @@ def _answer(
         alike.setdefault(why["signature"], ([], why["reason"]))[0].append(name)
         if span is None and why["start"] is not None:
             span = why["start"], why["end"]
+        step = why["step"] if step is None else step
+    told = [reason for _, reason in alike.values()]
+    graded = (
+        Fault((name,), said)
+        for name in (OVERALL, *side.run.checks)
+        if (said := texts.get(reason_column(name))) and not any(map(said.startswith, told))
+    )
+    transcript = transcript_at(side.run.frame, measures["row"]) if is_agents(side.run) else None
     score = measures[RESULT + requirement]
     return Answer(
         score,
@@ -172,6 +237,10 @@ def _answer(
         latency_ms=measures.get(LATENCY),
         cost=measures.get(COST),
         output_tokens=measures.get(OUTPUT_TOKENS),
+        transcript=transcript if transcript and transcript.steps else None,
+        at_fault=transcript.steps[step] if transcript and step is not None else None,
+        graded=tuple(graded),
+        repeat=every["row"].to_list().index(measures["row"]),
     )
 
 

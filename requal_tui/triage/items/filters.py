@@ -23,7 +23,8 @@ from requal_tui.comparison.slices.axes import NO_VALUE
 from requal_tui.errors import BadInputError, suggest
 from requal_tui.progress import Progress, silent
 from requal_tui.runs.fields import find_column
-from requal_tui.runs.frame import FIELD
+from requal_tui.runs.frame import FIELD, REASON
+from requal_tui.runs.steps import COUNTS, is_agents
 from requal_tui.triage.failures.groups import mask_of
 from requal_tui.triage.failures.reasons import behind, fails, reasons
 from requal_tui.triage.items.query import Term
@@ -37,7 +38,7 @@ _LABELS = ("id", "input", "expected")
 _ANSWERS = ("output", "tool_calls", "error")
 _WHY = ("reason", "signature")
 _STATES = {"error": ERRORS, "refused": REFUSALS, "retried": RETRIES, "timeout": TIMEOUTS}
-_AMOUNTS = {"latency": LATENCY, "cost": COST, "tokens": OUTPUT_TOKENS}
+_AMOUNTS = {"latency": LATENCY, "cost": COST, "tokens": OUTPUT_TOKENS} | {c: c for c in COUNTS}
 _KEYS = ("old", "new", "output", "error", "reason", "fails", "cell", "tag", "is", "gap", "score")
 _COMPARISON = re.compile(r"(<=|>=|<|>|=)(-?[0-9]{0,18}\.?[0-9]{1,18})")
 _OPERATORS = {
@@ -81,7 +82,7 @@ class _Meanings:
         old, new = comparison.old, comparison.new
         match term.key and term.key.lower():
             case None:
-                return self._texts(term, _LABELS, (old, new))
+                return self._texts(term, _LABELS, (old, new), (*_ANSWERS, *_accounts(old, new)))
             case "id" | "input" | "expected" as label:
                 return self._texts(term, (label,), ())
             case "old" | "new" as side:
@@ -90,6 +91,8 @@ class _Meanings:
                 return self._texts(term, (), (old, new))
             case "error":
                 return self._texts(term, (), (old, new), ("error",))
+            case "transcript":
+                return self._texts(term, (), (old, new), ("transcript",))
             case "reason":
                 return lambda items: self._with_reason(term, items)
             case "fails" | "requirement":
@@ -152,6 +155,8 @@ class _Meanings:
     def _with_reason(self, term: Term, items: pl.Series) -> pl.Series:
         comparison, found = self.sheet.comparison, [items.clear()]
         requests = self._requests(comparison.new, items)
+        graded = [role for role in _accounts(comparison.new) if role != "transcript"]
+        found.append(self._texts(term, (), (comparison.new,), graded)(items))
         for name in behind(comparison.baseline.rubric, self.sheet.requirement):
             why = reasons(comparison, comparison.new, name, requests, self.progress)
             found += [why["item"].filter(self._matches(term, why[c])) for c in _WHY]
@@ -200,6 +205,13 @@ class _Meanings:
             return rows["item"].filter(folded.str.strip_chars() == text.fold(term.value))
 
         return test
+
+
+def _accounts(*sides: Outcomes) -> list[str]:
+    """The columns of the graders' reasons, and of an agent's transcript."""
+    columns = {column for side in sides for column in side.run.frame.columns}
+    graded = sorted(c for c in columns if c == "reason" or c.startswith(REASON))
+    return graded + ["transcript"] * any(is_agents(side.run) for side in sides)
 
 
 def _where(mask: pl.Series) -> Test:

@@ -11,6 +11,7 @@ from requal_tui.comparison.scores.outcomes import Outcomes
 from requal_tui.comparison.scores.requests import COST, LATENCY, OUTPUT_TOKENS
 from requal_tui.comparison.scores.scoring import RESULT
 from requal_tui.progress import Progress, silent
+from requal_tui.runs.steps import TOOL_CALLS, TOOL_ERRORS, TURNS, is_agents
 from requal_tui.triage.failures.reasons import behind, fails, reasons
 from requal_tui.triage.items.sheet import Sheet
 from requal_tui.triage.notes import OnItem
@@ -27,9 +28,19 @@ class Order(StrEnum):
     SLOWEST = "slowest"
     DEAREST = "dearest"
     TOKENS = "most tokens"
+    CALLS = "most tool calls"
+    TOOL_ERRORS = "most tool errors"
+    TURNS = "most turns"
 
 
-_BY_MEASURE = {Order.SLOWEST: LATENCY, Order.DEAREST: COST, Order.TOKENS: OUTPUT_TOKENS}
+_BY_MEASURE = {
+    Order.SLOWEST: LATENCY,
+    Order.DEAREST: COST,
+    Order.TOKENS: OUTPUT_TOKENS,
+    Order.CALLS: TOOL_CALLS,
+    Order.TOOL_ERRORS: TOOL_ERRORS,
+    Order.TURNS: TURNS,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +85,8 @@ def orders_of(comparison: Comparison) -> tuple[Order, ...]:
     lacking = {order for order, column in _BY_MEASURE.items() if not comparison.new.records(column)}
     if "output" not in comparison.new.run.frame:
         lacking.add(Order.LONGEST)
+    if not is_agents(comparison.new.run):
+        lacking |= {Order.CALLS, Order.TOOL_ERRORS, Order.TURNS}
     return tuple(order for order in Order if order not in lacking)
 
 
@@ -148,6 +161,7 @@ def causes(
         for (name,), part in chosen.partition_by("name", as_dict=True).items():
             mine = requests.join(part, on="item", how="semi", maintain_order="left")
             why = reasons(comparison, side, name, mine, progress)
+            why = why.sort("excess", descending=True, nulls_last=True, maintain_order=True)
             label = "" if name == OVERALL else f"{name}: "
             found.append(
                 why.unique("item", keep="first").select(

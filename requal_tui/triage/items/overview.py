@@ -1,16 +1,21 @@
 """The failures of a set of items, from each requirement down to its kinds."""
 
-from dataclasses import dataclass, field
+import math
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
 from requal_tui import text
 from requal_tui.progress import Progress, silent
+from requal_tui.runs.steps import is_agents
 from requal_tui.triage.failures.groups import FailureGroup, failure_groups
+from requal_tui.triage.failures.main_cause import main_cause
 from requal_tui.triage.items.sheet import Sheet
 
 MOST_AT_ONCE = 20_000
 FIRST_LOOK = 2_000
+_CLEAR = 3
+"""Standard errors."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +39,8 @@ class Overview:
     """How many of the items the counts are of."""
     requirements: tuple[RequirementFailures, ...]
     """The one that fell most is first, as in the headline; none that both runs meet."""
+    by_chance: bool = False
+    """An agent's main cause that is no more than one model's runs may differ by."""
 
     @property
     def partial(self) -> bool:
@@ -81,4 +88,10 @@ def overview_of(
         either = pl.concat([new, old]).unique(maintain_order=True)
         found.append(RequirementFailures(name, old.n_unique(), new.n_unique(), (*groups,), either))
     found.sort(key=lambda failures: (failures.groups[0].increase <= 0, -failures.increase))
-    return Overview(sheet, items, read.len(), tuple(found))
+    overview = Overview(sheet, items, read.len(), tuple(found))
+    if (main := overview.main_cause) and is_agents(sheet.comparison.new.run):
+        known = main_cause(sheet.comparison)
+        is_known = known is not None and known.kind == main.public_signature
+        is_clear = main.new - main.old >= _CLEAR * math.sqrt(main.new + main.old)
+        return replace(overview, by_chance=not (is_known or is_clear))
+    return overview

@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import Any
 
+from requal_tui.agents.transcript import Transcript
 from requal_tui.progress import Progress, silent
 from requal_tui.requirements.documents.values import (
     ABSENT,
@@ -19,6 +20,7 @@ from requal_tui.requirements.failures.failure import shown
 from requal_tui.triage.diff.lines import Line, LinePair, Passage, Remark, folded
 from requal_tui.triage.diff.prose import prose_pairs
 from requal_tui.triage.diff.structure import calls_by_name, changes, find_json, json_pairs
+from requal_tui.triage.diff.transcripts import transcript_rows
 from requal_tui.triage.items.details import Answer, Detail
 
 MOST_COMPARED = 2_000_000
@@ -50,6 +52,8 @@ class Diff:
 
 def diff(detail: Detail, context: int | None = 2, *, progress: Progress = silent) -> Diff:
     """`context` equal lines are kept on each side of a change; None folds nothing."""
+    if any(answer and answer.transcript for answer in (detail.old, detail.new)):
+        return _of_agents(detail, context, progress)
     old, new = (_passage(answer) for answer in (detail.old, detail.new))
     old_calls, new_calls = (
         calls_by_name(parse(answer.tool_calls)) if answer else None
@@ -88,6 +92,23 @@ def diff(detail: Detail, context: int | None = 2, *, progress: Progress = silent
     if old_calls and new_calls:
         fields = chain(fields, _fields(old_calls, new_calls, calls_by_name(expected)))
     return Diff(tuple(rows), tuple(islice(fields, MOST_FIELDS)))
+
+
+def _of_agents(detail: Detail, context: int | None, progress: Progress) -> Diff:
+    """The steps, and then the final answers as any two outputs."""
+    old, new = (answer or Answer(None, None) for answer in (detail.old, detail.new))
+    steps = transcript_rows(
+        old.transcript or Transcript(),
+        new.transcript or Transcript(),
+        (old.at_fault, new.at_fault),
+        fold=context is not None,
+        from_fault=detail.from_fault,
+    )
+    rows, cut = _within_limit(steps)
+    rows += [Remark("further steps are too long to show here")] * cut
+    bare = (a and replace(a, transcript=None, tool_calls=None) for a in (detail.old, detail.new))
+    ending = diff(replace(detail, old=next(bare), new=next(bare)), context, progress=progress)
+    return Diff((*rows, Remark("the final answers"), *ending.rows), ending.fields)
 
 
 def _passage(answer: Answer | None) -> Passage:

@@ -1,0 +1,108 @@
+"""The one kind of failure that clearly grew, cheaply enough for the first lines of a result."""
+
+import weakref
+from dataclasses import dataclass
+
+import polars as pl
+from scipy import special
+
+from requal_tui.agents.causes import RENAMED
+from requal_tui.comparison.comparison import Comparison
+from requal_tui.comparison.results import OVERALL
+from requal_tui.comparison.scores.outcomes import Outcomes
+from requal_tui.triage.failures.groups import FEWEST_ALIKE, listable, scored
+from requal_tui.triage.failures.reasons import behind, fails, reasons
+from requal_tui.triage.failures.symptoms import NO_SIGN
+
+MOST_ITEMS = 500
+"""Of the items that either run fails. Beyond that, a seeded sample is read."""
+LEVEL = 0.05
+_LOWEST_BAR = 2.5
+"""In standard errors. The normal curve is too generous to a handful of items."""
+_found: dict[int, "MainCause | None"] = {}
+
+
+@dataclass(frozen=True, slots=True)
+class MainCause:
+    requirement: str
+    kind: str
+    """It quotes no input, output or value."""
+    old: int
+    new: int
+    """The items that each run fails in this way, among those that were read."""
+    sample: int | None
+    """How many of the failing items were read, if not all."""
+
+    def __str__(self) -> str:
+        where = "" if self.requirement == OVERALL else f"{self.requirement}: "
+        among = f" of {self.sample:,} sampled failures" if self.sample else " items"
+        return f"Main cause: {where}{self.kind} ({self.old:,} → {self.new:,}{among})."
+
+
+def main_cause(comparison: Comparison) -> MainCause | None:
+    """None unless a kind grew by more than chance would give among so many kinds, or is
+    an agent's renaming of an argument."""
+    if id(comparison) not in _found:
+        _found[id(comparison)] = _main_cause(comparison)
+        weakref.finalize(comparison, _found.pop, id(comparison), None)
+    return _found[id(comparison)]
+
+
+def _main_cause(comparison: Comparison) -> MainCause | None:
+    names, shown = behind(comparison.baseline.rubric, OVERALL), listable(comparison)
+    if not names:
+        return None
+    name = max(names, key=lambda name: round(_rise(comparison, shown, name), 9))
+    sides, masks = (comparison.old, comparison.new), scored(comparison, shown, name)
+    old, new = (_failing(side, name) & mask for side, mask in zip(sides, masks, strict=True))
+    items = (old | new).arg_true()
+    if not new.any():
+        return None
+    read = items.sample(MOST_ITEMS, seed=0) if items.len() > MOST_ITEMS else items
+    shares = pl.concat(
+        _shares(comparison, side, name, read.filter(mask.gather(read)), int(mask.sum()))
+        for side, mask in zip(sides, masks, strict=True)
+    )
+    kinds = (
+        shares.group_by("kind", "item")
+        .agg(
+            pl.col("share").sum(), old=(pl.col("share") < 0).any(), new=(pl.col("share") > 0).any()
+        )
+        .group_by("kind")
+        .agg(pl.col("old", "new", "share").sum(), spread=(pl.col("share") ** 2).sum().sqrt())
+    )
+    bar = max(special.ndtri(1 - LEVEL / 2 / max(kinds.height * len(names), 1)), _LOWEST_BAR)
+    renamed = pl.col("kind").str.contains(RENAMED, literal=True) & (pl.col("old") == 0)
+    renamed &= pl.col("new") >= FEWEST_ALIKE
+    clear = kinds.filter(renamed | (pl.col("share") > bar * pl.col("spread")))
+    if clear.is_empty():
+        return None
+    first = clear.sort(~renamed, -pl.col("share").round(12), "kind").row(0, named=True)
+    if first["kind"] == NO_SIGN:
+        return None
+    sample = read.len() if read.len() < items.len() else None
+    return MainCause(name, first["kind"], first["old"], first["new"], sample)
+
+
+def _failing(side: Outcomes, name: str) -> pl.Series:
+    return side.per_item.select(fails(name).fill_null(False)).to_series()
+
+
+def _rise(comparison: Comparison, shown: pl.Series, name: str) -> float:
+    sides, masks = (comparison.old, comparison.new), scored(comparison, shown, name)
+    old, new = (
+        int((_failing(side, name) & mask).sum()) / max(int(mask.sum()), 1)
+        for side, mask in zip(sides, masks, strict=True)
+    )
+    return new - old
+
+
+def _shares(
+    comparison: Comparison, side: Outcomes, name: str, items: pl.Series, size: int
+) -> pl.DataFrame:
+    """Each failed request's part in its run's rate of failure; negative for the incumbent."""
+    requests = side.requests.filter(pl.col("item").is_in(items.implode()))
+    found = reasons(comparison, side, name, requests)
+    sign = 1 if side is comparison.new else -1
+    share = sign / (side.per_item["requests"].gather(found["item"]) * max(size, 1))
+    return found.select("item", kind="public_signature", share=share)
