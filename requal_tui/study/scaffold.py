@@ -69,7 +69,7 @@ def create_study(
             settings = replace(settings, requirements=read_requirements(rules))
         baseline = _scored_baseline(settings, trust=trust)
         files = _requirement_files(baseline, folder)
-        commented = rules and read_text(rules)
+        commented = read_text(rules) if rules else None
     if settings.candidates:
         settings = with_each_model(settings)
     runs = {

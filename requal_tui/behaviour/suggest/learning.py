@@ -112,7 +112,7 @@ def _kept(group: Group, folder: Path) -> Iterator[_Checked]:
             sound &= held
             yield _Checked(chosen, (group,), results)
     habits = [(draft, _holds(draft, None, rows, folder)) for draft in drafts if draft.is_habit]
-    floor = sound.sum() - HABIT_SLIPS * rows.height
+    floor = int(sound.sum()) - HABIT_SLIPS * rows.height
     for draft, held in sorted(habits, key=lambda habit: -habit[1].sum()):
         if (sound & held).sum() >= floor and _stands(results := _judged(draft, rows, held)):
             sound &= held
