@@ -14,6 +14,7 @@ from requal_tui.report.wording.evidence import largest_drop, rules_out
 from requal_tui.report.wording.sentences import headline
 from requal_tui.result import Record, Result
 from requal_tui.runs.frame import Run
+from requal_tui.triage.failures.main_cause import main_cause
 
 FORMAT = 1
 Json = dict[str, Any]
@@ -34,6 +35,7 @@ def result_json(result: Result) -> Json:
         "basis": result.basis,
         "qualification": (judgement.qualification or None) if judgement else None,
         "headline": headline(result),
+        "main_cause": asdict(cause) if (cause := main_cause(comparison)) else None,
         "name": result.settings.name,
         "candidate": comparison.name,
         "unpaired": not comparison.paired,

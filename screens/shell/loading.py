@@ -124,6 +124,7 @@ def _unchosen_models(settings: Settings) -> dict[str, tuple[str, ...]]:
 
 def _with_results(session: Session, results: tuple[Result, ...], request: Request) -> Session:
     from requal_tui.candidates.lineup import line_up
+    from requal_tui.triage.failures.main_cause import main_cause
 
     session = replace(session, review=request.review)
     labels = request.review.labels if request.review else None
@@ -135,6 +136,7 @@ def _with_results(session: Session, results: tuple[Result, ...], request: Reques
     for result in results:
         comparison = result.comparison
         _ = comparison.rows, comparison.operational, comparison.gaps, result.behaviour
+        main_cause(comparison)
     if request.candidate is None and results[0].settings.is_a_lineup:
         return session.opening(line_up(results), request.opened)
     return replace(session, baseline=results[0].comparison.baseline, result=results[0])

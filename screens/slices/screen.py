@@ -123,7 +123,8 @@ class SlicesScreen(View):
     def _show_headline_and_notes(self) -> None:
         muted = tone(self, "muted")
         headline, under = words.summary(self.session)
-        both = Text.assemble(plain(headline, "bold"), "\n", plain(under, muted))
+        cause = words.cause(self.session)
+        both = Text.assemble(plain(headline, "bold"), "\n", plain(cause), plain(under, muted))
         self.query_one("#headline", Static).update(both)
         sections = words.background(self.session).values()
         lines = (line for lines in sections for line in lines if line != under)

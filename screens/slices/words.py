@@ -16,6 +16,7 @@ from requal_tui.report.wording import sentences
 from requal_tui.report.wording.measures import bill_sentence, measure_sentence
 from requal_tui.report.wording.review import label_sentences
 from requal_tui.result import PromptRow, Result, gravity
+from requal_tui.triage.failures.main_cause import main_cause
 
 from ..dialogs.dialog import Page
 from ..session import Session
@@ -128,6 +129,12 @@ def summary(session: Session) -> tuple[str, str]:
         return sentences.headline(result), sentences.tally_sentence(result.judgement)
     more = f"; {len(rulings) - len(failed):,} inconclusive" if len(rulings) > len(failed) else ""
     return sentences.headline(result), f"Fails on {text.listed([*dict.fromkeys(failed)])}{more}."
+
+
+def cause(session: Session) -> str:
+    """A line for the main cause, which loading has found; or nothing."""
+    found = session.result and main_cause(session.result.comparison)
+    return f"{found}\n" if found else ""
 
 
 def notes_of(session: Session) -> list[str]:

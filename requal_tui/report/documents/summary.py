@@ -24,6 +24,7 @@ from requal_tui.report.tables import Tone
 from requal_tui.report.wording import sentences
 from requal_tui.report.wording.behaviour import unscored_sentences
 from requal_tui.result import Result
+from requal_tui.triage.failures.main_cause import main_cause
 
 NOTES_SHOWN = 30
 
@@ -78,6 +79,8 @@ def verdict_paragraph(result: Result) -> Paragraph | None:
 
 def opening(result: Result) -> list[Block]:
     blocks: list[Block] = [Paragraph(sentences.headline(result), Tone.STRONG)]
+    if cause := main_cause(result.comparison):
+        blocks.append(Paragraph(str(cause)))
     if result.judgement:
         blocks.append(Paragraph(sentences.tally_sentence(result.judgement)))
     blocks += map(Paragraph, sentences.unfrozen_sentences(result))
