@@ -61,6 +61,8 @@ def with_steps(run: Run, reading: Reading) -> Run:
         for role, before in recorded.items()
         if role not in reading.columns and taken[role].ne_missing(before).any()
     ]
+    # With a transcript, no call at all is a finding too, so the column is always there.
+    frame = frame.with_columns(tool_calls=recorded["tool_calls"])
     frame = frame.with_columns(*taken.select(changed), *found.drop(*recorded))
     doubts = []
     if changed:

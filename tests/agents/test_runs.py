@@ -48,6 +48,9 @@ def test_counts_are_means_per_item_with_intervals(tmp_path):
     interval = stats.ttest_1samp([2, 3, 4, 7], 0).confidence_interval()
     assert found["turns"]["incumbent"]["high"] == pytest.approx(interval.high)
     assert calls["high"] == pytest.approx(interval.high - 1)
+    change, paired = found["tool_calls"]["delta"], stats.ttest_rel([2, 2, 4, 8], [1, 2, 3, 6])
+    assert [change["low"], change["high"]] == pytest.approx(paired.confidence_interval())
+    assert found["tool_errors"]["incumbent"]["high"] is None
 
 
 def simulated(run, trials):

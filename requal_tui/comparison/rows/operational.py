@@ -1,4 +1,4 @@
-"""Rows for latency, cost, an agent's steps, and the rates of errors, time-outs, refusals and retries."""
+"""Rows for latency, cost, an agent's steps, and the rates of errors, refusals and the like."""
 
 from collections.abc import Iterator, Sequence
 
@@ -8,7 +8,7 @@ from scipy import special
 from requal_tui.comparison.results import Estimate, OperationalRow, Slice, Unit
 from requal_tui.comparison.rows.measurements import Measurements
 from requal_tui.comparison.rows.scores import estimates
-from requal_tui.comparison.rows.tally import Scores, tally_one
+from requal_tui.comparison.rows.tally import TIE, Scores, tally_one
 from requal_tui.comparison.scores.requests import COST, LATENCY, OUTPUT_TOKENS, RATES
 from requal_tui.runs.steps import COUNTS, is_agents
 from requal_tui.stats.arrays import Floats, Interval, divide
@@ -91,20 +91,36 @@ def _means(measured: Measurements, column: str, alpha: float) -> Columns:
     if not (measured.old.records(column) and measured.new.records(column)):
         measured = Measurements(measured.cut, measured.old, measured.new, paired=False)
     moments = measured.moments(column)
+    is_count = column in COUNTS
     clustered = "cluster" in measured.cut.members
     var_old, var_new = measured.spreads(column) if clustered else (moments.var_old, moments.var_new)
 
     def mean(n: Floats, value: Floats, variance: Floats) -> Column:
         t = special.stdtrit(np.where(n < 2, np.nan, n - 1), 1 - alpha / 2)
-        margin = t * np.sqrt(divide(variance, n))
+        margin = t * np.sqrt(divide(_unless_constant(variance) if is_count else variance, n))
         return estimates(value, Interval(np.maximum(0, value - margin), value + margin))
 
     return (
         np.where(moments.n_new > 0, moments.n_new, moments.n_old),
         mean(moments.n_old, moments.mean_old, var_old),
         mean(moments.n_new, moments.mean_new, var_new),
-        relative_change(moments, alpha),
+        _difference(moments, alpha) if is_count else relative_change(moments, alpha),
     )
+
+
+def _difference(moments: Moments, alpha: float) -> Column:
+    """By Student's t. A ratio would be undefined where the incumbent never erred."""
+    n = np.minimum(moments.n_old, moments.n_new)
+    variance = divide(moments.var_old, moments.n_old) + divide(moments.var_new, moments.n_new)
+    variance -= 2 * divide(moments.cov, n)
+    t = special.stdtrit(np.where(n < 2, np.nan, n - 1), 1 - alpha / 2)
+    change, margin = moments.mean_new - moments.mean_old, t * np.sqrt(_unless_constant(variance))
+    return estimates(change, Interval(change - margin, change + margin))
+
+
+def _unless_constant(variance: Floats) -> Floats:
+    """Counts that never varied give no interval, where one of no width would claim too much."""
+    return np.where(variance > TIE, variance, np.nan)
 
 
 def _rate(measured: Measurements, rate: str, alpha: float) -> Columns:

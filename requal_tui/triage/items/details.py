@@ -63,7 +63,7 @@ class Answer:
     @property
     def text(self) -> str:
         if self.transcript:
-            ending = self.output != self.transcript.answer and self.output
+            ending = None if self.output == self.transcript.answer else self.output
             steps = (as_plain_text(self.transcript.steps), ending, self.error)
             return "\n\n".join(filter(None, steps))
         parts = (self.output, self.tool_calls, self.error and f"error: {self.error}")
