@@ -159,7 +159,7 @@ class OperationalRow:
     incumbent: Estimate | None
     candidate: Estimate | None
     delta: Estimate | None
-    """A difference for rates and latency; for cost, tokens and counts, the ratio of means less 1."""
+    """A difference, but for cost and tokens the ratio of means less 1."""
     per_day: Estimate | None = None
     """The change in cost for a day of the study's traffic."""
     per_month: Estimate | None = None

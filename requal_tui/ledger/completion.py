@@ -13,6 +13,7 @@ from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.scores.scoring import OWN_KEY
 from requal_tui.ledger.entries import PackedColumn, PackedRequests
 from requal_tui.ledger.fingerprints import canonical, hashes, pack, total, unpack
+from requal_tui.runs.steps import COUNTS
 
 ANSWER = ("output", "tool_calls", "error", OWN_KEY)
 PLACE = ("key", "repeat")
@@ -79,7 +80,7 @@ def filled_by(comparison: Comparison, keys: pl.Series) -> Filled:
         names = rows["repeat"].cast(pl.String).replace(["1"], [""]).fill_null("")
     values = [
         *(rows[column] for column in ANSWER if column in rows),
-        *requests.drop("item", "row", "empty").cast(pl.Float64),
+        *requests.drop("item", "row", "empty", *COUNTS, strict=False).cast(pl.Float64),
     ]
     table = pl.DataFrame(
         [

@@ -44,6 +44,9 @@ def measure_change(row: OperationalRow) -> str:
         return text.ABSENT
     if row.unit is Unit.MILLISECONDS:
         return _signed(text.duration)(row.delta.value)
+    if row.unit is Unit.COUNT:
+        show = _signed(_FORMATS[row.unit])
+        return f"{show(row.delta.value)} {_interval(row.delta, show)}".rstrip()
     unit = " pt" if row.unit is Unit.RATE else "%"
     change = f"{text.signed_points(row.delta.value)}{unit}"
     return f"{change} {_interval(row.delta, text.signed_points)}".rstrip()
