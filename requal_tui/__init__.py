@@ -18,6 +18,7 @@ __all__ = [
     "Study",
     "Verdict",
     "compare",
+    "suggest",
 ]
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
         Study,
         Verdict,
         compare,
+        suggest,
     )
 else:
 

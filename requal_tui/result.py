@@ -90,7 +90,7 @@ class Result:
 
     @property
     def basis(self) -> str | None:
-        """Whose word the verdict takes, where that is people's or a model's."""
+        """What the verdict rests on, where that is people's word, a model's, or form alone."""
         if self.judgement is None:
             return None
         if self.record and self.settings.review:
@@ -98,6 +98,8 @@ class Result:
         comparison, rubric = self.comparison, self.comparison.baseline.rubric
         by_model = comparison.old.run.model_graded or comparison.new.run.model_graded
         recorded = rubric.recorded_overall or rubric.checks
+        if not recorded and all(requirement.only_form for requirement in rubric.declared):
+            return "on form, not correctness"
         return "on the judge's grades, unchecked" if by_model and recorded else None
 
     @property

@@ -52,6 +52,7 @@ class Study:
         candidate: FilePath | Sequence[FilePath] | None = None,
         *,
         tolerate: float | str | None = None,
+        suggest: bool = False,
         trust: bool = False,
         **options: Unpack[Keywords],
     ) -> Self:
@@ -67,7 +68,7 @@ class Study:
             if isinstance(location, InMemory):
                 raise BadInputError(f"{name}: {IN_FILES}")
         answer = None if tolerate is None else str(tolerate)
-        create_study(Path(folder), settings, trust=trust, tolerate=answer)
+        create_study(Path(folder), settings, trust=trust, tolerate=answer, suggest=suggest)
         return cls(folder, trust=trust)
 
     def forecast(self) -> Receipt:

@@ -64,6 +64,9 @@ def _option(name: str) -> Callable[[Any], Any]:
 by, column, records, encoding = map(_option, ("by", "column", "records", "encoding"))
 reading = together(*map(_option, OPTIONS), trust)
 """The options of `compare`. Pass all but `trust` on to `settings_from`."""
+_NOT_FOR_READING = ("requirements", "unpaired", "prompts_differ", "grading_differs")
+one_run = together(*(_option(name) for name in OPTIONS if name not in _NOT_FOR_READING))
+"""Those that read a single run."""
 
 
 def open_study(folder: Path, trust: bool = False) -> "Study":

@@ -9,7 +9,19 @@ from typing import TextIO
 import click
 
 from requal_tui import __version__
-from requal_tui.cli import app, compare, find, init, ledger, monitor, plan, report, review, sample
+from requal_tui.cli import (
+    app,
+    compare,
+    find,
+    init,
+    ledger,
+    monitor,
+    plan,
+    report,
+    review,
+    sample,
+    suggest,
+)
 from requal_tui.cli.process import BROKEN_PIPE, INTERRUPTED
 from requal_tui.errors import Exit, RequalError, bug_report
 from requal_tui.text import inert
@@ -35,6 +47,7 @@ class _Root(click.Group):
         *app.COMMANDS,
         *init.COMMANDS,
         *compare.COMMANDS,
+        *suggest.COMMANDS,
         *ledger.COMMANDS,
         *review.COMMANDS,
         *report.COMMANDS,

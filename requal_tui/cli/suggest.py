@@ -13,7 +13,7 @@ from requal_tui.cli.printing import print_receipt, say
 @click.argument("old", metavar="OLD|STUDY")
 @click.option("-o", "--output", metavar="FILE", default="rules.toml", help="[default: rules.toml]")
 @click.option("--force", is_flag=True, help="Overwrite that file and its schemas.")
-@options.reading
+@options.one_run
 @options.output_format()
 def suggest(old: str, output: str, force: bool, output_format: str, **reading: Any) -> None:
     """Learn what the incumbent nearly always does, and write it as requirements to read and edit.
@@ -26,7 +26,6 @@ def suggest(old: str, output: str, force: bool, output_format: str, **reading: A
     """
     from requal_tui.api.suggesting import suggest as write_suggestion
 
-    del reading["trust"]  # no requirement is read, so no code runs
     print_receipt(write_suggestion(old, output, force=force, **reading), output_format)
     if output_format != "json":
         items = ["--items", reading["items"]] if reading["items"] else []
