@@ -15,10 +15,12 @@ from benchmarks.processes import BenchmarkError, Finished, alternated, in_termin
 
 HERE = Path(__file__).resolve().parent
 SMALL, MEDIUM, LARGE, HUGE = 2_400, 100_000, 1_000_000, 10_000_000
+FILES = 2_000
 REQUAL = (sys.executable, "-m", "requal_tui")
 RUNS = ("old.jsonl", "new.jsonl")
 RECORDED = (*RUNS, "--by", "slice")
-SCORED = (*RECORDED, "--requirements", "six.toml")
+OPTIONS = ("--by", "slice", "--requirements", "six.toml")
+SCORED = (*RUNS, *OPTIONS)
 SCRIPT = (sys.executable, str(HERE / "plain_script.py"), *RUNS)
 FLOOR = (sys.executable, "-c", f"import polars; runs = [polars.read_ndjson(p) for p in {RUNS}]")
 PLANNER = (sys.executable, "-m", "benchmarks.planner")
@@ -124,7 +126,7 @@ def compare(bench: Bench) -> Iterator[Figure]:
     check_agreement(answer, script[0].output)
     name, seconds = f"{pairs:,} pairs", _seconds(ours)
     yield Figure(f"{name}: script ÷ compare", _seconds(script), seconds, "s", 8, at_least=True)
-    yield Figure(f"{name}: compare ÷ floor", seconds, _seconds(floor), "s", 4)
+    yield Figure(f"{name}: compare ÷ floor", seconds, _seconds(floor), "s", 3)
 
 
 def recorded(bench: Bench) -> Iterator[Figure]:
@@ -199,8 +201,39 @@ def study(bench: Bench) -> Iterator[Figure]:
     check = partial(run, [*REQUAL, "check", "study"], folder, VERDICTS)
     plain = partial(run, [*REQUAL, "compare", *SCORED], folder)
     *commands, compared = alternated(bench.rounds, freeze, check, plain)
-    for name, runs in zip(("freeze", "check"), commands, strict=True):
-        yield Figure(f"{pairs:,} pairs: {name} ÷ compare", _seconds(runs), _seconds(compared), "s")
+    for name, runs, target in zip(("freeze", "check"), commands, (None, 1.4), strict=True):
+        name = f"{pairs:,} pairs: {name} ÷ compare"
+        yield Figure(name, _seconds(runs), _seconds(compared), "s", target)
+
+
+def files(bench: Bench) -> Iterator[Figure]:
+    folder = bench.data("files", FILES)
+    commands = [(*REQUAL, "compare", *runs, *OPTIONS) for runs in (("old", "new"), RUNS)]
+    rows = [json.loads(run([*each, "--format=json"], folder).output)["rows"] for each in commands]
+    if rows[0] != rows[1]:
+        raise BenchmarkError("the same items give other rows as one file each")
+    many, one = bench.race(*((command, folder) for command in commands))
+    yield Figure(
+        f"{FILES:,} one-item files a run ÷ one file", _seconds(many), _seconds(one), "s", 4
+    )
+
+
+def memory(bench: Bench) -> Iterator[Figure]:
+    pairs = bench.size(MEDIUM)
+    for name, runs in (("CSV", ("old.csv", "new.csv")), ("non-ASCII", RUNS)):
+        folder = bench.data(name.lower(), pairs)
+        (taken,) = bench.race(((*REQUAL, "compare", *runs, *OPTIONS), folder))
+        read = sum((folder / each).stat().st_size for each in runs) / 1e6
+        name = f"{pairs:,} pairs, {name}: peak memory ÷ input"
+        yield Figure(name, _megabytes(taken), read, "MB", 3)
+
+
+def candidates(bench: Bench) -> Iterator[Figure]:
+    pairs = bench.size(MEDIUM)
+    folder, others = bench.data("candidates", pairs), [f"new{n}.jsonl" for n in range(2, 6)]
+    commands = ((*REQUAL, "compare", *RUNS, *more, *OPTIONS) for more in (others, ()))
+    five, one = bench.race(*((command, folder) for command in commands))
+    yield Figure(f"{pairs:,} pairs: five candidates ÷ one", _seconds(five), _seconds(one), "s", 3.5)
 
 
 def help_imports(bench: Bench) -> Iterator[Figure]:
@@ -253,7 +286,7 @@ def planner(bench: Bench) -> Iterator[Figure]:
 MEASURES = {
     measure.__name__.replace("_", "-"): measure
     for measure in (
-        compare, recorded, growth, first_frame, keys, slices, study, help_imports,
-        monitor, sample, planner,
+        compare, recorded, growth, first_frame, keys, slices, study, files, memory, candidates,
+        help_imports, monitor, sample, planner,
     )
 }  # fmt: skip

@@ -10,7 +10,9 @@ import polars as pl
 CHUNK = 250_000
 SLICES = ("billing", "contracts", "hiring", "legal", "medical", "sales", "support")
 BUCKETS = 2_000
+MODELS = {"log": ("new",), "candidates": ("old", "new", "new2", "new3", "new4", "new5")}
 WORDS = "agreed budget client deadline invoice launch meeting owner review risk scope vendor"
+ACCENTED = {"budget": "coût", "client": "顧客", "meeting": "réunion", "risk": "риск"}
 SCHEMA = {
     "type": "object",
     "required": ["title", "date", "body"],
@@ -77,7 +79,7 @@ def output(rng: np.random.Generator, rows: int) -> pl.Expr:
 
 
 def chunk(kind: str, model: str, start: int, rows: int) -> pl.DataFrame:
-    """`outputs` have text to score, `recorded` text and results, and a `log` results alone."""
+    """`recorded` has text and results, a `log` results alone, and any other text to score."""
     shared, own = np.random.default_rng(start), np.random.default_rng([start, *model.encode()])
     slices = shared.integers(len(SLICES), size=rows)
     chance = 0.08 + 0.1 * (slices == 0) * (model != "old")
@@ -91,7 +93,9 @@ def chunk(kind: str, model: str, start: int, rows: int) -> pl.DataFrame:
     )
     if kind != "log":
         frame = frame.with_columns(input=prose(shared, rows, 19), output=output(own, rows))
-    if kind != "outputs":
+    if kind == "non-ascii":
+        frame = frame.with_columns(pl.col("input", "output").str.replace_many(ACCENTED))
+    if kind in ("recorded", "log"):
         checks = [~pl.col("fault").is_in(by).alias(name) for name, by in BROKEN_BY.items()]
         frame = frame.with_columns(passed=pl.col("fault") == "none")
         if kind == "recorded":
@@ -104,10 +108,19 @@ def write(folder: Path, kind: str, pairs: int) -> None:
     (folder / "schema.json").write_text(json.dumps(SCHEMA))
     (folder / "six.toml").write_text(SIX)
     (folder / "ten.toml").write_text(SIX + FOUR_MORE)
-    for model in ("new",) if kind == "log" else ("old", "new"):
-        with (folder / f"{model}.jsonl").open("wb") as file:
+    for model in MODELS.get(kind, ("old", "new")):
+        path = folder / f"{model}.{'csv' if kind == 'csv' else 'jsonl'}"
+        with path.open("wb") as file:
             for start in range(0, pairs, CHUNK):
-                chunk(kind, model, start, min(CHUNK, pairs - start)).write_ndjson(file)
+                frame = chunk(kind, model, start, min(CHUNK, pairs - start))
+                if kind == "csv":
+                    frame.write_csv(file, include_header=not start)
+                else:
+                    frame.write_ndjson(file)
+        if kind == "files":
+            (folder / model).mkdir()
+            for number, line in enumerate(path.read_bytes().splitlines(keepends=True)):
+                (folder / model / f"item-{number}.json").write_bytes(line)
 
 
 if __name__ == "__main__":
