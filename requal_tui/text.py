@@ -150,6 +150,19 @@ def money(amount: float | None) -> str:
     return text.replace("-", MINUS)
 
 
+def per_thousand(amount: float | None) -> str:
+    """The cost of one request, at a scale that people read.
+
+    >>> per_thousand(0.0072)
+    '7.20'
+    """
+    return money(None if amount is None else 1000 * amount)
+
+
+def capital(sentence: str) -> str:
+    return sentence[:1].upper() + sentence[1:]
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

@@ -39,7 +39,7 @@ def regressions(rows: Sequence[Row]) -> list[Row]:
 
 def regression_ruling(comparison: Comparison) -> Ruling:
     if found := regressions(comparison.rows):
-        reason = f"found in {text.listed(list(map(row_name, found)), 8)}"
+        reason = f"a regression in {text.listed(list(map(row_name, found)), 8)}"
         return Ruling(BuiltIn(REGRESSION), Verdict.FAIL, reason=reason)
     weak = [row_name(row) for row in comparison.rows if row.finding is Finding.REGRESSION]
     chance = f"among so many rows, the drop in {text.listed(weak)} could be chance"

@@ -21,6 +21,13 @@ from requal_tui.stats.arrays import Floats, critical_z
 from requal_tui.stats.sizes import n_to_settle
 
 ROUND_MARGINS = [k / 1000 for k in (1, 2, 3, *range(5, 100, 5), *range(100, 1000, 10))]
+_BUILT_IN_SUBJECTS = {
+    "completeness": "missing results",
+    "uncovered": "drops with no limit",
+    "distinct": "which model ran",
+    "holdout": "the holdout",
+    "doubt": "a doubt about the files",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -144,8 +151,24 @@ class Criterion:
         """The limit as a bound on the value found: "≤ 10%"."""
         return f"{'≥' if self.at_least else '≤'} {self.shown_limit}"
 
+    @property
+    def measured_name(self) -> str:
+        if self.metric == OVERALL:
+            return "score"
+        return self.metric if self.on_scores or len(self.keys) < 2 else self.keys[-2]
+
+    @property
+    def spelled_limit(self) -> str:
+        return self.shown_limit.replace(" pt", " point" if self.limit == 0.01 else " points")
+
+    @property
+    def asks(self) -> str:
+        """All that it asks of its slice."""
+        return f"{self.measured_name} {self.phrase} {self.spelled_limit}"
+
     def __str__(self) -> str:
-        return f"{self.subject} {self.demand} {self.shown_limit}"
+        """As people say it: "medical: refusals rise at most 0.5 points"."""
+        return self.asks if self.slice is WHOLE else f"{self.slice.name}: {self.asks}"
 
     def show_found(self, estimate: Estimate) -> str:
         show = self.unit.show
@@ -198,7 +221,7 @@ class Criterion:
         return [step for step in ROUND_MARGINS if step > (self.limit or 0)]
 
     def is_useful(self, facts: Facts) -> bool:
-        """Whether a pass at this limit says more than an alarm at a tighter one would."""
+        """Whether a pass at this limit says more than watching a tighter one would."""
         return True
 
 
@@ -211,4 +234,9 @@ class BuiltIn(Criterion):
 
     @property
     def subject(self) -> str:
-        return self.name
+        """What it is about, in a newcomer's words. Its name is for typing."""
+        return _BUILT_IN_SUBJECTS.get(self.name.partition(".")[0], self.name)
+
+    @property
+    def asks(self) -> str:
+        return self.subject

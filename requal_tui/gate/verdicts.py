@@ -60,12 +60,25 @@ class Ruling:
 
     @property
     def standing(self) -> str:
-        """A sign and a word or two, for a table."""
+        """A sign and a word, for a table."""
         if self.verdict is not Verdict.INCONCLUSIVE:
             return "✓ pass" if self.verdict is Verdict.PASS else "✗ FAIL"
+        return "? inconclusive"
+
+    @property
+    def cause(self) -> str:
+        """Why it is inconclusive, in a few words. Empty where only `reason` can say."""
+        if self.verdict is not Verdict.INCONCLUSIVE:
+            return ""
         if self.accepted:
-            return "? accepted"
-        return "? suspect" if self.suspect else "? alarm" if self.waived else "? open"
+            return "accepted"
+        if self.suspect:
+            return "signs of a drop" if self.criterion.on_scores else "signs of a rise"
+        if self.waived:
+            return "watched only"
+        if self.more_labels:
+            return "too few labels"
+        return "too few items" if self.settling and not self.reason else ""
 
     @property
     def measured(self) -> str:

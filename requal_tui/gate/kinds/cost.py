@@ -46,6 +46,10 @@ class Cost(MeanRise):
     def configured(self, gate: Gate) -> Self:
         return replace(self, cap=gate.cost_cap)
 
+    @property
+    def asks(self) -> str:
+        return f"cost rises at most {self.shown_limit}"
+
     def evidence(self, measured: Measurements, limits: Floats, alpha: float) -> EvidenceByGroup:
         found, dearest = super().evidence(measured, limits, alpha), measured.dearest(measured.new)
         mean_old = measured.moments(self.metric).mean_old

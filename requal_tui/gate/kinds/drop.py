@@ -22,6 +22,11 @@ class Drop(ShareMargin):
         # A drop is shown as a negative change, so its limit is too.
         return f"≥ {text.MINUS if self.limit else ''}{self.shown_limit}"
 
+    @property
+    def asks(self) -> str:
+        change = f"drops at most {self.spelled_limit}" if self.limit else "does not drop"
+        return f"{self.measured_name} {change}"
+
     def evidence(self, measured: Measurements, limits: Floats, alpha: float) -> EvidenceByGroup:
         tally = measured.scores(self.metric)
         return no_worse(tally, limits, estimates(tally.delta, tally.interval(alpha)), alpha)

@@ -86,6 +86,10 @@ class Latency(ShareFloor):
     def demand(self) -> str:
         return f"{self.metric.removeprefix('latency_')} at most"
 
+    @property
+    def asks(self) -> str:
+        return f"latency {self.demand} {self.shown_limit}"
+
     def evidence(self, measured: Measurements, limits: Floats, alpha: float) -> EvidenceByGroup:
         percentile = measured.percentile(measured.new, self.share_to_show, alpha)
         floors = np.full(len(limits), self.share_to_show)

@@ -30,6 +30,10 @@ class MinItems(Criterion):
     def on_share(self, share: float) -> Self:
         return replace(self, limit=math.ceil((self.limit or 0) * share - 1e-9))
 
+    @property
+    def asks(self) -> str:
+        return f"at least {self.shown_limit} items"
+
     def show_found(self, estimate: Estimate) -> str:
         return self.unit.show(estimate.value)
 

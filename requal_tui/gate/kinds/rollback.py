@@ -21,5 +21,9 @@ class Rollback(ShareFloor):
         yield Offer("roll back below (for monitor)", cls, (cls.key,), cls.usual_limit)
 
     @property
+    def asks(self) -> str:
+        return f"{self.phrase} {self.shown_limit}"
+
+    @property
     def share_to_show(self) -> float:
         return self.limit or 0

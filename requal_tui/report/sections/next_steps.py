@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from requal_tui.gate.verdicts import Verdict
 from requal_tui.report.document import Command, Paragraph
 from requal_tui.report.sections.annex import Annex
-from requal_tui.report.sections.ways_on import SIGNED, Place, Step, additions, ways_on
+from requal_tui.report.sections.ways_on import Step, ways_on
+from requal_tui.report.wording.ways import SIGNED, Place, additions
 from requal_tui.result import Result
 
 
@@ -24,7 +25,11 @@ def next_steps(result: Result, annex: Annex) -> list[Step]:
     if result.verdict is Verdict.PASS:
         return [*steps, *_after_pass(study, annex)]
     if result.verdict is Verdict.FAIL:
-        still_open = [Paragraph(f"Also still open. {more}")] if (more := additions(result)) else []
+        still_open = (
+            [Paragraph(f"Some criteria are also inconclusive. {more}")]
+            if (more := additions(result))
+            else []
+        )
         return [*steps, *_after_fail(study), *still_open]
     steps += ways_on(result, Place(study, target))
     rulings = result.judgement.rulings if result.judgement else ()

@@ -51,11 +51,11 @@ def _rise(row: OperationalRow) -> Weighed | None:
     old, new, delta = row.incumbent, row.candidate, row.delta
     if row.slice is not WHOLE or not (old and new and delta) or delta.value <= 0:
         return None
-    name = _capital(measure_label(row.metric))
+    name = text.capital(measure_label(row.metric))
     span = f"from {measure_value(old, row.unit)} to {measure_value(new, row.unit)}"
     clear = delta.low is not None and delta.low > 0
     if row.metric == COST and clear:
-        return delta.value / (1 + delta.value), f"{name} rose {delta.value:,.0%}."
+        return delta.value / (1 + delta.value), f"Cost per request rose {delta.value:,.0%}."
     if row.metric in (REFUSALS, ERRORS, TIMEOUTS) and clear:
         return min(1, 0.05 + 5 * delta.value), f"{name} rose {span}."
     apart = new.low is not None and old.high is not None and new.low > old.high
@@ -77,10 +77,10 @@ def change_sentence(change: Change, *, quote: bool) -> str:
         if old.n == new.n:
             counts = (f"{rate.passes:,.1f}".removesuffix(".0") for rate in (old, new))
             span = f"{' to '.join(counts)} of {text.counted(new.n, 'answer')}"
-        return _capital(f"{where}{change.trait.label(quote=quote)} went from {span}.")
+        return text.capital(f"{where}{change.trait.label(quote=quote)} went from {span}.")
     before, after = change.values
     verb = "grew" if change.rose else "collapsed" if after < COLLAPSE * before else "shrank"
-    return _capital(
+    return text.capital(
         f"{where}answers {verb} from a median of {before:,.0f} characters to {after:,.0f}."
     )
 
@@ -120,7 +120,3 @@ def unscored_sentences(result: Result) -> Iterator[str]:
 
 def ways_to_score(result: Result) -> list[str]:
     return [f"{doubt}." for doubt in result.comparison.doubts if doubt.kind == COULD_SCORE]
-
-
-def _capital(sentence: str) -> str:
-    return sentence[:1].upper() + sentence[1:]

@@ -110,6 +110,19 @@ def evidence_sentence(result: Result) -> str | None:
     return f"{sentence}."
 
 
+def weakest_slice_sentence(result: Result) -> str | None:
+    """Of the slices whose scores hold the verdict, the one that rules out least."""
+    rulings = result.judgement.rulings if result.judgement and not result.settings.review else ()
+    slices = {r.criterion.slice for r in rulings if r.holds_open and r.criterion.on_scores}
+    rows = [r for r in result.comparison.rows[1:] if r.requirement == OVERALL and r.slice in slices]
+    drops = zip(rules_out(result, rows), rows, strict=True)
+    drop, row = max(drops, key=lambda pair: pair[0] or 0, default=(None, None))
+    if not (drop and row):
+        return None
+    known = f"n={row.n:,} rules out only {drop_phrase(drop)}"
+    return f"The weakest evidence is on {row.slice.name}, where {known}."
+
+
 def drop_phrase(drop: float, noun: str = "drop") -> str:
     return f"a {noun} of more than {text.points(drop)} points" if drop else f"any {noun}"
 

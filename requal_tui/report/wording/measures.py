@@ -6,11 +6,11 @@ from requal_tui import text
 from requal_tui.comparison.results import Estimate, OperationalRow, Unit
 from requal_tui.comparison.scores.requests import COST, TIMEOUTS
 
-_LABELS = {COST: "cost per request", TIMEOUTS: "time-outs"}
+_LABELS = {COST: "cost per 1,000 requests", TIMEOUTS: "time-outs"}
 _FORMATS: dict[Unit, Callable[[float], str]] = {
     Unit.RATE: text.percent,
     Unit.MILLISECONDS: text.duration,
-    Unit.COST: text.money,
+    Unit.COST: text.per_thousand,
     Unit.TOKENS: lambda tokens: f"{tokens:,.0f}",
     Unit.COUNT: lambda count: f"{count:,.2f}",
 }
@@ -20,7 +20,7 @@ def measure_label(metric: str) -> str:
     """What people call an operational metric.
 
     >>> measure_label("latency_p99"), measure_label("cost")
-    ('latency p99', 'cost per request')
+    ('latency p99', 'cost per 1,000 requests')
     """
     return _LABELS.get(metric, metric.replace("_", " "))
 

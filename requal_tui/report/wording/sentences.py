@@ -18,7 +18,8 @@ from requal_tui.result import Result, gravity
 DRY_RUN = "Dry run: nothing was recorded in the ledger, so this is no verdict of record."
 _BUILT_IN_PASSES = {
     "completeness": "No missing result could change the verdict.",
-    "uncovered": "No slice or requirement without a criterion has regressed.",
+    "uncovered": "No slice or requirement without a limit has regressed.",
+    "regression": "No regression was found.",
     "holdout": "The prompt was tuned without these items.",
 }
 
@@ -117,7 +118,7 @@ def row_name(row: Row) -> str:
 def finding_word(row: Row) -> str:
     if row.delta is None:
         return "no data"
-    return "suspect" if row.suspect else str(row.finding)
+    return "signs of a drop" if row.suspect else str(row.finding)
 
 
 def row_sentences(row: Row) -> list[str]:
@@ -145,30 +146,41 @@ def row_sentences(row: Row) -> list[str]:
     return sentences
 
 
+def ruling_cause(ruling: Ruling, result: Result | None = None) -> str:
+    """`Ruling.cause`, naming whoever accepted it if the result's ledger says."""
+    events = result.record.acceptances if ruling.accepted and result and result.record else ()
+    lead = f"{ruling.criterion.name} accepted"
+    signer = next((event.signer for event in events if event.summary.startswith(lead)), None)
+    return f"accepted by {signer}" if signer else ruling.cause
+
+
+def ruling_words(ruling: Ruling, result: Result | None = None) -> str:
+    """Its standing with the plain reason: "? inconclusive: too few items"."""
+    return ": ".join(filter(None, (ruling.standing, ruling_cause(ruling, result))))
+
+
 def ruling_sentence(ruling: Ruling) -> str:
-    """What a criterion asked, what was found, and what would settle it if it is open."""
+    """What a criterion asked, what was found, and what would settle it if it is inconclusive.
+    For a built-in one, what is wrong."""
     criterion = ruling.criterion
     if criterion.is_built_in:
-        return f"{criterion.name}: {ruling.reason or 'nothing to report'}."
-    asked = f"{criterion.subject}: {criterion.demand} {criterion.shown_limit}"
+        fine = _BUILT_IN_PASSES.get(criterion.name, "Nothing to report.")
+        return f"{ruling.reason}." if ruling.reason else fine
     found = f"; found {ruling.measured}, n={ruling.evidence.n}" if ruling.evidence.estimate else ""
     if not criterion.is_test:
         found = f"; found {ruling.evidence.n:,}"
-    return f"{asked}{found}" + (f"; {ruling.way_out}." if ruling.way_out else ".")
+    return f"{criterion}{found}" + (f"; {ruling.way_out}." if ruling.way_out else ".")
 
 
 def ruling_detail(ruling: Ruling) -> str:
     """`ruling_sentence`, and what the ruling's standing means."""
-    criterion = ruling.criterion
-    if criterion.is_built_in and ruling.verdict is Verdict.PASS:
-        return f"{criterion.name}: {_BUILT_IN_PASSES.get(criterion.name, 'Nothing to report.')}"
     notes = [ruling_sentence(ruling)]
     if ruling.proviso:
         notes.append(f"It {ruling.proviso}.")
     if ruling.suspect:
         notes.append("Alone it would fail; among so many criteria it could be chance.")
     elif ruling.waived and not ruling.accepted:
-        notes.append("As an alarm, it need not pass.")
+        notes.append("It is watched only, so it need not pass.")
     return " ".join(notes)
 
 
