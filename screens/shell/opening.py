@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from textual.app import App
@@ -72,6 +73,7 @@ class SavePrompt(SavingPrompt):
         self, settings: Settings, notebooks: Notebooks, *, trust: bool, results_seen: bool
     ) -> None:
         about = "The folder for requal.toml and a draft gate. The runs stay where they are."
+        about += " With nothing to score, rules on form are learned from the incumbent."
         if results_seen:
             about += ' Results were on screen, so its gate will read "set after results were seen".'
         super().__init__("Save as a study", about, "study")
@@ -85,11 +87,15 @@ class SavePrompt(SavingPrompt):
         folder = os.path.expanduser(answer)  # noqa: PTH111 - it never raises
 
         def create() -> str:
-            from requal_tui.study.scaffold import create_study
+            from requal_tui.study.scaffold import NothingToScoreError, create_study
 
             from ..items.files import carry_notes
 
-            create_study(Path(folder), self._settings, trust=self._trust, results_seen=self._seen)
+            start = partial(create_study, Path(folder), self._settings, results_seen=self._seen)
+            try:
+                start(trust=self._trust)
+            except NothingToScoreError:
+                start(suggest=True)
             carry_notes(self._notebooks, self._settings, Path(folder))
             return folder
 
