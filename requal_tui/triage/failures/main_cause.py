@@ -10,6 +10,7 @@ from requal_tui.agents.causes import RENAMED
 from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.results import OVERALL
 from requal_tui.comparison.scores.outcomes import Outcomes
+from requal_tui.requirements.kinds.python import PythonFunction
 from requal_tui.triage.failures.groups import FEWEST_ALIKE, listable, scored
 from requal_tui.triage.failures.reasons import behind, fails, reasons
 from requal_tui.triage.failures.symptoms import NO_SIGN
@@ -53,6 +54,11 @@ def _main_cause(comparison: Comparison) -> MainCause | None:
     if not names:
         return None
     name = max(names, key=lambda name: round(_rise(comparison, shown, name), 9))
+    if any(
+        r.name == name and isinstance(r, PythonFunction)
+        for r in comparison.baseline.rubric.declared
+    ):
+        return None  # its reasons would cost another run of the user's code, and are private
     sides, masks = (comparison.old, comparison.new), scored(comparison, shown, name)
     old, new = (_failing(side, name) & mask for side, mask in zip(sides, masks, strict=True))
     items = (old | new).arg_true()

@@ -91,7 +91,10 @@ def test_an_export_has_both_outputs_the_reason_and_the_note(tmp_path):
 
 def test_a_file_is_replaced_only_on_request_and_a_run_never(settings, tmp_path):
     later = {"retuned": "later.jsonl", "candidate-2": "shards/*.jsonl"}
-    listing = everything(replace(settings, runs={**settings.runs, **later}))
+    comparison = compare_runs(settings).comparison
+    awaited = replace(settings, runs={**settings.runs, **later})
+    sheet = sheet_of(replace(comparison, baseline=replace(comparison.baseline, settings=awaited)))
+    listing = listing_of(sheet, sheet.items_in(Cell.ALL), Order.DROP)
     (tmp_path / "shards").mkdir()
     (tmp_path / "link.jsonl").symlink_to("old.jsonl")
     for name in ("new.jsonl", "link.jsonl", "later.jsonl", "shards/a.jsonl"):
