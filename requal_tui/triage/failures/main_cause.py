@@ -95,12 +95,13 @@ def _failing(side: Outcomes, name: str) -> pl.Series:
 
 
 def _rise(comparison: Comparison, shown: pl.Series, name: str) -> float:
+    """In items, so that a requirement on a few of them does not outrank one on all."""
     sides, masks = (comparison.old, comparison.new), scored(comparison, shown, name)
     old, new = (
         int((_failing(side, name) & mask).sum()) / max(int(mask.sum()), 1)
         for side, mask in zip(sides, masks, strict=True)
     )
-    return new - old
+    return (new - old) * int(masks[1].sum())
 
 
 def _shares(
