@@ -53,8 +53,12 @@ class Lineup:
     def __repr__(self) -> str:
         return "\n".join(map(text.one_line, _opening(self._lineup)))
 
+    def to_text(self, *, full: bool = False) -> str:
+        """What the command prints; `full` is its `--full`."""
+        return "\n".join(document_lines(documents.lineup_document(self._lineup, full=full), Page()))
+
     def __str__(self) -> str:
-        return "\n".join(document_lines(documents.lineup_document(self._lineup), Page()))
+        return self.to_text()
 
     def _repr_html_(self) -> str:
         document = documents.lineup_document(self._lineup)

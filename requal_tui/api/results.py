@@ -11,6 +11,7 @@ from requal_tui import text
 from requal_tui.gate.verdicts import Verdict
 from requal_tui.report.as_json import Json, dumps, result_json, rows_json
 from requal_tui.report.document import Document
+from requal_tui.report.documents.brief import printed_document
 from requal_tui.report.documents.summary import summary_document, title
 from requal_tui.report.render.html import as_html
 from requal_tui.report.render.terminal import Page, document_lines
@@ -79,8 +80,12 @@ class Result:
             lines.append(sentences.tally_sentence(result.judgement))
         return _inert(lines)
 
+    def to_text(self, *, full: bool = False) -> str:
+        """What the command prints; `full` is its `--full`."""
+        return "\n".join(document_lines(printed_document(self._result, full=full), Page()))
+
     def __str__(self) -> str:
-        return "\n".join(document_lines(summary_document(self._result), Page()))
+        return self.to_text()
 
     def _repr_html_(self) -> str:
         return notebook_html(summary_document(self._result))

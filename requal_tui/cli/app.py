@@ -27,6 +27,7 @@ def start(target: Path | Settings | None, **how: object) -> int:
 @click.argument("paths", nargs=-1, metavar="[STUDY | OLD NEW...]")
 @options.candidate
 @options.reading
+@options.full
 @click.pass_context
 def open_command(
     context: click.Context,
@@ -34,6 +35,7 @@ def open_command(
     paths: tuple[str, ...],
     candidate: str | None,
     trust: bool,
+    full: bool,
     **reading: Any,
 ) -> int:
     """Browse a study, by default the one in this folder, or runs with no gate. With
@@ -54,7 +56,7 @@ def open_command(
         from requal_tui.candidates.lineup import outcome_of
         from requal_tui.study.comparing import compare_all
 
-        return print_result(outcome_of(compare_all(target, trust=trust)), "table")
+        return print_result(outcome_of(compare_all(target, trust=trust)), "table", full=full)
     raise BadInputError(
         "the app needs a terminal; `requal check` and `requal compare` print instead"
     )
@@ -68,10 +70,11 @@ def open_command(
     metavar="FOLDER",
     help="Only copy the sample, to FOLDER/NAME.",
 )
+@options.full
 @options.output_format("markdown")
-def demo(name: str, into: Path | None, output_format: str) -> int:
-    """Open a sample study: invoices, formatting, smollm or lenient. The copy is thrown away afterwards.
-    Without a terminal, freeze it and print the verdict and table.
+def demo(name: str, into: Path | None, full: bool, output_format: str) -> int:
+    """Open a sample study: invoices, formatting, smollm or lenient. The copy is thrown away
+    afterwards. Without a terminal, freeze it and print the verdict and table.
 
     \b
     Examples:
@@ -86,11 +89,15 @@ def demo(name: str, into: Path | None, output_format: str) -> int:
         folder = copy_sample(name, Path(scratch))
         if has_terminal() and output_format == "table":
             return start(folder, demo=True)
+        from requal_tui.report.wording.ways import Place
         from requal_tui.study.study import Study
 
         study = Study(folder)
         study.freeze("demo")
-        print_result(study.check(), output_format)
+        # The copy is about to go, so commands name the one that --into would make.
+        print_result(study.check(), output_format, full=full, place=Place(name, name))
+        if output_format == "table":
+            say(f"To follow along: requal demo {name} --into .")
     return Exit.PASS
 
 

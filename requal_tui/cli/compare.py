@@ -46,9 +46,10 @@ _labels = options.together(
 @click.option("--include-text", is_flag=True, help="Quote inputs, outputs and changed phrases.")
 @_labels
 @options.reading
+@options.full
 @options.output_format("markdown")
 def compare(
-    old: str, new: tuple[str, ...], trust: bool, output_format: str, **reading: Any
+    old: str, new: tuple[str, ...], *, trust: bool, full: bool, output_format: str, **reading: Any
 ) -> Exit:
     """Compare the incumbent's run OLD with each candidate's run NEW.
 
@@ -80,7 +81,7 @@ def compare(
         results = judge_runs(settings, trust=trust, started=started, **asked)
     else:
         results = compare_all(settings, trust=trust, started=started)
-    return print_result(outcome_of(results), output_format)
+    return print_result(outcome_of(results), output_format, full=full)
 
 
 @click.command(short_help="Freeze the gate, before the candidate's results are opened.")
@@ -107,6 +108,7 @@ def freeze(folder: Path, signer: str, trust: bool, output_format: str) -> None:
 @options.dry_run
 @_labels
 @options.trust
+@options.full
 @options.output_format("markdown")
 def check(
     folder: Path,
@@ -116,6 +118,7 @@ def check(
     candidate: str | None,
     all_candidates: bool,
     dry_run: bool,
+    full: bool,
     trust: bool,
     output_format: str,
 ) -> Exit:
@@ -135,10 +138,10 @@ def check(
     study = Study(folder, trust=trust)
     if not means_all(study, candidate, asked=all_candidates):
         result = study.check(candidate, dry_run=dry_run, labels=labels, random_labels=random_labels)
-        return print_result(result, output_format)
+        return print_result(result, output_format, full=full)
     if labels or random_labels:
         raise BadInputError("a table of labels is about one candidate; name it with --candidate")
-    return print_result(line_up(study.check_all(dry_run=dry_run)), output_format)
+    return print_result(line_up(study.check_all(dry_run=dry_run)), output_format, full=full)
 
 
 COMMANDS = [compare, freeze, check]

@@ -32,8 +32,10 @@ def amend(folder: Path, trust: bool, output_format: str, **given: Any) -> None:
 
 
 @click.command(short_help="Sign for what is inconclusive, for these results only.")
-@click.option("--criterion", metavar="NAME", help="As `check` names it.")
-@click.option("--all-open", is_flag=True, help="All that holds the gate open, after listing it.")
+@click.option("--criterion", metavar="NAME", help="As `check --full` names it.")
+@click.option(
+    "--all-open", is_flag=True, help="All that is inconclusive and bars a pass, after listing it."
+)
 @options.candidate
 @_signing
 def accept(
@@ -44,7 +46,7 @@ def accept(
     all_open: bool,
     **given: Any,
 ) -> None:
-    """Let the gate pass without evidence on one criterion, or on all that are open. A FAIL cannot
+    """Let the gate pass without evidence on one criterion, or on all that bar it. A FAIL cannot
     be accepted. On a terminal, --all-open asks you to confirm its list.
 
     \b

@@ -26,6 +26,7 @@ all_candidates = click.option(
 signer = click.option("--signer", required=True, metavar="NAME", help="Who answers for this.")
 reason = click.option("--reason", required=True, metavar="TEXT", help="Why, for the ledger.")
 dry_run = click.option("--dry-run", is_flag=True, help="Record nothing in the ledger; for CI.")
+full = click.option("--full", is_flag=True, help="Print every table, not only the first screen.")
 requirement = click.option(
     "--requirement", default="overall", metavar="NAME", help="[default: overall]"
 )

@@ -29,7 +29,7 @@ QUESTION = {
     "baseline": ("P", "The incumbent's score: 98, 98% or 0.98.  [default: the study's]"),
     "drop": ("D", "Items to detect this drop."),
     "margin": ("M", "Items for an equal model to prove that it drops by at most this."),
-    "floor": ("F", "Items for a model at the baseline to clear this floor."),
+    "floor": ("F", "Items for a model at the baseline to clear this minimum."),
     "width": ("W", "Items for an interval of plus or minus this."),
     "n": ("N", "What so many items can show; beside one of the above, their power."),
     "confidence": ("C", "Two-sided.  [default: 95%]"),
@@ -40,7 +40,7 @@ QUESTION = {
     "cost_per_call": ("PRICE", "[default: from the study's prices and tokens]"),
 }
 CANARY = {
-    "quiet_sd": ("S", "Canary: how far the error rate wanders between quiet weeks."),
+    "quiet_sd": ("S", "Canary: how far the error rate wanders between ordinary weeks."),
     "slice_share": ("S", "Canary: the slice's share of traffic.  [default: the study's]"),
     "canary_share": ("S", "Canary: its share of traffic."),
     "requests_per_day": ("N", "Canary: all traffic.  [default: the study's]"),

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from requal_tui.report.as_json import Json
     from requal_tui.report.document import Document
     from requal_tui.report.render.terminal import Page
+    from requal_tui.report.wording.ways import Place
     from requal_tui.result import Result
 
 T = TypeVar("T")
@@ -54,23 +55,25 @@ def print_document(document: "Document", output_format: str) -> None:
         draw(document_lines, document)
 
 
-def print_result(result: "Result | Lineup", output_format: str) -> Exit:
+def print_result(
+    result: "Result | Lineup", output_format: str, *, full: bool, place: "Place | None" = None
+) -> Exit:
     """Print it, and give the exit code that its verdict calls for."""
     from requal_tui.candidates.lineup import Lineup
+    from requal_tui.report.documents.brief import printed_document
 
+    full |= output_format == "markdown"
     if isinstance(result, Lineup):
         from requal_tui.report.documents.candidates import lineup_document, lineup_json
 
         if output_format == "json":
             print_json(lineup_json(result))
         else:
-            print_document(lineup_document(result), output_format)
+            print_document(lineup_document(result, full=full), output_format)
     elif output_format == "json":
         from requal_tui.report.as_json import result_json
 
         print_json(result_json(result))
     else:
-        from requal_tui.report.documents.summary import summary_document
-
-        print_document(summary_document(result), output_format)
+        print_document(printed_document(result, place, full=full), output_format)
     return result.exit_code

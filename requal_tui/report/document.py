@@ -14,6 +14,8 @@ VERDICT_TONES = {Verdict.PASS: Tone.GOOD, Verdict.FAIL: Tone.BAD, Verdict.INCONC
 class Paragraph:
     text: str
     tone: Tone = Tone.PLAIN
+    lead: str = ""
+    """A label in a terminal's margin."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +28,7 @@ class Command:
     """To be copied into a shell, so never wrapped."""
 
     line: str
+    indent: int = 2
 
 
 Block = Paragraph | Bullets | Command | Table | Scatter

@@ -90,7 +90,7 @@ def title(lineup: Lineup) -> str:
     return " · ".join(filter(None, [first.settings.name, models, unpaired]))
 
 
-def lineup_document(lineup: Lineup) -> Document:
+def lineup_document(lineup: Lineup, *, full: bool = True) -> Document:
     """What `compare` and `check` print. It quotes no input or output."""
     verdict, caveat, scatter = lineup.verdict, words.caveat(lineup), scatter_of(lineup)
     told = [f"{c.name}: {' '.join(words.candidate_sentences(c))}" for c in lineup.ranked]
@@ -108,7 +108,7 @@ def lineup_document(lineup: Lineup) -> Document:
         ],
         [
             Section("Candidates", [_table(lineup), *bullets(told)]),
-            Section(PLOT_TITLE, [scatter] if scatter else []),
+            Section(PLOT_TITLE, [scatter] if scatter and full else []),
             Section("Slices", _grid(lineup)),
             Section("Notes", bullets(notes)),
         ],
@@ -144,7 +144,7 @@ def _table(lineup: Lineup) -> Table:
         number("score", optional=True),
         number(CHANGE),
         number("worst slice"),
-        number("cost"),
+        number("cost/1,000"),
         number("p95"),
         Column("verdict" if lineup.verdict else "finding"),
     ]
@@ -157,7 +157,7 @@ def _grid(lineup: Lineup) -> list[Block]:
     if not grid:
         return []
     lines = [Line([piece.name, *(_grid_cell(row) for row in rows)]) for piece, rows in grid.items()]
-    more = f" The JSON has {len(lines) - SLICES_SHOWN:,} more slices." * (len(lines) > SLICES_SHOWN)
+    more = f" Left out: {len(lines) - SLICES_SHOWN:,} more slices." * (len(lines) > SLICES_SHOWN)
     table = Table([Column("slice"), *map(number, marks(lineup).values())], lines[:SLICES_SHOWN])
     return [table, remark(GRID_KEY + more)]
 

@@ -45,18 +45,16 @@ def trade_off_lines(answers: Sequence[Answer], page: Page) -> Iterator[str]:
 def _table(found: Forecast) -> Table:
     columns = [
         Column("criterion"),
-        number("limit"),
         number("n"),
         number("incumbent [95% CI]"),
-        number("floor", optional=True),
+        number("detection floor", optional=True),
         Column("equal model"),
         number("n for 80%"),
     ]
     lines = [
         Line(
             [
-                f"{row.criterion.subject} {row.criterion.demand}",
-                row.criterion.shown_limit,
+                str(row.criterion),
                 f"{row.n:,}",
                 Cell(shown.value, aside=shown.interval),
                 shown.floor,

@@ -13,7 +13,7 @@ from requal_tui.result import Result
 
 def junit(result: Result) -> str:
     """Inconclusive is a failure of its own type, since CI systems count a skip as a success.
-    Only a criterion that the gate lets by (alarm only, or accepted) is skipped, as is
+    Only a criterion that the gate lets by (watched only, or accepted) is skipped, as is
     the verdict where there is no gate."""
     suite = Element("testsuite", name=_legal(title(result)))
     verdict = result.verdict
@@ -35,7 +35,7 @@ def junit(result: Result) -> str:
         outcome = (
             None if ruling.verdict is Verdict.PASS else "skipped" if ruling.waived else "failure"
         )
-        message = f"{ruling.standing} · {sentences.ruling_sentence(ruling)}"
+        message = f"{sentences.ruling_words(ruling, result)} · {sentences.ruling_sentence(ruling)}"
         _case(suite, ruling.criterion.name, message, outcome, ruling.verdict)
     told = [line, *sentences.unfrozen_sentences(result)]
     told += [*sentences.gap_sentences(result), *sentences.record_sentences(result)]

@@ -10,7 +10,7 @@ from requal_tui import text
 from requal_tui.gate.verdicts import Ruling
 from requal_tui.ledger.history import Event, manner_of
 from requal_tui.report.as_json import Json, event_json
-from requal_tui.report.wording.sentences import verdict_line
+from requal_tui.report.wording.sentences import in_plain_words, verdict_line
 from requal_tui.result import Result, Signed
 
 FLIPS_SHOWN = 20
@@ -19,12 +19,12 @@ FLIPS_SHOWN = 20
 def log_sentences(events: Sequence[Event]) -> list[str]:
     if not events:
         return ["The ledger is empty: the gate is not frozen yet."]
-    entries = (line for event in events for line in _event_lines(event))
+    entries = (line for event in events for line in _event_lines(in_plain_words(event)))
     return [*entries, f"The chain is whole; it ends at {events[-1].digest[:12]}."]
 
 
 def signed_sentences(signed: Signed) -> Iterator[str]:
-    yield from _event_lines(signed.event)
+    yield from _event_lines(in_plain_words(signed.event, signed.result))
     for flip in signed.flips:
         yield f"Rescored: {flip}" + (f": {text.listed(flip.ids, FLIPS_SHOWN)}" if flip.ids else "")
     if signed.result:
@@ -43,8 +43,8 @@ def open_sentences(rulings: Sequence[Ruling]) -> Iterator[str]:
         criterion = ruling.criterion
         found = ruling.reason or ruling.way_out
         if ruling.evidence.estimate and criterion.limit is not None:
-            found = f"{ruling.measured}, against a limit of {criterion.shown_limit}"
-        yield f"  {criterion.name}, {manner_of(criterion.name, suspect=ruling.suspect)}"
+            found = f"found {ruling.measured}, n={ruling.evidence.n:,}"
+        yield f"  {criterion}, {manner_of(criterion.name, suspect=ruling.suspect)}"
         if found:
             yield f"    {found}"
 

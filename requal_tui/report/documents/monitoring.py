@@ -30,7 +30,7 @@ ADVICE = {
 }
 CAVEATS = (
     "Error rates hold for this one check. Checking again and again raises the chance of a "
-    "false alarm, and of a false pass.",
+    "false fail, and of a false pass.",
     "The whole set's rows are unweighted, so a change in the traffic mix moves them too.",
 )
 

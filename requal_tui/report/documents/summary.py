@@ -1,4 +1,4 @@
-"""A result as a document: what `compare` and `check` print."""
+"""All of a result as a document: what `compare` and `check` print with `--full`."""
 
 from requal_tui.doubts import unresolved
 from requal_tui.report.behaviour import behaviour_section
@@ -12,6 +12,7 @@ from requal_tui.report.document import (
     remark,
 )
 from requal_tui.report.documents.review import reviewed_section
+from requal_tui.report.sections.four_answers import answer_blocks
 from requal_tui.report.sections.gate_tables import criteria_section, operational_section
 from requal_tui.report.sections.score_tables import (
     prompt_section,
@@ -19,28 +20,27 @@ from requal_tui.report.sections.score_tables import (
     slices_section,
     weighted_section,
 )
-from requal_tui.report.sections.ways_on import ways_on
 from requal_tui.report.tables import Tone
 from requal_tui.report.wording import sentences
+from requal_tui.report.wording.answers import answers_of
 from requal_tui.report.wording.behaviour import unscored_sentences
+from requal_tui.report.wording.ways import Place
 from requal_tui.result import Result
 from requal_tui.triage.failures.main_cause import main_cause
 
 NOTES_SHOWN = 30
 
 
-def summary_document(result: Result) -> Document:
+def summary_document(result: Result, place: Place | None = None) -> Document:
     """Fit for a pull request: it quotes no input or output."""
+    answers = answers_of(result, place)
+    record = [said for said in sentences.record_sentences(result) if said not in answers.caveats]
+    sections = [*evidence_sections(result), Section("Record", bullets(record))]
     return Document(
         title(result),
         verdict_paragraph(result),
-        opening(result),
-        [
-            Section("Ways on, cheapest first", ways_on(result)),
-            *evidence_sections(result),
-            Section("Record", bullets(sentences.record_sentences(result))),
-            notes_section(result),
-        ],
+        [*answer_blocks(answers), remark(sentences.pairing_sentence(result))],
+        [*(section for section in sections if section.title != "Gaps"), notes_section(result)],
     )
 
 
@@ -52,17 +52,20 @@ def evidence_sections(result: Result) -> list[Section]:
         behaviour_section(result),
         operational_section(result),
         prompt_section(result),
-        criteria_section(result.judgement),
+        criteria_section(result.judgement, keys=result.record is not None),
         Section("Gaps", bullets(sentences.gap_sentences(result))),
     ]
 
 
-def notes_section(result: Result) -> Section:
+def shown_notes(result: Result) -> list[str]:
     said = set(unscored_sentences(result))
     notes = [note for note in result.notes if f"{note}." not in said]
-    more = [f"The JSON has {len(notes) - NOTES_SHOWN:,} more notes."] if notes[NOTES_SHOWN:] else []
-    reading = sentences.reading_sentences(result)
-    return Section("Notes", bullets([*notes[:NOTES_SHOWN], *more, *reading]))
+    more = f"--format json lists {len(notes) - NOTES_SHOWN:,} more notes."
+    return [*notes[:NOTES_SHOWN], *[more] * (len(notes) > NOTES_SHOWN)]
+
+
+def notes_section(result: Result) -> Section:
+    return Section("Notes", bullets([*shown_notes(result), *sentences.reading_sentences(result)]))
 
 
 def title(result: Result) -> str:

@@ -66,21 +66,28 @@ def document_lines(document: Document, page: Page) -> Iterator[str]:
     for section in document.sections:
         if section.blocks:
             yield ""
-            yield from page.prose(section.title, Tone.STRONG)
+            yield from page.prose(section.title, Tone.STRONG) if section.title else ()
             yield from _blocks(section.blocks, page)
 
 
 def _blocks(blocks: Sequence[Block], page: Page) -> Iterator[str]:
     for position, block in enumerate(blocks):
-        if position and isinstance(blocks[position - 1], Table):
+        if (
+            position
+            and isinstance(blocks[position - 1], Table)
+            and isinstance(block, Table | Bullets)
+        ):
             yield ""
         match block:
             case Paragraph():
-                yield from page.prose(block.text, block.tone)
+                yield from page.prose(block.text, block.tone, block.lead)
             case Bullets():
                 yield from (line for item in block.items for line in page.prose(item, lead="- "))
             case Command():
-                yield f"  {text.one_line(block.line)}"
+                yield (
+                    " " * (block.indent if block.indent + len(block.line) <= page.width else 2)
+                    + text.one_line(block.line)
+                )
             case Table():
                 yield from table_lines(block, page)
             case Scatter():

@@ -15,6 +15,7 @@ from requal_tui.report.wording.measures import (
     measure_label,
     measure_value,
 )
+from requal_tui.report.wording.sentences import proviso_sentence
 from requal_tui.result import Result, gravity
 
 MEASURES_SHOWN = 10
@@ -22,7 +23,8 @@ FEW_CRITERIA, CRITERIA_SHOWN = 60, 20
 """With more than a few, those on slices that pass or merely lack items are mostly just counted."""
 
 
-def criteria_section(judgement: Judgement | None) -> Section:
+def criteria_section(judgement: Judgement | None, *, keys: bool = False) -> Section:
+    """With `keys`, those that can be accepted give the name that `--criterion` takes."""
     if judgement is None:
         return Section("Criteria", [])
     rulings = sorted(judgement.rulings, key=gravity)
@@ -33,14 +35,13 @@ def criteria_section(judgement: Judgement | None) -> Section:
         (shown if grave or ruling.criterion.slice is WHOLE else rest).append(ruling)
     columns = [
         Column("criterion"),
-        number("limit"),
         number(f"found [{text.level(judgement.confidence)} CI]"),
         number("n"),
         Column("gate"),
     ]
-    table = Table(columns, [_criterion_line(ruling) for ruling in shown], "what would settle it")
+    table = Table(columns, [_criterion_line(r, keys=keys) for r in shown], "why, and what next")
     if all(ruling.criterion.is_built_in for ruling in rulings):
-        lines = [Line([r.criterion.name, standing_cell(r)], r.way_out or "") for r in rulings]
+        lines = [Line([str(r.criterion), standing_cell(r)], r.way_out or "") for r in rulings]
         table = Table([columns[0], columns[-1]], lines)
     blocks: list[Block] = [table, *_unlisted(rest)]
     blocks += _provisos(shown)
@@ -51,30 +52,30 @@ def criteria_section(judgement: Judgement | None) -> Section:
     return Section("Criteria", blocks)
 
 
-def _criterion_line(ruling: Ruling) -> Line:
-    criterion, standing = ruling.criterion, standing_cell(ruling)
-    note = ruling.way_out or ""
-    if criterion.is_built_in:
-        return Line([criterion.name, "", "", "", standing], note)
-    found = ruling.measured, f"{ruling.evidence.n:,}"
-    return Line([criterion.name, criterion.shown_bound, *found, standing], note)
+def _criterion_line(ruling: Ruling, *, keys: bool) -> Line:
+    criterion = ruling.criterion
+    note = "; ".join(filter(None, (ruling.cause, ruling.way_out)))
+    if keys and ruling.holds_open:
+        note += f" (--criterion {criterion.name})"
+    found = ("", "") if criterion.is_built_in else (ruling.measured, f"{ruling.evidence.n:,}")
+    return Line([str(criterion), *found, standing_cell(ruling)], note)
 
 
 def _provisos(rulings: Sequence[Ruling]) -> list[Block]:
-    return [Paragraph(f"{r.criterion.name} {r.proviso}.") for r in rulings if r.proviso]
+    return [Paragraph(proviso_sentence(r)) for r in rulings if r.proviso]
 
 
 def _unlisted(rulings: Sequence[Ruling]) -> list[Block]:
     if not rulings:
         return []
     counts = {
-        "inconclusive and holding the gate open": sum(r.holds_open for r in rulings),
-        "inconclusive but alarm only": sum(r.waived for r in rulings),
+        "inconclusive and barring a pass": sum(r.holds_open for r in rulings),
+        "inconclusive but watched only": sum(r.waived for r in rulings),
         "passing": sum(r.verdict is Verdict.PASS for r in rulings),
     }
     kinds = "; ".join(f"{n:,} {kind}" for kind, n in counts.items() if n)
     tone = Tone.OPEN if any(r.holds_open for r in rulings) else Tone.QUIET
-    return [Paragraph(f"Per-slice criteria left out: {kinds}. The JSON has them all.", tone)]
+    return [Paragraph(f"Per-slice criteria left out: {kinds}.", tone)]
 
 
 def operational_section(result: Result) -> Section:
@@ -82,17 +83,15 @@ def operational_section(result: Result) -> Section:
     than the whole set."""
     rows, most = result.comparison.operational, MEASURES_SHOWN
     whole = {row.metric: row for row in rows if row.slice is WHOLE}
-    ruled, worse = [], []
-    for row in rows:
-        if row.slice is WHOLE:
-            continue
-        ruling = result.ruling_on(row.slice, row.metric)
-        if ruling and (ruling.verdict is Verdict.FAIL or not ruling.criterion.default_keys):
-            ruled.append(row)
-        elif _stands_out(row, whole.get(row.metric)):
-            worse.append(row)
-    worse.sort(key=lambda row: -row.n)
-    shown = [*whole.values(), *ruled, *worse[:most]]
+
+    def is_ruled(row: OperationalRow) -> bool:
+        ruling = None if row.slice is WHOLE else result.ruling_on(row.slice, row.metric)
+        return bool(
+            ruling and (ruling.verdict is Verdict.FAIL or not ruling.criterion.default_keys)
+        )
+
+    worse = [row for row in slices_standing_out(result) if not is_ruled(row)]
+    shown = [*whole.values(), *filter(is_ruled, rows), *worse[:most]]
     title = "Latency, cost and reliability"
     if not shown:
         return Section(title, [])
@@ -101,17 +100,24 @@ def operational_section(result: Result) -> Section:
     columns = [Column("measure"), *map(number, ("n", "old", "new", CHANGE))]
     lines = [
         Line(
-            [*_operational_cells(row), *([standing] if gated else [])],
+            [*operational_cells(row), *([standing] if gated else [])],
             needs_asides=row.delta is None or row.delta.low is None,
         )
         for row, standing in zip(shown, standings, strict=True)
     ]
     blocks: list[Block] = [Table([*columns, *([Column("gate")] if gated else [])], lines)]
     blocks += [Paragraph(bill) for row in whole.values() if (bill := bill_sentence(row))]
-    if len(rows) > len(shown):
-        more = f", {len(worse) - most:,} of them worse than the whole set" if worse[most:] else ""
-        blocks.append(remark(f"The JSON has {len(rows) - len(shown):,} more rows, by slice{more}."))
+    if rest := len(worse[most:]):
+        blocks.append(remark(f"Left out: {rest:,} more where a slice is worse than the whole set."))
     return Section(title, blocks)
+
+
+def slices_standing_out(result: Result) -> list[OperationalRow]:
+    """The largest slices first."""
+    rows = result.comparison.operational
+    whole = {row.metric: row for row in rows if row.slice is WHOLE}
+    worse = (r for r in rows if r.slice is not WHOLE and _stands_out(r, whole.get(r.metric)))
+    return sorted(worse, key=lambda row: -row.n)
 
 
 def _stands_out(row: OperationalRow, whole: OperationalRow | None) -> bool:
@@ -125,7 +131,7 @@ def _stands_out(row: OperationalRow, whole: OperationalRow | None) -> bool:
     return low is not None and low > max(0.0, whole.delta.value) + 1e-9
 
 
-def _operational_cells(row: OperationalRow) -> list[Cell]:
+def operational_cells(row: OperationalRow) -> list[Cell]:
     def side(estimate: Estimate | None) -> Cell:
         return Cell(measure_value(estimate, row.unit), aside=measure_interval(estimate, row.unit))
 

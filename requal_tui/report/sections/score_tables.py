@@ -50,6 +50,8 @@ def score_table(
     name: Callable[[Row], str],
     ruling: RulingOf = lambda row: None,
     sides: Sides = SIDES,
+    *,
+    name_criteria: bool = True,
 ) -> Table:
     """A row that has no ruling shows its finding in the ruling's place."""
     rulings = [ruling(row) for row in rows]
@@ -74,16 +76,17 @@ def score_table(
             change_cell(row.delta),
             standing,
         ]
-        lines.append(Line(cells, _note(row, ruled), row.delta, tone, needs_asides=not row.delta))
+        note = _note(row, ruled, name_criteria=name_criteria)
+        lines.append(Line(cells, note, row.delta, tone, needs_asides=not row.delta))
     return Table(columns, lines)
 
 
-def _note(row: Row, ruling: Ruling | None) -> str:
+def _note(row: Row, ruling: Ruling | None, *, name_criteria: bool) -> str:
     """What a row's standing leaves unsaid."""
     if ruling is None:
         return ""
     on_score = ruling.criterion.metric == row.requirement and ruling.criterion.is_test
-    said = [] if on_score else [f"gate: {ruling.criterion.name}"]
+    said = [f"gate: {ruling.criterion.asks}"] if name_criteria and not on_score else []
     if row.finding is Finding.REGRESSION and not (on_score and ruling.verdict is Verdict.FAIL):
         within = on_score and ruling.verdict is Verdict.PASS
         said.append("a regression, though within its limit" if within else "a regression")
@@ -91,14 +94,14 @@ def _note(row: Row, ruling: Ruling | None) -> str:
 
 
 def _chosen(
-    rows: Sequence[Row], concerning: Callable[[Row], bool]
+    rows: Sequence[Row], concerning: Callable[[Row], bool], most: int = SLICES_SHOWN
 ) -> tuple[list[Row], list[Block]]:
     """The first of `rows` and every one of concern, with a word on the rest."""
-    shown = [row for place, row in enumerate(rows) if place <= SLICES_SHOWN or concerning(row)]
+    shown = [row for place, row in enumerate(rows) if place <= most or concerning(row)]
     if len(shown) == len(rows):
         return shown, []
     rest = text.counted(len(rows) - len(shown), "more slice")
-    return shown, [remark(f"Left out: {rest}, none a regression. The JSON has every row.")]
+    return shown, [remark(f"Left out: {rest}, none a regression.")]
 
 
 def gravest_on_slice(result: Result) -> RulingOf:
@@ -120,12 +123,18 @@ def slices_section(result: Result) -> Section:
     return Section(title, slice_blocks(result.comparison.rows, standing), plotted=True)
 
 
-def slice_blocks(rows: Sequence[Row], ruling: RulingOf, sides: Sides = SIDES) -> list[Block]:
+def chosen_slices(
+    rows: Sequence[Row], ruling: RulingOf, most: int = SLICES_SHOWN
+) -> tuple[list[Row], list[Block]]:
     def concerning(row: Row) -> bool:
         ruled = ruling(row)
         return is_drop(row) or bool(ruled and (ruled.suspect or ruled.verdict is Verdict.FAIL))
 
-    shown, left_out = _chosen(worst_first(rows), concerning)
+    return _chosen(worst_first(rows), concerning, most)
+
+
+def slice_blocks(rows: Sequence[Row], ruling: RulingOf, sides: Sides = SIDES) -> list[Block]:
+    shown, left_out = chosen_slices(rows, ruling)
     return [score_table("slice", shown, lambda row: row.slice.name, ruling, sides), *left_out]
 
 
@@ -151,7 +160,7 @@ def requirement_blocks(
         blocks.append(Paragraph("Within a slice, these fell:"))
         blocks.append(score_table("requirement", drops, row_name, ruling, sides))
     if more := len(within) - len(drops):
-        blocks.append(remark(f"Left out: {more:,} more that are only suspect. The JSON has them."))
+        blocks.append(remark(f"Left out: {more:,} more with only signs of a drop."))
     return blocks
 
 
@@ -174,12 +183,15 @@ def weighted_section(result: Result) -> Section:
     blocks: list[Block] = []
     if rows:
         blocks.append(score_table("mix", [result.comparison.rows[0], *rows], name, ruling))
-    blocks += [
+    return Section("The whole set, weighted", [*blocks, *mix_problems(result)])
+
+
+def mix_problems(result: Result) -> list[Block]:
+    return [
         Paragraph(f"The mix {mix} is inconclusive: {weights.problem}.", Tone.OPEN)
         for mix, weights in result.comparison.mixes.items()
         if weights.problem
     ]
-    return Section("The whole set, weighted", blocks)
 
 
 def prompt_section(result: Result) -> Section:

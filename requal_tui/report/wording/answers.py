@@ -11,6 +11,7 @@ from requal_tui.comparison.results import Finding
 from requal_tui.doubts import unresolved
 from requal_tui.gate.verdicts import Ruling, Verdict
 from requal_tui.report.wording import sentences
+from requal_tui.report.wording.behaviour import change_sentence
 from requal_tui.report.wording.evidence import weakest_slice_sentence
 from requal_tui.report.wording.ways import Place, Way, ways_on
 from requal_tui.result import Result
@@ -59,11 +60,14 @@ def answers_of(result: Result, place: Place | None = None) -> Answers:
     )
 
 
+def _fell(result: Result) -> bool:
+    return any(row.finding is Finding.REGRESSION for row in result.comparison.rows)
+
+
 def _switch(result: Result, blockers: tuple[Ruling, ...]) -> str:
     judgement, comparison = result.judgement, result.comparison
-    fell = any(row.finding is Finding.REGRESSION for row in comparison.rows)
     if judgement is None:
-        if fell:
+        if _fell(result):
             return "Not as it stands: there is a regression. With no gate, this is no verdict."
         if not comparison.baseline.rubric.scores and not result.reviewed:
             return "Unknown: nothing is scored, so either model may be the better."
@@ -72,17 +76,22 @@ def _switch(result: Result, blockers: tuple[Ruling, ...]) -> str:
     if judgement.verdict is Verdict.PASS:
         if not gated:
             return "Nothing found against it, though no limit was set."
-        passed = sum(ruling.verdict is Verdict.PASS for ruling in judgement.rulings)
-        return f"Yes, on those terms: {passed:,} of {len(judgement.rulings):,} criteria passed."
+        if any(ruling.waived for ruling in judgement.rulings):
+            return "Yes, on those terms: all that had to be shown has passed."
+        return "Yes, on those terms: every criterion passed."
     failed = sum(ruling.verdict is Verdict.FAIL for ruling in blockers)
     unsure = len(blockers) - failed
-    are, total = "is" if unsure == 1 else "are", f"of {len(judgement.rulings):,} criteria"
+    are = "is" if unsure == 1 else "are"
     if not gated:
-        return "No: there is a regression." if failed else "Not yet: a regression could be hidden."
+        return "No." if failed else "Not yet: a regression could be hidden."
     if failed:
         more = f", and {unsure:,} more {are} inconclusive" if unsure else ""
-        return f"No: {failed:,} {total} failed{more}."
-    return f"Not yet: nothing failed, but {unsure:,} {total} {are} inconclusive."
+        return f"No: {_criteria(failed)} failed{more}."
+    return f"Not yet: nothing failed, but {_criteria(unsure)} {are} inconclusive."
+
+
+def _criteria(count: int) -> str:
+    return "1 criterion" if count == 1 else f"{count:,} criteria"
 
 
 def _caveats(result: Result) -> Iterator[str]:
@@ -90,7 +99,7 @@ def _caveats(result: Result) -> Iterator[str]:
         yield from (f"{doubt}." for doubt in unresolved(result.comparison.doubts))
     if result.verdict is Verdict.PASS:
         rulings = result.judgement.rulings if result.judgement else ()
-        yield from (f"The limit “{r.criterion}” {r.proviso}." for r in rulings if r.proviso)
+        yield from (sentences.proviso_sentence(r) for r in rulings if r.proviso)
     yield from sentences.unfrozen_sentences(result)
     yield from sentences.gap_sentences(result)
     if result.dry_run:
@@ -99,7 +108,11 @@ def _caveats(result: Result) -> Iterator[str]:
 
 def _why(result: Result) -> str:
     if cause := main_cause(result.comparison):
-        return str(cause)
+        return str(cause).removeprefix("Main cause: ")
+    if _fell(result):
+        habits = result.behaviour.moved if result.behaviour else ()
+        changed = f" {change_sentence(habits[0], quote=result.quotes)}" if habits else ""
+        return f"No one kind of failure clearly grew.{changed}"
     if result.verdict is Verdict.INCONCLUSIVE:
         return weakest_slice_sentence(result) or ""
     return ""

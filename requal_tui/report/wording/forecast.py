@@ -32,7 +32,9 @@ def outlook_cells(row: Outlook) -> OutlookCells:
         value = criterion.measure.show(row.incumbent.value)
         interval = criterion.measure.show_interval(row.incumbent)
     floor = "" if row.floor is None else f"±{text.points(row.floor)}"
-    chance = f"{'quiet' if criterion.alarm_only else 'passes'} {'~' * row.rough}{_percent(row)}"
+    chance = f"passes {'~' * row.rough}{_percent(row)}"
+    if criterion.alarm_only:
+        chance = "watched only"
     if criterion.is_test and not row.n:
         chance = "no data"
     needed = ""
@@ -58,7 +60,7 @@ def outlook_detail(row: Outlook) -> str:
         return f"For `requal monitor`, not the verdict. An equal model clears it {chance}."
     said = f"An equal model passes {chance}"
     if criterion.alarm_only:
-        said = f"It need not pass, but can stop the gate; an equal model leaves it quiet {chance}"
+        said = f"It is watched only, for signs of a drop; an equal model shows none {chance}"
     elif row.more is None:
         said += ", and no number of items makes that 80%"
     elif row.more:
@@ -76,7 +78,7 @@ def _likeness(row: Outlook) -> str:
         amounts = row.criterion.metric.replace("_", " ").removesuffix("s") + "s"
         return f" {'Measured' if row.measured else 'Assumed'}: the models' {amounts} {link}."
     share = f"the models disagree on {text.percent(row.discordance)}"
-    return f" Measured: {share}." if row.measured else f" Assumed: {share} (phi {row.phi:g})."
+    return f" Measured: {share}." if row.measured else f" Assumed: {share}."
 
 
 def cap_sentence(found: Forecast) -> str | None:
@@ -97,7 +99,7 @@ def discordance_sentence(found: Forecast) -> str:
     if not found.paired:
         return "The runs are unpaired, so they are taken as independent samples."
     sources = {row.measured for row in found.rows if row.discordance is not None}
-    how = assumed = "assumed (phi 0.4; 0 for format rules)"
+    how = assumed = "assumed"
     if True in sources:
         how = f"measured or, in small slices, {assumed}" if False in sources else "measured"
     return f"How often the models disagree is {how}."

@@ -62,7 +62,18 @@ def measure_sentence(row: OperationalRow) -> str:
     return f"{measure_label(row.metric)}{where}: {old} → {new}, {measure_change(row)}, n={row.n}."
 
 
-def bill_sentence(row: OperationalRow) -> str | None:
+def has_moved(row: OperationalRow) -> bool:
+    """By more than noise: its change's interval leaves out 0, or the two intervals lie apart."""
+    old, new, delta = row.incumbent, row.candidate, row.delta
+    if not (old and new and delta):
+        return False
+    if delta.low is not None or delta.high is not None:
+        return (delta.low or 0) > 0 or (delta.high or 0) < 0
+    pairs = ((new.low, old.high), (old.low, new.high))
+    return any(low is not None and high is not None and low > high for low, high in pairs)
+
+
+def bill_sentence(row: OperationalRow, *, daily: bool = True) -> str | None:
     """What a change in cost comes to at the study's traffic, if it declares any."""
     if row.per_day is None or row.per_month is None:
         return None
@@ -71,7 +82,7 @@ def bill_sentence(row: OperationalRow) -> str | None:
         f"{show(bill.value)} {_interval(bill, show)}".rstrip()
         for bill in (row.per_day, row.per_month)
     )
-    return f"The bill changes by {day} a day, or {month} a month."
+    return f"The bill changes by {f'{day} a day, or ' * daily}{month} a month."
 
 
 def _signed(show: Callable[[float], str]) -> Callable[[float], str]:

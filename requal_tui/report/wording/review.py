@@ -38,9 +38,9 @@ def finding(row: ReviewedRow, mode: Mode) -> str:
 def with_labels_first(headline: str, reviewed: Reviewed | None) -> str:
     """A result's headline, led by what people found."""
     people = finding(reviewed.whole, reviewed.mode) if reviewed else ""
-    if not people:
-        return headline
     rest = headline.replace("The score", "By the judge's grades the score", 1)
+    if not people:
+        return rest if reviewed else headline
     return f"{people} {rest.removesuffix(f'{NOT_MEASURED}.')}".strip()
 
 

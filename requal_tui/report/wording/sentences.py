@@ -4,11 +4,14 @@ They hold names from users' files, so whoever shows them makes them inert.
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from requal_tui import text
 from requal_tui.comparison.results import OVERALL, WHOLE, Finding, Row
 from requal_tui.config.gate_file import ANY
+from requal_tui.gate.criterion import BuiltIn
 from requal_tui.gate.verdicts import Judgement, Ruling, Verdict
+from requal_tui.ledger.history import Act, Event
 from requal_tui.report.wording.behaviour import with_what_else_matters
 from requal_tui.report.wording.evidence import evidence_sentence, is_inconclusive, pass_limit
 from requal_tui.report.wording.privacy import ids_are_labels
@@ -184,6 +187,10 @@ def ruling_detail(ruling: Ruling) -> str:
     return " ".join(notes)
 
 
+def proviso_sentence(ruling: Ruling) -> str:
+    return f"The limit “{ruling.criterion}” {ruling.proviso}."
+
+
 def unsettled(result: Result) -> list[Ruling]:
     """The criteria that did not pass, gravest first."""
     rulings = result.judgement.rulings if result.judgement else ()
@@ -244,8 +251,11 @@ def unfrozen_sentences(result: Result) -> list[str]:
     return sentences
 
 
-def record_sentences(result: Result) -> list[str]:
-    """Who signed what and when, and how often this candidate has been judged."""
+def record_sentences(result: Result, *, brief: bool = False) -> list[str]:
+    """Who signed what and when, and how often this candidate has been judged.
+
+    In `brief`, a first look goes without saying, and a dry run is said elsewhere.
+    """
     record = result.record
     if record is None:
         return []
@@ -264,14 +274,26 @@ def record_sentences(result: Result) -> list[str]:
             f"with today's reading and methods they are {result.verdict.upper()}."
         )
     sentences += [f"Rescored: {flip}." for flip in record.flips]
-    sentences += [f"{event}." for event in record.acceptances]
+    sentences += [f"{in_plain_words(event, result)}." for event in record.acceptances]
     tried = text.counted(record.candidates_tried, "candidate")
     place = f", in round {record.round}" if record.looks == ANY else f" of {record.looks}"
     shared = f" (shared by {record.shared_by:,} candidates)" if record.shared_by > 1 else ""
-    sentences.append(f"Look {record.look}{place}{shared}; {tried} tried against this gate.")
-    if record.dry_run:
+    if not brief or record.look > 1 or record.candidates_tried > 1 or shared:
+        sentences.append(f"Look {record.look}{place}{shared}; {tried} tried against this gate.")
+    if record.dry_run and not brief:
         sentences.append(DRY_RUN)
     return sentences
+
+
+def in_plain_words(event: Event, result: Result | None = None) -> Event:
+    """An acceptance, with words for its criterion. Only a result has those for a gate's own."""
+    if event.act is not Act.ACCEPT:
+        return event
+    name, _, manner = event.summary.rpartition(" accepted ")
+    rulings = result.judgement.rulings if result and result.judgement else ()
+    criterion = next((r.criterion for r in rulings if r.criterion.name == name), BuiltIn(name))
+    words = name if str(criterion) == name else f"“{criterion}”"
+    return replace(event, summary=f"{words} accepted {manner}")
 
 
 def _capital(sentence: str) -> str:
@@ -286,6 +308,14 @@ def reading_sentences(result: Result) -> list[str]:
     for run in filter(None, runs):
         sources.setdefault(f"{run.format}: {roles_phrase(run.origins)}", []).append(run.source)
     return [f"Read {text.listed(names)} as {roles}." for roles, names in sources.items()]
+
+
+def reading_in_brief(result: Result) -> str:
+    """The format, and the first few fields whose names do not say their role."""
+    runs = (result.comparison.old.run, result.comparison.new.run)
+    formats = text.listed(list(dict.fromkeys(run.format for run in runs)))
+    taken = {f"{r} ← {f}": None for run in runs for r, f in run.origins.items() if r != f}
+    return f"Read as {formats}{': ' * bool(taken)}{text.listed(list(taken), 3)}."
 
 
 def roles_phrase(origins: Mapping[str, str]) -> str:
