@@ -134,11 +134,11 @@ def _uncovered(rows: Sequence[Row], levels: Sequence[Criterion]) -> Ruling:
     covered = {level.slice for level in levels}
     fallen = (row.slice for row in rows if row.finding is Finding.REGRESSION)
     names = [
-        "the aggregate" if piece is WHOLE else piece.name
+        "the whole set" if piece is WHOLE else piece.name
         for piece in dict.fromkeys(fallen)
         if piece not in covered
     ]
-    doubt = f"a regression with no rollback level of its own: {text.listed(names)}"
+    doubt = f"{text.listed(names)} fell and {'have' if names[1:] else 'has'} no rollback level"
     return built_in(UNCOVERED, doubt if names else None)
 
 

@@ -70,7 +70,7 @@ def _cause(row: Outlook, alpha: float) -> str | None:
     if row.chance >= RARELY:
         return None
     if criterion.alarm_only:
-        return "An equal model would usually set off the alarm"
+        return "An equal model would usually show signs of a drop"
     if not criterion.is_test:
         return "The set has fewer items than the gate asks for"
     if criterion.compares and criterion.limit == 0:

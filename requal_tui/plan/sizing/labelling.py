@@ -79,7 +79,7 @@ class LabellingPlan:
             calls = text.counted(self.calls, "call")
             said = [f"Add {text.counted(self.items, 'item')}: {calls} on both models{cost}."]
         if self.hopeless:
-            names = text.listed([criterion.name for criterion in self.hopeless])
+            names = text.listed([f"“{criterion}”" for criterion in self.hopeless])
             said.append(f"No realistic number of items would settle {names}.")
         return said
 

@@ -213,7 +213,7 @@ def read_form(ask: Ask, typed: Mapping[str, str | None], known: Question | None 
     own_phi = fields.read("phi", read_number, "{:g}".format)
     fields.require("phi", own_phi is None or -1 <= own_phi <= 1, "must be from −1 to 1")
     repeats = fields.read("repeats", lambda t: read_count(t, MOST_REPEATS), "{} per item".format)
-    fields.require("repeats", ask is not Ask.FLOOR or (repeats or 1) == 1, "not for a floor")
+    fields.require("repeats", ask is not Ask.FLOOR or (repeats or 1) == 1, "not for a minimum")
     if fields.problems or baseline is None:
         return Form(None, fields.read_as, fields.problems, fields.in_percent)
     question = replace(

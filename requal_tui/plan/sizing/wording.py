@@ -67,7 +67,7 @@ def _reach(reach: Reach) -> list[Figure]:
         Figure("finds a drop of", change(reach.drop)),
         Figure("unpaired, a drop of", change(reach.unpaired_drop)),
         Figure("proves a margin of", change(reach.margin)),
-        Figure("clears a floor of", NEVER if reach.floor is None else text.percent(reach.floor)),
+        Figure("clears a minimum of", NEVER if reach.floor is None else text.percent(reach.floor)),
         Figure("a score to within", f"±{change(reach.score_half_width)}"),
         Figure("a change to within", f"±{change(reach.change_half_width)}"),
     ]
@@ -111,7 +111,7 @@ def canary_beside_set(canary: Canary, offline: float | None) -> list[Figure]:
 
 def basis_line(question: Question) -> str:
     if question.ask is Ask.FLOOR:
-        return "A floor is on one model's score, so disagreement plays no part."
+        return "A minimum is on one model's score, so disagreement plays no part."
     return f"Disagreement of {text.percent(question.discordance)} is {question.origin}."
 
 
