@@ -11,6 +11,7 @@ SAMPLES: Mapping[str, str] = {
     "formatting": "Synthetic: six format requirements on JSON summaries (200 items)",
     "smollm": "Real outputs of two small models on synthetic orders in three languages (240 items)",
     "lenient": "Synthetic: twenty of your labels overturn a lenient judge (120 items)",
+    "agent": "Synthetic: a support agent renames a tool's argument (90 tasks, run twice)",
 }
 
 

@@ -1,6 +1,12 @@
 import pytest
 
-from requal_tui.sample_runs import make_formatting, make_invoices, make_lenient, make_smollm
+from requal_tui.sample_runs import (
+    make_agent,
+    make_formatting,
+    make_invoices,
+    make_lenient,
+    make_smollm,
+)
 from requal_tui.sample_runs.writing import write_tables
 
 from .shipped import ROOT
@@ -12,6 +18,7 @@ from .shipped import ROOT
         ("invoices", make_invoices.make_tables),
         ("formatting", make_formatting.make_tables),
         ("lenient", make_lenient.make_tables),
+        ("agent", make_agent.make_tables),
         ("smollm", lambda: {"items": make_smollm.make_items()}),
     ],
 )

@@ -28,6 +28,7 @@ def test_invoices_fails_on_german_tool_validity_latency_and_cost(tmp_path, capsy
     assert table(result, "overall") == (1943, 115, 184, 158)
     assert table(result, "overall", slice="de_invoices") == (166, 50, 4, 20)
     assert table(result, "date_format") == (2012, 38, 0, 0)
+    assert (result["main_cause"]["requirement"], result["main_cause"]["new"]) == ("date_format", 38)
     assert failed(result) == {
         "per_slice.de_invoices.max_regression",
         "per_slice.tool_calls.min_schema_validity",
@@ -49,3 +50,13 @@ def test_smollm_fails_on_its_schema_although_the_total_doubles(tmp_path, capsys)
     assert table(result, "schema") == (171, 67, 1, 1)
     assert table(result, "schema", wording="city_first") == (11, 47, 1, 1)
     assert failed(result) == {"requirements.schema.min_score"}
+
+
+def test_agent_fails_on_refunds_and_names_the_renamed_argument(tmp_path, capsys):
+    result = judged("agent", tmp_path, capsys)
+    assert result["verdict"] == "fail"
+    lines = (tmp_path / "agent/candidate.jsonl").read_text().splitlines()
+    tasks = {json.loads(line)["id"] for line in lines if "order_number" in line}
+    cause = result["main_cause"]
+    assert cause["kind"] == "issue_refund: bad argument order_number in place of order_id"
+    assert (cause["old"], cause["new"]) == (0, len(tasks))
