@@ -15,6 +15,7 @@ from requal_tui.files import write_text
 from requal_tui.gate.verdicts import Verdict
 from requal_tui.report.as_json import Json
 from requal_tui.report.documents import candidates as documents
+from requal_tui.report.documents.brief_lineup import printed_lineup
 from requal_tui.report.render.terminal import Page, document_lines
 from requal_tui.report.sections.annex import annex_of
 from requal_tui.report.wording.candidates import best_verdict, caveat, recommendation
@@ -55,7 +56,7 @@ class Lineup:
 
     def to_text(self, *, full: bool = False) -> str:
         """What the command prints; `full` is its `--full`."""
-        return "\n".join(document_lines(documents.lineup_document(self._lineup, full=full), Page()))
+        return "\n".join(document_lines(printed_lineup(self._lineup, full=full), Page()))
 
     def __str__(self) -> str:
         return self.to_text()

@@ -64,12 +64,13 @@ def print_result(
 
     full |= output_format == "markdown"
     if isinstance(result, Lineup):
-        from requal_tui.report.documents.candidates import lineup_document, lineup_json
+        from requal_tui.report.documents.brief_lineup import printed_lineup
+        from requal_tui.report.documents.candidates import lineup_json
 
         if output_format == "json":
             print_json(lineup_json(result))
         else:
-            print_document(lineup_document(result, full=full), output_format)
+            print_document(printed_lineup(result, full=full), output_format)
     elif output_format == "json":
         from requal_tui.report.as_json import result_json
 

@@ -179,8 +179,8 @@ def _uncovered(rows: Sequence[Row], criteria: Sequence[Criterion], labels: Label
     fallen = [row for row in rows if row.finding is Finding.REGRESSION]
     found = labels.regressions(fallen) if labels else ((r.slice, r.requirement) for r in fallen)
     names = list(dict.fromkeys(_uncovered_names(found, rows, criteria)))
-    doubt = f"a regression with no criterion of its own: {text.listed(names)}" if names else None
-    return built_in(UNCOVERED, doubt)
+    doubt = f"{text.listed(names)} fell and {'have' if names[1:] else 'has'} no limit"
+    return built_in(UNCOVERED, doubt if names else None)
 
 
 def _uncovered_names(
@@ -199,4 +199,4 @@ def _uncovered_names(
         if (WHOLE, requirement) not in judged and requirement != OVERALL:
             yield requirement
         elif (piece, OVERALL) not in judged:
-            yield "the aggregate" if piece is WHOLE else piece.name
+            yield "the whole set" if piece is WHOLE else piece.name

@@ -25,7 +25,7 @@ from requal_tui.stats.cost_guard import cap_in_force
 
 class _Costs(Mean):
     def show(self, value: float) -> str:
-        return text.money(value)
+        return f"{text.per_thousand(value)} per 1,000"
 
     def facts(self, measured: Measurements, alpha: float) -> list[Facts]:
         found = zip(super().facts(measured, alpha), measured.dearest(measured.old), strict=True)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from requal_tui import text
 from requal_tui.comparison.results import OVERALL, WHOLE, Finding, OperationalRow, Row, Unit
+from requal_tui.doubts import unresolved
 from requal_tui.gate.judge import UNCOVERED
 from requal_tui.gate.verdicts import Verdict
 from requal_tui.report.behaviour import behaviour_section
@@ -134,7 +135,7 @@ def _measures(result: Result) -> list[OperationalRow]:
 def _foot(result: Result) -> Iterator[str]:
     yield sentences.pairing_sentence(result)
     yield from sentences.record_sentences(result, brief=True)
-    if result.comparison.doubts:
+    if unresolved(result.comparison.doubts):
         yield from sentences.reading_sentences(result)
         yield "--full prints the rest."
     else:

@@ -90,7 +90,7 @@ def title(lineup: Lineup) -> str:
     return " · ".join(filter(None, [first.settings.name, models, unpaired]))
 
 
-def lineup_document(lineup: Lineup, *, full: bool = True) -> Document:
+def lineup_document(lineup: Lineup) -> Document:
     """What `compare` and `check` print. It quotes no input or output."""
     verdict, caveat, scatter = lineup.verdict, words.caveat(lineup), scatter_of(lineup)
     told = [f"{c.name}: {' '.join(words.candidate_sentences(c))}" for c in lineup.ranked]
@@ -108,7 +108,7 @@ def lineup_document(lineup: Lineup, *, full: bool = True) -> Document:
         ],
         [
             Section("Candidates", [_table(lineup), *bullets(told)]),
-            Section(PLOT_TITLE, [scatter] if scatter and full else []),
+            Section(PLOT_TITLE, [scatter] if scatter else []),
             Section("Slices", _grid(lineup)),
             Section("Notes", bullets(notes)),
         ],

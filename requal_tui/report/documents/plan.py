@@ -131,7 +131,7 @@ def _labelling_lines(plan: LabellingPlan, page: Page) -> Iterator[str]:
                 a.slice.name,
                 *(f"{count:,}" for count in (a.n, a.more, a.calls)),
                 text.money(a.cost),
-                a.criterion.name if a.criterion else "",
+                str(a.criterion or ""),
             ]
         )
         for a in plan.additions

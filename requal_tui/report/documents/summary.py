@@ -1,10 +1,8 @@
 """All of a result as a document: what `compare` and `check` print with `--full`."""
 
-from requal_tui.doubts import unresolved
 from requal_tui.report.behaviour import behaviour_section
 from requal_tui.report.document import (
     VERDICT_TONES,
-    Block,
     Document,
     Paragraph,
     Section,
@@ -20,13 +18,11 @@ from requal_tui.report.sections.score_tables import (
     slices_section,
     weighted_section,
 )
-from requal_tui.report.tables import Tone
 from requal_tui.report.wording import sentences
 from requal_tui.report.wording.answers import answers_of
 from requal_tui.report.wording.behaviour import unscored_sentences
 from requal_tui.report.wording.ways import Place
 from requal_tui.result import Result
-from requal_tui.triage.failures.main_cause import main_cause
 
 NOTES_SHOWN = 30
 
@@ -35,12 +31,13 @@ def summary_document(result: Result, place: Place | None = None) -> Document:
     """Fit for a pull request: it quotes no input or output."""
     answers = answers_of(result, place)
     record = [said for said in sentences.record_sentences(result) if said not in answers.caveats]
-    sections = [*evidence_sections(result), Section("Record", bullets(record))]
+    said = any(gap in answers.caveats for gap in sentences.gap_sentences(result))
+    evidence = [s for s in evidence_sections(result) if not (said and s.title == "Gaps")]
     return Document(
         title(result),
         verdict_paragraph(result),
         [*answer_blocks(answers), remark(sentences.pairing_sentence(result))],
-        [*(section for section in sections if section.title != "Gaps"), notes_section(result)],
+        [*evidence, Section("Record", bullets(record)), notes_section(result)],
     )
 
 
@@ -78,17 +75,3 @@ def verdict_paragraph(result: Result) -> Paragraph | None:
         return None
     dry = " · dry run" if result.dry_run else ""
     return Paragraph(sentences.verdict_line(result) + dry, VERDICT_TONES[result.verdict])
-
-
-def opening(result: Result) -> list[Block]:
-    blocks: list[Block] = [Paragraph(sentences.headline(result), Tone.STRONG)]
-    if cause := main_cause(result.comparison):
-        blocks.append(Paragraph(str(cause)))
-    if result.judgement:
-        blocks.append(Paragraph(sentences.tally_sentence(result.judgement)))
-    blocks += map(Paragraph, sentences.unfrozen_sentences(result))
-    blocks += [Paragraph(f"{d}.", Tone.OPEN) for d in unresolved(result.comparison.doubts)]
-    blocks += map(Paragraph, unscored_sentences(result))
-    if result.comparison.gaps:
-        blocks.append(Paragraph("Some evidence is missing; see Gaps.", Tone.OPEN))
-    return [*blocks, remark(sentences.pairing_sentence(result))]

@@ -72,11 +72,8 @@ def document_lines(document: Document, page: Page) -> Iterator[str]:
 
 def _blocks(blocks: Sequence[Block], page: Page) -> Iterator[str]:
     for position, block in enumerate(blocks):
-        if (
-            position
-            and isinstance(blocks[position - 1], Table)
-            and isinstance(block, Table | Bullets)
-        ):
+        footnote = isinstance(block, Paragraph) and not block.text.endswith(":")
+        if position and isinstance(blocks[position - 1], Table) and not footnote:
             yield ""
         match block:
             case Paragraph():

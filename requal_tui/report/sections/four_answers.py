@@ -8,6 +8,7 @@ from requal_tui.report.document import VERDICT_TONES, Block, Command, Paragraph
 from requal_tui.report.tables import Cell, Column, Line, Table, Tone, number
 from requal_tui.report.wording import sentences
 from requal_tui.report.wording.answers import NOW, SWITCH, WHY, WORSE, Answers
+from requal_tui.report.wording.ways import Way
 from requal_tui.result import Result
 
 WATCHED_SHOWN = 5
@@ -24,7 +25,11 @@ def answer_blocks(answers: Answers) -> Iterator[Block]:
     yield answer(WORSE, answers.worse, Tone.STRONG)
     if answers.why:
         yield answer(WHY, answers.why)
-    for place, way in enumerate(answers.ways):
+    yield from way_blocks(answers.ways)
+
+
+def way_blocks(ways: Sequence[Way]) -> Iterator[Block]:
+    for place, way in enumerate(ways):
         yield answer("" if place else NOW, way.sentence)
         if way.command:
             yield Command(way.command, indent=len(WORSE) + 4)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from requal_tui import text
 from requal_tui.comparison.results import Finding
 from requal_tui.doubts import unresolved
+from requal_tui.gate.judge import COMPLETENESS
 from requal_tui.gate.verdicts import Ruling, Verdict
 from requal_tui.report.wording import sentences
 from requal_tui.report.wording.behaviour import change_sentence
@@ -52,7 +53,7 @@ def answers_of(result: Result, place: Place | None = None) -> Answers:
         verdict=result.verdict,
         verdict_line=sentences.verdict_line(result) + dry if result.verdict else "",
         switch=_switch(result, blockers),
-        caveats=tuple(_caveats(result)),
+        caveats=tuple(_caveats(result, blockers)),
         blockers=blockers,
         worse=sentences.headline(result),
         why=_why(result),
@@ -68,16 +69,19 @@ def _switch(result: Result, blockers: tuple[Ruling, ...]) -> str:
     judgement, comparison = result.judgement, result.comparison
     if judgement is None:
         if _fell(result):
-            return "Not as it stands: there is a regression. With no gate, this is no verdict."
+            return "Not as it stands: there is a regression. (No gate was judged.)"
         if not comparison.baseline.rubric.scores and not result.reviewed:
             return "Unknown: nothing is scored, so either model may be the better."
-        return "With no gate there is no verdict, and finding no regression is not a pass."
+        return "No regression was found, but with no gate that is not a pass."
     gated = not judgement.unfrozen or judgement.unfrozen.gate
     if judgement.verdict is Verdict.PASS:
         if not gated:
             return "Nothing found against it, though no limit was set."
+        if signed := len(judgement.accepted):
+            were = "was" if signed == 1 else "were"
+            return f"Only on a signature: {_criteria(signed)} {were} accepted, not shown to hold."
         if any(ruling.waived for ruling in judgement.rulings):
-            return "Yes, on those terms: all that had to be shown has passed."
+            return "Yes, on those terms: every criterion passed, but for those watched only."
         return "Yes, on those terms: every criterion passed."
     failed = sum(ruling.verdict is Verdict.FAIL for ruling in blockers)
     unsure = len(blockers) - failed
@@ -94,21 +98,20 @@ def _criteria(count: int) -> str:
     return "1 criterion" if count == 1 else f"{count:,} criteria"
 
 
-def _caveats(result: Result) -> Iterator[str]:
+def _caveats(result: Result, blockers: tuple[Ruling, ...]) -> Iterator[str]:
     if result.judgement is None:  # a gate has these among its blockers
         yield from (f"{doubt}." for doubt in unresolved(result.comparison.doubts))
-    if result.verdict is Verdict.PASS:
-        rulings = result.judgement.rulings if result.judgement else ()
-        yield from (sentences.proviso_sentence(r) for r in rulings if r.proviso)
+    yield from sentences.provisos(result)
     yield from sentences.unfrozen_sentences(result)
-    yield from sentences.gap_sentences(result)
+    if not any(ruling.criterion.name == COMPLETENESS for ruling in blockers):
+        yield from sentences.gap_sentences(result)
     if result.dry_run:
         yield sentences.DRY_RUN
 
 
 def _why(result: Result) -> str:
     if cause := main_cause(result.comparison):
-        return str(cause).removeprefix("Main cause: ")
+        return cause.finding
     if _fell(result):
         habits = result.behaviour.moved if result.behaviour else ()
         changed = f" {change_sentence(habits[0], quote=result.quotes)}" if habits else ""

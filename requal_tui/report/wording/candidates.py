@@ -7,6 +7,7 @@ from requal_tui.config.settings import INCUMBENT
 from requal_tui.doubts import merged, unresolved
 from requal_tui.gate.verdicts import Verdict
 from requal_tui.report.wording import sentences
+from requal_tui.report.wording.evidence import largest_drop
 from requal_tui.report.wording.measures import measure_value
 
 BAR_WORDS = {
@@ -83,10 +84,8 @@ def caveat(lineup: Lineup) -> str | None:
         return None
     if lineup.verdict is not None:
         return f"Its verdict: {sentences.verdict_line(chosen.result)}."
-    low = chosen.whole.delta.low if chosen.whole.delta else None
-    room = (
-        f", and they leave room for a drop of {text.points(-low)} points" if low and low < 0 else ""
-    )
+    drop = largest_drop(chosen.whole.delta.low if chosen.whole.delta else None)
+    room = f", and they leave room for a drop of {text.points(drop)} points" if drop else ""
     items = text.counted(chosen.whole.n, "item")
     return f"With no gate, this is not a pass: it rests on finding no regression in {items}{room}."
 

@@ -99,7 +99,7 @@ def discordance_sentence(found: Forecast) -> str:
     if not found.paired:
         return "The runs are unpaired, so they are taken as independent samples."
     sources = {row.measured for row in found.rows if row.discordance is not None}
-    how = assumed = "assumed"
+    how = "assumed, not measured"
     if True in sources:
-        how = f"measured or, in small slices, {assumed}" if False in sources else "measured"
+        how = "measured or, in small slices, assumed" if False in sources else "measured"
     return f"How often the models disagree is {how}."

@@ -191,6 +191,12 @@ def proviso_sentence(ruling: Ruling) -> str:
     return f"The limit “{ruling.criterion}” {ruling.proviso}."
 
 
+def provisos(result: Result) -> list[str]:
+    """What a pass assumes of the dearest request."""
+    rulings = result.judgement.rulings if result.judgement else ()
+    return [proviso_sentence(r) for r in rulings if r.proviso and result.verdict is Verdict.PASS]
+
+
 def unsettled(result: Result) -> list[Ruling]:
     """The criteria that did not pass, gravest first."""
     rulings = result.judgement.rulings if result.judgement else ()
@@ -254,7 +260,7 @@ def unfrozen_sentences(result: Result) -> list[str]:
 def record_sentences(result: Result, *, brief: bool = False) -> list[str]:
     """Who signed what and when, and how often this candidate has been judged.
 
-    In `brief`, a first look goes without saying, and a dry run is said elsewhere.
+    In `brief`, a first look goes unsaid; a dry run and what was accepted are named elsewhere.
     """
     record = result.record
     if record is None:
@@ -274,7 +280,11 @@ def record_sentences(result: Result, *, brief: bool = False) -> list[str]:
             f"with today's reading and methods they are {result.verdict.upper()}."
         )
     sentences += [f"Rescored: {flip}." for flip in record.flips]
-    sentences += [f"{in_plain_words(event, result)}." for event in record.acceptances]
+    if brief:
+        signed = (replace(event, summary="Accepted") for event in record.acceptances)
+        sentences += dict.fromkeys(f"{event}." for event in signed)
+    else:
+        sentences += [f"{in_plain_words(event, result)}." for event in record.acceptances]
     tried = text.counted(record.candidates_tried, "candidate")
     place = f", in round {record.round}" if record.looks == ANY else f" of {record.looks}"
     shared = f" (shared by {record.shared_by:,} candidates)" if record.shared_by > 1 else ""

@@ -66,7 +66,7 @@ def _after_pass(result: Result, place: Place | None) -> Iterator[Way]:
     if place and result.dry_run:
         yield Way("record the verdict", "Record this verdict.", f"requal check {place.target}")
     elif place:
-        watch = "Commit the study with its ledger, switch, and watch production."
+        watch = "Commit the study, switch, and hold production to the gate's rollback_below."
         yield Way(
             "switch, and watch production", watch, f"requal monitor {place.study} --live LOGS"
         )
@@ -75,7 +75,7 @@ def _after_pass(result: Result, place: Place | None) -> Iterator[Way]:
 def _get_a_score(result: Result) -> Iterator[Way]:
     for way in ways_to_score(result):
         yield Way("name the field to score", way)
-    learn = "Learn requirements from the incumbent's outputs, and pass them as --requirements."
+    learn = "Learn rules on form from the incumbent, to give as --requirements."
     yield Way("learn requirements", learn, _on_runs(result, "suggest", runs=1))
     label = "Or have people judge pairs of outputs, blind."
     yield Way("have people judge pairs", label, _on_runs(result, "review"))
@@ -84,9 +84,8 @@ def _get_a_score(result: Result) -> Iterator[Way]:
 def _after_finding(result: Result, place: Place | None) -> Iterator[Way]:
     fell = any(row.finding is Finding.REGRESSION for row in result.comparison.rows)
     if fell or result.verdict is Verdict.FAIL:
-        command = f"requal {place.target}" if place else _on_runs(result)
-        read = "Read what got worse, then mend the prompt or try another model."
-        yield Way("read what got worse, then mend the prompt or try another model", read, command)
+        read = "read what got worse, then mend the prompt or try another model"
+        yield _reading(read, "", result, place)
     elif result.judgement is None:
         limits = "To get a verdict, set limits in a study (requal init) or a --gate file."
         yield Way("set limits, to get a verdict", limits)
@@ -101,9 +100,8 @@ def _to_settle(result: Result, still_open: Sequence[Ruling], place: Place | None
         worse, better = _changed(result, still_open)
     yield from _remedies(still_open, place)
     if worse:
-        read = f"ead the {text.counted(worse, 'item')} that got worse"
-        command = f"requal {place.target}" if place else _on_runs(result)
-        yield Way(f"r{read}", f"R{read}; a label or grade may be wrong.", command)
+        read = f"read the {text.counted(worse, 'item')} that got worse"
+        yield _reading(read, "; a label or grade may be wrong", result, place)
     reruns = [*_repeat(result, worse + better, place), *_add(result, place)]
     record, judgement = result.record, result.judgement
     if reruns and place and record and record.look == record.looks:
@@ -154,13 +152,18 @@ def _changed(result: Result, still_open: Sequence[Ruling]) -> tuple[int, int]:
     return int(worse.sum()), int(better.sum())
 
 
+def _reading(brief: str, why: str, result: Result, place: Place | None) -> Way:
+    command = f"requal {place.target}" if place else _on_runs(result)
+    options = " With the same reading options:" if command and not place else ""
+    return Way(brief, f"{text.capital(brief)}{why}.{options}", command)
+
+
 def _on_runs(result: Result, *command: str, runs: int = 2) -> str:
     """Empty where the runs are not files."""
     files = [result.settings.runs.get(name) for name in (INCUMBENT, result.comparison.name)]
     if any(run is None or isinstance(run, InMemory) for run in files):
         return ""
-    line = shlex.join(["requal", *command, *map(str, files[:runs])])
-    return f"{line}  # with the same options"
+    return shlex.join(["requal", *command, *map(str, files[:runs])])
 
 
 def _repeat(result: Result, changed: int, place: Place | None) -> Iterator[Way]:

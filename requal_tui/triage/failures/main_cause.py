@@ -34,10 +34,14 @@ class MainCause:
     sample: int | None
     """How many of the failing items were read, if not all."""
 
-    def __str__(self) -> str:
+    @property
+    def finding(self) -> str:
         where = "" if self.requirement == OVERALL else f"{self.requirement}: "
         among = f" of {self.sample:,} sampled failures" if self.sample else " items"
-        return f"Main cause: {where}{self.kind} ({self.old:,} → {self.new:,}{among})."
+        return f"{where}{self.kind} ({self.old:,} → {self.new:,}{among})."
+
+    def __str__(self) -> str:
+        return f"Main cause: {self.finding}"
 
 
 def main_cause(comparison: Comparison) -> MainCause | None:
