@@ -31,7 +31,7 @@ def all_open(evaluation: Evaluation) -> list[Ruling]:
         )
     found = sorted((ruling for ruling in rulings if ruling.holds_open), key=gravity)
     if not found:
-        raise BadInputError("nothing is open: the gate already passes")
+        raise BadInputError("nothing is inconclusive: the gate already passes")
     for ruling in found:
         _require_holdout(evaluation, ruling)
     return found
