@@ -23,10 +23,12 @@ from requal_tui.report.document import (
 from requal_tui.report.documents.formats import ALIASES
 from requal_tui.report.documents.junit import junit
 from requal_tui.report.documents.migration import migration_document, migration_json
+from requal_tui.report.front import Answer
 from requal_tui.report.render.html import as_html
 from requal_tui.report.render.markdown import as_markdown
 from requal_tui.report.scatter import Point, Scatter
 from requal_tui.report.sections.annex import Annex
+from requal_tui.report.sections.first_page import lineup_first_page
 from requal_tui.report.sections.score_tables import CHANGE, change_cell, finding_tone, rate_cell
 from requal_tui.report.tables import Cell, Column, Line, Table, Tone, number
 from requal_tui.report.wording import candidates as words
@@ -194,17 +196,20 @@ def _for_the_signer(lineup: Lineup, annexes: dict[Candidate, Annex]) -> Document
     document = lineup_document(lineup)
     own = {c: migration_document(c.result, annexes[c]) for c in lineup.ranked}
     first, *others = own.values()
-    common = [s for s in first.sections if all(s in other.sections for other in others)]
-    sections = [section for section in document.sections if section.title != "Notes"]
+    evidence = [section for section in first.sections if not isinstance(section, Answer)]
+    common = [s for s in evidence if all(s in other.sections for other in others)]
+    sections = lineup_first_page(lineup, annexes[lineup.ranked[0]].today)
+    sections += [section for section in document.sections if section.title != "Notes"]
     for candidate, each in own.items():
-        sections.append(Section(candidate.name, [*filter(None, [each.verdict]), *each.summary]))
+        answers = [b for s in each.sections if isinstance(s, Answer) for b in s.blocks]
+        sections.append(Section(candidate.name, [*filter(None, [each.verdict]), *answers]))
         sections += [
             replace(section, title=f"{candidate.name}: {section.title}")
             for section in each.sections
-            if section not in common
+            if section not in common and not isinstance(section, Answer)
         ]
     shared = [replace(section, title=f"All candidates: {section.title}") for section in common]
-    return replace(document, sections=[*sections, *shared])
+    return replace(document, summary=[], sections=[*sections, *shared])
 
 
 def _junit(lineup: Lineup) -> str:

@@ -6,7 +6,6 @@ from dataclasses import asdict, replace
 from requal_tui import __version__, text
 from requal_tui.comparison.items.pairing import validator_versions
 from requal_tui.comparison.items.windows import window_of
-from requal_tui.gate.verdicts import Verdict
 from requal_tui.report.as_json import Json, result_json
 from requal_tui.report.document import (
     Block,
@@ -20,21 +19,22 @@ from requal_tui.report.document import (
 )
 from requal_tui.report.documents import summary
 from requal_tui.report.sections.annex import Annex, FailureKind, TriageNote
+from requal_tui.report.sections.first_page import first_page
 from requal_tui.report.sections.next_steps import next_steps
 from requal_tui.report.tables import Column, Line, Table, number
 from requal_tui.report.wording import sentences
 from requal_tui.report.wording.privacy import ids_are_labels
 from requal_tui.result import Result
 
-REASONS_SHOWN, FAILURES_SHOWN, NOTES_SHOWN = 12, 15, 100
+FAILURES_SHOWN, NOTES_SHOWN = 15, 100
 HOW_TO_READ = (
     "Scores are percentages and changes are points, candidate minus incumbent. Brackets hold "
     "confidence intervals.",
     "A criterion passes when its limit holds across its entire interval, and fails "
     "when it is wholly on the other side, allowing for the number of criteria. Anything else is "
     "inconclusive, which is not a pass.",
-    "Of the inconclusive ones, “open” bars a pass; “suspect” also shows signs of a drop; “alarm” "
-    "could have failed the gate but did not have to pass it; “accepted” was signed for.",
+    "An inconclusive criterion bars a pass, unless it is watched only or someone has accepted it.",
+    "Money is in the currency of the study's prices or the runs' costs.",
 )
 
 
@@ -42,16 +42,16 @@ def migration_document(result: Result, annex: Annex) -> Document:
     return Document(
         summary.title(result),
         summary.verdict_paragraph(result),
-        summary.opening(result),
+        [],
         [
-            Section("Why", _why(result)),
-            Section("What to do next", next_steps(result, annex)),
-            Section(
-                "Record", bullets([*sentences.record_sentences(result), *_facts(result, annex)])
-            ),
+            *first_page(result, annex.today),
+            Section("The next steps", next_steps(result, annex)),
             *summary.evidence_sections(result),
             Section("How the outputs fail", _failures(result, annex)),
             Section("Triage notes", _triage_notes(result, annex)),
+            Section(
+                "Record", bullets([*sentences.record_sentences(result), *_facts(result, annex)])
+            ),
             summary.notes_section(result),
             Section("How to read this", [Bullets(HOW_TO_READ), remark(_colophon(annex))]),
         ],
@@ -84,19 +84,6 @@ def migration_json(result: Result, annex: Annex) -> Json:
     }
 
 
-def _why(result: Result) -> list[Block]:
-    rulings = sentences.unsettled(result)
-    if not rulings:
-        gated = result.judgement and any(r.criterion.is_test for r in result.judgement.rulings)
-        return [Paragraph("The candidate was shown to meet every criterion.")] if gated else []
-    failed = sum(ruling.verdict is Verdict.FAIL for ruling in rulings)
-    shown = rulings[: max(REASONS_SHOWN, failed)]
-    blocks = bullets([f"{r.standing} · {sentences.ruling_sentence(r)}" for r in shown])
-    if more := len(rulings) - len(shown):
-        blocks.append(remark(f"And {more:,} more that are inconclusive; see Criteria."))
-    return blocks
-
-
 def _versions(result: Result) -> list[str]:
     runs = result.comparison.old.run, result.comparison.new.run
     return sorted({version for run in runs for version in validator_versions(run)})
@@ -113,10 +100,6 @@ def _facts(result: Result, annex: Annex) -> list[str]:
     frozen = bool(result.record and settings.requirements.tables)
     pinned = "; the requirements are pinned by the freeze" * frozen
     facts.append(f"Validator version: {version}{pinned}.")
-    if settings.deadline:
-        days = (settings.deadline - annex.today).days
-        left = f"{text.counted(abs(days), 'day')} {'left' if days > 0 else 'ago'}"
-        facts.append(f"Deadline: {settings.deadline}, {left if days else 'today'}.")
     if result.record:
         facts.append(f"The ledger ends at {result.record.events[-1].digest[:12]}.")
     return facts
@@ -133,9 +116,7 @@ def _failures(result: Result, annex: Annex) -> list[Block]:
         ]
         blocks.append(Table([*columns, Column("where")], lines))
     if more := len(kinds) - len(shown):
-        blocks.append(
-            remark(f"The JSON has {text.counted(more, 'more kind')}, none growing faster.")
-        )
+        blocks.append(remark(f"Left out: {text.counted(more, 'more kind')}, none growing faster."))
     if hidden := int(result.comparison.baseline.hidden.sum()):
         blocks.append(remark(f"Held back from this list: {text.counted(hidden, 'held-out item')}."))
     for failure in (failure for failure in shown if failure.example):
@@ -165,7 +146,7 @@ def _triage_notes(result: Result, annex: Annex) -> list[Block]:
     if not notes:
         return []
     lines = [Line([note.subject, note.tag, note.time[:10]]) for note in notes[:NOTES_SHOWN]]
-    more = f" The JSON has {len(notes) - len(lines):,} more." if notes[NOTES_SHOWN:] else ""
+    more = f" Left out: {len(notes) - len(lines):,} more." if notes[NOTES_SHOWN:] else ""
     table = Table([Column("on"), Column("note"), Column("date")], lines)
     return [table, remark(f"Notes change no score.{more}")]
 

@@ -1,20 +1,19 @@
 """Documents as one HTML file, with no script and nothing to fetch."""
 
 import html
-import math
 from collections.abc import Iterator
 from importlib.resources import files
 
 from requal_tui import text
+from requal_tui.comparison.results import Estimate
 from requal_tui.report.document import Block, Bullets, Command, Document, Paragraph, Section
+from requal_tui.report.front import Answer, Figures, Plot
 from requal_tui.report.plot import Scale
+from requal_tui.report.render.html_plot import axis, track
 from requal_tui.report.scatter import Scatter, scatter_svg
 from requal_tui.report.tables import Cell, Table
 
 POLICY = "default-src 'none'; style-src 'unsafe-inline'"
-PLOTTED_ROWS = 26
-ROW_PIXELS, AXIS_PIXELS = 40, 44
-LONGEST_LABEL = 22
 
 
 def as_html(document: Document) -> str:
@@ -40,19 +39,24 @@ def _escaped(raw: str) -> str:
 
 
 def _section(section: Section) -> str:
-    tables = [block for block in section.blocks if isinstance(block, Table) and section.plotted]
-    parts = [*map(_plot, tables), *map(_block, section.blocks)]
-    return "\n".join(["<section>", f"<h2>{_escaped(section.title)}</h2>", *parts, "</section>"])
+    opening = '<section class="answer">' if isinstance(section, Answer) else "<section>"
+    heading = f"<h2>{_escaped(section.title)}</h2>"
+    return "\n".join([opening, heading, *map(_block, section.blocks), "</section>"])
 
 
 def _block(block: Block) -> str:
     match block:
         case Paragraph():
-            return f'<p class="{block.tone}">{_escaped(block.text)}</p>'
+            lead = f"<b>{_escaped(block.lead.strip())}</b> " if block.lead.strip() else ""
+            return f'<p class="{block.tone}">{lead}{_escaped(block.text)}</p>'
         case Bullets():
             return f"<ul>{''.join(f'<li>{_escaped(item)}</li>' for item in block.items)}</ul>"
         case Command():
             return f"<pre>{_escaped(block.line)}</pre>"
+        case Figures():
+            return _figures(block)
+        case Plot():
+            return "\n".join(_plot(block))
         case Table():
             return "\n".join(_table(block))
         case Scatter():
@@ -72,51 +76,33 @@ def _table(table: Table) -> Iterator[str]:
 
 
 def _cell(cell: Cell, side: str, title: str) -> str:
-    aside = f" <small>{_escaped(cell.aside)}</small>" if cell.aside else ""
-    return f'<td class="{side} {cell.tone}" data-title="{title}">{_escaped(cell.text)}{aside}</td>'
+    return f'<td class="{side} {cell.tone}" data-title="{title}">{_with_aside(cell)}</td>'
 
 
-def _plot(table: Table) -> str:
-    """Positions across are percentages, so the plot fits any page while its text keeps its size."""
-    plotted = [(line, line.change) for line in table.lines if line.change]
-    shown = plotted[:PLOTTED_ROWS]
-    if not shown:
-        return ""
-    scale = Scale.of(change for _, change in shown)
-    bottom = ROW_PIXELS * len(shown)
+def _with_aside(cell: Cell) -> str:
+    return _escaped(cell.text) + (f" <small>{_escaped(cell.aside)}</small>" if cell.aside else "")
 
-    def x(value: float) -> str:
-        return f"{4 + 92 * scale.place(value):.2f}%"
 
-    marks = []
-    for tick in _ticks(scale):
-        label = f"{100 * tick:+.4g}".replace("-", text.MINUS) if tick else "0"
-        marks += [
-            f'<line class="{"grid" if tick else "zero"}" x1="{x(tick)}" x2="{x(tick)}" y1="0" '
-            f'y2="{bottom}"/>',
-            f'<text class="tick" x="{x(tick)}" y="{bottom + 16}">{label}</text>',
-        ]
-    for position, (line, change) in enumerate(shown):
-        y, (low, high) = ROW_PIXELS * position + 28, scale.ends(change)
-        name = html.escape(text.one_line(line.full_cells[0].text, LONGEST_LABEL))
-        marks += [
-            f'<line class="grid" x2="100%" y1="{y + 12}" y2="{y + 12}"/>',
-            f'<g class="{line.tone}"><text y="{y - 11}">{name}</text>',
-            f'<text class="figure" x="100%" y="{y - 11}">'
-            f"{text.change(change.value, change.low, change.high)}</text>",
-            f'<line x1="{x(low)}" x2="{x(high)}" y1="{y}" y2="{y}"/>',
-            f'<circle cx="{x(change.value)}" cy="{y}" r="4.5"/></g>',
-        ]
-    cut = f"; the first {len(shown)} rows" if len(plotted) > len(shown) else ""
-    caption = f"Change in points, with its 95% interval{cut}"
-    marks.append(f'<text class="tick" x="50%" y="{bottom + 34}">{caption}</text>')
-    opening = (
-        f'<svg width="100%" height="{bottom + AXIS_PIXELS}" role="img" aria-label="{caption}">'
+def _figures(figures: Figures) -> str:
+    tiles = (
+        f"<div><dt>{_escaped(column.title)}</dt>"
+        f'<dd class="{cell.tone}">{_with_aside(cell)}</dd></div>'
+        for column, cell in zip(figures.columns, figures.lines[0].full_cells, strict=True)
     )
-    return "\n".join([opening, *marks, "</svg>"])
+    return f'<dl class="figures">{"".join(tiles)}</dl>'
 
 
-def _ticks(scale: Scale) -> list[float]:
-    steps = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5)
-    step = next(step for step in steps if scale.high - scale.low <= 8 * step)
-    return [step * i for i in range(math.ceil(scale.low / step), math.floor(scale.high / step) + 1)]
+def _plot(plot: Plot) -> Iterator[str]:
+    limits = [Estimate(limit, limit, limit) for limit in plot.limits if limit is not None]
+    scale = Scale.of([*(line.change for line in plot.lines), *limits])
+    yield '<div class="plot">'
+    for line, limit in zip(plot.lines, plot.limits, strict=True):
+        name, change, n, bound, standing = map(_with_aside, line.full_cells)
+        against = "" if limit is None else f"limit {bound}, "
+        yield (
+            f'<div class="row {line.tone}"><span class="name">{name}</span>'
+            f"{track(line.change, limit, scale)}"
+            f'<span class="found">{change} <small>{against}n={n}</small></span>'
+            f'<span class="standing">{standing}</span></div>'
+        )
+    yield f'<div class="row">{axis(scale, limited=bool(limits))}</div></div>'

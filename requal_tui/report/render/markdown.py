@@ -7,6 +7,7 @@ from enum import IntEnum, auto
 
 from requal_tui import text
 from requal_tui.report.document import Block, Bullets, Command, Document, Paragraph, Section
+from requal_tui.report.front import Answer, Figures
 from requal_tui.report.scatter import Scatter, scatter_rows
 from requal_tui.report.tables import Cell, Table, Tone
 
@@ -112,6 +113,8 @@ def _parts(document: Document, *, cut: bool) -> Iterator[_Part]:
 
 
 def _need(section: Section, position: int, *, grave: bool) -> _Need:
+    if isinstance(section, Answer):
+        return _Need.SUMMARY
     if grave and section.title.endswith("Criteria"):
         return _Need.BARS_A_PASS
     if position < FIRST_ROWS:
@@ -134,18 +137,27 @@ def _block(block: Block, *, cut: bool) -> tuple[list[str], list[tuple[bool, str]
     longest = LONGEST_SENTENCE if cut else None
     match block:
         case Paragraph():
-            return [], [(block.tone in GRAVE, escaped(block.text, longest))]
+            lead = f"**{escaped(block.lead, longest)}** " if block.lead.strip() else ""
+            return [], [(block.tone in GRAVE, lead + escaped(block.text, longest))]
         case Bullets():
             return [], [(False, f"- {escaped(item, longest)}") for item in block.items]
         case Command():
             if longest and len(block.line) > longest:  # a part of a command could do harm
                 return [], [(False, "*A command that is too long to show.*")]
             return [], [(False, f"```sh\n{text.one_line(block.line)}\n```")]
+        case Figures():
+            figures = zip(block.columns, block.lines[0].full_cells, strict=True)
+            return [], [(False, _figure(column.title, cell, longest)) for column, cell in figures]
         case Table():
             return _table(block, LONGEST_CELL if cut else None)
         case Scatter():  # letters and numbers only, so there is nothing to escape
             rows = ("".join(piece for piece, _ in row) for row in scatter_rows(block, 56, 12))
             return [], [(False, "\n".join(["```text", *map(str.rstrip, rows), "```"]))]
+
+
+def _figure(title: str, cell: Cell, longest: int | None) -> str:
+    aside = f" · {escaped(cell.aside, longest)}" if cell.aside else ""
+    return f"- {escaped(title, longest)}: **{escaped(cell.text, longest)}**{aside}"
 
 
 def _table(table: Table, longest: int | None) -> tuple[list[str], list[tuple[bool, str]]]:
@@ -161,7 +173,8 @@ def _table(table: Table, longest: int | None) -> tuple[list[str], list[tuple[boo
 
 
 def _cell(cell: Cell, longest: int | None) -> str:
-    shown = escaped(f"{cell.text} {cell.aside}", longest)
+    aside = f"({cell.aside})" if cell.aside[:1].isalpha() else cell.aside
+    shown = escaped(f"{cell.text} {aside}", longest)
     return f"**{shown}**" if cell.tone is Tone.BAD else shown
 
 

@@ -1,0 +1,171 @@
+"""A report's first page: the four answers, for whoever takes the decision."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date
+
+from requal_tui import text
+from requal_tui.candidates.lineup import Lineup
+from requal_tui.comparison.results import WHOLE
+from requal_tui.comparison.scores.requests import COST
+from requal_tui.gate.verdicts import Ruling, Verdict
+from requal_tui.report.document import VERDICT_TONES, Block, Paragraph, Section, bullets, remark
+from requal_tui.report.front import Answer, Figures
+from requal_tui.report.sections.limits_plot import changes_of, plot_blocks, standing_of
+from requal_tui.report.tables import Cell, Column, Line, Table, Tone, number
+from requal_tui.report.wording import candidates as words
+from requal_tui.report.wording import measures, sentences
+from requal_tui.report.wording.answers import NOW, SWITCH, WHY, WORSE, answers_of
+from requal_tui.report.wording.behaviour import unscored_sentences
+from requal_tui.result import Result
+
+PLOTTED, BLOCKERS_SHOWN, CANDIDATES_SHOWN = 8, 6, 5
+"""As many as a printed page holds."""
+
+
+def first_page(result: Result, today: date) -> list[Section]:
+    answers, changes = answers_of(result), changes_of(result)
+    plot = plot_blocks(changes[:PLOTTED], result, len(changes[PLOTTED:]))
+    drawn = [change.ruling for change in changes[:PLOTTED]] if plot else []
+    others = [ruling for ruling in answers.blockers if ruling not in drawn]
+    switch = [
+        Paragraph(answers.switch, Tone.STRONG),
+        *(Paragraph(caveat, Tone.OPEN) for caveat in answers.caveats),
+        _figures(_decision(result), result, today),
+    ]
+    worse = [
+        Paragraph(answers.worse, Tone.STRONG),
+        *plot,
+        *_blockers(others, result, also=any(drawn)),
+        remark(" ".join([sentences.pairing_sentence(result), *unscored_sentences(result)])),
+    ]
+    return [
+        Answer(SWITCH, switch),
+        Answer(WORSE, worse),
+        Answer(WHY, [Paragraph(answers.why)] if answers.why else []),
+        Answer(NOW, [Paragraph(answers.now)] if answers.now else []),
+    ]
+
+
+def lineup_first_page(lineup: Lineup, today: date) -> list[Section]:
+    """The figures and the way on are those of the recommended candidate, if there is one."""
+    chosen, shown = lineup.recommended, lineup.ranked[:CANDIDATES_SHOWN]
+    answers = {candidate: answers_of(candidate.result) for candidate in shown}
+    lead = chosen or next((c for c in shown if c.result.verdict is lineup.verdict), shown[0])
+    decision = _decision(lead.result)
+    if chosen:
+        decision = replace(decision, aside=f"{chosen.name} is recommended")
+    else:
+        decision = replace(decision, aside="no candidate is recommended")
+    caveats = [*words.doubt_sentences(lineup), *answers[lead].caveats * bool(chosen)]
+    switch = [
+        Paragraph(words.recommendation(lineup), Tone.STRONG),
+        Paragraph(
+            " ".join(filter(None, [words.caveat(lineup), words.contenders_sentence(lineup)]))
+        ),
+        *(Paragraph(caveat, Tone.OPEN) for caveat in dict.fromkeys(caveats)),
+        _figures(decision, lead.result, today, f" with {lead.name}"),
+    ]
+    changes = [
+        replace(change, name=f"{candidate.name}: {change.name}")
+        for candidate in shown
+        for change in changes_of(candidate.result)[:2]
+    ]
+    worse: list[Block] = [
+        Paragraph("Each candidate on all items, and where it stands worst:"),
+        *plot_blocks(changes, lead.result),
+    ]
+    why = bullets(
+        [
+            " ".join(filter(None, [f"{c.name}, {words.standing(c)}.", _bars(a.blockers), a.why]))
+            for c, a in answers.items()
+        ]
+    )
+    if more := len(lineup.candidates) - len(shown):
+        why.append(remark(f"And {text.counted(more, 'more candidate')}; see Candidates."))
+    now = answers[lead].now
+    return [
+        Answer(SWITCH, switch),
+        Answer(WORSE, worse if worse[1:] else []),
+        Answer(WHY, why),
+        Answer(NOW, [Paragraph(f"For {lead.name}: {now[0].lower()}{now[1:]}")] if now else []),
+    ]
+
+
+def _bars(blockers: Sequence[Ruling]) -> str:
+    subjects = list(dict.fromkeys(ruling.criterion.subject for ruling in blockers))
+    return f"Held back by {text.listed(subjects)}." if subjects else ""
+
+
+def _blockers(rulings: Sequence[Ruling], result: Result, *, also: bool) -> list[Block]:
+    """Those that are built in are never cut, as they say what is wrong with the evidence."""
+    limits = [ruling for ruling in rulings if not ruling.criterion.is_built_in]
+    lines = [
+        Line([str(r.criterion), r.measured, f"{r.evidence.n:,}", standing_of(r, result)])
+        for r in limits[:BLOCKERS_SHOWN]
+    ]
+    asked = Column(f"{'other ' * also}limits that bar a pass")
+    blocks: list[Block] = []
+    if lines:
+        blocks.append(Table([asked, number("found"), number("n"), Column("result")], lines))
+    if more := len(limits) - len(lines):
+        blocks.append(Paragraph(f"And {more:,} more; see Criteria.", Tone.OPEN))
+    return blocks + [
+        Paragraph(f"{r.standing}: {sentences.ruling_sentence(r)}", VERDICT_TONES[r.verdict])
+        for r in rulings
+        if r.criterion.is_built_in
+    ]
+
+
+def _figures(decision: Cell, result: Result, today: date, whose: str = "") -> Figures:
+    figures = {
+        "Decision": decision,
+        f"The bill{whose}": _bill(result),
+        "Deadline": _time_left(result.settings.deadline, today),
+    }
+    return Figures([*map(Column, figures)], [Line([*figures.values()])])
+
+
+def _decision(result: Result) -> Cell:
+    """Only a pass on record says to switch."""
+    if result.verdict is None:
+        return Cell("No verdict", aside="no gate was judged")
+    tone = VERDICT_TONES[result.verdict]
+    if result.verdict is Verdict.FAIL:
+        return Cell("Do not switch", tone)
+    if result.verdict is Verdict.INCONCLUSIVE:
+        return Cell("Do not switch yet", tone)
+    if result.record and not result.dry_run:
+        return Cell("Switch", tone, "on the terms above")
+    return Cell("Passes, unrecorded", aside="no ledger has this verdict")
+
+
+def _bill(result: Result) -> Cell:
+    """By the month where the traffic is known, and always per 1,000 requests."""
+    rows = result.comparison.operational
+    row = next((row for row in rows if row.slice is WHOLE and row.metric == COST), None)
+    if row is None or row.incumbent is None or row.candidate is None:
+        return Cell("Not known", Tone.QUIET, "it needs costs for both runs")
+    old, new = (text.per_thousand(side.value) for side in (row.incumbent, row.candidate))
+    each = f"{old} → {new} per 1,000 requests"
+    if row.delta is None:
+        return Cell(each)
+    share, _, interval = measures.measure_change(row).partition(" ")
+    if (month := row.per_month) is None:
+        return Cell(share, aside=f"{interval}; {each}".lstrip("; "))
+    span = text.interval(month.low, month.high, _signed_money)
+    return Cell(
+        f"{_signed_money(month.value)} a month", aside=f"{span}; {share}, {each}".lstrip("; ")
+    )
+
+
+def _signed_money(amount: float) -> str:
+    return "+" * (amount > 0) + text.money(amount)
+
+
+def _time_left(deadline: date | None, today: date) -> Cell:
+    if deadline is None:
+        return Cell("None set", Tone.QUIET)
+    days = (deadline - today).days
+    left = f"{text.counted(abs(days), 'day')} {'left' if days > 0 else 'overdue'}"
+    return Cell(left if days else "Today", aside=f"{deadline}, as of {today}")
