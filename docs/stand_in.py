@@ -1,4 +1,4 @@
-"""Synthetic logs and synthetic models, for following walkthrough.md without calling anything.
+"""Synthetic logs and synthetic models, for following guides/logs.md without calling anything.
 
     python stand_in.py logs OUT             60,000 support tickets of November 2026
     python stand_in.py run MODEL ITEMS OUT  one result for each item

@@ -10,11 +10,14 @@ from tests.shared_data import SHARED, needs_shared
 
 PAGES = [
     "README.md",
-    "docs/ci.md",
-    "docs/finder.md",
-    "docs/reports.md",
-    "docs/planning.md",
-    "docs/walkthrough.md",
+    "docs/guides/two-files.md",
+    "docs/guides/no-scores.md",
+    "docs/guides/candidates.md",
+    "docs/guides/agent.md",
+    "docs/guides/ci.md",
+    "docs/guides/logs.md",
+    "docs/reference/finder.md",
+    "docs/reference/planning.md",
 ]
 
 
@@ -28,9 +31,9 @@ def test_the_commands_on_a_page_do_what_it_shows(page, tmp_path):
 
 
 @needs_shared
-def test_the_tutorial_does_what_it_shows(tmp_path):
+def test_the_real_migration_does_what_it_shows(tmp_path):
     shutil.copy(SHARED / "data/public/llmdrift-primes/PRIME_FULL_EVAL.csv", tmp_path)
-    assert follow(ROOT / "docs/tutorial.md", tmp_path) > 0
+    assert follow(ROOT / "docs/guides/real-migration.md", tmp_path) > 0
 
 
 def test_every_command_shown_anywhere_is_one_that_requal_takes():
