@@ -4,6 +4,9 @@ import hashlib
 import json
 import re
 from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from sys import intern
 from typing import Any
 
 from requal_tui.doubts import Doubt, blocks, resolved
@@ -44,28 +47,19 @@ ORIGINS = {
 
 
 def read(source: Source, model: str | None) -> Run | None:
-    lines = _lines(source)
-    if not lines:
+    if (lines := _lines(source)) is None:
         return None
     task, summary = task_name(source) or "", _summary(source)
-    docs: dict[tuple[str, str], list[Node]] = {}
-    for line in lines:
-        docs.setdefault((line.need("doc_id"), _hash(line)), []).append(line)
-    filters = _filter_names(summary, task, max(map(len, docs.values())))
     config = summary.child("configs").child(task)
     grading = grading_digest(config.get("metric_list"), config.get("filter_list"))
     version = summary.child("versions").get(task)
-    left_out: set[str] = set()
-    rows = []
-    for (position, digest), found in docs.items():
-        row = _row(digest[:ID_DIGITS] or position, found[0])
-        left_out |= _read_metrics(row, found, filters)
-        row.untemplated = digest or None
+    shared = summary.text("model_name"), summary.get("date")
+    validator = None if version in (None, "N/A") else str(version).removesuffix(".0")
+    rows, left_out = _rows(lines, config)
+    for row in rows:
         row.assertions = grading_digest(grading, row.expected) if config else None
-        row.model, row.timestamp = summary.text("model_name"), summary.get("date")
-        if version not in (None, "N/A"):
-            row.validator_version = str(version).removesuffix(".0")
-        rows.append(row)
+        row.model, row.timestamp = shared
+        row.validator_version = validator
     planned = summary.child("n-samples").child(task)
     doubts = _tell_twins_apart(source, rows) + _count_doubts(source, planned, rows)
     if len(rows) == planned.number("effective"):
@@ -83,14 +77,35 @@ def task_name(source: Source) -> str | None:
     return parts["task"] if parts else None
 
 
-def _lines(source: Source) -> list[Node]:
+def _lines(source: Source) -> Iterator[Node] | None:
     if has_keys(source.first_record, *MARKS):
-        return list(line_nodes(source))
+        return line_nodes(source)
     # Before 0.4.3 the file is one array, whatever its name says.
     array = source.json_document if source.opening == b"[" else None
     if not array or not has_keys(array[0], *MARKS):
-        return []
-    return [Node(value, source.name, f"[{index}]") for index, value in enumerate(array)]
+        return None
+    return (Node(value, source.name, f"[{index}]") for index, value in enumerate(array))
+
+
+def _rows(lines: Iterable[Node], config: Node) -> tuple[list[Row], set[str]]:
+    """A row for each doc, and the metrics that cannot be checks. A line is let go once read."""
+    docs: dict[tuple[str, str], tuple[Row, list[str | None]]] = {}
+    unnamed = []
+    left_out: set[str] = set()
+    for line in lines:
+        position, digest = key = line.need("doc_id"), _hash(line)
+        if key not in docs:
+            docs[key] = _row(position, digest, line), []
+        row, filters = docs[key]
+        if name := line.text("filter"):
+            _read_metrics(row, line, name, filters, left_out)
+        else:
+            unnamed.append((row, line, len(filters), filters))
+        filters.append(name)
+    names = _filter_names(config, max(len(filters) for _, filters in docs.values()))
+    for row, line, turn, filters in unnamed:
+        _read_metrics(row, line, names[turn], filters, left_out)
+    return [row for row, _ in docs.values()], left_out
 
 
 def _summary(source: Source) -> Node:
@@ -112,17 +127,23 @@ def _hash(line: Node) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()
 
 
-def _filter_names(summary: Node, task: str, count: int) -> list[str]:
+def _filter_names(config: Node, count: int) -> list[str]:
     """Names for a doc's lines, in order, for the versions that do not record `filter`."""
-    listed_filters = summary.child("configs").child(task).children("filter_list")
+    listed_filters = config.children("filter_list")
     if len(listed_filters) == count:
         return [entry.need("name") for entry in listed_filters]
     return ["none"] if count == 1 else [f"filter-{n}" for n in range(1, count + 1)]
 
 
-def _row(item_id: str, line: Node) -> Row:
-    row = Row(item_id, expected=line.get("target"), fields={"doc": line.get("doc")})
-    row.results = {"doc_id": line.get("doc_id"), "doc_hash": line.get("doc_hash")}
+def _row(position: str, digest: str, line: Node) -> Row:
+    data = line.data
+    row = Row(
+        digest[:ID_DIGITS] or position,
+        expected=data.get("target"),
+        untemplated=digest or None,
+        fields={"doc": data.get("doc")},
+        results={"doc_id": data["doc_id"], "doc_hash": data.get("doc_hash")},
+    )
     requests = _requests(line)
     if requests:
         prompt = requests[0][0]
@@ -141,7 +162,9 @@ def _first(value: Any) -> Any:
 
 def _requests(line: Node) -> list[tuple[Any, Any]]:
     """Each request's context, and its continuation or generation settings."""
-    if isinstance(line.get("arguments"), dict):
+    if isinstance(named := line.get("arguments"), dict):
+        with suppress(AttributeError):  # `named` says what is wrong
+            return [(r.get("arg_0"), r.get("arg_1")) for r in named.values()]
         return [(r.get("arg_0"), r.get("arg_1")) for r in line.named("arguments").values()]
     return [(r[0], r[1]) for r in line.values("arguments") if isinstance(r, list) and len(r) > 1]
 
@@ -167,30 +190,28 @@ def _read_choice(row: Row, requests: list[tuple[Any, Any]], answers: list[Any]) 
         row.expected = chosen if target not in choices or chosen == target else None
 
 
-def _read_metrics(row: Row, lines: list[Node], filters: list[str]) -> set[str]:
-    """Add a check per metric and filter, and return the metrics that cannot be one."""
-    left_out, seen = set(), set()
-    for line, fallback in zip(lines, filters, strict=False):
-        name = line.text("filter") or fallback
-        if name in seen:
-            doc = f"doc {line.need('doc_id')}"
-            raise line.fault(f"{doc} is here twice; keep one run in a file", doc)
-        seen.add(name)
-        if isinstance(answer := _first(line.values("filtered_resps")), str):
-            row.results[f"filtered_resps.{name}"] = answer
-        listed_metrics = line.values("metrics") if "metrics" in line.data else None
-        for metric in map(str, listed_metrics or [k for k in line.data if k not in NOT_METRICS]):
-            if metric in ("metrics", PLACEHOLDER):
-                continue
-            value = line.get(metric)
-            if isinstance(value, list) and value and all(isinstance(v, bool) for v in value):
-                value = sum(value) / len(value)
-            if isinstance(value, list | dict | str):
-                left_out.add(metric)
-            else:
-                row.results[f"metrics.{metric},{name}"] = value
-                row.checks[f"{metric},{name}"] = finite(value)
-    return left_out
+def _read_metrics(
+    row: Row, line: Node, name: str, seen: list[str | None], left_out: set[str]
+) -> None:
+    """Add a check per metric of the filter `name`, and note the metrics that cannot be one."""
+    if name in seen:
+        doc = f"doc {line.need('doc_id')}"
+        raise line.fault(f"{doc} is here twice; keep one run in a file", doc)
+    if isinstance(answer := _first(line.values("filtered_resps")), str):
+        row.results[intern(f"filtered_resps.{name}")] = answer
+    for metric in map(
+        str, line.values("metrics") or [k for k in line.data if k not in NOT_METRICS]
+    ):
+        if metric in ("metrics", PLACEHOLDER):
+            continue
+        value = line.data.get(metric)
+        if isinstance(value, list) and value and all(isinstance(v, bool) for v in value):
+            value = sum(value) / len(value)
+        if isinstance(value, (list, dict, str)):
+            left_out.add(metric)
+        else:
+            row.results[intern(f"metrics.{metric},{name}")] = value
+            row.checks[intern(f"{metric},{name}")] = finite(value)
 
 
 def _check_names(rows: list[Row]) -> dict[str, str]:

@@ -1,5 +1,8 @@
+import json
+
 import pytest
 
+from requal_tui.errors import BadInputError
 from tests.runs.sources.fixtures import part
 from tests.runs.sources.fixtures import promptfoo_row as row
 from tests.runs.sources.saving import (
@@ -216,3 +219,47 @@ def test_an_old_documents_table_gives_the_providers_order(tmp_path):
     table = {"head": {"prompts": [{"provider": "old"}, {"provider": "new"}]}}
     path = save_document(tmp_path / "r.json", {"version": 2, "results": rows, "table": table})
     assert column(read(path), "model") == ["old", "new"]
+
+
+@pytest.fixture(params=["lines", "document"])
+def saved(request, tmp_path):
+    def save(rows):
+        lines = request.param == "lines"
+        records = rows if lines else [{"results": {"version": 3, "results": rows}}]
+        path = tmp_path / ("r.jsonl" if lines else "r.json")
+        path.write_text("\n".join(map(json.dumps, records)))
+        return path
+
+    return save
+
+
+def test_nulls_nan_and_half_an_emoji_are_no_damage(saved):
+    response = {"output": "cut \ud83d", "tokenUsage": None}
+    odd = row(1, "u", response=response, namedScores=None, cost=float("nan"))
+    run = read(saved([row(), odd]))
+    assert column(run, "output")[1] == "cut \ufffd"
+    assert column(run, "score") == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        ({"response": {"tokenUsage": 7}}, "response.tokenUsage should be an object, not 7"),
+        ({"response": "\ud83d"}, "response should be an object"),
+        ({"failureReason": "2"}, 'failureReason should be a number, not "2"'),
+        ({"gradingResult": {"componentResults": {}}}, "componentResults should be a list"),
+        ({"gradingResult": {"componentResults": [{}]}}, "pass should be true or false, not null"),
+        ({"success": "yes"}, 'success should be true or false, not "yes"'),
+    ],
+)
+def test_damage_is_placed_and_spares_the_other_models(saved, damage, cause):
+    path = saved([row(provider={"id": "a"}), row(provider={"id": "b"}) | damage])
+    with pytest.raises(BadInputError, match=rf"(jsonl:2: |results\[1\]\.).*{cause}"):
+        read(path, "b")
+    assert column(read(path, "a"), "score") == [1]
+
+
+def test_assertions_that_python_holds_equal_have_different_digests(opened):
+    tests = [{"description": str(v), "assert": [{"type": "equals", "value": v}]} for v in (1, True)]
+    run = opened([row(n) | {"testCase": test} for n, test in enumerate(tests)])
+    assert len(set(column(run, "assertions"))) == 2

@@ -1,14 +1,18 @@
 """Typed access to a harness's JSON. A value of the wrong type is an error that gives its path."""
 
 import json
-import math
 import re
 from collections.abc import Iterator
 from typing import Any
 
+import msgspec
+
 from requal_tui.errors import BadInputError
-from requal_tui.runs.containers.source import Source
+from requal_tui.runs.containers.source import Source, parse_json
 from requal_tui.text import one_line
+
+NOT_STRICT_JSON = (ValueError, msgspec.DecodeError, RecursionError)
+"""Then `parse_json` has a turn: it takes NaN and half an emoji, or else names the fault."""
 
 
 class Node:
@@ -33,7 +37,7 @@ class Node:
         value = self.data.get(key)
         if value is None or value == "":
             raise self.fault(f"{self._at(key)} is missing")
-        if not isinstance(value, str | int | float):
+        if not isinstance(value, (str, int, float)):
             raise self._wrong(key, value, "text")
         return str(value)
 
@@ -51,7 +55,7 @@ class Node:
 
     def number(self, key: str) -> float | None:
         value = self.data.get(key)
-        if value is None or isinstance(value, int | float):
+        if value is None or isinstance(value, (int, float)):
             return finite(value)
         raise self._wrong(key, value, "a number")
 
@@ -87,22 +91,28 @@ class Node:
         return f"{self.path}.{key}" if self.path and key else self.path or key
 
     def _wrong(self, key: str, value: Any, wanted: str) -> BadInputError:
-        name = one_line(self._at(key), 80) or "the record"
-        shown = one_line(json.dumps(value, ensure_ascii=False), 40)
-        return self.fault(
-            f"{name} should be {wanted}, not {shown}; the file is damaged or edited", shown
-        )
+        return wrong_type(self.place, self._at(key), value, wanted)
+
+
+def wrong_type(place: str, path: str, value: Any, wanted: str) -> BadInputError:
+    name = one_line(path, 80) or "the record"
+    shown = one_line(json.dumps(value, ensure_ascii=False), 40)
+    cause = f"{name} should be {wanted}, not {shown}; the file is damaged or edited"
+    return BadInputError(f"{place}: {cause}", values=(shown,))
 
 
 def finite(value: Any) -> float | None:
     """A JSON number or boolean as a float; None for NaN, infinity and all else."""
-    if isinstance(value, int | float) and abs(value) < 1e300 and not math.isnan(value):
-        return float(value)
-    return None
+    return float(value) if isinstance(value, (int, float)) and -1e300 < value < 1e300 else None
 
 
 def line_nodes(source: Source) -> Iterator[Node]:
-    return (Node(value, f"{source.name}:{line}") for line, value in source.json_lines())
+    for number, line in source.lines():
+        try:
+            value = msgspec.json.decode(line)
+        except NOT_STRICT_JSON:
+            value = parse_json(line, source.name, number)
+        yield Node(value, f"{source.name}:{number}")
 
 
 def has_keys(value: Any, *keys: str) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from operator import attrgetter
 from typing import Any
 
 import polars as pl
@@ -27,6 +28,9 @@ ID_DIGITS = 16
 PROSE = r"(?s)[?!。？！\n]|.{41}|(\S+\s+){5}\S"
 """A sentence, and so no label."""
 ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
+# `json.dumps` with options makes a new encoder for each value.
+_sorted_json = json.JSONEncoder(sort_keys=True, check_circular=False).encode
+_readable_json = json.JSONEncoder(ensure_ascii=False, default=str, skipkeys=True).encode
 
 
 @dataclass(slots=True)
@@ -67,12 +71,13 @@ class Row:
 
 
 def digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:ID_DIGITS]
+    return hashlib.sha256(_sorted_json(value).encode()).hexdigest()[:ID_DIGITS]
 
 
 def grading_digest(*parts: Any) -> str:
     """For the role `assertions`. A Python object's address is new in each run, so it is no part."""
-    return digest(ADDRESS.sub("", json.dumps(parts, sort_keys=True)))
+    text = _sorted_json(parts)
+    return digest(ADDRESS.sub("", text) if " at 0x" in text else text)
 
 
 def counted_in(source: Source, count: int, noun: str) -> str:
@@ -155,20 +160,22 @@ def _role(role: str, rows: list[Row], source: Source) -> pl.Series | None:
     """None if the file does not record the role."""
     if role not in Row.__slots__:
         return None
-    values = [getattr(row, role) for row in rows]
+    values = list(map(attrgetter(role), rows))
     if role in ("attempt", "repeat"):
         numbers = pl.Series(role, values, pl.Float64).clip(0, 2**31).cast(pl.Int64)
         return None if (numbers == 1).all() else numbers
     # A file that records refusals records errors too, even when it had none.
     recorded = role == "error" and any(row.refused is not None for row in rows)
-    if not recorded and all(value is None for value in values):
+    if not recorded and values.count(None) == len(values):
         return None
     if role == "timestamp":
-        return pl.Series(role, [_moment(value) for value in values], ROLES[role])
+        moments = values[:1] if values.count(values[0]) == len(values) else values
+        column = pl.Series(role, [_moment(value) for value in moments], ROLES[role])
+        return column if moments is values else column.new_from_index(0, len(values))
     if role == "tool_calls":
         return _tool_calls(values, source).alias(role)
     if ROLES[role] == pl.String:
-        return strings([as_text(value) for value in values]).alias(role)
+        return _texts(values).alias(role)
     column = pl.Series(role, values, ROLES[role])
     if role == "score":
         return column.clip(0, 1) if within_unit(column) else None
@@ -177,17 +184,22 @@ def _role(role: str, rows: list[Row], source: Source) -> pl.Series | None:
 
 def _tool_calls(values: list[Any], source: Source) -> pl.Series:
     try:
-        return tool_calls(strings([as_text(calls or None) for calls in values]))
+        return tool_calls(_texts([calls or None for calls in values]))
     except UnreadableError as error:
         raise BadInputError(
             f"{source.name}, record {error.row + 1}: a tool call has no name"
         ) from None
 
 
+def _texts(values: list[Any]) -> pl.Series:
+    is_text = {*map(type, values)} <= {str, type(None)}
+    return strings(values if is_text else [*map(as_text, values)])
+
+
 def as_text(value: Any) -> str | None:
-    if isinstance(value, dict | list):
-        return json.dumps(value, ensure_ascii=False, default=str, skipkeys=True)
-    return spell(value)
+    if value is None or isinstance(value, str):
+        return value
+    return _readable_json(value) if isinstance(value, (dict, list)) else spell(value)
 
 
 def _moment(value: Any) -> datetime | None:
@@ -216,7 +228,7 @@ def _checks(rows: list[Row], source: Source) -> list[pl.Series]:
 
 def _reasons(rows: list[Row], checks: list[pl.Series]) -> list[pl.Series]:
     columns = (
-        strings([as_text(row.reasons.get(name) or None) for row in rows]).alias(REASON + name)
+        _texts([row.reasons.get(name) or None for row in rows]).alias(REASON + name)
         for name in (check.name.removeprefix(CHECK) for check in checks)
     )
     return [column for column in columns if column.count()]

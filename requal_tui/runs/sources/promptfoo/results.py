@@ -1,6 +1,6 @@
 """promptfoo's results, as one JSON document or a row to a line."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -8,16 +8,17 @@ from requal_tui.doubts import Doubt, resolved
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.frame import Run
 from requal_tui.runs.sources.common.harness import Harness
-from requal_tui.runs.sources.common.node import Node, has_keys, line_nodes
+from requal_tui.runs.sources.common.node import Node, finite, wrong_type
 from requal_tui.runs.sources.common.rows import Row, build_run, counted_in, digest
+from requal_tui.runs.sources.promptfoo.file import Results, description, results_in
 from requal_tui.runs.sources.promptfoo.row import (
+    WrongValueError,
     conversation_of,
-    has_measures,
     is_model_graded,
     read_result,
-    transform_failed,
     variables_of,
 )
+from requal_tui.runs.sources.promptfoo.shapes import Request
 from requal_tui.text import one_line
 
 FORMAT = "promptfoo"
@@ -65,30 +66,10 @@ MEASURED = resolved(
 
 
 def read(source: Source, model: str | None) -> Run | None:
-    columns: list[str | None] = []
-    if has_keys(source.first_record, "testIdx", "promptIdx", "provider", "success"):
-        results, timestamp = list(line_nodes(source)), None
-    elif (summary := _summary(source)) is not None:
-        results, timestamp = summary.children("results"), summary.get("timestamp")
-        head = summary.child("table").child("head")
-        columns = [column.text("provider") for column in head.children("prompts")]
-    else:
+    if (file := results_in(source)) is None:
         return None
-    models = _models(results)
-    only = model if model in models else None
-    named = sorted(
-        zip(results, _ids(results), models, strict=True),
-        key=lambda entry: _column(entry[0], columns),
-    )
-    chosen = [(result, item_id, name) for result, item_id, name in named if only in (None, name)]
-    rows = []
-    for result, item_id, name in chosen:
-        row = read_result(result, item_id)
-        row.model, row.timestamp, row.cluster = name, timestamp, conversation_of(result)
-        rows.append(row)
-    results = [result for result, _, _ in chosen]
-    _number_repeats(rows, results)
-    doubts = _doubts(source, rows, results)
+    rows, tallies, model_graded = _rows(file, model)
+    doubts = [doubt.at(counted_in(source, n, "test")) for doubt, n in tallies.items() if n]
     if any(row.cluster for row in rows):
         for row in rows:
             row.cluster = row.cluster or f"test {row.id}"
@@ -103,56 +84,73 @@ def read(source: Source, model: str | None) -> Run | None:
         scores_in="namedScores",
         inputs_in="vars",
         no_axes=["metadata.conversationId"],
-        model_graded=any(is_model_graded(result.child("testCase")) for result in results),
+        model_graded=model_graded,
     )
 
 
-def task_name(source: Source) -> str | None:
-    document = source.json_document
-    return Node(document, source.name).child("config").text("description") if document else None
+def _rows(file: Results, model: str | None) -> tuple[list[Row], dict[Doubt, int], bool]:
+    """The model's rows, how many each doubt is about, and whether a model graded any."""
+    providers = [_provider(file, n) for n in range(len(file.requests))]
+    models, ids = _models(file.requests, providers), _ids(file.requests)
+    only = model if model in models else None
+    chosen = [n for n, name in enumerate(models) if only in (None, name)]
+    chosen.sort(key=lambda n: _column(file.requests[n], providers[n], file.columns))
+    rows, places = [], []
+    cached = transforms = measures = 0
+    model_graded = False
+    for position, n in enumerate(chosen):
+        result = file.take(n)
+        try:
+            row, broke, measured = read_result(result, ids[n])
+        except WrongValueError as error:
+            path, value, wanted = error.args
+            raise wrong_type(*file.where(n, path), value, wanted) from None
+        row.model, row.timestamp, row.cluster = models[n], file.timestamp, conversation_of(result)
+        rows.append(row)
+        index = finite(result.test_idx)
+        place = (finite(result.repeat_index) or 0, position if index is None else index)
+        places.append(((row.model, row.id), place))
+        cached += result.response.cached is True
+        transforms += broke
+        measures += measured
+        model_graded = model_graded or is_model_graded(result.test_case)
+    # A test that comes again under another testIdx is a repeat, with or without repeatIndex.
+    for row, repeat in zip(rows, _ranks(places), strict=True):
+        row.repeat = repeat
+    tallies = {
+        CACHED: cached,
+        UNSCORED: sum(row.score is None and not row.error for row in rows),
+        THINKING: sum(str(row.output).startswith("Thinking: ") for row in rows),
+        TRANSFORM: transforms,
+        MEASURED: measures,
+    }
+    return rows, tallies, model_graded
 
 
-def _summary(source: Source) -> Node | None:
-    """The command line wraps the summary in `results`; the library gives it bare."""
-    document = source.json_document
-    if not has_keys(document, "results"):
-        return None
-    for summary, path in ((document["results"], "results"), (document, "")):
-        if has_keys(summary, "version", "results") and isinstance(summary["results"], list):
-            first: Any = next(iter(summary["results"]), None)
-            if has_keys(first, "provider", "prompt", "success") and (
-                isinstance(first["provider"], dict)
-            ):
-                return Node(summary, source.name, path)
-            if first is None and has_keys(summary, "stats", "prompts"):
-                return Node(summary, source.name, path)
-    return None
-
-
-def _column(result: Node, providers: list[str | None]) -> float:
+def _column(request: Request, provider: str, providers: list[str | None]) -> float:
     """Rows are written as answers arrive, but promptfoo's columns are in the config's order.
 
     Files from before `promptIdx` name each column's provider in their table.
     """
-    if (index := result.number("promptIdx")) is not None:
+    if (index := finite(request.prompt_idx)) is not None:
         return index
-    name = _provider(result)
-    return providers.index(name) if name in providers else 0
+    return providers.index(provider) if provider in providers else 0
 
 
-def _provider(result: Node) -> str:
-    provider = result.child("provider")
-    return provider.text("label") or provider.need("id")
+def _provider(file: Results, n: int) -> str:
+    provider = file.requests[n].provider
+    if isinstance(name := provider.label or provider.id, str) and name:
+        return name
+    node = Node({"label": provider.label, "id": provider.id}, *file.where(n, "provider"))
+    return node.text("label") or node.need("id")
 
 
-def _models(results: list[Node]) -> list[str]:
+def _models(requests: list[Request], providers: list[str]) -> list[str]:
     """Each row's run: its provider, and which prompt where a provider was given several."""
     keys = []
     columns: dict[str, set[tuple[float, str]]] = defaultdict(set)
-    for result in results:
-        name, index = _provider(result), result.number("promptIdx")
-        prompt = result.child("prompt")
-        label = prompt.get("label") or prompt.get("display")
+    for request, name in zip(requests, providers, strict=True):
+        index, label = finite(request.prompt_idx), request.prompt.label or request.prompt.display
         column = (0.0, str(label)) if index is None else (index, "")
         columns[name].add(column)
         keys.append((name, column))
@@ -164,33 +162,38 @@ def _models(results: list[Node]) -> list[str]:
     return [names[key] for key in keys]
 
 
-def _ids(results: list[Node]) -> list[str]:
+def _ids(requests: list[Request]) -> list[str]:
     """The description, with as much of the test's other traits as tells two tests apart."""
-    ids = [_name(result, position) for position, result in enumerate(results)]
+    ids = [_name(request, position) for position, request in enumerate(requests)]
     for trait in (variables_of, _assertions, conversation_of):
-        ids = _told_apart(ids, [digest(trait(result)) for result in results])
-    return _told_apart(ids, _turns(ids, results))
+        _tell_apart(ids, {n: digest(trait(requests[n])) for n in _shared(ids)})
+    _tell_apart(ids, _turns(ids, requests))
+    return ids
 
 
-def _told_apart(ids: list[str], marks: list[str]) -> list[str]:
+def _shared(ids: list[str]) -> list[int]:
+    counts = Counter(ids)
+    return [n for n, name in enumerate(ids) if counts[name] > 1]
+
+
+def _tell_apart(ids: list[str], marks: dict[int, str]) -> None:
     kinds = defaultdict(set)
-    for name, mark in zip(ids, marks, strict=True):
-        kinds[name].add(mark)
-    return [
-        name if len(kinds[name]) == 1 else f"{name} #{mark}"
-        for name, mark in zip(ids, marks, strict=True)
-    ]
+    for n, mark in marks.items():
+        kinds[ids[n]].add(mark)
+    for n, mark in marks.items():
+        if len(kinds[ids[n]]) > 1:
+            ids[n] += f" #{mark}"
 
 
-def _turns(ids: list[str], results: list[Node]) -> list[str]:
+def _turns(ids: list[str], requests: list[Request]) -> dict[int, str]:
     """Numbers the turns of a conversation that say the same thing, as their histories differ."""
-    places = [
-        ((name, result.number("repeatIndex")), result.number("testIdx") or 0)
-        if conversation_of(result)
-        else ((name, None), 0)
-        for name, result in zip(ids, results, strict=True)
-    ]
-    return [str(number) for number in _ranks(places)]
+    places = {
+        n: ((ids[n], finite(requests[n].repeat_index)), finite(requests[n].test_idx) or 0)
+        if conversation_of(requests[n])
+        else ((ids[n], None), 0)
+        for n in _shared(ids)
+    }
+    return dict(zip(places, map(str, _ranks(list(places.values()))), strict=True))
 
 
 def _ranks(places: Sequence[tuple[Hashable, Any]]) -> list[int]:
@@ -201,41 +204,18 @@ def _ranks(places: Sequence[tuple[Hashable, Any]]) -> list[int]:
     return [seen[group][position] for group, position in places]
 
 
-def _name(result: Node, position: int) -> str:
-    if description := str(result.child("testCase").get("description") or "").strip():
-        return description
-    if variables := variables_of(result):
+def _name(request: Request, position: int) -> str:
+    if described := str(request.test_case.description or "").strip():
+        return described
+    if variables := variables_of(request):
         words = " ".join(" ".join(str(variables[key]) for key in sorted(variables)).split())
         return f"{one_line(words, 24)} #{digest(variables)}"
-    index = result.number("testIdx")
+    index = finite(request.test_idx)
     return f"test #{1 + (position if index is None else index):.0f}"
 
 
-def _assertions(result: Node) -> list[Any]:
-    assertions = result.child("testCase").children("assert")
-    return [[entry.get("type"), entry.get("value")] for entry in assertions]
+def _assertions(request: Request) -> list[Any]:
+    return [[entry.type, entry.value] for entry in request.test_case.members or ()]
 
 
-def _number_repeats(rows: list[Row], results: list[Node]) -> None:
-    """A test that comes again under another testIdx is a repeat, with or without repeatIndex."""
-    places = [
-        (result.number("repeatIndex") or 0, n if (i := result.number("testIdx")) is None else i)
-        for n, result in enumerate(results)
-    ]
-    tests = [(row.model, row.id) for row in rows]
-    for row, repeat in zip(rows, _ranks(list(zip(tests, places, strict=True))), strict=True):
-        row.repeat = repeat
-
-
-def _doubts(source: Source, rows: list[Row], results: list[Node]) -> list[Doubt]:
-    tallies = {
-        CACHED: sum(result.child("response").get("cached") is True for result in results),
-        UNSCORED: sum(row.score is None and not row.error for row in rows),
-        THINKING: sum(str(row.output).startswith("Thinking: ") for row in rows),
-        TRANSFORM: sum(map(transform_failed, results)),
-        MEASURED: sum(map(has_measures, results)),
-    }
-    return [doubt.at(counted_in(source, n, "test")) for doubt, n in tallies.items() if n]
-
-
-HARNESS = Harness(FORMAT, read, task_name, binary_is_verdict=True)
+HARNESS = Harness(FORMAT, read, description, binary_is_verdict=True)

@@ -2,11 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
+from operator import attrgetter
 from typing import Any
 
-from requal_tui.runs.sources.common.node import Node, finite, has_keys
+from msgspec import UNSET
+from msgspec.structs import astuple, fields
+
+from requal_tui.runs.sources.common.node import finite, has_keys
 from requal_tui.runs.sources.common.objects import conversation
 from requal_tui.runs.sources.common.rows import Row, as_text, grading_digest
+from requal_tui.runs.sources.promptfoo.shapes import Assertion, Grade, Request, Result
 
 REQUEST_FAILED = 2  # of failureReason; 1 is an assertion that failed
 TEMPLATE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
@@ -24,115 +30,118 @@ MEASURES = (
     "perplexity-score",
 )
 """Assertions that always pass unless they are given a threshold."""
-GRADING_KEYS = (
-    "type",
-    "value",
-    "threshold",
-    "weight",
-    "config",
-    "transform",
-    "postprocess",
-    "contextTransform",
-    "rubricPrompt",
-    "assertScoringFunction",
-)
+SETTINGS = {
+    field.encode_name: field.name
+    for field in fields(Assertion)
+    if field.name not in ("value", "metric", "provider", "members")
+}
+GRADING_KEYS = ("value", *SETTINGS)
+_settings_of = attrgetter(*SETTINGS.values())
+NO_ASSERTION, NO_GRADE = Assertion(), Grade()
+NO_OPTIONS = grading_digest({}, None, [])
 
 
-def variables_of(result: Node) -> dict[str, Any]:
+class WrongValueError(Exception):
+    """Its arguments are the value's path in the result, the value, and what it should be."""
+
+
+def variables_of(result: Request) -> dict[str, Any]:
     """The test's variables, without those that promptfoo adds afresh in each run."""
-    variables = result.child("testCase").child("vars") or result.child("vars")
-    return {k: v for k, v in variables.data.items() if not k.startswith("_") and k != "sessionId"}
+    variables = result.test_case.vars or result.vars
+    return {k: v for k, v in variables.items() if k[:1] != "_" and k != "sessionId"}
 
 
-def conversation_of(result: Node) -> str | None:
+def conversation_of(result: Request) -> str | None:
     """promptfoo also numbers each scenario as one, whether or not the prompt has a history."""
-    name = result.child("testCase").child("metadata").get("conversationId")
-    history = "_conversation" in str(result.child("prompt").get("label"))
-    return None if name is None or (str(name).startswith("__") and not history) else str(name)
+    if (name := result.test_case.metadata.get("conversationId")) is None:
+        return None
+    history = "_conversation" in str(result.prompt.label)
+    return None if str(name).startswith("__") and not history else str(name)
 
 
-def transform_failed(result: Node) -> bool:
-    """The model answered, and the user's transform could not make sense of the answer."""
-    return TRANSFORM_FAILED.match(_error(result) or "") is not None
-
-
-def has_measures(result: Node) -> bool:
-    """Whether some assertion's score says other than its verdict, and is read in its place."""
-    parts = result.child("gradingResult").children("componentResults")
-    return any(_measure(part) not in (None, part.get("pass")) for part in parts)
-
-
-def is_model_graded(test: Node) -> bool:
+def is_model_graded(test: Assertion) -> bool:
     """Whether a model decides any of the assertions of a test or of a set."""
-    entries = test.children("assert")
-    return any(JUDGED.match(str(entry.get("type"))) or is_model_graded(entry) for entry in entries)
-
-
-def read_result(result: Node, item_id: str) -> Row:
-    test, response, variables = (
-        result.child("testCase"),
-        result.child("response"),
-        variables_of(result),
+    return any(
+        JUDGED.match(str(entry.type)) or (entry.members and is_model_graded(entry))
+        for entry in test.members or ()
     )
-    metadata = test.child("metadata").data
+
+
+def read_result(result: Result, item_id: str) -> tuple[Row, bool, bool]:
+    """The row; whether the answer broke the user's transform; and whether some assertion's
+    score says other than its verdict, and is read in its place."""
+    test, response, variables = result.test_case, result.response, variables_of(result)
+    metadata = test.metadata
     # A name in both places would leave `--by` with two fields to choose from.
     own = {k: v for k, v in variables.items() if k not in metadata or metadata[k] != v}
     row = Row(item_id, fields={"metadata": metadata, "vars": own})
-    prompt = result.child("prompt").get("raw")
+    prompt = result.prompt.raw
     row.input = (variables or None) if prompt in (None, "[prompt stripped]") else prompt
-    row.expected = _expected(test, variables)
-    row.untemplated = _loaded(variables, result) or None
-    if test.values("assert"):
-        row.assertions = grading_digest(
-            _told(test, variables), _told(test.child("options"), variables)
-        )
-    if transform_failed(result):
+    row.untemplated = as_text(_loaded(variables, result) or None)
+    if test.members:
+        row.expected = _expected(test.members, variables)
+        options = NO_OPTIONS if test.options == NO_ASSERTION else _told(test.options, variables)
+        row.assertions = grading_digest(_told(test, variables), options)
+    error = _error(result)
+    if broke := bool(error and TRANSFORM_FAILED.match(error)):
         row.score = 0.0
-        row.checks = {_name(entry, variables): 0.0 for entry in test.children("assert")}
-    elif error := _error(result):
+        row.checks = {_name(entry, variables): 0.0 for entry in test.members or ()}
+    elif error:
         row.error = error
     else:
-        _read_answer(row, response)
+        _read_answer(row, result)
         _read_grades(row, result, variables)
-    if response.get("cached") is not True:
-        usage = response.child("tokenUsage")
-        details = usage.child("completionDetails")
-        row.latency_ms = finite(result.get("latencyMs"))
-        # promptfoo writes zeros for what a provider did not report.
-        if finite(usage.get("prompt")) or finite(usage.get("completion")):
-            row.input_tokens = finite(usage.get("prompt"))
-            row.output_tokens = finite(usage.get("completion"))
-            row.cached_tokens = finite(details.get("cacheReadInputTokens"))
-            row.reasoning_tokens = finite(details.get("reasoning"))
-        row.cost = finite(result.get("cost")) or finite(response.get("cost"))
-    return row
+    if response.cached is not True:
+        usage = response.token_usage
+        row.latency_ms = finite(result.latency_ms)
+        sent, received = finite(usage.prompt), finite(usage.completion)
+        if sent or received:  # promptfoo writes zeros for what a provider did not report
+            row.input_tokens, row.output_tokens = sent, received
+            row.cached_tokens = finite(usage.completion_details.cache_read_input_tokens)
+            row.reasoning_tokens = finite(usage.completion_details.reasoning)
+        row.cost = finite(result.cost) or finite(response.cost)
+    parts = (result.grading_result or NO_GRADE).parts
+    return row, broke, any(_measure(part) not in (None, part.passed) for part in parts)
 
 
 def _rendered(template: str, variables: dict[str, Any]) -> str:
+    if "{{" not in template:
+        return template
     return TEMPLATE.sub(lambda match: str(variables.get(match[1], match[0])), template)
 
 
-def _loaded(variables: dict[str, Any], result: Node) -> dict[str, Any]:
+def _loaded(variables: dict[str, Any], result: Result) -> dict[str, Any]:
     """The variables in order, with a file's content for its name where the row has that."""
-    loaded = result.child("vars").data
     return {
-        name: loaded.get(name, value) if str(value).startswith("file://") else value
+        name: result.vars.get(name, value) if str(value).startswith("file://") else value
         for name, value in sorted(variables.items())
     }
 
 
-def _told(entry: Node, variables: dict[str, Any]) -> str:
+def _told(entry: Assertion, variables: dict[str, Any]) -> str:
     """A digest of what decides a grade: not names, order, or the provider under test."""
-    told = {key: entry.get(key) for key in GRADING_KEYS if entry.get(key) is not None}
-    if isinstance(told.get("value"), str):
-        told["value"] = _rendered(told["value"], variables)
-    grader = None if "assert" in entry.data else entry.get("provider")
-    members = sorted(_told(member, variables) for member in entry.children("assert"))
-    return grading_digest(told, grader.get("id") if isinstance(grader, dict) else grader, members)
+    if entry.members is None:
+        grader = entry.provider.get("id") if isinstance(entry.provider, dict) else entry.provider
+        members = []
+    else:
+        grader, members = None, sorted([_told(member, variables) for member in entry.members])
+    value = _rendered(entry.value, variables) if isinstance(entry.value, str) else entry.value
+    parts = (grader, tuple(members), value, *_settings_of(entry))
+    try:
+        return _digest(*parts)
+    except TypeError:  # a list or an object cannot be a key of the cache
+        return _digest.__wrapped__(*parts)
 
 
-def _expected(test: Node, variables: dict[str, Any]) -> Any:
-    values = [a.get("value") for a in test.children("assert") if a.get("type") == "equals"]
+@lru_cache(maxsize=256, typed=True)
+def _digest(grader: Any, members: tuple[str, ...], *values: Any) -> str:
+    """Cached, as many assertions are the same in every test."""
+    told = {key: v for key, v in zip(GRADING_KEYS, values, strict=True) if v is not None}
+    return grading_digest(told, grader, members)
+
+
+def _expected(assertions: list[Assertion], variables: dict[str, Any]) -> Any:
+    values = [entry.value for entry in assertions if entry.type == "equals"]
     if len(values) != 1:
         return None
     if not isinstance(values[0], str):
@@ -141,26 +150,27 @@ def _expected(test: Node, variables: dict[str, Any]) -> Any:
     return None if NOT_LITERAL.search(text) else text
 
 
-def _error(result: Node) -> str | None:
-    said = result.child("response").get("error")
-    if (reason := result.number("failureReason")) is not None:
+def _error(result: Result) -> str | None:
+    said = result.response.error
+    if (reason := finite(result.failure_reason)) is not None:
         failed = reason == REQUEST_FAILED
     else:
-        failed = bool(said or (result.get("error") and not result.get("gradingResult")))
-    return str(result.get("error") or said or "the request failed") if failed else None
+        failed = bool(said or (result.error and result.grading_result in (None, NO_GRADE)))
+    return str(result.error or said or "the request failed") if failed else None
 
 
-def _read_answer(row: Row, response: Node) -> None:
-    output = response.get("output")
+def _read_answer(row: Row, result: Result) -> None:
+    response, output = result.response, result.response.output
     if output != "[output stripped]":
         row.output = "" if output is None else output
-    row.refused = response.get("isRefusal") is True or response.get("finishReason") in (
-        "content_filter",
-        "refusal",
-    )
-    row.tool_calls = list(_calls(output))
-    row.transcript = conversation(response.get("metadata")) or conversation(output)
-    row.results["finishReason"] = response.get("finishReason")
+    finish = row.results["finishReason"] = response.finish_reason
+    row.refused = response.is_refusal is True or finish in ("content_filter", "refusal")
+    row.transcript = conversation(response.metadata)
+    if isinstance(output, str):
+        row.tool_calls = []
+    else:
+        row.tool_calls = list(_calls(output))
+        row.transcript = row.transcript or conversation(output)
 
 
 def _calls(output: Any) -> Iterator[dict[str, Any]]:
@@ -182,88 +192,99 @@ def _is_named(call: Any) -> bool:
     return has_keys(call, "name") and isinstance(call["name"], str) and call["name"] != ""
 
 
-def _read_grades(row: Row, result: Node, variables: dict[str, Any]) -> None:
-    grading, success = result.child("gradingResult"), result.flag("success")
+def _read_grades(row: Row, result: Result, variables: dict[str, Any]) -> None:
+    grading, success = result.grading_result or NO_GRADE, result.success
+    if not isinstance(success, bool):
+        raise WrongValueError("success", success, "true or false")
     top, nested = _components(grading)
-    named = result.child("namedScores").data
-    verdicts = _verdicts(top, variables)
     # A verdict outranks a score of the same name, and a set's verdict those of its members.
-    row.checks = {name: finite(value) for name, value in named.items()}
-    row.checks |= _verdicts(nested, variables) | verdicts
-    row.results |= {"weighted_score": result.get("score"), "namedScores": named}
-    row.reason = as_text(grading.get("reason") or None)
-    # Of the assertions that share a name, one that failed explains the check.
-    for part in sorted(nested + top, key=lambda part: not part.get("pass")):
-        row.reasons[_name(_assertion_of(part), variables)] = part.get("reason")
-    if grading:
-        ran = bool(top) or grading.get("reason") != "No assertions"
+    row.checks = {name: finite(value) for name, value in result.named_scores.items()}
+    failed: dict[str, Any] = {}
+    grader_failed = False
+    for parts in (nested, top):
+        verdicts: dict[str, float | None] = {}
+        for part in parts:
+            name = _name(_assertion_of(part), variables)
+            verdict = _verdict(part)
+            verdicts[name] = _worse(verdicts[name], verdict) if name in verdicts else verdict
+            grader_failed |= verdict is None
+            (failed if part.passed is UNSET or not part.passed else row.reasons)[name] = part.reason
+        row.checks |= verdicts
+    row.reasons |= failed  # of the assertions that share a name, one that failed explains the check
+    row.results |= {"weighted_score": result.score, "namedScores": result.named_scores}
+    row.reason = as_text(grading.reason or None)
+    if grading != NO_GRADE:
+        ran = bool(top) or grading.reason != "No assertions"
     else:  # stripped from the file, or there was no output to grade
-        ran = bool(result.child("testCase").values("assert")) or not success
-    undecided = any(_grader_failed(part) for part in top + nested) and not any(
-        not part.flag("pass") and not _grader_failed(part) for part in top
-    )
+        ran = bool(result.test_case.members) or not success
+    undecided = grader_failed and all(_passed(part) or _verdict(part) is None for part in top)
     if ran and not undecided:
         row.score = float(success)
 
 
-def _components(grading: Node) -> tuple[list[Node], list[Node]]:
+def _components(grading: Grade) -> tuple[list[Grade], list[Grade]]:
     """The test's own assertions, and those inside them, which the list also repeats flat."""
-    top: list[Node] = []
-    nested: list[Node] = []
-    members: list[Node] = []
-    for part in grading.children("componentResults"):
+    top: list[Grade] = []
+    nested: list[Grade] = []
+    members: tuple[Grade, ...] = ()
+    for part in grading.parts:
         if members and _is_copy(part, members[0]):
-            members.pop(0)
-        else:
-            top.append(part)
-            members = part.children("componentResults")
-            nested += [
-                member for member in members if member.get("assertion") and "pass" in member.data
-            ]
+            members = members[1:]
+            continue
+        top.append(part)
+        if members := part.parts:
+            named = (member for member in members if member.assertion not in (None, NO_ASSERTION))
+            nested += [member for member in named if member.passed is not UNSET]
     return top, nested
 
 
-def _is_copy(part: Node, member: Node) -> bool:
+def _is_copy(part: Grade, member: Grade) -> bool:
     """The flat copy of a member that has no assertion is given its parent's."""
-    return all(part.get(key) == value for key, value in member.data.items() if value is not None)
+    values = zip(astuple(member), astuple(part), astuple(NO_GRADE), strict=True)
+    return all(own in (copied, absent, None) for own, copied, absent in values)
 
 
-def _assertion_of(part: Node) -> Node:
-    return part.child("assertion") or part.child("metadata").child("assertionSet")
+def _assertion_of(part: Grade) -> Assertion:
+    if part.assertion is None or part.assertion == NO_ASSERTION:
+        return part.metadata.assertion_set or NO_ASSERTION
+    return part.assertion
 
 
-def _grader_failed(part: Node) -> bool:
-    return part.child("metadata").get("graderError") is True
+def _name(assertion: Assertion, variables: dict[str, Any]) -> str:
+    if not isinstance(name := assertion.metric or assertion.type or "assert-set", str):
+        raise WrongValueError("testCase.assert[].metric or type", name, "text")
+    return _rendered(name, variables)
 
 
-def _name(assertion: Node, variables: dict[str, Any]) -> str:
-    return _rendered(assertion.text("metric") or assertion.text("type") or "assert-set", variables)
-
-
-def _measure(part: Node) -> float | None:
+def _measure(part: Grade) -> float | None:
     """The score, where `pass` says next to nothing.
 
     A weight of 0 always passes, and with no threshold so does any number above 0 from a script.
     """
-    assertion = part.child("assertion")
-    kind = assertion.get("type")
-    numeric = kind in MEASURES or (kind in SCRIPTS and part.get("reason") == "Assertion passed")
-    if assertion.get("weight") == 0 or (numeric and assertion.get("threshold") is None):
-        return finite(part.get("score"))
+    assertion = part.assertion or NO_ASSERTION
+    kind = assertion.type
+    numeric = kind in MEASURES or (kind in SCRIPTS and part.reason == "Assertion passed")
+    if assertion.weight == 0 or (numeric and assertion.threshold is None):
+        return finite(part.score)
     return None
 
 
-def _verdicts(parts: list[Node], variables: dict[str, Any]) -> dict[str, float | None]:
-    """By metric, else by type: the worst result among the assertions of that name."""
-    found: dict[str, list[float | None]] = {}
-    for part in parts:
-        verdict = _measure(part)
-        if _grader_failed(part):
-            verdict = None
-        elif verdict is None:
-            verdict = float(part.flag("pass"))
-        found.setdefault(_name(_assertion_of(part), variables), []).append(verdict)
-    return {
-        name: None if None in held and 0.0 not in held else min(v for v in held if v is not None)
-        for name, held in found.items()
-    }
+def _verdict(part: Grade) -> float | None:
+    """None if the grader failed."""
+    if part.metadata.grader_error is True:
+        return None
+    return float(_passed(part)) if (measure := _measure(part)) is None else measure
+
+
+def _passed(part: Grade) -> bool:
+    if not isinstance(part.passed, bool):
+        value = None if part.passed is UNSET else part.passed
+        raise WrongValueError("gradingResult.componentResults[].pass", value, "true or false")
+    return part.passed
+
+
+def _worse(one: float | None, other: float | None) -> float | None:
+    """Of two assertions that share a name. Only a 0 outweighs a grader's failure."""
+    if one is None or other is None:
+        return 0.0 if 0 in (one, other) else None
+    return min(one, other)

@@ -1,0 +1,112 @@
+"""The parts of promptfoo's results that are read. `Any` is a value that is checked on use."""
+
+from typing import Any
+
+from msgspec import UNSET, Struct, field
+
+Number = float | bool | None
+
+
+class Shape(Struct, rename="camel", frozen=True, gc=False):
+    """JSON has no cycles, so the collector need not visit these."""
+
+
+class Assertion(Shape, frozen=True):
+    """Also a set of assertions, and a test's `options`.
+
+    A new field goes into the digest of what was checked, and so changes it for stored studies.
+    """
+
+    type: Any = None
+    metric: Any = None
+    value: Any = None
+    threshold: Any = None
+    weight: Any = None
+    config: Any = None
+    transform: Any = None
+    postprocess: Any = None
+    context_transform: Any = None
+    rubric_prompt: Any = None
+    assert_scoring_function: Any = None
+    provider: Any = None
+    members: "list[Assertion] | None" = field(default=None, name="assert")
+
+
+class Test(Assertion, frozen=True):
+    description: Any = None
+    vars: dict[str, Any] = {}
+    metadata: dict[str, Any] = {}
+    options: Assertion = Assertion()
+
+
+class Notes(Shape, frozen=True):
+    assertion_set: Assertion | None = None
+    grader_error: Any = None
+
+
+class Grade(Shape, frozen=True):
+    """Of a test, or of one of its assertions."""
+
+    passed: Any = field(default=UNSET, name="pass")
+    score: Any = None
+    reason: Any = None
+    assertion: Assertion | None = None
+    metadata: Notes = Notes()
+    parts: "tuple[Grade, ...]" = field(default=(), name="componentResults")
+
+
+class Details(Shape, frozen=True):
+    cache_read_input_tokens: Any = None
+    reasoning: Any = None
+
+
+class Usage(Shape, frozen=True):
+    prompt: Any = None
+    completion: Any = None
+    completion_details: Details = Details()
+
+
+class Response(Shape, frozen=True):
+    output: Any = None
+    error: Any = None
+    cached: Any = None
+    cost: Any = None
+    is_refusal: Any = None
+    finish_reason: Any = None
+    metadata: Any = None
+    token_usage: Usage = Usage()
+
+
+class Prompt(Shape, frozen=True):
+    raw: Any = None
+    label: Any = None
+    display: Any = None
+
+
+class Provider(Shape, frozen=True):
+    id: Any = None
+    label: Any = None
+
+
+class Request(Shape, frozen=True):
+    """What tells a result from the others."""
+
+    provider: Provider = Provider()
+    prompt: Prompt = Prompt()
+    test_case: Test = field(default_factory=Test)
+    vars: dict[str, Any] = {}
+    prompt_idx: Number = None
+    test_idx: Number = None
+    repeat_index: Number = None
+
+
+class Result(Request, frozen=True):
+    response: Response = Response()
+    grading_result: Grade | None = None
+    named_scores: dict[str, Any] = {}
+    success: Any = None
+    score: Any = None
+    error: Any = None
+    failure_reason: Number = None
+    latency_ms: Any = None
+    cost: Any = None
