@@ -1,6 +1,6 @@
 """Decide, slice by slice, whether a candidate LLM can replace the incumbent.
 
-These names are the public API (docs/api.md). The engine loads when one is first used.
+These names are the public API (docs/reference/api.md). The engine loads when one is first used.
 """
 
 from importlib import import_module

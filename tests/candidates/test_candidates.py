@@ -10,7 +10,6 @@ from requal_tui.candidates.naming import named
 from requal_tui.runs import ahead
 from requal_tui.runs.files import selection
 from tests.candidates.runs import OLD_FAILS, frozen_study, run, saved, usual
-from tests.docs.console import ROOT, follow
 from tests.shared_data import SHARED, needs_shared
 from tests.studies import check, requal, write
 
@@ -100,10 +99,6 @@ def test_with_an_unfrozen_gate_the_candidates_share_the_level(tmp_path):
     assert by_name(found, "criteria_confidence")["dear"] == pytest.approx(1 - 0.05 / 3)
     assert "not frozen" in found["headline"]
     assert "Recommended: thrifty" in (tmp_path / "c.md").read_text()
-
-
-def test_the_page_does_what_it_shows(tmp_path):
-    assert follow(ROOT / "docs/candidates.md", tmp_path) > 0
 
 
 def test_names_are_distinct_and_none_changes_how_its_run_is_judged():

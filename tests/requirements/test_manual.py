@@ -9,7 +9,7 @@ from requal_tui.requirements.kinds.registry import KINDS
 from tests.requirements.building import frame, write
 from tests.requirements.test_loading import CONFIG
 
-PAGE = (Path(__file__).parents[2] / "docs" / "requirements.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/reference/requirements.md").read_text(encoding="utf-8")
 
 
 def first_block(language):

@@ -1,4 +1,4 @@
-"""The samples through freeze and check, against the figures that docs/samples.md gives."""
+"""The samples through freeze and check, against the figures of docs/reference/samples.md."""
 
 import json
 

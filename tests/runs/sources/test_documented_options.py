@@ -1,4 +1,4 @@
-"""What docs/sources promises, through the whole of the reading."""
+"""What docs/reference/sources promises, through the whole of the reading."""
 
 import pytest
 
