@@ -4,6 +4,7 @@ An entry stores where there was a value, and one digest for each column. Later r
 down to those places and digested again.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -67,7 +68,7 @@ def _digest(table: pl.DataFrame, column: str) -> str:
     return total(table["key"] ^ table["repeat"].cast(pl.UInt64), table[column].fill_null(""))
 
 
-def filled_by(comparison: Comparison, keys: pl.Series) -> Filled:
+def filled_by(comparison: Comparison, answers: Mapping[str, pl.Series], keys: pl.Series) -> Filled:
     """`keys` has one for each item of the comparison, or null where none is the candidate's.
 
     Results are taken as they were settled, so the failure of an empty answer is a value too.
@@ -78,15 +79,18 @@ def filled_by(comparison: Comparison, keys: pl.Series) -> Filled:
     if "repeat" in rows:
         # A run may have no repeats until it is complete, so the first one has no name.
         names = rows["repeat"].cast(pl.String).replace(["1"], [""]).fill_null("")
-    values = [
-        *(rows[column] for column in ANSWER if column in rows),
-        *requests.drop("item", "row", "empty", *COUNTS, strict=False).cast(pl.Float64),
-    ]
+    values = {
+        name: answers[name].gather(requests["row"]) if name in answers else canonical(rows[name])
+        for name in ANSWER
+        if name in rows
+    }
+    settled = requests.drop("item", "row", "empty", *COUNTS, strict=False).cast(pl.Float64)
     table = pl.DataFrame(
         [
             keys.gather(requests["item"]).alias("key"),
             hashes(names, 4).alias("repeat"),
-            *(canonical(column).alias(column.name) for column in values),
+            *(column.alias(name) for name, column in values.items()),
+            *(canonical(column).alias(column.name) for column in settled),
         ]
     )
     return Filled(table.sort(PLACE), keys.drop_nulls().sort())

@@ -28,7 +28,9 @@ COLUMNS = {"key": "<u8", "labels": "<u4", "results": "<u4"}
 UNSCORED, FULL_MARKS = 255, 200
 
 _decode = msgspec.json.Decoder(float_hook=lambda text: msgspec.Raw(json.dumps(float(text)))).decode
-_encode = msgspec.json.Encoder(order="sorted").encode
+_encode_lines = msgspec.json.Encoder(order="sorted").encode_lines
+_encode_sorted = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+_AT_A_TIME = 2_048
 
 
 def pack(values: np.ndarray) -> str:
@@ -47,8 +49,20 @@ def unpack(packed: str, dtype: str, count: int) -> pl.Series:
 
 
 def hashes(texts: pl.Series, size: int) -> pl.Series:
+    if 2 * texts.head(_AT_A_TIME).n_unique() >= min(len(texts), _AT_A_TIME):
+        return _each_hashed(texts, size)
+    distinct = texts.unique()
+    return texts.replace_strict(distinct, _each_hashed(distinct, size)).alias("")
+
+
+def _each_hashed(texts: pl.Series, size: int) -> pl.Series:
     # polars' own hash may change between its versions, and these are stored.
-    joined = b"".join([blake2b(text, digest_size=size).digest() for text in texts.cast(pl.Binary)])
+    fresh, joined = blake2b(digest_size=size).copy, bytearray()
+    for start in range(0, len(texts), _AT_A_TIME):
+        for text in texts.slice(start, _AT_A_TIME).cast(pl.Binary).to_list():
+            state = fresh()
+            state.update(text)
+            joined += state.digest()
     return pl.Series(np.frombuffer(joined, f"<u{size}"))
 
 
@@ -56,16 +70,34 @@ def item_keys(ids: pl.Series) -> pl.Series:
     return hashes(ids, 8).alias("key")
 
 
-def sorted_json(text: str) -> str:
+def sorted_json(texts: pl.Series) -> pl.Series:
     """JSON in one spelling, the standard library's; any other text as it is."""
+    starts = range(0, len(texts), _AT_A_TIME)
+    quick = pl.concat([_quickly_sorted(texts.slice(n, _AT_A_TIME)) for n in starts], rechunk=True)
+    # The two libraries escape only what is beyond printable ASCII differently.
+    alike = (quick.str.len_bytes() == quick.str.len_chars()) & (quick != "null")
+    left = (~alike | quick.str.contains("\x7f", literal=True)).arg_true()
+    return quick.scatter(left, pl.Series(map(_sorted, texts.gather(left)), dtype=pl.String))
+
+
+def _quickly_sorted(texts: pl.Series) -> pl.Series:
+    """With no Python call for each text. It is "null" where msgspec cannot read one."""
+    remaining = iter(texts.cast(pl.Binary).to_list())
+    values: list[object] = []
+    while len(values) < len(texts):
+        try:
+            values.extend(map(_decode, remaining))
+        except (msgspec.DecodeError, ValueError, RecursionError):
+            values.append(None)
     try:
-        quick = _encode(_decode(text)).decode()
-        if quick.isascii() and "\x7f" not in quick:  # the two escape only the rest differently
-            return quick
-    except (msgspec.DecodeError, ValueError, RecursionError):
-        pass
+        return pl.Series(_encode_lines(values).decode().split("\n")[:-1])
+    except (ValueError, RecursionError):
+        return pl.Series(["null"] * len(texts))
+
+
+def _sorted(text: str) -> str:
     try:
-        return json.dumps(json.loads(text), sort_keys=True, separators=(",", ":"))
+        return _encode_sorted(json.loads(text))
     except (ValueError, RecursionError):
         return text
 
@@ -84,15 +116,18 @@ def canonical(column: pl.Series) -> pl.Series:
     if column.str.contains("\r\n", literal=True).any():
         column = column.str.replace_all("\r\n", "\n", literal=True)
     if column.name in JSON_TEXT and len(rows := column.str.contains(r"^\s*[\[{]").arg_true()):
-        documents = pl.Series(map(sorted_json, column.rechunk().gather(rows)), dtype=pl.String)
-        column = column.clone().scatter(rows, documents)
+        column = column.clone().scatter(rows, sorted_json(column.rechunk().gather(rows)))
     return pl.select(pl.when(column != "").then(column)).to_series()
 
 
-def _entries(frame: pl.DataFrame, columns: Iterable[str]) -> dict[str, pl.Series]:
-    """Each of these columns that the frame has, as `name=value`; null where it is blank."""
-    named = {spelling(column): column for column in columns if column in frame}
-    return {name: f"{name}=" + canonical(frame[column]) for name, column in named.items()}
+def _canonical(frame: pl.DataFrame, columns: Iterable[str]) -> dict[str, pl.Series]:
+    return {column: canonical(frame[column]) for column in columns if column in frame}
+
+
+def _entries(columns: Mapping[str, pl.Series]) -> dict[str, pl.Series]:
+    """Each canonical column as `name=value`; null where it is blank."""
+    named = {spelling(column): values for column, values in columns.items()}
+    return {name: f"{name}=" + values for name, values in named.items()}
 
 
 def _lines(frame: pl.DataFrame, entries: Mapping[str, pl.Series]) -> pl.Series:
@@ -110,20 +145,25 @@ def _per_item(run: Run, ids: pl.Series, entries: Mapping[str, pl.Series]) -> pl.
     return rows["line"].fill_null("\x00")
 
 
-def _answers_and_grades(run: Run) -> tuple[dict[str, pl.Series], dict[str, pl.Series]]:
-    grades = [*GRADE, *(CHECK + check for check in run.checks)]
-    return _entries(run.frame, [*ANSWER, *USAGE]), _entries(run.frame, grades)
+def canonical_answers(run: Run) -> dict[str, pl.Series]:
+    """The costly part of a run's digests, so that it is worked out once for all of them."""
+    return _canonical(run.frame, [*ANSWER, *USAGE])
+
+
+def _grades(run: Run) -> dict[str, pl.Series]:
+    return _entries(_canonical(run.frame, [*GRADE, *(CHECK + check for check in run.checks)]))
 
 
 def result_texts(run: Run, ids: pl.Series) -> pl.Series:
     """What a run holds for each id, in any row order."""
-    answers, grades = _answers_and_grades(run)
-    return _per_item(run, ids, answers | grades)
+    return _per_item(run, ids, _entries(canonical_answers(run)) | _grades(run))
 
 
-def result_totals(run: Run, ids: pl.Series, keys: pl.Series) -> tuple[str, str]:
+def result_totals(
+    run: Run, answered: Mapping[str, pl.Series], ids: pl.Series, keys: pl.Series
+) -> tuple[str, str]:
     """One digest of all that a run holds for these ids, and one without the verdicts on it."""
-    answers, grades = _answers_and_grades(run)
+    answers, grades = _entries(answered), _grades(run)
     ungraded = total(keys, _per_item(run, ids, answers))
     return total(keys, _per_item(run, ids, answers | grades)) if grades else ungraded, ungraded
 
@@ -174,10 +214,11 @@ def decode_snapshot(stored: PackedItems) -> Snapshot:
 def take_snapshot(baseline: Baseline) -> Snapshot:
     """In the order of the item table."""
     ids, columns = baseline.items["id"], label_columns(baseline)
+    labels = _entries(_canonical(baseline.items, columns))
     table = pl.DataFrame(
         {
             "key": item_keys(ids),
-            "labels": hashes(_lines(baseline.items, _entries(baseline.items, columns)), 4),
+            "labels": hashes(_lines(baseline.items, labels), 4),
             "results": hashes(result_texts(baseline.incumbent.run, ids), 4),
         }
     )

@@ -1,7 +1,7 @@
 """Whether a candidate's results spend a new look, and whether they copy the incumbent's."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -44,14 +44,16 @@ def candidate_keys(comparison: Comparison, keys: pl.Series) -> pl.Series:
     return pl.select(pl.when(comparison.in_new).then(labelled)).to_series()
 
 
-def digest_results(comparison: Comparison, keys: pl.Series, files: Sequence[Path]) -> Results:
-    """`keys` are the `candidate_keys`."""
+def digest_results(
+    comparison: Comparison, answers: Mapping[str, pl.Series], keys: pl.Series, files: Sequence[Path]
+) -> Results:
+    """`answers` are the `canonical_answers`, and `keys` the `candidate_keys`."""
     run, ids = comparison.new.run, comparison.baseline.items["id"].filter(keys.is_not_null())
     contents = []
     for path in files:
         with os_errors(path), path.open("rb") as file:
             contents.append(hashlib.file_digest(file, "sha256").hexdigest())
-    return Results(*result_totals(run, ids, keys.drop_nulls()), digest(sorted(contents)))
+    return Results(*result_totals(run, answers, ids, keys.drop_nulls()), digest(sorted(contents)))
 
 
 def same_look(history: History, entry: Judged, results: Results, items: Snapshot) -> bool:

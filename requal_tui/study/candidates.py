@@ -14,6 +14,7 @@ from requal_tui.doubts import ask
 from requal_tui.errors import BadInputError, EncodingError, RequalError, suggest
 from requal_tui.ledger.chain import append
 from requal_tui.ledger.entries import Judged
+from requal_tui.ledger.fingerprints import canonical_answers
 from requal_tui.ledger.looks import candidate_keys, digest_results
 from requal_tui.result import Result
 from requal_tui.runs.files.locations import (
@@ -112,7 +113,9 @@ class StudyCandidates(StudyFolder):
             comparison = self._compared(pinned.baseline, name, location)
             self.progress("Judging")
             keys = candidate_keys(comparison, pinned.snapshot.table["key"])
-            results = digest_results(comparison, keys, run_files(location, folder=self.folder))
+            answers = canonical_answers(comparison.new.run)
+            files = run_files(location, folder=self.folder)
+            results = digest_results(comparison, answers, keys, files)
         return Evaluation(
             comparison,
             pinned.gate,
@@ -121,6 +124,7 @@ class StudyCandidates(StudyFolder):
             results,
             location,
             keys,
+            answers,
             pinned.reread,
         )
 

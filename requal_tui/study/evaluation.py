@@ -64,6 +64,8 @@ class Evaluation:
     location: str
     keys: pl.Series
     """The `candidate_keys`."""
+    answers: Mapping[str, pl.Series]
+    """The `canonical_answers`."""
     incumbent_reread: bool = False
     """A corrected reading makes the incumbent differ from what was pinned."""
     together: tuple[Entrant, ...] = ()
@@ -94,7 +96,7 @@ class Evaluation:
 
     @cached_property
     def _filled(self) -> Filled:
-        return filled_by(self.comparison, self.keys)
+        return filled_by(self.comparison, self.answers, self.keys)
 
     @cached_property
     def _latest(self) -> Judged | None:

@@ -1,10 +1,12 @@
 import json
+from hashlib import blake2b
 
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from requal_tui.ledger.fingerprints import sorted_json
+from requal_tui.ledger.fingerprints import hashes, sorted_json
 
 TEXTS = st.text(st.characters(max_codepoint=0x80)) | st.text()
 VALUES = st.recursive(
@@ -21,7 +23,7 @@ def standard(text):
 @given(VALUES, st.booleans())
 def test_json_is_digested_as_the_standard_library_spells_it(value, escaped):
     text = json.dumps([value], ensure_ascii=escaped, indent=1)
-    assert sorted_json(text) == standard(text)
+    assert sorted_json(pl.Series([text])).item() == standard(text)
 
 
 @pytest.mark.parametrize(
@@ -34,4 +36,24 @@ def test_json_is_digested_as_the_standard_library_spells_it(value, escaped):
     ],
 )
 def test_odd_spellings_are_digested_as_the_standard_library_spells_them(text):
-    assert sorted_json(text) == standard(text)
+    assert sorted_json(pl.Series([text])).item() == standard(text)
+
+
+def test_each_text_of_a_long_column_keeps_its_place():
+    spelled = {
+        '{"b": 1, "a": "x\\ny"}': '{"a":"x\\ny","b":1}',
+        '{"cut": ': '{"cut": ',
+        "{} {}": "{} {}",
+        '["é"]': '["\\u00e9"]',
+        "[ NaN ]": "[NaN]",
+    }
+    assert sorted_json(pl.Series([*spelled] * 500)).to_list() == [*spelled.values()] * 500
+
+
+@pytest.mark.parametrize("distinct", [1, 3, 2_500])
+def test_a_text_has_one_hash_however_often_it_occurs(distinct):
+    texts = ["é" * (n % distinct) for n in range(2_500)]
+    expected = [
+        int.from_bytes(blake2b(t.encode(), digest_size=8).digest(), "little") for t in texts
+    ]
+    assert hashes(pl.Series(texts), 8).to_list() == expected
