@@ -83,7 +83,8 @@ class Settling:
     def __str__(self) -> str:
         if self.more is None:
             return "no realistic sample would settle it"
-        heading = f", heading for {self.heading}" if self.heading else ""
+        article = "an" if self.heading and self.heading[0] in "aeiou" else "a"
+        heading = f", probably as {article} {self.heading}" if self.heading else ""
         return f"about {text.counted(self.more, 'more item')} would settle it{heading}"
 
 
