@@ -3,7 +3,7 @@
 from requal_tui.requirements.assessment import Assessment, assess
 from requal_tui.requirements.explaining import explain
 from requal_tui.requirements.kinds.python import UntrustedError
-from requal_tui.requirements.kinds.registry import OVERALL, load_requirements
+from requal_tui.requirements.loading import OVERALL, load_requirements
 from requal_tui.requirements.requirement import Requirement
 from requal_tui.requirements.scoring import score
 

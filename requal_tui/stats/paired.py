@@ -28,8 +28,9 @@ def tango(*, regressed: ArrayLike, fixed: ArrayLike, n: ArrayLike, alpha: float)
     ['-0.1611', '0.1611']
     """
     regressed, fixed, n = _counts(regressed, fixed, n)
-    z = critical_z(alpha)
-    return Interval(_low_end(regressed, fixed, n, z), floats(-_low_end(fixed, regressed, n, z)))
+    both_ways = np.stack([regressed, fixed])
+    low, mirrored = _low_end(both_ways, both_ways[::-1], n, critical_z(alpha))
+    return Interval(floats(low), floats(-mirrored))
 
 
 def tango_z(*, regressed: ArrayLike, fixed: ArrayLike, n: ArrayLike, delta: ArrayLike) -> Floats:

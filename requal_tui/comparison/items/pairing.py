@@ -116,12 +116,10 @@ def _document_meaning(written: str) -> str:
 
 
 def sharing_inputs(old: Run, new: Run) -> Run:
-    """`new` with the very inputs of `old` where they are equal, so that one copy is kept."""
-    if "input" in old.frame and "input" in new.frame:
-        inputs = old.frame["input"]
-        if inputs.equals(new.frame["input"]):
-            return replace(new, frame=new.frame.with_columns(inputs))
-    return new
+    """`new` with the very texts of `old` in each column that is equal, so that one copy is kept."""
+    texts = (c for c in old.frame if c.dtype == pl.String == new.frame.schema.get(c.name))
+    shared = [column for column in texts if column.equals(new.frame[column.name])]
+    return replace(new, frame=new.frame.with_columns(shared))
 
 
 def check_versions(old: Run, new: Run) -> None:

@@ -1,20 +1,12 @@
-"""The kinds of requirement, and building them from a `[requirements]` table."""
+"""The kinds of requirement."""
 
-from collections.abc import Mapping
-from pathlib import Path
-from typing import Any
-
-from requal_tui.errors import BadInputError
 from requal_tui.requirements.kinds import conduct
 from requal_tui.requirements.kinds import text as text_kinds
 from requal_tui.requirements.kinds.expected import EqualsExpected
 from requal_tui.requirements.kinds.python import PythonFunction
 from requal_tui.requirements.kinds.structure import FitsSchema, Json
 from requal_tui.requirements.kinds.tools import ToolCall, ToolSchema
-from requal_tui.requirements.requirement import Origin, Requirement
-from requal_tui.text import fold
-
-OVERALL = "overall"
+from requal_tui.requirements.requirement import Requirement
 
 _CLASSES: tuple[type[Requirement], ...] = (
     Json,
@@ -37,22 +29,3 @@ _CLASSES: tuple[type[Requirement], ...] = (
     PythonFunction,
 )
 KINDS = {cls.kind: cls for cls in _CLASSES}
-
-
-def load_requirements(
-    tables: Mapping[str, Mapping[str, Any]], *, folder: Path, source: str, trust: bool = False
-) -> tuple[Requirement, ...]:
-    """Requirements from tables that fit requirements.schema.json; paths are relative to `folder`.
-
-    Their files are read here, once, so that what is pinned is what scores.
-    """
-    origin = Origin(folder.resolve(), source, trust)
-    requirements = []
-    for name, table in tables.items():
-        if fold(name) in (OVERALL, ""):
-            raise BadInputError(
-                f'{source}: requirements.{name}: the name "{name}" is reserved; choose another'
-            )
-        keys = {key: value for key, value in table.items() if key != "kind"}
-        requirements.append(KINDS[table["kind"]](name=name, origin=origin, **keys))
-    return tuple(requirements)

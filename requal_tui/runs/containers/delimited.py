@@ -23,8 +23,8 @@ from requal_tui.runs.table import Table
 
 SEPARATORS = ",\t;|"
 HEADER_WITHIN_ROWS = 50
-BLOCK_BYTES = 4 * limits.MIB
-BATCH_ROWS = 20_000
+BLOCK_BYTES = limits.MIB // 4
+BATCH_ROWS, BATCH_BYTES = 2_000, 4 * limits.MIB
 SCORED_TEXT = {"output", "expected"}
 
 Row = list[str]
@@ -86,7 +86,7 @@ def read_delimited(
                 doubts.setdefault(doubt.fate, doubt)
                 lengths.add(len(row))
             row = _fitted(row, layout, place, ended=lines.ends_whole)
-        if len(batch) >= BATCH_ROWS or (batch and lines.bytes_read > flushed_at + 4 * BLOCK_BYTES):
+        if len(batch) >= BATCH_ROWS or (batch and lines.bytes_read > flushed_at + BATCH_BYTES):
             yield table_of_rows(
                 batch, layout.header, layout.separator, source.name, *doubts.values()
             )
