@@ -77,7 +77,9 @@ def test_a_file_of_many_models_gives_every_other_model_and_each_run_is_read_once
     found = requal("compare", file, "--format", "json").json
     assert list(by_name(found, "rows")) == ["dear", "thrifty", "broken"]
     assert read == [f"{file}::{model}" for model in usual()]
-    ran = requal(f"{file}::DEAR", file)
+    brief = " ".join(requal(f"{file}::DEAR", file).out.split())
+    assert "Can we switch? Recommended: thrifty" in brief and "Score against cost" not in brief
+    ran = requal(f"{file}::DEAR", file, "--full")
     assert ran.out.startswith("dear → 3 candidates") and "Score against cost" in ran.out
     assert "given twice" in requal("compare", f"{file}::old", file, f"{file}::dear").err
 

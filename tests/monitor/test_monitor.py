@@ -79,7 +79,7 @@ def test_a_slice_below_its_level_fails_though_the_whole_is_sound(study, watch, t
 def test_a_regression_with_no_level_of_its_own_is_no_pass(study, watch):
     ran = watch(study, traffic("en", 1900, 2000) + traffic("de", 190, 200) + traffic("fr", 50, 100))
     assert (ran.code, ran.row(lang="fr")["finding"]) == (3, "regression")
-    assert ran.criterion("uncovered")["reason"].endswith("fr")
+    assert ran.criterion("uncovered")["reason"] == "fr fell and has no rollback level"
 
 
 def test_a_level_on_a_slice_with_no_traffic_is_inconclusive(study, watch):

@@ -12,7 +12,7 @@ from requal_tui.report.render.terminal import Page, table_lines
 from requal_tui.report.tables import Cell, Column, Line, Table, number
 from requal_tui.sample_runs import copy_sample
 from requal_tui.study.study import Study
-from tests.studies import frozen, requal, runs, write
+from tests.studies import SIGNED, frozen, requal, runs, write
 
 
 @pytest.fixture(scope="module")
@@ -28,13 +28,14 @@ def _plain_environment(monkeypatch):
         monkeypatch.delenv(name, raising=False)
 
 
-def printed(result, capsys):
-    print_result(result, "table")
+def printed(result, capsys, *, full=False):
+    print_result(result, "table", full=full)
     return capsys.readouterr().out
 
 
 def line_of(out, start):
-    return " ".join(next(line for line in out.splitlines() if line.startswith(start)).split())
+    found = next(line for line in out.splitlines() if line.startswith(f"{start} "))
+    return " ".join(found.split())
 
 
 def compare(folder, old, new, *options):
@@ -42,12 +43,52 @@ def compare(folder, old, new, *options):
     return requal("compare", *files, "--by", "lang", *options).out
 
 
+def test_one_screen_has_the_four_answers_and_all_that_blocks_a_pass(invoices, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    out = printed(invoices, capsys)
+    lines = [" ".join(line.split()) for line in out.splitlines()]
+    assert lines[1:5] == [
+        "✗ FAIL",
+        "Can we switch? No: 4 criteria failed, and 4 more are inconclusive.",
+        "What got worse? The score rose 2.9 points, but de_invoices fell 19.2.",
+        "Why? date_format: DD.MM.YYYY (0 → 38 items).",
+    ]
+    assert lines[5].startswith("What now? Read what got worse")
+    signs = lines.index("? inconclusive: signs of a rise")
+    assert lines[signs + 1].startswith("medical: refusals rise at most 0.5 points +5.0 [")
+    for blocker in ("tool_calls: schema_validity at least 99%", "latency p99 at most 5 s"):
+        assert blocker in out
+    assert "date_format fell and have no limit" in out
+    assert "time-outs" in out and "retries" not in out
+    assert len(lines) <= 42
+    assert not re.search(r"\b(open|suspect|alarm|uncovered|completeness|per_slice)\b", out)
+
+
+def test_what_a_pass_rests_on_comes_before_any_table(tmp_path):
+    old, new = ([row | {"cost": 0.002} for row in run] for run in runs(de=(900, 0, 0, 100)))
+    gate = "[aggregate]\nmax_regression = 0.02\n[cost]\nmax_increase_per_request = 0.2"
+    top, rest = requal("check", frozen(tmp_path, old, new, gate), "--dry-run").out.split("\n\n", 1)
+    assert "PASS: at most 2 points worse" in top
+    assert "“cost rises at most 20%” holds unless one request can cost more than" in top
+    assert "nothing was recorded" in top
+    assert line_of(rest, "cost per 1,000 requests").startswith("cost per 1,000 requests 1,000 2.00")
+
+
+def test_a_pass_on_signatures_says_so_and_names_the_signer(tmp_path):
+    study = frozen(tmp_path, *runs(de=(20, 2, 2, 6)), "[aggregate]\nmax_regression = 0.02")
+    assert "? inconclusive: too few items" in requal("check", study).out
+    requal("accept", study, "--all-open", *SIGNED)
+    out = requal("check", study).out
+    assert "Only on a signature: 1 criterion was accepted" in out
+    assert "? inconclusive: accepted by release-owner" in out
+
+
 def test_a_piped_row_has_n_both_scores_and_every_interval(invoices, capsys):
     out = printed(invoices, capsys)
     assert line_of(out, "de_invoices").startswith(
         "de_invoices 240 90.0 [85.6, 93.2] 70.8 [64.8, 76.2] −19.2 [−25.0, −13.9] ✗ FAIL"
     )
-    assert out.index("\nde_invoices") < out.index("\nmedical") < out.index("\nen_receipts")
+    assert out.index("\nde_invoices ") < out.index("\nmedical ") < out.index("\nen_receipts ")
     assert "\x1b" not in out
 
 
@@ -57,10 +98,11 @@ def test_a_slice_that_fails_on_a_requirement_does_not_read_as_a_pass(invoices, c
 
 def test_80_columns_hold_every_criterion_and_interval_uncut(invoices, capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
-    out = printed(invoices, capsys)
+    out = printed(invoices, capsys, full=True)
     assert max(map(len, out.splitlines())) <= 80
-    assert all(ruling.criterion.name in out for ruling in invoices.judgement.rulings)
-    assert re.search(r"240 90.0 70.8 −19.2 \[−25.0, −13.9\] ✗ FAIL ─+●", line_of(out, "de_inv"))
+    assert all(str(ruling.criterion) in out for ruling in invoices.judgement.rulings)
+    assert "240 90.0 70.8 −19.2 [−25.0, −13.9] ✗ FAIL" in line_of(out, "de_invoices")
+    assert "--criterion per_slice.medical.max_regression" in " ".join(out.split())
     assert re.search(r"latency p99 .* 8.2 s .*\n  ↳ old \[.+\], new \[.+\]", out)
     assert "…" not in out
 
@@ -81,26 +123,26 @@ def test_many_slices_are_counted_but_no_regression_is_left_out(tmp_path):
     assert "Left out: 200 more slices" in out
 
 
-def test_open_criteria_that_are_left_out_are_counted(tmp_path):
+def test_all_that_bars_a_pass_is_listed_and_the_table_of_criteria_counts_the_rest(tmp_path):
     tables = {f"s{i}": (4, 0, 1, 0) for i in range(100)}
     study = frozen(tmp_path, *runs(**tables), "[per_slice.default]\nmax_regression = 0.02")
-    out = requal("check", study).out
-    listed = len(re.findall(r"^per_slice\.", out, re.MULTILINE))
-    assert f"{100 - listed} inconclusive and holding the gate open" in out
+    brief, full = (requal("check", study, *flag).out for flag in ([], ["--full"]))
+    assert all(f"\n{name}: score drops at most 2 points " in brief for name in tables)
+    listed = len(re.findall(r"^s\d+: score", full, re.MULTILINE))
+    assert f"{100 - listed} inconclusive and barring a pass" in full
 
 
 def test_unpaired_runs_are_labelled_and_show_both_sizes(tmp_path):
     old, new = runs(de=(30, 0, 0, 10))[0], runs(100, de=(20, 0, 0, 5))[1]
     out = compare(tmp_path, old, new, "--unpaired")
     assert "UNPAIRED" in out.splitlines()[0]
-    assert line_of(out, "de ").startswith("de 40/25 75.0")
+    assert line_of(out, "de").startswith("de 40/25 75.0")
 
 
-def test_gaps_are_flagged_at_the_top_and_listed(tmp_path):
+def test_gaps_are_named_at_the_top(tmp_path):
     old, new = runs(de=(30, 0, 0, 10))
     out = compare(tmp_path, old, new[:-3])
-    assert out.index("Some evidence is missing") < out.index("Slices")
-    assert "3 items not in the candidate's run (3 in de)" in out
+    assert out.index("3 items not in the candidate's run (3 in de)") < out.index("What got worse?")
 
 
 def test_wide_characters_keep_the_columns_aligned():

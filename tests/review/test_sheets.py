@@ -53,6 +53,7 @@ def test_a_reordered_sheet_gives_the_true_change(desk):
     assert desk.take(graded(rows)[::-1], delimiter=";").json["imported"]["added"] == 100
     ran = requal("compare", *desk.runs, *desk.labels)
     assert "By people's labels the score fell 20.0 points" in ran.out
+    assert "Not as it stands" in ran.out
     assert "The judge favours the candidate." in " ".join(ran.out.split())
 
 

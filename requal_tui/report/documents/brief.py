@@ -48,7 +48,7 @@ def printed_document(result: Result, place: Place | None = None, *, full: bool) 
     return Document(
         title(result),
         verdict_paragraph(result),
-        [*answer_blocks(answers_of(result, place))],
+        [*answer_blocks(result, answers_of(result, place))],
         [
             Section("", [*blocker_blocks(result)]),
             reviewed_section(result),

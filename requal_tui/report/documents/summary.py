@@ -36,7 +36,7 @@ def summary_document(result: Result, place: Place | None = None) -> Document:
     return Document(
         title(result),
         verdict_paragraph(result),
-        [*answer_blocks(answers), remark(sentences.pairing_sentence(result))],
+        [*answer_blocks(result, answers), remark(sentences.pairing_sentence(result))],
         [*evidence, Section("Record", bullets(record)), notes_section(result)],
     )
 

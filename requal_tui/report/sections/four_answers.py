@@ -8,6 +8,7 @@ from requal_tui.report.document import VERDICT_TONES, Block, Command, Paragraph
 from requal_tui.report.tables import Cell, Column, Line, Table, Tone, number
 from requal_tui.report.wording import sentences
 from requal_tui.report.wording.answers import NOW, SWITCH, WHY, WORSE, Answers
+from requal_tui.report.wording.behaviour import unscored_sentences
 from requal_tui.report.wording.ways import Way
 from requal_tui.result import Result
 
@@ -19,9 +20,11 @@ def answer(question: str, sentence: str, tone: Tone = Tone.PLAIN) -> Paragraph:
     return Paragraph(sentence, tone, lead=question.ljust(len(WORSE) + 2))
 
 
-def answer_blocks(answers: Answers) -> Iterator[Block]:
+def answer_blocks(result: Result, answers: Answers) -> Iterator[Block]:
     yield answer(SWITCH, answers.switch)
-    yield from (answer("", caveat, Tone.OPEN) for caveat in answers.caveats)
+    doubts = map(sentences.ruling_sentence, filter(_is_blocking_doubt, answers.blockers))
+    unscored = unscored_sentences(result) if result.judgement else ()
+    yield from (answer("", said, Tone.OPEN) for said in (*doubts, *answers.caveats, *unscored))
     yield answer(WORSE, answers.worse, Tone.STRONG)
     if answers.why:
         yield answer(WHY, answers.why)
@@ -47,12 +50,17 @@ def blocker_blocks(result: Result) -> Iterator[Block]:
     if limits := [ruling for ruling in rulings if not ruling.criterion.is_built_in]:
         yield _limits_table(limits, result.judgement.confidence, result)
     for ruling in rulings:
-        if ruling.criterion.is_built_in:
+        if ruling.criterion.is_built_in and not _is_blocking_doubt(ruling):
             signed = f" {text.capital(sentences.ruling_cause(ruling, result))}." * ruling.accepted
             said = sentences.ruling_sentence(ruling) + signed
             yield Paragraph(said, VERDICT_TONES[ruling.verdict], lead=f"{ruling.verdict.sign} ")
     if folded and result.verdict is Verdict.PASS:
         yield Paragraph(f"{len(folded):,} more are watched only.", Tone.OPEN, lead="? ")
+
+
+def _is_blocking_doubt(ruling: Ruling) -> bool:
+    """It stands beside the verdict, and not among the limits."""
+    return ruling.holds_open and ruling.criterion.name.startswith("doubt.")
 
 
 def _limits_table(rulings: Sequence[Ruling], confidence: float, result: Result) -> Table:

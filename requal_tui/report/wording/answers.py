@@ -7,13 +7,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from requal_tui import text
-from requal_tui.comparison.results import Finding
 from requal_tui.doubts import unresolved
 from requal_tui.gate.judge import COMPLETENESS
 from requal_tui.gate.verdicts import Ruling, Verdict
 from requal_tui.report.wording import sentences
 from requal_tui.report.wording.behaviour import change_sentence
-from requal_tui.report.wording.evidence import weakest_slice_sentence
+from requal_tui.report.wording.evidence import has_regression, weakest_slice_sentence
 from requal_tui.report.wording.ways import Place, Way, ways_on
 from requal_tui.result import Result
 from requal_tui.triage.failures.main_cause import main_cause
@@ -61,18 +60,16 @@ def answers_of(result: Result, place: Place | None = None) -> Answers:
     )
 
 
-def _fell(result: Result) -> bool:
-    return any(row.finding is Finding.REGRESSION for row in result.comparison.rows)
-
-
 def _switch(result: Result, blockers: tuple[Ruling, ...]) -> str:
     judgement, comparison = result.judgement, result.comparison
     if judgement is None:
-        if _fell(result):
+        if has_regression(result):
             return "Not as it stands: there is a regression. (No gate was judged.)"
-        if not comparison.baseline.rubric.scores and not result.reviewed:
+        if result.reviewed:
+            return "With no gate there is no verdict; see what people's labels show."
+        if not comparison.baseline.rubric.scores:
             return "Unknown: nothing is scored, so either model may be the better."
-        return "No regression was found, but with no gate that is not a pass."
+        return "No score clearly fell, but with no gate that is not a pass."
     gated = not judgement.unfrozen or judgement.unfrozen.gate
     if judgement.verdict is Verdict.PASS:
         if not gated:
@@ -112,7 +109,7 @@ def _caveats(result: Result, blockers: tuple[Ruling, ...]) -> Iterator[str]:
 def _why(result: Result) -> str:
     if cause := main_cause(result.comparison):
         return cause.finding
-    if _fell(result):
+    if has_regression(result):
         habits = result.behaviour.moved if result.behaviour else ()
         changed = f" {change_sentence(habits[0], quote=result.quotes)}" if habits else ""
         return f"No one kind of failure clearly grew.{changed}"

@@ -75,6 +75,14 @@ def _with_gaps_at_worst(result: Result, total: Row) -> float | None:
     return largest_drop(float(scores.interval(_alpha(result)).low[0]))
 
 
+def has_regression(result: Result) -> bool:
+    """In any row, or by people's labels on the whole set."""
+    labelled = result.reviewed.whole.delta if result.reviewed else None
+    if labelled and labelled.high < 0:
+        return True
+    return any(row.finding is Finding.REGRESSION for row in result.comparison.rows)
+
+
 def is_inconclusive(result: Result) -> bool:
     """By its gate or, where it has none, for want of any finding."""
     judgement = result.judgement

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from requal_tui import text
-from requal_tui.comparison.results import OVERALL, WHOLE, Finding
+from requal_tui.comparison.results import OVERALL, WHOLE
 from requal_tui.comparison.rows.tally import TIE
 from requal_tui.comparison.scores.scoring import RESULT
 from requal_tui.config.settings import CANDIDATE, INCUMBENT
 from requal_tui.gate.judge import COMPLETENESS, HOLDOUT, UNCOVERED
 from requal_tui.gate.verdicts import Ruling, Verdict
 from requal_tui.report.wording.behaviour import ways_to_score
-from requal_tui.report.wording.evidence import is_inconclusive
+from requal_tui.report.wording.evidence import has_regression, is_inconclusive
 from requal_tui.result import Result
 from requal_tui.runs.containers.memory import InMemory
 
@@ -54,7 +54,8 @@ def ways_on(result: Result, place: Place | None = None) -> list[Way]:
         return [*_after_pass(result, place)]
     if not result.comparison.baseline.rubric.scores and not (rulings or result.reviewed):
         return [*_get_a_score(result)]
-    if result.verdict is Verdict.FAIL or not is_inconclusive(result):
+    fell = result.verdict is Verdict.FAIL if rulings else has_regression(result)
+    if fell or not is_inconclusive(result):
         return [*_after_finding(result, place)]
     still_open = [ruling for ruling in rulings if ruling.holds_open]
     if result.judgement and not still_open:
@@ -82,8 +83,7 @@ def _get_a_score(result: Result) -> Iterator[Way]:
 
 
 def _after_finding(result: Result, place: Place | None) -> Iterator[Way]:
-    fell = any(row.finding is Finding.REGRESSION for row in result.comparison.rows)
-    if fell or result.verdict is Verdict.FAIL:
+    if has_regression(result) or result.verdict is Verdict.FAIL:
         read = "read what got worse, then mend the prompt or try another model"
         yield _reading(read, "", result, place)
     elif result.judgement is None:
@@ -131,6 +131,8 @@ def _remedies(still_open: Sequence[Ruling], place: Place | None) -> Iterator[Way
         retire = "One that is gone for good is retired by leaving it out of --items."
         close = f"Close the gaps: run or grade those items. {free if place else retire}"
         yield Way("close the gaps", close)
+    if any(name.startswith("doubt.") for name in names):
+        yield Way("settle the doubt", "Settle the doubt about the files, in the way that it says.")
     if UNCOVERED in names:
         then = ", and amend" if place else ""
         yield Way("limit what fell", f"Give what fell and has no limit one of its own{then}.")
