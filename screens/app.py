@@ -12,6 +12,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from string import digits
 from typing import TYPE_CHECKING, ClassVar
 
 from rich.console import RenderableType
@@ -22,7 +23,7 @@ from requal_tui.text import counted
 
 from .dialogs.dialog import YesOrNo
 from .jobs import Working, cancel_job, finish_unlabelled_jobs, run_job, toast
-from .routes import ROUTES
+from .routes import ROUTES, TABS, tabs_of
 from .session import Notebooks, Session
 from .shell.loading import ModelsToChoose, Request, load_or_ask, starting_selection
 from .shell.navigator import Navigator, view_class
@@ -51,11 +52,7 @@ class RequalApp(Navigator):
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (70, "-medium"), (110, "-wide")]  # noqa: RUF012
     VERTICAL_BREAKPOINTS = [(0, "-short"), (20, "-middling"), (32, "-tall")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
-        *(
-            Binding(route.key, f"show('{name}')", f"Go to {route.title}", show=False)
-            for name, route in ROUTES.items()
-            if route.key
-        ),
+        *(Binding(key, f"tab('{key}')", show=False) for key in digits[1 : len(TABS) + 1]),
         Binding("v", "show('review')", "Review: label a blind sample of the pairs", show=False),
         Binding("escape", "back", "Back", tooltip="Go back to the same row"),
         Binding("question_mark", "help", "Help", tooltip="Help on this screen"),
@@ -238,6 +235,10 @@ class RequalApp(Navigator):
 
     def action_show(self, view: str) -> None:
         self.drill_down(view)
+
+    def action_tab(self, key: str) -> None:
+        if route := tabs_of(self.session).get(key):
+            self.drill_down(route.name)
 
     async def action_back(self) -> None:
         self.go_back()

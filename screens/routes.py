@@ -13,10 +13,8 @@ from .session import Session
 @dataclass(frozen=True, slots=True)
 class Route:
     name: str
-    key: str | None = None
-    """Gives the screen a tab, and shows it from anywhere."""
     under: str | None = None
-    """For a screen with no key: the screen whose tab is marked, and to which Back leads."""
+    """For a screen with no tab: the screen whose tab is marked, and to which Back leads."""
     applies: Callable[[Session], bool] = lambda session: session.baseline.rubric.scores
     """Where it does not, the screen has no tab, key or command. Runs on the UI thread."""
     needs_result: bool = False
@@ -34,26 +32,30 @@ def _has_changes(session: Session) -> bool:
     return result is not None and (bool(result.behaviour) or not session.baseline.rubric.scores)
 
 
-def _has_gate(session: Session) -> bool:
-    return session.baseline.rubric.scores or session.settings.review is not None
-
-
-def _is_paired(session: Session) -> bool:
-    return not session.settings.reading.unpaired
+def _has_pairs(session: Session) -> bool:
+    return session.result is not None and not session.settings.reading.unpaired
 
 
 ROUTES = {
     route.name: route
     for route in (
-        Route("candidates", key="0", home=True, applies=lambda s: s.lineup is not None),
-        Route("gate", key="1", home=True, applies=_has_gate),
-        Route("slices", key="2", home=True),
-        Route("pairs", key="3", needs_result=True),
-        Route("failures", key="4", needs_result=True),
-        Route("planner", key="5"),
-        Route("changes", key="6", applies=_has_changes, home=True),
+        Route("candidates", home=True, applies=lambda s: s.lineup is not None),
+        Route("gate", home=True, applies=lambda s: s.study is not None),
+        Route("slices", home=True),
+        Route("pairs", needs_result=True),
+        Route("failures", needs_result=True),
+        Route("planner"),
+        Route("changes", applies=_has_changes, home=True),
         Route("leads", under="slices", needs_result=True),
-        Route("review", under="slices", applies=_is_paired, needs_result=True),
+        Route("review", under="slices", applies=_has_pairs, needs_result=True),
         Route("what_if", under="slices", needs_result=True),
     )
 }
+
+TABS = tuple(route for route in ROUTES.values() if not route.under)
+
+
+def tabs_of(session: Session | None) -> dict[str, Route]:
+    """The tabs that apply, by their keys: 1, 2, 3 from the left."""
+    shown = (route for route in TABS if session and route.applies(session))
+    return {str(place): route for place, route in enumerate(shown, 1)}

@@ -67,7 +67,8 @@ def tone(node: DOMNode, name: Tone) -> Style:
     return Style(color=Color.parse(colour).rich_color)
 
 
-def verdict_style(node: DOMNode, standing: str) -> Style:
-    """The style for words that start with a verdict's sign, such as `Ruling.standing`."""
-    name = _SIGNS.get(standing[:1], "muted")
+def verdict_style(node: DOMNode, standing: str, *, waived: bool = False) -> Style:
+    """The style for words that start with a verdict's sign, such as `Ruling.standing`. What is
+    `waived` bars no pass, and is drawn quietly."""
+    name = "muted" if waived else _SIGNS.get(standing[:1], "muted")
     return tone(node, name) + Style(bold=name == "bad")

@@ -18,7 +18,8 @@ cursor stays where it was.
 
 Each binding with a description is listed on the help page and in the command palette, under its
 tooltip if it has one; `check_action` hides what cannot work now. A short footer leaves out the last
-keys first; give the rarer ones `show=False`. The app keeps the digits, Esc, `?`, `!`, `q`, and Ctrl
+keys first; give the rarer ones `show=False`. A key has one meaning on all screens.
+The app keeps the digits, `v`, Esc, `?`, `!`, `q`, and Ctrl
 with P, O, R, S, T, L or X. The screen has the class `-narrow` below 70 columns, `-wide` from 110,
 `-short` below 20 rows and `-tall` from 32.
 """

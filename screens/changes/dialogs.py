@@ -38,13 +38,13 @@ def highlighted(marked: Marked, style: Style) -> Text:
 class PairsDialog(Dialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("q", "cancel", show=False),
-        Binding("space", "read(1)", show=False),
-        Binding("b", "read(-1)", show=False),
+        Binding("space,right", "read(1)", show=False),
+        Binding("left", "read(-1)", show=False),
     ]
 
     def __init__(self, title: str, pairs: list[Pair], traits: list[Trait]) -> None:
         heading = f"{text.one_line(title, 50)} · {len(pairs):,} listed"
-        super().__init__(heading, "↑↓ pair · Space and b scroll the text · Esc closes")
+        super().__init__(heading, "↑↓ pair · ←→ scroll the text · Esc closes")
         self._pairs, self._traits = pairs, traits
         self._id_width = min(max(len(pair.id) for pair in pairs), LONGEST_ID)
         self._list = VirtualList(self._line)

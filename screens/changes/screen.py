@@ -20,19 +20,23 @@ from requal_tui.behaviour.results import Behaviour, Change
 from requal_tui.behaviour.traits import LENGTH, Trait
 from requal_tui.comparison.results import WHOLE
 from requal_tui.comparison.rows.operational import latency_metric
+from requal_tui.comparison.scores.requests import COST, RATES
 from requal_tui.report.behaviour import label_table
 from requal_tui.report.wording import behaviour as words
 from requal_tui.report.wording.measures import measure_sentence
 
 from ..jobs import run_job, toast
+from ..slices.measures import has_moved
+from ..slices.words import AboutPage
 from ..theme import cell, plain, tone
 from ..view import View
+from ..widgets.answers import AnswersPanel
 from ..widgets.columns import Table
 from ..widgets.virtual_list import VirtualList
 from .dialogs import LabelsPage, PairsDialog
 
 LONGEST_NAME, WIDEST_BAR = 56, 32
-MEASURES_SHOWN = (latency_metric(50), "cost", "errors", "refusals")
+ALWAYS_SHOWN = (latency_metric(50), COST)
 
 
 def bar(share: float, width: int) -> str:
@@ -85,17 +89,19 @@ between the runs by more than chance, the largest first. A slice is listed where
 The tests allow for everything that was tried, so two samples of one model show any change about
 one time in twenty at most. A trait that is not listed may still have changed by too little to see.
 
-**A change is neither good nor bad**, and sets no verdict. If it would break something, `r` writes
+**A change is neither good nor bad**, and sets no verdict. If it would break something, `+` writes
 a requirement against it, in the `--requirements` file or else in `rules.toml`. A study's own
 settings are never edited.
 """
     CSS_PATH = "screen.tcss"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "open", "Pairs", tooltip="Read the pairs that changed", priority=True),
-        Binding("d", "most_different", "Most different", tooltip="List the least alike pairs"),
-        Binding("r", "require", "Require", tooltip="Write a requirement against this change"),
-        Binding("l", "labels", "Labels", tooltip="Show how the labels shifted"),
+        Binding("v", "app.show('review')", "Review", tooltip="Label a blind sample of the pairs"),
+        Binding("d", "most_different", "Least alike", tooltip="List the least alike pairs"),
+        Binding("plus", "require", "Require", tooltip="Write a requirement against this change"),
+        Binding("L", "labels", "Labels", tooltip="Show how the labels shifted"),
         Binding("y", "copy", "Copy", tooltip="Copy the change", show=False),
+        Binding("i", "about", "Info", tooltip="Info: the answers in full, notes, gaps and fields"),
     ]
 
     def __init__(self) -> None:
@@ -108,8 +114,10 @@ settings are never edited.
         return self.session.result.behaviour if self.session.result else None
 
     def compose_body(self) -> ComposeResult:
+        yield AnswersPanel()
         yield Static(id="summary")
         yield self._table
+        yield Static(id="measures")
         with VerticalScroll(id="foot", can_focus=False):
             yield Static(id="detail")
             yield Static(id="notes")
@@ -117,18 +125,22 @@ settings are never edited.
     def session_changed(self) -> None:
         result, behaviour = self.session.result, self._behaviour
         assert result is not None
+        scored = self.session.baseline.rubric.scores
+        panel, summary = self.query_one(AnswersPanel), self.query_one("#summary", Static)
+        panel.show(self.session)
+        found = behaviour and behaviour.moved
+        lead = words.change_sentence(found[0], quote=True) if found else words.NO_CHANGE
+        summary.update(plain(text.one_line(lead), "bold"))
+        measures = [
+            measure_sentence(row)
+            for row in (() if scored else result.comparison.operational)
+            if row.slice is WHOLE
+            and (row.metric in ALWAYS_SHOWN or (row.metric in RATES and has_moved(row)))
+        ]
+        costs = self.query_one("#measures", Static)
+        costs.update(plain("\n".join(measures)))
+        panel.display, summary.display, costs.display = not scored, scored, bool(measures)
         notes = [words.coverage_sentence(behaviour)] if behaviour else []
-        if not self.session.baseline.rubric.scores:
-            lead = words.with_what_else_matters(result, "", quote=True)
-            notes += [
-                measure_sentence(row)
-                for row in result.comparison.operational
-                if row.slice is WHOLE and row.metric in MEASURES_SHOWN
-            ]
-        else:
-            found = behaviour and behaviour.moved
-            lead = words.change_sentence(found[0], quote=True) if found else words.NO_CHANGE
-        self.query_one("#summary", Static).update(plain(text.one_line(lead), "bold"))
         notes += words.ways_to_score(result)
         self.query_one("#notes", Static).update(plain("\n".join(map(text.one_line, notes))))
         self.query_one("#detail", Static).update("")
@@ -202,6 +214,9 @@ settings are never edited.
             return f"{name} is in {path}.\n{then}"
 
         run_job(self, "require", write, partial(toast, self))
+
+    def action_about(self) -> None:
+        self.app.push_screen(AboutPage(self.session))
 
     def action_copy(self) -> None:
         if change := self._list.current:

@@ -197,9 +197,7 @@ def _with_items(settings: Settings, file: str) -> Settings:
 def _directed(key: str, settings: Settings, written: str) -> Settings:
     """Set the scores where lower (or higher) is better, and take them off the opposite list."""
     names = tuple(dict.fromkeys(filter(None, map(str.strip, written.split(";")))))
-    others = {
-        k: tuple(n for n in getattr(settings.reading, k) if n not in names) for k in LISTS
-    }
+    others = {k: tuple(n for n in getattr(settings.reading, k) if n not in names) for k in LISTS}
     return _read_with(settings, **others | {key: names})
 
 

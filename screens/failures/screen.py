@@ -55,7 +55,7 @@ At the end come the JSON fields whose values differ most often between the runs,
         + ITEM_HELP
     )
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("w", "whole", "Scope", tooltip="Switch between the slice and the whole set"),
+        Binding("asterisk", "whole", "Scope", tooltip="Switch between the slice and the whole set"),
     ]
 
     def __init__(self) -> None:

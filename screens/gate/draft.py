@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 
 from requal_tui.config.gate_file import Edits, Gate
 from requal_tui.errors import RefusedError
+from requal_tui.gate.criteria import ALARM_ONLY, expand
 from requal_tui.gate.verdicts import Verdict
 from requal_tui.plan.forecast.forecast import Forecaster
 from requal_tui.plan.forecast.results import Forecast
-from requal_tui.plan.limits import Editor
+from requal_tui.plan.limits import Editor, described
 from requal_tui.plan.sizing.labelling import LabellingPlan, plan_after
 from requal_tui.study.scaffold import is_as_drafted
 from requal_tui.study.study import Study
@@ -76,6 +77,29 @@ class Draft:
     @property
     def changed(self) -> Edits:
         return {k: value for k, value in self.pending.items() if value != self.saved.values.get(k)}
+
+    def changes_in_words(self) -> list[str]:
+        """Each changed criterion, before and after. Other settings go by their keys."""
+        baseline = self.forecaster.baseline
+        old, new = ({c.name: c for c in expand(g, baseline)} for g in (self.saved, self.gate))
+        said, explained = [], set()
+        for name in {**old, **new}:
+            before, after = old.get(name), new.get(name)
+            if before and after and before.alarm_only != after.alarm_only:
+                said.append(
+                    f"{after}, is {'now' if after.alarm_only else 'no longer'} watched only"
+                )
+            if before and after and before.limit != after.limit:
+                said.append(f"{after} (was {before.spelled_limit})")
+            elif not (before and after):
+                said.append(f"Added: {after}" if after else f"Removed: {before}")
+            explained |= {k for c in (before, after) if c for k in (c.keys, c.default_keys)}
+        others = {
+            keys: value
+            for keys, value in self.changed.items()
+            if not (said and (keys in explained or keys[-1] == ALARM_ONLY))
+        }
+        return [*said, *described(self.saved, others)]
 
     def forecasting(self, typed: Edits) -> Callable[[], Forecast]:
         """A job: the forecast with the pending edits, and with what is being typed."""

@@ -21,7 +21,7 @@ from requal_tui.plan.forecast.results import RARELY, Forecast, Outlook
 from requal_tui.plan.limits import LOOKS, MIX
 from requal_tui.report.columns import Fit
 from requal_tui.report.wording.forecast import cap_sentence, outlook_cells, outlook_detail
-from requal_tui.report.wording.sentences import ruling_detail
+from requal_tui.report.wording.sentences import ruling_cause, ruling_detail, ruling_words
 from requal_tui.result import Result, gravity
 from requal_tui.typed_numbers import write_number
 
@@ -29,22 +29,23 @@ from ..theme import cell, tone, verdict_style
 
 _BAR, _BAR_WIDTH = "0%      100%", 12
 _WITH_INTERVAL = " incumbent [95% CI]"
-"""Where it and the floor do not fit, "incumbent" has the score ± its floor."""
+"""Where it does not fit, "incumbent" has the score ± its detection floor."""
+_FLOOR, _WHY = "detection floor", "why"
 DRAFT_COLUMNS = (
     "limit",
     "n",
     _WITH_INTERVAL,
     "incumbent",
-    "floor",
+    _FLOOR,
     "equal model",
     _BAR,
     "n for 80%",
 )
 NO_MIX = "as sampled"
-_NARROWEST_NAME = 26
+_NARROWEST_NAME = 28
 _SYMBOLS = {"at most": "≤", "at least": "≥"}
-_RIGHT_ALIGNED = ("limit", "n", "floor", "n for 80%", "to settle")
-_DROPPED_FIRST = ("incumbent", "n", "to settle", "n for 80%")
+_RIGHT_ALIGNED = ("limit", "n", _FLOOR, "n for 80%", "to settle")
+_DROPPED_FIRST = ("n", _WHY, "to settle", "n for 80%", "incumbent")
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,8 +72,12 @@ class Line:
     @property
     def title(self) -> str:
         """Above its `detail`. A ruling's sentence names its own criterion."""
-        if self.ruling or not self.cells:
+        if self.ruling:
+            return f"{ruling_words(self.ruling)} "
+        if not self.cells:
             return ""
+        if self.criterion:
+            return f"{text.one_line(str(self.criterion))} "
         return f"{text.one_line(self.name)} {self.cells['limit'].plain}".rstrip() + " "
 
     @property
@@ -149,7 +154,7 @@ def _detail(row: Outlook) -> str:
 def judged_columns(result: Result) -> tuple[str, ...]:
     assert result.judgement is not None
     found = f" found [{text.level(result.judgement.confidence)} CI]"
-    return "limit", "n", found, "verdict", "to settle"
+    return "limit", "n", found, "verdict", _WHY, "to settle"
 
 
 def judged_lines(node: DOMNode, result: Result) -> list[Line]:
@@ -167,11 +172,12 @@ def judged_lines(node: DOMNode, result: Result) -> list[Line]:
             Text(criterion.shown_limit),
             Text("" if built_in else f"{ruling.evidence.n:,}"),
             Text.assemble(value.rjust(6), (bracket + interval, muted)),
-            Text(ruling.standing, verdict_style(node, ruling.standing)),
+            Text(ruling.standing, verdict_style(node, ruling.standing, waived=ruling.waived)),
+            Text(ruling_cause(ruling, result), muted),
             Text(more),
         )
         named = dict(zip(columns, cells, strict=True))
-        about = criterion.name, criterion.subject, criterion.demand
+        about = criterion.name, criterion.subject, "" if built_in else criterion.demand
         lines.append(Line(*about, named, ruling_detail(ruling), criterion, ruling))
     return lines
 
@@ -216,15 +222,15 @@ class Layout:
 
     def _fit(self, width: int) -> Fit[str]:
         def without(*titles: str) -> Fit[str]:
-            return Fit({t: n for t, n in self._widths.items() if t not in titles}, width, gap=1)
+            return Fit({t: n for t, n in self._widths.items() if t not in titles}, width, gap=2)
 
         roomy = self._subject + self._demand + 2
         least = min(roomy, _NARROWEST_NAME)
         fit = without("incumbent").dropping([_BAR], name=roomy + 14)
-        if fit.room < least or _WITH_INTERVAL not in fit.spans:
+        if fit.room < roomy or _WITH_INTERVAL not in fit.spans:
             order = [*_DROPPED_FIRST, *(title for title in self._widths if "found" in title)]
-            fit = without(_BAR, _WITH_INTERVAL, "floor").dropping(order, name=least)
-        return fit.spaced(2, name=_NARROWEST_NAME).spaced(3, name=roomy)
+            fit = without(_BAR, _WITH_INTERVAL, _FLOOR).dropping(order, name=least)
+        return fit.spaced(3, name=roomy)
 
     def draw(self, line: Line, width: int) -> Text:
         if not line.cells:

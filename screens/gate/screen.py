@@ -42,21 +42,19 @@ class GateScreen(View):
     HELP = words.HELP
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("f", "freeze", "Freeze", tooltip="Freeze the gate and open the candidate"),
-        Binding("s", "sign", "Sign", tooltip="Sign the changes as an amendment"),
+        Binding("S", "sign", "Sign", tooltip="Sign the changes as an amendment"),
         Binding("e", "edit", "Edit", tooltip="Edit the chosen limit (or press Enter)"),
-        Binding("p", "propose", "Fit", tooltip="Fit the limits to a drop you can live with"),
-        Binding("n", "add", "New", tooltip="Add a criterion"),
-        Binding(
-            "x,delete", "remove", "Remove", key_display="x", tooltip="Remove the chosen criterion"
-        ),
-        Binding("a", "alarm", "Alarm", tooltip="Only watch the chosen slice or limit, or not"),
+        Binding("F", "propose", "Fit", tooltip="Fit the limits to a drop you can live with"),
+        Binding("plus", "add", "Add", tooltip="Add a criterion"),
+        Binding("minus,delete", "remove", "Remove", tooltip="Remove the chosen criterion"),
+        Binding("W", "watch", "Watch", tooltip="Only watch the chosen slice or limit, or not"),
         Binding("u", "undo", "Undo", show=False, tooltip="Take back the last edit"),
         Binding("escape", "abandon", "Abandon", tooltip="Abandon the amendment"),
         Binding("e", "amend", "Amend", tooltip="Amend the limits"),
         Binding("a", "accept", "Accept", tooltip="Accept the chosen inconclusive criterion"),
-        Binding("A", "accept_all", "Accept all", tooltip="Accept all that is open, at once"),
-        Binding("m", "merge", "Merge", tooltip="Merge the chosen slice with another"),
-        Binding("r", "reveal", "Reveal", tooltip="Reveal the holdout"),
+        Binding("A", "accept_all", "Accept all", tooltip="Accept all that is inconclusive"),
+        Binding("M", "merge", "Merge", tooltip="Merge the chosen slice with another"),
+        Binding("R", "reveal", "Reveal", tooltip="Reveal the holdout"),
         Binding("l", "ledger", "Ledger", tooltip="Go to the ledger"),
         Binding("slash", "search", "Search", show=False, tooltip="Find a criterion"),
         Binding("y", "copy", "Copy", show=False, tooltip="Copy the chosen line"),
@@ -90,7 +88,7 @@ class GateScreen(View):
 
     def session_changed(self) -> None:
         session, study = self.session, self.session.study
-        self.set_class(study is None, "-ungated")
+        assert study
         self._field.close()
         self._list.focus()
         kept = (
@@ -104,9 +102,8 @@ class GateScreen(View):
         self._say("outlook", words.outcome(session, None))
         if session.result and not self._amending:
             self._show_verdicts()
-        if study:
-            opened = partial(self._opened, kept=kept)
-            run_job(self, "open", lambda: Draft.of(study, session), opened, failed=self._broken)
+        opened = partial(self._opened, kept=kept)
+        run_job(self, "open", lambda: Draft.of(study, session), opened, failed=self._broken)
 
     def selection_changed(self) -> None:
         pass
@@ -198,13 +195,13 @@ class GateScreen(View):
         editable, ruling = self._editable, line.ruling if line else None
         settled = draft is not None and session.frozen and not self._amending
         allowed = {
-            "freeze": session.study is not None and not session.frozen,
+            "freeze": not session.frozen,
             "sign": self._amending or (draft and draft.unsigned),
             "edit": editable and line,
             "propose": editable,
             "add": editable,
             "remove": editable and line and line.criterion,
-            "alarm": editable and line and line.criterion and limits.can_be_watched(line.criterion),
+            "watch": editable and line and line.criterion and limits.can_be_watched(line.criterion),
             "undo": editable and draft and draft.undo,
             "abandon": self._amending,
             "amend": settled,
@@ -296,7 +293,7 @@ class GateScreen(View):
             toast(self, f"Removed {line.name}{where}; u puts it back.")
             self._edit(self.draft.editor.limit(line.criterion, None))
 
-    def action_alarm(self) -> None:
+    def action_watch(self) -> None:
         if (line := self._list.current) and (criterion := line.criterion):
             self._edit(self.draft.editor.watch(criterion, on=not criterion.alarm_only))
 

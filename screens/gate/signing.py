@@ -10,7 +10,6 @@ from requal_tui.gate.verdicts import Ruling
 from requal_tui.ledger.history import Event
 from requal_tui.plan.forecast.proposals import Proposal
 from requal_tui.plan.forecast.results import Forecast
-from requal_tui.plan.limits import described
 from requal_tui.report.documents.ledger import open_sentences
 from requal_tui.report.wording.sentences import ruling_sentence
 from requal_tui.result import Signed
@@ -53,7 +52,7 @@ def amending(draft: Draft, unsigned: list[str]) -> Sign[Signed]:
         return draft.study.amend_limits(edits, signer, reason)
 
     lead = "Once results have been seen, every view shows the original verdict beside the new one."
-    changes = [*described(draft.saved, edits), *unsigned]
+    changes = [*draft.changes_in_words(), *unsigned]
     return Sign("Amend the gate", "Sign", lead, changes, signer=draft.signer, act=amend)
 
 
@@ -67,7 +66,7 @@ def accepting(draft: Draft, ruling: Ruling, candidate: str | None) -> Sign[Signe
     return Sign(
         "Accept an inconclusive criterion",
         "Accept",
-        f"For these results only, the gate may pass {despite} {name}.",
+        f"For these results only, the gate may pass {despite} this:",
         [ruling_sentence(ruling)],
         signer=draft.signer,
         act=accept,
@@ -81,9 +80,11 @@ def accepting_all(draft: Draft, rulings: Sequence[Ruling], candidate: str | None
     def accept(signer: str, reason: str) -> Signed:
         return draft.study.accept_all_open(signer, reason, candidate, as_listed)[-1]
 
-    lead = "For these results only, the gate may pass with all of these unsettled."
+    lead = "For these results only, the gate may pass though none of these has passed."
     points = [ruling_sentence(ruling) for ruling in rulings]
-    return Sign("Accept all that is open", "Accept", lead, points, signer=draft.signer, act=accept)
+    return Sign(
+        "Accept all that is inconclusive", "Accept", lead, points, signer=draft.signer, act=accept
+    )
 
 
 def merging(draft: Draft, *pieces: Slice) -> Sign[Signed]:

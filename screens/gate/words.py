@@ -22,23 +22,22 @@ candidate's results are opened, so that no limit can be fitted to them.
 
 **Before the freeze**, each line has what the incumbent alone can tell:
 
-- **floor**: the margin of error of the incumbent's score, in points (its `±`).
+- **±** is the detection floor: the margin of error of the incumbent's score, in points.
 - **equal model**: the chance that a model exactly as good as the incumbent passes. It is low when
   the slice is too small for its limit. `~` marks a rough guide.
 - **n for 80%**: the items that would make that chance 80%.
-- A **watched** (alarm-only) slice or limit blocks a pass only on signs of a failure; its chance is
-  of staying *quiet*.
+- A slice or limit that is **watched** only blocks a pass on signs of a failure, and not otherwise.
 
-`p` asks what drop you can live with, and sets all the limits around the answer.
+`F` asks what drop you can live with, and sets all the limits around the answer.
 
 Type a limit as `2` or `0.02` for 2 points; the field shows how it was read. Each edit is saved to
 the gate's file.
 
 **After the freeze**, a criterion passes when its limit holds across its entire interval, and fails
-when it is broken across all of it. Anything else is **open**, which is not a pass. The ways out
-are to add items, to **merge** the slice with another, or to **accept** it by name; `A` accepts all
-that is open. A **suspect** criterion would fail if it were the only one. To **amend** is to change
-a frozen gate under your name; the original verdict stays in view for good.
+when it is broken across all of it. Anything else is **inconclusive**, which is not a pass. The ways
+out are to add items, to **merge** the slice with another, or to **accept** it by name; `A` accepts
+them all. One with **signs of a drop** would fail if it were the only criterion. To **amend** is to
+change a frozen gate under your name; the original verdict stays in view for good.
 """
 
 
@@ -49,17 +48,8 @@ def _keyed(node: DOMNode, sentence: str) -> Text:
 
 
 def intro(node: DOMNode, session: Session, *, amending: bool) -> Text:
-    if session.study is None:
-        return _keyed(
-            node,
-            "There is no gate: these two runs are compared, but not judged.\n\n"
-            "A gate is a set of limits, such as “no slice may drop by more than 2 points”, that "
-            "turns the comparison into a PASS or a FAIL.\n\n"
-            "`Ctrl+S` saves these runs as a study, with a draft gate to edit. Its record will say "
-            "that the limits were set after the results were seen.",
-        )
     if amending:
-        return _keyed(node, "Amending. Nothing is written until `s` signs it; `Esc` abandons it.")
+        return _keyed(node, "Amending. Nothing is written until `S` signs it; `Esc` abandons it.")
     if session.result:
         return _record(session.result)
     if session.frozen:
@@ -74,7 +64,7 @@ def intro(node: DOMNode, session: Session, *, amending: bool) -> Text:
 
 
 def unsigned(node: DOMNode) -> Text:
-    return _keyed(node, "The files have changed. Restore them, or press `s` to sign the changes.")
+    return _keyed(node, "The files have changed. Restore them, or press `S` to sign the changes.")
 
 
 def _record(result: Result) -> Text:
@@ -107,6 +97,6 @@ def outcome(session: Session, top_up: LabellingPlan | None) -> Text:
 def outlook(node: DOMNode, found: Forecast, *, editable: bool) -> Text:
     style = tone(node, "good" if found.likely_passes and not found.doubted else "open")
     said = plain(found.summary, style)
-    hint = " `p` fits the limits." if editable and not found.likely_passes else ""
+    hint = " `F` fits the limits." if editable and not found.likely_passes else ""
     holdout = f" {found.holdout_summary}" if found.holdout else ""
     return Text.assemble(said, holdout, _keyed(node, hint))

@@ -26,7 +26,7 @@ class Topic:
 TOPICS = {
     Ask.DROP: Topic("Find a drop", ("baseline", "drop", *LEVELS, "discordance", "repeats")),
     Ask.MARGIN: Topic("Prove a margin", ("baseline", "margin", *LEVELS, "discordance", "repeats")),
-    Ask.FLOOR: Topic("Clear a floor", ("baseline", "floor", *LEVELS)),
+    Ask.FLOOR: Topic("Clear a minimum", ("baseline", "floor", *LEVELS)),
     Ask.WIDTH: Topic("Interval", ("baseline", "width", "confidence", "discordance", "repeats")),
     Ask.REACH: Topic("Given n", ("baseline", "n", *LEVELS, "discordance", "repeats")),
     CANARY: Topic(
@@ -37,7 +37,7 @@ FIELDS = {
     "baseline": ("baseline", ""),
     "drop": ("drop", "4"),
     "margin": ("margin", "2"),
-    "floor": ("floor", ""),
+    "floor": ("minimum", ""),
     "width": ("within ±", "2"),
     "n": ("items", ""),
     "confidence": ("confidence", "95"),

@@ -55,8 +55,8 @@ disagreement that a re-run of one model has too: measured if the runs have repea
 rate, four times in five. *Quiet wander* is that rate's standard deviation between quiet weeks.
 """
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("right,l", "topic(1)", "Question", key_display="←→", tooltip="Next question"),
-        Binding("left,h", "topic(-1)", "Previous question", show=False),
+        Binding("right", "topic(1)", "Question", key_display="←→", tooltip="Next question"),
+        Binding("left", "topic(-1)", "Previous question", show=False),
         Binding("e", "edit", "Edit", key_display="⏎", tooltip="Type in the fields"),
         Binding("y", "copy", "Copy", tooltip="Copy the answer"),
     ]

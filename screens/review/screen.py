@@ -64,12 +64,12 @@ A **preference** is a net share of items. It does not say that either output is 
         Binding("n", "grade('neither')", "Neither", tooltip="Neither is acceptable"),
         Binding("a", "prefer('a')", "A is better"),
         Binding("b", "prefer('b')", "B is better"),
-        Binding("equals_sign,e", "prefer('same')", "Same", tooltip="They are equally good"),
+        Binding("equals_sign", "prefer('same')", "Same", tooltip="They are equally good"),
         Binding("s", "skip", "Skip this pair; it counts at its worst", show=False),
         Binding("u", "undo", "Take back your last answer", show=False),
-        Binding("r", "remark", "Write a remark, saved with your answer", show=False),
+        Binding("t", "remark", "Write a remark, saved with your answer", show=False),
         Binding("slash", "aim", "Slice", tooltip="Draw the pairs from one slice"),
-        Binding("m", "mode", "Mode", tooltip="Switch between grading and preferring"),
+        Binding("P", "mode", "Mode", tooltip="Switch between grading and preferring"),
         Binding("d", "disputed", "Disputed", tooltip="List the pairs where the judge disagrees"),
     ]
 
@@ -165,7 +165,7 @@ A **preference** is a net share of items. It does not say that either output is 
         if earlier is None or not (earlier.pair and step.pair) or earlier.last != step.last:
             self.refresh_bindings()
             # The footer has no room for these beside the answers.
-            keys = {"s": "Skip", "u": "Undo", "r": "Remark"} if step.pair else {"u": "Undo"}
+            keys = {"s": "Skip", "u": "Undo", "t": "Remark"} if step.pair else {"u": "Undo"}
             style = tone(self, "accent") + Style(bold=True)
             hints = (Text.assemble((key, style), f" {does}") for key, does in keys.items())
             self._put("more", Text("   ").join(hints))

@@ -10,10 +10,9 @@ from textual.binding import Binding, BindingType
 from textual.widgets import Markdown, Static
 
 from ..dialogs.dialog import Page
-from ..routes import ROUTES
 from ..theme import tone
 from ..view import View
-from .keys import bindings_on, described_bindings, meaning
+from .keys import bindings_everywhere, bindings_on, meaning
 from .start import StartScreen
 
 
@@ -23,10 +22,7 @@ class HelpDialog(Page):
     def __init__(self, screen: View | StartScreen) -> None:
         super().__init__("Help")
         self._about = screen.HELP
-        routes = ROUTES.values() if isinstance(screen, View) else ()
-        self._absent_keys = {
-            r.key for r in routes if not screen.app.check_action("show", (r.name,))
-        }
+        self._session = screen.session if isinstance(screen, View) else None
         self._own = [binding for _, binding in bindings_on(screen)]
 
     def compose_body(self) -> ComposeResult:
@@ -35,8 +31,7 @@ class HelpDialog(Page):
             yield Static(self._table(self._own))
         yield Markdown(self._about, open_links=False)
         yield Static("Keys everywhere", classes="heading")
-        everywhere = described_bindings(type(self.app))
-        yield Static(self._table(b for b in everywhere if b.key not in self._absent_keys))
+        yield Static(self._table(bindings_everywhere(self.app, self._session)))
 
     def _table(self, bindings: Iterable[Binding]) -> Table:
         table = Table.grid(padding=(0, 2))

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from textual.binding import Binding
 from textual.dom import DOMNode
 
+from ..routes import tabs_of
+from ..session import Session
 from ..widgets.virtual_list import VirtualList
 
 
@@ -17,6 +19,12 @@ def described_bindings(kind: type[DOMNode]) -> Iterator[Binding]:
                 if binding.description and binding.action not in actions:
                     actions.add(binding.action)
                     yield binding
+
+
+def bindings_everywhere(app: DOMNode, session: Session | None) -> Iterator[Binding]:
+    for key, route in tabs_of(session).items():
+        yield Binding(key, f"show('{route.name}')", f"Go to {route.title}")
+    yield from described_bindings(type(app))
 
 
 def bindings_on(screen: DOMNode) -> Iterator[tuple[DOMNode, Binding]]:

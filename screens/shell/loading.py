@@ -124,7 +124,7 @@ def _unchosen_models(settings: Settings) -> dict[str, tuple[str, ...]]:
 
 def _with_results(session: Session, results: tuple[Result, ...], request: Request) -> Session:
     from requal_tui.candidates.lineup import line_up
-    from requal_tui.triage.failures.main_cause import main_cause
+    from requal_tui.report.wording.answers import answers_of
 
     session = replace(session, review=request.review)
     labels = request.review.labels if request.review else None
@@ -136,14 +136,15 @@ def _with_results(session: Session, results: tuple[Result, ...], request: Reques
     for result in results:
         comparison = result.comparison
         _ = comparison.rows, comparison.operational, comparison.gaps, result.behaviour
-        main_cause(comparison)
+    session = replace(session, answers_by_name={r.comparison.name: answers_of(r) for r in results})
     if request.candidate is None and results[0].settings.is_a_lineup:
         return session.opening(line_up(results), request.opened)
     return replace(session, baseline=results[0].comparison.baseline, result=results[0])
 
 
 def starting_selection(session: Session, earlier: Selection | None = None) -> Selection:
-    """What was chosen before a reload, if it is still there; else the slice that fell most."""
+    """What was chosen before a reload, if it is still there; else the worst slice that bars a pass,
+    or that fell."""
     from requal_tui.report.wording.sentences import worst_first
 
     baseline = session.baseline
@@ -154,5 +155,8 @@ def starting_selection(session: Session, earlier: Selection | None = None) -> Se
         return Selection(baseline.slicing.slices[group], earlier.requirement)
     whole, *parts = worst_first(session.result.comparison.rows if session.result else baseline.rows)
     fallen = (row for row in parts if row.delta and row.delta.value < 0)
-    chosen = next(fallen, whole)
+    barring = (r.criterion for r in (session.answers.blockers if session.answers else ()))
+    barred = {c.slice for c in barring if c.on_scores and c.metric == whole.requirement}
+    holding = (row for row in (*parts, whole) if row.slice in barred)
+    chosen = next(holding, None) or next(fallen, whole)
     return Selection(chosen.slice, chosen.requirement)

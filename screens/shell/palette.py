@@ -15,7 +15,7 @@ from ..dialogs.picker import Choice, Picker
 from ..jobs import toast
 from ..routes import ROUTES
 from ..session import Selection, Session
-from .keys import bindings_on, described_bindings, meaning
+from .keys import bindings_everywhere, bindings_on, described_bindings, meaning
 from .navigator import Navigator, view_class
 from .start import sample_offers
 
@@ -38,7 +38,7 @@ def _commands(app: Navigator) -> Iterator[Command]:
     if app.in_view:
         yield from _keyed(app, bindings_on(app.in_view))
         yield from (Choice(label, call) for label, call in app.in_view.palette_commands())
-    everywhere = (b for b in described_bindings(type(app)) if b.action != "palette")
+    everywhere = (b for b in bindings_everywhere(app, app.session) if b.action != "palette")
     yield from _keyed(app, ((app, binding) for binding in everywhere))
     if app.session:
         yield from _candidates(app, app.session)

@@ -1,89 +1,187 @@
-"""The rows under the slices: gaps in the evidence, then latency, cost and reliability."""
+"""The rows under the slices: all else that bars a pass, gaps, and the measures that moved."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from rich.style import Style
 from textual.dom import DOMNode
 
 from requal_tui import text
-from requal_tui.comparison.results import WHOLE, Estimate, Gap, OperationalRow, Slice
+from requal_tui.comparison.results import OVERALL, WHOLE, Finding, Gap, OperationalRow, Row, Slice
+from requal_tui.comparison.scores.requests import ERRORS, ERRORS_OR_TIMEOUTS
+from requal_tui.gate.judge import COMPLETENESS, UNCOVERED
 from requal_tui.gate.verdicts import Ruling
-from requal_tui.report.wording.measures import (
-    measure_change,
-    measure_interval,
-    measure_label,
-    measure_value,
-)
+from requal_tui.report.wording import sentences
+from requal_tui.report.wording.measures import measure_change, measure_label, measure_value
 from requal_tui.result import Result, gravity
 
 from ..theme import tone, verdict_style
 from ..widgets.columns import Column, Columns
+from .tables import WITH_CAUSES
 
-Measure = OperationalRow | Gap
-UNRULED = 5
+_WAIVED = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Measure:
+    label: str
+    source: OperationalRow | Row | Gap | None = None
+    """Whose items it opens."""
+    ruling: Ruling | None = None
+    remark: str = ""
+    """In place of a ruling."""
+
+    @property
+    def is_fold(self) -> bool:
+        return self.source is None and self.ruling is None
+
+    @property
+    def rank(self) -> float:
+        """What bars a pass, then gaps and regressions, then what else has a limit."""
+        if self.ruling:
+            return gravity(self.ruling)
+        return _WAIVED - 0.5 if self.remark else _WAIVED + 2
+
+    @property
+    def is_pressing(self) -> bool:
+        return self.rank < _WAIVED
+
+    @property
+    def old_and_new(self) -> str:
+        row = self.source
+        if isinstance(row, OperationalRow):
+            return " → ".join(measure_value(s, row.unit) for s in (row.incumbent, row.candidate))
+        if isinstance(row, Row) and row.incumbent and row.candidate:
+            return " → ".join(text.percent(s.rate) for s in (row.incumbent, row.candidate))
+        return text.counted(row.n, "item") if row else ""
+
+    @property
+    def change(self) -> str:
+        row = self.source
+        if isinstance(row, Row) and row.delta:
+            return text.change(row.delta.value, row.delta.low, row.delta.high)
+        return measure_change(row) if isinstance(row, OperationalRow) else ""
+
+    @property
+    def limit(self) -> str:
+        criterion = self.ruling.criterion if self.ruling else None
+        if criterion is None or criterion.limit is None:
+            return ""
+        direction = ("−" if criterion.on_scores else "+") if criterion.compares else ""
+        return f"limit {direction}{criterion.shown_limit}"
 
 
 class Measures:
     def __init__(self, result: Result) -> None:
         self._result = result
-        self._by_slice: dict[str, list[Measure]] = {}
-        rows: list[Measure] = [*result.comparison.gaps, *result.comparison.operational]
-        for row in rows:
-            self._by_slice.setdefault(row.slice.name, []).append(row)
+        comparison = result.comparison
+        fallen = (row for row in comparison.rows if row.finding is Finding.REGRESSION)
+        self._fallen = sorted(fallen, key=lambda row: row.delta.value if row.delta else 0)
+        self._sources: dict[tuple[Slice, str], Row | OperationalRow] = {
+            (row.slice, row.requirement): row for row in comparison.rows
+        }
+        self._by_slice: dict[Slice, list[OperationalRow | Gap]] = {}
+        for gap in comparison.gaps:
+            self._by_slice.setdefault(gap.slice, []).append(gap)
+        for row in comparison.operational:
+            self._by_slice.setdefault(row.slice, []).append(row)
+            self._sources[row.slice, row.metric] = row
+        self._always = [*self._unsettled(), *(() if result.judgement else self._regressions())]
 
-    def of(self, piece: Slice) -> list[Measure]:
-        """The whole set's and the slice's, gravest first, so that a short list shows the worst."""
-        names = dict.fromkeys((WHOLE.name, piece.name))
-        rows = [row for name in names for row in self._by_slice.get(name, ())]
-        return sorted(rows, key=self._gravity)
+    def _unsettled(self) -> Iterator[Measure]:
+        """Every ruling that did not pass, but for those on the slices' own rows."""
+        for ruling in sentences.unsettled(self._result):
+            criterion = ruling.criterion
+            if criterion.is_built_in:
+                yield self._built_in(ruling)
+            elif ruling is not self._result.ruling_on(criterion.slice):
+                metric = criterion.metric.replace(ERRORS_OR_TIMEOUTS, ERRORS)
+                name = metric if criterion.on_scores else measure_label(metric)
+                label = _on(criterion.slice, "score" if metric == OVERALL else name)
+                source = self._sources.get((criterion.slice, metric))
+                yield Measure(label if criterion.is_test else str(criterion), source, ruling)
 
-    def ruling_on(self, row: Measure) -> Ruling | None:
-        return None if isinstance(row, Gap) else self._result.ruling_on(row.slice, row.metric)
+    def _built_in(self, ruling: Ruling) -> Measure:
+        criterion, ruled = ruling.criterion, self._result.ruling_on
+        if criterion.name == COMPLETENESS:
+            return Measure(
+                criterion.subject, next(iter(self._result.comparison.gaps), None), ruling
+            )
+        for row in self._fallen if criterion.name == UNCOVERED else ():
+            covered = ruled(WHOLE, row.requirement) and ruled(row.slice)
+            if not (covered or ruled(row.slice, row.requirement)):
+                name = row.requirement if row.requirement != OVERALL else row.slice.name
+                return Measure(f"{name} fell, no limit", row, ruling)
+        return Measure(criterion.subject, None, ruling)
 
-    def _gravity(self, row: Measure) -> int:
-        ruling = self.ruling_on(row)
-        return gravity(ruling) if ruling else -1 if isinstance(row, Gap) else UNRULED
+    def _regressions(self) -> Iterator[Measure]:
+        """For each requirement, the row where it fell most."""
+        worst: dict[str, Row] = {}
+        for row in self._fallen:
+            worst.setdefault(row.requirement, row)
+        for name, row in worst.items():
+            if name != OVERALL:
+                yield Measure(_on(row.slice, name), row, remark="▼ regression")
+
+    def of(self, piece: Slice, *, unfolded: bool) -> list[Measure]:
+        """With the whole set's measures and the slice's, gravest first."""
+        listed = {id(measure.source) for measure in self._always}
+        shown, quiet = list(self._always), list[Measure]()
+        for row in (r for s in dict.fromkeys((WHOLE, piece)) for r in self._by_slice.get(s, ())):
+            if id(row) in listed:
+                continue
+            if isinstance(row, Gap):
+                label = _on(row.slice, row.kind.replace("_", " "))
+                shown.append(Measure(label, row, remark="? gap"))
+                continue
+            ruling = self._result.ruling_on(row.slice, row.metric)
+            measure = Measure(_on(row.slice, measure_label(row.metric)), row, ruling)
+            (shown if ruling or has_moved(row) else quiet).append(measure)
+        shown.sort(key=lambda measure: measure.rank)
+        if not quiet:
+            return shown
+        fold = f"{'▾' if unfolded else '▸'} {text.counted(len(quiet), 'measure')} did not move"
+        return [*shown, Measure(fold), *(quiet if unfolded else ())]
 
     def columns(self, node: DOMNode, rows: Sequence[Measure]) -> Columns[Measure]:
         quiet = tone(node, "muted")
 
         def standing(row: Measure) -> str:
-            ruling = self.ruling_on(row)
-            return ruling.standing if ruling else "? gap" if isinstance(row, Gap) else ""
+            return row.ruling.standing if row.ruling else row.remark
+
+        def with_cause(row: Measure) -> str:
+            return sentences.ruling_words(row.ruling, self._result) if row.ruling else row.remark
 
         def style(row: Measure) -> Style:
-            return verdict_style(node, standing(row))
+            if row.ruling:
+                return verdict_style(node, row.ruling.standing, waived=row.ruling.waived)
+            return tone(node, "open" if isinstance(row.source, Gap) else "bad")
 
-        def interval(
-            pick: Callable[[OperationalRow], Estimate | None], needs: int
-        ) -> Column[Measure]:
-            shown = _measured(lambda row: measure_interval(pick(row), row.unit))
-            return Column("[95% CI]", shown, lambda row: quiet, right=False, needs=needs)
+        def label_style(row: Measure) -> Style:
+            return quiet if row.is_fold else Style()
 
-        gate = "gate" if self._result.judgement else ""
+        gate = Column("", standing, style, right=False, below=WITH_CAUSES)
         columns = [
-            Column("measure", _label, right=False),
-            Column[Measure]("slice", lambda r: text.one_line(r.slice.name, 11), right=False),
-            Column[Measure]("n", lambda row: f"{row.n:,}", needs=86),
-            Column("old", _measured(lambda r: measure_value(r.incumbent, r.unit)), needs=54),
-            interval(lambda row: row.incumbent, 130),
-            Column("new", _new_value, needs=46),
-            interval(lambda row: row.candidate, 106),
-            Column("change [95% CI]", _measured(measure_change), right=False, needs=76),
-            Column(gate, standing, style, right=False),
+            Column("", lambda row: row.label, label_style, right=False),
+            Column[Measure]("", lambda row: row.old_and_new, right=False, needs=60),
+            Column[Measure]("", lambda row: row.change, right=False, needs=WITH_CAUSES),
+            Column[Measure]("", lambda row: row.limit, lambda row: quiet, False, needs=74),
+            gate,
+            replace(gate, text=with_cause, needs=WITH_CAUSES, below=float("inf")),
         ]
         return Columns(rows, columns)
 
 
-def _label(row: Measure) -> str:
-    return row.kind.replace("_", " ") if isinstance(row, Gap) else measure_label(row.metric)
+def has_moved(row: OperationalRow) -> bool:
+    """Its change's interval is clear of zero; for a percentile, the two intervals are apart."""
+    old, new, delta = row.incumbent, row.candidate, row.delta
+    if delta and delta.low is not None and delta.high is not None:
+        return delta.low > 0 or delta.high < 0
+    if old is None or new is None:
+        return False
+    lower, upper = sorted((old, new), key=lambda side: side.value)
+    return lower.high is not None and upper.low is not None and lower.high < upper.low
 
 
-def _measured(read: Callable[[OperationalRow], str]) -> Callable[[Measure], str]:
-    return lambda row: "" if isinstance(row, Gap) else read(row)
-
-
-def _new_value(row: Measure) -> str:
-    if isinstance(row, Gap):
-        return text.counted(row.n, "item")
-    return measure_value(row.candidate, row.unit)
+def _on(piece: Slice, name: str) -> str:
+    return f"{piece.name}: {name}" if piece.parts else name

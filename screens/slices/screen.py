@@ -1,4 +1,4 @@
-"""The Slices screen: every slice, worst first, with latency, cost and gaps underneath."""
+"""The Slices screen: the four answers, every slice, and all else that bars a pass."""
 
 from collections.abc import Callable, Iterator, Sequence
 from enum import Enum, auto
@@ -14,24 +14,30 @@ from textual.events import DescendantFocus
 from textual.widgets import Static
 
 from requal_tui import text
-from requal_tui.comparison.results import OVERALL, WHOLE, Gap, Row, Slice
+from requal_tui.comparison.results import OVERALL, WHOLE, Gap, OperationalRow, Row, Slice
 from requal_tui.gate.verdicts import Ruling
-from requal_tui.report.wording.sentences import unsettled, worst_first
-from requal_tui.result import PromptRow
+from requal_tui.report.wording.sentences import worst_first
+from requal_tui.result import PromptRow, gravity
 
 from ..dialogs.picker import Choice, Picker
 from ..jobs import run_job
 from ..session import ItemSet, Selection
-from ..theme import plain, tone
+from ..theme import plain
 from ..view import View, cycled
+from ..widgets.answers import AnswersPanel
 from ..widgets.columns import Layout, Table
 from ..widgets.virtual_list import VirtualList
 from . import words
 from .grid import Grid
 from .measures import Measure, Measures
-from .tables import prompt_columns, result_columns, sealed_columns, worse_elsewhere
-
-FEWEST_MEASURE_LINES = 4
+from .tables import (
+    barring_first,
+    barring_rulings,
+    prompt_columns,
+    result_columns,
+    sealed_columns,
+    worse_elsewhere,
+)
 
 
 class Mode(Enum):
@@ -45,28 +51,27 @@ class SlicesScreen(View):
     CSS_PATH = "screen.tcss"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "open", "Items", tooltip="List the row's items", priority=True),
+        Binding("tab", "measures", "Other list", tooltip="Go to the lower list, or back",
+                priority=True),
         Binding("right,r", "requirement(1)", "Requirement", key_display="←→", priority=True,
                 tooltip="Show the next requirement"),
         Binding("left", "requirement(-1)", show=False, priority=True),
         Binding("g", "mode('GRID')", "Grid", tooltip="Slices × requirements, or back"),
-        Binding("o", "measures", "Costs", tooltip="Go to latency, cost and gaps, or back"),
-        Binding("slash", "find", "Find", tooltip="Find a slice by name"),
         Binding("v", "app.show('review')", "Review", tooltip="Label a blind sample of the pairs"),
+        Binding("slash", "find", "Find", tooltip="Find a slice by name"),
         Binding("y", "copy", "Copy", tooltip="Copy the row's score"),
-        Binding("f", "mode('PROMPTS')", "Compare the existing and re-tuned prompts", show=False),
-        Binding("a", "axis", "Show the next axis", show=False),
+        Binding("T", "mode('PROMPTS')", "Compare the existing and re-tuned prompts", show=False),
+        Binding("c", "axis", "Cut by the next axis", show=False),
         Binding("m", "mix", "Weight the total to the next mix", show=False),
-        Binding("n", "go('leads')", "Find hidden slices", show=False),
+        Binding("h", "go('leads')", "Find hidden slices", show=False),
         Binding("w", "go('what_if')", "What if the traffic mix changed", show=False),
-        Binding("p", "go('planner')", "Plan more items, from this row", show=False),
-        Binding("i", "about", "Info: notes, gaps, fields and the row's full text", show=False),
+        Binding("i", "about", "Info: the answers in full, notes, gaps and fields", show=False),
     ]  # fmt: skip
 
     def __init__(self) -> None:
         super().__init__()
         self._table = Table[Row]("slices")
         self._lower = Table[Measure]("measures", secondary=True)
-        self._lower.border_title = "latency, cost and gaps "
         self._detail_text = Text()
         self._mode = Mode.TABLE
         self._axis: str | None = None
@@ -78,17 +83,19 @@ class SlicesScreen(View):
         self._both_prompts: dict[Slice, PromptRow] = {}
         self._measures: Measures | None = None
         self._measured: Slice | None = None
-        self._unsettled: dict[Slice, list[Ruling]] = {}
+        self._elsewhere: dict[Row, Ruling] = {}
+        self._unfolded = self._started = False
+        self._barring = self._pressing = 0
+        """How many rows each list needs, to show all that bars a pass."""
         self._drops: dict[Row, float | None] = {}
         self._drops_wanted: list[Row] = []
 
     def compose_body(self) -> ComposeResult:
+        yield AnswersPanel()
         yield Static(id="headline")
         yield self._table
-        with VerticalScroll(id="detail", can_focus=False):
-            yield Static()
         yield self._lower
-        with VerticalScroll(id="background", can_focus=False):
+        with VerticalScroll(id="detail", can_focus=False):
             yield Static()
 
     def session_changed(self) -> None:
@@ -102,11 +109,22 @@ class SlicesScreen(View):
         if not self.check_action("mode", (self._mode.name,)):
             self._mode = Mode.TABLE
         self._measures, self._measured = Measures(result) if result else None, None
-        self._unsettled = {}
-        for ruling in unsettled(result) if result else ():
-            self._unsettled.setdefault(ruling.criterion.slice, []).append(ruling)
-        self._show_headline_and_notes()
+        self.query_one(AnswersPanel).show(session)
+        headline = self.query_one("#headline", Static)
+        headline.display = result is None
+        headline.update(words.without_results(session))
         self.selection_changed()
+        self._start_on_what_bars_a_pass()
+        self.call_after_refresh(self._share_room)
+
+    def _start_on_what_bars_a_pass(self) -> None:
+        """Where the chosen slice is not the trouble, the cursor starts in the lower list."""
+        result, row, first = self.session.result, self._row(), self._lower.rows.current
+        if self._started or not (result and row):
+            return
+        self._started, own = True, result.ruling_on_row(row)
+        if first and first.ruling and first.is_pressing and (not own or first.rank < gravity(own)):
+            self._lower.rows.focus()
 
     def selection_changed(self) -> None:
         chosen = self.selection
@@ -120,16 +138,6 @@ class SlicesScreen(View):
 
     # Drawing
 
-    def _show_headline_and_notes(self) -> None:
-        muted = tone(self, "muted")
-        headline, under = words.summary(self.session)
-        cause = words.cause(self.session)
-        both = Text.assemble(plain(headline, "bold"), "\n", plain(cause), plain(under, muted))
-        self.query_one("#headline", Static).update(both)
-        sections = words.background(self.session).values()
-        lines = (line for lines in sections for line in lines if line != under)
-        self.query_one("#background Static", Static).update(plain("\n".join(lines)))
-
     def _rows(self) -> list[Row]:
         result = self.session.result
         if result is None:
@@ -140,7 +148,7 @@ class SlicesScreen(View):
         whole, *parts = worst_first(result.comparison.rows, requirement, self._axis)
         shown = (self._mix, result.judgement.weighting if result.judgement else None)
         weighted = (r for r in result.weighted if r.requirement == requirement and r.mix in shown)
-        return [whole, *weighted, *parts]
+        return [whole, *weighted, *barring_first(result, parts)]
 
     def _layout_of(self, rows: Sequence[Row]) -> Layout[Row]:
         result, self._grid = self.session.result, None
@@ -161,9 +169,9 @@ class SlicesScreen(View):
         cursor = next((i for i, r in enumerate(rows) if (r.slice, r.mix) == (piece, mix)), 0)
         self._table.show(self._layout_of(rows), rows, cursor)
         self._table.border_title = self._title()
-        result = self.session.result if self._mode is Mode.TABLE else None
-        starred = worse_elsewhere(result, rows) if result else {}
-        self.query_one("#detail").border_title = plain(words.footnote(starred))
+        if result := self.session.result:
+            self._elsewhere, barred = worse_elsewhere(result, rows), barring_rulings(result, rows)
+            self._barring = max((at for at, r in enumerate(rows, 1) if r in barred), default=1)
         self._follow_cursor()
         self.refresh_bindings()
 
@@ -171,11 +179,11 @@ class SlicesScreen(View):
         """What the table is of, and the keys that the footer lacks."""
         notes = len(words.notes_of(self.session))
         hints = {
-            ("a", "axis"): "next axis",
+            ("c", "axis"): "next axis",
             ("m", "mix"): "next mix",
-            ("f", "mode", "PROMPTS"): "back" if self._mode is Mode.PROMPTS else "both prompts",
+            ("T", "mode", "PROMPTS"): "back" if self._mode is Mode.PROMPTS else "both prompts",
             ("i", "about"): text.counted(notes, "note") if notes else "info",
-            ("n", "go", "leads"): "hidden slices",
+            ("h", "go", "leads"): "hidden slices",
             ("w", "go", "what_if"): "what if",
         }
         keys = {key: does for (key, a, *p), does in hints.items() if self.check_action(a, (*p,))}
@@ -190,13 +198,7 @@ class SlicesScreen(View):
         if row is None:
             return
         if row.slice != self._measured:
-            self._measured = row.slice
-            measures = self._measures.of(row.slice) if self._measures else []
-            self._lower.display = bool(measures)
-            if self._measures:
-                self._lower.show(self._measures.columns(self, measures), measures)
-        if self.focused is self._table.rows:
-            self.remove_class("-measuring")
+            self._show_measures(row.slice)
         self.select(self._chosen())
         self._detail_text = self._detail()
         self.query_one("#detail Static", Static).update(self._detail_text)
@@ -206,34 +208,32 @@ class SlicesScreen(View):
         self._table.border_title = self._title()
         self.call_after_refresh(self._share_room)
 
+    def _show_measures(self, piece: Slice, cursor: int = 0) -> None:
+        self._measured = piece
+        found = self._measures.of(piece, unfolded=self._unfolded) if self._measures else []
+        self._lower.display, self._pressing = bool(found), sum(m.is_pressing for m in found)
+        limits = "limits and " if self.session.study else ""
+        self._lower.border_title = plain(f"other {limits}measures ", "bold")
+        if self._measures:
+            self._lower.show(self._measures.columns(self, found), found, cursor)
+
     def _share_room(self) -> None:
-        """Split the height: the slices get what they need, but the measures keep a few lines."""
-        room = self.query_one("#body").size.height - self.query_one("#headline").outer_size.height
-        if not room:  # not laid out yet; a resize follows
+        """Split the height. Rows that bar a pass come first, in both lists; then the slices."""
+        above = (w.outer_size.height for w in self.query("AnswersPanel, #headline") if w.display)
+        room = self.query_one("#body").size.height - sum(above)
+        if room <= 0:  # not laid out yet; a resize follows
             return
         top = 3 if self._grid else 2
         wanted = self._table.rows.count + top
-        sentences = 2 if self.has_class("-short") else 4 + self.has_class("-tall")
-        room -= sentences
-        measures = (
-            self._lower.rows.count + 1 + self._lower.gutter.height if self._lower.display else 0
-        )
-        kept = (
-            measures
-            if self.has_class("-measuring")
-            else min(measures, max(room // 4, FEWEST_MEASURE_LINES))
-        )
-        if self.has_class("-short") and not self.has_class("-measuring"):
-            kept = 0
+        measures = self._lower.rows.count + 1 if self._lower.display else 0
+        room -= 4 if self.has_class("-tall") else 2
+        kept = min(measures, max(self._pressing, 2) + 1, max(room // 2, room - top - self._barring))
+        if self.has_class("-short"):
+            kept = room - top - 1 if self._measure() else 0
         upper = max(min(wanted, room - kept), top + 1)
-        left = max(room - upper, 0)
-        if not self.has_class("-measuring"):  # long sentences borrow from the measures
-            lines = len(self._detail_text.wrap(self.app.console, max(self.size.width - 2, 1)))
-            borrowed = min(max(lines + 1 - sentences, 0), left)
-            sentences, left = sentences + borrowed, left - borrowed
-        lower = min(measures, left) if left >= FEWEST_MEASURE_LINES - 1 else 0
-        self.query_one("#detail").styles.height = sentences
-        self._lower.visible = lower > 0
+        lower = max(min(measures, room - upper), 0)
+        self._lower.visible = lower > 1
+        self.set_class(self.has_class("-tall") or room - upper - lower > 1, "-roomy")
         self._table.styles.height, self._lower.styles.height = upper, lower
 
     # The chosen row
@@ -248,8 +248,11 @@ class SlicesScreen(View):
 
     def _chosen(self) -> Selection:
         measure, row = self._measure(), self._table.rows.current
-        if measure and not isinstance(measure, Gap):
-            return Selection(measure.slice, self._requirement, metric=measure.metric)
+        source = measure.source if measure else None
+        if isinstance(source, OperationalRow):
+            return Selection(source.slice, self._requirement, metric=source.metric)
+        if isinstance(source, Row):
+            return Selection(source.slice, source.requirement)
         return Selection(row.slice if row else WHOLE, self._requirement)
 
     def _sentences(self) -> list[str]:
@@ -267,12 +270,10 @@ class SlicesScreen(View):
 
     def _detail(self) -> Text:
         measure, row, result = self._measure(), self._row(), self.session.result
-        rulings: list[Ruling] = []
-        if measure and self._measures:
-            rulings += filter(None, [self._measures.ruling_on(measure)])
-        elif row and result and self._mode is not Mode.PROMPTS:
-            rulings = words.rulings_for(result, row, self._unsettled.get(row.slice, ()))
-        return words.detail(self, self._sentences(), rulings, result)
+        ruling = measure.ruling if measure else None
+        if row and result and not measure and self._mode is not Mode.PROMPTS:
+            ruling = self._elsewhere.get(row) or result.ruling_on_row(row)
+        return words.detail(self, self._sentences(), filter(None, [ruling]), result)
 
     def _drop_of(self, row: Row) -> str:
         """The detectable drop is slow to find, so a job finds it for the rows that are drawn."""
@@ -307,8 +308,7 @@ class SlicesScreen(View):
             "find": bool(self._axes),
             "axis": len(self._axes) > 1,
             "mix": bool(self._mixes) and self._mode is not Mode.PROMPTS,
-            "go": parameters == ("planner",)
-            or (judged and (bool(self._axes) or "leads" in parameters)),
+            "go": judged and (bool(self._axes) or "leads" in parameters),
         }.get(action, True)
 
     def palette_commands(self) -> Iterator[tuple[str, Callable[[], object]]]:
@@ -326,12 +326,18 @@ class SlicesScreen(View):
     @on(VirtualList.Selected)
     def action_open(self) -> None:
         measure, result = self._measure(), self.session.result
-        if result and isinstance(measure, Gap):
+        gap = measure.source if measure else None
+        if measure and measure.is_fold and self._measured:
+            self._unfolded = not self._unfolded
+            self._show_measures(self._measured, self._lower.rows.cursor)
+        elif measure and measure.source is None:  # it has no items
+            self.action_about()
+        elif result and measure and isinstance(gap, Gap):
             label = words.measure_words(measure)[0].removesuffix(".")
             run_job(
                 self,
                 "gap",
-                lambda: ItemSet(label, result.comparison.items_with(measure)),
+                lambda: ItemSet(label, result.comparison.items_with(gap)),
                 lambda items: self.drill_down("pairs", Selection(WHOLE, OVERALL, items=items)),
             )
         elif result:
@@ -367,10 +373,8 @@ class SlicesScreen(View):
         self._show_table()
 
     def action_measures(self) -> None:
-        entering = self.focused is not self._lower.rows
-        self.set_class(entering, "-measuring")
-        self._share_room()
-        self.set_focus((self._lower if entering else self._table).rows)
+        self._lower.visible = True
+        self.set_focus((self._table if self._measure() else self._lower).rows)
         self._follow_cursor()
 
     def action_find(self) -> None:
@@ -383,7 +387,7 @@ class SlicesScreen(View):
         self.app.push_screen(Picker("Find a slice", choices), found)
 
     def action_about(self) -> None:
-        self.app.push_screen(words.AboutPage(self._detail_text, self.session))
+        self.app.push_screen(words.AboutPage(self.session, self._detail_text))
 
     def action_copy(self) -> None:
-        self.copy(self._sentences()[0])
+        self.copy(next(iter(self._sentences()), self._detail_text.plain))

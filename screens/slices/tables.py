@@ -1,5 +1,6 @@
 """The columns of the Slices screen's tables of scores."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 
 from rich.style import Style
@@ -9,18 +10,20 @@ from requal_tui import text
 from requal_tui.comparison.results import OVERALL, Estimate, Finding, Rate, Row, Slice
 from requal_tui.gate.verdicts import Ruling, Verdict
 from requal_tui.report.sections.score_tables import gravest_on_slice, is_drop, rate_cell
-from requal_tui.report.wording.sentences import finding_word
-from requal_tui.result import PromptRow, Result
+from requal_tui.report.wording.sentences import finding_word, ruling_cause
+from requal_tui.result import PromptRow, Result, gravity
 
 from ..theme import Tone, tone, verdict_style
 from ..widgets.columns import Column, Columns, Plot
 
+WITH_CAUSES = 112
+"""From this width, an inconclusive ruling says why."""
 IN_WORDS = 52
 """On a narrower line, a verdict is shown by its sign alone."""
 _FINDINGS: dict[str, tuple[str, Tone]] = {
     Finding.REGRESSION: ("▼", "bad"),
     Finding.IMPROVEMENT: ("▲", "good"),
-    "suspect": ("▽", "open"),
+    "signs of a drop": ("▽", "open"),
 }
 
 
@@ -50,11 +53,11 @@ def sealed_columns(
         name_column(),
         *_axis_column(rows, quiet),
         Column[Row]("n", lambda row: row.shown_n),
-        Column[Row]("share", lambda row: text.percent(row.share), lambda row: quiet, needs=70),
+        Column[Row]("share", lambda row: text.percent(row.share), lambda row: quiet, needs=90),
         Column[Row]("incumbent", lambda row: rate_cell(row.incumbent).text),
         Column[Row]("[95% CI]", lambda row: rate_cell(row.incumbent).aside, right=False),
-        Column[Row]("floor", _floor, needs=48),
-        Column("detectable drop", drop_of, needs=64, fixed=True),
+        Column[Row]("detection floor", _floor, needs=48),
+        Column("detectable drop", drop_of, needs=74, fixed=True),
     ]
     return Columns(rows, columns)
 
@@ -69,9 +72,21 @@ def worse_elsewhere(result: Result, rows: Sequence[Row]) -> dict[Row, Ruling]:
         row: ruling
         for row in rows
         if (ruling := gravest(row))
-        and ruling is not result.ruling_on_row(row)
+        and not ruling.waived
+        and not ((own := result.ruling_on_row(row)) and own.verdict is ruling.verdict)
         and (row.requirement == OVERALL or ruling.verdict is Verdict.FAIL)
     }
+
+
+def barring_rulings(result: Result, rows: Sequence[Row]) -> dict[Row, Ruling]:
+    """The rows whose own ruling bars a pass."""
+    ruled = ((row, result.ruling_on_row(row)) for row in rows)
+    return {row: r for row, r in ruled if r and (r.holds_open or r.verdict is Verdict.FAIL)}
+
+
+def barring_first(result: Result, rows: Sequence[Row]) -> list[Row]:
+    barring = barring_rulings(result, rows)
+    return sorted(rows, key=lambda row: gravity(barring[row]) if row in barring else math.inf)
 
 
 def result_columns(node: DOMNode, result: Result, rows: Sequence[Row]) -> Columns[Row]:
@@ -88,9 +103,15 @@ def result_columns(node: DOMNode, result: Result, rows: Sequence[Row]) -> Column
         within_limit = row.finding is Finding.REGRESSION and ruling.verdict is not Verdict.FAIL
         return f"{ruling.standing} {finding_mark(row)}" if within_limit else ruling.standing
 
+    def with_cause(row: Row) -> str:
+        ruling = others.get(row) or result.ruling_on_row(row)
+        return ": ".join(filter(None, [standing(row), ruling and ruling_cause(ruling, result)]))
+
     def bar_style(row: Row) -> Style:
         ruling = result.ruling_on_row(row)
-        return verdict_style(node, ruling.standing) if ruling else finding_style(node, row)
+        if ruling is None or (ruling.waived and is_drop(row)):
+            return finding_style(node, row)
+        return verdict_style(node, ruling.standing, waived=ruling.waived)
 
     def standing_style(row: Row) -> Style:
         if row in others:
@@ -110,24 +131,25 @@ def result_columns(node: DOMNode, result: Result, rows: Sequence[Row]) -> Column
     def side(title: str, rate: Callable[[Row], Rate | None]) -> list[Column[Row]]:
         return [
             Column(title, lambda row: rate_cell(rate(row)).text, needs=62),
-            muted("", lambda row: rate_cell(rate(row)).aside, 130, right=False),
+            muted("", lambda row: rate_cell(rate(row)).aside, 170, right=False),
         ]
 
     moves = [
-        muted("regressed", lambda row: f"{row.pairs.regressed:,}" if row.pairs else "", 108),
-        muted("fixed", lambda row: f"{row.pairs.fixed:,}" if row.pairs else "", 108),
+        muted("regressed", lambda row: f"{row.pairs.regressed:,}" if row.pairs else "", 130),
+        muted("fixed", lambda row: f"{row.pairs.fixed:,}" if row.pairs else "", 130),
     ]
     title = "gate" if result.judgement else "finding"
     columns = [
         name_column(),
         *_axis_column(rows, quiet),
-        Column[Row]("n", lambda row: row.shown_n, needs=IN_WORDS),
-        muted("floor", _floor, 72),
+        Column[Row]("n", lambda row: row.shown_n, needs=86),
+        muted("detection floor", _floor, 150),
         *side("old", lambda row: row.incumbent),
         *side("new", lambda row: row.candidate),
         *(moves if result.comparison.paired else []),
         _change_column("change", rows, lambda row: row.delta),
-        Column(title, standing, standing_style, right=False, needs=IN_WORDS),
+        Column(title, standing, standing_style, right=False, needs=IN_WORDS, below=WITH_CAUSES),
+        Column(title, with_cause, standing_style, right=False, needs=WITH_CAUSES),
         Column[Row]("", lambda row: standing(row)[0], standing_style, below=IN_WORDS),
     ]
     return Columns(rows, columns, Plot(lambda row: row.delta, bar_style, tone(node, "faint")))

@@ -70,16 +70,16 @@ gate before the freeze.
 """
     CSS_PATH = "screen.tcss"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("right,plus", "nudge(0.01)", "±1", key_display="←→", priority=True,
+        Binding("right", "nudge(0.01)", "±1", key_display="←→", priority=True,
                 tooltip="Raise the share by a point"),
-        Binding("left,minus", "nudge(-0.01)", "Lower the share by a point", show=False,
+        Binding("left", "nudge(-0.01)", "Lower the share by a point", show=False,
                 priority=True),
-        Binding("d", "scale(2)", "Double", tooltip="Double the slice's traffic"),
-        Binding("h", "scale(0.5)", "Halve", tooltip="Halve the slice's traffic"),
-        Binding("enter,equals_sign", "type", "Type", tooltip="Type a share", priority=True),
-        Binding("0", "reset", "Reset", tooltip="Go back to the starting shares"),
+        Binding("greater_than_sign", "scale(2)", "Double", tooltip="Double the slice's traffic"),
+        Binding("less_than_sign", "scale(0.5)", "Halve", tooltip="Halve the slice's traffic"),
+        Binding("enter", "type", "Type", tooltip="Type a share", priority=True),
+        Binding("u", "reset", "Reset", tooltip="Go back to the starting shares"),
         Binding("m", "next_mix", "Mix", tooltip="Start from the next named mix"),
-        Binding("a", "next_axis", "Axis", tooltip="Mix the slices of the next axis"),
+        Binding("c", "next_axis", "Axis", tooltip="Mix the slices of the next axis"),
         Binding("r", "next_requirement", "Next requirement", show=False),
         Binding("y", "copy", "Copy the total and its shares", show=False),
     ]  # fmt: skip

@@ -73,8 +73,8 @@ class Columns(Generic[T]):
         """Each column shown with its span, the plot's span, and the gap."""
         name, *others = (c for c in self._columns if c.needs <= width < c.below)
         longest = self._span(name)
-        for_plot = 2 * NARROWEST_PLOT if self._plot and width < ROOMY else 0
-        fit = Fit({c: self._span(c) for c in others}, width, 1).spaced(2, name=longest + for_plot)
+        spans = {column: span for column in others if (span := self._span(column))}
+        fit = Fit(spans, width, 1).spaced(2, name=min(longest, 2 * SHORTEST_NAME))
         room, gap = fit.room, fit.gap
         most = max(room // 2, 2 * SHORTEST_NAME - 4) if self._plot else room
         named = min(longest, most)

@@ -10,12 +10,12 @@ from textual.widgets import Static
 
 from requal_tui.text import one_line
 
-from ..routes import ROUTES, Route
+from ..routes import TABS, Route, tabs_of
 from ..session import Session
 from ..theme import cell, plain, tone, verdict_style
 
 NARROWEST_NAME = 24
-NARROWEST_ACTIVITY = 14
+NARROWEST_ACTIVITY = 13
 
 
 class Title(Widget):
@@ -41,7 +41,11 @@ class Title(Widget):
 class Tab(Static):
     def __init__(self, route: Route) -> None:
         super().__init__()
-        self.route, self.named = route, f"{route.key} {route.title}"
+        self.route, self.key = route, ""
+
+    @property
+    def named(self) -> str:
+        return f"{self.key} {self.route.title}"
 
     async def on_click(self) -> None:
         await self.run_action(f"app.show('{self.route.name}')")
@@ -51,11 +55,7 @@ class Header(Vertical):
     def __init__(self, marked: str) -> None:
         super().__init__()
         self._of_all = marked == "candidates"
-        self._tabs = [
-            Tab(route).set_class(name == marked, "-here")
-            for name, route in ROUTES.items()
-            if route.key
-        ]
+        self._tabs = [Tab(route).set_class(route.name == marked, "-here") for route in TABS]
 
     def compose(self) -> ComposeResult:
         yield Title()
@@ -64,16 +64,21 @@ class Header(Vertical):
     def on_resize(self) -> None:
         """Where not all the tabs' names fit, only the marked one is named."""
         needed = sum(len(tab.named) + 2 for tab in self._tabs if tab.display)
-        roomy = needed + NARROWEST_ACTIVITY <= self.size.width
+        roomy = needed <= self.size.width
+        self.query_one("#activity").visible = (
+            not roomy or needed + NARROWEST_ACTIVITY <= self.size.width
+        )
         for tab in self._tabs:
-            tab.update(tab.named if roomy or tab.has_class("-here") else tab.route.key or "")
+            tab.update(tab.named if roomy or tab.has_class("-here") else tab.key)
 
     def show(self, session: Session) -> None:
         title = self.query_one(Title)
         title.session, title.of_all = session, self._of_all
         title.refresh(layout=True)
+        keys = {route.name: key for key, route in tabs_of(session).items()}
         for tab in self._tabs:
-            tab.display = tab.route.applies(session)
+            tab.key = keys.get(tab.route.name, "")
+            tab.display = bool(tab.key)
         self.on_resize()
 
     def show_activity(self, step: str) -> None:

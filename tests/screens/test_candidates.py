@@ -17,7 +17,7 @@ async def test_several_runs_open_on_the_candidates_and_enter_opens_one(tmp_path)
         assert user.app.view == "slices" and "−30.0" in user.line("▌de")
         await user.press("ctrl+r")
         assert "−30.0" in user.line("▌de")
-        await user.press("0")
+        await user.press("1")
         assert user.line("▌C [red]broken")
 
 

@@ -17,7 +17,7 @@ async def test_outputs_alone_open_on_changes_and_one_key_writes_the_rule(tmp_pat
         assert r"```[/]\x1b[2J" in user.text
         await user.press("down", "space", "escape", "d")
         assert "40 listed" in user.text
-        await user.press("escape", "r")
+        await user.press("escape", "plus")
         assert "--requirements rules.toml" in user.toasts[-1]
     ran = requal("compare", *runs.values(), "--requirements", "rules.toml", "--format", "json")
     assert ran.cells("no_code_fence") == [10, 30, 0, 0]
@@ -28,7 +28,7 @@ async def test_a_frozen_study_is_never_edited():
     folder = session.study.folder
     before = (folder / "requal.toml").read_bytes()
     async with opened(session, view="changes") as user:
-        await user.press("r")
+        await user.press("plus")
         assert "The frozen study is unchanged" in user.toasts[-1]
     rules = folder / "rules.toml"
     written = rules.read_text()

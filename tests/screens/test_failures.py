@@ -16,7 +16,7 @@ async def test_one_key_from_the_results_names_and_counts_the_main_cause(monkeypa
         assert "date_format: DD.MM.YYYY, 0 → 38, all de_invoices" in user.line("Main cause")
         assert user.line("▌").split()[1:5] == ["DD.MM.YYYY", "0", "38", "+38"]
         assert "date_format:" in user.line("does not")
-        await user.press("w")
+        await user.press("asterisk")
         assert "whole set" in user.text
         assert "DD.MM.YYYY, 0 → 38" in user.line("Main cause")
         await user.press("y")
@@ -66,7 +66,7 @@ async def test_a_tag_goes_on_the_group_then_on_its_item_and_survives_a_restart(t
     study = create_study(tmp_path / "study", settings)
     study.freeze("release-owner")
     async with opened(study.folder, view="failures") as user:
-        await user.press("v", "enter", "t")
+        await user.press("V", "enter", "t")
         await user.type("[b]")
         await user.press("enter")
     async with opened(study.folder, view="failures") as user:

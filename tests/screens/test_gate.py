@@ -63,7 +63,7 @@ async def test_a_typed_limit_is_forecast_at_once_and_saved_with_the_comments(tmp
         await user.press("escape")
         assert "2 pt" in user.line("▌de") and (tmp_path / "gate.toml").read_text() == GATE
 
-        await user.press("enter", "7", "enter", "down", "enter", "4", "tab", "enter", "a")
+        await user.press("enter", "7", "enter", "down", "enter", "4", "tab", "enter", "W")
         assert "7 pt" in user.line(" de ") and "4 pt" in user.line(" fr ")
         assert "quiet" in user.line("▌en")
         assert made.gate().values == {
@@ -78,11 +78,11 @@ async def test_a_typed_limit_is_forecast_at_once_and_saved_with_the_comments(tmp
 async def test_criteria_looks_and_the_mix_can_be_added_removed_and_undone(tmp_path):
     made = study(tmp_path, settings="[mixes.live.lang]\nde = 1\nen = 1\nfr = 1\n")
     async with opened(tmp_path) as user:
-        await user.press("n", "enter")
+        await user.press("plus", "enter")
         await user.type("least")
         await user.press("enter", "8", "0", "enter")
         assert "80%" in user.line("▌aggregate") and made.gate().values["aggregate", "min_score"]
-        await user.press("x")
+        await user.press("minus")
         assert ("aggregate", "min_score") not in made.gate().values
         await user.press("u", "end", "enter", "down", "enter", "up", "enter", "3", "enter")
         gate = made.gate()
@@ -108,11 +108,11 @@ async def test_the_cost_cap_is_typed_as_an_amount_and_moves_the_forecast(tmp_pat
 async def test_a_proposal_is_applied_only_when_it_is_taken(tmp_path):
     made = study(tmp_path)
     async with opened(tmp_path) as user:
-        await user.press("p", "5", "enter")
+        await user.press("F", "5", "enter")
         assert "fr drop at most 2 pt → 5 pt, watched only" in user.text
         await user.press("escape")
         assert (tmp_path / "gate.toml").read_text() == GATE
-        await user.press("p", "f", "enter", "enter")
+        await user.press("F", "f", "enter", "enter")
         assert [c.alarm_only for c in made.criteria() if c.slice.name == "fr"] == [True]
         assert "passes this gate 8" in user.prose and "fits the" not in user.text
 
@@ -187,7 +187,7 @@ async def test_an_amendment_is_written_only_when_signed_and_both_verdicts_stay(t
         await user.press("escape")
         assert "FAIL" in user.line("▌de") and (tmp_path / "gate.toml").read_text() == GATE
 
-        await user.press("e", "enter", "3", "0", "enter", "s", "enter")
+        await user.press("e", "enter", "3", "0", "enter", "S", "enter")
         assert "de.max_regression: not set → 0.3" in user.text and "needs a reason" in user.text
         assert (tmp_path / "gate.toml").read_text() == GATE
         await user.press("o", "k", "enter")
@@ -198,7 +198,7 @@ async def test_an_amendment_is_written_only_when_signed_and_both_verdicts_stay(t
         await user.press("a", "o", "k", "enter")
         assert "? accepted" in user.line("▌fr ")
         assert "PASS: at most 5 points worse, without evidence on fr" in user.text
-        await user.press("m", "down", "enter", "o", "k", "enter")
+        await user.press("M", "down", "enter", "o", "k", "enter")
         assert "✓ pass" in user.line("fr+en  ")
     acts = [event.act for event in made.history().events if event.reason == "ok"]
     assert acts == ["amend", "accept", "merge"]
@@ -211,9 +211,9 @@ async def test_changes_in_the_files_are_signed_with_their_flipped_items(tmp_path
     write(tmp_path / "old.jsonl", [first | {"passed": False}, *rest])
     async with opened(tmp_path) as user:
         assert "press s to sign" in user.prose
-        await user.press("s", "o", "k", "enter")
+        await user.press("S", "o", "k", "enter")
         assert "Items rescored" in user.text and "de-0" in user.text
-        await user.press("enter", "r", "o", "k", "enter")
+        await user.press("enter", "R", "o", "k", "enter")
         assert made.history().revealed and "Reveal" not in user.lines[-1]
 
 
@@ -225,5 +225,5 @@ async def test_two_runs_have_no_gate_and_are_offered_a_study(tmp_path):
     }
     async with opened(Settings({k: str(v) for k, v in files.items()}), view="gate") as user:
         assert "There is no gate" in user.text and "Ctrl+S saves" in user.text
-        await user.press("f", "e", "enter", "s")
+        await user.press("f", "e", "enter", "S")
         assert "There is no gate" in user.text

@@ -48,7 +48,7 @@ async def test_known_leads_are_marked_and_shares_move_the_total():
         await user.press("escape")
         user.app.drill_down("what_if", None)
         await user.settle()
-        await user.press("home", "d")
+        await user.press("home", "greater_than_sign")
         assert "+2.9 points (95% CI +1.5 to +4.3" in user.line("at first")
         assert "+0.9 points" in user.line("what if  ")
         assert user.line("▌de_invoices").split()[-4:] == ["10.0%", "18.2%", "−3.5", "21.7%"]
@@ -69,5 +69,5 @@ async def test_neither_screen_shows_or_does_anything_before_the_freeze():
         await user.press("r", "enter")
         assert "sealed until" in user.text
         user.app.drill_down("what_if", None)
-        await user.press("d", "m", "enter")
+        await user.press("greater_than_sign", "m", "enter")
         assert "sealed until" in user.text

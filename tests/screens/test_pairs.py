@@ -85,12 +85,12 @@ async def test_notes_without_a_study_say_so_and_are_carried_into_one(tmp_path, m
     async with opened(settings, view="pairs") as user:
         assert "1 held back" in user.text
         assert "i2" not in user.text
-        await user.press("b", "down", "x", "x")
+        await user.press("B", "down", "x", "x")
         assert "⚑ bad label" in user.line("i0")
         assert "⚑" not in user.line("i1")
         assert "only until you quit" in user.toasts[0]
 
-        await user.press("e", "enter")
+        await user.press("E", "enter")
         assert "Enter again replaces it" in user.prose
         assert (tmp_path / "all-cases.jsonl").read_text() == "precious"
         await user.press("enter")

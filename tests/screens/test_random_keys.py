@@ -11,10 +11,12 @@ from requal_tui.study.study import Study
 from tests.screens.driving import opened
 
 STEPS = int(os.environ.get("REQUAL_KEYS", "24"))
-MOVES = "1 2 3 4 5 enter escape up down left right tab home end pageup pagedown backspace space"
+MOVES = "1 2 3 4 5 6 enter escape up down left right tab home end pageup pagedown backspace space"
 # Not q, which quits; nor the file picker, which would wander out of the test's folder.
-OTHERS = "slash question_mark ctrl+r ctrl+t ctrl+x full_stop minus 0 9"
-KEYS = [*MOVES.split() * 3, *OTHERS.split(), *"abcdefghijklmnoprstuvwxyz"]
+OTHERS = (
+    "slash question_mark ctrl+r ctrl+t ctrl+x full_stop minus plus asterisk greater_than_sign 0 9"
+)
+KEYS = [*MOVES.split() * 3, *OTHERS.split(), *"abcdefghijklmnoprstuvwxyzABEFLMPRSTVW"]
 
 
 @pytest.fixture

@@ -26,7 +26,7 @@ async def test_labels_are_blind_saved_at_once_and_shown_beside_the_judges(tmp_pa
         assert "Round 1: By people's labels the score fell 80.0 points" in user.prose
         await user.press("d")
         assert user.app.view == "pairs" and "q2" in user.text and "q1" not in user.text
-        await user.press("2")
+        await user.press("1")
         assert "By the judge's grades the score fell 20.0" in user.prose
         await user.press("v")
         assert "all 5 done" in user.text
@@ -39,7 +39,7 @@ async def test_undo_skip_and_remark_with_long_hostile_outputs_and_no_judge(tmp_p
         assert "Which is better?" in user.text and r"[/]\x1b[2J" in user.text
         await user.press("end")
         assert "line 59" in user.text
-        await user.press("y", "equals_sign", "u", "r")
+        await user.press("y", "equals_sign", "u", "t")
         await user.type("unclear")
         await user.press("enter", "s")
         assert "1 of 3" in user.text and "line 0" in user.text

@@ -12,12 +12,12 @@ async def test_a_screen_has_its_tab_key_help_and_commands_only_where_it_applies(
         return session.baseline.items.height < 120
 
     async def mentions():
-        tab = "5 Planner" in user.lines[1]
+        tab = "4 Planner" in user.lines[1]
         await user.press("question_mark", "end")
         in_help = "Go to Planner" in user.text
         await user.press("escape", "ctrl+p")
         commands = [choice.label for choice in user.app.screen.choices]
-        await user.press("escape", "5")
+        await user.press("escape", "4")
         in_palette = "Go to Planner" in commands, any(c.startswith("Planner:") for c in commands)
         return {tab, in_help, *in_palette, user.app.view == "planner"}
 
