@@ -23,10 +23,9 @@ from requal_tui.comparison.rows.operational import latency_metric
 from requal_tui.comparison.scores.requests import COST, RATES
 from requal_tui.report.behaviour import label_table
 from requal_tui.report.wording import behaviour as words
-from requal_tui.report.wording.measures import measure_sentence
+from requal_tui.report.wording.measures import has_moved, measure_sentence
 
 from ..jobs import run_job, toast
-from ..slices.measures import has_moved
 from ..slices.words import AboutPage
 from ..theme import cell, plain, tone
 from ..view import View

@@ -31,7 +31,9 @@ class Grid:
             for row in (*result.comparison.rows, *result.weighted)
         }
         self._titles = [_two_lines(name) for name in self._names]
-        self._spans = [min(max(NARROWEST, *map(cell_len, t)), WIDEST) + 1 for t in self._titles]
+        self._spans = [
+            max(NARROWEST, min(max(map(cell_len, t)), WIDEST) + 1) + 1 for t in self._titles
+        ]
         self._name = name_column().text
         self._longest = max(5, *(cell_len(text.one_line(self._name(row), 40)) for row in rows))
 

@@ -12,7 +12,12 @@ from requal_tui.comparison.scores.requests import ERRORS, ERRORS_OR_TIMEOUTS
 from requal_tui.gate.judge import COMPLETENESS, UNCOVERED
 from requal_tui.gate.verdicts import Ruling
 from requal_tui.report.wording import sentences
-from requal_tui.report.wording.measures import measure_change, measure_label, measure_value
+from requal_tui.report.wording.measures import (
+    has_moved,
+    measure_change,
+    measure_label,
+    measure_value,
+)
 from requal_tui.result import Result, gravity
 
 from ..theme import tone, verdict_style
@@ -66,7 +71,7 @@ class Measure:
     def limit(self) -> str:
         criterion = self.ruling.criterion if self.ruling else None
         if criterion is None or criterion.limit is None:
-            return ""
+            return "no limit" if criterion and criterion.name == UNCOVERED else ""
         direction = ("−" if criterion.on_scores else "+") if criterion.compares else ""
         return f"limit {direction}{criterion.shown_limit}"
 
@@ -110,8 +115,8 @@ class Measures:
         for row in self._fallen if criterion.name == UNCOVERED else ():
             covered = ruled(WHOLE, row.requirement) and ruled(row.slice)
             if not (covered or ruled(row.slice, row.requirement)):
-                name = row.requirement if row.requirement != OVERALL else row.slice.name
-                return Measure(f"{name} fell, no limit", row, ruling)
+                name = "score" if row.requirement == OVERALL else row.requirement
+                return Measure(f"{_on(row.slice, name)} fell", row, ruling)
         return Measure(criterion.subject, None, ruling)
 
     def _regressions(self) -> Iterator[Measure]:
@@ -170,17 +175,6 @@ class Measures:
             replace(gate, text=with_cause, needs=WITH_CAUSES, below=float("inf")),
         ]
         return Columns(rows, columns)
-
-
-def has_moved(row: OperationalRow) -> bool:
-    """Its change's interval is clear of zero; for a percentile, the two intervals are apart."""
-    old, new, delta = row.incumbent, row.candidate, row.delta
-    if delta and delta.low is not None and delta.high is not None:
-        return delta.low > 0 or delta.high < 0
-    if old is None or new is None:
-        return False
-    lower, upper = sorted((old, new), key=lambda side: side.value)
-    return lower.high is not None and upper.low is not None and lower.high < upper.low
 
 
 def _on(piece: Slice, name: str) -> str:

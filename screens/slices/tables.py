@@ -142,7 +142,7 @@ def result_columns(node: DOMNode, result: Result, rows: Sequence[Row]) -> Column
     columns = [
         name_column(),
         *_axis_column(rows, quiet),
-        Column[Row]("n", lambda row: row.shown_n, needs=86),
+        Column[Row]("n", lambda row: row.shown_n, needs=86 if result.comparison.paired else 70),
         muted("detection floor", _floor, 150),
         *side("old", lambda row: row.incumbent),
         *side("new", lambda row: row.candidate),

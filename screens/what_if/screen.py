@@ -35,7 +35,7 @@ class ShareDialog(Dialog[Shares]):
 
     def compose_body(self) -> ComposeResult:
         yield Static("A share of all traffic, such as 20 or 0.2, or a factor, such as x2.")
-        yield Input()
+        yield Input(compact=True)
         yield self._echo
 
     def on_input_changed(self, message: Input.Changed) -> None:

@@ -160,7 +160,7 @@ async def test_a_file_of_three_models_asks_for_the_incumbent_and_quitting_asks_a
         assert "b → 2 candidates" in user.text
         await user.press("down", "enter")
         assert "b → c" in user.text and "−30.0" in user.line("▌all")
-        assert user.line("Slices").split()[:7] == ["0", "1", "2", "Slices", "3", "4", "5"]
+        assert user.line("Slices").split()[:6] == ["1", "2", "Slices", "3", "4", "5"]
         assert user.lines[-1].split()[-4:] == ["?", "Help", "q", "Quit"]
 
         await user.press("3", "x")
@@ -187,6 +187,6 @@ async def test_the_palette_reaches_slices_themes_and_the_actions_of_other_screen
         await command("light")
         assert not user.app.current_theme.dark
         await user.press("question_mark")
-        assert user.line("Find hidden slices").split()[1] == "n"
+        assert user.line("Find hidden slices").split()[1] == "h"
         await user.press("pagedown")
         assert "detectable drop, before the freeze" in user.prose

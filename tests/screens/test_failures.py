@@ -55,7 +55,7 @@ async def test_a_recorded_result_is_traced_to_code_fences():
         ]
     old, new = (fenced.count(f"openaichat/gpt-4-{date}") for date in ("0314", "0613"))
     async with opened(code_fences()) as user:
-        await user.press("4")
+        await user.press("3")
         assert f"code fence, {old} → {new}" in user.line("Main cause")
         assert "✗ ```python" in user.text
 

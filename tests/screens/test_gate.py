@@ -33,14 +33,15 @@ async def test_the_draft_shows_each_limit_with_its_forecast_at_every_size():
     async with opened(draft("invoices")) as user:
         assert "DRAFT · candidate sealed" in user.text
         assert user.line("en_invoices").split()[3:] == [
-            *("2", "pt", "980", "87.0%", "±2.1", "passes", "39%", "2,674")
+            *("2", "pt", "87.0%", "±2.1", "passes", "39%", "2,674")
         ]
-        assert "quiet" in user.line("handwritten")
+        assert "watched only" in user.line("handwritten")
         assert "passes this gate <1% of the time" in user.prose
         await user.press("down", "down", "down", "down")
         assert "Assumed: the models disagree on 10.8%" in user.prose
         assert user.lines[-1].endswith("Quit") and "70.8" not in user.text
         await user.resize(140, 40)
+        assert " 980 " in user.line("en_invoices")
         assert "drop at most" in user.line("en_invoices") and "[84.8–89.0]" in user.line(
             "en_invoices"
         )
@@ -65,7 +66,7 @@ async def test_a_typed_limit_is_forecast_at_once_and_saved_with_the_comments(tmp
 
         await user.press("enter", "7", "enter", "down", "enter", "4", "tab", "enter", "W")
         assert "7 pt" in user.line(" de ") and "4 pt" in user.line(" fr ")
-        assert "quiet" in user.line("▌en")
+        assert "watched only" in user.line("▌en")
         assert made.gate().values == {
             ("aggregate", "max_regression"): 0.05,
             ("per_slice", "default", "max_regression"): 0.04,
@@ -137,7 +138,7 @@ async def test_one_signature_accepts_all_that_is_open(tmp_path):
     made = study(tmp_path, frozen=True, de=(80, 5, 5, 10), fr=(83, 5, 5, 7))
     async with opened(tmp_path) as user:
         await user.press("1", "A")
-        assert "Accept all that is open" in user.text and "fr" in user.text
+        assert "Accept all that is inconclusive" in user.text and "fr" in user.text
         await user.press(*"due", "tab", *"me", "enter")
     assert made.check().verdict == "pass"
 
@@ -169,14 +170,14 @@ async def test_a_frozen_gate_shows_verdicts_and_the_ledger_and_drills_down():
         assert "−19.2 [−25.0, −13.9]" in row and "✗ FAIL" in row
         assert "Look 1 of 1; 1 candidate tried" in user.prose
         await go_to(user, "medical drop")
-        assert "to settle" in user.text
-        assert "? open" in user.line("▌medical") and "more items would settle it" in user.prose
+        assert "? inconclusive" in user.line("▌medical")
+        assert "too few items" in user.text and "more items would settle it" in user.prose
         await user.press("enter")
         assert (user.app.view, user.app.selection.slice.name) == ("slices", "medical")
         await user.press("escape")
         assert "▌medical" in user.text
         await user.press("l")
-        assert "✓ pass" in user.line("completeness") and "release-owner: frozen" in user.text
+        assert "✓ pass" in user.line("missing results") and "release-owner: frozen" in user.text
 
 
 async def test_an_amendment_is_written_only_when_signed_and_both_verdicts_stay(tmp_path):
@@ -188,7 +189,8 @@ async def test_an_amendment_is_written_only_when_signed_and_both_verdicts_stay(t
         assert "FAIL" in user.line("▌de") and (tmp_path / "gate.toml").read_text() == GATE
 
         await user.press("e", "enter", "3", "0", "enter", "S", "enter")
-        assert "de.max_regression: not set → 0.3" in user.text and "needs a reason" in user.text
+        assert "de: score drops at most 30 points (was 2 points)" in user.text
+        assert "max_regression" not in user.text and "needs a reason" in user.text
         assert (tmp_path / "gate.toml").read_text() == GATE
         await user.press("o", "k", "enter")
         assert "Originally FAIL; INCONCLUSIVE as amended" in user.prose
@@ -196,7 +198,7 @@ async def test_an_amendment_is_written_only_when_signed_and_both_verdicts_stay(t
 
         await go_to(user, "fr")
         await user.press("a", "o", "k", "enter")
-        assert "? accepted" in user.line("▌fr ")
+        assert "? inconclusive" in user.line("▌fr ") and "inconclusive: accepted" in user.text
         assert "PASS: at most 5 points worse, without evidence on fr" in user.text
         await user.press("M", "down", "enter", "o", "k", "enter")
         assert "✓ pass" in user.line("fr+en  ")
@@ -210,7 +212,7 @@ async def test_changes_in_the_files_are_signed_with_their_flipped_items(tmp_path
     first, *rest = read(tmp_path / "old.jsonl")
     write(tmp_path / "old.jsonl", [first | {"passed": False}, *rest])
     async with opened(tmp_path) as user:
-        assert "press s to sign" in user.prose
+        assert "press S to sign" in user.prose
         await user.press("S", "o", "k", "enter")
         assert "Items rescored" in user.text and "de-0" in user.text
         await user.press("enter", "R", "o", "k", "enter")
@@ -224,6 +226,5 @@ async def test_two_runs_have_no_gate_and_are_offered_a_study(tmp_path):
         "candidate": write(tmp_path / "b.jsonl", new),
     }
     async with opened(Settings({k: str(v) for k, v in files.items()}), view="gate") as user:
-        assert "There is no gate" in user.text and "Ctrl+S saves" in user.text
-        await user.press("f", "e", "enter", "S")
-        assert "There is no gate" in user.text
+        assert user.app.view == "slices" and user.lines[1].startswith(" 1 Slices  2 Pairs")
+        assert "Gate" not in user.lines[1] and "Ctrl+S makes a study" in user.prose

@@ -63,7 +63,7 @@ async def test_it_starts_from_the_chosen_row_with_what_was_measured_there():
         assert "10.0% measured" in user.line("medical")
         await user.click("Given n")
         assert "240" in user.line(" items  ")
-        await user.click("Clear a floor")
+        await user.click("Clear a minimum")
         assert "one score 567 items" in user.prose
         assert user.line("▌de_invoices").split("▌")[1].split()[1:4] == ["240", "567", "327"]
         await user.click("Canary")

@@ -18,8 +18,10 @@ async def test_a_screen_has_its_tab_key_help_and_commands_only_where_it_applies(
         await user.press("escape", "ctrl+p")
         commands = [choice.label for choice in user.app.screen.choices]
         await user.press("escape", "4")
+        went = user.app.view == "planner"
+        await user.press("1")
         in_palette = "Go to Planner" in commands, any(c.startswith("Planner:") for c in commands)
-        return {tab, in_help, *in_palette, user.app.view == "planner"}
+        return {tab, in_help, *in_palette, went}
 
     monkeypatch.setitem(ROUTES, "planner", replace(ROUTES["planner"], applies=few_items))
     settings, old = two_runs(tmp_path, by=()), tmp_path / "old.jsonl"
@@ -28,6 +30,6 @@ async def test_a_screen_has_its_tab_key_help_and_commands_only_where_it_applies(
     async with opened(settings) as user:
         assert await mentions() == {True}
         old.write_text(whole)
-        await user.press("ctrl+r")
+        await user.press("4", "ctrl+r")
         assert user.app.view == "slices"
         assert await mentions() == {False}
