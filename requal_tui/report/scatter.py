@@ -63,7 +63,7 @@ def scatter_rows(scatter: Scatter, width: int, height: int) -> list[list[tuple[s
           │             B
      60.0%┤             ╎
           └───────────────
-          0    cost   2.20
+          0   cost   2,200
     """
     low, high = (text.percent(score).rjust(6) for score in scatter.scores)
     columns, rows = max(2, width - 7), max(2, height - 2)
@@ -83,8 +83,9 @@ def scatter_rows(scatter: Scatter, width: int, height: int) -> list[list[tuple[s
     for (y, x), point in placed.items():
         cells[y][x] = (point.mark, point.tone)
     labels = [f"{high}┤", *["      │"] * (rows - 2), f"{low}┤"]
-    end = text.money(scatter.dearest)
-    axis = ["      └" + "─" * columns, f"      0{'cost'.center(columns - len(end))}{end}"]
+    end = text.per_thousand(scatter.dearest)
+    label = "cost per 1,000" if columns - len(end) > 18 else "cost"
+    axis = ["      └" + "─" * columns, f"      0{label.center(columns - len(end))}{end}"]
     return [
         *([(label, Tone.QUIET), *row] for label, row in zip(labels, cells, strict=True)),
         *([(line, Tone.QUIET)] for line in axis),
@@ -107,7 +108,7 @@ def scatter_svg(scatter: Scatter) -> str:
         drawn += [
             f'<line class="grid" x1="14%" x2="92%" y1="{y(score)}" y2="{y(score)}"/>',
             f'<text class="tick" x="7%" y="{y(score)}" dy="4">{text.percent(score)}</text>',
-            f'<text class="tick" x="{x(cost)}" y="{bottom + 18}">{text.money(cost)}</text>',
+            f'<text class="tick" x="{x(cost)}" y="{bottom + 18}">{text.per_thousand(cost)}</text>',
         ]
     drawn += [
         f'<g class="{p.tone}"><title>{html.escape(text.one_line(p.name))}</title>'
@@ -116,7 +117,7 @@ def scatter_svg(scatter: Scatter) -> str:
         f'<text x="{x(p.cost)}" y="{y(p.score)}" dx="8" dy="4">{p.mark}</text></g>'
         for p in scatter.points
     ]
-    caption = "Cost per request; each line is the score's interval"
+    caption = "Cost per 1,000 requests; each line is the score's interval"
     drawn.append(f'<text class="tick" x="53%" y="{bottom + 38}">{caption}</text>')
     opening = f'<svg width="100%" height="{bottom + 46}" role="img" aria-label="{caption}">'
     return "\n".join([opening, *drawn, "</svg>"])

@@ -118,9 +118,11 @@ def test_one_signature_lists_and_accepts_all_that_is_open(tmp_path):
     assert requal("accept", tmp_path, "--all-open", *SIGNED).code == 4
     assert check(tmp_path).code == 3
     ran = requal("accept", tmp_path, "--all-open", *SIGNED)
-    for said in (ran.out.replace(",", " accepted"), requal("log", tmp_path).out):
-        assert "per_slice.de.max_regression accepted despite signs of a drop" in said
-        assert "per_slice.en.max_regression accepted without evidence" in said
+    assert "de: score drops at most 2 points, despite signs of a drop" in ran.out
+    assert "en: score drops at most 2 points, without evidence" in ran.out
+    log = requal("log", tmp_path).out
+    assert "per_slice.de.max_regression accepted despite signs of a drop" in log
+    assert "per_slice.en.max_regression accepted without evidence" in log
     after = check(tmp_path)
     assert (after.code, len(after.json["accepted"])) == (0, 3)
     assert requal("accept", tmp_path, "--all-open", *SIGNED).code == 2
@@ -139,7 +141,7 @@ def test_nothing_is_signed_for_a_failing_gate_or_without_confirmation(tmp_path):
     rounds.check()
     with pytest.raises(RefusedError, match="not confirmed"):
         PublicStudy(tmp_path).accept_all_open(signer="a", reason="b", confirm=shown.extend)
-    assert "aggregate.max_regression" in shown[1]
+    assert "score drops at most 5 points" in shown[1]
     run(tmp_path, "new", "new", 30)
     rounds.check()
     ran = requal("accept", tmp_path, "--all-open", *SIGNED)

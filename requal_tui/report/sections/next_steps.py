@@ -6,14 +6,16 @@ from collections.abc import Iterator
 from requal_tui.gate.verdicts import Verdict
 from requal_tui.report.document import Command, Paragraph
 from requal_tui.report.sections.annex import Annex
-from requal_tui.report.sections.ways_on import Step, ways_on
-from requal_tui.report.wording.ways import SIGNED, Place, additions
+from requal_tui.report.wording.evidence import is_inconclusive
+from requal_tui.report.wording.ways import SIGNED, Place, additions, ways_on
 from requal_tui.result import Result
+
+Step = Paragraph | Command
 
 
 def next_steps(result: Result, annex: Annex) -> list[Step]:
     if result.record is None:
-        return ways_on(result)
+        return [*_to_settle(result)]
     study = shlex.quote(annex.study)
     target = f"{study} --candidate {shlex.quote(annex.candidate)}" if annex.candidate else study
     steps: list[Step] = []
@@ -31,12 +33,18 @@ def next_steps(result: Result, annex: Annex) -> list[Step]:
             else []
         )
         return [*steps, *_after_fail(study), *still_open]
-    steps += ways_on(result, Place(study, target))
+    steps += _to_settle(result, Place(study, target))
     rulings = result.judgement.rulings if result.judgement else ()
     if any(ruling.holds_open and ruling.criterion.slice.parts for ruling in rulings):
         steps.append(Paragraph("A small slice can also be judged together with a neighbour:"))
         steps.append(Command(f"requal merge {study} --slices A,B {SIGNED}"))
     return steps
+
+
+def _to_settle(result: Result, place: Place | None = None) -> Iterator[Step]:
+    for way in ways_on(result, place) if is_inconclusive(result) else ():
+        yield Paragraph(way.sentence)
+        yield from [Command(way.command)] if way.command else ()
 
 
 def _after_pass(study: str, annex: Annex) -> Iterator[Step]:

@@ -49,7 +49,7 @@ def test_what_the_whole_set_lacks_is_shared_out_and_two_axes_do_not_add_up():
 def test_alarms_and_limits_that_no_sample_reaches_ask_for_nothing():
     plan = planned(FLOORS + "per_slice.de.alarm_only = true\naggregate.max_regression = 0")
     assert plan.items == 0
-    assert plan.sentences[-1].endswith("would settle aggregate.max_regression.")
+    assert plan.sentences[-1].endswith("would settle “score does not drop”.")
 
 
 def test_after_results_the_plan_is_what_would_settle_the_open_criteria():
