@@ -60,7 +60,7 @@ def _of_criteria(found: Forecast, alpha: float) -> Iterator[str]:
         if row.criterion.in_gate and (cause := _cause(row, alpha)):
             causes.setdefault(cause, []).append(row)
     for cause, rows in causes.items():
-        yield f"{cause}: {text.listed([str(row.criterion) for row in rows], MOST_NAMED)}."
+        yield f"{cause}: {text.listed([f'“{row.criterion}”' for row in rows], MOST_NAMED)}."
 
 
 def _cause(row: Outlook, alpha: float) -> str | None:
