@@ -52,10 +52,10 @@ ROUTES = {
     )
 }
 
-TABS = tuple(route for route in ROUTES.values() if not route.under)
+TABS = tuple(name for name, route in ROUTES.items() if not route.under)
 
 
 def tabs_of(session: Session | None) -> dict[str, Route]:
     """The tabs that apply, by their keys: 1, 2, 3 from the left."""
-    shown = (route for route in TABS if session and route.applies(session))
+    shown = (ROUTES[name] for name in TABS if session and ROUTES[name].applies(session))
     return {str(place): route for place, route in enumerate(shown, 1)}

@@ -226,7 +226,8 @@ class SlicesScreen(View):
         top = 3 if self._grid else 2
         wanted = self._table.rows.count + top
         measures = self._lower.rows.count + 1 if self._lower.display else 0
-        room -= 4 if self.has_class("-tall") else 2
+        reading = self._measure() and not self.has_class("-short")
+        room -= 5 if self.has_class("-tall") else 4 if reading else 2
         kept = min(measures, max(self._pressing, 2) + 1, max(room // 2, room - top - self._barring))
         if self.has_class("-short"):
             kept = room - top - 1 if self._measure() else 0

@@ -10,7 +10,7 @@ from textual.widgets import Static
 
 from requal_tui.text import one_line
 
-from ..routes import TABS, Route, tabs_of
+from ..routes import ROUTES, TABS, Route, tabs_of
 from ..session import Session
 from ..theme import cell, plain, tone, verdict_style
 
@@ -55,7 +55,7 @@ class Header(Vertical):
     def __init__(self, marked: str) -> None:
         super().__init__()
         self._of_all = marked == "candidates"
-        self._tabs = [Tab(route).set_class(route.name == marked, "-here") for route in TABS]
+        self._tabs = [Tab(ROUTES[name]).set_class(name == marked, "-here") for name in TABS]
 
     def compose(self) -> ComposeResult:
         yield Title()

@@ -110,7 +110,8 @@ async def test_a_proposal_is_applied_only_when_it_is_taken(tmp_path):
     made = study(tmp_path)
     async with opened(tmp_path) as user:
         await user.press("F", "5", "enter")
-        assert "fr drop at most 2 pt → 5 pt, watched only" in user.text
+        assert "fr: score drops at most 2 points → 5" in user.text
+        assert "watched only" in user.line("fr: score")
         await user.press("escape")
         assert (tmp_path / "gate.toml").read_text() == GATE
         await user.press("F", "f", "enter", "enter")
@@ -201,7 +202,7 @@ async def test_an_amendment_is_written_only_when_signed_and_both_verdicts_stay(t
         assert "? inconclusive" in user.line("▌fr ") and "inconclusive: accepted" in user.text
         assert "PASS: at most 5 points worse, without evidence on fr" in user.text
         await user.press("M", "down", "enter", "o", "k", "enter")
-        assert "✓ pass" in user.line("fr+en  ")
+        assert "✓ pass" in user.line("fr+en drop")
     acts = [event.act for event in made.history().events if event.reason == "ok"]
     assert acts == ["amend", "accept", "merge"]
 

@@ -126,7 +126,7 @@ async def test_the_cursor_starts_on_a_limit_that_no_slice_shows_and_the_rest_is_
         for side, ms in (("incumbent", 500), ("candidate", 3000))
     }
     study = create_study(tmp_path, Settings(runs, tmp_path))
-    limits = "[aggregate]\nmax_regression = 0.05\n[latency]\np50_ms = 1000\n"
+    limits = "[aggregate]\nmax_regression = 0.05\n[latency]\np50_ms_max = 1000\n"
     (tmp_path / "gate.toml").write_text(limits)
     study.freeze("release-owner")
     async with opened(tmp_path) as user:
