@@ -13,6 +13,11 @@ class Answer(Section):
 
 
 @dataclass(frozen=True, slots=True)
+class Chapter(Section):
+    """It opens one candidate's part of a report on several."""
+
+
+@dataclass(frozen=True, slots=True)
 class Figures(Table):
     """One line of large figures, each under its column's title and above its aside."""
 

@@ -9,6 +9,7 @@ from requal_tui.report.tables import Tone
 
 MARGIN = 0.1
 SMALLEST_SPAN = 0.02
+NEAR = 0.08
 PLOT_PIXELS, TOP_PIXELS = 220, 12
 
 
@@ -92,6 +93,15 @@ def scatter_rows(scatter: Scatter, width: int, height: int) -> list[list[tuple[s
     ]
 
 
+def _crowded(point: Point, scatter: Scatter) -> bool:
+    """Another point's interval runs through the place to its right."""
+    return any(
+        0 < scatter.across(other.cost - point.cost) < NEAR
+        and other.low <= point.score <= other.high
+        for other in scatter.points
+    )
+
+
 def scatter_svg(scatter: Scatter) -> str:
     """Positions across are percentages, so the plot fits any page while its text keeps its size."""
     bottom = TOP_PIXELS + PLOT_PIXELS
@@ -113,11 +123,15 @@ def scatter_svg(scatter: Scatter) -> str:
     drawn += [
         f'<g class="{p.tone}"><title>{html.escape(text.one_line(p.name))}</title>'
         f'<line x1="{x(p.cost)}" x2="{x(p.cost)}" y1="{y(p.low)}" y2="{y(p.high)}"/>'
-        f'<circle cx="{x(p.cost)}" cy="{y(p.score)}" r="4.5"/>'
-        f'<text x="{x(p.cost)}" y="{y(p.score)}" dx="8" dy="4">{p.mark}</text></g>'
+        f'<circle cx="{x(p.cost)}" cy="{y(p.score)}" r="4.5"/></g>'
         for p in scatter.points
     ]
-    caption = "Cost per 1,000 requests; each line is the score's interval"
+    drawn += [
+        f'<text class="{p.tone}" x="{x(p.cost)}" y="{y(p.score)}" text-anchor="middle" '
+        f'dx="{-12 if _crowded(p, scatter) else 12}" dy="4">{p.mark}</text>'
+        for p in scatter.points
+    ]
+    caption = "Cost per 1,000 requests"
     drawn.append(f'<text class="tick" x="53%" y="{bottom + 38}">{caption}</text>')
     opening = f'<svg width="100%" height="{bottom + 46}" role="img" aria-label="{caption}">'
     return "\n".join([opening, *drawn, "</svg>"])

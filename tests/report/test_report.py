@@ -70,7 +70,7 @@ def test_every_format_and_the_exit_code_agree_on_the_verdict(tmp_path, table, co
     assert (exit_code, json.loads(pages["json"])["verdict"]) == (code, verdict)
     limit = ": at most 5 points worse" * (verdict == "pass")
     assert f" {verdict.upper()}{limit}**" in pages["md"]
-    assert f" {verdict.upper()}</p>" in pages["html"]
+    assert f" {verdict.upper()}{limit}</p>" in pages["html"]
     expected = "system-out" if verdict == "pass" else verdict
     tests = outcomes(pages["xml"])
     assert tests["verdict"] == tests["per_slice.de.max_regression"] == expected

@@ -23,7 +23,7 @@ from requal_tui.report.document import (
 from requal_tui.report.documents.formats import ALIASES
 from requal_tui.report.documents.junit import junit
 from requal_tui.report.documents.migration import migration_document, migration_json
-from requal_tui.report.front import Answer
+from requal_tui.report.front import Answer, Chapter
 from requal_tui.report.render.html import as_html
 from requal_tui.report.render.markdown import as_markdown
 from requal_tui.report.scatter import Point, Scatter
@@ -37,6 +37,7 @@ from requal_tui.report.wording.measures import measure_value
 SLICES_SHOWN, NOTES_SHOWN = 12, 6
 INCUMBENT_MARK = "○"
 PLOT_TITLE = "Score against cost"
+PLOT_KEY = f"Letters are as in the table; {INCUMBENT_MARK} is the incumbent. Lines are intervals."
 GRID_KEY = "Points of change from the incumbent; ▼ is a regression and ▲ an improvement."
 
 
@@ -199,14 +200,20 @@ def _for_the_signer(lineup: Lineup, annexes: dict[Candidate, Annex]) -> Document
     evidence = [section for section in first.sections if not isinstance(section, Answer)]
     common = [s for s in evidence if all(s in other.sections for other in others)]
     sections = lineup_first_page(lineup, annexes[lineup.ranked[0]].today)
-    sections += [section for section in document.sections if section.title != "Notes"]
+    table, *rest = (section for section in document.sections if section.title != "Notes")
+    contenders = Paragraph(words.contenders_sentence(lineup))
+    sections.append(replace(table, blocks=[*table.blocks, contenders]))
+    for section in rest:
+        key = [remark(PLOT_KEY)] if section.title == PLOT_TITLE and section.blocks else []
+        sections.append(replace(section, blocks=[*section.blocks, *key]))
     for candidate, each in own.items():
-        answers = [b for s in each.sections if isinstance(s, Answer) for b in s.blocks]
-        sections.append(Section(candidate.name, [*filter(None, [each.verdict]), *answers]))
+        sections.append(
+            Chapter(candidate.name, [each.verdict or Paragraph(words.standing(candidate))])
+        )
         sections += [
-            replace(section, title=f"{candidate.name}: {section.title}")
+            Section(f"{candidate.name}: {section.title}", section.blocks)
             for section in each.sections
-            if section not in common and not isinstance(section, Answer)
+            if section not in common
         ]
     shared = [replace(section, title=f"All candidates: {section.title}") for section in common]
     return replace(document, summary=[], sections=[*sections, *shared])

@@ -7,13 +7,17 @@ from importlib.resources import files
 from requal_tui import text
 from requal_tui.comparison.results import Estimate
 from requal_tui.report.document import Block, Bullets, Command, Document, Paragraph, Section
-from requal_tui.report.front import Answer, Figures, Plot
+from requal_tui.report.front import Answer, Chapter, Figures, Plot
 from requal_tui.report.plot import Scale
 from requal_tui.report.render.html_plot import axis, track
 from requal_tui.report.scatter import Scatter, scatter_svg
 from requal_tui.report.tables import Cell, Table
 
 POLICY = "default-src 'none'; style-src 'unsafe-inline'"
+_OPENINGS: dict[type[Section], str] = {
+    Answer: '<section class="answer">',
+    Chapter: '<section class="chapter">',
+}
 
 
 def as_html(document: Document) -> str:
@@ -39,7 +43,7 @@ def _escaped(raw: str) -> str:
 
 
 def _section(section: Section) -> str:
-    opening = '<section class="answer">' if isinstance(section, Answer) else "<section>"
+    opening = _OPENINGS.get(type(section), "<section>")
     heading = f"<h2>{_escaped(section.title)}</h2>"
     return "\n".join([opening, heading, *map(_block, section.blocks), "</section>"])
 

@@ -25,7 +25,7 @@ WORD_JOINER = "&#8288;"
 """After an @, it keeps a name from notifying somebody or becoming an address."""
 LIMIT = 65_536
 """The characters that GitHub takes in a comment."""
-CUT = "**Cut to fit a GitHub comment.** The JSON has everything."
+CUT = "**Cut to fit a GitHub comment.** The JSON result has everything."
 LONGEST_CELL, LONGEST_SENTENCE = 200, 1000
 """Of a document that has to be cut."""
 FIRST_ROWS = 12

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import date
 
 from requal_tui import text
-from requal_tui.candidates.lineup import Lineup
+from requal_tui.candidates.lineup import Candidate, Lineup
 from requal_tui.comparison.results import WHOLE
 from requal_tui.comparison.scores.requests import COST
 from requal_tui.gate.verdicts import Ruling, Verdict
@@ -15,9 +15,10 @@ from requal_tui.report.sections.limits_plot import changes_of, plot_blocks, stan
 from requal_tui.report.tables import Cell, Column, Line, Table, Tone, number
 from requal_tui.report.wording import candidates as words
 from requal_tui.report.wording import measures, sentences
-from requal_tui.report.wording.answers import NOW, SWITCH, WHY, WORSE, answers_of
+from requal_tui.report.wording.answers import NOW, SWITCH, WHY, WORSE, Answers, answers_of
 from requal_tui.report.wording.behaviour import unscored_sentences
 from requal_tui.result import Result
+from requal_tui.triage.failures.main_cause import main_cause
 
 PLOTTED, BLOCKERS_SHOWN, CANDIDATES_SHOWN = 8, 6, 5
 """As many as a printed page holds."""
@@ -42,29 +43,37 @@ def first_page(result: Result, today: date) -> list[Section]:
     return [
         Answer(SWITCH, switch),
         Answer(WORSE, worse),
-        Answer(WHY, [Paragraph(answers.why)] if answers.why else []),
+        Answer(WHY, _why(answers, result)),
         Answer(NOW, [Paragraph(answers.now)] if answers.now else []),
     ]
 
 
+def _why(answers: Answers, result: Result) -> list[Block]:
+    if main_cause(result.comparison):
+        key = "The main cause, with how many items fail this way: incumbent → candidate."
+        return [Paragraph(answers.why, Tone.STRONG), remark(key)]
+    return [Paragraph(answers.why)] if answers.why else []
+
+
 def lineup_first_page(lineup: Lineup, today: date) -> list[Section]:
-    """The figures and the way on are those of the recommended candidate, if there is one."""
+    """The figures and the way on are those of the recommended candidate, or else the nearest."""
     chosen, shown = lineup.recommended, lineup.ranked[:CANDIDATES_SHOWN]
     answers = {candidate: answers_of(candidate.result) for candidate in shown}
     lead = chosen or next((c for c in shown if c.result.verdict is lineup.verdict), shown[0])
-    decision = _decision(lead.result)
-    if chosen:
-        decision = replace(decision, aside=f"{chosen.name} is recommended")
-    else:
-        decision = replace(decision, aside="no candidate is recommended")
-    caveats = [*words.doubt_sentences(lineup), *answers[lead].caveats * bool(chosen)]
+    advice = f"{chosen.name if chosen else 'no candidate'} is recommended"
+    nearest = next((c for c in lineup.ranked if c.result.verdict is lineup.verdict), lead)
+    decision = _decision((chosen or nearest).result)
+    caveats = [
+        caveat if all(caveat in a.caveats for a in answers.values()) else f"{lead.name}: {caveat}"
+        for caveat in answers[lead].caveats
+    ]
+    if lineup.absent:
+        caveats.append(f"No results yet from {text.listed(lineup.absent)}.")
     switch = [
         Paragraph(words.recommendation(lineup), Tone.STRONG),
-        Paragraph(
-            " ".join(filter(None, [words.caveat(lineup), words.contenders_sentence(lineup)]))
-        ),
-        *(Paragraph(caveat, Tone.OPEN) for caveat in dict.fromkeys(caveats)),
-        _figures(decision, lead.result, today, f" with {lead.name}"),
+        *map(Paragraph, filter(None, [words.caveat(lineup)])),
+        *(Paragraph(c, Tone.OPEN) for c in dict.fromkeys(words.doubt_sentences(lineup) + caveats)),
+        _figures(replace(decision, aside=advice), lead.result, today, f" with {lead.name}"),
     ]
     changes = [
         replace(change, name=f"{candidate.name}: {change.name}")
@@ -75,12 +84,7 @@ def lineup_first_page(lineup: Lineup, today: date) -> list[Section]:
         Paragraph("Each candidate on all items, and where it stands worst:"),
         *plot_blocks(changes, lead.result),
     ]
-    why = bullets(
-        [
-            " ".join(filter(None, [f"{c.name}, {words.standing(c)}.", _bars(a.blockers), a.why]))
-            for c, a in answers.items()
-        ]
-    )
+    why = bullets([_account(candidate, each) for candidate, each in answers.items()])
     if more := len(lineup.candidates) - len(shown):
         why.append(remark(f"And {text.counted(more, 'more candidate')}; see Candidates."))
     now = answers[lead].now
@@ -92,18 +96,25 @@ def lineup_first_page(lineup: Lineup, today: date) -> list[Section]:
     ]
 
 
-def _bars(blockers: Sequence[Ruling]) -> str:
-    subjects = list(dict.fromkeys(ruling.criterion.subject for ruling in blockers))
-    return f"Held back by {text.listed(subjects)}." if subjects else ""
+def _account(candidate: Candidate, answers: Answers) -> str:
+    subjects = dict.fromkeys(
+        "the total" if r.criterion.keys[:1] == ("aggregate",) else r.criterion.subject
+        for r in answers.blockers
+    )
+    held = f"Held back by {text.listed(list(subjects), 4)}." if subjects else ""
+    standing = answers.verdict_line or words.standing(candidate)
+    cause = f"Main cause: {answers.why}" if main_cause(candidate.result.comparison) else ""
+    return " ".join(filter(None, [f"{candidate.name}: {standing}.", held, cause]))
 
 
 def _blockers(rulings: Sequence[Ruling], result: Result, *, also: bool) -> list[Block]:
     """Those that are built in are never cut, as they say what is wrong with the evidence."""
     limits = [ruling for ruling in rulings if not ruling.criterion.is_built_in]
-    lines = [
-        Line([str(r.criterion), r.measured, f"{r.evidence.n:,}", standing_of(r, result)])
-        for r in limits[:BLOCKERS_SHOWN]
-    ]
+    lines = []
+    for ruling in limits[:BLOCKERS_SHOWN]:
+        n = f"{ruling.evidence.n:,}" if ruling.evidence.estimate else text.ABSENT
+        cells = str(ruling.criterion), ruling.measured, n, standing_of(ruling, result)
+        lines.append(Line(cells, ruling.reason or ""))
     asked = Column(f"{'other ' * also}limits that bar a pass")
     blocks: list[Block] = []
     if lines:
@@ -118,11 +129,9 @@ def _blockers(rulings: Sequence[Ruling], result: Result, *, also: bool) -> list[
 
 
 def _figures(decision: Cell, result: Result, today: date, whose: str = "") -> Figures:
-    figures = {
-        "Decision": decision,
-        f"The bill{whose}": _bill(result),
-        "Deadline": _time_left(result.settings.deadline, today),
-    }
+    figures = {"Decision": decision, f"The bill{whose}": _bill(result)}
+    if deadline := result.settings.deadline:
+        figures["Deadline"] = _time_left(deadline, today)
     return Figures([*map(Column, figures)], [Line([*figures.values()])])
 
 
@@ -145,27 +154,24 @@ def _bill(result: Result) -> Cell:
     rows = result.comparison.operational
     row = next((row for row in rows if row.slice is WHOLE and row.metric == COST), None)
     if row is None or row.incumbent is None or row.candidate is None:
-        return Cell("Not known", Tone.QUIET, "it needs costs for both runs")
+        return Cell("Not known", Tone.QUIET, "it takes costs or prices for both runs")
     old, new = (text.per_thousand(side.value) for side in (row.incumbent, row.candidate))
     each = f"{old} → {new} per 1,000 requests"
     if row.delta is None:
         return Cell(each)
     share, _, interval = measures.measure_change(row).partition(" ")
     if (month := row.per_month) is None:
-        return Cell(share, aside=f"{interval}; {each}".lstrip("; "))
+        return Cell(share, aside=each + f"; 95% interval {interval}" * bool(interval))
     span = text.interval(month.low, month.high, _signed_money)
-    return Cell(
-        f"{_signed_money(month.value)} a month", aside=f"{span}; {share}, {each}".lstrip("; ")
-    )
+    detail = f"{each} ({share})" + f"; 95% interval {span} a month" * bool(span)
+    return Cell(f"{_signed_money(month.value)} a month", aside=detail)
 
 
 def _signed_money(amount: float) -> str:
     return "+" * (amount > 0) + text.money(amount)
 
 
-def _time_left(deadline: date | None, today: date) -> Cell:
-    if deadline is None:
-        return Cell("None set", Tone.QUIET)
+def _time_left(deadline: date, today: date) -> Cell:
     days = (deadline - today).days
     left = f"{text.counted(abs(days), 'day')} {'left' if days > 0 else 'overdue'}"
     return Cell(left if days else "Today", aside=f"{deadline}, as of {today}")

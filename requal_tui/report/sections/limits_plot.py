@@ -1,11 +1,12 @@
 """Which changes a report's first page plots, each with the limit that it was judged against."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from requal_tui import text
 from requal_tui.comparison.results import OVERALL, WHOLE, Estimate, Slice
 from requal_tui.gate.kinds.drop import Drop
+from requal_tui.gate.reviewed import rests_on_labels
 from requal_tui.gate.verdicts import Ruling
 from requal_tui.report.document import VERDICT_TONES, Block, remark
 from requal_tui.report.front import Plot
@@ -17,8 +18,8 @@ from requal_tui.review.store import Mode
 
 Key = tuple[Slice, str]
 TOTAL = (WHOLE, OVERALL)
-NO_CONCERN = 4
-"""The `gravity` of a pass."""
+SUSPECT, OPEN, WAIVED, NO_CONCERN = 1, 2, 3, 4
+"""As `gravity` ranks rulings."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +64,7 @@ def _found(result: Result) -> Iterator[tuple[Key, Change]]:
         if row.requirement == OVERALL or (row.slice is WHOLE and is_drop(row) and not gated):
             key, word = (row.slice, row.requirement), sentences.finding_word(row)
             standing = Cell(word, finding_tone(row))
-            rank = NO_CONCERN if not is_drop(row) else 2 if row.suspect else 1
+            rank = NO_CONCERN if not is_drop(row) else OPEN if row.suspect else SUSPECT
             yield key, Change(_name(*key), row.delta, row.n, 1 - row.alpha, standing, rank)
 
 
@@ -74,17 +75,22 @@ def _labelled(result: Result) -> Iterator[tuple[Key, Change]]:
                 (row.slice, OVERALL),
                 Estimate(row.delta.value, row.delta.low, row.delta.high),
             )
-            yield key, Change(_name(*key), found, row.labelled, 1 - row.alpha, Cell(""))
+            yield key, Change(_name(*key), found, row.n, 1 - row.alpha, Cell(""))
 
 
 def _ruled(result: Result) -> Iterator[tuple[Key, Change]]:
     if (judgement := result.judgement) is None:
         return
+    barred = {r.criterion.slice for r in judgement.rulings if gravity(r) < WAIVED} - {WHOLE}
     for ruling in (r for r in judgement.rulings if isinstance(r.criterion, Drop)):
+        if _on_labels(result) and not rests_on_labels(ruling.criterion):
+            continue
         key, found = (ruling.criterion.slice, ruling.criterion.metric), ruling.evidence
         weighted = ", weighted" if judgement.weighting and key[0] is WHOLE else ""
         name, standing = _name(*key) + weighted, standing_of(ruling, result)
         level, rank = judgement.confidence, gravity(ruling)
+        if rank == NO_CONCERN and key[0] in barred:
+            standing = replace(standing, aside="on this limit only")
         yield key, Change(name, found.estimate, found.n, level, standing, rank, ruling)
 
 
@@ -104,14 +110,18 @@ def plot_blocks(changes: Sequence[Change], result: Result, left_out: int = 0) ->
         cells = change.name, change_cell(change.estimate), f"{change.n:,}", bound, change.standing
         lines.append(Line(cells, change=change.estimate, tone=change.standing.tone))
     columns = [Column("score on"), *map(number, ("change", "n", "limit")), Column("result")]
-    labelled = _on_labels(result)
-    preferred = labelled and result.reviewed and result.reviewed.mode is Mode.PREFER
-    what = "Net preference" if preferred else "Change in score"
-    levels = {text.level(change.confidence) for change in changes if change.estimate}
-    level = "" if labelled else f"{' or '.join(sorted(levels))} "
-    key = f"{what} in points{', by people’s labels' * labelled}, with its {level}interval."
+    key = _measure(changes, result)
     if any(limit is not None for limit in limits):
-        key += " A row passes when its whole interval is better than its limit."
+        key += " To pass, the whole interval must be better than the limit."
     if left_out:
         key += f" Left out: {text.counted(left_out, 'row')}, none graver than these."
     return [Plot(columns, lines, limits=limits), remark(key)]
+
+
+def _measure(changes: Sequence[Change], result: Result) -> str:
+    if _on_labels(result) and (reviewed := result.reviewed):
+        what = "Net preference" if reviewed.mode is Mode.PREFER else "Change in score"
+        labels = text.counted(reviewed.whole.labelled, "label")
+        return f"{what} in points, with its interval, from people's labels ({labels} on the total)."
+    levels = sorted({text.level(change.confidence) for change in changes if change.estimate})
+    return f"Change in score in points, with its {' or '.join(levels)} interval."
