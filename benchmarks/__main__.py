@@ -11,10 +11,11 @@ import click
 
 from benchmarks import measures
 from benchmarks.behaviour import behaviour
+from benchmarks.harness_files import harness_files
 from benchmarks.measures import HERE, Bench, Figure
 from benchmarks.processes import BenchmarkError
 
-MEASURES = measures.MEASURES | {"behaviour": behaviour}
+MEASURES = measures.MEASURES | {"behaviour": behaviour, "harness-files": harness_files}
 
 
 def line(figure: Figure) -> str:

@@ -84,22 +84,21 @@ def _shares(
     """All in one tally, in which each trait on each slice is a group of its own items."""
     if not tests:
         return
+    names = [name for name in old.columns if name != LENGTH.name]
     wanted = pl.DataFrame(
-        [(trait.name, group) for trait, group, _ in tests],
-        {"name": pl.String, "group": outputs.members["group"].dtype},
+        [(names.index(trait.name), group) for trait, group, _ in tests],
+        {"column": pl.UInt32, "group": outputs.members["group"].dtype},
         orient="row",
     ).with_row_index("test")
     cells = wanted.join(outputs.members, on="group")
-    for side, values, rows in (("old", old, outputs.old), ("new", new, outputs.new)):
-        by_item = values.drop(LENGTH.name).cast(pl.Float64).with_columns(rows["item"])
-        if not rows["item"].is_unique().all():
-            by_item = by_item.group_by("item").mean()
-        long = by_item.unpivot(index="item", variable_name="name", value_name=side)
-        cells = cells.join(long, on=["name", "item"], how="left")
+    sides = (
+        _cell_values(cells, old[names], outputs.old),
+        _cell_values(cells, new[names], outputs.new),
+    )
     members = cells.select(group="test", item=pl.int_range(pl.len(), dtype=pl.UInt32))
     if (clusters := comparison.baseline.clusters) is not None:
         members = members.with_columns(cluster=clusters.gather(cells["item"]))
-    counted = tally(Cut(members, len(tests)), cells["old"], cells["new"], paired=outputs.paired)
+    counted = tally(Cut(members, len(tests)), *sides, paired=outputs.paired)
     alpha, slices = comparison.alpha, comparison.baseline.slicing.slices
     deltas = estimates(counted.delta, counted.interval(alpha))
     found = zip(tests, rates(counted.old, alpha), rates(counted.new, alpha), deltas, strict=True)
@@ -111,6 +110,17 @@ def _shares(
             yield Change(
                 trait, slices[group], group, after.n, before, after, delta, p, changed, size
             )
+
+
+def _cell_values(cells: pl.DataFrame, values: pl.DataFrame, rows: pl.DataFrame) -> pl.Series:
+    """The mean of each cell's `column` over its `item`'s rows; null where it has none."""
+    by_item = values.with_columns(rows["item"])
+    if not rows["item"].is_unique().all():
+        by_item = by_item.group_by("item").mean()
+    positions = pl.int_range(by_item.height, dtype=pl.UInt32, eager=True)
+    row = cells["item"].replace_strict(by_item["item"], positions, default=None)
+    end_to_end = pl.concat((by_item[name] for name in values.columns), rechunk=True)
+    return end_to_end.gather(cells["column"] * by_item.height + row).cast(pl.Float64)
 
 
 def _lengths(

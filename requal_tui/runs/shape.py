@@ -65,7 +65,10 @@ class Shape:
             if node is None:
                 return
             before = key
-            if not isinstance(value, dict | list):
+            if type(value) is str:  # most values, and much the quickest test
+                row[node.path] = value
+                continue
+            if not isinstance(value, (dict, list)):
                 row[node.path] = spell(value)
                 continue
             if node.holds_checks and isinstance(value, list):

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,7 +11,7 @@ import polars as pl
 from requal_tui.doubts import Doubt
 from requal_tui.errors import BadInputError
 from requal_tui.runs import limits
-from requal_tui.runs.frame import Listing
+from requal_tui.runs.frame import FIELD, Listing, Run
 from requal_tui.runs.spellings import bare
 
 
@@ -110,6 +110,19 @@ def filled(texts: pl.Series) -> pl.Series:
     if texts.str.contains(r"^\S").all() and not texts.str.contains(r"\s$").any():
         return texts
     return texts.str.strip_chars().replace("", None)
+
+
+def sharing(pieces: Iterable[Table], like: Run | None) -> Iterator[Table]:
+    """Where a piece's column equals the same rows of `like`, it is not kept a second time."""
+    texts = [column for column in like.frame if column.dtype == pl.String] if like else []
+    fields = like.role_fields if like else {}
+    known = {fields.get(column.name, column.name.removeprefix(FIELD)): column for column in texts}
+    start = 0
+    for piece in pieces:
+        rows = {n: known[n].slice(start, len(piece)) for n in known.keys() & piece.columns.keys()}
+        same = {name: column for name, column in rows.items() if column.equals(piece.columns[name])}
+        yield replace(piece, columns={**piece.columns, **same})
+        start += len(piece)
 
 
 def concat(tables: Iterable[Table]) -> Table:

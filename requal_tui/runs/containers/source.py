@@ -243,16 +243,19 @@ class Source:
 
     def text(self) -> bytes:
         """All of the text, as UTF-8."""
-        data = bytearray()
+        blocks: list[bytes] = []
         with self.open() as file, os_errors(self.name):
-            while block := file.read(limits.MIB):
-                data += block
-                if len(data) > limits.MAX_DOCUMENT_BYTES:
+            # A plain file comes in one read, which is then never copied.
+            size = min(max(self.path.stat().st_size, limits.MIB), limits.MAX_DOCUMENT_BYTES + 1)
+            while block := file.read(size):
+                blocks.append(block)
+                if sum(map(len, blocks)) > limits.MAX_DOCUMENT_BYTES:
                     raise BadInputError(
                         f"{self.name}: larger than {limits.size(limits.MAX_DOCUMENT_BYTES)}, the "
                         "limit for one JSON document; save it as JSON Lines"
                     )
-        return b"".join(self._as_utf8(lambda: [bytes(data)]))
+        blocks = [b"".join(blocks)]
+        return b"".join(filter(None, self._as_utf8(lambda: blocks)))
 
     def zip(self) -> ZipFile | None:
         """The file as a zip archive. Read its members inside `unpacking`."""

@@ -29,7 +29,7 @@ from requal_tui.runs.rows.models import Labels, choose, labels_of, names_in, sca
 from requal_tui.runs.rows.summaries import is_summary, summary_doubt
 from requal_tui.runs.rows.totals import without_totals, without_unowned_totals
 from requal_tui.runs.sources import read_harness
-from requal_tui.runs.table import Table, concat
+from requal_tui.runs.table import Table, concat, sharing
 from requal_tui.runs.values.calls import with_api_fields
 from requal_tui.runs.values.where import meeting, rule_doubts
 from requal_tui.text import listed, one_line
@@ -52,14 +52,19 @@ class Selection:
 
 
 def open_files(
-    sources: list[Source], reading: Reading, model: str | None, *, labels_only: bool
+    sources: list[Source],
+    reading: Reading,
+    model: str | None,
+    *,
+    labels_only: bool,
+    like: Run | None = None,
 ) -> tuple[list[File], list[Doubt]]:
     """The files that have records, and a doubt on each that has none."""
     check_keys(reading)
     files, empty = [], []
     for source in _together(sources, reading, model):
         try:
-            files.append(_open(source, reading, model, labels_only=labels_only))
+            files.append(_open(source, reading, model, like, labels_only=labels_only))
         except EmptyFileError as error:
             empty.append((source.name, error))
     if not files:
@@ -77,7 +82,9 @@ def _together(sources: list[Source], reading: Reading, model: str | None) -> Ite
             yield source
 
 
-def _open(source: Source, reading: Reading, model: str | None, *, labels_only: bool) -> File:
+def _open(
+    source: Source, reading: Reading, model: str | None, like: Run | None, *, labels_only: bool
+) -> File:
     if not isinstance(source, Bundle) and (run := read_harness(source, model)) is not None:
         if reading.where:
             keep, notes = meeting(table_of(run), reading)
@@ -89,15 +96,22 @@ def _open(source: Source, reading: Reading, model: str | None, *, labels_only: b
         pieces = (without_unowned_totals(piece, reading) for piece in tables(source, reading))
         labels = remembered(source, reading, lambda: scan_labels(pieces, reading))
         return File(source, labels, labels.rows)
-    table = _whole_table(source, reading)
+    table = without_totals(concat(sharing(tables(source, reading), like)), reading)
     return File(source, labels_of(table, reading), table)
 
 
-def select(location: str, reading: Reading, folder: Path, *, any_model: bool = False) -> Selection:
+def select(
+    location: str,
+    reading: Reading,
+    folder: Path,
+    *,
+    any_model: bool = False,
+    like: Run | None = None,
+) -> Selection:
     """With `any_model`, several models and no `::MODEL` is not an error."""
     sources = sources_of(location, folder, reading.encoding)
     path, wanted = split_location(location)[0], model_of(location, sources)
-    files, doubts = open_files(sources, reading, wanted, labels_only=wanted is not None)
+    files, doubts = open_files(sources, reading, wanted, labels_only=wanted is not None, like=like)
     names = names_in(file.labels for file in files)
     if wanted is not None and not names:
         files, model, names = _one_side(files, reading, wanted, path)
@@ -163,7 +177,7 @@ def _narrowed(file: File, keep: pl.Series, reading: Reading) -> File:
 
 def read_whole_run(location: str, reading: Reading, folder: Path, like: Run | None = None) -> Run:
     """With `like`, the incumbent, each role, scale and direction is as it was settled there."""
-    selection = select(location, reading, folder)
+    selection = select(location, reading, folder, like=like)
     files, doubts = [], []
     for file in selection.files:
         if isinstance(file.content, Table) and is_summary(file.content, reading):
