@@ -27,7 +27,7 @@ from requal_tui.ledger.frozen_settings import (
 from requal_tui.ledger.history import AFTER_RESULTS, IN_PLACE, SEALED, Event, History
 from requal_tui.progress import Progress, silent
 from requal_tui.requirements import Requirement, load_requirements
-from requal_tui.runs.ahead import ReadAhead
+from requal_tui.runs.ahead import IncumbentAhead, ReadAhead
 from requal_tui.runs.files.locations import run_files, stamps
 from requal_tui.runs.load import read_items, read_run
 
@@ -91,10 +91,18 @@ class VerifiedStudy:
 class StudyFolder:
     """Each call reads the files as they are then; only scoring is remembered."""
 
-    def __init__(self, folder: Path, *, trust: bool = False, progress: Progress = silent) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        *,
+        trust: bool = False,
+        progress: Progress = silent,
+        started: IncumbentAhead | None = None,
+    ) -> None:
         self.folder = folder
         self.trust = trust
         self.progress = progress
+        self._started = started
         self._last_scored: tuple[object, Baseline, Snapshot] | None = None
 
     def history(self) -> History:
@@ -226,8 +234,10 @@ class StudyFolder:
         self, history: History, settings: Settings, declared: Sequence[Requirement]
     ) -> tuple[Baseline, Snapshot]:
         """A code page that an earlier release guessed is used if it gives the pinned digests."""
+        started, self._started = self._started, None
+        ahead = started if started and started.is_current(settings) else None
         try:
-            baseline = _baseline(settings, declared, self.progress)
+            baseline = _baseline(settings, declared, self.progress, ahead)
             return baseline, take_snapshot(baseline)
         except EncodingError:
             for code_page in history.guessed_code_pages:
