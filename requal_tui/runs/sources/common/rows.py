@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from operator import attrgetter
+from types import NoneType
 from typing import Any
 
 import polars as pl
@@ -192,8 +193,10 @@ def _tool_calls(values: list[Any], source: Source) -> pl.Series:
 
 
 def _texts(values: list[Any]) -> pl.Series:
-    is_text = {*map(type, values)} <= {str, type(None)}
-    return strings(values if is_text else [*map(as_text, values)])
+    kinds = {*map(type, values)} - {NoneType}
+    if kinds <= {str}:
+        return strings(values)
+    return strings([*map(spell if kinds <= {int, float} else as_text, values)])
 
 
 def as_text(value: Any) -> str | None:
@@ -234,9 +237,32 @@ def _reasons(rows: list[Row], checks: list[pl.Series]) -> list[pl.Series]:
     return [column for column in columns if column.count()]
 
 
+def _plain_columns(records: list[dict[str, Any]], source: Source) -> dict[str, pl.Series] | None:
+    """What `Shape.columns` gives, a column at a time, if the first record has every key."""
+    shape = Shape(source.name)
+    shape.flatten(records[0])
+    found: dict[str, list[Any]] = {}
+    groups = [(shape.root, records)]
+    for parent, objects in groups:
+        if not set().union(*objects) <= parent.children.keys():
+            return None
+        for key, node in parent.children.items():
+            values = [held.get(key) for held in objects]
+            kinds = {*map(type, values)} - {NoneType}
+            if kinds == {dict} and node.opened and not node.whole:
+                groups.append((node, [value or {} for value in values]))
+            elif kinds <= {str, int, float, bool} and node.path not in found:
+                found[node.path] = values
+            else:
+                return None
+    if found.keys() != shape.paths.keys():
+        return None
+    return {path: _texts(found[path]) for path in shape.paths}
+
+
 def _fields(records: list[dict[str, Any]], source: Source) -> dict[str, pl.Series]:
     shape = Shape(source.name)
-    columns = shape.columns(records)
+    columns = _plain_columns(records, source) or shape.columns(records)
     crowded = tuple(f"{parent}." for parent in shape.crowded)
     return {
         FIELD + path: tags_or_labels(texts, comma_is_decimal=False).alias(FIELD + path)
