@@ -29,7 +29,7 @@ def first_page(result: Result, today: date) -> list[Section]:
     plot = plot_blocks(changes[:PLOTTED], result, len(changes[PLOTTED:]))
     drawn = [change.ruling for change in changes[:PLOTTED]] if plot else []
     others = [ruling for ruling in answers.blockers if ruling not in drawn]
-    switch = [
+    switch: list[Block] = [
         Paragraph(answers.switch, Tone.STRONG),
         *(Paragraph(caveat, Tone.OPEN) for caveat in answers.caveats),
         _figures(_decision(result), result, today),
@@ -69,7 +69,7 @@ def lineup_first_page(lineup: Lineup, today: date) -> list[Section]:
     ]
     if lineup.absent:
         caveats.append(f"No results yet from {text.listed(lineup.absent)}.")
-    switch = [
+    switch: list[Block] = [
         Paragraph(words.recommendation(lineup), Tone.STRONG),
         *map(Paragraph, filter(None, [words.caveat(lineup)])),
         *(Paragraph(c, Tone.OPEN) for c in dict.fromkeys(words.doubt_sentences(lineup) + caveats)),
