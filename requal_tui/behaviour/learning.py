@@ -132,6 +132,8 @@ def _lopsided(found: pl.DataFrame) -> Iterator[tuple[int, str]]:
 
 
 def _each(rows: pl.DataFrame, tokens: pl.Expr, *kept: str) -> pl.DataFrame:
+    if rows.is_empty():  # or the pattern would be compiled for nothing
+        return rows.select("unit", "side", *kept, token=OUTPUT)
     found = rows.select("unit", "side", *kept, token=tokens)
     return found.explode("token", empty_as_null=False).drop_nulls()
 

@@ -91,6 +91,8 @@ def _both_have(old: Run, new: Run, record: str) -> bool:
 def _other(old: Run, new: Run, column: str) -> pl.Series:
     """The ids whose values differ in more than how a file spells them."""
     found = _disagreements(old, new, column)
+    if found.is_empty():
+        return found["id"]
     olds, news = (_meaning(found[side], caseless=column == "expected") for side in ("old", "new"))
     return found["id"].filter(olds != news)
 
