@@ -10,7 +10,7 @@ from requal_tui.screens.app import RequalApp
 from requal_tui.screens.shell.loading import Request
 
 PICTURES = Path(__file__).with_name("pictures")
-SIZE = (116, 34)
+SIZE = (120, 36)
 KEYS_TO_EACH = {
     "gate": [],
     "slices": ["f", "enter"],

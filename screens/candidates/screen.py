@@ -17,6 +17,7 @@ from requal_tui.report.documents.candidates import marks, scatter_of, tone_of
 from requal_tui.report.sections.score_tables import CHANGE, change_cell, finding_tone, rate_cell
 from requal_tui.report.tables import Tone
 from requal_tui.report.wording import candidates as words
+from requal_tui.report.wording.answers import WHY
 
 from ..theme import plain, tone
 from ..view import View
@@ -140,7 +141,9 @@ Of those not shown worse than another, it is the cheapest; at about the same cos
         if (candidate := self._table.rows.current) is None or self._grid is None:
             return
         doubts = (f"{doubt}." for doubt in unresolved(candidate.result.comparison.doubts))
-        told = " ".join([f"{candidate.name}:", *words.candidate_sentences(candidate), *doubts])
+        why = self.session.answers_by_name[candidate.result.comparison.name].why
+        said = words.candidate_sentences(candidate)
+        told = " ".join([f"{candidate.name}:", *said, *doubts, why and f"{WHY} {why}"])
         self.query_one("#detail", Static).update(plain(text.one_line(told)))
         self._grid.chosen = self._table.rows.cursor
         self._slices.show(self._grid, list(self._grid.rows), self._slices.rows.cursor)

@@ -115,8 +115,8 @@ settings are never edited.
     def compose_body(self) -> ComposeResult:
         yield AnswersPanel()
         yield Static(id="summary")
-        yield self._table
         yield Static(id="measures")
+        yield self._table
         with VerticalScroll(id="foot", can_focus=False):
             yield Static(id="detail")
             yield Static(id="notes")

@@ -226,9 +226,11 @@ class SlicesScreen(View):
         top = 3 if self._grid else 2
         wanted = self._table.rows.count + top
         measures = self._lower.rows.count + 1 if self._lower.display else 0
-        reading = self._measure() and not self.has_class("-short")
+        reading = (self._measure() or self._grid) and not self.has_class("-short")
         room -= 5 if self.has_class("-tall") else 4 if reading else 2
         kept = min(measures, max(self._pressing, 2) + 1, max(room // 2, room - top - self._barring))
+        if self._grid and not self._measure():
+            kept = 0
         if self.has_class("-short"):
             kept = room - top - 1 if self._measure() else 0
         upper = max(min(wanted, room - kept), top + 1)
@@ -267,7 +269,8 @@ class SlicesScreen(View):
         if row.incumbent and row.delta is None and row not in self._drops:
             self._drop_of(row)
             return [f"{row.slice.name}: the incumbent scores {row.incumbent}."]
-        return words.row_words(row, with_change=self._grid is not None)
+        ruled = bool(self.session.result and self.session.result.ruling_on_row(row))
+        return words.row_words(row, with_change=self._grid is not None, ruled=ruled)
 
     def _detail(self) -> Text:
         measure, row, result = self._measure(), self._row(), self.session.result

@@ -105,7 +105,10 @@ def result_columns(node: DOMNode, result: Result, rows: Sequence[Row]) -> Column
 
     def with_cause(row: Row) -> str:
         ruling = others.get(row) or result.ruling_on_row(row)
-        return ": ".join(filter(None, [standing(row), ruling and ruling_cause(ruling, result)]))
+        cause = ruling_cause(ruling, result) if ruling else ""
+        if not (ruling and cause):
+            return standing(row)
+        return standing(row).replace(ruling.standing, f"{ruling.standing}: {cause}")
 
     def bar_style(row: Row) -> Style:
         ruling = result.ruling_on_row(row)

@@ -49,9 +49,11 @@ that is missing, such as items that the candidate did not answer.
 """
 
 
-def row_words(row: Row, *, with_change: bool) -> list[str]:
-    """`with_change` is for where no column gives the change with its interval."""
+def row_words(row: Row, *, with_change: bool, ruled: bool) -> list[str]:
+    """`with_change` is for where no column gives the change with its interval. A row that is
+    `ruled` leaves it to the ruling to say how many items would settle it."""
     first, *rest = sentences.row_sentences(row)
+    rest = rest[:-1] if ruled and row.delta and row.settling else rest
     if row.mix:
         first = f"Weighted to {row.mix}, {first}"
     if with_change and row.delta:
@@ -80,7 +82,7 @@ def measure_words(measure: Measure) -> list[str]:
         where = f" in {row.slice.name}" if row.slice.parts else ""
         return [f"{text.counted(row.n, 'item')}{where} {row.description}."]
     if isinstance(row, Row):
-        return row_words(row, with_change=True)
+        return row_words(row, with_change=True, ruled=measure.ruling is not None)
     return [measure_sentence(row), *filter(None, [bill_sentence(row)])]
 
 

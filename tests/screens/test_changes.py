@@ -6,12 +6,16 @@ from tests.studies import requal, write
 
 async def test_outputs_alone_open_on_changes_and_one_key_writes_the_rule(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    write(tmp_path / "old.jsonl", rows(OLD))
-    write(tmp_path / "new.jsonl", rows(output + "[/]\x1b[2J" for output in FENCED))
+    usage = {"latency_ms": 800, "cost": 0.003}
+    hostile = (output + "[/]\x1b[2J" for output in FENCED)
+    write(tmp_path / "old.jsonl", [row | usage for row in rows(OLD)])
+    write(tmp_path / "new.jsonl", [row | usage for row in rows(hostile)])
     runs = {"incumbent": "old.jsonl", "candidate": "new.jsonl"}
     async with opened(settings_from(runs, {})) as user:
         assert "Quality was not measured" in user.prose
-        assert "75.0% ━" in user.line("code fences")
+        assert "75.0% ━" in user.line("▌code fences")
+        assert "800 ms" in user.line("latency p50") and "3.00" in user.line("cost per 1,000")
+        assert "v Review" in user.lines[-1]
         await user.press("1", "2", "3", "4", "5", "escape", "ctrl+p", "escape", "enter")
         assert "30 listed" in user.text
         assert r"```[/]\x1b[2J" in user.text
