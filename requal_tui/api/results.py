@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import replace
 
 import polars as pl
 
@@ -114,8 +113,7 @@ class Receipt:
 
 def notebook_html(document: Document) -> str:
     """The report's body, unstyled. The classes stop MathJax from reading `$` as a formula."""
-    sections = [replace(section, plotted=False) for section in document.sections]
-    page = as_html(replace(document, sections=sections))
+    page = as_html(document)
     body = page[page.index("<header>") : page.rindex("</body>")]
     return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
 

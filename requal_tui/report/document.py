@@ -39,8 +39,6 @@ class Section:
     title: str
     blocks: Sequence[Block]
     """A section with none is not drawn."""
-    plotted: bool = False
-    """Its table deserves a full-size interval plot, where the format can draw one."""
 
 
 @dataclass(frozen=True, slots=True)

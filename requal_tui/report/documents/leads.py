@@ -18,7 +18,7 @@ def leads_document(result: Result, found: Leads) -> Document:
     summary: list[Block] = [Paragraph(found.headline)]
     blocks: list[Block] = [_table(found), Paragraph(CAVEAT)] if found.leads else []
     sections = [
-        Section("Leads, strongest first", blocks, plotted=True),
+        Section("Leads, strongest first", blocks),
         Section("Notes", bullets([found.method, *_notes(result, found)])),
     ]
     return Document(" → ".join(result.comparison.models), None, summary, sections)

@@ -120,7 +120,7 @@ def gravest_on_slice(result: Result) -> RulingOf:
 def slices_section(result: Result) -> Section:
     standing = gravest_on_slice(result)
     title = "Slices, worst first" if result.comparison.baseline.slicing.axes else "Score"
-    return Section(title, slice_blocks(result.comparison.rows, standing), plotted=True)
+    return Section(title, slice_blocks(result.comparison.rows, standing))
 
 
 def chosen_slices(

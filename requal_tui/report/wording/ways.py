@@ -3,7 +3,7 @@
 import os
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from requal_tui import text
 from requal_tui.comparison.results import OVERALL, WHOLE
@@ -60,7 +60,10 @@ def ways_on(result: Result, place: Place | None = None) -> list[Way]:
     still_open = [ruling for ruling in rulings if ruling.holds_open]
     if result.judgement and not still_open:
         return [*_after_pass(result, place)]
-    return [*_to_settle(result, still_open, place)]
+    ways = [*_to_settle(result, still_open, place)]
+    if ways and ways[0].sentence.startswith("Or "):
+        ways[0] = replace(ways[0], sentence=text.capital(ways[0].sentence.removeprefix("Or ")))
+    return ways
 
 
 def _after_pass(result: Result, place: Place | None) -> Iterator[Way]:
