@@ -131,11 +131,15 @@ def check(
       requal check study --candidate retuned
       requal check study --dry-run --format json
     """
+    from requal_tui.runs.ahead import IncumbentAhead
+
+    # The incumbent is read while the rest of the engine is imported.
+    started = IncumbentAhead.of_study(folder)
     from requal_tui.api.candidates import means_all
     from requal_tui.candidates.lineup import line_up
     from requal_tui.study.study import Study
 
-    study = Study(folder, trust=trust)
+    study = Study(folder, trust=trust, started=started)
     if not means_all(study, candidate, asked=all_candidates):
         result = study.check(candidate, dry_run=dry_run, labels=labels, random_labels=random_labels)
         return print_result(result, output_format, full=full)
