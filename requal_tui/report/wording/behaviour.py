@@ -25,8 +25,11 @@ Weighed = tuple[float, str]
 
 def with_what_else_matters(result: Result, score: str, *, quote: bool = False) -> str:
     """The headline, from its sentence on the `score`, which is ignored if nothing was scored."""
-    comparison, behaviour = result.comparison, result.behaviour
+    comparison = result.comparison
     running = [found for row in comparison.operational if (found := _rise(row))]
+    fell = any(row.finding is Finding.REGRESSION for row in comparison.rows)
+    # After a regression no habit is named, so none need be measured.
+    behaviour = None if fell else result.behaviour
     quote |= result.quotes
     habits = [(c.size, change_sentence(c, quote=quote)) for c in _largest(behaviour)]
     if not comparison.baseline.rubric.scores:
@@ -34,8 +37,7 @@ def with_what_else_matters(result: Result, score: str, *, quote: bool = False) -
         ranked = sorted([*habits, *notable[-1:]], reverse=True)
         said = [sentence for _, sentence in ranked] or [NO_CHANGE if behaviour else NO_PAIR]
         return " ".join(said if _is_labelled(result) else [*said, f"{NOT_MEASURED}."])
-    fell = any(row.finding is Finding.REGRESSION for row in comparison.rows)
-    weight, other = max(running if fell else running + habits, default=(0, ""))
+    weight, other = max(running + habits, default=(0, ""))
     if weight < (GRAVE if fell else NOTABLE):
         return score
     steady = not fell and comparison.rows[0].finding is not Finding.IMPROVEMENT
