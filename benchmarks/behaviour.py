@@ -25,13 +25,7 @@ def behaviour(bench: Bench) -> Iterator[Figure]:
     folder, alone = bench.data("outputs", pairs), (*REQUAL, "compare", *RECORDED)
     if "Quality was not measured" not in " ".join(run(alone, folder).output.split()):
         raise BenchmarkError("something was scored, so behaviour was not timed by itself")
-    # Without --full, behaviour is not measured once the score has fallen.
-    commands = (
-        alone,
-        FLOOR,
-        (*REQUAL, "compare", *SCORED, "--full"),
-        (sys.executable, "-c", TIMED),
-    )
+    commands = (alone, FLOOR, (*REQUAL, "compare", *SCORED), (sys.executable, "-c", TIMED))
     *whole, timed = bench.race(*((command, folder) for command in commands))
     unscored, floor, scored = (median(each.seconds for each in runs) for runs in whole)
     spent = median(float(each.output) for each in timed)
