@@ -60,6 +60,9 @@ def print_result(
 ) -> Exit:
     """Print it, and give the exit code that its verdict calls for."""
     from requal_tui.candidates.lineup import Lineup
+
+    if not isinstance(result, Lineup):
+        _work_out(result)
     from requal_tui.report.documents.brief import printed_document
 
     full |= output_format == "markdown"
@@ -78,3 +81,14 @@ def print_result(
     else:
         print_document(printed_document(result, place, full=full), output_format)
     return result.exit_code
+
+
+def _work_out(result: "Result") -> None:
+    """Behaviour is mostly polars' work, so it runs beside the rest of what is printed."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as pool:
+        behaviour = pool.submit(lambda: result.behaviour)
+        from requal_tui.triage.failures.main_cause import main_cause
+
+        _ = result.comparison.rows, main_cause(result.comparison), behaviour.result()
