@@ -32,7 +32,7 @@ async def go_to(user, words):
 async def test_the_draft_shows_each_limit_with_its_forecast_at_every_size():
     async with opened(draft("invoices")) as user:
         assert "DRAFT · candidate sealed" in user.text
-        assert user.line("en_invoices").split()[3:] == [
+        assert user.line("en_invoices").split()[-7:] == [
             *("2", "pt", "87.0%", "±2.1", "passes", "39%", "2,674")
         ]
         assert "watched only" in user.line("handwritten")
