@@ -1,5 +1,11 @@
+import os
+
 import pytest
 from hypothesis import settings
+
+# The suite runs a process on each core, so threads would only contend. Set before either loads.
+os.environ.setdefault("POLARS_MAX_THREADS", "1")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

@@ -94,7 +94,11 @@ def test_each_option_of_a_command_is_a_keyword(command):
     keywords = set(inspect.signature(named.get(command) or getattr(api.Study, command)).parameters)
     if "options" in keywords:
         keywords |= Keywords.__optional_keys__
-    shared = {"self", "folder", "trust", "output_format", "options", "columns"}
+    shared = {"self", "folder", "trust", "output_format", "options", "columns", "more"}
+    # Two options are methods of their own.
+    assert "full" in inspect.signature(api.Result.to_text).parameters
+    assert callable(api.Study.accept_all_open)
+    shared |= {"full", "all_open"}
     assert {option.name for option in root.commands[command].params} - shared == keywords - shared
 
 

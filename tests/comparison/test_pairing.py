@@ -134,14 +134,16 @@ def test_a_mapped_field_that_no_file_has_is_an_error(tmp_path):
     assert "lnag" in ran.err
 
 
-def test_one_file_opens_alone_only_with_exactly_two_models(tmp_path):
+def test_one_file_opens_alone_with_its_first_model_as_the_incumbent(tmp_path):
     old, new = runs(en=(3, 2, 0, 0))
     path = write(tmp_path / "both.jsonl", old + new)
     assert requal("compare", path, "--format", "json").cells() == [3, 2, 0, 0]
     write(path, old + new + [row | {"model": "third"} for row in new])
-    refused = requal("compare", path)
-    assert refused.code == 2
-    assert "old-1, new-2, third" in refused.err
+    found = requal("compare", path, "--format", "json").json["candidates"]
+    assert [(each["candidate"], each["rows"][0]["pairs"]["regressed"]) for each in found] == [
+        ("new-2", 2),
+        ("third", 2),
+    ]
 
 
 def test_checks_pair_whatever_their_case(tmp_path):

@@ -126,7 +126,10 @@ def test_a_typing_slip_is_named_with_its_line(tmp_path, written, cause):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("[latency]\np95_ms_max = 1\np95 = 2", 'latency: unknown key "p95"; choose from p50'),
+        (
+            "[latency]\np95_ms_max = 1\np95 = 2",
+            'latency: unknown key "p95"; choose from alarm_only, p50',
+        ),
         ("[aggregate]\nmax_regression = 2", "2 is too large; .* did you mean 0.02"),
         ("looks = true", "looks: true is not a whole number"),
         ("format = 2", "reads format 1, not 2"),

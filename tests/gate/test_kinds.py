@@ -8,7 +8,7 @@ import pytest
 from requal_tui.gate.criteria import KINDS
 
 SCHEMA = json.loads(files("requal_tui.config").joinpath("gate.schema.json").read_text())
-SETTINGS = {"mix", "cap"}
+SETTINGS = {"alarm_only", "mix", "cap"}
 
 
 def keys_of(table):

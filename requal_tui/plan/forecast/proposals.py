@@ -46,7 +46,9 @@ _UNSEEN = 2
 
 
 def read_tolerance(typed: str) -> Tolerance:
-    """>>> read_tolerance("5"), read_tolerance(" Fit")
+    """A drop in points, or "fit".
+
+    >>> read_tolerance("5"), read_tolerance(" Fit")
     (0.05, 'fit')
     """
     if text.fold(typed) == FIT:

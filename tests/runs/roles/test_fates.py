@@ -13,9 +13,13 @@ def test_an_unreadable_cell_is_a_gap_and_an_unreadable_column_blocks(files, role
     assert [(d.fate, d.places, d.rereads) for d in run.doubts] == [
         ("resolved", ("run.csv:3",), True)
     ]
-    lost = f"id,{role}\na,much\nb,little\n"
+    lost = f"id,{role}\na,3 or so\nb,about 4\n"
     assert fates(files.run(lost)) == {"unreadable": "blocks"}
     assert files.run(lost, columns={role: ""}).doubts == ()
+
+
+def test_a_cost_with_no_amount_in_it_is_a_label(files):
+    assert fates(files.run("id,cost\na,high\nb,low\n")) == {"unreadable": "resolved"}
 
 
 def test_a_rare_unreadable_result_is_a_gap_and_many_are_labels(files):
