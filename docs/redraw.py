@@ -25,9 +25,11 @@ async def tour(study: Path) -> None:
     async with app.run_test(size=SIZE) as pilot:
 
         async def settle() -> None:
-            await pilot.pause(0.5)
-            while app.is_loading or any(not worker.is_finished for worker in app.workers):
-                await pilot.pause(0.5)
+            """Until no job runs and the screen has stopped changing."""
+            before, now = "", app.export_screenshot()
+            while now != before or app.is_loading or any(not w.is_finished for w in app.workers):
+                await pilot.pause(1)
+                before, now = now, app.export_screenshot()
 
         await settle()
         for name, keys in KEYS_TO_EACH.items():

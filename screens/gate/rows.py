@@ -42,7 +42,7 @@ DRAFT_COLUMNS = (
     "n for 80%",
 )
 NO_MIX = "as sampled"
-_NARROWEST_NAME = 28
+_NARROWEST_NAME = 26
 _SYMBOLS = {"at most": "≤", "at least": "≥"}
 _RIGHT_ALIGNED = ("limit", "n", _FLOOR, "n for 80%", "to settle")
 _DROPPED_FIRST = ("n", _WHY, "to settle", "n for 80%", "incumbent")
