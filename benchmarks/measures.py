@@ -42,7 +42,7 @@ KEYS = (
     ("scroll the slices", DOWN, "of the set"),
     ("drill down", "\r", '"title"'),
     ("scroll the pairs", DOWN, '"title"'),
-    ("switch screen", "4", "passed before"),
+    ("switch screen", "3", "passed before"),
 )
 # That screen is first drawn from a sample, and says so, while all the failures are read.
 ALL_GROUPED = "Main cause"
