@@ -19,6 +19,7 @@ from requal_tui.errors import BadInputError
 from requal_tui.monitor.scoring import LiveScorer, ScoredBatch, State
 from requal_tui.runs.files.locations import run_files, split_location
 from requal_tui.runs.frame import Run
+from requal_tui.runs.steps import with_steps
 from requal_tui.runs.stream import stream_records
 
 MOST_COUNTS = 200_000
@@ -165,7 +166,7 @@ def _directed_like(run: Run, qualified: Run) -> Run:
 
 def _batches(locations: Sequence[str], reading: Reading) -> Iterator[Run]:
     for location in locations:
-        yield from (batch.run for batch in stream_records(location, reading))
+        yield from (with_steps(batch.run, reading) for batch in stream_records(location, reading))
 
 
 def _add(
