@@ -3,6 +3,7 @@
 To add a source, write a module that declares a `HARNESS`, and name it in `MODULES`.
 """
 
+from collections.abc import Sequence
 from importlib import import_module
 
 from requal_tui.runs import limits
@@ -51,6 +52,17 @@ def read_harness(source: Source, model: str | None) -> Run | None:
 
 def is_sidecar(source: Source) -> bool:
     return any(harness.is_sidecar(source) for harness in HARNESSES.values())
+
+
+def settled_together(runs: Sequence[Run]) -> list[str]:
+    """The causes of doubts about single files of a run that its other files settle."""
+    return [
+        doubt.cause
+        for harness in HARNESSES.values()
+        if (doubt := harness.unless_any_lacks)
+        for run in runs
+        if run.format == harness.format and all(d.cause != doubt.cause for d in run.doubts)
+    ]
 
 
 def task_name(source: Source, run: Run) -> str | None:

@@ -1,8 +1,9 @@
 """Finding a platform's export in any container, without reading other files to their end."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -20,12 +21,14 @@ from requal_tui.runs.values.cells import parsed
 
 WORKBOOK_TEXT = re.compile(r"xl/(sharedStrings|worksheets/[^/]+)\.xml")
 SHEETS_LOOKED_AT = 50
+HEADING_CHARS = 2000
 
 
 def mentions(source: Source, *patterns: str) -> bool:
-    """Whether each pattern is found where the file names its fields."""
-    names = _opening_names(source)
-    return all(re.search(pattern, names) for pattern in patterns)
+    """Whether each pattern is found where the file names its fields, in any letter case."""
+    names = _opening_names(source).lower()
+    names += "\n" + _snake_cased(names[:HEADING_CHARS].partition("\n")[0])
+    return all(re.search(pattern.lower(), names) for pattern in patterns)
 
 
 def _opening_names(source: Source) -> str:
@@ -72,8 +75,22 @@ def table_with(source: Source, *patterns: str, **whole: str) -> Table | None:
         table = table_of_records(records, source)
     else:
         table = concat(tables(source, Reading(columns=whole)))
-    found = all(any(re.match(pattern, name) for name in table.columns) for pattern in patterns)
-    return table if found else None
+    spellings = (_respelled(table, spell) for spell in (str, str.lower, _snake_cased, str.title))
+    return next((each for each in spellings if _has_columns(each, patterns)), None)
+
+
+def _snake_cased(name: str) -> str:
+    return name.lower().replace(" ", "_")
+
+
+def _respelled(table: Table, spell: Callable[[str], str]) -> Table:
+    """For headings that were retyped in another letter case. No two of them may become one."""
+    columns = {spell(name): column for name, column in table.columns.items()}
+    return replace(table, columns=columns) if len(columns) == len(table.columns) else table
+
+
+def _has_columns(table: Table, patterns: Collection[str]) -> bool:
+    return all(any(re.match(pattern, name) for name in table.columns) for pattern in patterns)
 
 
 def _frame_records(source: Source) -> list[dict[str, Any]]:

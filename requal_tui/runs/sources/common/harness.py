@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from requal_tui.doubts import Doubt
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.frame import Run
 
@@ -18,5 +19,7 @@ class Harness:
     """Whether the tool keeps this file beside its results, with no results of its own."""
     suffixes: tuple[str, ...] = ()
     """Endings, beyond those of JSON, CSV and Parquet, of the files to read in a folder."""
+    unless_any_lacks: Doubt | None = None
+    """A doubt that stands only if every file of a run has it, such as that more pages follow."""
     binary_is_verdict: bool = False
     """A result of only 0 and 1 says that an assertion held, so 1 is good whatever its name."""

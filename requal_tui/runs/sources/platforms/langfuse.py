@@ -29,7 +29,7 @@ PLACES = {
 PARTIAL = blocks(
     "partial",
     "the last page has a cursor, so more items follow it",
-    "save all of the pages in one file, a page to a line",
+    "save all of the pages in one folder, or in one file with a page to a line",
 )
 
 
@@ -88,4 +88,4 @@ def _value(score: Node) -> Any:
     return label or score.get("value")
 
 
-HARNESS = Harness(FORMAT, read)
+HARNESS = Harness(FORMAT, read, unless_any_lacks=PARTIAL)
