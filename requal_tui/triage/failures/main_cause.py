@@ -10,6 +10,7 @@ from requal_tui.agents.causes import RENAMED
 from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.results import OVERALL
 from requal_tui.comparison.scores.outcomes import Outcomes
+from requal_tui.comparison.scores.scoring import RESULT
 from requal_tui.requirements.kinds.python import PythonFunction
 from requal_tui.triage.failures.groups import FEWEST_ALIKE, listable, scored
 from requal_tui.triage.failures.reasons import behind, fails, reasons
@@ -66,8 +67,9 @@ def _main_cause(comparison: Comparison) -> MainCause | None:
     sides, masks = (comparison.old, comparison.new), scored(comparison, shown, name)
     old, new = (_failing(side, name) & mask for side, mask in zip(sides, masks, strict=True))
     items = (old | new).arg_true()
-    if not new.any():
-        return None
+    before, after = (side.values(RESULT + name) for side in sides)
+    if not new.any() or (comparison.paired and not (after < before).any()):
+        return None  # where no item got worse, the same failures only look different
     read = items.sample(MOST_ITEMS, seed=0) if items.len() > MOST_ITEMS else items
     shares = pl.concat(
         _shares(comparison, side, name, read.filter(mask.gather(read)), int(mask.sum()))
