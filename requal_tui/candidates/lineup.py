@@ -25,6 +25,7 @@ class Bar(Enum):
     REGRESSION = auto()
     DOUBT = auto()
     MISSING_ITEMS = auto()
+    NOT_SCORED = auto()
 
 
 class Ground(Enum):
@@ -43,7 +44,7 @@ class Candidate:
     name: str
     result: Result
     whole: Row
-    """The overall score on the whole set, weighted as the gate weighted it."""
+    """The overall score on the whole set, weighted as the gate weighted it; blank if unscored."""
     slices: tuple[Row, ...]
     """The overall score on each slice."""
     regressions: tuple[Row, ...]
@@ -88,6 +89,11 @@ class Lineup:
         return tuple(candidate.result for candidate in self.candidates)
 
     @property
+    def scored(self) -> bool:
+        """False where the runs have outputs alone, so that none can be ranked."""
+        return self.results[0].comparison.baseline.rubric.scores
+
+    @property
     def absent(self) -> tuple[str, ...]:
         """The study's candidates whose results are not in place yet."""
         present = {candidate.name for candidate in self.candidates}
@@ -120,6 +126,8 @@ def line_up(results: Sequence[Result]) -> Lineup:
     mixes = {_mix(result) for result in results}
     mix = mixes.pop() if len(mixes) == 1 else None
     candidates = tuple(_candidate(result, mix) for result in results)
+    if not (unranked := Lineup(candidates, (), None, None, ())).scored:
+        return unranked
     behind = trailing([result.comparison for result in results], mix)
     contenders = unbeaten([candidate.name for candidate in candidates], behind)
     eligible = [candidate for candidate in candidates if candidate.bar is None]
@@ -159,7 +167,8 @@ def _change(row: Row) -> float:
 
 def _candidate(result: Result, mix: str | None) -> Candidate:
     comparison = result.comparison
-    whole, *slices = (row for row in comparison.rows if row.requirement == OVERALL)
+    rows = [row for row in comparison.rows if row.requirement == OVERALL]
+    whole, *slices = rows or [_blank(result)]
     if mix:
         whole = next(r for r in result.weighted if (r.mix, r.requirement) == (mix, OVERALL))
     fallen = (row for row in comparison.rows if row.finding is Finding.REGRESSION)
@@ -177,12 +186,20 @@ def _candidate(result: Result, mix: str | None) -> Candidate:
     )
 
 
+def _blank(result: Result) -> Row:
+    comparison = result.comparison
+    n = int(comparison.new.requests["item"].n_unique())
+    return Row(WHOLE, OVERALL, n, n, n, False, None, None, comparison.alpha, None)
+
+
 def _bar(result: Result, *, regressed: bool) -> Bar | None:
     if result.verdict is not None:
         return None if result.verdict is Verdict.PASS else Bar.NOT_PASSED
     if regressed:
         return Bar.REGRESSION
     comparison = result.comparison
+    if not comparison.baseline.rubric.scores:
+        return Bar.NOT_SCORED
     lacking = ("missing", "different_item", "no_first_attempt", "unscored")
     missing = sum(g.n for g in comparison.gaps if g.slice is WHOLE and g.kind in lacking)
     if missing >= MOST_GAPS * int(comparison.in_old.sum()) or comparison.rows[0].delta is None:

@@ -92,6 +92,20 @@ def with_each_model(settings: Settings) -> Settings:
     return replace(settings, runs=runs)
 
 
+def with_models_of(
+    settings: Settings, name: str, models: Sequence[str], incumbent: str | None
+) -> Settings:
+    """The settings, with the candidate `name` replaced by its file's models but the incumbent."""
+    split = [_one_model(settings.runs[name], model) for model in models if model != incumbent]
+    locations = [
+        location
+        for each in settings.candidates
+        for location in (split if each == name else [settings.runs[each]])
+    ]
+    rest = {key: at for key, at in settings.runs.items() if key not in settings.candidates}
+    return replace(settings, runs=rest | named(locations))
+
+
 def _one_model(location: str, model: str) -> str:
     picked = f"{split_location(location)[0]}::{model}"
     if not isinstance(location, InMemory):

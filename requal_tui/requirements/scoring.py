@@ -13,6 +13,7 @@ from requal_tui.requirements.kinds.python import PythonFunction
 from requal_tui.requirements.requirement import READ, Requirement
 from requal_tui.requirements.selection import select
 from requal_tui.runs.matching.unicode_form import composed_all
+from requal_tui.runs.steps import STEPS, TURNS
 
 _TEXT_ROLES = ("output", "expected", "tool_calls")
 _BATCH = 8 * CHUNK
@@ -110,7 +111,8 @@ def _judge_parsed(
 ) -> dict[Requirement, pl.Series]:
     """The results, for the rows in scope, of each requirement that needs the outputs parsed."""
     in_scope = {_scope_column(requirement): scope for requirement, scope in scopes.items()}
-    texts = outputs.select(*(role for role in _TEXT_ROLES if role in outputs), **in_scope)
+    given = (column for column in (*_TEXT_ROLES, STEPS + TURNS) if column in outputs)
+    texts = outputs.select(*given, **in_scope)
     types = {r: dtype for r in scopes if (dtype := r.read_type(_in_scope(r, texts)))}
     if not types:
         return {}

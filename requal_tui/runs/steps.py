@@ -117,7 +117,7 @@ def _count_calls(calls: pl.Series) -> pl.Series:
 
 def _user_is_simulated(frame: pl.DataFrame) -> bool:
     """Whether the input is the user's opening, and another one in most repeats of an item."""
-    if "input" not in frame or "repeat" not in frame:
+    if not {"id", "input", "repeat"} <= set(frame.columns):
         return False
     repeated = frame.filter(pl.col("repeat").n_unique().over("id") > 1)
     varied = repeated.filter(pl.col("input").n_unique().over("id") > 1)

@@ -25,6 +25,7 @@ from requal_tui.runs.spellings import RESULT_ROLES
 from requal_tui.runs.table import Table, blanks, concat
 from requal_tui.runs.values.calls import with_api_fields
 from requal_tui.runs.values.conditions import conditions_of
+from requal_tui.runs.values.where import for_items
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +62,7 @@ def stream_records(location: str, reading: Reading, *, folder: Path = Path()) ->
     model = choose(wanted, everywhere, path) if wanted else None
     for source, names in zip(sources, models, strict=True):
         pieces = _tables(source, reading, may_be_empty=len(sources) > 1)
+        pieces = (for_items(piece, reading) for piece in pieces)
         if model is not None:
             owners = names or everywhere
             pieces = (p.filter(labels_of(p, reading).of(model, owners)) for p in pieces)

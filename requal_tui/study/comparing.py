@@ -5,7 +5,7 @@ from contextlib import closing
 from functools import partial
 
 from requal_tui import text
-from requal_tui.candidates.naming import with_each_model
+from requal_tui.candidates.naming import with_each_model, with_models_of
 from requal_tui.comparison.baseline import Baseline
 from requal_tui.comparison.comparison import Comparison, compare
 from requal_tui.comparison.items.pairing import sharing_inputs
@@ -15,7 +15,9 @@ from requal_tui.errors import BadInputError
 from requal_tui.progress import Progress, silent
 from requal_tui.result import Result
 from requal_tui.runs.ahead import ReadAhead
+from requal_tui.runs.files.locations import split_location
 from requal_tui.runs.frame import Run
+from requal_tui.runs.rows.models import SeveralModelsError
 from requal_tui.study.folder import load_baseline
 
 FIRST_MODEL = "The file's first model is taken as the incumbent; FILE::MODEL picks each side."
@@ -40,12 +42,19 @@ def compare_all(
         settings = with_each_model(settings)
     results = []
     with closing(started or ReadAhead(settings)) as ahead:
-        needs_scores |= len(settings.candidates) > 1  # to rank them
         baseline = load_baseline(
             settings, trust=trust, progress=progress, ahead=ahead, needs_scores=needs_scores
         )
         for name in settings.candidates:
-            comparison = open_candidate(baseline, name, partial(ahead.take, name), progress)
+            try:
+                comparison = open_candidate(baseline, name, partial(ahead.take, name), progress)
+            except SeveralModelsError as error:
+                if split_location(settings.runs[name])[1]:  # one sheet of a workbook
+                    raise
+                # Looking for them beforehand would slow every other comparison.
+                ahead.close()
+                each = with_models_of(settings, name, error.models, baseline.incumbent.run.model)
+                return compare_all(each, trust=trust, progress=progress, needs_scores=needs_scores)
             ask(comparison.doubts)
             told = (*notes, *comparison.notes)
             results.append(Result(comparison, weighted=comparison.mix_rows, notes=told))

@@ -151,7 +151,8 @@ def _table(lineup: Lineup) -> Table:
         number("p95"),
         Column("verdict" if lineup.verdict else "finding"),
     ]
-    known = [i for i in range(len(columns)) if any(c[i] != text.ABSENT for c in grid[:-1])]
+    blank = (text.ABSENT, rate_cell(None), change_cell(None))
+    known = [i for i in range(len(columns)) if any(c[i] not in blank for c in grid[:-1])]
     return Table([columns[i] for i in known], [Line([cells[i] for i in known]) for cells in grid])
 
 

@@ -16,6 +16,7 @@ from requal_tui.requirements.kinds.expected import describe_difference
 from requal_tui.requirements.kinds.schema_file import SchemaFile
 from requal_tui.requirements.requirement import READ, Requirement
 from requal_tui.runs.matching.unicode_form import composed
+from requal_tui.runs.steps import STEPS, TURNS
 from requal_tui.runs.values.calls import Call
 
 if TYPE_CHECKING:
@@ -63,7 +64,13 @@ class OnCalls(Requirement):
         return pl.Boolean
 
     def read(self, documents: list[Any], rows: pl.DataFrame) -> list[Any]:
-        return list(map(self.grade, _calls(documents, rows), _column(rows, "expected")))
+        calls = list(_calls(documents, rows))
+        grades = list(map(self.grade, calls, _column(rows, "expected")))
+        if self.passes_without_calls and STEPS + TURNS in rows:
+            # Among transcripts, a row without one does not show that no call was made.
+            for row in rows[STEPS + TURNS].is_null().arg_true():
+                grades[row] = grades[row] if calls[row] else None
+        return grades
 
     def holds(self, rows: pl.DataFrame) -> pl.Series:
         return rows[READ]

@@ -16,7 +16,7 @@ from requal_tui.runs.files.locations import split_location
 from requal_tui.runs.frame import CHECK, FIELD, Run
 from requal_tui.runs.roles.build import in_order
 from requal_tui.runs.roles.hints import column_option
-from requal_tui.runs.sources import task_name
+from requal_tui.runs.sources import settled_together, task_name
 from requal_tui.runs.sources.common.ids import DIGEST_OF
 from requal_tui.runs.spellings import bare
 from requal_tui.runs.table import Table
@@ -42,7 +42,8 @@ class Part:
 def combine(parts: Sequence[Part], location: str, *, repeats: bool, items: bool = False) -> Run:
     runs = [part.run for part in parts]
     frame, result_fields = runs[0].frame, set()
-    doubts = [doubt.at(part.source.name) for part in parts for doubt in part.run.doubts]
+    settled = settled_together(runs)
+    doubts = [d.at(p.source.name) for p in parts for d in p.run.doubts if d.cause not in settled]
     if len(parts) > 1:
         if not items:
             _check_all_are_results(parts)

@@ -13,6 +13,15 @@ from requal_tui.runs.table import Table, blanks, concat
 from requal_tui.text import fold, listed, one_line
 
 
+class SeveralModelsError(BadInputError):
+    def __init__(self, path: str, models: Sequence[str]) -> None:
+        super().__init__(
+            f"{path} holds {len(models):,} models: {listed([*map(one_line, models)], 20)}; "
+            f"pick one, as in {path}::{one_line(models[0])}"
+        )
+        self.models = models
+
+
 @dataclass(frozen=True, slots=True)
 class Labels:
     """Which model each row of a file names. `rows` is there to say where a row is."""
@@ -66,10 +75,7 @@ def choose(wanted: str | None, names: Sequence[str], path: str) -> str | None:
     """The model that is meant, as the file spells it."""
     if wanted is None:
         if len(names) > 1:
-            raise BadInputError(
-                f"{path} holds {len(names):,} models: {listed([*map(one_line, names)], 20)}; "
-                f"pick one, as in {path}::{one_line(names[0])}"
-            )
+            raise SeveralModelsError(path, names)
         return names[0] if names else None
     if wanted in names:
         return wanted

@@ -49,7 +49,7 @@ def rows_where(table: Table, reading: Reading) -> Table:
 
 
 def for_items(table: Table, reading: Reading) -> Table:
-    """An items file is held to the rules whose fields it has."""
+    """An items file or a log is held to the rules whose fields it has."""
     rules = zip(reading.where, row_rules(reading), strict=True)
     own = tuple(
         text

@@ -278,3 +278,17 @@ def test_promptfoos_csv_has_a_run_for_each_group_of_columns(tmp_path):
         ("sum", "=4", 0, 0.5, None),
         ("bare", None, 0, None, "the request failed"),
     ]
+
+
+@pytest.mark.parametrize("spell", [str.upper, lambda s: s.replace("_", " ").title()])
+def test_an_export_with_retyped_headings_is_still_the_tools(tmp_path, spell):
+    heading = spell("user_input,response,reference,faithfulness,noise_sensitivity\n")
+    run = read(text_file(tmp_path, heading + "2+2?,4,four,1.0,0.25\n"))
+    assert (run.format, set(run.checks)) == ("Ragas", {"faithfulness", "noise_sensitivity"})
+
+
+def test_langfuse_pages_in_a_folder_are_whole_once_the_last_is_there(tmp_path):
+    for name, cursor, fate in (("a", "c", Fate.BLOCKS), ("b", "d", Fate.BLOCKS), ("c", None, None)):
+        item = {"id": name, "experimentItemId": name, "output": "4"}
+        save_document(tmp_path / f"{name}.json", {"data": [item], "meta": {"cursor": cursor}})
+        assert fates(read_run(str(tmp_path), Reading())).get("partial") is fate
