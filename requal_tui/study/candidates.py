@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from requal_tui import text
 from requal_tui.comparison.baseline import Baseline
 from requal_tui.comparison.comparison import Comparison
 from requal_tui.config.settings import CANDIDATE, INCUMBENT, RETUNED
@@ -185,6 +186,11 @@ class StudyCandidates(StudyFolder):
         names = settings.candidates
         if candidate is None and (CANDIDATE in names or len(names) == 1):
             candidate = CANDIDATE if CANDIDATE in names else names[0]
+        if candidate is None and names:
+            raise BadInputError(
+                f"{self.folder}: which candidate? Pass --candidate with a file, or with one of "
+                f"{text.listed(names, 20)}"
+            )
         if candidate is None:
             raise BadInputError(
                 f"{self.folder}: which candidate? Set runs.candidate in requal.toml, "

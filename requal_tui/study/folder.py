@@ -1,5 +1,6 @@
 """A study's settings, incumbent and freeze. Nothing here opens a candidate's file."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -143,7 +144,7 @@ class StudyFolder:
             self.settings()
             raise RefusedError(
                 f"{self.folder}: the gate is not frozen, so the candidate stays sealed; "
-                "run `requal freeze --signer NAME` first"
+                f"run `requal freeze {shlex.quote(str(self.folder))} --signer NAME` first"
             )
         found = self._verify(history)
         if isinstance(found, VerifiedStudy):
