@@ -10,11 +10,11 @@ from requal_tui.agents.causes import RENAMED
 from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.results import OVERALL
 from requal_tui.comparison.scores.outcomes import Outcomes
-from requal_tui.comparison.scores.scoring import RESULT
+from requal_tui.comparison.scores.scoring import RESULT, outputs_of
 from requal_tui.requirements.kinds.python import PythonFunction
 from requal_tui.triage.failures.groups import FEWEST_ALIKE, listable, scored
 from requal_tui.triage.failures.reasons import behind, fails, reasons
-from requal_tui.triage.failures.symptoms import NO_SIGN
+from requal_tui.triage.failures.symptoms import NO_SIGN, looks
 
 MOST_ITEMS = 500
 """Of the items that either run fails. Beyond that, a seeded sample is read."""
@@ -90,10 +90,26 @@ def _main_cause(comparison: Comparison) -> MainCause | None:
     if clear.is_empty():
         return None
     first = clear.sort(~renamed, -pl.col("share").round(12), "kind").row(0, named=True)
-    if first["kind"] == NO_SIGN:
+    if first["kind"] == NO_SIGN or _is_usual(comparison, name, first["kind"]):
         return None
     sample = read.len() if read.len() < items.len() else None
     return MainCause(name, first["kind"], first["old"], first["new"], sample)
+
+
+def _is_usual(comparison: Comparison, name: str, kind: str) -> bool:
+    """Whether most of the incumbent's passes look like that too, so that it explains nothing."""
+    baseline, old = comparison.baseline, comparison.old
+    passes = old.requests.filter(~fails(name))
+    if passes.is_empty() or any(r.name == name for r in baseline.rubric.declared):
+        return False
+    outputs = outputs_of(
+        old.run, passes.sample(min(MOST_ITEMS, passes.height), seed=0), baseline.items
+    )
+    lacking = {
+        c: pl.lit(None, pl.String) for c in ("output", "input", "expected") if c not in outputs
+    }
+    alike = looks().struct.field("public_signature") == kind
+    return bool(outputs.with_columns(**lacking).select(alike.mean() > 0.5).item())
 
 
 def _failing(side: Outcomes, name: str) -> pl.Series:
