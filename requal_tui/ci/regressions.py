@@ -37,11 +37,15 @@ def regressions(rows: Sequence[Row]) -> list[Row]:
     return [row for row in found if (row.adjusted_p or 0) < level(row)]
 
 
+def _name(row: Row) -> str:
+    return "the whole set" if (row.requirement, row.slice) == (OVERALL, WHOLE) else row_name(row)
+
+
 def regression_ruling(comparison: Comparison) -> Ruling:
     if found := regressions(comparison.rows):
-        reason = f"a regression in {text.listed(list(map(row_name, found)), 8)}"
+        reason = f"a regression in {text.listed(list(map(_name, found)), 8)}"
         return Ruling(BuiltIn(REGRESSION), Verdict.FAIL, reason=reason)
-    weak = [row_name(row) for row in comparison.rows if row.finding is Finding.REGRESSION]
+    weak = [_name(row) for row in comparison.rows if row.finding is Finding.REGRESSION]
     chance = f"among so many rows, the drop in {text.listed(weak)} could be chance"
     return Ruling(BuiltIn(REGRESSION), Verdict.PASS, reason=chance if weak else None)
 
