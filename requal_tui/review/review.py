@@ -47,6 +47,7 @@ class Review:
 
     `limits` are the drops that each slice's rounds are planned to rule out, and `alpha` is the
     two-sided error level that its rounds share. `mode` and `seed` default to the last label's.
+    A gate shares the level of a FAIL among its `criteria`, so a loss is settled only at that share.
     """
 
     def __init__(
@@ -58,6 +59,7 @@ class Review:
         seed: int | None = None,
         limits: Mapping[Slice, float] | None = None,
         alpha: float = DEFAULT_ALPHA,
+        criteria: int = 1,
     ) -> None:
         if not is_store(path):
             raise BadInputError(
@@ -65,7 +67,7 @@ class Review:
                 "a table of labels to `requal compare --labels`"
             )
         self.pairs, self.path, self.alpha = Pairs(comparison), path, alpha
-        self._limits = limits or {}
+        self._limits, self._criteria = limits or {}, criteria
         self._groups = comparison.baseline.slicing.groups
         lines = read_labels(path)
         self.mode = mode or (lines[-1].mode if lines else Mode.GRADE)
@@ -235,7 +237,11 @@ class Review:
             return None
         sample = self.sample({piece: reached.size})
         tails = sample.change().tails(np.full(len(self._groups), -standing.limit))
-        passes, fails = (sample.enough[group] and p[group] < reached.alpha / 2 for p in tails)
+        levels = reached.alpha / 2, reached.alpha / 2 / self._criteria
+        passes, fails = (
+            sample.enough[group] and p[group] < level
+            for p, level in zip(tails, levels, strict=True)
+        )
         within = True if passes else False if fails else None
         return RoundResult(reached, sample.rows(reached.alpha)[group], within)
 

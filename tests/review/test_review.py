@@ -190,3 +190,10 @@ def test_a_line_that_is_no_label_is_named(review, line, message):
     review.path.write_text(f"\n{line}\n")
     with pytest.raises(BadInputError, match=f"labels:2: .*{message}"):
         review.refresh()
+
+
+def test_a_loss_is_settled_only_at_the_share_of_the_level_that_a_gate_gives_it(review):
+    label_first(review, 100)
+    assert review.last_round().within_limit is False
+    shared = Review(review.pairs.comparison, review.path, criteria=10**6)
+    assert shared.last_round().within_limit is None
