@@ -151,7 +151,7 @@ class RequalApp(Navigator):
         session = self.session.opening(self.session.lineup, name)
         wanted = replace(self.selection, slice=piece) if piece else None
         self.show_session(session, starting_selection(session, wanted), "candidates")
-        self.drill_down("slices")
+        self.drill_down("slices" if session.baseline.rubric.scores else "changes")
 
     def _loaded(self, then: str | None, session: Session | ModelsToChoose | RequalError) -> None:
         if isinstance(session, ModelsToChoose):

@@ -56,7 +56,8 @@ class Candidate:
 
     @property
     def score(self) -> float:
-        return self.whole.candidate.rate if self.whole.candidate else 0.0
+        """With nothing scored, the change that people's labels show, which ranks them alike."""
+        return self.whole.candidate.rate if self.whole.candidate else _change(self.whole)
 
     @property
     def price(self) -> float | None:
@@ -90,7 +91,7 @@ class Lineup:
 
     @property
     def scored(self) -> bool:
-        """False where the runs have outputs alone, so that none can be ranked."""
+        """False where the runs have outputs alone, so that none is shown worse than another."""
         return self.results[0].comparison.baseline.rubric.scores
 
     @property
@@ -126,10 +127,9 @@ def line_up(results: Sequence[Result]) -> Lineup:
     mixes = {_mix(result) for result in results}
     mix = mixes.pop() if len(mixes) == 1 else None
     candidates = tuple(_candidate(result, mix) for result in results)
-    if not (unranked := Lineup(candidates, (), None, None, ())).scored:
-        return unranked
-    behind = trailing([result.comparison for result in results], mix)
-    contenders = unbeaten([candidate.name for candidate in candidates], behind)
+    scored = results[0].comparison.baseline.rubric.scores
+    behind = trailing([result.comparison for result in results], mix) if scored else {}
+    contenders = unbeaten([candidate.name for candidate in candidates], behind) if scored else ()
     eligible = [candidate for candidate in candidates if candidate.bar is None]
     if not eligible:
         return Lineup(candidates, contenders, None, None, ())
@@ -189,7 +189,8 @@ def _candidate(result: Result, mix: str | None) -> Candidate:
 def _blank(result: Result) -> Row:
     comparison = result.comparison
     n = int(comparison.new.requests["item"].n_unique())
-    return Row(WHOLE, OVERALL, n, n, n, False, None, None, comparison.alpha, None)
+    delta = result.reviewed.whole.delta if result.reviewed else None
+    return Row(WHOLE, OVERALL, n, n, n, False, None, None, comparison.alpha, None, delta=delta)
 
 
 def _bar(result: Result, *, regressed: bool) -> Bar | None:

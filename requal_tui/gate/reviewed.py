@@ -68,12 +68,15 @@ def study_review(comparison: Comparison, gate: Gate, alpha: float) -> Review:
     """A study's review. Its rounds are planned for the gate's drops, and share `alpha`."""
     baseline = comparison.baseline
     path, rule = baseline.settings.folder / LABELS_FILE, baseline.settings.review
-    drops = (c for c in expand(gate, baseline) if isinstance(c, Drop) and rests_on_labels(c))
+    criteria = expand(gate, baseline)
+    drops = (c for c in criteria if isinstance(c, Drop) and rests_on_labels(c))
     limits = {criterion.slice: criterion.limit or 0 for criterion in drops}
     if rule is None:
         return Review(comparison, path, limits=limits, alpha=alpha)
-    mode = Mode(rule.mode)
-    return Review(comparison, path, mode=mode, seed=rule.seed, limits=limits, alpha=alpha)
+    mode, count = Mode(rule.mode), len(criteria)
+    return Review(
+        comparison, path, mode=mode, seed=rule.seed, limits=limits, alpha=alpha, criteria=count
+    )
 
 
 def _method(criterion: Criterion, sample: Sample) -> Method:

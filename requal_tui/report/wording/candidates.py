@@ -74,7 +74,9 @@ def _none_will_do(lineup: Lineup) -> str:
             f"None will do yet: none has passed, and {text.listed(unsettled)} {verb} inconclusive."
         )
     if not lineup.scored:
-        return "None is recommended: nothing is scored, so quality was not measured."
+        labelled = any(candidate.whole.delta for candidate in lineup.candidates)
+        why = "and labels need a gate" if labelled else "so quality was not measured"
+        return f"None is recommended: nothing is scored, {why}."
     if all(candidate.bar is Bar.REGRESSION for candidate in lineup.candidates):
         return "None will do: every candidate has a regression."
     return "None will do yet: each has a regression, missing items or a doubt about its results."
@@ -95,7 +97,7 @@ def caveat(lineup: Lineup) -> str | None:
 
 def contenders_sentence(lineup: Lineup) -> str:
     if not lineup.scored:
-        return "Any of them may be the best; only behaviour, latency and cost are compared."
+        return "With no scores to set against each other, any of them may be the best."
     names = [c.name for c in lineup.ranked if c.name in lineup.contenders]
     told = f"Not shown worse than the best candidate overall: {text.listed(names, 8) or 'none'}."
     return told + f" No results yet from {text.listed(lineup.absent)}." * bool(lineup.absent)
