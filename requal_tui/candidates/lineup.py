@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 from requal_tui.candidates.contenders import Trailing, trailing, unbeaten
 from requal_tui.comparison.items.pairing import MOST_GAPS
-from requal_tui.comparison.results import OVERALL, WHOLE, Finding, OperationalRow, Row
+from requal_tui.comparison.results import OVERALL, WHOLE, Estimate, Finding, OperationalRow, Row
 from requal_tui.comparison.rows.operational import latency_metric
 from requal_tui.comparison.scores.requests import COST
 from requal_tui.doubts import unresolved
@@ -189,7 +189,10 @@ def _candidate(result: Result, mix: str | None) -> Candidate:
 def _blank(result: Result) -> Row:
     comparison = result.comparison
     n = int(comparison.new.requests["item"].n_unique())
-    delta = result.reviewed.whole.delta if result.reviewed else None
+    labelled = result.reviewed.whole.delta if result.reviewed else None
+    delta = None
+    if labelled and labelled.value is not None:
+        delta = Estimate(labelled.value, labelled.low, labelled.high)
     return Row(WHOLE, OVERALL, n, n, n, False, None, None, comparison.alpha, None, delta=delta)
 
 
