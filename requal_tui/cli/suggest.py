@@ -7,6 +7,8 @@ import click
 
 from requal_tui.cli import options
 from requal_tui.cli.printing import print_receipt, say
+from requal_tui.config.options import settings_from
+from requal_tui.config.settings import Settings
 
 
 @click.command(short_help="Write requirements from the incumbent's outputs.")
@@ -25,12 +27,13 @@ def suggest(old: str, output: str, force: bool, output_format: str, **reading: A
       requal compare old.jsonl new.jsonl --requirements rules.toml
     """
     from requal_tui.api.suggesting import suggest as write_suggestion
+    from requal_tui.report.wording.commands import flags_of
 
     print_receipt(write_suggestion(old, output, force=force, **reading), output_format)
     if output_format != "json":
-        items = ["--items", reading["items"]] if reading["items"] else []
-        flags = shlex.join([*items, "--requirements", output])
-        say("", f"Next: read them, then requal compare OLD NEW {flags}")
+        run = old if isinstance(options.study_or_runs((old,), None, reading), Settings) else "OLD"
+        given = [run, "NEW", *flags_of(settings_from({}, reading)), "--requirements", output]
+        say("", f"Next: read them, then requal compare {shlex.join(given)}")
 
 
 COMMANDS = [suggest]

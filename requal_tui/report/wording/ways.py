@@ -13,9 +13,9 @@ from requal_tui.config.settings import CANDIDATE, INCUMBENT
 from requal_tui.gate.judge import COMPLETENESS, HOLDOUT, UNCOVERED
 from requal_tui.gate.verdicts import Ruling, Verdict
 from requal_tui.report.wording.behaviour import ways_to_score
+from requal_tui.report.wording.commands import command_on
 from requal_tui.report.wording.evidence import has_regression, is_inconclusive
 from requal_tui.result import Result
-from requal_tui.runs.containers.memory import InMemory
 
 SIGNED = "--signer NAME --reason TEXT"
 
@@ -159,16 +159,11 @@ def _changed(result: Result, still_open: Sequence[Ruling]) -> tuple[int, int]:
 
 def _reading(brief: str, why: str, result: Result, place: Place | None) -> Way:
     command = f"requal {place.target}" if place else _on_runs(result)
-    options = " With the same reading options:" if command and not place else ""
-    return Way(brief, f"{text.capital(brief)}{why}.{options}", command)
+    return Way(brief, f"{text.capital(brief)}{why}.", command)
 
 
 def _on_runs(result: Result, *command: str, runs: int = 2) -> str:
-    """Empty where the runs are not files."""
-    files = [result.settings.runs.get(name) for name in (INCUMBENT, result.comparison.name)]
-    if any(run is None or isinstance(run, InMemory) for run in files):
-        return ""
-    return shlex.join(["requal", *command, *map(str, files[:runs])])
+    return command_on(result.settings, (INCUMBENT, result.comparison.name)[:runs], *command)
 
 
 def _repeat(result: Result, changed: int, place: Place | None) -> Iterator[Way]:
