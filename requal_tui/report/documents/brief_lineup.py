@@ -21,7 +21,7 @@ def printed_lineup(lineup: Lineup, *, full: bool) -> Document:
     each, *rest = (section for section in document.sections if section.title != PLOT_TITLE)
     table = each.blocks[0]  # the sentences below it are among the answers
     sections = [Section("", [table]), *(replace(section, title="") for section in rest)]
-    best = lineup.recommended or lineup.ranked[0]
+    best = words.nearest(lineup)
     sections.insert(1, Section(f"Not shown for {best.name}", [*blocker_blocks(best.result)]))
     foot = Section(
         "", [remark("--full prints the rest; judge one candidate alone for its tables.")]
@@ -30,7 +30,7 @@ def printed_lineup(lineup: Lineup, *, full: bool) -> Document:
 
 
 def _answers(lineup: Lineup) -> Iterator[Block]:
-    best = answers_of((lineup.recommended or lineup.ranked[0]).result)
+    best = answers_of(words.nearest(lineup).result)
     yield answer(SWITCH, words.recommendation(lineup), Tone.STRONG)
     provisos = sentences.provisos(lineup.recommended.result) if lineup.recommended else ()
     said = [words.caveat(lineup), *provisos, words.contenders_sentence(lineup)]

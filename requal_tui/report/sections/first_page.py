@@ -59,10 +59,10 @@ def lineup_first_page(lineup: Lineup, today: date) -> list[Section]:
     """The figures and the way on are those of the recommended candidate, or else the nearest."""
     chosen, shown = lineup.recommended, lineup.ranked[:CANDIDATES_SHOWN]
     answers = {candidate: answers_of(candidate.result) for candidate in shown}
-    lead = chosen or next((c for c in shown if c.result.verdict is lineup.verdict), shown[0])
+    nearest = words.nearest(lineup)
+    lead = nearest if nearest in shown else shown[0]
     advice = f"{chosen.name if chosen else 'no candidate'} is recommended"
-    nearest = next((c for c in lineup.ranked if c.result.verdict is lineup.verdict), lead)
-    decision = _decision((chosen or nearest).result)
+    decision = _decision(nearest.result)
     caveats = [
         caveat if all(caveat in a.caveats for a in answers.values()) else f"{lead.name}: {caveat}"
         for caveat in answers[lead].caveats
@@ -97,10 +97,7 @@ def lineup_first_page(lineup: Lineup, today: date) -> list[Section]:
 
 
 def _account(candidate: Candidate, answers: Answers) -> str:
-    subjects = dict.fromkeys(
-        "the total" if r.criterion.keys[:1] == ("aggregate",) else r.criterion.subject
-        for r in answers.blockers
-    )
+    subjects = dict.fromkeys(ruling.criterion.subject for ruling in answers.blockers)
     held = f"Held back by {text.listed(list(subjects), 4)}." if subjects else ""
     standing = answers.verdict_line or words.standing(candidate)
     cause = f"Main cause: {answers.why}" if main_cause(candidate.result.comparison) else ""

@@ -23,6 +23,11 @@ def incumbent_name(lineup: Lineup) -> str:
     return lineup.results[0].comparison.old.run.model or INCUMBENT
 
 
+def nearest(lineup: Lineup) -> Candidate:
+    """The one to act on: the recommended, or else the top scorer with the best verdict."""
+    return next(c for c in lineup.ranked if c.result.verdict is lineup.verdict)
+
+
 def models_phrase(lineup: Lineup) -> str:
     return f"{incumbent_name(lineup)} → {text.counted(len(lineup.candidates), 'candidate')}"
 
@@ -99,7 +104,7 @@ def contenders_sentence(lineup: Lineup) -> str:
     if not lineup.scored:
         return "With no scores to set against each other, any of them may be the best."
     names = [c.name for c in lineup.ranked if c.name in lineup.contenders]
-    told = f"Not shown worse than the best candidate overall: {text.listed(names, 8) or 'none'}."
+    told = f"Could have the top score overall: {text.listed(names, 8) or 'none'}."
     return told + f" No results yet from {text.listed(lineup.absent)}." * bool(lineup.absent)
 
 
