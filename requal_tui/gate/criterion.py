@@ -128,7 +128,7 @@ class Criterion:
         """What it is about, for the first column of a table."""
         if self.slice is not WHOLE:
             return self.slice.name
-        return self.keys[1] if self.keys[0] == "requirements" else self.keys[0]
+        return subject_of(self.keys)
 
     @property
     def topic(self) -> str:
@@ -240,3 +240,10 @@ class BuiltIn(Criterion):
     @property
     def asks(self) -> str:
         return self.subject
+
+
+def subject_of(keys: KeyPath) -> str:
+    """What the limit under these keys of a gate is about."""
+    if keys[0] in ("per_slice", "requirements"):
+        return keys[1]
+    return "the total" if keys[0] == "aggregate" else keys[0]

@@ -70,7 +70,7 @@ def test_what_a_pass_rests_on_comes_before_any_table(tmp_path):
     top, rest = requal("check", frozen(tmp_path, old, new, gate), "--dry-run").out.split("\n\n", 1)
     assert "PASS: at most 2 points worse" in top
     assert "“cost rises at most 20%” holds unless one request can cost more than" in top
-    assert "nothing was recorded" in top
+    assert top.lower().count("dry run") == 1
     assert line_of(rest, "cost per 1,000 requests").startswith("cost per 1,000 requests 1,000 2.00")
 
 

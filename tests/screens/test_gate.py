@@ -82,13 +82,13 @@ async def test_criteria_looks_and_the_mix_can_be_added_removed_and_undone(tmp_pa
         await user.press("plus", "enter")
         await user.type("least")
         await user.press("enter", "8", "0", "enter")
-        assert "80%" in user.line("▌aggregate") and made.gate().values["aggregate", "min_score"]
+        assert "80%" in user.line("▌the total") and made.gate().values["aggregate", "min_score"]
         await user.press("minus")
         assert ("aggregate", "min_score") not in made.gate().values
         await user.press("u", "end", "enter", "down", "enter", "up", "enter", "3", "enter")
         gate = made.gate()
         assert (gate.values["aggregate", "min_score"], gate.mix, gate.looks) == (0.8, "live", 3)
-        assert "~" in user.line("aggregate")
+        assert "~" in user.line("the total")
 
 
 async def test_the_cost_cap_is_typed_as_an_amount_and_moves_the_forecast(tmp_path):

@@ -45,10 +45,13 @@ def printed_document(result: Result, place: Place | None = None, *, full: bool) 
     if full:
         return summary_document(result, place)
     scored = result.comparison.baseline.rubric.scores
+    answers = answers_of(result, place)
+    # The verdict's own line says "dry run" or "gate not frozen".
+    caveats = tuple(c for c in answers.caveats if not c.endswith(sentences.NOT_OF_RECORD))
     return Document(
         title(result),
         verdict_paragraph(result),
-        [*answer_blocks(result, answers_of(result, place))],
+        [*answer_blocks(result, replace(answers, caveats=caveats))],
         [
             Section("", [*blocker_blocks(result)]),
             reviewed_section(result),
@@ -114,7 +117,8 @@ def _requirement_cells(row: Row) -> list[Cell]:
 
 def _measures(result: Result) -> list[OperationalRow]:
     """Those that bar a pass are shown with their limits instead. Unless more have a limit, one
-    row stands for latency, and cost stands for tokens."""
+    row stands for latency, and cost stands for tokens. A FAIL leaves out those that passed
+    and did not move."""
     whole = [row for row in result.comparison.operational if row.slice is WHOLE]
     rulings = {row: result.ruling_on(row.slice, row.metric) for row in whole}
     covered = {row.unit for row in whole if rulings[row]} - {Unit.RATE}
@@ -123,7 +127,7 @@ def _measures(result: Result) -> list[OperationalRow]:
     shown = []
     for row, ruling in rulings.items():
         if ruling and ruling.verdict is Verdict.PASS:
-            shown.append(row)
+            shown += [row] * (result.verdict is not Verdict.FAIL or has_moved(row))
         elif not ruling and row.unit not in covered and has_moved(row):
             shown.append(row)
             covered |= {row.unit} & {Unit.MILLISECONDS}

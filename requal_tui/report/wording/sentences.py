@@ -9,7 +9,7 @@ from dataclasses import replace
 from requal_tui import text
 from requal_tui.comparison.results import OVERALL, WHOLE, Finding, Row
 from requal_tui.config.gate_file import ANY
-from requal_tui.gate.criterion import BuiltIn
+from requal_tui.gate.criterion import BuiltIn, subject_of
 from requal_tui.gate.verdicts import Judgement, Ruling, Verdict
 from requal_tui.ledger.history import Act, Event
 from requal_tui.report.wording.behaviour import with_what_else_matters
@@ -18,7 +18,8 @@ from requal_tui.report.wording.privacy import ids_are_labels
 from requal_tui.report.wording.review import with_labels_first
 from requal_tui.result import Result, gravity
 
-DRY_RUN = "Dry run: nothing was recorded in the ledger, so this is no verdict of record."
+NOT_OF_RECORD = "so this is no verdict of record."
+DRY_RUN = f"Dry run: nothing was recorded in the ledger, {NOT_OF_RECORD}"
 _BUILT_IN_PASSES = {
     "completeness": "No missing result could change the verdict.",
     "uncovered": "No slice or requirement without a limit has regressed.",
@@ -90,7 +91,7 @@ def rows_headline(rows: Sequence[Row], if_unscored: str, turned: Collection[str]
     if worst is None or worst.delta is None:
         unsure = moved and whole.finding is Finding.INCONCLUSIVE
         return f"{lead}, which {could_be_noise(whole)}." if unsure else f"{lead}."
-    joiner = "and" if whole.finding is Finding.REGRESSION else "but"
+    joiner = "and" if moved and whole.delta.value < 0 else "but"
     drop = _moved(worst.delta.value, turned=worst.requirement in turned) or "got worse"
     return f"{lead}, {joiner} {row_name(worst)} {drop}."
 
@@ -246,9 +247,7 @@ def unfrozen_sentences(result: Result) -> list[str]:
     unfrozen = result.judgement.unfrozen if result.judgement else None
     if unfrozen is None:
         return []
-    sentences = []
-    if unfrozen.gate:
-        sentences.append(f"{unfrozen.gate} was not frozen, so this is no verdict of record.")
+    sentences = [f"{unfrozen.gate} was not frozen, {NOT_OF_RECORD}"] if unfrozen.gate else []
     fate = "held to any minimum" if unfrozen.gate else "with nothing to compare to"
     for ids, what in ((unfrozen.new, f"new, {fate}"), (unfrozen.retired, "retired")):
         if ids:
@@ -302,8 +301,17 @@ def in_plain_words(event: Event, result: Result | None = None) -> Event:
     name, _, manner = event.summary.rpartition(" accepted ")
     rulings = result.judgement.rulings if result and result.judgement else ()
     criterion = next((r.criterion for r in rulings if r.criterion.name == name), BuiltIn(name))
-    words = name if str(criterion) == name else f"“{criterion}”"
-    return replace(event, summary=f"{words} accepted {manner}")
+    if str(criterion) != name:
+        return replace(event, summary=f"“{criterion}” accepted {manner}")
+    # A gate's limit may since have been amended, so its key stays on record below the words.
+    summary = f"a limit on {subject_of(_keys_of(name))} accepted {manner}"
+    return replace(event, summary=summary, changes=(*event.changes, f"criterion: {name}"))
+
+
+def _keys_of(name: str) -> tuple[str, ...]:
+    """Only the name of a slice or requirement can hold a dot, and it comes second."""
+    table, _, rest = name.partition(".")
+    return table, rest.rpartition(".")[0]
 
 
 def _capital(sentence: str) -> str:
