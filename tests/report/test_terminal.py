@@ -60,7 +60,7 @@ def test_one_screen_has_the_four_answers_and_all_that_blocks_a_pass(invoices, ca
         assert blocker in out
     assert "date_format fell and have no limit" in out
     assert "time-outs" in out and "retries" not in out
-    assert len(lines) <= 42
+    assert len(lines) <= 39
     assert not re.search(r"\b(open|suspect|alarm|uncovered|completeness|per_slice)\b", out)
 
 

@@ -80,6 +80,9 @@ def _what_else(result: Result) -> Iterator[Block]:
     barred = [r.criterion for r in sentences.unsettled(result) if not r.waived]
     said = {(piece, c.metric) for c in barred for piece in (c.slice, WHOLE)}
     fallen = [row for row in _fallen(result) if (row.slice, row.requirement) not in said]
+    uncovered = any(criterion.name == UNCOVERED for criterion in barred)
+    if uncovered and result.verdict is Verdict.FAIL:
+        fallen = []  # they are named below the failures, which come first
     rows = [(_requirement_cells(r), result.ruling_on_row(r)) for r in fallen[:REQUIREMENTS_SHOWN]]
     rows += [(operational_cells(r), result.ruling_on(r.slice, r.metric)) for r in _measures(result)]
     columns = [Column("what else"), *map(number, ("n", "old", "new", CHANGE))]
@@ -91,7 +94,7 @@ def _what_else(result: Result) -> Iterator[Block]:
     if lines:
         yield Table([*columns, *[Column("gate")] * gated], lines)
     rest = [sentences.row_name(row) for row in fallen[REQUIREMENTS_SHOWN:]]
-    if rest and not any(criterion.name == UNCOVERED for criterion in barred):
+    if rest and not uncovered:
         yield Paragraph(f"Also fell: {text.listed(rest)}.")
     whole = (row for row in result.comparison.operational if row.slice is WHOLE)
     yield from (Paragraph(bill) for row in whole if (bill := bill_sentence(row, daily=False)))
@@ -117,8 +120,7 @@ def _requirement_cells(row: Row) -> list[Cell]:
 
 def _measures(result: Result) -> list[OperationalRow]:
     """Those that bar a pass are shown with their limits instead. Unless more have a limit, one
-    row stands for latency, and cost stands for tokens. A FAIL leaves out those that passed
-    and did not move."""
+    row stands for latency, and cost stands for tokens. A FAIL leaves out those that passed."""
     whole = [row for row in result.comparison.operational if row.slice is WHOLE]
     rulings = {row: result.ruling_on(row.slice, row.metric) for row in whole}
     covered = {row.unit for row in whole if rulings[row]} - {Unit.RATE}
@@ -127,7 +129,7 @@ def _measures(result: Result) -> list[OperationalRow]:
     shown = []
     for row, ruling in rulings.items():
         if ruling and ruling.verdict is Verdict.PASS:
-            shown += [row] * (result.verdict is not Verdict.FAIL or has_moved(row))
+            shown += [row] * (result.verdict is not Verdict.FAIL)
         elif not ruling and row.unit not in covered and has_moved(row):
             shown.append(row)
             covered |= {row.unit} & {Unit.MILLISECONDS}
