@@ -25,9 +25,10 @@ def test_the_command_to_read_a_drop_finds_the_same_drop(tmp_path):
 def test_from_no_scores_to_scores_by_the_printed_commands(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, said in (("old.jsonl", '{"n": %d}'), ("new.jsonl", "It is %d.")):
-        write(tmp_path / name, [{"id": i, "zz": said % i} for i in range(120)])
+        write(tmp_path / name, [{"id": i, "zz": said % i, "team": "ab"[i % 2]} for i in range(120)])
     options = ("--column", "output=zz", "--prompts-differ")
-    suggest, _ = printed_commands(requal("compare", "old.jsonl", "new.jsonl", *options).out)
+    suggest, review = printed_commands(requal("compare", "old.jsonl", "new.jsonl", *options).out)
+    assert review == ["review", "old.jsonl", "new.jsonl", "--prompts-differ", *options[:2]]
     following = requal(*suggest).out.rpartition("then requal ")[2].replace("NEW", "new.jsonl")
     scored = requal(*shlex.split(following)).out
     assert "The score fell 100.0 points" in scored

@@ -110,6 +110,9 @@ def _why(result: Result) -> str:
     if cause := main_cause(result.comparison):
         return cause.finding
     if has_regression(result):
+        baseline = result.comparison.baseline
+        if not (baseline.scope & ~baseline.hidden).any():
+            return "The items are held out, so their failures were not read."
         habits = result.behaviour.moved if result.behaviour else ()
         changed = f" {change_sentence(habits[0], quote=result.quotes)}" if habits else ""
         return f"No one kind of failure clearly grew.{changed}"

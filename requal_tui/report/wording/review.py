@@ -74,6 +74,8 @@ def label_sentences(reviewed: Reviewed) -> list[str]:
     if reviewed.waiting:
         waiting = text.counted(reviewed.waiting, "label")
         said.append(f"Not counted until earlier pairs, or the round, are done: {waiting}.")
+        if not reviewed.whole.labelled:
+            said.append("If they were given under other options, such as --pass-when, use those.")
     if reviewed.void:
         void = text.counted(reviewed.void, "label")
         said.append(f"Void, being of outputs or items that these runs do not have: {void}.")

@@ -163,7 +163,9 @@ def _reading(brief: str, why: str, result: Result, place: Place | None) -> Way:
 
 
 def _on_runs(result: Result, *command: str, runs: int = 2) -> str:
-    return command_on(result.settings, (INCUMBENT, result.comparison.name)[:runs], *command)
+    comparison = result.comparison
+    settings = replace(result.settings, by=None) if comparison.baseline.picked else result.settings
+    return command_on(settings, (INCUMBENT, comparison.name)[:runs], *command)
 
 
 def _repeat(result: Result, changed: int, place: Place | None) -> Iterator[Way]:
