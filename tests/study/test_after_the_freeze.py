@@ -29,7 +29,8 @@ def test_a_dry_run_records_nothing_and_says_so(tmp_path):
     frozen(tmp_path, *runs(en=BAD), EACH)
     ran = check(tmp_path, "--dry-run")
     assert (ran.code, ran.json["dry_run"], kinds(tmp_path)) == (1, True, ["freeze"])
-    assert "nothing was recorded" in requal("check", tmp_path, "--dry-run").out
+    assert "✗ FAIL · dry run" in requal("check", tmp_path, "--dry-run").out
+    assert "nothing was recorded" in requal("check", tmp_path, "--dry-run", "--full").out
 
 
 def test_a_top_up_settles_a_slice_without_moving_the_mix(tmp_path):
