@@ -87,7 +87,7 @@ def _get_a_score(result: Result) -> Iterator[Way]:
 
 def _after_finding(result: Result, place: Place | None) -> Iterator[Way]:
     if has_regression(result) or result.verdict is Verdict.FAIL:
-        read = "read what got worse, then mend the prompt or try another model"
+        read = "read what got worse, then mend the prompt or change model"
         yield _reading(read, "", result, place)
     elif result.judgement is None:
         limits = "To get a verdict, set limits in a study (requal init) or a --gate file."
