@@ -172,8 +172,10 @@ def build_baseline(
     if not rubric.scores:
         answers = outputs_of(run, requests, items).filter(~requests["errored"])
         guess = {"output", "expected"} <= set(answers.columns) and exact_match_doubt(answers)
-        if guess and (needs_scores or guess.fate is Fate.RESOLVED):
-            doubts.append(guess)
+        if guess and (needs_scores or guess.fate is not Fate.ASKS):
+            # A study would write the guess down as a requirement, and so lose the doubt.
+            unsure = needs_scores and guess.fate is Fate.BLOCKS
+            doubts.append(replace(guess, fate=Fate.ASKS) if unsure else guess)
             exact = load_requirements(EXACT_MATCH, folder=settings.folder, source="")
             rubric = rubric_of(run, exact)
         elif needs_scores or why_unscored(run) or not has_outputs(run, requests):

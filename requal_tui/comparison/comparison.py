@@ -35,7 +35,7 @@ from requal_tui.comparison.slices.slicing import slice_items
 from requal_tui.comparison.slices.weights import Weights
 from requal_tui.comparison.unread_grades import unread_grades
 from requal_tui.config.settings import CANDIDATE, INCUMBENT
-from requal_tui.doubts import Doubt, ask, blocks, merged, notes, resolved
+from requal_tui.doubts import Doubt, Fate, ask, blocks, merged, notes, resolved
 from requal_tui.errors import BadInputError
 from requal_tui.runs.files.listings import completed
 from requal_tui.runs.frame import FIELD, Run
@@ -179,7 +179,8 @@ def compare(baseline: Baseline, run: Run, name: str = CANDIDATE) -> Comparison:
     aligned = pair_items(baseline, run, name) if paired else append_items(baseline, run)
     baseline = aligned.baseline
     old, new, applies, scoring_doubts = _score(aligned, run, name)
-    if not baseline.needs_scores and any(doubt.kind == "near_miss" for doubt in scoring_doubts):
+    unfit = any(doubt.kind == "near_miss" and doubt.fate is Fate.ASKS for doubt in scoring_doubts)
+    if unfit and not baseline.needs_scores:
         baseline = baseline.without_guess()
         old, new, applies, scoring_doubts = _score(replace(aligned, baseline=baseline), run, name)
     if not paired:
@@ -225,7 +226,8 @@ def _score(
     if not (news[RESULT + OVERALL].count() if rubric.scores else has_outputs(run, news)):
         raise _nothing_comparable(baseline, run, news)
     if any(doubt.kind == "exact_match" for doubt in baseline.doubts):
-        doubts += near_misses(outputs_of(run, requests, items).filter(~requests["errored"]))
+        answers = outputs_of(run, requests, items).filter(~requests["errored"])
+        doubts += near_misses(answers, needs_scores=baseline.needs_scores)
     if ERRORS in olds or ERRORS in news:
         # A run that had no errors often has no field for them.
         errors = pl.col("errored").cast(pl.Float64).alias(ERRORS)

@@ -249,12 +249,14 @@ def is_unitless_latency(name: str) -> bool:
 
 
 def measure_named(name: str) -> str | None:
-    """The measure that a word of this name speaks of, unless it is a grader's or a simulator's.
+    """The measure that a word of this name speaks of, unless it is not the model's request's.
 
     >>> [measure_named(n) for n in ("e2e_latency_ms", "apiCost", "timezone", "info.user_cost")]
     ['latency_ms', 'cost', None, None]
     """
-    if _words(name) & {"judge", "grader", "evaluator", "simulator"} or "usercost" in bare(name):
+    if _words(name) & {"judge", "grader", "evaluator", "simulator"} or re.search(
+        "usercost|pertoken", bare(name)
+    ):
         return None
     return next((role for role, words in _MEASURE_WORDS.items() if words & _words(name)), None)
 

@@ -118,6 +118,17 @@ def test_exact_match_is_taken_for_a_closed_set_only(tmp_path, answers, guessed):
     assert (bool(ran.json["rows"]), "equals_expected" in ran.out) == (guessed, not guessed)
 
 
+def test_a_few_answers_in_other_words_are_scored_but_reach_no_gate(tmp_path):
+    keys = [str(100 + i) if i % 2 else "ab"[i % 4 // 2] for i in range(20)]
+    old = [{"id": i, "expected": key, "output": key} for i, key in enumerate(keys)]
+    new = [dict(row) for row in old]
+    old[0]["output"], old[1]["output"], new[3]["output"] = "unsure", "It is 101", "7"
+    ran = compared(tmp_path, old, new)
+    assert (ran.cells(), ran.doubts["exact_match"]) == ([17, 1, 2, 0], "blocks")
+    assert compared(tmp_path, old, new, "--fail-on", "regression").code == 2
+    assert requal("init", tmp_path / "study", "--incumbent", tmp_path / "old.jsonl").code == 2
+
+
 def test_ids_that_share_an_input_are_one_unit(tmp_path):
     old, new = (
         [row | {"input": f"question {i // 10}"} for i, row in enumerate(rows)]
