@@ -180,8 +180,8 @@ class RequalApp(Navigator):
 
     def _offer_look(self, further: FurtherLook) -> None:
         about = (
-            f"The candidate has new results. Judging them spends {further}, which the ledger "
-            f"records and which {further.price}. If its run is not finished, wait."
+            f"The candidate has new results. Judging them spends {further}, which "
+            f"{further.price}. The ledger records it. If the run is not finished, wait."
         )
         question = YesOrNo("Spend a look?", about, yes="Judge them", no="Not now")
         self.push_screen(question, lambda yes: self.reload("slices", further) if yes else None)

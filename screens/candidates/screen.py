@@ -2,12 +2,10 @@
 
 from typing import ClassVar
 
-from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
-from textual.widgets import Static
 
 from requal_tui import text
 from requal_tui.candidates.lineup import Candidate, Lineup
@@ -17,10 +15,12 @@ from requal_tui.report.documents.candidates import marks, scatter_of, tone_of
 from requal_tui.report.sections.score_tables import CHANGE, change_cell, finding_tone, rate_cell
 from requal_tui.report.tables import Tone
 from requal_tui.report.wording import candidates as words
-from requal_tui.report.wording.answers import WHY
+from requal_tui.report.wording.answers import SWITCH, WHY
 
-from ..theme import plain, tone
+from ..slices.words import AboutPage
+from ..theme import plain
 from ..view import View
+from ..widgets.answers import AnswersPanel, Excerpt, lineup_answers
 from ..widgets.columns import Column, Columns, Table
 from ..widgets.virtual_list import VirtualList
 from .pictures import CostPlot, SliceGrid, style_of
@@ -31,13 +31,13 @@ WIDE = 110
 class CandidatesScreen(View):
     HELP = """\
 Each candidate is compared with the incumbent on the same items. Its letter stands for it in the
-plot and the grid. **Enter** opens it in the other screens.
+plot and the grid. **Enter** opens it in the other screens, and **i** has the answers in full.
 
 **change** is in points. **worst slice** is the largest regression (▼), or else the lowest change;
 ▲ is an improvement. **cost** is per request, against the incumbent's, and **p95** is the latency
 that 19 requests in 20 stay within.
 
-A candidate is **not shown worse than the best** unless another beats it item by item, by more than
+A candidate **could have the top score** unless another beats it item by item, by more than
 chance would among so many. That is no pass, and no proof of a tie.
 
 The **recommended** one comes from those that pass the gate or, with no gate, show no regression.
@@ -48,6 +48,7 @@ Of those not shown worse than another, it is the cheapest; at about the same cos
         Binding("enter", "open", "Open", tooltip="Open the candidate's slices", priority=True),
         Binding("tab", "app.focus_next", "Grid", tooltip="Move between the table and the grid"),
         Binding("y", "copy", "Copy", tooltip="Copy the recommendation"),
+        Binding("i", "about", "Info", tooltip="Info: the answers in full, and the chosen row"),
     ]
 
     def __init__(self) -> None:
@@ -62,22 +63,18 @@ Of those not shown worse than another, it is the cheapest; at about the same cos
         return self.session.lineup
 
     def compose_body(self) -> ComposeResult:
-        yield Static(id="summary")
+        yield AnswersPanel()
         yield self._table
-        yield Static(id="detail")
+        yield Excerpt(id="detail")
         with Horizontal(id="pictures"):
             yield CostPlot()
             yield self._slices
 
     def session_changed(self) -> None:
         lineup = self._lineup
-        rest = filter(None, [words.caveat(lineup), words.contenders_sentence(lineup)])
-        summary = Text.assemble(
-            plain(text.one_line(words.recommendation(lineup)), "bold"),
-            "\n",
-            plain(text.one_line(" ".join(rest)), tone(self, "muted")),
-        )
-        self.query_one("#summary", Static).update(summary)
+        said = lineup_answers(self.session).items()
+        lines = {q: (" " if q == SWITCH else "\n").join(told) for q, told in said}
+        self.query_one(AnswersPanel).show(lines)
         plot = self.query_one(CostPlot)
         plot.scatter = scatter_of(lineup)
         plot.styles.display = None if plot.scatter else "none"
@@ -144,7 +141,7 @@ Of those not shown worse than another, it is the cheapest; at about the same cos
         why = self.session.answers_by_name[candidate.result.comparison.name].why
         said = words.candidate_sentences(candidate)
         told = " ".join([f"{candidate.name}:", *said, *doubts, why and f"{WHY} {why}"])
-        self.query_one("#detail", Static).update(plain(text.one_line(told)))
+        self.query_one(Excerpt).show(plain(text.one_line(told)))
         self._grid.chosen = self._table.rows.cursor
         self._slices.show(self._grid, list(self._grid.rows), self._slices.rows.cursor)
 
@@ -153,6 +150,9 @@ Of those not shown worse than another, it is the cheapest; at about the same cos
         if candidate := self._table.rows.current:
             piece = self._slices.rows.current if self._slices.rows.has_focus else None
             self.shell.open_candidate(candidate.name, piece)
+
+    def action_about(self) -> None:
+        self.app.push_screen(AboutPage(lineup_answers(self.session), self.query_one(Excerpt).whole))
 
     def action_copy(self) -> None:
         lineup = self._lineup

@@ -1,7 +1,9 @@
 """The pairs behind a change, with its trait marked; and the table of labels."""
 
+from string import ascii_uppercase
 from typing import ClassVar
 
+from rich.cells import cell_len
 from rich.style import Style
 from rich.table import Table as Grid
 from rich.text import Text
@@ -22,7 +24,7 @@ from ..theme import cell, plain, tone
 from ..widgets.virtual_list import VirtualList
 
 SIDES = ("old", "new")
-LONGEST_ID = 24
+LONGEST_ID, WIDEST_PAGE = 24, 120
 
 
 def highlighted(marked: Marked, style: Style) -> Text:
@@ -95,9 +97,18 @@ class LabelsPage(Page):
         self._table = table
 
     def compose_body(self) -> ComposeResult:
+        titles = [column.title for column in self._table.columns]
+        rows = [[each.text for each in line.full_cells] for line in self._table.lines]
+        needed = sum(max(map(cell_len, column)) + 2 for column in zip(titles, *rows, strict=True))
+        if needed > min(self.app.size.width, WIDEST_PAGE) - 5:
+            # The headings would be cut, so a row's letter stands for its label.
+            letters = dict(zip((row[0] for row in rows), ascii_uppercase, strict=False))
+            titles = [letters.get(title, title) for title in titles]
+            rows = [[f"{letters.get(name, ' ')} {name}", *counts] for name, *counts in rows]
         grid = Grid(box=None, pad_edge=False)
-        for column in self._table.columns:
-            grid.add_column(plain(column.title), justify="right" if column.right else "left")
-        for line in self._table.lines:
-            grid.add_row(*(plain(each.text) for each in line.full_cells))
+        for title, column in zip(titles, self._table.columns, strict=True):
+            grid.add_column(plain(title), justify="right" if column.right else "left")
+        for row in rows:
+            grid.add_row(*map(plain, row))
+        yield Static("Items by the old model's label (rows) and the new model's (columns).\n")
         yield Static(grid)

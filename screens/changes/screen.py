@@ -26,10 +26,10 @@ from requal_tui.report.wording import behaviour as words
 from requal_tui.report.wording.measures import has_moved, measure_sentence
 
 from ..jobs import run_job, toast
-from ..slices.words import AboutPage
+from ..slices.words import AboutPage, background
 from ..theme import cell, plain, tone
 from ..view import View
-from ..widgets.answers import AnswersPanel
+from ..widgets.answers import AnswersPanel, answer_lines
 from ..widgets.columns import Table
 from ..widgets.virtual_list import VirtualList
 from .dialogs import LabelsPage, PairsDialog
@@ -126,7 +126,7 @@ settings are never edited.
         assert result is not None
         scored = self.session.baseline.rubric.scores
         panel, summary = self.query_one(AnswersPanel), self.query_one("#summary", Static)
-        panel.show(self.session)
+        panel.show(answer_lines(self.session))
         found = behaviour and behaviour.moved
         lead = words.change_sentence(found[0], quote=True) if found else words.NO_CHANGE
         summary.update(plain(text.one_line(lead), "bold"))
@@ -215,7 +215,7 @@ settings are never edited.
         run_job(self, "require", write, partial(toast, self))
 
     def action_about(self) -> None:
-        self.app.push_screen(AboutPage(self.session))
+        self.app.push_screen(AboutPage(background(self.session)))
 
     def action_copy(self) -> None:
         if change := self._list.current:

@@ -9,7 +9,7 @@ from ..widgets.doubts import doubt_lines
 from .answers import as_settings
 from .dialog import Page
 
-IN_A_STUDY = "A study takes these options from its requal.toml: edit that, then press Ctrl+R."
+IN_A_STUDY = "Mend the files or the study's requal.toml, then press Ctrl+R."
 
 
 class DoubtsPage(Page):

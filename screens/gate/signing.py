@@ -121,7 +121,9 @@ def rescored(signed: Signed) -> Confirm:
 
 def proposing(proposal: Proposal) -> Confirm:
     found = proposal.forecast
-    lead = "\n".join(map(text.one_line, [found.summary, *found.lets_through]))
+    lead = (
+        f"{text.one_line(found.summary)}\n\n{text.one_line(' '.join(found.lets_through))}".strip()
+    )
     title = f"A gate that tolerates {text.exact_points(proposal.limit)}"
-    keys = "Enter takes it · Esc leaves it"
+    keys = "↑↓ scroll · Enter takes it · Esc leaves it"
     return Confirm(title, "Take it", lead, proposal.changes, "·", keys=keys)

@@ -89,8 +89,8 @@ class Layout:
         return self._line(node, entry.start.row.slice.name, entry.cells, width)
 
     def _line(self, node: DOMNode, name: str, cells: dict[str, str], width: int) -> Text:
-        fit = Fit(self._widths, width, gap=1).spaced(2, name=SHORTEST_NAME)
-        fit, parts = fit.dropping(reversed(self._widths), name=SHORTEST_NAME), []
+        fit = Fit(self._widths, width, gap=1).dropping(reversed(self._widths), name=SHORTEST_NAME)
+        fit, parts = fit.spaced(2, name=SHORTEST_NAME), []
         for column, span in fit.spans.items():
             value, style = cells.get(column, ""), Style()
             if column == MORE != value:

@@ -159,7 +159,8 @@ A **preference** is a net share of items. It does not say that either output is 
                 self.query_one(name).scroll_home(animate=False, immediate=True)
         elif step.reviewed:
             found = wording.finding(step.reviewed.whole, step.mode)
-            at_once = [f"{found} That is as one look, with no rounds."] if found else []
+            aside = "A round's interval is wider, since a review may stop after any round."
+            at_once = [f"{found} {aside}"] if found else []
             self._put("summary", "\n\n".join([*at_once, *wording.label_sentences(step.reviewed)]))
         self.set_focus(self.query_one("#outputs") if step.pair else None)
         if earlier is None or not (earlier.pair and step.pair) or earlier.last != step.last:

@@ -73,7 +73,7 @@ class SavePrompt(SavingPrompt):
         self, settings: Settings, notebooks: Notebooks, *, trust: bool, results_seen: bool
     ) -> None:
         about = "The folder for requal.toml and a draft gate. The runs stay where they are."
-        about += " With nothing to score, rules on form are learned from the incumbent."
+        about += " If they have no scores, format rules are learned from the incumbent."
         if results_seen:
             about += ' Results were on screen, so its gate will read "set after results were seen".'
         super().__init__("Save as a study", about, "study")

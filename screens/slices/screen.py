@@ -9,7 +9,6 @@ from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import VerticalScroll
 from textual.events import DescendantFocus
 from textual.widgets import Static
 
@@ -22,9 +21,8 @@ from requal_tui.result import PromptRow, gravity
 from ..dialogs.picker import Choice, Picker
 from ..jobs import run_job
 from ..session import ItemSet, Selection
-from ..theme import plain
 from ..view import View, cycled
-from ..widgets.answers import AnswersPanel
+from ..widgets.answers import AnswersPanel, Excerpt, answer_lines
 from ..widgets.columns import Layout, Table
 from ..widgets.virtual_list import VirtualList
 from . import words
@@ -72,7 +70,7 @@ class SlicesScreen(View):
         super().__init__()
         self._table = Table[Row]("slices")
         self._lower = Table[Measure]("measures", secondary=True)
-        self._detail_text = Text()
+        self._about_row = Excerpt(id="detail")
         self._mode = Mode.TABLE
         self._axis: str | None = None
         self._axes: list[str] = []
@@ -95,8 +93,7 @@ class SlicesScreen(View):
         yield Static(id="headline")
         yield self._table
         yield self._lower
-        with VerticalScroll(id="detail", can_focus=False):
-            yield Static()
+        yield self._about_row
 
     def session_changed(self) -> None:
         session, result = self.session, self.session.result
@@ -109,7 +106,7 @@ class SlicesScreen(View):
         if not self.check_action("mode", (self._mode.name,)):
             self._mode = Mode.TABLE
         self._measures, self._measured = Measures(result) if result else None, None
-        self.query_one(AnswersPanel).show(session)
+        self.query_one(AnswersPanel).show(answer_lines(session))
         headline = self.query_one("#headline", Static)
         headline.display = result is None
         headline.update(words.without_results(session))
@@ -168,15 +165,15 @@ class SlicesScreen(View):
         rows = self._rows()
         cursor = next((i for i, r in enumerate(rows) if (r.slice, r.mix) == (piece, mix)), 0)
         self._table.show(self._layout_of(rows), rows, cursor)
-        self._table.border_title = self._title()
         if result := self.session.result:
             self._elsewhere, barred = worse_elsewhere(result, rows), barring_rulings(result, rows)
             self._barring = max((at for at, r in enumerate(rows, 1) if r in barred), default=1)
+        self._show_titles()
         self._follow_cursor()
         self.refresh_bindings()
 
-    def _title(self) -> Text:
-        """What the table is of, and the keys that the footer lacks."""
+    def _show_titles(self) -> None:
+        """What each list is of, and the keys that the footer lacks."""
         notes = len(words.notes_of(self.session))
         hints = {
             ("c", "axis"): "next axis",
@@ -189,7 +186,11 @@ class SlicesScreen(View):
         keys = {key: does for (key, a, *p), does in hints.items() if self.check_action(a, (*p,))}
         title = text.one_line(self._requirement, 24)
         title += f" by {text.one_line(self._axis, 20)}" if self._axis else ""
-        return words.rule_with_keys(self, title, keys, self.app.size.width - 4)
+        self._table.border_title = words.rule_with_keys(self, title, keys)
+        title = "other limits and measures" if self.session.study else "other measures"
+        starred = self._elsewhere and self._mode is Mode.TABLE
+        keys = {"*": "marks a slice with a row here"} if starred else {}
+        self._lower.border_title = words.rule_with_keys(self, title, keys)
 
     @on(VirtualList.Highlighted)
     @on(DescendantFocus)
@@ -200,23 +201,21 @@ class SlicesScreen(View):
         if row.slice != self._measured:
             self._show_measures(row.slice)
         self.select(self._chosen())
-        self._detail_text = self._detail()
-        self.query_one("#detail Static", Static).update(self._detail_text)
+        self._about_row.show(self._detail())
         self._share_room()
 
     def on_resize(self) -> None:
-        self._table.border_title = self._title()
+        self._show_titles()
         self.call_after_refresh(self._share_room)
 
     def _show_measures(self, piece: Slice, cursor: int = 0) -> None:
         self._measured = piece
         found = self._measures.of(piece, unfolded=self._unfolded) if self._measures else []
         self._lower.display, self._pressing = bool(found), sum(m.is_pressing for m in found)
-        limits = "limits and " if self.session.study else ""
-        self._lower.border_title = plain(f"other {limits}measures ", "bold")
         if self._measures:
             self._lower.show(self._measures.columns(self, found), found, cursor)
 
+    @on(AnswersPanel.Resized)
     def _share_room(self) -> None:
         """Split the height. Rows that bar a pass come first, in both lists; then the slices."""
         above = (w.outer_size.height for w in self.query("AnswersPanel, #headline") if w.display)
@@ -391,7 +390,7 @@ class SlicesScreen(View):
         self.app.push_screen(Picker("Find a slice", choices), found)
 
     def action_about(self) -> None:
-        self.app.push_screen(words.AboutPage(self.session, self._detail_text))
+        self.app.push_screen(words.AboutPage(words.background(self.session), self._about_row.whole))
 
     def action_copy(self) -> None:
-        self.copy(next(iter(self._sentences()), self._detail_text.plain))
+        self.copy(next(iter(self._sentences()), self._about_row.whole.plain))

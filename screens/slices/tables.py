@@ -18,6 +18,8 @@ from ..widgets.columns import Column, Columns, Plot
 
 WITH_CAUSES = 112
 """From this width, an inconclusive ruling says why."""
+OLD_BESIDE_NAMES = 65
+"""With less room than this beside the names, the old score gives way to the plot."""
 IN_WORDS = 52
 """On a narrower line, a verdict is shown by its sign alone."""
 _FINDINGS: dict[str, tuple[str, Tone]] = {
@@ -131,9 +133,9 @@ def result_columns(node: DOMNode, result: Result, rows: Sequence[Row]) -> Column
     ) -> Column[Row]:
         return Column(title, read, lambda row: quiet, right, needs)
 
-    def side(title: str, rate: Callable[[Row], Rate | None]) -> list[Column[Row]]:
+    def side(title: str, rate: Callable[[Row], Rate | None], needs: int) -> list[Column[Row]]:
         return [
-            Column(title, lambda row: rate_cell(rate(row)).text, needs=62),
+            Column(title, lambda row: rate_cell(rate(row)).text, needs=needs),
             muted("", lambda row: rate_cell(rate(row)).aside, 170, right=False),
         ]
 
@@ -141,14 +143,15 @@ def result_columns(node: DOMNode, result: Result, rows: Sequence[Row]) -> Column
         muted("regressed", lambda row: f"{row.pairs.regressed:,}" if row.pairs else "", 130),
         muted("fixed", lambda row: f"{row.pairs.fixed:,}" if row.pairs else "", 130),
     ]
+    longest = max((len(name_column().text(row)) for row in rows), default=0)
     title = "gate" if result.judgement else "finding"
     columns = [
         name_column(),
         *_axis_column(rows, quiet),
-        Column[Row]("n", lambda row: row.shown_n, needs=86 if result.comparison.paired else 70),
+        Column[Row]("n", lambda row: row.shown_n, needs=70),
         muted("detection floor", _floor, 150),
-        *side("old", lambda row: row.incumbent),
-        *side("new", lambda row: row.candidate),
+        *side("old", lambda row: row.incumbent, OLD_BESIDE_NAMES + min(longest, 16)),
+        *side("new", lambda row: row.candidate, 62),
         *(moves if result.comparison.paired else []),
         _change_column("change", rows, lambda row: row.delta),
         Column(title, standing, standing_style, right=False, needs=IN_WORDS, below=WITH_CAUSES),

@@ -106,9 +106,9 @@ def detail(
     return Text("\n").join(filter(None, [*above, plain(" ".join(words)), *below]))
 
 
-def rule_with_keys(node: DOMNode, title: str, keys: Mapping[str, str], width: int) -> Text:
+def rule_with_keys(node: DOMNode, title: str, keys: Mapping[str, str]) -> Text:
     """A title at the left of a rule, and at its right as many of the keys as fit."""
-    left, right = plain(f"{title} ", "bold"), Text()
+    left, right, width = plain(f"{title} ", "bold"), Text(), node.app.size.width - 4
     for key, does in keys.items():
         hint = Text.assemble(" ", (key, tone(node, "accent")), (f" {does} ", tone(node, "muted")))
         if left.cell_len + right.cell_len + hint.cell_len + 3 <= width:
@@ -151,9 +151,9 @@ def background(session: Session) -> Mapping[str, Sequence[str]]:
 
 
 class AboutPage(Page):
-    def __init__(self, session: Session, chosen: Text | None = None) -> None:
+    def __init__(self, sections: Mapping[str, Sequence[str]], chosen: Text | None = None) -> None:
         super().__init__("About these results")
-        self._chosen, self._sections = chosen, background(session)
+        self._chosen, self._sections = chosen, sections
 
     def compose_body(self) -> ComposeResult:
         if self._chosen:

@@ -153,4 +153,5 @@ class Table(Vertical, Generic[T]):
         return heading
 
     def _draw_line(self, row: T, width: int) -> Text:
-        return self._drawing.line(row, width) if self._drawing else Text()
+        # The last cell is left blank, to keep the text off the scroll bar.
+        return self._drawing.line(row, width - 1) if self._drawing else Text()

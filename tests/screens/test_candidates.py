@@ -9,7 +9,12 @@ async def test_several_runs_open_on_the_candidates_and_enter_opens_one(tmp_path)
     runs["[red]broken"] = runs.pop("broken")
     old, *new = map(str, saved(tmp_path, runs))
     async with opened(Settings({"incumbent": old, **named(new)})) as user:
-        assert "Recommended: thrifty, because" in user.prose and "not a pass" in user.prose
+        assert "Can we switch? Recommended: thrifty, because" in user.prose
+        assert "not a pass" in user.prose and user.line("What now?")
+        assert "[red]broken: The score fell 15.0 points" in user.line("What got worse?")
+        await user.press("i")
+        assert "thrifty: The score rose 5.5 points" in user.prose
+        await user.press("escape")
         assert "+5.5" in user.line("▌A thrifty") and "−60%" in user.line("▌A thrifty")
         assert "de ▼−30.0" in user.line("C [red]broken")
         assert "score against cost" in user.text
