@@ -123,7 +123,7 @@ def test_a_finding_on_one_of_many_checks_must_allow_for_the_others(worse, code, 
 
     new = run(worse)
     for row in new[-3:]:  # so that no two scores are alike
-        row["checks"] |= dict.fromkeys("bcd"[:200 - row["id"]], False)
+        row["checks"] |= dict.fromkeys("bcd"[: 200 - row["id"]], False)
     ran = compared(tmp_path, run(0), new, *FAIL_ON)
     assert (ran.row("a")["finding"], ran.code) == ("regression", code)
 
