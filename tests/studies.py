@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from io import StringIO
 
 from requal_tui.cli import main
+from requal_tui.study.study import Study
 
 SIGNED = ("--signer", "release-owner", "--reason", "agreed in review")
 
@@ -98,8 +99,8 @@ def draft(folder, old, new, gate, settings="", by='["lang"]'):
 
 
 def frozen(folder, *parts, **named):
-    ran = requal("freeze", draft(folder, *parts, **named), "--signer", "release-owner")
-    assert ran.code == 0, ran.err
+    """Through the engine, which spares each test the forecast that the command prints."""
+    Study(draft(folder, *parts, **named)).freeze("release-owner")
     return folder
 
 

@@ -153,7 +153,9 @@ def validate(document: object, schema_name: str, path: Path, above: KeyPath = ()
     from jsonschema import Draft202012Validator
 
     validator = Draft202012Validator(schema)
-    for mistyped in list(validator.iter_errors(document)):
+    if not (found := list(validator.iter_errors(document))):
+        return
+    for mistyped in found:
         _unquote(document, mistyped)
     faults = validator.iter_errors(document)
     fault = min(faults, key=lambda f: f.validator != "additionalProperties", default=None)
