@@ -6,11 +6,12 @@ BIN := .venv/bin
 demo: .venv/.app
 	@$(BIN)/requal demo
 
+# Many tests start requal in a new process, which without cached bytecode takes a second longer.
 test: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest -q -n auto --dist worksteal
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n auto --dist worksteal
 
 # For example: make bench BENCH="compare growth --rounds 1"
 bench: .venv/.bench
@@ -27,7 +28,7 @@ $(BIN)/python:
 	@touch $@
 
 .venv/.dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -q --no-compile -e '.[dev]'
+	$(BIN)/python -m pip install -q -e '.[dev]'
 	@touch $@ .venv/.app
 
 .venv/.bench: pyproject.toml | $(BIN)/python
