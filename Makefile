@@ -1,17 +1,24 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: bench demo pictures test
+.PHONY: bench demo pictures test types unit
 
 demo: .venv/.app
 	@$(BIN)/requal demo
 
 # Many tests start requal in a new process, which without cached bytecode takes a second longer.
+test: export PYTHONDONTWRITEBYTECODE =
 test: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	@$(MAKE) --no-print-directory -j2 types unit
+
+# mypy uses one core, so it runs beside the tests.
+types:
 	$(BIN)/mypy
-	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n auto --dist worksteal
+
+unit:
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 # For example: make bench BENCH="compare growth --rounds 1"
 bench: .venv/.bench
@@ -28,7 +35,7 @@ $(BIN)/python:
 	@touch $@
 
 .venv/.dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -q -e '.[dev]'
+	$(BIN)/python -m pip install -q --no-compile -e '.[dev]'
 	@touch $@ .venv/.app
 
 .venv/.bench: pyproject.toml | $(BIN)/python

@@ -4,10 +4,10 @@ import json
 import math
 import re
 import tomllib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import date
 from decimal import Decimal
-from functools import reduce
+from functools import cache, reduce
 from operator import getitem
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -136,20 +136,30 @@ def schema_path(name: str) -> Path:
     return Path(__file__).with_name(f"{name}.schema.json")
 
 
+@cache
+def _schema(name: str) -> dict[str, Any]:
+    schema: dict[str, Any] = json.loads(schema_path(name).read_bytes())
+    if name == "requal":
+        schema["properties"]["requirements"] = {"type": "object"}  # has a schema of its own
+    return schema
+
+
+@cache
+def _quick_check(name: str) -> Callable[[object], bool]:
+    import jsonschema_rs
+
+    return jsonschema_rs.validator_for(_schema(name)).is_valid
+
+
 def validate(document: object, schema_name: str, path: Path, above: KeyPath = ()) -> None:
     """Raise for the first fault. An unknown key comes first: it often explains the others.
 
     Numbers and booleans that were written in quotes are put right in `document`.
     """
-    schema = json.loads(schema_path(schema_name).read_bytes())
-    if schema_name == "requal":
-        schema["properties"]["requirements"] = {"type": "object"}  # has a schema of its own
-    if schema_name == "requirements":
-        # `compare` reads these. A sound file spares it the 60 ms that jsonschema takes to import.
-        import jsonschema_rs
-
-        if jsonschema_rs.is_valid(schema, document):
-            return
+    # `compare` reads requirements. A sound file spares it the 60 ms of importing jsonschema.
+    if schema_name == "requirements" and _quick_check(schema_name)(document):
+        return
+    schema = _schema(schema_name)
     from jsonschema import Draft202012Validator
 
     validator = Draft202012Validator(schema)

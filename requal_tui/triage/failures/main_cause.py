@@ -22,6 +22,8 @@ LEVEL = 0.05
 _LOWEST_BAR = 2.5
 """In standard errors. The normal curve is too generous to a handful of items."""
 _found: dict[int, "MainCause | None"] = {}
+_TELLS_WHY = ("output", "tool_calls", "transcript", "error", "refused", "reason")
+"""A run with none of these columns has bare results, which show no cause."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +57,8 @@ def main_cause(comparison: Comparison) -> MainCause | None:
 
 
 def _main_cause(comparison: Comparison) -> MainCause | None:
+    if not any(column.startswith(_TELLS_WHY) for column in comparison.new.run.frame.columns):
+        return None
     names, shown = behind(comparison.baseline.rubric, OVERALL), listable(comparison)
     if not names:
         return None
