@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: bench demo pictures test types unit
+.PHONY: bench demo pictures test
 
 demo: .venv/.app
 	@$(BIN)/requal demo
@@ -11,13 +11,7 @@ test: export PYTHONDONTWRITEBYTECODE =
 test: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	@$(MAKE) --no-print-directory -j2 types unit
-
-# mypy uses one core, so it runs beside the tests.
-types:
 	$(BIN)/mypy
-
-unit:
 	$(BIN)/pytest -q -n auto --dist worksteal
 
 # For example: make bench BENCH="compare growth --rounds 1"
