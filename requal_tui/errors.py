@@ -1,7 +1,9 @@
 """What a user can fix. Each message gives the place, the cause and what to do."""
 
 import re
+import shlex
 from collections.abc import Iterable
+from dataclasses import dataclass
 from difflib import get_close_matches
 from enum import IntEnum
 from typing import Self
@@ -16,6 +18,25 @@ class Exit(IntEnum):
     INCONCLUSIVE = 3
     REFUSED = 4
     BUG = 70
+
+
+@dataclass(frozen=True, slots=True)
+class Hint:
+    """Options under which the runs can be read. The command prints it; the app offers it."""
+
+    options: tuple[tuple[str, str], ...]
+    """Each flag with its value, which is "" for a switch."""
+    when: str = ""
+    """What must be so for it to be right, where requal cannot tell."""
+
+    def __str__(self) -> str:
+        """As it is typed in a shell.
+
+        >>> print(Hint((("--column", "id=#"), ("--repeats", "")), "the rows are in one order"))
+        --column 'id=#' --repeats  (if the rows are in one order)
+        """
+        typed = shlex.join(word for option in self.options for word in option if word)
+        return f"{typed}  (if {self.when})" if self.when else typed
 
 
 class RequalError(Exception):

@@ -8,8 +8,8 @@ from functools import cached_property
 import polars as pl
 
 from requal_tui import text
-from requal_tui.comparison.baseline import build_baseline
-from requal_tui.comparison.comparison import Comparison, compare
+from requal_tui.comparison.building import build_baseline, compare
+from requal_tui.comparison.comparison import Comparison
 from requal_tui.config.settings import INCUMBENT, ITEMS, Settings
 from requal_tui.doubts import resolved
 from requal_tui.requirements import Requirement

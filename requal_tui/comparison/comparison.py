@@ -1,47 +1,20 @@
 """A candidate beside the baseline: every row, and every gap."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import polars as pl
 
-from requal_tui import text
-from requal_tui.comparison import blind_spots
-from requal_tui.comparison.alignment import Alignment, append_items, pair_items
-from requal_tui.comparison.baseline import PICKED, Baseline, doubts_of, picked_axes
-from requal_tui.comparison.items.pairing import unversioned
-from requal_tui.comparison.items.windows import window_doubts
-from requal_tui.comparison.results import OVERALL, WHOLE, Finding, Gap, OperationalRow, Pairing, Row
+from requal_tui.comparison.baseline import Baseline
+from requal_tui.comparison.results import WHOLE, Finding, Gap, OperationalRow, Pairing, Row
 from requal_tui.comparison.rows.measurements import Measurements
 from requal_tui.comparison.rows.operational import operational_rows
 from requal_tui.comparison.rows.scores import paired_rows
-from requal_tui.comparison.rows.tally import TIE
-from requal_tui.comparison.scores.exact_match import near_misses
 from requal_tui.comparison.scores.gaps import DESCRIPTIONS, at_worst, gap_masks
 from requal_tui.comparison.scores.outcomes import Outcomes
-from requal_tui.comparison.scores.requests import ERRORS, first_attempts
-from requal_tui.comparison.scores.scoring import (
-    OWN_KEY,
-    RESULT,
-    applicability,
-    grade,
-    outputs_of,
-    settle,
-)
-from requal_tui.comparison.scores.unscored import has_outputs, only_candidate_scored
-from requal_tui.comparison.slices.picking import answer_fields
-from requal_tui.comparison.slices.slicing import slice_items
 from requal_tui.comparison.slices.weights import Weights
-from requal_tui.comparison.unread_grades import unread_grades
 from requal_tui.config.settings import CANDIDATE, INCUMBENT
-from requal_tui.doubts import Doubt, Fate, ask, blocks, merged, notes, resolved
-from requal_tui.errors import BadInputError
-from requal_tui.runs.files.listings import completed
-from requal_tui.runs.frame import FIELD, Run
-from requal_tui.runs.roles.mapping import nothing_to_score
-from requal_tui.runs.roles.plausibility import without_item_durations
-from requal_tui.runs.sources.unscored import why_unscored
+from requal_tui.doubts import Doubt, notes
 
 
 @dataclass(frozen=True)
@@ -170,131 +143,3 @@ class Comparison:
         """The positions of a gap's items, held-out ones included."""
         inside = self.baseline.slicing.items_in(gap.slice)
         return inside.filter(self.gap_items[gap.kind].gather(inside))
-
-
-def compare(baseline: Baseline, run: Run, name: str = CANDIDATE) -> Comparison:
-    """Score one candidate against the baseline, which is left as it was for the next."""
-    paired = not baseline.settings.reading.unpaired
-    run = completed(run, baseline.listed, baseline.incumbent.run) if paired else run
-    aligned = pair_items(baseline, run, name) if paired else append_items(baseline, run)
-    baseline = aligned.baseline
-    old, new, applies, scoring_doubts = _score(aligned, run, name)
-    unfit = any(doubt.kind == "near_miss" and doubt.fate is Fate.ASKS for doubt in scoring_doubts)
-    if unfit and not baseline.needs_scores:
-        baseline = baseline.without_guess()
-        old, new, applies, scoring_doubts = _score(replace(aligned, baseline=baseline), run, name)
-    if not paired:
-        baseline = replace(baseline, applies=applies)
-    doubts = [*doubts_of(run), *aligned.doubts, *scoring_doubts, *_run_doubts(baseline, old, new)]
-    answer_axes = frozenset[str]()
-    if paired:
-        baseline, answer_axes, axis_doubts = _check_axes(baseline, old, new)
-        doubts += axis_doubts
-    return Comparison(
-        baseline,
-        name,
-        old,
-        new,
-        applies,
-        aligned.in_old,
-        aligned.in_new,
-        aligned.candidate_only,
-        merged(without_item_durations([*baseline.doubts, *doubts], old.run, run)),
-        aligned.different,
-        answer_axes,
-    )
-
-
-def _score(
-    aligned: Alignment, run: Run, name: str
-) -> tuple[Outcomes, Outcomes, pl.DataFrame, list[Doubt]]:
-    """Both runs' outcomes, and the items that each requirement applies to."""
-    baseline = aligned.baseline
-    items, rubric, reading = baseline.items, baseline.rubric, baseline.settings.reading
-    listed_keys = baseline.listed is not None and "expected" in baseline.listed.frame
-    own_keys = reading.grading_differs and "expected" in run.frame and not listed_keys
-    if own_keys and not reading.unpaired:
-        run = replace(run, frame=run.frame.with_columns(pl.col("expected").alias(OWN_KEY)))
-    requests = first_attempts(run, name, aligned.index, baseline.settings)
-    graded, doubts = grade(run, requests, items, rubric)
-    applies, olds = baseline.applies, baseline.incumbent.requests
-    if rubric.checks or reading.unpaired:
-        # The candidate can widen where a requirement applies, so the incumbent is settled again.
-        applies = applicability(items, rubric, [baseline.graded, graded])
-        olds = settle(baseline.graded, applies, rubric)
-    news = settle(graded, applies, rubric)
-    if not (news[RESULT + OVERALL].count() if rubric.scores else has_outputs(run, news)):
-        raise _nothing_comparable(baseline, run, news)
-    if any(doubt.kind == "exact_match" for doubt in baseline.doubts):
-        answers = outputs_of(run, requests, items).filter(~requests["errored"])
-        doubts += near_misses(answers, needs_scores=baseline.needs_scores)
-    if ERRORS in olds or ERRORS in news:
-        # A run that had no errors often has no field for them.
-        errors = pl.col("errored").cast(pl.Float64).alias(ERRORS)
-        olds, news = olds.with_columns(errors), news.with_columns(errors)
-    old = Outcomes(baseline.incumbent.run, olds, items.height)
-    return old, Outcomes(run, news, items.height), applies, doubts
-
-
-def _run_doubts(baseline: Baseline, old: Outcomes, new: Outcomes) -> Iterator[Doubt]:
-    """Doubts about whether the two runs can be compared as they are."""
-    if baseline.rubric.checks or baseline.rubric.recorded_overall:
-        yield from unversioned(old.run, new.run)
-    yield from blind_spots.one_sided(baseline, old, new)
-    yield from unread_grades(baseline, old, new)
-    if baseline.rubric.scores:
-        yield from blind_spots.never_met(baseline, old, new)
-    else:
-        yield from only_candidate_scored(new.run)
-    yield from window_doubts(old.run, new.run, paired=not baseline.settings.reading.unpaired)
-
-
-def _check_axes(
-    baseline: Baseline, old: Outcomes, new: Outcomes
-) -> tuple[Baseline, frozenset[str], list[Doubt]]:
-    """Find the axes whose values follow a run's answers, and so show changes by chance alone.
-
-    One that requal has just picked is dropped. A declared one is returned and blocks a pass: a
-    candidate's file must not be able to take a slice out of a gate.
-    """
-    axes, column = baseline.slicing.axes, RESULT + OVERALL
-    used = {facet.column for axis in axes for facet in axis.facets}
-    used |= {FIELD + name for name in baseline.many_valued}
-    changed = ((new.values(column) - old.values(column)).abs() > TIE).fill_null(False)
-    graded = set(answer_fields(baseline.items, used, baseline.listed, (old, new), changed))
-    watched = [name for name in baseline.many_valued if FIELD + name not in graded]
-    doubts = list(
-        blind_spots.unsliced(baseline, watched, old, new) if baseline.rubric.scores else ()
-    )
-    kept = [axis for axis in axes if not graded & {facet.column for facet in axis.facets}]
-    names = [axis.name for axis in axes if axis not in kept]
-    if not names:
-        return baseline, frozenset(), doubts
-    cause = f"{text.listed(names)} differs between the runs, so it describes the answer"
-    if not baseline.picked:
-        remedy = "its slices show nothing; slice by a field of the items instead"
-        return baseline, frozenset(names), [*doubts, blocks("answer_axis", cause, remedy)]
-    by = tuple(axis.spec for axis in kept)
-    others = [doubt for doubt in baseline.doubts if doubt.kind != PICKED]
-    baseline = replace(
-        baseline,
-        settings=replace(baseline.settings, by=by),
-        slicing=slice_items(baseline.items, kept),
-        doubts=(*others, picked_axes(by)) if by else tuple(others),
-    )
-    return baseline, frozenset(), [*doubts, resolved("answer_axis", f"{cause} and is no axis.")]
-
-
-def _nothing_comparable(baseline: Baseline, run: Run, requests: pl.DataFrame) -> BadInputError:
-    if requests.is_empty():
-        return BadInputError(f"{run.source}: no item has a first attempt, so nothing can be scored")
-    if explained := why_unscored(run):
-        return explained
-    rubric = baseline.rubric
-    if (rubric.declared and "output" in run.frame) or run.checks or "score" in run.frame:
-        ask(doubts_of(run))
-        return BadInputError(
-            f"{run.source}: nothing to score: for the incumbent, overall means "
-            f"{rubric.overall}, and this run has no such result"
-        )
-    return nothing_to_score(run)

@@ -9,7 +9,7 @@ from typing import TypeVar
 import polars as pl
 
 from requal_tui import text
-from requal_tui.comparison.baseline import doubts_of
+from requal_tui.comparison.building import doubts_of
 from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.items.pairing import validator_versions
 from requal_tui.comparison.rows.tally import Scores, tally_counted

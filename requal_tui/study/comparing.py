@@ -7,7 +7,8 @@ from functools import partial
 from requal_tui import text
 from requal_tui.candidates.naming import with_each_model, with_models_of
 from requal_tui.comparison.baseline import Baseline
-from requal_tui.comparison.comparison import Comparison, compare
+from requal_tui.comparison.building import compare
+from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.items.pairing import sharing_inputs
 from requal_tui.config.settings import CANDIDATE, INCUMBENT, Settings
 from requal_tui.doubts import ask

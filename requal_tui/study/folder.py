@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from requal_tui import text
-from requal_tui.comparison.baseline import Baseline, build_baseline
+from requal_tui.comparison.baseline import Baseline
+from requal_tui.comparison.building import build_baseline
 from requal_tui.config.gate_file import Edits, Gate, edit_gate, read_gate
 from requal_tui.config.settings import INCUMBENT, ITEMS, Settings, read_settings
 from requal_tui.doubts import ask

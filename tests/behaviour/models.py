@@ -7,8 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from requal_tui.behaviour.changes import behaviour_of
-from requal_tui.comparison.baseline import build_baseline
-from requal_tui.comparison.comparison import compare
+from requal_tui.comparison.building import build_baseline, compare
 from requal_tui.config.reading import Reading
 from requal_tui.config.settings import Settings
 from requal_tui.runs.frame import Run

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from scipy import stats
 
-from requal_tui.comparison.comparison import compare
+from requal_tui.comparison.building import compare
 from requal_tui.comparison.results import WHOLE, Estimate, Finding
 from requal_tui.comparison.rows.scores import paired_rows
 from requal_tui.comparison.rows.tally import Cut, tally

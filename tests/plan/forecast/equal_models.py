@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from scipy.stats import norm
 
-from requal_tui.comparison.baseline import build_baseline
+from requal_tui.comparison.building import build_baseline
 from requal_tui.comparison.results import Slice
 from requal_tui.comparison.rows.measurements import Measurements
 from requal_tui.comparison.rows.tally import Cut

@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 from scipy.stats import binom
 
-from requal_tui.comparison.comparison import compare
+from requal_tui.comparison.building import compare
 from requal_tui.config.reading import Reading
 from requal_tui.config.settings import Holdout
 from requal_tui.doubts import blocks

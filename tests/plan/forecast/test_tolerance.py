@@ -7,8 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from requal_tui.comparison.baseline import build_baseline
-from requal_tui.comparison.comparison import compare
+from requal_tui.comparison.building import build_baseline, compare
 from requal_tui.comparison.slices.weights import Weights
 from requal_tui.config.gate_file import gate_of
 from requal_tui.config.settings import Settings

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 from pytest import approx
 
-from requal_tui.comparison.comparison import compare
+from requal_tui.comparison.building import compare
 from requal_tui.comparison.slices.weights import Weights
 from requal_tui.config.settings import Price
 from requal_tui.gate.judge import judge
