@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: bench demo pictures test
+.PHONY: bench demo net pictures test
 
 demo: .venv/.app
 	@$(BIN)/requal demo
@@ -17,6 +17,11 @@ test: .venv/.dev
 # For example: make bench BENCH="compare growth --rounds 1"
 bench: .venv/.bench
 	$(BIN)/python -m benchmarks $(BENCH)
+
+# For example: make net NET="frames sample_runs --revision main"
+NET ?= frames
+net: .venv/.dev
+	$(BIN)/python -m tests.net $(NET)
 
 pictures: .venv/.app
 	$(BIN)/python docs/redraw.py
