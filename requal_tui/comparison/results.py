@@ -112,6 +112,8 @@ class Row:
     delta: Estimate | None = None
     pairs: Cells | None = None
     mcnemar_p: float | None = None
+    p_drop: float | None = None
+    """The one-sided p-value of a drop, uncorrected. None where the row has no change."""
     adjusted_p: float | None = None
     finding: Finding | None = None
     suspect: bool = False

@@ -10,8 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from requal_tui.stats.arrays import Bools, Floats, Interval, Tails, divide, floats
+from requal_tui.stats.binomial import at_most
 from requal_tui.stats.bounded import Units, bounded, bounded_z
-from requal_tui.stats.paired import mcnemar, tango, tango_z, z_tails
+from requal_tui.stats.paired import tango, tango_z, z_tails
 from requal_tui.stats.rates import clopper_pearson, floor_tails, wilson
 from requal_tui.stats.unpaired import newcombe, newcombe_z
 
@@ -35,10 +36,13 @@ class Method(ABC):
     def variance(self) -> Floats:
         """The estimate's variance, times the number of the candidate's units."""
 
+    def against_zero(self) -> Tails:
+        """The evidence of a rise, and of a drop. Findings rest on this."""
+        return self.tails(np.zeros(len(self.estimate())))
+
     def p_values(self) -> Floats:
         """Two-sided, against a quantity of 0."""
-        tails = self.tails(np.zeros(len(self.estimate())))
-        return floats(np.minimum(1, 2 * np.minimum(*tails)))
+        return floats(np.minimum(1, 2 * np.minimum(*self.against_zero())))
 
 
 @dataclass(frozen=True)
@@ -98,9 +102,9 @@ class Paired(_Mean):
         z = tango_z(regressed=self.regressed, fixed=self.fixed, n=self.n, delta=limit)
         return self._tails(z_tails(z), limit, low=-1)
 
-    def p_values(self) -> Floats:
-        exact = mcnemar(regressed=self.regressed, fixed=self.fixed)
-        return np.where(self.plain, exact, super().p_values())
+    def against_zero(self) -> Tails:
+        exact = at_most(k=[self.regressed, self.fixed], n=self.regressed + self.fixed, p=0.5)
+        return Tails(*np.where(self.plain, exact, super().against_zero()))
 
 
 @dataclass(frozen=True)

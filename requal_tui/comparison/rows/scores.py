@@ -105,7 +105,7 @@ def paired_rows(
 ) -> list[Row]:
     """The whole set (`slices[0]`), then each slice that has items."""
     old, new, pairs = tally.old, tally.new, tally.pairs
-    p_values = tally.p_values()
+    p_values, p_drop = tally.p_values(), tally.p_drop().tolist()
     adjusted, labels = findings(p_values, tally.delta, np.minimum(old.n, new.n), alpha)
     n, units, effective = new.n.tolist(), new.units.size().tolist(), _effective_sizes(new)
     shares, floors = numbers(divide(new.n, n[0])), numbers(old.detection_floor(alpha))
@@ -145,6 +145,7 @@ def paired_rows(
                 delta=delta,
                 pairs=cells[g] if delta else None,
                 mcnemar_p=raw[g] if delta and plain[g] and pairs and not tally.method else None,
+                p_drop=p_drop[g] if delta else None,
                 adjusted_p=corrected[g],
                 finding=labels[g],
                 suspect=bool(delta and undecided and delta.value < 0 and raw[g] < alpha),

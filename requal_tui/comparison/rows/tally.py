@@ -143,6 +143,10 @@ class Tally:
     def p_values(self) -> Floats:
         return self._method.p_values()
 
+    def p_drop(self) -> Floats:
+        """The one-sided p-value of a drop, uncorrected; 1 for a group without items."""
+        return self._method.against_zero().p_fail
+
     def variance(self) -> Floats:
         return self._method.variance()
 
