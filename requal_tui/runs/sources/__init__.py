@@ -21,6 +21,7 @@ MODULES = (
     "inspect_ai.log",
     "pydantic_evals",
     "junit",
+    "openai_evals",
     "platforms.deepeval",
     "platforms.braintrust",
     "platforms.langfuse",

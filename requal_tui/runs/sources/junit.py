@@ -19,7 +19,8 @@ FAILURES = ("failure", "error", "flakyFailure", "flakyError", "rerunFailure", "r
 """A test that passed only when it was run again has failed, as a first try is what is scored."""
 NOT_RUN = ("notrun", "disabled", "skipped")
 CAPTURED = re.compile(r"^-+ Captured (\w+) -+\n", re.MULTILINE)
-POSITIONAL = r"\[[A-Za-z_]+[0-9]+\]$"
+POSITIONAL = r"(\[[A-Za-z_]+[0-9]+\]| #[0-9]+)$"
+TEARDOWN = "failed on teardown"
 PLACES = {
     "id": "classname::name",
     "passed": "outcome",
@@ -53,14 +54,7 @@ def read(source: Source, model: str | None) -> Run | None:
         return None
     records = []
     for suite in _parse(source).iter("testsuite"):
-        tests = defaultdict(list)
-        for case in suite.findall("testcase"):
-            if not case.get("name"):
-                raise BadInputError(f"{source.name}: a testcase has no name")
-            tests[f"{case.get('classname') or suite.get('name', '')}::{case.get('name')}"].append(
-                case
-            )
-        records += [_record(name, cases, suite) for name, cases in tests.items()]
+        records += [_record(*test) for test in _tests(suite, source.name).items()]
     export = Export(table_of_records(records, source), FORMAT)
     export.take(**PLACES)
     properties = export.describe("properties")
@@ -97,13 +91,29 @@ def _parse(source: Source) -> Element:
     return root
 
 
-def _record(name: str, cases: list[Element], suite: Element) -> dict[str, Any]:
-    """Entries of one name are one test, which passes only if all of them do."""
+def _tests(suite: Element, place: str) -> dict[str, list[Element]]:
+    """Each test's entries, by its id. Tests that share a name, as a loop's do, are numbered."""
+    named = defaultdict(list)
+    for case in suite.findall("testcase"):
+        if not case.get("name"):
+            raise BadInputError(f"{place}: a testcase has no name")
+        named[f"{case.get('classname') or suite.get('name', '')}::{case.get('name')}"].append(case)
+    tests = {}
+    for name, cases in named.items():
+        # pytest's names are unique. It writes a test again for a rerun, or an error in teardown.
+        in_teardown = any(_message(e).startswith(TEARDOWN) for e in cases[-1].findall("error"))
+        if len(cases) == 1 or suite.get("name") == "pytest" or in_teardown:
+            tests[name] = cases
+        else:
+            tests |= {f"{name} #{number}": [case] for number, case in enumerate(cases, 1)}
+    return tests
+
+
+def _record(name: str, cases: list[Element]) -> dict[str, Any]:
     parts = [part for case in cases for part in case]
     faults = [p for p in parts if p.tag in FAILURES or p.get("type") == "pytest.xfail"]
     errors = [part for part in faults if part.tag == "error"]
-    # pytest's names are unique, and it writes a try that was run again with no outcome.
-    failed = bool(faults) or (len(cases) > 1 and suite.get("name") == "pytest")
+    failed = bool(faults) or len(cases) > 1  # a try that was run again has no outcome
     failed |= any(case.get("status") in ("fail", "failed") for case in cases)
     skipped = any(p.tag == "skipped" for p in parts) or cases[0].get("status") in NOT_RUN
     properties = defaultdict(list)

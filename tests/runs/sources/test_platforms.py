@@ -199,7 +199,7 @@ def test_junit_outcomes(tmp_path):
         ("B", "t", '<skipped type="pytest.skip"/>'),
         ("B", "x", '<skipped type="pytest.xfail" message="known"/>'),
         ("B", "twice", '<failure message="wrong"/>'),
-        ("B", "twice", '<error message="teardown"/>'),
+        ("B", "twice", '<error message="failed on teardown with x"/>'),
         ("B", "flaky", '<flakyFailure message="once"/>'),
     ]
     body = "".join(f'<testcase classname="{c}" name="{n}">{t}</testcase>' for c, n, t in cases)

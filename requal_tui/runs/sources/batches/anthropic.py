@@ -5,17 +5,19 @@ from typing import Any
 from requal_tui.doubts import resolved
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.frame import Run
-from requal_tui.runs.sources.batches.lines import error_text, name_models, start_row
+from requal_tui.runs.sources.batches.lines import (
+    UNFINISHED,
+    error_text,
+    name_models,
+    read_stop,
+    start_row,
+)
 from requal_tui.runs.sources.common.harness import Harness
 from requal_tui.runs.sources.common.node import Node, has_keys, line_nodes, text_parts
 from requal_tui.runs.sources.common.rows import Row, build_run, counted_in
 
 FORMAT = "Anthropic Message Batches"
 UNSENT = ("expired", "canceled")
-ANSWERED = (None, "end_turn", "stop_sequence", "tool_use", "refusal")
-CUT_OFF = ("max_tokens", "model_context_window_exceeded")
-"""The model's whole answer under the request's limits, and so scored as it stands."""
-UNFINISHED = "unfinished answer: "
 ORIGINS = {
     "id": "custom_id",
     "output": "result.message.content: the text blocks",
@@ -80,9 +82,7 @@ def read_message(row: Row, message: Node) -> None:
     ]
     row.model = message.text("model")
     reason = message.text("stop_reason")
-    row.refused = reason == "refusal"
-    if reason not in ANSWERED + CUT_OFF:
-        row.error = f"{UNFINISHED}{reason}"
+    read_stop(row, reason)
     row.results = {"stop_reason": reason}
     usage = message.child("usage")
     row.cached_tokens = usage.number("cache_read_input_tokens")

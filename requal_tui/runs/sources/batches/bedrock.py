@@ -1,10 +1,12 @@
 """The output of an Amazon Bedrock batch job, whose bodies are in each model's own shape."""
 
+import re
+
 from requal_tui.doubts import Doubt, blocks
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.frame import Run
 from requal_tui.runs.sources.batches.anthropic import read_message
-from requal_tui.runs.sources.batches.lines import error_text, name_models, prompt_of
+from requal_tui.runs.sources.batches.lines import error_text, name_models, prompt_of, read_stop
 from requal_tui.runs.sources.batches.openai import read_completion
 from requal_tui.runs.sources.common.harness import Harness
 from requal_tui.runs.sources.common.node import Node, has_keys, line_nodes
@@ -13,7 +15,8 @@ from requal_tui.runs.sources.common.rows import Row, build_run, read_as
 FORMAT = "Bedrock batch"
 KEYS = ("recordId", "modelInput", "modelOutput", "error")
 MANIFEST = "manifest.json.out"
-FILTERED = ("content_filtered", "guardrail_intervened")
+REASONING = re.compile(r"\A(\s*<(reasoning|think)>.*?(</\2>\s*|\Z))+", re.DOTALL)
+"""Bedrock puts an open model's reasoning before its answer, where others keep it apart."""
 FROM_BODY = ("output", "refused", "tool_calls", "model", "timestamp")
 TOKENS = ("input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens")
 ORIGINS = {"id": "recordId", "input": "modelInput.messages", "error": "error"} | dict.fromkeys(
@@ -48,6 +51,7 @@ def _row(line: Node) -> Row:
         row.error = error_text(line.get("error")) or "no response"
     elif "choices" in body.data:
         read_completion(row, body)
+        row.output = REASONING.sub("", row.output)
     elif "content" in body.data:
         read_message(row, body)
     elif "output" in body.data:
@@ -60,7 +64,10 @@ def _row(line: Node) -> Row:
 
 def _read_converse(row: Row, body: Node) -> None:
     parts = body.child("output").child("message").children("content")
-    row.output = "".join(part.text("text") or "" for part in parts)
+    said = (
+        p for part in parts for p in (part, *part.child("citationsContent").children("content"))
+    )
+    row.output = "".join(part.text("text") or "" for part in said)
     calls = [call for part in parts if (call := part.child("toolUse"))]
     row.tool_calls = [{"name": call.get("name"), "arguments": call.get("input")} for call in calls]
     _read_stop(row, body.text("stopReason"))
@@ -96,7 +103,8 @@ def _read_text(row: Row, body: Node) -> None:
 
 
 def _read_stop(row: Row, reason: str | None) -> None:
-    row.refused, row.results = (reason or "").lower() in FILTERED, {"stop_reason": reason}
+    read_stop(row, reason)
+    row.results = {"stop_reason": reason}
 
 
 def _is_sidecar(source: Source) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.frame import Run
 from requal_tui.runs.shape import strings
-from requal_tui.runs.sources.batches.lines import error_text, name_models, prompt_of
+from requal_tui.runs.sources.batches.lines import error_text, name_models, prompt_of, read_stop
 from requal_tui.runs.sources.common.harness import Harness
 from requal_tui.runs.sources.common.ids import DIGEST_OF, digests
 from requal_tui.runs.sources.common.node import Node, camel_cased, has_keys, line_nodes
@@ -15,7 +15,6 @@ from requal_tui.runs.spellings import rank
 FORMAT = "Gemini batch"
 KEYS = frozenset({"key", "request", "response", "error", "status", "processed_time"})
 BODY = ("candidates", "promptFeedback", "prompt_feedback", "usageMetadata", "usage_metadata")
-BLOCKED = ("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR")
 ORIGINS = {
     "input": "request.contents",
     "output": "response.candidates: the text, without thoughts",
@@ -91,11 +90,14 @@ def _row(line: Node) -> Row:
     calls = [call for part in parts if (call := part.child("functionCall"))]
     row.tool_calls = [{"name": call.get("name"), "arguments": call.get("args")} for call in calls]
     reason = candidate.text("finishReason")
-    row.refused = bool(blocked) or reason in BLOCKED
+    read_stop(row, reason)
+    row.refused = row.refused or bool(blocked)
     row.results = {"finish_reason": reason or blocked}
     row.model = response.text("modelVersion")
     if usage := camel_cased(response.child("usageMetadata")):
         row.input_tokens = usage.number("promptTokenCount")
+        if from_tools := usage.number("toolUsePromptTokenCount"):
+            row.input_tokens = (row.input_tokens or 0) + from_tools
         row.cached_tokens = usage.number("cachedContentTokenCount")
         row.reasoning_tokens = usage.number("thoughtsTokenCount")
         row.output_tokens = (usage.number("candidatesTokenCount") or 0) + (

@@ -1,5 +1,6 @@
 """What the providers' batch files have in common."""
 
+import re
 from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
@@ -8,6 +9,25 @@ from requal_tui.doubts import Doubt, resolved
 from requal_tui.runs.sources.common.node import Node, camel_cased
 from requal_tui.runs.sources.common.rows import Row
 from requal_tui.text import listed
+
+ANSWERED = re.compile(
+    r"(?i)|stop(_sequence|_criteria_met)?|end_turn|eos(_token)?|finish(ed|_reason_unspecified)?"
+    r"|(in)?completed?|tool_(use|calls)|function_call"
+    # What is cut off is the whole answer under the request's limits, and is scored as it stands.
+    r"|(model_)?length|max_(output_)?tokens|model_context_window_exceeded"
+)
+FILTERED = re.compile(
+    r"(?i)refusal|content_filter(ed)?|guardrail_intervened|blocklist|spii|model_armor|escalation"
+    r"|(image_)?(safety|recitation|prohibited_content)"
+)
+UNFINISHED = "unfinished answer: "
+
+
+def read_stop(row: Row, reason: str | None) -> None:
+    """Providers keep adding reasons to stop, so one that is not known here is an error."""
+    row.refused = bool(FILTERED.fullmatch(reason or ""))
+    if not row.refused and not ANSWERED.fullmatch(reason or ""):
+        row.error = f"{UNFINISHED}{reason}"
 
 
 def start_row(line: Node, own_keys: Collection[str]) -> Row:

@@ -5,7 +5,7 @@ from typing import Any
 from requal_tui.doubts import resolved
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.frame import Run
-from requal_tui.runs.sources.batches.lines import error_text, name_models, start_row
+from requal_tui.runs.sources.batches.lines import error_text, name_models, read_stop, start_row
 from requal_tui.runs.sources.common.harness import Harness
 from requal_tui.runs.sources.common.node import Node, has_keys, line_nodes, text_parts
 from requal_tui.runs.sources.common.rows import Row, build_run
@@ -99,7 +99,8 @@ def read_completion(row: Row, body: Node) -> None:
     else:
         row.output = message.text("content") or choice.text("text") or ""
     reason, refusal = choice.text("finish_reason"), message.text("refusal")
-    row.refused = bool(refusal) or reason == "content_filter"
+    read_stop(row, reason)
+    row.refused = row.refused or bool(refusal)
     calls = [c.child("function") or c.child("custom") for c in message.children("tool_calls")]
     row.tool_calls = [_call(call) for call in calls or [message.child("function_call")] if call]
     row.results = {"finish_reason": reason, "refusal": refusal}
@@ -122,7 +123,8 @@ def _read_response(row: Row, body: Node) -> None:
     refusals = [part.text("refusal") or "" for part in parts if part.get("type") == "refusal"]
     reason = body.child("incomplete_details").text("reason")
     row.output = text_parts(answer, "output_text")
-    row.refused = bool(refusals) or reason == "content_filter"
+    read_stop(row, reason)
+    row.refused = row.refused or bool(refusals)
     row.tool_calls = [
         _call(item) for item in items if item.get("type") in ("function_call", "custom_tool_call")
     ]

@@ -112,7 +112,14 @@ def last_words(value: Any) -> Any:
         case {"choices": [{"message": {"content": content}}, *_]}:
             return content or ""
     said = [m for m in conversation(value) or () if m.get("role") == "assistant"]
-    return (said[-1].get("content") or "") if said else None
+    return _words(said[-1].get("content") or "") if said else None
+
+
+def _words(content: Any) -> Any:
+    if not isinstance(content, list):
+        return content
+    texts = (part.get("text") if has_keys(part, "text") else part for part in content)
+    return "".join(text for text in texts if isinstance(text, str))
 
 
 def exchange(request: Any, response: Any) -> list[dict[str, Any]] | None:

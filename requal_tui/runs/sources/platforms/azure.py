@@ -1,6 +1,8 @@
 """The rows that Azure AI Evaluation's `evaluate()` writes."""
 
 import re
+from dataclasses import replace
+from typing import Any
 
 import polars as pl
 
@@ -18,9 +20,11 @@ from requal_tui.runs.table import Table, filled
 from requal_tui.runs.values.cells import either, labels
 
 FORMAT = "Azure AI Evaluation"
+NOT_APPLICABLE = ("not applicable", "not_applicable")
 EVALUATED = re.compile(r"outputs\.([^.]+)\.(.+)")
 ABOUT_A_GRADE = re.compile(r".*(threshold|tokens|reason|status|properties|details|per_turn.*)")
 FAILED = "(Failed)"
+PER_TURN = "evaluation_per_turn"
 
 
 def read(source: Source, model: str | None) -> Run | None:
@@ -73,17 +77,32 @@ def _read_conversation(export: Export, texts: pl.Series) -> None:
     export.ignore(origin)
 
 
+def _worst_turn(results: Any) -> Any:
+    """A failure, else what is no verdict, such as a grader's error, else a pass."""
+    judged = [result or "error" for result in results if result not in NOT_APPLICABLE]
+    return min(judged, key=lambda result: (result != "fail", result == "pass"), default=None)
+
+
 def _read_grades(export: Export, table: Table) -> None:
     """Scales and directions differ from metric to metric, so its pass or fail is what counts."""
     columns = {m[0]: (m[1], m[2]) for name in table.columns if (m := EVALUATED.fullmatch(name))}
     decided = [
-        (a, key.removesuffix("_result")) for a, key in columns.values() if key.endswith("_result")
+        (a, key.removesuffix("_result"))
+        for a, key in columns.values()
+        if key.endswith("_result") and not key.startswith(PER_TURN)
     ]
     metrics, thresholds = [metric for _, metric in decided], {}
     for alias, metric in decided:
         name = metric if metrics.count(metric) == 1 else f"{alias}.{metric}"
         stem = f"outputs.{alias}.{metric}"
         export.grade(name, f"{stem}_result", reason=f"{stem}_reason", lower=False)
+        if (
+            turns := objects.members(table, f"outputs.{alias}.{PER_TURN}").get(f"{metric}_result")
+        ) is not None:
+            # A conversation's own result is only its last turn's.
+            graded = export.grades[name]
+            worst = objects.each_object(turns, _worst_turn).fill_null(graded.texts)
+            export.grades[name] = replace(graded, texts=worst)
         thresholds[name] = sorted(labels(table.column(f"{stem}_threshold")).drop_nulls().unique())
     for field, (alias, key) in columns.items():
         texts = table.columns[field]

@@ -67,6 +67,8 @@ def _recognises(report: Any) -> bool:
 
 def _metrics(case: Node) -> list[Node]:
     checked = [entry for entry in case.children("classifications") if entry.get("expectedLabel")]
+    if expectations := case.child("expectationsData"):
+        checked.append(Node({"name": "expectations"} | expectations.data, case.place))
     return case.children("metricsData") + checked
 
 
@@ -83,9 +85,11 @@ def _success(case: Node) -> bool | None:
     deciding = [metric for metric in _metrics(case) if not metric.get("flaky")]
     if any(_held(metric) is False for metric in deciding):
         return False
-    if not deciding or any(metric.get("error") for metric in deciding):
+    if any(metric.get("error") for metric in deciding):
         return None
-    return _held(case)
+    # A case passes when nothing was checked. One that failed was checked, if not in these lists.
+    held = _held(case)
+    return None if held and not deciding else held
 
 
 def _record(case: Node) -> dict[str, Any]:

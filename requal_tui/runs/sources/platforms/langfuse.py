@@ -46,6 +46,10 @@ def read(source: Source, model: str | None) -> Run | None:
     # A page that was saved twice has the same observations, which are no repeats.
     items = list({item.text("id") or n: item for n, item in enumerate(items)}.values())
     items = [item for item in items if item.get("experimentName") == model] or items
+    # The API lists the newest first, and a file's first experiment is taken for the incumbent.
+    by_time = sorted(items, key=lambda item: str(item.get("startTime")))
+    names = list(dict.fromkeys(item.text("experimentName") for item in by_time))
+    items.sort(key=lambda item: names.index(item.text("experimentName")))
     export = Export(table_of_records([_record(item) for item in items], source), FORMAT)
     export.take(**PLACES)
     export.describe("experimentItemMetadata")

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from requal_tui.doubts import blocks
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.frame import Run
 from requal_tui.runs.sources.common import objects
@@ -16,8 +17,20 @@ from requal_tui.runs.values.cells import either, parsed
 
 FORMAT = "MLflow"
 MARKS = ("trace_id$", "request$", "response$", "(assessments|.{1,200}/value)$")
+RUN = "mlflow.assessment.sourceRunId"
 EXPECTATION = re.compile(r"expected(_.*)?|guidelines")
 """Tells an expectation's column from a scorer's, where the assessments were left out."""
+USAGE = {
+    "input_tokens": ("mlflow.trace.tokenUsage", "input_tokens"),
+    "cached_tokens": ("mlflow.trace.tokenUsage", "cache_read_input_tokens"),
+    "output_tokens": ("mlflow.trace.tokenUsage", "output_tokens"),
+    "cost": ("mlflow.trace.cost", "total_cost"),
+}
+MIXED = blocks(
+    "evaluations",
+    "the traces have grades from several evaluations, which are taken together",
+    "save the result_df of one evaluation",
+)
 OWN = (
     "trace_id|trace|client_request_id|state|request_time|trace_metadata|spans|assessments"
     "|.*/(value|rationale|error_message|error_code)"
@@ -33,10 +46,10 @@ def read(source: Source, model: str | None) -> Run | None:
     export.describe("tags", without=r"mlflow\.")
     _read_assessments(export, table)
     _read_spans(export, table)
-    usage = objects.members(table, "trace_metadata").get("mlflow.trace.tokenUsage")
-    if usage is not None:
-        for role in ("input_tokens", "output_tokens"):
-            export.put(role, descend(usage, [role]), "mlflow.trace.tokenUsage")
+    metadata = objects.members(table, "trace_metadata")
+    for role, (name, key) in USAGE.items():
+        if name in metadata:
+            export.put(role, descend(metadata[name], [key]), name)
     export.ignore(OWN)
     export.model_graded = bool(table.column("assessments").str.contains("LLM_JUDGE").any())
     return export.run()
@@ -44,14 +57,20 @@ def read(source: Source, model: str | None) -> Run | None:
 
 def _read_assessments(export: Export, table: Table) -> None:
     """Scores and expectations both have `NAME/value` columns, and only assessments say which."""
-    scores, keys = [], []
+    scores, keys, runs = [], [], set()
     for entries in cell_nodes(table, "assessments"):
         valid = [entry for entry in entries if entry.get("valid") is not False]
         scores.append([_grade(e, "feedback") for e in valid if e.get("expectation") is None])
         keys.append([_grade(e, "expectation") for e in valid if e.get("expectation") is not None])
-    export.grades |= by_check(scores, "assessments", table.name)
+        runs |= {e.child("metadata").text(RUN) for e in valid if e.get("feedback")} - {None}
+    fields = [name for name in table.columns if name.endswith("/value")]
+    # Traces keep the grades of earlier evaluations. The columns have this one's alone.
+    if len(runs) < 2 or not fields:
+        export.grades |= by_check(scores, "assessments", table.name)
+        if len(runs) > 1:
+            export.doubts.append(MIXED)
     expected = {name: found.texts for name, found in by_check(keys, "", table.name).items()}
-    for field in [name for name in table.columns if name.endswith("/value")]:
+    for field in fields:
         name = field.removesuffix("/value")
         listed = export.grades.get(name)
         if listed is None and (name in expected or EXPECTATION.fullmatch(name)):

@@ -22,7 +22,8 @@ OWN_METRICS = (
     r"faithfulness|answer_(relevancy|correctness|similarity)|context_(precision|recall|entity)"
     r"|factual_correctness|noise_sensitivity|semantic_similarity|non_llm_|string_present"
     r"|(bleu|rouge|chrf|summary)_score|tool_call_(accuracy|f1)|agent_goal_accuracy|topic_adherence"
-    r"|nv_(accuracy|context|response)"
+    r"|nv_(accuracy|context|response)|context_utilization|response_groundedness|rubrics_score"
+    r"|(domain_specific|instance(_specific)?)_rubrics|sql_(semantic_)?equivalence|quoted_spans_"
 )
 JUDGED = (
     r"faithfulness|answer_(relevancy|correctness)|^(llm_)?context_(precision|recall|entity)"
@@ -66,13 +67,14 @@ def _metrics(table: Table) -> list[str]:
     }
     if any(roles_named(name) & {"passed", "score"} for name in others if name not in numbers):
         return []
+    varying = [name for name, found in numbers.items() if found.n_unique() > 1]
+    # A number that is the same in every row is a setting, unless it is a metric's full marks.
+    graded = [n for n in numbers if n in (*varying, *own, "exact_match") or (numbers[n] == 1).all()]
     if own:
-        return list(dict.fromkeys([*numbers, *own]))
+        return list(dict.fromkeys([*graded, *own]))
     # Without a metric that only Ragas has, the table must be just as Ragas writes it.
     has_contexts = any(re.match(CONTEXTS, name) for name in table.columns)
-    is_unit = all(found.is_between(0, 1).all() for found in numbers.values())
-    is_plain = len(numbers) == len(others) and (has_contexts or is_unit)
-    return list(numbers) if is_plain else []
+    return graded if has_contexts and varying and len(numbers) == len(others) else []
 
 
 HARNESS = Harness(FORMAT, read)

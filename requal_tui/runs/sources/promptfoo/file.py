@@ -25,7 +25,8 @@ class Results:
         self._name, self._summary = name, summary
         self.timestamp = summary.get("timestamp") if summary else None
         prompts = summary.child("table").child("head").children("prompts") if summary else []
-        self.columns = [column.text("provider") for column in prompts]
+        self.headings = [c.text(key) for c in prompts for key in ("provider", "label", "display")]
+        """The providers and prompts in order, in files from before `promptIdx`."""
         self.requests: list[Request] = []
         self._numbers: list[int] = []
         self._faults: dict[int, BadInputError] = {}

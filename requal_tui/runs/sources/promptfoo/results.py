@@ -18,7 +18,7 @@ from requal_tui.runs.sources.promptfoo.row import (
     read_result,
     variables_of,
 )
-from requal_tui.runs.sources.promptfoo.shapes import Request
+from requal_tui.runs.sources.promptfoo.shapes import Request, run_names
 from requal_tui.text import one_line
 
 FORMAT = "promptfoo"
@@ -91,10 +91,11 @@ def read(source: Source, model: str | None) -> Run | None:
 def _rows(file: Results, model: str | None) -> tuple[list[Row], dict[Doubt, int], bool]:
     """The model's rows, how many each doubt is about, and whether a model graded any."""
     providers = [_provider(file, n) for n in range(len(file.requests))]
-    models, ids = _models(file.requests, providers), _ids(file.requests)
+    columns = _columns(file, providers)
+    models, ids = _models(providers, columns), _ids(file.requests)
     only = model if model in models else None
     chosen = [n for n, name in enumerate(models) if only in (None, name)]
-    chosen.sort(key=lambda n: _column(file.requests[n], providers[n], file.columns))
+    chosen.sort(key=columns.__getitem__)
     rows, places = [], []
     cached = transforms = measures = 0
     model_graded = False
@@ -127,14 +128,18 @@ def _rows(file: Results, model: str | None) -> tuple[list[Row], dict[Doubt, int]
     return rows, tallies, model_graded
 
 
-def _column(request: Request, provider: str, providers: list[str | None]) -> float:
-    """Rows are written as answers arrive, but promptfoo's columns are in the config's order.
-
-    Files from before `promptIdx` name each column's provider in their table.
-    """
-    if (index := finite(request.prompt_idx)) is not None:
-        return index
-    return providers.index(provider) if provider in providers else 0
+def _columns(file: Results, providers: list[str]) -> list[tuple[float, int]]:
+    """Each row's column. Rows are written as answers arrive, and columns in the config's order."""
+    places = {name: n for n, name in enumerate(dict.fromkeys(file.headings))}
+    columns = []
+    for request, provider in zip(file.requests, providers, strict=True):
+        if (index := finite(request.prompt_idx)) is not None:
+            columns.append((index, 0))
+        else:
+            prompt = str(request.prompt.label or request.prompt.display)
+            first, second = (places.setdefault(name, len(places)) for name in (provider, prompt))
+            columns.append((first, second))
+    return columns
 
 
 def _provider(file: Results, n: int) -> str:
@@ -145,20 +150,11 @@ def _provider(file: Results, n: int) -> str:
     return node.text("label") or node.need("id")
 
 
-def _models(requests: list[Request], providers: list[str]) -> list[str]:
+def _models(providers: list[str], columns: list[tuple[float, int]]) -> list[str]:
     """Each row's run: its provider, and which prompt where a provider was given several."""
-    keys = []
-    columns: dict[str, set[tuple[float, str]]] = defaultdict(set)
-    for request, name in zip(requests, providers, strict=True):
-        index, label = finite(request.prompt_idx), request.prompt.label or request.prompt.display
-        column = (0.0, str(label)) if index is None else (index, "")
-        columns[name].add(column)
-        keys.append((name, column))
-    names = {
-        (name, column): name if len(found) == 1 else f"{name}@prompt{number}"
-        for name, found in columns.items()
-        for number, column in enumerate(sorted(found), 1)
-    }
+    keys = list(zip(providers, columns, strict=True))
+    distinct = sorted(set(keys))
+    names = dict(zip(distinct, run_names([provider for provider, _ in distinct]), strict=True))
     return [names[key] for key in keys]
 
 

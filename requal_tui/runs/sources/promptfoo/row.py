@@ -98,7 +98,11 @@ def read_result(result: Result, item_id: str) -> tuple[Row, bool, bool]:
         if sent or received:  # promptfoo writes zeros for what a provider did not report
             row.input_tokens, row.output_tokens = sent, received
             row.cached_tokens = finite(usage.completion_details.cache_read_input_tokens)
-            row.reasoning_tokens = finite(usage.completion_details.reasoning)
+            thought = row.reasoning_tokens = finite(usage.completion_details.reasoning)
+            # Gemini and xAI count reasoning beside the completion, and the others within it.
+            said = received or 0
+            if thought and (thought > said or usage.total == (sent or 0) + said + thought):
+                row.output_tokens = said + thought
         row.cost = finite(result.cost) or finite(response.cost)
     parts = (result.grading_result or NO_GRADE).parts
     return row, broke, any(_measure(part) not in (None, part.passed) for part in parts)

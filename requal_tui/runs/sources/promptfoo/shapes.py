@@ -63,6 +63,7 @@ class Details(Shape, frozen=True):
 class Usage(Shape, frozen=True):
     prompt: Any = None
     completion: Any = None
+    total: Any = None
     completion_details: Details = Details()
 
 
@@ -110,3 +111,11 @@ class Result(Request, frozen=True):
     failure_reason: Number = None
     latency_ms: Any = None
     cost: Any = None
+
+
+def run_names(providers: list[str]) -> list[str]:
+    """For each column's provider, its run: with the prompt's number if it was given several."""
+    return [
+        name if providers.count(name) == 1 else f"{name}@prompt{providers[: n + 1].count(name)}"
+        for n, name in enumerate(providers)
+    ]

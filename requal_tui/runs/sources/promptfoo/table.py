@@ -5,18 +5,28 @@ from dataclasses import replace
 
 import polars as pl
 
+from requal_tui.errors import BadInputError
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.frame import Run
 from requal_tui.runs.sources.common import objects
 from requal_tui.runs.sources.common.export import Export, told_apart
-from requal_tui.runs.sources.common.finding import table_with
+from requal_tui.runs.sources.common.finding import mentions, table_with
 from requal_tui.runs.sources.common.grades import Graded
 from requal_tui.runs.sources.common.harness import Harness
+from requal_tui.runs.sources.promptfoo.shapes import run_names
 from requal_tui.runs.table import Table, concat, filled
 from requal_tui.runs.values import cells as values
 
 FORMAT = "promptfoo CSV"
-HEADING = re.compile(r"\[(.+?)\] .*")
+HEADING = re.compile(r"\[(.+?)\] ")
+OLDER_CELL = (
+    r"(?s)^\[(?<status>PASS|FAIL|ERROR)\]\s*"
+    r"(?:\((?<score>-?[0-9]+\.[0-9]{2})(?<named>, [^\n]*?)?\))?"
+    r"\s*(?<output>.*?)\s*(?:(?:Pass|Fail) Reason: (?<reason>.*))?$"
+)
+"""Older versions put a whole result in one cell."""
+LOST = "[object Object]"
+"""What the CSV has for a variable that is an object."""
 COPY = re.compile(r"(#|\.)\d+$")
 """What a repeated heading gains, from requal's reader or from pandas."""
 PARTS = ("Status", "Score", "Named Scores", "Grader Reason", "Comment")
@@ -27,8 +37,11 @@ VERDICTS = {"PASS": "true", "FAIL": "false", "ERROR": "false"}
 
 def read(source: Source, model: str | None) -> Run | None:
     wide = table_with(source, "Named Scores$", "Grader Reason$", "Status$")
+    if wide is None and mentions(source, r"\[(PASS|FAIL|ERROR)\]"):
+        wide = table_with(source, HEADING.pattern)
     if wide is None:
         return None
+    wide = _with_parts(wide)
     names = list(wide.columns)
     starts = [n - 1 for n, name in enumerate(names) if n and COPY.sub("", name) == "Status"]
     starts = [n for n in starts if COPY.sub("", "".join(names[n + 2 : n + 3])) == "Score"]
@@ -38,6 +51,7 @@ def read(source: Source, model: str | None) -> Run | None:
     named = dict(zip(_models([group[0] for group in groups]), groups, strict=True))
     chosen = {name: group for name, group in named.items() if model not in named or name == model}
     table = concat(_results(wide, names[: starts[0]], *entry) for entry in chosen.items())
+    _refuse_lost_variables(wide, names[: starts[0]])
     export = Export(table, FORMAT)
     export.take(output="output", model="provider", reason="Grader Reason")
     export.take_parts("input", "vars", objects.under(table, "vars"))
@@ -49,13 +63,36 @@ def read(source: Source, model: str | None) -> Run | None:
     return export.run(inputs_in="vars")
 
 
+def _with_parts(wide: Table) -> Table:
+    """The table with each older cell taken apart, into the columns that newer versions write."""
+    columns = {}
+    for number, (name, texts) in enumerate(wide.columns.items()):
+        columns[name] = texts
+        if not HEADING.match(name):
+            continue
+        cells = texts.str.extract_groups(OLDER_CELL).struct.unnest()
+        if 0 < cells["status"].count() == filled(texts).count():
+            named = cells["named"].str.replace_all(r", ([^:]+): ", r', "${1}": ').str.slice(2)
+            parts = (cells["status"], cells["score"], "{" + named + "}", cells["reason"])
+            columns[name] = cells["output"]
+            columns |= {f"{p}#{number}00": c for p, c in zip(PARTS, parts, strict=False)}
+    return replace(wide, columns=columns)
+
+
+def _refuse_lost_variables(wide: Table, variables: list[str]) -> None:
+    tests = pl.DataFrame([wide.columns[name].alias(f"{n}") for n, name in enumerate(variables)])
+    if any(
+        (texts.str.contains(LOST, literal=True) & tests.is_duplicated()).any() for texts in tests
+    ):
+        raise BadInputError(
+            f"{wide.name}: promptfoo wrote a variable as {LOST}, so its tests cannot be told "
+            "apart; save the results as JSON, with -o results.json"
+        )
+
+
 def _models(headings: list[str]) -> list[str]:
     """Each group's provider, and which prompt where a provider was given several."""
-    names = [found[1] if (found := HEADING.fullmatch(text)) else "prompt" for text in headings]
-    return [
-        name if names.count(name) == 1 else f"{name}@prompt{names[: n + 1].count(name)}"
-        for n, name in enumerate(names)
-    ]
+    return run_names([m[1] if (m := HEADING.match(text)) else "prompt" for text in headings])
 
 
 def _results(wide: Table, variables: list[str], model: str, group: list[str]) -> Table:

@@ -1,0 +1,64 @@
+"""The log of OpenAI's `oaieval`, which has a line for each event of each sample."""
+
+from requal_tui.doubts import resolved
+from requal_tui.runs.containers.source import Source
+from requal_tui.runs.frame import Run
+from requal_tui.runs.sources.common.harness import Harness
+from requal_tui.runs.sources.common.node import Node, finite, has_keys, line_nodes
+from requal_tui.runs.sources.common.rows import Row, build_run, counted_in
+
+FORMAT = "OpenAI Evals"
+INVALID = "__invalid__"
+ORIGINS = {
+    "id": "sample_id",
+    "input": "data.prompt",
+    "output": "data.sampled",
+    "expected": "data.expected",
+    "score": "data.correct",
+    "checks": "metrics",
+    "error": "data.message",
+    "model": "spec.completion_fns",
+}
+
+
+def read(source: Source, model: str | None) -> Run | None:
+    spec = (source.first_record or {}).get("spec")
+    if not has_keys(spec, "completion_fns", "eval_name"):
+        return None
+    name = ",".join(map(str, Node(spec, source.name).values("completion_fns")))
+    rows: dict[str, Row] = {}
+    for event in line_nodes(source):
+        if sample := event.text("sample_id"):
+            _read_event(rows.setdefault(sample, Row(sample, model=name)), event)
+    doubts = []
+    if invalid := sum(INVALID in row.results.values() for row in rows.values()):
+        cause = f"samples for which the judge's choice is {INVALID} are left unscored"
+        doubts.append(resolved("grader", cause, at=counted_in(source, invalid, "sample")))
+    judged = any("metrics.choice" in row.results for row in rows.values())
+    return build_run(
+        [*rows.values()], source, FORMAT, ORIGINS, doubts, scores_in="metrics", model_graded=judged
+    )
+
+
+def _read_event(row: Row, event: Node) -> None:
+    kind, data = event.get("type"), event.child("data")
+    if kind == "sampling" and row.output is None:  # any later one is the judge's
+        said = data.get("sampled")
+        row.input, row.output = (
+            data.get("prompt"),
+            said[0] if said and isinstance(said, list) else said,
+        )
+    elif kind == "match":
+        row.score, row.expected = finite(data.get("correct")), data.get("expected")
+    elif kind == "error":
+        row.error = data.text("message") or "the sample failed"
+    elif kind == "metrics":
+        # The log gives the lowest score where the judge's answer could not be read.
+        is_graded = INVALID not in data.data.values()
+        for name, value in data.data.items():
+            row.results[f"metrics.{name}"] = value
+            if finite(value) is not None:
+                row.checks[name] = finite(value) if is_graded else None
+
+
+HARNESS = Harness(FORMAT, read)
