@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from requal_tui.errors import BadInputError
+from requal_tui.errors import BadInputError, Hint
 from requal_tui.text import listed
 
 PLACES_SHOWN = 3
@@ -33,6 +33,8 @@ class Doubt:
     """Files, each perhaps with a line."""
     rereads: bool = False
     """Format 1 read these files differently, so a changed digest in such a study is expected."""
+    hints: tuple[Hint, ...] = ()
+    """The ways to settle it with options, best first."""
 
     def __str__(self) -> str:
         place = f"{listed(self.places, PLACES_SHOWN)}: " if self.places else ""
@@ -47,12 +49,28 @@ def resolved(kind: str, cause: str, *, at: str = "", rereads: bool = False) -> D
     return Doubt(Fate.RESOLVED, kind, cause, "", (at,) if at else (), rereads)
 
 
-def asks(kind: str, cause: str, remedy: str, *, at: str = "", rereads: bool = False) -> Doubt:
-    return Doubt(Fate.ASKS, kind, cause, remedy, (at,) if at else (), rereads)
+def asks(
+    kind: str,
+    cause: str,
+    remedy: str,
+    *,
+    at: str = "",
+    rereads: bool = False,
+    hints: Iterable[Hint] = (),
+) -> Doubt:
+    return Doubt(Fate.ASKS, kind, cause, remedy, (at,) if at else (), rereads, tuple(hints))
 
 
-def blocks(kind: str, cause: str, remedy: str, *, at: str = "", rereads: bool = False) -> Doubt:
-    return Doubt(Fate.BLOCKS, kind, cause, remedy, (at,) if at else (), rereads)
+def blocks(
+    kind: str,
+    cause: str,
+    remedy: str,
+    *,
+    at: str = "",
+    rereads: bool = False,
+    hints: Iterable[Hint] = (),
+) -> Doubt:
+    return Doubt(Fate.BLOCKS, kind, cause, remedy, (at,) if at else (), rereads, tuple(hints))
 
 
 def merged(doubts: Iterable[Doubt]) -> tuple[Doubt, ...]:
@@ -81,7 +99,8 @@ class QuestionError(BadInputError):
 
     def __init__(self, doubts: Iterable[Doubt]) -> None:
         self.doubts = tuple(doubts)
-        super().__init__("\n".join(map(str, self.doubts)), values=())
+        hints = dict.fromkeys(hint for doubt in self.doubts for hint in doubt.hints)
+        super().__init__("\n".join(map(str, self.doubts)), values=(), hints=hints)
 
 
 def ask(doubts: Iterable[Doubt]) -> None:

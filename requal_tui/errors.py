@@ -48,8 +48,11 @@ class RequalError(Exception):
 
     exit_code = Exit.BAD_INPUT
 
-    def __init__(self, message: str = "", *, values: Iterable[str] | None = None) -> None:
+    def __init__(
+        self, message: str = "", *, values: Iterable[str] | None = None, hints: Iterable[Hint] = ()
+    ) -> None:
         super().__init__(message)
+        self.hints = tuple(hints)
         self._values = None if values is None else sorted(filter(None, values), key=len)[::-1]
 
     def without_values(self) -> Self:

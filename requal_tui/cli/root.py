@@ -1,5 +1,6 @@
 """The `requal` command, and the one place where an exception becomes an exit code."""
 
+import copy
 import io
 import os
 import sys
@@ -35,8 +36,32 @@ class _Root(click.Group):
             args = [app.open_command.name or "", *args]
         return super().parse_args(ctx, args)
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command:
+            _refuse_second_values(command, rest)
+        return name, command, rest
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
+
+
+def _refuse_second_values(command: click.Command, args: list[str]) -> None:
+    """Raise UsageError where an option takes one value and has two: click would keep the last."""
+    options = [copy.copy(param) for param in command.params if isinstance(param, click.Option)]
+    single = [option for option in options if not (option.multiple or option.is_flag)]
+    for option in single:
+        option.multiple = True
+    counting = click.Command(command.name, params=[*options])
+    given = counting.make_parser(click.Context(counting, resilient_parsing=True)).parse_args(
+        [*args]
+    )[0]
+    for option in single:
+        if len(set(given.get(option.name or "", ()))) > 1:
+            several = ", or each rule as --check NAME=RULE" if option.name == "pass_when" else ""
+            raise click.UsageError(f"{option.opts[-1]} is given twice; give it once{several}.")
 
 
 @click.group(

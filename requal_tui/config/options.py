@@ -3,16 +3,16 @@
 import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Protocol, TypedDict, get_type_hints
 
 import msgspec
 
 from requal_tui.config.documents import validate
-from requal_tui.config.reading import Reading, read_score_range
+from requal_tui.config.reading import Reading, checks_from, read_score_range
 from requal_tui.config.settings import ITEMS, RequirementTables, Settings, read_requirements
-from requal_tui.errors import BadInputError
+from requal_tui.errors import BadInputError, Hint
 
 
 class Frame(Protocol):
@@ -60,6 +60,17 @@ class Options(TypedDict, total=False):
     ]
     repeats: Annotated[bool, Option("Take duplicate ids as repeats of an item.")]
     pass_when: Annotated[str, Option("What passes, such as 'grade >= 4'.", "RULE")]
+    check: Annotated[
+        Mapping[str, str] | Texts,
+        Option(
+            "Make a named check from a field; repeatable. Such as 'polite=tone != rude' or "
+            "'style=stars from 1 to 5'.",
+            "NAME=RULE",
+            multiple=True,
+        ),
+    ]
+    blank_fails: Annotated[Texts, Option("A result where a blank is a failure.", "NAME", True)]
+    ignore: Annotated[Texts, Option("Fields that need not be judged.", "FIELD,...", True)]
     refused_when: Annotated[str, Option("What a refusal is, such as 'output ~ ^Sorry'.", "RULE")]
     score_range: Annotated[
         tuple[float, float] | str, Option("The scale of the scores, such as 1,5.", "LOW,HIGH")
@@ -97,11 +108,29 @@ def settings_from(runs: Mapping[str, str | None], options: Mapping[str, Any]) ->
         by = msgspec.convert({"by": given.pop("by", ())}, _Axes).by
         column = given.pop("column", ())
         given["columns"] = column if isinstance(column, Mapping) else columns_from(column)
+        given["checks"] = checks_from(given.pop("check", ()))
         reading = msgspec.convert(given, Reading)
-    except msgspec.ValidationError as error:
+    except (msgspec.ValidationError, TypeError) as error:
         raise BadInputError(f"an option has the wrong type: {error}") from None
     located = {name: location for name, location in named.items() if location is not None}
     return Settings(runs=located, by=by or None, requirements=requirements, reading=reading)
+
+
+def with_hint(settings: Settings, hint: Hint) -> Settings:
+    """Return the settings with a hint's options, which win over those of the same name."""
+    reading = settings.reading
+    for flag, value in hint.options:
+        key = flag.removeprefix("--").replace("-", "_")
+        changed: Any = value or True
+        if key == "column":
+            key, changed = "columns", {**reading.columns, **columns_from([value])}
+        elif key == "score_range":
+            changed = read_score_range(value)
+        elif OPTIONS[key].multiple:
+            key = "checks" if key == "check" else key
+            changed = tuple(dict.fromkeys([*getattr(reading, key), value]))
+        reading = replace(reading, **{key: changed})
+    return replace(settings, reading=reading)
 
 
 class _Axes(msgspec.Struct):

@@ -1,10 +1,13 @@
 """How run files are read: the command line's options, and their keys in requal.toml."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from requal_tui.errors import BadInputError
+
+ROW_ORDER = "#"
+"""As the path of the id: rows pair by their position."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,6 +19,12 @@ class Reading:
     """Rules that a row must meet to be read."""
     repeats: bool = False
     pass_when: str | None = None
+    checks: tuple[str, ...] = ()
+    """Each is NAME=RULE, which makes a named check from a field."""
+    blank_fails: tuple[str, ...] = ()
+    """The results where a blank is a failure, and not a gap."""
+    ignore: tuple[str, ...] = ()
+    """Fields that need not be judged. One entry may list several, with commas between."""
     refused_when: str | None = None
     score_range: tuple[float, float] | None = None
     unpaired: bool = False
@@ -27,6 +36,24 @@ class Reading:
     lower_is_better: tuple[str, ...] = ()
     higher_is_better: tuple[str, ...] = ()
     encoding: str | None = None
+
+    def ignores(self, name: str) -> bool:
+        """Whether --ignore names this field, whose own name may hold a comma.
+
+        >>> [Reading(ignore=("tone, bleu,none",)).ignores(n) for n in ("Tone", "bleu,none", "one")]
+        [True, True, False]
+        """
+        names, wanted = (
+            f",{text},".replace(" ", "").lower() for text in (",".join(self.ignore), name)
+        )
+        return wanted in names
+
+
+def checks_from(given: Mapping[str, str] | Iterable[str]) -> tuple[str, ...]:
+    """Return `Reading.checks` from a list of NAME=RULE, or from a table of rules by name."""
+    if isinstance(given, Mapping):
+        return tuple(f"{name}={rule}" for name, rule in given.items())
+    return tuple(given)
 
 
 def read_score_range(written: str | None) -> tuple[float, float] | None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from requal_tui.config.documents import dotted, flatten, read_document, validate
-from requal_tui.config.reading import Reading
+from requal_tui.config.reading import Reading, checks_from
 from requal_tui.errors import BadInputError, suggest
 
 STUDY_FILE, LEDGER_FILE, NOTES_FILE = "requal.toml", "requal.ledger", "requal.notes"
@@ -63,6 +63,8 @@ class Settings:
     reading: Reading = field(default_factory=Reading)
     by: tuple[str, ...] | None = None
     """None leaves the choice of axes to requal."""
+    picked: tuple[str, ...] = ()
+    """Those of `by` that requal chose. One that proves to be an outcome stops being an axis."""
     mixes: Mapping[str, Mix] = field(default_factory=dict)
     timeout_ms: float | None = None
     requests_per_day: float | None = None
@@ -100,6 +102,7 @@ def read_settings(folder: Path) -> Settings:
         window=document.get("window"),
         reading=_reading(document, path),
         by=None if by is None else (by,) if isinstance(by, str) else tuple(by),
+        picked=tuple(document.get("slices", {}).get("picked", ())),
         mixes=document.get("mixes", {}),
         **document.get("traffic", {}),
         prices={model: Price(**price) for model, price in document.get("prices", {}).items()},
@@ -151,8 +154,8 @@ def _reading(document: Mapping[str, Any], path: Path) -> Reading:
         low, high = options["score_range"] = tuple(options["score_range"])
         if low >= high:
             raise BadInputError(f"{path}: reading.score_range: give the lowest score first")
-    for name in options.keys() & {"lower_is_better", "higher_is_better", "where"}:
-        options[name] = tuple(options[name])
+    options["checks"] = checks_from(options.get("checks", ()))
+    options = {key: tuple(v) if isinstance(v, list) else v for key, v in options.items()}
     columns = {dotted(keys): value for keys, value in flatten(document.get("columns", {})).items()}
     return Reading(columns=columns, **options)
 

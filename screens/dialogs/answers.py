@@ -4,8 +4,7 @@ import json
 import re
 import shlex
 
-from requal_tui.errors import RequalError
-from requal_tui.runs.roles.hints import Hint
+from requal_tui.errors import Hint, RequalError
 from requal_tui.runs.roles.mapping import MappingError
 
 SWITCHES = ("repeats", "unpaired", "prompts-differ", "grading-differs", "independent")
@@ -21,13 +20,19 @@ _PLACEHOLDER = r"\b(FIELD|NAME|PATH|RULE|LABEL|N|LOW,HIGH)\b"
 def answers_to(error: RequalError) -> list[Hint]:
     """The options that the error suggests, except those with a placeholder to fill in."""
     if isinstance(error, MappingError):
-        return error.hints
+        return list(error.hints)
     return _offered(str(error))
 
 
 def _offered(message: str) -> list[Hint]:
     offered = dict.fromkeys(re.findall(rf"{_OPTION}(?: {_OPTION})*", message))
-    return [Hint(option) for option in offered if not re.search(_PLACEHOLDER, option)]
+    return [_hint(option) for option in offered if not re.search(_PLACEHOLDER, option)]
+
+
+def _hint(typed: str) -> Hint:
+    words = shlex.split(typed)
+    pairs = zip(words, [*words[1:], ""], strict=True)
+    return Hint(tuple((a, "" if b.startswith("--") else b) for a, b in pairs if a.startswith("--")))
 
 
 def as_settings(message: str) -> list[str]:
@@ -38,7 +43,7 @@ def as_settings(message: str) -> list[str]:
     """
     lines = []
     for hint in _offered(message):
-        flag, *given = shlex.split(hint.option)
+        flag, *given = shlex.split(str(hint))
         table, key = "reading", flag.removeprefix("--").replace("-", "_")
         if len(given) > 1 or key == "score_range":
             continue

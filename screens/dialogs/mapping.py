@@ -11,9 +11,8 @@ from textual.binding import Binding, BindingType
 from textual.widgets import Static
 
 from requal_tui.config.settings import INCUMBENT, Settings
-from requal_tui.errors import RequalError
+from requal_tui.errors import Hint, RequalError
 from requal_tui.runs.preview import Preview, preview
-from requal_tui.runs.roles.hints import Hint
 from requal_tui.runs.roles.mapping import MappingError
 from requal_tui.text import one_line
 
@@ -139,7 +138,7 @@ class MappingDialog(Dialog[Settings]):
 
     def _answer(self, answer: Hint) -> None:
         try:
-            self._mapped = with_guess(self._mapped, answer.option)
+            self._mapped = with_guess(self._mapped, str(Hint(answer.options)))
         except RequalError as error:
             self.complain(str(error))
         else:

@@ -25,7 +25,7 @@ def ways_to_score(run: Run, has_expected: bool) -> Iterator[Doubt]:
     }
     if found := likely_result(fields):
         field, hints = found
-        options = " or ".join(f"{h.option} (if {h.when})" if h.when else h.option for h in hints)
+        options = " or ".join(map(str, hints)).replace("  (", " (")
         yield resolved(COULD_SCORE, f'"{field}" looks like a result; to read it, add {options}')
     if has_expected:
         yield resolved(

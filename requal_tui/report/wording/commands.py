@@ -32,6 +32,7 @@ def _given(settings: Settings) -> Iterator[tuple[str, object]]:
     options = asdict(settings.reading)
     options |= {
         "column": tuple(map("=".join, options.pop("columns").items())),
+        "check": options.pop("checks"),
         "score_range": ",".join(f"{end:.15g}" for end in options["score_range"] or ()),
         "by": settings.by,
         "items": settings.runs.get(ITEMS),

@@ -78,7 +78,7 @@ class Builder:
                 cause += f"; if it does not number the repeats, pass {column_option('repeat', '')}"
             lines = [f"{self.table.place(error.row)}: {one_line(name)}: {value} {cause}"]
             lines += [f"Try: {hint}" for hint in tried]
-            quoted = [value, *(hint.label for hint in tried if hint.label)]
+            quoted = [value, *(str(hint) for hint in tried if "--pass-when" in str(hint))]
             raise BadInputError("\n".join(lines), values=quoted) from None
 
     def read_roles(self) -> None:
@@ -226,6 +226,8 @@ class Builder:
             texts, row = values.either(lost, None, texts), lost.arg_true()[0]
             self.doubts.append(unreadable.cells_lost(self.table, name, row, rereads=True))
         with self.reading_field(name, texts):
+            if role.startswith(CHECK):
+                return condition.grades(texts, comma_is_decimal=self.comma_is_decimal)
             holds = condition.holds(texts, comma_is_decimal=self.comma_is_decimal)
         if not condition.value.isascii() or touched(texts).any():
             with released_matching():
@@ -258,6 +260,10 @@ class Builder:
             self.origins["score"] = str(rule)
             self.rescaled.discard("score")
             self.declared_lower["score"] = False
+        for role, rule in conditions.items():
+            if role.startswith(CHECK):
+                self.columns[role], self.origins[role] = self.apply(role, rule), str(rule)
+                self.declared_lower[role] = rule.lower_is_better
 
     def read_failed_requests(self) -> None:
         """A status or result of "error" is an error, though no field is called that."""

@@ -3,10 +3,10 @@
 import re
 import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import polars as pl
 
+from requal_tui.errors import Hint
 from requal_tui.runs.spellings import SUCCESSES, bare, looks_like_result
 from requal_tui.runs.table import filled
 from requal_tui.runs.values import cells as values
@@ -32,16 +32,13 @@ NEUTRAL = {
 """Words that leave a name's sense as it is. Any other may reverse it, as in `attack_success`."""
 
 
-@dataclass(frozen=True, slots=True)
-class Hint:
-    option: str
-    when: str = ""
-    """What must be so for it to be right, where requal cannot tell."""
-    label: str = ""
-    """The value from the file that the option quotes."""
+def column(role: str, path: str, when: str = "") -> Hint:
+    return Hint((("--column", f"{role}={path}"),), when)
 
-    def __str__(self) -> str:
-        return f"{self.option}  (if {self.when})" if self.when else self.option
+
+def as_hint(typed: str, when: str = "") -> Hint:
+    words = shlex.split(typed)
+    return Hint(tuple(zip(words[::2], words[1::2], strict=True)), when)
 
 
 def column_option(role: str, path: str) -> str:
@@ -63,7 +60,7 @@ def hints_for(role: str, name: str, column: pl.Series) -> list[Hint]:
         fits = _is_prose(said)
     else:
         fits = bool(said.count())
-    return [Hint(column_option(role, name))] if fits else []
+    return [as_hint(column_option(role, name))] if fits else []
 
 
 def result_hints(name: str, column: pl.Series) -> list[Hint]:
@@ -137,7 +134,7 @@ def _flag_hints(name: str, column: pl.Series, scores: pl.Series) -> list[Hint]:
         return []  # it says that the requests went through, not how they did
     says_itself = said.filter(scores == 1).is_in(values.PASS_WORDS).all()
     if says_itself or _means_good(name, GOOD):
-        return [Hint(column_option("passed", name))]
+        return [as_hint(column_option("passed", name))]
     ends = (column.filter(scores == end)[0] for end in (0, 1))
     return [hint for end in ends for hint in _rule(name, column, end, f"{end} is good")]
 
@@ -147,10 +144,10 @@ def _score_hints(name: str, scale: tuple[int, int] | None) -> list[Hint]:
         return []
     option = column_option("score", name) + (" --score-range {},{}".format(*scale) if scale else "")
     if _means_good(name, GOOD | GRADES):
-        return [Hint(option)]
+        return [as_hint(option)]
     return [
-        Hint(f"{option} --higher-is-better {_quoted(name)}", "a high score is good"),
-        Hint(f"{option} --lower-is-better {_quoted(name)}", "a low score is good"),
+        as_hint(f"{option} --higher-is-better {_quoted(name)}", "a high score is good"),
+        as_hint(f"{option} --lower-is-better {_quoted(name)}", "a low score is good"),
     ]
 
 
@@ -182,4 +179,4 @@ def _rule(name: str, column: pl.Series, label: str, when: str = "", sign: str = 
         or not passes.any()
     ):
         return []
-    return [Hint(f"--pass-when {_quoted(str(rule))}", when, rule.value)]
+    return [as_hint(f"--pass-when {_quoted(str(rule))}", when)]

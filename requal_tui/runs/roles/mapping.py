@@ -6,12 +6,12 @@ from typing import Self
 import polars as pl
 
 from requal_tui.config.reading import Reading
-from requal_tui.errors import BadInputError
+from requal_tui.errors import BadInputError, Hint
 from requal_tui.runs.containers.side_by_side import sides_of
 from requal_tui.runs.frame import CHECK, FIELD, Run
 from requal_tui.runs.roles.hints import (
     Columns,
-    Hint,
+    as_hint,
     column_option,
     hints_for,
     likely_output,
@@ -45,23 +45,24 @@ class MappingError(BadInputError):
         hints: Sequence[Hint] = (),
     ) -> None:
         self.problem, self.role = problem, role
-        self.hints = [*hints, *([Hint(guess)] if guess else [])] or [
+        offered = [*hints, *([as_hint(guess)] if guess else [])] or [
             hint
             for name in filter(None, (field, rival))
             for hint in hints_for(role, name, as_text(columns[name]))
         ]
         self.fields = {name: next(iter(examples(c, 1)), "") for name, c in columns.items()}
-        super().__init__(self._message(), values=())
+        self.hints = tuple(offered)
+        super().__init__(self._message(), values=(), hints=offered)
 
     @property
     def guess(self) -> str | None:
         """The first hint, unless it depends on something that only the user knows."""
-        return self.hints[0].option if self.hints and not self.hints[0].when else None
+        return str(self.hints[0]) if self.hints and not self.hints[0].when else None
 
     def without_values(self) -> Self:
         twin = super().without_values()
         twin.fields = dict.fromkeys(self.fields, "")
-        twin.hints = [hint for hint in self.hints if not hint.label]
+        twin.hints = tuple(hint for hint in self.hints if "--pass-when" not in str(hint))
         twin.args = (twin._message(),)
         return twin
 
@@ -113,11 +114,9 @@ def nothing_to_score(run: Run, cause: str | None = None) -> BadInputError:
     role, hints = "passed", list[Hint]()
     if found := likely_result(fields):
         hints = found[1]
-        role = (
-            "score" if hints[0].option.startswith(("--column score", "--column 'score")) else role
-        )
+        role = "score" if str(hints[0]).startswith(("--column score", "--column 'score")) else role
     elif "output" not in run.frame and (name := likely_output(fields)):
-        role, hints = "output", [Hint(column_option("output", name) + " --requirements FILE")]
+        role, hints = "output", [as_hint(column_option("output", name) + " --requirements FILE")]
     cause = cause or _no_result(run)
     if run.model is None and not run.results and (models := [*sides_of(fields, Reading())]):
         cause += (

@@ -1,4 +1,4 @@
-"""--pass-when and --refused-when: a recorded label or grade as true or false."""
+"""The rules of --where, --pass-when, --check and --refused-when."""
 
 import operator
 import re
@@ -10,11 +10,13 @@ import polars as pl
 
 from requal_tui.config.reading import Reading
 from requal_tui.errors import BadInputError
+from requal_tui.runs.frame import CHECK
 from requal_tui.runs.matching.patterns import Pattern
 from requal_tui.runs.matching.unicode_form import composed_all
 from requal_tui.runs.table import filled
 from requal_tui.runs.values import cells as values
 from requal_tui.text import fold, one_line
+from requal_tui.typed_numbers import read_number
 
 ORDERS: dict[str, Callable[[Any, Any], pl.Series]] = {
     "<": operator.lt,
@@ -23,6 +25,9 @@ ORDERS: dict[str, Callable[[Any, Any], pl.Series]] = {
     ">=": operator.ge,
 }
 SYNTAX = re.compile(r"([^=!<>~]+)(==|=~|!=|<=|>=|[=<>~])(.+)", re.DOTALL)
+SCALE = re.compile(r"([^=!<>~]+) from (\S+ to \S+)")
+"""A graded check: a field, then its worst and its best value."""
+NUMBER = re.compile(r"\+?(-?)([0-9.][0-9.,]*(?:e-?[0-9]+)?)(%?)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +39,20 @@ class Condition:
 
     def __str__(self) -> str:
         return f"{self.field} {self.sign} {self.value}"
+
+    @property
+    def lower_is_better(self) -> bool:
+        return self.sign == "from" and _ends(self.value)[0] > _ends(self.value)[1]
+
+    def grades(self, texts: pl.Series, *, comma_is_decimal: bool | None) -> pl.Series:
+        """Return 1 where the rule holds and 0 where it does not, or each number's place on the
+        scale, from 0 at its lower end. Null where the field is blank."""
+        if self.sign != "from":
+            return self.holds(texts, comma_is_decimal=comma_is_decimal).cast(pl.Float64)
+        low, high = sorted(_ends(self.value))
+        found = values.numbers(leading_numbers(texts), comma_is_decimal=comma_is_decimal)
+        values.refuse(~found.is_between(low - 1e-9, high + 1e-9), f"is not from {self.value}")
+        return ((found - low) / (high - low)).clip(0, 1)
 
     def holds(self, texts: pl.Series, *, comma_is_decimal: bool | None) -> pl.Series:
         """Null where the field is blank. Equality ignores case and spacing, and 4 is 4.0."""
@@ -47,19 +66,44 @@ class Condition:
         same = said == wanted
         number = {"true": 1.0, "false": 0.0}.get(wanted, _number(wanted))
         if number is not None:
-            found = said.str.replace(",", ".").cast(pl.Float64, strict=False)
+            ungrouped = values.either(said.str.contains(values.COMMA_GROUPED), None, said)
+            found = ungrouped.str.replace(",", ".").cast(pl.Float64, strict=False)
             same |= (found.fill_null(values.truths(said)) == number).fill_null(False)
         same = values.either(said.is_in(values.MISSING_WORDS) & ~same, None, same)
         return same if self.sign == "=" else ~same
 
 
+def leading_numbers(texts: pl.Series) -> pl.Series:
+    """Return grades without the words or the scale that follow their number.
+
+    >>> leading_numbers(pl.Series(["4/5", "3 - fair", "2 stars", "80%", "2026-01-31"])).to_list()
+    ['4', '3', '2', '80%', '2026-01-31']
+    """
+    return texts.str.replace(r"^\s*(-?[0-9][0-9.,]*)(\s*/\s*[0-9]+|[\s:(–-]+\p{L}.*)$", "${1}")
+
+
 def conditions_of(reading: Reading) -> dict[str, Condition]:
-    """By the role that each one decides."""
+    """Return each rule by the role that it decides: `passed`, `refused` or `checks.NAME`."""
     given = {
         "passed": ("--pass-when", reading.pass_when),
         "refused": ("--refused-when", reading.refused_when),
     }
-    return {role: _parse(*both) for role, both in given.items() if both[1] is not None}
+    rules = {
+        role: _parse(option, text) for role, (option, text) in given.items() if text is not None
+    }
+    for check in reading.checks:
+        name, _, text = (part.strip() for part in check.partition("="))
+        if not re.fullmatch(r"[^!<>~]+", name) or not (
+            SCALE.fullmatch(text) or SYNTAX.fullmatch(text)
+        ):
+            raise BadInputError(
+                f"--check '{one_line(check)}': write NAME=RULE, as in 'good=grade >= 4' or "
+                "'style=stars from 1 to 5'"
+            )
+        rule = _parse("--check", text)
+        if rules.setdefault(CHECK + name, rule) != rule or reading.columns.get(CHECK + name):
+            raise BadInputError(f"--check: {one_line(name)} is given twice; give each its own name")
+    return rules
 
 
 def row_rules(reading: Reading) -> list[Condition]:
@@ -71,19 +115,28 @@ def named_fields(reading: Reading) -> list[str]:
     return [*reading.columns.values(), *(rule.field for rule in conditions_of(reading).values())]
 
 
-def _parse(option: str, text: str | None) -> Condition:
-    match = SYNTAX.fullmatch((text or "").strip())
-    place = f"{option} '{one_line(text or '')}'"
+def _parse(option: str, text: str) -> Condition:
+    try:
+        return _condition(option, text.strip())
+    except BadInputError as error:
+        raise BadInputError(f"{option} '{one_line(text)}': {error}") from None
+
+
+def _condition(option: str, text: str) -> Condition:
+    if option == "--check" and (scale := SCALE.fullmatch(text)):
+        _ends(scale[2])
+        return Condition(option, _unquoted(scale[1]), "from", scale[2])
+    match = SYNTAX.fullmatch(text)
     if match is None or (match[3][0] in "=<>" and match[2] != "~"):
         raise BadInputError(
-            f"{place}: write a field, one of = != < <= > >= ~, and a value, as in 'grade >= 4'"
+            "write a field, one of = != < <= > >= ~, and a value, as in 'grade >= 4'"
         )
     sign = {"==": "=", "=~": "~"}.get(match[2], match[2])
     condition = Condition(option, _unquoted(match[1]), sign, _unquoted(match[3]))
-    if sign in ORDERS and _number(condition.value) is None:
-        raise BadInputError(f"{place}: {sign} needs a number after it")
     if sign == "~":
         Pattern(condition.value)
+    elif _number(condition.value) is None and sign in ORDERS:
+        raise BadInputError(f"{sign} needs a number after it")
     return condition
 
 
@@ -93,5 +146,16 @@ def _unquoted(text: str) -> str:
 
 
 def _number(text: str) -> float | None:
-    match = re.fullmatch(r"([-+]?(?:[0-9]+[.,]?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?)(%?)", text)
-    return float(match[1].replace(",", ".")) / (100 if match[2] else 1) if match else None
+    """Return None for what is no number. Raise BadInputError for one such as 1,000."""
+    match = NUMBER.fullmatch(text)
+    if match is None or len(re.findall("[.,]", text)) > 1 or match[2] == ".":
+        return None
+    size = read_number(match[2]) / (100 if match[3] else 1)
+    return -size if match[1] else size
+
+
+def _ends(scale: str) -> tuple[float, float]:
+    worst, best = map(_number, scale.split(" to "))
+    if worst is None or best is None or worst == best:
+        raise BadInputError("give the worst grade and then the best, as in 'from 1 to 5'")
+    return worst, best

@@ -8,7 +8,7 @@ from requal_tui.runs.roles.mapping import MappingError, nothing_to_score
 
 def hints(files, field, *cells):
     rows = [{"id": f"q{i}", field: cell} for i, cell in enumerate(cells)]
-    return [hint.option for hint in nothing_to_score(files.run(rows)).hints]
+    return [str(hint).partition("  (")[0] for hint in nothing_to_score(files.run(rows)).hints]
 
 
 @pytest.mark.parametrize(
