@@ -13,7 +13,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 LAYERS = [
-    {"__init__", "errors", "progress", "text"},
+    {"__init__", "errors", "progress", "text", "literals"},
     {"files", "doubts", "typed_numbers"},
     {"stats", "config", "sample_runs", "agents"},
     {"runs"},

@@ -1,6 +1,7 @@
 """Limits on an input's size, each far above real use, and the errors for passing them."""
 
 from requal_tui.errors import BadInputError
+from requal_tui.literals import MAX_NESTING as MAX_NESTING
 
 MIB = 1 << 20
 
@@ -13,14 +14,11 @@ MAX_UNPACKED_BYTES = 16_384 * MIB
 MAX_PACKING_RATIO = 1000
 """How many times its own size a file may unpack to, once past `ALWAYS_UNPACKED_BYTES`."""
 ALWAYS_UNPACKED_BYTES = 256 * MIB
-MAX_NESTING = 100
 MAX_FIELDS = 2000
 MAX_KEYS = 256
 """Different keys of one nested object. With more, it is a table of data and not fields."""
 MAX_CELLS = 20_000_000
 """In a workbook's sheets, each counted from A1 to its last row and column."""
-MAX_REPR_CHARACTERS = 4 * MIB
-"""A cell that is read as Python's spelling of a value. A longer one stays text."""
 MAX_UNNAMED_ITEMS = 10_000_000
 """The total that a list of failures may state."""
 MAX_FILES = 10_000

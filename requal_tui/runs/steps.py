@@ -6,21 +6,27 @@ from dataclasses import replace
 import polars as pl
 
 from requal_tui import text
-from requal_tui.agents.transcript import USER, Transcript, as_plain_text, read_transcript
+from requal_tui.agents.messages import CALL_MARKUP, chat, read_messages
+from requal_tui.agents.transcript import Transcript, as_plain_text
 from requal_tui.config.reading import Reading
 from requal_tui.doubts import resolved
 from requal_tui.runs.frame import Run
+from requal_tui.runs.messages import listed_calls
 from requal_tui.runs.shape import strings
 
 STEPS = "steps."
 """Prefix of the counts' columns: Float64, null where a row has no transcript."""
 TOOL_CALLS, TOOL_ERRORS, TURNS = COUNTS = ("tool_calls", "tool_errors", "turns")
+UNREAD = STEPS + "unread"
+"""What was not understood in a row's transcript. Only a run with such a row has the column."""
 
-_MODEL_SPEAKS = r'"role"\s*:\s*"(assistant|model|ai)"'
-_MAY_CALL = r"tool_?[cC]all|tool_?[uU]se|function_?[cC]all"
+_SAYS = r'\s*\{\s*"role":\s*"%s",\s*"content":\s*"([^"\\]|\\.)*"\s*\}\s*'
+_ONE_REPLY = rf"^\[({_SAYS % '(system|user)'},)*{_SAYS % 'assistant'}\]$"
 _ROWS_LOOKED_AT = 200
+_FEWEST_TO_NAME = 5
 _DERIVED = pl.Schema(
-    {"output": pl.String(), "tool_calls": pl.String()} | {STEPS + c: pl.Float64() for c in COUNTS}
+    dict.fromkeys(("output", "tool_calls", UNREAD), pl.String())
+    | {STEPS + c: pl.Float64() for c in COUNTS}
 )
 
 
@@ -31,8 +37,8 @@ def transcript_at(frame: pl.DataFrame, row: int) -> Transcript:
 
 
 def _own_part(said: str | None, asked: str | None) -> Transcript:
-    whole = read_transcript(said)
-    return whole.after(read_transcript(asked)) if asked and asked.startswith("[") else whole
+    whole = read_messages(said)
+    return whole.after(read_messages(chat(asked)))
 
 
 def is_agents(run: Run) -> bool:
@@ -51,7 +57,7 @@ def with_steps(run: Run, reading: Reading) -> Run:
         answers = pl.select(pl.when(frame["transcript"].is_null()).then(answers)).to_series()
     found = _derived(frame, answers)
     failed = frame.get_column("error", default=nothing).is_not_null()
-    has_more = found[STEPS + TOOL_CALLS] > _count_calls(recorded["tool_calls"])
+    has_more = _count_calls(found["tool_calls"]) > _count_calls(recorded["tool_calls"])
     taken = pl.select(
         output=pl.coalesce(answers, pl.when(~failed).then(found["output"])),
         tool_calls=pl.when(has_more).then(found["tool_calls"]).otherwise(recorded["tool_calls"]),
@@ -63,23 +69,39 @@ def with_steps(run: Run, reading: Reading) -> Run:
     ]
     # With a transcript, no call at all is a finding too, so the column is always there.
     frame = frame.with_columns(tool_calls=recorded["tool_calls"])
-    frame = frame.with_columns(*taken.select(changed), *found.drop(*recorded))
+    frame = frame.with_columns(*taken.select(changed), *found.drop(*recorded, UNREAD))
     doubts = []
+    if found[UNREAD].count() and "tool_calls" not in reading.columns:
+        frame = frame.with_columns(found[UNREAD])
+        doubts.append(resolved("unread_steps", f"{unread_cause(found[UNREAD])}."))
+    if unanswered := (found[STEPS + TOOL_CALLS].count() - found[STEPS + TOOL_ERRORS].count()):
+        rows = text.counted(unanswered, "transcript")
+        cause = f"Calls have no results in {rows}, so the tool errors there are unknown."
+        doubts.append(resolved("no_tool_results", cause))
     if changed:
         names = [{"output": "final answers", "tool_calls": "tool calls"}[role] for role in changed]
         cause = f"The {text.listed(names)} are taken from the transcripts."
-        doubts.append(resolved("steps", cause, rereads=True))
+        doubts.append(resolved("steps", cause))
     if "input" not in reading.columns and _user_is_simulated(frame):
         cause = "The user's first message differs between an item's repeats, so it is no input."
-        doubts.append(resolved("simulated_user", cause, rereads=True))
+        doubts.append(resolved("simulated_user", cause))
         frame = frame.drop("input")
     return replace(run, frame=frame, doubts=(*run.doubts, *doubts))
+
+
+def unread_cause(unread: pl.Series) -> str:
+    """A sentence on a column of `UNREAD`. It quotes only a type or key that several rows share."""
+    commonest, count = unread.drop_nulls().value_counts().sort("count", UNREAD).row(-1)
+    if '"' in commonest and count < _FEWEST_TO_NAME:
+        commonest = "a part of an unknown kind"
+    rows = text.counted(unread.count(), "transcript")
+    return f"Calls may be hidden in {rows}, by {text.one_line(commonest, 80)}"
 
 
 def _derived(frame: pl.DataFrame, answers: pl.Series) -> pl.DataFrame:
     """One plain reply beside a recorded output needs no parsing."""
     said = frame["transcript"]
-    plain = (said.str.count_matches(_MODEL_SPEAKS) == 1) & ~said.str.contains(_MAY_CALL)
+    plain = said.str.contains(_ONE_REPLY) & ~said.str.contains(CALL_MARKUP)
     plain &= answers.is_not_null()
     asked = frame.get_column("input", default=said.clear(said.len()))
     rows = (~plain).arg_true()
@@ -88,21 +110,23 @@ def _derived(frame: pl.DataFrame, answers: pl.Series) -> pl.DataFrame:
         _DERIVED,
         orient="row",
     )
-    usual = pl.DataFrame([(None, None, 0, 0, 1)], _DERIVED, orient="row")
+    usual = pl.DataFrame([(None, None, None, 0, 0, 1)], _DERIVED, orient="row")
     position = pl.when(plain).then(0).when(~plain).then((~plain).cum_sum())
     return pl.concat([usual, parsed]).select(pl.all().gather(position))
 
 
 def _row(transcript: Transcript) -> tuple[str | int | None, ...]:
+    """A row of `_DERIVED`. A part that was not understood leaves the counts of calls unknown."""
+    unread = _encodable(transcript.unread[0]) if transcript.unread else None
     if not transcript.steps:
-        return (None,) * len(_DERIVED)
-    calls = transcript.calls
-    listed = [{"name": call.tool, "arguments": call.arguments} for call in calls]
+        return None, None, unread, None, None, None
+    calls = listed_calls(transcript)
+    counts = (None, None) if unread else (len(transcript.calls), transcript.errors)
     return (
         _encodable(transcript.answer),
-        _encodable(json.dumps(listed, ensure_ascii=False)) if calls else None,
-        len(calls),
-        sum(call.failed for call in calls),
+        calls and _encodable(calls),
+        unread,
+        *counts,
         transcript.turns,
     )
 
@@ -128,5 +152,7 @@ def _user_is_simulated(frame: pl.DataFrame) -> bool:
 
 
 def _opens_with(asked: str | None, said: str | None) -> bool:
-    opening = next((s.text for s in read_transcript(said).steps if s.speaker == USER), None)
-    return bool(opening and opening in (as_plain_text(read_transcript(asked).steps) or asked or ""))
+    opening = read_messages(said).opening
+    return bool(
+        opening and opening in (as_plain_text(read_messages(chat(asked)).steps) or asked or "")
+    )

@@ -15,6 +15,7 @@ from requal_tui.runs.files.combine import COUNTERS, FILE, from_one
 from requal_tui.runs.files.locations import model_of, skipped_files, sources_of, split_location
 from requal_tui.runs.files.selection import read_whole_run
 from requal_tui.runs.frame import CHECK, ROLES, Run
+from requal_tui.runs.messages import with_api_fields
 from requal_tui.runs.roles.assign import check_keys, find_roles
 from requal_tui.runs.roles.build import build
 from requal_tui.runs.roles.direction import directed
@@ -23,7 +24,6 @@ from requal_tui.runs.rows.totals import without_totals
 from requal_tui.runs.sources import read_harness
 from requal_tui.runs.spellings import RESULT_ROLES
 from requal_tui.runs.table import Table, blanks, concat
-from requal_tui.runs.values.calls import with_api_fields
 from requal_tui.runs.values.conditions import conditions_of
 from requal_tui.runs.values.where import for_items
 

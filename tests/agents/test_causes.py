@@ -3,7 +3,7 @@ import json
 import pytest
 
 from requal_tui.agents.causes import Usage, causes_in
-from requal_tui.agents.transcript import read_transcript
+from requal_tui.agents.messages import read_messages
 from requal_tui.triage.diff.lines import LinePair, Remark
 from requal_tui.triage.failures.groups import failure_groups
 from requal_tui.triage.failures.main_cause import main_cause
@@ -18,7 +18,7 @@ from tests.studies import compared, requal
 
 
 def read(calls):
-    return read_transcript(json.dumps(openai(calls)))
+    return read_messages(json.dumps(openai(calls)))
 
 
 @pytest.mark.parametrize(

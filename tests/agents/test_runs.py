@@ -20,7 +20,7 @@ def test_the_answer_and_every_call_come_from_the_transcript(tmp_path):
     run = run_of(tmp_path, records)
     assert run.frame["output"].to_list() == ["Done.", "As recorded."]
     assert [call["name"] for call in json.loads(run.frame["tool_calls"][0])] == ["find", "pay"]
-    assert [doubt.rereads for doubt in run.doubts if doubt.kind == "steps"] == [True]
+    assert [doubt.kind for doubt in run.doubts] == ["transcript", "steps"]
 
 
 def test_a_transcript_under_the_name_of_an_output_gives_its_last_message(tmp_path):

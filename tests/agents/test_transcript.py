@@ -4,12 +4,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from requal_tui.agents.transcript import as_plain_text, read_transcript
+from requal_tui.agents.messages import read_messages
+from requal_tui.agents.transcript import as_plain_text
 from tests.agents.episodes import PAY, RENAMED, anthropic, gemini, openai, responses
 
 
 def read(messages):
-    return read_transcript(json.dumps(messages))
+    return read_messages(json.dumps(messages))
 
 
 @pytest.mark.parametrize("shape", [openai, responses, anthropic, gemini])

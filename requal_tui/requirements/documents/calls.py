@@ -3,24 +3,30 @@
 from difflib import get_close_matches
 from typing import Any
 
+from requal_tui.agents.messages import Call, read_messages
 from requal_tui.errors import BadInputError
-from requal_tui.requirements.documents.values import parse_composed
-from requal_tui.runs.matching.format_1 import is_released_matching
-from requal_tui.runs.values.calls import Call, find_calls
+from requal_tui.requirements.documents.values import ABSENT, parse_composed
 
 _SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")
 
 
 def read_calls(value: Any) -> list[Call] | None:
-    """`find_calls`, with arguments in text parsed: ABSENT where they are not strict JSON.
+    """The calls in a JSON value, or None. Arguments in text that is not strict JSON are ABSENT.
 
     >>> read_calls({"function": {"name": "pay", "arguments": '{"sum": 5}'}})
     [Call(name='pay', arguments={'sum': 5})]
     """
-    calls = find_calls(value, format_1=is_released_matching())
-    return calls and [
-        Call(name, parse_composed(given) if type(given) is str else given) for name, given in calls
+    if type(value) not in (dict, list):
+        return None
+    found = read_messages(value)
+    calls = [
+        Call(step.tool, parse_composed(step.written) if type(step.written) is str else step.written)
+        for step in found.steps
+        if step.tool
     ]
+    if not found.unread:
+        return calls
+    return [*calls, Call("", ABSENT)] if calls else None
 
 
 def read_tools(listing: Any, file: str) -> dict[str, Any]:

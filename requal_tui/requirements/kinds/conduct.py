@@ -6,12 +6,12 @@ from typing import Any
 
 import polars as pl
 
+from requal_tui.agents.messages import Call
 from requal_tui.errors import BadInputError
 from requal_tui.requirements.failures.failure import Failure
 from requal_tui.requirements.kinds.tools import OnCalls
 from requal_tui.runs.matching.unicode_form import composed
 from requal_tui.runs.steps import STEPS, TURNS
-from requal_tui.runs.values.calls import Call
 
 _TURNS = STEPS + TURNS
 _UNREADABLE = Failure("its calls cannot be read", "unreadable calls")

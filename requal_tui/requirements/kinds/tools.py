@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import polars as pl
 
+from requal_tui.agents.messages import Call
 from requal_tui.errors import BadInputError
 from requal_tui.requirements.documents.calls import read_calls, read_tools
 from requal_tui.requirements.documents.values import ABSENT, difference, join_path, parse_composed
@@ -17,7 +18,6 @@ from requal_tui.requirements.kinds.schema_file import SchemaFile
 from requal_tui.requirements.requirement import READ, Requirement
 from requal_tui.runs.matching.unicode_form import composed
 from requal_tui.runs.steps import STEPS, TURNS
-from requal_tui.runs.values.calls import Call
 
 if TYPE_CHECKING:
     from requal_tui.requirements.schemas.schema import Schema

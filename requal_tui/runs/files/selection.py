@@ -20,6 +20,7 @@ from requal_tui.runs.files.locations import model_of, skipped_files, sources_of,
 from requal_tui.runs.files.parts import read_parts
 from requal_tui.runs.files.scans import remembered
 from requal_tui.runs.frame import FIELD, Run
+from requal_tui.runs.messages import with_api_fields
 from requal_tui.runs.roles.assign import check_keys
 from requal_tui.runs.roles.direction import check_names, directed
 from requal_tui.runs.roles.override import table_of
@@ -30,7 +31,6 @@ from requal_tui.runs.rows.summaries import is_summary, summary_doubt
 from requal_tui.runs.rows.totals import without_totals, without_unowned_totals
 from requal_tui.runs.sources import read_harness
 from requal_tui.runs.table import Table, concat, sharing
-from requal_tui.runs.values.calls import with_api_fields
 from requal_tui.runs.values.where import meeting, rule_doubts
 from requal_tui.text import listed, one_line
 

@@ -9,10 +9,11 @@ from collections.abc import Mapping
 
 import polars as pl
 
+from requal_tui.agents.messages import chat, read_messages, role_of
+from requal_tui.agents.transcript import MODEL
 from requal_tui.runs.frame import CHECK, REASON
 from requal_tui.runs.spellings import bare, is_reason, reason_rank
 from requal_tui.runs.table import Table, filled
-from requal_tui.runs.values.transcripts import TOOL_USE, Messages, is_models, messages_in
 
 Fields = Mapping[str, str]
 
@@ -43,21 +44,21 @@ def find_transcript(table: Table, fields: Fields) -> str | None:
         rows = [n for n, cell in enumerate(cells) if cell and cell.startswith("[")][:ROWS_PARSED]
         if not rows or name == fields.get("expected") or NOT_THE_RUNS.search(name):
             continue
-        chats = {n: chat for n in rows if (chat := messages_in(cells[n]))}
+        chats = {n: messages for n in rows if (messages := chat(cells[n]))}
         if 2 * len(chats) > len(rows) and _is_transcript(table, fields, name, chats):
             lengths[name] = sum(map(len, chats.values())) / len(chats)
     return max(lengths, key=lengths.__getitem__, default=None)
 
 
-def _is_transcript(table: Table, fields: Fields, name: str, chats: dict[int, Messages]) -> bool:
+def _is_transcript(table: Table, fields: Fields, name: str, chats: dict[int, list[object]]) -> bool:
     """A history that was sent as the prompt has the model's turns too, but not its answer."""
-    spoken = {n: chat for n, chat in chats.items() if any(map(is_models, chat))}
+    spoken = {n: read for n, messages in chats.items() if (read := read_messages(messages)).turns}
     if 2 * len(spoken) <= len(chats):
         return False
     if name == fields.get("output"):
         return True
-    uses_tools = table.columns[name].gather(list(spoken)).str.contains(TOOL_USE).any()
-    last_words = {n: chat[-1] for n, chat in spoken.items() if is_models(chat[-1])}
+    uses_tools = any(read.calls for read in spoken.values())
+    last_words = {n: chats[n][-1] for n in spoken if role_of(chats[n][-1]) == MODEL}
     ends_in_answer = 2 * len(last_words) > len(spoken)
     if "output" not in fields:
         return name != fields.get("input") or ends_in_answer or uses_tools

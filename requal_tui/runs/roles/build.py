@@ -13,6 +13,7 @@ from requal_tui.runs import spellings
 from requal_tui.runs.frame import CHECK, FIELD, REASON, ROLES, Run
 from requal_tui.runs.matching.format_1 import released_matching
 from requal_tui.runs.matching.unicode_form import touched
+from requal_tui.runs.messages import openings, tool_calls, transcripts
 from requal_tui.runs.roles import accounts, unreadable
 from requal_tui.runs.roles.assign import MEASURES, Roles, no_such_field
 from requal_tui.runs.roles.direction import is_named
@@ -23,8 +24,6 @@ from requal_tui.runs.sources.common.ids import DIGEST_OF, digests
 from requal_tui.runs.spellings import bare, looks_like_result, roles_named
 from requal_tui.runs.table import filled
 from requal_tui.runs.values import cells as values
-from requal_tui.runs.values import transcripts
-from requal_tui.runs.values.calls import holds_messages, tool_calls
 from requal_tui.runs.values.conditions import Condition, conditions_of
 from requal_tui.runs.values.times import milliseconds, timestamps
 from requal_tui.text import one_line
@@ -179,7 +178,7 @@ class Builder:
             return filled(texts)
         match role:
             case "transcript":
-                return transcripts.as_json(texts)
+                return transcripts(texts)
             case "output":
                 return texts
             case "input" | "expected":
@@ -196,11 +195,7 @@ class Builder:
                     texts, text_is_true=bare(self.roles.fields[role]).endswith("refusal")
                 )
             case "tool_calls":
-                calls = tool_calls(texts)
-                if holds_messages(texts):
-                    cause = "tool calls were read from whole messages"
-                    self.doubts.append(resolved("tool_call_messages", cause, rereads=True))
-                return calls
+                return tool_calls(texts)
             case "attempt":
                 return values.counters(texts)
             case "repeat":
@@ -327,7 +322,7 @@ class Builder:
         if "id" in self.columns:
             del self.columns["input"], self.origins["input"]
         else:
-            self.columns["input"] = transcripts.openings(self.columns["input"])
+            self.columns["input"] = openings(self.columns["input"])
 
     def identify(self) -> None:
         if "id" not in self.columns:

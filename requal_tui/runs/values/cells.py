@@ -1,13 +1,12 @@
 """Text as results, numbers and labels."""
 
-import json
 from collections.abc import Callable
 
 import polars as pl
 
+from requal_tui.literals import parsed as parsed
 from requal_tui.runs.shape import spell, strings
 from requal_tui.runs.table import filled
-from requal_tui.runs.values.literals import python_value
 
 PASS_WORDS = ["pass", "passed", "correct"]
 FAIL_WORDS = ["fail", "failed", "incorrect", "wrong"]
@@ -281,11 +280,3 @@ def _tags(text: str) -> list[str] | None:
         return None
     spelled = ((spell(item) or "").strip() for item in items)
     return [tag.encode(errors="replace").decode() for tag in spelled if tag]
-
-
-def parsed(text: str) -> object:
-    """JSON, or the Python spelling that a data frame puts in a CSV; None if it is neither."""
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return python_value(text)

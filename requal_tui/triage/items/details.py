@@ -2,11 +2,11 @@
 
 import json
 from dataclasses import dataclass
-from typing import Any
 
 import polars as pl
 
-from requal_tui.agents.transcript import Step, Transcript, as_plain_text
+from requal_tui.agents.messages import chat, read_messages
+from requal_tui.agents.transcript import TOOL, Step, Transcript, as_plain_text
 from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.results import OVERALL
 from requal_tui.comparison.rows.tally import TIE
@@ -15,7 +15,7 @@ from requal_tui.comparison.scores.outcomes import Outcomes
 from requal_tui.comparison.scores.requests import COST, LATENCY, OUTPUT_TOKENS, REFUSALS, RETRIES
 from requal_tui.comparison.scores.scoring import RESULT
 from requal_tui.requirements.documents.spans import Span
-from requal_tui.requirements.documents.values import as_json, parse
+from requal_tui.requirements.documents.values import parse
 from requal_tui.runs.steps import is_agents, transcript_at
 from requal_tui.triage.failures.reasons import behind, fails, reason_column, reasons
 from requal_tui.triage.notes import OnItem
@@ -252,27 +252,14 @@ def turns_of(asked: str | None) -> tuple[Turn, ...]:
     """
     if asked is None:
         return ()
-    messages = parse(asked)
-    if type(messages) is dict and "messages" in messages:
-        system = [{"role": "system", "content": messages["system"]}] if "system" in messages else []
-        messages = system + messages["messages"] if type(messages["messages"]) is list else None
-    is_chat = type(messages) is list and all(type(m) is dict and "role" in m for m in messages)
-    if not (is_chat and messages):
+    request = parse(asked)
+    if not (messages := chat(request)):
         return (Turn(None, asked),)
-    return tuple(
-        Turn(str(m["role"]), _content(m.get("content") or m.get("tool_calls") or m.get("parts")))
-        for m in messages
-    )
-
-
-def _content(content: Any) -> str:
-    match content:
-        case None:
-            return ""
-        case str(words) | {"text": str(words)}:
-            return words
-        case list():
-            return "\n".join(map(_content, content))
-        case {"type": str(kind)} if "image" in kind or "audio" in kind:
-            return f"({kind})"
-    return as_json(content)
+    if type(request) is dict and "system" in request:
+        messages = [{"role": "system", "content": request["system"]}, *messages]
+    turns = []
+    for step in read_messages(messages).steps:
+        turns.append(Turn(step.speaker, step.call if step.tool else step.text))
+        if step.result is not None:
+            turns.append(Turn(TOOL, step.result))
+    return tuple(turns) or (Turn(None, asked),)

@@ -5,7 +5,7 @@ import pytest
 
 from requal_tui.errors import BadInputError
 from requal_tui.requirements import assess, score
-from requal_tui.runs.values.calls import holds_messages, tool_calls
+from requal_tui.runs.messages import tool_calls
 from tests.requirements.building import frame, load, verdicts, why, write
 
 TABLE = {"kind": "tool_schema", "tools": "t.json"}
@@ -120,25 +120,20 @@ FUNCTION = {"name": "pay", "arguments": '{"sum": 5}'}
 
 
 @pytest.mark.parametrize(
-    ("spelling", "is_new"),
+    "spelling",
     [
-        ([{"type": "text", "text": "Paying."}, USE], False),
-        ({"role": "assistant", "content": None, "tool_calls": [{"function": FUNCTION}]}, False),
-        ({"tool": "pay", "args": {"sum": 5}}, True),
-        ({"name": "pay", "params": {"sum": 5}}, True),
-        ({"type": "message", "role": "assistant", "content": [{"type": "text"}, USE]}, True),
-        ({"role": "assistant", "function_call": FUNCTION}, True),
+        [{"type": "text", "text": "Paying."}, USE],
+        {"role": "assistant", "content": None, "tool_calls": [{"function": FUNCTION}]},
+        {"tool": "pay", "args": {"sum": 5}},
+        {"name": "pay", "params": {"sum": 5}},
+        {"type": "message", "role": "assistant", "content": [{"type": "text"}, USE]},
+        {"role": "assistant", "function_call": FUNCTION},
+        {"type": "tool-call", "toolCallId": "c", "toolName": "pay", "input": {"sum": 5}},
+        {"type": "ai", "content": "", "tool_calls": [{"name": "pay", "args": {"sum": 5}}]},
     ],
 )
-def test_a_call_reads_the_same_in_a_column_and_in_an_output(spelling, is_new):
+def test_a_call_reads_the_same_in_a_column_and_in_an_output(spelling):
     text, call = json.dumps(spelling), '{"name": "pay", "arguments": {"sum": 5}}'
     assert tool_calls(pl.Series([text])).item() == f"[{call}]"
     found = assess([load({"kind": "tool_call"})], frame([text] * 2, expected=[call, "[]"]))
     assert found.results["r"].to_list() == [True, False]
-    assert [doubt.rereads for doubt in found.doubts] == [True] * is_new
-
-
-def test_only_a_column_of_more_than_bare_calls_reads_otherwise_than_in_format_1():
-    bare = json.dumps([{"name": "say", "input": {"text": "message"}}])
-    assert not holds_messages(pl.Series([bare, "text", None]))
-    assert holds_messages(pl.Series([bare, json.dumps([{"type": "text"}, USE])]))

@@ -9,6 +9,7 @@ from requal_tui.doubts import Doubt, resolved
 from requal_tui.errors import BadInputError
 from requal_tui.runs import limits
 from requal_tui.runs.frame import CHECK, FIELD, REASON, ROLES, Run
+from requal_tui.runs.messages import tool_calls
 from requal_tui.runs.sources.common import objects
 from requal_tui.runs.sources.common.grades import Graded, as_numbers
 from requal_tui.runs.sources.common.ids import DIGEST_OF, digests
@@ -17,7 +18,6 @@ from requal_tui.runs.sources.unscored import off_scale, only_labels
 from requal_tui.runs.spellings import looks_like_result, roles_named
 from requal_tui.runs.table import Table, blanks, filled
 from requal_tui.runs.values import cells as values
-from requal_tui.runs.values.calls import tool_calls
 from requal_tui.text import counted, listed, one_line
 
 INDEX = r"column 1|Unnamed: 0(\.\d+)?|index|__index_level_0__|"

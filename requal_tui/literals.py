@@ -1,19 +1,29 @@
 """Python's spelling of values, which a data frame puts in a CSV cell. Nothing is evaluated."""
 
 import ast
+import json
 import re
 import warnings
 from contextlib import suppress
 from typing import Any
 
-from requal_tui.runs import limits
-
+MAX_CHARACTERS = 4 << 20
+"""A longer cell stays text."""
+MAX_NESTING = 100
 NAMES = {"nan": None, "NaN": None, "NaT": None, "inf": float("inf")}
 WRAPPER = re.compile(r"array|(float|u?int)\d+|(bool|str)_|Timestamp|UUID|Decimal")
 """Calls that only say what type their first argument is."""
 STRING_OR_ENUM = re.compile(
     r"""("(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?)|<\w++\.[\w.]++: ('[^'\\]*+'|\d++)>"""
 )
+
+
+def parsed(text: str) -> object:
+    """JSON, or the Python spelling that a data frame puts in a CSV; None if it is neither."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return python_value(text)
 
 
 def python_value(text: str) -> Any:
@@ -24,13 +34,13 @@ def python_value(text: str) -> Any:
     >>> python_value("[print('hi')]") is None
     True
     """
-    if len(text) > limits.MAX_REPR_CHARACTERS:
+    if len(text) > MAX_CHARACTERS:
         return None
     if "<" in text:
         text = STRING_OR_ENUM.sub(lambda found: found[1] or found[2], text)
     faults = (ValueError, SyntaxError, TypeError, OverflowError, RecursionError, MemoryError)
     with suppress(*faults), warnings.catch_warnings(action="ignore"):
-        return _value(ast.parse(text.lstrip(" \t"), mode="eval").body, limits.MAX_NESTING)
+        return _value(ast.parse(text.lstrip(" \t"), mode="eval").body, MAX_NESTING)
     return None
 
 
