@@ -1,9 +1,12 @@
 """Numbers as people type them, read by one rule on every screen and command.
 
 With a unit, a share is in hundredths. A bare number is read by its size and its `Sort`, so 98,
-98%, 0.98 and 0,98 are the same score, and 2, 2 pt and 0.02 are the same change.
+98%, 0.98 and 0,98 are the same score, and 2, 2 pt and 0.02 are the same change. Between the sizes
+that are fractions and those that are hundredths lies a band where the unit is asked for, so that
+no number is read as a hundredth of its neighbour.
 """
 
+import math
 import re
 from dataclasses import dataclass
 from enum import Enum
@@ -22,20 +25,32 @@ SMALLEST_SHARE = 1e-5
 
 
 class Sort(Enum):
-    """What a bare number from 0 to 1 means depends on what it is. Above 1 it is in hundredths."""
+    """What a bare number means depends on what it is."""
 
     RATE = "rate"
-    """Usually large, so a fraction: 1 is 100%."""
+    """Usually large, so 1 is 100%."""
     SHARE = "share"
-    """A fraction, but 1 is 1%."""
+    """Of any size, so 1 is unclear."""
     CHANGE = "change"
-    """As a share, but from 0.1 up it is in points, unless the baseline is typed as a fraction."""
+    """Usually small, so 1 is 1 point and 0.2 is unclear."""
     GROWTH = "growth"
     """As a share, but it may be negative, or above 100%."""
 
     def show(self, fraction: float) -> str:
         """With its unit, to say how it was read."""
         return (text.exact_points if self is Sort.CHANGE else text.exact_percent)(fraction)
+
+
+Band = tuple[float, float]
+"""A bare number is a fraction below the first, in hundredths from the second, and else unclear."""
+_SMALL_LIMIT: Band = (0.1, 1)
+_CHANGE_BESIDE_A_FRACTION: Band = (math.nextafter(0.5, 1), 1)
+_BANDS: dict[Sort, Band] = {
+    Sort.RATE: (math.nextafter(1, 2), 2),
+    Sort.SHARE: (1, 2),
+    Sort.CHANGE: (0.1, 0.5),
+    Sort.GROWTH: (1, 2),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,11 +71,22 @@ def read_share(typed: str, sort: Sort, *, beside_percent: bool = True) -> TypedS
     >>> [str(read_share(typed, Sort.CHANGE)) for typed in ("4", "1", "0.5", "0.04")]
     ['4 points', '1 point', '0.5 points', '4 points']
     """
+    if sort is Sort.CHANGE and not beside_percent:
+        return _read_share(typed, sort, _CHANGE_BESIDE_A_FRACTION)
+    return _read_share(typed, sort, _BANDS[sort])
+
+
+def _read_share(typed: str, sort: Sort, band: Band) -> TypedShare:
     example = {Sort.CHANGE: "4 or 0.04", Sort.GROWTH: "10%"}.get(sort, "95, 95% or 0.95")
     number, unit = _split(
         typed.strip().removeprefix("±"), example, _HUNDREDTHS, signed=sort is Sort.GROWTH
     )
-    in_percent = bool(unit) or _bare_is_percent(abs(number), sort, beside_percent)
+    low, high = band
+    if not unit and low <= abs(number) < high:
+        sign = "pt" if sort is Sort.CHANGE else "%"
+        readings = [number, 100 * number] if number <= 1 or sort is Sort.GROWTH else [number]
+        raise BadInputError("write " + " or ".join(f"{each:g}{sign}" for each in readings))
+    in_percent = bool(unit) or abs(number) >= high
     value = round(number / 100, 15) if in_percent else number
     if sort is Sort.GROWTH:
         _require(-1 < value <= LARGEST_GROWTH, f"above −100% and at most {LARGEST_GROWTH:.0%}")
@@ -71,22 +97,15 @@ def read_share(typed: str, sort: Sort, *, beside_percent: bool = True) -> TypedS
     return TypedShare(value + 0.0, in_percent, sort)
 
 
-def _bare_is_percent(size: float, sort: Sort, beside_percent: bool = True) -> bool:
-    if sort is Sort.CHANGE and beside_percent:
-        return size >= 0.1
-    return size > 1 if sort is Sort.RATE else size >= 1
-
-
 def read_limit(typed: str, sort: Sort) -> float:
     """A share for a gate, which refuses what would allow nearly anything.
 
     >>> read_limit("2,5 pt", Sort.CHANGE), read_limit("0.86", Sort.RATE)
     (0.025, 0.86)
     """
-    share = read_share(typed, sort)
-    if sort is Sort.SHARE and not share.in_percent and share.value >= 0.1:
-        # A ceiling of 0.5 on errors is far more often meant as 0.5% than as 50%.
-        raise BadInputError(f"write {share.value:g}% or {share}")
+    # A ceiling of 0.5 on errors is far more often meant as 0.5% than as 50%.
+    is_small = sort in (Sort.SHARE, Sort.CHANGE)
+    share = _read_share(typed, sort, _SMALL_LIMIT if is_small else _BANDS[sort])
     _require(share.value < 1 or sort in (Sort.RATE, Sort.GROWTH), "below 100")
     return share.value
 
@@ -98,7 +117,7 @@ def write_share(fraction: float, sort: Sort) -> str:
     ('7', '0.05%')
     """
     written = write_number(100 * fraction)
-    bare = fraction == 0 or _bare_is_percent(abs(float(written)), sort)
+    bare = fraction == 0 or abs(float(written)) >= max(1, _BANDS[sort][1])
     return written if bare else f"{written}%"
 
 

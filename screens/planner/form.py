@@ -47,7 +47,7 @@ FIELDS = {
     "slice_share": ("slice share", ""),
     "canary_share": ("canary share", "5%"),
     "requests_per_day": ("daily total", "100,000"),
-    "quiet_sd": ("quiet wander", "0.4"),
+    "quiet_sd": ("quiet wander", "0.4%"),
     "error_rate": ("error rate", ""),
 }
 """Each field's label, and what it holds at first."""
