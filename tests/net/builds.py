@@ -1,12 +1,14 @@
 """The build that this tree is compared with, and the cache of its answers."""
 
 import io
+import json
 import os
 import subprocess
 import sys
 import tarfile
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).resolve().parents[2]
 CACHE = ROOT / ".net"
@@ -39,6 +41,15 @@ def run_script(python, name, *arguments):
     """Run a script of this folder, isolated so that it imports the requal which `python` has."""
     script = Path(__file__).with_name(name)
     subprocess.run([python, "-I", script, *arguments], check=True, env=os.environ | ONE_THREAD)
+
+
+def answers_of(python, name, job):
+    """What a script that takes `JOB ANSWERS`, both files of JSON, answers."""
+    with TemporaryDirectory() as scratch:
+        asked, answered = Path(scratch, "job"), Path(scratch, "answers")
+        asked.write_text(json.dumps(job))
+        run_script(python, name, asked, answered)
+        return json.loads(answered.read_text())
 
 
 def _git(*arguments):

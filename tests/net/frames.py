@@ -8,15 +8,15 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from requal_tui.config.options import OPTIONS
-from tests.net.builds import ROOT, run_script
+from tests.net.builds import ROOT, answers_of
 
 FOLDERS = (ROOT / "tests", ROOT / "sample_runs", ROOT.parent / "shared/data")
 SUFFIXES = {".csv", ".tsv", ".json", ".jsonl", ".eval", ".out", ".xml", ".xlsx", ".parquet", ".gz"}
 NOT_RUNS = re.compile(r"^(expected|cases|tools|reference_values)\.|\.schema\.json$")
 ITEMS = re.compile(r"(items|dataset)\.")
+SCRIPT = "read_frames.py"
 SHOWN = 70
 
 
@@ -24,7 +24,7 @@ def differences(old, folders, filters=(), *, text=False):
     """Lines that name each reading which differs, and how. The last one counts them."""
     found = (job for top in folders for job in _jobs(top, old.cache))
     jobs = {name: job for name, job in found if not filters or any(f in name for f in filters)}
-    before, after = _cached_answers(old, jobs), _answers(sys.executable, jobs)
+    before, after = _cached_answers(old, jobs), answers_of(sys.executable, SCRIPT, jobs)
     lines, differing = [], 0
     for name in jobs:
         changed = [
@@ -148,24 +148,16 @@ def _options(words):
     return options
 
 
-def _answers(python, jobs):
-    with TemporaryDirectory() as scratch:
-        asked, answered = Path(scratch, "jobs"), Path(scratch, "answers")
-        asked.write_text(json.dumps(jobs))
-        run_script(python, "read_frames.py", asked, answered)
-        return json.loads(answered.read_text())
-
-
 def _cached_answers(old, jobs):
     """The old build reads again only where a job, its folder or the reading script has changed."""
     (old.cache / "frames").mkdir(parents=True, exist_ok=True)
-    script = Path(__file__).with_name("read_frames.py").read_text()
+    script = Path(__file__).with_name(SCRIPT).read_text()
     stored = {}
     for name, job in jobs.items():
         files = sorted(Path(job["folder"]).iterdir())
         state = [script, job, [(path.name, path.stat().st_mtime_ns) for path in files]]
         stored[name] = old.cache / "frames" / hashlib.sha256(repr(state).encode()).hexdigest()
     if missing := {name: job for name, job in jobs.items() if not stored[name].exists()}:
-        for name, answer in _answers(old.python, missing).items():
+        for name, answer in answers_of(old.python, SCRIPT, missing).items():
             stored[name].write_text(json.dumps(answer))
     return {name: json.loads(path.read_text()) for name, path in stored.items()}

@@ -1,6 +1,6 @@
 import sys
 
-from tests.net import frames
+from tests.net import commands, frames
 from tests.net.builds import Build
 from tests.studies import write
 
@@ -22,3 +22,17 @@ def test_a_value_that_the_other_build_reads_differently_is_reported(tmp_path):
         "    other.jsonl: column output: 1 of 3 differ, as 'planted' -> 'other 1'",
         "1 of 2 readings differ",
     ]
+
+
+def test_a_changed_exit_code_key_and_number_are_reported_but_rounding_and_wording_are_not():
+    def answer(code, **row):
+        rows = [{"name": "de", "n": 5}, {"name": "fr", **row}]
+        return {"exit": code, "stdout": "", "stderr": "", "json": {"rows": rows}}
+
+    old = answer(0, p=0.5, low=0.1, said="it fell", gone=1)
+    new = answer(3, p=0.5 + 1e-8, low=0.1 + 1e-12, said="it dropped")
+    assert dict(commands.changes(old, new, text=False)) == {
+        "exit 0 -> 3": "",
+        "json.rows[].p": "fr: 0.5 -> 0.50000001",
+        "json.rows[] loses gone": "fr: ",
+    }
