@@ -57,7 +57,7 @@ def init(
     output_format: str,
     **reading: Any,
 ) -> None:
-    """Write requal.toml, a draft gate.toml and a .gitignore. Nothing is overwritten, and no
+    """Write requal.toml, a draft gate.toml and git's files. Nothing is overwritten, and no
     candidate's results are opened. On a terminal, it asks what --tolerate would say, and offers
     --suggest if there is nothing to score.
 

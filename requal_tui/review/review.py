@@ -33,7 +33,6 @@ from requal_tui.review.store import (
 )
 
 DEFAULT_LIMIT = 0.05
-LONGEST_REMARK = 500
 AT_WORK = timedelta(minutes=5)
 """For this long after a label, its author is taken to be labelling still."""
 
@@ -186,8 +185,6 @@ class Review:
         return self.line(Act.LABEL, item_id, by, remark, better=better)
 
     def line(self, act: Act, item_id: str, by: str, remark: str = "", **answer: Any) -> Label:
-        if len(remark) > LONGEST_REMARK:
-            raise BadInputError(f"a remark has at most {LONGEST_REMARK} characters; shorten it")
         return Label(
             format=FORMAT,
             act=act,

@@ -10,10 +10,10 @@ import polars as pl
 from requal_tui import text
 from requal_tui.comparison.results import WHOLE, Slice
 from requal_tui.errors import BadInputError
-from requal_tui.files import write_text
+from requal_tui.files import read_text, write_text
 from requal_tui.review.pairs import Pair
 from requal_tui.review.results import Imported
-from requal_tui.review.review import LONGEST_REMARK, Answer, Review
+from requal_tui.review.review import Answer, Review
 from requal_tui.review.store import Act, Label, Mode
 from requal_tui.review.table import column_of, read_table, yes_or_no
 from requal_tui.runs.files.locations import guard_runs
@@ -22,6 +22,7 @@ from requal_tui.runs.table import Table, filled
 from requal_tui.runs.values.cells import either, identifiers, words
 
 ANSWER_COLUMNS = {Mode.GRADE: ("a_ok", "b_ok"), Mode.PREFER: ("better",)}
+SHOWN_COLUMNS = ("input", "expected", "a", "b")
 LONGEST_CELL = 30_000
 """In UTF-16 units, with room to spare: Excel holds 32,767."""
 _SKIPS = ("skip", "skipped")
@@ -72,12 +73,39 @@ def _guard(review: Review, path: Path) -> None:
     guard_runs(path, settings.runs.values(), [review.path], folder=settings.folder)
     if path.exists() and path.stat().st_size:
         try:
-            labels, _, outdated = _labels_in(review, read_sheet(review, path), "")
-        except BadInputError:
+            unsaved = _unsaved(review, path)
+        except (BadInputError, csv.Error):
             raise BadInputError(f"{path} is already there; write to another file") from None
-        known = set(map(_content, review.given))
-        if outdated or any(_content(label) not in known for label in labels):
-            raise BadInputError(f"{path} has answers that were not imported; write to another file")
+        if unsaved:
+            raise BadInputError(f"{path} has {unsaved}; write to another file")
+
+
+def _unsaved(review: Review, path: Path) -> str | None:
+    """What a person typed into the sheet that the labels do not hold; None if there is nothing."""
+    sheet = read_sheet(review, path)
+    labels, _, outdated = _labels_in(review, sheet, "")
+    known = set(map(_content, review.given))
+    if outdated or any(_content(label) not in known for label in labels):
+        return "answers that were not imported"
+    typed = (*ANSWER_COLUMNS[review.mode], "remark")
+    found = {name: sheet.find(name) for name in ("id", *SHOWN_COLUMNS, *typed)}
+    cells = pl.DataFrame({name: filled(sheet.column(at)) for name, at in found.items() if at})
+    imported = {label.item for label in labels}
+    for row in cells.filter(pl.any_horizontal(pl.all().is_not_null())).iter_rows(named=True):
+        pair = _pair_named(review, row["id"] or "", sheet.name)
+        if pair.id not in imported and any(row.get(name) for name in typed):
+            return "remarks or half-filled rows, which are not imported"
+        shown = (name for name in SHOWN_COLUMNS if name in row and pair.id not in review.stale)
+        if not all(_reads_as(row[name], getattr(pair, name) or "") for name in shown):
+            return "inputs or outputs that were edited"
+    # Counted in the file itself, since reading it as a table passes over titles and stray cells.
+    encoding = review.pairs.comparison.baseline.settings.reading.encoding
+    saved = path.read_text(encoding, "replace") if encoding else read_text(path)
+    rows = csv.reader(io.StringIO(saved), delimiter=sheet.separator or ",")
+    in_file = sum(bool(cell.strip()) for row in rows for cell in row)
+    if in_file > cells.width + sum(cells.count().row(0)):
+        return "text outside the sheet's columns, which is not imported"
+    return None
 
 
 def _shown(raw: str) -> str:
@@ -137,7 +165,7 @@ def _labels_in(review: Review, sheet: Table, by: str) -> tuple[list[Label], int,
         if pair.id in review.stale or not all(alike) or (len(alike) < 2 and pair.id not in sent):
             outdated += 1
             continue
-        label = review.label(pair.id, answer, by, remarks[row][:LONGEST_REMARK])
+        label = review.label(pair.id, answer, by, remarks[row])
         if _content(labels.setdefault(pair.id, label)) != _content(label):
             cause = "an earlier row answers this pair differently; keep one"
             raise BadInputError(f"{sheet.place(row)}: {cause}")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -17,6 +18,8 @@ from requal_tui.files import os_errors, read_text
 FORMAT = 1
 LOCK_WAIT_SECONDS = 10
 _OPENING = '{"format":'
+_CONFLICT_MARKER = re.compile(r"^([<|=>])\1{6,}(?: .*)?\r?$", re.MULTILINE)
+"""Lines are only ever added, so both sides of a merge's conflict are right."""
 
 Better = Literal["incumbent", "candidate", "same"]
 
@@ -87,14 +90,16 @@ def is_store(path: Path) -> bool:
     if not path.is_file():
         return not path.exists()
     with os_errors(path), path.open("rb") as file:
-        head = b"".join(file.read(200).removeprefix(b"\xef\xbb\xbf").split())
-    return _is_cut_short(head[: len(_OPENING)].decode("latin-1")) or path.name == LABELS_FILE
+        start = file.read(1000).decode("utf-8-sig", "replace")
+    head = "".join(_CONFLICT_MARKER.sub("", start).split())
+    return _is_cut_short(head[: len(_OPENING)]) or path.name == LABELS_FILE
 
 
 def read_labels(path: Path) -> list[Label]:
     """Every line, in order. One that a crash cut short was never acknowledged, and is left out."""
     labels = []
-    for number, raw in enumerate(read_text(path).split("\n") if path.exists() else (), 1):
+    stored = read_text(path) if path.exists() else ""
+    for number, raw in enumerate(_CONFLICT_MARKER.sub("", stored).split("\n"), 1):
         line = raw.strip()
         try:
             if (version := msgspec.json.decode(line, type=_Version).format) != FORMAT:

@@ -1,4 +1,4 @@
-"""A new study: requal.toml, a draft gate that suits the incumbent, and a .gitignore."""
+"""A new study: requal.toml, a draft gate that suits the incumbent, and settings for git."""
 
 import math
 from dataclasses import asdict, replace
@@ -38,7 +38,14 @@ from requal_tui.study.suggesting import unscored_baseline
 
 WHOLE_SET_MARGIN, SLICE_MARGIN, RATE_MARGIN, COST_MARGIN = 0.02, 0.05, 0.01, 0.10
 LATENCY_HEADROOM = 1.25
-RUN_PATTERNS = ("*.jsonl", "*.ndjson", "*.csv", "*.tsv", "*.parquet", "*.eval", "*.gz", "*.zst")
+PRIVATE_SUFFIXES = (
+    *("jsonl", "ndjson", "json", "csv", "tsv", "tab", "txt", "xml", "out", "eval"),
+    *("parquet", "pq", "feather", "arrow", "avro", "orc"),
+    *("xlsx", "xlsm", "xlsb", "xls", "ods", "numbers"),
+    *("gz", "zst", "zstd", "bz2", "xz", "zip", "tar", "tgz", "7z", "rar"),
+)
+"""What a run or a review's sheet may be saved as, whether or not requal can read it back."""
+GITATTRIBUTES = "# Labels are only ever added, so a merge keeps both sides.\n*.labels merge=union\n"
 
 
 class NothingToScoreError(BadInputError):
@@ -77,8 +84,10 @@ def create_study(
     }
     if not settings.candidates:
         runs[CANDIDATE] = "candidate.jsonl"
-    if not (folder / ".gitignore").exists():
-        files[folder / ".gitignore"] = _gitignore(runs).encode()
+    for_git = {".gitignore": _gitignore(runs, baseline), ".gitattributes": GITATTRIBUTES}
+    for name, lines in for_git.items():
+        if not (folder / name).exists():
+            files[folder / name] = lines.encode()
     files[folder / GATE_FILES[0]] = _draft_gate(baseline).encode()
     files[folder / STUDY_FILE] = _study_file(baseline, runs, folder, commented).encode()
     for path, content in files.items():
@@ -154,11 +163,22 @@ def _requirement_files(baseline: Baseline, folder: Path) -> dict[Path, bytes]:
     return copies
 
 
-def _gitignore(runs: dict[str, str]) -> str:
+def _gitignore(runs: dict[str, str], baseline: Baseline) -> str:
     paths = (split_location(location)[0] for location in runs.values())
     inside = [f"/{path}" for path in paths if not path.startswith(".")]
-    lines = ["# Run files hold inputs and outputs. Commit the settings and the ledger."]
-    return "\n".join([*lines, *RUN_PATTERNS, *dict.fromkeys(inside), LOCK_FILE, ""])
+    origin = baseline.settings.requirements.path.parent.resolve()
+    named = (path for requirement in baseline.rubric.declared for path in requirement.files)
+    needed = sorted({f"!/{path.resolve().relative_to(origin).as_posix()}" for path in named})
+    lines = [
+        "# Runs and sheets hold inputs and outputs.",
+        *(f"*.{suffix}" for suffix in PRIVATE_SUFFIXES),
+        *dict.fromkeys(inside),
+        LOCK_FILE,
+        "# Commit the settings, the ledger, the labels and the files that requirements name.",
+        "!*.schema.json",
+        *needed,
+    ]
+    return "\n".join(lines) + "\n"
 
 
 def _study_file(baseline: Baseline, runs: dict[str, str], folder: Path, rules: str | None) -> str:

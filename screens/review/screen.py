@@ -18,7 +18,7 @@ from requal_tui.comparison.results import OVERALL, WHOLE, Slice
 from requal_tui.config.reviewing import ReviewOptions
 from requal_tui.errors import RequalError
 from requal_tui.report.wording import review as wording
-from requal_tui.review.review import LONGEST_REMARK, Answer
+from requal_tui.review.review import Answer
 from requal_tui.review.steps import Step, Stepper
 from requal_tui.review.store import Mode
 from requal_tui.study.reviewing import open_review
@@ -259,7 +259,7 @@ A **preference** is a net share of items. It does not say that either output is 
     def action_remark(self) -> None:
         def written(remark: str | None) -> None:
             if remark is not None:
-                self._remark = remark[:LONGEST_REMARK]
+                self._remark = remark
                 self._put("last", self._remark and f"Saved with your answer: {self._remark}")
 
         about = "It goes into the labels file with your answer, so quote nothing private."

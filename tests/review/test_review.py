@@ -184,7 +184,7 @@ def test_format_1_still_opens(comparison):
 
 
 @pytest.mark.parametrize(
-    ("line", "message"), [('{"format":2}', "upgrade requal"), ("<<<<<<< HEAD", "not a label")]
+    ("line", "message"), [('{"format":2}', "upgrade requal"), ("q7,yes,no", "not a label")]
 )
 def test_a_line_that_is_no_label_is_named(review, line, message):
     review.path.write_text(f"\n{line}\n")

@@ -1,5 +1,6 @@
 import csv
 import json
+import subprocess
 
 import pytest
 from pytest import approx
@@ -108,6 +109,80 @@ def test_a_sheet_of_an_earlier_run_is_void(desk, tmp_path):
 def test_answers_that_were_not_imported_are_not_overwritten(desk):
     desk.save(graded(desk.export("-n", 5)))
     assert "not imported" in desk.review("--export", desk.sheet).err
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        {"a_ok": "yes"},
+        {"remark": "ask legal"},
+        {"a_ok": "yes", "b_ok": "no", "notes": "ask legal"},
+        {"a_ok": "yes", "b_ok": "no", "": "要確認"},
+        {"input": "question (ask legal)"},
+        {"id": "", "remark": "ask legal"},
+    ],
+    ids=str,
+)
+def test_what_was_typed_and_is_not_in_the_labels_is_never_overwritten(desk, typed):
+    first, *others = desk.export("-n", 3)
+    desk.take([first | typed, *others], delimiter=";")
+    saved = desk.sheet.read_bytes()
+    ran = desk.review("--export", desk.sheet)
+    assert (ran.code, desk.sheet.read_bytes()) == (2, saved)
+    assert "write to another file" in ran.err
+
+
+@pytest.mark.parametrize(("above", "below"), [("Ask legal\n\n", ""), ("", ",,,,,,ask legal\n")])
+def test_text_around_the_table_is_never_overwritten(desk, above, below):
+    desk.export("-n", 3)
+    saved = above + desk.sheet.read_text("utf-8-sig") + below
+    desk.sheet.write_text(saved)
+    assert (desk.review("--export", desk.sheet).code, desk.sheet.read_text()) == (2, saved)
+
+
+def test_a_long_remark_is_kept_whole_and_an_imported_sheet_is_replaced(desk):
+    remark = "word " * 400 + "end"
+    desk.export("-n", 3)
+    rows = graded(desk.export("-n", 3))
+    desk.take([rows[0] | {"remark": remark}, *rows[1:]], delimiter=";")
+    assert remark in desk.labels[1].read_text()
+    assert not {row["id"] for row in desk.export("-n", 3)} & {row["id"] for row in rows}
+
+
+def git(folder, *arguments):
+    named = ("-c", "user.name=a", "-c", "user.email=a@example.com", "-c", "commit.gpgsign=false")
+    return subprocess.run(["git", *named, *arguments], cwd=folder, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("by_union", [True, False])
+def test_labels_from_two_branches_merge(desk, tmp_path, by_union):
+    if by_union:
+        assert requal("init", tmp_path, "--incumbent", desk.runs[0]).code == 0
+    rows = graded(desk.export("-n", 10))
+    desk.labels[1].unlink()
+    git(tmp_path, "init", "-b", "base")
+    git(tmp_path, "commit", "--allow-empty", "-m", "base")
+    for name, own in (("one", rows[:5]), ("two", rows[5:])):
+        git(tmp_path, "checkout", "-b", name, "base")
+        desk.take(own, "--reviewer", name)
+        git(tmp_path, "add", "team.labels")
+        git(tmp_path, "commit", "-m", name)
+    merged = git(tmp_path, "-c", "merge.conflictStyle=diff3", "merge", "--no-edit", "one")
+    assert (merged.returncode == 0) == by_union
+    assert desk.review("--format", "json").json["reviewed"]["labelled"] == 10
+
+
+def test_a_new_study_keeps_runs_and_sheets_out_of_git_and_its_own_files_in(desk, tmp_path):
+    (tmp_path / "shape.json").write_text('{"type": "object"}')
+    (tmp_path / "rules.toml").write_text(
+        '[requirements.shape]\nkind = "schema"\nschema = "shape.json"'
+    )
+    study, rules = tmp_path / "study", ("--requirements", tmp_path / "rules.toml")
+    assert requal("init", study, "--incumbent", desk.runs[0], *rules).err == ""
+    private = [f"batch.{suffix}" for suffix in ("csv", "xlsx", "ods", "txt", "json", "xml")]
+    own = ["requal.toml", "requal.ledger", "requal.labels", "shape.json", "new.schema.json"]
+    git(study, "init")
+    assert git(study, "check-ignore", *private, *own).stdout.split() == private
 
 
 def test_an_unreadable_answer_is_named_and_nothing_is_stored(desk):
