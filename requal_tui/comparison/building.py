@@ -43,7 +43,7 @@ from requal_tui.runs.files.listings import completed
 from requal_tui.runs.frame import FIELD, Run
 from requal_tui.runs.roles.mapping import nothing_to_score
 from requal_tui.runs.roles.plausibility import without_item_durations
-from requal_tui.runs.sources.unscored import why_unscored
+from requal_tui.runs.unscored import why_unscored
 
 PICKED = "picked_axes"
 

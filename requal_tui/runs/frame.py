@@ -45,6 +45,18 @@ ROLES = pl.Schema(
 )
 
 
+def is_result(column: str) -> bool:
+    return column == "score" or column.startswith(CHECK)
+
+
+def in_order(columns: Mapping[str, pl.Series]) -> pl.DataFrame:
+    """Roles, then checks and their reasons, then fields."""
+    names = [role for role in ROLES if role in columns]
+    for prefix in (CHECK, REASON, FIELD):
+        names += [name for name in columns if name.startswith(prefix)]
+    return pl.DataFrame([columns[name].alias(name) for name in names])
+
+
 @dataclass(frozen=True, slots=True)
 class Listing:
     """What is known of the other items, where a file lists only its passes or its failures."""
@@ -89,7 +101,7 @@ class Run:
     @property
     def results(self) -> tuple[str, ...]:
         """The columns of the overall result and the checks."""
-        return tuple(c for c in self.frame.columns if c == "score" or c.startswith(CHECK))
+        return tuple(filter(is_result, self.frame.columns))
 
     @property
     def checks(self) -> tuple[str, ...]:

@@ -6,17 +6,22 @@ from typing import Literal
 
 from requal_tui.runs.table import Table
 
+COLUMN_OF = {"passed": "score", "latency_s": "latency_ms"}
+"""The roles that fill another role's column of the frame."""
+By = Literal["option", "incumbent", "tool", "name"]
+
 
 @dataclass(frozen=True, slots=True)
 class Column:
     """Where one role is in a table, and how its values are meant."""
 
     path: str
-    by: Literal["option", "incumbent", "tool", "name"]
+    by: By = "tool"
     """Who settled it. An earlier one outranks a later one."""
-    scale: tuple[float, float] | None = None
     lower_is_better: bool | None = None
     """None where nothing says."""
+    origin: str = ""
+    """What the file calls it, where that is not `path`. Reports show it, and options may use it."""
 
 
 Layout = Mapping[str, Column]
@@ -25,10 +30,21 @@ Layout = Mapping[str, Column]
 
 @dataclass(frozen=True, slots=True)
 class Records:
-    """What every container and source returns. The table holds the doubts of reading it."""
+    """What every container and source returns. The table holds the doubts of reading it.
+
+    Each column that has no role becomes a field.
+    """
 
     table: Table
     declared: Layout = field(default_factory=dict)
-    """What the tool that wrote the file says of its columns. Empty for a home-made file."""
+    """What the tool that wrote the file says of its columns."""
+    tool: str = ""
+    """The tool's name, which becomes the run's format. Empty for a home-made file."""
+    results: frozenset[str] = frozenset()
+    """Columns that are never picked as axes. They are fields even if they have a role."""
+    is_export: bool = False
+    """A tool's table that has been through a data frame or a spreadsheet. Its text is cleaned as
+    a home-made file's is, and people may have added columns or totals. Its ids may be missing, and
+    an item that comes again is a repeat."""
     model_graded: bool = False
     """The tool attributes some of its results to a model."""

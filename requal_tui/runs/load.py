@@ -9,28 +9,34 @@ from dataclasses import replace
 from pathlib import Path
 
 from requal_tui.config.reading import Reading
+from requal_tui.doubts import merged
 from requal_tui.runs.containers.document import RecordsNotFoundError
 from requal_tui.runs.containers.formats import spoken_of, tables
 from requal_tui.runs.containers.side_by_side import offered
 from requal_tui.runs.containers.source import Source
-from requal_tui.runs.containers.workbook import sheet_names, sheets_with_records
+from requal_tui.runs.containers.workbook import check_sheet, sheet_names, sheets_with_records
 from requal_tui.runs.files.combine import Part, combine
+from requal_tui.runs.files.listings import with_listing
 from requal_tui.runs.files.locations import (
     skipped_files,
     sources_of,
     split_location,
     unchanged_while_read,
 )
-from requal_tui.runs.files.selection import no_such_sheet, open_files, read_whole_run
+from requal_tui.runs.files.parts import build_all
+from requal_tui.runs.files.selection import models_named, open_files, select
 from requal_tui.runs.frame import Run
-from requal_tui.runs.roles.assign import check_keys, find_roles
+from requal_tui.runs.layout import Records
+from requal_tui.runs.roles.assign import check_keys
 from requal_tui.runs.roles.build import build
+from requal_tui.runs.roles.direction import check_names, directed
+from requal_tui.runs.roles.plausibility import spelled_like, with_value_doubts, without_empty_score
+from requal_tui.runs.roles.settle import precedent_of, settle
 from requal_tui.runs.rows.exported import as_items
-from requal_tui.runs.rows.models import names_in
 from requal_tui.runs.rows.totals import without_totals
 from requal_tui.runs.steps import with_steps
 from requal_tui.runs.table import Table, concat
-from requal_tui.runs.values.where import for_items
+from requal_tui.runs.values.where import for_items, rule_doubts
 
 
 def read_run(
@@ -44,19 +50,39 @@ def read_run(
         return with_steps(read_whole_run(location, reading, folder, like), reading)
 
 
+def read_whole_run(location: str, reading: Reading, folder: Path, like: Run | None = None) -> Run:
+    """The run without the columns that follow from its transcripts."""
+    selection = select(location, reading, folder)
+    files = selection.files
+    runs, doubts = build_all([*files.values()], reading, precedent_of(like, reading))
+    parts = [Part(s, run, file.table) for (s, file), run in zip(files.items(), runs, strict=True)]
+    run = combine(parts, location, repeats=reading.repeats)
+    run = with_listing(run, parts, like, filtered=bool(reading.where))
+    frame = run.frame
+    if "model" in frame and selection.model:
+        frame = frame.with_columns(frame["model"].fill_null(selection.model))
+    doubts += [*rule_doubts(run, reading), *selection.doubts, *skipped_files(location, folder)]
+    run = replace(run, frame=frame, model=selection.model, doubts=merged([*run.doubts, *doubts]))
+    if like is None:
+        run = without_empty_score(run)
+        check_names(run, reading)
+    else:
+        run = spelled_like(run, like)
+    return with_value_doubts(directed(run, reading, like), reading, like)
+
+
 def read_items(location: str, reading: Reading, *, folder: Path = Path()) -> Run:
     """Inputs, labels and axes, a row for each id."""
     check_keys(reading)
     parts = []
     with unchanged_while_read(location, folder=folder):
         for source in sources_of(location, folder, reading.encoding):
-            path, wanted = split_location(location)
-            if wanted and not source.sheet and (sheets := sheet_names(source)):
-                raise no_such_sheet(path, wanted, sheets)
+            if wanted := split_location(location)[1]:
+                check_sheet(source, wanted)
             table = as_items(_items_table(source, replace(reading, where=())))
-            table = for_items(without_totals(table, reading), reading)
-            run = build(find_roles(table, reading, items=True), reading, items=True)
-            parts.append(Part(source, replace(run, doubts=(*run.doubts, *source.doubts)), table))
+            records = Records(for_items(without_totals(table, reading), reading))
+            run = build(records, settle(records, reading, items=True)[0], reading, items=True)
+            parts.append(Part(source, run, records.table))
     run = combine(parts, location, repeats=False, items=True)
     return replace(run, doubts=(*run.doubts, *skipped_files(location, folder)))
 
@@ -75,9 +101,9 @@ def models_in(location: str, reading: Reading, *, folder: Path = Path()) -> tupl
         whole = Source(sources[0].path, sources[0].name)
         if len(sheets := sheets_with_records(whole, spoken_of(reading))) > 1:
             return tuple(sheets)
-    files, _ = open_files(sources, reading, None, labels_only=True)
-    names = names_in(file.labels for file in files)
-    if names or isinstance(files[0].content, Run):
+    files, _ = open_files(sources, reading, None, models_only=True)
+    names, (source, first) = models_named(files, reading), next(iter(files.items()))
+    if names or first.tool:
         return tuple(names)
-    opening = next(filter(len, tables(files[0].source, reading)))
+    opening = next(filter(len, tables(source, reading)))
     return tuple(offered(without_totals(opening, reading), reading))

@@ -11,10 +11,9 @@ from requal_tui.doubts import Fate, merged
 from requal_tui.errors import BadInputError
 from requal_tui.runs.files.selection import select
 from requal_tui.runs.load import read_run
-from requal_tui.runs.roles.assign import find_roles, plain_roles
+from requal_tui.runs.roles.assign import plain_roles
 from requal_tui.runs.roles.mapping import MappingError, examples
-from requal_tui.runs.roles.override import override, table_of
-from requal_tui.runs.table import Table
+from requal_tui.runs.roles.settle import settle
 
 SHOWN_ROLES = ("id", "score", "output", "expected", "input")
 LONGEST_VALUE = 200
@@ -57,14 +56,11 @@ def preview(location: str, reading: Reading, *, folder: Path = Path()) -> Previe
 def _survey(location: str, reading: Reading, folder: Path) -> Survey:
     """The first file's fields and roles."""
     selection = select(location, reading, folder, any_model=True)
-    content = selection.files[0].content
-    table = content if isinstance(content, Table) else table_of(content)
-    roles: Mapping[str, str]
+    records = next(iter(selection.files.values()))
+    table = records.table
     try:
-        if isinstance(content, Table):
-            roles = find_roles(table, reading).fields
-        else:
-            roles = override(content, reading).origins
+        layout = settle(records, reading)[0]
+        roles = {role: column.path for role, column in layout.items() if column.path}
     except BadInputError:
         roles = plain_roles(table)
     fields = {name: examples(column, EXAMPLES) for name, column in table.columns.items()}

@@ -14,6 +14,16 @@ def bare(name: str) -> str:
     return re.sub(r"#\d+$|[\W_]", "", name.lower())
 
 
+@lru_cache(maxsize=8192)
+def name_key(name: str) -> str:
+    """Equal for two spellings of one name. Unlike `bare`, it keeps the signs that tell names apart.
+
+    >>> [name_key(n) for n in ("Latency (ms)", "latency-ms", "checks.C++", "checks.c#")]
+    ['latencyms', 'latencyms', 'checks.c++', 'checks.c#']
+    """
+    return re.sub(r"[\s_()\[\]]|\b-\b", "", name.lower())
+
+
 def _names(text: str) -> frozenset[str]:
     return frozenset(map(bare, text.split()))
 

@@ -13,13 +13,16 @@ from requal_tui.runs.containers.formats import EmptyFileError, tables
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.files.combine import COUNTERS, FILE, from_one
 from requal_tui.runs.files.locations import model_of, skipped_files, sources_of, split_location
-from requal_tui.runs.files.selection import read_whole_run
 from requal_tui.runs.frame import CHECK, ROLES, Run
+from requal_tui.runs.layout import Layout, Records
+from requal_tui.runs.load import read_whole_run
 from requal_tui.runs.messages import with_api_fields
-from requal_tui.runs.roles.assign import check_keys, find_roles
+from requal_tui.runs.roles.assign import check_keys, find_model
 from requal_tui.runs.roles.build import build
 from requal_tui.runs.roles.direction import directed
-from requal_tui.runs.rows.models import choose, labels_of
+from requal_tui.runs.roles.plausibility import error_doubts
+from requal_tui.runs.roles.settle import NO_PRECEDENT, settle
+from requal_tui.runs.rows.models import choose, names_in, rows_of
 from requal_tui.runs.rows.totals import without_totals
 from requal_tui.runs.sources import read_harness
 from requal_tui.runs.spellings import RESULT_ROLES
@@ -65,7 +68,7 @@ def stream_records(location: str, reading: Reading, *, folder: Path = Path()) ->
         pieces = (for_items(piece, reading) for piece in pieces)
         if model is not None:
             owners = names or everywhere
-            pieces = (p.filter(labels_of(p, reading).of(model, owners)) for p in pieces)
+            pieces = (p.filter(rows_of(p, reading, model, owners)) for p in pieces)
         for batch in _batches(pieces, reading):
             frame = batch.frame
             if len(sources) > 1 and FILE not in frame.columns:
@@ -90,25 +93,32 @@ def _tables(source: Source, reading: Reading, *, may_be_empty: bool) -> Iterator
 
 def _models(source: Source, reading: Reading) -> list[str]:
     pieces = _tables(source, reading, may_be_empty=True)
-    return list(dict.fromkeys(name for piece in pieces for name in labels_of(piece, reading).names))
+    return names_in(find_model(piece, reading) for piece in pieces)
 
 
 def _batches(pieces: Iterator[Table], reading: Reading) -> Iterator[Batch]:
+    """The layout is settled on the first batch. A later one only adds the roles of new fields."""
     from_zero: dict[str, bool] = {}
-    seen: set[str] = set()
+    like, known = NO_PRECEDENT, set[str]()
+    layout: Layout = {}
+    needed = unseen = _result_fields(reading)
     for piece in (without_totals(each, reading) for each in pieces if len(each)):
         table = with_api_fields(concat([piece]))
-        needed = _result_fields(reading)
         absent = {path for path in needed if table.reach(path)[1] is None}
-        roles = find_roles(_with_blanks(table, absent), reading)
-        run = build(roles, reading, need_id=False)
+        records = Records(table.with_columns(dict.fromkeys(sorted(absent), blanks(len(table)))))
+        said = {name for name, column in table.columns.items() if (column != "").any()}
+        if not known or said - known or reading.columns.keys() - layout.keys():
+            known |= said
+            layout, doubts = settle(records, reading, like)
+            like = like.extended({role: c for role, c in layout.items() if c.path in known})
+        run = build(records, layout, reading, need_id=False)
+        frame, unseen = run.frame, unseen & absent
         # A stretch of failed requests has no results, though the log as a whole does.
         # Likewise, a stretch of sound ones has no errors.
-        unexplained = absent - seen - {reading.columns.get("error")}
-        if unexplained and ("error" not in run.frame or run.frame["error"].has_nulls()):
-            roles = find_roles(table, reading)
-            run = build(roles, reading, need_id=False)
-        frame = run.frame
+        has_answers = "error" not in frame or frame["error"].has_nulls()
+        if has_answers and unseen - {reading.columns.get("error")}:
+            whole = Records(table)  # which is refused for the field that it lacks
+            build(whole, settle(whole, reading)[0], reading, need_id=False)
         for name in COUNTERS:
             if name not in frame.columns:
                 continue
@@ -119,12 +129,10 @@ def _batches(pieces: Iterator[Table], reading: Reading) -> Iterator[Batch]:
                     "but the rows before it count from 1"
                 )
             frame = frame.with_columns(from_one(frame[name], from_zero=from_zero[name]))
-        # A role stays with the field that first had it, whatever later values suggest.
-        kept = {r: n for r, n in roles.fields.items() if r in ("passed", "output", "expected")}
-        reading = replace(reading, columns=kept | dict(reading.columns))
-        seen |= _result_fields(reading) - absent
-        mapped = frozenset(role for role in run.mapped if reading.columns.get(role) not in absent)
-        yield Batch(directed(replace(run, frame=frame, mapped=mapped), reading), piece)
+        mapped = frozenset(role for role in run.mapped if reading.columns[role] not in absent)
+        raised = (*run.doubts, *doubts, *error_doubts(run))
+        run = replace(run, frame=frame, mapped=mapped, doubts=raised)
+        yield Batch(directed(run, reading), piece)
 
 
 def _result_fields(reading: Reading) -> set[str]:
@@ -133,9 +141,3 @@ def _result_fields(reading: Reading) -> set[str]:
     mapped = {path for role, path in columns if role in RESULT_ROLES or role.startswith(CHECK)}
     tested = {condition.field for condition in conditions_of(reading).values()}
     return (mapped | (tested - set(ROLES))) - {""}
-
-
-def _with_blanks(table: Table, names: set[str]) -> Table:
-    return replace(
-        table, columns={**table.columns, **dict.fromkeys(sorted(names), blanks(len(table)))}
-    )

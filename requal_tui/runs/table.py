@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,8 +11,8 @@ import polars as pl
 from requal_tui.doubts import Doubt
 from requal_tui.errors import BadInputError
 from requal_tui.runs import limits
-from requal_tui.runs.frame import FIELD, Listing, Run
-from requal_tui.runs.spellings import bare
+from requal_tui.runs.frame import REASON, Listing
+from requal_tui.runs.spellings import bare, name_key
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +33,8 @@ class Table:
     listing: Listing | None = None
     files: Sequence[str] = ()
     """Where each record has a file to itself: their names, in the order of `numbers`."""
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    """Other names by which `find` knows a column. They come before the columns' own."""
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -57,15 +59,26 @@ class Table:
         columns = {name: column.filter(keep) for name, column in self.columns.items()}
         return replace(self, columns=columns, numbers=self.numbers.filter(keep))
 
+    def with_doubts(self, *doubts: Doubt) -> "Table":
+        return replace(self, doubts=(*self.doubts, *doubts))
+
+    def with_columns(self, columns: Mapping[str, pl.Series]) -> "Table":
+        return replace(self, columns={**self.columns, **columns})
+
     def find(self, path: str) -> str | None:
-        """The field that a user means by `path`, whatever its case and spacing."""
-        if path in self.columns:
-            return path
-        found = [name for name in self.columns if _parts(name) == _parts(path)]
-        found = found or [name for name in self.columns if bare(name) == bare(path) != ""]
-        found = found or [
-            n for n in self.columns if _parts(n)[-len(_parts(path)) :] == _parts(path)
-        ]
+        """The field that a user means by `path`, whatever its case and spacing, or by its end."""
+        names = {name: name for name in self.columns} | dict(self.aliases)
+        if path in names:
+            return names[path]
+        key = name_key(path)
+        ends = [name for name in names if name_key(name).endswith(f".{key}")]
+        found = (
+            [name for name in names if name_key(name) == key]
+            or [name for name in names if bare(name) == key.replace(".", "") != ""]
+            or [name for name in ends if not name.startswith(REASON)]
+            or ends
+        )
+        found = list(dict.fromkeys(names[name] for name in found))
         if len(found) > 1:
             raise BadInputError(
                 f'{self.name}: "{path}" could be "{found[0]}" or "{found[1]}"; give it exactly'
@@ -81,7 +94,7 @@ class Table:
             if name := self.find(".".join(steps[:cut])):
                 inner = descend(self.columns[name], steps[cut:])
                 if inner.count():
-                    return replace(self, columns={**self.columns, path: inner}), path
+                    return self.with_columns({path: inner}), path
         return self, None
 
 
@@ -97,10 +110,6 @@ def descend(texts: pl.Series, steps: Sequence[str]) -> pl.Series:
         return texts.clear(len(texts))
 
 
-def _parts(name: str) -> list[str]:
-    return [bare(part) for part in name.split(".")]
-
-
 def blanks(count: int) -> pl.Series:
     return pl.Series(dtype=pl.String).clear(count)
 
@@ -110,19 +119,6 @@ def filled(texts: pl.Series) -> pl.Series:
     if texts.str.contains(r"^\S").all() and not texts.str.contains(r"\s$").any():
         return texts
     return texts.str.strip_chars().replace("", None)
-
-
-def sharing(pieces: Iterable[Table], like: Run | None) -> Iterator[Table]:
-    """Where a piece's column equals the same rows of `like`, it is not kept a second time."""
-    texts = [column for column in like.frame if column.dtype == pl.String] if like else []
-    fields = like.role_fields if like else {}
-    known = {fields.get(column.name, column.name.removeprefix(FIELD)): column for column in texts}
-    start = 0
-    for piece in pieces:
-        rows = {n: known[n].slice(start, len(piece)) for n in known.keys() & piece.columns.keys()}
-        same = {name: column for name, column in rows.items() if column.equals(piece.columns[name])}
-        yield replace(piece, columns={**piece.columns, **same})
-        start += len(piece)
 
 
 def concat(tables: Iterable[Table]) -> Table:
@@ -154,9 +150,9 @@ def concat(tables: Iterable[Table]) -> Table:
 def _one_per_spelling(columns: dict[str, pl.Series]) -> dict[str, pl.Series]:
     """`Passed` in some records and `passed` in the others are one field."""
     merged: dict[str, pl.Series] = {}
-    first_names: dict[tuple[str, ...], str] = {}
+    first_names: dict[str, str] = {}
     for name, column in columns.items():
-        first = first_names.setdefault(tuple(_parts(name)), name)
+        first = first_names.setdefault(name_key(name), name)
         if (
             first != name
             and bare(name)

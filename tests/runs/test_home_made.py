@@ -18,7 +18,8 @@ def test_a_distance_or_a_kind_of_mistake_is_not_taken_for_a_failed_request(
     files, field, passing, failing
 ):
     rows = [row | {field: passing if row["correct"] else failing} for row in ROWS]
-    assert files.refusal(rows).endswith("Try: --column error=")
+    (doubt,) = files.run(rows).doubts
+    assert doubt.fate == "asks" and doubt.remedy.endswith("--column error=")
     assert "error" not in files.columns(rows, columns={"error": ""})
     assert None not in files.columns(rows, columns={"error": field})["error"]
 

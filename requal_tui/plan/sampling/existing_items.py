@@ -7,7 +7,7 @@ import polars as pl
 
 from requal_tui.errors import BadInputError
 from requal_tui.runs.frame import Run
-from requal_tui.runs.sources.common.ids import DIGEST_OF
+from requal_tui.runs.ids import DIGEST_OF
 
 NOTHING = pl.Series(dtype=pl.String)
 

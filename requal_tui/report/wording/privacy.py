@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from requal_tui.result import Result
-from requal_tui.runs.sources.common.ids import DIGEST_OF
+from requal_tui.runs.ids import DIGEST_OF
 
 _NAMES_AN_ID = re.compile(r"(id|index|idx|key)\W*$", re.IGNORECASE)
 _WORDY = r"\s|.{80}"

@@ -162,7 +162,7 @@ class Source:
     def doubts(self) -> tuple[Doubt, ...]:
         if not self._named_encoding or self.encoding.lower().startswith("utf"):
             return ()
-        return (resolved("encoding", f"read as {self.encoding}", at=self.name, rereads=True),)
+        return (resolved("encoding", f"read as {self.encoding}", at=self.name),)
 
     def blocks(self, size: int) -> Iterator[bytes]:
         """The text as UTF-8 with no byte-order mark, in pieces that end where a line does."""

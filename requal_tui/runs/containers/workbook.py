@@ -54,6 +54,13 @@ def pick_sheet(source: Source, wanted: str) -> None:
     source.sheet = next((name for name in names if fold(name) == fold(first)), None)
 
 
+def check_sheet(source: Source, wanted: str) -> None:
+    """Raise if the file is a workbook in which `wanted` can only have meant a sheet."""
+    if not source.sheet and (sheets := sheet_names(source)):
+        names = listed([*map(one_line, sheets)], 20)
+        raise BadInputError(f'{source.name} has no sheet "{one_line(wanted)}", only {names}')
+
+
 def sheets_with_records(source: Source, named: Collection[str]) -> list[str]:
     return [sheet.name for sheet in _likeliest(_sheets(source, named), named, items=False)]
 

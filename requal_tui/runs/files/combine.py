@@ -13,11 +13,10 @@ from requal_tui.errors import BadInputError
 from requal_tui.runs.containers.bundle import Bundle
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.files.locations import split_location
-from requal_tui.runs.frame import CHECK, FIELD, Run
-from requal_tui.runs.roles.build import in_order
+from requal_tui.runs.frame import CHECK, FIELD, Run, in_order
+from requal_tui.runs.ids import DIGEST_OF
 from requal_tui.runs.roles.hints import column_option
 from requal_tui.runs.sources import settled_together, task_name
-from requal_tui.runs.sources.common.ids import DIGEST_OF
 from requal_tui.runs.spellings import bare
 from requal_tui.runs.table import Table
 from requal_tui.text import one_line
@@ -43,7 +42,7 @@ def combine(parts: Sequence[Part], location: str, *, repeats: bool, items: bool 
     runs = [part.run for part in parts]
     frame, result_fields = runs[0].frame, set()
     settled = settled_together(runs)
-    doubts = [d.at(p.source.name) for p in parts for d in p.run.doubts if d.cause not in settled]
+    doubts = [d for p in parts for d in (*p.run.doubts, *p.source.doubts) if d.cause not in settled]
     if len(parts) > 1:
         if not items:
             _check_all_are_results(parts)

@@ -1,4 +1,4 @@
-"""From a location to the rows of one model in each of its files, and on to a run."""
+"""From a location to the records of one model in each of its files."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -7,64 +7,84 @@ from pathlib import Path
 import polars as pl
 
 from requal_tui.config.reading import Reading
-from requal_tui.doubts import Doubt, merged, resolved
+from requal_tui.doubts import Doubt, resolved
 from requal_tui.errors import BadInputError
+from requal_tui.runs import limits
 from requal_tui.runs.containers.bundle import Bundle, bundled
 from requal_tui.runs.containers.formats import EmptyFileError, tables
 from requal_tui.runs.containers.side_by_side import one_side, sides_of
 from requal_tui.runs.containers.source import Source
-from requal_tui.runs.containers.workbook import NAMES_NO_MODEL, sheet_names
-from requal_tui.runs.files.combine import combine
-from requal_tui.runs.files.listings import with_listing
-from requal_tui.runs.files.locations import model_of, skipped_files, sources_of, split_location
-from requal_tui.runs.files.parts import read_parts
-from requal_tui.runs.files.scans import remembered
-from requal_tui.runs.frame import FIELD, Run
+from requal_tui.runs.containers.workbook import NAMES_NO_MODEL, check_sheet
+from requal_tui.runs.files.locations import model_of, sources_of, split_location
+from requal_tui.runs.frame import CHECK
+from requal_tui.runs.layout import Records
 from requal_tui.runs.messages import with_api_fields
-from requal_tui.runs.roles.assign import check_keys
-from requal_tui.runs.roles.direction import check_names, directed
-from requal_tui.runs.roles.override import table_of
-from requal_tui.runs.roles.plausibility import spelled_like, with_value_doubts, without_empty_score
-from requal_tui.runs.roles.precedent import precedent_of
-from requal_tui.runs.rows.models import Labels, choose, labels_of, names_in, scan_labels
-from requal_tui.runs.rows.summaries import is_summary, summary_doubt
+from requal_tui.runs.roles.assign import check_keys, find_model
+from requal_tui.runs.rows.models import choose, names_in, only_models, rows_of
+from requal_tui.runs.rows.summaries import is_summary, summary_doubt, without_settings_lines
 from requal_tui.runs.rows.totals import without_totals, without_unowned_totals
 from requal_tui.runs.sources import read_harness
-from requal_tui.runs.table import Table, concat, sharing
-from requal_tui.runs.values.where import meeting, rule_doubts
-from requal_tui.text import listed, one_line
+from requal_tui.runs.table import Table, concat
+from requal_tui.runs.values.where import meeting
+from requal_tui.text import one_line
 
-
-@dataclass(frozen=True, slots=True)
-class File:
-    source: Source
-    labels: Labels
-    content: Run | Table
-    """A harness's run, or a home-made file's table: an empty one if only labels were read."""
+Files = dict[Source, Records]
 
 
 @dataclass(frozen=True, slots=True)
 class Selection:
-    files: list[File]
+    files: Files
     model: str | None
     models: tuple[str, ...]
     doubts: list[Doubt]
 
 
+def select(location: str, reading: Reading, folder: Path, *, any_model: bool = False) -> Selection:
+    """With `any_model`, several models and no `::MODEL` is not an error."""
+    sources = sources_of(location, folder, reading.encoding)
+    path, wanted = split_location(location)[0], model_of(location, sources)
+    files, doubts = open_files(sources, reading, wanted, models_only=wanted is not None)
+    names = models_named(files, reading)
+    if wanted is None:
+        model = None if any_model else choose(None, names, path)
+    elif names:
+        model = choose(wanted, names, path) or wanted
+        if model != wanted:  # a tool's reader must be given the exact name
+            files, doubts = open_files(sources, reading, model, models_only=True)
+        files = dict(_one_model(files, reading, model, names))
+    else:
+        files, model, names = _one_side(files, reading, wanted, path)
+    if model is None and (sheet := sources[0].sheet) and not NAMES_NO_MODEL.fullmatch(sheet):
+        model = sheet
+    summaries = [
+        s for s, file in files.items() if not file.tool and is_summary(file.table, reading)
+    ]
+    if len(summaries) < len(files):
+        doubts += [summary_doubt(files.pop(source).table) for source in summaries]
+    for source, file in files.items():
+        if not file.tool:
+            files[source] = Records(without_settings_lines(with_api_fields(file.table)))
+    return Selection(files, model, tuple(names), doubts)
+
+
 def open_files(
-    sources: list[Source],
-    reading: Reading,
-    model: str | None,
-    *,
-    labels_only: bool,
-    like: Run | None = None,
-) -> tuple[list[File], list[Doubt]]:
-    """The files that have records, and a doubt on each that has none."""
+    sources: list[Source], reading: Reading, model: str | None, *, models_only: bool
+) -> tuple[Files, list[Doubt]]:
+    """The files that have records, and a doubt on each that has none.
+
+    With `models_only`, a home-made file's table keeps just the fields that may name the model.
+    """
     check_keys(reading)
-    files, empty = [], []
+    files, empty = {}, []
     for source in _together(sources, reading, model):
         try:
-            files.append(_open(source, reading, model, like, labels_only=labels_only))
+            if not isinstance(source, Bundle) and (records := read_harness(source, model)):
+                files[source] = _of_tool(records, reading)
+            elif models_only:
+                pieces = (without_unowned_totals(each, reading) for each in tables(source, reading))
+                files[source] = Records(concat(only_models(each, reading) for each in pieces))
+            else:
+                files[source] = Records(_whole_table(source, reading))
         except EmptyFileError as error:
             empty.append((source.name, error))
     if not files:
@@ -73,8 +93,12 @@ def open_files(
     return files, [resolved("empty_file", "the file has no records", at=name) for name, _ in empty]
 
 
+def models_named(files: Files, reading: Reading) -> list[str]:
+    return names_in(find_model(file.table, reading) for file in files.values())
+
+
 def _together(sources: list[Source], reading: Reading, model: str | None) -> Iterator[Source]:
-    """A bundle's files have the same keys, so the first shows whether a harness wrote them."""
+    """A bundle's files have the same keys, so the first shows whether a tool wrote them."""
     for source in bundled(sources, reading):
         if isinstance(source, Bundle) and read_harness(source.members[0], model) is not None:
             yield from source.members
@@ -82,124 +106,55 @@ def _together(sources: list[Source], reading: Reading, model: str | None) -> Ite
             yield source
 
 
-def _open(
-    source: Source, reading: Reading, model: str | None, like: Run | None, *, labels_only: bool
-) -> File:
-    if not isinstance(source, Bundle) and (run := read_harness(source, model)) is not None:
-        if reading.where:
-            keep, notes = meeting(table_of(run), reading)
-            if not keep.any():
-                raise EmptyFileError(f"{source.name}: no row meets --where")
-            run = replace(run, frame=run.frame.filter(keep), doubts=(*run.doubts, *notes))
-        return File(source, labels_of(table_of(run), reading), run)
-    if labels_only:
-        pieces = (without_unowned_totals(piece, reading) for piece in tables(source, reading))
-        labels = remembered(source, reading, lambda: scan_labels(pieces, reading))
-        return File(source, labels, labels.rows)
-    table = without_totals(concat(sharing(tables(source, reading), like)), reading)
-    return File(source, labels_of(table, reading), table)
-
-
-def select(
-    location: str,
-    reading: Reading,
-    folder: Path,
-    *,
-    any_model: bool = False,
-    like: Run | None = None,
-) -> Selection:
-    """With `any_model`, several models and no `::MODEL` is not an error."""
-    sources = sources_of(location, folder, reading.encoding)
-    path, wanted = split_location(location)[0], model_of(location, sources)
-    files, doubts = open_files(sources, reading, wanted, labels_only=wanted is not None, like=like)
-    names = names_in(file.labels for file in files)
-    if wanted is not None and not names:
-        files, model, names = _one_side(files, reading, wanted, path)
-        wanted = None
-    else:
-        model = None if any_model and wanted is None else choose(wanted, names, path)
-    if model is None and (sheet := sources[0].sheet) and not NAMES_NO_MODEL.fullmatch(sheet):
-        model = sheet
-    if model is not None and wanted is not None:
-        if model != wanted:  # the harness readers must be given the exact name
-            files, doubts = open_files(sources, reading, model, labels_only=True)
-        kept = [(file, file.labels.of(model, file.labels.names or names)) for file in files]
-        files = [_narrowed(file, keep, reading) for file, keep in kept if keep.any()]
-    files = [
-        replace(file, content=with_api_fields(file.content))
-        if isinstance(file.content, Table)
-        else file
-        for file in files
-    ]
-    return Selection(files, model, tuple(names), doubts)
+def _of_tool(records: Records, reading: Reading) -> Records:
+    """The rows that count. Options may name a declared column by its role or its origin."""
+    table, declared = records.table, records.declared
+    if not len(table):
+        raise BadInputError(f"{table.name}: a {records.tool} file with no results in it")
+    if sum(role.startswith(CHECK) for role in declared) > limits.MAX_KEYS:
+        raise limits.too_many_checks(table.name)
+    origins = {c.origin: c.path for c in declared.values() if c.origin not in ("", *table.columns)}
+    table = replace(table, aliases=origins | {role: c.path for role, c in declared.items()})
+    if records.is_export and table.format != "json":
+        table = without_totals(table, reading)
+    keep, notes = meeting(table, reading)
+    if not keep.any():
+        raise EmptyFileError(f"{table.name}: no row meets --where")
+    return replace(records, table=table.filter(keep).with_doubts(*notes))
 
 
 def _whole_table(source: Source, reading: Reading, only: pl.Series | None = None) -> Table:
     return without_totals(concat(tables(source, reading, only)), reading)
 
 
+def _one_model(
+    files: Files, reading: Reading, model: str, names: list[str]
+) -> Iterator[tuple[Source, Records]]:
+    """A home-made file is read again for those rows alone, so that no other row adds a field."""
+    for source, file in files.items():
+        keep = rows_of(file.table, reading, model, models_named({source: file}, reading) or names)
+        if not keep.any():
+            continue
+        table = file.table.filter(keep)
+        if not file.tool:
+            table = _whole_table(source, reading, None if keep.all() else table.numbers)
+        yield source, replace(file, table=table)
+
+
 def _one_side(
-    files: list[File], reading: Reading, wanted: str, path: str
-) -> tuple[list[File], str | None, list[str]]:
+    files: Files, reading: Reading, wanted: str, path: str
+) -> tuple[Files, str, list[str]]:
     """Where no row names a model, the columns may: that model's, its name, and all the names."""
-    held = [(f, _whole_table(f.source, reading)) for f in files if isinstance(f.content, Table)]
-    sides = [sides_of(table.columns, reading) for _, table in held]
+    held = {s: _whole_table(s, reading) for s, file in files.items() if not file.tool}
+    sides = [sides_of(table.columns, reading) for table in held.values()]
     names = list(dict.fromkeys(name for side in sides for name in side))
-    if not names and (sheets := sheet_names(files[0].source)) and not files[0].source.sheet:
-        raise no_such_sheet(path, wanted, sheets)
+    if not names:
+        check_sheet(next(iter(files)), wanted)
     model = choose(wanted, names, path) or wanted
-    kept = []
-    for (file, table), side in zip(held, sides, strict=True):
+    kept = {}
+    for (source, table), side in zip(held.items(), sides, strict=True):
         if model in side:
-            kept.append(replace(file, content=one_side(table, side, model)))
+            kept[source] = Records(one_side(table, side, model))
         elif not is_summary(table, reading):
             raise BadInputError(f'{table.name}: has no columns for "{one_line(model)}"')
     return kept, model, names
-
-
-def no_such_sheet(path: str, wanted: str, sheets: list[str]) -> BadInputError:
-    names = listed([*map(one_line, sheets)], 20)
-    return BadInputError(f'{path} has no sheet "{one_line(wanted)}", only {names}')
-
-
-def _narrowed(file: File, keep: pl.Series, reading: Reading) -> File:
-    labels = Labels(file.labels.rows.filter(keep), file.labels.models.filter(keep))
-    if isinstance(file.content, Table):
-        only = None if keep.all() else labels.rows.numbers
-        table = _whole_table(file.source, reading, only)
-        return File(file.source, labels, table)
-    frame = file.content.frame.filter(keep)
-    blank = [
-        column.name for column in frame if column.name.startswith(FIELD) and not column.count()
-    ]
-    return File(file.source, labels, replace(file.content, frame=frame.drop(blank)))
-
-
-def read_whole_run(location: str, reading: Reading, folder: Path, like: Run | None = None) -> Run:
-    """With `like`, the incumbent, each role, scale and direction is as it was settled there."""
-    selection = select(location, reading, folder, like=like)
-    files, doubts = [], []
-    for file in selection.files:
-        if isinstance(file.content, Table) and is_summary(file.content, reading):
-            doubts.append(summary_doubt(file.content))
-        else:
-            files.append(file)
-    if not files:
-        files, doubts = selection.files, []
-    contents = [(file.source, file.content, file.labels.rows) for file in files]
-    parts = read_parts(contents, reading, precedent_of(like, reading))
-    run = combine(parts, location, repeats=reading.repeats)
-    run = with_listing(run, parts, like, filtered=bool(reading.where))
-    doubts += rule_doubts(run, reading)
-    frame = run.frame
-    if "model" in frame.columns and frame["model"].has_nulls():
-        frame = frame.with_columns(pl.col("model").fill_null(selection.model))
-    doubts += [*selection.doubts, *skipped_files(location, folder)]
-    doubts += [doubt for file in files for doubt in file.source.doubts]
-    run = replace(run, frame=frame, model=selection.model, doubts=merged([*run.doubts, *doubts]))
-    if like is None:
-        run = without_empty_score(run)
-        check_names(run, reading)
-    else:
-        run = spelled_like(run, like)
-    return with_value_doubts(directed(run, reading, like), reading, like)

@@ -1,27 +1,22 @@
 """Deciding which field of a table has which role."""
 
 import re
-from collections.abc import Collection, Mapping
-from contextlib import suppress
+from collections.abc import Collection
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from itertools import permutations
 
 import polars as pl
 
-from requal_tui.config.reading import Reading
+from requal_tui.config.reading import ROW_ORDER, Reading
 from requal_tui.doubts import Doubt, asks, blocks, resolved
 from requal_tui.errors import BadInputError, suggest
 from requal_tui.runs import spellings
 from requal_tui.runs.frame import CHECK, REASON
+from requal_tui.runs.layout import By
 from requal_tui.runs.roles.hints import column_option
-from requal_tui.runs.roles.lookalikes import (
-    check_errors,
-    check_result,
-    check_score,
-    has_answers,
-    is_category,
-)
+from requal_tui.runs.roles.lookalikes import check_result, check_score, has_answers, is_category
 from requal_tui.runs.roles.mapping import MappingError
 from requal_tui.runs.spellings import ACCOUNTS, RESULT_ROLES, SPELLINGS, TOTALS, bare, rank
 from requal_tui.runs.table import Table, filled
@@ -37,8 +32,6 @@ MEASURES = (
 """Roles that no score depends on: a run can be read without them."""
 ALTERNATIVES = (("passed", "score"), ("latency_ms", "latency_s"))
 CHECK_VALUES = ("passed", "pass", "success", "ok", "value", "score", "result")
-SUCCESS = "success"
-"""The kind of doubt that a field of this name raises."""
 
 
 @dataclass(slots=True)
@@ -52,9 +45,32 @@ class Roles:
     """The roles that another file settled."""
     doubts: list[Doubt] = field(default_factory=list)
 
-    def free(self) -> list[str]:
-        taken = set(self.fields.values())
+    ruled: set[str | None] = field(default_factory=set)
+    """The fields that --check reads, which are no results by their names."""
+
+    def free(self, role: str = "") -> list[str]:
+        taken: set[str | None] = set(self.fields.values())
+        if role in ("passed", "score"):
+            taken |= self.ruled
         return [name for name in self.table.columns if name not in taken]
+
+    def by(self, role: str) -> By:
+        if role in self.mapped:
+            return "option"
+        return "incumbent" if role in self.followed else "name"
+
+    def follow(self, role: str, name: str) -> None:
+        """Give the role the field that it has in another file, unless that is taken."""
+        if name and name not in self.free():
+            return
+        self.followed.add(role)
+        if role in SPELLINGS and role != "input" and rank(role, name):
+            # `response` may be text in one file and an envelope in the next.
+            top = name.rpartition(".")[0]
+            family = [n for n in self.free() if n in (top, name) or n.startswith(f"{name}.")]
+            _take(self, role, family)
+        elif name:
+            self.fields[role] = name
 
 
 def check_keys(reading: Reading) -> None:
@@ -81,9 +97,7 @@ def map_roles(table: Table, reading: Reading, wanted: Collection[str] | None = N
         if role == TOTALS:  # no field's role: those rows are gone by now
             roles.mapped.add(role)
             continue
-        roles.table, name = roles.table.reach(path) if path else (roles.table, None)
-        if name is None and role == "id" and "+" in path:
-            roles.table, name = _joined(roles.table, path)
+        roles.table, name = reach(roles.table, path) if path else (roles.table, None)
         if name is not None:
             roles.fields[role] = name
         elif path and (role in RESULT_ROLES or role.startswith(CHECK)):
@@ -102,88 +116,68 @@ def no_such_field(table: Table, role: str, path: str, option: str) -> MappingErr
     )
 
 
-def _joined(table: Table, path: str) -> tuple[Table, str | None]:
-    parts = []
-    for part in path.split("+"):
-        table, name = table.reach(part.strip())
-        if name is None:
+def reach(table: Table, path: str) -> tuple[Table, str | None]:
+    """Like `Table.reach`, but the path may also join fields with `+`, or be the rows' order."""
+    table, name = table.reach(path)
+    if name is not None:
+        return table, name
+    if path == ROW_ORDER:
+        made = pl.int_range(1, len(table) + 1, eager=True).cast(pl.String)
+    else:
+        parts = [table.reach(part.strip()) for part in path.split("+")]
+        found = [values.identifiers(held.columns[name]) for held, name in parts if name]
+        if len(found) < len(parts):
             return table, None
-        parts.append(pl.lit(values.identifiers(table.columns[name])))
-    joined = pl.select(pl.concat_str(parts, separator="/")).to_series()
-    return replace(table, columns={**table.columns, path: joined}), path
+        made = pl.select(pl.concat_str(map(pl.lit, found), separator="/")).to_series()
+    return table.with_columns({path: made}), path
 
 
-def find_model(table: Table, reading: Reading) -> pl.Series | None:
+def find_model(table: Table, reading: Reading) -> pl.Series:
+    """The model that each row names; null where it names none."""
     roles = map_roles(table, reading, ["model"])
+    if "model" not in roles.mapped and "model" in table.aliases:
+        return table.columns[table.aliases["model"]]
     if "model" not in roles.mapped:
         # Nothing else may be among the examples in an error: the rows may be a sealed model's.
         named = {name: column for name, column in table.columns.items() if rank("model", name)}
         roles.table = replace(table, columns=named)
         _take(roles, "model")
-    return filled(roles.table.columns[roles.fields["model"]]) if roles.fields else None
+    return filled(roles.table.column(roles.fields.get("model", "")))
 
 
-def find_roles(
-    table: Table,
-    reading: Reading,
-    *,
-    items: bool = False,
-    inherited: Mapping[str, str] | None = None,
-    unused: Collection[str] = (),
-) -> Roles:
-    """Give each role its field. Another file settled `inherited`; nothing will read `unused`."""
-    roles = map_roles(table, reading, ITEM_ROLES if items else None)
-    for role, name in (inherited or {}).items():
-        _follow_precedent(roles, role, name)
-    given = roles.mapped | roles.followed | set(unused)
-    settled = set(given)
-    for pair in ALTERNATIVES:
-        if any(role in roles.fields for role in pair):
-            settled.update(pair)
-    if reading.pass_when is not None:
-        settled.update(("passed", "score"))
+def find_roles(roles: Roles, reading: Reading, *, items: bool, needs_result: bool) -> None:
+    """Give each role that is still open the field that has its name.
+
+    Raises `MappingError` where two fields could have a role, but for a result that is not needed.
+    """
+    given = roles.mapped | roles.followed
+    if items or reading.pass_when is not None:
+        given |= {"passed", "score"}
     for role in ITEM_ROLES if items else SPELLINGS:
-        if role not in settled:
-            _take(roles, role)
-            settled.update(*(p for p in ALTERNATIVES if role in p and role in roles.fields))
+        alike = next((pair for pair in ALTERNATIVES if role in pair), ())
+        if role not in given and roles.fields.keys().isdisjoint(alike):
+            with suppress(MappingError) if "score" in alike and not needs_result else nullcontext():
+                _take(roles, role)
     if "id" not in given:
         _settle_id(roles)
-    if "id" in roles.fields and "input" not in given | roles.fields.keys():
+    if "id" in roles.fields and "input" not in given:
         for name in roles.free():
             if bare(name) in spellings.LAST_INPUTS:
                 roles.fields.setdefault("input", name)
-    if not items and "passed" not in given:
+    if "passed" not in given:
         _settle_correct(roles)
     _settle_answer(roles, reading, items=items)
     if not items:
         _take_checks(roles)
-        named = {"passed", "score"} & given or reading.pass_when is not None
-        if not named and "passed" not in roles.fields:
+        if not {"passed", "score"} & given and "passed" not in roles.fields:
             _take_verdict(roles)
         if "error" not in given and is_category(roles.table, roles.fields):
-            cause = (
-                f'"{one_line(roles.fields.pop("error"))}" is no error, as rows that passed have one'
-            )
+            name = one_line(roles.fields.pop("error"))
+            cause = f'"{name}" is no error, as rows that passed have one'
             roles.doubts.append(resolved("errors", cause))
-        for check in (check_result, check_score, check_errors):
-            check(roles.table, roles.fields, given)
-    return roles
-
-
-def _follow_precedent(roles: Roles, role: str, name: str) -> None:
-    if name and name not in roles.free():
-        return
-    roles.followed.add(role)
-    if name and role in SPELLINGS and role != "input" and rank(role, name):
-        # `response` may be text in one file and an envelope in the next.
-        family = [
-            n
-            for n in roles.free()
-            if f"{n}.".startswith(f"{name}.") or f"{name}.".startswith(f"{n}.")
-        ]
-        _take(roles, role, family)
-    elif name:
-        roles.fields[role] = name
+        if needs_result:
+            check_result(roles.table, roles.fields, given)
+            check_score(roles.table, roles.fields, given)
 
 
 def plain_roles(table: Table) -> dict[str, str]:
@@ -196,7 +190,7 @@ def plain_roles(table: Table) -> dict[str, str]:
 
 
 def _take(roles: Roles, role: str, among: list[str] | None = None) -> None:
-    ranks = {name: order for name in among or roles.free() if (order := rank(role, name))}
+    ranks = {name: order for name in among or roles.free(role) if (order := rank(role, name))}
     if role != "input":  # which stays whole, since all of it makes the item
         _settle_envelopes(roles, ranks)
     columns = roles.table.columns
@@ -208,9 +202,7 @@ def _take(roles: Roles, role: str, among: list[str] | None = None) -> None:
         return
     first, *others = [name for name in ranks if ranks[name] == min(ranks.values())]
     rivals = [name for name in others if not columns[name].equals(columns[first])]
-    if role == "error":
-        _gather_errors(roles, first, [name for name in ranks if ranks[name][1] < 2])
-    elif not rivals or role == "input":
+    if not rivals or role in ("input", "error"):
         roles.fields[role] = first
     elif role in MEASURES:
         cause = f"{role} was left out, as it could be {listed([*map(one_line, [first, *rivals])])}"
@@ -236,23 +228,7 @@ def _settle_envelopes(roles: Roles, ranks: dict[str, tuple[int, int]]) -> None:
         if 2 * columns[inner].count() <= is_object.sum() and not is_api_response:
             del ranks[inner]
             continue
-        plain = values.either(
-            is_object | columns[outer].str.starts_with("[{"), None, columns[outer]
-        )
-        roles.table = replace(
-            roles.table, columns={**columns, inner: columns[inner].fill_null(plain)}
-        )
         ranks[inner] = min(ranks[inner], ranks.pop(outer))
-
-
-def _gather_errors(roles: Roles, first: str, others: list[str]) -> None:
-    """A request failed if any of these fields says so."""
-    columns = roles.table.columns
-    merged = values.errors(columns[first])
-    for name in others:
-        merged = merged.fill_null(values.errors(columns[name]))
-    roles.table = replace(roles.table, columns={**columns, first: merged})
-    roles.fields["error"] = first
 
 
 def _ambiguous(roles: Roles, role: str, first: str, second: str) -> MappingError:
@@ -319,7 +295,7 @@ def _settle_answer(roles: Roles, reading: Reading, *, items: bool) -> None:
 
 def _take_checks(roles: Roles) -> None:
     found: dict[str, dict[str, str]] = {}
-    for name in roles.free():
+    for name in roles.free("passed"):
         group, _, rest = name.partition(".")
         if flat := re.fullmatch(r"(?i)checks?[ _:]+(\w[^.]*)", name):
             if _has_results(roles.table.columns[name]):  # and is not check_in, a date
@@ -358,7 +334,7 @@ def _take_verdict(roles: Roles) -> None:
     """With no plain result: a field that says pass and fail, or else `success`."""
     columns = roles.table.columns
     verdicts = [
-        n for n in roles.free() if bare(n) in spellings.VERDICTS and _is_verdict(columns[n])
+        n for n in roles.free("passed") if bare(n) in spellings.VERDICTS and _is_verdict(columns[n])
     ]
     if len(verdicts) > 1:
         raise _ambiguous(roles, "passed", *verdicts[:2])
@@ -366,9 +342,11 @@ def _take_verdict(roles: Roles) -> None:
         roles.fields["passed"] = verdicts[0]
         roles.fields.pop("score", None)
         return
-    solved = next((name for name in roles.free() if bare(name) in spellings.SOLVED), None)
+    solved = next((name for name in roles.free("passed") if bare(name) in spellings.SOLVED), None)
     is_scored = any(role in ("score", "output") or role.startswith(CHECK) for role in roles.fields)
-    success = next((name for name in roles.free() if bare(name) in spellings.SUCCESSES), None)
+    success = next(
+        (name for name in roles.free("passed") if bare(name) in spellings.SUCCESSES), None
+    )
     if solved and not success and not is_scored and _has_results(columns[solved]):
         roles.fields["passed"] = solved
     if success is None or "score" in roles.fields:
@@ -378,12 +356,12 @@ def _take_verdict(roles: Roles) -> None:
         roles.fields["passed"] = success
     elif {"output", "error"} & roles.fields.keys():
         cause = f'"{success}" is false only where there is no answer, so it is not the result'
-        roles.doubts.append(resolved(SUCCESS, f"{cause}; take it with {option}"))
+        roles.doubts.append(resolved("success", f"{cause}; take it with {option}"))
     else:
         roles.fields["passed"] = success
         cause = f'"{success}" is never false, so it may only mean that the request went through'
         remedy = f"if it is the result, pass {option}, and if not, {column_option('passed', '')}"
-        roles.doubts.append(asks(SUCCESS, cause, remedy))
+        roles.doubts.append(asks("success", cause, remedy))
 
 
 def _is_grade(roles: Roles, success: str) -> bool:

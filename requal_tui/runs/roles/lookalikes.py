@@ -14,7 +14,6 @@ from requal_tui.runs.table import Table
 from requal_tui.runs.values import cells as values
 
 Fields = Mapping[str, str]
-
 FAILURE = (
     r"(?i)error|exception|time.?d?.?out|fail|limit|refus|invalid|exceed|\b[45]\d\d\b|^(true|1)$"
 )
@@ -70,28 +69,5 @@ def is_category(table: Table, fields: Fields) -> bool:
         return False
     kinds = values.errors(table.columns[fields["error"]])
     of_passes = kinds.filter(values.truths(table.columns[fields["passed"]]) == 1)
-    labelled = (of_passes.is_not_null() & ~values.says_all_is_well(of_passes)).sum()
-    is_common = labelled > 2 and 2 * labelled > len(of_passes)
+    is_common = of_passes.count() > max(2, len(of_passes) / 2)
     return is_common and not kinds.str.contains(FAILURE).any()
-
-
-def check_errors(table: Table, fields: Fields, given: set[str]) -> None:
-    """Ask if most rows that passed have an `error`: it may be a distance or a category."""
-    columns = table.columns
-    result = fields.get("passed") or fields.get("score")
-    if "error" not in fields or "error" in given or result is None:
-        return
-    errors = columns[fields["error"]]
-    failed = errors.is_not_null() & ~values.says_all_is_well(errors)
-    said = values.words(columns[result].filter(failed))
-    passing = [*values.TRUE_WORDS, "1", "1.0"]
-    doubted = said.is_in(passing).sum()
-    if doubted > 2 and 2 * doubted > values.words(columns[result]).is_in(passing).sum():
-        raise MappingError(
-            f'{table.name}: most rows that passed have a value in "{fields["error"]}", '
-            "which would fail them; if those requests did fail, pass "
-            + column_option("error", fields["error"]),
-            role="error",
-            columns=columns,
-            guess=column_option("error", ""),
-        )

@@ -17,9 +17,9 @@ from requal_tui.runs.roles.hints import (
     likely_output,
     likely_result,
 )
-from requal_tui.runs.sources.unscored import why_unscored
 from requal_tui.runs.spellings import bare, looks_like_result
 from requal_tui.runs.table import filled
+from requal_tui.runs.unscored import why_unscored
 from requal_tui.text import one_line
 
 FIELDS_SHOWN = 40

@@ -9,16 +9,15 @@ import polars as pl
 from requal_tui.config.reading import Reading
 from requal_tui.doubts import Doubt, asks, blocks, resolved
 from requal_tui.errors import BadInputError
-from requal_tui.runs.fields import spelling
 from requal_tui.runs.frame import CHECK, FIELD, Run
 from requal_tui.runs.roles.direction import is_binary
 from requal_tui.runs.roles.hints import column_option
 from requal_tui.runs.roles.lookalikes import FAILURE
-from requal_tui.runs.sources import HARNESSES
-from requal_tui.runs.spellings import bare, is_unitless_latency, measure_named, rank
+from requal_tui.runs.spellings import bare, is_unitless_latency, measure_named, name_key, rank
 from requal_tui.runs.values.conditions import conditions_of
 from requal_tui.text import one_line
 
+GRADERS = r"(?i)judg|grad(er|ing)|evaluator|scorer"
 TIMESTAMPS_FROM = 1e9
 GENERIC_TIER = 1
 """Up to this tier, a name for the score says nothing of what was measured."""
@@ -26,9 +25,9 @@ GENERIC_TIER = 1
 
 def spelled_like(run: Run, incumbent: Run) -> Run:
     """`run` with its checks spelled as the incumbent's are."""
-    spelled = {spelling(column): column for column in incumbent.results if column not in run.frame}
+    spelled = {name_key(column): column for column in incumbent.results if column not in run.frame}
     own = [column for column in run.results if column not in incumbent.frame]
-    names = {column: to for column in own if (to := spelled.pop(spelling(column), None))}
+    names = {column: to for column in own if (to := spelled.pop(name_key(column), None))}
     if not names:
         return run
     return replace(
@@ -50,13 +49,13 @@ def without_empty_score(run: Run) -> Run:
     return replace(
         run,
         frame=run.frame.with_columns(scores.clear(len(scores))),
-        doubts=(*run.doubts, resolved("result", cause, rereads=True)),
+        doubts=(*run.doubts, resolved("result", cause)),
     )
 
 
 def with_value_doubts(run: Run, reading: Reading, incumbent: Run | None) -> Run:
     """Add the doubts that the values raise. In `run`, 1 must already be the best result."""
-    doubts = [*_error_doubts(run)]
+    doubts = [*error_doubts(run)]
     if incumbent is None:
         doubts += _nothing_passes(run, reading)
     else:
@@ -91,19 +90,34 @@ def _is_scored(run: Run) -> bool:
     return (_scores(run).is_not_null() & _not_failed(run)).any()
 
 
-def _error_doubts(run: Run) -> Iterator[Doubt]:
-    """Ask if the error field is mostly filled with text that may mean there was no error."""
-    name = run.role_fields.get("error")
-    if name is None or "error" in run.mapped or "output" not in run.frame or _scores(run).count():
+def error_doubts(run: Run) -> Iterator[Doubt]:
+    """Ask where the rows that an error would fail seem to have been answered all the same.
+
+    The field may hold the item's category, a distance, or the failure of a grader.
+    """
+    frame, name = run.frame, run.origins.get("error")
+    if name is None or "error" in run.mapped or not run.role_fields:
         return
-    if 2 * run.frame["error"].count() <= run.frame.height:
-        return
-    said = run.frame["error"].filter(run.frame["output"].str.contains(r"\S"))
-    odd = (~said.str.contains(FAILURE)).sum()
-    if odd > 2 and 2 * odd > len(said):
+    errors, outputs = frame["error"], frame.get_column("output", default=None)
+    results = ["score"] if "score" in frame else run.results
+    best = frame.select(pl.max_horizontal(*results, pl.repeat(None, pl.len()))).to_series()
+    best = best.cast(pl.Float64)
+    is_sound = (best > 0).fill_null(False)
+    odd = is_sound
+    if outputs is not None:
+        # With no result to go by, the words have to tell.
+        is_other = errors.str.contains(GRADERS)
+        if bare(name) == "status":
+            is_other |= ~outputs.str.contains(FAILURE)
+        if 2 * errors.count() > frame.height:
+            is_other |= ~errors.str.contains(FAILURE)
+        odd = (odd | (best.is_null() & is_other)) & outputs.str.contains(r"\S")
+    count = (odd & errors.is_not_null()).sum()
+    if count > 2 and 2 * count > min(errors.count(), is_sound.sum() or frame.height):
         yield asks(
             "errors",
-            f'most rows with an output have a value in "{one_line(name)}", which would fail them',
+            f'rows with a value in "{one_line(name)}" were answered all the same, '
+            "and it would fail them",
             f"if those requests did fail, pass {column_option('error', name)}, and if not, "
             + column_option("error", ""),
         )
@@ -242,7 +256,7 @@ def kind_doubts(column: str, old: Run, new: Run, where: str) -> Iterator[Doubt]:
 
 
 def _are_home_made(*runs: Run) -> bool:
-    return not any(run.format in HARNESSES for run in runs)
+    return all(run.role_fields for run in runs)
 
 
 def _is_generic(run: Run) -> bool:

@@ -1,15 +1,15 @@
 """What becomes of cells and fields that cannot be read, where a run can do without them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from shlex import quote
 
 import polars as pl
 
 from requal_tui.doubts import Doubt, asks, blocks, resolved
 from requal_tui.runs.frame import CHECK
-from requal_tui.runs.roles.assign import MEASURES, Roles
+from requal_tui.runs.roles.assign import MEASURES
 from requal_tui.runs.roles.hints import column_option
-from requal_tui.runs.spellings import is_remark, is_unitless_latency, may_hold_roles
+from requal_tui.runs.spellings import is_remark, may_hold_roles
 from requal_tui.runs.table import Table, filled
 from requal_tui.runs.values import cells as values
 from requal_tui.text import one_line
@@ -46,9 +46,9 @@ def with_gaps(
     return None
 
 
-def cells_lost(table: Table, name: str, row: int, *, rereads: bool) -> Doubt:
+def cells_lost(table: Table, name: str, row: int) -> Doubt:
     cause = f'cells of "{one_line(name)}" that cannot be read, such as this one, count as missing'
-    return resolved("unreadable", cause, at=table.place(row), rereads=rereads)
+    return resolved("unreadable", cause, at=table.place(row))
 
 
 def column_lost(table: Table, role: str, name: str, error: values.UnreadableError) -> Doubt:
@@ -71,23 +71,19 @@ def column_lost(table: Table, role: str, name: str, error: values.UnreadableErro
     return blocks("unreadable", f"{cause}, so it was left out", f"mend it, or {ignore}", at=place)
 
 
-def fields_left_out(roles: Roles, *, timed: bool) -> list[Doubt]:
-    """`timed` says that the run has its latency from another field."""
-    doubts = []
-    timed |= bool({"latency_ms", "latency_s"} & roles.mapped)
-    for name in () if timed else filter(is_unitless_latency, roles.free()):
-        if roles.table.columns[name].str.contains(r"^\s*[0-9]").any():
-            remedy = (
-                f"give it with {column_option('latency_s', name)} or "
-                f"{column_option('latency_ms', name)}, or ignore it with "
-                + column_option("latency_ms", "")
-            )
-            cause = f'"{one_line(name)}" was left out, as its unit is not known'
-            doubts.append(blocks("latency_unit", cause, remedy))
-    for path in sorted(roles.table.crowded):
+def no_unit(name: str) -> Doubt:
+    remedy = (
+        f"give it with {column_option('latency_s', name)} or {column_option('latency_ms', name)}, "
+        f"or ignore it with {column_option('latency_ms', '')}"
+    )
+    cause = f'"{one_line(name)}" was left out, as its unit is not known'
+    return blocks("latency_unit", cause, remedy)
+
+
+def crowded_doubts(table: Table) -> Iterator[Doubt]:
+    for path in sorted(table.crowded):
         cause = f'"{one_line(path)}" was left out, as it has too many different keys'
-        remedy = "move any result or measure out of it, or rename it"
-        doubts.append(
-            blocks("crowded", cause, remedy) if may_hold_roles(path) else resolved("crowded", cause)
-        )
-    return doubts
+        if may_hold_roles(path):
+            yield blocks("crowded", cause, "move any result or measure out of it, or rename it")
+        else:
+            yield resolved("crowded", cause)

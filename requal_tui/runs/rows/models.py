@@ -1,7 +1,7 @@
 """Picks one model's rows, so that other models' rows affect no role, doubt or error."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import polars as pl
 
@@ -9,7 +9,7 @@ from requal_tui.config.reading import Reading
 from requal_tui.errors import BadInputError
 from requal_tui.runs.roles.assign import find_model
 from requal_tui.runs.spellings import bare, rank
-from requal_tui.runs.table import Table, blanks, concat
+from requal_tui.runs.table import Table
 from requal_tui.text import fold, listed, one_line
 
 
@@ -22,39 +22,19 @@ class SeveralModelsError(BadInputError):
         self.models = models
 
 
-@dataclass(frozen=True, slots=True)
-class Labels:
-    """Which model each row of a file names. `rows` is there to say where a row is."""
-
-    rows: Table
-    models: pl.Series
-
-    @property
-    def names(self) -> list[str]:
-        return self.models.drop_nulls().unique(maintain_order=True).to_list()
-
-    def of(self, model: str, owners: Sequence[str]) -> pl.Series:
-        """Which rows are `model`'s. A row that names none could be from any of `owners`."""
-        if len(owners) > 1 and model in owners and self.models.has_nulls():
-            place = self.rows.place(self.models.is_null().arg_true()[0])
-            raise BadInputError(
-                f"{place}: this row names no model, and there are several that it could be from; "
-                "fill in its model"
-            )
-        return self.models.fill_null(owners[0]) == model
-
-
-def labels_of(table: Table, reading: Reading) -> Labels:
+def rows_of(table: Table, reading: Reading, model: str, owners: Sequence[str]) -> pl.Series:
+    """Which rows are `model`'s. A row that names none could be from any of `owners`."""
     models = find_model(table, reading)
-    return Labels(replace(table, columns={}), blanks(len(table)) if models is None else models)
+    if len(owners) > 1 and model in owners and models.has_nulls():
+        raise BadInputError(
+            f"{table.place(models.is_null().arg_true()[0])}: this row names no model, and there "
+            "are several that it could be from; fill in its model"
+        )
+    return models.fill_null(owners[0]) == model
 
 
-def scan_labels(pieces: Iterable[Table], reading: Reading) -> Labels:
-    """The labels alone, keeping nothing else of the file."""
-    return labels_of(concat(_only_models(piece, reading) for piece in pieces), reading)
-
-
-def _only_models(table: Table, reading: Reading) -> Table:
+def only_models(table: Table, reading: Reading) -> Table:
+    """The table with just the fields that may name the model."""
     path = bare(reading.columns.get("model", ""))
     return replace(
         table,
@@ -67,8 +47,9 @@ def _only_models(table: Table, reading: Reading) -> Table:
     )
 
 
-def names_in(labels: Iterable[Labels]) -> list[str]:
-    return list(dict.fromkeys(name for found in labels for name in found.names))
+def names_in(models: Iterable[pl.Series]) -> list[str]:
+    distinct = (column.drop_nulls().unique(maintain_order=True) for column in models)
+    return list(dict.fromkeys(name for names in distinct for name in names))
 
 
 def choose(wanted: str | None, names: Sequence[str], path: str) -> str | None:

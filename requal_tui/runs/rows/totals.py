@@ -1,7 +1,6 @@
 """Telling a row of totals from an item that has such a name."""
 
 import re
-from dataclasses import replace
 
 import polars as pl
 
@@ -22,7 +21,6 @@ LABEL = (
 NUMERIC = r"[-+\d\s.,%$€£/]+"
 MOST_ROWS = 50
 """With more such names than this, they are what the items are called."""
-FORMAT_1_LABELS = ("total", "totals", "grandtotal", "sum", "average", "mean")
 
 
 def _labelled_rows(table: Table, reading: Reading) -> tuple[str, list[int]]:
@@ -47,6 +45,8 @@ def _naming_field(table: Table, reading: Reading) -> str:
         path = reading.columns.get(role, "").partition("+")[0]
         if path and (name := table.find(path)):
             return name
+    if "id" in table.aliases:
+        return table.aliases["id"]
     ranks = {name: order for name in table.columns if (order := rank("id", name))}
     named = (n for n in table.columns if bare(n) in LAST_IDS or rank("input", n))
     return min(ranks, key=ranks.__getitem__, default=next(named, next(iter(table.columns))))
@@ -56,7 +56,6 @@ def without_totals(table: Table, reading: Reading) -> Table:
     """Drop rows of totals. A row that may be one is dropped too, with a doubt that asks."""
     said = reading.columns.get(TOTALS)
     name, rows = ("", []) if said == "" else _labelled_rows(table, reading)
-    before = _format_1_row(table)
     doubts, dropped = [], []
     unnamed = name and not rows and _ends_in_a_mean(table, name)
     if rows := [len(table) - 1] if unnamed else rows:
@@ -66,26 +65,20 @@ def without_totals(table: Table, reading: Reading) -> Table:
             is_total = bool(said) or (
                 None if unnamed else _is_total(table, row, items, name, at_edge=at_edge)
             )
-            place, rereads = table.place(row), row != before
+            place = table.place(row)
             if is_total:
                 cause = "left out as totals, which are no item"
-                doubts.append(resolved("totals", cause, at=place, rereads=rereads))
+                doubts.append(resolved("totals", cause, at=place))
             elif is_total is None:
                 remedy = (
                     f"leave such rows out with {column_option(TOTALS, name)}, "
                     f"or keep them with {column_option(TOTALS, '')}"
                 )
                 cause = "this may be a row of totals or an item"
-                doubts.append(asks("totals", cause, remedy, at=place, rereads=rereads))
+                doubts.append(asks("totals", cause, remedy, at=place))
             if is_total is not False:
                 dropped.append(row)
-    if before is not None and before not in dropped:
-        cause = "read as an item, though it has the name of a total"
-        doubts.append(resolved("totals", cause, at=table.place(before), rereads=True))
-    if not doubts:
-        return table
-    table = replace(table, doubts=(*table.doubts, *doubts))
-    return table.filter(_all_but(dropped, len(table)))
+    return table.with_doubts(*doubts).filter(_all_but(dropped, len(table)))
 
 
 def _ends_in_a_mean(table: Table, label: str) -> bool:
@@ -107,8 +100,7 @@ def _ends_in_a_mean(table: Table, label: str) -> bool:
 def without_unowned_totals(table: Table, reading: Reading) -> Table:
     """Drop rows that are named like totals and name no model, in a table that names models."""
     rows = [] if reading.columns.get(TOTALS) == "" else _labelled_rows(table, reading)[1]
-    models = find_model(table, reading) if rows else None
-    if models is None:
+    if not rows or not (models := find_model(table, reading)).count():
         return table
     return table.filter(_all_but(rows, len(table)) | models.is_not_null())
 
@@ -173,14 +165,3 @@ def _is_aggregate(value: float, cell: str, known: pl.Series) -> bool:
     slack = 1e-9 + (0 if exact else 0.5 * 10.0**-places)
     sums = (known.sum(), mean, 100 * mean, known.median(), known.std(), len(known))
     return any(isinstance(s, int | float) and abs(s - value) <= slack for s in sums)
-
-
-def _format_1_row(table: Table) -> int | None:
-    """The row that a study frozen in format 1 left out as totals."""
-    if table.separator is None or len(table) < 2:
-        return None
-    cells = [cell for column in table.columns.values() if (cell := (column[-1] or "").strip())]
-    if not cells or not cells[0][0].isupper() or bare(cells[0]) not in FORMAT_1_LABELS:
-        return None
-    numeric = all(re.fullmatch(r"[-+\d\s.,%$€£]+", cell) for cell in cells[1:])
-    return len(table) - 1 if numeric else None

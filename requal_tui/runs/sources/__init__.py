@@ -3,13 +3,18 @@
 To add a source, write a module that declares a `HARNESS`, and name it in `MODULES`.
 """
 
+import json
 from collections.abc import Sequence
 from importlib import import_module
 
+import polars as pl
+
 from requal_tui.runs import limits
 from requal_tui.runs.containers.source import Source
-from requal_tui.runs.frame import Run
+from requal_tui.runs.frame import FIELD, Run
+from requal_tui.runs.layout import Column, Records
 from requal_tui.runs.sources.common.harness import Harness
+from requal_tui.runs.table import Table
 
 MODULES = (
     "batches.openai",
@@ -39,16 +44,36 @@ HARNESSES: dict[str, Harness] = {
 }
 
 
-def read_harness(source: Source, model: str | None) -> Run | None:
+def read_harness(source: Source, model: str | None) -> Records | None:
     """The run in a harness's file, or None if no harness wrote it.
 
     The frame may hold several models. Naming one keeps the others out of doubts and errors.
     """
     runs = (harness.read(source, model) for harness in HARNESSES.values())
     try:
-        return next((run for run in runs if run is not None), None)
+        found = next((run for run in runs if run is not None), None)
+        return _as_records(found) if isinstance(found, Run) else found
     except RecursionError:
         raise limits.too_deep(source.name) from None
+
+
+def _as_records(run: Run) -> Records:
+    """For the readers that still make a frame of their own."""
+    columns, declared, results = {}, {}, set()
+    for column in run.frame:
+        name = path = column.name
+        if name.startswith(FIELD):
+            path = name if name.removeprefix(FIELD) in run.frame else name.removeprefix(FIELD)
+            results |= {path} if name in run.result_fields else set()
+        else:
+            origin = run.origins.get(name, "")
+            declared[name] = Column(name, "tool", run.declared_lower.get(name), origin)
+        if column.dtype == pl.List:
+            column = pl.Series([tags and json.dumps(tags) for tags in column.to_list()])
+        columns[path] = column.cast(pl.String)
+    numbers = pl.Series(dtype=pl.Int64).clear(run.frame.height)
+    table = Table(columns, numbers, run.source, "json", doubts=run.doubts)
+    return Records(table, declared, run.format, frozenset(results), model_graded=run.model_graded)
 
 
 def is_sidecar(source: Source) -> bool:

@@ -23,26 +23,15 @@ FALSE_WORDS = [
 ]
 MISSING_WORDS = ["nan", "null", "n/a", "#n/a", "na", "<na>"]
 BLANK_WORDS = [*MISSING_WORDS, "none", "nil", "-", "–", "—", "skip", "skipped"]
-NOTHING_WORDS = [
-    *BLANK_WORDS,
-    "ok",
-    "success",
-    "no error",
-    "false",
-    "falsch",
-    "faux",
-    "no",
-    "0",
-    "0.0",
-    "{}",
-    "[]",
-]
+NO_GRADE = [*BLANK_WORDS, "error", "(failed)", "not applicable", "not_applicable"]
+"""What a tool's grader leaves when it failed or stood aside."""
+NOTHING_WORDS = [*BLANK_WORDS, "false", "falsch", "faux", "no", "0", "0.0", "{}", "[]"]
 ALL_WELL = (
     r"^\W*((no|zero|without) (errors?|exceptions?|issues?|problems?|failures?)"
     r"( (found|detected|reported|occurred|raised|encountered))?|no_?errors?|error.free|all good"
     r"|ok(ay)?|200( ok)?|success(ful)?|succeeded|completed?|passed|none|nothing|[nf]|-+)\W*$"
 )
-"""Further ways to say that there was no error, which format 1 took for errors."""
+"""Further ways to say that there was no error."""
 
 FORMULA_ERROR = r"^\s*(#[¡¿]?[\p{Lu}/0]+[!?]|Err:[0-9]{3})\s*$"
 """What a spreadsheet shows for a formula that failed, in any language: #DIV/0!, #WERT!."""
@@ -199,6 +188,19 @@ def _within_unit(
     return ((graded - low) / (high - low)).clip(0, 1), True
 
 
+def grades(texts: pl.Series, *, comma_is_decimal: bool = False) -> pl.Series | None:
+    """A tool's grades on their own scale: yes is 1 and no is 0. None if any is another label."""
+    try:
+        if texts.cast(pl.Float64, strict=False).count() == texts.count():
+            return numbers(texts, comma_is_decimal=comma_is_decimal)
+        known = truths(texts)
+        absent = words(texts).is_in(NO_GRADE) | formula_errors(texts) | known.is_not_null()
+        rest = numbers(either(absent, None, texts), comma_is_decimal=comma_is_decimal)
+    except UnreadableError:
+        return None
+    return known.fill_null(rest)
+
+
 def counters(texts: pl.Series) -> pl.Series:
     found = numbers(texts, comma_is_decimal=True)
     refuse(
@@ -208,16 +210,13 @@ def counters(texts: pl.Series) -> pl.Series:
 
 
 def errors(texts: pl.Series) -> pl.Series:
-    texts = filled(texts)
-    return either(texts.str.to_lowercase().is_in(NOTHING_WORDS), None, texts)
+    """Null wherever a cell says that there was no error."""
+    said = words(texts)
+    return either(said.is_in(NOTHING_WORDS) | said.str.contains(ALL_WELL), None, filled(texts))
 
 
 def formula_errors(texts: pl.Series) -> pl.Series:
     return texts.str.contains(FORMULA_ERROR).fill_null(False)
-
-
-def says_all_is_well(texts: pl.Series) -> pl.Series:
-    return texts.str.contains(f"(?i){ALL_WELL}").fill_null(False)
 
 
 def flags(texts: pl.Series, *, text_is_true: bool) -> pl.Series:

@@ -30,9 +30,7 @@ def test_a_code_page_is_asked_for_and_then_spares_unicode_files(files, name, enc
     for actual in (encoding, "utf-8", "utf-8-sig", "utf-16"):
         run = files.run(text.encode(actual), name, encoding=encoding)
         assert run.frame["output"].to_list() == ["plain", WORDS[encoding]]
-        assert [doubt.kind for doubt in run.doubts if doubt.rereads] == ["encoding"] * (
-            actual == encoding
-        )
+        assert [doubt.kind for doubt in run.doubts] == ["encoding"] * (actual == encoding)
 
 
 def test_items_and_logs_take_the_encoding(files):

@@ -10,9 +10,7 @@ from tests.runs.conftest import fates, rows
 def test_an_unreadable_cell_is_a_gap_and_an_unreadable_column_blocks(files, role):
     run = files.run(f"id,{role}\na,30\nb,oops\nc,1e99\nd,40\n")
     assert run.frame[role].to_list() == [30, None, None, 40]
-    assert [(d.fate, d.places, d.rereads) for d in run.doubts] == [
-        ("resolved", ("run.csv:3",), True)
-    ]
+    assert [(d.fate, d.places) for d in run.doubts] == [("resolved", ("run.csv:3",))]
     lost = f"id,{role}\na,3 or so\nb,about 4\n"
     assert fates(files.run(lost)) == {"unreadable": "blocks"}
     assert files.run(lost, columns={role: ""}).doubts == ()
@@ -82,7 +80,7 @@ def test_a_rule_that_names_a_second_field_asks(files):
 
 def test_a_rule_matches_an_accent_however_it_is_encoded(files):
     run = files.run("id,mark\na,re\u0301ussi\nb,non\n", pass_when="mark = r\xe9ussi")
-    assert (run.frame["score"].to_list(), run.doubts[0].rereads) == ([1, 0], True)
+    assert run.frame["score"].to_list() == [1, 0]
 
 
 def test_refusals_are_found_in_one_way(files):

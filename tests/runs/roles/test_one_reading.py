@@ -9,7 +9,7 @@ from tests.runs.conftest import fates, rows
 def test_a_candidate_keeps_the_incumbents_output_whatever_else_it_has(files):
     new = files.candidate("id,pred,answer\na,B,A\n", "id,Pred,generated_text,answer\na,A,So A,A\n")
     assert new.frame.select("output", "expected").row(0) == ("A", "A")
-    assert [(doubt.fate, doubt.rereads) for doubt in new.doubts] == [("resolved", True)]
+    assert new.doubts == ()
 
 
 @pytest.mark.parametrize("extra", ["passed", "status", "final_score", "correct,is_correct"])
@@ -100,7 +100,7 @@ def test_success_is_a_result_in_every_file_or_in_none(files):
     for name, success in (("a", "true"), ("b", "false")):
         files.write(f"run/{name}.csv", f"id,output,success\n{name},x,{success}\n")
     run = files.read("run")
-    assert (run.frame["score"].to_list(), fates(run)) == ([1, 0], {"role": "resolved"})
+    assert (run.frame["score"].to_list(), fates(run)) == ([1, 0], {})
 
 
 def test_files_of_one_run_with_two_kinds_of_result_ask(files):

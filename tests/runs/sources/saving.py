@@ -1,9 +1,22 @@
 """Small files for the readers, and reading them back."""
 
 import json
+from dataclasses import replace
 
+from requal_tui.config.reading import Reading
 from requal_tui.runs.containers.source import Source
+from requal_tui.runs.roles.build import build
+from requal_tui.runs.roles.settle import settle
 from requal_tui.runs.sources import read_harness
+
+
+def built(records):
+    """The run of all the models in a tool's records."""
+    if records is None:
+        return None
+    run = build(records, settle(records, Reading())[0], Reading())
+    models = set(run.frame.get_column("model", default=()))
+    return replace(run, model=models.pop() if len(models) == 1 else None)
 
 
 def save_lines(path, records):
@@ -18,7 +31,7 @@ def save_document(path, document):
 
 
 def read(path, model=None):
-    return read_harness(Source(path), model)
+    return built(read_harness(Source(path), model))
 
 
 def column(run, name):

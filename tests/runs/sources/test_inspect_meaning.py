@@ -4,7 +4,7 @@ import pytest
 
 from requal_tui.config.reading import Reading
 from requal_tui.runs.load import read_run
-from requal_tui.runs.sources.unscored import settled, why_unscored
+from requal_tui.runs.unscored import unsettled, why_unscored
 from tests.runs.sources.fixtures import MODEL
 from tests.runs.sources.fixtures import inspect_header as header
 from tests.runs.sources.fixtures import inspect_sample as sample
@@ -82,7 +82,7 @@ def test_the_outcomes_beside_correct_are_better_when_lower(opened):
 def test_outcomes_with_other_names_ask_which_one_passes(opened):
     run = opened(outcomes("win", "loss"))
     assert fates(run) == {"one_hot": "asks"}
-    assert settled(run, Reading(columns={"score": "checks.match.win"})).doubts == ()
+    assert tuple(unsettled(run.doubts, Reading(columns={"score": "checks.match.win"}))) == ()
     assert opened([*outcomes("fast", "safe"), sample(value={"fast": 1, "safe": 1})]).doubts == ()
 
 
@@ -96,8 +96,8 @@ def test_a_score_off_the_scale_blocks_until_an_option_names_it(opened):
     assert fates(run) == {"scale": "blocks"} and "odd-one" not in str(run.doubts)
     assert '"odd-one" has 3.0' in str(why_unscored(run))
     assert "odd-one" not in str(why_unscored(run).without_values())
-    assert settled(run, Reading(pass_when="match >= 2")).doubts == ()
-    assert settled(run, Reading(pass_when="topic = adding")).doubts == run.doubts
+    assert tuple(unsettled(run.doubts, Reading(pass_when="match >= 2"))) == ()
+    assert tuple(unsettled(run.doubts, Reading(pass_when="topic = adding"))) == run.doubts
 
 
 def test_a_retrys_log_replaces_the_earlier_one(tmp_path):

@@ -168,7 +168,7 @@ def test_an_assertion_that_cannot_fail_counts_by_its_score(opened):
     assert not rereads(opened([row(parts=[passing(1, type="python")])]))
     stars = opened([row(parts=[passing(4, type="python")])])
     assert fates(stars)["scale"] == "blocks"
-    assert column(stars, "fields.namedScores.python") == ["4.0"]
+    assert column(stars, "fields.namedScores.python") == ["4"]
 
 
 def test_an_answer_that_breaks_the_transform_fails_and_is_no_error(opened):

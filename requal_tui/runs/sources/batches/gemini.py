@@ -4,10 +4,10 @@ from typing import Any
 
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.frame import Run
+from requal_tui.runs.ids import DIGEST_OF, digests
 from requal_tui.runs.shape import strings
 from requal_tui.runs.sources.batches.lines import error_text, name_models, prompt_of, read_stop
 from requal_tui.runs.sources.common.harness import Harness
-from requal_tui.runs.sources.common.ids import DIGEST_OF, digests
 from requal_tui.runs.sources.common.node import Node, camel_cased, has_keys, line_nodes
 from requal_tui.runs.sources.common.rows import Row, as_text, build_run, read_as
 from requal_tui.runs.spellings import rank

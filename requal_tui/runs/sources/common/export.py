@@ -9,14 +9,14 @@ from requal_tui.doubts import Doubt, resolved
 from requal_tui.errors import BadInputError
 from requal_tui.runs import limits
 from requal_tui.runs.frame import CHECK, FIELD, REASON, ROLES, Run
+from requal_tui.runs.ids import DIGEST_OF, digests, told_apart
 from requal_tui.runs.messages import tool_calls
 from requal_tui.runs.sources.common import objects
 from requal_tui.runs.sources.common.grades import Graded, as_numbers
-from requal_tui.runs.sources.common.ids import DIGEST_OF, digests
 from requal_tui.runs.sources.common.rows import prose_fields, read_as, within_unit
-from requal_tui.runs.sources.unscored import off_scale, only_labels
 from requal_tui.runs.spellings import looks_like_result, roles_named
 from requal_tui.runs.table import Table, blanks, filled
+from requal_tui.runs.unscored import off_scale, only_labels
 from requal_tui.runs.values import cells as values
 from requal_tui.text import counted, listed, one_line
 
@@ -250,12 +250,3 @@ class Export:
             cause = f"an item has several grades for {listed(averaged)}, and their mean is taken"
             self.doubts.append(resolved("several_grades", cause))
         return checks | reasons, lower
-
-
-def told_apart(ids: pl.Series, traits: pl.Series) -> pl.Series:
-    """Where rows share an id and differ in a trait, each id gains a digest of its trait."""
-    frame = pl.DataFrame({"id": ids, "trait": traits})
-    shared = frame.select(pl.col("trait").drop_nulls().n_unique().over("id") > 1).to_series()
-    if not shared.any():
-        return ids
-    return values.either(shared, ids + " #" + digests(traits).fill_null(""), ids)

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from requal_tui.doubts import Doubt
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.frame import Run
+from requal_tui.runs.layout import Records
 
 
 @dataclass(frozen=True, slots=True)
 class Harness:
     format: str
     """The `format` of the runs that it reads."""
-    read: Callable[[Source, str | None], Run | None]
+    read: Callable[[Source, str | None], Run | Records | None]
     """The run in a file, given the model that is wanted; None if the file is another tool's."""
     task_name: Callable[[Source], str | None] = lambda source: None
     is_sidecar: Callable[[Source], bool] = lambda source: False

@@ -20,7 +20,7 @@ from requal_tui.runs.containers.source import Source
 from requal_tui.runs.frame import CHECK, FIELD, REASON, ROLES, Run
 from requal_tui.runs.messages import tool_calls
 from requal_tui.runs.shape import Shape, spell, strings
-from requal_tui.runs.sources.unscored import ROUNDING, off_scale
+from requal_tui.runs.unscored import ROUNDING, off_scale
 from requal_tui.runs.values.cells import UnreadableError, tags_or_labels
 from requal_tui.text import counted, listed
 

@@ -9,7 +9,7 @@ from requal_tui.runs.frame import CHECK
 from requal_tui.runs.sources.common.node import Node
 from requal_tui.runs.sources.common.rows import Row
 from requal_tui.runs.sources.inspect_ai.sample import Remarks
-from requal_tui.runs.sources.unscored import ScoreDoubt, only_labels
+from requal_tui.runs.unscored import ScoreDoubt, only_labels
 from requal_tui.text import listed, one_line
 
 AS_REPEATS = ("mean", "collect")

@@ -6,7 +6,8 @@ from typing import Any
 
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.frame import Run
-from requal_tui.runs.sources.common.export import Export, told_apart
+from requal_tui.runs.ids import told_apart
+from requal_tui.runs.sources.common.export import Export
 from requal_tui.runs.sources.common.finding import table_of_records
 from requal_tui.runs.sources.common.grades import Grade, by_check
 from requal_tui.runs.sources.common.harness import Harness

@@ -8,8 +8,9 @@ import polars as pl
 from requal_tui.errors import BadInputError
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.frame import Run
+from requal_tui.runs.ids import told_apart
 from requal_tui.runs.sources.common import objects
-from requal_tui.runs.sources.common.export import Export, told_apart
+from requal_tui.runs.sources.common.export import Export
 from requal_tui.runs.sources.common.finding import mentions, table_with
 from requal_tui.runs.sources.common.grades import Graded
 from requal_tui.runs.sources.common.harness import Harness

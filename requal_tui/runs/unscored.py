@@ -1,14 +1,15 @@
 """Doubts about a harness's score that cannot be a requirement as it stands."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 import polars as pl
 
 from requal_tui.config.reading import Reading
 from requal_tui.doubts import Doubt, Fate
 from requal_tui.errors import BadInputError
-from requal_tui.runs.fields import spelling
 from requal_tui.runs.frame import CHECK, FIELD, Run
+from requal_tui.runs.spellings import name_key
 from requal_tui.runs.values.conditions import named_fields
 from requal_tui.text import listed, one_line
 
@@ -43,20 +44,15 @@ def only_labels(field: str) -> Doubt:
     )
 
 
-def settled(run: Run, reading: Reading) -> Run:
-    """The run without its doubts about scores that the user has said how to read."""
-    named = [spelling(path) for path in named_fields(reading)]
-
-    def is_named(field: str) -> bool:
-        steps = field.split(".")
-        return any(spelling(".".join(steps[cut:])) in named for cut in range(len(steps)))
-
-    kept = (
+def unsettled(doubts: Iterable[Doubt], reading: Reading) -> list[Doubt]:
+    """The doubts, but for those about scores that the user has said how to read."""
+    named = tuple(f".{name_key(path)}" for path in named_fields(reading))
+    return [
         doubt
-        for doubt in run.doubts
-        if not (isinstance(doubt, ScoreDoubt) and any(map(is_named, doubt.fields)))
-    )
-    return replace(run, doubts=tuple(kept))
+        for doubt in doubts
+        if not isinstance(doubt, ScoreDoubt)
+        or not any(f".{name_key(field)}".endswith(named) for field in doubt.fields)
+    ]
 
 
 def why_unscored(run: Run) -> BadInputError | None:
