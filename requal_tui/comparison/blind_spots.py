@@ -95,7 +95,7 @@ def unsliced(
         slicing = slice_items(baseline.items, [parse_axis(field, baseline.items.columns)])
         cut = baseline.cut_of(slicing.members, len(slicing.slices))
         tally = Measurements(cut, old, new, paired=True).scores(OVERALL)
-        _, labels = findings(tally.p_values(), tally.delta, tally.new.n, baseline.alpha)
+        _, labels = findings(tally.against_zero, tally.new.n, slicing.slices, baseline.alpha)
         fallen = [g for g, label in enumerate(labels) if g and label is Finding.REGRESSION]
         size = f"{field} has {len(slicing.slices) - 1:,} values, too many to be picked as an axis"
         if private := is_private(baseline.items[FIELD + field]):

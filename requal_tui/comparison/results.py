@@ -123,7 +123,7 @@ class Row:
     @property
     def contribution(self) -> float | None:
         """The part of the whole set's change that this slice accounts for."""
-        if self.delta is None or self.share is None:
+        if self.delta is None or self.share is None or self.slice.merged:
             return None
         return self.share * self.delta.value
 

@@ -227,7 +227,7 @@ class Labels:
         sample, comparison = self._shared, self.review.pairs.comparison
         if sample.enough.any():
             change, scored = sample.change(), sample.enough.astype(float)
-            _, found = findings(change.p_values(), change.estimate(), scored, comparison.alpha)
+            _, found = findings(change.against_zero(), scored, list(self._groups), comparison.alpha)
             for piece, group in self._groups.items():
                 if found[group] is Finding.REGRESSION and piece.axis not in comparison.answer_axes:
                     yield piece, OVERALL

@@ -5,15 +5,17 @@ has an entry per group.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from requal_tui.stats.arrays import Bools, Floats, Interval, Tails, divide, floats
+from requal_tui.stats.arrays import Bools, Floats, Interval, Tails, divide
 from requal_tui.stats.binomial import at_most
 from requal_tui.stats.bounded import Units, bounded, bounded_z
 from requal_tui.stats.paired import tango, tango_z, z_tails
 from requal_tui.stats.rates import clopper_pearson, floor_tails, wilson
+from requal_tui.stats.sign_flip import sign_flip
 from requal_tui.stats.unpaired import newcombe, newcombe_z
 
 
@@ -39,10 +41,6 @@ class Method(ABC):
     def against_zero(self) -> Tails:
         """The evidence of a rise, and of a drop. Findings rest on this."""
         return self.tails(np.zeros(len(self.estimate())))
-
-    def p_values(self) -> Floats:
-        """Two-sided, against a quantity of 0."""
-        return floats(np.minimum(1, 2 * np.minimum(*self.against_zero())))
 
 
 @dataclass(frozen=True)
@@ -88,11 +86,13 @@ class OneRun(_Mean):
 @dataclass(frozen=True)
 class Paired(_Mean):
     """The change on the same items, whose differences are the `units`. Plain groups get Tango's
-    interval and McNemar's test."""
+    interval. Whether anything changed is the sign-flip test, which on them is McNemar's."""
 
     regressed: Floats
     fixed: Floats
     n: Floats
+    tested: Callable[[], Units]
+    """The changes whose signs are flipped, made only if a group that is not plain needs them."""
 
     def interval(self, alpha: float) -> Interval:
         counted = tango(regressed=self.regressed, fixed=self.fixed, n=self.n, alpha=alpha)
@@ -104,7 +104,9 @@ class Paired(_Mean):
 
     def against_zero(self) -> Tails:
         exact = at_most(k=[self.regressed, self.fixed], n=self.regressed + self.fixed, p=0.5)
-        return Tails(*np.where(self.plain, exact, super().against_zero()))
+        if self.plain.all():
+            return Tails(*exact)
+        return Tails(*np.where(self.plain, exact, sign_flip(self.tested().select(~self.plain))))
 
 
 @dataclass(frozen=True)

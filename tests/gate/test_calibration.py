@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from requal_tui.comparison.results import Finding, Slice
+from requal_tui.comparison.results import WHOLE, Finding, Slice
 from requal_tui.comparison.rows.measurements import Measurements
 from requal_tui.comparison.rows.scores import findings
 from requal_tui.comparison.rows.tally import Cut
@@ -21,6 +21,7 @@ from requal_tui.gate.kinds.drop import Drop
 from requal_tui.gate.kinds.floor import Floor
 from requal_tui.gate.kinds.latency import Latency
 from requal_tui.gate.verdicts import Verdict, gate_verdict, rule, weigh
+from requal_tui.stats.arrays import Tails
 
 
 def at_most(hits, threshold):
@@ -125,13 +126,13 @@ def test_an_equal_model_rarely_fails_a_gate_or_earns_a_label():
     measured = measure(*paired((gates * size, 80), 0, 0.1))
     criteria, evidence = weighed(measured, Drop, 0.0)
     tally = measured.scores("overall")
-    p_values = tally.p_values()
     failed, labelled = [], []
     for gate in (slice(start, start + size) for start in range(0, gates * size, size)):
         failed.append(
             gate_verdict(list(rule(criteria[gate], evidence[gate], 0.05))) is Verdict.FAIL
         )
-        labels = findings(p_values[gate], tally.delta[gate], tally.new.n[gate], 0.05)[1][1:]
+        tails = Tails(*(p[gate] for p in tally.against_zero))
+        labels = findings(tails, tally.new.n[gate], [WHOLE] * size, 0.05)[1][1:]
         labelled.append(set(labels) != {Finding.INCONCLUSIVE})
     assert at_most(failed, 0.03)
     assert at_most(labelled, 0.05)

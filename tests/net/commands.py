@@ -15,8 +15,8 @@ from pathlib import Path
 
 from tests.net.builds import answers_of, run_script
 
-IDENTITY = ("name", "kind", "requirement", "metric", "slice", "mix", "candidate")
-"""The keys by which a list's entries are matched, so that one added entry is one difference."""
+IDENTITY = ("name", "kind", "requirement", "metric", "mix", "candidate")
+"""With `slice`, what a list's entries are matched by, so that a new entry is one difference."""
 TOLERANCE = 1e-9
 EXAMPLES = 3
 SHOWN = 160
@@ -85,7 +85,8 @@ def _is_table(value):
 def _by_identity(entries):
     found, seen = {}, Counter()
     for entry in entries:
-        key = " ".join(str(entry[part]) for part in IDENTITY if entry.get(part))
+        names = [entry[part] for part in IDENTITY if isinstance(entry.get(part), str)]
+        key = " ".join([*names, *([str(entry["slice"])] if entry.get("slice") else [])])
         seen[key] += 1
         found[key if seen[key] == 1 else f"{key} #{seen[key]}"] = entry
     return found

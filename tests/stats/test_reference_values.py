@@ -3,11 +3,14 @@ from dataclasses import astuple
 import numpy as np
 import pytest
 
+from requal_tui.comparison.results import WHOLE
 from requal_tui.comparison.rows.scores import findings
 from requal_tui.gate.evidence import Evidence
 from requal_tui.gate.kinds.drop import Drop
 from requal_tui.gate.verdicts import gate_verdict, rule
 from requal_tui.stats import paired, percentiles, power, rates, sizes
+from requal_tui.stats.arrays import Tails
+from requal_tui.stats.binomial import at_most
 from requal_tui.stats.bounded import bounded, bounded_z
 from requal_tui.stats.canary import canary_resolution
 from requal_tui.stats.coverage import coverage_gaps
@@ -56,8 +59,8 @@ def gate(criteria, looks=1):
 
 def row_labels(rows):
     regressed, fixed = np.array([(0, 0), *rows], dtype=float).T  # the whole set comes first
-    p_values = paired.mcnemar(regressed=regressed, fixed=fixed)
-    return findings(p_values, fixed - regressed, np.ones(len(fixed)), ALPHA)[1][1:]
+    tails = Tails(*at_most(k=[regressed, fixed], n=regressed + fixed, p=0.5))
+    return findings(tails, np.ones(len(fixed)), [WHOLE] * len(fixed), ALPHA)[1][1:]
 
 
 def exact(size):

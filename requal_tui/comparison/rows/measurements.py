@@ -5,7 +5,17 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from requal_tui.comparison.rows.tally import TIE, Cut, Scores, Tally, as_units, tally, tally_one
+from requal_tui.comparison.rows.repeats import on_equal_repeats
+from requal_tui.comparison.rows.tally import (
+    TIE,
+    Cut,
+    Scores,
+    Sides,
+    Tally,
+    as_units,
+    tally,
+    tally_one,
+)
 from requal_tui.comparison.scores.outcomes import Outcomes
 from requal_tui.comparison.scores.requests import COST, ERRORS_OR_TIMEOUTS, LATENCY, TIMEOUTS
 from requal_tui.comparison.scores.scoring import RESULT
@@ -34,9 +44,15 @@ class Measurements:
     _tallies: dict[str, Tally] = field(default_factory=dict, init=False, repr=False)
     _latencies: dict[bool, pl.DataFrame] = field(default_factory=dict, init=False, repr=False)
 
-    def _tally(self, column: str, old: pl.Series, new: pl.Series) -> Tally:
+    def _tally(self, column: str, old: pl.Series, new: pl.Series, *, sign: int = 1) -> Tally:
+        """`sign` is -1 where the values fall as the column's rise."""
+
+        def matched() -> Sides:
+            before, after = on_equal_repeats(self.old, self.new, column)
+            return sign * before, sign * after
+
         if column not in self._tallies:
-            self._tallies[column] = tally(self.cut, old, new, paired=self.paired)
+            self._tallies[column] = tally(self.cut, old, new, paired=self.paired, matched=matched)
         return self._tallies[column]
 
     def scores(self, requirement: str) -> Tally:
@@ -48,7 +64,7 @@ class Measurements:
         old, new = self.old.values(rate), self.new.values(rate)
         if rate == ERRORS_OR_TIMEOUTS and self.old.records(TIMEOUTS) != self.new.records(TIMEOUTS):
             new = new.clear(new.len())  # one run's slow requests would go uncounted
-        return self._tally(rate, 1 - old, 1 - new)
+        return self._tally(rate, 1 - old, 1 - new, sign=-1)
 
     def avoided_by_candidate(self, rate: str) -> Scores:
         """The candidate's side of `avoided`, whether or not the incumbent records the rate."""

@@ -16,7 +16,7 @@ from requal_tui.comparison.results import (
     Slice,
 )
 from requal_tui.comparison.rows.tally import TIE, Scores, Tally
-from requal_tui.stats.arrays import Floats, Interval, divide
+from requal_tui.stats.arrays import Bools, Floats, Interval, Tails, divide
 from requal_tui.stats.decisions import holm
 from requal_tui.stats.sizes import n_to_settle
 
@@ -40,22 +40,24 @@ def settling(needed: float, units: float, items: float, heading: str | None) -> 
 
 
 def findings(
-    p_values: Floats, deltas: Floats, scored: Floats, alpha: float
+    tails: Tails, scored: Floats | Bools, slices: Sequence[Slice], alpha: float
 ) -> tuple[Floats, list[Finding]]:
-    """Each group's adjusted p-value and the label that it earns.
+    """Each group's adjusted two-sided p-value, and the label that it earns.
 
-    The slices that have items are one Holm family. The whole set, which comes first, stands alone,
-    so that its finding does not depend on how it is sliced.
+    The whole set, which comes first, stands alone, so that its finding does not depend on how it
+    is sliced. The slices that have items are one Holm family, and the pools among them another.
+    Drops and gains are corrected apart, so that no drop loses its finding when a gain is spoilt.
     """
-    adjusted = np.where(scored > 0, p_values, np.nan)
-    slices = 1 + np.flatnonzero(scored[1:] > 0)
-    adjusted[slices] = holm(p_values[slices])
-    return adjusted, [
-        (Finding.REGRESSION if delta < 0 else Finding.IMPROVEMENT)
-        if p < alpha
-        else Finding.INCONCLUSIVE
-        for p, delta in zip(adjusted.tolist(), deltas.tolist(), strict=True)
-    ]
+    rises, drops = (np.where(scored > 0, np.minimum(1, 2 * p), np.nan) for p in tails)
+    tested = 1 + np.flatnonzero(scored[1:])
+    is_pool = np.array([piece.merged != () for piece in slices])[tested]
+    for family in (tested[~is_pool], tested[is_pool]):
+        rises[family], drops[family] = holm(rises[family]), holm(drops[family])
+    labels = [Finding.INCONCLUSIVE] * len(scored)
+    for finding, adjusted in ((Finding.IMPROVEMENT, rises), (Finding.REGRESSION, drops)):
+        for group in np.flatnonzero(adjusted < alpha):
+            labels[group] = finding
+    return np.minimum(rises, drops), labels
 
 
 def rates(scores: Scores, alpha: float) -> list[Rate | None]:
@@ -106,7 +108,7 @@ def paired_rows(
     """The whole set (`slices[0]`), then each slice that has items."""
     old, new, pairs = tally.old, tally.new, tally.pairs
     p_values, p_drop = tally.p_values(), tally.p_drop().tolist()
-    adjusted, labels = findings(p_values, tally.delta, np.minimum(old.n, new.n), alpha)
+    adjusted, labels = findings(tally.against_zero, np.minimum(old.n, new.n), slices, alpha)
     n, units, effective = new.n.tolist(), new.units.size().tolist(), _effective_sizes(new)
     shares, floors = numbers(divide(new.n, n[0])), numbers(old.detection_floor(alpha))
     old_rates, new_rates = rates(old, alpha), rates(new, alpha)
@@ -126,9 +128,13 @@ def paired_rows(
             distance = delta.value if abs(delta.value) > TIE else 0
             needed = unit_size * variances[g] / distance / distance if distance else math.inf
             # However steady the change, a sign test needs this many changed items.
-            needed = max(needed, math.log2(2 / family_alpha) / max(abs(distance), TIE))
+            counts = cells[g]
+            net = abs(counts.regressed - counts.fixed) / n[g] if counts else 0
+            needed = max(needed, math.log2(2 / family_alpha) / max(abs(distance), net, TIE))
             heading = Finding.REGRESSION if distance < 0 else Finding.IMPROVEMENT
             to_settle = settling(needed, effective[g], n[g], heading)
+        # The interval counts every repeat, so it can show a drop that the test does not.
+        below_zero = bool(delta and not plain[g] and (delta.high or 0) < 0)
         rows.append(
             Row(
                 slices[g],
@@ -148,7 +154,7 @@ def paired_rows(
                 p_drop=p_drop[g] if delta else None,
                 adjusted_p=corrected[g],
                 finding=labels[g],
-                suspect=bool(delta and undecided and delta.value < 0 and raw[g] < alpha),
+                suspect=undecided and (p_drop[g] < alpha / 2 or below_zero),
                 settling=to_settle,
                 mix=mix,
             )

@@ -3,6 +3,7 @@
 Every array has an entry per group, NaN where the group has no items.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -15,6 +16,11 @@ from requal_tui.stats.methods import Method, OneRun, Paired, Unpaired
 from requal_tui.stats.rates import detection_floor
 
 TIE = 1e-9
+SMALLEST_CHANGE = 0.001
+"""For a finding, an item that changed by less is a tie."""
+
+Sides = tuple[pl.Series, pl.Series]
+"""The incumbent's and the candidate's value for each item."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,6 +111,7 @@ class Pairs:
     both: Floats
     regressed: Floats
     fixed: Floats
+    tested: Callable[[], Units]
 
 
 @dataclass(frozen=True)
@@ -127,7 +134,8 @@ class Tally:
         if self.method:
             return self.method
         if pairs := self.pairs:
-            return Paired(pairs.differences, self.plain, pairs.regressed, pairs.fixed, self.old.n)
+            counts = pairs.regressed, pairs.fixed, self.old.n
+            return Paired(pairs.differences, self.plain, *counts, pairs.tested)
         return Unpaired(self.old.units, self.new.units)
 
     @cached_property
@@ -140,12 +148,17 @@ class Tally:
     def tails(self, limit: Floats) -> Tails:
         return self._method.tails(limit)
 
+    @cached_property
+    def against_zero(self) -> Tails:
+        """The one-sided p-values of a rise and of a drop, uncorrected; 1 without items."""
+        return self._method.against_zero()
+
     def p_values(self) -> Floats:
-        return self._method.p_values()
+        """Two-sided."""
+        return floats(np.minimum(1, 2 * np.minimum(*self.against_zero)))
 
     def p_drop(self) -> Floats:
-        """The one-sided p-value of a drop, uncorrected; 1 for a group without items."""
-        return self._method.against_zero().p_fail
+        return self.against_zero.p_fail
 
     def variance(self) -> Floats:
         return self._method.variance()
@@ -156,18 +169,28 @@ def tally_one(cut: Cut, values: pl.Series) -> Scores:
 
 
 def tally_counted(counts: pl.DataFrame, groups: int) -> Scores:
-    """From `group`, `value`, the `count` of such items, and a `cluster` where they have one."""
+    """From `group`, `value`, the `count` of such items, a `cluster` where they have one, and
+    perhaps the `weight` of each."""
     count, cluster = pl.col("count").cast(pl.Float64), pl.col("cluster")
-    items = counts.select("group", "value", count, weight=1.0)
-    clusters = counts.filter(cluster.is_not_null()).select(
-        "group", "cluster", "value", weight=count
+    weight = pl.col("weight") if "weight" in counts else pl.lit(1.0)
+    items = counts.select("group", "value", count, weight=weight)
+    clusters = counts.filter(cluster.is_not_null(), weight > 0).select(
+        "group", "cluster", "value", weight=count * weight
     )
     alone = items.filter(counts["cluster"].is_null())
     units = pl.concat([alone, _distinct(as_units(clusters, "value"), "value")], how="diagonal")
     return _scores(Cut(items, groups), items, units.sort("group", "weight", "value"), "value")
 
 
-def tally(cut: Cut, old: pl.Series, new: pl.Series, *, paired: bool) -> Tally:
+def tally(
+    cut: Cut,
+    old: pl.Series,
+    new: pl.Series,
+    *,
+    paired: bool,
+    matched: Callable[[], Sides] | None = None,
+) -> Tally:
+    """`matched` gives the values that findings test, where the runs' repeats may differ."""
     if not paired:
         return Tally(tally_one(cut, old), tally_one(cut, new), None)
     items, units = _both_levels(cut, old=old, new=new)
@@ -177,8 +200,16 @@ def tally(cut: Cut, old: pl.Series, new: pl.Series, *, paired: bool) -> Tally:
         both=cut.total(items, count.filter(change.abs() <= TIE, pl.col("old") >= 1 - TIE).sum()),
         regressed=cut.total(items, count.filter(change < -TIE).sum()),
         fixed=cut.total(items, count.filter(change > TIE).sum()),
+        tested=lambda: _changes(cut, *(matched() if matched else (old, new))),
     )
     return Tally(_scores(cut, items, units, "old"), _scores(cut, items, units, "new"), pairs)
+
+
+def _changes(cut: Cut, old: pl.Series, new: pl.Series) -> Units:
+    change = new - old
+    counted = change * (change.abs() >= SMALLEST_CHANGE - TIE)
+    units = as_units(cut.values(change=counted), "change").with_columns(count=1.0)
+    return _units(units, pl.col("change"), cut.groups)
 
 
 def _both_levels(cut: Cut, **values: pl.Series) -> tuple[pl.DataFrame, pl.DataFrame]:

@@ -90,10 +90,26 @@ def rows_headline(rows: Sequence[Row], if_unscored: str, turned: Collection[str]
     worst = min(slices or drops, key=lambda r: r.delta.value if r.delta else 0, default=None)
     if worst is None or worst.delta is None:
         unsure = moved and whole.finding is Finding.INCONCLUSIVE
-        return f"{lead}, which {could_be_noise(whole)}." if unsure else f"{lead}."
+        return f"{lead}, which {could_be_noise(whole)}." if unsure else f"{lead}{_counts(whole)}."
     joiner = "and" if moved and whole.delta.value < 0 else "but"
     drop = _moved(worst.delta.value, turned=worst.requirement in turned) or "got worse"
-    return f"{lead}, {joiner} {row_name(worst)} {drop}."
+    return f"{lead}, {joiner} {row_name(worst)} {drop}{_counts(worst)}."
+
+
+def _counts(row: Row) -> str:
+    """What a finding rests on, where the row's interval alone would seem to say otherwise."""
+    if row.finding in (None, Finding.INCONCLUSIVE) or not (row.delta and row.pairs):
+        return ""
+    fell = row.finding is Finding.REGRESSION
+    below, above = (row.delta.high or 0) < 0, (row.delta.low or 0) > 0
+    if (fell and below) or (above and not fell):
+        return ""
+    worse = text.counted(row.pairs.regressed, "item")
+    counts = f": {worse} got worse and {row.pairs.fixed:,} better"
+    if fell == (row.delta.value < 0):
+        return counts
+    way = "worse" if fell else "better"
+    return f"{counts}, yet on the repeats that both runs have it got {way}"
 
 
 def could_be_noise(row: Row) -> str:
@@ -104,6 +120,9 @@ def could_be_noise(row: Row) -> str:
     if row.mcnemar_p is not None and row.mcnemar_p >= row.alpha and row.pairs:
         changed = text.counted(row.pairs.regressed + row.pairs.fixed, "item")
         return f"could be noise: only {changed} changed, too few for the exact test"
+    untold = row.p_drop is not None and row.alpha / 2 <= row.p_drop <= 1 - row.alpha / 2
+    if row.pairs and not row.plain and (row.slice is WHOLE or untold):
+        return "could be noise, by the exact test"
     return "could be noise, given how many slices were tested"
 
 
