@@ -183,12 +183,14 @@ class _Reader:
 
     def _item(self, item: Fields) -> None:
         """Read a call, a result or another part of a turn that is listed with no role."""
-        if _result_in(item) is not None:
+        is_result, is_private = _result_in(item) is not None, _PRIVATE_TYPE.fullmatch(_kind(item))
+        if is_result:
             self.speaker = TOOL
-        elif self.speaker != MODEL and not _PRIVATE_TYPE.fullmatch(_kind(item)):
+        elif self.speaker != MODEL and not is_private:
             self._begin(MODEL)
-        if "type" not in item and _name(item):
-            self._call(item)
+        # In a list of calls alone, a name is enough.
+        if not (is_result or self.has_roles) and _name(item):
+            self._call(_unwrapped(item))
         else:
             self._object(item)
 
@@ -199,9 +201,10 @@ class _Reader:
         before = len(self.steps)
         content = _first(message, *_CONTENTS)
         parts = content if isinstance(content, list) else [content]
-        if speaker == TOOL and not any(
-            isinstance(p, dict) and _result_in(_fields(p)) for p in parts
-        ):
+        holds_results = any(
+            isinstance(p, dict) and _result_in(_fields(p)) for p in parts if speaker == TOOL
+        )
+        if speaker == TOOL and not holds_results and (self.waiting or not _is_call(message)):
             self._answer(message)
         elif _is_call(message):
             self._call(message)

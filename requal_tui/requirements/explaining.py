@@ -4,8 +4,9 @@ import polars as pl
 
 from requal_tui.requirements.failures.failure import Failure
 from requal_tui.requirements.failures.signatures import shape
+from requal_tui.requirements.outputs import Outputs
 from requal_tui.requirements.requirement import Requirement
-from requal_tui.requirements.scoring import collector_paused, is_blank, prepared
+from requal_tui.requirements.scoring import collector_paused, prepared
 from requal_tui.runs.matching.unicode_form import original_span
 from requal_tui.text import one_line
 
@@ -21,9 +22,12 @@ def explain(requirement: Requirement, outputs: pl.DataFrame) -> pl.DataFrame:
     input or output. `start` and `end` are the characters of the output at fault, or null.
     """
     ready = prepared([requirement], outputs)
-    blanks = is_blank(ready, requirement)
+    every = Outputs(ready, [])
+    blanks = every.is_silent
+    if requirement.sees_calls:
+        blanks &= every.column("tool_calls").is_null()
     with requirement.blame(), collector_paused():
-        found = iter(requirement.failures(ready.filter(~blanks)))
+        found = iter(requirement.failures(Outputs(ready.filter(~blanks), [])))
         unexplained = Failure(f"does not meet: {requirement.describe()}", "other")
         failures = [_EMPTY if blank else next(found) or unexplained for blank in blanks.to_list()]
         if "output" in outputs:

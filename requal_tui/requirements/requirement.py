@@ -1,7 +1,6 @@
 """What every kind of requirement has in common."""
 
 import dataclasses
-import json
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
@@ -16,11 +15,8 @@ from requal_tui.doubts import Doubt
 from requal_tui.errors import BadInputError
 from requal_tui.files import read_text
 from requal_tui.requirements.failures.failure import Failure
+from requal_tui.requirements.outputs import Outputs
 from requal_tui.requirements.selection import column_for, select, wanted_values
-from requal_tui.runs.matching.unicode_form import touched
-
-READ = "read from JSON"
-"""The column in which `holds` finds what `read` returned."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,8 +54,8 @@ class Requirement(ABC):
     """Whether it reads any of an item's text, and not only the answer and `expected`."""
     only_form: ClassVar[bool] = True
     """Whether it cannot tell a right answer from a wrong one of the same form."""
-    rescored_because: ClassVar[str] = "takes an accent as the same text however it is encoded"
-    """Why it may give a row another result than it did in a format 1 study."""
+    batch: ClassVar[int] = 4_096
+    """Rows judged at a time, so that their parsed outputs are never all in memory."""
 
     name: str
     origin: Origin
@@ -74,27 +70,12 @@ class Requirement(ABC):
         """What an output must do, as a short phrase."""
 
     @abstractmethod
-    def holds(self, rows: pl.DataFrame) -> pl.Series:
-        """Whether each row meets it; null where a row cannot be graded.
-
-        With a `read_type` it is given a batch of rows at a time, and of each only its texts.
-        """
+    def holds(self, outputs: Outputs) -> pl.Series:
+        """Whether each row meets it; null where a row cannot be graded."""
 
     @abstractmethod
-    def failures(self, rows: pl.DataFrame) -> Iterable[Failure | None]:
+    def failures(self, outputs: Outputs) -> Iterable[Failure | None]:
         """Why each of these rows, which failed it, did so."""
-
-    def read_type(self, rows: pl.DataFrame) -> type[pl.DataType] | None:
-        """The type of what `read` returns; None if these rows' outputs need not be parsed."""
-        return None
-
-    def read(self, documents: list[Any], rows: pl.DataFrame) -> list[Any]:
-        """What it needs from some rows' outputs, which are parsed once for all requirements."""
-        return []
-
-    def excused(self, rows: pl.DataFrame) -> pl.Series | None:
-        """The rows that pass whatever `holds` says."""
-        return None
 
     def check_columns(self, columns: Iterable[str]) -> None:
         if absent := next((role for role in self.needs if role not in columns), None):
@@ -112,10 +93,6 @@ class Requirement(ABC):
     def doubts(self) -> tuple[Doubt, ...]:
         """The parts of its files that look like checks and check nothing."""
         return ()
-
-    def may_rescore(self, rows: pl.DataFrame) -> pl.Series:
-        """Whether each row's result may differ from format 1's, even if its text is in NFC."""
-        return pl.repeat(is_decomposed(self.pin()), rows.height, eager=True)
 
     def pin(self) -> dict[str, Any]:
         """What a freeze records: the keys that are not at their default, and file digests."""
@@ -149,8 +126,3 @@ class Requirement(ABC):
             if str(error).startswith(place):
                 raise
             raise type(error)(f"{place}{f'.{key}' if key else ''}: {error}") from error
-
-
-def is_decomposed(value: Any) -> bool:
-    """Whether some text in a JSON value is not in NFC."""
-    return touched(pl.Series([json.dumps(value, ensure_ascii=False)])).any()

@@ -73,7 +73,7 @@ def with_steps(run: Run, reading: Reading) -> Run:
     doubts = []
     if found[UNREAD].count() and "tool_calls" not in reading.columns:
         frame = frame.with_columns(found[UNREAD])
-        doubts.append(resolved("unread_steps", f"{unread_cause(found[UNREAD])}."))
+        doubts.append(resolved("unread_steps", unread_cause(found[UNREAD])))
     if unanswered := (found[STEPS + TOOL_CALLS].count() - found[STEPS + TOOL_ERRORS].count()):
         rows = text.counted(unanswered, "transcript")
         cause = f"Calls have no results in {rows}, so the tool errors there are unknown."
@@ -90,12 +90,12 @@ def with_steps(run: Run, reading: Reading) -> Run:
 
 
 def unread_cause(unread: pl.Series) -> str:
-    """A sentence on a column of `UNREAD`. It quotes only a type or key that several rows share."""
+    """The cause of a doubt about a column of `UNREAD`. It quotes only a type or key that several rows share."""
     commonest, count = unread.drop_nulls().value_counts().sort("count", UNREAD).row(-1)
     if '"' in commonest and count < _FEWEST_TO_NAME:
         commonest = "a part of an unknown kind"
     rows = text.counted(unread.count(), "transcript")
-    return f"Calls may be hidden in {rows}, by {text.one_line(commonest, 80)}"
+    return f"the calls are unknown in {rows}, because of {text.one_line(commonest, 80)}"
 
 
 def _derived(frame: pl.DataFrame, answers: pl.Series) -> pl.DataFrame:

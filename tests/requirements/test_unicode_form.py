@@ -6,22 +6,16 @@ from unicodedata import combining, decomposition, normalize
 import polars as pl
 import pytest
 
-from requal_tui.requirements import assess
 from requal_tui.runs.matching.patterns import Pattern
-from requal_tui.runs.matching.unicode_form import composed_all, touched
-from tests.requirements.building import frame, load, verdicts, why, write
+from requal_tui.runs.matching.unicode_form import composed_all, escapes_decomposed
+from tests.requirements.building import load, verdicts, why, write
 
 WORD = "désolé한"
 FORMS = [normalize(form, WORD) for form in ("NFC", "NFD")]
 
 
-def rescored(table, outputs, folder, **columns):
-    found = assess([load(table, folder, trust=True)], frame(outputs, **columns))
-    return found.results["r"].to_list(), [doubt.rereads for doubt in found.doubts]
-
-
 @pytest.mark.parametrize(("ours", "theirs"), list(product(FORMS, FORMS)))
-def test_every_kind_matches_across_forms_and_says_when_that_is_new(tmp_path, ours, theirs):
+def test_every_kind_matches_across_forms(tmp_path, ours, theirs):
     schema = {"required": [ours], "properties": {ours: {"enum": [ours], "pattern": f"^{ours}$"}}}
     write(tmp_path, "s.json", schema)
     write(tmp_path, "t.json", [{"name": "f", "parameters": schema}])
@@ -40,8 +34,10 @@ def test_every_kind_matches_across_forms_and_says_when_that_is_new(tmp_path, our
         ({"kind": "tool_call"}, calls, call),
     ]:
         for output in outputs:
-            found = rescored(table, [output], tmp_path, expected=[expected])
-            assert found == ([True], [True] * (ours != theirs)), (table, output)
+            assert verdicts(table, [output], tmp_path, expected=[expected]) == [True], (
+                table,
+                output,
+            )
 
 
 def test_lengths_selectors_and_python_checks_see_composed_text(tmp_path):
@@ -51,7 +47,7 @@ def test_lengths_selectors_and_python_checks_see_composed_text(tmp_path):
         assert verdicts(table, ["1"] * 3, **{f"fields.{WORD}": [*FORMS, "x"]}) == [True, True, None]
     write(tmp_path, "c.py", f"check = lambda output, item: output != {FORMS[0]!a}")
     table = {"kind": "python", "function": "c.py:check"}
-    assert rescored(table, FORMS, tmp_path) == ([False, False], [True])
+    assert verdicts(table, FORMS, tmp_path, trust=True) == [False, False]
 
 
 def test_the_pin_keeps_the_text_as_written():
@@ -80,4 +76,4 @@ def test_the_quick_scans_miss_no_character():
     texts = [t for c in letters for t in (c, normalize("NFD", c), f"a\u0345{c}")]
     texts = [text for text in texts if normalize("NFC", text) != text]
     assert composed_all(pl.Series(texts)).to_list() == [normalize("NFC", text) for text in texts]
-    assert touched(pl.Series(map(json.dumps, texts))).all()
+    assert escapes_decomposed(pl.Series(map(json.dumps, texts))).all()

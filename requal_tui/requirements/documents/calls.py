@@ -3,10 +3,13 @@
 from difflib import get_close_matches
 from typing import Any
 
-from requal_tui.agents.messages import Call, read_messages
+from requal_tui.agents.messages import Call, chat, read_messages, role_of
+from requal_tui.agents.transcript import MODEL
 from requal_tui.errors import BadInputError
 from requal_tui.requirements.documents.values import ABSENT, parse_composed
 
+UNREADABLE = Call("", ABSENT)
+"""In place of what may be a call."""
 _SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")
 
 
@@ -18,6 +21,8 @@ def read_calls(value: Any) -> list[Call] | None:
     """
     if type(value) not in (dict, list):
         return None
+    if type(value) is list and all(map(_is_plain_call, value)):  # as runs hold them
+        return [Call(call["name"], call["arguments"]) for call in value]
     found = read_messages(value)
     calls = [
         Call(step.tool, parse_composed(step.written) if type(step.written) is str else step.written)
@@ -26,7 +31,14 @@ def read_calls(value: Any) -> list[Call] | None:
     ]
     if not found.unread:
         return calls
-    return [*calls, Call("", ABSENT)] if calls else None
+    may_hide_call = calls or role_of(value) == MODEL or chat(value)
+    return [*calls, UNREADABLE] if may_hide_call else None
+
+
+def _is_plain_call(value: Any) -> bool:
+    if type(value) is not dict or len(value) != 2:
+        return False
+    return type(value.get("name")) is str and type(value.get("arguments")) is dict
 
 
 def read_tools(listing: Any, file: str) -> dict[str, Any]:

@@ -3,9 +3,9 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from enum import Enum
-from itertools import chain, compress
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -16,8 +16,6 @@ from requal_tui.runs.matching.unicode_form import composed, composed_value, esca
 
 MAX_DEPTH = 200
 """Deeper nesting does not count as JSON, so nothing that walks a document can run out of stack."""
-CHUNK = 1_024
-"""Outputs parsed at a time: few enough that their values stay in the processor's cache."""
 
 Steps = tuple[str | int, ...]
 
@@ -56,26 +54,22 @@ def parse_composed(text: str | None) -> Any:
     return composed_value(value)
 
 
-def parse_chunks(texts: pl.Series) -> Iterator[list[Any]]:
-    """`parse_composed` of each text, in lists of `CHUNK`, with no Python call for a usual text."""
-    # Each scan has a fixed cost, so they run once on the column and not on each chunk.
+def parse_all(texts: pl.Series) -> list[Any]:
+    """`parse_composed` of each text, with no Python call for a usual one."""
+    encoded = texts.cast(pl.Binary).fill_null(b"").to_list()
+    remaining = iter(encoded)
+    values: list[Any] = []
+    while len(values) < len(encoded):
+        try:
+            values.extend(map(_decode, remaining))
+        except _NOT_JSON:
+            values.append(ABSENT)
     unusual = escapes_decomposed(texts)
     if texts.str.len_bytes().gt(2 * MAX_DEPTH).any():
         unusual |= texts.str.count_matches(r"[\[{]") > MAX_DEPTH
-    is_unusual = unusual.to_list()
-    encoded = texts.cast(pl.Binary).fill_null(b"")
-    for start in range(0, len(texts), CHUNK):
-        chunk = encoded.slice(start, CHUNK).to_list()
-        remaining = iter(chunk)
-        values: list[Any] = []
-        while len(values) < len(chunk):
-            try:
-                values.extend(map(_decode, remaining))
-            except _NOT_JSON:
-                values.append(ABSENT)
-        for row in compress(range(CHUNK), is_unusual[start : start + CHUNK]):
-            values[row] = parse_composed(chunk[row].decode())
-        yield values
+    for row in unusual.arg_true():
+        values[row] = parse_composed(texts[row])
+    return values
 
 
 def depth(value: Any) -> int:

@@ -10,6 +10,7 @@ from requal_tui.agents.messages import Call
 from requal_tui.errors import BadInputError
 from requal_tui.requirements.failures.failure import Failure
 from requal_tui.requirements.kinds.tools import OnCalls
+from requal_tui.requirements.outputs import Outputs
 from requal_tui.runs.matching.unicode_form import composed
 from requal_tui.runs.steps import STEPS, TURNS
 
@@ -27,9 +28,6 @@ class _OnNames(OnCalls):
 
     def pin(self) -> dict[str, Any]:
         return super().pin() | {"tool": self.names}
-
-    def grade(self, calls: list[Call], expected: str | None) -> bool:
-        return self.fault(calls, expected) is None
 
 
 class Calls(_OnNames):
@@ -117,22 +115,16 @@ class Steps(OnCalls):
                 "--column transcript=FIELD or under [columns]"
             )
 
-    def read_type(self, rows: pl.DataFrame) -> type[pl.DataType] | None:
-        return super().read_type(rows) if self.per == "call" else None
-
-    def holds(self, rows: pl.DataFrame) -> pl.Series:
-        return super().holds(rows) if self.per == "call" else rows[_TURNS] <= self.max
-
-    def grade(self, calls: list[Call], expected: str | None) -> bool:
-        return self.fault(calls, expected) is None
+    def holds(self, outputs: Outputs) -> pl.Series:
+        return super().holds(outputs) if self.per == "call" else outputs.rows[_TURNS] <= self.max
 
     def fault(self, calls: list[Call], expected: str | None) -> Failure | None:
         return self._excess(len(calls)) if all(call.name for call in calls) else _UNREADABLE
 
-    def failures(self, rows: pl.DataFrame) -> Iterator[Failure | None]:
+    def failures(self, outputs: Outputs) -> Iterator[Failure | None]:
         if self.per == "call":
-            return super().failures(rows)
-        return map(self._excess, rows[_TURNS].cast(pl.Int64).fill_null(0))
+            return super().failures(outputs)
+        return map(self._excess, outputs.rows[_TURNS].cast(pl.Int64).fill_null(0))
 
     def _excess(self, steps: int) -> Failure | None:
         reason = f"{self.noun}: found {steps:,}, wanted at most {self.max:,}"

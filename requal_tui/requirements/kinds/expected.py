@@ -20,11 +20,10 @@ from requal_tui.requirements.documents.values import (
     join_path,
     parse_composed,
     reach,
-    reach_all,
 )
 from requal_tui.requirements.failures.failure import Failure, not_json, shown
 from requal_tui.requirements.kinds.subject import Caseless, Subject
-from requal_tui.requirements.requirement import READ
+from requal_tui.requirements.outputs import Outputs
 
 _OPENS_JSON = r"^\s*[\[{]"
 _LONGEST_LABEL = 24
@@ -38,6 +37,7 @@ class EqualsExpected(Caseless):
     kind = "equals_expected"
     needs = ("output", "expected")
     only_form = False
+    reads_json = True
 
     any_of: bool = False
     tolerance: float | None = None
@@ -60,44 +60,21 @@ class EqualsExpected(Caseless):
         answer = "one of the expected answers" if self.any_of else "the expected answer"
         return f"equals {answer}" + (f", within {' or '.join(margins)}" if margins else "")
 
-    def read_type(self, rows: pl.DataFrame) -> type[pl.DataType] | None:
-        if self.extract:
-            return super().read_type(rows)
-        return pl.Boolean if self.steps or self._needs_parsing(rows) else None
-
-    def read(self, documents: list[Any], rows: pl.DataFrame) -> list[Any]:
-        if self.extract:
-            return super().read(documents, rows)
-        texts = [None] * rows.height if self.steps else rows["output"].to_list()
-        values = reach_all(documents, self.steps)
-        return list(map(self._grade, texts, values, rows["expected"].to_list()))
-
-    def holds(self, rows: pl.DataFrame) -> pl.Series:
-        if not self.extract and READ in rows:
-            return rows[READ]
-        texts = self.texts(rows)
-        if self.steps or self._needs_parsing(rows):
-            answers = texts.to_list()
-            grades = map(
-                self._grade, answers, map(parse_composed, answers), rows["expected"].to_list()
-            )
+    def test(self, outputs: Outputs) -> pl.Series:
+        expected = outputs.rows["expected"]
+        if self.steps or self.is_tolerant or expected.str.contains(_OPENS_JSON).any():
+            is_value = self.steps and not self.extractor
+            texts = [None] * len(expected) if is_value else self.texts(outputs).to_list()
+            grades = map(self._grade, texts, self.values(outputs), expected.to_list())
             return pl.Series(list(grades), dtype=pl.Boolean)
-        got, wanted = (column.str.strip_chars() for column in (texts, rows["expected"]))
+        got, wanted = self.texts(outputs).str.strip_chars(), expected.str.strip_chars()
         if self.ignore_case:
             got, wanted = got.str.to_lowercase(), wanted.str.to_lowercase()
         return pl.select(pl.when(wanted != "").then(got.eq_missing(wanted))).to_series()
 
-    def context(self, texts: list[str | None], rows: pl.DataFrame) -> list[Any]:
-        return list(map(self._accepted, rows["expected"].to_list()))
-
-    def null_field(self, context: Any) -> Failure | None:
-        if self.extract:
-            return super().null_field(context)
-        return self.fault(Subject("null", None, context))
-
     def fault(self, subject: Subject) -> Failure | None:
-        text, value, accepted = subject
-        if not accepted:
+        text, value, expected = subject
+        if not (accepted := self._accepted(expected)):
             return None
         wanted = accepted[0].text if isinstance(accepted[0], _Text) else accepted[0]
         if is_nested(wanted):
@@ -112,9 +89,6 @@ class EqualsExpected(Caseless):
         got = text.strip() if value is ABSENT else value
         reason = f"expected {' or '.join(_shown(answer) for answer in accepted[:5])}, got "
         return Failure(reason + shown(got), *self._signatures(got, wanted))
-
-    def _needs_parsing(self, rows: pl.DataFrame) -> bool:
-        return self.is_tolerant or rows["expected"].str.contains(_OPENS_JSON).any()
 
     def _grade(self, text: str | None, value: Any, expected: str | None) -> bool | None:
         accepted = self._accepted(expected)

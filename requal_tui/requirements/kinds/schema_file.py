@@ -6,8 +6,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-import polars as pl
-
 from requal_tui.doubts import Doubt, merged
 from requal_tui.requirements.documents.values import digest
 from requal_tui.requirements.requirement import Requirement
@@ -42,9 +40,6 @@ class SchemaFile(Requirement):
     @property
     def doubts(self) -> tuple[Doubt, ...]:
         return merged(doubt for schema in self.all_schemas() for doubt in schema.doubts)
-
-    def may_rescore(self, rows: pl.DataFrame) -> pl.Series:
-        return super().may_rescore(rows) | any(s.may_rescore for s in self.all_schemas())
 
     def pin(self) -> dict[str, Any]:
         contents = self.referenced | {self.path: self.pinned_contents()}

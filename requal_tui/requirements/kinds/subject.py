@@ -3,7 +3,8 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, NamedTuple
+from itertools import repeat
+from typing import Any, ClassVar, NamedTuple
 
 import polars as pl
 
@@ -11,13 +12,14 @@ from requal_tui.requirements.documents.spans import Span, value_span
 from requal_tui.requirements.documents.values import (
     ABSENT,
     as_text,
+    parse_all,
     parse_composed,
-    reach,
     reach_all,
     split_path,
 )
 from requal_tui.requirements.failures.failure import Failure, not_json, shown
-from requal_tui.requirements.requirement import READ, Requirement
+from requal_tui.requirements.outputs import Outputs
+from requal_tui.requirements.requirement import Requirement
 from requal_tui.runs.matching.patterns import Pattern
 
 
@@ -27,11 +29,13 @@ class Subject(NamedTuple):
     text: str
     value: Any
     """The field's JSON value; ABSENT if the subject is plain text."""
-    context: Any
-    """What the kind's `context` gave for this row."""
+    expected: str | None
 
 
 class SubjectRequirement(Requirement):
+    reads_json: ClassVar[bool] = False
+    """Whether it judges a field's value, so that null is a subject too."""
+
     field: str | None = None
     extract: str | None = None
     or_calls: bool = False
@@ -45,6 +49,10 @@ class SubjectRequirement(Requirement):
     @abstractmethod
     def phrase(self) -> str:
         """What the subject must do."""
+
+    @abstractmethod
+    def test(self, outputs: Outputs) -> pl.Series:
+        """Whether each row's subject passes."""
 
     @abstractmethod
     def fault(self, subject: Subject) -> Failure | None:
@@ -66,58 +74,53 @@ class SubjectRequirement(Requirement):
         phrase = self.phrase() + (", unless it only calls tools" if self.or_calls else "")
         return f"{subject} {phrase}" if subject else phrase
 
-    def excused(self, rows: pl.DataFrame) -> pl.Series | None:
-        if not self.or_calls or "tool_calls" not in rows:
-            return None
-        says_something = rows["output"].str.contains(r"\S").fill_null(False)
-        return rows["tool_calls"].is_not_null() & ~says_something
+    def holds(self, outputs: Outputs) -> pl.Series:
+        held = self.test(outputs)
+        if self.or_calls:
+            held |= outputs.column("tool_calls").is_not_null() & outputs.is_silent
+        return held
 
-    def read_type(self, rows: pl.DataFrame) -> type[pl.DataType] | None:
-        return pl.String if self.steps else None
-
-    def read(self, documents: list[Any], rows: pl.DataFrame) -> list[Any]:
-        return [v if type(v) is str else as_text(v) for v in reach_all(documents, self.steps)]
-
-    def texts(self, rows: pl.DataFrame) -> pl.Series:
-        """Each row's subject; null where there is none."""
-        texts = rows[READ if self.steps else "output"]
+    def texts(self, outputs: Outputs) -> pl.Series:
+        """Each row's subject as text; null where there is none."""
+        texts = outputs.rows["output"]
+        if self.steps:
+            values = reach_all(outputs.documents, self.steps)
+            texts = pl.Series(
+                [v if type(v) is str else as_text(v) for v in values], dtype=pl.String
+            )
         return self.extractor.extract(texts) if self.extractor else texts
 
-    def failures(self, rows: pl.DataFrame) -> Iterator[Failure | None]:
-        outputs = rows["output"].fill_null("").to_list()
-        values = [
-            reach(parse_composed(text), self.steps) if self.steps else ABSENT for text in outputs
-        ]
-        texts = list(map(as_text, values)) if self.steps else outputs
-        extracts = texts
+    def values(self, outputs: Outputs) -> list[Any]:
+        """Each row's subject as a JSON value; ABSENT where there is none."""
         if self.extractor:
-            extracts = self.extractor.extract(pl.Series(texts, dtype=pl.String)).to_list()
-        return map(self._failure, outputs, values, texts, extracts, self.context(extracts, rows))
+            return parse_all(self.texts(outputs))
+        return reach_all(outputs.documents, self.steps)
 
-    def context(self, texts: list[str | None], rows: pl.DataFrame) -> list[Any]:
-        """Whatever else `fault` needs for each row, worked out for all rows at once."""
-        return [None] * len(texts)
-
-    def null_field(self, context: Any) -> Failure | None:
-        return Failure("null, where text is needed", f"{self.field} is null", (0, len("null")))
+    def failures(self, outputs: Outputs) -> Iterator[Failure | None]:
+        written = outputs.rows["output"].fill_null("")
+        values = reach_all(outputs.documents, self.steps) if self.steps else repeat(ABSENT)
+        return map(self._failure, written, values, self.texts(outputs), outputs.column("expected"))
 
     def _failure(
-        self, output: str, value: Any, text: str | None, part: str | None, context: Any
+        self, output: str, value: Any, part: str | None, expected: str | None
     ) -> Failure | None:
         if self.steps and value is ABSENT:
             if parse_composed(output) is ABSENT:
                 return not_json(output)
             return Failure(f"{self.field} is missing", f"{self.field} is missing")
-        if text is None:
-            failure = self.null_field(context)
+        text = as_text(value) if self.steps else output
+        if text is None and self.reads_json and not self.extractor:
+            failure = self.fault(Subject("null", None, expected))
+        elif text is None:
+            failure = Failure("null, where text is needed", f"{self.field} is null")
         elif part is None:
             reason = f"no answer found: nothing in {shown(text)} matches {self.extract}"
             failure = Failure(reason, "no answer found")
         elif self.extractor:
-            failure = self.fault(Subject(part, ABSENT, context))
+            failure = self.fault(Subject(part, ABSENT, expected))
             failure = failure and failure._replace(span=self._in_text(failure.span, part, text))
         else:
-            failure = self.fault(Subject(text, value, context))
+            failure = self.fault(Subject(text, value, expected))
         if failure is None or not self.steps:
             return failure
         span = self._in_output(failure.span, text, output)
@@ -142,10 +145,10 @@ class TextRequirement(SubjectRequirement):
     """A requirement on the subject as text. A row with no subject fails."""
 
     @abstractmethod
-    def test(self, texts: pl.Series) -> pl.Series: ...
+    def passes(self, texts: pl.Series) -> pl.Series: ...
 
-    def holds(self, rows: pl.DataFrame) -> pl.Series:
-        return self.test(self.texts(rows)).fill_null(False)
+    def test(self, outputs: Outputs) -> pl.Series:
+        return self.passes(self.texts(outputs)).fill_null(False)
 
 
 class Caseless(SubjectRequirement):

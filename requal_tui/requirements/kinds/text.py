@@ -43,7 +43,7 @@ class _Literal(Caseless, TextRequirement):
     def pin(self) -> dict[str, Any]:
         return super().pin() | {"text": self.written if self.written[1:] else self.written[0]}
 
-    def test(self, texts: pl.Series) -> pl.Series:
+    def passes(self, texts: pl.Series) -> pl.Series:
         return self.search(texts, self.options)
 
     def search(self, texts: pl.Series, options: list[str]) -> pl.Series:
@@ -90,7 +90,7 @@ class Contains(_Literal):
     verb = "contains"
     conjunction = " and "
 
-    def test(self, texts: pl.Series) -> pl.Series:
+    def passes(self, texts: pl.Series) -> pl.Series:
         return reduce(and_, (self.search(texts, [option]) for option in self.options))
 
     def fault(self, subject: Subject) -> Failure:
@@ -103,8 +103,8 @@ class NotContains(_Literal):
     kind = "not_contains"
     verb = "does not contain"
 
-    def test(self, texts: pl.Series) -> pl.Series:
-        return ~super().test(texts)
+    def passes(self, texts: pl.Series) -> pl.Series:
+        return ~super().passes(texts)
 
     def fault(self, subject: Subject) -> Failure | None:
         for text, finder in self.finders.items():
@@ -133,7 +133,7 @@ class Regex(_Patterned):
     def phrase(self) -> str:
         return f"matches {self.pattern}"
 
-    def test(self, texts: pl.Series) -> pl.Series:
+    def passes(self, texts: pl.Series) -> pl.Series:
         return self.compiled.matches(texts)
 
     def fault(self, subject: Subject) -> Failure:
@@ -147,7 +147,7 @@ class NotRegex(_Patterned):
     def phrase(self) -> str:
         return f"does not match {self.pattern}"
 
-    def test(self, texts: pl.Series) -> pl.Series:
+    def passes(self, texts: pl.Series) -> pl.Series:
         return ~self.compiled.matches(texts)
 
     def fault(self, subject: Subject) -> Failure | None:
@@ -194,12 +194,9 @@ class _Bounded(TextRequirement):
             return f"exactly {self.low:,}"
         return f"{self.low:,} to {self.high:,}" if self.low else f"at most {self.high:,}"
 
-    def test(self, texts: pl.Series) -> pl.Series:
+    def passes(self, texts: pl.Series) -> pl.Series:
         sizes = self.measure(texts).cast(pl.Int64)
         return sizes >= self.low if self.high is None else sizes.is_between(self.low, self.high)
-
-    def context(self, texts: list[str | None], rows: pl.DataFrame) -> list[Any]:
-        return self.measure(pl.Series(texts, dtype=pl.String)).to_list()
 
 
 class Count(_Bounded, _Patterned):
@@ -212,7 +209,7 @@ class Count(_Bounded, _Patterned):
         return self.compiled.count(texts)
 
     def fault(self, subject: Subject) -> Failure:
-        found = subject.context
+        found = self.compiled.count_in(subject.text)
         reason = f"matches of {self.pattern}: found {found:,}, wanted {self.limits}"
         if self.low <= 10 and found <= 10:
             return Failure(reason, f"found {found}, wanted {self.limits}")
@@ -237,10 +234,11 @@ class Length(_Bounded):
         return texts.str.strip_chars().str.len_chars()
 
     def fault(self, subject: Subject) -> Failure:
-        reason = f"{self.noun}: found {subject.context:,}, wanted {self.limits}"
-        if self.high is None or subject.context < self.low:
-            return Failure(reason, "too short")
         text = subject.text.rstrip()
+        found = len(text.split() if self.unit == "words" else text.lstrip())
+        reason = f"{self.noun}: found {found:,}, wanted {self.limits}"
+        if self.high is None or found < self.low:
+            return Failure(reason, "too short")
         if self.unit == "words":
             excess = text.split(maxsplit=self.high)[-1]
         else:

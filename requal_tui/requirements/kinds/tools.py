@@ -15,15 +15,15 @@ from requal_tui.requirements.documents.values import ABSENT, difference, join_pa
 from requal_tui.requirements.failures.failure import Failure, shown
 from requal_tui.requirements.kinds.expected import describe_difference
 from requal_tui.requirements.kinds.schema_file import SchemaFile
-from requal_tui.requirements.requirement import READ, Requirement
+from requal_tui.requirements.outputs import Outputs
+from requal_tui.requirements.requirement import Requirement
 from requal_tui.runs.matching.unicode_form import composed
-from requal_tui.runs.steps import STEPS, TURNS
+from requal_tui.runs.steps import STEPS, TURNS, UNREAD
 
 if TYPE_CHECKING:
     from requal_tui.requirements.schemas.schema import Schema
 
 _TOOL_NAME = re.compile(r"[A-Za-z_][\w.-]*")
-_NEWER_SPELLING = r'"(?:params|tool|content|function_call|tool_calls|message)"\s*[:,}]'
 _NO_CALL = Failure("no tool was called", "no call")
 
 
@@ -32,13 +32,13 @@ class OnCalls(Requirement):
 
     needs: ClassVar[tuple[str, ...]] = ()
     sees_calls = True
-    rescored_because = "reads calls in every spelling that runs do, and in one Unicode form"
 
     @abstractmethod
-    def grade(self, calls: list[Call], expected: str | None) -> bool | None: ...
+    def fault(self, calls: list[Call], expected: str | None) -> Failure | None:
+        """Why one row's calls fail; None if they pass."""
 
-    @abstractmethod
-    def fault(self, calls: list[Call], expected: str | None) -> Failure | None: ...
+    def grade(self, calls: list[Call], expected: str | None) -> bool | None:
+        return self.fault(calls, expected) is None
 
     @property
     def passes_without_calls(self) -> bool:
@@ -54,44 +54,18 @@ class OnCalls(Requirement):
                 "--column tool_calls=FIELD or under [columns]"
             )
 
-    def may_rescore(self, rows: pl.DataFrame) -> pl.Series:
-        suspect = super().may_rescore(rows)
-        for role in {"output", "expected", "tool_calls"}.intersection(rows.columns):
-            suspect |= rows[role].cast(pl.String).str.contains(_NEWER_SPELLING).fill_null(False)
-        return suspect
-
-    def read_type(self, rows: pl.DataFrame) -> type[pl.DataType] | None:
-        return pl.Boolean
-
-    def read(self, documents: list[Any], rows: pl.DataFrame) -> list[Any]:
-        calls = list(_calls(documents, rows))
-        grades = list(map(self.grade, calls, _column(rows, "expected")))
-        if self.passes_without_calls and STEPS + TURNS in rows:
+    def holds(self, outputs: Outputs) -> pl.Series:
+        grades = list(map(self.grade, outputs.calls, outputs.column("expected")))
+        if self.passes_without_calls and STEPS + TURNS in outputs.rows:
             # Among transcripts, a row without one does not show that no call was made.
-            for row in rows[STEPS + TURNS].is_null().arg_true():
-                grades[row] = grades[row] if calls[row] else None
-        return grades
+            for row in outputs.rows[STEPS + TURNS].is_null().arg_true():
+                grades[row] = grades[row] if outputs.calls[row] else None
+        for row in outputs.column(UNREAD).is_not_null().arg_true():
+            grades[row] = None
+        return pl.Series(grades, dtype=pl.Boolean)
 
-    def holds(self, rows: pl.DataFrame) -> pl.Series:
-        return rows[READ]
-
-    def failures(self, rows: pl.DataFrame) -> Iterator[Failure | None]:
-        documents = map(parse_composed, _column(rows, "output"))
-        return map(self.fault, _calls(documents, rows), _column(rows, "expected"))
-
-
-def _column(rows: pl.DataFrame, role: str) -> list[str | None]:
-    return rows[role].to_list() if role in rows else [None] * rows.height
-
-
-def _calls(documents: Iterable[Any], rows: pl.DataFrame) -> Iterator[list[Call]]:
-    for document, recorded in zip(documents, _column(rows, "tool_calls"), strict=True):
-        if recorded is None:
-            yield read_calls(document) or []
-        elif (calls := read_calls(parse_composed(recorded))) is not None:
-            yield calls
-        else:  # something was called, so this must not pass for "no call"
-            yield [Call("", ABSENT)]
+    def failures(self, outputs: Outputs) -> Iterator[Failure | None]:
+        return map(self.fault, outputs.calls, outputs.column("expected"))
 
 
 class ToolSchema(SchemaFile, OnCalls):
@@ -133,20 +107,9 @@ class ToolSchema(SchemaFile, OnCalls):
     def pinned_contents(self) -> Any:
         return {tool: schema.contents for tool, schema in self.schemas.items()}
 
-    def may_rescore(self, rows: pl.DataFrame) -> pl.Series:
-        return super().may_rescore(rows) | (self.by_name.keys() != self.schemas.keys())
-
     def describe(self) -> str:
         return f"calls tools as {self.path.name} declares them" + (
             ", if at all" if self.optional else ""
-        )
-
-    def grade(self, calls: list[Call], expected: str | None) -> bool:
-        return (self.optional or bool(calls)) and all(
-            name in self.by_name
-            and type(arguments) is dict
-            and self.by_name[name].accepts([arguments])[0]
-            for name, arguments in calls
         )
 
     def fault(self, calls: list[Call], expected: str | None) -> Failure | None:
@@ -161,7 +124,7 @@ class ToolSchema(SchemaFile, OnCalls):
                 return Failure(fault, fault)
             if wrong := self.by_name[name].violation(arguments):
                 return wrong[1].prefixed(f"{name}: ")
-        return None if calls else _NO_CALL
+        return None if calls or self.optional else _NO_CALL
 
 
 class ToolCall(OnCalls):

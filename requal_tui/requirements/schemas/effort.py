@@ -21,11 +21,6 @@ class Effort:
         self._resolver = resolver
         self._visits: dict[tuple[str, str, int], float] = {}
 
-    @property
-    def is_endless(self) -> bool:
-        """Whether the root's $refs form a circle that never moves into the value."""
-        return self._total(0) == inf
-
     @cached_property
     def explainable_depth(self) -> int | None:
         """The deepest value whose failure is quick to explain; None if any is."""

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from typing import Any
 
-from requal_tui.errors import BadInputError
 from requal_tui.runs.matching.unicode_form import composed, composed_pattern, composed_value
 
 REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
@@ -70,20 +69,6 @@ def composed_schema(schema: Any) -> Any:
         else:
             result[composed(key)] = composed_schema(value)
     return result
-
-
-def refuse_misspelt(schema: Any, file: str) -> None:
-    """Refuse a key that is all but a keyword; any other unknown key is an annotation."""
-    if not isinstance(schema, dict):
-        return
-    for key in schema:
-        if meant := near_miss(key):
-            raise BadInputError(
-                f'{file}: "{key}" is not a JSON Schema keyword and would check nothing; '
-                f'did you mean "{meant}"?'
-            )
-    for part in subschemas(schema, (*SAME_VALUE, *INNER_VALUE, *DEFINITIONS)):
-        refuse_misspelt(part, file)
 
 
 def with_known_dialect(schema: Any) -> Any:

@@ -3,16 +3,12 @@
 import re
 import warnings
 from collections.abc import Callable
-from contextlib import suppress
 
 import regex
 
-from requal_tui.runs.matching.dialects import for_regex
-from requal_tui.runs.matching.format_1 import is_released_matching
-from requal_tui.runs.matching.patterns import Pattern, timed
+from requal_tui.runs.matching.patterns import check_repeats, timed
 
 _TOKEN = re.compile(r"\\[pPu]\{[^}]*\}|\\k<\w+>|\\c[A-Za-z]|\\.|\[\^\]|.", re.DOTALL)
-_PROPERTY = re.compile(r"\\[pP]\{[^}]*\}")
 _CLASSES = {
     r"\d": "0-9",
     r"\D": r"\x00-/:-\U0010ffff",
@@ -24,13 +20,10 @@ _OUTSIDE_CLASSES = {"$": r"\Z", r"\b": r"(?a:\b)", r"\B": r"(?a:\B)", "[^]": "(?
 
 def backtracking_search(source: str) -> Callable[[str], object]:
     """A function whose result is true if a text holds a match. It has a time limit."""
-    if is_released_matching():
-        return Pattern(source).span
     try:
+        check_repeats(translated := _translated(source))
         with warnings.catch_warnings(action="ignore"):
-            with suppress(re.error):  # only the limit on repeats matters here
-                for_regex(_PROPERTY.sub("a", source), re.NOFLAG)
-            compiled = regex.compile(_translated(source))
+            compiled = regex.compile(translated)
     except (regex.error, OverflowError, RecursionError) as error:
         raise ValueError(f"not a valid pattern: {error}") from error
     return lambda text: timed(compiled.search, text, source)

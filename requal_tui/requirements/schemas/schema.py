@@ -20,13 +20,12 @@ from requal_tui.requirements.documents.values import (
     parse,
 )
 from requal_tui.requirements.failures.failure import Failure
-from requal_tui.requirements.requirement import Origin, is_decomposed
+from requal_tui.requirements.requirement import Origin
 from requal_tui.requirements.schemas.audit import Audit
 from requal_tui.requirements.schemas.effort import Effort
 from requal_tui.requirements.schemas.keywords import (
     composed_schema,
     has_constraint,
-    refuse_misspelt,
     with_known_dialect,
 )
 from requal_tui.requirements.schemas.patterns import backtracking_search
@@ -72,7 +71,6 @@ class Schema:
     def __init__(self, contents: Any, path: Path, origin: Origin, *, formats: bool) -> None:
         self.contents = contents = with_known_dialect(contents)
         self._composed = composed_schema(contents)
-        self._backtracks = False
         self._origin = origin
         self._formats = formats
         self._uri = path.resolve().as_uri()
@@ -84,7 +82,6 @@ class Schema:
         self._name = name = origin.relative(path)
         if not isinstance(contents, dict | bool):
             raise BadInputError(f"{name}: not a JSON Schema, which is an object")
-        refuse_misspelt(contents, name)
         try:
             self._note_id(contents, self._uri, path.resolve())
             self._validator = self._build()
@@ -94,8 +91,6 @@ class Schema:
         registry = jsonschema_rs.Registry(resources, retriever=lambda _uri: {})
         self._resolver = registry.resolver(self._uri)
         self._effort = Effort(self._resolver)
-        if self._effort.is_endless:
-            raise BadInputError(f"{name}: its $refs go round in a circle and check nothing")
 
     @cached_property
     def doubts(self) -> tuple[Doubt, ...]:
@@ -111,11 +106,6 @@ class Schema:
             found.append(asks("schema_circle", cause, remedy, at=self._name))
         return tuple(found)
 
-    @property
-    def may_rescore(self) -> bool:
-        """Whether it may judge a value in NFC otherwise than it did in format 1."""
-        return self._backtracks or is_decomposed([self.contents, *self.referenced.values()])
-
     def accepts(self, values: list[Any]) -> list[bool]:
         is_valid = self._validator.is_valid
         verdicts = [value is not ABSENT and is_valid(value) for value in values]
@@ -125,9 +115,11 @@ class Schema:
 
     def violation(self, value: Any) -> tuple[Steps, Failure] | None:
         """The first thing that is wrong with a value, and the path to it."""
+        if self.accepts([value])[0]:
+            return None
         limit = self._effort.explainable_depth
         if limit is not None and depth(value) > limit:
-            return None if self.accepts([value])[0] else ((), _TOO_DEEP)
+            return (), _TOO_DEEP
         try:
             self._validator.validate(value)
         except jsonschema_rs.ValidationError as error:
@@ -166,7 +158,6 @@ class Schema:
                     self.finds: Any = linear.is_valid
                 except jsonschema_rs.ValidationError:
                     self.finds = backtracking_search(source)
-                    schema._backtracks = True
 
             def validate(self, instance: Any) -> None:
                 if not isinstance(instance, str) or schema._error:
@@ -184,7 +175,6 @@ class Schema:
             try:
                 path = self._local_file(uri)
                 contents = with_known_dialect(read_json(path, self._origin))
-                refuse_misspelt(contents, self._origin.relative(path))
             except BadInputError as error:
                 self._error = error
                 raise

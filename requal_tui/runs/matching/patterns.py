@@ -1,4 +1,8 @@
-"""Regular expressions over a column, with the meaning that Python's `re.search` gives them."""
+"""Users' regular expressions over a column: Python's syntax, as the `regex` module matches it.
+
+`re` has no time limit, so it only checks the syntax. Polars' engine is ten times as quick as
+`regex` and cannot backtrack, so it takes the patterns and texts on which the two cannot differ.
+"""
 
 import re
 import warnings
@@ -9,8 +13,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from requal_tui.errors import BadInputError
-from requal_tui.runs.limits import PATTERN_SECONDS
-from requal_tui.runs.matching.dialects import for_polars, for_regex
+from requal_tui.runs.limits import MAX_PATTERN_REPEATS, PATTERN_SECONDS
 from requal_tui.runs.matching.unicode_form import (
     composed,
     composed_all,
@@ -22,13 +25,25 @@ from requal_tui.text import one_line
 if TYPE_CHECKING:
     import regex
 
+_TOKEN = re.compile(
+    r"\\N\{[^}]*\}|\\u[0-9a-fA-F]{4}|\\.|\[\^?\]?(?:\\.|[^\]\\])*+\]|\{(?:\d+|\d*,\d*)\}|.",
+    re.DOTALL,
+)
+_ESCAPE = r"\\(?:[dDwWsSntr]|[^\w<>\x80-\U0010ffff])"
+_PORTABLE = re.compile(
+    rf"""(?:\(\?[ims]+\))?
+    (?:(?:{_ESCAPE} | \\b | \[\^?+(?:{_ESCAPE}|[^\\\[\]&~|-]|-(?!-))++\] | \(\?: | [^\\\[*+?{{])
+       (?:(?:[*+?]|\{{\d+(?:,\d*)?\}})(?<!\(\?)\??)?)*+""",
+    re.VERBOSE,
+)
+"""The syntax that both engines share: no look-around, reference, or set within a set."""
+_BY_UNICODE_TABLES = re.compile(r"\\[dDwWsSb]|^\(\?[ms]*i")
+_UNSETTLED = r"[^\x00-\xff\u2010-\u205e\u20ac]"
+"""A character whose class or case may depend on an engine's version of Unicode."""
+
 
 class Pattern:
-    """A user's pattern. Pattern and text are matched in NFC, and a null text gives null.
-
-    Polars' engine, which cannot backtrack, takes the rows on which it is sure to agree with
-    Python. The others go through a backtracking engine, under a time limit.
-    """
+    """A user's pattern. Pattern and text are matched in NFC, and a null text gives null."""
 
     def __init__(
         self, source: str, *, ignore_case: bool = False, precomposed: bool = False
@@ -36,23 +51,24 @@ class Pattern:
         """`precomposed` spares a scan of columns that are known to be in NFC."""
         self._precomposed = precomposed
         self.source = source
-        source = composed_pattern(source)
-        self._flags = re.IGNORECASE if ignore_case else re.NOFLAG
+        spelled = composed_pattern("".join(map(_spelled, _TOKEN.findall(source))))
+        self._pattern = f"(?i){spelled}" if ignore_case else spelled
         try:
             with warnings.catch_warnings(action="ignore"):
-                self._groups = re.compile(source, self._flags).groups
-                self._fast = for_polars(source, self._flags)
-                self._backtracking = for_regex(source, self._flags)
+                self._groups = re.compile(source).groups
+            check_repeats(source)
         except (re.error, RecursionError, OverflowError, ValueError) as error:
-            raise BadInputError(f"{_shown(self.source)} is not a valid pattern: {error}") from error
+            raise self._invalid(error) from error
+        self._is_portable = bool(_PORTABLE.fullmatch(spelled)) and _compiles(self._pattern)
+        if not self._is_portable:
+            _ = self._backtracking
 
     def matches(self, texts: pl.Series) -> pl.Series:
         return self._apply(
             texts,
-            lambda column, pattern: column.str.contains(pattern),
+            pl.first().str.contains(self._pattern) if self._is_portable else None,
             lambda text: self._search(text) is not None,
             pl.Boolean(),
-            needs_spans=False,
         )
 
     def extract(self, texts: pl.Series) -> pl.Series:
@@ -60,58 +76,70 @@ class Pattern:
         group = min(self._groups, 1)
         return self._apply(
             texts,
-            lambda column, pattern: column.str.extract(pattern, group),
+            pl.first().str.extract(self._pattern, group) if self._has_same_spans else None,
             lambda text: (match := self._search(text)) and match[group],
             pl.String(),
         )
 
     def count(self, texts: pl.Series) -> pl.Series:
-        """How many matches `re.finditer` finds, as Int64."""
-        return self._apply(
-            texts,
-            lambda column, pattern: column.str.count_matches(pattern),
-            lambda text: len(timed(self._slow.findall, text, self.source)),
-            pl.Int64(),
-            counting=True,
-        )
+        """How many matches each text has, as Int64."""
+        quick = None
+        if self._has_same_spans:
+            # The engines count empty matches differently.
+            tokens = [t for t in _TOKEN.findall(self._pattern) if t != r"\b"]
+            if not pl.Series([""]).str.contains("".join(tokens)).item():
+                quick = pl.first().str.count_matches(self._pattern)
+        return self._apply(texts, quick, self.count_in, pl.Int64())
+
+    def count_in(self, text: str) -> int:
+        """How many matches a text in NFC has."""
+        return len(timed(self._backtracking.findall, text, self.source))
 
     def span(self, text: str) -> tuple[int, int] | None:
         """Where the first match starts and ends, in characters."""
         match = self._search(composed(text))
         return original_span(text, match.span()) if match else None
 
+    @property
+    def _has_same_spans(self) -> bool:
+        """The engines differ on when an empty round of a repeated group ends the loop."""
+        return self._is_portable and not re.search(r"\)[*+{]", self._pattern)
+
     @cached_property
-    def _slow(self) -> "regex.Pattern[str]":
+    def _backtracking(self) -> "regex.Pattern[str]":
         import regex
 
-        with warnings.catch_warnings(action="ignore"):
-            return regex.compile(self._backtracking)
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return regex.compile(self._pattern)
+        except (regex.error, RecursionError) as error:
+            raise self._invalid(error) from error
+
+    def _invalid(self, error: Exception) -> BadInputError:
+        return BadInputError(f"{_shown(self.source)} is not a valid pattern: {error}")
 
     def _search(self, text: str) -> "regex.Match[str] | None":
-        match: regex.Match[str] | None = timed(self._slow.search, text, self.source)
+        match: regex.Match[str] | None = timed(self._backtracking.search, text, self.source)
         return match
 
     def _apply(
         self,
         texts: pl.Series,
-        fast: Callable[[pl.Expr, str], pl.Expr],
+        quick: pl.Expr | None,
         slow: Callable[[str], object],
         dtype: pl.DataType,
-        *,
-        needs_spans: bool = True,
-        counting: bool = False,
     ) -> pl.Series:
-        """Run `fast` on the whole column, then `slow` on each text that is unsafe for polars."""
+        """Run `quick` on the whole column, then `slow` on each text that is unsafe for polars."""
         texts = texts.cast(pl.String)
         frame = (texts if self._precomposed else composed_all(texts)).to_frame("text")
         column = pl.col("text")
-        quick, unsafe = pl.lit(None, dtype), column.is_not_null()
-        port = self._fast
-        if port and (port.same_spans or not needs_spans) and not (counting and port.may_be_empty):
-            quick = fast(column, port.pattern).cast(dtype)
-            unsafe = column.str.contains(port.unsafe) if port.unsafe else pl.lit(False)
-        frame = frame.with_columns(result=quick, unsafe=unsafe)
-        left = frame.filter("unsafe")["text"].unique()
+        unsafe = column.is_not_null() if quick is None else pl.lit(False)
+        if "$" in self._pattern:  # Python's also matches before a final newline
+            unsafe |= column.str.ends_with("\n")
+        if _BY_UNICODE_TABLES.search(self._pattern):
+            unsafe |= column.str.contains(_UNSETTLED) | bool(re.search(_UNSETTLED, self._pattern))
+        frame = frame.with_columns(result=quick, unsafe=unsafe).cast({"result": dtype})
+        left = frame.filter("unsafe")["text"].drop_nulls().unique()
         if left.is_empty():
             return frame["result"].alias(texts.name)
         answers = pl.Series([slow(text) for text in left], dtype=dtype)
@@ -129,6 +157,38 @@ def timed(method: Callable[..., Any], text: str, source: str) -> Any:
             f"the pattern {_shown(source)} took more than {PATTERN_SECONDS:g} s on one value; "
             "it backtracks too much, so simplify its nested repeats"
         ) from None
+
+
+def check_repeats(source: str) -> None:
+    """Raise OverflowError if counts that lie inside one another multiply past the limit."""
+    most, last = [1], 1  # the copies of any one part: in each open group, and in the last item
+    for token in _TOKEN.findall(source):
+        if token == "(":
+            most.append(last := 1)
+        elif token == ")" and most[1:]:
+            last = most.pop()
+        elif least := re.match(r"\{0*([1-9]\d*)", token):
+            last *= int(least[1])
+        elif not token.isspace():
+            last = 1
+        most[-1] = max(most[-1], last)
+    if max(most) > MAX_PATTERN_REPEATS:
+        raise OverflowError(f"it asks for over {MAX_PATTERN_REPEATS:,} repeats, the limit")
+
+
+def _spelled(token: str) -> str:
+    """Escape a brace, which `regex` may take for fuzzy matching, and let an accent compose."""
+    if token.startswith(r"\u") and token[2:] and 0x7F < int(token[2:], 16) < 0xD800:
+        return chr(int(token[2:], 16))
+    return r"\{" if token == "{" else token
+
+
+def _compiles(pattern: str) -> bool:
+    try:
+        pl.Series([""]).str.contains(pattern)
+    except (pl.exceptions.PolarsError, UnicodeError):
+        return False
+    return True
 
 
 def _shown(source: str) -> str:

@@ -7,8 +7,6 @@ from unicodedata import is_normalized, normalize
 
 import polars as pl
 
-from requal_tui.runs.matching.format_1 import is_released_matching
-
 # Normalising is slow, so two scans first find the few texts that it might change.
 _MAY_CHANGE = (
     r"[\p{M}\u0374\u037e\u0387\u0958-\u0b5d\u0f43-\u0f69\u1161-\u11c2\u1f71-\u2001\u2126-\u212b"
@@ -29,7 +27,7 @@ def composed(text: str) -> str:
     >>> composed("e\u0301") == "\xe9", composed("\\n\u0303") == "\\n\u0303"
     (True, True)
     """
-    if is_normalized("NFC", text) or is_released_matching():
+    if is_normalized("NFC", text):
         return text
     return "".join(normalize("NFC", part) for part in _ESCAPE.split(text))
 
@@ -69,11 +67,6 @@ def escapes_decomposed(texts: pl.Series) -> pl.Series:
         return suspect
     found = [not is_normalized("NFC", _unescaped(text)) for text in texts.filter(suspect)]
     return suspect.scatter(suspect.arg_true(), found)
-
-
-def touched(texts: pl.Series) -> pl.Series:
-    """Whether composing may change each text, or the JSON that it holds."""
-    return composed_all(texts).ne_missing(texts) | escapes_decomposed(texts)
 
 
 def original_span(text: str, span: tuple[int, int]) -> tuple[int, int]:

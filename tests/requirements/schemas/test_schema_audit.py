@@ -24,6 +24,8 @@ def questions(folder, schema, table=TABLE):
 @pytest.mark.parametrize(
     ("schema", "cause"),
     [
+        ({"$ref": "#"}, "circle"),
+        (A | {"$defs": {"a": {"not": A}}}, "circle"),
         ({"properties": {"x": A}, "$defs": {"a": B, "b": A}}, "circle"),
         ({"items": A, "$defs": {"a": {"anyOf": [{"type": "null"}, A]}}}, "circle"),
         ({"properties": {"x": {"$ref": "#/properties/x"}}}, "circle"),
@@ -34,6 +36,7 @@ def questions(folder, schema, table=TABLE):
         ({"items": {"$id": "app://x/y", "items": A, "$defs": {"a": A}}}, "circle"),
         ({"items": {"$ref": "#/parts/a"}, "parts": {"a": {"$ref": "#/parts/a"}}}, "circle"),
         ({"items": {"$ref": "#/parts/a"}, "parts": {"a": {"requried": []}}}, "not a keyword"),
+        ({"items": {"requried": ["a"]}}, '"requried" is not a keyword'),
         ({"items": {"format": "datetime"}}, 'ignores the format "datetime"'),
         ({"type": "integer", "format": "date"}, "ignored for the type number"),
         (DRAFT_7 | {"items": {"format": "uuid"}}, 'draft-07 ignores the format "uuid"'),

@@ -88,11 +88,8 @@ def test_a_schema_is_read_as_people_save_it(tmp_path, schema):
         ({"type": "strng"}, "not a valid JSON Schema at type"),
         ({"pattern": "("}, "not a valid"),
         ({"vendor": "Acme"}, "anything would pass"),
-        ({"items": {"requried": ["a"]}}, 'did you mean "required"'),
         ({"$ref": "#/$defs/none"}, "not a valid JSON Schema"),
         ({"$ref": "gone.json"}, "gone.json: no such file"),
-        ({"$ref": "#"}, "circle"),
-        ({"$ref": "#/$defs/a", "$defs": {"a": {"not": {"$ref": "#/$defs/a"}}}}, "circle"),
     ],
 )
 def test_an_unusable_schema_is_refused_on_load(tmp_path, schema, message):

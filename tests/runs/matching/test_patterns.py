@@ -1,8 +1,8 @@
-import re
 from unicodedata import normalize
 
 import polars as pl
 import pytest
+import regex
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
@@ -36,9 +36,10 @@ TEXTS = st.lists(st.text("abAB1 \n\r_é\u0301²٣\x1cİıſ\u212a{", max_size=6)
 @example(r"(?<=\[)(\w+)\]\1", ["[a]a", "[a]b"], False)
 @example("a*", ["baab", ""], False)
 @example("i", ["İ", "ı", "I"], True)
-@example("x{e<=1}", ["y", "x{e<=1}"], False)
-def test_a_pattern_means_what_it_means_to_python_on_composed_text(source, texts, ignore_case):
-    python = re.compile(source, re.IGNORECASE if ignore_case else 0)
+def test_a_pattern_means_what_it_means_to_the_regex_module_on_composed_text(
+    source, texts, ignore_case
+):
+    python = regex.compile(source, regex.IGNORECASE if ignore_case else 0)
     ours, column = Pattern(source, ignore_case=ignore_case), pl.Series([*texts, None])
     texts = [normalize("NFC", text) for text in texts]
     found = [python.search(text) for text in texts]
@@ -47,6 +48,17 @@ def test_a_pattern_means_what_it_means_to_python_on_composed_text(source, texts,
     assert ours.extract(column).to_list() == [*(m and m[group] for m in found), None]
     assert ours.count(column).to_list() == [*(len(python.findall(t)) for t in texts), None]
     assert [ours.span(text) for text in texts] == [m and m.span() for m in found]
+
+
+@pytest.mark.parametrize("source", [r"\w", r"\d", r"\s", r"\b", "(?i)[a-z]", "(?i)[µßÿà-ü]"])
+def test_classes_and_case_agree_with_it_on_every_common_character(source):
+    texts = [normalize("NFC", chr(code)) for code in range(0x2200)]
+    wanted = [bool(regex.search(source, text)) for text in texts]
+    assert Pattern(source).matches(pl.Series(texts)).to_list() == wanted
+
+
+def test_a_brace_never_asks_for_a_fuzzy_match():
+    assert Pattern("x{e<=1}").matches(pl.Series(["y", "x{e<=1}"])).to_list() == [False, True]
 
 
 @pytest.mark.parametrize("source", ["(", r"\p{L}", "a{99999999999}", "(?<=a+)b"])
