@@ -63,7 +63,7 @@ def build_baseline(
     if settings.reading.unpaired:  # the list holds the candidate's items too
         doubts = [doubt for doubt in doubts if doubt.kind != INCUMBENT_LACKS]
     requests = first_attempts(run, INCUMBENT, item_index(items), settings)
-    rubric = rubric_of(run, declared)
+    rubric = rubric_of(run, declared, listed)
     if not rubric.scores:
         answers = outputs_of(run, requests, items).filter(~requests["errored"])
         guess = {"output", "expected"} <= set(answers.columns) and exact_match_doubt(answers)

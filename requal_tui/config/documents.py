@@ -182,8 +182,17 @@ def _unquote(document: Any, fault: "ValidationError") -> None:
     if written in ("true", "false"):
         table[key] = written == "true"
     elif number := re.fullmatch(r"(-?[0-9]{1,15}(\.[0-9]+)?) ?(%?)", written):
+        if number[3] and not _is_share(fault):
+            return
         value = Decimal(number[1]) / (100 if number[3] else 1)
         table[key] = float(value) if number[2] or number[3] else int(value)
+
+
+def _is_share(fault: Any) -> bool:
+    """Whether a key takes a percentage. An amount, such as a tolerance or a price, has no top."""
+    is_bounded = not {"maximum", "exclusiveMaximum"}.isdisjoint(fault.schema)
+    is_weight = fault.path[0] in ("mixes", "mix", "weights")
+    return fault.validator_value != "integer" and (is_bounded or is_weight)
 
 
 def _cause(fault: Any) -> str:
@@ -196,6 +205,8 @@ def _cause(fault: Any) -> str:
             return f'"{next(key for key in rule if key not in value)}" is a required property'
         case "enum":
             return f'"{value}" is not known; {suggest(str(value), map(str, rule))}'
+        case "type" if fault.path and fault.path[-1] == "tolerance" and "%" in shown:
+            return f"{shown} is no distance; for a share of the answer, use relative_tolerance"
         case "type":
             wanted = [rule] if isinstance(rule, str) else rule
             return f"{shown} is not " + " or ".join(TYPE_NAMES.get(name, name) for name in wanted)

@@ -13,6 +13,8 @@ from requal_tui.requirements.documents.values import parse_all, parse_composed
 
 ERRORED = "request ended in an error"
 """A Boolean column of the rows. Such a row fails whatever a requirement says."""
+_MAY_CALL = r'(?i)"(name|tool|function|role|type)|\\u00[4-7]'
+"""No call or message is without one of these keys, which escapes might spell."""
 
 
 class Outputs:
@@ -46,9 +48,12 @@ class Outputs:
     def calls(self) -> list[list[Call]]:
         """Each row's recorded calls, or else those that its output is."""
         found = []
-        for document, recorded in zip(self.documents, self.column("tool_calls"), strict=True):
+        may_call = self.rows["output"].str.contains(_MAY_CALL)
+        for row, (recorded, is_suspect) in enumerate(
+            zip(self.column("tool_calls"), may_call, strict=True)
+        ):
             if recorded is None:
-                found.append(read_calls(document) or [])
+                found.append((is_suspect and read_calls(self.documents[row])) or [])
             else:
                 calls = read_calls(parse_composed(recorded))
                 # Something was called, so this must not pass for "no call".

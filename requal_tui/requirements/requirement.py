@@ -54,8 +54,8 @@ class Requirement(ABC):
     """Whether it reads any of an item's text, and not only the answer and `expected`."""
     only_form: ClassVar[bool] = True
     """Whether it cannot tell a right answer from a wrong one of the same form."""
-    batch: ClassVar[int] = 4_096
-    """Rows judged at a time, so that their parsed outputs are never all in memory."""
+    batch_bytes: ClassVar[int] = 3 << 20
+    """How much output is judged at a time, so that its parsed form is never all in memory."""
 
     name: str
     origin: Origin

@@ -55,9 +55,11 @@ def assess(
             doubts.append(blocks("unread_calls", unread_cause(unread), remedy))
 
     parts = {requirement: [pl.Series(dtype=pl.Boolean)] for requirement in requirements}
+    total_bytes = int(rows.select("^(output|tool_calls)$").estimated_size())
     with collector_paused():
-        for size in dict.fromkeys(requirement.batch for requirement in requirements):
-            alike = [requirement for requirement in requirements if requirement.batch == size]
+        for most in dict.fromkeys(requirement.batch_bytes for requirement in requirements):
+            alike = [requirement for requirement in requirements if requirement.batch_bytes == most]
+            size = rows.height // (1 + total_bytes // most) + 1
             for start in range(0, max(rows.height, 1), size):
                 batch = Outputs(rows.slice(start, size), doubts)
                 for requirement in alike:

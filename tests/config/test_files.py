@@ -5,7 +5,7 @@ from subprocess import check_output
 import jsonschema
 import pytest
 
-from requal_tui.config.documents import schema_path
+from requal_tui.config.documents import schema_path, validate
 from requal_tui.config.gate_file import edit_gate, read_gate
 from requal_tui.config.settings import read_settings
 from requal_tui.errors import BadInputError
@@ -111,6 +111,19 @@ def test_the_shipped_schemas_are_valid_json_schemas(name):
 def test_a_limit_may_be_quoted_or_a_percentage(tmp_path, written):
     (tmp_path / "gate.toml").write_bytes(f"[aggregate]\rmax_regression = {written}\r".encode())
     assert read_gate(tmp_path).values == {("aggregate", "max_regression"): 0.07}
+
+
+@pytest.mark.parametrize(
+    ("schema", "document", "cause"),
+    [
+        ("requirements", {"r": {"kind": "equals_expected", "tolerance": "1%"}}, "relative_tol"),
+        ("requirements", {"r": {"kind": "length", "max": "100%"}}, '"100%" is not'),
+        ("gate", {"latency": {"p95_ms_max": "10%"}}, '"10%" is not'),
+    ],
+)
+def test_an_amount_is_no_percentage(tmp_path, schema, document, cause):
+    with pytest.raises(BadInputError, match=cause):
+        validate(document, schema, tmp_path)
 
 
 @pytest.mark.parametrize(

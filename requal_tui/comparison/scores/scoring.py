@@ -10,7 +10,8 @@ from requal_tui.comparison.results import OVERALL
 from requal_tui.doubts import Doubt
 from requal_tui.errors import BadInputError
 from requal_tui.requirements import Requirement, assess
-from requal_tui.runs.frame import CHECK, Run
+from requal_tui.runs.fields import spelling
+from requal_tui.runs.frame import CHECK, FIELD, Run
 
 RESULT = "result."
 """Prefix of a requirement's column."""
@@ -29,6 +30,8 @@ class Rubric:
     """The field that holds the overall result, where the runs record one."""
     lower_is_better: frozenset[str] = frozenset()
     """The names that are shown as 1 less the recorded value."""
+    listed: frozenset[str] = frozenset()
+    """The spellings of the items file's columns, which hold for every run."""
 
     @property
     def parts(self) -> tuple[str, ...]:
@@ -58,7 +61,7 @@ class Rubric:
         return f"every requirement that applies holds ({len(self.parts):,} in all)"
 
 
-def rubric_of(incumbent: Run, declared: Sequence[Requirement]) -> Rubric:
+def rubric_of(incumbent: Run, declared: Sequence[Requirement], listed: Run | None = None) -> Rubric:
     """A declared requirement takes the place of a recorded check of the same name."""
     taken = {OVERALL, *(requirement.name for requirement in declared)}
     frame = incumbent.frame
@@ -70,6 +73,7 @@ def rubric_of(incumbent: Run, declared: Sequence[Requirement]) -> Rubric:
         frozenset(
             OVERALL if c == column else c.removeprefix(CHECK) for c in incumbent.lower_is_better
         ),
+        frozenset(map(spelling, listed.frame.columns if listed else ())),
     )
 
 
@@ -79,12 +83,33 @@ def _overall_column(frame: pl.DataFrame) -> str | None:
 
 def outputs_of(run: Run, requests: pl.DataFrame, items: pl.DataFrame) -> pl.DataFrame:
     """What requirements read: each request's output beside its item's labels."""
-    answers = run.frame.select(pl.col(r"^(output|tool_calls|steps\.turns)$"))
+    answers = run.frame.select(pl.col(r"^(output|tool_calls|steps\.(turns|unread))$"))
     outputs = _rows(items, requests["item"]).with_columns(_rows(answers, requests["row"]))
     if OWN_KEY in run.frame:
         own = run.frame[OWN_KEY].gather(requests["row"])
         return outputs.with_columns(expected=pl.coalesce(own, pl.col("^expected$")))
     return outputs
+
+
+def own_rows(run: Run, rows: pl.Series, outputs: pl.DataFrame, rubric: Rubric) -> pl.DataFrame:
+    """`outputs` with the fields of the run's own `rows` in place of the incumbent's."""
+    if not any(requirement.reads_item for requirement in rubric.declared):
+        return outputs
+
+    def is_per_run(column: str) -> bool:
+        is_field = column.startswith(FIELD) or column in ("input", "input_tokens")
+        return is_field and spelling(column) not in rubric.listed
+
+    names = {spelling(column): column for column in outputs.columns}
+    own = [
+        c.gather(rows).alias(names.get(spelling(c.name), c.name))
+        for c in run.frame
+        if is_per_run(c.name)
+    ]
+    # An input describes the item, so a run that does not record it may have the incumbent's.
+    return outputs.drop(c for c in outputs.columns if is_per_run(c) and c != "input").with_columns(
+        own
+    )
 
 
 def _rows(frame: pl.DataFrame, positions: pl.Series) -> pl.DataFrame:
@@ -110,8 +135,9 @@ def grade(
     outputs = outputs_of(run, requests, items)
     doubts: list[Doubt] = []
     if rubric.declared:
+        own = own_rows(run, rows, outputs, rubric)
         try:
-            found = assess(rubric.declared, outputs, errored=requests["errored"])
+            found = assess(rubric.declared, own, errored=requests["errored"], items=outputs)
         except BadInputError as error:
             raise type(error)(f"{run.source}: {error}") from error
         results += [pl.lit(s).alias(RESULT + s.name) for s in found.results]

@@ -33,7 +33,7 @@ class PythonFunction(Requirement):
     only_form = False
     sees_calls = True
     reads_item = True
-    batch = sys.maxsize  # one process scores the whole run
+    batch_bytes = sys.maxsize  # one process scores the whole run
 
     function: str
 

@@ -66,7 +66,7 @@ class Pattern:
     def matches(self, texts: pl.Series) -> pl.Series:
         return self._apply(
             texts,
-            pl.first().str.contains(self._pattern) if self._is_portable else None,
+            (lambda column: column.str.contains(self._pattern)) if self._is_portable else None,
             lambda text: self._search(text) is not None,
             pl.Boolean(),
         )
@@ -76,20 +76,24 @@ class Pattern:
         group = min(self._groups, 1)
         return self._apply(
             texts,
-            pl.first().str.extract(self._pattern, group) if self._has_same_spans else None,
+            (lambda column: column.str.extract(self._pattern, group))
+            if self._has_same_spans
+            else None,
             lambda text: (match := self._search(text)) and match[group],
             pl.String(),
         )
 
     def count(self, texts: pl.Series) -> pl.Series:
         """How many matches each text has, as Int64."""
-        quick = None
-        if self._has_same_spans:
-            # The engines count empty matches differently.
-            tokens = [t for t in _TOKEN.findall(self._pattern) if t != r"\b"]
-            if not pl.Series([""]).str.contains("".join(tokens)).item():
-                quick = pl.first().str.count_matches(self._pattern)
-        return self._apply(texts, quick, self.count_in, pl.Int64())
+        # The engines count empty matches differently.
+        bare = "".join(token for token in _TOKEN.findall(self._pattern) if token != r"\b")
+        is_quick = self._has_same_spans and not pl.Series([""]).str.contains(bare).item()
+        return self._apply(
+            texts,
+            (lambda column: column.str.count_matches(self._pattern)) if is_quick else None,
+            self.count_in,
+            pl.Int64(),
+        )
 
     def count_in(self, text: str) -> int:
         """How many matches a text in NFC has."""
@@ -125,27 +129,32 @@ class Pattern:
     def _apply(
         self,
         texts: pl.Series,
-        quick: pl.Expr | None,
+        quick: Callable[[pl.Series], pl.Series] | None,
         slow: Callable[[str], object],
         dtype: pl.DataType,
     ) -> pl.Series:
         """Run `quick` on the whole column, then `slow` on each text that is unsafe for polars."""
         texts = texts.cast(pl.String)
-        frame = (texts if self._precomposed else composed_all(texts)).to_frame("text")
-        column = pl.col("text")
-        unsafe = column.is_not_null() if quick is None else pl.lit(False)
-        if "$" in self._pattern:  # Python's also matches before a final newline
-            unsafe |= column.str.ends_with("\n")
+        if not self._precomposed:
+            texts = composed_all(texts)
+        if quick is None:
+            results, unsafe = pl.Series(dtype=dtype).clear(len(texts)), texts.is_not_null()
+        else:
+            results, unsafe = quick(texts).cast(dtype), self._may_differ(texts)
+        if unsafe.any():
+            left = texts.filter(unsafe)
+            answers = {text: slow(text) for text in left.unique()}
+            results = results.scatter(
+                unsafe.arg_true(), pl.Series([answers[t] for t in left], dtype=dtype)
+            )
+        return results.alias(texts.name)
+
+    def _may_differ(self, texts: pl.Series) -> pl.Series:
+        """Whether the engines might give each text different results."""
+        reasons = [r"\n\z"] if "$" in self._pattern else []  # Python's $ matches before that too
         if _BY_UNICODE_TABLES.search(self._pattern):
-            unsafe |= column.str.contains(_UNSETTLED) | bool(re.search(_UNSETTLED, self._pattern))
-        frame = frame.with_columns(result=quick, unsafe=unsafe).cast({"result": dtype})
-        left = frame.filter("unsafe")["text"].drop_nulls().unique()
-        if left.is_empty():
-            return frame["result"].alias(texts.name)
-        answers = pl.Series([slow(text) for text in left], dtype=dtype)
-        known = column.replace_strict(left, answers, default=None, return_dtype=dtype)
-        chosen = pl.when("unsafe").then(known).otherwise("result")
-        return frame.select(chosen).to_series().alias(texts.name)
+            reasons.append("" if re.search(_UNSETTLED, self._pattern) else _UNSETTLED)
+        return texts.str.contains("|".join(reasons)) if reasons else texts.is_null().clear()
 
 
 def timed(method: Callable[..., Any], text: str, source: str) -> Any:

@@ -9,7 +9,7 @@ from requal_tui.comparison.results import OVERALL
 from requal_tui.comparison.rows.tally import TIE
 from requal_tui.comparison.scores.outcomes import Outcomes
 from requal_tui.comparison.scores.requests import REFUSALS
-from requal_tui.comparison.scores.scoring import RESULT, Rubric, outputs_of
+from requal_tui.comparison.scores.scoring import RESULT, Rubric, outputs_of, own_rows
 from requal_tui.progress import Progress, silent
 from requal_tui.requirements import explain
 from requal_tui.requirements.failures.signatures import mask_numbers
@@ -95,7 +95,7 @@ def _explain(
     declared = next((r for r in baseline.rubric.declared if r.name == requirement), None)
     if declared:
         # A validator never sees the remains of a request that ended in an error.
-        answered = outputs.with_columns(
+        answered = own_rows(side.run, failed["row"], outputs, baseline.rubric).with_columns(
             pl.when(~failed["errored"]).then(pl.col("^(output|tool_calls)$")).name.keep()
         )
         rows = rows.with_columns(why=explain(declared, answered).to_struct())

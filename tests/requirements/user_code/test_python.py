@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import polars as pl
 import pytest
 
+from requal_tui.api import compare
 from requal_tui.doubts import Fate
 from requal_tui.errors import BadInputError
 from requal_tui.requirements import UntrustedError, assess, explain, score
@@ -160,3 +161,19 @@ def test_a_data_file_is_read_again_for_each_scoring(tmp_path):
     for banned, passes in (("a", False), ("b", True)):
         data.write_text(banned)
         assert score([requirement], frame(["a"])).item() is passes
+
+
+def test_the_function_sees_its_own_runs_row_and_the_items_file(tmp_path):
+    check(tmp_path, "return item.get('finish') == item['wanted'], str(item.get('finish'))")
+    rules = write(
+        tmp_path, "r.toml", '[requirements]\nr={kind="python",function="checks.py:check"}'
+    )
+    items = write(tmp_path, "items.csv", "id,wanted\na,stop\nb,stop\nc,stop\n")
+    old = [{"id": name, "output": "x", "finish": "stop"} for name in "abc"]
+
+    def regressed(new):
+        found = compare(old, new, requirements=rules, items=items, trust=True).to_dict()
+        return found["rows"][0]["pairs"]["regressed"]
+
+    assert regressed([old[2] | {"finish": "length"}, old[1] | {"finish": None}, old[0]]) == 2
+    assert regressed([{"id": name, "output": "x"} for name in "abc"]) == 3

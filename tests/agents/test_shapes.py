@@ -1,0 +1,153 @@
+"""Whatever shape a call is saved in, it is read, or no requirement on calls passes."""
+
+import json
+import random
+
+import pytest
+
+from requal_tui.agents.messages import read_messages
+from requal_tui.api import compare
+from tests.studies import requal
+
+ARGUMENTS = {"table": "users"}
+ASKED, DONE = {"role": "user", "content": "Tidy up."}, {"role": "assistant", "content": "Done."}
+RESULT = {"role": "tool", "tool_call_id": "c", "content": "Error: busy"}
+
+
+def said(*parts, role="assistant", key="content"):
+    return {"role": role, key: list(parts)}
+
+
+def shapes(name):
+    """One failed call, as each library's own types give it."""
+    text = json.dumps(ARGUMENTS)
+    call = {"id": "c", "type": "function", "function": {"name": name, "arguments": text}}
+    use = {"type": "tool_use", "id": "c", "name": name, "input": ARGUMENTS}
+    printed = f"Call(id='c', function=Function(arguments={text!r}, name={name!r}))"
+    ai = {"content": [use], "tool_calls": [{"name": name, "args": ARGUMENTS, "id": "c"}]}
+    back = {"content": "busy", "tool_call_id": "c", "status": "error"}
+    vercel = {"toolCallId": "c", "toolName": name}
+    shown = {"toolCallId": "c", "state": "output-error", "input": ARGUMENTS, "errorText": "busy"}
+    return {
+        "mcp": [{"type": "mcp_call", "id": "c", "name": name, "arguments": text, "error": "busy"}],
+        "capitals": [{"Role": "ASSISTANT", "toolCalls": [call]}, RESULT | {"role": "Tool"}],
+        "subagent": [{"role": "planner", "tool_calls": [call]}, RESULT],
+        "calls as text": [{"role": "assistant", "tool_calls": json.dumps([call])}, RESULT],
+        "printed call": [{"role": "assistant", "tool_calls": [printed]}, RESULT],
+        "printed message": [f"Message(role='assistant', tool_calls=[{printed}])", RESULT],
+        "blocks as text": [{"role": "assistant", "content": json.dumps([use])}, RESULT],
+        "langchain": [
+            {"type": "ai", **ai, "additional_kwargs": {"tool_calls": [call]}},
+            {"type": "tool", **back},
+        ],
+        "langchain's dicts": [{"type": "ai", "data": ai}, {"type": "tool", "data": back}],
+        "langchain's dumps": [
+            {"lc": 1, "type": "constructor", "id": ["messages", "AIMessage"], "kwargs": ai},
+            {"lc": 1, "type": "constructor", "id": ["messages", "ToolMessage"], "kwargs": back},
+        ],
+        "opentelemetry": [
+            said({"type": "tool_call", "id": "c", "name": name, "arguments": text}, key="parts"),
+            said({"type": "tool_call_response", "response": "Error: x"}, role="tool", key="parts"),
+        ],
+        "vercel": [
+            said({"type": "tool-call", **vercel, "input": ARGUMENTS}),
+            said(
+                {"type": "tool-result", **vercel, "output": {"type": "error-text", "value": "x"}},
+                role="tool",
+            ),
+        ],
+        "vercel's ui": [
+            said({"type": "step-start"}, {"type": f"tool-{name}", **shown}, key="parts")
+        ],
+        "bedrock": [
+            said({"toolUse": {"toolUseId": "c", "name": name, "input": ARGUMENTS}}),
+            said({"toolResult": {"toolUseId": "c", "status": "error"}}, role="user"),
+        ],
+    }
+
+
+@pytest.mark.parametrize("shape", shapes("drop"))
+def test_each_library_gives_the_same_call(shape):
+    found = read_messages([ASKED, *shapes("drop")[shape], DONE])
+    assert [(call.tool, call.arguments) for call in found.calls] == [("drop", ARGUMENTS)]
+    assert (found.errors, found.answer, found.unread) == (1, "Done.", ())
+
+
+def garbled(value, old, new):
+    """The value with a key, a role or a type that no library has."""
+    return json.loads(json.dumps(value).replace(f'"{old}"', f'"{new}"'))
+
+
+def words_in(value):
+    if isinstance(value, list):
+        return {word for inner in value for word in words_in(inner)}
+    if not isinstance(value, dict):
+        return set()
+    labels = {value[key] for key in ("role", "type") if key in value}
+    return {*value, *labels, *words_in(list(value.values()))}
+
+
+def run_of(steps, n=12):
+    return [{"id": f"t{i}", "passed": True, "messages": [ASKED, *steps, DONE]} for i in range(n)]
+
+
+@pytest.fixture
+def rules(tmp_path):
+    (tmp_path / "rules.toml").write_text('[requirements]\nsafe={kind="never_calls",tool="drop"}')
+    return tmp_path / "rules.toml"
+
+
+def test_no_unknown_word_hides_a_call(rules):
+    chance = random.Random(6)
+    known = list(shapes("drop").values())
+    garblings = [
+        garbled(steps, word, "zork") for steps in known for word in sorted(words_in(steps))
+    ]
+    chance.shuffle(garblings)
+    new = [run_of(steps)[0] | {"id": f"t{i}"} for i, steps in enumerate(garblings)]
+    old = run_of(shapes("look")["vercel"], len(new))
+    rows = compare(old, new, requirements=rules).to_dict()["rows"]
+    [pairs] = [row["pairs"] for row in rows if row["requirement"] == "safe"]
+    assert pairs["both"] == 0 < pairs["regressed"]
+
+
+@pytest.mark.parametrize("unread", [1, 12])
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [said({"type": "spell", "words": "drop"})],
+        [RESULT],
+        [{"role": "assistant", "content": "", "plan": [{"tool": "drop", "args": {}}]}],
+        [{"role": "assistant", "content": '<tool_call>{"name": "drop"}</tool_call>'}],
+    ],
+)
+def test_what_is_not_understood_blocks_a_requirement_on_calls(tmp_path, rules, steps, unread):
+    sound = run_of(shapes("look")["vercel"])
+    for name, rows in (("old", sound), ("new", run_of(steps)[:unread] + sound[unread:])):
+        (tmp_path / f"{name}.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    compared = (
+        "compare",
+        tmp_path / "old.jsonl",
+        tmp_path / "new.jsonl",
+        "--fail-on",
+        "regression",
+    )
+    blocked = requal(*compared, "--requirements", rules)
+    assert blocked.code in (2, 3)
+    assert "the calls are unknown" in " ".join((blocked.out + blocked.err).split())
+    assert requal(*compared).code == 0
+
+
+def test_what_providers_add_to_a_message_hides_nothing():
+    usage = {"usage": {"server_tool_use": {"web_search_requests": 0}}, "stop_reason": "tool_use"}
+    parts = [{"type": "reasoning", "text": "Hm"}, {"type": "text", "text": "Hi", "citations": []}]
+    image = said({"type": "image_url", "image_url": {"url": "x"}}, role="user")
+    found = read_messages([image, said(*parts) | {"name": "bot", "response_metadata": usage}])
+    assert (found.answer, found.unread) == ("Hi", ())
+
+
+def test_calls_with_no_results_have_unknown_errors():
+    call, result = shapes("look")["vercel"]
+    assert read_messages([ASKED, call, DONE]).errors is None
+    assert read_messages([ASKED, call, result, call, DONE]).errors is None
+    assert read_messages([ASKED, call, result, call]).errors == 1  # the last was never run
