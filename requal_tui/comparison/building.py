@@ -36,7 +36,7 @@ from requal_tui.comparison.slices.picking import answer_fields, label_fields
 from requal_tui.comparison.slices.slicing import slice_items
 from requal_tui.comparison.unread_grades import unread_grades
 from requal_tui.config.settings import CANDIDATE, INCUMBENT, Settings
-from requal_tui.doubts import Doubt, Fate, ask, blocks, merged, resolved
+from requal_tui.doubts import Doubt, Fate, QuestionError, ask, blocks, merged, resolved, unresolved
 from requal_tui.errors import BadInputError, suggest
 from requal_tui.requirements import Requirement, load_requirements
 from requal_tui.runs.files.listings import completed
@@ -82,7 +82,7 @@ def build_baseline(
     applies = applicability(items, rubric, [graded])
     settled = settle(graded, applies, rubric)
     if rubric.scores and not settled[RESULT + OVERALL].count():
-        raise nothing_to_score(run)
+        raise QuestionError(found) if unresolved(found) else nothing_to_score(run)
     labels = label_fields(items, run, listed)
     by = labels.few if settings.by is None else settings.by
     if settings.by is None and by:
@@ -182,6 +182,8 @@ def _score(
         olds = settle(baseline.graded, applies, rubric)
     news = settle(graded, applies, rubric)
     if not (news[RESULT + OVERALL].count() if rubric.scores else has_outputs(run, news)):
+        if unresolved(doubts):
+            raise QuestionError(doubts)
         raise _nothing_comparable(baseline, run, news)
     if any(doubt.kind == "exact_match" for doubt in baseline.doubts):
         answers = outputs_of(run, requests, items).filter(~requests["errored"])

@@ -7,6 +7,7 @@ import pytest
 
 from requal_tui.agents.messages import read_messages
 from requal_tui.api import compare
+from requal_tui.errors import BadInputError
 from tests.studies import requal
 
 ARGUMENTS = {"table": "users"}
@@ -136,6 +137,15 @@ def test_what_is_not_understood_blocks_a_requirement_on_calls(tmp_path, rules, s
     assert blocked.code in (2, 3)
     assert "the calls are unknown" in " ".join((blocked.out + blocked.err).split())
     assert requal(*compared).code == 0
+
+
+def test_a_run_whose_calls_are_all_unknown_says_so(rules):
+    unknown, sound = (
+        [{"id": "a", "messages": [ASKED, *steps, DONE]}] for steps in ([RESULT], shapes("a")["mcp"])
+    )
+    for runs in ((unknown, sound), (sound, unknown)):
+        with pytest.raises(BadInputError, match="a tool's result with no call"):
+            compare(*runs, requirements=rules)
 
 
 def test_what_providers_add_to_a_message_hides_nothing():
