@@ -13,6 +13,7 @@ from requal_tui.doubts import resolved
 from requal_tui.runs.frame import Run
 from requal_tui.runs.messages import listed_calls
 from requal_tui.runs.shape import strings
+from requal_tui.runs.values.cells import either
 
 STEPS = "steps."
 """Prefix of the counts' columns: Float64, null where a row has no transcript."""
@@ -37,8 +38,7 @@ def transcript_at(frame: pl.DataFrame, row: int) -> Transcript:
 
 
 def _own_part(said: str | None, asked: str | None) -> Transcript:
-    whole = read_messages(said)
-    return whole.after(read_messages(chat(asked)))
+    return read_messages(said).after(read_messages(chat(asked)))
 
 
 def is_agents(run: Run) -> bool:
@@ -57,7 +57,10 @@ def with_steps(run: Run, reading: Reading) -> Run:
         answers = pl.select(pl.when(frame["transcript"].is_null()).then(answers)).to_series()
     found = _derived(frame, answers)
     failed = frame.get_column("error", default=nothing).is_not_null()
-    has_more = _count_calls(found["tool_calls"]) > _count_calls(recorded["tool_calls"])
+    told, listed = _tools(found["tool_calls"]), _tools(recorded["tool_calls"])
+    has_more = told.list.len() > listed.list.len()
+    is_at_odds = ~has_more & (told.list.set_difference(listed).list.len() > 0)
+    unread = found[UNREAD].fill_null(either(is_at_odds, "a call that tool_calls lacks", nothing))
     taken = pl.select(
         output=pl.coalesce(answers, pl.when(~failed).then(found["output"])),
         tool_calls=pl.when(has_more).then(found["tool_calls"]).otherwise(recorded["tool_calls"]),
@@ -71,9 +74,9 @@ def with_steps(run: Run, reading: Reading) -> Run:
     frame = frame.with_columns(tool_calls=recorded["tool_calls"])
     frame = frame.with_columns(*taken.select(changed), *found.drop(*recorded, UNREAD))
     doubts = []
-    if found[UNREAD].count() and "tool_calls" not in reading.columns:
-        frame = frame.with_columns(found[UNREAD])
-        doubts.append(resolved("unread_steps", unread_cause(found[UNREAD])))
+    if unread.count() and "tool_calls" not in reading.columns:
+        frame = frame.with_columns(unread)
+        doubts.append(resolved("unread_steps", unread_cause(unread)))
     if unanswered := (found[STEPS + TOOL_CALLS].count() - found[STEPS + TOOL_ERRORS].count()):
         rows = text.counted(unanswered, "transcript")
         cause = f"Calls have no results in {rows}, so the tool errors there are unknown."
@@ -90,7 +93,7 @@ def with_steps(run: Run, reading: Reading) -> Run:
 
 
 def unread_cause(unread: pl.Series) -> str:
-    """The cause of a doubt about a column of `UNREAD`. It quotes only a type or key that several rows share."""
+    """A doubt's cause, which names a type or key only if several rows of `unread` share it."""
     commonest, count = unread.drop_nulls().value_counts().sort("count", UNREAD).row(-1)
     if '"' in commonest and count < _FEWEST_TO_NAME:
         commonest = "a part of an unknown kind"
@@ -105,14 +108,10 @@ def _derived(frame: pl.DataFrame, answers: pl.Series) -> pl.DataFrame:
     plain &= answers.is_not_null()
     asked = frame.get_column("input", default=said.clear(said.len()))
     rows = (~plain).arg_true()
-    parsed = pl.DataFrame(
-        [_row(_own_part(*texts)) for texts in zip(said[rows], asked[rows], strict=True)],
-        _DERIVED,
-        orient="row",
-    )
-    usual = pl.DataFrame([(None, None, None, 0, 0, 1)], _DERIVED, orient="row")
-    position = pl.when(plain).then(0).when(~plain).then((~plain).cum_sum())
-    return pl.concat([usual, parsed]).select(pl.all().gather(position))
+    found = [_row(_own_part(*texts)) for texts in zip(said[rows], asked[rows], strict=True)]
+    parsed = pl.DataFrame([(None, None, None, 0, 0, 1), *found], _DERIVED, orient="row")
+    # The first row stands for every plain reply.
+    return parsed[(~plain).cum_sum() * ~plain]
 
 
 def _row(transcript: Transcript) -> tuple[str | int | None, ...]:
@@ -135,8 +134,10 @@ def _encodable(words: str) -> str:
     return words.encode(errors="replace").decode()  # JSON can spell half of a surrogate pair
 
 
-def _count_calls(calls: pl.Series) -> pl.Series:
-    return pl.Series([len(json.loads(each)) if each else 0 for each in calls], dtype=pl.Int64)
+def _tools(calls: pl.Series) -> pl.Series:
+    """The tools that each cell of `tool_calls` names."""
+    names = [[call["name"] for call in json.loads(each or "[]")] for each in calls]
+    return pl.Series(names, dtype=pl.List(pl.String))
 
 
 def _user_is_simulated(frame: pl.DataFrame) -> bool:

@@ -148,6 +148,13 @@ def test_a_run_whose_calls_are_all_unknown_says_so(rules):
             compare(*runs, requirements=rules)
 
 
+def test_recorded_calls_cannot_hide_one_of_the_transcript(rules):
+    looked = {"tool_calls": [{"name": "look", "arguments": {}}]}
+    old, new = ([row | looked for row in run_of(shapes(name)["mcp"])] for name in ("look", "drop"))
+    doubts = compare(old, new[:1] + old[1:], requirements=rules).to_dict()["doubts"]
+    assert {doubt["kind"]: doubt["fate"] for doubt in doubts}["unread_calls"] == "blocks"
+
+
 def test_what_providers_add_to_a_message_hides_nothing():
     usage = {"usage": {"server_tool_use": {"web_search_requests": 0}}, "stop_reason": "tool_use"}
     parts = [{"type": "reasoning", "text": "Hm"}, {"type": "text", "text": "Hi", "citations": []}]

@@ -66,9 +66,10 @@ class Pattern:
     def matches(self, texts: pl.Series) -> pl.Series:
         return self._apply(
             texts,
-            (lambda column: column.str.contains(self._pattern)) if self._is_portable else None,
+            lambda column: column.str.contains(self._pattern),
             lambda text: self._search(text) is not None,
-            pl.Boolean(),
+            pl.Boolean,
+            is_portable=self._is_portable,
         )
 
     def extract(self, texts: pl.Series) -> pl.Series:
@@ -76,23 +77,22 @@ class Pattern:
         group = min(self._groups, 1)
         return self._apply(
             texts,
-            (lambda column: column.str.extract(self._pattern, group))
-            if self._has_same_spans
-            else None,
+            lambda column: column.str.extract(self._pattern, group),
             lambda text: (match := self._search(text)) and match[group],
-            pl.String(),
+            pl.String,
+            is_portable=self._has_same_spans,
         )
 
     def count(self, texts: pl.Series) -> pl.Series:
         """How many matches each text has, as Int64."""
         # The engines count empty matches differently.
         bare = "".join(token for token in _TOKEN.findall(self._pattern) if token != r"\b")
-        is_quick = self._has_same_spans and not pl.Series([""]).str.contains(bare).item()
         return self._apply(
             texts,
-            (lambda column: column.str.count_matches(self._pattern)) if is_quick else None,
+            lambda column: column.str.count_matches(self._pattern),
             self.count_in,
-            pl.Int64(),
+            pl.Int64,
+            is_portable=self._has_same_spans and not pl.Series([""]).str.contains(bare).item(),
         )
 
     def count_in(self, text: str) -> int:
@@ -129,15 +129,17 @@ class Pattern:
     def _apply(
         self,
         texts: pl.Series,
-        quick: Callable[[pl.Series], pl.Series] | None,
+        quick: Callable[[pl.Series], pl.Series],
         slow: Callable[[str], object],
-        dtype: pl.DataType,
+        dtype: type[pl.DataType],
+        *,
+        is_portable: bool,
     ) -> pl.Series:
         """Run `quick` on the whole column, then `slow` on each text that is unsafe for polars."""
         texts = texts.cast(pl.String)
         if not self._precomposed:
             texts = composed_all(texts)
-        if quick is None:
+        if not is_portable:
             results, unsafe = pl.Series(dtype=dtype).clear(len(texts)), texts.is_not_null()
         else:
             results, unsafe = quick(texts).cast(dtype), self._may_differ(texts)
