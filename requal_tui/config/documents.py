@@ -215,7 +215,9 @@ def _cause(fault: Any) -> str:
         case "minItems" | "maxItems" if rule > 1:
             return f"{shown} has {'fewer' if len(value) < rule else 'more'} than {rule} items"
         case "const" if list(fault.path) == ["format"]:
-            return f"this requal reads format 1, not {value}; upgrade requal"
+            if type(value) is int and value > rule:
+                return f"this requal reads format {rule}, not {value}; upgrade requal"
+            return f"{shown} is no format's number; write format = {rule}, without quotes"
     return str(fault.message).replace(repr(value), shown, 1)
 
 

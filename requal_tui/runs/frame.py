@@ -95,6 +95,8 @@ class Run:
     result_fields: frozenset[str] = frozenset()
     """`fields.` columns that describe the model's answer, not the item: never picked as axes."""
     listing: Listing | None = None
+    header: Mapping[str, str] = field(default_factory=dict)
+    """What the files say outside their records, such as the run's settings, by dotted path."""
     model_graded: bool = False
     """The file attributes some of its results to a model."""
 

@@ -1,10 +1,12 @@
-"""Nested records as flat rows of text, and what has been learned of their keys."""
+"""The one flattener: nested records as columns of text, by dotted path."""
 
 import json
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
+from itertools import chain
+from types import NoneType
 from typing import Any
 
 import polars as pl
@@ -12,101 +14,77 @@ import polars as pl
 from requal_tui.runs import limits
 from requal_tui.runs.spellings import CHECK_GROUPS, ENVELOPES, SCORE_GROUPS, VALUES, bare
 
+Record = dict[str, Any]
+_encode = json.JSONEncoder(ensure_ascii=False, default=str, check_circular=False).encode
 
-@dataclass(slots=True)
-class Node:
-    """One key in the tree of all the keys that the records have."""
 
-    path: str
-    whole: bool = False
-    """An object here is kept as JSON text."""
-    opened: bool = True
-    """An object here is taken apart into fields."""
-    holds_checks: bool = False
-    has_nested_text: bool = False
-    """Some record had a list here, or an object that is kept whole."""
-    children: dict[str, "Node"] = field(default_factory=dict)
-    """In the order in which the records have them."""
+def flatten(records: Iterable[Record], name: str) -> dict[str, pl.Series]:
+    """The records' columns. `name` is their file's, for the error of passing a limit."""
+    return Shape(name).columns(records)
 
 
 class Shape:
-    """Flattens records, and learns their keys. Objects at `whole_paths` stay JSON text."""
+    """Flattens a file's records, a block at a time. Objects at `whole_paths` stay JSON text."""
 
     def __init__(self, name: str, whole_paths: Iterable[str] = ()) -> None:
         self.name = name
-        self.root = Node("")
-        self.paths: dict[str, None] = {}
         self.crowded: set[str] = set()
-        self.revision = 0
-        """Goes up whenever a record shows something new."""
-        self._whole_paths = {bare(path) for path in whole_paths}
+        """Objects that have too many different keys to be taken apart."""
+        self._whole_paths = set(map(bare, whole_paths))
+        self._paths: dict[str, None] = {}
+        self._keys = defaultdict[str, set[str]](set)
 
-    def flatten(self, record: dict[str, Any]) -> dict[str, str | None]:
-        row: dict[str, str | None] = {}
-        self._flatten(record, self.root, row, 1)
-        if not row.keys() <= self.paths.keys():
-            self.paths |= dict.fromkeys(row)
-            if len(self.paths) > limits.MAX_FIELDS:
+    def columns(self, records: Iterable[Record]) -> dict[str, pl.Series]:
+        """A column for each path that these records, or earlier ones, have."""
+        records, found = list(records), dict[str, pl.Series]()
+        for path, column in self._flatten(records, "", 1, in_checks=False):
+            # A record may have "a.b" where another has {"a": {"b": …}}.
+            found[path] = column.fill_null(found[path]) if path in found else column
+            self._paths[path] = None
+            if len(self._paths) > limits.MAX_FIELDS:
                 raise limits.too_wide(self.name)
-        return row
-
-    def columns(self, records: Iterable[dict[str, Any]]) -> dict[str, pl.Series]:
-        rows = [self.flatten(record) for record in records]
-        return {path: strings([row.get(path) for row in rows]) for path in self.paths}
+        blank = strings([]).clear(len(records))
+        return {path: found.get(path, blank) for path in self._paths}
 
     def _flatten(
-        self, record: dict[str, Any], parent: Node, row: dict[str, str | None], depth: int
-    ) -> None:
+        self, objects: list[Record], prefix: str, depth: int, *, in_checks: bool
+    ) -> Iterator[tuple[str, pl.Series]]:
         if depth > limits.MAX_NESTING:
             raise limits.too_deep(self.name)
-        before = None
-        for key, value in record.items():
-            node = parent.children.get(key) or self._add(parent, key, before)
-            if node is None:
-                return
-            before = key
-            if type(value) is str:  # most values, and much the quickest test
-                row[node.path] = value
+        keys = dict.fromkeys(chain.from_iterable(objects))
+        self._keys[prefix].update(keys)
+        if len(self._keys[prefix]) > (limits.MAX_KEYS if prefix else limits.MAX_FIELDS):
+            if in_checks or not prefix:
+                raise limits.too_many_checks(self.name) if prefix else limits.too_wide(self.name)
+            self.crowded.add(prefix[:-1])
+            return
+        for key in keys:
+            path, word = prefix + _encodable(key.strip()), bare(key)
+            values = [each.get(key) for each in objects]
+            kinds = set(map(type, values)) - {NoneType}
+            if kinds <= {str}:
+                yield path, strings(values)
                 continue
-            if not isinstance(value, (dict, list)):
-                row[node.path] = spell(value)
+            if not any(issubclass(kind, dict | list) for kind in kinds):
+                yield path, strings(list(map(spell, values)))
                 continue
-            if node.holds_checks and isinstance(value, list):
-                value = _by_name(value)
-            opened = node.opened and isinstance(value, dict)
-            if node.whole or not opened:
-                row[node.path] = self._json(value, depth)
-            if opened:
-                self._flatten(value, node, row, depth + 1)
-            elif not node.has_nested_text:
-                node.has_nested_text = True
-                self.revision += 1
+            holds_checks = not prefix and word in CHECK_GROUPS | SCORE_GROUPS
+            if holds_checks:
+                values = [_by_name(v) if isinstance(v, list) else v for v in values]
+            is_whole = not in_checks and (word in VALUES or bare(path) in self._whole_paths)
+            kept = values if is_whole else [None if isinstance(v, dict) else v for v in values]
+            if kept.count(None) < len(kept):
+                yield path, strings([self._text(value, depth) for value in kept])
+            is_opened = not is_whole or (not prefix and word in ENVELOPES)
+            if is_opened and path not in self.crowded:
+                inner = [v if isinstance(v, dict) else {} for v in values]
+                yield from self._flatten(inner, f"{path}.", depth + 1, in_checks=holds_checks)
 
-    def _add(self, parent: Node, key: str, before: str | None) -> Node | None:
-        """A new child of `parent`, or None if it has no room for one."""
-        self.revision += 1
-        top = parent is self.root
-        if len(parent.children) >= (limits.MAX_FIELDS if top else limits.MAX_KEYS):
-            if top:
-                raise limits.too_wide(self.name)
-            if parent.holds_checks:
-                raise limits.too_many_checks(self.name)
-            self.crowded.add(parent.path)
-            parent.opened, parent.children = False, {}
-            return None
-        word = bare(key)
-        path = _encodable(key.strip() if top else f"{parent.path}.{key.strip()}")
-        node = Node(path, holds_checks=top and word in CHECK_GROUPS | SCORE_GROUPS)
-        if not parent.holds_checks and (word in VALUES or bare(path) in self._whole_paths):
-            node.whole, node.opened = True, top and word in ENVELOPES
-        siblings = list(parent.children.items())
-        siblings.insert(0 if before is None else [*parent.children].index(before) + 1, (key, node))
-        parent.children = dict(siblings)
-        return node
-
-    def _json(self, value: Any, depth: int) -> str:
+    def _text(self, value: Any, depth: int) -> str | None:
+        if not isinstance(value, dict | list):
+            return spell(value)
         try:
-            text = json.dumps(value, ensure_ascii=False, default=str)
+            text = _encode(value)
         except RecursionError:
             raise limits.too_deep(self.name) from None
         room = limits.MAX_NESTING - depth

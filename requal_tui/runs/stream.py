@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -44,8 +45,8 @@ class Batch:
 
     def rows(self, indices: Sequence[int]) -> list[str | dict[str, Any]]:
         """These rows of `frame` as the file has them: a line of JSONL, or else a record."""
-        numbers = self.table.numbers.gather(list(indices)).to_list()
-        return self.table.originals(numbers) if numbers else []
+        assert self.table.original
+        return [self.table.original(self.table.numbers[index]) for index in indices]
 
 
 def stream_records(location: str, reading: Reading, *, folder: Path = Path()) -> Iterator[Batch]:
@@ -79,7 +80,7 @@ def stream_records(location: str, reading: Reading, *, folder: Path = Path()) ->
 
 def _whole(run: Run) -> Batch:
     numbers = pl.int_range(run.frame.height, eager=True)
-    table = Table({}, numbers, run.source, run.format, originals=lambda n: run.frame[n].to_dicts())
+    table = Table({}, numbers, run.source, run.format, original=partial(run.frame.row, named=True))
     return Batch(run, table)
 
 

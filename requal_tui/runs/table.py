@@ -28,8 +28,10 @@ class Table:
     crowded: frozenset[str] = frozenset()
     """Objects with too many different keys to be fields."""
     doubts: tuple[Doubt, ...] = ()
-    originals: Callable[[Sequence[int]], list[Any]] = field(default=lambda numbers: [])
-    """The rows with these numbers, as they are in the file."""
+    original: Callable[[int], Any] | None = None
+    """Gives the row with this number as it is in the file."""
+    header: Mapping[str, str] = field(default_factory=dict)
+    """What the file says outside its records, such as the run's settings, by dotted path."""
     listing: Listing | None = None
     files: Sequence[str] = ()
     """Where each record has a file to itself: their names, in the order of `numbers`."""
@@ -123,15 +125,18 @@ def filled(texts: pl.Series) -> pl.Series:
 
 def concat(tables: Iterable[Table]) -> Table:
     """The pieces of one file as a whole. There is always at least one."""
-    pieces = [replace(table, originals=lambda numbers: []) for table in tables]
+    pieces, names = [], dict[str, None]()
+    for last in tables:
+        pieces.append(replace(last, original=None))
+        names |= dict.fromkeys(last.columns)
+        if len(names) > limits.MAX_FIELDS:
+            raise limits.too_wide(last.name)
     last = pieces[-1]
-    names = dict.fromkeys(name for piece in pieces for name in piece.columns)
-    if len(names) > limits.MAX_FIELDS:
-        raise limits.too_wide(last.name)
+    crowded = tuple(f"{parent}." for parent in last.crowded)
     columns = {  # unnamed, since polars takes a name such as "^a$" for a pattern
         name: pl.concat([piece.column(name).alias("") for piece in pieces])
         for name in names
-        if not any(f"{name}.".startswith(f"{parent}.") for parent in last.crowded)
+        if not f"{name}.".startswith(crowded)
     }
     pieces = [replace(piece, columns={}) for piece in pieces]
     # Picking a row would visit every chunk. They are joined a column at a time, to spare memory.

@@ -7,15 +7,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
 from requal_tui.config.reading import Reading
 from requal_tui.errors import BadInputError
-from requal_tui.runs.containers.document import Record, only_record
+from requal_tui.runs.containers.document import only_record
 from requal_tui.runs.containers.source import HEAD_BYTES, Source, parse_json
-from requal_tui.runs.shape import Shape
+from requal_tui.runs.shape import Record
 from requal_tui.runs.spellings import IDENTITY_ROLES, LAST_IDS, RESULT_ROLES, bare, roles_named
-from requal_tui.runs.table import Table
 from requal_tui.runs.values.conditions import named_fields
 
 ABOUT_THE_RUN = re.compile(r"(?i)summary|stats|metrics|totals?|config|settings|meta(data)?")
@@ -28,17 +25,6 @@ class Bundle(Source):
         super().__init__(first.path, first.name)
         self.members: list[Source] = []
         self.records: list[Record] = []
-
-    def table(self, shape: Shape, only: pl.Series | None) -> Table:
-        numbers = list(range(1, len(self.records) + 1)) if only is None else only.to_list()
-        return Table(
-            shape.columns(self.records[number - 1] for number in numbers),
-            pl.Series(numbers, dtype=pl.Int64),
-            self.name,
-            "jsonl" if self.plain_name.suffix.lower() != ".json" else "json",
-            crowded=frozenset(shape.crowded),
-            files=[member.name for member in self.members],
-        )
 
 
 def bundled(sources: Sequence[Source], reading: Reading) -> list[Source]:

@@ -8,7 +8,7 @@ with a title, short rows or one column.
 import csv
 import io
 from collections import Counter, deque
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 
@@ -24,8 +24,7 @@ from requal_tui.runs.table import Table
 SEPARATORS = ",\t;|"
 HEADER_WITHIN_ROWS = 50
 BLOCK_BYTES = limits.MIB // 4
-BATCH_ROWS, BATCH_BYTES = 20_000, 16 * limits.MIB
-PYTHON_ROWS = 2_000
+BATCH_ROWS, BATCH_BYTES = 20_000, 4 * limits.MIB
 """Rows take far more memory as lists than as columns, so few are held that way."""
 SCORED_TEXT = {"output", "expected"}
 
@@ -76,7 +75,7 @@ def read_delimited(
     )
     if len(layout.header) > limits.MAX_FIELDS:
         raise limits.too_wide(source.name)
-    batch = _Batch(layout.header)
+    batch: dict[int, Row] = {}
     flushed_at = 0
     doubts: dict[str, Doubt] = {}
     lengths: set[int] = set()
@@ -89,11 +88,13 @@ def read_delimited(
                 lengths.add(len(row))
             row = _fitted(row, layout, place, ended=lines.ends_whole)
         if len(batch) >= BATCH_ROWS or (batch and lines.bytes_read > flushed_at + BATCH_BYTES):
-            yield batch.table(layout.separator, source.name, *doubts.values())
-            batch, flushed_at = _Batch(layout.header), lines.bytes_read
-        batch.add(number, row)
+            yield table_of_rows(
+                batch, layout.header, layout.separator, source.name, *doubts.values()
+            )
+            batch, flushed_at = {}, lines.bytes_read
+        batch[number] = row
     if batch:
-        yield batch.table(layout.separator, source.name, *doubts.values())
+        yield table_of_rows(batch, layout.header, layout.separator, source.name, *doubts.values())
 
 
 def _short_row(absent: Row, scored: set[str], place: str) -> Doubt:
@@ -221,48 +222,18 @@ def _names(header: Row) -> list[str]:
     return names
 
 
-class _Batch:
-    """Rows of equal length on their way into columns."""
-
-    def __init__(self, header: Row) -> None:
-        self._columns = {name: pl.Series(dtype=pl.String) for name in _names(header)}
-        self._numbers: list[int] = []
-        self._rows: list[Row] = []
-
-    def __len__(self) -> int:
-        return len(self._numbers)
-
-    def add(self, number: int, row: Row) -> None:
-        if len(self._rows) >= PYTHON_ROWS:
-            self._into_columns()
-        self._numbers.append(number)
-        self._rows.append(row)
-
-    def _into_columns(self) -> None:
-        for column, cells in zip(
-            self._columns.values(), zip(*self._rows, strict=True), strict=True
-        ):
-            column.append(pl.Series(cells, dtype=pl.String))
-        self._rows = []
-
-    def table(self, separator: str, name: str, *doubts: Doubt) -> Table:
-        self._into_columns()
-        columns = {field: column.rechunk() for field, column in self._columns.items()}
-        numbers = pl.Series(self._numbers, dtype=pl.Int64)
-
-        def originals(wanted: Sequence[int]) -> list[dict[str, str]]:
-            rows = numbers.search_sorted(pl.Series(wanted, dtype=pl.Int64))
-            cells = zip(*(column.gather(rows) for column in columns.values()), strict=True)
-            return [dict(zip(columns, row, strict=True)) for row in cells]
-
-        kind = "tsv" if separator == "\t" else "csv"
-        return Table(columns, numbers, name, kind, separator, doubts=doubts, originals=originals)
-
-
 def table_of_rows(
     rows: dict[int, Row], header: Row, separator: str, name: str, *doubts: Doubt
 ) -> Table:
-    batch = _Batch(header)
-    for number, row in sorted(rows.items()):
-        batch.add(number, row)
-    return batch.table(separator, name, *doubts)
+    """`rows` are by line, and each is as long as the header."""
+    names = _names(header)
+    columns = (pl.Series(cells, dtype=pl.String) for cells in zip(*rows.values(), strict=True))
+    return Table(
+        dict(zip(names, columns, strict=True)),
+        pl.Series(list(rows), dtype=pl.Int64),
+        name,
+        "tsv" if separator == "\t" else "csv",
+        separator,
+        doubts=doubts,
+        original=lambda number: dict(zip(names, rows[number], strict=True)),
+    )

@@ -4,6 +4,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import polars as pl
@@ -13,7 +14,7 @@ from requal_tui.runs import limits
 from requal_tui.runs.containers.id_lists import FAILING, kind_of, listed_ids, stated_total
 from requal_tui.runs.containers.source import Source, parse_json
 from requal_tui.runs.frame import Listing
-from requal_tui.runs.shape import Shape, spell
+from requal_tui.runs.shape import Record, Shape, spell
 from requal_tui.runs.spellings import (
     CHECK_GROUPS,
     IDENTITY_ROLES,
@@ -28,7 +29,6 @@ from requal_tui.runs.spellings import (
 from requal_tui.runs.table import Table
 from requal_tui.text import listed, one_line
 
-Record = dict[str, Any]
 Steps = tuple[str, ...]
 EACH = "*"
 
@@ -44,36 +44,55 @@ class RecordsNotFoundError(BadInputError):
     """Nothing is at the path that --records gives."""
 
 
-def read_document(
-    source: Source, shape: Shape, only: pl.Series | None, path: str | None
-) -> Iterator[Table]:
+def read_document(source: Source, shape: Shape, only: set[int] | None, path: str | None) -> Table:
     document = source.json_document
     if document is None:
         document = _values(source)
     records, listing = _records(document, path, source.name)
-    numbers = list(range(1, len(records) + 1)) if only is None else only.to_list()
-    yield Table(
+    header = dict(islice(_settings(document, ""), SAMPLE)) if len(records) > 1 else {}
+    return table_of_records(records, shape, only, listing=listing, header=header)
+
+
+def table_of_records(
+    records: list[Record], shape: Shape, only: set[int] | None, **about: Any
+) -> Table:
+    """The records whose numbers are in `only`, or else all. `about` is the rest of the table."""
+    numbers = range(1, len(records) + 1) if only is None else sorted(only)
+    return Table(
         shape.columns(records[number - 1] for number in numbers),
         pl.Series(numbers, dtype=pl.Int64),
-        source.name,
+        shape.name,
         "json",
         crowded=frozenset(shape.crowded),
-        originals=lambda wanted: [records[number - 1] for number in wanted],
-        listing=listing,
+        original=lambda number: records[number - 1],
+        **about,
     )
+
+
+def _settings(value: Any, prefix: str) -> Iterator[tuple[str, str]]:
+    """The plain values of a document that lie outside every list or map of records."""
+    if not isinstance(value, dict) or prefix.count(".") > SEARCH_DEPTH:
+        return
+    if _record_likeness(_collection(value)[:SAMPLE]) >= 1:
+        return
+    for key, inner in value.items():
+        if isinstance(inner, str | int | float):
+            yield prefix + key, spell(inner) or ""
+        yield from _settings(inner, f"{prefix}{key}.")
 
 
 def _records(document: Any, path: str | None, name: str) -> tuple[list[Record], Listing | None]:
     if path:
         paths = _named(document, path, name)
         return [record for steps in paths for record in _records_at(document, steps, name)], None
-    if records := _by_model(document):
+    if records := _from_columns(document) or _by_model(document):
         return records, None
-    if (report := listed_ids(document)) and not _candidates(document):
+    found = _candidates(document)
+    if not found and (report := listed_ids(document)):
         return report
-    steps = _search(document, name)
+    steps = _search(document, found, name)
     records = _records_at(document, steps, name)
-    if len(steps) == 1 and kind_of(steps[0]) in FAILING and len(_candidates(document)) == 1:
+    if len(steps) == 1 and kind_of(steps[0]) in FAILING and len(found) == 1:
         graded = any(roles_named(key) & {"passed", "score"} for r in records for key in r)
         if not graded and not listed_ids({k: v for k, v in document.items() if k != steps[0]}):
             records = [record | {"passed": False} for record in records]
@@ -159,9 +178,8 @@ def _shown(steps: Steps) -> str:
     return one_line(".".join(steps), 60) or "."
 
 
-def _search(document: Any, name: str) -> Steps:
+def _search(document: Any, found: dict[Steps, float], name: str) -> Steps:
     """The one place whose records say best which item they are and how it went."""
-    found = _candidates(document)
     if not found:
         return ()
     best = max(found.values())
@@ -282,26 +300,30 @@ def _alike(records: list[Record]) -> bool:
     )
 
 
-def _from_columns(value: Record) -> list[Record]:
-    """The layouts of a data frame: a list or a map for each column, or `columns` and `data`."""
-    names, rows = value.get("columns"), value.get("data")
-    if isinstance(names, list) and isinstance(rows, list):
-        if all(isinstance(row, list) and len(row) == len(names) for row in rows):
-            return [dict(zip(map(str, names), row, strict=True)) for row in rows]
-        return []
-    columns = list(value.values())
-    if len(columns) > limits.MAX_FIELDS or len({type(column) for column in columns}) > 1:
-        return []
-    named = {role for key in value for role in roles_named(key)}
-    if not named & IDENTITY_ROLES or not isinstance(columns[0], dict | list):
-        return []
-    if isinstance(columns[0], dict):
-        if any(column.keys() != columns[0].keys() for column in columns):
-            return []
-        columns = [[column[key] for key in columns[0]] for column in columns]
-    if any(len(column) != len(columns[0]) for column in columns):
-        return []
-    return [dict(zip(value, row, strict=True)) for row in zip(*columns, strict=True)]
+def _from_columns(value: Any) -> list[Record]:
+    """The records of a data frame, in any of pandas' layouts; none if `value` is not one."""
+    match value:
+        case {"schema": {"fields": list()}, "data": list() as rows}:
+            return _collection(rows)
+        case {"columns": list() as names, "data": list() as rows}:
+            if all(isinstance(row, list) and len(row) == len(names) for row in rows):
+                return [dict(zip(map(str, names), row, strict=True)) for row in rows]
+        case dict() if 0 < len(value) <= limits.MAX_FIELDS:
+            first, *others = columns = list(value.values())
+            is_frame = any(roles_named(name) & IDENTITY_ROLES for name in value)
+            if not isinstance(first, dict | list) or any(
+                type(c) is not type(first) for c in others
+            ):
+                return []
+            if isinstance(first, dict):
+                # Rows that are numbered are a frame's, unless each is some model's record.
+                is_frame |= all(map(str.isdigit, first)) and any(map(roles_named, value))
+                if any(column.keys() != first.keys() for column in others):
+                    return []
+                columns = [[column[key] for key in first] for column in columns]
+            if is_frame and all(len(column) == len(first) for column in columns):
+                return [dict(zip(value, row, strict=True)) for row in zip(*columns, strict=True)]
+    return []
 
 
 def _records_at(document: Any, steps: Steps, name: str) -> list[Record]:

@@ -8,7 +8,7 @@ from requal_tui.config.reading import Reading
 from requal_tui.errors import BadInputError
 from requal_tui.runs.containers.bundle import Bundle
 from requal_tui.runs.containers.delimited import SCORED_TEXT, read_delimited
-from requal_tui.runs.containers.document import read_document
+from requal_tui.runs.containers.document import read_document, table_of_records
 from requal_tui.runs.containers.jsonl import read_jsonl
 from requal_tui.runs.containers.parquet import read_parquet
 from requal_tui.runs.containers.source import Source
@@ -55,8 +55,15 @@ def _pieces(
     source: Source, reading: Reading, only: pl.Series | None, *, items: bool
 ) -> Iterator[Table]:
     shape = Shape(source.name, [reading.columns[r] for r in TEXT_ROLES if reading.columns.get(r)])
+    wanted = None if only is None else set(only)
     if isinstance(source, Bundle):
-        return iter([source.table(shape, only)])
+        return iter(
+            [
+                table_of_records(
+                    source.records, shape, wanted, files=[m.name for m in source.members]
+                )
+            ]
+        )
     suffix = source.plain_name.suffix.lower()
     if source.head.startswith(b"PAR1") and (not source.is_text or suffix == ".parquet"):
         return read_parquet(source, shape)
@@ -71,10 +78,10 @@ def _pieces(
         return iter(())
     lines_by_name = suffix in (".jsonl", ".ndjson") and not reading.records
     if source.is_json_lines or (lines_by_name and source.first_record):
-        return read_jsonl(source, shape, only)
+        return read_jsonl(source, shape, wanted)
     if source.opening in (b"{", b"[") and (suffix not in (".csv", ".tsv") or source.json_document):
-        return read_document(source, shape, only, reading.records)
+        return iter([read_document(source, shape, wanted, reading.records)])
     if suffix in (".json", ".jsonl", ".ndjson"):
-        return read_jsonl(source, shape, only)  # which says what is wrong, and where
+        return read_jsonl(source, shape, wanted)  # which says what is wrong, and where
     scored = [path for role, path in reading.columns.items() if role in SCORED_TEXT]
     return read_delimited(source, spoken_of(reading), scored)

@@ -5,9 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from requal_tui.runs.frame import Listing
+from requal_tui.runs.shape import Record
 from requal_tui.runs.spellings import IDENTITY_ROLES, bare, roles_named
-
-Record = dict[str, Any]
 
 PASSING = ("resolved", "passed", "passing", "passes", "solved", "correct", "successes")
 FAILING = ("unresolved", "failed", "failing", "failures", "unsolved", "incorrect", "wrong")

@@ -1,6 +1,6 @@
 """Parquet, a batch of rows at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -26,7 +26,7 @@ def read_parquet(source: Source, shape: Shape) -> Iterator[Table]:
                 source.name,
                 "parquet",
                 crowded=frozenset(shape.crowded),
-                originals=partial(_originals, frame, start),
+                original=partial(_original, frame, start),
             )
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise BadInputError(
@@ -34,8 +34,8 @@ def read_parquet(source: Source, shape: Shape) -> Iterator[Table]:
         ) from error
 
 
-def _originals(frame: pl.DataFrame, start: int, numbers: Sequence[int]) -> list[dict[str, Any]]:
-    return frame[[number - start - 1 for number in numbers]].to_dicts()
+def _original(frame: pl.DataFrame, start: int, number: int) -> dict[str, Any]:
+    return frame.row(number - start - 1, named=True)
 
 
 def _columns(frame: pl.DataFrame, shape: Shape) -> dict[str, pl.Series]:

@@ -11,6 +11,8 @@ from requal_tui.runs.containers.source import ZipFile, unpacking
 
 Attributes = dict[str, str]
 CELL = re.compile(r"([A-Za-z]{1,3})([0-9]{1,9})")
+SPARSE_AREA = 1_000_000
+"""The library sets memory aside for every cell from A1 to the last, whether or not it is empty."""
 
 
 def _scan(
@@ -96,6 +98,7 @@ class Extent:
     column: int = 0
     height: int = 0
     width: int = 0
+    filled: int = 0
     characters: int = 0
     tag: str = ""
     is_shared: bool = False
@@ -110,7 +113,14 @@ class Extent:
                 self._move_to(found["r"])
         elif tag in ("v", "is", "f"):  # a cell that has only a style takes no room
             self.height, self.width = max(self.height, self.row), max(self.width, self.column)
-            if self.height * self.width > limits.MAX_CELLS:
+            self.filled += 1
+            area = self.height * self.width
+            if area > max(SPARSE_AREA, 10 * self.filled):
+                raise BadInputError(
+                    f"{self.place}: its cells reach row {self.height:,} and column {self.width:,}, "
+                    "and nearly all are empty; delete the stray cells that lie outside the table"
+                )
+            if area > limits.MAX_CELLS:
                 raise limits.too_many_cells(self.place)
             if tag == "f":
                 self.formulas.append((self.row - 1, self.column - 1))

@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -99,15 +100,8 @@ def _unpacks_too_far(name: str, limit: int) -> BadInputError:
     )
 
 
-def _read_to_line_end(file: BinaryIO, size: int) -> bytes:
-    """`size` bytes and the rest of their line; where it can, in one read, which spares a copy."""
-    if not file.seekable():
-        return file.read(size) + file.readline(limits.MAX_RECORD_BYTES)
-    start = file.tell()
-    file.seek(start + size)
-    rest = file.readline(limits.MAX_RECORD_BYTES)
-    file.seek(start)
-    return file.read(size + len(rest))
+def _mebibytes(file: BinaryIO) -> Iterator[bytes]:
+    return iter(partial(file.read, limits.MIB), b"")
 
 
 class Source:
@@ -187,19 +181,20 @@ class Source:
 
     def _pieces(self, size: int) -> Iterator[bytes]:
         with self.open() as file, os_errors(self.name):
-            while piece := _read_to_line_end(file, size):
+            while piece := file.read(size) + file.readline(limits.MAX_RECORD_BYTES):
                 yield piece
+
+    def numbered_lines(self, size: int) -> Iterator[dict[int, bytes]]:
+        """For each block of about `size` bytes, its lines that are not blank, by number."""
+        start = 1
+        for block in self.blocks(size):
+            lines = [] if block.isspace() else block.split(b"\n")
+            yield {n: line for n, line in enumerate(lines, start) if line and not line.isspace()}
+            start += block.count(b"\n")
 
     def lines(self) -> Iterator[tuple[int, bytes]]:
         """Each line that is not blank, with its number."""
-        number = 1
-        for block in self.blocks(HEAD_BYTES):
-            lines = block.split(b"\n")
-            yield from ((n, line) for n, line in enumerate(lines, number) if line.strip())
-            number += len(lines) - 1
-
-    def json_lines(self) -> Iterator[tuple[int, Any]]:
-        return ((number, parse_json(line, self.name, number)) for number, line in self.lines())
+        return (line for block in self.numbered_lines(HEAD_BYTES) for line in block.items())
 
     @cached_property
     def opening(self) -> bytes:
@@ -214,19 +209,15 @@ class Source:
         if self.opening != b"{":
             return None
         try:
-            record = next(self.json_lines(), (0, None))[1]
-        except BadInputError:
+            record = parse_json(next(self.lines())[1], self.name)
+        except (BadInputError, StopIteration):
             return None
         return record if isinstance(record, dict) else None
 
     @cached_property
     def is_json_lines(self) -> bool:
         """A JSON object on the first line, and more lines after it."""
-        if self.first_record is None:
-            return False
-        lines = self.lines()
-        next(lines)
-        return next(lines, None) is not None
+        return self.first_record is not None and len(list(islice(self.lines(), 2))) > 1
 
     @cached_property
     def json_document(self) -> Any:
@@ -243,19 +234,20 @@ class Source:
 
     def text(self) -> bytes:
         """All of the text, as UTF-8."""
-        blocks: list[bytes] = []
+        most, data = limits.MAX_DOCUMENT_BYTES, b""
         with self.open() as file, os_errors(self.name):
-            # A plain file comes in one read, which is then never copied.
-            size = min(max(self.path.stat().st_size, limits.MIB), limits.MAX_DOCUMENT_BYTES + 1)
-            while block := file.read(size):
-                blocks.append(block)
-                if sum(map(len, blocks)) > limits.MAX_DOCUMENT_BYTES:
-                    raise BadInputError(
-                        f"{self.name}: larger than {limits.size(limits.MAX_DOCUMENT_BYTES)}, the "
-                        "limit for one JSON document; save it as JSON Lines"
-                    )
-        blocks = [b"".join(blocks)]
-        return b"".join(filter(None, self._as_utf8(lambda: blocks)))
+            if (size := self.path.stat().st_size) <= most:
+                data = (
+                    file.read()
+                    if file.seekable()
+                    else b"".join(islice(_mebibytes(file), most // limits.MIB + 1))
+                )
+        if max(size, len(data)) > most:
+            raise BadInputError(
+                f"{self.name}: larger than {limits.size(most)}, the limit for one JSON document; "
+                "save it as JSON Lines"
+            )
+        return b"".join(filter(None, self._as_utf8(lambda: [data])))
 
     def zip(self) -> ZipFile | None:
         """The file as a zip archive. Read its members inside `unpacking`."""

@@ -5,10 +5,9 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
-from requal_tui.doubts import Doubt, blocks, resolved
+from requal_tui.doubts import Doubt, QuestionError, blocks, resolved
 from requal_tui.errors import BadInputError
 from requal_tui.runs import limits
 from requal_tui.runs.containers import sheet_xml
@@ -36,7 +35,8 @@ class _Sheet:
     name: str
     header: Row
     rows: dict[int, Row]
-    doubts: tuple[Doubt, ...]
+    is_uncalculated: bool
+    """It has formulas, and none of them has a saved value."""
 
 
 def sheet_names(source: Source) -> list[str]:
@@ -77,7 +77,7 @@ def read_workbook(source: Source, named: Collection[str], *, items: bool) -> Ite
         )
     for sheet in likeliest:
         name = f"{source.name}::{sheet.name}" if source.sheet or len(sheets) > 1 else source.name
-        doubts = [*sheet.doubts]
+        doubts = _formula_doubts(sheet, named, f"{source.name}::{sheet.name}")
         if len(sheets) > 1:
             doubts.append(resolved("sheet", "the workbook's other sheets were left out", at=name))
         yield replace(table_of_rows(sheet.rows, sheet.header, "\t", name, *doubts), format="xlsx")
@@ -100,7 +100,8 @@ def _opened(source: Source) -> Iterator["CalamineWorkbook"]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        with CalamineWorkbook.from_filelike(io.BytesIO(_contents(source))) as book:
+        # The library would choose a format by the name, if it were given a path.
+        with source.open() as file, CalamineWorkbook.from_filelike(io.BytesIO(file.read())) as book:
             yield book
     except (CalamineError, OSError, ValueError, OverflowError) as error:
         raise sheet_xml.damaged(source.name) from error
@@ -160,42 +161,46 @@ def _fill_merged(grid: list[Row], ranges: list[Any], place: str) -> None:
                 row[left] = grid[top][left]
 
 
-def _uncalculated(grid: list[Row], extent: sheet_xml.Extent) -> tuple[Doubt, ...]:
+def _uncalculated(grid: list[Row], extent: sheet_xml.Extent) -> bool:
     """A script that writes a formula saves no value with it, or 0. One row of them is totals."""
     saved = {
         grid[r][c] if 0 <= r < len(grid) and 0 <= c < len(grid[r]) else ""
         for r, c in extent.formulas
     }
-    if len({row for row, _ in extent.formulas}) < 2 or not saved <= {"", "0"}:
-        return ()
+    return len({row for row, _ in extent.formulas}) > 1 and saved <= {"", "0"}
+
+
+def _formula_doubts(sheet: _Sheet, named: Collection[str], place: str) -> list[Doubt]:
+    """Raises where the formulas leave the sheet without a column that it needs."""
+    if not sheet.is_uncalculated:
+        return []
     cause = "every formula is empty or 0, as when it has never been calculated"
     remedy = "open the workbook and save it, or paste the formulas as values"
-    return (blocks("formulas", cause, remedy, at=extent.place),)
+    doubt = blocks("formulas", cause, remedy, at=place)
+    columns = zip(sheet.header, *sheet.rows.values(), strict=True)
+    filled = [name for name, *cells in columns if any(cells)]
+    needed = {"id", "input", "output", "passed", "score"}
+    lost = [name for name in sheet.header if name and name not in filled]
+    is_scored = any(roles_named(name) & {"passed", "score"} for name in filled)
+    if any(not is_scored or roles_named(name) & needed or name in named for name in lost):
+        raise QuestionError([doubt])
+    return [doubt]
 
 
-def _table_in(grid: list[Row], name: str, wanted: set[str], doubts: tuple[Doubt, ...]) -> _Sheet:
+def _table_in(grid: list[Row], name: str, wanted: set[str], is_uncalculated: bool) -> _Sheet:
     rows = [(number, row) for number, row in enumerate(grid, 1) if has_text(row)]
     if not rows:
-        return _Sheet(name, [], {}, ())
+        return _Sheet(name, [], {}, is_uncalculated)
     at, _ = find_header([row for _, row in rows[:HEADER_WITHIN_ROWS]], wanted)
     header = rows[at][1]
     body = {number: row for number, row in rows[at + 1 :] if row != header}
     names = [cell for cell in header if cell.strip()]
     if at and len(set(names)) < len(names):  # the same columns under each model's name
-        above: Row = rows[at - 1][1]
-        groups = [*accumulate(above, _carried)]
+        groups = list(rows[at - 1][1])
+        for n in range(1, len(groups)):
+            groups[n] = groups[n] or groups[n - 1]
         header = [
             f"{group}.{cell}" if group and names.count(cell) > 1 else cell
             for group, cell in zip(groups, header, strict=True)
         ]
-    return _Sheet(name, header, body, doubts)
-
-
-def _carried(before: str, cell: str) -> str:
-    return cell or before
-
-
-def _contents(source: Source) -> bytes:
-    """The library would choose a format by the name, if it were given a path."""
-    with source.open() as file:
-        return file.read()
+    return _Sheet(name, header, body, is_uncalculated)

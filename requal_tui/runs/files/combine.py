@@ -73,6 +73,7 @@ def combine(parts: Sequence[Part], location: str, *, repeats: bool, items: bool 
         origins=origins,
         role_fields={r: name for run in reversed(runs) for r, name in run.role_fields.items()},
         doubts=merged(doubts),
+        header={path: value for run in runs for path, value in run.header.items()},
         declared_lower={c: lower for run in runs for c, lower in run.declared_lower.items()},
         mapped=frozenset().union(*(run.mapped for run in runs)),
         model_graded=any(run.model_graded for run in runs),

@@ -21,7 +21,12 @@ from requal_tui.runs.layout import Records
 from requal_tui.runs.messages import with_api_fields
 from requal_tui.runs.roles.assign import check_keys, find_model
 from requal_tui.runs.rows.models import choose, names_in, only_models, rows_of
-from requal_tui.runs.rows.summaries import is_summary, summary_doubt, without_settings_lines
+from requal_tui.runs.rows.summaries import (
+    is_summary,
+    stated_in,
+    summary_doubt,
+    without_settings_lines,
+)
 from requal_tui.runs.rows.totals import without_totals, without_unowned_totals
 from requal_tui.runs.sources import read_harness
 from requal_tui.runs.table import Table, concat
@@ -59,11 +64,17 @@ def select(location: str, reading: Reading, folder: Path, *, any_model: bool = F
     summaries = [
         s for s, file in files.items() if not file.tool and is_summary(file.table, reading)
     ]
+    header: dict[str, str] = {}
     if len(summaries) < len(files):
-        doubts += [summary_doubt(files.pop(source).table) for source in summaries]
+        for table in [files.pop(source).table for source in summaries]:
+            doubts.append(summary_doubt(table))
+            header |= stated_in(table)
+    elif all(len(file.table) == 1 for file in files.values()):
+        raise EmptyFileError(f"{path}: has no records, only totals or settings")
     for source, file in files.items():
         if not file.tool:
-            files[source] = Records(without_settings_lines(with_api_fields(file.table)))
+            table = without_settings_lines(with_api_fields(file.table))
+            files[source] = Records(replace(table, header=header | dict(table.header)))
     return Selection(files, model, tuple(names), doubts)
 
 

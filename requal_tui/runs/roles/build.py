@@ -75,6 +75,7 @@ def build(
         mapped=frozenset(builder.mapped),
         rescaled=frozenset(builder.rescaled),
         result_fields=result_fields,
+        header=table.header,
         model_graded=records.model_graded or is_judged,
     )
 

@@ -48,7 +48,7 @@ def without_settings_lines(table: Table) -> Table:
     doubts = [resolved("stray_line", cause, at=table.place(row)) for row in stray.arg_true()]
     kept = {name: column for name, column in columns.items() if name not in own}
     stated = {name: columns[name].drop_nulls()[0] for name in own}
-    table = replace(table, columns=kept, doubts=(*table.doubts, *doubts)).filter(~stray)
+    table = replace(table, columns=kept, header=stated).with_doubts(*doubts).filter(~stray)
     return replace(table, listing=_failures_listed(stated, len(table)))
 
 
@@ -87,6 +87,21 @@ def summary_doubt(table: Table) -> Doubt:
     return resolved("summary", "left out, as it is about no item", at=table.name)
 
 
+def stated_in(summary: Table) -> dict[str, str]:
+    """A summary's values by name."""
+    if list(summary.columns) == ["id", "value"]:
+        return {name: value for name, value in zip(*summary.columns.values(), strict=True) if value}
+    return {
+        name: column[0]
+        for name, column in summary.columns.items()
+        if column[0] and len(column) == 1
+    }
+
+
+def _is_empty_list(name: str, column: pl.Series) -> bool:
+    return bare(name.rpartition(".")[2]) == "results" and (column == "[]").any()
+
+
 def is_summary(table: Table, reading: Reading) -> bool:
     """Whether a file is a table of metrics, or one JSON object that names no item."""
     if table.files:
@@ -95,6 +110,8 @@ def is_summary(table: Table, reading: Reading) -> bool:
         return "value" not in named_fields(reading)
     if [*map(bare, table.columns)] == ["metric", "value"]:
         return table.find(reading.columns.get("id", "")) is None
+    if table.format == "json" and any(_is_empty_list(*field) for field in table.columns.items()):
+        return len(table) == 1
     named = (reading.columns.get(role, "").partition("+")[0] for role in ("id", "input"))
     return (
         table.format == "json"

@@ -138,32 +138,39 @@ def test_structured_outputs_keep_their_own_keys_and_numbers(files, copies):
     assert files.columns(records)["output"] == [*texts, "[]", '["\\\\é"]'] * copies
 
 
-KEYS = st.sampled_from(["a", "b", "a.b", "output", "response", "checks", "", "*", 'q"', "é"])
+KEYS = st.sampled_from(["a", "b", "c++", "c#", "*", 'q"', "é"])
 SCALARS = st.one_of(
     st.none(),
     st.booleans(),
     st.integers(),
-    st.floats(),
-    st.sampled_from([0.5, 1.0, -0.0, 12.25, 0.0001]),
+    st.floats(-1e15, 1e15),
     st.text('a"\\\n\t/\x00\x7f\u2028é😀: ', max_size=4),
-    st.just("\ud83d"),
 )
 VALUES = st.recursive(
     SCALARS, lambda v: st.lists(v, max_size=3) | st.dictionaries(KEYS, v, max_size=3), max_leaves=6
 )
 
 
+def leaves(record, prefix=""):
+    """The plain values of a record whose objects are all taken apart, by path."""
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from leaves(value, f"{prefix}{key}.")
+        elif value is not None:
+            yield prefix + key, value
+
+
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.lists(st.dictionaries(KEYS, VALUES, min_size=1, max_size=3), min_size=1, max_size=3))
-def test_the_fast_jsonl_path_reads_what_the_plain_one_does(files, records):
-    records = records * (jsonl.LESSON_LINES + 1)
+@given(st.lists(st.dictionaries(KEYS, VALUES, min_size=1, max_size=3), min_size=1, max_size=4))
+def test_every_value_of_jsonl_is_at_its_path_in_its_row(files, monkeypatch, records):
+    monkeypatch.setattr(jsonl, "BLOCK_BYTES", 40)
     source = Source(files.folder / files.write("run.jsonl", records))
-    (table,) = jsonl.read_jsonl(source, Shape("run"), None)
-    plain = Shape("run").columns(records)
-    assert {name: column.to_list() for name, column in table.columns.items()} == {
-        name: column.to_list() for name, column in plain.items()
-    }
-    assert len(concat([table])) == len(records)
+    table = concat(jsonl.read_jsonl(source, Shape("run"), None))
+    for row, record in enumerate(records):
+        cells = {path: c[row] for path, c in table.columns.items() if c[row] is not None}
+        given = dict(leaves(record))
+        read = {p: c if isinstance(given[p], str) else json.loads(c) for p, c in cells.items()}
+        assert read == given
 
 
 def test_a_field_named_like_a_pattern_is_only_a_name(files):
@@ -208,3 +215,26 @@ def test_groups_lend_their_labels_to_their_records_but_not_their_totals(files):
     found = files.columns({"model": "m", "suites": groups}, "run.json")
     assert (found["score"], found["fields.topic"]) == ([1, None, 0], ["x", "x", "y"])
     assert found["model"] == ["m"] * 3
+
+
+@pytest.mark.parametrize(
+    "report",
+    [
+        {"passed": 0, "failed": 0, "results": []},
+        {"summary": {"accuracy": 0}, "rows": {}},
+        {"name": "nightly", "data": {"results": []}},
+    ],
+)
+def test_a_report_with_no_records_says_so(files, report):
+    assert "has no records" in files.refusal(report, "run.json")
+
+
+def test_what_a_file_says_outside_its_records_is_its_header(files):
+    settings = {"config": {"judge": {"model": "j1"}}, "temperature": 0.5}
+    header = {"config.judge.model": "j1", "temperature": "0.5"}
+    keyed = {"a": {"passed": True}, "b": {"passed": False}}
+    assert files.run(settings | {"results": keyed}, "run.json").header == header
+    assert files.run([settings, *RECORDS]).header == header
+    files.write("run/config.json", settings)
+    files.write("run/rows.jsonl", RECORDS)
+    assert files.read("run").header == header

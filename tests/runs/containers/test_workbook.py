@@ -106,7 +106,7 @@ def test_a_model_is_picked_under_a_header_of_two_rows(files):
     ("xml", "message"),
     [
         ('<!DOCTYPE a [<!ENTITY b "c">]>' + sheet(TABLE), "document type"),
-        (sheet([*TABLE, ['<c r="XFD1048576"><v>1</v></c>']]), "cells, which is the limit"),
+        (sheet([*TABLE, ['<c r="XFD1048576"><v>1</v></c>']]), "delete the stray cells"),
         (sheet(TABLE, "<a>" * 200 + "</a>" * 200), "levels deep"),
         (sheet([['<c t="s"><v>0</v></c>'] * 100] * 30), "of text, which is the limit"),
         (sheet(TABLE)[:-30], "damaged"),
@@ -129,3 +129,23 @@ def test_damage_is_an_error_and_never_a_crash(files):
         except BadInputError:
             refused += 1
     assert refused > 10
+
+
+def test_a_stray_cell_far_below_the_table_is_named_and_a_near_one_is_harmless(files):
+    def with_space_in(row):
+        stray = f'<row r="{row}"><c r="S{row}" t="inlineStr"><is><t> </t></is></c></row>'
+        return book(Results=sheet(TABLE).replace("</sheetData>", f"{stray}</sheetData>"))
+
+    assert "row 900,000 and column 19" in files.refusal(with_space_in(900_000), "a.xlsx")
+    assert files.columns(with_space_in(900), "a.xlsx")["score"] == [1, 0, 1]
+
+
+def test_a_full_sheet_past_the_limit_is_refused(files, monkeypatch):
+    monkeypatch.setattr("requal_tui.runs.limits.MAX_CELLS", 11)
+    assert "cells, which is the limit" in files.refusal(book(Results=TABLE), "a.xlsx")
+
+
+@pytest.mark.parametrize("header", [["id", "output", "passed"], ["id", "Antwort", "Richtig"]])
+def test_formulas_are_named_where_they_leave_no_result(files, header):
+    rows = [header, *([n, "x", "<c><f>1=1</f><v/></c>"] for n in (1, 2))]
+    assert "never been calculated" in files.refusal(book(Results=rows), "a.xlsx")

@@ -107,3 +107,32 @@ def test_files_of_one_run_with_two_kinds_of_result_ask(files):
     files.write("run/a.csv", "id,passed\n1,1\n2,0\n")
     files.write("run/b.csv", "id,score\n3,0.97\n")
     assert fates(files.read("run")) == {"result": "asks"}
+
+
+@pytest.mark.parametrize(("one", "other"), [("c++", "c#"), ("pass@1", "pass^1"), ("A", "A-")])
+def test_names_that_differ_in_a_sign_are_two_checks(files, one, other):
+    both = rows(checks=[{one: True}, {other: False}])
+    found = files.columns(both)
+    assert (found[f"checks.{one}"], found[f"checks.{other}"]) == ([1, None], [None, 0])
+    only_other = rows(checks=[{other: True}])
+    assert files.candidate(rows(checks=[{one: True}]), only_other).checks == (other,)
+    assert "no field is called" in files.refusal(only_other, columns={"score": f"checks.{other}+"})
+
+
+ANSWERS = ["It means so."] * 8
+
+
+@pytest.mark.parametrize(
+    ("records", "asked"),
+    [
+        (rows(status=["info", "error"] * 4, passed=[True] * 8), True),
+        (rows(status=["info", "error"] * 4, output=ANSWERS), True),
+        (rows(error=[None, "out of tokens"] * 4, output=ANSWERS, score=[0.5] * 8), True),
+        (rows(error=[None, "judge timed out"] * 4, output=ANSWERS, score=[1, None] * 4), True),
+        (rows(status=["ok", "error"] * 4, passed=[True, False] * 4), False),
+        (rows(status=["ok", "error"] * 4, output=["Yes", "HTTP 503"] * 4), False),
+        (rows(error=[None, "503"] * 4, output=["Yes", ""] * 4, check_no_pii=[True] * 8), False),
+    ],
+)
+def test_an_error_on_rows_that_were_answered_asks(files, records, asked):
+    assert (fates(files.run(records)).get("errors") == "asks") is asked

@@ -119,7 +119,8 @@ def records_in(source: Source, nested: Collection[str]) -> list[Node]:
 
 
 def _originals(table: Table, nested: Collection[str]) -> Iterator[Node]:
-    for row, record in enumerate(table.originals(table.numbers.to_list())):
+    assert table.original
+    for row, record in enumerate(map(table.original, table.numbers)):
         place = table.place(row)
         cells = Node(parse_json(record, place) if isinstance(record, str) else record, place).data
         for name, cell in cells.items():

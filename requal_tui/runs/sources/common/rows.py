@@ -237,32 +237,9 @@ def _reasons(rows: list[Row], checks: list[pl.Series]) -> list[pl.Series]:
     return [column for column in columns if column.count()]
 
 
-def _plain_columns(records: list[dict[str, Any]], source: Source) -> dict[str, pl.Series] | None:
-    """What `Shape.columns` gives, a column at a time, if the first record has every key."""
-    shape = Shape(source.name)
-    shape.flatten(records[0])
-    found: dict[str, list[Any]] = {}
-    groups = [(shape.root, records)]
-    for parent, objects in groups:
-        if not set().union(*objects) <= parent.children.keys():
-            return None
-        for key, node in parent.children.items():
-            values = [held.get(key) for held in objects]
-            kinds = {*map(type, values)} - {NoneType}
-            if kinds == {dict} and node.opened and not node.whole:
-                groups.append((node, [value or {} for value in values]))
-            elif kinds <= {str, int, float, bool} and node.path not in found:
-                found[node.path] = values
-            else:
-                return None
-    if found.keys() != shape.paths.keys():
-        return None
-    return {path: _texts(found[path]) for path in shape.paths}
-
-
 def _fields(records: list[dict[str, Any]], source: Source) -> dict[str, pl.Series]:
     shape = Shape(source.name)
-    columns = _plain_columns(records, source) or shape.columns(records)
+    columns = shape.columns(records)
     crowded = tuple(f"{parent}." for parent in shape.crowded)
     return {
         FIELD + path: tags_or_labels(texts, comma_is_decimal=False).alias(FIELD + path)
