@@ -283,9 +283,9 @@ def _collection(value: Any) -> list[Record]:
     if len(numbered) > len(others) and not any(isinstance(item, dict) for item in others):
         value = numbered  # the rest is about the whole run
     members = value.values()
-    if not all(item is None or isinstance(item, dict) for item in members) or not any(members):
+    if not all(item is None or isinstance(item, dict) for item in members):
         return []
-    if len(value) > 1 and not _alike([item for item in members if item]):
+    if not _alike([item for key, item in value.items() if item and not SUMMARY.match(key)]):
         return []
     if any(rank("id", key) for item in members for key in item or ()):
         return [{"key": key} | (item or {}) for key, item in value.items()]
@@ -294,9 +294,13 @@ def _collection(value: Any) -> list[Record]:
 
 def _alike(records: list[Record]) -> bool:
     """Records share keys or name roles; the sections of a report do neither."""
-    return len(records) > 8 or all(
-        record.keys() & other.keys() or any(roles_named(key) & RESULT_ROLES for key in record)
-        for record, other in zip(records, records[1:] + records[:1], strict=True)
+    return len(records) > 8 or (
+        bool(records)
+        and all(
+            (record is not other and record.keys() & other.keys())
+            or any(roles_named(key) & RESULT_ROLES for key in record)
+            for record, other in zip(records, records[1:] + records[:1], strict=True)
+        )
     )
 
 
