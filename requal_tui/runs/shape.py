@@ -2,20 +2,24 @@
 
 import json
 import math
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from itertools import chain
 from types import NoneType
 from typing import Any
+from uuid import uuid4
 
+import msgspec
 import polars as pl
 
 from requal_tui.runs import limits
 from requal_tui.runs.spellings import CHECK_GROUPS, ENVELOPES, SCORE_GROUPS, VALUES, bare
 
 Record = dict[str, Any]
-_encode = json.JSONEncoder(ensure_ascii=False, default=str, check_circular=False).encode
+_DIVIDER = uuid4().hex
+"""Text that no file holds."""
 
 
 def flatten(records: Iterable[Record], name: str) -> dict[str, pl.Series]:
@@ -62,11 +66,8 @@ class Shape:
             path, word = prefix + _encodable(key.strip()), bare(key)
             values = [each.get(key) for each in objects]
             kinds = set(map(type, values)) - {NoneType}
-            if kinds <= {str}:
-                yield path, strings(values)
-                continue
             if not any(issubclass(kind, dict | list) for kind in kinds):
-                yield path, strings(list(map(spell, values)))
+                yield path, _spelled(values, kinds)
                 continue
             holds_checks = not prefix and word in CHECK_GROUPS | SCORE_GROUPS
             if holds_checks:
@@ -74,23 +75,40 @@ class Shape:
             is_whole = not in_checks and (word in VALUES or bare(path) in self._whole_paths)
             kept = values if is_whole else [None if isinstance(v, dict) else v for v in values]
             if kept.count(None) < len(kept):
-                yield path, strings([self._text(value, depth) for value in kept])
+                yield path, self._texts(kept, limits.MAX_NESTING - depth)
             is_opened = not is_whole or (not prefix and word in ENVELOPES)
             if is_opened and path not in self.crowded:
                 inner = [v if isinstance(v, dict) else {} for v in values]
                 yield from self._flatten(inner, f"{path}.", depth + 1, in_checks=holds_checks)
 
-    def _text(self, value: Any, depth: int) -> str | None:
-        if not isinstance(value, dict | list):
-            return spell(value)
+    def _texts(self, values: list[Any], room: int) -> pl.Series:
+        """Lists and objects as JSON text. None may be nested more than `room` levels deep."""
+        nested = [value for value in values if isinstance(value, dict | list)]
+        # One call for the column is several times as quick as one for each value.
+        parted = [part for value in nested for part in (value, _DIVIDER)]
         try:
-            text = _encode(value)
+            joined = json.dumps(parted[:-1], ensure_ascii=False, default=str, check_circular=False)
         except RecursionError:
             raise limits.too_deep(self.name) from None
-        room = limits.MAX_NESTING - depth
-        if text.count("[") + text.count("{") > room and _deeper_than(value, room):
-            raise limits.too_deep(self.name)
-        return text
+        texts = joined[1:-1].split(f', "{_DIVIDER}", ')
+        for row in strings(texts).str.count_matches(r"[\[{]").gt(room).arg_true():
+            if _deeper_than(nested[row], room):
+                raise limits.too_deep(self.name)
+        if len(nested) == len(values):
+            return strings(texts)
+        each = iter(texts)
+        return strings([next(each) if isinstance(v, dict | list) else spell(v) for v in values])
+
+
+def _spelled(values: list[Any], kinds: set[type]) -> pl.Series:
+    """What `spell` gives for each value, in one call where they are all text or plain numbers."""
+    if kinds <= {str}:
+        return strings(values)
+    if kinds <= {bool, int, float}:
+        text = msgspec.json.encode(values).decode()
+        if text.count("null") == values.count(None) and not re.search(r"\de", text):
+            return pl.Series(text[1:-1].split(",")).str.strip_suffix(".0").replace("null", None)
+    return strings(list(map(spell, values)))
 
 
 def _deeper_than(value: Any, levels: int) -> bool:
@@ -132,7 +150,7 @@ def spell(value: Any) -> str | None:
     return str(value)
 
 
-def strings(texts: list[str | None]) -> pl.Series:
+def strings(texts: Sequence[str | None]) -> pl.Series:
     try:
         return pl.Series(texts, dtype=pl.String)
     except UnicodeEncodeError:

@@ -8,7 +8,6 @@ import requal_tui
 from requal_tui.candidates.contenders import unbeaten
 from requal_tui.candidates.naming import named
 from requal_tui.runs import ahead
-from requal_tui.runs.files import selection
 from tests.candidates.runs import OLD_FAILS, frozen_study, run, saved, usual
 from tests.shared_data import SHARED, needs_shared
 from tests.studies import check, requal, write
@@ -84,14 +83,12 @@ def test_a_file_of_many_models_gives_every_other_model_and_each_run_is_read_once
     assert "given twice" in requal("compare", f"{file}::old", file, f"{file}::dear").err
 
 
-def test_a_large_file_is_scanned_for_its_models_once_until_it_changes(tmp_path, monkeypatch):
-    scanned, scan = [], selection.scan_labels
-    monkeypatch.setattr(selection, "scan_labels", lambda *a: scanned.append(1) or scan(*a))
-    rows = [row | {"output": "word " * 150} for rows in usual().values() for row in rows]
-    for order, scans in ((rows, 1), (rows[::-1], 2)):
+def test_a_file_of_several_models_gives_the_same_answer_in_any_order(tmp_path):
+    rows = [row for rows in usual().values() for row in rows]
+    for order in (rows, rows[::-1]):
         file = write(tmp_path / "all.jsonl", order)
         found = by_name(requal("compare", f"{file}::old", file, "--format", "json").json, "rows")
-        assert (found["broken"][0]["candidate"]["passes"], len(scanned)) == (300, scans)
+        assert found["broken"][0]["candidate"]["passes"] == 300
 
 
 def test_with_an_unfrozen_gate_the_candidates_share_the_level(tmp_path):

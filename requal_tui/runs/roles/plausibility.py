@@ -103,15 +103,15 @@ def error_doubts(run: Run) -> Iterator[Doubt]:
     best = frame.select(pl.max_horizontal(*results, pl.repeat(None, pl.len()))).to_series()
     best = best.cast(pl.Float64)
     is_sound = (best > 0).fill_null(False)
-    odd = is_sound
-    if outputs is not None:
-        # With no result to go by, the words have to tell.
-        is_other = errors.str.contains(GRADERS)
-        if bare(name) == "status":
-            is_other |= ~outputs.str.contains(FAILURE)
-        if 2 * errors.count() > frame.height:
-            is_other |= ~errors.str.contains(FAILURE)
-        odd = (odd | (best.is_null() & is_other)) & outputs.str.contains(r"\S")
+    is_status, is_unknown = bare(name) == "status", ~errors.str.contains(FAILURE)
+    names_other = errors.str.contains(GRADERS)
+    if 2 * errors.count() > frame.height:
+        names_other |= is_unknown | is_sound
+    if outputs is None:  # a script may record a pass by default, where the request failed
+        odd = is_sound & (names_other | is_status | is_unknown | (best < 1))
+    else:  # with no result to go by, the words have to tell
+        names_other |= ~outputs.str.contains(FAILURE) & is_status
+        odd = (is_sound | (best.is_null() & names_other)) & outputs.str.contains(r"\S")
     count = (odd & errors.is_not_null()).sum()
     if count > 2 and 2 * count > min(errors.count(), is_sound.sum() or frame.height):
         yield asks(
