@@ -1,12 +1,15 @@
 """What a comparison's rows leave out, though it could change a verdict."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
+from shlex import quote
 
 import polars as pl
 
 from requal_tui import text
 from requal_tui.comparison.baseline import Baseline
+from requal_tui.comparison.fields.evidence import Field, Kind, answered, are_equal
 from requal_tui.comparison.items.table import INCUMBENT_LACKS
+from requal_tui.comparison.privacy import is_private
 from requal_tui.comparison.results import OVERALL, Finding
 from requal_tui.comparison.rows.measurements import Measurements
 from requal_tui.comparison.rows.scores import findings
@@ -14,10 +17,15 @@ from requal_tui.comparison.scores.outcomes import Outcomes
 from requal_tui.comparison.scores.requests import COST, LATENCY, REFUSALS
 from requal_tui.comparison.scores.scoring import RESULT
 from requal_tui.comparison.slices.axes import parse_axis
-from requal_tui.comparison.slices.picking import is_private
+from requal_tui.comparison.slices.picking import FEW_VALUES
 from requal_tui.comparison.slices.slicing import slice_items
-from requal_tui.doubts import Doubt, blocks, resolved
+from requal_tui.doubts import Doubt, asks, blocks, resolved
+from requal_tui.errors import Hint
 from requal_tui.runs.frame import CHECK, FIELD, Run
+from requal_tui.runs.roles.hints import column
+from requal_tui.runs.spellings import bare
+
+MOST_STRAYS = 0.02
 
 
 def one_sided(baseline: Baseline, old: Outcomes, new: Outcomes) -> Iterator[Doubt]:
@@ -77,6 +85,41 @@ def never_met(baseline: Baseline, old: Outcomes, new: Outcomes) -> Iterator[Doub
         )
 
 
+def only_passes(baseline: Baseline, old: Outcomes, new: Outcomes) -> Iterator[Doubt]:
+    """Where passes are ticked and failures left blank, any two runs both score 100%."""
+    names = []
+    for result in set(old.run.results) & set(new.run.results):
+        marks = pl.concat(
+            [side.run.frame[result].gather(answered(side)["row"]) for side in (old, new)]
+        )
+        name = result.removeprefix(CHECK) if result.startswith(CHECK) else OVERALL
+        if marks.count() and marks.has_nulls() and (marks == 1).all():
+            # A check is often blank where it does not apply, and then it is so in both runs.
+            olds, news = (side.values(RESULT + name).is_null() for side in (old, new))
+            if (olds != news).sum() > MOST_STRAYS * len(olds):
+                names.append(name)
+    if names:
+        hint = Hint(tuple(("--blank-fails", name) for name in sorted(names)))
+        yield blocks(
+            "only_passes",
+            f"every result for {text.listed(sorted(names))} is a pass or a blank",
+            f"if a blank is a failure, pass {hint}",
+            hints=[hint],
+        )
+
+
+def key_as_result(baseline: Baseline, old: Outcomes, new: Outcomes) -> Iterator[Doubt]:
+    """A `label` that says correct or wrong, and says the same in both runs, is an answer key."""
+    name, results = old.run.origins.get("score", ""), old.values(RESULT + OVERALL)
+    if bare(name) != "label" or {"passed", "score"} & old.run.mapped or results.n_unique() < 2:
+        return
+    if not baseline.settings.reading.unpaired and are_equal(results, new.values(RESULT + OVERALL)):
+        key = Hint((*column("expected", name).options, *column("passed", "").options))
+        result = column("passed", name, "it is the result")
+        cause = f'"{name}" is the same in both runs, so it may be the expected answer'
+        yield asks("key_as_result", cause, f"pass {key}, or {result}", hints=[key, result])
+
+
 def candidate_only(count: int) -> Iterator[Doubt]:
     if count:
         yield blocks(
@@ -88,22 +131,22 @@ def candidate_only(count: int) -> Iterator[Doubt]:
 
 
 def unsliced(
-    baseline: Baseline, fields: Iterable[str], old: Outcomes, new: Outcomes
+    baseline: Baseline, fields: Sequence[Field], old: Outcomes, new: Outcomes
 ) -> Iterator[Doubt]:
-    """Fields with too many values for a table, or with private ones, are tested all the same."""
-    for field in fields:
-        slicing = slice_items(baseline.items, [parse_axis(field, baseline.items.columns)])
+    """Fields of the items that are no axes are tested all the same, as one family."""
+    names = _watched(baseline, fields) if baseline.rubric.scores else []
+    quiet = []
+    for name in names:
+        slicing = slice_items(baseline.items, [parse_axis(name, baseline.items.columns)])
         cut = baseline.cut_of(slicing.members, len(slicing.slices))
         tally = Measurements(cut, old, new, paired=True).scores(OVERALL)
-        _, labels = findings(tally.against_zero, tally.new.n, slicing.slices, baseline.alpha)
+        alpha = baseline.alpha / len(names)
+        _, labels = findings(tally.against_zero, tally.new.n, slicing.slices, alpha)
         fallen = [g for g, label in enumerate(labels) if g and label is Finding.REGRESSION]
-        size = f"{field} has {len(slicing.slices) - 1:,} values, too many to be picked as an axis"
-        if private := is_private(baseline.items[FIELD + field]):
-            size = f"{field} reads as users' own text, so it is not picked as an axis"
+        private = is_private(baseline.items[FIELD + name], name)
         if not fallen:
-            yield resolved(
-                "unsliced", f"{size}; none shows a regression (--by {field} lists them)."
-            )
+            if private or len(slicing.slices) > FEW_VALUES:
+                quiet.append(name)
             continue
         drops = [
             f"{slicing.slices[g].name} fell {text.points(-tally.delta[g])} points "
@@ -111,4 +154,27 @@ def unsliced(
             for g in sorted(fallen, key=lambda g: tally.delta[g])
         ]
         found = f"{len(fallen):,} of its values fell" if private else text.listed(drops, 3)
-        yield blocks("unsliced", f"{size}, and {found}", f"slice with --by {field}")
+        why = ", as its values may be private" if private else ""
+        yield blocks(
+            "unsliced", f"{name} is no axis{why}, but {found}", f"slice with --by {quote(name)}"
+        )
+    if quiet:
+        cause = f"No axis, for having many values or private ones: {text.listed(quiet, 8)}"
+        yield resolved("unsliced", f"{cause}. None shows a regression; --by FIELD lists them.")
+
+
+def _watched(baseline: Baseline, fields: Sequence[Field]) -> list[str]:
+    """Return the labels that were not picked, and picked ones that the candidate has garbled."""
+    known, watched = {field.name: field for field in fields}, []
+    for name in (*baseline.many_valued, *baseline.settings.picked):
+        field = known.get(name)
+        is_doubtful = FIELD + name in baseline.incumbent.run.result_fields
+        if field is None:  # the items file has it
+            is_watched = name in baseline.many_valued
+        elif name in baseline.settings.picked:
+            is_watched = field.kind in (Kind.INCIDENTAL, Kind.SETTING) and not field.describes_item
+        else:
+            is_watched = field.kind is Kind.ITEM if is_doubtful else field.describes_item
+        if is_watched and not baseline.settings.reading.ignores(name):
+            watched.append(name)
+    return watched

@@ -10,13 +10,15 @@ from requal_tui.comparison import blind_spots
 from requal_tui.comparison.alignment import Alignment, append_items, pair_items
 from requal_tui.comparison.baseline import Baseline, item_index
 from requal_tui.comparison.comparison import Comparison
+from requal_tui.comparison.fields.changes import Changes
+from requal_tui.comparison.fields.evidence import Field, Kind, account_for, changed_items
 from requal_tui.comparison.items.clusters import shared_inputs
 from requal_tui.comparison.items.holdout import holdout_mask
 from requal_tui.comparison.items.pairing import unversioned
 from requal_tui.comparison.items.table import INCUMBENT_LACKS, item_table
 from requal_tui.comparison.items.windows import window_doubts
+from requal_tui.comparison.privacy import is_private
 from requal_tui.comparison.results import OVERALL
-from requal_tui.comparison.rows.tally import TIE
 from requal_tui.comparison.scores.exact_match import EXACT_MATCH as EXACT_MATCH
 from requal_tui.comparison.scores.exact_match import exact_match_doubt, near_misses
 from requal_tui.comparison.scores.outcomes import Outcomes
@@ -31,10 +33,9 @@ from requal_tui.comparison.scores.scoring import (
     settle,
 )
 from requal_tui.comparison.scores.unscored import has_outputs, only_candidate_scored, ways_to_score
-from requal_tui.comparison.slices.axes import parse_axis
-from requal_tui.comparison.slices.picking import answer_fields, label_fields
+from requal_tui.comparison.slices.axes import Axis, parse_axis
+from requal_tui.comparison.slices.picking import FEW_VALUES, label_fields
 from requal_tui.comparison.slices.slicing import slice_items
-from requal_tui.comparison.unread_grades import unread_grades
 from requal_tui.config.settings import CANDIDATE, INCUMBENT, Settings
 from requal_tui.doubts import Doubt, Fate, QuestionError, ask, blocks, merged, resolved, unresolved
 from requal_tui.errors import BadInputError, suggest
@@ -42,10 +43,12 @@ from requal_tui.requirements import Requirement, load_requirements
 from requal_tui.runs.files.listings import completed
 from requal_tui.runs.frame import FIELD, Run
 from requal_tui.runs.roles.mapping import nothing_to_score
-from requal_tui.runs.roles.plausibility import without_item_durations
+from requal_tui.runs.spellings import looks_like_result, roles_named
 from requal_tui.runs.unscored import why_unscored
 
 PICKED = "picked_axes"
+LEAST_CHANGED = 5
+"""With fewer changed results, a grade would be equal in both runs too."""
 
 
 def build_baseline(
@@ -84,7 +87,9 @@ def build_baseline(
     if rubric.scores and not settled[RESULT + OVERALL].count():
         raise QuestionError(found) if unresolved(found) else nothing_to_score(run)
     labels = label_fields(items, run, listed)
-    by = labels.few if settings.by is None else settings.by
+    by = settings.by
+    if by is None:
+        by = tuple(name for name in labels.few if not settings.reading.ignores(name))
     if settings.by is None and by:
         doubts.append(picked_axes(by))
     slicing = slice_items(items, [parse_axis(spec, items.columns) for spec in by])
@@ -94,7 +99,7 @@ def build_baseline(
         doubts.append(resolved("replaced_check", cause))
     sliced = {facet.column for axis in slicing.axes for facet in axis.facets}
     baseline = Baseline(
-        settings=replace(settings, by=by),
+        settings=replace(settings, by=by, picked=by if settings.by is None else settings.picked),
         items=items,
         listed=listed,
         slicing=slicing,
@@ -105,7 +110,7 @@ def build_baseline(
         holdout=holdout_mask(items, settings.holdout),
         doubts=merged([*doubts_of(run), *(doubts_of(listed) if listed else ()), *doubts]),
         picked=settings.by is None,
-        many_valued=tuple(name for name in labels.many if FIELD + name not in sliced),
+        many_valued=tuple(n for n in (*labels.many, *labels.doubtful) if FIELD + n not in sliced),
         needs_scores=needs_scores,
     )
     if shared := shared_inputs(items, baseline.clusters):
@@ -144,9 +149,14 @@ def compare(baseline: Baseline, run: Run, name: str = CANDIDATE) -> Comparison:
     if not paired:
         baseline = replace(baseline, applies=applies)
     doubts = [*doubts_of(run), *aligned.doubts, *scoring_doubts, *_run_doubts(baseline, old, new)]
+    fields = [*account_for(baseline, old, new)]
+    changes = Changes(baseline, old, new, fields)
+    doubts += changes.doubts()
     answer_axes = frozenset[str]()
     if paired:
-        baseline, answer_axes, axis_doubts = _check_axes(baseline, old, new)
+        baseline = _with_proven_axes(baseline, fields, old, new)
+        doubts += blind_spots.unsliced(baseline, fields, old, new)
+        baseline, answer_axes, axis_doubts = _check_axes(baseline, fields)
         doubts += axis_doubts
     return Comparison(
         baseline,
@@ -157,7 +167,7 @@ def compare(baseline: Baseline, run: Run, name: str = CANDIDATE) -> Comparison:
         aligned.in_old,
         aligned.in_new,
         aligned.candidate_only,
-        merged(without_item_durations([*baseline.doubts, *doubts], old.run, run)),
+        merged(changes.standing([*baseline.doubts, *doubts])),
         aligned.different,
         answer_axes,
     )
@@ -201,48 +211,72 @@ def _run_doubts(baseline: Baseline, old: Outcomes, new: Outcomes) -> Iterator[Do
     if baseline.rubric.checks or baseline.rubric.recorded_overall:
         yield from unversioned(old.run, new.run)
     yield from blind_spots.one_sided(baseline, old, new)
-    yield from unread_grades(baseline, old, new)
     if baseline.rubric.scores:
         yield from blind_spots.never_met(baseline, old, new)
+        yield from blind_spots.only_passes(baseline, old, new)
+        yield from blind_spots.key_as_result(baseline, old, new)
     else:
         yield from only_candidate_scored(new.run)
     yield from window_doubts(old.run, new.run, paired=not baseline.settings.reading.unpaired)
 
 
+def _with_proven_axes(
+    baseline: Baseline, fields: Sequence[Field], old: Outcomes, new: Outcomes
+) -> Baseline:
+    """Pick the labels whose names suggested the answer, but which are equal in both runs."""
+    if not baseline.picked or changed_items(old, new).sum() < LEAST_CHANGED:
+        return baseline
+    proven = [
+        field.name
+        for field in fields
+        if field.kind is Kind.ITEM
+        and field.name in baseline.many_valued
+        and looks_like_result(field.name)
+        and not roles_named(field.name)
+        and not baseline.settings.reading.ignores(field.name)
+        and field.old.n_unique() <= FEW_VALUES
+        and not is_private(field.old, field.name)
+    ]
+    if not proven:
+        return baseline
+    added = [parse_axis(name, baseline.items.columns) for name in proven]
+    others = tuple(name for name in baseline.many_valued if name not in proven)
+    return _sliced_by(replace(baseline, many_valued=others), [*baseline.slicing.axes, *added])
+
+
+def _sliced_by(baseline: Baseline, picked: Sequence[Axis]) -> Baseline:
+    by = tuple(axis.spec for axis in picked)
+    others = [doubt for doubt in baseline.doubts if doubt.kind != PICKED]
+    return replace(
+        baseline,
+        settings=replace(baseline.settings, by=by, picked=by),
+        slicing=slice_items(baseline.items, picked),
+        doubts=(*others, picked_axes(by)) if by else tuple(others),
+    )
+
+
 def _check_axes(
-    baseline: Baseline, old: Outcomes, new: Outcomes
+    baseline: Baseline, fields: Sequence[Field]
 ) -> tuple[Baseline, frozenset[str], list[Doubt]]:
     """Find the axes whose values follow a run's answers, and so show changes by chance alone.
 
-    One that requal has just picked is dropped. A declared one is returned and blocks a pass: a
-    candidate's file must not be able to take a slice out of a gate.
+    Return the baseline without those that requal has just picked, and the names of the others. A
+    declared one blocks a pass: a candidate's file must not be able to take a slice out of a gate.
     """
-    axes, column = baseline.slicing.axes, RESULT + OVERALL
-    used = {facet.column for axis in axes for facet in axis.facets}
-    used |= {FIELD + name for name in baseline.many_valued}
-    changed = ((new.values(column) - old.values(column)).abs() > TIE).fill_null(False)
-    graded = set(answer_fields(baseline.items, used, baseline.listed, (old, new), changed))
-    watched = [name for name in baseline.many_valued if FIELD + name not in graded]
-    doubts = list(
-        blind_spots.unsliced(baseline, watched, old, new) if baseline.rubric.scores else ()
-    )
-    kept = [axis for axis in axes if not graded & {facet.column for facet in axis.facets}]
-    names = [axis.name for axis in axes if axis not in kept]
-    if not names:
-        return baseline, frozenset(), doubts
-    cause = f"{text.listed(names)} differs between the runs, so it describes the answer"
-    if not baseline.picked:
+    settings, axes = baseline.settings, baseline.slicing.axes
+    of_answers = {FIELD + field.name for field in fields if not field.describes_item}
+    lost = [axis for axis in axes if of_answers & {facet.column for facet in axis.facets}]
+    doubts = []
+    if picked := [axis.name for axis in lost if axis.spec in settings.picked]:
+        cause = f"No axis, for describing the answer and not the item: {text.listed(picked)}."
+        doubts.append(resolved("answer_axis", cause))
+    if declared := [axis.name for axis in lost if axis.spec not in settings.picked]:
+        cause = f"{text.listed(declared)} follows the runs' results, so it describes the answer"
         remedy = "its slices show nothing; slice by a field of the items instead"
-        return baseline, frozenset(names), [*doubts, blocks("answer_axis", cause, remedy)]
-    by = tuple(axis.spec for axis in kept)
-    others = [doubt for doubt in baseline.doubts if doubt.kind != PICKED]
-    baseline = replace(
-        baseline,
-        settings=replace(baseline.settings, by=by),
-        slicing=slice_items(baseline.items, kept),
-        doubts=(*others, picked_axes(by)) if by else tuple(others),
-    )
-    return baseline, frozenset(), [*doubts, resolved("answer_axis", f"{cause} and is no axis.")]
+        doubts.append(blocks("answer_axis", cause, remedy))
+    if not (lost and baseline.picked):
+        return baseline, frozenset(axis.name for axis in lost), doubts
+    return _sliced_by(baseline, [axis for axis in axes if axis not in lost]), frozenset(), doubts
 
 
 def _nothing_comparable(baseline: Baseline, run: Run, requests: pl.DataFrame) -> BadInputError:

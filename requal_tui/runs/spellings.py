@@ -188,11 +188,6 @@ _RESULT_WORDS = _names(
 )
 _ITEM_WORDS = _names("expected reference gold type level max")
 
-_MEASURE_WORDS = {
-    "cost": _names("cost costs price spend usd"),
-    "latency_ms": _names("latency time runtime walltime took duration elapsed ms secs seconds"),
-}
-
 _HARM = re.compile(
     r"toxic\w*|hallucinat\w*|bias(ed)?|[wcmt]er|loss|jailbr\w+|harm(s|ful\w*)?|unsafe|errors?|err"
     r"|fail(s|ed|ures?)?|violat\w+|leak(s|ed|age)?|pii|offensive\w*|hate(ful)?|profan\w+|asr"
@@ -256,19 +251,6 @@ def reason_rank(name: str) -> int | None:
 def is_unitless_latency(name: str) -> bool:
     *wrappers, last = name.split(".")
     return bare(last) in UNITLESS_LATENCIES and all(bare(part) in _CALL for part in wrappers)
-
-
-def measure_named(name: str) -> str | None:
-    """The measure that a word of this name speaks of, unless it is not the model's request's.
-
-    >>> [measure_named(n) for n in ("e2e_latency_ms", "apiCost", "timezone", "info.user_cost")]
-    ['latency_ms', 'cost', None, None]
-    """
-    if _words(name) & {"judge", "grader", "evaluator", "simulator"} or re.search(
-        "usercost|pertoken", bare(name)
-    ):
-        return None
-    return next((role for role, words in _MEASURE_WORDS.items() if words & _words(name)), None)
 
 
 def may_hold_roles(path: str) -> bool:

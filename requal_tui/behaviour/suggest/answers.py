@@ -9,8 +9,8 @@ from requal_tui.behaviour.suggest.privacy import is_personal
 from requal_tui.behaviour.traits import FENCE, IS_JSON, OUTPUT, readable
 from requal_tui.comparison.baseline import Baseline
 from requal_tui.comparison.items.holdout import USUAL_SPLITS
+from requal_tui.comparison.privacy import is_private
 from requal_tui.comparison.scores.scoring import outputs_of
-from requal_tui.comparison.slices.picking import is_private
 from requal_tui.runs.frame import FIELD
 from requal_tui.runs.matching.unicode_form import composed_all
 
@@ -101,7 +101,7 @@ def _nameable(rows: pl.DataFrame, baseline: Baseline) -> list[str]:
         for column in columns
         if rows.schema[column] == pl.String
         and not rows[column].has_nulls()
-        and not (is_personal(column) or is_private(rows[column]))
+        and not (is_personal(column) or is_private(rows[column], column))
         and not rows[column].str.contains(r"\d{5}").any()
     ]
 

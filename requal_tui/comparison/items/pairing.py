@@ -6,7 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from requal_tui import text
-from requal_tui.comparison.items.table import some_ids
+from requal_tui.comparison.privacy import some_ids
 from requal_tui.config.reading import Reading
 from requal_tui.doubts import Doubt, asks, blocks, resolved
 from requal_tui.errors import BadInputError, RefusedError

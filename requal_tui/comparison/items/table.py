@@ -3,13 +3,13 @@
 import polars as pl
 
 from requal_tui import text
+from requal_tui.comparison.privacy import some_ids as some_ids
 from requal_tui.doubts import Doubt, blocks, resolved
 from requal_tui.errors import BadInputError
 from requal_tui.runs.fields import spelling
 from requal_tui.runs.frame import FIELD, Run
 
 LABELS = ("input", "expected", "cluster", "split")
-IDS_SHOWN = 3
 INCUMBENT_LACKS = "incumbent_lacks_items"
 
 
@@ -49,11 +49,6 @@ def item_table(run: Run, listed: Run | None) -> tuple[pl.DataFrame, list[Doubt]]
         remedy = "run both models on them, or take them off the list"
         doubts.append(blocks(INCUMBENT_LACKS, cause, remedy, at=listed.source))
     return items, doubts
-
-
-def some_ids(ids: pl.Series) -> str:
-    shown = ", ".join(f'"{text.one_line(item_id, 40)}"' for item_id in ids.head(IDS_SHOWN))
-    return shown + (", …" if ids.len() > IDS_SHOWN else "")
 
 
 def _labels(frame: pl.DataFrame) -> list[str]:

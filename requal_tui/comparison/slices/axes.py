@@ -57,9 +57,9 @@ class Facet:
 
     def _bands(self, values: pl.Series) -> pl.Series:
         numbers = values.cast(pl.Float64, strict=False).fill_nan(None)
-        if (unread := values.filter(numbers.is_null()).drop_nulls()).len():
-            shown = text.one_line(str(unread[0]), 40)
-            raise BadInputError(f'bands of {self.name} need numbers, but one value is "{shown}"')
+        if unread := values.count() - numbers.count():
+            others = text.counted(unread, "item")
+            raise BadInputError(f"bands of {self.name} need numbers, but it is text on {others}")
         inner = [f"{low:.10g}-{high:.10g}" for low, high in pairwise(self.edges)]
         names = pl.Series([f"<{self.edges[0]:.10g}", *inner, f"{self.edges[-1]:.10g}+"])
         band = pl.sum_horizontal((numbers >= edge for edge in self.edges), ignore_nulls=False)

@@ -1,35 +1,51 @@
 """Which way a result is good. After this, 1 is the best in every result column."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
-from shlex import quote
 
 import polars as pl
 
 from requal_tui.config.reading import Reading
 from requal_tui.doubts import Doubt, asks, resolved
-from requal_tui.errors import BadInputError, suggest
+from requal_tui.errors import BadInputError, Hint, suggest
 from requal_tui.runs.frame import CHECK, FIELD, Run
 from requal_tui.runs.limits import MAX_KEYS
+from requal_tui.runs.roles.hints import GOOD, name_words
 from requal_tui.runs.sources import HARNESSES
-from requal_tui.runs.spellings import METRIC_NAMES, bare, suggests_harm
+from requal_tui.runs.spellings import (
+    CHECK_GROUPS,
+    METRIC_NAMES,
+    bare,
+    name_key,
+    rank,
+    suggests_harm,
+)
 from requal_tui.text import one_line
 
 LOWER, HIGHER = "--lower-is-better", "--higher-is-better"
+LOW_SCORE, FEWEST_ROWS = 0.5, 10
+"""An incumbent that averages less than this, over so many rows, may be scored on a harm."""
 
 
 def is_named(column: str, origin: str, names: Iterable[str]) -> bool:
     """Whether any of `names` is this result's own name, or its field's."""
     known = {column, column.removeprefix(CHECK), origin}
     if column == "score":
-        known |= {"overall", origin.rpartition(".")[2]}
-    return not set(map(bare, known)).isdisjoint(map(bare, names))
+        field = re.split(" [=!<>~]", origin)[0]  # of a rule
+        known |= {"overall", field, field.rpartition(".")[2]}
+    return not set(map(name_key, known)).isdisjoint(map(name_key, names))
 
 
 def check_names(run: Run, reading: Reading) -> None:
     """Refuse a name that is no result's, and a result that is given both directions."""
     results = {column: run.origins.get(column, column) for column in run.results}
-    for option, names in ((LOWER, reading.lower_is_better), (HIGHER, reading.higher_is_better)):
+    named = {
+        LOWER: reading.lower_is_better,
+        HIGHER: reading.higher_is_better,
+        "--blank-fails": reading.blank_fails,
+    }
+    for option, names in named.items():
         for name in names:
             if not any(is_named(*result, [name]) for result in results.items()):
                 hint = suggest(name, [_name(run, column) for column in results])
@@ -43,7 +59,7 @@ def check_names(run: Run, reading: Reading) -> None:
 
 
 def directed(run: Run, reading: Reading, like: Run | None = None) -> Run:
-    """Replace each lower-is-better result by 1 minus its value.
+    """Replace each lower-is-better result by 1 minus its value, and each blank that fails by 0.
 
     The options decide first, then the harness. A candidate follows the incumbent, `like`.
     """
@@ -56,22 +72,30 @@ def directed(run: Run, reading: Reading, like: Run | None = None) -> Run:
             is_lower = column in like.lower_is_better
         elif like is None and is_lower is None and _may_be_harm(run, column):
             doubts.append(_question(name, f"by its name, less {name} may be better"))
+        elif like is None and is_lower is None and _is_low_and_unknown(run, column):
+            cause = f"the incumbent scores low on {name}, and nothing says which way is better"
+            doubts.append(_question(name, cause))
         if is_lower:
             lower.append(column)
             cause = f"less {name} is better, so it is shown as 1 minus its value"
-            doubts.append(resolved("direction", cause, rereads=True))
+            doubts.append(resolved("direction", cause))
+    frame = run.frame.with_columns((1 - run.frame[column]).alias(column) for column in lower)
+    failing = [c for c in run.results if is_named(c, run.origins.get(c, c), reading.blank_fails)]
     return replace(
         run,
-        frame=run.frame.with_columns((1 - run.frame[column]).alias(column) for column in lower),
+        frame=frame.with_columns(frame[column].fill_null(0) for column in failing),
         lower_is_better=frozenset(lower),
         doubts=(*run.doubts, *doubts),
     )
 
 
 def _question(name: str, cause: str) -> Doubt:
-    return asks(
-        "direction", cause, f"say which with {LOWER} {quote(name)} or {HIGHER} {quote(name)}"
-    )
+    lower, higher = (Hint(((option, name),)) for option in (LOWER, HIGHER))
+    hints = [
+        replace(lower, when=f"a low {name} is good"),
+        replace(higher, when=f"a high {name} is good"),
+    ]
+    return asks("direction", cause, f"say which with {lower} or {higher}", hints=hints)
 
 
 def _name(run: Run, column: str) -> str:
@@ -101,6 +125,20 @@ def _is_verdict(run: Run, column: str) -> bool:
 
 def is_binary(results: pl.Series) -> bool:
     return bool(((results == 0) | (results == 1)).all())
+
+
+def _is_low_and_unknown(run: Run, column: str) -> bool:
+    """An assertion, a verdict and a name such as `accuracy` say for themselves what is good."""
+    scores, origin = run.frame[column].drop_nulls(), run.origins.get(column, column)
+    if len(scores) < FEWEST_ROWS or scores.sum() >= LOW_SCORE * len(scores):
+        return False
+    words = name_words(origin)
+    if column == "score":  # a tool's is the worst of its checks, which are asked about
+        is_said = "score" not in run.role_fields or "passed" in run.role_fields
+        is_said |= rank("score", origin) is not None
+    else:
+        is_said = bool(run.role_fields and words) and words[0] in CHECK_GROUPS
+    return not (is_said or GOOD.intersection(words) or _is_verdict(run, column))
 
 
 def _may_be_harm(run: Run, column: str) -> bool:

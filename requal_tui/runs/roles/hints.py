@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import polars as pl
 
 from requal_tui.errors import Hint
-from requal_tui.runs.spellings import SUCCESSES, bare, looks_like_result
+from requal_tui.runs.spellings import SUCCESSES, bare, looks_like_result, suggests_harm
 from requal_tui.runs.table import filled
 from requal_tui.runs.values import cells as values
 from requal_tui.runs.values.conditions import Condition
@@ -21,13 +21,25 @@ GOOD = {
     *("pass", "passed", "passes", "correct", "correctness", "right", "ok", "okay", "good"),
     *("success", "successful", "succeeded", "accepted", "approved", "accurate", "accuracy"),
     *("acc", "valid", "match", "matches", "matched", "solved", "resolved", "em", "f1", "quality"),
+    *("precision", "recall", "bleu", "rouge", "similarity", "relevant", "relevance", "relevancy"),
+    *("faithful", "faithfulness", "grounded", "groundedness", "helpful", "helpfulness", "safe"),
+    *(
+        "coherence",
+        "fluency",
+        "complete",
+        "completeness",
+        "excellent",
+        "great",
+        "perfect",
+        "reward",
+    ),
 }
 GRADES = {"score", "grade", "rating", "star", "stars"}
 NEUTRAL = {
     *("is", "was", "has", "looks", "all", "the", "at", "exact", "exactly", "fully", "final"),
     *("answer", "output", "response", "result", "results", "verdict", "judgement", "judgment"),
     *("judge", "grader", "human", "llm", "eval", "evaluation", "metrics", "overall", "test"),
-    *("tests", "solution", "review", "outcome", "label", "status"),
+    *("tests", "solution", "review", "outcome", "label", "status", "context"),
 }
 """Words that leave a name's sense as it is. Any other may reverse it, as in `attack_success`."""
 
@@ -115,9 +127,27 @@ def _is_prose(said: pl.Series) -> bool:
     return 2 * plain.sum() < len(said) and (said.n_unique() > 1 or len(said) == 1)
 
 
+def name_words(name: str) -> list[str]:
+    """Return the words of a name, in lower case.
+
+    >>> name_words("judge.modelName (v2)")
+    ['judge', 'model', 'name', 'v2']
+    """
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def means_good(label: str) -> bool:
+    """Return whether a label is plain praise, like "Correct" and unlike "partly correct"."""
+    return _means_good(label, GOOD | {"yes"})
+
+
+def names_a_merit(name: str) -> bool:
+    """Return whether a field's name says that more of it is better."""
+    return _means_good(name.rpartition(".")[2], GOOD | GRADES) and not suggests_harm(name)
+
+
 def _words(name: str) -> set[str]:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
-    return set(re.findall(r"[^\W\d_][^\W_]*", spaced))
+    return {word for word in name_words(name) if not word.isdigit()}
 
 
 def _means_good(name: str, good: set[str]) -> bool:

@@ -1,7 +1,7 @@
 """Doubts about a run's values, by themselves and beside the incumbent's."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 import polars as pl
@@ -13,12 +13,11 @@ from requal_tui.runs.frame import CHECK, FIELD, Run
 from requal_tui.runs.roles.direction import is_binary
 from requal_tui.runs.roles.hints import column_option
 from requal_tui.runs.roles.lookalikes import FAILURE
-from requal_tui.runs.spellings import bare, is_unitless_latency, measure_named, name_key, rank
+from requal_tui.runs.spellings import bare, name_key, rank
 from requal_tui.runs.values.conditions import conditions_of
 from requal_tui.text import one_line
 
 GRADERS = r"(?i)judg|grad(er|ing)|evaluator|scorer"
-TIMESTAMPS_FROM = 1e9
 GENERIC_TIER = 1
 """Up to this tier, a name for the score says nothing of what was measured."""
 
@@ -61,7 +60,6 @@ def with_value_doubts(run: Run, reading: Reading, incumbent: Run | None) -> Run:
     else:
         _check_scales(incumbent, run)
         doubts += _scale_doubts(incumbent, run, reading)
-        doubts += _unread_measures(incumbent, run)
         doubts += _kind_doubts(incumbent, run, reading)
         doubts += _nothing_passes_in_either(incumbent, run, reading)
         doubts += _refusal_doubts(incumbent, run, reading)
@@ -147,65 +145,6 @@ def _scale_doubts(old: Run, new: Run, reading: Reading) -> Iterator[Doubt]:
         if in_unit and 2 * (other > 1 + 1e-9).sum() > len(other):
             cause = "one run's scores are all within 0 to 1, and most of the other's are above 1"
             yield blocks("scale", cause, "write both on the --score-range scale")
-
-
-def _unread_measures(old: Run, new: Run) -> Iterator[Doubt]:
-    """A latency or cost under a name that is not known would go unjudged."""
-    for column in new.frame.columns if _are_home_made(old, new) else ():
-        name = column.removeprefix(FIELD)
-        role = measure_named(name) if column.startswith(FIELD) and column in old.frame else None
-        options = ("latency_s", "latency_ms") if role == "latency_ms" else ("cost",)
-        if (
-            role is None
-            or role in new.frame
-            or any(r in new.role_fields or r in new.mapped for r in options)
-        ):
-            continue
-        # A plain name such as `duration` has had its doubt, with the file.
-        if not is_unitless_latency(name) and _amounts_differ(old, new, column):
-            noun = role.removesuffix("_ms")
-            give = " or ".join(column_option(option, name) for option in options)
-            yield blocks(
-                "unread_measure",
-                f'"{one_line(name)}" differs between the runs and may be the {noun}, '
-                "but it was left out",
-                f"give it with {give}, or ignore it with {column_option(role, '')}",
-            )
-
-
-def without_item_durations(doubts: Iterable[Doubt], old: Run, new: Run) -> list[Doubt]:
-    """A `duration` that is the same in both runs is the item's, and hides no change in latency."""
-    named = {
-        column
-        for run in (old, new)
-        for column in run.frame.columns
-        if column.startswith(FIELD) and is_unitless_latency(column.removeprefix(FIELD))
-    }
-
-    def is_same(column: str) -> bool:
-        if any(run.frame.schema.get(column) != pl.String for run in (old, new)):
-            return False
-        both = old.frame.select("id", was=column).join(new.frame.select("id", now=column), on="id")
-        return both.height > 0 and both["was"].equals(both["now"])
-
-    is_harmless = bool(named) and all(map(is_same, named))
-    return [doubt for doubt in doubts if not (is_harmless and doubt.kind == "latency_unit")]
-
-
-def _amounts_differ(old: Run, new: Run, column: str) -> bool:
-    """Whether a field holds amounts that are not the same, item by item, in both runs."""
-    if any(run.frame[column].dtype != pl.String for run in (old, new)):
-        return False
-    digits = pl.col(column).str.extract(r"^[$€£]?([0-9][0-9.,]*) ?[a-zA-Zµ€]{0,7}$")
-    amount = digits.str.replace_all(",", ".").cast(pl.Float64, strict=False).alias("amount")
-    was, now = (
-        run.frame.select("id", amount).filter(pl.col("amount") < TIMESTAMPS_FROM)
-        for run in (old, new)
-    )
-    if was.is_empty() or now.is_empty():
-        return False
-    paired = now.join(was, on="id", how="semi")
-    return paired.is_empty() or not paired.join(was, on=["id", "amount"], how="anti").is_empty()
 
 
 def _kind_doubts(old: Run, new: Run, reading: Reading) -> Iterator[Doubt]:

@@ -7,15 +7,15 @@ import polars as pl
 
 from requal_tui import text
 from requal_tui.comparison.comparison import Comparison
+from requal_tui.comparison.fields.evidence import account_for
+from requal_tui.comparison.privacy import is_private
 from requal_tui.comparison.slices.axes import INPUT_LENGTH, MAX_SLICES, Axis, Facet
-from requal_tui.comparison.slices.picking import FEW_VALUES, disagreements
+from requal_tui.comparison.slices.picking import FEW_VALUES
 from requal_tui.comparison.slices.slicing import axis_cells
 from requal_tui.runs.fields import spelling
 from requal_tui.runs.frame import FIELD
 
 FEW_NUMBERS = 12
-DISAGREEMENT = 0.05
-"""A field describes the answer if the runs disagree on it for more of the changed items."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,17 +26,28 @@ class Field:
 
 
 def searchable_fields(
-    comparison: Comparison, items: pl.Series, changed: pl.Series, notes: list[str]
+    comparison: Comparison, items: pl.Series, notes: list[str]
 ) -> Iterator[Field]:
-    """The fields of `items`, by name. `changed` is those whose result differs between runs."""
+    """The fields of `items`, by name."""
     table = comparison.baseline.items[items]
     facets = _facets(comparison)
-    results = {f.column for f in facets if _is_result(comparison, f.column, changed)}
+    results = _results(comparison) & {facet.column for facet in facets}
     if named := sorted(column.removeprefix(FIELD) for column in results):
         notes.append(f"Left out as results, not facts about an item: {text.listed(named, 8)}.")
+    declared = {facet for axis in comparison.baseline.slicing.axes for facet in axis.facets}
+    private = [
+        facet.name
+        for facet in facets
+        if facet.column.startswith(FIELD)
+        and facet not in declared
+        and facet.column not in results
+        and is_private(table[facet.column], facet.name)
+    ]
+    if private:
+        notes.append(f"Left out as private, unless --by names them: {text.listed(private, 8)}.")
     crowded = []
     for facet in facets:
-        if facet.column in results:
+        if facet.column in results or facet.name in private:
             continue
         cuts = list(_cuts(facet, table))
         if cuts:
@@ -67,21 +78,17 @@ def _facets(comparison: Comparison) -> list[Facet]:
     return [facets[name] for name in sorted(facets)]
 
 
-def _is_result(comparison: Comparison, column: str, changed: pl.Series) -> bool:
+def _results(comparison: Comparison) -> set[str]:
     """Items picked by one run's result fall in the other by chance alone: a false lead."""
-    listed, runs = comparison.baseline.listed, (comparison.old.run, comparison.new.run)
-    if not column.startswith(FIELD):
-        return False
-    name = spelling(column)
-    if listed and name in map(spelling, listed.frame.columns):
-        return name in map(spelling, listed.result_fields)
-    if any(name in map(spelling, run.result_fields) for run in runs):
-        return True
-    found = disagreements(comparison.baseline.items, column, comparison.old, comparison.new)
-    if found is None:
-        return False
-    differs = found.filter(pl.col("item").is_in(changed.implode()))["differs"]
-    return differs.sum() > DISAGREEMENT * differs.len()
+    baseline = comparison.baseline
+    fields = account_for(baseline, comparison.old, comparison.new)
+    results = {FIELD + field.name for field in fields if not field.describes_item}
+    runs = (comparison.old.run, comparison.new.run)
+    named = {spelling(column) for run in runs for column in run.result_fields}
+    if listed := baseline.listed:
+        named -= set(map(spelling, set(listed.frame.columns) - listed.result_fields))
+        named |= set(map(spelling, listed.result_fields))
+    return results | {column for column in baseline.items.columns if spelling(column) in named}
 
 
 def _cuts(facet: Facet, table: pl.DataFrame) -> Iterator[pl.DataFrame]:

@@ -108,7 +108,7 @@ def search(
     notes = []
     if held_back := scored.height - items.height:
         notes.append(f"Not searched: {text.counted(held_back, 'held-out item')}.")
-    fields = list(searchable_fields(comparison, items["item"], changed["item"], notes))
+    fields = list(searchable_fields(comparison, items["item"], notes))
     slots = items.join(changed.select("item", "slot"), on="item", how="left")
     candidates = _candidates(fields, slots.select("item", "unit", "slot"), notes, progress)
 

@@ -24,35 +24,6 @@ def open_doubts(run):
 
 
 @pytest.mark.parametrize(
-    ("name", "role"),
-    [
-        ("e2e_latency_ms", "latency_ms"),
-        ("wall_time", "latency_s"),
-        ("tookMs", "latency_ms"),
-        ("price_usd", "cost"),
-        ("api_cost", "cost"),
-    ],
-)
-def test_a_measure_that_changed_blocks_until_it_is_named_or_ignored(name, role):
-    assert open_doubts(read_pair({name: 1}, {name: 25})) == ["unread_measure"]
-    assert open_doubts(read_pair({name: 1}, {name: 1})) == []
-    for path in (name, ""):
-        assert open_doubts(read_pair({name: 1}, {name: 25}, columns={role: path})) == []
-
-
-@pytest.mark.parametrize(
-    ("old", "new"),
-    [
-        ({"start_time": 1_700_000_000}, {"start_time": 1_700_000_900}),
-        ({"start_time": "2025-01-02 10:00"}, {"start_time": "2025-01-03 11:00"}),
-        ({"latency_ms": 5, "queue_time": 1}, {"latency_ms": 5, "queue_time": 2}),
-    ],
-)
-def test_fields_that_are_no_lost_measure_block_nothing(old, new):
-    assert open_doubts(read_pair(old, new)) == []
-
-
-@pytest.mark.parametrize(
     "fields", [{"scores": {"false_positive": 0.1}}, {"metric": "toxicity", "score": 0.1}]
 )
 def test_a_result_that_may_measure_harm_asks(fields):

@@ -1,0 +1,340 @@
+"""The doubts that the fields raise: settings that changed, and outcomes that nothing judges."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from requal_tui import text
+from requal_tui.comparison.baseline import Baseline
+from requal_tui.comparison.fields.evidence import (
+    Field,
+    Kind,
+    answered,
+    names_grader,
+    says_who_graded,
+)
+from requal_tui.comparison.fields.grades import (
+    LONGEST_LABEL,
+    SHARED_BY,
+    Grade,
+    check_hints,
+    numbers_in,
+)
+from requal_tui.comparison.privacy import DATE, is_private
+from requal_tui.comparison.rows.tally import TIE, tally
+from requal_tui.comparison.scores.outcomes import Outcomes
+from requal_tui.comparison.scores.scoring import RESULT
+from requal_tui.doubts import Doubt, blocks, resolved
+from requal_tui.errors import Hint
+from requal_tui.runs.fields import find_column
+from requal_tui.runs.frame import CHECK, FIELD
+from requal_tui.runs.roles.hints import column, name_words
+from requal_tui.runs.spellings import bare, is_unitless_latency, rank, roles_named, suggests_harm
+from requal_tui.runs.values import cells
+from requal_tui.runs.values.conditions import conditions_of
+from requal_tui.stats.decisions import holm
+
+ALPHA = 0.01
+"""The level of the one Holm family of all unjudged outcomes."""
+LEAST_SHIFT = 0.05
+"""Of an outcome's scale."""
+GRADER_FAILURE_ALPHA = 0.1
+LEAST_RISE = 1.25
+"""An unread time or price that grows by less than this factor is left alone."""
+SHOWN = 8
+_PARSING = re.compile(r"\bpars(e|er|ing)\b")
+_MEASURES = {
+    ("cost",): re.compile(r"\b(costs?|price|spend|usd)\b"),
+    ("latency_s", "latency_ms"): re.compile(
+        r"\b(latency|time|runtime|walltime|took|duration|elapsed|ms|secs|seconds)\b"
+    ),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Shift:
+    """How one thing about a field moved: its mean, or how often it has one value."""
+
+    said: str
+    size: float
+    """As a share of its scale."""
+    p_value: float
+
+
+@dataclass(frozen=True)
+class Changes:
+    """Both runs' fields, and the tests of how they moved."""
+
+    baseline: Baseline
+    old: Outcomes
+    new: Outcomes
+    fields: Sequence[Field]
+
+    def standing(self, doubts: Sequence[Doubt]) -> list[Doubt]:
+        """Return the doubts, but for that on a latency's unit if no such field has grown."""
+        timed = [field for field in self.fields if is_unitless_latency(field.name)]
+        ignores = self.baseline.settings.reading.ignores
+        if all(
+            ignores(f.name) or not (f.kind is Kind.ONE_RUN or self._has_grown(f)) for f in timed
+        ):
+            return [doubt for doubt in doubts if not (timed and doubt.kind == "latency_unit")]
+        return [*doubts]
+
+    def doubts(self) -> Iterator[Doubt]:
+        fields = [*self._unjudged()]
+        graders = [field for field in fields if _is_another_grader(field)]
+        yield from self._other_grader(graders)
+        fields = [field for field in fields if field.name not in {g.name for g in graders}]
+        settings = [_setting(f.name, f.old, f.new) for f in fields if f.kind is Kind.SETTING]
+        if named := [*filter(None, settings)]:
+            yield resolved("settings", f"The runs differ in {text.listed(named, SHOWN)}.")
+        yield from self._grader_failures(fields)
+        yield from self._unread_measures(fields)
+        yield from self._outcomes([field for field in fields if field.kind is Kind.OUTCOME])
+
+    def _unjudged(self) -> Iterator[Field]:
+        """Leave out the fields that are the items', or that a role, a rule or an option covers."""
+        reading, runs = self.baseline.settings.reading, (self.old.run, self.new.run)
+        rules = conditions_of(reading).values()
+        read = {find_column(rule.field, runs[0].frame.columns) for rule in rules}
+        read |= {FIELD + origin for run in runs for origin in run.origins.values()}
+        dismissed = {role for role, path in reading.columns.items() if not path}
+        checks = {bare(role.removeprefix(CHECK)) for role in dismissed if role.startswith(CHECK)}
+        if not runs[0].role_fields:  # a tool's check is its verdict on the numbers of that name
+            checks |= set(map(bare, self.baseline.rubric.checks))
+        declared = set(self.baseline.settings.by or ()) - set(self.baseline.settings.picked)
+        for field in self.fields:
+            name = field.name
+            is_dismissed = (
+                reading.ignores(name)
+                or checks & set(map(bare, name.split(".")))
+                or roles_named(name) & dismissed
+            )
+            # With no pairs, nothing tells a change in the traffic from one in a grade.
+            is_worded = field.grade is not None and field.grade.scale is None
+            is_picked_label = (
+                reading.unpaired and is_worded and name in self.baseline.settings.picked
+            )
+            is_axis = field.describes_item and (name in declared or is_picked_label)
+            if field.kind is not Kind.ITEM and not (
+                is_dismissed or is_axis or FIELD + name in read
+            ):
+                yield field
+
+    def _other_grader(self, fields: Sequence[Field]) -> Iterator[Doubt]:
+        changed = {field.name: (field.old, field.new) for field in fields}
+        models = {self.old.run.model, self.new.run.model}
+        names = [name for name, values in changed.items() if {*values[0], *values[1]} != models]
+        if names:
+            said = [_setting(name, *changed[name]) or name for name in names]
+            hint = _ignoring(names)
+            yield blocks(
+                "grader",
+                f"the runs had different graders: {text.listed(said)}",
+                f"grade both with one, or if that cannot matter, pass {hint}",
+                hints=[hint],
+            )
+
+    def _grader_failures(self, fields: Sequence[Field]) -> Iterator[Doubt]:
+        """A row that the grader failed on often scores 0, which flatters the other run."""
+        for field in fields:
+            is_graders = names_grader(field.name) or _PARSING.search(
+                " ".join(name_words(field.name))
+            )
+            if not (is_graders and suggests_harm(field.name)):
+                continue
+            old, new = (cells.errors(values).is_not_null() for values in (field.old, field.new))
+            if not (old.any() or new.any()) or (old.all() and new.all()):
+                continue
+            cause = (
+                f"{field.name} marks {old.sum():,} of the incumbent's rows "
+                f"and {new.sum():,} of the candidate's"
+            )
+            shift = self._shift(field.name, old, new, least=0)
+            if shift and shift.size < 0 and shift.p_value < GRADER_FAILURE_ALPHA:
+                hint = _ignoring([field.name])
+                remedy = f"grade those again or blank their results; if they stand, pass {hint}"
+                yield blocks("grader", cause, remedy, hints=[hint])
+            elif field.kind is not Kind.OUTCOME:
+                yield resolved("grader", f"{cause}.")
+
+    def _unread_measures(self, fields: Sequence[Field]) -> Iterator[Doubt]:
+        """A latency or cost under a name that is not known would go unjudged."""
+        run = self.new.run
+        for roles, named in _MEASURES.items():
+            if roles[-1] in run.frame or run.mapped.intersection(roles):
+                continue
+            for field in fields:
+                words = " ".join(name_words(field.name))
+                is_anothers = names_grader(field.name) or re.search(
+                    "user|simulator|per token", words
+                )
+                if field.kind is Kind.ONE_RUN or is_anothers or not named.search(words):
+                    continue
+                if not is_unitless_latency(field.name) and self._has_grown(field):
+                    hints = [column(role, field.name) for role in roles]
+                    ignoring = _ignoring([field.name])
+                    yield blocks(
+                        "unread_measure",
+                        f'"{text.one_line(field.name)}" changed and may be the '
+                        f"{roles[-1].removesuffix('_ms')}, but it was left out",
+                        f"give it with {' or '.join(map(str, hints))}, or pass {ignoring}",
+                        hints=[*hints, ignoring],
+                    )
+
+    def _has_grown(self, field: Field) -> bool:
+        """Whether an amount rose, or fell so far that the runs may not share a unit."""
+        if field.kind is Kind.ITEM:
+            return False
+        old, new = (numbers_in(v.str.strip_chars_end("msµ ")) for v in (field.old, field.new))
+        if not (old.count() and new.count()):
+            return False
+        growth = max(_mean(new), TIE) / max(_mean(old), TIE)
+        ranks = pl.concat([old.alias(""), new.alias("")]).rank() / (len(old) + len(new))
+        shift = self._shift(field.name, ranks[: len(old)], ranks[len(old) :], least=0)
+        return not 0.01 < growth <= 2 or (
+            growth > LEAST_RISE and shift is not None and shift.p_value < ALPHA
+        )
+
+    def _outcomes(self, fields: Sequence[Field]) -> Iterator[Doubt]:
+        found = [(f.grade, self._largest_shift(f.grade, len(f.old))) for f in fields if f.grade]
+        adjusted = holm([shift.p_value if shift else 1 for _, shift in found])
+        moved, steady = [], []
+        for (grade, shift), p_value in zip(found, adjusted, strict=True):
+            if shift and self._is_judged(grade, shift):
+                continue
+            if shift and p_value < ALPHA:
+                moved.append((grade, shift))
+            else:
+                steady.append(shift.said if shift else grade.name)
+        if steady:
+            steady.sort(key=lambda said: "→" not in said)
+            cause = f"Not judged, and with no clear change: {text.listed(steady, SHOWN)}."
+            yield resolved("unread_grade", cause)
+        if moved:
+            moved.sort(key=lambda each: -abs(each[1].size))
+            grades = [grade for grade, _ in moved]
+            judging = check_hints(grades, self.baseline.rubric.names)
+            ignoring = _ignoring([grade.name for grade in grades])
+            ways = f"judge with {' or '.join(map(str, judging))}, or " if judging else ""
+            yield blocks(
+                "unread_grade",
+                f"changed, but not judged: {text.listed([s.said for _, s in moved], SHOWN)}",
+                f"{ways.replace('  (', ' (')}dismiss with {ignoring}",
+                hints=[*judging, ignoring],
+            )
+
+    def _largest_shift(self, grade: Grade, split: int) -> Shift | None:
+        """Return the clearest of a field's large shifts, allowing for how many it could have."""
+        name, values = grade.name, grade.values
+        aspects = {}
+        if values.has_nulls() and not grade.is_tick:
+            aspects[f"{name} blank"] = values.is_null()
+        if grade.scale and not grade.is_tick:
+            aspects[name] = (values - grade.scale[0]) / (grade.scale[1] - grade.scale[0])
+        elif grade.is_tick:
+            aspects[name] = values.is_not_null()
+        else:
+            shown = {label.lower(): label for label in reversed(grade.labels)}
+            lowered = values.str.to_lowercase()
+            labels = lowered.drop_nulls().unique().sort(descending=True)
+            for place, label in enumerate(labels[:1] if len(labels) == 2 else labels, 1):
+                said = (
+                    f"{name} = {text.one_line(shown[label])}"
+                    if label in shown
+                    else f"{name} (value {place})"
+                )
+                aspects[said] = lowered.eq_missing(label)
+        shifts = [
+            self._shift(
+                said, each[:split], each[split:], grade.scale if each.dtype.is_float() else None
+            )
+            for said, each in aspects.items()
+        ]
+        best = min(filter(None, shifts), key=lambda s: (s.p_value, -abs(s.size)), default=None)
+        return best and Shift(best.said, best.size, min(1, best.p_value * len(aspects)))
+
+    def _shift(
+        self,
+        name: str,
+        old: pl.Series,
+        new: pl.Series,
+        scale: tuple[float, float] | None = None,
+        least: float = LEAST_SHIFT,
+    ) -> Shift | None:
+        """Test values from 0 to 1, one for each answered request. None if they moved too little."""
+        paired = not self.baseline.settings.reading.unpaired
+        old, new = _per_item(self.old, old), _per_item(self.new, new)
+        if paired:
+            both = old.is_not_null() & new.is_not_null()
+            before, after = old.filter(both), new.filter(both)
+        else:
+            before, after = old.drop_nulls(), new.drop_nulls()
+        if before.is_empty() or after.is_empty():
+            return None
+        means = _mean(before), _mean(after)
+        if abs(means[1] - means[0]) < max(least - TIE, TIE):
+            return None
+        p_value = tally(self.baseline.cut(slices=False), old, new, paired=paired).p_values()[0]
+        was, now = (
+            f"{scale[0] + mean * (scale[1] - scale[0]):.3g}" if scale else text.percent(mean)
+            for mean in means
+        )
+        said = f"{name} {was} → {now} (n={len(after):,})"
+        return Shift(said, means[1] - means[0], float(p_value) if p_value <= 1 else 1.0)
+
+    def _is_judged(self, grade: Grade, shift: Shift) -> bool:
+        """Whether a field only repeats a result that is judged, or is a second score that rose."""
+        if rank("score", grade.name) and shift.size > 0 and " blank " not in shift.said:
+            return True
+        for name in self.baseline.rubric.names:
+            results = pl.concat([answered(side)[RESULT + name] for side in (self.old, self.new)])
+            rows = pl.DataFrame({"result": results, "value": grade.values})
+            kinds = results.n_unique()
+            if SHARED_BY * kinds <= len(results) and rows.n_unique() == kinds:
+                return True
+            is_copy = (
+                grade.scale and rows.select(pl.corr("result", "value").fill_nan(0) > 0.9999).item()
+            )
+            if is_copy and results.count() == grade.values.count():
+                return True
+        return False
+
+
+def _per_item(side: Outcomes, values: pl.Series) -> pl.Series:
+    requests = answered(side).select("item", "row", "empty", "errored")
+    requests = requests.with_columns(value=values.cast(pl.Float64))
+    return Outcomes(side.run, requests, side.items).values("value")
+
+
+def _mean(values: pl.Series) -> float:
+    return float(values.sum()) / values.count()
+
+
+def _ignoring(names: Sequence[str]) -> Hint:
+    return Hint((("--ignore", ",".join(names)),))
+
+
+def _is_another_grader(field: Field) -> bool:
+    """A field called only `judge` may hold its grades, so that one must be constant in each run."""
+    if not says_who_graded(field.name) or field.kind is Kind.ONE_RUN:
+        return False
+    if field.kind is Kind.SETTING:
+        return True
+    is_model = name_words(field.name)[-1] in ("model", "llm", "version")
+    return is_model and set(field.old.drop_nulls()) != set(field.new.drop_nulls())
+
+
+def _setting(name: str, old: pl.Series, new: pl.Series) -> str:
+    """Return the name with both values if they may be shown, and "" for a run's id or date."""
+    ends = pl.concat([values.drop_nulls().unique().alias("") for values in (old, new)])
+    is_stamp = ends.str.contains(rf"{DATE}|^\d{{9}}").any()
+    is_id = name_words(name)[-1:] == ["id"] and not names_grader(name)
+    if is_stamp or is_id:
+        return ""
+    is_long = (ends.str.len_chars() > LONGEST_LABEL).any()
+    if len(ends) != 2 or is_long or is_private(ends, name):
+        return name
+    return f"{name} {text.one_line(ends[0])} → {text.one_line(ends[1])}"

@@ -1,0 +1,225 @@
+"""Accounts for every field that has no role, by how it behaves on the same items in both runs."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+
+import polars as pl
+
+from requal_tui.comparison.baseline import Baseline
+from requal_tui.comparison.fields.grades import LONGEST_LABEL, Grade, grade_of, numbers_in
+from requal_tui.comparison.results import OVERALL
+from requal_tui.comparison.rows.tally import TIE
+from requal_tui.comparison.scores.outcomes import Outcomes
+from requal_tui.comparison.scores.scoring import RESULT
+from requal_tui.runs.fields import spelling
+from requal_tui.runs.frame import FIELD
+from requal_tui.runs.roles.hints import name_words
+from requal_tui.runs.spellings import roles_named, suggests_harm
+from requal_tui.runs.values import cells
+
+MOSTLY = 0.95
+RESTATES = 0.7
+"""A field restates a result if it accounts for this share of the result's variance."""
+GRADER = re.compile(
+    r"\b(judg\w+|grad(er|ed|ing)s?|evaluators?|scorers?|raters?|annotators?|eval model)\b"
+)
+_WHO = re.compile(
+    r"\b(model|llm|name|id|version|prompt|rubric|by|provider|temperature|\w+[eo]r|judge)s?$"
+)
+_PROVIDERS = re.compile(
+    r"\b(temperature|top [pk]|seed|penalty|max tokens|effort|thinking|stream|cached?|cache hit"
+    r"|(finish|stop) reason|fingerprint|service tier|provider|status code|usage .*|headers .*)$"
+)
+"""What a request sets or a provider reports, which grades nothing."""
+_MAY_GRADE = {"passed", "score", "refused", "error"}
+
+
+class Kind(Enum):
+    ITEM = auto()
+    """Equal in both runs: a key, an input, a reference or an axis."""
+    SETTING = auto()
+    """Constant in each run, but different."""
+    OUTCOME = auto()
+    """Different, with few values or a bounded scale."""
+    INCIDENTAL = auto()
+    """Different in any other way."""
+    ONE_RUN = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    name: str
+    kind: Kind
+    old: pl.Series
+    """A value for each of the incumbent's requests that was answered; `new` likewise."""
+    new: pl.Series
+    describes_item: bool
+    """The incumbent's values can slice the items without favouring either run."""
+    grade: Grade | None = None
+
+
+def answered(side: Outcomes) -> pl.DataFrame:
+    """Return the requests that went through. One that failed often carries no fields at all."""
+    return side.requests.filter(~pl.col("errored"))
+
+
+def changed_items(old: Outcomes, new: Outcomes) -> pl.Series:
+    change = new.values(RESULT + OVERALL) - old.values(RESULT + OVERALL)
+    return (change.abs() > TIE).fill_null(False)
+
+
+def account_for(baseline: Baseline, old: Outcomes, new: Outcomes) -> Iterator[Field]:
+    """Yield each field of either run, but for those that the items file fixes."""
+    olds, news = answered(old), answered(new)
+    first = olds.with_row_index("old").unique("item", keep="first").select("item", "old")
+    pairs = news.select("item").with_row_index("new").join(first, on="item", maintain_order="left")
+    pairs = pairs.with_columns(changed=changed_items(old, new).gather(pairs["item"]))
+    fixed = set(map(spelling, baseline.listed.frame.columns)) if baseline.listed else set()
+    old_fields, new_fields = _fields(old, olds), _fields(new, news)
+    for key, either in (new_fields | old_fields).items():
+        name, before, after = either.name, old_fields.get(key), new_fields.get(key)
+        if key in fixed:
+            continue
+        if before is None or after is None:
+            yield _in_one_run(name, before, after, olds, news)
+        elif baseline.settings.reading.unpaired:
+            yield _differing(name, before, after, describes_item=True)
+        else:
+            yield _in_both(name, before, after, pairs)
+    # The rest of a file's header is its totals and dates.
+    for name, was in old.run.header.items():
+        now = new.run.header.get(name, was)
+        is_setting = says_who_graded(name) or _PROVIDERS.search(" ".join(name_words(name)))
+        if was != now and is_setting and spelling(FIELD + name) not in old_fields:
+            yield Field(name, Kind.SETTING, pl.Series([was]), pl.Series([now]), True)
+
+
+def _fields(side: Outcomes, requests: pl.DataFrame) -> dict[str, pl.Series]:
+    frame = side.run.frame.select(pl.col(r"^fields\.(?s:.*)$"))
+    is_every_row = requests.height == frame.height and requests["row"].is_sorted()
+    if frame.width and not is_every_row:
+        frame = frame[requests["row"]]
+    return {spelling(c.name): c.alias(c.name.removeprefix(FIELD)) for c in frame}
+
+
+def _in_one_run(
+    name: str, old: pl.Series | None, new: pl.Series | None, olds: pl.DataFrame, news: pl.DataFrame
+) -> Field:
+    """A mark that is written only where it applies is simply absent from a run that has none."""
+    blank = pl.Series(dtype=pl.String)
+    before = blank.clear(olds.height) if old is None else as_text(old)
+    after = blank.clear(news.height) if new is None else as_text(new)
+    own = after if old is None else before
+    unbiased = old is None or not _restates(before, olds[RESULT + OVERALL])
+    is_sparse = own.count() < MOSTLY * len(own)
+    if is_sparse and (
+        names_grader(name) or cells.truths(own.drop_nulls().unique()).to_list() == [1]
+    ):
+        return _differing(name, before, after, describes_item=unbiased)
+    return Field(name, Kind.ONE_RUN, before, after, unbiased)
+
+
+def _restates(values: pl.Series, results: pl.Series) -> bool:
+    rows = pl.DataFrame({"value": values, "result": results}).drop_nulls("result")
+    spare = rows.height - rows["value"].n_unique()
+    if spare < rows.height / 2 or rows["result"].n_unique() < 2:
+        return False
+    result = pl.col("result")
+    within = ((result - result.mean().over("value")) ** 2).sum() / spare
+    return bool(rows.select(within <= (1 - RESTATES) * result.var()).item())
+
+
+def _in_both(name: str, old: pl.Series, new: pl.Series, pairs: pl.DataFrame) -> Field:
+    if old.dtype != new.dtype or isinstance(old.dtype, pl.List):
+        old, new = as_text(old), as_text(new)
+    before, after = old.gather(pairs["old"]), new.gather(pairs["new"])
+    if before.equals(after):
+        return Field(name, Kind.ITEM, old, new, True)
+    if not (before.head(20).str.len_bytes() > LONGEST_LABEL).any():
+        before, after = comparable(before), comparable(after)
+    if are_equal(before, after, pairs["changed"]):
+        return Field(name, Kind.ITEM, old, new, True)
+    # A candidate's file must not take a slice away by leaving its labels out or renaming them.
+    filled = after.is_not_null()
+    is_blanked = not before.has_nulls() and before.filter(filled).equals(after.filter(filled))
+    return _differing(name, old, new, describes_item=is_blanked or _is_renamed(before, after))
+
+
+def as_text(values: pl.Series) -> pl.Series:
+    return values.list.sort().list.join(",") if isinstance(values.dtype, pl.List) else values
+
+
+def comparable(values: pl.Series) -> pl.Series:
+    """Return the values without the case, spacing and trailing zeros that programs vary."""
+    return values.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+|\.0+$", "")
+
+
+def are_equal(old: pl.Series, new: pl.Series, changed: pl.Series | None = None) -> bool:
+    """Return whether a field is equal, item by item, but for a few strays.
+
+    `changed` marks the items whose result differs. A rare mark is equal on most items by chance,
+    so the runs must also agree on which items have the rarer values.
+    """
+    differs = old.ne_missing(new)
+    count = int(differs.sum())
+    if not count:
+        return True
+    commonest = old.mode().head(1)
+    rare = (old.ne_missing(commonest) | new.ne_missing(commonest)).sum()
+    if 2 * count > rare or count >= max(3, (1 - MOSTLY) * len(old)):
+        return False
+    on_changed = differs.clear() if changed is None else differs.filter(changed)
+    return on_changed.sum() < max(3, len(on_changed) / 2)
+
+
+def _is_renamed(old: pl.Series, new: pl.Series) -> bool:
+    names = pl.DataFrame({"old": old, "new": new}).unique()
+    if not (names["old"].is_unique().all() and names["new"].is_unique().all()):
+        return False
+    fresh = names.filter(pl.col("old").ne_missing(pl.col("new")))["new"].drop_nulls()
+    return not fresh.is_in(names["old"].implode()).any() and not numbers_in(fresh.head(100)).count()
+
+
+def names_grader(name: str) -> bool:
+    return GRADER.search(" ".join(name_words(name))) is not None
+
+
+def says_who_graded(name: str) -> bool:
+    """Return True for a name such as `judge_model` or `graded_by`, and not for `judge_score`."""
+    is_who = _WHO.search(" ".join(name_words(name))) is not None
+    return is_who and names_grader(name) and not suggests_harm(name)
+
+
+def may_grade(name: str) -> bool:
+    """Return False for a documented name of something else, such as an output or a setting."""
+    roles = roles_named(name)
+    return not (roles - _MAY_GRADE or _PROVIDERS.search(" ".join(name_words(name))))
+
+
+def _differing(name: str, old: pl.Series, new: pl.Series, *, describes_item: bool) -> Field:
+    old, new = as_text(old), as_text(new)
+    grade = grade_of(name, old, new, any_labels=names_grader(name)) if may_grade(name) else None
+    kind = Kind.OUTCOME if grade else Kind.INCIDENTAL
+    if _is_constant(old) and _is_constant(new):
+        if old.drop_nulls()[0] == new.drop_nulls()[0]:
+            kind = kind if old.has_nulls() or new.has_nulls() else Kind.ITEM
+        elif not (grade and _spans_its_scale(grade)):
+            kind = Kind.SETTING
+    return Field(name, kind, old, new, describes_item, grade)
+
+
+def _is_constant(values: pl.Series) -> bool:
+    filled = values.drop_nulls()
+    return 2 * len(filled) > len(values) and bool((filled == filled[0]).all())
+
+
+def _spans_its_scale(grade: Grade) -> bool:
+    """Whether its two values are yes and no, or lie at opposite ends of their scale."""
+    ends = grade.values.drop_nulls().unique().sort()
+    if grade.scale is None:
+        return sorted(cells.truths(ends).drop_nulls()) == [0, 1]
+    low, high = grade.scale
+    places = (ends - low) / (high - low)
+    return bool(places[0] <= 0.2 + TIE and places[-1] >= 0.8 - TIE)

@@ -1,0 +1,73 @@
+"""Which values may be shown: labels may, and people's words, details and keys may not."""
+
+import re
+
+import polars as pl
+
+from requal_tui import text
+from requal_tui.runs.roles.hints import name_words
+
+IDS_SHOWN = 3
+DATE = r"^\d{4}[-/.]\d\d?[-/.]\d\d?|^\d\d?[-/.]\d\d?[-/.]\d{4}|^20\d{6}([T_-]?\d{4,6}Z?)?$"
+_SENTENCE = r"(\S+\s+){4}\S|\s.*[.?!]$|[。？！]$|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{15}"
+_PERSONAL = "|".join(
+    (
+        r"\S@[\w-]+\.[A-Za-z]",  # an e-mail address
+        r"^(tel:)?\+[\d ()./-]{8,}$|^\(?\d{2,5}\)?([ ./-]\d{2,4}){1,3}[ ./-]?\d{3,}$",  # a phone
+        r"^0\d{9,}$|^\d{15,19}$|^[A-Z]{2}\d\d ?[\dA-Z ]{0,8}[\d ]{10,}$",  # a card or an account
+        r"^(\d{1,3}\.){3}\d{1,3}$",  # an IP address
+        r"^(?i:sk|pk|rk|ghp|hf|xox.|bearer)[-_ ][\w-]{16,}$|^(AKIA|AIza|eyJ)\S{12,}$",  # a secret
+    )
+)
+_KEY = r"([A-Za-z]+\d+){4}|[\dA-Fa-f]{12}"
+"""Letters and digits as they come from a hash, and not from a person."""
+_FULL_NAME = r"^\p{Lu}[\p{Ll}.'’-][\p{L}.'’-]*(,? (\p{Ll}{2,3} )?\p{Lu}[\p{L}.'’-]*){1,3}$"
+_NAMES_A_KIND = re.compile(
+    r"(categor(y|ie)|topic|subject|domain|type|kind|class|intent|task|label|tag|slice|language|lang"
+    r"|country|region|level|difficulty|dataset|suite|scenario|skill|area|product|department|team"
+    r"|section|group|model|metric|source|discipline|field|genre|tier|plan|segment)s?( name)?$"
+)
+_NAMES_A_PERSON = re.compile(
+    r"((first|last|full|given|family|user|sur|customer|client|contact) ?name|phone|mobile|e ?mail"
+    r"|address|password|secret|(api|access|auth) ?(key|token)"
+    r"|(patient|person|author|employee|student|caller|assignee|sender)( name)?)$"
+)
+_NAMES_TEXT = re.compile(r"(text|query|message|msg|utterance|sentence)s?$")
+
+
+def is_private(values: pl.Series, name: str) -> bool:
+    """Return whether a field holds users' own words, people's details or keys.
+
+    Two capitalised words may be a person, so they are private unless the field names a kind.
+
+    >>> [is_private(pl.Series(["Li Wei", "Anna Berg"]), name) for name in ("Kunde", "topic")]
+    [True, False]
+    """
+    distinct = values.explode() if isinstance(values.dtype, pl.List) else values
+    distinct = distinct.unique().drop_nulls().str.strip_chars()
+    spaced = " ".join(name_words(name))
+    # Under a name such as `context`, "long" is a label, and anything with a space is text.
+    prose = rf"\s|{_SENTENCE}" if _NAMES_TEXT.search(spaced) else _SENTENCE
+    if _NAMES_A_PERSON.search(spaced):
+        return True
+    distinct = distinct.filter(~distinct.str.contains(DATE))
+    is_named = not _NAMES_A_KIND.search(spaced) and _share(distinct, _FULL_NAME) >= 2 / 3
+    is_text = _share(distinct, f"{prose}|{_KEY}") >= 1 / 2
+    return is_named or is_text or _share(distinct, _PERSONAL) > 0
+
+
+def _share(values: pl.Series, pattern: str) -> float:
+    return int(values.str.contains(pattern).sum()) / max(1, len(values))
+
+
+def are_labels(ids: pl.Series) -> bool:
+    """Return whether ids are plainly labels, and neither text nor anyone's details."""
+    return not ids.cast(pl.String).str.contains(rf"\s|.{{80}}|\p{{Lo}}{{8}}|{_PERSONAL}").any()
+
+
+def some_ids(ids: pl.Series) -> str:
+    """Return the first few ids for a message, or only their number if they may not be shown."""
+    if not are_labels(ids):
+        return text.counted(ids.len(), "id")
+    shown = ", ".join(f'"{text.one_line(item_id, 40)}"' for item_id in ids.head(IDS_SHOWN))
+    return shown + (", …" if ids.len() > IDS_SHOWN else "")
