@@ -1,6 +1,7 @@
 """The names that people give to each role, and to fields that hold results."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 
 
@@ -123,7 +124,8 @@ SPELLINGS = {
 ACCOUNTS = ("transcript", "reason")
 """Roles that tell how a result came about. `roles.accounts` finds them."""
 IDENTITY_ROLES = frozenset({"id", "input"})
-RESULT_ROLES = frozenset({"passed", "score", "output", "error"})
+GRADE_ROLES = frozenset({"passed", "score"})
+RESULT_ROLES = GRADE_ROLES | {"output", "error"}
 
 # Names that take a role only when the other fields and the values bear it out.
 NAMING_IDS = _names("idx index case test_case test_name case_name item key")
@@ -295,3 +297,13 @@ def roles_named(name: str) -> frozenset[str]:
     if word in _OUTCOMES or group in CHECK_GROUPS or group in SCORE_GROUPS:
         roles.add("passed")
     return frozenset(roles)
+
+
+def roles_in(names: Iterable[str]) -> set[str]:
+    """The roles that fields of these names might have."""
+    return {role for name in names for role in roles_named(name)}
+
+
+def names_item(names: Iterable[str]) -> bool:
+    """Whether any of these fields may say which item a record is about."""
+    return any(roles_named(name) & IDENTITY_ROLES or bare(name) in LAST_IDS for name in names)

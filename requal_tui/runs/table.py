@@ -61,6 +61,9 @@ class Table:
         columns = {name: column.filter(keep) for name, column in self.columns.items()}
         return replace(self, columns=columns, numbers=self.numbers.filter(keep))
 
+    def without(self, rows: Sequence[int]) -> "Table":
+        return self.filter(~pl.int_range(len(self), eager=True).is_in(rows))
+
     def with_doubts(self, *doubts: Doubt) -> "Table":
         return replace(self, doubts=(*self.doubts, *doubts))
 

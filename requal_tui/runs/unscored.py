@@ -3,19 +3,16 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-import polars as pl
-
 from requal_tui.config.reading import Reading
 from requal_tui.doubts import Doubt, Fate
 from requal_tui.errors import BadInputError
-from requal_tui.runs.frame import CHECK, FIELD, Run
+from requal_tui.runs.frame import CHECK, Run
 from requal_tui.runs.spellings import name_key
 from requal_tui.runs.values.conditions import named_fields
-from requal_tui.text import listed, one_line
+from requal_tui.text import listed
 
 ROUNDING = 1e-6
 """How far past 0 or 1 a score, such as a cosine, may land by rounding alone."""
-SCALE = "scale"
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +24,7 @@ class ScoreDoubt(Doubt):
 def off_scale(field: str) -> Doubt:
     return ScoreDoubt(
         Fate.BLOCKS,
-        SCALE,
+        "scale",
         f"{field} has values outside 0 to 1, so it is not judged",
         f"add --column 'score={field}' with --score-range LOW,HIGH, or --pass-when '{field} >= N'",
         fields=(field,),
@@ -58,17 +55,9 @@ def unsettled(doubts: Iterable[Doubt], reading: Reading) -> list[Doubt]:
 def why_unscored(run: Run) -> BadInputError | None:
     """The error for a harness's run that has nothing to score, where the harness shows why."""
     start = f"{run.source}: nothing to score:"
-    doubts = [doubt for doubt in run.doubts if isinstance(doubt, ScoreDoubt)]
-    for doubt in doubts:
-        if doubt.kind == SCALE and (column := FIELD + doubt.fields[0]) in run.frame:
-            numbers = run.frame[column].cast(pl.Float64, strict=False)
-            for row in (~numbers.is_between(-ROUNDING, 1 + ROUNDING)).arg_true().head(1):
-                example = f'"{one_line(run.frame["id"][row], 60)}" has {numbers[row]}'
-                return BadInputError(
-                    f"{start} {doubt.cause} ({example}); {doubt.remedy}", values=[example]
-                )
-    if doubts:
-        return BadInputError(f"{start} {doubts[0].cause}; {doubts[0].remedy}", values=())
+    for doubt in run.doubts:
+        if isinstance(doubt, ScoreDoubt):
+            return BadInputError(f"{start} {doubt.cause}; {doubt.remedy}", values=())
     if blank := [name for name in run.checks if not run.frame[CHECK + name].count()]:
         return BadInputError(
             f"{start} no item has a result for {listed(blank)}; see whether its grader failed",

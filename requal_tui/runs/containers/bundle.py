@@ -5,14 +5,13 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from requal_tui.config.reading import Reading
 from requal_tui.errors import BadInputError
 from requal_tui.runs.containers.document import only_record
 from requal_tui.runs.containers.source import HEAD_BYTES, Source, parse_json
 from requal_tui.runs.shape import Record
-from requal_tui.runs.spellings import IDENTITY_ROLES, LAST_IDS, RESULT_ROLES, bare, roles_named
+from requal_tui.runs.spellings import IDENTITY_ROLES, RESULT_ROLES, bare, names_item, roles_in
 from requal_tui.runs.values.conditions import named_fields
 
 ABOUT_THE_RUN = re.compile(r"(?i)summary|stats|metrics|totals?|config|settings|meta(data)?")
@@ -34,7 +33,8 @@ def bundled(sources: Sequence[Source], reading: Reading) -> list[Source]:
         return list(sources)
     records = {source: record for source in sources if (record := _record(source))}
     results = {source: r for source, r in records.items() if _has_result(r, reading)}
-    named = {source: r for source, r in results.items() if _names_its_item(r, reading)}
+    ids = [reading.columns.get(role, "") for role in IDENTITY_ROLES]
+    named = {source: r for source, r in results.items() if names_item(r) or _mentions(r, ids)}
     if not named and len(records) == len(sources):
         named = _named_by_path(results)
     found: list[Source] = []
@@ -56,7 +56,7 @@ def _record(source: Source) -> Record | None:
         is_one = suffix == ".json" and source.path.stat().st_size < 16 * HEAD_BYTES
         return only_record(source.json_document) if is_one else None
     try:
-        document: Any = parse_json(source.head, source.name)
+        document = parse_json(source.head, source.name)
     except BadInputError:
         return None  # it is read by itself, which says what is wrong
     if suffix != ".json" and isinstance(document, dict):
@@ -66,18 +66,13 @@ def _record(source: Source) -> Record | None:
 
 def _mentions(record: Record, paths: Sequence[str]) -> bool:
     firsts = {bare(re.split(r"[.+\[]", path)[0]) for path in paths if path}
-    return bool(firsts) and not firsts.isdisjoint(map(bare, record))
+    return not firsts.isdisjoint(map(bare, record))
 
 
 def _has_result(record: Record, reading: Reading) -> bool:
     inner = (f"{k}.{name}" for k, value in record.items() if type(value) is dict for name in value)
-    is_known = any(roles_named(name) & RESULT_ROLES for name in (*record, *inner))
-    return is_known or _mentions(record, named_fields(reading))
-
-
-def _names_its_item(record: Record, reading: Reading) -> bool:
-    is_known = any(roles_named(key) & IDENTITY_ROLES or bare(key) in LAST_IDS for key in record)
-    return is_known or _mentions(record, [reading.columns.get(r, "") for r in IDENTITY_ROLES])
+    is_known = roles_in([*record, *inner]) & RESULT_ROLES
+    return bool(is_known) or _mentions(record, named_fields(reading))
 
 
 def _named_by_path(records: dict[Source, Record]) -> dict[Source, Record]:

@@ -18,7 +18,7 @@ from requal_tui.doubts import Doubt, blocks, resolved
 from requal_tui.errors import BadInputError
 from requal_tui.runs import limits
 from requal_tui.runs.containers.source import FENCED, Source
-from requal_tui.runs.spellings import bare, roles_named
+from requal_tui.runs.spellings import GRADE_ROLES, bare, roles_in, roles_named
 from requal_tui.runs.table import Table
 
 SEPARATORS = ",\t;|"
@@ -99,7 +99,7 @@ def read_delimited(
 
 def _short_row(absent: Row, scored: set[str], place: str) -> Doubt:
     """An empty result or measure is counted as a gap, but an empty output would be scored."""
-    if any(roles_named(name) & SCORED_TEXT or bare(name) in scored for name in absent):
+    if roles_in(absent) & SCORED_TEXT or scored.intersection(map(bare, absent)):
         return blocks(
             "short_rows",
             "short rows such as this lack a cell that is scored, which may be empty or lost",
@@ -119,8 +119,7 @@ def _layout(lines: list[str], separator: str, wanted: set[str]) -> _Layout:
             rows.append((reader.line_num, row))
     except csv.Error:
         pass  # reading the file in earnest will say where
-    if not rows:
-        return _Layout((0, 0), separator, 0, [])
+    rows = rows or [(0, [])]
     best, named = find_header([row for _, row in rows], wanted)
     line, header = rows[best]
     alike = sum(len(row) == len(header) > 1 for _, row in rows)
@@ -140,8 +139,7 @@ def find_header(rows: list[Row], wanted: set[str]) -> tuple[int, int]:
 
 def _named(row: Row, wanted: set[str]) -> int:
     cells = {cell for cell in row if len(cell) < 100}
-    roles = {role for cell in cells for role in roles_named(cell)}
-    return len(roles) + sum(bare(cell) in wanted and not roles_named(cell) for cell in cells)
+    return len(roles_in(cells)) + sum(bare(c) in wanted and not roles_named(c) for c in cells)
 
 
 def has_text(row: Row) -> bool:
@@ -198,9 +196,7 @@ def _fitted(row: Row, layout: _Layout, place: str, *, ended: bool) -> Row:
     if len(row) > width and not has_text(row[width:]):
         return row[:width]
     if len(row) < width:
-        has_result = any(
-            roles_named(name) & {"passed", "score"} for name in layout.header[1 : len(row)]
-        )
+        has_result = roles_in(layout.header[1 : len(row)]) & GRADE_ROLES
         is_whole = ended and (has_result or 2 * len(row) > width + 1)
         if is_whole or not has_text(layout.header[len(row) :]):
             return row + [""] * (width - len(row))

@@ -17,6 +17,7 @@ from requal_tui.runs.frame import Listing
 from requal_tui.runs.shape import Record, Shape, spell
 from requal_tui.runs.spellings import (
     CHECK_GROUPS,
+    GRADE_ROLES,
     IDENTITY_ROLES,
     RESULT_ROLES,
     SCORE_GROUPS,
@@ -24,6 +25,7 @@ from requal_tui.runs.spellings import (
     bare,
     looks_like_result,
     rank,
+    roles_in,
     roles_named,
 )
 from requal_tui.runs.table import Table
@@ -93,7 +95,7 @@ def _records(document: Any, path: str | None, name: str) -> tuple[list[Record], 
     steps = _search(document, found, name)
     records = _records_at(document, steps, name)
     if len(steps) == 1 and kind_of(steps[0]) in FAILING and len(found) == 1:
-        graded = any(roles_named(key) & {"passed", "score"} for r in records for key in r)
+        graded = any(roles_in(record) & GRADE_ROLES for record in records)
         if not graded and not listed_ids({k: v for k, v in document.items() if k != steps[0]}):
             records = [record | {"passed": False} for record in records]
         return records, Listing(others_pass=True, total=stated_total(document))
@@ -115,7 +117,7 @@ def _by_model(document: Any) -> list[Record]:
         return []
     for group in (document, *(value for value in document.values() if isinstance(value, dict))):
         members = {key: value for key, value in group.items() if isinstance(value, dict | list)}
-        if not 1 < len(members) <= SAMPLE or any(map(roles_named, members)):
+        if not 1 < len(members) <= SAMPLE or roles_in(members):
             continue
         runs = {key: _results_in(value) for key, value in members.items()}
         runs = {key: records for key, records in runs.items() if records}
@@ -133,15 +135,13 @@ def _results_in(value: Any) -> list[Record]:
     records = _collection(value)
     if not records and isinstance(value, dict):
         inner = [found for each in value.values() if (found := _collection(each))]
-        if len(inner) == 1 and not any(roles_named(key) & IDENTITY_ROLES for key in value):
+        if len(inner) == 1 and not roles_in(value) & IDENTITY_ROLES:
             records = inner[0]
         elif not any(roles_named(k) or isinstance(v, dict | list) for k, v in value.items()):
             name = "output" if any(isinstance(v, str) for v in value.values()) else "score"
             records = [{"id": key, name: result} for key, result in value.items()]
-    names = (name for record in records[:SAMPLE] for name in record)
-    return (
-        records if any(roles_named(n) & RESULT_ROLES or looks_like_result(n) for n in names) else []
-    )
+    names = {name for record in records[:SAMPLE] for name in record}
+    return records if roles_in(names) & RESULT_ROLES or any(map(looks_like_result, names)) else []
 
 
 def _values(source: Source) -> list[Any]:
@@ -218,14 +218,14 @@ def _candidates(document: Any) -> dict[Steps, float]:
     def visit(value: Any, steps: Steps, inherited: Record) -> None:
         if len(steps) > SEARCH_DEPTH or len(samples) > SAMPLE:
             return
-        records = _collection(value)
+        records = _collection(value)[:SAMPLE]
         if records:
-            samples[steps] += [inherited | record for record in records[:SAMPLE]]
-        if isinstance(value, list):
-            for record in records[:SAMPLE]:
-                visit_fields(record, (*steps, EACH), inherited | _group_fields(record))
-        elif isinstance(value, dict):
+            samples[steps] += [inherited | record for record in records]
+        if isinstance(value, dict):
             visit_fields(value, steps, inherited)
+            return
+        for record in records:
+            visit_fields(record, (*steps, EACH), inherited | _group_fields(record))
 
     def visit_fields(record: Record, steps: Steps, inherited: Record) -> None:
         for key, value in record.items():
@@ -241,12 +241,9 @@ def _candidates(document: Any) -> dict[Steps, float]:
 
 def _record_likeness(records: list[Any]) -> float:
     """2 for records with both an identity and a result; less for one, or for mere dict keys."""
-    names = {name for r in records if isinstance(r, dict) for name in _names(r)}
-    roles = {role for name in names for role in roles_named(name)}
-    identity = 1 if roles & IDENTITY_ROLES else 0
-    if any(isinstance(record, _Keyed) for record in records) and not identity:
-        return 0.5 + bool(roles & RESULT_ROLES)
-    return identity + bool(roles & RESULT_ROLES)
+    roles = roles_in({name for r in records if isinstance(r, dict) for name in _names(r)})
+    is_keyed = any(isinstance(record, _Keyed) for record in records)
+    return (bool(roles & IDENTITY_ROLES) or 0.5 * is_keyed) + bool(roles & RESULT_ROLES)
 
 
 def _names(record: Record) -> Iterator[str]:
@@ -255,9 +252,8 @@ def _names(record: Record) -> Iterator[str]:
             continue
         if isinstance(value, list) and bare(key) in SUCCESSES:  # the tests that passed
             continue
-        if not (isinstance(value, list) and value and isinstance(value[0], dict)) or (
-            bare(key) in PARTS_OF_A_RECORD
-        ):
+        holds_records = isinstance(value, list) and value and isinstance(value[0], dict)
+        if not holds_records or bare(key) in PARTS_OF_A_RECORD:
             yield key
         if isinstance(value, dict):
             yield from (f"{key}.{inner}" for inner in value)
@@ -294,13 +290,10 @@ def _collection(value: Any) -> list[Record]:
 
 def _alike(records: list[Record]) -> bool:
     """Records share keys or name roles; the sections of a report do neither."""
+    pairs = zip(records, records[-1:] + records, strict=False)
+    unlike = (one for one, other in pairs if one is other or not one.keys() & other.keys())
     return len(records) > 8 or (
-        bool(records)
-        and all(
-            (record is not other and record.keys() & other.keys())
-            or any(roles_named(key) & RESULT_ROLES for key in record)
-            for record, other in zip(records, records[1:] + records[:1], strict=True)
-        )
+        bool(records) and all(roles_in(one) & RESULT_ROLES for one in unlike)
     )
 
 
@@ -314,7 +307,7 @@ def _from_columns(value: Any) -> list[Record]:
                 return [dict(zip(map(str, names), row, strict=True)) for row in rows]
         case dict() if 0 < len(value) <= limits.MAX_FIELDS:
             first, *others = columns = list(value.values())
-            is_frame = any(roles_named(name) & IDENTITY_ROLES for name in value)
+            is_frame = bool(roles_in(value) & IDENTITY_ROLES)
             if not isinstance(first, dict | list) or any(
                 type(c) is not type(first) for c in others
             ):
@@ -338,11 +331,10 @@ def _records_at(document: Any, steps: Steps, name: str) -> list[Record]:
             if stray := next(non_objects, None):
                 raise BadInputError(f"{name}, record {stray}: each record must be a JSON object")
         found = _collection(value)
-        if (
-            isinstance(value, dict)
-            and value
-            and (not found or _record_likeness([value]) == 2 > _record_likeness(found))
-        ):
+        is_one_record = not found or (
+            _record_likeness([value]) == 2 and _record_likeness(found) < 2
+        )
+        if isinstance(value, dict) and value and is_one_record:
             found = [value] if _record_likeness([value]) else _from_values(value)
         records += [inherited | record for record in found] if inherited else found
     return records

@@ -6,7 +6,7 @@ from typing import Any
 
 from requal_tui.runs.frame import Listing
 from requal_tui.runs.shape import Record
-from requal_tui.runs.spellings import IDENTITY_ROLES, bare, roles_named
+from requal_tui.runs.spellings import IDENTITY_ROLES, bare, roles_in
 
 PASSING = ("resolved", "passed", "passing", "passes", "solved", "correct", "successes")
 FAILING = ("unresolved", "failed", "failing", "failures", "unsolved", "incorrect", "wrong")
@@ -31,7 +31,7 @@ def listed_ids(document: Any) -> tuple[list[Record], Listing | None] | None:
 
     None if the document is not such a report.
     """
-    if not isinstance(document, dict) or any(roles_named(k) & IDENTITY_ROLES for k in document):
+    if not isinstance(document, dict) or roles_in(document) & IDENTITY_ROLES:
         return None
     lists = {kind_of(key): ids for key, ids in document.items() if isinstance(ids, list)}
     if not all(type(each) in (str, int) for ids in lists.values() for each in ids):

@@ -94,9 +94,8 @@ def _plain_sides(columns: Mapping[str, pl.Series], free: list[str]) -> Sides:
 
 def _are_results(texts: pl.Series) -> bool:
     said = values.words(texts).drop_nulls().unique()
-    said = said.filter(~said.is_in(values.BLANK_WORDS + values.ERROR_WORDS))
-    numbers = values.truths(said).fill_null(said.cast(pl.Float64, strict=False))
-    return len(said) > 0 and bool(numbers.is_between(0, 1).fill_null(False).all())
+    numbers = values.as_numbers(said.filter(~said.is_in(values.BLANK_WORDS + values.ERROR_WORDS)))
+    return len(numbers) > 0 and numbers.is_between(0, 1).fill_null(False).all()
 
 
 def one_side(table: Table, sides: Sides, model: str) -> Table:
@@ -113,7 +112,8 @@ def one_side(table: Table, sides: Sides, model: str) -> Table:
             dropped.append(one_line(name))
         else:
             shared[name] = column
-    cause = f"left out, as it is no one model's: {listed(dropped)}" if dropped else ""
-    doubts = (*table.doubts, *([resolved("shared_fields", cause)] if dropped else []))
+    if dropped:
+        cause = f"left out, as it is no one model's: {listed(dropped)}"
+        table = table.with_doubts(resolved("shared_fields", cause))
     named = pl.repeat(model, len(table), eager=True)
-    return replace(table, columns={"model": named} | shared | own, doubts=doubts)
+    return replace(table, columns={"model": named} | shared | own)

@@ -249,7 +249,7 @@ class Source:
             )
         return b"".join(filter(None, self._as_utf8(lambda: [data])))
 
-    def zip(self) -> ZipFile | None:
+    def zip(self, most_bytes: int = limits.MAX_UNPACKED_BYTES) -> ZipFile | None:
         """The file as a zip archive. Read its members inside `unpacking`."""
         if not self.head.startswith(b"PK\x03\x04"):
             return None
@@ -258,7 +258,7 @@ class Source:
                 archive = ZipFile(self.seekable())
             except (NotImplementedError, ValueError) as error:
                 raise zipfile.BadZipFile(error) from error
-            limit = limits.unpacked_limit(self.path.stat().st_size)
+            limit = min(most_bytes, limits.unpacked_limit(self.path.stat().st_size))
         if sum(member.file_size for member in archive.infolist()) > limit:
             archive.close()
             raise _unpacks_too_far(self.name, limit)

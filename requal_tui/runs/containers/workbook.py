@@ -20,7 +20,7 @@ from requal_tui.runs.containers.delimited import (
 )
 from requal_tui.runs.containers.source import Source, ZipFile
 from requal_tui.runs.shape import spell
-from requal_tui.runs.spellings import IDENTITY_ROLES, LAST_IDS, RESULT_ROLES, bare, roles_named
+from requal_tui.runs.spellings import GRADE_ROLES, RESULT_ROLES, bare, names_item, roles_in
 from requal_tui.runs.table import Table
 from requal_tui.text import fold, listed, one_line
 
@@ -85,11 +85,9 @@ def read_workbook(source: Source, named: Collection[str], *, items: bool) -> Ite
 
 def _likeliest(sheets: list[_Sheet], named: Collection[str], *, items: bool) -> list[_Sheet]:
     def likeness(sheet: _Sheet) -> tuple[bool, bool]:
-        roles = {role for name in sheet.header for role in roles_named(name)}
-        names = set(map(bare, sheet.header))
-        is_named = not names.isdisjoint(map(bare, filter(None, named)))
-        has_items = bool(roles & IDENTITY_ROLES or names & LAST_IDS) or is_named
-        return has_items, not items and (is_named or bool(roles & RESULT_ROLES))
+        is_named = not set(map(bare, sheet.header)).isdisjoint(map(bare, filter(None, named)))
+        has_results = is_named or bool(roles_in(sheet.header) & RESULT_ROLES)
+        return is_named or names_item(sheet.header), has_results and not items
 
     best = max(map(likeness, sheets), default=None)
     return [sheet for sheet in sheets if likeness(sheet) == best]
@@ -103,22 +101,18 @@ def _opened(source: Source) -> Iterator["CalamineWorkbook"]:
         # The library would choose a format by the name, if it were given a path.
         with source.open() as file, CalamineWorkbook.from_filelike(io.BytesIO(file.read())) as book:
             yield book
-    except (CalamineError, OSError, ValueError, OverflowError) as error:
-        raise sheet_xml.damaged(source.name) from error
     except BaseException as error:
-        if type(error).__name__ == "PanicException":  # which cannot be imported
+        is_panic = type(error).__name__ == "PanicException"  # which cannot be imported
+        if is_panic or isinstance(error, CalamineError | OSError | ValueError | OverflowError):
             raise sheet_xml.damaged(source.name) from error
         raise
 
 
 def _sheets(source: Source, named: Collection[str]) -> list[_Sheet]:
     """The chosen sheet, or else each visible one that has a table."""
-    archive = source.zip()
+    archive = source.zip(limits.MAX_DOCUMENT_BYTES)
     assert archive is not None
     with archive:
-        if sum(member.file_size for member in archive.infolist()) > limits.MAX_DOCUMENT_BYTES:
-            most = limits.size(limits.MAX_DOCUMENT_BYTES)
-            raise BadInputError(f"{source.name}: unpacks to more than {most}, which is the limit")
         return [sheet for sheet in _read(source, archive, set(map(bare, named))) if sheet.rows]
 
 
@@ -179,10 +173,9 @@ def _formula_doubts(sheet: _Sheet, named: Collection[str], place: str) -> list[D
     doubt = blocks("formulas", cause, remedy, at=place)
     columns = zip(sheet.header, *sheet.rows.values(), strict=True)
     filled = [name for name, *cells in columns if any(cells)]
-    needed = {"id", "input", "output", "passed", "score"}
-    lost = [name for name in sheet.header if name and name not in filled]
-    is_scored = any(roles_named(name) & {"passed", "score"} for name in filled)
-    if any(not is_scored or roles_named(name) & needed or name in named for name in lost):
+    lost = set(sheet.header) - {"", *filled}
+    is_needed = roles_in(lost) & {"id", "input", "output", *GRADE_ROLES} or lost & set(named)
+    if is_needed or (lost and not roles_in(filled) & GRADE_ROLES):
         raise QuestionError([doubt])
     return [doubt]
 

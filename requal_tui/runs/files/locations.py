@@ -17,7 +17,7 @@ from requal_tui.runs.containers.memory import InMemory, MemorySource
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.containers.workbook import pick_sheet
 from requal_tui.runs.sources import HARNESSES, is_sidecar
-from requal_tui.runs.spellings import IDENTITY_ROLES, roles_named
+from requal_tui.runs.spellings import IDENTITY_ROLES, roles_in
 from requal_tui.text import one_line
 
 SUFFIXES = (
@@ -170,7 +170,7 @@ def _may_hold_results(path: Path, alike: set[frozenset[str]], taken: set[str]) -
     if last in (".md", ".py", ".ipynb", ".html", ".sh"):  # they may quote a record
         return False
     names = _opening_names(Source(path))
-    roles = {role for name in names for role in roles_named(name)}
+    roles = roles_in(names)
     is_like_a_run = roles & IDENTITY_ROLES and roles & {"passed", "score", "output"}
     is_copy = set(inner_suffixes) & set(SUFFIXES) and last in (".tmp", ".part", ".partial")
     return bool(names in alike or is_like_a_run or is_copy)

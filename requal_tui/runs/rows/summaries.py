@@ -11,10 +11,11 @@ from requal_tui.runs.containers.id_lists import FAILING, PASSING, stated_total
 from requal_tui.runs.frame import Listing
 from requal_tui.runs.spellings import (
     IDENTITY_ROLES,
-    LAST_IDS,
     RESULT_ROLES,
     bare,
+    names_item,
     rank,
+    roles_in,
     roles_named,
 )
 from requal_tui.runs.table import Table
@@ -40,7 +41,7 @@ def without_settings_lines(table: Table) -> Table:
     theirs = {name for name, column in columns.items() if column.filter(stray).count()}
     shared = {name for name in theirs if columns[name].filter(~stray).count()}
     own = theirs - shared
-    if (shared and not own) or any(roles_named(name) & RESULT_ROLES for name in shared):
+    if (shared and not own) or roles_in(shared) & RESULT_ROLES:
         return table
     if any(_is_an_outcome(name, columns[name]) for name in own):
         return table
@@ -75,12 +76,9 @@ def _is_an_outcome(name: str, column: pl.Series) -> bool:
 
 def summary_doubt(table: Table) -> Doubt:
     """The doubt for a summary file that is left out of a run with other files."""
-    columns = dict(table.columns)
-    is_results = False
-    if list(columns) == ["id", "value"]:
-        marks = values.truths(columns["value"]).is_not_null() | columns["value"].is_in(["0", "1"])
-        is_results = len(table) > MOST_STRAY_LINES and marks.all()
-    if is_results or any(_is_an_outcome(*field) for field in columns.items()):
+    columns, marks = table.columns, values.as_numbers(table.column("value"))
+    lists_results = MOST_STRAY_LINES < marks.count() == len(table) and values.is_binary(marks)
+    if lists_results or any(_is_an_outcome(*field) for field in columns.items()):
         cause = "left out, as it names no item in a field, but it seems to hold results"
         remedy = "give each result an id, or move the file"
         return blocks("skipped_results", cause, remedy, at=table.name)
@@ -98,10 +96,6 @@ def stated_in(summary: Table) -> dict[str, str]:
     }
 
 
-def _is_empty_list(name: str, column: pl.Series) -> bool:
-    return bare(name.rpartition(".")[2]) == "results" and (column == "[]").any()
-
-
 def is_summary(table: Table, reading: Reading) -> bool:
     """Whether a file is a table of metrics, or one JSON object that names no item."""
     if table.files:
@@ -110,12 +104,9 @@ def is_summary(table: Table, reading: Reading) -> bool:
         return "value" not in named_fields(reading)
     if [*map(bare, table.columns)] == ["metric", "value"]:
         return table.find(reading.columns.get("id", "")) is None
-    if table.format == "json" and any(_is_empty_list(*field) for field in table.columns.items()):
-        return len(table) == 1
-    named = (reading.columns.get(role, "").partition("+")[0] for role in ("id", "input"))
-    return (
-        table.format == "json"
-        and len(table) == 1
-        and not any(path and table.reach(path)[1] for path in named)
-        and not any(roles_named(n) & IDENTITY_ROLES or bare(n) in LAST_IDS for n in table.columns)
-    )
+    if table.format != "json" or len(table) > 1:
+        return False
+    if any(f".{n}".endswith(".results") and c[0] == "[]" for n, c in table.columns.items()):
+        return True
+    named = (reading.columns.get(role, "").partition("+")[0] for role in IDENTITY_ROLES)
+    return not names_item(table.columns) and not any(p and table.reach(p)[1] for p in named)

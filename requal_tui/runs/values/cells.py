@@ -21,6 +21,7 @@ FALSE_WORDS = [
     *("false", "f", "no", "n", "failure", "✗", "✘", "❌"),
     *("falsch", "faux", "falso", "onwaar", "nein", "non"),
 ]
+TRUTHS = dict.fromkeys(TRUE_WORDS, 1.0) | dict.fromkeys(FALSE_WORDS, 0.0)
 MISSING_WORDS = ["nan", "null", "n/a", "#n/a", "na", "<na>"]
 BLANK_WORDS = [*MISSING_WORDS, "none", "nil", "-", "–", "—", "skip", "skipped"]
 NO_GRADE = [*BLANK_WORDS, "error", "(failed)", "not applicable", "not_applicable"]
@@ -56,6 +57,7 @@ class OutOfScaleError(UnreadableError):
 
 
 def refuse(faulty: pl.Series, cause: str) -> None:
+    """Raise `UnreadableError` if any cell is faulty."""
     if faulty.any():
         raise UnreadableError(faulty.arg_true()[0], cause, faulty.fill_null(False))
 
@@ -63,7 +65,7 @@ def refuse(faulty: pl.Series, cause: str) -> None:
 def refuse_column(
     telling: pl.Series, cause: str, kind: type[UnreadableError] = UnreadableError
 ) -> None:
-    """For values that put the meaning of all the others in doubt."""
+    """Raise at the first of the values that put the meaning of all the others in doubt."""
     if telling.any():
         raise kind(telling.arg_true()[0], cause)
 
@@ -78,8 +80,7 @@ def either(condition: pl.Series, chosen: object, otherwise: pl.Series) -> pl.Ser
 
 def truths(texts: pl.Series) -> pl.Series:
     """1.0 or 0.0 for each word that means yes or no, and null for anything else."""
-    known = dict.fromkeys(TRUE_WORDS, 1.0) | dict.fromkeys(FALSE_WORDS, 0.0)
-    return words(texts).replace_strict(known, default=None, return_dtype=pl.Float64)
+    return words(texts).replace_strict(TRUTHS, default=None, return_dtype=pl.Float64)
 
 
 def are_verdicts(texts: pl.Series) -> bool:
@@ -89,25 +90,35 @@ def are_verdicts(texts: pl.Series) -> bool:
     return first.strip().lower() in verdicts and words(texts).is_in(verdicts).all()
 
 
+def is_binary(results: pl.Series) -> bool:
+    return results.is_in([0.0, 1.0]).all()
+
+
 def numbers(texts: pl.Series, *, comma_is_decimal: bool | None) -> pl.Series:
-    """Finite numbers, and null for blanks.
+    """Finite numbers, and null for blanks. Raises `UnreadableError` at any other cell.
 
     `comma_is_decimal` settles 1,234 where no other value in the column does; None refuses it.
     """
+    found = _floats(texts, comma_is_decimal)
+    if found.count() < texts.count() or found.is_infinite().any():
+        is_other = found.is_null() & ~words(texts).is_in(BLANK_WORDS)
+        refuse(is_other | found.is_infinite(), "is not a number")
+    return found.fill_nan(None)
+
+
+def as_numbers(texts: pl.Series) -> pl.Series:
+    """Each cell's number, with 1 for yes and 0 for no; null for anything else."""
+    return truths(texts).fill_null(_floats(texts, True).fill_nan(None))
+
+
+def _floats(texts: pl.Series, comma_is_decimal: bool | None) -> pl.Series:
     plain = texts.cast(pl.Float64, strict=False)
-    if plain.null_count() > texts.null_count():
-        texts = words(texts)
-        texts = either(texts.is_in(BLANK_WORDS), None, texts)
-        digits = (
-            texts.str.normalize("NFKC")
-            .str.replace_all(r"[\s'’$€£]|usd|eur", "")
-            .str.replace("−", "-")
-        )
-        percent = digits.str.ends_with("%")
-        digits = _with_points(digits.str.strip_suffix("%"), comma_is_decimal)
-        plain = either(percent, digits + "e-2", digits).cast(pl.Float64, strict=False)
-    refuse((plain.is_null() & texts.is_not_null()) | plain.is_infinite(), "is not a number")
-    return plain.fill_nan(None)
+    if plain.count() == texts.count():
+        return plain
+    digits = words(texts).str.normalize("NFKC").str.replace_all(r"[\s'’$€£]|usd|eur", "")
+    digits = _with_points(digits.str.replace("−", "-").str.strip_suffix("%"), comma_is_decimal)
+    percent = texts.str.contains(r"[%％]\s*$")
+    return either(percent, digits + "e-2", digits).cast(pl.Float64, strict=False)
 
 
 def amounts(texts: pl.Series, unit: str, *, comma_is_decimal: bool | None) -> pl.Series:
@@ -159,33 +170,22 @@ def results(
     known = either(words(texts).is_in(ERROR_WORDS), worst, truths(texts))
     try:
         graded = numbers(
-            either(known.is_null(), texts, texts.clear(len(texts))),
-            comma_is_decimal=comma_is_decimal,
+            either(known.is_not_null(), None, texts), comma_is_decimal=comma_is_decimal
         )
     except UnreadableError as error:
-        raise UnreadableError(
-            error.row,
-            "is not true, false or a number; say what passes with --pass-when",
-            error.cells,
-        ) from None
-    if scale and texts.str.contains("%", literal=True).any():
-        scale = None  # a percentage has its scale with it
-    graded, scaled = _within_unit(graded, scale, always_scale=always_scale)
-    return known.fill_null(graded), scaled
-
-
-def _within_unit(
-    graded: pl.Series, scale: tuple[float, float] | None, *, always_scale: bool
-) -> tuple[pl.Series, bool]:
+        cause = "is not true, false or a number; say what passes with --pass-when"
+        raise UnreadableError(error.row, cause, error.cells) from None
     outside = ~graded.is_between(-1e-9, 1 + 1e-9)
-    if scale is None or not (always_scale or outside.any()) or not graded.count():
+    # A percentage has its scale with it.
+    may_scale = graded.count() and not texts.str.contains("%").any()
+    if not (scale and may_scale and (always_scale or outside.any())):
         cause = "is outside 0 to 1; give its scale with --score-range LOW,HIGH"
         refuse_column(outside, cause, OutOfScaleError)
-        return graded.clip(0, 1), False
+        return known.fill_null(graded.clip(0, 1)), False
     low, high = scale
     cause = f"is outside the --score-range, {low:g} to {high:g}"
     refuse_column(~graded.is_between(low, high), cause, OutOfScaleError)
-    return ((graded - low) / (high - low)).clip(0, 1), True
+    return known.fill_null((graded - low) / (high - low)).clip(0, 1), True
 
 
 def grades(texts: pl.Series, *, comma_is_decimal: bool = False) -> pl.Series | None:
@@ -222,9 +222,8 @@ def formula_errors(texts: pl.Series) -> pl.Series:
 def flags(texts: pl.Series, *, text_is_true: bool) -> pl.Series:
     """Where only the true rows are marked, the others are false."""
     said = words(texts)
-    known = truths(texts).fill_null(said.cast(pl.Float64, strict=False).fill_nan(None))
-    known = either(said.is_in(["refused", "refusal"]), 1.0, known)
-    other = known.is_null() & said.is_not_null() & ~said.is_in(BLANK_WORDS)
+    known = either(said.is_in(["refused", "refusal"]), 1.0, as_numbers(texts))
+    other = known.is_null() & ~said.is_in(BLANK_WORDS)
     if text_is_true:
         return ((known > 0) | other).fill_null(False)
     refuse(other | ~known.is_in([0.0, 1.0]), "is not true or false; use --refused-when")

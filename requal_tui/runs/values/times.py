@@ -61,7 +61,7 @@ def _parsed(texts: pl.Series, layout: str) -> pl.Series:
 
 def milliseconds(texts: pl.Series) -> pl.Series | None:
     """Durations that each end in s or ms; None if any does not."""
-    texts = texts.str.strip_chars().replace("", None)
+    texts = filled(texts)
     number = texts.str.extract(r"^([0-9]{1,9}(?:\.[0-9]+)?) ?m?s$").cast(pl.Float64)
     if not 0 < number.count() == texts.count():
         return None

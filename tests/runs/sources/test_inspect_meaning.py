@@ -94,7 +94,7 @@ def test_an_unscored_sample_of_a_dict_scorer_makes_no_check_of_its_own(opened):
 def test_a_score_off_the_scale_blocks_until_an_option_names_it(opened):
     run = opened([sample("a"), sample("odd-one", 3)])
     assert fates(run) == {"scale": "blocks"} and "odd-one" not in str(run.doubts)
-    assert '"odd-one" has 3.0' in str(why_unscored(run))
+    assert "scores.match has values outside 0 to 1" in str(why_unscored(run))
     assert "odd-one" not in str(why_unscored(run).without_values())
     assert tuple(unsettled(run.doubts, Reading(pass_when="match >= 2"))) == ()
     assert tuple(unsettled(run.doubts, Reading(pass_when="topic = adding"))) == run.doubts
