@@ -46,5 +46,7 @@ class Records:
     """A tool's table that has been through a data frame or a spreadsheet. Its text is cleaned as
     a home-made file's is, and people may have added columns or totals. Its ids may be missing, and
     an item that comes again is a repeat."""
+    task: str | None = None
+    """A tool's name for what was run, which stays the same as a file's name does not."""
     model_graded: bool = False
     """The tool attributes some of its results to a model."""

@@ -25,7 +25,7 @@ from requal_tui.runs.roles.plausibility import error_doubts
 from requal_tui.runs.roles.settle import NO_PRECEDENT, settle
 from requal_tui.runs.rows.models import choose, names_in, rows_of
 from requal_tui.runs.rows.totals import without_totals
-from requal_tui.runs.sources import read_harness
+from requal_tui.runs.sources import read_source
 from requal_tui.runs.spellings import RESULT_ROLES
 from requal_tui.runs.table import Table, blanks, concat
 from requal_tui.runs.values.conditions import conditions_of
@@ -57,7 +57,7 @@ def stream_records(location: str, reading: Reading, *, folder: Path = Path()) ->
     check_keys(reading)
     sources = sources_of(location, folder, reading.encoding)
     path, wanted = split_location(location)[0], model_of(location, sources)
-    if read_harness(sources[0], wanted) is not None:
+    if read_source(sources[0], wanted) is not None:
         yield _whole(read_whole_run(location, reading, folder))
         return
     skipped = skipped_files(location, folder)

@@ -16,7 +16,7 @@ from requal_tui.runs.files.locations import split_location
 from requal_tui.runs.frame import CHECK, FIELD, Run, in_order
 from requal_tui.runs.ids import DIGEST_OF
 from requal_tui.runs.roles.hints import column_option
-from requal_tui.runs.sources import settled_together, task_name
+from requal_tui.runs.sources import settled_together
 from requal_tui.runs.spellings import bare
 from requal_tui.runs.table import Table
 from requal_tui.text import one_line
@@ -131,7 +131,7 @@ def _file_names(parts: Sequence[Part]) -> pl.Series:
         parents = [source.path.absolute().parent for source, _, _ in files]
         top = Path(os.path.commonpath(parents))
         stems = [(p.relative_to(top) / s).as_posix() for p, s in zip(parents, stems, strict=True)]
-    names = [task_name(file, run) or s for (file, run, _), s in zip(files, stems, strict=True)]
+    names = [run.task or s for (_, run, _), s in zip(files, stems, strict=True)]
     rows = pl.DataFrame({"name": names, "count": [count for _, _, count in files]})
     return rows.select(pl.col("name").repeat_by("count").explode()).to_series()
 

@@ -16,13 +16,13 @@ from requal_tui.runs import limits
 from requal_tui.runs.containers.memory import InMemory, MemorySource
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.containers.workbook import pick_sheet
-from requal_tui.runs.sources import HARNESSES, is_sidecar
+from requal_tui.runs.sources import OWN_SUFFIXES, is_sidecar
 from requal_tui.runs.spellings import IDENTITY_ROLES, roles_in
 from requal_tui.text import one_line
 
 SUFFIXES = (
     *(".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet"),
-    *(suffix for harness in HARNESSES.values() for suffix in harness.suffixes),
+    *OWN_SUFFIXES,
 )
 CONTAINERS = {
     *(".xlsx", ".xlsm", ".xls", ".ods", ".feather", ".arrow", ".avro", ".orc", ".pq"),

@@ -28,7 +28,7 @@ from requal_tui.runs.rows.summaries import (
     without_settings_lines,
 )
 from requal_tui.runs.rows.totals import without_totals, without_unowned_totals
-from requal_tui.runs.sources import read_harness
+from requal_tui.runs.sources import read_source
 from requal_tui.runs.table import Table, concat
 from requal_tui.runs.values.where import meeting
 from requal_tui.text import one_line
@@ -89,7 +89,7 @@ def open_files(
     files, empty = {}, []
     for source in _together(sources, reading, model):
         try:
-            if not isinstance(source, Bundle) and (records := read_harness(source, model)):
+            if not isinstance(source, Bundle) and (records := read_source(source, model)):
                 files[source] = _of_tool(records, reading)
             elif models_only:
                 pieces = (without_unowned_totals(each, reading) for each in tables(source, reading))
@@ -111,7 +111,7 @@ def models_named(files: Files, reading: Reading) -> list[str]:
 def _together(sources: list[Source], reading: Reading, model: str | None) -> Iterator[Source]:
     """A bundle's files have the same keys, so the first shows whether a tool wrote them."""
     for source in bundled(sources, reading):
-        if isinstance(source, Bundle) and read_harness(source.members[0], model) is not None:
+        if isinstance(source, Bundle) and read_source(source.members[0], model) is not None:
             yield from source.members
         else:
             yield source

@@ -76,6 +76,7 @@ def build(
         rescaled=frozenset(builder.rescaled),
         result_fields=result_fields,
         header=table.header,
+        task=records.task,
         model_graded=records.model_graded or is_judged,
     )
 

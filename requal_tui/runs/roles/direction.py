@@ -12,7 +12,7 @@ from requal_tui.errors import BadInputError, Hint, suggest
 from requal_tui.runs.frame import CHECK, FIELD, Run
 from requal_tui.runs.limits import MAX_KEYS
 from requal_tui.runs.roles.hints import GOOD, name_words
-from requal_tui.runs.sources import HARNESSES
+from requal_tui.runs.sources import ASSERTING
 from requal_tui.runs.spellings import (
     CHECK_GROUPS,
     METRIC_NAMES,
@@ -119,8 +119,7 @@ def _stated(run: Run, column: str, reading: Reading) -> bool | None:
 
 
 def _is_verdict(run: Run, column: str) -> bool:
-    harness = HARNESSES.get(run.format)
-    return harness is not None and harness.binary_is_verdict and is_binary(run.frame[column])
+    return run.format in ASSERTING and is_binary(run.frame[column])
 
 
 def is_binary(results: pl.Series) -> bool:

@@ -1,96 +1,110 @@
 """The files that eval harnesses, platforms and batch APIs write, each recognised by its content.
 
-To add a source, write a module that declares a `HARNESS`, and name it in `MODULES`.
+To add a source, write its reader and give it a line in `TOOLS`.
 """
 
-import json
+import re
 from collections.abc import Sequence
-from importlib import import_module
-
-import polars as pl
+from dataclasses import replace
+from pkgutil import resolve_name
+from typing import Any
 
 from requal_tui.runs import limits
 from requal_tui.runs.containers.source import Source
-from requal_tui.runs.frame import FIELD, Run
-from requal_tui.runs.layout import Column, Records
-from requal_tui.runs.sources.common.harness import Harness
-from requal_tui.runs.table import Table
+from requal_tui.runs.frame import Run
+from requal_tui.runs.layout import Records
+from requal_tui.runs.sources.marks import field_names
 
-MODULES = (
-    "batches.openai",
-    "batches.anthropic",
-    "batches.gemini",
-    "batches.bedrock",
-    "lm_eval",
-    "promptfoo.results",
-    "inspect_ai.log",
-    "pydantic_evals",
-    "junit",
-    "openai_evals",
-    "platforms.deepeval",
-    "platforms.braintrust",
-    "platforms.langfuse",
-    "platforms.mlflow",
-    "platforms.phoenix",
-    "platforms.langsmith",
-    "platforms.azure",
-    "platforms.ragas",
-    "promptfoo.table",
+TOOLS = (
+    ("OpenAI Batch", "batches.jobs:read_openai", "custom_id response"),
+    ("Anthropic Message Batches", "batches.jobs:read_anthropic", r"custom_id \bresult\b"),
+    ("Gemini batch", "batches.jobs:read_gemini", r"\b(key|request)\b response|error|status"),
+    ("Bedrock batch", "batches.jobs:read_bedrock", "recordid modelinput"),
+    ("lm-evaluation-harness", "lm_eval:read", "doc_id filtered_resps"),
+    ("promptfoo", "promptfoo.results:read", "testidx|version promptidx|results"),
+    ("Inspect AI", "inspect_ai.log:read", r"\beval\b|(header|start)\.json version|\.json"),
+    ("pydantic-evals", "pydantic_evals:read", "cases task_duration|error_stacktrace"),
+    ("JUnit XML", "junit:read", r"<testsuites?[\s/>]"),
+    ("OpenAI Evals", "openai_evals:read", r"\Aspec\n"),
+    ("DeepEval", "platforms.deepeval:read", "testcases|testrundata"),
+    (
+        "Braintrust",
+        "platforms.braintrust:read",
+        r"root_span_id|\bsummary\n span_attributes|\bresults\n span_attributes|\bscores\b",
+    ),
+    ("Langfuse", "platforms.langfuse:read", "experiment_?item_?id trace_?id|data"),
+    ("MLflow", "platforms.mlflow:read", "trace_id request response assessments|/value"),
+    ("Phoenix", "platforms.phoenix:read", "example_id repetition_number reference_output"),
+    ("LangSmith", "platforms.langsmith:read", r"execution_time inputs?\. (feedback|outputs)\."),
+    ("Azure AI Evaluation", "platforms.azure:read", r"studio_url|inputs\. metrics|_result"),
+    (
+        "Ragas",
+        "platforms.ragas:read",
+        "user_input reference|context|rubrics|faithful|relevan|correctness|sensitivity|similarity"
+        "|accuracy|_score|_f1|adherence|grounded|equivalence|string_|multi_responses|quoted_spans",
+    ),
+    (
+        "promptfoo CSV",
+        "promptfoo.table:read",
+        r"named\sscores|\[.+\]\s grader\sreason|\[(pass|fail|error)\]",
+    ),
 )
-"""In the order in which they are tried on a file."""
-HARNESSES: dict[str, Harness] = {
-    harness.format: harness
-    for harness in (import_module(f"{__name__}.{name}").HARNESS for name in MODULES)
+"""Each tool's name, its reader and its marks, in the order in which they are tried.
+
+The marks are patterns that are all found among the `field_names` of the tool's files. Only then is
+the reader imported. It takes a `Source` and the model that is wanted, and returns `Records`, or
+None if the file is not the tool's after all.
+"""
+ASSERTING = ("promptfoo", "promptfoo CSV", "pydantic-evals", "DeepEval")
+"""A result of only 0 and 1 says that an assertion held, so 1 is good whatever its name."""
+OWN_SUFFIXES = (".eval", ".jsonl.out")
+"""Endings, beyond those of JSON, CSV and Parquet, of the files to read in a folder."""
+REQUESTS = (
+    {"custom_id", "method", "url", "body"},
+    {"custom_id", "params"},
+    {"recordId", "modelInput"},
+    {"key", "request"},
+    {"request"},
+)
+"""The keys of a line that was sent to a batch API."""
+SIDECARS = {
+    r"manifest\.json\.out": "batches.jobs:is_manifest",
+    r"results(_[0-9].*)?\.json": "lm_eval:is_summary",
+    r"(logs|listing|eval-set)\.json": "inspect_ai.log:is_index",
+    r"[0-9]{4}-.+_.+_.+\.(eval|json)": "inspect_ai.log:was_retried",
 }
+"""By a file's name, the test of whether a tool keeps it beside its results."""
+MORE_PAGES = "the last page has a cursor, so more items follow it"
 
 
-def read_harness(source: Source, model: str | None) -> Records | None:
-    """The run in a harness's file, or None if no harness wrote it.
+def read_source(source: Source, model: str | None) -> Records | None:
+    """The records in a tool's file, or None if no tool wrote it.
 
-    The frame may hold several models. Naming one keeps the others out of doubts and errors.
+    They may be of several models. Naming one keeps the others out of doubts and errors.
     """
-    runs = (harness.read(source, model) for harness in HARNESSES.values())
     try:
-        found = next((run for run in runs if run is not None), None)
-        return _as_records(found) if isinstance(found, Run) else found
+        names = field_names(source)
+        for tool, reader, marks in TOOLS:
+            if all(re.search(mark, names) for mark in marks.split()):
+                records: Records | None = _imported(reader)(source, model)
+                if records:
+                    return replace(records, tool=tool)
     except RecursionError:
         raise limits.too_deep(source.name) from None
-
-
-def _as_records(run: Run) -> Records:
-    """For the readers that still make a frame of their own."""
-    columns, declared, results = {}, {}, set()
-    for column in run.frame:
-        name = path = column.name
-        if name.startswith(FIELD):
-            path = name if name.removeprefix(FIELD) in run.frame else name.removeprefix(FIELD)
-            results |= {path} if name in run.result_fields else set()
-        else:
-            origin = run.origins.get(name, "")
-            declared[name] = Column(name, "tool", run.declared_lower.get(name), origin)
-        if column.dtype == pl.List:
-            column = pl.Series([tags and json.dumps(tags) for tags in column.to_list()])
-        columns[path] = column.cast(pl.String)
-    numbers = pl.Series(dtype=pl.Int64).clear(run.frame.height)
-    table = Table(columns, numbers, run.source, "json", doubts=run.doubts)
-    return Records(table, declared, run.format, frozenset(results), model_graded=run.model_graded)
+    return None
 
 
 def is_sidecar(source: Source) -> bool:
-    return any(harness.is_sidecar(source) for harness in HARNESSES.values())
+    """Whether a tool keeps this file beside its results, with no results of its own."""
+    tests = [test for name, test in SIDECARS.items() if re.fullmatch(name, source.plain_name.name)]
+    return set(source.first_record or ()) in REQUESTS or any(_imported(t)(source) for t in tests)
 
 
 def settled_together(runs: Sequence[Run]) -> list[str]:
     """The causes of doubts about single files of a run that its other files settle."""
-    return [
-        doubt.cause
-        for harness in HARNESSES.values()
-        if (doubt := harness.unless_any_lacks)
-        for run in runs
-        if run.format == harness.format and all(d.cause != doubt.cause for d in run.doubts)
-    ]
+    lack_end = (any(doubt.cause == MORE_PAGES for doubt in run.doubts) for run in runs)
+    return [] if all(lack_end) else [MORE_PAGES]
 
 
-def task_name(source: Source, run: Run) -> str | None:
-    """The task's name, which stays the same from run to run as a file's name does not."""
-    return HARNESSES[run.format].task_name(source) if run.format in HARNESSES else None
+def _imported(name: str) -> Any:
+    return resolve_name(f"{__name__}.{name}")

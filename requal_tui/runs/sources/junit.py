@@ -5,15 +5,17 @@ from collections import defaultdict
 from typing import Any
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder
 
+from defusedxml import DefusedXmlException
+from defusedxml.ElementTree import XMLParser
+
+from requal_tui.doubts import resolved
 from requal_tui.errors import BadInputError
 from requal_tui.runs import limits
 from requal_tui.runs.containers.source import Source
-from requal_tui.runs.frame import Run
+from requal_tui.runs.layout import Records
 from requal_tui.runs.sources.common.export import Export
-from requal_tui.runs.sources.common.finding import mentions, table_of_records
-from requal_tui.runs.sources.common.harness import Harness
+from requal_tui.runs.sources.common.finding import table_of_records
 
-FORMAT = "JUnit XML"
 MAX_BYTES = 256 * limits.MIB
 FAILURES = ("failure", "error", "flakyFailure", "flakyError", "rerunFailure", "rerunError")
 """A test that passed only when it was run again has failed, as a first try is what is scored."""
@@ -21,9 +23,11 @@ NOT_RUN = ("notrun", "disabled", "skipped")
 CAPTURED = re.compile(r"^-+ Captured (\w+) -+\n", re.MULTILINE)
 POSITIONAL = r"(\[[A-Za-z_]+[0-9]+\]| #[0-9]+)$"
 TEARDOWN = "failed on teardown"
+SKIPPED = resolved("unscored", "a skipped test is left unscored")
+NUMBERED = resolved("positional", "tests that are numbered, not named, pair by that number")
 PLACES = {
     "id": "classname::name",
-    "passed": "outcome",
+    "score": "outcome",
     "error": "error",
     "reason": "failure",
     "output": "system-out",
@@ -49,28 +53,24 @@ class _ShallowTree(TreeBuilder):
         return super().end(tag.rpartition("}")[2])
 
 
-def read(source: Source, model: str | None) -> Run | None:
-    if source.opening != b"<" or not mentions(source, r"<testsuites?[\s/>]"):
+def read(source: Source, model: str | None) -> Records | None:
+    if source.opening != b"<":
         return None
     records = []
     for suite in _parse(source).iter("testsuite"):
         records += [_record(*test) for test in _tests(suite, source.name).items()]
-    export = Export(table_of_records(records, source), FORMAT)
+    export = Export(table_of_records(records, source))
     export.take(**PLACES)
-    properties = export.describe("properties")
+    export.describe("properties")
     for role in ("input", "output", "expected"):
-        if role in properties:
-            export.put(role, export.fields.pop(f"properties.{role}"), f"properties.{role}")
-    export.note("unscored", "a skipped test is left unscored", export.roles["score"].null_count())
-    cause = "tests that are numbered, not named, pair by that number"
-    export.note("positional", cause, int(export.roles["id"].str.contains(POSITIONAL).sum()))
-    return export.run(output_is_optional=True)
+        if (name := f"properties.{role}") in export.fields:
+            export.put(role, export.fields.pop(name), name)
+    export.note(SKIPPED, export.table.column("outcome").null_count())
+    export.note(NUMBERED, export.table.column(PLACES["id"]).str.contains(POSITIONAL).sum())
+    return export.finish(has_answers=False)
 
 
 def _parse(source: Source) -> Element:
-    from defusedxml import DefusedXmlException
-    from defusedxml.ElementTree import XMLParser
-
     with source.open() as file:
         is_too_large = len(file.read(MAX_BYTES + 1)) > MAX_BYTES
     if is_too_large:
@@ -142,6 +142,3 @@ def _printed(text: str) -> str | None:
     plain, *sections = CAPTURED.split(text)
     captured = dict(zip(sections[::2], sections[1::2], strict=True))
     return captured.get("Out", plain).strip() or None
-
-
-HARNESS = Harness(FORMAT, read)

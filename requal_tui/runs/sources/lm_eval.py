@@ -4,33 +4,30 @@ import hashlib
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable
 from sys import intern
 from typing import Any
 
 from requal_tui.doubts import Doubt, blocks, resolved
 from requal_tui.errors import BadInputError
 from requal_tui.runs.containers.source import Source
-from requal_tui.runs.frame import Run
-from requal_tui.runs.sources.common.harness import Harness
-from requal_tui.runs.sources.common.node import Node, finite, has_keys, line_nodes
+from requal_tui.runs.layout import Records
+from requal_tui.runs.sources.common.node import Node, finite, has_keys, nodes
 from requal_tui.runs.sources.common.rows import (
     ID_DIGITS,
     Row,
-    build_run,
-    counted_in,
     grading_digest,
+    records_of,
 )
 from requal_tui.text import listed
 
-FORMAT = "lm-evaluation-harness"
 MARKS = ("doc_id", "doc", "resps", "filtered_resps")
 NOT_METRICS = {*MARKS, "target", "arguments", "filter", "doc_hash", "prompt_hash", "target_hash"}
 FILE_NAME = re.compile(r"samples_(?P<task>.+)_(?P<stamp>\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d(\.\d+)?)")
 LOWER_IS_BETTER = re.compile(r"perplexity|bits_per_byte|brier|^(wer|cer|ter)(_|$)")
 PLACEHOLDER = "bypass"
 """The metric of a --predict_only run, which grades nothing."""
+TWINS = resolved("twins", "a doc and its identical copies form a cluster")
 ORIGINS = {
     "id": "doc_hash",
     "cluster": "doc_hash",
@@ -46,45 +43,39 @@ ORIGINS = {
 }
 
 
-def read(source: Source, model: str | None) -> Run | None:
-    if (lines := _lines(source)) is None:
-        return None
-    task, summary = task_name(source) or "", _summary(source)
-    config = summary.child("configs").child(task)
+def read(source: Source, model: str | None) -> Records | None:
+    # Before 0.4.3 the file is one array, whatever its name says.
+    match source.first_record or source.json_document:
+        case [dict() as first, *_] | (dict() as first) if has_keys(first, *MARKS):
+            pass
+        case _:
+            return None
+    named = FILE_NAME.match(source.path.name)
+    task, summary = named["task"] if named else "", _summary(source, named and named["stamp"])
+    config = summary.child("configs", task)
     grading = grading_digest(config.get("metric_list"), config.get("filter_list"))
-    version = summary.child("versions").get(task)
+    version = summary.get("versions", task)
     shared = summary.text("model_name"), summary.get("date")
     validator = None if version in (None, "N/A") else str(version).removesuffix(".0")
-    rows, left_out = _rows(lines, config)
+    rows, left_out = _rows(nodes(source), config)
     for row in rows:
         row.assertions = grading_digest(grading, row.expected) if config else None
         row.model, row.timestamp = shared
         row.validator_version = validator
     planned = summary.child("n-samples").child(task)
-    doubts = _tell_twins_apart(source, rows) + _count_doubts(source, planned, rows)
+    _tell_twins_apart(rows)
+    doubts = _count_doubts(source, planned, rows)
     if len(rows) == planned.number("effective"):
-        doubts += _drop_placeholders(rows, config, summary.child("results").child(task))
+        left_out |= _drop_placeholders(rows, config, summary.child("results", task))
     if left_out:
-        doubts.append(_not_per_doc(sorted(left_out)))
-    lower = _directions(rows, summary.child("higher_is_better").child(task))
-    return build_run(
-        rows, source, FORMAT, ORIGINS, doubts, scores_in="metrics", inputs_in="doc", lower=lower
+        cause = f"a single doc has no score for {listed(sorted(left_out))}, so it is not judged"
+        doubts.append(
+            blocks("corpus_metric", cause, "compare lm-eval's own figures, then sign for this")
+        )
+    lower = _directions(rows, summary.child("higher_is_better", task))
+    return records_of(
+        rows, source, ORIGINS, doubts, scores_in="metrics", inputs_in="doc", lower=lower, task=task
     )
-
-
-def task_name(source: Source) -> str | None:
-    parts = FILE_NAME.match(source.path.name)
-    return parts["task"] if parts else None
-
-
-def _lines(source: Source) -> Iterator[Node] | None:
-    if has_keys(source.first_record, *MARKS):
-        return line_nodes(source)
-    # Before 0.4.3 the file is one array, whatever its name says.
-    array = source.json_document if source.opening == b"[" else None
-    if not array or not has_keys(array[0], *MARKS):
-        return None
-    return (Node(value, source.name, f"[{index}]") for index, value in enumerate(array))
 
 
 def _rows(lines: Iterable[Node], config: Node) -> tuple[list[Row], set[str]]:
@@ -108,19 +99,18 @@ def _rows(lines: Iterable[Node], config: Node) -> tuple[list[Row], set[str]]:
     return [row for row, _ in docs.values()], left_out
 
 
-def _summary(source: Source) -> Node:
-    if parts := FILE_NAME.match(source.path.name):
-        for path in sorted(source.path.parent.glob(f"results_{parts['stamp']}.json*")):
-            if (document := Source(path).json_document) is None:
-                raise BadInputError(f"{path}: not valid JSON; restore it, or move it away")
-            return Node(document, str(path))
+def _summary(source: Source, stamp: str | None) -> Node:
+    for path in sorted(source.path.parent.glob(f"results_{stamp}.json*")):
+        if (document := Source(path).json_document) is None:
+            raise BadInputError(f"{path}: not valid JSON; restore it, or move it away")
+        return Node(document, str(path))
     return Node({}, source.name)
 
 
 def _hash(line: Node) -> str:
     """The doc's hash, worked out as lm-eval does for the versions that do not record it."""
     if recorded := line.text("doc_hash"):
-        return recorded
+        return str(recorded)
     if not line.get("doc"):
         return ""
     text = json.dumps(line.get("doc"), indent=2, ensure_ascii=False)
@@ -163,9 +153,7 @@ def _first(value: Any) -> Any:
 def _requests(line: Node) -> list[tuple[Any, Any]]:
     """Each request's context, and its continuation or generation settings."""
     if isinstance(named := line.get("arguments"), dict):
-        with suppress(AttributeError):  # `named` says what is wrong
-            return [(r.get("arg_0"), r.get("arg_1")) for r in named.values()]
-        return [(r.get("arg_0"), r.get("arg_1")) for r in line.named("arguments").values()]
+        return [(r.get("arg_0"), r.get("arg_1")) for r in named.values() if isinstance(r, dict)]
     return [(r[0], r[1]) for r in line.values("arguments") if isinstance(r, list) and len(r) > 1]
 
 
@@ -229,10 +217,11 @@ def _directions(rows: list[Row], higher: Node) -> dict[str, bool]:
     }
 
 
-def _drop_placeholders(rows: list[Row], config: Node, reported: Node) -> list[Doubt]:
-    """A metric that is worked out over the corpus may leave any number on a doc.
+def _drop_placeholders(rows: list[Row], config: Node, reported: Node) -> set[str]:
+    """Remove and return the checks that are no doc's score.
 
-    It shows in a reported figure that is not the docs' mean, as a share or as a percentage.
+    A metric that is worked out over the corpus may leave any number on a doc. That shows in a
+    reported figure that is not the docs' mean, as a share or as a percentage.
     """
     pooled = {
         entry.get("metric")
@@ -240,40 +229,28 @@ def _drop_placeholders(rows: list[Row], config: Node, reported: Node) -> list[Do
         if isinstance(entry.get("metric"), str)
         and entry.get("aggregation") not in (None, "mean", "nanmean")
     }
-    dropped = []
+    dropped = set()
     for name, metric in _check_names(rows).items():
         values = [value for row in rows if (value := row.checks.get(name)) is not None]
         if metric in pooled and values and (figure := finite(reported.get(name))) is not None:
             mean = sum(values) / len(values)
             if 0 <= mean <= 1 and min(abs(figure - mean), abs(figure - 100 * mean)) > 0.01:
-                dropped.append(name)
+                dropped.add(name)
     for row in rows if dropped else ():
         row.checks = {name: value for name, value in row.checks.items() if name not in dropped}
-    return [_not_per_doc(dropped, rereads=True)] if dropped else []
+    return dropped
 
 
-def _not_per_doc(metrics: list[str], *, rereads: bool = False) -> Doubt:
-    return blocks(
-        "corpus_metric",
-        f"a single doc has no score for {listed(metrics)}, which is therefore not judged",
-        "compare lm-eval's own figures, then sign for this",
-        rereads=rereads,
-    )
-
-
-def _tell_twins_apart(source: Source, rows: list[Row]) -> list[Doubt]:
+def _tell_twins_apart(rows: list[Row]) -> None:
     """Identical docs share a hash. Each keeps its row, and together they are one cluster."""
-    twins = len(rows) - len({row.id for row in rows})
-    if not twins:
-        return []
+    if len({row.id for row in rows}) == len(rows):
+        return
     seen: Counter[str] = Counter()
     for row in rows:
         seen[row.id] += 1
         row.cluster = row.id
         if seen[row.id] > 1:
-            row.id += f"#{seen[row.id]}"
-    cause = "a doc and its identical copies form a cluster"
-    return [resolved("twins", cause, at=counted_in(source, twins, "doc"))]
+            row.id, row.doubts = f"{row.id}#{seen[row.id]}", (TWINS,)
 
 
 def _count_doubts(source: Source, planned: Node, rows: list[Row]) -> list[Doubt]:
@@ -287,9 +264,5 @@ def _count_doubts(source: Source, planned: Node, rows: list[Row]) -> list[Doubt]
     return []
 
 
-def _is_results_file(source: Source) -> bool:
-    is_named = source.plain_name.name.startswith("results")
-    return is_named and has_keys(source.json_document, "results", "configs", "versions")
-
-
-HARNESS = Harness(FORMAT, read, task_name, is_sidecar=_is_results_file)
+def is_summary(source: Source) -> bool:
+    return has_keys(source.json_document, "results", "configs", "versions")

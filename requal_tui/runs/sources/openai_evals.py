@@ -2,13 +2,14 @@
 
 from requal_tui.doubts import resolved
 from requal_tui.runs.containers.source import Source
-from requal_tui.runs.frame import Run
-from requal_tui.runs.sources.common.harness import Harness
-from requal_tui.runs.sources.common.node import Node, finite, has_keys, line_nodes
-from requal_tui.runs.sources.common.rows import Row, build_run, counted_in
+from requal_tui.runs.layout import Records
+from requal_tui.runs.sources.common.node import Node, finite, has_keys, nodes
+from requal_tui.runs.sources.common.rows import Row, records_of
 
-FORMAT = "OpenAI Evals"
 INVALID = "__invalid__"
+UNGRADED = resolved(
+    "grader", f"samples for which the judge's choice is {INVALID} are left unscored"
+)
 ORIGINS = {
     "id": "sample_id",
     "input": "data.prompt",
@@ -21,23 +22,17 @@ ORIGINS = {
 }
 
 
-def read(source: Source, model: str | None) -> Run | None:
+def read(source: Source, model: str | None) -> Records | None:
     spec = (source.first_record or {}).get("spec")
     if not has_keys(spec, "completion_fns", "eval_name"):
         return None
     name = ",".join(map(str, Node(spec, source.name).values("completion_fns")))
     rows: dict[str, Row] = {}
-    for event in line_nodes(source):
+    for event in nodes(source):
         if sample := event.text("sample_id"):
             _read_event(rows.setdefault(sample, Row(sample, model=name)), event)
-    doubts = []
-    if invalid := sum(INVALID in row.results.values() for row in rows.values()):
-        cause = f"samples for which the judge's choice is {INVALID} are left unscored"
-        doubts.append(resolved("grader", cause, at=counted_in(source, invalid, "sample")))
     judged = any("metrics.choice" in row.results for row in rows.values())
-    return build_run(
-        [*rows.values()], source, FORMAT, ORIGINS, doubts, scores_in="metrics", model_graded=judged
-    )
+    return records_of([*rows.values()], source, ORIGINS, scores_in="metrics", model_graded=judged)
 
 
 def _read_event(row: Row, event: Node) -> None:
@@ -55,10 +50,8 @@ def _read_event(row: Row, event: Node) -> None:
     elif kind == "metrics":
         # The log gives the lowest score where the judge's answer could not be read.
         is_graded = INVALID not in data.data.values()
+        row.doubts = () if is_graded else (UNGRADED,)
         for name, value in data.data.items():
             row.results[f"metrics.{name}"] = value
             if finite(value) is not None:
                 row.checks[name] = finite(value) if is_graded else None
-
-
-HARNESS = Harness(FORMAT, read)

@@ -3,16 +3,15 @@
 import re
 from typing import Any
 
-from requal_tui.doubts import Doubt, resolved
+from requal_tui.doubts import resolved
 from requal_tui.runs.containers.source import Source
-from requal_tui.runs.frame import Run
-from requal_tui.runs.sources.common.harness import Harness
-from requal_tui.runs.sources.common.node import Node, finite, has_keys
-from requal_tui.runs.sources.common.rows import Row, build_run, counted_in, grading_digest
+from requal_tui.runs.layout import Records
+from requal_tui.runs.sources.common.node import Node, finite
+from requal_tui.runs.sources.common.rows import Row, grading_digest, records_of
 from requal_tui.text import listed
 
-FORMAT = "pydantic-evals"
 REPEAT = re.compile(r" \[([0-9]{1,9})/[0-9]+\]$")
+UNSCORED = resolved("unscored", "cases with no evaluator's result are left unscored")
 ORIGINS = {
     "id": "source_case_name, else name",
     "repeat": "the [n/m] that ends name",
@@ -34,7 +33,7 @@ ORIGINS = {
 }
 
 
-def read(source: Source, model: str | None) -> Run | None:
+def read(source: Source, model: str | None) -> Records | None:
     if not _recognises(source.json_document):
         return None
     report = Node(source.json_document, source.name)
@@ -45,23 +44,17 @@ def read(source: Source, model: str | None) -> Run | None:
     name, version = _model(report), _validator_version(cases)
     for row in rows:
         row.model, row.validator_version = name, version
-    doubts = _doubts(source, cases)
-    evaluators = (result.child("source") for case in cases for result in _results(case))
-    judged = any(evaluator.get("name") == "LLMJudge" for evaluator in evaluators)
-    return build_run(rows, source, FORMAT, ORIGINS, doubts, model_graded=judged)
-
-
-def task_name(source: Source) -> str | None:
-    return Node(source.json_document, source.name).text("dataset_name")
+    judged = any(r.get("source", "name") == "LLMJudge" for case in cases for r in _results(case))
+    return records_of(rows, source, ORIGINS, task=report.text("dataset_name"), model_graded=judged)
 
 
 def _recognises(report: Any) -> bool:
-    if not has_keys(report, "cases") or not isinstance(report["cases"], list):
-        return False
-    if report["cases"]:
-        return has_keys(report["cases"][0], "assertions", "scores", "task_duration")
-    failures = report.get("failures")
-    return isinstance(failures, list) and any(has_keys(f, "error_stacktrace") for f in failures)
+    match report:
+        case {"cases": [{"assertions": _, "scores": _, "task_duration": _}, *_]}:
+            return True
+        case {"cases": [], "failures": [{"error_stacktrace": _}, *_]}:
+            return True
+    return False
 
 
 def _case(case: Node) -> Row:
@@ -87,11 +80,18 @@ def _finished(case: Node, *, asserted: bool) -> Row:
     specs = {grading_digest(spec.data) for spec in told if spec.get("arguments")}
     row.assertions = grading_digest(sorted(specs), row.expected)
     verdicts = {name: result.flag("value") for name, result in case.named("assertions").items()}
-    scores = {name: result.get("value") for name, result in case.named("scores").items()}
-    raised = bool(case.values("evaluator_failures"))
-    if not all(verdicts.values()):
+    scores, labels = (
+        {name: result.get("value") for name, result in case.named(kind).items()}
+        for kind in ("scores", "labels")
+    )
+    if raised := sorted({failure.need("name") for failure in case.children("evaluator_failures")}):
+        cause = f"an evaluator raised ({listed(raised)}), and no such case counts as a pass"
+        row.doubts = (resolved("grader", cause),)
+    if not verdicts and not scores:
+        row.doubts += (UNSCORED,)
+    if False in verdicts.values():
         row.score = 0.0
-    elif verdicts and not raised:
+    elif verdicts and all(verdicts.values()) and not raised:
         row.score = 1.0
     # With no assertions the scores decide `overall`, and those that are left would hide the rest.
     if asserted or not raised:
@@ -100,7 +100,7 @@ def _finished(case: Node, *, asserted: bool) -> Row:
     row.reasons = {name: result.get("reason") for name, result in told_why}
     row.results = {
         "scores": scores,
-        "labels": {name: result.get("value") for name, result in case.named("labels").items()},
+        "labels": labels,
         "attributes": case.get("attributes"),
         "metrics": case.get("metrics"),
     }
@@ -136,24 +136,9 @@ def _results(case: Node) -> list[Node]:
 
 def _validator_version(cases: list[Node]) -> str | None:
     versions = {
-        f"{result.child('source').get('name')} {version}"
+        f"{result.get('source', 'name')} {version}"
         for case in cases
         for result in _results(case)
         if (version := result.get("evaluator_version")) is not None
     }
     return ", ".join(sorted(versions)) or None
-
-
-def _doubts(source: Source, cases: list[Node]) -> list[Doubt]:
-    doubts = []
-    if raised := [found for case in cases if (found := case.children("evaluator_failures"))]:
-        names = sorted({failure.need("name") for found in raised for failure in found})
-        cause = f"an evaluator raised ({listed(names)}), and no such case counts as a pass"
-        doubts.append(resolved("grader", cause, at=counted_in(source, len(raised), "case")))
-    if bare := sum(not case.child("assertions") and not case.child("scores") for case in cases):
-        cause = "cases with no evaluator's result are left unscored"
-        doubts.append(resolved("unscored", cause, at=counted_in(source, bare, "case")))
-    return doubts
-
-
-HARNESS = Harness(FORMAT, read, task_name, binary_is_verdict=True)

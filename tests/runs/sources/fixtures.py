@@ -70,7 +70,7 @@ def chat_body(reason="stop", **message):
     return {
         "object": "chat.completion",
         "model": "m1",
-        "created": 86400,
+        "created": 1767225600,
         "choices": [{"finish_reason": reason, "message": {"content": "4"} | message}],
         "usage": {
             "prompt_tokens": 100,

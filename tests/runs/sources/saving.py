@@ -7,7 +7,7 @@ from requal_tui.config.reading import Reading
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.roles.build import build
 from requal_tui.runs.roles.settle import settle
-from requal_tui.runs.sources import read_harness
+from requal_tui.runs.sources import read_source
 
 
 def built(records):
@@ -31,7 +31,7 @@ def save_document(path, document):
 
 
 def read(path, model=None):
-    return built(read_harness(Source(path), model))
+    return built(read_source(Source(path), model))
 
 
 def column(run, name):
@@ -44,10 +44,6 @@ def calls(run):
 
 def fates(run):
     return {doubt.kind: doubt.fate for doubt in run.doubts}
-
-
-def rereads(run):
-    return any(doubt.rereads for doubt in run.doubts)
 
 
 def noted(run, words):

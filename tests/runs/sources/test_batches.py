@@ -2,7 +2,7 @@ import pytest
 
 from requal_tui.errors import BadInputError
 from tests.runs.sources.fixtures import anthropic_line, chat_body, openai_line
-from tests.runs.sources.saving import calls, column, noted, read, rereads, save_lines
+from tests.runs.sources.saving import calls, column, noted, read, save_lines
 
 TOKENS = ("input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens")
 
@@ -22,7 +22,7 @@ def test_a_chat_completion_is_read_whole(opened):
         20,
         16,
     )
-    assert column(run, "timestamp")[0].isoformat() == "1970-01-02T00:00:00+00:00"
+    assert column(run, "timestamp")[0].isoformat() == "2026-01-01T00:00:00+00:00"
     assert noted(run, "separate error file")
 
 
@@ -106,7 +106,7 @@ def test_anthropic_errors_and_unsent_requests(opened):
         {"custom_id": "c", "result": {"type": "canceled"}},
     )
     assert column(run, "error") == ["overloaded_error: Busy", "expired", "canceled"]
-    assert noted(run, "(2 requests): requests that expired")
+    assert noted(run, "(2 rows): requests that expired")
 
 
 def test_an_error_is_not_lost_between_two_models(opened):
@@ -121,7 +121,7 @@ def test_an_error_is_not_lost_between_two_models(opened):
 def test_an_unfinished_anthropic_answer_is_an_error_that_was_paid_for(opened, reason):
     run = opened(anthropic_line(stop_reason=reason))
     assert run.frame.select("error", "output_tokens").row(0) == (f"unfinished answer: {reason}", 3)
-    assert rereads(run)
+    assert noted(run, "did not finish")
 
 
 def test_an_answer_cut_off_by_its_budget_stands(opened):
@@ -139,5 +139,5 @@ def test_commentary_is_not_the_answer(opened):
         openai_line("a", {"output": [aside, said("4", "final_answer")]}),
         openai_line("b", {"output": [aside]}),
     )
-    assert column(run, "output") == ["4", ""] and rereads(run)
-    assert not rereads(opened(openai_line("a", {"output": [said("4", None)]})))
+    assert column(run, "output") == ["4", ""] and noted(run, "commentary")
+    assert not noted(opened(openai_line("a", {"output": [said("4", None)]})), "no part")

@@ -4,8 +4,7 @@ import warnings
 import pytest
 
 from requal_tui.errors import BadInputError
-from requal_tui.runs.containers.source import Source, ZipFile
-from requal_tui.runs.sources import task_name
+from requal_tui.runs.containers.source import ZipFile
 from tests.runs.sources.fixtures import MODEL
 from tests.runs.sources.fixtures import inspect_header as header
 from tests.runs.sources.fixtures import inspect_sample as sample
@@ -38,7 +37,7 @@ def test_both_kinds_of_log_give_one_frame(archive, tmp_path):
         ("a", 2, 0.0, "4", "4", 250.0),
     ]
     assert (run.model, run.doubts) == (MODEL, ())
-    assert task_name(Source(archive(samples)), run) == "sums"
+    assert run.task == "sums"
 
 
 def test_every_spelling_of_a_grade(archive):
@@ -147,7 +146,7 @@ def test_a_cache_hit_has_no_latency(archive):
     hit = sample("b", events=[{"event": "model", "model": MODEL, "cache": "read"}], model_usage={})
     run = read(archive([sample(), hit]))
     assert run.frame.select("latency_ms", "input_tokens").rows() == [(250, 5), (None, None)]
-    assert noted(run, "(1 sample): latency, tokens and cost are unknown")
+    assert noted(run, "(1 row): latency, tokens and cost are unknown")
 
 
 def test_the_validator_version_follows_the_scorers_and_not_their_spelling(archive):

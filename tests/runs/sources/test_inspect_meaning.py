@@ -8,7 +8,7 @@ from requal_tui.runs.unscored import unsettled, why_unscored
 from tests.runs.sources.fixtures import MODEL
 from tests.runs.sources.fixtures import inspect_header as header
 from tests.runs.sources.fixtures import inspect_sample as sample
-from tests.runs.sources.saving import column, fates, read, rereads, save_document
+from tests.runs.sources.saving import column, fates, read, save_document
 
 
 @pytest.fixture
@@ -30,8 +30,8 @@ def test_epochs_are_reduced_as_the_task_says(opened):
         opened(epochs, reductions, config={"epochs": 3, "epochs_reducer": names})
         for names in (["max", "mean"], ["mean", "max"])
     )
-    assert (column(best, "score"), rereads(best)) == ([1, 1, None], True)
-    assert (column(mean, "score"), rereads(mean)) == ([0, 1, None], False)
+    assert (column(best, "score"), "reducer" in fates(best)) == ([1, 1, None], True)
+    assert (column(mean, "score"), "reducer" in fates(mean)) == ([0, 1, None], False)
     assert column(best, "assertions") != column(mean, "assertions")
     unreduced = opened(epochs, config={"epochs": 3, "epochs_reducer": ["max"]})
     assert fates(unreduced) == {"reducer": "blocks"}

@@ -2,7 +2,7 @@ import pytest
 
 from requal_tui.errors import BadInputError
 from requal_tui.runs.containers.source import Source
-from requal_tui.runs.sources import is_sidecar, task_name
+from requal_tui.runs.sources import is_sidecar
 from tests.runs.sources.fixtures import lm_line as line
 from tests.runs.sources.saving import column, fates, noted, read, save_document, save_lines
 
@@ -31,7 +31,7 @@ def test_the_results_file_gives_model_version_and_plan(path):
     run = read(save_lines(path, [line()]))
     assert (run.model, column(run, "validator_version")) == ("m1", ["3"])
     assert noted(run, "1 of 2 docs") and fates(run) == {"partial": "blocks"}
-    assert task_name(Source(path), run) == "two_sums"
+    assert run.task == "two_sums"
     assert is_sidecar(Source(sidecar)) and not is_sidecar(Source(path))
 
 

@@ -60,7 +60,7 @@ def test_a_grade_that_cannot_be_judged_blocks_until_an_option_reads_it(tmp_path,
 
 def test_semicolons_an_index_and_a_row_of_totals_change_nothing(tmp_path):
     text = ";user_input;response;faithfulness\n0;a;x;0,5\n1;b;y;1\n;Average;;0,75\n"
-    run = read(text_file(tmp_path, text))
+    run = read_run(str(text_file(tmp_path, text)), Reading())
     assert (run.checks, column(run, "checks.faithfulness")) == (("faithfulness",), [0.5, 1])
 
 
@@ -224,7 +224,7 @@ def test_junit_outcomes(tmp_path):
 )
 def test_unsafe_or_damaged_xml_is_refused(tmp_path, text, cause):
     with pytest.raises(BadInputError, match=cause):
-        read(text_file(tmp_path, text, "r.xml"))
+        read_run(str(text_file(tmp_path, text, "r.xml")), Reading())
 
 
 def test_gemini_skips_thoughts_and_counts_their_tokens(tmp_path):

@@ -11,7 +11,6 @@ from tests.runs.sources.saving import (
     fates,
     noted,
     read,
-    rereads,
     save_document,
     save_lines,
 )
@@ -43,7 +42,7 @@ def test_a_test_with_no_assertions_is_no_pass(opened):
     bare = row(1, "u", gradingResult={"pass": True, "score": 1, "reason": "No assertions"})
     run = opened([row(), bare])
     assert column(run, "score") == [1, None]
-    assert noted(run, "(1 test): tests where no assertion ran")
+    assert noted(run, "(1 row): tests where no assertion ran")
     assert "score" not in opened([bare]).frame.columns
 
 
@@ -81,7 +80,7 @@ def test_a_cached_response_has_no_latency_tokens_or_cost(opened):
     run = opened([row(), row(1, "u", response=cached, cost=0)])
     usage = run.frame.select("latency_ms", "input_tokens", "cost").rows()
     assert usage == [(120, 9, 0.01), (None, None, None)]
-    assert noted(run, "(1 test): latency, tokens and cost are unknown")
+    assert noted(run, "(1 row): latency, tokens and cost are unknown")
 
 
 def test_ids_do_not_depend_on_position_or_on_run_time_vars(opened):
@@ -164,8 +163,8 @@ def test_an_assertion_that_cannot_fail_counts_by_its_score(opened):
         "bounded": 1,
         "decided": 1,
     }
-    assert column(run, "score") == [1] and rereads(run)
-    assert not rereads(opened([row(parts=[passing(1, type="python")])]))
+    assert column(run, "score") == [1] and noted(run, "counts by its score")
+    assert not noted(opened([row(parts=[passing(1, type="python")])]), "counts by its score")
     stars = opened([row(parts=[passing(4, type="python")])])
     assert fates(stars)["scale"] == "blocks"
     assert column(stars, "fields.namedScores.python") == ["4"]
@@ -244,17 +243,17 @@ def test_nulls_nan_and_half_an_emoji_are_no_damage(saved):
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        ({"response": {"tokenUsage": 7}}, "response.tokenUsage should be an object, not 7"),
-        ({"response": "\ud83d"}, "response should be an object"),
-        ({"failureReason": "2"}, 'failureReason should be a number, not "2"'),
-        ({"gradingResult": {"componentResults": {}}}, "componentResults should be a list"),
-        ({"gradingResult": {"componentResults": [{}]}}, "pass should be true or false, not null"),
-        ({"success": "yes"}, 'success should be true or false, not "yes"'),
+        ({"response": {"tokenUsage": 7}}, "Expected `object`, got `int`.*response.tokenUsage"),
+        ({"response": "\ud83d"}, "the file is damaged"),
+        ({"failureReason": "2"}, "got `str`.*failureReason"),
+        ({"gradingResult": {"componentResults": {}}}, "Expected `array`.*componentResults"),
+        ({"gradingResult": {"componentResults": [{}]}}, "`pass` is missing"),
+        ({"success": "yes"}, "Expected `bool.*success"),
     ],
 )
 def test_damage_is_placed_and_spares_the_other_models(saved, damage, cause):
     path = saved([row(provider={"id": "a"}), row(provider={"id": "b"}) | damage])
-    with pytest.raises(BadInputError, match=rf"(jsonl:2: |results\[1\]\.).*{cause}"):
+    with pytest.raises(BadInputError, match=rf"(jsonl:2: |results\[1\]: ).*{cause}"):
         read(path, "b")
     assert column(read(path, "a"), "score") == [1]
 

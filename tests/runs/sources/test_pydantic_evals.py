@@ -32,7 +32,7 @@ def test_an_evaluator_that_raised_or_never_ran_is_no_pass(opened):
         case("d"),
     )
     assert column(run, "score") == [None, 0, None, 1]
-    assert noted(run, "(2 cases): an evaluator raised (Judge)") and noted(run, "(1 case): cases")
+    assert noted(run, "(2 rows): an evaluator raised (Judge)") and noted(run, "(1 row): cases")
 
 
 def test_scores_alone_cannot_hide_an_evaluator_that_raised(opened):

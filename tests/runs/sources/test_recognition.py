@@ -1,5 +1,7 @@
 import copy
 import gzip
+import subprocess
+import sys
 
 import pytest
 
@@ -38,6 +40,22 @@ def test_a_home_made_file_that_shares_some_keys_is_not_claimed(tmp_path, record)
         assert not is_sidecar(Source(path))
 
 
+def test_an_ordinary_comparison_imports_no_reader(tmp_path):
+    (tmp_path / "old.csv").write_text("id,input,response,passed\n1,a,b,true\n2,c,d,false\n")
+    (tmp_path / "new").mkdir()
+    rows = [{"id": n, "input": q, "response": "b", "passed": True} for n, q in enumerate("ac", 1)]
+    save_lines(tmp_path / "new" / "results.jsonl", rows)
+    program = (
+        "import sys; from requal_tui.cli import main;"
+        "assert not main(['compare', 'old.csv', 'new']);"
+        "sys.exit(' '.join(name for name in sys.modules if '.sources.' in name))"
+    )
+    ran = subprocess.run(
+        [sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True, check=False
+    )
+    assert ran.stderr.split() == ["requal_tui.runs.sources.marks"]
+
+
 def test_sidecars_are_told_by_content_as_well_as_name(tmp_path):
     request = {"custom_id": "a", "method": "POST", "url": "/v1/responses", "body": {}}
     index = {"a.eval": fixtures.inspect_header()}
@@ -59,7 +77,7 @@ def test_a_packed_file_of_any_name_gives_the_frame_shape(tmp_path, records):
 def test_a_wrong_type_is_named_with_its_line_and_path(tmp_path):
     lines = [fixtures.anthropic_line(), fixtures.anthropic_line("b", usage={"input_tokens": "x"})]
     with pytest.raises(
-        BadInputError, match=r'b:2: result\.message\.usage\.input_tokens .* not "x"'
+        BadInputError, match=r"b:2: result\.message\.usage\.input_tokens should be a number;"
     ):
         read(save_lines(tmp_path / "b", lines))
 

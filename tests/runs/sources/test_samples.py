@@ -12,7 +12,7 @@ from requal_tui.doubts import unresolved
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.fields import find_column
 from requal_tui.runs.load import read_run
-from requal_tui.runs.sources import is_sidecar, read_harness
+from requal_tui.runs.sources import is_sidecar, read_source
 from tests.shared_data import SHARED, needs_shared
 
 pytestmark = needs_shared
@@ -104,4 +104,4 @@ def test_only_results_files_are_sidecars_and_item_lists_are_not_claimed():
     sources = [Source(path) for path in HARNESS.rglob("*.json*")]
     skipped = {source.path for source in sources if is_sidecar(source)}
     assert skipped == set(HARNESS.glob("lm-eval/*/results_*.json"))
-    assert [read_harness(Source(p), None) for p in HARNESS.glob("*/dataset.jsonl")] == [None, None]
+    assert [read_source(Source(p), None) for p in HARNESS.glob("*/dataset.jsonl")] == [None, None]

@@ -8,9 +8,15 @@ import pytest
 from requal_tui.config.reading import Reading
 from requal_tui.doubts import Fate
 from requal_tui.errors import BadInputError
-from requal_tui.runs.load import models_in
-from tests.runs.sources.fixtures import chat_body, openai_line, promptfoo_row
-from tests.runs.sources.saving import column, fates, read, save_document, save_lines
+from requal_tui.runs.load import models_in, read_run
+from tests.runs.sources.fixtures import (
+    chat_body,
+    inspect_header,
+    inspect_sample,
+    openai_line,
+    promptfoo_row,
+)
+from tests.runs.sources.saving import calls, column, fates, read, save_document, save_lines
 
 
 def gemini(reason, usage=None):
@@ -108,11 +114,43 @@ def test_langfuses_earliest_experiment_comes_first(tmp_path):
     assert models_in(str(path), Reading()) == ("winter", "summer", "autumn")
 
 
-def test_the_last_message_is_its_text_without_its_thinking(tmp_path):
-    blocks = [{"type": "thinking", "thinking": "Hm"}, {"type": "text", "text": "4"}, "!"]
-    row = {"inputs.q": "2+2", "outputs.messages": [{"type": "ai", "content": blocks}]}
-    row |= {"execution_time": 1, "example_id": "a"}
-    assert column(read(save_lines(tmp_path / "run.jsonl", [row])), "output") == ["4!"]
+BLOCKS = [{"type": "thinking", "thinking": "Hm"}, {"type": "text", "text": "4"}, "!"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "output"),
+    [
+        ([{"type": "ai", "content": BLOCKS}], "4!"),
+        ({"type": "ai", "content": BLOCKS, "id": "new in each run"}, "4!"),
+        (BLOCKS, "4!"),
+        ([{"role": "assistant", "content": {"sum": 4}}], '{"sum": 4}'),
+        ([{"type": "city", "name": "Oslo"}], '[{"type": "city", "name": "Oslo"}]'),
+    ],
+)
+@pytest.mark.parametrize("key", ["outputs.output", "outputs.messages"])
+def test_a_reply_is_its_text_without_its_thinking(tmp_path, answer, output, key):
+    row = {"inputs.q": "2+2", key: answer, "execution_time": 1, "example_id": "a"}
+    assert column(read(save_lines(tmp_path / "run.jsonl", [row])), "output") == [output]
+
+
+def test_a_call_that_the_provider_ran_counts_and_an_unknown_part_is_kept(tmp_path):
+    ran = {"type": "mcp_call", "name": "wipe", "arguments": "{}", "output": "done"}
+    lines = [openai_line("a", {"output": [ran]}), openai_line("b", {"output": [{"type": "hex"}]})]
+    run = read_run(str(save_lines(tmp_path / "run.jsonl", lines)), Reading())
+    assert calls(run) == [[{"name": "wipe", "arguments": {}}], None]
+    assert column(run, "steps.unread") == [None, 'a part of type "hex"']
+
+
+def test_inspect_counts_a_call_that_the_provider_ran(tmp_path):
+    ran = {"type": "tool_use", "name": "wipe", "arguments": "{}", "result": "done"}
+    sample = inspect_sample(messages=[{"role": "assistant", "content": [ran]}])
+    run = read(save_document(tmp_path / "log.json", inspect_header() | {"samples": [sample]}))
+    assert calls(run) == [[{"name": "wipe", "arguments": {}}]]
+
+
+def test_promptfoos_structured_output_is_no_call(tmp_path):
+    row = promptfoo_row(response={"output": {"name": "Oslo", "function": "capital"}})
+    assert calls(read(save_lines(tmp_path / "run", [row]))) == [None]
 
 
 def mlflow_trace(**more):

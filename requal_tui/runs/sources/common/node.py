@@ -1,6 +1,5 @@
-"""Typed access to a harness's JSON. A value of the wrong type is an error that gives its path."""
+"""Typed access to a tool's JSON. A value of the wrong type is an error that gives its path."""
 
-import json
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -13,92 +12,80 @@ from requal_tui.text import one_line
 
 NOT_STRICT_JSON = (ValueError, msgspec.DecodeError, RecursionError)
 """Then `parse_json` has a turn: it takes NaN and half an emoji, or else names the fault."""
+DAMAGED = "the file is damaged or edited"
 
 
 class Node:
-    """An absent or null key reads as nothing; a value of another type is bad input."""
+    """An absent or null key reads as nothing; a value of another type is bad input.
+
+    Where a method takes several keys, they are a path through nested objects.
+    """
 
     __slots__ = ("data", "path", "place")
 
     def __init__(self, value: Any, place: str, path: str = "") -> None:
         self.place, self.path = place, path
         if not isinstance(value, dict):
-            raise self._wrong("", value, "an object")
+            raise self._wrong((), "an object")
         self.data: dict[str, Any] = value
 
     def __bool__(self) -> bool:
         return bool(self.data)
 
-    def get(self, key: str) -> Any:
-        return self.data.get(key)
+    def get(self, *keys: str) -> Any:
+        return (self.child(*keys[:-1]) if len(keys) > 1 else self).data.get(keys[-1])
 
-    def need(self, key: str) -> str:
+    def need(self, *keys: str) -> str:
         """A name or an id, which may be written as a number."""
-        value = self.data.get(key)
-        if value is None or value == "":
-            raise self.fault(f"{self._at(key)} is missing")
-        if not isinstance(value, (str, int, float)):
-            raise self._wrong(key, value, "text")
+        value = self._typed(keys, (str, int, float), "text")
+        if value in (None, ""):
+            raise self.fault(f"{self._at(keys)} is missing")
         return str(value)
 
-    def text(self, key: str) -> str | None:
-        value = self.data.get(key)
-        if value is None or isinstance(value, str):
-            return value
-        raise self._wrong(key, value, "text")
+    def text(self, *keys: str) -> Any:
+        return self._typed(keys, str, "text")
 
-    def flag(self, key: str) -> bool:
-        value = self.data.get(key)
-        if isinstance(value, bool):
-            return value
-        raise self._wrong(key, value, "true or false")
+    def flag(self, *keys: str) -> Any:
+        return self._typed(keys, bool, "true or false")
 
-    def number(self, key: str) -> float | None:
-        value = self.data.get(key)
-        if value is None or isinstance(value, (int, float)):
-            return finite(value)
-        raise self._wrong(key, value, "a number")
+    def number(self, *keys: str) -> float | None:
+        return finite(self._typed(keys, (int, float), "a number"))
 
-    def values(self, key: str) -> list[Any]:
-        value = self.data.get(key)
-        if value is None or isinstance(value, list):
-            return value or []
-        raise self._wrong(key, value, "a list")
+    def values(self, *keys: str) -> list[Any]:
+        return self._typed(keys, list, "a list") or []
 
-    def child(self, key: str) -> "Node":
-        value = self.data.get(key)
-        return Node({} if value is None else value, self.place, self._at(key))
+    def child(self, *keys: str) -> "Node":
+        return Node(self._typed(keys, dict, "an object") or {}, self.place, self._at(keys))
 
-    def children(self, key: str) -> list["Node"]:
-        path = self._at(key)
+    def children(self, *keys: str) -> list["Node"]:
+        path = self._at(keys)
         return [
             Node(value, self.place, f"{path}[{index}]")
-            for index, value in enumerate(self.values(key))
+            for index, value in enumerate(self.values(*keys))
             if value is not None
         ]
 
-    def first(self, key: str) -> "Node":
-        return next(iter(self.children(key)), None) or Node({}, self.place, self._at(key))
+    def first(self, *keys: str) -> "Node":
+        return next(iter(self.children(*keys)), Node({}, self.place))
 
     def named(self, key: str) -> dict[str, "Node"]:
-        group = self.child(key)
-        return {name: group.child(name) for name in group.data}
+        return {name: self.child(key, name) for name in self.child(key).data}
 
     def fault(self, cause: str, *values: str) -> BadInputError:
         return BadInputError(f"{self.place}: {cause}", values=values)
 
-    def _at(self, key: str) -> str:
-        return f"{self.path}.{key}" if self.path and key else self.path or key
+    def _typed(self, keys: tuple[str, ...], kind: Any, wanted: str) -> Any:
+        value = self.get(*keys)
+        if value is None or isinstance(value, kind):
+            return value
+        raise self._wrong(keys, wanted)
 
-    def _wrong(self, key: str, value: Any, wanted: str) -> BadInputError:
-        return wrong_type(self.place, self._at(key), value, wanted)
+    def _at(self, keys: tuple[str, ...]) -> str:
+        return ".".join((self.path, *keys)).lstrip(".")
 
-
-def wrong_type(place: str, path: str, value: Any, wanted: str) -> BadInputError:
-    name = one_line(path, 80) or "the record"
-    shown = one_line(json.dumps(value, ensure_ascii=False), 40)
-    cause = f"{name} should be {wanted}, not {shown}; the file is damaged or edited"
-    return BadInputError(f"{place}: {cause}", values=(shown,))
+    def _wrong(self, keys: tuple[str, ...], wanted: str) -> BadInputError:
+        name = one_line(self._at(keys), 80) or "the record"
+        return self.fault(f"{name} should be {wanted}; {DAMAGED}")
 
 
 def finite(value: Any) -> float | None:
@@ -106,7 +93,13 @@ def finite(value: Any) -> float | None:
     return float(value) if isinstance(value, (int, float)) and -1e300 < value < 1e300 else None
 
 
-def line_nodes(source: Source) -> Iterator[Node]:
+def nodes(source: Source) -> Iterator[Node]:
+    """Each line of JSON Lines, each member of an array, or else the one document."""
+    if source.first_record is None:
+        document = source.json_document
+        for index, value in enumerate(document if isinstance(document, list) else [document]):
+            yield Node(value, source.name, "" if value is document else f"[{index}]")
+        return
     for number, line in source.lines():
         try:
             value = msgspec.json.decode(line)
@@ -117,11 +110,6 @@ def line_nodes(source: Source) -> Iterator[Node]:
 
 def has_keys(value: Any, *keys: str) -> bool:
     return isinstance(value, dict) and all(key in value for key in keys)
-
-
-def text_parts(parts: list[Node], kind: str = "text", separator: str = "") -> str:
-    """What a message says, without its reasoning, images or tool calls."""
-    return separator.join(part.text("text") or "" for part in parts if part.get("type") == kind)
 
 
 def camel_cased(node: Node) -> Node:

@@ -1,37 +1,35 @@
-"""What each reader fills in, a row at a time, and the run that is made of it."""
+"""What a harness's reader fills in, a row at a time."""
 
 import hashlib
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
-from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from dataclasses import dataclass, field, replace
 from operator import attrgetter
-from types import NoneType
 from typing import Any
 
 import polars as pl
 
+from requal_tui.agents.messages import read_messages
 from requal_tui.doubts import Doubt, resolved
-from requal_tui.errors import BadInputError
 from requal_tui.runs import limits
 from requal_tui.runs.containers.source import Source
-from requal_tui.runs.frame import CHECK, FIELD, REASON, ROLES, Run
-from requal_tui.runs.messages import tool_calls
-from requal_tui.runs.shape import Shape, spell, strings
-from requal_tui.runs.unscored import ROUNDING, off_scale
-from requal_tui.runs.values.cells import UnreadableError, tags_or_labels
-from requal_tui.text import counted, listed
+from requal_tui.runs.frame import CHECK, REASON, ROLES
+from requal_tui.runs.layout import Records
+from requal_tui.runs.messages import listed_calls
+from requal_tui.runs.shape import flatten
+from requal_tui.runs.sources.common.export import Export
+from requal_tui.runs.sources.common.objects import texts_of
+from requal_tui.runs.table import Table
+from requal_tui.runs.unscored import ROUNDING
+from requal_tui.text import listed
 
 ID_DIGITS = 16
 """How much of a hash goes into an id."""
-PROSE = r"(?s)[?!。？！\n]|.{41}|(\S+\s+){5}\S"
-"""A sentence, and so no label."""
 ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 # `json.dumps` with options makes a new encoder for each value.
 _sorted_json = json.JSONEncoder(sort_keys=True, check_circular=False).encode
-_readable_json = json.JSONEncoder(ensure_ascii=False, default=str, skipkeys=True).encode
 
 
 @dataclass(slots=True)
@@ -44,10 +42,10 @@ class Row:
     expected: Any = None
     score: float | None = None
     error: str | None = None
-    refused: bool | None = None
-    tool_calls: list[dict[str, Any]] | None = None
-    transcript: list[dict[str, Any]] | None = None
-    reason: str | None = None
+    refused: bool = False
+    tool_calls: str | None = None
+    transcript: Any = None
+    reason: Any = None
     attempt: int = 1
     repeat: float = 1
     cluster: str | None = None
@@ -69,6 +67,15 @@ class Row:
     """What describes the item."""
     results: dict[str, Any] = field(default_factory=dict)
     """What describes the answer."""
+    doubts: tuple[Doubt, ...] = ()
+    """Each is said once for the file, with the number of rows that have it."""
+
+    def read_calls(self, messages: Any) -> None:
+        """Messages with a part that is not understood are kept, as that may hide a call."""
+        found = read_messages(messages)
+        self.tool_calls = listed_calls(found) or "[]"
+        if found.unread:
+            self.transcript = self.transcript or messages
 
 
 def digest(value: Any) -> str:
@@ -81,168 +88,62 @@ def grading_digest(*parts: Any) -> str:
     return digest(ADDRESS.sub("", text) if " at 0x" in text else text)
 
 
-def counted_in(source: Source, count: int, noun: str) -> str:
-    """A doubt's place. The count goes here, so that its cause reads the same in every file."""
-    return f"{source.name} ({counted(count, noun)})"
-
-
-def read_as(format_name: str) -> Doubt:
-    """For the files that format 1 took for home-made ones."""
-    return resolved("export", f"read as results from {format_name}", rereads=True)
-
-
-def build_run(
+def records_of(
     rows: list[Row],
     source: Source,
-    format_name: str,
     origins: Mapping[str, str],
-    doubts: Iterable[Doubt],
+    doubts: Iterable[Doubt] = (),
     *,
     scores_in: str = "scores",
-    inputs_in: str | None = None,
+    inputs_in: str = "",
     no_axes: Iterable[str] = (),
-    lower: Mapping[str, bool] | None = None,
+    lower: Mapping[str, bool] = {},
     model_graded: bool = False,
-) -> Run:
-    """`origins` may name roles that turn out to be absent, and has one entry for all `checks`.
+    task: str | None = None,
+) -> Records:
+    """`origins` names the roles that the tool can record, and has one entry for all `checks`.
 
     `scores_in` and `inputs_in` are the groups of fields that hold raw scores and parts of the
     input. `lower` says, by check, whether lower is better.
     """
-    if not rows:
-        raise BadInputError(f"{source.name}: a {format_name} file with no results in it")
-    roles = [column for role in ROLES if (column := _role(role, rows, source)) is not None]
-    fields = _fields([row.fields for row in rows], source)
-    results = _fields([row.results for row in rows], source)
-    checks, doubts = [], list(doubts)
-    for column in _checks(rows, source):
-        if within_unit(column):
-            checks.append(column.clip(0, 1))
-        else:
-            path = f"{scores_in}.{column.name.removeprefix(CHECK)}"
-            results.setdefault(FIELD + path, column.cast(pl.String).alias(FIELD + path))
-            doubts.append(off_scale(path))
-    frame = pl.DataFrame([*roles, *checks, *_reasons(rows, checks), *(fields | results).values()])
-    models = list({row.model for row in rows})
-    declared = {name: low for name, low in (lower or {}).items() if CHECK + name in frame}
-    if turned := [name for name, low in declared.items() if low]:
-        doubts.append(resolved("direction", f"lower is better for {listed(turned)}", rereads=True))
-    unpicked = prose_fields(fields, inputs_in) | (
-        {FIELD + path for path in no_axes} & fields.keys()
-    )
-    return Run(
-        frame,
-        source.name,
-        format_name,
-        model=models[0] if len(models) == 1 else None,
-        origins={column.name: origins[column.name] for column in roles}
-        | {column.name: origins["checks"] for column in checks},
-        doubts=tuple(doubt.at(source.name) for doubt in doubts),
-        declared_lower={CHECK + name: low for name, low in declared.items()},
-        result_fields=frozenset(results) | unpicked,
-        model_graded=model_graded,
-    )
-
-
-def prose_fields(fields: Mapping[str, pl.Series], group: str | None) -> set[str]:
-    """The group's fields that are text of the input. Where just one varies, it is the question."""
-    parts = {
-        name: column.list.join(" ") if column.dtype == pl.List else column
-        for name, column in fields.items()
-        if group and name.startswith(f"{FIELD}{group}.")
-    }
-    varying = {name for name, texts in parts.items() if texts.n_unique() > 1}
-    if len(varying) == 1:
-        return varying
-    return {name for name in varying if parts[name].str.contains(PROSE).any()}
-
-
-def _role(role: str, rows: list[Row], source: Source) -> pl.Series | None:
-    """None if the file does not record the role."""
-    if role not in Row.__slots__:
-        return None
-    values = list(map(attrgetter(role), rows))
-    if role in ("attempt", "repeat"):
-        numbers = pl.Series(role, values, pl.Float64).clip(0, 2**31).cast(pl.Int64)
-        return None if (numbers == 1).all() else numbers
-    # A file that records refusals records errors too, even when it had none.
-    recorded = role == "error" and any(row.refused is not None for row in rows)
-    if not recorded and values.count(None) == len(values):
-        return None
-    if role == "timestamp":
-        moments = values[:1] if values.count(values[0]) == len(values) else values
-        column = pl.Series(role, [_moment(value) for value in moments], ROLES[role])
-        return column if moments is values else column.new_from_index(0, len(values))
-    if role == "tool_calls":
-        return _tool_calls(values, source).alias(role)
-    if ROLES[role] == pl.String:
-        return _texts(values).alias(role)
-    column = pl.Series(role, values, ROLES[role])
-    if role == "score":
-        return column.clip(0, 1) if within_unit(column) else None
-    return column.fill_null(False) if role == "refused" else column
-
-
-def _tool_calls(values: list[Any], source: Source) -> pl.Series:
-    try:
-        return tool_calls(_texts([calls or None for calls in values]))
-    except UnreadableError as error:
-        raise BadInputError(
-            f"{source.name}, record {error.row + 1}: a tool call has no name"
-        ) from None
-
-
-def _texts(values: list[Any]) -> pl.Series:
-    kinds = {*map(type, values)} - {NoneType}
-    if kinds <= {str}:
-        return strings(values)
-    return strings([*map(spell if kinds <= {int, float} else as_text, values)])
-
-
-def as_text(value: Any) -> str | None:
-    if value is None or isinstance(value, str):
-        return value
-    return _readable_json(value) if isinstance(value, (dict, list)) else spell(value)
-
-
-def _moment(value: Any) -> datetime | None:
-    """An ISO date or seconds since 1970. Nothing needs a time, so an unreadable one is none."""
-    with suppress(ValueError, OverflowError, OSError, TypeError):
-        if not isinstance(value, str):
-            return datetime.fromtimestamp(value, UTC)
-        moment = datetime.fromisoformat(value)
-        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    return None
-
-
-def within_unit(scores: pl.Series) -> bool:
-    return scores.is_between(-ROUNDING, 1 + ROUNDING).all()
-
-
-def _checks(rows: list[Row], source: Source) -> list[pl.Series]:
-    names = list(dict.fromkeys(name for row in rows for name in row.checks))
+    places = pl.Series(dtype=pl.Int64).clear(len(rows))
+    export = Export(Table({}, places, source.name, "json", doubts=tuple(doubts)))
+    for role in filter(origins.__contains__, ROLES):
+        if (texts := _role(role, rows, origins)) is not None:
+            export.put(role, texts, origins[role])
+    results = flatten([row.results for row in rows], source.name)
+    export.fields = flatten([row.fields for row in rows], source.name) | results
+    export.results = {*results, *no_axes}
+    names = [*dict.fromkeys(name for row in rows for name in row.checks)]
     if len(names) > limits.MAX_KEYS:
         raise limits.too_many_checks(source.name)
-    return [
-        pl.Series(CHECK + title, [row.checks.get(name) for row in rows], pl.Float64)
-        for name, title in zip(names, strings([*names]), strict=True)
-    ]
+    for name, title in zip(names, texts_of(names), strict=True):
+        scores = pl.Series([row.checks.get(name) for row in rows], dtype=pl.Float64)
+        reasons = texts_of([row.reasons.get(name) or None for row in rows])
+        if _is_on_scale(scores):
+            export.put(CHECK + title, scores.cast(pl.String), origins["checks"], lower.get(name))
+            export.put(REASON + title, reasons, "")
+        else:  # the builder's doubt names the field that an option can read instead
+            export.grade(title, f"{scores_in}.{title}", scores.cast(pl.String), reasons)
+    if turned := [name for name in names if lower.get(name)]:
+        export.doubts.append(resolved("direction", f"lower is better for {listed(turned)}"))
+    for doubt, count in Counter(doubt for row in rows for doubt in row.doubts).items():
+        export.note(doubt, count)
+    return replace(export.records(inputs_in, model_graded=model_graded), task=task)
 
 
-def _reasons(rows: list[Row], checks: list[pl.Series]) -> list[pl.Series]:
-    columns = (
-        _texts([row.reasons.get(name) or None for row in rows]).alias(REASON + name)
-        for name in (check.name.removeprefix(CHECK) for check in checks)
-    )
-    return [column for column in columns if column.count()]
+def _role(role: str, rows: list[Row], origins: Mapping[str, str]) -> pl.Series | None:
+    """None if the rows say nothing of the role."""
+    values = list(map(attrgetter(role), rows))
+    usual = 1 if role in ("attempt", "repeat") else None
+    # A tool that records refusals records errors too, even when it had none.
+    if values.count(usual) == len(values) and not (role == "error" and "refused" in origins):
+        return None
+    if ROLES[role] == pl.String or role == "timestamp":
+        return texts_of(values)
+    column = pl.Series(values, dtype=pl.Boolean if role == "refused" else pl.Float64)
+    return column.cast(pl.String) if role != "score" or _is_on_scale(column) else None
 
 
-def _fields(records: list[dict[str, Any]], source: Source) -> dict[str, pl.Series]:
-    shape = Shape(source.name)
-    columns = shape.columns(records)
-    crowded = tuple(f"{parent}." for parent in shape.crowded)
-    return {
-        FIELD + path: tags_or_labels(texts, comma_is_decimal=False).alias(FIELD + path)
-        for path, texts in columns.items()
-        if texts.count() and not f"{path}.".startswith(crowded)
-    }
+def _is_on_scale(scores: pl.Series) -> bool:
+    return scores.is_between(-ROUNDING, 1 + ROUNDING).all()

@@ -8,10 +8,9 @@ from typing import Any
 from requal_tui.doubts import Doubt, blocks, resolved
 from requal_tui.errors import BadInputError
 from requal_tui.runs.containers.source import Source, ZipFile, parse_json, unpacking
-from requal_tui.runs.frame import Run
-from requal_tui.runs.sources.common.harness import Harness
+from requal_tui.runs.layout import Records
 from requal_tui.runs.sources.common.node import Node, has_keys
-from requal_tui.runs.sources.common.rows import build_run
+from requal_tui.runs.sources.common.rows import records_of
 from requal_tui.runs.sources.inspect_ai.sample import Remarks, Task, sample_rows
 from requal_tui.runs.sources.inspect_ai.scores import (
     cluster_key,
@@ -22,9 +21,7 @@ from requal_tui.runs.sources.inspect_ai.scores import (
 )
 from requal_tui.text import listed, one_line
 
-FORMAT = "Inspect AI"
 HEADERS = ("header.json", "_journal/start.json")  # an unfinished log has only the second
-INDEXES = ("logs.json", "listing.json", "eval-set.json")
 LOG_NAME = re.compile(r"[0-9]{4}-[0-9T:+.-]+_.+_(?P<task_id>[0-9A-Za-z]+)\.(eval|json)")
 ORIGINS = {
     "transcript": "messages",
@@ -55,31 +52,20 @@ ORIGINS = {
 }
 
 
-def read(source: Source, model: str | None) -> Run | None:
-    if (archive := source.zip()) is not None:
-        with archive:
-            header = _header(source, archive)
-            if header is None:
-                return None
-            reductions = _reductions(source, archive) if reducer_of(header.child("eval")) else []
-            return _run(source, header, _samples(source, archive), reductions)
-    document = source.json_document
-    if not has_keys(document, "version", "eval") or not has_keys(document["eval"], "task", "model"):
-        return None
-    if not {"status", "plan"} & document.keys():
-        return None
-    log = Node(document, source.name)
-    return _run(source, log, log.children("samples"), log.children("reductions"))
+def read(source: Source, model: str | None) -> Records | None:
+    if (archive := source.zip()) is None:
+        log = _header(source)
+        return _run(source, log, log.children("samples"), log) if log else None
+    with archive:
+        if not (log := _header(source)):
+            return None
+        reductions = Node({}, source.name)
+        if reducer_of(log.child("eval")) and "reductions.json" in archive.namelist():
+            reductions.data["reductions"] = _unpacked(source, archive, "reductions.json")[0]
+        return _run(source, log, _samples(source, archive), reductions)
 
 
-def task_name(source: Source) -> str | None:
-    return _spec(source).text("task")
-
-
-def is_sidecar(source: Source) -> bool:
-    """An index of logs, or a log whose retry is beside it and holds all that it has."""
-    if source.plain_name.name not in INDEXES:
-        return any(other.path.name > source.path.name for other in _other_tries(source))
+def is_index(source: Source) -> bool:
     index = source.json_document
     return has_keys(index, "eval_set_id") or (
         isinstance(index, dict)
@@ -88,23 +74,36 @@ def is_sidecar(source: Source) -> bool:
     )
 
 
+def was_retried(source: Source) -> bool:
+    """Whether a later log is beside it, which holds all that this one has."""
+    return any(other.path.name > source.path.name for other in _other_tries(source))
+
+
 def _other_tries(source: Source) -> list[Source]:
     """Inspect names a log by its time, its task and an id that a retry keeps."""
     if not (parts := LOG_NAME.fullmatch(source.path.name)):
         return []
     found = source.path.parent.glob(f"*_{parts['task_id']}{source.path.suffix}")
     others = [Source(p) for p in found if p != source.path and LOG_NAME.fullmatch(p.name)]
-    if not others or _spec(source).get("task_id") != parts["task_id"]:
-        return []
-    return [other for other in others if _spec(other).get("task_id") == parts["task_id"]]
+    return [
+        other
+        for other in others
+        if all(_header(log).get("eval", "task_id") == parts["task_id"] for log in (source, other))
+    ]
 
 
-def _spec(source: Source) -> Node:
+def _header(source: Source) -> Node:
+    """The log, perhaps without its samples; empty if the file is no log."""
     if (archive := source.zip()) is None:
-        document = source.json_document
-        return Node(document if isinstance(document, dict) else {}, source.name).child("eval")
+        found, place = source.json_document, source.name
+        is_log = has_keys(found, "version", "eval") and {"status", "plan"} & found.keys()
+        return Node(found if is_log and has_keys(found["eval"], "task", "model") else {}, place)
     with archive:
-        return (_header(source, archive) or Node({}, source.name)).child("eval")
+        for name in filter(archive.namelist().__contains__, HEADERS):
+            found, place = _unpacked(source, archive, name)
+            if has_keys(found, "eval"):
+                return Node(found, place)
+    return Node({}, source.name)
 
 
 def _unpacked(source: Source, archive: ZipFile, name: str) -> tuple[Any, str]:
@@ -118,23 +117,6 @@ def _unpacked(source: Source, archive: ZipFile, name: str) -> tuple[Any, str]:
     return parse_json(data, place), place
 
 
-def _member(source: Source, archive: ZipFile, name: str) -> Node:
-    return Node(*_unpacked(source, archive, name))
-
-
-def _header(source: Source, archive: ZipFile) -> Node | None:
-    names = archive.namelist()
-    header = next((_member(source, archive, name) for name in HEADERS if name in names), None)
-    return header if header and "eval" in header.data else None
-
-
-def _reductions(source: Source, archive: ZipFile) -> list[Node]:
-    if "reductions.json" not in archive.namelist():
-        return []
-    reductions, place = _unpacked(source, archive, "reductions.json")
-    return Node({"reductions": reductions}, place).children("reductions")
-
-
 def _samples(source: Source, archive: ZipFile) -> Iterator[Node]:
     # A sample that was written again has its name twice, and the archive gives the later one.
     for name in dict.fromkeys(archive.namelist()):
@@ -145,12 +127,12 @@ def _samples(source: Source, archive: ZipFile) -> Iterator[Node]:
                 f"{source.name}: its samples are stored in chunks, which requal does not read; "
                 "open the log that it was converted from"
             )
-        yield _member(source, archive, name)
+        yield Node(*_unpacked(source, archive, name))
 
 
-def _run(source: Source, log: Node, samples: Iterable[Node], reductions: list[Node]) -> Run:
+def _run(source: Source, log: Node, samples: Iterable[Node], reductions: Node) -> Records:
     spec = log.child("eval")
-    task, version = _task(log, reductions), _validator_version(log)
+    task, version = _task(log, reductions.children("reductions")), _validator_version(log)
     remarks = Remarks()
     latest = {}
     for sample in samples:
@@ -162,25 +144,38 @@ def _run(source: Source, log: Node, samples: Iterable[Node], reductions: list[No
             "let the eval finish, and run it without --no-log-samples"
         )
     rows = [row for tries in latest.values() for row in tries]
+    has_choices = any(row.untemplated for row in rows)
     for row in rows:
         row.model, row.validator_version = task.model, version
-        if remarks.samples["choices"]:
+        if has_choices:
             row.untemplated = row.untemplated or row.input
         row.timestamp = row.timestamp or spec.get("created")
     lower, doubts = settle_scores(rows, remarks)
-    doubts += [*_partial(source, log, len(latest)), *_self_graded(log), *remarks.doubts(source)]
-    doubts += _silent_scorers(log, remarks)
+    doubts += [
+        *_partial(source, log, len(latest)),
+        *_self_graded(log),
+        *_silent_scorers(log, remarks),
+    ]
     if reducer := reducer_of(spec):
         doubts.append(reducer_doubt(reducer, applied=bool(task.reduced)))
     clusters = [f"metadata.{task.cluster_key}"] if task.cluster_key else []
     if clusters:
         cause = f"samples are clustered by {clusters[0]}, as the task says"
-        doubts.append(resolved("cluster", cause, rereads=True))
+        doubts.append(resolved("cluster", cause))
     if any(other.path.name < source.path.name for other in _other_tries(source)):
         doubts.append(resolved("retry_log", "a retry's log replaces the task's earlier ones"))
-    judged = bool(_grader(log)) or any("model_graded" in name for name in remarks.scorers)
-    return build_run(
-        rows, source, FORMAT, ORIGINS, doubts, no_axes=clusters, lower=lower, model_graded=judged
+    judged = bool(_model_in(log, "grader")) or any(
+        "model_graded" in name for name in remarks.scorers
+    )
+    return records_of(
+        rows,
+        source,
+        ORIGINS,
+        doubts,
+        no_axes=clusters,
+        lower=lower,
+        model_graded=judged,
+        task=spec.text("task"),
     )
 
 
@@ -192,7 +187,7 @@ def _task(log: Node, reductions: list[Node]) -> Task:
         model,
         own_roles=tuple(role for role in roles if _model_in(log, role) == model),
         cluster_key=cluster_key(log),
-        reduction=f"{reducer} of {spec.child('config').number('epochs')}" if reducer else "mean",
+        reduction=f"{reducer} of {spec.number('config', 'epochs')}" if reducer else "mean",
         reduced=reduced_values(reductions, reducer),
     )
 
@@ -203,9 +198,9 @@ def _status(log: Node) -> str:
 
 def _partial(source: Source, log: Node, found: int) -> list[Doubt]:
     spec = log.child("eval")
-    epochs = spec.child("config").number("epochs") or 1
-    planned = len(spec.child("dataset").values("sample_ids")) * epochs
-    planned = planned or log.child("results").number("total_samples") or 0
+    epochs = spec.number("config", "epochs") or 1
+    planned = len(spec.values("dataset", "sample_ids")) * epochs
+    planned = planned or log.number("results", "total_samples") or 0
     if found >= planned and (planned or _status(log) == "success"):
         return []
     count = f"{found:,} of {planned:,.0f} planned samples" if planned else f"{found:,} samples"
@@ -216,10 +211,10 @@ def _partial(source: Source, log: Node, found: int) -> list[Doubt]:
 
 def _scorers(log: Node) -> list[tuple[str, dict[str, Any]]]:
     """Each scorer's name and the options it was given, however this Inspect spelled them."""
-    found = [(s.need("name"), s.child("options")) for s in log.child("eval").children("scorers")]
+    found = [(s.need("name"), s.child("options")) for s in log.children("eval", "scorers")]
     found = found or [
         (s.text("scorer") or s.need("name"), s.child("params"))
-        for s in log.child("results").children("scores")
+        for s in log.children("results", "scores")
     ]
     return [(name.rpartition("/")[2], _plain(options.data)) for name, options in found]
 
@@ -234,12 +229,8 @@ def _plain(value: Any) -> Any:
 
 
 def _model_in(log: Node, role: str) -> Any:
-    given = _plain(log.child("eval").child("model_roles").get(role))
+    given = _plain(log.get("eval", "model_roles", role))
     return given["model"] if has_keys(given, "model") else given
-
-
-def _grader(log: Node) -> Any:
-    return _model_in(log, "grader")
 
 
 def _validator_version(log: Node) -> str | None:
@@ -252,7 +243,7 @@ def _validator_version(log: Node) -> str | None:
         f"{name} {json.dumps(options, sort_keys=True, ensure_ascii=False)}" if options else name
         for name, options in scorers
     }
-    grader = [f"grader {_grader(log)}"] if _grader(log) else []
+    grader = [f"grader {name}"] if (name := _model_in(log, "grader")) else []
     return "; ".join([f"task {version}", *sorted(parts), *grader])
 
 
@@ -272,10 +263,7 @@ def _self_graded(log: Node) -> list[Doubt]:
         for name, options in _scorers(log)
         if name.startswith("model_graded") and not has_keys(options, "model")
     ]
-    if not unset or _grader(log):
+    if not unset or _model_in(log, "grader"):
         return []
     cause = f"{unset[0]} was given no grader, so the model graded its own answers"
     return [blocks("self_graded", cause, "score both runs with one grader model")]
-
-
-HARNESS = Harness(FORMAT, read, task_name, is_sidecar, suffixes=(".eval",))

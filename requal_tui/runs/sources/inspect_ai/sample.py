@@ -6,28 +6,31 @@ from dataclasses import dataclass, field, replace
 from string import ascii_uppercase
 from typing import Any
 
-from requal_tui.doubts import Doubt, blocks, resolved
-from requal_tui.runs.containers.source import Source
-from requal_tui.runs.sources.common.node import Node, finite, text_parts
+from requal_tui.agents.messages import read_messages, text_of
+from requal_tui.doubts import blocks, resolved
+from requal_tui.runs.sources.common.node import Node, finite
 from requal_tui.runs.sources.common.objects import conversation
-from requal_tui.runs.sources.common.rows import Row, counted_in, grading_digest
+from requal_tui.runs.sources.common.rows import Row, grading_digest
 
 GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
 WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 NOT_GRADED = ("grader_failed", "scoring_failed", "excluded")
 ATTACHMENT = "attachment://"
+WITH_ATTACHMENTS = ("input", "choices", "messages", "output", "scores")
+CACHED = resolved("cached", "latency, tokens and cost are unknown where Inspect's cache answered")
+ROLES = resolved("roles", "calls made in another role are not the model's usage")
 REMARKS = {
-    doubt.kind: doubt
-    for doubt in (
-        resolved("cached", "latency, tokens and cost are unknown where Inspect's cache answered"),
-        resolved("retried", "where Inspect retried after an error, the first try is scored"),
-        resolved("invalidated", "invalidated samples are left unscored"),
-        resolved("limit", "samples cut short by a limit are scored as they stand"),
-        resolved("choices", "a question's choices are part of its input", rereads=True),
-        resolved("roles", "calls made in another role are not the model's usage", rereads=True),
-        blocks("fallback", "a fallback model answered some calls", "run again with no fallback"),
-    )
+    "error_retries": resolved(
+        "retried", "where Inspect retried after an error, the first try is scored"
+    ),
+    "invalidation": resolved("invalidated", "invalidated samples are left unscored"),
+    "limit": resolved("limit", "samples cut short by a limit are scored as they stand"),
+    "choices": resolved("choices", "a question's choices are part of its input"),
+    "model_fallbacks": blocks(
+        "fallback", "a fallback model answered some calls", "run again with no fallback"
+    ),
 }
+"""The doubt about a sample that has the key."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +51,6 @@ class Task:
 class Remarks:
     """Tallies over one log's samples, from which its doubts and checks are worked out."""
 
-    samples: Counter[str] = field(default_factory=Counter)
     scorers: set[str] = field(default_factory=set)
     readable: set[str] = field(default_factory=set)
     lettered: set[str] = field(default_factory=set)
@@ -57,54 +59,46 @@ class Remarks:
     keys: dict[str, dict[str, None]] = field(default_factory=dict)
     """The keys of each scorer that gives several values."""
 
-    def doubts(self, source: Source) -> list[Doubt]:
-        return [REMARKS[k].at(counted_in(source, n, "sample")) for k, n in self.samples.items()]
-
 
 def sample_rows(sample: Node, task: Task, remarks: Remarks) -> list[Row]:
-    attachments = sample.child("attachments")
-    item = _item(sample, task, attachments)
+    if attachments := sample.child("attachments"):
+        sample.data |= {key: _resolved(sample.get(key), attachments) for key in WITH_ATTACHMENTS}
+    item = _item(sample, task)
     failed = sample.children("error_retries")
     rows = [replace(item, attempt=n, error=_error(e)) for n, e in enumerate(failed, 1)]
     row = replace(item, attempt=len(failed) + 1, checks={}, reasons={}, results={})
-    _read_answer(row, sample, attachments)
+    _read_answer(row, sample)
     solving, in_roles, scoring = _model_calls(sample, task.model)
-    others = [c.child("output").child("usage") for c in in_roles + scoring if not _is_cached(c)]
+    others = [c.child("output", "usage") for c in in_roles + scoring if not _is_cached(c)]
     if without_events := not (solving or scoring):
-        others = [u for role in task.own_roles if (u := sample.child("role_usage").child(role))]
-    cached = any(map(_is_cached, solving))
-    if not cached:
+        others = [u for role in task.own_roles if (u := sample.child("role_usage", role))]
+    if any(map(_is_cached, solving)):
+        row.doubts = (CACHED,)
+    else:
         row.latency_ms = None if row.error else _latency_ms(sample, solving)
-        _read_usage(row, sample.child("model_usage").child(task.model), others)
+        _read_usage(row, sample.child("model_usage", task.model), others)
     if not sample.get("invalidation"):
         _read_scores(row, sample, task.reduced.get(row.id, {}), remarks)
-    seen = {
-        "cached": cached,
-        "retried": failed,
-        "invalidated": sample.get("invalidation"),
-        "fallback": sample.get("model_fallbacks"),
-        "limit": sample.get("limit"),
-        "choices": sample.get("choices"),
-        "roles": others if without_events else in_roles,
-    }
-    remarks.samples.update(kind for kind, found in seen.items() if found)
+    row.doubts += tuple(doubt for key, doubt in REMARKS.items() if sample.get(key))
+    if others if without_events else in_roles:
+        row.doubts += (ROLES,)
     return [*rows, row]
 
 
-def _item(sample: Node, task: Task, attachments: Node) -> Row:
+def _item(sample: Node, task: Task) -> Row:
     item = Row(
         sample.need("id"),
         repeat=sample.number("epoch") or 1,
-        input=_input(sample, attachments),
+        input=_input(sample),
         expected=_target(sample),
         timestamp=sample.get("started_at"),
         fields={"metadata": sample.get("metadata")},
     )
     if task.cluster_key:
-        cluster = sample.child("metadata").get(task.cluster_key)
+        cluster = sample.get("metadata", task.cluster_key)
         item.cluster = f"sample {item.id}" if cluster is None else str(cluster)
     targets = item.expected if isinstance(item.expected, list) else [item.expected]
-    if choices := [str(choice) for choice in _resolved(sample.values("choices"), attachments)]:
+    if choices := [str(choice) for choice in sample.values("choices")]:
         # Choices may be shuffled afresh in each run, which changes the letters but not the item.
         lettered = dict(zip([*ascii_uppercase, *range(1, len(choices))], choices, strict=False))
         targets = [lettered.get(str(target), target) for target in targets]
@@ -126,21 +120,15 @@ def _resolved(value: Any, attachments: Node) -> Any:
     return [_resolved(inner, attachments) for inner in value] if isinstance(value, list) else value
 
 
-def _content(message: Node, attachments: Node) -> str:
-    message = Node(_resolved(message.data, attachments), message.place, message.path)
-    if isinstance(message.get("content"), list):
-        return text_parts(message.children("content"), separator="\n")
-    return message.text("content") or ""
-
-
-def _input(sample: Node, attachments: Node) -> Any:
+def _input(sample: Node) -> Any:
     if not isinstance(sample.get("input"), list):
-        return _resolved(sample.get("input"), attachments)
+        return sample.get("input")
     # Only the role and the words: a message's id is new in every run.
-    return [
-        {"role": turn.text("role"), "content": _content(turn, attachments)}
-        for turn in sample.children("input")
-    ]
+    return [_words(turn) for turn in sample.children("input")]
+
+
+def _words(message: Node) -> dict[str, Any]:
+    return {"role": message.text("role"), "content": text_of(message.get("content"))}
 
 
 def _target(sample: Node) -> Any:
@@ -155,45 +143,39 @@ def _error(error: Node) -> str:
     return message
 
 
-def _read_answer(row: Row, sample: Node, attachments: Node) -> None:
+def _read_answer(row: Row, sample: Node) -> None:
     output = sample.child("output")
     choice = output.first("choices")
-    if choice:
-        row.refused = choice.text("stop_reason") == "content_filter"
+    row.refused = choice.text("stop_reason") == "content_filter"
     if sample.get("error") is not None:
         row.error = _error(sample.child("error"))
     elif not row.refused:
         row.error = output.text("error") or None
-    text = _resolved(output.text("completion"), attachments)
-    row.output = text or _content(choice.child("message"), attachments)
+    row.output = output.text("completion") or text_of(choice.get("message", "content"))
     if row.error and not row.output:
         row.output = None
-    row.tool_calls = [
-        _call(call, attachments)
+    messages = [
+        _message(message)
         for message in sample.children("messages")
-        if message.get("source") != "input"
-        for call in message.children("tool_calls")
+        if message.get("source") != "input" or message.get("role") in ("system", "user")
     ]
-    row.transcript = conversation(
-        [
-            _message(message, attachments)
-            for message in sample.children("messages")
-            if message.get("source") != "input" or message.get("role") in ("system", "user")
-        ]
-    )
-    row.results["stop_reason"] = choice.text("stop_reason")
-    row.results["limit"] = sample.child("limit").text("type")
+    row.transcript = conversation(messages)
+    row.read_calls(messages)
+    row.results = {"stop_reason": choice.text("stop_reason"), "limit": sample.text("limit", "type")}
 
 
-def _message(message: Node, attachments: Node) -> dict[str, Any]:
-    """A message in OpenAI's shape."""
-    shaped: dict[str, Any] = {
-        "role": message.text("role"),
-        "content": _content(message, attachments),
-    }
+def _message(message: Node) -> dict[str, Any]:
+    """A message in OpenAI's shape. A call that the provider ran stays in its content."""
+    shaped, content = _words(message), message.get("content")
+    if isinstance(content, list) and read_messages({"role": "assistant", "content": content}).calls:
+        shaped["content"] = content
     if calls := message.children("tool_calls"):
         shaped["tool_calls"] = [
-            {"id": call.get("id"), "type": "function", "function": _call(call, attachments)}
+            {
+                "id": call.get("id"),
+                "type": "function",
+                "function": {"name": call.text("function"), "arguments": call.get("arguments")},
+            }
             for call in calls
         ]
     if message.get("tool_call_id"):
@@ -201,11 +183,6 @@ def _message(message: Node, attachments: Node) -> dict[str, Any]:
     if error := message.child("error"):
         shaped |= {"content": f"Error: {error.get('message')}", "is_error": True}
     return shaped
-
-
-def _call(call: Node, attachments: Node) -> dict[str, Any]:
-    arguments = _resolved(call.get("arguments"), attachments)
-    return {"name": call.text("function"), "arguments": arguments}
 
 
 def _model_calls(sample: Node, model: str) -> tuple[list[Node], list[Node], list[Node]]:
@@ -229,8 +206,8 @@ def _is_cached(call: Node) -> bool:
 
 
 def _latency_ms(sample: Node, calls: list[Node]) -> float | None:
-    timed = sum(call.child("output").number("time") or 0 for call in calls)
-    seconds = timed or sample.child("output").number("time") or sample.number("working_time")
+    timed = sum(call.number("output", "time") or 0 for call in calls)
+    seconds = timed or sample.number("output", "time") or sample.number("working_time")
     return None if seconds is None else 1000 * seconds
 
 
@@ -274,7 +251,7 @@ def _read_scores(row: Row, sample: Node, reduced: dict[str, Any], remarks: Remar
                 remarks.unreadable[name] += 1
                 grade = 0.0
             row.checks[name] = grade
-            row.reasons[name] = _resolved(score.text("explanation"), sample.child("attachments"))
+            row.reasons[name] = score.text("explanation")
     if len(row.reasons) == 1:
         (row.reason,) = row.reasons.values()
 

@@ -24,7 +24,7 @@ FEWEST_FOR_A_PATTERN = 8
 def reducer_of(spec: Node) -> str | None:
     """What the headline makes of a sample's epochs, unless that is their mean."""
     config = spec.child("config")
-    reducer = spec.child("headline_metric").text("reducer")
+    reducer = spec.text("headline_metric", "reducer")
     reducer = reducer or str(next(iter(config.values("epochs_reducer")), "mean"))
     several = (config.number("epochs") or 1) > 1
     return one_line(reducer, 40) if several and reducer not in AS_REPEATS else None
@@ -44,7 +44,7 @@ def reduced_values(reductions: list[Node], reducer: str | None) -> dict[str, dic
 def reducer_doubt(reducer: str, *, applied: bool) -> Doubt:
     if applied:
         cause = f"a sample's epochs are reduced by {reducer}, as the task says"
-        return resolved("reducer", cause, rereads=True)
+        return resolved("reducer", cause)
     return blocks(
         "reducer",
         f"the task reduces epochs by {reducer}, but the log has no reductions, so the mean is used",
@@ -55,7 +55,7 @@ def reducer_doubt(reducer: str, *, applied: bool) -> Doubt:
 def cluster_key(log: Node) -> str | None:
     """The metadata key that a metric such as `stderr(cluster=...)` groups the samples by."""
     spec = log.child("eval")
-    scorers = [*spec.children("scorers"), *log.child("results").children("scores")]
+    scorers = [*spec.children("scorers"), *log.children("results", "scores")]
     return next(_cluster_options([spec.get("metrics"), *(s.get("metrics") for s in scorers)]), None)
 
 

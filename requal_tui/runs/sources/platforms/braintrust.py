@@ -6,16 +6,12 @@ from typing import Any
 
 from requal_tui.doubts import blocks
 from requal_tui.runs.containers.source import Source
-from requal_tui.runs.frame import Run
-from requal_tui.runs.sources.common.export import Export
-from requal_tui.runs.sources.common.finding import mentions, records_in, table_of_records
-from requal_tui.runs.sources.common.grades import Grade, by_check
-from requal_tui.runs.sources.common.harness import Harness
+from requal_tui.runs.layout import Records
+from requal_tui.runs.sources.common.export import Export, Grade
+from requal_tui.runs.sources.common.finding import pages_in, records_in, table_of_records
 from requal_tui.runs.sources.common.node import Node, has_keys
-from requal_tui.runs.sources.common.objects import exchange
+from requal_tui.runs.sources.common.objects import longest_exchange
 
-FORMAT = "Braintrust"
-MARKS = ("root_span_id", "span_attributes")
 NESTED = ("scores", "metadata", "metrics", "span_parents", "span_attributes")
 PLACES = {
     "input": "input",
@@ -38,47 +34,41 @@ Item = tuple[Node, list[Node]]
 """A root span, and all the spans of its trace."""
 
 
-def read(source: Source, model: str | None) -> Run | None:
-    document, rootless = source.json_document, False
+def read(source: Source, model: str | None) -> Records | None:
+    document, rootless = source.json_document, 0
     if _is_local(document):
         items = [(root, [root]) for root in Node(document, source.name).children("results")]
-    elif spans := _spans(source):
-        items, rootless = _traces(spans)
     else:
-        return None
+        events = [span for page in pages_in(source, "events") for span in page.children("events")]
+        spans = events or list(records_in(source, NESTED))
+        if not spans or not has_keys(spans[0].data, "root_span_id", "span_attributes"):
+            return None
+        items, rootless = _traces(spans)
     items = [item for item in items if model and item[0].get("experiment_id") == model] or items
     records = [_record(*item) for item in items]
     for record, name in zip(records, _models(items), strict=True):
         record["model"] = name
-    export = Export(table_of_records(records, source), FORMAT)
+    export = Export(table_of_records(records, source))
     export.take(**PLACES)
-    export.describe("metadata", without="scorer_errors")
-    export.grades |= by_check((_grades(*item) for item in items), "scores", source.name)
-    export.model_graded = any(
+    export.describe("metadata")
+    export.ignore("metadata.scorer_errors")
+    export.grade_lists((_grades(*item) for item in items), "scores", {})
+    judged = any(
         sum(_kind(span) == "llm" for span in trace) > len(_calls(trace)) for _, trace in items
     )
-    export.doubts += [ROOTLESS] * rootless
-    return export.run()
+    export.note(ROOTLESS, rootless)
+    return export.finish(model_graded=judged)
 
 
 def _is_local(document: Any) -> bool:
-    if not has_keys(document, "summary", "results") or not isinstance(document["results"], list):
-        return False
-    named = any(has_keys(document["summary"], key) for key in ("project_name", "projectName"))
-    return named and all(has_keys(first, "input", "scores") for first in document["results"][:1])
+    match document:
+        case {"summary": {"project_name": _} | {"projectName": _}, "results": list() as results}:
+            return all(has_keys(first, "input", "scores") for first in results[:1])
+    return False
 
 
-def _spans(source: Source) -> list[Node]:
-    first = source.first_record or source.json_document
-    events = first["events"] if has_keys(first, "events") else None
-    if isinstance(events, list) and events and has_keys(events[0], *MARKS):
-        return [span for page in records_in(source, ()) for span in page.children("events")]
-    spans = records_in(source, NESTED) if mentions(source, *MARKS) else []
-    return spans if spans and has_keys(spans[0].data, *MARKS) else []
-
-
-def _traces(spans: list[Node]) -> tuple[list[Item], bool]:
-    """The items, and whether any trace lacks its root. Pages may hold a span's older versions."""
+def _traces(spans: list[Node]) -> tuple[list[Item], int]:
+    """The items, and how many traces lack their root. Pages may hold a span's older versions."""
     latest: dict[str | int, Node] = {}
     for n, span in sorted(enumerate(spans), key=lambda pair: str(pair[1].get("_xact_id"))):
         latest[str(span.get("id") or span.get("span_id") or "") or n] = span
@@ -87,7 +77,7 @@ def _traces(spans: list[Node]) -> tuple[list[Item], bool]:
         traces[span.need("root_span_id")].append(span)
     roots = [next(filter(_is_root, trace), None) for trace in traces.values()]
     items = [(root, trace) for root, trace in zip(roots, traces.values(), strict=True) if root]
-    return items, len(items) < len(traces)
+    return items, len(traces) - len(items)
 
 
 def _is_root(span: Node) -> bool:
@@ -95,7 +85,7 @@ def _is_root(span: Node) -> bool:
 
 
 def _kind(span: Node) -> Any:
-    return span.child("span_attributes").get("type")
+    return span.get("span_attributes", "type")
 
 
 def _calls(trace: list[Node]) -> list[Node]:
@@ -103,7 +93,7 @@ def _calls(trace: list[Node]) -> list[Node]:
     grading = {
         str(span.get("span_id"))
         for span in trace
-        if _kind(span) == "score" or span.child("span_attributes").get("purpose") == "scorer"
+        if _kind(span) == "score" or span.get("span_attributes", "purpose") == "scorer"
     }
     children = defaultdict(list)
     for span in trace:
@@ -121,15 +111,14 @@ def _record(root: Node, trace: list[Node]) -> dict[str, Any]:
     record = {k: root.get(k) for k in ("input", "output", "expected", "error", "metadata", "tags")}
     calls = _calls(trace)
     for field in (name for role, name in PLACES.items() if role.endswith("_tokens")):
-        counts = [call.child("metrics").number(field.removeprefix("metrics.")) for call in calls]
+        counts = [call.number(*field.split(".")) for call in calls]
         known = [count for count in counts if count is not None]
         record[field] = sum(known) if known else None
     # The root's time includes the scoring.
     times = next((span for span in trace if _kind(span) == "task"), root).child("metrics")
     if (start := times.number("start")) is not None and (end := times.number("end")) is not None:
         record["metrics.end"] = end - start
-    exchanges = (exchange(call.get("input"), call.get("output")) or [] for call in calls)
-    record["llm spans"] = max(exchanges, key=len, default=None) or None
+    record["llm spans"] = longest_exchange((c.get("input"), c.get("output")) for c in calls)
     return record
 
 
@@ -138,9 +127,7 @@ def _models(items: list[Item]) -> list[str | None]:
     experiments = [root.text("experiment_id") for root, _ in items]
     if len(set(experiments)) > 1:
         return experiments
-    names = {c.child("metadata").text("model") for _, trace in items for c in _calls(trace)} - {
-        None
-    }
+    names = {c.text("metadata", "model") for _, trace in items for c in _calls(trace)} - {None}
     return [names.pop() if len(names) == 1 else None] * len(items)
 
 
@@ -152,10 +139,7 @@ def _grades(root: Node, trace: list[Node]) -> Iterator[Grade]:
         reason = None if span is root else about.get("rationale") or about.get("reason")
         for name, value in span.child("scores").data.items():
             if value is not None and (span is root or name not in own):
-                yield Grade(name, value, reason)
+                yield name, value, reason
     scored = {name for span in trace for name in span.child("scores").data}
-    raised = root.child("metadata").child("scorer_errors").data
-    yield from (Grade(name, None) for name in raised if name not in scored)
-
-
-HARNESS = Harness(FORMAT, read)
+    raised = root.child("metadata", "scorer_errors").data
+    yield from ((name, None, None) for name in raised if name not in scored)

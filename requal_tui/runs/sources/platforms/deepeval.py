@@ -1,20 +1,16 @@
 """A DeepEval test run."""
 
 import re
-from dataclasses import replace
 from typing import Any
 
 from requal_tui.runs.containers.source import Source
-from requal_tui.runs.frame import Run
 from requal_tui.runs.ids import told_apart
+from requal_tui.runs.layout import Records
 from requal_tui.runs.sources.common.export import Export
 from requal_tui.runs.sources.common.finding import table_of_records
-from requal_tui.runs.sources.common.grades import Grade, by_check
-from requal_tui.runs.sources.common.harness import Harness
 from requal_tui.runs.sources.common.node import Node, has_keys
 from requal_tui.runs.sources.common.rows import grading_digest
 
-FORMAT = "DeepEval"
 KINDS = ("testCases", "conversationalTestCases")
 POSITIONAL = re.compile(r"^(conversational_)?test_case_\d+$|\[(test_?case|golden|case)\d+\]$")
 PLACES = {
@@ -22,7 +18,7 @@ PLACES = {
     "input": "input",
     "output": "actualOutput",
     "expected": "expectedOutput",
-    "passed": "success",
+    "score": "success",
     "tool_calls": "toolsCalled",
     "transcript": "turns",
     "latency_s": "completionTime",
@@ -32,10 +28,9 @@ PLACES = {
     "model": "hyperparameters.model",
     "assertions": "threshold",
 }
-AS_THEY_ARE = ("input", "actualOutput", "expectedOutput", "tags", "completionTime", "tokenCost")
 
 
-def read(source: Source, model: str | None) -> Run | None:
+def read(source: Source, model: str | None) -> Records | None:
     document = source.json_document
     document = document["testRunData"] if has_keys(document, "testRunData") else document
     if not _recognises(document):
@@ -44,26 +39,30 @@ def read(source: Source, model: str | None) -> Run | None:
     cases = [case for kind in KINDS for case in report.children(kind)]
     settings = {key.lower(): value for key, value in report.child("hyperparameters").data.items()}
     named = {PLACES["model"]: settings.get("model")}
-    export = Export(table_of_records([_record(case) | named for case in cases], source), FORMAT)
+    export = Export(table_of_records([_record(case) | named for case in cases], source))
     export.take(**PLACES)
     # Under pytest, every case of a test function has that function's name.
-    export.roles["id"] = told_apart(export.roles["id"], export.table.column("input"))
+    names = told_apart(export.table.column("name"), export.table.column("input"))
+    export.put("id", names, "name")
     export.describe("metadata")
     metrics = [_metrics(case) for case in cases]
-    export.model_graded = any(m.get("evaluationModel") for found in metrics for m in found)
+    scores = ([(m.need("name"), m.get("score"), None) for m in found] for found in metrics)
+    for name, (texts, _) in export.by_name(scores).items():
+        export.keep(f"scores.{name}", texts)
     # The score's direction has changed between versions for some metrics, so `success` counts.
-    verdicts = ([Grade(m.need("name"), _held(m), _reason(m)) for m in found] for found in metrics)
-    for name, graded in by_check(verdicts, "metricsData", source.name).items():
-        export.grades[name] = replace(graded, lower=False)
-    scores = ([Grade(m.need("name"), m.get("score")) for m in found] for found in metrics)
-    export.results |= {g.field: g.texts for g in by_check(scores, "scores", source.name).values()}
-    return export.run(output_is_optional=True)
+    verdicts = [
+        [(m.need("name"), _held(m), m.get("reason") or m.get("error")) for m in found]
+        for found in metrics
+    ]
+    export.grade_lists(verdicts, "metricsData", {v[0]: False for row in verdicts for v in row})
+    judged = any(metric.get("evaluationModel") for found in metrics for metric in found)
+    return export.finish(model_graded=judged, has_answers=False)
 
 
 def _recognises(report: Any) -> bool:
     lists = [report[k] for k in KINDS if has_keys(report, k) and isinstance(report[k], list)]
     graded = any(has_keys(case, "metricsData") for cases in lists for case in cases[:100])
-    return graded or (bool(lists) and has_keys(report, "metricsScores"))
+    return graded or (bool(lists) and "metricsScores" in report)
 
 
 def _metrics(case: Node) -> list[Node]:
@@ -73,45 +72,38 @@ def _metrics(case: Node) -> list[Node]:
     return case.children("metricsData") + checked
 
 
-def _held(metric: Node) -> bool | None:
-    return None if metric.get("error") or metric.get("success") is None else metric.flag("success")
+def _held(metric: Node) -> Any:
+    return None if metric.get("error") else metric.flag("success")
 
 
-def _reason(metric: Node) -> Any:
-    return metric.get("reason") or metric.get("error")
-
-
-def _success(case: Node) -> bool | None:
+def _success(case: Node) -> Any:
     """DeepEval fails a case whose metric raised, which says nothing about the model."""
     deciding = [metric for metric in _metrics(case) if not metric.get("flaky")]
-    if any(_held(metric) is False for metric in deciding):
+    if False in map(_held, deciding):
         return False
-    if any(metric.get("error") for metric in deciding):
-        return None
     # A case passes when nothing was checked. One that failed was checked, if not in these lists.
-    held = _held(case)
-    return None if held and not deciding else held
+    is_unchecked = _held(case) and not deciding
+    return None if is_unchecked or any(m.get("error") for m in deciding) else _held(case)
 
 
 def _record(case: Node) -> dict[str, Any]:
-    record = {key: case.get(key) for key in (*AS_THEY_ARE, "inputTokenCount", "outputTokenCount")}
-    calls = case.children("toolsCalled")
-    if turns := case.children("turns"):
-        said = [turn for turn in turns if turn.get("role") == "assistant"]
-        calls = [call for turn in turns for call in turn.children("toolsCalled")]
+    record = {key: case.get(key) for key in (*PLACES.values(), "tags")}
+    turns = case.children("turns")
+    if turns:
+        said = [turn.get("content") for turn in turns if turn.get("role") == "assistant"]
         record |= {
             "input": case.get("scenario") or turns[0].get("content"),
-            "actualOutput": said[-1].get("content") if said else None,
+            "actualOutput": said[-1] if said else None,
             "expectedOutput": case.get("expectedOutcome"),
-            "turns": [message for n, turn in enumerate(turns) for message in _messages(turn, n)],
         }
-    name = case.text("name") or ""
+    calls = [_call(call) for each in turns or [case] for call in each.children("toolsCalled")]
     limits = {(m.need("name"), m.number("threshold") or 0) for m in case.children("metricsData")}
     return record | {
-        "name": None if POSITIONAL.search(name) else name,
+        "name": None if POSITIONAL.search(case.text("name") or "") else case.get("name"),
         "success": _success(case),
         "metadata": case.get("metadata") or case.get("additionalMetadata"),
-        "toolsCalled": [_call(call) for call in calls],
+        "toolsCalled": calls or None,
+        "turns": [each for n, turn in enumerate(turns) for each in _messages(turn, n)] or None,
         "threshold": grading_digest(sorted(limits), record["expectedOutput"]) if limits else None,
     }
 
@@ -130,6 +122,3 @@ def _messages(turn: Node, number: int) -> list[dict[str, Any]]:
         messages.append({"role": "assistant", "content": None, "tool_calls": [made]})
         messages.append({"role": "tool", "tool_call_id": key, "content": call.get("output")})
     return [*messages, {"role": turn.get("role"), "content": turn.get("content")}]
-
-
-HARNESS = Harness(FORMAT, read, binary_is_verdict=True)

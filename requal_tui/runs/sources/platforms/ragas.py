@@ -1,19 +1,17 @@
 """The table that Ragas's `evaluate(...).to_pandas()` gives: samples, and a column per metric."""
 
 import re
-from typing import Any
 
+from requal_tui.agents.messages import read_messages
 from requal_tui.runs.containers.source import Source
-from requal_tui.runs.frame import Run
-from requal_tui.runs.sources.common import objects
+from requal_tui.runs.layout import Records
 from requal_tui.runs.sources.common.export import INDEX, Export
-from requal_tui.runs.sources.common.finding import mentions, table_with
-from requal_tui.runs.sources.common.grades import as_numbers
-from requal_tui.runs.sources.common.harness import Harness
+from requal_tui.runs.sources.common.finding import table_with
+from requal_tui.runs.sources.common.objects import each_object, last_words
 from requal_tui.runs.spellings import roles_named
 from requal_tui.runs.table import Table
+from requal_tui.runs.values.cells import grades
 
-FORMAT = "Ragas"
 CONTEXTS = r"(retrieved|reference)_(contexts|context_ids|tool_calls|topics)|multi_responses|rubrics"
 SAMPLE = re.compile(
     rf"user_input|response|reference|persona_name|query_(style|length)|({CONTEXTS})(\..*)?|{INDEX}"
@@ -31,27 +29,19 @@ JUDGED = (
 )
 
 
-def read(source: Source, model: str | None) -> Run | None:
-    if not mentions(source, "user_input", f"reference|{CONTEXTS}|{OWN_METRICS}"):
-        return None
+def read(source: Source, model: str | None) -> Records | None:
     if (table := table_with(source, "user_input$")) is None or not (metrics := _metrics(table)):
         return None
-    export = Export(table, FORMAT)
+    export = Export(table)
     export.take(input="user_input", output="response", expected="reference")
-    turns = objects.each_object(table.column("user_input"), objects.conversation)
-    if turns.count():
-        export.put("transcript", turns, "user_input")
-        export.put("input", objects.each_object(turns, _opening), "user_input")
-        export.put("output", objects.each_object(turns, objects.last_words), "user_input")
-    export.results |= {n: c for n, c in table.columns.items() if re.match(CONTEXTS, n)}
+    export.find_transcript(table.column("user_input"), "user_input")
+    if (turns := export.roles.get("transcript")) is not None:
+        export.put("input", each_object(turns, lambda t: read_messages(t).opening), "user_input")
+        export.put("output", each_object(turns, last_words), "user_input")
+    export.results |= {name for name in table.columns if re.match(CONTEXTS, name)}
     for name in metrics:
-        export.grade(name, name, lower=name.startswith("noise_sensitivity") or None)
-    export.model_graded = any(re.search(JUDGED, name) for name in metrics)
-    return export.run()
-
-
-def _opening(messages: list[dict[str, Any]]) -> Any:
-    return messages[0].get("content")
+        export.grade_column(name, name, lower=name.startswith("noise_sensitivity") or None)
+    return export.finish(model_graded=any(re.search(JUDGED, name) for name in metrics))
 
 
 def _metrics(table: Table) -> list[str]:
@@ -62,7 +52,7 @@ def _metrics(table: Table) -> list[str]:
         name: found
         for name in others
         if name in own or name == "exact_match" or not roles_named(name)
-        if (found := as_numbers(table.columns[name], comma_is_decimal=table.separator == ";"))
+        if (found := grades(table.columns[name], comma_is_decimal=table.separator == ";"))
         is not None
     }
     if any(roles_named(name) & {"passed", "score"} for name in others if name not in numbers):
@@ -75,6 +65,3 @@ def _metrics(table: Table) -> list[str]:
     # Without a metric that only Ragas has, the table must be just as Ragas writes it.
     has_contexts = any(re.match(CONTEXTS, name) for name in table.columns)
     return graded if has_contexts and varying and len(numbers) == len(others) else []
-
-
-HARNESS = Harness(FORMAT, read)

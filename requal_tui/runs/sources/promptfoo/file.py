@@ -1,43 +1,36 @@
 """Finds promptfoo's results in a file, and decodes only what is read of each."""
 
-import re
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
 import msgspec
-from msgspec import UNSET, Raw, Struct
+from msgspec import Raw, Struct
 
 from requal_tui.errors import BadInputError
 from requal_tui.runs.containers.source import Source, parse_json
-from requal_tui.runs.sources.common.node import NOT_STRICT_JSON, Node, has_keys
-from requal_tui.runs.sources.common.typed import Decoder
+from requal_tui.runs.sources.common.node import DAMAGED, NOT_STRICT_JSON, Node, has_keys
+from requal_tui.runs.sources.marks import PROMPTFOO
 from requal_tui.runs.sources.promptfoo.shapes import Request, Result
 
-REQUEST, RESULT = Decoder(Request), Decoder(Result)
+AS_GIVEN = ("vars", "value", "config", "output", "metadata", "namedScores")
+"""The keys whose values are the user's own, and so keep their nulls."""
 TAKEN, NULL = Request(), Raw(b"null")
-OPENING = re.compile(rb'[^[]*"results":\s*\{\s*"version"')
+_decode = msgspec.json.Decoder(Result).decode
 
 
 class Results:
-    def __init__(self, name: str, records: Iterable[tuple[int, Any]], summary: Node | None) -> None:
+    """Decoding straight into structs is many times faster than `Node`."""
+
+    def __init__(self, records: Iterable[tuple[int, Any]], summary: Node, task: str | None) -> None:
         """`records` are numbered by line or, in a document's `summary`, by position."""
-        self._name, self._summary = name, summary
-        self.timestamp = summary.get("timestamp") if summary else None
-        prompts = summary.child("table").child("head").children("prompts") if summary else []
-        self.headings = [c.text(key) for c in prompts for key in ("provider", "label", "display")]
-        """The providers and prompts in order, in files from before `promptIdx`."""
+        self.summary, self.task = summary, task
         self.requests: list[Request] = []
         self._numbers: list[int] = []
-        self._faults: dict[int, BadInputError] = {}
-        for n, (number, record) in enumerate(records):
+        self._faults: dict[int, Exception] = {}
+        for number, record in records:
             self._numbers.append(number)
-            where = (name, None, self.where(n)[1]) if summary else (name, number, "")
-            try:
-                self.requests.append(RESULT.read(record, *where))
-            except BadInputError as error:  # it counts only if the row is of the wanted model
-                self.requests.append(REQUEST.read(record, *where))
-                self._faults[n] = error
+            self.requests.append(self._decoded(record, len(self.requests)))
 
     def take(self, n: int) -> Result:
         """A result, once: it is let go, so that a large file is not held twice."""
@@ -46,11 +39,30 @@ class Results:
             raise self._faults[n]
         return result
 
-    def where(self, n: int, key: str = "") -> tuple[str, str]:
-        """The place and the path of a result's key, for an error."""
-        if not self._summary:
-            return f"{self._name}:{self._numbers[n]}", key
-        return self._name, f"{self._summary.path}.results[{self._numbers[n]}].{key}".strip(".")
+    def damage(self, n: int, error: Exception) -> BadInputError:
+        place = f": results[{self._numbers[n]}]" if self.summary else f":{self._numbers[n]}"
+        return BadInputError(f"{self.summary.place}{place}: {error}; {DAMAGED}")
+
+    def _decoded(self, record: Any, n: int) -> Request:
+        if isinstance(record, bytes | Raw):
+            with suppress(*NOT_STRICT_JSON):
+                return _decode(record)
+            record = parse_json(bytes(record), self.summary.place, self._numbers[n])
+        for kind in (Result, Request):  # a result's damage counts only for its own model
+            try:
+                return msgspec.convert(_without_nulls(record), kind)
+            except (msgspec.ValidationError, UnicodeEncodeError) as error:
+                self._faults[n] = self.damage(n, error)
+        raise self._faults[n]
+
+
+def _without_nulls(value: Any) -> Any:
+    """A null reads as nothing, as it does with `Node`."""
+    if isinstance(value, list):
+        return [_without_nulls(inner) for inner in value if inner is not None]
+    if not isinstance(value, dict):
+        return value
+    return {k: v if k in AS_GIVEN else _without_nulls(v) for k, v in value.items() if v is not None}
 
 
 class _Table(Struct):
@@ -62,8 +74,7 @@ class _Summary(Struct):
     results: list[Raw]
     timestamp: Any = None
     table: _Table | None = None
-    stats: Any = UNSET
-    prompts: Any = UNSET
+    prompts: Any = None
 
 
 class _Config(Struct):
@@ -78,31 +89,24 @@ class _Document(Struct):
 def results_in(source: Source) -> Results | None:
     """The command line wraps the summary in `results`; the library gives it bare."""
     if has_keys(source.first_record, "testIdx", "promptIdx", "provider", "success"):
-        return Results(source.name, source.lines(), None)
+        return Results(source.lines(), Node({}, source.name), None)
     document = _document(source)
-    if not has_keys(document, "results"):
-        return None
-    for summary, path in ((document["results"], "results"), (document, "")):
-        if has_keys(summary, "version", "results") and _are_results(summary):
-            records = ((n, r) for n, r in enumerate(summary["results"]) if r not in (None, NULL))
-            return Results(source.name, records, Node(summary, source.name, path))
-    return None
-
-
-def description(source: Source) -> str | None:
-    document = _document(source)
-    return Node(document, source.name).child("config").text("description") if document else None
-
-
-def _are_results(summary: dict[str, Any]) -> bool:
-    if not isinstance(summary["results"], list):
-        return False
-    first: Any = next(iter(summary["results"]), None)
-    if isinstance(first, Raw):
-        first = parse_json(bytes(first), "")
-    if first is None:
-        return has_keys(summary, "stats", "prompts")
-    return has_keys(first, "provider", "prompt", "success") and isinstance(first["provider"], dict)
+    match document:
+        case {"results": {"version": _, "results": list() as found} as summary}:
+            pass
+        case {"version": _, "results": list() as found} as summary:
+            pass
+        case _:
+            return None
+    records = [(n, record) for n, record in enumerate(found) if record not in (None, NULL)]
+    first = records[0][1] if records else None
+    match parse_json(bytes(first), source.name) if isinstance(first, Raw) else first:
+        case {"provider": dict(), "prompt": _, "success": _}:
+            pass
+        case other if other is not None or summary.get("prompts") is None:
+            return None
+    task = Node(document, source.name).text("config", "description")
+    return Results(records, Node(summary, source.name), task)
 
 
 def _document(source: Source) -> Any:
@@ -110,7 +114,7 @@ def _document(source: Source) -> Any:
 
     Any other document is parsed whole, once for all the readers that look at it.
     """
-    if OPENING.match(source.head) and not source.is_json_lines:
+    if PROMPTFOO.match(source.head) and not source.is_json_lines:
         with suppress(*NOT_STRICT_JSON):
             found = msgspec.json.decode(source.text(), type=_Document)
             results, found.results.results = found.results.results, []

@@ -1,17 +1,17 @@
 """One of promptfoo's results: a test, a prompt and a provider."""
 
 import re
-from collections.abc import Iterator
 from functools import lru_cache
 from operator import attrgetter
 from typing import Any
 
-from msgspec import UNSET
+from msgspec import ValidationError
 from msgspec.structs import astuple, fields
 
-from requal_tui.runs.sources.common.node import finite, has_keys
-from requal_tui.runs.sources.common.objects import conversation
-from requal_tui.runs.sources.common.rows import Row, as_text, grading_digest
+from requal_tui.doubts import resolved
+from requal_tui.runs.sources.common.node import finite
+from requal_tui.runs.sources.common.objects import as_text, conversation
+from requal_tui.runs.sources.common.rows import Row, grading_digest
 from requal_tui.runs.sources.promptfoo.shapes import Assertion, Grade, Request, Result
 
 REQUEST_FAILED = 2  # of failureReason; 1 is an assertion that failed
@@ -39,10 +39,22 @@ GRADING_KEYS = ("value", *SETTINGS)
 _settings_of = attrgetter(*SETTINGS.values())
 NO_ASSERTION, NO_GRADE = Assertion(), Grade()
 NO_OPTIONS = grading_digest({}, None, [])
-
-
-class WrongValueError(Exception):
-    """Its arguments are the value's path in the result, the value, and what it should be."""
+CALL = re.compile(r'"(function|functionCall|toolUse)": \{|"arguments":|"tool_use"')
+"""Tells tool calls, which promptfoo passes on in each provider's own shape, from other objects."""
+CACHED = resolved(
+    "cached",
+    "latency, tokens and cost are unknown where promptfoo's cache answered; run with --no-cache",
+)
+UNSCORED = resolved("unscored", "tests where no assertion ran or the grader failed are unscored")
+THINKING = resolved(
+    "thinking",
+    'outputs start with "Thinking:", which requirements see just as the assertions did; '
+    "set showThinking: false on the provider",
+)
+TRANSFORM = resolved(
+    "transform", "an answer that broke the transform fails, and is no request error"
+)
+MEASURED = resolved("measures", "an assertion with no weight or no threshold counts by its score")
 
 
 def variables_of(result: Request) -> dict[str, Any]:
@@ -67,9 +79,8 @@ def is_model_graded(test: Assertion) -> bool:
     )
 
 
-def read_result(result: Result, item_id: str) -> tuple[Row, bool, bool]:
-    """The row; whether the answer broke the user's transform; and whether some assertion's
-    score says other than its verdict, and is read in its place."""
+def read_result(result: Result, item_id: str) -> Row:
+    """Raises `ValidationError` if a verdict is missing."""
     test, response, variables = result.test_case, result.response, variables_of(result)
     metadata = test.metadata
     # A name in both places would leave `--by` with two fields to choose from.
@@ -83,15 +94,17 @@ def read_result(result: Result, item_id: str) -> tuple[Row, bool, bool]:
         options = NO_OPTIONS if test.options == NO_ASSERTION else _told(test.options, variables)
         row.assertions = grading_digest(_told(test, variables), options)
     error = _error(result)
-    if broke := bool(error and TRANSFORM_FAILED.match(error)):
-        row.score = 0.0
+    if error and TRANSFORM_FAILED.match(error):
+        row.score, row.doubts = 0.0, (TRANSFORM,)
         row.checks = {_name(entry, variables): 0.0 for entry in test.members or ()}
     elif error:
         row.error = error
     else:
         _read_answer(row, result)
         _read_grades(row, result, variables)
-    if response.cached is not True:
+    if response.cached is True:
+        row.doubts += (CACHED,)
+    else:
         usage = response.token_usage
         row.latency_ms = finite(result.latency_ms)
         sent, received = finite(usage.prompt), finite(usage.completion)
@@ -104,8 +117,7 @@ def read_result(result: Result, item_id: str) -> tuple[Row, bool, bool]:
             if thought and (thought > said or usage.total == (sent or 0) + said + thought):
                 row.output_tokens = said + thought
         row.cost = finite(result.cost) or finite(response.cost)
-    parts = (result.grading_result or NO_GRADE).parts
-    return row, broke, any(_measure(part) not in (None, part.passed) for part in parts)
+    return row
 
 
 def _rendered(template: str, variables: dict[str, Any]) -> str:
@@ -156,8 +168,8 @@ def _expected(assertions: list[Assertion], variables: dict[str, Any]) -> Any:
 
 def _error(result: Result) -> str | None:
     said = result.response.error
-    if (reason := finite(result.failure_reason)) is not None:
-        failed = reason == REQUEST_FAILED
+    if result.failure_reason is not None:
+        failed = result.failure_reason == REQUEST_FAILED
     else:
         failed = bool(said or (result.error and result.grading_result in (None, NO_GRADE)))
     return str(result.error or said or "the request failed") if failed else None
@@ -170,36 +182,17 @@ def _read_answer(row: Row, result: Result) -> None:
     finish = row.results["finishReason"] = response.finish_reason
     row.refused = response.is_refusal is True or finish in ("content_filter", "refusal")
     row.transcript = conversation(response.metadata)
-    if isinstance(output, str):
-        row.tool_calls = []
-    else:
-        row.tool_calls = list(_calls(output))
+    row.tool_calls = "[]"
+    if not isinstance(output, str):
         row.transcript = row.transcript or conversation(output)
-
-
-def _calls(output: Any) -> Iterator[dict[str, Any]]:
-    """Tool calls, which promptfoo passes on in each provider's own shape."""
-    if has_keys(output, "tool_calls"):
-        output = output["tool_calls"]
-    for call in output if isinstance(output, list) else [output]:
-        if has_keys(call, "function") and _is_named(function := call["function"]):
-            yield {"name": function["name"], "arguments": function.get("arguments")}
-        elif has_keys(call, "functionCall") and _is_named(function := call["functionCall"]):
-            yield {"name": function["name"], "arguments": function.get("args")}
-        elif _is_named(call) and call.get("type") == "tool_use":
-            yield {"name": call["name"], "arguments": call.get("input")}
-        elif _is_named(call) and "arguments" in call:
-            yield {"name": call["name"], "arguments": call["arguments"]}
-
-
-def _is_named(call: Any) -> bool:
-    return has_keys(call, "name") and isinstance(call["name"], str) and call["name"] != ""
+        if CALL.search(as_text(output) or ""):
+            row.read_calls(output)
+    elif output.startswith("Thinking: "):
+        row.doubts += (THINKING,)
 
 
 def _read_grades(row: Row, result: Result, variables: dict[str, Any]) -> None:
-    grading, success = result.grading_result or NO_GRADE, result.success
-    if not isinstance(success, bool):
-        raise WrongValueError("success", success, "true or false")
+    grading, success = result.grading_result or NO_GRADE, _held(result.success, "success")
     top, nested = _components(grading)
     # A verdict outranks a score of the same name, and a set's verdict those of its members.
     row.checks = {name: finite(value) for name, value in result.named_scores.items()}
@@ -212,18 +205,22 @@ def _read_grades(row: Row, result: Result, variables: dict[str, Any]) -> None:
             verdict = _verdict(part)
             verdicts[name] = _worse(verdicts[name], verdict) if name in verdicts else verdict
             grader_failed |= verdict is None
-            (failed if part.passed is UNSET or not part.passed else row.reasons)[name] = part.reason
+            (row.reasons if part.passed else failed)[name] = part.reason
         row.checks |= verdicts
     row.reasons |= failed  # of the assertions that share a name, one that failed explains the check
     row.results |= {"weighted_score": result.score, "namedScores": result.named_scores}
-    row.reason = as_text(grading.reason or None)
+    row.reason = grading.reason or None
     if grading != NO_GRADE:
         ran = bool(top) or grading.reason != "No assertions"
     else:  # stripped from the file, or there was no output to grade
         ran = bool(result.test_case.members) or not success
-    undecided = grader_failed and all(_passed(part) or _verdict(part) is None for part in top)
+    undecided = grader_failed and all(part.passed or _verdict(part) is None for part in top)
     if ran and not undecided:
         row.score = float(success)
+    else:
+        row.doubts += (UNSCORED,)
+    if any(_measure(part) not in (None, part.passed) for part in grading.parts):
+        row.doubts += (MEASURED,)
 
 
 def _components(grading: Grade) -> tuple[list[Grade], list[Grade]]:
@@ -238,7 +235,7 @@ def _components(grading: Grade) -> tuple[list[Grade], list[Grade]]:
         top.append(part)
         if members := part.parts:
             named = (member for member in members if member.assertion not in (None, NO_ASSERTION))
-            nested += [member for member in named if member.passed is not UNSET]
+            nested += [member for member in named if member.passed is not None]
     return top, nested
 
 
@@ -255,9 +252,7 @@ def _assertion_of(part: Grade) -> Assertion:
 
 
 def _name(assertion: Assertion, variables: dict[str, Any]) -> str:
-    if not isinstance(name := assertion.metric or assertion.type or "assert-set", str):
-        raise WrongValueError("testCase.assert[].metric or type", name, "text")
-    return _rendered(name, variables)
+    return _rendered(assertion.metric or assertion.type or "assert-set", variables)
 
 
 def _measure(part: Grade) -> float | None:
@@ -277,14 +272,13 @@ def _verdict(part: Grade) -> float | None:
     """None if the grader failed."""
     if part.metadata.grader_error is True:
         return None
-    return float(_passed(part)) if (measure := _measure(part)) is None else measure
+    return float(_held(part.passed, "pass")) if (measure := _measure(part)) is None else measure
 
 
-def _passed(part: Grade) -> bool:
-    if not isinstance(part.passed, bool):
-        value = None if part.passed is UNSET else part.passed
-        raise WrongValueError("gradingResult.componentResults[].pass", value, "true or false")
-    return part.passed
+def _held(passed: bool | None, key: str) -> bool:
+    if passed is None:
+        raise ValidationError(f"`{key}` is missing")
+    return passed
 
 
 def _worse(one: float | None, other: float | None) -> float | None:

@@ -2,9 +2,7 @@
 
 from typing import Any
 
-from msgspec import UNSET, Struct, field
-
-Number = float | bool | None
+from msgspec import Struct, field
 
 
 class Shape(Struct, rename="camel", frozen=True, gc=False):
@@ -17,8 +15,8 @@ class Assertion(Shape, frozen=True):
     A new field goes into the digest of what was checked, and so changes it for stored studies.
     """
 
-    type: Any = None
-    metric: Any = None
+    type: str | None = None
+    metric: str | None = None
     value: Any = None
     threshold: Any = None
     weight: Any = None
@@ -47,7 +45,7 @@ class Notes(Shape, frozen=True):
 class Grade(Shape, frozen=True):
     """Of a test, or of one of its assertions."""
 
-    passed: Any = field(default=UNSET, name="pass")
+    passed: bool | None = field(default=None, name="pass")
     score: Any = None
     reason: Any = None
     assertion: Assertion | None = None
@@ -85,8 +83,8 @@ class Prompt(Shape, frozen=True):
 
 
 class Provider(Shape, frozen=True):
-    id: Any = None
-    label: Any = None
+    id: str = "provider"
+    label: str = ""
 
 
 class Request(Shape, frozen=True):
@@ -96,19 +94,19 @@ class Request(Shape, frozen=True):
     prompt: Prompt = Prompt()
     test_case: Test = field(default_factory=Test)
     vars: dict[str, Any] = {}
-    prompt_idx: Number = None
-    test_idx: Number = None
-    repeat_index: Number = None
+    prompt_idx: float | None = None
+    test_idx: float | None = None
+    repeat_index: float = 0
 
 
 class Result(Request, frozen=True):
     response: Response = Response()
     grading_result: Grade | None = None
     named_scores: dict[str, Any] = {}
-    success: Any = None
+    success: bool | None = None
     score: Any = None
     error: Any = None
-    failure_reason: Number = None
+    failure_reason: float | None = None
     latency_ms: Any = None
     cost: Any = None
 

@@ -5,20 +5,17 @@ from dataclasses import replace
 
 import polars as pl
 
+from requal_tui.doubts import resolved
 from requal_tui.errors import BadInputError
 from requal_tui.runs.containers.source import Source
-from requal_tui.runs.frame import Run
 from requal_tui.runs.ids import told_apart
-from requal_tui.runs.sources.common import objects
+from requal_tui.runs.layout import Records
 from requal_tui.runs.sources.common.export import Export
-from requal_tui.runs.sources.common.finding import mentions, table_with
-from requal_tui.runs.sources.common.grades import Graded
-from requal_tui.runs.sources.common.harness import Harness
+from requal_tui.runs.sources.common.finding import table_with
 from requal_tui.runs.sources.promptfoo.shapes import run_names
 from requal_tui.runs.table import Table, concat, filled
 from requal_tui.runs.values import cells as values
 
-FORMAT = "promptfoo CSV"
 HEADING = re.compile(r"\[(.+?)\] ")
 OLDER_CELL = (
     r"(?s)^\[(?<status>PASS|FAIL|ERROR)\]\s*"
@@ -36,10 +33,8 @@ ESCAPED = r"^'(\s*[-=@+])"
 VERDICTS = {"PASS": "true", "FAIL": "false", "ERROR": "false"}
 
 
-def read(source: Source, model: str | None) -> Run | None:
-    wide = table_with(source, "Named Scores$", "Grader Reason$", "Status$")
-    if wide is None and mentions(source, r"\[(PASS|FAIL|ERROR)\]"):
-        wide = table_with(source, HEADING.pattern)
+def read(source: Source, model: str | None) -> Records | None:
+    wide = table_with(source, f"Named Scores$|{HEADING.pattern}")
     if wide is None:
         return None
     wide = _with_parts(wide)
@@ -53,15 +48,15 @@ def read(source: Source, model: str | None) -> Run | None:
     chosen = {name: group for name, group in named.items() if model not in named or name == model}
     table = concat(_results(wide, names[: starts[0]], *entry) for entry in chosen.items())
     _refuse_lost_variables(wide, names[: starts[0]])
-    export = Export(table, FORMAT)
+    export = Export(table)
     export.take(output="output", model="provider", reason="Grader Reason")
-    export.take_parts("input", "vars", objects.under(table, "vars"))
+    export.take_parts("input", "vars", export.members("vars"))
     if "Description" in table.columns:
         inputs = export.roles.get("input", table.column(""))
         export.put("id", told_apart(filled(table.columns["Description"]), inputs), "Description")
-    _read_grades(export, table)
     export.ignore("|".join((*PARTS, "Description")))
-    return export.run(inputs_in="vars")
+    _read_grades(export, table)
+    return export.finish(inputs_in="vars")
 
 
 def _with_parts(wide: Table) -> Table:
@@ -114,11 +109,8 @@ def _read_grades(export: Export, table: Table) -> None:
     failed = values.either(status == "ERROR", reasons.fill_null("the request failed"), none)
     export.put("error", failed, "Status")
     unasserted = (reasons == "No assertions").fill_null(False)
-    export.put("passed", values.either(unasserted, None, status.replace(VERDICTS)), "Status")
-    export.note("unscored", "tests where no assertion ran are unscored", int(unasserted.sum()))
-    export.results["weighted_score"] = table.column("Score")
-    for name, texts in objects.members(table, "Named Scores").items():
-        export.grades[name] = Graded(f"namedScores.{name}", texts)
-
-
-HARNESS = Harness(FORMAT, read, binary_is_verdict=True)
+    export.put("score", values.either(unasserted, None, status.replace(VERDICTS)), "Status")
+    export.note(resolved("unscored", "tests where no assertion ran are unscored"), unasserted.sum())
+    export.keep("weighted_score", table.column("Score"))
+    for name, texts in export.members("Named Scores").items():
+        export.grade(name, f"namedScores.{name}", texts, none)
