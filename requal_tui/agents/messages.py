@@ -42,6 +42,7 @@ from requal_tui.agents.transcript import MODEL, SYSTEM, TOOL, USER, Step, Transc
 
 CALL_MARKUP = r"""<(tool_call>|function=|invoke )|["']type\W+(tool.use|tool.call|function.call)"""
 """Finds a call that is written out among words, in a text or in the JSON of one."""
+_READ_KEYS = {*CONTENTS, *CALL_LISTS, "role", "type", "text"}
 
 
 class Call(NamedTuple):
@@ -164,7 +165,7 @@ class _Reader:
             self._object(item)
 
     def _message(self, message: Fields, speaker: str) -> None:
-        if PRIVATE_TYPE.fullmatch(plain(str(message.get("type")))):
+        if "type" in message and PRIVATE_TYPE.fullmatch(kind_of(message)):
             return
         self._begin(speaker)
         before = len(self.steps)
@@ -181,7 +182,8 @@ class _Reader:
             for part in parts:
                 self._part(part)
         for key in CALL_LISTS:
-            self._calls_beside(message.get(key))
+            if key in message:
+                self._calls_beside(message[key])
         self._check_other_keys(message)
         if speaker == MODEL and len(self.steps) == before:
             self.steps.append(Step(MODEL, self.turn))
@@ -202,7 +204,7 @@ class _Reader:
         if self.speaker in (USER, SYSTEM, TOOL):
             return
         for key, value in fields.items():
-            if key in (*CONTENTS, *CALL_LISTS, "role", "type", "text"):
+            if key in _READ_KEYS:
                 continue
             if set(tools_named(value, key)) - {name for _, name in self.made}:
                 self.unread.append(f'calls under the key "{key}"')

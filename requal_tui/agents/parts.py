@@ -112,6 +112,8 @@ def message_fields(entry: dict[Any, Any]) -> Fields:
 
 def speaker_of(message: Fields) -> str | None:
     role = str(message.get("role") or "")
+    if role in _SPEAKERS:
+        return _SPEAKERS[role]
     if _RESULT_TYPE.fullmatch(plain(role)):
         return TOOL
     return _SPEAKERS.get(plain(role), role) or None
@@ -161,7 +163,7 @@ def tool_of(call: Fields) -> str | None:
 def is_call(fields: Fields) -> bool:
     """Whether more than a name shows an object to be a call."""
     has_arguments = first(fields, *ARGUMENTS) is not None
-    is_wrapped = any(key in fields for key in CALL_WRAPPERS) and "role" not in fields
+    is_wrapped = "role" not in fields and first(fields, *CALL_WRAPPERS) is not None
     return (has_arguments or is_wrapped or "state" in fields) and tool_of(fields) is not None
 
 
