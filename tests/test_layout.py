@@ -27,7 +27,6 @@ LAYERS = [
     {"triage", "plan"},
     {"report"},
     {"study"},
-    {"ci"},
     {"api"},
     {"cli", "screens"},
     {"__main__"},

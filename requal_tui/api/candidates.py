@@ -10,23 +10,22 @@ from requal_tui import result as engine
 from requal_tui import text
 from requal_tui.api.results import Receipt, Result, as_printed, notebook_html
 from requal_tui.candidates import lineup as lineups
-from requal_tui.errors import BadInputError
 from requal_tui.files import write_text
 from requal_tui.gate.verdicts import Verdict
 from requal_tui.report.as_json import Json
 from requal_tui.report.documents import candidates as documents
 from requal_tui.report.documents.brief_lineup import printed_lineup
+from requal_tui.report.documents.formats import renderer_for
 from requal_tui.report.render.terminal import Page, document_lines
 from requal_tui.report.sections.annex import annex_of
 from requal_tui.report.wording.candidates import best_verdict, caveat, recommendation
-from requal_tui.study.study import Study
 
 
 class Lineup:
     """Several candidates against one incumbent. Printing it gives the command's table."""
 
-    def __init__(self, results: Sequence[engine.Result]) -> None:
-        self._lineup = lineup = lineups.line_up(results)
+    def __init__(self, lineup: lineups.Lineup) -> None:
+        self._lineup = lineup
         self.candidates: dict[str, Result] = {c.name: Result(c.result) for c in lineup.candidates}
         self.contenders: tuple[str, ...] = lineup.contenders
         """Those not shown worse than the best. That is no pass."""
@@ -72,23 +71,35 @@ def _opening(lineup: lineups.Lineup) -> list[str]:
     return [line for line in lines if line]
 
 
-def means_all(study: Study, candidate: str | None, *, asked: bool) -> bool:
-    """Whether to judge every candidate: as asked, or because the study has no default one."""
-    if asked and candidate is not None:
-        raise BadInputError("give either --candidate or --all-candidates")
-    return asked or (candidate is None and study.settings().is_a_lineup)
+def wrapped(found: engine.Result | lineups.Lineup) -> Result | Lineup:
+    return Lineup(found) if isinstance(found, lineups.Lineup) else Result(found)
 
 
-def report_all(study: Study, paths: Sequence[Path], *, dry_run: bool, quote: bool) -> Receipt:
-    """Judge every declared candidate, and write the document that compares them."""
-    lineup, criteria = lineups.line_up(study.check_all(dry_run=dry_run)), study.criteria()
-    annexes = [
-        annex_of(c.result, study.folder, criteria, c.name, quote=quote) for c in lineup.candidates
-    ]
-    for path in paths:
-        write_text(path, documents.render_lineup(path, lineup, annexes) + "\n")
+def write_reports(
+    found: engine.Result | lineups.Lineup,
+    paths: Sequence[Path],
+    folder: Path,
+    candidate: str | None,
+    *,
+    quote: bool,
+) -> None:
+    """The migration document, in the format of each path. `candidate` is as it was given."""
+    if isinstance(found, lineups.Lineup):
+        annexes = [annex_of(c.result, folder, c.name, quote=quote) for c in found.candidates]
+        pages = (documents.render_lineup(path, found, annexes) for path in paths)
+    else:
+        result, annex = (
+            replace(found, quotes=quote),
+            annex_of(found, folder, candidate, quote=quote),
+        )
+        pages = (renderer_for(path)(result, annex) for path in paths)
+    for path, page in zip(paths, pages, strict=True):
+        write_text(path, page + "\n")
+
+
+def lineup_receipt(lineup: lineups.Lineup, done: Json, wrote: Sequence[str]) -> Receipt:
     verdicts = [{"candidate": c.name, "verdict": c.result.verdict} for c in lineup.candidates]
-    written = list(map(str, paths))
-    document = documents.lineup_json(lineup, verdicts) | {"dry_run": dry_run, "written": written}
-    lines = [*_opening(lineup), *(f"Wrote {path}." for path in written)]
-    return Receipt(document, lines, lineup.recommended.result if lineup.recommended else None)
+    chosen = lineup.recommended.result if lineup.recommended else None
+    return Receipt(
+        documents.lineup_json(lineup, verdicts) | done, [*_opening(lineup), *wrote], chosen
+    )

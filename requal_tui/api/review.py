@@ -20,7 +20,7 @@ from requal_tui.review.pairs import Pair
 from requal_tui.review.review import Answer
 from requal_tui.review.store import Mode
 from requal_tui.study.comparing import compare_all
-from requal_tui.study.reviewing import open_review, results_to_review
+from requal_tui.study.reviewing import open_review
 from requal_tui.study.study import Study
 
 
@@ -63,7 +63,8 @@ class Review:
     ) -> None:
         self._options, self._study = options, target if isinstance(target, Study) else None
         if isinstance(target, Study):
-            self._result = results_to_review(target, candidate)
+            # A review opens the candidate, so the ledger records it; but it spends no further look.
+            self._result = target.check_one(candidate, may_spend=lambda _: False)
         else:
             self._result, *others = compare_all(target, trust=trust)
             if others:

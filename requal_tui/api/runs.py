@@ -2,19 +2,30 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, Unpack
 
 import polars as pl
 
-from requal_tui.api.candidates import Lineup
+from requal_tui import result as engine
+from requal_tui.api.candidates import Lineup, wrapped, write_reports
 from requal_tui.api.results import Result
+from requal_tui.candidates import lineup as lineups
 from requal_tui.candidates.naming import named
-from requal_tui.ci.judging import judge_runs
+from requal_tui.config.documents import read_document
+from requal_tui.config.gate_file import gate_of
 from requal_tui.config.options import OPTIONS, FilePath, Options, RunLike, settings_from
 from requal_tui.config.settings import CANDIDATE, INCUMBENT, ITEMS, Settings
 from requal_tui.errors import BadInputError, suggest
+from requal_tui.gate.criterion import REGRESSION
+from requal_tui.report.documents.formats import renderer_for
+from requal_tui.review.labels import LabelsFile
+from requal_tui.runs.ahead import ReadAhead
 from requal_tui.runs.containers.memory import InMemory
+from requal_tui.runs.files.locations import guard_runs
+from requal_tui.study.comparing import compare_all
+from requal_tui.study.suite import requirements_of
 
 
 class Keywords(Options, total=False):
@@ -41,17 +52,52 @@ def compare(
     or more needs no `new`. Several candidates give a `Lineup`. There is a verdict only with
     `gate` or `fail_on`. `output` names the reports to write, and `labels` people's labels.
     """
-    results = judge_runs(
+    found = judge_runs(
         settings_of(old, new, options, more),
         gate=None if gate is None else Path(gate),
         fail_on=fail_on,
         output=list(map(Path, [output] if isinstance(output, str | os.PathLike) else output)),
         include_text=include_text,
-        labels=None if labels is None else Path(labels),
+        labels=labels,
         random_labels=random_labels,
         trust=trust,
     )
-    return Lineup(results) if results[1:] else Result(results[0])
+    return wrapped(found)
+
+
+def judge_runs(
+    settings: Settings,
+    *,
+    gate: Path | None,
+    fail_on: str | None,
+    output: Sequence[Path],
+    include_text: bool,
+    labels: FilePath | None,
+    random_labels: bool,
+    trust: bool,
+    started: ReadAhead | None = None,
+) -> engine.Result | lineups.Lineup:
+    """What `compare` does once it has its settings, for the function and the command."""
+    if fail_on not in (None, REGRESSION):
+        raise BadInputError(f'fail_on takes "{REGRESSION}", not "{fail_on}"')
+    given = LabelsFile.given(labels, random=random_labels)
+    for path in output:
+        renderer_for(path)
+        read = [settings.requirements.path, *filter(None, (gate, given.path if given else None))]
+        read += [file for each in requirements_of(settings, trust=trust) for file in each.files]
+        guard_runs(path, settings.runs.values(), read, folder=settings.folder)
+    results = compare_all(
+        settings,
+        gate=gate_of(read_document(gate), gate) if gate else None,
+        fail_on_regression=bool(fail_on),
+        labels=given,
+        trust=trust,
+        started=started,
+    )
+    found = lineups.outcome_of([replace(result, quotes=include_text) for result in results])
+    if output:
+        write_reports(found, output, settings.folder, None, quote=include_text)
+    return found
 
 
 def settings_of(

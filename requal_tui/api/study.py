@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Self, Unpack, cast
 
 from requal_tui import text
-from requal_tui.api.candidates import Lineup, means_all, report_all
+from requal_tui.api.candidates import Lineup, lineup_receipt, wrapped, write_reports
 from requal_tui.api.results import Receipt, Result
 from requal_tui.api.review import Review
 from requal_tui.api.runs import Keywords, settings_of
+from requal_tui.candidates import lineup as lineups
 from requal_tui.candidates.naming import named
 from requal_tui.config.options import FilePath, Texts
 from requal_tui.config.reviewing import ReviewOptions
 from requal_tui.errors import BadInputError
-from requal_tui.files import write_text
 from requal_tui.gate.verdicts import Ruling
 from requal_tui.plan.forecast.forecast import forecast
 from requal_tui.report.as_json import event_json
@@ -24,9 +24,9 @@ from requal_tui.report.documents import ledger
 from requal_tui.report.documents.forecast import forecast_json, forecast_lines
 from requal_tui.report.documents.formats import renderer_for
 from requal_tui.report.render.terminal import Page
-from requal_tui.report.sections.annex import annex_of
 from requal_tui.report.wording.sentences import DRY_RUN, headline, verdict_line
 from requal_tui.result import Signed
+from requal_tui.review.labels import LabelsFile
 from requal_tui.runs.containers.memory import InMemory
 from requal_tui.study import study as engine
 from requal_tui.study.scaffold import create_study
@@ -94,14 +94,12 @@ class Study:
         random_labels: bool = False,
     ) -> Result | Lineup:
         """Judge a name in [runs], a file, or all. New results spend a look, except in a dry run."""
-        study, name, table = self._study, _named(candidate), Path(labels) if labels else None
-        if not means_all(study, name, asked=all_candidates):
-            return Result(
-                study.check(name, dry_run=dry_run, labels=table, random_labels=random_labels)
+        given = LabelsFile.given(labels, random=random_labels)
+        return wrapped(
+            self._study.check(
+                _named(candidate), every=all_candidates, dry_run=dry_run, labels=given
             )
-        if table or random_labels:
-            raise BadInputError("a table of labels is about one candidate; name only that")
-        return Lineup(study.check_all(dry_run=dry_run))
+        )
 
     def review(
         self,
@@ -123,7 +121,7 @@ class Study:
         self, criterion: str, *, signer: str, reason: str, candidate: FilePath | None = None
     ) -> Receipt:
         """Sign for one inconclusive criterion, for these results only."""
-        return _receipt(self._study.accept(criterion, signer, reason, _named(candidate)))
+        return _receipt(self._study.accept(criterion, signer, reason, _named(candidate))[0])
 
     def accept_all_open(
         self,
@@ -143,7 +141,7 @@ class Study:
             listed[:] = ledger.open_sentences(rulings)
             return confirm is None or confirm(listed)
 
-        accepted = self._study.accept_all_open(signer, reason, _named(candidate), agrees)
+        accepted = self._study.accept(None, signer, reason, _named(candidate), agrees)
         lines = [*([] if confirm else listed), *ledger.all_accepted_sentences(accepted)]
         return Receipt(ledger.all_accepted_json(accepted), lines, accepted[-1].result)
 
@@ -175,19 +173,18 @@ class Study:
         """Judge as `check` does, and write the document to each .md, .html, .json or .xml file."""
         study, name = self._study, _named(candidate)
         paths = list(map(Path, [output] if isinstance(output, str | os.PathLike) else output))
-        renderers = {path: renderer_for(path) for path in paths}
+        for path in paths:
+            renderer_for(path)  # a mistyped name spends no look
         study.guard_outputs(paths, name)
-        if means_all(study, name, asked=all_candidates):
-            return report_all(study, paths, dry_run=dry_run, quote=include_text)
-        result = study.check(name, dry_run=dry_run)
-        result = replace(result, quotes=include_text)
-        annex = annex_of(result, self.folder, study.criteria(), name, quote=include_text)
-        for path, render in renderers.items():
-            write_text(path, render(result, annex) + "\n")
-        written = list(map(str, renderers))
-        lines = [verdict_line(result), headline(result), *(f"Wrote {path}." for path in written)]
-        document = ledger.verdicts_json(result) | {"dry_run": dry_run, "written": written}
-        return Receipt(document, [*lines, DRY_RUN] if dry_run else lines, result)
+        found = study.check(name, every=all_candidates, dry_run=dry_run)
+        write_reports(found, paths, self.folder, name, quote=include_text)
+        done = {"dry_run": dry_run, "written": list(map(str, paths))}
+        wrote = [f"Wrote {path}." for path in paths]
+        if isinstance(found, lineups.Lineup):
+            return lineup_receipt(found, done, wrote)
+        found = replace(found, quotes=include_text)
+        lines = [verdict_line(found), headline(found), *wrote, *([DRY_RUN] if dry_run else [])]
+        return Receipt(ledger.verdicts_json(found) | done, lines, found)
 
 
 def _named(candidate: FilePath | None) -> str | None:

@@ -1,21 +1,41 @@
-"""Several candidates' results side by side, and the one to take."""
+"""Several candidates' results side by side, and the one to take.
 
-from collections.abc import Sequence
+References, for who is shown worse than the best: Gupta (1965), Technometrics 7(2); Hsu (1984),
+Annals of Statistics 12(3).
+"""
+
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property, partial
+from itertools import permutations
 
-from requal_tui.candidates.contenders import Trailing, trailing, unbeaten
+import polars as pl
+from scipy import special
+
 from requal_tui.comparison.items.pairing import MOST_GAPS
-from requal_tui.comparison.results import OVERALL, WHOLE, Estimate, Finding, OperationalRow, Row
+from requal_tui.comparison.results import OVERALL, WHOLE, OperationalRow, Row
 from requal_tui.comparison.rows.operational import latency_metric
+from requal_tui.comparison.rows.repeats import on_equal_repeats
+from requal_tui.comparison.rows.tally import Tally, tally
 from requal_tui.comparison.scores.requests import COST
+from requal_tui.comparison.scores.scoring import RESULT
 from requal_tui.doubts import unresolved
 from requal_tui.errors import Exit
+from requal_tui.gate.regressions import SIGNS
 from requal_tui.gate.verdicts import Verdict
 from requal_tui.result import Result
+from requal_tui.runs.files.locations import split_location
+from requal_tui.stats.arrays import critical_z
 
+LEVEL = 0.025
+"""The chance of leaving the truly best candidate out of the contenders."""
 SAME_PRICE = 1.05
 """A candidate that costs at most this many times the cheapest counts as costing the same."""
+MANY_TIMES = 3
+Trailing = Mapping[tuple[str, str], float]
+"""For a candidate and a rival, the one-sided p-value that the rival scores higher."""
 
 
 class Bar(Enum):
@@ -28,50 +48,94 @@ class Bar(Enum):
     NOT_SCORED = auto()
 
 
-class Ground(Enum):
-    """Why one was preferred to the others that could be recommended."""
+class Flaw(Enum):
+    """How one that could be recommended is worse than another that could."""
 
-    ONLY_ONE = auto()
-    BEATS_THE_REST = auto()
-    CHEAPEST = auto()
-    HIGHEST_SCORE = auto()
+    LOWER_SCORE = auto()
+    SIGNS_OF_A_DROP = auto()
+    DEARER = auto()
+    SLOWER = auto()
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Candidate:
     """One line of the table."""
 
-    name: str
     result: Result
-    whole: Row
-    """The overall score on the whole set, weighted as the gate weighted it; blank if unscored."""
-    slices: tuple[Row, ...]
-    """The overall score on each slice."""
-    regressions: tuple[Row, ...]
-    """On any requirement and slice, the largest first."""
-    cost: OperationalRow | None
-    latency: OperationalRow | None
-    """The 95th percentile."""
-    bar: Bar | None
 
     @property
-    def score(self) -> float:
-        """With nothing scored, the change that people's labels show, which ranks them alike."""
-        return self.whole.candidate.rate if self.whole.candidate else _change(self.whole)
+    def name(self) -> str:
+        return self.result.comparison.name
+
+    @cached_property
+    def labelled(self) -> Row | None:
+        """The whole set by people's labels, where those are a fair sample that outranks a judge."""
+        scored = self.result.comparison.baseline.rubric.scores
+        fair = (
+            each for each in self.result.labels if each.are_grades or each.decides or not scored
+        )
+        return next((row for each in fair for row in each.rows() if row.slice is WHOLE), None)
+
+    @cached_property
+    def whole(self) -> Row:
+        """The overall score by the best evidence, weighted as the gate weights it."""
+        comparison = self.result.comparison
+        n = int(comparison.new.requests["item"].n_unique())
+        blank = Row(WHOLE, OVERALL, n, n, n, False, None, None, comparison.alpha, None)
+        return self.labelled or self.result.total or blank
 
     @property
-    def price(self) -> float | None:
-        """The mean cost of a request."""
-        return self.cost.candidate.value if self.cost and self.cost.candidate else None
+    def slices(self) -> tuple[Row, ...]:
+        """The overall score on each slice."""
+        rows = self.result.comparison.rows[1:]
+        return tuple(row for row in rows if row.requirement == OVERALL)
 
     @property
     def worst_slice(self) -> Row | None:
         """The largest regression, or with none, the lowest change."""
-        return min(
-            (row for row in self.slices if row.delta),
-            key=lambda row: (row.finding is not Finding.REGRESSION, _change(row)),
-            default=None,
-        )
+        scored = (row for row in self.slices if row.delta)
+        return min(scored, key=lambda row: (not row.fell, row.change), default=None)
+
+    def measure(self, metric: str) -> OperationalRow | None:
+        rows = self.result.comparison.operational
+        return next((row for row in rows if (row.slice, row.metric) == (WHOLE, metric)), None)
+
+    def amount(self, metric: str, *, or_incumbents: bool = False) -> float | None:
+        row = self.measure(metric)
+        found = row and (row.candidate or (row.incumbent if or_incumbents else None))
+        return found.value if found else None
+
+    @property
+    def cost(self) -> OperationalRow | None:
+        return self.measure(COST)
+
+    @property
+    def latency(self) -> OperationalRow | None:
+        return self.measure(latency_metric(95))
+
+    @property
+    def price(self) -> float | None:
+        """The mean cost of a request."""
+        return self.amount(COST)
+
+    @property
+    def shows_signs(self) -> bool:
+        return self.whole.p_drop is not None and self.whole.p_drop < SIGNS
+
+    @cached_property
+    def bar(self) -> Bar | None:
+        result, comparison = self.result, self.result.comparison
+        if result.verdict is not None:
+            return None if result.verdict is Verdict.PASS else Bar.NOT_PASSED
+        if result.regressions:
+            return Bar.REGRESSION
+        if not comparison.baseline.rubric.scores:
+            return Bar.NOT_SCORED
+        lacking = ("missing", "different_item", "no_first_attempt", "unscored")
+        missing = sum(g.n for g in comparison.gaps if g.slice is WHOLE and g.kind in lacking)
+        if missing >= MOST_GAPS * int(comparison.in_old.sum()) or comparison.rows[0].delta is None:
+            return Bar.MISSING_ITEMS
+        return Bar.DOUBT if unresolved(comparison.doubts) else None
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -80,10 +144,11 @@ class Lineup:
     """In the order given."""
     contenders: tuple[str, ...]
     """Those whose overall score is not shown worse than the best. That is no pass."""
+    flaws: Mapping[Candidate, Sequence[Flaw]]
+    """For each that could be recommended. If all have some, the choice is a trade-off."""
     recommended: Candidate | None
-    ground: Ground | None
-    rivals: tuple[Candidate, ...]
-    """The others that could have been recommended, and were not shown worse."""
+    ranked: tuple[Candidate, ...]
+    """The recommended one, then the rest from the highest score."""
 
     @property
     def results(self) -> tuple[Result, ...]:
@@ -97,13 +162,12 @@ class Lineup:
     @property
     def absent(self) -> tuple[str, ...]:
         """The study's candidates whose results are not in place yet."""
+        settings = self.results[0].settings
+        read = {split_location(result.comparison.new.run.source)[0] for result in self.results}
         present = {candidate.name for candidate in self.candidates}
-        return tuple(name for name in self.results[0].settings.candidates if name not in present)
-
-    @property
-    def ranked(self) -> tuple[Candidate, ...]:
-        """The recommended one, then the rest from the highest score."""
-        return tuple(sorted(self.candidates, key=lambda c: (c is not self.recommended, -c.score)))
+        return tuple(
+            n for n in settings.candidates if n not in present and settings.runs[n] not in read
+        )
 
     @property
     def verdict(self) -> Verdict | None:
@@ -123,89 +187,102 @@ def outcome_of(results: Sequence[Result]) -> Result | Lineup:
 
 
 def line_up(results: Sequence[Result]) -> Lineup:
-    """The results must share an incumbent, and a gate if they have one."""
-    mixes = {_mix(result) for result in results}
-    mix = mixes.pop() if len(mixes) == 1 else None
-    candidates = tuple(_candidate(result, mix) for result in results)
-    scored = results[0].comparison.baseline.rubric.scores
-    behind = trailing([result.comparison for result in results], mix) if scored else {}
-    contenders = unbeaten([candidate.name for candidate in candidates], behind) if scored else ()
-    eligible = [candidate for candidate in candidates if candidate.bar is None]
-    if not eligible:
-        return Lineup(candidates, contenders, None, None, ())
-    return Lineup(candidates, contenders, *_recommend(eligible, behind))
+    """The results must share an incumbent, and a gate if they have one.
+
+    Of those with no flaw beside a rival it recommends the cheapest, or at one price the best.
+    """
+    candidates = tuple(map(Candidate, results))
+    measured = [each for each in candidates if each.whole.delta]
+    behind = {(a.name, b.name): _p_behind(a, b) for a, b in permutations(measured, 2)}
+    eligible = [each for each in candidates if each.bar is None]
+    flaws = _flaws(eligible, behind)
+    common = _scored_by_all(eligible or measured)
+
+    def rank(each: Candidate) -> tuple[float, int, float]:
+        return -round(_score(each, common), 9), -each.whole.n, each.price or math.inf
+
+    ranked = sorted(candidates, key=rank)
+    sound = [each for each in ranked if each in flaws and not flaws[each]]
+    least = min((each.price for each in sound if each.price is not None), default=0)
+    chosen = next((each for each in sound if (each.price or 0) <= SAME_PRICE * least), None)
+    ranked.sort(key=lambda each: each is not chosen)
+    contenders = unbeaten([each.name for each in measured], behind)
+    return Lineup(candidates, contenders, flaws, chosen, tuple(ranked))
 
 
-def _recommend(
-    eligible: Sequence[Candidate], behind: Trailing
-) -> tuple[Candidate, Ground, tuple[Candidate, ...]]:
-    """Of those not shown worse than another, the cheapest; at the same price, the best score."""
-    names = unbeaten([candidate.name for candidate in eligible], behind)
-    # On different items, each can trail another.
-    level = [candidate for candidate in eligible if candidate.name in names] or list(eligible)
-    prices = [candidate.price for candidate in level if candidate.price is not None]
-    cheap = level
-    if len(prices) == len(level):
-        cheap = [c for c, p in zip(level, prices, strict=True) if p <= SAME_PRICE * min(prices)]
-    chosen = max(cheap, key=lambda candidate: (candidate.score, -(candidate.price or 0)))
-    if len(level) == 1:
-        return chosen, Ground.ONLY_ONE if len(eligible) == 1 else Ground.BEATS_THE_REST, ()
-    ground = Ground.HIGHEST_SCORE if len(cheap) == len(level) else Ground.CHEAPEST
-    return chosen, ground, tuple(candidate for candidate in level if candidate is not chosen)
+def unbeaten(names: Sequence[str], behind: Trailing) -> tuple[str, ...]:
+    """Those of `names` that are not shown worse than another of them.
+
+    >>> unbeaten(["a", "b", "c"], {("b", "a"): 0.02, ("c", "a"): 0.01})
+    ('a', 'b')
+    """
+    level = LEVEL / max(1, len(names) - 1)
+    return tuple(n for n in names if all(behind.get((n, rival), 1) > level for rival in names))
 
 
-def _mix(result: Result) -> str | None:
-    """The traffic mix that the gate judged the whole set on."""
-    mix = result.judgement.weighting if result.judgement else None
-    weighted = any(row.mix == mix for row in result.weighted)
-    return mix if weighted and mix in result.settings.mixes else None
+def _flaws(eligible: Sequence[Candidate], behind: Trailing) -> dict[Candidate, list[Flaw]]:
+    best = unbeaten([each.name for each in eligible], behind)
+
+    def far_above_a_rival(each: Candidate, metric: str) -> bool:
+        # A rival that records none is taken to be like the incumbent.
+        own, theirs = each.amount(metric), (r.amount(metric, or_incumbents=True) for r in eligible)
+        return bool(own) and any(a is not None and (own or 0) >= MANY_TIMES * a for a in theirs)
+
+    def of(each: Candidate) -> list[Flaw]:
+        found = {
+            Flaw.LOWER_SCORE: bool(best) and each.name not in best,
+            Flaw.SIGNS_OF_A_DROP: each.shows_signs and not all(r.shows_signs for r in eligible),
+            Flaw.DEARER: far_above_a_rival(each, COST),
+            Flaw.SLOWER: any(far_above_a_rival(each, latency_metric(p)) for p in (50, 95)),
+        }
+        return [flaw for flaw, has in found.items() if has]
+
+    return {each: of(each) for each in eligible}
 
 
-def _change(row: Row) -> float:
-    return row.delta.value if row.delta else 0.0
+def _overall(each: Candidate, like: Candidate) -> pl.Series:
+    """A candidate's scores, on the items of `like`. Each may have had a list of its own."""
+    ids, wanted = (c.result.comparison.baseline.items["id"] for c in (each, like))
+    comparison = each.result.comparison
+    scores = comparison.new.values(RESULT + OVERALL).set(~comparison.baseline.scope, None)
+    return scores if ids.equals(wanted) else wanted.replace_strict(ids, scores, default=None)
 
 
-def _candidate(result: Result, mix: str | None) -> Candidate:
-    comparison = result.comparison
-    rows = [row for row in comparison.rows if row.requirement == OVERALL]
-    whole, *slices = rows or [_blank(result)]
-    if mix:
-        whole = next(r for r in result.weighted if (r.mix, r.requirement) == (mix, OVERALL))
-    fallen = (row for row in comparison.rows if row.finding is Finding.REGRESSION)
-    regressions = tuple(sorted(fallen, key=_change))
-    measures = {row.metric: row for row in comparison.operational if row.slice is WHOLE}
-    return Candidate(
-        comparison.name,
-        result,
-        whole,
-        tuple(slices),
-        regressions,
-        measures.get(COST),
-        measures.get(latency_metric(95)),
-        _bar(result, regressed=bool(regressions)),
-    )
+def _scored_by_all(candidates: Sequence[Candidate]) -> pl.Series | None:
+    """The ids that all of them have a score on; None where those are not paired."""
+    if not candidates or not candidates[0].result.comparison.paired:
+        return None
+    scored = pl.all_horizontal(_overall(each, candidates[0]).is_not_null() for each in candidates)
+    return candidates[0].result.comparison.baseline.items.filter(scored)["id"]
 
 
-def _blank(result: Result) -> Row:
-    comparison = result.comparison
-    n = int(comparison.new.requests["item"].n_unique())
-    labelled = result.reviewed.whole.delta if result.reviewed else None
-    delta = None
-    if labelled and labelled.value is not None:
-        delta = Estimate(labelled.value, labelled.low, labelled.high)
-    return Row(WHOLE, OVERALL, n, n, n, False, None, None, comparison.alpha, None, delta=delta)
+def _score(each: Candidate, ids: pl.Series | None) -> float:
+    """Its change from the incumbent on these ids, so that leaving out hard items gains nothing."""
+    comparison = each.result.comparison
+    if each.labelled or ids is None or each.whole.delta is None:
+        return each.whole.change
+    part = comparison.within(comparison.baseline.items["id"].is_in(ids.implode()))
+    change = float(part.measured(part.weights, slices=False).scores(OVERALL).delta[0])
+    return change if math.isfinite(change) else each.whole.change
 
 
-def _bar(result: Result, *, regressed: bool) -> Bar | None:
-    if result.verdict is not None:
-        return None if result.verdict is Verdict.PASS else Bar.NOT_PASSED
-    if regressed:
-        return Bar.REGRESSION
-    comparison = result.comparison
-    if not comparison.baseline.rubric.scores:
-        return Bar.NOT_SCORED
-    lacking = ("missing", "different_item", "no_first_attempt", "unscored")
-    missing = sum(g.n for g in comparison.gaps if g.slice is WHOLE and g.kind in lacking)
-    if missing >= MOST_GAPS * int(comparison.in_old.sum()) or comparison.rows[0].delta is None:
-        return Bar.MISSING_ITEMS
-    return Bar.DOUBT if unresolved(comparison.doubts) else None
+def _p_behind(each: Candidate, rival: Candidate) -> float:
+    """On the items that both were scored on or, with labels, as if they were independent."""
+    own, theirs = each.whole.delta, rival.whole.delta
+    if own and theirs and (each.labelled or rival.labelled):
+        reach = math.hypot((own.high or 0) - own.value, theirs.value - (theirs.low or 0))
+        return float(
+            special.ndtr((own.value - theirs.value) / reach * critical_z(each.whole.alpha))
+        )
+    first, second = rival.result.comparison, each.result.comparison
+    if not first.paired:
+        old, new = (
+            c.measured(c.weights, slices=False).scores(OVERALL).new for c in (first, second)
+        )
+        return float(Tally(old, new, None).p_drop()[0])
+    cut = first.baseline.cut(first.weights, slices=False)
+    sides, matched = (_overall(rival, rival), _overall(each, rival)), None
+    if first.baseline.items["id"].equals(second.baseline.items["id"]):
+        matched = partial(on_equal_repeats, first.new, second.new, RESULT + OVERALL)
+        cut = first.within(second.baseline.scope).baseline.cut(first.weights, slices=False)
+    return float(tally(cut, *sides, paired=True, matched=matched).p_drop()[0])

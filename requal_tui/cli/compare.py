@@ -9,7 +9,7 @@ import click
 from requal_tui.cli import options
 from requal_tui.cli.printing import print_receipt, print_result, say
 from requal_tui.config.options import settings_from
-from requal_tui.errors import BadInputError, Exit
+from requal_tui.errors import Exit
 
 _labels = options.together(
     click.option(
@@ -33,7 +33,7 @@ _labels = options.together(
 @click.option(
     "--fail-on",
     type=click.Choice(["regression"], case_sensitive=False),
-    help="Exit 1 on a regression, and 3 on missing items or a blocking doubt.",
+    help="Exit 1 on a regression, and 3 on signs of one, a doubled cost or latency, or gaps.",
 )
 @click.option(
     "-o",
@@ -76,12 +76,12 @@ def compare(
     from requal_tui.study.comparing import compare_all
 
     if any(asked.values()):
-        from requal_tui.ci.judging import judge_runs
+        from requal_tui.api.runs import judge_runs
 
-        results = judge_runs(settings, trust=trust, started=started, **asked)
+        found = judge_runs(settings, trust=trust, started=started, **asked)
     else:
-        results = compare_all(settings, trust=trust, started=started)
-    return print_result(outcome_of(results), output_format, full=full)
+        found = outcome_of(compare_all(settings, trust=trust, started=started))
+    return print_result(found, output_format, full=full)
 
 
 @click.command(short_help="Freeze the gate, before the candidate's results are opened.")
@@ -135,17 +135,15 @@ def check(
 
     # The incumbent is read while the rest of the engine is imported.
     started = IncumbentAhead.of_study(folder)
-    from requal_tui.api.candidates import means_all
-    from requal_tui.candidates.lineup import line_up
+    from requal_tui.review.labels import LabelsFile
     from requal_tui.study.study import Study
 
-    study = Study(folder, trust=trust, started=started)
-    if not means_all(study, candidate, asked=all_candidates):
-        result = study.check(candidate, dry_run=dry_run, labels=labels, random_labels=random_labels)
-        return print_result(result, output_format, full=full)
-    if labels or random_labels:
-        raise BadInputError("a table of labels is about one candidate; name it with --candidate")
-    return print_result(line_up(study.check_all(dry_run=dry_run)), output_format, full=full)
+    given, study = (
+        LabelsFile.given(labels, random=random_labels),
+        Study(folder, trust=trust, started=started),
+    )
+    found = study.check(candidate, every=all_candidates, dry_run=dry_run, labels=given)
+    return print_result(found, output_format, full=full)
 
 
 COMMANDS = [compare, freeze, check]

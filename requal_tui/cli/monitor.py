@@ -59,7 +59,7 @@ def monitor(
         print_json(live_json(found))
     else:
         print_document(live_document(found), output_format)
-    return found.verdict.exit_code
+    return found.judgement.verdict.exit_code
 
 
 COMMANDS = [monitor]

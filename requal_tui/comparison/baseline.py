@@ -7,6 +7,7 @@ from functools import cached_property
 import polars as pl
 
 from requal_tui.comparison.items.clusters import clusters_of
+from requal_tui.comparison.items.holdout import unseen
 from requal_tui.comparison.results import Row
 from requal_tui.comparison.rows.measurements import Measurements
 from requal_tui.comparison.rows.scores import incumbent_rows
@@ -21,7 +22,7 @@ from requal_tui.comparison.scores.scoring import (
 )
 from requal_tui.comparison.scores.unscored import ways_to_score
 from requal_tui.comparison.slices.slicing import Slicing
-from requal_tui.comparison.slices.weights import Weights, mix_weights
+from requal_tui.comparison.slices.weights import Shares, Weights
 from requal_tui.config.settings import Settings
 from requal_tui.doubts import Doubt, notes
 from requal_tui.errors import BadInputError, suggest
@@ -52,6 +53,8 @@ class Baseline:
     revealed: bool = False
     on_holdout: bool = False
     """Only the held-out items count."""
+    only: pl.Series | None = None
+    """A mask that narrows the items that count."""
     alpha: float = DEFAULT_ALPHA
     """The two-sided error level of every interval and finding. A gate divides it among looks."""
     needs_scores: bool = True
@@ -61,9 +64,13 @@ class Baseline:
     def notes(self) -> tuple[str, ...]:
         return notes(self.doubts)
 
-    @property
+    @cached_property
     def scope(self) -> pl.Series:
-        return self.holdout if self.on_holdout else self.holdout.is_not_null()
+        """A mask of the items that count."""
+        counted = self.holdout.is_not_null()
+        if self.on_holdout:
+            counted = unseen(self.items, self.holdout, self.settings.reading)
+        return counted if self.only is None else counted & self.only
 
     @property
     def hidden(self) -> pl.Series:
@@ -91,7 +98,8 @@ class Baseline:
         )
 
     def merged(self, merges: Iterable[Sequence[str]]) -> "Baseline":
-        return replace(self, slicing=self.slicing.merged(merges))
+        slicing = self.slicing.merged(merges)
+        return self if slicing is self.slicing else replace(self, slicing=slicing)
 
     def cut(self, whole: Weights | None = None, *, slices: bool = True) -> Cut:
         """The slices as groups. `whole` weights the whole set; slices are never weighted."""
@@ -102,7 +110,7 @@ class Baseline:
 
     def cut_of(self, members: pl.DataFrame, groups: int, whole: Weights | None = None) -> Cut:
         """Any `members` (`group`, `item`) with this study's scope and clusters."""
-        if self.on_holdout:
+        if not self.scope.all():
             members = members.filter(self.scope.gather(members["item"]))
         if whole is not None and whole.values is not None:
             given = whole.values.gather(members["item"])
@@ -116,14 +124,26 @@ class Baseline:
     def clusters(self) -> pl.Series | None:
         return clusters_of(self.items, independent=self.settings.reading.independent)
 
-    def mix(self, name: str) -> Weights:
-        mixes = self.settings.mixes
-        if name not in mixes:
-            raise BadInputError(f'no mix "{name}" in requal.toml; {suggest(name, mixes)}')
+    def shares(self, mix: str | None, frozen: pl.Series | None = None) -> Shares:
+        """A mix's shares or, with none, those among the `frozen` items, by default all."""
+        mixes, axes = self.settings.mixes, self.slicing.axes
+        if mix is None:
+            counted = self.scope if frozen is None else self.scope & frozen
+            return Shares.among(self.items, axes, counted)
+        if mix not in mixes:
+            raise BadInputError(f'no mix "{mix}" in requal.toml; {suggest(mix, mixes)}')
         try:
-            return mix_weights(self.items, self.scope, mixes[name], self.slicing.axes)
+            return Shares.of_mix(mix, mixes[mix], axes, self.items)
         except BadInputError as error:
-            raise BadInputError(f"mixes.{name}: {error}") from error
+            raise BadInputError(f"mixes.{mix}: {error}") from error
+
+    def mix(self, name: str | None, frozen: pl.Series | None = None) -> Weights:
+        """The weights that give the items those `shares`."""
+        if name is None:
+            kept = 0 if frozen is None else (frozen & self.scope).sum()
+            if not self.slicing.axes or kept in (0, self.scope.sum()):
+                return Weights()
+        return self.shares(name, frozen).weights(self.items, self.scope)
 
     def against_itself(self, whole: Weights | None = None) -> Measurements:
         """The incumbent in both places, for what it alone can say of a gate."""

@@ -1,20 +1,54 @@
 """A candidate beside the baseline: every row, and every gap."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import polars as pl
 
 from requal_tui.comparison.baseline import Baseline
-from requal_tui.comparison.results import WHOLE, Finding, Gap, OperationalRow, Pairing, Row
+from requal_tui.comparison.results import (
+    OVERALL,
+    WHOLE,
+    Finding,
+    Gap,
+    OperationalRow,
+    Pairing,
+    Rate,
+    Row,
+)
 from requal_tui.comparison.rows.measurements import Measurements
-from requal_tui.comparison.rows.operational import operational_rows
-from requal_tui.comparison.rows.scores import paired_rows
-from requal_tui.comparison.scores.gaps import DESCRIPTIONS, at_worst, gap_masks
+from requal_tui.comparison.rows.operational import billed, operational_rows
+from requal_tui.comparison.rows.scores import paired_rows, rates
+from requal_tui.comparison.scores.gaps import at_worst, described, gap_masks
 from requal_tui.comparison.scores.outcomes import Outcomes
-from requal_tui.comparison.slices.weights import Weights
+from requal_tui.comparison.scores.requests import COST
+from requal_tui.comparison.slices.weights import FROZEN_SHARES, Weights
 from requal_tui.config.settings import CANDIDATE, INCUMBENT
 from requal_tui.doubts import Doubt, notes
+
+
+@dataclass(frozen=True)
+class Turnover:
+    """How a suite has changed since the incumbent was run."""
+
+    new: tuple[str, ...]
+    """The ids that the candidate ran and the incumbent lacks."""
+    retired: tuple[str, ...]
+    """The incumbent's ids that have left the list of items, and that the candidate did not run."""
+    with_new: "Comparison | None"
+    """Where there are new items: with them, for the candidate's own scores only."""
+
+    def new_alone(self, with_new: "Comparison") -> "Comparison":
+        return with_new.within(with_new.baseline.items["id"].is_in(self.new))
+
+    @cached_property
+    def score(self) -> Rate | None:
+        """The candidate's, on the new items."""
+        if self.with_new is None:
+            return None
+        alone = self.new_alone(self.with_new)
+        return rates(alone.measured(slices=False).scores(OVERALL).new, alone.alpha)[0]
 
 
 @dataclass(frozen=True)
@@ -35,6 +69,14 @@ class Comparison:
     """The items that are another item in the candidate's run, whose results are not used."""
     answer_axes: frozenset[str]
     """Axes that turned out to grade the answer. Their slices get no finding and cannot fail."""
+    weights: Weights = field(default_factory=Weights)
+    """Those that a gate gives the whole set."""
+    amounts: tuple[str, ...] = (COST,)
+    """The amounts per request in which a blank is a gap."""
+    turnover: Turnover | None = None
+    """Only for a verdict with no study."""
+    one_family: bool = False
+    """A requirement's regression must also allow for how many requirements there are."""
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -75,30 +117,62 @@ class Comparison:
     def _unweighted(self) -> Measurements:
         return Measurements(self.baseline.cut(), self.old, self.new, self.paired)
 
-    def measured_at_worst(self, whole: Weights) -> Measurements:
-        sides = at_worst(self.old, self.new, self.applies, self.in_old, self.in_new)
-        return Measurements(self.baseline.cut(whole), *sides, self.paired)
+    @cached_property
+    def on_mix(self) -> Measurements:
+        """With the whole set under the gate's `weights`. Limits are judged on these."""
+        return self.measured(self.weights)
+
+    def within(self, items: pl.Series) -> "Comparison":
+        """With only the items of this mask counting."""
+        return replace(self, baseline=replace(self.baseline, only=items & self.baseline.scope))
+
+    @property
+    def _where_due(self) -> tuple[pl.DataFrame, pl.Series, pl.Series, tuple[str, ...]]:
+        return self.applies, self.in_old, self.in_new, self.amounts
+
+    @cached_property
+    def at_worst(self) -> "Comparison":
+        """As it would be if every gap went against the candidate."""
+        if not self.gap_items:
+            return self
+        old, new = at_worst(self.old, self.new, *self._where_due)
+        return replace(self, old=old, new=new)
 
     @cached_property
     def rows(self) -> tuple[Row, ...]:
         """Each requirement on the whole set, then on each slice. Unweighted."""
+        rows = self.rows_of(self.measured())
+        return self.as_one_family(rows) if self.one_family else rows
+
+    def rows_of(self, measured: Measurements) -> tuple[Row, ...]:
         slices = self.baseline.slicing.slices
         return tuple(
             replace(row, finding=Finding.INCONCLUSIVE, suspect=False, settling=None)
             if row.slice.axis in self.answer_axes
             else row
             for name in self.baseline.rubric.names
-            for row in paired_rows(name, self._unweighted.scores(name), slices, alpha=self.alpha)
+            for row in paired_rows(name, measured.scores(name), slices, alpha=self.alpha)
         )
 
-    def weighted_rows(self, mix: str, weights: Weights) -> tuple[Row, ...]:
+    def as_one_family(self, rows: Iterable[Row]) -> tuple[Row, ...]:
+        """With a requirement's regression only a sign of one, if among them all it could be
+        chance. Otherwise an equal model with many requirements would usually show some."""
+        level = self.alpha / max(1, len(self.baseline.rubric.distinct_parts))
+        return tuple(
+            replace(row, finding=Finding.INCONCLUSIVE, suspect=True)
+            if row.fell and row.requirement != OVERALL and (row.adjusted_p or 0) >= level
+            else row
+            for row in rows
+        )
+
+    def _weighted_rows(self, weights: Weights) -> tuple[Row, ...]:
         """Each requirement on the whole set, under `weights`; none if they are unsound."""
         if weights.problem:
             return ()
         measured = self.measured(weights, slices=False)
         names = self.baseline.rubric.names
         return tuple(
-            paired_rows(name, measured.scores(name), [WHOLE], mix, alpha=self.alpha)[0]
+            paired_rows(name, measured.scores(name), [WHOLE], weights.name, alpha=self.alpha)[0]
             for name in names
         )
 
@@ -107,20 +181,27 @@ class Comparison:
         return {name: self.baseline.mix(name) for name in self.baseline.settings.mixes}
 
     @cached_property
-    def mix_rows(self) -> tuple[Row, ...]:
-        return tuple(row for mix in self.mixes.items() for row in self.weighted_rows(*mix))
+    def weighted(self) -> tuple[Row, ...]:
+        """The whole set at any frozen shares that a gate holds it to, and under each mix."""
+        frozen = [self.weights] if self.weights.name == FROZEN_SHARES else []
+        every = (*frozen, *self.mixes.values())
+        return tuple(row for weights in every for row in self._weighted_rows(weights))
 
     @cached_property
     def operational(self) -> tuple[OperationalRow, ...]:
+        """A slice's share of the traffic is not known, so only the whole set has a bill."""
         volume = self.baseline.settings.requests_per_day
         return tuple(
-            operational_rows(self._unweighted, self.baseline.slicing.slices, volume, self.alpha)
+            billed(replace(row, billed_on=self.weights.name), self.on_mix, volume, self.alpha)
+            if volume and (row.slice, row.metric) == (WHOLE, COST)
+            else row
+            for row in operational_rows(self.measured(), self.baseline.slicing.slices, self.alpha)
         )
 
     @cached_property
     def gap_items(self) -> dict[str, pl.Series]:
         """Each kind of gap that there is, as a mask over the items."""
-        masks = dict(gap_masks(self.old, self.new, self.applies, self.in_old, self.in_new))
+        masks = dict(gap_masks(self.old, self.new, *self._where_due))
         masks["no_first_attempt"] &= ~self.different
         masks["different_item"] = self.different
         scoped = ((kind, mask & self.baseline.scope) for kind, mask in masks.items())
@@ -134,7 +215,7 @@ class Comparison:
             ids = tuple(self.baseline.items["id"].filter(mask & ~self.baseline.hidden))
             affected = slicing.members.filter(mask.gather(slicing.members["item"]))
             gaps += [
-                Gap(kind, DESCRIPTIONS[kind], slicing.slices[group], n, () if group else ids)
+                Gap(kind, described(kind), slicing.slices[group], n, () if group else ids)
                 for group, n in affected.group_by("group").len().sort("group").iter_rows()
             ]
         return tuple(gaps)

@@ -25,6 +25,11 @@ class Slice:
         return "*".join(field for field, _ in self.parts)
 
     @property
+    def words(self) -> str:
+        """Its name in a sentence."""
+        return self.name if self.parts else "the whole set"
+
+    @property
     def qualified(self) -> str:
         return ",".join(f"{field}={value}" for field, value in self.parts)
 
@@ -121,6 +126,27 @@ class Row:
     mix: str | None = None
 
     @property
+    def words(self) -> str:
+        """Its name in a sentence."""
+        if self.requirement == OVERALL:
+            return self.slice.words
+        return f"{self.requirement} in {self.slice.name}" if self.slice.parts else self.requirement
+
+    @property
+    def change(self) -> float:
+        """For ordering rows: 0 where there is none."""
+        return self.delta.value if self.delta else 0.0
+
+    @property
+    def fell(self) -> bool:
+        return self.finding is Finding.REGRESSION
+
+    @property
+    def is_harm(self) -> bool:
+        """A regression, or a drop that lies in repeats that the test had to leave out."""
+        return self.fell or (self.suspect and (self.p_drop or 0) >= self.alpha / 2)
+
+    @property
     def contribution(self) -> float | None:
         """The part of the whole set's change that this slice accounts for."""
         if self.delta is None or self.share is None or self.slice.merged:
@@ -166,6 +192,8 @@ class OperationalRow:
     per_day: Estimate | None = None
     """The change in cost for a day of the study's traffic."""
     per_month: Estimate | None = None
+    billed_on: str | None = None
+    """The mix that those two are weighted to."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -36,6 +36,8 @@ class Holdout:
     share: float | None = None
     seed: int = 0
     split: str | None = None
+    by_input: bool | None = True
+    """Ids with one input are drawn together. None for a holdout that was frozen without that."""
 
 
 @dataclass(frozen=True, slots=True)

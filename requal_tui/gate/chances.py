@@ -18,6 +18,9 @@ from requal_tui.stats.paired import tango_spread
 from requal_tui.stats.rates import clopper_pearson
 from requal_tui.stats.search import first_true
 
+ALARM = 0.0125
+"""A watched limit blocks a pass when its `p_fail` is below this. It is the same in every round,
+since otherwise a later round, or another rival, would silence an alarm."""
 _POINTS = 96
 """Counts that a sum runs over: 4.75 standard deviations each way at a variance of 100."""
 _SUMMED_UP_TO = 100
@@ -88,7 +91,7 @@ def chances(odds: Odds, alpha: float) -> Floats:
     alarm = odds.alarm > 0
     found = np.empty(len(alarm))
     found[~alarm] = _decided(odds.take(~alarm), alpha, 1)
-    found[alarm] = 1 - failing(odds.take(alarm), alpha)
+    found[alarm] = 1 - failing(odds.take(alarm), 2 * ALARM)
     return found
 
 
@@ -136,7 +139,7 @@ def _likely_counts(n: Floats, p: Floats) -> tuple[Floats, Floats]:
     return k, weights / weights.sum(axis=1, keepdims=True)
 
 
-def _summed(n: Floats, p: Floats, given: Callable[[Ints, Floats], Floats]) -> Floats:
+def summed(n: Floats, p: Floats, given: Callable[[Ints, Floats], Floats]) -> Floats:
     """The mean of `given(row, count)` over Bin(n, p)."""
     counts, weights = _likely_counts(n, p)
     likely = weights > 1e-7
@@ -191,7 +194,7 @@ def paired(odds: Odds, alpha: float, side: int) -> Floats:
     found = floats(special.ndtr(lead / np.sqrt(np.maximum(expected, 1))))
     few = expected <= _SUMMED_UP_TO
     if few.any():
-        found[few] = _summed(odds.n[few], psi[few], given)
+        found[few] = summed(odds.n[few], psi[few], given)
     return found
 
 
@@ -210,7 +213,7 @@ def unpaired(odds: Odds, alpha: float, side: int) -> Floats:
         guess = old + n * (np.sqrt(2) * old_reach - margin)
         return at_least(k=first_true(decided, guess=guess, low=0, high=n), n=n, p=rate[rows])
 
-    return _summed(odds.n, rate, given)
+    return summed(odds.n, rate, given)
 
 
 def _normal(lead: Floats, error: Floats) -> Floats:
@@ -251,3 +254,15 @@ def ratio(odds: Odds, alpha: float, side: int, guard: Floats | float = 0) -> Flo
         reach = np.maximum(reach, guard)
     chance = _normal(side * odds.bar - reach - 1e-12, error)
     return np.where(odds.n < 2, 0, chance)
+
+
+def capped_pairs(odds: Odds, alpha: float, side: int) -> Floats:
+    k = critical_z(alpha) ** 2 / odds.n
+    guard = k * odds.heaviest * odds.cap / np.maximum(1e-9, 1 - k * (odds.heaviest - 1))
+    return ratio(odds, alpha, side, guard)
+
+
+def capped_runs(odds: Odds, alpha: float, side: int) -> Floats:
+    new = bounded_reach(odds.n, odds.variance, odds.heaviest * (odds.cap - 1), alpha)
+    old = bounded_reach(odds.n, odds.variance, odds.heaviest, alpha)
+    return ratio(odds, alpha, side, np.hypot(new, (1 + odds.bar) * old))

@@ -1,9 +1,9 @@
 """A gate's keys as criteria: one for each limit, with `default` expanded over the slices."""
 
-import importlib
-import pkgutil
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
@@ -14,9 +14,8 @@ from requal_tui.comparison.scores.scoring import RESULT
 from requal_tui.config.documents import KeyPath, dotted
 from requal_tui.config.gate_file import COST_CAP, POOL, Gate
 from requal_tui.errors import BadInputError, suggest
-from requal_tui.gate import kinds
-from requal_tui.gate.criterion import Criterion
-from requal_tui.gate.kinds.floor import Floor
+from requal_tui.gate.criterion import Criterion, Kind
+from requal_tui.gate.kinds import KINDS, MINIMUM
 from requal_tui.runs.fields import spelling
 
 DEFAULT, ALARM_ONLY = "default", "alarm_only"
@@ -34,17 +33,6 @@ _TABLE_ORDER = (
 """Criteria are listed in this order, and those of any other table last."""
 
 
-def _find_kinds() -> Iterator[type[Criterion]]:
-    for found in pkgutil.iter_modules(kinds.__path__, f"{kinds.__name__}."):
-        for value in vars(importlib.import_module(found.name)).values():
-            is_criterion = isinstance(value, type) and issubclass(value, Criterion)
-            if is_criterion and value.__module__ == found.name:
-                yield value
-
-
-KINDS = tuple(sorted(_find_kinds(), key=lambda kind: kind.position))
-
-
 def expand(gate: Gate, baseline: Baseline) -> tuple[Criterion, ...]:
     """Every criterion of the gate, `rollback_below` included. Unknown names are errors."""
     if gate.mix is not None:
@@ -60,12 +48,38 @@ def expand(gate: Gate, baseline: Baseline) -> tuple[Criterion, ...]:
             with _at(gate, keys):
                 kind, metric = _meaning(keys, baseline)
             watched = gate.values.get((*keys[:-1], ALARM_ONLY), False)
+            name, cap = dotted(keys), gate.cost_cap
             criteria.append(
-                kind(dotted(keys), metric, WHOLE, float(limit), keys, alarm_only=watched)
+                kind.family(name, kind, metric, WHOLE, float(limit), keys, None, watched, cap)
             )
     order = {table: place for place, table in enumerate(_TABLE_ORDER)}
-    criteria.sort(key=lambda criterion: order.get(criterion.keys[0], len(order)))
-    return tuple(criterion.configured(gate) for criterion in criteria)
+    return tuple(sorted(criteria, key=lambda criterion: order.get(criterion.keys[0], len(order))))
+
+
+def on_share(criterion: Criterion, share: float) -> Criterion:
+    """As it is judged on a share of its items, such as a holdout: a count is scaled down."""
+    if criterion.is_test:
+        return criterion
+    return replace(criterion, limit=math.ceil(criterion.limit * share - 1e-9))
+
+
+def pooled_alarms(criteria: Sequence[Criterion]) -> list[Criterion]:
+    """Each limit on a pool, as one that is watched on each slice in the pool."""
+    return [
+        replace(c, name=dotted(("per_slice", part.name, *c.keys[2:])), slice=part, alarm_only=True)
+        for c in criteria
+        for part in c.slice.merged
+        if c.is_test
+    ]
+
+
+def require_substance(gate: Gate, criteria: Sequence[Criterion]) -> None:
+    """Raise BadInputError if the gate would pass any candidate."""
+    if not any(c.is_statistical and not c.alarm_only for c in criteria):
+        raise BadInputError(
+            f"{gate.source}: nothing here has to be shown, so any candidate would pass; "
+            "add a limit such as [aggregate] max_regression = 0.02"
+        )
 
 
 @contextmanager
@@ -82,7 +96,7 @@ def _per_slice(gate: Gate, baseline: Baseline) -> Iterator[Criterion]:
         if keys[0] == "per_slice":
             tables.setdefault(keys[1], {})[keys[2:]] = value
     default = tables.pop(DEFAULT, {})
-    slices = baseline.slicing.slices[1:]
+    slices = baseline.slicing.judged
     if default and not slices:
         raise BadInputError(
             f"{gate.source}: per_slice.default: there is no slice to apply it to; "
@@ -91,7 +105,7 @@ def _per_slice(gate: Gate, baseline: Baseline) -> Iterator[Criterion]:
     names: dict[Slice, list[str]] = {}
     for name in tables:
         with _at(gate, ("per_slice", name)):
-            piece = baseline.slicing.find(name)
+            piece = baseline.slicing.find_judged(name)
         if piece in names and not piece.merged:
             twin = names[piece][0]
             raise BadInputError(f'{gate.source}: per_slice: "{twin}" and "{name}" are one slice')
@@ -112,14 +126,16 @@ def _per_slice(gate: Gate, baseline: Baseline) -> Iterator[Criterion]:
             source = ("per_slice", DEFAULT, *tail) if inherited else keys
             with _at(gate, source):
                 kind, metric = _meaning(tail, baseline)
-            criterion = kind(
+            criterion = kind.family(
                 name=dotted(("per_slice", piece.name, *tail)),
+                kind=kind,
                 metric=metric,
                 slice=piece,
                 limit=float(max(limits) if kind.at_least else min(limits)),
                 keys=keys,
                 default_keys=source if inherited else None,
                 alarm_only=alarm_only,
+                cap=gate.cost_cap,
             )
             # A default on a requirement has nothing to judge where it applies to no item. If
             # that is everywhere, the criteria stay, and are inconclusive for want of data.
@@ -135,17 +151,17 @@ def _slices_with(baseline: Baseline, requirement: str) -> set[Slice]:
     return {slices[group] for group in members["group"].filter(applies).unique()}
 
 
-def _meaning(tail: KeyPath, baseline: Baseline) -> tuple[type[Criterion], str]:
+def _meaning(tail: KeyPath, baseline: Baseline) -> tuple[Kind, str]:
     """The kind and metric of a key such as ("latency", "p99_ms_max") or ("min_score",)."""
     key, on_requirement = tail[-1], tail[0] == "requirements"
     if key == ALARM_ONLY:
         raise BadInputError("a slice is watched as a whole; put this in the slice's own table")
     table = "" if len(tail) == 1 or on_requirement or tail[0] == "aggregate" else tail[0]
     for kind in KINDS:
-        if metric := kind.metric_of(table, key):
+        if metric := kind.family.metric_of(kind, table, key):
             return kind, _requirement(tail[1], baseline) if on_requirement else metric
     # In a slice's table, min_<requirement> is short for a floor on that requirement.
-    return Floor, _requirement(key.removeprefix("min_"), baseline, prefix="min_")
+    return MINIMUM, _requirement(key.removeprefix("min_"), baseline, prefix="min_")
 
 
 def _requirement(name: str, baseline: Baseline, prefix: str = "") -> str:
@@ -153,6 +169,6 @@ def _requirement(name: str, baseline: Baseline, prefix: str = "") -> str:
     alike = [known for known in names if spelling(known) == spelling(name)]
     if name in names or len(alike) == 1:
         return name if name in names else alike[0]
-    slice_keys = [*(kind.key for kind in KINDS if kind.metric_of("", kind.key)), ALARM_ONLY]
+    slice_keys = [*(kind.key for kind in KINDS if "" in kind.tables), ALARM_ONLY]
     choices = [*(prefix + known for known in names), *(slice_keys if prefix else ())]
     raise BadInputError(f'no requirement "{name}"; {suggest(prefix + name, choices)}')

@@ -1,33 +1,59 @@
-"""The base of every kind of criterion. The kinds are in `kinds/`, one module each."""
+"""A criterion, and the description of its kind. The kinds are listed in `kinds.py`."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import ClassVar, Self
+from dataclasses import dataclass, field
+from typing import ClassVar
 
 from requal_tui import text
 from requal_tui.comparison.baseline import Baseline
-from requal_tui.comparison.results import OVERALL, WHOLE, Estimate, Settling, Slice
+from requal_tui.comparison.results import OVERALL, WHOLE, Estimate, Row, Settling, Slice
 from requal_tui.comparison.rows.measurements import Measurements
 from requal_tui.comparison.rows.scores import settling
 from requal_tui.config.documents import KeyPath
-from requal_tui.config.gate_file import Gate
 from requal_tui.gate.chances import Case
-from requal_tui.gate.cost_cap import CostCap
-from requal_tui.gate.evidence import Evidence, EvidenceByGroup
+from requal_tui.gate.evidence import ByGroup, CostCap, Evidence
 from requal_tui.gate.measures import Facts, Likeness, Measure, Score
-from requal_tui.gate.units import LimitUnit
+from requal_tui.gate.units import POINTS, LimitUnit
 from requal_tui.stats.arrays import Floats, critical_z
 from requal_tui.stats.sizes import n_to_settle
 
 ROUND_MARGINS = [k / 1000 for k in (1, 2, 3, *range(5, 100, 5), *range(100, 1000, 10))]
+COMPLETENESS, UNCOVERED, REGRESSION = "completeness", "uncovered", "regression"
+DISTINCT, HOLDOUT = "distinct", "holdout"
 _BUILT_IN_SUBJECTS = {
-    "completeness": "missing results",
-    "uncovered": "drops with no limit",
-    "distinct": "which model ran",
-    "holdout": "the holdout",
+    COMPLETENESS: "missing results",
+    UNCOVERED: "drops with no limit",
+    DISTINCT: "which model ran",
+    HOLDOUT: "the holdout",
     "doubt": "a doubt about the files",
 }
+
+
+@dataclass(frozen=True, eq=False)
+class Kind:
+    """One sort of limit that a gate file can set."""
+
+    key: str
+    family: "type[Criterion]"
+    """How it is tested and forecast."""
+    unit: LimitUnit
+    phrase: str
+    """What it asks, up to its limit: "rise at most"."""
+    usual_limit: float
+    """What the editor starts a new one from."""
+    tables: Mapping[str, str] = field(default_factory=lambda: {"": OVERALL})
+    """The tables that take the key, with the metric of each. "" is the table of a score."""
+    measure: type[Measure] = Score
+    requirement_limit: float = 0
+    """The usual limit on one requirement, for a kind that a requirement can have."""
+    at_least: bool = False
+    """A higher limit is a stricter one."""
+    in_gate: bool = True
+    """False for a limit that `monitor` judges, after the cutover."""
+    asks: str = "{name} {phrase} {limit}"
+    topic: str = ""
+    """What it is on, where neither a requirement nor a table says."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,83 +61,72 @@ class Offer:
     """A criterion that the editor can add, with a limit to start from."""
 
     label: str
-    kind: "type[Criterion]"
+    kind: Kind
     keys: KeyPath
     limit: float
 
 
 @dataclass(frozen=True)
 class Criterion:
-    """One limit on one slice. A kind sets `key`, `unit`, `phrase` and `usual_limit`, and writes
-    `evidence` and `case`; `families.py` has those two for the common sorts of limit."""
+    """One limit on one slice. Each family of `families.py` writes `evidence` and `case`."""
 
-    key: ClassVar[str]
-    """Its key in a gate file."""
-    tables: ClassVar[Mapping[str, str]] = {"": OVERALL}
-    """The tables that take the key, with the metric of each. "" is the table of a score."""
-    unit: ClassVar[LimitUnit]
-    phrase: ClassVar[str]
-    """What it asks, up to its limit: "rise at most"."""
-    usual_limit: ClassVar[float]
-    """What the editor starts a new one from."""
-    requirement_limit: ClassVar[float]
-    """Likewise on a single requirement, for a kind that is `on_scores`."""
-    measure_type: ClassVar[type[Measure]] = Score
-    position: ClassVar[int] = 100
-    """Its place in the editor's list."""
-    at_least: ClassVar[bool] = False
-    """A higher limit is a stricter one."""
     compares: ClassVar[bool] = False
     """It limits the change from the incumbent, not the candidate's own value."""
-    on_scores: ClassVar[bool] = False
-    """It covers its requirement and slice, so a regression there can FAIL."""
     is_test: ClassVar[bool] = True
     """It has an interval and can fail. A count is only met or not met."""
-    in_gate: ClassVar[bool] = True
-    """False for a limit that `monitor` judges, after the cutover."""
     is_built_in: ClassVar[bool] = False
-    harmed_by_gaps: ClassVar[bool] = False
-    """The incumbent's errors count against an equal model's chance."""
 
     name: str
+    kind: Kind
     metric: str = OVERALL
     """A requirement, a rate, `cost` or a latency percentile."""
     slice: Slice = WHOLE
-    limit: float | None = None
+    limit: float = 0
     keys: KeyPath = ()
     """The key to write for a limit on this criterion alone."""
     default_keys: KeyPath | None = None
     """Where the limit is written, when it comes from `per_slice.default`."""
     alarm_only: bool = False
+    cap: float | None = None
+    """The gate's `cost.cap`."""
 
     # In the gate file and its editor
 
-    @classmethod
-    def metric_of(cls, table: str, key: str) -> str | None:
+    @staticmethod
+    def metric_of(kind: Kind, table: str, key: str) -> str | None:
         """The metric that a key limits; None if the key is of another kind."""
-        return cls.tables.get(table) if key == cls.key else None
+        return kind.tables.get(table) if key == kind.key else None
 
-    @classmethod
-    def offers(cls, baseline: Baseline) -> Iterator[Offer]:
+    @staticmethod
+    def offers(kind: Kind, baseline: Baseline) -> Iterator[Offer]:
         """The limits that these runs have data for, with keys as in a slice's table."""
-        for table, metric in cls.tables.items():
-            if cls.on_scores:
-                yield Offer(f"score {cls.phrase}", cls, (cls.key,), cls.usual_limit)
-                for name in baseline.rubric.parts:
-                    keys = ("requirements", name, cls.key)
-                    yield Offer(f"{name} {cls.phrase}", cls, keys, cls.requirement_limit)
-            elif not table:
-                yield Offer(cls.phrase, cls, (cls.key,), cls.usual_limit)
-            elif baseline.incumbent.records(metric):
-                yield Offer(f"{table} {cls.phrase}", cls, (table, cls.key), cls.usual_limit)
+        for table, metric in kind.tables.items():
+            if not table or baseline.incumbent.records(metric):
+                subject = "score" if kind.requirement_limit else table
+                label = f"{subject} {kind.phrase}{'' if kind.in_gate else ' (for monitor)'}"
+                keys: KeyPath = (table, kind.key) if table else (kind.key,)
+                yield Offer(label.strip(), kind, keys, kind.usual_limit)
+        for name in baseline.rubric.parts if kind.requirement_limit else ():
+            keys = ("requirements", name, kind.key)
+            yield Offer(f"{name} {kind.phrase}", kind, keys, kind.requirement_limit)
 
-    def configured(self, gate: Gate) -> Self:
-        """With any other settings of the gate that this kind reads."""
-        return self
+    @property
+    def stated_limit(self) -> float | None:
+        return None if self.is_built_in else self.limit
 
-    def on_share(self, share: float) -> Self:
-        """As it is judged on a share of the items, such as a holdout."""
-        return self
+    @property
+    def in_gate(self) -> bool:
+        return self.kind.in_gate
+
+    @property
+    def on_scores(self) -> bool:
+        """Whether it is a drop or a minimum, of the overall score or a requirement's."""
+        return bool(self.kind.requirement_limit)
+
+    @property
+    def on_overall(self) -> bool:
+        """Such a limit on the overall score, which people's labels can carry."""
+        return self.on_scores and self.metric == OVERALL
 
     @property
     def is_statistical(self) -> bool:
@@ -119,74 +134,78 @@ class Criterion:
 
     @property
     def measure(self) -> Measure:
-        return self.measure_type(self.metric)
+        return self.kind.measure(self.metric)
 
     # Wording
 
     @property
     def subject(self) -> str:
         """What it is about, for the first column of a table."""
-        if self.slice is not WHOLE:
-            return self.slice.name
-        return subject_of(self.keys)
-
-    @property
-    def topic(self) -> str:
-        """On a slice, the requirement or table that `subject` leaves unsaid."""
-        if self.slice is WHOLE or self.metric == OVERALL:
-            return ""
-        return self.metric if self.on_scores else self.keys[-2]
+        return subject_of(self.keys) if self.slice is WHOLE else self.slice.name
 
     @property
     def demand(self) -> str:
-        """What it asks, up to its limit: "cost rise at most"."""
-        return f"{self.topic} {self.phrase}".strip()
+        """What it asks, up to its limit, with what `subject` leaves unsaid: "cost rise at most"."""
+        unsaid = self.slice is not WHOLE and self.metric != OVERALL
+        return f"{self.measured_name if unsaid else self.kind.topic} {self.kind.phrase}".strip()
 
     @property
     def shown_limit(self) -> str:
-        return "" if self.limit is None else self.unit.show_limit(self.limit)
+        return "" if self.is_built_in else self.kind.unit.show_limit(self.limit)
 
     @property
     def shown_bound(self) -> str:
-        """The limit as a bound on the value found: "≤ 10%"."""
-        return f"{'≥' if self.at_least else '≤'} {self.shown_limit}"
+        """The limit as a bound on the value found: "≤ 10%". A drop is a negative change."""
+        if self.on_scores and self.compares:
+            return f"≥ {text.MINUS if self.limit else ''}{self.shown_limit}"
+        return f"{'≥' if self.kind.at_least else '≤'} {self.shown_limit}"
 
     @property
     def measured_name(self) -> str:
         if self.metric == OVERALL:
             return "score"
-        return self.metric if self.on_scores or len(self.keys) < 2 else self.keys[-2]
-
-    @property
-    def spelled_limit(self) -> str:
-        return self.shown_limit.replace(" pt", " point" if self.limit == 0.01 else " points")
+        return self.metric if self.on_scores else self.keys[-2]
 
     @property
     def asks(self) -> str:
         """All that it asks of its slice."""
-        return f"{self.measured_name} {self.phrase} {self.spelled_limit}"
+        if self.on_scores and self.compares and not self.limit:
+            return f"{self.measured_name} does not drop"
+        name, phrase = self.measured_name, self.kind.phrase
+        return self.kind.asks.format(name=name, phrase=phrase, limit=self.spelled_limit)
+
+    @property
+    def spelled_limit(self) -> str:
+        return self.shown_limit.replace(" pt", " point" if self.limit == 0.01 else " points")
 
     def __str__(self) -> str:
         """As people say it: "medical: refusals rise at most 0.5 points"."""
         return self.asks if self.slice is WHOLE else f"{self.slice.name}: {self.asks}"
 
     def show_found(self, estimate: Estimate) -> str:
-        show = self.unit.show
-        return f"{show(estimate.value)} {text.interval(estimate.low, estimate.high, show)}".rstrip()
+        show = self.kind.unit.show
+        interval = text.interval(estimate.low, estimate.high, show) if self.is_test else ""
+        return f"{show(estimate.value)} {interval}".rstrip()
 
     # Judging
 
-    def evidence(self, measured: Measurements, limits: Floats, alpha: float) -> EvidenceByGroup:
-        """For every group at once, given each group's limit. `alpha` is two-sided."""
+    @property
+    def bar(self) -> float:
+        """The limit, on the scale that its family tests."""
+        return self.limit
+
+    def evidence(self, measured: Measurements, bars: Floats, alpha: float) -> ByGroup:
+        """For every group at once, given each group's `bar`. `alpha` is two-sided."""
         raise NotImplementedError
 
     def why_open(self, found: Evidence) -> str | None:
         """Why it is inconclusive, where that is more than a wide interval."""
-        return None if found.n else "the runs have no data for it"
+        lack = "the runs have no data for it" if self.in_gate else "no live row could be scored"
+        return None if found.n else lack
 
     def settling(self, found: Evidence, alpha: float, family: int) -> Settling | None:
         """The items that would settle it, among `family` criteria that can fail."""
-        if not found.n:
+        if not found.estimate:
             return None
         passing, distance = found.clearance > 0, abs(found.clearance)
         if not distance > 1e-12:
@@ -207,34 +226,39 @@ class Criterion:
         """The formula for an equal model's chance of passing, with its inputs."""
         raise NotImplementedError
 
-    @property
-    def share_to_show(self) -> float:
-        """The share of items that must be shown to pass, for a limit that comes to one."""
-        return 0
-
     def assumed_cap(self, facts: Facts) -> CostCap | None:
         """For a cost limit, the cap that an equal model would be judged with."""
         return None
 
     def looser_limits(self, facts: Facts) -> Sequence[float]:
         """Round limits for a proposal to try, from the nearest."""
-        return [step for step in ROUND_MARGINS if step > (self.limit or 0)]
+        if self.kind.at_least:
+            floors = (round(1 - margin, 3) for margin in ROUND_MARGINS)
+            return [floor for floor in floors if floor < self.limit]
+        return [step for step in ROUND_MARGINS if step > self.limit]
 
     def is_useful(self, facts: Facts) -> bool:
         """Whether a pass at this limit says more than watching a tighter one would."""
         return True
 
 
+@dataclass(frozen=True)
 class BuiltIn(Criterion):
-    """A condition of every gate, such as `completeness`. It has no key, limit or evidence."""
+    """A condition of every verdict, such as `completeness`. It has no key, limit or evidence."""
 
     is_test = False
     is_built_in = True
-    phrase = "(built in)"
+
+    kind: Kind = Kind("", Criterion, POINTS, "(built in)", 0)
+    harm: str = ""
+    """What got worse, where that is why it blocks: "a drop in de"."""
+    fallen: tuple[Row, ...] = ()
 
     @property
     def subject(self) -> str:
         """What it is about, in a newcomer's words. Its name is for typing."""
+        if self.harm and self.name != UNCOVERED:
+            return self.harm
         return _BUILT_IN_SUBJECTS.get(self.name.partition(".")[0], self.name)
 
     @property

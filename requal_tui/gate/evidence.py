@@ -1,16 +1,47 @@
 """What the data say of a criterion: an interval, `p_pass` and `p_fail`."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
 
-import numpy as np
-
+from requal_tui import text
 from requal_tui.comparison.results import Estimate
-from requal_tui.comparison.rows.scores import estimates
-from requal_tui.comparison.rows.tally import Scores, Tally
-from requal_tui.gate.cost_cap import CostCap
-from requal_tui.stats.arrays import Floats, Tails, critical_z, divide
+from requal_tui.stats.arrays import Floats, Tails
+
+
+class CapSource(StrEnum):
+    DECLARED = "declared"
+    DEFAULT = "default"
+    OBSERVED = "observed"
+    """A request cost more than the declared or default cap."""
+
+
+_SOURCES = {
+    CapSource.DECLARED: "cost.cap",
+    CapSource.DEFAULT: "ten times the incumbent's mean, as cost.cap is not set",
+    CapSource.OBSERVED: "the dearest request seen",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class CostCap:
+    """What a cost limit assumes of the dearest request."""
+
+    amount: float
+    source: CapSource
+    break_even: float | None = None
+    """The largest cap with which the criterion passes; None if none does."""
+
+    @property
+    def assumption(self) -> str:
+        return f"the cap is {text.money(self.amount)} ({_SOURCES[self.source]})"
+
+    def __str__(self) -> str:
+        if self.break_even is None:
+            return f"a rare dear answer is not ruled out; {self.assumption}"
+        holds = f"holds unless one request can cost more than {text.money(self.break_even)}"
+        return f"{holds}{', but' if self.break_even < self.amount else ';'} {self.assumption}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +50,8 @@ class Evidence:
     estimate: Estimate | None = None
     p_pass: float = 1.0
     p_fail: float = 1.0
+    p_alarm: float = 1.0
+    """Of any further sign of a failure, which can hold a gate open but never fails it."""
     effective_n: float = 0.0
     clearance: float = 0.0
     """How far the estimate is on the allowed side of the limit, on the scale of `variance`."""
@@ -29,79 +62,24 @@ class Evidence:
     headroom: float = 0.0
     """From the limit to the best value there could be, which a failure has to allow for."""
     cap: CostCap | None = None
-    """For a cost limit: what it assumes of the dearest request."""
+    wanting: str | None = None
+    """Only where it comes from people's labels: what they lack, should they not settle it."""
+    more_labels: int = 0
+    """Those that the next round of a review still needs."""
 
 
-@dataclass(frozen=True, slots=True)
-class EvidenceByGroup:
-    """`Evidence`'s fields, for every group."""
-
-    n: Floats
-    estimate: Sequence[Estimate | None]
-    tails: Tails
-    effective_n: Floats
-    clearance: Floats
-    variance: Floats
-    fewest_to_pass: Floats
-    headroom: Floats
-    caps: Sequence[CostCap] = ()
-
-    def at(self, group: int) -> Evidence:
-        if not self.n[group]:
-            return Evidence()
-        columns = (
-            *self.tails,
-            self.effective_n,
-            self.clearance,
-            self.variance,
-            self.fewest_to_pass,
-            self.headroom,
-        )
-        cap = self.caps[group] if self.caps else None
-        p_pass, p_fail, size, clearance, variance, fewest, headroom = (
-            float(column[group]) for column in columns
-        )
-        n, estimate = int(self.n[group]), self.estimate[group]
-        return Evidence(
-            n, estimate, p_pass, p_fail, size, clearance, variance, fewest, headroom, cap
-        )
+ByGroup = Callable[[int], Evidence]
 
 
-def scores_above(scores: Scores, floors: Floats, alpha: float) -> EvidenceByGroup:
-    return above(scores, floors, estimates(scores.mean, scores.interval(alpha, exact=True)), alpha)
+def by_group(
+    n: Floats, shown: Sequence[Estimate | None], tails: Tails, **columns: Floats
+) -> ByGroup:
+    """From arrays with an entry for each group. `columns` are further fields of `Evidence`."""
 
+    def at(group: int) -> Evidence:
+        fields: dict[str, Any] = {name: float(each[group]) for name, each in columns.items()}
+        p_pass, p_fail = (float(each[group]) for each in tails)
+        found = Evidence(int(n[group]), shown[group], p_pass, p_fail, **fields)
+        return found if found.n else Evidence()
 
-def above(
-    scores: Scores, floors: Floats, shown: Sequence[Estimate | None], alpha: float
-) -> EvidenceByGroup:
-    """That each group's share is above its floor. `shown` is the estimate to report."""
-    with np.errstate(divide="ignore"):
-        flawless = np.abs(math.log(alpha / 2) / np.log(floors))
-    clearance = scores.mean - floors
-    return EvidenceByGroup(
-        scores.n,
-        shown,
-        scores.floor_tails(floors),
-        scores.units.effective_size(),
-        clearance,
-        scores.units.variance(),
-        np.where(scores.plain, flawless, divide(critical_z(alpha) ** 2 * floors, clearance)),
-        1 - floors,
-    )
-
-
-def no_worse(
-    tally: Tally, margins: Floats, shown: Sequence[Estimate | None], alpha: float
-) -> EvidenceByGroup:
-    """That each group's share fell by less than its margin."""
-    clearance = tally.delta + margins
-    return EvidenceByGroup(
-        np.where(tally.old.n > 0, tally.new.n, 0),
-        shown,
-        tally.tails(-margins),
-        tally.new.units.effective_size(),
-        clearance,
-        tally.variance(),
-        divide(critical_z(alpha) ** 2 * (1 - margins), clearance),
-        1 + margins,
-    )
+    return at

@@ -1,42 +1,126 @@
-"""The three sorts of limit that kinds of criterion are built on: a floor under a share, a margin
-on its change, and a ceiling on the rise of a mean."""
+"""How each family of limits is tested and forecast: a floor under a share, a margin on its change,
+a ceiling on the rise of a mean, and a count."""
 
-from collections.abc import Sequence
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from requal_tui.comparison.baseline import Baseline
 from requal_tui.comparison.results import Settling
 from requal_tui.comparison.rows.measurements import Measurements
-from requal_tui.comparison.rows.operational import relative_change
-from requal_tui.gate import chances, units
+from requal_tui.comparison.rows.operational import latency_metric, relative_change
+from requal_tui.comparison.rows.scores import estimates
+from requal_tui.comparison.scores.requests import LATENCY
+from requal_tui.gate import chances
 from requal_tui.gate.chances import Case
-from requal_tui.gate.criterion import Criterion
-from requal_tui.gate.evidence import Evidence, EvidenceByGroup
-from requal_tui.gate.measures import Facts, Likeness, Mean
-from requal_tui.stats.arrays import Floats, divide
+from requal_tui.gate.criterion import Criterion, Kind, Offer
+from requal_tui.gate.evidence import ByGroup, CapSource, CostCap, Evidence, by_group
+from requal_tui.gate.measures import Facts, Likeness, Measure, Within
+from requal_tui.stats.arrays import Floats, Interval, Tails, critical_z, divide, floats
+from requal_tui.stats.cost_guard import cap_in_force
 from requal_tui.stats.ratio import ratio_tails
 
 _NEARLY_BINARY = 0.6
 _WIDEST_MARGIN, _WIDEST_SLACK, _WIDEST_RISE = 0.05, 0.1, 0.25
 _ROUND_RISES = [k / 100 for k in (*range(20), *range(20, 401, 5))]
+_ROUND_NUMBERS = (*range(10, 17), 18, 20, 22, 25, 28, *range(30, 61, 5), 70, 80)
+_ROUND_MS = [float(k * 10**power) for power in range(6) for k in _ROUND_NUMBERS]
 
 
-class ShareFloor(Criterion):
-    """The candidate's share of passes is at least `share_to_show`. See `evidence.above`."""
+class Floor(Criterion):
+    """The candidate's share of passes is at least `bar`. Under a ceiling on a rate, a request
+    passes when the thing did not happen."""
+
+    @property
+    def bar(self) -> float:
+        return self.limit if self.kind.at_least else 1 - self.limit
+
+    def evidence(self, measured: Measurements, bars: Floats, alpha: float) -> ByGroup:
+        scores = self.measure.own(measured)
+        with np.errstate(divide="ignore"):
+            flawless = np.abs(math.log(alpha / 2) / np.log(bars))
+        clearance = scores.mean - bars
+        unvaried = divide(critical_z(alpha) ** 2 * bars, clearance)
+        return by_group(
+            scores.n,
+            self.measure.shown(scores, measured, alpha, exact=True),
+            scores.floor_tails(bars),
+            effective_n=scores.units.effective_size(),
+            clearance=clearance,
+            variance=scores.units.variance(),
+            fewest_to_pass=np.where(scores.plain, flawless, unvaried),
+            headroom=1 - bars,
+        )
 
     def case(self, facts: Facts, likeness: Likeness, *, paired: bool) -> Case:
         formula = chances.floor if facts.plain else chances.mean_floor
-        return Case(formula, facts.units, facts.rate, facts.variance, self.share_to_show)
+        return Case(formula, facts.units, facts.rate, facts.variance, self.bar)
 
     def is_useful(self, facts: Facts) -> bool:
-        return facts.rate - self.share_to_show <= _WIDEST_SLACK
+        return facts.rate - self.bar <= _WIDEST_SLACK
 
 
-class ShareMargin(Criterion):
-    """The share of passes falls by no more than the limit. See `evidence.no_worse`."""
+class Percentile(Floor):
+    """p99 is within a limit exactly when 99% of the requests are, so that share is tested."""
 
-    unit = units.POINTS
+    @staticmethod
+    def metric_of(kind: Kind, table: str, key: str) -> str | None:
+        if table not in kind.tables or not key.endswith(kind.key):
+            return None
+        # p99_9, p99.9 and p999 are the same percentile.
+        digits = re.sub("^(99)(9+)$", r"\1.\2", key.removeprefix("p").removesuffix(kind.key))
+        return latency_metric(float(digits.replace("_", ".")))
+
+    @staticmethod
+    def offers(kind: Kind, baseline: Baseline) -> Iterator[Offer]:
+        for name in ("p50", "p90", "p95", "p99") if baseline.incumbent.records(LATENCY) else ():
+            keys = ("latency", name + kind.key)
+            yield Offer(f"latency {name} at most", kind, keys, kind.usual_limit)
+
+    @property
+    def bar(self) -> float:
+        return float(self.metric.rpartition("_p")[2]) / 100
+
+    @property
+    def measure(self) -> Measure:
+        return Within(self.metric, self.bar, self.limit)
+
+    @property
+    def measured_name(self) -> str:
+        return self.metric.replace("_", " ")
+
+    @property
+    def demand(self) -> str:
+        return f"{self.metric.removeprefix('latency_')} at most"
+
+    def looser_limits(self, facts: Facts) -> Sequence[float]:
+        return [step for step in _ROUND_MS if step > self.limit]
+
+    def is_useful(self, facts: Facts) -> bool:
+        return facts.value is not None and self.limit <= 2 * facts.value.value
+
+
+class Margin(Criterion):
+    """The share of passes falls by no more than the limit."""
+
     compares = True
+
+    def evidence(self, measured: Measurements, bars: Floats, alpha: float) -> ByGroup:
+        tally = self.measure.tally(measured)
+        clearance = tally.delta + bars
+        return by_group(
+            np.where(tally.old.n > 0, tally.new.n, 0),
+            self.measure.change(tally.delta, tally.interval(alpha)),
+            tally.tails(-bars),
+            effective_n=tally.new.units.effective_size(),
+            clearance=clearance,
+            variance=tally.variance(),
+            fewest_to_pass=divide(critical_z(alpha) ** 2 * (1 - bars), clearance),
+            headroom=1 + bars,
+        )
 
     def case(self, facts: Facts, likeness: Likeness, *, paired: bool) -> Case:
         n, variance = float(facts.units), likeness.discordance or 0
@@ -46,48 +130,120 @@ class ShareMargin(Criterion):
         if paired and n:
             # The interval allows for the heaviest unit flipping; the change's spread is kept.
             n, variance = facts.heaviest, variance * facts.heaviest / n
-        return Case(together if paired else apart, n, facts.rate, variance, self.limit or 0)
+        return Case(together if paired else apart, n, facts.rate, variance, self.limit)
 
     def is_useful(self, facts: Facts) -> bool:
-        return (self.limit or 0) <= _WIDEST_MARGIN
+        return self.limit <= _WIDEST_MARGIN
 
 
 class MeanRise(Criterion):
     """A mean per request rises by no more than a fraction of the incumbent's.
 
-    The interval is Fieller's, which can miss rare huge values: `kinds/cost.py` guards against them.
+    The interval is Fieller's, which can miss rare huge values: `CappedRise` guards against them.
     """
 
-    unit = units.GROWTH
-    phrase = "rise at most"
-    measure_type = Mean
     compares = True
 
-    def evidence(self, measured: Measurements, limits: Floats, alpha: float) -> EvidenceByGroup:
-        moments, ratio = measured.moments(self.metric), 1 + limits
+    def evidence(self, measured: Measurements, bars: Floats, alpha: float) -> ByGroup:
+        moments, ratio = measured.moments(self.metric), 1 + bars
         of_old = ratio**2 * moments.var_old * divide(moments.n_new, moments.n_old)
-        return EvidenceByGroup(
-            n=np.where(moments.n_old > 0, moments.n_new, 0),
-            estimate=relative_change(moments, alpha),
-            tails=ratio_tails(moments, limit=ratio, alpha=alpha),
+        return by_group(
+            np.where(moments.n_old > 0, moments.n_new, 0),
+            relative_change(moments, alpha),
+            ratio_tails(moments, limit=ratio, alpha=alpha),
+            p_alarm=measured.p_rise(self.metric, ratio),
             effective_n=moments.n_new,
             clearance=ratio * moments.mean_old - moments.mean_new,
             variance=np.maximum(0, moments.var_new + of_old - 2 * ratio * moments.cov),
-            fewest_to_pass=0 * limits,
-            headroom=0 * limits,
         )
-
-    def settling(self, found: Evidence, alpha: float, family: int) -> Settling | None:
-        return super().settling(found, alpha, family) if found.estimate else None
 
     def case(self, facts: Facts, likeness: Likeness, *, paired: bool) -> Case:
         # Paired runs share their weights, so that part of the spread cancels in the ratio.
         shared = facts.rate if paired else 0
         correlation = shared + (1 - shared) * likeness.phi
-        return Case(chances.ratio, facts.units, correlation, facts.variance, self.limit or 0)
+        return Case(chances.ratio, facts.units, correlation, facts.variance, self.limit)
 
     def looser_limits(self, facts: Facts) -> Sequence[float]:
-        return [step for step in _ROUND_RISES if step > (self.limit or 0)]
+        return [step for step in _ROUND_RISES if step > self.limit]
 
     def is_useful(self, facts: Facts) -> bool:
-        return (self.limit or 0) <= _WIDEST_RISE
+        return self.limit <= _WIDEST_RISE
+
+
+class CappedRise(MeanRise):
+    """A pass must also hold if a rare request, absent from the sample, costs as much as the cap."""
+
+    def evidence(self, measured: Measurements, bars: Floats, alpha: float) -> ByGroup:
+        uncapped, dearest = super().evidence(measured, bars, alpha), measured.dearest(measured.new)
+        if self.cap is None:  # a declared cap may be that of a cheaper model
+            dearest = np.fmax(dearest, measured.dearest(measured.old))
+        mean_old = measured.moments(self.metric).mean_old
+        caps = cap_in_force(self.cap, mean_old=mean_old, dearest=dearest)
+        guard = measured.cost_guard(1 + bars, caps)
+        p_pass, growth = guard.p_pass(), guard.growth_to_pass(alpha)
+        break_even = guard.break_even_cap(alpha)
+
+        def at(group: int) -> Evidence:
+            found = uncapped(group)
+            cap = self._cap(caps[group], dearest[group])
+            if found.p_pass <= alpha / 2 and dearest[group] <= break_even[group] < math.inf:
+                cap = replace(cap, break_even=float(break_even[group]))
+            guarded = replace(
+                found,
+                p_pass=max(found.p_pass, float(p_pass[group])),
+                fewest_to_pass=max(1, found.effective_n) * float(growth[group]),
+                cap=cap,
+            )
+            return guarded if found.n else found
+
+        return at
+
+    def _cap(self, amount: float, dearest: float) -> CostCap:
+        source = CapSource.DEFAULT if self.cap is None else CapSource.DECLARED
+        was_raised = amount == dearest and amount != self.cap
+        return CostCap(float(amount), CapSource.OBSERVED if was_raised else source)
+
+    def why_open(self, found: Evidence) -> str | None:
+        if not found.n:
+            return super().why_open(found)
+        if found.estimate is None:
+            return "the incumbent costs nothing here, so a rise is no share of it"
+        high = found.estimate.high
+        return str(found.cap) if high is not None and high <= self.limit + 1e-12 else None
+
+    def assumed_cap(self, facts: Facts) -> CostCap | None:
+        if facts.value is None:
+            return None
+        mean, dearest = floats(facts.value.value), floats(facts.dearest)
+        amount = float(cap_in_force(self.cap, mean_old=mean, dearest=dearest))
+        return self._cap(amount, facts.dearest)
+
+    def case(self, facts: Facts, likeness: Likeness, *, paired: bool) -> Case:
+        case, cap = super().case(facts, likeness, paired=paired), self.assumed_cap(facts)
+        if cap is None or facts.value is None:
+            return case
+        return case._replace(
+            formula=chances.capped_pairs if paired else chances.capped_runs,
+            cap=cap.amount / facts.value.value,
+            heaviest=facts.units / facts.heaviest,
+        )
+
+
+class Count(Criterion):
+    """Enough items are scored in both runs."""
+
+    is_test = False
+
+    def evidence(self, measured: Measurements, bars: Floats, alpha: float) -> ByGroup:
+        tally = measured.scores(self.metric)
+        n = np.minimum(tally.old.n, tally.new.n)
+        return by_group(n, estimates(n, Interval(n, n)), Tails(floats(n < bars), np.ones(len(n))))
+
+    def settling(self, found: Evidence, alpha: float, family: int) -> Settling:
+        return Settling(math.ceil(self.limit) - found.n, "pass")
+
+    def case(self, facts: Facts, likeness: Likeness, *, paired: bool) -> Case:
+        return Case(chances.count, facts.n, facts.rate, facts.variance, self.limit)
+
+    def looser_limits(self, facts: Facts) -> Sequence[float]:
+        return [facts.n] if 0 < facts.n < self.limit else []

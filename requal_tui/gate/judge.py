@@ -1,36 +1,111 @@
-"""A comparison against a gate, with the criteria that every gate has."""
+"""The one way to a verdict."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+
+import polars as pl
 
 from requal_tui import text
 from requal_tui.comparison.baseline import Baseline
 from requal_tui.comparison.comparison import Comparison
-from requal_tui.comparison.results import OVERALL, WHOLE, Finding, Row, Slice
-from requal_tui.comparison.rows.measurements import Measurements
-from requal_tui.comparison.slices.weights import Weights
+from requal_tui.comparison.results import WHOLE
+from requal_tui.comparison.slices.weights import FROZEN_SHARES, Weights
 from requal_tui.config.gate_file import ANY, Gate
 from requal_tui.doubts import Doubt, blocks, unresolved
-from requal_tui.errors import BadInputError
-from requal_tui.gate.criteria import expand
-from requal_tui.gate.criterion import BuiltIn, Criterion
-from requal_tui.gate.reviewed import Labels, rests_on_labels
-from requal_tui.gate.verdicts import Judgement, Ruling, Verdict, gate_verdict, rule, weigh
-from requal_tui.review.review import Review
+from requal_tui.gate import labelled, regressions
+from requal_tui.gate.criteria import expand, on_share, pooled_alarms, require_substance
+from requal_tui.gate.criterion import COMPLETENESS, BuiltIn, Criterion
+from requal_tui.gate.evidence import Evidence
+from requal_tui.gate.kinds import MINIMUM
+from requal_tui.gate.measures import Mean
+from requal_tui.gate.verdicts import (
+    Ruling,
+    Verdict,
+    alarms,
+    built_in,
+    gate_verdict,
+    gravity,
+    rule,
+    weigh,
+)
+from requal_tui.review.labels import Labels
+from requal_tui.review.sample import Sample
 from requal_tui.stats.spending import spending
 
-FROZEN_SHARES = "frozen shares"
-COMPLETENESS, UNCOVERED, DISTINCT, HOLDOUT = "completeness", "uncovered", "distinct", "holdout"
 Acceptance = tuple[str, float | None, bool]
 """A criterion's name, its limit, and whether it is suspect: all as its signer saw them."""
+LENIENT_JUDGE = blocks(
+    "lenient_judge",
+    "people's labels show that the judge favours the candidate, so its grades cannot give a pass",
+    "judge on labels, with [review] in a study's requal.toml, or mend the judge",
+)
 
 
-def require_substance(gate: Gate, criteria: Sequence[Criterion]) -> None:
-    if not any(c.is_statistical and not c.alarm_only for c in criteria):
-        raise BadInputError(
-            f"{gate.source}: nothing here has to be shown, so any candidate would pass; "
-            "add a limit such as [aggregate] max_regression = 0.02"
-        )
+@dataclass(frozen=True)
+class Terms:
+    """All that a verdict depends on, apart from the runs."""
+
+    gate: Gate | None = None
+    fail_on_regression: bool = False
+    live: bool = False
+    """Judge the gate's rollback levels in place of its other limits."""
+    alpha: float = 0
+    """The two-sided level of the gate's limits. By default, that of the first round."""
+    items: pl.Series | None = None
+    """A mask of the items to judge, if not all. They keep the weights that they have among all."""
+    frozen: pl.Series | None = None
+    """The items whose slices' shares the whole set keeps. By default, all the incumbent's."""
+    labels: Sequence[Labels] = ()
+    accepted: Collection[Acceptance] = ()
+    failed_before: Collection[str] = ()
+    """Criteria with a FAIL on record. Even if watched, their estimates must be within the limit."""
+    doubts: Sequence[Doubt] = ()
+    concerns: Sequence[Ruling] = ()
+    """Built-in rulings on matters that only the caller knows."""
+
+
+@dataclass(frozen=True, slots=True)
+class Judgement:
+    comparison: Comparison = field(compare=False)
+    """As it was judged: with the gate's pools and weights, and with every doubt."""
+    gate: Gate | None
+    """None where only a regression was looked for."""
+    rulings: tuple[Ruling, ...]
+    confidence: float
+    """Of the criteria's intervals: above 95% when the gate allows several looks."""
+    on_labels: bool
+    """Whether people's labels took the judge's place on the overall score."""
+
+    @property
+    def verdict(self) -> Verdict:
+        return gate_verdict(self.rulings)
+
+    @property
+    def is_stricter(self) -> bool:
+        """Whether its intervals are wider than the table's."""
+        return self.confidence > 1 - self.comparison.alpha
+
+    @property
+    def weighting(self) -> str | None:
+        """The mix that the whole set's criteria were judged on, if they were weighted."""
+        return self.comparison.weights.name
+
+    @property
+    def accepted(self) -> tuple[str, ...]:
+        return tuple(ruling.criterion.name for ruling in self.rulings if ruling.accepted)
+
+    @property
+    def qualification(self) -> str:
+        """What a pass rests on: "without evidence on …". Empty for a clean one."""
+        subjects: dict[str, dict[str, None]] = {}
+        for ruling in (ruling for ruling in self.rulings if ruling.waived):
+            criterion = ruling.criterion
+            lead = "despite signs of a drop in" if ruling.suspect else "without evidence on"
+            harm = criterion.harm if isinstance(criterion, BuiltIn) else ""
+            subjects.setdefault("despite" if harm else lead, {})[harm or criterion.subject] = None
+        subjects["with no weight on"] = dict.fromkeys(self.comparison.weights.unweighted)
+        phrases = [f"{lead} {text.listed([*names])}" for lead, names in subjects.items() if names]
+        return ", and ".join(phrases) if self.verdict is Verdict.PASS else ""
 
 
 def error_level(gate: Gate, baseline: Baseline) -> float:
@@ -39,69 +114,146 @@ def error_level(gate: Gate, baseline: Baseline) -> float:
     return spent / max(1, len(baseline.settings.candidates))
 
 
-def judge(
-    comparison: Comparison,
-    gate: Gate,
-    frozen_shares: Weights,
-    accepted: Collection[Acceptance] = (),
-    doubts: Sequence[Ruling] = (),
-    alpha: float | None = None,
-    review: Review | None = None,
-) -> Judgement:
-    """`doubts` are further built-in rulings, on matters that only the study knows.
+def pooled(comparison: Comparison, gate: Gate | None) -> Comparison:
+    """With the gate's pools among its slices. Labels must be drawn on these slices."""
+    baseline = comparison.baseline.merged(gate.pools if gate else ())
+    return comparison if baseline is comparison.baseline else replace(comparison, baseline=baseline)
 
-    `alpha` is the two-sided level, by default the first round's. With a `review`, whose rounds
-    share that level, the criteria on `overall` rest on its labels.
+
+def judge(comparison: Comparison, terms: Terms) -> Judgement:
+    """The verdict on these results. With both a gate and `fail_on_regression`, each must pass.
+
+    Raises BadInputError for a gate that does not fit the runs, or that has nothing to show.
     """
+    gate, criteria = terms.gate, list[Criterion]()
+    if gate:
+        terms = replace(terms, alpha=terms.alpha or error_level(gate, comparison.baseline))
+        comparison, criteria = _under_gate(comparison, gate, terms)
+    else:
+        part = comparison if terms.items is None else comparison.within(terms.items)
+        comparison = replace(part, one_family=True)
+    labels = _labels_on(comparison, terms.labels)
+    rulings, doubts, on_grades = list[Ruling](), [*terms.doubts], False
+    if terms.fail_on_regression:
+        rulings += regressions.search(comparison, labels)
+        on_grades = not any(each.outweigh_judge(WHOLE) for each in labels)
+    if gate:
+        limits, harms, carried = _try(comparison, criteria, terms)
+        rulings += [*limits, _completeness(comparison, criteria, terms), *harms]
+        doubts += _unweighted(comparison, criteria)
+        on_grades |= not carried or any(c.on_overall and c.name not in carried for c in criteria)
+    if on_grades and any(each.discredit_judge for each in labels):
+        doubts.append(LENIENT_JUDGE)
+    if doubts:
+        comparison = replace(comparison, doubts=tuple(dict.fromkeys([*comparison.doubts, *doubts])))
+    gravest: dict[str, Ruling] = {}
+    for ruling in (*rulings, *terms.concerns, *_doubt_rulings(comparison.doubts)):
+        if gravity(ruling) < gravity(gravest.setdefault(ruling.criterion.name, ruling)):
+            gravest[ruling.criterion.name] = ruling
+    signed = tuple(_signed(ruling, terms) for ruling in gravest.values())
+    return Judgement(comparison, gate, signed, 1 - (terms.alpha or comparison.alpha), not on_grades)
+
+
+def _under_gate(
+    comparison: Comparison, gate: Gate, terms: Terms
+) -> tuple[Comparison, list[Criterion]]:
+    """The comparison with the gate's pools and weights, and the criteria that it has items for."""
+    comparison = pooled(comparison, gate)
     baseline = comparison.baseline
     written = expand(gate, baseline)
     require_substance(gate, written)
-    share = int(baseline.scope.sum()) / baseline.scope.len()
-    criteria = [criterion.on_share(share) for criterion in written if criterion.in_gate]
-    weights = comparison.mixes[gate.mix] if gate.mix else frozen_shares
-    alpha = error_level(gate, baseline) if alpha is None else alpha
-
-    def with_acceptance(ruling: Ruling) -> Ruling:
-        agreed = (ruling.criterion.name, ruling.criterion.limit, ruling.suspect) in accepted
-        return replace(ruling, accepted=agreed and ruling.verdict is Verdict.INCONCLUSIVE)
-
-    labels = Labels(review, weights) if review else None
-
-    def rulings(*, at_worst: bool) -> Iterator[Ruling]:
-        measured = (comparison.measured_at_worst if at_worst else comparison.measured)(weights)
-        graded = weigh(criteria, measured, baseline.slicing, alpha)
-        evidence = labels.weigh(criteria, graded, at_worst=at_worst) if labels else graded
-        for ruling, by_grades in zip(rule(criteria, evidence, alpha), graded, strict=True):
-            if labels and rests_on_labels(ruling.criterion):
-                sound = labels.explained(ruling, by_grades)
-            else:
-                sound = _unless_meaningless(ruling, measured, weights, baseline.slicing.groups)
-            yield with_acceptance(_unless_on_answers(sound, comparison.answer_axes))
-
-    actual = list(rulings(at_worst=False))
-    worst = list(rulings(at_worst=True)) if comparison.gap_items else None
-    uncovered = _uncovered(comparison.rows, criteria, labels)
-    built_ins = [_completeness(comparison, worst), uncovered, *doubts]
-    left_out = _unweighted_doubts(comparison, criteria, weights, gate.mix, alpha)
-    built_ins += doubt_rulings([*comparison.doubts, *left_out])
-    weighting = gate.mix or (FROZEN_SHARES if weights.values is not None else None)
-    found = (*actual, *map(with_acceptance, built_ins))
-    return Judgement(
-        found,
-        1 - alpha,
-        weighting,
-        weights.unweighted,
-        round(baseline.alpha / alpha),
-        weights=weights,
-    )
+    criteria = [
+        on_share(criterion, int(baseline.scope.sum()) / baseline.scope.len())
+        for criterion in written
+        if criterion.in_gate != terms.live and criterion.slice.axis not in comparison.answer_axes
+    ]
+    frozen = comparison.in_old if terms.frozen is None else terms.frozen
+    limited = (c.metric for c in criteria if isinstance(c.measure, Mean))
+    amounts = tuple(dict.fromkeys([*comparison.amounts, *limited]))
+    comparison = replace(comparison, weights=baseline.mix(gate.mix, frozen), amounts=amounts)
+    if terms.items is None:
+        return comparison, criteria
+    part, groups = comparison.within(terms.items), baseline.slicing.groups
+    kept, of = (cut.total(cut.members, pl.len()) for cut in (part.baseline.cut(), baseline.cut()))
+    sized = ((criterion, groups[criterion.slice]) for criterion in criteria)
+    return part, [on_share(each, kept[g] / max(1, of[g])) for each, g in sized if kept[g] or not g]
 
 
-def built_in(name: str, doubt: str | None) -> Ruling:
-    verdict = Verdict.INCONCLUSIVE if doubt else Verdict.PASS
-    return Ruling(BuiltIn(name), verdict, reason=doubt)
+def _labels_on(comparison: Comparison, labels: Iterable[Labels]) -> list[Labels]:
+    scope = comparison.baseline.scope
+    return [each.changed(lambda sample: sample.within(scope)) for each in labels]
 
 
-def doubt_rulings(doubts: Iterable[Doubt]) -> list[Ruling]:
+def _try(
+    comparison: Comparison, criteria: Sequence[Criterion], terms: Terms, *, at_worst: bool = False
+) -> tuple[list[Ruling], list[Ruling], Collection[str]]:
+    """The rulings on the limits, those on harms that have none, and the names that labels carry."""
+    alpha, labels = terms.alpha, terms.labels
+
+    def weighed(some: Sequence[Criterion], on: Comparison) -> dict[str, Evidence]:
+        measured = (on.at_worst if at_worst else on).on_mix
+        found = weigh(some, measured, on.baseline.slicing, alpha)
+        return {criterion.name: each for criterion, each in zip(some, found, strict=True)}
+
+    if at_worst:
+        labels = [each.changed(Sample.at_worst) for each in labels if each.decides]
+    labels = _labels_on(comparison, labels)
+    written = {criterion.name: criterion for criterion in criteria}
+    own = [*criteria, *pooled_alarms(criteria)]
+    evidence, alone = weighed(own, comparison), []
+    if (turnover := comparison.turnover) and turnover.with_new and terms.gate:
+        # Minimums count every item. A few new ones cannot show that one holds, but can break it.
+        with_new, every = _under_gate(turnover.with_new, terms.gate, terms)
+        minimums = [criterion for criterion in every if criterion.kind is MINIMUM]
+        on_whole = (criterion for criterion in minimums if criterion.slice is WHOLE)
+        alone = [replace(c, name=f"new_items.{c.name}", alarm_only=True) for c in on_whole]
+        written |= {criterion.name: criterion for criterion in minimums}
+        evidence |= weighed(minimums, with_new)
+        evidence |= weighed(alone, turnover.new_alone(with_new))
+    carried: dict[str, Evidence] = {}
+    objections: list[Ruling] = []
+    for each in labels:
+        carrying = labelled.carried(each, own, evidence, comparison, alpha)
+        objections += labelled.objections(each, own, carrying, comparison.weights, alpha)
+        carried |= carrying
+    shown = comparison.at_worst if at_worst else comparison
+    harms = regressions.Harms(shown, labels, own)
+    tried = [*written.values(), *own[len(criteria) :], *alone]
+    limits = []
+    for ruling in rule(
+        tried,
+        [carried.get(each.name) or evidence[each.name] for each in tried],
+        alpha,
+        lambda each: harms.touch(each) or each.name in terms.failed_before,
+    ):
+        if ruling.criterion in alone:
+            ruling = replace(ruling, reason="the new items alone break it", settling=None)
+        if ruling.criterion.name not in carried:
+            ruling = _unless_meaningless(ruling, shown)
+        if ruling.bars_pass or ruling.criterion.name in written:
+            limits.append(ruling)
+    lacking = harms.rulings("rollback level" if terms.live else "limit")
+    return limits, [*lacking, *objections], carried.keys()
+
+
+def _completeness(comparison: Comparison, criteria: Sequence[Criterion], terms: Terms) -> Ruling:
+    """Inconclusive unless the gate passes with every gap at its worst."""
+    with_new = comparison.turnover and comparison.turnover.with_new
+    if words := regressions.gap_words(comparison) or regressions.gap_words(with_new or comparison):
+        limits, harms, _ = _try(comparison, criteria, terms, at_worst=True)
+        if gate_verdict([_signed(each, terms) for each in (*limits, *harms)]) is not Verdict.PASS:
+            doubt = f"the gate would not pass if these went against the candidate: {words}"
+            return built_in(COMPLETENESS, doubt)
+    return built_in(COMPLETENESS, None)
+
+
+def _signed(ruling: Ruling, terms: Terms) -> Ruling:
+    agreed = (ruling.criterion.name, ruling.criterion.stated_limit, ruling.suspect)
+    is_open = ruling.verdict is Verdict.INCONCLUSIVE
+    return replace(ruling, accepted=is_open and agreed in terms.accepted)
+
+
+def _doubt_rulings(doubts: Iterable[Doubt]) -> list[Ruling]:
     """A built-in criterion for each kind of doubt that bars a pass."""
     reasons: dict[str, list[str]] = {}
     for doubt in unresolved(doubts):
@@ -109,41 +261,25 @@ def doubt_rulings(doubts: Iterable[Doubt]) -> list[Ruling]:
     return [built_in(name, ". ".join(found)) for name, found in reasons.items()]
 
 
-def _unweighted_doubts(
-    comparison: Comparison,
-    criteria: Sequence[Criterion],
-    weights: Weights,
-    mix: str | None,
-    alpha: float,
-) -> Iterator[Doubt]:
+def _unweighted(comparison: Comparison, criteria: Sequence[Criterion]) -> Iterator[Doubt]:
     """Items that the weights leave out are watched as an alarm is, on the whole set's limits."""
+    weights = comparison.weights
     if weights.values is None or not weights.unweighted:
         return
-    names = text.listed(weights.unweighted)
-    if not (mix or comparison.paired):
+    names, is_mix = text.listed(weights.unweighted), weights.name != FROZEN_SHARES
+    if not (is_mix or comparison.paired):
         cause = f"the incumbent had no items in {names}, so the candidate's there count for nothing"
         yield blocks("unweighted", cause, "draw both runs from the same slices")
         return
     whole = [c for c in criteria if c.slice is WHOLE and c.is_statistical]
     alone = comparison.measured(Weights((weights.values == 0).cast(float)))
-    if any(e.p_fail < alpha / 2 for e in weigh(whole, alone, comparison.baseline.slicing, alpha)):
+    if any(map(alarms, weigh(whole, alone, comparison.baseline.slicing, comparison.alpha))):
         cause = f"the items in {names} have no weight, and break a limit of the whole set"
-        remedy = f"give them a share in the mix {mix}, or 0 to leave them out on purpose"
-        yield blocks("unweighted", cause, remedy if mix else "judge on a mix that includes them")
+        remedy = f"give them a share in the mix {weights.name}, or 0 to leave them out on purpose"
+        yield blocks("unweighted", cause, remedy if is_mix else "judge on a mix that includes them")
 
 
-def _unless_on_answers(ruling: Ruling, answer_axes: Collection[str]) -> Ruling:
-    """A slice chosen by how the incumbent answered shows a drop even for an equal model."""
-    failing = ruling.verdict is Verdict.FAIL or ruling.suspect
-    if not (failing and ruling.criterion.slice.axis in answer_axes):
-        return ruling
-    reason = "its axis describes the answer, not the item"
-    return Ruling(ruling.criterion, Verdict.INCONCLUSIVE, ruling.evidence, reason=reason)
-
-
-def _unless_meaningless(
-    ruling: Ruling, measured: Measurements, weights: Weights, groups: dict[Slice, int]
-) -> Ruling:
+def _unless_meaningless(ruling: Ruling, comparison: Comparison) -> Ruling:
     """Inconclusive if the weights are unusable, or if neither run ever meets the requirement.
 
     The comparison's doubt already bars a pass where neither run meets a requirement at all. This
@@ -151,52 +287,17 @@ def _unless_meaningless(
     """
     criterion, reason = ruling.criterion, None
     if criterion.slice is WHOLE and criterion.is_statistical:
-        reason = weights.problem
+        reason = comparison.weights.problem
     if criterion.on_scores and ruling.evidence.n:
-        tally = measured.scores(criterion.metric)
+        tally, groups = (
+            comparison.on_mix.scores(criterion.metric),
+            comparison.baseline.slicing.groups,
+        )
         # A slice may fail a floor with no passes, so long as the validator passes something.
-        group = groups[criterion.slice] if ruling.verdict is Verdict.PASS else 0
+        group = groups.get(criterion.slice, 0) if ruling.verdict is Verdict.PASS else 0
         if tally.old.passes[group] == tally.new.passes[group] == 0:
             reason = f"neither run ever meets {criterion.metric} here; check the validator"
     if reason is None:
         return ruling
-    return Ruling(criterion, Verdict.INCONCLUSIVE, ruling.evidence, reason=reason)
-
-
-def _completeness(comparison: Comparison, worst: Sequence[Ruling] | None) -> Ruling:
-    if worst is None or gate_verdict(worst) is Verdict.PASS:
-        return built_in(COMPLETENESS, None)
-    gaps = [
-        f"{text.counted(gap.n, 'item')} {gap.description}"
-        for gap in comparison.gaps
-        if gap.slice is WHOLE
-    ]
-    doubt = f"the gate would not pass if these went against the candidate: {text.listed(gaps, 8)}"
-    return built_in(COMPLETENESS, doubt)
-
-
-def _uncovered(rows: Sequence[Row], criteria: Sequence[Criterion], labels: Labels | None) -> Ruling:
-    fallen = [row for row in rows if row.finding is Finding.REGRESSION]
-    found = labels.regressions(fallen) if labels else ((r.slice, r.requirement) for r in fallen)
-    names = list(dict.fromkeys(_uncovered_names(found, rows, criteria)))
-    doubt = f"{text.listed(names)} fell and {'have' if names[1:] else 'has'} no limit"
-    return built_in(UNCOVERED, doubt if names else None)
-
-
-def _uncovered_names(
-    regressions: Iterable[tuple[Slice, str]], rows: Sequence[Row], criteria: Sequence[Criterion]
-) -> Iterator[str]:
-    judged = {(c.slice, c.metric) for c in criteria if c.on_scores}
-    # A criterion on a slice that holds all of a requirement's items is that requirement's own.
-    judged |= {
-        (WHOLE, row.requirement)
-        for row in rows
-        if row.share == 1 and (row.slice, row.requirement) in judged
-    }
-    for piece, requirement in regressions:
-        if (piece, requirement) in judged:
-            continue
-        if (WHOLE, requirement) not in judged and requirement != OVERALL:
-            yield requirement
-        elif (piece, OVERALL) not in judged:
-            yield "the whole set" if piece is WHOLE else piece.name
+    suspect = ruling.bars_pass and criterion.alarm_only
+    return Ruling(criterion, Verdict.INCONCLUSIVE, ruling.evidence, suspect, reason=reason)

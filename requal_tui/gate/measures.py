@@ -4,7 +4,7 @@ Criteria on the same measure share its tally.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -12,17 +12,14 @@ import polars as pl
 from requal_tui import text
 from requal_tui.comparison.results import Estimate
 from requal_tui.comparison.rows.measurements import Measurements
-from requal_tui.comparison.rows.operational import happened
+from requal_tui.comparison.rows.operational import happened, increase
 from requal_tui.comparison.rows.scores import estimates, numbers
 from requal_tui.comparison.rows.tally import Scores, Tally, tally_one
 from requal_tui.comparison.scores.outcomes import Outcomes
-from requal_tui.comparison.scores.requests import ERRORS, ERRORS_OR_TIMEOUTS, REFUSALS, RETRIES
+from requal_tui.comparison.scores.requests import LATENCY
 from requal_tui.comparison.scores.scoring import RESULT
 from requal_tui.stats.arrays import Floats, Interval, critical_z, divide
 from requal_tui.stats.power import PHI
-
-RATE_TABLES = {ERRORS: ERRORS_OR_TIMEOUTS, REFUSALS: REFUSALS, RETRIES: RETRIES}
-"""The metric that each of a gate's tables of rates limits."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,18 +55,28 @@ class Likeness:
 
 @dataclass(frozen=True)
 class Measure:
-    """One number per item. The defaults suit a share, from 0 to 1, of which more is better."""
+    """One number per item, from 0 to 1, of which more is better. The defaults suit a score."""
 
     metric: str
 
     def values(self, run: Outcomes) -> pl.Series:
-        raise NotImplementedError
+        return run.values(RESULT + self.metric)
+
+    def tally(self, measured: Measurements) -> Tally:
+        return measured.scores(self.metric)
+
+    def own(self, measured: Measurements) -> Scores:
+        """The candidate's values."""
+        return self.tally(measured).new
 
     def shown(
-        self, scores: Scores, measured: Measurements, alpha: float
+        self, scores: Scores, measured: Measurements, alpha: float, *, exact: bool = False
     ) -> Sequence[Estimate | None]:
-        """Per group, the incumbent's value as people read it."""
-        return estimates(scores.mean, scores.interval(alpha))
+        """Per group, the candidate's value as people read it."""
+        return estimates(scores.mean, scores.interval(alpha, exact=exact))
+
+    def change(self, delta: Floats, interval: Interval) -> Sequence[Estimate | None]:
+        return estimates(delta, interval)
 
     def show(self, value: float) -> str:
         return text.percent(value)
@@ -78,7 +85,7 @@ class Measure:
         return text.interval(estimate.low, estimate.high, self.show)
 
     def facts(self, measured: Measurements, alpha: float) -> list[Facts]:
-        """For every group, from the incumbent's side of `measured`."""
+        """For every group. `measured` has the incumbent on both sides."""
         scores = tally_one(measured.cut, self.values(measured.old))
         shown, floors = self.shown(scores, measured, alpha), numbers(scores.detection_floor(alpha))
         rates = np.clip(scores.mean, 0, 1)
@@ -98,7 +105,9 @@ class Measure:
 
     def in_pilot(self, pilot: Measurements) -> tuple[Floats, Floats]:
         """Per group: the pilot's pairs, and the number that `likeness` is given as `seen`."""
-        return np.zeros(pilot.cut.groups), np.zeros(pilot.cut.groups)
+        tally = self.tally(pilot)
+        per_unit = divide(tally.new.effective_n, tally.new.units.size())
+        return tally.new.n, np.minimum(1, tally.variance() * per_unit + tally.delta**2)
 
     def likeness(self, variance: float, seen: float | None, *, format_rule: bool) -> Likeness:
         """For paired runs. `variance` is that of a change between two independent runs."""
@@ -111,12 +120,6 @@ class Measure:
 class Score(Measure):
     """A requirement's score, or the overall one."""
 
-    def values(self, run: Outcomes) -> pl.Series:
-        return run.values(RESULT + self.metric)
-
-    def in_pilot(self, pilot: Measurements) -> tuple[Floats, Floats]:
-        return _discordance(pilot.scores(self.metric))
-
 
 class Rate(Measure):
     """Errors, refusals or retries, with "did not happen" as the pass."""
@@ -124,20 +127,55 @@ class Rate(Measure):
     def values(self, run: Outcomes) -> pl.Series:
         return 1 - run.values(self.metric)
 
+    def tally(self, measured: Measurements) -> Tally:
+        return measured.avoided(self.metric)
+
+    def own(self, measured: Measurements) -> Scores:
+        return measured.avoided_by_candidate(self.metric)
+
     def shown(
-        self, scores: Scores, measured: Measurements, alpha: float
+        self, scores: Scores, measured: Measurements, alpha: float, *, exact: bool = False
     ) -> Sequence[Estimate | None]:
-        return happened(scores.mean, scores.interval(alpha))
+        return happened(scores.mean, scores.interval(alpha, exact=exact))
+
+    def change(self, delta: Floats, interval: Interval) -> Sequence[Estimate | None]:
+        return increase(delta, interval)
+
+
+@dataclass(frozen=True)
+class Within(Measure):
+    """The share of requests that take at most `limit_ms`, shown as the percentile."""
+
+    quantile: float
+    limit_ms: float
+
+    def values(self, run: Outcomes) -> pl.Series:
+        return run.share_within(LATENCY, self.limit_ms)
+
+    def own(self, measured: Measurements) -> Scores:
+        return measured.within(self.limit_ms)
+
+    def shown(
+        self, scores: Scores, measured: Measurements, alpha: float, *, exact: bool = False
+    ) -> Sequence[Estimate | None]:
+        percentile = measured.percentile(measured.new, self.quantile, alpha)
+        return estimates(percentile.value, percentile.interval)
+
+    def show(self, value: float) -> str:
+        return text.duration(value)
+
+    def facts(self, measured: Measurements, alpha: float) -> list[Facts]:
+        return [replace(facts, floor=None) for facts in super().facts(measured, alpha)]
 
     def in_pilot(self, pilot: Measurements) -> tuple[Floats, Floats]:
-        return _discordance(pilot.avoided(self.metric))
+        return np.zeros(pilot.cut.groups), np.zeros(pilot.cut.groups)
 
     def likeness(self, variance: float, seen: float | None, *, format_rule: bool) -> Likeness:
-        return super().likeness(variance, seen, format_rule=False)
+        return Likeness(0, variance, measured=False)
 
 
 class Mean(Measure):
-    """A positive amount per request, such as its cost or its tokens."""
+    """A positive amount per request, such as its tokens. A blank in it is a gap."""
 
     def values(self, run: Outcomes) -> pl.Series:
         return 1 - run.values(self.metric)  # reversed, as less is better
@@ -175,6 +213,10 @@ class Mean(Measure):
         return Likeness(seen or 0, None, measured=seen is not None)
 
 
-def _discordance(tally: Tally) -> tuple[Floats, Floats]:
-    per_unit = divide(tally.new.effective_n, tally.new.units.size())
-    return tally.new.n, np.minimum(1, tally.variance() * per_unit + tally.delta**2)
+class Costs(Mean):
+    def show(self, value: float) -> str:
+        return f"{text.per_thousand(value)} per 1,000"
+
+    def facts(self, measured: Measurements, alpha: float) -> list[Facts]:
+        found = zip(super().facts(measured, alpha), measured.dearest(measured.old), strict=True)
+        return [replace(facts, dearest=float(dearest)) for facts, dearest in found]

@@ -1,18 +1,18 @@
 """From evidence to PASS, FAIL or INCONCLUSIVE."""
 
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
 from enum import StrEnum
 
 import numpy as np
 
 from requal_tui import text
-from requal_tui.comparison.results import Settling
+from requal_tui.comparison.results import Row, Settling
 from requal_tui.comparison.rows.measurements import Measurements
 from requal_tui.comparison.slices.slicing import Slicing
-from requal_tui.comparison.slices.weights import Weights
 from requal_tui.errors import Exit
-from requal_tui.gate.criterion import Criterion
+from requal_tui.gate.chances import ALARM
+from requal_tui.gate.criterion import BuiltIn, Criterion
 from requal_tui.gate.evidence import Evidence
 from requal_tui.stats.decisions import holm
 
@@ -39,19 +39,21 @@ class Ruling:
     verdict: Verdict
     evidence: Evidence = Evidence()  # noqa: RUF009 (frozen)
     suspect: bool = False
-    """It would fail alone, but not once the gate's other criteria are allowed for."""
+    """It shows signs of a failure, though too few to fail among the gate's other criteria."""
     accepted: bool = False
     settling: Settling | None = None
     reason: str | None = None
     """Why it is inconclusive, where that is more than a wide interval."""
-    more_labels: int = 0
-    """Under [review], those that its next round still needs."""
 
     @property
     def holds_open(self) -> bool:
         if self.verdict is not Verdict.INCONCLUSIVE or self.accepted:
             return False
         return self.suspect or not self.criterion.alarm_only
+
+    @property
+    def bars_pass(self) -> bool:
+        return self.verdict is Verdict.FAIL or self.holds_open
 
     @property
     def waived(self) -> bool:
@@ -61,9 +63,7 @@ class Ruling:
     @property
     def standing(self) -> str:
         """A sign and a word, for a table."""
-        if self.verdict is not Verdict.INCONCLUSIVE:
-            return "✓ pass" if self.verdict is Verdict.PASS else "✗ FAIL"
-        return "? inconclusive"
+        return f"{self.verdict.sign} {'FAIL' if self.verdict is Verdict.FAIL else self.verdict}"
 
     @property
     def cause(self) -> str:
@@ -76,7 +76,7 @@ class Ruling:
             return "signs of a drop" if self.criterion.on_scores else "signs of a rise"
         if self.waived:
             return "watched only"
-        if self.more_labels:
+        if self.evidence.more_labels:
             return "too few labels"
         return "too few items" if self.settling and not self.reason else ""
 
@@ -101,51 +101,21 @@ class Ruling:
         return str(cap) if cap and self.verdict is Verdict.PASS else None
 
 
-@dataclass(frozen=True, slots=True)
-class Unfrozen:
-    """What a judgement made with no study rests on."""
-
-    gate: str | None
-    """The gate's file; None where only a regression was looked for."""
-    new: tuple[str, ...] = ()
-    """The ids that the candidate ran and the incumbent lacks."""
-    retired: tuple[str, ...] = ()
-    """The incumbent's ids that have left the list of items."""
+def built_in(name: str, objection: str | None, harm: str = "", *fallen: Row) -> Ruling:
+    """A built-in criterion, which is inconclusive if there is an `objection`."""
+    verdict = Verdict.INCONCLUSIVE if objection else Verdict.PASS
+    return Ruling(
+        BuiltIn(name, harm=harm if objection else "", fallen=fallen), verdict, reason=objection
+    )
 
 
-@dataclass(frozen=True, slots=True)
-class Judgement:
-    rulings: tuple[Ruling, ...]
-    confidence: float
-    """Of the criteria's intervals: above 95% when the gate allows several looks."""
-    weighting: str | None = None
-    """The mix that the whole set's criteria were judged on, if they were weighted."""
-    unweighted: tuple[str, ...] = ()
-    """Slices that have items, but no weight in those criteria."""
-    looks: int = 1
-    weights: Weights = field(default_factory=Weights, compare=False)
-    """Those that `weighting` names."""
-    unfrozen: Unfrozen | None = None
-
-    @property
-    def verdict(self) -> Verdict:
-        return gate_verdict(self.rulings)
-
-    @property
-    def accepted(self) -> tuple[str, ...]:
-        return tuple(ruling.criterion.name for ruling in self.rulings if ruling.accepted)
-
-    @property
-    def qualification(self) -> str:
-        """What a pass rests on: "without evidence on …". Empty for a clean one."""
-        waived = [ruling for ruling in self.rulings if ruling.waived]
-        phrases = []
-        for lead, suspect in (("without evidence on", False), ("despite signs of a drop in", True)):
-            if names := [r.criterion.subject for r in waived if r.suspect == suspect]:
-                phrases.append(f"{lead} {text.listed(list(dict.fromkeys(names)))}")
-        if self.unweighted:
-            phrases.append(f"with no weight on {text.listed(self.unweighted)}")
-        return ", and ".join(phrases) if self.verdict is Verdict.PASS else ""
+def gravity(ruling: Ruling) -> int:
+    """Sorts failures first, then what holds the gate open, what is waived, and passes."""
+    if ruling.verdict is Verdict.FAIL:
+        return 0
+    if ruling.holds_open:
+        return 1 if ruling.suspect else 2
+    return 3 if ruling.waived else 4
 
 
 def gate_verdict(rulings: Collection[Ruling]) -> Verdict:
@@ -161,36 +131,46 @@ def weigh(
     batches: dict[object, list[int]] = {}
     for position, criterion in enumerate(criteria):
         tail = criterion.keys[2:] if criterion.keys[0] == "per_slice" else criterion.keys
-        batches.setdefault((type(criterion), criterion.measure, tail), []).append(position)
+        batches.setdefault((criterion.kind, criterion.measure, tail), []).append(position)
     found = [Evidence()] * len(criteria)
     for positions in batches.values():
         groups = [slicing.groups[criteria[position].slice] for position in positions]
-        limits = np.zeros(len(slicing.slices))
-        limits[groups] = [criteria[position].limit for position in positions]
-        by_group = criteria[positions[0]].evidence(measured, limits, alpha)
+        bars = np.zeros(len(slicing.slices))
+        bars[groups] = [criteria[position].bar for position in positions]
+        by_group = criteria[positions[0]].evidence(measured, bars, alpha)
         for position, group in zip(positions, groups, strict=True):
-            found[position] = by_group.at(group)
+            found[position] = by_group(group)
     return found
 
 
+def alarms(found: Evidence) -> bool:
+    return min(found.p_fail, found.p_alarm) < ALARM
+
+
 def rule(
-    criteria: Sequence[Criterion], evidence: Sequence[Evidence], alpha: float
+    criteria: Sequence[Criterion],
+    evidence: Sequence[Evidence],
+    alpha: float,
+    is_harmed: Callable[[Criterion], bool] = lambda _: False,
 ) -> Iterable[Ruling]:
-    """A pass needs no correction, since the gate needs them all; a failure is held to Holm."""
+    """A pass needs no correction, since the gate needs them all; a failure is held to Holm.
+
+    An estimate past a watched limit is a sign of failure by itself where `is_harmed` says that the
+    same thing is otherwise known to have got worse.
+    """
     level = alpha / 2
     tested = [i for i, c in enumerate(criteria) if c.is_test]
     adjusted = dict(zip(tested, holm([evidence[i].p_fail for i in tested]).tolist(), strict=True))
     for position, (criterion, found) in enumerate(zip(criteria, evidence, strict=True)):
+        if criterion.alarm_only:
+            suspect = alarms(found) or (found.clearance < 0 and is_harmed(criterion))
+        else:
+            suspect = alarms(found) or found.p_fail < level
         if found.p_pass <= level:
             yield Ruling(criterion, Verdict.PASS, found)
-        elif adjusted.get(position, 1.0) < level:
+        elif suspect and adjusted.get(position, 1.0) < level:
             yield Ruling(criterion, Verdict.FAIL, found)
         else:
-            yield Ruling(
-                criterion,
-                Verdict.INCONCLUSIVE,
-                found,
-                suspect=found.p_fail < level,
-                settling=criterion.settling(found, alpha, len(tested)),
-                reason=criterion.why_open(found),
-            )
+            settling = None if found.wanting else criterion.settling(found, alpha, len(tested))
+            reason = found.wanting or criterion.why_open(found)
+            yield Ruling(criterion, Verdict.INCONCLUSIVE, found, suspect, False, settling, reason)

@@ -16,7 +16,7 @@ from requal_tui.errors import BadInputError, RefusedError
 from requal_tui.files import os_errors, read_text, write_text
 from requal_tui.ledger.entries import Entry, decode_entry
 
-FORMAT = 2
+FORMAT = 3
 LOCK_WAIT_SECONDS = 60
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -88,7 +88,7 @@ def _verified(line: str, earlier: Sequence[Entry], place: str) -> dict[str, Any]
         raise _broken(place, "not an entry") from None
     if entry.get("digest") != digest(body):
         raise _broken(place, "this entry was edited")
-    if entry.get("format") not in (1, FORMAT):
+    if entry.get("format") not in range(1, FORMAT + 1):
         raise RefusedError(
             f"{place}: written in ledger format {entry.get('format')}; upgrade requal"
         )

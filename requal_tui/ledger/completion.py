@@ -27,10 +27,23 @@ class Filled:
     table: pl.DataFrame
     keys: pl.Series
     """Of all the items, sorted."""
+    due: np.ndarray | None
+    """The incumbent's number of requests for each of them; None where the runs are unpaired."""
+
+    @property
+    def _counts(self) -> np.ndarray:
+        positions = self.keys.search_sorted(self.table["key"]).to_numpy()
+        return np.bincount(positions, minlength=self.keys.len())
+
+    def only_fills_gaps(self, stored: PackedRequests) -> bool:
+        """Whether no item has more requests than were due. Further repeats are further evidence."""
+        judged = unpack(stored.requests, "<u4", stored.items).to_numpy()
+        if self.due is None:
+            return bool(self._counts.sum() == judged.sum())
+        due = np.maximum(self.due, judged.max() if judged.max() > self.due.max() else 1)
+        return bool((self._counts <= np.maximum(due, judged)).all())
 
     def encode(self) -> PackedRequests:
-        positions = self.keys.search_sorted(self.table["key"]).to_numpy()
-        counts = np.bincount(positions, minlength=self.keys.len())
         columns = {
             column.name: PackedColumn(
                 pack(column.is_not_null().to_numpy().astype("u1")),
@@ -40,13 +53,17 @@ class Filled:
             if column.count()
         }
         repeats = pack(self.table["repeat"].to_numpy().astype("<u4"))
-        return PackedRequests(self.keys.len(), pack(counts.astype("<u4")), repeats, columns)
+        own = pack(self.keys.to_numpy().astype("<u8")) if self.due is None else ""
+        return PackedRequests(
+            self.keys.len(), pack(self._counts.astype("<u4")), repeats, columns, own
+        )
 
     def altered(self, stored: PackedRequests, keys: pl.Series) -> set[str] | None:
         """The columns in which a judged value is now another; None if a request is gone.
 
-        `keys` are the sorted items that `stored` was written for.
+        `keys` are the sorted items that `stored` was written for, if the runs are paired.
         """
+        keys = self.keys if self.due is None else keys
         if stored.items != keys.len():
             return None
         counts = unpack(stored.requests, "<u4", keys.len()).to_numpy()
@@ -93,15 +110,5 @@ def filled_by(comparison: Comparison, answers: Mapping[str, pl.Series], keys: pl
             *(canonical(column).alias(column.name) for column in settled),
         ]
     )
-    return Filled(table.sort(PLACE), keys.drop_nulls().sort())
-
-
-def only_fills_gaps(comparison: Comparison, stored: PackedRequests, keys: pl.Series) -> bool:
-    """Whether no item has more requests than were due. Further repeats are further evidence."""
-    judged = unpack(stored.requests, "<u4", stored.items).to_numpy()
-    now = comparison.new.per_item["requests"].to_numpy()
-    if not comparison.paired:
-        return bool(now.sum() == judged.sum())
-    olds = comparison.old.per_item["requests"].to_numpy()
-    due = np.maximum(olds, judged.max() if judged.max() > olds.max() else 1)
-    return bool((now <= np.maximum(due, judged[keys.rank("ordinal").to_numpy() - 1])).all())
+    due = comparison.old.per_item["requests"].gather(keys.arg_sort()).to_numpy()
+    return Filled(table.sort(PLACE), keys.drop_nulls().sort(), due if comparison.paired else None)

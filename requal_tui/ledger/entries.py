@@ -10,8 +10,8 @@ from msgspec import Meta, Struct
 from requal_tui.gate.verdicts import Verdict
 
 Count = Annotated[int, Meta(ge=1)]
-READING = 2
-"""Raised when a release reads or scores the same files differently. Format 1 had reading 1."""
+READING = 3
+"""Raised when a release reads or scores the same files differently. Each format has had its own."""
 
 
 class Act(StrEnum):
@@ -39,13 +39,15 @@ class PackedColumn(Struct):
     digest: str
 
 
-class PackedRequests(Struct):
+class PackedRequests(Struct, omit_defaults=True):
     """A `Filled`, as it is stored."""
 
     items: Count
     requests: str
     repeats: str
     columns: dict[str, PackedColumn]
+    keys: str = ""
+    """Only for an unpaired run, whose items are its own."""
 
 
 class Marks(Struct):
@@ -73,6 +75,14 @@ class PinnedLabels(Struct, frozen=True):
 
     draw: int
     digests: tuple[str, ...]
+
+
+class PinnedTable(Struct, frozen=True):
+    """A table of labels that a verdict used."""
+
+    location: str
+    digest: str
+    random: bool
 
 
 class Entry(Struct, kw_only=True, omit_defaults=True, tag_field="kind"):
@@ -147,6 +157,13 @@ class Judged(Entry, tag="judged"):
     """Format 1 has none."""
     labels: PinnedLabels | None = None
     """Only under [review]."""
+    table: PinnedTable | None = None
+    accepted: tuple[str, ...] = ()
+    """The open criteria that someone had signed for."""
+
+    @property
+    def failed(self) -> list[str]:
+        return [name for name, verdict in self.criteria.items() if verdict == Verdict.FAIL]
 
 
 class Merge(Entry, tag="merge"):

@@ -1,7 +1,7 @@
 """What a freeze pins, and how it differs from what is there now."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -14,7 +14,6 @@ from requal_tui.comparison.scores.scoring import RESULT
 from requal_tui.config.documents import KeyPath, dotted, flatten
 from requal_tui.config.gate_file import Gate
 from requal_tui.config.settings import INCUMBENT, Settings
-from requal_tui.doubts import Doubt
 from requal_tui.ledger.entries import Seal
 from requal_tui.ledger.fingerprints import FULL_MARKS, UNSCORED, Snapshot, decode_marks, marks
 from requal_tui.ledger.history import History
@@ -42,7 +41,7 @@ def pinned_settings(
         "requirements": {requirement.name: requirement.pin() for requirement in requirements},
         "columns": reading.pop("columns", None),
         "reading": reading,
-        "slices": {"by": sorted(settings.by or ())},
+        "slices": {"by": sorted(settings.by or ()), "picked": sorted(settings.picked) or None},
         "mixes": settings.mixes,
         "prices": {model: asdict(price) for model, price in settings.prices.items()},
         "traffic": {"timeout_ms": settings.timeout_ms},
@@ -125,11 +124,6 @@ class ItemChange:
 
     def __str__(self) -> str:
         return f"{self.summary} ({self.examples})" if self.examples else self.summary
-
-
-def corrected(doubts: Iterable[Doubt]) -> bool:
-    """Whether these files now read to other values than they gave under reading 1."""
-    return any(doubt.rereads for doubt in doubts)
 
 
 def incumbent_changes(history: History, baseline: Baseline, current: Snapshot) -> list[ItemChange]:

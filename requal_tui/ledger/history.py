@@ -1,14 +1,29 @@
 """What a study's ledger says: the gate in force, the looks spent, and who signed for what."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
 
+import msgspec
+
 from requal_tui import text
-from requal_tui.gate.judge import DISTINCT, HOLDOUT, UNCOVERED, Acceptance
+from requal_tui.config.settings import CANDIDATE, RETUNED
+from requal_tui.gate.criterion import DISTINCT, HOLDOUT, UNCOVERED
+from requal_tui.gate.judge import Acceptance
 from requal_tui.gate.verdicts import Verdict
-from requal_tui.ledger.entries import Accepted, Amendment, Entry, Freeze, Judged, Merge, Seal, Seen
+from requal_tui.ledger.chain import digest
+from requal_tui.ledger.entries import (
+    Accepted,
+    Amendment,
+    BothMarks,
+    Entry,
+    Freeze,
+    Judged,
+    Merge,
+    Seal,
+    Seen,
+)
 from requal_tui.ledger.entries import Act as Act
 from requal_tui.ledger.fingerprints import Snapshot, decode_snapshot
 
@@ -77,7 +92,7 @@ class History:
     @property
     def guessed_code_pages(self) -> tuple[str, ...]:
         """Those that the release which froze the study tried on a file that was not UTF-8."""
-        guessed = self.frozen and self.of(Act.FREEZE)[0].read_by_earlier_release
+        guessed = self.frozen and self.of(Act.FREEZE)[0].reading == 1
         return ("cp1252", "cp1250", "cp1251") if guessed else ()
 
     @property
@@ -100,7 +115,9 @@ class History:
         return [entry.slices for entry in self.each(Merge)]
 
     def _position(self, entry: Entry) -> int:
-        return next(i for i, other in enumerate(self.entries) if other is entry)
+        """It may be from another reading of the file, or not be in the file yet."""
+        places = enumerate(self.entries)
+        return next(i for i, e in places if e is entry or (e.digest and e.digest == entry.digest))
 
     def before(self, entry: Entry) -> "History":
         return History(self.entries[: self._position(entry)])
@@ -165,6 +182,24 @@ class History:
             for suspect in (False, e.suspect)
         }
 
+    def verdict_of(self, entry: Judged, watched: Collection[str]) -> Verdict:
+        """Earlier releases did not record that a signature gave a pass, so it is worked out."""
+        if entry.verdict is not Verdict.INCONCLUSIVE or not entry.read_by_earlier_release:
+            return entry.verdict
+        own = entry.format, entry.candidate, scoring_of(entry.results, entry.marks)
+        accepted = self.each(Accepted)
+        signed = {e.criterion for e in accepted if (e.format, e.candidate, e.scored) == own}
+        still_open = unmet(entry.criteria).keys() - signed - set(watched)
+        return Verdict.PASS if signed and not still_open else entry.verdict
+
+    def failures(self, name: str, model: str | None, results: str) -> list[Judged]:
+        """Each look that gave this model a FAIL, under any name or prompt."""
+        own = self.judgements(name, model)
+        own += self.judgements(CANDIDATE, model) if name.startswith(RETUNED) else []
+        own += [e for e in self.judged if e.results == results or (model and e.model == model)]
+        failed = {(e.candidate, e.look): e for e in own if e.verdict is Verdict.FAIL}
+        return list(failed.values())
+
     def original_verdict(self, name: str, model: str | None) -> Verdict | None:
         """The verdict that stood when the gate was first amended with results in view.
 
@@ -197,9 +232,18 @@ class History:
             )
 
 
+def scoring_of(results: str, marks: BothMarks) -> str:
+    """A digest of results as they are scored, which is what an acceptance holds for."""
+    return digest([results, msgspec.to_builtins(marks)])
+
+
+def unmet(verdicts: Mapping[str, str]) -> dict[str, str]:
+    return {name: verdict for name, verdict in verdicts.items() if verdict != Verdict.PASS}
+
+
 def manner_of(criterion: str, *, suspect: bool) -> str:
     """What accepting an open criterion sets aside."""
-    if suspect or criterion == UNCOVERED:
+    if suspect or criterion.partition(".")[0] == UNCOVERED:
         return "despite signs of a drop"
     if criterion.startswith("doubt.") or criterion in (DISTINCT, HOLDOUT):
         return "despite a doubt that blocks a pass"
@@ -222,7 +266,8 @@ def _summary(entry: Entry, *, seen: bool) -> str:
                 look += f" (round {held.number}{shared})"
             if entry.labels:
                 look += f", on {text.counted(len(entry.labels.digests), 'label')}"
-            return f"{entry.candidate}{model} judged {verdict}, {look}"
+            signed = " on a signature" if entry.accepted and entry.verdict is Verdict.PASS else ""
+            return f"{entry.candidate}{model} judged {verdict}{signed}, {look}"
         case Amendment():
             present = not seen and entry.candidate_in_place
             return f"amended {timing}" + (", with the candidate's file in place" if present else "")

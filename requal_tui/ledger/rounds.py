@@ -6,21 +6,12 @@ round's seats are the candidates that were declared at the freeze.
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from requal_tui.config.gate_file import ANY, Looks
 from requal_tui.ledger.entries import Freeze, Judged, Round
 from requal_tui.ledger.history import History
+from requal_tui.ledger.looks import Match, Meaning
 from requal_tui.stats.spending import spending
-
-
-@dataclass(frozen=True, slots=True)
-class Entrant:
-    """A candidate with new results."""
-
-    name: str
-    earlier: Sequence[Judged] = ()
-    """Its own judgements. Another model under the same name has none."""
 
 
 def round_of(history: History, entry: Judged, total: float) -> Round:
@@ -36,9 +27,18 @@ def round_of(history: History, entry: Judged, total: float) -> Round:
     return Round(held.number, held.shared_by, min(total, held.level * then / now))
 
 
-def allot(history: History, looks: Looks, total: float, entrants: Sequence[Entrant]) -> list[Round]:
-    """A round for each of those judged together. `total` is the study's one-sided error."""
-    return _Schedule(history, looks, total).allot(entrants)
+def allot(history: History, looks: Looks, total: float, matches: Sequence[Match]) -> list[Round]:
+    """A round for each of those judged together. `total` is the study's one-sided error.
+
+    A look keeps the level that it was given, whoever has been tried since.
+    """
+    new = [match for match in matches if match.meaning is Meaning.NEW]
+    fresh = iter(_Schedule(history, looks, total).allot(new))
+
+    def held(match: Match) -> Round:
+        return round_of(history, [e for e in match.earlier if e.look == match.look][-1], total)
+
+    return [next(fresh) if match.meaning is Meaning.NEW else held(match) for match in matches]
 
 
 class _Schedule:
@@ -57,7 +57,7 @@ class _Schedule:
             if entry.look == 1:
                 self.tried.append(entry.candidate)
 
-    def allot(self, entrants: Sequence[Entrant]) -> list[Round]:
+    def allot(self, entrants: Sequence[Match]) -> list[Round]:
         free = [self._free_seat(entrant) for entrant in entrants]
         waiting = [e for e, number in zip(entrants, free, strict=True) if number is None]
         seats = Counter(entrant.name for entrant in waiting if not entrant.earlier)
@@ -66,12 +66,14 @@ class _Schedule:
             seats += Counter(self.tried) | Counter(self.declared)
         opened = max(self.seats, default=0) + 1
         self.seats[opened] = tuple(seats.elements())
+        # The models of one file split the seat that it was declared with.
+        splitting = Counter((e.name, n) for e, n in zip(entrants, free, strict=True) if n)
         return [
-            Round(number, self.seats[number], self._level(entrant, number))
-            for entrant, number in zip(entrants, (each or opened for each in free), strict=True)
+            Round(n, self.seats[n], self._level(entrant, n) / (splitting[entrant.name, n] or 1))
+            for entrant, n in zip(entrants, (each or opened for each in free), strict=True)
         ]
 
-    def _free_seat(self, entrant: Entrant) -> int | None:
+    def _free_seat(self, entrant: Match) -> int | None:
         if not entrant.earlier and entrant.name in self.tried:
             return None  # another model was swapped in under this name
         last = max((held.number for held in self._held_by(entrant)), default=0)
@@ -82,10 +84,10 @@ class _Schedule:
         )
         return min(free, default=None)
 
-    def _held_by(self, entrant: Entrant) -> list[Round]:
+    def _held_by(self, entrant: Match) -> list[Round]:
         return [round_of(self.history, entry, self.total) for entry in entrant.earlier]
 
-    def _level(self, entrant: Entrant, number: int) -> float:
+    def _level(self, entrant: Match, number: int) -> float:
         sharing = len(self.seats[number])
         if self.looks == ANY:
             return spending(self.total, [1] * number)[-1] / sharing

@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,7 +14,11 @@ from requal_tui import text
 from requal_tui.comparison.building import doubts_of
 from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.items.pairing import validator_versions
+from requal_tui.comparison.results import OVERALL
 from requal_tui.comparison.rows.tally import Scores, tally_counted
+from requal_tui.comparison.slices.slicing import Slicing
+from requal_tui.comparison.slices.traffic import Shift, Traffic
+from requal_tui.comparison.slices.weights import Weights
 from requal_tui.config.reading import Reading
 from requal_tui.doubts import Doubt, ask, merged, unresolved
 from requal_tui.errors import BadInputError
@@ -30,12 +36,21 @@ SCORE_DIGITS = 4
 MOST_NAMES = 100
 """Of unknown slices, models and validator versions."""
 T = TypeVar("T")
-_KEYS = ("group", "state", "value", "cluster")
+_KEYS = ("group", "state", "value", "cluster", "stratum")
+
+
+class View(Enum):
+    """What is made of the rows that could not be scored."""
+
+    SCORED = auto()
+    AT_BEST = auto()
+    AT_WORST = auto()
 
 
 @dataclass
 class Counts:
-    """One requirement's results: `group`, `state`, `value`, `cluster` and their `count`."""
+    """One requirement's results: the `count` of each `group`, `state`, `value`, `cluster` and,
+    in the whole set, `stratum`."""
 
     groups: int
     table: pl.DataFrame = field(default_factory=pl.DataFrame)
@@ -47,6 +62,7 @@ class Counts:
             "state",
             pl.col("value").round(SCORE_DIGITS),
             cluster="unit",
+            stratum=pl.when(members["group"] == 0).then("stratum"),
             count=pl.lit(1, pl.Int64),
         )
         rows = rows.drop_nulls("value")
@@ -72,19 +88,12 @@ class Counts:
         graded_enough = total(State.GRADED) >= total(State.UNSCORED)
         return (state == State.GRADED.value) | ((state == State.UNANSWERED.value) & graded_enough)
 
-    def _scores(self, rows: pl.DataFrame) -> Scores:
-        return tally_counted(rows.filter(pl.col("group") < self.groups), self.groups)
-
-    def scored(self) -> Scores:
-        return self._scores(self.table.filter(self._counted))
-
-    def at_best(self) -> Scores:
-        """Every request, with those that could not be scored as good as they could be."""
-        return self._scores(self.table)
-
-    def at_worst(self, lacking_group: Sequence[int]) -> Scores:
-        """Every request, with the unscored ones failed. Each slice also takes the failures of
-        its `lacking_group`: the rows with no value on its axis, which may have been its own."""
+    def rows(self, view: View, lacking_group: Sequence[int]) -> pl.DataFrame:
+        """At best an unscored row is as good as it could be, and at worst it failed. Each slice
+        then also takes the failures of its `lacking_group`: the rows with no value on its axis,
+        which may have been its own."""
+        if view is not View.AT_WORST:
+            return self.table.filter(self._counted) if view is View.SCORED else self.table
         unscored = pl.col("state") == State.UNSCORED.value
         rows = self.table.with_columns(value=pl.when(unscored).then(0.0).otherwise("value"))
         slices = pl.Series("lacking", lacking_group, pl.UInt32).to_frame().with_row_index("group")
@@ -94,7 +103,7 @@ class Counts:
             .agg(pl.col("count").sum(), value=pl.lit(0.0))
             .join(slices, on="lacking")
         )
-        return self._scores(pl.concat([rows, strays], how="diagonal"))
+        return pl.concat([rows, strays], how="diagonal")
 
     def sizes(self, *, unscored: bool = False) -> dict[int, int]:
         """Requests by group, those after the slices included."""
@@ -104,6 +113,8 @@ class Counts:
 
 @dataclass(frozen=True)
 class Live:
+    slicing: Slicing
+    traffic: Traffic
     counts: dict[str, Counts]
     """By requirement."""
     tallies: Counter[str]
@@ -113,6 +124,33 @@ class Live:
     origins: Mapping[str, str]
     """Which of the logs' fields was taken for each role."""
     doubts: tuple[Doubt, ...]
+
+    @property
+    def _lacking(self) -> dict[str, int]:
+        """For each axis, the group of the rows that have no value on it."""
+        return {axis.name: len(self.slicing.slices) + i for i, axis in enumerate(self.slicing.axes)}
+
+    @property
+    def unplaced(self) -> dict[str, int]:
+        """Requests with no value, by axis."""
+        sizes = self.counts[OVERALL].sizes()
+        return {axis: sizes[group] for axis, group in self._lacking.items() if group in sizes}
+
+    @property
+    def shift(self) -> Shift | None:
+        return self.traffic.shift(self.counts[OVERALL].table)
+
+    @cached_property
+    def weights(self) -> Weights:
+        """For the qualified run's items, without those in slices that have no live score."""
+        return self.traffic.like(self.counts[OVERALL].rows(View.SCORED, ()))
+
+    def scores(self, requirement: str, view: View) -> Scores:
+        """By slice, and on the whole set under the gate's mix."""
+        slices = self.slicing.slices
+        lacking = [self._lacking.get(piece.axis, 0) for piece in slices]
+        rows = self.counts[requirement].rows(view, lacking).filter(pl.col("group") < len(slices))
+        return tally_counted(self.traffic.weighted(rows), len(slices))
 
 
 def count_live(
@@ -124,7 +162,10 @@ def count_live(
     """Read the logs a batch at a time. `columns` maps their fields, over the study's mapping."""
     _require_distinct(locations)
     baseline = qualified.baseline
-    scorer, groups = LiveScorer(baseline, qualified.new.run), len(baseline.slicing.slices)
+    traffic = Traffic(
+        qualified.weights.shares or baseline.shares(None), baseline.items, qualified.weights
+    )
+    scorer, groups = LiveScorer(baseline, qualified.new.run, traffic), len(baseline.slicing.slices)
     counts = {name: Counts(groups) for name in baseline.rubric.names}
     tallies, strangers = Counter[str](), Counter[str]()
     models, versions, doubts = dict[str, None](), dict[str, None](), dict[Doubt, None]()
@@ -154,7 +195,8 @@ def count_live(
     if not tallies["requests"]:
         raise BadInputError(f"{text.listed(locations)}: no first attempt, so nothing to score")
     model = next(iter(models), None)
-    return Live(counts, tallies, strangers, model, tuple(versions), origins, merged(doubts))
+    found = counts, tallies, strangers, model, tuple(versions), origins, merged(doubts)
+    return Live(baseline.slicing, traffic, *found)
 
 
 def _directed_like(run: Run, qualified: Run) -> Run:

@@ -1,25 +1,27 @@
 """Live traffic against the qualified run, judged on the gate's rollback levels."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-
-import numpy as np
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any
 
 from requal_tui import text
+from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.items.pairing import validator_versions, versions_differ
-from requal_tui.comparison.results import OVERALL, WHOLE, Finding, Row, Slice
-from requal_tui.comparison.rows.scores import paired_rows
-from requal_tui.comparison.rows.tally import Scores, Tally, tally_one
+from requal_tui.comparison.results import OVERALL, WHOLE, Gap, Slice
+from requal_tui.comparison.rows.measurements import Measurements
+from requal_tui.comparison.rows.tally import TIE, Tally, tally_one
 from requal_tui.comparison.scores.scoring import RESULT
+from requal_tui.comparison.slices.weights import Weights
 from requal_tui.config.gate_file import Gate
 from requal_tui.doubts import Doubt, blocks, resolved
 from requal_tui.errors import BadInputError
 from requal_tui.gate.criteria import expand
-from requal_tui.gate.criterion import Criterion
-from requal_tui.gate.evidence import scores_above
-from requal_tui.gate.judge import COMPLETENESS, DISTINCT, UNCOVERED, built_in, doubt_rulings
-from requal_tui.gate.verdicts import Judgement, Ruling, Verdict, gate_verdict, rule
-from requal_tui.monitor.counting import Live, count_live
+from requal_tui.gate.criterion import COMPLETENESS, DISTINCT
+from requal_tui.gate.judge import Judgement, Terms, judge
+from requal_tui.gate.kinds import ROLLBACK
+from requal_tui.gate.verdicts import Ruling, Verdict, built_in
+from requal_tui.monitor.counting import Live, View, count_live
 from requal_tui.result import Result
 
 
@@ -27,18 +29,50 @@ from requal_tui.result import Result
 class Monitoring:
     qualified: Result
     live: Live
-    rows: tuple[Row, ...]
-    """Unpaired, with the qualified run in the incumbent's place."""
     judgement: Judgement
-    unscored: Mapping[Slice, int]
-    """Requests with no overall result."""
-    unplaced: Mapping[str, int]
-    """Requests with no value, by axis."""
-    doubts: tuple[Doubt, ...]
+    """Its comparison is unpaired, with the qualified run in the incumbent's place."""
 
     @property
-    def verdict(self) -> Verdict:
-        return self.judgement.verdict
+    def unscored(self) -> Mapping[Slice, int]:
+        """Requests with no overall result."""
+        left_out = self.live.counts[OVERALL].sizes(unscored=True)
+        slices = self.qualified.comparison.baseline.slicing.slices
+        return {piece: left_out[g] for g, piece in enumerate(slices) if g in left_out}
+
+
+@dataclass(frozen=True, kw_only=True)
+class _LiveMeasurements(Measurements):
+    live: Live
+    view: View
+
+    def scores(self, requirement: str) -> Tally:
+        qualified = tally_one(self.cut, self.old.values(RESULT + requirement))
+        return Tally(qualified, self.live.scores(requirement, self.view), None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _LiveComparison(Comparison):
+    """Both sides are the qualified run, but for the scores: only those are counted from logs."""
+
+    live: Live
+    view: View = View.SCORED
+
+    def measured(self, whole: Weights | None = None, *, slices: bool = True) -> Measurements:
+        cut = self.baseline.cut(self.live.weights)
+        return _LiveMeasurements(cut, self.old, self.new, False, live=self.live, view=self.view)
+
+    @cached_property
+    def at_worst(self) -> Comparison:
+        return replace(self, view=View.AT_WORST)
+
+    @cached_property
+    def gaps(self) -> tuple[Gap, ...]:
+        live = self.live
+        lacking = {
+            "with no score": live.counts[OVERALL].sizes(unscored=True).get(0),
+            "with no slice": max(live.unplaced.values(), default=0),
+        }
+        return tuple(Gap("live", words, WHOLE, n, ()) for words, n in lacking.items() if n)
 
 
 def monitor(
@@ -49,108 +83,57 @@ def monitor(
     encoding: str | None = None,
 ) -> Monitoring:
     """`columns` maps the logs' fields, over the study's own mapping."""
-    levels = _rollback_levels(gate, qualified)
-    live = count_live(qualified.comparison, locations, columns, encoding)
-    return _judged(qualified, levels, live)
-
-
-def _rollback_levels(gate: Gate, qualified: Result) -> list[Criterion]:
-    levels = [c for c in expand(gate, qualified.comparison.baseline) if not c.in_gate]
-    if all(level.alarm_only for level in levels):
+    judged = qualified.comparison
+    if all(level.alarm_only for level in expand(gate, judged.baseline) if not level.in_gate):
         raise BadInputError(
             f"{gate.source}: no rollback_below that live traffic has to clear; "
             "add one under [aggregate] or [per_slice], then run `requal amend`"
         )
-    return levels
+    live = count_live(judged, locations, columns, encoding)
+    parts: dict[str, Any] = {field.name: getattr(judged, field.name) for field in fields(judged)}
+    doubts = (*_version_doubts(judged, live), *live.doubts)
+    comparison = replace(_LiveComparison(**parts, live=live), old=judged.new, doubts=doubts)
+    terms = Terms(_on_present_slices(gate, judged, live), live=True, alpha=judged.alpha)
+    concerns = [built_in(COMPLETENESS, "; ".join(_blind_spots(comparison)))]
+    concerns += _wrong_model(judged, live)
+    if comparison.gaps:
+        at_best = judge(replace(comparison, view=View.AT_BEST), terms).rulings
+        reason = "below the level even if every unscored row passed"
+        concerns += (replace(r, reason=reason) for r in at_best if r.verdict is Verdict.FAIL)
+    return Monitoring(qualified, live, judge(comparison, replace(terms, concerns=concerns)))
 
 
-def _judged(qualified: Result, levels: Sequence[Criterion], live: Live) -> Monitoring:
-    comparison = qualified.comparison
-    baseline, overall = comparison.baseline, live.counts[OVERALL]
-    slicing, cut = baseline.slicing, baseline.cut()
-    doubts = (*_version_doubts(qualified, live), *live.doubts)
-    rows = tuple(
-        row
-        for name, counts in live.counts.items()
-        for row in paired_rows(
-            name,
-            Tally(tally_one(cut, comparison.new.values(RESULT + name)), counts.scored(), None),
-            slicing.slices,
-            alpha=baseline.alpha,
-        )
+def _on_present_slices(gate: Gate, qualified: Comparison, live: Live) -> Gate:
+    """Where the slices that have no live score were the easier ones, the whole set's level is
+    lowered by as much as that lowers the qualified score. Their absence is no harm."""
+    keys = ("aggregate", ROLLBACK.key)
+    every, present = (
+        qualified.measured(weights, slices=False).scores(OVERALL).new.mean[0]
+        for weights in (qualified.weights, live.weights)
     )
-
-    groups = [slicing.groups[level.slice] for level in levels]
-    floors = np.zeros(len(slicing.slices))
-    floors[groups] = [level.limit for level in levels]
-
-    def rulings(scores: Scores) -> list[Ruling]:
-        found = scores_above(scores, floors, baseline.alpha)
-        return list(rule(levels, [found.at(group) for group in groups], baseline.alpha))
-
-    lacking = {axis.name: len(slicing.slices) + i for i, axis in enumerate(slicing.axes)}
-    sizes, left_out = overall.sizes(), overall.sizes(unscored=True)
-    unscored = {piece: left_out[g] for g, piece in enumerate(slicing.slices) if g in left_out}
-    unplaced = {axis: sizes[group] for axis, group in lacking.items() if group in sizes}
-    actual = [
-        _settled(found, best, unscored.get(found.criterion.slice, 0))
-        for found, best in zip(rulings(overall.scored()), rulings(overall.at_best()), strict=True)
-    ]
-    worst = rulings(overall.at_worst([lacking.get(piece.axis, 0) for piece in slicing.slices]))
-    blind = list(_blind_spots(qualified, live, rows))
-    if (unscored or unplaced) and gate_verdict(worst) is not Verdict.PASS:
-        blind.append("the levels would not be cleared if the rows with no score or slice failed")
-    built_ins = [
-        built_in(COMPLETENESS, "; ".join(blind) or None),
-        _uncovered(rows, levels),
-        *_wrong_model(qualified, live),
-        *doubt_rulings(doubts),
-    ]
-    judgement = Judgement((*actual, *built_ins), 1 - baseline.alpha)
-    return Monitoring(qualified, live, rows, judgement, unscored, unplaced, doubts)
+    if keys in gate.values and every - present > TIE:
+        return gate.edited({keys: max(0, round(float(gate.values[keys] - every + present), 3))})
+    return gate
 
 
-def _settled(found: Ruling, best: Ruling, unscored: int) -> Ruling:
-    """A level that is missed however the unscored rows went is missed."""
-    if found.verdict is not Verdict.FAIL and best.verdict is Verdict.FAIL:
-        return replace(best, reason="below the level even if every unscored row passed")
-    if not found.evidence.n:
-        return replace(found, reason="no live row could be scored" if unscored else "no live row")
-    return found
-
-
-def _blind_spots(qualified: Result, live: Live, rows: Sequence[Row]) -> Iterator[str]:
-    baseline = qualified.comparison.baseline
-    seen = {row.slice.axis for row in rows if row.candidate}
+def _blind_spots(comparison: _LiveComparison) -> Iterator[str]:
+    baseline, counts = comparison.baseline, comparison.live.counts
+    seen = {row.slice.axis for row in comparison.rows if row.candidate}
     if unseen := [axis.name for axis in baseline.slicing.axes if axis.name not in seen]:
         yield f"no scored row is in any slice by {text.listed(unseen)}"
-    if not baseline.rubric.recorded_overall and (
-        absent := [name for name in baseline.rubric.checks if not live.counts[name].sizes()]
-    ):
+    absent = [name for name in baseline.rubric.checks if not counts[name].sizes()]
+    if absent and not baseline.rubric.recorded_overall:
         yield f"no row records {text.listed(absent)}"
 
 
-def _uncovered(rows: Sequence[Row], levels: Sequence[Criterion]) -> Ruling:
-    covered = {level.slice for level in levels}
-    fallen = (row.slice for row in rows if row.finding is Finding.REGRESSION)
-    names = [
-        "the whole set" if piece is WHOLE else piece.name
-        for piece in dict.fromkeys(fallen)
-        if piece not in covered
-    ]
-    doubt = f"{text.listed(names)} fell and {'have' if names[1:] else 'has'} no rollback level"
-    return built_in(UNCOVERED, doubt if names else None)
+def _wrong_model(qualified: Comparison, live: Live) -> Iterator[Ruling]:
+    old, new = qualified.old.run.model, qualified.new.run.model
+    if live.model and live.model == old and old != new:
+        yield built_in(DISTINCT, f"the live rows name the incumbent, {old}")
 
 
-def _wrong_model(qualified: Result, live: Live) -> list[Ruling]:
-    old, new = (side.run.model for side in (qualified.comparison.old, qualified.comparison.new))
-    if live.model is None or live.model != old or old == new:
-        return []
-    return [built_in(DISTINCT, f"the live rows name the incumbent, {old}")]
-
-
-def _version_doubts(qualified: Result, live: Live) -> Iterator[Doubt]:
-    run = qualified.comparison.new.run
+def _version_doubts(qualified: Comparison, live: Live) -> Iterator[Doubt]:
+    run, rubric = qualified.new.run, qualified.baseline.rubric
     if live.model and run.model and live.model != run.model:
         cause = (
             f"The live rows name the model {live.model}; {run.model} is the one that was judged."
@@ -159,7 +142,6 @@ def _version_doubts(qualified: Result, live: Live) -> Iterator[Doubt]:
     versions = validator_versions(run)
     if versions and (others := [v for v in live.validator_versions if v not in versions]):
         raise versions_differ(run, versions[0], "the live rows have", others[0])
-    rubric = qualified.comparison.baseline.rubric
     if versions and not live.validator_versions and (rubric.checks or rubric.recorded_overall):
         cause = "the live rows name no validator version, so they may be graded differently"
         yield blocks("validator_version", cause, "record it in the logs")

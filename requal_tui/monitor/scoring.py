@@ -16,6 +16,7 @@ from requal_tui.comparison.scores.requests import first_attempts
 from requal_tui.comparison.scores.scoring import RESULT, Rubric, grade, settle
 from requal_tui.comparison.slices.axes import NO_VALUE, Axis
 from requal_tui.comparison.slices.slicing import axis_cells
+from requal_tui.comparison.slices.traffic import Traffic
 from requal_tui.comparison.slices.weights import SIDE
 from requal_tui.doubts import Doubt
 from requal_tui.requirements import Requirement
@@ -35,7 +36,8 @@ class State(IntEnum):
 @dataclass(frozen=True, slots=True)
 class ScoredBatch:
     results: dict[str, pl.DataFrame]
-    """Per requirement, a row per request: `state`, `value` (null: does not apply) and `unit`."""
+    """Per requirement, a row per request: `state`, `value` (null: does not apply), `unit` and
+    `stratum`."""
     members: pl.DataFrame
     """`group` and `item`. After the slices, each axis has a group of the rows that lack it."""
     tallies: dict[str, int]
@@ -50,6 +52,7 @@ class LiveScorer:
     baseline: Baseline
     qualified: Run
     """A replayed item takes from the study only the labels that this run took from it too."""
+    traffic: Traffic
 
     def score(self, run: Run) -> ScoredBatch:
         rows = pl.int_range(run.frame.height, dtype=pl.UInt32, eager=True)
@@ -60,9 +63,10 @@ class LiveScorer:
         first = requests["item"]
         members, strangers = self._members(items[first])
         units = self._units(run, items, matches).gather(first)
+        strata = self.traffic.stratum_of(items[first])
         results, doubts = self._results(run, requests, items)
         return ScoredBatch(
-            {name: frame.with_columns(unit=units) for name, frame in results.items()},
+            {name: each.with_columns(unit=units, stratum=strata) for name, each in results.items()},
             members,
             {
                 "requests": requests.height,
@@ -200,9 +204,8 @@ class LiveScorer:
     @cached_property
     def _groups(self) -> dict[tuple[str, ...], int]:
         return {
-            (part.axis, *(text.fold(value) for _, value in part.parts)): group
-            for group, piece in enumerate(self.baseline.slicing.slices)
-            for part in piece.merged or (piece,)
+            (piece.axis, *(text.fold(value) for _, value in piece.parts)): group
+            for piece, group in self.baseline.slicing.groups.items()
         }
 
     def _members(self, items: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, int]]:
@@ -212,7 +215,7 @@ class LiveScorer:
         for position, axis in enumerate(slicing.axes):
             unplaced = len(slicing.slices) + position
             members.append(self._on_axis(items, axis, unplaced, strangers))
-        return pl.concat(members), strangers
+        return slicing.with_pools(pl.concat(members)), strangers
 
     def _on_axis(
         self, items: pl.DataFrame, axis: Axis, unplaced: int, strangers: dict[str, int]
@@ -228,7 +231,6 @@ class LiveScorer:
         found = found.drop("len")
         numbered = found.with_columns(group=pl.Series(groups, dtype=pl.UInt32)).drop_nulls("group")
         members = cells.join(numbered, on=found.columns).select("group", "item")
-        # Two tags of one row may have been merged into one slice.
         return members.unique() if cells.height > items.height else members
 
 

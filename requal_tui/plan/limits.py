@@ -8,8 +8,9 @@ from requal_tui.comparison.baseline import Baseline
 from requal_tui.comparison.results import WHOLE, Slice
 from requal_tui.config.documents import KeyPath, dotted
 from requal_tui.config.gate_file import Edits, Gate
-from requal_tui.gate.criteria import ALARM_ONLY, DEFAULT, KINDS
+from requal_tui.gate.criteria import ALARM_ONLY, DEFAULT
 from requal_tui.gate.criterion import Criterion, Offer
+from requal_tui.gate.kinds import KINDS
 
 LOOKS: KeyPath = ("looks",)
 MIX: KeyPath = ("aggregate", "mix")
@@ -65,7 +66,7 @@ class Editor:
         prefix: KeyPath = ()
         if scope is not WHOLE:
             prefix = ("per_slice", DEFAULT) if scope is EVERY_SLICE else self._tables(scope)[0]
-        offers = [offer for kind in KINDS for offer in kind.offers(self.baseline)]
+        offers = [offer for kind in KINDS for offer in kind.family.offers(kind, self.baseline)]
         tables = list(dict.fromkeys(offer.keys[:-1] for offer in offers))
         offers.sort(key=lambda offer: (not offer.kind.in_gate, tables.index(offer.keys[:-1])))
         placed = (
@@ -87,5 +88,5 @@ class Editor:
         written: dict[Slice, list[str]] = {}
         for name in dict.fromkeys(k[1] for k in self.gate.values if k[0] == "per_slice"):
             if name != DEFAULT:
-                written.setdefault(self.baseline.slicing.find(name), []).append(name)
+                written.setdefault(self.baseline.slicing.find_judged(name), []).append(name)
         return written

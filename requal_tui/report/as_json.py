@@ -26,7 +26,7 @@ def dumps(document: Json) -> str:
 
 def result_json(result: Result) -> Json:
     comparison, judgement, record = result.comparison, result.judgement, result.record
-    baseline, unfrozen = comparison.baseline, judgement.unfrozen if judgement else None
+    baseline, turnover = comparison.baseline, comparison.turnover
     return {
         "verdict": result.verdict,
         "original_verdict": result.original_verdict,
@@ -49,8 +49,9 @@ def result_json(result: Result) -> Json:
         },
         "pairing": asdict(comparison.pairing),
         "frozen": record is not None if judgement else None,
-        "new_items": unfrozen and {"n": len(unfrozen.new), "ids": list(unfrozen.new)},
-        "retired_items": unfrozen and {"n": len(unfrozen.retired), "ids": list(unfrozen.retired)},
+        "new_items": turnover and {"n": len(turnover.new), "ids": list(turnover.new)},
+        "new_items_score": _rate(turnover.score) if turnover else None,
+        "retired_items": turnover and {"n": len(turnover.retired), "ids": list(turnover.retired)},
         "gaps": [
             {"kind": gap.kind, "slice": dict(gap.slice.parts), "n": gap.n, "ids": list(gap.ids)}
             for gap in comparison.gaps
@@ -123,10 +124,10 @@ def ruling_json(ruling: Ruling) -> Json:
     tested = criterion.is_statistical or evidence.p_fail < 1
     return {
         "name": criterion.name,
-        "limit": criterion.limit,
+        "limit": criterion.stated_limit,
         **(_estimate(evidence.estimate) or dict.fromkeys(("value", "low", "high"))),
         "verdict": ruling.verdict,
-        "n": None if criterion.limit is None else evidence.n,
+        "n": None if criterion.is_built_in else evidence.n,
         "p_pass": evidence.p_pass if tested else None,
         "p_fail": evidence.p_fail if tested else None,
         "suspect": ruling.suspect,
@@ -161,9 +162,13 @@ def _record(record: Record) -> Json:
         "rescored": [asdict(flip) for flip in record.flips],
         "look": record.look,
         "looks": record.looks,
-        "round": record.round,
-        "shared_by": record.shared_by,
-        "level": record.level,
+        "round": record.round.number,
+        "shared_by": len(record.round.shared_by),
+        "level": record.round.level,
+        "failures": [
+            {"candidate": entry.candidate, "look": entry.look, "criteria": entry.failed}
+            for entry in record.failures
+        ],
         "candidates_tried": record.candidates_tried,
     }
 

@@ -6,13 +6,16 @@ from enum import IntEnum
 from functools import cached_property
 from hashlib import blake2b
 
+import numpy as np
 import polars as pl
 
 from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.results import OVERALL
+from requal_tui.comparison.scores.gaps import excess_errors
 from requal_tui.comparison.scores.outcomes import Outcomes
 from requal_tui.comparison.scores.scoring import RESULT
 from requal_tui.review.chats import readable_answer, readable_input
+from requal_tui.stats.arrays import Floats
 
 PASS_MARK = 0.5
 """A judge's fractional score is read as acceptable from here up."""
@@ -90,8 +93,8 @@ class Pairs:
 
     @cached_property
     def gaps(self) -> pl.Series:
-        """A mask of the items that lack an answer, or on which the incumbent ended in an error."""
-        errored = self.comparison.old.values("errored").fill_null(0) > 0
+        """A mask of the items that lack an answer, or on which the incumbent alone errored."""
+        errored = excess_errors(self.comparison.old, self.comparison.new) > 0
         return (~self._answered | errored) & self.comparison.baseline.scope
 
     @cached_property
@@ -121,18 +124,18 @@ class Pairs:
             {"output", "tool_calls", "transcript"} & set(side.run.frame.columns) for side in sides
         )
 
-    @property
-    def obstacle(self) -> str | None:
-        """Why labels cannot give an interval for these runs."""
-        comparison = self.comparison
-        if not comparison.paired:
-            return "the runs are unpaired"
-        if comparison.old.repeated or comparison.new.repeated:
-            return "the items have repeats"
-        clusters = comparison.baseline.clusters
-        if clusters is not None and clusters.is_duplicated().any():
-            return "the items are in clusters"
-        return None
+    @cached_property
+    def copies(self) -> Floats:
+        """For each group, how many times its clusters could multiply a variance, and so how many
+        items say as much as one. Each cluster's size is weighted by its share of that variance,
+        so that one large cluster is not lost among many single items."""
+        baseline = self.comparison.baseline
+        cut = baseline.cut()
+        if baseline.clusters is None:
+            return np.ones(cut.groups)
+        sizes = cut.members.group_by("group", "cluster").agg(size=pl.len().cast(pl.Float64))
+        size = pl.col("size")
+        return np.maximum(1, cut.total(sizes, (size**3).sum() / (size**2).sum()))
 
     def digest(self, item: int) -> str:
         """Of all that a reviewer is shown of an item."""

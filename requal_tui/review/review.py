@@ -1,9 +1,11 @@
 """One review: the next pair, the labels given so far, and what they show."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -221,6 +223,14 @@ class Review:
         rows = [(i, its.change, its.incumbent, its.candidate) for i, its in self.labels.items()]
         return pl.DataFrame(rows, ANSWERS, orient="row")
 
+    def digests(self, items: Iterable[int]) -> set[str]:
+        """One for each of these items' labels, as the ledger pins them. A skip has none: it counted
+        at its worst, so it may still be answered."""
+        given = (label for item in items if (label := self.labels[item]).act is Act.LABEL)
+        facts = ([a.item, a.shown, a.incumbent, a.candidate, a.better] for a in given)
+        lines = (json.dumps(each, separators=(",", ":")).encode() for each in facts)
+        return {sha256(line).hexdigest()[:12] for line in lines}
+
     def judged_size(self, piece: Slice) -> int:
         """The size of the last round that the slice has reached, or 0."""
         if self._answered(piece) < min(FEWEST_LABELS, len(self.queue(piece))):
@@ -242,15 +252,19 @@ class Review:
         within = True if passes else False if fails else None
         return RoundResult(reached, sample.rows(reached.alpha)[group], within)
 
-    def reviewed(self, *, by_rounds: bool = False) -> Reviewed:
-        """What the labels show. `by_rounds` stops at each last round, and uses the whole set's
-        level there; otherwise it is one look at all that count, at the comparison's level."""
+    def counted(self, *, by_rounds: bool = False) -> Sample:
+        """All the labels that count, or with `by_rounds` those up to each last round."""
         size_of = self.judged_size if by_rounds else self._answered
         own = self._first({piece: size_of(piece) for piece in self._groups})
         # The whole set's sample is a random one of each slice too.
         whole = own.filter(pl.col("group") == 0).select("item")
         shared = self._order.drop("place").join(whole, on="item")
-        sample = self._sample(pl.concat([own, shared]).unique())
+        return self._sample(pl.concat([own, shared]).unique())
+
+    def reviewed(self, *, by_rounds: bool = False) -> Reviewed:
+        """What the labels show. `by_rounds` stops at each last round, and uses the whole set's
+        level there; otherwise it is one look at all that count, at the comparison's level."""
+        sample = self.counted(by_rounds=by_rounds)
         reached = self.standing().reached if by_rounds else None
         alpha = self.pairs.comparison.alpha
         first, *slices = sample.rows(reached.alpha if reached else alpha)
@@ -263,7 +277,7 @@ class Review:
             first,
             tuple(row for row in slices if row.labelled or row.skipped or row.delta),
             agreement_of(self.pairs, answers, alpha),
-            uncorrected=None if first.delta else self.pairs.obstacle or few,
+            uncorrected=None if first.delta else few,
             ties=int((self.pairs.frame["cell"] == Cell.IDENTICAL.value).sum()),
             held_out=self.pairs.held_out,
             waiting=len(self.labels) - sample.answers["item"].n_unique(),

@@ -1,12 +1,17 @@
 """Labels that stand for their cells: the corrected rows, and the judge's agreement."""
 
+import json
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from hashlib import sha256
 
 import numpy as np
 import polars as pl
 
+from requal_tui.comparison.results import Slice
+from requal_tui.comparison.rows.tally import tally, tally_one
+from requal_tui.comparison.slices.weights import Weights
 from requal_tui.config.settings import CANDIDATE, INCUMBENT
 from requal_tui.review.draw import FEWEST_LABELS
 from requal_tui.review.pairs import Cell, Pairs
@@ -30,16 +35,66 @@ class Sample:
     answers: pl.DataFrame
     """The members that were drawn at random, with the columns of `ANSWERS`."""
 
+    @property
+    def groups(self) -> dict[Slice, int]:
+        return self.pairs.comparison.baseline.slicing.groups
+
+    def size(self, piece: Slice) -> int:
+        """The items that the slice's labels stand for."""
+        return int(self._sizes[self.groups[piece]].sum())
+
+    def ties(self, piece: Slice) -> int:
+        return int(self._sizes[self.groups[piece], Cell.IDENTICAL])
+
     def change(self) -> Labelled:
         """For every group. Identical outputs are ties."""
         differing = self.answers.filter(pl.col("cell") != Cell.IDENTICAL.value)
         labels = self._labels(differing, pl.col("change"))
-        labels.same[:, Cell.IDENTICAL] = self._sizes[:, Cell.IDENTICAL]
+        labels.same[:, Cell.IDENTICAL] = labels.sizes[:, Cell.IDENTICAL]
         return labels
 
     def rate(self, side: str) -> LabelledRate:
         """The pass rate of "old" or "new". An identical pair with no label could go either way."""
         return LabelledRate(self._labels(self.answers, 2 * pl.col(side).cast(pl.Int64) - 1))
+
+    def method(self, weights: Weights, *, of_change: bool) -> Method | None:
+        """For the change or else the candidate's rate, with the whole set under `weights`.
+
+        None for uneven weights, unless every item has the labels that it needs.
+        """
+        baseline = self.pairs.comparison.baseline
+        if weights.are_even(baseline.scope):
+            return self.change() if of_change else self.rate("new")
+        whole = self.members.filter(pl.col("group") == 0)
+        known = whole.join(self.answers, on=("group", "item", "cell"), how="left")
+        tied = pl.when(pl.col("cell") == Cell.IDENTICAL.value).then(0)
+        value = pl.coalesce(tied, "change") if of_change else pl.col("new")
+        given = known.select(value.cast(pl.Float64)).to_series()
+        if given.has_nulls():
+            return None
+        values = given.clear(baseline.items.height).scatter(known["item"], given)
+        cut = baseline.cut(weights)
+        if of_change:
+            return tally(cut, (-values).clip(0), values.clip(0), paired=True).inference
+        return tally_one(cut, values).inference()
+
+    @staticmethod
+    def middle(method: Method) -> Floats:
+        """The estimate or, while some cell has no labels, the middle of its bounds."""
+        low, high = method.interval(0.5)
+        return np.where(np.isnan(method.estimate()), (low + high) / 2, method.estimate())
+
+    def digest(self) -> str:
+        """Of the answers by id, however a file spelled or ordered them."""
+        ids = self.pairs.comparison.baseline.items["id"]
+        answers = self.answers.filter(pl.col("group") == 0)
+        rows = answers.select(ids.gather(answers["item"]), "old", "new").sort("id").rows()
+        return sha256(json.dumps(rows).encode()).hexdigest()
+
+    def within(self, items: pl.Series) -> "Sample":
+        """Of the items in this mask alone. It is a random sample of them too."""
+        members, answers = (f.filter(items.gather(f["item"])) for f in (self.members, self.answers))
+        return Sample(self.pairs, self.mode, members, answers)
 
     def at_worst(self) -> "Sample":
         """With every gap counted as a pair that got worse."""
@@ -55,13 +110,28 @@ class Sample:
         return Sample(self.pairs, self.mode, members, answers)
 
     @cached_property
+    def _unlabelled(self) -> tuple[Floats, Floats]:
+        """For each group: the pairs that differ, and how many of them have no label."""
+        differing = self._sizes[:, : Cell.IDENTICAL].sum(axis=1)
+        return differing, differing - self._count(self.answers)[:, : Cell.IDENTICAL].sum(axis=1)
+
+    @cached_property
+    def complete(self) -> Bools:
+        """The groups in which every pair that differs has a label."""
+        return np.asarray((self._unlabelled[1] == 0) & self._sizes.any(axis=1))
+
+    @cached_property
     def enough(self) -> Bools:
         """The groups with labels enough for an interval."""
-        drawn = self._count(self.answers)[:, : Cell.IDENTICAL].sum(axis=1)
-        differing = self._sizes[:, : Cell.IDENTICAL].sum(axis=1)
-        sound = self.pairs.obstacle is None
-        many = drawn >= np.minimum(FEWEST_LABELS, differing)
-        return np.asarray(many & self._sizes.any(axis=1) & sound)
+        differing, unlabelled = self._unlabelled
+        return np.asarray(self.complete | (differing - unlabelled >= FEWEST_LABELS))
+
+    @cached_property
+    def finds_nothing_acceptable(self) -> Bools:
+        """The groups in which people graded answers, and found none of them acceptable."""
+        graded = self.answers.drop_nulls()
+        accepted = self._count(graded.filter(pl.col("old") | pl.col("new")))
+        return np.asarray(self._count(graded).any(axis=1) & ~accepted.any(axis=1))
 
     def rows(self, alpha: float) -> list[ReviewedRow]:
         """The whole set, then each slice."""
@@ -89,7 +159,8 @@ class Sample:
 
     def _labels(self, answers: pl.DataFrame, sign: pl.Expr) -> Labelled:
         kinds = (sign < 0, sign == 0, sign > 0, sign.is_null())
-        return Labelled(self._sizes, *(self._count(answers.filter(kind)) for kind in kinds))
+        counts = (self._sizes, *(self._count(answers.filter(kind)) for kind in kinds))
+        return Labelled(*(count / self.pairs.copies[:, None] for count in counts))
 
     def _count(self, rows: pl.DataFrame) -> Floats:
         counts = np.zeros((len(self.pairs.comparison.baseline.slicing.slices), len(Cell)))

@@ -15,9 +15,8 @@ from requal_tui.errors import BadInputError
 from requal_tui.review.draw import FEWEST_LABELS
 from requal_tui.review.pairs import Cell, Pairs
 from requal_tui.review.results import Reviewed
-from requal_tui.review.review import Review
 from requal_tui.review.sample import ANSWERS, Sample, agreement_of
-from requal_tui.review.store import Mode, is_store
+from requal_tui.review.store import Mode
 from requal_tui.runs.containers.formats import tables
 from requal_tui.runs.files.locations import sources_of
 from requal_tui.runs.frame import CHECK
@@ -29,12 +28,10 @@ HAND_PICKED = "the labels cover only some items; if those were drawn at random, 
 _MORE_WORDS = {"acceptable": 1.0, "unacceptable": 0.0}
 
 
-def reviewed_from(comparison: Comparison, path: Path, *, random: bool = False) -> Reviewed:
-    """What the labels in `path` show, whether it is requal's own file or a table."""
-    if not path.exists():
-        raise BadInputError(f"{path}: no such file; `requal review` makes one")
-    if is_store(path):
-        return Review(comparison, path).reviewed()
+def sample_from(
+    comparison: Comparison, path: Path, *, random: bool = False
+) -> tuple[Reviewed, Sample | None]:
+    """What a table of labels shows, and its sample unless that was picked by hand."""
     pairs = Pairs(comparison)
     given, unknown = _answers(pairs, path)
     members = pairs.members.select("group", "item", "cell")
@@ -48,11 +45,13 @@ def reviewed_from(comparison: Comparison, path: Path, *, random: bool = False) -
         answers = answers.filter(~tied)  # whichever of the ties have labels were picked by hand
     sample = Sample(pairs, Mode.GRADE, members, answers)
     first, *slices = sample.rows(comparison.alpha)
-    reason = pairs.obstacle or (None if covered or random else HAND_PICKED)
+    reason = None if covered or random else HAND_PICKED
+    if not comparison.paired:
+        reason = "the runs are unpaired"
     if reason:
         first, slices = replace(first, delta=None, incumbent=None, candidate=None), []
     weighted = sample.weights() if first.delta else given.with_columns(weight=1.0)
-    return Reviewed(
+    reviewed = Reviewed(
         Mode.GRADE,
         first,
         tuple(row for row in slices if row.labelled),
@@ -62,6 +61,7 @@ def reviewed_from(comparison: Comparison, path: Path, *, random: bool = False) -
         held_out=pairs.held_out,
         void=unknown,
     )
+    return reviewed, None if reason else sample
 
 
 def _answers(pairs: Pairs, path: Path) -> tuple[pl.DataFrame, int]:

@@ -1,25 +1,22 @@
-"""Compares runs with no study, and so with no gate and no ledger."""
+"""Compares runs with no study, and judges them if asked to. No ledger is read or written."""
 
-from collections.abc import Callable
 from contextlib import closing
-from functools import partial
 
 from requal_tui import text
 from requal_tui.candidates.naming import with_each_model, with_models_of
-from requal_tui.comparison.baseline import Baseline
-from requal_tui.comparison.building import compare
 from requal_tui.comparison.comparison import Comparison
-from requal_tui.comparison.items.pairing import sharing_inputs
-from requal_tui.config.settings import CANDIDATE, INCUMBENT, Settings
+from requal_tui.config.gate_file import Gate
+from requal_tui.config.settings import INCUMBENT, Settings
 from requal_tui.doubts import ask
-from requal_tui.errors import BadInputError
+from requal_tui.errors import BadInputError, RefusedError
+from requal_tui.gate.judge import Terms, judge, pooled
 from requal_tui.progress import Progress, silent
 from requal_tui.result import Result
+from requal_tui.review.labels import LabelsFile
 from requal_tui.runs.ahead import ReadAhead
 from requal_tui.runs.files.locations import split_location
-from requal_tui.runs.frame import Run
 from requal_tui.runs.rows.models import SeveralModelsError
-from requal_tui.study.folder import load_baseline
+from requal_tui.study.suite import Suite, called, requirements_of, scored
 
 FIRST_MODEL = "The file's first model is taken as the incumbent; FILE::MODEL picks each side."
 
@@ -27,39 +24,76 @@ FIRST_MODEL = "The file's first model is taken as the incumbent; FILE::MODEL pic
 def compare_all(
     settings: Settings,
     *,
+    gate: Gate | None = None,
+    fail_on_regression: bool = False,
+    labels: LabelsFile | None = None,
     trust: bool = False,
     progress: Progress = silent,
     started: ReadAhead | None = None,
     needs_scores: bool = False,
 ) -> tuple[Result, ...]:
-    """A result for each candidate. The incumbent is read and scored once.
+    """A result for each candidate, with a verdict under a `gate` or `fail_on_regression`.
 
     `started` is the reading of these runs, if the caller has begun it; the caller has then
     applied `with_each_model`.
     """
     notes = () if settings.candidates else (FIRST_MODEL,)
+    judged = bool(gate or fail_on_regression)
+    needs_scores = needs_scores or (judged and not labels)
     if started is None:
         progress("Finding the models")
         settings = with_each_model(settings)
+    comparisons = _load(settings, started, progress, trust, judged, needs_scores)
+    if labels:
+        labels.require_fit_for(len(comparisons))
     results = []
+    for comparison in (pooled(each, gate) for each in comparisons):
+        given = labels.read(comparison, deciding=True) if labels else []
+        judgement = None
+        if judged:
+            if not (comparison.baseline.rubric.scores or given[0].decides):
+                raise BadInputError(
+                    "nothing is scored, and the labels are no fair sample of grades"
+                )
+            judgement = judge(comparison, Terms(gate, fail_on_regression, labels=given))
+        results.append(Result.of(judgement or comparison, given, notes))
+    return tuple(results)
+
+
+def _load(
+    settings: Settings,
+    started: ReadAhead | None,
+    progress: Progress,
+    trust: bool,
+    judged: bool,
+    needs_scores: bool,
+) -> tuple[Comparison, ...]:
+    """Each candidate's comparison. For a verdict, items may have come and gone."""
+    found = []
     with closing(started or ReadAhead(settings)) as ahead:
-        baseline = load_baseline(
-            settings, trust=trust, progress=progress, ahead=ahead, needs_scores=needs_scores
-        )
+        declared = requirements_of(settings, trust=trust)
+        suite = Suite.read(settings, declared, progress, ahead, needs_scores=needs_scores)
+        baseline = None if judged else suite.baseline  # while the candidate is still being read
         for name in settings.candidates:
+            progress(f"Reading {called(name)}")
             try:
-                comparison = open_candidate(baseline, name, partial(ahead.take, name), progress)
+                run = ahead.take(name)
             except SeveralModelsError as error:
-                if split_location(settings.runs[name])[1]:  # one sheet of a workbook
+                # In CI, a model that nobody named must not give the pass.
+                if judged or split_location(settings.runs[name])[1]:  # or it is one sheet
                     raise
                 # Looking for them beforehand would slow every other comparison.
                 ahead.close()
-                each = with_models_of(settings, name, error.models, baseline.incumbent.run.model)
-                return compare_all(each, trust=trust, progress=progress, needs_scores=needs_scores)
-            ask(comparison.doubts)
-            told = (*notes, *comparison.notes)
-            results.append(Result(comparison, weighted=comparison.mix_rows, notes=told))
-    return tuple(results)
+                each = with_models_of(settings, name, error.models, suite.old.model)
+                return _load(each, None, progress, trust, judged, needs_scores)
+            # Equal results are usual for a small change, so only the very same run is refused.
+            if judged and run.source == suite.old.source:
+                raise RefusedError(f"the candidate is the incumbent over again: {run.source}")
+            found.append(
+                scored(baseline, run, name, progress) if baseline else suite.up_to_date(run, name)
+            )
+            ask(found[-1].doubts)
+    return tuple(found)
 
 
 def compare_runs(settings: Settings, *, trust: bool = False, progress: Progress = silent) -> Result:
@@ -72,13 +106,3 @@ def compare_runs(settings: Settings, *, trust: bool = False, progress: Progress 
             "Name two runs, each as FILE or FILE::MODEL."
         )
     return result
-
-
-def open_candidate(
-    baseline: Baseline, name: str, read: Callable[[], Run], progress: Progress
-) -> Comparison:
-    called = "the candidate" if name == CANDIDATE else text.one_line(name, 40)
-    progress(f"Reading {called}")
-    run = sharing_inputs(baseline.incumbent.run, read())
-    progress(f"Scoring {called}")
-    return compare(baseline, run, name)

@@ -9,73 +9,30 @@ from typing import Any
 
 from requal_tui import text
 from requal_tui.comparison.baseline import Baseline
-from requal_tui.comparison.building import build_baseline
 from requal_tui.config.gate_file import Edits, Gate, edit_gate, read_gate
 from requal_tui.config.settings import INCUMBENT, ITEMS, Settings, read_settings
 from requal_tui.doubts import ask
 from requal_tui.errors import BadInputError, EncodingError, RefusedError, RequalError
-from requal_tui.gate.criteria import expand
+from requal_tui.gate.criteria import expand, require_substance
 from requal_tui.gate.criterion import Criterion
-from requal_tui.gate.judge import require_substance
 from requal_tui.ledger.chain import append, read_ledger, retrying
 from requal_tui.ledger.entries import READING, Act, Entry, Freeze, Marks, Seen
 from requal_tui.ledger.fingerprints import Snapshot, encode_marks, marks, take_snapshot
 from requal_tui.ledger.frozen_settings import (
-    corrected,
     incumbent_changes,
     pinned_settings,
     setting_changes,
 )
 from requal_tui.ledger.history import AFTER_RESULTS, IN_PLACE, SEALED, Event, History
 from requal_tui.progress import Progress, silent
-from requal_tui.requirements import Requirement, load_requirements
-from requal_tui.runs.ahead import IncumbentAhead, ReadAhead
+from requal_tui.requirements import Requirement
+from requal_tui.runs.ahead import IncumbentAhead
 from requal_tui.runs.files.locations import run_files, stamps
-from requal_tui.runs.load import read_items, read_run
-
-
-def load_baseline(
-    settings: Settings,
-    *,
-    trust: bool,
-    progress: Progress = silent,
-    ahead: ReadAhead | None = None,
-    needs_scores: bool = True,
-) -> Baseline:
-    requirements = requirements_of(settings, trust=trust)
-    return _baseline(settings, requirements, progress, ahead, needs_scores=needs_scores)
-
-
-def _baseline(
-    settings: Settings,
-    requirements: Sequence[Requirement],
-    progress: Progress,
-    ahead: ReadAhead | None = None,
-    *,
-    needs_scores: bool = True,
-) -> Baseline:
-    folder, reading = settings.folder, settings.reading
-    needs_scores = needs_scores and settings.review is None
-    progress("Reading the incumbent")
-    location = settings.runs[INCUMBENT]
-    run = ahead.take(INCUMBENT) if ahead else read_run(location, reading, folder=folder)
-    listed = None
-    if ITEMS in settings.runs:
-        progress("Reading the items")
-        listed = read_items(settings.runs[ITEMS], reading, folder=folder)
-    progress("Scoring the incumbent")
-    return build_baseline(settings, run, listed, requirements, needs_scores=needs_scores)
+from requal_tui.study.suite import Suite, requirements_of
 
 
 def encoded(settings: Settings, encoding: str) -> Settings:
     return replace(settings, reading=replace(settings.reading, encoding=encoding))
-
-
-def requirements_of(settings: Settings, *, trust: bool) -> tuple[Requirement, ...]:
-    path = settings.requirements.path
-    return load_requirements(
-        settings.requirements.tables, folder=path.parent, source=str(path), trust=trust
-    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +44,7 @@ class VerifiedStudy:
     baseline: Baseline
     snapshot: Snapshot
     reread: bool = False
-    """The incumbent differs from its pins, and a corrected reading can account for that."""
+    """The incumbent differs from pins that were made under an earlier reading."""
 
 
 class StudyFolder:
@@ -112,9 +69,14 @@ class StudyFolder:
 
     def settings(self) -> Settings:
         settings, history = read_settings(self.folder), self.history()
-        if settings.by is None and history.frozen:
+        pinned = history.frozen_settings if history.frozen else {}
+        if settings.by is None and pinned:
             # Added items must not change which fields requal picked.
-            return replace(settings, by=tuple(history.frozen_settings["slices"]["by"]))
+            by, picked = (tuple(pinned["slices"].get(key, ())) for key in ("by", "picked"))
+            settings = replace(settings, by=by, picked=picked)
+        drawn_by_id = "holdout" in pinned and "by_input" not in pinned["holdout"]
+        if settings.holdout and (drawn_by_id or settings.reading.independent):
+            settings = replace(settings, holdout=replace(settings.holdout, by_input=None))
         return settings
 
     def gate(self) -> Gate:
@@ -182,7 +144,7 @@ class StudyFolder:
             return changes
         baseline, snapshot = self._scored(history, settings, declared)
         changes = [str(change) for change in incumbent_changes(history, baseline, snapshot)]
-        if changes and corrected(baseline.doubts) and history.last_pinning.read_by_earlier_release:
+        if changes and history.last_pinning.read_by_earlier_release:
             return VerifiedStudy(history, gate, baseline, snapshot, reread=True)
         return changes or VerifiedStudy(history, gate, baseline, snapshot)
 
@@ -239,12 +201,12 @@ class StudyFolder:
         started, self._started = self._started, None
         ahead = started if started and started.is_current(settings) else None
         try:
-            baseline = _baseline(settings, declared, self.progress, ahead)
+            baseline = Suite.read(settings, declared, self.progress, ahead).baseline
             return baseline, take_snapshot(baseline)
         except EncodingError:
             for code_page in history.guessed_code_pages:
                 with suppress(RequalError):
-                    baseline = _baseline(encoded(settings, code_page), declared, self.progress)
+                    baseline = Suite.read(encoded(settings, code_page), declared).baseline
                     if (snapshot := take_snapshot(baseline)).holds(history.snapshot):
                         return baseline, snapshot
             raise

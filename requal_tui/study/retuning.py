@@ -8,8 +8,8 @@ from requal_tui.comparison.results import OVERALL, Row, Slice
 from requal_tui.comparison.rows.measurements import Measurements
 from requal_tui.comparison.rows.scores import paired_rows
 from requal_tui.config.settings import RETUNED
-from requal_tui.gate.judge import HOLDOUT, built_in
-from requal_tui.gate.verdicts import Ruling
+from requal_tui.gate.criterion import HOLDOUT
+from requal_tui.gate.verdicts import Ruling, built_in
 from requal_tui.ledger.entries import Act, Seal
 from requal_tui.ledger.history import History
 from requal_tui.result import PromptRow

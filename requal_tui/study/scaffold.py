@@ -29,12 +29,12 @@ from requal_tui.doubts import ask
 from requal_tui.errors import BadInputError
 from requal_tui.files import os_errors, read_text, replacing, write_text
 from requal_tui.plan.forecast.forecast import Forecaster
-from requal_tui.plan.forecast.proposals import Tolerance, propose, read_tolerance
+from requal_tui.plan.forecast.proposals import Tolerance, propose, read_tolerance, rollback_level
 from requal_tui.plan.sampling.mix_file import with_traffic_mix
 from requal_tui.runs.files.locations import relative_location, split_location
-from requal_tui.study.folder import load_baseline
 from requal_tui.study.study import Study
 from requal_tui.study.suggesting import unscored_baseline
+from requal_tui.study.suite import load_baseline
 
 WHOLE_SET_MARGIN, SLICE_MARGIN, RATE_MARGIN, COST_MARGIN = 0.02, 0.05, 0.01, 0.10
 LATENCY_HEADROOM = 1.25
@@ -186,6 +186,7 @@ def _study_file(baseline: Baseline, runs: dict[str, str], folder: Path, rules: s
     settings = baseline.settings
     reading = {key: value for key, value in asdict(settings.reading).items() if value}
     guessed = EXACT_MATCH if baseline.rubric.declared else {}
+    picked = {"picked": list(settings.picked)} if settings.picked else {}
     document: dict[str, Any] = {
         "format": 1,
         "name": settings.name or folder.resolve().name,
@@ -193,7 +194,7 @@ def _study_file(baseline: Baseline, runs: dict[str, str], folder: Path, rules: s
         "runs": runs,
         "columns": reading.pop("columns", None),
         "reading": reading,
-        "slices": {"by": list(settings.by or ())},
+        "slices": {"by": list(settings.by or ()), **picked},
         "mixes": settings.mixes,
         "requirements": None if rules else settings.requirements.tables or guessed,
     }
@@ -221,12 +222,15 @@ def usual_gate(baseline: Baseline) -> dict[str, Any]:
             for row in parts
         }
     if incumbent.records(LATENCY):
-        p95 = baseline.against_itself().percentile(incumbent, 0.95, baseline.alpha).value[0]
-        gate["latency"] = {"p95_ms_max": _round_up(max(1.0, p95 * LATENCY_HEADROOM))}
+        measured, gate["latency"] = baseline.against_itself(), {}
+        for percentile in (50, 95):
+            seen = measured.percentile(incumbent, percentile / 100, baseline.alpha).value[0]
+            gate["latency"][f"p{percentile}_ms_max"] = _round_up(max(1.0, seen * LATENCY_HEADROOM))
     if incumbent.records(COST):
         gate[COST] = {"max_increase_per_request": COST_MARGIN}
     for rate in filter(incumbent.records, (REFUSALS, RETRIES, ERRORS)):
         gate[rate] = {"max_rate_increase": RATE_MARGIN}
+    gate["aggregate"]["rollback_below"] = rollback_level(baseline, gate_of(gate, Path()))
     return gate
 
 

@@ -1,26 +1,33 @@
 """What can be done with a frozen study: check, amend, merge, accept and reveal."""
 
-from collections.abc import Callable, Mapping, Sequence
+import os
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from requal_tui import text
+from requal_tui.candidates.lineup import Lineup, line_up
 from requal_tui.config.gate_file import ANY, Edits, Looks
-from requal_tui.errors import BadInputError, RefusedError, RequalError
+from requal_tui.config.settings import CANDIDATE, RETUNED
+from requal_tui.doubts import ask
+from requal_tui.errors import BadInputError, RefusedError, RequalError, suggest
 from requal_tui.files import replacing
-from requal_tui.gate.verdicts import Ruling, Verdict
+from requal_tui.gate.criterion import HOLDOUT
+from requal_tui.gate.verdicts import Ruling, Verdict, gravity
 from requal_tui.ledger.chain import append, retrying
-from requal_tui.ledger.entries import Accepted, Amendment, Merge, Reveal
-from requal_tui.ledger.frozen_settings import Flip, corrected, incumbent_changes, setting_changes
+from requal_tui.ledger.entries import Accepted, Act, Amendment, Entry, Judged, Merge, Reveal
+from requal_tui.ledger.frozen_settings import Flip, incumbent_changes, setting_changes
 from requal_tui.ledger.history import Event, History
+from requal_tui.ledger.looks import Meaning
 from requal_tui.result import Result, Signed
-from requal_tui.review.table import reviewed_from
-from requal_tui.study.accepting import all_open, one_open
-from requal_tui.study.candidates import StudyCandidates
+from requal_tui.review.labels import LabelsFile
+from requal_tui.runs.files.locations import guard_runs, named_files, relative_location
+from requal_tui.study.candidates import Place, evaluate, resolve
 from requal_tui.study.evaluation import Evaluation
-from requal_tui.study.folder import VerifiedStudy, signature
+from requal_tui.study.folder import StudyFolder, VerifiedStudy, signature
+from requal_tui.study.retuning import side_by_side
+from requal_tui.study.suite import requirements_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,20 +42,20 @@ class FurtherLook:
 
     @property
     def price(self) -> str:
-        """What spending it does, to follow "which"."""
+        """What spending it does: "leaves 2 looks"."""
         if self.looks == ANY:
             return "makes every later look stricter"
         left = self.looks - self.look
         return f"leaves {text.counted(left, 'look') if left else 'none'}"
 
 
-def _to_ask(evaluations: Sequence[Evaluation], agreed: FurtherLook | None) -> FurtherLook | None:
-    look = max((each.look for each in evaluations if each.spends_a_look), default=1)
-    further = FurtherLook(look, evaluations[0].gate.looks)
-    return further if look > 1 and further != agreed else None
+class LookWithheldError(RefusedError):
+    """New results, and a caller who has not agreed to spend the `look` that they take."""
+
+    look: FurtherLook
 
 
-class Study(StudyCandidates):
+class Study(StudyFolder):
     """Judging candidates, and all that is signed after the freeze."""
 
     @retrying
@@ -56,61 +63,188 @@ class Study(StudyCandidates):
         self,
         candidate: str | None = None,
         *,
+        every: bool = False,
         dry_run: bool = False,
-        labels: Path | None = None,
-        random_labels: bool = False,
+        labels: LabelsFile | None = None,
+        may_spend: Callable[[FurtherLook], bool] = lambda _: True,
+    ) -> Result | Lineup:
+        """Judge a name in [runs], a file, or `every` candidate that is in place, and record it.
+
+        With no candidate named, a study that has no default one judges them all. A look too many
+        is refused, in a dry run too.
+        """
+        settings = self.settings()
+        if every and candidate is not None:
+            raise BadInputError("give either --candidate or --all-candidates")
+        every = every or (candidate is None and settings.is_a_lineup)
+        study, names = self.require_unchanged(), settings.candidates
+        if every and not names:
+            raise BadInputError(f"{self.folder}: no candidates; name them in requal.toml's [runs]")
+        # With none in place, opening the first says where its results go.
+        asked = ([*filter(self.candidate_in_place, names)] or names[:1]) if every else [candidate]
+        found = self._evaluate([resolve(settings, study.history, c) for c in asked], study, labels)
+        for each in (each for each in found if each.match.meaning is Meaning.NEW):
+            self._admit(FurtherLook(each.match.look, study.gate.looks), each, may_spend)
+        results = self._conclude(found, dry_run=dry_run)
+        return line_up(results) if every or results[1:] else results[0]
+
+    def check_one(
+        self,
+        candidate: str | None = None,
+        may_spend: Callable[[FurtherLook], bool] = lambda _: True,
     ) -> Result:
-        """Judge a candidate: a name in [runs], or a file. `labels` can only discredit a judge."""
-        evaluation = self._evaluate(candidate)
-        if labels and evaluation.comparison.baseline.settings.review:
-            raise BadInputError(
-                f"{labels}: under [review], only the labels of `requal review` count; "
-                "give a table to `requal compare --labels`"
+        """As `check`, where only one candidate will do."""
+        name = candidate or resolve(self.settings(), self.history(), None)[0]
+        if isinstance(found := self.check(name, may_spend=may_spend), Lineup):
+            raise BadInputError(f"{name} has several models; pass --candidate FILE::MODEL")
+        return found
+
+    def _admit(
+        self, further: FurtherLook, new: Evaluation, may_spend: Callable[[FurtherLook], bool]
+    ) -> None:
+        if further.looks != ANY and further.look > further.looks:
+            raise RefusedError(
+                f"{new.comparison.new.run.source}: these are new results, and the gate allows this "
+                f"candidate {text.counted(further.looks, 'look')}, already spent\n"
+                "Restore the results that were judged, or raise `looks` and run `requal amend`. "
+                'With looks = "any", none is refused.'
             )
-        if labels:
-            with self.discreet():
-                table = reviewed_from(evaluation.comparison, labels, random=random_labels)
-            evaluation = replace(evaluation, table=table)
-        elif random_labels:
-            raise BadInputError("--random-labels describes a table of labels; give it as --labels")
-        return self._conclude(evaluation, dry_run=dry_run)
+        if further.look > 1 and not may_spend(further):
+            error = LookWithheldError(
+                f"{self.folder}: the candidate has new results, and judging them spends {further}; "
+                "run `requal check` first"
+            )
+            error.look = further
+            raise error
 
-    @retrying
-    def check_or_ask(
-        self, candidate: str | None = None, agreed: FurtherLook | None = None
-    ) -> Result | FurtherLook:
-        """As `check`, but a further look is spent only if it is the one `agreed` to."""
-        evaluation = self._evaluate(candidate)
-        return _to_ask([evaluation], agreed) or self._conclude(evaluation)
+    def _evaluate(
+        self,
+        places: Sequence[Place],
+        study: VerifiedStudy | None = None,
+        labels: LabelsFile | None = None,
+    ) -> list[Evaluation]:
+        """Raises RefusedError where the scoring or the labels behind a verdict have changed."""
+        study = study or self.require_unchanged()
+        with self.discreet():
+            found = evaluate(study, places, self.progress, labels)
+            if labels:
+                labels.require_fit_for(len(found))
+            for each in found:
+                if each.from_file and labels and each.review and not each.on_table:
+                    raise BadInputError(
+                        f"{labels.path}: under [review], only a table that grades every item can "
+                        "stand in for the labels of `requal review`"
+                    )
+        for each in found:
+            if not study.history.signed_by_earlier_release:  # which may not have asked
+                ask(each.comparison.doubts)
+            rescoring = each.rescoring if each.match.meaning is Meaning.RESCORED else None
+            if change := rescoring or each.relabelling:
+                raise self._changed([change])
+        return found
 
-    @retrying
-    def check_all(self, *, dry_run: bool = False) -> tuple[Result, ...]:
-        """Judge each candidate of [runs] that is in place, in that order, sharing one round."""
-        return self._conclude_all(self._evaluate_all(), dry_run=dry_run)
+    def _as_judged(self, entry: Judged) -> Evaluation:
+        return self._evaluate([(entry.candidate, entry.location)])[0]
 
-    @retrying
-    def check_all_or_ask(
-        self, agreed: FurtherLook | None = None
-    ) -> tuple[Result, ...] | FurtherLook:
-        """As `check_all`, but further looks are spent only if the furthest is the one `agreed`."""
-        evaluations = self._evaluate_all()
-        return _to_ask(evaluations, agreed) or self._conclude_all(evaluations)
+    def _conclude(self, found: Sequence[Evaluation], *, dry_run: bool = False) -> list[Result]:
+        """All are recorded, or none."""
+        entries = [each.entry for each in found if not each.recorded]
+        for entry in entries[1:]:
+            entry.items = None  # the first entry holds them for all
+        if entries and not dry_run:
+            append(self.folder, found[0].study.history.entries, *entries)
+        unrecorded = sum(not each.match.earlier for each in found) if dry_run else None
+        return [self._with_other_prompt(each, unrecorded) for each in found]
+
+    def _with_other_prompt(self, this: Evaluation, unrecorded: int | None = None) -> Result:
+        """With the other prompt's run beside it, once that has been judged. Only runs.candidate
+        is the existing prompt; any other file is another candidate."""
+        history, runs = self.history(), self.settings().runs
+        result, is_retuned = this.result(history, unrecorded), this.match.name.startswith(RETUNED)
+        other = CANDIDATE if is_retuned else RETUNED
+        places = (this.location, runs.get(CANDIDATE, ""))
+        is_existing = len({relative_location(at, self.folder, self.folder) for at in places}) == 1
+        if not (
+            (is_retuned or is_existing)
+            and this.comparison.paired
+            and self.candidate_in_place(other)
+        ):
+            return result
+        note = f"The other prompt's run is shown beside this one once it is judged ({other})."
+        try:
+            judged = history.judgements(other, None)
+            if judged and (that := self._evaluate([(other, runs[other])])[0]).match.same:
+                return replace(result, prompts=side_by_side(this.comparison, that.comparison))
+        except RequalError:
+            note = "The other prompt's run could not be read, so the two are not side by side."
+        return replace(result, notes=(*result.notes, note))
+
+    def files(self, candidate: str | None = None) -> list[Path]:
+        """The runs and the requirements' files, whether or not they exist yet."""
+        paths = [p for r in requirements_of(self.settings(), trust=self.trust) for p in r.files]
+        return paths + named_files(self._locations(candidate), folder=self.folder)
+
+    def _locations(self, candidate: str | None) -> set[str]:
+        settings, history = self.settings(), self.history()
+        given = [resolve(settings, history, candidate)[1]] if candidate else []
+        return {*settings.runs.values(), *(entry.location for entry in history.judged), *given}
+
+    def guard_outputs(self, outputs: Sequence[Path], candidate: str | None = None) -> None:
+        """Refuse any that is, or would become, a file that this study reads, or cannot be written.
+
+        It comes before judging, so that a mistyped path spends no look.
+        """
+        for output in outputs:
+            if output.is_dir():
+                raise BadInputError(f"{output}: is a folder; name a file")
+            if not output.parent.is_dir():
+                raise BadInputError(f"{output}: there is no folder {output.parent}")
+            if not os.access(output.parent, os.W_OK):
+                raise BadInputError(f"{output}: its folder cannot be written to")
+            runs = self._locations(candidate)
+            guard_runs(output, runs, self.files(candidate), folder=self.folder)
 
     def last_judged(self) -> Result | None:
         """The results last judged, if they are still in place. Nothing is recorded or spent."""
-        if not self.history().judged or self.changes():
-            return None
-        try:
-            evaluation = self._evaluate_last()
-        except RequalError:
-            return None
-        return evaluation.result(evaluation.history) if evaluation.judged_under_this_gate else None
+        history = self.history()
+        with suppress(RequalError):
+            last = self._as_judged(history.judged[-1]) if history.judged else None
+            if last and any(entry.seal == history.seal for entry in last.match.same):
+                return last.result(history)
+        return None
+
+    def qualified(self, candidate: str | None = None) -> Result:
+        """Results that the ledger has judged: by default the last to pass. No look is spent."""
+        history = self.require_unchanged().history
+        if not history.judged:
+            raise RefusedError(
+                f"{self.folder}: no candidate has been judged, so there is no qualified run; "
+                "run `requal check` first"
+            )
+        watched = {criterion.name for criterion in self.criteria() if criterion.alarm_only}
+        passed = [e for e in history.judged if history.verdict_of(e, watched) is Verdict.PASS]
+        last = (passed or history.judged)[-1]
+        place = (last.candidate, last.location) if candidate is None else None
+        return self._judged(candidate, "there is no qualified run", place).result(history)
+
+    def _judged(self, candidate: str | None, lack: str, place: Place | None = None) -> Evaluation:
+        """Raises RefusedError, which says what there is a `lack` of, if it has not been judged."""
+        study = self.require_unchanged()
+        place = place or resolve(self.settings(), study.history, candidate)
+        found, *others = self._evaluate([place], study)
+        if others:
+            raise BadInputError(f"{place[1]} has several models; pass --candidate FILE::MODEL")
+        if not found.match.same:
+            raise RefusedError(
+                f"{self.folder}: {found.location}, as it is now, has not been judged, so {lack}; "
+                "run `requal check` first"
+            )
+        return found
 
     @retrying
     def amend(self, signer: str, reason: str) -> Signed:
         """Take the study as it is now as the gate in force."""
-        signed = signature(signer, reason)
-        history = self.history()
+        signed, history = signature(signer, reason), self.history()
         if not history.frozen:
             raise RefusedError(f"{self.folder}: not frozen yet; edit the gate freely, then freeze")
         baseline, snapshot = self._current(history)
@@ -118,48 +252,30 @@ class Study(StudyCandidates):
         items = incumbent_changes(history, baseline, snapshot)
         changes = setting_changes(history.frozen_settings, seal["settings"])
         changes += [change.summary for change in items]
-        pinned = VerifiedStudy(history, self.gate(), baseline, snapshot)
-        changes = changes or self._rescorings(pinned)
-        relabelled = self._relabellings(pinned)
-        changes += relabelled.values()
-        if history.reread or (
-            items and history.signed_by_earlier_release and corrected(baseline.doubts)
-        ):
+        study, in_place = VerifiedStudy(history, self.gate(), baseline, snapshot), []
+        bearing = (entry for entry in history.judged if entry.labels or entry.table or not changes)
+        for place in {(entry.candidate, entry.location) for entry in bearing}:
+            with suppress(RequalError):
+                in_place += evaluate(study, [place], self.progress)
+        changes = changes or sorted({each.rescoring for each in in_place if each.rescoring})
+        relabelled = {e.match.name: change for e in in_place if (change := e.relabelling)}
+        changes += sorted(relabelled.values())
+        if history.reread:
             changes.append("the files are pinned as requal now reads them")
         if not changes:
             raise BadInputError(
                 f"{self.folder}: nothing has changed since the gate was last signed; "
                 "edit the study first, then amend"
             )
-        in_place = self.candidate_in_place()
         entry = Amendment(
             changes=tuple(changes),
-            candidate_in_place=in_place,
-            relabelled=tuple(relabelled),
+            candidate_in_place=self.candidate_in_place(),
+            relabelled=tuple(sorted(relabelled)),
             **signed,
             **seal,
         )
         flips = tuple(flip for change in items for flip in change.flips)
         return self._rejudged(self._append(history, entry), flips)
-
-    def _rescorings(self, pinned: VerifiedStudy) -> list[str]:
-        """How the checks now score each judged run that is still in place differently."""
-        found = []
-        for candidate in dict.fromkeys(map(self._candidate_of, pinned.history.judged)):
-            with suppress(RequalError):
-                found.append(self._open_as_judged(pinned, candidate).rescoring)
-        return list(dict.fromkeys(filter(None, found)))
-
-    def _relabellings(self, pinned: VerifiedStudy) -> dict[str, str]:
-        """By candidate, how the labels that its verdicts used have changed."""
-        found = {}
-        reviewed = (entry for entry in pinned.history.judged if entry.labels)
-        for candidate in dict.fromkeys(map(self._candidate_of, reviewed)):
-            with suppress(RequalError):
-                evaluation = self._open_as_judged(pinned, candidate)
-                if change := evaluation.relabelling:
-                    found[evaluation.comparison.name] = change
-        return found
 
     def amend_limits(self, edits: Edits, signer: str, reason: str) -> Signed:
         """Edit the gate and sign for it in one step. If it is not signed, the file is put back."""
@@ -178,99 +294,94 @@ class Study(StudyCandidates):
     @retrying
     def merge(self, names: Sequence[str], signer: str, reason: str) -> Signed:
         """Judge several slices of one axis as one from now on, on the strictest of their limits."""
-        signed = signature(signer, reason)
-        pinned = self.require_unchanged()
-        pieces = list(dict.fromkeys(map(pinned.baseline.slicing.find, names)))
+        signed, study = signature(signer, reason), self.require_unchanged()
+        pieces = list(dict.fromkeys(map(study.baseline.slicing.find_judged, names)))
         if len(pieces) < 2 or len({piece.axis for piece in pieces}) > 1:
             raise BadInputError("a merge takes two or more different slices of one axis")
         entry = Merge([piece.qualified for piece in pieces], **signed)
-        return self._rejudged(self._append(pinned.history, entry), ())
+        return self._rejudged(self._append(study.history, entry), ())
 
     @retrying
-    def accept(self, name: str, signer: str, reason: str, candidate: str | None = None) -> Signed:
-        """Sign for one inconclusive criterion, for these results only. They must be judged."""
-        signed = signature(signer, reason)
-        evaluation = self._evaluate_judged(candidate)
-        return self._accept(evaluation, [one_open(evaluation, name)], signed)[0]
+    def _rejudged(self, event: Event, flips: tuple[Flip, ...]) -> Signed:
+        """An amendment stands whether or not the last results can be judged again under it."""
+        with suppress(RequalError):
+            last = self._as_judged(self.history().judged[-1]) if event.verdict_before else None
+            if last and last.match.same:
+                moved = last.fingerprint.flips_since(last.study.history, last.match.same[-1])
+                return Signed(event, tuple(moved), self._conclude([last])[0])
+        return Signed(event, flips)
 
     @retrying
-    def accept_all_open(
+    def accept(
         self,
+        name: str | None,
         signer: str,
         reason: str,
         candidate: str | None = None,
         confirm: Callable[[Sequence[Ruling]], bool] = lambda _: True,
-    ) -> tuple[Signed, ...]:
-        """Sign for all that holds the gate open. `confirm` is shown it first, and may decline."""
+    ) -> list[Signed]:
+        """Sign for one inconclusive criterion or, with no `name`, all that hold the gate open.
+
+        It holds for these results only, which must have been judged. `confirm` is shown the
+        criteria first, and may decline. A FAIL is refused.
+        """
         signed = signature(signer, reason)
-        evaluation = self._evaluate_judged(candidate)
-        rulings = all_open(evaluation)
+        found = self._judged(candidate, "there is nothing to accept")
+        rulings = _to_accept(found, name)
         if not confirm(rulings):
             raise RefusedError("not confirmed, so nothing was accepted")
-        return self._accept(evaluation, rulings, signed)
-
-    def _evaluate_judged(self, candidate: str | None) -> Evaluation:
-        evaluation = self._evaluate(candidate)
-        if not evaluation.judged:
-            raise RefusedError(
-                f"{self.folder}: {evaluation.location}, as it is now, has not been judged, so "
-                "there is nothing to accept; run `requal check` first"
+        accepted = [
+            Accepted(
+                r.criterion.name,
+                r.criterion.stated_limit,
+                r.suspect,
+                found.match.name,
+                found.scoring,
+                changes=(r.reason,) if r.reason and r.criterion.is_built_in else (),
+                **signed,
             )
-        return evaluation
-
-    def _accept(
-        self, evaluation: Evaluation, rulings: Sequence[Ruling], signed: Mapping[str, Any]
-    ) -> tuple[Signed, ...]:
-        run, scored = evaluation.comparison.name, evaluation.scored
-        entries = [
-            Accepted(r.criterion.name, r.criterion.limit, r.suspect, run, scored, **signed)
             for r in rulings
         ]
+
+        def after(history: History) -> Evaluation:
+            return replace(found, study=replace(found.study, history=history))
+
         # The same results may not yet be on record under a gate that was amended since.
-        judged = [] if evaluation.recorded else [evaluation.entry()]
-        history = History(append(self.folder, evaluation.history.entries, *judged, *entries))
-        result = self._with_other_prompt(replace(evaluation, history=history))
-        return tuple(Signed(event, result=result) for event in history.events[-len(entries) :])
+        before = found.study.history.entries
+        entries: list[Entry] = [*([] if found.recorded else [found.entry]), *accepted]
+        now = after(History((*before, *entries)))
+        if now.judgement.verdict is Verdict.PASS:
+            entries.append(now.entry)
+        history = History(append(self.folder, before, *entries))
+        result = self._with_other_prompt(after(history))
+        events = [event for event in history.events[len(before) :] if event.act is Act.ACCEPT]
+        return [Signed(event, result=result) for event in events]
 
     @retrying
     def reveal(self, signer: str, reason: str) -> Signed:
         """Let the holdout's items be listed. Re-tuned results that come later are not held out."""
-        signed = signature(signer, reason)
-        history = self.require_unchanged().history
+        signed, history = signature(signer, reason), self.require_unchanged().history
         if self.settings().holdout is None or history.revealed:
             cause = "it is already revealed" if history.revealed else "it has no [holdout]"
             raise BadInputError(f"{self.folder}: nothing to reveal: {cause}")
         return Signed(self._append(history, Reveal(**signed)))
 
-    def qualified(self, candidate: str | None = None) -> Result:
-        """Results that the ledger has judged: by default the last to pass. No look is spent."""
-        judged = self.require_unchanged().history.judged
-        if judged and candidate is None:
-            passed = [entry for entry in judged if entry.verdict == Verdict.PASS]
-            candidate = self._candidate_of((passed or judged)[-1])
-        evaluation = self._evaluate(candidate) if judged else None
-        if evaluation is None or not evaluation.judged:
-            cause = (
-                f"{evaluation.location}, as it is now, has not"
-                if evaluation
-                else "no candidate has"
-            )
-            raise RefusedError(
-                f"{self.folder}: {cause} been judged, so there is no qualified run; "
-                "run `requal check` first"
-            )
-        return evaluation.result(evaluation.history)
 
-    def _rejudged(self, event: Event, flips: tuple[Flip, ...]) -> Signed:
-        """An amendment stands whether or not the last results can be judged again under it."""
-        if event.verdict_before:
-            with suppress(RequalError):
-                return self._judge_again(event) or Signed(event, flips)
-        return Signed(event, flips)
-
-    @retrying
-    def _judge_again(self, event: Event) -> Signed | None:
-        evaluation = self._evaluate_last()
-        if not evaluation.judged:
-            return None
-        return Signed(event, evaluation.flips(since=-1), self._conclude(evaluation))
+def _to_accept(found: Evaluation, name: str | None) -> list[Ruling]:
+    """The criterion of that name or, with none, all that bar a pass, gravest first."""
+    rulings = {ruling.criterion.name: ruling for ruling in found.judgement.rulings}
+    barring = {key: ruling for key, ruling in rulings.items() if ruling.bars_pass}
+    if name is not None and name not in rulings:
+        raise BadInputError(f'no criterion "{name}"; {suggest(name, barring or rulings)}')
+    chosen = [rulings[name]] if name else sorted(barring.values(), key=gravity)
+    if not chosen:
+        raise BadInputError("nothing is inconclusive: the gate already passes")
+    if failed := text.listed([r.criterion.name for r in chosen if r.verdict is Verdict.FAIL]):
+        what = f"{name} is a FAIL" if name else f"the gate is a FAIL on {failed}"
+        raise RefusedError(f"{what}, and a FAIL cannot be accepted")
+    for ruling in chosen:
+        if ruling.criterion.name == HOLDOUT and not found.comparison.baseline.on_holdout:
+            raise RefusedError("this study has no holdout, so its re-tuned run cannot pass")
+        if ruling.verdict is Verdict.PASS or ruling.accepted:
+            raise BadInputError(f"{name} already {'is accepted' if ruling.accepted else 'passes'}")
+    return chosen

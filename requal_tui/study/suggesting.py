@@ -7,7 +7,8 @@ from requal_tui.behaviour.suggest.learning import Suggestion, learn
 from requal_tui.comparison.baseline import Baseline
 from requal_tui.config.settings import RequirementTables, Settings
 from requal_tui.doubts import ask
-from requal_tui.study.folder import StudyFolder, load_baseline
+from requal_tui.study.folder import StudyFolder
+from requal_tui.study.suite import load_baseline
 
 
 def unscored_baseline(settings: Settings) -> Baseline:

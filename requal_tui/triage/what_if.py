@@ -99,7 +99,8 @@ def mixable_axes(comparison: Comparison) -> tuple[str, ...]:
     sizes = np.bincount(slicing.members["group"].to_numpy(), minlength=len(slicing.slices))
     by_axis: dict[str, list[int]] = {}
     for piece, size in zip(slicing.slices[1:], sizes[1:].tolist(), strict=True):
-        by_axis.setdefault(piece.axis, []).append(size)
+        if not piece.merged:
+            by_axis.setdefault(piece.axis, []).append(size)
     return tuple(axis for axis, held in by_axis.items() if len(held) > 1 and sum(held) == items)
 
 
@@ -203,7 +204,8 @@ def _normalised(amounts: Floats) -> Shares:
 def _cut(comparison: Comparison, axis: str, mix: str | None) -> tuple[Cut, set[int]]:
     """The axis's slices under the mix's weights, and those to which it gives no share."""
     baseline = comparison.baseline
-    groups = [group for piece, group in baseline.slicing.groups.items() if piece.axis == axis]
+    numbered = baseline.slicing.groups.items()
+    groups = [group for piece, group in numbered if piece.axis == axis and not piece.merged]
     cut = baseline.cut()
     members = cut.members.filter(pl.col("group").is_in(groups))
     weights = comparison.mixes[mix] if mix else None

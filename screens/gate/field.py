@@ -60,8 +60,8 @@ class Question:
             )
         return cls._of_limit(
             line.name,
-            criterion.unit,
-            criterion.limit or 0,
+            criterion.kind.unit,
+            criterion.limit,
             lambda limit, for_all: editor.limit(criterion, limit, for_all=for_all),
             inherited=criterion.default_keys is not None,
         )

@@ -15,14 +15,14 @@ from requal_tui.comparison.results import WHOLE
 from requal_tui.config.documents import KeyPath
 from requal_tui.config.gate_file import ANY, COST_CAP
 from requal_tui.gate.criterion import Criterion
-from requal_tui.gate.verdicts import Ruling
+from requal_tui.gate.verdicts import Ruling, gravity
 from requal_tui.ledger.history import Event
 from requal_tui.plan.forecast.results import RARELY, Forecast, Outlook
 from requal_tui.plan.limits import LOOKS, MIX
 from requal_tui.report.columns import Fit
 from requal_tui.report.wording.forecast import cap_sentence, outlook_cells, outlook_detail
 from requal_tui.report.wording.sentences import ruling_cause, ruling_detail, ruling_words
-from requal_tui.result import Result, gravity
+from requal_tui.result import Result
 from requal_tui.typed_numbers import write_number
 
 from ..theme import cell, tone, verdict_style

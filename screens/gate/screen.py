@@ -272,7 +272,7 @@ class GateScreen(View):
 
     def action_add(self) -> None:
         editor, here = self.draft.editor, rows.slice_of(self._list.current)
-        slices = editor.baseline.slicing.slices[1:]
+        slices = editor.baseline.slicing.judged
         scopes = dict.fromkeys([WHOLE, *([limits.EVERY_SLICE] if slices else ())])
         scopes |= dict.fromkeys([here.slice, *slices] if here else slices)
 

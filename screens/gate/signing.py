@@ -61,7 +61,7 @@ def accepting(draft: Draft, ruling: Ruling, candidate: str | None) -> Sign[Signe
     despite = "despite signs of a drop in" if ruling.suspect else "without evidence on"
 
     def accept(signer: str, reason: str) -> Signed:
-        return draft.study.accept(name, signer, reason, candidate)
+        return draft.study.accept(name, signer, reason, candidate)[-1]
 
     return Sign(
         "Accept an inconclusive criterion",
@@ -78,7 +78,7 @@ def accepting_all(draft: Draft, rulings: Sequence[Ruling], candidate: str | None
         return list(open_sentences(now)) == list(open_sentences(rulings))
 
     def accept(signer: str, reason: str) -> Signed:
-        return draft.study.accept_all_open(signer, reason, candidate, as_listed)[-1]
+        return draft.study.accept(None, signer, reason, candidate, as_listed)[-1]
 
     lead = "For these results only, the gate may pass though none of these has passed."
     points = [ruling_sentence(ruling) for ruling in rulings]

@@ -15,6 +15,7 @@ from ..jobs import progress
 from ..session import Selection, Session
 
 if TYPE_CHECKING:
+    from requal_tui.candidates.lineup import Lineup
     from requal_tui.config.reviewing import ReviewOptions
     from requal_tui.config.settings import Settings
     from requal_tui.result import Result
@@ -45,31 +46,30 @@ def load(
     request: Request, study: Study | None = None, agreed: FurtherLook | None = None
 ) -> Session:
     """Open the target. Passing its `study` from an earlier load saves scoring it again."""
+    from requal_tui.candidates.lineup import outcome_of
+    from requal_tui.review.labels import LabelsFile
     from requal_tui.study.comparing import compare_all
-    from requal_tui.study.study import FurtherLook, Study
+    from requal_tui.study.study import LookWithheldError, Study
 
     if not isinstance(request.target, Path):
-        results = compare_all(request.target, trust=request.trust, progress=progress)
-        return _with_results(Session(results[0].comparison.baseline), results, request)
+        path = request.review.labels if request.review else None
+        labels = LabelsFile(path) if path and path.exists() else None
+        results = compare_all(request.target, labels=labels, trust=request.trust, progress=progress)
+        return _with_results(Session(results[0].comparison.baseline), outcome_of(results), request)
     if study is None or study.folder != request.target:
         study = Study(request.target, trust=request.trust, progress=progress)
     baseline = study.baseline()
     draft = Session(baseline, study, study.history(), None, None, request.candidate, request.demo)
     if draft.frozen:
         try:
-            found = (
-                study.check_all_or_ask(agreed)
-                if request.candidate is None and baseline.settings.is_a_lineup
-                else study.check_or_ask(request.candidate, agreed)
-            )
-            if not isinstance(found, FurtherLook):
-                results = found if isinstance(found, tuple) else (found,)
-                return _with_results(replace(draft, history=study.history()), results, request)
+            found = study.check(request.candidate, may_spend=lambda look: look == agreed)
+            return _with_results(replace(draft, history=study.history()), found, request)
+        except LookWithheldError as error:
             problem = (
                 "The candidate has new results. They stay sealed until you agree to spend "
-                f"{found} on them."
+                f"{error.look} on them."
             )
-            draft = replace(draft, problem=problem, further_look=found)
+            draft = replace(draft, problem=problem, further_look=error.look)
         except QuestionError as error:
             from ..dialogs.answers import as_settings
 
@@ -122,23 +122,25 @@ def _unchosen_models(settings: Settings) -> dict[str, tuple[str, ...]]:
     return found
 
 
-def _with_results(session: Session, results: tuple[Result, ...], request: Request) -> Session:
-    from requal_tui.candidates.lineup import line_up
+def _with_results(session: Session, found: Result | Lineup, request: Request) -> Session:
+    from requal_tui.candidates.lineup import Lineup
     from requal_tui.report.wording.answers import answers_of
 
     session = replace(session, review=request.review)
-    labels = request.review.labels if request.review else None
-    if labels and labels.exists() and not session.study:  # a study reads its own
-        from requal_tui.study.reviewing import with_labels
-
-        results = with_labels(results, labels)
+    results = found.results if isinstance(found, Lineup) else (found,)
     progress("Counting the slices")
     for result in results:
         comparison = result.comparison
-        _ = comparison.rows, comparison.operational, comparison.gaps, result.behaviour
+        _ = (
+            comparison.rows,
+            comparison.operational,
+            comparison.gaps,
+            result.behaviour,
+            result.weighted,
+        )
     session = replace(session, answers_by_name={r.comparison.name: answers_of(r) for r in results})
-    if request.candidate is None and results[0].settings.is_a_lineup:
-        return session.opening(line_up(results), request.opened)
+    if isinstance(found, Lineup):
+        return session.opening(found, request.opened)
     return replace(session, baseline=results[0].comparison.baseline, result=results[0])
 
 

@@ -9,8 +9,8 @@ from textual.dom import DOMNode
 from requal_tui import text
 from requal_tui.comparison.results import OVERALL, WHOLE, Finding, Gap, OperationalRow, Row, Slice
 from requal_tui.comparison.scores.requests import ERRORS, ERRORS_OR_TIMEOUTS
-from requal_tui.gate.judge import COMPLETENESS, UNCOVERED
-from requal_tui.gate.verdicts import Ruling
+from requal_tui.gate.criterion import COMPLETENESS, UNCOVERED, BuiltIn
+from requal_tui.gate.verdicts import Ruling, gravity
 from requal_tui.report.wording import sentences
 from requal_tui.report.wording.measures import (
     has_moved,
@@ -18,7 +18,7 @@ from requal_tui.report.wording.measures import (
     measure_label,
     measure_value,
 )
-from requal_tui.result import Result, gravity
+from requal_tui.result import Result
 
 from ..theme import tone, verdict_style
 from ..widgets.columns import Column, Columns
@@ -70,7 +70,7 @@ class Measure:
     @property
     def limit(self) -> str:
         criterion = self.ruling.criterion if self.ruling else None
-        if criterion is None or criterion.limit is None:
+        if criterion is None or criterion.is_built_in:
             return "no limit" if criterion and criterion.name == UNCOVERED else ""
         direction = ("−" if criterion.on_scores else "+") if criterion.compares else ""
         return f"limit {direction}{criterion.shown_limit}"
@@ -107,16 +107,14 @@ class Measures:
                 yield Measure(label if criterion.is_test else str(criterion), source, ruling)
 
     def _built_in(self, ruling: Ruling) -> Measure:
-        criterion, ruled = ruling.criterion, self._result.ruling_on
+        criterion = ruling.criterion
         if criterion.name == COMPLETENESS:
-            return Measure(
-                criterion.subject, next(iter(self._result.comparison.gaps), None), ruling
-            )
-        for row in self._fallen if criterion.name == UNCOVERED else ():
-            covered = ruled(WHOLE, row.requirement) and ruled(row.slice)
-            if not (covered or ruled(row.slice, row.requirement)):
-                name = "score" if row.requirement == OVERALL else row.requirement
-                return Measure(f"{_on(row.slice, name)} fell", row, ruling)
+            gap = next(iter(self._result.comparison.gaps), None)
+            return Measure(criterion.subject, gap, ruling)
+        if isinstance(criterion, BuiltIn) and criterion.fallen:
+            row = min(criterion.fallen, key=lambda row: row.change)
+            name = "score" if row.requirement == OVERALL else row.requirement
+            return Measure(f"{_on(row.slice, name)} fell", row, ruling)
         return Measure(criterion.subject, None, ruling)
 
     def _regressions(self) -> Iterator[Measure]:
@@ -139,7 +137,7 @@ class Measures:
                 label = _on(row.slice, row.kind.replace("_", " "))
                 shown.append(Measure(label, row, remark="? gap"))
                 continue
-            ruling = self._result.ruling_on(row.slice, row.metric)
+            ruling = self._result.ruling_on_measure(row)
             measure = Measure(_on(row.slice, measure_label(row.metric)), row, ruling)
             (shown if ruling or has_moved(row) else quiet).append(measure)
         shown.sort(key=lambda measure: measure.rank)

@@ -14,9 +14,9 @@ from textual.widgets import Static
 
 from requal_tui import text
 from requal_tui.comparison.results import OVERALL, WHOLE, Gap, OperationalRow, Row, Slice
-from requal_tui.gate.verdicts import Ruling
+from requal_tui.gate.verdicts import Ruling, gravity
 from requal_tui.report.wording.sentences import worst_first
-from requal_tui.result import PromptRow, gravity
+from requal_tui.result import PromptRow
 
 from ..dialogs.picker import Choice, Picker
 from ..jobs import run_job

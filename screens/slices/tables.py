@@ -8,10 +8,10 @@ from textual.dom import DOMNode
 
 from requal_tui import text
 from requal_tui.comparison.results import OVERALL, Estimate, Finding, Rate, Row, Slice
-from requal_tui.gate.verdicts import Ruling, Verdict
+from requal_tui.gate.verdicts import Ruling, Verdict, gravity
 from requal_tui.report.sections.score_tables import gravest_on_slice, is_drop, rate_cell
 from requal_tui.report.wording.sentences import finding_word, ruling_cause
-from requal_tui.result import PromptRow, Result, gravity
+from requal_tui.result import PromptRow, Result
 
 from ..theme import Tone, tone, verdict_style
 from ..widgets.columns import Column, Columns, Plot

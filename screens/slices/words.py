@@ -92,8 +92,8 @@ def detail(
     """The text under the table. A ruling that is no pass goes above the row's sentences."""
     record, judgement = (result.record, result.judgement) if result else (None, None)
     widened = ""
-    if record and judgement and judgement.looks > 1:  # so its interval is not the table's
-        widened = f" {text.level(judgement.confidence)} CI, for round {record.round}."
+    if record and judgement and judgement.is_stricter:  # so its interval is not the table's
+        widened = f" {text.level(judgement.confidence)} CI, for round {record.round.number}."
     above, below = list[Text](), list[Text]()
     for ruling in rulings:
         standing = plain(

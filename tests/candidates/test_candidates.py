@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import binom
 
 import requal_tui
-from requal_tui.candidates.contenders import unbeaten
+from requal_tui.candidates.lineup import unbeaten
 from requal_tui.candidates.naming import named
 from requal_tui.runs import ahead
 from tests.candidates.runs import OLD_FAILS, frozen_study, run, saved, usual

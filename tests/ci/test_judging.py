@@ -107,9 +107,10 @@ def test_a_blocking_doubt_blocks(by_gate, tmp_path):
     assert (ran.code, ran.verdicts["doubt.ungraded_check"]) == (3, "inconclusive")
 
 
-@pytest.mark.parametrize(("worse", "code"), [(6, 0), (10, 1)])
+@pytest.mark.parametrize(("worse", "code"), [(6, 0), (8, 3), (10, 1)])
 def test_a_finding_on_one_of_many_checks_must_allow_for_the_others(worse, code, tmp_path):
-    """Each of four other scores has 0.025 / 4: 2 / 2**6 is above that, and 2 / 2**10 below."""
+    """Each of four checks has 0.05 / 4 for a finding and half of that for a FAIL. The p-values
+    are 2 / 2**6, which is above both, 2 / 2**8, which is between, and 2 / 2**10."""
 
     def run(failing):
         return [
@@ -125,7 +126,12 @@ def test_a_finding_on_one_of_many_checks_must_allow_for_the_others(worse, code, 
     for row in new[-3:]:  # so that no two scores are alike
         row["checks"] |= dict.fromkeys("bcd"[: 200 - row["id"]], False)
     ran = compared(tmp_path, run(0), new, *FAIL_ON)
-    assert (ran.row("a")["finding"], ran.code) == ("regression", code)
+    found = ran.row("a")
+    assert (found["finding"] == "regression", found["suspect"], ran.code) == (
+        code > 0,
+        not code,
+        code,
+    )
 
 
 def test_reports_need_no_gate_and_claim_none(tmp_path):

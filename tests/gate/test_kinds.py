@@ -5,7 +5,7 @@ from importlib.resources import files
 
 import pytest
 
-from requal_tui.gate.criteria import KINDS
+from requal_tui.gate.kinds import KINDS
 
 SCHEMA = json.loads(files("requal_tui.config").joinpath("gate.schema.json").read_text())
 SETTINGS = {"alarm_only", "mix", "cap"}
@@ -25,7 +25,10 @@ def test_each_limit_in_the_schema_has_exactly_one_kind():
     }
     assert ("cost", "max_increase_per_request") in limits
     for table, key in {*limits, ("latency", "p99_ms_max")}:
-        assert sum(bool(kind.metric_of(table, key)) for kind in KINDS) == 1, (table, key)
+        assert sum(bool(kind.family.metric_of(kind, table, key)) for kind in KINDS) == 1, (
+            table,
+            key,
+        )
 
 
 @pytest.mark.parametrize("kind", KINDS)

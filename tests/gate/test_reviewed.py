@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 
 from requal_tui.api.runs import settings_of
-from requal_tui.comparison.slices.weights import Weights
 from requal_tui.config.gate_file import gate_of
-from requal_tui.gate.judge import judge
+from requal_tui.gate.judge import Terms, judge
 from requal_tui.gate.verdicts import Verdict
+from requal_tui.review.labels import Labels
 from requal_tui.review.review import Review
 from requal_tui.review.store import Act
 from requal_tui.study.comparing import compare_runs
@@ -45,7 +45,9 @@ def wrong_passes(folder, trials, items, limit, seed, fixed=0.03):
     }
 
     def passing(labels):
-        rulings = judge(comparison, gate, Weights(), review=labels).rulings
+        rulings = judge(
+            comparison, Terms(gate, labels=[Labels.under_review(labels)] if labels else ())
+        ).rulings
         return {r.criterion for r in rulings if r.criterion.limit and r.verdict is Verdict.PASS}
 
     passed = set()

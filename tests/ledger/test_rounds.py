@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 
-from requal_tui.gate.kinds.drop import Drop
 from requal_tui.gate.verdicts import Verdict
 from requal_tui.ledger.entries import BothMarks, Freeze, Judged, Marks
 from requal_tui.ledger.history import History
-from requal_tui.ledger.rounds import Entrant, allot
+from requal_tui.ledger.looks import Match, Meaning
+from requal_tui.ledger.rounds import allot
+from tests.gate.kinds import DROP
 from tests.gate.test_calibration import measure, paired, passes
 
 TEN = tuple("abcdefghij")
@@ -20,7 +21,9 @@ def levels(declared, names, looks="any"):
     for name in names:
         history = History(tuple(entries))
         earlier = history.judgements(name, None)
-        (held,) = allot(history, looks, 0.025, [Entrant(name, earlier)])
+        (held,) = allot(
+            history, looks, 0.025, [Match(name, Meaning.NEW, len(earlier) + 1, earlier, (), ())]
+        )
         rest = Verdict.INCONCLUSIVE, {}, "", "", "", "", "", BothMarks({}, {})
         entries.append(Judged(name, None, len(earlier) + 1, *rest, round=held))
     return [entry.round.level for entry in entries[1:]]
@@ -35,7 +38,7 @@ def test_no_order_of_looks_spends_more_than_there_is(seed):
 @pytest.mark.parametrize(("declared", "names"), [(("a",), "a" * 10), (TEN, TEN), (("a",), TEN)])
 def test_ten_tries_on_the_limit_rarely_give_any_pass(declared, names):
     wrong = [
-        passes(measure(*paired((1000, 100), 0.1, 0.05, seed)), Drop, 0.1, alpha=2 * level)
+        passes(measure(*paired((1000, 100), 0.1, 0.05, seed)), DROP, 0.1, alpha=2 * level)
         for seed, level in enumerate(levels(declared, names))
     ]
     assert 0 < np.any(wrong, axis=0).mean() <= 0.03

@@ -6,7 +6,7 @@ from scipy.stats import binomtest
 
 from requal_tui.monitor import counting
 from requal_tui.runs.containers import delimited, jsonl
-from tests.studies import check, draft, edit, frozen, judged, requal, runs, write
+from tests.studies import SIGNED, check, draft, edit, frozen, judged, requal, runs, write
 
 GATE = "[aggregate]\nmax_regression = 0.1\nrollback_below = 0.8\n"
 DE_LEVEL = "[per_slice.de]\nrollback_below = 0.75\n"
@@ -54,11 +54,11 @@ def watch(tmp_path):
 
 def test_sound_traffic_passes_on_an_exact_interval_and_records_nothing(study, watch):
     before = (study / "requal.ledger").read_bytes()
-    ran = watch(study, traffic("en", 450, 500) + traffic(" DE", 270, 300))
-    exact = binomtest(720, 800).proportion_ci()
+    ran = watch(study, traffic("en", 445, 500) + traffic(" DE", 455, 500))
+    exact = binomtest(900, 1000).proportion_ci()
     found = ran.criterion(LEVEL)
     assert (ran.code, found["low"], found["high"]) == (0, approx(exact.low), approx(exact.high))
-    assert ran.row(lang="de")["candidate"]["n"] == 300
+    assert ran.row(lang="de")["candidate"]["n"] == 500
     assert "No live score for fr." in ran.json["notes"]
     assert (study / "requal.ledger").read_bytes() == before
 
@@ -70,7 +70,9 @@ def test_the_change_joins_two_exact_intervals(tmp_path, watch):
 
 
 def test_a_slice_below_its_level_fails_though_the_whole_is_sound(study, watch, tmp_path):
-    ran = watch(study, traffic("en", 1900, 2000) + traffic("de", 100, 200))
+    ran = watch(
+        study, traffic("en", 1980, 2000) + traffic("de", 650, 1000) + traffic("fr", 990, 1000)
+    )
     assert (ran.code, ran.verdicts[LEVEL]) == (1, "pass")
     out = requal("monitor", study, "--live", tmp_path / "live.jsonl").out
     assert all(phrase in out for phrase in ("FAIL: roll back", "UNPAIRED", "this one check"))
@@ -82,9 +84,53 @@ def test_a_regression_with_no_level_of_its_own_is_no_pass(study, watch):
     assert ran.criterion("uncovered")["reason"] == "fr fell and has no rollback level"
 
 
+@pytest.fixture(scope="module")
+def uneven(tmp_path_factory):
+    """en qualified at 95% and de at 70%, and the mix has four times as much en: 90% in all."""
+    folder, mix = tmp_path_factory.mktemp("uneven"), "[mixes.usual.lang]\nen = 4\nde = 1\n"
+    gate = '[aggregate]\nmax_regression = 0.1\nrollback_below = 0.85\nmix = "usual"\n'
+    assert judged(folder, *runs(en=(940, 10, 10, 40), de=(690, 10, 10, 290)), gate, mix).code == 0
+    return folder
+
+
+def test_a_shift_in_the_mix_is_reported_and_rolls_nothing_back(uneven, watch):
+    ran = watch(uneven, traffic("en", 950, 1000) + traffic("de", 2800, 4000))
+    assert (ran.code, ran.criterion(LEVEL)["value"]) == (0, approx(0.9))
+    assert ran.json["mix_shift"] == {"axis": "lang", "slice": "de", "expected": 0.2, "found": 0.8}
+    assert ran.row()["finding"] == "inconclusive"
+
+
+def test_a_shift_towards_an_easy_slice_hides_no_fall(uneven, watch):
+    ran = watch(uneven, traffic("en", 9500, 10000) + traffic("de", 20, 200))
+    assert (ran.code, ran.criterion(LEVEL)["value"]) == (1, approx(0.8 * 0.95 + 0.2 * 0.1))
+
+
+@pytest.mark.parametrize(("passes", "code"), [(1400, 0), (1100, 1)])
+def test_logs_of_the_hard_slice_alone_are_held_to_its_own_score(uneven, watch, passes, code):
+    ran = watch(uneven, traffic("de", passes, 2000))
+    assert (ran.code, ran.criterion(LEVEL)["limit"]) == (code, approx(0.85 - (0.9 - 0.7)))
+
+
+def test_a_slice_that_the_study_lacks_keeps_its_live_share(uneven, watch):
+    rows = traffic("en", 760, 800) + traffic("de", 140, 200) + traffic("it", 200, 1000)
+    ran = watch(uneven, rows)
+    assert (ran.code, ran.criterion(LEVEL)["value"]) == (1, approx((0.9 + 0.2) / 2))
+
+
+def test_a_signed_pass_is_the_qualified_run_though_another_failed_since(tmp_path, watch):
+    old, new = runs(en=(44, 2, 2, 2))
+    assert judged(tmp_path, old, new, GATE).code == 3
+    requal("accept", tmp_path, "--all-open", *SIGNED)
+    assert "judged PASS on a signature" in requal("log", tmp_path).out
+    worse = write(tmp_path / "c.jsonl", [r | {"model": "new-3", "passed": False} for r in new])
+    assert check(tmp_path, "--candidate", worse).code == 1
+    assert watch(tmp_path, traffic("en", 99, 99)).json["qualified"]["model"] == "new-2"
+
+
 def test_a_level_on_a_slice_with_no_traffic_is_inconclusive(study, watch):
     ran = watch(study, traffic("en", 900, 1000) + traffic("it", 9, 10))
-    assert (ran.code, ran.criterion("per_slice.de.rollback_below")["reason"]) == (3, "no live row")
+    reason = ran.criterion("per_slice.de.rollback_below")["reason"]
+    assert (ran.code, reason) == (3, "no live row could be scored")
     assert (ran.json["live"]["unknown_slices"], ran.row()["n"]) == ({"lang=it": 10}, 1010)
 
 

@@ -2,14 +2,11 @@ import pytest
 
 from requal_tui.comparison.results import WHOLE
 from requal_tui.errors import BadInputError
-from requal_tui.gate.criteria import KINDS, expand
-from requal_tui.gate.kinds.cost import Cost
-from requal_tui.gate.kinds.drop import Drop
-from requal_tui.gate.kinds.floor import Floor
-from requal_tui.gate.kinds.latency import Latency
-from requal_tui.gate.kinds.min_items import MinItems
+from requal_tui.gate.criteria import expand
+from requal_tui.gate.kinds import KINDS
 from requal_tui.plan.limits import EVERY_SLICE, Editor
 from requal_tui.study.study import Study
+from tests.gate.kinds import COST, DROP, FLOOR, LATENCY, MIN_ITEMS
 from tests.plan.forecast.equal_models import baseline, exact_usage, gate
 from tests.studies import frozen, runs
 
@@ -19,17 +16,17 @@ SLICES = {"de": (10, 0.9), "en": (10, 0.9), "fr": (10, 0.9)}
 @pytest.mark.parametrize(
     ("kind", "typed", "limit"),
     [
-        (Drop, " 7 ", 0.07),
-        (Drop, "2,5 pt", 0.025),
-        (Drop, ".5", 0.005),
-        (Floor, "86%", 0.86),
-        (Drop, "0.02", 0.02),
-        (Floor, "0.86", 0.86),
-        (Floor, "1%", 0.01),
-        (Cost, "−10", -0.1),
-        (Latency, "4.1", 4100),
-        (Latency, "1,500 MS", 1500),
-        (MinItems, "2,000", 2000),
+        (DROP, " 7 ", 0.07),
+        (DROP, "2,5 pt", 0.025),
+        (DROP, ".5 pt", 0.005),
+        (FLOOR, "86%", 0.86),
+        (DROP, "0.02", 0.02),
+        (FLOOR, "0.86", 0.86),
+        (FLOOR, "1%", 0.01),
+        (COST, "−10", -0.1),
+        (LATENCY, "4.1", 4100),
+        (LATENCY, "1,500 MS", 1500),
+        (MIN_ITEMS, "2,000", 2000),
     ],
 )
 def test_a_limit_is_typed_in_the_unit_it_is_shown_in(kind, typed, limit):
@@ -39,16 +36,16 @@ def test_a_limit_is_typed_in_the_unit_it_is_shown_in(kind, typed, limit):
 @pytest.mark.parametrize(
     ("kind", "typed", "message"),
     [
-        (Drop, "", "needs a number"),
-        (Drop, "nan", "is not a number"),
-        (Drop, "1,2.3", "is not a number"),
-        (Drop, "-1", "without the minus sign"),
-        (Drop, "2 s", "is not a number"),
-        (Floor, "101", "more than 100%"),
-        (Drop, "100", "below 100"),
-        (Latency, "5000", "write 5000 ms"),
-        (Latency, "0", "more than 0"),
-        (MinItems, "2.5", "a whole number"),
+        (DROP, "", "needs a number"),
+        (DROP, "nan", "is not a number"),
+        (DROP, "1,2.3", "is not a number"),
+        (DROP, "-1", "without the minus sign"),
+        (DROP, "2 s", "is not a number"),
+        (FLOOR, "101", "more than 100%"),
+        (DROP, "100", "below 100"),
+        (LATENCY, "5000", "write 5000 ms"),
+        (LATENCY, "0", "more than 0"),
+        (MIN_ITEMS, "2.5", "a whole number"),
     ],
 )
 def test_a_half_typed_impossible_or_ambiguous_limit_is_refused(kind, typed, message):
@@ -79,7 +76,7 @@ def test_every_offer_makes_a_criterion_of_its_kind():
         assert {offer.kind for offer in offers} == set(KINDS)
         for offer in offers:
             added = expand(limits.edited({offer.keys: offer.limit}), known)
-            assert {type(c) for c in added} == {offer.kind}
+            assert {c.kind for c in added} == {offer.kind}
 
 
 def test_an_amendment_that_is_refused_leaves_the_gates_file_as_it_was(tmp_path):

@@ -160,12 +160,16 @@ def test_held_out_items_are_not_drawn(comparison, tmp_path):
     assert review.reviewed().held_out == 50
 
 
-def test_clusters_get_no_interval(tmp_path):
-    runs = [[r | {"cluster": f"c{n // 5}"} for n, r in enumerate(run)] for run in lenient_runs()]
-    review = Review(comparison_of(tmp_path, *runs), tmp_path / "labels")
-    label_first(review, 100)
-    assert review.reviewed().uncorrected == "the items are in clusters"
-    assert review.last_round().within_limit is None
+def test_clusters_of_five_say_as_much_as_a_fifth_of_the_items(tmp_path):
+    def interval(times, **field):
+        runs = lenient_runs(60 * times, 10 * times, 20 * times, 10 * times)
+        runs = [[r | dict.fromkeys(field, n // 5) for n, r in enumerate(run)] for run in runs]
+        review = Review(comparison_of(tmp_path, *runs), tmp_path / f"labels-{times}")
+        label_first(review, 100 * times)
+        delta = review.reviewed().whole.delta
+        return delta.low, delta.value, delta.high
+
+    assert interval(5, cluster=True) == pytest.approx(interval(1))
 
 
 def test_gaps_can_be_taken_at_their_worst(tmp_path):

@@ -5,7 +5,7 @@ import tomllib
 from requal_tui.config.settings import Settings
 from requal_tui.screens.app import RequalApp
 from requal_tui.screens.shell.loading import Request
-from requal_tui.study import comparing
+from requal_tui.study import suite
 from requal_tui.study.scaffold import create_study
 from requal_tui.study.study import Study
 from tests.screens.driving import User, judged, opened
@@ -43,15 +43,15 @@ async def test_a_frozen_study_says_what_keeps_it_from_a_verdict_until_it_is_mend
 
 async def test_a_load_shows_its_step_and_can_be_cancelled(tmp_path, monkeypatch):
     reading, released, compared = threading.Event(), threading.Event(), []
-    once_read, compare = comparing.sharing_inputs, comparing.compare
+    once_read, compare = suite.sharing_inputs, suite.compare
 
     def held(*runs):
         reading.set()
         released.wait(60)
         return once_read(*runs)
 
-    monkeypatch.setattr(comparing, "sharing_inputs", held)
-    monkeypatch.setattr(comparing, "compare", lambda *given: compared.append(1) or compare(*given))
+    monkeypatch.setattr(suite, "sharing_inputs", held)
+    monkeypatch.setattr(suite, "compare", lambda *given: compared.append(1) or compare(*given))
     app = RequalApp(Request(two_runs(tmp_path)))
     async with app.run_test() as pilot:
         user = User(app, pilot)

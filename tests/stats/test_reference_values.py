@@ -6,7 +6,6 @@ import pytest
 from requal_tui.comparison.results import WHOLE
 from requal_tui.comparison.rows.scores import findings
 from requal_tui.gate.evidence import Evidence
-from requal_tui.gate.kinds.drop import Drop
 from requal_tui.gate.verdicts import gate_verdict, rule
 from requal_tui.stats import paired, percentiles, power, rates, sizes
 from requal_tui.stats.arrays import Tails
@@ -18,6 +17,7 @@ from requal_tui.stats.decisions import holm
 from requal_tui.stats.finder import find_leads
 from requal_tui.stats.ratio import fieller, ratio_tails
 from requal_tui.stats.unpaired import newcombe, newcombe_z
+from tests.gate.kinds import DROP
 from tests.reference_values import VECTORS
 from tests.stats import samples
 
@@ -52,7 +52,7 @@ def finder_p(changes, slices):
 
 def gate(criteria, looks=1):
     evidence = [Evidence(1, None, *np.ravel(tails(**criterion))) for criterion in criteria]
-    rulings = list(rule([Drop("")] * len(criteria), evidence, 0.05 / looks))
+    rulings = list(rule([DROP.family("", DROP)] * len(criteria), evidence, 0.05 / looks))
     each = ["SUSPECT" if ruling.suspect else ruling.verdict.name for ruling in rulings]
     return [gate_verdict(rulings).name, *each]
 

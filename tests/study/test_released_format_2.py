@@ -23,7 +23,8 @@ def looks(ledger):
         ("several_candidates", "steady", 1, "pass", [35, 1, 2, 2]),
         ("several_candidates", "broken", 1, "fail", [8, 28, 1, 3]),
         ("shared_holdout", "candidate", 1, "fail", [12, 44, 1, 3]),
-        ("shared_holdout", "retuned", 1, "pass", [28, 1, 1, 0]),
+        # Its draw stays, but 16 of the 30 held-out items have the input of a visible one.
+        ("shared_holdout", "retuned", 1, "pass", [12, 1, 1, 0]),
         ("pool", "candidate", 1, "pass", [42, 1, 3, 2]),
         ("top_up", "candidate", 2, "pass", [49, 2, 4, 5]),
         ("reviewed", "candidate", 1, "pass", [35, 1, 2, 2]),

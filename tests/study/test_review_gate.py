@@ -107,18 +107,21 @@ def test_an_alarm_that_the_judge_raises_stands_until_the_slice_is_labelled(tmp_p
     assert label_all(tmp_path).code == 0
 
 
-@pytest.mark.parametrize(
-    ("field", "gate", "settings", "reason"),
-    [
-        ({"cluster": "one"}, "", "", "in clusters"),
-        ({}, 'mix = "live"\n', "[mixes.live.lang]\nen = 3\nde = 1\n", "weighted"),
-        ({}, "", "[holdout]\nshare = 0.2\n", "requal reveal"),
-    ],
-)
-def test_what_labels_cannot_cover_stays_open_and_says_why(tmp_path, field, gate, settings, reason):
-    old, new = ([row | field for row in run[:4]] + run[4:] for run in equal_runs())
-    found = label_all(frozen(tmp_path, old, new, GATE + gate, REVIEW + settings)).criterion(DROP)
-    assert (found["verdict"], reason in found["reason"]) == ("inconclusive", True)
+def test_held_out_items_stay_open_and_say_why(tmp_path):
+    study = frozen(tmp_path, *equal_runs(), GATE, REVIEW + "[holdout]\nshare = 0.2\n")
+    found = label_all(study).criterion(DROP)
+    assert (found["verdict"], "requal reveal" in found["reason"]) == ("inconclusive", True)
+
+
+def test_a_mix_is_judged_once_every_pair_has_a_label(tmp_path):
+    """Every item that got worse is in de, which has a quarter of the weight."""
+    old, new = lenient_runs(good=100, caught=0, missed=0, fixed=0)
+    for row in new[1:40:2]:
+        row["output"] = row["output"].replace("good", "bad")
+    mix = "[mixes.live.lang]\nen = 3\nde = 1\n"
+    frozen(tmp_path, old, new, GATE + 'mix = "live"\n', REVIEW + mix)
+    assert "weighted items" in check(tmp_path).criterion(DROP)["reason"]
+    assert label_all(tmp_path).criterion(DROP)["value"] == pytest.approx(-20 / 50 / 4)
 
 
 def test_preferences_judge_runs_with_no_scores_but_no_minimum(tmp_path):

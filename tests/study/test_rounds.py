@@ -8,7 +8,7 @@ import pytest
 
 from requal_tui.api import Study as PublicStudy
 from requal_tui.errors import RefusedError
-from requal_tui.study.study import FurtherLook, Study
+from requal_tui.study.study import FurtherLook, LookWithheldError, Study
 from tests.studies import SIGNED, check, edit, frozen, read, requal, runs, write
 
 LIMIT = "[aggregate]\nmax_regression = 0.05\n"
@@ -57,14 +57,16 @@ def test_declared_candidates_share_a_round_and_a_swapped_model_takes_the_next(tm
 
 def test_all_candidates_are_judged_in_one_round_and_then_for_free(tmp_path):
     rounds = study(tmp_path, ANY, TWO_MORE + 'absent = "absent.jsonl"\n')
-    dry = rounds.check_all(dry_run=True)
+    dry = rounds.check(every=True, dry_run=True).results
     assert (rounds.history().judged, dry[0].record.candidates_tried) == ([], 3)
-    results = rounds.check_all()
+    results = rounds.check(every=True).results
     assert [r.comparison.name for r in results] == ["candidate", "b", "c"]
     assert list(map(level, results)) == list(map(level, dry)) == [0.3125] * 3
     run(tmp_path, "b", "b", 2)
-    assert rounds.check_all_or_ask() == FurtherLook(2, "any")
-    assert list(map(level, rounds.check_all())) == [0.3125, 0.15625, 0.3125]
+    with pytest.raises(LookWithheldError) as withheld:
+        rounds.check(every=True, may_spend=lambda _: False)
+    assert withheld.value.look == FurtherLook(2, "any")
+    assert list(map(level, rounds.check(every=True).results)) == [0.3125, 0.15625, 0.3125]
     assert len(rounds.history().judged) == 4
 
 
@@ -72,7 +74,7 @@ def test_candidates_named_after_the_freeze_share_only_with_each_other(tmp_path):
     rounds = study(tmp_path, ANY)
     with (tmp_path / "requal.toml").open("a") as file:
         file.write(TWO_MORE)
-    assert list(map(level, rounds.check_all())) == [1.25, 0.3125, 0.3125]
+    assert list(map(level, rounds.check(every=True).results)) == [1.25, 0.3125, 0.3125]
 
 
 def test_under_a_whole_number_each_later_candidate_halves_the_level(tmp_path):
@@ -86,7 +88,7 @@ def test_a_look_too_many_for_one_candidate_records_none_of_them(tmp_path):
     rounds.check("c")
     run(tmp_path, "c", "c", 2)
     with pytest.raises(RefusedError, match="already spent"):
-        rounds.check_all()
+        rounds.check(every=True)
     assert len(rounds.history().judged) == 1
 
 

@@ -56,10 +56,11 @@ def test_a_corrected_method_shows_both_verdicts(tmp_path):
     assert "an earlier requal recorded PASS" in requal("check", study).out
 
 
-def test_an_edit_that_no_correction_explains_is_still_refused(tmp_path):
+def test_any_mismatch_under_an_earlier_reading_holds_the_study_open(tmp_path):
     study = released("shared_inputs", tmp_path)
     edit(study / "old.csv", "False", "True")
-    assert check(study).code == 4
+    ran = check(study)
+    assert (ran.code, ran.verdicts["doubt.reread"]) == (3, "inconclusive")
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import fisher_exact
 
-from requal_tui.study.top_up import LEVEL, much_easier
+from requal_tui.study.guards import LEVEL, much_easier
 from tests.studies import check, frozen, runs
 from tests.study.test_after_the_freeze import EACH, top_up
 

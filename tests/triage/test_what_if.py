@@ -94,7 +94,7 @@ def test_a_scenario_agrees_with_the_same_mix_weighted_item_by_item(tmp_path, kin
     mixes = {"live": {"language": shares}}
     reading = Reading(unpaired=kind == "unpaired")
     comparison = compared(tmp_path, *pair, by=("language", "tier"), mixes=mixes, reading=reading)
-    expected = pytest.approx(ends(comparison.mix_rows[0].delta))
+    expected = pytest.approx(ends(comparison.weighted[0].delta))
 
     moved = WhatIf(comparison, "language")
     assert ends(moved.at([shares[piece.name] for piece in moved.slices]).delta) == expected

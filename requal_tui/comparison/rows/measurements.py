@@ -23,7 +23,7 @@ from requal_tui.stats.arrays import Floats, Interval, divide
 from requal_tui.stats.bounded import Units
 from requal_tui.stats.cost_guard import CostGuard
 from requal_tui.stats.percentiles import percentile_rank, percentile_ranks
-from requal_tui.stats.ratio import Moments
+from requal_tui.stats.ratio import Moments, ratio_tails
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,9 +114,12 @@ class Measurements:
             self._latencies[is_new] = columns.sort("group", LATENCY)
         return self._latencies[is_new]
 
-    def moments(self, column: str) -> Moments:
-        """Of cost or tokens, each unit's multiplied by its relative weight."""
-        olds, news = self._sides(column)
+    def moments(self, column: str, ceiling: float | None = None) -> Moments:
+        """Of cost or tokens, each unit's multiplied by its relative weight.
+
+        The candidate's amounts are cut off at any `ceiling`.
+        """
+        olds, news = self._sides(column, ceiling)
         total = self.cut.total
         n_old, n_new = total(olds, pl.len()), total(news, pl.len())
         return Moments(
@@ -129,6 +132,22 @@ class Measurements:
             cov=total(olds, pl.cov("old", "new")) if self.paired else np.zeros(self.cut.groups),
             paired=self.paired,
         )
+
+    def p_rise(self, column: str, ratio: Floats) -> Floats:
+        """The one-sided p-value that each group's mean is over `ratio` times the incumbent's.
+
+        One huge amount would drown Student's test in its own variance, so that being dearer still
+        would help. Cutting amounts off only lowers their mean, so each of some ceilings is tried.
+        """
+        moments = self.moments(column)
+        found = ratio_tails(moments, limit=ratio, alpha=0.05).p_fail
+        allowed = ratio * moments.mean_old
+        is_over = (moments.mean_new > allowed) & (allowed > 0)
+        ceiling = 2 * float(allowed[is_over].min(initial=np.inf))
+        while (self.new.values(column) > ceiling).any():
+            cut_off = ratio_tails(self.moments(column, ceiling), limit=ratio, alpha=0.05)
+            found, ceiling = np.minimum(found, cut_off.p_fail), 4 * ceiling
+        return found
 
     def spreads(self, column: str) -> tuple[Floats, Floats]:
         """Each run's variance about its own mean, to which uneven weights alone add nothing."""
@@ -162,8 +181,10 @@ class Measurements:
             return CostGuard(units(pl.col("new") - allowed, old=old, new=new), None, cap)
         return CostGuard(units(pl.col("new"), new=new), units(allowed, old=old), cap)
 
-    def _sides(self, column: str) -> tuple[pl.DataFrame, pl.DataFrame]:
-        old, new = self.old.values(column), self.new.values(column)
+    def _sides(
+        self, column: str, ceiling: float | None = None
+    ) -> tuple[pl.DataFrame, pl.DataFrame]:
+        old, new = self.old.values(column), self.new.values(column).clip(upper_bound=ceiling)
         if not self.paired:
             return self._scaled(old=old), self._scaled(new=new)
         both = self._scaled(old=old, new=new)

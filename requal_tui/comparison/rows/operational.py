@@ -1,6 +1,7 @@
 """Rows for latency, cost, an agent's steps, and the rates of errors, refusals and the like."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy import special
@@ -26,7 +27,7 @@ def latency_metric(percentile: float) -> str:
 
 
 def operational_rows(
-    measured: Measurements, slices: Sequence[Slice], requests_per_day: float | None, alpha: float
+    measured: Measurements, slices: Sequence[Slice], alpha: float
 ) -> Iterator[OperationalRow]:
     """A row for each measure that either run records, on each slice that has it."""
 
@@ -38,12 +39,7 @@ def operational_rows(
     ) -> Iterator[OperationalRow]:
         for g, piece in enumerate(slices):
             if old[g] or new[g]:
-                # A slice's share of the traffic is not known, so only the whole set has a bill.
-                volume = requests_per_day if unit is Unit.COST and g == 0 else None
-                bills = (_bill(old[g], delta[g], volume, days) for days in (1, DAYS_A_MONTH))
-                yield OperationalRow(
-                    piece, metric, unit, int(n[g]), old[g], new[g], delta[g], *bills
-                )
+                yield OperationalRow(piece, metric, unit, int(n[g]), old[g], new[g], delta[g])
 
     for percentile in PERCENTILES if recorded(LATENCY) else ():
         yield from rows(
@@ -138,11 +134,17 @@ def _rate(measured: Measurements, rate: str, alpha: float) -> Columns:
     return n, side(old), side(new), increase(tally.delta, tally.interval(alpha))
 
 
-def _bill(
-    old: Estimate | None, change: Estimate | None, requests_per_day: float | None, days: int
-) -> Estimate | None:
-    if not (old and change and requests_per_day):
-        return None
-    spent = old.value * requests_per_day * days
-    low, high = (None if end is None else end * spent for end in (change.low, change.high))
-    return Estimate(change.value * spent, low, high)
+def billed(
+    row: OperationalRow, traffic: Measurements, requests_per_day: float, alpha: float
+) -> OperationalRow:
+    """The whole set's cost, with the change in the bill for traffic that is weighted so."""
+    moments = traffic.moments(COST)
+    if (change := relative_change(moments, alpha)[0]) is None:
+        return row
+
+    def over(days: int) -> Estimate:
+        spent = float(moments.mean_old[0]) * requests_per_day * days
+        low, high = (None if end is None else end * spent for end in (change.low, change.high))
+        return Estimate(change.value * spent, low, high)
+
+    return replace(row, per_day=over(1), per_month=over(DAYS_A_MONTH))

@@ -80,13 +80,13 @@ class Scores:
     method: Method | None = None
     """Used in place of the method that suits the counts."""
 
-    def _method(self, *, exact: bool = True) -> Method:
+    def inference(self, *, exact: bool = True) -> Method:
         passes, n = (np.where(self.plain, count, 0) for count in (self.passes, self.n))
         return self.method or OneRun(self.units, self.plain, passes, n, exact)
 
     @cached_property
     def mean(self) -> Floats:
-        return self._method().estimate()
+        return self.inference().estimate()
 
     @property
     def effective_n(self) -> Floats:
@@ -94,10 +94,10 @@ class Scores:
         return np.floor(np.nan_to_num(self.units.effective_size()) + 1e-6)
 
     def interval(self, alpha: float, *, exact: bool = False) -> Interval:
-        return self._method(exact=exact).interval(alpha)
+        return self.inference(exact=exact).interval(alpha)
 
     def floor_tails(self, floor: Floats) -> Tails:
-        return self._method().tails(floor)
+        return self.inference().tails(floor)
 
     def detection_floor(self, alpha: float) -> Floats:
         low, high = self.interval(alpha)
@@ -130,7 +130,7 @@ class Tally:
         return self.old.plain & self.new.plain
 
     @cached_property
-    def _method(self) -> Method:
+    def inference(self) -> Method:
         if self.method:
             return self.method
         if pairs := self.pairs:
@@ -140,18 +140,18 @@ class Tally:
 
     @cached_property
     def delta(self) -> Floats:
-        return self._method.estimate()
+        return self.inference.estimate()
 
     def interval(self, alpha: float) -> Interval:
-        return self._method.interval(alpha)
+        return self.inference.interval(alpha)
 
     def tails(self, limit: Floats) -> Tails:
-        return self._method.tails(limit)
+        return self.inference.tails(limit)
 
     @cached_property
     def against_zero(self) -> Tails:
         """The one-sided p-values of a rise and of a drop, uncorrected; 1 without items."""
-        return self._method.against_zero()
+        return self.inference.against_zero()
 
     def p_values(self) -> Floats:
         """Two-sided."""
@@ -161,7 +161,7 @@ class Tally:
         return self.against_zero.p_fail
 
     def variance(self) -> Floats:
-        return self._method.variance()
+        return self.inference.variance()
 
 
 def tally_one(cut: Cut, values: pl.Series) -> Scores:

@@ -1,33 +1,52 @@
 """Missing evidence, and the runs as they would be if it all went against the candidate."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import polars as pl
 
 from requal_tui.comparison.scores.outcomes import Outcomes
-from requal_tui.comparison.scores.requests import COST, LATENCY, RATES, TIMEOUTS
+from requal_tui.comparison.scores.requests import LATENCY, RATES, TIMEOUTS
 from requal_tui.comparison.scores.scoring import RESULT
+from requal_tui.stats.cost_guard import DEFAULT_CAP_IN_MEANS
 
-DESCRIPTIONS = {
+INCUMBENT_ERRORS = "incumbent_errors"
+UNANSWERED = ("missing", "no_first_attempt", "unscored", "missing_repeats")
+"""The kinds in which the candidate left a result out."""
+_DESCRIPTIONS = {
     "missing": "not in the candidate's run",
     "different_item": "with another input, answer key or assertion for the candidate",
     "no_first_attempt": "with no first attempt by the candidate",
     "unscored": "left unscored for the candidate",
     "missing_repeats": "with fewer repeats by the candidate",
-    "missing_latency": "with no latency for the candidate",
-    "missing_cost": "with no cost for the candidate",
-    "incumbent_errors": "where the incumbent ended in an error",
+    INCUMBENT_ERRORS: "where the incumbent ended in an error",
     "incumbent_unscored": "left unscored for the incumbent",
-    "incumbent_missing_latency": "with no latency for the incumbent",
-    "incumbent_missing_cost": "with no cost for the incumbent",
 }
 
 
+def described(kind: str) -> str:
+    """What the items with this kind of gap lack.
+
+    >>> described("incumbent_missing_output_tokens")
+    'with no output tokens for the incumbent'
+    """
+    side, _, amount = kind.partition("missing_")
+    blank = f"with no {amount.replace('_', ' ')} for the {'incumbent' if side else 'candidate'}"
+    return _DESCRIPTIONS.get(kind, blank)
+
+
 def gap_masks(
-    old: Outcomes, new: Outcomes, applies: pl.DataFrame, in_old: pl.Series, in_new: pl.Series
+    old: Outcomes,
+    new: Outcomes,
+    applies: pl.DataFrame,
+    in_old: pl.Series,
+    in_new: pl.Series,
+    amounts: Iterable[str],
 ) -> Iterator[tuple[str, pl.Series]]:
-    """Each kind of gap, with the items that have it. `in_new` marks those the candidate ran."""
+    """Each kind of gap, with the items that have it. `in_new` marks those the candidate ran.
+
+    A blank is a gap in latency, and in each of `amounts`, such as the cost.
+    """
     old_count, new_count = old.per_item["requests"], new.per_item["requests"]
     paired = bool((in_old & in_new).any())
     if paired:
@@ -35,15 +54,24 @@ def gap_masks(
         yield "missing_repeats", (new_count > 0) & (new_count < _repeats_due(old, new))
     yield "no_first_attempt", in_new & (new_count == 0)
     yield "unscored", _unscored(new, applies)
-    for kind, column in (("missing_latency", LATENCY), ("missing_cost", COST)):
+    own = {amount: amount for amount in amounts}
+    for name, column in ({"latency": LATENCY} | own).items():
         if new.records(column):
-            yield kind, _items_with(new, pl.col(column).is_null())
-    for kind, column in (("incumbent_missing_latency", TIMEOUTS), ("incumbent_missing_cost", COST)):
+            yield f"missing_{name}", _items_with(new, pl.col(column).is_null())
+    for name, column in ({"latency": TIMEOUTS} | own).items():
         # A pair that lacks one side is left out, and takes the candidate's side with it.
         if paired and old.records(column) and new.records(column):
-            yield kind, _items_with(old, _answered_without(column))
-    yield "incumbent_errors", _items_with(old, pl.col("errored"))
+            yield f"incumbent_missing_{name}", _items_with(old, _answered_without(column))
+    yield INCUMBENT_ERRORS, excess_errors(old, new) > 0
     yield "incumbent_unscored", _unscored(old, applies) | (in_old & (old_count == 0))
+
+
+def excess_errors(old: Outcomes, new: Outcomes) -> pl.Series:
+    """For each item, the incumbent's share of errors less the candidate's.
+
+    Where both ended in an error, as under one content filter, the error is the item's own.
+    """
+    return old.values("errored").fill_null(0) - new.values("errored").fill_null(0)
 
 
 def _repeats_due(old: Outcomes, new: Outcomes) -> pl.Series:
@@ -71,12 +99,18 @@ def _unscored(side: Outcomes, applies: pl.DataFrame) -> pl.Series:
 
 
 def at_worst(
-    old: Outcomes, new: Outcomes, applies: pl.DataFrame, in_old: pl.Series, in_new: pl.Series
+    old: Outcomes,
+    new: Outcomes,
+    applies: pl.DataFrame,
+    in_old: pl.Series,
+    in_new: pl.Series,
+    amounts: Iterable[str],
 ) -> tuple[Outcomes, Outcomes]:
-    """The incumbent passes wherever it errored or is unscored; the candidate's blanks all fail.
+    """The incumbent passes where it alone errored or is unscored; the candidate's blanks all fail.
 
-    Its missing latency is endless, and its missing cost is that of the dearest request of either
-    run. The incumbent's are in time, and that of the cheapest.
+    The candidate's missing latency is endless. Its missing amount is the largest of either run,
+    and for an answer at least the default cap, since the dear ones may be those left out. The
+    incumbent's are in time, and the smallest.
     """
     paired = bool((in_old & in_new).any())
     old_wanted = old.per_item["requests"].clip(lower_bound=1) * in_old
@@ -94,13 +128,17 @@ def at_worst(
             if c.name.startswith(RESULT)
         ]
 
-    worst: dict[str, float] = dict.fromkeys(RATES, 1.0) | {LATENCY: float("inf")}
+    worst: dict[str, float | pl.Expr] = {**dict.fromkeys(RATES, 1.0), LATENCY: float("inf")}
     best = {TIMEOUTS: 0.0}
-    if COST in news:
-        costs = pl.concat(side[COST] for side in (olds, news) if COST in side)
-        worst[COST], best[COST] = costs.top_k(1).item(), costs.bottom_k(1).item()
+    for amount in filter(new.records, amounts):
+        seen = pl.concat(side[amount].drop_nulls() for side in (olds, news) if amount in side)
+        largest, best[amount] = seen.to_numpy().max(), seen.to_numpy().min()
+        usual = old.values(amount).cast(pl.Float64).to_frame().mean().fill_null(0).item()
+        cap = max(largest, DEFAULT_CAP_IN_MEANS * usual)
+        worst[amount] = pl.when("errored").then(largest).otherwise(cap)
+    errored_alone = (excess_errors(old, new) > 0).gather(olds["item"])
     olds = olds.with_columns(
-        *filled(olds, pl.col("errored"), 1.0),
+        *filled(olds, pl.col("errored") & errored_alone, 1.0),
         *(
             pl.when(_answered_without(column)).then(value).otherwise(column).alias(column)
             for column, value in best.items()

@@ -38,6 +38,11 @@ class Rubric:
         return (*(requirement.name for requirement in self.declared), *self.checks)
 
     @property
+    def distinct_parts(self) -> tuple[str, ...]:
+        """The `parts`, unless there is one only and it is the overall score again."""
+        return self.parts if self.recorded_overall or self.parts[1:] else ()
+
+    @property
     def scores(self) -> bool:
         """False where the runs have outputs alone, so that quality is not measured."""
         return bool(self.parts or self.recorded_overall)

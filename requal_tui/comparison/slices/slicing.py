@@ -19,7 +19,7 @@ RESERVED_NAMES = ("all", "default")
 class Slicing:
     axes: tuple[Axis, ...]
     slices: tuple[Slice, ...]
-    """The whole set first. A slice's position here is its `group`."""
+    """The whole set first and any pools last. A slice's position here is its `group`."""
     members: pl.DataFrame
     """A row per (group, item). An item is its position in the item table."""
     notes: tuple[str, ...] = ()
@@ -29,15 +29,30 @@ class Slicing:
         return {piece: group for group, piece in enumerate(self.slices)}
 
     @cached_property
+    def pool_of(self) -> dict[Slice, Slice]:
+        """The pool of each slice that is in one."""
+        return {part: piece for piece in self.slices for part in piece.merged}
+
+    @property
+    def judged(self) -> list[Slice]:
+        """The slices that a gate sets limits on: each pool stands in place of its parts."""
+        return list(dict.fromkeys(self.pool_of.get(piece, piece) for piece in self.slices[1:]))
+
+    @cached_property
     def _by_name(self) -> dict[str, list[Slice]]:
         names: dict[str, list[Slice]] = {}
         for piece in self.slices[1:]:
-            for name in {_key(n) for known in (piece, *piece.merged) for n in _names(known)}:
+            for name in set(map(_key, _names(piece))):
                 names.setdefault(name, []).append(piece)
         return names
 
+    def find_judged(self, name: str) -> Slice:
+        """The slice called `name`, or its pool if it is in one."""
+        piece = self.find(name)
+        return self.pool_of.get(piece, piece)
+
     def find(self, name: str) -> Slice:
-        """The slice called `name`, or the one that it was merged into."""
+        """The slice called `name`. Raises BadInputError if there is none, or several."""
         found = self._by_name.get(_key(name), [])
         if not found:
             known = [piece.name for piece in self.slices[1:]]
@@ -51,26 +66,36 @@ class Slicing:
         return self.members.filter(pl.col("group") == self.groups[piece])["item"]
 
     def merged(self, merges: Iterable[Sequence[str]]) -> "Slicing":
-        """With each list of slices made one. A slice that no longer exists is passed over."""
+        """With a pool of each list of slices. A slice that no longer exists is passed over."""
         slicing = self
         for names in merges:
-            found = {p: None for name in names for p in slicing._by_name.get(_key(name), [])}
+            named = (p for name in names for p in slicing._by_name.get(_key(name), []))
+            found = list(dict.fromkeys(slicing.pool_of.get(piece, piece) for piece in named))
             if len(found) > 1:
-                slicing = slicing._merge(list(found))
+                slicing = slicing._with_pool(found)
         return slicing
 
-    def _merge(self, pieces: Sequence[Slice]) -> "Slicing":
+    def _with_pool(self, pieces: Sequence[Slice]) -> "Slicing":
+        """The parts stay, so that a pool hides none of them. Smaller pools among `pieces` go."""
         columns = zip(*(piece.parts for piece in pieces), strict=True)
-        union = Slice(
+        pool = Slice(
             "+".join(piece.name for piece in pieces),
             tuple((parts[0][0], "+".join(dict.fromkeys(v for _, v in parts))) for parts in columns),
             tuple(part for piece in pieces for part in piece.merged or (piece,)),
         )
-        targets = [union if piece in pieces else piece for piece in self.slices]
-        positions = {piece: group for group, piece in enumerate(dict.fromkeys(targets))}
-        groups = pl.Series([positions[piece] for piece in targets], dtype=pl.UInt32)
-        members = self.members.with_columns(group=groups.gather(self.members["group"]))
-        return replace(self, slices=tuple(positions), members=members.unique(maintain_order=True))
+        kept = [piece for piece in self.slices if not (piece.merged and piece in pieces)]
+        pooled = replace(self, slices=(*kept, pool))
+        own = self.members.filter(pl.col("group") < sum(not piece.merged for piece in kept))
+        return replace(pooled, members=pooled.with_pools(own))
+
+    def with_pools(self, members: pl.DataFrame) -> pl.DataFrame:
+        """Any `members` (`group`, `item`), and those that this makes members of the pools."""
+        pools = {self.groups[part]: self.groups[pool] for part, pool in self.pool_of.items()}
+        if not pools:
+            return members
+        pool = pl.col("group").replace_strict(pools, default=None, return_dtype=pl.UInt32)
+        inside = members.with_columns(pool).drop_nulls().unique(maintain_order=True)
+        return pl.concat([members, inside])
 
 
 def slice_items(items: pl.DataFrame, axes: Sequence[Axis]) -> Slicing:

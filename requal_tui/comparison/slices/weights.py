@@ -15,6 +15,7 @@ from requal_tui.runs.fields import spelling
 
 SIDE = "side"
 """Where runs are unpaired, the item table's column that tells each run's items apart."""
+FROZEN_SHARES = "frozen shares"
 RAKING_ROUNDS = 200
 RAKING_TOLERANCE = 1e-6
 FROZEN_TOLERANCE = 0.005
@@ -29,66 +30,90 @@ class Weights:
     """Why these items cannot stand for the mix. Nothing passes on such weights."""
     unweighted: tuple[str, ...] = ()
     """Slices with items that the mix leaves out."""
+    shares: "Shares | None" = None
+
+    @property
+    def name(self) -> str | None:
+        """The mix's, or FROZEN_SHARES."""
+        return self.shares.name if self.shares else None
+
+    def are_even(self, scope: pl.Series) -> bool:
+        """Whether they are sound, and all the items in `scope` weigh the same."""
+        counted = np.ones(1) if self.values is None else self.values.filter(scope).to_numpy()
+        return not self.problem and np.allclose(counted, counted[:1], atol=0)
 
 
-def mix_axes(mix: Mix, declared: Sequence[Axis], columns: Sequence[str]) -> list[Axis]:
-    named = {spelling(axis.name): axis for axis in declared}
-    return [named.get(spelling(name)) or parse_axis(name, columns) for name in mix]
+@dataclass(frozen=True, slots=True)
+class Shares:
+    """The share of the traffic that each slice should have, on one axis or several."""
 
+    name: str
+    axes: Sequence[Axis]
+    targets: Sequence[Mapping[str, float]]
+    """For each axis, by a slice's folded name. They need not add up to 1."""
 
-def mix_weights(
-    items: pl.DataFrame, scope: pl.Series, mix: Mix, declared: Sequence[Axis]
-) -> Weights:
-    """Weights under which each axis has the mix's shares. Several axes are raked together."""
-    axes = mix_axes(mix, declared, items.columns)
-    strata = [_stratum(items, axis) for axis in axes]
-    targets = [{text.fold(name): s for name, s in shares.items()} for shares in mix.values()]
-    return _fitted(items, scope, strata, targets, "the mix", RAKING_TOLERANCE)
+    @classmethod
+    def of_mix(cls, name: str, mix: Mix, declared: Sequence[Axis], items: pl.DataFrame) -> "Shares":
+        """Raises BadInputError for an axis that the items lack, or whose slices overlap."""
+        axes = mix_axes(mix, declared, items.columns)
+        for axis in axes:
+            if axis_cells(items, axis, []).height > items.height:
+                raise BadInputError(f"a mix cannot use {axis.name}: its slices overlap")
+        targets = [{text.fold(value): s for value, s in shares.items()} for shares in mix.values()]
+        return cls(name, axes, targets)
 
+    @classmethod
+    def among(cls, items: pl.DataFrame, axes: Sequence[Axis], counted: pl.Series) -> "Shares":
+        """The shares that the slices have among the `counted` items."""
+        names = (_tag_set(items, axis).filter(counted) for axis in axes)
+        return cls(FROZEN_SHARES, axes, [dict(each.value_counts().iter_rows()) for each in names])
 
-def frozen_weights(
-    items: pl.DataFrame, scope: pl.Series, axes: Sequence[Axis], frozen: pl.Series
-) -> Weights:
-    """Weights that keep each slice at its share among the `frozen` items in `scope`."""
-    frozen = frozen & scope
-    if not axes or frozen.sum() in (0, scope.sum()):
-        return Weights()
-    strata = [_tag_set(items, axis) for axis in axes]
-    targets = [dict(names.filter(frozen).value_counts().iter_rows()) for names in strata]
-    return _fitted(items, scope, strata, targets, "the frozen set", FROZEN_TOLERANCE)
+    def strata(self, items: pl.DataFrame) -> pl.DataFrame:
+        """A column for each axis, with every item's slice as `targets` names it."""
+        return pl.DataFrame(_tag_set(items, a).alias(f"axis{i}") for i, a in enumerate(self.axes))
 
+    def fit(self, cells: pl.DataFrame) -> Weights:
+        """A weight for each row of `cells`, which has the columns of `strata` and a `count`.
 
-def _fitted(
-    items: pl.DataFrame,
-    scope: pl.Series,
-    strata: Sequence[pl.Series],
-    targets: Sequence[Mapping[str, float]],
-    source: str,
-    tolerance: float,
-) -> Weights:
-    """For each axis, `strata` names every item's slice and `targets` gives the slices' shares."""
-    table = pl.DataFrame([names.alias(f"axis{i}") for i, names in enumerate(strata)])
-    table = table.with_columns(_sides(items), scope=scope)
-    cells, problem, left_out = [], None, set[str]()
-    for _, side in table.filter("scope").group_by(SIDE):
-        counted = side.group_by(pl.all()).len("count").sort(pl.all())
-        weights = np.ones(counted.height)
-        margins = []
-        for position, target in enumerate(targets):
-            held = counted[f"axis{position}"]
+        Several axes are raked together. The weighted counts add up to 1.
+        """
+        frozen = self.name == FROZEN_SHARES
+        source = "the frozen set" if frozen else "the mix"
+        margins, problem, left_out = [], None, set[str]()
+        for position, target in enumerate(self.targets):
+            held = cells[f"axis{position}"]
             left_out |= set(held) - target.keys()
             if absent := sorted({name for name, s in target.items() if s} - set(held)):
                 problem = f"{source} gives weight to {text.listed(absent)}, with no items"
             names, index = np.unique(held.to_numpy(), return_inverse=True)
             wanted = np.array([target.get(name, 0.0) for name in names])
             margins.append((index, wanted / (wanted.sum() or 1.0)))
-        if _rake(weights, counted["count"].to_numpy(), margins) >= tolerance:
+        weights = np.ones(cells.height)
+        miss = _rake(weights, cells["count"].to_numpy(), margins)
+        if miss >= (FROZEN_TOLERANCE if frozen else RAKING_TOLERANCE):
             problem = problem or f"these items cannot be weighted to all of {source}'s axes at once"
-        cells.append(counted.drop("count").with_columns(weight=weights))
-    if not cells:
-        return Weights(problem="there are no items")
-    weighted = table.join(pl.concat(cells), on=table.columns, how="left", maintain_order="left")
-    return Weights(weighted["weight"].fill_null(0.0), problem, tuple(sorted(left_out)))
+        return Weights(pl.Series(weights), problem, tuple(sorted(left_out)), self)
+
+    def weights(self, items: pl.DataFrame, scope: pl.Series) -> Weights:
+        """For the items in `scope`. Unpaired runs are each weighted by themselves."""
+        table = self.strata(items).with_columns(_sides(items), scope=scope)
+        cells, problem, left_out = [], None, set[str]()
+        for _, side in table.filter("scope").group_by(SIDE):
+            counted = side.group_by(pl.all()).len("count").sort(pl.all())
+            fitted = self.fit(counted)
+            problem = fitted.problem or problem
+            left_out.update(fitted.unweighted)
+            cells.append(counted.drop("count").with_columns(weight=fitted.values))
+        if not cells:
+            return Weights(problem="there are no items", shares=self)
+        weighted = table.join(pl.concat(cells), on=table.columns, how="left", maintain_order="left")
+        values = weighted["weight"].fill_null(0.0)
+        return Weights(values, problem, tuple(sorted(left_out)), self)
+
+
+def mix_axes(mix: Mix, declared: Sequence[Axis], columns: Sequence[str]) -> list[Axis]:
+    named = {spelling(axis.name): axis for axis in declared}
+    return [named.get(spelling(name)) or parse_axis(name, columns) for name in mix]
 
 
 def _rake(
@@ -110,24 +135,13 @@ def _sides(items: pl.DataFrame) -> pl.Series | pl.Expr:
     return items[SIDE] if SIDE in items.columns else pl.lit(0).alias(SIDE)
 
 
-def _folded_cells(items: pl.DataFrame, axis: Axis) -> pl.DataFrame:
+def _tag_set(items: pl.DataFrame, axis: Axis) -> pl.Series:
+    """Each item's slice on the axis, folded; with tags, all of its slices as one name."""
     cells = axis_cells(items, axis, [])
     names = cells.select(pl.concat_str(pl.exclude("item"), separator="/")).to_series()
     folded = {name: text.fold(name) for name in names.unique()}
-    return cells.select("item", name=names.replace(folded))
-
-
-def _stratum(items: pl.DataFrame, axis: Axis) -> pl.Series:
-    cells = _folded_cells(items, axis)
+    cells = cells.select("item", name=names.replace(folded))
     if cells.height > items.height:
-        raise BadInputError(f"a mix cannot use {axis.name}: its slices overlap")
-    return cells["name"]
-
-
-def _tag_set(items: pl.DataFrame, axis: Axis) -> pl.Series:
-    cells = _folded_cells(items, axis)
-    if cells.height > items.height:
-        cells = cells.group_by("item", maintain_order=True).agg(
-            pl.col("name").sort().str.join("\n")
-        )
+        joined = pl.col("name").sort().str.join("\n")
+        cells = cells.group_by("item", maintain_order=True).agg(joined)
     return cells["name"]

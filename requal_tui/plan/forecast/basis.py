@@ -13,9 +13,11 @@ from requal_tui.comparison.rows.scores import numbers
 from requal_tui.comparison.slices.weights import Weights
 from requal_tui.gate.chances import Case, Odds, no_evidence
 from requal_tui.gate.criterion import Criterion
+from requal_tui.gate.kinds import DROP
+from requal_tui.gate.labelled import beyond_labels
 from requal_tui.gate.measures import Facts, Likeness, Measure, Rate, Score
-from requal_tui.gate.reviewed import beyond_labels, rests_on_labels
 from requal_tui.plan.forecast.reruns import FEWEST_TO_MEASURE, RunNoise, is_rerun, run_noise
+from requal_tui.review.store import Mode
 
 CONTENT_KINDS = ("equals_expected", "tool_call", "python")
 """Requirements whose failures follow the item. Those of a format rule follow the model."""
@@ -55,7 +57,7 @@ class Basis:
         if not self.paired:
             return Likeness(0, variance, measured=False)
         seen = self._piloted(measure).get(criterion.slice)
-        is_format = measure.metric in self._format_rules
+        is_format = isinstance(measure, Score) and measure.metric in self._format_rules
         if seen is not None and not (self._pilot and is_rerun(self._pilot)):
             return measure.likeness(variance, seen, format_rule=is_format)
         assumed = measure.likeness(variance, None, format_rule=is_format)
@@ -73,8 +75,9 @@ class Basis:
             return None
         if criterion.slice is WHOLE and self.weights.problem:
             return self.weights.problem
-        reviewed = self.baseline.settings.review and rests_on_labels(criterion)
-        if reviewed and (found := beyond_labels(criterion, self.baseline, self.weights)):
+        rule = self.baseline.settings.review if criterion.on_overall else None
+        grades = bool(rule and rule.mode == Mode.GRADE)
+        if rule and (found := beyond_labels(criterion, self.baseline, grades=grades)):
             return found
         if not facts.n:
             return "the incumbent has no data for it"
@@ -90,7 +93,7 @@ class Basis:
         errors = self._tallied(Rate("errored"))
         found = [errors[self.baseline.slicing.groups[c.slice]] for c in criteria]
         shares = [
-            1 - facts.rate if facts.n and criterion.harmed_by_gaps else 0
+            1 - facts.rate if facts.n and criterion.kind is DROP else 0
             for criterion, facts in zip(criteria, found, strict=True)
         ]
         return replace(odds, handicap=np.array(shares, dtype=np.float64))

@@ -14,13 +14,14 @@ from requal_tui.comparison.slices.weights import Weights
 from requal_tui.config.gate_file import Gate
 from requal_tui.doubts import unresolved
 from requal_tui.gate.chances import Odds, chances, failing, floor, paired, units_needed
-from requal_tui.gate.criteria import expand
+from requal_tui.gate.criteria import expand, on_share, pooled_alarms
 from requal_tui.gate.criterion import Criterion
 from requal_tui.gate.judge import error_level
 from requal_tui.plan.forecast.basis import Basis
 from requal_tui.plan.forecast.exposure import lets_through
 from requal_tui.plan.forecast.joint import joint
 from requal_tui.plan.forecast.results import Forecast, Outlook
+from requal_tui.plan.forecast.table import stays_quiet
 from requal_tui.plan.forecast.warnings import warnings_of
 from requal_tui.stats.arrays import Floats
 from requal_tui.stats.power import POWER
@@ -37,8 +38,9 @@ def forecast(baseline: Baseline, gate: Gate, pilot: Comparison | None = None) ->
 
 def gate_chance(basis: Basis, criteria: Sequence[Criterion], alpha: float) -> float:
     """That an equal model passes all of these criteria."""
+    criteria = [*criteria, *pooled_alarms(criteria)]
     each = chances(basis.handicapped(criteria, basis.odds(criteria)), alpha)
-    return joint(basis, criteria, each).all_of(each)
+    return joint(basis, criteria, each).all_of(each) * stays_quiet(basis, criteria)
 
 
 class Forecaster:
@@ -62,14 +64,16 @@ class Forecaster:
     def forecast(self, gate: Gate) -> Forecast:
         written, scope = expand(gate, self.baseline), self.baseline.scope
         basis, alpha, items = self.basis(gate), error_level(gate, self.baseline), int(scope.sum())
-        shown = [criterion.on_share(items / scope.len()) for criterion in written]
-        criteria = [criterion for criterion in shown if criterion.in_gate]
+        shown = [on_share(criterion, items / scope.len()) for criterion in written]
+        in_gate = [criterion for criterion in shown if criterion.in_gate]
+        criteria = [*in_gate, *pooled_alarms(in_gate)]
+        quiet = stays_quiet(basis, criteria)
         odds = basis.odds(criteria)
         worst = basis.handicapped(criteria, odds)
         together = joint(basis, criteria, chances(worst, alpha))
 
         def chance_at(growth: float) -> float:
-            return together.all_of(chances(worst.grown(growth), alpha))
+            return together.all_of(chances(worst.grown(growth), alpha)) * quiet
 
         family = max(1, sum(criterion.is_statistical for criterion in criteria))
         found = Forecast(
@@ -83,7 +87,7 @@ class Forecaster:
             cost_cap=gate.cost_cap,
             paired=basis.paired,
             doubted=bool(unresolved(self.baseline.doubts)),
-            lets_through=tuple(lets_through(basis, criteria, alpha)),
+            lets_through=tuple(lets_through(basis, in_gate, alpha)),
             holdout=self._on_holdout.forecast(gate) if self._on_holdout else None,
         )
         return replace(found, warnings=warnings_of(found, basis, alpha))

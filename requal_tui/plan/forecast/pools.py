@@ -14,7 +14,7 @@ def tiny_pools(slicing: Slicing) -> list[list[str]]:
     counts = dict(slicing.members["group"].value_counts().iter_rows())
     size = {piece: counts.get(group, 0) for piece, group in slicing.groups.items()}
     axes: dict[object, list[Slice]] = {}
-    for piece in sorted(slicing.slices[1:], key=size.__getitem__):
+    for piece in sorted(slicing.judged, key=size.__getitem__):
         axes.setdefault(piece.axis, []).append(piece)
     found = []
     for pieces in axes.values():

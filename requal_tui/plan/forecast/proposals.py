@@ -4,6 +4,7 @@ The answer is the limit on the whole set. Every other criterion must be shown wh
 can show it at a useful limit, and is otherwise watched. Only the incumbent's results are used.
 """
 
+import math
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
@@ -14,7 +15,10 @@ from typing import Any, Final, Literal
 import numpy as np
 
 from requal_tui import text
-from requal_tui.comparison.results import WHOLE
+from requal_tui.comparison.baseline import Baseline
+from requal_tui.comparison.results import OVERALL, WHOLE
+from requal_tui.comparison.rows.tally import tally_one
+from requal_tui.comparison.scores.scoring import RESULT
 from requal_tui.config.documents import KeyPath
 from requal_tui.config.gate_file import POOL, Edits, Gate
 from requal_tui.errors import BadInputError
@@ -22,7 +26,7 @@ from requal_tui.gate.chances import chances, floor, paired
 from requal_tui.gate.criteria import ALARM_ONLY, DEFAULT, expand
 from requal_tui.gate.criterion import Criterion
 from requal_tui.gate.judge import error_level
-from requal_tui.gate.kinds.drop import Drop
+from requal_tui.gate.kinds import DROP, ROLLBACK
 from requal_tui.plan.forecast.forecast import Forecaster, gate_chance
 from requal_tui.plan.forecast.pools import tiny_pools
 from requal_tui.plan.forecast.results import Forecast
@@ -34,12 +38,13 @@ from requal_tui.typed_numbers import Sort, read_limit
 FIT: Final = "fit"
 Tolerance = float | Literal["fit"]
 QUESTION = "How large a drop in the score can you live with?"
-AGGREGATE: KeyPath = ("aggregate", Drop.key)
+AGGREGATE: KeyPath = ("aggregate", DROP.key)
+ROLLBACK_LEVEL: KeyPath = ("aggregate", ROLLBACK.key)
 SURE = 0.99
 """The chance asked of each other criterion, so that the whole set's limit gets most of the risk."""
 _ENOUGH = (POWER, 0.9, 0.95, SURE)
 _HALF_POINTS = [k / 200 for k in range(1, 101)]
-_ALARM_LIMITS, _QUIET = (0.01, 0.02, Drop.usual_limit), 0.97
+_ALARM_LIMITS, _QUIET = (0.01, 0.02, DROP.usual_limit), 0.97
 _SHOWN = (0.02, 0.05, 0.1)
 _UNSEEN = 2
 """A sample understates its rare events, so a limit is fitted as if it held this many more."""
@@ -107,18 +112,32 @@ def propose(
     """A requirement that the incumbent never meets is left alone: it is no matter of limits."""
     fitter = _Fitter(forecaster, gate, pool=pool)
     wanted = {criterion.name: criterion for criterion in fitter.around(tolerance)}
-    limit = next(iter(wanted.values())).limit or 0
+    limit = next(iter(wanted.values())).limit
     edits = {AGGREGATE: limit, **fitter.edits(wanted)}
     changes = [
         f"{old} → {_outcome(old, wanted.get(old.name))}"
         for old in fitter.written
         if wanted.get(old.name) != old
     ]
+    level = gate.values.get(ROLLBACK_LEVEL)
+    if level is not None and level == rollback_level(forecaster.baseline, gate):  # as drafted
+        edits[ROLLBACK_LEVEL] = rollback_level(forecaster.baseline, gate.edited(edits))
+        if edits[ROLLBACK_LEVEL] != level:
+            before, after = map(text.exact_percent, (level, edits[ROLLBACK_LEVEL]))
+            changes.append(f"roll back below {before} → {after}")
     if fitter.pools:
         edits[POOL] = [*gate.pools, *fitter.pools]
         changes += [f"{text.listed(names)} → pooled" for names in fitter.pools]
     edits = {keys: value for keys, value in edits.items() if value != gate.values.get(keys)}
     return Proposal(limit, edits, tuple(changes), fitter.forecaster.forecast(gate.edited(edits)))
+
+
+def rollback_level(baseline: Baseline, gate: Gate) -> float:
+    """The lowest score that a passing candidate may truly have, rounded down to a whole percent:
+    the low end of the incumbent's interval, less the drop that the gate allows."""
+    cut = baseline.cut(baseline.mix(gate.mix), slices=False)
+    low = tally_one(cut, baseline.incumbent.values(RESULT + OVERALL)).interval(baseline.alpha).low
+    return max(0, math.floor(100 * (np.nan_to_num(low[0]) - gate.values.get(AGGREGATE, 0)))) / 100
 
 
 def _outcome(old: Criterion, new: Criterion | None) -> str:
@@ -135,15 +154,15 @@ class _Fitter:
         self.pools = tiny_pools(forecaster.baseline.slicing) if pool else []
         self.forecaster = forecaster.pooled(self.pools)
         self.baseline = self.forecaster.baseline
-        self.gate = gate if AGGREGATE in gate.values else gate.edited({AGGREGATE: Drop.usual_limit})
+        self.gate = gate if AGGREGATE in gate.values else gate.edited({AGGREGATE: DROP.usual_limit})
         self.basis = self.forecaster.basis(gate)
         self.alpha = error_level(gate, self.baseline)
         self.written = [c for c in expand(self.gate, self.baseline) if c.in_gate]
         self._whole = next(c for c in self.written if c.keys == AGGREGATE)
         rest = [c for c in self.written if c is not self._whole and self._has_data(c)]
         self._stuck = [c for c in rest if c.slice is WHOLE and self.basis.obstacle(c)]
-        self._drops = [c for c in rest if isinstance(c, Drop) and c not in self._stuck]
-        self._others = [c for c in rest if not isinstance(c, Drop) and c not in self._stuck]
+        self._drops = [c for c in rest if c.kind is DROP and c not in self._stuck]
+        self._others = [c for c in rest if c.kind is not DROP and c not in self._stuck]
         self._supported_others = self._supported(self._others)
 
     @cached_property
@@ -161,7 +180,7 @@ class _Fitter:
         each = chances(self.basis.odds(at_limit), self.alpha).tolist()
         for enough in _ENOUGH:
             drops = [
-                c if chance >= enough else _watched(c, min(tolerance, Drop.usual_limit))
+                c if chance >= enough else _watched(c, min(tolerance, DROP.usual_limit))
                 for c, chance in zip(at_limit, each, strict=True)
             ]
             criteria = self._with_others(tolerance, drops)
@@ -176,15 +195,15 @@ class _Fitter:
         # Very many alarms, or very few items, can put 80% out of any limit's reach.
         best = chance(_HALF_POINTS[-1])
         if not best:
-            return self._whole.limit or 0
+            return self._whole.limit
         target = POWER if best >= POWER else 0.9 * best
         return _HALF_POINTS[bisect_left(_HALF_POINTS[:-1], True, key=lambda m: chance(m) >= target)]
 
     def _fitted(self, limit: float) -> list[Criterion]:
         """Slices and requirements are held to the limit, or to the usual one if that is wider."""
         drops = [
-            replace(new, limit=max(limit, new.limit or 0))
-            if new and (new.limit or 0) <= max(limit, Drop.usual_limit)
+            replace(new, limit=max(limit, new.limit))
+            if new and new.limit <= max(limit, DROP.usual_limit)
             else _watched(old, self._alarm_limit)
             for old, new in zip(self._drops, self._tightest_drops, strict=True)
         ]
@@ -215,7 +234,7 @@ class _Fitter:
     def _supported(self, criteria: Sequence[Criterion]) -> list[Criterion | None]:
         """Each at its own limit, or the nearest looser one, that is `SURE`; None if none is."""
         criteria = [replace(c, alarm_only=False) for c in criteria]
-        ladders = [[c.limit or 0, *c.looser_limits(self.basis.facts(c))] for c in criteria]
+        ladders = [[c.limit, *c.looser_limits(self.basis.facts(c))] for c in criteria]
         low = np.full(len(criteria), -1)
         ends = np.array([len(ladder) for ladder in ladders], dtype=np.int64)
         high, probe = ends.copy(), low + 1

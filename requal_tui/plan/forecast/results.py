@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from requal_tui import text
 from requal_tui.comparison.results import Estimate
 from requal_tui.config.gate_file import Looks
-from requal_tui.gate.cost_cap import CostCap
 from requal_tui.gate.criterion import Criterion
+from requal_tui.gate.evidence import CostCap
 from requal_tui.stats.power import POWER
 
 RARELY = 0.5

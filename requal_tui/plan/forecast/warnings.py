@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from requal_tui import text
 from requal_tui.comparison.results import OVERALL, WHOLE
 from requal_tui.doubts import unresolved
+from requal_tui.gate.families import Floor
 from requal_tui.plan.forecast.basis import UNLABELLED_RATE, Basis
 from requal_tui.plan.forecast.results import RARELY, Forecast, Outlook, in_percent
 from requal_tui.stats.rates import smallest_passing_n
@@ -40,9 +41,10 @@ def _of_review(basis: Basis) -> Iterator[str]:
     baseline = basis.baseline
     if baseline.settings.review is None:
         return
-    clustered = baseline.clusters is not None and baseline.clusters.is_duplicated().any()
-    if clustered or baseline.incumbent.repeated or not basis.paired:
-        yield "Under [review], clusters, repeats and unpaired runs stay inconclusive."
+    if not basis.paired:
+        yield "Under [review], unpaired runs stay inconclusive."
+    elif not basis.weights.are_even(baseline.scope):
+        yield "Under [review], a weighted total stays inconclusive until every pair has a label."
     else:
         scored = "" if baseline.rubric.scores else f", and a score of {UNLABELLED_RATE:.0%}"
         yield f"The chances suppose one look at every item{scored}; under [review] they are lower."
@@ -75,7 +77,7 @@ def _cause(row: Outlook, alpha: float) -> str | None:
         return "The set has fewer items than the gate asks for"
     if criterion.compares and criterion.limit == 0:
         return "A limit of 0 passes only a model that is shown to be better"
-    share = criterion.share_to_show
+    share = criterion.bar if isinstance(criterion, Floor) else 0
     if share and (smallest_passing_n(share, alpha) or math.inf) > row.effective_n:
         return "Even a perfect run cannot show this on so few items"
     if row.needed is None:
@@ -92,7 +94,7 @@ def _of_coverage(found: Forecast, basis: Basis) -> Iterator[str]:
         for row in scored
         if row.n == basis.items_scored(row.criterion.metric)
     }
-    slices = [piece.name for piece in baseline.slicing.slices if (piece, OVERALL) not in judged]
+    slices = [p.name for p in (WHOLE, *baseline.slicing.judged) if (p, OVERALL) not in judged]
     parts = baseline.rubric.parts
     for noun, names in (
         ("slice", slices),
@@ -105,6 +107,6 @@ def _of_coverage(found: Forecast, basis: Basis) -> Iterator[str]:
             )
     if errors := int((baseline.incumbent.values("errored") > 0).filter(baseline.scope).sum()):
         yield (
-            f"The incumbent ended in an error on {text.counted(errors, 'item')}, which the gate "
-            "counts against the candidate; run them again first."
+            f"The incumbent ended in an error on {text.counted(errors, 'item')}, which count "
+            "against a candidate that has none there; run them again first."
         )

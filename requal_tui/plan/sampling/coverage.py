@@ -78,7 +78,7 @@ def coverage(baseline: Baseline, logs: Logs, today: date) -> Coverage:
     sizes = dict(slicing.members.group_by("group").len().iter_rows())
     covered = []
     for axis, in_logs in zip(slicing.axes, axes, strict=True):
-        items = {p: sizes[group] for p, group in slicing.groups.items() if p.axis == axis.name}
+        items = {p: sizes[slicing.groups[p]] for p in slicing.judged if p.axis == axis.name}
         counts = traffic.counts(in_logs)
         covered.append(_axis(axis.name, items, baseline.items.height, counts, traffic.requests))
     drawn = _last_day(baseline)

@@ -19,7 +19,6 @@ from requal_tui.comparison.scores.requests import COST, OUTPUT_TOKENS, price_of,
 from requal_tui.comparison.slices.weights import SIDE
 from requal_tui.config.settings import CANDIDATE, INCUMBENT
 from requal_tui.gate.criterion import Criterion
-from requal_tui.gate.reviewed import rests_on_labels
 from requal_tui.plan.forecast.results import Forecast
 from requal_tui.result import Result
 from requal_tui.stats.arrays import Floats, divide
@@ -108,7 +107,7 @@ def plan_after(result: Result) -> LabellingPlan:
     needs = [
         (ruling.criterion, ruling.evidence.n, ruling.settling.more if ruling.settling else None)
         for ruling in still_open
-        if not (result.settings.review and rests_on_labels(ruling.criterion))
+        if not (result.settings.review and ruling.criterion.on_overall)
     ]
     cut = comparison.baseline.cut()
     old, new = (cost_per_item(cut, side) for side in (comparison.old, comparison.new))
@@ -141,10 +140,8 @@ def _plan(
             growths[key] = more / n, criterion
     due, held = _worth_under(baseline, mix, cut) or (sizes, sizes)
     additions = []
-    for group, piece in enumerate(slicing.slices):
-        if piece is WHOLE and len(slicing.slices) > 1:
-            continue
-        count, asker = 0, None
+    for piece in slicing.judged or [WHOLE]:
+        group, count, asker = slicing.groups[piece], 0, None
         for key in filter(growths.get, product((piece, WHOLE), (True, False))):
             growth, criterion = growths[key]
             start, has = (due, held) if key == (WHOLE, True) else (sizes, sizes)

@@ -9,7 +9,7 @@ from requal_tui.comparison.baseline import Baseline
 from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.results import WHOLE, Row, Slice
 from requal_tui.comparison.slices.weights import Weights, mix_axes
-from requal_tui.gate.kinds.drop import Drop
+from requal_tui.gate.kinds import DROP
 from requal_tui.plan.forecast.basis import Basis
 from requal_tui.plan.forecast.reruns import FEWEST_TO_MEASURE, is_rerun, run_noise
 from requal_tui.plan.sampling.logs import cell_names
@@ -84,7 +84,7 @@ def starts_of(
         reruns, measured = {piece: found.value for piece, found in measured.items()} | reruns, {}
     counts = baseline.incumbent.per_item["requests"]
     repeats = int(counts.filter(counts > 0).mode().sort()[0])
-    drop = Drop(requirement, requirement)
+    drop = DROP.family(requirement, DROP, requirement)
     phi = Basis(baseline, Weights(), None).likeness(drop).phi
     costs, shares = _item_costs(baseline, seen), _mix_shares(baseline)
     paired = not baseline.settings.reading.unpaired

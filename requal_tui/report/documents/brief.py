@@ -6,7 +6,7 @@ from dataclasses import replace
 from requal_tui import text
 from requal_tui.comparison.results import OVERALL, WHOLE, Finding, OperationalRow, Row, Unit
 from requal_tui.doubts import unresolved
-from requal_tui.gate.judge import UNCOVERED
+from requal_tui.gate.criterion import UNCOVERED
 from requal_tui.gate.verdicts import Verdict
 from requal_tui.report.behaviour import behaviour_section
 from requal_tui.report.document import Block, Document, Paragraph, Section, bullets, remark
@@ -84,7 +84,7 @@ def _what_else(result: Result) -> Iterator[Block]:
     if uncovered and result.verdict is Verdict.FAIL:
         fallen = []  # they are named below the failures, which come first
     rows = [(_requirement_cells(r), result.ruling_on_row(r)) for r in fallen[:REQUIREMENTS_SHOWN]]
-    rows += [(operational_cells(r), result.ruling_on(r.slice, r.metric)) for r in _measures(result)]
+    rows += [(operational_cells(r), result.ruling_on_measure(r)) for r in _measures(result)]
     columns = [Column("what else"), *map(number, ("n", "old", "new", CHANGE))]
     gated = any(ruling for _, ruling in rows)
     lines = [
@@ -122,7 +122,7 @@ def _measures(result: Result) -> list[OperationalRow]:
     """Those that bar a pass are shown with their limits instead. Unless more have a limit, one
     row stands for latency, and cost stands for tokens. A FAIL leaves out those that passed."""
     whole = [row for row in result.comparison.operational if row.slice is WHOLE]
-    rulings = {row: result.ruling_on(row.slice, row.metric) for row in whole}
+    rulings = {row: result.ruling_on_measure(row) for row in whole}
     covered = {row.unit for row in whole if rulings[row]} - {Unit.RATE}
     if any(row.unit is Unit.COST for row in whole):
         covered.add(Unit.TOKENS)
@@ -134,7 +134,7 @@ def _measures(result: Result) -> list[OperationalRow]:
             shown.append(row)
             covered |= {row.unit} & {Unit.MILLISECONDS}
     others = (row for row in slices_standing_out(result) if row.unit is Unit.RATE)
-    unruled = [row for row in others if not result.ruling_on(row.slice, row.metric)]
+    unruled = [row for row in others if not result.ruling_on_measure(row)]
     return [*shown, *unruled[:SLICE_MEASURES_SHOWN]]
 
 

@@ -42,7 +42,7 @@ def open_sentences(rulings: Sequence[Ruling]) -> Iterator[str]:
     for ruling in rulings:
         criterion = ruling.criterion
         found = ruling.reason or ruling.way_out
-        if ruling.evidence.estimate and criterion.limit is not None:
+        if ruling.evidence.estimate and not criterion.is_built_in:
             found = f"found {ruling.measured}, n={ruling.evidence.n:,}"
         yield f"  {criterion}, {manner_of(criterion.name, suspect=ruling.suspect)}"
         if found:

@@ -1,6 +1,7 @@
 """What `monitor` finds, as a document and as JSON."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
 
 from requal_tui import text
 from requal_tui.comparison.results import OVERALL, WHOLE, Row
@@ -31,34 +32,41 @@ ADVICE = {
 CAVEATS = (
     "Error rates hold for this one check. Checking again and again raises the chance of a "
     "false fail, and of a false pass.",
-    "The whole set's rows are unweighted, so a change in the traffic mix moves them too.",
+    "The whole set is weighted to the mix that the gate judged, so that only a change within "
+    "the slices moves it.",
 )
 
 
 def live_document(found: Monitoring) -> Document:
-    qualified, verdict = found.qualified, found.verdict
-    rulings = {
-        r.criterion.slice: r for r in found.judgement.rulings if r.criterion.limit is not None
-    }
+    qualified, verdict = found.qualified, found.judgement.verdict
+    rulings = {r.criterion.slice: r for r in found.judgement.rulings if not r.criterion.is_built_in}
     model = qualified.comparison.models[1]
     qualification = found.judgement.qualification
     line = f"{verdict.sign} {verdict.upper()}{qualification and ', '}{qualification}"
     turned = qualified.comparison.baseline.rubric.lower_is_better
     summary: list[Block] = [
         Paragraph(
-            sentences.rows_headline(found.rows, "No live row has an overall score.", turned),
+            sentences.rows_headline(
+                found.judgement.comparison.rows, "No live row has an overall score.", turned
+            ),
             Tone.STRONG,
         ),
+        *map(Paragraph, _shift_sentence(found)),
         Paragraph(sentences.tally_sentence(found.judgement)),
         *(Paragraph(warning, Tone.OPEN) for warning in _qualified_warnings(found)),
-        *(Paragraph(f"{doubt}.", Tone.OPEN) for doubt in unresolved(found.doubts)),
+        *(
+            Paragraph(f"{doubt}.", Tone.OPEN)
+            for doubt in unresolved(found.judgement.comparison.doubts)
+        ),
         remark(_traffic_sentence(found)),
     ]
 
     def ruling(row: Row) -> Ruling | None:
         return rulings.get(row.slice) if row.requirement == OVERALL else None
 
-    rows = [row for row in found.rows if row.candidate or row.slice is WHOLE]  # Gaps has the rest
+    rows = [
+        row for row in found.judgement.comparison.rows if row.candidate or row.slice is WHOLE
+    ]  # Gaps has the rest
     rubric = qualified.comparison.baseline.rubric
     title = [qualified.settings.name, f"{model}, qualified → live", "UNPAIRED"]
     return Document(
@@ -67,7 +75,10 @@ def live_document(found: Monitoring) -> Document:
         summary,
         [
             Section("Slices, worst first", slice_blocks(rows, ruling, SIDES)),
-            Section("Requirements", requirement_blocks(found.rows, rubric, ruling, SIDES)),
+            Section(
+                "Requirements",
+                requirement_blocks(found.judgement.comparison.rows, rubric, ruling, SIDES),
+            ),
             criteria_section(found.judgement),
             Section("Gaps", bullets(list(_gap_sentences(found)))),
             Section("Notes", bullets(_notes(found))),
@@ -78,7 +89,7 @@ def live_document(found: Monitoring) -> Document:
 def live_json(found: Monitoring) -> Json:
     live, qualified = found.live, found.qualified
     return {
-        "verdict": found.verdict,
+        "verdict": found.judgement.verdict,
         "qualification": found.judgement.qualification or None,
         "unpaired": True,
         "qualified": {
@@ -92,12 +103,18 @@ def live_json(found: Monitoring) -> Json:
             "fields": dict(live.origins),
             **{key: live.tallies[key] for key in ("requests", "errors", "retries", "matched")},
             "unscored": [{"slice": dict(s.parts), "n": n} for s, n in found.unscored.items()],
-            "unplaced": dict(found.unplaced),
+            "unplaced": dict(found.live.unplaced),
             "unknown_slices": dict(live.strangers.most_common()),
         },
-        "rows": [row_json(row) for row in found.rows],
+        "mix_shift": asdict(shift) if (shift := live.shift) else None,
+        "rows": [row_json(row) for row in found.judgement.comparison.rows],
         "criteria": [ruling_json(ruling) for ruling in found.judgement.rulings],
-        "notes": [*_qualified_warnings(found), *_gap_sentences(found), *_notes(found)],
+        "notes": [
+            *_qualified_warnings(found),
+            *_shift_sentence(found),
+            *_gap_sentences(found),
+            *_notes(found),
+        ],
     }
 
 
@@ -107,6 +124,15 @@ def _qualified_warnings(found: Monitoring) -> list[str]:
     if qualified.verdict is not Verdict.PASS:
         return [f"The run that this is compared with did not pass its gate: {line}."]
     return [f"The qualified run's verdict was {line}."] if qualified.original_verdict else []
+
+
+def _shift_sentence(found: Monitoring) -> Iterator[str]:
+    if shift := found.live.shift:
+        now, then = (f"{100 * share:.0f}%" for share in (shift.found, shift.expected))
+        yield (
+            f"The traffic mix has shifted: {shift.axis}={shift.slice} is {now} of live requests, "
+            f"and {then} of the mix that was judged. The total is weighted back to that mix."
+        )
 
 
 def _traffic_sentence(found: Monitoring) -> str:
@@ -130,14 +156,21 @@ def _gap_sentences(found: Monitoring) -> Iterator[str]:
         yield f"{text.counted(total, 'request')} had no overall score{cause}" + (
             f" ({where})." if where else "."
         )
-    for axis, count in found.unplaced.items():
+    for axis, count in found.live.unplaced.items():
         yield f"{text.counted(count, 'request')} had no value for {axis}."
     if strangers := found.live.strangers.most_common():
         named = text.listed([f"{count:,} in {name}" for name, count in strangers])
         yield f"Never qualified, so counted in the whole set only: {named}."
-    rows = (row for row in found.rows if row.requirement == OVERALL and row.slice is not WHOLE)
+    rows = (
+        row
+        for row in found.judgement.comparison.rows
+        if row.requirement == OVERALL and row.slice is not WHOLE
+    )
     if silent := [row.slice.name for row in rows if row.candidate is None]:
         yield f"No live score for {text.listed(silent)}."
+    gates = (found.judgement.gate, found.qualified.judgement and found.qualified.judgement.gate)
+    if gates[0] != gates[1]:
+        yield "The total's level is lowered, by as much as the slices with no score raised it."
 
 
 def _notes(found: Monitoring) -> list[str]:
@@ -149,4 +182,4 @@ def _notes(found: Monitoring) -> list[str]:
         )
     roles = sentences.roles_phrase(found.live.origins) or "no role"
     reading = f"Found in the logs: {roles}. --column ROLE=PATH maps a field."
-    return [*notes(found.doubts), *replays, reading, *CAVEATS]
+    return [*notes(found.judgement.comparison.doubts), *replays, reading, *CAVEATS]

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from pathlib import Path
 
-from requal_tui.gate.criterion import Criterion
 from requal_tui.plan.sizing.labelling import plan_after
 from requal_tui.result import Result
 from requal_tui.triage.failures.examples import example_of
@@ -41,8 +40,6 @@ class Annex:
     today: date
     quote: bool
     """Text from inputs and outputs was asked for."""
-    monitored: bool
-    """The gate has a rollback level."""
     failures: Sequence[FailureKind]
     notes: Sequence[TriageNote]
     additions: Mapping[str, int]
@@ -52,7 +49,6 @@ class Annex:
 def annex_of(
     result: Result,
     folder: Path,
-    criteria: Sequence[Criterion],
     candidate: str | None,
     *,
     quote: bool,
@@ -63,7 +59,6 @@ def annex_of(
         candidate=candidate,
         today=datetime.now(UTC).date(),
         quote=quote,
-        monitored=any(not c.in_gate for c in criteria),
         failures=[
             FailureKind(
                 group.requirement,

@@ -141,6 +141,8 @@ def _decision(result: Result) -> Cell:
         return Cell("Do not switch", tone)
     if result.verdict is Verdict.INCONCLUSIVE:
         return Cell("Do not switch yet", tone)
+    if result.only_searched:
+        return Cell("No regression found", aside="no limit was set")
     if result.record and not result.dry_run:
         return Cell("Switch", tone, "on the terms above")
     return Cell("Passes, unrecorded", aside="no ledger has this verdict")
@@ -161,7 +163,7 @@ def _bill(result: Result) -> Cell:
         return Cell(share, aside=each + f"; 95% interval {interval}" * bool(interval))
     span = text.interval(month.low, month.high, _signed_money)
     detail = f"{each} ({share})" + f"; 95% interval {span} a month" * bool(span)
-    return Cell(f"{_signed_money(month.value)} a month", aside=detail)
+    return Cell(f"{_signed_money(month.value)} a month{measures.on_mix(row)}", aside=detail)
 
 
 def _signed_money(amount: float) -> str:

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from requal_tui import text
 from requal_tui.comparison.results import WHOLE, Estimate, OperationalRow, Unit
-from requal_tui.gate.verdicts import Judgement, Ruling, Verdict
+from requal_tui.gate.judge import Judgement
+from requal_tui.gate.verdicts import Ruling, Verdict, gravity
 from requal_tui.report.document import Block, Paragraph, Section, remark
 from requal_tui.report.sections.score_tables import CHANGE, standing_cell
 from requal_tui.report.tables import Cell, Column, Line, Table, Tone, number
@@ -16,7 +17,7 @@ from requal_tui.report.wording.measures import (
     measure_value,
 )
 from requal_tui.report.wording.sentences import proviso_sentence
-from requal_tui.result import Result, gravity
+from requal_tui.result import Result
 
 MEASURES_SHOWN = 10
 FEW_CRITERIA, CRITERIA_SHOWN = 60, 20
@@ -45,7 +46,7 @@ def criteria_section(judgement: Judgement | None, *, keys: bool = False) -> Sect
         table = Table([columns[0], columns[-1]], lines)
     blocks: list[Block] = [table, *_unlisted(rest)]
     blocks += _provisos(shown)
-    if judgement.looks > 1:
+    if judgement.is_stricter:
         blocks.append(remark("These intervals are wider, as looks and candidates share the error."))
     if judgement.weighting:
         blocks.append(remark(f"The whole set's criteria are weighted: {judgement.weighting}."))
@@ -85,7 +86,7 @@ def operational_section(result: Result) -> Section:
     whole = {row.metric: row for row in rows if row.slice is WHOLE}
 
     def is_ruled(row: OperationalRow) -> bool:
-        ruling = None if row.slice is WHOLE else result.ruling_on(row.slice, row.metric)
+        ruling = None if row.slice is WHOLE else result.ruling_on_measure(row)
         return bool(
             ruling and (ruling.verdict is Verdict.FAIL or not ruling.criterion.default_keys)
         )
@@ -95,7 +96,7 @@ def operational_section(result: Result) -> Section:
     title = "Latency, cost and reliability"
     if not shown:
         return Section(title, [])
-    standings = [standing_cell(result.ruling_on(row.slice, row.metric)) for row in shown]
+    standings = [standing_cell(result.ruling_on_measure(row)) for row in shown]
     gated = any(cell.text for cell in standings)
     columns = [Column("measure"), *map(number, ("n", "old", "new", CHANGE))]
     lines = [

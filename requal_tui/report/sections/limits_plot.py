@@ -5,15 +5,14 @@ from dataclasses import dataclass, replace
 
 from requal_tui import text
 from requal_tui.comparison.results import OVERALL, WHOLE, Estimate, Slice
-from requal_tui.gate.kinds.drop import Drop
-from requal_tui.gate.reviewed import rests_on_labels
-from requal_tui.gate.verdicts import Ruling
+from requal_tui.gate.kinds import DROP
+from requal_tui.gate.verdicts import Ruling, gravity
 from requal_tui.report.document import VERDICT_TONES, Block, remark
 from requal_tui.report.front import Plot
 from requal_tui.report.sections.score_tables import change_cell, finding_tone, is_drop
 from requal_tui.report.tables import Cell, Column, Line, number
 from requal_tui.report.wording import sentences
-from requal_tui.result import Result, gravity
+from requal_tui.result import Result
 from requal_tui.review.store import Mode
 
 Key = tuple[Slice, str]
@@ -45,9 +44,8 @@ def changes_of(result: Result) -> list[Change]:
 
 
 def _on_labels(result: Result) -> bool:
-    """A gate judges on people's labels only in a study under review."""
     if result.judgement:
-        return bool(result.record and result.settings.review)
+        return result.on_labels
     return bool(result.reviewed and result.reviewed.whole.delta)
 
 
@@ -82,8 +80,8 @@ def _ruled(result: Result) -> Iterator[tuple[Key, Change]]:
     if (judgement := result.judgement) is None:
         return
     barred = {r.criterion.slice for r in judgement.rulings if gravity(r) < WAIVED} - {WHOLE}
-    for ruling in (r for r in judgement.rulings if isinstance(r.criterion, Drop)):
-        if _on_labels(result) and not rests_on_labels(ruling.criterion):
+    for ruling in (r for r in judgement.rulings if r.criterion.kind is DROP):
+        if _on_labels(result) and not ruling.criterion.on_overall:
             continue
         key, found = (ruling.criterion.slice, ruling.criterion.metric), ruling.evidence
         weighted = ", weighted" if judgement.weighting and key[0] is WHOLE else ""
@@ -103,7 +101,7 @@ def plot_blocks(changes: Sequence[Change], result: Result, left_out: int = 0) ->
     """The plot and its key, or nothing where no change was measured."""
     if not any(change.estimate for change in changes):
         return []
-    limits = [-(c.ruling.criterion.limit or 0) if c.ruling else None for c in changes]
+    limits = [-c.ruling.criterion.limit if c.ruling else None for c in changes]
     lines = []
     for change, limit in zip(changes, limits, strict=True):
         bound = "none" if limit is None else text.signed_points(limit)

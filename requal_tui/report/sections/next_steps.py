@@ -25,7 +25,7 @@ def next_steps(result: Result, annex: Annex) -> list[Step]:
             Command(f"requal check {target}"),
         ]
     if result.verdict is Verdict.PASS:
-        return [*steps, *_after_pass(study, annex)]
+        return [*steps, *_after_pass(study, result)]
     if result.verdict is Verdict.FAIL:
         still_open = (
             [Paragraph(f"Some criteria are also inconclusive. {more}")]
@@ -47,9 +47,9 @@ def _to_settle(result: Result, place: Place | None = None) -> Iterator[Step]:
         yield from [Command(way.command)] if way.command else ()
 
 
-def _after_pass(study: str, annex: Annex) -> Iterator[Step]:
+def _after_pass(study: str, result: Result) -> Iterator[Step]:
     yield Paragraph("The candidate may replace the incumbent. Commit the study with its ledger.")
-    if not annex.monitored:
+    if not result.can_be_monitored:
         yield Paragraph("The gate has no rollback level. Add rollback_below to it, and sign that:")
         yield Command(f"requal amend {study} {SIGNED}")
     yield Paragraph("After the cutover, hold production to the rollback levels:")

@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from requal_tui import text
 from requal_tui.comparison.results import OVERALL, WHOLE, Estimate, Finding, Rate, Row, Slice
 from requal_tui.comparison.scores.scoring import Rubric
-from requal_tui.gate.verdicts import Ruling, Verdict
+from requal_tui.gate.verdicts import Ruling, Verdict, gravity
 from requal_tui.report.document import VERDICT_TONES, Block, Paragraph, Section, remark
 from requal_tui.report.tables import Cell, Column, Line, Table, Tone, number
 from requal_tui.report.wording.sentences import finding_word, row_name, unsettled, worst_first
-from requal_tui.result import Result, gravity
+from requal_tui.result import Result
 
 RulingOf = Callable[[Row], Ruling | None]
 Sides = tuple[str, str]

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 from requal_tui import text
 from requal_tui.doubts import unresolved
-from requal_tui.gate.judge import COMPLETENESS
+from requal_tui.gate.criterion import COMPLETENESS
 from requal_tui.gate.verdicts import Ruling, Verdict
 from requal_tui.report.wording import sentences
 from requal_tui.report.wording.behaviour import change_sentence
-from requal_tui.report.wording.evidence import has_regression, weakest_slice_sentence
+from requal_tui.report.wording.evidence import weakest_slice_sentence
 from requal_tui.report.wording.ways import Place, Way, ways_on
 from requal_tui.result import Result
 from requal_tui.triage.failures.main_cause import main_cause
@@ -63,14 +63,14 @@ def answers_of(result: Result, place: Place | None = None) -> Answers:
 def _switch(result: Result, blockers: tuple[Ruling, ...]) -> str:
     judgement, comparison = result.judgement, result.comparison
     if judgement is None:
-        if has_regression(result):
+        if result.regressions:
             return "Not as it stands: there is a regression. (No gate was judged.)"
         if result.reviewed:
             return "With no gate there is no verdict; see what people's labels show."
         if not comparison.baseline.rubric.scores:
             return "Unknown: nothing is scored, so either model may be the better."
         return "No score clearly fell, but with no gate that is not a pass."
-    gated = not judgement.unfrozen or judgement.unfrozen.gate
+    gated = not result.only_searched
     if judgement.verdict is Verdict.PASS:
         if not gated:
             return "Nothing found against it, though no limit was set."
@@ -84,7 +84,7 @@ def _switch(result: Result, blockers: tuple[Ruling, ...]) -> str:
     unsure = len(blockers) - failed
     are = "is" if unsure == 1 else "are"
     if not gated:
-        return "No." if failed else "Not yet: a regression could be hidden."
+        return "No." if failed else "Not yet: these results do not rule out a regression."
     if failed:
         more = f", and {unsure:,} more {are} inconclusive" if unsure else ""
         return f"No: {_criteria(failed)} failed{more}."
@@ -109,7 +109,7 @@ def _caveats(result: Result, blockers: tuple[Ruling, ...]) -> Iterator[str]:
 def _why(result: Result) -> str:
     if cause := main_cause(result.comparison):
         return cause.finding
-    if has_regression(result):
+    if result.regressions:
         baseline = result.comparison.baseline
         if not (baseline.scope & ~baseline.hidden).any():
             return "The items are held out, so their failures were not read."

@@ -1,7 +1,10 @@
 """A lineup in plain sentences. They hold users' names, so whoever shows them makes them inert."""
 
+import math
+from collections.abc import Sequence
+
 from requal_tui import text
-from requal_tui.candidates.lineup import Bar, Candidate, Ground, Lineup
+from requal_tui.candidates.lineup import MANY_TIMES, SAME_PRICE, Bar, Candidate, Flaw, Lineup
 from requal_tui.comparison.results import Finding, OperationalRow, Row
 from requal_tui.config.settings import INCUMBENT
 from requal_tui.doubts import merged, unresolved
@@ -16,6 +19,12 @@ BAR_WORDS = {
     Bar.DOUBT: "in doubt",
     Bar.MISSING_ITEMS: "items missing",
     Bar.NOT_SCORED: "not scored",
+}
+_FLAW_WORDS = {
+    Flaw.LOWER_SCORE: "is shown to score lower",
+    Flaw.SIGNS_OF_A_DROP: "shows signs of a drop",
+    Flaw.DEARER: f"is {MANY_TIMES} or more times as dear",
+    Flaw.SLOWER: f"is {MANY_TIMES} or more times as slow",
 }
 
 
@@ -37,36 +46,46 @@ def best_verdict(lineup: Lineup) -> str:
         return "no gate"
     passed = sum(result.verdict is Verdict.PASS for result in lineup.results)
     dry = " · dry run" if any(result.dry_run for result in lineup.results) else ""
-    count = f"{passed} of {text.counted(len(lineup.candidates), 'candidate')} passed"
-    return f"{verdict.sign} {verdict.upper()}: {count}{dry}"
+    count = f"{passed} of {text.counted(len(lineup.candidates), 'candidate')}"
+    if verdict is Verdict.PASS and lineup.results[0].only_searched:
+        return f"{verdict.sign} No regression found in {count}"
+    return f"{verdict.sign} {verdict.upper()}: {count} passed{dry}"
 
 
 def recommendation(lineup: Lineup) -> str:
     """Which to take and why, or that none will do, in one sentence."""
-    chosen = lineup.recommended
-    if chosen is None:
+    chosen, flaws = lineup.recommended, lineup.flaws
+    if not flaws:
         return _none_will_do(lineup)
     gated = lineup.verdict is not None
-    feat = f"pass{_the_gate(lineup)}" if gated else "show no regression"
-    others = text.listed([rival.name for rival in lineup.rivals], 3)
-    if lineup.ground is Ground.ONLY_ONE:
-        clean = gated or all(c.regressions for c in lineup.candidates if c is not chosen)
+    feat = "pass the gate" if gated and _the_gate(lineup) else "show no regression"
+    flawed = [_flaws_of(each, flaws[each]) for each in lineup.ranked if flaws.get(each)]
+    if chosen is None:
+        each = "; ".join(flawed[:4])
+        return f"None is recommended: it is a trade-off among those that {feat}, as {each}."
+    rivals = [each for each in flaws if each is not chosen and not flaws[each]]
+    others = text.listed([rival.name for rival in rivals], 3)
+    if len(flaws) == 1:
+        clean = gated or all(c.result.regressions for c in lineup.candidates if c is not chosen)
         reason = f"it is the only one to {feat}" + ("" if clean else " on sound, full results")
-    elif lineup.ground is Ground.BEATS_THE_REST:
-        reason = f"the others that {feat} are shown to score lower"
-    elif lineup.ground is Ground.CHEAPEST:
-        least = all((chosen.price or 0) <= (rival.price or 0) for rival in lineup.rivals)
+    elif not rivals:
+        reason = f"of the others that {feat}, {'; '.join(flawed[:3])}"
+    elif any((rival.price or 0) > SAME_PRICE * (chosen.price or math.inf) for rival in rivals):
+        least = all((chosen.price or 0) <= (rival.price or math.inf) for rival in rivals)
         rank = "the cheapest" if least else "about the cheapest"
         reason = f"it is {rank} of the best that {feat}, and is not shown worse than {others}"
     else:
-        reason = f"it has the top score of those that {feat}, though not clearly above {others}"
+        reason = f"it has the top score of the best that {feat}, though not clearly above {others}"
     return f"Recommended: {chosen.name}, because {reason}."
+
+
+def _flaws_of(candidate: Candidate, flaws: Sequence[Flaw]) -> str:
+    return f"{candidate.name} {text.listed([_FLAW_WORDS[flaw] for flaw in flaws])}"
 
 
 def _the_gate(lineup: Lineup) -> str:
     """Empty under `--fail-on`, which gives verdicts with no gate."""
-    judgement = lineup.results[0].judgement
-    return "" if judgement and judgement.unfrozen and not judgement.unfrozen.gate else " the gate"
+    return "" if lineup.results[0].only_searched else " the gate"
 
 
 def _none_will_do(lineup: Lineup) -> str:
@@ -110,8 +129,7 @@ def contenders_sentence(lineup: Lineup) -> str:
 
 def standing(candidate: Candidate) -> str:
     """Its verdict, or with no gate, what was found."""
-    verdict = candidate.result.verdict
-    return f"{verdict.sign} {verdict.upper()}" if verdict else BAR_WORDS[candidate.bar]
+    return sentences.verdict_word(candidate.result) or BAR_WORDS[candidate.bar]
 
 
 def candidate_sentences(candidate: Candidate) -> list[str]:

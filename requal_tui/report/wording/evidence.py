@@ -8,7 +8,7 @@ from requal_tui import text
 from requal_tui.comparison.results import OVERALL, WHOLE, Finding, Row
 from requal_tui.comparison.slices.weights import Weights
 from requal_tui.doubts import unresolved
-from requal_tui.gate.kinds.drop import Drop
+from requal_tui.gate.kinds import DROP
 from requal_tui.gate.verdicts import Verdict
 from requal_tui.result import Result
 
@@ -32,10 +32,7 @@ def rules_out(result: Result, rows: Sequence[Row]) -> list[float | None]:
 
     @cache
     def lows(requirement: str, mix: str | None) -> list[float]:
-        weights = _weights(result, mix)
-        if weights is None:
-            return [math.nan]
-        measured = comparison.measured(weights, slices=mix is None)
+        measured = comparison.measured(_weights(result, mix), slices=mix is None)
         return list(measured.scores(requirement).interval(alpha).low.tolist())
 
     groups = comparison.baseline.slicing.groups
@@ -46,41 +43,21 @@ def rules_out(result: Result, rows: Sequence[Row]) -> list[float | None]:
 
 
 def _alpha(result: Result) -> float:
-    if result.record:
-        return 2 * result.record.level
     return 1 - result.judgement.confidence if result.judgement else result.comparison.alpha
 
 
-def _weights(result: Result, mix: str | None) -> Weights | None:
-    if mix is None:
-        return Weights()
-    judgement = result.judgement
-    if judgement and judgement.weighting == mix and judgement.weights.values is not None:
-        return judgement.weights
-    return result.comparison.mixes.get(mix)
+def _weights(result: Result, mix: str | None) -> Weights:
+    comparison = result.comparison
+    if mix == comparison.weights.name:
+        return comparison.weights
+    return comparison.mixes[mix] if mix else Weights()
 
 
-def _judged_total(result: Result) -> Row | None:
-    """The whole set's row, weighted as the gate weights it."""
-    mix = result.judgement.weighting if result.judgement else None
-    rows = result.weighted if mix else result.comparison.rows
-    return next((row for row in rows if (row.requirement, row.mix) == (OVERALL, mix)), None)
-
-
-def _with_gaps_at_worst(result: Result, total: Row) -> float | None:
-    weights = _weights(result, total.mix)
-    if weights is None or not result.comparison.gap_items:
+def _with_gaps_at_worst(result: Result) -> float | None:
+    if not result.comparison.gap_items:
         return None
-    scores = result.comparison.measured_at_worst(weights).scores(OVERALL)
+    scores = result.comparison.at_worst.on_mix.scores(OVERALL)
     return largest_drop(float(scores.interval(_alpha(result)).low[0]))
-
-
-def has_regression(result: Result) -> bool:
-    """In any row, or by people's labels on the whole set."""
-    labelled = result.reviewed.whole.delta if result.reviewed else None
-    if labelled and labelled.high < 0:
-        return True
-    return any(row.finding is Finding.REGRESSION for row in result.comparison.rows)
 
 
 def is_inconclusive(result: Result) -> bool:
@@ -88,18 +65,15 @@ def is_inconclusive(result: Result) -> bool:
     judgement = result.judgement
     if judgement and judgement.verdict is not Verdict.PASS:
         return judgement.verdict is Verdict.INCONCLUSIVE
-    if judgement and not (judgement.unfrozen and judgement.unfrozen.gate is None):
+    if judgement and not result.only_searched:
         return False
     rows = result.comparison.rows
-    regressed = any(row.finding is Finding.REGRESSION for row in rows)
-    return bool(rows) and rows[0].finding is Finding.INCONCLUSIVE and not regressed
+    return bool(rows) and rows[0].finding is Finding.INCONCLUSIVE and not result.regressions
 
 
 def evidence_sentence(result: Result) -> str | None:
     """What the whole set rules out; None where it has no interval, or labels decide."""
-    if result.settings.review:
-        return None
-    total = _judged_total(result)
+    total = None if result.on_labels else result.total
     drop = rules_out(result, [total])[0] if total else None
     if total is None or drop is None:
         return None
@@ -112,7 +86,7 @@ def evidence_sentence(result: Result) -> str | None:
     sentence = f"{items} out {drop_phrase(drop, 'worsening' if turned else 'drop')}"
     if pairs := total.pairs:
         sentence += f": {pairs.regressed:,} got worse and {pairs.fixed:,} better"
-    worst = _with_gaps_at_worst(result, total)
+    worst = _with_gaps_at_worst(result)
     if worst is not None and worst > drop:
         sentence += f". With the gaps at their worst, that is {text.points(worst)} points"
     return f"{sentence}."
@@ -120,7 +94,7 @@ def evidence_sentence(result: Result) -> str | None:
 
 def weakest_slice_sentence(result: Result) -> str | None:
     """Of the slices whose scores hold the verdict, the one that rules out least."""
-    rulings = result.judgement.rulings if result.judgement and not result.settings.review else ()
+    rulings = result.judgement.rulings if result.judgement and not result.on_labels else ()
     slices = {r.criterion.slice for r in rulings if r.holds_open and r.criterion.on_scores}
     rows = [r for r in result.comparison.rows[1:] if r.requirement == OVERALL and r.slice in slices]
     drops = zip(rules_out(result, rows), rows, strict=True)
@@ -139,17 +113,23 @@ def pass_limit(result: Result) -> str:
     """How much worse a passing candidate may be: the gate's limit on the total if that was shown
     to hold, and otherwise what the evidence leaves open."""
     rulings = result.judgement.rulings if result.judgement else ()
-    signed_away = any(r.criterion.is_built_in and r.accepted for r in rulings)
+    signed = [ruling.criterion for ruling in rulings if ruling.accepted]
+    signed_away = any(
+        c.is_built_in or (c.kind is DROP and c.on_overall and c.slice is WHOLE) for c in signed
+    )
     for ruling in rulings:
         asked = ruling.criterion
-        on_total = isinstance(asked, Drop) and asked.slice is WHOLE and asked.metric == OVERALL
+        on_total = asked.kind is DROP and asked.slice is WHOLE and asked.metric == OVERALL
         if on_total and ruling.verdict is Verdict.PASS and not signed_away:
-            return _at_most(asked.limit or 0)
-    total = None if result.settings.review else _judged_total(result)
+            return _at_most(asked.limit)
+    labelled = result.reviewed.whole.delta if result.reviewed and result.only_searched else None
+    if labelled and result.on_labels:
+        return _at_most(largest_drop(labelled.low) or 0)
+    total = None if result.on_labels else result.total
     drop = rules_out(result, [total])[0] if total else None
     if total is None or drop is None:
         return "no limit on the drop was shown"
-    return _at_most(max(drop, _with_gaps_at_worst(result, total) or 0))
+    return _at_most(max(drop, _with_gaps_at_worst(result) or 0))
 
 
 def _at_most(drop: float) -> str:

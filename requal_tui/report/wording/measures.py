@@ -82,7 +82,11 @@ def bill_sentence(row: OperationalRow, *, daily: bool = True) -> str | None:
         f"{show(bill.value)} {_interval(bill, show)}".rstrip()
         for bill in (row.per_day, row.per_month)
     )
-    return f"The bill changes by {f'{day} a day, or ' * daily}{month} a month."
+    return f"The bill changes by {f'{day} a day, or ' * daily}{month} a month{on_mix(row)}."
+
+
+def on_mix(row: OperationalRow) -> str:
+    return f", weighted to {row.billed_on}" if row.billed_on else ""
 
 
 def _signed(show: Callable[[float], str]) -> Callable[[float], str]:

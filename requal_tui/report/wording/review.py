@@ -110,8 +110,6 @@ def progress_words(standing: Standing) -> str:
 def round_sentences(result: RoundResult, standing: Standing) -> tuple[str, str]:
     """What the last round found, and whether to stop."""
     found = finding(result.row, standing.mode)
-    if not found:
-        return "Labels give no interval with clusters or repeats,", "only the judge's agreement."
     limit = _limit(standing)
     if result.within_limit:
         advice = f"You can stop: {limit} is ruled out."

@@ -9,14 +9,17 @@ from dataclasses import replace
 from requal_tui import text
 from requal_tui.comparison.results import OVERALL, WHOLE, Finding, Row
 from requal_tui.config.gate_file import ANY
-from requal_tui.gate.criterion import BuiltIn, subject_of
-from requal_tui.gate.verdicts import Judgement, Ruling, Verdict
+from requal_tui.gate.criterion import BuiltIn, Criterion, subject_of
+from requal_tui.gate.judge import Judgement
+from requal_tui.gate.labelled import BY_LABELS
+from requal_tui.gate.verdicts import Ruling, Verdict, gravity
+from requal_tui.ledger.entries import Judged
 from requal_tui.ledger.history import Act, Event
 from requal_tui.report.wording.behaviour import with_what_else_matters
 from requal_tui.report.wording.evidence import evidence_sentence, is_inconclusive, pass_limit
 from requal_tui.report.wording.privacy import ids_are_labels
 from requal_tui.report.wording.review import with_labels_first
-from requal_tui.result import Result, gravity
+from requal_tui.result import Result
 
 NOT_OF_RECORD = "so this is no verdict of record."
 DRY_RUN = f"Dry run: nothing was recorded in the ledger, {NOT_OF_RECORD}"
@@ -40,22 +43,40 @@ def worst_first(
     )
 
 
+def verdict_word(result: Result) -> str:
+    """With its sign. Finding no regression is never called a pass, since no limit was set."""
+    verdict = result.verdict
+    if verdict is Verdict.PASS and result.only_searched:
+        return f"{verdict.sign} No regression found"
+    return f"{verdict.sign} {verdict.upper()}" if verdict else ""
+
+
+def _failed(entry: Judged, result: Result) -> list[Criterion]:
+    """The criteria that an earlier look failed. One that the gate has lost has its name only."""
+    rulings = result.judgement.rulings if result.judgement else ()
+    known = {ruling.criterion.name: ruling.criterion for ruling in rulings}
+    names = (name.removeprefix(f"{BY_LABELS}.") for name in entry.failed)
+    return [known.get(name) or BuiltIn(name) for name in names]
+
+
 def verdict_line(result: Result) -> str:
     """The verdict, with all that must stand beside it."""
     if result.judgement is None:
         return "no gate"
     verdict = result.judgement.verdict
-    line = f"{verdict.sign} {verdict.upper()}"
-    unfrozen = result.judgement.unfrozen
+    line = verdict_word(result)
     if verdict is Verdict.PASS:
-        searched = "no regression found; " if unfrozen and not unfrozen.gate else ""
-        line += f": {searched}{pass_limit(result)}"
+        line += f"{';' if result.only_searched else ':'} {pass_limit(result)}"
     if result.judgement.qualification:
         line += f", {result.judgement.qualification}"
     if result.basis:
         line += f", {result.basis}"
-    if unfrozen and unfrozen.gate:
+    if result.judgement.gate and not result.record:
         line += " (gate not frozen)"
+    failures = result.record.failures if result.record and verdict is Verdict.PASS else ()
+    if failures and result.original_verdict is not Verdict.FAIL:
+        subjects = (each.subject for entry in failures for each in _failed(entry, result))
+        line += f" (after a FAIL on {text.listed(list(dict.fromkeys(subjects)))})"
     if result.original_verdict:
         line += f" (as amended; originally {result.original_verdict.upper()})"
     if result.recorded_verdict:
@@ -263,12 +284,13 @@ def gap_sentences(result: Result) -> list[str]:
 
 def unfrozen_sentences(result: Result) -> list[str]:
     """For a judgement with no study: how it stands, and the items that came and went."""
-    unfrozen = result.judgement.unfrozen if result.judgement else None
-    if unfrozen is None:
+    turnover, gate = result.comparison.turnover, result.judgement and result.judgement.gate
+    if turnover is None:
         return []
-    sentences = [f"{unfrozen.gate} was not frozen, {NOT_OF_RECORD}"] if unfrozen.gate else []
-    fate = "held to any minimum" if unfrozen.gate else "with nothing to compare to"
-    for ids, what in ((unfrozen.new, f"new, {fate}"), (unfrozen.retired, "retired")):
+    sentences = [f"{gate.source} was not frozen, {NOT_OF_RECORD}"] if gate else []
+    fate = "held to any minimum" if gate else "with nothing to compare to"
+    scoring = f", scoring {turnover.score}" if turnover.score else ""
+    for ids, what in ((turnover.new, f"new{scoring}, {fate}"), (turnover.retired, "retired")):
         if ids:
             named = f": {text.listed(ids, 10)}" if ids_are_labels(result, ids) else ""
             sentences.append(f"{text.counted(len(ids), 'item')} {what}{named}.")
@@ -297,6 +319,11 @@ def record_sentences(result: Result, *, brief: bool = False) -> list[str]:
             f"An earlier requal recorded {record.recorded_verdict.upper()} for these results; "
             f"with today's reading and methods they are {result.verdict.upper()}."
         )
+    for entry in record.failures:
+        failed = text.listed([f"“{criterion}”" for criterion in _failed(entry, result)])
+        sentences.append(
+            f"On record: {entry.candidate} was a FAIL at look {entry.look}, on {failed}."
+        )
     sentences += [f"Rescored: {flip}." for flip in record.flips]
     if brief:
         signed = (replace(event, summary="Accepted") for event in record.acceptances)
@@ -304,8 +331,9 @@ def record_sentences(result: Result, *, brief: bool = False) -> list[str]:
     else:
         sentences += [f"{in_plain_words(event, result)}." for event in record.acceptances]
     tried = text.counted(record.candidates_tried, "candidate")
-    place = f", in round {record.round}" if record.looks == ANY else f" of {record.looks}"
-    shared = f" (shared by {record.shared_by:,} candidates)" if record.shared_by > 1 else ""
+    place = f", in round {record.round.number}" if record.looks == ANY else f" of {record.looks}"
+    seats = len(record.round.shared_by)
+    shared = f" (shared by {seats:,} candidates)" if seats > 1 else ""
     if not brief or record.look > 1 or record.candidates_tried > 1 or shared:
         sentences.append(f"Look {record.look}{place}{shared}; {tried} tried against this gate.")
     if record.dry_run and not brief:

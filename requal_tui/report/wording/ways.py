@@ -10,11 +10,11 @@ from requal_tui.comparison.results import OVERALL, WHOLE
 from requal_tui.comparison.rows.tally import TIE
 from requal_tui.comparison.scores.scoring import RESULT
 from requal_tui.config.settings import CANDIDATE, INCUMBENT
-from requal_tui.gate.judge import COMPLETENESS, HOLDOUT, UNCOVERED
+from requal_tui.gate.criterion import COMPLETENESS, HOLDOUT, REGRESSION, UNCOVERED
 from requal_tui.gate.verdicts import Ruling, Verdict
 from requal_tui.report.wording.behaviour import ways_to_score
 from requal_tui.report.wording.commands import command_on
-from requal_tui.report.wording.evidence import has_regression, is_inconclusive
+from requal_tui.report.wording.evidence import is_inconclusive
 from requal_tui.result import Result
 
 SIGNED = "--signer NAME --reason TEXT"
@@ -54,7 +54,7 @@ def ways_on(result: Result, place: Place | None = None) -> list[Way]:
         return [*_after_pass(result, place)]
     if not result.comparison.baseline.rubric.scores and not (rulings or result.reviewed):
         return [*_get_a_score(result)]
-    fell = result.verdict is Verdict.FAIL if rulings else has_regression(result)
+    fell = result.verdict is Verdict.FAIL if rulings else bool(result.regressions)
     if fell or not is_inconclusive(result):
         return [*_after_finding(result, place)]
     still_open = [ruling for ruling in rulings if ruling.holds_open]
@@ -69,6 +69,9 @@ def ways_on(result: Result, place: Place | None = None) -> list[Way]:
 def _after_pass(result: Result, place: Place | None) -> Iterator[Way]:
     if place and result.dry_run:
         yield Way("record the verdict", "Record this verdict.", f"requal check {place.target}")
+    elif place and not result.can_be_monitored:
+        add = "Commit the study, and switch. To monitor production, give the gate a rollback_below."
+        yield Way("switch", add)
     elif place:
         watch = "Commit the study, switch, and hold production to the gate's rollback_below."
         yield Way(
@@ -86,7 +89,7 @@ def _get_a_score(result: Result) -> Iterator[Way]:
 
 
 def _after_finding(result: Result, place: Place | None) -> Iterator[Way]:
-    if has_regression(result) or result.verdict is Verdict.FAIL:
+    if result.regressions or result.verdict is Verdict.FAIL:
         read = "read what got worse, then mend the prompt or change model"
         yield _reading(read, "", result, place)
     elif result.judgement is None:
@@ -101,7 +104,7 @@ def _to_settle(result: Result, still_open: Sequence[Ruling], place: Place | None
         worse = better = 0
     else:
         worse, better = _changed(result, still_open)
-    yield from _remedies(still_open, place)
+    yield from _remedies(still_open, place, gated=not result.only_searched)
     if worse:
         read = f"read the {text.counted(worse, 'item')} that got worse"
         yield _reading(read, "; a label or grade may be wrong", result, place)
@@ -114,20 +117,18 @@ def _to_settle(result: Result, still_open: Sequence[Ruling], place: Place | None
     if place and any(ruling.criterion.name != HOLDOUT for ruling in still_open):
         sign = "Or sign for all that is inconclusive, and go on without evidence on it."
         yield Way("sign to go on", sign, f"requal accept {place.target} --all-open {SIGNED}")
-    elif (
-        judgement and judgement.unfrozen and any(r.criterion.limit is not None for r in still_open)
-    ):
-        yield Way("loosen the limits", f"Or set looser limits in {judgement.unfrozen.gate}.")
+    elif judgement and judgement.gate and not all(r.criterion.is_built_in for r in still_open):
+        yield Way("loosen the limits", f"Or set looser limits in {judgement.gate.source}.")
 
 
 def _label(still_open: Sequence[Ruling], place: Place) -> Iterator[Way]:
-    if wanting := [ruling.criterion.slice for ruling in still_open if ruling.more_labels]:
+    if wanting := [ruling.criterion.slice for ruling in still_open if ruling.evidence.more_labels]:
         aim = "" if WHOLE in wanting else f" --slice {shlex.quote(wanting[0].name)}"
         label = "Label the pairs that are still needed. That spends no look."
         yield Way("label more pairs", label, f"requal review {place.target}{aim}")
 
 
-def _remedies(still_open: Sequence[Ruling], place: Place | None) -> Iterator[Way]:
+def _remedies(still_open: Sequence[Ruling], place: Place | None, *, gated: bool) -> Iterator[Way]:
     names = {ruling.criterion.name for ruling in still_open}
     if COMPLETENESS in names:
         free = "That spends no look, if the results already judged stay as they are."
@@ -136,9 +137,9 @@ def _remedies(still_open: Sequence[Ruling], place: Place | None) -> Iterator[Way
         yield Way("close the gaps", close)
     if any(name.startswith("doubt.") for name in names):
         yield Way("settle the doubt", "Settle the doubt about the files, in the way that it says.")
-    if UNCOVERED in names:
-        then = ", and amend" if place else ""
-        yield Way("limit what fell", f"Give what fell and has no limit one of its own{then}.")
+    if names & {UNCOVERED, f"{UNCOVERED}.cost", f"{UNCOVERED}.latency"}:
+        then = ", and amend" if place else "" if gated else ", in a --gate in place of --fail-on"
+        yield Way("limit what got worse", f"Give what got worse a limit of its own{then}.")
 
 
 def _changed(result: Result, still_open: Sequence[Ruling]) -> tuple[int, int]:
@@ -148,7 +149,9 @@ def _changed(result: Result, still_open: Sequence[Ruling]) -> tuple[int, int]:
     scores = {(r.criterion.slice, r.criterion.metric) for r in still_open if r.criterion.on_scores}
     visible = baseline.scope & ~baseline.hidden
     worse = better = visible & False
-    for piece, metric in scores if result.judgement else {(WHOLE, OVERALL)}:
+    if result.judgement is None or REGRESSION in {r.criterion.name for r in still_open}:
+        scores.add((WHOLE, OVERALL))
+    for piece, metric in scores:
         if piece not in baseline.slicing.groups:  # it has new items only
             continue
         inside = (visible & False).scatter(baseline.slicing.items_in(piece), True) & visible
@@ -184,8 +187,9 @@ def _repeat(result: Result, changed: int, place: Place | None) -> Iterator[Way]:
 
 
 def _add(result: Result, place: Place | None) -> Iterator[Way]:
-    if result.judgement is None:
-        settling = result.comparison.rows[0].settling
+    if result.judgement is None or result.only_searched:
+        total = result.total
+        settling = total.settling if total and (total.change < 0 or not result.judgement) else None
         if settling and settling.more:
             more = f"about {text.counted(settling.more, 'item')}"
             yield Way(f"add {more}", f"Add {more} to both runs, to tell this change from noise.")

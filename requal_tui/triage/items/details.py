@@ -10,7 +10,7 @@ from requal_tui.agents.transcript import TOOL, Step, Transcript, as_plain_text
 from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.results import OVERALL
 from requal_tui.comparison.rows.tally import TIE
-from requal_tui.comparison.scores.gaps import DESCRIPTIONS
+from requal_tui.comparison.scores.gaps import described
 from requal_tui.comparison.scores.outcomes import Outcomes
 from requal_tui.comparison.scores.requests import COST, LATENCY, OUTPUT_TOKENS, REFUSALS, RETRIES
 from requal_tui.comparison.scores.scoring import RESULT
@@ -143,7 +143,7 @@ def detail_of(
         turns_of(labels.get("input")),
         labels.get("expected"),
         slices=tuple(baseline.slicing.slices[group].name for group in groups if group),
-        gaps=tuple(DESCRIPTIONS[kind] for kind, has in comparison.gap_items.items() if has[item]),
+        gaps=tuple(described(kind) for kind, has in comparison.gap_items.items() if has[item]),
         repeat=picks[1],
         repeats=repeats,
         from_fault=kind is not None,

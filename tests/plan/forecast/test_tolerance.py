@@ -8,10 +8,9 @@ import polars as pl
 import pytest
 
 from requal_tui.comparison.building import build_baseline, compare
-from requal_tui.comparison.slices.weights import Weights
 from requal_tui.config.gate_file import gate_of
 from requal_tui.config.settings import Settings
-from requal_tui.gate.judge import judge
+from requal_tui.gate.judge import Terms, judge
 from requal_tui.gate.verdicts import Verdict
 from requal_tui.plan.forecast.forecast import Forecaster
 from requal_tui.plan.forecast.proposals import AGGREGATE, propose
@@ -46,7 +45,7 @@ def trial(seed, slices=SLICES):
 
     def verdict(*fault):
         candidate = replace(new, frame=new.frame.with_columns(*fault))
-        return judge(compare(known, candidate, "candidate"), gate, Weights()).verdict
+        return judge(compare(known, candidate, "candidate"), Terms(gate)).verdict
 
     return gate.values[AGGREGATE], verdict
 
@@ -76,6 +75,7 @@ def test_a_slice_that_can_show_the_answer_must_and_a_small_one_is_watched():
     _, gate = drafted(baseline({"big": (3000, 0.9), "small": (60, 0.9)}), 0.04)
     assert {keys: value for keys, value in gate.values.items() if keys != ("looks",)} == {
         AGGREGATE: 0.04,
+        ("aggregate", "rollback_below"): 0.84,  # Wilson's low end for 90% of 3,060 is 88.9%
         ("per_slice", "default", "max_regression"): 0.04,
         ("per_slice", "small", "alarm_only"): True,
     }
@@ -92,4 +92,4 @@ def test_a_slice_that_can_show_the_answer_must_and_a_small_one_is_watched():
 )
 def test_tiny_slices_are_pooled(sizes, pooled):
     known, _ = drafted(baseline({f"s{i}": (n, 0.9) for i, n in enumerate(sizes)}), 0.05)
-    assert sorted(known.slicing.items_in(s).len() for s in known.slicing.slices[1:]) == pooled
+    assert sorted(known.slicing.items_in(s).len() for s in known.slicing.judged) == pooled

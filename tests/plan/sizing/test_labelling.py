@@ -3,9 +3,8 @@ from dataclasses import replace
 from pytest import approx
 
 from requal_tui.comparison.building import compare
-from requal_tui.comparison.slices.weights import Weights
 from requal_tui.config.settings import Price
-from requal_tui.gate.judge import judge
+from requal_tui.gate.judge import Terms, judge
 from requal_tui.plan.forecast.forecast import forecast
 from requal_tui.plan.sizing.labelling import plan_after, plan_before
 from requal_tui.result import Result
@@ -56,7 +55,7 @@ def test_after_results_the_plan_is_what_would_settle_the_open_criteria():
     known = baseline(SLICES, {"cost": [0.01] * 700})
     candidate = run({"de": (100, 0.92), "en": (600, 0.95)}, cost=[0.02] * 700)
     comparison = compare(known, replace(candidate, model="new-2"))
-    plan = plan_after(Result(comparison, judge(comparison, gate(FLOORS), Weights())))
+    plan = plan_after(Result(comparison, judge(comparison, Terms(gate(FLOORS)))))
     by_hand = (1.96 + 0.8416) ** 2 * 0.92 * 0.08 / 0.06**2 - 100
     assert counts(plan) == {"de": approx(by_hand, abs=1), "en": 0}
     assert plan.cost == approx(plan.items * 0.03)

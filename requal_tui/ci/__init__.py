@@ -1,1 +1,0 @@
-"""Judging two runs with no study, for a suite that changes from week to week."""

@@ -1,0 +1,168 @@
+"""Limits on the overall score, weighed on people's labels."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from requal_tui import text
+from requal_tui.comparison.baseline import Baseline
+from requal_tui.comparison.comparison import Comparison
+from requal_tui.comparison.results import WHOLE, Estimate
+from requal_tui.comparison.rows.scores import estimates
+from requal_tui.comparison.slices.weights import Weights
+from requal_tui.gate.criterion import UNCOVERED, Criterion
+from requal_tui.gate.evidence import Evidence
+from requal_tui.gate.verdicts import Ruling, alarms, built_in, rule
+from requal_tui.review.labels import Labels
+from requal_tui.review.sample import Sample
+
+BY_LABELS = "labels"
+"""Begins the name of a limit that labels break, where they do not carry it."""
+_WHOSE = "by people's labels"
+WEIGHTED = "labels give no interval on weighted items, until every item has one"
+
+
+def beyond_labels(criterion: Criterion, baseline: Baseline, *, grades: bool) -> str | None:
+    """Why no number of labels would settle a criterion, if that is so."""
+    if held_out := int((baseline.hidden & baseline.scope).sum()):
+        items = text.counted(held_out, "held-out item")
+        return f"{items} cannot be labelled before `requal reveal`"
+    if not (grades or criterion.compares):
+        return 'preferences give no score; a minimum takes mode = "grade" under [review]'
+    return None
+
+
+def _weigh(
+    criteria: Sequence[Criterion], sample: Sample, labels: Labels, weights: Weights, alpha: float
+) -> dict[str, Evidence]:
+    """By name, for the criteria that the sample has labels enough for.
+
+    The p-values allow for a review's rounds, so they compare with the verdict's own level.
+    """
+
+    @cache
+    def weighed(of_change: bool, on_whole: bool, bound: float, share: float) -> Weighed | None:
+        method = sample.method(weights if on_whole else Weights(), of_change=of_change)
+        if method is None:
+            return None
+        shown = estimates(method.estimate(), method.interval(alpha * share))
+        tails = method.tails(np.full(len(shown), bound))
+        return shown, np.minimum(1, np.array(tails) / share), sample.middle(method) - bound
+
+    found = {}
+    for each in criteria:
+        piece, group = each.slice, sample.groups[each.slice]
+        bound = -each.limit if each.compares else each.limit
+        is_ready = sample.enough[group] and (labels.are_grades or each.compares)
+        if is_ready and (
+            known := weighed(each.compares, piece is WHOLE, bound, labels.share_for(piece))
+        ):
+            shown, tails, clearances = known
+            evidence = Evidence(sample.size(piece), shown[group], *tails[:, group].tolist())
+            found[each.name] = replace(evidence, clearance=float(clearances[group]), wanting=_WHOSE)
+    return found
+
+
+Weighed = tuple[Sequence[Estimate | None], np.ndarray, np.ndarray]
+
+
+def carried(
+    labels: Labels,
+    criteria: Sequence[Criterion],
+    graded: dict[str, Evidence],
+    comparison: Comparison,
+    alpha: float,
+) -> dict[str, Evidence]:
+    """By name, the evidence that deciding labels put in place of the judge's, which is `graded`."""
+    sample, baseline, weights = (
+        labels.by_rounds or labels.sample,
+        comparison.baseline,
+        comparison.weights,
+    )
+    if not (sample and labels.sample and labels.decides):
+        return {}
+    overall = [criterion for criterion in criteria if criterion.on_overall]
+    settled = _weigh(overall, sample, labels, weights, alpha)
+    # An alarm takes every label so far, and allows for no rounds.
+    so_far = _weigh(overall, labels.sample, replace(labels, review=None, share=1), weights, alpha)
+    found = {}
+    for criterion in overall:
+        name, piece = criterion.name, criterion.slice
+        obstacle = beyond_labels(criterion, baseline, grades=labels.are_grades)
+        if piece is WHOLE and name not in settled and not weights.are_even(baseline.scope):
+            obstacle = obstacle or WEIGHTED
+        if obstacle and not labels.required:
+            continue
+        if criterion.compares and sample.finds_nothing_acceptable[sample.groups[piece]]:
+            obstacle = "people found no answer of either model acceptable"
+        own = Evidence(sample.size(piece))
+        own = own if obstacle else settled.get(name, own)
+        warnings = [so_far.get(name, own)]
+        if criterion.alarm_only and (obstacle or not labels.outweigh_judge(piece)):
+            warnings.append(graded[name])
+        wanting, more = (obstacle, 0) if obstacle else _wanting(criterion, labels, sample)
+        found[name] = replace(
+            own,
+            p_alarm=min(each.p_fail for each in warnings),
+            clearance=min(each.clearance for each in warnings),
+            wanting=wanting,
+            more_labels=more,
+        )
+    for count in () if baseline.rubric.scores else (c for c in criteria if not c.is_test):
+        n = sample.size(count.slice)
+        found[count.name] = Evidence(n, Estimate(n, n, n), float(n < count.limit))
+    return found
+
+
+def _wanting(criterion: Criterion, labels: Labels, sample: Sample) -> tuple[str, int]:
+    """What it would take to settle the criterion, and the labels that the next round needs."""
+    piece, more = criterion.slice, 0
+    if not sample.size(piece):
+        return "the runs have no data for it", 0
+    standing = labels.review.standing(piece) if labels.review else None
+    if standing and standing.coming:
+        more = standing.coming.size - standing.answered
+        wanted = f"needs {text.counted(more, 'more label')} for round {standing.coming.number}"
+        if standing.planned > standing.coming.size:
+            wanted += f", of about {standing.planned:,} in all"
+    elif labels.cover(piece):
+        wanted = "every pair is labelled, so it takes more items"
+    else:
+        wanted = "it rests on people's labels, and takes more of them"
+    if not criterion.compares and sample.ties(piece):
+        tied = text.counted(sample.ties(piece), "item")
+        wanted += f"; {tied} with identical outputs, and so no label, may all be failures"
+    return wanted, more
+
+
+def objections(
+    labels: Labels,
+    criteria: Sequence[Criterion],
+    carrying: dict[str, Evidence],
+    weights: Weights,
+    alpha: float,
+) -> Iterator[Ruling]:
+    """What labels hold against a pass, apart from the criteria that they are `carrying`.
+
+    A limit that they break fails. One that they cannot show stays open, if they show a drop there
+    or no pair is left to label. Any other drop that they show blocks a pass by itself.
+    """
+    fallen = {row.slice: None for row in labels.rows() if row.fell}
+    rest = [c for c in criteria if c.on_overall and c.name not in carrying and labels.are_grades]
+    found = _weigh(rest, labels.sample, labels, weights, alpha) if labels.sample else {}
+    named = [replace(c, name=f"{BY_LABELS}.{c.name}") for c in rest if c.name in found]
+    for ruling in rule(named, list(found.values()), alpha, lambda c: c.slice in fallen):
+        piece = ruling.criterion.slice
+        in_doubt = alarms(ruling.evidence) or piece in fallen or labels.cover(piece)
+        if ruling.bars_pass and in_doubt:
+            yield replace(ruling, reason=_WHOSE)
+    limits = [criterion for criterion in criteria if criterion.on_overall]
+    answered = {criterion.slice for criterion in limits if criterion.name in carrying | found}
+    if labels.decides:  # a drop that has no limit is then among the table's
+        answered |= fallen.keys() - {criterion.slice for criterion in limits}
+    if names := [piece.words for piece in fallen if piece not in answered]:
+        harm = "a drop in people's labels" if labels.are_grades else "people's preference"
+        what = "people's labels show a drop" if labels.are_grades else "people prefer the incumbent"
+        yield built_in(f"{UNCOVERED}.{BY_LABELS}", f"{what} on {text.listed(names)}", harm)

@@ -1,0 +1,156 @@
+"""People's labels as evidence for a verdict."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from requal_tui.comparison.comparison import Comparison
+from requal_tui.comparison.results import OVERALL, Row, Slice
+from requal_tui.comparison.rows.scores import estimates, findings
+from requal_tui.config.options import FilePath
+from requal_tui.config.settings import CANDIDATE
+from requal_tui.errors import BadInputError
+from requal_tui.review.results import Reviewed
+from requal_tui.review.review import Review
+from requal_tui.review.sample import Sample
+from requal_tui.review.store import Act, Mode, is_store, read_labels
+from requal_tui.review.table import sample_from
+
+
+@dataclass(frozen=True)
+class Labels:
+    """One sample of labels: a table, or those of one mode and seed in requal's own file."""
+
+    reviewed: Reviewed
+    sample: Sample | None
+    """All that count so far. None where they were picked by hand, and so show only agreement."""
+    decides: bool = False
+    """They carry the limits on the overall score, in the judge's place. Others can only block."""
+    required: bool = False
+    """Under [review]: a limit that they cannot carry stays open."""
+    review: Review | None = None
+    """Where they carry a limit only round by round."""
+    by_rounds: Sample | None = None
+    """Then, those up to the last round that each slice has reached."""
+    share: float = 1.0
+    """Of the verdict's error level, that a table may use."""
+    digest: str | None = None
+    """Of a table that is a fair sample."""
+
+    @classmethod
+    def under_review(cls, review: Review) -> "Labels":
+        slices = review.pairs.comparison.baseline.slicing.slices
+        rounds = review.sample({piece: review.judged_size(piece) for piece in slices})
+        return cls(review.reviewed(by_rounds=True), review.counted(), True, True, review, rounds)
+
+    def used(self) -> tuple[str, ...]:
+        """A digest of each label in the rounds reached."""
+        if not (self.review and self.by_rounds):
+            return ()
+        return tuple(sorted(self.review.digests(self.by_rounds.answers["item"].unique())))
+
+    def changed(self, change: Callable[[Sample], Sample]) -> "Labels":
+        sample, by_rounds = (each and change(each) for each in (self.sample, self.by_rounds))
+        return replace(self, sample=sample, by_rounds=by_rounds)
+
+    @property
+    def are_grades(self) -> bool:
+        return self.reviewed.mode is Mode.GRADE
+
+    @property
+    def discredit_judge(self) -> bool:
+        """Whether they show that the judge's mistakes favour the candidate."""
+        agreement = self.reviewed.agreement
+        return bool(agreement and agreement.favours == CANDIDATE)
+
+    def share_for(self, piece: Slice) -> float:
+        """Of the error level, what the slice's last round was given."""
+        reached = self.review.standing(piece).reached if self.review else None
+        return reached.alpha / self.review.alpha if self.review and reached else self.share
+
+    def cover(self, piece: Slice) -> bool:
+        """Whether every pair of the slice whose outputs differ has a label."""
+        return bool(self.sample and self.sample.complete[self.sample.groups[piece]])
+
+    def outweigh_judge(self, piece: Slice) -> bool:
+        """Whether they are enough to set aside a drop that only the judge finds."""
+        review = self.review
+        size = review.judged_size(piece) if review else 0
+        as_planned = bool(review and size and size >= review.standing(piece).planned)
+        return self.decides and (as_planned or self.cover(piece))
+
+    def rows(self) -> list[Row]:
+        """The change and its finding, on the whole set and each slice that has labels enough."""
+        if self.sample is None or not self.sample.enough.any():
+            return []
+        sample, comparison = self.sample, self.sample.pairs.comparison
+        change, alpha = sample.change(), comparison.alpha
+        tails, deltas = (
+            change.against_zero(),
+            estimates(sample.middle(change), change.interval(alpha)),
+        )
+        adjusted, found = findings(tails, sample.enough, list(sample.groups), alpha)
+        rows = []
+        for piece, group in sample.groups.items():
+            if sample.enough[group] and piece.axis not in comparison.answer_axes:
+                n = sample.size(piece)
+                row = Row(piece, OVERALL, n, n, n, False, None, None, alpha, None)
+                p_values = float(tails.p_fail[group]), float(adjusted[group])
+                row = replace(row, delta=deltas[group], finding=found[group])
+                rows.append(replace(row, p_drop=p_values[0], adjusted_p=p_values[1]))
+        return rows
+
+
+@dataclass(frozen=True)
+class LabelsFile:
+    """requal's own file of labels, or a table of `id`, `incumbent` and `candidate`."""
+
+    path: Path
+    random: bool = False
+    """The table's items were drawn at random."""
+
+    @classmethod
+    def given(cls, path: FilePath | None, *, random: bool) -> "LabelsFile | None":
+        """From `--labels` and `--random-labels`."""
+        if path is None and random:
+            raise BadInputError("--random-labels describes a table of labels; give it as --labels")
+        return None if path is None else cls(Path(path), random)
+
+    def require_fit_for(self, candidates: int) -> None:
+        if candidates > 1 and not is_store(self.path):
+            cause = "a table of labels is about one candidate; name only that"
+            raise BadInputError(f"{self.path}: {cause}")
+
+    def read(
+        self, comparison: Comparison, *, deciding: bool = False, besides: Review | None = None
+    ) -> list[Labels]:
+        """Every sample in it `besides` a review's, the most telling first.
+
+        With `deciding`, the first decides if it is a fair sample of grades.
+        Raises BadInputError for a file that is missing or cannot be read.
+        """
+        path = self.path
+        if not path.exists():
+            raise BadInputError(f"{path}: no such file; `requal review` makes one")
+        if is_store(path):
+            # Each mode and seed is a sample of its own, so that beginning another hides nothing.
+            begun = {
+                (line.mode, line.seed) for line in read_labels(path) if line.act is not Act.SENT
+            }
+            if besides:
+                begun.discard((besides.mode, besides.seed))
+            reviews = [Review(comparison, path, mode=m, seed=s) for m, s in sorted(begun)]
+            reviews = reviews or ([] if besides else [Review(comparison, path)])
+            found = [Labels(review.reviewed(), review.counted()) for review in reviews]
+            found.sort(key=_how_telling, reverse=True)
+        else:
+            reviewed, sample = sample_from(comparison, path, random=self.random)
+            found = [Labels(reviewed, sample, digest=sample.digest() if sample else None)]
+        if deciding and found[0].are_grades and found[0].reviewed.whole.delta:
+            found[0] = replace(found[0], decides=True)
+        return found
+
+
+def _how_telling(labels: Labels) -> tuple[bool, bool, int]:
+    whole = labels.reviewed.whole
+    return whole.delta is not None, labels.are_grades, whole.labelled

@@ -1,0 +1,138 @@
+"""Two ways to a pass that only a study can see through: a copy of the incumbent, and a top-up.
+
+Items that every model passes, or that every model fails, narrow an interval and pull it towards
+no change, so enough of them would pass any candidate. They are detected in the incumbent's
+results, which do not depend on the candidate. Unpaired runs have only their own to go by.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+from scipy.special import gammaln
+
+from requal_tui import text
+from requal_tui.comparison.comparison import Comparison
+from requal_tui.comparison.results import OVERALL, WHOLE, Slice
+from requal_tui.comparison.scores.requests import LATENCY
+from requal_tui.comparison.scores.scoring import RESULT
+from requal_tui.doubts import Doubt, blocks
+from requal_tui.errors import RefusedError
+from requal_tui.gate.criterion import DISTINCT
+from requal_tui.gate.judge import Judgement, Terms, judge
+from requal_tui.gate.verdicts import Ruling, Verdict, built_in
+from requal_tui.ledger.fingerprints import result_texts
+
+LEVEL = 0.01
+"""The most often that a top-up drawn like the frozen items is doubted, in each direction."""
+MUCH_EASIER = 2 / 3
+"""The incumbent's rate of failure on the added items, as a share of that on the frozen ones."""
+
+
+def check_distinct(comparison: Comparison) -> list[Ruling]:
+    """Refuse a copy of the incumbent. Where two models could agree so, it is only no pass."""
+    old, new = comparison.old, comparison.new
+    scores = [side.values(RESULT + OVERALL).drop_nulls() for side in (old, new)]
+    if comparison.paired:
+        ids = comparison.baseline.items["id"].filter(comparison.in_new)
+        scores[0] = old.values(RESULT + OVERALL).filter(comparison.in_new).drop_nulls()
+    else:
+        ids = new.run.frame["id"].unique()
+    if abs(float(scores[0].sum()) - float(scores[1].sum())) > 1e-6:
+        return []
+    if not result_texts(old.run, ids).equals(result_texts(new.run, ids)):
+        return []
+    same_timings = new.values(LATENCY).drop_nulls().n_unique() > 2
+    named = old.run.model and new.run.model
+    if named and old.run.model != new.run.model and not same_timings:
+        return []
+    copy = f"{new.run.source} has the same results as {old.run.source} on every item"
+    if named or same_timings or (scores[1] < 1).any() or old.run.source == new.run.source:
+        raise RefusedError(f"the candidate is the incumbent over again: {copy}")
+    return [built_in(DISTINCT, f"{copy}, and names no model: it may be a copy")]
+
+
+def easy_top_up(judgement: Judgement, terms: Terms, frozen: pl.Series) -> list[Doubt]:
+    """A doubt if some criterion passes only with added items that are much easier or harder."""
+    comparison, scope = judgement.comparison, judgement.comparison.baseline.scope
+    if (frozen & scope).sum() in (0, scope.sum()):
+        return []
+    before = judge(comparison.within(frozen), replace(terms, accepted=()))
+    settled = {r.criterion.name for r in before.rulings if r.verdict is Verdict.PASS or r.waived}
+    turned = dict.fromkeys(
+        (r.criterion.slice, r.criterion.metric if r.criterion.on_scores else OVERALL)
+        for r in judgement.rulings
+        if r.criterion.is_statistical
+        and (r.verdict is Verdict.PASS or (r.waived and not r.accepted))
+        and r.criterion.name not in settled
+    )
+    unlike: dict[str, dict[str, None]] = {}
+    for piece, requirement in turned:
+        for strata in _strata(comparison, frozen, piece, requirement):
+            level, of_passes = LEVEL / len(turned), strata.astype(float)
+            of_passes[:, 1::2] = strata[:, ::2] - strata[:, 1::2]
+            for word, counts in (("easier", strata), ("harder", of_passes)):
+                if much_easier(counts, level):
+                    unlike.setdefault(word, {})[piece.words] = None
+    whom = "for the incumbent than the frozen" if comparison.paired else "than the first"
+    causes = (
+        f"In {text.listed([*names])}, the items added since the freeze are much {word} {whom} "
+        "ones, which do not pass alone"
+        for word, names in unlike.items()
+    )
+    return [
+        blocks("easy_top_up", cause, "add items drawn as the frozen ones were") for cause in causes
+    ]
+
+
+def _strata(
+    comparison: Comparison, frozen: pl.Series, piece: Slice, requirement: str
+) -> Iterator[np.ndarray]:
+    """For `much_easier`. The whole set keeps its frozen shares, so there like meets like."""
+    members = comparison.baseline.cut().members.with_columns(cell=pl.lit(0))
+    if piece is WHOLE:
+        cells = members.group_by("item").agg(cell=pl.col("group").sort().hash().sum())
+        members = members.drop("cell").join(cells, on="item")
+    members = members.filter(pl.col("group") == comparison.baseline.slicing.groups[piece])
+    old, failed = pl.col("frozen"), pl.col("failed")
+    for side in [comparison.old] if comparison.paired else [comparison.old, comparison.new]:
+        scores = side.values(RESULT + requirement).gather(members["item"])
+        units = (
+            members.with_columns(failed=1 - scores, frozen=frozen.gather(members["item"]))
+            .drop_nulls("failed")
+            .group_by("cell", "frozen", "cluster" if "cluster" in members else "item")
+            .agg(failed.mean())
+        )
+        counts = units.group_by("cell").agg(
+            frozen=old.sum(),
+            frozen_failed=failed.filter(old).sum(),
+            added=(~old).sum(),
+            added_failed=failed.filter(~old).sum(),
+        )
+        yield counts.drop("cell").to_numpy()
+
+
+def much_easier(strata: Iterable[Iterable[float]], level: float) -> bool:
+    """Fisher's exact test, one-sided and stratified.
+
+    A stratum is its frozen units, their failures, its added units and their failures.
+    """
+    counts = np.rint(np.array(list(strata), float).reshape(-1, 4)).astype(int)
+    counts = counts[(counts[:, 0] > 0) & (counts[:, 2] > 0)]
+    seen = counts[:, 3].sum()
+    if seen >= MUCH_EASIER * (counts[:, 2] * counts[:, 1] / counts[:, 0]).sum():
+        return False
+    chances = np.ones(1)  # of each number of failures among the added units, up to `seen`
+    for frozen, frozen_failed, added, added_failed in counts:
+        failed = frozen_failed + added_failed
+        ks = np.arange(min(failed, added, seen) + 1)
+        logs = _log_choose(added, ks) + _log_choose(frozen, failed - ks)
+        logs -= _log_choose(frozen + added, failed)
+        chances = np.convolve(chances, np.exp(logs))[: seen + 1]
+    return bool(chances.sum() <= level)
+
+
+def _log_choose(n: int, k: np.ndarray) -> np.ndarray:
+    """Minus infinity where `k` is more than `n`."""
+    return np.asarray(gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1))

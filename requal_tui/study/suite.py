@@ -1,0 +1,122 @@
+"""The incumbent and the items, as read; and this week's items, where a suite changes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import polars as pl
+
+from requal_tui import text
+from requal_tui.comparison.baseline import Baseline
+from requal_tui.comparison.building import build_baseline, compare
+from requal_tui.comparison.comparison import Comparison, Turnover
+from requal_tui.comparison.items.pairing import sharing_inputs
+from requal_tui.config.settings import CANDIDATE, INCUMBENT, ITEMS, Settings
+from requal_tui.progress import Progress, silent
+from requal_tui.requirements import Requirement, load_requirements
+from requal_tui.runs.ahead import ReadAhead
+from requal_tui.runs.frame import Run
+from requal_tui.runs.load import read_items, read_run
+
+
+def requirements_of(settings: Settings, *, trust: bool) -> tuple[Requirement, ...]:
+    path = settings.requirements.path
+    return load_requirements(
+        settings.requirements.tables, folder=path.parent, source=str(path), trust=trust
+    )
+
+
+def load_baseline(settings: Settings, *, trust: bool, needs_scores: bool = True) -> Baseline:
+    declared = requirements_of(settings, trust=trust)
+    return Suite.read(settings, declared, needs_scores=needs_scores).baseline
+
+
+def called(name: str) -> str:
+    return "the candidate" if name == CANDIDATE else text.one_line(name, 40)
+
+
+def scored(baseline: Baseline, run: Run, name: str, progress: Progress) -> Comparison:
+    run = sharing_inputs(baseline.incumbent.run, run)
+    progress(f"Scoring {called(name)}")
+    return compare(baseline, run, name)
+
+
+@dataclass(frozen=True)
+class Suite:
+    settings: Settings
+    declared: Sequence[Requirement]
+    old: Run
+    listed: Run | None
+    needs_scores: bool
+    progress: Progress
+
+    @classmethod
+    def read(
+        cls,
+        settings: Settings,
+        declared: Sequence[Requirement],
+        progress: Progress = silent,
+        ahead: ReadAhead | None = None,
+        *,
+        needs_scores: bool = True,
+    ) -> "Suite":
+        runs, folder, reading, listed = settings.runs, settings.folder, settings.reading, None
+        progress("Reading the incumbent")
+        old = ahead.take(INCUMBENT) if ahead else read_run(runs[INCUMBENT], reading, folder=folder)
+        if ITEMS in runs:
+            progress("Reading the items")
+            listed = read_items(runs[ITEMS], reading, folder=folder)
+        return cls(settings, declared, old, listed, needs_scores and not settings.review, progress)
+
+    @cached_property
+    def baseline(self) -> Baseline:
+        self.progress("Scoring the incumbent")
+        return build_baseline(
+            self.settings, self.old, self.listed, self.declared, needs_scores=self.needs_scores
+        )
+
+    def up_to_date(self, new: Run, name: str) -> Comparison:
+        """On the items that are neither new nor retired, with those as its `turnover`.
+
+        An item is retired once it has left the list and the candidate no longer runs it. One on
+        the list that neither run has is a gap.
+        """
+        old, listed = self.old, self.listed
+        added, retired, unrun = _absent(new, old), [], []
+        if self.settings.reading.unpaired or len(added) == new.frame["id"].n_unique():
+            added = []  # with no id in common, the comparison says what is wrong
+        elif listed:
+            retired, unrun = _absent(old, listed, new), _absent(listed, old, new)
+            blanks = pl.DataFrame({"id": unrun}, {"id": pl.String})
+            old = _extended(_without(old, retired), blanks)
+        shared, with_new = self, None
+        if added or retired or unrun:
+            shared = replace(self, old=old, listed=listed and _without(listed, added))
+        comparison = scored(shared.baseline, _without(new, added), name, self.progress)
+        if added:
+            # For the candidate's own scores only: its new items stand in for the incumbent's too.
+            old = _extended(old, new.frame.filter(pl.col("id").is_in(added)))
+            every = replace(self, settings=comparison.baseline.settings, old=old)
+            with_new = compare(every.baseline, new, name)
+        return replace(comparison, turnover=Turnover(tuple(added), tuple(retired), with_new))
+
+
+def _absent(run: Run, *others: Run) -> list[str]:
+    """The ids of `run` that none of the others has."""
+    ids = run.frame["id"].unique(maintain_order=True)
+    return ids.filter(
+        ~ids.is_in(pl.concat(each.frame["id"] for each in others).implode())
+    ).to_list()
+
+
+def _without(run: Run, ids: Sequence[str]) -> Run:
+    return replace(run, frame=run.frame.filter(~pl.col("id").is_in(ids))) if ids else run
+
+
+def _extended(run: Run, rows: pl.DataFrame) -> Run:
+    if rows.is_empty():
+        return run
+    frame = pl.concat([run.frame, rows], how="diagonal_relaxed")
+    counters = [name for name in ("attempt", "repeat") if name in frame]  # never null in a run
+    kept = dict.fromkeys([*run.frame.columns, *counters])
+    return replace(run, frame=frame.with_columns(pl.col(counters).fill_null(1)).select(*kept))
