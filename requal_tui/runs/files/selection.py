@@ -105,7 +105,13 @@ def open_files(
 
 
 def models_named(files: Files, reading: Reading) -> list[str]:
-    return names_in(find_model(file.table, reading) for file in files.values())
+    """The models in order. An export's pages may have been saved newest first."""
+    ordered = sorted(files.values(), key=_began)
+    return names_in(find_model(file.table, reading) for file in ordered)
+
+
+def _began(file: Records) -> str:
+    return str(file.table.column("timestamp").min()) if file.is_export else ""
 
 
 def _together(sources: list[Source], reading: Reading, model: str | None) -> Iterator[Source]:

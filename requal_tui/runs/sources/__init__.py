@@ -16,38 +16,32 @@ from requal_tui.runs.layout import Records
 from requal_tui.runs.sources.marks import field_names
 
 TOOLS = (
-    ("OpenAI Batch", "batches.jobs:read_openai", "custom_id response"),
-    ("Anthropic Message Batches", "batches.jobs:read_anthropic", r"custom_id \bresult\b"),
-    ("Gemini batch", "batches.jobs:read_gemini", r"\b(key|request)\b response|error|status"),
-    ("Bedrock batch", "batches.jobs:read_bedrock", "recordid modelinput"),
-    ("lm-evaluation-harness", "lm_eval:read", "doc_id filtered_resps"),
-    ("promptfoo", "promptfoo.results:read", "testidx|version promptidx|results"),
-    ("Inspect AI", "inspect_ai.log:read", r"\beval\b|(header|start)\.json version|\.json"),
-    ("pydantic-evals", "pydantic_evals:read", "cases task_duration|error_stacktrace"),
+    ("OpenAI Batch", "batches.jobs:read_openai", "^custom_id$ ^response$"),
+    ("Anthropic Message Batches", "batches.jobs:read_anthropic", "^custom_id$ ^result$"),
+    ("Gemini batch", "batches.jobs:read_gemini", "^(key|request)$ ^(response|error|status)$"),
+    ("Bedrock batch", "batches.jobs:read_bedrock", "^recordid$ ^modelinput$"),
+    ("lm-evaluation-harness", "lm_eval:read", "^doc_id$ ^filtered_resps$"),
+    ("promptfoo", "promptfoo.results:read", '^testidx$|^results$|"results":'),
+    ("Inspect AI", "inspect_ai.log:read", r"^(eval|header\.json|_journal/start\.json)$"),
+    ("pydantic-evals", "pydantic_evals:read", "^cases$"),
     ("JUnit XML", "junit:read", r"<testsuites?[\s/>]"),
-    ("OpenAI Evals", "openai_evals:read", r"\Aspec\n"),
-    ("DeepEval", "platforms.deepeval:read", "testcases|testrundata"),
-    (
-        "Braintrust",
-        "platforms.braintrust:read",
-        r"root_span_id|\bsummary\n span_attributes|\bresults\n span_attributes|\bscores\b",
-    ),
-    ("Langfuse", "platforms.langfuse:read", "experiment_?item_?id trace_?id|data"),
+    ("OpenAI Evals", "openai_evals:read", "^spec$"),
+    ("DeepEval", "platforms.deepeval:read", "^((conversational)?testcases|testrundata)$"),
+    ("Braintrust", "platforms.braintrust:read", "root_span_id|^events$|^summary$"),
+    ("Langfuse", "platforms.langfuse:read", "experiment_?item_?id|^data$"),
     ("MLflow", "platforms.mlflow:read", "trace_id request response assessments|/value"),
     ("Phoenix", "platforms.phoenix:read", "example_id repetition_number reference_output"),
     ("LangSmith", "platforms.langsmith:read", r"execution_time inputs?\. (feedback|outputs)\."),
-    ("Azure AI Evaluation", "platforms.azure:read", r"studio_url|inputs\. metrics|_result"),
+    ("Azure AI Evaluation", "platforms.azure:read_report", "^rows$ ^metrics$"),
+    ("Azure AI Evaluation", "platforms.azure:read_table", r"inputs\. outputs\.[^,]{1,400}_result"),
     (
         "Ragas",
         "platforms.ragas:read",
-        "user_input reference|context|rubrics|faithful|relevan|correctness|sensitivity|similarity"
-        "|accuracy|_score|_f1|adherence|grounded|equivalence|string_|multi_responses|quoted_spans",
+        "user_input reference|_context|context_|rubrics|faithful|answer_|correctness|sensitivity"
+        "|similarity|accuracy|_score|_f1|adherence|grounded|equivalence|string_|multi_|quoted_",
     ),
-    (
-        "promptfoo CSV",
-        "promptfoo.table:read",
-        r"named\sscores|\[.+\]\s grader\sreason|\[(pass|fail|error)\]",
-    ),
+    ("promptfoo CSV", "promptfoo.table:read", r"named\sscores grader\sreason"),
+    ("promptfoo CSV", "promptfoo.table:read", r"[,;\t\">]\[(pass|fail|error)\]"),
 )
 """Each tool's name, its reader and its marks, in the order in which they are tried.
 
@@ -85,7 +79,7 @@ def read_source(source: Source, model: str | None) -> Records | None:
     try:
         names = field_names(source)
         for tool, reader, marks in TOOLS:
-            if all(re.search(mark, names) for mark in marks.split()):
+            if all(re.search(mark, names, re.MULTILINE) for mark in marks.split()):
                 records: Records | None = _imported(reader)(source, model)
                 if records:
                     return replace(records, tool=tool)

@@ -19,6 +19,7 @@ from requal_tui.runs.sources.common.rows import (
     grading_digest,
     records_of,
 )
+from requal_tui.runs.sources.marks import first_object
 from requal_tui.text import listed
 
 MARKS = ("doc_id", "doc", "resps", "filtered_resps")
@@ -45,11 +46,8 @@ ORIGINS = {
 
 def read(source: Source, model: str | None) -> Records | None:
     # Before 0.4.3 the file is one array, whatever its name says.
-    match source.first_record or source.json_document:
-        case [dict() as first, *_] | (dict() as first) if has_keys(first, *MARKS):
-            pass
-        case _:
-            return None
+    if not has_keys(first_object(source), *MARKS):
+        return None
     named = FILE_NAME.match(source.path.name)
     task, summary = named["task"] if named else "", _summary(source, named and named["stamp"])
     config = summary.child("configs", task)

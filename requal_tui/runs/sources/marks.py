@@ -17,15 +17,26 @@ HEADING_CHARS = 2000
 
 
 def field_names(source: Source) -> str:
-    """Text in lower case that has the names in it, and perhaps more of the file's opening."""
+    """The names in lower case: JSON's a name to a line, and a table's amid its opening text."""
     names = _opening(source).lower()
     heading = names[:HEADING_CHARS].partition("\n")[0]
     return f"{names}\n{heading.replace(' ', '_')}"
 
 
+def first_object(source: Source) -> dict[str, Any]:
+    """The first line of JSON Lines, the first member of an array, or the document; else empty."""
+    match source.first_record or source.json_document:
+        case [dict() as first, *_] | (dict() as first):
+            return first
+    return {}
+
+
 def _opening(source: Source) -> str:
-    if not PROMPTFOO.match(source.head) and (value := source.first_record or source.json_document):
-        return "\n".join(map(str, _keys(value)))
+    match {} if PROMPTFOO.match(source.head) else first_object(source):
+        case {"columns": list() as names, "data": list()}:  # a data frame, as a split or a table
+            return "\n".join(map(str, names))
+        case {"schema": dict(), "data": [dict() as first, *_]} | first if first:
+            return "\n".join(first)
     if source.is_text:
         return source.head.replace(b"\0", b"").decode("latin-1")
     # A damaged file is left to its container's reader, which says what is wrong with it.
@@ -36,24 +47,11 @@ def _opening(source: Source) -> str:
     return _zip_opening(source)
 
 
-def _keys(value: Any, depth: int = 3) -> list[Any]:
-    """An object's keys, with those of the first record in each of its lists."""
-    match value:
-        case {"columns": list() as names, "data": list()}:  # a data frame
-            return names
-        case [first, *_]:
-            return _keys(first, depth)
-        case dict() if depth:
-            lists = (inner for inner in value.values() if isinstance(inner, list))
-            return [*value, *(key for inner in lists for key in _keys(inner, depth - 1))]
-    return []
-
-
 def _zip_opening(source: Source) -> str:
     """The names of an archive's members, and how a workbook's sheets begin."""
     if (archive := source.zip()) is None:
         return ""
-    found = "\n".join(archive.namelist())
+    found = "\n".join([*archive.namelist(), ""])
     with archive, unpacking(source.name), suppress(NotImplementedError, RuntimeError, ValueError):
         for name in sorted(filter(WORKBOOK_TEXT.fullmatch, archive.namelist()))[:SHEETS_LOOKED_AT]:
             with archive.open(name) as member:

@@ -43,7 +43,7 @@ def _read_event(row: Row, event: Node) -> None:
             data.get("prompt"),
             said[0] if said and isinstance(said, list) else said,
         )
-    elif kind == "match":
+    elif kind == "match" and row.score != 0:  # a sample that has several must pass them all
         row.score, row.expected = finite(data.get("correct")), data.get("expected")
     elif kind == "error":
         row.error = data.text("message") or "the sample failed"

@@ -32,6 +32,10 @@ FILES = [
         {"version": 1, "status": "done", "eval": "sums", "samples": [{"id": 1}]},
         {"version": 1, "results": [{"provider": "acme", "prompt": "2+2", "success": True}]},
         {"cases": [{"name": "a", "scores": {}}]},
+        {"data": [{"user_input": "a", "response": "b", "faithfulness": 1}]},
+        {"summary": {}, "results": [{"id": 1, "scores": {}}], "retried": [{"id": 2, "scores": {}}]},
+        {"rows": [{"id": 1, "passed": True}], "metrics": {}},
+        {"events": [{"id": 1}], "spec": "sums"},
     ],
 )
 def test_a_home_made_file_that_shares_some_keys_is_not_claimed(tmp_path, record):

@@ -112,6 +112,10 @@ def test_langfuses_earliest_experiment_comes_first(tmp_path):
     ]
     path = save_document(tmp_path / "run.json", {"data": items})
     assert models_in(str(path), Reading()) == ("winter", "summer", "autumn")
+    (tmp_path / "pages").mkdir()
+    for number, item in enumerate(items):
+        save_document(tmp_path / "pages" / f"{number}.json", {"data": [item]})
+    assert models_in(str(tmp_path / "pages"), Reading()) == ("winter", "summer", "autumn")
 
 
 BLOCKS = [{"type": "thinking", "thinking": "Hm"}, {"type": "text", "text": "4"}, "!"]
@@ -186,6 +190,7 @@ def test_an_openai_evals_log_is_a_row_for_each_sample(tmp_path):
         ("a", "metrics", {"choice": "Y", "score": 1.0}),
         ("b", "metrics", {"choice": "__invalid__", "score": 0.0}),
         ("c", "match", {"correct": False, "expected": "7"}),
+        ("c", "match", {"correct": True, "expected": "8"}),
     ]
     lines = [{"spec": {"completion_fns": ["m1"], "eval_name": "sums"}}, {"final_report": {}}]
     lines += [{"sample_id": name, "type": kind, "data": data} for name, kind, data in events]

@@ -12,8 +12,9 @@ from requal_tui.literals import parsed
 from requal_tui.runs import limits
 from requal_tui.runs.containers.formats import tables
 from requal_tui.runs.containers.source import Source
-from requal_tui.runs.sources.common.node import Node, has_keys, nodes
+from requal_tui.runs.sources.common.node import Node, nodes
 from requal_tui.runs.sources.common.objects import texts_of
+from requal_tui.runs.sources.marks import field_names, first_object
 from requal_tui.runs.table import Table, concat, filled
 
 SPELLINGS = (str, str.lower, lambda name: name.lower().replace(" ", "_"), str.title)
@@ -46,15 +47,24 @@ def table_of_records(records: list[dict[str, Any]], source: Source) -> Table:
     return Table(columns, pl.int_range(1, len(records) + 1, eager=True), source.name, "json")
 
 
-def pages_in(source: Source, key: str) -> list[Node]:
-    """The replies of an API that lists its records under `key`; none if the file has no pages."""
-    first = source.first_record or source.json_document
-    first = first[0] if first and isinstance(first, list) else first
-    return list(nodes(source)) if has_keys(first, key) and "columns" not in first else []
+def records_in(
+    source: Source, mark: str, key: str, nested: Collection[str]
+) -> tuple[list[Node], list[Node]]:
+    """An API's records, if they have a field named like `mark`, and the pages that list them.
+
+    A page has its records under `key`, and a file of bare records has no pages. In a table of
+    text, the cells of the `nested` columns are parsed.
+    """
+    if re.search(mark, field_names(source)):
+        return list(_bare_records(source, nested)), []
+    match first_object(source).get(key):
+        case [dict() as first, *_] if re.search(mark, " ".join(first).lower()):
+            pages = list(nodes(source))
+            return [record for page in pages for record in page.children(key)], pages
+    return [], []
 
 
-def records_in(source: Source, nested: Collection[str]) -> Iterator[Node]:
-    """The file's records. In a table of text, the cells of the `nested` columns are parsed."""
+def _bare_records(source: Source, nested: Collection[str]) -> Iterator[Node]:
     if source.is_json_lines or isinstance(source.json_document, list):
         yield from nodes(source)
         return

@@ -19,14 +19,22 @@ DECIDED = re.compile(r"outputs\.([^.]+)\.([^.]+)_result$")
 ABOUT_A_GRADE = re.compile(r".*(threshold|tokens|reason|status|properties|details|per_turn.*)")
 
 
-def read(source: Source, model: str | None) -> Records | None:
-    if has_keys(source.json_document, "rows", "metrics"):
-        rows = Node(source.json_document, source.name).children("rows")
-        export = Export(table_of_records([row.data for row in rows], source))
-    elif (table := table_with(source, r"inputs\.", DECIDED.pattern)) is not None:
-        export = Export(table)
-    else:
-        return None
+def read_report(source: Source, model: str | None) -> Records | None:
+    match report := source.json_document:
+        case {"rows": [dict() as first, *_]} if "studio_url" in report or "inputs." in " ".join(
+            first
+        ):
+            rows = Node(report, source.name).children("rows")
+            return _read(Export(table_of_records([row.data for row in rows], source)))
+    return None
+
+
+def read_table(source: Source, model: str | None) -> Records | None:
+    table = table_with(source, r"inputs\.", DECIDED.pattern)
+    return None if table is None else _read(Export(table))
+
+
+def _read(export: Export) -> Records:
     export.ignore("(inputs.)?line_number")
     given = export.members("inputs")
     given.pop("line_number", None)

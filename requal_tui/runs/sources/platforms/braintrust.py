@@ -8,7 +8,7 @@ from requal_tui.doubts import blocks
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.layout import Records
 from requal_tui.runs.sources.common.export import Export, Grade
-from requal_tui.runs.sources.common.finding import pages_in, records_in, table_of_records
+from requal_tui.runs.sources.common.finding import records_in, table_of_records
 from requal_tui.runs.sources.common.node import Node, has_keys
 from requal_tui.runs.sources.common.objects import longest_exchange
 
@@ -39,8 +39,7 @@ def read(source: Source, model: str | None) -> Records | None:
     if _is_local(document):
         items = [(root, [root]) for root in Node(document, source.name).children("results")]
     else:
-        events = [span for page in pages_in(source, "events") for span in page.children("events")]
-        spans = events or list(records_in(source, NESTED))
+        spans, _ = records_in(source, "span_attributes", "events", NESTED)
         if not spans or not has_keys(spans[0].data, "root_span_id", "span_attributes"):
             return None
         items, rootless = _traces(spans)

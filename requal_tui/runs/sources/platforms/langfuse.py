@@ -9,7 +9,7 @@ from requal_tui.runs.containers.source import Source
 from requal_tui.runs.layout import Records
 from requal_tui.runs.sources import MORE_PAGES
 from requal_tui.runs.sources.common.export import Export, Grade
-from requal_tui.runs.sources.common.finding import pages_in, records_in, table_of_records
+from requal_tui.runs.sources.common.finding import records_in, table_of_records
 from requal_tui.runs.sources.common.node import Node, camel_cased
 
 PLACES = {
@@ -20,14 +20,14 @@ PLACES = {
     "model": "experimentName",
     "error": "level",
     "latency_s": "endTime",
+    "timestamp": "startTime",
 }
 
 
 def read(source: Source, model: str | None) -> Records | None:
-    pages = pages_in(source, "data")
-    found = [item for page in pages for item in page.children("data")]
-    items = list(map(camel_cased, found or records_in(source, ["scores"])))
-    if not items or PLACES["id"] not in items[0].data:
+    found, pages = records_in(source, "experiment_?item_?id", "data", ["scores"])
+    items = list(map(camel_cased, found))
+    if not items or not (PLACES["id"] in items[0].data and (pages or "traceId" in items[0].data)):
         return None
     # A page that was saved twice has the same observations, which are no repeats.
     items = list({item.text("id") or n: item for n, item in enumerate(items)}.values())
