@@ -12,7 +12,6 @@ from requal_tui.errors import BadInputError, Hint, suggest
 from requal_tui.runs.frame import CHECK, FIELD, Run
 from requal_tui.runs.limits import MAX_KEYS
 from requal_tui.runs.roles.hints import GOOD, name_words
-from requal_tui.runs.sources import ASSERTING
 from requal_tui.runs.spellings import (
     CHECK_GROUPS,
     METRIC_NAMES,
@@ -24,6 +23,8 @@ from requal_tui.runs.spellings import (
 from requal_tui.text import one_line
 
 LOWER, HIGHER = "--lower-is-better", "--higher-is-better"
+ASSERTING = ("promptfoo", "promptfoo CSV", "pydantic-evals", "DeepEval")
+"""The tools whose results of only 0 and 1 say that an assertion held, whatever its name."""
 LOW_SCORE, FEWEST_ROWS = 0.5, 10
 """An incumbent that averages less than this, over so many rows, may be scored on a harm."""
 

@@ -49,8 +49,6 @@ The marks are patterns that are all found among the `field_names` of the tool's 
 the reader imported. It takes a `Source` and the model that is wanted, and returns `Records`, or
 None if the file is not the tool's after all.
 """
-ASSERTING = ("promptfoo", "promptfoo CSV", "pydantic-evals", "DeepEval")
-"""A result of only 0 and 1 says that an assertion held, so 1 is good whatever its name."""
 OWN_SUFFIXES = (".eval", ".jsonl.out")
 """Endings, beyond those of JSON, CSV and Parquet, of the files to read in a folder."""
 REQUESTS = (

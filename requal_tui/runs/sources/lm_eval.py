@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from sys import intern
 from typing import Any
 
@@ -60,7 +60,7 @@ def read(source: Source, model: str | None) -> Records | None:
         row.assertions = grading_digest(grading, row.expected) if config else None
         row.model, row.timestamp = shared
         row.validator_version = validator
-    planned = summary.child("n-samples").child(task)
+    planned = summary.child("n-samples", task)
     _tell_twins_apart(rows)
     doubts = _count_doubts(source, planned, rows)
     if len(rows) == planned.number("effective"):
@@ -79,21 +79,26 @@ def read(source: Source, model: str | None) -> Records | None:
 def _rows(lines: Iterable[Node], config: Node) -> tuple[list[Row], set[str]]:
     """A row for each doc, and the metrics that cannot be checks. A line is let go once read."""
     docs: dict[tuple[str, str], tuple[Row, list[str | None]]] = {}
-    unnamed = []
-    left_out: set[str] = set()
+    unnamed, left_out = [], set[str]()
     for line in lines:
-        position, digest = key = line.need("doc_id"), _hash(line)
+        key = line.need("doc_id"), _hash(line)
         if key not in docs:
-            docs[key] = _row(position, digest, line), []
+            docs[key] = _row(*key, line), []
         row, filters = docs[key]
-        if name := line.text("filter"):
-            _read_metrics(row, line, name, filters, left_out)
+        if not (name := line.text("filter")):
+            unnamed.append((row, line, len(filters)))
+        elif name in filters:
+            raise line.fault(f"doc {key[0]} is here twice; keep one run in a file", f"doc {key[0]}")
         else:
-            unnamed.append((row, line, len(filters), filters))
+            left_out.update(_read_metrics(row, line, name))
         filters.append(name)
-    names = _filter_names(config, max(len(filters) for _, filters in docs.values()))
-    for row, line, turn, filters in unnamed:
-        _read_metrics(row, line, names[turn], filters, left_out)
+    # Old versions do not record the filter, and a doc's lines are in the filters' order.
+    count = max(len(filters) for _, filters in docs.values())
+    names = [entry.text("name") for entry in config.children("filter_list")]
+    if len(names) != count:
+        names = ["none"] if count == 1 else [f"filter-{n}" for n in range(1, count + 1)]
+    for row, line, turn in unnamed:
+        left_out.update(_read_metrics(row, line, names[turn]))
     return [row for row, _ in docs.values()], left_out
 
 
@@ -113,14 +118,6 @@ def _hash(line: Node) -> str:
         return ""
     text = json.dumps(line.get("doc"), indent=2, ensure_ascii=False)
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()
-
-
-def _filter_names(config: Node, count: int) -> list[str]:
-    """Names for a doc's lines, in order, for the versions that do not record `filter`."""
-    listed_filters = config.children("filter_list")
-    if len(listed_filters) == count:
-        return [entry.need("name") for entry in listed_filters]
-    return ["none"] if count == 1 else [f"filter-{n}" for n in range(1, count + 1)]
 
 
 def _row(position: str, digest: str, line: Node) -> Row:
@@ -176,13 +173,8 @@ def _read_choice(row: Row, requests: list[tuple[Any, Any]], answers: list[Any]) 
         row.expected = chosen if target not in choices or chosen == target else None
 
 
-def _read_metrics(
-    row: Row, line: Node, name: str, seen: list[str | None], left_out: set[str]
-) -> None:
-    """Add a check per metric of the filter `name`, and note the metrics that cannot be one."""
-    if name in seen:
-        doc = f"doc {line.need('doc_id')}"
-        raise line.fault(f"{doc} is here twice; keep one run in a file", doc)
+def _read_metrics(row: Row, line: Node, name: str) -> Iterator[str]:
+    """Add a check per metric of the filter `name`, and yield the metrics that cannot be one."""
     if isinstance(answer := _first(line.values("filtered_resps")), str):
         row.results[intern(f"filtered_resps.{name}")] = answer
     for metric in map(
@@ -194,7 +186,7 @@ def _read_metrics(
         if isinstance(value, list) and value and all(isinstance(v, bool) for v in value):
             value = sum(value) / len(value)
         if isinstance(value, (list, dict, str)):
-            left_out.add(metric)
+            yield metric
         else:
             row.results[intern(f"metrics.{metric},{name}")] = value
             row.checks[intern(f"{metric},{name}")] = finite(value)

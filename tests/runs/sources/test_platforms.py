@@ -64,6 +64,17 @@ def test_semicolons_an_index_and_a_row_of_totals_change_nothing(tmp_path):
     assert (run.checks, column(run, "checks.faithfulness")) == (("faithfulness",), [0.5, 1])
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "trace_id,request,response,state,ok/value\nt1,a,x,OK,1\nt2,b,y,OK,1\nTotal,,,,2\n",
+        "inputs.q,inputs.n,example_id,feedback.ok,execution_time\na,x,1,1,2\nb,y,2,1,2\nSum,,,2,4\n",
+    ],
+)
+def test_totals_are_left_out_wherever_their_label_is(tmp_path, text):
+    assert column(read_run(str(text_file(tmp_path, text)), Reading()), "checks.ok") == [1, 1]
+
+
 def test_ragas_noise_sensitivity_is_better_when_lower(tmp_path):
     text = "user_input,response,exact_match,noise_sensitivity(mode=relevant)\na,x,1,0.25\nb,y,0,\n"
     run = read_run(str(text_file(tmp_path, text)), Reading())

@@ -30,14 +30,7 @@ def read_completion(row: Row, body: Node) -> None:
     row.read_calls([message.data | {"role": "assistant"}])
     _read_stop(row, "finish_reason", choice.text("finish_reason"), message.text("refusal"))
     row.timestamp = body.number("created")
-    _count(
-        row,
-        body.child("usage"),
-        input_tokens="prompt_tokens",
-        cached_tokens="prompt_tokens_details.cached_tokens",
-        output_tokens="completion_tokens",
-        reasoning_tokens="completion_tokens_details.reasoning_tokens",
-    )
+    _read_usage(row, body, "prompt_tokens", "completion_tokens")
 
 
 def read_response(row: Row, body: Node) -> None:
@@ -55,13 +48,17 @@ def read_response(row: Row, body: Node) -> None:
     row.read_calls(body.values("output"))
     reason = body.text("incomplete_details", "reason") or body.text("status")
     _read_stop(row, "finish_reason", reason, refusal)
+    _read_usage(row, body, "input_tokens", "output_tokens")
+
+
+def _read_usage(row: Row, body: Node, read: str, written: str) -> None:
     _count(
         row,
         body.child("usage"),
-        input_tokens="input_tokens",
-        cached_tokens="input_tokens_details.cached_tokens",
-        output_tokens="output_tokens",
-        reasoning_tokens="output_tokens_details.reasoning_tokens",
+        input_tokens=read,
+        cached_tokens=f"{read}_details.cached_tokens",
+        output_tokens=written,
+        reasoning_tokens=f"{written}_details.reasoning_tokens",
     )
 
 

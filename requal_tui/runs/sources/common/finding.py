@@ -8,10 +8,12 @@ from typing import Any
 import polars as pl
 
 from requal_tui.config.reading import Reading
+from requal_tui.doubts import unresolved
 from requal_tui.literals import parsed
 from requal_tui.runs import limits
 from requal_tui.runs.containers.formats import tables
 from requal_tui.runs.containers.source import Source
+from requal_tui.runs.rows.totals import without_totals
 from requal_tui.runs.sources.common.node import Node, nodes
 from requal_tui.runs.sources.common.objects import texts_of
 from requal_tui.runs.sources.marks import field_names, first_object
@@ -27,6 +29,11 @@ def table_with(source: Source, *patterns: str, **whole: str) -> Table | None:
     `whole` names, by role, the objects that must not be taken apart into columns.
     """
     table = concat(tables(source, Reading(columns=whole)))
+    # The word Total may be in a column that the reader leaves out. Doubtful rows are asked about
+    # later, when the options are known.
+    items = without_totals(table, Reading())
+    if table.format != "json" and not unresolved(items.doubts):
+        table = items
     for spell in SPELLINGS:
         columns = {spell(name): column for name, column in table.columns.items()}
         has_all = all(any(re.match(pattern, name) for name in columns) for pattern in patterns)

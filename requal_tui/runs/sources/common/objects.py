@@ -12,7 +12,7 @@ from requal_tui.literals import parsed
 from requal_tui.runs.shape import flatten, spell, strings
 from requal_tui.runs.sources.common.node import has_keys
 from requal_tui.runs.table import Table, blanks, filled
-from requal_tui.runs.values.cells import either, labels
+from requal_tui.runs.values.cells import labels
 
 
 def as_text(value: Any) -> str | None:
@@ -51,12 +51,11 @@ def joined(parts: Mapping[str, pl.Series], height: int) -> pl.Series:
     """The only part, or all of them as a JSON object."""
     if len(parts) < 2:
         return next(iter(parts.values()), blanks(height))
-    cells = []
+    entries = []
     for key, texts in sorted(parts.items()):
-        quoted = pl.DataFrame({"_": labels(texts)}).to_struct().struct.json_encode()
-        plain = either(filled(texts).is_null(), None, quoted.str.slice(5).str.strip_suffix("}"))
-        cells.append(f"{as_json(key)}: " + each_object(texts).fill_null(plain))
-    body = pl.select(pl.concat_str(map(pl.lit, cells), separator=", ", ignore_nulls=True))
+        plain = strings([text and as_json(text) for text in labels(texts)])
+        entries.append(f"{as_json(key)}: " + each_object(texts).fill_null(plain))
+    body = pl.select(pl.concat_str(map(pl.lit, entries), separator=", ", ignore_nulls=True))
     return ("{" + body.to_series() + "}").replace("{}", None)
 
 

@@ -53,16 +53,14 @@ ORIGINS = {
 
 
 def read(source: Source, model: str | None) -> Records | None:
+    if not (log := _header(source)):
+        return None
     if (archive := source.zip()) is None:
-        log = _header(source)
-        return _run(source, log, log.children("samples"), log) if log else None
+        return _run(source, log, log.children("samples"))
     with archive:
-        if not (log := _header(source)):
-            return None
-        reductions = Node({}, source.name)
         if reducer_of(log.child("eval")) and "reductions.json" in archive.namelist():
-            reductions.data["reductions"] = _unpacked(source, archive, "reductions.json")[0]
-        return _run(source, log, _samples(source, archive), reductions)
+            log.data["reductions"] = _unpacked(source, archive, "reductions.json")[0]
+        return _run(source, log, _samples(source, archive))
 
 
 def is_index(source: Source) -> bool:
@@ -130,9 +128,9 @@ def _samples(source: Source, archive: ZipFile) -> Iterator[Node]:
         yield Node(*_unpacked(source, archive, name))
 
 
-def _run(source: Source, log: Node, samples: Iterable[Node], reductions: Node) -> Records:
+def _run(source: Source, log: Node, samples: Iterable[Node]) -> Records:
     spec = log.child("eval")
-    task, version = _task(log, reductions.children("reductions")), _validator_version(log)
+    task, version = _task(log), _validator_version(log)
     remarks = Remarks()
     latest = {}
     for sample in samples:
@@ -153,8 +151,7 @@ def _run(source: Source, log: Node, samples: Iterable[Node], reductions: Node) -
     lower, doubts = settle_scores(rows, remarks)
     doubts += [
         *_partial(source, log, len(latest)),
-        *_self_graded(log),
-        *_silent_scorers(log, remarks),
+        *_scorer_doubts(log, remarks),
     ]
     if reducer := reducer_of(spec):
         doubts.append(reducer_doubt(reducer, applied=bool(task.reduced)))
@@ -179,7 +176,7 @@ def _run(source: Source, log: Node, samples: Iterable[Node], reductions: Node) -
     )
 
 
-def _task(log: Node, reductions: list[Node]) -> Task:
+def _task(log: Node) -> Task:
     spec = log.child("eval")
     model, reducer = spec.need("model"), reducer_of(spec)
     roles = spec.child("model_roles").data
@@ -188,7 +185,7 @@ def _task(log: Node, reductions: list[Node]) -> Task:
         own_roles=tuple(role for role in roles if _model_in(log, role) == model),
         cluster_key=cluster_key(log),
         reduction=f"{reducer} of {spec.number('config', 'epochs')}" if reducer else "mean",
-        reduced=reduced_values(reductions, reducer),
+        reduced=reduced_values(log.children("reductions"), reducer),
     )
 
 
@@ -247,23 +244,17 @@ def _validator_version(log: Node) -> str | None:
     return "; ".join([f"task {version}", *sorted(parts), *grader])
 
 
-def _silent_scorers(log: Node, remarks: Remarks) -> list[Doubt]:
-    """A scorer that returns None leaves no trace on a sample, so only the header shows it."""
-    declared = {name for name, _ in _scorers(log)}
-    silent = sorted(declared - remarks.scorers)
-    if not silent or len(silent) == len(declared):
-        return []
-    cause = f"no sample has a score from {listed(silent)}"
-    return [blocks("silent_scorer", cause, "mend the scorer, and run inspect score on the log")]
-
-
-def _self_graded(log: Node) -> list[Doubt]:
-    unset = [
-        name
-        for name, options in _scorers(log)
-        if name.startswith("model_graded") and not has_keys(options, "model")
-    ]
-    if not unset or _model_in(log, "grader"):
-        return []
-    cause = f"{unset[0]} was given no grader, so the model graded its own answers"
-    return [blocks("self_graded", cause, "score both runs with one grader model")]
+def _scorer_doubts(log: Node, remarks: Remarks) -> Iterator[Doubt]:
+    scorers = _scorers(log)
+    # A scorer that returns None leaves no trace on a sample, so only the header shows it.
+    declared = {name for name, _ in scorers}
+    if declared & remarks.scorers and (silent := sorted(declared - remarks.scorers)):
+        cause = f"no sample has a score from {listed(silent)}"
+        yield blocks("silent_scorer", cause, "mend the scorer, and run inspect score on the log")
+    for name, options in scorers:
+        if name.startswith("model_graded") and not (
+            options.get("model") or _model_in(log, "grader")
+        ):
+            cause = f"{name} was given no grader, so the model graded its own answers"
+            yield blocks("self_graded", cause, "score both runs with one grader model")
+            return

@@ -1,8 +1,6 @@
 """One sample of an Inspect AI log, as a row for each try."""
 
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from string import ascii_uppercase
 from typing import Any
 
@@ -47,17 +45,17 @@ class Task:
     """By sample and scorer, the value that stands for each of its epochs."""
 
 
-@dataclass(slots=True)
 class Remarks:
     """Tallies over one log's samples, from which its doubts and checks are worked out."""
 
-    scorers: set[str] = field(default_factory=set)
-    readable: set[str] = field(default_factory=set)
-    lettered: set[str] = field(default_factory=set)
-    """Graded as correct or incorrect, so higher is better whatever the name."""
-    unreadable: Counter[str] = field(default_factory=Counter)
-    keys: dict[str, dict[str, None]] = field(default_factory=dict)
-    """The keys of each scorer that gives several values."""
+    def __init__(self) -> None:
+        self.scorers = set[str]()
+        self.readable = set[str]()
+        self.unreadable = set[str]()
+        self.lettered = set[str]()
+        """Graded as correct or incorrect, so higher is better whatever the name."""
+        self.keys: dict[str, dict[str, None]] = {}
+        """The keys of each scorer that gives several values."""
 
 
 def sample_rows(sample: Node, task: Task, remarks: Remarks) -> list[Row]:
@@ -234,21 +232,21 @@ def _read_usage(row: Row, usage: Node, others: list[Node]) -> None:
 def _read_scores(row: Row, sample: Node, reduced: dict[str, Any], remarks: Remarks) -> None:
     for scorer, score in sample.named("scores").items():
         remarks.scorers.add(scorer)
-        if score.get("reason") == "refusal":
-            row.refused = True
-        of_epochs = dict(_leaves(scorer, reduced[scorer])) if scorer in reduced else {}
-        for name, own in _leaves(scorer, score.get("value")):
+        row.refused |= score.get("reason") == "refusal"
+        is_graded = score.get("reason") not in NOT_GRADED
+        of_epochs = _leaves(scorer, reduced[scorer]) if scorer in reduced else {}
+        for name, own in _leaves(scorer, score.get("value")).items():
             if name != scorer:
                 remarks.keys.setdefault(scorer, {})[name.removeprefix(f"{scorer}.")] = None
             value = own if _grade(own) is None else of_epochs.get(name, own)
             row.results[f"scores.{name}"] = value
-            grade = None if score.get("reason") in NOT_GRADED else _grade(value)
+            grade = _grade(value) if is_graded else None
             if grade is not None:
                 remarks.readable.add(name)
                 if value in GRADES:
                     remarks.lettered.add(name)
-            elif isinstance(value, str) and score.get("reason") not in NOT_GRADED:
-                remarks.unreadable[name] += 1
+            elif isinstance(value, str) and is_graded:
+                remarks.unreadable.add(name)
                 grade = 0.0
             row.checks[name] = grade
             row.reasons[name] = score.text("explanation")
@@ -256,13 +254,12 @@ def _read_scores(row: Row, sample: Node, reduced: dict[str, Any], remarks: Remar
         (row.reason,) = row.reasons.values()
 
 
-def _leaves(scorer: str, value: Any) -> Iterator[tuple[str, Any]]:
+def _leaves(scorer: str, value: Any) -> dict[str, Any]:
+    if isinstance(value, list):
+        value = dict(enumerate(value, 1))
     if isinstance(value, dict):
-        yield from ((f"{scorer}.{key}", inner) for key, inner in value.items())
-    elif isinstance(value, list):
-        yield from ((f"{scorer}.{n}", inner) for n, inner in enumerate(value, 1))
-    else:
-        yield scorer, value
+        return {f"{scorer}.{key}": inner for key, inner in value.items()}
+    return {scorer: value}
 
 
 def _grade(value: Any) -> float | None:

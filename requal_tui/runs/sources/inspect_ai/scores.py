@@ -71,10 +71,10 @@ def _cluster_options(metrics: Any) -> Iterator[str]:
 
 def settle_scores(rows: list[Row], remarks: Remarks) -> tuple[dict[str, bool], list[Doubt]]:
     """Set the checks and the overall result. Returns where lower is better, and the doubts."""
-    labels = remarks.unreadable.keys() - remarks.readable
+    labels = remarks.unreadable - remarks.readable
     doubts = [
         only_labels(f"scores.{name}") if name in labels else _unknown_grades(name)
-        for name in remarks.unreadable
+        for name in sorted(remarks.unreadable)
     ]
     names = {name for row in rows for name in row.checks} - labels
     lower = dict.fromkeys(remarks.lettered, False)
