@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
-from itertools import chain
+from itertools import chain, islice
 from types import NoneType
 from typing import Any
 from uuid import uuid4
@@ -40,19 +40,26 @@ class Shape:
 
     def columns(self, records: Iterable[Record]) -> dict[str, pl.Series]:
         """A column for each path that these records, or earlier ones, have."""
-        records, found = list(records), dict[str, pl.Series]()
-        for path, column in self._flatten(records, "", 1, in_checks=False):
-            # A record may have "a.b" where another has {"a": {"b": …}}.
-            found[path] = column.fill_null(found[path]) if path in found else column
-            self._paths[path] = None
-            if len(self._paths) > limits.MAX_FIELDS:
-                raise limits.too_wide(self.name)
+        records = list(records)
+        flattened = self._flatten(dict(enumerate(records)), "", 1, in_checks=False)
+        found = list(islice(flattened, 2 * limits.MAX_FIELDS))  # a path may come twice
+        self._paths |= dict.fromkeys(path for path, _, _ in found)
+        if len(self._paths) > limits.MAX_FIELDS or next(flattened, None):
+            raise limits.too_wide(self.name)
         blank = strings([]).clear(len(records))
-        return {path: found.get(path, blank) for path in self._paths}
+        columns = dict.fromkeys(self._paths, blank)
+        for path, rows, texts in found:
+            if len(texts) < len(records):
+                texts = blank.clone().scatter(list(rows), texts)
+            # A record may have "a.b" where another has {"a": {"b": …}}.
+            columns[path] = texts if columns[path] is blank else texts.fill_null(columns[path])
+        return columns
 
     def _flatten(
-        self, objects: list[Record], prefix: str, depth: int, *, in_checks: bool
-    ) -> Iterator[tuple[str, pl.Series]]:
+        self, by_row: dict[int, Record], prefix: str, depth: int, *, in_checks: bool
+    ) -> Iterator[tuple[str, Iterable[int], pl.Series]]:
+        """Each path under `prefix`, the rows that have an object there, and their texts."""
+        objects = by_row.values()
         if depth > limits.MAX_NESTING:
             raise limits.too_deep(self.name)
         keys = dict.fromkeys(chain.from_iterable(objects))
@@ -67,7 +74,7 @@ class Shape:
             values = [each.get(key) for each in objects]
             kinds = set(map(type, values)) - {NoneType}
             if not any(issubclass(kind, dict | list) for kind in kinds):
-                yield path, _spelled(values, kinds)
+                yield path, by_row, _spelled(values, kinds)
                 continue
             holds_checks = not prefix and word in CHECK_GROUPS | SCORE_GROUPS
             if holds_checks:
@@ -75,10 +82,12 @@ class Shape:
             is_whole = not in_checks and (word in VALUES or bare(path) in self._whole_paths)
             kept = values if is_whole else [None if isinstance(v, dict) else v for v in values]
             if kept.count(None) < len(kept):
-                yield path, self._texts(kept, limits.MAX_NESTING - depth)
+                yield path, by_row, self._texts(kept, limits.MAX_NESTING - depth)
             is_opened = not is_whole or (not prefix and word in ENVELOPES)
             if is_opened and path not in self.crowded:
-                inner = [v if isinstance(v, dict) else {} for v in values]
+                inner = {
+                    row: v for row, v in zip(by_row, values, strict=True) if isinstance(v, dict)
+                }
                 yield from self._flatten(inner, f"{path}.", depth + 1, in_checks=holds_checks)
 
     def _texts(self, values: list[Any], room: int) -> pl.Series:
@@ -121,7 +130,7 @@ def _deeper_than(value: Any, levels: int) -> bool:
 def _by_name(checks: list[Any]) -> Any:
     """[{"name": "schema", "passed": true}] as {"schema": {"passed": true}}."""
     named: dict[str, Any] = {}
-    for check in checks:
+    for check in checks[: limits.MAX_KEYS + 1]:  # which is enough to be refused
         if not isinstance(check, dict) or not isinstance(check.get("name"), str):
             return checks
         name, copies = check["name"], 1

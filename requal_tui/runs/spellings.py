@@ -121,6 +121,8 @@ SPELLINGS = {
     "split": _tiers("split"),
 }
 
+_ENDINGS = tuple(name for tiers in SPELLINGS.values() for tier in tiers for name in tier)
+
 ACCOUNTS = ("transcript", "reason")
 """Roles that tell how a result came about. `roles.accounts` finds them."""
 IDENTITY_ROLES = frozenset({"id", "input"})
@@ -288,8 +290,8 @@ def rank(role: str, name: str) -> tuple[int, int] | None:
 @lru_cache(maxsize=8192)
 def roles_named(name: str) -> frozenset[str]:
     """The roles that a field of this name might have."""
-    roles = {role for role in SPELLINGS if rank(role, name)}
     word, group = bare(name), bare(name.partition(".")[0])
+    roles = {role for role in SPELLINGS if rank(role, name)} if word.endswith(_ENDINGS) else set()
     if word in NAMING_IDS:
         roles.add("id")
     if word == "answer":

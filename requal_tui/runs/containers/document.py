@@ -51,7 +51,8 @@ def read_document(source: Source, shape: Shape, only: set[int] | None, path: str
     if document is None:
         document = _values(source)
     records, listing = _records(document, path, source.name)
-    header = dict(islice(_settings(document, ""), SAMPLE)) if len(records) > 1 else {}
+    ids = _ids(records[:SAMPLE])  # an object keyed by id holds results, and not settings
+    header = dict(islice(_settings(document, "", ids), SAMPLE)) if len(records) > 1 else {}
     return table_of_records(records, shape, only, listing=listing, header=header)
 
 
@@ -71,16 +72,16 @@ def table_of_records(
     )
 
 
-def _settings(value: Any, prefix: str) -> Iterator[tuple[str, str]]:
+def _settings(value: Any, prefix: str, ids: set[str | None]) -> Iterator[tuple[str, str]]:
     """The plain values of a document that lie outside every list or map of records."""
     if not isinstance(value, dict) or prefix.count(".") > SEARCH_DEPTH:
         return
-    if _record_likeness(_collection(value)[:SAMPLE]) >= 1:
+    if not ids.isdisjoint(value) or _record_likeness(_collection(value)[:SAMPLE]) >= 1:
         return
     for key, inner in value.items():
         if isinstance(inner, str | int | float):
             yield prefix + key, spell(inner) or ""
-        yield from _settings(inner, f"{prefix}{key}.")
+        yield from _settings(inner, f"{prefix}{key}.", ids)
 
 
 def _records(document: Any, path: str | None, name: str) -> tuple[list[Record], Listing | None]:

@@ -6,6 +6,7 @@ import json
 import re
 import sys
 import zlib
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
@@ -28,6 +29,7 @@ else:
 
 ZipFile = zipfile.ZipFile
 HEAD_BYTES = 1 << 16
+SMALL_ARCHIVE_BYTES = 4 * limits.MIB
 FENCED = "remove the Markdown fence around the records"
 PACKED_SUFFIXES = (".gz", ".zst", ".zstd")
 DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, zstd.ZstdError, zipfile.BadZipFile)
@@ -138,7 +140,10 @@ class Source:
     @cached_property
     def head(self) -> bytes:
         with self.open() as file, os_errors(self.name):
-            return file.read(HEAD_BYTES)
+            head = file.read(HEAD_BYTES)
+            if not file.seekable() and self.path.stat().st_size < SMALL_ARCHIVE_BYTES:
+                deque(_mebibytes(file), 0)  # one that unpacks too far is refused before any parsing
+            return head
 
     @property
     def is_text(self) -> bool:

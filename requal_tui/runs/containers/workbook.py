@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from requal_tui.doubts import Doubt, QuestionError, blocks, resolved
+from requal_tui.doubts import Doubt, QuestionError, asks, blocks, resolved
 from requal_tui.errors import BadInputError
 from requal_tui.runs import limits
 from requal_tui.runs.containers import sheet_xml
@@ -165,17 +165,19 @@ def _uncalculated(grid: list[Row], extent: sheet_xml.Extent) -> bool:
 
 
 def _formula_doubts(sheet: _Sheet, named: Collection[str], place: str) -> list[Doubt]:
-    """Raises where the formulas leave the sheet without a column that it needs."""
+    """It asks where the formulas leave the sheet without a column that it needs."""
     if not sheet.is_uncalculated:
         return []
+    filled = {
+        name for name, *cells in zip(sheet.header, *sheet.rows.values(), strict=True) if any(cells)
+    }
+    lost = set(sheet.header) - {"", *filled}
+    is_needed = roles_in(lost) & {"output", *GRADE_ROLES} or lost & set(named)
+    fate = asks if is_needed or (lost and not roles_in(filled) & GRADE_ROLES) else blocks
     cause = "every formula is empty or 0, as when it has never been calculated"
     remedy = "open the workbook and save it, or paste the formulas as values"
-    doubt = blocks("formulas", cause, remedy, at=place)
-    columns = zip(sheet.header, *sheet.rows.values(), strict=True)
-    filled = [name for name, *cells in columns if any(cells)]
-    lost = set(sheet.header) - {"", *filled}
-    is_needed = roles_in(lost) & {"id", "input", "output", *GRADE_ROLES} or lost & set(named)
-    if is_needed or (lost and not roles_in(filled) & GRADE_ROLES):
+    doubt = fate("formulas", cause, remedy, at=place)
+    if "id" in roles_in(lost) - roles_in(filled):
         raise QuestionError([doubt])
     return [doubt]
 

@@ -10,6 +10,7 @@ from requal_tui.doubts import Fate
 from requal_tui.errors import BadInputError
 from requal_tui.runs.load import models_in, read_items
 from tests.runs.conftest import fates
+from tests.studies import requal
 
 RELATIONS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
 TABLE = [["id", "area", "passed"], [7, "beds", True], [8, "pests", False], [9, "beds", True]]
@@ -145,7 +146,16 @@ def test_a_full_sheet_past_the_limit_is_refused(files, monkeypatch):
     assert "cells, which is the limit" in files.refusal(book(Results=TABLE), "a.xlsx")
 
 
-@pytest.mark.parametrize("header", [["id", "output", "passed"], ["id", "Antwort", "Richtig"]])
-def test_formulas_are_named_where_they_leave_no_result(files, header):
-    rows = [header, *([n, "x", "<c><f>1=1</f><v/></c>"] for n in (1, 2))]
-    assert "never been calculated" in files.refusal(book(Results=rows), "a.xlsx")
+@pytest.mark.parametrize(
+    "header", [["id", "output", "passed"], ["id", "Antwort", "Richtig"], ["passed", "output", "id"]]
+)
+@pytest.mark.parametrize("order", [1, -1])
+def test_formulas_are_named_where_they_leave_a_needed_column_empty(files, header, order):
+    cells = ("<c><v>1</v></c>", "<c><f>1=1</f><v/></c>")
+    sheets = [
+        [header, [0, "x", 0], [1, "y", cells[0]]],
+        [header, *([n, "x", cells[1]] for n in (0, 1))],
+    ]
+    paths = [files.folder / files.write(f"{n}.xlsx", book(R=s)) for n, s in enumerate(sheets)]
+    ran = requal("compare", *paths[::order])
+    assert ran.code == 2 and "never been calculated" in " ".join(ran.err.split())
