@@ -53,10 +53,10 @@ def unsettled(doubts: Iterable[Doubt], reading: Reading) -> list[Doubt]:
 
 
 def why_unscored(run: Run) -> BadInputError | None:
-    """The error for a harness's run that has nothing to score, where the harness shows why."""
+    """The error for a run that has nothing to score, where its reading shows why."""
     start = f"{run.source}: nothing to score:"
     for doubt in run.doubts:
-        if isinstance(doubt, ScoreDoubt):
+        if isinstance(doubt, ScoreDoubt) or (doubt.kind, doubt.fate) == ("formulas", Fate.ASKS):
             return BadInputError(f"{start} {doubt.cause}; {doubt.remedy}", values=())
     if blank := [name for name in run.checks if not run.frame[CHECK + name].count()]:
         return BadInputError(
