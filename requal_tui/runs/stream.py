@@ -1,8 +1,10 @@
 """Logs larger than memory, a batch of rows at a time."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +31,6 @@ from requal_tui.runs.sources import read_source
 from requal_tui.runs.spellings import RESULT_ROLES
 from requal_tui.runs.table import Table, blanks, concat
 from requal_tui.runs.values.conditions import conditions_of
-from requal_tui.runs.values.where import for_items
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,47 +58,32 @@ def stream_records(location: str, reading: Reading, *, folder: Path = Path()) ->
     check_keys(reading)
     sources = sources_of(location, folder, reading.encoding)
     path, wanted = split_location(location)[0], model_of(location, sources)
-    if read_source(sources[0], wanted) is not None:
-        yield _whole(read_whole_run(location, reading, folder))
+    if read_source(sources[0], wanted):
+        run = read_whole_run(location, reading, folder)
+        numbers = pl.int_range(run.frame.height, eager=True)
+        yield Batch(run, Table({}, numbers, path, "", original=partial(run.frame.row, named=True)))
         return
-    skipped = skipped_files(location, folder)
-    models = [_models(source, reading) if wanted else [] for source in sources]
-    everywhere = list(dict.fromkeys(name for names in models for name in names))
+    skipped, is_alone = skipped_files(location, folder), len(sources) == 1
+
+    def pieces(source: Source) -> Iterator[Table]:
+        with nullcontext() if is_alone else suppress(EmptyFileError):
+            yield from tables(source, reading)
+
+    named = {s: names_in(find_model(p, reading) for p in pieces(s)) for s in sources if wanted}
+    everywhere = list(dict.fromkeys(chain(*named.values())))
     model = choose(wanted, everywhere, path) if wanted else None
-    for source, names in zip(sources, models, strict=True):
-        pieces = _tables(source, reading, may_be_empty=len(sources) > 1)
-        pieces = (for_items(piece, reading) for piece in pieces)
+    for source in sources:
+        own = (piece.with_doubts(*source.doubts, *skipped) for piece in pieces(source))
         if model is not None:
-            owners = names or everywhere
-            pieces = (p.filter(rows_of(p, reading, model, owners)) for p in pieces)
-        for batch in _batches(pieces, reading):
-            frame = batch.frame
-            if len(sources) > 1 and FILE not in frame.columns:
+            own = (p.filter(rows_of(p, reading, model, named[source] or everywhere)) for p in own)
+        for run, piece in _batches(own, reading):
+            frame = run.frame
+            if not is_alone and FILE not in frame:
                 frame = frame.with_columns(pl.lit(source.plain_name.stem).alias(FILE))
-            doubts = (*batch.run.doubts, *source.doubts, *skipped)
-            yield replace(batch, run=replace(batch.run, frame=frame, model=model, doubts=doubts))
+            yield Batch(replace(run, frame=frame, model=model), piece)
 
 
-def _whole(run: Run) -> Batch:
-    numbers = pl.int_range(run.frame.height, eager=True)
-    table = Table({}, numbers, run.source, run.format, original=partial(run.frame.row, named=True))
-    return Batch(run, table)
-
-
-def _tables(source: Source, reading: Reading, *, may_be_empty: bool) -> Iterator[Table]:
-    try:
-        yield from tables(source, reading)
-    except EmptyFileError:
-        if not may_be_empty:
-            raise
-
-
-def _models(source: Source, reading: Reading) -> list[str]:
-    pieces = _tables(source, reading, may_be_empty=True)
-    return names_in(find_model(piece, reading) for piece in pieces)
-
-
-def _batches(pieces: Iterator[Table], reading: Reading) -> Iterator[Batch]:
+def _batches(pieces: Iterator[Table], reading: Reading) -> Iterator[tuple[Run, Table]]:
     """The layout is settled on the first batch. A later one only adds the roles of new fields."""
     from_zero: dict[str, bool] = {}
     like, known = NO_PRECEDENT, set[str]()
@@ -133,7 +119,7 @@ def _batches(pieces: Iterator[Table], reading: Reading) -> Iterator[Batch]:
         mapped = frozenset(role for role in run.mapped if reading.columns[role] not in absent)
         raised = (*run.doubts, *doubts, *error_doubts(run))
         run = replace(run, frame=frame, mapped=mapped, doubts=raised)
-        yield Batch(directed(run, reading), piece)
+        yield directed(run, reading), piece
 
 
 def _result_fields(reading: Reading) -> set[str]:

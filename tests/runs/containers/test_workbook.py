@@ -151,10 +151,10 @@ def test_a_full_sheet_past_the_limit_is_refused(files, monkeypatch):
 )
 @pytest.mark.parametrize("order", [1, -1])
 def test_formulas_are_named_where_they_leave_a_needed_column_empty(files, header, order):
-    cells = ("<c><v>1</v></c>", "<c><f>1=1</f><v/></c>")
+    formula = "<c><f>1=1</f><v/></c>"
     sheets = [
-        [header, [0, "x", 0], [1, "y", cells[0]]],
-        [header, *([n, "x", cells[1]] for n in (0, 1))],
+        [["id", "passed"], [0, 0], [1, 1]],
+        [header, *([n, "x", formula] for n in (0, 1))],
     ]
     paths = [files.folder / files.write(f"{n}.xlsx", book(R=s)) for n, s in enumerate(sheets)]
     ran = requal("compare", *paths[::order])
