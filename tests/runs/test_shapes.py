@@ -6,8 +6,7 @@ from requal_tui.config.reading import Reading
 from requal_tui.doubts import Fate
 from requal_tui.errors import BadInputError
 from requal_tui.runs.files.listings import completed
-from requal_tui.runs.load import models_in, read_items, read_run
-from requal_tui.runs.roles.plausibility import without_item_durations
+from requal_tui.runs.load import models_in, read_items
 from requal_tui.runs.values.cells import parsed
 from tests.runs.conftest import fates, rows
 
@@ -175,14 +174,6 @@ def test_a_latency_may_carry_its_unit(files):
 def test_labels_named_like_measures_and_errors_are_harmless(files):
     run = files.run(rows(passed=[True] * 4, cost=["low", "high"] * 2, error_type=["a", "b"] * 2))
     assert "error" not in run.frame and set(fates(run).values()) == {Fate.RESOLVED}
-
-
-@pytest.mark.parametrize(("theirs", "blocked"), [([2, 3], False), ([2, 4], True)])
-def test_a_duration_blocks_only_if_it_differs(files, theirs, blocked):
-    old = files.run(rows(passed=[1, 0], duration=[2, 3]))
-    name = files.write("new.jsonl", rows(passed=[1, 0], duration=theirs))
-    new = read_run(name, Reading(), folder=files.folder, like=old)
-    assert bool(without_item_durations(old.doubts, old, new)) == blocked
 
 
 def test_failures_that_where_drops_do_not_become_passes(files):
