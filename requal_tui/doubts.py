@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from requal_tui.errors import BadInputError, Hint
+from requal_tui.errors import BadInputError, Hint, in_step
 from requal_tui.text import listed
 
 PLACES_SHOWN = 3
@@ -31,46 +31,35 @@ class Doubt:
     remedy: str = ""
     places: tuple[str, ...] = ()
     """Files, each perhaps with a line."""
-    rereads: bool = False
-    """Format 1 read these files differently, so a changed digest in such a study is expected."""
     hints: tuple[Hint, ...] = ()
-    """The ways to settle it with options, best first."""
+    """The ways to settle it with options, best first. With no `remedy`, they are the remedy."""
 
     def __str__(self) -> str:
         place = f"{listed(self.places, PLACES_SHOWN)}: " if self.places else ""
-        return f"{place}{self.cause}" + (f"; {self.remedy}" if self.remedy else "")
+        remedy = self.remedy
+        if self.hints and not remedy:
+            remedy = f"pass {' or '.join(map(str, self.hints))}"
+        return f"{place}{self.cause}" + (f"; {remedy}" if remedy else "")
 
     def at(self, place: str) -> "Doubt":
         """The doubt with `place`, unless it already says where it is."""
         return self if self.places else replace(self, places=(place,))
 
 
-def resolved(kind: str, cause: str, *, at: str = "", rereads: bool = False) -> Doubt:
-    return Doubt(Fate.RESOLVED, kind, cause, "", (at,) if at else (), rereads)
+def resolved(kind: str, cause: str, *, at: str = "") -> Doubt:
+    return Doubt(Fate.RESOLVED, kind, cause, "", (at,) if at else ())
 
 
 def asks(
-    kind: str,
-    cause: str,
-    remedy: str,
-    *,
-    at: str = "",
-    rereads: bool = False,
-    hints: Iterable[Hint] = (),
+    kind: str, cause: str, remedy: str = "", *, at: str = "", hints: Iterable[Hint] = ()
 ) -> Doubt:
-    return Doubt(Fate.ASKS, kind, cause, remedy, (at,) if at else (), rereads, tuple(hints))
+    return Doubt(Fate.ASKS, kind, cause, remedy, (at,) if at else (), tuple(hints))
 
 
 def blocks(
-    kind: str,
-    cause: str,
-    remedy: str,
-    *,
-    at: str = "",
-    rereads: bool = False,
-    hints: Iterable[Hint] = (),
+    kind: str, cause: str, remedy: str = "", *, at: str = "", hints: Iterable[Hint] = ()
 ) -> Doubt:
-    return Doubt(Fate.BLOCKS, kind, cause, remedy, (at,) if at else (), rereads, tuple(hints))
+    return Doubt(Fate.BLOCKS, kind, cause, remedy, (at,) if at else (), tuple(hints))
 
 
 def merged(doubts: Iterable[Doubt]) -> tuple[Doubt, ...]:
@@ -99,8 +88,9 @@ class QuestionError(BadInputError):
 
     def __init__(self, doubts: Iterable[Doubt]) -> None:
         self.doubts = tuple(doubts)
-        hints = dict.fromkeys(hint for doubt in self.doubts for hint in doubt.hints)
+        hints = in_step(*(doubt.hints for doubt in self.doubts))
         super().__init__("\n".join(map(str, self.doubts)), values=(), hints=hints)
+        self.problem = "\n".join(str(replace(d, remedy="", hints=())) for d in self.doubts)
 
 
 def ask(doubts: Iterable[Doubt]) -> None:

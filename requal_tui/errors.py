@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from enum import IntEnum
@@ -38,6 +38,28 @@ class Hint:
         typed = shlex.join(word for option in self.options for word in option if word)
         return f"{typed}  (if {self.when})" if self.when else typed
 
+    def sets(self, role: str) -> bool:
+        return any(
+            flag == "--column" and value.startswith(f"{role}=") for flag, value in self.options
+        )
+
+
+def together(*hints: Hint) -> Hint:
+    """Return one hint with the options and the conditions of all. Of two fields for one role, the
+    later is kept."""
+    options = {}
+    for flag, value in (option for hint in hints for option in hint.options):
+        options[flag, value.partition("=")[0] if flag == "--column" else value] = flag, value
+    return Hint(tuple(options.values()), " and ".join(hint.when for hint in hints if hint.when))
+
+
+def in_step(*choices: Sequence[Hint]) -> list[Hint]:
+    """Return the likeliest of each choice together, then the next likeliest, and so on."""
+    return [
+        together(*(each[min(place, len(each) - 1)] for each in choices if each))
+        for place in range(max(map(len, choices), default=0))
+    ]
+
 
 class RequalError(Exception):
     """`values` are the parts of the message that quote a user's data, exactly as they appear in it.
@@ -52,8 +74,24 @@ class RequalError(Exception):
         self, message: str = "", *, values: Iterable[str] | None = None, hints: Iterable[Hint] = ()
     ) -> None:
         super().__init__(message)
+        self.problem = message
+        """The message, without any advice that hints would take the place of."""
         self.hints = tuple(hints)
         self._values = None if values is None else sorted(filter(None, values), key=len)[::-1]
+
+    def offering(self, hints: Iterable[Hint]) -> Self:
+        """Return the same error with these hints, which have been tried, in place of its own."""
+        twin = self._copy()
+        twin.hints = tuple(dict.fromkeys(hints))
+        if twin.hints:
+            twin.args = (f"{self.problem}\nTry: " + "\n or: ".join(map(str, twin.hints)),)
+        return twin
+
+    def _copy(self) -> Self:
+        twin = type(self).__new__(type(self))
+        twin.__dict__.update(self.__dict__)
+        twin.args = self.args
+        return twin
 
     def without_values(self) -> Self:
         """The same error with no value, id or example from a user's file. Raise it `from None`.
@@ -63,14 +101,15 @@ class RequalError(Exception):
         >>> print(BadInputError('"cost" of q7 is blank', values=["q7"]).without_values())
         "cost" of [withheld] is blank
         """
-        twin = type(self).__new__(type(self))
-        twin.__dict__.update(self.__dict__, _values=[])
+        twin = self._copy()
+        twin._values = []
         cause = self.__cause__
         if isinstance(cause, RequalError) and str(cause) and str(cause) in str(self):
             around = map(self._withheld, str(self).split(str(cause)))
             twin.args = (str(cause.without_values()).join(around),)
         else:
             twin.args = (self._withheld(str(self)),)
+        twin.problem = self._withheld(self.problem)
         return twin
 
     def _withheld(self, text: str) -> str:

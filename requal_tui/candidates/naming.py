@@ -11,6 +11,7 @@ from requal_tui.runs.containers.memory import InMemory
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.files.locations import relative_location, split_location
 from requal_tui.runs.load import models_in
+from requal_tui.runs.roles.mapping import MappingError
 from requal_tui.runs.rows.models import choose
 
 
@@ -77,9 +78,8 @@ def with_each_model(settings: Settings) -> Settings:
         return settings
     models = models_in(incumbent, settings.reading, folder=settings.folder)
     if len(models) < 2 or (old and not given):
-        raise BadInputError(
-            f"{incumbent} is one run\nName two or more runs, each as FILE or FILE::MODEL."
-        )
+        advice = "Name two or more runs, each as FILE or FILE::MODEL."
+        raise MappingError(f"{incumbent} is one run", role="model", advice=advice)
     old = choose(old or models[0], models, path) or ""
     others = [_one_model(incumbent, model) for model in models if model != old]
     locations = [

@@ -1,6 +1,7 @@
 """From two runs to a verdict: compare, freeze and check."""
 
 import shlex
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import click
 from requal_tui.cli import options
 from requal_tui.cli.printing import print_receipt, print_result, say
 from requal_tui.config.options import settings_from
-from requal_tui.errors import Exit
+from requal_tui.errors import BadInputError, Exit
 
 _labels = options.together(
     click.option(
@@ -71,7 +72,9 @@ def compare(
     from requal_tui.runs.ahead import ReadAhead
 
     # The files are read while the rest of the engine is imported.
-    started = ReadAhead(settings := with_each_model(settings)) if new else None
+    started = None
+    with suppress(BadInputError):  # it is raised again below, with its hints
+        started = ReadAhead(settings := with_each_model(settings)) if new else None
     from requal_tui.candidates.lineup import outcome_of
     from requal_tui.study.comparing import compare_all
 

@@ -94,7 +94,7 @@ class Baseline:
             graded=graded,
             applies=applies,
             incumbent=Outcomes(run, settle(graded, applies, rubric), self.items.height),
-            doubts=(*kept, *ways_to_score(run, True)),
+            doubts=(*kept, *ways_to_score(True)),
         )
 
     def merged(self, merges: Iterable[Sequence[str]]) -> "Baseline":

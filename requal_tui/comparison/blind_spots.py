@@ -9,7 +9,6 @@ from requal_tui import text
 from requal_tui.comparison.baseline import Baseline
 from requal_tui.comparison.fields.evidence import Field, Kind, answered, are_equal
 from requal_tui.comparison.items.table import INCUMBENT_LACKS
-from requal_tui.comparison.privacy import is_private
 from requal_tui.comparison.results import OVERALL, Finding
 from requal_tui.comparison.rows.measurements import Measurements
 from requal_tui.comparison.rows.scores import findings
@@ -22,6 +21,7 @@ from requal_tui.comparison.slices.slicing import slice_items
 from requal_tui.doubts import Doubt, asks, blocks, resolved
 from requal_tui.errors import Hint
 from requal_tui.runs.frame import CHECK, FIELD, Run
+from requal_tui.runs.privacy import is_private
 from requal_tui.runs.roles.hints import column
 from requal_tui.runs.spellings import bare
 

@@ -14,10 +14,9 @@ from requal_tui.comparison.fields.changes import Changes
 from requal_tui.comparison.fields.evidence import Field, Kind, account_for, changed_items
 from requal_tui.comparison.items.clusters import shared_inputs
 from requal_tui.comparison.items.holdout import holdout_mask
-from requal_tui.comparison.items.pairing import unversioned
+from requal_tui.comparison.items.pairing import repeat_doubts, unversioned
 from requal_tui.comparison.items.table import INCUMBENT_LACKS, item_table
 from requal_tui.comparison.items.windows import window_doubts
-from requal_tui.comparison.privacy import is_private
 from requal_tui.comparison.results import OVERALL
 from requal_tui.comparison.scores.exact_match import EXACT_MATCH as EXACT_MATCH
 from requal_tui.comparison.scores.exact_match import exact_match_doubt, near_misses
@@ -42,9 +41,11 @@ from requal_tui.errors import BadInputError, suggest
 from requal_tui.requirements import Requirement, load_requirements
 from requal_tui.runs.files.listings import completed
 from requal_tui.runs.frame import FIELD, Run
+from requal_tui.runs.privacy import is_private
 from requal_tui.runs.roles.mapping import nothing_to_score
 from requal_tui.runs.spellings import looks_like_result, roles_named
 from requal_tui.runs.unscored import why_unscored
+from requal_tui.runs.values.where import within_items
 
 PICKED = "picked_axes"
 LEAST_CHANGED = 5
@@ -60,9 +61,10 @@ def build_baseline(
     needs_scores: bool = True,
 ) -> Baseline:
     """Without `needs_scores`, outputs with nothing to score will do. A gate always needs them."""
-    run = completed(run, listed)
+    run = completed(within_items(run, listed, settings.reading), listed)
     _check_mapped(settings, run, listed)
     items, doubts = item_table(run, listed)
+    doubts += repeat_doubts(run, settings.reading)
     if settings.reading.unpaired:  # the list holds the candidate's items too
         doubts = [doubt for doubt in doubts if doubt.kind != INCUMBENT_LACKS]
     requests = first_attempts(run, INCUMBENT, item_index(items), settings)
@@ -79,7 +81,7 @@ def build_baseline(
         elif needs_scores or why_unscored(run) or not has_outputs(run, requests):
             raise nothing_to_score(run)
         else:
-            doubts += ways_to_score(run, "expected" in items and items["expected"].count() > 0)
+            doubts += ways_to_score("expected" in items and items["expected"].count() > 0)
     graded, found = grade(run, requests, items, rubric)
     doubts += found
     applies = applicability(items, rubric, [graded])
@@ -138,6 +140,7 @@ def doubts_of(run: Run) -> list[Doubt]:
 def compare(baseline: Baseline, run: Run, name: str = CANDIDATE) -> Comparison:
     """Score one candidate against the baseline, which is left as it was for the next."""
     paired = not baseline.settings.reading.unpaired
+    run = within_items(run, baseline.listed, baseline.settings.reading)
     run = completed(run, baseline.listed, baseline.incumbent.run) if paired else run
     aligned = pair_items(baseline, run, name) if paired else append_items(baseline, run)
     baseline = aligned.baseline
@@ -149,6 +152,7 @@ def compare(baseline: Baseline, run: Run, name: str = CANDIDATE) -> Comparison:
     if not paired:
         baseline = replace(baseline, applies=applies)
     doubts = [*doubts_of(run), *aligned.doubts, *scoring_doubts, *_run_doubts(baseline, old, new)]
+    doubts += repeat_doubts(run, baseline.settings.reading)
     fields = [*account_for(baseline, old, new)]
     changes = Changes(baseline, old, new, fields)
     doubts += changes.doubts()

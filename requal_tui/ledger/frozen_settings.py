@@ -9,7 +9,6 @@ import polars as pl
 
 from requal_tui import text
 from requal_tui.comparison.baseline import Baseline
-from requal_tui.comparison.items.table import some_ids
 from requal_tui.comparison.scores.scoring import RESULT
 from requal_tui.config.documents import KeyPath, dotted, flatten
 from requal_tui.config.gate_file import Gate
@@ -18,6 +17,7 @@ from requal_tui.ledger.entries import Seal
 from requal_tui.ledger.fingerprints import FULL_MARKS, UNSCORED, Snapshot, decode_marks, marks
 from requal_tui.ledger.history import History
 from requal_tui.requirements import Requirement
+from requal_tui.runs.privacy import are_labels, some_ids
 
 CANONICAL_FORM = 1
 
@@ -112,7 +112,8 @@ def flips(run: str, then: pl.DataFrame, now: pl.DataFrame, ids: pl.Series) -> It
         moved = both.filter(new != old).select("id", direction=direction)
         for (way,), items in sorted(moved.partition_by("direction", as_dict=True).items()):
             requirement = column.removeprefix(RESULT)
-            yield Flip(run, requirement, str(way), items.height, tuple(items["id"].drop_nulls()))
+            shown = tuple(items["id"].drop_nulls()) if are_labels(items["id"]) else ()
+            yield Flip(run, requirement, str(way), items.height, shown)
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,6 +11,7 @@ from requal_tui.ledger.history import Event
 from requal_tui.report.behaviour import behaviour_json
 from requal_tui.report.reviewed_json import reviewed_json
 from requal_tui.report.wording.evidence import largest_drop, rules_out
+from requal_tui.report.wording.privacy import shown_ids
 from requal_tui.report.wording.sentences import headline
 from requal_tui.result import Record, Result
 from requal_tui.runs.frame import Run
@@ -49,11 +50,17 @@ def result_json(result: Result) -> Json:
         },
         "pairing": asdict(comparison.pairing),
         "frozen": record is not None if judgement else None,
-        "new_items": turnover and {"n": len(turnover.new), "ids": list(turnover.new)},
+        "new_items": turnover and {"n": len(turnover.new), "ids": shown_ids(result, turnover.new)},
         "new_items_score": _rate(turnover.score) if turnover else None,
-        "retired_items": turnover and {"n": len(turnover.retired), "ids": list(turnover.retired)},
+        "retired_items": turnover
+        and {"n": len(turnover.retired), "ids": shown_ids(result, turnover.retired)},
         "gaps": [
-            {"kind": gap.kind, "slice": dict(gap.slice.parts), "n": gap.n, "ids": list(gap.ids)}
+            {
+                "kind": gap.kind,
+                "slice": dict(gap.slice.parts),
+                "n": gap.n,
+                "ids": shown_ids(result, gap.ids),
+            }
             for gap in comparison.gaps
         ],
         "rows": rows_json(result, comparison.rows),
@@ -74,7 +81,7 @@ def result_json(result: Result) -> Json:
         ],
         "reviewed": reviewed_json(result),
         "dry_run": result.dry_run,
-        "record": _record(record) if record else None,
+        "record": _record(result, record) if record else None,
         "doubts": [
             {"kind": doubt.kind, "fate": doubt.fate, "text": str(doubt)}
             for doubt in comparison.doubts
@@ -154,12 +161,12 @@ def event_json(event: Event) -> Json:
     }
 
 
-def _record(record: Record) -> Json:
+def _record(result: Result, record: Record) -> Json:
     return {
         "freeze": event_json(record.freeze),
         "amendments": [event_json(event) for event in record.amendments],
         "acceptances": [event_json(event) for event in record.acceptances],
-        "rescored": [asdict(flip) for flip in record.flips],
+        "rescored": [asdict(flip) | {"ids": shown_ids(result, flip.ids)} for flip in record.flips],
         "look": record.look,
         "looks": record.looks,
         "round": record.round.number,

@@ -8,7 +8,6 @@ import polars as pl
 
 from requal_tui import text
 from requal_tui.comparison.comparison import Comparison
-from requal_tui.comparison.items.table import some_ids
 from requal_tui.config.reading import Reading
 from requal_tui.config.settings import CANDIDATE, INCUMBENT
 from requal_tui.errors import BadInputError
@@ -20,6 +19,7 @@ from requal_tui.review.store import Mode
 from requal_tui.runs.containers.formats import tables
 from requal_tui.runs.files.locations import sources_of
 from requal_tui.runs.frame import CHECK
+from requal_tui.runs.privacy import some_ids
 from requal_tui.runs.table import Table, concat, filled
 from requal_tui.runs.values.cells import identifiers, truths, words
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from requal_tui.config.reading import Reading
 from requal_tui.doubts import merged
+from requal_tui.errors import BadInputError
 from requal_tui.runs.containers.document import RecordsNotFoundError
 from requal_tui.runs.containers.formats import spoken_of, tables
 from requal_tui.runs.containers.side_by_side import offered
@@ -36,7 +37,7 @@ from requal_tui.runs.rows.exported import as_items
 from requal_tui.runs.rows.totals import without_totals
 from requal_tui.runs.steps import with_steps
 from requal_tui.runs.table import Table, concat
-from requal_tui.runs.values.where import for_items, rule_doubts
+from requal_tui.runs.values.where import for_items, rule_doubts, without_foreign_rules
 
 
 def read_run(
@@ -47,7 +48,29 @@ def read_run(
     A candidate is read `like` the incumbent, and raises a doubt wherever it does not fit.
     """
     with unchanged_while_read(location, folder=folder):
-        return with_steps(read_whole_run(location, reading, folder, like), reading)
+        try:
+            run = read_whole_run(location, reading, folder, like)
+        except BadInputError as error:
+            if not reading.where:
+                raise
+            run = _read_for_items(location, reading, folder, like, error)
+        return with_steps(run, reading)
+
+
+def _read_for_items(
+    location: str, reading: Reading, folder: Path, like: Run | None, error: BadInputError
+) -> Run:
+    """Read the run without the --where rules on fields that it lacks, since the items may have
+    them. Raise `error` if it has no such rule."""
+    try:
+        files = select(location, replace(reading, where=()), folder, any_model=True).files
+        own, questions = without_foreign_rules([file.table for file in files.values()], reading)
+        run = read_whole_run(location, own, folder, like) if questions else None
+    except BadInputError:
+        run = None
+    if run is None:
+        raise error
+    return replace(run, doubts=(*run.doubts, *questions))
 
 
 def read_whole_run(location: str, reading: Reading, folder: Path, like: Run | None = None) -> Run:

@@ -1,7 +1,7 @@
 """A run's fields, and its first rows as they would be read, for trying out a mapping."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import polars as pl
@@ -11,13 +11,13 @@ from requal_tui.doubts import Fate, merged
 from requal_tui.errors import BadInputError
 from requal_tui.runs.files.selection import select
 from requal_tui.runs.load import read_run
-from requal_tui.runs.roles.assign import plain_roles
-from requal_tui.runs.roles.mapping import MappingError, examples
+from requal_tui.runs.roles.assign import plain_roles, reach
 from requal_tui.runs.roles.settle import settle
+from requal_tui.runs.table import Table, concat, filled
 
 SHOWN_ROLES = ("id", "score", "output", "expected", "input")
 LONGEST_VALUE = 200
-EXAMPLES, ROWS = 3, 3
+EXAMPLES, EXAMPLE_ROWS, ROWS = 3, 2000, 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,8 +44,7 @@ def preview(location: str, reading: Reading, *, folder: Path = Path()) -> Previe
     try:
         run = read_run(location, reading, folder=folder)
     except BadInputError as error:
-        problem = error.problem if isinstance(error, MappingError) else str(error)
-        return Preview(found, problem=problem)
+        return Preview(found, problem=error.problem)
     roles = tuple(role for role in (*SHOWN_ROLES, *run.frame.columns) if role in run.frame)
     roles = tuple(dict.fromkeys(r for r in roles if r in SHOWN_ROLES or r in run.origins))
     shown = pl.col(roles).cast(pl.String).str.head(LONGEST_VALUE).fill_null("")
@@ -54,14 +53,31 @@ def preview(location: str, reading: Reading, *, folder: Path = Path()) -> Previe
 
 
 def _survey(location: str, reading: Reading, folder: Path) -> Survey:
-    """The first file's fields and roles."""
+    table, roles, models = table_and_roles(location, reading, folder)
+    fields = {name: _examples(column) for name, column in table.columns.items()}
+    return Survey(fields, roles, models)
+
+
+def _examples(column: pl.Series) -> tuple[str, ...]:
+    found = filled(column.drop_nulls().head(EXAMPLE_ROWS)).drop_nulls()
+    return tuple(found.unique(maintain_order=True).head(EXAMPLES))
+
+
+def table_and_roles(
+    location: str, reading: Reading, folder: Path
+) -> tuple[Table, dict[str, str], tuple[str, ...]]:
+    """Return a run's records as text, the field found for each role, and the models they name.
+
+    Unlike `read_run`, it does not mind ids or results that cannot be used.
+    """
     selection = select(location, reading, folder, any_model=True)
-    records = next(iter(selection.files.values()))
-    table = records.table
+    first, *others = selection.files.values()
+    table = concat(file.table for file in (*others, first)) if others else first.table
     try:
-        layout = settle(records, reading)[0]
+        layout = settle(replace(first, table=table), reading)[0]
         roles = {role: column.path for role, column in layout.items() if column.path}
     except BadInputError:
         roles = plain_roles(table)
-    fields = {name: examples(column, EXAMPLES) for name, column in table.columns.items()}
-    return Survey(fields, roles, selection.models)
+    for path in set(roles.values()) - table.columns.keys():
+        table = reach(table, path)[0]
+    return table, roles, selection.models

@@ -142,8 +142,12 @@ UNITLESS_LATENCIES = _names(
     "latency duration elapsed elapsed_time response_time total_latency time_taken inference_time "
     "generation_time"
 )
+METRIC, METRIC_VALUE = "metric", "metric_value"
+"""Where a table has a row for each item and metric: the fields with its name and its value."""
 TOTALS = "totals"
 """What --column calls the field in which a word such as Total marks a row of totals."""
+OF_ROWS = (TOTALS, METRIC, METRIC_VALUE)
+"""The roles that shape a table's rows, and so are used up before a run is built."""
 
 # The objects that a role may sit inside. `judge.model` is not the model, `response.id` is not
 # the item's id, and `response.score` is the model's own opinion.

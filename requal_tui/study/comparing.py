@@ -4,6 +4,7 @@ from contextlib import closing
 
 from requal_tui import text
 from requal_tui.candidates.naming import with_each_model, with_models_of
+from requal_tui.comparison.advice import advised
 from requal_tui.comparison.comparison import Comparison
 from requal_tui.config.gate_file import Gate
 from requal_tui.config.settings import INCUMBENT, Settings
@@ -40,10 +41,14 @@ def compare_all(
     notes = () if settings.candidates else (FIRST_MODEL,)
     judged = bool(gate or fail_on_regression)
     needs_scores = needs_scores or (judged and not labels)
-    if started is None:
+
+    def load(tried: Settings) -> tuple[Comparison, ...]:
+        if started and tried is settings:
+            return _load(settings, started, progress, trust, judged, needs_scores)
         progress("Finding the models")
-        settings = with_each_model(settings)
-    comparisons = _load(settings, started, progress, trust, judged, needs_scores)
+        return _load(with_each_model(tried), None, progress, trust, judged, needs_scores)
+
+    comparisons = advised(settings, load)
     if labels:
         labels.require_fit_for(len(comparisons))
     results = []

@@ -78,7 +78,7 @@ def create_study(
         files = _requirement_files(baseline, folder)
         commented = read_text(rules) if rules else None
     if settings.candidates:
-        settings = with_each_model(settings)
+        settings = with_each_model(replace(settings, reading=baseline.settings.reading))
     runs = {
         name: relative_location(at, settings.folder, folder) for name, at in settings.runs.items()
     }
@@ -112,7 +112,7 @@ def _scored_baseline(settings: Settings, *, trust: bool) -> Baseline:
         if settings.requirements.tables or not _has_only_outputs(settings):
             raise
         offer = "Or gate on the form of the outputs: `requal init --suggest` learns rules for it."
-        raise NothingToScoreError(f"{error}\n{offer}") from error
+        raise NothingToScoreError(f"{error}\n{offer}", hints=error.hints) from error
     return baseline
 
 

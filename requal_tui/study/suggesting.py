@@ -6,16 +6,13 @@ from pathlib import Path
 from requal_tui.behaviour.suggest.learning import Suggestion, learn
 from requal_tui.comparison.baseline import Baseline
 from requal_tui.config.settings import RequirementTables, Settings
-from requal_tui.doubts import ask
 from requal_tui.study.folder import StudyFolder
 from requal_tui.study.suite import load_baseline
 
 
 def unscored_baseline(settings: Settings) -> Baseline:
     bare = replace(settings, requirements=RequirementTables())
-    baseline = load_baseline(bare, trust=False, needs_scores=False)
-    ask(baseline.doubts)
-    return baseline
+    return load_baseline(bare, trust=False, needs_scores=False)
 
 
 def suggestion_for(source: Settings | Path) -> Suggestion:

@@ -7,11 +7,14 @@ from functools import cached_property
 import polars as pl
 
 from requal_tui import text
+from requal_tui.comparison.advice import advised_baseline
 from requal_tui.comparison.baseline import Baseline
 from requal_tui.comparison.building import build_baseline, compare
 from requal_tui.comparison.comparison import Comparison, Turnover
 from requal_tui.comparison.items.pairing import sharing_inputs
+from requal_tui.config.reading import ROW_ORDER
 from requal_tui.config.settings import CANDIDATE, INCUMBENT, ITEMS, Settings
+from requal_tui.doubts import ask
 from requal_tui.progress import Progress, silent
 from requal_tui.requirements import Requirement, load_requirements
 from requal_tui.runs.ahead import ReadAhead
@@ -27,8 +30,15 @@ def requirements_of(settings: Settings, *, trust: bool) -> tuple[Requirement, ..
 
 
 def load_baseline(settings: Settings, *, trust: bool, needs_scores: bool = True) -> Baseline:
+    """Return the incumbent's baseline, or raise its questions. No candidate is opened."""
     declared = requirements_of(settings, trust=trust)
-    return Suite.read(settings, declared, needs_scores=needs_scores).baseline
+
+    def load(tried: Settings) -> Baseline:
+        baseline = Suite.read(tried, declared, needs_scores=needs_scores).baseline
+        ask(baseline.doubts)
+        return baseline
+
+    return advised_baseline(settings, load)
 
 
 def called(name: str) -> str:
@@ -83,7 +93,9 @@ class Suite:
         """
         old, listed = self.old, self.listed
         added, retired, unrun = _absent(new, old), [], []
-        if self.settings.reading.unpaired or len(added) == new.frame["id"].n_unique():
+        if self.settings.reading.columns.get("id") == ROW_ORDER:
+            added = []  # a row that came or went would shift all those after it
+        elif self.settings.reading.unpaired or len(added) == new.frame["id"].n_unique():
             added = []  # with no id in common, the comparison says what is wrong
         elif listed:
             retired, unrun = _absent(old, listed, new), _absent(listed, old, new)

@@ -18,10 +18,10 @@ class DoubtsPage(Page):
         self._session = session
 
     def compose_body(self) -> ComposeResult:
-        for standing, words in doubt_lines(self._session):
+        for standing, words, hints in doubt_lines(self._session):
             yield Static(plain(standing, tone(self, "open")), classes="heading")
             yield Static(plain(words))
-            if self._session.study and (lines := as_settings(words)):
+            if self._session.study and (lines := as_settings(hints)):
                 yield Static(
                     plain("Either " * (len(lines) > 1) + "\nor ".join(lines), tone(self, "accent"))
                 )

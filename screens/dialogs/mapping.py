@@ -10,6 +10,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Static
 
+from requal_tui.config.options import with_hint
 from requal_tui.config.settings import INCUMBENT, Settings
 from requal_tui.errors import Hint, RequalError
 from requal_tui.runs.preview import Preview, preview
@@ -19,9 +20,9 @@ from requal_tui.text import one_line
 from ..jobs import run_job
 from ..theme import cell, plain, tone
 from ..widgets.virtual_list import VirtualList
-from .answers import answers_to, row_for
+from .answers import row_for
 from .dialog import Dialog
-from .mapping_options import Option, options_for, with_guess, with_models
+from .mapping_options import Option, options_for, with_models
 from .picker import Picker, Prompt
 
 PREVIEW_COLUMN = 16
@@ -37,12 +38,13 @@ class MappingDialog(Dialog[Settings]):
         self, settings: Settings, error: RequalError | None, save: Callable[[Settings], None]
     ) -> None:
         super().__init__("Map the fields", "Enter changes · o opens · s saves a study · Esc")
-        guess = error.guess if isinstance(error, MappingError) else None
-        self._mapped = with_guess(settings, guess) if guess else settings
-        self._answers = answers_to(error) if error and not guess else []
+        hints = error.hints if error else ()
+        is_sure = len(hints) == 1 and not hints[0].when
+        self._mapped = with_hint(settings, hints[0]) if is_sure else settings
+        self._answers = () if is_sure else hints
         self._error, self._save = error, save
         self._guessed = self._mapped != settings
-        problem = error.problem if isinstance(error, MappingError) else ""
+        problem = error.problem if error else ""
         faulty = (n for n in settings.candidates if problem.startswith(f"{settings.runs[n]}:"))
         self._side = next(faulty, INCUMBENT)
         self.shows_candidate = self._side != INCUMBENT
@@ -52,7 +54,9 @@ class MappingDialog(Dialog[Settings]):
     def compose_body(self) -> ComposeResult:
         if error := self._error:
             guess = " A guess is filled in: check it against the preview." if self._guessed else ""
-            why = error.problem if isinstance(error, MappingError) else str(error).rstrip(".")
+            why = (
+                error.problem if error.hints or isinstance(error, MappingError) else str(error)
+            ).rstrip(".")
             yield Static(plain(f"{why}.{guess}"), id="why")
         yield self._list
         yield Static(id="preview")
@@ -137,12 +141,8 @@ class MappingDialog(Dialog[Settings]):
             self.app.push_screen(Prompt(option.name, option.about, option.value), changed)
 
     def _answer(self, answer: Hint) -> None:
-        try:
-            self._mapped = with_guess(self._mapped, str(Hint(answer.options)))
-        except RequalError as error:
-            self.complain(str(error))
-        else:
-            self.action_open()
+        self._mapped = with_hint(self._mapped, answer)
+        self.action_open()
 
     def action_open(self) -> None:
         self.close(self._mapped)

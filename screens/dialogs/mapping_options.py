@@ -1,6 +1,5 @@
 """The rows of the mapping dialog, and what a change to each does to the settings."""
 
-import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -25,7 +24,11 @@ from requal_tui.runs.spellings import ACCOUNTS, SPELLINGS
 from .picker import Choice
 
 FIRST_ROLES = ("id", "input", "output", "expected", "passed", "score")
+DIRECTIONS = ("lower_is_better", "higher_is_better")
 LISTS = {
+    "checks": "such as: polite=tone != rude",
+    "blank_fails": "such as: overall",
+    "ignore": "such as: confidence; tone",
     "lower_is_better": "such as: toxicity; bias",
     "higher_is_better": "such as: safety; quality",
     "where": "such as: kind = eval",
@@ -81,27 +84,6 @@ def with_models(settings: Settings) -> Settings:
     if not settings.is_a_lineup and runs.get(CANDIDATE, path) == path:
         runs[CANDIDATE] = path if models[2:] else f"{path}::{models[1]}"
     return replace(settings, runs=runs)
-
-
-def with_guess(settings: Settings, guess: str) -> Settings:
-    """Take up the options that an error suggests, such as `--column id=key`."""
-    words = shlex.split(guess)
-    for flag, value in zip(words, [*words[1:], ""], strict=True):
-        key = flag.removeprefix("--").replace("-", "_") if flag.startswith("--") else ""
-        if key == "column":
-            role, _, path = value.partition("=")
-            settings = _with_role(role, settings, path)
-        elif key == "pass_when":
-            settings = _with_pass_rule(settings, value)
-        elif key == "score_range":
-            settings = _with_score_range(settings, value)
-        elif key in LISTS:
-            settings = _directed(key, settings, ";".join([*getattr(settings.reading, key), value]))
-        elif key in SWITCHES:
-            settings = _switched(key, settings, "yes")
-        elif key in TYPED:
-            settings = _typed(key, settings, value)
-    return settings
 
 
 def _model_options(settings: Settings, survey: Survey) -> Iterator[Option]:
@@ -195,9 +177,13 @@ def _with_items(settings: Settings, file: str) -> Settings:
 
 
 def _directed(key: str, settings: Settings, written: str) -> Settings:
-    """Set the scores where lower (or higher) is better, and take them off the opposite list."""
+    """Set a list. A score that is given one direction is taken off the list of the other."""
     names = tuple(dict.fromkeys(filter(None, map(str.strip, written.split(";")))))
-    others = {k: tuple(n for n in getattr(settings.reading, k) if n not in names) for k in LISTS}
+    others = {
+        k: tuple(n for n in getattr(settings.reading, k) if n not in names)
+        for k in DIRECTIONS
+        if key in DIRECTIONS
+    }
     return _read_with(settings, **others | {key: names})
 
 

@@ -73,7 +73,7 @@ def load(
         except QuestionError as error:
             from ..dialogs.answers import as_settings
 
-            where = "; or ".join(as_settings(str(error))) or "under [reading] or [columns]"
+            where = "; or ".join(as_settings(error.hints)) or "under [reading] or [columns]"
             draft = replace(draft, problem=f"{error}\nAnswer in requal.toml: {where}.")
         except RequalError as error:
             draft = replace(draft, problem=str(error))

@@ -20,7 +20,7 @@ def answer_lines(session: Session) -> dict[str, str]:
     found = session.answers
     if found is None:
         return {}
-    doubts = {words for _, words in doubt_lines(session)}
+    doubts = {words for _, words, _ in doubt_lines(session)}
     caveats = [caveat for caveat in map(one_line, found.caveats) if caveat not in doubts]
     now = found.now
     if session.study is None and session.baseline.rubric.scores:

@@ -4,6 +4,7 @@ from rich.text import Text
 from textual.widget import Widget
 
 from requal_tui.doubts import Fate, unresolved
+from requal_tui.errors import Hint
 from requal_tui.text import counted, one_line
 
 from ..session import Session
@@ -12,8 +13,8 @@ from ..theme import cell, plain, tone
 NEEDS_ANSWER, SIGNED = "? Needs an answer:", "? Signed for:"
 
 
-def doubt_lines(session: Session) -> list[tuple[str, str]]:
-    """For each unresolved doubt, a label for its effect on the verdict, and its sentence."""
+def doubt_lines(session: Session) -> list[tuple[str, str, tuple[Hint, ...]]]:
+    """For each unresolved doubt, a label for its effect on the verdict, its sentence and hints."""
     result = session.result
     rulings = result.judgement.rulings if result and result.judgement else ()
     signed = {ruling.criterion.name for ruling in rulings if ruling.accepted}
@@ -25,7 +26,7 @@ def doubt_lines(session: Session) -> list[tuple[str, str]]:
             standing = NEEDS_ANSWER
         else:
             standing = "? Blocks a pass:" if session.study else "? In doubt:"
-        lines.append((standing, f"{one_line(str(doubt))}."))
+        lines.append((standing, f"{one_line(str(doubt))}.", doubt.hints))
     return sorted(lines, key=lambda line: line[0] == SIGNED)
 
 
@@ -35,7 +36,7 @@ class DoubtBanner(Widget):
     _lines: tuple[tuple[str, str], ...] = ()
 
     def show(self, session: Session) -> None:
-        self._lines = tuple(doubt_lines(session))
+        self._lines = tuple(line[:2] for line in doubt_lines(session))
         self.display = bool(self._lines)
         self.refresh(layout=True)
 

@@ -105,6 +105,7 @@ def test_each_option_of_a_command_is_a_keyword(command):
 def test_no_option_is_dropped_on_the_way_to_the_settings():
     assert OPTIONS.keys() - {f.name for f in fields(Reading)} == {
         "by",
+        "check",
         "column",
         "items",
         "requirements",

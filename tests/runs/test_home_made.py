@@ -4,7 +4,6 @@ import pytest
 
 from requal_tui.doubts import notes
 from requal_tui.runs.containers.source import Source
-from requal_tui.runs.roles.mapping import nothing_to_score
 
 PASSES = [True, False, True, True, False, True]
 SCORES = [1, 0, 1, 1, 0, 1]
@@ -19,7 +18,7 @@ def test_a_distance_or_a_kind_of_mistake_is_not_taken_for_a_failed_request(
 ):
     rows = [row | {field: passing if row["correct"] else failing} for row in ROWS]
     (doubt,) = files.run(rows).doubts
-    assert doubt.fate == "asks" and doubt.remedy.endswith("--column error=")
+    assert doubt.fate == "asks" and doubt.hints[0].options == (("--column", "error="),)
     assert "error" not in files.columns(rows, columns={"error": ""})
     assert None not in files.columns(rows, columns={"error": field})["error"]
 
@@ -29,7 +28,7 @@ def test_a_distance_or_a_kind_of_mistake_is_not_taken_for_a_failed_request(
 )
 def test_the_right_answers_to_a_yes_or_no_task_are_not_taken_for_results(files, field, yes, no):
     table = f"id,prediction,{field}\na,{yes},{yes}\nb,{no},{no}\nc,{yes},{no}\n"
-    assert files.refusal(table).endswith(f"Try: --column expected={field}")
+    assert f"--column expected={field}" in files.refusal(table)
     assert "score" not in files.columns(table, columns={"expected": field})
     assert files.columns(table, columns={"passed": field})["score"] == [1, 0, 0]
 
@@ -38,19 +37,6 @@ def test_a_correct_field_that_holds_answers_is_no_result(files):
     read = files.columns("id,predicted,correct\na,A,A\nb,A,B\n")
     assert (read["expected"], "score" in read) == (["A", "B"], False)
     assert files.columns("id,correct,is_correct\na,A,1\nb,B,0\n")["score"] == [1, 0]
-
-
-@pytest.mark.parametrize(
-    ("table", "guess"),
-    [
-        ("id,status,judge.verdict\na,success,CORRECT\nb,success,WRONG", "passed=judge.verdict"),
-        ("id,grade\na,C\nb,A\nc,B", "--pass-when 'grade = A'"),
-        ("id,Result\na,❌ Fail\nb,✅ Pass", "--pass-when 'Result = ✅ Pass'"),
-        ("id,applied,valid\na,true,true\nb,false,false", "passed=valid"),
-    ],
-)
-def test_the_suggested_result_is_one_that_tells_answers_apart(files, table, guess):
-    assert nothing_to_score(files.run(table)).guess.endswith(guess)
 
 
 def test_lines_of_settings_and_totals_are_left_out_with_a_note(files):
@@ -146,7 +132,7 @@ def test_a_line_past_the_limit_is_refused_after_a_sound_one(files, monkeypatch):
 
 def test_a_classifiers_confidence_is_not_taken_for_its_score(files):
     table = "id,prediction,label,score\na,x,x,0.9\nb,x,y,{0}\nc,y,x,{0}\nd,x,y,{0}\n"
-    assert files.refusal(table.format(0.8)).endswith("Try: --column score=")
+    assert "--column score=  (if" in files.refusal(table.format(0.8))
     assert "score" not in files.columns(table.format(0.8), columns={"score": ""})
     assert files.columns(table.format(0.8), columns={"score": "score"})["score"][1] == 0.8
     assert files.columns(table.format(0.1))["score"] == [0.9, 0.1, 0.1, 0.1]

@@ -151,7 +151,7 @@ def test_where_keeps_the_rows_that_meet_every_rule(files, where, right):
 
 def test_where_cannot_hide_failures_or_be_misspelled(files):
     assert any(d.fate is Fate.BLOCKS for d in files.run(MIXED, where=("passed = true",)).doubts)
-    assert "no field is called" in files.refusal(rows(passed=[1, 0]), where=("knid != log",))
+    assert fates(files.run(rows(passed=[1, 0]), where=("knid != log",))) == {"where": Fate.ASKS}
     assert "no records where" in files.refusal(MIXED, where=("kind = test",))
 
 

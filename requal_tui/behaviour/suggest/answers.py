@@ -9,10 +9,10 @@ from requal_tui.behaviour.suggest.privacy import is_personal
 from requal_tui.behaviour.traits import FENCE, IS_JSON, OUTPUT, readable
 from requal_tui.comparison.baseline import Baseline
 from requal_tui.comparison.items.holdout import USUAL_SPLITS
-from requal_tui.comparison.privacy import is_private
 from requal_tui.comparison.scores.scoring import outputs_of
 from requal_tui.runs.frame import FIELD
 from requal_tui.runs.matching.unicode_form import composed_all
+from requal_tui.runs.privacy import is_private
 
 MOST_ITEMS, SEED = 20_000, 0
 FEWEST_IN_SLICE, MOSTLY = 10, 0.9

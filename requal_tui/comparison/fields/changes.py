@@ -22,7 +22,6 @@ from requal_tui.comparison.fields.grades import (
     check_hints,
     numbers_in,
 )
-from requal_tui.comparison.privacy import DATE, is_private
 from requal_tui.comparison.rows.tally import TIE, tally
 from requal_tui.comparison.scores.outcomes import Outcomes
 from requal_tui.comparison.scores.scoring import RESULT
@@ -30,6 +29,7 @@ from requal_tui.doubts import Doubt, blocks, resolved
 from requal_tui.errors import Hint
 from requal_tui.runs.fields import find_column
 from requal_tui.runs.frame import CHECK, FIELD
+from requal_tui.runs.privacy import DATE, is_private
 from requal_tui.runs.roles.hints import column, name_words
 from requal_tui.runs.spellings import bare, is_unitless_latency, rank, roles_named, suggests_harm
 from requal_tui.runs.values import cells
@@ -222,7 +222,7 @@ class Changes:
             yield blocks(
                 "unread_grade",
                 f"changed, but not judged: {text.listed([s.said for _, s in moved], SHOWN)}",
-                f"{ways.replace('  (', ' (')}dismiss with {ignoring}",
+                f"{ways}dismiss with {ignoring}",
                 hints=[*judging, ignoring],
             )
 

@@ -15,7 +15,7 @@ from requal_tui.comparison.scores.outcomes import Outcomes
 from requal_tui.comparison.scores.scoring import RESULT
 from requal_tui.runs.fields import spelling
 from requal_tui.runs.frame import FIELD
-from requal_tui.runs.roles.hints import name_words
+from requal_tui.runs.roles.hints import GOOD, GRADES, name_words
 from requal_tui.runs.spellings import roles_named, suggests_harm
 from requal_tui.runs.values import cells
 
@@ -194,8 +194,13 @@ def says_who_graded(name: str) -> bool:
 
 def may_grade(name: str) -> bool:
     """Return False for a documented name of something else, such as an output or a setting."""
-    roles = roles_named(name)
-    return not (roles - _MAY_GRADE or _PROVIDERS.search(" ".join(name_words(name))))
+    words = name_words(name)
+    is_prediction = {"pred", "predicted", "prediction"} & set(words) and not (GOOD | GRADES) & set(
+        words
+    )
+    return not (
+        roles_named(name) - _MAY_GRADE or is_prediction or _PROVIDERS.search(" ".join(words))
+    )
 
 
 def _differing(name: str, old: pl.Series, new: pl.Series, *, describes_item: bool) -> Field:

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import polars as pl
 
 from requal_tui import text
-from requal_tui.comparison.privacy import DATE, is_private
 from requal_tui.errors import Hint
+from requal_tui.runs.privacy import DATE, is_private
 from requal_tui.runs.roles.hints import means_good, name_words, names_a_merit
 from requal_tui.runs.spellings import suggests_harm
 from requal_tui.runs.values import cells
@@ -23,7 +23,7 @@ SAMPLE = 500
 SHARED_BY = 5
 """A label that fewer rows have is not shown."""
 TOPS = (1, 5, 10, 20, 100)
-_COUNT = re.compile(
+COUNT = re.compile(
     r"^(n|num|number) |\b(tokens?|count|words|chars|length|len|size|bytes|id|index)$"
 )
 _MEASURE = re.compile(r"\b(ms|s|secs?|seconds|time|latency|duration|elapsed|cost|usd)$")
@@ -45,6 +45,8 @@ class Grade:
     """Numbers, or labels as they are written."""
     scale: tuple[float, float] | None
     """None for labels."""
+    has_words: bool = False
+    """Its numbers are written with words or a scale after them, as in 4/5."""
 
     @property
     def labels(self) -> list[str]:
@@ -55,7 +57,7 @@ class Grade:
         return [
             label
             for label, count in counts.rows()
-            if means_good(label) or (count >= SHARED_BY and not private)
+            if means_good(label) or len(label) < 3 or (count >= SHARED_BY and not private)
         ]
 
     @property
@@ -98,7 +100,7 @@ class Grade:
             return [Rule(self._one_of(good).text)]
         # Of "relevant" and "not relevant", the one that the other holds is the plain statement.
         labels.sort(key=lambda label: -sum(label.lower() in other.lower() for other in labels))
-        labels.sort(key=suggests_harm)
+        labels.sort(key=lambda label: (suggests_harm(label), label != "A"))
         return [self._one_of([label]) for label in labels[:3]]
 
     def _one_of(self, labels: Sequence[str]) -> Rule:
@@ -121,7 +123,7 @@ def grade_of(name: str, *runs: pl.Series, any_labels: bool = False) -> Grade | N
     if 2 * numbers_in(sample).count() > len(sample):
         numbers = numbers_in(values)
         if scale := _scale(name, numbers.drop_nulls()):
-            return Grade(name, numbers, scale)
+            return Grade(name, numbers, scale, not leading_numbers(sample).equals(sample))
     if sample.n_unique() > FEW:
         return None
     distinct = values.drop_nulls().unique()
@@ -158,7 +160,7 @@ def _is_amount(name: str, numbers: pl.Series) -> bool:
     words, is_whole = " ".join(name_words(name)), (numbers % 1 == 0).all()
     if is_whole and (numbers <= 10).all():
         return False
-    return bool(_MEASURE.search(words) or (_COUNT.search(words) and (numbers > 1).any()))
+    return bool(_MEASURE.search(words) or (COUNT.search(words) and (numbers > 1).any()))
 
 
 def _scale(name: str, numbers: pl.Series) -> tuple[float, float] | None:
@@ -200,5 +202,5 @@ def check_hints(grades: Sequence[Grade], taken: Collection[str] = ()) -> list[Hi
             if grade.is_tick:
                 options.append(("--blank-fails", name))
             conditions.append(rule.when)
-        hints.append(Hint(tuple(options), text.listed([*filter(None, conditions)], 3)))
+        hints.append(Hint(tuple(options), text.listed([*filter(None, conditions)], 2)))
     return hints

@@ -1,16 +1,21 @@
 """Whether two runs can be compared at all."""
 
 import json
+import math
+from collections.abc import Iterator
 from dataclasses import replace
 
 import polars as pl
 
 from requal_tui import text
-from requal_tui.comparison.privacy import some_ids
-from requal_tui.config.reading import Reading
+from requal_tui.comparison.items.table import LABELS
+from requal_tui.config.reading import ROW_ORDER, Reading
 from requal_tui.doubts import Doubt, asks, blocks, resolved
-from requal_tui.errors import BadInputError, RefusedError
-from requal_tui.runs.frame import Run
+from requal_tui.errors import Hint, RefusedError
+from requal_tui.runs.frame import FIELD, Run
+from requal_tui.runs.privacy import some_ids
+from requal_tui.runs.roles.assign import are_row_numbers
+from requal_tui.runs.roles.mapping import MappingError
 from requal_tui.runs.shape import strings
 from requal_tui.runs.values.cells import identifiers, parsed
 
@@ -23,16 +28,20 @@ def check_pairing(old: Run, new: Run, reading: Reading) -> tuple[pl.Series, list
     olds, news = old.frame["id"], new.frame["id"]
     shared = news if olds.equals(news) else news.filter(news.is_in(olds.implode()))
     if shared.is_empty():
-        raise BadInputError(
-            f"no item is in both runs: {old.source} has {some_ids(olds)} and "
-            f"{new.source} has {some_ids(news)}\n"
-            "Map the id with --column id=FIELD, or pass --unpaired if the items really differ."
+        shown = some_ids(olds), some_ids(news)
+        raise MappingError(
+            f"no item is in both runs: {old.source} has {shown[0]} and {new.source} has {shown[1]}",
+            role="id",
+            advice="Map the id with --column id=FIELD, or pass --unpaired if the items differ.",
+            values=shown,
         )
     versions = _disagreements(old, new, "validator_version")
     if versions.height:
         raise versions_differ(old, versions["old"][0], f"{new.source} has", versions["new"][0])
     inputs, doubts = _other_inputs(old, new)
     keys, assertions = _other_grading(old, new)
+    if reading.columns.get("id") == ROW_ORDER:
+        doubts += _order_doubts(old, new, 0 if reading.prompts_differ else inputs.len())
     subjects = (
         ("inputs", inputs, reading.prompts_differ, "--prompts-differ"),
         ("answer keys", keys, reading.grading_differs, "--grading-differs"),
@@ -52,11 +61,75 @@ def check_pairing(old: Run, new: Run, reading: Reading) -> tuple[pl.Series, list
         cause = f"the {subject} of {ids.len():,} of {total:,} items differ from the incumbent's"
         if few:
             cause += ", so those items are gaps"
-            doubts.append(resolved("different_items", cause, at=new.source, rereads=True))
+            doubts.append(resolved("different_items", cause, at=new.source))
         else:
             remedy = f"pair by --column id=FIELD, or pass {option} if that is by design"
-            doubts.append(asks("different_items", cause, remedy, at=new.source))
+            hint = Hint(((option, ""),), f"the {subject} differ by design")
+            doubts.append(asks("different_items", cause, remedy, at=new.source, hints=[hint]))
     return different if few else olds.clear(), doubts
+
+
+def _order_doubts(old: Run, new: Run, other_inputs: int) -> Iterator[Doubt]:
+    """For rows that pair by their order. Raise MappingError where that is plainly wrong."""
+    if old.frame.height != new.frame.height or other_inputs:
+        rows = f"have {old.frame.height:,} and {new.frame.height:,} rows"
+        why = f"have other inputs on {text.counted(other_inputs, 'row')}" if other_inputs else rows
+        raise MappingError(
+            f"{old.source} and {new.source} {why}, so they cannot pair by order", role="id"
+        )
+    remedy = "give each row an id or its input"
+    labels = [c for c in old.frame if c.name in LABELS or c.name.startswith(FIELD)]
+    # A counter of the rows is the same in any two files.
+    if not any(
+        column.name in new.frame
+        and column.equals(new.frame[column.name])
+        and column.name not in old.result_fields
+        and column.n_unique() > 1
+        and not _is_counter(column)
+        for column in labels
+    ):
+        cause = (
+            "rows are paired by their order, and no field of the items shows that it is the same"
+        )
+        yield blocks("row_order", cause, remedy)
+    for run in (old, new):
+        if any(_is_sorted(run.frame[result].drop_nulls()) for result in run.results):
+            cause = "its rows are paired by their order, but seem to be sorted by their result"
+            yield blocks("row_order", cause, remedy, at=run.source)
+
+
+def _is_counter(values: pl.Series) -> bool:
+    return values.dtype == pl.String and are_row_numbers(values) and values.is_unique().all()
+
+
+def _is_sorted(results: pl.Series) -> bool:
+    """Whether results are in an order that chance would give less than once in a hundred times."""
+    if not (results.is_sorted() or results.is_sorted(descending=True)):
+        return False
+    orders = math.lgamma(len(results) + 1) - sum(
+        math.lgamma(n + 1) for n in results.unique_counts()
+    )
+    return orders > math.log(200)
+
+
+def repeat_doubts(run: Run, reading: Reading) -> list[Doubt]:
+    """Rows with different inputs are never repeats. A harness may shuffle an item's choices."""
+    frame = run.frame
+    if (
+        not (run.role_fields and {"repeat", "input"} <= set(frame.columns))
+        or reading.prompts_differ
+    ):
+        return []
+    firsts = frame.filter(frame["attempt"] == 1) if "attempt" in frame else frame
+    asked = firsts.select("id", pl.col("input").str.replace_all(r"\s+", "")).drop_nulls().unique()
+    if count := asked.filter(asked["id"].is_duplicated())["id"].n_unique():
+        cause = (
+            f"the rows of {text.counted(count, 'id')} have different inputs, so they are no repeats"
+        )
+        return [
+            asks("repeats", cause, "tell them apart with --column id=FIELD+FIELD", at=run.source)
+        ]
+    return []
 
 
 def _other_inputs(old: Run, new: Run) -> tuple[pl.Series, list[Doubt]]:
@@ -162,8 +235,11 @@ def _disagreements(old: Run, new: Run, column: str) -> pl.DataFrame:
     if olds["id"].equals(news["id"]):
         both = olds.with_columns(news["new"])
     else:
-        both = olds.drop_nulls().unique("id", keep="first", maintain_order=True)
-        both = both.join(news, on="id", maintain_order="left")
+        # An id may have several values, and then any of them will do.
+        olds = olds.drop_nulls()
+        others = news.join(olds, left_on=("id", "new"), right_on=("id", "old"), how="anti")
+        both = olds.unique("id", keep="first", maintain_order=True)
+        both = both.join(others, on="id", maintain_order="left")
     bare = [pl.col(side).str.replace_all(r"\s+", "") for side in ("old", "new")]
     differing = both.filter(pl.col("old") != pl.col("new")).filter(bare[0] != bare[1])
     return differing.unique("id", keep="first", maintain_order=True)

@@ -3,11 +3,11 @@
 import polars as pl
 
 from requal_tui import text
-from requal_tui.comparison.privacy import some_ids as some_ids
 from requal_tui.doubts import Doubt, blocks, resolved
 from requal_tui.errors import BadInputError
 from requal_tui.runs.fields import spelling
 from requal_tui.runs.frame import FIELD, Run
+from requal_tui.runs.privacy import some_ids
 
 LABELS = ("input", "expected", "cluster", "split")
 INCUMBENT_LACKS = "incumbent_lacks_items"

@@ -5,9 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from requal_tui.doubts import Doubt, resolved
-from requal_tui.runs.frame import FIELD, Run
-from requal_tui.runs.roles.hints import likely_result
-from requal_tui.runs.roles.mapping import EXAMPLE_ROWS, as_text
+from requal_tui.runs.frame import Run
 
 COULD_SCORE = "could_score"
 """The kind of these doubts. They are shown beside "quality was not measured"."""
@@ -19,29 +17,13 @@ def has_outputs(run: Run, requests: pl.DataFrame) -> bool:
     return any(run.frame[column].is_not_null().gather(rows).any() for column in columns)
 
 
-def ways_to_score(run: Run, has_expected: bool) -> Iterator[Doubt]:
-    fields = {
-        c.name.removeprefix(FIELD): _examples(c) for c in run.frame if c.name.startswith(FIELD)
-    }
-    if found := likely_result(fields):
-        field, hints = found
-        options = " or ".join(map(str, hints)).replace("  (", " (")
-        yield resolved(COULD_SCORE, f'"{field}" looks like a result; to read it, add {options}')
+def ways_to_score(has_expected: bool) -> Iterator[Doubt]:
     if has_expected:
         yield resolved(
             COULD_SCORE,
             "An exact match with the expected answers would be a guess; if it is right, pass "
             '--requirements FILE with correct = { kind = "equals_expected" } under [requirements]',
         )
-
-
-def _examples(column: pl.Series) -> pl.Series:
-    """Of a long column, its start and its distinct values, so that a rare one is still seen."""
-    values = as_text(column)
-    if values.len() <= EXAMPLE_ROWS:
-        return values
-    distinct = values.unique(maintain_order=True)
-    return pl.concat([values.head(EXAMPLE_ROWS), distinct.head(EXAMPLE_ROWS)])
 
 
 def only_candidate_scored(run: Run) -> Iterator[Doubt]:

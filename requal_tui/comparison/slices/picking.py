@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import polars as pl
 
 from requal_tui import text
-from requal_tui.comparison.privacy import is_private
 from requal_tui.comparison.slices.axes import MAX_SLICES
 from requal_tui.runs.fields import spelling
 from requal_tui.runs.frame import FIELD, Run
+from requal_tui.runs.privacy import is_private
 from requal_tui.runs.spellings import rank
 
 FEW_VALUES = 40

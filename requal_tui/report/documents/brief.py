@@ -27,6 +27,7 @@ from requal_tui.report.sections.score_tables import (
     mix_problems,
     prompt_section,
     rate_cell,
+    requirement_blocks,
     score_table,
     standing_cell,
 )
@@ -63,7 +64,18 @@ def printed_document(result: Result, place: Place | None = None, *, full: bool) 
     )
 
 
+def _has_outcomes(result: Result) -> bool:
+    """With several recorded metrics and no overall result, each is shown by name."""
+    rubric = result.comparison.baseline.rubric
+    return len(rubric.checks) > 1 and not rubric.recorded_overall
+
+
 def _slices(result: Result) -> Iterator[Block]:
+    rubric = result.comparison.baseline.rubric
+    if _has_outcomes(result):
+        yield from requirement_blocks(result.comparison.rows, rubric, result.ruling_on_row)
+    if sentences.has_no_total(result):
+        return
     standing = gravest_on_slice(result)
     (whole, *rows), left_out = chosen_slices(result.comparison.rows, standing, SLICES_SHOWN)
     rows = [whole, *(row for row in result.weighted if row.requirement == OVERALL), *rows]
@@ -103,7 +115,7 @@ def _what_else(result: Result) -> Iterator[Block]:
 def _fallen(result: Result) -> list[Row]:
     """Each requirement's regression once, at its largest; none where it is the score itself."""
     rubric = result.comparison.baseline.rubric
-    if len(rubric.parts) == 1 and not rubric.recorded_overall:
+    if _has_outcomes(result) or not rubric.distinct_parts:
         return []
     rows = [r for r in result.comparison.rows if r.finding is Finding.REGRESSION]
     rows.sort(key=lambda row: row.delta.value if row.delta else 0)

@@ -60,13 +60,8 @@ def migration_document(result: Result, annex: Annex) -> Document:
 
 def migration_json(result: Result, annex: Annex) -> Json:
     """The keys of `check --format json`, and the rest of the document."""
-    document, settings = result_json(result), result.settings
-    if not (annex.quote or ids_are_labels(result)):
-        for listing in (*document["gaps"], *(document["record"] or {}).get("rescored", ())):
-            listing["ids"] = []
-    for listing in filter(None, (document["new_items"], document["retired_items"])):
-        if not (annex.quote or ids_are_labels(result, listing["ids"])):
-            listing["ids"] = []
+    document = result_json(replace(result, quotes=result.quotes or annex.quote))
+    settings = result.settings
     return document | {
         "written": annex.today.isoformat(),
         "deadline": settings.deadline and settings.deadline.isoformat(),

@@ -1,13 +1,15 @@
-"""Keeping inputs out of a report where they serve as ids."""
+"""Keeping inputs and people's details out of a report where they serve as ids."""
 
 import re
 from collections.abc import Sequence
 
+import polars as pl
+
 from requal_tui.result import Result
 from requal_tui.runs.ids import DIGEST_OF
+from requal_tui.runs.privacy import are_labels
 
-_NAMES_AN_ID = re.compile(r"(id|index|idx|key)\W*$", re.IGNORECASE)
-_WORDY = r"\s|.{80}"
+_NAMES_AN_ID = re.compile(r"(id|index|idx|key|#)\W*$", re.IGNORECASE)
 
 
 def ids_are_labels(result: Result, others: Sequence[str] = ()) -> bool:
@@ -18,5 +20,10 @@ def ids_are_labels(result: Result, others: Sequence[str] = ()) -> bool:
     if origin.startswith(DIGEST_OF):
         return True
     repeats_input = "input" in items and (items["id"] == items["input"]).any()
-    wordy = items["id"].str.contains(_WORDY).any() or any(re.search(_WORDY, i) for i in others)
-    return bool(_NAMES_AN_ID.search(origin)) and not (repeats_input or wordy)
+    are_plain = are_labels(items["id"]) and are_labels(pl.Series(others, dtype=pl.String))
+    return bool(_NAMES_AN_ID.search(origin)) and are_plain and not repeats_input
+
+
+def shown_ids(result: Result, ids: Sequence[str]) -> list[str]:
+    """Return the ids if they are plainly labels or text was asked for, and else none."""
+    return list(ids) if ids and (result.quotes or ids_are_labels(result, ids)) else []

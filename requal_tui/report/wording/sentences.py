@@ -91,12 +91,36 @@ def headline(result: Result) -> str:
     rows = result.comparison.rows
     if not rows:
         return with_labels_first(with_what_else_matters(result, ""), result.reviewed)
+    if has_no_total(result):
+        change = with_what_else_matters(result, _outcomes_headline(rows, turned))
+        return with_labels_first(change, result.reviewed)
     score = rows_headline(rows, "No item was scored in both runs.", turned)
     change = with_what_else_matters(result, score)
     change = with_labels_first(change, result.reviewed)
     shown = evidence_sentence(result) if is_inconclusive(result) else None
     corrected = result.reviewed is not None and result.reviewed.whole.delta is not None
     return f"{shown} {change}" if shown and not corrected else change
+
+
+def has_no_total(result: Result) -> bool:
+    """Whether there are several metrics whose lowest says little: some are graded, or missing."""
+    rubric, rows = result.comparison.baseline.rubric, result.comparison.rows
+    if rubric.recorded_overall or len(rubric.checks) < 2:
+        return False
+    total, *parts = (row for row in rows if row.slice is WHOLE)
+    is_graded = any(row.incumbent and row.incumbent.passes % 1 for row in parts)
+    return is_graded or total.n < max(row.n for row in parts)
+
+
+def _outcomes_headline(rows: Sequence[Row], turned: Collection[str]) -> str:
+    parts = [row for row in rows if row.requirement != OVERALL]
+    drops = [(r.delta.value, r) for r in parts if r.delta and r.finding is Finding.REGRESSION]
+    drops.sort(key=lambda drop: (drop[1].slice is not WHOLE, drop[0]))
+    said = [
+        f"{row_name(row)} {_moved(size, turned=row.requirement in turned)}" for size, row in drops
+    ]
+    count = sum(row.slice is WHOLE for row in parts)
+    return f"Of {count:,} outcomes, {text.listed(said, 3) or 'none clearly fell'}."
 
 
 def rows_headline(rows: Sequence[Row], if_unscored: str, turned: Collection[str] = ()) -> str:

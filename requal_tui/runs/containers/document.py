@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from requal_tui.errors import BadInputError
+from requal_tui.errors import BadInputError, Hint
 from requal_tui.runs import limits
 from requal_tui.runs.containers.id_lists import FAILING, kind_of, listed_ids, stated_total
 from requal_tui.runs.containers.source import Source, parse_json
@@ -202,7 +202,10 @@ def _search(document: Any, found: dict[Steps, float], name: str) -> Steps:
         joined = _shown((*first[:-1], EACH)) if siblings else "+".join(shown[:5])
         raise BadInputError(
             f"{name}: there are records at {listed(shown)}; choose with --records '{shown[0]}', "
-            f"or join them with --records '{joined}'"
+            f"or join them with --records '{joined}'",
+            hints=[
+                Hint((("--records", path),), f"the run is {path}") for path in (*shown[:3], joined)
+            ],
         )
     return rivals[0] if rivals else first
 

@@ -15,11 +15,10 @@ from requal_tui.runs.containers.source import Source
 from requal_tui.runs.files.locations import split_location
 from requal_tui.runs.frame import CHECK, FIELD, Run, in_order
 from requal_tui.runs.ids import DIGEST_OF
-from requal_tui.runs.roles.hints import column_option
+from requal_tui.runs.privacy import are_labels, some_ids
+from requal_tui.runs.roles.mapping import MappingError
 from requal_tui.runs.sources import settled_together
-from requal_tui.runs.spellings import bare
 from requal_tui.runs.table import Table
-from requal_tui.text import one_line
 
 FILE = FIELD + "file"
 COUNTERS = ("repeat", "attempt")
@@ -175,33 +174,14 @@ def _duplicate(frame: pl.DataFrame, parts: Sequence[Part], *, items: bool) -> Ba
     origin = parts[0].run.origins.get("id", "id")
     role = "input" if origin.startswith(DIGEST_OF) else "id"
     place, earlier = _place(parts, second), _place(parts, first)
-    value = f'"{one_line(frame[role][second], 60)}"'
-    problem = f"{place}: {role} {value} repeats"
+    repeated = frame["id"].slice(second, 1)
+    value = some_ids(repeated) if role == "id" and are_labels(repeated) else ""
+    problem = " ".join(filter(None, [f"{place}: {role}", value, "repeats"]))
     problem += "" if earlier == place else f" (first at {earlier})"
     if items:
         return BadInputError(f"{problem}; an items file has one row for each id", values=[value])
-    remedy = "add an attempt column for retries, or pass --repeats if the rows are re-runs"
-    if name := _distinguishing_field(frame, parts[0].run.result_fields):
-        if re.search("run|seed|trial|sample|iter|rep", bare(name)):
-            remedy += f", or tell them apart with {column_option('repeat', name)}"
-        else:
-            whole = f"{name}+{origin.removeprefix(DIGEST_OF)}"
-            remedy += f", or tell them apart with {column_option('id', whole)}"
-    return BadInputError(f"{problem}; {remedy}", values=[value])
-
-
-def _distinguishing_field(frame: pl.DataFrame, result_fields: frozenset[str]) -> str | None:
-    """A field of few values that would make the ids unique."""
-    for column in frame:
-        if (
-            column.name.startswith(FIELD)
-            and column.name not in {FILE, *result_fields}
-            and column.dtype == pl.String
-            and column.n_unique() <= frame.height / 2
-            and not _has_duplicates(frame.with_columns(id=pl.struct("id", column.name)))
-        ):
-            return column.name.removeprefix(FIELD)
-    return None
+    advice = "Add an attempt column for retries, or pass --repeats if the rows are re-runs"
+    return MappingError(problem, role="id", advice=advice, values=[value])
 
 
 def _place(parts: Sequence[Part], row: int) -> str:

@@ -20,6 +20,7 @@ from requal_tui.runs.frame import CHECK
 from requal_tui.runs.layout import Records
 from requal_tui.runs.messages import with_api_fields
 from requal_tui.runs.roles.assign import check_keys, find_model
+from requal_tui.runs.rows.metrics import one_row_per_item
 from requal_tui.runs.rows.models import choose, names_in, only_models, rows_of
 from requal_tui.runs.rows.summaries import (
     is_summary,
@@ -73,7 +74,7 @@ def select(location: str, reading: Reading, folder: Path, *, any_model: bool = F
         raise EmptyFileError(f"{path}: has no records, only totals or settings")
     for source, file in files.items():
         if not file.tool:
-            table = without_settings_lines(with_api_fields(file.table))
+            table = one_row_per_item(without_settings_lines(with_api_fields(file.table)), reading)
             files[source] = Records(replace(table, header=header | dict(table.header)))
     return Selection(files, model, tuple(names), doubts)
 

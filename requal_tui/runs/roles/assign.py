@@ -15,10 +15,10 @@ from requal_tui.errors import BadInputError, suggest
 from requal_tui.runs import spellings
 from requal_tui.runs.frame import CHECK, REASON
 from requal_tui.runs.layout import By
-from requal_tui.runs.roles.hints import column_option
+from requal_tui.runs.roles.hints import column, column_option
 from requal_tui.runs.roles.lookalikes import check_result, check_score, has_answers, is_category
 from requal_tui.runs.roles.mapping import MappingError
-from requal_tui.runs.spellings import ACCOUNTS, RESULT_ROLES, SPELLINGS, TOTALS, bare, rank
+from requal_tui.runs.spellings import ACCOUNTS, OF_ROWS, RESULT_ROLES, SPELLINGS, bare, rank
 from requal_tui.runs.table import Table, filled
 from requal_tui.runs.values import cells as values
 from requal_tui.runs.values.conditions import conditions_of, row_rules
@@ -76,10 +76,10 @@ class Roles:
 def check_keys(reading: Reading) -> None:
     for role in reading.columns:
         is_named = role.startswith((CHECK, REASON)) and role not in (CHECK, REASON)
-        if role not in (*SPELLINGS, *ACCOUNTS, TOTALS) and not is_named:
+        if role not in (*SPELLINGS, *ACCOUNTS, *OF_ROWS) and not is_named:
             raise BadInputError(
                 f'--column: there is no role "{one_line(role)}"; '
-                + suggest(role, [*SPELLINGS, *ACCOUNTS, TOTALS, "checks.NAME"]),
+                + suggest(role, [*SPELLINGS, *ACCOUNTS, *OF_ROWS, "checks.NAME"]),
                 values=(),
             )
     if reading.score_range and not -1e300 < reading.score_range[0] < reading.score_range[1] < 1e300:
@@ -94,7 +94,7 @@ def map_roles(table: Table, reading: Reading, wanted: Collection[str] | None = N
     for role, path in reading.columns.items():
         if wanted is not None and role not in wanted:
             continue
-        if role == TOTALS:  # no field's role: those rows are gone by now
+        if role in OF_ROWS:
             roles.mapped.add(role)
             continue
         roles.table, name = reach(roles.table, path) if path else (roles.table, None)
@@ -108,11 +108,14 @@ def map_roles(table: Table, reading: Reading, wanted: Collection[str] | None = N
 
 
 def no_such_field(table: Table, role: str, path: str, option: str) -> MappingError:
+    is_column = option.startswith("--column")
     return MappingError(
         f'{table.name}: no field is called "{one_line(path)}", which {option} names',
-        role=role,
-        columns=table.columns,
-        field=next(iter(get_close_matches(path, table.columns, n=1)), None),
+        role=role if is_column else "",
+        fields=table.columns,
+        hints=[
+            column(role, name) for name in get_close_matches(path, table.columns, n=1) if is_column
+        ],
     )
 
 
@@ -236,9 +239,8 @@ def _ambiguous(roles: Roles, role: str, first: str, second: str) -> MappingError
         f'{roles.table.name}: "{one_line(first)}" and "{one_line(second)}" '
         f"could each be the {role} field",
         role=role,
-        columns=roles.table.columns,
-        field=first,
-        rival=second,
+        fields=roles.table.columns,
+        hints=[column(role, name, f"that is the {role} field") for name in (first, second)],
     )
 
 
@@ -360,8 +362,8 @@ def _take_verdict(roles: Roles) -> None:
     else:
         roles.fields["passed"] = success
         cause = f'"{success}" is never false, so it may only mean that the request went through'
-        remedy = f"if it is the result, pass {option}, and if not, {column_option('passed', '')}"
-        roles.doubts.append(asks("success", cause, remedy))
+        hints = [column("passed", success, "it is the result"), column("passed", "", "it is not")]
+        roles.doubts.append(asks("success", cause, hints=hints))
 
 
 def _is_grade(roles: Roles, success: str) -> bool:

@@ -8,7 +8,6 @@ import polars as pl
 
 from requal_tui.config.reading import Reading
 from requal_tui.doubts import resolved
-from requal_tui.errors import BadInputError
 from requal_tui.runs import spellings
 from requal_tui.runs.frame import CHECK, FIELD, REASON, ROLES, Run, in_order, is_result
 from requal_tui.runs.ids import DIGEST_OF, digests, told_apart
@@ -17,8 +16,8 @@ from requal_tui.runs.messages import openings, tool_calls, transcripts
 from requal_tui.runs.roles import accounts, unreadable
 from requal_tui.runs.roles.assign import MEASURES, no_such_field, reach
 from requal_tui.runs.roles.direction import is_named
-from requal_tui.runs.roles.hints import column_option, result_hints
-from requal_tui.runs.roles.mapping import MappingError, likely_id
+from requal_tui.runs.roles.hints import column as column_hint
+from requal_tui.runs.roles.mapping import MappingError
 from requal_tui.runs.roles.settle import NO_PRECEDENT, Precedent
 from requal_tui.runs.spellings import (
     SPELLINGS,
@@ -178,7 +177,7 @@ class _Builder:
     def read_role(self, role: str, name: str) -> pl.Series | None:
         """None if the field is left out, which a doubt then accounts for."""
         texts, convert = self.texts_of(role, name), partial(self.convert, role)
-        with self.reading_field(name, texts, hints=role in ("passed", "score")):
+        with self.reading_field(name, texts, role):
             try:
                 return convert(texts)
             except cells.UnreadableError as error:
@@ -205,29 +204,27 @@ class _Builder:
         return texts
 
     @contextmanager
-    def reading_field(self, name: str, texts: pl.Series, *, hints: bool = False) -> Iterator[None]:
+    def reading_field(self, name: str, texts: pl.Series, role: str) -> Iterator[None]:
         """Raise an unreadable value as a `BadInputError` that has its place and a remedy."""
         try:
             yield
         except cells.UnreadableError as error:
-            value = f'"{one_line(texts[error.row] or "", 40)}"'
-            tried, cause = [], str(error)
+            start = f"{self.table.place(error.row)}: {one_line(name)}"
+            cause, hints = str(error), []
             is_scale_new = self.like.incumbent and not self.reading.score_range
             if cells.formula_errors(texts)[error.row]:
-                cause = "is a formula's error; mend the formula, and save the file again"
+                cause, role = "is a formula's error; mend the formula, and save the file again", ""
             elif isinstance(error, cells.OutOfScaleError) and is_scale_new:
-                cause = (
-                    "is outside 0 to 1, unlike the incumbent's results; write both runs on one "
-                    "scale, and give that with --score-range LOW,HIGH"
+                cause, role = (
+                    (
+                        "is outside 0 to 1, unlike the incumbent's results; write both runs on one "
+                        "scale, and give that with --score-range LOW,HIGH"
+                    ),
+                    "",
                 )
-            elif name == self.paths.get("repeat"):
-                cause += f"; if it does not number the repeats, pass {column_option('repeat', '')}"
-            elif hints:
-                tried = result_hints(name, texts)
-            lines = [f"{self.table.place(error.row)}: {one_line(name)}: {value} {cause}"]
-            lines += [f"Try: {hint}" for hint in tried]
-            quoted = [value, *(str(hint) for hint in tried if "--pass-when" in str(hint))]
-            raise BadInputError("\n".join(lines), values=quoted) from None
+            elif role == "repeat":
+                hints = [column_hint("repeat", "", "it does not number the repeats")]
+            raise MappingError(f"{start} {cause}", role=role, hints=hints) from None
 
     def is_optional(self, role: str, name: str) -> bool:
         if role in self.mapped:
@@ -405,7 +402,7 @@ class _Builder:
         if is_grade and "#" not in condition.value and (lost := cells.formula_errors(texts)).any():
             texts = cells.either(lost, None, texts)
             self.doubts.append(unreadable.cells_lost(self.table, name, lost.arg_true()[0]))
-        with self.reading_field(name, texts):
+        with self.reading_field(name, texts, ""):
             return condition.grades(texts, comma_is_decimal=self.comma_is_decimal)
 
     def identify(self) -> None:
@@ -417,8 +414,7 @@ class _Builder:
             raise MappingError(
                 f"{self.table.name}: no field is the id, and there is no input to pair rows by",
                 role="id",
-                columns=self.table.columns,
-                field=likely_id(self.table.columns),
+                fields=self.table.columns,
             )
         is_export = self.records.is_export
         if ids is none or (is_export and ids.has_nulls() and "id" not in self.mapped):
@@ -429,7 +425,9 @@ class _Builder:
             self.put("id", ids, origin)
         if ids.has_nulls():
             place = self.table.place(ids.is_null().arg_true()[0])
-            raise BadInputError(f"{place}: {one_line(name)} is blank, so the row cannot be paired")
+            raise MappingError(
+                f"{place}: {one_line(name)} is blank, so the row cannot be paired", role="id"
+            )
         if is_export and "repeat" not in self.layout:
             # An id of the user's choosing may not tell the items apart.
             keys = pl.DataFrame({"id": ids, "input": inputs if "id" in self.mapped else none})

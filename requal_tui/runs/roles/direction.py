@@ -91,12 +91,9 @@ def directed(run: Run, reading: Reading, like: Run | None = None) -> Run:
 
 
 def _question(name: str, cause: str) -> Doubt:
-    lower, higher = (Hint(((option, name),)) for option in (LOWER, HIGHER))
-    hints = [
-        replace(lower, when=f"a low {name} is good"),
-        replace(higher, when=f"a high {name} is good"),
-    ]
-    return asks("direction", cause, f"say which with {lower} or {higher}", hints=hints)
+    ways = {LOWER: "low", HIGHER: "high"}
+    hints = [Hint(((option, name),), f"a {end} {name} is good") for option, end in ways.items()]
+    return asks("direction", cause, hints=hints)
 
 
 def _name(run: Run, column: str) -> str:

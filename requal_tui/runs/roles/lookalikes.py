@@ -7,12 +7,13 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from requal_tui.runs.roles.hints import column_option
-from requal_tui.runs.roles.mapping import EXAMPLE_ROWS, MappingError
+from requal_tui.runs.roles.hints import column
+from requal_tui.runs.roles.mapping import MappingError
 from requal_tui.runs.spellings import bare
 from requal_tui.runs.table import Table
 from requal_tui.runs.values import cells as values
 
+EXAMPLE_ROWS = 2000
 Fields = Mapping[str, str]
 FAILURE = (
     r"(?i)error|exception|time.?d?.?out|fail|limit|refus|invalid|exceed|\b[45]\d\d\b|^(true|1)$"
@@ -36,10 +37,10 @@ def check_result(table: Table, fields: Fields, given: set[str]) -> None:
     if has_answers(table, fields, name):
         raise MappingError(
             f'{table.name}: "{name}" has the same values as the outputs, so it may be the '
-            f"expected answer; if it is the result, pass {column_option('passed', name)}",
+            "expected answer",
             role="expected",
-            columns=table.columns,
-            field=name,
+            fields=table.columns,
+            hints=[column("expected", name, "it is"), column("passed", name, "it is the result")],
         )
 
 
@@ -56,10 +57,13 @@ def check_score(table: Table, fields: Fields, given: set[str]) -> None:
     if confident > 2 and 2 * confident > len(scores):
         raise MappingError(
             f'{table.name}: "{fields["score"]}" is high for most wrong answers, so it may be '
-            f"a confidence; if it is the result, pass {column_option('score', fields['score'])}",
+            "a confidence",
             role="score",
-            columns=columns,
-            guess=column_option("score", ""),
+            fields=columns,
+            hints=[
+                column("score", "", "it is"),
+                column("score", fields["score"], "it is the result"),
+            ],
         )
 
 

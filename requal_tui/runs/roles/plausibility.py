@@ -8,9 +8,10 @@ import polars as pl
 
 from requal_tui.config.reading import Reading
 from requal_tui.doubts import Doubt, asks, blocks, resolved
-from requal_tui.errors import BadInputError
+from requal_tui.errors import BadInputError, together
 from requal_tui.runs.frame import CHECK, FIELD, Run
 from requal_tui.runs.roles.direction import is_binary
+from requal_tui.runs.roles.hints import column as column_hint
 from requal_tui.runs.roles.hints import column_option
 from requal_tui.runs.roles.lookalikes import FAILURE
 from requal_tui.runs.spellings import bare, name_key, rank
@@ -116,8 +117,10 @@ def error_doubts(run: Run) -> Iterator[Doubt]:
             "errors",
             f'rows with a value in "{one_line(name)}" were answered all the same, '
             "and it would fail them",
-            f"if those requests did fail, pass {column_option('error', name)}, and if not, "
-            + column_option("error", ""),
+            hints=[
+                column_hint("error", "", "those requests went through"),
+                column_hint("error", name, "they failed"),
+            ],
         )
 
 
@@ -149,11 +152,12 @@ def _scale_doubts(old: Run, new: Run, reading: Reading) -> Iterator[Doubt]:
 
 def _kind_doubts(old: Run, new: Run, reading: Reading) -> Iterator[Doubt]:
     if _is_scored(old) and not _is_scored(new) and _answered(new).any():
+        neither = together(column_hint("passed", ""), column_hint("score", ""))
         yield asks(
             "result",
             "it has no overall result for any request that went through, and the incumbent has",
-            "record one, or judge both runs by their checks and requirements with "
-            f"{column_option('passed', '')} {column_option('score', '')}",
+            f"record one, or judge both runs by their checks and requirements with {neither}",
+            hints=[neither],
         )
     for column in old.results:
         if column in new.frame and not (column == "score" and reading.pass_when):
@@ -178,7 +182,7 @@ def kind_doubts(column: str, old: Run, new: Run, where: str) -> Iterator[Doubt]:
         is_apart &= column not in old.rescaled & new.rescaled and not (olds == 1).all()
         if is_apart and min(len(marks), len(grades)) > 10 and _are_home_made(old, new):
             cause = f"{both} are pass or fail in one, and never either in the other"
-            yield asks("result", cause, f"if they are one measure, pass {column_option(role, now)}")
+            yield asks("result", cause, hints=[column_hint(role, now, "they are one measure")])
         return
     if all(binary):
         unsure = any(

@@ -10,7 +10,7 @@ from requal_tui.runs.frame import CHECK, FIELD, Run
 from requal_tui.runs.layout import COLUMN_OF, Column, Layout, Records
 from requal_tui.runs.roles import accounts
 from requal_tui.runs.roles.assign import ITEM_ROLES, Roles, find_roles, map_roles
-from requal_tui.runs.roles.hints import column_option
+from requal_tui.runs.roles.hints import column
 from requal_tui.runs.spellings import ACCOUNTS, bare, name_key, rank, roles_named
 from requal_tui.runs.values.conditions import conditions_of
 from requal_tui.text import one_line
@@ -167,8 +167,8 @@ def _answer_key_doubts(roles: Roles, like: Precedent) -> Iterator[Doubt]:
             is_lost = has_other_output and (is_ungraded or other in like.fields)
         if is_lost:
             cause = f'"{name}" is the {role} field, as in {_where(like)}'
-            remedy = f"rename it, or confirm with {column_option(role, name)}"
-            yield asks("role", f"{cause}, but here it looks like the {other} field", remedy)
+            hint = column(role, name, f"it is the {role} field in both")
+            yield asks("role", f"{cause}, but here it looks like the {other} field", hints=[hint])
 
 
 def _clashes(roles: Roles, like: Precedent) -> Iterator[Doubt]:
@@ -176,14 +176,14 @@ def _clashes(roles: Roles, like: Precedent) -> Iterator[Doubt]:
     for role, name in roles.fields.items():
         if role in (*NOT_FOLLOWED, "timestamp", *roles.mapped) or name_key(name) not in like.names:
             continue
-        theirs, option = like.field_for(role), column_option(role, name)
+        theirs, option = like.field_for(role), column(role, name, "it is so in both runs")
         here = f'"{one_line(name)}" is the {role} field here'
         if theirs and bare(theirs) != bare(name):
             cause = f'{here}, but that is "{one_line(theirs)}" in {_where(like)}, which has both'
-            yield asks("role", cause, f"use it throughout with {option}")
+            yield asks("role", cause, hints=[option])
         elif theirs is None and role == "passed" and like.incumbent:
-            remedy = f"take it in both with {option}, or in neither with {column_option(role, '')}"
-            yield asks("role", f"{here}, but not in the incumbent", remedy)
+            hints = [option, column(role, "", "it is so in neither")]
+            yield asks("role", f"{here}, but not in the incumbent", hints=hints)
 
 
 def _where(like: Precedent) -> str:

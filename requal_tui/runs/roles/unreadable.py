@@ -8,7 +8,7 @@ import polars as pl
 from requal_tui.doubts import Doubt, asks, blocks, resolved
 from requal_tui.runs.frame import CHECK
 from requal_tui.runs.roles.assign import MEASURES
-from requal_tui.runs.roles.hints import column_option
+from requal_tui.runs.roles.hints import column, column_option
 from requal_tui.runs.spellings import is_remark, may_hold_roles
 from requal_tui.runs.table import Table, filled
 from requal_tui.runs.values import cells as values
@@ -58,11 +58,17 @@ def column_lost(table: Table, role: str, name: str, error: values.UnreadableErro
     if role.startswith(CHECK):
         if is_remark(name) or (texts.drop_nulls().str.len_chars() > LONGEST_GRADE).all():
             return resolved("unreadable", f'"{one_line(name)}" is no grade, so it is no check')
+        hints = [column(role, "", f"{one_line(name)} is no grade")]
         if isinstance(error, values.OutOfScaleError):
-            return asks("scale", cause, f"give its --score-range LOW,HIGH, or {ignore}", at=place)
+            remedy = f"give its --score-range LOW,HIGH, or {ignore}"
+            return asks("scale", cause, remedy, at=place, hints=hints)
         rule = quote(f"{one_line(name)} = LABEL")
         return asks(
-            "unreadable", cause, f"grade by it with --pass-when {rule}, or {ignore}", at=place
+            "unreadable",
+            cause,
+            f"grade by it with --pass-when {rule}, or {ignore}",
+            at=place,
+            hints=hints,
         )
     is_count = role == "tool_calls" and texts.str.contains(r"^[0-9]+$").all()
     is_label = role == "cost" and not texts.str.contains(r"\d").any()  # such as low and high
@@ -77,7 +83,8 @@ def no_unit(name: str) -> Doubt:
         f"or ignore it with {column_option('latency_ms', '')}"
     )
     cause = f'"{one_line(name)}" was left out, as its unit is not known'
-    return blocks("latency_unit", cause, remedy)
+    hints = [column(role, name) for role in ("latency_s", "latency_ms")]
+    return blocks("latency_unit", cause, remedy, hints=[*hints, column("latency_ms", "")])
 
 
 def crowded_doubts(table: Table) -> Iterator[Doubt]:

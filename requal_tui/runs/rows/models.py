@@ -8,6 +8,7 @@ import polars as pl
 from requal_tui.config.reading import Reading
 from requal_tui.errors import BadInputError
 from requal_tui.runs.roles.assign import find_model
+from requal_tui.runs.roles.mapping import MappingError
 from requal_tui.runs.spellings import bare, rank
 from requal_tui.runs.table import Table
 from requal_tui.text import fold, listed, one_line
@@ -64,10 +65,12 @@ def choose(wanted: str | None, names: Sequence[str], path: str) -> str | None:
     if len(alike) == 1:
         return alike[0]
     if not names:
-        raise BadInputError(
-            f"{path}: no field says which model a row is from; leave out ::{one_line(wanted)}, "
-            "or name the field with --column model=FIELD"
+        raise MappingError(
+            f"{path}: no field says which model a row is from",
+            role="model",
+            advice=f"Leave out ::{one_line(wanted)}, or name the field with --column model=FIELD",
         )
-    raise BadInputError(
-        f'{path} has no model "{one_line(wanted)}", only {listed([*map(one_line, names)], 20)}'
+    raise MappingError(
+        f'{path} has no model "{one_line(wanted)}", only {listed([*map(one_line, names)], 20)}',
+        role="model",
     )

@@ -7,7 +7,7 @@ import polars as pl
 from requal_tui.config.reading import Reading
 from requal_tui.doubts import asks, resolved
 from requal_tui.runs.roles.assign import find_model
-from requal_tui.runs.roles.hints import column_option
+from requal_tui.runs.roles.hints import column as column_hint
 from requal_tui.runs.spellings import GRADE_ROLES, TOTALS, names_item, rank, roles_named
 from requal_tui.runs.table import Table, filled
 from requal_tui.runs.values import cells
@@ -32,14 +32,13 @@ def without_totals(table: Table, reading: Reading) -> Table:
     if label and not rows and _ends_in_a_mean(table, label):
         verdicts = {len(table) - 1: TOTALS in reading.columns or None}
     dropped = [row for row, is_total in verdicts.items() if is_total is not False]
-    remedy = (
-        f"leave such rows out with {column_option(TOTALS, label)}, "
-        f"or keep them with {column_option(TOTALS, '')}"
-    )
+    hints = [column_hint(TOTALS, label, "it is totals"), column_hint(TOTALS, "", "it is an item")]
     doubts = (
         resolved("totals", "left out as totals, which are no item", at=table.place(row))
         if verdicts[row]
-        else asks("totals", "this may be a row of totals or an item", remedy, at=table.place(row))
+        else asks(
+            "totals", "this may be a row of totals or an item", hints=hints, at=table.place(row)
+        )
         for row in dropped
     )
     return table.with_doubts(*doubts).without(dropped)

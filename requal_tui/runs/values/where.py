@@ -1,11 +1,12 @@
 """--where: which rows belong to the run, in a file that mixes kinds of row."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import polars as pl
 
 from requal_tui.config.reading import Reading
-from requal_tui.doubts import Doubt, blocks, resolved
+from requal_tui.doubts import Doubt, asks, blocks, resolved
 from requal_tui.errors import BadInputError
 from requal_tui.runs.frame import FIELD, Run
 from requal_tui.runs.spellings import bare, looks_like_result, roles_named
@@ -56,7 +57,38 @@ def for_items(table: Table, reading: Reading) -> Table:
         for text, rule in rules
         if (name := table.find(rule.field)) and filled(table.columns[name]).count()
     )
-    return table.filter(meeting(table, replace(reading, where=own))[0]) if own else table
+    keep, notes = meeting(table, replace(reading, where=own))
+    return table.filter(keep).with_doubts(*notes)
+
+
+def without_foreign_rules(tables: Sequence[Table], reading: Reading) -> tuple[Reading, list[Doubt]]:
+    """Return the reading without the rules whose field no table has, and a question on each."""
+    own, questions = [], []
+    for text, rule in zip(reading.where, row_rules(reading), strict=True):
+        if any(table.reach(rule.field)[1] for table in tables):
+            own.append(text)
+        else:
+            questions.append(_no_field(rule))
+    return replace(reading, where=tuple(own)), questions
+
+
+def within_items(run: Run, listed: Run | None, reading: Reading) -> Run:
+    """Return the rows whose items meet the rules that only the items file has a field for."""
+    applied = {doubt.cause for doubt in listed.doubts} if listed else set()
+    rules = [rule for rule in row_rules(reading) if _no_field(rule) in run.doubts]
+    if unknown := [_no_field(rule) for rule in rules if _note(rule).cause not in applied]:
+        raise BadInputError(str(unknown[0].at(run.source)), values=())
+    if not (rules and listed):
+        return run
+    frame = run.frame.filter(run.frame["id"].is_in(listed.frame["id"].implode()))
+    if frame.is_empty():
+        raise BadInputError(f"{run.source}: none of its items meets --where in {listed.source}")
+    answered = [*map(_no_field, rules)]
+    return replace(run, frame=frame, doubts=tuple(d for d in run.doubts if d not in answered))
+
+
+def _no_field(rule: Condition) -> Doubt:
+    return asks("where", f'no field is called "{one_line(rule.field)}", which --where names')
 
 
 def _note(rule: Condition) -> Doubt:
@@ -71,7 +103,7 @@ def rule_doubts(run: Run, reading: Reading) -> list[Doubt]:
     for rule in row_rules(reading):
         field = one_line(rule.field)
         if all(doubt.cause != _note(rule).cause for doubt in run.doubts):
-            raise BadInputError(f'{run.source}: no field is called "{field}", which --where names')
+            raise BadInputError(str(_no_field(rule).at(run.source)), values=())
         roles = roles_named(rule.field.removeprefix(FIELD)) - OF_THE_REQUEST
         if roles or looks_like_result(rule.field) or bare(rule.field) in answers:
             cause = f'--where chooses rows by "{field}", which describes the answer'

@@ -8,12 +8,12 @@ import polars as pl
 from requal_tui import text
 from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.fields.evidence import account_for
-from requal_tui.comparison.privacy import is_private
 from requal_tui.comparison.slices.axes import INPUT_LENGTH, MAX_SLICES, Axis, Facet
 from requal_tui.comparison.slices.picking import FEW_VALUES
 from requal_tui.comparison.slices.slicing import axis_cells
 from requal_tui.runs.fields import spelling
 from requal_tui.runs.frame import FIELD
+from requal_tui.runs.privacy import is_private
 
 FEW_NUMBERS = 12
 

@@ -30,7 +30,7 @@ def test_a_failed_formula_is_a_gap(tmp_path, error, field, good, bad, options):
 
 
 def test_a_column_of_failed_formulas_says_to_mend_them(tmp_path):
-    with pytest.raises(BadInputError, match=r"run\.csv:2: score: .* mend the formula"):
+    with pytest.raises(BadInputError, match=r"run\.csv:2: score .* mend the formula"):
         read(tmp_path, "score", ["#REF!", "#REF!", "1"])
 
 

@@ -55,7 +55,7 @@ def test_a_grade_that_only_the_candidate_has_need_not_be_readable(files):
 )
 def test_a_field_with_another_role_in_each_run_asks(files, old, new, option):
     (doubt,) = [d for d in files.candidate(old, new).doubts if d.fate == "asks"]
-    assert option in doubt.remedy
+    assert option in str(doubt)
 
 
 @pytest.mark.parametrize(

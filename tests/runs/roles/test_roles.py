@@ -6,7 +6,7 @@ import pytest
 from requal_tui.config.reading import Reading
 from requal_tui.runs.load import read_items
 from requal_tui.runs.preview import preview
-from requal_tui.runs.roles.mapping import MappingError, nothing_to_score
+from requal_tui.runs.roles.mapping import MappingError
 
 
 @pytest.mark.parametrize(
@@ -48,12 +48,12 @@ def test_ids_are_text_and_numbers_have_one_spelling(files):
 def test_rows_without_ids_pair_by_input(files):
     first = files.columns("prompt,passed\nx,1\ny,0\n")["id"]
     assert files.columns([{"prompt": "y"}, {"prompt": "x"}])["id"] == first[::-1] != first
-    assert 'input "x" repeats' in files.refusal("prompt,passed\nx,1\nx,0\n")
+    assert "run.csv:3: input repeats" in files.refusal("prompt,passed\nx,1\nx,0\n")
 
 
 def test_an_id_may_be_several_fields(files):
     table = "task,id,passed\na,1,1\nb,1,0\na,2,1\nb,2,1\n"
-    assert "--column id=task+id" in files.refusal(table)
+    assert 'id "1" repeats' in files.refusal(table)
     found = files.columns(table, columns={"id": "task+id"})
     assert (found["id"], found["fields.task"]) == (["a/1", "b/1", "a/2", "b/2"], [*"abab"])
 
@@ -76,12 +76,12 @@ def test_results_are_read_in_their_usual_spellings(files):
     said = ["TRUE", "yes", " Pass ", 1, "0", "FAIL", False, "50%", "", None, float("nan"), "n/a"]
     found = files.columns([{"id": n, "passed": value} for n, value in enumerate(said)])
     assert found["score"] == [1, 1, 1, 1, 0, 0, 0, 0.5, None, None, None, None]
-    assert 'run.csv:3: passed: "maybe" is not' in files.refusal("id,passed\na,1\nb,maybe\n")
+    assert "run.csv:3: passed is not" in files.refusal("id,passed\na,1\nb,maybe\n")
 
 
 def test_a_score_on_another_scale_needs_its_range(files):
     table = "id,score,checks.ok,checks.tone\na,5,1,3\nb,1,0,5\n"
-    assert 'run.csv:2: score: "5" is outside 0 to 1' in files.refusal(table)
+    assert "run.csv:2: score is outside 0 to 1" in files.refusal(table)
     assert "outside the --score-range" in files.refusal(table, score_range=(0, 4))
     run = files.run(table, score_range=(1, 5))
     assert run.frame.drop("id").rows() == [(1, 1, 0.5), (0, 0, 1)]
@@ -143,7 +143,7 @@ def test_pass_when_turns_a_label_into_a_result(files, rule, expected):
 
 def test_pass_when_says_what_is_wrong_with_it(files):
     table = "id,mark\na,4\nb,good\n"
-    assert 'run.csv:3: mark: "good" is not a number' in files.refusal(table, pass_when="mark > 3")
+    assert "run.csv:3: mark is not a number" in files.refusal(table, pass_when="mark > 3")
     assert 'no field is called "marc"' in files.refusal(table, pass_when="marc = 4")
     assert "write a field" in files.refusal(table, pass_when="mark => 4")
     run = files.run(table, pass_when="mark != bda")
@@ -247,27 +247,13 @@ def test_an_items_file_takes_answer_as_expected_and_ignores_result_mappings(file
     assert items.mapped == {"id"}
 
 
-def test_a_missing_id_lists_the_fields_and_the_likely_option(files):
+def test_a_missing_id_lists_the_fields_by_name_alone(files):
     with pytest.raises(MappingError) as caught:
         files.run("lang,Ticket No,passed\nde,T-1,1\nde,T-2,0\n")
     error = caught.value
-    assert (error.role, error.guess) == ("id", "--column 'id=Ticket No'")
-    assert error.fields == {"lang": "de", "Ticket No": "T-1", "passed": "1"}
-    assert "  Ticket No  T-1" in str(error).splitlines()
+    assert error.role == "id"
+    assert "lang, Ticket No and passed" in str(error) and "T-1" not in str(error)
     shown = preview("run.csv", Reading(), folder=files.folder)
     found = shown.survey
     assert (found.roles, found.fields["Ticket No"]) == ({"passed": "passed"}, ("T-1", "T-2"))
     assert "no field is the id" in shown.problem
-
-
-@pytest.mark.parametrize(
-    ("table", "guess"),
-    [
-        ("id,Looks Good\na,1\nb,0\n", "--column 'passed=Looks Good'"),
-        ("id,review\na,Accepted\nb,Rejected\n", "--pass-when 'review = Accepted'"),
-        ("id,rating\na,2\nb,5\n", "--column score=rating --score-range 1,5"),
-        ("id,lang,said\na,de,Guten Tag\n", "--column output=said --requirements FILE"),
-    ],
-)
-def test_nothing_to_score_suggests_the_likely_option(files, table, guess):
-    assert str(nothing_to_score(files.run(table))).endswith(f"Try: {guess}")

@@ -1,0 +1,187 @@
+"""Finding what tells a run's items apart, and what splits one file into several runs."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from requal_tui.comparison.advice.sheets import Sheet, Step, shared_names, side_by_side
+from requal_tui.comparison.fields.grades import FEW, numbers_in
+from requal_tui.config.reading import ROW_ORDER
+from requal_tui.errors import Hint, together
+from requal_tui.runs.roles.assign import are_row_numbers
+from requal_tui.runs.roles.hints import column, name_words
+from requal_tui.runs.spellings import METRIC, METRIC_VALUE, looks_like_result, roles_named
+
+SURE, LIKELY = 0.9, 0.5
+"""The shares of a field's values that both runs must have, for it to be taken or to be offered."""
+_RERUN = re.compile(r"(run|seed|trial|sample|iter|rep|round|epoch)")
+_METRIC = re.compile(r"(metric|name|key|scorer|evaluator|criteri\w+|check|dimension|aspect)$")
+_VALUE = re.compile(r"(value|score|result|grade|rating)$")
+REPEATS = Hint((("--repeats", ""),), "rows with one id are re-runs of one item")
+UNPAIRED = Hint((("--unpaired", ""),), "the runs really have different items")
+BY_ORDER = column("id", ROW_ORDER, "both files have the same items in the same order")
+
+
+def id_steps(sheets: Sequence[Sheet]) -> Iterator[Step]:
+    """Yield the ways to tell the items apart, the likeliest first."""
+    key, names = sheets[0].key, shared_names(sheets)
+    keys = [key] if key in names and key else []
+    is_repeated = bool(keys) and any(sheet.rows(*keys).is_duplicated().any() for sheet in sheets)
+    is_as_long = len({len(sheet) for sheet in sheets}) == 1
+    yield from _by_metric(sheets, names)
+    yield from _by_text(sheets, names, keys if is_repeated else [])
+    if is_repeated:
+        yield from _by_second_field(sheets, names, keys[0])
+        if is_as_long and _are_other_items(sheets, keys[0]):
+            yield Step(BY_ORDER)
+        yield Step(REPEATS)
+    elif not keys:
+        for name in _item_keys(sheets[0])[:1]:
+            if name in names and name_words(name)[-1:] == ["id"]:
+                steps = (*_by_second_field(sheets, names, name), Step(REPEATS))
+                yield from (Step(together(column("id", name), step.hint)) for step in steps)
+    if is_as_long:
+        yield Step(BY_ORDER)
+    if sheets[1:] and keys and _overlap(sheets, keys) < LIKELY:
+        yield Step(UNPAIRED)
+
+
+def _overlap(sheets: Sequence[Sheet], names: Sequence[str]) -> float:
+    old, new = (sheet.rows(*names).unique() for sheet in (sheets[0], sheets[-1]))
+    return old.join(new, on=old.columns).height / max(1, min(old.height, new.height))
+
+
+def _may_be_id(sheet: Sheet, name: str) -> bool:
+    values = sheet.columns[name].head(100)
+    is_measured = (values.cast(pl.Float64, strict=False) % 1 > 0).any()
+    is_answer = roles_named(name) - {"id", "input", "expected", "cluster"}
+    return not (is_measured or is_answer or name == sheet.roles.get("output"))
+
+
+def _by_text(sheets: Sequence[Sheet], names: Sequence[str], repeated: list[str]) -> Iterator[Step]:
+    """A unique field with the same values in both runs. `repeated` is an id that recurs."""
+    first, asked = sheets[0], sheets[0].roles.get("input")
+    fit = [name for name in names if _may_be_id(first, name)]
+    if not sheets[1:]:  # nothing shows which fields are the same in the other run
+        fit = [name for name in fit if not looks_like_result(name)]
+    keys = [[name] for name in fit if name != first.key]
+    if asked in fit and asked and repeated not in ([], [asked]):
+        keys.append([*repeated, asked])
+
+    def order(key: list[str]) -> tuple[bool, bool, bool, float]:
+        values = first.columns[key[-1]]
+        is_id = name_words(key[-1])[-1:] == ["id"]
+        return (
+            are_row_numbers(values),
+            not is_id,
+            asked not in key,
+            float(values.str.len_bytes().sum()),
+        )
+
+    unique = [key for key in keys if all(sheet.is_unique(*key) for sheet in sheets)]
+    for key in sorted(unique, key=order)[:20]:
+        overlap, path = _overlap(sheets, key), "+".join(key)
+        if overlap < LIKELY:
+            continue
+        hint = column("id", path)
+        if key == [asked]:
+            hint = together(hint, column("input", path))
+        values = first.columns[key[-1]]
+        is_text = not numbers_in(values.head(100)).count()
+        # Rows that share an id may be one item run twice, unless their text shows otherwise.
+        is_distinct = not repeated or asked in key or values.str.contains(" ").all()
+        if sheets[1:] and overlap >= SURE and is_text and is_distinct:
+            yield Step(
+                hint, f"Items are paired by {path}, which is unique and the same in both runs."
+            )
+        elif is_distinct:
+            is_sure = is_text and not sheets[1:]
+            yield Step(replace(hint, when="" if is_sure else f"{path} names the item in both runs"))
+        else:
+            yield Step(together(hint, column("cluster", repeated[0])))
+
+
+def _splitting(sheets: Sequence[Sheet], names: Sequence[str], key: str) -> list[str]:
+    """Return the fields of few values under each of which `key` is unique."""
+    few = [name for name in names if name != key and 1 < sheets[0].columns[name].n_unique() <= FEW]
+    return [name for name in few if all(sheet.is_unique(key, name) for sheet in sheets)]
+
+
+def _item_keys(sheet: Sheet) -> list[str]:
+    """Return the field that names the item in each row, or those that might."""
+    if sheet.key in sheet.columns and sheet.key and not sheet.is_unique(sheet.key):
+        return [sheet.key]
+    many = [name for name, texts in sheet.columns.items() if 2 < texts.n_unique() <= len(sheet) / 2]
+    fit = [name for name in many if _may_be_id(sheet, name)]
+    return sorted(fit, key=lambda name: -sheet.columns[name].n_unique())[:3]
+
+
+def _is_metric(name: str) -> bool:
+    return (
+        _METRIC.fullmatch(" ".join(name_words(name)).removesuffix(" name").rpartition(" ")[2])
+        is not None
+    )
+
+
+def _by_metric(sheets: Sequence[Sheet], names: Sequence[str]) -> Iterator[Step]:
+    """A row for each item and metric: a field names the metric, and another holds its value."""
+    first = sheets[0]
+    values = [name for name in names if _VALUE.search(name.lower())]
+    for key in _item_keys(first) if values else ():
+        output = first.roles.get("output", "")
+        has_one_output = (
+            output in names and first.rows(key, output).n_unique() == first.rows(key).n_unique()
+        )
+        for metric in _splitting(sheets, names, key) if key in names else ():
+            is_text = not numbers_in(first.columns[metric].head(100)).count()
+            if metric not in values and is_text and (_is_metric(metric) or has_one_output):
+                roles = {"id": key, METRIC: metric, METRIC_VALUE: values[0]}
+                yield Step(together(*(column(*role) for role in roles.items())))
+                return
+
+
+def _by_second_field(sheets: Sequence[Sheet], names: Sequence[str], key: str) -> Iterator[Step]:
+    fit = [name for name in names if _may_be_id(sheets[0], name) and not looks_like_result(name)]
+    for name in _splitting(sheets, fit, key)[:3]:
+        if _RERUN.match(name.rpartition(".")[2].lower()):
+            yield Step(column("repeat", name, f"each {name} is a re-run of the same item"))
+        elif _overlap(sheets, [key, name]) >= LIKELY:
+            both = column("id", f"{key}+{name}", f"each {name} makes another item")
+            yield Step(together(both, column("cluster", key)))
+
+
+def _are_other_items(sheets: Sequence[Sheet], key: str) -> bool:
+    """Whether rows with one id differ in a field that is the same in both runs."""
+    first = sheets[0]
+    return bool(sheets[1:]) and any(
+        old.equals(new) and first.rows(key, name).n_unique() > first.rows(key).n_unique()
+        for name, (old, new) in side_by_side(sheets).items()
+        if first.columns[name].n_unique() < len(first)
+    )
+
+
+def variant_steps(sheet: Sheet, wanted: Sequence[str]) -> Iterator[Step]:
+    """Yield the fields that hold all the `wanted` names, or that split a file into runs over the
+    same items."""
+    if wanted:
+        found = [
+            name
+            for name, texts in sheet.columns.items()
+            if pl.Series(wanted).is_in(texts.implode()).all()
+        ]
+    else:
+        found = []
+        for key in _item_keys(sheet):
+            items = sheet.columns[key].n_unique()
+            found += [
+                name
+                for name in _splitting([sheet], [*sheet.columns], key)
+                if name not in found and len(sheet) >= SURE * items * sheet.columns[name].n_unique()
+            ]
+        found = [n for n in found if not (_is_metric(n) or roles_named(n) - {"model"})]
+    for name in found:
+        is_sure = not found[1:] and (wanted or not _RERUN.fullmatch(name.lower()))
+        settles = f"The runs are the values of {name}, which splits the file." if is_sure else ""
+        yield Step(column("model", name), settles)

@@ -1,0 +1,184 @@
+"""Finding the fields that hold a run's results. Nothing here is ever taken unasked."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from requal_tui.comparison.advice.sheets import Sheet, Step, side_by_side
+from requal_tui.comparison.fields.evidence import are_equal, comparable, may_grade
+from requal_tui.comparison.fields.grades import COUNT, Grade, check_hints, grade_of
+from requal_tui.config.reading import Reading
+from requal_tui.errors import Hint, in_step, together
+from requal_tui.runs.frame import CHECK
+from requal_tui.runs.roles.hints import GOOD, GRADES, column, means_good, name_words
+from requal_tui.runs.spellings import looks_like_result, rank, suggests_harm
+from requal_tui.runs.values import cells
+from requal_tui.runs.values.conditions import conditions_of
+
+Sides = Mapping[str, Sequence[pl.Series]]
+LEAST_AGREEMENT = 0.2
+"""An answer that matches its key less often than this is taken for something else."""
+_OVERALL = re.compile(r"\b(overall|total|final|verdict)\b")
+
+
+def result_steps(sheets: Sequence[Sheet], reading: Reading) -> Iterator[Step]:
+    """Yield the ways to score the runs, the likeliest first. One sheet is the incumbent alone."""
+    sides, roles = side_by_side(sheets), sheets[0].roles
+    checks = {role: name for role, name in roles.items() if role.startswith(CHECK)}
+    unread = {role: name for role, name in checks.items() if not _are_results(sides.get(name, ()))}
+    taken = {
+        name for role, name in roles.items() if role not in ("passed", "score", "expected", *unread)
+    }
+    taken |= {rule.field for rule in conditions_of(reading).values()}
+    free = {n: each for n, each in sides.items() if n not in taken and not reading.ignores(n)}
+    grades = [*_grades(free)]
+    named = [g.name for g in grades if _is_named_for_it(g) or g.name in unread.values()]
+    # Beside plain grades, other words are more often an answer or a kind of failure.
+    numeric = [g.name for g in grades if g.scale and not COUNT.search(" ".join(name_words(g.name)))]
+    if named or (numeric and sheets[1:]):
+        grades = [grade for grade in grades if grade.name in (*named, *numeric)]
+    matches = _exact_matches(sides, roles)
+    if not named:
+        yield from matches
+    chosen = {grade.name for grade in grades}
+    left_out = [column(role, "") for role, name in unread.items() if name not in chosen]
+    holder = roles.get("passed") or roles.get("score")
+    for hint in _scoring(grades, holder, has_checks=bool(checks)) or [Hint(())]:
+        yield Step(together(hint, *left_out), scores=True)
+    yield from (replace(step, is_last_resort=True) for step in matches)
+    if "output" not in roles:
+        yield from _outputs(free)
+
+
+def _are_results(sides: Sequence[pl.Series]) -> bool:
+    try:
+        for texts in sides:
+            cells.results(texts, None, always_scale=False, comma_is_decimal=True)
+    except cells.UnreadableError:
+        return False
+    return True
+
+
+def _is_the_items(sides: Sequence[pl.Series]) -> bool:
+    return len(sides) == 2 and len(sides[0]) == len(sides[1]) and are_equal(*sides)
+
+
+def _grades(fields: Sides) -> Iterator[Grade]:
+    """Yield the fields that could be results. One that is equal in both runs is not."""
+    for name, sides in fields.items():
+        grade = grade_of(name, *sides) if may_grade(name) else None
+        if grade is None or not _varies(grade) or not grade.rules():
+            continue
+        is_setting = all(side.n_unique() == 1 for side in sides) and not _is_named_for_it(grade)
+        # Two good models may differ on very few items.
+        is_close = _is_named_for_it(grade) and not sides[0].equals(sides[-1])
+        if not is_setting and (is_close or not _is_the_items(sides)):
+            yield grade
+
+
+def _varies(grade: Grade) -> bool:
+    """A status of success or error says that the requests went through, not how they did."""
+    said = grade.values.unique()
+    return (
+        len(said) if grade.scale else len(said) - cells.words(said).is_in(cells.ERROR_WORDS).sum()
+    ) > 1
+
+
+def _is_named_for_it(grade: Grade) -> bool:
+    """Whether its name, or one of its labels, speaks of how an answer did."""
+    words = set(name_words(grade.name))
+    if words & (GOOD | GRADES) or suggests_harm(grade.name):
+        return True
+    return not grade.scale and any(
+        means_good(each) and each.lower() != "yes" for each in grade.labels
+    )
+
+
+def _scoring(grades: Sequence[Grade], holder: str | None, *, has_checks: bool) -> list[Hint]:
+    """`holder` is the field that has the overall result's role by its name."""
+    overall = [
+        g for g in grades if g.name == holder or _OVERALL.search(" ".join(name_words(g.name)))
+    ]
+    if len(grades) == 1 and not has_checks:
+        overall = [*grades]
+    if len(overall) == 1:
+        others = check_hints([grade for grade in grades if grade is not overall[0]])
+        return in_step([*_as_overall(overall[0])], others)
+    is_displaced = holder and not has_checks and holder not in {grade.name for grade in grades}
+    spare = [column(role, "") for role in ("passed", "score") if is_displaced]
+    return [together(hint, *spare) for hint in check_hints(grades)]
+
+
+def _as_overall(grade: Grade) -> Iterator[Hint]:
+    name, rules = grade.name, grade.rules()
+    for rule in rules:
+        if not grade.scale or grade.is_tick:
+            is_true = rule.text.lower() == f"{name} = true".lower() and not grade.is_tick
+            options = [
+                ("--column", f"passed={name}")
+                if is_true and not suggests_harm(name)
+                else ("--pass-when", rule.text)
+            ]
+            if grade.is_tick:
+                options.append(("--blank-fails", "overall"))
+        elif grade.has_words:
+            options = [("--check", f"overall={rule.text}")]
+        else:
+            options = [("--column", f"score={name}")]
+            if grade.scale != (0, 1):
+                options.append(("--score-range", "{:g},{:g}".format(*grade.scale)))
+            if rule.when:
+                is_upright = rule.text.endswith(f" to {grade.scale[1]:g}")
+                options.append((f"--{'higher' if is_upright else 'lower'}-is-better", name))
+        yield Hint(tuple(options), rule.when)
+
+
+def _exact_matches(sides: Sides, roles: Mapping[str, str]) -> list[Step]:
+    """An answer that differs between the runs, and a key that does not, which often agree."""
+    short = {
+        name: comparable(each[0])
+        for name, each in sides.items()
+        if name != roles.get("id")
+        and each[0].n_unique() > 1
+        and each[0].str.len_bytes().sum() <= 100 * len(each[0])
+    }
+    is_paired = any(len(each) == 2 for each in sides.values())
+    keys = [name for name in short if not is_paired or _is_the_items(sides[name])]
+    answers = [name for name in short if _names_an_answer(name) and not _is_the_items(sides[name])]
+    if is_paired and not answers:
+        answers = [n for n in short if n not in keys and cells.truths(short[n]).has_nulls()]
+    agreement = {
+        (answer, key): (short[answer] == short[key]).sum() / len(short[key])
+        for answer in answers[:10]
+        for key in keys[:50]
+        if answer != key and (is_paired or not _names_an_answer(key))
+    }
+    best = max(agreement, key=agreement.__getitem__, default=None)
+    if (
+        best is None
+        or agreement[best] < LEAST_AGREEMENT
+        or best == (roles.get("output"), roles.get("expected"))
+    ):
+        return []
+    hint = together(column("output", best[0]), column("expected", best[1]))
+    return [Step(hint, scores=True)]
+
+
+def _names_an_answer(name: str) -> bool:
+    is_extracted = re.match("pred|extracted|parsed", name.rpartition(".")[2].lower())
+    return bool(is_extracted or rank("output", name))
+
+
+def _outputs(fields: Sides) -> Iterator[Step]:
+    """With no result to be had, the outputs can still be compared."""
+    texts = [
+        name
+        for name, sides in fields.items()
+        if not _is_the_items(sides) and 2 * sides[0].str.contains(r"\s\S").sum() > len(sides[0])
+    ]
+    texts.sort(
+        key=lambda name: (not looks_like_result(name), -fields[name][0].str.len_bytes().sum())
+    )
+    yield from (Step(column("output", name), is_last_resort=True) for name in texts[:1])

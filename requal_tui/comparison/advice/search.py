@@ -1,0 +1,202 @@
+"""Reads the runs again with each likely option, and keeps the options that work."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from requal_tui.comparison.advice.items import id_steps, variant_steps
+from requal_tui.comparison.advice.results import result_steps
+from requal_tui.comparison.advice.sheets import Sheet, Step, read_sheet, sheet_of
+from requal_tui.comparison.baseline import Baseline
+from requal_tui.comparison.comparison import Comparison
+from requal_tui.comparison.scores.unscored import COULD_SCORE
+from requal_tui.config.options import with_hint
+from requal_tui.config.settings import INCUMBENT, Settings
+from requal_tui.doubts import Doubt, Fate, QuestionError, resolved, unresolved
+from requal_tui.errors import BadInputError, Hint, RefusedError, RequalError, together
+from requal_tui.runs.files.locations import split_location
+from requal_tui.runs.load import models_in
+from requal_tui.runs.roles.mapping import MappingError
+
+Loaded = Baseline | tuple[Comparison, ...]
+MOST_HINTS, MOST_TRIALS, FEWEST_TRIALS = 3, 24, 4
+ROWS_TO_TRY = 200_000
+"""Large runs get fewer trials, so that about this many rows are read again."""
+ON_IDS = {"different_items", "repeats"}
+ON_RESULTS = {"exact_match", "near_miss", "scale", "unreadable"}
+"""The kinds of doubt that another id, or another result, may settle."""
+
+
+def advised(
+    settings: Settings, load: Callable[[Settings], tuple[Comparison, ...]]
+) -> tuple[Comparison, ...]:
+    """Return what `load` does, with ids or variants settled if the runs leave no choice.
+
+    `load` raises BadInputError where it cannot go on. That is raised again with the hints under
+    which it can.
+    """
+    search = _Search(load, sealed=False)
+    settings, found, notes = search.settled(settings)
+    assert not isinstance(found, Baseline)
+    notes += search.ways_to_score(settings, found[0])
+    return tuple(_noted(comparison, notes) for comparison in found) if notes else found
+
+
+def advised_baseline(settings: Settings, load: Callable[[Settings], Baseline]) -> Baseline:
+    """As `advised`, before a freeze: no candidate is opened."""
+    _, found, notes = _Search(load, sealed=True).settled(settings)
+    assert isinstance(found, Baseline)
+    return replace(found, doubts=(*found.doubts, *notes))
+
+
+@dataclass
+class _Search:
+    load: Callable[[Settings], Loaded]
+    sealed: bool
+    trials: int = MOST_TRIALS
+
+    def settled(self, settings: Settings) -> tuple[Settings, Loaded, list[Doubt]]:
+        """Take each step that needs no asking. Raise the error that is left, with its hints."""
+        outcome, notes = self.attempt(settings), []
+        while isinstance(outcome, BadInputError):
+            steps = self.steps(settings, outcome)
+            if not (steps and steps[0].settles):
+                raise outcome.offering(self.hints(settings, steps)) from None
+            step, *others = steps
+            after = self.attempt(with_hint(settings, step.hint))
+            if step.hint.sets("id") and isinstance(after, BadInputError) and _topic(after) == "id":
+                raise outcome.offering(self.hints(settings, others)) from None
+            settings, outcome = with_hint(settings, step.hint), after
+            notes.append(resolved("settled", step.settles))
+        return settings, outcome, notes
+
+    def attempt(self, settings: Settings) -> Loaded | BadInputError:
+        self.trials -= 1
+        try:
+            return self.load(settings)
+        except BadInputError as error:
+            return error
+
+    def ways_to_score(self, settings: Settings, found: Comparison) -> list[Doubt]:
+        """For runs that were compared on their outputs alone, or on a doubtful exact match."""
+        hints = () if _is_scored(found) else self.hints(settings, self.scoring_steps(found))
+        cause = "Some fields could score the runs"
+        return [replace(resolved(COULD_SCORE, cause), hints=hints)] if hints else []
+
+    def hints(self, settings: Settings, steps: Sequence[Step]) -> tuple[Hint, ...]:
+        """Return the first few ways from these steps to a comparison, each with all its options."""
+        found: list[Hint] = []
+        for step in steps:
+            if self.trials <= 0 or len(found) >= MOST_HINTS or (found and step.is_last_resort):
+                break
+            ways = [together(step.hint, rest) for rest in self.ways_after(settings, step)]
+            found += ways
+            if ways and not step.hint.when:  # it leaves nothing in doubt
+                break
+        return tuple(found[:MOST_HINTS])
+
+    def ways_after(self, settings: Settings, step: Step) -> tuple[Hint, ...]:
+        """Return what must be added to a step: an empty hint if nothing, and none if it fails."""
+        tried = with_hint(settings, step.hint)
+        try:
+            outcome = self.attempt(tried)
+        except RefusedError:
+            return ()
+        if isinstance(outcome, BadInputError):
+            # A result that cannot be read is not helped by a second one.
+            further = [s for s in self.steps(tried, outcome) if not (s.scores and step.scores)]
+            if step.hint.sets("id"):
+                further = [each for each in further if not each.hint.sets("id")]
+            return self.hints(tried, further)
+        found = outcome if isinstance(outcome, Baseline) else outcome[0]
+        if _is_scored(found):
+            return (Hint(()),)
+        if step.scores:
+            return ()
+        further = [] if isinstance(found, Baseline) else self.scoring_steps(found)
+        return self.hints(tried, further) or (Hint(()),)
+
+    def scoring_steps(self, found: Comparison) -> list[Step]:
+        sheets = [sheet_of(side.run) for side in (found.old, found.new)]
+        self.limit_trials(sheets)
+        steps = result_steps(sheets, found.baseline.settings.reading)
+        return [step for step in steps if step.scores]
+
+    def steps(self, settings: Settings, error: BadInputError) -> list[Step]:
+        """Return the steps that the runs suggest, and then those that the error itself offers."""
+        topic, reading, found = _topic(error), settings.reading, list[Step]()
+        given = [settings.runs[name] for name in (INCUMBENT, *settings.candidates)]
+        paths, models = zip(
+            *map(split_location, given[:1] if self.sealed else given[:2]), strict=True
+        )
+        with suppress(RequalError):
+            is_one_file = len(set(paths)) == 1 and not self.sealed
+            if "model" not in reading.columns and (
+                topic == "model" or (topic == "id" and is_one_file)
+            ):
+                wanted = [
+                    m for path, m in zip(paths, models, strict=True) if m and path == paths[0]
+                ]
+                whole = given[0] if not models[0] else paths[0]
+                found += variant_steps(read_sheet(whole, reading, settings.folder), wanted)
+            if topic in ("id", "passed"):
+                sheets = self.sheets(settings)
+                self.limit_trials(sheets)
+                found += id_steps(sheets) if topic == "id" else result_steps(sheets, reading)
+        if "id" in reading.columns:  # the user's own choice is not overruled unasked
+            found = [replace(step, settles="") if step.hint.sets("id") else step for step in found]
+        offered = [*map(Step, error.hints)]
+        steps = (
+            [*offered, *found]
+            if topic == "passed" and isinstance(error, MappingError)
+            else [*found, *offered]
+        )
+        distinct = {step.hint.options: step for step in reversed(steps)}
+        return [
+            s
+            for s in steps
+            if distinct[s.hint.options] is s and with_hint(settings, s.hint) != settings
+        ]
+
+    def sheets(self, settings: Settings) -> list[Sheet]:
+        """Return the incumbent's sheet and, unless it is sealed, the first candidate's."""
+        reading, folder = settings.reading, settings.folder
+        old, *others = (settings.runs[name] for name in (INCUMBENT, *settings.candidates))
+        path, model = split_location(old)
+        locations = [old] if self.sealed else [old, *others[:1]]
+        if not self.sealed and others in ([], [path]):  # one file holds them all
+            models = dict.fromkeys(filter(None, [model, *models_in(old, reading, folder=folder)]))
+            locations = [f"{path}::{each}" for each in models][:2] or [old]
+        return [read_sheet(location, reading, folder) for location in locations]
+
+    def limit_trials(self, sheets: Sequence[Sheet]) -> None:
+        self.trials = min(self.trials, max(FEWEST_TRIALS, ROWS_TO_TRY // max(1, len(sheets[0]))))
+
+
+def _topic(error: BadInputError) -> str:
+    """Return the role that an error is about: id, model, passed for any result, or "" for none."""
+    if isinstance(error, MappingError):
+        is_result = error.role == "score" or error.role.startswith("checks.")
+        return "passed" if is_result else error.role
+    kinds = {doubt.kind for doubt in error.doubts} if isinstance(error, QuestionError) else set()
+    if kinds & ON_IDS:
+        return "id"
+    return "passed" if kinds & ON_RESULTS else ""
+
+
+def _is_scored(found: Baseline | Comparison) -> bool:
+    """Whether there is a score on which the runs can differ, and which is no mere guess."""
+    baseline = found if isinstance(found, Baseline) else found.baseline
+    unsure = {"exact_match", "near_miss", "never_met", "only_passes"}
+    return baseline.rubric.scores and not any(d.kind in unsure for d in unresolved(found.doubts))
+
+
+def _noted(comparison: Comparison, notes: Sequence[Doubt]) -> Comparison:
+    doubts = comparison.doubts
+    if any(note.kind == COULD_SCORE for note in notes):  # which says it better
+        doubts = tuple(
+            replace(doubt, remedy="", hints=()) if doubt.kind == "unread_grade" else doubt
+            for doubt in doubts
+            if (doubt.kind, doubt.fate) != ("unread_grade", Fate.RESOLVED)
+        )
+    return replace(comparison, doubts=(*doubts, *notes))
