@@ -43,6 +43,7 @@ from requal_tui.agents.transcript import MODEL, SYSTEM, TOOL, USER, Step, Transc
 CALL_MARKUP = r"""<(tool_call>|function=|invoke )|["']type\W+(tool.use|tool.call|function.call)"""
 """Finds a call that is written out among words, in a text or in the JSON of one."""
 _READ_KEYS = {*CONTENTS, *CALL_LISTS, "role", "type", "text"}
+_ENCODER = json.JSONEncoder(ensure_ascii=False, default=str, skipkeys=True)
 
 
 class Call(NamedTuple):
@@ -338,4 +339,4 @@ def _set_result(step: Step, result: Fields) -> None:
 
 def as_json(value: Any) -> str:
     """JSON text, also of what only Python can spell."""
-    return json.dumps(value, ensure_ascii=False, default=str, skipkeys=True)
+    return _ENCODER.encode(value)

@@ -13,6 +13,7 @@ from requal_tui.errors import BadInputError
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.layout import Records
 from requal_tui.runs.sources.common.node import Node, finite, has_keys, nodes
+from requal_tui.runs.sources.common.objects import as_text
 from requal_tui.runs.sources.common.rows import (
     ID_DIGITS,
     Row,
@@ -23,11 +24,13 @@ from requal_tui.runs.sources.marks import first_object
 from requal_tui.text import listed
 
 MARKS = ("doc_id", "doc", "resps", "filtered_resps")
-NOT_METRICS = {*MARKS, "target", "arguments", "filter", "doc_hash", "prompt_hash", "target_hash"}
+NOT_METRICS = {
+    *MARKS,
+    *("target", "arguments", "filter", "metrics", "doc_hash", "prompt_hash", "target_hash"),
+    "bypass",  # the metric of a --predict_only run, which grades nothing
+}
 FILE_NAME = re.compile(r"samples_(?P<task>.+)_(?P<stamp>\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d(\.\d+)?)")
 LOWER_IS_BETTER = re.compile(r"perplexity|bits_per_byte|brier|^(wer|cer|ter)(_|$)")
-PLACEHOLDER = "bypass"
-"""The metric of a --predict_only run, which grades nothing."""
 TWINS = resolved("twins", "a doc and its identical copies form a cluster")
 ORIGINS = {
     "id": "doc_hash",
@@ -53,7 +56,7 @@ def read(source: Source, model: str | None) -> Records | None:
     config = summary.child("configs", task)
     grading = grading_digest(config.get("metric_list"), config.get("filter_list"))
     version = summary.get("versions", task)
-    shared = summary.text("model_name"), summary.get("date")
+    shared = summary.text("model_name"), as_text(summary.get("date"))
     validator = None if version in (None, "N/A") else str(version).removesuffix(".0")
     rows, left_out = _rows(nodes(source), config)
     for row in rows:
@@ -112,7 +115,7 @@ def _summary(source: Source, stamp: str | None) -> Node:
 
 def _hash(line: Node) -> str:
     """The doc's hash, worked out as lm-eval does for the versions that do not record it."""
-    if recorded := line.text("doc_hash"):
+    if recorded := line.data.get("doc_hash"):
         return str(recorded)
     if not line.get("doc"):
         return ""
@@ -129,13 +132,12 @@ def _row(position: str, digest: str, line: Node) -> Row:
         fields={"doc": data.get("doc")},
         results={"doc_id": data["doc_id"], "doc_hash": data.get("doc_hash")},
     )
-    requests = _requests(line)
+    requests, answers = _requests(line), line.values("resps")
     if requests:
         prompt = requests[0][0]
         row.input = prompt[0] if isinstance(prompt, list) and len(prompt) == 1 else prompt
-    answers = [_first(answer) for answer in line.values("resps")]
-    if answers and isinstance(answers[0], str):
-        row.output = answers[0]
+    if isinstance(answer := _first(_first(answers)), str):
+        row.output = answer
     elif len(answers) == len(requests) > 1:
         _read_choice(row, requests, answers)
     return row
@@ -147,7 +149,7 @@ def _first(value: Any) -> Any:
 
 def _requests(line: Node) -> list[tuple[Any, Any]]:
     """Each request's context, and its continuation or generation settings."""
-    if isinstance(named := line.get("arguments"), dict):
+    if isinstance(named := line.data.get("arguments"), dict):
         return [(r.get("arg_0"), r.get("arg_1")) for r in named.values() if isinstance(r, dict)]
     return [(r[0], r[1]) for r in line.values("arguments") if isinstance(r, list) and len(r) > 1]
 
@@ -157,7 +159,7 @@ def _read_choice(row: Row, requests: list[tuple[Any, Any]], answers: list[Any]) 
     if requests[0][0]:  # mutual information asks for each choice again, with no context
         requests = [request for request in requests if request[0]]
     try:
-        likelihoods = [float(_first(answer)) for answer in answers[: len(requests)]]
+        likelihoods = [float(_first(_first(answer))) for answer in answers[: len(requests)]]
     except (TypeError, ValueError, OverflowError):
         return
     contexts, endings = (
@@ -175,12 +177,10 @@ def _read_choice(row: Row, requests: list[tuple[Any, Any]], answers: list[Any]) 
 
 def _read_metrics(row: Row, line: Node, name: str) -> Iterator[str]:
     """Add a check per metric of the filter `name`, and yield the metrics that cannot be one."""
-    if isinstance(answer := _first(line.values("filtered_resps")), str):
+    if isinstance(answer := _first(line.data.get("filtered_resps")), str):
         row.results[intern(f"filtered_resps.{name}")] = answer
-    for metric in map(
-        str, line.values("metrics") or [k for k in line.data if k not in NOT_METRICS]
-    ):
-        if metric in ("metrics", PLACEHOLDER):
+    for metric in map(str, line.values("metrics") or line.data):
+        if metric in NOT_METRICS:
             continue
         value = line.data.get(metric)
         if isinstance(value, list) and value and all(isinstance(v, bool) for v in value):

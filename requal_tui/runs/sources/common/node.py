@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -33,7 +34,7 @@ class Node:
         return bool(self.data)
 
     def get(self, *keys: str) -> Any:
-        return (self.child(*keys[:-1]) if len(keys) > 1 else self).data.get(keys[-1])
+        return self._typed(keys, object, "")
 
     def need(self, *keys: str) -> str:
         """A name or an id, which may be written as a number."""
@@ -75,8 +76,13 @@ class Node:
         return BadInputError(f"{self.place}: {cause}", values=values)
 
     def _typed(self, keys: tuple[str, ...], kind: Any, wanted: str) -> Any:
-        value = self.get(*keys)
-        if value is None or isinstance(value, kind):
+        value: Any = self.data
+        for key in keys:
+            if not isinstance(value, dict):
+                raise self._wrong(keys[: keys.index(key)], "an object")
+            if (value := value.get(key)) is None:
+                return None
+        if isinstance(value, kind):
             return value
         raise self._wrong(keys, wanted)
 
@@ -114,5 +120,10 @@ def has_keys(value: Any, *keys: str) -> bool:
 
 def camel_cased(node: Node) -> Node:
     """An SDK's dump spells in snake_case the keys that its API spells in camelCase."""
-    data = {re.sub("_([a-z])", lambda m: m[1].upper(), str(k)): v for k, v in node.data.items()}
+    data = {_camel(str(key)): value for key, value in node.data.items()}
     return Node(data, node.place, node.path)
+
+
+@lru_cache
+def _camel(key: str) -> str:
+    return re.sub("_([a-z])", lambda found: found[1].upper(), key)

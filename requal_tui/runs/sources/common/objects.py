@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Mapping
+from types import NoneType
 from typing import Any
 
 import polars as pl
@@ -21,7 +22,8 @@ def as_text(value: Any) -> str | None:
 
 def texts_of(values: list[Any]) -> pl.Series:
     """A column of JSON values, with lists and objects as their text."""
-    return strings([v if v is None or type(v) is str else as_text(v) for v in values])
+    is_text = {*map(type, values)} <= {str, NoneType}  # most columns, and much the quickest
+    return strings(values if is_text else [*map(as_text, values)])
 
 
 def each_object(texts: pl.Series, convert: Callable[[Any], Any] = as_text) -> pl.Series:

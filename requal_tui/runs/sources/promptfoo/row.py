@@ -205,6 +205,8 @@ def _read_grades(row: Row, result: Result, variables: dict[str, Any]) -> None:
             verdict = _verdict(part)
             verdicts[name] = _worse(verdicts[name], verdict) if name in verdicts else verdict
             grader_failed |= verdict is None
+            if verdict not in (None, part.passed) and MEASURED not in row.doubts:
+                row.doubts += (MEASURED,)
             (row.reasons if part.passed else failed)[name] = part.reason
         row.checks |= verdicts
     row.reasons |= failed  # of the assertions that share a name, one that failed explains the check
@@ -219,8 +221,6 @@ def _read_grades(row: Row, result: Result, variables: dict[str, Any]) -> None:
         row.score = float(success)
     else:
         row.doubts += (UNSCORED,)
-    if any(_measure(part) not in (None, part.passed) for part in grading.parts):
-        row.doubts += (MEASURED,)
 
 
 def _components(grading: Grade) -> tuple[list[Grade], list[Grade]]:
