@@ -179,3 +179,76 @@ def test_several_candidates_share_the_error(tmp_path):
         c["candidate"]: (c["verdict"], c["criteria_confidence"]) for c in ran.json["candidates"]
     }
     assert found == {"good": ("pass", 0.975), "bad": ("fail", 0.975)}
+
+
+def test_finding_no_regression_is_never_called_a_pass(tmp_path):
+    reports = [tmp_path / f"r.{suffix}" for suffix in ("md", "html", "xml")]
+    ran = compared(tmp_path, *runs(en=(180, 2, 2, 16)), *FAIL_ON, *(f"-o{p}" for p in reports))
+    assert (ran.code, ran.json["verdict"]) == (0, "pass")
+    files = [tmp_path / name for name in ("old.jsonl", "new.jsonl")]
+    twin = write(tmp_path / "twin.jsonl", read(files[0]))
+    printed = [requal("compare", *files, *more, *FAIL_ON).out for more in ([], ["--full"], [twin])]
+    for page in (*printed, *(path.read_text() for path in reports)):
+        assert ("No regression found" in page, "PASS" in page) == (True, False)
+    assert "No regression found; at most 2.7 points worse" in printed[0]  # Tango: ±2.69
+
+
+@pytest.mark.parametrize(("worse", "code"), [(4, 0), (5, 3), (6, 1)])
+def test_signs_of_a_drop_on_the_whole_set_are_no_green(tmp_path, worse, code):
+    """One-sided, the p-values are 1/16, 1/32 and 1/64."""
+    assert compared(tmp_path, *runs(en=(10 - worse, worse, 0, 0)), *FAIL_ON).code == code
+
+
+def test_a_drop_in_repeats_that_the_incumbent_lacks_is_no_green(tmp_path):
+    old = [{"id": f"q{n}", "repeat": 1, "passed": True} for n in range(100)]
+    new = [row | {"repeat": k, "passed": k == 1} for row in old for k in (1, 2, 3)]
+    assert compared(tmp_path, old, new, *FAIL_ON).code == 3
+
+
+def test_items_that_both_runs_ran_are_not_retired(tmp_path):
+    old, new = runs(en=(150, 40, 2, 8))
+    ran = compared(tmp_path, old, new, *FAIL_ON, *listing(tmp_path, old[:10]))
+    assert (ran.code, ran.row()["n"], ran.json["retired_items"]["n"]) == (1, 200, 0)
+
+
+def test_the_first_lines_give_the_new_items_score(tmp_path):
+    old, new = runs(en=(190, 0, 0, 10))
+    new += fresh(30, passed=False)
+    assert compared(tmp_path, old, new, *FAIL_ON).json["new_items_score"]["rate"] == 0
+    printed = requal("compare", tmp_path / "old.jsonl", tmp_path / "new.jsonl", *FAIL_ON).out
+    assert "30 items new, scoring 0.0%" in " ".join(printed.splitlines()[:5])
+
+
+def erring(rows, places):
+    failed = {"passed": None, "error": "overloaded"}
+    return [row | failed if n in places else row for n, row in enumerate(rows)]
+
+
+@pytest.mark.parametrize(
+    ("old_errors", "new_errors", "new_failures", "code"),
+    [
+        (range(30), range(30, 60), (), 0),
+        (range(30), (), range(30), 3),  # the candidate may have lost all thirty
+        (range(30), range(300, 304), range(30), 3),
+        (range(40), (), range(40, 70), 3),  # the gain on the errors hides a drop elsewhere
+        (range(60), range(60, 90), range(90, 120), 3),
+    ],
+)
+def test_errors_offset_each_other_by_count(tmp_path, old_errors, new_errors, new_failures, code):
+    old, new = runs(en=(300, 0, 0, 20))
+    new = [row | {"passed": False} if n in new_failures else row for n, row in enumerate(new)]
+    ran = compared(tmp_path, erring(old, old_errors), erring(new, new_errors), *FAIL_ON)
+    assert ran.code == code
+
+
+def test_errors_in_one_slice_offset_none_in_another(tmp_path):
+    """The candidate's errors are on items that both fail anyway."""
+    old, new = runs(de=(200, 12, 0, 0), en=(200, 0, 12, 12))
+    ran = compared(tmp_path, erring(old, range(200, 212)), erring(new, range(424, 436)), *FAIL_ON)
+    assert (ran.code, ran.verdicts["regression"]) == (3, "pass")
+
+
+def test_a_gate_does_not_loosen_fail_on(tmp_path):
+    old, new = runs(en=(900, 10, 10, 80))
+    assert compared(tmp_path, old, new[20:], *gate(tmp_path)).code == 0
+    assert compared(tmp_path, old, new[20:], *gate(tmp_path), *FAIL_ON).code == 3

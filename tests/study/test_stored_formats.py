@@ -97,3 +97,12 @@ def test_a_corrected_reading_gives_changed_results_no_free_look(tmp_path):
     (study / "new.csv").write_bytes(b"".join(kept))
     ran = check(study)
     assert (ran.code, "already spent" in ran.err) == (4, True)
+
+
+def test_a_signed_pass_on_a_table_of_labels_in_format_3_still_verifies(tmp_path):
+    study = shutil.copytree(Path(__file__).with_name("format_3"), tmp_path / "study")
+    ledger = (study / "requal.ledger").read_bytes()
+    ran = check(study)
+    assert (ran.code, ran.json["accepted"]) == (0, ["aggregate.max_regression"])
+    assert ran.criterion("aggregate.max_regression")["value"] == pytest.approx(-1 / 24)
+    assert (study / "requal.ledger").read_bytes() == ledger

@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import fisher_exact
 
 from requal_tui.study.guards import LEVEL, much_easier
-from tests.studies import check, frozen, runs
+from tests.studies import check, frozen, runs, write
 from tests.study.test_after_the_freeze import EACH, top_up
 
 DOUBT = "doubt.easy_top_up"
@@ -50,3 +50,17 @@ def test_an_honest_top_up_is_rarely_doubted():
     rng = np.random.default_rng(1)
     draws = [[(60, rng.binomial(60, 0.15), 300, rng.binomial(300, 0.15))] for _ in range(500)]
     assert sum(much_easier(strata, LEVEL) for strata in draws) <= 10
+
+
+@pytest.mark.parametrize(("failing", "code"), [(0, 3), (110, 0)])
+def test_an_unpaired_candidates_added_items_must_be_like_its_first(tmp_path, failing, code):
+    def rows(prefix, n, failures):
+        return [{"id": f"{prefix}{i}", "passed": i >= failures} for i in range(n)]
+
+    gate = 'looks = "any"\n[aggregate]\nmax_regression = 0.05'
+    first = rows("n", 150, 24)
+    frozen(tmp_path, rows("o", 1500, 240), first, gate, "[reading]\nunpaired = true\n", "[]")
+    assert check(tmp_path).code == 3
+    write(tmp_path / "new.jsonl", first + rows("m", 750, failing))
+    ran = check(tmp_path)
+    assert (ran.code, DOUBT in ran.verdicts) == (code, code == 3)

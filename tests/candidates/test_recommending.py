@@ -1,0 +1,79 @@
+"""A recommendation can be defended."""
+
+import pytest
+
+import requal_tui
+from tests.candidates.runs import OLD_FAILS, run, saved
+from tests.studies import check, frozen, write
+
+
+def using(rows, cost=None, latency_ms=None):
+    usage = {"cost": cost, "latency_ms": latency_ms}
+    return [row | {key: value for key, value in usage.items() if value} for row in rows]
+
+
+def choice(folder, **candidates):
+    old = using(run("old", OLD_FAILS), 0.01, 500)
+    found = requal_tui.compare(*saved(folder, {"old": old, **candidates})).to_dict()
+    return found["recommended"], found["headline"]
+
+
+LEVEL, ONE_BETTER, FAR_BETTER = run("a", range(2, 42)), run("b", range(39)), run("b", range(10))
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "chosen"),
+    [
+        (using(LEVEL, 0.002), using(ONE_BETTER, 0.5), "a"),
+        (using(LEVEL, 0.01, 400), using(ONE_BETTER, 0.01, 9000), "a"),
+        (using(LEVEL, 0.01, 400), using(ONE_BETTER, 0.0094, 9000), "a"),
+        (using(LEVEL, 0.01, 400), using(ONE_BETTER, 0.01, 600), "b"),
+        (LEVEL, using(ONE_BETTER, 0.5), "a"),
+        (using(LEVEL, 0.01), using(FAR_BETTER, 0.015), "b"),
+    ],
+)
+def test_no_lead_that_is_noise_is_worth_many_times_the_cost_or_wait(tmp_path, a, b, chosen):
+    assert choice(tmp_path, a=a, b=b)[0] == chosen
+
+
+def test_one_unknown_cost_leaves_the_others_compared(tmp_path):
+    candidates = {"dear": using(ONE_BETTER, 0.012), "cheap": using(LEVEL, 0.008), "local": LEVEL}
+    assert choice(tmp_path, **candidates)[0] == "cheap"
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "said"),
+    [
+        (using(LEVEL, 0.001, 9000), using(ONE_BETTER, 0.02, 400), "a is 3 or more times as slow"),
+        (using(LEVEL, 0.001), using(FAR_BETTER, 0.02), "a is shown to score lower"),
+    ],
+)
+def test_a_true_trade_off_is_called_one(tmp_path, a, b, said):
+    chosen, headline = choice(tmp_path, a=a, b=b)
+    assert chosen is None
+    assert all(words in headline for words in ("trade-off", said, "b is 3 or more times as dear"))
+
+
+def test_signs_of_a_drop_are_not_worth_a_small_saving(tmp_path):
+    """Five worse and none better is no regression, at a two-sided p of 1/16."""
+    worse = using(run("worse", range(45)), 0.008)
+    assert choice(tmp_path, level=using(LEVEL, 0.01), worse=worse)[0] == "level"
+
+
+def test_leaving_out_hard_items_does_not_give_the_top_score(tmp_path):
+    full = run("full", range(38))
+    assert choice(tmp_path, skipping=run("skipping", range(39))[15:], full=full)[0] == "full"
+
+
+def test_a_file_of_several_models_is_judged_as_several_that_share_its_level(tmp_path):
+    gate = "[aggregate]\nmax_regression = 0.05\n"
+    frozen(tmp_path, run("old", OLD_FAILS), [], gate)
+    write(tmp_path / "new.jsonl", FAR_BETTER + run("c", range(150)))
+    for _ in range(2):
+        ran = check(tmp_path)
+        found = {
+            c["candidate"]: (c["verdict"], c["record"]["level"]) for c in ran.json["candidates"]
+        }
+        assert found == {"new.jsonl::b": ("pass", 0.0125), "new.jsonl::c": ("fail", 0.0125)}
+    assert ran.json["absent"] == []
+    assert check(tmp_path, "--candidate", "new.jsonl::c").json["record"]["look"] == 1
