@@ -6,9 +6,12 @@ from typing import Literal
 
 from requal_tui.runs.table import Table
 
-COLUMN_OF = {"passed": "score", "latency_s": "latency_ms"}
-"""The roles that fill another role's column of the frame."""
 By = Literal["option", "incumbent", "tool", "name"]
+
+
+def column_of(role: str) -> str:
+    """The frame's column that a role fills. Two roles that share one stand in for each other."""
+    return {"passed": "score", "latency_s": "latency_ms"}.get(role, role)
 
 
 @dataclass(frozen=True, slots=True)

@@ -31,7 +31,7 @@ from requal_tui.runs.layout import Records
 from requal_tui.runs.roles.assign import check_keys
 from requal_tui.runs.roles.build import build
 from requal_tui.runs.roles.direction import check_names, directed
-from requal_tui.runs.roles.plausibility import spelled_like, with_value_doubts, without_empty_score
+from requal_tui.runs.roles.plausibility import with_value_doubts, without_empty_score
 from requal_tui.runs.roles.settle import precedent_of, settle
 from requal_tui.runs.rows.exported import as_items
 from requal_tui.runs.rows.totals import without_totals
@@ -89,8 +89,6 @@ def read_whole_run(location: str, reading: Reading, folder: Path, like: Run | No
     if like is None:
         run = without_empty_score(run)
         check_names(run, reading)
-    else:
-        run = spelled_like(run, like)
     return with_value_doubts(directed(run, reading, like), reading, like)
 
 

@@ -16,9 +16,9 @@ from requal_tui.config.settings import (
     read_requirements,
 )
 from requal_tui.runs.files.locations import split_location
+from requal_tui.runs.layout import column_of
 from requal_tui.runs.load import models_in
 from requal_tui.runs.preview import Survey
-from requal_tui.runs.roles.assign import ALTERNATIVES
 from requal_tui.runs.spellings import ACCOUNTS, SPELLINGS
 
 from .picker import Choice
@@ -140,7 +140,7 @@ def _read_with(settings: Settings, **changes: Any) -> Settings:
 def _with_role(role: str, settings: Settings, path: str) -> Settings:
     """A field for `passed` takes the place of one for `score`, and of a rule for passing."""
     named = path not in ("", AUTOMATIC)
-    rivals = next((pair for pair in ALTERNATIVES if role in pair and named), (role,))
+    rivals = [r for r in SPELLINGS if named and column_of(r) == column_of(role)] or [role]
     columns = {r: field for r, field in settings.reading.columns.items() if r not in rivals}
     if path != AUTOMATIC:
         columns[role] = path

@@ -13,7 +13,7 @@ from requal_tui.errors import BadInputError
 from requal_tui.runs.containers.bundle import Bundle
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.files.locations import split_location
-from requal_tui.runs.frame import CHECK, FIELD, Run, in_order
+from requal_tui.runs.frame import FIELD, Run, in_order
 from requal_tui.runs.ids import DIGEST_OF
 from requal_tui.runs.privacy import are_labels, some_ids
 from requal_tui.runs.roles.mapping import MappingError
@@ -39,30 +39,29 @@ class Part:
 
 def combine(parts: Sequence[Part], location: str, *, repeats: bool, items: bool = False) -> Run:
     runs = [part.run for part in parts]
-    frame, result_fields = runs[0].frame, set()
+    result_fields = frozenset[str]().union(*(run.result_fields for run in runs))
     settled = settled_together(runs)
     doubts = [d for p in parts for d in (*p.run.doubts, *p.source.doubts) if d.cause not in settled]
-    if len(parts) > 1:
-        if not items:
-            _check_all_are_results(parts)
-        frame = _stacked(parts)
-    frame = frame.with_columns(from_one(frame[name]) for name in COUNTERS if name in frame.columns)
+    if not items:
+        _check_all_are_results(parts)
+    frame = _stacked([run.frame for run in runs])
+    frame = frame.with_columns(from_one(frame[name]) for name in COUNTERS if name in frame)
     origins = {role: path for run in reversed(runs) for role, path in run.origins.items()}
     if len(parts) > 1 or len(parts[0].rows.files) > 1:
         files = _file_names(parts).alias(FILE)
-        if FILE not in frame.columns:
+        if FILE not in frame:
             frame = frame.with_columns(files)
-            if any("error" in r.frame.columns and not r.frame["error"].has_nulls() for r in runs):
-                result_fields.add(FILE)  # the failed requests have a file to themselves
+            if any("error" in r.frame and not r.frame["error"].has_nulls() for r in runs):
+                result_fields |= {FILE}  # the failed requests have a file to themselves
         if (tasks := _tasks(frame, files)) is not None:
             tasks = _without_run_name(tasks, location)
             frame = frame.with_columns(id=tasks + "/" + pl.col("id"))
             origins["id"] = f"the file's name + {origins['id']}"
             doubts.append(resolved("tasks", "ids repeat across its files, so each is its own task"))
-    if _has_duplicates(frame):
+    if frame.select(_key(frame)).n_unique() < frame.height:
         if items or not repeats:
             raise _duplicate(frame, parts, items=items)
-        group = [name for name in ("id", "attempt") if name in frame.columns]
+        group = [name for name in ("id", "attempt") if name in frame]
         frame = frame.with_columns(repeat=pl.int_range(1, pl.len() + 1).over(group))
         origins["repeat"] = "the order of rows with the same id"
     return replace(
@@ -77,7 +76,7 @@ def combine(parts: Sequence[Part], location: str, *, repeats: bool, items: bool 
         mapped=frozenset().union(*(run.mapped for run in runs)),
         model_graded=any(run.model_graded for run in runs),
         rescaled=frozenset().union(*(run.rescaled for run in runs)),
-        result_fields=frozenset(result_fields).union(*(run.result_fields for run in runs)),
+        result_fields=result_fields,
     )
 
 
@@ -87,13 +86,8 @@ def from_one(counter: pl.Series, *, from_zero: bool = False) -> pl.Series:
 
 
 def _check_all_are_results(parts: Sequence[Part]) -> None:
-    def has_results(part: Part) -> bool:
-        columns = part.run.frame.columns
-        return any(
-            name in ("score", "output", "error") or name.startswith(CHECK) for name in columns
-        )
-
-    resultless = [part for part in parts if not has_results(part)]
+    kept = ("output", "error")
+    resultless = [p for p in parts if not p.run.results and not any(c in p.run.frame for c in kept)]
     if 0 < len(resultless) < len(parts):
         raise BadInputError(
             f"{resultless[0].source.name}: has no outputs or results, unlike the files beside it; "
@@ -101,8 +95,8 @@ def _check_all_are_results(parts: Sequence[Part]) -> None:
         )
 
 
-def _stacked(parts: Sequence[Part]) -> pl.DataFrame:
-    frames = [part.run.frame for part in parts]
+def _stacked(frames: list[pl.DataFrame]) -> pl.DataFrame:
+    """A field that is a list of tags in any file is one in all."""
     tags = {name for frame in frames for name, dtype in frame.schema.items() if dtype == pl.List}
     return pl.concat(
         (
@@ -131,16 +125,11 @@ def _file_names(parts: Sequence[Part]) -> pl.Series:
         top = Path(os.path.commonpath(parents))
         stems = [(p.relative_to(top) / s).as_posix() for p, s in zip(parents, stems, strict=True)]
     names = [run.task or s for (_, run, _), s in zip(files, stems, strict=True)]
-    rows = pl.DataFrame({"name": names, "count": [count for _, _, count in files]})
-    return rows.select(pl.col("name").repeat_by("count").explode()).to_series()
+    return pl.Series(names).repeat_by(pl.Series([count for _, _, count in files])).explode()
 
 
 def _key(frame: pl.DataFrame) -> list[str]:
-    return [name for name in ("id", *COUNTERS) if name in frame.columns]
-
-
-def _has_duplicates(frame: pl.DataFrame) -> bool:
-    return frame.select(_key(frame)).n_unique() < frame.height
+    return [name for name in ("id", *COUNTERS) if name in frame]
 
 
 def _tasks(frame: pl.DataFrame, files: pl.Series) -> pl.Series | None:
@@ -185,8 +174,8 @@ def _duplicate(frame: pl.DataFrame, parts: Sequence[Part], *, items: bool) -> Ba
 
 
 def _place(parts: Sequence[Part], row: int) -> str:
-    for part in parts[:-1]:
+    for part in parts:
         if row < len(part.rows):
-            return part.rows.place(row)
+            break
         row -= len(part.rows)
-    return parts[-1].rows.place(row)
+    return part.rows.place(row)

@@ -23,7 +23,7 @@ def build_all(
     runs = [build(file, layouts[_kind(file)], reading, like) for file in files]
     # A file whose grades are all 1 is on the scale that the other files' grades are on.
     scaled = frozenset().union(*(run.rescaled for run in runs))
-    like = replace(like, rescaled=like.rescaled.union(map(name_key, scaled)))
+    like = replace(like, rescaled=like.rescaled | scaled)
     for n, file in enumerate(files):
         if _unscaled(runs[n], scaled):
             runs[n] = build(file, layouts[_kind(file)], reading, like)

@@ -17,7 +17,7 @@ from requal_tui.runs.containers.source import Source
 from requal_tui.runs.containers.workbook import NAMES_NO_MODEL, check_sheet
 from requal_tui.runs.files.locations import model_of, sources_of, split_location
 from requal_tui.runs.frame import CHECK
-from requal_tui.runs.layout import Records
+from requal_tui.runs.layout import Column, Records, column_of
 from requal_tui.runs.messages import with_api_fields
 from requal_tui.runs.roles.assign import check_keys, find_model
 from requal_tui.runs.rows.metrics import one_row_per_item
@@ -30,10 +30,13 @@ from requal_tui.runs.rows.summaries import (
 )
 from requal_tui.runs.rows.totals import without_totals, without_unowned_totals
 from requal_tui.runs.sources import read_source
+from requal_tui.runs.spellings import GRADE_ROLES, roles_named
 from requal_tui.runs.table import Table, concat
 from requal_tui.runs.values.where import meeting
 from requal_tui.text import one_line
 
+ADDED_ROLES = ("id", "passed", "model", "error", "cluster", "latency_ms", "latency_s", "cost")
+"""What people add to a tool's export in a column of their own."""
 Files = dict[Source, Records]
 
 
@@ -126,6 +129,8 @@ def _together(sources: list[Source], reading: Reading, model: str | None) -> Ite
 
 def _of_tool(records: Records, reading: Reading) -> Records:
     """The rows that count. Options may name a declared column by its role or its origin."""
+    if records.is_export:
+        records = _with_added(records)
     table, declared = records.table, records.declared
     if not len(table):
         raise BadInputError(f"{table.name}: a {records.tool} file with no results in it")
@@ -139,6 +144,21 @@ def _of_tool(records: Records, reading: Reading) -> Records:
     if not keep.any():
         raise EmptyFileError(f"{table.name}: no row meets --where")
     return replace(records, table=table.filter(keep).with_doubts(*notes))
+
+
+def _with_added(records: Records) -> Records:
+    """A column that people added has its name's role, or is a check if the tool has the result."""
+    layout, results = dict(records.declared), set(records.results)
+    taken = results | {column.path for column in layout.values()}
+    for name in records.table.columns:
+        named = set() if "." in name or name in taken else roles_named(name)
+        free = [r for r in ADDED_ROLES if r in named and column_of(r) not in map(column_of, layout)]
+        if free:
+            layout[free[0]] = Column(name)
+        elif named & GRADE_ROLES:
+            layout.setdefault(CHECK + name, Column(name))
+            results.add(name)
+    return replace(records, declared=layout, results=frozenset(results))
 
 
 def _whole_table(source: Source, reading: Reading, only: pl.Series | None = None) -> Table:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from itertools import permutations
 
@@ -13,12 +13,20 @@ from requal_tui.config.reading import ROW_ORDER, Reading
 from requal_tui.doubts import Doubt, asks, blocks, resolved
 from requal_tui.errors import BadInputError, suggest
 from requal_tui.runs import spellings
-from requal_tui.runs.frame import CHECK, REASON
-from requal_tui.runs.layout import By
+from requal_tui.runs.frame import CHECK, REASON, is_result
+from requal_tui.runs.layout import By, column_of
 from requal_tui.runs.roles.hints import column, column_option
 from requal_tui.runs.roles.lookalikes import check_result, check_score, has_answers, is_category
 from requal_tui.runs.roles.mapping import MappingError
-from requal_tui.runs.spellings import ACCOUNTS, OF_ROWS, RESULT_ROLES, SPELLINGS, bare, rank
+from requal_tui.runs.spellings import (
+    ACCOUNTS,
+    GRADE_ROLES,
+    OF_ROWS,
+    RESULT_ROLES,
+    SPELLINGS,
+    bare,
+    rank,
+)
 from requal_tui.runs.table import Table, filled
 from requal_tui.runs.values import cells as values
 from requal_tui.runs.values.conditions import conditions_of, row_rules
@@ -30,7 +38,6 @@ MEASURES = (
     *("input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens"),
 )
 """Roles that no score depends on: a run can be read without them."""
-ALTERNATIVES = (("passed", "score"), ("latency_ms", "latency_s"))
 CHECK_VALUES = ("passed", "pass", "success", "ok", "value", "score", "result")
 
 
@@ -44,15 +51,18 @@ class Roles:
     followed: set[str] = field(default_factory=set)
     """The roles that another file settled."""
     doubts: list[Doubt] = field(default_factory=list)
-
     ruled: set[str | None] = field(default_factory=set)
     """The fields that --check reads, which are no results by their names."""
 
     def free(self, role: str = "") -> list[str]:
         taken: set[str | None] = set(self.fields.values())
-        if role in ("passed", "score"):
+        if role in GRADE_ROLES:
             taken |= self.ruled
         return [name for name in self.table.columns if name not in taken]
+
+    def called(self, words: Collection[str], role: str = "") -> list[str]:
+        """The free fields whose names are among the words."""
+        return [name for name in self.free(role) if bare(name) in words]
 
     def by(self, role: str) -> By:
         if role in self.mapped:
@@ -138,12 +148,9 @@ def reach(table: Table, path: str) -> tuple[Table, str | None]:
 def find_model(table: Table, reading: Reading) -> pl.Series:
     """The model that each row names; null where it names none."""
     roles = map_roles(table, reading, ["model"])
-    if "model" not in roles.mapped and "model" in table.aliases:
-        return table.columns[table.aliases["model"]]
     if "model" not in roles.mapped:
-        # Nothing else may be among the examples in an error: the rows may be a sealed model's.
-        named = {name: column for name, column in table.columns.items() if rank("model", name)}
-        roles.table = replace(table, columns=named)
+        if "model" in table.aliases:
+            return table.columns[table.aliases["model"]]
         _take(roles, "model")
     return filled(roles.table.column(roles.fields.get("model", "")))
 
@@ -155,24 +162,26 @@ def find_roles(roles: Roles, reading: Reading, *, items: bool, needs_result: boo
     """
     given = roles.mapped | roles.followed
     if items or reading.pass_when is not None:
-        given |= {"passed", "score"}
+        given |= GRADE_ROLES
     for role in ITEM_ROLES if items else SPELLINGS:
-        alike = next((pair for pair in ALTERNATIVES if role in pair), ())
-        if role not in given and roles.fields.keys().isdisjoint(alike):
-            with suppress(MappingError) if "score" in alike and not needs_result else nullcontext():
+        if role not in given and column_of(role) not in map(column_of, roles.fields):
+            with (
+                suppress(MappingError)
+                if role in GRADE_ROLES and not needs_result
+                else nullcontext()
+            ):
                 _take(roles, role)
     if "id" not in given:
         _settle_id(roles)
     if "id" in roles.fields and "input" not in given:
-        for name in roles.free():
-            if bare(name) in spellings.LAST_INPUTS:
-                roles.fields.setdefault("input", name)
+        for name in roles.called(spellings.LAST_INPUTS):
+            roles.fields.setdefault("input", name)
     if "passed" not in given:
         _settle_correct(roles)
     _settle_answer(roles, reading, items=items)
     if not items:
         _take_checks(roles)
-        if not {"passed", "score"} & given and "passed" not in roles.fields:
+        if not GRADE_ROLES & given and "passed" not in roles.fields:
             _take_verdict(roles)
         if "error" not in given and is_category(roles.table, roles.fields):
             name = one_line(roles.fields.pop("error"))
@@ -210,12 +219,10 @@ def _take(roles: Roles, role: str, among: list[str] | None = None) -> None:
     elif role in MEASURES:
         cause = f"{role} was left out, as it could be {listed([*map(one_line, [first, *rivals])])}"
         remedy = f"choose with {column_option(role, first)}"
-        is_used = role != "timestamp"  # by some criterion
-        roles.doubts.append(
-            blocks("ambiguous", cause, remedy)
-            if is_used
-            else resolved("ambiguous", f"{cause}; {remedy}")
-        )
+        if role == "timestamp":  # which no criterion reads
+            roles.doubts.append(resolved("ambiguous", f"{cause}; {remedy}"))
+        else:
+            roles.doubts.append(blocks("ambiguous", cause, remedy))
     else:
         raise _ambiguous(roles, role, first, rivals[0])
 
@@ -246,11 +253,9 @@ def _ambiguous(roles: Roles, role: str, first: str, second: str) -> MappingError
 
 def are_row_numbers(ids: pl.Series) -> bool:
     """Whole numbers from 0 or 1 on, allowing for rows that have since been taken out."""
-    counting = r"^(0|[1-9][0-9]{0,9})$"
-    if not (ids.head(1).str.contains(counting).all() and ids.str.contains(counting).all()):
+    if not ids.str.contains(r"^(0|[1-9][0-9]{0,9})$").all():
         return False
-    numbers = ids.cast(pl.Int64)
-    return bool((numbers <= 2 * numbers.n_unique()).all())
+    return bool((ids.cast(pl.Int64) <= 2 * ids.n_unique()).all())
 
 
 def _settle_id(roles: Roles) -> None:
@@ -259,7 +264,7 @@ def _settle_id(roles: Roles) -> None:
     if name is None:
         has_input = "input" in roles.fields
         names = spellings.NAMING_IDS if has_input else spellings.LAST_IDS
-        found = [n for n in roles.free() if bare(n) in names and not filled(columns[n]).has_nulls()]
+        found = [n for n in roles.called(names) if not filled(columns[n]).has_nulls()]
         found = [n for n in found if columns[n].is_unique().all()] or ([] if has_input else found)
         if found:
             roles.fields["id"] = min(found, key=lambda n: are_row_numbers(columns[n]))
@@ -297,6 +302,9 @@ def _settle_answer(roles: Roles, reading: Reading, *, items: bool) -> None:
 
 def _take_checks(roles: Roles) -> None:
     found: dict[str, dict[str, str]] = {}
+    # A check may be an object, such as {"passed": false, "reason": …}.
+    paths = (name.rpartition(".") for name in roles.table.columns)
+    objects = {parent for parent, _, last in paths if bare(last) in CHECK_VALUES}
     for name in roles.free("passed"):
         group, _, rest = name.partition(".")
         if flat := re.fullmatch(r"(?i)checks?[ _:]+(\w[^.]*)", name):
@@ -304,7 +312,7 @@ def _take_checks(roles: Roles) -> None:
                 found.setdefault(flat[1], {})[""] = name
         elif rest and bare(group) in spellings.CHECK_GROUPS | spellings.SCORE_GROUPS:
             check, _, last = rest.rpartition(".")
-            detail = check and (bare(last) in CHECK_VALUES or f"{group}.{check}" in _groups(roles))
+            detail = check and f"{group}.{check}" in objects
             key, part = (check, bare(last)) if detail else (rest, "")
             if found.setdefault(key.strip(), {}).setdefault(part, name) != name:
                 raise _ambiguous(roles, CHECK + key, found[key.strip()][part], name)
@@ -320,12 +328,6 @@ def _has_results(column: pl.Series) -> bool:
     return said.is_empty() or (values.truths(said).is_not_null() | in_unit).any()
 
 
-def _groups(roles: Roles) -> set[str]:
-    """The checks that are objects, such as {"passed": false, "reason": …}."""
-    parts = (name.rpartition(".") for name in roles.table.columns)
-    return {parent for parent, _, last in parts if bare(last) in CHECK_VALUES}
-
-
 def _is_verdict(column: pl.Series) -> bool:
     said = values.words(column).drop_nulls()
     said = said.filter(~said.is_in(values.ERROR_WORDS + values.BLANK_WORDS))
@@ -335,23 +337,21 @@ def _is_verdict(column: pl.Series) -> bool:
 def _take_verdict(roles: Roles) -> None:
     """With no plain result: a field that says pass and fail, or else `success`."""
     columns = roles.table.columns
-    verdicts = [
-        n for n in roles.free("passed") if bare(n) in spellings.VERDICTS and _is_verdict(columns[n])
-    ]
+    verdicts = [n for n in roles.called(spellings.VERDICTS, "passed") if _is_verdict(columns[n])]
     if len(verdicts) > 1:
         raise _ambiguous(roles, "passed", *verdicts[:2])
     if verdicts:
         roles.fields["passed"] = verdicts[0]
         roles.fields.pop("score", None)
         return
-    solved = next((name for name in roles.free("passed") if bare(name) in spellings.SOLVED), None)
-    is_scored = any(role in ("score", "output") or role.startswith(CHECK) for role in roles.fields)
-    success = next(
-        (name for name in roles.free("passed") if bare(name) in spellings.SUCCESSES), None
-    )
-    if solved and not success and not is_scored and _has_results(columns[solved]):
-        roles.fields["passed"] = solved
-    if success is None or "score" in roles.fields:
+    if "score" in roles.fields:
+        return
+    success = next(iter(roles.called(spellings.SUCCESSES, "passed")), None)
+    if success is None:
+        is_scored = any(role == "output" or is_result(role) for role in roles.fields)
+        for solved in roles.called(spellings.SOLVED, "passed"):
+            if not is_scored and _has_results(columns[solved]):
+                roles.fields.setdefault("passed", solved)
         return
     option = column_option("passed", success)
     if _is_grade(roles, success):
@@ -370,8 +370,7 @@ def _is_grade(roles: Roles, success: str) -> bool:
     """`success` may say only that the request went through, which would pass every answer.
     It is a grade if some request that did go through is not a success."""
     columns, fields = roles.table.columns, roles.fields
-    said = values.words(columns[success])
-    failed = said.is_in([*values.FALSE_WORDS, "0", "0.0"])
+    failed = values.as_numbers(columns[success]) == 0
     if "output" in fields:
         failed &= filled(columns[fields["output"]]).is_not_null()
     if "error" in fields:

@@ -20,6 +20,7 @@ from requal_tui.runs.spellings import (
     rank,
     suggests_harm,
 )
+from requal_tui.runs.values.cells import is_binary
 from requal_tui.text import one_line
 
 LOWER, HIGHER = "--lower-is-better", "--higher-is-better"
@@ -118,10 +119,6 @@ def _stated(run: Run, column: str, reading: Reading) -> bool | None:
 
 def _is_verdict(run: Run, column: str) -> bool:
     return run.format in ASSERTING and is_binary(run.frame[column])
-
-
-def is_binary(results: pl.Series) -> bool:
-    return bool(((results == 0) | (results == 1)).all())
 
 
 def _is_low_and_unknown(run: Run, column: str) -> bool:

@@ -10,34 +10,17 @@ from requal_tui.config.reading import Reading
 from requal_tui.doubts import Doubt, asks, blocks, resolved
 from requal_tui.errors import BadInputError, together
 from requal_tui.runs.frame import CHECK, FIELD, Run
-from requal_tui.runs.roles.direction import is_binary
 from requal_tui.runs.roles.hints import column as column_hint
 from requal_tui.runs.roles.hints import column_option
 from requal_tui.runs.roles.lookalikes import FAILURE
-from requal_tui.runs.spellings import bare, name_key, rank
+from requal_tui.runs.spellings import bare, rank
+from requal_tui.runs.values.cells import is_binary
 from requal_tui.runs.values.conditions import conditions_of
 from requal_tui.text import one_line
 
 GRADERS = r"(?i)judg|grad(er|ing)|evaluator|scorer"
 GENERIC_TIER = 1
 """Up to this tier, a name for the score says nothing of what was measured."""
-
-
-def spelled_like(run: Run, incumbent: Run) -> Run:
-    """`run` with its checks spelled as the incumbent's are."""
-    spelled = {name_key(column): column for column in incumbent.results if column not in run.frame}
-    own = [column for column in run.results if column not in incumbent.frame]
-    names = {column: to for column in own if (to := spelled.pop(name_key(column), None))}
-    if not names:
-        return run
-    return replace(
-        run,
-        frame=run.frame.rename(names),
-        origins={names.get(c, c): path for c, path in run.origins.items()},
-        role_fields={names.get(c, c): path for c, path in run.role_fields.items()},
-        declared_lower={names.get(c, c): lower for c, lower in run.declared_lower.items()},
-        rescaled=frozenset(names.get(c, c) for c in run.rescaled),
-    )
 
 
 def without_empty_score(run: Run) -> Run:
@@ -98,9 +81,8 @@ def error_doubts(run: Run) -> Iterator[Doubt]:
     if name is None or "error" in run.mapped or not run.role_fields:
         return
     errors, outputs = frame["error"], frame.get_column("output", default=None)
-    results = ["score"] if "score" in frame else run.results
-    best = frame.select(pl.max_horizontal(*results, pl.repeat(None, pl.len()))).to_series()
-    best = best.cast(pl.Float64)
+    results = () if "score" in frame else run.results
+    best = frame.select(pl.max_horizontal(*results, _scores(run))).to_series()
     is_sound = (best > 0).fill_null(False)
     is_status, is_unknown = bare(name) == "status", ~errors.str.contains(FAILURE)
     names_other = errors.str.contains(GRADERS)
@@ -177,7 +159,7 @@ def kind_doubts(column: str, old: Run, new: Run, where: str) -> Iterator[Doubt]:
     if bare(was) == bare(now) or not (column == "score" or _are_home_made(old, new)):
         # Grades may all be 0 or 1 by chance, but then the other run's are not all in between.
         marks, grades = (olds, news) if binary[0] else (news, olds)
-        is_apart = any(binary) and not ((grades == 0) | (grades == 1)).any()
+        is_apart = any(binary) and not grades.is_in([0.0, 1.0]).any()
         # A stated scale makes them one measure, and a fall from full marks is a fall on any.
         is_apart &= column not in old.rescaled & new.rescaled and not (olds == 1).all()
         if is_apart and min(len(marks), len(grades)) > 10 and _are_home_made(old, new):

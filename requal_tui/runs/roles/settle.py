@@ -7,18 +7,16 @@ from requal_tui.config.reading import Reading
 from requal_tui.doubts import Doubt, asks
 from requal_tui.errors import BadInputError
 from requal_tui.runs.frame import CHECK, FIELD, Run
-from requal_tui.runs.layout import COLUMN_OF, Column, Layout, Records
+from requal_tui.runs.layout import Column, Layout, Records, column_of
 from requal_tui.runs.roles import accounts
 from requal_tui.runs.roles.assign import ITEM_ROLES, Roles, find_roles, map_roles
 from requal_tui.runs.roles.hints import column
-from requal_tui.runs.spellings import ACCOUNTS, bare, name_key, rank, roles_named
+from requal_tui.runs.spellings import ACCOUNTS, bare, name_key, rank
 from requal_tui.runs.values.conditions import conditions_of
 from requal_tui.text import one_line
 
 NOT_FOLLOWED = ("error", "model", *ACCOUNTS)
 """Any field that reports an error counts, and the model is chosen before the roles are."""
-ADDED_ROLES = ("id", "passed", "model", "error", "cluster", "latency_ms", "latency_s", "cost")
-"""What people add to a tool's export in a column of their own."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,11 +29,11 @@ class Precedent:
     names: frozenset[str] = frozenset()
     """The `name_key` of every field that the settled files have."""
     rescaled: frozenset[str] = frozenset()
-    """The `name_key` of each column that is on the --score-range scale."""
+    """The columns that are on the --score-range scale."""
 
     def field_for(self, role: str) -> str | None:
         """The field that has `role`, or the role that stands in for it."""
-        alike = (name for r, name in self.fields.items() if _column(r) == _column(role))
+        alike = (name for r, name in self.fields.items() if column_of(r) == column_of(role))
         return next(alike, None)
 
     def extended(self, layout: Layout) -> "Precedent":
@@ -62,7 +60,7 @@ def precedent_of(incumbent: Run | None, reading: Reading) -> Precedent:
         if not reading.unpaired:
             fields.setdefault("id", "")
     keys = frozenset(map(name_key, [*names, *fields.values()]))
-    return Precedent(incumbent, fields, keys, frozenset(map(name_key, incumbent.rescaled)))
+    return Precedent(incumbent, fields, keys, incumbent.rescaled)
 
 
 def settle(
@@ -75,7 +73,7 @@ def settle(
     """
     roles = map_roles(records.table, reading, ITEM_ROLES if items else None)
     if records.tool:
-        return _over_declared(records, roles, reading), []
+        return _spelled_like(_over_declared(records.declared, roles, reading), like), []
     rules = conditions_of(reading).items()
     roles.ruled = {roles.table.find(rule.field) for role, rule in rules if role.startswith(CHECK)}
     _follow(roles, like, reading)
@@ -85,46 +83,37 @@ def settle(
     if not items:
         _take_accounts(roles, like)
     layout = {role: Column(name, roles.by(role)) for role, name in roles.fields.items()}
-    return layout | _dismissed(roles), roles.doubts
+    return _spelled_like(layout | _dismissed(roles), like), roles.doubts
 
 
-def _column(role: str) -> str:
-    return COLUMN_OF.get(role, role)
+def _spelled_like(layout: Layout, like: Precedent) -> Layout:
+    """The layout with its checks and their reasons spelled as the incumbent's are."""
+    theirs = like.incumbent.frame.columns if like.incumbent else []
+    spelled = {name_key(name): name for name in theirs if name not in layout}
+    return {
+        role if role in theirs else spelled.pop(name_key(role), role): column
+        for role, column in layout.items()
+    }
 
 
 def _dismissed(roles: Roles) -> dict[str, Column]:
     return {role: Column("", "option") for role in roles.mapped - roles.fields.keys()}
 
 
-def _over_declared(records: Records, roles: Roles, reading: Reading) -> Layout:
+def _over_declared(declared: Layout, roles: Roles, reading: Reading) -> Layout:
     """What a tool declares, but for the roles that options name."""
     if reading.score_range and not any(r == "score" or r.startswith(CHECK) for r in roles.mapped):
         raise BadInputError(
-            f"{records.table.name}: say which result --score-range is the scale of, "
+            f"{roles.table.name}: say which result --score-range is the scale of, "
             "with --column score=FIELD"
         )
-    declared = _with_added(records) if records.is_export else records.declared
-    replaced = {_column(role) for role in roles.mapped if role != "id"}
+    replaced = {column_of(role) for role in roles.mapped if role != "id"}
     directions = {
         c.path: c.lower_is_better for c in declared.values() if c.lower_is_better is not None
     }
     named = {r: Column(path, "option", directions.get(path)) for r, path in roles.fields.items()}
-    kept = {role: column for role, column in declared.items() if _column(role) not in replaced}
+    kept = {role: column for role, column in declared.items() if column_of(role) not in replaced}
     return {**_dismissed(roles), **kept, **named}
-
-
-def _with_added(records: Records) -> Layout:
-    """A column that people added has its name's role, or is a check if the tool has the result."""
-    layout = dict(records.declared)
-    taken = records.results | {column.path for column in layout.values()}
-    for name in records.table.columns:
-        named = set() if "." in name or name in taken else roles_named(name)
-        free = [r for r in ADDED_ROLES if r in named and _column(r) not in map(_column, layout)]
-        if free:
-            layout[free[0]] = Column(name)
-        elif named & {"passed", "score"}:
-            layout.setdefault(CHECK + name, Column(name))
-    return layout
 
 
 def _follow(roles: Roles, like: Precedent, reading: Reading) -> None:

@@ -9,7 +9,7 @@ from requal_tui.doubts import Doubt, asks, blocks, resolved
 from requal_tui.runs.frame import CHECK
 from requal_tui.runs.roles.assign import MEASURES
 from requal_tui.runs.roles.hints import column, column_option
-from requal_tui.runs.spellings import is_remark, may_hold_roles
+from requal_tui.runs.spellings import GRADE_ROLES, is_remark, may_hold_roles
 from requal_tui.runs.table import Table, filled
 from requal_tui.runs.values import cells as values
 from requal_tui.text import one_line
@@ -28,11 +28,11 @@ def with_gaps(
     is_needed: bool,
 ) -> pl.Series | None:
     """The column with a null for each bad cell; None if the fault is the whole column's."""
-    is_result = role in ("passed", "score") or role.startswith(CHECK)
-    if not is_result and (role not in MEASURES or role == "tool_calls"):
+    is_grade = role in GRADE_ROLES or role.startswith(CHECK)
+    if not is_grade and (role not in MEASURES or role == "tool_calls"):
         return None  # a null would not be a gap: it would mean no call, or the first attempt
     least = filled(texts).count() * 0.5
-    if is_result and is_needed:
+    if is_grade and is_needed:
         # More than a few odd words are labels, which need a rule. A failed formula is no label.
         least = max(least, 0.9 * filled(texts).filter(~values.formula_errors(texts)).count())
     while error.cells is not None:
