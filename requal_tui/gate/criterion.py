@@ -154,13 +154,6 @@ class Criterion:
         return "" if self.is_built_in else self.kind.unit.show_limit(self.limit)
 
     @property
-    def shown_bound(self) -> str:
-        """The limit as a bound on the value found: "≤ 10%". A drop is a negative change."""
-        if self.on_scores and self.compares:
-            return f"≥ {text.MINUS if self.limit else ''}{self.shown_limit}"
-        return f"{'≥' if self.kind.at_least else '≤'} {self.shown_limit}"
-
-    @property
     def measured_name(self) -> str:
         if self.metric == OVERALL:
             return "score"

@@ -109,15 +109,15 @@ def search(comparison: Comparison, labels: Sequence[Labels]) -> Iterator[Ruling]
 
     found = drops(comparison.rows) + _drops(graded)
     yield _regression(found, comparison)
-    gaps = comparison.gap_items
+    gaps, doublings = comparison.gap_items, doubled(comparison)
     hidden = bool(gaps.keys() & UNANSWERED)
     if gaps and not hidden and not found:
         views = (comparison.rows_of(measured) for measured in with_errors_offset(comparison))
-        hidden = any(map(drops, views)) or doubled(comparison.at_worst) > doubled(comparison)
+        hidden = any(map(drops, views)) or doubled(comparison.at_worst) > doublings
     yield built_in(
         COMPLETENESS, f"a regression could hide in {gap_words(comparison)}" if hidden else None
     )
-    yield from _doublings(doubled(comparison))
+    yield from _doublings(doublings)
     for each in (each for each in labels if not each.are_grades):
         yield from objections(each, (), {}, comparison.weights, comparison.alpha)
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from requal_tui import text
@@ -78,21 +79,20 @@ def evaluate(
 def _open_as_judged(study: VerifiedStudy, name: str, location: str, progress: Progress) -> Opened:
     """A code page that the first release guessed is used if it gives results that were judged."""
     judged = {entry.results for entry in study.history.judgements(name, None)}
-    settings = study.baseline.settings
-    guesses = study.history.guessed_code_pages if judged else ()
-    if not (guesses and settings.reading.encoding in guesses):
-        with suppress(*[EncodingError] if guesses else ()):
-            return _open(study, settings, name, location, progress)
+    settings, guesses = study.baseline.settings, study.history.guessed_code_pages
+    open_with = partial(_open, study, name, location, progress)
+    if settings.reading.encoding not in guesses:
+        with suppress(EncodingError):
+            return open_with(settings)
     for code_page in guesses:
         with suppress(RequalError):
-            found = _open(study, encoded(settings, code_page), name, location, progress)
-            if found.fingerprint.results in judged:
+            if (found := open_with(encoded(settings, code_page))).fingerprint.results in judged:
                 return found
-    return _open(study, settings, name, location, progress)
+    return open_with(settings)
 
 
 def _open(
-    study: VerifiedStudy, settings: Settings, name: str, location: str, progress: Progress
+    study: VerifiedStudy, name: str, location: str, progress: Progress, settings: Settings
 ) -> Opened:
     folder, on_holdout = settings.folder, name.startswith(RETUNED) and bool(settings.holdout)
     baseline = replace(study.baseline, on_holdout=on_holdout)

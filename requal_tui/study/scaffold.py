@@ -1,6 +1,7 @@
 """A new study: requal.toml, a draft gate that suits the incumbent, and settings for git."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import asdict, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -67,15 +68,13 @@ def create_study(
     their axes, traffic mix and window with them. `suggest` learns requirements from the incumbent.
     """
     tolerance = None if tolerate is None else read_tolerance(tolerate)
-    for name in (STUDY_FILE, *GATE_FILES, LEDGER_FILE):
-        if (folder / name).exists():
-            raise BadInputError(f"{folder / name}: already there, and init overwrites nothing")
+    _require_free(folder / name for name in (STUDY_FILE, *GATE_FILES, LEDGER_FILE))
     with TemporaryDirectory() as scratch:
         rules = _suggested(settings, Path(scratch) / RULES_FILE) if suggest else None
         if rules:
             settings = replace(settings, requirements=read_requirements(rules))
         baseline = _scored_baseline(settings, trust=trust)
-        files = _requirement_files(baseline, folder)
+        copies = _requirement_files(baseline)
         commented = read_text(rules) if rules else None
     if settings.candidates:
         settings = with_each_model(replace(settings, reading=baseline.settings.reading))
@@ -84,7 +83,9 @@ def create_study(
     }
     if not settings.candidates:
         runs[CANDIDATE] = "candidate.jsonl"
-    for_git = {".gitignore": _gitignore(runs, baseline), ".gitattributes": GITATTRIBUTES}
+    files = {folder / path: content for path, content in copies.items()}
+    _require_free(path for path in files if path.is_file() and path.read_bytes() != files[path])
+    for_git = {".gitignore": _gitignore(runs, copies), ".gitattributes": GITATTRIBUTES}
     for name, lines in for_git.items():
         if not (folder / name).exists():
             files[folder / name] = lines.encode()
@@ -101,6 +102,11 @@ def create_study(
     if tolerance:
         draft_around(study, tolerance)
     return study
+
+
+def _require_free(paths: Iterable[Path]) -> None:
+    for path in filter(Path.exists, paths):
+        raise BadInputError(f"{path}: already there, and init overwrites nothing")
 
 
 def _scored_baseline(settings: Settings, *, trust: bool) -> Baseline:
@@ -145,38 +151,29 @@ def is_as_drafted(gate: Gate, baseline: Baseline) -> bool:
     return gate.values == gate_of(usual_gate(baseline), Path(gate.source)).values
 
 
-def _requirement_files(baseline: Baseline, folder: Path) -> dict[Path, bytes]:
-    """Copies of the schemas and code that the requirements name, so that the study stands alone."""
+def _requirement_files(baseline: Baseline) -> dict[Path, bytes]:
+    """The schemas and code that the requirements name. A study holds copies, to stand alone."""
     origin, copies = baseline.settings.requirements.path.parent.resolve(), {}
-    for source in {path for requirement in baseline.rubric.declared for path in requirement.files}:
+    for source in (path for requirement in baseline.rubric.declared for path in requirement.files):
         if not source.resolve().is_relative_to(origin):
             raise BadInputError(
                 f"{source}: move it under {origin}, so that the study can hold a copy"
             )
-        target = folder / source.resolve().relative_to(origin)
         with os_errors(source):
-            content = source.read_bytes()
-            if not target.exists():
-                copies[target] = content
-            elif target.read_bytes() != content:
-                raise BadInputError(f"{target}: already there, and init overwrites nothing")
+            copies[source.resolve().relative_to(origin)] = source.read_bytes()
     return copies
 
 
-def _gitignore(runs: dict[str, str], baseline: Baseline) -> str:
+def _gitignore(runs: dict[str, str], needed: Iterable[Path]) -> str:
     paths = (split_location(location)[0] for location in runs.values())
-    inside = [f"/{path}" for path in paths if not path.startswith(".")]
-    origin = baseline.settings.requirements.path.parent.resolve()
-    named = (path for requirement in baseline.rubric.declared for path in requirement.files)
-    needed = sorted({f"!/{path.resolve().relative_to(origin).as_posix()}" for path in named})
     lines = [
         "# Runs and sheets hold inputs and outputs.",
         *(f"*.{suffix}" for suffix in PRIVATE_SUFFIXES),
-        *dict.fromkeys(inside),
+        *dict.fromkeys(f"/{path}" for path in paths if not path.startswith(".")),
         LOCK_FILE,
         "# Commit the settings, the ledger, the labels and the files that requirements name.",
         "!*.schema.json",
-        *needed,
+        *sorted(f"!/{path.as_posix()}" for path in needed),
     ]
     return "\n".join(lines) + "\n"
 

@@ -1,6 +1,5 @@
 """What can be done with a frozen study: check, amend, merge, accept and reveal."""
 
-import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -194,15 +193,9 @@ class Study(StudyFolder):
 
         It comes before judging, so that a mistyped path spends no look.
         """
+        runs, files = self._locations(candidate), self.files(candidate)
         for output in outputs:
-            if output.is_dir():
-                raise BadInputError(f"{output}: is a folder; name a file")
-            if not output.parent.is_dir():
-                raise BadInputError(f"{output}: there is no folder {output.parent}")
-            if not os.access(output.parent, os.W_OK):
-                raise BadInputError(f"{output}: its folder cannot be written to")
-            runs = self._locations(candidate)
-            guard_runs(output, runs, self.files(candidate), folder=self.folder)
+            guard_runs(output, runs, files, folder=self.folder)
 
     def last_judged(self) -> Result | None:
         """The results last judged, if they are still in place. Nothing is recorded or spent."""
