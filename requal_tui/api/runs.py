@@ -31,6 +31,8 @@ from requal_tui.study.suite import requirements_of
 class Keywords(Options, total=False):
     columns: Mapping[str, str]
     """Another spelling of `column`."""
+    checks: Mapping[str, str] | Sequence[str]
+    """Another spelling of `check`."""
 
 
 def compare(
@@ -104,10 +106,11 @@ def settings_of(
     old: RunLike, new: RunLike | None, keywords: Keywords, more: Sequence[RunLike] = ()
 ) -> Settings:
     options: dict[str, Any] = dict(keywords)
-    if "columns" in options:
-        if "column" in options:
-            raise TypeError("give either column or columns")
-        options["column"] = options.pop("columns")
+    for name, plural in (("column", "columns"), ("check", "checks")):
+        if name in options and plural in options:
+            raise TypeError(f"give either {name} or {plural}")
+        if plural in options:
+            options[name] = options.pop(plural)
     for name in options.keys() - OPTIONS.keys():
         raise TypeError(f'unexpected keyword "{name}"; {suggest(name, OPTIONS)}')
     if options.get(ITEMS) is not None:

@@ -5,7 +5,7 @@ import re
 import polars as pl
 
 from requal_tui import text
-from requal_tui.runs.roles.hints import name_words
+from requal_tui.runs.spellings import name_words
 
 IDS_SHOWN = 3
 DATE = r"^\d{4}[-/.]\d\d?[-/.]\d\d?|^\d\d?[-/.]\d\d?[-/.]\d{4}|^20\d{6}([T_-]?\d{4,6}Z?)?$"

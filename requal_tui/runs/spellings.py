@@ -224,6 +224,15 @@ def _words(name: str) -> set[str]:
     return {word.lower() for word in re.findall(r"[A-Z]?[a-z\d]+|[A-Z\d]+(?![a-z])", name)}
 
 
+def name_words(name: str) -> list[str]:
+    """Return the words of a name, in lower case.
+
+    >>> name_words("judge.modelName (v2)")
+    ['judge', 'model', 'name', 'v2']
+    """
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
 def suggests_harm(name: str) -> bool:
     """Whether a result's name says that it measures something bad.
 

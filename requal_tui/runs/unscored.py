@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+import polars as pl
+
 from requal_tui.config.reading import Reading
 from requal_tui.doubts import Doubt, Fate
-from requal_tui.errors import BadInputError
-from requal_tui.runs.frame import CHECK, Run
+from requal_tui.runs.privacy import are_labels, some_ids
 from requal_tui.runs.spellings import name_key
 from requal_tui.runs.values.conditions import named_fields
-from requal_tui.text import listed
 
 ROUNDING = 1e-6
 """How far past 0 or 1 a score, such as a cosine, may land by rounding alone."""
@@ -19,15 +19,19 @@ ROUNDING = 1e-6
 class ScoreDoubt(Doubt):
     fields: tuple[str, ...] = ()
     """An option that names one of these settles it."""
+    example: str = ""
+    """An item that shows it. Only an error names it, since a doubt may be stored."""
 
 
-def off_scale(field: str) -> Doubt:
+def off_scale(field: str, ids: pl.Series) -> Doubt:
+    """`ids` are those of the items whose values are out of range."""
     return ScoreDoubt(
         Fate.BLOCKS,
         "scale",
         f"{field} has values outside 0 to 1, so it is not judged",
         f"add --column 'score={field}' with --score-range LOW,HIGH, or --pass-when '{field} >= N'",
         fields=(field,),
+        example=some_ids(ids.head(1)) if ids.count() and are_labels(ids) else "",
     )
 
 
@@ -48,19 +52,5 @@ def unsettled(doubts: Iterable[Doubt], reading: Reading) -> list[Doubt]:
         doubt
         for doubt in doubts
         if not isinstance(doubt, ScoreDoubt)
-        or not any(f".{name_key(field)}".endswith(named) for field in doubt.fields)
+        or not any(f".{name_key(f)}".endswith(named) or reading.ignores(f) for f in doubt.fields)
     ]
-
-
-def why_unscored(run: Run) -> BadInputError | None:
-    """The error for a run that has nothing to score, where its reading shows why."""
-    start = f"{run.source}: nothing to score:"
-    for doubt in run.doubts:
-        if isinstance(doubt, ScoreDoubt) or (doubt.kind, doubt.fate) == ("formulas", Fate.ASKS):
-            return BadInputError(f"{start} {doubt.cause}; {doubt.remedy}", values=())
-    if blank := [name for name in run.checks if not run.frame[CHECK + name].count()]:
-        return BadInputError(
-            f"{start} no item has a result for {listed(blank)}; see whether its grader failed",
-            values=(),
-        )
-    return None

@@ -94,7 +94,7 @@ def test_each_option_of_a_command_is_a_keyword(command):
     keywords = set(inspect.signature(named.get(command) or getattr(api.Study, command)).parameters)
     if "options" in keywords:
         keywords |= Keywords.__optional_keys__
-    shared = {"self", "folder", "trust", "output_format", "options", "columns", "more"}
+    shared = {"self", "folder", "trust", "output_format", "options", "columns", "checks", "more"}
     # Two options are methods of their own.
     assert "full" in inspect.signature(api.Result.to_text).parameters
     assert callable(api.Study.accept_all_open)

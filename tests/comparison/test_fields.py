@@ -5,10 +5,12 @@ import json
 import random
 import re
 import shlex
+import tomllib
 
 import pytest
 
-from tests.studies import compared, requal, write
+from requal_tui.study.study import Study
+from tests.studies import check, compared, edit, requal, write
 
 FAIL_ON = ("--fail-on", "regression")
 NAMES = [
@@ -280,3 +282,23 @@ def test_a_change_of_judge_is_seen_in_a_documents_header(tmp_path):
         (tmp_path / f"{name}.json").write_text(json.dumps(document))
     ran = requal("compare", tmp_path / "large.json", tmp_path / "small.json", *FAIL_ON)
     assert ran.code == 3 and "large → small" in " ".join(ran.out.split())
+
+
+@pytest.mark.parametrize(("shift", "code"), [(0, 0), (-2, 3)])
+def test_an_axis_that_init_picked_is_provisional(tmp_path, shift, code):
+    old, new = with_fields(
+        lambda i: {"Stil": 3 + i % 3}, lambda i: {"Stil": 3 + (i + 1) % 3 + shift}
+    )
+    files = write(tmp_path / "old.jsonl", old), write(tmp_path / "new.jsonl", new)
+    study, runs = tmp_path / "study", ("--incumbent", files[0], "--candidate", files[1])
+    assert requal("init", study, *runs, "--check", "ok=passed = true").code == 0
+    assert tomllib.loads((study / "requal.toml").read_text())["slices"]["picked"] == ["Stil"]
+    Study(study).freeze("release-owner")
+    ran = check(study)
+    assert (ran.code, ran.doubts["answer_axis"], ran.cells("ok")) == (
+        code,
+        "resolved",
+        [180, 0, 0, 20],
+    )
+    edit(study / "requal.toml", "passed = true", "passed != false")
+    assert check(study).code == 4

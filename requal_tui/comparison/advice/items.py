@@ -11,8 +11,14 @@ from requal_tui.comparison.fields.grades import FEW, numbers_in
 from requal_tui.config.reading import ROW_ORDER
 from requal_tui.errors import Hint, together
 from requal_tui.runs.roles.assign import are_row_numbers
-from requal_tui.runs.roles.hints import column, name_words
-from requal_tui.runs.spellings import METRIC, METRIC_VALUE, looks_like_result, roles_named
+from requal_tui.runs.roles.hints import column
+from requal_tui.runs.spellings import (
+    METRIC,
+    METRIC_VALUE,
+    looks_like_result,
+    name_words,
+    roles_named,
+)
 
 SURE, LIKELY = 0.9, 0.5
 """The shares of a field's values that both runs must have, for it to be taken or to be offered."""

@@ -30,8 +30,15 @@ from requal_tui.errors import Hint
 from requal_tui.runs.fields import find_column
 from requal_tui.runs.frame import CHECK, FIELD
 from requal_tui.runs.privacy import DATE, is_private
-from requal_tui.runs.roles.hints import column, name_words
-from requal_tui.runs.spellings import bare, is_unitless_latency, rank, roles_named, suggests_harm
+from requal_tui.runs.roles.hints import column
+from requal_tui.runs.spellings import (
+    bare,
+    is_unitless_latency,
+    name_words,
+    rank,
+    roles_named,
+    suggests_harm,
+)
 from requal_tui.runs.values import cells
 from requal_tui.runs.values.conditions import conditions_of
 from requal_tui.stats.decisions import holm

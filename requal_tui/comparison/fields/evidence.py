@@ -15,8 +15,8 @@ from requal_tui.comparison.scores.outcomes import Outcomes
 from requal_tui.comparison.scores.scoring import RESULT
 from requal_tui.runs.fields import spelling
 from requal_tui.runs.frame import FIELD
-from requal_tui.runs.roles.hints import GOOD, GRADES, name_words
-from requal_tui.runs.spellings import roles_named, suggests_harm
+from requal_tui.runs.roles.hints import GOOD, GRADES
+from requal_tui.runs.spellings import name_words, roles_named, suggests_harm
 from requal_tui.runs.values import cells
 
 MOSTLY = 0.95

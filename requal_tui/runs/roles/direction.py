@@ -11,12 +11,13 @@ from requal_tui.doubts import Doubt, asks, resolved
 from requal_tui.errors import BadInputError, Hint, suggest
 from requal_tui.runs.frame import CHECK, FIELD, Run
 from requal_tui.runs.limits import MAX_KEYS
-from requal_tui.runs.roles.hints import GOOD, name_words
+from requal_tui.runs.roles.hints import GOOD
 from requal_tui.runs.spellings import (
     CHECK_GROUPS,
     METRIC_NAMES,
     bare,
     name_key,
+    name_words,
     rank,
     suggests_harm,
 )

@@ -105,8 +105,11 @@ class Draft:
         """A tool's grades. None if they are labels or on another scale, and so stay a field."""
         texts = self.table.column(name)
         grades = cells.grades(texts, comma_is_decimal=bool(self.comma_is_decimal))
-        if grades is None or not grades.is_between(-ROUNDING, 1 + ROUNDING).all():
-            self.doubts.append(only_labels(name) if grades is None else off_scale(name))
+        if grades is None or (outside := ~grades.is_between(-ROUNDING, 1 + ROUNDING)).any():
+            ids = self.table.column(self.paths.get("id", ""))
+            self.doubts.append(
+                only_labels(name) if grades is None else off_scale(name, ids.filter(outside))
+            )
             self.used.discard(name)
             self.no_axes.add(name)
             return None

@@ -1,9 +1,7 @@
 """The makings of hints, and the words that put them in order. No verdict rests on these words."""
 
-import re
-
 from requal_tui.errors import Hint
-from requal_tui.runs.spellings import suggests_harm
+from requal_tui.runs.spellings import name_words, suggests_harm
 from requal_tui.text import one_line
 
 GOOD = {
@@ -30,15 +28,6 @@ def column(role: str, path: str, when: str = "") -> Hint:
 
 def column_option(role: str, path: str) -> str:
     return str(column(role, one_line(path)))
-
-
-def name_words(name: str) -> list[str]:
-    """Return the words of a name, in lower case.
-
-    >>> name_words("judge.modelName (v2)")
-    ['judge', 'model', 'name', 'v2']
-    """
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
 def means_good(label: str) -> bool:

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 
+from requal_tui.doubts import Fate
 from requal_tui.errors import BadInputError, Hint
-from requal_tui.runs.frame import FIELD, Run
-from requal_tui.runs.unscored import why_unscored
-from requal_tui.text import listed, one_line
+from requal_tui.runs.frame import CHECK, FIELD, Run
+from requal_tui.runs.unscored import ScoreDoubt
+from requal_tui.text import capital, listed, one_line
 
 FIELDS_SHOWN = 40
 ADVICE = {
@@ -46,6 +47,24 @@ def nothing_to_score(run: Run) -> BadInputError:
     names = (run.origins.get(name, name.removeprefix(FIELD)) for name in run.frame.columns)
     problem = f"{run.source}: nothing to score: {_no_result(run)}"
     return MappingError(problem, role="passed", fields=dict.fromkeys(names))
+
+
+def why_unscored(run: Run) -> BadInputError | None:
+    """The error for a run that has nothing to score, where its reading shows why."""
+    start = f"{run.source}: nothing to score:"
+    for doubt in run.doubts:
+        if isinstance(doubt, ScoreDoubt) or (doubt.kind, doubt.fate) == ("formulas", Fate.ASKS):
+            example = doubt.example if isinstance(doubt, ScoreDoubt) else ""
+            problem = f"{start} {doubt.cause}" + (f" (see {example})" if example else "")
+            return MappingError(
+                problem, role="passed", advice=capital(doubt.remedy), values=[example]
+            )
+    if blank := [name for name in run.checks if not run.frame[CHECK + name].count()]:
+        return BadInputError(
+            f"{start} no item has a result for {listed(blank)}; see whether its grader failed",
+            values=(),
+        )
+    return None
 
 
 def _no_result(run: Run) -> str:
