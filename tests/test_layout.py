@@ -81,6 +81,18 @@ def test_libraries_stay_where_they_belong(libraries, barred):
     assert offenders(lambda p, name: part_of(p) in barred and f"{name}.".startswith(prefixes)) == []
 
 
+def test_runs_is_imported_through_its_front():
+    vocabulary = ["frame", "fields", "spellings", "privacy", "steps", "preview", "matching"]
+    vocabulary += ["roles.hints", "rows.exported", "values.cells"]
+    open_modules = tuple(f"requal_tui.runs.{name}." for name in vocabulary)
+
+    def is_wrong(path, name):
+        is_behind = name.startswith("requal_tui.runs.") and name.count(".") > 2
+        return is_behind and part_of(path) != "runs" and not f"{name}.".startswith(open_modules)
+
+    assert offenders(is_wrong) == []
+
+
 def module_of(path):
     parts = path.relative_to(ROOT).with_suffix("").parts
     return ("requal_tui", *parts) if parts[0] == "screens" else parts

@@ -21,9 +21,7 @@ from requal_tui.errors import BadInputError, suggest
 from requal_tui.gate.criterion import REGRESSION
 from requal_tui.report.documents.formats import renderer_for
 from requal_tui.review.labels import LabelsFile
-from requal_tui.runs.ahead import ReadAhead
-from requal_tui.runs.containers.memory import InMemory
-from requal_tui.runs.files.locations import guard_runs
+from requal_tui.runs import InMemory, ReadAhead, guard_runs
 from requal_tui.study.comparing import compare_all
 from requal_tui.study.suite import requirements_of
 

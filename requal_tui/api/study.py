@@ -27,7 +27,7 @@ from requal_tui.report.render.terminal import Page
 from requal_tui.report.wording.sentences import DRY_RUN, headline, verdict_line
 from requal_tui.result import Signed
 from requal_tui.review.labels import LabelsFile
-from requal_tui.runs.containers.memory import InMemory
+from requal_tui.runs import InMemory
 from requal_tui.study import study as engine
 from requal_tui.study.scaffold import create_study
 

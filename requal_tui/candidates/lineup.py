@@ -26,7 +26,7 @@ from requal_tui.errors import Exit
 from requal_tui.gate.regressions import SIGNS
 from requal_tui.gate.verdicts import Verdict
 from requal_tui.result import Result
-from requal_tui.runs.files.locations import split_location
+from requal_tui.runs import split_location
 from requal_tui.stats.arrays import critical_z
 
 LEVEL = 0.025

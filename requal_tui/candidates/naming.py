@@ -7,12 +7,15 @@ from pathlib import Path
 
 from requal_tui.config.settings import CANDIDATE, INCUMBENT, ITEMS, RETUNED, Settings
 from requal_tui.errors import BadInputError
-from requal_tui.runs.containers.memory import InMemory
-from requal_tui.runs.containers.source import Source
-from requal_tui.runs.files.locations import relative_location, split_location
-from requal_tui.runs.load import models_in
-from requal_tui.runs.roles.mapping import MappingError
-from requal_tui.runs.rows.models import choose
+from requal_tui.runs import (
+    InMemory,
+    MappingError,
+    Source,
+    choose,
+    models_in,
+    relative_location,
+    split_location,
+)
 
 
 def named(locations: Sequence[str]) -> dict[str, str]:

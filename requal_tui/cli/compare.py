@@ -69,7 +69,7 @@ def compare(
     asked = {name: reading.pop(name) for name in beyond}
     settings = settings_from(options.runs_of(old, *new), reading)
     from requal_tui.candidates.naming import with_each_model
-    from requal_tui.runs.ahead import ReadAhead
+    from requal_tui.runs import ReadAhead
 
     # The files are read while the rest of the engine is imported.
     started = None
@@ -134,7 +134,7 @@ def check(
       requal check study --candidate retuned
       requal check study --dry-run --format json
     """
-    from requal_tui.runs.ahead import IncumbentAhead
+    from requal_tui.runs import IncumbentAhead
 
     # The incumbent is read while the rest of the engine is imported.
     started = IncumbentAhead.of_study(folder)

@@ -95,7 +95,7 @@ def sample(
     from requal_tui.plan.sampling.sample_file import check_output, write_sample
     from requal_tui.plan.sampling.sampler import draw_per_slice
     from requal_tui.report.documents.sample import sample_json, sample_lines
-    from requal_tui.runs.files.locations import run_files
+    from requal_tui.runs import run_files
     from requal_tui.study.study import Study
 
     named = [Path(each) for each in exclude if (Path(each) / STUDY_FILE).is_file()]

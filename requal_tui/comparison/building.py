@@ -39,12 +39,10 @@ from requal_tui.config.settings import CANDIDATE, INCUMBENT, Settings
 from requal_tui.doubts import Doubt, Fate, QuestionError, ask, blocks, merged, resolved, unresolved
 from requal_tui.errors import BadInputError, suggest
 from requal_tui.requirements import Requirement, load_requirements
-from requal_tui.runs.files.listings import completed
+from requal_tui.runs import completed, nothing_to_score, why_unscored, within_items
 from requal_tui.runs.frame import FIELD, Run
 from requal_tui.runs.privacy import is_private
-from requal_tui.runs.roles.mapping import nothing_to_score, why_unscored
 from requal_tui.runs.spellings import looks_like_result, roles_named
-from requal_tui.runs.values.where import within_items
 
 PICKED = "picked_axes"
 LEAST_CHANGED = 5

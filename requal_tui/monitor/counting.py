@@ -23,10 +23,9 @@ from requal_tui.config.reading import Reading
 from requal_tui.doubts import Doubt, ask, merged, unresolved
 from requal_tui.errors import BadInputError
 from requal_tui.monitor.scoring import LiveScorer, ScoredBatch, State
-from requal_tui.runs.files.locations import run_files, split_location
+from requal_tui.runs import run_files, split_location, stream_records
 from requal_tui.runs.frame import Run
 from requal_tui.runs.steps import with_steps
-from requal_tui.runs.stream import stream_records
 
 MOST_COUNTS = 200_000
 """Rows of counts for one requirement. Past it, clusters are pooled at random into fewer, larger

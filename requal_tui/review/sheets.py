@@ -16,9 +16,8 @@ from requal_tui.review.results import Imported
 from requal_tui.review.review import Answer, Review
 from requal_tui.review.store import Act, Label, Mode
 from requal_tui.review.table import column_of, read_table, yes_or_no
-from requal_tui.runs.files.locations import guard_runs
+from requal_tui.runs import Table, filled, guard_runs
 from requal_tui.runs.rows.exported import as_cell
-from requal_tui.runs.table import Table, filled
 from requal_tui.runs.values.cells import either, identifiers, words
 
 ANSWER_COLUMNS = {Mode.GRADE: ("a_ok", "b_ok"), Mode.PREFER: ("better",)}

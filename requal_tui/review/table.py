@@ -16,11 +16,9 @@ from requal_tui.review.pairs import Cell, Pairs
 from requal_tui.review.results import Reviewed
 from requal_tui.review.sample import ANSWERS, Sample, agreement_of
 from requal_tui.review.store import Mode
-from requal_tui.runs.containers.formats import tables
-from requal_tui.runs.files.locations import sources_of
+from requal_tui.runs import Table, concat, filled, sources_of, tables
 from requal_tui.runs.frame import CHECK
 from requal_tui.runs.privacy import some_ids
-from requal_tui.runs.table import Table, concat, filled
 from requal_tui.runs.values.cells import identifiers, truths, words
 
 COLUMNS = ("id", INCUMBENT, CANDIDATE)

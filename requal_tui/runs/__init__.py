@@ -1,15 +1,83 @@
 """Reads any run, from files or from memory, into the one frame shape of `frame.Run`.
 
-Ways in: `load` (a whole run), `ahead` (in a thread), `stream` (in batches), `preview` (first rows).
+A run takes one path, in `load`:
 
-The steps, in order:
+1. `files/selection` gives each file's `Records`. `sources/` reads a tool's file, and `containers/`
+   any other, into a `Table` of text. `rows/` leaves out totals, settings and other models' rows.
+2. `roles/settle` gives the `Layout`: the column of each role, by options, the incumbent, the tool
+   and the names in `spellings`, in that order.
+3. `roles/build` converts those columns with `values/`, and `files/combine` joins the files.
 
-- `files/` finds a location's files, and at the end combines them into one run.
-- `sources/` reads a file that a known harness wrote. Any other file goes through the next four.
-- `containers/` parses it into a `table.Table` of text; `shape` flattens nested records.
-- `rows/` leaves out totals, settings and other models' rows.
-- `roles/` decides which field is the id, the result and so on, from the names in `spellings`.
-- `values/` converts each field's text to numbers, results, times and tool calls.
-
-Used throughout: `fields` (finding a column by name), `matching/` (patterns), `limits`.
+Other folders import what is offered here, and the vocabulary of `frame`, `fields`, `spellings`,
+`privacy`, `steps`, `preview`, `matching/`, `roles.hints`, `rows.exported` and `values.cells`.
 """
+
+from requal_tui.runs.ahead import IncumbentAhead, ReadAhead
+from requal_tui.runs.containers.formats import tables
+from requal_tui.runs.containers.memory import InMemory
+from requal_tui.runs.containers.source import Source
+from requal_tui.runs.files.combine import COUNTERS
+from requal_tui.runs.files.listings import completed
+from requal_tui.runs.files.locations import (
+    guard_runs,
+    named_files,
+    relative_location,
+    run_files,
+    skipped_files,
+    sources_of,
+    split_location,
+    stamps,
+    unchanged_while_read,
+)
+from requal_tui.runs.ids import DIGEST_OF
+from requal_tui.runs.layout import column_of
+from requal_tui.runs.load import models_in, read_items, read_run
+from requal_tui.runs.roles.assign import are_row_numbers
+from requal_tui.runs.roles.mapping import MappingError, nothing_to_score, why_unscored
+from requal_tui.runs.rows.models import SeveralModelsError, choose
+from requal_tui.runs.shape import strings
+from requal_tui.runs.stream import Batch, stream_records
+from requal_tui.runs.table import Table, concat, filled
+from requal_tui.runs.values.conditions import conditions_of, leading_numbers
+from requal_tui.runs.values.times import timestamps
+from requal_tui.runs.values.where import within_items
+
+__all__ = [
+    "COUNTERS",
+    "DIGEST_OF",
+    "Batch",
+    "InMemory",
+    "IncumbentAhead",
+    "MappingError",
+    "ReadAhead",
+    "SeveralModelsError",
+    "Source",
+    "Table",
+    "are_row_numbers",
+    "choose",
+    "column_of",
+    "completed",
+    "concat",
+    "conditions_of",
+    "filled",
+    "guard_runs",
+    "leading_numbers",
+    "models_in",
+    "named_files",
+    "nothing_to_score",
+    "read_items",
+    "read_run",
+    "relative_location",
+    "run_files",
+    "skipped_files",
+    "sources_of",
+    "split_location",
+    "stamps",
+    "stream_records",
+    "strings",
+    "tables",
+    "timestamps",
+    "unchanged_while_read",
+    "why_unscored",
+    "within_items",
+]

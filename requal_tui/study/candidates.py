@@ -14,14 +14,14 @@ from requal_tui.ledger.looks import Fingerprint, classify
 from requal_tui.ledger.rounds import allot
 from requal_tui.progress import Progress
 from requal_tui.review.labels import LabelsFile
-from requal_tui.runs.files.locations import (
+from requal_tui.runs import (
+    SeveralModelsError,
+    read_run,
     relative_location,
     run_files,
     split_location,
     unchanged_while_read,
 )
-from requal_tui.runs.load import read_run
-from requal_tui.runs.rows.models import SeveralModelsError
 from requal_tui.study.evaluation import Evaluation, Opened, study_review
 from requal_tui.study.folder import VerifiedStudy, encoded
 from requal_tui.study.suite import called, scored

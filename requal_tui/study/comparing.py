@@ -14,9 +14,7 @@ from requal_tui.gate.judge import Terms, judge, pooled
 from requal_tui.progress import Progress, silent
 from requal_tui.result import Result
 from requal_tui.review.labels import LabelsFile
-from requal_tui.runs.ahead import ReadAhead
-from requal_tui.runs.files.locations import split_location
-from requal_tui.runs.rows.models import SeveralModelsError
+from requal_tui.runs import ReadAhead, SeveralModelsError, split_location
 from requal_tui.study.suite import Suite, called, requirements_of, scored
 
 FIRST_MODEL = "The file's first model is taken as the incumbent; FILE::MODEL picks each side."

@@ -32,7 +32,7 @@ from requal_tui.result import Record, Result
 from requal_tui.review.labels import Labels, LabelsFile
 from requal_tui.review.review import Review
 from requal_tui.review.store import Mode
-from requal_tui.runs.files.locations import relative_location
+from requal_tui.runs import relative_location
 from requal_tui.study.folder import VerifiedStudy
 from requal_tui.study.guards import check_distinct, easy_top_up
 from requal_tui.study.retuning import holdout_ruling

@@ -26,8 +26,7 @@ from requal_tui.ledger.frozen_settings import (
 from requal_tui.ledger.history import AFTER_RESULTS, IN_PLACE, SEALED, Event, History
 from requal_tui.progress import Progress, silent
 from requal_tui.requirements import Requirement
-from requal_tui.runs.ahead import IncumbentAhead
-from requal_tui.runs.files.locations import run_files, stamps
+from requal_tui.runs import IncumbentAhead, run_files, stamps
 from requal_tui.study.suite import Suite, requirements_of
 
 

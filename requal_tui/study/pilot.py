@@ -9,8 +9,7 @@ from requal_tui.config.settings import CANDIDATE, INCUMBENT, ITEMS, Settings
 from requal_tui.errors import BadInputError, RefusedError
 from requal_tui.plan.forecast.reruns import FEWEST_TO_MEASURE
 from requal_tui.plan.sampling.existing_items import existing_items_of
-from requal_tui.runs.files.locations import relative_location, run_files
-from requal_tui.runs.load import read_run
+from requal_tui.runs import read_run, relative_location, run_files
 from requal_tui.study.comparing import compare_runs
 from requal_tui.study.study import Study
 

@@ -21,7 +21,7 @@ from requal_tui.ledger.history import Event, History
 from requal_tui.ledger.looks import Meaning
 from requal_tui.result import Result, Signed
 from requal_tui.review.labels import LabelsFile
-from requal_tui.runs.files.locations import guard_runs, named_files, relative_location
+from requal_tui.runs import guard_runs, named_files, relative_location
 from requal_tui.study.candidates import Place, evaluate, resolve
 from requal_tui.study.evaluation import Evaluation
 from requal_tui.study.folder import StudyFolder, VerifiedStudy, signature

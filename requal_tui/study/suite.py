@@ -17,9 +17,8 @@ from requal_tui.config.settings import CANDIDATE, INCUMBENT, ITEMS, Settings
 from requal_tui.doubts import ask
 from requal_tui.progress import Progress, silent
 from requal_tui.requirements import Requirement, load_requirements
-from requal_tui.runs.ahead import ReadAhead
+from requal_tui.runs import ReadAhead, read_items, read_run
 from requal_tui.runs.frame import Run
-from requal_tui.runs.load import read_items, read_run
 
 
 def requirements_of(settings: Settings, *, trust: bool) -> tuple[Requirement, ...]:

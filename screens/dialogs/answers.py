@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from requal_tui.config.options import OPTIONS
 from requal_tui.config.reading import read_score_range
 from requal_tui.errors import Hint, RequalError
-from requal_tui.runs.roles.mapping import MappingError
+from requal_tui.runs import MappingError
 
 
 def as_settings(hints: Iterable[Hint]) -> list[str]:

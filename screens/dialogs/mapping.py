@@ -13,8 +13,8 @@ from textual.widgets import Static
 from requal_tui.config.options import with_hint
 from requal_tui.config.settings import INCUMBENT, Settings
 from requal_tui.errors import Hint, RequalError
+from requal_tui.runs import MappingError
 from requal_tui.runs.preview import Preview, preview
-from requal_tui.runs.roles.mapping import MappingError
 from requal_tui.text import one_line
 
 from ..jobs import run_job

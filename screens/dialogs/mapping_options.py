@@ -15,9 +15,7 @@ from requal_tui.config.settings import (
     Settings,
     read_requirements,
 )
-from requal_tui.runs.files.locations import split_location
-from requal_tui.runs.layout import column_of
-from requal_tui.runs.load import models_in
+from requal_tui.runs import column_of, models_in, split_location
 from requal_tui.runs.preview import Survey
 from requal_tui.runs.spellings import ACCOUNTS, SPELLINGS
 

@@ -106,8 +106,7 @@ def load_or_ask(
 
 def _unchosen_models(settings: Settings) -> dict[str, tuple[str, ...]]:
     from requal_tui.config.settings import INCUMBENT
-    from requal_tui.runs.files.locations import split_location
-    from requal_tui.runs.load import models_in
+    from requal_tui.runs import models_in, split_location
 
     fewest = 2 if settings.candidates else 3  # a lone file of two needs no choice
     found, (own, old) = {}, split_location(settings.runs[INCUMBENT])

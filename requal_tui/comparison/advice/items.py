@@ -10,7 +10,7 @@ from requal_tui.comparison.advice.sheets import Sheet, Step, shared_names, side_
 from requal_tui.comparison.fields.grades import FEW, numbers_in
 from requal_tui.config.reading import ROW_ORDER
 from requal_tui.errors import Hint, together
-from requal_tui.runs.roles.assign import are_row_numbers
+from requal_tui.runs import are_row_numbers
 from requal_tui.runs.roles.hints import column
 from requal_tui.runs.spellings import (
     METRIC,

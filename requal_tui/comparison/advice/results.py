@@ -11,11 +11,11 @@ from requal_tui.comparison.fields.evidence import are_equal, comparable, may_gra
 from requal_tui.comparison.fields.grades import COUNT, Grade, check_hints, grade_of
 from requal_tui.config.reading import Reading
 from requal_tui.errors import Hint, in_step, together
+from requal_tui.runs import conditions_of
 from requal_tui.runs.frame import CHECK
 from requal_tui.runs.roles.hints import GOOD, GRADES, column, means_good
 from requal_tui.runs.spellings import looks_like_result, name_words, rank, suggests_harm
 from requal_tui.runs.values import cells
-from requal_tui.runs.values.conditions import conditions_of
 
 Sides = Mapping[str, Sequence[pl.Series]]
 LEAST_AGREEMENT = 0.2

@@ -14,9 +14,7 @@ from requal_tui.config.options import with_hint
 from requal_tui.config.settings import INCUMBENT, Settings
 from requal_tui.doubts import Doubt, Fate, QuestionError, resolved, unresolved
 from requal_tui.errors import BadInputError, Hint, RefusedError, RequalError, together
-from requal_tui.runs.files.locations import split_location
-from requal_tui.runs.load import models_in
-from requal_tui.runs.roles.mapping import MappingError
+from requal_tui.runs import MappingError, models_in, split_location
 
 Loaded = Baseline | tuple[Comparison, ...]
 MOST_HINTS, MOST_TRIALS, FEWEST_TRIALS = 3, 24, 4

@@ -27,6 +27,7 @@ from requal_tui.comparison.scores.outcomes import Outcomes
 from requal_tui.comparison.scores.scoring import RESULT
 from requal_tui.doubts import Doubt, blocks, resolved
 from requal_tui.errors import Hint
+from requal_tui.runs import conditions_of
 from requal_tui.runs.fields import find_column
 from requal_tui.runs.frame import CHECK, FIELD
 from requal_tui.runs.privacy import DATE, is_private
@@ -40,7 +41,6 @@ from requal_tui.runs.spellings import (
     suggests_harm,
 )
 from requal_tui.runs.values import cells
-from requal_tui.runs.values.conditions import conditions_of
 from requal_tui.stats.decisions import holm
 
 ALPHA = 0.01

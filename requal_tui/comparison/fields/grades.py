@@ -11,11 +11,11 @@ import polars as pl
 
 from requal_tui import text
 from requal_tui.errors import Hint
+from requal_tui.runs import leading_numbers
 from requal_tui.runs.privacy import DATE, is_private
 from requal_tui.runs.roles.hints import means_good, names_a_merit
 from requal_tui.runs.spellings import name_words, suggests_harm
 from requal_tui.runs.values import cells
-from requal_tui.runs.values.conditions import leading_numbers
 
 FEW = 20
 LONGEST_LABEL = 80

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import polars as pl
 
 from requal_tui.errors import BadInputError
+from requal_tui.runs import DIGEST_OF
 from requal_tui.runs.frame import Run
-from requal_tui.runs.ids import DIGEST_OF
 
 NOTHING = pl.Series(dtype=pl.String)
 

@@ -15,15 +15,11 @@ from requal_tui.comparison.slices.slicing import check_slice_count
 from requal_tui.config.reading import Reading
 from requal_tui.doubts import QuestionError, ask, merged
 from requal_tui.errors import BadInputError, suggest
+from requal_tui.runs import COUNTERS, Batch, Table, skipped_files, stream_records, timestamps
 from requal_tui.runs.fields import find_column
-from requal_tui.runs.files.combine import COUNTERS
-from requal_tui.runs.files.locations import skipped_files
 from requal_tui.runs.frame import FIELD
 from requal_tui.runs.spellings import TOTALS
-from requal_tui.runs.stream import Batch, stream_records
-from requal_tui.runs.table import Table
 from requal_tui.runs.values.cells import UnreadableError
-from requal_tui.runs.values.times import timestamps
 
 TIMESTAMP = "timestamp"
 NAMING_ROLES = ("id", "input", TIMESTAMP)

@@ -14,8 +14,7 @@ from requal_tui.config.settings import INCUMBENT, ITEMS, Mix
 from requal_tui.errors import BadInputError
 from requal_tui.plan.sampling.existing_items import existing_items_of
 from requal_tui.plan.sampling.sampler import Sample
-from requal_tui.runs.files.locations import run_files
-from requal_tui.runs.stream import stream_records
+from requal_tui.runs import run_files, stream_records
 
 SUFFIX = ".mix.toml"
 MIX_NAME = "traffic"

@@ -20,8 +20,7 @@ from requal_tui.comparison.slices.axes import Axis
 from requal_tui.errors import BadInputError
 from requal_tui.plan.sampling.existing_items import ExistingItems, identities
 from requal_tui.plan.sampling.logs import Logs, Requests, Traffic, cell_names
-from requal_tui.runs.files.combine import COUNTERS
-from requal_tui.runs.stream import Batch
+from requal_tui.runs import COUNTERS, Batch
 
 Original = str | dict[str, Any]
 """A line of JSONL, or a record of any other format."""

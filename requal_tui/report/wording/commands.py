@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
 from requal_tui.config.settings import ITEMS, Settings
-from requal_tui.runs.containers.memory import InMemory
+from requal_tui.runs import InMemory
 
 _FOR_TWO_RUNS = ("requirements", "unpaired", "prompts_differ", "grading_differs")
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from requal_tui.result import Result
-from requal_tui.runs.ids import DIGEST_OF
+from requal_tui.runs import DIGEST_OF
 from requal_tui.runs.privacy import are_labels
 
 _NAMES_AN_ID = re.compile(r"(id|index|idx|key|#)\W*$", re.IGNORECASE)

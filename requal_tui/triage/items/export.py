@@ -12,7 +12,7 @@ from requal_tui.comparison.scores.scoring import RESULT
 from requal_tui.errors import BadInputError
 from requal_tui.files import os_errors, replacing
 from requal_tui.progress import Progress, silent
-from requal_tui.runs.files.locations import guard_runs
+from requal_tui.runs import guard_runs
 from requal_tui.runs.frame import FIELD
 from requal_tui.runs.rows.exported import FORMAT, RESULTS, VERSION, as_cell
 from requal_tui.triage.items.lists import Listing, causes
