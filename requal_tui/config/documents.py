@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from jsonschema import ValidationError
 
 KeyPath = tuple[str, ...]
+LEDGER_FILE = "requal.ledger"
 MAX_BYTES = 5_000_000
 MAX_VALUES = 200_000
 MAX_DEPTH = 16
@@ -166,7 +167,7 @@ def validate(document: object, schema_name: str, path: Path, above: KeyPath = ()
     if not (found := list(validator.iter_errors(document))):
         return
     for mistyped in found:
-        _unquote(document, mistyped)
+        _unquote(document, mistyped, is_pinned=path.with_name(LEDGER_FILE).exists())
     faults = validator.iter_errors(document)
     fault = min(faults, key=lambda f: f.validator != "additionalProperties", default=None)
     if fault is not None:
@@ -174,7 +175,8 @@ def validate(document: object, schema_name: str, path: Path, above: KeyPath = ()
         raise BadInputError(f"{path}: {place}: {_cause(fault)}")
 
 
-def _unquote(document: Any, fault: "ValidationError") -> None:
+def _unquote(document: Any, fault: "ValidationError", *, is_pinned: bool) -> None:
+    """Beside a ledger any percentage is read, since the ledger may have pinned it as a number."""
     if fault.validator != "type" or not isinstance(fault.instance, str) or not fault.path:
         return
     *parents, key = fault.path
@@ -182,7 +184,7 @@ def _unquote(document: Any, fault: "ValidationError") -> None:
     if written in ("true", "false"):
         table[key] = written == "true"
     elif number := re.fullmatch(r"(-?[0-9]{1,15}(\.[0-9]+)?) ?(%?)", written):
-        if number[3] and not _is_share(fault):
+        if number[3] and not (is_pinned or _is_share(fault)):
             return
         value = Decimal(number[1]) / (100 if number[3] else 1)
         table[key] = float(value) if number[2] or number[3] else int(value)

@@ -7,11 +7,12 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+from requal_tui.config.documents import LEDGER_FILE as LEDGER_FILE
 from requal_tui.config.documents import dotted, flatten, read_document, validate
 from requal_tui.config.reading import Reading, checks_from
 from requal_tui.errors import BadInputError, suggest
 
-STUDY_FILE, LEDGER_FILE, NOTES_FILE = "requal.toml", "requal.ledger", "requal.notes"
+STUDY_FILE, NOTES_FILE = "requal.toml", "requal.notes"
 LABELS_FILE, LOCK_FILE = "requal.labels", ".requal.lock"
 INCUMBENT, CANDIDATE, ITEMS, RETUNED = "incumbent", "candidate", "items", "retuned"
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from requal_tui.triage.notes import Notebook
-from tests.studies import SIGNED, check, edit, requal
+from tests.studies import SIGNED, check, edit, frozen, requal
 
 
 def test_a_study_judged_in_format_1_still_verifies(tmp_path):
@@ -106,3 +106,12 @@ def test_a_signed_pass_on_a_table_of_labels_in_format_3_still_verifies(tmp_path)
     assert (ran.code, ran.json["accepted"]) == (0, ["aggregate.max_regression"])
     assert ran.criterion("aggregate.max_regression")["value"] == pytest.approx(-1 / 24)
     assert (study / "requal.ledger").read_bytes() == ledger
+
+
+def test_an_amount_that_was_frozen_as_a_percentage_keeps_its_number(tmp_path):
+    rows = [{"id": n, "lang": "en", "expected": "10", "output": "10.005"} for n in range(80)]
+    new = [row | {"output": "10.05" if row["id"] < 7 else "10"} for row in rows]
+    rule = '[requirements.near]\nkind = "equals_expected"\ntolerance = 0.01\n'
+    frozen(tmp_path, rows, new, "[aggregate]\nmax_regression = 0.3\n", rule)
+    edit(tmp_path / "requal.toml", "0.01", '"1%"')  # as a release let it be written
+    assert check(tmp_path).cells() == [73, 7, 0, 0]
