@@ -223,6 +223,8 @@ def unbeaten(names: Sequence[str], behind: Trailing) -> tuple[str, ...]:
 def _flaws(eligible: Sequence[Candidate], behind: Trailing) -> dict[Candidate, list[Flaw]]:
     best = unbeaten([each.name for each in eligible], behind)
 
+    all_allowed = all(each.shows_signs and each.result.verdict for each in eligible)
+
     def far_above_a_rival(each: Candidate, metric: str) -> bool:
         # A rival that records none is taken to be like the incumbent.
         own, theirs = each.amount(metric), (r.amount(metric, or_incumbents=True) for r in eligible)
@@ -231,7 +233,7 @@ def _flaws(eligible: Sequence[Candidate], behind: Trailing) -> dict[Candidate, l
     def of(each: Candidate) -> list[Flaw]:
         found = {
             Flaw.LOWER_SCORE: bool(best) and each.name not in best,
-            Flaw.SIGNS_OF_A_DROP: each.shows_signs and not all(r.shows_signs for r in eligible),
+            Flaw.SIGNS_OF_A_DROP: each.shows_signs and not all_allowed,
             Flaw.DEARER: far_above_a_rival(each, COST),
             Flaw.SLOWER: any(far_above_a_rival(each, latency_metric(p)) for p in (50, 95)),
         }

@@ -15,9 +15,31 @@ from requal_tui.comparison.scores.gaps import excess_errors
 from requal_tui.comparison.scores.outcomes import Outcomes
 from requal_tui.comparison.scores.requests import COST, LATENCY
 from requal_tui.comparison.scores.scoring import RESULT
+from requal_tui.doubts import Doubt, blocks
+from requal_tui.errors import Hint
 
 MEDIAN = latency_metric(50)
 LEVEL = 0.025
+MOST_SHARED_ERRORS, FEW_ERRORS = 1 / 3, 10
+
+
+def unseen_harms(comparison: Comparison) -> Iterator[Doubt]:
+    """Where the runs cannot show a harm, however large it is."""
+    old, new, baseline = comparison.old, comparison.new, comparison.baseline
+    for name, column in (("cost", COST), ("latency", LATENCY)):
+        is_lost = old.records(column) and not new.records(column)
+        if is_lost and not baseline.settings.reading.ignores(name):
+            cause = f"only the incumbent has a {name}, so the candidate's could be any size"
+            hints = [Hint((("--ignore", name),))]
+            yield blocks("unrecorded", cause, f"record it, or add --ignore {name}", hints=hints)
+    # A few shared errors are the items' own. So many are an outage, and only narrow the intervals.
+    cut = baseline.cut()
+    both = cut.values(errored=(old.values("errored") == 1) & (new.values("errored") == 1))
+    shared, sizes = (cut.total(both, count) for count in (pl.col("errored").sum(), pl.len()))
+    for group in np.flatnonzero(shared >= np.maximum(FEW_ERRORS, MOST_SHARED_ERRORS * sizes))[:1]:
+        items = f"{shared[group]:,.0f} of the {sizes[group]:,.0f} items"
+        cause = f"both runs ended in an error on {items} of {baseline.slicing.slices[group].words}"
+        yield blocks("shared_errors", cause, "run them again, or leave them out")
 
 
 def doubled(comparison: Comparison) -> set[str]:

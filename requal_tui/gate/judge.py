@@ -8,6 +8,7 @@ import polars as pl
 from requal_tui import text
 from requal_tui.comparison.baseline import Baseline
 from requal_tui.comparison.comparison import Comparison
+from requal_tui.comparison.harms import unseen_harms
 from requal_tui.comparison.results import WHOLE
 from requal_tui.comparison.slices.weights import FROZEN_SHARES, Weights
 from requal_tui.config.gate_file import ANY, Gate
@@ -133,7 +134,7 @@ def judge(comparison: Comparison, terms: Terms) -> Judgement:
         part = comparison if terms.items is None else comparison.within(terms.items)
         comparison = replace(part, one_family=True)
     labels = _labels_on(comparison, terms.labels)
-    rulings, doubts, on_grades = list[Ruling](), [*terms.doubts], False
+    rulings, doubts, on_grades = list[Ruling](), [*terms.doubts, *unseen_harms(comparison)], False
     if terms.fail_on_regression:
         rulings += regressions.search(comparison, labels)
         on_grades = not any(each.outweigh_judge(WHOLE) for each in labels)
@@ -144,7 +145,7 @@ def judge(comparison: Comparison, terms: Terms) -> Judgement:
         on_grades |= not carried or any(c.on_overall and c.name not in carried for c in criteria)
     if on_grades and any(each.discredit_judge for each in labels):
         doubts.append(LENIENT_JUDGE)
-    if doubts:
+    if doubts:  # a copy has to count its rows again
         comparison = replace(comparison, doubts=tuple(dict.fromkeys([*comparison.doubts, *doubts])))
     gravest: dict[str, Ruling] = {}
     for ruling in (*rulings, *terms.concerns, *_doubt_rulings(comparison.doubts)):

@@ -196,7 +196,8 @@ class History:
         """Each look that gave this model a FAIL, under any name or prompt."""
         own = self.judgements(name, model)
         own += self.judgements(CANDIDATE, model) if name.startswith(RETUNED) else []
-        own += [e for e in self.judged if e.results == results or (model and e.model == model)]
+        models = {model, *(e.model for e in self.judged if e.results == results)} - {None}
+        own += [e for e in self.judged if e.results == results or e.model in models]
         failed = {(e.candidate, e.look): e for e in own if e.verdict is Verdict.FAIL}
         return list(failed.values())
 

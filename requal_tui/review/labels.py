@@ -23,7 +23,7 @@ class Labels:
 
     reviewed: Reviewed
     sample: Sample | None
-    """All that count so far. None where they were picked by hand, and so show only agreement."""
+    """All that count so far. None where the runs are unpaired."""
     decides: bool = False
     """They carry the limits on the overall score, in the judge's place. Others can only block."""
     required: bool = False
@@ -36,6 +36,8 @@ class Labels:
     """Of the verdict's error level, that a table may use."""
     digest: str | None = None
     """Of a table that is a fair sample."""
+    flatters: bool = False
+    """It is no fair sample, but errs in the candidate's favour. So only its drops count."""
 
     @classmethod
     def under_review(cls, review: Review) -> "Labels":
@@ -86,7 +88,7 @@ class Labels:
         sample, comparison = self.sample, self.sample.pairs.comparison
         change, alpha = sample.change(), comparison.alpha
         tails, deltas = (
-            change.against_zero(),
+            sample.against_zero(),
             estimates(sample.middle(change), change.interval(alpha)),
         )
         adjusted, found = findings(tails, sample.enough, list(sample.groups), alpha)
@@ -98,7 +100,7 @@ class Labels:
                 p_values = float(tails.p_fail[group]), float(adjusted[group])
                 row = replace(row, delta=deltas[group], finding=found[group])
                 rows.append(replace(row, p_drop=p_values[0], adjusted_p=p_values[1]))
-        return rows
+        return [row for row in rows if row.fell or not self.flatters]
 
 
 @dataclass(frozen=True)
@@ -143,9 +145,12 @@ class LabelsFile:
             reviews = reviews or ([] if besides else [Review(comparison, path)])
             found = [Labels(review.reviewed(), review.counted()) for review in reviews]
             found.sort(key=_how_telling, reverse=True)
+            rest = ((review, review.left_over()) for review in reviews)
+            found += [Labels(each.reviewed(), left, flatters=True) for each, left in rest if left]
         else:
-            reviewed, sample = sample_from(comparison, path, random=self.random)
-            found = [Labels(reviewed, sample, digest=sample.digest() if sample else None)]
+            reviewed, sample, is_fair = sample_from(comparison, path, random=self.random)
+            digest = sample.digest() if sample and is_fair else None
+            found = [Labels(reviewed, sample, digest=digest, flatters=not is_fair)]
         if deciding and found[0].are_grades and found[0].reviewed.whole.delta:
             found[0] = replace(found[0], decides=True)
         return found

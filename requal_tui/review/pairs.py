@@ -71,7 +71,8 @@ class Pairs:
         that both models answered and that is not held out."""
         comparison, baseline = self.comparison, self.comparison.baseline
         old, new = pl.col("judged_old"), pl.col("judged_new")
-        identical = pl.lit(self._identical())
+        errored = self._errored
+        identical = pl.lit(self._identical() & (errored["old"] == errored["new"]))
         cell = (
             pl.when(identical)
             .then(Cell.IDENTICAL.value)
@@ -85,6 +86,26 @@ class Pairs:
         )
         every = every.with_row_index("item").with_columns(cell=cell.cast(pl.Int64))
         return every.filter(self._answered & baseline.scope & ~baseline.hidden)
+
+    @cached_property
+    def _errored(self) -> pl.DataFrame:
+        """Whether any of an item's requests ended in an error, for `old` and for `new`."""
+        sides = {"old": self.comparison.old, "new": self.comparison.new}
+        return pl.DataFrame({n: s.values("errored").fill_null(0) > 0 for n, s in sides.items()})
+
+    def with_errors_failed(self, answers: pl.DataFrame) -> pl.DataFrame:
+        """People see an item's first answer alone, and no label makes up for an error."""
+        old, new = self._errored[answers["item"]]
+        good = {"old": pl.col("old") & ~old, "new": pl.col("new") & ~new}
+        lead = (good["new"].cast(pl.Int64) - good["old"]).fill_null(old.cast(pl.Int64) - new)
+        is_given = pl.col("change").is_not_null()
+        return answers.with_columns(
+            change=pl.when(is_given, old | new).then(lead).otherwise("change"),
+            **{
+                side: pl.when(pl.col(side).is_not_null()).then(is_good)
+                for side, is_good in good.items()
+            },
+        )
 
     @cached_property
     def _answered(self) -> pl.Series:

@@ -221,7 +221,7 @@ class Review:
 
     def _answers(self) -> pl.DataFrame:
         rows = [(i, its.change, its.incumbent, its.candidate) for i, its in self.labels.items()]
-        return pl.DataFrame(rows, ANSWERS, orient="row")
+        return self.pairs.with_errors_failed(pl.DataFrame(rows, ANSWERS, orient="row"))
 
     def digests(self, items: Iterable[int]) -> set[str]:
         """One for each of these items' labels, as the ledger pins them. A skip has none: it counted
@@ -260,6 +260,13 @@ class Review:
         whole = own.filter(pl.col("group") == 0).select("item")
         shared = self._order.drop("place").join(whole, on="item")
         return self._sample(pl.concat([own, shared]).unique())
+
+    def left_over(self) -> Sample | None:
+        """Once a change has started a new order: every label on outputs that are still the same.
+
+        What was mended is gone from it, so it flatters the candidate, and only its drops count.
+        """
+        return self._sample(self._order.drop("place")) if self.draw else None
 
     def reviewed(self, *, by_rounds: bool = False) -> Reviewed:
         """What the labels show. `by_rounds` stops at each last round, and uses the whole set's

@@ -17,7 +17,8 @@ from requal_tui.review.draw import FEWEST_LABELS
 from requal_tui.review.pairs import Cell, Pairs
 from requal_tui.review.results import Agreement, Corrected, ReviewedRow
 from requal_tui.review.store import Mode
-from requal_tui.stats.arrays import Bools, Floats
+from requal_tui.stats.arrays import Bools, Floats, Tails
+from requal_tui.stats.binomial import at_least
 from requal_tui.stats.methods import Method
 from requal_tui.stats.paired import mcnemar
 from requal_tui.stats.reviewed import Labelled, LabelledRate
@@ -52,6 +53,14 @@ class Sample:
         labels = self._labels(differing, pl.col("change"))
         labels.same[:, Cell.IDENTICAL] = labels.sizes[:, Cell.IDENTICAL]
         return labels
+
+    def against_zero(self) -> Tails:
+        """Where every pair has an answer, by the exact test that the scores have."""
+        change = self.change()
+        worse, better = (np.rint(each.sum(axis=1)) for each in (change.worse, change.better))
+        exact = (at_least(k=count, n=worse + better, p=0.5) for count in (better, worse))
+        is_known = self.complete & ~change.skipped.any(axis=1)
+        return Tails(*np.where(is_known, [*exact], change.against_zero()))
 
     def rate(self, side: str) -> LabelledRate:
         """The pass rate of "old" or "new". An identical pair with no label could go either way."""

@@ -28,8 +28,11 @@ _MORE_WORDS = {"acceptable": 1.0, "unacceptable": 0.0}
 
 def sample_from(
     comparison: Comparison, path: Path, *, random: bool = False
-) -> tuple[Reviewed, Sample | None]:
-    """What a table of labels shows, and its sample unless that was picked by hand."""
+) -> tuple[Reviewed, Sample | None, bool]:
+    """What a table of labels shows, its sample, and whether that is a fair one.
+
+    In one that was picked by hand, each item with no label is taken to have got better.
+    """
     pairs = Pairs(comparison)
     given, unknown = _answers(pairs, path)
     members = pairs.members.select("group", "item", "cell")
@@ -38,12 +41,12 @@ def sample_from(
         # These people told identical outputs apart, so they saw more than the runs record.
         members = members.with_columns(pl.col("cell").clip(upper_bound=Cell.UNGRADED.value))
     answers = members.join(given, on="item")
-    covered = members.filter(~tied).join(given, on="item", how="anti").is_empty()
+    unlabelled = members.filter(~tied).join(given, on="item", how="anti")
     if not random and not members.join(given, on="item", how="anti").is_empty():
         answers = answers.filter(~tied)  # whichever of the ties have labels were picked by hand
     sample = Sample(pairs, Mode.GRADE, members, answers)
     first, *slices = sample.rows(comparison.alpha)
-    reason = None if covered or random else HAND_PICKED
+    reason = None if unlabelled.is_empty() or random else HAND_PICKED
     if not comparison.paired:
         reason = "the runs are unpaired"
     if reason:
@@ -59,7 +62,10 @@ def sample_from(
         held_out=pairs.held_out,
         void=unknown,
     )
-    return reviewed, None if reason else sample
+    if reason:
+        best = unlabelled.with_columns(change=pl.lit(1, pl.Int64), old=False, new=True)
+        sample = replace(sample, answers=pl.concat([answers, best]))
+    return reviewed, sample if comparison.paired else None, not reason
 
 
 def _answers(pairs: Pairs, path: Path) -> tuple[pl.DataFrame, int]:
@@ -87,7 +93,8 @@ def _answers(pairs: Pairs, path: Path) -> tuple[pl.DataFrame, int]:
         found_ids = f" ({some_ids(rows['id'])})" if rows.height else ""
         raise BadInputError(f"{path}: no row{found_ids} labels an item of the runs")
     change = pl.col("new").cast(pl.Int64) - pl.col("old").cast(pl.Int64)
-    return known.with_columns(change=change).select(*ANSWERS), rows.height - known.height
+    answers = pairs.with_errors_failed(known.with_columns(change=change).select(*ANSWERS))
+    return answers, rows.height - known.height
 
 
 def read_table(comparison: Comparison, path: Path, names: Sequence[str]) -> Table:

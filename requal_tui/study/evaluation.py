@@ -215,14 +215,14 @@ class Evaluation(Opened):
 
     def _label_doubts(self, judgement: Judgement) -> Iterator[Doubt]:
         """What labels have once shown is not lifted by taking them away."""
-        new, seal = self.fingerprint, self.study.history.seal
+        new, history = self.fingerprint, self.study.history
         if self.review:
-            others = (e.table for e in self.match.earlier if e.table and e.answers != new.answers)
-            if self._table and any(table.digest == self._table.digest for table in others):
+            used = (e.table.digest for e in history.judged if e.table and e.answers != new.answers)
+            if self._table and self._table.digest in used:
                 yield STALE_TABLE
             return
         for entry in self.match.earlier:
-            in_force = entry.results == new.results or entry.seal == seal
+            in_force = entry.results == new.results or entry.seal == history.seal
             if in_force and f"doubt.{LENIENT_JUDGE.kind}" in entry.criteria:
                 yield LENIENT_JUDGE
         this_look = (e for e in self.match.earlier if e.look == self.match.look)

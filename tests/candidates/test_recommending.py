@@ -77,3 +77,13 @@ def test_a_file_of_several_models_is_judged_as_several_that_share_its_level(tmp_
         assert found == {"new.jsonl::b": ("pass", 0.0125), "new.jsonl::c": ("fail", 0.0125)}
     assert ran.json["absent"] == []
     assert check(tmp_path, "--candidate", "new.jsonl::c").json["record"]["look"] == 1
+
+
+def test_where_all_show_signs_of_a_drop_none_is_recommended(tmp_path):
+    """Five worse and none better is one chance in 32."""
+    a, b = (
+        run(name, [*OLD_FAILS, *range(start, start + 5)])
+        for name, start in (("a", 100), ("b", 110))
+    )
+    chosen, said = choice(tmp_path, a=a, b=b)
+    assert (chosen, "a shows signs of a drop" in said) == (None, True)

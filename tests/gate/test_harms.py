@@ -101,3 +101,20 @@ def test_an_error_that_both_runs_have_is_no_gap(tmp_path, candidate_too, gaps):
         ]
     ran = gated(tmp_path, old, new, TOTAL)
     assert (ran.gaps, ran.code) == (gaps, 0 if candidate_too else 3)
+
+
+@pytest.mark.parametrize(("field", "name"), [("cost", "cost"), ("latency_ms", "latency")])
+def test_leaving_out_a_whole_measure_does_not_hide_a_doubling(tmp_path, field, name):
+    old, new = runs(en=SOUND)
+    old = using(old, **{field: 1})
+    assert gated(tmp_path, old, new, TOTAL).doubts["unrecorded"] == "blocks"
+    assert compared(tmp_path, old, new, "--fail-on", "regression").code == 3
+    assert gated(tmp_path, old, new, TOTAL, "--ignore", name).code == 0
+
+
+@pytest.mark.parametrize(("dead", "code"), [(20, 0), (50, 3)])
+def test_an_outage_in_both_runs_is_no_evidence(tmp_path, dead, code):
+    old, new = runs(de=(100, 0, 0, 0), en=SOUND)
+    for run in (old, new):
+        run[:dead] = [row | {"passed": None, "error": "401"} for row in run[:dead]]
+    assert gated(tmp_path, old, new, TOTAL).code == code

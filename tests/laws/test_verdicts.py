@@ -198,3 +198,6 @@ def test_a_fail_on_record_is_named_beside_a_signed_pass(tmp_path):
     assert result.to_dict()["record"]["failures"] == [
         {"candidate": "candidate", "look": 1, "criteria": ["per_slice.de.max_regression"]}
     ]
+    kept = (row for row in broken.new if row["id"][:3] != "de-")
+    write(study.folder / "new.jsonl", [row | {"model": "renamed"} for row in kept])
+    assert study.check().to_dict()["record"]["failures"]

@@ -118,3 +118,46 @@ def test_candidates_are_ranked_on_labels(tmp_path):
     both = ("compare", tmp_path / "old.jsonl", *files, "--by", "lang", "--format", "json")
     assert requal(*both).json["recommended"] == "a"
     assert requal(*both, "--labels", path).json["recommended"] == "b"
+
+
+@pytest.mark.parametrize("repeats", [1, 3])
+def test_no_label_makes_up_for_an_error(tmp_path, repeats):
+    old, new = equal_runs()
+    given = table(tmp_path, old, new)
+    old, new = ([row | {"repeat": k} for k in range(repeats) for row in run] for run in (old, new))
+    new[-40:] = [row | {"error": "timeout", "output": None, "passed": None} for row in new[-40:]]
+    assert compared(tmp_path, old, new, *gate(tmp_path), *given).code == 1
+
+
+def test_labels_on_unchanged_outputs_still_block_after_a_regrade(tmp_path):
+    old, new = lenient_runs(**LENIENT)
+    path = tmp_path / "team.labels"
+    label_first(Review(comparison_of(tmp_path, old, new), path, mode=Mode.PREFER), 120)
+    new[0]["passed"] = False
+    ran = compared(tmp_path, old, new, *gate(tmp_path), "--labels", path)
+    assert ran.verdicts["uncovered.labels"] == "inconclusive"
+
+
+def test_a_table_that_lacks_one_item_still_fails_what_it_would_fail_at_best(tmp_path):
+    old, new = lenient_runs(**LENIENT)
+    given = table(tmp_path, old[1:], new[1:])
+    assert compared(tmp_path, old, new, *gate(tmp_path), *given).code == 1
+
+
+def test_one_candidates_table_does_not_pass_another(tmp_path):
+    old, new = equal_runs()
+    frozen(tmp_path, old, new, 'looks = "any"\n' + GATE, REVIEW)
+    given = table(tmp_path, old, new)
+    assert check(tmp_path, *given).code == 0
+    other = write(tmp_path / "other.jsonl", [r | {"model": "x", "output": "junk"} for r in new])
+    ran = check(tmp_path, "--candidate", other, *given)
+    assert ran.verdicts["doubt.stale_labels"] == "inconclusive"
+
+
+@pytest.mark.parametrize(("worse", "code"), [(4, 0), (5, 3), (6, 1)])
+def test_a_full_table_takes_the_exact_test(tmp_path, worse, code):
+    """With none better, the one-sided p-value is a half to the power of those that got worse."""
+    old = [{"id": n, "output": f"good {n}"} for n in range(200)]
+    new = [{"id": n, "output": "bad" if n < worse else f"also good {n}"} for n in range(200)]
+    ran = compared(tmp_path, old, new, "--fail-on", "regression", *table(tmp_path, old, new))
+    assert ran.code == code

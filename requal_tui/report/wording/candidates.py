@@ -62,6 +62,8 @@ def recommendation(lineup: Lineup) -> str:
     flawed = [_flaws_of(each, flaws[each]) for each in lineup.ranked if flaws.get(each)]
     if chosen is None:
         each = "; ".join(flawed[:4])
+        if all(Flaw.SIGNS_OF_A_DROP in found for found in flaws.values()):
+            return f"None is recommended: {each}."
         return f"None is recommended: it is a trade-off among those that {feat}, as {each}."
     rivals = [each for each in flaws if each is not chosen and not flaws[each]]
     others = text.listed([rival.name for rival in rivals], 3)
