@@ -1,5 +1,6 @@
 """Doubts about a harness's score that cannot be a requirement as it stands."""
 
+import dataclasses
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -19,7 +20,7 @@ ROUNDING = 1e-6
 class ScoreDoubt(Doubt):
     fields: tuple[str, ...] = ()
     """An option that names one of these settles it."""
-    example: str = ""
+    example: str = dataclasses.field(default="", repr=False, compare=False)
     """An item that shows it. Only an error names it, since a doubt may be stored."""
 
 

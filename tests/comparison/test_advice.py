@@ -192,6 +192,10 @@ def test_where_can_test_a_field_of_the_items_file(tmp_path, rule):
     assert 'no field is called "lang"' in compared(tmp_path, *runs, "--where", rule).err
 
 
-def test_an_id_with_two_answer_keys_in_both_runs_is_no_difference_between_them(tmp_path):
-    rows = [{"id": i % 5, "expected": "ABC"[i % 3], "passed": True} for i in range(6)]
-    assert "different_items" not in compared(tmp_path, rows, rows[::-1], "--repeats").doubts
+def test_an_id_with_two_answer_keys_is_two_items_and_no_difference_between_the_runs(tmp_path):
+    keys = [(0, "A"), (0, "B"), (1, "A"), (1, "A"), (2, "C"), (3, "B")]
+    rows = [{"id": i, "expected": key, "passed": True} for i, key in keys]
+    refused = compared(tmp_path, rows, rows[::-1], "--repeats")
+    assert "share an id have different answer keys" in refused.err
+    assert "incumbent's" not in refused.err and "id=#" not in refused.err
+    assert compared(tmp_path, rows, rows[::-1], *hints(refused)[0]).row()["n"] == 5

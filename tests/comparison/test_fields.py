@@ -289,6 +289,7 @@ def test_an_axis_that_init_picked_is_provisional(tmp_path, shift, code):
     old, new = with_fields(
         lambda i: {"Stil": 3 + i % 3}, lambda i: {"Stil": 3 + (i + 1) % 3 + shift}
     )
+    new[0]["passed"] = True
     files = write(tmp_path / "old.jsonl", old), write(tmp_path / "new.jsonl", new)
     study, runs = tmp_path / "study", ("--incumbent", files[0], "--candidate", files[1])
     assert requal("init", study, *runs, "--check", "ok=passed = true").code == 0
@@ -298,7 +299,7 @@ def test_an_axis_that_init_picked_is_provisional(tmp_path, shift, code):
     assert (ran.code, ran.doubts["answer_axis"], ran.cells("ok")) == (
         code,
         "resolved",
-        [180, 0, 0, 20],
+        [180, 0, 1, 19],
     )
     edit(study / "requal.toml", "passed = true", "passed != false")
     assert check(study).code == 4

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from requal_tui.comparison.advice.sheets import Sheet, Step, shared_names, side_by_side
+from requal_tui.comparison.advice.sheets import Sheet, Step, shared_names
 from requal_tui.comparison.fields.grades import FEW, numbers_in
 from requal_tui.config.reading import ROW_ORDER
 from requal_tui.errors import Hint, together
@@ -35,22 +35,23 @@ def id_steps(sheets: Sequence[Sheet]) -> Iterator[Step]:
     key, names = sheets[0].key, shared_names(sheets)
     keys = [key] if key in names and key else []
     is_repeated = bool(keys) and any(sheet.rows(*keys).is_duplicated().any() for sheet in sheets)
-    is_as_long = len({len(sheet) for sheet in sheets}) == 1
+    is_shared = bool(keys) and _overlap(sheets, keys) >= LIKELY
+    is_reordered = is_shared and not sheets[0].rows(*keys).equals(sheets[-1].rows(*keys))
     yield from _by_metric(sheets, names)
     yield from _by_text(sheets, names, keys if is_repeated else [])
     if is_repeated:
         yield from _by_second_field(sheets, names, keys[0])
-        if is_as_long and _are_other_items(sheets, keys[0]):
-            yield Step(BY_ORDER)
+        for name in _fields_that_split(sheets, keys[0])[:1]:
+            yield Step(together(column("id", f"{keys[0]}+{name}"), REPEATS))
         yield Step(REPEATS)
     elif not keys:
         for name in _item_keys(sheets[0])[:1]:
             if name in names and name_words(name)[-1:] == ["id"]:
                 steps = (*_by_second_field(sheets, names, name), Step(REPEATS))
                 yield from (Step(together(column("id", name), step.hint)) for step in steps)
-    if is_as_long:
+    if len(sheets[0]) == len(sheets[-1]) and not is_reordered:
         yield Step(BY_ORDER)
-    if sheets[1:] and keys and _overlap(sheets, keys) < LIKELY:
+    if sheets[1:] and keys and not is_shared:
         yield Step(UNPAIRED)
 
 
@@ -158,14 +159,17 @@ def _by_second_field(sheets: Sequence[Sheet], names: Sequence[str], key: str) ->
             yield Step(together(both, column("cluster", key)))
 
 
-def _are_other_items(sheets: Sequence[Sheet], key: str) -> bool:
-    """Whether rows with one id differ in a field that is the same in both runs."""
-    first = sheets[0]
-    return bool(sheets[1:]) and any(
-        old.equals(new) and first.rows(key, name).n_unique() > first.rows(key).n_unique()
-        for name, (old, new) in side_by_side(sheets).items()
-        if first.columns[name].n_unique() < len(first)
-    )
+def _fields_that_split(sheets: Sequence[Sheet], key: str) -> list[str]:
+    """Return the item's fields that differ among rows with one id, but do not part them all."""
+    first, ids = sheets[0], sheets[0].rows(key).n_unique()
+    return [
+        name
+        for name in shared_names(sheets)
+        if sheets[1:]
+        and ids < first.rows(key, name).n_unique() < len(first)
+        and not first.columns[name].has_nulls()
+        and _overlap(sheets, [key, name]) == 1
+    ]
 
 
 def variant_steps(sheet: Sheet, wanted: Sequence[str]) -> Iterator[Step]:

@@ -72,6 +72,13 @@ def _grades(fields: Sides) -> Iterator[Grade]:
         if grade is None or not _varies(grade) or not grade.rules():
             continue
         is_setting = all(side.n_unique() == 1 for side in sides) and not _is_named_for_it(grade)
+        if (
+            sides[1:]
+            and len(sides[0]) == len(sides[1])
+            and not grade.is_tick
+            and (sides[0] == sides[1]).all()
+        ):
+            continue  # equal wherever both runs have it
         # Two good models may differ on very few items.
         is_close = _is_named_for_it(grade) and not sides[0].equals(sides[-1])
         if not is_setting and (is_close or not _is_the_items(sides)):

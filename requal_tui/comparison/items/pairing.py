@@ -39,7 +39,8 @@ def check_pairing(old: Run, new: Run, reading: Reading) -> tuple[pl.Series, list
     inputs, doubts = _other_inputs(old, new)
     keys, assertions = _other_grading(old, new)
     if reading.columns.get("id") == ROW_ORDER:
-        doubts += _order_doubts(old, new, 0 if reading.prompts_differ else inputs.len())
+        others = 0 if reading.prompts_differ else inputs.len()
+        doubts += _order_doubts(old, new, others or (0 if reading.grading_differs else keys.len()))
     subjects = (
         ("inputs", inputs, reading.prompts_differ, "--prompts-differ"),
         ("answer keys", keys, reading.grading_differs, "--grading-differs"),
@@ -71,7 +72,11 @@ def _order_doubts(old: Run, new: Run, other_inputs: int) -> Iterator[Doubt]:
     """For rows that pair by their order. Raise MappingError where that is plainly wrong."""
     if old.frame.height != new.frame.height or other_inputs:
         rows = f"have {old.frame.height:,} and {new.frame.height:,} rows"
-        why = f"have other inputs on {text.counted(other_inputs, 'row')}" if other_inputs else rows
+        why = (
+            f"have other inputs or answer keys on {text.counted(other_inputs, 'row')}"
+            if other_inputs
+            else rows
+        )
         raise MappingError(
             f"{old.source} and {new.source} {why}, so they cannot pair by order", role="id"
         )
@@ -110,24 +115,20 @@ def _is_sorted(results: pl.Series) -> bool:
     return orders > math.log(200)
 
 
-def repeat_doubts(run: Run, reading: Reading) -> list[Doubt]:
-    """Rows with different inputs are never repeats. A harness may shuffle an item's choices."""
+def repeat_doubts(run: Run, reading: Reading) -> Iterator[Doubt]:
+    """Rows with different inputs or keys are never repeats. A tool may shuffle the choices."""
     frame = run.frame
-    if (
-        not (run.role_fields and {"repeat", "input"} <= set(frame.columns))
-        or reading.prompts_differ
-    ):
-        return []
+    if not run.role_fields or "repeat" not in frame or reading.prompts_differ:
+        return
     firsts = frame.filter(frame["attempt"] == 1) if "attempt" in frame else frame
-    asked = firsts.select("id", pl.col("input").str.replace_all(r"\s+", "")).drop_nulls().unique()
-    if count := asked.filter(asked["id"].is_duplicated())["id"].n_unique():
-        cause = (
-            f"the rows of {text.counted(count, 'id')} have different inputs, so they are no repeats"
-        )
-        return [
-            asks("repeats", cause, "tell them apart with --column id=FIELD+FIELD", at=run.source)
-        ]
-    return []
+    for role, plural in (("input", "inputs"), ("expected", "answer keys")):
+        if role not in frame:
+            continue
+        said = firsts.select("id", pl.col(role).str.replace_all(r"\s+", "")).drop_nulls().unique()
+        if count := said.filter(said["id"].is_duplicated())["id"].n_unique():
+            cause = f"rows that share an id have different {plural} ({text.counted(count, 'id')})"
+            remedy = "they are no repeats, so tell them apart with --column id=FIELD+FIELD"
+            yield asks("repeats", cause, remedy, at=run.source)
 
 
 def _other_inputs(old: Run, new: Run) -> tuple[pl.Series, list[Doubt]]:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from requal_tui import text
 from requal_tui.comparison.slices.axes import MAX_SLICES
 from requal_tui.runs.fields import spelling
 from requal_tui.runs.frame import FIELD, Run
@@ -67,8 +66,9 @@ def _label_count(values: pl.Series, *, repeated: bool) -> int:
     numbers = distinct.cast(pl.Float64, strict=False)
     if distinct.len() > FEW_VALUES and (numbers % 1 > 0).sum() > distinct.len() / 2:
         return 0  # an amount; whole numbers may be codes
-    names = {text.fold(value or "") for value in distinct}
-    return len(names) if len(names - {""}) <= most else 0
+    names = distinct.fill_null("").str.normalize("NFKC").str.to_lowercase()
+    names = names.str.replace_all(r"\s+", " ").str.strip_chars().unique()
+    return len(names) if (names != "").sum() <= most else 0
 
 
 def _is_input(items: pl.DataFrame, column: str) -> bool:
