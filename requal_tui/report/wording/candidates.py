@@ -71,7 +71,7 @@ def recommendation(lineup: Lineup) -> str:
         clean = gated or all(c.result.regressions for c in lineup.candidates if c is not chosen)
         reason = f"it is the only one to {feat}" + ("" if clean else " on sound, full results")
     elif not rivals:
-        reason = f"of the others that {feat}, {'; '.join(flawed[:3])}"
+        reason = "; ".join(flawed[:3])
     elif any((rival.price or 0) > SAME_PRICE * (chosen.price or math.inf) for rival in rivals):
         least = all((chosen.price or 0) <= (rival.price or math.inf) for rival in rivals)
         rank = "the cheapest" if least else "about the cheapest"
