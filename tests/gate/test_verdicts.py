@@ -195,6 +195,7 @@ def test_an_unpaired_candidate_gains_nothing_from_an_easier_mix(tmp_path):
         ("looks = 2", '["lang"]', "any candidate would pass"),
         (EACH + "alarm_only = true", '["lang"]', "any candidate would pass"),
         ("format = 2\n" + AGGREGATE, '["lang"]', "upgrade requal"),
+        ('format = "1"\n' + AGGREGATE, '["lang"]', "without quotes"),
         ("[aggregate", '["lang"]', "not valid TOML"),
     ],
 )

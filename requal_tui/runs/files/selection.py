@@ -23,6 +23,7 @@ from requal_tui.runs.roles.assign import check_keys, find_model
 from requal_tui.runs.rows.metrics import one_row_per_item
 from requal_tui.runs.rows.models import choose, names_in, only_models, rows_of
 from requal_tui.runs.rows.summaries import (
+    is_about_no_item,
     is_summary,
     stated_in,
     summary_doubt,
@@ -73,7 +74,7 @@ def select(location: str, reading: Reading, folder: Path, *, any_model: bool = F
         for table in [files.pop(source).table for source in summaries]:
             doubts.append(summary_doubt(table))
             header |= stated_in(table)
-    elif all(len(file.table) == 1 for file in files.values()):
+    if all(is_about_no_item(file.table, reading) for file in files.values()):
         raise EmptyFileError(f"{path}: has no records, only totals or settings")
     for source, file in files.items():
         if not file.tool:

@@ -78,23 +78,24 @@ def error_doubts(run: Run) -> Iterator[Doubt]:
     The field may hold the item's category, a distance, or the failure of a grader.
     """
     frame, name = run.frame, run.origins.get("error")
-    if name is None or "error" in run.mapped or not run.role_fields:
+    if name is None or "error" in run.mapped:
         return
     errors, outputs = frame["error"], frame.get_column("output", default=None)
-    results = () if "score" in frame else run.results
-    best = frame.select(pl.max_horizontal(*results, _scores(run))).to_series()
-    is_sound = (best > 0).fill_null(False)
-    is_status, is_unknown = bare(name) == "status", ~errors.str.contains(FAILURE)
-    names_other = errors.str.contains(GRADERS)
-    if 2 * errors.count() > frame.height:
-        names_other |= is_unknown | is_sound
-    if outputs is None:  # a script may record a pass by default, where the request failed
-        odd = is_sound & (names_other | is_status | is_unknown | (best < 1))
+    checks = () if "score" in frame else run.results
+    best = frame.select(pl.max_horizontal(*checks, _scores(run))).to_series()
+    is_status, names_failure = bare(name) == "status", errors.str.contains(FAILURE)
+    is_common = 2 * errors.count() > frame.height
+    graders = [GRADERS, *(rf"\b{pl.escape_regex(check)}\b" for check in run.checks)]
+    names_grader = errors.str.contains("|".join(graders))
+    if not run.role_fields:  # a tool knows its own errors, but people add to its exports
+        odd = names_grader & (best > 0)
+    elif outputs is None:  # a script may record a pass by default, where the request failed
+        odd = (best > 0) & (names_grader | ~names_failure | (best < 1) | is_status | is_common)
     else:  # with no result to go by, the words have to tell
-        names_other |= ~outputs.str.contains(FAILURE) & is_status
-        odd = (is_sound | (best.is_null() & names_other)) & outputs.str.contains(r"\S")
-    count = (odd & errors.is_not_null()).sum()
-    if count > 2 and 2 * count > min(errors.count(), is_sound.sum() or frame.height):
+        is_other = names_grader | (~names_failure & is_common)
+        is_other |= ~outputs.str.contains(FAILURE) & is_status
+        odd = (best > 0).fill_null(is_other) & outputs.str.contains(r"\S")
+    if (odd & errors.is_not_null()).sum() > max(2, errors.count() / 10):
         yield asks(
             "errors",
             f'rows with a value in "{one_line(name)}" were answered all the same, '

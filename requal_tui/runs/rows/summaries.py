@@ -104,7 +104,12 @@ def is_summary(table: Table, reading: Reading) -> bool:
         return "value" not in named_fields(reading)
     if [*map(bare, table.columns)] == ["metric", "value"]:
         return table.find(reading.columns.get("id", "")) is None
-    if table.format != "json" or len(table) > 1:
+    return table.format == "json" and is_about_no_item(table, reading)
+
+
+def is_about_no_item(table: Table, reading: Reading) -> bool:
+    """Whether a table is one JSON object of settings or totals."""
+    if table.separator or table.aliases or len(table) != 1:
         return False
     if any(f".{n}".endswith(".results") and c[0] == "[]" for n, c in table.columns.items()):
         return True

@@ -227,6 +227,7 @@ def test_groups_lend_their_labels_to_their_records_but_not_their_totals(files):
 )
 def test_a_report_with_no_records_says_so(files, report):
     assert "has no records" in files.refusal(report, "run.json")
+    assert "has no records" in files.refusal([report], "run.jsonl")
 
 
 def test_what_a_file_says_outside_its_records_is_its_header(files):

@@ -129,6 +129,17 @@ ANSWERS = ["It means so."] * 8
         (rows(status=["info", "error"] * 4, output=ANSWERS), True),
         (rows(error=[None, "out of tokens"] * 4, output=ANSWERS, score=[0.5] * 8), True),
         (rows(error=[None, "judge timed out"] * 4, output=ANSWERS, score=[1, None] * 4), True),
+        (rows(status=["info", "error"] * 12, passed=[True] * 8 + [True, False] * 8), True),
+        (
+            rows(
+                user_input=[*"abcdefgh"],
+                response=ANSWERS,
+                context_recall=[0.5] * 8,
+                faithfulness=[1, None] * 4,
+                error=[None, "faithfulness: TimeoutError"] * 4,
+            ),
+            True,
+        ),
         (rows(status=["ok", "error"] * 4, passed=[True, False] * 4), False),
         (rows(status=["ok", "error"] * 4, output=["Yes", "HTTP 503"] * 4), False),
         (rows(error=[None, "503"] * 4, output=["Yes", ""] * 4, check_no_pii=[True] * 8), False),
