@@ -33,10 +33,13 @@ def folded(
         before, after = (side[trait.name].cast(pl.Float64) for side in (old, new))
         return (after > before if rose else after < before).fill_null(False).to_numpy()
 
+    # Parted once, as a wide file has thousands of slices.
+    wanted = outputs.members.filter(pl.col("group").is_in({row.group for row in rows}))
+    members = wanted.partition_by("group", as_dict=True)
+
     @cache
     def inside(group: int) -> Bools:
-        items = outputs.members.filter(group=group)["item"]
-        return outputs.old["item"].is_in(items.implode()).to_numpy()
+        return np.isin(outputs.old["item"].to_numpy(), members[group,]["item"].to_numpy())
 
     def says(larger: Change, row: Change) -> bool:
         if larger.trait is LENGTH:
