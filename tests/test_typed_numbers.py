@@ -5,7 +5,7 @@ import pytest
 
 from requal_tui import typed_numbers as typed
 from requal_tui.errors import BadInputError
-from requal_tui.plan.sizing.questions import Ask, read_form
+from requal_tui.planning.sizing.questions import Ask, read_form
 from requal_tui.typed_numbers import Sort
 
 

@@ -18,7 +18,7 @@ from requal_tui.config.options import FilePath, Texts
 from requal_tui.config.reviewing import ReviewOptions
 from requal_tui.errors import BadInputError
 from requal_tui.gate.verdicts import Ruling
-from requal_tui.plan.forecast.forecast import forecast
+from requal_tui.planning.forecast.forecast import forecast
 from requal_tui.report.as_json import event_json
 from requal_tui.report.documents import ledger
 from requal_tui.report.documents.forecast import forecast_json, forecast_lines

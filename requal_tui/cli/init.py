@@ -17,7 +17,7 @@ from requal_tui.errors import BadInputError
 from requal_tui.text import listed
 
 if TYPE_CHECKING:
-    from requal_tui.plan.forecast.proposals import Tolerance
+    from requal_tui.planning.forecast.proposals import Tolerance
     from requal_tui.study.study import Study
 
 UNANSWERED = (
@@ -68,7 +68,7 @@ def init(
     """
     settings = settings_from({INCUMBENT: incumbent}, reading)
     from requal_tui.candidates.naming import named
-    from requal_tui.plan.forecast.forecast import forecast
+    from requal_tui.planning.forecast.forecast import forecast
     from requal_tui.report.documents.forecast import exposure_lines, forecast_json, forecast_lines
     from requal_tui.study.scaffold import NothingToScoreError, create_study, draft_around
 
@@ -124,8 +124,8 @@ def _wants_rules(error: BadInputError) -> bool:
 
 
 def _ask(study: "Study") -> "Tolerance | None":
-    from requal_tui.plan.forecast.forecast import Forecaster
-    from requal_tui.plan.forecast.proposals import read_tolerance, trade_off
+    from requal_tui.planning.forecast.forecast import Forecaster
+    from requal_tui.planning.forecast.proposals import read_tolerance, trade_off
     from requal_tui.report.documents.forecast import trade_off_lines
 
     draw(trade_off_lines, trade_off(Forecaster(study.baseline()), study.gate()))

@@ -47,7 +47,7 @@ def monitor(
       requal monitor study --live logs --column output=response.text
     """
     columns = options.columns_from(column)
-    from requal_tui.monitor import rollback as monitoring
+    from requal_tui.monitoring import rollback as monitoring
     from requal_tui.report.documents.monitoring import live_document, live_json
     from requal_tui.study.study import Study
 

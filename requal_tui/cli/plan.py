@@ -18,9 +18,9 @@ from requal_tui.errors import BadInputError, suggest
 if TYPE_CHECKING:
     from requal_tui.comparison.baseline import Baseline
     from requal_tui.comparison.comparison import Comparison
-    from requal_tui.plan.planned import Planned
-    from requal_tui.plan.sizing.canary import Canary
-    from requal_tui.plan.sizing.needs import Start
+    from requal_tui.planning.planned import Planned
+    from requal_tui.planning.sizing.canary import Canary
+    from requal_tui.planning.sizing.needs import Start
 
 Typed = Mapping[str, str | None]
 DEFAULT_DROP = 0.05
@@ -109,10 +109,10 @@ def plan(
     for rivals in (TARGETS, ("discordance", "phi"), ("canary_requests", "canary_share")):
         if len(given := [options.flag(name) for name in rivals if typed[name] is not None]) > 1:
             raise click.UsageError(f"Give one of {text.listed(given)}.")
-    from requal_tui.plan.forecast.forecast import forecast
-    from requal_tui.plan.sampling.coverage import coverage
-    from requal_tui.plan.sampling.logs import Logs, period_of
-    from requal_tui.plan.sizing.needs import with_shares
+    from requal_tui.planning.forecast.forecast import forecast
+    from requal_tui.planning.sampling.coverage import coverage
+    from requal_tui.planning.sampling.logs import Logs, period_of
+    from requal_tui.planning.sizing.needs import with_shares
     from requal_tui.study.pilot import measure_in_study, measure_pilot
     from requal_tui.study.study import Study
 
@@ -175,7 +175,7 @@ def _print_canary(canary: "Canary", read_as: Mapping[str, str], output_format: s
 def _starts(
     baseline: "Baseline", requirement: str, seen: "Comparison | None", where: str
 ) -> tuple["Start", ...]:
-    from requal_tui.plan.sizing.needs import starts_of
+    from requal_tui.planning.sizing.needs import starts_of
 
     names = baseline.rubric.names
     if requirement not in names:
@@ -186,9 +186,9 @@ def _starts(
 
 
 def _answered(typed: Typed, start: "Start | None", *, in_study: bool = False) -> "Planned":
-    from requal_tui.plan.planned import Planned
-    from requal_tui.plan.sizing.answers import answer
-    from requal_tui.plan.sizing.questions import Ask, Fields, read_form
+    from requal_tui.planning.planned import Planned
+    from requal_tui.planning.sizing.answers import answer
+    from requal_tui.planning.sizing.questions import Ask, Fields, read_form
     from requal_tui.typed_numbers import read_number
 
     asks = [ask for ask in Ask if typed[ask] is not None]
@@ -214,7 +214,7 @@ def _answered(typed: Typed, start: "Start | None", *, in_study: bool = False) ->
 def _canary(
     typed: Typed, error_rate: float = 0.0, *, in_percent: bool = True
 ) -> tuple["Canary", dict[str, str]]:
-    from requal_tui.plan.sizing.canary import read_canary
+    from requal_tui.planning.sizing.canary import read_canary
 
     canary, fields = read_canary(typed, error_rate=error_rate, in_percent=in_percent)
     _raise_first(fields.problems)

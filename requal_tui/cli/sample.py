@@ -14,9 +14,9 @@ from requal_tui.errors import BadInputError
 from requal_tui.typed_numbers import read_count
 
 if TYPE_CHECKING:
-    from requal_tui.plan.sampling.existing_items import ExistingItems
-    from requal_tui.plan.sampling.logs import Logs
-    from requal_tui.plan.sampling.sampler import Sample
+    from requal_tui.planning.sampling.existing_items import ExistingItems
+    from requal_tui.planning.sampling.logs import Logs
+    from requal_tui.planning.sampling.sampler import Sample
     from requal_tui.runs.frame import Run
     from requal_tui.study.study import Study
 
@@ -90,10 +90,10 @@ def sample(
         raise click.UsageError("Give --by FIELD and --per-slice N, or --study STUDY.")
     if by and not per_slice:
         raise click.UsageError("--by needs --per-slice; the labelling plan has the study's slices.")
-    from requal_tui.plan.sampling.existing_items import existing_items_of
-    from requal_tui.plan.sampling.logs import Logs, period_of
-    from requal_tui.plan.sampling.sample_file import check_output, write_sample
-    from requal_tui.plan.sampling.sampler import draw_per_slice
+    from requal_tui.planning.sampling.existing_items import existing_items_of
+    from requal_tui.planning.sampling.logs import Logs, period_of
+    from requal_tui.planning.sampling.sample_file import check_output, write_sample
+    from requal_tui.planning.sampling.sampler import draw_per_slice
     from requal_tui.report.documents.sample import sample_json, sample_lines
     from requal_tui.runs import run_files
     from requal_tui.study.study import Study
@@ -141,9 +141,9 @@ def _runs_of(study: "Study") -> list["Run"]:
 def _top_up(
     study: "Study", logs: "Logs", per_slice: int | None, seed: int, known: "ExistingItems"
 ) -> "Sample":
-    from requal_tui.plan.forecast.forecast import forecast
-    from requal_tui.plan.sampling.sampler import draw_counts
-    from requal_tui.plan.sizing.labelling import plan_after, plan_before
+    from requal_tui.planning.forecast.forecast import forecast
+    from requal_tui.planning.sampling.sampler import draw_counts
+    from requal_tui.planning.sizing.labelling import plan_after, plan_before
 
     baseline = study.baseline()
     if per_slice:

@@ -29,9 +29,14 @@ from requal_tui.config.settings import (
 from requal_tui.doubts import ask
 from requal_tui.errors import BadInputError
 from requal_tui.files import os_errors, read_text, replacing, write_text
-from requal_tui.plan.forecast.forecast import Forecaster
-from requal_tui.plan.forecast.proposals import Tolerance, propose, read_tolerance, rollback_level
-from requal_tui.plan.sampling.mix_file import with_traffic_mix
+from requal_tui.planning.forecast.forecast import Forecaster
+from requal_tui.planning.forecast.proposals import (
+    Tolerance,
+    propose,
+    read_tolerance,
+    rollback_level,
+)
+from requal_tui.planning.sampling.mix_file import with_traffic_mix
 from requal_tui.runs import relative_location, split_location
 from requal_tui.study.study import Study
 from requal_tui.study.suggesting import unscored_baseline

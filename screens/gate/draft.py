@@ -9,10 +9,10 @@ from requal_tui.config.gate_file import Edits, Gate
 from requal_tui.errors import RefusedError
 from requal_tui.gate.criteria import ALARM_ONLY, expand
 from requal_tui.gate.verdicts import Verdict
-from requal_tui.plan.forecast.forecast import Forecaster
-from requal_tui.plan.forecast.results import Forecast
-from requal_tui.plan.limits import Editor, described
-from requal_tui.plan.sizing.labelling import LabellingPlan, plan_after
+from requal_tui.planning.forecast.forecast import Forecaster
+from requal_tui.planning.forecast.results import Forecast
+from requal_tui.planning.limits import Editor, described
+from requal_tui.planning.sizing.labelling import LabellingPlan, plan_after
 from requal_tui.study.scaffold import is_as_drafted
 from requal_tui.study.study import Study
 

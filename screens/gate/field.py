@@ -17,7 +17,7 @@ from requal_tui.config.gate_file import ANY, COST_CAP, Edits
 from requal_tui.errors import BadInputError
 from requal_tui.gate.criterion import Offer
 from requal_tui.gate.units import LimitUnit
-from requal_tui.plan import limits
+from requal_tui.planning import limits
 from requal_tui.text import fold, one_line
 from requal_tui.typed_numbers import read_amount, read_count, write_number
 

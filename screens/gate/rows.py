@@ -17,8 +17,8 @@ from requal_tui.config.gate_file import ANY, COST_CAP
 from requal_tui.gate.criterion import Criterion
 from requal_tui.gate.verdicts import Ruling, gravity
 from requal_tui.ledger.history import Event
-from requal_tui.plan.forecast.results import RARELY, Forecast, Outlook
-from requal_tui.plan.limits import LOOKS, MIX
+from requal_tui.planning.forecast.results import RARELY, Forecast, Outlook
+from requal_tui.planning.limits import LOOKS, MIX
 from requal_tui.report.columns import Fit
 from requal_tui.report.wording.forecast import cap_sentence, outlook_cells, outlook_detail
 from requal_tui.report.wording.sentences import ruling_cause, ruling_detail, ruling_words

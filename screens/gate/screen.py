@@ -18,8 +18,8 @@ from requal_tui.config.documents import dotted
 from requal_tui.config.gate_file import Edits, Gate
 from requal_tui.gate.criterion import Offer
 from requal_tui.gate.verdicts import Ruling, Verdict
-from requal_tui.plan import limits
-from requal_tui.plan.forecast.results import Forecast
+from requal_tui.planning import limits
+from requal_tui.planning.forecast.results import Forecast
 from requal_tui.result import Signed
 
 from ..dialogs.picker import Choice, Picker

@@ -12,7 +12,7 @@ from textual.widgets import Static
 from requal_tui import text
 from requal_tui.config.gate_file import Edits
 from requal_tui.errors import BadInputError
-from requal_tui.plan.forecast.proposals import (
+from requal_tui.planning.forecast.proposals import (
     FIT,
     QUESTION,
     Answer,

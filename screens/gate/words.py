@@ -8,8 +8,8 @@ from textual.dom import DOMNode
 from textual.widgets import Static
 
 from requal_tui import text
-from requal_tui.plan.forecast.results import Forecast
-from requal_tui.plan.sizing.labelling import LabellingPlan
+from requal_tui.planning.forecast.results import Forecast
+from requal_tui.planning.sizing.labelling import LabellingPlan
 from requal_tui.report.wording.sentences import record_sentences
 from requal_tui.result import Result
 

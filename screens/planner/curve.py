@@ -9,8 +9,8 @@ from textual.color import Color
 from textual.widget import Widget
 
 from requal_tui import text
-from requal_tui.plan.sizing.answers import Answer, Curve
-from requal_tui.plan.sizing.questions import Ask
+from requal_tui.planning.sizing.answers import Answer, Curve
+from requal_tui.planning.sizing.questions import Ask
 
 from ..theme import tone
 

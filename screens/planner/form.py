@@ -9,7 +9,7 @@ from textual.containers import Horizontal
 from textual.message import Message
 from textual.widgets import Input, Static
 
-from requal_tui.plan.sizing.questions import Ask
+from requal_tui.planning.sizing.questions import Ask
 
 from ..theme import plain
 

@@ -14,11 +14,11 @@ from textual.containers import Horizontal, Vertical
 from textual.widgets import Digits, Input, Static
 
 from requal_tui import text
-from requal_tui.plan.sizing import wording
-from requal_tui.plan.sizing.answers import Answer, Curve, WhatIf, answer, curve, what_ifs
-from requal_tui.plan.sizing.canary import Canary, read_canary
-from requal_tui.plan.sizing.needs import Start, drop_found, starts_of
-from requal_tui.plan.sizing.questions import Ask, read_form
+from requal_tui.planning.sizing import wording
+from requal_tui.planning.sizing.answers import Answer, Curve, WhatIf, answer, curve, what_ifs
+from requal_tui.planning.sizing.canary import Canary, read_canary
+from requal_tui.planning.sizing.needs import Start, drop_found, starts_of
+from requal_tui.planning.sizing.questions import Ask, read_form
 
 from ..jobs import cancel_job, progress, run_job
 from ..session import Selection

@@ -8,10 +8,10 @@ from rich.text import Text
 from textual.dom import DOMNode
 
 from requal_tui import text
-from requal_tui.plan.sizing import wording
-from requal_tui.plan.sizing.canary import Canary
-from requal_tui.plan.sizing.needs import Start, drop_found, needs_of
-from requal_tui.plan.sizing.questions import Ask, Question
+from requal_tui.planning.sizing import wording
+from requal_tui.planning.sizing.canary import Canary
+from requal_tui.planning.sizing.needs import Start, drop_found, needs_of
+from requal_tui.planning.sizing.questions import Ask, Question
 from requal_tui.report.columns import Fit
 
 from ..theme import cell, tone

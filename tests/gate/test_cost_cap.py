@@ -3,7 +3,7 @@ import math
 import pytest
 from pytest import approx
 
-from requal_tui.plan.forecast.forecast import forecast
+from requal_tui.planning.forecast.forecast import forecast
 from requal_tui.study.study import Study
 from tests.studies import draft, judged, requal, runs
 

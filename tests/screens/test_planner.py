@@ -5,7 +5,7 @@ import threading
 from requal_tui.comparison.results import WHOLE
 from requal_tui.config.reading import Reading
 from requal_tui.config.settings import Settings
-from requal_tui.plan.sizing.answers import answer
+from requal_tui.planning.sizing.answers import answer
 from requal_tui.screens.planner import screen as planner
 from requal_tui.screens.session import Selection
 from tests.screens.driving import draft, judged, opened

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
-from requal_tui.plan.forecast.proposals import QUESTION, Answer
-from requal_tui.plan.forecast.results import RARELY, Forecast, Outlook
+from requal_tui.planning.forecast.proposals import QUESTION, Answer
+from requal_tui.planning.forecast.results import RARELY, Forecast, Outlook
 from requal_tui.report.as_json import Json
 from requal_tui.report.render.terminal import Page, table_lines
 from requal_tui.report.tables import Cell, Column, Line, Table, Tone, number

@@ -7,7 +7,7 @@ from requal_tui import text
 from requal_tui.comparison.results import OVERALL, WHOLE, Row
 from requal_tui.doubts import notes, unresolved
 from requal_tui.gate.verdicts import Ruling, Verdict
-from requal_tui.monitor.rollback import Monitoring
+from requal_tui.monitoring.rollback import Monitoring
 from requal_tui.report.as_json import Json, row_json, ruling_json
 from requal_tui.report.document import (
     VERDICT_TONES,

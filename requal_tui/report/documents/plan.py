@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from requal_tui import text
-from requal_tui.plan.planned import Planned
-from requal_tui.plan.sampling.coverage import AxisCoverage, Coverage, Standing
-from requal_tui.plan.sizing import wording
-from requal_tui.plan.sizing.answers import what_ifs
-from requal_tui.plan.sizing.canary import Canary
-from requal_tui.plan.sizing.labelling import LabellingPlan
-from requal_tui.plan.sizing.needs import Need, drop_found
-from requal_tui.plan.sizing.questions import Ask
+from requal_tui.planning.planned import Planned
+from requal_tui.planning.sampling.coverage import AxisCoverage, Coverage, Standing
+from requal_tui.planning.sizing import wording
+from requal_tui.planning.sizing.answers import what_ifs
+from requal_tui.planning.sizing.canary import Canary
+from requal_tui.planning.sizing.labelling import LabellingPlan
+from requal_tui.planning.sizing.needs import Need, drop_found
+from requal_tui.planning.sizing.questions import Ask
 from requal_tui.report.documents.forecast import forecast_lines
 from requal_tui.report.render.terminal import Page, table_lines
 from requal_tui.report.tables import Cell, Column, Line, Table, Tone, number

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from requal_tui import text
-from requal_tui.plan.sampling.sampler import Sample
+from requal_tui.planning.sampling.sampler import Sample
 from requal_tui.report.as_json import Json
 from requal_tui.report.render.terminal import Page, table_lines
 from requal_tui.report.tables import Column, Line, Table, number

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from pathlib import Path
 
-from requal_tui.plan.sizing.labelling import plan_after
+from requal_tui.planning.sizing.labelling import plan_after
 from requal_tui.result import Result
 from requal_tui.triage.failures.examples import example_of
 from requal_tui.triage.failures.groups import failure_groups

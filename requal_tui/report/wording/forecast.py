@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from requal_tui import text
 from requal_tui.comparison.results import WHOLE
-from requal_tui.plan.forecast.results import Forecast, Outlook, in_percent
+from requal_tui.planning.forecast.results import Forecast, Outlook, in_percent
 
 TRADE_OFF = (
     "A tighter limit lets less through, but takes more items to show. With any answer but keep, "

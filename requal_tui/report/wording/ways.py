@@ -201,7 +201,9 @@ def _add(result: Result, place: Place | None) -> Iterator[Way]:
 
 def additions(result: Result) -> str:
     """The items that would settle the open criteria, by slice. Empty if none needs any."""
-    from requal_tui.plan.sizing.labelling import plan_after  # `compare` starts faster without it
+    from requal_tui.planning.sizing.labelling import (
+        plan_after,  # `compare` starts faster without it
+    )
 
     plan = plan_after(result)
     if not plan.items:

@@ -1,0 +1,151 @@
+"""The planner's answers in the words that the command and the screen share."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from requal_tui import text
+from requal_tui.config.settings import Settings
+from requal_tui.planning.forecast.results import in_percent
+from requal_tui.planning.sizing.answers import Answer, Reach, WhatIf
+from requal_tui.planning.sizing.canary import Canary
+from requal_tui.planning.sizing.needs import Start
+from requal_tui.planning.sizing.questions import Ask, Question
+from requal_tui.stats.canary import Resolution
+from requal_tui.stats.sizes import Size
+from requal_tui.text import exact_percent
+
+NEVER = "none"
+
+
+@dataclass(frozen=True, slots=True)
+class Figure:
+    label: str
+    value: str
+    calls: int | None = None
+    cost: float | None = None
+
+    @property
+    def spending(self) -> str:
+        if self.calls is None:
+            return ""
+        cost = "" if self.cost is None else f", costing {text.money(self.cost)}"
+        return text.counted(self.calls, "call") + cost
+
+
+def size(found: Size | None) -> str:
+    """With "~" where it is an approximation."""
+    return NEVER if found is None else f"{'' if found.exact else '~'}{found.n:,}"
+
+
+def change(fraction: float | None) -> str:
+    return NEVER if fraction is None else f"{text.points(fraction)} pt"
+
+
+def figures(found: Answer, cost: float | None = None) -> list[Figure]:
+    """The answer's lines, the main one first. `cost` is that of one item on both models."""
+
+    def spent(label: str, value: str, calls: int) -> Figure:
+        return Figure(label, value, calls, None if cost is None else cost * calls / 2)
+
+    if found.reach:
+        return _reach(found.reach)
+    lines = []
+    if found.paired:
+        runs = found.question.repeats
+        items = f"{size(found.paired)} items" + f" × {runs}" * (runs > 1)
+        lines.append(spent("paired", items, 2 * runs * found.paired.n))
+    if found.unpaired:
+        lines.append(spent("unpaired", f"{found.unpaired:,} per model", 2 * found.unpaired))
+    if found.single:
+        lines.append(spent("one score", f"{size(found.single)} items", found.single.n))
+    return lines
+
+
+def _reach(reach: Reach) -> list[Figure]:
+    return [
+        Figure("finds a drop of", change(reach.drop)),
+        Figure("unpaired, a drop of", change(reach.unpaired_drop)),
+        Figure("proves a margin of", change(reach.margin)),
+        Figure("clears a minimum of", NEVER if reach.floor is None else text.percent(reach.floor)),
+        Figure("a score to within", f"±{change(reach.score_half_width)}"),
+        Figure("a change to within", f"±{change(reach.change_half_width)}"),
+    ]
+
+
+def heading(question: Question) -> str:
+    power = "" if question.ask is Ask.WIDTH else f" and {exact_percent(question.power)} power"
+    return f"To {question}, at {exact_percent(question.confidence)} confidence{power}:"
+
+
+def chance_line(found: Answer) -> str | None:
+    if found.chance is None:
+        return None
+    items = text.counted(found.question.n or 0, "item")
+    return f"Power on {items}: {in_percent(found.chance)}"
+
+
+def what_if_label(question: Question) -> str:
+    return "margin proved" if question.ask is Ask.REACH else "paired items"
+
+
+def what_if(case: WhatIf, question: Question) -> str:
+    return change(case.margin) if question.ask is Ask.REACH else size(case.n)
+
+
+def canary_figures(seen: Resolution, power: float) -> list[Figure]:
+    return [
+        Figure(f"{exact_percent(power)} of the time", change(seen.at_power)),
+        Figure("half the time", change(seen.half_the_time)),
+    ]
+
+
+def canary_beside_set(canary: Canary, offline: float | None) -> list[Figure]:
+    seen = canary.resolution(canary.slice_share) or Resolution(None, None)
+    return [
+        Figure("the canary finds", change(seen.at_power)),
+        Figure("  half the time", change(seen.half_the_time)),
+        Figure("the offline set finds", change(offline)),
+    ]
+
+
+def basis_line(question: Question) -> str:
+    if question.ask is Ask.FLOOR:
+        return "A minimum is on one model's score, so disagreement plays no part."
+    return f"Disagreement of {text.percent(question.discordance)} is {question.origin}."
+
+
+def repeats_line(question: Question) -> str | None:
+    if question.repeats == 1:
+        return None
+    noise = text.percent(question.run_noise)
+    if question.rerun is None:
+        return f"Assumed: a re-run changes {noise} of items. If none, repeats save nothing."
+    return f"Measured: a re-run changes {noise} of items. Repeats average only that away."
+
+
+def main_number(lines: Sequence[Figure]) -> str:
+    number = lines[0].value.split()[0].removeprefix("~")
+    return "" if number == NEVER else number
+
+
+def sentence(lead: str, lines: Sequence[Figure], basis: str = "") -> str:
+    """An answer on one line, for the clipboard."""
+    parts = (
+        f"{f.label.strip()} {f.value}" + (f" ({f.spending})" if f.calls else "") for f in lines
+    )
+    return f"{lead} {'; '.join(parts)}. {basis}".strip()
+
+
+def starting_values(start: Start, whole: Start, settings: Settings) -> dict[str, str]:
+    """What a slice puts in the planner's fields."""
+    values = {
+        "baseline": f"{100 * start.rate:.4g}%",
+        "floor": f"{max(1, math.floor(100 * start.rate) - 4)}%",
+        "n": f"{max(1, start.row.effective_n):,}",
+        "slice_share": f"{100 * start.likely_share:.3g}%",
+        "error_rate": f"{100 * (1 - whole.rate):.3g}%",
+    }
+    values["repeats"] = str(start.repeats)
+    per_day = settings.requests_per_day
+    return values | ({"requests_per_day": f"{per_day:,.0f}"} if per_day else {})
