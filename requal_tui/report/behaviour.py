@@ -4,16 +4,60 @@ from dataclasses import asdict
 from typing import Any
 
 from requal_tui import text
-from requal_tui.behaviour.results import Change, LabelTable
-from requal_tui.comparison.results import Estimate, Rate
+from requal_tui.behaviour.results import Behaviour, Change, LabelTable
+from requal_tui.comparison.results import WHOLE, Estimate, Rate
 from requal_tui.report.document import Block, Section, remark
 from requal_tui.report.tables import Cell, Column, Line, Table, number
-from requal_tui.report.wording import behaviour as words
 from requal_tui.result import Result
 
 SHOWN_WITH_SCORES, SHOWN_ALONE = 4, 12
 TITLE = "Behaviour"
 LABEL_WIDTH = 12
+COLLAPSE = 0.1
+NO_CHANGE = "No change in behaviour was found."
+
+
+def change_name(change: Change, *, quote: bool) -> str:
+    label = change.trait.label(quote=quote)
+    return label if change.slice is WHOLE else f"{label} ({change.slice.name})"
+
+
+def change_sentence(change: Change, *, quote: bool) -> str:
+    old, new = change.incumbent, change.candidate
+    where = "" if change.slice is WHOLE else f"in {change.slice.name}, "
+    if isinstance(old, Rate) and isinstance(new, Rate):
+        span = f"{text.percent(old.rate)} (n={old.n:,}) to {text.percent(new.rate)} (n={new.n:,})"
+        if old.n == new.n:
+            counts = (f"{rate.passes:,.1f}".removesuffix(".0") for rate in (old, new))
+            span = f"{' to '.join(counts)} of {text.counted(new.n, 'answer')}"
+        return text.capital(f"{where}{change.trait.label(quote=quote)} went from {span}.")
+    before, after = change.values
+    verb = "grew" if change.rose else "collapsed" if after < COLLAPSE * before else "shrank"
+    return text.capital(
+        f"{where}answers {verb} from a median of {before:,.0f} characters to {after:,.0f}."
+    )
+
+
+def side_value(side: Rate | Estimate) -> str:
+    return text.percent(side.rate) if isinstance(side, Rate) else f"{side.value:,.0f} chars"
+
+
+def change_value(change: Change) -> str:
+    delta, (before, _) = change.delta, change.values
+    if isinstance(change.incumbent, Rate):
+        return text.change(delta.value, delta.low, delta.high)
+    return f"{text.signed_points(delta.value / before)}%" if before else text.ABSENT
+
+
+def coverage_sentence(behaviour: Behaviour) -> str:
+    outputs = behaviour.outputs
+    if outputs.identical is None:
+        read, said = outputs.old.height + outputs.new.height, f"{outputs.total:,} unpaired outputs."
+    else:
+        pairs = text.counted(outputs.total, "pair")
+        read, said = outputs.old.height, f"Identical outputs: {outputs.identical:,} of {pairs}."
+    sample = f" Behaviour is from a seeded sample of {read:,}." if outputs.sampled else ""
+    return said + sample
 
 
 def behaviour_section(result: Result) -> Section:
@@ -33,17 +77,17 @@ def behaviour_section(result: Result) -> Section:
         said.append(f"The app's Changes screen has {more:,} more.")
     if not result.quotes and any(change.trait.quoted for change in shown):
         said.append("--include-text names the phrases, keys and labels.")
-    return Section(TITLE, [*blocks, remark(" ".join([*said, words.coverage_sentence(behaviour)]))])
+    return Section(TITLE, [*blocks, remark(" ".join([*said, coverage_sentence(behaviour)]))])
 
 
 def _line(change: Change, quote: bool) -> Line:
     def side(value: Rate | Estimate) -> Cell:
         show = text.points if isinstance(value, Rate) else "{:,.0f}".format
-        return Cell(words.side_value(value), aside=text.interval(value.low, value.high, show))
+        return Cell(side_value(value), aside=text.interval(value.low, value.high, show))
 
-    name = words.change_name(change, quote=quote)
+    name = change_name(change, quote=quote)
     sides = side(change.incumbent), side(change.candidate)
-    return Line([name, f"{change.n:,}", *sides, words.change_value(change)])
+    return Line([name, f"{change.n:,}", *sides, change_value(change)])
 
 
 def label_table(labels: LabelTable) -> Table:

@@ -21,8 +21,8 @@ from requal_tui.behaviour.traits import LENGTH, Trait
 from requal_tui.comparison.results import WHOLE
 from requal_tui.comparison.rows.operational import latency_metric
 from requal_tui.comparison.scores.requests import COST, RATES
-from requal_tui.report.behaviour import label_table
-from requal_tui.report.wording import behaviour as words
+from requal_tui.report import behaviour as words
+from requal_tui.report.wording.behaviour import ways_to_score
 from requal_tui.report.wording.measures import has_moved, measure_sentence
 
 from ..jobs import run_job, toast
@@ -140,7 +140,7 @@ settings are never edited.
         costs.update(plain("\n".join(measures)))
         panel.display, summary.display, costs.display = not scored, scored, bool(measures)
         notes = [words.coverage_sentence(behaviour)] if behaviour else []
-        notes += words.ways_to_score(result)
+        notes += ways_to_score(result)
         self.query_one("#notes", Static).update(plain("\n".join(map(text.one_line, notes))))
         self.query_one("#detail", Static).update("")
         moved = behaviour.moved if behaviour else ()
@@ -195,7 +195,7 @@ settings are never edited.
 
     def action_labels(self) -> None:
         if self._behaviour and self._behaviour.labels:
-            self.app.push_screen(LabelsPage(label_table(self._behaviour.labels)))
+            self.app.push_screen(LabelsPage(words.label_table(self._behaviour.labels)))
 
     def action_require(self) -> None:
         change, behaviour, session = self._list.current, self._behaviour, self.session

@@ -10,8 +10,8 @@ from requal_tui import text
 from requal_tui.doubts import unresolved
 from requal_tui.gate.criterion import COMPLETENESS
 from requal_tui.gate.verdicts import Ruling, Verdict
+from requal_tui.report.behaviour import change_sentence
 from requal_tui.report.wording import sentences
-from requal_tui.report.wording.behaviour import change_sentence
 from requal_tui.report.wording.evidence import weakest_slice_sentence
 from requal_tui.report.wording.ways import Place, Way, ways_on
 from requal_tui.result import Result

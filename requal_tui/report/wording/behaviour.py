@@ -1,25 +1,21 @@
-"""Changes in behaviour as sentences, and the headline that weighs them against score and cost.
-
-With `quote` they hold the user's phrases, keys and labels; whoever shows them makes them inert.
-"""
+"""The headline that weighs changes in behaviour against score and cost."""
 
 from collections.abc import Iterator
 
 from requal_tui import text
 from requal_tui.behaviour.results import Behaviour, Change
-from requal_tui.comparison.results import WHOLE, Estimate, Finding, OperationalRow, Rate, Unit
+from requal_tui.comparison.results import WHOLE, Finding, OperationalRow, Unit
 from requal_tui.comparison.rows.operational import latency_metric
 from requal_tui.comparison.scores.requests import COST, ERRORS, REFUSALS, TIMEOUTS
 from requal_tui.comparison.scores.unscored import COULD_SCORE
+from requal_tui.report.behaviour import NO_CHANGE, change_sentence
 from requal_tui.report.wording.measures import measure_label, measure_value
 from requal_tui.result import Result
 
 NOT_MEASURED = "Quality was not measured"
-NO_CHANGE = "No change in behaviour was found."
 NO_PAIR = "No item has an output in both runs."
 NOTABLE, GRAVE = 0.1, 1 / 3
 """Weights that earn a place in the headline: beside a steady score, and beside one that fell."""
-COLLAPSE = 0.1
 Weighed = tuple[float, str]
 
 
@@ -64,49 +60,6 @@ def _rise(row: OperationalRow) -> Weighed | None:
     if row.unit is Unit.MILLISECONDS and row.metric == latency_metric(50) and apart:
         return delta.value / new.value / 2, f"Median latency rose {span}."
     return None
-
-
-def change_name(change: Change, *, quote: bool) -> str:
-    label = change.trait.label(quote=quote)
-    return label if change.slice is WHOLE else f"{label} ({change.slice.name})"
-
-
-def change_sentence(change: Change, *, quote: bool) -> str:
-    old, new = change.incumbent, change.candidate
-    where = "" if change.slice is WHOLE else f"in {change.slice.name}, "
-    if isinstance(old, Rate) and isinstance(new, Rate):
-        span = f"{text.percent(old.rate)} (n={old.n:,}) to {text.percent(new.rate)} (n={new.n:,})"
-        if old.n == new.n:
-            counts = (f"{rate.passes:,.1f}".removesuffix(".0") for rate in (old, new))
-            span = f"{' to '.join(counts)} of {text.counted(new.n, 'answer')}"
-        return text.capital(f"{where}{change.trait.label(quote=quote)} went from {span}.")
-    before, after = change.values
-    verb = "grew" if change.rose else "collapsed" if after < COLLAPSE * before else "shrank"
-    return text.capital(
-        f"{where}answers {verb} from a median of {before:,.0f} characters to {after:,.0f}."
-    )
-
-
-def side_value(side: Rate | Estimate) -> str:
-    return text.percent(side.rate) if isinstance(side, Rate) else f"{side.value:,.0f} chars"
-
-
-def change_value(change: Change) -> str:
-    delta, (before, _) = change.delta, change.values
-    if isinstance(change.incumbent, Rate):
-        return text.change(delta.value, delta.low, delta.high)
-    return f"{text.signed_points(delta.value / before)}%" if before else text.ABSENT
-
-
-def coverage_sentence(behaviour: Behaviour) -> str:
-    outputs = behaviour.outputs
-    if outputs.identical is None:
-        read, said = outputs.old.height + outputs.new.height, f"{outputs.total:,} unpaired outputs."
-    else:
-        pairs = text.counted(outputs.total, "pair")
-        read, said = outputs.old.height, f"Identical outputs: {outputs.identical:,} of {pairs}."
-    sample = f" Behaviour is from a seeded sample of {read:,}." if outputs.sampled else ""
-    return said + sample
 
 
 def _is_labelled(result: Result) -> bool:
