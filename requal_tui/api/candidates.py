@@ -12,10 +12,11 @@ from requal_tui.api.results import Receipt, Result, as_printed, notebook_html
 from requal_tui.candidates import lineup as lineups
 from requal_tui.files import write_text
 from requal_tui.gate.verdicts import Verdict
-from requal_tui.report.as_json import Json
 from requal_tui.report.documents import candidates as documents
 from requal_tui.report.documents.brief_lineup import printed_lineup
 from requal_tui.report.documents.formats import renderer_for
+from requal_tui.report.json import Json
+from requal_tui.report.json.lineup import lineup_json
 from requal_tui.report.render.terminal import Page, document_lines
 from requal_tui.report.sections.annex import annex_of
 from requal_tui.report.wording.candidates import best_verdict, caveat, recommendation
@@ -35,7 +36,7 @@ class Lineup:
 
     def to_dict(self) -> Json:
         """What the command prints with `--format json`."""
-        return as_printed(documents.lineup_json(self._lineup))
+        return as_printed(lineup_json(self._lineup))
 
     def to_polars(self) -> pl.DataFrame:
         """Every candidate's rows, with its `name` first."""
@@ -100,6 +101,4 @@ def write_reports(
 def lineup_receipt(lineup: lineups.Lineup, done: Json, wrote: Sequence[str]) -> Receipt:
     verdicts = [{"candidate": c.name, "verdict": c.result.verdict} for c in lineup.candidates]
     chosen = lineup.recommended.result if lineup.recommended else None
-    return Receipt(
-        documents.lineup_json(lineup, verdicts) | done, [*_opening(lineup), *wrote], chosen
-    )
+    return Receipt(lineup_json(lineup, verdicts) | done, [*_opening(lineup), *wrote], chosen)

@@ -8,10 +8,11 @@ import polars as pl
 from requal_tui import result as engine
 from requal_tui import text
 from requal_tui.gate.verdicts import Verdict
-from requal_tui.report.as_json import Json, dumps, result_json, rows_json
 from requal_tui.report.document import Document
 from requal_tui.report.documents.brief import printed_document
 from requal_tui.report.documents.summary import summary_document, title
+from requal_tui.report.json import Json, dumps
+from requal_tui.report.json.result import result_json, rows_json
 from requal_tui.report.render.html import as_html
 from requal_tui.report.render.terminal import Page, document_lines
 from requal_tui.report.wording import sentences

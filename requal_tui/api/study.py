@@ -19,10 +19,12 @@ from requal_tui.config.reviewing import ReviewOptions
 from requal_tui.errors import BadInputError
 from requal_tui.gate.verdicts import Ruling
 from requal_tui.planning.forecast.forecast import forecast
-from requal_tui.report.as_json import event_json
 from requal_tui.report.documents import ledger
-from requal_tui.report.documents.forecast import forecast_json, forecast_lines
+from requal_tui.report.documents.forecast import forecast_lines
 from requal_tui.report.documents.formats import renderer_for
+from requal_tui.report.json.forecast import forecast_json
+from requal_tui.report.json.ledger import all_accepted_json, signed_json, verdicts_json
+from requal_tui.report.json.result import event_json
 from requal_tui.report.render.terminal import Page
 from requal_tui.report.wording.sentences import DRY_RUN, headline, verdict_line
 from requal_tui.result import Signed
@@ -143,7 +145,7 @@ class Study:
 
         accepted = self._study.accept(None, signer, reason, _named(candidate), agrees)
         lines = [*([] if confirm else listed), *ledger.all_accepted_sentences(accepted)]
-        return Receipt(ledger.all_accepted_json(accepted), lines, accepted[-1].result)
+        return Receipt(all_accepted_json(accepted), lines, accepted[-1].result)
 
     def merge(self, slices: Texts, *, signer: str, reason: str) -> Receipt:
         """Judge slices of one axis as one from now on. A string separates them with commas."""
@@ -184,7 +186,7 @@ class Study:
             return lineup_receipt(found, done, wrote)
         found = replace(found, quotes=include_text)
         lines = [verdict_line(found), headline(found), *wrote, *([DRY_RUN] if dry_run else [])]
-        return Receipt(ledger.verdicts_json(found) | done, lines, found)
+        return Receipt(verdicts_json(found) | done, lines, found)
 
 
 def _named(candidate: FilePath | None) -> str | None:
@@ -194,4 +196,4 @@ def _named(candidate: FilePath | None) -> str | None:
 
 
 def _receipt(signed: Signed) -> Receipt:
-    return Receipt(ledger.signed_json(signed), ledger.signed_sentences(signed), signed.result)
+    return Receipt(signed_json(signed), ledger.signed_sentences(signed), signed.result)

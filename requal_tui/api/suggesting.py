@@ -10,7 +10,8 @@ from requal_tui.behaviour.suggest.writing import check_target, write_rules
 from requal_tui.config.options import FilePath, RunLike
 from requal_tui.config.settings import STUDY_FILE
 from requal_tui.errors import BadInputError
-from requal_tui.report.documents.suggestion import suggestion_json, suggestion_lines
+from requal_tui.report.documents.suggestion import suggestion_lines
+from requal_tui.report.json.suggestion import suggestion_json
 from requal_tui.study.suggesting import suggestion_for
 
 

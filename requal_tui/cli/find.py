@@ -41,7 +41,8 @@ def find(
     target = options.study_or_runs(paths, candidate, reading)
     if target is None:
         raise click.UsageError("there is no study here; name one, or two runs.")
-    from requal_tui.report.documents.leads import leads_document, leads_json
+    from requal_tui.report.documents.leads import leads_document, leads_notes
+    from requal_tui.report.json.leads import leads_json
     from requal_tui.study.comparing import compare_runs
     from requal_tui.study.study import Study
     from requal_tui.triage.finder.search import search
@@ -54,7 +55,7 @@ def find(
         result = compare_runs(target, trust=trust)
     found = search(result.comparison, requirement, seed=seed)
     if output_format == "json":
-        print_json(leads_json(result, found))
+        print_json(leads_json(found, leads_notes(result, found)))
     else:
         print_document(leads_document(result, found), output_format)
 

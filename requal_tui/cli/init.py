@@ -69,7 +69,8 @@ def init(
     settings = settings_from({INCUMBENT: incumbent}, reading)
     from requal_tui.candidates.naming import named
     from requal_tui.planning.forecast.forecast import forecast
-    from requal_tui.report.documents.forecast import exposure_lines, forecast_json, forecast_lines
+    from requal_tui.report.documents.forecast import exposure_lines, forecast_lines
+    from requal_tui.report.json.forecast import forecast_json
     from requal_tui.study.scaffold import NothingToScoreError, create_study, draft_around
 
     if candidate:

@@ -48,7 +48,8 @@ def monitor(
     """
     columns = options.columns_from(column)
     from requal_tui.monitoring import rollback as monitoring
-    from requal_tui.report.documents.monitoring import live_document, live_json
+    from requal_tui.report.documents.monitoring import live_document, live_notes
+    from requal_tui.report.json.live import live_json
     from requal_tui.study.study import Study
 
     study = Study(folder, trust=trust)
@@ -56,7 +57,7 @@ def monitor(
     with study.discreet():
         found = monitoring.monitor(qualified, gate, live, columns, encoding)
     if output_format == "json":
-        print_json(live_json(found))
+        print_json(live_json(found, live_notes(found)))
     else:
         print_document(live_document(found), output_format)
     return found.judgement.verdict.exit_code

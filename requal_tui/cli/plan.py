@@ -153,7 +153,7 @@ def plan(
 
 def _print_plan(planned: "Planned", output_format: str) -> None:
     from requal_tui.report.documents.plan import plan_lines
-    from requal_tui.report.documents.plan_json import plan_json
+    from requal_tui.report.json.plan import plan_json
 
     if output_format == "json":
         print_json(plan_json(planned))
@@ -163,7 +163,7 @@ def _print_plan(planned: "Planned", output_format: str) -> None:
 
 def _print_canary(canary: "Canary", read_as: Mapping[str, str], output_format: str) -> None:
     from requal_tui.report.documents.plan import canary_lines, read_as_lines
-    from requal_tui.report.documents.plan_json import canary_json
+    from requal_tui.report.json.plan import canary_json
 
     if output_format == "json":
         print_json({"canary": canary_json(canary), "read_as": dict(read_as)})

@@ -9,8 +9,8 @@ from requal_tui.text import inert
 if TYPE_CHECKING:
     from requal_tui.api import Receipt
     from requal_tui.candidates.lineup import Lineup
-    from requal_tui.report.as_json import Json
     from requal_tui.report.document import Document
+    from requal_tui.report.json import Json
     from requal_tui.report.render.terminal import Page
     from requal_tui.report.wording.ways import Place
     from requal_tui.result import Result
@@ -32,7 +32,7 @@ def draw(lines_of: Callable[[T, "Page"], Iterable[str]], subject: T) -> None:
 
 
 def print_json(document: "Json") -> None:
-    from requal_tui.report.as_json import dumps
+    from requal_tui.report.json import dumps
 
     print(dumps(document))
 
@@ -68,14 +68,14 @@ def print_result(
     full |= output_format == "markdown"
     if isinstance(result, Lineup):
         from requal_tui.report.documents.brief_lineup import printed_lineup
-        from requal_tui.report.documents.candidates import lineup_json
+        from requal_tui.report.json.lineup import lineup_json
 
         if output_format == "json":
             print_json(lineup_json(result))
         else:
             print_document(printed_lineup(result, full=full), output_format)
     elif output_format == "json":
-        from requal_tui.report.as_json import result_json
+        from requal_tui.report.json.result import result_json
 
         print_json(result_json(result))
     else:

@@ -94,7 +94,8 @@ def sample(
     from requal_tui.planning.sampling.logs import Logs, period_of
     from requal_tui.planning.sampling.sample_file import check_output, write_sample
     from requal_tui.planning.sampling.sampler import draw_per_slice
-    from requal_tui.report.documents.sample import sample_json, sample_lines
+    from requal_tui.report.documents.sample import sample_lines
+    from requal_tui.report.json.sample import sample_json
     from requal_tui.runs import run_files
     from requal_tui.study.study import Study
 

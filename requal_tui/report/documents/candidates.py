@@ -1,4 +1,4 @@
-"""Several candidates as one document: for the terminal, for the signer, and as JSON and JUnit."""
+"""Several candidates as one document: for the terminal, for the signer, and as JUnit."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,7 +10,6 @@ from xml.etree.ElementTree import Element, SubElement
 from requal_tui import text
 from requal_tui.candidates.lineup import Bar, Candidate, Lineup
 from requal_tui.comparison.results import Row, Slice
-from requal_tui.report.as_json import Json, dumps, result_json
 from requal_tui.report.document import (
     VERDICT_TONES,
     Block,
@@ -22,8 +21,11 @@ from requal_tui.report.document import (
 )
 from requal_tui.report.documents.formats import ALIASES
 from requal_tui.report.documents.junit import junit
-from requal_tui.report.documents.migration import migration_document, migration_json
+from requal_tui.report.documents.migration import migration_document
 from requal_tui.report.front import Answer, Chapter
+from requal_tui.report.json import dumps
+from requal_tui.report.json.lineup import lineup_json
+from requal_tui.report.json.migration import migration_json
 from requal_tui.report.render.html import as_html
 from requal_tui.report.render.markdown import as_markdown
 from requal_tui.report.scatter import Point, Scatter
@@ -168,18 +170,6 @@ def _grid(lineup: Lineup) -> list[Block]:
 
 def _grid_cell(row: Row | None) -> Cell:
     return Cell(words.marked_change(row), finding_tone(row) if row else Tone.PLAIN)
-
-
-def lineup_json(lineup: Lineup, candidates: Sequence[Json] | None = None) -> Json:
-    """`candidates` are the single results, where they are not those of `--format json`."""
-    return {
-        "verdict": lineup.verdict,
-        "recommended": lineup.recommended.name if lineup.recommended else None,
-        "headline": " ".join(filter(None, [words.recommendation(lineup), words.caveat(lineup)])),
-        "contenders": list(lineup.contenders),
-        "absent": list(lineup.absent),
-        "candidates": list(map(result_json, lineup.results) if candidates is None else candidates),
-    }
 
 
 def render_lineup(path: Path, lineup: Lineup, annexes: Sequence[Annex]) -> str:

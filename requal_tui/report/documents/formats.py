@@ -4,9 +4,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from requal_tui.errors import BadInputError
-from requal_tui.report.as_json import dumps
 from requal_tui.report.documents.junit import junit
-from requal_tui.report.documents.migration import migration_document, migration_json
+from requal_tui.report.documents.migration import migration_document
+from requal_tui.report.json import dumps
+from requal_tui.report.json.migration import migration_json
 from requal_tui.report.render.html import as_html
 from requal_tui.report.render.markdown import as_markdown
 from requal_tui.report.sections.annex import Annex

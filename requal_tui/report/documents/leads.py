@@ -1,9 +1,8 @@
-"""The slice finder's leads, as a document and as JSON."""
+"""The slice finder's leads as a document."""
 
 from dataclasses import replace
 
 from requal_tui import text
-from requal_tui.report.as_json import Json, row_json
 from requal_tui.report.document import Block, Document, Paragraph, Section, bullets
 from requal_tui.report.sections.score_tables import score_table
 from requal_tui.report.tables import Cell, Column, Table, Tone, number
@@ -11,20 +10,18 @@ from requal_tui.report.wording.sentences import gap_sentences
 from requal_tui.result import Result
 from requal_tui.triage.finder.search import CAVEAT, Lead, Leads
 
-LABEL_KEYS = ("adjusted_p", "finding", "suspect", "to_settle")
-
 
 def leads_document(result: Result, found: Leads) -> Document:
     summary: list[Block] = [Paragraph(found.headline)]
     blocks: list[Block] = [_table(found), Paragraph(CAVEAT)] if found.leads else []
     sections = [
         Section("Leads, strongest first", blocks),
-        Section("Notes", bullets([found.method, *_notes(result, found)])),
+        Section("Notes", bullets([found.method, *leads_notes(result, found)])),
     ]
     return Document(" → ".join(result.comparison.models), None, summary, sections)
 
 
-def _notes(result: Result, found: Leads) -> list[str]:
+def leads_notes(result: Result, found: Leads) -> list[str]:
     return [*found.notes, *gap_sentences(result), *result.notes]
 
 
@@ -41,25 +38,3 @@ def _table(found: Leads) -> Table:
 def folded_sentence(lead: Lead) -> str:
     names = [piece.name for piece in lead.folded]
     return f"It also accounts for {text.listed(names, 2)}." if names else ""
-
-
-def leads_json(result: Result, found: Leads) -> Json:
-    return {
-        "requirement": found.requirement,
-        "seed": found.seed,
-        "n": found.n,
-        "held_back": found.held_back,
-        "fields": list(found.fields),
-        "candidates": found.candidates,
-        "leads": [
-            {
-                **{key: v for key, v in row_json(lead.row).items() if key not in LABEL_KEYS},
-                "p": lead.p_value,
-                "explained_by": dict(lead.explained_by.parts) if lead.explained_by else None,
-                "folded": [dict(piece.parts) for piece in lead.folded],
-            }
-            for lead in found.leads
-        ],
-        "caveat": CAVEAT,
-        "notes": _notes(result, found),
-    }

@@ -1,17 +1,15 @@
-"""The ledger and what was just signed into it, in sentences and as JSON.
+"""The ledger and what was just signed into it, in sentences.
 
 The sentences hold users' own words, so whoever shows them makes them inert.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 
 from requal_tui import text
 from requal_tui.gate.verdicts import Ruling
 from requal_tui.ledger.history import Event, manner_of
-from requal_tui.report.as_json import Json, event_json
 from requal_tui.report.wording.sentences import in_plain_words, verdict_line
-from requal_tui.result import Result, Signed
+from requal_tui.result import Signed
 
 FLIPS_SHOWN = 20
 
@@ -29,11 +27,6 @@ def signed_sentences(signed: Signed) -> Iterator[str]:
         yield f"Rescored: {flip}" + (f": {text.listed(flip.ids, FLIPS_SHOWN)}" if flip.ids else "")
     if signed.result:
         yield f"The verdict is now {verdict_line(signed.result)}."
-
-
-def signed_json(signed: Signed) -> Json:
-    rescored = [asdict(flip) for flip in signed.flips]
-    return {"entry": event_json(signed.event), "rescored": rescored, **verdicts_json(signed.result)}
 
 
 def open_sentences(rulings: Sequence[Ruling]) -> Iterator[str]:
@@ -54,19 +47,6 @@ def all_accepted_sentences(accepted: Sequence[Signed]) -> Iterator[str]:
     yield f'Accepted by {event.signer}, {event.when}: "{event.reason}"'
     if result:
         yield f"The verdict is now {verdict_line(result)}."
-
-
-def all_accepted_json(accepted: Sequence[Signed]) -> Json:
-    entries = [event_json(signed.event) for signed in accepted]
-    return signed_json(accepted[-1]) | {"entries": entries}
-
-
-def verdicts_json(result: Result | None) -> Json:
-    return {
-        "verdict": result and result.verdict,
-        "original_verdict": result and result.original_verdict,
-        "recorded_verdict": result and result.recorded_verdict,
-    }
 
 
 def _event_lines(event: Event) -> list[str]:

@@ -1,16 +1,13 @@
 """The migration document: a result with all that its signer needs."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from requal_tui import __version__, text
-from requal_tui.comparison.items.pairing import validator_versions
 from requal_tui.comparison.items.windows import window_of
-from requal_tui.report.as_json import Json, result_json
 from requal_tui.report.document import (
     Block,
     Bullets,
-    Command,
     Document,
     Paragraph,
     Section,
@@ -18,12 +15,11 @@ from requal_tui.report.document import (
     remark,
 )
 from requal_tui.report.documents import summary
-from requal_tui.report.sections.annex import Annex, FailureKind, TriageNote
+from requal_tui.report.sections.annex import Annex, FailureKind, shown_triage_notes, versions_of
 from requal_tui.report.sections.first_page import first_page
 from requal_tui.report.sections.next_steps import next_steps
 from requal_tui.report.tables import Column, Line, Table, number
 from requal_tui.report.wording import sentences
-from requal_tui.report.wording.privacy import ids_are_labels
 from requal_tui.result import Result
 
 FAILURES_SHOWN, NOTES_SHOWN = 15, 100
@@ -58,32 +54,6 @@ def migration_document(result: Result, annex: Annex) -> Document:
     )
 
 
-def migration_json(result: Result, annex: Annex) -> Json:
-    """The keys of `check --format json`, and the rest of the document."""
-    document = result_json(replace(result, quotes=result.quotes or annex.quote))
-    settings = result.settings
-    return document | {
-        "written": annex.today.isoformat(),
-        "deadline": settings.deadline and settings.deadline.isoformat(),
-        "days_to_deadline": (settings.deadline - annex.today).days if settings.deadline else None,
-        "window": settings.window,
-        "validator_versions": _versions(result),
-        "includes_text": annex.quote,
-        "failures": [asdict(failure) for failure in annex.failures],
-        "triage_notes": [asdict(note) for note in _shown_triage_notes(result, annex)],
-        "items_to_add": dict(annex.additions),
-        "next_steps": [
-            {"command": step.line} if isinstance(step, Command) else {"text": step.text}
-            for step in next_steps(result, annex)
-        ],
-    }
-
-
-def _versions(result: Result) -> list[str]:
-    runs = result.comparison.old.run, result.comparison.new.run
-    return sorted({version for run in runs for version in validator_versions(run)})
-
-
 def _facts(result: Result, annex: Annex) -> list[str]:
     settings, comparison = result.settings, result.comparison
     facts = [f"Sampling window: {settings.window or 'not stated'}."]
@@ -91,7 +61,7 @@ def _facts(result: Result, annex: Annex) -> list[str]:
         window = window_of(side.run)
         details = [side.run.model, side.run.source, f"run {window}" if window else None]
         facts.append(f"The {name}: {', '.join(filter(None, details))}.")
-    version = text.listed(_versions(result)) or "none recorded in the runs"
+    version = text.listed(versions_of(result)) or "none recorded in the runs"
     frozen = bool(result.record and settings.requirements.tables)
     pinned = "; the requirements are pinned by the freeze" * frozen
     facts.append(f"Validator version: {version}{pinned}.")
@@ -131,13 +101,8 @@ def _once_each(failures: Sequence[FailureKind]) -> list[FailureKind]:
     ]
 
 
-def _shown_triage_notes(result: Result, annex: Annex) -> list[TriageNote]:
-    named = annex.quote or ids_are_labels(result)
-    return [n if named or not n.on_item else replace(n, subject="an item") for n in annex.notes]
-
-
 def _triage_notes(result: Result, annex: Annex) -> list[Block]:
-    notes = _shown_triage_notes(result, annex)
+    notes = shown_triage_notes(result, annex)
     if not notes:
         return []
     lines = [Line([note.subject, note.tag, note.time[:10]]) for note in notes[:NOTES_SHOWN]]

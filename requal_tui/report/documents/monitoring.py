@@ -1,14 +1,12 @@
-"""What `monitor` finds, as a document and as JSON."""
+"""What `monitor` finds, as a document."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 
 from requal_tui import text
 from requal_tui.comparison.results import OVERALL, WHOLE, Row
 from requal_tui.doubts import notes, unresolved
 from requal_tui.gate.verdicts import Ruling, Verdict
 from requal_tui.monitoring.rollback import Monitoring
-from requal_tui.report.as_json import Json, row_json, ruling_json
 from requal_tui.report.document import (
     VERDICT_TONES,
     Block,
@@ -86,36 +84,14 @@ def live_document(found: Monitoring) -> Document:
     )
 
 
-def live_json(found: Monitoring) -> Json:
-    live, qualified = found.live, found.qualified
-    return {
-        "verdict": found.judgement.verdict,
-        "qualification": found.judgement.qualification or None,
-        "unpaired": True,
-        "qualified": {
-            "candidate": qualified.comparison.name,
-            "model": qualified.comparison.new.run.model,
-            "verdict": qualified.verdict,
-            "original_verdict": qualified.original_verdict,
-        },
-        "live": {
-            "model": live.model,
-            "fields": dict(live.origins),
-            **{key: live.tallies[key] for key in ("requests", "errors", "retries", "matched")},
-            "unscored": [{"slice": dict(s.parts), "n": n} for s, n in found.unscored.items()],
-            "unplaced": dict(found.live.unplaced),
-            "unknown_slices": dict(live.strangers.most_common()),
-        },
-        "mix_shift": asdict(shift) if (shift := live.shift) else None,
-        "rows": [row_json(row) for row in found.judgement.comparison.rows],
-        "criteria": [ruling_json(ruling) for ruling in found.judgement.rulings],
-        "notes": [
-            *_qualified_warnings(found),
-            *_shift_sentence(found),
-            *_gap_sentences(found),
-            *_notes(found),
-        ],
-    }
+def live_notes(found: Monitoring) -> list[str]:
+    """Return all that the document says beside its numbers."""
+    return [
+        *_qualified_warnings(found),
+        *_shift_sentence(found),
+        *_gap_sentences(found),
+        *_notes(found),
+    ]
 
 
 def _qualified_warnings(found: Monitoring) -> list[str]:

@@ -1,11 +1,9 @@
-"""What a draw from the logs came to, for the terminal and as JSON."""
+"""What a draw from the logs came to, for the terminal."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 
 from requal_tui import text
 from requal_tui.planning.sampling.sampler import Sample
-from requal_tui.report.as_json import Json
 from requal_tui.report.render.terminal import Page, table_lines
 from requal_tui.report.tables import Column, Line, Table, number
 
@@ -39,18 +37,3 @@ def sample_lines(drawn: Sample, page: Page) -> Iterator[str]:
     }
     if left_out := [f"{count:,} {cause}" for cause, count in causes.items() if count]:
         yield f"Left out: {text.listed(left_out)}."
-
-
-def sample_json(drawn: Sample) -> Json:
-    traffic = drawn.traffic
-    return {
-        "seed": drawn.seed,
-        "items": drawn.items,
-        "rows": len(drawn.rows),
-        "requests": traffic.requests,
-        "window": traffic.window,
-        "outside_window": traffic.outside,
-        "undated": traffic.undated,
-        "excluded": drawn.excluded,
-        "slices": [asdict(stratum) for stratum in drawn.strata],
-    }

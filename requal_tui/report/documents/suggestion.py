@@ -1,13 +1,11 @@
 """What `requal suggest` says of the rules that it wrote."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 from requal_tui import text
 from requal_tui.behaviour.suggest.learning import Suggestion
-from requal_tui.behaviour.suggest.writing import supported, table_of
+from requal_tui.behaviour.suggest.writing import supported
 
 
 def suggestion_lines(suggestion: Suggestion, written: Sequence[Path]) -> Iterator[str]:
@@ -26,15 +24,3 @@ def suggestion_lines(suggestion: Suggestion, written: Sequence[Path]) -> Iterato
     yield f"All held for {supported(suggestion.together)}."
     if suggestion.uncovered:
         yield f"No rule covers {text.counted(suggestion.uncovered, 'other output')}."
-
-
-def suggestion_json(suggestion: Suggestion, written: Sequence[Path]) -> dict[str, Any]:
-    return {
-        "files": list(map(str, written)),
-        "rules": [
-            {"name": r.name, "requirement": table_of(r, written[0]), **asdict(r.support)}
-            for r in suggestion.rules
-        ],
-        "together": asdict(suggestion.together),
-        "uncovered": suggestion.uncovered,
-    }

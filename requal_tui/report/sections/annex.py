@@ -1,11 +1,13 @@
 """What the migration document says beyond a result, as plain data."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from pathlib import Path
 
+from requal_tui.comparison.items.pairing import validator_versions
 from requal_tui.planning.sizing.labelling import plan_after
+from requal_tui.report.wording.privacy import ids_are_labels
 from requal_tui.result import Result
 from requal_tui.triage.failures.examples import example_of
 from requal_tui.triage.failures.groups import failure_groups
@@ -76,3 +78,13 @@ def annex_of(
         ],
         additions={added.slice.name: added.more for added in plan.on_axis() if added.more},
     )
+
+
+def versions_of(result: Result) -> list[str]:
+    runs = result.comparison.old.run, result.comparison.new.run
+    return sorted({version for run in runs for version in validator_versions(run)})
+
+
+def shown_triage_notes(result: Result, annex: Annex) -> list[TriageNote]:
+    named = annex.quote or ids_are_labels(result)
+    return [n if named or not n.on_item else replace(n, subject="an item") for n in annex.notes]

@@ -11,8 +11,8 @@ from requal_tui.planning.sizing.canary import Canary
 from requal_tui.planning.sizing.labelling import LabellingPlan
 from requal_tui.planning.sizing.needs import Need, drop_found
 from requal_tui.planning.sizing.questions import Ask
-from requal_tui.report.as_json import Json
-from requal_tui.report.documents.forecast import forecast_json
+from requal_tui.report.json import Json
+from requal_tui.report.json.forecast import forecast_json
 
 CURVE_POINTS = 16
 

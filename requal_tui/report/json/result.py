@@ -1,28 +1,20 @@
 """A result as JSON: unrounded numbers, and null where one does not apply."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Any
 
 from requal_tui.comparison.results import Estimate, OperationalRow, Rate, Row, Settling
 from requal_tui.gate.verdicts import Ruling
 from requal_tui.ledger.history import Event
-from requal_tui.report.behaviour import behaviour_json
-from requal_tui.report.reviewed_json import reviewed_json
+from requal_tui.report.json import Json
+from requal_tui.report.json.behaviour import behaviour_json
+from requal_tui.report.json.reviewed import reviewed_json
 from requal_tui.report.wording.evidence import largest_drop, rules_out
 from requal_tui.report.wording.privacy import shown_ids
 from requal_tui.report.wording.sentences import headline
 from requal_tui.result import Record, Result
 from requal_tui.runs.frame import Run
 from requal_tui.triage.failures.main_cause import main_cause
-
-FORMAT = 1
-Json = dict[str, Any]
-
-
-def dumps(document: Json) -> str:
-    return json.dumps({"format": FORMAT, **document}, allow_nan=False)
 
 
 def result_json(result: Result) -> Json:
