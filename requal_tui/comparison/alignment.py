@@ -65,8 +65,14 @@ def _with_items_of(run: Run, baseline: Baseline) -> Baseline:
     if lacking := sorted(needed - set(own.columns)):
         raise BadInputError(f"{run.source}: no field {lacking[0].partition('.')[2]} to slice by")
     shared = own.select(column for column in own.columns if column in baseline.items)
+    both = baseline.items, shared
+    tags = {c.name for side in both for c in side if isinstance(c.dtype, pl.List)}
     sides = [
-        side.with_columns(pl.lit(i).alias(SIDE)) for i, side in enumerate((baseline.items, shared))
+        side.with_columns(
+            *(pl.concat_list(c).list.drop_nulls() for c in tags if side.schema.get(c) == pl.String),
+            pl.lit(i).alias(SIDE),
+        )
+        for i, side in enumerate(both)
     ]
     items = pl.concat(sides, how="diagonal_relaxed")
     merges = ([part.qualified for part in piece.merged] for piece in slicing.slices)

@@ -38,7 +38,7 @@ from requal_tui.runs.rows.models import SeveralModelsError, choose
 from requal_tui.runs.shape import strings
 from requal_tui.runs.stream import Batch, stream_records
 from requal_tui.runs.table import Table, concat, filled
-from requal_tui.runs.values.conditions import conditions_of, leading_numbers
+from requal_tui.runs.values.conditions import conditions_of, numbers_in
 from requal_tui.runs.values.times import timestamps
 from requal_tui.runs.values.where import within_items
 
@@ -61,10 +61,10 @@ __all__ = [
     "conditions_of",
     "filled",
     "guard_runs",
-    "leading_numbers",
     "models_in",
     "named_files",
     "nothing_to_score",
+    "numbers_in",
     "read_items",
     "read_run",
     "relative_location",

@@ -5,7 +5,7 @@ import re
 import polars as pl
 
 from requal_tui import text
-from requal_tui.runs.spellings import name_words
+from requal_tui.runs.spellings import spaced
 
 IDS_SHOWN = 3
 DATE = r"^\d{4}[-/.]\d\d?[-/.]\d\d?|^\d\d?[-/.]\d\d?[-/.]\d{4}|^20\d{6}([T_-]?\d{4,6}Z?)?$"
@@ -19,6 +19,7 @@ _PERSONAL = "|".join(
         r"^(?i:sk|pk|rk|ghp|hf|xox.|bearer)[-_ ][\w-]{16,}$|^(AKIA|AIza|eyJ)\S{12,}$",  # a secret
     )
 )
+_PLAINLY_A_LABEL = r"^([A-Za-z_-]{0,11}|[0-9A-Za-z_.-]{0,6})$"
 _KEY = r"([A-Za-z]+\d+){4}|[\dA-Fa-f]{12}"
 """Letters and digits as they come from a hash, and not from a person."""
 _FULL_NAME = r"^\p{Lu}[\p{Ll}.'’-][\p{L}.'’-]*(,? (\p{Ll}{2,3} )?\p{Lu}[\p{L}.'’-]*){1,3}$"
@@ -45,13 +46,15 @@ def is_private(values: pl.Series, name: str) -> bool:
     """
     distinct = values.explode() if isinstance(values.dtype, pl.List) else values
     distinct = distinct.unique().drop_nulls().str.strip_chars()
-    spaced = " ".join(name_words(name))
+    words = spaced(name)
     # Under a name such as `context`, "long" is a label, and anything with a space is text.
-    prose = rf"\s|{_SENTENCE}" if _NAMES_TEXT.search(spaced) else _SENTENCE
-    if _NAMES_A_PERSON.search(spaced):
+    prose = rf"\s|{_SENTENCE}" if _NAMES_TEXT.search(words) else _SENTENCE
+    if _NAMES_A_PERSON.search(words):
         return True
+    if distinct.str.contains(_PLAINLY_A_LABEL).all():  # which spares the slower patterns
+        return False
     distinct = distinct.filter(~distinct.str.contains(DATE))
-    is_named = not _NAMES_A_KIND.search(spaced) and _share(distinct, _FULL_NAME) >= 2 / 3
+    is_named = not _NAMES_A_KIND.search(words) and _share(distinct, _FULL_NAME) >= 2 / 3
     is_text = _share(distinct, f"{prose}|{_KEY}") >= 1 / 2
     return is_named or is_text or _share(distinct, _PERSONAL) > 0
 

@@ -233,6 +233,11 @@ def name_words(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
+def spaced(name: str) -> str:
+    """Return a name's words with a space between them, for patterns to search."""
+    return " ".join(name_words(name))
+
+
 def suggests_harm(name: str) -> bool:
     """Whether a result's name says that it measures something bad.
 

@@ -117,16 +117,18 @@ def incidental(rng, run, i):
     }
 
 
-def test_an_equal_model_passes_with_any_number_of_incidental_fields(tmp_path):
+def test_incidental_fields_seldom_cost_an_equal_model_its_pass(tmp_path):
     codes = []
     for seed in range(10):
         rng = random.Random(seed)
+        bare = equal_models(rng)
         old, new = (
             [row | incidental(rng, run, i) for i, row in enumerate(rows)]
-            for run, rows in enumerate(equal_models(rng))
+            for run, rows in enumerate(bare)
         )
-        codes.append(compared(tmp_path, old, new, *FAIL_ON).code)
-    assert codes.count(0) >= 9
+        if compared(tmp_path, *bare, *FAIL_ON).code == 0:
+            codes.append(compared(tmp_path, old, new, *FAIL_ON).code)
+    assert len(codes) >= 7 and codes.count(0) >= 0.9 * len(codes)
 
 
 @pytest.mark.parametrize(

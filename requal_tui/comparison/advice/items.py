@@ -7,10 +7,10 @@ from dataclasses import replace
 import polars as pl
 
 from requal_tui.comparison.advice.sheets import Sheet, Step, shared_names
-from requal_tui.comparison.fields.grades import FEW, numbers_in
+from requal_tui.comparison.fields.grades import FEW
 from requal_tui.config.reading import ROW_ORDER
 from requal_tui.errors import Hint, together
-from requal_tui.runs import are_row_numbers
+from requal_tui.runs import are_row_numbers, numbers_in
 from requal_tui.runs.roles.hints import column
 from requal_tui.runs.spellings import (
     METRIC,
@@ -18,6 +18,7 @@ from requal_tui.runs.spellings import (
     looks_like_result,
     name_words,
     roles_named,
+    spaced,
 )
 
 SURE, LIKELY = 0.9, 0.5
@@ -126,10 +127,7 @@ def _item_keys(sheet: Sheet) -> list[str]:
 
 
 def _is_metric(name: str) -> bool:
-    return (
-        _METRIC.fullmatch(" ".join(name_words(name)).removesuffix(" name").rpartition(" ")[2])
-        is not None
-    )
+    return _METRIC.fullmatch(spaced(name).removesuffix(" name").rpartition(" ")[2]) is not None
 
 
 def _by_metric(sheets: Sequence[Sheet], names: Sequence[str]) -> Iterator[Step]:
@@ -160,16 +158,17 @@ def _by_second_field(sheets: Sequence[Sheet], names: Sequence[str], key: str) ->
 
 
 def _fields_that_split(sheets: Sequence[Sheet], key: str) -> list[str]:
-    """Return the item's fields that differ among rows with one id, but do not part them all."""
+    """Return the item's fields that differ among the few rows with one id, the surest first."""
     first, ids = sheets[0], sheets[0].rows(key).n_unique()
-    return [
-        name
+    if not sheets[1:] or ids < LIKELY * len(first) + 1:
+        return []
+    overlaps = {
+        name: _overlap(sheets, [key, name])
         for name in shared_names(sheets)
-        if sheets[1:]
-        and ids < first.rows(key, name).n_unique() < len(first)
+        if ids < first.rows(key, name).n_unique() < len(first)
         and not first.columns[name].has_nulls()
-        and _overlap(sheets, [key, name]) == 1
-    ]
+    }
+    return sorted((n for n in overlaps if overlaps[n] >= SURE), key=lambda n: -overlaps[n])
 
 
 def variant_steps(sheet: Sheet, wanted: Sequence[str]) -> Iterator[Step]:

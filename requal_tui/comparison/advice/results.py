@@ -14,18 +14,22 @@ from requal_tui.errors import Hint, in_step, together
 from requal_tui.runs import conditions_of
 from requal_tui.runs.frame import CHECK
 from requal_tui.runs.roles.hints import GOOD, GRADES, column, means_good
-from requal_tui.runs.spellings import looks_like_result, name_words, rank, suggests_harm
+from requal_tui.runs.spellings import looks_like_result, name_words, rank, spaced, suggests_harm
 from requal_tui.runs.values import cells
 
 Sides = Mapping[str, Sequence[pl.Series]]
 LEAST_AGREEMENT = 0.2
 """An answer that matches its key less often than this is taken for something else."""
-_OVERALL = re.compile(r"\b(overall|total|final|verdict)\b")
+_OVERALL = re.compile(r"\b(overall|total|final|verdict)\b|^(result|grade)$")
 
 
 def result_steps(sheets: Sequence[Sheet], reading: Reading) -> Iterator[Step]:
     """Yield the ways to score the runs, the likeliest first. One sheet is the incumbent alone."""
     sides, roles = side_by_side(sheets), sheets[0].roles
+    if sheets[1:] and all(old.equals(new) for old, new in sides.values()):
+        # A copy of the incumbent shows nothing about which fields are the items'.
+        sheets = sheets[:1]
+        sides = side_by_side(sheets)
     checks = {role: name for role, name in roles.items() if role.startswith(CHECK)}
     unread = {role: name for role, name in checks.items() if not _are_results(sides.get(name, ()))}
     taken = {
@@ -36,7 +40,7 @@ def result_steps(sheets: Sequence[Sheet], reading: Reading) -> Iterator[Step]:
     grades = [*_grades(free)]
     named = [g.name for g in grades if _is_named_for_it(g) or g.name in unread.values()]
     # Beside plain grades, other words are more often an answer or a kind of failure.
-    numeric = [g.name for g in grades if g.scale and not COUNT.search(" ".join(name_words(g.name)))]
+    numeric = [g.name for g in grades if g.scale and not _is_no_grade(g.name)]
     if named or (numeric and sheets[1:]):
         grades = [grade for grade in grades if grade.name in (*named, *numeric)]
     matches = _exact_matches(sides, roles)
@@ -50,6 +54,11 @@ def result_steps(sheets: Sequence[Sheet], reading: Reading) -> Iterator[Step]:
     yield from (replace(step, is_last_resort=True) for step in matches)
     if "output" not in roles:
         yield from _outputs(free)
+
+
+def _is_no_grade(name: str) -> bool:
+    words = name_words(name)
+    return "confidence" in words or COUNT.search(" ".join(words)) is not None
 
 
 def _are_results(sides: Sequence[pl.Series]) -> bool:
@@ -105,9 +114,7 @@ def _is_named_for_it(grade: Grade) -> bool:
 
 def _scoring(grades: Sequence[Grade], holder: str | None, *, has_checks: bool) -> list[Hint]:
     """`holder` is the field that has the overall result's role by its name."""
-    overall = [
-        g for g in grades if g.name == holder or _OVERALL.search(" ".join(name_words(g.name)))
-    ]
+    overall = [g for g in grades if g.name == holder or _OVERALL.search(spaced(g.name))]
     if len(grades) == 1 and not has_checks:
         overall = [*grades]
     if len(overall) == 1:

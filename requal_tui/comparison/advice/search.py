@@ -1,6 +1,6 @@
 """Reads the runs again with each likely option, and keeps the options that work."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -9,6 +9,7 @@ from requal_tui.comparison.advice.results import result_steps
 from requal_tui.comparison.advice.sheets import Sheet, Step, read_sheet, sheet_of
 from requal_tui.comparison.baseline import Baseline
 from requal_tui.comparison.comparison import Comparison
+from requal_tui.comparison.fields.changes import UNREAD_GRADE
 from requal_tui.comparison.scores.unscored import COULD_SCORE
 from requal_tui.config.options import with_hint
 from requal_tui.config.settings import INCUMBENT, Settings
@@ -37,7 +38,7 @@ def advised(
     settings, found, notes = search.settled(settings)
     assert not isinstance(found, Baseline)
     notes += search.ways_to_score(settings, found[0])
-    return tuple(_noted(comparison, notes) for comparison in found) if notes else found
+    return tuple(_noted(search.with_tried_hints(settings, each), notes) for each in found)
 
 
 def advised_baseline(settings: Settings, load: Callable[[Settings], Baseline]) -> Baseline:
@@ -81,13 +82,27 @@ class _Search:
         cause = "Some fields could score the runs"
         return [replace(resolved(COULD_SCORE, cause), hints=hints)] if hints else []
 
+    def with_tried_hints(self, settings: Settings, found: Comparison) -> Comparison:
+        """Where the runs cannot be read under the checks that a doubt offers, take those away."""
+        for doubt in unresolved(found.doubts):
+            if doubt.kind != UNREAD_GRADE or not doubt.hints[1:] or not _is_scored(found):
+                continue
+            judging, *_, ignoring = doubt.hints
+            if isinstance(self.attempt(with_hint(settings, judging)), BadInputError):
+                plain = replace(doubt, remedy=f"dismiss with {ignoring}", hints=(ignoring,))
+                return replace(
+                    found, doubts=tuple(plain if d is doubt else d for d in found.doubts)
+                )
+        return found
+
     def hints(self, settings: Settings, steps: Sequence[Step]) -> tuple[Hint, ...]:
         """Return the first few ways from these steps to a comparison, each with all its options."""
         found: list[Hint] = []
         for step in steps:
             if self.trials <= 0 or len(found) >= MOST_HINTS or (found and step.is_last_resort):
                 break
-            ways = [together(step.hint, rest) for rest in self.ways_after(settings, step)]
+            hint = together(step.hint, *_displaced(settings, step.hint))
+            ways = [together(hint, rest) for rest in self.ways_after(settings, step)]
             found += ways
             if ways and not step.hint.when:  # it leaves nothing in doubt
                 break
@@ -171,6 +186,18 @@ class _Search:
         self.trials = min(self.trials, max(FEWEST_TRIALS, ROWS_TO_TRY // max(1, len(sheets[0]))))
 
 
+def _displaced(settings: Settings, hint: Hint) -> Iterator[Hint]:
+    """Yield a condition for each option that the hint would contradict, were it only added."""
+    before, after = settings.reading, with_hint(settings, hint).reading
+    given = [
+        f"--column {role}" for role, path in before.columns.items() if after.columns[role] != path
+    ]
+    for name in ("pass_when", "score_range", "records"):
+        if getattr(before, name) not in (None, getattr(after, name)):
+            given.append("--" + name.replace("_", "-"))
+    yield from (Hint((), f"it takes the place of your {option}") for option in given)
+
+
 def _topic(error: BadInputError) -> str:
     """Return the role that an error is about: id, model, passed for any result, or "" for none."""
     if isinstance(error, MappingError):
@@ -190,11 +217,13 @@ def _is_scored(found: Baseline | Comparison) -> bool:
 
 
 def _noted(comparison: Comparison, notes: Sequence[Doubt]) -> Comparison:
+    if not notes:
+        return comparison
     doubts = comparison.doubts
     if any(note.kind == COULD_SCORE for note in notes):  # which says it better
         doubts = tuple(
-            replace(doubt, remedy="", hints=()) if doubt.kind == "unread_grade" else doubt
+            replace(doubt, remedy="", hints=()) if doubt.kind == UNREAD_GRADE else doubt
             for doubt in doubts
-            if (doubt.kind, doubt.fate) != ("unread_grade", Fate.RESOLVED)
+            if (doubt.kind, doubt.fate) != (UNREAD_GRADE, Fate.RESOLVED)
         )
     return replace(comparison, doubts=(*doubts, *notes))

@@ -20,14 +20,13 @@ from requal_tui.comparison.fields.grades import (
     SHARED_BY,
     Grade,
     check_hints,
-    numbers_in,
 )
 from requal_tui.comparison.rows.tally import TIE, tally
 from requal_tui.comparison.scores.outcomes import Outcomes
 from requal_tui.comparison.scores.scoring import RESULT
 from requal_tui.doubts import Doubt, blocks, resolved
 from requal_tui.errors import Hint
-from requal_tui.runs import conditions_of
+from requal_tui.runs import conditions_of, numbers_in
 from requal_tui.runs.fields import find_column
 from requal_tui.runs.frame import CHECK, FIELD
 from requal_tui.runs.privacy import DATE, is_private
@@ -38,11 +37,13 @@ from requal_tui.runs.spellings import (
     name_words,
     rank,
     roles_named,
+    spaced,
     suggests_harm,
 )
 from requal_tui.runs.values import cells
 from requal_tui.stats.decisions import holm
 
+UNREAD_GRADE = "unread_grade"
 ALPHA = 0.01
 """The level of the one Holm family of all unjudged outcomes."""
 LEAST_SHIFT = 0.05
@@ -147,9 +148,7 @@ class Changes:
     def _grader_failures(self, fields: Sequence[Field]) -> Iterator[Doubt]:
         """A row that the grader failed on often scores 0, which flatters the other run."""
         for field in fields:
-            is_graders = names_grader(field.name) or _PARSING.search(
-                " ".join(name_words(field.name))
-            )
+            is_graders = names_grader(field.name) or _PARSING.search(spaced(field.name))
             if not (is_graders and suggests_harm(field.name)):
                 continue
             old, new = (cells.errors(values).is_not_null() for values in (field.old, field.new))
@@ -174,7 +173,7 @@ class Changes:
             if roles[-1] in run.frame or run.mapped.intersection(roles):
                 continue
             for field in fields:
-                words = " ".join(name_words(field.name))
+                words = spaced(field.name)
                 is_anothers = names_grader(field.name) or re.search(
                     "user|simulator|per token", words
                 )
@@ -219,7 +218,7 @@ class Changes:
         if steady:
             steady.sort(key=lambda said: "→" not in said)
             cause = f"Not judged, and with no clear change: {text.listed(steady, SHOWN)}."
-            yield resolved("unread_grade", cause)
+            yield resolved(UNREAD_GRADE, cause)
         if moved:
             moved.sort(key=lambda each: -abs(each[1].size))
             grades = [grade for grade, _ in moved]
@@ -227,7 +226,7 @@ class Changes:
             ignoring = _ignoring([grade.name for grade in grades])
             ways = f"judge with {' or '.join(map(str, judging))}, or " if judging else ""
             yield blocks(
-                "unread_grade",
+                UNREAD_GRADE,
                 f"changed, but not judged: {text.listed([s.said for _, s in moved], SHOWN)}",
                 f"{ways}dismiss with {ignoring}",
                 hints=[*judging, ignoring],

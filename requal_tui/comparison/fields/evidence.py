@@ -8,15 +8,17 @@ from enum import Enum, auto
 import polars as pl
 
 from requal_tui.comparison.baseline import Baseline
-from requal_tui.comparison.fields.grades import LONGEST_LABEL, Grade, grade_of, numbers_in
+from requal_tui.comparison.fields.grades import SAMPLE, Grade, grade_of
 from requal_tui.comparison.results import OVERALL
 from requal_tui.comparison.rows.tally import TIE
 from requal_tui.comparison.scores.outcomes import Outcomes
 from requal_tui.comparison.scores.scoring import RESULT
+from requal_tui.runs import numbers_in
 from requal_tui.runs.fields import spelling
 from requal_tui.runs.frame import FIELD
+from requal_tui.runs.privacy import DATE
 from requal_tui.runs.roles.hints import GOOD, GRADES
-from requal_tui.runs.spellings import name_words, roles_named, suggests_harm
+from requal_tui.runs.spellings import name_words, roles_named, spaced, suggests_harm
 from requal_tui.runs.values import cells
 
 MOSTLY = 0.95
@@ -78,8 +80,9 @@ def account_for(baseline: Baseline, old: Outcomes, new: Outcomes) -> Iterator[Fi
     pairs = pairs.with_columns(changed=changed_items(old, new).gather(pairs["item"]))
     fixed = set(map(spelling, baseline.listed.frame.columns)) if baseline.listed else set()
     old_fields, new_fields = _fields(old, olds), _fields(new, news)
-    for key, either in (new_fields | old_fields).items():
-        name, before, after = either.name, old_fields.get(key), new_fields.get(key)
+    columns = (c for side in (new, old) for c in side.run.frame.columns if c.startswith(FIELD))
+    for key, name in {spelling(column): column.removeprefix(FIELD) for column in columns}.items():
+        before, after = old_fields.get(key), new_fields.get(key)
         if key in fixed:
             continue
         if before is None or after is None:
@@ -91,7 +94,7 @@ def account_for(baseline: Baseline, old: Outcomes, new: Outcomes) -> Iterator[Fi
     # The rest of a file's header is its totals and dates.
     for name, was in old.run.header.items():
         now = new.run.header.get(name, was)
-        is_setting = says_who_graded(name) or _PROVIDERS.search(" ".join(name_words(name)))
+        is_setting = says_who_graded(name) or _PROVIDERS.search(spaced(name))
         if was != now and is_setting and spelling(FIELD + name) not in old_fields:
             yield Field(name, Kind.SETTING, pl.Series([was]), pl.Series([now]), True)
 
@@ -101,7 +104,7 @@ def _fields(side: Outcomes, requests: pl.DataFrame) -> dict[str, pl.Series]:
     is_every_row = requests.height == frame.height and requests["row"].is_sorted()
     if frame.width and not is_every_row:
         frame = frame[requests["row"]]
-    return {spelling(c.name): c.alias(c.name.removeprefix(FIELD)) for c in frame}
+    return {spelling(c.name): c.alias("") for c in frame}
 
 
 def _in_one_run(
@@ -137,14 +140,20 @@ def _in_both(name: str, old: pl.Series, new: pl.Series, pairs: pl.DataFrame) -> 
     before, after = old.gather(pairs["old"]), new.gather(pairs["new"])
     if before.equals(after):
         return Field(name, Kind.ITEM, old, new, True)
-    if not (before.head(20).str.len_bytes() > LONGEST_LABEL).any():
-        before, after = comparable(before), comparable(after)
-    if are_equal(before, after, pairs["changed"]):
+    step = 1 + len(before) // SAMPLE
+    sample = [comparable(values.gather_every(step)) for values in (before, after)]
+    # Reading all of a field takes time, so a sample first rules out what it can.
+    may_be_equal = step == 1 or 2 * sample[0].ne_missing(sample[1]).sum() < len(sample[0])
+    may_be_renamed = sample[0].n_unique() < len(sample[0]) and _is_renamed(*sample)
+    if may_be_equal or may_be_renamed:
+        before, after = sample if step == 1 else (comparable(before), comparable(after))
+    if may_be_equal and are_equal(before, after, pairs["changed"]):
         return Field(name, Kind.ITEM, old, new, True)
     # A candidate's file must not take a slice away by leaving its labels out or renaming them.
     filled = after.is_not_null()
     is_blanked = not before.has_nulls() and before.filter(filled).equals(after.filter(filled))
-    return _differing(name, old, new, describes_item=is_blanked or _is_renamed(before, after))
+    is_renamed = may_be_renamed and _is_renamed(before, after)
+    return _differing(name, old, new, describes_item=is_blanked or is_renamed)
 
 
 def as_text(values: pl.Series) -> pl.Series:
@@ -153,7 +162,9 @@ def as_text(values: pl.Series) -> pl.Series:
 
 def comparable(values: pl.Series) -> pl.Series:
     """Return the values without the case, spacing and trailing zeros that programs vary."""
-    return values.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+|\.0+$", "")
+    distinct = values.drop_nulls().unique()
+    plain = distinct.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+|\.0+$", "")
+    return values if plain.equals(distinct) else values.replace(distinct, plain)
 
 
 def are_equal(old: pl.Series, new: pl.Series, changed: pl.Series | None = None) -> bool:
@@ -179,16 +190,17 @@ def _is_renamed(old: pl.Series, new: pl.Series) -> bool:
     if not (names["old"].is_unique().all() and names["new"].is_unique().all()):
         return False
     fresh = names.filter(pl.col("old").ne_missing(pl.col("new")))["new"].drop_nulls()
-    return not fresh.is_in(names["old"].implode()).any() and not numbers_in(fresh.head(100)).count()
+    is_measured = numbers_in(fresh.head(100)).count() or fresh.str.contains(DATE).any()
+    return not (is_measured or fresh.is_in(names["old"].implode()).any())
 
 
 def names_grader(name: str) -> bool:
-    return GRADER.search(" ".join(name_words(name))) is not None
+    return GRADER.search(spaced(name)) is not None
 
 
 def says_who_graded(name: str) -> bool:
     """Return True for a name such as `judge_model` or `graded_by`, and not for `judge_score`."""
-    is_who = _WHO.search(" ".join(name_words(name))) is not None
+    is_who = _WHO.search(spaced(name)) is not None
     return is_who and names_grader(name) and not suggests_harm(name)
 
 

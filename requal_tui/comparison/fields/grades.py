@@ -11,10 +11,10 @@ import polars as pl
 
 from requal_tui import text
 from requal_tui.errors import Hint
-from requal_tui.runs import leading_numbers
+from requal_tui.runs import numbers_in
 from requal_tui.runs.privacy import DATE, is_private
 from requal_tui.runs.roles.hints import means_good, names_a_merit
-from requal_tui.runs.spellings import name_words, suggests_harm
+from requal_tui.runs.spellings import spaced, suggests_harm
 from requal_tui.runs.values import cells
 
 FEW = 20
@@ -46,7 +46,7 @@ class Grade:
     scale: tuple[float, float] | None
     """None for labels."""
     has_words: bool = False
-    """Its numbers are written with words or a scale after them, as in 4/5."""
+    """Some of its cells are no plain numbers, as 4/5 is not."""
 
     @property
     def labels(self) -> list[str]:
@@ -123,7 +123,7 @@ def grade_of(name: str, *runs: pl.Series, any_labels: bool = False) -> Grade | N
     if 2 * numbers_in(sample).count() > len(sample):
         numbers = numbers_in(values)
         if scale := _scale(name, numbers.drop_nulls()):
-            return Grade(name, numbers, scale, not leading_numbers(sample).equals(sample))
+            return Grade(name, numbers, scale, sample.cast(pl.Float64, strict=False).has_nulls())
     if sample.n_unique() > FEW:
         return None
     distinct = values.drop_nulls().unique()
@@ -144,20 +144,9 @@ def grade_of(name: str, *runs: pl.Series, any_labels: bool = False) -> Grade | N
     return None
 
 
-def numbers_in(texts: pl.Series) -> pl.Series:
-    """Return the number in each cell, and null where there is none."""
-    try:
-        found = cells.numbers(leading_numbers(texts), comma_is_decimal=True)
-    except cells.UnreadableError as error:
-        if error.cells is None or error.cells.sum() == texts.count():
-            return pl.Series(dtype=pl.Float64).clear(len(texts))
-        return numbers_in(cells.either(error.cells, None, texts))
-    return found
-
-
 def _is_amount(name: str, numbers: pl.Series) -> bool:
     """Whether a name gives a unit, and the numbers are not those of a grade such as `Length`."""
-    words, is_whole = " ".join(name_words(name)), (numbers % 1 == 0).all()
+    words, is_whole = spaced(name), (numbers % 1 == 0).all()
     if is_whole and (numbers <= 10).all():
         return False
     return bool(_MEASURE.search(words) or (COUNT.search(words) and (numbers > 1).any()))

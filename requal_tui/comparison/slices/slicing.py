@@ -120,7 +120,7 @@ def axis_cells(items: pl.DataFrame, axis: Axis, notes: list[str]) -> pl.DataFram
     cells = pl.select(item=_positions(items))
     for position, facet in enumerate(axis.facets):
         column = f"facet{position}"
-        cells = cells.with_columns(facet.values(items).gather(cells["item"]).alias(column))
+        cells = cells.with_columns(facet.values(items).alias(column).gather(cells["item"]))
         overlapping = isinstance(cells.schema[column], pl.List)
         if overlapping:
             cells = cells.explode(column, empty_as_null=True)

@@ -198,14 +198,15 @@ def _search(document: Any, found: dict[Steps, float], name: str) -> Steps:
     ]
     if len(rivals) > 1:
         shown = [_shown(steps) for steps in rivals]
-        siblings = len(rivals) > 2 and len({steps[:-1] for steps in rivals}) == 1
-        joined = _shown((*first[:-1], EACH)) if siblings else "+".join(shown[:5])
+        place = next(n for n in range(len(first) + 1) if len({s[: n + 1] for s in rivals}) > 1)
+        siblings = len(rivals) > 2 and len({steps[place + 1 :] for steps in rivals}) == 1
+        joined = _shown((*first[:place], EACH)) if siblings else "+".join(shown[:5])
+        # One of many like groups is too small a part of the run to offer.
+        paths = [joined] if siblings and len(rivals) > 5 else [*shown[:3], joined]
         raise BadInputError(
             f"{name}: there are records at {listed(shown)}; choose with --records '{shown[0]}', "
             f"or join them with --records '{joined}'",
-            hints=[
-                Hint((("--records", path),), f"the run is {path}") for path in (*shown[:3], joined)
-            ],
+            hints=[Hint((("--records", path),), f"the run is {path}") for path in paths],
         )
     return rivals[0] if rivals else first
 

@@ -46,11 +46,11 @@ class Condition:
 
     def grades(self, texts: pl.Series, *, comma_is_decimal: bool | None) -> pl.Series:
         """Return 1 where the rule holds and 0 where it does not, or each number's place on the
-        scale, from 0 at its lower end. Null where the field is blank."""
+        scale, from 0 at its lower end. Null where the field is blank, or has no number."""
         if self.sign != "from":
             return self.holds(texts, comma_is_decimal=comma_is_decimal).cast(pl.Float64)
         low, high = sorted(_ends(self.value))
-        found = values.numbers(leading_numbers(texts), comma_is_decimal=comma_is_decimal)
+        found = numbers_in(texts)
         values.refuse(~found.is_between(low - 1e-9, high + 1e-9), f"is not from {self.value}")
         return ((found - low) / (high - low)).clip(0, 1)
 
@@ -73,13 +73,17 @@ class Condition:
         return same if self.sign == "=" else ~same
 
 
-def leading_numbers(texts: pl.Series) -> pl.Series:
-    """Return grades without the words or the scale that follow their number.
+def numbers_in(texts: pl.Series) -> pl.Series:
+    """Return the grade in each cell, less any words or scale after it; null where there is none.
 
-    >>> leading_numbers(pl.Series(["4/5", "3 - fair", "2 stars", "80%", "2026-01-31"])).to_list()
-    ['4', '3', '2', '80%', '2026-01-31']
+    >>> numbers_in(pl.Series(["4/5", "3 - fair", "2 stars", "80%", "2026-01-31"])).to_list()
+    [4.0, 3.0, 2.0, 0.8, None]
     """
-    return texts.str.replace(r"^\s*(-?[0-9][0-9.,]*)(\s*/\s*[0-9]+|[\s:(–-]+\p{L}.*)$", "${1}")
+    found = texts.cast(pl.Float64, strict=False)
+    if found.count() < texts.count() and texts.str.contains(r"^[^A-Za-z]{0,3}[0-9]").any():
+        after = r"^\s*(-?[0-9][0-9.,]*)(\s*/\s*[0-9]+|[\s:(–-]+\p{L}.*)$"
+        found = values.as_numbers(texts.str.replace(after, "${1}"))
+    return values.either(~found.is_finite(), None, found)
 
 
 def conditions_of(reading: Reading) -> dict[str, Condition]:
