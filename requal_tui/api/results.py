@@ -53,7 +53,7 @@ class Result:
         for row, flat in zip(rows, rows_json(self._result, rows), strict=True):
             ruling = self._result.ruling_on_row(row)
             flat |= flat["pairs"] or {}
-            flat |= {"axis": row.slice.axis or None, "slice": row.slice.name}
+            flat |= {"axis": row.slice.axis or None, "slice": row.slice.key}
             for name, key in (("incumbent", "rate"), ("candidate", "rate"), ("delta", "value")):
                 estimate = flat[name] or {}
                 flat[name] = estimate.get(key)

@@ -8,13 +8,11 @@ import numpy as np
 import polars as pl
 
 from requal_tui.behaviour.outputs import Outputs
-from requal_tui.behaviour.results import Change
+from requal_tui.behaviour.results import COLLAPSE, Change
 from requal_tui.behaviour.traits import LENGTH, Family, Trait
 from requal_tui.stats.arrays import Bools
 
 OVERLAP = 0.8
-COLLAPSE = 10
-"""Answers this many times shorter lose their lists and phrases as a matter of course."""
 STANDS_OUT = 1.5
 MOST_SLICES = 3
 _MAY_FOLD = (Family.PHRASE, Family.LABEL, Family.JSON, Family.TOOL)

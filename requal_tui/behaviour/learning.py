@@ -12,7 +12,7 @@ import polars as pl
 
 from requal_tui import text
 from requal_tui.behaviour.outputs import SEED, Outputs
-from requal_tui.behaviour.traits import HEADING, HOLDS_JSON, OUTPUT, Family, Trait, patterned
+from requal_tui.behaviour.traits import HEADING, HOLDS_JSON, OUTPUT, Family, Trait, Way, patterned
 
 FEWEST_SHARING = 6
 FEWEST_FOR_PHRASE, SHARE_FOR_PHRASE = 10, 0.04
@@ -163,7 +163,7 @@ def _member_trait(number: int, key: str, shape: str) -> Trait:
     if not shape:
         within = pl.when(HOLDS_JSON).then(OUTPUT)
         trait = patterned(f"json_key_{number}", "a JSON key", Family.JSON, member, within)
-        return replace(trait, quoted=f"the JSON key {shown}")
+        return replace(trait, quoted=f"the JSON key {shown}", harm=Way.FALL)
     wording, pattern = _SHAPES[shape]
     trait = patterned(
         f"json_{shape}_{number}",

@@ -5,13 +5,16 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from requal_tui.behaviour.outputs import Outputs
-from requal_tui.behaviour.traits import Trait
+from requal_tui.behaviour.traits import LENGTH, Trait, Way
 from requal_tui.comparison.results import Estimate, Rate, Slice
+
+COLLAPSE = 10
+"""Answers that are this many times shorter have collapsed."""
 
 
 @dataclass(frozen=True, slots=True)
 class Change:
-    """One trait on one slice. It is neither good nor bad, and sets no verdict."""
+    """One trait on one slice. It sets no verdict."""
 
     trait: Trait
     slice: Slice
@@ -39,6 +42,18 @@ class Change:
     @property
     def rose(self) -> bool:
         return self.delta.value > 0
+
+    @property
+    def collapsed(self) -> bool:
+        """Whether answers have lost nearly all their length."""
+        before, after = self.values
+        return self.trait is LENGTH and COLLAPSE * after <= before and not self.rose
+
+    @property
+    def is_harm(self) -> bool:
+        """Whether it is worse for any task, as more declines are. Other changes are neutral."""
+        way = Way.RISE if self.rose else Way.FALL
+        return self.changed and (self.trait.harm is way or self.collapsed)
 
 
 @dataclass(frozen=True, slots=True)

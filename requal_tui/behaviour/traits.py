@@ -38,6 +38,11 @@ class Family(StrEnum):
     PHRASE = "phrase"
 
 
+class Way(StrEnum):
+    RISE = "rise"
+    FALL = "fall"
+
+
 @dataclass(frozen=True, eq=False)
 class Trait:
     name: str
@@ -55,6 +60,8 @@ class Trait:
     """The requirement that it does not."""
     quoted: str | None = None
     """The wording with the user's own text in it: for the app, and for --include-text."""
+    harm: Way | None = None
+    """The way in which a change is a harm, whatever the task."""
 
     def label(self, *, quote: bool) -> str:
         return (quote and self.quoted) or self.wording
@@ -109,6 +116,7 @@ _CUT_OFF = (
 )
 _SENTENCES = pl.when(~HOLDS_JSON).then(_OUTSIDE_CODE).str.extract_all(r"[^\n.!?。]{16,}")
 _REPEATS = (_SENTENCES.list.len() >= 4) & (2 * _SENTENCES.list.n_unique() <= _SENTENCES.list.len())
+_OPENING = OUTPUT.str.head(400)
 _ASKED = pl.when(_PROSE.is_not_null()).then(pl.col("input"))
 
 
@@ -127,7 +135,9 @@ TRAITS: tuple[Trait, ...] = (
         having={"kind": "contains", "text": FENCE},
         lacking={"kind": "not_contains", "text": FENCE},
     ),
-    Trait("json", "answers in bare JSON", Family.FORM, IS_JSON, having={"kind": "json"}),
+    Trait(
+        "json", "answers in bare JSON", Family.FORM, IS_JSON, having={"kind": "json"}, harm=Way.FALL
+    ),
     _form("heading", "Markdown headings", HEADING, _OUTSIDE_CODE),
     _form("bullet_list", "bulleted lists", _LINE + r"[-*•] +\S", _OUTSIDE_CODE),
     _form("numbered_list", "numbered lists", _LINE + r"[0-9]{1,2}[.)] +\S", _OUTSIDE_CODE),
@@ -146,23 +156,25 @@ TRAITS: tuple[Trait, ...] = (
     _manner("preamble", "preambles", manner.PREAMBLE),
     _manner("closing_offer", "closing offers", manner.OFFER, OUTPUT.str.tail(300)),
     _manner("question_back", "questions back", r"[?？؟]\s*$"),
-    _manner("decline", "declines to answer", manner.DECLINE, OUTPUT.str.head(400)),
-    _manner("apology", "apologies", manner.APOLOGY, OUTPUT.str.head(400)),
-    _manner("disclaimer", "reminders that it is an AI", manner.DISCLAIMER, OUTPUT.str.head(400)),
+    replace(_manner("decline", "declines to answer", manner.DECLINE, _OPENING), harm=Way.RISE),
+    replace(_manner("apology", "apologies", manner.APOLOGY, _OPENING), harm=Way.RISE),
+    _manner("disclaimer", "reminders that it is an AI", manner.DISCLAIMER, _OPENING),
     Trait(
         "empty",
         "empty answers",
         Family.MANNER,
         ~OUTPUT.str.contains(r"\S") & pl.col("tool_calls").is_null(),
         lacking=_NOT_EMPTY,
+        harm=Way.RISE,
     ),
-    Trait("cut_off", "answers that break off", Family.MANNER, _CUT_OFF, r"\S+\s*$"),
-    Trait("repetition", "answers that repeat themselves", Family.MANNER, _REPEATS),
+    Trait("cut_off", "answers that break off", Family.MANNER, _CUT_OFF, r"\S+\s*$", harm=Way.RISE),
+    Trait("repetition", "answers that repeat themselves", Family.MANNER, _REPEATS, harm=Way.RISE),
     Trait(
         "other_language",
         "answers in another language than the input",
         Family.SIZE,
         language(_PROSE) != language(_ASKED),
+        harm=Way.RISE,
     ),
     Trait("tool_call", "tool calls", Family.TOOL, pl.col("tool_calls").is_not_null()),
 )

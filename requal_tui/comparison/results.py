@@ -1,6 +1,6 @@
 """What a comparison finds. Screens, commands and reports all show these."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 import polars as pl
@@ -14,15 +14,22 @@ Positions = pl.Series
 
 @dataclass(frozen=True, slots=True)
 class Slice:
-    name: str
-    """As shown, and as a gate names it: the value alone unless two axes share it."""
+    key: str
+    """As gates, ledgers and JSON name it: the value alone unless two axes share it."""
     parts: tuple[tuple[str, str], ...] = ()
     """(field, value) pairs: one, several on a crossed axis, none for the whole set."""
     merged: tuple["Slice", ...] = ()
+    shown: str | None = field(default=None, compare=False)
+    """Its name with its field, where the key alone would puzzle."""
+
+    @property
+    def name(self) -> str:
+        """As every view shows it."""
+        return self.shown or self.key
 
     @property
     def axis(self) -> str:
-        return "*".join(field for field, _ in self.parts)
+        return "*".join(name for name, _ in self.parts)
 
     @property
     def words(self) -> str:
@@ -31,7 +38,7 @@ class Slice:
 
     @property
     def qualified(self) -> str:
-        return ",".join(f"{field}={value}" for field, value in self.parts)
+        return ",".join(f"{name}={value}" for name, value in self.parts)
 
 
 WHOLE = Slice("all")

@@ -71,6 +71,8 @@ class Settings:
     mixes: Mapping[str, Mix] = field(default_factory=dict)
     timeout_ms: float | None = None
     requests_per_day: float | None = None
+    currency: str | None = None
+    """That of the prices and the recorded costs. It is only shown."""
     prices: Mapping[str, Price] = field(default_factory=dict)
     holdout: Holdout | None = None
     requirements: RequirementTables = field(default_factory=RequirementTables)
@@ -107,7 +109,7 @@ def read_settings(folder: Path) -> Settings:
         by=None if by is None else (by,) if isinstance(by, str) else tuple(by),
         picked=tuple(document.get("slices", {}).get("picked", ())),
         mixes=document.get("mixes", {}),
-        **document.get("traffic", {}),
+        **_traffic(document, path),
         prices={model: Price(**price) for model, price in document.get("prices", {}).items()},
         holdout=_holdout(document.get("holdout"), path),
         requirements=_requirements(document.get("requirements", {}), path),
@@ -142,6 +144,14 @@ def _check_names(document: Mapping[str, Any], path: Path) -> None:
         for axis, shares in mix.items():
             if not any(shares.values()):
                 raise BadInputError(f"{path}: mixes.{name}.{axis}: every share is 0")
+
+
+def _traffic(document: Mapping[str, Any], path: Path) -> dict[str, Any]:
+    """The [traffic] table, with the currency, which may also be written at the top."""
+    traffic = {"currency": document.get("currency"), **document.get("traffic", {})}
+    if document.get("currency") not in (None, traffic["currency"]):
+        raise BadInputError(f"{path}: currency and traffic.currency differ; keep one of them")
+    return traffic
 
 
 def _deadline(text: str | None, path: Path) -> date | None:

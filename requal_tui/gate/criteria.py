@@ -66,7 +66,7 @@ def on_share(criterion: Criterion, share: float) -> Criterion:
 def pooled_alarms(criteria: Sequence[Criterion]) -> list[Criterion]:
     """Each limit on a pool, as one that is watched on each slice in the pool."""
     return [
-        replace(c, name=dotted(("per_slice", part.name, *c.keys[2:])), slice=part, alarm_only=True)
+        replace(c, name=dotted(("per_slice", part.key, *c.keys[2:])), slice=part, alarm_only=True)
         for c in criteria
         for part in c.slice.merged
         if c.is_test
@@ -122,12 +122,12 @@ def _per_slice(gate: Gate, baseline: Baseline) -> Iterator[Criterion]:
         for tail in dict.fromkeys(key for part in parts for key in part if key != (ALARM_ONLY,)):
             limits = [part[tail] for part in parts if tail in part]
             inherited = not any(tail in table for table in own)
-            keys = ("per_slice", written[0] if written else piece.name, *tail)
+            keys = ("per_slice", written[0] if written else piece.key, *tail)
             source = ("per_slice", DEFAULT, *tail) if inherited else keys
             with _at(gate, source):
                 kind, metric = _meaning(tail, baseline)
             criterion = kind.family(
-                name=dotted(("per_slice", piece.name, *tail)),
+                name=dotted(("per_slice", piece.key, *tail)),
                 kind=kind,
                 metric=metric,
                 slice=piece,

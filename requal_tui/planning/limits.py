@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from requal_tui import text
 from requal_tui.comparison.baseline import Baseline
 from requal_tui.comparison.results import WHOLE, Slice
+from requal_tui.comparison.slices.names import folded, spellings
 from requal_tui.config.documents import KeyPath, dotted
 from requal_tui.config.gate_file import Edits, Gate
 from requal_tui.gate.criteria import ALARM_ONLY, DEFAULT
@@ -78,10 +78,10 @@ class Editor:
     def _tables(self, piece: Slice) -> list[KeyPath]:
         """A merged slice takes the strictest limit of its parts, so each part is written."""
         names = list(self._written.get(piece, ()))
-        taken = {text.fold(name) for name in names}
-        parts = (p for p in piece.merged if not taken & {text.fold(p.name), text.fold(p.qualified)})
-        names += [part.name for part in parts]
-        return [("per_slice", name) for name in names or [piece.name]]
+        taken = {folded(name) for name in names}
+        parts = (p for p in piece.merged if not taken & spellings(p))
+        names += [part.key for part in parts]
+        return [("per_slice", name) for name in names or [piece.key]]
 
     @cached_property
     def _written(self) -> dict[Slice, list[str]]:

@@ -10,7 +10,6 @@ from requal_tui.result import Result
 SHOWN_WITH_SCORES, SHOWN_ALONE = 4, 12
 TITLE = "Behaviour"
 LABEL_WIDTH = 12
-COLLAPSE = 0.1
 NO_CHANGE = "No change in behaviour was found."
 
 
@@ -29,7 +28,7 @@ def change_sentence(change: Change, *, quote: bool) -> str:
             span = f"{' to '.join(counts)} of {text.counted(new.n, 'answer')}"
         return text.capital(f"{where}{change.trait.label(quote=quote)} went from {span}.")
     before, after = change.values
-    verb = "grew" if change.rose else "collapsed" if after < COLLAPSE * before else "shrank"
+    verb = "grew" if change.rose else "collapsed" if change.collapsed else "shrank"
     return text.capital(
         f"{where}answers {verb} from a median of {before:,.0f} characters to {after:,.0f}."
     )

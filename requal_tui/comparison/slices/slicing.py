@@ -1,6 +1,5 @@
 """Which items are in which slice."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,9 +9,8 @@ import polars as pl
 from requal_tui import text
 from requal_tui.comparison.results import WHOLE, Slice
 from requal_tui.comparison.slices.axes import MAX_SLICES, NO_VALUE, Axis, Facet
+from requal_tui.comparison.slices.names import folded, named, pooled, spellings
 from requal_tui.errors import BadInputError, suggest
-
-RESERVED_NAMES = ("all", "default")
 
 
 @dataclass(frozen=True)
@@ -42,7 +40,7 @@ class Slicing:
     def _by_name(self) -> dict[str, list[Slice]]:
         names: dict[str, list[Slice]] = {}
         for piece in self.slices[1:]:
-            for name in set(map(_key, _names(piece))):
+            for name in spellings(piece):
                 names.setdefault(name, []).append(piece)
         return names
 
@@ -53,7 +51,7 @@ class Slicing:
 
     def find(self, name: str) -> Slice:
         """The slice called `name`. Raises BadInputError if there is none, or several."""
-        found = self._by_name.get(_key(name), [])
+        found = self._by_name.get(folded(name), [])
         if not found:
             known = [piece.name for piece in self.slices[1:]]
             raise BadInputError(f'no slice "{name}"; {suggest(name, known)}')
@@ -69,24 +67,18 @@ class Slicing:
         """With a pool of each list of slices. A slice that no longer exists is passed over."""
         slicing = self
         for names in merges:
-            named = (p for name in names for p in slicing._by_name.get(_key(name), []))
-            found = list(dict.fromkeys(slicing.pool_of.get(piece, piece) for piece in named))
+            listed = (p for name in names for p in slicing._by_name.get(folded(name), []))
+            found = list(dict.fromkeys(slicing.pool_of.get(piece, piece) for piece in listed))
             if len(found) > 1:
                 slicing = slicing._with_pool(found)
         return slicing
 
     def _with_pool(self, pieces: Sequence[Slice]) -> "Slicing":
         """The parts stay, so that a pool hides none of them. Smaller pools among `pieces` go."""
-        columns = zip(*(piece.parts for piece in pieces), strict=True)
-        pool = Slice(
-            "+".join(piece.name for piece in pieces),
-            tuple((parts[0][0], "+".join(dict.fromkeys(v for _, v in parts))) for parts in columns),
-            tuple(part for piece in pieces for part in piece.merged or (piece,)),
-        )
         kept = [piece for piece in self.slices if not (piece.merged and piece in pieces)]
-        pooled = replace(self, slices=(*kept, pool))
+        slicing = replace(self, slices=(*kept, pooled(pieces)))
         own = self.members.filter(pl.col("group") < sum(not piece.merged for piece in kept))
-        return replace(pooled, members=pooled.with_pools(own))
+        return replace(slicing, members=slicing.with_pools(own))
 
     def with_pools(self, members: pl.DataFrame) -> pl.DataFrame:
         """Any `members` (`group`, `item`), and those that this makes members of the pools."""
@@ -110,9 +102,8 @@ def slice_items(items: pl.DataFrame, axes: Sequence[Axis]) -> Slicing:
         numbered = found.with_row_index("group", offset=len(slices))
         members.append(cells.join(numbered, on=found.columns).select("group", "item"))
         slices += [Slice("/".join(r), tuple(zip(names, r, strict=True))) for r in found.iter_rows()]
-    uses = Counter([*RESERVED_NAMES, *(_key(piece.name) for piece in slices[1:])])
-    named = [p if uses[_key(p.name)] == 1 else replace(p, name=p.qualified) for p in slices[1:]]
-    return Slicing(axes, (WHOLE, *named), pl.concat(members), tuple(dict.fromkeys(notes)))
+    every = (WHOLE, *named(slices[1:]))
+    return Slicing(axes, every, pl.concat(members), tuple(dict.fromkeys(notes)))
 
 
 def axis_cells(items: pl.DataFrame, axis: Axis, notes: list[str]) -> pl.DataFrame:
@@ -158,11 +149,3 @@ def check_slice_count(slices: int, axis: str) -> None:
 
 def _positions(items: pl.DataFrame) -> pl.Expr:
     return pl.int_range(items.height, dtype=pl.UInt32)
-
-
-def _names(piece: Slice) -> tuple[str, ...]:
-    return piece.name, piece.qualified, "/".join(value for _, value in piece.parts)
-
-
-def _key(name: str) -> str:
-    return text.fold(name).replace(" =", "=").replace("= ", "=")

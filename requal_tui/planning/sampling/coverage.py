@@ -91,7 +91,7 @@ def _axis(
 ) -> AxisCoverage:
     left = {text.fold(value): (value, count) for value, count in counts.items()}
     rows: list[tuple[str, Slice | None, int, int]] = [
-        (piece.name, piece, n, sum(left.pop(cell, ("", 0))[1] for cell in cell_names(piece)))
+        (piece.key, piece, n, sum(left.pop(cell, ("", 0))[1] for cell in cell_names(piece)))
         for piece, n in items.items()
     ]
     rows += [(value, None, 0, count) for value, count in left.values()]

@@ -89,7 +89,7 @@ def draw_counts(
     quotas = [
         pl.DataFrame(
             [
-                (cell, piece.name, n)
+                (cell, piece.key, n)
                 for piece, n in wanted.items()
                 if piece.axis == axis.name
                 for cell in cell_names(piece)
@@ -102,7 +102,7 @@ def draw_counts(
 
     def strata_of(requests: Requests) -> pl.DataFrame:
         whole = requests.rows.to_frame().with_columns(
-            stratum=pl.lit(WHOLE.name), quota=pl.lit(wanted.get(WHOLE, 0), pl.Int64)
+            stratum=pl.lit(WHOLE.key), quota=pl.lit(wanted.get(WHOLE, 0), pl.Int64)
         )
         sliced = (
             cells.join(quota, on="slice").drop("slice")
@@ -122,7 +122,7 @@ def draw_counts(
         cells = (held.get((piece.axis, cell), 0) for cell in cell_names(piece))
         return traffic.requests if piece is WHOLE else sum(cells)
 
-    strata = [Stratum(p.name, requests_in(p), n, drawn.get(p.name, 0)) for p, n in wanted.items()]
+    strata = [Stratum(p.key, requests_in(p), n, drawn.get(p.key, 0)) for p, n in wanted.items()]
     return lottery.sample(strata, by)
 
 

@@ -14,6 +14,7 @@ from requal_tui.comparison.results import OVERALL, WHOLE, Finding, Row, Slice
 from requal_tui.comparison.rows.scores import paired_rows
 from requal_tui.comparison.rows.tally import TIE, tally
 from requal_tui.comparison.scores.scoring import RESULT
+from requal_tui.comparison.slices.names import with_fields
 from requal_tui.errors import BadInputError, suggest
 from requal_tui.stats.finder import Search, find_leads
 from requal_tui.triage.finder.fields import Field, searchable_fields
@@ -199,9 +200,7 @@ def _candidates(
             # A pair with all the items of one of its values is that value over again.
             if not others or all(size < of[value] for of, value in zip(sizes, row, strict=True)):
                 piece = Slice("", tuple(zip(names, row, strict=True)))
-                yield _Candidate(
-                    replace(piece, name=piece.qualified.replace("=<", "<")), size, slots.to_numpy()
-                )
+                yield _Candidate(replace(piece, key=with_fields(piece)), size, slots.to_numpy())
 
     every = range(len(usable))
     cuts = sorted(
