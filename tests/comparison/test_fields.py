@@ -18,7 +18,7 @@ NAMES = [
     "Höflichkeit",
     "評価",
     "x7",
-    "confidence",
+    "effort",
     "length",
     "n_good",
     "result_time",
@@ -305,3 +305,9 @@ def test_an_axis_that_init_picked_is_provisional(tmp_path, shift, code):
     )
     edit(study / "requal.toml", "passed = true", "passed != false")
     assert check(study).code == 4
+
+
+def test_unpaired_runs_are_not_weighted_by_what_may_be_a_grade(tmp_path):
+    old, new = with_fields(*(lambda i, s=s: {"Ton": "warm" if i % s else "kalt"} for s in (7, 2)))
+    assert compared(tmp_path, old, new, "--unpaired").doubts["unread_grade"] == "blocks"
+    assert "unread_grade" not in compared(tmp_path, old, new, "--unpaired", "--by", "Ton").doubts

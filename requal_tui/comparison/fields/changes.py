@@ -120,15 +120,9 @@ class Changes:
                 or checks & set(map(bare, name.split(".")))
                 or roles_named(name) & dismissed
             )
-            # With no pairs, nothing tells a change in the traffic from one in a grade.
-            is_worded = field.grade is not None and field.grade.scale is None
-            is_picked_label = (
-                reading.unpaired and is_worded and name in self.baseline.settings.picked
-            )
-            is_axis = field.describes_item and (name in declared or is_picked_label)
-            if field.kind is not Kind.ITEM and not (
-                is_dismissed or is_axis or FIELD + name in read
-            ):
+            is_axis = field.describes_item and name in declared
+            is_covered = is_dismissed or is_axis or FIELD + name in read
+            if field.kind is not Kind.ITEM and not is_covered:
                 yield field
 
     def _other_grader(self, fields: Sequence[Field]) -> Iterator[Doubt]:
@@ -225,6 +219,9 @@ class Changes:
             judging = check_hints(grades, self.baseline.rubric.names)
             ignoring = _ignoring([grade.name for grade in grades])
             ways = f"judge with {' or '.join(map(str, judging))}, or " if judging else ""
+            if self.baseline.settings.reading.unpaired:
+                # With no pairs, nothing tells a change in the traffic from one in a grade.
+                ways = f"name it with --by if it describes the items, {ways}"
             yield blocks(
                 UNREAD_GRADE,
                 f"changed, but not judged: {text.listed([s.said for _, s in moved], SHOWN)}",

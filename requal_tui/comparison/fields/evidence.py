@@ -30,11 +30,13 @@ GRADER = re.compile(
 _WHO = re.compile(
     r"\b(model|llm|name|id|version|prompt|rubric|by|provider|temperature|\w+[eo]r|judge)s?$"
 )
+_PARAMETER = re.compile(r"\b(temperature|top [pk]|seed|penalty|max tokens|effort|thinking|stream)$")
+"""What a request sets. If it is constant, it is a setting whatever its values."""
 _PROVIDERS = re.compile(
-    r"\b(temperature|top [pk]|seed|penalty|max tokens|effort|thinking|stream|cached?|cache hit"
-    r"|(finish|stop) reason|fingerprint|service tier|provider|status code|usage .*|headers .*)$"
+    r"\b(seed|cached?|cache hit|(finish|stop) reason|fingerprint|service tier|provider|status code"
+    r"|usage .*|headers .*)$"
 )
-"""What a request sets or a provider reports, which grades nothing."""
+"""What a provider reports, which grades nothing."""
 _MAY_GRADE = {"passed", "score", "refused", "error"}
 
 
@@ -94,7 +96,7 @@ def account_for(baseline: Baseline, old: Outcomes, new: Outcomes) -> Iterator[Fi
     # The rest of a file's header is its totals and dates.
     for name, was in old.run.header.items():
         now = new.run.header.get(name, was)
-        is_setting = says_who_graded(name) or _PROVIDERS.search(spaced(name))
+        is_setting = says_who_graded(name) or _PARAMETER.search(spaced(name))
         if was != now and is_setting and spelling(FIELD + name) not in old_fields:
             yield Field(name, Kind.SETTING, pl.Series([was]), pl.Series([now]), True)
 
@@ -205,7 +207,7 @@ def says_who_graded(name: str) -> bool:
 
 
 def may_grade(name: str) -> bool:
-    """Return False for a documented name of something else, such as an output or a setting."""
+    """Return False for a documented name of something else, such as an output or metadata."""
     words = name_words(name)
     is_prediction = {"pred", "predicted", "prediction"} & set(words) and not (GOOD | GRADES) & set(
         words
@@ -222,7 +224,7 @@ def _differing(name: str, old: pl.Series, new: pl.Series, *, describes_item: boo
     if _is_constant(old) and _is_constant(new):
         if old.drop_nulls()[0] == new.drop_nulls()[0]:
             kind = kind if old.has_nulls() or new.has_nulls() else Kind.ITEM
-        elif not (grade and _spans_its_scale(grade)):
+        elif _PARAMETER.search(spaced(name)) or not (grade and _spans_its_scale(grade)):
             kind = Kind.SETTING
     return Field(name, kind, old, new, describes_item, grade)
 
