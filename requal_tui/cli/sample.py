@@ -162,7 +162,7 @@ def _top_up(
                 f"{study.folder}: the labelling plan adds nothing. {' '.join(plan.sentences)}\n"
                 "Give --per-slice N to draw all the same."
             )
-        counts = {addition.slice: addition.more for addition in plan.additions}
+        counts = {addition.slice: addition.to_draw for addition in plan.additions}
     return draw_counts(logs, baseline.slicing.axes, counts, seed, known)
 
 

@@ -101,6 +101,11 @@ class Baseline:
         slicing = self.slicing.merged(merges)
         return self if slicing is self.slicing else replace(self, slicing=slicing)
 
+    @property
+    def size(self) -> int:
+        """The items in scope."""
+        return int(self.scope.sum())
+
     def cut(self, whole: Weights | None = None, *, slices: bool = True) -> Cut:
         """The slices as groups. `whole` weights the whole set; slices are never weighted."""
         members = self.slicing.members

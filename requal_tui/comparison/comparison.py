@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import polars as pl
 
@@ -145,13 +145,15 @@ class Comparison:
         return self.as_one_family(rows) if self.one_family else rows
 
     def rows_of(self, measured: Measurements) -> tuple[Row, ...]:
-        slices = self.baseline.slicing.slices
+        slices, suite = self.baseline.slicing.slices, self.baseline.size
         return tuple(
             replace(row, finding=Finding.INCONCLUSIVE, suspect=False, settling=None)
             if row.slice.axis in self.answer_axes
             else row
             for name in self.baseline.rubric.names
-            for row in paired_rows(name, measured.scores(name), slices, alpha=self.alpha)
+            for row in paired_rows(
+                name, measured.scores(name), slices, alpha=self.alpha, suite=suite
+            )
         )
 
     def as_one_family(self, rows: Iterable[Row]) -> tuple[Row, ...]:
@@ -170,11 +172,9 @@ class Comparison:
         if weights.problem:
             return ()
         measured = self.measured(weights, slices=False)
+        rows = partial(paired_rows, mix=weights.name, alpha=self.alpha, suite=self.baseline.size)
         names = self.baseline.rubric.names
-        return tuple(
-            paired_rows(name, measured.scores(name), [WHOLE], weights.name, alpha=self.alpha)[0]
-            for name in names
-        )
+        return tuple(rows(name, measured.scores(name), [WHOLE])[0] for name in names)
 
     @cached_property
     def mixes(self) -> dict[str, Weights]:

@@ -196,7 +196,7 @@ class Criterion:
         lack = "the runs have no data for it" if self.in_gate else "no live row could be scored"
         return None if found.n else lack
 
-    def settling(self, found: Evidence, alpha: float, family: int) -> Settling | None:
+    def settling(self, found: Evidence, alpha: float, family: int, suite: int) -> Settling | None:
         """The items that would settle it, among `family` criteria that can fail."""
         if not found.estimate:
             return None
@@ -211,7 +211,8 @@ class Criterion:
         needed = max(needed, found.fewest_to_pass if passing else fewest_to_fail)
         if needed <= found.effective_n:
             needed = 2 * found.effective_n
-        return settling(needed, found.effective_n, found.n, "pass" if passing else "fail")
+        growth = needed / max(1, found.effective_n)
+        return settling(growth, found.n, suite, "pass" if passing else "fail")
 
     # Forecasting
 

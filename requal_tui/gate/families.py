@@ -239,7 +239,7 @@ class Count(Criterion):
         n = np.minimum(tally.old.n, tally.new.n)
         return by_group(n, estimates(n, Interval(n, n)), Tails(floats(n < bars), np.ones(len(n))))
 
-    def settling(self, found: Evidence, alpha: float, family: int) -> Settling:
+    def settling(self, found: Evidence, alpha: float, family: int, suite: int) -> Settling:
         return Settling(math.ceil(self.limit) - found.n, "pass")
 
     def case(self, facts: Facts, likeness: Likeness, *, paired: bool) -> Case:

@@ -226,6 +226,7 @@ def _try(
         [carried.get(each.name) or evidence[each.name] for each in tried],
         alpha,
         lambda each: harms.touch(each) or each.name in terms.failed_before,
+        comparison.baseline.size,
     ):
         if ruling.criterion in alone:
             ruling = replace(ruling, reason="the new items alone break it", settling=None)

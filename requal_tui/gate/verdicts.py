@@ -152,11 +152,13 @@ def rule(
     evidence: Sequence[Evidence],
     alpha: float,
     is_harmed: Callable[[Criterion], bool] = lambda _: False,
+    suite: int = 0,
 ) -> Iterable[Ruling]:
     """A pass needs no correction, since the gate needs them all; a failure is held to Holm.
 
     An estimate past a watched limit is a sign of failure by itself where `is_harmed` says that the
-    same thing is otherwise known to have got worse.
+    same thing is otherwise known to have got worse. `suite` counts all items, and bounds the
+    number that it is realistic to add.
     """
     level = alpha / 2
     tested = [i for i, c in enumerate(criteria) if c.is_test]
@@ -171,6 +173,8 @@ def rule(
         elif suspect and adjusted.get(position, 1.0) < level:
             yield Ruling(criterion, Verdict.FAIL, found)
         else:
-            settling = None if found.wanting else criterion.settling(found, alpha, len(tested))
+            settling = None
+            if not found.wanting:
+                settling = criterion.settling(found, alpha, len(tested), suite)
             reason = found.wanting or criterion.why_open(found)
             yield Ruling(criterion, Verdict.INCONCLUSIVE, found, suspect, False, settling, reason)

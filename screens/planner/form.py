@@ -13,7 +13,7 @@ from requal_tui.planning.sizing.questions import Ask
 
 from ..theme import plain
 
-CANARY = "canary"
+SETTLE, CANARY = "settle", "canary"
 LEVELS = ("confidence", "power")
 
 
@@ -24,6 +24,7 @@ class Topic:
 
 
 TOPICS = {
+    SETTLE: Topic("Settle", ()),
     Ask.DROP: Topic("Find a drop", ("baseline", "drop", *LEVELS, "discordance", "repeats")),
     Ask.MARGIN: Topic("Prove a margin", ("baseline", "margin", *LEVELS, "discordance", "repeats")),
     Ask.FLOOR: Topic("Clear a minimum", ("baseline", "floor", *LEVELS)),

@@ -17,6 +17,7 @@ from requal_tui import text
 from requal_tui.planning.sizing import wording
 from requal_tui.planning.sizing.answers import Answer, Curve, WhatIf, answer, curve, what_ifs
 from requal_tui.planning.sizing.canary import Canary, read_canary
+from requal_tui.planning.sizing.labelling import LabellingPlan, plan_after
 from requal_tui.planning.sizing.needs import Start, drop_found, starts_of
 from requal_tui.planning.sizing.questions import Ask, read_form
 
@@ -26,8 +27,8 @@ from ..theme import plain, tone
 from ..view import View, cycled
 from ..widgets.virtual_list import VirtualList
 from .curve import PowerCurve
-from .form import CANARY, FIELDS, TOPICS, Field, TopicTab
-from .slices import Layout, SliceNeed, against_canary, against_question, waiting
+from .form import CANARY, FIELDS, SETTLE, TOPICS, Field, TopicTab
+from .slices import Layout, SliceNeed, against_canary, against_plan, against_question, waiting
 
 T = TypeVar("T")
 TYPING_PAUSE_S = 0.08
@@ -39,6 +40,9 @@ class PlannerScreen(View):
     HELP = """\
 Choose a question with ← and →, and a slice to start from with ↑ and ↓. Enter goes to the fields,
 which take `98`, `98%` or `0.98`; beside each is how it was read.
+
+**Settle** appears when a result leaves something open. It has the items that the advice says to
+add. The other questions are each about one test, on a model that is yet to be run.
 
 **Paired** means that both models answer the same items, which takes fewer. **Power** is the chance
 that the test reaches its verdict. It rises in small teeth, so the answer is the size from which it
@@ -64,6 +68,7 @@ rate, four times in five. *Quiet wander* is that rate's standard deviation betwe
     def __init__(self) -> None:
         super().__init__()
         self._topic: str = Ask.DROP
+        self._plan: LabellingPlan | None = None
         self._fields = {key: Field(key) for key in FIELDS}
         self._starts: Sequence[Start] = ()
         self._start: Start | None = None
@@ -91,7 +96,11 @@ rate, four times in five. *Quiet wander* is that rate's standard deviation betwe
         yield Static(id="basis")
 
     def palette_commands(self) -> Iterable[tuple[str, Callable[[], object]]]:
-        return [(f"Plan: {t.title.lower()}", partial(self._ask, key)) for key, t in TOPICS.items()]
+        return [(f"Plan: {TOPICS[k].title.lower()}", partial(self._ask, k)) for k in self._topics]
+
+    @property
+    def _topics(self) -> list[str]:
+        return [topic for topic in TOPICS if self._plan or topic != SETTLE]
 
     def on_screen_suspend(self) -> None:
         self.action_leave_fields()
@@ -103,11 +112,23 @@ rate, four times in five. *Quiet wander* is that rate's standard deviation betwe
 
     def session_changed(self) -> None:
         session, requirement = self.session, self.selection.requirement
-        seen = session.result.comparison if session.result else None
-        self._show_topic()
-        run_job(self, "starts", lambda: starts_of(session.baseline, requirement, seen), self._begin)
+        result = session.result
 
-    def _begin(self, starts: Sequence[Start]) -> None:
+        def measure() -> tuple[Sequence[Start], LabellingPlan | None]:
+            starts = starts_of(session.baseline, requirement, result.comparison if result else None)
+            plan = plan_after(result) if result else None
+            return starts, plan if plan and (plan.items or plan.hopeless) else None
+
+        self._show_topic()
+        run_job(self, "starts", measure, lambda found: self._begin(*found))
+
+    def _begin(self, starts: Sequence[Start], plan: LabellingPlan | None) -> None:
+        if plan and plan != self._plan:
+            self._topic = SETTLE
+        elif not plan and self._topic == SETTLE:
+            self._topic = Ask.DROP
+        self._plan = plan
+        self._show_topic()
         self._starts, self._start = starts, None
         chosen = (start for start in starts if start.row.slice == self.selection.slice)
         self._start_from(next(chosen, starts[0] if starts else None))
@@ -150,8 +171,7 @@ rate, four times in five. *Quiet wander* is that rate's standard deviation betwe
         self._ask(message.topic)
 
     def action_topic(self, step: int) -> None:
-        topics = list(TOPICS)
-        self._ask(cycled(topics, self._topic, step))
+        self._ask(cycled(self._topics, self._topic, step))
 
     def _ask(self, topic: str) -> None:
         self._topic = topic
@@ -161,7 +181,9 @@ rate, four times in five. *Quiet wander* is that rate's standard deviation betwe
 
     def _show_topic(self) -> None:
         self.set_class(self._topic == CANARY, "-canary")
+        self.set_class(self._topic == SETTLE, "-settle")
         for tab in self.query(TopicTab):
+            tab.set_class(tab.topic not in self._topics, "-idle")
             tab.set_class(tab.topic == self._topic, "-here")
         for key, field in self._fields.items():
             field.display = key in TOPICS[self._topic].fields
@@ -173,6 +195,8 @@ rate, four times in five. *Quiet wander* is that rate's standard deviation betwe
 
     @on(VirtualList.Selected)
     def action_edit(self) -> None:
+        if self._topic == SETTLE:  # it has no fields
+            self._ask(Ask.DROP)
         self.set_focus(self._inputs[0])
 
     def action_next_field(self, step: int) -> None:
@@ -196,10 +220,21 @@ rate, four times in five. *Quiet wander* is that rate's standard deviation betwe
             cancel_job(self, job)
         self._sentence = ""
         typed = {key: self._fields[key].input.value for key in TOPICS[self._topic].fields}
-        if self._topic == CANARY:
+        if self._plan and self._topic == SETTLE:
+            self._show_plan(self._plan)
+        elif self._topic == CANARY:
             self._update_canary(typed)
         else:
             self._update_question(typed)
+
+    def _show_plan(self, plan: LabellingPlan) -> None:
+        self._annotate({}, {})
+        said = [plain("To settle what is still open", "bold"), *map(plain, plan.sentences)]
+        self._show_figures(f"{plan.items:,}" if plan.items else "", Text("\n").join(said))
+        basis = wording.SETTLING if plan.items else ""
+        self.query_one("#basis", Static).update(basis, layout=False)
+        self._sentence = " ".join(plan.sentences)
+        self._fill_table(against_plan(plan, self._starts))
 
     def _update_question(self, typed: dict[str, str]) -> None:
         ask, start, given = Ask(self._topic), self._start, dict(typed)
@@ -239,7 +274,7 @@ rate, four times in five. *Quiet wander* is that rate's standard deviation betwe
 
     def _show_figures(self, big: str, lines: Text) -> None:
         self.query_one(Digits).update(big)
-        self.query_one("#answer", Static).update(lines, layout=False)
+        self.query_one("#answer", Static).update(lines, layout=self._topic == SETTLE)
 
     def _lines(self, figures: Sequence[wording.Figure], *closing: str | None) -> Text:
         muted, width = tone(self, "muted"), max(len(figure.label) for figure in figures) + 2

@@ -8,8 +8,10 @@ from rich.text import Text
 from textual.dom import DOMNode
 
 from requal_tui import text
+from requal_tui.comparison.results import WHOLE
 from requal_tui.planning.sizing import wording
 from requal_tui.planning.sizing.canary import Canary
+from requal_tui.planning.sizing.labelling import LabellingPlan
 from requal_tui.planning.sizing.needs import Start, drop_found, needs_of
 from requal_tui.planning.sizing.questions import Ask, Question
 from requal_tui.report.columns import Fit
@@ -17,8 +19,9 @@ from requal_tui.report.columns import Fit
 from ..theme import cell, tone
 
 SHORTEST_NAME, LONGEST_NAME = 11, 28
-HAS, NEEDS, MORE, DISAGREEMENT = "has", "needs", "to add", "disagreement"
+HAS, NEEDS, MORE, DISAGREEMENT = "has", "needs", "short by", "disagreement"
 SET_FINDS, CANARY_FINDS, TRAFFIC = "set finds", "canary finds", "traffic"
+TO_ADD, CALLS = "to add", "calls"
 INCUMBENT = "incumbent [95% CI]"
 
 
@@ -54,6 +57,14 @@ def against_question(question: Question, starts: Sequence[Start]) -> Iterator[Sl
         if question.ask is not Ask.FLOOR:
             cells[DISAGREEMENT] = f"{text.percent(asked.discordance)} {asked.basis:<8}"
         yield SliceNeed(start, _has(start) | cells | _own(start))
+
+
+def against_plan(plan: LabellingPlan, starts: Sequence[Start]) -> Iterator[SliceNeed]:
+    added = {each.slice: (each.more, each.calls) for each in plan.additions}
+    added[WHOLE] = plan.items, plan.calls
+    for start in starts:
+        more, calls = (f"{n:,}" if n else "" for n in added.get(start.row.slice, (0, 0)))
+        yield SliceNeed(start, {HAS: f"{start.row.n:,}", TO_ADD: more, CALLS: calls} | _own(start))
 
 
 def against_canary(canary: Canary, starts: Sequence[Start]) -> Iterator[SliceNeed]:
@@ -93,7 +104,7 @@ class Layout:
         fit, parts = fit.spaced(2, name=SHORTEST_NAME), []
         for column, span in fit.spans.items():
             value, style = cells.get(column, ""), Style()
-            if column == MORE != value:
+            if column in (MORE, TO_ADD) and column != value:
                 style = tone(node, "good" if value == "✓" else "open")
             parts.append(cell(value, span + fit.gap, style, right=True))
         return Text.assemble(cell(name, min(fit.room, self._name)), *parts)

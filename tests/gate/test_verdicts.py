@@ -241,16 +241,16 @@ def test_choosing_which_items_to_repeat_hides_no_drop(tmp_path, kept):
 
 
 @pytest.mark.parametrize(
-    ("scores", "limit", "verdict"),
-    [((1, 0), "max_regression = 0.1", "fail"), ((0.95, 0.9), "min_score = 0.88", "pass")],
+    ("n", "scores", "limit", "verdict"),
+    [(2, (1, 0), "max_regression = 0.1", "fail"), (40, (0.95, 0.9), "min_score = 0.88", "pass")],
 )
-def test_the_items_said_to_settle_a_steady_result_do(tmp_path_factory, scores, limit, verdict):
+def test_the_items_said_to_settle_a_steady_result_do(tmp_path_factory, n, scores, limit, verdict):
     def criterion(n):
         old, new = ([{"id": f"i{i}", "score": score} for i in range(n)] for score in scores)
         folder = tmp_path_factory.mktemp("study")
         return judged(folder, old, new, f"[aggregate]\n{limit}", by="[]").json["criteria"][0]
 
-    assert criterion(2 + criterion(2)["to_settle"]["more_items"])["verdict"] == verdict
+    assert criterion(n + criterion(n)["to_settle"]["more_items"])["verdict"] == verdict
 
 
 @pytest.mark.parametrize(

@@ -58,6 +58,8 @@ async def test_it_starts_from_the_chosen_row_with_what_was_measured_there():
     session = judged()
     german = Selection(session.baseline.slicing.find("de_invoices"), "overall")
     async with opened(session, view="planner", selection=german, size=(140, 40)) as user:
+        assert "To settle what is still open" in user.text
+        await user.press("right")
         assert "90% measured" in " ".join(user.line("baseline").split())
         assert "22.5% measured" in user.line("auto")
         assert "10.0% measured" in user.line("medical")
@@ -72,6 +74,7 @@ async def test_it_starts_from_the_chosen_row_with_what_was_measured_there():
         assert "the canary finds 28.8 pt" in user.prose
         await user.press("up")
         assert user.app.selection.slice is WHOLE
+        await user.press("right")
         for size in ((40, 12), (69, 20), (80, 24)):
             await user.resize(*size)
             await user.press("right")
@@ -112,6 +115,6 @@ async def test_unpaired_fractional_runs_with_hostile_names_plan_too(tmp_path):
     runs = {"incumbent": "old.jsonl", "candidate": "new.jsonl"}
     settings = Settings(runs, tmp_path, reading=Reading(unpaired=True))
     async with opened(settings, view="planner") as user:
-        await user.press("end")
+        await user.press("right", "end")
         assert "[/] · overall" in user.text
-        assert user.line("▌[/]").split("▌")[1].split()[1] == "~20"
+        assert user.line("▌slice=[/]").split("▌")[1].split()[1] == "~20"

@@ -20,7 +20,7 @@ from requal_tui.stats.arrays import Bools, Floats, Interval, Tails, divide
 from requal_tui.stats.decisions import holm
 from requal_tui.stats.sizes import n_to_settle
 
-UNREALISTIC_GROWTH = 100
+UNREALISTIC_GROWTH = 10
 
 
 def numbers(values: Floats) -> list[float | None]:
@@ -32,11 +32,17 @@ def estimates(values: Floats, interval: Interval) -> list[Estimate | None]:
     return [None if value is None else Estimate(value, low, high) for value, low, high in columns]
 
 
-def settling(needed: float, units: float, items: float, heading: str | None) -> Settling:
-    """From the units that a result needs in all, and the effective `units` that `items` make."""
-    if not needed <= UNREALISTIC_GROWTH * units:
+def is_realistic(more: float, suite: float) -> bool:
+    """Whether so many more items leave the suite within `UNREALISTIC_GROWTH` times its size."""
+    return suite + more <= UNREALISTIC_GROWTH * suite
+
+
+def settling(growth: float, items: float, suite: int, heading: str | None) -> Settling:
+    """For a result that needs `growth` times its `items`, which are part of a `suite`."""
+    more = items * (growth - 1)
+    if not is_realistic(more, max(items, suite)):
         return Settling(None)
-    return Settling(max(1, math.ceil(items * (needed / units - 1))), heading)
+    return Settling(max(1, math.ceil(more)), heading)
 
 
 def findings(
@@ -104,8 +110,12 @@ def paired_rows(
     mix: str | None = None,
     *,
     alpha: float,
+    suite: int = 0,
 ) -> list[Row]:
-    """The whole set (`slices[0]`), then each slice that has items."""
+    """The whole set (`slices[0]`), then each slice that has items.
+
+    `suite` counts all items, whether or not the requirement applies to them.
+    """
     old, new, pairs = tally.old, tally.new, tally.pairs
     p_values, p_drop = tally.p_values(), tally.p_drop().tolist()
     adjusted, labels = findings(tally.against_zero, np.minimum(old.n, new.n), slices, alpha)
@@ -132,7 +142,7 @@ def paired_rows(
             net = abs(counts.regressed - counts.fixed) / n[g] if counts else 0
             needed = max(needed, math.log2(2 / family_alpha) / max(abs(distance), net, TIE))
             heading = Finding.REGRESSION if distance < 0 else Finding.IMPROVEMENT
-            to_settle = settling(needed, effective[g], n[g], heading)
+            to_settle = settling(needed / max(1, effective[g]), n[g], suite, heading)
         # The interval counts every repeat, so it can show a drop that the test does not.
         below_zero = bool(delta and not plain[g] and (delta.high or 0) < 0)
         rows.append(

@@ -9,7 +9,6 @@ import numpy as np
 
 from requal_tui.comparison.baseline import Baseline
 from requal_tui.comparison.comparison import Comparison
-from requal_tui.comparison.rows.scores import UNREALISTIC_GROWTH
 from requal_tui.comparison.slices.weights import Weights
 from requal_tui.config.gate_file import Gate
 from requal_tui.doubts import unresolved
@@ -20,7 +19,7 @@ from requal_tui.gate.judge import error_level
 from requal_tui.planning.forecast.basis import Basis
 from requal_tui.planning.forecast.exposure import lets_through
 from requal_tui.planning.forecast.joint import joint
-from requal_tui.planning.forecast.results import Forecast, Outlook
+from requal_tui.planning.forecast.results import MOST_GROWTH, Forecast, Outlook
 from requal_tui.planning.forecast.table import stays_quiet
 from requal_tui.planning.forecast.warnings import warnings_of
 from requal_tui.stats.arrays import Floats
@@ -103,7 +102,7 @@ def _items_needed(chance_at: Callable[[float], float], items: int) -> int | None
     """With every slice grown alike. An alarm can grow louder, so the largest set is no test."""
     if chance_at(1) >= POWER:
         return items
-    steps = [1, 2, 4, 10, 30, UNREALISTIC_GROWTH]
+    steps = [1, 2, 4, 10, 30, MOST_GROWTH]
     step = next((i for i in range(1, len(steps)) if chance_at(steps[i]) >= POWER), None)
     if step is None:
         return None

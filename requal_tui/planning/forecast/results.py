@@ -11,6 +11,8 @@ from requal_tui.stats.power import POWER
 
 RARELY = 0.5
 """A chance below this is warned of."""
+MOST_GROWTH = 100
+"""A forecast looks this far past the items at hand, which may be no more than a pilot."""
 
 
 def in_percent(chance: float) -> str:

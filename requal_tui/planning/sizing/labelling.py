@@ -1,27 +1,29 @@
 """The items to add to each slice, and what running them on both models would cost."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from itertools import product
 
 import numpy as np
 import polars as pl
 
 from requal_tui import text
 from requal_tui.comparison.baseline import Baseline
-from requal_tui.comparison.results import WHOLE, Slice
-from requal_tui.comparison.rows.scores import UNREALISTIC_GROWTH
+from requal_tui.comparison.results import OVERALL, WHOLE, Slice
+from requal_tui.comparison.rows.scores import is_realistic
 from requal_tui.comparison.rows.tally import Cut
 from requal_tui.comparison.scores.outcomes import Outcomes
 from requal_tui.comparison.scores.requests import COST, OUTPUT_TOKENS, price_of, token_cost
 from requal_tui.comparison.slices.weights import SIDE
 from requal_tui.config.settings import CANDIDATE, INCUMBENT
-from requal_tui.gate.criterion import Criterion
-from requal_tui.planning.forecast.results import Forecast
+from requal_tui.gate.criterion import REGRESSION, BuiltIn, Criterion
+from requal_tui.gate.measures import Score
+from requal_tui.planning.forecast.results import MOST_GROWTH, Forecast
 from requal_tui.result import Result
-from requal_tui.stats.arrays import Floats, divide
+from requal_tui.stats.arrays import Floats, divide, floats
+
+TOTAL_CHANGE = BuiltIn(REGRESSION)
+"""Stands for the overall score's change, where no limit is set on it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +37,8 @@ class Addition:
     calls: int
     """On both models, with the incumbent's repeats."""
     cost: float | None
+    to_draw: int
+    """The random items that hold `more` of the right kind. See `LabellingPlan.only`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +49,8 @@ class LabellingPlan:
     """Criteria that no realistic number of items would settle."""
     cost_basis: str | None
     """Where the costs come from; None if the runs have neither costs nor priced tokens."""
+    only: tuple[str, ...] = ()
+    """Requirements that apply to part of a slice. Only items that they apply to count."""
     reviewed: bool = False
     """Criteria that rest on people's labels are open too, and are left out."""
 
@@ -77,81 +83,159 @@ class LabellingPlan:
             cost = f", about {text.money(self.cost)} {self.cost_basis}" if self.cost_basis else ""
             calls = text.counted(self.calls, "call")
             said = [f"Add {text.counted(self.items, 'item')}: {calls} on both models{cost}."]
+        if self.only:
+            said.append(f"Choose items that are checked for {text.listed(self.only)}.")
         if self.hopeless:
-            names = text.listed([f"“{criterion}”" for criterion in self.hopeless])
+            names = text.listed([_named(criterion) for criterion in self.hopeless])
+            said = said if self.items or self.reviewed else []
             said.append(f"No realistic number of items would settle {names}.")
         return said
 
 
-_Need = tuple[Criterion, int, int | None]
-"""A criterion, the items that it has, and those that it lacks."""
+def _named(criterion: Criterion) -> str:
+    return "the overall change" if criterion is TOTAL_CHANGE else f"“{criterion}”"
+
+
+@dataclass(frozen=True, slots=True)
+class _Need:
+    criterion: Criterion
+    n: int
+    more: int
+    """Items that the criterion applies to, as `n` is."""
 
 
 def plan_before(baseline: Baseline, found: Forecast) -> LabellingPlan:
     """The items that give an equal model an 80% chance on each criterion."""
-    needs = [(row.criterion, row.n, row.more) for row in found.rows if row.must_pass]
+    needs, hopeless = [], []
+    for row in (row for row in found.rows if row.must_pass):
+        too_many = row.criterion.is_statistical and (row.more or 0) > MOST_GROWTH * row.n
+        if row.more is None or not row.n or too_many:
+            hopeless.append(row.criterion)
+        else:
+            needs.append(_Need(row.criterion, row.n, row.more))
     cut = baseline.cut()
-    old = cost_per_item(cut, baseline.incumbent)
-    new = at_candidate_price(baseline, cut)
-    plan = partial(_plan, baseline, found.mix, needs)
-    if new is None:
-        return plan(2 * old, "at the incumbent's cost per request")
-    return plan(old + new, "at each model's price and the incumbent's tokens")
+    old, new = cost_per_item(cut, baseline.incumbent), at_candidate_price(baseline, cut)
+    costs, basis = 2 * old, "at the incumbent's cost per request"
+    if new is not None:
+        costs, basis = old + new, "at each model's price and the incumbent's tokens"
+    plan = _plan(baseline, found.mix, needs, costs, basis, judged=False)
+    return replace(plan, hopeless=tuple(hopeless))
 
 
 def plan_after(result: Result) -> LabellingPlan:
-    """The items that would settle each criterion that holds the gate open."""
-    comparison = result.comparison
-    rulings = result.judgement.rulings if result.judgement else ()
-    still_open = [r for r in rulings if r.holds_open and not r.criterion.is_built_in]
-    needs = [
-        (ruling.criterion, ruling.evidence.n, ruling.settling.more if ruling.settling else None)
-        for ruling in still_open
-        if not (result.settings.review and ruling.criterion.on_overall)
-    ]
-    cut = comparison.baseline.cut()
+    """The items that would settle a result. Every view takes its number from here.
+
+    They settle each criterion that holds the gate open or, with no gate, the overall change. The
+    total is that of the criterion that asks for the most, unless slices together ask for more. It
+    is 0, and `hopeless` says why, where ten times the suite would still leave something open.
+    """
+    comparison, baseline = result.comparison, result.comparison.baseline
+    still_open = [*_open_criteria(result)]
+    wanted = [each for each in still_open if not (result.settings.review and each[0].on_overall)]
+    hopeless = [criterion for criterion, n, more in wanted if not (n and more)]
+    needs = [_Need(criterion, n, more) for criterion, n, more in wanted if more and not hopeless]
+    cut = baseline.cut()
     old, new = (cost_per_item(cut, side) for side in (comparison.old, comparison.new))
+    costs, basis = old + new, "at each model's cost per request"
+    if math.isnan(costs[0]):
+        costs, basis = 2 * np.fmax(old, new), "at one model's cost"
     mix = result.judgement.weighting if result.judgement else None
-    plan = partial(_plan, comparison.baseline, mix, needs)
-    if math.isnan(old[0] + new[0]):
-        found = plan(2 * np.fmax(old, new), "at one model's cost")
-    else:
-        found = plan(old + new, "at each model's cost per request")
-    return replace(found, reviewed=len(needs) < len(still_open))
+    plan = _plan(baseline, mix, needs, costs, basis)
+    if not is_realistic(plan.items, baseline.size):
+        askers = dict.fromkeys(each.criterion for each in plan.on_axis())
+        if hopeless := [asker for asker in askers if asker and asker.is_statistical]:
+            plan = _plan(baseline, mix, [], costs, basis)
+    return replace(plan, hopeless=tuple(hopeless), reviewed=len(wanted) < len(still_open))
+
+
+def _open_criteria(result: Result) -> Iterable[tuple[Criterion, int, int | None]]:
+    """Each criterion that items might settle, with those that it has and those that it lacks."""
+    rulings = [r for r in result.judgement.rulings if r.holds_open] if result.judgement else []
+    for ruling in rulings:
+        if not ruling.criterion.is_built_in:
+            more = ruling.settling.more if ruling.settling else None
+            yield ruling.criterion, ruling.evidence.n, more
+    if result.judgement and not result.only_searched:
+        return
+    if (total := result.total) and total.settling:
+        may_have_fallen = total.change < 0 and any(r.criterion.name == REGRESSION for r in rulings)
+        if may_have_fallen or not result.judgement:
+            yield TOTAL_CHANGE, total.n, total.settling.more
 
 
 def _plan(
-    baseline: Baseline, mix: str | None, needs: Iterable[_Need], costs: Floats, basis: str
+    baseline: Baseline,
+    mix: str | None,
+    needs: Sequence[_Need],
+    costs: Floats,
+    basis: str,
+    *,
+    judged: bool = True,
 ) -> LabellingPlan:
+    """Before a judgement, a weighted whole gets only the items that it needs once they are well
+    placed. After one it gets all that its ruling asks for, so that the two agree."""
     slicing, requests = baseline.slicing, baseline.incumbent.per_item["requests"]
     # Unpaired runs list the candidate's items after the incumbent's.
-    members = slicing.members.filter(pl.col("item") < requests.len())
-    cut = Cut(members, len(slicing.slices))
+    cut = Cut(slicing.members.filter(pl.col("item") < requests.len()), len(slicing.slices))
     frame = cut.values(requests=requests)
     sizes = cut.total(frame, pl.len())
     repeats = np.maximum(1, cut.total(frame, pl.col("requests").mean()))
-    growths: dict[tuple[Slice, bool], tuple[float, Criterion]] = {}
-    hopeless = []
-    for criterion, n, more in needs:
-        if more is None or not n or (criterion.is_statistical and more > UNREALISTIC_GROWTH * n):
-            hopeless.append(criterion)
-        # New items come as the old did: a requirement applies to the same share of them.
-        elif more / n > growths.get(key := (criterion.slice, criterion.is_statistical), (0,))[0]:
-            growths[key] = more / n, criterion
-    due, held = _worth_under(baseline, mix, cut) or (sizes, sizes)
+    pieces = slicing.judged or [WHOLE]
+    axes: dict[str, list[int]] = {}
+    for piece in pieces:
+        axes.setdefault(piece.axis, []).append(slicing.groups[piece])
+    worth = _worth_under(baseline, mix, cut)
+    counts, to_draw = np.zeros(len(sizes)), np.zeros(len(sizes))
+    askers: dict[int, Criterion] = {}
+    only: dict[str, None] = {}
+    # The narrowest go first, since their items count towards the wider.
+    for need in sorted(needs, key=lambda need: (need.n, -need.more)):
+        criterion, before = need.criterion, counts.copy()
+        applies = _applying(baseline, cut, criterion, sizes)
+        if criterion.slice is not WHOLE:
+            group = slicing.groups.get(criterion.slice, 0)
+            counts[group] = max(counts[group], need.more)
+        elif worth and criterion.is_statistical:
+            due, held = worth
+            short = np.maximum(0, due * (1 + need.more / need.n) - held) * (applies > 0)
+            for axis in axes.values():
+                shares = _shared_out(need.more, short[axis]) if judged else np.ceil(short[axis])
+                counts[axis] = np.maximum(counts[axis], shares)
+        else:
+            for axis in axes.values():
+                has = counts[axis] * (applies[axis] > 0)
+                short = np.maximum(0, _shared_out(need.more, applies[axis]) - has)
+                counts[axis] += _shared_out(max(0, need.more - has.sum()), short)
+        for group in np.flatnonzero(counts > before).tolist():
+            askers[group] = criterion
+            if 0 < applies[group] < sizes[group]:
+                only[criterion.metric] = None
+                drawn = math.ceil(counts[group] * sizes[group] / applies[group])
+                to_draw[group] = max(to_draw[group], drawn)
     additions = []
-    for piece in slicing.judged or [WHOLE]:
-        group, count, asker = slicing.groups[piece], 0, None
-        for key in filter(growths.get, product((piece, WHOLE), (True, False))):
-            growth, criterion = growths[key]
-            start, has = (due, held) if key == (WHOLE, True) else (sizes, sizes)
-            if (asked := math.ceil(start[group] * (1 + growth) - has[group] - 1e-6)) > count:
-                count, asker = asked, criterion
+    for piece in pieces:
+        group = slicing.groups[piece]
+        n, more = int(sizes[group]), int(counts[group])
         each = float(costs[0] if math.isnan(costs[group]) else costs[group])
-        calls = round(2 * count * repeats[group])
+        calls = round(2 * more * repeats[group])
         cost = None if math.isnan(each) else each * calls / 2
-        additions.append(Addition(piece, int(sizes[group]), count, asker, calls, cost))
-    return LabellingPlan(tuple(additions), tuple(hopeless), None if math.isnan(costs[0]) else basis)
+        drawn = max(more, int(to_draw[group]))
+        additions.append(Addition(piece, n, more, askers.get(group), calls, cost, drawn))
+    return LabellingPlan(tuple(additions), (), None if math.isnan(costs[0]) else basis, (*only,))
+
+
+def _applying(baseline: Baseline, cut: Cut, criterion: Criterion, sizes: Floats) -> Floats:
+    """Per slice: the items that the criterion's requirement applies to."""
+    if criterion.metric == OVERALL or not isinstance(criterion.measure, Score):
+        return sizes
+    return cut.total(cut.values(value=criterion.measure.values(baseline.incumbent)), pl.len())
+
+
+def _shared_out(total: float, weights: Floats) -> Floats:
+    """Whole numbers in proportion to the weights, which add up to `total` exactly."""
+    if not weights.any():
+        return weights
+    return floats(np.diff(np.round(total * weights.cumsum() / weights.sum()), prepend=0))
 
 
 def _worth_under(baseline: Baseline, mix: str | None, cut: Cut) -> tuple[Floats, Floats] | None:

@@ -16,6 +16,7 @@ from requal_tui.stats.sizes import Size
 from requal_tui.text import exact_percent
 
 NEVER = "none"
+SETTLING = "That would settle it four times in five, if the rates seen so far are true."
 
 
 @dataclass(frozen=True, slots=True)
