@@ -1,8 +1,9 @@
 """A candidate beside the baseline: every row, and every gap."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from typing import Any
 
 import polars as pl
 
@@ -81,6 +82,11 @@ class Comparison:
     @property
     def notes(self) -> tuple[str, ...]:
         return notes(self.doubts)
+
+    @cached_property
+    def remembered(self) -> dict[Hashable, Any]:
+        """What has been worked out about the failures, kept for as long as the comparison is."""
+        return {}
 
     @property
     def alpha(self) -> float:

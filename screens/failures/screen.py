@@ -13,7 +13,6 @@ from textual.widgets import Static
 from requal_tui import text
 from requal_tui.triage.failures.changed_fields import ChangedField, ChangedFields, changed_fields
 from requal_tui.triage.failures.groups import FailureGroup
-from requal_tui.triage.failures.symptoms import NO_SIGN
 from requal_tui.triage.items.filters import filtered
 from requal_tui.triage.items.lists import Listing, Order, listing_of
 from requal_tui.triage.items.overview import Overview, RequirementFailures, overview_of
@@ -39,6 +38,8 @@ class FailuresScreen(ItemScreen):
     HELP = (
         """
 ## Kinds of failure
+
+The main cause is what explains most of the lost score, and is rarer in the answers that did well.
 
 Each requirement's failures are grouped by a signature, such as the schema rule that was broken or
 the shape of the wrong value. **old** and **new** count the items that each run fails in that way,
@@ -149,21 +150,21 @@ At the end come the JSON fields whose values differ most often between the runs,
         overview, muted = self._overview, tone(self, "muted")
         if overview is None:
             return Text("Reading the failures…", muted)
-        main = overview.main_cause
+        notes = []
         if overview.partial:
-            lead = f"So far, in {overview.read:,} of {len(overview.items):,} items  "
-            return Text.assemble((lead, muted), plain(str(main or "no kind of failure grew")))
-        if overview.by_chance:
-            return Text("No cause stands out: one model's runs can differ this much by chance.")
-        if main and main.signature == NO_SIGN:
-            words = (
-                f"Nothing in the outputs explains the failures that grew most ({main.requirement}"
+            notes.append(
+                f"Counts below: {overview.read:,} of {len(overview.items):,} items so far."
             )
-            return plain(f"{words}, {main.old:,} → {main.new:,}).")
-        if main:
-            return Text.assemble("Main cause  ", plain(str(main), tone(self, "bad")), style="bold")
+        if main := overview.main_cause:
+            if not main.is_clear:
+                notes.append("That could be chance.")
+            words = plain(f"{main.quoted}.", tone(self, "bad"))
+            lead = Text.assemble("Main cause  ", words, style="bold")
+            return Text.assemble(lead, " ", (" ".join(notes), muted))
+        if notes:
+            return Text(notes[0], muted)
         if overview.requirements:
-            return Text("No kind of failure is more common than before.")
+            return Text("No item got worse here.")
         if self.terms:
             return Text("No failure matches the filter.")
         return Text(
@@ -173,9 +174,8 @@ At the end come the JSON fields whose values differ most often between the runs,
     def _about_words(self, node: Node | None) -> str:
         match node:
             case FailureGroup() if self._overview:
-                lead = f"{node}. " if node is not self._overview.main_cause else ""
                 shown_apart = self.has_class(INSIDE) or self.has_class("-wide")
-                return (lead if shown_apart else "") + " ".join(self._overview.remarks(node))
+                return (f"{node}. " if shown_apart else "") + " ".join(self._overview.remarks(node))
             case RequirementFailures(requirement=name):
                 rubric = self.session.baseline.rubric
                 meanings = {each.name: each.describe() for each in rubric.declared}

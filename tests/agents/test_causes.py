@@ -73,9 +73,9 @@ def test_more_repeats_alone_make_no_main_cause():
 
 def test_an_ordinary_runs_main_cause_is_found_in_a_sample():
     old = [{"id": n, "passed": True, "output": "x = 1"} for n in range(900)]
-    new = [{"id": n, "passed": n < 300, "output": "```\nx = 1\n```"} for n in range(900)]
+    new = old[:300] + [row | {"passed": False, "output": "```\nx = 1\n```"} for row in old[300:]]
     found = main_cause(comparison_of(old, new))
-    assert str(found) == "Main cause: code fence (0 → 500 of 500 sampled failures)."
+    assert (found.kind, found.old, found.new, found.sample) == ("code fence", 0, 500, 500)
 
 
 def test_a_failing_repeat_opens_beside_a_passing_one_at_the_first_difference():

@@ -13,12 +13,12 @@ async def test_one_key_from_the_results_names_and_counts_the_main_cause(monkeypa
     monkeypatch.setattr(overview, "FIRST_LOOK", 100)
     async with opened(judged()) as user:
         await user.press("4")
-        assert "date_format: DD.MM.YYYY, 0 → 38, all de_invoices" in user.line("Main cause")
+        assert "38 answers wrote dates as DD.MM.YYYY, up from 0" in user.line("Main cause")
         assert user.line("▌").split()[1:5] == ["DD.MM.YYYY", "0", "38", "+38"]
         assert "date_format:" in user.line("does not")
         await user.press("asterisk")
         assert "whole set" in user.text
-        assert "DD.MM.YYYY, 0 → 38" in user.line("Main cause")
+        assert "38 answers wrote dates as DD.MM.YYYY" in user.line("Main cause")
         await user.press("y")
         assert user.app.clipboard == "date_format: DD.MM.YYYY, 0 → 38, all de_invoices"
 
@@ -29,7 +29,7 @@ async def test_one_key_from_the_results_names_and_counts_the_main_cause(monkeypa
         assert "DD.MM.YYYY" in user.line("▌")
         await user.press("slash")
         await user.type("is:refused")
-        assert "refusal, 1 → 6, all medical" in user.line("Main cause")
+        assert "6 answers refused, up from 1" in user.line("Main cause")
         await user.press("escape")
         await user.resize(140, 60)
         await user.press("end")
@@ -40,7 +40,7 @@ async def test_the_main_cause_lies_in_the_requirement_that_the_headline_names():
     async with opened(judged("smollm"), size=(110, 30)) as user:
         assert "schema in city_first fell" in user.text
         await user.press("4")
-        assert 'schema: required "city" is missing' in user.line("Main cause")
+        assert 'left out the key "city"' in user.line("Main cause")
         assert 'required "city" is missing' in user.line("▌  ")
 
 
@@ -51,12 +51,12 @@ async def test_a_recorded_result_is_traced_to_code_fences():
         fenced = [
             row["model"]
             for row in csv.DictReader(file)
-            if row["answer"].lstrip().startswith("```") and float(row["Directly Usable"]) == 0
+            if "```" in row["answer"] and float(row["Directly Usable"]) == 0
         ]
     old, new = (fenced.count(f"openaichat/gpt-4-{date}") for date in ("0314", "0613"))
     async with opened(code_fences()) as user:
         await user.press("3")
-        assert f"code fence, {old} → {new}" in user.line("Main cause")
+        assert f"{new} answers came in a code fence, up from {old}" in user.line("Main cause")
         assert "✗ ```python" in user.text
 
 

@@ -4,7 +4,11 @@ from dataclasses import dataclass
 
 from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.results import Slice
-from requal_tui.triage.failures.main_cause import main_cause
+from requal_tui.triage.failures.groups import listable
+from requal_tui.triage.failures.main_cause import diagnosis
+from requal_tui.triage.failures.rises import why_it_rose
+
+HELD_OUT = "The items are held out, so they were not read"
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,12 +23,22 @@ def cause_of_drop(
     comparison: Comparison, piece: Slice, requirement: str, *, quote: bool = False
 ) -> Cause | None:
     """Return None where no item got worse. Only with `quote` may it hold a row's text."""
-    found = main_cause(comparison)
-    return Cause(found.finding) if found else None
+    if found := diagnosis(comparison, piece, requirement):
+        return Cause(found.quoted if quote else found.sentence, found.to_read)
+    return _if_held_out(comparison, piece)
 
 
 def cause_of_rise(
     comparison: Comparison, piece: Slice, metric: str, *, quote: bool = False
 ) -> Cause | None:
     """The same for the cost, a latency or a rate, by the `metric` of its row."""
-    return None
+    shown = listable(comparison, comparison.baseline.slicing.items_in(piece))
+    sentence = why_it_rose(comparison, shown, metric)
+    return Cause(sentence) if sentence else _if_held_out(comparison, piece)
+
+
+def _if_held_out(comparison: Comparison, piece: Slice) -> Cause | None:
+    baseline = comparison.baseline
+    items = baseline.slicing.items_in(piece)
+    is_hidden = baseline.hidden.gather(items).any() and not listable(comparison, items).any()
+    return Cause(HELD_OUT) if is_hidden else None

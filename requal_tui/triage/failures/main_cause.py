@@ -1,27 +1,39 @@
-"""The one kind of failure that clearly grew, cheaply enough for the first lines of a result."""
+"""The sign that explains most of a drop, cheaply enough for the first lines of a result."""
 
-import weakref
-from dataclasses import dataclass
+import math
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
 
 import polars as pl
 from scipy import special
 
+from requal_tui import text
 from requal_tui.agents.causes import RENAMED
+from requal_tui.behaviour.suggest.privacy import FEWEST_SHARING, is_personal
 from requal_tui.comparison.comparison import Comparison
-from requal_tui.comparison.results import OVERALL
-from requal_tui.comparison.scores.outcomes import Outcomes
+from requal_tui.comparison.results import OVERALL, WHOLE, Slice
+from requal_tui.comparison.rows.tally import TIE
 from requal_tui.comparison.scores.scoring import RESULT, outputs_of
-from requal_tui.requirements.kinds.python import PythonFunction
+from requal_tui.runs.privacy import is_private
+from requal_tui.runs.steps import is_agents
+from requal_tui.triage.failures.evidence import evidence
 from requal_tui.triage.failures.groups import FEWEST_ALIKE, listable, scored
-from requal_tui.triage.failures.reasons import behind, fails, reasons
-from requal_tui.triage.failures.symptoms import NO_SIGN, looks
+from requal_tui.triage.failures.reasons import behind
+from requal_tui.triage.failures.signs import PLAIN, VAGUE, Sign
 
 MOST_ITEMS = 500
 """Of the items that either run fails. Beyond that, a seeded sample is read."""
 LEVEL = 0.05
+NO_ONE_KIND = "no one kind"
+_MOST_REQUESTS = 2_000
+_FEWEST_OTHERS, _MOST_OTHERS = 20, 300
+_LEAST_SHARE = 0.3
+"""Of the drop, for a sign to be its cause."""
 _LOWEST_BAR = 2.5
 """In standard errors. The normal curve is too generous to a handful of items."""
-_found: dict[int, "MainCause | None"] = {}
+_LINE = 80
+_TO_READ = 3
 _TELLS_WHY = ("output", "tool_calls", "transcript", "error", "refused", "reason")
 """A run with none of these columns has bare results, which show no cause."""
 
@@ -30,7 +42,7 @@ _TELLS_WHY = ("output", "tool_calls", "transcript", "error", "refused", "reason"
 class MainCause:
     requirement: str
     kind: str
-    """It quotes no input, output or value."""
+    """It quotes no input or output, and names only what many items share."""
     old: int
     new: int
     """The items that each run fails in this way, among those that were read."""
@@ -43,99 +55,307 @@ class MainCause:
         among = f" of {self.sample:,} sampled failures" if self.sample else " items"
         return f"{where}{self.kind} ({self.old:,} → {self.new:,}{among})."
 
-    def __str__(self) -> str:
-        return f"Main cause: {self.finding}"
+
+@dataclass(frozen=True, slots=True)
+class Diagnosis:
+    cause: MainCause
+    sentence: str
+    quoted: str
+    """The sentence with the rows' own words in it."""
+    to_read: tuple[str, ...]
+    is_clear: bool
+    """It grew by more than chance would give among so many signs."""
+
+
+@dataclass(slots=True)
+class _Tally:
+    """One sign among the requests that were read."""
+
+    old: set[int] = field(default_factory=set)
+    new: set[int] = field(default_factory=set)
+    """The items that each run fails with it."""
+    worse: set[int] = field(default_factory=set)
+    losses: defaultdict[int, float] = field(default_factory=lambda: defaultdict(float))
+    """By item, the score that the candidate lost with it, less what the incumbent lost with it."""
+
+    def add(self, item: int, loss: float, *, is_new: bool) -> None:
+        (self.new if is_new else self.old).add(item)
+        self.losses[item] += loss if is_new else -loss
+        if is_new and loss:
+            self.worse.add(item)
+
+    @property
+    def growth(self) -> float:
+        return sum(self.losses.values())
+
+    @property
+    def z(self) -> float:
+        return self.growth / max(math.hypot(*self.losses.values()), TIE)
 
 
 def main_cause(comparison: Comparison) -> MainCause | None:
-    """None unless a kind grew by more than chance would give among so many kinds, or is
-    an agent's renaming of an argument."""
-    if id(comparison) not in _found:
-        _found[id(comparison)] = _main_cause(comparison)
-        weakref.finalize(comparison, _found.pop, id(comparison), None)
-    return _found[id(comparison)]
+    """The whole set's cause if that is clear, or else that of the worst regression.
+
+    None where it has neither a requirement nor a kind to its name.
+    """
+    found = diagnosis(comparison, WHOLE, OVERALL)
+    if found is None or not found.is_clear:
+        fell = [row for row in comparison.rows if row.fell]
+        worst = min(fell, key=lambda row: row.change * row.n, default=None)
+        found = diagnosis(comparison, worst.slice, worst.requirement) if worst else None
+    if found is None or (found.cause.requirement, found.cause.kind) == (OVERALL, NO_ONE_KIND):
+        return None
+    return found.cause
 
 
-def _main_cause(comparison: Comparison) -> MainCause | None:
-    if not any(column.startswith(_TELLS_WHY) for column in comparison.new.run.frame.columns):
-        return None
-    names, shown = behind(comparison.baseline.rubric, OVERALL), listable(comparison)
-    if not names:
-        return None
-    name = max(names, key=lambda name: round(_rise(comparison, shown, name), 9))
-    if any(
-        r.name == name and isinstance(r, PythonFunction)
-        for r in comparison.baseline.rubric.declared
-    ):
-        return None  # its reasons would cost another run of the user's code, and are private
-    sides, masks = (comparison.old, comparison.new), scored(comparison, shown, name)
-    old, new = (_failing(side, name) & mask for side, mask in zip(sides, masks, strict=True))
-    items = (old | new).arg_true()
-    before, after = (side.values(RESULT + name) for side in sides)
-    if not new.any() or (comparison.paired and not (after < before).any()):
-        return None  # where no item got worse, the same failures only look different
-    read = items.sample(MOST_ITEMS, seed=0) if items.len() > MOST_ITEMS else items
-    shares = pl.concat(
-        _shares(comparison, side, name, read.filter(mask.gather(read)), int(mask.sum()))
-        for side, mask in zip(sides, masks, strict=True)
-    )
-    kinds = (
-        shares.group_by("kind", "item")
-        .agg(
-            pl.col("share").sum(), old=(pl.col("share") < 0).any(), new=(pl.col("share") > 0).any()
+def diagnosis(
+    comparison: Comparison, where: Slice | pl.Series, requirement: str
+) -> Diagnosis | None:
+    """For a slice, or for some items (positions). None where no listed item got worse."""
+    if not isinstance(where, Slice):
+        return _diagnosis(comparison, listable(comparison, where), requirement)
+    key = ("diagnosis", where, requirement)
+    if key not in comparison.remembered:
+        items = None if where == WHOLE else comparison.baseline.slicing.items_in(where)
+        comparison.remembered[key] = _diagnosis(
+            comparison, listable(comparison, items), requirement
         )
-        .group_by("kind")
-        .agg(pl.col("old", "new", "share").sum(), spread=(pl.col("share") ** 2).sum().sqrt())
-    )
-    bar = max(special.ndtri(1 - LEVEL / 2 / max(kinds.height * len(names), 1)), _LOWEST_BAR)
-    renamed = pl.col("kind").str.contains(RENAMED, literal=True) & (pl.col("old") == 0)
-    renamed &= pl.col("new") >= FEWEST_ALIKE
-    clear = kinds.filter(renamed | (pl.col("share") > bar * pl.col("spread")))
-    if clear.is_empty():
+    known: Diagnosis | None = comparison.remembered[key]
+    return known
+
+
+def _diagnosis(comparison: Comparison, shown: pl.Series, requirement: str) -> Diagnosis | None:
+    if not comparison.baseline.rubric.scores:
         return None
-    first = clear.sort(~renamed, -pl.col("share").round(12), "kind").row(0, named=True)
-    if first["kind"] == NO_SIGN or _is_usual(comparison, name, first["kind"]):
+    name = _fell_most(comparison, shown, requirement)
+    old, new = _losses(comparison, shown, name)
+    if not (new["loss"] > 0).any():
         return None
-    sample = read.len() if read.len() < items.len() else None
-    return MainCause(name, first["kind"], first["old"], first["new"], sample)
+    old, new, sample = _failures(old, new)
+    has_outputs = any(c.startswith(_TELLS_WHY) for c in comparison.new.run.frame.columns)
+    whole, tallies = _Tally(), defaultdict[Sign, _Tally](_Tally)
+    for side, failed in ((comparison.old, old), (comparison.new, new)):
+        found = evidence(comparison, side, name, failed) if has_outputs else [set()] * len(failed)
+        for item, loss, own in zip(failed["item"], failed["loss"], found, strict=True):
+            for tally in (whole, *(tallies[sign] for sign in own)):
+                tally.add(item, loss, is_new=side is comparison.new)
+    others = _others(comparison, shown, name)
+    explained = _explained(comparison, name, others, whole, tallies) if tallies else {}
 
+    def rank(sign: Sign) -> tuple[float, Sign]:
+        # A fault that is new tells more than as many items more of one that both runs have.
+        familiar = min(len(tallies[sign].old) / len(tallies[sign].new), 1)
+        return round(explained[sign] * sign.weight * (1 - familiar / 2) / whole_loss, 9), sign
 
-def _is_usual(comparison: Comparison, name: str, kind: str) -> bool:
-    """Whether most of the incumbent's passes look like that too, so that it explains nothing."""
-    baseline, old = comparison.baseline, comparison.old
-    passes = old.requests.filter(~fails(name))
-    if passes.is_empty() or any(r.name == name for r in baseline.rubric.declared):
-        return False
-    outputs = outputs_of(
-        old.run, passes.sample(min(MOST_ITEMS, passes.height), seed=0), baseline.items
+    whole_loss = float(new["loss"].sum())
+    ranked = sorted(explained, key=rank, reverse=True)
+    enough = _LEAST_SHARE * whole.growth
+    best = next((sign for sign in ranked if explained[sign] >= enough), None)
+    renamed = sorted(sign for sign, tally in tallies.items() if _is_renaming(sign, tally))
+    if renamed and whole.z < 2 and best not in renamed:
+        best = max(renamed, key=lambda sign: len(tallies[sign].new))
+    tally = tallies[best] if best else whole
+    read = pl.concat([others, new])
+    public, private = _worded(comparison, best, read) if best else ("", "")
+    kind = (best.kind or public) if best else NO_ONE_KIND
+    cause = MainCause(name, kind, len(tally.old), len(tally.new), sample)
+    noun = "task" if is_agents(comparison.old.run) else "answer" if has_outputs else "item"
+    is_vague = best is None or (best.weight <= VAGUE and not best.quote)
+    if best is None and name == OVERALL:
+        minor = [(_worded(comparison, sign, read)[0], tallies[sign]) for sign in ranked[:1]]
+        sentences = [_no_pattern(whole, minor, noun, sample, has_outputs=has_outputs)] * 2
+    else:
+        remark = ", in no one way" if is_vague and has_outputs and len(tally.new) > 2 else ""
+        sentences = [
+            _sentence(cause, words, noun, remark, requirement) for words in (public, private)
+        ]
+    tried = sum(len(each.new) >= FEWEST_ALIKE for each in tallies.values())
+    bar = max(special.ndtri(1 - LEVEL / 2 / max(tried, 1)), _LOWEST_BAR)
+    to_read = _to_read(comparison, whole) if is_vague else ()
+    return Diagnosis(
+        cause, sentences[0], sentences[1], to_read, is_clear=best in renamed or tally.z > bar
     )
-    lacking = {
-        c: pl.lit(None, pl.String) for c in ("output", "input", "expected") if c not in outputs
-    }
-    alike = looks().struct.field("public_signature") == kind
-    return bool(outputs.with_columns(**lacking).select(alike.mean() > 0.5).item())
 
 
-def _failing(side: Outcomes, name: str) -> pl.Series:
-    return side.per_item.select(fails(name).fill_null(False)).to_series()
+def _is_renaming(sign: Sign, tally: _Tally) -> bool:
+    """An agent's scores are noisy, but its runs never vary in the names of a tool's arguments."""
+    is_refused = RENAMED in sign.kind and "bad argument" in sign.kind
+    return is_refused and not tally.old and len(tally.new) >= FEWEST_ALIKE
 
 
-def _rise(comparison: Comparison, shown: pl.Series, name: str) -> float:
-    """In items, so that a requirement on a few of them does not outrank one on all."""
+def _fell_most(comparison: Comparison, shown: pl.Series, requirement: str) -> str:
+    """The part of the overall score that lost most, if it lost half as much as that did."""
+
+    def fall(name: str) -> float:
+        masks = scored(comparison, shown, name)
+        old, new = (
+            float(side.values(RESULT + name).filter(mask).sum()) / max(int(mask.sum()), 1)
+            for side, mask in zip((comparison.old, comparison.new), masks, strict=True)
+        )
+        # In items, so that a requirement on a few of them does not outrank one on all.
+        lost = (old - new) * int(masks[1].sum())
+        return round(lost / 2 if name == OVERALL else lost, 9)
+
+    return max(behind(comparison.baseline.rubric, requirement), key=fall)
+
+
+def _losses(comparison: Comparison, shown: pl.Series, name: str) -> list[pl.DataFrame]:
+    """Each run's requests, with `loss`: their part in how far it lies below the other run.
+
+    Unpaired, both are held to the incumbent's mean. `failed` is a loss, or no marks at all.
+    """
     sides, masks = (comparison.old, comparison.new), scored(comparison, shown, name)
-    old, new = (
-        int((_failing(side, name) & mask).sum()) / max(int(mask.sum()), 1)
-        for side, mask in zip(sides, masks, strict=True)
+    score, frames = pl.col(RESULT + name), []
+    for side, other, mask in zip(sides, sides[::-1], masks, strict=True):
+        requests = side.requests.filter(mask.gather(side.requests["item"]), score.is_not_null())
+        if comparison.paired:
+            par = pl.lit(other.values(RESULT + name).gather(requests["item"]))
+        else:
+            par = pl.lit(comparison.old.values(RESULT + name).filter(masks[0]).mean(), pl.Float64)
+        repeats = side.per_item["requests"].gather(requests["item"])
+        loss = pl.when(par - score > TIE).then((par - score) / repeats / max(int(mask.sum()), 1))
+        frames.append(
+            requests.with_columns(
+                loss=loss.otherwise(0.0), failed=loss.is_not_null() | (score < TIE)
+            )
+        )
+    return frames
+
+
+def _failures(
+    old: pl.DataFrame, new: pl.DataFrame
+) -> tuple[pl.DataFrame, pl.DataFrame, int | None]:
+    """The failed requests to read, and the number of their items if those are a sample.
+
+    Items whose score changed come before those that both runs fail.
+    """
+    old, new = old.filter("failed"), new.filter("failed")
+    items = (
+        pl.concat(side.select("item", "loss") for side in (old, new))
+        .group_by("item")
+        .agg(changed=pl.col("loss").sum() > 0)
     )
-    return (new - old) * int(masks[1].sum())
+    repeats = max(old.height, new.height) / items.height
+    most = min(MOST_ITEMS, math.ceil(_MOST_REQUESTS / repeats))
+    if items.height <= most:
+        return old, new, None
+    shuffled = items.sort("item").sample(fraction=1, shuffle=True, seed=0)
+    chosen = shuffled.sort("changed", descending=True, maintain_order=True)["item"].head(most)
+    is_read = pl.col("item").is_in(chosen.implode())
+    return old.filter(is_read), new.filter(is_read), most
 
 
-def _shares(
-    comparison: Comparison, side: Outcomes, name: str, items: pl.Series, size: int
-) -> pl.DataFrame:
-    """Each failed request's part in its run's rate of failure; negative for the incumbent."""
-    requests = side.requests.filter(pl.col("item").is_in(items.implode()))
-    found = reasons(comparison, side, name, requests)
-    sign = 1 if side is comparison.new else -1
-    share = sign / (side.per_item["requests"].gather(found["item"]) * max(size, 1))
-    return found.select("item", kind="public_signature", share=share)
+def _others(comparison: Comparison, shown: pl.Series, name: str) -> pl.DataFrame:
+    """Some of the candidate's requests that did well: from all items, if these have too few."""
+    for among in (shown, listable(comparison)):
+        fine = _losses(comparison, among, name)[1].filter(~pl.col("failed"))
+        if comparison.paired:
+            fine = fine.filter(comparison.old.values(RESULT + name).gather(fine["item"]) > TIE)
+        if fine.height >= _FEWEST_OTHERS:
+            break
+    return fine.sample(_MOST_OTHERS, seed=0) if fine.height > _MOST_OTHERS else fine
+
+
+def _explained(
+    comparison: Comparison,
+    name: str,
+    others: pl.DataFrame,
+    whole: _Tally,
+    tallies: dict[Sign, _Tally],
+) -> dict[Sign, float]:
+    """The score lost to each sign that grew, and is commoner in the losses than in `others`."""
+    fewest = min(FEWEST_ALIKE, len(whole.worse))
+    grown = {
+        sign: tally
+        for sign, tally in tallies.items()
+        if len(tally.worse) >= (FEWEST_ALIKE if sign.quote or sign.labels else fewest)
+        and tally.growth > TIE
+        and (tally.z >= 2 or 3 * len(tally.old) <= len(tally.new))
+    }
+    if not grown:
+        return {}
+    harmless = Counter(s for own in evidence(comparison, comparison.new, name, others) for s in own)
+    explained = {}
+    for sign, tally in grown.items():
+        having, worse, usual = len(tally.worse), len(whole.worse), harmless[sign]
+        is_fault = not usual and (sign.weight >= PLAIN or not sign.words)
+        if is_fault or _by_chance(having, worse, usual, others.height) < LEVEL / 5 / len(grown):
+            explained[sign] = tally.growth * (1 - usual / max(others.height, 1) * worse / having)
+    return explained
+
+
+def _by_chance(having: int, worse: int, usual: int, others: int) -> float:
+    """Fisher's exact test, one-sided, that `having` of `worse` is more than `usual` of `others`."""
+    marked = having + usual
+    tail = range(having, min(worse, marked) + 1)
+    ways = sum(math.comb(worse, k) * math.comb(others, marked - k) for k in tail)
+    return ways / math.comb(worse + others, marked)
+
+
+def _worded(comparison: Comparison, sign: Sign, read: pl.DataFrame) -> tuple[str, str]:
+    """A sign's words for a report, and with the rows' own text."""
+    names = [text.one_line(name, 40) for name in (*sign.keys, *sign.labels)]
+    if not names:
+        quote = f': "{text.one_line(sign.quote, 40)}"' if sign.quote else ""
+        return sign.words, sign.words + quote
+    old = comparison.old.requests.filter(pl.col("item").is_in(read["item"].implode()))
+    texts = pl.concat(
+        outputs_of(side.run, requests, comparison.baseline.items).select(
+            item=requests["item"],
+            text=pl.concat_str(pl.col("^(output|tool_calls|expected)$"), ignore_nulls=True),
+        )
+        for side, requests in ((comparison.old, old), (comparison.new, read))
+    )
+
+    def veiled(name: str, key: str) -> str:
+        sharing = texts.filter(pl.col("text").str.contains(f"(?i){pl.escape_regex(name)}"))
+        is_secret = re.search(r"\d{3}", name) or is_private(pl.Series([name]), key)
+        if sharing["item"].n_unique() < FEWEST_SHARING or is_secret or is_personal(key):
+            return "…"
+        return text.one_line(name, 40)
+
+    key = sign.keys[-1] if sign.keys else ""
+    safe = [veiled(name, "") for name in sign.keys] + [veiled(name, key) for name in sign.labels]
+    return sign.words.format(*safe), sign.words.format(*names)
+
+
+def _counted(number: int, noun: str, sample: int | None) -> str:
+    return f"{number:,} of {sample:,} sampled {noun}s" if sample else text.counted(number, noun)
+
+
+def _sentence(cause: MainCause, words: str, noun: str, remark: str, asked: str) -> str:
+    counted, before = _counted(cause.new, noun, cause.sample), f", up from {cause.old:,}"
+    if cause.old >= cause.new:
+        before = ""  # it grew in repeats or in share, and not in items
+    if not words:
+        kind = remark if remark or cause.kind == NO_ONE_KIND else f": {cause.kind}"
+        return f"{counted} failed {cause.requirement}{before}{kind}"
+    where = "" if cause.requirement == asked else f" ({cause.requirement})"
+    sentence = f"{counted} {words}{before}{remark}{where}"
+    if len(sentence) > _LINE and not cause.old:
+        return f"{counted} {words}{remark}{where}"
+    return sentence
+
+
+def _no_pattern(
+    whole: _Tally,
+    minor: list[tuple[str, _Tally]],
+    noun: str,
+    sample: int | None,
+    *,
+    has_outputs: bool,
+) -> str:
+    worse = f"{_counted(len(whole.worse), noun, sample)} got worse"
+    if not has_outputs:
+        return f"{worse}; the runs hold no outputs to show why"
+    for words, tally in minor:
+        return f"{worse} in different ways; {len(tally.worse):,} {words}"
+    return f"{worse}, with no shared wording, format or length to set them apart"
+
+
+def _to_read(comparison: Comparison, whole: _Tally) -> tuple[str, ...]:
+    """The ids of items that lost most, from the start, the middle and the end of the file."""
+    by_loss = sorted(whole.worse, key=lambda item: (-round(whole.losses[item], 12), item))
+    most = by_loss[: max(len(by_loss) // 2, _TO_READ)]
+    picked = dict.fromkeys(most[n * (len(most) - 1) // (_TO_READ - 1)] for n in range(_TO_READ))
+    return tuple(comparison.baseline.items["id"].gather(list(picked)))

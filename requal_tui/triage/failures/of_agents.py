@@ -40,7 +40,7 @@ class Ranking:
     def explain(self, side: Outcomes, failed: pl.DataFrame) -> pl.Series:
         """A struct for each of these requests: its highest cause, or nulls if it shows none."""
         excess, rows = self._excess, []
-        for found in self._causes(side, failed):
+        for found in self.causes(side, failed):
             cause = max(found, key=lambda c: (excess.get(c.name, 0), -c.kind), default=None)
             rows.append(
                 (cause.name, cause.account, cause.step, excess.get(cause.name, 0))
@@ -60,7 +60,7 @@ class Ranking:
             listed = self._listed(side)
             failed = listed.filter(pl.col(self.column) < 1 - TIE)
             read = _some(failed)
-            counts.append(Counter(c.name for found in self._causes(side, read) for c in found))
+            counts.append(Counter(c.name for found in self.causes(side, read) for c in found))
             weights.append(failed.height / max(read.height * listed.height, 1))
         (old, new), (w_old, w_new) = counts, weights
         return {
@@ -74,7 +74,8 @@ class Ranking:
             for name in old | new
         }
 
-    def _causes(self, side: Outcomes, failed: pl.DataFrame) -> list[list[Cause]]:
+    def causes(self, side: Outcomes, failed: pl.DataFrame) -> list[list[Cause]]:
+        """All that went wrong in each of these requests."""
         is_new = side is self.new
         other = self.old if is_new else self.new
         passes = [(each, self._passes(each, failed["item"])) for each in (other, side)]

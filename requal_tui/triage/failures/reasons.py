@@ -1,7 +1,5 @@
 """Why each failed request failed, worked out when it is first asked for and then remembered."""
 
-import weakref
-
 import polars as pl
 
 from requal_tui.comparison.comparison import Comparison
@@ -35,8 +33,6 @@ _CHUNK = 4_096
 _LONGEST_REASON = 2_000
 _TELLING = 2.0
 """From this excess on, an agent's cause names a group in place of the grader's reason."""
-_explained: dict[int, dict[tuple[bool, str], pl.DataFrame]] = {}
-_rankings: dict[int, dict[str, Ranking]] = {}
 
 
 def behind(rubric: Rubric, requirement: str) -> tuple[str, ...]:
@@ -59,15 +55,11 @@ def reasons(
     progress: Progress = silent,
 ) -> pl.DataFrame:
     """A row of `SCHEMA` for each of `requests` (rows of `side.requests`) that fails."""
-    if id(comparison) not in _explained:
-        _explained[id(comparison)] = {}
-        weakref.finalize(comparison, _explained.pop, id(comparison), None)
-        weakref.finalize(comparison, _rankings.pop, id(comparison), None)
-    remembered, key = _explained[id(comparison)], (side is comparison.new, requirement)
+    remembered, key = comparison.remembered, ("reasons", side is comparison.new, requirement)
     failed = requests.filter(fails(requirement))
     if failed.is_empty():
         return SCHEMA.to_frame()
-    known = remembered.get(key, SCHEMA.to_frame())
+    known: pl.DataFrame = remembered.get(key, SCHEMA.to_frame())
     unknown = failed.join(known.select("row"), on="row", how="anti")
     for number, chunk in enumerate(unknown.iter_slices(_CHUNK)):
         progress(f"Reading the failures of {requirement}: {number * _CHUNK / unknown.height:.0%}")
@@ -115,6 +107,12 @@ def _explain(
     return found.select(SCHEMA.names()).cast(SCHEMA)
 
 
+def ranking_of(comparison: Comparison, requirement: str) -> Ranking:
+    fresh = Ranking.of(comparison, RESULT + requirement)
+    known: Ranking = comparison.remembered.setdefault(("ranking", requirement), fresh)
+    return known
+
+
 def reason_column(requirement: str) -> str:
     """Where a run keeps its grader's explanation of a recorded result."""
     return "reason" if requirement == OVERALL else REASON + requirement
@@ -135,9 +133,7 @@ def _recorded(
         rows = rows.with_columns(why=pl.when(graded).then(told).otherwise(why))
     if not is_agents(side.run):
         return rows
-    rankings = _rankings.setdefault(id(comparison), {})
-    ranking = rankings.setdefault(requirement, Ranking.of(comparison, RESULT + requirement))
-    rows = rows.with_columns(cause=ranking.explain(side, rows))
+    rows = rows.with_columns(cause=ranking_of(comparison, requirement).explain(side, rows))
     name, account, step, excess = map(pl.col("cause").struct.field, Ranking.FIELDS)
     named = name.is_not_null() & (~graded | (excess >= _TELLING))
     # How an agent words its last message says little of why it failed.

@@ -1,21 +1,17 @@
 """The failures of a set of items, from each requirement down to its kinds."""
 
-import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import polars as pl
 
 from requal_tui import text
 from requal_tui.progress import Progress, silent
-from requal_tui.runs.steps import is_agents
 from requal_tui.triage.failures.groups import FailureGroup, failure_groups
-from requal_tui.triage.failures.main_cause import main_cause
+from requal_tui.triage.failures.main_cause import Diagnosis, diagnosis
 from requal_tui.triage.items.sheet import Sheet
 
 MOST_AT_ONCE = 20_000
 FIRST_LOOK = 2_000
-_CLEAR = 3
-"""Standard errors."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,19 +34,13 @@ class Overview:
     read: int
     """How many of the items the counts are of."""
     requirements: tuple[RequirementFailures, ...]
-    """The one that fell most is first, as in the headline; none that both runs meet."""
-    by_chance: bool = False
-    """An agent's main cause that is no more than one model's runs may differ by."""
+    """The main cause's is first, then those that fell most; none that both runs meet."""
+    main_cause: Diagnosis | None
+    """As `compare` gives it for the same items."""
 
     @property
     def partial(self) -> bool:
         return self.read < self.items.len()
-
-    @property
-    def main_cause(self) -> FailureGroup | None:
-        """The group that grew most within that requirement, if any grew."""
-        first = self.requirements[0].groups[0] if self.requirements else None
-        return first if first and first.increase > 0 else None
 
     def remarks(self, group: FailureGroup) -> list[str]:
         """What else is known of a group, as sentences."""
@@ -88,10 +78,7 @@ def overview_of(
         either = pl.concat([new, old]).unique(maintain_order=True)
         found.append(RequirementFailures(name, old.n_unique(), new.n_unique(), (*groups,), either))
     found.sort(key=lambda failures: (failures.groups[0].increase <= 0, -failures.increase))
-    overview = Overview(sheet, items, read.len(), tuple(found))
-    if (main := overview.main_cause) and is_agents(sheet.comparison.new.run):
-        known = main_cause(sheet.comparison)
-        is_known = known is not None and known.kind == main.public_signature
-        is_clear = main.new - main.old >= _CLEAR * math.sqrt(main.new + main.old)
-        return replace(overview, by_chance=not (is_known or is_clear))
-    return overview
+    main = diagnosis(sheet.comparison, items, sheet.requirement)
+    if main:
+        found.sort(key=lambda failures: failures.requirement != main.cause.requirement)
+    return Overview(sheet, items, read.len(), tuple(found), main)

@@ -122,8 +122,8 @@ def test_one_fault_names_the_other_requirements_that_it_breaks(tmp_path):
     comparison = compared(tmp_path, [dated("2026-11-03")], new, requirements)
     sheet = sheet_of(comparison)
     overview = overview_of(sheet, sheet.items_in(Cell.ALL))
-    assert str(overview.main_cause) == "parses: code fence, 0 → 1"
-    assert overview.remarks(overview.main_cause)[-1] == "It also breaks date."
+    assert overview.main_cause.sentence == "1 answer came in a code fence, up from 0 (parses)"
+    assert overview.remarks(overview.requirements[0].groups[0])[-1] == "It also breaks date."
 
 
 @needs_shared
