@@ -278,10 +278,11 @@ def _explained(
     explained = {}
     for sign, tally in grown.items():
         having, worse, usual = len(tally.worse), len(whole.worse), harmless[sign]
-        is_fault = not usual and (sign.weight >= PLAIN or not sign.words)
+        is_fault = usual < FEWEST_ALIKE and (sign.weight >= PLAIN or not sign.words)
         if is_fault or _by_chance(having, worse, usual, others.height) < LEVEL / 5 / len(grown):
-            explained[sign] = tally.growth * (1 - usual / max(others.height, 1) * worse / having)
-    return explained
+            usual_share = usual / (others.height + 2)  # one or two answers are no rule
+            explained[sign] = tally.growth * (1 - usual_share * worse / having)
+    return {sign: lost for sign, lost in explained.items() if lost > 0}
 
 
 def _by_chance(having: int, worse: int, usual: int, others: int) -> float:
