@@ -1,18 +1,21 @@
 """The one result that screens, commands and reports all show."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from math import isclose
+from typing import TypeVar
 
 from requal_tui.behaviour.changes import behaviour_of
 from requal_tui.behaviour.results import Behaviour
 from requal_tui.comparison.comparison import Comparison
-from requal_tui.comparison.results import OVERALL, OperationalRow, Row, Slice
+from requal_tui.comparison.results import OVERALL, WHOLE, Finding, OperationalRow, Rate, Row, Slice
 from requal_tui.comparison.scores.requests import ERRORS, ERRORS_OR_TIMEOUTS
 from requal_tui.config.gate_file import Looks
 from requal_tui.config.settings import Settings
 from requal_tui.errors import Exit
 from requal_tui.gate.criteria import expand
+from requal_tui.gate.criterion import REGRESSION
 from requal_tui.gate.judge import Judgement
 from requal_tui.gate.measures import Score
 from requal_tui.gate.regressions import best_rows
@@ -22,6 +25,11 @@ from requal_tui.ledger.frozen_settings import Flip
 from requal_tui.ledger.history import Act, Event
 from requal_tui.review.labels import Labels
 from requal_tui.review.results import Reviewed
+
+AnyRow = Row | OperationalRow
+SomeRow = TypeVar("SomeRow", Row, OperationalRow)
+Subject = tuple[Slice, str, bool]
+"""A slice, a metric, and whether that is a score: a check may be named like a rate."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -170,30 +178,100 @@ class Result:
     def exit_code(self) -> Exit:
         return self.verdict.exit_code if self.verdict else Exit.PASS
 
+    @property
+    def asked(self) -> list[str]:
+        """With no study: the options of `compare` that gave it a verdict and labels."""
+        gate = self.judgement and self.judgement.gate
+        options = ["--gate", gate.source] if gate else []
+        if any(ruling.criterion.name == REGRESSION for ruling in self.rulings):
+            options += ["--fail-on", REGRESSION]
+        if self.labels and (file := self.labels[0].file):
+            options += ["--labels", str(file.path), *(["--random-labels"] if file.random else [])]
+        return options
+
     @cached_property
-    def _rulings(self) -> dict[tuple[Slice, str, bool], list[Ruling]]:
-        rulings: dict[tuple[Slice, str, bool], list[Ruling]] = {}
-        for ruling in self.judgement.rulings if self.judgement else ():
-            criterion = ruling.criterion
-            if not criterion.is_built_in:
-                metric = criterion.metric.replace(ERRORS_OR_TIMEOUTS, ERRORS)
-                key = criterion.slice, metric, criterion.kind.measure is Score
-                rulings.setdefault(key, []).append(ruling)
+    def has_no_total(self) -> bool:
+        """Whether the lowest of several metrics says little, as some are graded or missing."""
+        rubric, rows = self.comparison.baseline.rubric, self.comparison.rows
+        if rubric.recorded_overall or len(rubric.checks) < 2:
+            return False
+        total, *parts = (row for row in rows if row.slice is WHOLE)
+        is_graded = any(row.incumbent and row.incumbent.passes % 1 for row in parts)
+        return is_graded or total.n < max(row.n for row in parts)
+
+    @property
+    def is_inconclusive(self) -> bool:
+        """By its gate or, where it has none, for want of any finding."""
+        if self.judgement and not (self.only_searched and self.verdict is Verdict.PASS):
+            return self.verdict is Verdict.INCONCLUSIVE
+        rows = self.comparison.rows
+        return bool(rows) and rows[0].finding is Finding.INCONCLUSIVE and not self.regressions
+
+    @property
+    def rulings(self) -> tuple[Ruling, ...]:
+        return self.judgement.rulings if self.judgement else ()
+
+    @cached_property
+    def unsettled(self) -> list[Ruling]:
+        """The criteria that did not pass, gravest first."""
+        return sorted((r for r in self.rulings if r.verdict is not Verdict.PASS), key=gravity)
+
+    @cached_property
+    def _rulings(self) -> dict[Subject, list[Ruling]]:
+        rulings: dict[Subject, list[Ruling]] = {}
+        for ruling in sorted(self.rulings, key=gravity):
+            if not ruling.criterion.is_built_in:
+                rulings.setdefault(_subject_of(ruling), []).append(ruling)
         return rulings
+
+    @cached_property
+    def _rows(self) -> dict[Subject, AnyRow]:
+        labelled = (row for each in self.labels if each.decides for row in each.rows())
+        every: list[AnyRow] = [*self.comparison.rows, *self.comparison.operational]
+        every += [*labelled, *self.regressions]
+        return {(row.slice, row.metric, isinstance(row, Row)): row for row in every}
+
+    def row_under(self, ruling: Ruling) -> AnyRow | None:
+        """The unweighted row that a limit is on."""
+        is_on_a_row = ruling.criterion.is_test
+        return self._rows.get(_subject_of(ruling)) if is_on_a_row else None
 
     def ruling_on(self, piece: Slice, requirement: str = OVERALL) -> Ruling | None:
         """The gravest ruling on a score."""
-        return min(self._rulings.get((piece, requirement, True), ()), key=gravity, default=None)
+        return next(iter(self._rulings.get((piece, requirement, True), ())), None)
 
-    def ruling_on_measure(self, row: OperationalRow) -> Ruling | None:
-        """The gravest ruling on a rate, the cost or a latency, which a check may be named like."""
-        return min(self._rulings.get((row.slice, row.metric, False), ()), key=gravity, default=None)
+    def _rulings_on(self, row: AnyRow) -> Sequence[Ruling]:
+        """The whole set's go with the row that has the weighting they were judged on."""
+        is_score = isinstance(row, Row)
+        if isinstance(row, Row) and row.slice is WHOLE and row.mix != self.comparison.weights.name:
+            return ()
+        return self._rulings.get((row.slice, row.metric, is_score), ())
 
-    def ruling_on_row(self, row: Row) -> Ruling | None:
-        """The whole set's rulings go with the row that has the weighting they were judged on."""
-        weighting = self.judgement.weighting if self.judgement else None
-        judged = bool(row.slice.parts) or row.mix == weighting
-        return self.ruling_on(row.slice, row.requirement) if judged else None
+    def ruling_on_row(self, row: AnyRow) -> Ruling | None:
+        """The gravest."""
+        return next(iter(self._rulings_on(row)), None)
+
+    def as_judged(self, row: SomeRow) -> SomeRow:
+        """With the interval that a limit judged, for any number of the row that has one."""
+        for ruling in self._rulings_on(row):
+            found, name = (
+                ruling.evidence.estimate,
+                "delta" if ruling.criterion.compares else "candidate",
+            )
+            own = getattr(row, name)
+            if (
+                found
+                and own
+                and isclose(found.value, own.rate if isinstance(own, Rate) else own.value)
+            ):
+                row = replace(row, **{name: replace(own, low=found.low, high=found.high)})
+        return row
+
+
+def _subject_of(ruling: Ruling) -> Subject:
+    criterion = ruling.criterion
+    metric = criterion.metric.replace(ERRORS_OR_TIMEOUTS, ERRORS)
+    return criterion.slice, metric, criterion.kind.measure is Score
 
 
 @dataclass(frozen=True, slots=True)

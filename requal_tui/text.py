@@ -137,17 +137,17 @@ def duration(ms: float | None) -> str:
     return f"{ms / 1000:.2f}".removesuffix("0") + " s" if abs(ms) < 1e4 else f"{ms / 1000:.1f} s"
 
 
-def money(amount: float | None) -> str:
+def money(amount: float | None, currency: str | None = None) -> str:
     """An amount in the currency of the study's prices.
 
-    >>> money(0.009375), money(12.5), money(24795.2)
-    ('0.00937', '12.50', '24,795')
+    >>> money(0.009375), money(12.5), money(24795.2, "EUR")
+    ('0.00937', '12.50', '24,795 EUR')
     """
     if amount is None:
         return ABSENT
     size = abs(amount)
     text = f"{amount:,.0f}" if size >= 100 else f"{amount:.2f}" if size >= 1 else f"{amount:.3g}"
-    return text.replace("-", MINUS)
+    return text.replace("-", MINUS) + (f" {currency}" if currency else "")
 
 
 def per_thousand(amount: float | None) -> str:

@@ -6,7 +6,7 @@ types are imported for annotations only, so that the first frame does not wait f
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, TypeAlias
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from requal_tui.config.reviewing import ReviewOptions
     from requal_tui.config.settings import Settings
     from requal_tui.ledger.history import History
-    from requal_tui.report.wording.answers import Answers
+    from requal_tui.report.outline import Outline
     from requal_tui.result import Result
     from requal_tui.study.study import FurtherLook, Study
     from requal_tui.triage.notes import Notebook
@@ -50,12 +50,16 @@ class Session:
     """Every candidate, where there are several. `result` is the one that is open."""
     review: ReviewOptions | None = None
     """What `requal review` was asked for, or where the Review screen has saved labels."""
-    answers_by_name: dict[str, Answers] = field(default_factory=dict)
-    """For each candidate that was compared."""
+    whole_outline: Outline | None = None
+    """Of the result or, where there are several candidates, of them all."""
 
     @property
-    def answers(self) -> Answers | None:
-        return self.answers_by_name[self.result.comparison.name] if self.result else None
+    def outline(self) -> Outline | None:
+        """Of the result that is open."""
+        whole = self.whole_outline
+        if not (whole and self.result):
+            return None
+        return whole.candidates.get(self.result.comparison.name, whole)
 
     def opening(self, lineup: Lineup, name: str | None) -> Session:
         """With the candidate of that name open, or else the lineup's first."""

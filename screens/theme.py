@@ -45,7 +45,7 @@ LIGHT = Theme(
 """Beside Textual's own variables, a stylesheet may use $muted, $faint and $chosen."""
 
 _VARIABLES = {"good": "success", "bad": "error", "open": "warning", "accent": "primary"}
-_SIGNS: dict[str, Tone] = {"✓": "good", "✗": "bad", "?": "open"}
+_VERDICTS: dict[str, Tone] = {"pass": "good", "fail": "bad", "inconclusive": "open"}
 
 
 def plain(raw: str, style: Style | str = "") -> Text:
@@ -67,8 +67,7 @@ def tone(node: DOMNode, name: Tone) -> Style:
     return Style(color=Color.parse(colour).rich_color)
 
 
-def verdict_style(node: DOMNode, standing: str, *, waived: bool = False) -> Style:
-    """The style for words that start with a verdict's sign, such as `Ruling.standing`. What is
-    `waived` bars no pass, and is drawn quietly."""
-    name = "muted" if waived else _SIGNS.get(standing[:1], "muted")
+def verdict_style(node: DOMNode, verdict: str | None, *, waived: bool = False) -> Style:
+    """What is `waived` bars no pass, and is drawn quietly."""
+    name = "muted" if waived or verdict is None else _VERDICTS[verdict]
     return tone(node, name) + Style(bold=name == "bad")

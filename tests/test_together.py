@@ -94,7 +94,7 @@ def test_failures_that_only_look_different_are_no_cause(tmp_path):
     files = write(tmp_path / "old.jsonl", old), write(tmp_path / "new.jsonl", new)
     assert "→ 29 items" not in requal("compare", *files).out
     write(files[0], answers("old", passed=True))
-    assert "code fence (0 → 29 items)" in requal("compare", *files).out
+    assert "code fence (0 → 29 items)" in requal("compare", *files).out.lower()
 
 
 def test_a_look_that_the_passes_share_is_no_cause(tmp_path):

@@ -12,14 +12,12 @@ from requal_tui.api.results import Receipt, Result, as_printed, notebook_html
 from requal_tui.candidates import lineup as lineups
 from requal_tui.files import write_text
 from requal_tui.gate.verdicts import Verdict
-from requal_tui.report.documents import candidates as documents
-from requal_tui.report.documents.brief_lineup import printed_lineup
 from requal_tui.report.documents.formats import renderer_for
+from requal_tui.report.documents.printed import printed
 from requal_tui.report.json import Json
 from requal_tui.report.json.lineup import lineup_json
+from requal_tui.report.outline import SWITCH, outline
 from requal_tui.report.render.terminal import Page, document_lines
-from requal_tui.report.sections.annex import annex_of
-from requal_tui.report.wording.candidates import best_verdict, caveat, recommendation
 
 
 class Lineup:
@@ -56,20 +54,18 @@ class Lineup:
 
     def to_text(self, *, full: bool = False) -> str:
         """What the command prints; `full` is its `--full`."""
-        return "\n".join(document_lines(printed_lineup(self._lineup, full=full), Page()))
+        return "\n".join(document_lines(printed(self._lineup, full=full), Page()))
 
     def __str__(self) -> str:
         return self.to_text()
 
     def _repr_html_(self) -> str:
-        document = documents.lineup_document(self._lineup)
-        unplotted = [s for s in document.sections if s.title != documents.PLOT_TITLE]
-        return notebook_html(replace(document, sections=unplotted))  # the plot needs its styles
+        return notebook_html(printed(self._lineup, full=False))  # the plot would need its styles
 
 
 def _opening(lineup: lineups.Lineup) -> list[str]:
-    lines = (best_verdict(lineup), recommendation(lineup), caveat(lineup))
-    return [line for line in lines if line]
+    found = outline(lineup)
+    return [found.verdict_line, *found.answers[SWITCH]]
 
 
 def wrapped(found: engine.Result | lineups.Lineup) -> Result | Lineup:
@@ -77,25 +73,15 @@ def wrapped(found: engine.Result | lineups.Lineup) -> Result | Lineup:
 
 
 def write_reports(
-    found: engine.Result | lineups.Lineup,
-    paths: Sequence[Path],
-    folder: Path,
-    candidate: str | None,
-    *,
-    quote: bool,
+    found: engine.Result | lineups.Lineup, paths: Sequence[Path], *, quote: bool
 ) -> None:
-    """The migration document, in the format of each path. `candidate` is as it was given."""
-    if isinstance(found, lineups.Lineup):
-        annexes = [annex_of(c.result, folder, c.name, quote=quote) for c in found.candidates]
-        pages = (documents.render_lineup(path, found, annexes) for path in paths)
-    else:
-        result, annex = (
-            replace(found, quotes=quote),
-            annex_of(found, folder, candidate, quote=quote),
-        )
-        pages = (renderer_for(path)(result, annex) for path in paths)
-    for path, page in zip(paths, pages, strict=True):
-        write_text(path, page + "\n")
+    """The migration document, in the format of each path."""
+    if quote and isinstance(found, lineups.Lineup):
+        found = lineups.line_up([replace(result, quotes=True) for result in found.results])
+    elif quote and isinstance(found, engine.Result):
+        found = replace(found, quotes=True)
+    for path in paths:
+        write_text(path, renderer_for(path)(found) + "\n")
 
 
 def lineup_receipt(lineup: lineups.Lineup, done: Json, wrote: Sequence[str]) -> Receipt:

@@ -9,10 +9,10 @@ from requal_tui import result as engine
 from requal_tui import text
 from requal_tui.gate.verdicts import Verdict
 from requal_tui.report.document import Document
-from requal_tui.report.documents.brief import printed_document
-from requal_tui.report.documents.summary import summary_document, title
+from requal_tui.report.documents.printed import printed
 from requal_tui.report.json import Json, dumps
 from requal_tui.report.json.result import result_json, rows_json
+from requal_tui.report.outline import WHY, outline
 from requal_tui.report.render.html import as_html
 from requal_tui.report.render.terminal import Page, document_lines
 from requal_tui.report.wording import sentences
@@ -67,28 +67,26 @@ class Result:
         if self.verdict is None:
             raise AssertionError("no gate was judged, so nothing can pass; pass gate= or fail_on=")
         if self.verdict is not Verdict.PASS:
-            against = [ruling for ruling in sentences.unsettled(self._result) if not ruling.waived]
+            against = [ruling for ruling in self._result.unsettled if ruling.bars_pass]
             lines = [f"  {r.verdict.upper()} {sentences.ruling_sentence(r)}" for r in against]
             if lines[CRITERIA_SHOWN:]:
                 lines[CRITERIA_SHOWN:] = [f"  and {len(lines) - CRITERIA_SHOWN:,} more"]
             raise AssertionError(f"{self!r}\n{_inert(lines)}")
 
     def __repr__(self) -> str:
-        result = self._result
-        lines = [f"{sentences.verdict_line(result)} · {title(result)}", sentences.headline(result)]
-        if result.judgement:
-            lines.append(sentences.tally_sentence(result.judgement))
-        return _inert(lines)
+        found = outline(self._result)
+        why = found.answers.get(WHY, ())
+        return _inert([f"{found.verdict_line} · {found.title}", found.headline, *why])
 
     def to_text(self, *, full: bool = False) -> str:
         """What the command prints; `full` is its `--full`."""
-        return "\n".join(document_lines(printed_document(self._result, full=full), Page()))
+        return "\n".join(document_lines(printed(self._result, full=full), Page()))
 
     def __str__(self) -> str:
         return self.to_text()
 
     def _repr_html_(self) -> str:
-        return notebook_html(summary_document(self._result))
+        return notebook_html(printed(self._result, full=True))
 
 
 class Receipt:

@@ -96,7 +96,7 @@ def judge_runs(
     )
     found = lineups.outcome_of([replace(result, quotes=include_text) for result in results])
     if output:
-        write_reports(found, output, settings.folder, None, quote=include_text)
+        write_reports(found, output, quote=include_text)
     return found
 
 

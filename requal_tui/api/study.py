@@ -25,8 +25,9 @@ from requal_tui.report.documents.formats import renderer_for
 from requal_tui.report.json.forecast import forecast_json
 from requal_tui.report.json.ledger import all_accepted_json, signed_json, verdicts_json
 from requal_tui.report.json.result import event_json
+from requal_tui.report.outline import outline
 from requal_tui.report.render.terminal import Page
-from requal_tui.report.wording.sentences import DRY_RUN, headline, verdict_line
+from requal_tui.report.wording.record import DRY_RUN
 from requal_tui.result import Signed
 from requal_tui.review.labels import LabelsFile
 from requal_tui.runs import InMemory
@@ -179,13 +180,14 @@ class Study:
             renderer_for(path)  # a mistyped name spends no look
         study.guard_outputs(paths, name)
         found = study.check(name, every=all_candidates, dry_run=dry_run)
-        write_reports(found, paths, self.folder, name, quote=include_text)
+        write_reports(found, paths, quote=include_text)
         done = {"dry_run": dry_run, "written": list(map(str, paths))}
         wrote = [f"Wrote {path}." for path in paths]
         if isinstance(found, lineups.Lineup):
             return lineup_receipt(found, done, wrote)
         found = replace(found, quotes=include_text)
-        lines = [verdict_line(found), headline(found), *wrote, *([DRY_RUN] if dry_run else [])]
+        said = outline(found)
+        lines = [said.verdict_line, said.headline, *wrote, *([DRY_RUN] if dry_run else [])]
         return Receipt(verdicts_json(found) | done, lines, found)
 
 

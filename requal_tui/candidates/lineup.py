@@ -155,6 +155,11 @@ class Lineup:
         return tuple(candidate.result for candidate in self.candidates)
 
     @property
+    def nearest(self) -> Candidate:
+        """The one to act on: the recommended, or else the top scorer with the best verdict."""
+        return next(each for each in self.ranked if each.result.verdict is self.verdict)
+
+    @property
     def scored(self) -> bool:
         """False where the runs have outputs alone, so that none is shown worse than another."""
         return self.results[0].comparison.baseline.rubric.scores

@@ -89,13 +89,12 @@ def demo(name: str, into: Path | None, full: bool, output_format: str) -> int:
         folder = copy_sample(name, Path(scratch))
         if has_terminal() and output_format == "table":
             return start(folder, demo=True)
-        from requal_tui.report.wording.ways import Place
         from requal_tui.study.study import Study
 
         study = Study(folder)
         study.freeze("demo")
         # The copy is about to go, so commands name the one that --into would make.
-        print_result(study.check(), output_format, full=full, place=Place(name, name))
+        print_result(study.check(), output_format, full=full, folder=name)
         if output_format == "table":
             say(f"To follow along: requal demo {name} --into .")
     return Exit.PASS

@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from requal_tui.report.document import Document
     from requal_tui.report.json import Json
     from requal_tui.report.render.terminal import Page
-    from requal_tui.report.wording.ways import Place
     from requal_tui.result import Result
 
 T = TypeVar("T")
@@ -56,30 +55,23 @@ def print_document(document: "Document", output_format: str) -> None:
 
 
 def print_result(
-    result: "Result | Lineup", output_format: str, *, full: bool, place: "Place | None" = None
+    result: "Result | Lineup", output_format: str, *, full: bool, folder: str | None = None
 ) -> Exit:
     """Print it, and give the exit code that its verdict calls for."""
     from requal_tui.candidates.lineup import Lineup
 
     if not isinstance(result, Lineup):
         _work_out(result)
-    from requal_tui.report.documents.brief import printed_document
-
-    full |= output_format == "markdown"
-    if isinstance(result, Lineup):
-        from requal_tui.report.documents.brief_lineup import printed_lineup
+    if output_format == "json":
         from requal_tui.report.json.lineup import lineup_json
-
-        if output_format == "json":
-            print_json(lineup_json(result))
-        else:
-            print_document(printed_lineup(result, full=full), output_format)
-    elif output_format == "json":
         from requal_tui.report.json.result import result_json
 
-        print_json(result_json(result))
+        print_json(lineup_json(result) if isinstance(result, Lineup) else result_json(result))
     else:
-        print_document(printed_document(result, place, full=full), output_format)
+        from requal_tui.report.documents.printed import printed
+
+        full |= output_format == "markdown"
+        print_document(printed(result, full=full, folder=folder), output_format)
     return result.exit_code
 
 
@@ -89,6 +81,7 @@ def _work_out(result: "Result") -> None:
 
     with ThreadPoolExecutor(1) as pool:
         behaviour = pool.submit(lambda: result.behaviour)
-        from requal_tui.triage.failures.main_cause import main_cause
+        from requal_tui.report.outline.entries import entries_of
 
-        _ = result.comparison.rows, main_cause(result.comparison), behaviour.result()
+        entries_of(result)
+        behaviour.result()

@@ -140,6 +140,10 @@ class Row:
         return f"{self.requirement} in {self.slice.name}" if self.slice.parts else self.requirement
 
     @property
+    def metric(self) -> str:
+        return self.requirement
+
+    @property
     def change(self) -> float:
         """For ordering rows: 0 where there is none."""
         return self.delta.value if self.delta else 0.0

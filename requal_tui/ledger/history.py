@@ -46,6 +46,9 @@ class Event:
     verdict_before: Verdict | None = None
     """For an amendment made once results were seen: the last verdict before it."""
     digest: str = ""
+    criterion: str = ""
+    manner: str = ""
+    """For an acceptance: the criterion's name, and what signing for it sets aside."""
 
     @property
     def when(self) -> str:
@@ -230,6 +233,7 @@ class History:
                 entry.changes,
                 last_verdict if isinstance(entry, Amendment | Merge) else None,
                 entry.digest,
+                *_accepted(entry),
             )
 
 
@@ -249,6 +253,12 @@ def manner_of(criterion: str, *, suspect: bool) -> str:
     if criterion.startswith("doubt.") or criterion in (DISTINCT, HOLDOUT):
         return "despite a doubt that blocks a pass"
     return "without evidence"
+
+
+def _accepted(entry: Entry) -> tuple[str, str]:
+    if isinstance(entry, Accepted):
+        return entry.criterion, manner_of(entry.criterion, suspect=entry.suspect)
+    return "", ""
 
 
 def _summary(entry: Entry, *, seen: bool) -> str:
@@ -275,5 +285,5 @@ def _summary(entry: Entry, *, seen: bool) -> str:
         case Merge():
             return f"{text.listed(entry.slices)} merged {timing}"
         case Accepted():
-            return f"{entry.criterion} accepted {manner_of(entry.criterion, suspect=entry.suspect)}"
+            return " accepted ".join(_accepted(entry))
     return "holdout revealed"

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 
 from requal_tui.gate.verdicts import Verdict
 from requal_tui.report.scatter import Scatter
@@ -34,11 +35,23 @@ class Command:
 Block = Paragraph | Bullets | Command | Table | Scatter
 
 
+class Role(StrEnum):
+    """What a section is for, where a format treats it differently."""
+
+    EVIDENCE = "evidence"
+    ANSWER = "answer"
+    """Of a report's first page."""
+    CRITERIA = "criteria"
+    ANNEX = "annex"
+    """It opens the part on a candidate that lost."""
+
+
 @dataclass(frozen=True, slots=True)
 class Section:
     title: str
     blocks: Sequence[Block]
     """A section with none is not drawn."""
+    role: Role = Role.EVIDENCE
 
 
 @dataclass(frozen=True, slots=True)

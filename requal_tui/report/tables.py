@@ -60,10 +60,21 @@ class Line:
 class Table:
     columns: Sequence[Column]
     lines: Sequence[Line]
-    note_title: str = "note"
-    """Heads the lines' notes, in the formats that give them a column."""
 
     @property
     def scale(self) -> Scale | None:
         changes = [line.change for line in self.lines if line.change]
         return Scale.of(changes) if changes else None
+
+
+@dataclass(frozen=True, slots=True)
+class Figures(Table):
+    """One line of large figures, each under its column's title and above its aside."""
+
+
+@dataclass(frozen=True, slots=True)
+class Plot(Table):
+    """Changes drawn against their limits. Its columns: name, change, n, limit and standing."""
+
+    limits: Sequence[float | None] = ()
+    """The lowest change that each line is allowed."""

@@ -38,6 +38,7 @@ class Labels:
     """Of a table that is a fair sample."""
     flatters: bool = False
     """It is no fair sample, but errs in the candidate's favour. So only its drops count."""
+    file: "LabelsFile | None" = None
 
     @classmethod
     def under_review(cls, review: Review) -> "Labels":
@@ -153,7 +154,7 @@ class LabelsFile:
             found = [Labels(reviewed, sample, digest=digest, flatters=not is_fair)]
         if deciding and found[0].are_grades and found[0].reviewed.whole.delta:
             found[0] = replace(found[0], decides=True)
-        return found
+        return [replace(each, file=self) for each in found]
 
 
 def _how_telling(labels: Labels) -> tuple[bool, bool, int]:

@@ -10,17 +10,21 @@ from textual.containers import Horizontal
 from requal_tui import text
 from requal_tui.candidates.lineup import Candidate, Lineup
 from requal_tui.comparison.results import Slice
-from requal_tui.doubts import unresolved
 from requal_tui.report.documents.candidates import marks, scatter_of, tone_of
-from requal_tui.report.sections.score_tables import CHANGE, change_cell, finding_tone, rate_cell
+from requal_tui.report.outline import SWITCH, WHY, Outline
+from requal_tui.report.sections.score_tables import (
+    change_cell,
+    change_title,
+    finding_tone,
+    rate_cell,
+)
 from requal_tui.report.tables import Tone
 from requal_tui.report.wording import candidates as words
-from requal_tui.report.wording.answers import SWITCH, WHY
 
 from ..slices.words import AboutPage
 from ..theme import plain
 from ..view import View
-from ..widgets.answers import AnswersPanel, Excerpt, lineup_answers
+from ..widgets.answers import AnswersPanel, Excerpt, joined
 from ..widgets.columns import Column, Columns, Table
 from ..widgets.virtual_list import VirtualList
 from .pictures import CostPlot, SliceGrid, style_of
@@ -62,6 +66,11 @@ Of those not shown worse than another, it is the cheapest; at about the same cos
         assert self.session.lineup
         return self.session.lineup
 
+    @property
+    def _outline(self) -> Outline:
+        assert self.session.whole_outline
+        return self.session.whole_outline
+
     def compose_body(self) -> ComposeResult:
         yield AnswersPanel()
         yield self._table
@@ -72,9 +81,7 @@ Of those not shown worse than another, it is the cheapest; at about the same cos
 
     def session_changed(self) -> None:
         lineup = self._lineup
-        said = lineup_answers(self.session).items()
-        lines = {q: (" " if q == SWITCH else "\n").join(told) for q, told in said}
-        self.query_one(AnswersPanel).show(lines)
+        self.query_one(AnswersPanel).show(joined(self._outline))
         plot = self.query_one(CostPlot)
         plot.scatter = scatter_of(lineup)
         plot.styles.display = None if plot.scatter else "none"
@@ -101,6 +108,9 @@ Of those not shown worse than another, it is the cheapest; at about the same cos
             shown = rate_cell(candidate.whole.candidate)
             return f"{shown.text} {shown.aside}"
 
+        def change(candidate: Candidate) -> str:
+            return change_cell(candidate.result.as_judged(candidate.whole).delta).text
+
         def slice_tone(candidate: Candidate) -> Tone:
             return finding_tone(row) if (row := candidate.worst_slice) else Tone.PLAIN
 
@@ -117,7 +127,7 @@ Of those not shown worse than another, it is the cheapest; at about the same cos
             Column("candidate", lambda c: f"{letters[c.name]} {short[c.name]}", right=False),
             Column("n", lambda c: c.whole.shown_n, needs=WIDE),
             Column("score", score, needs=WIDE),
-            Column(CHANGE, lambda c: change_cell(c.whole.delta).text, needs=50),
+            Column(change_title(self.session.result), change, needs=50),
             Column("change", lambda c: words.marked_change(c.whole), below=50),
             worst(9, 70, WIDE),
             worst(24, WIDE, float("inf")),
@@ -137,10 +147,11 @@ Of those not shown worse than another, it is the cheapest; at about the same cos
     def _describe(self) -> None:
         if (candidate := self._table.rows.current) is None or self._grid is None:
             return
-        doubts = (f"{doubt}." for doubt in unresolved(candidate.result.comparison.doubts))
-        why = self.session.answers_by_name[candidate.result.comparison.name].why
-        said = words.candidate_sentences(candidate)
-        told = " ".join([f"{candidate.name}:", *said, *doubts, why and f"{WHY} {why}"])
+        its = self._outline.candidates[candidate.name]
+        causes = [WHY, *its.answers[WHY]] if its.said[WHY] else []
+        verdict = [f"{its.verdict_line}."] if its.verdict else []
+        caveats = its.answers[SWITCH][1:]
+        told = " ".join([f"{candidate.name}:", *verdict, its.headline, *caveats, *causes])
         self.query_one(Excerpt).show(plain(text.one_line(told)))
         self._grid.chosen = self._table.rows.cursor
         self._slices.show(self._grid, list(self._grid.rows), self._slices.rows.cursor)
@@ -152,8 +163,7 @@ Of those not shown worse than another, it is the cheapest; at about the same cos
             self.shell.open_candidate(candidate.name, piece)
 
     def action_about(self) -> None:
-        self.app.push_screen(AboutPage(lineup_answers(self.session), self.query_one(Excerpt).whole))
+        self.app.push_screen(AboutPage(self._outline.answers, self.query_one(Excerpt).whole))
 
     def action_copy(self) -> None:
-        lineup = self._lineup
-        self.copy(" ".join(filter(None, [words.recommendation(lineup), words.caveat(lineup)])))
+        self.copy(" ".join(self._outline.answers[SWITCH]))

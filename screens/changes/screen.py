@@ -22,7 +22,6 @@ from requal_tui.comparison.results import WHOLE
 from requal_tui.comparison.rows.operational import latency_metric
 from requal_tui.comparison.scores.requests import COST, RATES
 from requal_tui.report import behaviour as words
-from requal_tui.report.wording.behaviour import ways_to_score
 from requal_tui.report.wording.measures import has_moved, measure_sentence
 
 from ..jobs import run_job, toast
@@ -140,7 +139,6 @@ settings are never edited.
         costs.update(plain("\n".join(measures)))
         panel.display, summary.display, costs.display = not scored, scored, bool(measures)
         notes = [words.coverage_sentence(behaviour)] if behaviour else []
-        notes += ways_to_score(result)
         self.query_one("#notes", Static).update(plain("\n".join(map(text.one_line, notes))))
         self.query_one("#detail", Static).update("")
         moved = behaviour.moved if behaviour else ()

@@ -172,7 +172,7 @@ def judged_lines(node: DOMNode, result: Result) -> list[Line]:
             Text(criterion.shown_limit),
             Text("" if built_in else f"{ruling.evidence.n:,}"),
             Text.assemble(value.rjust(6), (bracket + interval, muted)),
-            Text(ruling.standing, verdict_style(node, ruling.standing, waived=ruling.waived)),
+            Text(ruling.standing, verdict_style(node, ruling.verdict, waived=ruling.waived)),
             Text(ruling_cause(ruling, result), muted),
             Text(more),
         )

@@ -10,7 +10,7 @@ from textual.widgets import Static
 from requal_tui import text
 from requal_tui.planning.forecast.results import Forecast
 from requal_tui.planning.sizing.labelling import LabellingPlan
-from requal_tui.report.wording.sentences import record_sentences
+from requal_tui.report.wording.record import record_sentences
 from requal_tui.result import Result
 
 from ..session import Session

@@ -1,5 +1,7 @@
 """The list of items. A row is drawn at once, and its cause follows from a job."""
 
+from collections.abc import Callable
+
 from rich.cells import cell_len
 from rich.text import Text
 
@@ -66,7 +68,11 @@ class ItemList(VirtualList[ListedItem]):
         id_width = min(max(self._id_width, cell_len(entry.subject.id[:40])), width // 3)
         line = Text.assemble(cell(entry.subject.id, id_width), " ")
         if sheet.is_amount:
-            show = {LATENCY: text.duration, COST: text.money}.get(sheet.measure or "", _whole)
+            shows: dict[str | None, Callable[[float | None], str]] = {
+                LATENCY: text.duration,
+                COST: text.money,
+            }
+            show = shows.get(sheet.measure, _whole)
             line.append(f"{show(entry.old):>8} → {show(entry.new):>8}")
         else:
             for score in (entry.old, entry.new):

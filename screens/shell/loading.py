@@ -123,7 +123,7 @@ def _unchosen_models(settings: Settings) -> dict[str, tuple[str, ...]]:
 
 def _with_results(session: Session, found: Result | Lineup, request: Request) -> Session:
     from requal_tui.candidates.lineup import Lineup
-    from requal_tui.report.wording.answers import answers_of
+    from requal_tui.report.outline import outline
 
     session = replace(session, review=request.review)
     results = found.results if isinstance(found, Lineup) else (found,)
@@ -137,7 +137,7 @@ def _with_results(session: Session, found: Result | Lineup, request: Request) ->
             result.behaviour,
             result.weighted,
         )
-    session = replace(session, answers_by_name={r.comparison.name: answers_of(r) for r in results})
+    session = replace(session, whole_outline=outline(found))
     if isinstance(found, Lineup):
         return session.opening(found, request.opened)
     return replace(session, baseline=results[0].comparison.baseline, result=results[0])
@@ -156,7 +156,7 @@ def starting_selection(session: Session, earlier: Selection | None = None) -> Se
         return Selection(baseline.slicing.slices[group], earlier.requirement)
     whole, *parts = worst_first(session.result.comparison.rows if session.result else baseline.rows)
     fallen = (row for row in parts if row.delta and row.delta.value < 0)
-    barring = (r.criterion for r in (session.answers.blockers if session.answers else ()))
+    barring = (r.criterion for r in (session.outline.barring_limits if session.outline else ()))
     barred = {c.slice for c in barring if c.on_scores and c.metric == whole.requirement}
     holding = (row for row in (*parts, whole) if row.slice in barred)
     chosen = next(holding, None) or next(fallen, whole)

@@ -74,7 +74,7 @@ class Grid:
             return text.ABSENT, tone(self._node, "faint")
         change, ruling = text.signed_points(row.delta.value), self._result.ruling_on_row(row)
         if ruling and ruling.verdict is Verdict.FAIL:
-            return ruling.verdict.sign + change, verdict_style(self._node, ruling.standing)
+            return ruling.verdict.sign + change, verdict_style(self._node, ruling.verdict)
         return finding_mark(row).strip("·") + change, finding_style(self._node, row)
 
 

@@ -95,7 +95,7 @@ class Measures:
 
     def _unsettled(self) -> Iterator[Measure]:
         """Every ruling that did not pass, but for those on the slices' own rows."""
-        for ruling in sentences.unsettled(self._result):
+        for ruling in self._result.unsettled:
             criterion = ruling.criterion
             if criterion.is_built_in:
                 yield self._built_in(ruling)
@@ -137,7 +137,7 @@ class Measures:
                 label = _on(row.slice, row.kind.replace("_", " "))
                 shown.append(Measure(label, row, remark="? gap"))
                 continue
-            ruling = self._result.ruling_on_measure(row)
+            ruling = self._result.ruling_on_row(row)
             measure = Measure(_on(row.slice, measure_label(row.metric)), row, ruling)
             (shown if ruling or has_moved(row) else quiet).append(measure)
         shown.sort(key=lambda measure: measure.rank)
@@ -157,7 +157,7 @@ class Measures:
 
         def style(row: Measure) -> Style:
             if row.ruling:
-                return verdict_style(node, row.ruling.standing, waived=row.ruling.waived)
+                return verdict_style(node, row.ruling.verdict, waived=row.ruling.waived)
             return tone(node, "open" if isinstance(row.source, Gap) else "bad")
 
         def label_style(row: Measure) -> Style:

@@ -14,7 +14,7 @@ from textual.widgets import Static
 
 from requal_tui import text
 from requal_tui.comparison.results import OVERALL, WHOLE, Gap, OperationalRow, Row, Slice
-from requal_tui.gate.verdicts import Ruling, gravity
+from requal_tui.gate.verdicts import gravity
 from requal_tui.report.wording.sentences import worst_first
 from requal_tui.result import PromptRow
 
@@ -34,7 +34,6 @@ from .tables import (
     prompt_columns,
     result_columns,
     sealed_columns,
-    worse_elsewhere,
 )
 
 
@@ -81,7 +80,6 @@ class SlicesScreen(View):
         self._both_prompts: dict[Slice, PromptRow] = {}
         self._measures: Measures | None = None
         self._measured: Slice | None = None
-        self._elsewhere: dict[Row, Ruling] = {}
         self._unfolded = self._started = False
         self._barring = self._pressing = 0
         """How many rows each list needs, to show all that bars a pass."""
@@ -166,7 +164,7 @@ class SlicesScreen(View):
         cursor = next((i for i, r in enumerate(rows) if (r.slice, r.mix) == (piece, mix)), 0)
         self._table.show(self._layout_of(rows), rows, cursor)
         if result := self.session.result:
-            self._elsewhere, barred = worse_elsewhere(result, rows), barring_rulings(result, rows)
+            barred = barring_rulings(result, rows)
             self._barring = max((at for at, r in enumerate(rows, 1) if r in barred), default=1)
         self._show_titles()
         self._follow_cursor()
@@ -188,9 +186,7 @@ class SlicesScreen(View):
         title += f" by {text.one_line(self._axis, 20)}" if self._axis else ""
         self._table.border_title = words.rule_with_keys(self, title, keys)
         title = "other limits and measures" if self.session.study else "other measures"
-        starred = self._elsewhere and self._mode is Mode.TABLE
-        keys = {"*": "marks a slice with a row here"} if starred else {}
-        self._lower.border_title = words.rule_with_keys(self, title, keys)
+        self._lower.border_title = words.rule_with_keys(self, title, {})
 
     @on(VirtualList.Highlighted)
     @on(DescendantFocus)
@@ -260,7 +256,7 @@ class SlicesScreen(View):
     def _sentences(self) -> list[str]:
         measure, row = self._measure(), self._row()
         if measure:
-            return words.measure_words(measure)
+            return words.measure_words(measure, self.session.settings.currency)
         if row is None:
             return [f"{self._requirement} applies to none of these items."]
         if self._mode is Mode.PROMPTS:
@@ -268,14 +264,17 @@ class SlicesScreen(View):
         if row.incumbent and row.delta is None and row not in self._drops:
             self._drop_of(row)
             return [f"{row.slice.name}: the incumbent scores {row.incumbent}."]
-        ruled = bool(self.session.result and self.session.result.ruling_on_row(row))
+        result = self.session.result
+        ruled, row = (
+            (bool(result.ruling_on_row(row)), result.as_judged(row)) if result else (False, row)
+        )
         return words.row_words(row, with_change=self._grid is not None, ruled=ruled)
 
     def _detail(self) -> Text:
         measure, row, result = self._measure(), self._row(), self.session.result
         ruling = measure.ruling if measure else None
         if row and result and not measure and self._mode is not Mode.PROMPTS:
-            ruling = self._elsewhere.get(row) or result.ruling_on_row(row)
+            ruling = result.ruling_on_row(row)
         return words.detail(self, self._sentences(), filter(None, [ruling]), result)
 
     def _drop_of(self, row: Row) -> str:
@@ -336,7 +335,7 @@ class SlicesScreen(View):
         elif measure and measure.source is None:  # it has no items
             self.action_about()
         elif result and measure and isinstance(gap, Gap):
-            label = words.measure_words(measure)[0].removesuffix(".")
+            label = words.measure_words(measure, None)[0].removesuffix(".")
             run_job(
                 self,
                 "gap",

@@ -7,9 +7,9 @@ from rich.style import Style
 from textual.dom import DOMNode
 
 from requal_tui import text
-from requal_tui.comparison.results import OVERALL, Estimate, Finding, Rate, Row, Slice
+from requal_tui.comparison.results import Estimate, Finding, Rate, Row, Slice
 from requal_tui.gate.verdicts import Ruling, Verdict, gravity
-from requal_tui.report.sections.score_tables import gravest_on_slice, is_drop, rate_cell
+from requal_tui.report.sections.score_tables import change_title, is_drop, rate_cell
 from requal_tui.report.wording.sentences import finding_word, ruling_cause
 from requal_tui.result import PromptRow, Result
 
@@ -64,22 +64,6 @@ def sealed_columns(
     return Columns(rows, columns)
 
 
-def worse_elsewhere(result: Result, rows: Sequence[Row]) -> dict[Row, Ruling]:
-    """The rows whose slice has a worse verdict on another criterion, each with that ruling.
-
-    An inconclusive ruling counts only for the `overall` row.
-    """
-    gravest = gravest_on_slice(result)
-    return {
-        row: ruling
-        for row in rows
-        if (ruling := gravest(row))
-        and not ruling.waived
-        and not ((own := result.ruling_on_row(row)) and own.verdict is ruling.verdict)
-        and (row.requirement == OVERALL or ruling.verdict is Verdict.FAIL)
-    }
-
-
 def barring_rulings(result: Result, rows: Sequence[Row]) -> dict[Row, Ruling]:
     """The rows whose own ruling bars a pass."""
     ruled = ((row, result.ruling_on_row(row)) for row in rows)
@@ -92,21 +76,19 @@ def barring_first(result: Result, rows: Sequence[Row]) -> list[Row]:
 
 
 def result_columns(node: DOMNode, result: Result, rows: Sequence[Row]) -> Columns[Row]:
-    quiet, others = tone(node, "muted"), worse_elsewhere(result, rows)
+    quiet = tone(node, "muted")
 
     def standing(row: Row) -> str:
         ruling = result.ruling_on_row(row)
         if result.judgement is None:
             return f"{finding_mark(row)} {finding_word(row)}"
-        if row in others:
-            return f"{others[row].standing}*"
         if ruling is None:
             return f"{finding_mark(row) if is_drop(row) else '·'} no limit"
         within_limit = row.finding is Finding.REGRESSION and ruling.verdict is not Verdict.FAIL
         return f"{ruling.standing} {finding_mark(row)}" if within_limit else ruling.standing
 
     def with_cause(row: Row) -> str:
-        ruling = others.get(row) or result.ruling_on_row(row)
+        ruling = result.ruling_on_row(row)
         cause = ruling_cause(ruling, result) if ruling else ""
         if not (ruling and cause):
             return standing(row)
@@ -116,17 +98,17 @@ def result_columns(node: DOMNode, result: Result, rows: Sequence[Row]) -> Column
         ruling = result.ruling_on_row(row)
         if ruling is None or (ruling.waived and is_drop(row)):
             return finding_style(node, row)
-        return verdict_style(node, ruling.standing, waived=ruling.waived)
+        return verdict_style(node, ruling.verdict, waived=ruling.waived)
 
     def standing_style(row: Row) -> Style:
-        if row in others:
-            return verdict_style(node, others[row].standing)
-        if result.judgement and not result.ruling_on_row(row) and not is_drop(row):
+        ruling = result.ruling_on_row(row)
+        if result.judgement and not ruling and not is_drop(row):
             return quiet
-        passed = standing(row).startswith(Verdict.PASS.sign)
-        return (
-            tone(node, "open") if passed and row.finding is Finding.REGRESSION else bar_style(row)
-        )
+        passed = ruling and ruling.verdict is Verdict.PASS
+        return tone(node, "open") if passed and row.fell else bar_style(row)
+
+    def change(row: Row) -> Estimate | None:
+        return result.as_judged(row).delta
 
     def muted(
         title: str, read: Callable[[Row], str], needs: int, right: bool = True
@@ -151,14 +133,14 @@ def result_columns(node: DOMNode, result: Result, rows: Sequence[Row]) -> Column
         Column[Row]("n", lambda row: row.shown_n, needs=70),
         muted("detection floor", _floor, 150),
         *side("old", lambda row: row.incumbent, OLD_BESIDE_NAMES + min(longest, 16)),
-        *side("new", lambda row: row.candidate, 62),
+        *side("new", lambda row: result.as_judged(row).candidate, 62),
         *(moves if result.comparison.paired else []),
-        _change_column("change", rows, lambda row: row.delta),
+        _change_column(change_title(result), rows, change),
         Column(title, standing, standing_style, right=False, needs=IN_WORDS, below=WITH_CAUSES),
         Column(title, with_cause, standing_style, right=False, needs=WITH_CAUSES),
         Column[Row]("", lambda row: standing(row)[0], standing_style, below=IN_WORDS),
     ]
-    return Columns(rows, columns, Plot(lambda row: row.delta, bar_style, tone(node, "faint")))
+    return Columns(rows, columns, Plot(change, bar_style, tone(node, "faint")))
 
 
 def prompt_columns(
@@ -168,7 +150,7 @@ def prompt_columns(
 
     def change(title: str, pick: Callable[[PromptRow], Row], needs: int) -> Column[Row]:
         return _change_column(
-            title,
+            change_title(None, title),
             rows,
             lambda row: pick(prompts[row.slice]).delta,
             lambda row: finding_style(node, pick(prompts[row.slice])),
@@ -206,7 +188,7 @@ def _change_column(
         found = parts(row)
         return f"{found[0]} [{found[1]:>{low}},{found[2]:>{high}}]" if found else text.ABSENT
 
-    return Column(f"{title} [95% CI]", shown, style, needs=needs)
+    return Column(title, shown, style, needs=needs)
 
 
 def _axis_column(rows: Sequence[Row], style: Style) -> list[Column[Row]]:

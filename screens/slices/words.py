@@ -10,15 +10,16 @@ from textual.widgets import Static
 from requal_tui import text
 from requal_tui.comparison.results import Gap, Row
 from requal_tui.gate.verdicts import Ruling, Verdict
+from requal_tui.report.outline import NOW
 from requal_tui.report.wording import sentences
-from requal_tui.report.wording.measures import bill_sentence, measure_sentence
+from requal_tui.report.wording.measures import bill_sentences, measure_sentence
+from requal_tui.report.wording.record import mix_sentences
 from requal_tui.report.wording.review import label_sentences
 from requal_tui.result import PromptRow, Result
 
 from ..dialogs.dialog import Page
 from ..session import Session
 from ..theme import plain, tone, verdict_style
-from ..widgets.answers import answer_lines
 from .measures import Measure
 
 HELP = """\
@@ -35,8 +36,8 @@ first. A total can rise while a slice breaks, so read down the rows before you t
   times in five.
 - **gate** is `✓ pass` when the whole interval is within the limit, `✗ FAIL` when it is clearly past
   it, and `? inconclusive` when these items cannot tell, which is not a pass. It is grey where
-  the limit is watched only, or was accepted. `*` marks a slice
-  that stands so on another limit, which has its own row in the lower list.
+  the limit is watched only, or was accepted. A slice's other
+  limits have rows of their own in the lower list.
 - With no gate, a row has a **finding**: `▼` a regression or `▲` an improvement, after allowing for
   the number of slices; `▽` a drop that would count only if it were the one slice looked at.
 - A `↳` row is the total, weighted to a traffic **mix**.
@@ -74,7 +75,7 @@ def prompt_words(both: PromptRow) -> list[str]:
     ]
 
 
-def measure_words(measure: Measure) -> list[str]:
+def measure_words(measure: Measure, currency: str | None) -> list[str]:
     row = measure.source
     if row is None:
         return [] if measure.ruling else ["These have no limit, and no clear change."]
@@ -83,7 +84,7 @@ def measure_words(measure: Measure) -> list[str]:
         return [f"{text.counted(row.n, 'item')}{where} {row.description}."]
     if isinstance(row, Row):
         return row_words(row, with_change=True, ruled=measure.ruling is not None)
-    return [measure_sentence(row), *filter(None, [bill_sentence(row)])]
+    return [measure_sentence(row), *bill_sentences([row], currency)]
 
 
 def detail(
@@ -92,15 +93,18 @@ def detail(
     """The text under the table. A ruling that is no pass goes above the row's sentences."""
     record, judgement = (result.record, result.judgement) if result else (None, None)
     widened = ""
-    if record and judgement and judgement.is_stricter:  # so its interval is not the table's
+    if record and judgement and judgement.is_stricter and not judgement.on_labels:
         widened = f" {text.level(judgement.confidence)} CI, for round {record.round.number}."
     above, below = list[Text](), list[Text]()
     for ruling in rulings:
         standing = plain(
-            sentences.ruling_words(ruling, result), verdict_style(node, ruling.standing)
+            sentences.ruling_words(ruling, result), verdict_style(node, ruling.verdict)
         )
         said = plain(sentences.ruling_sentence(ruling))
-        aside = (widened if "[" in ruling.measured else "", tone(node, "muted"))
+        aside = (
+            widened if ruling.evidence.estimate and ruling.criterion.is_test else "",
+            tone(node, "muted"),
+        )
         line = Text.assemble(standing, " · ", said, aside)
         (below if ruling.verdict is Verdict.PASS else above).append(line)
     return Text("\n").join(filter(None, [*above, plain(" ".join(words)), *below]))
@@ -126,9 +130,7 @@ def without_results(session: Session) -> Text:
 def notes_of(session: Session) -> list[str]:
     if session.result is None:
         return list(session.baseline.notes)
-    mixes = session.result.comparison.mixes.items()
-    unsound = (f"The mix {mix} is inconclusive: {w.problem}." for mix, w in mixes if w.problem)
-    return [*session.result.notes, *unsound]
+    return [*session.result.notes, *mix_sentences(session.result)]
 
 
 def background(session: Session) -> Mapping[str, Sequence[str]]:
@@ -137,16 +139,14 @@ def background(session: Session) -> Mapping[str, Sequence[str]]:
     if result is None:
         meaning = [f"Overall: {session.baseline.rubric.overall}."]
         return {"Scoring": meaning, "Notes": notes_of(session)}
-    ways = session.answers.ways if session.answers else ()
+    assert session.outline
+    steps = [f"{step.text}\n  {step.command}".rstrip() for step in session.outline.steps]
+    labels = label_sentences(result.reviewed) if result.reviewed else []
     return {
-        **{question: [answer] for question, answer in answer_lines(session).items()},
-        "Ways on, cheapest first": [f"{w.sentence}\n  {w.command}".rstrip() for w in ways],
-        "Pairing": [sentences.pairing_sentence(result)],
-        "People's labels": label_sentences(result.reviewed) if result.reviewed else [],
-        "Gaps": sentences.gap_sentences(result),
-        "Notes": notes_of(session),
-        "Fields": sentences.reading_sentences(result),
-        "Record": sentences.record_sentences(result),
+        **session.outline.answers,
+        NOW: steps,
+        "People's labels": labels,
+        **session.outline.facts,
     }
 
 

@@ -1,11 +1,13 @@
 """The four answers at the top of the first screen."""
 
+from collections.abc import Collection
+
 from rich.text import Text
 from textual.message import Message
 from textual.widget import Widget
 
-from requal_tui.report.wording import candidates, sentences
-from requal_tui.report.wording.answers import NOW, SWITCH, WHY, WORSE
+from requal_tui.report.outline import NOW, SWITCH, WHY, WORSE, Outline
+from requal_tui.report.wording.sentences import ruling_sentence
 from requal_tui.text import one_line
 
 from ..session import Session
@@ -16,44 +18,26 @@ LABEL_WIDTH = len(WORSE) + 2
 
 
 def answer_lines(session: Session) -> dict[str, str]:
-    """Each question that has an answer. The doubts are left to their banner."""
-    found = session.answers
-    if found is None:
+    """Each question that has an answer. Doubts and built-in blockers have places of their own."""
+    if session.outline is None or session.result is None:
         return {}
-    doubts = {words for _, words, _ in doubt_lines(session)}
-    caveats = [caveat for caveat in map(one_line, found.caveats) if caveat not in doubts]
-    now = found.now
+    elsewhere = {words for _, words, _ in doubt_lines(session)}
+    elsewhere |= {one_line(ruling_sentence(ruling)) for ruling in session.result.unsettled}
+    said = joined(session.outline, elsewhere)
     if session.study is None and session.baseline.rubric.scores:
-        now += " Ctrl+S makes a study, with a gate."
-    said = {
-        SWITCH: " ".join([found.switch, *caveats]),
-        WORSE: found.worse,
-        WHY: found.why,
-        NOW: now,
-    }
-    return {question: one_line(answer.strip()) for question, answer in said.items() if answer}
+        said[NOW] = f"{said.get(NOW, '')} Ctrl+S makes a study, with a gate.".strip()
+    return said
 
 
-def lineup_answers(session: Session) -> dict[str, list[str]]:
-    """The same questions for several candidates. What got worse begins with the last ranked."""
-    lineup, found = session.lineup, session.answers_by_name
-    assert lineup
-    each = [(c, found[c.result.comparison.name]) for c in reversed(lineup.ranked)]
-    said = {
-        SWITCH: [
-            candidates.recommendation(lineup),
-            candidates.caveat(lineup) or "",
-            *(sentences.provisos(lineup.recommended.result) if lineup.recommended else ()),
-            *candidates.doubt_sentences(lineup),
-            candidates.contenders_sentence(lineup),
-        ],
-        WORSE: [
-            " ".join([f"{c.name}:", a.worse, *sentences.gap_sentences(c.result)]) for c, a in each
-        ],
-        WHY: [f"{c.name}: {a.why}" for c, a in each if a.why],
-        NOW: [found[candidates.nearest(lineup).result.comparison.name].now],
+def joined(found: Outline, without: Collection[str] = ()) -> dict[str, str]:
+    """Each cause, and each of several candidates, begins a line."""
+    listed = (WHY, WORSE) if found.candidates else (WHY,)
+    return {
+        question: ("\n" if question in listed else " ").join(
+            line for line in map(one_line, said) if line not in without
+        )
+        for question, said in found.answers.items()
     }
-    return {q: [*map(one_line, filter(None, told))] for q, told in said.items() if any(told)}
 
 
 def _first_lines(widget: Widget, lines: list[Text], count: int, width: int) -> list[Text]:
@@ -110,9 +94,9 @@ class AnswersPanel(Widget):
         wrapped = [list(plain(a).wrap(self.app.console, width)) for a in self._said.values()]
         kept = [len(lines) for lines in wrapped]
         while sum(kept) > max(screen.height // 3, len(kept)):
-            # The first answer holds the caveats, so it may keep three lines more than the others.
+            # The first answer holds the caveats, so it may keep two lines more than the others.
             longer = (at for at, count in enumerate(kept) if count > 1)
-            kept[max(longer, key=lambda at: (kept[at] - (0 if at else 3), at))] -= 1
+            kept[max(longer, key=lambda at: (kept[at] - (0 if at else 2), -at))] -= 1
         drawn = []
         for question, lines, count in zip(self._said, wrapped, kept, strict=True):
             for place, line in enumerate(_first_lines(self, lines, count, width)):

@@ -1,5 +1,7 @@
 """The two lines above every screen: what is open and its verdict, then the screens' tabs."""
 
+from typing import TYPE_CHECKING
+
 from rich.cells import cell_len
 from rich.style import Style
 from rich.text import Text
@@ -13,6 +15,9 @@ from requal_tui.text import one_line
 from ..routes import ROUTES, TABS, Route, tabs_of
 from ..session import Session
 from ..theme import cell, plain, tone, verdict_style
+
+if TYPE_CHECKING:
+    from requal_tui.report.outline import Outline
 
 NARROWEST_NAME = 24
 NARROWEST_ACTIVITY = 13
@@ -28,8 +33,10 @@ class Title(Widget):
     def render(self) -> Text:
         if self.session is None:
             return Text("requal", "bold")
-        standing = one_line(_standing(self.session, of_all=self.of_all))
-        verdict = plain(standing, verdict_style(self, standing) + Style(bold=True))
+        found = self.session.whole_outline if self.of_all else self.session.outline
+        standing = one_line(_standing(self.session, found))
+        kind = found.verdict if found else "inconclusive" if self.session.frozen else None
+        verdict = plain(standing, verdict_style(self, kind) + Style(bold=True))
         width = self.size.width or self.app.size.width - 2
         room = width - cell_len(standing) - 2
         beside = room >= NARROWEST_NAME
@@ -105,16 +112,12 @@ def _name(session: Session, room: int, *, of_all: bool) -> str:
     )
 
 
-def _standing(session: Session, *, of_all: bool) -> str:
-    from requal_tui.report.wording.sentences import verdict_line
-
-    if of_all and session.lineup:
-        from requal_tui.report.wording.candidates import best_verdict
-
-        return best_verdict(session.lineup)
-    if session.result is None:
+def _standing(session: Session, found: "Outline | None") -> str:
+    if found is None or session.result is None:
         return "? NOT JUDGED · gate frozen" if session.frozen else "DRAFT · candidate sealed"
-    parts = [verdict_line(session.result)]
+    parts = [found.verdict_line]
+    if found.candidates:
+        return found.verdict_line
     if not session.result.comparison.paired:
         parts.append("UNPAIRED")
     record = session.result.record

@@ -132,7 +132,9 @@ def test_a_study_of_several_judges_all_and_recommends_only_what_passed(tmp_path)
     markdown, html, document, junit = (path.read_text() for path in outputs)
     for page in (markdown, html):
         assert "Recommended: thrifty, because it is the only one to pass the gate." in page
-        assert all(f"{name}: Criteria" in page for name in ("dear", "thrifty", "broken"))
+        places = [page.index(said) for said in ("Criteria", "Annex: dear", "dear: Criteria")]
+        assert places == sorted(places)
+        assert "broken: Criteria" in page
     assert all("next_steps" in each for each in json.loads(document)["candidates"])
     suites = ElementTree.fromstring(junit)
     assert (len(suites), suites.get("failures"), suites.find(".//failure")) == (4, "0", None)
@@ -177,4 +179,4 @@ def test_four_real_models_reach_a_document_in_three_commands(tmp_path):
     assert found["contenders"] == ["openaichat/gpt-3.5-turbo-0613"]
     page = outputs[0].read_text()
     assert "None will do: every candidate fails the gate." in page
-    assert all(f"{name}: Why" in page for name in expected)
+    assert page.count("## Annex: ") == len(expected) - 1

@@ -46,7 +46,7 @@ def test_with_none_passing_the_way_on_is_for_one_that_still_can(tmp_path):
     out = requal("compare", *paths, "--gate", gate, "-o", tmp_path / "r.md").out
     assert "dear: ✗ FAIL" in out
     assert "Not shown for unsure" in out
-    assert "For unsure: " in (tmp_path / "r.md").read_text()
+    assert "unsure: Read the items" in (tmp_path / "r.md").read_text()
 
 
 def test_an_accepted_limit_on_all_items_is_called_the_total(tmp_path):

@@ -13,7 +13,8 @@ TIE = (76, 8, 8, 8)
 def test_an_inconclusive_check_leads_with_the_bound_at_its_level(tmp_path):
     ran = check(frozen(tmp_path, *runs(en=TIE), GATE))
     assert ran.row()["rules_out"] == ran.row(lang="en")["rules_out"] == 0.098
-    assert ran.json["headline"].startswith(
+    assert ran.json["headline"] == (
+        "Nothing got clearly worse. "
         "These 100 items rule out a drop of more than 9.8 points: 8 got worse and 8 better."
     )
 
@@ -40,7 +41,7 @@ def test_a_pass_carries_its_limit(tmp_path):
 
 def test_the_ways_on_come_cheapest_first_and_signing_shows_the_real_bound(tmp_path):
     printed = requal("check", frozen(tmp_path, *runs(en=TIE), GATE)).out
-    ways = [printed.index(way) for way in ("Read the 8 items", "three times", "Add ", "--all-open")]
+    ways = [printed.index(way) for way in ("Read the items", "Add ", "three times", "--all-open")]
     assert ways == sorted(ways)
     command = next(line for line in printed.splitlines() if "--all-open" in line)
     assert requal(*shlex.split(command)[1:]).code == 0

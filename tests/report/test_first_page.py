@@ -9,9 +9,11 @@ from tests.review.reviews import label_first
 from tests.studies import draft, frozen, requal, runs, write
 from tests.study.test_review_gate import REVIEW, equal_runs, review_of
 
+EVIDENCE = '<section class="evidence">'
+
 
 def first_page(html):
-    return " ".join(" ".join(Parsed(html.split("<body>")[1].split("<section>")[0]).texts).split())
+    return " ".join(" ".join(Parsed(html.split("<body>")[1].split(EVIDENCE)[0]).texts).split())
 
 
 def plotted(html):
@@ -52,9 +54,10 @@ def test_the_first_page_draws_each_limit_and_gives_the_bill_and_the_days(tmp_pat
     zero, limit, change = plotted(html)["de"]
     assert (change - zero) / (limit - zero) == pytest.approx(35 / 7, rel=0.01)
     page = first_page(html)
-    assert re.search(r"\+30\.\d\d a month 2\.00 → 3\.00 per 1,000 requests \(\+50\.0%\)", page)
+    assert re.search(r"Rises by 30\.\d\d a month .*2\.00 → 3\.00 per 1,000 requests", page)
     assert "3 days overdue" in page
-    assert re.search(r"cost rises at most 10% \+50\.0%.* ✗ FAIL", page)
+    assert re.search(r"✗ cost rises at most 10% \+50\.0%.* FAIL", page)
+    assert re.search("Who signed. Gate frozen .* by release-owner.* Signature", page)
 
 
 def test_under_review_the_plot_never_shows_the_judges_grades(tmp_path):
@@ -62,8 +65,8 @@ def test_under_review_the_plot_never_shows_the_judges_grades(tmp_path):
     assert not plotted(reported(tmp_path)[1]["html"])
     label_first(review_of(tmp_path), 10_000)
     html = reported(tmp_path)[1]["html"]
-    assert len(plotted(html)["all items"]) == 3
-    assert "from people's labels" in first_page(html)
+    assert len(plotted(html)["the whole set"]) == 3
+    assert "by people's labels, each" in first_page(html)
 
 
 def test_several_candidates_share_one_first_page(tmp_path):
@@ -76,5 +79,5 @@ def test_several_candidates_share_one_first_page(tmp_path):
     paths = (tmp_path / f"{name}.jsonl" for name in files)
     requal("compare", *paths, "--gate", tmp_path / "gate.toml", "-o", tmp_path / "r.html")
     page = first_page((tmp_path / "r.html").read_text())
-    for said in ("Passes, unrecorded good is recommended", "was not frozen", "bad: ✗ FAIL"):
+    for said in ("Decision on good Passes, unrecorded", "(gate not frozen)", "bad: ✗ FAIL"):
         assert said in page

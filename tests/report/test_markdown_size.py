@@ -1,7 +1,7 @@
 import pytest
 
 from requal_tui.report.document import Bullets, Command, Document, Paragraph, Section
-from requal_tui.report.documents.summary import summary_document
+from requal_tui.report.documents.printed import printed
 from requal_tui.report.render.markdown import as_markdown
 from requal_tui.report.tables import Cell, Column, Line, Table, Tone
 from requal_tui.study.study import Study
@@ -27,7 +27,7 @@ def test_every_failing_criterion_outlasts_the_cut(tmp_path):
     gate = "[per_slice.default]\nmax_regression = 0.05\n"
     study = Study(write_study(tmp_path, old, new, gate))
     study.freeze("release-owner")
-    page = as_markdown(summary_document(study.check()))
+    page = as_markdown(printed(study.check(), full=True))
     criteria = page.partition("## Criteria")[2]
     assert len(page) < GITHUB and "Cut to fit" in page
     assert all(name in criteria for name in names)

@@ -121,7 +121,7 @@ def test_hostile_slice_names_are_plain_text_in_every_format(tmp_path):
     _, pages = reported(study)
     rendered, page = Parsed(MARKDOWN.render(pages["md"])), Parsed(pages["html"])
     for parsed in (rendered, page):
-        assert set(HOSTILE) <= set(parsed.texts)
+        assert set(HOSTILE) <= {text.removeprefix("lang=") for text in parsed.texts}
         assert not parsed.tags & {"script", "a", "em", "img", "link", "iframe"}
         assert not parsed.attributes & {"href", "src"}
     assert {"svg", "circle"} <= page.tags

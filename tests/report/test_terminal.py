@@ -47,19 +47,19 @@ def test_one_screen_has_the_four_answers_and_all_that_blocks_a_pass(invoices, ca
     monkeypatch.setenv("COLUMNS", "80")
     out = printed(invoices, capsys)
     lines = [" ".join(line.split()) for line in out.splitlines()]
-    assert lines[1:5] == [
+    assert lines[1:3] == [
         "✗ FAIL",
-        "Can we switch? No: 4 criteria failed, and 4 more are inconclusive.",
-        "What got worse? The score rose 2.9 points, but de_invoices fell 19.2.",
-        "Why? date_format: DD.MM.YYYY (0 → 38 items).",
+        "Can we switch? No: 4 criteria failed, though the total improved by 2.9 points.",
     ]
-    assert lines[5].startswith("What now? Read what got worse")
-    signs = lines.index("? inconclusive: signs of a rise")
-    assert lines[signs + 1].startswith("medical: refusals rise at most 0.5 points +5.0 [")
+    flat = " ".join(lines)
+    assert "What got worse? de_invoices fell 19.2 points, schema_validity in tool_calls" in flat
+    assert "latency p99 rose from 4.1 s to 8.2 s, cost rose 30%" in flat
+    assert "What now? Read what got worse" in flat
+    assert "? medical: refusals rise at most 0.5 points +5.0 [" in flat
     for blocker in ("tool_calls: schema_validity at least 99%", "latency p99 at most 5 s"):
         assert blocker in out
-    assert "date_format fell and have no limit" in out
-    assert "time-outs" in out and "retries" not in out
+    assert "date_format fell and have no limit" in flat
+    assert "retries" not in out
     assert len(lines) <= 39
     assert not re.search(r"\b(open|suspect|alarm|uncovered|completeness|per_slice)\b", out)
 
@@ -76,15 +76,15 @@ def test_what_a_pass_rests_on_comes_before_any_table(tmp_path):
 
 def test_a_pass_on_signatures_says_so_and_names_the_signer(tmp_path):
     study = frozen(tmp_path, *runs(de=(20, 2, 2, 6)), "[aggregate]\nmax_regression = 0.02")
-    assert "? inconclusive: too few items" in requal("check", study).out
+    assert line_of(requal("check", study).out, "? score").endswith("30 too few items")
     requal("accept", study, "--all-open", *SIGNED)
     out = requal("check", study).out
-    assert "Only on a signature: 1 criterion was accepted" in out
-    assert "? inconclusive: accepted by release-owner" in out
+    assert "Only on a signature, which stands in for evidence on 1 criterion" in out
+    assert line_of(out, "? score").endswith("accepted by release-owner")
 
 
 def test_a_piped_row_has_n_both_scores_and_every_interval(invoices, capsys):
-    out = printed(invoices, capsys)
+    out = printed(invoices, capsys, full=True)
     assert line_of(out, "de_invoices").startswith(
         "de_invoices 240 90.0 [85.6, 93.2] 70.8 [64.8, 76.2] −19.2 [−25.0, −13.9] ✗ FAIL"
     )
@@ -93,7 +93,10 @@ def test_a_piped_row_has_n_both_scores_and_every_interval(invoices, capsys):
 
 
 def test_a_slice_that_fails_on_a_requirement_does_not_read_as_a_pass(invoices, capsys):
-    assert "+2.8 [−1.6, +7.4] ✗ FAIL" in line_of(printed(invoices, capsys), "tool_calls")
+    out = printed(invoices, capsys, full=True)
+    assert re.search(
+        r"\ntool_calls .* ✓ pass.*\n  ↳ but not on “schema_validity at least 99%”", out
+    )
 
 
 def test_80_columns_hold_every_criterion_and_interval_uncut(invoices, capsys, monkeypatch):
@@ -127,9 +130,9 @@ def test_all_that_bars_a_pass_is_listed_and_the_table_of_criteria_counts_the_res
     tables = {f"s{i}": (4, 0, 1, 0) for i in range(100)}
     study = frozen(tmp_path, *runs(**tables), "[per_slice.default]\nmax_regression = 0.02")
     brief, full = (requal("check", study, *flag).out for flag in ([], ["--full"]))
-    assert all(f"\n{name}: score drops at most 2 points " in brief for name in tables)
-    listed = len(re.findall(r"^s\d+: score", full, re.MULTILINE))
-    assert f"{100 - listed} inconclusive and barring a pass" in full
+    assert all(f"\n? lang={name}: score drops at most 2 points " in brief for name in tables)
+    listed = len(re.findall(r"^\? lang=s\d+: score", full, re.MULTILINE))
+    assert f"{100 - listed} ? inconclusive: too few items" in full
 
 
 def test_unpaired_runs_are_labelled_and_show_both_sizes(tmp_path):

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from requal_tui.candidates.lineup import Lineup
 from requal_tui.errors import BadInputError
 from requal_tui.report.documents.junit import junit
 from requal_tui.report.documents.migration import migration_document
@@ -10,15 +11,14 @@ from requal_tui.report.json import dumps
 from requal_tui.report.json.migration import migration_json
 from requal_tui.report.render.html import as_html
 from requal_tui.report.render.markdown import as_markdown
-from requal_tui.report.sections.annex import Annex
 from requal_tui.result import Result
 
-Renderer = Callable[[Result, Annex], str]
+Renderer = Callable[[Result | Lineup], str]
 RENDERERS: dict[str, Renderer] = {
-    ".md": lambda result, annex: as_markdown(migration_document(result, annex)),
-    ".html": lambda result, annex: as_html(migration_document(result, annex)),
-    ".json": lambda result, annex: dumps(migration_json(result, annex)),
-    ".xml": lambda result, annex: junit(result),
+    ".md": lambda outcome: as_markdown(migration_document(outcome)),
+    ".html": lambda outcome: as_html(migration_document(outcome)),
+    ".json": lambda outcome: dumps(migration_json(outcome)),
+    ".xml": junit,
 }
 ALIASES = {".markdown": ".md", ".htm": ".html"}
 

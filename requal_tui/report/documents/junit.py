@@ -5,60 +5,67 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
 from requal_tui import text
+from requal_tui.candidates.lineup import Lineup
 from requal_tui.gate.verdicts import Verdict
-from requal_tui.report.documents.summary import title
+from requal_tui.report.outline import SWITCH, Outline, outline
 from requal_tui.report.wording import sentences
 from requal_tui.result import Result
 
 
-def junit(result: Result) -> str:
+def junit(outcome: Result | Lineup) -> str:
     """Inconclusive is a failure of its own type, since CI systems count a skip as a success.
-    Only a criterion that the gate lets by (watched only, or accepted) is skipped, as is
-    the verdict where there is no gate."""
-    suite = Element("testsuite", name=_legal(title(result)))
-    verdict = result.verdict
-    properties = SubElement(suite, "properties")
-    facts = {
-        "verdict": verdict,
-        "original_verdict": result.original_verdict,
-        "recorded_verdict": result.recorded_verdict,
-        "dry_run": result.dry_run,
-    }
-    for name, value in facts.items():
-        if value:
-            SubElement(properties, "property", name=name, value=str(value).lower())
 
-    line = f"{sentences.verdict_line(result)}. {sentences.headline(result)}"
-    outcome = None if verdict is Verdict.PASS else "failure" if verdict else "skipped"
-    _case(suite, "verdict", line, outcome, verdict)
-    for ruling in result.judgement.rulings if result.judgement else ():
-        outcome = (
-            None if ruling.verdict is Verdict.PASS else "skipped" if ruling.waived else "failure"
-        )
-        message = f"{sentences.ruling_words(ruling, result)} · {sentences.ruling_sentence(ruling)}"
-        _case(suite, ruling.criterion.name, message, outcome, ruling.verdict)
-    told = [line, *sentences.unfrozen_sentences(result)]
-    told += [*sentences.gap_sentences(result), *sentences.record_sentences(result)]
-    SubElement(suite, "system-out").text = "\n".join(map(_legal, told))
-
-    paths = {"tests": "testcase", "failures": "testcase/failure", "skipped": "testcase/skipped"}
-    counts = {name: str(len(suite.findall(path))) for name, path in paths.items()}
-    suite.attrib |= counts | {"errors": "0"}
-    root = Element("testsuites", name="requal", tests=counts["tests"], failures=counts["failures"])
-    root.append(suite)
+    What is skipped is what the exit code lets by: a criterion that is watched or accepted, a
+    verdict with no gate, and what the others missed once some candidate has passed.
+    """
+    found, root = outline(outcome), Element("testsuites", name="requal")
+    if isinstance(outcome, Lineup):
+        suite = SubElement(root, "testsuite", name="candidates")
+        message = f"{found.verdict_line}. {found.answers[SWITCH][0]}"
+        _case(suite, "some candidate passes", message, found.verdict or Verdict.PASS)
+        for each in outcome.candidates:
+            suite = _suite(each.result, found.candidates[each.name], counts=bool(outcome.exit_code))
+            for case in suite.iter("testcase"):
+                case.set("classname", suite.attrib["name"])
+            root.append(suite)
+    else:
+        root.append(_suite(outcome, found, counts=True))
+    for parent in (*root, root):
+        tags = {"tests": "testcase", "failures": "failure", "skipped": "skipped", "errors": "error"}
+        parent.attrib |= {key: str(len([*parent.iter(tag)])) for key, tag in tags.items()}
     ElementTree.indent(root)
     return '<?xml version="1.0" encoding="UTF-8"?>\n' + ElementTree.tostring(root, "unicode")
 
 
+def _suite(result: Result, found: Outline, *, counts: bool) -> Element:
+    suite = Element("testsuite", name=_legal(found.title))
+    properties = SubElement(suite, "properties")
+    for name in ("verdict", "original_verdict", "recorded_verdict", "dry_run"):
+        if value := getattr(result, name):
+            SubElement(properties, "property", name=name, value=str(value).lower())
+    _case(suite, "verdict", f"{found.verdict_line}. {found.headline}", result.verdict, counts)
+    causes = {e.ruling.criterion.name: e.cause for e in found.blockers if e.ruling and e.got_worse}
+    for ruling in result.rulings:
+        message = f"{sentences.ruling_words(ruling, result)} · {sentences.ruling_sentence(ruling)}"
+        if cause := causes.get(ruling.criterion.name):
+            message += f" {text.capital(cause.sentence)}"
+        _case(suite, ruling.criterion.name, message, ruling.verdict, counts and ruling.bars_pass)
+    told = [[found.verdict_line], *found.answers.values(), *found.facts.values()]
+    SubElement(suite, "system-out").text = "\n".join(_legal(s) for said in told for s in said)
+    return suite
+
+
 def _case(
-    suite: Element, name: str, message: str, outcome: str | None, verdict: Verdict | None
+    suite: Element, name: str, message: str, verdict: Verdict | None, counts: bool = True
 ) -> None:
     case = SubElement(suite, "testcase", classname="requal", name=_legal(name), time="0")
-    if outcome is None:
-        SubElement(case, "system-out").text = _legal(message)
-        return
-    kind = {"type": str(verdict)} if outcome == "failure" else {}
-    SubElement(case, outcome, kind, message=_legal(message)).text = _legal(message)
+    message = _legal(message)
+    if verdict is Verdict.PASS:
+        SubElement(case, "system-out").text = message
+    elif verdict and counts:
+        SubElement(case, "failure", type=str(verdict), message=message).text = message
+    else:
+        SubElement(case, "skipped", message=message).text = message
 
 
 def _legal(raw: str) -> str:

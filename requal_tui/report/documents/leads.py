@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from requal_tui import text
 from requal_tui.report.document import Block, Document, Paragraph, Section, bullets
-from requal_tui.report.sections.score_tables import score_table
+from requal_tui.report.sections.score_tables import changes_table
 from requal_tui.report.tables import Cell, Column, Table, Tone, number
 from requal_tui.report.wording.sentences import gap_sentences
 from requal_tui.result import Result
@@ -26,7 +26,7 @@ def leads_notes(result: Result, found: Leads) -> list[str]:
 
 
 def _table(found: Leads) -> Table:
-    scores = score_table("slice", [lead.row for lead in found.leads], lambda row: row.slice.name)
+    scores = changes_table("slice", [lead.row for lead in found.leads])
     lines = []
     for line, lead in zip(scores.lines, found.leads, strict=True):
         tone = Tone.QUIET if lead.explained_by else Tone.OPEN

@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 from requal_tui import text
 from requal_tui.gate.verdicts import Ruling
 from requal_tui.ledger.history import Event, manner_of
-from requal_tui.report.wording.sentences import in_plain_words, verdict_line
+from requal_tui.report.wording.record import in_plain_words
+from requal_tui.report.wording.sentences import verdict_line
 from requal_tui.result import Signed
 
 FLIPS_SHOWN = 20

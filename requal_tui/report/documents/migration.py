@@ -4,25 +4,34 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from requal_tui import __version__, text
+from requal_tui.candidates.lineup import Lineup
 from requal_tui.comparison.items.windows import window_of
 from requal_tui.report.document import (
     Block,
     Bullets,
     Document,
     Paragraph,
+    Role,
     Section,
     bullets,
     remark,
 )
-from requal_tui.report.documents import summary
-from requal_tui.report.sections.annex import Annex, FailureKind, shown_triage_notes, versions_of
+from requal_tui.report.documents.candidates import lineup_sections
+from requal_tui.report.documents.printed import evidence_sections, fact_sections
+from requal_tui.report.outline import Outline, outline
+from requal_tui.report.sections.annex import (
+    FailureKind,
+    failure_kinds,
+    today,
+    triage_notes,
+    versions_of,
+)
 from requal_tui.report.sections.first_page import first_page
-from requal_tui.report.sections.next_steps import next_steps
 from requal_tui.report.tables import Column, Line, Table, number
-from requal_tui.report.wording import sentences
 from requal_tui.result import Result
 
-FAILURES_SHOWN, NOTES_SHOWN = 15, 100
+FAILURES_SHOWN, NOTES_SHOWN, CANDIDATES_PLOTTED = 15, 100, 4
+_ITS_EVIDENCE = "The evidence on the candidate to act on. The others' is in the annex."
 HOW_TO_READ = (
     "Scores are percentages and changes are points, candidate minus incumbent. Brackets hold "
     "confidence intervals.",
@@ -34,27 +43,42 @@ HOW_TO_READ = (
 )
 
 
-def migration_document(result: Result, annex: Annex) -> Document:
-    return Document(
-        summary.title(result),
-        summary.verdict_paragraph(result),
-        [],
-        [
-            *first_page(result, annex.today),
-            Section("The next steps", next_steps(result, annex)),
-            *summary.evidence_sections(result),
-            Section("How the outputs fail", _failures(result, annex)),
-            Section("Triage notes", _triage_notes(result, annex)),
-            Section(
-                "Record", bullets([*sentences.record_sentences(result), *_facts(result, annex)])
-            ),
-            summary.notes_section(result),
-            Section("How to read this", [Bullets(HOW_TO_READ), remark(_colophon(annex))]),
-        ],
-    )
+def migration_document(outcome: Result | Lineup) -> Document:
+    """With several candidates it is about the one to act on, and the others are in an annex."""
+    found, lineup = outline(outcome), outcome if isinstance(outcome, Lineup) else None
+    lead = outcome.nearest.result if isinstance(outcome, Lineup) else outcome
+    own = _sections(lead, found.candidates.get(lead.comparison.name, found))
+    ranked = lineup.ranked if lineup else ()
+    plotted = {f"{each.name}: ": each.result for each in ranked[:CANDIDATES_PLOTTED]} or {"": lead}
+    sections = first_page(found, lead, plotted, today())
+    if lineup:
+        sections += lineup_sections(lineup, plot=True)
+        sections.append(Section(lead.comparison.name, [remark(_ITS_EVIDENCE)], Role.ANNEX))
+    sections += own
+    for each in (each for each in ranked if each.result is not lead):
+        its = found.candidates[each.name]
+        said = [block for blocks in its.said.values() for block in blocks]
+        opening = [its.heading, *said] if its.heading else said
+        sections.append(Section(f"Annex: {each.name}", opening, Role.ANNEX))
+        rest = (section for section in _sections(each.result, its) if section not in own)
+        sections += (replace(section, title=f"{each.name}: {section.title}") for section in rest)
+    quoting = "inputs and outputs" if lead.quotes else "no input or output"
+    colophon = remark(f"Written by requal {__version__} on {today()}. It quotes {quoting}.")
+    sections.append(Section("How to read this", [Bullets(HOW_TO_READ), colophon]))
+    return Document(found.title, found.heading, [], sections)
 
 
-def _facts(result: Result, annex: Annex) -> list[str]:
+def _sections(result: Result, found: Outline) -> list[Section]:
+    return [
+        *evidence_sections(result),
+        Section("How the outputs fail", _failures(result)),
+        Section("Triage notes", _triage_notes(result)),
+        *fact_sections(found),
+        Section("The runs", bullets(_facts(result))),
+    ]
+
+
+def _facts(result: Result) -> list[str]:
     settings, comparison = result.settings, result.comparison
     facts = [f"Sampling window: {settings.window or 'not stated'}."]
     for name, side in (("incumbent", comparison.old), ("candidate", comparison.new)):
@@ -70,8 +94,8 @@ def _facts(result: Result, annex: Annex) -> list[str]:
     return facts
 
 
-def _failures(result: Result, annex: Annex) -> list[Block]:
-    kinds = _once_each(annex.failures)
+def _failures(result: Result) -> list[Block]:
+    kinds = _once_each(failure_kinds(result))
     shown = kinds[:FAILURES_SHOWN]
     blocks: list[Block] = []
     if shown:
@@ -101,16 +125,11 @@ def _once_each(failures: Sequence[FailureKind]) -> list[FailureKind]:
     ]
 
 
-def _triage_notes(result: Result, annex: Annex) -> list[Block]:
-    notes = shown_triage_notes(result, annex)
+def _triage_notes(result: Result) -> list[Block]:
+    notes = triage_notes(result)
     if not notes:
         return []
     lines = [Line([note.subject, note.tag, note.time[:10]]) for note in notes[:NOTES_SHOWN]]
     more = f" Left out: {len(notes) - len(lines):,} more." if notes[NOTES_SHOWN:] else ""
     table = Table([Column("on"), Column("note"), Column("date")], lines)
     return [table, remark(f"Notes change no score.{more}")]
-
-
-def _colophon(annex: Annex) -> str:
-    quoting = "It quotes inputs and outputs." if annex.quote else "It quotes no input or output."
-    return f"Written by requal {__version__} on {annex.today}. {quoting}"

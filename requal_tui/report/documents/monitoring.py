@@ -1,11 +1,12 @@
 """What `monitor` finds, as a document."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from requal_tui import text
-from requal_tui.comparison.results import OVERALL, WHOLE, Row
+from requal_tui.comparison.results import OVERALL, WHOLE
 from requal_tui.doubts import notes, unresolved
-from requal_tui.gate.verdicts import Ruling, Verdict
+from requal_tui.gate.verdicts import Verdict
 from requal_tui.monitoring.rollback import Monitoring
 from requal_tui.report.document import (
     VERDICT_TONES,
@@ -16,10 +17,13 @@ from requal_tui.report.document import (
     bullets,
     remark,
 )
+from requal_tui.report.outline.answers import NOTHING_WORSE
+from requal_tui.report.outline.entries import falls
 from requal_tui.report.sections.gate_tables import criteria_section
 from requal_tui.report.sections.score_tables import requirement_blocks, slice_blocks
 from requal_tui.report.tables import Tone
-from requal_tui.report.wording import sentences
+from requal_tui.report.wording import record, sentences
+from requal_tui.result import Result
 
 SIDES = ("qualified", "live")
 ADVICE = {
@@ -36,49 +40,32 @@ CAVEATS = (
 
 
 def live_document(found: Monitoring) -> Document:
-    qualified, verdict = found.qualified, found.judgement.verdict
-    rulings = {r.criterion.slice: r for r in found.judgement.rulings if not r.criterion.is_built_in}
-    model = qualified.comparison.models[1]
+    comparison, verdict = found.judgement.comparison, found.judgement.verdict
+    result, mix = Result(comparison, found.judgement), comparison.weights.name
     qualification = found.judgement.qualification
     line = f"{verdict.sign} {verdict.upper()}{qualification and ', '}{qualification}"
-    turned = qualified.comparison.baseline.rubric.lower_is_better
+    turned = comparison.baseline.rubric.lower_is_better
+    fallen = text.listed([sentences.fall_words(row, turned) for row in falls(result)])
+    warnings = [*_qualified_warnings(found), *(f"{d}." for d in unresolved(comparison.doubts))]
     summary: list[Block] = [
-        Paragraph(
-            sentences.rows_headline(
-                found.judgement.comparison.rows, "No live row has an overall score.", turned
-            ),
-            Tone.STRONG,
-        ),
+        Paragraph(f"{fallen}." if fallen else NOTHING_WORSE, Tone.STRONG),
         *map(Paragraph, _shift_sentence(found)),
-        Paragraph(sentences.tally_sentence(found.judgement)),
-        *(Paragraph(warning, Tone.OPEN) for warning in _qualified_warnings(found)),
-        *(
-            Paragraph(f"{doubt}.", Tone.OPEN)
-            for doubt in unresolved(found.judgement.comparison.doubts)
-        ),
+        *(Paragraph(warning, Tone.OPEN) for warning in warnings),
         remark(_traffic_sentence(found)),
     ]
-
-    def ruling(row: Row) -> Ruling | None:
-        return rulings.get(row.slice) if row.requirement == OVERALL else None
-
-    rows = [
-        row for row in found.judgement.comparison.rows if row.candidate or row.slice is WHOLE
-    ]  # Gaps has the rest
-    rubric = qualified.comparison.baseline.rubric
-    title = [qualified.settings.name, f"{model}, qualified → live", "UNPAIRED"]
+    # The live total is weighted. Gaps has the slices with no score.
+    rows = [replace(row, mix=mix) for row in comparison.rows if row.slice is WHOLE]
+    rows += (row for row in comparison.rows if row.candidate and row.slice is not WHOLE)
+    title = [result.settings.name, f"{found.qualified.comparison.models[1]}, qualified → live"]
     return Document(
-        " · ".join(filter(None, title)),
+        " · ".join(filter(None, [*title, "UNPAIRED"])),
         Paragraph(f"{line}: {ADVICE[verdict]}", VERDICT_TONES[verdict]),
         summary,
         [
-            Section("Slices, worst first", slice_blocks(rows, ruling, SIDES)),
-            Section(
-                "Requirements",
-                requirement_blocks(found.judgement.comparison.rows, rubric, ruling, SIDES),
-            ),
-            criteria_section(found.judgement),
-            Section("Gaps", bullets(list(_gap_sentences(found)))),
+            Section("Slices, worst first", slice_blocks(rows, result, SIDES)),
+            Section("Requirements", requirement_blocks(result, SIDES)),
+            criteria_section(result),
+            Section("Gaps", bullets([*_gap_sentences(found)])),
             Section("Notes", bullets(_notes(found))),
         ],
     )
@@ -156,6 +143,6 @@ def _notes(found: Monitoring) -> list[str]:
             f"{text.counted(matched, 'request')} replayed an item of the study, going by the id. "
             "An item's replays count as one unit."
         )
-    roles = sentences.roles_phrase(found.live.origins) or "no role"
+    roles = record.roles_phrase(found.live.origins) or "no role"
     reading = f"Found in the logs: {roles}. --column ROLE=PATH maps a field."
     return [*notes(found.judgement.comparison.doubts), *replays, reading, *CAVEATS]

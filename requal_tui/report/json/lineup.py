@@ -13,7 +13,7 @@ def lineup_json(lineup: Lineup, candidates: Sequence[Json] | None = None) -> Jso
     return {
         "verdict": lineup.verdict,
         "recommended": lineup.recommended.name if lineup.recommended else None,
-        "headline": " ".join(filter(None, [words.recommendation(lineup), words.caveat(lineup)])),
+        "headline": " ".join([words.recommendation(lineup), *words.caveats(lineup)]),
         "contenders": list(lineup.contenders),
         "absent": list(lineup.absent),
         "candidates": list(map(result_json, lineup.results) if candidates is None else candidates),

@@ -9,9 +9,9 @@ from requal_tui.ledger.history import Event
 from requal_tui.report.json import Json
 from requal_tui.report.json.behaviour import behaviour_json
 from requal_tui.report.json.reviewed import reviewed_json
+from requal_tui.report.outline import outline
 from requal_tui.report.wording.evidence import largest_drop, rules_out
 from requal_tui.report.wording.privacy import shown_ids
-from requal_tui.report.wording.sentences import headline
 from requal_tui.result import Record, Result
 from requal_tui.runs.frame import Run
 from requal_tui.triage.failures.main_cause import main_cause
@@ -27,7 +27,7 @@ def result_json(result: Result) -> Json:
         "accepted": list(judgement.accepted) if judgement else [],
         "basis": result.basis,
         "qualification": (judgement.qualification or None) if judgement else None,
-        "headline": headline(result),
+        "headline": outline(result).headline,
         "main_cause": asdict(cause) if (cause := main_cause(comparison)) else None,
         "name": result.settings.name,
         "candidate": comparison.name,

@@ -7,17 +7,12 @@ from importlib.resources import files
 from requal_tui import text
 from requal_tui.comparison.results import Estimate
 from requal_tui.report.document import Block, Bullets, Command, Document, Paragraph, Section
-from requal_tui.report.front import Answer, Chapter, Figures, Plot
 from requal_tui.report.plot import Scale
 from requal_tui.report.render.html_plot import axis, track
 from requal_tui.report.scatter import Scatter, scatter_svg
-from requal_tui.report.tables import Cell, Table
+from requal_tui.report.tables import Cell, Figures, Plot, Table
 
 POLICY = "default-src 'none'; style-src 'unsafe-inline'"
-_OPENINGS: dict[type[Section], str] = {
-    Answer: '<section class="answer">',
-    Chapter: '<section class="chapter">',
-}
 
 
 def as_html(document: Document) -> str:
@@ -43,7 +38,7 @@ def _escaped(raw: str) -> str:
 
 
 def _section(section: Section) -> str:
-    opening = _OPENINGS.get(type(section), "<section>")
+    opening = f'<section class="{section.role}">'
     heading = f"<h2>{_escaped(section.title)}</h2>"
     return "\n".join([opening, heading, *map(_block, section.blocks), "</section>"])
 

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from enum import IntEnum, auto
 
 from requal_tui import text
-from requal_tui.report.document import Block, Bullets, Command, Document, Paragraph, Section
-from requal_tui.report.front import Answer, Figures
+from requal_tui.report.document import Block, Bullets, Command, Document, Paragraph, Role, Section
 from requal_tui.report.scatter import Scatter, scatter_rows
-from requal_tui.report.tables import Cell, Table, Tone
+from requal_tui.report.tables import Cell, Figures, Table, Tone
 
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 _MARKUP = re.compile(
@@ -113,9 +112,9 @@ def _parts(document: Document, *, cut: bool) -> Iterator[_Part]:
 
 
 def _need(section: Section, position: int, *, grave: bool) -> _Need:
-    if isinstance(section, Answer):
+    if section.role is Role.ANSWER:
         return _Need.SUMMARY
-    if grave and section.title.endswith("Criteria"):
+    if grave and section.role is Role.CRITERIA:
         return _Need.BARS_A_PASS
     if position < FIRST_ROWS:
         return _Need.OPENS_A_BLOCK
@@ -162,7 +161,7 @@ def _figure(title: str, cell: Cell, longest: int | None) -> str:
 
 def _table(table: Table, longest: int | None) -> tuple[list[str], list[tuple[bool, str]]]:
     noted = any(line.note for line in table.lines)
-    titles = [column.title for column in table.columns] + [table.note_title] * noted
+    titles = [column.title for column in table.columns] + ["note"] * noted
     rules = ["--:" if column.right else ":--" for column in table.columns] + [":--"] * noted
     rows = []
     for line in table.lines:

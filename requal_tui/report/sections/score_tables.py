@@ -1,22 +1,37 @@
-"""The tables of scores: by slice, by requirement, by traffic mix and by prompt."""
+"""The tables of what changed: scores by slice, requirement, mix and prompt, and the measures."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from requal_tui import text
-from requal_tui.comparison.results import OVERALL, WHOLE, Estimate, Finding, Rate, Row, Slice
-from requal_tui.comparison.scores.scoring import Rubric
-from requal_tui.gate.verdicts import Ruling, Verdict, gravity
+from requal_tui.comparison.results import (
+    OVERALL,
+    WHOLE,
+    Estimate,
+    Finding,
+    OperationalRow,
+    Rate,
+    Row,
+)
+from requal_tui.gate.verdicts import Ruling, Verdict
 from requal_tui.report.document import VERDICT_TONES, Block, Paragraph, Section, remark
 from requal_tui.report.tables import Cell, Column, Line, Table, Tone, number
-from requal_tui.report.wording.sentences import finding_word, row_name, unsettled, worst_first
-from requal_tui.result import Result
+from requal_tui.report.wording import measures
+from requal_tui.report.wording.sentences import (
+    COULD_BE_CHANCE,
+    finding_word,
+    row_name,
+    ruling_cause,
+    worst_first,
+)
+from requal_tui.result import AnyRow, Result
 
-RulingOf = Callable[[Row], Ruling | None]
 Sides = tuple[str, str]
 SIDES = ("old", "new")
 CHANGE = "change [95% CI]"
 SLICES_SHOWN = 25
-"""Of the slices that raise no concern. Those that do are all shown."""
+"""Of the rows that raise no concern. Those that do are all shown."""
+_BY_CHANCE = f"“{COULD_BE_CHANCE}”: too few items changed, for the number of slices tested."
 
 
 def rate_cell(rate: Rate | None) -> Cell:
@@ -29,6 +44,13 @@ def change_cell(delta: Estimate | None) -> Cell:
     return Cell(text.change(delta.value, delta.low, delta.high) if delta else text.ABSENT)
 
 
+def change_title(result: Result | None, noun: str = "change") -> str:
+    """It names a level only where every interval has that one."""
+    judgement = result and result.judgement
+    is_mixed = judgement and (judgement.is_stricter or judgement.on_labels)
+    return f"{noun} [{'interval' if is_mixed else '95% CI'}]"
+
+
 def finding_tone(row: Row) -> Tone:
     if row.suspect or row.delta is None:
         return Tone.OPEN
@@ -36,189 +58,145 @@ def finding_tone(row: Row) -> Tone:
     return tones.get(row.finding or Finding.INCONCLUSIVE, Tone.PLAIN)
 
 
-def standing_cell(ruling: Ruling | None) -> Cell:
-    return Cell(ruling.standing, VERDICT_TONES[ruling.verdict]) if ruling else Cell("")
+def standing_cell(ruling: Ruling, result: Result | None = None) -> Cell:
+    return Cell(ruling.standing, VERDICT_TONES[ruling.verdict], ruling_cause(ruling, result))
 
 
 def is_drop(row: Row) -> bool:
-    return row.finding is Finding.REGRESSION or row.suspect
+    return row.fell or row.suspect
 
 
-def score_table(
-    subject: str,
-    rows: Sequence[Row],
-    name: Callable[[Row], str],
-    ruling: RulingOf = lambda row: None,
-    sides: Sides = SIDES,
-    *,
-    name_criteria: bool = True,
+def changes_table(
+    subject: str, rows: Sequence[AnyRow], result: Result | None = None, sides: Sides = SIDES
 ) -> Table:
-    """A row that has no ruling shows its finding in the ruling's place."""
-    rulings = [ruling(row) for row in rows]
-    clustered = any(row.units < row.n for row in rows)
-    columns = [
-        Column(subject),
-        number("n"),
-        *([number("clusters")] if clustered else []),
-        *map(number, (*sides, CHANGE)),
-        Column("gate" if all(rulings) else "gate or finding" if any(rulings) else "finding"),
-    ]
-    lines = []
-    for row, ruled in zip(rows, rulings, strict=True):
-        tone = finding_tone(row)
-        standing = standing_cell(ruled) if ruled else Cell(finding_word(row), tone)
-        cells: list[Cell | str] = [
-            name(row),
-            row.shown_n,
-            *([f"{row.units:,}"] if clustered else []),
-            rate_cell(row.incumbent),
-            rate_cell(row.candidate),
-            change_cell(row.delta),
-            standing,
-        ]
-        note = _note(row, ruled, name_criteria=name_criteria)
-        lines.append(Line(cells, note, row.delta, tone, needs_asides=not row.delta))
-    return Table(columns, lines)
+    """A score that has no ruling shows its finding in the ruling's place."""
+    scores = [row for row in rows if isinstance(row, Row)]
+    clustered = any(row.units < row.n for row in scores)
+    lines, ruled = [], 0
+    barring = (r.criterion for r in (result.unsettled if result else ()) if r.bars_pass)
+    barred = {c.slice: c for c in reversed([*barring]) if c.slice.parts and subject == "slice"}
+    for row in rows:
+        ruling = result.ruling_on_row(row) if result else None
+        if isinstance(row, Row):
+            line = _score_line(result.as_judged(row) if result else row, ruling)
+        else:
+            line = _measure_line(result.as_judged(row) if result else row)
+        if row.slice in barred and ruling and not ruling.bars_pass:
+            line = replace(line, note=f"but not on “{barred[row.slice].asks}”")
+        name, n, *figures, finding = line.cells
+        units = [f"{row.units:,}" if isinstance(row, Row) else ""] if clustered else []
+        standing = replace(standing_cell(ruling), aside="") if ruling else finding
+        plotted = line.change if len(scores) == len(rows) else None
+        lines.append(replace(line, cells=[name, n, *units, *figures, standing], change=plotted))
+        ruled += ruling is not None
+    last = "gate" if ruled == len(rows) else "gate or finding" if ruled else "finding"
+    titles = ["n", *(["clusters"] if clustered else []), *sides, change_title(result)]
+    last = last if any(line.cells[-1] for line in lines) else ""
+    return Table([Column(subject), *map(number, titles), Column(last)], lines)
 
 
-def _note(row: Row, ruling: Ruling | None, *, name_criteria: bool) -> str:
-    """What a row's standing leaves unsaid."""
-    if ruling is None:
-        return ""
-    on_score = ruling.criterion.metric == row.requirement and ruling.criterion.is_test
-    said = [f"gate: {ruling.criterion.asks}"] if name_criteria and not on_score else []
-    if row.finding is Finding.REGRESSION and not (on_score and ruling.verdict is Verdict.FAIL):
-        within = on_score and ruling.verdict is Verdict.PASS
-        said.append("a regression, though within its limit" if within else "a regression")
-    return "; ".join(said)
+def _score_line(row: Row, ruling: Ruling | None) -> Line:
+    sides = rate_cell(row.incumbent), rate_cell(row.candidate)
+    tone, note = finding_tone(row), ""
+    if ruling and ruling.evidence.wanting:
+        note = "the gate goes by people's labels, not by these grades"
+    elif ruling and row.fell and ruling.verdict is not Verdict.FAIL:
+        is_within = ruling.verdict is Verdict.PASS
+        note = "a regression, though within its limit" if is_within else "a regression"
+    cells = (
+        row_name(row),
+        row.shown_n,
+        *sides,
+        change_cell(row.delta),
+        Cell(finding_word(row), tone),
+    )
+    return Line(cells, note, row.delta, tone, needs_asides=not row.delta)
 
 
-def _chosen(
-    rows: Sequence[Row], concerning: Callable[[Row], bool], most: int = SLICES_SHOWN
-) -> tuple[list[Row], list[Block]]:
-    """The first of `rows` and every one of concern, with a word on the rest."""
-    shown = [row for place, row in enumerate(rows) if place <= most or concerning(row)]
-    if len(shown) == len(rows):
-        return shown, []
-    rest = text.counted(len(rows) - len(shown), "more slice")
-    return shown, [remark(f"Left out: {rest}, none a regression.")]
+def _measure_line(row: OperationalRow) -> Line:
+    sides = (
+        Cell(
+            measures.measure_value(side, row.unit), aside=measures.measure_interval(side, row.unit)
+        )
+        for side in (row.incumbent, row.candidate)
+    )
+    name = measures.measure_label(row.metric) + (f" in {row.slice.name}" if row.slice.parts else "")
+    cells: list[Cell | str] = [name, f"{row.n:,}", *sides, measures.measure_change(row), ""]
+    return Line(cells, needs_asides=row.delta is None or row.delta.low is None)
 
 
-def gravest_on_slice(result: Result) -> RulingOf:
-    """A slice stands as its gravest criterion does, be that on its score or on anything else."""
-    gravest: dict[Slice, Ruling] = {}
-    for ruling in unsettled(result):
-        gravest.setdefault(ruling.criterion.slice, ruling)
-
-    def standing(row: Row) -> Ruling | None:
-        other = None if row.slice is WHOLE else gravest.get(row.slice)
-        return min(filter(None, (result.ruling_on_row(row), other)), key=gravity, default=None)
-
-    return standing
-
-
-def slices_section(result: Result) -> Section:
-    standing = gravest_on_slice(result)
-    title = "Slices, worst first" if result.comparison.baseline.slicing.axes else "Score"
-    return Section(title, slice_blocks(result.comparison.rows, standing))
-
-
-def chosen_slices(
-    rows: Sequence[Row], ruling: RulingOf, most: int = SLICES_SHOWN
-) -> tuple[list[Row], list[Block]]:
-    def concerning(row: Row) -> bool:
-        ruled = ruling(row)
-        return is_drop(row) or bool(ruled and (ruled.suspect or ruled.verdict is Verdict.FAIL))
-
-    return _chosen(worst_first(rows), concerning, most)
-
-
-def slice_blocks(rows: Sequence[Row], ruling: RulingOf, sides: Sides = SIDES) -> list[Block]:
-    shown, left_out = chosen_slices(rows, ruling)
-    return [score_table("slice", shown, lambda row: row.slice.name, ruling, sides), *left_out]
-
-
-def requirements_section(result: Result) -> Section:
-    rows, rubric = result.comparison.rows, result.comparison.baseline.rubric
-    return Section("Requirements", requirement_blocks(rows, rubric, result.ruling_on_row))
-
-
-def requirement_blocks(
-    rows: Sequence[Row], rubric: Rubric, ruling: RulingOf, sides: Sides = SIDES
+def slice_blocks(
+    rows: Iterable[Row], result: Result | None, sides: Sides = SIDES, most: int = SLICES_SHOWN
 ) -> list[Block]:
-    if len(rubric.parts) == 1 and not rubric.recorded_overall:
-        return []  # the one requirement is `overall` over again
-    rows = [r for r in rows if r.requirement != OVERALL and (r.slice is WHOLE or is_drop(r))]
-    rows.sort(key=lambda row: row.delta.value if row.delta else -2)
+    """The whole set, under each mix too, then the worst slices and every one of concern."""
+
+    def is_of_concern(row: Row) -> bool:
+        ruling = result.ruling_on_row(row) if result else None
+        return is_drop(row) or bool(ruling and (ruling.suspect or ruling.verdict is Verdict.FAIL))
+
+    every = worst_first(rows)
+    wholes = sorted((row for row in every if row.slice is WHOLE), key=lambda row: bool(row.mix))
+    parts = every[len(wholes) :]
+    shown = [row for place, row in enumerate(parts) if place < most or is_of_concern(row)]
+    said = [_BY_CHANCE] if COULD_BE_CHANCE in map(finding_word, [*wholes, *shown]) else []
+    if more := len(parts) - len(shown):
+        said.append(f"Left out: {text.counted(more, 'more slice')}, none a regression.")
+    return [changes_table("slice", [*wholes, *shown], result, sides), *map(remark, said)]
+
+
+def requirement_blocks(result: Result, sides: Sides = SIDES) -> list[Block]:
+    if not result.comparison.baseline.rubric.distinct_parts:
+        return []
+    every = (*result.comparison.rows, *filter(result.ruling_on_row, result.weighted))
+    rows = sorted((r for r in every if r.requirement != OVERALL), key=lambda row: row.change)
     whole = [row for row in rows if row.slice is WHOLE]
-    blocks: list[Block] = []
-    if whole:
-        blocks.append(score_table("requirement", whole, row_name, ruling, sides))
-    within = [row for row in rows if row.slice is not WHOLE]
-    drops = [row for place, row in enumerate(within) if place < SLICES_SHOWN or not row.suspect]
+    blocks: list[Block] = [changes_table("requirement", whole, result, sides)]
+    within = [row for row in rows if row.slice is not WHOLE and is_drop(row)]
+    drops = [row for place, row in enumerate(within) if place < SLICES_SHOWN or row.fell]
     if drops:
         blocks.append(Paragraph("Within a slice, these fell:"))
-        blocks.append(score_table("requirement", drops, row_name, ruling, sides))
+        blocks.append(changes_table("requirement", drops, result, sides))
     if more := len(within) - len(drops):
         blocks.append(remark(f"Left out: {more:,} more with only signs of a drop."))
     return blocks
 
 
-def weighted_section(result: Result) -> Section:
-    ruling = result.ruling_on_row
-    fallen = {r.requirement for r in result.comparison.rows if r.slice is WHOLE and is_drop(r)}
-    rows = [
-        row
-        for row in result.weighted
-        if row.requirement == OVERALL
-        or ruling(row)
-        or (is_drop(row) and row.requirement not in fallen)
-    ]
+def operational_section(result: Result) -> Section:
+    """The whole set's rows; a slice's where the gate rules on it or it is clearly worse."""
 
-    def name(row: Row) -> str:
-        if row.mix is None:
-            return "unweighted"
-        return row.mix if row.requirement == OVERALL else f"{row.requirement} in {row.mix}"
+    def is_shown(row: OperationalRow) -> bool:
+        ruling = result.ruling_on_row(row)
+        is_ruled = ruling and (ruling.verdict is Verdict.FAIL or not ruling.criterion.default_keys)
+        return row.slice is WHOLE or bool(is_ruled)
 
-    blocks: list[Block] = []
-    if rows:
-        blocks.append(score_table("mix", [result.comparison.rows[0], *rows], name, ruling))
-    return Section("The whole set, weighted", [*blocks, *mix_problems(result)])
+    rows = sorted(result.comparison.operational, key=lambda row: row.slice is not WHOLE)
+    worse = [row for row in slices_standing_out(result) if not is_shown(row)]
+    shown = [*filter(is_shown, rows), *worse[:SLICES_SHOWN]]
+    blocks: list[Block] = [changes_table("measure", shown, result)] if shown else []
+    blocks += map(Paragraph, measures.bill_sentences(rows, result.settings.currency))
+    if more := len(worse[SLICES_SHOWN:]):
+        blocks.append(remark(f"Left out: {more:,} more where a slice is worse than the whole set."))
+    return Section("Latency, cost and reliability", blocks)
 
 
-def mix_problems(result: Result) -> list[Block]:
-    return [
-        Paragraph(f"The mix {mix} is inconclusive: {weights.problem}.", Tone.OPEN)
-        for mix, weights in result.comparison.mixes.items()
-        if weights.problem
-    ]
+def slices_standing_out(result: Result) -> list[OperationalRow]:
+    """The measures that clearly rose by more than on the whole set, the largest slices first."""
+    rows = result.comparison.operational
+    usual = {row.metric: row.delta.value for row in rows if row.slice is WHOLE and row.delta}
+    worse = (r for r in rows if measures.least_rise(r) > max(0, usual.get(r.metric, 0)) + 1e-9)
+    return sorted(worse, key=lambda row: -row.n)
 
 
 def prompt_section(result: Result) -> Section:
-    title = "Fair comparison: the existing prompt and the re-tuned one"
-    if not result.prompts:
-        return Section(title, [])
-    by_slice = {fair.slice: fair for fair in result.prompts}
-
-    def concerning(row: Row) -> bool:
-        fair = by_slice[row.slice]
-        return any(map(is_drop, (fair.existing, fair.retuned, fair.gap)))
-
-    rows, left_out = _chosen(worst_first(f.retuned for f in result.prompts), concerning)
-    shown = [by_slice[row.slice] for row in rows]
-
-    def table(rows: list[Row], sides: Sides) -> Table:
-        return score_table("slice", rows, lambda row: row.slice.name, sides=sides)
-
-    return Section(
-        title,
-        [
-            Paragraph("The incumbent against the candidate on the existing prompt:"),
-            table([fair.existing for fair in shown], ("old", "existing")),
-            Paragraph("The incumbent against the candidate on the re-tuned prompt:"),
-            table([fair.retuned for fair in shown], ("old", "re-tuned")),
-            Paragraph("The gap between the two prompts:"),
-            table([fair.gap for fair in shown], ("existing", "re-tuned")),
-            *left_out,
-        ],
+    tables = {
+        "The incumbent against the candidate on the existing prompt:": ("old", "existing"),
+        "The incumbent against the candidate on the re-tuned prompt:": ("old", "re-tuned"),
+        "The gap between the two prompts:": ("existing", "re-tuned"),
+    }
+    columns = zip(
+        *((fair.existing, fair.retuned, fair.gap) for fair in result.prompts), strict=True
     )
+    blocks: list[Block] = []
+    for (lead, sides), rows in zip(tables.items(), columns, strict=False):
+        blocks += [Paragraph(lead), *slice_blocks(rows, None, sides)]
+    return Section("Fair comparison: the existing prompt and the re-tuned one", blocks)

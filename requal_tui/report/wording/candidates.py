@@ -1,7 +1,7 @@
 """A lineup in plain sentences. They hold users' names, so whoever shows them makes them inert."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from requal_tui import text
 from requal_tui.candidates.lineup import MANY_TIMES, SAME_PRICE, Bar, Candidate, Flaw, Lineup
@@ -30,11 +30,6 @@ _FLAW_WORDS = {
 
 def incumbent_name(lineup: Lineup) -> str:
     return lineup.results[0].comparison.old.run.model or INCUMBENT
-
-
-def nearest(lineup: Lineup) -> Candidate:
-    """The one to act on: the recommended, or else the top scorer with the best verdict."""
-    return next(c for c in lineup.ranked if c.result.verdict is lineup.verdict)
 
 
 def models_phrase(lineup: Lineup) -> str:
@@ -108,40 +103,21 @@ def _none_will_do(lineup: Lineup) -> str:
     return "None will do yet: each has a regression, missing items or a doubt about its results."
 
 
-def caveat(lineup: Lineup) -> str | None:
-    """What the recommendation rests on."""
-    chosen = lineup.recommended
-    if chosen is None:
-        return None
-    if lineup.verdict is not None:
-        return f"Its verdict: {sentences.verdict_line(chosen.result)}."
-    drop = largest_drop(chosen.whole.delta.low if chosen.whole.delta else None)
-    room = f", and they leave room for a drop of {text.points(drop)} points" if drop else ""
-    items = text.counted(chosen.whole.n, "item")
-    return f"With no gate, this is not a pass: it rests on finding no regression in {items}{room}."
-
-
-def contenders_sentence(lineup: Lineup) -> str:
-    if not lineup.scored:
-        return "With no scores to set against each other, any of them may be the best."
-    names = [c.name for c in lineup.ranked if c.name in lineup.contenders]
-    told = f"Could have the top score overall: {text.listed(names, 8) or 'none'}."
-    return told + f" No results yet from {text.listed(lineup.absent)}." * bool(lineup.absent)
+def caveats(lineup: Lineup) -> Iterator[str]:
+    """What the recommendation rests on, and who else is in the running."""
+    if (chosen := lineup.recommended) and not lineup.verdict:
+        drop = largest_drop(chosen.whole.delta.low if chosen.whole.delta else None)
+        room = f"leave room for a drop of {text.points(drop)} points" if drop else "show no drop"
+        yield f"With no gate, this is not a pass: its {chosen.whole.n:,} items {room}."
+    if names := [c.name for c in lineup.ranked if c.name in lineup.contenders]:
+        yield f"Could have the top score overall: {text.listed(names, 8)}."
+    if lineup.absent:
+        yield f"No results yet from {text.listed(lineup.absent)}."
 
 
 def standing(candidate: Candidate) -> str:
     """Its verdict, or with no gate, what was found."""
     return sentences.verdict_word(candidate.result) or BAR_WORDS[candidate.bar]
-
-
-def candidate_sentences(candidate: Candidate) -> list[str]:
-    """What happened to one candidate, and all that its standing in a table leaves unsaid."""
-    result = candidate.result
-    told = [sentences.headline(result)]
-    if result.judgement:
-        told = [f"{sentences.verdict_line(result)}.", *told]
-        told.append(sentences.tally_sentence(result.judgement))
-    return [*told, *sentences.gap_sentences(result)]
 
 
 def doubt_sentences(lineup: Lineup) -> list[str]:

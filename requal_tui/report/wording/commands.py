@@ -1,24 +1,78 @@
 """Commands that read the same runs again, ready to be pasted."""
 
+import os
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, replace
+from functools import reduce
+from itertools import chain, count
 
-from requal_tui.config.settings import ITEMS, Settings
+from requal_tui.comparison.results import Slice
+from requal_tui.config.options import with_hint
+from requal_tui.config.settings import CANDIDATE, INCUMBENT, ITEMS, Settings
+from requal_tui.errors import Hint
+from requal_tui.result import Result
 from requal_tui.runs import InMemory
 
 _FOR_TWO_RUNS = ("requirements", "unpaired", "prompts_differ", "grading_differs")
 
 
-def command_on(settings: Settings, runs: Sequence[str], *command: str) -> str:
-    """With the reading options that the runs were given. Empty where they are not all files."""
-    files = [settings.runs.get(name) for name in runs]
-    requirements = settings.requirements
-    if None in files or any(isinstance(f, InMemory) for f in (*files, settings.runs.get(ITEMS))):
-        return ""
-    if requirements.tables and not requirements.path.is_file():
-        return ""
-    return shlex.join(["requal", *command, *map(str, files), *flags_of(settings, len(runs))])
+@dataclass(frozen=True)
+class Commands:
+    """For one result. One that needs the runs is empty where they are not all files."""
+
+    result: Result
+    folder: str | None = None
+
+    @property
+    def in_study(self) -> bool:
+        return self.result.record is not None
+
+    def on_study(self, command: str, rest: str = "") -> str:
+        study = shlex.quote(self.folder or str(self.result.settings.folder))
+        return " ".join(filter(None, ["requal", command, study, rest]))
+
+    def on_candidate(self, command: str, rest: str = "") -> str:
+        settings, comparison = self.result.settings, self.result.comparison
+        name, source = comparison.name, comparison.new.run.source
+        if settings.runs.get(name) != source:
+            name = os.path.normpath(settings.folder / source)
+        named = "" if name == CANDIDATE else f"--candidate {shlex.quote(name)} "
+        return self.on_study(command, (named + rest).strip())
+
+    def on_runs(self, *command: str, runs: int = 2, hints: Sequence[Hint] = ()) -> str:
+        """With the reading options that the runs were given."""
+        comparison, settings = self.result.comparison, self.result.settings
+        settings = replace(settings, by=None) if comparison.baseline.picked else settings
+        settings = reduce(with_hint, hints, settings)
+        files = [settings.runs.get(name) for name in (INCUMBENT, comparison.name)[:runs]]
+        in_memory = any(isinstance(run, InMemory) for run in settings.runs.values())
+        requirements = settings.requirements
+        if None in files or in_memory or (requirements.tables and not requirements.path.is_file()):
+            return ""
+        if "init" in command:
+            files = ["--incumbent", files[0], "--candidate", files[1]]
+        return shlex.join(["requal", *command, *map(str, files), *flags_of(settings, runs)])
+
+    def again(self, *hints: Hint) -> str:
+        """The command that gave the result."""
+        if self.in_study:
+            return self.on_candidate("check")
+        command = self.on_runs("compare", hints=hints)
+        return command and " ".join([command, *map(shlex.quote, self.result.asked)])
+
+    def browse(self) -> str:
+        return self.on_candidate("") if self.in_study else self.on_runs()
+
+    def plan(self) -> str:
+        return self.on_study("plan") if self.in_study else self.browse()
+
+    def review(self, piece: Slice | None) -> str:
+        return self.on_candidate("review", f"--slice {shlex.quote(piece.key)}" if piece else "")
+
+    def init(self) -> str:
+        names = chain(["study"], (f"study-{n}" for n in count(2)))
+        return self.on_runs("init", next(name for name in names if not os.path.lexists(name)))
 
 
 def flags_of(settings: Settings, runs: int = 2) -> Iterator[str]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 
 from requal_tui import text
-from requal_tui.comparison.results import OVERALL, WHOLE, Finding, Row
+from requal_tui.comparison.results import OVERALL, Row
 from requal_tui.comparison.slices.weights import Weights
 from requal_tui.doubts import unresolved
 from requal_tui.gate.kinds import DROP
@@ -60,17 +60,6 @@ def _with_gaps_at_worst(result: Result) -> float | None:
     return largest_drop(float(scores.interval(_alpha(result)).low[0]))
 
 
-def is_inconclusive(result: Result) -> bool:
-    """By its gate or, where it has none, for want of any finding."""
-    judgement = result.judgement
-    if judgement and judgement.verdict is not Verdict.PASS:
-        return judgement.verdict is Verdict.INCONCLUSIVE
-    if judgement and not result.only_searched:
-        return False
-    rows = result.comparison.rows
-    return bool(rows) and rows[0].finding is Finding.INCONCLUSIVE and not result.regressions
-
-
 def evidence_sentence(result: Result) -> str | None:
     """What the whole set rules out; None where it has no interval, or labels decide."""
     total = None if result.on_labels else result.total
@@ -83,7 +72,9 @@ def evidence_sentence(result: Result) -> str | None:
     elif unresolved(result.comparison.doubts):
         items = f"As read, {items.lower()}"
     turned = OVERALL in result.comparison.baseline.rubric.lower_is_better
-    sentence = f"{items} out {drop_phrase(drop, 'worsening' if turned else 'drop')}"
+    noun = "worsening" if turned else "drop"
+    size = f"a {noun} of more than {text.points(drop)} points" if drop else f"any {noun}"
+    sentence = f"{items} out {size}"
     if pairs := total.pairs:
         sentence += f": {pairs.regressed:,} got worse and {pairs.fixed:,} better"
     worst = _with_gaps_at_worst(result)
@@ -92,36 +83,13 @@ def evidence_sentence(result: Result) -> str | None:
     return f"{sentence}."
 
 
-def weakest_slice_sentence(result: Result) -> str | None:
-    """Of the slices whose scores hold the verdict, the one that rules out least."""
-    rulings = result.judgement.rulings if result.judgement and not result.on_labels else ()
-    slices = {r.criterion.slice for r in rulings if r.holds_open and r.criterion.on_scores}
-    rows = [r for r in result.comparison.rows[1:] if r.requirement == OVERALL and r.slice in slices]
-    drops = zip(rules_out(result, rows), rows, strict=True)
-    drop, row = max(drops, key=lambda pair: pair[0] or 0, default=(None, None))
-    if not (drop and row):
-        return None
-    known = f"n={row.n:,} rules out only {drop_phrase(drop)}"
-    return f"The weakest evidence is on {row.slice.name}, where {known}."
-
-
-def drop_phrase(drop: float, noun: str = "drop") -> str:
-    return f"a {noun} of more than {text.points(drop)} points" if drop else f"any {noun}"
-
-
 def pass_limit(result: Result) -> str:
     """How much worse a passing candidate may be: the gate's limit on the total if that was shown
     to hold, and otherwise what the evidence leaves open."""
-    rulings = result.judgement.rulings if result.judgement else ()
-    signed = [ruling.criterion for ruling in rulings if ruling.accepted]
-    signed_away = any(
-        c.is_built_in or (c.kind is DROP and c.on_overall and c.slice is WHOLE) for c in signed
-    )
-    for ruling in rulings:
-        asked = ruling.criterion
-        on_total = asked.kind is DROP and asked.slice is WHOLE and asked.metric == OVERALL
-        if on_total and ruling.verdict is Verdict.PASS and not signed_away:
-            return _at_most(asked.limit)
+    on_total = [r for r in result.rulings if r.criterion.keys == ("aggregate", DROP.key)]
+    is_signed_away = any(r.accepted and r.criterion.is_built_in for r in result.rulings)
+    if on_total and on_total[0].verdict is Verdict.PASS and not is_signed_away:
+        return _at_most(on_total[0].criterion.limit)
     labelled = result.reviewed.whole.delta if result.reviewed and result.only_searched else None
     if labelled and result.on_labels:
         return _at_most(largest_drop(labelled.low) or 0)

@@ -1,6 +1,7 @@
 """Latency, cost and the rates of errors, time-outs, refusals and retries, as text."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 from requal_tui import text
 from requal_tui.comparison.results import Estimate, OperationalRow, Unit
@@ -23,6 +24,19 @@ def measure_label(metric: str) -> str:
     ('latency p99', 'cost per 1,000 requests')
     """
     return _LABELS.get(metric, metric.replace("_", " "))
+
+
+def measure_name(row: OperationalRow) -> str:
+    """In a sentence."""
+    name = COST if row.metric == COST else measure_label(row.metric)
+    return f"{name} in {row.slice.name}" if row.slice.parts else name
+
+
+def rise_words(row: OperationalRow) -> str:
+    if row.unit is Unit.COST and row.delta:
+        return f"{measure_name(row)} rose {row.delta.value:,.0%}"
+    old, new = (measure_value(side, row.unit) for side in (row.incumbent, row.candidate))
+    return f"{measure_name(row)} rose from {old} to {new}"
 
 
 def measure_value(estimate: Estimate | None, unit: Unit) -> str:
@@ -62,31 +76,34 @@ def measure_sentence(row: OperationalRow) -> str:
     return f"{measure_label(row.metric)}{where}: {old} → {new}, {measure_change(row)}, n={row.n}."
 
 
+def least_rise(row: OperationalRow) -> float:
+    """The low end of its change or, where that has no interval, the gap between the two runs'."""
+    old, new = row.incumbent, row.candidate
+    if row.delta and row.delta.low is not None:
+        return row.delta.low
+    return new.low - old.high if old and new and new.low and old.high else 0
+
+
 def has_moved(row: OperationalRow) -> bool:
-    """By more than noise: its change's interval leaves out 0, or the two intervals lie apart."""
-    old, new, delta = row.incumbent, row.candidate, row.delta
-    if not (old and new and delta):
-        return False
-    if delta.low is not None or delta.high is not None:
-        return (delta.low or 0) > 0 or (delta.high or 0) < 0
-    pairs = ((new.low, old.high), (old.low, new.high))
-    return any(low is not None and high is not None and low > high for low, high in pairs)
+    """By more than noise, either way."""
+    high = row.delta.high if row.delta else None
+    turned = replace(row, incumbent=row.candidate, candidate=row.incumbent, delta=None)
+    return least_rise(row) > 0 or (least_rise(turned) > 0 if high is None else high < 0)
 
 
-def bill_sentence(row: OperationalRow, *, daily: bool = True) -> str | None:
-    """What a change in cost comes to at the study's traffic, if it declares any."""
-    if row.per_day is None or row.per_month is None:
+def bill_words(row: OperationalRow, currency: str | None) -> tuple[str, str] | None:
+    """What a change in cost comes to at the study's traffic, and then its interval and mix."""
+    if (month := row.per_month) is None:
         return None
-    show = _signed(text.money)
-    day, month = (
-        f"{show(bill.value)} {_interval(bill, show)}".rstrip()
-        for bill in (row.per_day, row.per_month)
-    )
-    return f"The bill changes by {f'{day} a day, or ' * daily}{month} a month{on_mix(row)}."
+    amount = text.money(abs(month.value), currency)
+    mix = f", weighted to {row.billed_on}" if row.billed_on else ""
+    change = f"{'falls' if month.value < 0 else 'rises'} by {amount} a month"
+    return change, _interval(month, _signed(text.money)) + mix
 
 
-def on_mix(row: OperationalRow) -> str:
-    return f", weighted to {row.billed_on}" if row.billed_on else ""
+def bill_sentences(rows: Iterable[OperationalRow], currency: str | None) -> list[str]:
+    bills = filter(None, (bill_words(row, currency) for row in rows))
+    return [f"The bill {' '.join(bill).strip()}." for bill in bills]
 
 
 def _signed(show: Callable[[float], str]) -> Callable[[float], str]:

@@ -1,7 +1,6 @@
 """What people's labels show, and how far a review has come, in words."""
 
 from requal_tui import text
-from requal_tui.report.wording.behaviour import NOT_MEASURED
 from requal_tui.review.results import (
     Corrected,
     Imported,
@@ -33,15 +32,6 @@ def finding(row: ReviewedRow, mode: Mode) -> str:
         return f"By people's labels the change has only bounds so far {span}."
     moved = f"{'rose' if delta.value > 0 else 'fell'} {size} points"
     return f"By people's labels the score {'is unchanged' if size == '0.0' else moved} {span}."
-
-
-def with_labels_first(headline: str, reviewed: Reviewed | None) -> str:
-    """A result's headline, led by what people found."""
-    people = finding(reviewed.whole, reviewed.mode) if reviewed else ""
-    rest = headline.replace("The score", "By the judge's grades the score", 1)
-    if not people:
-        return rest if reviewed else headline
-    return f"{people} {rest.removesuffix(f'{NOT_MEASURED}.')}".strip()
 
 
 def label_sentences(reviewed: Reviewed) -> list[str]:

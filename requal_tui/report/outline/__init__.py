@@ -1,0 +1,138 @@
+"""All that there is to say of a result. Every view only filters and draws it.
+
+Its sentences hold names from users' files, so whoever shows them makes them inert.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from requal_tui.candidates.lineup import Lineup
+from requal_tui.gate.verdicts import Ruling, Verdict
+from requal_tui.report.document import VERDICT_TONES, Block, Command, Paragraph
+from requal_tui.report.outline import answers
+from requal_tui.report.outline.entries import Entry, Urgency, entries_of
+from requal_tui.report.outline.steps import Step, steps_of
+from requal_tui.report.tables import Tone
+from requal_tui.report.wording import candidates, record, sentences
+from requal_tui.result import Result
+
+SWITCH, WORSE, WHY, NOW = "Can we switch?", "What got worse?", "Why?", "What now?"
+
+
+@dataclass(frozen=True)
+class Outline:
+    title: str
+    verdict: Verdict | None
+    verdict_line: str
+    """With its limit and its qualifications."""
+    said: Mapping[str, Sequence[Paragraph]]
+    """The answers to the first three questions."""
+    blockers: Sequence[Entry]
+    """All that bars a pass or, with no gate, that fell. The most urgent is first."""
+    steps: Sequence[Step]
+    """At most three, the cheapest first."""
+    facts: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The background, under its headings."""
+    candidates: "Mapping[str, Outline]" = field(default_factory=dict)
+    """Where there are several, each one's own."""
+
+    @property
+    def answers(self) -> dict[str, list[str]]:
+        """Each of the four questions that has an answer, with its sentences."""
+        every: dict[str, Sequence[Paragraph | Step]] = {**self.said, NOW: self.steps}
+        return {question: [each.text for each in said] for question, said in every.items() if said}
+
+    @property
+    def blocks(self) -> dict[str, list[Block]]:
+        """The same, as a document draws them, with the steps' commands."""
+        blocks: dict[str, list[Block]] = {question: [*said] for question, said in self.said.items()}
+        for step in self.steps:
+            commands = [Command(step.command)] if step.command else []
+            blocks[NOW] = [*blocks.get(NOW, ()), Paragraph(step.text), *commands]
+        return blocks
+
+    @property
+    def heading(self) -> Paragraph | None:
+        return Paragraph(self.verdict_line, VERDICT_TONES[self.verdict]) if self.verdict else None
+
+    @property
+    def barring_limits(self) -> list[Ruling]:
+        """The blockers that are limits. The built-in ones are among the answers."""
+        rulings = (entry.ruling for entry in self.blockers if entry.ruling)
+        return [ruling for ruling in rulings if not ruling.criterion.is_built_in]
+
+    @property
+    def headline(self) -> str:
+        return " ".join(self.answers[WORSE])
+
+
+def outline(outcome: Result | Lineup, folder: str | None = None) -> Outline:
+    """It reads failed outputs, so it is no work for a UI thread.
+
+    `folder` is how the steps' commands should name the study, if not by where it is.
+    """
+    if isinstance(outcome, Lineup):
+        return _of_several(outcome)
+    result, entries = outcome, answers.with_causes(outcome, entries_of(outcome))
+    said = {
+        SWITCH: _said([answers.switch(result)], answers.caveats(result, entries)),
+        WORSE: _said(answers.worse(result, entries)),
+        WHY: [*map(Paragraph, answers.why(result, entries))],
+    }
+    facts = {
+        "Pairing": [record.pairing_sentence(result), *record.level_sentences(result)],
+        "Gaps": sentences.gap_sentences(result),
+        "Record": record.record_sentences(result),
+        "Notes": [
+            *record.notes_of(result),
+            *record.mix_sentences(result),
+            *record.reading_sentences(result),
+        ],
+    }
+    return Outline(
+        _title(result, " → ".join(result.comparison.models)),
+        result.verdict,
+        sentences.verdict_line(result),
+        said,
+        [entry for entry in entries if entry.urgency < Urgency.ALLOWED],
+        steps_of(result, folder),
+        facts,
+    )
+
+
+def _of_several(lineup: Lineup) -> Outline:
+    """The caveats, blockers and steps are those of the one to act on."""
+    each = {candidate.name: outline(candidate.result) for candidate in lineup.ranked}
+    name, lead = lineup.nearest.name, each[lineup.nearest.name]
+
+    def of_each(question: str) -> list[Paragraph]:
+        firsts = ((n, its.said[question][0]) for n, its in each.items() if its.said[question])
+        return [Paragraph(f"{n}: {first.text}") for n, first in firsts]
+
+    choice = [candidates.recommendation(lineup), *candidates.caveats(lineup)]
+    others = (f"{n}: {its.verdict_line}" for n, its in each.items() if its.verdict)
+    choice += [f"{'; '.join(others)}."] if lineup.verdict else []
+    doubts = candidates.doubt_sentences(lineup)
+    own = [p.text for p in lead.said[SWITCH][1:] if p.text not in doubts]
+    switch = _said(choice, [*doubts, *(f"{name}: {caveat}" for caveat in own)])
+    return replace(
+        lead,
+        title=_title(lineup.results[0], candidates.models_phrase(lineup)),
+        verdict_line=candidates.best_verdict(lineup),
+        said={SWITCH: switch, WORSE: of_each(WORSE), WHY: of_each(WHY)},
+        steps=[replace(step, text=f"{name}: {step.text}") for step in lead.steps[:1]]
+        + [*lead.steps[1:]],
+        facts={"Notes": record.notes_of(*lineup.results)},
+        candidates=each,
+    )
+
+
+def _said(sentences: Iterable[str], warnings: Iterable[str] = ()) -> list[Paragraph]:
+    first, *rest = sentences
+    opening = [Paragraph(first, Tone.STRONG), *map(Paragraph, rest)]
+    return [*opening, *(Paragraph(warning, Tone.OPEN) for warning in warnings)]
+
+
+def _title(result: Result, models: str) -> str:
+    unpaired = "" if result.comparison.paired else "UNPAIRED"
+    return " · ".join(filter(None, [result.settings.name, models, unpaired]))

@@ -1,0 +1,162 @@
+"""The sentences under "Can we switch?", "What got worse?" and "Why?"."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from requal_tui import text
+from requal_tui.comparison.results import OVERALL, WHOLE, Finding, OperationalRow, Row
+from requal_tui.doubts import unresolved
+from requal_tui.gate.criterion import COMPLETENESS
+from requal_tui.gate.verdicts import Verdict
+from requal_tui.report.behaviour import change_sentence
+from requal_tui.report.outline.entries import Entry, Urgency
+from requal_tui.report.wording import record, review, sentences
+from requal_tui.report.wording.evidence import evidence_sentence
+from requal_tui.report.wording.measures import rise_words
+from requal_tui.report.wording.privacy import shown_ids
+from requal_tui.result import Result
+from requal_tui.triage.failures.causes import Cause, cause_of_drop, cause_of_rise
+
+FIRST_FEW = 4
+NOTHING_WORSE = "Nothing got clearly worse."
+
+
+def switch(result: Result) -> str:
+    barring = [ruling for ruling in result.unsettled if ruling.bars_pass]
+    failed = sum(ruling.verdict is Verdict.FAIL for ruling in barring)
+    unsure, total = len(barring) - failed, None if result.reviewed else result.total
+    rose = total and total.finding is Finding.IMPROVEMENT and not result.has_no_total
+    gain = f"the total improved by {text.points(total.change)} points" if total and rose else ""
+    though, also = (f", though {gain}", f" {text.capital(gain)}.") if gain else ("", "")
+    if result.judgement is None:
+        if result.regressions:
+            return f"Not as it stands: there is a regression{though}. No gate was judged."
+        if result.reviewed:
+            return "With no gate there is no verdict; see what people's labels show."
+        if not result.comparison.baseline.rubric.scores:
+            return "Unknown: nothing is scored, so either model may be the better."
+        return f"No score clearly fell, but with no gate that is not a pass.{also}"
+    if result.only_searched:
+        if failed:
+            return f"No: there is a regression{though}."
+        if unsure:
+            return "Not yet: these results do not rule out a regression."
+        return f"Nothing found against it, though no limit was set.{also}"
+    if failed:
+        return f"No: {_criteria(failed)} failed{though}."
+    if unsure:
+        return f"Not yet: nothing failed, but {_criteria(unsure)} could not be decided.{also}"
+    if signed := len(result.judgement.accepted):
+        return f"Only on a signature, which stands in for evidence on {_criteria(signed)}."
+    watched = ", but for those watched only" if result.unsettled else ""
+    return f"Yes, on those terms: every criterion passed{watched}.{also}"
+
+
+def _criteria(count: int) -> str:
+    return "1 criterion" if count == 1 else f"{count:,} criteria"
+
+
+def caveats(result: Result, entries: Sequence[Entry]) -> Iterator[str]:
+    """What else the answer rests on. No view leaves them out."""
+    built_in = [ruling for ruling in result.unsettled if ruling.criterion.is_built_in]
+    if result.judgement is None:
+        yield from (f"{doubt}." for doubt in unresolved(result.comparison.doubts))
+    for ruling in built_in:
+        # A regression that fails is what got worse.
+        if ruling.verdict is not Verdict.FAIL or not any(each.got_worse for each in entries):
+            signed = f" {text.capital(sentences.ruling_cause(ruling, result))}."
+            yield sentences.ruling_sentence(ruling) + (signed if ruling.accepted else "")
+    if result.verdict is Verdict.PASS:
+        yield from sentences.provisos(result.rulings)
+    yield from record.turnover_sentences(result)
+    if not any(ruling.criterion.name == COMPLETENESS for ruling in built_in):
+        yield from sentences.gap_sentences(result)
+
+
+def worse(result: Result, entries: Sequence[Entry]) -> list[str]:
+    """No gain and no neutral change. Where nothing did, it says how much could have."""
+    reviewed = result.reviewed
+    people = reviewed.whole.delta if reviewed else None
+    by_people = [review.finding(reviewed.whole, reviewed.mode)] if reviewed and people else []
+    rows = dict.fromkeys(entry.row for entry in entries if entry.row and entry.got_worse)
+    harms = [_harm(result, row) for row in rows if not (by_people and _is_peoples_total(row))]
+    said = (
+        [f"{text.listed(harms, FIRST_FEW)}{' got worse' if harms[FIRST_FEW:] else ''}."]
+        if harms
+        else []
+    )
+    if result.behaviour and not harms[FIRST_FEW:]:
+        habits = (change for change in result.behaviour.moved if change.is_harm)
+        said += [change_sentence(change, quote=result.quotes) for change in habits][:1]
+    if people and (people.value or 0) < 0:
+        return [*by_people, *said]
+    if not result.comparison.baseline.rubric.scores:
+        return [*(said or [NOTHING_WORSE]), *(by_people or ["Quality was not measured."])]
+    if not result.regressions:
+        said = [*(said or [NOTHING_WORSE]), *_unclear_drops(result, rows)]
+        if result.is_inconclusive and not (people or result.has_no_total):
+            said += filter(None, [evidence_sentence(result)])
+    return [*said, *by_people]
+
+
+def _is_peoples_total(row: Row | OperationalRow) -> bool:
+    return row.slice is WHOLE and isinstance(row, Row) and row.incumbent is None
+
+
+def _harm(result: Result, row: Row | OperationalRow) -> str:
+    if isinstance(row, OperationalRow):
+        return rise_words(row)
+    whose = " by people's labels" if row.incumbent is None else " by the judge's grades"
+    fell = sentences.fall_words(row, result.comparison.baseline.rubric.lower_is_better)
+    return fell + (whose if result.reviewed else "")
+
+
+def _unclear_drops(result: Result, named: dict[Row | OperationalRow, None]) -> Iterator[str]:
+    """The total, and the slice with the plainest signs of a drop."""
+    total, *rest = (row for row in result.comparison.rows if row.requirement == OVERALL)
+    if total.delta is None:
+        yield "No item was scored in both runs."
+    signs = sorted((row for row in rest if row.suspect), key=lambda row: row.change)
+    for row in [] if result.has_no_total or result.on_labels else [total, *signs[:1]]:
+        if round(row.change, 3) < 0 and row not in named:
+            yield f"{_harm(result, row)}, which {sentences.could_be_noise(row)}."
+
+
+def with_causes(result: Result, entries: Sequence[Entry]) -> list[Entry]:
+    """The first few that got worse have theirs from their own items, and the rest from the gate."""
+    explained = [entry for entry in entries if entry.got_worse][:FIRST_FEW]
+    return [replace(e, cause=_cause(result, e, from_items=e in explained)) for e in entries]
+
+
+def _cause(result: Result, entry: Entry, *, from_items: bool) -> Cause | None:
+    row, ruling = entry.row, entry.ruling
+    baseline = result.comparison.baseline
+    if row and from_items and not (baseline.scope & ~baseline.hidden).any():
+        return Cause("the items are held out, so their failures were not read")
+    if row and from_items:
+        cause_of = cause_of_drop if isinstance(row, Row) else cause_of_rise
+        return cause_of(result.comparison, row.slice, row.metric, quote=result.quotes)
+    if entry.got_worse or ruling is None:
+        return None
+    if ruling.verdict is Verdict.FAIL and not ruling.criterion.is_built_in:
+        return Cause(f"it breaks the limit at {ruling.measured}, without a clear change")
+    return Cause(ruling.reason or f"{text.counted(ruling.evidence.n, 'item')} cannot decide it")
+
+
+def why(result: Result, entries: Sequence[Entry]) -> list[str]:
+    """A sentence for each of the first few. Those with one cause share it."""
+    names: dict[Cause, list[str]] = {}
+    is_failing = any(entry.urgency is Urgency.BROKEN for entry in entries)
+    for entry in entries:
+        is_built_in = entry.ruling and entry.ruling.criterion.is_built_in
+        is_minor = is_failing and entry.urgency is Urgency.UNDECIDED
+        if entry.cause and not (is_built_in or is_minor):
+            names.setdefault(entry.cause, []).append(entry.name)
+    said = []
+    for cause, alike in [*names.items()][:FIRST_FEW]:
+        ids = shown_ids(result, cause.to_read)
+        reading = f" Read {text.listed(ids)}." if ids else ""
+        sentence = f"{cause.sentence.removesuffix('.')}.{reading}"
+        is_total = WHOLE.words in alike
+        said.append(text.capital(sentence) if is_total else f"{text.listed(alike, 3)}: {sentence}")
+    return said

@@ -1,0 +1,130 @@
+"""What to do next: at most three steps, the cheapest first, each with its command."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from requal_tui import text
+from requal_tui.comparison.results import WHOLE
+from requal_tui.comparison.scores.unscored import COULD_SCORE
+from requal_tui.doubts import Doubt, unresolved
+from requal_tui.gate.criterion import COMPLETENESS, HOLDOUT, UNCOVERED
+from requal_tui.gate.verdicts import Verdict
+from requal_tui.report.wording.commands import Commands
+from requal_tui.result import Result
+
+MOST_STEPS = 3
+SIGNED = "--signer NAME --reason TEXT"
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    text: str
+    command: str
+    """Empty only where the runs are not files."""
+
+
+def steps_of(result: Result, folder: str | None = None) -> list[Step]:
+    """With no study, no step involves a ledger."""
+    run = Commands(result, folder)
+    if result.verdict is Verdict.PASS:
+        steps = _after_pass(result, run)
+    elif not (result.comparison.baseline.rubric.scores or result.rulings or result.reviewed):
+        steps = _to_score(result, run)
+    elif result.is_inconclusive:
+        steps = _to_settle(result, run)
+    else:
+        steps = _after_finding(result, run)
+    found = [*steps]
+    # The last is the way out that is always open.
+    return [*found[:-1][: MOST_STEPS - 1], *found[-1:]]
+
+
+def _after_pass(result: Result, run: Commands) -> Iterator[Step]:
+    if result.dry_run:
+        yield Step("Record this verdict.", run.again())
+    elif result.record and result.can_be_monitored:
+        watch = "Commit the study, switch, and hold production to the gate's rollback_below."
+        yield Step(watch, run.on_study("monitor", "--live LOGS"))
+    elif result.record:
+        add = "Commit the study, and switch. To watch production, add a rollback_below and sign it."
+        yield Step(add, run.on_study("amend", SIGNED))
+
+
+def _to_score(result: Result, run: Commands) -> Iterator[Step]:
+    for doubt in result.comparison.doubts:
+        if doubt.kind == COULD_SCORE:
+            yield Step(f"{doubt}.", run.again(*doubt.hints[:1]))
+    learn = "Learn rules on form from the incumbent, to give as --requirements."
+    yield Step(learn, run.on_runs("suggest", runs=1))
+    yield Step("For quality, have people judge pairs of outputs, blind.", run.on_runs("review"))
+
+
+def _after_finding(result: Result, run: Commands) -> Iterator[Step]:
+    if result.regressions or result.verdict is Verdict.FAIL:
+        yield Step("Read what got worse, then mend the prompt or change model.", run.browse())
+    else:
+        yield from _for_doubts(unresolved(result.comparison.doubts), run)
+        yield Step("For a verdict, set limits in a study.", run.init())
+
+
+def _for_doubts(doubts: Sequence[Doubt], run: Commands) -> Iterator[Step]:
+    for doubt in doubts[:1]:
+        hints = () if run.in_study else doubt.hints[:1]
+        when = f", if {hints[0].when}" if hints and hints[0].when else ""
+        yield Step(f"Settle the doubt above, in the way that it says{when}.", run.again(*hints))
+
+
+def _to_settle(result: Result, run: Commands) -> Iterator[Step]:
+    barring = [ruling for ruling in result.unsettled if ruling.bars_pass]
+    names = {ruling.criterion.name.partition(".")[0] for ruling in barring}
+    steps = []
+    if wanting := [ruling.criterion.slice for ruling in barring if ruling.evidence.more_labels]:
+        label = "Label the pairs that are still needed. That spends no look."
+        steps.append(Step(label, run.review(None if WHOLE in wanting else wanting[0])))
+    if "doubt" in names or not barring:
+        steps += _for_doubts(unresolved(result.comparison.doubts), run)
+    if COMPLETENESS in names:
+        free = "That spends no look, if the results already judged stay as they are."
+        retire = "One that is gone for good is retired by leaving it out of --items."
+        close = f"Close the gaps: run or grade those items. {free if run.in_study else retire}"
+        steps.append(Step(close, run.again()))
+    if UNCOVERED in names and not result.only_searched:
+        command = run.on_study("amend", SIGNED) if run.in_study else run.again()
+        steps.append(Step("Mend what got worse, or give it a limit of its own.", command))
+    steps += _more_evidence(result, run)
+    # Reading the items would unblind a review.
+    if len(steps) < MOST_STEPS - 1 and _has_items_to_read(result) and not result.settings.review:
+        yield Step("Read the items that got worse: a label or grade may be wrong.", run.browse())
+    yield from steps
+    if run.in_study and names - {HOLDOUT}:
+        sign = "To go on without that evidence, sign for all that is undecided."
+        yield Step(sign, run.on_candidate("accept", f"--all-open {SIGNED}"))
+    elif not result.judgement or result.only_searched:
+        yield Step("Set the limits that you can live with, in a study.", run.init())
+    elif result.judgement.gate and not all(ruling.criterion.is_built_in for ruling in barring):
+        yield Step(
+            f"If you can live with more, loosen {result.judgement.gate.source}.", run.again()
+        )
+
+
+def _has_items_to_read(result: Result) -> bool:
+    baseline = result.comparison.baseline
+    is_visible = (baseline.scope & ~baseline.hidden).any()
+    return is_visible and any(row.pairs and row.pairs.regressed for row in result.comparison.rows)
+
+
+def _more_evidence(result: Result, run: Commands) -> Iterator[Step]:
+    from requal_tui.planning.sizing.labelling import plan_after  # it is slow to import
+
+    plan, record = plan_after(result), result.record
+    said, command = plan.sentences, run.again() if plan.items else run.plan()
+    most = sorted(plan.on_axis(), key=lambda addition: -addition.more)
+    if parts := [f"{a.more:,} in {a.slice.name}" for a in most if a.more and a.slice.parts]:
+        said.append(f"That is {text.listed(parts, 3)}.")
+    if plan.items and record and record.look == record.looks:
+        said.append("No look is left, so raise `looks` first.")
+        command = f"{run.on_study('amend', SIGNED)} && {command}"
+    if _has_items_to_read(result) and not result.comparison.new.repeated:
+        said.append("If outputs vary between runs, running each item three times helps.")
+    if plan.items or plan.hopeless:
+        yield Step(" ".join(said), command)
