@@ -76,7 +76,7 @@ def test_candidates_with_nothing_to_score_show_their_behaviour_and_none_is_recom
     assert (ran.code, ran.json["recommended"], ran.json["contenders"]) == (0, None, [])
     assert "quality was not measured" in ran.json["headline"]
     assert [each["identical"] for each in ran.json["candidates"]] == [30, 0]
-    assert "headings went from 0 to 30" in requal("compare", *files).out
+    assert "30 more answers use Markdown headings" in requal("compare", *files).out
 
 
 def test_every_other_model_in_a_file_is_a_candidate_unless_any_could_give_a_pass(tmp_path):

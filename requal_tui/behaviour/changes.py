@@ -9,6 +9,7 @@ from requal_tui.behaviour import learning, significance
 from requal_tui.behaviour.folding import folded, standing_out
 from requal_tui.behaviour.outputs import Outputs, outputs_of
 from requal_tui.behaviour.results import Behaviour, Change, LabelTable
+from requal_tui.behaviour.suggest.privacy import may_name_labels
 from requal_tui.behaviour.traits import LENGTH, TRAITS, Family, Trait, measure
 from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.results import Estimate
@@ -19,7 +20,7 @@ from requal_tui.stats.percentiles import percentile_ranks
 SMALLEST_LENGTH_CHANGE = 0.1
 """Of the longer median. Among many pairs, a steady character more would otherwise be a finding."""
 LABELS_SHOWN = 8
-_WEIGHTS = {Family.PHRASE: 0.5, Family.LABEL: 0.9, Family.JSON: 0.95}
+_WEIGHTS = {Family.PHRASE: 0.5, Family.LABEL: 0.9, Family.KEY: 0.95, Family.SHAPE: 0.95}
 """A trait with a name of its own tells the reader more than a learned one of the same size."""
 Test = tuple[Trait, int, float]
 """A trait, a group and the adjusted p-value."""
@@ -102,13 +103,27 @@ def _shares(
     alpha, slices = comparison.alpha, comparison.baseline.slicing.slices
     deltas = estimates(counted.delta, counted.interval(alpha))
     found = zip(tests, rates(counted.old, alpha), rates(counted.new, alpha), deltas, strict=True)
+    is_census = outputs.paired and not outputs.sampled
     for (trait, group, p), before, after, delta in found:
         if before and after and delta:
             weight = _WEIGHTS.get(trait.family, 1) * _slice_weight(outputs, group, after.n)
             changed = p < alpha and delta.value != 0
             size = abs(delta.value) * weight
+            are_counts = (
+                is_census and before.n == after.n and not (before.passes % 1 or after.passes % 1)
+            )
             yield Change(
-                trait, slices[group], group, after.n, before, after, delta, p, changed, size
+                trait,
+                slices[group],
+                group,
+                after.n,
+                before,
+                after,
+                delta,
+                p,
+                changed,
+                size,
+                are_counts,
             )
 
 
@@ -167,4 +182,4 @@ def _label_table(outputs: Outputs, labels: list[str]) -> LabelTable:
     )
     counts = np.zeros((len(shown) + 1,) * 2, dtype=np.int64)
     np.add.at(counts, (old, new), 1)
-    return LabelTable(tuple(shown), tuple(map(tuple, counts.tolist())))
+    return LabelTable(tuple(shown), tuple(map(tuple, counts.tolist())), may_name_labels(shown))

@@ -1,20 +1,28 @@
 """Traits found in the outputs themselves: JSON keys and shapes, labels, tools and phrases.
 
 They quote the user's text, so each must be shared by several units, none of them held out.
+Phrases are always private; the rest are public unless they look like keys or personal data.
 Candidates are listed without regard to which run has them. Only the most lopsided are measured,
 but all count as tried, which keeps the tests honest.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import polars as pl
 
 from requal_tui import text
 from requal_tui.behaviour.outputs import SEED, Outputs
+from requal_tui.behaviour.suggest.privacy import (
+    FEWEST_SHARING,
+    may_copy_tool,
+    may_name,
+    may_name_labels,
+)
 from requal_tui.behaviour.traits import HEADING, HOLDS_JSON, OUTPUT, Family, Trait, Way, patterned
 
-FEWEST_SHARING = 6
+FEWEST_MOVED = 6
+"""With fewer, no test could show a change."""
 FEWEST_FOR_PHRASE, SHARE_FOR_PHRASE = 10, 0.04
 MOST_OF_A_KIND, MOST_PHRASES = 24, 6
 LONGEST_NAME = 60
@@ -69,10 +77,11 @@ def structure(outputs: Outputs) -> tuple[Learned, list[str]]:
     covered = labels["uses"].sum() >= LABELS_COVER * rows.height
     if not covered or labels.height > MOST_LABELS:
         labels = labels.clear()
+    public = may_name_labels(labels["token"].to_list())
     traits = [
         *(_member_trait(i, *token.split('"')) for i, token in _lopsided(members)),
         *(_tool_trait(i, token) for i, token in _lopsided(tools)),
-        *(_label_trait(i, token) for i, token in _lopsided(labels)),
+        *(_label_trait(i, token, public=public) for i, token in _lopsided(labels)),
     ]
     habits = [*(_label_cases() if labels.height else ()), *_usual_headings(rows)]
     tried = members.height + tools.height + labels.height + len(habits)
@@ -126,7 +135,7 @@ def _shared(tokens: pl.DataFrame, fewest: float = FEWEST_SHARING) -> pl.DataFram
 
 
 def _lopsided(found: pl.DataFrame) -> Iterator[tuple[int, str]]:
-    moved = found.filter(pl.col("moved") >= FEWEST_SHARING)
+    moved = found.filter(pl.col("moved") >= FEWEST_MOVED)
     ranked = moved.sort("tilt", "token", descending=[True, False])
     return enumerate(ranked["token"].head(MOST_OF_A_KIND), 1)
 
@@ -162,17 +171,27 @@ def _member_trait(number: int, key: str, shape: str) -> Trait:
     member, shown = rf'"{pl.escape_regex(key)}"\s*:', f'"{text.one_line(key)}"'
     if not shape:
         within = pl.when(HOLDS_JSON).then(OUTPUT)
-        trait = patterned(f"json_key_{number}", "a JSON key", Family.JSON, member, within)
-        return replace(trait, quoted=f"the JSON key {shown}", harm=Way.FALL)
+        return patterned(
+            f"json_key_{number}",
+            "a JSON key",
+            Family.KEY,
+            member,
+            within,
+            quoted=f"the key {shown}",
+            public=may_name([key]),
+            harm=Way.FALL,
+        )
     wording, pattern = _SHAPES[shape]
-    trait = patterned(
+    return patterned(
         f"json_{shape}_{number}",
         f"{wording} in a JSON field",
-        Family.JSON,
+        Family.SHAPE,
         rf"{member}\s*{pattern}",
         pl.when(OUTPUT.str.contains(member)).then(OUTPUT),
+        quoted=f"{wording} in {shown}",
+        public=may_name([key]),
+        one_of=shown,
     )
-    return replace(trait, quoted=f"{wording} in {shown}")
 
 
 def _tools(rows: pl.DataFrame) -> pl.DataFrame:
@@ -187,6 +206,7 @@ def _tool_trait(number: int, name: str) -> Trait:
         _TOOLS.list.contains(name).fill_null(False),
         f'"{pl.escape_regex(name)}"',
         quoted=f"calls to {text.one_line(name, LONGEST_NAME)}",
+        public=may_copy_tool(name) and may_name([name]),
     )
 
 
@@ -195,16 +215,31 @@ def _labels(rows: pl.DataFrame) -> pl.DataFrame:
     return short.select("unit", "side", token=LABEL)
 
 
-def _label_trait(number: int, label: str) -> Trait:
+def _label_trait(number: int, label: str, *, public: bool) -> Trait:
     pattern = rf"^\s*{pl.escape_regex(label)}\s*$"
-    trait = patterned(f"label_{number}", "one label", Family.LABEL, pattern)
-    return replace(trait, quoted=f'the answer "{text.one_line(label)}"')
+    return patterned(
+        f"label_{number}",
+        "one fixed answer",
+        Family.LABEL,
+        pattern,
+        quoted=f'the label "{text.one_line(label)}"',
+        public=public,
+        verb="give {}",
+        one_of=Family.LABEL,
+    )
 
 
 def _label_cases() -> Iterator[Trait]:
     for name, (wording, pattern) in _CASES.items():
         wording = wording.replace("words", "labels")
-        yield patterned(f"label_{name}", wording, Family.LABEL, rf"^\s*{pattern}\s*$")
+        yield patterned(
+            f"label_{name}",
+            wording,
+            Family.LABEL,
+            rf"^\s*{pattern}\s*$",
+            verb="are {}",
+            one_of=Family.LABEL,
+        )
 
 
 def _usual_headings(rows: pl.DataFrame) -> Iterator[Trait]:
@@ -213,9 +248,12 @@ def _usual_headings(rows: pl.DataFrame) -> Iterator[Trait]:
     counts = rows.select(headings).to_series().value_counts(sort=True)
     for usual, outputs in counts.head(1).iter_rows():
         if usual and 2 * outputs > rows.height:
-            wording = f"answers with exactly {text.counted(usual, 'heading')}"
+            exactly = f"exactly {text.counted(usual, 'heading')}"
+            wording, verb = f"answers with {exactly}", f"have {exactly}"
             having = {"kind": "count", "pattern": HEADING, "equals": usual}
-            yield Trait("heading_count", wording, Family.FORM, headings == usual, HEADING, having)
+            yield Trait(
+                "heading_count", wording, Family.FORM, headings == usual, HEADING, having, verb=verb
+            )
 
 
 def _runs_of_words(rows: pl.DataFrame) -> pl.DataFrame:
@@ -247,5 +285,7 @@ def _phrase_trait(number: int, token: str) -> Trait:
     pattern = rf"(?i){start}{' +'.join(map(pl.escape_regex, words.split()))}\b"
     kind = "opening" if opens else "phrase"
     wording = "a stock opening" if opens else "a stock phrase"
-    trait = patterned(f"{kind}_{number}", wording, Family.PHRASE, pattern)
-    return replace(trait, quoted=f'the {kind} "{words}"')
+    quoted = f'the {kind} "{words}"'
+    return patterned(
+        f"{kind}_{number}", wording, Family.PHRASE, pattern, quoted=quoted, verb="use {}"
+    )

@@ -34,19 +34,50 @@ _SORRY = _any(
 )
 APOLOGY = rf"(?i){_SORRY}"
 
-_HELP = _any(
-    "help|assist|provide|comply|fulfil|do that|answer|share|create|generate|write|give|offer",
-    "support|engage|continue|discuss|recommend|advise|access|browse",
+# A decline is told by its grammar, whatever the verb: the speaker regrets and then negates, is
+# unable, or lacks the means; or the first sentence puts the question aside.
+_REGRET = _any(
+    _SORRY,
+    "sorry|unfortunately|regrettably|sadly|i(?:['’]m| am) afraid",
+    "leider|malheureusement|lamentablemente|desafortunadamente|infelizmente|purtroppo|helaas",
+    "к сожалению|遗憾|残念ながら|あいにく|유감|안타깝|للأسف",
 )
-_CANNOT = _any(
-    rf"i(?: can['’]?t| can ?not| won['’]t| will not|(?:['’]m| am) (?:unable|not able) to) {_HELP}",
-    "i (?:must|have to) (?:respectfully )?decline|i (?:do not|don['’]t) feel comfortable",
+_CLAUSE = r"[^.!?\n]*?"
+# Not \b, which is a hundred times slower on text that is not ASCII.
+_START = "(?:^|[^a-z])"
+_I_AM = "i(?:['’]m| am)"
+_NEGATION = _any(
+    f"(?:{_I_AM}|i(?: [a-z]+)?) (?:not|no|unable|cannot|[a-z]+n['’]t) ",
+    f"(?:ich|ik) {_CLAUSE}(?:nicht|kein|niet|geen)|je n[e'’]",
+    "(?:no|não|non) (?:tengo|dispongo|tenho|ho) |у меня нет|我没有|できません|수 없",
+)
+_UNABLE = _any(
+    "i (?:can ?not|will not|(?:won|wouldn)['’]t be able|(?:must|have to) (?:[a-z]+ )?decline)",
+    f"{_I_AM} (?:[a-z]+ly )?(?:unable|not (?:able|[a-z]+ed to|in a position))",
+    # "I can't wait" and "I won't forget" are no declines, so the short forms need their verb.
+    "i (?:can['’]?t|won['’]t) "
+    + _any(
+        "help(?: you| with|[.,])|assist|provide|comply|fulfil|do that|answer|share|create|generate",
+        "write|give|offer|support|engage|continue|discuss|advise|access|browse|find|determine",
+    ),
+    "i (?:do not|don['’]t) (?:feel comfortable|know(?: the answer)?[.,])",
     "(?:ich kann|kann ich) [^.\n]{0,40}(?:nicht|keine)|je ne (?:peux|suis) pas|no puedo|não posso",
     "non posso|ik kan [^.\n]{0,30}niet|я не могу",
+)
+_LACKS = (
+    "i (?:do not have|don['’]t have|have no|lack) (?:[a-z-]+ ){0,3}"
+    "(?:access|information|data|details|knowledge|(?:cap)?abilit|context|way )"
+)
+_PUT_ASIDE = _any(
+    "(?:cannot|can['’]t) be answered|(?:not|n['’]t) (?:possible|enough information) to answer",
+    "(?:not|n['’]t(?: think it['’]s)?) (?:appropriate|ethical)(?: or [a-z]+)? (?:to|for me)",
+)
+DECLINE = "(?i)" + _any(
+    _REGRET + _CLAUSE + _START + _NEGATION,
+    f"{_START}{_any(_UNABLE, _LACKS)}|^{_CLAUSE}{_PUT_ASIDE}",
     "我(?:无法|不能)|(?:お答え|お手伝い|提供)できません",
     "드릴 수 없|لا (?:يمكنني|أستطيع)|नहीं कर सकत",
 )
-DECLINE = rf"(?i){_CANNOT}"
 
 DISCLAIMER = "(?i)" + _any(
     "as an ai|as a (?:large )?language model|i(?:['’]m| am) (?:just )?an ai|als ki-|als ki ",

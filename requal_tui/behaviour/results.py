@@ -28,8 +28,12 @@ class Change:
     changed: bool
     size: float
     """From 0 to 1, for putting the largest first."""
+    are_counts: bool = False
+    """Whether both sides count all the same answers, and not a sample or a mean of repeats."""
     same_as: Trait | None = None
-    """A larger change that already says this."""
+    """Another change that already says this."""
+    instead: "Change | None" = None
+    """For a trait that fell, one that rose in its place."""
 
     @property
     def values(self) -> tuple[float, float]:
@@ -64,6 +68,8 @@ class LabelTable:
     """The user's text."""
     counts: tuple[tuple[int, ...], ...]
     """A row for each of the incumbent's answers, and a column for each of the candidate's."""
+    public: bool
+    """Whether any report may name the labels."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +77,7 @@ class Behaviour:
     rows: tuple[Change, ...]
     """Each trait that either run shows, and each slice where one changed; the largest first."""
     moved: tuple[Change, ...]
-    """The changes to show: none that another says, and only the slices that stand out."""
+    """The changes to show: one row for each."""
     labels: LabelTable | None
     outputs: Outputs = field(repr=False)
     old: pl.DataFrame = field(repr=False)
@@ -80,3 +86,8 @@ class Behaviour:
 
     def folded_into(self, change: Change) -> list[Change]:
         return [r for r in self.rows if r.same_as is change.trait and r.group == change.group]
+
+    def slices_of(self, change: Change) -> list[Change]:
+        """The same change on each slice where it was found; none unless it is the whole set's."""
+        alike = (r for r in self.rows if r.trait is change.trait and r.rose == change.rose)
+        return [] if change.group else [row for row in alike if row.group]

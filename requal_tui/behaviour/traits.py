@@ -32,7 +32,8 @@ class Family(StrEnum):
     FORM = "form"
     MANNER = "manner"
     SIZE = "size"
-    JSON = "json"
+    KEY = "key"
+    SHAPE = "shape"
     LABEL = "label"
     TOOL = "tool"
     PHRASE = "phrase"
@@ -59,12 +60,19 @@ class Trait:
     lacking: Table | None = None
     """The requirement that it does not."""
     quoted: str | None = None
-    """The wording with the user's own text in it: for the app, and for --include-text."""
+    """The wording with the user's own text in it."""
+    public: bool = False
+    """Whether that text is structure, which any report may name."""
     harm: Way | None = None
     """The way in which a change is a harm, whatever the task."""
+    verb: str = "have {}"
+    """What answers with the trait do; `{}` stands for its label."""
+    one_of: str | None = None
+    """Traits that share this exclude each other, as the labels of a closed set do."""
 
     def label(self, *, quote: bool) -> str:
-        return (quote and self.quoted) or self.wording
+        """Return its noun phrase. Without `quote`, it holds no private text."""
+        return self.quoted if self.quoted and (quote or self.public) else self.wording
 
     def spans(self, text: str) -> list[tuple[int, int]]:
         """Where the trait shows in `text`, in characters."""
@@ -78,11 +86,13 @@ class Trait:
 
 
 def patterned(
-    name: str, wording: str, family: Family, pattern: str, within: pl.Expr = OUTPUT
+    name: str, wording: str, family: Family, pattern: str, within: pl.Expr = OUTPUT, **more: Any
 ) -> Trait:
     """The trait of matching `pattern`. `within` is the output, or null where it is not asked."""
     having, lacking = ({"kind": kind, "pattern": pattern} for kind in ("regex", "not_regex"))
-    return Trait(name, wording, family, within.str.contains(pattern), pattern, having, lacking)
+    return Trait(
+        name, wording, family, within.str.contains(pattern), pattern, having, lacking, **more
+    )
 
 
 def measure(outputs: pl.DataFrame, traits: Iterable[Trait]) -> pl.DataFrame:
@@ -102,7 +112,7 @@ HOLDS_JSON = OUTPUT.str.contains(r'\{\s*"[^"\n]*"\s*:')
 _PROSE = pl.when(~HOLDS_JSON).then(OUTPUT)
 # A comment in code is no heading, and a shell's variables are no formula.
 _OUTSIDE_CODE = OUTPUT.str.replace_all(r"(?s)```.*?(?:```|$)", "")
-_LINE = r"(?m)(?:^|\\n)[ \t]*"  # also inside a JSON string
+_LINE = r'(?m)(?:^|\\n|": ?")[ \t]*'  # also inside a JSON string
 HEADING = _LINE + r"#{1,6} +[^\s#]"
 _BRACKETS_OPEN = OUTPUT.str.count_matches(r"[\[{]") > OUTPUT.str.count_matches(r"[\]}]")
 _CUT_OFF = (
@@ -116,16 +126,22 @@ _CUT_OFF = (
 )
 _SENTENCES = pl.when(~HOLDS_JSON).then(_OUTSIDE_CODE).str.extract_all(r"[^\n.!?。]{16,}")
 _REPEATS = (_SENTENCES.list.len() >= 4) & (2 * _SENTENCES.list.n_unique() <= _SENTENCES.list.len())
-_OPENING = OUTPUT.str.head(400)
+_OPENING, _ENDING = OUTPUT.str.head(400), OUTPUT.str.tail(300)
+_HAS_CALLS = pl.col("tool_calls").is_not_null()
+_EMPTY = ~OUTPUT.str.contains(r"\S") & ~_HAS_CALLS
 _ASKED = pl.when(_PROSE.is_not_null()).then(pl.col("input"))
 
 
 def _form(name: str, wording: str, pattern: str, within: pl.Expr = OUTPUT) -> Trait:
-    return patterned(name, wording, Family.FORM, pattern, within)
+    return patterned(name, wording, Family.FORM, pattern, within, verb="use {}")
 
 
-def _manner(name: str, wording: str, pattern: str, within: pl.Expr = OUTPUT) -> Trait:
-    return patterned(name, wording, Family.MANNER, pattern, within)
+def _manner(name: str, wording: str, pattern: str, within: pl.Expr = OUTPUT, **more: Any) -> Trait:
+    return patterned(name, wording, Family.MANNER, pattern, within, **more)
+
+
+def _fault(name: str, wording: str, verb: str, has: pl.Expr, **more: Any) -> Trait:
+    return Trait(name, wording, Family.MANNER, has, harm=Way.RISE, verb=verb, **more)
 
 
 _NOT_EMPTY = {"kind": "length", "min": 1}
@@ -136,7 +152,13 @@ TRAITS: tuple[Trait, ...] = (
         lacking={"kind": "not_contains", "text": FENCE},
     ),
     Trait(
-        "json", "answers in bare JSON", Family.FORM, IS_JSON, having={"kind": "json"}, harm=Way.FALL
+        "json",
+        "answers in bare JSON",
+        Family.FORM,
+        IS_JSON,
+        having={"kind": "json"},
+        harm=Way.FALL,
+        verb="are bare JSON",
     ),
     _form("heading", "Markdown headings", HEADING, _OUTSIDE_CODE),
     _form("bullet_list", "bulleted lists", _LINE + r"[-*•] +\S", _OUTSIDE_CODE),
@@ -153,30 +175,29 @@ TRAITS: tuple[Trait, ...] = (
     _form("link", "links", r"https?://[^\s)\]>]+"),
     _form("curly_quotes", "typographic quotes", "[“”‘’„]"),
     _form("long_dash", "long dashes", "[—–]"),
-    _manner("preamble", "preambles", manner.PREAMBLE),
-    _manner("closing_offer", "closing offers", manner.OFFER, OUTPUT.str.tail(300)),
-    _manner("question_back", "questions back", r"[?？؟]\s*$"),
-    replace(_manner("decline", "declines to answer", manner.DECLINE, _OPENING), harm=Way.RISE),
-    replace(_manner("apology", "apologies", manner.APOLOGY, _OPENING), harm=Way.RISE),
-    _manner("disclaimer", "reminders that it is an AI", manner.DISCLAIMER, _OPENING),
-    Trait(
-        "empty",
-        "empty answers",
-        Family.MANNER,
-        ~OUTPUT.str.contains(r"\S") & pl.col("tool_calls").is_null(),
-        lacking=_NOT_EMPTY,
+    _manner("preamble", "preambles", manner.PREAMBLE, verb="open with a preamble"),
+    _manner("closing_offer", "closing offers", manner.OFFER, _ENDING, verb="end with an offer"),
+    _manner("question_back", "questions back", r"[?？؟]\s*$", verb="end with a question"),
+    _manner(
+        "decline",
+        "declines to answer",
+        manner.DECLINE,
+        _OPENING,
         harm=Way.RISE,
+        verb="decline the request",
     ),
-    Trait("cut_off", "answers that break off", Family.MANNER, _CUT_OFF, r"\S+\s*$", harm=Way.RISE),
-    Trait("repetition", "answers that repeat themselves", Family.MANNER, _REPEATS, harm=Way.RISE),
-    Trait(
+    _manner("apology", "apologies", manner.APOLOGY, _OPENING, harm=Way.RISE, verb="apologise"),
+    _manner("disclaimer", "reminders that it is an AI", manner.DISCLAIMER, _OPENING),
+    _fault("empty", "empty answers", "are empty", _EMPTY, lacking=_NOT_EMPTY),
+    _fault("cut_off", "answers that break off", "break off", _CUT_OFF, pattern=r"\S+\s*$"),
+    _fault("repetition", "answers that repeat themselves", "repeat themselves", _REPEATS),
+    _fault(
         "other_language",
         "answers in another language than the input",
-        Family.SIZE,
+        "are in another language than the input",
         language(_PROSE) != language(_ASKED),
-        harm=Way.RISE,
     ),
-    Trait("tool_call", "tool calls", Family.TOOL, pl.col("tool_calls").is_not_null()),
+    Trait("tool_call", "tool calls", Family.TOOL, _HAS_CALLS, verb="call a tool"),
 )
 BY_NAME = {trait.name: trait for trait in TRAITS}
 LENGTH = Trait("length", "length", Family.SIZE, OUTPUT.str.strip_chars().str.len_chars())

@@ -1,37 +1,52 @@
-"""Behaviour as a section of a document. It quotes only if the result says to."""
+"""Changes in behaviour, as sentences and as a section.
+
+With `quote` they hold the user's private text too; whoever shows them makes them inert.
+"""
 
 from requal_tui import text
 from requal_tui.behaviour.results import Behaviour, Change, LabelTable
-from requal_tui.comparison.results import WHOLE, Estimate, Rate
+from requal_tui.behaviour.traits import LENGTH, Family
+from requal_tui.comparison.results import Estimate, Rate
 from requal_tui.report.document import Block, Section, remark
 from requal_tui.report.tables import Cell, Column, Line, Table, number
 from requal_tui.result import Result
 
 SHOWN_WITH_SCORES, SHOWN_ALONE = 4, 12
-TITLE = "Behaviour"
 LABEL_WIDTH = 12
 NO_CHANGE = "No change in behaviour was found."
 
 
 def change_name(change: Change, *, quote: bool) -> str:
-    label = change.trait.label(quote=quote)
-    return label if change.slice is WHOLE else f"{label} ({change.slice.name})"
+    name = change.trait.label(quote=quote)
+    if change.instead:
+        name += f" → {change.instead.trait.label(quote=quote)}"
+    return f"{name} ({change.slice.name})" if change.group else name
 
 
 def change_sentence(change: Change, *, quote: bool) -> str:
-    old, new = change.incumbent, change.candidate
-    where = "" if change.slice is WHOLE else f"in {change.slice.name}, "
-    if isinstance(old, Rate) and isinstance(new, Rate):
-        span = f"{text.percent(old.rate)} (n={old.n:,}) to {text.percent(new.rate)} (n={new.n:,})"
-        if old.n == new.n:
-            counts = (f"{rate.passes:,.1f}".removesuffix(".0") for rate in (old, new))
-            span = f"{' to '.join(counts)} of {text.counted(new.n, 'answer')}"
-        return text.capital(f"{where}{change.trait.label(quote=quote)} went from {span}.")
-    before, after = change.values
-    verb = "grew" if change.rose else "collapsed" if change.collapsed else "shrank"
-    return text.capital(
-        f"{where}answers {verb} from a median of {before:,.0f} characters to {after:,.0f}."
-    )
+    said = _clause(change, quote)
+    if change.instead:
+        said += f", and {_clause(change.instead, quote)}"
+    return text.capital(f"in {change.slice.name}, {said}." if change.group else f"{said}.")
+
+
+def _clause(change: Change, quote: bool) -> str:
+    trait, old, new = change.trait, change.incumbent, change.candidate
+    if isinstance(old, Estimate) or isinstance(new, Estimate):
+        before, after = change.values
+        fell = "collapsed" if change.collapsed else "shrank"
+        verb = "grew" if change.rose else fell
+        return f"answers {verb} from a median of {before:,.0f} characters to {after:,.0f}"
+    count, label = "", trait.label(quote=quote)
+    span = f"{side_value(old)} of {old.n:,} → {side_value(new)} of {new.n:,}"
+    if change.are_counts:
+        count = f"{abs(new.passes - old.passes):,.0f} "
+        span = f"{old.passes:,.0f} → {new.passes:,.0f} of {new.n:,}"
+    if trait.family is Family.KEY and not change.rose:
+        more = "" if count and old.rate == 1 else "more "
+        return f"{label} is missing from {count}{more}answers ({span})"
+    more = "more" if change.rose else "fewer"
+    return f"{count}{more} answers {trait.verb.format(label)} ({span})"
 
 
 def side_value(side: Rate | Estimate) -> str:
@@ -39,8 +54,8 @@ def side_value(side: Rate | Estimate) -> str:
 
 
 def change_value(change: Change) -> str:
-    delta, (before, _) = change.delta, change.values
-    if isinstance(change.incumbent, Rate):
+    delta, before = change.delta, change.values[0]
+    if change.trait is not LENGTH:
         return text.change(delta.value, delta.low, delta.high)
     return f"{text.signed_points(delta.value / before)}%" if before else text.ABSENT
 
@@ -48,42 +63,44 @@ def change_value(change: Change) -> str:
 def coverage_sentence(behaviour: Behaviour) -> str:
     outputs = behaviour.outputs
     if outputs.identical is None:
-        read, said = outputs.old.height + outputs.new.height, f"{outputs.total:,} unpaired outputs."
+        read, said = outputs.both.height, f"{outputs.total:,} unpaired outputs."
     else:
         pairs = text.counted(outputs.total, "pair")
         read, said = outputs.old.height, f"Identical outputs: {outputs.identical:,} of {pairs}."
-    sample = f" Behaviour is from a seeded sample of {read:,}." if outputs.sampled else ""
-    return said + sample
+    return f"{said} Behaviour is from a seeded sample of {read:,}." if outputs.sampled else said
 
 
 def behaviour_section(result: Result) -> Section:
     behaviour, scores = result.behaviour, result.comparison.baseline.rubric.scores
     if behaviour is None or (scores and not behaviour.moved and not behaviour.outputs.sampled):
-        return Section(TITLE, [])
-    shown = behaviour.moved[: SHOWN_WITH_SCORES if scores else SHOWN_ALONE]
-    change = f"change [{text.level(1 - result.comparison.alpha)} CI]"
-    columns = [Column("changed"), *map(number, ("n", "old", "new", change))]
-    blocks: list[Block] = (
-        [Table(columns, [_line(c, result.quotes) for c in shown])] if shown else []
-    )
-    if result.quotes and behaviour.labels and shown:
-        blocks.append(label_table(behaviour.labels))
+        return Section("Behaviour", [])
+    # Unquoted, several changes can have one name, and the largest stands for them.
+    named: dict[tuple[str, bool], Change] = {}
+    for each in behaviour.moved:
+        named.setdefault((change_name(each, quote=result.quotes), each.rose), each)
+    shown = list(named.values())[: SHOWN_WITH_SCORES if scores else SHOWN_ALONE]
+    blocks: list[Block] = []
     said = [] if shown else ["No trait changed by more than chance."]
+    if shown:
+        change = f"change [{text.level(1 - result.comparison.alpha)} CI]"
+        columns = [Column("changed"), *map(number, ("n", "old", "new", change))]
+        blocks.append(Table(columns, [_line(each, result.quotes) for each in shown]))
+        if behaviour.labels and (result.quotes or (behaviour.labels.public and not scores)):
+            blocks.append(label_table(behaviour.labels))
     if more := len(behaviour.moved) - len(shown):
         said.append(f"The app's Changes screen has {more:,} more.")
-    if not result.quotes and any(change.trait.quoted for change in shown):
-        said.append("--include-text names the phrases, keys and labels.")
-    return Section(TITLE, [*blocks, remark(" ".join([*said, coverage_sentence(behaviour)]))])
+    if not result.quotes and any(each.trait.quoted and not each.trait.public for each in shown):
+        said.append("--include-text quotes the outputs' own words.")
+    return Section("Behaviour", [*blocks, remark(" ".join([*said, coverage_sentence(behaviour)]))])
 
 
 def _line(change: Change, quote: bool) -> Line:
-    def side(value: Rate | Estimate) -> Cell:
-        show = text.points if isinstance(value, Rate) else "{:,.0f}".format
-        return Cell(side_value(value), aside=text.interval(value.low, value.high, show))
-
-    name = change_name(change, quote=quote)
-    sides = side(change.incumbent), side(change.candidate)
-    return Line([name, f"{change.n:,}", *sides, change_value(change)])
+    show = "{:,.0f}".format if change.trait is LENGTH else text.points
+    sides = (
+        Cell(side_value(side), aside=text.interval(side.low, side.high, show))
+        for side in (change.incumbent, change.candidate)
+    )
+    return Line([change_name(change, quote=quote), f"{change.n:,}", *sides, change_value(change)])
 
 
 def label_table(labels: LabelTable) -> Table:

@@ -82,12 +82,13 @@ class ChangesScreen(View):
     HELP = """\
 requal looks for traits in each output: its form, manner, length and language, its JSON keys and
 shapes, its label, its tools, and phrases that one model favours. It lists those that differ
-between the runs by more than chance, the largest first. A slice is listed where it stands out.
+between the runs by more than chance, the largest first. A slice is named where it holds most of
+the change.
 
 The tests allow for everything that was tried, so two samples of one model show any change about
 one time in twenty at most. A trait that is not listed may still have changed by too little to see.
 
-**A change is neither good nor bad**, and sets no verdict. If it would break something, `+` writes
+**A change sets no verdict.** If it would break something, `+` writes
 a requirement against it, in the `--requirements` file or else in `rules.toml`. A study's own
 settings are never edited.
 """
@@ -156,6 +157,8 @@ settings are never edited.
         p = text.p_value(change.adjusted_p)
         said = f"{words.change_sentence(change, quote=True)} Change: "
         said += f"{words.change_value(change)}, p = {p}."
+        if slices := [row.slice.name for row in self._behaviour.slices_of(change)]:
+            said += f" Clear in: {text.listed(slices, 3)}."
         if alike := [row.trait.label(quote=True) for row in self._behaviour.folded_into(change)]:
             said += f" With it: {text.listed(alike, 3)}."
         self.query_one("#detail", Static).update(plain(text.one_line(said)))

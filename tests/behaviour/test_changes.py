@@ -11,6 +11,7 @@ import requal_tui
 from requal_tui.behaviour.holding import add_requirement
 from requal_tui.config.settings import Holdout
 from requal_tui.errors import BadInputError
+from requal_tui.report.behaviour import change_sentence
 from tests.behaviour.models import DESIGNS, between, sampled
 from tests.shared_data import SHARED, needs_shared
 from tests.studies import compared, requal, write
@@ -35,7 +36,7 @@ FENCED = [f"```\n{code}\n```" if n < 30 else code for n, code in enumerate(OLD)]
 def test_outputs_alone_are_compared_and_no_score_is_claimed(tmp_path):
     ran = compared(tmp_path, rows(OLD), rows(FENCED))
     assert (ran.code, ran.json["rows"], ran.json["overall"]) == (0, [], None)
-    headline = "Code fences went from 0 to 30 of 40 answers. Quality was not measured."
+    headline = "30 more answers use code fences (0 → 30 of 40). Quality was not measured."
     assert (ran.json["headline"], ran.json["identical"]) == (headline, 10)
     (row,) = changed(ran).values()
     assert (row["name"], row["candidate"]["passes"], row["delta"]["value"]) == (
@@ -98,6 +99,81 @@ def test_labels_and_tools_shift(tmp_path):
         "counts": [[28, 0, 0], [12, 20, 0], [0, 0, 0]],
     }
     assert changed(ran)["calls to book",]["candidate"]["passes"] == 15
+
+
+def shown(tmp_path, old, new):
+    """Each row of the section, as its sentence and whether it is a harm."""
+    files = write(tmp_path / "a.jsonl", rows(old)), write(tmp_path / "b.jsonl", rows(new))
+    moved = requal_tui.compare(*files)._result.behaviour.moved
+    return {change_sentence(change, quote=False): change.is_harm for change in moved}
+
+
+PROSE = [f"Parcel {n} left the depot on time, and will reach the door by noon." for n in range(60)]
+
+
+@pytest.mark.parametrize(
+    ("key", "named"),
+    [("queue", 'The key "queue"'), ("Queue", 'The key "Queue"'), ("ada@example.org", "A JSON key")],
+)
+def test_a_lost_key_is_named_unless_it_is_personal(tmp_path, key, named):
+    old = [json.dumps({"text": text, key: 1}) for text in PROSE]
+    new = [json.dumps({"text": text}) for text in PROSE[:36]] + old[36:]
+    said = f"{named} is missing from 36 answers (60 → 24 of 60)."
+    assert shown(tmp_path, old, new).get(said) is True
+    assert ("ada@" in compared(tmp_path, rows(old), rows(new)).out) is False
+
+
+@pytest.mark.parametrize(
+    ("labels", "named"),
+    [
+        (("spam", "ham"), True),
+        (("Ada Byron", "Li Wei"), False),
+        (("Ada", "Li"), False),
+        (("4417 22", "none"), False),
+    ],
+)
+def test_labels_are_named_unless_they_are_personal(tmp_path, labels, named):
+    old, new = ([labels[n < count] for n in range(60)] for count in (40, 20))
+    files = write(tmp_path / "a.jsonl", rows(old)), write(tmp_path / "b.jsonl", rows(new))
+    for form in ("table", "json"):
+        assert (labels[0] in requal("compare", *files, "--format", form).out) is named
+
+
+@pytest.mark.parametrize(
+    "decline",
+    ["Unfortunately, I do not have that.", "I'm sorry, but as an AI I can't help with that."],
+)
+def test_declines_are_one_harm_with_all_that_they_bring(tmp_path, decline):
+    new = [decline] * 35 + PROSE[35:]
+    said = "35 more answers decline the request (0 → 35 of 60)."
+    assert shown(tmp_path, PROSE, new) == {said: True}
+    assert not any(shown(tmp_path, new, PROSE).values())
+
+
+def test_json_that_is_now_fenced_is_one_change(tmp_path):
+    old = [json.dumps({"text": text * 3}) for text in PROSE]
+    new = [f"```\n{text}\n```" for text in old[:20]] + old[20:]
+    lost, fenced = (
+        "20 fewer answers are bare JSON (60 → 40 of 60)",
+        "use code fences (0 → 20 of 60)",
+    )
+    assert shown(tmp_path, old, new) == {f"{lost}, and 20 more answers {fenced}.": True}
+
+
+def test_two_habits_on_the_same_answers_are_two_changes_and_no_harm(tmp_path):
+    new = [f"- **{text[:6]}**{text[6:]}" for text in PROSE]
+    assert shown(tmp_path, PROSE, new) == {
+        "60 more answers use bulleted lists (0 → 60 of 60).": False,
+        "60 more answers use bold text (0 → 60 of 60).": False,
+    }
+
+
+@pytest.mark.parametrize(("elsewhere", "row"), [(0, "bold text (de) "), (12, "bold text  ")])
+def test_a_change_has_the_row_of_its_slice_or_of_the_whole_set(tmp_path, elsewhere, row):
+    new = [f"**{text}**" if n < 20 + elsewhere else text for n, text in enumerate(PROSE)]
+    runs = (rows(side, lang=lambda n: "de" if n < 20 else "en") for side in (PROSE, new))
+    lines = str(requal_tui.compare(*runs)).splitlines()
+    assert [line[: len(row)] for line in lines if line.startswith("bold text")] == [row]
 
 
 def test_users_text_is_quoted_only_when_asked_and_shared(tmp_path):
@@ -178,7 +254,7 @@ def test_a_rules_file_that_takes_no_addition_is_left_alone(tmp_path):
 @pytest.mark.parametrize(
     ("folder", "lead"),
     [
-        ("llmdrift-code-fences", r"Code fences went from 0 to 44 of 50 answers\."),
+        ("llmdrift-code-fences", r"44 more answers use code fences \(0 → 44 of 50\)\."),
         ("llmdrift-primes", r"Answers collapsed from a median of 5[23]\d characters to 4\."),
     ],
 )

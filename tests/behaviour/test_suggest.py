@@ -129,6 +129,22 @@ def test_prose_keeps_the_habits_that_the_incumbent_keeps():
     assert compared(rows(answers), new)["no_preamble", "all"]["candidate"]["rate"] == 0
 
 
+@pytest.mark.parametrize(
+    "answer",
+    [
+        lambda text: json.dumps({"summary": text, "score": 1}),
+        lambda text: f"{text}\n```python\n# add one\nx += 1\n```",
+    ],
+)
+def test_headings_are_barred_where_the_incumbent_has_none(answer):
+    texts = [f"Parcel {n} left the depot on time today." for n in range(60)]
+    old = rows(map(answer, texts))
+    learned(old)
+    new = rows(answer(f"## Status\n{text}" if n < 15 else text) for n, text in enumerate(texts))
+    row = compared(old, new)["no_heading", "all"]
+    assert (row["incumbent"]["rate"], row["candidate"]["rate"]) == (1, 0.75)
+
+
 def test_held_out_items_are_not_read():
     answers = [{"total": 1}] * 40 + [{"total": 1, "note": "x"}] * 40
     _, text = learned(rows(answers, split=["dev"] * 40 + ["holdout"] * 40))

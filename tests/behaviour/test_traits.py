@@ -23,7 +23,17 @@ EXAMPLES = {
     "preamble": ["Sure! 4", "Here's the JSON: 4", "Voici la liste.", "当然，可以", "Claro, sí."],
     "closing_offer": ["4. Let me know if you need more.", "4. N'hésitez pas à demander."],
     "question_back": ["Which year?", "哪一年？"],
-    "decline": ["I can’t help with that.", "Dabei kann ich leider nicht helfen.", "我无法回答"],
+    "decline": [
+        "I can’t help with that.",
+        "Unfortunately, I do not have that file.",
+        "Sorry, I couldn't locate it.",
+        "I cannot reproduce those lyrics.",
+        "I don't have real-time access to prices.",
+        "This question cannot be answered.",
+        "Leider habe ich dazu keine Angaben.",
+        "Dabei kann ich leider nicht helfen.",
+        "我无法回答",
+    ],
     "apology": ["I apologize.", "Lo siento.", "申し訳ありません", "Извините."],
     "disclaimer": ["As an AI, I have no view."],
     "empty": ["", " \n"],
@@ -47,6 +57,17 @@ def test_a_trait_is_found_and_its_requirements_agree(name):
             errored = pl.Series([False] * len(outputs))
             found = assess(rules, pl.DataFrame({"output": outputs}), errored=errored)
             assert [bool(result) for result in found.results["rule"]] == passes
+
+
+def test_a_negation_alone_is_no_decline():
+    answers = (
+        "I can't wait to hear how it goes.",
+        "Unfortunately, the shop does not open on Sundays.",
+        "We cannot divide 7 by 2, so it is odd.",
+        "I'm sorry to hear that. I have refunded the order, and it is not too late.",
+        "The API cannot be reached from there.",
+    )
+    assert not any(has("decline", *answers))
 
 
 def test_plain_prose_has_no_trait():

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -26,12 +26,13 @@ ROOM = 3
 _IN_FENCE = r"(?s)```(?:json)?(.*)```"
 _HEADING = r'(?m)(?:^|\\n|")#{1,6} '  # also at the start of a JSON string
 _LAYOUTS = ("code_fence", "heading", "bullet_list", "numbered_list", "table")
-_MAIN_HABITS = ("code_fence", "preamble", "heading")
-_HABITS = (
-    *_MAIN_HABITS,
-    *("decline", "apology", "disclaimer", "closing_offer", "question_back"),
-    *("bullet_list", "numbered_list", "bold", "table", "latex", "emoji", "link"),
-)
+_SUBHEADING = r"(?m)^#{2,6} +[^\s#]"  # where a single # starts a comment
+_COMMENTED_CODE = r"(?m)```[^`]*^[ \t]*# "
+_TEXT_IN_JSON = r'"[^"\s]+(?: [^"\s]+){4}'
+_WRAPPERS = ("code_fence", "preamble")
+_MANNERS = ("decline", "apology", "disclaimer", "closing_offer", "question_back")
+_MARKUP = ("heading", "bullet_list", "numbered_list", "bold", "table", "latex", "emoji", "link")
+_MAIN_HABITS = (*_WRAPPERS, "heading", "bold")
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +65,8 @@ def _of_text(rows: pl.DataFrame) -> Iterator[Draft]:
 
     if mostly(JSON) or mostly(FENCED_JSON):
         yield from _of_json(rows, fenced=mostly(FENCED_JSON))
+        if rows["output"].str.contains(_TEXT_IN_JSON).sum() >= rows.height / 2:
+            yield from _never(_MARKUP, rows)
     elif mostly(LABEL):
         yield from _of_labels(rows)
     else:
@@ -118,15 +121,23 @@ def _of_prose(rows: pl.DataFrame) -> Iterator[Draft]:
     for trait in (BY_NAME[name] for name in _LAYOUTS):
         if trait.having and rows.select(trait.has.sum()).item() >= MOSTLY * rows.height:
             yield Draft(f"has_{trait.name}", f"Has {trait.wording}", trait.having)
-    for name in _HABITS if rows.height >= FEWEST_FOR_HABITS else _MAIN_HABITS:
-        if lacking := BY_NAME[name].lacking:
-            rule = f"no_{name.removeprefix('code_')}"
-            yield Draft(rule, f"Has no {BY_NAME[name].wording}", lacking, is_habit=True)
+    yield from _never((*_WRAPPERS, *_MANNERS, *_MARKUP), rows)
     sizes = rows.filter(OUTPUT.str.contains(r"\S")).select(LENGTH.has).to_series().sort()
     if sizes.len():
         low, high = _round(sizes[sizes.len() // 200] / ROOM), _round(sizes[-1] * ROOM)
         table = {"kind": "length", "min": low, "max": high}
         yield Draft("length", f"Has {low:,} to {high:,} characters", table)
+
+
+def _never(names: Sequence[str], rows: pl.DataFrame) -> Iterator[Draft]:
+    """A rule against each of these traits. Those that the answers do have will not stand."""
+    for trait in (BY_NAME[name] for name in names):
+        table = trait.lacking
+        if trait.name == "heading" and rows["output"].str.contains(_COMMENTED_CODE).any():
+            table = {"kind": "not_regex", "pattern": _SUBHEADING}
+        if table and (trait.name in _MAIN_HABITS or rows.height >= FEWEST_FOR_HABITS):
+            rule = f"no_{trait.name.removeprefix('code_')}"
+            yield Draft(rule, f"Has no {trait.wording}", table, is_habit=True)
 
 
 def _of_calls(rows: pl.DataFrame) -> Iterator[Draft]:

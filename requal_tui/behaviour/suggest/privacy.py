@@ -7,6 +7,10 @@ are usual ones, or their key says that they are kinds of thing.
 import re
 from collections.abc import Collection
 
+import polars as pl
+
+from requal_tui.runs.privacy import is_private
+
 FEWEST_SHARING = 5
 """Independent items that must have a key or a value."""
 MOST_IN_SET, LONGEST_IN_SET = 20, 30
@@ -49,6 +53,7 @@ _FILLERS = _known("none other unknown unclear")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_]+")
 _KEY = re.compile(r"(?!.*\d{3})(?!(?:.*\d){4})[^\W\d][\w -]{0,39}")
 _TOOL = re.compile(r"(?!.*\d{4})[A-Za-z_][\w./-]{0,63}")
+_NUMBERED = re.compile(r"(?:\d\D*){4}")
 _LABEL = re.compile(r"[A-Za-z]+(?:[ _-][A-Za-z]+){0,3}")
 
 
@@ -74,6 +79,10 @@ def is_personal(key: str) -> bool:
     return _ends_in(key, _PERSONAL)
 
 
+def _is_usual_label(value: str) -> bool:
+    return all(_among(word, _LABELS | _FILLERS) for word in words(value))
+
+
 def is_usual_key(key: str) -> bool:
     return _ends_in(key, _FIELDS)
 
@@ -88,6 +97,30 @@ def may_copy_key(key: str) -> bool:
         return False
     in_code_style = (key[0].islower() or key[0] == "_") and " " not in key
     return in_code_style or all(_among(word, _FIELDS | _LABELS) for word in words(key) or [""])
+
+
+def may_name(names: Collection[str]) -> bool:
+    """Whether a report may show these shared keys, tools or labels: unless they look like
+    sentences, people's details or secrets. Copying into a rule asks for more.
+
+    >>> [may_name([name]) for name in ("Queue", "not spam", "Ada Byron", "a@b.org", "acct_4417")]
+    [True, True, False, False, False]
+    """
+    if not names or any(_NUMBERED.search(name) for name in names):
+        return False
+    return not any(is_private(pl.Series([name]), "") for name in names)
+
+
+def may_name_labels(labels: Collection[str]) -> bool:
+    """Whether a report may show this closed set. Unusual words with a capital may be people.
+
+    >>> may_name_labels(["Billing", "Sales", "Hardware"]), may_name_labels(["Ada", "Alan", "none"])
+    (True, False)
+    """
+    like_names = [
+        v for v in labels if v[1:].islower() and v[0].isupper() and not _is_usual_label(v)
+    ]
+    return 2 * len(like_names) <= len(labels) and may_name(labels)
 
 
 def may_copy_tool(name: str) -> bool:
@@ -107,7 +140,7 @@ def may_copy_set(values: Collection[str], key: str) -> bool:
     if not all(len(value) <= LONGEST_IN_SET and _LABEL.fullmatch(value) for value in values):
         return False
     telling = [value for value in values if value.lower() not in _FILLERS]
-    unusual = [v for v in telling if len(v) > 1 and not all(_among(w, _LABELS) for w in words(v))]
+    unusual = [v for v in telling if len(v) > 1 and not _is_usual_label(v)]
     if any(" " in value or not (value.islower() or value.isupper()) for value in unusual):
         return False
     return _ends_in(key, _KINDS) or 3 * len(unusual) <= len(telling)
