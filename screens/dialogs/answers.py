@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from requal_tui.config.options import OPTIONS
 from requal_tui.config.reading import read_score_range
-from requal_tui.errors import Hint, RequalError
+from requal_tui.errors import EncodingError, Hint, RequalError
 from requal_tui.runs import MappingError
 
 
@@ -32,9 +32,12 @@ def _setting(flag: str, typed: str) -> str:
 
 
 def row_for(error: RequalError) -> str | None:
-    """Return the dialog's row for an error's role, or for the first option that it names."""
+    """Return the dialog's row for an error's role, or for the first option of its first hint."""
     if isinstance(error, MappingError) and error.role:
         return error.role
-    flags = {name.replace("_", " "): "--" + name.replace("_", "-") for name in OPTIONS}
-    places = {row: place for row, flag in flags.items() if (place := str(error).find(flag)) >= 0}
-    return min(places, key=places.__getitem__, default=None)
+    if isinstance(error, EncodingError):
+        return "encoding"
+    for hint in error.hints:
+        for flag, value in hint.options:
+            return value.partition("=")[0] if flag == "--column" else flag[2:].replace("-", " ")
+    return None

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from requal_tui.config.reading import Reading
 from requal_tui.doubts import QuestionError
 from requal_tui.errors import BadInputError, RequalError
 
@@ -99,7 +100,9 @@ def load_or_ask(
             raise
         if models := _unchosen_models(request.target):
             return ModelsToChoose(models)
-        if isinstance(error, QuestionError) or row_for(error):
+        # The dialog is also where an option that was given is put right.
+        has_options = isinstance(error, BadInputError) and request.target.reading != Reading()
+        if isinstance(error, QuestionError) or row_for(error) or has_options:
             return error
         raise
 

@@ -14,6 +14,7 @@ from requal_tui.runs import limits
 from requal_tui.runs.containers.id_lists import FAILING, kind_of, listed_ids, stated_total
 from requal_tui.runs.containers.source import Source, parse_json
 from requal_tui.runs.frame import Listing
+from requal_tui.runs.roles.mapping import MappingError
 from requal_tui.runs.shape import Record, Shape, spell
 from requal_tui.runs.spellings import (
     CHECK_GROUPS,
@@ -203,9 +204,10 @@ def _search(document: Any, found: dict[Steps, float], name: str) -> Steps:
         joined = _shown((*first[:place], EACH)) if siblings else "+".join(shown[:5])
         # One of many like groups is too small a part of the run to offer.
         paths = [joined] if siblings and len(rivals) > 5 else [*shown[:3], joined]
-        raise BadInputError(
-            f"{name}: there are records at {listed(shown)}; choose with --records '{shown[0]}', "
-            f"or join them with --records '{joined}'",
+        raise MappingError(
+            f"{name}: there are records at {listed(shown)}",
+            role="records",
+            advice=f"Choose with --records '{shown[0]}', or join them with --records '{joined}'",
             hints=[Hint((("--records", path),), f"the run is {path}") for path in paths],
         )
     return rivals[0] if rivals else first

@@ -34,7 +34,7 @@ class MappingError(BadInputError):
         if names := [one_line(name, 40) for name in fields]:
             listing = f". Its fields are {listed(names, FIELDS_SHOWN)}."
             advice = ADVICE.get(role, f"Name it with --column {role}=FIELD")
-        if hints:
+        if hints and (names or not advice):
             advice = f"Pass {' or '.join(map(str, hints))}"
         super().__init__(f"{problem}{listing}\n{advice}".rstrip(), values=values, hints=hints)
         self.problem = problem
