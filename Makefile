@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: bench demo net pictures test
+.PHONY: bench demo net pictures schema test
 
 demo: .venv/.app
 	@$(BIN)/requal demo
@@ -25,6 +25,9 @@ net: .venv/.dev
 
 pictures: .venv/.app
 	$(BIN)/python docs/redraw.py
+
+schema: .venv/.app
+	$(BIN)/python docs/write_schema.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

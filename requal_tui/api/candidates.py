@@ -85,6 +85,8 @@ def write_reports(
 
 
 def lineup_receipt(lineup: lineups.Lineup, done: Json, wrote: Sequence[str]) -> Receipt:
-    verdicts = [{"candidate": c.name, "verdict": c.result.verdict} for c in lineup.candidates]
+    verdicts = lineup_json(
+        lineup, lambda result, _: {"candidate": result.comparison.name, "verdict": result.verdict}
+    )
     chosen = lineup.recommended.result if lineup.recommended else None
-    return Receipt(lineup_json(lineup, verdicts) | done, [*_opening(lineup), *wrote], chosen)
+    return Receipt(verdicts | done, [*_opening(lineup), *wrote], chosen)

@@ -23,8 +23,7 @@ from requal_tui.report.documents import ledger
 from requal_tui.report.documents.forecast import forecast_lines
 from requal_tui.report.documents.formats import renderer_for
 from requal_tui.report.json.forecast import forecast_json
-from requal_tui.report.json.ledger import all_accepted_json, signed_json, verdicts_json
-from requal_tui.report.json.result import event_json
+from requal_tui.report.json.ledger import all_accepted_json, event_json, signed_json, verdicts_json
 from requal_tui.report.outline import outline
 from requal_tui.report.render.terminal import Page
 from requal_tui.report.wording.record import DRY_RUN

@@ -1,41 +1,64 @@
 """A gate's forecast as JSON."""
 
-from dataclasses import asdict
+from typing import Literal
 
-from requal_tui.planning.forecast.results import Forecast, Outlook
-from requal_tui.report.json import Json
+from msgspec import Struct
 
-
-def forecast_json(found: Forecast) -> Json:
-    return {
-        "chance": found.chance,
-        "fail_chance": found.fail_chance,
-        "n": found.n,
-        "items_needed": found.needed,
-        "looks": found.looks,
-        "mix": found.mix,
-        "criteria": [_outlook_json(row) for row in found.rows],
-        "warnings": list(found.warnings),
-        "lets_through": list(found.lets_through),
-        "holdout": forecast_json(found.holdout) if found.holdout else None,
-    }
+from requal_tui.comparison.results import Estimate
+from requal_tui.planning.forecast.results import Forecast
+from requal_tui.report.json import (
+    Float,
+    MaybeFloat,
+    MaybeInt,
+    MaybeStr,
+    Strings,
+    filled,
+)
 
 
-def _outlook_json(row: Outlook) -> Json:
-    return {
-        "name": row.criterion.name,
-        "limit": row.criterion.limit,
-        "alarm_only": row.criterion.alarm_only,
-        "n": row.n,
-        "effective_n": row.effective_n,
-        "incumbent": asdict(row.incumbent) if row.incumbent else None,
-        "floor": row.floor,
-        "chance": row.chance,
-        "items_needed": row.needed,
-        "discordance": row.discordance,
-        "phi": row.phi,
-        "measured": row.measured,
-        "rough": row.rough,
-        "obstacle": row.obstacle,
-        "cap": row.cap.amount if row.cap else None,
-    }
+class OutlookJson(Struct, rename={"needed": "items_needed"}):
+    """One criterion, and the chance that a model equal to the incumbent passes it."""
+
+    name: str
+    limit: Float
+    alarm_only: bool
+    n: int
+    effective_n: int
+    incumbent: Estimate | None
+    floor: MaybeFloat
+    chance: Float
+    needed: MaybeInt
+    discordance: MaybeFloat
+    phi: MaybeFloat
+    measured: bool
+    rough: bool
+    obstacle: MaybeStr
+    cap: MaybeFloat
+
+
+class ForecastJson(Struct):
+    """The chances that a model equal to the incumbent passes the gate, and fails it."""
+
+    chance: Float
+    fail_chance: Float
+    n: int
+    items_needed: MaybeInt
+    looks: int | Literal["any"]
+    mix: MaybeStr
+    criteria: list[OutlookJson]
+    warnings: Strings
+    lets_through: Strings
+    holdout: "ForecastJson | None"
+
+
+def forecast_json(found: Forecast) -> ForecastJson:
+    return filled(
+        ForecastJson,
+        found,
+        items_needed=found.needed,
+        criteria=[
+            filled(OutlookJson, row, row.criterion, cap=row.cap and row.cap.amount)
+            for row in found.rows
+        ],
+        holdout=found.holdout and forecast_json(found.holdout),
+    )

@@ -1,29 +1,36 @@
 """The slice finder's leads as JSON."""
 
-from requal_tui.report.json import Json
-from requal_tui.report.json.result import row_json
+from msgspec import Struct
+
+from requal_tui.report.json import Float, Json, MaybeFloat, Parts, Strings, document, filled
+from requal_tui.report.json.rows import Scores
 from requal_tui.triage.finder.search import CAVEAT, Leads
 
-LABEL_KEYS = ("adjusted_p", "finding", "suspect", "to_settle")
+
+class LeadJson(Scores, kw_only=True, rename={"p_value": "p"}):
+    """A slice that fell. `p` is the chance of one this bad anywhere in the search."""
+
+    floor: MaybeFloat
+    contribution: MaybeFloat
+    p_value: Float
+    explained_by: Parts | None
+    folded: list[Parts]
 
 
-def leads_json(found: Leads, notes: list[str]) -> Json:
-    return {
-        "requirement": found.requirement,
-        "seed": found.seed,
-        "n": found.n,
-        "held_back": found.held_back,
-        "fields": list(found.fields),
-        "candidates": found.candidates,
-        "leads": [
-            {
-                **{key: v for key, v in row_json(lead.row).items() if key not in LABEL_KEYS},
-                "p": lead.p_value,
-                "explained_by": dict(lead.explained_by.parts) if lead.explained_by else None,
-                "folded": [dict(piece.parts) for piece in lead.folded],
-            }
-            for lead in found.leads
-        ],
-        "caveat": CAVEAT,
-        "notes": notes,
-    }
+class LeadsJson(Struct):
+    """What `find` gives. `candidates` counts the slices that it searched."""
+
+    requirement: str
+    seed: int
+    n: int
+    held_back: int
+    fields: Strings
+    candidates: int
+    leads: list[LeadJson]
+    caveat: str
+    notes: Strings
+
+
+def leads_json(found: Leads, notes: Strings) -> Json:
+    leads = [filled(LeadJson, lead, lead.row) for lead in found.leads]
+    return document(LeadsJson, found, leads=leads, caveat=CAVEAT, notes=notes)

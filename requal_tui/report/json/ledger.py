@@ -1,26 +1,53 @@
-"""What was signed into the ledger, as JSON."""
+"""The ledger's entries, and what was just signed into it, as JSON."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 
-from requal_tui.report.json import Json
-from requal_tui.report.json.result import event_json
+from msgspec import Struct
+
+from requal_tui.gate.verdicts import Verdict
+from requal_tui.ledger.frozen_settings import Flip
+from requal_tui.ledger.history import Act, Event
+from requal_tui.report.json import Json, MaybeStr, Strings, document
 from requal_tui.result import Result, Signed
 
 
+class EventJson(Struct, rename={"act": "kind"}):
+    """An entry of the ledger."""
+
+    act: Act
+    time: str
+    summary: str
+    signer: MaybeStr
+    reason: MaybeStr
+    changes: Strings
+    verdict_before: Verdict | None
+    digest: str
+
+
+class Verdicts(Struct):
+    verdict: Verdict | None
+    original_verdict: Verdict | None
+    recorded_verdict: Verdict | None
+
+
+class SignedJson(Struct):
+    entry: EventJson
+    rescored: list[Flip]
+
+
+def event_json(event: Event) -> Json:
+    return document(EventJson, event)
+
+
+def verdicts_json(result: Result | None) -> Json:
+    return document(Verdicts, result)
+
+
 def signed_json(signed: Signed) -> Json:
-    rescored = [asdict(flip) for flip in signed.flips]
-    return {"entry": event_json(signed.event), "rescored": rescored, **verdicts_json(signed.result)}
+    entry = document(SignedJson, entry=signed.event, rescored=signed.flips)
+    return entry | verdicts_json(signed.result)
 
 
 def all_accepted_json(accepted: Sequence[Signed]) -> Json:
     entries = [event_json(signed.event) for signed in accepted]
     return signed_json(accepted[-1]) | {"entries": entries}
-
-
-def verdicts_json(result: Result | None) -> Json:
-    return {
-        "verdict": result and result.verdict,
-        "original_verdict": result and result.original_verdict,
-        "recorded_verdict": result and result.recorded_verdict,
-    }

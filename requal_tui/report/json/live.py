@@ -1,34 +1,75 @@
 """What `monitor` finds, as JSON."""
 
-from dataclasses import asdict
+from msgspec import Struct
 
+from requal_tui.comparison.slices.traffic import Shift
+from requal_tui.gate.verdicts import Verdict
 from requal_tui.monitoring.rollback import Monitoring
-from requal_tui.report.json import Json
-from requal_tui.report.json.result import row_json, ruling_json
+from requal_tui.report.json import Json, MaybeStr, Parts, Strings, document, filled
+from requal_tui.report.json.rows import CriterionJson, RowJson, criterion_of
+
+TALLIES = ("requests", "errors", "retries", "matched")
 
 
-def live_json(found: Monitoring, notes: list[str]) -> Json:
-    live, qualified = found.live, found.qualified
-    return {
-        "verdict": found.judgement.verdict,
-        "qualification": found.judgement.qualification or None,
-        "unpaired": True,
-        "qualified": {
-            "candidate": qualified.comparison.name,
-            "model": qualified.comparison.new.run.model,
-            "verdict": qualified.verdict,
-            "original_verdict": qualified.original_verdict,
-        },
-        "live": {
-            "model": live.model,
-            "fields": dict(live.origins),
-            **{key: live.tallies[key] for key in ("requests", "errors", "retries", "matched")},
-            "unscored": [{"slice": dict(s.parts), "n": n} for s, n in found.unscored.items()],
-            "unplaced": dict(found.live.unplaced),
-            "unknown_slices": dict(live.strangers.most_common()),
-        },
-        "mix_shift": asdict(shift) if (shift := live.shift) else None,
-        "rows": [row_json(row) for row in found.judgement.comparison.rows],
-        "criteria": [ruling_json(ruling) for ruling in found.judgement.rulings],
-        "notes": notes,
-    }
+class Qualified(Struct):
+    """The run that the logs are compared with."""
+
+    candidate: str
+    model: MaybeStr
+    verdict: Verdict | None
+    original_verdict: Verdict | None
+
+
+class Unscored(Struct):
+    slice: Parts
+    n: int
+
+
+class Logs(Struct, rename={"origins": "fields"}):
+    """Counts of requests. The `matched` replay an item; the `unplaced` have no value on an axis."""
+
+    model: MaybeStr
+    origins: dict[str, str]
+    requests: int
+    errors: int
+    retries: int
+    matched: int
+    unscored: list[Unscored]
+    unplaced: dict[str, int]
+    unknown_slices: dict[str, int]
+
+
+class LiveJson(Struct):
+    """What `monitor` gives: the qualified run is `incumbent`, and the logs are `candidate`."""
+
+    verdict: Verdict
+    qualification: MaybeStr
+    unpaired: bool
+    qualified: Qualified
+    live: Logs
+    mix_shift: Shift | None
+    rows: list[RowJson]
+    criteria: list[CriterionJson]
+    notes: Strings
+
+
+def live_json(found: Monitoring, notes: Strings) -> Json:
+    live, judgement, compared = found.live, found.judgement, found.qualified.comparison
+    return document(
+        LiveJson,
+        judgement,
+        judgement.comparison,
+        qualification=judgement.qualification or None,
+        unpaired=True,
+        qualified=filled(Qualified, found.qualified, compared.new.run, candidate=compared.name),
+        live=filled(
+            Logs,
+            live,
+            **{key: live.tallies[key] for key in TALLIES},
+            unscored=[filled(Unscored, slice=piece, n=n) for piece, n in found.unscored.items()],
+            unknown_slices=dict(live.strangers.most_common()),
+        ),
+        mix_shift=live.shift,
+        criteria=[*map(criterion_of, judgement.rulings)],
+        notes=notes,
+    )

@@ -1,33 +1,52 @@
 """The migration document as JSON."""
 
 from dataclasses import asdict
+from datetime import date
 
 from requal_tui.candidates.lineup import Lineup
 from requal_tui.planning.sizing.labelling import plan_after
-from requal_tui.report.json import Json
+from requal_tui.report.json import Json, MaybeInt, MaybeStr, Strings
 from requal_tui.report.json.lineup import lineup_json
-from requal_tui.report.json.result import result_json
-from requal_tui.report.outline.steps import steps_of
-from requal_tui.report.sections.annex import failure_kinds, today, triage_notes, versions_of
+from requal_tui.report.json.result import ResultJson, result_json
+from requal_tui.report.outline import Outline, outline
+from requal_tui.report.sections import annex
 from requal_tui.result import Result
 
 
-def migration_json(result: Result | Lineup) -> Json:
-    """The keys of `check --format json`, and the rest of the document."""
+class ReportJson(ResultJson):
+    """A result, and the rest of the document that `report` writes."""
+
+    written: date
+    deadline: date | None
+    days_to_deadline: MaybeInt
+    window: MaybeStr
+    validator_versions: Strings
+    includes_text: bool
+    failures: list[annex.FailureKind]
+    triage_notes: list[annex.TriageNote]
+    items_to_add: dict[str, int]
+    next_steps: list[dict[str, str]]
+    """Each has a `text` or a `command`."""
+
+
+def migration_json(result: Result | Lineup, said: Outline | None = None) -> Json:
+    """`said` is its outline, if that is at hand."""
     if isinstance(result, Lineup):
-        return lineup_json(result, [*map(migration_json, result.results)])
-    settings = result.settings
-    return result_json(result) | {
-        "written": today().isoformat(),
-        "deadline": settings.deadline and settings.deadline.isoformat(),
-        "days_to_deadline": (settings.deadline - today()).days if settings.deadline else None,
-        "window": settings.window,
-        "validator_versions": versions_of(result),
-        "includes_text": result.quotes,
-        "failures": [asdict(failure) for failure in failure_kinds(result)],
-        "triage_notes": [asdict(note) for note in triage_notes(result)],
-        "items_to_add": {a.slice.key: a.more for a in plan_after(result).on_axis() if a.more},
-        "next_steps": [
-            {key: said} for step in steps_of(result) for key, said in asdict(step).items() if said
+        return lineup_json(result, migration_json)
+    said = said or outline(result)
+    today, deadline = annex.today(), result.settings.deadline
+    return result_json(
+        result,
+        said,
+        ReportJson,
+        written=today,
+        days_to_deadline=deadline and (deadline - today).days,
+        validator_versions=annex.versions_of(result),
+        includes_text=result.quotes,
+        failures=annex.failure_kinds(result),
+        triage_notes=annex.triage_notes(result),
+        items_to_add={a.slice.key: a.more for a in plan_after(result).on_axis() if a.more},
+        next_steps=[
+            {key: part} for step in said.steps for key, part in asdict(step).items() if part
         ],
-    }
+    )

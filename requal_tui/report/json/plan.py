@@ -1,20 +1,153 @@
 """A plan as JSON."""
 
-from dataclasses import asdict
-from typing import Any
+from datetime import date
+
+from msgspec import UNSET, Struct
 
 from requal_tui.planning.planned import Planned
-from requal_tui.planning.sampling.coverage import Coverage
 from requal_tui.planning.sizing import wording
-from requal_tui.planning.sizing.answers import curve, what_ifs
+from requal_tui.planning.sizing.answers import Curve, Reach, curve, what_ifs
 from requal_tui.planning.sizing.canary import Canary
 from requal_tui.planning.sizing.labelling import LabellingPlan
 from requal_tui.planning.sizing.needs import Need, drop_found
 from requal_tui.planning.sizing.questions import Ask
-from requal_tui.report.json import Json
-from requal_tui.report.json.forecast import forecast_json
+from requal_tui.report.json import (
+    Float,
+    Json,
+    MaybeFloat,
+    MaybeInt,
+    MaybeStr,
+    Parts,
+    Strings,
+    document,
+    filled,
+)
+from requal_tui.report.json.forecast import ForecastJson, forecast_json
+from requal_tui.report.json.rows import RateJson
+from requal_tui.stats.canary import Resolution
 
 CURVE_POINTS = 16
+
+
+class CanaryJson(Struct):
+    """A canary. Given `slice_share`, it adds the rises in that slice's errors that it finds."""
+
+    requests: int
+    quiet_sd: Float
+    error_rate: Float
+    slice_share: MaybeFloat
+    confidence: Float
+    power: Float
+    half_the_time: MaybeFloat = UNSET
+    at_power: MaybeFloat = UNSET
+
+
+class WhatIfJson(Struct):
+    """The plan, were the models to disagree on another share of the items."""
+
+    discordance: Float
+    paired: MaybeInt
+    margin: MaybeFloat
+
+
+class NeedJson(Struct):
+    """The items that one slice has, and those that the question needs of it."""
+
+    slice: Parts
+    requirement: str
+    n: int
+    effective_n: int
+    incumbent: RateJson | None
+    needs: MaybeInt
+    more: MaybeInt
+    discordance: Float
+    discordance_basis: str
+    detectable_drop: MaybeFloat
+    traffic_share: MaybeFloat
+    canary: Resolution | None
+
+
+class AdditionJson(Struct):
+    slice: Parts
+    n: int
+    more: int
+    calls: int
+    cost: MaybeFloat
+    criterion: MaybeStr
+
+
+class LabellingJson(Struct):
+    """The items to add. No realistic number would settle the `hopeless` criteria."""
+
+    items: int
+    calls: int
+    cost: MaybeFloat
+    cost_basis: MaybeStr
+    slices: list[AdditionJson]
+    hopeless: Strings
+
+
+class ShareJson(Struct):
+    name: str
+    items: int
+    item_share: Float
+    requests: int
+    traffic_share: Float
+    standing: str
+
+
+class AxisJson(Struct, rename={"shares": "slices"}):
+    axis: str
+    missing_share: Float
+    under_sampled_share: Float
+    shares: list[ShareJson]
+
+
+class CoverageJson(Struct, rename={"drawn": "set_drawn"}):
+    """How the items cover the traffic in the logs."""
+
+    requests: int
+    window: MaybeStr
+    drawn: date | None
+    age_days: MaybeInt
+    axes: list[AxisJson]
+
+
+class PlanJson(Struct):
+    """What `plan` gives. A study fills `slices`, `forecast`, `labelling` and `coverage`."""
+
+    question: Ask
+    baseline: Float
+    drop: MaybeFloat
+    margin: MaybeFloat
+    floor: MaybeFloat
+    width: MaybeFloat
+    n: MaybeInt
+    confidence: Float
+    power: Float
+    discordance: Float
+    discordance_basis: str
+    phi: MaybeFloat
+    repeats: int
+    run_noise: Float
+    run_noise_basis: str
+    read_as: dict[str, str]
+    paired: MaybeInt
+    unpaired_per_model: MaybeInt
+    one_score: MaybeInt
+    exact: bool
+    calls: dict[str, int]
+    cost: dict[str, MaybeFloat]
+    power_at_n: MaybeFloat
+    reach: Reach | None
+    curve: Curve
+    by_discordance: list[WhatIfJson]
+    canary: CanaryJson | None
+    slices: list[NeedJson]
+    forecast: ForecastJson | None
+    labelling: LabellingJson | None
+    coverage: CoverageJson | None
+    notes: Strings
 
 
 def plan_json(planned: Planned) -> Json:
@@ -23,104 +156,64 @@ def plan_json(planned: Planned) -> Json:
     figures = {
         f.label.replace(" ", "_"): f for f in wording.figures(found, planned.cost) if f.calls
     }
-    return {
-        "question": question.ask,
-        "baseline": question.baseline,
-        **{ask: question.target if ask is question.ask else None for ask in Ask},
-        "n": question.n,
-        "confidence": question.confidence,
-        "power": question.power,
-        "discordance": question.discordance,
-        "discordance_basis": question.basis,
-        "phi": None if question.basis == "measured" or question.given is not None else question.phi,
-        "repeats": question.repeats,
-        "run_noise": question.run_noise,
-        "run_noise_basis": "assumed" if question.rerun is None else "measured",
-        "read_as": dict(planned.read_as),
-        "paired": found.paired and found.paired.n,
-        "unpaired_per_model": found.unpaired,
-        "one_score": found.single and found.single.n,
-        "exact": all(size.exact for size in (found.paired, found.single) if size),
-        "calls": {name: figure.calls for name, figure in figures.items()},
-        "cost": {name: figure.cost for name, figure in figures.items()},
-        "power_at_n": found.chance,
-        "reach": found.reach and asdict(found.reach),
-        "curve": asdict(curve(found, CURVE_POINTS)),
-        "by_discordance": [
-            {"discordance": case.discordance, "paired": case.n and case.n.n, "margin": case.margin}
-            for case in what_ifs(question)
+    targets = {ask: question.target if ask is question.ask else None for ask in Ask if ask != "n"}
+    return document(
+        PlanJson,
+        question,
+        planned,
+        found,
+        question=question.ask,
+        **targets,
+        discordance_basis=question.basis,
+        phi=None if question.basis == "measured" or question.given is not None else question.phi,
+        run_noise_basis="assumed" if question.rerun is None else "measured",
+        paired=found.paired and found.paired.n,
+        unpaired_per_model=found.unpaired,
+        one_score=found.single and found.single.n,
+        exact=all(size.exact for size in (found.paired, found.single) if size),
+        calls={name: figure.calls for name, figure in figures.items()},
+        cost={name: figure.cost for name, figure in figures.items()},
+        power_at_n=found.chance,
+        curve=curve(found, CURVE_POINTS),
+        by_discordance=[
+            filled(WhatIfJson, case, paired=case.n and case.n.n) for case in what_ifs(question)
         ],
-        "canary": planned.canary and canary_json(planned.canary),
-        "slices": [_need_json(need, planned) for need in planned.needs],
-        "forecast": planned.forecast and forecast_json(planned.forecast),
-        "labelling": planned.labelling and _labelling_json(planned.labelling),
-        "coverage": planned.coverage and _coverage_json(planned.coverage),
-        "notes": [*found.notes, *planned.notes],
-    }
+        canary=planned.canary and canary_json(planned.canary),
+        slices=[_need(need, planned) for need in planned.needs],
+        forecast=planned.forecast and forecast_json(planned.forecast),
+        labelling=planned.labelling and _labelling(planned.labelling),
+        notes=found.notes + planned.notes,
+    )
 
 
-def canary_json(canary: Canary) -> Json:
-    seen = canary.resolution(canary.slice_share)
-    return asdict(canary) | (asdict(seen) if seen else {})
+def canary_json(canary: Canary) -> CanaryJson:
+    # With no resolution its keys are left out, where a source of None would make them null.
+    return filled(CanaryJson, canary, canary.resolution(canary.slice_share) or canary)
 
 
-def _need_json(need: Need, planned: Planned) -> Json:
+def _need(need: Need, planned: Planned) -> NeedJson:
     start = need.start
-    seen = planned.resolution(start.traffic_share)
-    return {
-        "slice": dict(start.row.slice.parts),
-        "requirement": start.row.requirement,
-        "n": start.row.n,
-        "effective_n": need.has,
-        "incumbent": start.row.incumbent and _without("alpha", start.row.incumbent),
-        "needs": need.needs and need.needs.n,
-        "more": need.more,
-        "discordance": need.question.discordance,
-        "discordance_basis": need.question.basis,
-        "detectable_drop": drop_found(planned.answer.question, start),
-        "traffic_share": start.traffic_share,
-        "canary": seen and asdict(seen),
-    }
+    return filled(
+        NeedJson,
+        need,
+        start,
+        start.row,
+        need.question,
+        effective_n=need.has,
+        needs=need.needs and need.needs.n,
+        discordance_basis=need.question.basis,
+        detectable_drop=drop_found(planned.answer.question, start),
+        canary=planned.resolution(start.traffic_share),
+    )
 
 
-def _labelling_json(plan: LabellingPlan) -> Json:
-    return {
-        "items": plan.items,
-        "calls": plan.calls,
-        "cost": plan.cost,
-        "cost_basis": plan.cost_basis,
-        "slices": [
-            {
-                "slice": dict(a.slice.parts),
-                "n": a.n,
-                "more": a.more,
-                "calls": a.calls,
-                "cost": a.cost,
-                "criterion": a.criterion and a.criterion.name,
-            }
+def _labelling(plan: LabellingPlan) -> LabellingJson:
+    return filled(
+        LabellingJson,
+        plan,
+        slices=[
+            filled(AdditionJson, a, criterion=a.criterion and a.criterion.name)
             for a in plan.additions
         ],
-        "hopeless": [criterion.name for criterion in plan.hopeless],
-    }
-
-
-def _coverage_json(coverage: Coverage) -> Json:
-    return {
-        "requests": coverage.requests,
-        "window": coverage.window,
-        "set_drawn": coverage.drawn and coverage.drawn.isoformat(),
-        "age_days": coverage.age_days,
-        "axes": [
-            {
-                "axis": axis.axis,
-                "missing_share": axis.missing_share,
-                "under_sampled_share": axis.under_sampled_share,
-                "slices": [_without("slice", share) for share in axis.shares],
-            }
-            for axis in coverage.axes
-        ],
-    }
-
-
-def _without(field: str, record: Any) -> dict[str, object]:
-    return {name: value for name, value in asdict(record).items() if name != field}
+        hopeless=[criterion.name for criterion in plan.hopeless],
+    )

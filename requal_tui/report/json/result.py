@@ -1,217 +1,328 @@
 """A result as JSON: unrounded numbers, and null where one does not apply."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import replace
+from typing import Any, Literal
 
-from requal_tui.comparison.results import Estimate, OperationalRow, Rate, Row, Settling
-from requal_tui.gate.verdicts import Ruling
-from requal_tui.ledger.history import Event
-from requal_tui.report.json import Json
-from requal_tui.report.json.behaviour import behaviour_json
-from requal_tui.report.json.reviewed import reviewed_json
-from requal_tui.report.outline import outline
-from requal_tui.report.wording.evidence import largest_drop, rules_out
+from msgspec import UNSET, Struct, UnsetType
+
+from requal_tui.behaviour.results import Change
+from requal_tui.comparison.results import Estimate, Pairing, Rate, Row, Unit
+from requal_tui.doubts import Fate
+from requal_tui.ledger.frozen_settings import Flip
+from requal_tui.report.json import (
+    Float,
+    Json,
+    MaybeFloat,
+    MaybeInt,
+    MaybeStr,
+    Parts,
+    Strings,
+    converted,
+    document,
+    filled,
+    plain,
+)
+from requal_tui.report.json.ledger import EventJson, Verdicts
+from requal_tui.report.json.reviewed import ReviewedJson, reviewed_json
+from requal_tui.report.json.rows import CriterionJson, RateJson, RowJson, criterion_of
+from requal_tui.report.outline import Outline, outline
+from requal_tui.report.outline.entries import Entry
+from requal_tui.report.wording.evidence import rules_out
 from requal_tui.report.wording.privacy import shown_ids
 from requal_tui.result import Record, Result
-from requal_tui.runs.frame import Run
-from requal_tui.triage.failures.main_cause import main_cause
+from requal_tui.triage.failures.main_cause import MainCause, main_cause
 
 
-def result_json(result: Result) -> Json:
+class RunJson(Struct, rename={"origins": "fields"}):
+    """A file. `fields` gives the field that each role was read from."""
+
+    source: str
+    format: str
+    model: MaybeStr
+    origins: dict[str, str]
+
+
+class Runs(Struct):
+    incumbent: RunJson
+    candidate: RunJson
+    items: RunJson | None
+
+
+class Items(Struct):
+    """Some items. `ids` is empty unless they are plainly labels, or with --include-text."""
+
+    n: int
+    ids: Strings
+
+
+class GapJson(Struct):
+    """Items whose evidence is missing in one way. Only the whole set's gap lists `ids`."""
+
+    kind: str
+    slice: Parts
+    n: int
+    ids: Strings
+
+
+class WeightedRow(RowJson, kw_only=True):
+    """One requirement on the whole set, weighted to a mix."""
+
+    mix: str
+
+
+class OperationalJson(Struct):
+    """One measure on one slice. For cost and tokens, `delta` is the ratio of means less 1."""
+
+    slice: Parts
+    metric: str
+    unit: Unit
+    n: int
+    incumbent: Estimate | None
+    candidate: Estimate | None
+    delta: Estimate | None
+    per_day: Estimate | None
+    per_month: Estimate | None
+
+
+class Level(Struct, kw_only=True):
+    """A rate has `passes`, `n` and `rate`; a length has `value`."""
+
+    passes: Float = UNSET
+    n: int | UnsetType = UNSET
+    rate: Float = UNSET
+    value: Float = UNSET
+    low: MaybeFloat
+    high: MaybeFloat
+
+
+class BehaviourRow(Struct):
+    """One trait of the outputs on one slice. `same_as` is the trait that it is folded into."""
+
+    name: str
+    description: str
+    slice: Parts
+    unit: Literal["rate", "characters"]
+    n: int
+    incumbent: Level
+    candidate: Level
+    delta: Estimate
+    adjusted_p: Float
+    finding: Literal["changed", "inconclusive"]
+    same_as: MaybeStr
+
+
+class BehaviourSample(Struct):
+    read: int
+    of: int
+
+
+class LabelShift(Struct):
+    """`counts` is old × new, with other answers last. `labels` needs --include-text."""
+
+    labels: Strings | None
+    counts: list[list[int]]
+
+
+class FairRow(Struct):
+    """One slice of the holdout, on each of the candidate's prompts."""
+
+    slice: Parts
+    existing: RowJson
+    retuned: RowJson
+    gap: Estimate | None
+
+
+class FailedLook(Struct, rename={"failed": "criteria"}):
+    candidate: str
+    look: int
+    failed: Strings
+
+
+class RecordJson(Struct):
+    """Where a verdict stands in its study's ledger."""
+
+    freeze: EventJson
+    amendments: list[EventJson]
+    acceptances: list[EventJson]
+    rescored: list[Flip]
+    look: int
+    looks: int | Literal["any"]
+    round: int
+    shared_by: int
+    level: Float
+    failures: list[FailedLook]
+    candidates_tried: int
+
+
+class DoubtJson(Struct):
+    kind: str
+    fate: Fate
+    text: str
+
+
+class Blocker(Struct):
+    """What bars a pass or, with no gate, fell. `metric` is a requirement or a measure."""
+
+    name: str
+    slice: Parts
+    metric: MaybeStr
+    criterion: MaybeStr
+    urgency: Literal["broken", "harm", "undecided"]
+    cause: MaybeStr
+
+
+class StepJson(Struct):
+    """Something to do next. It has no `command` where the runs are not files."""
+
+    text: str
+    command: MaybeStr
+
+    def __post_init__(self) -> None:
+        self.command = self.command or None
+
+
+class ResultJson(Verdicts):
+    """What `compare`, `check` and `demo` give for one candidate."""
+
+    accepted: Strings
+    basis: MaybeStr
+    qualification: MaybeStr
+    headline: str
+    main_cause: MainCause | None
+    name: MaybeStr
+    candidate: str
+    unpaired: bool
+    holdout_only: bool
+    overall: MaybeStr
+    by: Strings
+    runs: Runs
+    pairing: Pairing
+    frozen: bool | None
+    new_items: Items | None
+    new_items_score: RateJson | None
+    retired_items: Items | None
+    gaps: list[GapJson]
+    rows: list[RowJson]
+    weighted: list[WeightedRow]
+    operational: list[OperationalJson]
+    behaviour: list[BehaviourRow]
+    identical: MaybeInt
+    behaviour_sample: BehaviourSample | None
+    label_shift: LabelShift | None
+    criteria: list[CriterionJson]
+    criteria_confidence: MaybeFloat
+    criteria_mix: MaybeStr
+    fair: list[FairRow]
+    reviewed: ReviewedJson | None
+    dry_run: bool
+    record: RecordJson | None
+    doubts: list[DoubtJson]
+    notes: Strings
+    currency: MaybeStr
+    answers: dict[str, Strings]
+    blockers: list[Blocker]
+    steps: list[StepJson]
+
+
+def result_json(
+    result: Result, said: Outline | None = None, shape: type[Struct] = ResultJson, **more: object
+) -> Json:
+    """`said` is its outline, if that is at hand. `more` has the keys that a longer `shape` adds."""
+    said = said or outline(result)
     comparison, judgement, record = result.comparison, result.judgement, result.record
-    baseline, turnover = comparison.baseline, comparison.turnover
-    return {
-        "verdict": result.verdict,
-        "original_verdict": result.original_verdict,
-        "recorded_verdict": result.recorded_verdict,
-        "accepted": list(judgement.accepted) if judgement else [],
-        "basis": result.basis,
-        "qualification": (judgement.qualification or None) if judgement else None,
-        "headline": outline(result).headline,
-        "main_cause": asdict(cause) if (cause := main_cause(comparison)) else None,
-        "name": result.settings.name,
-        "candidate": comparison.name,
-        "unpaired": not comparison.paired,
-        "holdout_only": baseline.on_holdout,
-        "overall": baseline.rubric.overall if baseline.rubric.scores else None,
-        "by": list(result.settings.by or ()),
-        "runs": {
-            "incumbent": _run(comparison.old.run),
-            "candidate": _run(comparison.new.run),
-            "items": _run(baseline.listed) if baseline.listed else None,
-        },
-        "pairing": asdict(comparison.pairing),
-        "frozen": record is not None if judgement else None,
-        "new_items": turnover and {"n": len(turnover.new), "ids": shown_ids(result, turnover.new)},
-        "new_items_score": _rate(turnover.score) if turnover else None,
-        "retired_items": turnover
-        and {"n": len(turnover.retired), "ids": shown_ids(result, turnover.retired)},
-        "gaps": [
-            {
-                "kind": gap.kind,
-                "slice": dict(gap.slice.parts),
-                "n": gap.n,
-                "ids": shown_ids(result, gap.ids),
-            }
-            for gap in comparison.gaps
-        ],
-        "rows": rows_json(result, comparison.rows),
-        "weighted": rows_json(result, result.weighted),
-        "operational": [_operational(row) for row in comparison.operational],
-        **behaviour_json(result),
-        "criteria": [ruling_json(ruling) for ruling in judgement.rulings] if judgement else [],
-        "criteria_confidence": judgement.confidence if judgement else None,
-        "criteria_mix": judgement.weighting if judgement else None,
-        "fair": [
-            {
-                "slice": dict(fair.slice.parts),
-                "existing": row_json(fair.existing),
-                "retuned": row_json(fair.retuned),
-                "gap": _estimate(fair.gap.delta),
-            }
-            for fair in result.prompts
-        ],
-        "reviewed": reviewed_json(result),
-        "dry_run": result.dry_run,
-        "record": _record(result, record) if record else None,
-        "doubts": [
-            {"kind": doubt.kind, "fate": doubt.fate, "text": str(doubt)}
-            for doubt in comparison.doubts
-        ],
-        "notes": list(result.notes),
-    }
+    baseline, turnover, behaviour = comparison.baseline, comparison.turnover, result.behaviour
+    outputs, labels = behaviour and behaviour.outputs, behaviour and behaviour.labels
+
+    def items(ids: Sequence[str]) -> Items:
+        return Items(len(ids), shown_ids(result, ids))
+
+    return document(
+        shape,
+        result,
+        said,
+        result.settings,
+        comparison,
+        outputs,
+        accepted=judgement.accepted if judgement else (),
+        qualification=(judgement and judgement.qualification) or None,
+        main_cause=main_cause(comparison),
+        candidate=comparison.name,
+        unpaired=not comparison.paired,
+        holdout_only=baseline.on_holdout,
+        overall=baseline.rubric.overall if baseline.rubric.scores else None,
+        by=result.settings.by or (),
+        runs=filled(
+            Runs, incumbent=comparison.old.run, candidate=comparison.new.run, items=baseline.listed
+        ),
+        frozen=judgement and record is not None,
+        new_items=turnover and items(turnover.new),
+        new_items_score=turnover and turnover.score,
+        retired_items=turnover and items(turnover.retired),
+        gaps=[filled(GapJson, gap, ids=shown_ids(result, gap.ids)) for gap in comparison.gaps],
+        rows=_rows(result, comparison.rows, list[RowJson]),
+        weighted=_rows(result, result.weighted, list[WeightedRow]),
+        behaviour=[_trait(row, result.quotes) for row in behaviour.rows] if behaviour else (),
+        behaviour_sample=BehaviourSample(outputs.new.height, outputs.total)
+        if outputs and outputs.sampled
+        else None,
+        label_shift=labels
+        and filled(LabelShift, labels, labels=labels.labels if result.quotes else None),
+        criteria=[*map(criterion_of, judgement.rulings)] if judgement else (),
+        criteria_confidence=judgement and judgement.confidence,
+        criteria_mix=judgement and judgement.weighting,
+        fair=[filled(FairRow, fair, gap=fair.gap.delta) for fair in result.prompts],
+        reviewed=reviewed_json(result),
+        record=record and _record(result, record),
+        doubts=[DoubtJson(doubt.kind, doubt.fate, str(doubt)) for doubt in comparison.doubts],
+        blockers=[*map(_blocker, said.blockers)],
+        **more,
+    )
+
+
+def _rows(result: Result, rows: Sequence[Row], shape: object) -> Any:
+    """Return them with `rules_out` at the level of the result's round."""
+    shown = converted(rows, shape)
+    for row, drop in zip(shown, rules_out(result, rows), strict=True):
+        row.rules_out = drop
+    return shown
+
+
+def _trait(row: Change, quote: bool) -> BehaviourRow:
+    return filled(
+        BehaviourRow,
+        row,
+        row.trait,
+        description=row.trait.label(quote=quote),
+        unit="rate" if isinstance(row.incumbent, Rate) else "characters",
+        finding="changed" if row.changed else "inconclusive",
+        same_as=row.same_as and row.same_as.name,
+    )
+
+
+def _blocker(entry: Entry) -> Blocker:
+    criterion = entry.ruling and entry.ruling.criterion
+    return filled(
+        Blocker,
+        entry,
+        entry.row or criterion,
+        metric=entry.row and entry.row.metric,
+        criterion=criterion and criterion.name,
+        urgency=entry.urgency.name.lower(),
+        cause=entry.cause and entry.cause.sentence,
+    )
+
+
+def _record(result: Result, record: Record) -> RecordJson:
+    return filled(
+        RecordJson,
+        record,
+        record.round,
+        rescored=[replace(flip, ids=tuple(shown_ids(result, flip.ids))) for flip in record.flips],
+        round=record.round.number,
+        shared_by=len(record.round.shared_by),
+    )
 
 
 def rows_json(result: Result, rows: Sequence[Row]) -> list[Json]:
-    """With `rules_out` at the level of the result's round."""
-    return [
-        row_json(row) | {"rules_out": drop} | ({"mix": row.mix} if row.mix else {})
-        for row, drop in zip(rows, rules_out(result, rows), strict=True)
-    ]
-
-
-def row_json(row: Row) -> Json:
-    pairs = row.pairs
-    return {
-        "slice": dict(row.slice.parts),
-        "requirement": row.requirement,
-        "n": row.n,
-        "units": row.units,
-        "incumbent": _rate(row.incumbent),
-        "candidate": _rate(row.candidate),
-        "delta": _estimate(row.delta),
-        "rules_out": largest_drop(row.delta.low) if row.delta else None,
-        "pairs": pairs
-        and {
-            "both": pairs.both,
-            "regressed": pairs.regressed,
-            "fixed": pairs.fixed,
-            "neither": pairs.neither,
-        },
-        "mcnemar_p": row.mcnemar_p,
-        "adjusted_p": row.adjusted_p,
-        "finding": row.finding,
-        "suspect": row.suspect,
-        "floor": row.floor,
-        "contribution": row.contribution,
-        "to_settle": _settling(row.settling),
-    }
-
-
-def ruling_json(ruling: Ruling) -> Json:
-    criterion, evidence = ruling.criterion, ruling.evidence
-    tested = criterion.is_statistical or evidence.p_fail < 1
-    return {
-        "name": criterion.name,
-        "limit": criterion.stated_limit,
-        **(_estimate(evidence.estimate) or dict.fromkeys(("value", "low", "high"))),
-        "verdict": ruling.verdict,
-        "n": None if criterion.is_built_in else evidence.n,
-        "p_pass": evidence.p_pass if tested else None,
-        "p_fail": evidence.p_fail if tested else None,
-        "suspect": ruling.suspect,
-        "alarm_only": criterion.alarm_only,
-        "accepted": ruling.accepted,
-        "reason": ruling.reason,
-        "cap": evidence.cap.amount if evidence.cap else None,
-        "cap_source": evidence.cap.source if evidence.cap else None,
-        "break_even_cap": evidence.cap.break_even if evidence.cap else None,
-        "to_settle": _settling(ruling.settling),
-    }
-
-
-def event_json(event: Event) -> Json:
-    return {
-        "kind": event.act,
-        "time": event.time,
-        "summary": event.summary,
-        "signer": event.signer,
-        "reason": event.reason,
-        "changes": list(event.changes),
-        "verdict_before": event.verdict_before,
-        "digest": event.digest,
-    }
-
-
-def _record(result: Result, record: Record) -> Json:
-    return {
-        "freeze": event_json(record.freeze),
-        "amendments": [event_json(event) for event in record.amendments],
-        "acceptances": [event_json(event) for event in record.acceptances],
-        "rescored": [asdict(flip) | {"ids": shown_ids(result, flip.ids)} for flip in record.flips],
-        "look": record.look,
-        "looks": record.looks,
-        "round": record.round.number,
-        "shared_by": len(record.round.shared_by),
-        "level": record.round.level,
-        "failures": [
-            {"candidate": entry.candidate, "look": entry.look, "criteria": entry.failed}
-            for entry in record.failures
-        ],
-        "candidates_tried": record.candidates_tried,
-    }
-
-
-def _operational(row: OperationalRow) -> Json:
-    return {
-        "slice": dict(row.slice.parts),
-        "metric": row.metric,
-        "unit": row.unit,
-        "n": row.n,
-        "incumbent": _estimate(row.incumbent),
-        "candidate": _estimate(row.candidate),
-        "delta": _estimate(row.delta),
-        "per_day": _estimate(row.per_day),
-        "per_month": _estimate(row.per_month),
-    }
-
-
-def _run(run: Run) -> Json:
-    return {
-        "source": run.source,
-        "format": run.format,
-        "model": run.model,
-        "fields": dict(run.origins),
-    }
-
-
-def _rate(rate: Rate | None) -> Json | None:
-    if rate is None:
-        return None
-    return {
-        "passes": rate.passes,
-        "n": rate.n,
-        "rate": rate.rate,
-        "low": rate.low,
-        "high": rate.high,
-    }
-
-
-def _estimate(estimate: Estimate | None) -> Json | None:
-    if estimate is None:
-        return None
-    return {"value": estimate.value, "low": estimate.low, "high": estimate.high}
-
-
-def _settling(settling: Settling | None) -> Json | None:
-    return None if settling is None else {"more_items": settling.more, "heading": settling.heading}
+    return list(plain(_rows(result, rows, list[RowJson])))

@@ -1,45 +1,76 @@
 """What people's labels show, as JSON."""
 
-from dataclasses import asdict
-from typing import Any
+from dataclasses import replace
 
+from msgspec import Struct
+
+from requal_tui.report.json import Float, MaybeFloat, MaybeStr, Parts, filled
 from requal_tui.report.wording.privacy import ids_are_labels
 from requal_tui.result import Result
-from requal_tui.review.results import Corrected, ReviewedRow
+from requal_tui.review.results import Agreement, Corrected, Overlap, ReviewedRow
 
 
-def reviewed_json(result: Result) -> dict[str, Any] | None:
+class CorrectedRate(Struct):
+    """A score as the labels correct it."""
+
+    n: int
+    rate: MaybeFloat
+    low: Float
+    high: Float
+
+
+class ReviewedSlice(Struct):
+    """What the labels show of one slice."""
+
+    slice: Parts
+    n: int
+    labelled: int
+    skipped: int
+    delta: Corrected | None
+    incumbent: CorrectedRate | None
+    candidate: CorrectedRate | None
+
+
+class ReviewedJson(Struct):
+    """What the labels show of the whole set. Where `delta` is null, `uncorrected` says why."""
+
+    mode: str
+    n: int
+    labelled: int
+    skipped: int
+    delta: Corrected | None
+    incumbent: CorrectedRate | None
+    candidate: CorrectedRate | None
+    confidence: Float
+    uncorrected: MaybeStr
+    agreement: Agreement | None
+    by_slice: list[ReviewedSlice]
+    ties: int
+    held_out: int
+    waiting: int
+    void: int
+    overlap: Overlap | None
+
+
+def reviewed_json(result: Result) -> ReviewedJson | None:
     if (reviewed := result.reviewed) is None:
         return None
-    agreement = reviewed.agreement and asdict(reviewed.agreement)
+    agreement = reviewed.agreement
     if agreement and not ids_are_labels(result):
-        agreement["disagreements"] = []
-    return {
-        "mode": reviewed.mode,
-        **_row(reviewed.whole),
-        "confidence": 1 - reviewed.whole.alpha,
-        "uncorrected": reviewed.uncorrected,
-        "agreement": agreement,
-        "by_slice": [{"slice": dict(row.slice.parts)} | _row(row) for row in reviewed.by_slice],
-        "ties": reviewed.ties,
-        "held_out": reviewed.held_out,
-        "waiting": reviewed.waiting,
-        "void": reviewed.void,
-        "overlap": reviewed.overlap and asdict(reviewed.overlap),
-    }
+        agreement = replace(agreement, disagreements=())
+    return filled(
+        ReviewedJson,
+        reviewed,
+        _slice(reviewed.whole),
+        confidence=1 - reviewed.whole.alpha,
+        agreement=agreement,
+        by_slice=[*map(_slice, reviewed.by_slice)],
+    )
 
 
-def _row(row: ReviewedRow) -> dict[str, Any]:
-    def rate(found: Corrected | None) -> dict[str, Any] | None:
-        if found is None:
-            return None
-        return {"n": row.n, "rate": found.value, "low": found.low, "high": found.high}
-
-    return {
-        "n": row.n,
-        "labelled": row.labelled,
-        "skipped": row.skipped,
-        "delta": row.delta and asdict(row.delta),
-        "incumbent": rate(row.incumbent),
-        "candidate": rate(row.candidate),
-    }
+def _slice(row: ReviewedRow) -> ReviewedSlice:
+    old, new = (
+        side and filled(CorrectedRate, row, side, rate=side.value)
+        for side in (row.incumbent, row.candidate)
+    )
+    return filled(ReviewedSlice, row, incumbent=old, candidate=new)

@@ -1,21 +1,24 @@
 """A draw from the logs as JSON."""
 
-from dataclasses import asdict
+from msgspec import Struct
 
-from requal_tui.planning.sampling.sampler import Sample
-from requal_tui.report.json import Json
+from requal_tui.planning.sampling.sampler import Sample, Stratum
+from requal_tui.report.json import Json, MaybeStr, document
+
+
+class SampleJson(Struct, rename={"outside": "outside_window", "strata": "slices"}):
+    """What `sample` drew, and the requests that it left out."""
+
+    seed: int
+    items: int
+    rows: int
+    requests: int
+    window: MaybeStr
+    outside: int
+    undated: int
+    excluded: int
+    strata: list[Stratum]
 
 
 def sample_json(drawn: Sample) -> Json:
-    traffic = drawn.traffic
-    return {
-        "seed": drawn.seed,
-        "items": drawn.items,
-        "rows": len(drawn.rows),
-        "requests": traffic.requests,
-        "window": traffic.window,
-        "outside_window": traffic.outside,
-        "undated": traffic.undated,
-        "excluded": drawn.excluded,
-        "slices": [asdict(stratum) for stratum in drawn.strata],
-    }
+    return document(SampleJson, drawn, drawn.traffic, rows=len(drawn.rows))

@@ -1,0 +1,90 @@
+"""Write the JSON Schema of requal's output again, from the declared types: `make schema`."""
+
+import json
+import re
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.json import schema_components
+
+from requal_tui.report.json import FORMAT
+from requal_tui.report.json.forecast import ForecastJson
+from requal_tui.report.json.leads import LeadsJson
+from requal_tui.report.json.lineup import LineupJson
+from requal_tui.report.json.live import LiveJson
+from requal_tui.report.json.migration import ReportJson
+from requal_tui.report.json.plan import CanaryJson, PlanJson
+from requal_tui.report.json.result import ResultJson
+from requal_tui.report.json.sample import SampleJson
+from requal_tui.report.json.suggestion import SuggestionJson
+
+PATH = Path(__file__).parents[1] / "requal_tui/report/json/result.schema.json"
+
+
+class CanaryPlan(Struct):
+    """What `plan` gives where it is asked about a canary alone."""
+
+    canary: CanaryJson
+    read_as: dict[str, str]
+
+
+class Drawn(SampleJson):
+    """What `sample` drew, the requests that it left out, and the two files that it wrote."""
+
+    sample: str
+    mix: str
+
+
+class Init(Struct):
+    forecast: ForecastJson
+
+
+DOCUMENTS = {
+    "result": [ResultJson, LineupJson[ResultJson]],
+    "report": [ReportJson, LineupJson[ReportJson]],
+    "init": [Init],
+    "plan": [PlanJson, CanaryPlan],
+    "sample": [Drawn],
+    "suggest": [SuggestionJson],
+    "find": [LeadsJson],
+    "monitor": [LiveJson],
+}
+
+
+def schema_text():
+    types = [shape for shapes in DOCUMENTS.values() for shape in shapes]
+    found, parts = schema_components(types, schema_hook=slice_schema)
+    references = dict(zip(types, found, strict=True))
+    for part in parts.values():
+        del part["title"]
+        # A default is how a value is filled in: the key is written all the same.
+        for key, value in part.get("properties", {}).items():
+            if "default" in value:
+                del value["default"]
+                part["required"].append(key)
+    version = {"properties": {"format": {"const": FORMAT}}, "required": ["format"]}
+    documents = {
+        name: {"anyOf": [references[shape] for shape in shapes], **version}
+        for name, shapes in DOCUMENTS.items()
+    }
+    schema = {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "requal's JSON output",
+        "description": "What compare and check print. Other commands are under $defs, by name.",
+        "$ref": "#/$defs/result",
+        "$defs": documents | parts,
+    }
+    # The suffix only keeps a type's name apart from the engine's.
+    return re.sub(r"Json(?=[_\"])", "", json.dumps(schema, indent=2)) + "\n"
+
+
+def slice_schema(kind):
+    return {
+        "description": kind.__doc__,
+        "type": "object",
+        "additionalProperties": {"type": "string"},
+    }
+
+
+if __name__ == "__main__":
+    PATH.write_text(schema_text(), encoding="utf-8")
