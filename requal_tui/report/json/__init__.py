@@ -12,7 +12,7 @@ from msgspec import Meta, Struct, convert, to_builtins
 
 FORMAT = 1
 Json = dict[str, Any]
-"""An object that `dumps` can write. Its values may be Structs."""
+"""An object that `dumps` can write. Its values may be Structs or dataclasses."""
 S = TypeVar("S", bound=Struct)
 
 # As `float`, msgspec would refuse numpy's floats, and write a whole number as 3.0.
@@ -53,6 +53,7 @@ def document(shape: type[Struct], /, *sources: object, **given: object) -> Json:
 
 
 def plain(value: object) -> Any:
+    """Return it as dicts, lists and Python's own numbers."""
     return to_builtins(value, enc_hook=float)
 
 

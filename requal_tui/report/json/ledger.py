@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from requal_tui.gate.verdicts import Verdict
-from requal_tui.ledger.frozen_settings import Flip
 from requal_tui.ledger.history import Act, Event
 from requal_tui.report.json import Json, MaybeStr, Strings, document
 from requal_tui.result import Result, Signed
@@ -30,11 +29,6 @@ class Verdicts(Struct):
     recorded_verdict: Verdict | None
 
 
-class SignedJson(Struct):
-    entry: EventJson
-    rescored: list[Flip]
-
-
 def event_json(event: Event) -> Json:
     return document(EventJson, event)
 
@@ -44,8 +38,8 @@ def verdicts_json(result: Result | None) -> Json:
 
 
 def signed_json(signed: Signed) -> Json:
-    entry = document(SignedJson, entry=signed.event, rescored=signed.flips)
-    return entry | verdicts_json(signed.result)
+    entry = event_json(signed.event)
+    return {"entry": entry, "rescored": signed.flips, **verdicts_json(signed.result)}
 
 
 def all_accepted_json(accepted: Sequence[Signed]) -> Json:

@@ -118,7 +118,7 @@ class BehaviourSample(Struct):
 
 
 class LabelShift(Struct):
-    """`counts` is old × new, with other answers last. `labels` needs --include-text."""
+    """`counts` is old × new, with other answers last. Private `labels` need --include-text."""
 
     labels: Strings | None
     counts: list[list[int]]
@@ -267,7 +267,9 @@ def result_json(
         if outputs and outputs.sampled
         else None,
         label_shift=labels
-        and filled(LabelShift, labels, labels=labels.labels if result.quotes else None),
+        and filled(
+            LabelShift, labels, labels=labels.labels if result.quotes or labels.public else None
+        ),
         criteria=[*map(criterion_of, judgement.rulings)] if judgement else (),
         criteria_confidence=judgement and judgement.confidence,
         criteria_mix=judgement and judgement.weighting,

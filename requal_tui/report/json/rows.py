@@ -26,6 +26,8 @@ class SettlingJson(Struct, rename={"more": "more_items"}):
 
 
 class Scores(Struct, kw_only=True):
+    """The keys that a row and a lead share."""
+
     slice: Parts
     requirement: str
     n: int
