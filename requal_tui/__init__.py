@@ -18,23 +18,26 @@ __all__ = [
     "Study",
     "Verdict",
     "compare",
+    "find",
+    "monitor",
+    "plan",
+    "sample",
     "suggest",
 ]
 
 if TYPE_CHECKING:
-    from requal_tui.api import (
-        BadInputError,
-        Lineup,
-        Receipt,
-        RefusedError,
-        RequalError,
-        Result,
-        Review,
-        Study,
-        Verdict,
-        compare,
-        suggest,
-    )
+    from requal_tui.api.candidates import Lineup
+    from requal_tui.api.finding import find
+    from requal_tui.api.monitoring import monitor
+    from requal_tui.api.planning import plan
+    from requal_tui.api.results import Receipt, Result
+    from requal_tui.api.review import Review
+    from requal_tui.api.runs import compare
+    from requal_tui.api.sampling import sample
+    from requal_tui.api.study import Study
+    from requal_tui.api.suggesting import suggest
+    from requal_tui.errors import BadInputError, RefusedError, RequalError
+    from requal_tui.gate.verdicts import Verdict
 else:
 
     def __getattr__(name: str) -> object:

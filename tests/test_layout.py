@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+import requal_tui
+
 ROOT = Path(__file__).parents[1]
 LAYERS = [
     {"__init__", "errors", "progress", "text", "literals"},
@@ -62,6 +64,7 @@ def test_each_part_imports_only_those_below_it():
     def is_wrong(path, name):
         top, _, rest = name.partition(".")
         own, other = part_of(path), rest.partition(".")[0].replace("__version__", "__init__")
+        other = "api" if other in ("", *requal_tui.__all__) else other
         return top == "requal_tui" and other != own and RANK[other] >= RANK[own]
 
     assert offenders(is_wrong) == []
@@ -79,6 +82,23 @@ def test_each_part_imports_only_those_below_it():
 def test_libraries_stay_where_they_belong(libraries, barred):
     prefixes = tuple(f"{library}." for library in libraries)
     assert offenders(lambda p, name: part_of(p) in barred and f"{name}.".startswith(prefixes)) == []
+
+
+def test_commands_call_the_api_and_nothing_else():
+    """Beside it they have only what declares options, and errors and text to print."""
+    allowed = {"", "__version__", *requal_tui.__all__, "api", "cli", "config", "errors", "text"}
+
+    def is_wrong(path, name):
+        top, _, rest = name.partition(".")
+        is_engine = top == "requal_tui" and rest.partition(".")[0] not in allowed
+        return part_of(path) == "cli" and is_engine
+
+    assert offenders(is_wrong) == []
+
+
+def test_no_module_hides_a_public_name():
+    modules = {path.stem for path in (ROOT / "requal_tui").iterdir()} | {"screens", "sample_runs"}
+    assert modules & set(requal_tui.__all__) == set()
 
 
 def test_runs_is_imported_through_its_front():

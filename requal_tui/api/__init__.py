@@ -1,13 +1,30 @@
-"""The public API. The package's root hands out these names, and the commands call them."""
+"""The public API. The package's root hands out these names, and the commands call them.
 
-from requal_tui.api.candidates import Lineup as Lineup
-from requal_tui.api.results import Receipt as Receipt
-from requal_tui.api.results import Result as Result
-from requal_tui.api.review import Review as Review
-from requal_tui.api.runs import compare as compare
-from requal_tui.api.study import Study as Study
-from requal_tui.api.suggesting import suggest as suggest
-from requal_tui.errors import BadInputError as BadInputError
-from requal_tui.errors import RefusedError as RefusedError
-from requal_tui.errors import RequalError as RequalError
-from requal_tui.gate.verdicts import Verdict as Verdict
+Each loads only its own part of the engine, which keeps a command's start quick.
+"""
+
+from importlib import import_module
+
+_HOMES = {
+    "BadInputError": "errors",
+    "Lineup": "api.candidates",
+    "Receipt": "api.results",
+    "RefusedError": "errors",
+    "RequalError": "errors",
+    "Result": "api.results",
+    "Review": "api.review",
+    "Study": "api.study",
+    "Verdict": "gate.verdicts",
+    "compare": "api.runs",
+    "find": "api.finding",
+    "monitor": "api.monitoring",
+    "plan": "api.planning",
+    "sample": "api.sampling",
+    "suggest": "api.suggesting",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"requal_tui.{_HOMES[name]}"), name)

@@ -1,8 +1,6 @@
 """What the API returns for several candidates."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from pathlib import Path
 
 import polars as pl
 
@@ -10,9 +8,7 @@ from requal_tui import result as engine
 from requal_tui import text
 from requal_tui.api.results import Receipt, Result, as_printed, notebook_html
 from requal_tui.candidates import lineup as lineups
-from requal_tui.files import write_text
 from requal_tui.gate.verdicts import Verdict
-from requal_tui.report.documents.formats import renderer_for
 from requal_tui.report.documents.printed import printed
 from requal_tui.report.json import Json
 from requal_tui.report.json.lineup import lineup_json
@@ -72,21 +68,9 @@ def wrapped(found: engine.Result | lineups.Lineup) -> Result | Lineup:
     return Lineup(found) if isinstance(found, lineups.Lineup) else Result(found)
 
 
-def write_reports(
-    found: engine.Result | lineups.Lineup, paths: Sequence[Path], *, quote: bool
-) -> None:
-    """The migration document, in the format of each path."""
-    if quote and isinstance(found, lineups.Lineup):
-        found = lineups.line_up([replace(result, quotes=True) for result in found.results])
-    elif quote and isinstance(found, engine.Result):
-        found = replace(found, quotes=True)
-    for path in paths:
-        write_text(path, renderer_for(path)(found) + "\n")
-
-
 def lineup_receipt(lineup: lineups.Lineup, done: Json, wrote: Sequence[str]) -> Receipt:
     verdicts = lineup_json(
         lineup, lambda result, _: {"candidate": result.comparison.name, "verdict": result.verdict}
     )
     chosen = lineup.recommended.result if lineup.recommended else None
-    return Receipt(verdicts | done, [*_opening(lineup), *wrote], chosen)
+    return Receipt(verdicts | done, [*_opening(lineup), *wrote], chosen, verdict=lineup.verdict)

@@ -13,7 +13,6 @@ from requal_tui.report.documents.printed import printed
 from requal_tui.report.json import Json, dumps
 from requal_tui.report.json.result import result_json, rows_json
 from requal_tui.report.outline import WHY, outline
-from requal_tui.report.render.html import as_html
 from requal_tui.report.render.terminal import Page, document_lines
 from requal_tui.report.wording import sentences
 
@@ -90,17 +89,25 @@ class Result:
 
 
 class Receipt:
-    """What a study's command reports, as `lines` of text and as JSON.
+    """What any other command reports, as `lines` of text and as JSON.
 
-    `result` is the verdict as it now stands, if the command judged one.
+    `result` is the study's result as it now stands, if the command judged one. `verdict` is that
+    result's, or the one on live logs or on several candidates.
     """
 
     def __init__(
-        self, document: Json, lines: Iterable[str], result: engine.Result | None = None
+        self,
+        document: Json,
+        said: Iterable[str] | Document,
+        result: engine.Result | None = None,
+        *,
+        verdict: Verdict | None = None,
     ) -> None:
         self._document = document
-        self.lines = tuple(lines)
+        self._shown = said if isinstance(said, Document) else None
+        self.lines = tuple(document_lines(said, Page()) if isinstance(said, Document) else said)
         self.result = Result(result) if result else None
+        self.verdict = verdict or (result.verdict if result else None)
 
     def to_dict(self) -> Json:
         """What the command prints with `--format json`."""
@@ -112,6 +119,8 @@ class Receipt:
 
 def notebook_html(document: Document) -> str:
     """The report's body, unstyled. The classes stop MathJax from reading `$` as a formula."""
+    from requal_tui.report.render.html import as_html
+
     page = as_html(document)
     body = page[page.index("<header>") : page.rindex("</body>")]
     return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'

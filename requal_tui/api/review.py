@@ -47,7 +47,7 @@ class Review:
     @classmethod
     def of(
         cls,
-        target: Study | Settings,
+        target: Study | Path | Settings,
         options: ReviewOptions,
         candidate: str | None,
         *,
@@ -55,6 +55,8 @@ class Review:
     ) -> "Review":
         """For the command and for `Study`, which have their settings already."""
         opened = cls.__new__(cls)
+        if isinstance(target, Path):
+            target = Study(target, trust=trust)
         opened._open(target, options, candidate, trust)
         return opened
 

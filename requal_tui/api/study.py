@@ -1,37 +1,32 @@
-"""A study's commands, as methods."""
+"""A study's commands, as methods. What `check` does not need is imported where it is used."""
 
 import csv
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
-from typing import Self, Unpack, cast
+from typing import TYPE_CHECKING, Self, Unpack, cast
 
 from requal_tui import text
-from requal_tui.api.candidates import Lineup, lineup_receipt, wrapped, write_reports
+from requal_tui.api.candidates import Lineup, lineup_receipt, wrapped
+from requal_tui.api.reports import report_paths, reported
 from requal_tui.api.results import Receipt, Result
-from requal_tui.api.review import Review
 from requal_tui.api.runs import Keywords, settings_of
-from requal_tui.candidates import lineup as lineups
-from requal_tui.candidates.naming import named
 from requal_tui.config.options import FilePath, Texts
 from requal_tui.config.reviewing import ReviewOptions
 from requal_tui.errors import BadInputError
 from requal_tui.gate.verdicts import Ruling
-from requal_tui.planning.forecast.forecast import forecast
+from requal_tui.report.document import Document
 from requal_tui.report.documents import ledger
-from requal_tui.report.documents.forecast import forecast_lines
-from requal_tui.report.documents.formats import renderer_for
-from requal_tui.report.json.forecast import forecast_json
 from requal_tui.report.json.ledger import all_accepted_json, event_json, signed_json, verdicts_json
 from requal_tui.report.outline import outline
-from requal_tui.report.render.terminal import Page
 from requal_tui.report.wording.record import DRY_RUN
 from requal_tui.result import Signed
 from requal_tui.review.labels import LabelsFile
-from requal_tui.runs import InMemory
+from requal_tui.runs import InMemory, guard_runs
 from requal_tui.study import study as engine
-from requal_tui.study.scaffold import create_study
+
+if TYPE_CHECKING:
+    from requal_tui.api.review import Review
 
 IN_FILES = "a study pins files, so that its verdict can be checked; save the rows and give the path"
 
@@ -47,6 +42,12 @@ class Study:
         return f"Study({str(self.folder)!r})"
 
     @classmethod
+    def _of(cls, opened: engine.Study) -> Self:
+        study = cls(opened.folder)
+        study._study = opened
+        return study
+
+    @classmethod
     def create(
         cls,
         folder: FilePath,
@@ -59,27 +60,34 @@ class Study:
         **options: Unpack[Keywords],
     ) -> Self:
         """Write requal.toml and a draft gate, as `requal init` does. Nothing is overwritten."""
-        one, several = (None, candidate) if isinstance(candidate, list | tuple) else (candidate, ())
-        if several and not all(isinstance(each, str | os.PathLike) for each in several):
-            raise BadInputError(f"candidate: {IN_FILES}")
-        settings = settings_of(incumbent, cast("FilePath | None", one), options)
-        if several:
-            runs = {**settings.runs, **named([os.fspath(each) for each in several])}
-            settings = replace(settings, runs=runs)
+        from requal_tui.study.scaffold import create_study
+
+        several = (
+            candidate if isinstance(candidate, list | tuple) else [cast("FilePath", candidate)]
+        )
+        settings = settings_of(incumbent, None, options, several)
         for name, location in settings.runs.items():
             if isinstance(location, InMemory):
                 raise BadInputError(f"{name}: {IN_FILES}")
         answer = None if tolerate is None else str(tolerate)
-        create_study(Path(folder), settings, trust=trust, tolerate=answer, suggest=suggest)
-        return cls(folder, trust=trust)
+        return cls._of(
+            create_study(Path(folder), settings, trust=trust, tolerate=answer, suggest=suggest)
+        )
 
     def forecast(self) -> Receipt:
         """The chance that an equally good model passes the gate, as `requal init` prints it."""
+        from requal_tui.planning.forecast.forecast import forecast
+        from requal_tui.report.documents.forecast import FORECAST, forecast_blocks
+        from requal_tui.report.json.forecast import forecast_json
+
         found = forecast(self._study.baseline(), self._study.gate())
-        return Receipt({"forecast": forecast_json(found)}, forecast_lines(found, Page()))
+        document = Document(FORECAST, None, forecast_blocks(found), [])
+        return Receipt({"forecast": forecast_json(found)}, document)
 
     def freeze(self, *, signer: str) -> Receipt:
         """Pin the gate, the requirements, the items and the incumbent's results."""
+        from requal_tui.planning.forecast.forecast import forecast
+
         study = self._study
         warned = () if study.history().frozen else forecast(study.baseline(), study.gate()).warnings
         event = study.freeze(signer)
@@ -94,14 +102,22 @@ class Study:
         all_candidates: bool = False,
         labels: FilePath | None = None,
         random_labels: bool = False,
+        output: FilePath | Sequence[FilePath] = (),
+        include_text: bool = False,
     ) -> Result | Lineup:
-        """Judge a name in [runs], a file, or all. New results spend a look, except in a dry run."""
-        given = LabelsFile.given(labels, random=random_labels)
-        return wrapped(
-            self._study.check(
-                _named(candidate), every=all_candidates, dry_run=dry_run, labels=given
-            )
-        )
+        """Judge a name in [runs], a file, or all. New results spend a look, except in a dry run.
+
+        `output` names the reports to write, as in `compare`.
+        """
+        given, paths = LabelsFile.given(labels, random=random_labels), report_paths(output)
+        name = _named(candidate)
+        if paths:  # before judging, so that a mistyped path spends no look
+            self._study.guard_outputs(paths, name)
+        if given:
+            for path in paths:
+                guard_runs(path, [], [given.path], folder=Path())
+        found = self._study.check(name, every=all_candidates, dry_run=dry_run, labels=given)
+        return wrapped(reported(found, paths, quote=include_text))
 
     def review(
         self,
@@ -110,8 +126,10 @@ class Study:
         prefer: bool | None = None,
         slice: str | None = None,
         reviewer: str | None = None,
-    ) -> Review:
+    ) -> "Review":
         """Blind pairs of the candidate's results, with the labels kept in requal.labels."""
+        from requal_tui.api.review import Review
+
         asked = ReviewOptions(prefer=prefer, slice=slice, reviewer=reviewer)
         return Review.of(self._study, asked, _named(candidate))
 
@@ -173,21 +191,35 @@ class Study:
         all_candidates: bool = False,
     ) -> Receipt:
         """Judge as `check` does, and write the document to each .md, .html, .json or .xml file."""
-        study, name = self._study, _named(candidate)
-        paths = list(map(Path, [output] if isinstance(output, str | os.PathLike) else output))
-        for path in paths:
-            renderer_for(path)  # a mistyped name spends no look
-        study.guard_outputs(paths, name)
-        found = study.check(name, every=all_candidates, dry_run=dry_run)
-        write_reports(found, paths, quote=include_text)
+        paths = report_paths(output)
+        found = self.check(
+            candidate,
+            dry_run=dry_run,
+            all_candidates=all_candidates,
+            output=paths,
+            include_text=include_text,
+        )
         done = {"dry_run": dry_run, "written": list(map(str, paths))}
         wrote = [f"Wrote {path}." for path in paths]
-        if isinstance(found, lineups.Lineup):
-            return lineup_receipt(found, done, wrote)
-        found = replace(found, quotes=include_text)
-        said = outline(found)
+        if isinstance(found, Lineup):
+            return lineup_receipt(found._lineup, done, wrote)
+        said = outline(result := found._result)
         lines = [said.verdict_line, said.headline, *wrote, *([DRY_RUN] if dry_run else [])]
-        return Receipt(verdicts_json(found) | done, lines, found)
+        return Receipt(verdicts_json(result) | done, lines, result)
+
+
+def engine_of(study: FilePath | Study, trust: bool = False) -> engine.Study:
+    """The engine's view of a folder, or of a `Study`, which may have been trusted already."""
+    if not isinstance(study, Study):
+        return engine.Study(Path(study), trust=trust)
+    return engine.Study(study.folder, trust=True) if trust else study._study
+
+
+def judged_sample(folder: Path) -> Result | Lineup:
+    """A copy of a sample study, frozen as it stands and judged."""
+    study = Study(folder)
+    study._study.freeze("demo")
+    return study.check()
 
 
 def _named(candidate: FilePath | None) -> str | None:

@@ -1,17 +1,19 @@
 """Requirements learned from the incumbent."""
 
-import os
+import shlex
 from pathlib import Path
 from typing import Unpack
 
 from requal_tui.api.results import Receipt
 from requal_tui.api.runs import Keywords, settings_of
 from requal_tui.behaviour.suggest.writing import check_target, write_rules
-from requal_tui.config.options import FilePath, RunLike
-from requal_tui.config.settings import STUDY_FILE
+from requal_tui.config.options import FilePath, RunLike, study_among
+from requal_tui.config.settings import INCUMBENT
 from requal_tui.errors import BadInputError
-from requal_tui.report.documents.suggestion import suggestion_lines
+from requal_tui.report.documents.suggestion import suggestion_document
 from requal_tui.report.json.suggestion import suggestion_json
+from requal_tui.report.wording.commands import flags_of
+from requal_tui.runs import InMemory
 from requal_tui.study.suggesting import suggestion_for
 
 
@@ -29,16 +31,14 @@ def suggest(
     check_target(path := Path(output))
     if options.get("requirements"):
         raise BadInputError("suggest writes requirements, and reads none; name the file with -o")
-    study = _study(old)
-    if study and any(options.values()):
-        raise BadInputError(f"{study}: a study takes its options from its {STUDY_FILE}")
-    suggestion = suggestion_for(study or settings_of(old, None, options))
+    study, settings = study_among([old], None, options), settings_of(old, None, options)
+    suggestion = suggestion_for(study or settings)
     written = write_rules(suggestion, path, force=force)
-    return Receipt(suggestion_json(suggestion, written), suggestion_lines(suggestion, written))
-
-
-def _study(old: RunLike) -> Path | None:
-    if not isinstance(old, str | os.PathLike):
-        return None
-    folder = Path(old).parent if Path(old).name == STUDY_FILE else Path(old)
-    return folder if (folder / STUDY_FILE).exists() else None
+    run = settings.runs[INCUMBENT]
+    runs = ["OLD" if study or isinstance(run, InMemory) else run, "NEW"]
+    then = shlex.join(
+        ["requal", "compare", *runs, *flags_of(settings), "--requirements", str(path)]
+    )
+    return Receipt(
+        suggestion_json(suggestion, written), suggestion_document(suggestion, written, then)
+    )

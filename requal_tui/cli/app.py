@@ -8,8 +8,9 @@ from typing import Any
 
 import click
 
+import requal_tui as api
 from requal_tui.cli import options
-from requal_tui.cli.printing import print_result, say
+from requal_tui.cli.printing import say, show
 from requal_tui.config.settings import Settings
 from requal_tui.errors import BadInputError, Exit, suggest
 
@@ -23,7 +24,11 @@ def start(target: Path | Settings | None, **how: object) -> int:
     return int(import_module("requal_tui.screens.app").run(target, **how))
 
 
-@click.command("open", short_help="Open a study, or two runs, in the app (the default).")
+@click.command(
+    "open",
+    cls=options.ReadingCommand,
+    short_help="Open a study, or two runs, in the app (the default).",
+)
 @click.argument("paths", nargs=-1, metavar="[STUDY | OLD NEW...]")
 @options.candidate
 @options.reading
@@ -53,10 +58,7 @@ def open_command(
     if has_terminal():
         return start(target, trust=trust, candidate=candidate)
     if isinstance(target, Settings):
-        from requal_tui.candidates.lineup import outcome_of
-        from requal_tui.study.comparing import compare_all
-
-        return print_result(outcome_of(compare_all(target, trust=trust)), "table", full=full)
+        return show(api.compare(*paths, trust=trust, **reading), full=full)
     raise BadInputError(
         "the app needs a terminal; `requal check` and `requal compare` print instead"
     )
@@ -89,12 +91,10 @@ def demo(name: str, into: Path | None, full: bool, output_format: str) -> int:
         folder = copy_sample(name, Path(scratch))
         if has_terminal() and output_format == "table":
             return start(folder, demo=True)
-        from requal_tui.study.study import Study
+        from requal_tui.api.study import judged_sample
 
-        study = Study(folder)
-        study.freeze("demo")
         # The copy is about to go, so commands name the one that --into would make.
-        print_result(study.check(), output_format, full=full, folder=name)
+        show(judged_sample(folder), output_format, full=full, folder=name)
         if output_format == "table":
             say(f"To follow along: requal demo {name} --into .")
     return Exit.PASS

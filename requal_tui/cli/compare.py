@@ -1,16 +1,15 @@
 """From two runs to a verdict: compare, freeze and check."""
 
 import shlex
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import click
 
+import requal_tui as api
 from requal_tui.cli import options
-from requal_tui.cli.printing import print_receipt, print_result, say
-from requal_tui.config.options import settings_from
-from requal_tui.errors import BadInputError, Exit
+from requal_tui.cli.printing import say, show
+from requal_tui.errors import Exit
 
 _labels = options.together(
     click.option(
@@ -22,7 +21,9 @@ _labels = options.together(
 )
 
 
-@click.command(short_help="Compare runs with no study; in CI, judge them too.")
+@click.command(
+    cls=options.ReadingCommand, short_help="Compare runs with no study; in CI, judge them too."
+)
 @click.argument("old")
 @click.argument("new", nargs=-1)
 @click.option(
@@ -36,22 +37,13 @@ _labels = options.together(
     type=click.Choice(["regression"], case_sensitive=False),
     help="Exit 1 on a regression, and 3 on signs of one, a doubled cost or latency, or gaps.",
 )
-@click.option(
-    "-o",
-    "--output",
-    multiple=True,
-    type=click.Path(path_type=Path),
-    metavar="FILE",
-    help="Also write a .md, .html, .json or .xml (JUnit) report; repeatable.",
-)
-@click.option("--include-text", is_flag=True, help="Quote inputs, outputs and changed phrases.")
+@options.reports()
+@options.include_text
 @_labels
 @options.reading
 @options.full
 @options.output_format("markdown")
-def compare(
-    old: str, new: tuple[str, ...], *, trust: bool, full: bool, output_format: str, **reading: Any
-) -> Exit:
+def compare(old: str, new: tuple[str, ...], full: bool, output_format: str, **given: Any) -> Exit:
     """Compare the incumbent's run OLD with each candidate's run NEW.
 
     Give each run as a file, folder or glob, and add ::MODEL to keep one model's rows.
@@ -65,26 +57,7 @@ def compare(
       requal compare old.csv new.csv --pass-when 'grade >= 4' --format json
       requal compare main.jsonl branch.jsonl --fail-on regression -o comment.md
     """
-    beyond = ("gate", "fail_on", "output", "include_text", "labels", "random_labels")
-    asked = {name: reading.pop(name) for name in beyond}
-    settings = settings_from(options.runs_of(old, *new), reading)
-    from requal_tui.candidates.naming import with_each_model
-    from requal_tui.runs import ReadAhead
-
-    # The files are read while the rest of the engine is imported.
-    started = None
-    with suppress(BadInputError):  # it is raised again below, with its hints
-        started = ReadAhead(settings := with_each_model(settings)) if new else None
-    from requal_tui.candidates.lineup import outcome_of
-    from requal_tui.study.comparing import compare_all
-
-    if any(asked.values()):
-        from requal_tui.api.runs import judge_runs
-
-        found = judge_runs(settings, trust=trust, started=started, **asked)
-    else:
-        found = outcome_of(compare_all(settings, trust=trust, started=started))
-    return print_result(found, output_format, full=full)
+    return show(api.compare(old, *new, **given), output_format, full=full)
 
 
 @click.command(short_help="Freeze the gate, before the candidate's results are opened.")
@@ -99,7 +72,7 @@ def freeze(folder: Path, signer: str, trust: bool, output_format: str) -> None:
     Example:
       requal freeze study --signer release-owner
     """
-    print_receipt(options.open_study(folder, trust).freeze(signer=signer), output_format)
+    show(api.Study(folder, trust=trust).freeze(signer=signer), output_format)
     if output_format == "table":
         say(f"Commit the study, then run: requal check {shlex.quote(str(folder))}")
 
@@ -109,22 +82,13 @@ def freeze(folder: Path, signer: str, trust: bool, output_format: str) -> None:
 @options.candidate
 @options.all_candidates
 @options.dry_run
+@options.reports()
+@options.include_text
 @_labels
 @options.trust
 @options.full
 @options.output_format("markdown")
-def check(
-    folder: Path,
-    *,
-    labels: Path | None,
-    random_labels: bool,
-    candidate: str | None,
-    all_candidates: bool,
-    dry_run: bool,
-    full: bool,
-    trust: bool,
-    output_format: str,
-) -> Exit:
+def check(folder: Path, trust: bool, full: bool, output_format: str, **given: Any) -> Exit:
     """Print the verdict. Exits 0 on a pass, 1 on a fail, 3 if inconclusive, and 4 if the gate is
     not frozen or the study has changed since. Of several candidates, the best verdict counts.
 
@@ -132,21 +96,11 @@ def check(
     Examples:
       requal check study
       requal check study --candidate retuned
-      requal check study --dry-run --format json
+      requal check study --dry-run -o comment.md -o junit.xml
     """
-    from requal_tui.runs import IncumbentAhead
+    from requal_tui.api.ahead import study_being_read
 
-    # The incumbent is read while the rest of the engine is imported.
-    started = IncumbentAhead.of_study(folder)
-    from requal_tui.review.labels import LabelsFile
-    from requal_tui.study.study import Study
-
-    given, study = (
-        LabelsFile.given(labels, random=random_labels),
-        Study(folder, trust=trust, started=started),
-    )
-    found = study.check(candidate, every=all_candidates, dry_run=dry_run, labels=given)
-    return print_result(found, output_format, full=full)
+    return show(study_being_read(folder, trust=trust).check(**given), output_format, full=full)
 
 
 COMMANDS = [compare, freeze, check]

@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 
+import requal_tui as api
 from requal_tui.cli import options
-from requal_tui.cli.options import open_study
-from requal_tui.cli.printing import print_receipt
+from requal_tui.cli.printing import show
 from requal_tui.errors import BadInputError
 from requal_tui.text import inert
 
@@ -28,7 +28,7 @@ def amend(folder: Path, trust: bool, output_format: str, **given: Any) -> None:
     Example:
       requal amend study --signer release-owner --reason "the date pattern was wrong"
     """
-    print_receipt(open_study(folder, trust).amend(**given), output_format)
+    show(api.Study(folder, trust=trust).amend(**given), output_format)
 
 
 @click.command(short_help="Sign for what is inconclusive, for these results only.")
@@ -56,13 +56,13 @@ def accept(
     """
     if all_open == (criterion is not None):
         raise BadInputError("give either --criterion NAME or --all-open")
-    study = open_study(folder, trust)
+    study = api.Study(folder, trust=trust)
     if criterion is not None:
         receipt = study.accept(criterion, **given)
     else:
         on_terminal = all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr))
         receipt = study.accept_all_open(confirm=_confirmed if on_terminal else None, **given)
-    print_receipt(receipt, output_format)
+    show(receipt, output_format)
 
 
 def _confirmed(listed: Sequence[str]) -> bool:
@@ -81,7 +81,7 @@ def merge(folder: Path, trust: bool, output_format: str, **given: Any) -> None:
     Example:
       requal merge study --slices medical,handwritten --signer release-owner --reason "too few"
     """
-    print_receipt(open_study(folder, trust).merge(**given), output_format)
+    show(api.Study(folder, trust=trust).merge(**given), output_format)
 
 
 @click.command(short_help="Open the holdout's items to lists and exports.")
@@ -93,7 +93,7 @@ def reveal(folder: Path, trust: bool, output_format: str, **given: Any) -> None:
     Example:
       requal reveal study --signer release-owner --reason "tuning is over"
     """
-    print_receipt(open_study(folder, trust).reveal(**given), output_format)
+    show(api.Study(folder, trust=trust).reveal(**given), output_format)
 
 
 @click.command(short_help="Print the ledger, verified.")
@@ -106,7 +106,7 @@ def log(folder: Path, output_format: str) -> None:
     Example:
       requal log study
     """
-    print_receipt(open_study(folder).log(), output_format)
+    show(api.Study(folder).log(), output_format)
 
 
 COMMANDS = [amend, accept, merge, reveal, log]

@@ -2,16 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import click
 
-from requal_tui.config.options import OPTIONS, settings_from
-from requal_tui.config.options import columns_from as columns_from
-from requal_tui.config.settings import CANDIDATE, INCUMBENT, STUDY_FILE, Settings
-
-if TYPE_CHECKING:
-    from requal_tui.api import Study
+from requal_tui.config.options import OPTIONS, flag, settings_from, study_among
+from requal_tui.config.settings import CANDIDATE, INCUMBENT, Settings
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -32,6 +28,20 @@ requirement = click.option(
 )
 since = click.option("--since", metavar="DATE", help="The first day, or moment, of the traffic.")
 until = click.option("--until", metavar="DATE", help="Its last day, or moment, included.")
+include_text = click.option(
+    "--include-text", is_flag=True, help="Quote inputs, outputs and changed phrases."
+)
+
+
+def reports(*, required: bool = False) -> Callable[[Command], Command]:
+    return click.option(
+        "-o",
+        "--output",
+        required=required,
+        multiple=True,
+        metavar="FILE",
+        help="Write a .md, .html, .json or .xml (JUnit) report; repeatable.",
+    )
 
 
 def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -43,10 +53,6 @@ def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return decorate
 
 
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
 def output_format(*more: str) -> Callable[[Command], Command]:
     choices = click.Choice(["table", "json", *more], case_sensitive=False)
     return click.option(
@@ -54,50 +60,47 @@ def output_format(*more: str) -> Callable[[Command], Command]:
     )
 
 
-def _option(name: str) -> Callable[[Any], Any]:
+class ReadingOption(click.Option):
+    """One of the options on how runs are read, which `--help` lists apart."""
+
+
+def _option(name: str, kind: type[click.Option] = click.Option) -> Callable[[Any], Any]:
     option = OPTIONS[name]
     takes: dict[str, Any] = {"metavar": option.metavar, "multiple": option.multiple}
     return click.option(
-        flag(name), help=option.help, **(takes if option.metavar else {"is_flag": True})
+        flag(name), cls=kind, help=option.help, **(takes if option.metavar else {"is_flag": True})
     )
 
 
 by, column, records, encoding = map(_option, ("by", "column", "records", "encoding"))
-reading = together(*map(_option, OPTIONS), trust)
-"""The options of `compare`. Pass all but `trust` on to `settings_from`."""
+reading = together(*(_option(name, ReadingOption) for name in OPTIONS), trust)
+"""The options of `compare`, which are also the API's keywords."""
 _NOT_FOR_READING = ("requirements", "unpaired", "prompts_differ", "grading_differs")
-one_run = together(*(_option(name) for name in OPTIONS if name not in _NOT_FOR_READING))
+one_run = together(
+    *(_option(name, ReadingOption) for name in OPTIONS if name not in _NOT_FOR_READING)
+)
 """Those that read a single run."""
 
 
-def open_study(folder: Path, trust: bool = False) -> "Study":
-    from requal_tui.api import Study
+class ReadingCommand(click.Command):
+    """Its help has its own options first, and then those on reading as one group."""
 
-    return Study(folder, trust=trust)
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, reads in (("Options", False), ("Reading the runs", True)):
+            group = (p for p in self.get_params(ctx) if isinstance(p, ReadingOption) is reads)
+            with formatter.section(title):
+                formatter.write_dl([*filter(None, (each.get_help_record(ctx) for each in group))])
 
 
 def study_or_runs(
     paths: tuple[str, ...], candidate: str | None, options: Mapping[str, Any]
 ) -> Path | Settings | None:
     """What `[STUDY | OLD NEW...]` names; None with no paths and no study here."""
-    first = Path(paths[0] if paths else ".")
-    if first.name == STUDY_FILE:
-        first = first.parent
-    if len(paths) < 2 and (first / STUDY_FILE).exists():
-        if given := [name for name, value in options.items() if value]:
-            raise click.UsageError(f"a study takes {flag(given[0])} from its {STUDY_FILE}.")
-        return first
-    if not paths:
-        return None
-    if candidate:
-        raise click.UsageError("--candidate is for a study; name the two runs as OLD NEW.")
-    return settings_from(runs_of(*paths), options)
+    if folder := study_among(paths, candidate, options):
+        return folder
+    if len(paths) > 2:  # naming them imports polars, which the app's first frame does not wait for
+        from requal_tui.api.runs import settings_of
 
-
-def runs_of(old: str, *new: str) -> dict[str, str]:
-    """The incumbent and each candidate, by name."""
-    if len(new) < 2:  # naming imports polars, which the app's first frame does not wait for
-        return dict(zip((INCUMBENT, CANDIDATE), (old, *new), strict=False))
-    from requal_tui.candidates.naming import named
-
-    return {INCUMBENT: old, **named(new)}
+        return settings_of(paths[0], None, cast("Any", options), paths[1:])
+    runs = dict(zip((INCUMBENT, CANDIDATE), paths, strict=False))
+    return settings_from(runs, options) if paths else None

@@ -5,26 +5,19 @@ from typing import Any
 
 import click
 
+import requal_tui as api
 from requal_tui.cli import options
-from requal_tui.cli.printing import print_receipt
+from requal_tui.cli.printing import show
 from requal_tui.errors import Exit
 
 
 @click.command(short_help="Write the migration document, for the person who signs.")
 @options.study
-@click.option(
-    "-o",
-    "--output",
-    required=True,
-    multiple=True,
-    type=click.Path(path_type=Path),
-    metavar="FILE",
-    help="A .md, .html, .json or .xml (JUnit) file; repeatable.",
-)
+@options.reports(required=True)
 @options.candidate
 @options.all_candidates
 @options.dry_run
-@click.option("--include-text", is_flag=True, help="Quote inputs, outputs and failure reasons.")
+@options.include_text
 @options.trust
 @options.output_format()
 def report(folder: Path, trust: bool, output_format: str, **given: Any) -> Exit:
@@ -37,9 +30,7 @@ def report(folder: Path, trust: bool, output_format: str, **given: Any) -> Exit:
       requal report study --dry-run -o comment.md -o junit.xml
       requal report study --candidate retuned --include-text -o review.html
     """
-    receipt = options.open_study(folder, trust).report(**given)
-    print_receipt(receipt, output_format)
-    return Exit[receipt.to_dict()["verdict"].upper()]
+    return show(api.Study(folder, trust=trust).report(**given), output_format)
 
 
 COMMANDS = [report]

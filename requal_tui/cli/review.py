@@ -5,16 +5,20 @@ from typing import Any
 
 import click
 
+import requal_tui as api
 from requal_tui.cli import options
 from requal_tui.cli.app import has_terminal, start
-from requal_tui.cli.printing import print_receipt
+from requal_tui.cli.printing import show
 from requal_tui.config.reviewing import ReviewOptions
 from requal_tui.errors import Exit
 
 _FILE = click.Path(path_type=Path, dir_okay=False)
 
 
-@click.command(short_help="Label a blind sample of the pairs, to check or replace a judge.")
+@click.command(
+    cls=options.ReadingCommand,
+    short_help="Label a blind sample of the pairs, to check or replace a judge.",
+)
 @click.argument("paths", nargs=-1, metavar="[STUDY | OLD NEW]")
 @click.option("--labels", type=_FILE, help="Where labels are kept.  [default: requal.labels]")
 @click.option(
@@ -66,15 +70,11 @@ def review(
     asked = ReviewOptions(labels, prefer, seed, piece, reviewer)
     if not (out or back) and output_format == "table" and has_terminal():
         return start(target, trust=trust, candidate=candidate, review=asked)
-    from requal_tui.api.review import Review
-    from requal_tui.study.study import Study
-
-    runs = Study(target, trust=trust) if isinstance(target, Path) else target
-    opened = Review.of(runs, asked, candidate, trust=trust)
+    opened = api.Review.of(target, asked, candidate, trust=trust)
     if out:
-        print_receipt(opened.export_sheet(out, count), output_format)
+        show(opened.export_sheet(out, count), output_format)
     else:
-        print_receipt(opened.import_sheet(back) if back else opened.status(), output_format)
+        show(opened.import_sheet(back) if back else opened.status(), output_format)
     return Exit.PASS
 
 

@@ -5,13 +5,19 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any, Protocol, TypedDict, get_type_hints
+from typing import Annotated, Any, Protocol, TypedDict, cast, get_type_hints
 
 import msgspec
 
 from requal_tui.config.documents import validate
 from requal_tui.config.reading import Reading, checks_from, read_score_range
-from requal_tui.config.settings import ITEMS, RequirementTables, Settings, read_requirements
+from requal_tui.config.settings import (
+    ITEMS,
+    STUDY_FILE,
+    RequirementTables,
+    Settings,
+    read_requirements,
+)
 from requal_tui.errors import BadInputError, Hint
 
 
@@ -106,8 +112,7 @@ def settings_from(runs: Mapping[str, str | None], options: Mapping[str, Any]) ->
     given["score_range"] = read_score_range(None if scale is None else str(scale))
     try:
         by = msgspec.convert({"by": given.pop("by", ())}, _Axes).by
-        column = given.pop("column", ())
-        given["columns"] = column if isinstance(column, Mapping) else columns_from(column)
+        given["columns"] = columns_from(given.pop("column", ()))
         given["checks"] = checks_from(given.pop("check", ()))
         reading = msgspec.convert(given, Reading)
     except (msgspec.ValidationError, TypeError) as error:
@@ -119,8 +124,8 @@ def settings_from(runs: Mapping[str, str | None], options: Mapping[str, Any]) ->
 def with_hint(settings: Settings, hint: Hint) -> Settings:
     """Return the settings with a hint's options, which win over those of the same name."""
     reading = settings.reading
-    for flag, value in hint.options:
-        key = flag.removeprefix("--").replace("-", "_")
+    for option, value in hint.options:
+        key = option.removeprefix("--").replace("-", "_")
         changed: Any = value or True
         if key == "column":
             key, changed = "columns", {**reading.columns, **columns_from([value])}
@@ -150,9 +155,39 @@ def _requirements(given: FilePath | Mapping[str, Any]) -> RequirementTables:
     return RequirementTables(tables, Path("requirements"))
 
 
-def columns_from(pairs: Iterable[str]) -> dict[str, str]:
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def locations(name: str, given: FilePath | Sequence[FilePath]) -> list[str]:
+    """One path or several, as a list. Raises BadInputError for anything else."""
+    paths = given if isinstance(given, list | tuple) else [given]
+    if not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise BadInputError(f"{name}: save the rows, and give the path")
+    return [os.fsdecode(cast("FilePath", path)) for path in paths]
+
+
+def study_among(
+    runs: Sequence[RunLike], candidate: FilePath | None, options: Mapping[str, Any]
+) -> Path | None:
+    """The study that `[STUDY | OLD NEW...]` names, by default the one here; None if it is runs."""
+    first = runs[0] if runs else "."
+    if len(runs) < 2 and isinstance(first, str | os.PathLike):
+        folder = Path(first).parent if Path(first).name == STUDY_FILE else Path(first)
+        if (folder / STUDY_FILE).exists():
+            for name in (name for name, value in options.items() if value):
+                raise BadInputError(f"{folder}: a study takes {flag(name)} from its {STUDY_FILE}")
+            return folder
+    if runs and candidate:
+        raise BadInputError("--candidate is for a study; name the two runs as OLD NEW")
+    return None
+
+
+def columns_from(pairs: Mapping[str, str] | Texts) -> dict[str, str]:
+    if isinstance(pairs, Mapping):
+        return dict(pairs)
     columns: dict[str, str] = {}
-    for pair in pairs:
+    for pair in [pairs] if isinstance(pairs, str) else pairs:
         role, equals, path = (part.strip() for part in pair.partition("="))
         if not role or not equals:
             raise BadInputError(f'--column "{pair}": write ROLE=PATH, such as output=response.text')

@@ -66,5 +66,9 @@ def bullets(items: Sequence[str]) -> list[Block]:
     return [Bullets(items)] if items else []
 
 
+def paragraphs(*sentences: str | None, tone: Tone = Tone.PLAIN) -> list[Block]:
+    return [Paragraph(sentence, tone) for sentence in sentences if sentence]
+
+
 def remark(sentence: str) -> Paragraph:
     return Paragraph(sentence, Tone.QUIET)

@@ -1,6 +1,6 @@
 """A table that any format can draw."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -65,6 +65,22 @@ class Table:
     def scale(self) -> Scale | None:
         changes = [line.change for line in self.lines if line.change]
         return Scale.of(changes) if changes else None
+
+
+Cells = Mapping[str, Cell | str | int]
+"""One line of a table, by column."""
+
+
+def table_of(
+    rows: Iterable[Cells], left: Collection[str] = (), optional: Collection[str] = ()
+) -> list[Table]:
+    """No table if there are no rows. Columns align right, but for the first, "" and `left`."""
+    if not (listed := list(rows)):
+        return []
+    left = {next(iter(listed[0])), "", *left}
+    columns = [Column(title, title not in left, title in optional) for title in listed[0]]
+    lines = [Line([f"{c:,}" if isinstance(c, int) else c for c in row.values()]) for row in listed]
+    return [Table(columns, lines)]
 
 
 @dataclass(frozen=True, slots=True)

@@ -291,7 +291,8 @@ rate, four times in five. *Quiet wander* is that rate's standard deviation betwe
 
     def _show_answer(self, found: Answer) -> None:
         question = found.question
-        figures = wording.figures(found, self._start.cost if self._start else None)
+        cost = self._start.cost if self._start else None
+        figures = wording.figures(found, cost, self.session.settings.currency)
         self._show_figures(
             wording.main_number(figures), self._lines(figures, wording.chance_line(found))
         )

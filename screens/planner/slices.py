@@ -15,14 +15,12 @@ from requal_tui.planning.sizing.labelling import LabellingPlan
 from requal_tui.planning.sizing.needs import Start, drop_found, needs_of
 from requal_tui.planning.sizing.questions import Ask, Question
 from requal_tui.report.columns import Fit
+from requal_tui.report.documents.plan import need_cells
 
 from ..theme import cell, tone
 
 SHORTEST_NAME, LONGEST_NAME = 11, 28
-HAS, NEEDS, MORE, DISAGREEMENT = "has", "needs", "short by", "disagreement"
-SET_FINDS, CANARY_FINDS, TRAFFIC = "set finds", "canary finds", "traffic"
-TO_ADD, CALLS = "to add", "calls"
-INCUMBENT = "incumbent [95% CI]"
+HAS, MORE, TO_ADD, INCUMBENT = "has", "lacks", "to add", "incumbent [95% CI]"
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,13 +31,11 @@ class SliceNeed:
 
 
 def _own(start: Start) -> dict[str, str]:
-    rate = start.row.incumbent
-    assert rate is not None
-    return {INCUMBENT: f"{text.percent(rate.rate)} {text.interval(rate.low, rate.high)}"}
+    return {INCUMBENT: wording.score(start)}
 
 
 def _has(start: Start) -> dict[str, str]:
-    return {HAS: f"{'' if start.row.plain else '~'}{start.row.effective_n:,}"}
+    return {HAS: wording.has(start)}
 
 
 def waiting(starts: Sequence[Start]) -> list[SliceNeed]:
@@ -48,15 +44,12 @@ def waiting(starts: Sequence[Start]) -> list[SliceNeed]:
 
 def against_question(question: Question, starts: Sequence[Start]) -> Iterator[SliceNeed]:
     for need in needs_of(question, starts):
-        start, asked = need.start, need.question
-        if question.ask is Ask.REACH:
-            cells = {SET_FINDS: wording.change(drop_found(question, start))}
-        else:
-            more = "✓" if need.more == 0 else text.ABSENT if need.more is None else f"{need.more:,}"
-            cells = {NEEDS: wording.size(need.needs), MORE: more}
-        if question.ask is not Ask.FLOOR:
-            cells[DISAGREEMENT] = f"{text.percent(asked.discordance)} {asked.basis:<8}"
-        yield SliceNeed(start, _has(start) | cells | _own(start))
+        _, *columns = need_cells(need, finds=question.ask is Ask.REACH).items()
+        cells = {
+            title: f"{each.text} {each.aside:<8}" if each.aside else each.text
+            for title, each in columns
+        }
+        yield SliceNeed(need.start, cells | ({MORE: "✓"} if need.more == 0 else {}))
 
 
 def against_plan(plan: LabellingPlan, starts: Sequence[Start]) -> Iterator[SliceNeed]:
@@ -64,16 +57,18 @@ def against_plan(plan: LabellingPlan, starts: Sequence[Start]) -> Iterator[Slice
     added[WHOLE] = plan.items, plan.calls
     for start in starts:
         more, calls = (f"{n:,}" if n else "" for n in added.get(start.row.slice, (0, 0)))
-        yield SliceNeed(start, {HAS: f"{start.row.n:,}", TO_ADD: more, CALLS: calls} | _own(start))
+        yield SliceNeed(
+            start, {HAS: f"{start.row.n:,}", TO_ADD: more, "calls": calls} | _own(start)
+        )
 
 
 def against_canary(canary: Canary, starts: Sequence[Start]) -> Iterator[SliceNeed]:
     for start in starts:
         seen = canary.resolution(start.likely_share)
         cells = {
-            CANARY_FINDS: wording.change(seen.at_power if seen else None),
-            SET_FINDS: wording.change(drop_found(start.defaults, start)),
-            TRAFFIC: ("~" if start.traffic_share is None else "")
+            "canary finds": wording.change(seen.at_power if seen else None),
+            "set finds": wording.change(drop_found(start.defaults, start)),
+            "traffic": ("~" if start.traffic_share is None else "")
             + text.percent(start.likely_share),
         }
         yield SliceNeed(start, cells | _has(start) | _own(start))

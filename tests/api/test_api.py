@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 import requal_tui as api
+from requal_tui.api.planning import Numbers
 from requal_tui.api.runs import Keywords
 from requal_tui.cli.root import requal as root
 from requal_tui.config.options import OPTIONS
@@ -87,14 +88,17 @@ def test_a_wrong_keyword_is_named(given, error, cause):
 
 @pytest.mark.parametrize(
     "command",
-    ["compare", "init", "freeze", "check", "amend", "accept", "merge", "reveal", "log", "report"],
+    sorted(root.commands.keys() - {"open", "demo", "review", "suggest"}),
 )
 def test_each_option_of_a_command_is_a_keyword(command):
-    named = {"compare": api.compare, "init": api.Study.create}
-    keywords = set(inspect.signature(named.get(command) or getattr(api.Study, command)).parameters)
+    home = api if command in api.__all__ else api.Study
+    keywords = set(inspect.signature(getattr(home, command.replace("init", "create"))).parameters)
     if "options" in keywords:
         keywords |= Keywords.__optional_keys__
+    if "numbers" in keywords:
+        keywords |= Numbers.__optional_keys__
     shared = {"self", "folder", "trust", "output_format", "options", "columns", "checks", "more"}
+    shared |= {"study", "numbers", "runs", "paths"}
     # Two options are methods of their own.
     assert "full" in inspect.signature(api.Result.to_text).parameters
     assert callable(api.Study.accept_all_open)

@@ -185,7 +185,7 @@ def test_unlabelled_logs_reach_a_verdict_on_form(capsys):
 @pytest.mark.parametrize(("typed", "code"), [("y", 0), ("", 2)])
 def test_init_asks_on_a_terminal(typed, code, monkeypatch):
     old, answers = save("old.jsonl", rows([{"total": 1}] * 40)), iter([typed, ""])
-    monkeypatch.setattr(init, "_on_a_terminal", lambda: True)
+    monkeypatch.setattr(init, "has_terminal", lambda: True)
     monkeypatch.setattr("builtins.input", lambda _: next(answers))
     assert main(["init", "study", "--incumbent", old]) == code
 

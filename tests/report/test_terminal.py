@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from requal_tui.cli.printing import print_result
+from requal_tui.api.candidates import wrapped
+from requal_tui.cli.printing import show
 from requal_tui.comparison.results import Estimate
 from requal_tui.report.plot import Scale, interval_plot
 from requal_tui.report.render.terminal import Page, table_lines
@@ -29,7 +30,7 @@ def _plain_environment(monkeypatch):
 
 
 def printed(result, capsys, *, full=False):
-    print_result(result, "table", full=full)
+    show(wrapped(result), full=full)
     return capsys.readouterr().out
 
 

@@ -36,8 +36,9 @@ class Period:
         return bool(self.start or self.end)
 
 
-def period_of(since: str | None, until: str | None) -> Period:
+def period_of(first: str | date | None, last: str | date | None) -> Period:
     """Both ends are included, and a day with no time of day is the whole day, in UTC."""
+    since, until = (None if each is None else str(each) for each in (first, last))
     start = None if since is None else _moment(since, "--since")
     end = None if until is None else _moment(until, "--until")
     if end and until:

@@ -51,6 +51,7 @@ class LabellingPlan:
     """Where the costs come from; None if the runs have neither costs nor priced tokens."""
     only: tuple[str, ...] = ()
     """Requirements that apply to part of a slice. Only items that they apply to count."""
+    currency: str | None = None
     reviewed: bool = False
     """Criteria that rest on people's labels are open too, and are left out."""
 
@@ -80,15 +81,17 @@ class LabellingPlan:
         if self.reviewed:
             said = ["The overall score rests on labels; each criterion says what it needs."]
         if self.items:
-            cost = f", about {text.money(self.cost)} {self.cost_basis}" if self.cost_basis else ""
+            amount = text.money(self.cost, self.currency)
+            cost = f", about {amount} {self.cost_basis}" if self.cost_basis else ""
             calls = text.counted(self.calls, "call")
             said = [f"Add {text.counted(self.items, 'item')}: {calls} on both models{cost}."]
         if self.only:
             said.append(f"Choose items that are checked for {text.listed(self.only)}.")
         if self.hopeless:
             names = text.listed([_named(criterion) for criterion in self.hopeless])
-            said = said if self.items or self.reviewed else []
-            said.append(f"No realistic number of items would settle {names}.")
+            if self.items or self.reviewed:
+                return [*said, f"No realistic number of items would settle {names}."]
+            return [f"More items are not the way: no realistic number would settle {names}."]
         return said
 
 
@@ -221,7 +224,8 @@ def _plan(
         cost = None if math.isnan(each) else each * calls / 2
         drawn = max(more, int(to_draw[group]))
         additions.append(Addition(piece, n, more, askers.get(group), calls, cost, drawn))
-    return LabellingPlan(tuple(additions), (), None if math.isnan(costs[0]) else basis, (*only,))
+    cost_basis = None if math.isnan(costs[0]) else basis
+    return LabellingPlan(tuple(additions), (), cost_basis, (*only,), baseline.settings.currency)
 
 
 def _applying(baseline: Baseline, cut: Cut, criterion: Criterion, sizes: Floats) -> Floats:

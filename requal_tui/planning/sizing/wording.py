@@ -25,13 +25,17 @@ class Figure:
     value: str
     calls: int | None = None
     cost: float | None = None
+    currency: str | None = None
 
     @property
     def spending(self) -> str:
         if self.calls is None:
             return ""
-        cost = "" if self.cost is None else f", costing {text.money(self.cost)}"
+        cost = "" if self.cost is None else f", costing {text.money(self.cost, self.currency)}"
         return text.counted(self.calls, "call") + cost
+
+    def __str__(self) -> str:
+        return f"{self.value} ({self.spending})" if self.calls else self.value
 
 
 def size(found: Size | None) -> str:
@@ -39,15 +43,25 @@ def size(found: Size | None) -> str:
     return NEVER if found is None else f"{'' if found.exact else '~'}{found.n:,}"
 
 
+def has(start: Start) -> str:
+    return size(Size(start.row.effective_n, exact=start.row.plain))
+
+
+def score(start: Start) -> str:
+    rate = start.row.incumbent
+    assert rate is not None
+    return f"{text.percent(rate.rate)} {text.interval(rate.low, rate.high)}"
+
+
 def change(fraction: float | None) -> str:
     return NEVER if fraction is None else f"{text.points(fraction)} pt"
 
 
-def figures(found: Answer, cost: float | None = None) -> list[Figure]:
+def figures(found: Answer, cost: float | None = None, currency: str | None = None) -> list[Figure]:
     """The answer's lines, the main one first. `cost` is that of one item on both models."""
 
     def spent(label: str, value: str, calls: int) -> Figure:
-        return Figure(label, value, calls, None if cost is None else cost * calls / 2)
+        return Figure(label, value, calls, None if cost is None else cost * calls / 2, currency)
 
     if found.reach:
         return _reach(found.reach)
@@ -132,9 +146,7 @@ def main_number(lines: Sequence[Figure]) -> str:
 
 def sentence(lead: str, lines: Sequence[Figure], basis: str = "") -> str:
     """An answer on one line, for the clipboard."""
-    parts = (
-        f"{f.label.strip()} {f.value}" + (f" ({f.spending})" if f.calls else "") for f in lines
-    )
+    parts = (f"{figure.label.strip()} {figure}" for figure in lines)
     return f"{lead} {'; '.join(parts)}. {basis}".strip()
 
 

@@ -1,65 +1,38 @@
-"""A gate's forecast, for the terminal."""
+"""A gate's forecast, and the trade-off that a draft is fitted on."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from requal_tui.planning.forecast.proposals import QUESTION, Answer
-from requal_tui.planning.forecast.results import RARELY, Forecast
-from requal_tui.report.render.terminal import Page, table_lines
-from requal_tui.report.tables import Cell, Column, Line, Table, Tone, number
-from requal_tui.report.wording.forecast import (
-    TRADE_OFF,
-    cap_sentence,
-    chance_bar,
-    discordance_sentence,
-    outlook_cells,
-)
+from requal_tui.planning.forecast.results import RARELY, Forecast, Outlook
+from requal_tui.report.document import Block, Document, Paragraph, paragraphs
+from requal_tui.report.tables import Cell, Cells, Tone, table_of
+from requal_tui.report.wording import forecast as words
+
+FORECAST = "The gate, for a new model that is exactly as good"
 
 
-def forecast_lines(found: Forecast, page: Page) -> Iterator[str]:
-    yield from table_lines(_table(found), page)
-    yield ""
-    yield from page.paragraphs(
-        found.summary, found.holdout_summary, discordance_sentence(found), cap_sentence(found)
-    )
-    for warning in found.warnings:
-        yield from page.prose(warning, Tone.OPEN, lead="Warning: ")
-
-
-def exposure_lines(found: Forecast, page: Page) -> Iterator[str]:
-    if found.lets_through:
-        yield ""
-        yield from page.prose("What this gate lets through", Tone.STRONG)
-        yield from page.paragraphs(*found.lets_through)
-
-
-def trade_off_lines(answers: Sequence[Answer], page: Page) -> Iterator[str]:
-    yield from page.prose(QUESTION, Tone.STRONG)
-    yield from page.prose(TRADE_OFF)
-    columns = [Column("tolerate"), Column("an equal model passes")]
-    lines = [Line([answer.label, chance_bar(answer.chance)]) for answer in answers]
-    yield from table_lines(Table(columns, lines), page)
-
-
-def _table(found: Forecast) -> Table:
-    columns = [
-        Column("criterion"),
-        number("n"),
-        number("incumbent [95% CI]"),
-        number("detection floor", optional=True),
-        Column("equal model"),
-        number("n for 80%"),
+def forecast_blocks(found: Forecast) -> list[Block]:
+    assumed = words.discordance_sentence(found), words.cap_sentence(found)
+    return [
+        *table_of(map(_cells, found.rows), left=["equal model"], optional=["detection floor"]),
+        *paragraphs(found.summary, found.holdout_summary, *assumed),
+        *(Paragraph(warning, Tone.OPEN, "Warning: ") for warning in found.warnings),
     ]
-    lines = [
-        Line(
-            [
-                str(row.criterion),
-                f"{row.n:,}",
-                Cell(shown.value, aside=shown.interval),
-                shown.floor,
-                Cell(shown.chance, Tone.OPEN if row.chance < RARELY else Tone.PLAIN),
-                shown.needed,
-            ]
-        )
-        for row, shown in zip(found.rows, map(outlook_cells, found.rows), strict=True)
-    ]
-    return Table(columns, lines)
+
+
+def _cells(row: Outlook) -> Cells:
+    shown = words.outlook_cells(row)
+    return {
+        "criterion": str(row.criterion),
+        "n": row.n,
+        "incumbent [95% CI]": Cell(shown.value, aside=shown.interval),
+        "detection floor": shown.floor,
+        "equal model": Cell(shown.chance, Tone.OPEN if row.chance < RARELY else Tone.PLAIN),
+        "n for 80%": shown.needed,
+    }
+
+
+def trade_off_document(answers: Sequence[Answer]) -> Document:
+    passes = "an equal model passes"
+    rows = ({"tolerate": each.label, passes: words.chance_bar(each.chance)} for each in answers)
+    return Document(QUESTION, None, [Paragraph(words.TRADE_OFF), *table_of(rows, [passes])], [])

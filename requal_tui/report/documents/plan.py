@@ -1,169 +1,137 @@
-"""A plan, for the terminal."""
+"""A plan, as a document."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
 from requal_tui import text
 from requal_tui.planning.planned import Planned
-from requal_tui.planning.sampling.coverage import AxisCoverage, Coverage, Standing
+from requal_tui.planning.sampling.coverage import Coverage, Standing
 from requal_tui.planning.sizing import wording
 from requal_tui.planning.sizing.answers import what_ifs
 from requal_tui.planning.sizing.canary import Canary
 from requal_tui.planning.sizing.labelling import LabellingPlan
 from requal_tui.planning.sizing.needs import Need, drop_found
 from requal_tui.planning.sizing.questions import Ask
-from requal_tui.report.documents.forecast import forecast_lines
-from requal_tui.report.render.terminal import Page, table_lines
-from requal_tui.report.tables import Cell, Column, Line, Table, Tone, number
+from requal_tui.report.document import Block, Document, Paragraph, Section, paragraphs
+from requal_tui.report.documents.forecast import FORECAST, forecast_blocks
+from requal_tui.report.tables import Cell, Cells, Tone, table_of
+
+ROUGH = " (a rough guide, as the items are clustered, repeated or not pass-or-fail)"
 
 
-def plan_lines(planned: Planned, page: Page) -> Iterator[str]:
-    yield from _answer_lines(planned, page)
+def plan_document(planned: Planned) -> Document:
+    first, *rest = _sections(planned)
+    return Document(first.title, None, first.blocks, rest)
+
+
+def canary_document(canary: Canary, read_as: Mapping[str, str]) -> Document:
+    return Document(f"With {canary}:", None, _canary(canary) + _read_as(read_as), [])
+
+
+def _sections(planned: Planned) -> Iterator[Section]:
+    """After a verdict, what would settle it comes first."""
+    plan, heading = planned.labelling, wording.heading(planned.answer.question)
+    if plan and planned.judged:
+        yield Section("Labelling plan, to settle what is still open", _labelling(plan))
+        heading = f"Another question, about a model that is yet to be run. {heading}"
+    yield Section(heading, _answer(planned))
     if planned.canary:
-        yield ""
-        yield from canary_lines(planned.canary, page)
-    if planned.needs:
-        yield from _heading("Each slice" + _rough(planned.needs), page)
-        yield from table_lines(_needs_table(planned), page)
+        yield Section(f"With {planned.canary}:", _canary(planned.canary))
+    rows = ({**need_cells(need), **_in_canary(planned, need)} for need in planned.needs)
+    rough = "" if all(need.start.row.plain for need in planned.needs) else ROUGH
+    table = table_of(rows, optional=["disagreement", "traffic"])
+    yield Section(f"That question for each slice{rough}", table)
     if planned.forecast:
-        yield from _heading("The gate, for a model that is exactly as good", page)
-        yield from forecast_lines(planned.forecast, page)
-    if planned.labelling:
-        aim = "to settle the verdict" if planned.judged else "for an 80% chance on each criterion"
-        yield from _heading(f"Labelling plan, {aim}", page)
-        yield from _labelling_lines(planned.labelling, page)
+        yield Section(FORECAST, forecast_blocks(planned.forecast))
+    if plan and not planned.judged:
+        yield Section("Labelling plan, for an 80% chance on each criterion", _labelling(plan))
     if planned.coverage:
-        yield from _coverage_lines(planned.coverage, page)
+        yield _coverage(planned.coverage)
 
 
-def canary_lines(canary: Canary, page: Page) -> Iterator[str]:
-    yield from page.prose(f"With {canary}:", Tone.STRONG)
+def _canary(canary: Canary) -> list[Block]:
     if seen := canary.resolution(canary.slice_share):
         share = text.percent(canary.slice_share)
-        yield from page.prose(
-            f"In a slice with {share} of the traffic, the smallest drop that shows is"
+        lead = f"In a slice with {share} of the traffic, the smallest drop that shows is"
+        return paragraphs(lead) + _figures(wording.canary_figures(seen, canary.power))
+    return paragraphs("The table below has the smallest drop that shows in each slice.")
+
+
+def _read_as(read_as: Mapping[str, str]) -> list[Block]:
+    read = ", ".join(f"{flag} as {meaning}" for flag, meaning in read_as.items())
+    return paragraphs(read and f"Read {read}.", tone=Tone.QUIET)
+
+
+def _figures(figures: Sequence[wording.Figure]) -> list[Block]:
+    width = max(len(figure.label) for figure in figures)
+    return [Paragraph(str(figure), lead=f"  {figure.label:<{width}}  ") for figure in figures]
+
+
+def _answer(planned: Planned) -> list[Block]:
+    found, question = planned.answer, planned.answer.question
+    blocks = _figures(wording.figures(found, planned.cost, planned.currency))
+    blocks += paragraphs(wording.chance_line(found))
+    if cases := {
+        text.percent(case.discordance): Cell(
+            wording.what_if(case, question), Tone.STRONG if case.chosen else Tone.PLAIN
         )
-        yield from _figure_lines(wording.canary_figures(seen, canary.power))
-    else:
-        yield from page.prose("The table below has the smallest drop that shows in each slice.")
+        for case in what_ifs(question)
+    }:
+        blocks += paragraphs(wording.basis_line(question), wording.repeats_line(question))
+        blocks += table_of([{"disagreement": wording.what_if_label(question), **cases}])
+    blocks += paragraphs(*found.notes, *planned.notes, tone=Tone.OPEN)
+    return blocks + _read_as(planned.read_as)
 
 
-def read_as_lines(read_as: Mapping[str, str], page: Page) -> Iterator[str]:
-    if read_as:
-        read = ", ".join(f"{flag} as {meaning}" for flag, meaning in read_as.items())
-        yield from page.prose(f"Read {read}.", Tone.QUIET)
+def need_cells(need: Need, *, finds: bool = True) -> dict[str, Cell]:
+    """One slice against the question, here and in the Planner."""
+    row, asked = need.start.row, need.question
+    cells = {"slice": Cell(row.slice.name), "has": Cell(wording.has(need.start))}
+    if asked.ask is not Ask.REACH:
+        cells["needs"] = Cell(wording.size(need.needs))
+        cells["lacks"] = Cell(f"{need.more:,}", Tone.OPEN) if need.more else Cell(text.ABSENT)
+    if finds:
+        cells["set finds"] = Cell(wording.change(drop_found(asked, need.start)))
+    if asked.ask is not Ask.FLOOR:
+        cells["disagreement"] = Cell(text.percent(asked.discordance), aside=asked.basis)
+    return cells | {"incumbent [95% CI]": Cell(wording.score(need.start))}
 
 
-def _heading(title: str, page: Page) -> list[str]:
-    return ["", *page.prose(title, Tone.STRONG)]
+def _in_canary(planned: Planned, need: Need) -> Cells:
+    seen = planned.resolution(share := need.start.traffic_share)
+    finds = wording.change(seen.at_power) if seen else text.ABSENT
+    return {"traffic": text.percent(share), "canary finds": finds} if planned.canary else {}
 
 
-def _figure_lines(figures: Sequence[wording.Figure]) -> Iterator[str]:
-    labels = max(len(figure.label) for figure in figures)
-    values = max(len(figure.value) for figure in figures)
-    for figure in figures:
-        yield f"  {figure.label:<{labels}}  {figure.value:<{values}}  {figure.spending}".rstrip()
-
-
-def _answer_lines(planned: Planned, page: Page) -> Iterator[str]:
-    found = planned.answer
-    question = found.question
-    yield from page.paragraphs(wording.heading(question), tone=Tone.STRONG)
-    yield from _figure_lines(wording.figures(found, planned.cost))
-    yield from page.paragraphs(wording.chance_line(found))
-    if cases := list(what_ifs(question)):
-        yield ""
-        yield from page.paragraphs(wording.basis_line(question), wording.repeats_line(question))
-        what = wording.what_if_label(question)
-        columns = [Column("disagreement"), *(number(text.percent(c.discordance)) for c in cases)]
-        cells = (
-            Cell(wording.what_if(case, question), Tone.STRONG if case.chosen else Tone.PLAIN)
-            for case in cases
-        )
-        yield from table_lines(Table(columns, [Line([what, *cells])]), page)
-    yield from page.paragraphs(*found.notes, *planned.notes, tone=Tone.OPEN)
-    yield from read_as_lines(planned.read_as, page)
-
-
-def _rough(needs: Sequence[Need]) -> str:
-    if all(need.start.row.plain for need in needs):
-        return ""
-    return " (a rough guide, as the items are clustered, repeated or not pass-or-fail)"
-
-
-def _needs_table(planned: Planned) -> Table:
-    question = planned.answer.question
-    columns = [Column("slice"), number("incumbent [95% CI]"), number("has")]
-    if question.ask is not Ask.REACH:
-        columns += [number("needs"), number("more")]
-    columns += [number("disagreement", optional=True), number("set finds")]
-    if planned.canary:
-        columns += [number("traffic", optional=True), number("canary finds")]
-    lines = []
-    for need in planned.needs:
-        start, asked = need.start, need.question
-        rate = start.row.incumbent
-        assert rate is not None
-        cells: list[Cell | str] = [
-            start.row.slice.name,
-            f"{text.percent(rate.rate)} {text.interval(rate.low, rate.high)}",
-            f"{need.has:,}",
-        ]
-        if question.ask is not Ask.REACH:
-            more = Cell(f"{need.more:,}", Tone.OPEN) if need.more else text.ABSENT
-            cells += [wording.size(need.needs), more]
-        cells += [
-            Cell(text.percent(asked.discordance), aside=asked.basis),
-            wording.change(drop_found(question, start)),
-        ]
-        if planned.canary:
-            seen = planned.resolution(start.traffic_share)
-            found = wording.change(seen.at_power) if seen else text.ABSENT
-            cells += [text.percent(start.traffic_share), found]
-        lines.append(Line(cells))
-    return Table(columns, lines)
-
-
-def _labelling_lines(plan: LabellingPlan, page: Page) -> Iterator[str]:
-    columns = [Column("slice"), *map(number, ("has", "add", "calls", "cost"))]
-    lines = [
-        Line(
-            [
-                a.slice.name,
-                *(f"{count:,}" for count in (a.n, a.more, a.calls)),
-                text.money(a.cost),
-                str(a.criterion or ""),
-            ]
-        )
+def _labelling(plan: LabellingPlan) -> list[Block]:
+    rows: Iterator[Cells] = (
+        {
+            "slice": a.slice.name,
+            "has": a.n,
+            "add": a.more,
+            "calls": a.calls,
+            "cost": text.money(a.cost),
+            "for": str(a.criterion),
+        }
         for a in plan.additions
         if a.more
-    ]
-    if lines:
-        yield from table_lines(Table([*columns, Column("for", optional=True)], lines), page)
-    yield from page.paragraphs(*plan.sentences)
+    )
+    return [*table_of(rows, left=["for"], optional=["for"]), *paragraphs(*plan.sentences)]
 
 
-def _coverage_lines(coverage: Coverage, page: Page) -> Iterator[str]:
-    window = f", {coverage.window}" if coverage.window else ""
-    yield from _heading(f"Coverage of {text.counted(coverage.requests, 'request')}{window}", page)
+def _coverage(coverage: Coverage) -> Section:
+    blocks: list[Block] = []
     for axis in coverage.axes:
-        yield from table_lines(_coverage_table(axis), page)
-        yield ""
-    yield from page.paragraphs(*coverage.sentences)
-
-
-def _coverage_table(axis: AxisCoverage) -> Table:
-    titles = ("items", "of the set", "requests", "of traffic")
-    lines = [
-        Line(
-            [
-                s.name,
-                f"{s.items:,}",
-                text.percent(s.item_share),
-                f"{s.requests:,}",
-                text.percent(s.traffic_share),
-                "" if s.standing is Standing.COVERED else Cell(s.standing, Tone.OPEN),
-            ]
+        blocks += table_of(
+            {
+                f"by {axis.axis}": s.name,
+                "items": s.items,
+                "of the set": text.percent(s.item_share),
+                "requests": s.requests,
+                "of traffic": text.percent(s.traffic_share),
+                "": "" if s.standing is Standing.COVERED else Cell(s.standing, Tone.OPEN),
+            }
+            for s in axis.shares
         )
-        for s in axis.shares
-    ]
-    return Table([Column(axis.axis), *map(number, titles), Column("")], lines)
+    window = f", {coverage.window}" if coverage.window else ""
+    title = f"Coverage of {text.counted(coverage.requests, 'request')}{window}"
+    return Section(title, blocks + paragraphs(*coverage.sentences))

@@ -1,32 +1,27 @@
-"""What a draw from the logs came to, for the terminal."""
+"""What a draw from the logs came to."""
 
-from collections.abc import Iterator
+from pathlib import Path
 
 from requal_tui import text
 from requal_tui.planning.sampling.sampler import Sample
-from requal_tui.report.render.terminal import Page, table_lines
-from requal_tui.report.tables import Column, Line, Table, number
+from requal_tui.report.document import Document, paragraphs
+from requal_tui.report.tables import table_of
 
 
-def sample_lines(drawn: Sample, page: Page) -> Iterator[str]:
+def sample_document(drawn: Sample, output: Path, mix: Path) -> Document:
     traffic = drawn.traffic
-    columns = [Column("slice"), number("requests"), number("share"), number("drawn"), Column("")]
-    lines = [
-        Line(
-            [
-                s.name,
-                f"{s.requests:,}",
-                text.percent(s.requests / traffic.requests),
-                f"{s.drawn:,}",
-                f"{s.wanted - s.drawn:,} short" if s.drawn < s.wanted else "",
-            ]
-        )
+    table = table_of(
+        {
+            "slice": s.name,
+            "requests": s.requests,
+            "share": text.percent(s.requests / traffic.requests),
+            "drawn": s.drawn,
+            "": f"{s.wanted - s.drawn:,} short" if s.drawn < s.wanted else "",
+        }
         for s in drawn.strata
-    ]
-    yield from table_lines(Table(columns, lines), page)
-    yield ""
+    )
     window = f" of {traffic.window}" if traffic.window else ""
-    yield (
+    title = (
         f"Drew {text.counted(drawn.items, 'item')} from "
         f"{text.counted(traffic.requests, 'request')}{window}, with seed {drawn.seed}."
     )
@@ -35,5 +30,7 @@ def sample_lines(drawn: Sample, page: Page) -> Iterator[str]:
         "with no timestamp": traffic.undated,
         "already in the set": drawn.excluded,
     }
-    if left_out := [f"{count:,} {cause}" for cause, count in causes.items() if count]:
-        yield f"Left out: {text.listed(left_out)}."
+    left_out = text.listed([f"{count:,} {cause}" for cause, count in causes.items() if count])
+    wrote = f"Wrote {output}, and the traffic's mix and window in {mix}."
+    said = paragraphs(left_out and f"Left out: {left_out}.", wrote)
+    return Document(title, None, [*table, *said], [])

@@ -54,10 +54,6 @@ class Page:
         hang = " " * len(lead)
         return [(hang if i else lead) + self.paint(part, tone) for i, part in enumerate(parts)]
 
-    def paragraphs(self, *sentences: str | None, tone: Tone = Tone.PLAIN) -> list[str]:
-        """The lines of each sentence that there is."""
-        return [line for sentence in filter(None, sentences) for line in self.prose(sentence, tone)]
-
 
 def document_lines(document: Document, page: Page) -> Iterator[str]:
     yield from page.prose(document.title, Tone.STRONG)

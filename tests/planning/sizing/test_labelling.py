@@ -20,7 +20,7 @@ def planned(limits, slices=SLICES, columns=None, **settings):
 
 
 def counts(plan, axis=None):
-    return {addition.slice.name: addition.more for addition in plan.on_axis(axis)}
+    return {addition.slice.key: addition.more for addition in plan.on_axis(axis)}
 
 
 def test_each_slice_is_topped_up_to_the_size_its_limit_needs_at_its_own_cost():

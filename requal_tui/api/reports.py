@@ -1,0 +1,33 @@
+"""The reports that `-o` asks for. Their formats are loaded only if there are any."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from requal_tui.candidates.lineup import Lineup, line_up
+from requal_tui.config.options import FilePath, locations
+from requal_tui.files import write_text
+from requal_tui.result import Result
+
+
+def report_paths(output: FilePath | Sequence[FilePath]) -> list[Path]:
+    """Raises BadInputError for a name of no known format, so call it before a look is spent."""
+    paths = [*map(Path, locations("output", output))]
+    for path in paths:
+        from requal_tui.report.documents.formats import renderer_for
+
+        renderer_for(path)
+    return paths
+
+
+def reported(found: Result | Lineup, paths: Sequence[Path], *, quote: bool) -> Result | Lineup:
+    """Write each report, and return the outcome, which quotes users' text if `quote` is set."""
+    if quote and isinstance(found, Lineup):
+        found = line_up([replace(result, quotes=True) for result in found.results])
+    elif quote and isinstance(found, Result):
+        found = replace(found, quotes=True)
+    for path in paths:
+        from requal_tui.report.documents.formats import renderer_for
+
+        write_text(path, renderer_for(path)(found) + "\n")
+    return found
