@@ -56,7 +56,7 @@ def test_a_new_cause_outranks_one_that_both_runs_have(tmp_path):
     assert main_cause(comparison_of(old, rows(*[broke] * 25, *[passes] * 15))) is None
     assert compared(tmp_path, old, new).json["main_cause"]["new"] == 4
     printed = requal("compare", tmp_path / "old.jsonl", tmp_path / "new.jsonl").out
-    assert "find: bad argument userId in place of user_id (0 → 4" in printed
+    assert "4 tasks called find with userId in place of user_id" in printed
     assert "secret" not in printed
 
 

@@ -51,7 +51,7 @@ async def test_a_renamed_argument_is_on_the_first_screen_and_one_key_shows_the_t
     write(tmp_path / "new.jsonl", new)
     runs = {"incumbent": "old.jsonl", "candidate": "new.jsonl"}
     async with opened(Settings(folder=tmp_path, runs=runs)) as user:
-        assert "cancel_reservation: bad argument ref in place of reservation_id" in user.prose
+        assert "called cancel_reservation with ref in place of reservation_id" in user.prose
         await user.press("3")
         assert "cancel_reservation" in user.line("│✗ turn")
         assert '{"ref":' in user.text

@@ -229,7 +229,7 @@ def test_the_headline_leads_with_cost_where_the_score_is_steady(tmp_path):
     old, new = (
         rows(OLD, passed=lambda n: True, cost=lambda n, c=c: c * (n + 9)) for c in (1, 2.52)
     )
-    assert "Cost per request rose 152%. The score is unchanged." in compared(tmp_path, old, new).out
+    assert compared(tmp_path, old, new).json["headline"].startswith("Cost rose 152%.")
 
 
 @pytest.mark.parametrize("before", ["", "# mine\r\n[requirements]\r\nbold = { kind = 'json' }"])

@@ -9,6 +9,6 @@ def test_no_claim_is_made_about_failures_that_are_held_out(tmp_path):
     settings = study / "requal.toml"
     write(study / "retuned.jsonl", [row | {"output": "again"} for row in new])
     settings.write_text(settings.read_text().replace("[runs]", '[runs]\nretuned = "retuned.jsonl"'))
-    assert "held out, so their" not in requal("check", study).out
+    assert "held out, so they" not in requal("check", study).out
     ran = requal("check", study, "--candidate", "retuned")
-    assert "The items are held out, so their failures were not read." in ran.out, ran.err
+    assert "The items are held out, so they were not read." in ran.out, ran.err

@@ -13,7 +13,7 @@ async def test_several_runs_open_on_the_candidates_and_enter_opens_one(tmp_path)
         assert "not a pass" in user.prose and user.line("What now?")
         assert "[red]broken: The score fell 15.0 points" in user.line("What got worse?")
         await user.press("i")
-        assert "thrifty: The score rose 5.5 points" in user.prose
+        assert "thrifty: Nothing got clearly worse." in user.prose
         await user.press("escape")
         assert "+5.5" in user.line("▌A thrifty") and "−60%" in user.line("▌A thrifty")
         assert "de ▼−30.0" in user.line("C [red]broken")

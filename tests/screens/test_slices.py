@@ -14,13 +14,11 @@ def words(line):
 async def test_the_worst_slice_is_chosen_and_every_key_leads_on_from_it():
     async with opened(judged()) as user:
         assert "✗ FAIL · gate frozen" in user.lines[0]
-        assert "The score rose 2.9 points, but de_invoices fell 19.2." in user.text
+        assert "de_invoices fell 19.2 points" in user.line("What got worse?")
         assert user.line("Can we switch?").split()[3] == "No:"
         assert "DD.MM.YYYY" in user.line("Why?") and "mend the prompt" in user.line("What now?")
         assert words(user.line("▌")).startswith("de_invoices 240 90.0 70.8 −19.2 [−25.0,−13.9]")
         assert "●" in user.line("▌") and user.lines[-2].endswith("4 fixed. … i more")
-        assert "* marks a slice" in user.line("other limits")
-        assert "✗ FAIL*" in user.line("tool_calls  ")
         assert "no limit" in user.line("↳ production")
         for failing in ("tool_calls: schema_validity", "latency p99", "cost per 1,000 requests"):
             assert "✗ FAIL" in user.line(failing)

@@ -25,6 +25,8 @@ class Outline:
     verdict: Verdict | None
     verdict_line: str
     """With its limit and its qualifications."""
+    headline: str
+    """What got worse or, with no scores, what changed."""
     said: Mapping[str, Sequence[Paragraph]]
     """The answers to the first three questions."""
     blockers: Sequence[Entry]
@@ -61,10 +63,6 @@ class Outline:
         rulings = (entry.ruling for entry in self.blockers if entry.ruling)
         return [ruling for ruling in rulings if not ruling.criterion.is_built_in]
 
-    @property
-    def headline(self) -> str:
-        return " ".join(self.answers[WORSE])
-
 
 def outline(outcome: Result | Lineup, folder: str | None = None) -> Outline:
     """It reads failed outputs, so it is no work for a UI thread.
@@ -74,9 +72,10 @@ def outline(outcome: Result | Lineup, folder: str | None = None) -> Outline:
     if isinstance(outcome, Lineup):
         return _of_several(outcome)
     result, entries = outcome, answers.with_causes(outcome, entries_of(outcome))
+    changed, worse = answers.unscored_change(result), answers.worse(result, entries)
     said = {
-        SWITCH: _said([answers.switch(result)], answers.caveats(result, entries)),
-        WORSE: _said(answers.worse(result, entries)),
+        SWITCH: _said([answers.switch(result), *changed], answers.caveats(result, entries)),
+        WORSE: _said(worse),
         WHY: [*map(Paragraph, answers.why(result, entries))],
     }
     facts = {
@@ -93,6 +92,7 @@ def outline(outcome: Result | Lineup, folder: str | None = None) -> Outline:
         _title(result, " → ".join(result.comparison.models)),
         result.verdict,
         sentences.verdict_line(result),
+        " ".join([*changed, *worse]),
         said,
         [entry for entry in entries if entry.urgency < Urgency.ALLOWED],
         steps_of(result, folder),
@@ -104,21 +104,23 @@ def _of_several(lineup: Lineup) -> Outline:
     """The caveats, blockers and steps are those of the one to act on."""
     each = {candidate.name: outline(candidate.result) for candidate in lineup.ranked}
     name, lead = lineup.nearest.name, each[lineup.nearest.name]
+    worst_first = sorted(each.items(), key=lambda named: not named[1].blockers)
 
     def of_each(question: str) -> list[Paragraph]:
-        firsts = ((n, its.said[question][0]) for n, its in each.items() if its.said[question])
+        firsts = ((n, its.said[question][0]) for n, its in worst_first if its.said[question])
         return [Paragraph(f"{n}: {first.text}") for n, first in firsts]
 
     choice = [candidates.recommendation(lineup), *candidates.caveats(lineup)]
     others = (f"{n}: {its.verdict_line}" for n, its in each.items() if its.verdict)
     choice += [f"{'; '.join(others)}."] if lineup.verdict else []
     doubts = candidates.doubt_sentences(lineup)
-    own = [p.text for p in lead.said[SWITCH][1:] if p.text not in doubts]
+    own = [p.text for p in lead.said[SWITCH] if p.tone is Tone.OPEN and p.text not in doubts]
     switch = _said(choice, [*doubts, *(f"{name}: {caveat}" for caveat in own)])
     return replace(
         lead,
         title=_title(lineup.results[0], candidates.models_phrase(lineup)),
         verdict_line=candidates.best_verdict(lineup),
+        headline=" ".join(choice),
         said={SWITCH: switch, WORSE: of_each(WORSE), WHY: of_each(WHY)},
         steps=[replace(step, text=f"{name}: {step.text}") for step in lead.steps[:1]]
         + [*lead.steps[1:]],

@@ -8,7 +8,7 @@ from requal_tui.comparison.results import OVERALL, WHOLE, Finding, OperationalRo
 from requal_tui.doubts import unresolved
 from requal_tui.gate.criterion import COMPLETENESS
 from requal_tui.gate.verdicts import Verdict
-from requal_tui.report.behaviour import change_sentence
+from requal_tui.report.behaviour import NO_CHANGE, change_sentence
 from requal_tui.report.outline.entries import Entry, Urgency
 from requal_tui.report.wording import record, review, sentences
 from requal_tui.report.wording.evidence import evidence_sentence
@@ -16,6 +16,7 @@ from requal_tui.report.wording.measures import rise_words
 from requal_tui.report.wording.privacy import shown_ids
 from requal_tui.result import Result
 from requal_tui.triage.failures.causes import Cause, cause_of_drop, cause_of_rise
+from requal_tui.triage.failures.main_cause import main_cause
 
 FIRST_FEW = 4
 NOTHING_WORSE = "Nothing got clearly worse."
@@ -56,6 +57,19 @@ def _criteria(count: int) -> str:
     return "1 criterion" if count == 1 else f"{count:,} criteria"
 
 
+def unscored_change(result: Result) -> list[str]:
+    """With no scores, the largest change in behaviour is the news, be it for better or worse."""
+    behaviour = result.behaviour
+    if result.comparison.baseline.rubric.scores or result.reviewed:
+        return []
+    if behaviour is None:
+        return ["No item has an output in both runs."]
+    largest = [
+        change_sentence(c, quote=result.quotes) for c in behaviour.moved[:1] if not c.is_harm
+    ]
+    return largest if behaviour.moved else [NO_CHANGE]
+
+
 def caveats(result: Result, entries: Sequence[Entry]) -> Iterator[str]:
     """What else the answer rests on. No view leaves them out."""
     built_in = [ruling for ruling in result.unsettled if ruling.criterion.is_built_in]
@@ -85,13 +99,15 @@ def worse(result: Result, entries: Sequence[Entry]) -> list[str]:
         if harms
         else []
     )
+    if harms and isinstance(next(iter(rows)), OperationalRow):
+        said[0] = text.capital(said[0])
     if result.behaviour and not harms[FIRST_FEW:]:
         habits = (change for change in result.behaviour.moved if change.is_harm)
         said += [change_sentence(change, quote=result.quotes) for change in habits][:1]
     if people and (people.value or 0) < 0:
         return [*by_people, *said]
     if not result.comparison.baseline.rubric.scores:
-        return [*(said or [NOTHING_WORSE]), *(by_people or ["Quality was not measured."])]
+        return [*said, *(by_people or ["Quality was not measured."])]
     if not result.regressions:
         said = [*(said or [NOTHING_WORSE]), *_unclear_drops(result, rows)]
         if result.is_inconclusive and not (people or result.has_no_total):
@@ -130,9 +146,6 @@ def with_causes(result: Result, entries: Sequence[Entry]) -> list[Entry]:
 
 def _cause(result: Result, entry: Entry, *, from_items: bool) -> Cause | None:
     row, ruling = entry.row, entry.ruling
-    baseline = result.comparison.baseline
-    if row and from_items and not (baseline.scope & ~baseline.hidden).any():
-        return Cause("the items are held out, so their failures were not read")
     if row and from_items:
         cause_of = cause_of_drop if isinstance(row, Row) else cause_of_rise
         return cause_of(result.comparison, row.slice, row.metric, quote=result.quotes)
@@ -152,6 +165,10 @@ def why(result: Result, entries: Sequence[Entry]) -> list[str]:
         is_minor = is_failing and entry.urgency is Urgency.UNDECIDED
         if entry.cause and not (is_built_in or is_minor):
             names.setdefault(entry.cause, []).append(entry.name)
+    # One kind of failure can clearly grow while the score holds.
+    if not any(entry.got_worse for entry in entries) and main_cause(result.comparison):
+        grown = cause_of_drop(result.comparison, WHOLE, OVERALL, quote=result.quotes)
+        names = {grown: [WHOLE.words], **names} if grown else names
     said = []
     for cause, alike in [*names.items()][:FIRST_FEW]:
         ids = shown_ids(result, cause.to_read)

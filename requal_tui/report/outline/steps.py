@@ -60,10 +60,10 @@ def _to_score(result: Result, run: Commands) -> Iterator[Step]:
 
 
 def _after_finding(result: Result, run: Commands) -> Iterator[Step]:
+    yield from _for_doubts(unresolved(result.comparison.doubts), run)
     if result.regressions or result.verdict is Verdict.FAIL:
         yield Step("Read what got worse, then mend the prompt or change model.", run.browse())
     else:
-        yield from _for_doubts(unresolved(result.comparison.doubts), run)
         yield Step("For a verdict, set limits in a study.", run.init())
 
 
