@@ -1,5 +1,7 @@
 """Where features meet: transcripts in live logs, several candidates with no scores, and so on."""
 
+import re
+
 import polars as pl
 import pytest
 
@@ -92,9 +94,9 @@ def test_failures_that_only_look_different_are_no_cause(tmp_path):
     old, new = answers("old", passed=False), answers("new", "```\n", passed=False)
     old[0]["passed"] = new[0]["passed"] = True
     files = write(tmp_path / "old.jsonl", old), write(tmp_path / "new.jsonl", new)
-    assert "→ 29 items" not in requal("compare", *files).out
+    assert "Why?" not in requal("compare", *files).out
     write(files[0], answers("old", passed=True))
-    assert "code fence (0 → 29 items)" in requal("compare", *files).out.lower()
+    assert re.search(r"Why\? +29 .*code fence", requal("compare", *files).out)
 
 
 def test_a_look_that_the_passes_share_is_no_cause(tmp_path):

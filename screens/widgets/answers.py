@@ -65,7 +65,7 @@ class Excerpt(Widget):
 
 
 class AnswersPanel(Widget):
-    """The longest answers are cut until all fit in a third of the screen; `i` has them whole."""
+    """The longest answers are cut until all fit in about a quarter of the screen."""
 
     DEFAULT_CSS = """
     AnswersPanel { height: auto; padding: 0 1; }
@@ -93,10 +93,11 @@ class AnswersPanel(Widget):
         width = max(screen.width - 2 - LABEL_WIDTH, 10)
         wrapped = [list(plain(a).wrap(self.app.console, width)) for a in self._said.values()]
         kept = [len(lines) for lines in wrapped]
-        while sum(kept) > max(screen.height // 3, len(kept)):
-            # The first answer holds the caveats, so it may keep two lines more than the others.
+        # The first answer holds the caveats, so it may take more room, and more than the others.
+        room = screen.height // 4 + min(sum(kept[:1]) - 1, screen.height // 12)
+        while sum(kept) > max(room, len(kept)):
             longer = (at for at, count in enumerate(kept) if count > 1)
-            kept[max(longer, key=lambda at: (kept[at] - (0 if at else 2), -at))] -= 1
+            kept[max(longer, key=lambda at: (kept[at] - (0 if at else 3), -at))] -= 1
         drawn = []
         for question, lines, count in zip(self._said, wrapped, kept, strict=True):
             for place, line in enumerate(_first_lines(self, lines, count, width)):

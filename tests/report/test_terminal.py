@@ -50,18 +50,27 @@ def test_one_screen_has_the_four_answers_and_all_that_blocks_a_pass(invoices, ca
     lines = [" ".join(line.split()) for line in out.splitlines()]
     assert lines[1:3] == [
         "✗ FAIL",
-        "Can we switch? No: 4 criteria failed, though the total improved by 2.9 points.",
+        "Can we switch? No: 4 criteria failed, though the total gained 2.9 points.",
     ]
     flat = " ".join(lines)
-    assert "What got worse? de_invoices fell 19.2 points, schema_validity in tool_calls" in flat
-    assert "latency p99 rose from 4.1 s to 8.2 s, cost rose 30%" in flat
+    assert (
+        "What got worse? de_invoices fell 19.2 points. Also schema_validity in tool_calls" in flat
+    )
+    top = " ".join(lines[:15])
+    for cause in (
+        "de_invoices: 38 .*DD.MM.YYYY",
+        '"amount" as text',
+        "p99: 36 .*timed out",
+        "cost: .*60% longer",
+    ):
+        assert re.search(cause, top)
     assert "What now? Read what got worse" in flat
     assert "? medical: refusals rise at most 0.5 points +5.0 [" in flat
     for blocker in ("tool_calls: schema_validity at least 99%", "latency p99 at most 5 s"):
         assert blocker in out
     assert "date_format fell and have no limit" in flat
     assert "retries" not in out
-    assert len(lines) <= 39
+    assert len(lines) <= 35
     assert not re.search(r"\b(open|suspect|alarm|uncovered|completeness|per_slice)\b", out)
 
 

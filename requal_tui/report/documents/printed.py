@@ -81,7 +81,8 @@ def evidence_sections(result: Result) -> list[Section]:
 
 
 def _slices(result: Result, most: int) -> list[Block]:
-    rows = (*result.comparison.rows, *result.weighted)
+    weighted = (row for row in result.weighted if most > 0 or result.ruling_on_row(row))
+    rows = (*result.comparison.rows, *weighted)
     blocks = tables.slice_blocks(rows, result, most=most) if rows else []
     return [*blocks, *(Paragraph(said, Tone.OPEN) for said in record.mix_sentences(result))]
 
@@ -107,7 +108,7 @@ def _in_brief(result: Result, found: Outline) -> Iterator[list[Block]]:
         yield [*behaviour_section(result).blocks]
     others = [] if has_outcomes else [row for row in falls(result) if row.metric in rubric.parts]
     rows = [row for row in _what_else(result, others) if result.ruling_on_row(row) not in limits]
-    if rows and not (result.verdict is Verdict.FAIL and limits):
+    if rows and (result.verdict is not Verdict.FAIL or result.only_searched):
         yield [tables.changes_table("what else", rows, result)]
     yield [*tables.prompt_section(result).blocks]
     bill = bill_sentences(result.comparison.operational, result.settings.currency)

@@ -31,6 +31,8 @@ class Outline:
     """The answers to the first three questions."""
     blockers: Sequence[Entry]
     """All that bars a pass or, with no gate, that fell. The most urgent is first."""
+    barring_limits: Sequence[Ruling]
+    """The rulings among those, but for the ones that the answers have given in full."""
     steps: Sequence[Step]
     """At most three, the cheapest first."""
     facts: Mapping[str, Sequence[str]] = field(default_factory=dict)
@@ -57,12 +59,6 @@ class Outline:
     def heading(self) -> Paragraph | None:
         return Paragraph(self.verdict_line, VERDICT_TONES[self.verdict]) if self.verdict else None
 
-    @property
-    def barring_limits(self) -> list[Ruling]:
-        """The blockers that are limits. The built-in ones are among the answers."""
-        rulings = (entry.ruling for entry in self.blockers if entry.ruling)
-        return [ruling for ruling in rulings if not ruling.criterion.is_built_in]
-
 
 def outline(outcome: Result | Lineup, folder: str | None = None) -> Outline:
     """It reads failed outputs, so it is no work for a UI thread.
@@ -74,7 +70,7 @@ def outline(outcome: Result | Lineup, folder: str | None = None) -> Outline:
     result, entries = outcome, answers.with_causes(outcome, entries_of(outcome))
     changed, worse = answers.unscored_change(result), answers.worse(result, entries)
     said = {
-        SWITCH: _said([answers.switch(result), *changed], answers.caveats(result, entries)),
+        SWITCH: _said([answers.switch(result), *changed], answers.caveats(result)),
         WORSE: _said(worse),
         WHY: [*map(Paragraph, answers.why(result, entries))],
     }
@@ -88,13 +84,15 @@ def outline(outcome: Result | Lineup, folder: str | None = None) -> Outline:
             *record.reading_sentences(result),
         ],
     }
+    blockers = [entry for entry in entries if entry.urgency < Urgency.ALLOWED]
     return Outline(
         _title(result, " → ".join(result.comparison.models)),
         result.verdict,
         sentences.verdict_line(result),
         " ".join([*changed, *worse]),
         said,
-        [entry for entry in entries if entry.urgency < Urgency.ALLOWED],
+        blockers,
+        [e.ruling for e in blockers if e.ruling and not answers.is_a_caveat(result, e.ruling)],
         steps_of(result, folder),
         facts,
     )

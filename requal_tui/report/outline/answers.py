@@ -2,19 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from requal_tui import text
 from requal_tui.comparison.results import OVERALL, WHOLE, Finding, OperationalRow, Row
 from requal_tui.doubts import unresolved
 from requal_tui.gate.criterion import COMPLETENESS
-from requal_tui.gate.verdicts import Verdict
+from requal_tui.gate.verdicts import Ruling, Verdict
 from requal_tui.report.behaviour import NO_CHANGE, change_sentence
 from requal_tui.report.outline.entries import Entry, Urgency
 from requal_tui.report.wording import record, review, sentences
 from requal_tui.report.wording.evidence import evidence_sentence
 from requal_tui.report.wording.measures import rise_words
 from requal_tui.report.wording.privacy import shown_ids
-from requal_tui.result import Result
+from requal_tui.result import AnyRow, Result
 from requal_tui.triage.failures.causes import Cause, cause_of_drop, cause_of_rise
 from requal_tui.triage.failures.main_cause import main_cause
 
@@ -27,7 +28,7 @@ def switch(result: Result) -> str:
     failed = sum(ruling.verdict is Verdict.FAIL for ruling in barring)
     unsure, total = len(barring) - failed, None if result.reviewed else result.total
     rose = total and total.finding is Finding.IMPROVEMENT and not result.has_no_total
-    gain = f"the total improved by {text.points(total.change)} points" if total and rose else ""
+    gain = f"the total gained {text.points(total.change)} points" if total and rose else ""
     though, also = (f", though {gain}", f" {text.capital(gain)}.") if gain else ("", "")
     if result.judgement is None:
         if result.regressions:
@@ -70,16 +71,20 @@ def unscored_change(result: Result) -> list[str]:
     return largest if behaviour.moved else [NO_CHANGE]
 
 
-def caveats(result: Result, entries: Sequence[Entry]) -> Iterator[str]:
+def is_a_caveat(result: Result, ruling: Ruling) -> bool:
+    """Beside a FAIL, only a doubt about the files stands above the failures."""
+    is_doubt = ruling.criterion.name.startswith("doubt.")
+    return ruling.criterion.is_built_in and (is_doubt or result.verdict is not Verdict.FAIL)
+
+
+def caveats(result: Result) -> Iterator[str]:
     """What else the answer rests on. No view leaves them out."""
     built_in = [ruling for ruling in result.unsettled if ruling.criterion.is_built_in]
     if result.judgement is None:
         yield from (f"{doubt}." for doubt in unresolved(result.comparison.doubts))
-    for ruling in built_in:
-        # A regression that fails is what got worse.
-        if ruling.verdict is not Verdict.FAIL or not any(each.got_worse for each in entries):
-            signed = f" {text.capital(sentences.ruling_cause(ruling, result))}."
-            yield sentences.ruling_sentence(ruling) + (signed if ruling.accepted else "")
+    for ruling in filter(partial(is_a_caveat, result), built_in):
+        signed = f" {text.capital(sentences.ruling_cause(ruling, result))}."
+        yield sentences.ruling_sentence(ruling) + (signed if ruling.accepted else "")
     if result.verdict is Verdict.PASS:
         yield from sentences.provisos(result.rulings)
     yield from record.turnover_sentences(result)
@@ -92,16 +97,18 @@ def worse(result: Result, entries: Sequence[Entry]) -> list[str]:
     reviewed = result.reviewed
     people = reviewed.whole.delta if reviewed else None
     by_people = [review.finding(reviewed.whole, reviewed.mode)] if reviewed and people else []
-    rows = dict.fromkeys(entry.row for entry in entries if entry.row and entry.got_worse)
-    harms = [_harm(result, row) for row in rows if not (by_people and _is_peoples_total(row))]
+    names = {entry.row: entry.name for entry in entries if entry.row and entry.got_worse}
+    rows = [row for row in names if not (by_people and _is_peoples_total(row))]
+    is_many = len(rows) >= FIRST_FEW
+    harms = text.listed([_harm(result, row) for row in (rows[:1] if is_many else rows)])
     said = (
-        [f"{text.listed(harms, FIRST_FEW)}{' got worse' if harms[FIRST_FEW:] else ''}."]
-        if harms
+        [f"{text.capital(harms) if isinstance(rows[0], OperationalRow) else harms}."]
+        if rows
         else []
     )
-    if harms and isinstance(next(iter(rows)), OperationalRow):
-        said[0] = text.capital(said[0])
-    if result.behaviour and not harms[FIRST_FEW:]:
+    if is_many:
+        said.append(f"Also {text.listed([names[row] for row in rows[1:]], FIRST_FEW - 1)}.")
+    elif result.behaviour:
         habits = (change for change in result.behaviour.moved if change.is_harm)
         said += [change_sentence(change, quote=result.quotes) for change in habits][:1]
     if people and (people.value or 0) < 0:
@@ -115,11 +122,11 @@ def worse(result: Result, entries: Sequence[Entry]) -> list[str]:
     return [*said, *by_people]
 
 
-def _is_peoples_total(row: Row | OperationalRow) -> bool:
+def _is_peoples_total(row: AnyRow) -> bool:
     return row.slice is WHOLE and isinstance(row, Row) and row.incumbent is None
 
 
-def _harm(result: Result, row: Row | OperationalRow) -> str:
+def _harm(result: Result, row: AnyRow) -> str:
     if isinstance(row, OperationalRow):
         return rise_words(row)
     whose = " by people's labels" if row.incumbent is None else " by the judge's grades"
@@ -127,7 +134,7 @@ def _harm(result: Result, row: Row | OperationalRow) -> str:
     return fell + (whose if result.reviewed else "")
 
 
-def _unclear_drops(result: Result, named: dict[Row | OperationalRow, None]) -> Iterator[str]:
+def _unclear_drops(result: Result, named: Sequence[AnyRow]) -> Iterator[str]:
     """The total, and the slice with the plainest signs of a drop."""
     total, *rest = (row for row in result.comparison.rows if row.requirement == OVERALL)
     if total.delta is None:

@@ -18,7 +18,8 @@ FEW_CRITERIA, CRITERIA_SHOWN = 60, 20
 def limits_blocks(rulings: Sequence[Ruling], result: Result, *, full: bool = False) -> list[Block]:
     """In `full`, each also says what would settle it, and the name that `--criterion` takes."""
     lines = []
-    for ruling in rulings:
+    apart = [ruling for ruling in rulings if ruling.criterion.is_built_in and not full]
+    for ruling in (ruling for ruling in rulings if ruling not in apart):
         criterion = ruling.criterion
         note = (ruling.way_out if full else ruling.reason) or ""
         if full and result.record and ruling.holds_open:
@@ -28,7 +29,9 @@ def limits_blocks(rulings: Sequence[Ruling], result: Result, *, full: bool = Fal
         word = ruling_cause(ruling, result) or _WORDS[ruling.verdict]
         lines.append(Line([name, *found, word], note))
     columns = [Column("criterion"), number(change_title(result, "found")), number("n")]
-    return [Table([*columns, Column("gate", optional=True)], lines)] if lines else []
+    table = [Table([*columns, Column("gate", optional=True)], lines)] if lines else []
+    said = (Paragraph(f"{r.verdict.sign} {r.reason}.", VERDICT_TONES[r.verdict]) for r in apart)
+    return [*table, *said]
 
 
 _WORDS = {Verdict.PASS: "pass", Verdict.FAIL: "FAIL", Verdict.INCONCLUSIVE: "inconclusive"}
