@@ -46,7 +46,7 @@ def test_outputs_alone_are_compared_and_no_score_is_claimed(tmp_path):
     )
     # Fences and length vary, and known traits have half of the error level.
     assert row["adjusted_p"] == pytest.approx(binomtest(0, 30).pvalue * 2 / 0.5)
-    assert headline in str(requal_tui.compare(rows(OLD), rows(FENCED)))
+    assert headline in repr(requal_tui.compare(rows(OLD), rows(FENCED)))
 
 
 def test_reports_are_written_but_no_gate_passes_with_nothing_scored(tmp_path):

@@ -52,7 +52,7 @@ def test_only_the_first_repeats_that_both_runs_have_are_tested(tmp_path):
     assert (row["finding"], row["adjusted_p"]) == ("regression", 2 * 2**-8)
     assert row["delta"]["value"] == approx(0.1)
     ran = requal("compare", tmp_path / "old.jsonl", tmp_path / "new.jsonl")
-    assert "on the repeats that both runs have it got worse" in " ".join(ran.out.split())
+    assert "The score got worse on the repeats that both runs have" in " ".join(ran.out.split())
 
 
 def test_a_drop_in_later_repeats_alone_still_shows_as_signs_of_one(tmp_path):

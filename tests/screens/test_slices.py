@@ -20,11 +20,11 @@ async def test_the_worst_slice_is_chosen_and_every_key_leads_on_from_it():
         assert words(user.line("▌")).startswith("de_invoices 240 90.0 70.8 −19.2 [−25.0,−13.9]")
         assert "●" in user.line("▌") and user.lines[-2].endswith("4 fixed. … i more")
         assert "no limit" in user.line("↳ production")
-        for failing in ("tool_calls: schema_validity", "latency p99", "cost per 1,000 requests"):
+        for failing in ("tool_calls: schema_validity", "latency p99  ", "cost per 1,000 requests"):
             assert "✗ FAIL" in user.line(failing)
         for unsure in ("medical  ", "fr_invoices", "medical: refusals", "date_format fell"):
             assert "? inconclusive" in user.line(unsure)
-        assert "4.1 s → 8.2 s" in user.line("latency p99") and "7.20 →" in user.line("cost per")
+        assert "4.1 s → 8.2 s" in user.line("latency p99  ") and "7.20 →" in user.line("cost per")
         assert user.lines[-1].endswith("q Quit")
 
         await user.press("y", "m")

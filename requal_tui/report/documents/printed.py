@@ -45,7 +45,10 @@ def printed(outcome: Result | Lineup, *, full: bool, folder: str | None = None) 
     elif full:
         sections = [*evidence_sections(outcome), *fact_sections(found)]
     else:
-        sections = [Section("", blocks) for blocks in _in_brief(outcome, found)]
+        *parts, last, foot = [[], *filter(None, _in_brief(outcome, found))]
+        # The foot runs on from a sentence, and stands apart from a table.
+        parts += [last + foot] if last and isinstance(last[-1], Paragraph) else [last, foot]
+        sections = [Section("", blocks) for blocks in parts]
     return Document(found.title, found.heading, [*_answers(found)], sections)
 
 

@@ -10,7 +10,6 @@ from requal_tui.gate.verdicts import Verdict
 from requal_tui.report.json import Json, MaybeStr, Strings, document
 from requal_tui.report.json.result import StepJson, result_json
 from requal_tui.report.outline import Outline, outline
-from requal_tui.report.wording import candidates as words
 from requal_tui.result import Result
 
 T = TypeVar("T")
@@ -37,6 +36,5 @@ def lineup_json(lineup: Lineup, each: Callable[[Result, Outline], Json] = result
         lineup,
         said,
         recommended=lineup.recommended and lineup.recommended.name,
-        headline=" ".join([words.recommendation(lineup), *words.caveats(lineup)]),
         candidates=[each(c.result, said.candidates[c.name]) for c in lineup.candidates],
     )

@@ -1,0 +1,106 @@
+"""Every view says the same, and its advice works."""
+
+import html
+import json
+import re
+import shlex
+from xml.etree import ElementTree
+
+import pytest
+from markdown_it import MarkdownIt
+
+from requal_tui.screens.slices.words import background
+from tests.laws.trials import seeds, trial
+from tests.screens.driving import opened
+from tests.studies import requal, write
+
+
+def flat(text):
+    return " ".join(text.split())
+
+
+def unmarked(page):
+    return flat(html.unescape(re.sub("<[^>]*>", " ", page.rpartition("</style>")[2])))
+
+
+def views(study):
+    """The JSON, and the text of every other view."""
+    files = [study.folder / f"report.{suffix}" for suffix in ("json", "md", "html", "xml")]
+    study.report(files)
+    data, markdown, page, junit = (file.read_text() for file in files)
+    result = study.check()
+    return json.loads(data), {
+        "brief": flat(result.to_text()),
+        "full": flat(result.to_text(full=True)),
+        "markdown": unmarked(MarkdownIt().enable("table").render(markdown)),
+        "html": unmarked(page),
+        "junit": flat(" ".join(ElementTree.fromstring(junit).itertext())),
+    }
+
+
+def brackets(interval):
+    ends = (f"{100 * interval[end]:+z.1f}".replace("+0.0", "0.0") for end in ("low", "high"))
+    return f"[{', '.join(ends)}]".replace("-", "−")
+
+
+@pytest.mark.parametrize("seed", seeds(10))
+def test_every_view_has_one_verdict_cause_interval_and_number_to_add(tmp_path, seed):
+    data, texts = views(trial(seed).frozen(tmp_path))
+    sentences = [flat(said) for answer in data["answers"].values() for said in answer]
+    drop = next(c for c in data["criteria"] if c["name"] == "aggregate.max_regression")
+    for view, text in texts.items():
+        assert data["verdict"].upper() in text, view
+        assert [said for said in sentences if said not in text] == [], view
+        assert brackets(drop) in text, view
+        total = f"{100 * abs(drop['value']):.1f}"
+        shown = re.findall(rf"\ball [\d,]+ [^|]{{0,50}}?{total} (\[[^]]*\])", text)
+        assert set(shown) <= {brackets(drop)}, view
+    for added in re.findall(r"Add ([\d,]+) item", " ".join(sentences)):
+        assert int(added.replace(",", "")) == sum(data["items_to_add"].values())
+    barring = {
+        c["name"]
+        for c in data["criteria"]
+        if c["verdict"] == "fail"
+        or (c["verdict"] == "inconclusive" and (c["suspect"] or not c["alarm_only"]))
+    }
+    assert {each["criterion"] for each in data["blockers"]} - {None} == barring
+
+
+@pytest.mark.parametrize("seed", seeds(3))
+async def test_the_app_says_it_too(tmp_path, seed):
+    study = trial(seed).frozen(tmp_path)
+    data = study.check().to_dict()
+    async with opened(study.folder, size=(140, 40)) as user:
+        assert data["verdict"].upper() in user.prose
+        assert data["answers"]["What got worse?"][0] in user.prose
+        page = " ".join(said for part in background(user.app.session).values() for said in part)
+    assert all(said in page for answer in data["answers"].values() for said in answer)
+
+
+@pytest.mark.parametrize("seed", seeds(8))
+@pytest.mark.parametrize("way", ["check", "--gate", "--fail-on", "plain"])
+def test_each_step_is_a_command_that_runs(tmp_path, monkeypatch, seed, way):
+    case, browsed = trial(seed), []
+    case.gate["aggregate"]["rollback_below"] = 0.5
+    monkeypatch.chdir(case.frozen(tmp_path).folder if way == "check" else case.saved(tmp_path))
+    options = {"--gate": [way, "gate.toml"], "--fail-on": [way, "regression"]}.get(way, [])
+    asked = ["check", "."] if way == "check" else ["compare", "old.jsonl", "new.jsonl", *options]
+    first = requal(*asked, "--format", "json")
+    monkeypatch.setattr("requal_tui.cli.app.has_terminal", lambda: True)
+    monkeypatch.setattr("requal_tui.cli.app.start", lambda target, **_: browsed.append(target) or 0)
+    write(tmp_path / "LOGS.jsonl", case.new)
+    steps = first.json["steps"]
+    assert len(steps) <= 3 and (steps or first.json["verdict"] == "pass")
+    for step in steps:
+        for command in step["command"].replace("LOGS", f"{tmp_path}/LOGS.jsonl").split(" && "):
+            program, *words = shlex.split(command)
+            if words[0] == "amend":  # the step says what to edit first
+                with open("gate.toml", "a") as gate:
+                    gate.write("[errors]\nmax_rate_increase = 0.5\n" * (not browsed.count(0)))
+                browsed.append(0)
+            ran = requal(*words)
+            assert program == "requal" and ran.code in (0, 1, 3), (command, ran.err)
+            if words[0] == "compare":
+                assert ran.code == first.code
+            if words[0] == "accept":
+                assert requal(*asked).code == 0
