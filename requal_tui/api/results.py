@@ -74,8 +74,9 @@ class Result:
 
     def __repr__(self) -> str:
         found = outline(self._result)
-        why = found.answers.get(WHY, ())
-        return _inert([f"{found.verdict_line} · {found.title}", found.headline, *why])
+        why = found.answers.get(WHY, [])[:1]
+        lines = f"{found.verdict_line} · {found.title}", found.headline, *why
+        return "\n".join(map(text.one_line, lines))
 
     def to_text(self, *, full: bool = False) -> str:
         """What the command prints; `full` is its `--full`."""

@@ -4,9 +4,11 @@ import html
 import json
 import re
 import shlex
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+import tomli_w
 from markdown_it import MarkdownIt
 
 from requal_tui.screens.slices.words import background
@@ -52,8 +54,7 @@ def test_every_view_has_one_verdict_cause_interval_and_number_to_add(tmp_path, s
         assert data["verdict"].upper() in text, view
         assert [said for said in sentences if said not in text] == [], view
         assert brackets(drop) in text, view
-        total = f"{100 * abs(drop['value']):.1f}"
-        shown = re.findall(rf"\ball [\d,]+ [^|]{{0,50}}?{total} (\[[^]]*\])", text)
+        shown = re.findall(r"\ball [\d,]+ [\d.,\[\] ]*[+−\d.]+ (\[[+−][^]]*\])", text)
         assert set(shown) <= {brackets(drop)}, view
     for added in re.findall(r"Add ([\d,]+) item", " ".join(sentences)):
         assert int(added.replace(",", "")) == sum(data["items_to_add"].values())
@@ -80,14 +81,14 @@ async def test_the_app_says_it_too(tmp_path, seed):
 @pytest.mark.parametrize("seed", seeds(8))
 @pytest.mark.parametrize("way", ["check", "--gate", "--fail-on", "plain"])
 def test_each_step_is_a_command_that_runs(tmp_path, monkeypatch, seed, way):
-    case, browsed = trial(seed), []
+    case, limits = trial(seed), iter([0.5, 0.6])
     case.gate["aggregate"]["rollback_below"] = 0.5
     monkeypatch.chdir(case.frozen(tmp_path).folder if way == "check" else case.saved(tmp_path))
     options = {"--gate": [way, "gate.toml"], "--fail-on": [way, "regression"]}.get(way, [])
     asked = ["check", "."] if way == "check" else ["compare", "old.jsonl", "new.jsonl", *options]
     first = requal(*asked, "--format", "json")
     monkeypatch.setattr("requal_tui.cli.app.has_terminal", lambda: True)
-    monkeypatch.setattr("requal_tui.cli.app.start", lambda target, **_: browsed.append(target) or 0)
+    monkeypatch.setattr("requal_tui.cli.app.start", lambda target, **_: 0)
     write(tmp_path / "LOGS.jsonl", case.new)
     steps = first.json["steps"]
     assert len(steps) <= 3 and (steps or first.json["verdict"] == "pass")
@@ -95,9 +96,8 @@ def test_each_step_is_a_command_that_runs(tmp_path, monkeypatch, seed, way):
         for command in step["command"].replace("LOGS", f"{tmp_path}/LOGS.jsonl").split(" && "):
             program, *words = shlex.split(command)
             if words[0] == "amend":  # the step says what to edit first
-                with open("gate.toml", "a") as gate:
-                    gate.write("[errors]\nmax_rate_increase = 0.5\n" * (not browsed.count(0)))
-                browsed.append(0)
+                case.gate["errors"] = {"max_rate_increase": next(limits)}
+                Path("gate.toml").write_text(tomli_w.dumps(case.gate))
             ran = requal(*words)
             assert program == "requal" and ran.code in (0, 1, 3), (command, ran.err)
             if words[0] == "compare":

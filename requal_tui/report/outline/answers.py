@@ -97,6 +97,7 @@ def worse(result: Result, entries: Sequence[Entry]) -> list[str]:
     reviewed = result.reviewed
     people = reviewed.whole.delta if reviewed else None
     by_people = [review.finding(reviewed.whole, reviewed.mode)] if reviewed and people else []
+    is_against = people and (people.value or 0) < 0
     names = {entry.row: entry.name for entry in entries if entry.row and entry.got_worse}
     rows = [row for row in names if not (by_people and _is_peoples_total(row))]
     is_many = len(rows) >= FIRST_FEW
@@ -111,15 +112,14 @@ def worse(result: Result, entries: Sequence[Entry]) -> list[str]:
     elif result.behaviour:
         habits = (change for change in result.behaviour.moved if change.is_harm)
         said += [change_sentence(change, quote=result.quotes) for change in habits][:1]
-    if people and (people.value or 0) < 0:
-        return [*by_people, *said]
     if not result.comparison.baseline.rubric.scores:
-        return [*said, *(by_people or ["Quality was not measured."])]
-    if not result.regressions:
-        said = [*(said or [NOTHING_WORSE]), *_unclear_drops(result, rows)]
-        if result.is_inconclusive and not (people or result.has_no_total):
+        said += [] if people else ["Quality was not measured."]
+    else:
+        said += [] if said or is_against else [NOTHING_WORSE]
+        said += _unclear_drops(result, rows)
+        if result.is_inconclusive and not (result.regressions or people or result.has_no_total):
             said += filter(None, [evidence_sentence(result)])
-    return [*said, *by_people]
+    return [*by_people, *said] if is_against else [*said, *by_people]
 
 
 def _is_peoples_total(row: AnyRow) -> bool:
@@ -135,10 +135,12 @@ def _harm(result: Result, row: AnyRow) -> str:
 
 
 def _unclear_drops(result: Result, named: Sequence[AnyRow]) -> Iterator[str]:
-    """The total, and the slice with the plainest signs of a drop."""
+    """Where no score clearly fell: the total, and the slice with the plainest signs of a drop."""
     total, *rest = (row for row in result.comparison.rows if row.requirement == OVERALL)
     if total.delta is None:
         yield "No item was scored in both runs."
+    if any(row.fell for row in result.comparison.rows):
+        return
     signs = sorted((row for row in rest if row.suspect), key=lambda row: row.change)
     for row in [] if result.has_no_total or result.on_labels else [total, *signs[:1]]:
         if round(row.change, 3) < 0 and row not in named:
