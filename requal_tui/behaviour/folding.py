@@ -138,6 +138,9 @@ def standing_out(rows: Sequence[Change]) -> Iterator[Change]:
 def _standing_for(rows: Sequence[Change]) -> Sequence[Change]:
     """`rows` are one trait's changes in one direction, the largest first."""
     whole = next((row for row in rows if row.group == 0), None)
+    if whole and not (whole.is_harm or whole.same_as) and any(row.is_harm for row in rows):
+        # Answers collapsed in some slices, which the whole set's median would hide.
+        whole, rows = None, [row for row in rows if row.is_harm]
     if whole is None:
         # Another axis would show the same items again.
         return [row for row in rows if row.slice.axis == rows[0].slice.axis][:MOST_SLICES]

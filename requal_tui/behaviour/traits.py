@@ -70,6 +70,10 @@ class Trait:
     one_of: str | None = None
     """Traits that share this exclude each other, as the labels of a closed set do."""
 
+    @property
+    def is_private(self) -> bool:
+        return bool(self.quoted) and not self.public
+
     def label(self, *, quote: bool) -> str:
         """Return its noun phrase. Without `quote`, it holds no private text."""
         return self.quoted if self.quoted and (quote or self.public) else self.wording

@@ -54,6 +54,8 @@ class Kind:
     asks: str = "{name} {phrase} {limit}"
     topic: str = ""
     """What it is on, where neither a requirement nor a table says."""
+    short: str = ""
+    """The phrase for a narrow column, if it has a shorter form."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,11 +145,11 @@ class Criterion:
         """What it is about, for the first column of a table."""
         return subject_of(self.keys) if self.slice is WHOLE else self.slice.name
 
-    @property
-    def demand(self) -> str:
+    def demand(self, *, short: bool = False) -> str:
         """What it asks, up to its limit, with what `subject` leaves unsaid: "cost rise at most"."""
         unsaid = self.slice is not WHOLE and self.metric != OVERALL
-        return f"{self.measured_name if unsaid else self.kind.topic} {self.kind.phrase}".strip()
+        phrase = self.kind.short if short and self.kind.short else self.kind.phrase
+        return f"{self.measured_name if unsaid else self.kind.topic} {phrase}".strip()
 
     @property
     def shown_limit(self) -> str:
@@ -175,10 +177,14 @@ class Criterion:
         """As people say it: "medical: refusals rise at most 0.5 points"."""
         return self.asks if self.slice is WHOLE else f"{self.slice.name}: {self.asks}"
 
-    def show_found(self, estimate: Estimate) -> str:
+    def found_parts(self, estimate: Estimate) -> tuple[str, str]:
+        """The value and its interval, in the limit's unit."""
         show = self.kind.unit.show
         interval = text.interval(estimate.low, estimate.high, show) if self.is_test else ""
-        return f"{show(estimate.value)} {interval}".rstrip()
+        return show(estimate.value), interval
+
+    def show_found(self, estimate: Estimate) -> str:
+        return " ".join(self.found_parts(estimate)).rstrip()
 
     # Judging
 

@@ -92,9 +92,9 @@ class Percentile(Floor):
     def measured_name(self) -> str:
         return self.metric.replace("_", " ")
 
-    @property
-    def demand(self) -> str:
-        return f"{self.metric.removeprefix('latency_')} at most"
+    def demand(self, *, short: bool = False) -> str:
+        phrase = self.kind.short if short else self.kind.phrase
+        return f"{self.metric.removeprefix('latency_')} {phrase}"
 
     def looser_limits(self, facts: Facts) -> Sequence[float]:
         return [step for step in _ROUND_MS if step > self.limit]

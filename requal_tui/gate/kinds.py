@@ -23,6 +23,7 @@ DROP = Kind(
     0.05,
     requirement_limit=0.02,
     asks="{name} drops at most {limit}",
+    short="drop ≤",
 )
 MINIMUM = Kind(
     "min_score",
@@ -33,6 +34,7 @@ MINIMUM = Kind(
     requirement_limit=0.95,
     at_least=True,
     topic="score",
+    short="≥",
 )
 ROLLBACK = Kind(
     "rollback_below",
@@ -55,9 +57,19 @@ KINDS = (
         100,
         at_least=True,
         asks="at least {limit} items",
+        short="items ≥",
     ),
     # This key is the end of each of its keys, which begin with the percentile.
-    Kind("_ms_max", Percentile, units.DURATION, "at most", 5000, {"latency": LATENCY}, Within),
+    Kind(
+        "_ms_max",
+        Percentile,
+        units.DURATION,
+        "at most",
+        5000,
+        {"latency": LATENCY},
+        Within,
+        short="≤",
+    ),
     Kind(
         "max_increase_per_request",
         CappedRise,
@@ -67,8 +79,18 @@ KINDS = (
         {COST: COST},
         Costs,
         asks="cost rises at most {limit}",
+        short="rise ≤",
     ),
-    Kind("max_rate_increase", Margin, units.POINTS, "rise at most", 0.01, _RATES, Rate),
-    Kind("max_rate", Floor, units.RATE, "at most", 0.05, _RATES, Rate, topic="rate"),
+    Kind(
+        "max_rate_increase",
+        Margin,
+        units.POINTS,
+        "rise at most",
+        0.01,
+        _RATES,
+        Rate,
+        short="rise ≤",
+    ),
+    Kind("max_rate", Floor, units.RATE, "at most", 0.05, _RATES, Rate, topic="rate", short="≤"),
     ROLLBACK,
 )

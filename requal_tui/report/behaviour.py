@@ -79,19 +79,19 @@ def behaviour_section(result: Result) -> Section:
     for each in behaviour.moved:
         named.setdefault((change_name(each, quote=result.quotes), each.rose), each)
     shown = list(named.values())[: SHOWN_WITH_SCORES if scores else SHOWN_ALONE]
-    blocks: list[Block] = []
-    said = [] if shown else ["No trait changed by more than chance."]
-    if shown:
-        change = f"change [{text.level(1 - result.comparison.alpha)} CI]"
-        columns = [Column("changed"), *map(number, ("n", "old", "new", change))]
-        blocks.append(Table(columns, [_line(each, result.quotes) for each in shown]))
-        if behaviour.labels and (result.quotes or (behaviour.labels.public and not scores)):
-            blocks.append(label_table(behaviour.labels))
+    change = f"change [{text.level(1 - result.comparison.alpha)} CI]"
+    columns = [Column("changed"), *map(number, ("n", "old", "new", change))]
+    blocks: list[Block] = [Table(columns, [_line(each, result.quotes) for each in shown])]
+    if behaviour.labels and (result.quotes or (behaviour.labels.public and not scores)):
+        blocks.append(label_table(behaviour.labels))
+    said = coverage_sentence(behaviour)
+    if not shown:
+        blocks, said = [], f"No trait changed by more than chance. {said}"
     if more := len(behaviour.moved) - len(shown):
-        said.append(f"The app's Changes screen has {more:,} more.")
-    if not result.quotes and any(each.trait.quoted and not each.trait.public for each in shown):
-        said.append("--include-text quotes the outputs' own words.")
-    return Section("Behaviour", [*blocks, remark(" ".join([*said, coverage_sentence(behaviour)]))])
+        said += f" The app's Changes screen has {more:,} more."
+    if not result.quotes and any(each.trait.is_private for each in shown):
+        said += " --include-text quotes the outputs' own words."
+    return Section("Behaviour", [*blocks, remark(said)])
 
 
 def _line(change: Change, quote: bool) -> Line:

@@ -10,19 +10,20 @@ SMALLEST_REACH = 0.01
 
 @dataclass(frozen=True, slots=True)
 class Scale:
-    """The span of changes that a plot's rows share. It always holds zero."""
+    """The span of values along a plot."""
 
     low: float
     high: float
 
     @classmethod
     def of(cls, changes: Iterable[Estimate | None]) -> "Scale":
+        """The span that holds every change, and zero."""
         ends = [e for c in changes if c for e in (c.value, c.low, c.high) if e is not None]
         return cls(min([-SMALLEST_REACH, *ends]), max([SMALLEST_REACH, *ends]))
 
     def place(self, value: float) -> float:
         """From 0 at the left edge to 1 at the right."""
-        return (min(max(value, self.low), self.high) - self.low) / (self.high - self.low)
+        return (value - self.low) / (self.high - self.low)
 
     def ends(self, change: Estimate) -> tuple[float, float]:
         """An unbounded end runs to the edge."""
@@ -35,12 +36,14 @@ class Scale:
         """Only zero is drawn on the zero line, so an interval touches it only if it holds zero."""
         zero = min(max(round(self.place(0) * (width - 1)), 1), width - 2)
         found = round(self.place(value) * (width - 1))
-        return zero if value == 0 else max(found, zero + 1) if value > 0 else min(found, zero - 1)
+        if value == 0:
+            return zero
+        return max(found, zero + 1) if value > 0 else min(found, zero - 1)
 
 
 def plot_heading(scale: Scale, width: int) -> str:
-    """A 0 above the zero line."""
-    return (" " * scale.cell(0, width) + "0").ljust(width)
+    """A 0 above the zero line, and nothing after it."""
+    return " " * scale.cell(0, width) + "0"
 
 
 def interval_plot(change: Estimate | None, scale: Scale, width: int) -> str:
@@ -54,7 +57,7 @@ def interval_plot(change: Estimate | None, scale: Scale, width: int) -> str:
     """
     cells, zero = [" "] * width, scale.cell(0, width)
     cells[zero] = "│"
-    if change is not None:
+    if change:
         low, high = (scale.cell(end, width) for end in scale.ends(change))
         for position in range(low, high + 1):
             cells[position] = "┼" if position == zero else "─"

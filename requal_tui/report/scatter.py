@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from requal_tui import text
+from requal_tui.report.plot import Scale
 from requal_tui.report.tables import Tone
 
 MARGIN = 0.1
 SMALLEST_SPAN = 0.02
-NEAR = 0.08
-PLOT_PIXELS, TOP_PIXELS = 220, 12
+TALL, FOOT = 220, 232
+"""In pixels: the plot's height, and how far down it ends."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,27 +28,15 @@ class Point:
 
 @dataclass(frozen=True, slots=True)
 class Scatter:
-    """Cost runs from zero. The scores' axis holds every interval."""
-
     points: Sequence[Point]
 
     @property
-    def dearest(self) -> float:
-        return (1 + MARGIN) * max(point.cost for point in self.points) or 1.0
-
-    @property
-    def scores(self) -> tuple[float, float]:
+    def scales(self) -> tuple[Scale, Scale]:
+        """Of cost, which runs from zero, and of scores, which holds every interval."""
+        dearest = (1 + MARGIN) * max(point.cost for point in self.points) or 1
         high = max(SMALLEST_SPAN, *(point.high for point in self.points))
-        return min(high - SMALLEST_SPAN, *(point.low for point in self.points)), high
-
-    def across(self, cost: float) -> float:
-        """From 0 at the left to 1 at the right."""
-        return cost / self.dearest
-
-    def down(self, score: float) -> float:
-        """From 0 at the top to 1 at the bottom."""
-        low, high = self.scores
-        return (high - score) / (high - low)
+        low = min(high - SMALLEST_SPAN, *(point.low for point in self.points))
+        return Scale(0, dearest), Scale(low, high)
 
 
 def scatter_rows(scatter: Scatter, width: int, height: int) -> list[list[tuple[str, Tone]]]:
@@ -66,72 +55,66 @@ def scatter_rows(scatter: Scatter, width: int, height: int) -> list[list[tuple[s
           └───────────────
           0   cost   2,200
     """
-    low, high = (text.percent(score).rjust(6) for score in scatter.scores)
-    columns, rows = max(2, width - 7), max(2, height - 2)
-    cells = [[(" ", Tone.PLAIN)] * columns for _ in range(rows)]
-
-    def row_of(score: float) -> int:
-        return round(scatter.down(score) * (rows - 1))
-
-    placed: dict[tuple[int, int], Point] = {}
+    costs, scores = scatter.scales
+    columns, last = max(2, width - 7), max(1, height - 3)
+    marks, bars = {}, {}
     for point in scatter.points:
-        y, wanted = row_of(point.score), round(scatter.across(point.cost) * (columns - 1))
-        free = (x for x in range(columns) if (y, x) not in placed)
-        placed[y, min(free, key=lambda x: abs(x - wanted), default=wanted)] = point
-    for (_, x), point in placed.items():
-        for y in range(row_of(point.high), row_of(point.low) + 1):
-            cells[y][x] = ("╎", Tone.QUIET)
-    for (y, x), point in placed.items():
-        cells[y][x] = (point.mark, point.tone)
-    labels = [f"{high}┤", *["      │"] * (rows - 2), f"{low}┤"]
-    end = text.per_thousand(scatter.dearest)
+        top, y, bottom = (
+            round((1 - scores.place(s)) * last) for s in (point.high, point.score, point.low)
+        )
+        wanted = costs.place(point.cost) * (columns - 1)
+        x = min(range(columns), key=lambda x: ((y, x) in marks, abs(x - wanted)))
+        marks[y, x] = point.mark, point.tone
+        for row in range(top, bottom + 1):
+            bars[row, x] = "╎", Tone.QUIET
+    cells = bars | marks
+    end = text.per_thousand(costs.high)
     label = "cost per 1,000" if columns - len(end) > 18 else "cost"
-    axis = ["      └" + "─" * columns, f"      0{label.center(columns - len(end))}{end}"]
-    return [
-        *([(label, Tone.QUIET), *row] for label, row in zip(labels, cells, strict=True)),
-        *([(line, Tone.QUIET)] for line in axis),
+    axes = [
+        f"{text.percent(scores.high):>6}┤",
+        *["      │"] * (last - 1),
+        f"{text.percent(scores.low):>6}┤",
+        f"      └{'─' * columns}",
+        f"      0{label.center(columns - len(end))}{end}",
     ]
-
-
-def _crowded(point: Point, scatter: Scatter) -> bool:
-    """Another point's interval runs through the place to its right."""
-    return any(
-        0 < scatter.across(other.cost - point.cost) < NEAR
-        and other.low <= point.score <= other.high
-        for other in scatter.points
-    )
+    return [
+        [
+            (axis, Tone.QUIET),
+            *(cells.get((y, x), (" ", Tone.PLAIN)) for x in range(columns) if y <= last),
+        ]
+        for y, axis in enumerate(axes)
+    ]
 
 
 def scatter_svg(scatter: Scatter) -> str:
     """Positions across are percentages, so the plot fits any page while its text keeps its size."""
-    bottom = TOP_PIXELS + PLOT_PIXELS
+    costs, scores = scatter.scales
 
     def x(cost: float) -> str:
-        return f"{14 + 78 * scatter.across(cost):.2f}%"
+        return f"{14 + 78 * costs.place(cost):.2f}%"
 
     def y(score: float) -> str:
-        return f"{TOP_PIXELS + PLOT_PIXELS * scatter.down(score):.1f}"
+        return f"{FOOT - TALL * scores.place(score):.1f}"
 
-    (low, high), drawn = scatter.scores, []
+    caption = "Cost per 1,000 requests"
+    drawn = [
+        f'<svg width="100%" height="{FOOT + 46}" role="img" aria-label="{caption}">'
+        f'<text class="tick" x="53%" y="{FOOT + 38}">{caption}</text>'
+    ]
     for share in (0, 0.5, 1):
-        score, cost = low + share * (high - low), share * scatter.dearest
-        drawn += [
-            f'<line class="grid" x1="14%" x2="92%" y1="{y(score)}" y2="{y(score)}"/>',
-            f'<text class="tick" x="7%" y="{y(score)}" dy="4">{text.percent(score)}</text>',
-            f'<text class="tick" x="{x(cost)}" y="{bottom + 18}">{text.per_thousand(cost)}</text>',
-        ]
+        score, cost = scores.low + share * (scores.high - scores.low), share * costs.high
+        drawn.append(
+            f'<line class="grid" x1="14%" x2="92%" y1="{y(score)}" y2="{y(score)}"/>'
+            f'<text class="tick" x="7%" y="{y(score)}" dy="4">{text.percent(score)}</text>'
+            f'<text class="tick" x="{x(cost)}" y="{FOOT + 18}">{text.per_thousand(cost)}</text>'
+        )
+    # The letter is the point, as in the terminal.
     drawn += [
         f'<g class="{p.tone}"><title>{html.escape(text.one_line(p.name))}</title>'
         f'<line x1="{x(p.cost)}" x2="{x(p.cost)}" y1="{y(p.low)}" y2="{y(p.high)}"/>'
-        f'<circle cx="{x(p.cost)}" cy="{y(p.score)}" r="4.5"/></g>'
+        f'<circle cx="{x(p.cost)}" cy="{y(p.score)}" r="8" style="fill: var(--paper)"/>'
+        f'<text x="{x(p.cost)}" y="{y(p.score)}" dy="5" text-anchor="middle" '
+        f'font-size="15" font-weight="bold">{p.mark}</text></g>'
         for p in scatter.points
     ]
-    drawn += [
-        f'<text class="{p.tone}" x="{x(p.cost)}" y="{y(p.score)}" text-anchor="middle" '
-        f'dx="{-12 if _crowded(p, scatter) else 12}" dy="4">{p.mark}</text>'
-        for p in scatter.points
-    ]
-    caption = "Cost per 1,000 requests"
-    drawn.append(f'<text class="tick" x="53%" y="{bottom + 38}">{caption}</text>')
-    opening = f'<svg width="100%" height="{bottom + 46}" role="img" aria-label="{caption}">'
-    return "\n".join([opening, *drawn, "</svg>"])
+    return "\n".join([*drawn, "</svg>"])

@@ -1,11 +1,13 @@
 """The Changes screen: how the outputs differ, with or without scores."""
 
+import math
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import pairwise
 from typing import ClassVar
 
-from rich.cells import cell_len
+from rich.style import Style
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
@@ -22,18 +24,19 @@ from requal_tui.comparison.results import WHOLE
 from requal_tui.comparison.rows.operational import latency_metric
 from requal_tui.comparison.scores.requests import COST, RATES
 from requal_tui.report import behaviour as words
+from requal_tui.report.columns import widest
 from requal_tui.report.wording.measures import has_moved, measure_sentence
 
 from ..jobs import run_job, toast
 from ..slices.words import AboutPage, background
-from ..theme import cell, plain, tone
+from ..theme import plain, tone
 from ..view import View
 from ..widgets.answers import AnswersPanel, answer_lines
-from ..widgets.columns import Table
+from ..widgets.columns import LONGEST_NAME, Column, Columns, Table
 from ..widgets.virtual_list import VirtualList
 from .dialogs import LabelsPage, PairsDialog
 
-LONGEST_NAME, WIDEST_BAR = 56, 32
+BAR_WIDTHS, BESIDE_BARS = (6, 12, 20, 32), 26
 ALWAYS_SHOWN = (latency_metric(50), COST)
 
 
@@ -47,35 +50,25 @@ def bar(share: float, width: int) -> str:
     return ("━" * whole + "╸" * half).ljust(width)[:width]
 
 
-class Bars:
-    """A change's name, then a bar for each run."""
+def change_columns(screen: View, changes: Sequence[Change]) -> Columns[Change]:
+    """A change's name, then each run's value and its bar."""
 
-    def __init__(self, screen: View, changes: tuple[Change, ...]) -> None:
-        self._styles = tone(screen, "muted"), tone(screen, "accent")
-        names = (cell_len(words.change_name(change, quote=True)) for change in changes)
-        sides = (side for change in changes for side in (change.incumbent, change.candidate))
-        self._value = max(map(len, map(words.side_value, sides)), default=0)
-        self._longest = min(max(names, default=0), LONGEST_NAME)
+    name = Column("changed", partial(words.change_name, quote=True), right=False)
+    # The widest bars that leave the names whole.
+    taken = min(widest(map(name.text, changes)), LONGEST_NAME) + BESIDE_BARS
+    limits = [*(taken + 2 * span for span in BAR_WIDTHS), math.inf]
 
-    def _spans(self, width: int) -> tuple[int, int]:
-        room = width - 2 * (self._value + 2)
-        name = max(min(self._longest, room - 16), 12)
-        return name, max(0, min((room - name) // 2, WIDEST_BAR))
+    def side(title: str, run: int, style: Style) -> Iterator[Column[Change]]:
+        def drawn(row: Change, span: int) -> Text:
+            full = max(row.values) if row.trait is LENGTH else 1
+            return Text(bar(row.values[run] / full, span), style)
 
-    def heading(self, width: int) -> Text:
-        name, span = self._spans(width)
-        sides = (f" {side:>{self._value}} {'':{span}}" for side in ("old", "new"))
-        return Text("".join([f"{'changed':{name}}", *sides]))
+        yield Column(title, lambda row: words.side_value((row.incumbent, row.candidate)[run]))
+        for span, (needs, below) in zip(BAR_WIDTHS, pairwise(limits), strict=True):
+            yield Column(" " * span, str, needs=int(needs), below=below, fixed=True, drawn=drawn)
 
-    def line(self, row: Change, width: int) -> Text:
-        name, span = self._spans(width)
-        line = cell(words.change_name(row, quote=True), name)
-        full = max(row.values) if row.trait is LENGTH else 1
-        sides = zip((row.incumbent, row.candidate), row.values, self._styles, strict=True)
-        for side, value, style in sides:
-            line.append(f" {words.side_value(side):>{self._value}} ")
-            line.append(bar(value / full, span), style)
-        return line
+    old, new = side("old", 0, tone(screen, "muted")), side("new", 1, tone(screen, "accent"))
+    return Columns(changes, [name, *old, *new])
 
 
 class ChangesScreen(View):
@@ -88,9 +81,8 @@ the change.
 The tests allow for everything that was tried, so two samples of one model show any change about
 one time in twenty at most. A trait that is not listed may still have changed by too little to see.
 
-**A change sets no verdict.** If it would break something, `+` writes
-a requirement against it, in the `--requirements` file or else in `rules.toml`. A study's own
-settings are never edited.
+**A change sets no verdict.** If it would break something, `+` writes a requirement against it,
+in the `--requirements` file or else in `rules.toml`. A study's own settings are never edited.
 """
     CSS_PATH = "screen.tcss"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -144,7 +136,7 @@ settings are never edited.
         self.query_one("#detail", Static).update("")
         moved = behaviour.moved if behaviour else ()
         self._list.empty = "No trait changed by more than chance." if behaviour else ""
-        self._table.show(Bars(self, moved), moved, self._list.cursor)
+        self._table.show(change_columns(self, moved), moved, self._list.cursor)
         self._list.focus()
 
     def selection_changed(self) -> None:

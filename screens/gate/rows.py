@@ -19,13 +19,14 @@ from requal_tui.gate.verdicts import Ruling, gravity
 from requal_tui.ledger.history import Event
 from requal_tui.planning.forecast.results import RARELY, Forecast, Outlook
 from requal_tui.planning.limits import LOOKS, MIX
-from requal_tui.report.columns import Fit
+from requal_tui.report.columns import widest
 from requal_tui.report.wording.forecast import cap_sentence, outlook_cells, outlook_detail
 from requal_tui.report.wording.sentences import ruling_cause, ruling_detail, ruling_words
 from requal_tui.result import Result
 from requal_tui.typed_numbers import write_number
 
 from ..theme import cell, tone, verdict_style
+from ..widgets.columns import Column, Columns
 
 _BAR, _BAR_WIDTH = "0%      100%", 12
 _WITH_INTERVAL = " incumbent [95% CI]"
@@ -43,9 +44,8 @@ DRAFT_COLUMNS = (
 )
 NO_MIX = "as sampled"
 _NARROWEST_NAME = 26
-_SYMBOLS = {"at most": "≤", "at least": "≥"}
 _RIGHT_ALIGNED = ("limit", "n", _FLOOR, "n for 80%", "to settle")
-_DROPPED_FIRST = ("n", _WHY, "to settle", "n for 80%", "incumbent")
+_SPARE = ("incumbent", "n for 80%", "to settle", _WHY, "n")
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +60,8 @@ class Line:
     criterion: Criterion | None = None
     ruling: Ruling | None = None
     setting: KeyPath | None = None
+    short: str = ""
+    """The demand for a narrow list, if it has a shorter form."""
 
     @property
     def is_heading(self) -> bool:
@@ -107,11 +109,10 @@ def draft_lines(
         criterion, said = row.criterion, outlook_cells(row)
         chance = warning if row.chance < RARELY else Style() if row.must_pass else muted
         filled = round(row.chance * _BAR_WIDTH)
-        demand = f"{criterion.demand} (watched)" if criterion.alarm_only else criterion.demand
         cells = (
             limit(criterion.shown_limit, criterion.keys, criterion.default_keys),
             Text(f"{row.n:,}"),
-            Text.assemble(said.value.rjust(6), " ", (_tight(said.interval), muted)),
+            Text.assemble(said.value.rjust(6), " ", (said.interval, muted)),
             Text.assemble(said.value.rjust(6), " ", (said.floor, muted)),
             Text(said.floor, muted),
             Text(said.chance, chance),
@@ -119,9 +120,7 @@ def draft_lines(
             Text(said.needed, muted),
         )
         named = dict(zip(DRAFT_COLUMNS, cells, strict=True))
-        lines.append(
-            Line(criterion.name, criterion.subject, demand, named, _detail(row), criterion)
-        )
+        lines.append(_line(criterion, named, _detail(row)))
     if cap_sentence(found) or found.cost_cap:
         cap = {
             "limit": limit(write_number(found.cost_cap) if found.cost_cap else "default", COST_CAP)
@@ -142,8 +141,17 @@ def draft_lines(
     return lines
 
 
-def _tight(interval: str) -> str:
-    return interval.replace(" s,", ",").replace(" s]", "]").replace(", ", "–")
+def _line(
+    criterion: Criterion, cells: dict[str, Text], detail: str, ruling: Ruling | None = None
+) -> Line:
+    mark = " (watched)" if criterion.alarm_only and ruling is None else ""
+    demand, short = (
+        "" if criterion.is_built_in else criterion.demand(short=short) + mark
+        for short in (False, True)
+    )
+    return Line(
+        criterion.name, criterion.subject, demand, cells, detail, criterion, ruling, short=short
+    )
 
 
 def _detail(row: Outlook) -> str:
@@ -164,21 +172,21 @@ def judged_lines(node: DOMNode, result: Result) -> list[Line]:
     for ruling in sorted(result.judgement.rulings, key=gravity):
         criterion, settling = ruling.criterion, ruling.settling
         built_in = criterion.is_built_in
-        value, bracket, interval = ("" if built_in else ruling.measured).partition(" [")
+        estimate = ruling.evidence.estimate
+        value, interval = criterion.found_parts(estimate) if estimate else (text.ABSENT, "")
         more = (
             "" if settling is None else "never" if settling.more is None else f"+{settling.more:,}"
         )
         cells = (
             Text(criterion.shown_limit),
             Text("" if built_in else f"{ruling.evidence.n:,}"),
-            Text.assemble(value.rjust(6), (bracket + interval, muted)),
+            Text() if built_in else Text.assemble(value.rjust(6), (f" {interval}", muted)),
             Text(ruling.standing, verdict_style(node, ruling.verdict, waived=ruling.waived)),
             Text(ruling_cause(ruling, result), muted),
             Text(more),
         )
         named = dict(zip(columns, cells, strict=True))
-        about = criterion.name, criterion.subject, "" if built_in else criterion.demand
-        lines.append(Line(*about, named, ruling_detail(ruling), criterion, ruling))
+        lines.append(_line(criterion, named, ruling_detail(ruling), ruling))
     return lines
 
 
@@ -201,55 +209,64 @@ def slice_of(line: Line | None) -> Criterion | None:
 
 
 class Layout:
-    """Column widths for some lines. A narrow list loses the columns that matter least."""
+    """Columns for some lines. A narrow list loses those that matter least."""
 
-    def __init__(self, columns: Sequence[str], lines: Sequence[Line], muted: Style) -> None:
+    def __init__(self, titles: Sequence[str], lines: Sequence[Line], muted: Style) -> None:
         self._muted = muted
         tabled = [line for line in lines if line.cells]
-        self._widths = {
-            title: max([len(title), *(len(row.cells.get(title, "")) for row in tabled)])
-            for title in columns
-            if any(row.cells.get(title) for row in tabled)
-        }
-        subjects = (cell_len(text.one_line(line.subject, 28)) for line in tabled)
-        self._subject = max(subjects, default=0)
-        self._demand = max((cell_len(line.demand) for line in tabled), default=0)
+        self._subject = widest(text.one_line(line.subject, 28) for line in tabled)
+        self._roomy = self._subject + 2 + widest(line.demand for line in tabled)
+        name = Column(
+            "criterion".ljust(self._roomy), str, right=False, fixed=True, drawn=self._name
+        )
+        self._used = [t for t in titles if any(line.cells.get(t) for line in tabled)]
+
+        def columns(without: Collection[str], spare: Sequence[str], least: int) -> Columns[Line]:
+            shown = (_column(title, spare) for title in self._used if title not in without)
+            return Columns(tabled, [name, *shown], least=least)
+
+        self._wide = columns(["incumbent"], [_BAR], self._roomy)
+        # A judged line's third cell, the value that was found, is the last to go.
+        self._narrow = columns(
+            [_BAR, _WITH_INTERVAL, _FLOOR], [*titles[2:3], *_SPARE], _NARROWEST_NAME
+        )
+
+    def _columns(self, width: int) -> Columns[Line]:
+        is_wide = _WITH_INTERVAL in self._used and self._wide.fits_whole(width)
+        return self._wide if is_wide else self._narrow
 
     def heading(self, width: int) -> Text:
-        cells = {title: Text(title) for title in self._widths}
-        drawn = self.draw(Line("", "criterion", cells=cells), width) if cells else Text()
-        return Text(f" {drawn.plain}", self._muted, no_wrap=True, overflow="crop")
-
-    def _fit(self, width: int) -> Fit[str]:
-        def without(*titles: str) -> Fit[str]:
-            return Fit({t: n for t, n in self._widths.items() if t not in titles}, width, gap=2)
-
-        roomy = self._subject + self._demand + 2
-        least = min(roomy, _NARROWEST_NAME)
-        fit = without("incumbent").dropping([_BAR], name=roomy + 14)
-        if fit.room < roomy or _WITH_INTERVAL not in fit.spans:
-            order = [*_DROPPED_FIRST, *(title for title in self._widths if "found" in title)]
-            fit = without(_BAR, _WITH_INTERVAL, _FLOOR).dropping(order, name=least)
-        return fit.spaced(3, name=roomy)
+        drawn = self._columns(width).heading(width).plain if self._used else ""
+        return Text(f" {drawn}", self._muted, no_wrap=True, overflow="crop")
 
     def draw(self, line: Line, width: int) -> Text:
         if not line.cells:
             return cell(line.subject, width, self._muted if line.is_heading else "")
-        fit = self._fit(width)
-        drawn = self._name(line, min(self._subject + self._demand + 2, fit.room))
-        for title, room in fit.spans.items():
-            content = line.cells.get(title, Text()).copy()
-            content.align("right" if title in _RIGHT_ALIGNED else "left", room)
-            drawn.append(" " * fit.gap).append_text(content)
-        return drawn
+        return self._columns(width).line(line, width)
 
     def _name(self, line: Line, room: int) -> Text:
-        if room >= self._subject + self._demand + 2:
+        if room >= self._roomy:
             asked = cell(line.demand, room - self._subject - 2, self._muted)
             return Text.assemble(cell(line.subject, self._subject), "  ", asked)
-        demand = line.demand
-        for words, symbol in _SYMBOLS.items():
-            demand = demand.replace(words, symbol)
+        demand = line.short or line.demand
         subject = min(cell_len(text.one_line(line.subject)), max(room // 2, room - len(demand) - 1))
         rest = cell(f" {demand}", room - subject, self._muted)
         return Text.assemble(cell(line.subject, subject), rest)
+
+
+def _column(title: str, spare: Sequence[str]) -> Column[Line]:
+    """The later that its title is in `spare`, the sooner it goes."""
+    is_right = title in _RIGHT_ALIGNED
+
+    def drawn(line: Line, span: int) -> Text:
+        content = line.cells.get(title, Text()).copy()
+        content.align("right" if is_right else "left", span)
+        return content
+
+    return Column(
+        title,
+        lambda line: line.cells.get(title, Text()).plain,
+        right=is_right,
+        spare=spare.index(title) + 1 if title in spare else 0,
+        drawn=drawn,
+    )

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from itertools import zip_longest
 
 from rich.cells import cell_len
+from rich.console import Console
 from rich.style import Style
+from rich.table import Table
 from rich.text import Text
 
 from requal_tui import text
-from requal_tui.report.columns import narrowed
 from requal_tui.triage.diff.lines import Line, LinePair, Passage, Remark
 from requal_tui.triage.items.details import Answer, Detail, Turn
 from requal_tui.triage.items.sides import MOST_SHOWN, Diff, FieldChange, diff
@@ -241,11 +242,12 @@ class Layout:
         if fields[0].expected is not None:
             titles.append("expected")
             rows = [[*row, change.expected or ""] for row, change in zip(rows, fields, strict=True)]
-        grid = [[revealed(value[:200], self.palette.open) for value in row] for row in rows]
-        grid.insert(0, [Text(title, self.palette.muted) for title in titles])
-        widths = [max(value.cell_len for value in column) for column in zip(*grid, strict=True)]
-        widths = narrowed(widths, self.width - 1, gap=2, least=3)
-        for row in grid:
-            for value, width in zip(row, widths, strict=True):
-                value.truncate(width, overflow="ellipsis", pad=True)
-            yield Text.assemble(" ", Text("  ").join(row))
+        grid = Table.grid(padding=(0, 1), collapse_padding=False)
+        grid.add_row(*(Text(title, self.palette.muted) for title in titles))
+        for row in rows:
+            cells = [revealed(value[:200], self.palette.open) for value in row]
+            for value in cells:
+                value.no_wrap, value.overflow = True, "ellipsis"
+            grid.add_row(*cells)
+        for line in Console(width=self.width - 1).render_lines(grid):
+            yield Text.assemble(" ", *((piece.text, piece.style or "") for piece in line))

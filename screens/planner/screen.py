@@ -28,7 +28,7 @@ from ..view import View, cycled
 from ..widgets.virtual_list import VirtualList
 from .curve import PowerCurve
 from .form import CANARY, FIELDS, SETTLE, TOPICS, Field, TopicTab
-from .slices import Layout, SliceNeed, against_canary, against_plan, against_question, waiting
+from .slices import SliceNeed, against_canary, against_plan, against_question, need_columns, waiting
 
 T = TypeVar("T")
 TYPING_PAUSE_S = 0.08
@@ -73,10 +73,10 @@ rate, four times in five. *Quiet wander* is that rate's standard deviation betwe
         self._starts: Sequence[Start] = ()
         self._start: Start | None = None
         self._from_study: dict[str, str] = {}
-        self._columns = Layout(())
+        self._columns = need_columns(self, ())
         self._sentence = ""
         self._slices: VirtualList[SliceNeed] = VirtualList(
-            lambda entry, width: self._columns.row(self, entry, width), id="slices"
+            lambda entry, width: self._columns.line(entry, width), id="slices"
         )
 
     def compose_body(self) -> ComposeResult:
@@ -350,14 +350,15 @@ rate, four times in five. *Quiet wander* is that rate's standard deviation betwe
         run_job(self, "table", lambda: _unless_replaced(entries), self._show_slices)
 
     def _show_slices(self, entries: Sequence[SliceNeed]) -> None:
-        self._columns = Layout(entries)
+        self._columns = need_columns(self, entries)
         cursor = next((i for i, entry in enumerate(entries) if entry.start is self._start), 0)
         with self._slices.prevent(VirtualList.Highlighted):
             self._slices.show_rows(entries, cursor)
         self._show_heading()
 
     def _show_heading(self) -> None:
-        heading = self._columns.heading(self, self._slices.row_width)
+        titles = self._columns.heading(self._slices.row_width)
+        heading = Text.assemble(" ", titles, style=tone(self, "muted"))
         self.query_one("#heading", Static).update(heading, layout=False)
 
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from rich.style import Style
-from rich.text import Text
 from textual.dom import DOMNode
 
 from requal_tui import text
@@ -14,12 +13,11 @@ from requal_tui.planning.sizing.canary import Canary
 from requal_tui.planning.sizing.labelling import LabellingPlan
 from requal_tui.planning.sizing.needs import Start, drop_found, needs_of
 from requal_tui.planning.sizing.questions import Ask, Question
-from requal_tui.report.columns import Fit
 from requal_tui.report.documents.plan import need_cells
 
-from ..theme import cell, tone
+from ..theme import tone
+from ..widgets.columns import Column, Columns
 
-SHORTEST_NAME, LONGEST_NAME = 11, 28
 HAS, MORE, TO_ADD, INCUMBENT = "has", "lacks", "to add", "incumbent [95% CI]"
 
 
@@ -74,32 +72,14 @@ def against_canary(canary: Canary, starts: Sequence[Start]) -> Iterator[SliceNee
         yield SliceNeed(start, cells | _has(start) | _own(start))
 
 
-class Layout:
-    """Columns as wide as their contents, as many as fit."""
+def need_columns(node: DOMNode, entries: Sequence[SliceNeed]) -> Columns[SliceNeed]:
+    def column(place: int, title: str) -> Column[SliceNeed]:
+        def style(entry: SliceNeed) -> Style:
+            return tone(node, "good" if entry.cells[title] == "✓" else "open")
 
-    def __init__(self, entries: Sequence[SliceNeed]) -> None:
-        names = (len(entry.start.row.slice.name) for entry in entries)
-        self._name = min(LONGEST_NAME, max([SHORTEST_NAME, *names]))
-        self._widths = {
-            column: max(len(column), *(len(entry.cells[column]) for entry in entries))
-            for column in (entries[0].cells if entries else ())
-        }
+        is_advice = title in (MORE, TO_ADD)
+        return Column(title, lambda e: e.cells[title], style if is_advice else None, spare=place)
 
-    def heading(self, node: DOMNode, width: int) -> Text:
-        titles = {column: column for column in self._widths}
-        return Text.assemble(
-            " ", self._line(node, "slice", titles, width), style=tone(node, "muted")
-        )
-
-    def row(self, node: DOMNode, entry: SliceNeed, width: int) -> Text:
-        return self._line(node, entry.start.row.slice.name, entry.cells, width)
-
-    def _line(self, node: DOMNode, name: str, cells: dict[str, str], width: int) -> Text:
-        fit = Fit(self._widths, width, gap=1).dropping(reversed(self._widths), name=SHORTEST_NAME)
-        fit, parts = fit.spaced(2, name=SHORTEST_NAME), []
-        for column, span in fit.spans.items():
-            value, style = cells.get(column, ""), Style()
-            if column in (MORE, TO_ADD) and column != value:
-                style = tone(node, "good" if value == "✓" else "open")
-            parts.append(cell(value, span + fit.gap, style, right=True))
-        return Text.assemble(cell(name, min(fit.room, self._name)), *parts)
+    name = Column[SliceNeed]("slice", lambda entry: entry.start.row.slice.name, right=False)
+    titles = entries[0].cells if entries else ()
+    return Columns(entries, [name, *(column(*each) for each in enumerate(titles, 1))])

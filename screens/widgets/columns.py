@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
-from rich.cells import cell_len
 from rich.style import Style
 from rich.text import Text
 from textual.app import ComposeResult
@@ -13,7 +12,7 @@ from textual.containers import Vertical
 from textual.widget import Widget
 
 from requal_tui.comparison.results import Estimate
-from requal_tui.report.columns import Fit
+from requal_tui.report.columns import fit, widest
 from requal_tui.report.plot import Scale, interval_plot, plot_heading
 from requal_tui.text import one_line, signed_points
 
@@ -44,6 +43,15 @@ class Column(Generic[T]):
     """It is shown only on a line narrower than this, as a short form of another column."""
     fixed: bool = False
     """As wide as its title, so that `text` is asked only for the rows that are drawn."""
+    spare: int = 0
+    """Above 0, it is left out where the name would have too little room: the highest first."""
+    drawn: Callable[[T, int], Text] | None = None
+    """Draws a cell of several styles in a given width. `text` then only measures it."""
+
+    def cell(self, row: T, span: int) -> Text:
+        if self.drawn:
+            return self.drawn(row, span)
+        return cell(self.text(row), span, self.style(row) if self.style else "", right=self.right)
 
 
 @dataclass(frozen=True)
@@ -54,63 +62,72 @@ class Plot(Generic[T]):
 
 
 class Columns(Generic[T]):
-    """The first column, a name, is cut to fit. A plot takes the room left, before the last."""
+    """The first column, a name, is cut to fit. A plot takes the room left, before the last.
+
+    Spare columns give way until the name has `least` cells, or all that it needs.
+    """
 
     def __init__(
-        self, rows: Sequence[T], columns: Sequence[Column[T]], plot: Plot[T] | None = None
+        self,
+        rows: Sequence[T],
+        columns: Sequence[Column[T]],
+        plot: Plot[T] | None = None,
+        least: int = SHORTEST_NAME,
     ) -> None:
-        self._rows, self._columns, self._plot = rows, columns, plot
+        self._rows, self._columns, self._plot, self._least = rows, columns, plot, least
         self._scale = Scale.of(map(plot.change, rows) if plot else ())
-        self._spans: dict[Column[T], int] = {}
+        self._spans: dict[int, int] = {}
 
-    def _span(self, column: Column[T]) -> int:
-        if column not in self._spans:
-            texts = {column.title, *map(column.text, () if column.fixed else self._rows)}
-            self._spans[column] = max(cell_len(one_line(t, LONGEST_NAME)) for t in texts)
-        return self._spans[column]
+    def _span(self, position: int) -> int:
+        if position not in self._spans:
+            column = self._columns[position]
+            texts = set(map(column.text, () if column.fixed else self._rows))
+            cut = (one_line(each, LONGEST_NAME) for each in texts)
+            self._spans[position] = widest([one_line(column.title), *cut])
+        return self._spans[position]
 
     def _fit(self, width: int) -> tuple[list[tuple[Column[T], int]], int, str]:
         """Each column shown with its span, the plot's span, and the gap."""
-        name, *others = (c for c in self._columns if c.needs <= width < c.below)
-        longest = self._span(name)
-        spans = {column: span for column in others if (span := self._span(column))}
-        fit = Fit(spans, width, 1).spaced(2, name=min(longest, 2 * SHORTEST_NAME))
-        room, gap = fit.room, fit.gap
+        columns, longest = self._columns, self._span(0)
+        wanted = (i for i, column in enumerate(columns) if column.needs <= width < column.below)
+        spans = {i: self._span(i) for i in wanted if self._span(i)} | {0: min(longest, self._least)}
+        spare = sorted((i for i in spans if columns[i].spare), key=lambda i: -columns[i].spare)
+        spans, room = fit(spans, spare, width, gap=1)
+        room, gaps, gap = room + spans[0], len(spans) - 1, 1
+        if room - gaps >= min(longest, max(self._least, 2 * SHORTEST_NAME)):
+            room, gap = room - gaps, 2
         most = max(room // 2, 2 * SHORTEST_NAME - 4) if self._plot else room
-        named = min(longest, most)
-        plot = min(room - named - gap, WIDEST_PLOT) if self._plot else 0
+        spans[0] = min(longest, most)
+        plot = min(room - spans[0] - gap, WIDEST_PLOT) if self._plot else 0
         if plot < NARROWEST_PLOT:
-            named, plot = min(longest, max(room, SHORTEST_NAME)), 0
-        return [(name, named), *fit.spans.items()], plot, " " * gap
+            spans[0], plot = min(longest, max(room, SHORTEST_NAME)), 0
+        return [(columns[i], span) for i, span in sorted(spans.items())], plot, " " * gap
+
+    def fits_whole(self, width: int) -> bool:
+        """Whether no name is cut."""
+        (_, named), *_ = self._fit(width)[0]
+        return named == self._span(0)
 
     def heading(self, width: int) -> Text:
         spans, plot, gap = self._fit(width)
-        cells = [cell(column.title, span, right=column.right) for column, span in spans]
+        cells = [cell(column.title.rstrip(), span, right=column.right) for column, span in spans]
         if plot:
             cells.insert(-1, Text(self._axis(plot)))
         return Text(gap).join(cells)
 
     def _axis(self, width: int) -> str:
         """A 0 above the zero line, and the scale's ends where they fit beside it."""
-        axis = plot_heading(self._scale, width)
+        axis, zero = plot_heading(self._scale, width).ljust(width), self._scale.cell(0, width)
         low, high = signed_points(self._scale.low), signed_points(self._scale.high)
-        if axis.index("0") > len(low):
+        if zero > len(low):
             axis = low + axis[len(low) :]
-        if width - self._scale.cell(0, width) > len(high) + 1:
+        if width - zero > len(high) + 1:
             axis = axis[: -len(high)] + high
         return axis
 
     def line(self, row: T, width: int) -> Text:
         spans, plot, gap = self._fit(width)
-        cells = [
-            cell(
-                column.text(row),
-                span,
-                column.style(row) if column.style else "",
-                right=column.right,
-            )
-            for column, span in spans
-        ]
+        cells = [column.cell(row, span) for column, span in spans]
         if plot and self._plot:
             bar = interval_plot(self._plot.change(row), self._scale, plot)
             drawn = Text(bar, self._plot.style(row))

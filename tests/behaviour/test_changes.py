@@ -176,6 +176,18 @@ def test_a_change_has_the_row_of_its_slice_or_of_the_whole_set(tmp_path, elsewhe
     assert [line[: len(row)] for line in lines if line.startswith("bold text")] == [row]
 
 
+def test_a_collapse_in_one_slice_is_not_hidden_by_the_whole_set():
+    old = [text * 3 for text in PROSE]
+    new = ["Ja." if n < 20 else text * 2 for n, text in enumerate(PROSE)]
+    runs = (rows(side, lang=lambda n: "de" if n < 20 else "en") for side in (old, new))
+    assert "In de, answers collapsed" in str(requal_tui.compare(*runs))
+
+
+def test_unpaired_declines_are_one_change(tmp_path):
+    old, new = rows(PROSE), rows(["Sorry, I cannot look that up."] * 25 + PROSE[25:])
+    assert list(changed(compared(tmp_path, old, new, "--unpaired"))) == [("declines to answer",)]
+
+
 def test_users_text_is_quoted_only_when_asked_and_shared(tmp_path):
     old = [f"The sum is {n}, for account {'q' * 90}." for n in range(40)]
     new = [f"{text} Rich tapestry.{' Zebulon.' * (n < 5)}" for n, text in enumerate(old)]

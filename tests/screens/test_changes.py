@@ -13,7 +13,7 @@ async def test_outputs_alone_open_on_changes_and_one_key_writes_the_rule(tmp_pat
     runs = {"incumbent": "old.jsonl", "candidate": "new.jsonl"}
     async with opened(settings_from(runs, {})) as user:
         assert "Quality was not measured" in user.prose
-        assert "75.0% ━" in user.line("▌code fences")
+        assert "75.0%  ━" in user.line("▌code fences")
         assert "800 ms" in user.line("latency p50") and "3.00" in user.line("cost per 1,000")
         assert "v Review" in user.lines[-1]
         await user.press("1", "2", "3", "4", "5", "escape", "ctrl+p", "escape", "enter")

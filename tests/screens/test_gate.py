@@ -42,7 +42,7 @@ async def test_the_draft_shows_each_limit_with_its_forecast_at_every_size():
         assert user.lines[-1].endswith("Quit") and "70.8" not in user.text
         await user.resize(140, 40)
         assert " 980 " in user.line("en_invoices")
-        assert "drop at most" in user.line("en_invoices") and "[84.8–89.0]" in user.line(
+        assert "drop at most" in user.line("en_invoices") and "[84.8, 89.0]" in user.line(
             "en_invoices"
         )
         await user.resize(40, 12)

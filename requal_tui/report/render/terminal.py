@@ -4,16 +4,18 @@ import os
 import shutil
 import sys
 import textwrap
-import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise, starmap
 
-from requal_tui import text
-from requal_tui.report.columns import Fit
+from rich.cells import cell_len, set_cell_size
+
+from requal_tui.report.columns import fit, widest
 from requal_tui.report.document import Block, Bullets, Command, Document, Paragraph
 from requal_tui.report.plot import interval_plot, plot_heading
 from requal_tui.report.scatter import Scatter, scatter_rows
 from requal_tui.report.tables import Cell, Table, Tone
+from requal_tui.text import one_line
 
 GAP = "  "
 PIPED_WIDTH = 110
@@ -40,52 +42,44 @@ class Page:
         return cls(max(20, shutil.get_terminal_size().columns), terminal and not plain, wraps=True)
 
     def paint(self, shown: str, tone: Tone) -> str:
-        if not self.colour or tone is Tone.PLAIN or not shown.strip():
-            return shown
-        return f"\x1b[{_CODES[tone]}m{shown}\x1b[0m"
+        if self.colour and tone in _CODES and shown.strip():
+            return f"\x1b[{_CODES[tone]}m{shown}\x1b[0m"
+        return shown
 
     def prose(self, raw: str, tone: Tone = Tone.PLAIN, lead: str = "") -> list[str]:
         """Inert lines that hang after `lead`. No name or number is split."""
-        line = text.one_line(raw)
-        room = max(10, min(self.width, WIDEST_PROSE) - len(lead))
-        parts = [line]
-        if self.wraps:
-            parts = textwrap.wrap(line, room, break_long_words=False, break_on_hyphens=False)
+        room = max(10, min(self.width, WIDEST_PROSE) - len(lead)) if self.wraps else sys.maxsize
+        parts = textwrap.wrap(one_line(raw), room, break_long_words=False, break_on_hyphens=False)
         hang = " " * len(lead)
         return [(hang if i else lead) + self.paint(part, tone) for i, part in enumerate(parts)]
 
 
 def document_lines(document: Document, page: Page) -> Iterator[str]:
     yield from page.prose(document.title, Tone.STRONG)
-    verdict = [document.verdict] if document.verdict else []
-    yield from _blocks([*verdict, *document.summary], page)
+    yield from _blocks([document.verdict, *document.summary], page)
     for section in document.sections:
         if section.blocks:
-            yield ""
-            yield from page.prose(section.title, Tone.STRONG) if section.title else ()
-            yield from _blocks(section.blocks, page)
+            yield from ["", *page.prose(section.title, Tone.STRONG), *_blocks(section.blocks, page)]
 
 
-def _blocks(blocks: Sequence[Block], page: Page) -> Iterator[str]:
-    for position, block in enumerate(blocks):
-        footnote = isinstance(block, Paragraph) and not block.text.endswith(":")
-        if position and isinstance(blocks[position - 1], Table) and not footnote:
+def _blocks(blocks: Sequence[Block | None], page: Page) -> Iterator[str]:
+    for before, block in pairwise([None, *blocks]):
+        is_footnote = isinstance(block, Paragraph) and block.tone is not Tone.PLAIN
+        if isinstance(before, Table) and not is_footnote:
             yield ""
         match block:
             case Paragraph():
                 yield from page.prose(block.text, block.tone, block.lead)
             case Bullets():
-                yield from (line for item in block.items for line in page.prose(item, lead="- "))
-            case Command():
-                yield (
-                    " " * (block.indent if block.indent + len(block.line) <= page.width else 2)
-                    + text.one_line(block.line)
-                )
+                for item in block.items:
+                    yield from page.prose(item, lead="- ")
+            case Command(line, indent):
+                yield " " * (indent if indent + len(line) <= page.width else 2) + one_line(line)
             case Table():
                 yield from table_lines(block, page)
             case Scatter():
                 for row in scatter_rows(block, min(page.width, 56), 10):
-                    yield "".join(page.paint(piece, tone) for piece, tone in row).rstrip()
+                    yield "".join(starmap(page.paint, row)).rstrip()
 
 
 def table_lines(table: Table, page: Page) -> Iterator[str]:
@@ -99,84 +93,44 @@ def table_lines(table: Table, page: Page) -> Iterator[str]:
     de       240
     all    2,400
     """
-    titles = [Cell(text.one_line(column.title), Tone.QUIET) for column in table.columns]
-    grid = [
-        [Cell(text.one_line(c.text), c.tone, text.one_line(c.aside)) for c in line.full_cells]
+    titles = [one_line(column.title) for column in table.columns]
+    rows = [
+        [Cell(one_line(c.text), c.tone, one_line(c.aside)) for c in line.full_cells]
         for line in table.lines
     ]
-    slots = _fit(table, titles, grid, page.width if page.wraps else sys.maxsize)
-    scale = table.scale
-    plot_width = min(WIDEST_PLOT, _beside_name(slots, page.width).room - slots[0].span - len(GAP))
-    if plot_width < NARROWEST_PLOT:
-        scale = None
+    every = range(len(titles))
+    texts = [widest(row[i].text for row in rows) for i in every]
+    asides = [widest(f" {row[i].aside}" for row in rows if row[i].aside) for i in every]
+    spare = [i for i in reversed(every) if table.columns[i].optional and page.wraps]
+    spans = {i: max(cell_len(titles[i]), texts[i] + asides[i]) for i in every}
+    spans, room = fit(spans, spare, page.width)
+    plot = min(WIDEST_PLOT, room - len(GAP))
+    scale = table.scale if plot >= NARROWEST_PLOT else None
+    is_tight = room < 0 and page.wraps
+    if is_tight:
+        spans = {i: max(cell_len(titles[i]), texts[i]) for i in spans}
+        most = spans[0] + fit(spans, (), page.width)[1]
+        spans[0] = widest([titles[0], *(r[0].text for r in rows if cell_len(r[0].text) <= most)])
 
-    def drawn(cells: Sequence[Cell], plot: str, *, title: bool = False) -> Iterator[str]:
-        parts = [slot.draw(cells[slot.position], page, title=title) for slot in slots]
-        if not title and _width(cells[0].text) > slots[0].span:
-            yield parts[0].rstrip()
-            parts[0] = " " * slots[0].span
-        yield GAP.join([*parts, plot]).rstrip()
-
-    heading = plot_heading(scale, plot_width).rstrip() if scale else ""
-    yield from drawn(titles, page.paint(heading, Tone.QUIET), title=True)
-    for line, cells in zip(table.lines, grid, strict=True):
-        plot = interval_plot(line.change, scale, plot_width).rstrip() if scale else ""
-        yield from drawn(cells, page.paint(plot, line.tone))
-        if line.needs_asides and not any(slot.aside for slot in slots):
-            asides = [f"{t.text} {c.aside}" for t, c in zip(titles, cells, strict=True) if c.aside]
-            yield from page.prose(", ".join(asides), Tone.QUIET, lead="  ↳ ") if asides else ()
-        if line.note:
-            yield from page.prose(line.note, Tone.QUIET, lead="  ↳ ")
-
-
-@dataclass(slots=True)
-class _Slot:
-    position: int
-    right: bool
-    title: int
-    text: int
-    aside: int
-
-    @property
-    def span(self) -> int:
-        return max(self.title, self.text + self.aside)
-
-    def draw(self, cell: Cell, page: Page, *, title: bool) -> str:
-        aside = 0 if title else self.aside
-        padding = " " * (self.span - aside - _width(cell.text))
+    def drawn(cell: Cell, i: int, aside: int) -> str:
         shown = page.paint(cell.text, cell.tone)
-        after = page.paint(f" {cell.aside}", Tone.QUIET) if aside else ""
-        after += " " * (aside - 1 - _width(cell.aside))
-        return padding + shown + after if self.right else shown + after + padding
+        shown += page.paint(set_cell_size(f" {cell.aside}", aside), Tone.QUIET)
+        padding = " " * (spans[i] - aside - cell_len(cell.text))
+        return padding + shown if table.columns[i].right else shown + padding
 
-
-def _fit(table: Table, titles: list[Cell], grid: list[list[Cell]], width: int) -> list[_Slot]:
-    slots = []
-    for i, column in enumerate(table.columns):
-        longest = max((_width(cells[i].text) for cells in grid), default=0)
-        aside = max((_width(cells[i].aside) + 1 for cells in grid if cells[i].aside), default=0)
-        slots.append(_Slot(i, column.right, _width(titles[i].text), longest, aside))
-    optional = [i for i, column in enumerate(table.columns) if column.optional]
-    kept = _beside_name(slots, width).dropping(reversed(optional), name=slots[0].span)
-    slots = [slots[0], *(slots[i] for i in kept.spans)]
-    if kept.room < slots[0].span:
-        for slot in slots:
-            slot.aside = 0
-    if (room := _beside_name(slots, width).room) < slots[0].span:
-        lengths = (_width(cells[0].text) for cells in grid)
-        slots[0].text = max((length for length in lengths if length <= room), default=0)
-    return slots
-
-
-def _beside_name(slots: Sequence[_Slot], width: int) -> Fit[int]:
-    return Fit({slot.position: slot.span for slot in slots[1:]}, width, len(GAP))
-
-
-def _width(shown: str) -> int:
-    """In terminal cells."""
-    if shown.isascii():
-        return len(shown)
-    return sum(
-        2 if unicodedata.east_asian_width(c) in "WF" else 0 if unicodedata.combining(c) else 1
-        for c in shown
-    )
+    parts = [drawn(Cell(titles[i]), i, 0) for i in spans]
+    if scale:
+        parts.append(plot_heading(scale, plot))
+    yield page.paint(GAP.join(parts).rstrip(), Tone.QUIET)
+    for line, cells in zip(table.lines, rows, strict=True):
+        parts = [drawn(cells[i], i, 0 if is_tight else asides[i]) for i in spans]
+        if cell_len(cells[0].text) > spans[0]:
+            yield parts[0]
+            parts[0] = " " * spans[0]
+        if scale:
+            parts.append(page.paint(interval_plot(line.change, scale, plot).rstrip(), line.tone))
+        yield GAP.join(parts).rstrip()
+        if is_tight and line.needs_asides:
+            lost = (f"{titles[i]} {cells[i].aside}" for i in every if cells[i].aside)
+            yield from page.prose(", ".join(lost), Tone.QUIET, "  ↳ ")
+        yield from page.prose(line.note, Tone.QUIET, "  ↳ ")
