@@ -222,7 +222,7 @@ class SlicesScreen(View):
         wanted = self._table.rows.count + top
         measures = self._lower.rows.count + 1 if self._lower.display else 0
         reading = (self._measure() or self._grid) and not self.has_class("-short")
-        room -= 5 if self.has_class("-tall") else 4 if reading else 2
+        room -= 5 if self.has_class("-tall") or (reading and self._grid) else 4 if reading else 2
         kept = min(measures, max(self._pressing, 2) + 1, max(room // 2, room - top - self._barring))
         if self._grid and not self._measure():
             kept = 0

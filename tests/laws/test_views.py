@@ -86,14 +86,15 @@ def test_each_step_is_a_command_that_runs(tmp_path, monkeypatch, seed, way):
     monkeypatch.chdir(case.frozen(tmp_path).folder if way == "check" else case.saved(tmp_path))
     options = {"--gate": [way, "gate.toml"], "--fail-on": [way, "regression"]}.get(way, [])
     asked = ["check", "."] if way == "check" else ["compare", "old.jsonl", "new.jsonl", *options]
-    first = requal(*asked, "--format", "json")
+    first = requal(*asked)
     monkeypatch.setattr("requal_tui.cli.app.has_terminal", lambda: True)
     monkeypatch.setattr("requal_tui.cli.app.start", lambda target, **_: 0)
     write(tmp_path / "LOGS.jsonl", case.new)
-    steps = first.json["steps"]
-    assert len(steps) <= 3 and (steps or first.json["verdict"] == "pass")
+    steps = re.findall(r"^ +(requal .*)", first.out, re.MULTILINE)
+    said = requal(*asked, "--format", "json").json["answers"].get("What now?", [])
+    assert len(said) == len(steps) <= 3 and (steps or first.code == 0)
     for step in steps:
-        for command in step["command"].replace("LOGS", f"{tmp_path}/LOGS.jsonl").split(" && "):
+        for command in step.replace("LOGS", f"{tmp_path}/LOGS.jsonl").split(" && "):
             program, *words = shlex.split(command)
             if words[0] == "amend":  # the step says what to edit first
                 case.gate["errors"] = {"max_rate_increase": next(limits)}

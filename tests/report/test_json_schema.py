@@ -94,7 +94,7 @@ def test_check(study):
     assert all(found[part] for part in parts) and found["record"]["amendments"]
 
 
-def test_the_blockers_answers_and_steps_are_those_that_are_printed(study):
+def test_the_blockers_and_answers_are_those_that_are_printed(study):
     found, page = check(study).json, " ".join(requal("check", study).out.split())
     blockers = {blocker["criterion"]: blocker for blocker in found["blockers"]}
     barring = [c for c in found["criteria"] if c["verdict"] != "pass" and not c["alarm_only"]]
@@ -110,7 +110,7 @@ def test_the_blockers_answers_and_steps_are_those_that_are_printed(study):
     assert (gap["slice"], gap["metric"], gap["urgency"]) == ({}, None, "undecided")
     assert list(found["answers"]) == ["Can we switch?", "What got worse?", "Why?", "What now?"]
     said = [sentence for answer in found["answers"].values() for sentence in answer]
-    said += [german["cause"], *(step["command"].split()[0] for step in found["steps"])]
+    said += [german["cause"]]
     assert [sentence for sentence in said if sentence.lower() not in page.lower()] == []
     assert found["currency"] == "EUR"
 
@@ -145,7 +145,7 @@ def test_several_candidates_and_their_report(tmp_path):
     write(tmp_path / "other.jsonl", [row | {"model": "new-3"} for row in old[::-1]])
     pair = [tmp_path / f"{name}.jsonl" for name in ("old", "new", "other")]
     found = printed("result", "compare", *pair)
-    assert len(found["candidates"]) == 2 and found["answers"] and found["steps"]
+    assert len(found["candidates"]) == 2 and found["answers"]["What now?"]
     requal("compare", *pair, "-o", tmp_path / "report.json")
     assert (
         len(valid("report", json.loads((tmp_path / "report.json").read_text()))["candidates"]) == 2
@@ -155,8 +155,8 @@ def test_several_candidates_and_their_report(tmp_path):
 def test_report(study, tmp_path):
     requal("report", study, "-o", tmp_path / "report.json", "--include-text")
     found = valid("report", json.loads((tmp_path / "report.json").read_text()))
-    (step,) = found["steps"]
-    assert found["next_steps"] == [{"text": step["text"]}, {"command": step["command"]}]
+    (step,) = found["answers"]["What now?"]
+    assert found["next_steps"] == [{"text": step}, {"command": f"requal {study}"}]
     assert found["failures"]
 
 

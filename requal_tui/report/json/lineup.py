@@ -8,7 +8,7 @@ from msgspec import Struct
 from requal_tui.candidates.lineup import Lineup
 from requal_tui.gate.verdicts import Verdict
 from requal_tui.report.json import Json, MaybeStr, Strings, document
-from requal_tui.report.json.result import StepJson, result_json
+from requal_tui.report.json.result import result_json
 from requal_tui.report.outline import Outline, outline
 from requal_tui.result import Result
 
@@ -25,7 +25,6 @@ class LineupJson(Struct, Generic[T]):
     absent: Strings
     candidates: list[T]
     answers: dict[str, Strings]
-    steps: list[StepJson]
 
 
 def lineup_json(lineup: Lineup, each: Callable[[Result, Outline], Json] = result_json) -> Json:

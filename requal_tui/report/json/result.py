@@ -172,16 +172,6 @@ class Blocker(Struct):
     cause: MaybeStr
 
 
-class StepJson(Struct):
-    """Something to do next. It has no `command` where the runs are not files."""
-
-    text: str
-    command: MaybeStr
-
-    def __post_init__(self) -> None:
-        self.command = self.command or None
-
-
 class ResultJson(Verdicts):
     """What `compare`, `check` and `demo` give for one candidate."""
 
@@ -222,7 +212,6 @@ class ResultJson(Verdicts):
     currency: MaybeStr
     answers: dict[str, Strings]
     blockers: list[Blocker]
-    steps: list[StepJson]
 
 
 def result_json(

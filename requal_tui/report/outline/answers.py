@@ -108,7 +108,7 @@ def worse(result: Result, entries: Sequence[Entry]) -> list[str]:
         else []
     )
     if is_many:
-        said.append(f"Also {text.listed([names[row] for row in rows[1:]], FIRST_FEW - 1)}.")
+        said[0] += f" Also {text.listed([names[row] for row in rows[1:]], FIRST_FEW - 1)}."
     elif result.behaviour:
         habits = (change for change in result.behaviour.moved if change.is_harm)
         said += [change_sentence(change, quote=result.quotes) for change in habits][:1]
