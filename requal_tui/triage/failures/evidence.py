@@ -150,7 +150,7 @@ def _labels(expected: pl.Series) -> tuple[str, ...]:
 
 def _answers(side: Outcomes, requests: pl.DataFrame, items: pl.DataFrame) -> list[Answer]:
     outputs = readable(outputs_of(side.run, requests, items))
-    had = measure(outputs, TRAITS).drop("json", "empty").iter_rows(named=True)
+    had = measure(outputs, TRAITS).drop("json", "empty", "tool_call").iter_rows(named=True)
     return [
         Answer(output or "", calls, {name: BY_NAME[name].wording for name in has if has[name]})
         for output, calls, has in zip(outputs["output"], outputs["tool_calls"], had, strict=True)

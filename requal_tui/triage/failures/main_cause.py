@@ -1,22 +1,20 @@
 """The sign that explains most of a drop, cheaply enough for the first lines of a result."""
 
 import math
-import re
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import polars as pl
 from scipy import special
 
-from requal_tui import text
 from requal_tui.agents.causes import RENAMED
-from requal_tui.behaviour.suggest.privacy import FEWEST_SHARING, is_personal
 from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.results import OVERALL, WHOLE, Slice
 from requal_tui.comparison.rows.tally import TIE
-from requal_tui.comparison.scores.scoring import RESULT, outputs_of
-from requal_tui.runs.privacy import is_private
+from requal_tui.comparison.scores.scoring import RESULT
 from requal_tui.runs.steps import is_agents
+from requal_tui.triage.failures import sentences
 from requal_tui.triage.failures.evidence import evidence
 from requal_tui.triage.failures.groups import FEWEST_ALIKE, listable, scored
 from requal_tui.triage.failures.reasons import behind
@@ -32,10 +30,15 @@ _LEAST_SHARE = 0.3
 """Of the drop, for a sign to be its cause."""
 _LOWEST_BAR = 2.5
 """In standard errors. The normal curve is too generous to a handful of items."""
-_LINE = 80
+_SOME_SIGN = 1.96
 _TO_READ = 3
 _TELLS_WHY = ("output", "tool_calls", "transcript", "error", "refused", "reason")
 """A run with none of these columns has bare results, which show no cause."""
+_NOTHING_SHOWS = {
+    "item": "; the runs hold no outputs to show why",
+    "answer": ", with no shared wording, format or length to set them apart",
+    "task": ", with no shared tool, argument or error to set them apart",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,50 +134,90 @@ def _diagnosis(comparison: Comparison, shown: pl.Series, requirement: str) -> Di
     old, new = _losses(comparison, shown, name)
     if not (new["loss"] > 0).any():
         return None
-    old, new, sample = _failures(old, new)
-    has_outputs = any(c.startswith(_TELLS_WHY) for c in comparison.new.run.frame.columns)
+    old, new, weights = _failures(old, new)
+    whole, tallies = _tallied(comparison, name, old, new)
+    others = _others(comparison, shown, name)
+    ranked = _ranked(_explained(comparison, name, others, whole, tallies), tallies)
+    best = _best(ranked, whole, tallies)
+    tally = tallies[best] if best else whole
+
+    def public(sign: Sign) -> str:
+        read = pl.concat([others["item"], new["item"]])
+        return sentences.public(comparison, sign, len(tallies[sign].new), read)
+
+    kind = (best.kind or public(best)) if best else NO_ONE_KIND
+    cause = MainCause(name, kind, len(tally.old), len(tally.new), len(weights) or None)
+    counts = sentences.Counts(_noun(comparison), weights)
+    is_vague = best is None or (best.weight <= VAGUE and not best.quote)
+    has_variety = is_vague and _has_outputs(comparison) and len(tally.new) >= FEWEST_ALIKE
+    remark = ", in no one way" if has_variety else ""
+
+    def sentence(words: Callable[[Sign], str]) -> str:
+        if best and best.words:
+            where = "" if name == requirement else f" ({name})"
+            return counts.grew(tally.old, tally.new, words(best), remark + where)
+        if name != OVERALL:
+            ending = remark if is_vague else f": {kind}"
+            return counts.grew(tally.old, tally.new, f"failed {name}", ending)
+        worse = f"{counts.words(whole.worse)} got worse"
+        for sign in list(ranked)[:1]:
+            return (
+                f"{worse} in different ways; {counts.number(tallies[sign].worse):,} {words(sign)}"
+            )
+        return worse + _NOTHING_SHOWS[counts.noun]
+
+    tried = sum(len(each.new) >= FEWEST_ALIKE for each in tallies.values())
+    bar = max(special.ndtri(1 - LEVEL / 2 / max(tried, 1)), _LOWEST_BAR)
+    is_clear = bool(tally.z > bar or (best and _is_renaming(best, tally)))
+    to_read = _to_read(comparison, whole) if is_vague else ()
+    return Diagnosis(cause, sentence(public), sentence(sentences.quoted), to_read, is_clear)
+
+
+def _has_outputs(comparison: Comparison) -> bool:
+    return any(column.startswith(_TELLS_WHY) for column in comparison.new.run.frame.columns)
+
+
+def _noun(comparison: Comparison) -> str:
+    if is_agents(comparison.old.run):
+        return "task"
+    return "answer" if "output" in comparison.new.run.frame else "item"
+
+
+def _tallied(
+    comparison: Comparison, name: str, old: pl.DataFrame, new: pl.DataFrame
+) -> tuple[_Tally, dict[Sign, _Tally]]:
+    """These failed requests in all, and by sign."""
     whole, tallies = _Tally(), defaultdict[Sign, _Tally](_Tally)
     for side, failed in ((comparison.old, old), (comparison.new, new)):
-        found = evidence(comparison, side, name, failed) if has_outputs else [set()] * len(failed)
+        found: list[set[Sign]] = [set()] * failed.height
+        if _has_outputs(comparison):
+            found = evidence(comparison, side, name, failed)
         for item, loss, own in zip(failed["item"], failed["loss"], found, strict=True):
             for tally in (whole, *(tallies[sign] for sign in own)):
                 tally.add(item, loss, is_new=side is comparison.new)
-    others = _others(comparison, shown, name)
-    explained = _explained(comparison, name, others, whole, tallies) if tallies else {}
+    return whole, dict(tallies)
+
+
+def _ranked(explained: dict[Sign, float], tallies: dict[Sign, _Tally]) -> dict[Sign, float]:
+    """`explained` in order. A fault that is new tells more than one that both runs have."""
 
     def rank(sign: Sign) -> tuple[float, Sign]:
-        # A fault that is new tells more than as many items more of one that both runs have.
         familiar = min(len(tallies[sign].old) / len(tallies[sign].new), 1)
-        return round(explained[sign] * sign.weight * (1 - familiar / 2) / whole_loss, 9), sign
+        return round(explained[sign] * sign.weight * (1 - familiar / 2), 12), sign
 
-    whole_loss = float(new["loss"].sum())
-    ranked = sorted(explained, key=rank, reverse=True)
-    enough = _LEAST_SHARE * whole.growth
-    best = next((sign for sign in ranked if explained[sign] >= enough), None)
-    renamed = sorted(sign for sign, tally in tallies.items() if _is_renaming(sign, tally))
-    if renamed and whole.z < 2 and best not in renamed:
-        best = max(renamed, key=lambda sign: len(tallies[sign].new))
-    tally = tallies[best] if best else whole
-    read = pl.concat([others, new])
-    public, private = _worded(comparison, best, read) if best else ("", "")
-    kind = (best.kind or public) if best else NO_ONE_KIND
-    cause = MainCause(name, kind, len(tally.old), len(tally.new), sample)
-    noun = "task" if is_agents(comparison.old.run) else "answer" if has_outputs else "item"
-    is_vague = best is None or (best.weight <= VAGUE and not best.quote)
-    if best is None and name == OVERALL:
-        minor = [(_worded(comparison, sign, read)[0], tallies[sign]) for sign in ranked[:1]]
-        sentences = [_no_pattern(whole, minor, noun, sample, has_outputs=has_outputs)] * 2
-    else:
-        remark = ", in no one way" if is_vague and has_outputs and len(tally.new) > 2 else ""
-        sentences = [
-            _sentence(cause, words, noun, remark, requirement) for words in (public, private)
-        ]
-    tried = sum(len(each.new) >= FEWEST_ALIKE for each in tallies.values())
-    bar = max(special.ndtri(1 - LEVEL / 2 / max(tried, 1)), _LOWEST_BAR)
-    to_read = _to_read(comparison, whole) if is_vague else ()
-    return Diagnosis(
-        cause, sentences[0], sentences[1], to_read, is_clear=best in renamed or tally.z > bar
-    )
+    return {sign: explained[sign] for sign in sorted(explained, key=rank, reverse=True)}
+
+
+def _best(ranked: dict[Sign, float], whole: _Tally, tallies: dict[Sign, _Tally]) -> Sign | None:
+    """The first sign that explains enough. A weak one must do so of all that got worse."""
+    renamed = [sign for sign in sorted(tallies) if _is_renaming(sign, tallies[sign])]
+    if renamed and whole.z < _SOME_SIGN:
+        return max(renamed, key=lambda sign: len(tallies[sign].new))
+    lost = sum(loss for loss in whole.losses.values() if loss > 0)
+    for sign, explained in ranked.items():
+        if explained >= _LEAST_SHARE * (whole.growth if tallies[sign].z > _SOME_SIGN else lost):
+            return sign
+    return None
 
 
 def _is_renaming(sign: Sign, tally: _Tally) -> bool:
@@ -224,25 +267,27 @@ def _losses(comparison: Comparison, shown: pl.Series, name: str) -> list[pl.Data
 
 def _failures(
     old: pl.DataFrame, new: pl.DataFrame
-) -> tuple[pl.DataFrame, pl.DataFrame, int | None]:
-    """The failed requests to read, and the number of their items if those are a sample.
+) -> tuple[pl.DataFrame, pl.DataFrame, dict[int, float]]:
+    """The failed requests to read and, if they are a sample, how many items each item stands for.
 
-    Items whose score changed come before those that both runs fail.
+    Items that both runs fail alike explain nothing, so they get only a small part of a sample.
     """
     old, new = old.filter("failed"), new.filter("failed")
-    items = (
-        pl.concat(side.select("item", "loss") for side in (old, new))
-        .group_by("item")
-        .agg(changed=pl.col("loss").sum() > 0)
-    )
+    both = pl.concat(side.select("item", "loss") for side in (old, new))
+    items = both.group_by("item").agg(changed=pl.col("loss").sum() > 0).sort("item")
     repeats = max(old.height, new.height) / items.height
-    most = min(MOST_ITEMS, math.ceil(_MOST_REQUESTS / repeats))
+    most = min(MOST_ITEMS, max(math.ceil(_MOST_REQUESTS / repeats), _FEWEST_OTHERS))
     if items.height <= most:
-        return old, new, None
-    shuffled = items.sort("item").sample(fraction=1, shuffle=True, seed=0)
-    chosen = shuffled.sort("changed", descending=True, maintain_order=True)["item"].head(most)
-    is_read = pl.col("item").is_in(chosen.implode())
-    return old.filter(is_read), new.filter(is_read), most
+        return old, new, {}
+    changed, alike = (items.filter(changed=each)["item"] for each in (True, False))
+    size = min(changed.len(), most - min(alike.len(), most // 5))
+    weights = {
+        item: among.len() / taken
+        for among, taken in ((changed, size), (alike, most - size))
+        for item in among.sample(taken, seed=0)
+    }
+    is_read = pl.col("item").is_in(list(weights))
+    return old.filter(is_read), new.filter(is_read), weights
 
 
 def _others(comparison: Comparison, shown: pl.Series, name: str) -> pl.DataFrame:
@@ -270,14 +315,18 @@ def _explained(
         for sign, tally in tallies.items()
         if len(tally.worse) >= (FEWEST_ALIKE if sign.quote or sign.labels else fewest)
         and tally.growth > TIE
-        and (tally.z >= 2 or 3 * len(tally.old) <= len(tally.new))
+        and (tally.z > _SOME_SIGN or 3 * len(tally.old) <= len(tally.new))
     }
     if not grown:
         return {}
     harmless = Counter(s for own in evidence(comparison, comparison.new, name, others) for s in own)
     explained = {}
     for sign, tally in grown.items():
-        having, worse, usual = len(tally.worse), len(whole.worse), harmless[sign]
+        having, worse, usual = (
+            len(tally.worse),
+            len(whole.worse),
+            max(harmless[s] for s in (sign, *sign.part)),
+        )
         is_fault = usual < FEWEST_ALIKE and (sign.weight >= PLAIN or not sign.words)
         if is_fault or _by_chance(having, worse, usual, others.height) < LEVEL / 5 / len(grown):
             usual_share = usual / (others.height + 2)  # one or two answers are no rule
@@ -291,67 +340,6 @@ def _by_chance(having: int, worse: int, usual: int, others: int) -> float:
     tail = range(having, min(worse, marked) + 1)
     ways = sum(math.comb(worse, k) * math.comb(others, marked - k) for k in tail)
     return ways / math.comb(worse + others, marked)
-
-
-def _worded(comparison: Comparison, sign: Sign, read: pl.DataFrame) -> tuple[str, str]:
-    """A sign's words for a report, and with the rows' own text."""
-    names = [text.one_line(name, 40) for name in (*sign.keys, *sign.labels)]
-    if not names:
-        quote = f': "{text.one_line(sign.quote, 40)}"' if sign.quote else ""
-        return sign.words, sign.words + quote
-    old = comparison.old.requests.filter(pl.col("item").is_in(read["item"].implode()))
-    texts = pl.concat(
-        outputs_of(side.run, requests, comparison.baseline.items).select(
-            item=requests["item"],
-            text=pl.concat_str(pl.col("^(output|tool_calls|expected)$"), ignore_nulls=True),
-        )
-        for side, requests in ((comparison.old, old), (comparison.new, read))
-    )
-
-    def veiled(name: str, key: str) -> str:
-        sharing = texts.filter(pl.col("text").str.contains(f"(?i){pl.escape_regex(name)}"))
-        is_secret = re.search(r"\d{3}", name) or is_private(pl.Series([name]), key)
-        if sharing["item"].n_unique() < FEWEST_SHARING or is_secret or is_personal(key):
-            return "…"
-        return text.one_line(name, 40)
-
-    key = sign.keys[-1] if sign.keys else ""
-    safe = [veiled(name, "") for name in sign.keys] + [veiled(name, key) for name in sign.labels]
-    return sign.words.format(*safe), sign.words.format(*names)
-
-
-def _counted(number: int, noun: str, sample: int | None) -> str:
-    return f"{number:,} of {sample:,} sampled {noun}s" if sample else text.counted(number, noun)
-
-
-def _sentence(cause: MainCause, words: str, noun: str, remark: str, asked: str) -> str:
-    counted, before = _counted(cause.new, noun, cause.sample), f", up from {cause.old:,}"
-    if cause.old >= cause.new:
-        before = ""  # it grew in repeats or in share, and not in items
-    if not words:
-        kind = remark if remark or cause.kind == NO_ONE_KIND else f": {cause.kind}"
-        return f"{counted} failed {cause.requirement}{before}{kind}"
-    where = "" if cause.requirement == asked else f" ({cause.requirement})"
-    sentence = f"{counted} {words}{before}{remark}{where}"
-    if len(sentence) > _LINE and not cause.old:
-        return f"{counted} {words}{remark}{where}"
-    return sentence
-
-
-def _no_pattern(
-    whole: _Tally,
-    minor: list[tuple[str, _Tally]],
-    noun: str,
-    sample: int | None,
-    *,
-    has_outputs: bool,
-) -> str:
-    worse = f"{_counted(len(whole.worse), noun, sample)} got worse"
-    if not has_outputs:
-        return f"{worse}; the runs hold no outputs to show why"
-    for words, tally in minor:
-        return f"{worse} in different ways; {len(tally.worse):,} {words}"
-    return f"{worse}, with no shared wording, format or length to set them apart"
 
 
 def _to_read(comparison: Comparison, whole: _Tally) -> tuple[str, ...]:

@@ -29,6 +29,9 @@ _OFTEN_NONE = (_CACHED, _REASONING)
 """A run that does not record these has none."""
 _CHARACTERS = "characters"
 _MOST_READ = 2_000
+_LEAST_RISE = 0.15
+"""In length or turns, for that to explain a latency."""
+_POSITIVE = {"longer": "long", "slower": "slow", "higher": "high", "more": "much"}
 _EVENTS = {
     TIMEOUTS: "timed out",
     REFUSALS: "met a refusal",
@@ -106,7 +109,9 @@ def _requests(side: Outcomes, shown: pl.Series) -> pl.DataFrame:
 
 
 def _more(rise: float, comparative: str) -> str:
-    return f"{rise:.0%} {comparative}" if rise < 1.5 else f"{rise + 1:,.1f} times {comparative}"
+    if rise < 1.5:
+        return f"{rise:.0%} {comparative}"
+    return f"{rise + 1:,.1f} times as {_POSITIVE[comparative]}"
 
 
 def _longer(runs: _Runs, subject: str, column: str | None = None) -> str:
@@ -132,7 +137,9 @@ def _happened(runs: _Runs, column: str, words: str) -> str | None:
     sizes = {_INPUT: "inputs", runs.length: "outputs"} if column == TIMEOUTS else {_INPUT: "inputs"}
     for size, name in sizes.items():
         if new >= 3 and hit.rise(size) >= 1:
-            return f"{sentence}; their {name} are {_more(hit.rise(size), 'longer')} than the rest"
+            return (
+                f"{sentence}; their {name} are {hit.rise(size) + 1:,.1f} times as long as the rest"
+            )
     return sentence
 
 
@@ -192,11 +199,11 @@ def _of_latency(runs: _Runs, quantile: float) -> str | None:
     is_tail = quantile > 0.5
     slow = runs.where(latency >= latency.quantile(quantile)) if is_tail else runs
     which = "the slowest requests' " if is_tail else ""
-    enough = slow.rise(LATENCY) / 2
-    if enough > 0 and slow.rise(TURNS) >= enough:
+    enough = max(slow.rise(LATENCY) / 2, _LEAST_RISE)
+    if slow.rise(TURNS) >= enough:
         return _of_steps(slow, TURNS)
     for column, subject in ((runs.length, "outputs"), (_INPUT, "inputs")):
-        if enough > 0 and slow.rise(column) >= enough:
+        if slow.rise(column) >= enough:
             return _longer(slow, which + subject, column)
     medians = [side.select(latency.median()).item() for side in (runs.old, runs.new)]
     ruled_out = ", and longer outputs do not explain it" if runs.has(runs.length) else ""

@@ -34,6 +34,8 @@ class Sign(NamedTuple):
     """Text from the rows, which may follow the words only where quoting is allowed."""
     kind: str = ""
     """The name of its group of failures, where it has one."""
+    part: tuple["Sign", ...] = ()
+    """Signs that it rests on. It is harmless wherever they are."""
 
 
 GAINED = {
@@ -69,6 +71,8 @@ def in_calls(
 ) -> Iterator[Sign | Reshaped]:
     """`other` is the other run's answer. Unless it `is_right`, only its form is a guide."""
     calls, model_calls = (calls_by_name(parse(each.calls)) or {} for each in (own, other))
+    if model_calls and not calls:
+        yield Sign("made no tool call", 0.83)
     if calls or model_calls:
         for sign in _in_structure(model_calls, calls, is_right=is_right, of_tools=True):
             yield sign
@@ -87,7 +91,7 @@ def in_output(
         if not (is_right and name in other.traits):
             yield GAINED.get(name, Sign(f"used {wording}", LOOK))
     for name in other.traits.keys() - own.traits.keys() - GAINED.keys():
-        yield Sign(f"had no {other.traits[name]}", PLAIN if name == "tool_call" else LOOK)
+        yield Sign(f"had no {other.traits[name]}", LOOK)
     text, model = own.text[:_LONGEST_READ], other.text[:_LONGEST_READ]
     value, model_value = _json(text), _json(model)
     if model_value is not None and parse(text) is ABSENT and is_nested(parse(model)):
@@ -104,6 +108,8 @@ def in_output(
     elif model_value is None and text:
         yield from _in_text(model, text, is_right=is_right)
         right = model if is_right and not is_short(expected) else expected
+        if not right and is_short(text):
+            yield Sign('said "{}"', PLAIN, labels=(text.strip(_DECORATION),))
         if right:
             given = _label_in(text, labels) or text
             yield from _in_value((), _label_in(right, labels) or right, given)
@@ -169,28 +175,37 @@ def _in_structure(
             yield _about(
                 keys, f"gave too {'few' if after is ABSENT else 'many'} entries in @", KIND
             )
+    extra = {steps: _added(steps, of_tools) for steps in added}
+    yield from extra.values()
     for steps in lost:
-        keys = _keys(steps, of_tools)
-        if not of_tools or steps[1:]:
-            yield _about(keys, "left out @", PLAIN)
-        elif " #" not in str(steps[0]):
-            yield Sign("never called {}", PLAIN, keys)
+        keys, is_call = _keys(steps, of_tools), of_tools and len(steps) == 1
+        if is_call and _is_again(steps):
+            yield Sign("called {} less often", KIND, keys)
+            continue
+        yield Sign("never called {}", PLAIN, keys) if is_call else _about(keys, "left out @", PLAIN)
+        is_only_one = len(lost) == len(added) == 1 and not is_right
         for other in (each for each in added if each[:-1] == steps[:-1]):
             new = _keys(other, of_tools)[-1]
-            if of_tools and not steps[1:]:
-                yield Sign("called {} in place of {}", EXACT, (new, *keys))
-            elif lost[steps] == added[other] or (len(lost) == len(added) == 1 and not is_right):
+            if is_call and not _is_again(other):
+                yield Sign("called {} in place of {}", EXACT, (new, *keys), part=(extra[other],))
+            elif not is_call and (lost[steps] == added[other] or is_only_one):
                 renamed = _about(keys, 'renamed @ to "{}"', EXACT)
-                yield renamed._replace(keys=(*renamed.keys, new))
-    for steps in added:
-        keys = _keys(steps, of_tools)
-        if of_tools and not steps[1:]:
-            yield Sign("made an extra call to {}", KIND, keys)
-        else:
-            yield _about(keys, "added @", KIND)
+                yield renamed._replace(keys=(*keys, new), part=(extra[other],))
     if of_tools and is_right and right.keys() == given.keys() and list(right) != list(given):
         first, due = next(pair for pair in zip(given, right, strict=True) if pair[0] != pair[1])
         yield Sign("called {} before {}", PLAIN, (*_keys((first,), True), *_keys((due,), True)))
+
+
+def _is_again(steps: Steps) -> bool:
+    """Whether this is a tool's second call or a later one, as `calls_by_name` marks them."""
+    return " #" in str(steps[0])
+
+
+def _added(steps: Steps, of_tools: bool) -> Sign:
+    keys = _keys(steps, of_tools)
+    if of_tools and len(steps) == 1:
+        return Sign("made an extra call to {}", KIND, keys)
+    return _about(keys, "added @", KIND)
 
 
 def _keys(steps: Steps, of_tools: bool) -> tuple[str, ...]:
@@ -225,6 +240,8 @@ def _in_member(
         yield from _in_spelling(keys, before, after)
     elif type(given) is str:
         yield Reshaped(keys, right, given)
+        if is_short(given):
+            yield _about(keys, 'set @ to "{}"', PLAIN, given)
 
 
 def _in_spelling(keys: tuple[str, ...], right: str, given: str) -> Iterator[Sign | Reshaped]:
@@ -246,7 +263,7 @@ def in_layout(value: Reshaped, layout: str) -> Iterator[Sign]:
     """The sign of a value whose `shape` has become `layout`, if that is a date's or a number's."""
     if "YY" in layout:
         yield Sign(f"wrote dates as {layout}", ROOT, kind=layout)
-    elif "9" in layout and _digits(value.right) == _digits(value.given):
+    elif re.fullmatch(r"[^{}@]*9[^{}@]*", layout) and _digits(value.right) == _digits(value.given):
         yield _about(value.keys, f"wrote @ {layout.removeprefix('shaped ')}", 0.95)
 
 

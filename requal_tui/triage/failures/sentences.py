@@ -1,0 +1,81 @@
+"""A drop's cause in words, with only the names that a report may hold."""
+
+import re
+from dataclasses import dataclass
+
+import polars as pl
+
+from requal_tui import text
+from requal_tui.behaviour.suggest.privacy import FEWEST_SHARING, is_personal
+from requal_tui.comparison.comparison import Comparison
+from requal_tui.comparison.scores.scoring import outputs_of
+from requal_tui.runs.privacy import is_private
+from requal_tui.triage.failures.signs import Sign
+
+_LINE = 80
+_LONGEST_NAME = 40
+
+
+@dataclass(frozen=True, slots=True)
+class Counts:
+    """Says how many items a set stands for."""
+
+    noun: str
+    weights: dict[int, float]
+    """By item, where only a sample was read; otherwise empty."""
+
+    def number(self, items: set[int]) -> int:
+        if not self.weights:
+            return len(items)
+        return round(float(f"{sum(self.weights[item] for item in items):.2g}"))
+
+    def words(self, items: set[int]) -> str:
+        return ("About " if self.weights else "") + text.counted(self.number(items), self.noun)
+
+    def grew(self, old: set[int], new: set[int], deed: str, ending: str) -> str:
+        """The incumbent's count is left out where it is no lower, or is 0 and does not fit."""
+        start, before = f"{self.words(new)} {deed}", self.number(old)
+        about = "about " if self.weights and before else ""
+        whole = f"{start}, up from {about}{before:,}{ending}"
+        if before >= self.number(new) or (len(whole) > _LINE and not before):
+            return start + ending
+        return whole
+
+
+def quoted(sign: Sign) -> str:
+    """A sign's words, with the rows' own text."""
+    if names := (*sign.keys, *sign.labels):
+        return sign.words.format(*(text.one_line(name, _LONGEST_NAME) for name in names))
+    return sign.words + (f': "{text.one_line(sign.quote, _LONGEST_NAME)}"' if sign.quote else "")
+
+
+def public(comparison: Comparison, sign: Sign, having: int, read: pl.Series) -> str:
+    """A sign's words, less any name that looks private or that few of the items `read` share.
+
+    `having` is how many items show the sign itself.
+    """
+
+    def veiled(name: str, key: str) -> str:
+        is_secret = re.search(r"\d{3}", name) or is_private(pl.Series([name]), key)
+        is_shared = having >= FEWEST_SHARING or _sharing(comparison, name, read) >= FEWEST_SHARING
+        return name if is_shared and not is_secret and not is_personal(key) else "…"
+
+    key = sign.keys[-1] if sign.keys else ""
+    keys = tuple(veiled(name, "") for name in sign.keys)
+    labels = tuple(veiled(name, key) for name in sign.labels)
+    return quoted(Sign(sign.words, sign.weight, keys, labels))
+
+
+def _sharing(comparison: Comparison, name: str, items: pl.Series) -> int:
+    """How many of `items` have this word in either run's answer, or in the expected one."""
+    written = pl.concat_str(
+        pl.col("^(output|tool_calls|expected)$"), separator=" ", ignore_nulls=True
+    )
+    has = written.str.contains(rf"(?i)(^|\W){pl.escape_regex(name)}($|\W)")
+    found = set[int]()
+    for side in (comparison.old, comparison.new):
+        requests = side.requests.filter(pl.col("item").is_in(items.implode()))
+        outputs = outputs_of(side.run, requests, comparison.baseline.items)
+        if {"output", "tool_calls", "expected"} & set(outputs.columns):
+            found.update(requests["item"].filter(outputs.select(has).to_series()))
+    return len(found)
