@@ -8,8 +8,6 @@ from requal_tui.triage.failures.groups import listable
 from requal_tui.triage.failures.main_cause import diagnosis
 from requal_tui.triage.failures.rises import why_it_rose
 
-HELD_OUT = "The items are held out, so they were not read"
-
 
 @dataclass(frozen=True, slots=True)
 class Cause:
@@ -25,7 +23,7 @@ def cause_of_drop(
     """Return None where no item got worse. Only with `quote` may it hold a row's text."""
     if found := diagnosis(comparison, piece, requirement):
         return Cause(found.quoted if quote else found.sentence, found.to_read)
-    return _if_held_out(comparison, piece)
+    return None
 
 
 def cause_of_rise(
@@ -34,11 +32,4 @@ def cause_of_rise(
     """The same for the cost, a latency or a rate, by the `metric` of its row."""
     shown = listable(comparison, comparison.baseline.slicing.items_in(piece))
     sentence = why_it_rose(comparison, shown, metric)
-    return Cause(sentence) if sentence else _if_held_out(comparison, piece)
-
-
-def _if_held_out(comparison: Comparison, piece: Slice) -> Cause | None:
-    baseline = comparison.baseline
-    items = baseline.slicing.items_in(piece)
-    is_hidden = baseline.hidden.gather(items).any() and not listable(comparison, items).any()
-    return Cause(HELD_OUT) if is_hidden else None
+    return Cause(sentence) if sentence else None

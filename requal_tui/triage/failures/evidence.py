@@ -29,14 +29,15 @@ _ERRORS = {
 }
 _GROUPS = {"refused": "refusal", "came back empty": "empty output"}
 _OF_AGENTS = {
-    Kind.BAD_ARGUMENT: 0.88,
-    Kind.TOOL_ERROR: 0.86,
-    Kind.GAVE_UP: 0.84,
-    Kind.LOOP: 0.84,
+    Kind.BAD_ARGUMENT: 0.89,
+    Kind.TOOL_ERROR: 0.88,
+    Kind.GAVE_UP: 0.87,
+    Kind.LOOP: 0.87,
 }
 """The other kinds show in the calls alone, where `signs.in_calls` finds them."""
 _SAYS_LITTLE = r"^(wrong |other|a match)|(free text|a word|differs)$"
 _MOST_LABELS = 30
+_MOST_LOOKED_AT = 2_000
 _NO_ANSWER = Answer("", None, {})
 
 
@@ -98,6 +99,7 @@ def _in_answers(
 ) -> list[set[Sign]]:
     items, score = comparison.baseline.items, pl.col(RESULT + requirement)
     visible = comparison.baseline.scope & ~comparison.baseline.hidden
+    listed = comparison.old.requests.filter(visible.gather(comparison.old.requests["item"]))
     if comparison.paired:
         other = comparison.old if side is comparison.new else comparison.new
         same = other.requests.filter(pl.col("item").is_in(requests["item"].implode()))
@@ -106,14 +108,13 @@ def _in_answers(
         are_right = models.select(score > TIE).to_series().to_list()
         others = _answers(other, models, items)
     else:  # one of the incumbent's best answers stands for the form of them all
-        listed = comparison.old.requests.filter(visible.gather(comparison.old.requests["item"]))
         best = listed.filter(score == score.max()).head(1)
         others = (_answers(comparison.old, best, items) or [_NO_ANSWER]) * requests.height
         are_right = [False] * requests.height
     expected = items.get_column(
         "expected", default=pl.Series([None] * items.height, dtype=pl.String)
     )
-    labels = _labels(expected.filter(visible))
+    labels = _labels(expected.filter(visible)) or _labels(_right_outputs(comparison, listed, score))
     found: list[set[Sign]] = [set() for _ in others]
     reshaped: list[tuple[int, Reshaped]] = []
     answers, is_agent = _answers(side, requests, items), is_agents(comparison.old.run)
@@ -140,9 +141,14 @@ def _as_last_words(sign: Sign | Reshaped) -> Sign | Reshaped:
     return sign._replace(weight=0.75 * sign.weight) if isinstance(sign, Sign) else sign
 
 
-def _labels(expected: pl.Series) -> tuple[str, ...]:
-    """The expected answers, longest first, if they are a few short ones."""
-    distinct = expected.drop_nulls().head(5_000).str.strip_chars().unique()
+def _right_outputs(comparison: Comparison, listed: pl.DataFrame, score: pl.Expr) -> pl.Series:
+    rows = listed.filter(score >= 1 - TIE)["row"].head(_MOST_LOOKED_AT)
+    return readable(comparison.old.run.frame[rows])["output"]
+
+
+def _labels(answers: pl.Series) -> tuple[str, ...]:
+    """These right answers, longest first, if they are a few short ones."""
+    distinct = answers.drop_nulls().head(_MOST_LOOKED_AT).str.strip_chars().unique()
     if distinct.len() > _MOST_LABELS or not all(map(signs.is_short, distinct)):
         return ()
     return tuple(sorted(distinct, key=lambda label: (-len(label), label)))

@@ -52,12 +52,6 @@ class MainCause:
     sample: int | None
     """How many of the failing items were read, if not all."""
 
-    @property
-    def finding(self) -> str:
-        where = "" if self.requirement == OVERALL else f"{self.requirement}: "
-        among = f" of {self.sample:,} sampled failures" if self.sample else " items"
-        return f"{where}{self.kind} ({self.old:,} → {self.new:,}{among})."
-
 
 @dataclass(frozen=True, slots=True)
 class Diagnosis:
@@ -160,10 +154,10 @@ def _diagnosis(comparison: Comparison, shown: pl.Series, requirement: str) -> Di
             ending = remark if is_vague else f": {kind}"
             return counts.grew(tally.old, tally.new, f"failed {name}", ending)
         worse = f"{counts.words(whole.worse)} got worse"
-        for sign in list(ranked)[:1]:
-            return (
-                f"{worse} in different ways; {counts.number(tallies[sign].worse):,} {words(sign)}"
-            )
+        minor = next(iter(ranked), None)
+        if minor and 2 * len(tallies[minor].worse) >= _LEAST_SHARE * len(whole.worse):
+            some = counts.number(tallies[minor].worse)
+            return f"{worse} in different ways; {some:,} {words(minor)}"
         return worse + _NOTHING_SHOWS[counts.noun]
 
     tried = sum(len(each.new) >= FEWEST_ALIKE for each in tallies.values())

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from requal_tui import text
-from requal_tui.behaviour.suggest.privacy import FEWEST_SHARING, may_copy_tool
+from requal_tui.behaviour.suggest.privacy import FEWEST_SHARING, may_name
 from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.scores.outcomes import Outcomes
 from requal_tui.comparison.scores.requests import (
@@ -182,7 +182,7 @@ def _calls_a_task(requests: pl.DataFrame) -> dict[str, float]:
     return {
         name: count / read.height
         for name, count in counts.items()
-        if items[name] >= FEWEST_SHARING and may_copy_tool(name or "")
+        if items[name] >= FEWEST_SHARING and may_name([name or ""])
     }
 
 

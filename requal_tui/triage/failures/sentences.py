@@ -6,7 +6,12 @@ from dataclasses import dataclass
 import polars as pl
 
 from requal_tui import text
-from requal_tui.behaviour.suggest.privacy import FEWEST_SHARING, is_personal
+from requal_tui.behaviour.suggest.privacy import (
+    FEWEST_SHARING,
+    is_personal,
+    may_name,
+    may_name_labels,
+)
 from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.scores.scoring import outputs_of
 from requal_tui.runs.privacy import is_private
@@ -55,15 +60,27 @@ def public(comparison: Comparison, sign: Sign, having: int, read: pl.Series) -> 
     `having` is how many items show the sign itself.
     """
 
-    def veiled(name: str, key: str) -> str:
-        is_secret = re.search(r"\d{3}", name) or is_private(pl.Series([name]), key)
-        is_shared = having >= FEWEST_SHARING or _sharing(comparison, name, read) >= FEWEST_SHARING
-        return name if is_shared and not is_secret and not is_personal(key) else "…"
+    def is_shared(name: str) -> bool:
+        return having >= FEWEST_SHARING or _sharing(comparison, name, read) >= FEWEST_SHARING
 
-    key = sign.keys[-1] if sign.keys else ""
-    keys = tuple(veiled(name, "") for name in sign.keys)
-    labels = tuple(veiled(name, key) for name in sign.labels)
-    return quoted(Sign(sign.words, sign.weight, keys, labels))
+    keys = tuple(key if may_name([key]) and is_shared(key) else "…" for key in sign.keys)
+    if sign.labels and not (_are_labels(comparison, sign) and all(map(is_shared, sign.labels))):
+        words = re.sub(r'"\{\}"( in place of "\{\}")?$', "one and the same value", sign.words)
+        return quoted(Sign(words, sign.weight, keys))
+    return quoted(Sign(sign.words, sign.weight, keys, sign.labels))
+
+
+def _are_labels(comparison: Comparison, sign: Sign) -> bool:
+    """Whether a sign's values are no people's. One word with a capital may be a person, unless
+    its key says otherwise or it is among the expected answers, as a slice's name might be."""
+    if sign.keys:
+        key = sign.keys[-1]
+        is_secret = is_personal(key) or is_private(pl.Series(sign.labels), key)
+        return may_name(sign.labels) and not is_secret
+    items = comparison.baseline.items
+    expected = items.get_column("expected", default=())
+    unexpected = [label for label in sign.labels if label not in expected]
+    return may_name(sign.labels) and all(may_name_labels([label]) for label in unexpected)
 
 
 def _sharing(comparison: Comparison, name: str, items: pl.Series) -> int:

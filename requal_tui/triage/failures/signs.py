@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from requal_tui.requirements.documents.values import ABSENT, Steps, as_text, is_nested, parse
+from requal_tui.requirements.documents.values import ABSENT, Steps, as_text, is_nested, parse, reach
 from requal_tui.requirements.failures.failure import not_json
 from requal_tui.triage.diff.structure import calls_by_name, changes, find_json
 
@@ -16,6 +16,9 @@ _LONGEST_READ = 20_000
 _LONGEST_LABEL = 30
 _MOST_CHANGES = 30
 _NUMBER = re.compile(r"(?<![\w.])-?\d+(?:,\d{3})*(?:\.\d+)?")
+_WRITTEN_NUMBER = re.compile(r"\d(?:[\d.,'/-]*\d)?")
+_MARKED = re.compile(r"\*\*([^*]{1,30})\*\*\W*$|: *([^:]{1,30})$")
+_CITATION = re.compile(r"\[\^?\w{0,8} ?\d+\]")
 _WORD = re.compile(r"[^\W\d]{4,}")
 _DECORATION = " \n*_`\"'.!"
 _ARGUMENT = '{}\'s "{}"'
@@ -107,14 +110,25 @@ def in_output(
             yield from _in_structure(wanted_value, value, is_right=True)
     elif model_value is None and text:
         yield from _in_text(model, text, is_right=is_right)
-        right = model if is_right and not is_short(expected) else expected
-        if not right and is_short(text):
-            yield Sign('said "{}"', PLAIN, labels=(text.strip(_DECORATION),))
-        if right:
-            given = _label_in(text, labels) or text
-            yield from _in_value((), _label_in(right, labels) or right, given)
-            if is_short(model) and is_right and text.strip() != model.strip():
-                yield from _in_spelling((), model.strip(), text.strip())
+        yield from _in_answer(model if is_right else "", text, expected, labels)
+
+
+def _in_answer(
+    model: str, text: str, expected: str | None, labels: tuple[str, ...]
+) -> Iterator[Sign | Reshaped]:
+    """The label or number that a text gives. `model` is a right answer, or empty."""
+    right = expected if is_short(expected) or not model else model
+    marked = _MARKED.search(text) if labels else None
+    given = _label_in(text, labels) or (marked[marked.lastindex or 0] if marked else text)
+    if right:
+        yield from _in_value((), _label_in(right, labels) or right, given)
+    elif is_short(given):
+        yield Sign('said "{}"', PLAIN, labels=(given.strip(_DECORATION),))
+    if is_short(model) and text.strip() != model.strip():
+        yield from _in_spelling((), model.strip(), text.strip())
+    before, after = (_WRITTEN_NUMBER.findall(each[-200:]) for each in (model, text))
+    if before and after and before[-1] != after[-1]:
+        yield Reshaped((), before[-1], after[-1])
 
 
 def _json(text: str) -> Any:
@@ -146,9 +160,13 @@ def _in_text(model: str, text: str, *, is_right: bool) -> Iterator[Sign]:
     if not is_right:
         return
     if _NUMBER.search(model) and not _NUMBER.search(text):
-        yield Sign("left out the numbers", KIND)
+        yield Sign("left out the numbers", FAINT)
+    if _CITATION.search(model) and not _CITATION.search(text):
+        yield Sign("left out the citations", 0.6)
     if is_short(model) or is_short(text):
         return
+    if model.rstrip()[-1:] in ".!?" and text.rstrip()[-1:].isalpha():
+        yield Sign("stopped in mid-sentence", KIND)
     before, after = (set(_WORD.findall(each[:2_000].lower())) for each in (model, text))
     for word in before - after:
         yield Sign("left out the same wording", VAGUE, quote=word)
@@ -165,7 +183,10 @@ def _in_structure(
         if number == _MOST_CHANGES:
             break
         keys = _keys(steps, of_tools)
-        if ABSENT not in (before, after):
+        if _is_reordered(right, given, steps):
+            outer = steps[: next(at for at, step in enumerate(steps) if isinstance(step, int))]
+            yield _about(_keys(outer, of_tools), "changed the order of the entries in @", PLAIN)
+        elif ABSENT not in (before, after):
             yield from _in_member(keys, before, after, is_right=is_right)
         elif isinstance(steps[-1], str) and after is ABSENT:
             lost[steps] = before
@@ -188,12 +209,28 @@ def _in_structure(
             new = _keys(other, of_tools)[-1]
             if is_call and not _is_again(other):
                 yield Sign("called {} in place of {}", EXACT, (new, *keys), part=(extra[other],))
+                yield Sign("called {} in place of another tool", 0.82, (new,), part=(extra[other],))
+            elif not is_call and type(added[other]) is dict and steps[-1] in added[other]:
+                yield Sign('moved keys into "{}"', EXACT, (new,))
             elif not is_call and (lost[steps] == added[other] or is_only_one):
                 renamed = _about(keys, 'renamed @ to "{}"', EXACT)
                 yield renamed._replace(keys=(*keys, new), part=(extra[other],))
-    if of_tools and is_right and right.keys() == given.keys() and list(right) != list(given):
-        first, due = next(pair for pair in zip(given, right, strict=True) if pair[0] != pair[1])
+    if not (of_tools and is_right):
+        return
+    made, usual = [tool for tool in given if tool in right], [t for t in right if t in given]
+    if made != usual:
+        first, due = next(pair for pair in zip(made, usual, strict=True) if pair[0] != pair[1])
         yield Sign("called {} before {}", PLAIN, (*_keys((first,), True), *_keys((due,), True)))
+
+
+def _is_reordered(right: Any, given: Any, steps: Steps) -> bool:
+    """Whether the first list on this path holds the same entries in both."""
+    at = next((at for at, step in enumerate(steps) if isinstance(step, int)), None)
+    if at is None:
+        return False
+    before, after = (reach(value, map(str, steps[:at])) for value in (right, given))
+    is_same_size = len(before) == len(after) <= _MOST_CHANGES
+    return is_same_size and all(before.count(each) == after.count(each) for each in before)
 
 
 def _is_again(steps: Steps) -> bool:
@@ -261,10 +298,12 @@ def _in_spelling(keys: tuple[str, ...], right: str, given: str) -> Iterator[Sign
 
 def in_layout(value: Reshaped, layout: str) -> Iterator[Sign]:
     """The sign of a value whose `shape` has become `layout`, if that is a date's or a number's."""
+    if _is_number(value.right) and _is_number(value.given):
+        return
     if "YY" in layout:
         yield Sign(f"wrote dates as {layout}", ROOT, kind=layout)
     elif re.fullmatch(r"[^{}@]*9[^{}@]*", layout) and _digits(value.right) == _digits(value.given):
-        yield _about(value.keys, f"wrote @ {layout.removeprefix('shaped ')}", 0.95)
+        yield _about(value.keys, f"wrote @ in a new format, {layout.removeprefix('shaped ')}", 0.95)
 
 
 def _digits(text: str) -> str:
@@ -279,14 +318,15 @@ def _in_value(keys: tuple[str, ...], right: str, given: str) -> Iterator[Sign]:
         yield _about(keys, "got @ wrong", FAINT)
     before, after = _numbers(right), _numbers(given)
     lost, added = [n for n in before if n not in after], [n for n in after if n not in before]
-    if lost and added:
+    is_code = keys and " " not in right and not (_is_number(right) and _is_number(given))
+    if lost and added and not is_code:
         yield from _in_number(keys, lost[-1], added[-1])
     if is_short(given) and is_short(right) and (lost or not before):
         verb = "set @ to" if keys else "said"
         yield _about(keys, verb + ' "{}"', PLAIN, given)
         yield _about(keys, verb + ' "{}" in place of "{}"', EXACT, given, right)
         if not keys:
-            yield Sign('missed the answer "{}"', KIND, labels=(right,))
+            yield Sign('missed "{}"', KIND, labels=(right,))
             yield Sign("gave a wrong answer", VAGUE)
 
 
@@ -305,7 +345,7 @@ def _in_number(keys: tuple[str, ...], right: float, given: float) -> Iterator[Si
     if not keys:
         yield Sign("gave a wrong number", VAGUE)
     side = "high" if given > right else "low"
-    yield about(f"gave @ too {side}", LOOK if keys else FAINT)
+    yield about(f"gave @ too {side}", (FAINT if keys else VAGUE) + 0.04)
     if given == -right:
         yield about("gave @ with the wrong sign", EXACT)
     elif abs(given - right) == 1:

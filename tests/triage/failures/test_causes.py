@@ -5,7 +5,8 @@ from random import Random
 import pytest
 
 from requal_tui.comparison.results import OVERALL, WHOLE
-from requal_tui.triage.failures.causes import HELD_OUT, cause_of_drop, cause_of_rise
+from requal_tui.config.settings import Holdout
+from requal_tui.triage.failures.causes import cause_of_drop, cause_of_rise
 from requal_tui.triage.failures.main_cause import main_cause
 from tests.agents.episodes import FIND, PAY, RENAMED, comparison_of, rows
 from tests.screens.driving import judged
@@ -45,7 +46,7 @@ def test_a_planted_cause_is_named_among_harmless_changes(tmp_path):
 
 @pytest.mark.parametrize("kind", [Labels(), Numbers()])
 def test_with_no_pattern_three_of_the_regressed_items_are_offered(kind):
-    old, new = pair(kind, None, seed=1)
+    old, new = pair(kind, None, seed=1, size=300)
     regressed = {a["id"] for a, b in zip(old, new, strict=True) if a["passed"] > b["passed"]}
     cause = why(comparison_of(old, new))
     assert cause.sentence.endswith("in no one way")
@@ -106,17 +107,17 @@ def test_a_private_or_rare_value_is_named_only_when_quoting(key, value, items):
     comparison = comparison_of(old, new + old[items:])
     assert value in why(comparison, quote=True).sentence
     assert f'"{key}"' in why(comparison).sentence
-    assert value not in why(comparison).sentence + main_cause(comparison).kind
+    assert value not in f"{why(comparison)} {main_cause(comparison)}"
 
 
-def test_held_out_items_are_not_read():
-    old = [{"id": n, "passed": True, "output": "yes", "cost": 1} for n in range(40)]
-    new = [row | {"passed": False, "output": "no", "cost": 2} for row in old]
-    comparison = comparison_of(old, new)
-    comparison.baseline.hidden.scatter(range(40), True)
-    comparison.remembered.clear()
-    assert why(comparison).sentence == HELD_OUT
-    assert cause_of_rise(comparison, WHOLE, "cost").sentence == HELD_OUT
+def test_held_out_items_are_not_read(tmp_path):
+    splits = ["dev"] * 20 + ["test"] * 40
+    old = [{"passed": True, "output": "yes", "cost": 1, "split": split} for split in splits]
+    new = [row | {"passed": False, "output": "no"} for row in old[:8]] + old[8:20]
+    new += [row | {"passed": False, "output": "maybe", "cost": 2} for row in old[20:]]
+    comparison = compared(tmp_path, old, new, holdout=Holdout(split="test"))
+    assert why(comparison).sentence == '8 answers said "no" in place of "yes", up from 0'
+    assert cause_of_rise(comparison, WHOLE, "cost") is None
 
 
 def test_a_samples_counts_are_scaled_to_all_the_items():
