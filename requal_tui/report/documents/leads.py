@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from requal_tui import text
-from requal_tui.report.document import Block, Document, Paragraph, Section, bullets
+from requal_tui.report.document import Document, Paragraph, Section, bullets
 from requal_tui.report.sections.score_tables import changes_table
 from requal_tui.report.tables import Cell, Column, Table, Tone, number
 from requal_tui.report.wording.sentences import gap_sentences
@@ -12,13 +12,15 @@ from requal_tui.triage.finder.search import CAVEAT, Lead, Leads
 
 
 def leads_document(result: Result, found: Leads) -> Document:
-    summary: list[Block] = [Paragraph(found.headline)]
-    blocks: list[Block] = [_table(found), Paragraph(CAVEAT)] if found.leads else []
     sections = [
-        Section("Leads, strongest first", blocks),
+        Section(
+            "Leads, strongest first", [_table(found), Paragraph(CAVEAT)] if found.leads else []
+        ),
         Section("Notes", bullets([found.method, *leads_notes(result, found)])),
     ]
-    return Document(" → ".join(result.comparison.models), None, summary, sections)
+    return Document(
+        " → ".join(result.comparison.models), None, [Paragraph(found.headline)], sections
+    )
 
 
 def leads_notes(result: Result, found: Leads) -> list[str]:

@@ -10,12 +10,11 @@ from requal_tui.gate.verdicts import Verdict
 from requal_tui.monitoring.rollback import Monitoring
 from requal_tui.report.document import (
     VERDICT_TONES,
-    Block,
     Document,
     Paragraph,
     Section,
     bullets,
-    remark,
+    paragraphs,
 )
 from requal_tui.report.outline.answers import NOTHING_WORSE
 from requal_tui.report.outline.entries import falls
@@ -46,13 +45,11 @@ def live_document(found: Monitoring) -> Document:
     line = f"{verdict.sign} {verdict.upper()}{qualification and ', '}{qualification}"
     turned = comparison.baseline.rubric.lower_is_better
     fallen = text.listed([sentences.fall_words(row, turned) for row in falls(result)])
-    warnings = [*_qualified_warnings(found), *(f"{d}." for d in unresolved(comparison.doubts))]
-    summary: list[Block] = [
-        Paragraph(f"{fallen}." if fallen else NOTHING_WORSE, Tone.STRONG),
-        *map(Paragraph, _shift_sentence(found)),
-        *(Paragraph(warning, Tone.OPEN) for warning in warnings),
-        remark(_traffic_sentence(found)),
-    ]
+    summary = paragraphs(f"{fallen}." if fallen else NOTHING_WORSE, tone=Tone.STRONG)
+    summary += paragraphs(_shift(found))
+    doubts = (f"{doubt}." for doubt in unresolved(comparison.doubts))
+    summary += paragraphs(_warning(found.qualified), *doubts, tone=Tone.OPEN)
+    summary += paragraphs(_traffic(found), tone=Tone.QUIET)
     # The live total is weighted. Gaps has the slices with no score.
     rows = [replace(row, mix=mix) for row in comparison.rows if row.slice is WHOLE]
     rows += (row for row in comparison.rows if row.candidate and row.slice is not WHOLE)
@@ -66,47 +63,42 @@ def live_document(found: Monitoring) -> Document:
             Section("Requirements", requirement_blocks(result, SIDES)),
             criteria_section(result),
             Section("Gaps", bullets([*_gap_sentences(found)])),
-            Section("Notes", bullets(_notes(found))),
+            Section("Notes", bullets([*_notes(found)])),
         ],
     )
 
 
 def live_notes(found: Monitoring) -> list[str]:
     """Return all that the document says beside its numbers."""
-    return [
-        *_qualified_warnings(found),
-        *_shift_sentence(found),
-        *_gap_sentences(found),
-        *_notes(found),
-    ]
+    said = _warning(found.qualified), _shift(found), *_gap_sentences(found), *_notes(found)
+    return [*filter(None, said)]
 
 
-def _qualified_warnings(found: Monitoring) -> list[str]:
-    qualified = found.qualified
+def _warning(qualified: Result) -> str:
     line = sentences.verdict_line(qualified)
     if qualified.verdict is not Verdict.PASS:
-        return [f"The run that this is compared with did not pass its gate: {line}."]
-    return [f"The qualified run's verdict was {line}."] if qualified.original_verdict else []
+        return f"The run that this is compared with did not pass its gate: {line}."
+    return f"The qualified run's verdict was {line}." if qualified.original_verdict else ""
 
 
-def _shift_sentence(found: Monitoring) -> Iterator[str]:
-    if shift := found.live.shift:
-        now, then = (f"{100 * share:.0f}%" for share in (shift.found, shift.expected))
-        yield (
-            f"The traffic mix has shifted: {shift.axis}={shift.slice} is {now} of live requests, "
-            f"and {then} of the mix that was judged. The total is weighted back to that mix."
-        )
-
-
-def _traffic_sentence(found: Monitoring) -> str:
-    tallies = found.live.tallies
-    parts = [text.counted(tallies["requests"], "live request")]
-    parts += [f"{tallies['errors']:,} ended in an error"] * bool(tallies["errors"])
-    parts += [f"{text.counted(tallies['retries'], 'later attempt')} left out"] * bool(
-        tallies["retries"]
+def _shift(found: Monitoring) -> str:
+    if not (shift := found.live.shift):
+        return ""
+    return (
+        f"The traffic mix has shifted: {shift.axis}={shift.slice} is {shift.found:.0%} of live "
+        f"requests, and {shift.expected:.0%} of the mix that was judged. The total is weighted "
+        "back to that mix."
     )
-    overall = found.qualified.comparison.baseline.rubric.overall
-    return f"{'; '.join(parts)}. Overall: {overall}."
+
+
+def _traffic(found: Monitoring) -> str:
+    tallies = found.live.tallies
+    said = text.counted(tallies["requests"], "live request")
+    if errors := tallies["errors"]:
+        said += f"; {errors:,} ended in an error"
+    if retries := tallies["retries"]:
+        said += f"; {text.counted(retries, 'later attempt')} left out"
+    return f"{said}. Overall: {found.qualified.comparison.baseline.rubric.overall}."
 
 
 def _gap_sentences(found: Monitoring) -> Iterator[str]:
@@ -124,25 +116,21 @@ def _gap_sentences(found: Monitoring) -> Iterator[str]:
     if strangers := found.live.strangers.most_common():
         named = text.listed([f"{count:,} in {name}" for name, count in strangers])
         yield f"Never qualified, so counted in the whole set only: {named}."
-    rows = (
-        row
-        for row in found.judgement.comparison.rows
-        if row.requirement == OVERALL and row.slice is not WHOLE
-    )
-    if silent := [row.slice.name for row in rows if row.candidate is None]:
+    rows = (row for row in found.judgement.comparison.rows if row.requirement == OVERALL)
+    if silent := [row.slice.name for row in rows if row.slice.parts and not row.candidate]:
         yield f"No live score for {text.listed(silent)}."
     gates = (found.judgement.gate, found.qualified.judgement and found.qualified.judgement.gate)
     if gates[0] != gates[1]:
         yield "The total's level is lowered, by as much as the slices with no score raised it."
 
 
-def _notes(found: Monitoring) -> list[str]:
-    replays = []
+def _notes(found: Monitoring) -> Iterator[str]:
+    yield from notes(found.judgement.comparison.doubts)
     if matched := found.live.tallies["matched"]:
-        replays.append(
+        yield (
             f"{text.counted(matched, 'request')} replayed an item of the study, going by the id. "
             "An item's replays count as one unit."
         )
     roles = record.roles_phrase(found.live.origins) or "no role"
-    reading = f"Found in the logs: {roles}. --column ROLE=PATH maps a field."
-    return [*notes(found.judgement.comparison.doubts), *replays, reading, *CAVEATS]
+    yield f"Found in the logs: {roles}. --column ROLE=PATH maps a field."
+    yield from CAVEATS
