@@ -106,18 +106,19 @@ def draft_lines(
 
     lines = []
     for row in found.rows:
-        criterion, said = row.criterion, outlook_cells(row)
+        criterion = row.criterion
+        _, n, own, floor, passes, needed = outlook_cells(row).values()
         chance = warning if row.chance < RARELY else Style() if row.must_pass else muted
         filled = round(row.chance * _BAR_WIDTH)
         cells = (
             limit(criterion.shown_limit, criterion.keys, criterion.default_keys),
-            Text(f"{row.n:,}"),
-            Text.assemble(said.value.rjust(6), " ", (said.interval, muted)),
-            Text.assemble(said.value.rjust(6), " ", (said.floor, muted)),
-            Text(said.floor, muted),
-            Text(said.chance, chance),
+            Text(n.text),
+            Text.assemble(own.text.rjust(6), " ", (own.aside, muted)),
+            Text.assemble(own.text.rjust(6), " ", (floor.text, muted)),
+            Text(floor.text, muted),
+            Text(passes.text, chance),
             Text.assemble(("━" * filled, chance), ("─" * (_BAR_WIDTH - filled), faint)),
-            Text(said.needed, muted),
+            Text(needed.text, muted),
         )
         named = dict(zip(DRAFT_COLUMNS, cells, strict=True))
         lines.append(_line(criterion, named, _detail(row)))

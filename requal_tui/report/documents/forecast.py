@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from requal_tui.planning.forecast.proposals import QUESTION, Answer
-from requal_tui.planning.forecast.results import RARELY, Forecast, Outlook
+from requal_tui.planning.forecast.results import Forecast
 from requal_tui.report.document import Block, Document, Paragraph, paragraphs
-from requal_tui.report.tables import Cell, Cells, Tone, table_of
+from requal_tui.report.tables import Tone, table_of
 from requal_tui.report.wording import forecast as words
 
 FORECAST = "The gate, for a new model that is exactly as good"
@@ -14,22 +14,12 @@ FORECAST = "The gate, for a new model that is exactly as good"
 def forecast_blocks(found: Forecast) -> list[Block]:
     assumed = words.discordance_sentence(found), words.cap_sentence(found)
     return [
-        *table_of(map(_cells, found.rows), left=["equal model"], optional=["detection floor"]),
+        *table_of(
+            map(words.outlook_cells, found.rows), left=["equal model"], optional=["detection floor"]
+        ),
         *paragraphs(found.summary, found.holdout_summary, *assumed),
         *(Paragraph(warning, Tone.OPEN, "Warning: ") for warning in found.warnings),
     ]
-
-
-def _cells(row: Outlook) -> Cells:
-    shown = words.outlook_cells(row)
-    return {
-        "criterion": str(row.criterion),
-        "n": row.n,
-        "incumbent [95% CI]": Cell(shown.value, aside=shown.interval),
-        "detection floor": shown.floor,
-        "equal model": Cell(shown.chance, Tone.OPEN if row.chance < RARELY else Tone.PLAIN),
-        "n for 80%": shown.needed,
-    }
 
 
 def trade_off_document(answers: Sequence[Answer]) -> Document:

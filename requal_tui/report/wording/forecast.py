@@ -1,10 +1,9 @@
 """A forecast's rows and assumptions in words, the same on the screen and in the commands."""
 
-from typing import NamedTuple
-
 from requal_tui import text
 from requal_tui.comparison.results import WHOLE
-from requal_tui.planning.forecast.results import Forecast, Outlook, in_percent
+from requal_tui.planning.forecast.results import RARELY, Forecast, Outlook, in_percent
+from requal_tui.report.tables import Cell, Tone
 
 TRADE_OFF = (
     "A tighter limit lets less through, but takes more items to show. With any answer but keep, "
@@ -18,20 +17,12 @@ def chance_bar(chance: float) -> str:
     return f"{'━' * filled}{'·' * (_BAR_WIDTH - filled)} {in_percent(min(chance, 0.999)):>4}"
 
 
-class OutlookCells(NamedTuple):
-    value: str
-    interval: str
-    floor: str
-    chance: str
-    needed: str
-
-
-def outlook_cells(row: Outlook) -> OutlookCells:
+def outlook_cells(row: Outlook) -> dict[str, Cell]:
+    """One line of the forecast's table, by column."""
     criterion, value, interval = row.criterion, text.ABSENT, ""
     if row.incumbent and criterion.is_test:
         value = criterion.measure.show(row.incumbent.value)
         interval = criterion.measure.show_interval(row.incumbent)
-    floor = "" if row.floor is None else f"±{text.points(row.floor)}"
     chance = f"passes {'~' * row.rough}{_percent(row)}"
     if criterion.alarm_only:
         chance = "watched only"
@@ -40,7 +31,14 @@ def outlook_cells(row: Outlook) -> OutlookCells:
     needed = ""
     if row.must_pass and row.more != 0:
         needed = "never" if row.needed is None else f"{row.needed:,}"
-    return OutlookCells(value, interval, floor, chance, needed)
+    return {
+        "criterion": Cell(str(criterion)),
+        "n": Cell(f"{row.n:,}"),
+        "incumbent [95% CI]": Cell(value, aside=interval),
+        "detection floor": Cell("" if row.floor is None else f"±{text.points(row.floor)}"),
+        "equal model": Cell(chance, Tone.OPEN if row.chance < RARELY else Tone.PLAIN),
+        "n for 80%": Cell(needed),
+    }
 
 
 def _percent(row: Outlook) -> str:
