@@ -66,6 +66,12 @@ def test_each_failure_of_the_invoices_has_its_own_cause():
     assert "60% longer, at 385 tokens" in cause_of_rise(comparison, WHOLE, "cost").sentence
 
 
+def test_the_score_and_its_part_share_one_cause():
+    comparison = judged().result.comparison
+    assert len({why(comparison), cause_of_drop(comparison, WHOLE, "date_format")}) == 1
+    assert why(comparison) != cause_of_drop(comparison, WHOLE, "no_fence")
+
+
 def test_sixty_items_outrank_three():
     passes = ([FIND, PAY], True)
     new = rows(*[([RENAMED], False)] * 3, *[([], False)] * 60, *[passes] * 37)
