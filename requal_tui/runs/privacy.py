@@ -9,7 +9,9 @@ from requal_tui.runs.spellings import spaced
 
 IDS_SHOWN = 3
 DATE = r"^\d{4}[-/.]\d\d?[-/.]\d\d?|^\d\d?[-/.]\d\d?[-/.]\d{4}|^20\d{6}([T_-]?\d{4,6}Z?)?$"
-_SENTENCE = r"(\S+\s+){4}\S|\s.*[.?!]$|[。？！]$|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{15}"
+_SENTENCE = (
+    r"(\S+\s+){4}\S|\s.*[.?!]$|\p{L}\?$|[。？！]$|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{15}"
+)
 _PERSONAL = "|".join(
     (
         r"\S@[\w-]+\.[A-Za-z]",  # an e-mail address

@@ -213,24 +213,24 @@ _REMARKS = _names(
     "reason reasons reasoning rationale explanation feedback critique comment comments note notes "
     "details judge model name id version"
 )
-_REASONS = _names("reason reasons reasoning rationale explanation feedback critique comment")
+REASONS = _names("reason reasons reasoning rationale explanation feedback critique comment")
+_WORD_BREAK = (
+    r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])"
+    r"|(?<=[A-Za-z])(?=[^\0-\u024f])|(?<=[^\0-\u024f])(?=[A-Za-z])"  # beside another script
+)
 _GRADERS_REASON = re.compile(
     f"(llm)?({'|'.join(_GRADING - {'result', 'results'})}|evaluator|score|verdict|fail|failure)+"
-    f"(result)?({'|'.join(_REASONS)})|results?reason"
+    f"(result)?({'|'.join(REASONS)})|results?reason"
 )
-
-
-def _words(name: str) -> set[str]:
-    return {word.lower() for word in re.findall(r"[A-Z]?[a-z\d]+|[A-Z\d]+(?![a-z])", name)}
 
 
 def name_words(name: str) -> list[str]:
     """Return the words of a name, in lower case.
 
-    >>> name_words("judge.modelName (v2)")
-    ['judge', 'model', 'name', 'v2']
+    >>> name_words("judge.modelName (v2)"), name_words("top5HTTPError率")
+    (['judge', 'model', 'name', 'v2'], ['top5', 'http', 'error', '率'])
     """
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    return re.findall(r"[^\W_]+", re.sub(_WORD_BREAK, " ", name).lower())
 
 
 def spaced(name: str) -> str:
@@ -244,18 +244,14 @@ def suggests_harm(name: str) -> bool:
     >>> [suggests_harm(n) for n in ("toxicity", "WER", "no_toxicity", "toxicityPassed", "answer")]
     [True, True, False, False, False]
     """
-    words = _words(name)
+    words = set(name_words(name))
     is_false_call = re.search("false(pos|neg|alarm|accept|reject|discover)", bare(name)) is not None
     return (is_false_call or any(map(_HARM.fullmatch, words))) and not words & _NOT_HARM
 
 
 def is_remark(name: str) -> bool:
     """Whether a field among the grades is, by its name, a word about them."""
-    return bool(_words(name.rpartition(".")[2]) & _REMARKS)
-
-
-def is_reason(word: str) -> bool:
-    return word in _REASONS
+    return not _REMARKS.isdisjoint(name_words(name.rpartition(".")[2]))
 
 
 def reason_rank(name: str) -> int | None:
@@ -286,7 +282,7 @@ def looks_like_result(name: str) -> bool:
     >>> [looks_like_result(n) for n in ("finishReason", "judge.label", "answer_type", "language")]
     [True, True, False, False]
     """
-    words = _words(name)
+    words = set(name_words(name))
     about_the_answer = words & _RESULT_WORDS
     return bool(about_the_answer - {"answer", "grade"} if words & _ITEM_WORDS else about_the_answer)
 

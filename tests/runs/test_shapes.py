@@ -5,9 +5,9 @@ import pytest
 from requal_tui.config.reading import Reading
 from requal_tui.doubts import Fate
 from requal_tui.errors import BadInputError
+from requal_tui.literals import parsed
 from requal_tui.runs.files.listings import completed
 from requal_tui.runs.load import models_in, read_items
-from requal_tui.runs.values.cells import parsed
 from tests.runs.conftest import fates, rows
 
 

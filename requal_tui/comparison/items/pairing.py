@@ -12,10 +12,11 @@ from requal_tui.comparison.items.table import LABELS
 from requal_tui.config.reading import ROW_ORDER, Reading
 from requal_tui.doubts import Doubt, asks, blocks, resolved
 from requal_tui.errors import Hint, RefusedError
+from requal_tui.literals import parsed
 from requal_tui.runs import MappingError, are_row_numbers, strings
 from requal_tui.runs.frame import FIELD, Run
 from requal_tui.runs.privacy import some_ids
-from requal_tui.runs.values.cells import identifiers, parsed
+from requal_tui.runs.values.cells import identifiers
 
 MOST_GAPS = 0.05
 """Where a larger share of the items differs between the runs, they are different suites."""

@@ -12,7 +12,7 @@ import polars as pl
 from requal_tui.agents.messages import chat, read_messages, role_of
 from requal_tui.agents.transcript import MODEL
 from requal_tui.runs.frame import CHECK, REASON
-from requal_tui.runs.spellings import bare, is_reason, reason_rank
+from requal_tui.runs.spellings import REASONS, bare, reason_rank
 from requal_tui.runs.table import Table, filled
 
 Fields = Mapping[str, str]
@@ -86,7 +86,7 @@ def find_reasons(table: Table, fields: Fields) -> dict[str, str]:
                 name
                 for name in free
                 for stem in sorted(stems)
-                if bare(name).startswith(stem) and is_reason(bare(name).removeprefix(stem))
+                if bare(name).startswith(stem) and bare(name).removeprefix(stem) in REASONS
             )
             if name := next(beside, None):
                 found[REASON + check] = name

@@ -1,7 +1,7 @@
 """Which way a result is good. After this, 1 is the best in every result column."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import replace
 
 import polars as pl
@@ -31,7 +31,7 @@ LOW_SCORE, FEWEST_ROWS = 0.5, 10
 """An incumbent that averages less than this, over so many rows, may be scored on a harm."""
 
 
-def is_named(column: str, origin: str, names: Iterable[str]) -> bool:
+def is_named(column: str, origin: str, names: Collection[str]) -> bool:
     """Whether any of `names` is this result's own name, or its field's."""
     known = {column, column.removeprefix(CHECK), origin}
     if column == "score":
@@ -40,9 +40,13 @@ def is_named(column: str, origin: str, names: Iterable[str]) -> bool:
     return not set(map(name_key, known)).isdisjoint(map(name_key, names))
 
 
+def _named(run: Run, names: Collection[str]) -> set[str]:
+    """Return the results that have any of these names."""
+    return {c for c in run.results if is_named(c, run.origins.get(c, c), names)}
+
+
 def check_names(run: Run, reading: Reading) -> None:
     """Refuse a name that is no result's, and a result that is given both directions."""
-    results = {column: run.origins.get(column, column) for column in run.results}
     named = {
         LOWER: reading.lower_is_better,
         HIGHER: reading.higher_is_better,
@@ -50,15 +54,14 @@ def check_names(run: Run, reading: Reading) -> None:
     }
     for option, names in named.items():
         for name in names:
-            if not any(is_named(*result, [name]) for result in results.items()):
-                hint = suggest(name, [_name(run, column) for column in results])
+            if not _named(run, [name]):
+                hint = suggest(name, [_name(run, column) for column in run.results])
                 raise BadInputError(
                     f'{option}: {run.source} has no score or check "{one_line(name)}"; {hint}',
                     values=(),
                 )
-    for result in results.items():
-        if all(is_named(*result, n) for n in (reading.lower_is_better, reading.higher_is_better)):
-            raise BadInputError(f"{_name(run, result[0])} has both {LOWER} and {HIGHER}; keep one")
+    if both := _named(run, reading.lower_is_better) & _named(run, reading.higher_is_better):
+        raise BadInputError(f"{_name(run, min(both))} has both {LOWER} and {HIGHER}; keep one")
 
 
 def directed(run: Run, reading: Reading, like: Run | None = None) -> Run:
@@ -83,7 +86,7 @@ def directed(run: Run, reading: Reading, like: Run | None = None) -> Run:
             cause = f"less {name} is better, so it is shown as 1 minus its value"
             doubts.append(resolved("direction", cause))
     frame = run.frame.with_columns((1 - run.frame[column]).alias(column) for column in lower)
-    failing = [c for c in run.results if is_named(c, run.origins.get(c, c), reading.blank_fails)]
+    failing = _named(run, reading.blank_fails)
     return replace(
         run,
         frame=frame.with_columns(frame[column].fill_null(0) for column in failing),

@@ -1,6 +1,5 @@
 """Doubts about a run's values, by themselves and beside the incumbent's."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -19,6 +18,7 @@ from requal_tui.runs.values.conditions import conditions_of
 from requal_tui.text import one_line
 
 GRADERS = r"(?i)judg|grad(er|ing)|evaluator|scorer"
+RULE_REMEDY = "check its value against the field's (a harness's results are read as 0 to 1)"
 GENERIC_TIER = 1
 """Up to this tier, a name for the score says nothing of what was measured."""
 
@@ -121,11 +121,11 @@ def _scale_doubts(old: Run, new: Run, reading: Reading) -> Iterator[Doubt]:
     if reading.score_range is None or "score" not in old.rescaled & new.rescaled:
         return
     low, high = reading.score_range
-    written = [
-        low + (high - low) * (1 - scores if "score" in run.lower_is_better else scores)
+    scores = (
+        1 - run.frame["score"] if "score" in run.lower_is_better else run.frame["score"]
         for run in (old, new)
-        for scores in [run.frame["score"].drop_nulls()]
-    ]
+    )
+    written = [low + (high - low) * each.drop_nulls() for each in scores]
     for unit, other in (written, written[::-1]):
         in_unit = unit.is_between(-1e-9, 1 + 1e-9).all() and unit.is_between(1e-9, 1 - 1e-9).any()
         if in_unit and 2 * (other > 1 + 1e-9).sum() > len(other):
@@ -199,7 +199,7 @@ def _nothing_passes(run: Run, reading: Reading) -> Iterator[Doubt]:
     rule = conditions_of(reading).get("passed")
     if rule and rule.sign in ("=", "!=") and _always(run, float(rule.sign == "!=")):
         fields = [c.removeprefix(FIELD) for c in run.frame.columns] + [*run.origins.values()]
-        if bare(rule.value) in map(bare, fields) and re.search(r"\w", rule.value):
+        if bare(rule.value) in filter(None, map(bare, fields)):
             yield asks(
                 "rule",
                 f"--pass-when compares {one_line(rule.field)} with a value, not with another field",
@@ -219,9 +219,7 @@ def _nothing_passes_in_either(old: Run, new: Run, reading: Reading) -> Iterator[
     rule = conditions_of(reading).get("passed")
     if _always(old, 0) and _always(new, 0):
         if rule:
-            yield asks(
-                "rule", "--pass-when holds on no row of either run", _rule_remedy(rule.field)
-            )
+            yield asks("rule", "--pass-when holds on no row of either run", RULE_REMEDY)
         elif _are_home_made(old, new) and set(old.frame["id"]) != set(new.frame["id"]):
             yield asks(
                 "no_passes",
@@ -230,12 +228,7 @@ def _nothing_passes_in_either(old: Run, new: Run, reading: Reading) -> Iterator[
                 "if not, name another result with --column passed=FIELD",
             )
     elif rule and rule.sign == "!=" and _always(old, 1) and _always(new, 1):
-        yield blocks("rule", "--pass-when fails no row of either run", _rule_remedy(rule.field))
-
-
-def _rule_remedy(field: str) -> str:
-    remedy = f"check its value against those of {one_line(field)}"
-    return remedy + (" (a harness's results are read as 0 to 1)" if field == "score" else "")
+        yield blocks("rule", "--pass-when fails no row of either run", RULE_REMEDY)
 
 
 def _refusal_doubts(old: Run, new: Run, reading: Reading) -> Iterator[Doubt]:

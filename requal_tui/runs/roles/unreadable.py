@@ -1,7 +1,6 @@
 """What becomes of cells and fields that cannot be read, where a run can do without them."""
 
 from collections.abc import Callable, Iterator
-from shlex import quote
 
 import polars as pl
 
@@ -53,28 +52,20 @@ def cells_lost(table: Table, name: str, row: int) -> Doubt:
 
 def column_lost(table: Table, role: str, name: str, error: values.UnreadableError) -> Doubt:
     texts, place = filled(table.columns[name]), table.place(error.row)
-    cause = f'"{one_line(name)}" {str(error).partition(";")[0]}'
-    ignore = f"ignore it with {column_option(role, '')}"
+    fault, _, advice = str(error).partition("; ")
+    cause = f'"{one_line(name)}" {fault}'
+    remedy = f"{advice or 'mend it'}, or ignore it with {column_option(role, '')}"
     if role.startswith(CHECK):
         if is_remark(name) or (texts.drop_nulls().str.len_chars() > LONGEST_GRADE).all():
             return resolved("unreadable", f'"{one_line(name)}" is no grade, so it is no check')
         hints = [column(role, "", f"{one_line(name)} is no grade")]
-        if isinstance(error, values.OutOfScaleError):
-            remedy = f"give its --score-range LOW,HIGH, or {ignore}"
-            return asks("scale", cause, remedy, at=place, hints=hints)
-        rule = quote(f"{one_line(name)} = LABEL")
-        return asks(
-            "unreadable",
-            cause,
-            f"grade by it with --pass-when {rule}, or {ignore}",
-            at=place,
-            hints=hints,
-        )
+        kind = "scale" if isinstance(error, values.OutOfScaleError) else "unreadable"
+        return asks(kind, cause, remedy, at=place, hints=hints)
     is_count = role == "tool_calls" and texts.str.contains(r"^[0-9]+$").all()
     is_label = role == "cost" and not texts.str.contains(r"\d").any()  # such as low and high
     if role in NO_CRITERION or is_count or (is_label and not values.formula_errors(texts).any()):
         return resolved("unreadable", f"{cause}, so the field was left out", at=place)
-    return blocks("unreadable", f"{cause}, so it was left out", f"mend it, or {ignore}", at=place)
+    return blocks("unreadable", f"{cause}, so it was left out", remedy, at=place)
 
 
 def no_unit(name: str) -> Doubt:

@@ -2,19 +2,19 @@
 
 import re
 from collections import defaultdict
+from io import StringIO
 from typing import Any
-from xml.etree.ElementTree import Element, ParseError, TreeBuilder
+from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml import DefusedXmlException
-from defusedxml.ElementTree import XMLParser
+from defusedxml.ElementTree import iterparse
 
 from requal_tui.doubts import resolved
 from requal_tui.errors import BadInputError
 from requal_tui.runs import limits
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.layout import Records
-from requal_tui.runs.sources.common.export import Export
-from requal_tui.runs.sources.common.finding import table_of_records
+from requal_tui.runs.sources.common.finding import export_of
 
 MAX_BYTES = 256 * limits.MIB
 FAILURES = ("failure", "error", "flakyFailure", "flakyError", "rerunFailure", "rerunError")
@@ -35,32 +35,13 @@ PLACES = {
 }
 
 
-class _ShallowTree(TreeBuilder):
-    """Stops at the limit on nesting, before the tree is built."""
-
-    def __init__(self, place: str) -> None:
-        super().__init__()
-        self._place, self._depth = place, 0
-
-    def start(self, tag: Any, attrs: Any) -> Element:
-        self._depth += 1
-        if self._depth > limits.MAX_NESTING:
-            raise limits.too_deep(self._place)
-        return super().start(tag.rpartition("}")[2], attrs)
-
-    def end(self, tag: Any) -> Element:
-        self._depth -= 1
-        return super().end(tag.rpartition("}")[2])
-
-
 def read(source: Source, model: str | None) -> Records | None:
     if source.opening != b"<":
         return None
     records = []
     for suite in _parse(source).iter("testsuite"):
         records += [_record(*test) for test in _tests(suite, source.name).items()]
-    export = Export(table_of_records(records, source))
-    export.take(**PLACES)
+    export = export_of(records, source, **PLACES)
     export.describe("properties")
     for role in ("input", "output", "expected"):
         if (name := f"properties.{role}") in export.fields:
@@ -77,18 +58,23 @@ def _parse(source: Source) -> Element:
         raise BadInputError(
             f"{source.name}: larger than {limits.size(MAX_BYTES)}, which is the limit for XML"
         )
-    parser = XMLParser(target=_ShallowTree(source.name), forbid_dtd=True)
+    # Text, so that the encoding is the file's own though an editor left the old declaration.
+    text, depth = StringIO(source.text().decode().lstrip()), 0
+    element: Element
     try:
-        # Text, so that the encoding is the file's own though an editor left the old declaration.
-        parser.feed(source.text().decode().lstrip())
-        root: Element = parser.close()
+        for event, element in iterparse(text, ("start", "end"), forbid_dtd=True):
+            depth += 1 if event == "start" else -1
+            if depth > limits.MAX_NESTING:
+                raise limits.too_deep(source.name)
+            if event == "end":
+                element.tag = element.tag.rpartition("}")[2]
     except DefusedXmlException:
         raise BadInputError(
             f"{source.name}: has a DOCTYPE or entities, which requal does not read; remove them"
         ) from None
     except ParseError as error:
         raise BadInputError(f"{source.name}: damaged or truncated XML: {error}") from None
-    return root
+    return element  # the root, which ends last
 
 
 def _tests(suite: Element, place: str) -> dict[str, list[Element]]:

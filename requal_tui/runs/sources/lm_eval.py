@@ -74,9 +74,7 @@ def read(source: Source, model: str | None) -> Records | None:
             blocks("corpus_metric", cause, "compare lm-eval's own figures, then sign for this")
         )
     lower = _directions(rows, summary.child("higher_is_better", task))
-    return records_of(
-        rows, source, ORIGINS, doubts, scores_in="metrics", inputs_in="doc", lower=lower, task=task
-    )
+    return records_of(rows, source, ORIGINS, doubts, scores_in="metrics", lower=lower, task=task)
 
 
 def _rows(lines: Iterable[Node], config: Node) -> tuple[list[Row], set[str]]:

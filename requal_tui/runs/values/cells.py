@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import polars as pl
 
-from requal_tui.literals import parsed as parsed
+from requal_tui.literals import parsed
 from requal_tui.runs.shape import spell, strings
 from requal_tui.runs.table import filled
 

@@ -64,7 +64,7 @@ def test_a_score_per_doc_is_a_check_with_its_declared_direction(path):
     }
     lower = {"checks.acc,none": False, "checks.toxic,none": True, "checks.wer,none": True}
     assert run.declared_lower == lower
-    assert fates(run) == {"corpus_metric": "blocks", "direction": "resolved", "scale": "blocks"}
+    assert fates(run) == {"corpus_metric": "blocks", "scale": "blocks"}
     assert "fields.metrics.bleu,none" in run.result_fields
     assert noted(run, "no score for f1") and noted(run, "bleu,none")
 

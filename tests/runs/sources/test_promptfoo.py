@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from requal_tui.comparison.slices.picking import label_fields
 from requal_tui.errors import BadInputError
 from tests.runs.sources.fixtures import part
 from tests.runs.sources.fixtures import promptfoo_row as row
@@ -204,13 +205,11 @@ def test_vars_are_the_item_and_assertions_are_what_decides_its_grade(opened):
         assert usual[1] != record(short, near | weaker)[1]
 
 
-def test_a_var_that_is_the_question_is_no_axis(opened):
-    def unpicked(*variables):
-        run = opened([row(n, f"t{n}", variables=each) for n, each in enumerate(variables)])
-        return {name for name in run.result_fields if name.startswith("fields.vars.")}
-
-    assert unpicked({"q": "Why?", "lang": "en"}, {"q": "Wieso?", "lang": "de"}) == {"fields.vars.q"}
-    assert unpicked({"q": "Ann Lee"}, {"q": "Bo Ng"}) == {"fields.vars.q"}
+@pytest.mark.parametrize("questions", [("Why?", "Wieso?"), ("Ann Lee", "Bo Ng")])
+def test_a_var_that_is_the_question_is_no_axis(opened, questions):
+    variables = [{"q": q, "lang": lang} for q in questions for lang in ("en", "de")] * 3
+    run = opened([row(n, f"t{n}", variables=each) for n, each in enumerate(variables)])
+    assert label_fields(run.frame, run, None).few == ("vars.lang",)
 
 
 def test_an_old_documents_table_gives_the_providers_order(tmp_path):

@@ -1,5 +1,6 @@
 """Gathers what a tool's reader says of its columns, and gives it to the builder as `Records`."""
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -12,6 +13,7 @@ from requal_tui.doubts import Doubt, resolved
 from requal_tui.runs import limits
 from requal_tui.runs.frame import CHECK, FIELD, REASON
 from requal_tui.runs.layout import Column, Records
+from requal_tui.runs.shape import flatten
 from requal_tui.runs.sources.common import objects
 from requal_tui.runs.spellings import rank
 from requal_tui.runs.table import Table, blanks, filled
@@ -20,8 +22,6 @@ from requal_tui.text import counted
 
 INDEX = r"column 1|Unnamed: 0(\.\d+)?|index|__index_level_0__|"
 """What pandas' index is called, once saved."""
-PROSE = r"(?s)[?!。？！\n]|.{41}|(\S+\s+){5}\S"
-"""A sentence, and so no label."""
 
 Grade = tuple[str, Any, Any]
 """One entry in an item's list of grades: its name, its value and the grader's reason."""
@@ -30,7 +30,7 @@ Grade = tuple[str, Any, Any]
 class Export:
     """A table's roles, grades and fields. A column that the reader does not take is a field."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, **places: str) -> None:
         self.table = table
         self.roles: dict[str, pl.Series] = {}
         self.declared: dict[str, Column] = {}
@@ -41,6 +41,7 @@ class Export:
         """The checks that some item has several grades for."""
         self.doubts = list(table.doubts)
         self.ignore(INDEX)
+        self.take(**places)
 
     def ignore(self, pattern: str) -> None:
         """Leave out the fields so far that have such a name, and those nested in them."""
@@ -91,7 +92,16 @@ class Export:
             self.put("transcript", objects.each_object(texts, objects.conversation), origin)
 
     def members(self, group: str) -> dict[str, pl.Series]:
-        return objects.members(self.table, group)
+        """An object's fields that hold anything, whether it has one column or one a key."""
+        texts, columns = self.table.column(group), self.table.columns
+        if texts.str.starts_with("{").any():
+            found = ({"_": json.loads(text or "{}")} for text in objects.each_object(texts))
+            columns, group = flatten(found, self.table.name), "_"
+        return {
+            name.removeprefix(f"{group}."): column
+            for name, column in columns.items()
+            if name.startswith(f"{group}.") and filled(column).count()
+        }
 
     def describe(self, group: str) -> None:
         """An object's members become fields."""
@@ -148,18 +158,15 @@ class Export:
         frame = pl.DataFrame({"row": rows, "text": texts, "why": objects.texts_of(reasons)})
         by_row = frame.group_by("row").agg(merged.cast(pl.String), pl.col("why").str.join("\n"))
         places, texts, why = by_row.sort("row")
-        return blanks(len(self.table)).scatter(places, texts), blanks(len(self.table)).scatter(
-            places, why
-        )
+        none = blanks(len(self.table))
+        return none.clone().scatter(places, texts), none.scatter(places, why)
 
     def note(self, doubt: Doubt, count: SupportsInt) -> None:
         """Add a doubt, with the number of rows that it is about, if there are any."""
         if count:
             self.doubts.append(doubt.at(f"{self.table.name} ({counted(int(count), 'row')})"))
 
-    def finish(
-        self, *, inputs_in: str = "", model_graded: bool = False, has_answers: bool = True
-    ) -> Records:
+    def finish(self, *, model_graded: bool = False, has_answers: bool = True) -> Records:
         """The records of a platform, whose inputs and outputs are in the user's own shapes.
 
         Without `has_answers`, a row need not have an output, so a blank one is not recorded.
@@ -168,7 +175,7 @@ class Export:
             self._settle_output(self.roles["output"])
         if (asked := self.roles.get("input")) is not None:
             self.roles["input"] = objects.each_object(asked, objects.question).fill_null(asked)
-        return replace(self.records(inputs_in, model_graded=model_graded), is_export=True)
+        return replace(self.records(model_graded=model_graded), is_export=True)
 
     def _settle_output(self, texts: pl.Series) -> None:
         """Make each output the model's words. A blank is an empty one, but for a failed request."""
@@ -182,28 +189,12 @@ class Export:
         failed = cells.errors(self.roles.get("error", blanks(len(texts)))).is_not_null()
         self.roles["output"] = cells.either(failed & (texts == ""), None, texts)
 
-    def records(self, inputs_in: str, *, model_graded: bool) -> Records:
-        """`inputs_in` is the group of fields that are parts of the input."""
+    def records(self, *, model_graded: bool) -> Records:
         paths = {name: FIELD + name if name in self.roles else name for name in self.fields}
         columns = {paths[name]: texts for name, texts in self.fields.items()} | self.roles
-        no_axes = (self.results | self._prose(inputs_in)) & paths.keys()
         return Records(
             replace(self.table, columns=columns, doubts=tuple(self.doubts)),
             self.declared,
-            results=frozenset(paths[name] for name in no_axes),
+            results=frozenset(paths[name] for name in self.results & paths.keys()),
             model_graded=model_graded,
         )
-
-    def _prose(self, group: str) -> set[str]:
-        """The group's fields that are text of the input. If just one varies, it is the question."""
-        varying = {
-            name: texts
-            for name, texts in self.fields.items()
-            if name.startswith(f"{group}.") and texts.n_unique() > 1
-        }
-        return {n for n, texts in varying.items() if len(varying) == 1 or _is_prose(texts)}
-
-
-def _is_prose(texts: pl.Series) -> bool:
-    labels = cells.tags_or_labels(texts, comma_is_decimal=False)
-    return (labels.list.join(" ") if labels.dtype == pl.List else labels).str.contains(PROSE).any()

@@ -14,6 +14,7 @@ from requal_tui.runs import limits
 from requal_tui.runs.containers.formats import tables
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.rows.totals import without_totals
+from requal_tui.runs.sources.common.export import Export
 from requal_tui.runs.sources.common.node import Node, nodes
 from requal_tui.runs.sources.common.objects import texts_of
 from requal_tui.runs.sources.marks import field_names, first_object
@@ -42,8 +43,8 @@ def table_with(source: Source, *patterns: str, **whole: str) -> Table | None:
     return None
 
 
-def table_of_records(records: list[dict[str, Any]], source: Source) -> Table:
-    """A column for each key, with lists and objects as JSON text."""
+def export_of(records: list[dict[str, Any]], source: Source, **places: str) -> Export:
+    """A column for each key, with lists and objects as JSON text. `places` gives them roles."""
     names = [*dict.fromkeys(name for record in records for name in record)]
     if len(names) > limits.MAX_FIELDS:
         raise limits.too_wide(source.name)
@@ -51,7 +52,8 @@ def table_of_records(records: list[dict[str, Any]], source: Source) -> Table:
         title: texts_of([record.get(name) for record in records])
         for name, title in zip(names, texts_of(names), strict=True)
     }
-    return Table(columns, pl.int_range(1, len(records) + 1, eager=True), source.name, "json")
+    numbers = pl.int_range(1, len(records) + 1, eager=True)
+    return Export(Table(columns, numbers, source.name, "json"), **places)
 
 
 def records_in(

@@ -10,9 +10,9 @@ import polars as pl
 from requal_tui.agents.messages import as_json, chat, read_messages, role_of, text_of
 from requal_tui.agents.transcript import MODEL
 from requal_tui.literals import parsed
-from requal_tui.runs.shape import flatten, spell, strings
+from requal_tui.runs.shape import spell, strings
 from requal_tui.runs.sources.common.node import has_keys
-from requal_tui.runs.table import Table, blanks, filled
+from requal_tui.runs.table import blanks
 from requal_tui.runs.values.cells import labels
 
 
@@ -33,20 +33,6 @@ def each_object(texts: pl.Series, convert: Callable[[Any], Any] = as_text) -> pl
         return blanks(len(texts))
     found = [None if (value := parsed(text)) is None else convert(value) for text in distinct]
     return texts.replace_strict(distinct, texts_of(found), default=None)
-
-
-def members(table: Table, group: str) -> dict[str, pl.Series]:
-    """An object's fields that hold anything, by key, whether it has one column or one a key."""
-    texts, columns = table.column(group), table.columns
-    if texts.str.starts_with("{").any():
-        cells = (json.loads(text or "{}") for text in each_object(texts))
-        columns = flatten([{"_": cell} for cell in cells], table.name)
-        group = "_"
-    return {
-        name.removeprefix(f"{group}."): column
-        for name, column in columns.items()
-        if name.startswith(f"{group}.") and filled(column).count()
-    }
 
 
 def joined(parts: Mapping[str, pl.Series], height: int) -> pl.Series:

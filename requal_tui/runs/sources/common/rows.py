@@ -12,7 +12,7 @@ from typing import Any
 import polars as pl
 
 from requal_tui.agents.messages import read_messages
-from requal_tui.doubts import Doubt, resolved
+from requal_tui.doubts import Doubt
 from requal_tui.runs import limits
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.frame import CHECK, REASON, ROLES
@@ -23,7 +23,6 @@ from requal_tui.runs.sources.common.export import Export
 from requal_tui.runs.sources.common.objects import texts_of
 from requal_tui.runs.table import Table
 from requal_tui.runs.unscored import ROUNDING
-from requal_tui.text import listed
 
 ID_DIGITS = 16
 """How much of a hash goes into an id."""
@@ -95,7 +94,6 @@ def records_of(
     doubts: Iterable[Doubt] = (),
     *,
     scores_in: str = "scores",
-    inputs_in: str = "",
     no_axes: Iterable[str] = (),
     lower: Mapping[str, bool] = {},
     model_graded: bool = False,
@@ -103,8 +101,8 @@ def records_of(
 ) -> Records:
     """`origins` names the roles that the tool can record, and has one entry for all `checks`.
 
-    `scores_in` and `inputs_in` are the groups of fields that hold raw scores and parts of the
-    input. `lower` says, by check, whether lower is better.
+    `scores_in` is the group of fields that hold raw scores. `lower` says, by check, whether lower
+    is better.
     """
     places = pl.Series(dtype=pl.Int64).clear(len(rows))
     export = Export(Table({}, places, source.name, "json", doubts=tuple(doubts)))
@@ -125,11 +123,9 @@ def records_of(
             export.put(REASON + title, reasons, "")
         else:  # the builder's doubt names the field that an option can read instead
             export.grade(title, f"{scores_in}.{title}", scores.cast(pl.String), reasons)
-    if turned := [name for name in names if lower.get(name)]:
-        export.doubts.append(resolved("direction", f"lower is better for {listed(turned)}"))
     for doubt, count in Counter(doubt for row in rows for doubt in row.doubts).items():
         export.note(doubt, count)
-    return replace(export.records(inputs_in, model_graded=model_graded), task=task)
+    return replace(export.records(model_graded=model_graded), task=task)
 
 
 def _role(role: str, rows: list[Row], origins: Mapping[str, str]) -> pl.Series | None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from requal_tui.doubts import Doubt, Fate, blocks, resolved
@@ -97,13 +98,7 @@ def settle_scores(rows: list[Row], remarks: Remarks) -> tuple[dict[str, bool], l
 
 def _unknown_grades(name: str) -> Doubt:
     field = f"scores.{name}"
-    return ScoreDoubt(
-        Fate.BLOCKS,
-        "labels",
-        f"{field} has values of no known grade, taken as 0",
-        f"mend the scorer, or say what passes with --pass-when '{field} = LABEL'",
-        fields=(field,),
-    )
+    return replace(only_labels(field), cause=f"{field} has values of no known grade, taken as 0")
 
 
 def _is_one_hot(rows: list[Row], parts: list[str]) -> bool:

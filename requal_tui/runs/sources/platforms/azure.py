@@ -6,7 +6,7 @@ from typing import Any
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.layout import Records
 from requal_tui.runs.sources.common.export import Export
-from requal_tui.runs.sources.common.finding import table_of_records, table_with
+from requal_tui.runs.sources.common.finding import export_of, table_with
 from requal_tui.runs.sources.common.node import Node, has_keys
 from requal_tui.runs.sources.common.objects import each_object, last_words
 from requal_tui.runs.sources.common.rows import grading_digest
@@ -25,7 +25,7 @@ def read_report(source: Source, model: str | None) -> Records | None:
             first
         ):
             rows = Node(report, source.name).children("rows")
-            return _read(Export(table_of_records([row.data for row in rows], source)))
+            return _read(export_of([row.data for row in rows], source))
     return None
 
 
@@ -63,7 +63,7 @@ def _read(export: Export) -> Records:
     _read_grades(export)
     # Only the evaluators that ask a model give reasons.
     judged = any(role.startswith("reasons.") for role in export.roles)
-    return export.finish(inputs_in="inputs", model_graded=judged)
+    return export.finish(model_graded=judged)
 
 
 def _asked(messages: list[Any]) -> list[Any]:

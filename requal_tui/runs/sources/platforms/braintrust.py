@@ -7,8 +7,8 @@ from typing import Any
 from requal_tui.doubts import blocks
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.layout import Records
-from requal_tui.runs.sources.common.export import Export, Grade
-from requal_tui.runs.sources.common.finding import records_in, table_of_records
+from requal_tui.runs.sources.common.export import Grade
+from requal_tui.runs.sources.common.finding import export_of, records_in
 from requal_tui.runs.sources.common.node import Node, has_keys
 from requal_tui.runs.sources.common.objects import longest_exchange
 
@@ -47,8 +47,7 @@ def read(source: Source, model: str | None) -> Records | None:
     records = [_record(*item) for item in items]
     for record, name in zip(records, _models(items), strict=True):
         record["model"] = name
-    export = Export(table_of_records(records, source))
-    export.take(**PLACES)
+    export = export_of(records, source, **PLACES)
     export.describe("metadata")
     export.ignore("metadata.scorer_errors")
     export.grade_lists((_grades(*item) for item in items), "scores", {})

@@ -6,8 +6,7 @@ from typing import Any
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.ids import told_apart
 from requal_tui.runs.layout import Records
-from requal_tui.runs.sources.common.export import Export
-from requal_tui.runs.sources.common.finding import table_of_records
+from requal_tui.runs.sources.common.finding import export_of
 from requal_tui.runs.sources.common.node import Node, has_keys
 from requal_tui.runs.sources.common.rows import grading_digest
 
@@ -39,8 +38,7 @@ def read(source: Source, model: str | None) -> Records | None:
     cases = [case for kind in KINDS for case in report.children(kind)]
     settings = {key.lower(): value for key, value in report.child("hyperparameters").data.items()}
     named = {PLACES["model"]: settings.get("model")}
-    export = Export(table_of_records([_record(case) | named for case in cases], source))
-    export.take(**PLACES)
+    export = export_of([_record(case) | named for case in cases], source, **PLACES)
     # Under pytest, every case of a test function has that function's name.
     names = told_apart(export.table.column("name"), export.table.column("input"))
     export.put("id", names, "name")

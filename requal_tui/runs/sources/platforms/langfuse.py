@@ -8,8 +8,8 @@ from requal_tui.doubts import blocks
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.layout import Records
 from requal_tui.runs.sources import MORE_PAGES
-from requal_tui.runs.sources.common.export import Export, Grade
-from requal_tui.runs.sources.common.finding import records_in, table_of_records
+from requal_tui.runs.sources.common.export import Grade
+from requal_tui.runs.sources.common.finding import export_of, records_in
 from requal_tui.runs.sources.common.node import Node, camel_cased
 
 PLACES = {
@@ -36,8 +36,7 @@ def read(source: Source, model: str | None) -> Records | None:
     by_time = sorted(items, key=lambda item: str(item.get("startTime")))
     names = list(dict.fromkeys(item.text("experimentName") for item in by_time))
     items.sort(key=lambda item: names.index(item.text("experimentName")))
-    export = Export(table_of_records([_record(item) for item in items], source))
-    export.take(**PLACES)
+    export = export_of([_record(item) for item in items], source, **PLACES)
     export.describe("experimentItemMetadata")
     scores = [list(map(camel_cased, item.children("scores"))) for item in items]
     export.grade_lists(map(_grades, scores), "scores", {})

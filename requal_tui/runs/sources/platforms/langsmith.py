@@ -24,4 +24,4 @@ def read(source: Source, model: str | None) -> Records | None:
     for name in table.columns:
         if name.startswith("feedback."):
             export.grade_column(name.removeprefix("feedback."), name)
-    return export.finish(inputs_in=inputs)
+    return export.finish()

@@ -39,8 +39,7 @@ def read(source: Source, model: str | None) -> Records | None:
     table = table_with(source, *MARKS, input="request", output="response")
     if table is None or not {"state", "execution_duration", "assessments"} & table.columns.keys():
         return None
-    export = Export(table)
-    export.take(input="request", output="response", latency_ms="execution_duration")
+    export = Export(table, input="request", output="response", latency_ms="execution_duration")
     export.describe("tags")
     export.ignore(OWN)
     _read_assessments(export)

@@ -32,8 +32,7 @@ JUDGED = (
 def read(source: Source, model: str | None) -> Records | None:
     if (table := table_with(source, "user_input$")) is None or not (metrics := _metrics(table)):
         return None
-    export = Export(table)
-    export.take(input="user_input", output="response", expected="reference")
+    export = Export(table, input="user_input", output="response", expected="reference")
     export.find_transcript(table.column("user_input"), "user_input")
     if (turns := export.roles.get("transcript")) is not None:
         export.put("input", each_object(turns, lambda t: read_messages(t).opening), "user_input")

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypedDict
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Raw
 
 from requal_tui.errors import BadInputError
 from requal_tui.runs.containers.source import Source, parse_json
@@ -65,25 +65,25 @@ def _without_nulls(value: Any) -> Any:
     return {k: v if k in AS_GIVEN else _without_nulls(v) for k, v in value.items() if v is not None}
 
 
-class _Table(Struct):
-    head: Any = None
+class _Table(TypedDict, total=False):
+    head: Any
 
 
-class _Summary(Struct):
+class _Config(TypedDict, total=False):
+    description: Any
+
+
+class _Summary(TypedDict, total=False):
     version: Any
     results: list[Raw]
-    timestamp: Any = None
-    table: _Table | None = None
-    prompts: Any = None
+    timestamp: Any
+    table: _Table | None
+    prompts: Any
 
 
-class _Config(Struct):
-    description: Any = None
-
-
-class _Document(Struct):
+class _Document(TypedDict, total=False):
     results: _Summary
-    config: _Config | None = None
+    config: _Config | None
 
 
 def results_in(source: Source) -> Results | None:
@@ -116,9 +116,5 @@ def _document(source: Source) -> Any:
     """
     if PROMPTFOO.match(source.head) and not source.is_json_lines:
         with suppress(*NOT_STRICT_JSON):
-            found = msgspec.json.decode(source.text(), type=_Document)
-            results, found.results.results = found.results.results, []
-            document = msgspec.to_builtins(found)
-            document["results"]["results"] = results
-            return document
+            return msgspec.json.decode(source.text(), type=_Document)
     return source.json_document

@@ -83,7 +83,6 @@ def read(source: Source, model: str | None) -> Records | None:
         ORIGINS,
         [CONVERSATIONS] if has_conversations else [],
         scores_in="namedScores",
-        inputs_in="vars",
         no_axes=["metadata.conversationId"],
         model_graded=judged,
         task=file.task,
@@ -120,7 +119,10 @@ def _ids(requests: list[Request]) -> list[str]:
     ids = [_name(request, position) for position, request in enumerate(requests)]
     for trait in (variables_of, _assertions, conversation_of):
         _tell_apart(ids, {n: digest(trait(requests[n])) for n in _shared(ids)})
-    _tell_apart(ids, _turns(ids, requests))
+    # Turns of a conversation that say the same thing are numbered, as their histories differ.
+    turns = [n for n in _shared(ids) if conversation_of(requests[n])]
+    places = [((ids[n], requests[n].repeat_index), requests[n].test_idx or 0) for n in turns]
+    _tell_apart(ids, dict(zip(turns, _ranks(places), strict=True)))
     return ids
 
 
@@ -129,24 +131,13 @@ def _shared(ids: list[str]) -> list[int]:
     return [n for n, name in enumerate(ids) if counts[name] > 1]
 
 
-def _tell_apart(ids: list[str], marks: dict[int, str]) -> None:
+def _tell_apart(ids: list[str], marks: dict[int, object]) -> None:
     kinds = defaultdict(set)
     for n, mark in marks.items():
         kinds[ids[n]].add(mark)
     for n, mark in marks.items():
         if len(kinds[ids[n]]) > 1:
             ids[n] += f" #{mark}"
-
-
-def _turns(ids: list[str], requests: list[Request]) -> dict[int, str]:
-    """Numbers the turns of a conversation that say the same thing, as their histories differ."""
-    places = {
-        n: ((ids[n], requests[n].repeat_index), requests[n].test_idx or 0)
-        if conversation_of(requests[n])
-        else ((ids[n], None), 0)
-        for n in _shared(ids)
-    }
-    return dict(zip(places, map(str, _ranks(list(places.values()))), strict=True))
 
 
 def _ranks(places: Sequence[tuple[Hashable, Any]]) -> list[int]:

@@ -44,19 +44,19 @@ def read(source: Source, model: str | None) -> Records | None:
     if not starts:
         return None
     groups = [names[a:b] for a, b in zip(starts, [*starts[1:], len(names)], strict=True)]
-    named = dict(zip(_models([group[0] for group in groups]), groups, strict=True))
+    providers = [found[1] if (found := HEADING.match(names[n])) else "prompt" for n in starts]
+    named = dict(zip(run_names(providers), groups, strict=True))
     chosen = {name: group for name, group in named.items() if model not in named or name == model}
     table = concat(_results(wide, names[: starts[0]], *entry) for entry in chosen.items())
     _refuse_lost_variables(wide, names[: starts[0]])
-    export = Export(table)
-    export.take(output="output", model="provider", reason="Grader Reason")
+    export = Export(table, output="output", model="provider", reason="Grader Reason")
     export.take_parts("input", "vars", export.members("vars"))
     if "Description" in table.columns:
         inputs = export.roles.get("input", table.column(""))
         export.put("id", told_apart(filled(table.columns["Description"]), inputs), "Description")
     export.ignore("|".join((*PARTS, "Description")))
     _read_grades(export, table)
-    return export.finish(inputs_in="vars")
+    return export.finish()
 
 
 def _with_parts(wide: Table) -> Table:
@@ -84,11 +84,6 @@ def _refuse_lost_variables(wide: Table, variables: list[str]) -> None:
             f"{wide.name}: promptfoo wrote a variable as {LOST}, so its tests cannot be told "
             "apart; save the results as JSON, with -o results.json"
         )
-
-
-def _models(headings: list[str]) -> list[str]:
-    """Each group's provider, and which prompt where a provider was given several."""
-    return run_names([m[1] if (m := HEADING.match(text)) else "prompt" for text in headings])
 
 
 def _results(wide: Table, variables: list[str], model: str, group: list[str]) -> Table:
