@@ -1,12 +1,13 @@
 """A document as the terminal, Markdown and HTML all draw it. Its text is raw until then."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from dataclasses import dataclass
 from enum import StrEnum
 
 from requal_tui.gate.verdicts import Verdict
 from requal_tui.report.scatter import Scatter
 from requal_tui.report.tables import Table, Tone
+from requal_tui.text import counted
 
 VERDICT_TONES = {Verdict.PASS: Tone.GOOD, Verdict.FAIL: Tone.BAD, Verdict.INCONCLUSIVE: Tone.OPEN}
 
@@ -68,6 +69,11 @@ def bullets(items: Sequence[str]) -> list[Block]:
 
 def paragraphs(*sentences: str | None, tone: Tone = Tone.PLAIN) -> list[Block]:
     return [Paragraph(sentence, tone) for sentence in sentences if sentence]
+
+
+def left_out(rest: Sized, noun: str, which: str = "") -> list[Block]:
+    """What a shortened table says of the `rest`, if there is any."""
+    return [remark(f"Left out: {counted(len(rest), f'more {noun}')}{which}.")] if rest else []
 
 
 def remark(sentence: str) -> Paragraph:

@@ -1,4 +1,4 @@
-"""Several candidates as one document: for the terminal, for the signer, and as JUnit."""
+"""Several candidates side by side: their table, their plot and their grid of slices."""
 
 from collections.abc import Iterator
 from string import ascii_letters
@@ -12,6 +12,7 @@ from requal_tui.report.document import (
     Block,
     Section,
     bullets,
+    left_out,
     remark,
 )
 from requal_tui.report.scatter import Point, Scatter
@@ -21,7 +22,7 @@ from requal_tui.report.sections.score_tables import (
     finding_tone,
     rate_cell,
 )
-from requal_tui.report.tables import Cell, Column, Line, Table, Tone, number
+from requal_tui.report.tables import Cell, Cells, Column, Line, Table, Tone, number, table_of
 from requal_tui.report.wording import candidates as words
 from requal_tui.report.wording.measures import measure_value
 
@@ -66,11 +67,7 @@ def slice_grid(lineup: Lineup) -> dict[Slice, list[Row | None]]:
     grid = {piece: [by_slice.get(parts) for by_slice in rows] for parts, piece in slices.items()}
 
     def gravity(piece: Slice) -> tuple[bool, float]:
-        changes = (
-            (finding_tone(row) is not Tone.BAD, row.delta.value)
-            for row in grid[piece]
-            if row and row.delta
-        )
+        changes = ((not row.fell, row.change) for row in grid[piece] if row and row.delta)
         return min(changes, default=(True, 1.0))
 
     return {piece: grid[piece] for piece in sorted(grid, key=gravity)}
@@ -80,7 +77,7 @@ def lineup_sections(lineup: Lineup, *, plot: bool) -> list[Section]:
     """A row for each candidate, then how they compare on cost and on each slice."""
     scatter = scatter_of(lineup) if plot else None
     return [
-        Section("Candidates", [_table(lineup)]),
+        Section("Candidates", _table(lineup)),
         Section("Score against cost", [scatter, remark(PLOT_KEY)] if scatter else []),
         Section("Slices", _grid(lineup)),
         Section("Behaviour", bullets([] if lineup.scored else [*_largest_changes(lineup)])),
@@ -93,52 +90,38 @@ def _largest_changes(lineup: Lineup) -> Iterator[str]:
             yield f"{each.name}: {change_sentence(change, quote=each.result.quotes)}"
 
 
-def _table(lineup: Lineup) -> Table:
+def _table(lineup: Lineup) -> list[Table]:
     first, letters = lineup.candidates[0], marks(lineup)
-    old_cost, old_latency = (
-        measure_value(row.incumbent, row.unit) if row else text.ABSENT
-        for row in (first.cost, first.latency)
-    )
-    old = f"{INCUMBENT_MARK} {words.incumbent_name(lineup)}"
-    rate = first.whole.incumbent
-    grid: list[list[Cell | str]] = [
-        [
-            f"{letters[c.name]} {c.name}",
-            c.whole.shown_n,
-            rate_cell(c.whole.candidate),
-            change_cell(c.result.as_judged(c.whole).delta),
-            words.worst_slice_words(c),
-            words.value_words(c.cost),
-            words.value_words(c.latency),
-            Cell(words.standing(c), tone_of(c)),
-        ]
+    last, rate = "verdict" if lineup.verdict else "finding", first.whole.incumbent
+    rows: list[Cells] = [
+        {
+            "candidate": f"{letters[c.name]} {c.name}",
+            "n": c.whole.shown_n,
+            "score": rate_cell(c.whole.candidate),
+            change_title(first.result): change_cell(c.result.as_judged(c.whole).delta),
+            "worst slice": words.worst_slice_words(c),
+            "cost/1,000": words.value_words(c.cost),
+            "p95": words.value_words(c.latency),
+            last: Cell(words.standing(c), tone_of(c)),
+        }
         for c in lineup.ranked
     ]
-    n = f"{rate.n:,}" if rate else text.ABSENT
-    grid.append([old, n, rate_cell(rate), "", "", old_cost, old_latency, "in use"])
-    columns = [
-        Column("candidate"),
-        number("n", optional=True),
-        number("score", optional=True),
-        number(change_title(first.result)),
-        number("worst slice"),
-        number("cost/1,000"),
-        number("p95"),
-        Column("verdict" if lineup.verdict else "finding"),
-    ]
-    blank = (text.ABSENT, rate_cell(None), change_cell(None))
-    known = [i for i in range(len(columns)) if any(c[i] not in blank for c in grid[:-1])]
-    return Table([columns[i] for i in known], [Line([cells[i] for i in known]) for cells in grid])
+    old = (measure_value(r.incumbent, r.unit) if r else "" for r in (first.cost, first.latency))
+    name = f"{INCUMBENT_MARK} {words.incumbent_name(lineup)}"
+    cells: list[Cell | str | int] = [name, rate.n if rate else "", rate_cell(rate), "", "", *old]
+    in_use = dict(zip(rows[0], [*cells, "in use"], strict=True))
+    blank = text.ABSENT, Cell(text.ABSENT)
+    known = [title for title in in_use if any(row[title] not in blank for row in rows)]
+    shown = ({title: row[title] for title in known} for row in (*rows, in_use))
+    return table_of(shown, left=[last], optional=["n", "score"])
 
 
 def _grid(lineup: Lineup) -> list[Block]:
-    grid = slice_grid(lineup)
-    if not grid:
-        return []
-    lines = [Line([piece.name, *(_grid_cell(row) for row in rows)]) for piece, rows in grid.items()]
-    more = f" Left out: {len(lines) - SLICES_SHOWN:,} more slices." * (len(lines) > SLICES_SHOWN)
+    lines = [
+        Line([piece.name, *map(_grid_cell, rows)]) for piece, rows in slice_grid(lineup).items()
+    ]
     table = Table([Column("slice"), *map(number, marks(lineup).values())], lines[:SLICES_SHOWN])
-    return [table, remark(GRID_KEY + more)]
+    return [table, remark(GRID_KEY), *left_out(lines[SLICES_SHOWN:], "slice")] if lines else []
 
 
 def _grid_cell(row: Row | None) -> Cell:

@@ -1,6 +1,6 @@
 """The migration document: a result with all that its signer needs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from requal_tui import __version__, text
@@ -14,6 +14,7 @@ from requal_tui.report.document import (
     Role,
     Section,
     bullets,
+    left_out,
     remark,
 )
 from requal_tui.report.documents.candidates import lineup_sections
@@ -27,7 +28,7 @@ from requal_tui.report.sections.annex import (
     versions_of,
 )
 from requal_tui.report.sections.first_page import first_page
-from requal_tui.report.tables import Column, Line, Table, number
+from requal_tui.report.tables import Cells, table_of
 from requal_tui.result import Result
 
 FAILURES_SHOWN, NOTES_SHOWN, CANDIDATES_PLOTTED = 15, 100, 4
@@ -72,7 +73,7 @@ def _sections(result: Result, found: Outline) -> list[Section]:
     return [
         *evidence_sections(result),
         Section("How the outputs fail", _failures(result)),
-        Section("Triage notes", _triage_notes(result)),
+        Section("Triage notes, which change no score", _triage_notes(result)),
         *fact_sections(found),
         Section("The runs", bullets(_facts(result))),
     ]
@@ -97,15 +98,18 @@ def _facts(result: Result) -> list[str]:
 def _failures(result: Result) -> list[Block]:
     kinds = _once_each(failure_kinds(result))
     shown = kinds[:FAILURES_SHOWN]
-    blocks: list[Block] = []
-    if shown:
-        columns = [Column("requirement"), Column("kind of failure"), *map(number, ("old", "new"))]
-        lines = [
-            Line([f.requirement, f.signature, f"{f.old:,}", f"{f.new:,}", f.where]) for f in shown
-        ]
-        blocks.append(Table([*columns, Column("where")], lines))
-    if more := len(kinds) - len(shown):
-        blocks.append(remark(f"Left out: {text.counted(more, 'more kind')}, none growing faster."))
+    rows: Iterator[Cells] = (
+        {
+            "requirement": f.requirement,
+            "kind of failure": f.signature,
+            "old": f.old,
+            "new": f.new,
+            "where": f.where,
+        }
+        for f in shown
+    )
+    blocks = left_out(kinds[FAILURES_SHOWN:], "kind", ", none growing faster")
+    blocks[:0] = table_of(rows, left=["kind of failure", "where"])
     if hidden := int(result.comparison.baseline.hidden.sum()):
         blocks.append(remark(f"Held back from this list: {text.counted(hidden, 'held-out item')}."))
     for failure in (failure for failure in shown if failure.example):
@@ -127,9 +131,5 @@ def _once_each(failures: Sequence[FailureKind]) -> list[FailureKind]:
 
 def _triage_notes(result: Result) -> list[Block]:
     notes = triage_notes(result)
-    if not notes:
-        return []
-    lines = [Line([note.subject, note.tag, note.time[:10]]) for note in notes[:NOTES_SHOWN]]
-    more = f" Left out: {len(notes) - len(lines):,} more." if notes[NOTES_SHOWN:] else ""
-    table = Table([Column("on"), Column("note"), Column("date")], lines)
-    return [table, remark(f"Notes change no score.{more}")]
+    rows = ({"on": n.subject, "note": n.tag, "date": n.time[:10]} for n in notes[:NOTES_SHOWN])
+    return [*table_of(rows, left=["note", "date"]), *left_out(notes[NOTES_SHOWN:], "note")]

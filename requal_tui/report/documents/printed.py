@@ -41,7 +41,8 @@ def printed(outcome: Result | Lineup, *, full: bool, folder: str | None = None) 
         limits = limits_blocks(found.barring_limits, lead.result)
         sections.insert(1, Section(f"Not shown for {lead.name}", limits))
         sections += fact_sections(found)
-        sections.append(Section("", [remark("Judge one candidate alone for its tables.")]))
+        foot = [*record.level_sentences(lead.result), "Judge one candidate alone for its tables."]
+        sections.append(Section("", [remark(" ".join(foot))]))
     elif full:
         sections = [*evidence_sections(outcome), *fact_sections(found)]
     else:

@@ -162,7 +162,7 @@ def _cause(result: Result, entry: Entry, *, from_items: bool) -> Cause | None:
         return None
     if ruling.verdict is Verdict.FAIL and not ruling.criterion.is_built_in:
         return Cause(f"it breaks the limit at {ruling.measured}, without a clear change")
-    return Cause(ruling.reason or f"{text.counted(ruling.evidence.n, 'item')} cannot decide it")
+    return Cause(ruling.reason or f"{text.counted(ruling.evidence.n, 'item')} are too few to tell")
 
 
 def why(result: Result, entries: Sequence[Entry]) -> list[str]:

@@ -28,7 +28,8 @@ def changes_of(result: Result) -> list[Change]:
     changes = []
     for row in result.labels[0].rows() if _on_labels(result) else result.comparison.rows:
         ruling = limits.get((row.slice, row.requirement))
-        if ruling or row.requirement == OVERALL or (row.slice is WHOLE and is_drop(row)):
+        fell = row.slice is WHOLE and is_drop(row) and not limits
+        if ruling or fell or row.requirement == OVERALL:
             changes.append((row, ruling))
 
     def order(change: Change) -> tuple[int, float]:

@@ -14,7 +14,14 @@ from requal_tui.comparison.results import (
     Row,
 )
 from requal_tui.gate.verdicts import Ruling, Verdict
-from requal_tui.report.document import VERDICT_TONES, Block, Paragraph, Section, remark
+from requal_tui.report.document import (
+    VERDICT_TONES,
+    Block,
+    Paragraph,
+    Section,
+    left_out,
+    paragraphs,
+)
 from requal_tui.report.tables import Cell, Column, Line, Table, Tone, number
 from requal_tui.report.wording import measures
 from requal_tui.report.wording.sentences import (
@@ -138,10 +145,10 @@ def slice_blocks(
     wholes = sorted((row for row in every if row.slice is WHOLE), key=lambda row: bool(row.mix))
     parts = every[len(wholes) :]
     shown = [row for place, row in enumerate(parts) if place < most or is_of_concern(row)]
-    said = [_BY_CHANCE] if COULD_BE_CHANCE in map(finding_word, [*wholes, *shown]) else []
-    if more := len(parts) - len(shown):
-        said.append(f"Left out: {text.counted(more, 'more slice')}, none a regression.")
-    return [changes_table("slice", [*wholes, *shown], result, sides), *map(remark, said)]
+    by_chance = COULD_BE_CHANCE in map(finding_word, [*wholes, *shown])
+    rest = left_out(parts[len(shown) :], "slice", ", none a regression")
+    table = changes_table("slice", [*wholes, *shown], result, sides)
+    return [table, *paragraphs(_BY_CHANCE if by_chance else None, tone=Tone.QUIET), *rest]
 
 
 def requirement_blocks(result: Result, sides: Sides = SIDES) -> list[Block]:
@@ -156,9 +163,7 @@ def requirement_blocks(result: Result, sides: Sides = SIDES) -> list[Block]:
     if drops:
         blocks.append(Paragraph("Within a slice, these fell:"))
         blocks.append(changes_table("requirement", drops, result, sides))
-    if more := len(within) - len(drops):
-        blocks.append(remark(f"Left out: {more:,} more with only signs of a drop."))
-    return blocks
+    return blocks + left_out(within[len(drops) :], "row", " with only signs of a drop")
 
 
 def operational_section(result: Result) -> Section:
@@ -174,8 +179,7 @@ def operational_section(result: Result) -> Section:
     shown = [*filter(is_shown, rows), *worse[:SLICES_SHOWN]]
     blocks: list[Block] = [changes_table("measure", shown, result)] if shown else []
     blocks += map(Paragraph, measures.bill_sentences(rows, result.settings.currency))
-    if more := len(worse[SLICES_SHOWN:]):
-        blocks.append(remark(f"Left out: {more:,} more where a slice is worse than the whole set."))
+    blocks += left_out(worse[SLICES_SHOWN:], "row", " where a slice is worse than the whole set")
     return Section("Latency, cost and reliability", blocks)
 
 

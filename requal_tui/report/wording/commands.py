@@ -45,7 +45,9 @@ class Commands:
         comparison, settings = self.result.comparison, self.result.settings
         settings = replace(settings, by=None) if comparison.baseline.picked else settings
         settings = reduce(with_hint, hints, settings)
-        files = [settings.runs.get(name) for name in (INCUMBENT, comparison.name)[:runs]]
+        # Left out, the rivals would give their share of the risk to this one.
+        names = settings.candidates if "compare" in command else [comparison.name]
+        files = [settings.runs.get(name) for name in (INCUMBENT, *(names if runs > 1 else ()))]
         in_memory = any(isinstance(run, InMemory) for run in settings.runs.values())
         requirements = settings.requirements
         if None in files or in_memory or (requirements.tables and not requirements.path.is_file()):
