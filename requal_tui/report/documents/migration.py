@@ -63,7 +63,11 @@ def migration_document(outcome: Result | Lineup) -> Document:
         sections.append(Section(f"Annex: {each.name}", opening, Role.ANNEX))
         rest = (section for section in _sections(each.result, its) if section not in own)
         sections += (replace(section, title=f"{each.name}: {section.title}") for section in rest)
-    quoting = "inputs and outputs" if lead.quotes else "no input or output"
+    quoting = (
+        "inputs and outputs"
+        if lead.quotes
+        else "no input or output, but for labels that many items share"
+    )
     colophon = remark(f"Written by requal {__version__} on {today()}. It quotes {quoting}.")
     sections.append(Section("How to read this", [Bullets(HOW_TO_READ), colophon]))
     return Document(found.title, found.heading, [], sections)

@@ -41,12 +41,12 @@ def printed(outcome: Result | Lineup, *, full: bool, folder: str | None = None) 
         limits = limits_blocks(found.barring_limits, lead.result)
         sections.insert(1, Section(f"Not shown for {lead.name}", limits))
         sections += fact_sections(found)
-        foot = [*record.level_sentences(lead.result), "Judge one candidate alone for its tables."]
-        sections.append(Section("", [remark(" ".join(foot))]))
+        said = [*record.level_sentences(lead.result), "Judge one candidate alone for its tables."]
+        sections.append(Section("", [remark(" ".join(said))]))
     elif full:
         sections = [*evidence_sections(outcome), *fact_sections(found)]
     else:
-        *parts, last, foot = [[], *filter(None, _in_brief(outcome, found))]
+        *parts, last, foot = [list[Block](), *filter(None, _in_brief(outcome, found))]
         # The foot runs on from a sentence, and stands apart from a table.
         parts += [last + foot] if last and isinstance(last[-1], Paragraph) else [last, foot]
         sections = [Section("", blocks) for blocks in parts]
