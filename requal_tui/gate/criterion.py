@@ -183,9 +183,6 @@ class Criterion:
         interval = text.interval(estimate.low, estimate.high, show) if self.is_test else ""
         return show(estimate.value), interval
 
-    def show_found(self, estimate: Estimate) -> str:
-        return " ".join(self.found_parts(estimate)).rstrip()
-
     # Judging
 
     @property

@@ -87,11 +87,6 @@ class Judgement:
         return self.confidence > 1 - self.comparison.alpha
 
     @property
-    def weighting(self) -> str | None:
-        """The mix that the whole set's criteria were judged on, if they were weighted."""
-        return self.comparison.weights.name
-
-    @property
     def accepted(self) -> tuple[str, ...]:
         return tuple(ruling.criterion.name for ruling in self.rulings if ruling.accepted)
 

@@ -84,7 +84,7 @@ class Ruling:
     def measured(self) -> str:
         """The value and its interval, in the criterion's unit."""
         estimate = self.evidence.estimate
-        return self.criterion.show_found(estimate) if estimate else text.ABSENT
+        return " ".join(self.criterion.found_parts(estimate)).rstrip() if estimate else text.ABSENT
 
     @property
     def way_out(self) -> str | None:

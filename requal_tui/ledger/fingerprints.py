@@ -201,9 +201,7 @@ class Snapshot:
         return other.table.join(self.table, on=list(COLUMNS), how="anti").is_empty()
 
     def same_as(self, other: "Snapshot") -> bool:
-        return self.fields == other.fields and self.table.sort("key").equals(
-            other.table.sort("key")
-        )
+        return self.fields == other.fields and self.holds(other) and other.holds(self)
 
 
 def decode_snapshot(stored: PackedItems) -> Snapshot:

@@ -1,6 +1,7 @@
 """What a freeze pins, and how it differs from what is there now."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -20,6 +21,7 @@ from requal_tui.requirements import Requirement
 from requal_tui.runs.privacy import are_labels, some_ids
 
 CANONICAL_FORM = 1
+_DIGEST = re.compile('[0-9a-f]{32}"$')
 
 
 def pinned_settings(
@@ -70,14 +72,9 @@ def _setting_change(keys: KeyPath, before: object, after: object) -> str:
     old, new = (json.dumps(value, ensure_ascii=False) for value in (before, after))
     if before is None or after is None:
         return f"{name} = {new} was added" if before is None else f"{name} = {old} was removed"
-    if _is_digest(before) and _is_digest(after):
+    if _DIGEST.search(old) and _DIGEST.search(new):
         return f"{name}: the contents of its file changed"
     return f"{name} was {old} and is now {new}"
-
-
-def _is_digest(value: object) -> bool:
-    tail = str(value)[-32:]
-    return len(tail) == 32 and not tail.strip("0123456789abcdef")
 
 
 @dataclass(frozen=True, slots=True)

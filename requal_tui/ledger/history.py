@@ -21,6 +21,7 @@ from requal_tui.ledger.entries import (
     Freeze,
     Judged,
     Merge,
+    Reveal,
     Seal,
     Seen,
 )
@@ -64,11 +65,8 @@ class Event:
 class History:
     entries: tuple[Entry, ...]
 
-    def of(self, *acts: Act) -> list[Entry]:
-        return [entry for entry in self.entries if entry.act in acts]
-
-    def each(self, kind: type[E]) -> list[E]:
-        return [entry for entry in self.entries if isinstance(entry, kind)]
+    def each(self, *kinds: type[E]) -> list[E]:
+        return [entry for entry in self.entries if isinstance(entry, kinds)]
 
     @property
     def judged(self) -> list[Judged]:
@@ -76,11 +74,11 @@ class History:
 
     @property
     def frozen(self) -> bool:
-        return bool(self.of(Act.FREEZE))
+        return bool(self.each(Freeze))
 
     @property
     def revealed(self) -> bool:
-        return bool(self.of(Act.REVEAL))
+        return bool(self.each(Reveal))
 
     @property
     def frozen_settings(self) -> Mapping[str, Any]:
@@ -95,7 +93,7 @@ class History:
     @property
     def guessed_code_pages(self) -> tuple[str, ...]:
         """Those that the release which froze the study tried on a file that was not UTF-8."""
-        guessed = self.frozen and self.of(Act.FREEZE)[0].reading == 1
+        guessed = self.frozen and self.each(Freeze)[0].reading == 1
         return ("cp1252", "cp1250", "cp1251") if guessed else ()
 
     @property
@@ -111,7 +109,7 @@ class History:
     @property
     def seal(self) -> str:
         """Names the gate in force: the digest of the last entry that shaped it."""
-        return self.of(Act.FREEZE, Act.AMEND, Act.MERGE)[-1].digest
+        return self.each(Freeze, Amendment, Merge)[-1].digest
 
     @property
     def merges(self) -> list[list[str]]:
@@ -175,7 +173,7 @@ class History:
             e
             for e in self.each(Accepted)
             if (e.candidate, e.scored) == (name, results)
-            and (e.limit is not None or not self.since(e).of(Act.AMEND, Act.MERGE))
+            and (e.limit is not None or not self.since(e).each(Amendment, Merge))
         ]
 
     def accepted(self, name: str, results: str) -> set[Acceptance]:
@@ -209,7 +207,7 @@ class History:
 
         A candidate that was first judged later inherits it: its gate was shaped by those results.
         """
-        amendments = [self.before(entry) for entry in self.of(Act.AMEND, Act.MERGE)]
+        amendments = [self.before(entry) for entry in self.each(Amendment, Merge)]
         own = (earlier.judgements(name, model) for earlier in amendments)
         others = (earlier.judged for earlier in amendments)
         judged = next(filter(None, own), None) or next(filter(None, others), None)

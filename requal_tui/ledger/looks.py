@@ -17,7 +17,7 @@ from requal_tui.files import os_errors
 from requal_tui.ledger import fingerprints
 from requal_tui.ledger.chain import digest
 from requal_tui.ledger.completion import ANSWER, Filled, filled_by
-from requal_tui.ledger.entries import Act, BothMarks, Judged
+from requal_tui.ledger.entries import Amendment, BothMarks, Judged
 from requal_tui.ledger.fingerprints import Snapshot
 from requal_tui.ledger.frozen_settings import Flip, flips
 from requal_tui.ledger.history import History
@@ -125,7 +125,7 @@ def classify(history: History, new: Fingerprint, *, reread: bool = False) -> Mat
     latest = max(reversed(earlier), key=lambda entry: entry.look)
     last = same[-1] if same else latest
     rescored = (
-        [] if history.since(last).of(Act.AMEND) else _rescored(history, last, latest, new, same)
+        [] if history.since(last).each(Amendment) else _rescored(history, last, latest, new, same)
     )
     if rescored and not (same and last.read_by_earlier_release):
         meaning, look = Meaning.RESCORED, last.look
@@ -143,7 +143,7 @@ def _is_same(history: History, entry: Judged, new: Fingerprint, *, reread: bool)
     both = new.items.table.join(history.snapshot_at(entry).table, on="key", suffix="_then")
     if both.height < new.items.table.height:
         return reread and read_anew
-    amended = bool(history.since(entry).of(Act.AMEND))
+    amended = bool(history.since(entry).each(Amendment))
     if entry.results == new.results or read_anew or (amended and entry.files == new.files):
         return True
     # An amendment excuses one regrading only, or any later re-run could pose as one.

@@ -19,9 +19,9 @@ from requal_tui.gate.labelled import BY_LABELS
 from requal_tui.gate.verdicts import Verdict
 from requal_tui.ledger.entries import (
     READING,
-    Act,
     Amendment,
     Judged,
+    Merge,
     PinnedLabels,
     PinnedTable,
     Round,
@@ -286,7 +286,7 @@ class Evaluation(Opened):
         original, recorded = history.original_verdict(new.name, new.model), None
         if entry := next((e for e in reversed(same) if e.read_by_earlier_release), None):
             recorded = self.study.history.verdict_of(entry, self._watched)
-            amended = self.study.history.since(entry).of(Act.AMEND, Act.MERGE)
+            amended = self.study.history.since(entry).each(Amendment, Merge)
             if recorded is judgement.verdict or (amended and recorded is original):
                 recorded = None
         record = Record(

@@ -16,7 +16,7 @@ from requal_tui.errors import BadInputError, EncodingError, RefusedError, Requal
 from requal_tui.gate.criteria import expand, require_substance
 from requal_tui.gate.criterion import Criterion
 from requal_tui.ledger.chain import append, read_ledger, retrying
-from requal_tui.ledger.entries import READING, Act, Entry, Freeze, Marks, Seen
+from requal_tui.ledger.entries import READING, Entry, Freeze, Marks, Seen
 from requal_tui.ledger.fingerprints import Snapshot, encode_marks, marks, take_snapshot
 from requal_tui.ledger.frozen_settings import (
     incumbent_changes,
@@ -164,7 +164,7 @@ class StudyFolder:
                 f"{self.folder}: already frozen; a change to the gate takes `requal amend`"
             )
         circumstance = IN_PLACE if self.candidate_in_place() else SEALED
-        if history.of(Act.SEEN):
+        if history.each(Seen):
             circumstance = AFTER_RESULTS
         fields = signature(signer) | self._seal(*self._current(history))
         declared = self.settings().candidates

@@ -10,7 +10,7 @@ from requal_tui.comparison.rows.scores import paired_rows
 from requal_tui.config.settings import RETUNED
 from requal_tui.gate.criterion import HOLDOUT
 from requal_tui.gate.verdicts import Ruling, built_in
-from requal_tui.ledger.entries import Act, Seal
+from requal_tui.ledger.entries import Seal, Seen
 from requal_tui.ledger.history import History
 from requal_tui.result import PromptRow
 
@@ -43,7 +43,7 @@ def holdout_ruling(history: History, *, revealed_first: bool) -> Ruling:
     drawn = [entry.settings.get(HOLDOUT) for entry in history.each(Seal)]
     if drawn[-1] is None:
         return built_in(HOLDOUT, "the study has no holdout, so the prompt was tuned on these items")
-    if history.of(Act.SEEN) or any(other != drawn[-1] for other in drawn):
+    if history.each(Seen) or any(other != drawn[-1] for other in drawn):
         return built_in(HOLDOUT, "no longer held out: it was drawn after the items were in view")
     if revealed_first:
         return built_in(HOLDOUT, "no longer held out: the items were revealed before this run")

@@ -89,7 +89,7 @@ def outlook_box() -> Static:
 
 def outcome(session: Session, top_up: LabellingPlan | None) -> Text:
     judgement = session.result.judgement if session.result else None
-    weighting = judgement and judgement.weighting
+    weighting = judgement and judgement.comparison.weights.name
     said = [f"The whole set is weighted to: {weighting}."] if weighting else []
     return plain(text.one_line(" ".join([*said, *(top_up.sentences if top_up else ())])))
 

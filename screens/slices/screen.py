@@ -141,7 +141,7 @@ class SlicesScreen(View):
             return worst_first((both.retuned for both in result.prompts), OVERALL, self._axis)
         requirement = OVERALL if self._mode is Mode.GRID else self._requirement
         whole, *parts = worst_first(result.comparison.rows, requirement, self._axis)
-        shown = (self._mix, result.judgement.weighting if result.judgement else None)
+        shown = (self._mix, result.comparison.weights.name)
         weighted = (r for r in result.weighted if r.requirement == requirement and r.mix in shown)
         return [whole, *weighted, *barring_first(result, parts)]
 

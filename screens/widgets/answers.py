@@ -25,7 +25,8 @@ def answer_lines(session: Session) -> dict[str, str]:
     elsewhere |= {one_line(ruling_sentence(ruling)) for ruling in session.result.unsettled}
     said = joined(session.outline, elsewhere)
     if session.study is None and session.baseline.rubric.scores:
-        said[NOW] = f"{said.get(NOW, '')} Ctrl+S makes a study, with a gate.".strip()
+        first = session.outline.answers.get(NOW, [])[:1]
+        said[NOW] = one_line(" ".join([*first, "Ctrl+S makes a study, with a gate."]))
     return said
 
 

@@ -142,7 +142,7 @@ def plan_after(result: Result) -> LabellingPlan:
     costs, basis = old + new, "at each model's cost per request"
     if math.isnan(costs[0]):
         costs, basis = 2 * np.fmax(old, new), "at one model's cost"
-    mix = result.judgement.weighting if result.judgement else None
+    mix = comparison.weights.name
     plan = _plan(baseline, mix, needs, costs, basis)
     if not is_realistic(plan.items, baseline.size):
         askers = dict.fromkeys(each.criterion for each in plan.on_axis())

@@ -261,7 +261,7 @@ def result_json(
         ),
         criteria=[*map(criterion_of, judgement.rulings)] if judgement else (),
         criteria_confidence=judgement and judgement.confidence,
-        criteria_mix=judgement and judgement.weighting,
+        criteria_mix=comparison.weights.name,
         fair=[filled(FairRow, fair, gap=fair.gap.delta) for fair in result.prompts],
         reviewed=reviewed_json(result),
         record=record and _record(result, record),
