@@ -7,6 +7,8 @@ import warnings
 from contextlib import suppress
 from typing import Any
 
+import msgspec
+
 MAX_CHARACTERS = 4 << 20
 """A longer cell stays text."""
 MAX_NESTING = 100
@@ -18,10 +20,18 @@ STRING_OR_ENUM = re.compile(
 )
 
 
+def loads(text: str) -> Any:
+    """What `json.loads` returns or raises, several times as quickly for strict JSON."""
+    try:
+        return msgspec.json.decode(text)
+    except (ValueError, msgspec.DecodeError):
+        return json.loads(text)
+
+
 def parsed(text: str) -> object:
     """JSON, or the Python spelling that a data frame puts in a CSV; None if it is neither."""
     try:
-        return json.loads(text)
+        return loads(text)
     except (ValueError, RecursionError):
         return python_value(text)
 

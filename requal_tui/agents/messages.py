@@ -28,6 +28,7 @@ from requal_tui.agents.parts import (
     is_flagged,
     kind_of,
     listed,
+    may_name_tool,
     message_fields,
     plain,
     reads_as_error,
@@ -39,9 +40,12 @@ from requal_tui.agents.parts import (
 )
 from requal_tui.agents.parts import unpacked as unpacked
 from requal_tui.agents.transcript import MODEL, SYSTEM, TOOL, USER, Step, Transcript
+from requal_tui.literals import loads
 
 CALL_MARKUP = r"""<(tool_call>|function=|invoke )|["']type\W+(tool.use|tool.call|function.call)"""
 """Finds a call that is written out among words, in a text or in the JSON of one."""
+_CALL_MARKUP = re.compile(CALL_MARKUP)
+_PLAIN_TYPES = (None, "text", "output_text")
 _READ_KEYS = {*CONTENTS, *CALL_LISTS, "role", "type", "text"}
 _ENCODER = json.JSONEncoder(ensure_ascii=False, default=str, skipkeys=True)
 
@@ -119,6 +123,22 @@ def text_of(content: Any, separator: str = "\n") -> str:
     return content if isinstance(content, str) else ""
 
 
+def plain_words(content: Any) -> str | None:
+    """The text of a reply's content that is one text and hides no call; else None.
+
+    Most replies are so, and need no `read_messages`.
+    """
+    match content:
+        case [dict(part)] if part.get("type") in _PLAIN_TYPES and has_only(part, "type", "text"):
+            content = part.get("text")
+    return content if type(content) is str and not _CALL_MARKUP.search(content) else None
+
+
+def has_only(entry: dict[str, Any], *keys: str) -> bool:
+    """Whether all of an object's other keys hold null or an empty list."""
+    return all(entry[key] in (None, []) for key in entry.keys() - keys)
+
+
 class _Reader:
     def __init__(self) -> None:
         self.steps: list[Step] = []
@@ -172,10 +192,8 @@ class _Reader:
         before = len(self.steps)
         content = first(message, *CONTENTS)
         parts = content if isinstance(content, list) else [content]
-        holds_results = any(
-            isinstance(p, dict) and result_in(fields_of(p)) for p in parts if speaker == TOOL
-        )
-        if speaker == TOOL and not holds_results and (self.waiting or not is_call(message)):
+        is_result = speaker == TOOL and not any(map(_is_result, parts))
+        if is_result and (self.waiting or not is_call(message)):
             self._answer(message)
         elif is_call(message):
             self._call(message)
@@ -195,7 +213,8 @@ class _Reader:
         for entry in map(unpacked, listed(calls or None)):
             call = unwrapped(fields_of(entry)) if isinstance(entry, dict) else {}
             key, name = first(call, *CALL_IDS, "id"), tool_of(call)
-            if twin := next((t for t in ((key, name), (None, name)) if t in earlier), None):
+            twin = (key, name) if (key, name) in earlier else (None, name)
+            if twin in earlier:
                 earlier.remove(twin)
             else:
                 self._call(call)
@@ -205,7 +224,7 @@ class _Reader:
         if self.speaker in (USER, SYSTEM, TOOL):
             return
         for key, value in fields.items():
-            if key in _READ_KEYS:
+            if key in _READ_KEYS or not may_name_tool(value, key):
                 continue
             if set(tools_named(value, key)) - {name for _, name in self.made}:
                 self.unread.append(f'calls under the key "{key}"')
@@ -244,13 +263,13 @@ class _Reader:
         self._say(words)
         if self.speaker in (USER, SYSTEM):
             return
-        saved = words if self.is_last else unpacked(words)
-        entries = [] if saved is words else listed(saved)
-        objects = [fields_of(entry) for entry in entries if isinstance(entry, dict)]
-        calls = [call for call in map(unwrapped, objects) if is_call(call)]
+        calls = []
+        if not self.is_last and (saved := unpacked(words)) is not words:
+            objects = [fields_of(entry) for entry in listed(saved) if isinstance(entry, dict)]
+            calls = [call for call in map(unwrapped, objects) if is_call(call)]
         for call in calls:
             self._call(call)
-        if not calls and re.search(CALL_MARKUP, words):
+        if not calls and _CALL_MARKUP.search(words):
             self.unread.append("a call that is written out among words")
 
     def _say(self, words: str) -> None:
@@ -306,7 +325,8 @@ class _Reader:
         if not self.waiting:
             self.unread.append("a tool's result with no call")
             return
-        call_id, step = self.waiting.pop(max(range(len(self.waiting)), key=fit))
+        count = len(self.waiting)
+        call_id, step = self.waiting.pop(max(range(count), key=fit) if count > 1 else 0)
         if stated is not None and call_id is not None:
             is_anothers = call_id != stated
         else:
@@ -316,12 +336,16 @@ class _Reader:
         _set_result(step, result)
 
 
+def _is_result(part: Any) -> bool:
+    return isinstance(part, dict) and bool(result_in(fields_of(part)))
+
+
 def _arguments(written: Any) -> Any:
     """Arguments that are not JSON are the model's own fault, and stay as it wrote them."""
     if not isinstance(written, str):
         return written
     try:
-        return json.loads(written)
+        return loads(written)
     except (ValueError, RecursionError):
         return written
 

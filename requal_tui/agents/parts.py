@@ -67,13 +67,13 @@ def unpacked(value: Any) -> Any:
 
 
 @lru_cache(maxsize=1024)
-def plain(name: str) -> str:
+def plain(name: Any) -> str:
     """The one spelling of a key, a role or a type."""
-    return name.strip().lower().replace("_", "").replace("-", "")
+    return str(name).strip().lower().replace("_", "").replace("-", "")
 
 
 def fields_of(entry: dict[Any, Any]) -> Fields:
-    return {plain(str(key)): value for key, value in entry.items() if value is not None}
+    return {plain(key): value for key, value in entry.items() if value is not None}
 
 
 def first(fields: Fields, *keys: str) -> Any:
@@ -162,9 +162,16 @@ def tool_of(call: Fields) -> str | None:
 
 def is_call(fields: Fields) -> bool:
     """Whether more than a name shows an object to be a call."""
-    has_arguments = first(fields, *ARGUMENTS) is not None
-    is_wrapped = "role" not in fields and first(fields, *CALL_WRAPPERS) is not None
+    has_arguments = not fields.keys().isdisjoint(ARGUMENTS)
+    is_wrapped = "role" not in fields and not fields.keys().isdisjoint(CALL_WRAPPERS)
     return (has_arguments or is_wrapped or "state" in fields) and tool_of(fields) is not None
+
+
+def may_name_tool(value: Any, key: str) -> bool:
+    """False for most of the values in which `tools_named` finds nothing, and much quicker."""
+    if isinstance(value, str):
+        return bool(_OPENS_VALUE.match(value) or _TOOL_KEY.fullmatch(key))
+    return bool(value)
 
 
 def tools_named(value: Any, key: str) -> Iterator[str]:

@@ -2,11 +2,11 @@
 
 import json
 import math
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from decimal import Decimal
-from itertools import chain, islice
+from itertools import chain, compress, islice, repeat
 from types import NoneType
 from typing import Any
 from uuid import uuid4
@@ -20,6 +20,8 @@ from requal_tui.runs.spellings import CHECK_GROUPS, ENVELOPES, SCORE_GROUPS, VAL
 Record = dict[str, Any]
 _DIVIDER = uuid4().hex
 """Text that no file holds."""
+_UNUSUAL_NUMBER = r"e[-+]?[0-9]+[,\]}]|0\.0000"
+"""msgspec spells very large and very small numbers otherwise than Python does."""
 
 
 def flatten(records: Iterable[Record], name: str) -> dict[str, pl.Series]:
@@ -34,6 +36,8 @@ class Shape:
         self.name = name
         self.crowded: set[str] = set()
         """Objects that have too many different keys to be taken apart."""
+        self.is_strict = False
+        """Whether the records hold only what strict JSON can, which is quicker to write out."""
         self._whole_paths = set(map(bare, whole_paths))
         self._paths: dict[str, None] = {}
         self._keys = defaultdict[str, set[str]](set)
@@ -41,7 +45,7 @@ class Shape:
     def columns(self, records: Iterable[Record]) -> dict[str, pl.Series]:
         """A column for each path that these records, or earlier ones, have."""
         records = list(records)
-        flattened = self._flatten(dict(enumerate(records)), "", 1, in_checks=False)
+        flattened = self._flatten(range(len(records)), records, "", 1, in_checks=False)
         found = list(islice(flattened, 2 * limits.MAX_FIELDS))  # a path may come twice
         self._paths |= dict.fromkeys(path for path, _, _ in found)
         if len(self._paths) > limits.MAX_FIELDS or next(flattened, None):
@@ -50,16 +54,15 @@ class Shape:
         columns = dict.fromkeys(self._paths, blank)
         for path, rows, texts in found:
             if len(texts) < len(records):
-                texts = blank.clone().scatter(list(rows), texts)
+                texts = blank.clone().scatter(rows, texts)
             # A record may have "a.b" where another has {"a": {"b": …}}.
             columns[path] = texts if columns[path] is blank else texts.fill_null(columns[path])
         return columns
 
     def _flatten(
-        self, by_row: dict[int, Record], prefix: str, depth: int, *, in_checks: bool
-    ) -> Iterator[tuple[str, Iterable[int], pl.Series]]:
+        self, rows: Sequence[int], objects: list[Any], prefix: str, depth: int, *, in_checks: bool
+    ) -> Iterator[tuple[str, Sequence[int], pl.Series]]:
         """Each path under `prefix`, the rows that have an object there, and their texts."""
-        objects = by_row.values()
         if depth > limits.MAX_NESTING:
             raise limits.too_deep(self.name)
         keys = dict.fromkeys(chain.from_iterable(objects))
@@ -71,52 +74,69 @@ class Shape:
             return
         for key in keys:
             path, word = prefix + _encodable(key.strip()), bare(key)
-            values = [each.get(key) for each in objects]
+            values = list(map(dict.get, objects, repeat(key)))
             kinds = set(map(type, values)) - {NoneType}
             if not any(issubclass(kind, dict | list) for kind in kinds):
-                yield path, by_row, _spelled(values, kinds)
+                yield path, rows, _spelled(values, kinds)
                 continue
             holds_checks = not prefix and word in CHECK_GROUPS | SCORE_GROUPS
-            if holds_checks:
+            if holds_checks and kinds != {dict}:
                 values = [_by_name(v) if isinstance(v, list) else v for v in values]
             is_whole = not in_checks and (word in VALUES or bare(path) in self._whole_paths)
-            kept = values if is_whole else [None if isinstance(v, dict) else v for v in values]
-            if kept.count(None) < len(kept):
-                yield path, by_row, self._texts(kept, limits.MAX_NESTING - depth)
+            if is_whole or kinds != {dict}:
+                kept = values if is_whole else [None if isinstance(v, dict) else v for v in values]
+                if any(each is not None for each in kept):
+                    yield path, rows, self._texts(kept, limits.MAX_NESTING - depth)
             is_opened = not is_whole or (not prefix and word in ENVELOPES)
             if is_opened and path not in self.crowded:
-                inner = {
-                    row: v for row, v in zip(by_row, values, strict=True) if isinstance(v, dict)
-                }
-                yield from self._flatten(inner, f"{path}.", depth + 1, in_checks=holds_checks)
+                inner = _of_kind(dict, rows, values)
+                yield from self._flatten(*inner, f"{path}.", depth + 1, in_checks=holds_checks)
 
     def _texts(self, values: list[Any], room: int) -> pl.Series:
         """Lists and objects as JSON text. None may be nested more than `room` levels deep."""
-        nested = [value for value in values if isinstance(value, dict | list)]
+        rows, nested = _of_kind((dict, list), range(len(values)), values)
         # One call for the column is several times as quick as one for each value.
-        parted = [part for value in nested for part in (value, _DIVIDER)]
+        parted = [_DIVIDER] * (2 * len(nested) - 1)
+        parted[::2] = nested
         try:
-            joined = json.dumps(parted[:-1], ensure_ascii=False, default=str, check_circular=False)
+            texts = strings(self._dumps(parted)[1:-1].split(f', "{_DIVIDER}", '))
         except RecursionError:
             raise limits.too_deep(self.name) from None
-        texts = joined[1:-1].split(f', "{_DIVIDER}", ')
-        for row in strings(texts).str.count_matches(r"[\[{]").gt(room).arg_true():
+        long = texts.str.len_bytes().gt(2 * room).arg_true()
+        for row in long.filter(texts[long].str.count_matches(r"[\[{]") > room):
             if _deeper_than(nested[row], room):
                 raise limits.too_deep(self.name)
         if len(nested) == len(values):
-            return strings(texts)
-        each = iter(texts)
-        return strings([next(each) if isinstance(v, dict | list) else spell(v) for v in values])
+            return texts
+        plain = strings([None if isinstance(v, dict | list) else spell(v) for v in values])
+        return plain.scatter(rows, texts) if nested else plain
+
+    def _dumps(self, values: list[Any]) -> str:
+        if self.is_strict:
+            text = msgspec.json.format(msgspec.json.encode(values), indent=0).decode()
+            if not pl.Series([text]).str.contains(_UNUSUAL_NUMBER).any():
+                return text
+        return json.dumps(values, ensure_ascii=False, default=str, check_circular=False)
+
+
+def _of_kind(kind: Any, rows: Sequence[int], values: list[Any]) -> tuple[Sequence[int], list[Any]]:
+    """The rows whose values are instances of `kind`, and those values."""
+    fits = list(map(isinstance, values, repeat(kind)))
+    return (rows, values) if all(fits) else ([*compress(rows, fits)], [*compress(values, fits)])
 
 
 def _spelled(values: list[Any], kinds: set[type]) -> pl.Series:
     """What `spell` gives for each value, in one call where they are all text or plain numbers."""
     if kinds <= {str}:
         return strings(values)
-    if kinds <= {bool, int, float}:
+    if kinds in ({bool}, {int}):
+        with suppress(OverflowError, TypeError):
+            return pl.Series(values).cast(pl.String)
+    if kinds <= {int, float}:
         text = msgspec.json.encode(values).decode()
-        if text.count("null") == values.count(None) and not re.search(r"\de", text):
-            return pl.Series(text[1:-1].split(",")).str.strip_suffix(".0").replace("null", None)
+        if "e" not in text and ("null" not in text or text.count("null") == values.count(None)):
+            texts = pl.Series([text[1:-1]]).str.split(",").explode()
+            return texts.str.strip_suffix(".0").replace("null", None)
     return strings(list(map(spell, values)))
 
 

@@ -1,6 +1,5 @@
 """The columns that follow from a run's transcripts: the final answer, the calls, and counts."""
 
-import json
 from dataclasses import replace
 
 import polars as pl
@@ -10,6 +9,7 @@ from requal_tui.agents.messages import CALL_MARKUP, chat, read_messages
 from requal_tui.agents.transcript import Transcript, as_plain_text
 from requal_tui.config.reading import Reading
 from requal_tui.doubts import resolved
+from requal_tui.literals import loads
 from requal_tui.runs.frame import Run
 from requal_tui.runs.messages import listed_calls
 from requal_tui.runs.shape import strings
@@ -38,7 +38,8 @@ def transcript_at(frame: pl.DataFrame, row: int) -> Transcript:
 
 
 def _own_part(said: str | None, asked: str | None) -> Transcript:
-    return read_messages(said).after(read_messages(chat(asked)))
+    whole, prompt = read_messages(said), chat(asked)
+    return whole.after(read_messages(prompt)) if prompt else whole
 
 
 def is_agents(run: Run) -> bool:
@@ -57,9 +58,9 @@ def with_steps(run: Run, reading: Reading) -> Run:
         answers = pl.select(pl.when(frame["transcript"].is_null()).then(answers)).to_series()
     found = _derived(frame, answers)
     failed = frame.get_column("error", default=nothing).is_not_null()
-    told, listed = _tools(found["tool_calls"]), _tools(recorded["tool_calls"])
-    has_more = told.list.len() > listed.list.len()
-    is_at_odds = ~has_more & (told.list.set_difference(listed).list.len() > 0)
+    pairs = list(zip(_tools(found["tool_calls"]), _tools(recorded["tool_calls"]), strict=True))
+    has_more = pl.Series([len(told) > len(listed) for told, listed in pairs])
+    is_at_odds = ~has_more & pl.Series([not set(told) <= set(listed) for told, listed in pairs])
     unread = found[UNREAD].fill_null(either(is_at_odds, "a call that tool_calls lacks", nothing))
     taken = pl.select(
         output=pl.coalesce(answers, pl.when(~failed).then(found["output"])),
@@ -134,10 +135,9 @@ def _encodable(words: str) -> str:
     return words.encode(errors="replace").decode()  # JSON can spell half of a surrogate pair
 
 
-def _tools(calls: pl.Series) -> pl.Series:
+def _tools(calls: pl.Series) -> list[list[str]]:
     """The tools that each cell of `tool_calls` names."""
-    names = [[call["name"] for call in json.loads(each or "[]")] for each in calls]
-    return pl.Series(names, dtype=pl.List(pl.String))
+    return [[call["name"] for call in loads(each)] if each else [] for each in calls]
 
 
 def _user_is_simulated(frame: pl.DataFrame) -> bool:

@@ -20,7 +20,7 @@ def read_jsonl(source: Source, shape: Shape, only: set[int] | None) -> Iterator[
     """Lines not numbered in `only` are not looked at."""
     for lines in source.numbered_lines(BLOCK_BYTES):
         if only is not None:
-            lines = {number: line for number, line in lines.items() if number in only}
+            lines = {number: lines[number] for number in filter(only.__contains__, lines)}
         if max(map(len, lines.values()), default=0) > limits.MAX_RECORD_BYTES:
             raise limits.too_long(source.name)
         yield _table(lines, shape)
@@ -29,7 +29,9 @@ def read_jsonl(source: Source, shape: Shape, only: set[int] | None) -> Iterator[
 def _table(lines: dict[int, bytes], shape: Shape) -> Table:
     try:
         records = list(map(_decode, lines.values()))
+        shape.is_strict = True
     except (msgspec.DecodeError, RecursionError):  # NaN, half of an emoji, or a fault to name
+        shape.is_strict = False
         records = [_record(line, number, shape.name) for number, line in lines.items()]
     return Table(
         shape.columns(records),

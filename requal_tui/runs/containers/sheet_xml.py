@@ -11,8 +11,8 @@ from requal_tui.runs.containers.source import ZipFile, unpacking
 
 Attributes = dict[str, str]
 CELL = re.compile(r"([A-Za-z]{1,3})([0-9]{1,9})")
-SPARSE_AREA = 1_000_000
-"""The library sets memory aside for every cell from A1 to the last, whether or not it is empty."""
+SPARSE_AREA = 10_000_000
+"""The library takes 32 bytes for every cell from the first to the last, even an empty one."""
 
 
 def _scan(

@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
-from itertools import islice
+from itertools import compress, islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -194,8 +194,8 @@ class Source:
         start = 1
         for block in self.blocks(size):
             lines = [] if block.isspace() else block.split(b"\n")
-            yield {n: line for n, line in enumerate(lines, start) if line and not line.isspace()}
-            start += block.count(b"\n")
+            yield dict(compress(enumerate(lines, start), map(bytes.strip, lines)))
+            start += len(lines) - 1 if lines else block.count(b"\n")
 
     def lines(self) -> Iterator[tuple[int, bytes]]:
         """Each line that is not blank, with its number."""

@@ -25,7 +25,7 @@ from requal_tui.runs.table import Table
 from requal_tui.text import fold, listed, one_line
 
 if TYPE_CHECKING:
-    from python_calamine import CalamineWorkbook
+    from python_calamine import CalamineSheet, CalamineWorkbook
 
 NAMES_NO_MODEL = re.compile(r"(?i)(sheet|tabelle|feuil|hoja|data|results?|runs?|evals?)[ _]?\d*")
 
@@ -133,10 +133,21 @@ def _read(source: Source, archive: ZipFile, wanted: set[str]) -> Iterator[_Sheet
             if extent.width > limits.MAX_FIELDS:
                 raise limits.too_wide(place)
             sheet = book.get_sheet_by_name(about.name, load_merged_cells=True)
-            values = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-            grid = [[*map(_text, row)] for row in values]
+            grid = _grid(sheet)
             _fill_merged(grid, sheet.merged_cell_ranges or [], place)
             yield _table_in(grid, about.name, wanted, _uncalculated(grid, extent))
+
+
+def _grid(sheet: "CalamineSheet") -> list[Row]:
+    """The cells from A1 on. The empty rows are all one list, so they take no memory."""
+    if sheet.start is None:
+        return []
+    margin = [""] * sheet.start[1]
+    empty = margin + [""] * sheet.width
+    return [
+        empty if row.count("") == len(row) else [*margin, *map(_text, row)]
+        for row in sheet.iter_rows(preserve_errors=True)
+    ]
 
 
 def _text(cell: Any) -> str:
@@ -183,7 +194,7 @@ def _formula_doubts(sheet: _Sheet, named: Collection[str], place: str) -> list[D
 
 
 def _table_in(grid: list[Row], name: str, wanted: set[str], is_uncalculated: bool) -> _Sheet:
-    rows = [(number, row) for number, row in enumerate(grid, 1) if has_text(row)]
+    rows = [(number, row) for number, row in enumerate(grid, 1) if any(row) and has_text(row)]
     if not rows:
         return _Sheet(name, [], {}, is_uncalculated)
     at, _ = find_header([row for _, row in rows[:HEADER_WITHIN_ROWS]], wanted)

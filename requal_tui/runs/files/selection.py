@@ -15,7 +15,7 @@ from requal_tui.runs.containers.formats import EmptyFileError, tables
 from requal_tui.runs.containers.side_by_side import one_side, sides_of
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.containers.workbook import NAMES_NO_MODEL, check_sheet
-from requal_tui.runs.files.locations import model_of, sources_of, split_location
+from requal_tui.runs.files.locations import model_of, sources_of, split_location, stamps
 from requal_tui.runs.frame import CHECK
 from requal_tui.runs.layout import Column, Records, column_of
 from requal_tui.runs.messages import with_api_fields
@@ -39,6 +39,7 @@ from requal_tui.text import one_line
 ADDED_ROLES = ("id", "passed", "model", "error", "cluster", "latency_ms", "latency_s", "cost")
 """What people add to a tool's export in a column of their own."""
 Files = dict[Source, Records]
+_scanned: dict[str, Table] = {}
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,8 +98,7 @@ def open_files(
             if not isinstance(source, Bundle) and (records := read_source(source, model)):
                 files[source] = _of_tool(records, reading)
             elif models_only:
-                pieces = (without_unowned_totals(each, reading) for each in tables(source, reading))
-                files[source] = Records(concat(only_models(each, reading) for each in pieces))
+                files[source] = Records(_model_fields(source, reading))
             else:
                 files[source] = Records(_whole_table(source, reading))
         except EmptyFileError as error:
@@ -107,6 +107,20 @@ def open_files(
         raise empty[0][1]
     # Any item that belongs in an empty file shows as one that only the other run has.
     return files, [resolved("empty_file", "the file has no records", at=name) for name, _ in empty]
+
+
+def _model_fields(source: Source, reading: Reading) -> Table:
+    """The fields that may name the model. A large file is scanned once for all of its models."""
+    written = stamps(str(source.path.absolute())) if type(source) is Source else []
+    key = repr((written, source.name, source.sheet, reading))
+    if (table := _scanned.get(key)) is None:
+        pieces = (without_unowned_totals(each, reading) for each in tables(source, reading))
+        table = replace(concat(only_models(each, reading) for each in pieces), original=None)
+        # A small file could be rewritten within one tick of the file system's clock.
+        if written and written[0][-1] > limits.MIB:
+            _scanned.clear()
+            _scanned[key] = table
+    return table
 
 
 def models_named(files: Files, reading: Reading) -> list[str]:

@@ -239,3 +239,14 @@ def test_what_a_file_says_outside_its_records_is_its_header(files):
     files.write("run/config.json", settings)
     files.write("run/rows.jsonl", RECORDS)
     assert files.read("run").header == header
+
+
+@pytest.mark.parametrize(
+    "value", [1e16, 1.5e300, 1e-5, 2.5e-7, 1.0, -0.0, 1e15, 2**70, float("nan"), "é\x7f\x1f\b/"]
+)
+def test_a_value_inside_an_output_is_spelled_as_python_spells_it(files, value):
+    output = {"a": [value, {}], "b": {"c": value}}
+    line = json.dumps({"id": 1, "output": output, "passed": True})
+    assert files.columns(f"{line}\n", "a.jsonl")["output"] == [
+        json.dumps(output, ensure_ascii=False)
+    ]

@@ -138,7 +138,14 @@ def test_a_stray_cell_far_below_the_table_is_named_and_a_near_one_is_harmless(fi
         return book(Results=sheet(TABLE).replace("</sheetData>", f"{stray}</sheetData>"))
 
     assert "row 900,000 and column 19" in files.refusal(with_space_in(900_000), "a.xlsx")
-    assert files.columns(with_space_in(900), "a.xlsx")["score"] == [1, 0, 1]
+    assert files.columns(with_space_in(60_000), "a.xlsx")["score"] == [1, 0, 1]
+
+
+def test_a_table_away_from_the_corner_keeps_its_rows_and_merged_labels(files):
+    rows = [[], [], *(["<c/>", "<c/>", *row] for row in TABLE), ["<c/>", "<c/>", 10, "<c/>", True]]
+    merged = '<mergeCells><mergeCell ref="D6:D7"/></mergeCells>'
+    found = files.columns(book(Blank=[], Results=sheet(rows, merged)), "a.xlsx")
+    assert found["fields.area"] == ["beds", "pests", "beds", "beds"]
 
 
 def test_a_full_sheet_past_the_limit_is_refused(files, monkeypatch):

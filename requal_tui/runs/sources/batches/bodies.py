@@ -1,9 +1,10 @@
 """A model's reply, in the shape of each provider's API."""
 
 import re
+from functools import cache
 from typing import Any
 
-from requal_tui.agents.messages import text_of
+from requal_tui.agents.messages import has_only, plain_words, text_of
 from requal_tui.doubts import resolved
 from requal_tui.runs.sources.common.node import Node, camel_cased
 from requal_tui.runs.sources.common.rows import Row
@@ -26,8 +27,9 @@ def read_completion(row: Row, body: Node) -> None:
     """OpenAI's Chat Completions and Completions, which many others follow."""
     choice = body.first("choices")
     message = choice.child("message")
-    row.output = text_of(message.get("content") or choice.text("text"), "")
-    row.read_calls([message.data | {"role": "assistant"}])
+    if not _read_plain(row, message.data):
+        row.output = text_of(message.get("content") or choice.text("text"), "")
+        row.read_calls([message.data | {"role": "assistant"}])
     _read_stop(row, "finish_reason", choice.text("finish_reason"), message.text("refusal"))
     row.timestamp = body.number("created")
     _read_usage(row, body, "prompt_tokens", "completion_tokens")
@@ -35,6 +37,21 @@ def read_completion(row: Row, body: Node) -> None:
 
 def read_response(row: Row, body: Node) -> None:
     """OpenAI's Responses."""
+    items, refusal = body.values("output"), ""
+    if not (len(items) == 1 and _is_reply(items[0]) and _read_plain(row, items[0])):
+        refusal = _read_items(row, body)
+    row.timestamp = body.number("created_at")
+    reason = body.text("incomplete_details", "reason") or body.text("status")
+    _read_stop(row, "finish_reason", reason, refusal)
+    _read_usage(row, body, "input_tokens", "output_tokens")
+
+
+def _is_reply(item: Any) -> bool:
+    return type(item) is dict and (item.get("type"), item.get("role")) == ("message", "assistant")
+
+
+def _read_items(row: Row, body: Node) -> str:
+    """Read the output and calls of a response, and return the words of any refusal."""
     answer, refusal = [], ""
     for item in body.children("output"):
         for part in item.children("content") if item.get("type") == "message" else ():
@@ -44,11 +61,9 @@ def read_response(row: Row, body: Node) -> None:
                 row.doubts = (COMMENTARY,)
             else:
                 answer.append(part.data)
-    row.output, row.timestamp = text_of(answer, ""), body.number("created_at")
+    row.output = text_of(answer, "")
     row.read_calls(body.values("output"))
-    reason = body.text("incomplete_details", "reason") or body.text("status")
-    _read_stop(row, "finish_reason", reason, refusal)
-    _read_usage(row, body, "input_tokens", "output_tokens")
+    return refusal
 
 
 def _read_usage(row: Row, body: Node, read: str, written: str) -> None:
@@ -79,7 +94,8 @@ def read_message(row: Row, body: Node) -> None:
 def read_generated(row: Row, body: Node) -> None:
     """Gemini's generateContent."""
     candidate = camel_cased(body.first("candidates"))
-    blocked = camel_cased(body.child("promptFeedback")).text("blockReason")
+    feedback = body.child("promptFeedback") if "promptFeedback" in body.data else None
+    blocked = camel_cased(feedback).text("blockReason") if feedback else None
     if not candidate and not blocked:
         row.error = "no response"
         return
@@ -128,8 +144,19 @@ def read_text(row: Row, body: Node) -> None:
 
 
 def _read_parts(row: Row, parts: list[Any]) -> None:
-    row.output = text_of(parts, "")
-    row.read_calls([{"role": "assistant", "content": parts}])
+    message = {"role": "assistant", "content": parts}
+    if not _read_plain(row, message):
+        row.output = text_of(parts, "")
+        row.read_calls([message])
+
+
+def _read_plain(row: Row, message: dict[str, Any]) -> bool:
+    """Read a message that is one text and nothing else, or return False."""
+    words = plain_words(message.get("content"))
+    if not words or not has_only(message, "role", "content", "id", "type", "status"):
+        return False
+    row.output, row.tool_calls = words, "[]"
+    return True
 
 
 def _read_stop(row: Row, field: str, reason: str | None, refusal: str | None = None) -> None:
@@ -143,6 +170,14 @@ def _read_stop(row: Row, field: str, reason: str | None, refusal: str | None = N
 def _count(row: Row, usage: Node, **sums: str) -> None:
     """Set each role to the sum of the numbers at its paths, if there are any."""
     for role, paths in sums.items():
-        counts = (usage.number(*path.split(".")) for path in paths.split(" + "))
-        if known := [count for count in counts if count is not None]:
-            setattr(row, role, sum(known))
+        total = None
+        for path in _split(paths):
+            if path[0] in usage.data and (count := usage.number(*path)) is not None:
+                total = (total or 0) + count
+        if total is not None:
+            setattr(row, role, total)
+
+
+@cache
+def _split(paths: str) -> list[list[str]]:
+    return [path.split(".") for path in paths.split(" + ")]

@@ -123,9 +123,10 @@ def _is_geminis(line: dict[str, Any]) -> bool:
 
 
 def _gemini_row(line: Node) -> Row:
-    labels = dict(line.child("request", "labels").data)
-    row = Row("", _prompt(line.children("request", "contents")))
-    row.fields = _added(line, GEMINI_KEYS) | {"labels": labels}
+    row = Row("", fields=_added(line, GEMINI_KEYS) | {"labels": {}})
+    if line.get("request"):
+        row.input = _prompt(line.children("request", "contents"))
+        row.fields["labels"] |= line.child("request", "labels").data
     row.timestamp = line.get("processed_time")
     if said := line.get("error") or line.get("status") or line.get("response", "error"):
         row.error = _error_text(said)
@@ -139,9 +140,11 @@ def _identify(rows: list[Row], lines: list[Node]) -> str:
 
     Vertex has no id of its own: take one that was added, in a key or a label, or the prompt.
     """
-    labels = [line.child("request", "labels") for line in lines]
-    for holders, path in ((lines, ""), (labels, "request.labels.")):
-        shared = [key for key in holders[0].data if all(h.get(key) is not None for h in holders)]
+    for path in ("", "request.labels."):
+        holders = [line.child("request", "labels") for line in lines] if path else lines
+        shared = [
+            key for key in holders[0].data if all(h.data.get(key) is not None for h in holders)
+        ]
         ranks = {key: order for key in shared if (order := rank("id", key))}
         named = [key for key in shared if key == "key"] + sorted(ranks, key=ranks.__getitem__)
         if path and len(rows) > 1:
