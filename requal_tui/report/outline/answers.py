@@ -155,6 +155,9 @@ def with_causes(result: Result, entries: Sequence[Entry]) -> list[Entry]:
 
 def _cause(result: Result, entry: Entry, *, from_items: bool) -> Cause | None:
     row, ruling = entry.row, entry.ruling
+    baseline = result.comparison.baseline
+    if row and from_items and not (baseline.scope & ~baseline.hidden).any():
+        return Cause("The items are held out, so they were not read")
     if row and from_items:
         cause_of = cause_of_drop if isinstance(row, Row) else cause_of_rise
         return cause_of(result.comparison, row.slice, row.metric, quote=result.quotes)
