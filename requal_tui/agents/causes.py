@@ -12,9 +12,6 @@ from requal_tui.agents.transcript import Step, Transcript
 
 LOOP = 3
 """The same call this often is a loop."""
-RENAMED = " in place of "
-"""In the name of a cause: the call has an unknown argument and lacks a usual one. Runs of one
-model vary in much, but not in that."""
 _DEEPEST = 3
 _QUOTED = 160
 _NAME = re.compile(r"[^\W\d][\w.\-\[\]]{0,63}")
@@ -37,10 +34,15 @@ class Cause:
     kind: Kind
     name: str
     """It names tools and arguments, and quotes no value."""
+    deed: str
+    """The same as what the agent did, as in "gave up early"."""
     account: str
     """What happened here, with the values."""
     step: int | None = None
     """Its position in the transcript."""
+    renames: bool = False
+    """The call has an unknown argument and lacks a usual one. Runs of one model vary in much,
+    but not in that."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,42 +87,61 @@ def _in_calls(own: Transcript, usage: Usage) -> Iterator[Cause]:
         if step.tool is None:
             continue
         tool = _name(step.tool)
-        if wrong := _wrong_with(step, usage):
-            yield Cause(wrong[0], f"{tool}: {wrong[1]}", _account(step), position)
+        if wrong := _wrong_with(step, position, usage):
+            yield wrong
         seen[step.call] += 1
         if seen[step.call] == LOOP:
+            deed = f"called {tool} in a loop"
             account = f"the same call for the third time, in {_account(step)}"
-            yield Cause(Kind.LOOP, f"{tool}: a loop of the same call", account, position)
+            yield Cause(Kind.LOOP, f"{tool}: a loop of the same call", deed, account, position)
 
 
-def _wrong_with(call: Step, usage: Usage) -> tuple[Kind, str] | None:
+def _wrong_with(call: Step, position: int, usage: Usage) -> Cause | None:
+    tool = _name(call.tool or "")
     unknown, lacking = usage.departures(call)
     new = text.listed([*map(_name, unknown)], 3) if unknown else ""
     usual = text.listed([*map(_name, lacking)], 3) if lacking else ""
-    change = new + RENAMED + usual if new and usual else new
+    renames = bool(new and usual)
+    change = f"{new} in place of {usual}" if renames else new
+
+    def cause(kind: Kind, fault: str, deed: str = "") -> Cause:
+        deed = deed or f"called {tool} with {change if renames else fault}"
+        return Cause(kind, f"{tool}: {fault}", deed, _account(call), position, renames)
+
     if not call.failed:
-        return (Kind.NEW_ARGUMENT, f"new argument {change}") if new else None
+        return cause(Kind.NEW_ARGUMENT, f"new argument {change}") if new else None
     if isinstance(call.arguments, str) and lacking:
-        return Kind.BAD_ARGUMENT, "arguments that are not JSON"
-    if new or usual:
-        return Kind.BAD_ARGUMENT, f"bad argument {change}" if new else f"missing argument {usual}"
+        return cause(Kind.BAD_ARGUMENT, "arguments that are not JSON")
+    if new:
+        return cause(Kind.BAD_ARGUMENT, f"bad argument {change}")
+    if usual:
+        return cause(
+            Kind.BAD_ARGUMENT, f"missing argument {usual}", f"called {tool} without {usual}"
+        )
     if named := next((p for p in _paths(call.arguments) if _is_named(p, call.result or "")), None):
-        return Kind.BAD_ARGUMENT, f"bad value for {_name(named)}"
-    return Kind.TOOL_ERROR, "the tool's error"
+        deed = f"called {tool} with a bad value for {_name(named)}"
+        return cause(Kind.BAD_ARGUMENT, f"bad value for {_name(named)}", deed)
+    return cause(Kind.TOOL_ERROR, "the tool's error", f"got an error from {tool}")
 
 
 def _beside(own: Transcript, passing: Transcript) -> Iterator[Cause]:
     made, needed = ([call.tool or "" for call in each.calls] for each in (own, passing))
     if 2 * own.turns <= passing.turns and len(made) < len(needed):
         account = f"it stops after {text.counted(own.turns, 'turn')}; a pass took {passing.turns}"
-        yield Cause(Kind.GAVE_UP, "gives up early", account, len(own.steps) - 1)
+        yield Cause(Kind.GAVE_UP, "gives up early", "gave up early", account, len(own.steps) - 1)
     for tool in dict.fromkeys(tool for tool in needed if tool not in made):
         account = f"it never calls {tool}, which a passing run does"
-        yield Cause(Kind.MISSING_CALL, f"{_name(tool)}: missing call", account)
+        yield Cause(
+            Kind.MISSING_CALL,
+            f"{_name(tool)}: missing call",
+            f"never called {_name(tool)}",
+            account,
+        )
     for position, step in enumerate(own.steps):
         if step.tool and step.tool not in needed:
             account = f"a call that a passing run does without, in {_account(step)}"
-            yield Cause(Kind.NEW_CALL, f"{_name(step.tool)}: new call", account, position)
+            name = _name(step.tool)
+            yield Cause(Kind.NEW_CALL, f"{name}: new call", f"called {name}", account, position)
 
 
 def _account(call: Step) -> str:

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+PROSE, WORD = NO_LAYOUT = ("free text", "a word")
 _LONGEST_SHAPE = 32
 _YEAR = r"(?:19|20)[0-9]{2}"
 _DATES = {
@@ -41,8 +42,8 @@ def shape(text: pl.Expr) -> pl.Expr:
     return pl.coalesce(
         pl.when(head.str.strip_chars() == "").then(pl.lit("blank")),
         *dates,
-        pl.when(is_prose).then(pl.lit("free text")),
-        pl.when(layout.is_in(["a", "A"])).then(pl.lit("a word")),
+        pl.when(is_prose).then(pl.lit(PROSE)),
+        pl.when(layout.is_in(["a", "A"])).then(pl.lit(WORD)),
         pl.lit("shaped like ") + layout,
     )
 

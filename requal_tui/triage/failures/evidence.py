@@ -4,15 +4,16 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from requal_tui.agents.causes import RENAMED, Cause, Kind
+from requal_tui.agents.causes import Cause, Kind
 from requal_tui.behaviour.traits import BY_NAME, TRAITS, measure, readable
 from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.rows.tally import TIE
 from requal_tui.comparison.scores.outcomes import Outcomes
 from requal_tui.comparison.scores.requests import REFUSALS
 from requal_tui.comparison.scores.scoring import RESULT, outputs_of
-from requal_tui.requirements.failures.signatures import shape
+from requal_tui.requirements.failures.signatures import NO_LAYOUT, shape
 from requal_tui.requirements.kinds.python import PythonFunction
+from requal_tui.requirements.kinds.text import NotRegex
 from requal_tui.runs.steps import is_agents
 from requal_tui.triage.failures import signs
 from requal_tui.triage.failures.reasons import ranking_of, reason_column, reasons
@@ -35,7 +36,10 @@ _OF_AGENTS = {
     Kind.LOOP: 0.87,
 }
 """The other kinds show in the calls alone, where `signs.in_calls` finds them."""
-_SAYS_LITTLE = r"^(wrong |other|a match)|(free text|a word|differs)$"
+_SAYS_LITTLE = frozenset(
+    ("wrong answer", "wrong number", "the answer differs", "other", "other ending", *NO_LAYOUT)
+)
+"""Kinds that only repeat that the requirement failed."""
 _MOST_LABELS = 30
 _MOST_LOOKED_AT = 2_000
 _NO_ANSWER = Answer("", None, {})
@@ -57,7 +61,7 @@ def evidence(
     if is_agents(comparison.old.run) or is_agents(comparison.new.run):
         causes = ranking_of(comparison, requirement).causes(side, requests)
         for own, in_transcript in zip(found, causes, strict=True):
-            own.update(_of_agent(cause) for cause in in_transcript if _tells(cause))
+            own.update(sign for cause in in_transcript for sign in _of_agent(cause))
     frame = side.run.frame
     error = frame["error"].gather(requests["row"]) if "error" in frame else None
     endings = requests.with_columns(error=error).select(
@@ -78,20 +82,12 @@ def evidence(
     return found
 
 
-def _tells(cause: Cause) -> bool:
-    return cause.kind in _OF_AGENTS or RENAMED in cause.name
-
-
-def _of_agent(cause: Cause) -> Sign:
-    tool, _, fault = cause.name.partition(": ")
-    words = {
-        Kind.TOOL_ERROR: f"got an error from {tool}",
-        Kind.GAVE_UP: "gave up early",
-        Kind.LOOP: f"called {tool} in a loop",
-    }.get(cause.kind, f"called {tool} with {fault.replace('bad value', 'a bad value')}")
-    if RENAMED in fault:
-        return Sign(f"called {tool} with {fault.split(' ', 2)[2]}", signs.ROOT, kind=cause.name)
-    return Sign(words, _OF_AGENTS[cause.kind], kind=cause.name)
+def _of_agent(cause: Cause) -> Iterator[Sign]:
+    if cause.renames:
+        breaks = cause.kind is Kind.BAD_ARGUMENT
+        yield Sign(cause.deed, signs.ROOT, kind=cause.name, is_breaking_rename=breaks)
+    elif cause.kind in _OF_AGENTS:
+        yield Sign(cause.deed, _OF_AGENTS[cause.kind], kind=cause.name)
 
 
 def _in_answers(
@@ -174,12 +170,14 @@ def _from_graders(
     if requirement in declared:
         found = reasons(comparison, side, requirement, requests)
         kinds = found.join(requests.select("row").with_row_index("at"), on="row").select(
-            "at", "public_signature", vague=pl.col("public_signature").str.contains(_SAYS_LITTLE)
+            "at", "public_signature", has_finer=pl.col("signature") != pl.col("public_signature")
         )
-        for at, kind, is_vague in kinds.iter_rows():
+        is_ban = isinstance(declared[requirement], NotRegex)
+        for at, kind, has_finer in kinds.iter_rows():
+            is_vague = has_finer or is_ban or kind in _SAYS_LITTLE
             yield at, Sign("", signs.VAGUE - 0.01 if is_vague else signs.KIND, kind=kind)
     elif column in frame:
         said = pl.select(gist(pl.lit(frame[column].gather(requests["row"])))).to_series()
         for at, reason in enumerate(said):
-            if reason and (words := reason.removeprefix("grader: ")):
-                yield at, Sign("got the same reason from the grader", signs.VAGUE, quote=words)
+            if reason:
+                yield at, Sign("got the same reason from the grader", signs.VAGUE, quote=reason)

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from requal_tui.agents.causes import RENAMED
 from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.results import OVERALL
 from requal_tui.comparison.scores.outcomes import Outcomes
@@ -43,6 +42,8 @@ class FailureGroup:
     """Where most of the candidate's failures are; the incumbent's, if the candidate has none."""
     lengths: tuple[float, float] | None
     """Median characters of both runs' outputs on the items that the candidate fails this way."""
+    renames: bool
+    """An agent gives an argument a name that the incumbent never did."""
     old_items: pl.Series = field(compare=False, repr=False)
     new_items: pl.Series = field(compare=False, repr=False)
 
@@ -58,7 +59,7 @@ class FailureGroup:
     @property
     def excess(self) -> float:
         """The increase against its own noise, for an agent, which fails in many ways by chance."""
-        if RENAMED in self.public_signature and not self.old and self.new >= FEWEST_ALIKE:
+        if self.renames and not self.old and self.new >= FEWEST_ALIKE:
             return math.inf
         return self.increase / math.sqrt(self.old + self.new)
 
@@ -164,6 +165,7 @@ def _groups(
                 "public_signature",
                 signature="signature" if quote else "public_signature",
                 is_new=side is comparison.new,
+                renames=pl.col("excess").is_infinite(),
             )
         )
     failures = _pooled(pl.concat(sides))
@@ -184,6 +186,7 @@ def _groups(
             increase=new.len() / sizes[1] - old.len() / sizes[0],
             slices=tuple(slices.filter(signature=signature).select("name", "count").iter_rows()),
             lengths=_lengths(comparison, view, new) if paired else None,
+            renames=rows["renames"].any(),
             old_items=old,
             new_items=new,
         )

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 import polars as pl
 from scipy import special
 
-from requal_tui.agents.causes import RENAMED
 from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.results import OVERALL, WHOLE, Slice
 from requal_tui.comparison.rows.tally import TIE
@@ -216,8 +215,7 @@ def _best(ranked: dict[Sign, float], whole: _Tally, tallies: dict[Sign, _Tally])
 
 def _is_renaming(sign: Sign, tally: _Tally) -> bool:
     """An agent's scores are noisy, but its runs never vary in the names of a tool's arguments."""
-    is_refused = RENAMED in sign.kind and "bad argument" in sign.kind
-    return is_refused and not tally.old and len(tally.new) >= FEWEST_ALIKE
+    return sign.is_breaking_rename and not tally.old and len(tally.new) >= FEWEST_ALIKE
 
 
 def _fell_most(comparison: Comparison, shown: pl.Series, requirement: str) -> str:

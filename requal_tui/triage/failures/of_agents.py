@@ -8,7 +8,7 @@ from typing import ClassVar
 
 import polars as pl
 
-from requal_tui.agents.causes import RENAMED, Cause, Usage, causes_in
+from requal_tui.agents.causes import Cause, Usage, causes_in
 from requal_tui.agents.transcript import Transcript
 from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.rows.tally import TIE
@@ -55,17 +55,19 @@ class Ranking:
 
         So a cause that is new outranks one that both runs often have, such as its own aftermath.
         """
-        counts, weights = [], []
+        counts, weights, renaming = [], [], set[str]()
         for side in (self.old, self.new):
             listed = self._listed(side)
             failed = listed.filter(pl.col(self.column) < 1 - TIE)
             read = _some(failed)
-            counts.append(Counter(c.name for found in self.causes(side, read) for c in found))
+            causes = [cause for found in self.causes(side, read) for cause in found]
+            counts.append(Counter(cause.name for cause in causes))
+            renaming.update(cause.name for cause in causes if cause.renames)
             weights.append(failed.height / max(read.height * listed.height, 1))
         (old, new), (w_old, w_new) = counts, weights
         return {
             name: math.inf
-            if RENAMED in name and not old[name]
+            if name in renaming and not old[name]
             else round(
                 (new[name] * w_new - old[name] * w_old)
                 / math.sqrt(new[name] * w_new**2 + old[name] * w_old**2),

@@ -129,7 +129,9 @@ def _recorded(
         rows = rows.with_columns(said=frame[column].gather(rows["row"]))
         said = pl.col("said")
         graded = said.str.contains(r"\S").fill_null(False)
-        told = why.struct.with_fields(reason=said.str.head(_LONGEST_REASON), signature=gist(said))
+        told = why.struct.with_fields(
+            reason=said.str.head(_LONGEST_REASON), signature="grader: " + gist(said)
+        )
         rows = rows.with_columns(why=pl.when(graded).then(told).otherwise(why))
     if not is_agents(side.run):
         return rows

@@ -1,6 +1,5 @@
 """A drop's cause in words, with only the names that a report may hold."""
 
-import re
 from dataclasses import dataclass
 
 import polars as pl
@@ -15,7 +14,7 @@ from requal_tui.behaviour.suggest.privacy import (
 from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.scores.scoring import outputs_of
 from requal_tui.runs.privacy import is_private
-from requal_tui.triage.failures.signs import Sign
+from requal_tui.triage.failures.signs import Sign, unlabelled
 
 _LINE = 80
 _LONGEST_NAME = 40
@@ -65,8 +64,7 @@ def public(comparison: Comparison, sign: Sign, having: int, read: pl.Series) -> 
 
     keys = tuple(key if may_name([key]) and is_shared(key) else "…" for key in sign.keys)
     if sign.labels and not (_are_labels(comparison, sign) and all(map(is_shared, sign.labels))):
-        words = re.sub(r'"\{\}"( in place of "\{\}")?$', "one and the same value", sign.words)
-        return quoted(Sign(words, sign.weight, keys))
+        return quoted(unlabelled(keys))
     return quoted(Sign(sign.words, sign.weight, keys, sign.labels))
 
 

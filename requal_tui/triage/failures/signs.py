@@ -39,6 +39,8 @@ class Sign(NamedTuple):
     """The name of its group of failures, where it has one."""
     part: tuple["Sign", ...] = ()
     """Signs that it rests on. It is harmless wherever they are."""
+    is_breaking_rename: bool = False
+    """A tool refused an argument that has a new name."""
 
 
 GAINED = {
@@ -203,7 +205,11 @@ def _in_structure(
         if is_call and _is_again(steps):
             yield Sign("called {} less often", KIND, keys)
             continue
-        yield Sign("never called {}", PLAIN, keys) if is_call else _about(keys, "left out @", PLAIN)
+        yield (
+            Sign("never called {}", PLAIN, keys)
+            if is_call
+            else _about_key(keys, "left out @", PLAIN)
+        )
         is_only_one = len(lost) == len(added) == 1 and not is_right
         for other in (each for each in added if each[:-1] == steps[:-1]):
             new = _keys(other, of_tools)[-1]
@@ -213,7 +219,7 @@ def _in_structure(
             elif not is_call and type(added[other]) is dict and steps[-1] in added[other]:
                 yield Sign('moved keys into "{}"', EXACT, (new,))
             elif not is_call and (lost[steps] == added[other] or is_only_one):
-                renamed = _about(keys, 'renamed @ to "{}"', EXACT)
+                renamed = _about_key(keys, 'renamed @ to "{}"', EXACT)
                 yield renamed._replace(keys=(*keys, new), part=(extra[other],))
     if not (of_tools and is_right):
         return
@@ -242,7 +248,7 @@ def _added(steps: Steps, of_tools: bool) -> Sign:
     keys = _keys(steps, of_tools)
     if of_tools and len(steps) == 1:
         return Sign("made an extra call to {}", KIND, keys)
-    return _about(keys, "added @", KIND)
+    return _about_key(keys, "added @", KIND)
 
 
 def _keys(steps: Steps, of_tools: bool) -> tuple[str, ...]:
@@ -256,9 +262,17 @@ def _keys(steps: Steps, of_tools: bool) -> tuple[str, ...]:
 def _about(keys: tuple[str, ...], words: str, weight: float, *labels: str) -> Sign:
     """`@` in `words` stands for the key, the tool's argument or the whole answer."""
     subject = ("the answer", '"{}"', _ARGUMENT)[len(keys)]
-    if len(keys) == 1 and words.startswith(("left out", "added", "renamed")):
-        subject = "the key " + subject
     return Sign(words.replace("@", subject), weight, keys, labels)
+
+
+def _about_key(keys: tuple[str, ...], words: str, weight: float) -> Sign:
+    return _about(keys, words.replace("@", "the key @") if len(keys) == 1 else words, weight)
+
+
+def unlabelled(keys: tuple[str, ...]) -> Sign:
+    """In place of a sign whose labels may not be shown."""
+    words = "set @ to one and the same value" if keys else "made one and the same mistake"
+    return _about(keys, words, PLAIN)
 
 
 def _in_member(

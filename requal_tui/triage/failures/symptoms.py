@@ -31,11 +31,10 @@ def gist(reason: pl.Expr) -> pl.Expr:
     """A grader's first sentence, without the quotations and numbers that differ by item.
 
     >>> pl.select(gist(pl.lit("Expected 'Oslo' in line 3. It says Bergen."))).item()
-    'grader: Expected … in line #'
+    'Expected … in line #'
     """
     unquoted = reason.str.head(400).str.replace_all(r"""\B("[^"]*"|'[^']*'|`[^`]*`|“[^”]*”)""", "…")
-    sentence = mask_numbers(unquoted).str.replace(r"[.!?](\s.*)?$", "")
-    return pl.lit("grader: ") + sentence
+    return mask_numbers(unquoted).str.replace(r"[.!?](\s.*)?$", "")
 
 
 def _has(trait: str) -> pl.Expr:
