@@ -78,7 +78,9 @@ class Ruling:
             return "watched only"
         if self.evidence.more_labels:
             return "too few labels"
-        return "too few items" if self.settling and not self.reason else ""
+        if self.reason or not self.settling:
+            return ""
+        return "too few items" if self.settling.more else "too close to call"
 
     @property
     def measured(self) -> str:

@@ -47,6 +47,11 @@ class Sample:
     def ties(self, piece: Slice) -> int:
         return int(self._sizes[self.groups[piece], Cell.IDENTICAL])
 
+    def found_worse(self, piece: Slice) -> pl.Series:
+        """The ids of the slice's labelled items on which people found the candidate worse."""
+        worse = self.answers.filter(pl.col("group") == self.groups[piece], pl.col("change") < 0)
+        return self.pairs.comparison.baseline.items["id"].gather(worse["item"].sort())
+
     def change(self) -> Labelled:
         """For every group. Identical outputs are ties."""
         differing = self.answers.filter(pl.col("cell") != Cell.IDENTICAL.value)

@@ -42,14 +42,15 @@ def switch(result: Result) -> str:
         if failed:
             return f"No: there is a regression{though}."
         if unsure:
-            return "Not yet: these results do not rule out a regression."
+            return "Not yet: these results do not rule out a harm."
         return f"Nothing found against it, though no limit was set.{also}"
     if failed:
         return f"No: {_criteria(failed)} failed{though}."
     if unsure:
         return f"Not yet: nothing failed, but {_criteria(unsure)} could not be decided.{also}"
     if signed := len(result.judgement.accepted):
-        return f"Only on a signature, which stands in for evidence on {_criteria(signed)}."
+        rest = ", and others are watched only" if result.unsettled[signed:] else ""
+        return f"Only on a signature, which stands in for evidence on {_criteria(signed)}{rest}."
     watched = ", but for those watched only" if result.unsettled else ""
     return f"Yes, on those terms: every criterion passed{watched}.{also}"
 
@@ -101,6 +102,7 @@ def worse(result: Result, entries: Sequence[Entry]) -> list[str]:
     names = {entry.row: entry.name for entry in entries if entry.row and entry.got_worse}
     rows = [row for row in names if not (by_people and _is_peoples_total(row))]
     is_many = len(rows) >= FIRST_FEW
+    rows.sort(key=lambda row: not is_many and (row.slice, row.metric) != (WHOLE, OVERALL))
     harms = text.listed([_harm(result, row) for row in (rows[:1] if is_many else rows)])
     said = (
         [f"{text.capital(harms) if isinstance(rows[0], OperationalRow) else harms}."]
@@ -117,7 +119,9 @@ def worse(result: Result, entries: Sequence[Entry]) -> list[str]:
     else:
         said += [] if said or is_against else [NOTHING_WORSE]
         said += _unclear_drops(result, rows)
-        if result.is_inconclusive and not (result.regressions or people or result.has_no_total):
+        if result.is_inconclusive and not (
+            rows or result.regressions or people or result.has_no_total
+        ):
             said += filter(None, [evidence_sentence(result)])
     return [*by_people, *said] if is_against else [*said, *by_people]
 
@@ -158,13 +162,20 @@ def _cause(result: Result, entry: Entry, *, from_items: bool) -> Cause | None:
     baseline = result.comparison.baseline
     if row and from_items and not (baseline.scope & ~baseline.hidden).any():
         return Cause("The items are held out, so they were not read")
+    for labels in result.labels if row and from_items else ():
+        # The judge's grades cannot explain a drop that people found.
+        if row and labels.sample and row in labels.rows():
+            ids = labels.sample.found_worse(row.slice)
+            return Cause(f"People found {text.counted(ids.len(), 'answer')} worse", (*ids[:3],))
     if row and from_items:
         cause_of = cause_of_drop if isinstance(row, Row) else cause_of_rise
         return cause_of(result.comparison, row.slice, row.metric, quote=result.quotes)
     if entry.got_worse or ruling is None:
         return None
     if ruling.verdict is Verdict.FAIL and not ruling.criterion.is_built_in:
-        return Cause(f"it breaks the limit at {ruling.measured}, without a clear change")
+        return Cause(f"it is past the limit at {ruling.measured}, though not shown to be worse")
+    if ruling.settling and ruling.settling.more is None and not ruling.reason:
+        return Cause("it is too close to its limit to tell")
     return Cause(ruling.reason or f"{text.counted(ruling.evidence.n, 'item')} are too few to tell")
 
 

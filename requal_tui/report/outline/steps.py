@@ -7,13 +7,18 @@ from requal_tui import text
 from requal_tui.comparison.results import WHOLE
 from requal_tui.comparison.scores.unscored import COULD_SCORE
 from requal_tui.doubts import Doubt, unresolved
-from requal_tui.gate.criterion import COMPLETENESS, HOLDOUT, UNCOVERED
+from requal_tui.gate.criterion import COMPLETENESS, HOLDOUT, REGRESSION, UNCOVERED
 from requal_tui.gate.verdicts import Verdict
 from requal_tui.report.wording.commands import Commands
 from requal_tui.result import Result
 
 MOST_STEPS = 3
 SIGNED = "--signer NAME --reason TEXT"
+_LIMITS = {
+    UNCOVERED: "max_regression under [per_slice.NAME] or [requirements.NAME]",
+    f"{UNCOVERED}.cost": "max_increase_per_request under [cost]",
+    f"{UNCOVERED}.latency": "p50_ms_max under [latency]",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +39,10 @@ def steps_of(result: Result, folder: str | None = None) -> list[Step]:
         steps = _to_settle(result, run)
     else:
         steps = _after_finding(result, run)
-    found = [*steps]
+    by_command: dict[str, list[str]] = {}
+    for step in steps:
+        by_command.setdefault(step.command or step.text, []).append(step.text)
+    found = [Step(" ".join(said), "" if key in said else key) for key, said in by_command.items()]
     # The last is the way out that is always open.
     return [*found[:-1][: MOST_STEPS - 1], *found[-1:]]
 
@@ -55,14 +63,15 @@ def _to_score(result: Result, run: Commands) -> Iterator[Step]:
         if doubt.kind == COULD_SCORE:
             yield Step(f"{doubt}.", run.again(*doubt.hints[:1]))
     learn = "Learn rules on form from the incumbent, to give as --requirements."
-    yield Step(learn, run.on_runs("suggest", runs=1))
+    yield Step(learn, run.suggest())
     yield Step("For quality, have people judge pairs of outputs, blind.", run.on_runs("review"))
 
 
 def _after_finding(result: Result, run: Commands) -> Iterator[Step]:
     yield from _for_doubts(unresolved(result.comparison.doubts), run)
     if result.regressions or result.verdict is Verdict.FAIL:
-        yield Step("Read what got worse, then mend the prompt or change model.", run.browse())
+        what = "what got worse" if result.regressions else "the items behind the failure"
+        yield Step(f"Read {what}, then mend the prompt or change model.", run.browse())
     else:
         yield Step("For a verdict, set limits in a study.", run.init())
 
@@ -71,7 +80,7 @@ def _for_doubts(doubts: Sequence[Doubt], run: Commands) -> Iterator[Step]:
     for doubt in doubts[:1]:
         hints = () if run.in_study else doubt.hints[:1]
         when = f", if {hints[0].when}" if hints and hints[0].when else ""
-        yield Step(f"Settle the doubt above, in the way that it says{when}.", run.again(*hints))
+        yield Step(f"Do as the warning above says{when}.", run.again(*hints))
 
 
 def _to_settle(result: Result, run: Commands) -> Iterator[Step]:
@@ -79,21 +88,28 @@ def _to_settle(result: Result, run: Commands) -> Iterator[Step]:
     names = {ruling.criterion.name.partition(".")[0] for ruling in barring}
     steps = []
     if wanting := [ruling.criterion.slice for ruling in barring if ruling.evidence.more_labels]:
-        label = "Label the pairs that are still needed. That spends no look."
+        label = "Label the pairs that are still needed. That is no new try."
         steps.append(Step(label, run.review(None if WHOLE in wanting else wanting[0])))
     if "doubt" in names or not barring:
         steps += _for_doubts(unresolved(result.comparison.doubts), run)
     if COMPLETENESS in names:
-        free = "That spends no look, if the results already judged stay as they are."
+        free = "That is no new try, if the results already judged stay as they are."
         retire = "One that is gone for good is retired by leaving it out of --items."
         close = f"Close the gaps: run or grade those items. {free if run.in_study else retire}"
         steps.append(Step(close, run.again()))
-    if UNCOVERED in names and not result.only_searched:
+    if not result.only_searched and any(r.criterion.name in _LIMITS for r in barring):
         command = run.on_study("amend", SIGNED) if run.in_study else run.again()
-        steps.append(Step("Mend what got worse, or give it a limit of its own.", command))
+        keys = text.listed(
+            [_LIMITS[r.criterion.name] for r in barring if r.criterion.name in _LIMITS]
+        )
+        steps.append(Step(f"Mend what got worse, or allow it in the gate with {keys}.", command))
     steps += _more_evidence(result, run)
     # Reading the items would unblind a review.
-    if len(steps) < MOST_STEPS - 1 and _has_items_to_read(result) and not result.settings.review:
+    on_scores = (
+        r.criterion.on_scores or r.criterion.name in (REGRESSION, UNCOVERED) for r in barring
+    )
+    would_help = (not barring or any(on_scores)) and not result.settings.review
+    if len(steps) < MOST_STEPS - 1 and would_help and _has_items_to_read(result):
         yield Step("Read the items that got worse: a label or grade may be wrong.", run.browse())
     yield from steps
     if run.in_study and names - {HOLDOUT}:

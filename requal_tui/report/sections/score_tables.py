@@ -109,7 +109,7 @@ def _score_line(row: Row, ruling: Ruling | None) -> Line:
         note = "the gate goes by people's labels, not by these grades"
     elif ruling and row.fell and ruling.verdict is not Verdict.FAIL:
         is_within = ruling.verdict is Verdict.PASS
-        note = "a regression, though within its limit" if is_within else "a regression"
+        note = "a regression, though within its limit" if is_within else "a regression at 95%"
     cells = (
         row_name(row),
         row.shown_n,
@@ -145,7 +145,8 @@ def slice_blocks(
     wholes = sorted((row for row in every if row.slice is WHOLE), key=lambda row: bool(row.mix))
     parts = every[len(wholes) :]
     shown = [row for place, row in enumerate(parts) if place < most or is_of_concern(row)]
-    by_chance = COULD_BE_CHANCE in map(finding_word, [*wholes, *shown])
+    unruled = (row for row in (*wholes, *shown) if not (result and result.ruling_on_row(row)))
+    by_chance = COULD_BE_CHANCE in map(finding_word, unruled)
     rest = left_out(parts[len(shown) :], "slice", ", none a regression")
     table = changes_table("slice", [*wholes, *shown], result, sides)
     return [table, *paragraphs(_BY_CHANCE if by_chance else None, tone=Tone.QUIET), *rest]

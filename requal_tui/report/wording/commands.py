@@ -73,8 +73,16 @@ class Commands:
         return self.on_candidate("review", f"--slice {shlex.quote(piece.key)}" if piece else "")
 
     def init(self) -> str:
-        names = chain(["study"], (f"study-{n}" for n in count(2)))
-        return self.on_runs("init", next(name for name in names if not os.path.lexists(name)))
+        return self.on_runs("init", _unused("study{}"))
+
+    def suggest(self) -> str:
+        output = ["-o", _unused("rules{}.toml")] if os.path.lexists("rules.toml") else []
+        return self.on_runs("suggest", *output, runs=1)
+
+
+def _unused(pattern: str) -> str:
+    names = map(pattern.format, chain([""], (f"-{n}" for n in count(2))))
+    return next(name for name in names if not os.path.lexists(name))
 
 
 def flags_of(settings: Settings, runs: int = 2) -> Iterator[str]:
