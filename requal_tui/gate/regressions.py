@@ -91,7 +91,7 @@ def _is_within(row: Row, criterion: Criterion) -> bool:
 
 def _doublings(metrics: Iterable[str]) -> Iterator[Ruling]:
     for name, words in map(_DOUBLED.__getitem__, sorted(metrics)):
-        objection = f"{words} has more than doubled, and has no limit"
+        objection = f"{words.capitalize()} has more than doubled, and has no limit"
         yield built_in(f"{UNCOVERED}.{name}", objection, f"a doubling of {words}")
 
 

@@ -86,7 +86,7 @@ def test_what_a_pass_rests_on_comes_before_any_table(tmp_path):
 
 def test_a_pass_on_signatures_says_so_and_names_the_signer(tmp_path):
     study = frozen(tmp_path, *runs(de=(20, 2, 2, 6)), "[aggregate]\nmax_regression = 0.02")
-    assert line_of(requal("check", study).out, "? score").endswith("30 too few items")
+    assert line_of(requal("check", study).out, "? score").endswith("30 too close to call")
     requal("accept", study, "--all-open", *SIGNED)
     out = requal("check", study).out
     assert "Only on a signature, which stands in for evidence on 1 criterion" in out

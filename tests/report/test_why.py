@@ -31,3 +31,35 @@ def test_a_limit_that_both_runs_break_is_not_called_a_change(tmp_path):
     assert answers["What got worse?"] == ["Nothing got clearly worse."]
     assert answers["Why?"][0].startswith("It is past the limit at 65.0%")
     assert "got worse" not in answers["What now?"][0]
+
+
+def why(folder, old, new, *options):
+    return " ".join(compared(folder, old, new, *options).json["answers"]["Why?"])
+
+
+def test_looks_that_always_come_together_are_both_named(tmp_path):
+    old = [{"id": n, "output": f"The answer is {n}.", "passed": True} for n in range(90)]
+    new = [r | {"output": f"## Answer\n**{r['output']}**", "passed": False} for r in old[:30]]
+    said = why(tmp_path, old, new + old[30:])
+    assert "headings" in said and "bold" in said
+
+
+def test_unpaired_failures_are_not_said_to_have_got_worse(tmp_path):
+    old, new = runs(de=(180, 0, 0, 20))[0], runs(500, de=(120, 0, 0, 80))[1]
+    assert why(tmp_path, old, new, "--unpaired").startswith("80 items failed, up from 20")
+
+
+def test_a_grade_with_no_pass_mark_is_not_said_to_have_failed(tmp_path):
+    old, new = (
+        [{"id": n, "checks": {"tone": 0.9 - drop * (n < 40), "facts": 0.8}} for n in range(90)]
+        for drop in (0, 0.3)
+    )
+    assert "40 items scored lower on tone" in why(tmp_path, old, new)
+
+
+def test_a_higher_price_for_fewer_tokens_is_not_for_the_same_tokens(tmp_path):
+    old, new = (
+        [{"id": n, "passed": True, "cost": cost, "output_tokens": size + n} for n in range(50)]
+        for cost, size in ((0.01, 400), (0.03, 150))
+    )
+    assert "3.0 times as much, for less output" in why(tmp_path, old, new)

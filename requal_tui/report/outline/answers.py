@@ -193,7 +193,8 @@ def why(result: Result, entries: Sequence[Entry]) -> list[str]:
         grown = cause_of_drop(result.comparison, WHOLE, OVERALL, quote=result.quotes)
         names = {grown: [WHOLE.words], **names} if grown else names
     said = []
-    for cause, alike in [*names.items()][:FIRST_FEW]:
+    # The total's has no name before it, so it comes first.
+    for cause, alike in sorted([*names.items()][:FIRST_FEW], key=lambda c: WHOLE.words not in c[1]):
         ids = shown_ids(result, cause.to_read)
         reading = f" Read {text.listed(ids)}." if ids else ""
         sentence = f"{cause.sentence.removesuffix('.')}.{reading}"

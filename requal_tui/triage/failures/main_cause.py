@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import polars as pl
 from scipy import special
 
+from requal_tui import text
 from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.results import OVERALL, WHOLE, Slice
 from requal_tui.comparison.rows.tally import TIE
@@ -17,7 +18,7 @@ from requal_tui.triage.failures import sentences
 from requal_tui.triage.failures.evidence import evidence
 from requal_tui.triage.failures.groups import FEWEST_ALIKE, listable, scored
 from requal_tui.triage.failures.reasons import behind
-from requal_tui.triage.failures.signs import PLAIN, VAGUE, Sign
+from requal_tui.triage.failures.signs import LOOK, PLAIN, VAGUE, Sign
 
 MOST_ITEMS = 500
 """Of the items that either run fails. Beyond that, a seeded sample is read."""
@@ -142,17 +143,27 @@ def _diagnosis(comparison: Comparison, shown: pl.Series, requirement: str) -> Di
     cause = MainCause(name, kind, len(tally.old), len(tally.new), len(weights) or None)
     counts = sentences.Counts(_noun(comparison), weights)
     is_vague = best is None or (best.weight <= VAGUE and not best.quote)
+    is_graded = (comparison.new.values(RESULT + name) % 1 > 0).any() and not comparison.new.repeated
     has_variety = is_vague and _has_outputs(comparison) and len(tally.new) >= FEWEST_ALIKE
     remark = ", in no one way" if has_variety else ""
 
     def sentence(words: Callable[[Sign], str]) -> str:
         if best and best.words:
             where = "" if name == requirement else f" ({name})"
-            return counts.grew(tally.old, tally.new, words(best), remark + where)
+            # Looks that always come together cannot be told apart, so each is named.
+            alike = (s for s in ranked if s.weight == LOOK and tallies[s].worse == tally.worse)
+            named = [*alike][:2] if best.weight == LOOK else [best]
+            return counts.grew(
+                tally.old, tally.new, text.listed([*map(words, named)]), remark + where
+            )
+        if name != OVERALL and is_graded and comparison.paired:
+            return f"{counts.words(whole.worse)} scored lower on {name}"
         if name != OVERALL:
             ending = remark if is_vague else f": {kind}"
             return counts.grew(tally.old, tally.new, f"failed {name}", ending)
         worse = f"{counts.words(whole.worse)} got worse"
+        if not comparison.paired:  # so no item is known to have changed
+            worse = counts.grew(whole.old, whole.new, "scored low" if is_graded else "failed", "")
         minor = next(iter(ranked), None)
         if minor and 2 * len(tallies[minor].worse) >= _LEAST_SHARE * len(whole.worse):
             some = counts.number(tallies[minor].worse)

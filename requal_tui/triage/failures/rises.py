@@ -238,6 +238,10 @@ def _of_cost(runs: _Runs) -> str | None:
         return (
             f"A request costs {_more(new / old - 1, 'more')}; the runs hold no tokens to show why"
         )
+    if largest == "price" and once.rise(runs.length) < -_LEAST_RISE:
+        return (
+            f"The price is higher: a request costs {_more(new / old - 1, 'more')}, for less output"
+        )
     if largest == "price":
         rise = parts["price"] / (new - parts["price"])
         return f"The price is {_more(rise, 'higher')} for the same tokens"
