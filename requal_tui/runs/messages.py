@@ -1,7 +1,6 @@
 """Columns of transcripts and tool calls, each cell read by `agents.messages`."""
 
 import json
-from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -68,7 +67,7 @@ def with_api_fields(table: Table) -> Table:
                 [json.dumps(u, default=str) if u else None for u in uses]
             )
     added = {name: column for name, column in added.items() if column.count()}
-    return replace(table, columns={**table.columns, **added}) if added else table
+    return table.with_columns(added)
 
 
 def _blocks(text: str | None) -> list[dict[str, Any]]:

@@ -40,22 +40,19 @@ class Preview:
 
 def preview(location: str, reading: Reading, *, folder: Path = Path()) -> Preview:
     """It raises only if the records cannot be had at all."""
-    found = _survey(location, reading, folder)
+    table, taken, models = table_and_roles(location, reading, folder)
+    found = Survey(
+        {name: _examples(column) for name, column in table.columns.items()}, taken, models
+    )
     try:
         run = read_run(location, reading, folder=folder)
     except BadInputError as error:
         return Preview(found, problem=error.problem)
-    roles = tuple(role for role in (*SHOWN_ROLES, *run.frame.columns) if role in run.frame)
-    roles = tuple(dict.fromkeys(r for r in roles if r in SHOWN_ROLES or r in run.origins))
+    others = (role for role in run.frame.columns if role in run.origins)
+    roles = tuple(role for role in dict.fromkeys((*SHOWN_ROLES, *others)) if role in run.frame)
     shown = pl.col(roles).cast(pl.String).str.head(LONGEST_VALUE).fill_null("")
     question = next((str(d) for d in merged(run.doubts) if d.fate is Fate.ASKS), None)
     return Preview(found, roles, tuple(run.frame.head(ROWS).select(shown).rows()), question)
-
-
-def _survey(location: str, reading: Reading, folder: Path) -> Survey:
-    table, roles, models = table_and_roles(location, reading, folder)
-    fields = {name: _examples(column) for name, column in table.columns.items()}
-    return Survey(fields, roles, models)
 
 
 def _examples(column: pl.Series) -> tuple[str, ...]:

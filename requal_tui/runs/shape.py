@@ -65,7 +65,9 @@ class Shape:
         """Each path under `prefix`, the rows that have an object there, and their texts."""
         if depth > limits.MAX_NESTING:
             raise limits.too_deep(self.name)
-        keys = dict.fromkeys(chain.from_iterable(objects))
+        keys = objects[0] if objects else {}
+        if len(set().union(*objects)) > len(keys):  # a set is the quicker, but has no order
+            keys = dict.fromkeys(chain.from_iterable(objects))
         self._keys[prefix].update(keys)
         if len(self._keys[prefix]) > (limits.MAX_KEYS if prefix else limits.MAX_FIELDS):
             if in_checks or not prefix:

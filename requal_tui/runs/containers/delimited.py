@@ -10,7 +10,8 @@ import io
 from collections import Counter, deque
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
+from functools import partial
+from itertools import islice
 
 import polars as pl
 
@@ -53,12 +54,10 @@ class _Lines:
         self.ends_whole = True
 
     def __iter__(self) -> Iterator[str]:
-        return chain.from_iterable(map(self._split, self.source.blocks(BLOCK_BYTES)))
-
-    def _split(self, block: bytes) -> Iterable[str]:
-        self.bytes_read += len(block)
-        self.ends_whole = block.endswith((b"\n", b"\r"))
-        return io.StringIO(block.decode(), newline=None)
+        for block in self.source.blocks(BLOCK_BYTES):
+            self.bytes_read += len(block)
+            self.ends_whole = block.endswith((b"\n", b"\r"))
+            yield from io.StringIO(block.decode(), newline=None)
 
 
 def read_delimited(
@@ -75,6 +74,7 @@ def read_delimited(
     )
     if len(layout.header) > limits.MAX_FIELDS:
         raise limits.too_wide(source.name)
+    table = partial(table_of_rows, source.name, layout.header, layout.separator)
     batch: dict[int, Row] = {}
     flushed_at = 0
     doubts: dict[str, Doubt] = {}
@@ -88,13 +88,11 @@ def read_delimited(
                 lengths.add(len(row))
             row = _fitted(row, layout, place, ended=lines.ends_whole)
         if len(batch) >= BATCH_ROWS or (batch and lines.bytes_read > flushed_at + BATCH_BYTES):
-            yield table_of_rows(
-                batch, layout.header, layout.separator, source.name, *doubts.values()
-            )
+            yield table(batch, doubts.values())
             batch, flushed_at = {}, lines.bytes_read
         batch[number] = row
     if batch:
-        yield table_of_rows(batch, layout.header, layout.separator, source.name, *doubts.values())
+        yield table(batch, doubts.values())
 
 
 def _short_row(absent: Row, scored: set[str], place: str) -> Doubt:
@@ -219,7 +217,7 @@ def _names(header: Row) -> list[str]:
 
 
 def table_of_rows(
-    rows: dict[int, Row], header: Row, separator: str, name: str, *doubts: Doubt
+    name: str, header: Row, separator: str, rows: dict[int, Row], doubts: Iterable[Doubt]
 ) -> Table:
     """`rows` are by line, and each is as long as the header."""
     names = _names(header)
@@ -230,6 +228,6 @@ def table_of_rows(
         name,
         "tsv" if separator == "\t" else "csv",
         separator,
-        doubts=doubts,
+        doubts=tuple(doubts),
         original=lambda number: dict(zip(names, rows[number], strict=True)),
     )

@@ -1,6 +1,6 @@
 """Choosing the reader for a home-made file, by its content."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import polars as pl
 
@@ -53,17 +53,12 @@ def spoken_of(reading: Reading) -> list[str]:
 
 def _pieces(
     source: Source, reading: Reading, only: pl.Series | None, *, items: bool
-) -> Iterator[Table]:
+) -> Iterable[Table]:
     shape = Shape(source.name, [reading.columns[r] for r in TEXT_ROLES if reading.columns.get(r)])
     wanted = None if only is None else set(only)
     if isinstance(source, Bundle):
-        return iter(
-            [
-                table_of_records(
-                    source.records, shape, wanted, files=[m.name for m in source.members]
-                )
-            ]
-        )
+        files = [member.name for member in source.members]
+        return [table_of_records(source.records, shape, wanted, files=files)]
     suffix = source.plain_name.suffix.lower()
     if source.head.startswith(b"PAR1") and (not source.is_text or suffix == ".parquet"):
         return read_parquet(source, shape)
@@ -75,12 +70,12 @@ def _pieces(
             "save the sheet as .xlsx or CSV, or unpack the archive"
         )
     if not source.opening:
-        return iter(())
+        return []
     lines_by_name = suffix in (".jsonl", ".ndjson") and not reading.records
     if source.is_json_lines or (lines_by_name and source.first_record):
         return read_jsonl(source, shape, wanted)
     if source.opening in (b"{", b"[") and (suffix not in (".csv", ".tsv") or source.json_document):
-        return iter([read_document(source, shape, wanted, reading.records)])
+        return [read_document(source, shape, wanted, reading.records)]
     if suffix in (".json", ".jsonl", ".ndjson"):
         return read_jsonl(source, shape, wanted)  # which says what is wrong, and where
     scored = [path for role, path in reading.columns.items() if role in SCORED_TEXT]

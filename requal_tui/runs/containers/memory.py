@@ -7,7 +7,7 @@ from datetime import date, time
 from decimal import Decimal
 from enum import Enum
 from pathlib import Path, PurePath
-from typing import Any, BinaryIO, Self
+from typing import Any, Self
 from uuid import UUID
 
 import polars as pl
@@ -37,7 +37,7 @@ class MemorySource(Source):
         super().__init__(Path("rows.jsonl"), name)
         self._json_lines = json_lines
 
-    def open(self) -> BinaryIO:
+    def open(self) -> Any:
         return io.BytesIO(self._json_lines)
 
 

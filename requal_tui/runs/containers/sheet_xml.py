@@ -15,13 +15,14 @@ SPARSE_AREA = 10_000_000
 """The library takes 32 bytes for every cell from the first to the last, even an empty one."""
 
 
-def _scan(
+def scan(
     archive: ZipFile,
     member: str,
     place: str,
     start: Callable[[str, Attributes], None],
     text: Callable[[str], None] | None = None,
 ) -> None:
+    """Call `start` with each element of a member, and `text` with the text between them."""
     depth = 0
 
     def opened(tag: str, attributes: Attributes) -> None:
@@ -43,7 +44,7 @@ def _scan(
     parser.CharacterDataHandler, parser.StartDoctypeDeclHandler = text, refuse
     try:
         with unpacking(place), archive.open(member) as file:
-            while block := file.read(limits.MIB):
+            while block := file.read(limits.MIB):  # `ParseFile` is quadratic in a long tag
                 parser.Parse(block)
             parser.Parse(b"", True)
     except (expat.ExpatError, LookupError, ValueError, RuntimeError) as error:
@@ -65,7 +66,7 @@ def sheet_members(archive: ZipFile, place: str) -> dict[str, str]:
             targets[found["Id"]] = "xl/" + found["Target"].lstrip("/").removeprefix("xl/")
 
     for member in ("xl/workbook.xml", "xl/_rels/workbook.xml.rels"):
-        _scan(archive, member, place, start)
+        scan(archive, member, place, start)
     return {name: targets.get(link, "") for name, link in links.items()}
 
 
@@ -84,7 +85,7 @@ def string_lengths(archive: ZipFile, place: str) -> list[int]:
 
     for member in archive.namelist():
         if member.lower().endswith("sharedstrings.xml"):
-            _scan(archive, member, place, start, text)
+            scan(archive, member, place, start, text)
     return lengths[1:]
 
 
@@ -140,9 +141,3 @@ class Extent:
             if self.characters > limits.MAX_DOCUMENT_BYTES:
                 most = limits.size(limits.MAX_DOCUMENT_BYTES)
                 raise BadInputError(f"{self.place}: more than {most} of text, which is the limit")
-
-
-def measure(archive: ZipFile, member: str, place: str, shared: list[int]) -> Extent:
-    extent = Extent(place, shared)
-    _scan(archive, member, place, extent.start, extent.text)
-    return extent

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from functools import cached_property, partial
 from itertools import compress, islice
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 from requal_tui.doubts import Doubt, resolved
 from requal_tui.errors import BadInputError
@@ -32,6 +32,7 @@ HEAD_BYTES = 1 << 16
 SMALL_ARCHIVE_BYTES = 4 * limits.MIB
 FENCED = "remove the Markdown fence around the records"
 PACKED_SUFFIXES = (".gz", ".zst", ".zstd")
+GZIP, ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, zstd.ZstdError, zipfile.BadZipFile)
 
 
@@ -75,35 +76,10 @@ def _typing_hint(text: str, position: int) -> str:
     return "; remove the comma before the bracket" if re.search(r",\s*[]}]$", around) else ""
 
 
-class _Unpacked(io.RawIOBase):
-    """A decompressor that stops at the limit, and raises only `BadInputError`."""
-
-    def __init__(self, stream: io.BufferedIOBase, name: str, limit: int) -> None:
-        self._stream, self._name, self._limit = stream, name, limit
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        with unpacking(self._name):
-            count = self._stream.readinto(buffer)
-        if self._stream.tell() > self._limit:
-            raise _unpacks_too_far(self._name, self._limit)
-        return count
-
-    def close(self) -> None:
-        self._stream.close()
-        super().close()
-
-
 def _unpacks_too_far(name: str, limit: int) -> BadInputError:
     return BadInputError(
         f"{name}: unpacks to more than {limits.size(limit)}, the limit for an archive of its size"
     )
-
-
-def _mebibytes(file: BinaryIO) -> Iterator[bytes]:
-    return iter(partial(file.read, limits.MIB), b"")
 
 
 class Source:
@@ -115,6 +91,8 @@ class Source:
         self.sheet: str | None = None
         """The one sheet that is wanted, in a workbook."""
         self._named_encoding = encoding
+        self._is_packed = False
+        """Known once the file has been opened."""
 
     @property
     def plain_name(self) -> Path:
@@ -122,28 +100,34 @@ class Source:
         packed = self.path.suffix.lower() in PACKED_SUFFIXES
         return Path(self.path.stem if packed else self.path.name)
 
-    def open(self) -> BinaryIO:
-        with os_errors(self.name):
+    @contextmanager
+    def open(self) -> Iterator[Any]:
+        """The file's bytes, unpacked."""
+        with unpacking(self.name):
             require_regular(self.path, self.name)
             with self.path.open("rb") as file:
                 magic = file.read(4)
-            stream: io.BufferedIOBase
-            if magic.startswith(b"\x1f\x8b"):
-                stream = gzip.GzipFile(self.path)
-            elif magic == b"\x28\xb5\x2f\xfd":
-                stream = zstd.ZstdFile(self.path)
-            else:
-                return self.path.open("rb")
-            limit = limits.unpacked_limit(self.path.stat().st_size)
-            return io.BufferedReader(_Unpacked(stream, self.name, limit))
+                file.seek(0)
+                self._is_packed = magic.startswith((GZIP, ZSTD))
+                unpack = gzip.open if magic.startswith(GZIP) else zstd.open
+                yield unpack(file) if self._is_packed else file
+
+    def _pieces(self, size: int, rest_of_line: int = limits.MAX_RECORD_BYTES) -> Iterator[bytes]:
+        """The bytes, up to the limit on what a file may unpack to."""
+        with self.open() as file:
+            limit = limits.unpacked_limit(self.path.stat().st_size) if self._is_packed else 0
+            while piece := file.read(size) + file.readline(rest_of_line):
+                if limit and file.tell() > limit:
+                    raise _unpacks_too_far(self.name, limit)
+                yield piece
 
     @cached_property
     def head(self) -> bytes:
-        with self.open() as file, os_errors(self.name):
-            head = file.read(HEAD_BYTES)
-            if not file.seekable() and self.path.stat().st_size < SMALL_ARCHIVE_BYTES:
-                deque(_mebibytes(file), 0)  # one that unpacks too far is refused before any parsing
-            return head
+        pieces = self._pieces(HEAD_BYTES, 0)
+        head = next(pieces, b"")
+        if self._is_packed and self.path.stat().st_size < SMALL_ARCHIVE_BYTES:
+            deque(pieces, 0)  # one that unpacks too far is refused before any parsing
+        return head
 
     @property
     def is_text(self) -> bool:
@@ -183,11 +167,6 @@ class Source:
                 f"{self.name}: not a text file; save it as CSV, JSONL, JSON, Parquet or .xlsx"
             )
         return as_utf8(pieces, self.encoding, self.name)
-
-    def _pieces(self, size: int) -> Iterator[bytes]:
-        with self.open() as file, os_errors(self.name):
-            while piece := file.read(size) + file.readline(limits.MAX_RECORD_BYTES):
-                yield piece
 
     def numbered_lines(self, size: int) -> Iterator[dict[int, bytes]]:
         """For each block of about `size` bytes, its lines that are not blank, by number."""
@@ -239,20 +218,16 @@ class Source:
 
     def text(self) -> bytes:
         """All of the text, as UTF-8."""
-        most, data = limits.MAX_DOCUMENT_BYTES, b""
-        with self.open() as file, os_errors(self.name):
+        most, data = limits.MAX_DOCUMENT_BYTES, io.BytesIO()
+        with os_errors(self.name):
             if (size := self.path.stat().st_size) <= most:
-                data = (
-                    file.read()
-                    if file.seekable()
-                    else b"".join(islice(_mebibytes(file), most // limits.MIB + 1))
-                )
-        if max(size, len(data)) > most:
+                data.writelines(islice(self._pieces(limits.MIB, 0), most // limits.MIB + 1))
+        if max(size, data.tell()) > most:
             raise BadInputError(
                 f"{self.name}: larger than {limits.size(most)}, the limit for one JSON document; "
                 "save it as JSON Lines"
             )
-        return b"".join(filter(None, self._as_utf8(lambda: [data])))
+        return b"".join(filter(None, self._as_utf8(lambda: [data.getvalue()])))
 
     def zip(self, most_bytes: int = limits.MAX_UNPACKED_BYTES) -> ZipFile | None:
         """The file as a zip archive. Read its members inside `unpacking`."""
@@ -271,5 +246,7 @@ class Source:
 
     def seekable(self) -> Path | io.BytesIO:
         """The unpacked bytes, for formats that are read from their end."""
-        with self.open() as file:
-            return self.path if file.seekable() else io.BytesIO(file.read())
+        return io.BytesIO(self.data()) if self.head and self._is_packed else self.path
+
+    def data(self) -> bytes:
+        return b"".join(self._pieces(limits.MIB, 0))

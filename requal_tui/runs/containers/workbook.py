@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
 from requal_tui.doubts import Doubt, QuestionError, asks, blocks, resolved
@@ -80,7 +81,7 @@ def read_workbook(source: Source, named: Collection[str], *, items: bool) -> Ite
         doubts = _formula_doubts(sheet, named, f"{source.name}::{sheet.name}")
         if len(sheets) > 1:
             doubts.append(resolved("sheet", "the workbook's other sheets were left out", at=name))
-        yield replace(table_of_rows(sheet.rows, sheet.header, "\t", name, *doubts), format="xlsx")
+        yield replace(table_of_rows(name, sheet.header, "\t", sheet.rows, doubts), format="xlsx")
 
 
 def _likeliest(sheets: list[_Sheet], named: Collection[str], *, items: bool) -> list[_Sheet]:
@@ -99,7 +100,7 @@ def _opened(source: Source) -> Iterator["CalamineWorkbook"]:
 
     try:
         # The library would choose a format by the name, if it were given a path.
-        with source.open() as file, CalamineWorkbook.from_filelike(io.BytesIO(file.read())) as book:
+        with CalamineWorkbook.from_filelike(io.BytesIO(source.data())) as book:
             yield book
     except BaseException as error:
         is_panic = type(error).__name__ == "PanicException"  # which cannot be imported
@@ -127,7 +128,8 @@ def _read(source: Source, archive: ZipFile, wanted: set[str]) -> Iterator[_Sheet
             if not is_wanted or about.typ != type(about.typ).WorkSheet:
                 continue
             place = f"{source.name}::{about.name}"
-            extent = sheet_xml.measure(archive, members.get(about.name, ""), place, shared)
+            extent = sheet_xml.Extent(place, shared)
+            sheet_xml.scan(archive, members.get(about.name, ""), place, extent.start, extent.text)
             if (cells := cells + extent.height * extent.width) > limits.MAX_CELLS:
                 raise limits.too_many_cells(source.name)
             if extent.width > limits.MAX_FIELDS:
@@ -168,10 +170,7 @@ def _fill_merged(grid: list[Row], ranges: list[Any], place: str) -> None:
 
 def _uncalculated(grid: list[Row], extent: sheet_xml.Extent) -> bool:
     """A script that writes a formula saves no value with it, or 0. One row of them is totals."""
-    saved = {
-        grid[r][c] if 0 <= r < len(grid) and 0 <= c < len(grid[r]) else ""
-        for r, c in extent.formulas
-    }
+    saved = {cell for r, c in extent.formulas for row in grid[r : r + 1] for cell in row[c : c + 1]}
     return len({row for row, _ in extent.formulas}) > 1 and saved <= {"", "0"}
 
 
@@ -202,9 +201,7 @@ def _table_in(grid: list[Row], name: str, wanted: set[str], is_uncalculated: boo
     body = {number: row for number, row in rows[at + 1 :] if row != header}
     names = [cell for cell in header if cell.strip()]
     if at and len(set(names)) < len(names):  # the same columns under each model's name
-        groups = list(rows[at - 1][1])
-        for n in range(1, len(groups)):
-            groups[n] = groups[n] or groups[n - 1]
+        groups: Row = [*accumulate(rows[at - 1][1], lambda before, group: group or before)]
         header = [
             f"{group}.{cell}" if group and names.count(cell) > 1 else cell
             for group, cell in zip(groups, header, strict=True)

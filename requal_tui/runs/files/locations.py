@@ -20,10 +20,7 @@ from requal_tui.runs.sources import OWN_SUFFIXES, is_sidecar
 from requal_tui.runs.spellings import IDENTITY_ROLES, roles_in
 from requal_tui.text import one_line
 
-SUFFIXES = (
-    *(".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet"),
-    *OWN_SUFFIXES,
-)
+SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet", *OWN_SUFFIXES)
 CONTAINERS = {
     *(".xlsx", ".xlsm", ".xls", ".ods", ".feather", ".arrow", ".avro", ".orc", ".pq"),
     *(".zip", ".tar", ".tgz", ".7z", ".rar", ".bz2", ".xz"),

@@ -94,8 +94,7 @@ def read_message(row: Row, body: Node) -> None:
 def read_generated(row: Row, body: Node) -> None:
     """Gemini's generateContent."""
     candidate = camel_cased(body.first("candidates"))
-    feedback = body.child("promptFeedback") if "promptFeedback" in body.data else None
-    blocked = camel_cased(feedback).text("blockReason") if feedback else None
+    blocked = camel_cased(body.child("promptFeedback")).text("blockReason")
     if not candidate and not blocked:
         row.error = "no response"
         return
@@ -172,7 +171,10 @@ def _count(row: Row, usage: Node, **sums: str) -> None:
     for role, paths in sums.items():
         total = None
         for path in _split(paths):
-            if path[0] in usage.data and (count := usage.number(*path)) is not None:
+            count = usage.data.get(path[0])
+            if count is not None and (path[1:] or type(count) is not int or abs(count) > 1e18):
+                count = usage.number(*path)  # which is slower, and names any fault
+            if count is not None:
                 total = (total or 0) + count
         if total is not None:
             setattr(row, role, total)

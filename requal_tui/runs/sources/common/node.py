@@ -67,7 +67,8 @@ class Node:
         ]
 
     def first(self, *keys: str) -> "Node":
-        return next(iter(self.children(*keys)), Node({}, self.place))
+        found = self.children(*keys)
+        return found[0] if found else Node({}, self.place)
 
     def named(self, key: str) -> dict[str, "Node"]:
         return {name: self.child(key, name) for name in self.child(key).data}
@@ -120,6 +121,8 @@ def has_keys(value: Any, *keys: str) -> bool:
 
 def camel_cased(node: Node) -> Node:
     """An SDK's dump spells in snake_case the keys that its API spells in camelCase."""
+    if "_" not in "".join(map(str, node.data)):
+        return node
     data = {_camel(str(key)): value for key, value in node.data.items()}
     return Node(data, node.place, node.path)
 
