@@ -5,8 +5,9 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import accumulate
 from typing import TYPE_CHECKING, Any
+
+import polars as pl
 
 from requal_tui.doubts import Doubt, QuestionError, asks, blocks, resolved
 from requal_tui.errors import BadInputError
@@ -201,7 +202,7 @@ def _table_in(grid: list[Row], name: str, wanted: set[str], is_uncalculated: boo
     body = {number: row for number, row in rows[at + 1 :] if row != header}
     names = [cell for cell in header if cell.strip()]
     if at and len(set(names)) < len(names):  # the same columns under each model's name
-        groups: Row = [*accumulate(rows[at - 1][1], lambda before, group: group or before)]
+        groups = pl.Series(rows[at - 1][1]).replace("", None).forward_fill()
         header = [
             f"{group}.{cell}" if group and names.count(cell) > 1 else cell
             for group, cell in zip(groups, header, strict=True)

@@ -134,3 +134,15 @@ def test_published_results_are_read_as_they_are():
     epoch = read_run("epoch-bench/gpt-4o.json", Reading(), folder=public)
     assert (epoch.model, epoch.frame.height) == ("gpt-4o", 340)
     assert epoch.frame["score"].mean() == pytest.approx(0.794083, abs=1e-6)
+
+
+def test_a_large_file_of_two_models_is_scanned_again_once_it_has_changed(files):
+    def write(models):
+        rows = ({"id": n, "model": m, "output": m * 2**19} for n, m in enumerate(models))
+        files.write("both.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
+
+    write("aab")
+    assert files.read("both.jsonl::a").frame["id"].to_list() == ["0", "1"]
+    assert files.read("both.jsonl::b").frame["id"].to_list() == ["2"]
+    write("bab")
+    assert files.read("both.jsonl::b").frame["id"].to_list() == ["0", "2"]
