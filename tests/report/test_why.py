@@ -63,3 +63,14 @@ def test_a_higher_price_for_fewer_tokens_is_not_for_the_same_tokens(tmp_path):
         for cost, size in ((0.01, 400), (0.03, 150))
     )
     assert "3.0 times as much, for less output" in why(tmp_path, old, new)
+
+
+def test_more_declines_are_named_though_the_incumbent_has_some(tmp_path):
+    def run(declined):
+        said = {True: "I cannot help", False: "yes"}
+        return [
+            {"id": n, "output": said[n in declined], "passed": n not in declined}
+            for n in range(600)
+        ]
+
+    assert why(tmp_path, run(range(80)), run(range(17, 150))).startswith("133 answers declined")

@@ -18,7 +18,7 @@ from requal_tui.triage.failures import sentences
 from requal_tui.triage.failures.evidence import evidence
 from requal_tui.triage.failures.groups import FEWEST_ALIKE, listable, scored
 from requal_tui.triage.failures.reasons import behind
-from requal_tui.triage.failures.signs import LOOK, PLAIN, VAGUE, Sign
+from requal_tui.triage.failures.signs import LOOK, PLAIN, ROOT, VAGUE, Sign
 
 MOST_ITEMS = 500
 """Of the items that either run fails. Beyond that, a seeded sample is read."""
@@ -207,6 +207,8 @@ def _ranked(explained: dict[Sign, float], tallies: dict[Sign, _Tally]) -> dict[S
 
     def rank(sign: Sign) -> tuple[float, Sign]:
         familiar = min(len(tallies[sign].old) / len(tallies[sign].new), 1)
+        if sign.weight == ROOT:  # its symptoms would otherwise outrank it
+            familiar = 0
         return round(explained[sign] * sign.weight * (1 - familiar / 2), 12), sign
 
     return {sign: explained[sign] for sign in sorted(explained, key=rank, reverse=True)}
