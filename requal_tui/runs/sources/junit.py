@@ -12,9 +12,7 @@ from defusedxml.ElementTree import iterparse
 from requal_tui.doubts import resolved
 from requal_tui.errors import BadInputError
 from requal_tui.runs import limits
-from requal_tui.runs.containers.source import Source
-from requal_tui.runs.layout import Records
-from requal_tui.runs.sources.common.finding import export_of
+from requal_tui.runs.sources.common import Records, Source, export_of
 
 MAX_BYTES = 256 * limits.MIB
 FAILURES = ("failure", "error", "flakyFailure", "flakyError", "rerunFailure", "rerunError")

@@ -10,14 +10,17 @@ from typing import Any
 
 from requal_tui.doubts import Doubt, blocks, resolved
 from requal_tui.errors import BadInputError
-from requal_tui.runs.containers.source import Source
-from requal_tui.runs.layout import Records
-from requal_tui.runs.sources.common.node import Node, finite, has_keys, nodes
-from requal_tui.runs.sources.common.objects import as_text
-from requal_tui.runs.sources.common.rows import (
+from requal_tui.runs.sources.common import (
     ID_DIGITS,
+    Node,
+    Records,
     Row,
+    Source,
+    as_text,
+    finite,
     grading_digest,
+    has_keys,
+    nodes,
     records_of,
 )
 from requal_tui.runs.sources.marks import first_object

@@ -1,10 +1,16 @@
 """The log of OpenAI's `oaieval`, which has a line for each event of each sample."""
 
 from requal_tui.doubts import resolved
-from requal_tui.runs.containers.source import Source
-from requal_tui.runs.layout import Records
-from requal_tui.runs.sources.common.node import Node, finite, has_keys, nodes
-from requal_tui.runs.sources.common.rows import Row, records_of
+from requal_tui.runs.sources.common import (
+    Node,
+    Records,
+    Row,
+    Source,
+    finite,
+    has_keys,
+    nodes,
+    records_of,
+)
 
 INVALID = "__invalid__"
 UNGRADED = resolved(

@@ -4,10 +4,15 @@ import re
 from typing import Any
 
 from requal_tui.doubts import resolved
-from requal_tui.runs.containers.source import Source
-from requal_tui.runs.layout import Records
-from requal_tui.runs.sources.common.node import Node, finite
-from requal_tui.runs.sources.common.rows import Row, grading_digest, records_of
+from requal_tui.runs.sources.common import (
+    Node,
+    Records,
+    Row,
+    Source,
+    finite,
+    grading_digest,
+    records_of,
+)
 from requal_tui.text import listed
 
 REPEAT = re.compile(r" \[([0-9]{1,9})/[0-9]+\]$")

@@ -1,1 +1,62 @@
-"""What every source's reader is built from."""
+"""What every source's reader is built from, between the `Source` and the `Records` it returns.
+
+A table's reader gets an `Export`, says where things are and calls `finish`. A log's reader walks
+its `Node`s, fills in a `Row` for each output and calls `records_of`.
+"""
+
+from requal_tui.runs.containers.source import Source
+from requal_tui.runs.layout import Records
+from requal_tui.runs.sources.common.export import INDEX, Export, Grade
+from requal_tui.runs.sources.common.finding import cell_nodes, export_of, records_in, table_with
+from requal_tui.runs.sources.common.node import (
+    DAMAGED,
+    NOT_STRICT_JSON,
+    Node,
+    camel_cased,
+    finite,
+    has_keys,
+    nodes,
+)
+from requal_tui.runs.sources.common.objects import (
+    as_text,
+    conversation,
+    each_object,
+    joined,
+    last_words,
+    longest_exchange,
+    only_value,
+    texts_of,
+)
+from requal_tui.runs.sources.common.rows import ID_DIGITS, Row, digest, grading_digest, records_of
+
+__all__ = [
+    "DAMAGED",
+    "ID_DIGITS",
+    "INDEX",
+    "NOT_STRICT_JSON",
+    "Export",
+    "Grade",
+    "Node",
+    "Records",
+    "Row",
+    "Source",
+    "as_text",
+    "camel_cased",
+    "cell_nodes",
+    "conversation",
+    "digest",
+    "each_object",
+    "export_of",
+    "finite",
+    "grading_digest",
+    "has_keys",
+    "joined",
+    "last_words",
+    "longest_exchange",
+    "nodes",
+    "only_value",
+    "records_in",
+    "records_of",
+    "table_with",
+    "texts_of",
+]

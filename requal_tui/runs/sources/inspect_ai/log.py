@@ -8,9 +8,7 @@ from typing import Any
 from requal_tui.doubts import Doubt, blocks, resolved
 from requal_tui.errors import BadInputError
 from requal_tui.runs.containers.source import Source, ZipFile, parse_json, unpacking
-from requal_tui.runs.layout import Records
-from requal_tui.runs.sources.common.node import Node, has_keys
-from requal_tui.runs.sources.common.rows import records_of
+from requal_tui.runs.sources.common import Node, Records, has_keys, records_of
 from requal_tui.runs.sources.inspect_ai.sample import Remarks, Task, sample_rows
 from requal_tui.runs.sources.inspect_ai.scores import (
     cluster_key,

@@ -6,9 +6,7 @@ from typing import Any
 
 from requal_tui.agents.messages import read_messages, text_of
 from requal_tui.doubts import blocks, resolved
-from requal_tui.runs.sources.common.node import Node, finite
-from requal_tui.runs.sources.common.objects import conversation
-from requal_tui.runs.sources.common.rows import Row, grading_digest
+from requal_tui.runs.sources.common import Node, Row, conversation, finite, grading_digest
 
 GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
 WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}

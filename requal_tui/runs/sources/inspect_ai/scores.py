@@ -7,8 +7,7 @@ from typing import Any
 
 from requal_tui.doubts import Doubt, Fate, blocks, resolved
 from requal_tui.runs.frame import CHECK
-from requal_tui.runs.sources.common.node import Node
-from requal_tui.runs.sources.common.rows import Row
+from requal_tui.runs.sources.common import Node, Row
 from requal_tui.runs.sources.inspect_ai.sample import Remarks
 from requal_tui.runs.unscored import ScoreDoubt, only_labels
 from requal_tui.text import listed, one_line

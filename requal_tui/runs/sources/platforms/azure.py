@@ -3,13 +3,18 @@
 import re
 from typing import Any
 
-from requal_tui.runs.containers.source import Source
-from requal_tui.runs.layout import Records
-from requal_tui.runs.sources.common.export import Export
-from requal_tui.runs.sources.common.finding import export_of, table_with
-from requal_tui.runs.sources.common.node import Node, has_keys
-from requal_tui.runs.sources.common.objects import each_object, last_words
-from requal_tui.runs.sources.common.rows import grading_digest
+from requal_tui.runs.sources.common import (
+    Export,
+    Node,
+    Records,
+    Source,
+    each_object,
+    export_of,
+    grading_digest,
+    has_keys,
+    last_words,
+    table_with,
+)
 from requal_tui.runs.spellings import rank
 from requal_tui.runs.table import filled
 from requal_tui.runs.values import cells

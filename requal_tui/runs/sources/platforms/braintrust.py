@@ -5,12 +5,16 @@ from collections.abc import Iterator
 from typing import Any
 
 from requal_tui.doubts import blocks
-from requal_tui.runs.containers.source import Source
-from requal_tui.runs.layout import Records
-from requal_tui.runs.sources.common.export import Grade
-from requal_tui.runs.sources.common.finding import export_of, records_in
-from requal_tui.runs.sources.common.node import Node, has_keys
-from requal_tui.runs.sources.common.objects import longest_exchange
+from requal_tui.runs.sources.common import (
+    Grade,
+    Node,
+    Records,
+    Source,
+    export_of,
+    has_keys,
+    longest_exchange,
+    records_in,
+)
 
 NESTED = ("scores", "metadata", "metrics", "span_parents", "span_attributes")
 PLACES = {

@@ -3,12 +3,15 @@
 import re
 from typing import Any
 
-from requal_tui.runs.containers.source import Source
 from requal_tui.runs.ids import told_apart
-from requal_tui.runs.layout import Records
-from requal_tui.runs.sources.common.finding import export_of
-from requal_tui.runs.sources.common.node import Node, has_keys
-from requal_tui.runs.sources.common.rows import grading_digest
+from requal_tui.runs.sources.common import (
+    Node,
+    Records,
+    Source,
+    export_of,
+    grading_digest,
+    has_keys,
+)
 
 KINDS = ("testCases", "conversationalTestCases")
 POSITIONAL = re.compile(r"^(conversational_)?test_case_\d+$|\[(test_?case|golden|case)\d+\]$")

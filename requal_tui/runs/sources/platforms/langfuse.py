@@ -5,12 +5,16 @@ from datetime import datetime
 from typing import Any
 
 from requal_tui.doubts import blocks
-from requal_tui.runs.containers.source import Source
-from requal_tui.runs.layout import Records
 from requal_tui.runs.sources import MORE_PAGES
-from requal_tui.runs.sources.common.export import Grade
-from requal_tui.runs.sources.common.finding import export_of, records_in
-from requal_tui.runs.sources.common.node import Node, camel_cased
+from requal_tui.runs.sources.common import (
+    Grade,
+    Node,
+    Records,
+    Source,
+    camel_cased,
+    export_of,
+    records_in,
+)
 
 PLACES = {
     "id": "experimentItemId",

@@ -1,9 +1,6 @@
 """LangSmith's experiment results, from `to_pandas()` or `get_test_results()`."""
 
-from requal_tui.runs.containers.source import Source
-from requal_tui.runs.layout import Records
-from requal_tui.runs.sources.common.export import Export
-from requal_tui.runs.sources.common.finding import table_with
+from requal_tui.runs.sources.common import Export, Records, Source, table_with
 
 UUID = r"^\s*[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\s*$"
 

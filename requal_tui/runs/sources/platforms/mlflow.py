@@ -6,12 +6,18 @@ from typing import Any
 
 from requal_tui.doubts import blocks
 from requal_tui.literals import parsed
-from requal_tui.runs.containers.source import Source
-from requal_tui.runs.layout import Records
-from requal_tui.runs.sources.common.export import Export, Grade
-from requal_tui.runs.sources.common.finding import cell_nodes, table_with
-from requal_tui.runs.sources.common.node import Node
-from requal_tui.runs.sources.common.objects import each_object, joined, longest_exchange
+from requal_tui.runs.sources.common import (
+    Export,
+    Grade,
+    Node,
+    Records,
+    Source,
+    cell_nodes,
+    each_object,
+    joined,
+    longest_exchange,
+    table_with,
+)
 from requal_tui.runs.table import descend, filled
 from requal_tui.runs.values.cells import either
 

@@ -2,12 +2,17 @@
 
 import re
 
-from requal_tui.runs.containers.source import Source
-from requal_tui.runs.layout import Records
-from requal_tui.runs.sources.common.export import Export, Grade
-from requal_tui.runs.sources.common.finding import cell_nodes, table_with
-from requal_tui.runs.sources.common.node import Node
-from requal_tui.runs.sources.common.objects import each_object, only_value
+from requal_tui.runs.sources.common import (
+    Export,
+    Grade,
+    Node,
+    Records,
+    Source,
+    cell_nodes,
+    each_object,
+    only_value,
+    table_with,
+)
 from requal_tui.runs.table import filled
 from requal_tui.runs.values.cells import either
 

@@ -3,11 +3,15 @@
 import re
 
 from requal_tui.agents.messages import read_messages
-from requal_tui.runs.containers.source import Source
-from requal_tui.runs.layout import Records
-from requal_tui.runs.sources.common.export import INDEX, Export
-from requal_tui.runs.sources.common.finding import table_with
-from requal_tui.runs.sources.common.objects import each_object, last_words
+from requal_tui.runs.sources.common import (
+    INDEX,
+    Export,
+    Records,
+    Source,
+    each_object,
+    last_words,
+    table_with,
+)
 from requal_tui.runs.spellings import roles_named
 from requal_tui.runs.table import Table
 from requal_tui.runs.values.cells import grades

@@ -9,7 +9,7 @@ from msgspec import Raw
 
 from requal_tui.errors import BadInputError
 from requal_tui.runs.containers.source import Source, parse_json
-from requal_tui.runs.sources.common.node import DAMAGED, NOT_STRICT_JSON, Node, has_keys
+from requal_tui.runs.sources.common import DAMAGED, NOT_STRICT_JSON, Node, has_keys
 from requal_tui.runs.sources.marks import PROMPTFOO
 from requal_tui.runs.sources.promptfoo.shapes import Request, Result
 

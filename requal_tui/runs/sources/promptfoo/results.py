@@ -7,9 +7,7 @@ from typing import Any
 from msgspec import ValidationError
 
 from requal_tui.doubts import resolved
-from requal_tui.runs.containers.source import Source
-from requal_tui.runs.layout import Records
-from requal_tui.runs.sources.common.rows import digest, records_of
+from requal_tui.runs.sources.common import Records, Source, digest, records_of
 from requal_tui.runs.sources.promptfoo.file import Results, results_in
 from requal_tui.runs.sources.promptfoo.row import (
     conversation_of,

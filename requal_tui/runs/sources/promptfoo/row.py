@@ -9,9 +9,7 @@ from msgspec import ValidationError
 from msgspec.structs import astuple, fields
 
 from requal_tui.doubts import resolved
-from requal_tui.runs.sources.common.node import finite
-from requal_tui.runs.sources.common.objects import as_text, conversation
-from requal_tui.runs.sources.common.rows import Row, grading_digest
+from requal_tui.runs.sources.common import Row, as_text, conversation, finite, grading_digest
 from requal_tui.runs.sources.promptfoo.shapes import Assertion, Grade, Request, Result
 
 REQUEST_FAILED = 2  # of failureReason; 1 is an assertion that failed

@@ -7,11 +7,8 @@ import polars as pl
 
 from requal_tui.doubts import resolved
 from requal_tui.errors import BadInputError
-from requal_tui.runs.containers.source import Source
 from requal_tui.runs.ids import told_apart
-from requal_tui.runs.layout import Records
-from requal_tui.runs.sources.common.export import Export
-from requal_tui.runs.sources.common.finding import table_with
+from requal_tui.runs.sources.common import Export, Records, Source, table_with
 from requal_tui.runs.sources.promptfoo.shapes import run_names
 from requal_tui.runs.table import Table, concat, filled
 from requal_tui.runs.values import cells as values
