@@ -12,7 +12,6 @@ import polars as pl
 from requal_tui.config.reading import ROW_ORDER, Reading
 from requal_tui.doubts import Doubt, asks, blocks, resolved
 from requal_tui.errors import BadInputError, suggest
-from requal_tui.runs import spellings
 from requal_tui.runs.frame import CHECK, REASON, is_result
 from requal_tui.runs.layout import By, column_of
 from requal_tui.runs.roles.hints import column, column_option
@@ -20,15 +19,23 @@ from requal_tui.runs.roles.lookalikes import check_result, check_score, has_answ
 from requal_tui.runs.roles.mapping import MappingError
 from requal_tui.runs.spellings import (
     ACCOUNTS,
+    CHECK_GROUPS,
     GRADE_ROLES,
+    LAST_IDS,
+    LAST_INPUTS,
+    NAMING_IDS,
     OF_ROWS,
     RESULT_ROLES,
+    SCORE_GROUPS,
+    SOLVED,
     SPELLINGS,
+    SUCCESSES,
+    VERDICTS,
     bare,
     rank,
 )
 from requal_tui.runs.table import Table, filled
-from requal_tui.runs.values import cells as values
+from requal_tui.runs.values import cells
 from requal_tui.runs.values.conditions import conditions_of, row_rules
 from requal_tui.text import listed, one_line
 
@@ -138,7 +145,7 @@ def reach(table: Table, path: str) -> tuple[Table, str | None]:
         made = pl.int_range(1, len(table) + 1, eager=True).cast(pl.String)
     else:
         parts = [table.reach(part.strip()) for part in path.split("+")]
-        found = [values.identifiers(held.columns[name]) for held, name in parts if name]
+        found = [cells.identifiers(held.columns[name]) for held, name in parts if name]
         if len(found) < len(parts):
             return table, None
         made = pl.select(pl.concat_str(map(pl.lit, found), separator="/")).to_series()
@@ -174,7 +181,7 @@ def find_roles(roles: Roles, reading: Reading, *, items: bool, needs_result: boo
     if "id" not in given:
         _settle_id(roles)
     if "id" in roles.fields and "input" not in given:
-        for name in roles.called(spellings.LAST_INPUTS):
+        for name in roles.called(LAST_INPUTS):
             roles.fields.setdefault("input", name)
     if "passed" not in given:
         _settle_correct(roles)
@@ -263,7 +270,7 @@ def _settle_id(roles: Roles) -> None:
     name = roles.fields.get("id")
     if name is None:
         has_input = "input" in roles.fields
-        names = spellings.NAMING_IDS if has_input else spellings.LAST_IDS
+        names = NAMING_IDS if has_input else LAST_IDS
         found = [n for n in roles.called(names) if not filled(columns[n]).has_nulls()]
         found = [n for n in found if columns[n].is_unique().all()] or ([] if has_input else found)
         if found:
@@ -310,7 +317,7 @@ def _take_checks(roles: Roles) -> None:
         if flat := re.fullmatch(r"(?i)checks?[ _:]+(\w[^.]*)", name):
             if _has_results(roles.table.columns[name]):  # and is not check_in, a date
                 found.setdefault(flat[1], {})[""] = name
-        elif rest and bare(group) in spellings.CHECK_GROUPS | spellings.SCORE_GROUPS:
+        elif rest and bare(group) in CHECK_GROUPS | SCORE_GROUPS:
             check, _, last = rest.rpartition(".")
             detail = check and f"{group}.{check}" in objects
             key, part = (check, bare(last)) if detail else (rest, "")
@@ -323,21 +330,21 @@ def _take_checks(roles: Roles) -> None:
 
 
 def _has_results(column: pl.Series) -> bool:
-    said = values.words(column).drop_nulls().unique()
+    said = cells.words(column).drop_nulls().unique()
     in_unit = said.str.contains(r"^(1([.,]0+)?|0([.,][0-9]+)?)$")
-    return said.is_empty() or (values.truths(said).is_not_null() | in_unit).any()
+    return said.is_empty() or (cells.truths(said).is_not_null() | in_unit).any()
 
 
 def _is_verdict(column: pl.Series) -> bool:
-    said = values.words(column).drop_nulls()
-    said = said.filter(~said.is_in(values.ERROR_WORDS + values.BLANK_WORDS))
-    return 2 * said.is_in(values.PASS_WORDS + values.FAIL_WORDS).sum() > len(said)
+    said = cells.words(column).drop_nulls()
+    said = said.filter(~said.is_in(cells.ERROR_WORDS + cells.BLANK_WORDS))
+    return 2 * said.is_in(cells.PASS_WORDS + cells.FAIL_WORDS).sum() > len(said)
 
 
 def _take_verdict(roles: Roles) -> None:
     """With no plain result: a field that says pass and fail, or else `success`."""
     columns = roles.table.columns
-    verdicts = [n for n in roles.called(spellings.VERDICTS, "passed") if _is_verdict(columns[n])]
+    verdicts = [n for n in roles.called(VERDICTS, "passed") if _is_verdict(columns[n])]
     if len(verdicts) > 1:
         raise _ambiguous(roles, "passed", *verdicts[:2])
     if verdicts:
@@ -346,10 +353,10 @@ def _take_verdict(roles: Roles) -> None:
         return
     if "score" in roles.fields:
         return
-    success = next(iter(roles.called(spellings.SUCCESSES, "passed")), None)
+    success = next(iter(roles.called(SUCCESSES, "passed")), None)
     if success is None:
         is_scored = any(role == "output" or is_result(role) for role in roles.fields)
-        for solved in roles.called(spellings.SOLVED, "passed"):
+        for solved in roles.called(SOLVED, "passed"):
             if not is_scored and _has_results(columns[solved]):
                 roles.fields.setdefault("passed", solved)
         return
@@ -370,9 +377,9 @@ def _is_grade(roles: Roles, success: str) -> bool:
     """`success` may say only that the request went through, which would pass every answer.
     It is a grade if some request that did go through is not a success."""
     columns, fields = roles.table.columns, roles.fields
-    failed = values.as_numbers(columns[success]) == 0
+    failed = cells.as_numbers(columns[success]) == 0
     if "output" in fields:
         failed &= filled(columns[fields["output"]]).is_not_null()
     if "error" in fields:
-        failed &= values.errors(columns[fields["error"]]).is_null()
+        failed &= cells.errors(columns[fields["error"]]).is_null()
     return failed.any()

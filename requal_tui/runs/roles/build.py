@@ -4,7 +4,6 @@ import polars as pl
 
 from requal_tui.config.reading import Reading
 from requal_tui.doubts import resolved
-from requal_tui.runs import spellings
 from requal_tui.runs.frame import FIELD, Run, in_order
 from requal_tui.runs.ids import DIGEST_OF, digests, told_apart
 from requal_tui.runs.layout import Layout, Records, column_of
@@ -14,11 +13,7 @@ from requal_tui.runs.roles.assign import no_such_field
 from requal_tui.runs.roles.draft import Draft
 from requal_tui.runs.roles.mapping import MappingError
 from requal_tui.runs.roles.settle import NO_PRECEDENT, Precedent
-from requal_tui.runs.spellings import (
-    bare,
-    looks_like_result,
-    roles_named,
-)
+from requal_tui.runs.spellings import bare, is_unitless_latency, looks_like_result, roles_named
 from requal_tui.runs.table import blanks
 from requal_tui.runs.unscored import unsettled
 from requal_tui.runs.values import cells
@@ -117,7 +112,7 @@ def _add_cache_to_input(draft: Draft) -> None:
 
 def _read_unitless_latency(draft: Draft) -> None:
     """A plain `latency` is read if its every value has its unit, as in 1.02s and 850 ms."""
-    names = filter(spellings.is_unitless_latency, draft.table.columns)
+    names = filter(is_unitless_latency, draft.table.columns)
     found = {name: draft.table.columns[name] for name in names if name not in draft.used}
     for name, texts in found.items():
         if len(found) == 1 and (read := milliseconds(texts)) is not None:

@@ -6,7 +6,6 @@ import polars as pl
 
 from requal_tui.config.reading import Reading
 from requal_tui.doubts import resolved
-from requal_tui.runs import spellings
 from requal_tui.runs.frame import CHECK, REASON, ROLES, is_result
 from requal_tui.runs.layout import Layout, Records, column_of
 from requal_tui.runs.messages import tool_calls, transcripts
@@ -17,7 +16,10 @@ from requal_tui.runs.roles.hints import column as column_hint
 from requal_tui.runs.roles.mapping import MappingError
 from requal_tui.runs.roles.settle import Precedent
 from requal_tui.runs.spellings import (
+    ACCOUNTS,
     GRADE_ROLES,
+    LAST_INPUTS,
+    SCORE_GROUPS,
     SPELLINGS,
     bare,
     rank,
@@ -88,13 +90,13 @@ class Draft:
     def account_for(self, role: str, name: str) -> None:
         """Decide whether a role's column is a field as well, and then whether it may be an axis."""
         by = self.layout[role].by
-        is_account = role in spellings.ACCOUNTS or role.startswith(REASON)
+        is_account = role in ACCOUNTS or role.startswith(REASON)
         if self.records.tool:  # which has said so itself, but for a result that the user chose
             if by == "option" and role in GRADE_ROLES:
                 self.no_axes.add(name)
         elif is_account and by != "option":
             self.no_axes.add(name)
-        elif role == "input" and bare(name) in spellings.LAST_INPUTS:
+        elif role == "input" and bare(name) in LAST_INPUTS:
             self.no_axes.add(name)
             if by != "option":
                 self.doubts.append(resolved("input", f'"{one_line(name)}" is read as the input'))
@@ -177,7 +179,7 @@ class Draft:
             return True
         if role.startswith(CHECK):
             overall = {"passed", "score"} & self.paths.keys() or self.reading.pass_when
-            return bool(overall) and bare(name.partition(".")[0]) in spellings.SCORE_GROUPS
+            return bool(overall) and bare(name.partition(".")[0]) in SCORE_GROUPS
         return role == "repeat" and bare(name) != "repeat"
 
     def is_unused(self, role: str, name: str) -> bool:

@@ -11,7 +11,7 @@ from requal_tui.runs.roles.hints import column
 from requal_tui.runs.roles.mapping import MappingError
 from requal_tui.runs.spellings import bare
 from requal_tui.runs.table import Table
-from requal_tui.runs.values import cells as values
+from requal_tui.runs.values import cells
 
 EXAMPLE_ROWS = 2000
 Fields = Mapping[str, str]
@@ -23,8 +23,8 @@ FAILURE = (
 def has_answers(table: Table, fields: Fields, name: str) -> bool:
     """Most outputs are among the field's values."""
     columns = table.columns
-    outputs = values.words(columns[fields["output"]].head(EXAMPLE_ROWS)).drop_nulls()
-    said = values.words(columns[name].head(EXAMPLE_ROWS))
+    outputs = cells.words(columns[fields["output"]].head(EXAMPLE_ROWS)).drop_nulls()
+    said = cells.words(columns[name].head(EXAMPLE_ROWS))
     return 2 * outputs.is_in(said.implode()).sum() > len(outputs)
 
 
@@ -51,7 +51,7 @@ def check_score(table: Table, fields: Fields, given: set[str]) -> None:
         return
     if not has_answers(table, fields, fields["expected"]):
         return
-    wrong = values.words(columns[fields["output"]]) != values.words(columns[fields["expected"]])
+    wrong = cells.words(columns[fields["output"]]) != cells.words(columns[fields["expected"]])
     scores = columns[fields["score"]].filter(wrong).cast(pl.Float64, strict=False)
     confident = scores.is_between(0.5, 1, closed="none").sum()
     if confident > 2 and 2 * confident > len(scores):
@@ -71,7 +71,7 @@ def is_category(table: Table, fields: Fields) -> bool:
     """Whether `error_type` is the kind of error that each item is about, passed or not."""
     if bare(fields.get("error", "")) != "errortype" or "passed" not in fields:
         return False
-    kinds = values.errors(table.columns[fields["error"]])
-    of_passes = kinds.filter(values.truths(table.columns[fields["passed"]]) == 1)
+    kinds = cells.errors(table.columns[fields["error"]])
+    of_passes = kinds.filter(cells.truths(table.columns[fields["passed"]]) == 1)
     is_common = of_passes.count() > max(2, len(of_passes) / 2)
     return is_common and not kinds.str.contains(FAILURE).any()

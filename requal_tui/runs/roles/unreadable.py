@@ -10,7 +10,7 @@ from requal_tui.runs.roles.assign import MEASURES
 from requal_tui.runs.roles.hints import column, column_option
 from requal_tui.runs.spellings import GRADE_ROLES, is_remark, may_hold_roles
 from requal_tui.runs.table import Table, filled
-from requal_tui.runs.values import cells as values
+from requal_tui.runs.values import cells
 from requal_tui.text import one_line
 
 NO_CRITERION = ("timestamp", "repeat")
@@ -22,7 +22,7 @@ def with_gaps(
     read: Callable[[pl.Series], pl.Series],
     role: str,
     texts: pl.Series,
-    error: values.UnreadableError,
+    error: cells.UnreadableError,
     *,
     is_needed: bool,
 ) -> pl.Series | None:
@@ -33,14 +33,14 @@ def with_gaps(
     least = filled(texts).count() * 0.5
     if is_grade and is_needed:
         # More than a few odd words are labels, which need a rule. A failed formula is no label.
-        least = max(least, 0.9 * filled(texts).filter(~values.formula_errors(texts)).count())
+        least = max(least, 0.9 * filled(texts).filter(~cells.formula_errors(texts)).count())
     while error.cells is not None:
-        texts = values.either(error.cells, None, texts)
+        texts = cells.either(error.cells, None, texts)
         if filled(texts).count() < least:
             break
         try:
             return read(texts)
-        except values.UnreadableError as another:
+        except cells.UnreadableError as another:
             error = another
     return None
 
@@ -50,7 +50,7 @@ def cells_lost(table: Table, name: str, row: int) -> Doubt:
     return resolved("unreadable", cause, at=table.place(row))
 
 
-def column_lost(table: Table, role: str, name: str, error: values.UnreadableError) -> Doubt:
+def column_lost(table: Table, role: str, name: str, error: cells.UnreadableError) -> Doubt:
     texts, place = filled(table.columns[name]), table.place(error.row)
     fault, _, advice = str(error).partition("; ")
     cause = f'"{one_line(name)}" {fault}'
@@ -59,11 +59,11 @@ def column_lost(table: Table, role: str, name: str, error: values.UnreadableErro
         if is_remark(name) or (texts.drop_nulls().str.len_chars() > LONGEST_GRADE).all():
             return resolved("unreadable", f'"{one_line(name)}" is no grade, so it is no check')
         hints = [column(role, "", f"{one_line(name)} is no grade")]
-        kind = "scale" if isinstance(error, values.OutOfScaleError) else "unreadable"
+        kind = "scale" if isinstance(error, cells.OutOfScaleError) else "unreadable"
         return asks(kind, cause, remedy, at=place, hints=hints)
     is_count = role == "tool_calls" and texts.str.contains(r"^[0-9]+$").all()
     is_label = role == "cost" and not texts.str.contains(r"\d").any()  # such as low and high
-    if role in NO_CRITERION or is_count or (is_label and not values.formula_errors(texts).any()):
+    if role in NO_CRITERION or is_count or (is_label and not cells.formula_errors(texts).any()):
         return resolved("unreadable", f"{cause}, so the field was left out", at=place)
     return blocks("unreadable", f"{cause}, so it was left out", remedy, at=place)
 

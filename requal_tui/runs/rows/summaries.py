@@ -19,7 +19,7 @@ from requal_tui.runs.spellings import (
     roles_named,
 )
 from requal_tui.runs.table import Table
-from requal_tui.runs.values import cells as values
+from requal_tui.runs.values import cells
 from requal_tui.runs.values.conditions import named_fields
 
 MOST_STRAY_LINES = 4
@@ -70,14 +70,14 @@ def _failures_listed(stated: dict[str, str], rows: int) -> Listing | None:
 def _is_an_outcome(name: str, column: pl.Series) -> bool:
     """An error, or a pass or fail, belongs to some item. A number may be a total."""
     if rank("error", name):
-        return values.errors(column).count() > 0
-    return rank("passed", name) is not None and values.truths(column).count() > 0
+        return cells.errors(column).count() > 0
+    return rank("passed", name) is not None and cells.truths(column).count() > 0
 
 
 def summary_doubt(table: Table) -> Doubt:
     """The doubt for a summary file that is left out of a run with other files."""
-    columns, marks = table.columns, values.as_numbers(table.column("value"))
-    lists_results = MOST_STRAY_LINES < marks.count() == len(table) and values.is_binary(marks)
+    columns, marks = table.columns, cells.as_numbers(table.column("value"))
+    lists_results = MOST_STRAY_LINES < marks.count() == len(table) and cells.is_binary(marks)
     if lists_results or any(_is_an_outcome(*field) for field in columns.items()):
         cause = "left out, as it names no item in a field, but it seems to hold results"
         remedy = "give each result an id, or move the file"

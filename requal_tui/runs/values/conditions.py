@@ -14,7 +14,7 @@ from requal_tui.runs.frame import CHECK
 from requal_tui.runs.matching.patterns import Pattern
 from requal_tui.runs.matching.unicode_form import composed_all
 from requal_tui.runs.table import filled
-from requal_tui.runs.values import cells as values
+from requal_tui.runs.values import cells
 from requal_tui.text import fold, one_line
 from requal_tui.typed_numbers import read_number
 
@@ -51,25 +51,25 @@ class Condition:
             return self.holds(texts, comma_is_decimal=comma_is_decimal).cast(pl.Float64)
         low, high = sorted(_ends(self.value))
         found = numbers_in(texts)
-        values.refuse(~found.is_between(low - 1e-9, high + 1e-9), f"is not from {self.value}")
+        cells.refuse(~found.is_between(low - 1e-9, high + 1e-9), f"is not from {self.value}")
         return ((found - low) / (high - low)).clip(0, 1)
 
     def holds(self, texts: pl.Series, *, comma_is_decimal: bool | None) -> pl.Series:
         """Null where the field is blank. Equality ignores case and spacing, and 4 is 4.0."""
         if self.sign == "~":
-            return values.either(filled(texts).is_null(), None, Pattern(self.value).matches(texts))
+            return cells.either(filled(texts).is_null(), None, Pattern(self.value).matches(texts))
         if self.sign in ORDERS:
-            found = values.numbers(texts, comma_is_decimal=comma_is_decimal)
+            found = cells.numbers(texts, comma_is_decimal=comma_is_decimal)
             return ORDERS[self.sign](found, _number(self.value))
         wanted = fold(self.value)
-        said = values.words(composed_all(texts)).str.replace_all(r"\s+", " ")
+        said = cells.words(composed_all(texts)).str.replace_all(r"\s+", " ")
         same = said == wanted
         number = {"true": 1.0, "false": 0.0}.get(wanted, _number(wanted))
         if number is not None:
-            ungrouped = values.either(said.str.contains(values.COMMA_GROUPED), None, said)
+            ungrouped = cells.either(said.str.contains(cells.COMMA_GROUPED), None, said)
             found = ungrouped.str.replace(",", ".").cast(pl.Float64, strict=False)
-            same |= (found.fill_null(values.truths(said)) == number).fill_null(False)
-        same = values.either(said.is_in(values.MISSING_WORDS) & ~same, None, same)
+            same |= (found.fill_null(cells.truths(said)) == number).fill_null(False)
+        same = cells.either(said.is_in(cells.MISSING_WORDS) & ~same, None, same)
         return same if self.sign == "=" else ~same
 
 
@@ -82,8 +82,8 @@ def numbers_in(texts: pl.Series) -> pl.Series:
     found = texts.cast(pl.Float64, strict=False)
     if found.count() < texts.count() and texts.str.contains(r"^[^A-Za-z]{0,3}[0-9]").any():
         after = r"^\s*(-?[0-9][0-9.,]*)(\s*/\s*[0-9]+|[\s:(–-]+\p{L}.*)$"
-        found = values.as_numbers(texts.str.replace(after, "${1}"))
-    return values.either(~found.is_finite(), None, found)
+        found = cells.as_numbers(texts.str.replace(after, "${1}"))
+    return cells.either(~found.is_finite(), None, found)
 
 
 def conditions_of(reading: Reading) -> dict[str, Condition]:

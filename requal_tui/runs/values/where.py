@@ -11,7 +11,7 @@ from requal_tui.errors import BadInputError
 from requal_tui.runs.frame import FIELD, Run
 from requal_tui.runs.spellings import bare, looks_like_result, roles_named
 from requal_tui.runs.table import Table, blanks, filled
-from requal_tui.runs.values import cells as values
+from requal_tui.runs.values import cells
 from requal_tui.runs.values.conditions import Condition, conditions_of, row_rules
 from requal_tui.text import one_line
 
@@ -27,9 +27,9 @@ def meeting(table: Table, reading: Reading) -> tuple[pl.Series, list[Doubt]]:
         try:
             # Rows of another kind may have anything in this field.
             holds = rule.holds(
-                values.either(keep, texts, blanks(len(table))), comma_is_decimal=None
+                cells.either(keep, texts, blanks(len(table))), comma_is_decimal=None
             )
-        except values.UnreadableError as error:
+        except cells.UnreadableError as error:
             raise BadInputError(
                 f"{table.place(error.row)}: {one_line(rule.field)} {error}"
             ) from None
