@@ -26,9 +26,7 @@ def meeting(table: Table, reading: Reading) -> tuple[pl.Series, list[Doubt]]:
         texts = blanks(len(table)) if name is None else reached.columns[name]
         try:
             # Rows of another kind may have anything in this field.
-            holds = rule.holds(
-                cells.either(keep, texts, blanks(len(table))), comma_is_decimal=None
-            )
+            holds = rule.holds(cells.either(keep, texts, blanks(len(table))), comma_is_decimal=None)
         except cells.UnreadableError as error:
             raise BadInputError(
                 f"{table.place(error.row)}: {one_line(rule.field)} {error}"

@@ -6,8 +6,7 @@ from typing import Any
 
 from requal_tui.agents.messages import has_only, plain_words, text_of
 from requal_tui.doubts import resolved
-from requal_tui.runs.sources.common.node import Node, camel_cased
-from requal_tui.runs.sources.common.rows import Row
+from requal_tui.runs.sources.common import Node, Row, camel_cased
 
 ANSWERED = re.compile(
     r"(?i)|stop(_sequence|_criteria_met)?|end_turn|eos(_token)?|finish(ed|_reason_unspecified)?"

@@ -6,13 +6,19 @@ from dataclasses import replace
 from typing import Any
 
 from requal_tui.doubts import Doubt, blocks, resolved
-from requal_tui.runs.containers.source import Source
 from requal_tui.runs.ids import DIGEST_OF, digests
-from requal_tui.runs.layout import Records
 from requal_tui.runs.sources.batches import bodies
-from requal_tui.runs.sources.common.node import Node, camel_cased, has_keys, nodes
-from requal_tui.runs.sources.common.objects import texts_of
-from requal_tui.runs.sources.common.rows import Row, records_of
+from requal_tui.runs.sources.common import (
+    Node,
+    Records,
+    Row,
+    Source,
+    camel_cased,
+    has_keys,
+    nodes,
+    records_of,
+    texts_of,
+)
 from requal_tui.runs.spellings import rank
 from requal_tui.text import listed
 
