@@ -200,6 +200,11 @@ class Result:
         return is_graded or total.n < max(row.n for row in parts)
 
     @property
+    def is_unscored(self) -> bool:
+        """Whether it has outputs alone: no score, no labels and no verdict."""
+        return not (self.comparison.baseline.rubric.scores or self.judgement or self.reviewed)
+
+    @property
     def is_inconclusive(self) -> bool:
         """By its gate or, where it has none, for want of any finding."""
         if self.judgement and not (self.only_searched and self.verdict is Verdict.PASS):

@@ -43,8 +43,9 @@ def live_document(found: Monitoring) -> Document:
     result, mix = Result(comparison, found.judgement), comparison.weights.name
     qualification = found.judgement.qualification
     line = f"{verdict.sign} {verdict.upper()}{qualification and ', '}{qualification}"
-    turned = comparison.baseline.rubric.lower_is_better
-    fallen = text.listed([sentences.fall_words(row, turned) for row in falls(result)])
+    fallen = text.listed(
+        [sentences.fall_words(row, comparison.baseline.rubric) for row in falls(result)]
+    )
     summary = paragraphs(f"{fallen}." if fallen else NOTHING_WORSE, tone=Tone.STRONG)
     summary += paragraphs(_shift(found))
     doubts = (f"{doubt}." for doubt in unresolved(comparison.doubts))

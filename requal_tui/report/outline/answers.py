@@ -62,7 +62,7 @@ def _criteria(count: int) -> str:
 def unscored_change(result: Result) -> list[str]:
     """With no scores, the largest change in behaviour is the news, be it for better or worse."""
     behaviour = result.behaviour
-    if result.comparison.baseline.rubric.scores or result.reviewed:
+    if not result.is_unscored:
         return []
     if behaviour is None:
         return ["No item has an output in both runs."]
@@ -134,7 +134,7 @@ def _harm(result: Result, row: AnyRow) -> str:
     if isinstance(row, OperationalRow):
         return rise_words(row)
     whose = " by people's labels" if row.incumbent is None else " by the judge's grades"
-    fell = sentences.fall_words(row, result.comparison.baseline.rubric.lower_is_better)
+    fell = sentences.fall_words(row, result.comparison.baseline.rubric)
     return fell + (whose if result.reviewed else "")
 
 

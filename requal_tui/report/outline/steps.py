@@ -33,7 +33,7 @@ def steps_of(result: Result, folder: str | None = None) -> list[Step]:
     run = Commands(result, folder)
     if result.verdict is Verdict.PASS:
         steps = _after_pass(result, run)
-    elif not (result.comparison.baseline.rubric.scores or result.rulings or result.reviewed):
+    elif result.is_unscored:
         steps = _to_score(result, run)
     elif result.is_inconclusive:
         steps = _to_settle(result, run)

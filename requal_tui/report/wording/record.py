@@ -117,8 +117,9 @@ def in_plain_words(event: Event, result: Result | None = None) -> Event:
 
 
 def notes_of(*results: Result) -> list[str]:
-    """Without the ways to a score, which are steps."""
-    doubts = (doubt for result in results for doubt in result.comparison.doubts)
+    """Where nothing is scored, the ways to a score are steps instead."""
+    unscored = (result for result in results if result.is_unscored)
+    doubts = (doubt for result in unscored for doubt in result.comparison.doubts)
     ways = {str(doubt) for doubt in doubts if doubt.kind == COULD_SCORE}
     notes = [*dict.fromkeys(n for result in results for n in result.notes if n not in ways)]
     if more := len(notes[NOTES_SHOWN:]):

@@ -1,9 +1,11 @@
 """A verdict, a row or a ruling in plain sentences, the same in every view."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
+from dataclasses import replace
 
 from requal_tui import text
 from requal_tui.comparison.results import OVERALL, WHOLE, Finding, Row
+from requal_tui.comparison.scores.scoring import Rubric
 from requal_tui.gate.criterion import BuiltIn, Criterion
 from requal_tui.gate.labelled import BY_LABELS
 from requal_tui.gate.verdicts import Ruling, Verdict
@@ -72,8 +74,11 @@ def verdict_line(result: Result) -> str:
     return f"{line} · dry run" if result.dry_run else line
 
 
-def fall_words(row: Row, turned: Collection[str]) -> str:
-    """`turned` are the scores where lower is better, of which "fell" would read as good news."""
+def fall_words(row: Row, rubric: Rubric) -> str:
+    """Of a score where lower is better, "fell" would read as good news."""
+    turned = rubric.lower_is_better
+    if not rubric.distinct_parts and rubric.parts and rubric.parts[0] in turned:
+        row = replace(row, requirement=rubric.parts[0])
     name = "The score" if (row.slice, row.requirement) == (WHOLE, OVERALL) else row.words
     if round(row.change, 3) >= 0:
         return f"{name} got worse on the repeats that both runs have"
