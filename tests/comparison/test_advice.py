@@ -175,7 +175,7 @@ def test_several_outcomes_are_each_shown_with_their_own_n(tmp_path):
 
     files = [write(tmp_path / f"{n}.jsonl", side) for n, side in enumerate(both(row))]
     screen = requal("compare", *files).out
-    assert "What got worse? recall fell 22.5 points." in screen
+    assert "What got worse?  recall fell 22.5 points." in screen
     assert re.findall(r"^(all|recall|fluency) +(\d+) ", screen, re.MULTILINE) == [
         ("recall", "20"),
         ("fluency", "4"),
