@@ -10,6 +10,7 @@ from requal_tui.report.documents.printed import printed
 from requal_tui.report.json import dumps
 from requal_tui.report.json.lineup import lineup_json
 from requal_tui.report.json.result import result_json
+from requal_tui.report.outline.answers import with_causes
 from requal_tui.report.outline.entries import entries_of
 from requal_tui.report.render.terminal import Page, document_lines
 
@@ -46,6 +47,6 @@ def _worked_out(result: engine.Result) -> engine.Result:
     """Behaviour is mostly polars' work, so it runs beside the rest of what is printed."""
     with ThreadPoolExecutor(1) as pool:
         behaviour = pool.submit(lambda: result.behaviour)
-        entries_of(result)
+        with_causes(result, entries_of(result))  # they are remembered
         behaviour.result()
     return result

@@ -68,7 +68,7 @@ def _to_score(result: Result, run: Commands) -> Iterator[Step]:
 
 
 def _after_finding(result: Result, run: Commands) -> Iterator[Step]:
-    yield from _for_doubts(unresolved(result.comparison.doubts), run)
+    yield from _for_doubts(result.comparison.doubts, run)
     if result.regressions or result.verdict is Verdict.FAIL:
         what = "what got worse" if result.regressions else "the items behind the failure"
         yield Step(f"Read {what}, then mend the prompt or change model.", run.browse())
@@ -77,8 +77,9 @@ def _after_finding(result: Result, run: Commands) -> Iterator[Step]:
 
 
 def _for_doubts(doubts: Sequence[Doubt], run: Commands) -> Iterator[Step]:
-    for doubt in doubts[:1]:
-        hints = () if run.in_study else doubt.hints[:1]
+    tried = [hint for doubt in doubts if doubt.kind == COULD_SCORE for hint in doubt.hints]
+    for doubt in unresolved(doubts)[:1]:
+        hints = [] if run.in_study else [*doubt.hints, *tried][:1]
         when = f", if {hints[0].when}" if hints and hints[0].when else ""
         yield Step(f"Do as the warning above says{when}.", run.again(*hints))
 
@@ -91,7 +92,7 @@ def _to_settle(result: Result, run: Commands) -> Iterator[Step]:
         label = "Label the pairs that are still needed. That is no new try."
         steps.append(Step(label, run.review(None if WHOLE in wanting else wanting[0])))
     if "doubt" in names or not barring:
-        steps += _for_doubts(unresolved(result.comparison.doubts), run)
+        steps += _for_doubts(result.comparison.doubts, run)
     if COMPLETENESS in names:
         free = "That is no new try, if the results already judged stay as they are."
         retire = "One that is gone for good is retired by leaving it out of --items."

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from requal_tui.agents.causes import Cause, Kind
-from requal_tui.behaviour.traits import BY_NAME, TRAITS, measure, readable
+from requal_tui.behaviour.traits import BY_NAME, READ, TRAITS, measure, readable
 from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.rows.tally import TIE
 from requal_tui.comparison.scores.outcomes import Outcomes
@@ -42,6 +42,7 @@ _SAYS_LITTLE = frozenset(
 """Kinds that only repeat that the requirement failed."""
 _MOST_LABELS = 30
 _MOST_LOOKED_AT = 2_000
+_READ_WHOLE = 3_000
 _NO_ANSWER = Answer("", None, {})
 
 
@@ -102,10 +103,11 @@ def _in_answers(
         best = same.sort(-score, "row", nulls_last=True).unique("item", keep="first")
         models = requests.select("item").join(best, on="item", maintain_order="left")
         are_right = models.select(score > TIE).to_series().to_list()
-        others = _answers(other, models, items)
+        answers, others = _answers(comparison, (side, requests), (other, models))
     else:  # one of the incumbent's best answers stands for the form of them all
         best = listed.filter(score == score.max()).head(1)
-        others = (_answers(comparison.old, best, items) or [_NO_ANSWER]) * requests.height
+        answers, others = _answers(comparison, (side, requests), (comparison.old, best))
+        others = (others or [_NO_ANSWER]) * requests.height
         are_right = [False] * requests.height
     expected = items.get_column(
         "expected", default=pl.Series([None] * items.height, dtype=pl.String)
@@ -113,7 +115,7 @@ def _in_answers(
     labels = _labels(expected.filter(visible)) or _labels(_right_outputs(comparison, listed, score))
     found: list[set[Sign]] = [set() for _ in others]
     reshaped: list[tuple[int, Reshaped]] = []
-    answers, is_agent = _answers(side, requests, items), is_agents(comparison.old.run)
+    is_agent = is_agents(comparison.old.run)
     rows = zip(answers, others, expected.gather(requests["item"]), are_right, strict=True)
     for at, (own, model, wanted, is_right) in enumerate(rows):
         in_output = signs.in_output(own, model, wanted, labels, is_right=is_right)
@@ -150,13 +152,29 @@ def _labels(answers: pl.Series) -> tuple[str, ...]:
     return tuple(sorted(distinct, key=lambda label: (-len(label), label)))
 
 
-def _answers(side: Outcomes, requests: pl.DataFrame, items: pl.DataFrame) -> list[Answer]:
-    outputs = readable(outputs_of(side.run, requests, items))
-    had = measure(outputs, TRAITS).drop("json", "empty", "tool_call").iter_rows(named=True)
-    return [
-        Answer(output or "", calls, {name: BY_NAME[name].wording for name in has if has[name]})
-        for output, calls, has in zip(outputs["output"], outputs["tool_calls"], had, strict=True)
-    ]
+def _answers(comparison: Comparison, *wanted: tuple[Outcomes, pl.DataFrame]) -> list[list[Answer]]:
+    """The answers of each run's requests. Compiling the traits' patterns takes longer than
+    matching a few thousand outputs, so all are measured at once, and a small run only once."""
+    known: dict[tuple[bool, int], Answer] = comparison.remembered.setdefault("answers", {})
+    keys, parts = list[tuple[bool, int]](), []
+    for side, requests in wanted:
+        is_new = side is comparison.new
+        if any((is_new, row) not in known for row in requests["row"]):
+            read = side.requests if side.requests.height <= _READ_WHOLE else requests
+            keys += ((is_new, row) for row in read["row"])
+            parts.append(
+                readable(outputs_of(side.run, read, comparison.baseline.items)).select(READ)
+            )
+    if parts:
+        outputs = pl.concat(parts)
+        had = measure(outputs, TRAITS).drop("json", "empty", "tool_call")
+        traits = list[dict[str, str]]({} for _ in keys)
+        for column in had:
+            for at in column.arg_true():
+                traits[at][column.name] = BY_NAME[column.name].wording
+        found = map(Answer, outputs["output"].fill_null(""), outputs["tool_calls"], traits)
+        known.update(zip(keys, found, strict=True))
+    return [[known[side is comparison.new, row] for row in each["row"]] for side, each in wanted]
 
 
 def _from_graders(
