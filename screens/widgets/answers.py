@@ -26,7 +26,8 @@ def answer_lines(session: Session) -> dict[str, str]:
     said = joined(session.outline, elsewhere)
     if session.study is None and session.baseline.rubric.scores:
         first = session.outline.answers.get(NOW, [])[:1]
-        said[NOW] = one_line(" ".join([*first, "Ctrl+S makes a study, with a gate."]))
+        # The key leads, since a long answer is cut at its end.
+        said[NOW] = one_line(" ".join(["Ctrl+S makes a study, with a gate.", *first]))
     return said
 
 
