@@ -10,26 +10,23 @@ from requal_tui.comparison.weights import FROZEN_SHARES
 from requal_tui.config.settings import INCUMBENT
 from requal_tui.errors import BadInputError, suggest, typed
 from requal_tui.frozen import Frozen, replace
-from requal_tui.gate.verdicts import Ruling, Verdict, gravity
+from requal_tui.gate.verdicts import Ruling, Verdict
 from requal_tui.ledger.entries import Staged
 from requal_tui.result import Result
 from requal_tui.rollout.search import (
     NOT_FAILED,
     PROVED,
     UNHARMED,
-    Blockers,
     StageSearch,
-    shows_harm,
-    task_of,
 )
 from requal_tui.rollout.stages import (
     Bill,
     Stage,
-    Staging,
     axes_to_stage,
     bill_of,
     traffic_shares,
 )
+from requal_tui.rollout.work import Unlock, WorkList, work_list
 from requal_tui.runs.frame import spelling
 
 DEFAULT = "default"
@@ -50,14 +47,6 @@ class Placement(Frozen):
     @property
     def action(self) -> str:
         return "move" if self.candidate else "hold"
-
-
-class Unlock(Frozen):
-    """Things to mend or measure together, and the traffic that would then be free to move."""
-
-    rulings: Sequence[Ruling]
-    slices: Sequence[Slice]
-    share: float
 
 
 class Rollout(Frozen, eq=False):
@@ -137,19 +126,19 @@ class Rollout(Frozen, eq=False):
         return [*self.moving, *filter(None, [self.proposed])]
 
     @cached_property
-    def blockers(self) -> Blockers:
-        """For each held slice, what keeps it from the first candidate."""
-        own = (stage for stage in self.proved if stage.staging is self.lead)
-        found = self.lead.blockers(self.held, [p for stage in own for p in stage.slices])
-        # A harm is shown as the verdict has it, which a stage's stricter level would only blur.
-        limits = (r for r in self.lead.whole.rulings if not r.criterion.is_built_in)
-        harms = {ruling.criterion.name: ruling for ruling in filter(shows_harm, limits)}
+    def work(self) -> WorkList:
+        """What keeps the held slices from the first candidate."""
+        lead = self.lead
+        proved = [p for stage in self.proved if stage.staging is lead for p in stage.slices]
+        taken = [p for p, to in self._moved.items() if to.candidate == lead.whole.comparison.name]
 
-        def shown(piece: Slice, ruling: Ruling) -> Ruling:
-            harm = harms.get(ruling.criterion.name, ruling)
-            return harm if shows_harm(ruling) or self.lead.breaks(piece, harm) else ruling
+        def stage_with(freed: Collection[Slice]) -> Stage:
+            """A signed slice is judged again only as part of the ordinary verdict."""
+            is_whole = len(taken) + len(freed) == len(lead.shares)
+            return lead.stage([*(taken if is_whole else proved), *freed])
 
-        return {p: sorted((shown(p, r) for r in found[p]), key=gravity) for p in self.held}
+        found = lead.blockers(self.held, proved)
+        return work_list(lead, {piece: found[piece] for piece in self.held}, stage_with)
 
     @property
     def incumbent(self) -> str:
@@ -158,9 +147,9 @@ class Rollout(Frozen, eq=False):
     @property
     def placements(self) -> list[Placement]:
         """Those that move first, and the largest first."""
-        shares = self.lead.shares
+        shares, blockers = self.lead.shares, self.work.blockers
         held = (
-            Placement(piece, shares[piece], None, self.incumbent, blockers=self.blockers[piece])
+            Placement(piece, shares[piece], None, self.incumbent, blockers=blockers[piece])
             for piece in self.held
         )
         return sorted([*self._moved.values(), *held], key=lambda p: (not p.candidate, -p.share))
@@ -183,10 +172,9 @@ class Rollout(Frozen, eq=False):
         is_known = sum(len(stage.slices) for stage in stages) == len(self._moved)
         return bill_of(stages) if is_known else None
 
-    @cached_property
-    def unlocks(self) -> list[Unlock]:
-        """Each frees the most traffic for its number of tasks, once those before it are done."""
-        return list(_unlocks(self.lead, self.blockers, len(self._moved)))
+    @property
+    def unlocks(self) -> Sequence[Unlock]:
+        return self.work.unlocks
 
     @cached_property
     def held_as_it_is(self) -> Result:
@@ -325,39 +313,3 @@ def _largest(stages: Iterator[Stage | None]) -> Stage | None:
 
 def _led_by(plan: Rollout, stage: Stage) -> Rollout:
     return replace(plan, searches=sorted(plan.searches, key=lambda s: s is not stage.staging))
-
-
-def _unlocks(staging: Staging, blockers: Blockers, moved: int) -> Iterator[Unlock]:
-    # A slice that is held only by choice waits for no work.
-    waiting = {piece: {task_of(r): r for r in found} for piece, found in blockers.items() if found}
-    moved += len(blockers) - len(waiting)
-
-    def freed_by(tasks: frozenset[tuple[str, bool]]) -> list[Slice]:
-        return [piece for piece, own in waiting.items() if tasks.issuperset(own)]
-
-    while waiting:
-        groups = {frozenset(own): own for own in waiting.values()}
-        tasks = max(groups, key=lambda tasks: staging.share_of(freed_by(tasks)) / len(tasks))
-        freed = freed_by(tasks)
-        moved += len(freed)
-        rulings = [_to_settle(staging, ruling, moved) for ruling in groups[tasks].values()]
-        yield Unlock(sorted(rulings, key=gravity), freed, staging.share_of(freed))
-        waiting = {
-            piece: {task: ruling for task, ruling in own.items() if task not in tasks}
-            for piece, own in waiting.items()
-            if not tasks.issuperset(own)
-        }
-
-
-def _to_settle(staging: Staging, ruling: Ruling, moved: int) -> Ruling:
-    """With the items that would settle it, at the level of the stage that it would then be in."""
-    whole, level = staging.whole, staging.level_for(moved)
-    if ruling.settling is None or shows_harm(ruling):
-        return ruling
-    if level == staging.level:  # it is the ordinary verdict that it waits for
-        same = (r for r in whole.rulings if r.criterion.name == ruling.criterion.name)
-        return next((r for r in same if r.settling), ruling)
-    tests = sum(each.criterion.is_test for each in whole.rulings)
-    size = whole.comparison.baseline.size
-    settling = ruling.criterion.settling(ruling.evidence, 2 * level, tests, size)
-    return replace(ruling, settling=settling)

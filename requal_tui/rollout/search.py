@@ -20,6 +20,7 @@ NEAR_ENOUGH = 0.8
 """A set is judged if the normal curve gives it this share of the margin that a pass takes."""
 _DOUBLED = {f"{UNCOVERED}.cost": COST, f"{UNCOVERED}.latency": MEDIAN}
 Blockers = dict[Slice, list[Ruling]]
+Task = tuple[str, bool]
 
 
 def shows_harm(ruling: Ruling) -> bool:
@@ -27,7 +28,7 @@ def shows_harm(ruling: Ruling) -> bool:
     return ruling.bars_pass and bool(ruling.failed or ruling.suspect or ruling.criterion.harm)
 
 
-def task_of(ruling: Ruling) -> tuple[str, bool]:
+def task_of(ruling: Ruling) -> Task:
     """Return what a ruling asks for. To mend a limit is one task, and to measure it is another."""
     return ruling.criterion.name, shows_harm(ruling)
 
@@ -98,6 +99,16 @@ class StageSearch(Staging):
                 return kept, own, barring
             kept = [piece for piece in kept if piece not in own]
         return kept, own, []
+
+    @cached_property
+    def harms(self) -> dict[str, Ruling]:
+        """The limits on which the whole set's verdict shows harm, by name."""
+        limits = (ruling for ruling in self.whole.rulings if not ruling.criterion.is_built_in)
+        return {ruling.criterion.name: ruling for ruling in filter(shows_harm, limits)}
+
+    def is_shared_lack(self, ruling: Ruling) -> bool:
+        """Whether it lacks only evidence, and on the stage and not on one of its slices."""
+        return not (shows_harm(ruling) or self._owners(ruling))
 
     def _rank(self, piece: Slice) -> tuple[float, str]:
         return -self.shares[piece], piece.key

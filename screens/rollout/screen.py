@@ -63,6 +63,10 @@ class PlanRows(Frozen):
     sections: dict[str, list[Fact]]
 
 
+def _found(ruling: Ruling) -> Fact:
+    return Fact(f"{ruling.criterion}, found {ruling.measured}.", ruling)
+
+
 def listing_of(plan: Rollout) -> PlanRows:
     """Return a plan's rows. This judges and reads items, so it is done in a job."""
     tasks: dict[object, Fact] = {}
@@ -73,16 +77,13 @@ def listing_of(plan: Rollout) -> PlanRows:
             frees = ""  # the share is given once
     slices = []
     for place in sorted(plan.placements, key=lambda place: (-place.share, place.slice.key)):
-        own = [*dict.fromkeys(tasks[task_of(ruling)] for ruling in place.blockers)]
+        own = [*dict.fromkeys(tasks.get(task_of(r)) or _found(r) for r in place.blockers)]
         said = "\n".join(one_line(str(task)) for task in own)
         slices.append(Fact(said, own[0].ruling if own else None, place))
     work = [*map(Fact, filter(None, [words.work_sentence(plan)])), *dict.fromkeys(tasks.values())]
     sections = {"What to mend first": work, DEADLINE: [*map(Fact, words.deadline_sentences(plan))]}
     for stage in plan.stages:
-        sections[document.stage_title(plan, stage)] = [
-            Fact(f"{ruling.criterion}, found {ruling.measured}.", ruling)
-            for ruling in document.stage_limits(stage)
-        ]
+        sections[document.stage_title(plan, stage)] = [*map(_found, document.stage_limits(stage))]
     answer, bill = [*words.moving_sentences(plan)], document.cost_sentence(plan)
     return PlanRows(plan, answer, bill or "", slices, sections)
 

@@ -1,6 +1,7 @@
 """What can move, what holds back the rest, and the signing of a stage."""
 
 import json
+import random
 from math import comb
 from xml.etree import ElementTree
 
@@ -239,3 +240,31 @@ def test_sound_slices_are_to_be_measured_where_another_breaks_the_total(tmp_path
 def test_a_slice_that_is_held_by_choice_is_freed_by_no_work(tmp_path):
     (unlock,) = rollout(one_collapsed(tmp_path), "--move", "en", "--move", "es").json["unlocks"]
     assert unlock["share"] == 0.25
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_work_list_names_every_limit_that_bars_the_stage_it_promises(tmp_path, seed):
+    draw = random.Random(seed)
+    sizes = {f"l{n}": draw.choice([20, 60, 150, 400]) for n in range(draw.choice([3, 5, 8]))}
+    old, new = runs(
+        **{
+            name: (n, draw.choice([1, 2, n // 20, n // 3]), draw.choice([1, n // 20]), n // 10)
+            for name, n in sizes.items()
+        }
+    )
+    for before, after in zip(old, new, strict=True):
+        before["channel"] = after["channel"] = draw.choice(["chat", "email", "email"])
+    gate = "[aggregate]\nmax_regression = 0.02\n[per_slice.default]\nmax_regression = 0.05\n"
+    judged(tmp_path, old, new, gate, by=["lang", "channel"])
+    plan = rollout(tmp_path, "--by", "lang").json
+    moved = [each["slice"] for each in plan["slices"] if each["action"] == "move"]
+    listed = set()
+    assert plan["unlocks"]
+    for unlock in plan["unlocks"]:
+        moved, listed = moved + unlock["slices"], listed | {*unlock["criteria"]}
+        tried = rollout(tmp_path, *(part for name in moved for part in ("--move", name))).json
+        verdicts = {each["name"]: each["verdict"] for each in tried["stages"][-1]["criteria"]}
+        has_drop = "fail" in verdicts.values()  # which leaves the shared limits undecided too
+        barring = ("fail",) if has_drop else ("fail", "inconclusive")
+        assert {name for name in verdicts if verdicts[name] in barring} <= listed
+    assert sorted(moved) == sorted(sizes)

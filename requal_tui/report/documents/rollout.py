@@ -37,7 +37,7 @@ from requal_tui.rollout.plan import Placement, Rollout
 from requal_tui.rollout.search import shows_harm
 from requal_tui.rollout.stages import Bill, Stage, bill_of
 
-MOVES_SHOWN, UNLOCKS_SHOWN, TASKS_SHOWN = 12, 5, 4
+MOVES_SHOWN, TASKS_SHOWN = 12, 4
 LIMITS_EXPLAINED = 12
 """Of each entry of the work list, since finding a cause reads the outputs."""
 
@@ -186,14 +186,13 @@ def tasks_of(plan: Rollout, rulings: Sequence[Ruling]) -> list[tuple[str, list[R
 def _work(plan: Rollout) -> Iterator[Part]:
     if summary := words.work_sentence(plan):
         yield Paragraph(summary, Tone.STRONG)
-    for place, unlock in enumerate(plan.unlocks[:UNLOCKS_SHOWN], 1):
+    for place, unlock in enumerate(plan.unlocks, 1):
         if plan.unlocks[1:]:
             share, names = words.share_words(unlock.share), words.names_of(unlock.slices)
             yield f"{place}. To free {share} ({names}):"
         tasks = tasks_of(plan, unlock.rulings[:LIMITS_EXPLAINED])[:TASKS_SHOWN]
         yield bullets(f"{limits[0].verdict.sign} {said}" for said, limits in tasks)
         yield left_out(unlock.rulings[sum(len(limits) for _, limits in tasks) :], "limit")
-    yield left_out(plan.unlocks[UNLOCKS_SHOWN:], "task")
 
 
 class PlacementJson(Struct):

@@ -109,7 +109,7 @@ def work_sentence(plan: Rollout) -> str | None:
     gravest = [r for r in first.rulings if gravity(r) == gravity(first.rulings[0])]
     others = [r for r in first.rulings if r not in gravest]
     names = {*map(task_of, gravest)}
-    held = [p for p, own in plan.blockers.items() if names & {*map(task_of, own)}]
+    held = [p for p, own in plan.work.blockers.items() if names & {*map(task_of, own)}]
     share = plan.lead.share_of(held)
     is_all = len(held) == len(plan.lead.shares)
     amount = "everything" if is_all else f"{share_words(share)} of the traffic"
@@ -124,8 +124,8 @@ def work_sentence(plan: Rollout) -> str | None:
     if not others and set(held) == set(first.slices):
         frees = "that can move"
     rest = [f"{tasks_name(u.rulings)} would free {share_words(u.share)} more" for u in later[:2]]
-    then = f"; {text.listed(rest)}" if rest else ""
-    return f"{subject} {hold} back {amount}. Once {they} {done}{also}, {frees}{then}."
+    then = "; ".join([frees, *rest])
+    return f"{subject} {hold} back {amount}. Once {they} {done}{also}, {then}."
 
 
 def deadline_sentences(plan: Rollout) -> Iterator[str]:

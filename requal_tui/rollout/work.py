@@ -1,0 +1,124 @@
+"""The work list: what to mend or measure, and the traffic that each piece of work would free."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+
+from requal_tui.comparison.results import Slice
+from requal_tui.frozen import Frozen, replace
+from requal_tui.gate.verdicts import Ruling, gravity
+from requal_tui.rollout.search import Blockers, StageSearch, Task, shows_harm, task_of
+from requal_tui.rollout.stages import Stage
+
+MOST_UNLOCKS = 5
+"""Each has a stage of its own to judge, so the last one takes every slice that is left."""
+
+
+class Unlock(Frozen):
+    """Things to mend or measure together, and the traffic that would then be free to move."""
+
+    rulings: Sequence[Ruling]
+    slices: Sequence[Slice]
+    share: float
+
+
+class WorkList(Frozen):
+    unlocks: Sequence[Unlock]
+    """Each frees the most traffic for its number of tasks, once those before it are done."""
+    blockers: Blockers
+    """For each held slice, what keeps it from moving. The gravest first."""
+
+
+def work_list(
+    search: StageSearch, found: Blockers, stage_with: Callable[[Collection[Slice]], Stage]
+) -> WorkList:
+    """Return the work that frees the slices in `found`, which has what the search held them for.
+
+    `stage_with` judges the stage that would move some of them. A slice's own limits are not all
+    that it waits for: the limits that its stage shares, such as the total, must hold there too.
+    """
+    # A slice that is held only by choice waits for no work.
+    free = [piece for piece, rulings in found.items() if not rulings]
+    blockers: Blockers = {piece: [] for piece in free}
+    unlocks, done = list[Unlock](), set[Task]()
+    for freed in _in_order(search, found):
+        free += freed
+        stage = stage_with(free)
+        barring = _as_shown(search, freed, stage.judged.barring)
+        names = {ruling.criterion.name for ruling in barring}
+        if len(stage.slices) > len(freed):
+            barring = _without_effects_of_drop(search, barring)
+        for piece in freed:
+            own = _as_shown(search, [piece], found[piece])
+            if not any(map(shows_harm, own)):  # or the harm may be why its stage lacks evidence
+                own += filter(search.is_shared_lack, barring)
+            blockers[piece] = sorted(_by_task(own).values(), key=gravity)
+        # Evidence that a slice lacks to move now may not be lacking in this stage.
+        each = (ruling for piece in freed for ruling in blockers[piece])
+        needed = (ruling for ruling in each if shows_harm(ruling) or ruling.criterion.name in names)
+        tasks = _by_task([*needed, *barring])
+        new = [ruling for task, ruling in tasks.items() if task not in done]
+        done.update(tasks)
+        if not new and unlocks:  # the work before it frees these too
+            before = unlocks.pop()
+            new = [tasks.get(task_of(ruling), ruling) for ruling in before.rulings]
+            freed = [*before.slices, *freed]
+        if new:
+            rulings = sorted((_to_settle(search, ruling, stage) for ruling in new), key=gravity)
+            unlocks.append(Unlock(rulings, freed, search.share_of(freed)))
+    return WorkList(unlocks, blockers)
+
+
+def _without_effects_of_drop(search: StageSearch, barring: list[Ruling]) -> list[Ruling]:
+    """A slice that fell leaves the total undecided too, and more items are not the way there.
+
+    What the other slices lack without it is known from the stage before.
+    """
+    if not any(shows_harm(ruling) and ruling.criterion.on_scores for ruling in barring):
+        return barring
+    return [r for r in barring if not (r.criterion.on_scores and search.is_shared_lack(r))]
+
+
+def _by_task(rulings: Iterable[Ruling]) -> dict[Task, Ruling]:
+    """The last ruling on each."""
+    return {task_of(ruling): ruling for ruling in rulings}
+
+
+def _in_order(search: StageSearch, found: Blockers) -> list[list[Slice]]:
+    """The slices in groups, from the one that frees the most traffic for each task."""
+    waiting = {
+        piece: frozenset(map(task_of, _as_shown(search, [piece], rulings)))
+        for piece, rulings in found.items()
+        if rulings
+    }
+
+    def freed_by(tasks: frozenset[Task]) -> list[Slice]:
+        return [piece for piece, own in waiting.items() if own <= tasks]
+
+    groups = list[list[Slice]]()
+    while waiting and len(groups) < MOST_UNLOCKS - 1:
+        best = max(waiting.values(), key=lambda own: search.share_of(freed_by(own)) / len(own))
+        groups.append(freed_by(best))
+        waiting = {piece: own - best for piece, own in waiting.items() if own - best}
+    return [*groups, [*waiting]] if waiting else groups
+
+
+def _as_shown(search: StageSearch, slices: list[Slice], rulings: Iterable[Ruling]) -> list[Ruling]:
+    """A harm is shown as the verdict has it, which a stage's stricter level would only blur."""
+    shown = []
+    for ruling in rulings:
+        harm = search.harms.get(ruling.criterion.name, ruling)
+        is_harm = shows_harm(ruling) or any(search.breaks(piece, harm) for piece in slices)
+        shown.append(harm if is_harm else ruling)
+    return shown
+
+
+def _to_settle(search: StageSearch, ruling: Ruling, stage: Stage) -> Ruling:
+    """With the items that would settle it, at the level of the stage that it would be in."""
+    whole = search.whole
+    if ruling.settling is None or shows_harm(ruling):
+        return ruling
+    if stage.judged is whole:  # it is the ordinary verdict that it waits for
+        return ruling
+    tests = sum(each.criterion.is_test for each in whole.rulings)
+    size = whole.comparison.baseline.size
+    settling = ruling.criterion.settling(ruling.evidence, 2 * stage.level, tests, size)
+    return replace(ruling, settling=settling)
