@@ -57,6 +57,8 @@ class Way(Frozen):
     change: Callable[[Request], Request] = replace
     aside: str = ""
     hint: Hint = Hint(())
+    act: Callable[[], object] | None = None
+    """What is done in place of opening the runs again."""
 
 
 class Question(Frozen):

@@ -96,7 +96,7 @@ class View(Screen[None]):
         return {}
 
     def unsaved(self) -> str | None:
-        """Return what quitting would lose here, such as "2 unsigned edits to the gate"."""
+        """Return what quitting would lose here, such as "2 unsigned changes to the gate"."""
         return None
 
     def signed(self) -> None:

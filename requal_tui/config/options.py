@@ -135,14 +135,17 @@ def _placed(option: str, typed: str) -> tuple[str, Any]:
 
 def with_hint(settings: Settings, hint: Hint) -> Settings:
     """Return the settings with a hint's options, which win over those of the same name."""
-    reading = settings.reading
+    reading, by = settings.reading, settings.by
     for key, value in starmap(_placed, hint.options):
+        if key == "by":
+            by = tuple(dict.fromkeys([*(by or ()), *value]))
+            continue
         if isinstance(value, dict):
             value = {**reading.columns, **value}
         elif isinstance(value, list):
             value = tuple(dict.fromkeys([*getattr(reading, key), *value]))
         reading = replace(reading, **{key: value})
-    return replace(settings, reading=reading)
+    return replace(settings, reading=reading, by=by)
 
 
 def with_option(reading: Reading, key: str, written: str) -> Reading:
@@ -177,7 +180,8 @@ def as_settings(hint: Hint) -> str:
             ((role, path),) = value.items()
             lines["[columns], " + (f'"{role}"' if "." in role else role)] = path
         elif isinstance(value, list):
-            lines.setdefault(f"[reading], {key}", []).extend(value)
+            table = "slices" if key == "by" else "reading"
+            lines.setdefault(f"[{table}], {key}", []).extend(value)
         else:
             lines[f"[reading], {key}"] = value
     return " and ".join(

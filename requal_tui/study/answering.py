@@ -18,7 +18,7 @@ REASON = "to settle how the runs are read"
 
 
 def read_as(study: Study, wanted: Settings, signer: str = "") -> None:
-    """Give the study the reading and the requirements of `wanted`.
+    """Give the study the reading, the requirements and the axes of `wanted`.
 
     After the freeze that is an amendment, which is refused while the study has other changes that
     nobody has signed. If anything is raised, the file is left as it was.
@@ -49,4 +49,5 @@ def likely_outputs(baseline: Baseline) -> list[str]:
 
 def _keys(settings: Settings) -> dict[KeyPath, Any]:
     tables = reading_tables(settings.reading) | {"requirements": settings.requirements.tables}
+    tables["slices"] = {"by": list(settings.by or ())}
     return {(name, key): value for name, table in tables.items() for key, value in table.items()}

@@ -8,7 +8,7 @@ from requal_tui.config.gate_file import Edits, Gate
 from requal_tui.errors import RefusedError
 from requal_tui.planning.forecast.forecast import Forecaster
 from requal_tui.planning.forecast.proposals import AGGREGATE, next_drop, tolerating
-from requal_tui.planning.limits import Editor
+from requal_tui.planning.limits import Editor, changes_in_words
 from requal_tui.study.study import Study
 
 from ..session import Session
@@ -60,6 +60,12 @@ class Draft:
     @property
     def changed(self) -> Edits:
         return {k: value for k, value in self.pending.items() if value != self.saved.values.get(k)}
+
+    @property
+    def changes(self) -> list[str]:
+        """A sentence for each limit or setting that the pending edits change."""
+        baseline = self.forecaster.baseline
+        return changes_in_words(self.saved, self.gate, baseline) if self.changed else []
 
     def edit(self, edits: Edits) -> None:
         values = self.gate.values

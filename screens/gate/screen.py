@@ -244,8 +244,8 @@ class GateScreen(ListScreen[GateRow]):
         return dict.fromkeys(possible) if self._field.question else possible
 
     def unsaved(self) -> str | None:
-        count = len(self._draft.changed) if self._draft and self.amending else 0
-        return f"{text.counted(count, 'unsigned edit')} to the gate" if count else None
+        count = len(self._draft.changes) if self._draft and self.amending else 0
+        return f"{text.counted(count, 'unsigned change')} to the gate" if count else None
 
     def open(self, row: GateRow) -> None:
         if row.is_open is not None:

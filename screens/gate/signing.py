@@ -16,11 +16,10 @@ from textual.widgets import Button, Input, Label, Static
 
 from requal_tui import text
 from requal_tui.comparison.results import Slice
-from requal_tui.gate.criterion import COMPLETENESS, BuiltIn
+from requal_tui.gate.criterion import COMPLETENESS
 from requal_tui.gate.kinds import DROP
 from requal_tui.gate.verdicts import Ruling, Verdict, gate_verdict, gravity
 from requal_tui.planning.forecast.forecast import Forecast
-from requal_tui.planning.limits import changes_in_words
 from requal_tui.report.wording.record import FLIPS_SHOWN, open_sentences
 from requal_tui.report.wording.sentences import ruling_detail
 from requal_tui.result import Signed
@@ -149,14 +148,14 @@ def sign(view: View) -> None:
     elif session.result is None:
         run_job(view, "draft", partial(Draft.of, session), partial(amend, view), hold=True)
     elif undecided := [r for r in sorted(session.result.rulings, key=gravity) if r.holds_open]:
-        _choose(view, undecided)
+        choose(view, undecided)
     elif session.result.verdict is Verdict.FAIL:
         toast(view, "Nothing is undecided, and nobody can sign for a broken limit.")
     else:
         toast(view, "Nothing to sign: the gate already passes.")
 
 
-def _choose(view: View, undecided: list[Ruling]) -> None:
+def choose(view: View, undecided: list[Ruling]) -> None:
     """Ask which to sign for, with the chosen limit first, unless that is the only one."""
     undecided.sort(key=lambda ruling: ruling.criterion.name != view.selection.criterion)
     if len(undecided) == 1:
@@ -188,12 +187,11 @@ def _accept(view: View, chosen: list[Ruling]) -> None:
 
 def _risk(ruling: Ruling) -> str:
     said, found = ruling_detail(ruling), ruling.evidence.estimate
-    if isinstance(ruling.criterion, BuiltIn):
+    if fallen := sorted(ruling.criterion.fallen, key=lambda row: -row.n):
         sizes = (
-            f"{row.words}: {text.signed_points(row.change)} points (n={row.n:,})."
-            for row in sorted(ruling.criterion.fallen, key=lambda row: -row.n)[:3]
+            f"{row.words} by {text.points(-row.change)} points (n={row.n:,})" for row in fallen
         )
-        return " ".join([said, *sizes])
+        return f"No limit covers what fell: {text.listed(sizes, 4)}."
     has_dropped = ruling.criterion.kind is DROP and found and (found.high or 0) < 0
     if has_dropped and not ruling.suspect:  # of a suspect, `said` tells that it could be chance
         return f"{said} The score did drop; what is undecided is whether it is past the limit."
@@ -237,8 +235,7 @@ def amend(view: View, draft: Draft) -> None:
         return draft.study.amend_limits(edits, signer, reason)
 
     def list_changes() -> list[str]:
-        edited = changes_in_words(draft.saved, draft.gate, draft.forecaster.baseline)
-        return [*(edited if edits else ()), *draft.study.changes()]
+        return [*draft.changes, *draft.study.changes()]
 
     def ask(changes: Sequence[str]) -> None:
         lead = "The results are judged anew. An earlier verdict stays in view."

@@ -122,7 +122,7 @@ class PairsScreen(Browser):
     def action_labels(self) -> None:
         behaviour = self.result.behaviour
         assert behaviour and behaviour.labels
-        shift = label_table(behaviour.labels)
+        shift = label_table(behaviour.labels, 24)
         titles = [each.title for each in shift.columns]
         rows = [[each.text for each in line.full_cells] for line in shift.lines]
         if len("  ".join(titles)) > min(self.width, 100) - 20:  # a letter stands for each label

@@ -19,7 +19,7 @@ from requal_tui.frozen import replace
 from ..dialogs.dialog import Prompt, YesOrNo
 from ..jobs import AHEAD, cancel_job, progress, run_job
 from ..routes import ROUTES
-from ..session import Question, Request, Selection, Session
+from ..session import Question, Request, Selection, Session, Way
 from ..start.screen import StartScreen
 from ..widgets.frame import doubt_lines
 from .loading import load_or_ask, starting_selection
@@ -233,6 +233,7 @@ class Opener(Navigator):
         self.ask(request, ways_on(settings, seen=self._has_seen(settings)))
 
     def action_doubts(self) -> None:
+        from ..gate.signing import choose
         from ..start.questions import from_hints, output_question
 
         session = self.session
@@ -240,6 +241,10 @@ class Opener(Navigator):
         doubts = session.result.comparison.doubts if session.result else session.baseline.doubts
         why = "\n".join(map(" ".join, doubt_lines(session)))
         answers = from_hints(hint for doubt in doubts for hint in doubt.hints)
+        rulings = session.result.barring if session.result and session.study else ()
+        if self.in_view and (unsigned := [r for r in rulings if r.criterion.is_doubt]):
+            about = "The ledger records who accepted it and why, and it then bars no pass."
+            answers.append(Way("Sign for it", about, act=partial(choose, self.in_view, unsigned)))
         settings = session.study.settings() if session.study else session.settings
         question = Question(settings, why or "Nothing is in doubt.", answers, "" if why else "id")
         if not why:
@@ -273,6 +278,8 @@ class Opener(Navigator):
         from requal_tui.study.answering import read_as
         from requal_tui.study.study import Study
 
+        from ..gate.signing import usual_signer
+
         study = Study(wanted.folder, trust=request.trust)
 
         def write(signer: str) -> None:
@@ -283,9 +290,10 @@ class Opener(Navigator):
         if study.history().frozen:
             about = (
                 "The gate is frozen, so the ledger records this as an amendment, and any undecided "
-                "limit may need signing for again. Type your name to sign."
+                "limit may need signing for again. Who signs?"
             )
-            Prompt("Sign the amendment", about).ask(write)
+            signer = self.signer or usual_signer(study.folder)
+            Prompt("Sign the amendment", about, signer).ask(write)
         else:
             write("")
 

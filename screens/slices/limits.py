@@ -112,10 +112,15 @@ def _limit(ruling: Ruling) -> str:
     return f"max {'−' if criterion.on_scores else '+'}{criterion.shown_limit}"
 
 
+def quoted(cause: Cause) -> str:
+    """Return the outputs' words that a cause speaks of, to follow it. A report leaves them out."""
+    return f': "{text.one_line(cause.quote, 60)}"' if cause.quote else ""
+
+
 def _remark(fact: Concern, result: Result, causes: Causes) -> str:
     row, ruling = fact.source, fact.ruling
     if fact.got_worse and isinstance(row, AnyRow) and (cause := causes.get(row)):
-        return cause.short or cause.sentence
+        return (cause.short or cause.sentence) + quoted(cause)
     if ruling is None:
         return row.description if isinstance(row, Gap) else ""
     if not ruling.reason:

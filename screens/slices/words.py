@@ -20,7 +20,7 @@ from requal_tui.triage.concerns import Concern, moved_beside
 from ..session import Session
 from ..theme import flat
 from ..widgets.answers import answer, first_lines
-from .limits import Causes, concern_name, old_and_new
+from .limits import Causes, concern_name, old_and_new, quoted
 
 HELP = """\
 First comes the answer, then each limit that bars a pass with its cause, then each **slice** of the
@@ -147,7 +147,7 @@ def particulars(fact: Concern, result: Result, causes: Causes) -> Mapping[str, S
         return {}
     has_fallen = fact.got_worse or (isinstance(row, Row) and row.suspect)
     cause = causes.get(row) if has_fallen else None
-    why = [f"{cause.sentence}."] if cause else []
+    why = [f"{cause.sentence}{quoted(cause)}."] if cause else []
     if not isinstance(row, Row):  # with no ruling, the lead has its figures
         return {"Why": why, "In full": sentences_of(fact, result) if fact.ruling else []}
     floor = [f"The detection floor is ±{text.points(row.floor)} points."] if row.floor else []

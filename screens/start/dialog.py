@@ -53,7 +53,7 @@ class MappingDialog(Dialog[Request]):
         self._is_study = isinstance(request.target, Path)
         self._question, self._sides, self._saw = question, sides, saw
         self._survey, self._has_looked = Survey({}, {}), False
-        self._is_whole = bool(question.why) and not question.answers
+        self._is_whole = bool(question.why) and all(way.act for way in question.answers)
         self._list = VirtualList[Row](self._line)
         self._about, self._preview = Words(id="about"), Words(id="preview")
         self._preview.border_title = " field, role and some values "
@@ -85,8 +85,10 @@ class MappingDialog(Dialog[Request]):
 
     def _list_rows(self, label: str) -> None:
         request, found = self._request, self._survey
-        rows: list[Row] = [*self._question.answers]
-        rows += [AGAIN, None] if self._question.why and self._is_whole else [None]
+        ways = [*self._question.answers]
+        ways += [AGAIN] if self._question.why and self._is_whole else []
+        # Signing for a doubt comes after every way to mend it.
+        rows: list[Row] = [*sorted(ways, key=lambda way: bool(way.act)), None]
         if self._is_whole or not self._question.why:
             rows += first_options(request, found, is_study=self._is_study)
         rows += reading_options(request, found) if self._is_whole else [MORE]
@@ -132,6 +134,9 @@ class MappingDialog(Dialog[Request]):
         if row is MORE:
             self._is_whole = True
             self._list_rows("requirement" if self._question.why else "id")
+        elif isinstance(row, Way) and row.act:
+            self.close(None)
+            self.app.call_later(row.act)
         elif isinstance(row, Way):
             self.close(row.change(self._request))
         elif row:

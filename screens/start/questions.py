@@ -93,6 +93,8 @@ def from_hints(hints: Iterable[Hint]) -> list[Way]:
         if all(flag == "--check" for flag, _ in hint.options):  # their rules would fill the line
             names = (rule.partition("=")[0] for _, rule in hint.options)
             label, about = f"judge {listed(names)}", f"The files are read again with {label}."
+        if all(flag == "--by" for flag, _ in hint.options):  # the last is the new one
+            label, about = f"Slice by {hint.options[-1][1]} too", "Its slices are then judged."
         label = f"If {hint.when} → {label}" if hint.when else label
         return Way(label, about, partial(taken, hint), hint=hint)
 

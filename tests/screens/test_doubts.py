@@ -74,7 +74,7 @@ async def test_a_frozen_study_is_answered_by_a_signed_amendment(tmp_path):
     async with opened(tmp_path) as user:
         assert user.line("▌If the inputs differ by design → prompts differ")
         assert "Sum 0" not in user.text
-        await user.press("enter", "enter")
+        await user.press("enter", "backspace", "enter")
         assert "blank" in user.toasts[0] and (tmp_path / "requal.toml").read_bytes() == before
         await user.press("!", "enter")
         await user.type("owner")

@@ -214,7 +214,7 @@ async def test_an_amendment_is_written_only_when_signed_and_both_verdicts_stay(t
         await user.press("e", "enter", "3", "0", "enter")
         assert "30 pt *" in user.line("▌  de") and "Measured" in user.prose
         await user.press("q")
-        assert "1 unsigned edit to the gate" in user.prose
+        assert "1 unsigned change to the gate" in user.prose
         await user.press("n", "escape", "y")
         assert "broken" in user.line("▌  de") and (tmp_path / "gate.toml").read_text() == GATE
 
@@ -276,12 +276,12 @@ async def test_unsigned_edits_outlive_a_reload_and_are_never_lost_unasked(tmp_pa
         assert "6 pt *" in user.line("total drop")
         edit(tmp_path / "requal.toml", "[runs]", "[runs")
         await user.press("ctrl+r")
-        assert "You would lose 1 unsigned edit" in user.text
+        assert "You would lose 1 unsigned change" in user.text
         await user.press("n")
         edit(tmp_path / "requal.toml", "[runs", "[runs]")
         await user.press("ctrl+o")
         user.app.open(user.app.request)
         await user.settle()
-        assert "You would lose 1 unsigned edit" in user.text
+        assert "You would lose 1 unsigned change" in user.text
         await user.press("y", "1")
         assert "✓ pass" in user.line("total drop") and "≤ 5 pt" in user.line("total drop")

@@ -6,6 +6,7 @@ from requal_tui.runs.containers.source import Source
 from requal_tui.study.study import Study
 from tests.screens.driving import opened
 from tests.screens.runs import HOSTILE, write_run
+from tests.studies import judged, runs
 
 
 @pytest.fixture(autouse=True)
@@ -201,3 +202,37 @@ async def test_hostile_and_unreadable_files_lead_to_a_question_and_back(tmp_path
         assert user.line("[red]") and not (tmp_path / "study").exists()
         await user.press("escape")
         assert user.line("▌  Try again")
+
+
+def a_drop_outside_the_axes():
+    """Only sw, one of 46 languages, gets worse: 20 answers lose the word "receipt"."""
+    old, new = runs(**{f"l{i}": (18, 0, 1, 1) for i in range(45)}, sw=(0, 20, 0, 0))
+    for n, row in enumerate(old + new):
+        kept = "receipt" if row["passed"] or row["lang"] != "sw" else "package"
+        other = ("package", "parcel", "letter")[n % 3]
+        row["output"] = f"Please bring your {kept} and the {other} or package to desk {n % 920}."
+    return old, new
+
+
+@pytest.mark.parametrize(
+    ("keys", "entry", "by"),
+    [(["enter"], "amend", ["lang"]), (["down", "enter", *"fine"], "accept", [])],
+)
+async def test_a_drop_outside_the_axes_is_sliced_or_signed_for(tmp_path, keys, entry, by):
+    judged(tmp_path, *a_drop_outside_the_axes(), "[aggregate]\nmax_regression = 0.05", by="[]")
+    async with opened(tmp_path) as user:
+        assert "lang is no axis" in user.prose
+        await user.press("!")
+        assert user.line("▌Slice by lang too") and user.line("Sign for it")
+        await user.press(*keys, "enter")
+        assert "Blocks a pass" not in user.text
+    assert settings_in(tmp_path)["slices"]["by"] == by
+    assert entry in (tmp_path / "requal.ledger").read_text()
+
+
+async def test_slices_quotes_the_wording_that_a_cause_speaks_of(tmp_path):
+    gate = "[aggregate]\nmax_regression = 0.05\n[per_slice.default]\nmax_regression = 0.3"
+    ran = judged(tmp_path, *a_drop_outside_the_axes(), gate)
+    assert "left out the same wording" in ran.out and "receipt" not in ran.out
+    async with opened(tmp_path) as user:
+        assert '20 left out the same wording: "receipt"' in user.prose

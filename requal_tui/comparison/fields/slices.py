@@ -15,7 +15,7 @@ from requal_tui.comparison.outcomes import Outcomes
 from requal_tui.comparison.results import OVERALL, WHOLE, Finding
 from requal_tui.comparison.slicing import named, number_slices, slice_items
 from requal_tui.doubts import Doubt, blocks, resolved
-from requal_tui.errors import typed
+from requal_tui.errors import Hint, typed
 from requal_tui.frozen import replace
 from requal_tui.runs.frame import FIELD
 from requal_tui.runs.privacy import is_private
@@ -124,8 +124,9 @@ def _unsliced(
             if is_private(values, name):
                 fell = f"{len(fallen):,} of its values fell"
                 cause = f"{name} is no axis, as its values may be private, but {fell}"
-            remedy = typed(f"slice with --by {quote(name)}", "slice by it, or sign for it")
-            yield blocks("unsliced", cause, remedy)
+            axes = (*(axis.spec for axis in baseline.slicing.axes), name)
+            hint = Hint(tuple(("--by", spec) for spec in axes))
+            yield blocks("unsliced", cause, typed(f"slice with --by {quote(name)}"), hints=[hint])
         elif len(slices) > FEW_VALUES or is_private(values, name):
             quiet.append(name)
     if quiet:

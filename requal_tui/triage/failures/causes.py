@@ -49,6 +49,8 @@ class Cause(Frozen, eq=False):
     items: tuple[int, ...] = ()
     """The positions of the items that the candidate fails in this way, among those read."""
     read: tuple[int, ...] = ()
+    quote: str = ""
+    """The rows' own text that `short` speaks of. It is for the screen, and for no report."""
 
     @property
     def _identity(self) -> object:
@@ -125,7 +127,8 @@ def _worded(drop: Drop, quote: bool) -> Cause:
     picked = dict.fromkeys((most[0], most[(len(most) - 1) // 2], most[-1]) if is_vague else ())
     to_read = tuple(drop.comparison.baseline.items["id"][item] for item in picked)
     items, read = tuple(sorted(tally.new)), tuple(drop.weights)
-    return Cause(sentence, to_read, found, tally in drop.clear, short, items, read)
+    own = best.quote if best else ""
+    return Cause(sentence, to_read, found, tally in drop.clear, short, items, read, own)
 
 
 def _sentence(

@@ -17,7 +17,14 @@ from requal_tui.comparison.results import OVERALL, REFUSALS, RESULT, TIE
 from requal_tui.comparison.scoring import outputs_of, own_rows
 from requal_tui.progress import Progress, silent
 from requal_tui.requirements import Requirement, diagnose
-from requal_tui.requirements.failure import REMEMBERED, Failure, mask_numbers, opening_words
+from requal_tui.requirements.failure import (
+    REMEMBERED,
+    Failure,
+    mask_numbers,
+    not_json,
+    opening_words,
+)
+from requal_tui.requirements.json_values import ABSENT, parse
 from requal_tui.runs.steps import is_agents, transcript_at
 from requal_tui.triage.failures.signs import GAINED
 from requal_tui.triage.requests import (
@@ -215,7 +222,8 @@ def _look(reply: Reply) -> Failure:
     if is_short and 0 < len(wanted) <= _SHORT and body != wanted:
         mismatch = f"expected {wanted}, got {body}"
         return Failure(mismatch, "wrong short answer", opening, mask_numbers(mismatch))
-    if is_short and not re.match(r'\{|\[\s*[{"]', body):
+    opens_as_json = re.match(r'\{|\[\s*[{"]', body)
+    if is_short and not opens_as_json:
         signature = f'answers "{mask_numbers(body)}"'
         return Failure(f'it is only "{body}"', "short answer", opening, signature)
     if fence := re.search(FENCE, reply.output):
@@ -226,6 +234,8 @@ def _look(reply: Reply) -> Failure:
     if opens_a_sentence or "preamble" in reply.traits:
         signature = f"opens with {opening_words(line)}"
         return Failure(f'it opens with "{line[:60]}"', "prose", private=signature)
+    if opens_as_json and parse(body) is ABSENT:
+        return not_json(reply.output)
     return Failure("the run gives no reason", NO_SIGN)
 
 
