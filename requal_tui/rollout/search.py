@@ -126,8 +126,12 @@ class StageSearch(Staging):
         """Whether this slice's own items are past the limit, or add to the harm, of a ruling."""
         if ruling.criterion.is_built_in:
             return self._harm_by_slice(ruling).get(piece, 0) > 0
-        is_grave = ruling.criterion.is_test and shows_harm(ruling)
-        return is_grave and self._on_each(ruling.criterion)[piece].clearance < 0
+        if not (ruling.criterion.is_test and shows_harm(ruling)):
+            return False
+        own = self._on_each(ruling.criterion)[piece]
+        # A score must be past by a standard error, or each slightly unlucky slice would be blamed.
+        error = math.sqrt(own.variance / max(1, own.effective_n))
+        return own.clearance < (-error if ruling.criterion.on_scores else 0)
 
     def _thinned(self, kept: Sequence[Slice], shared: Sequence[Ruling], aim: Aim) -> list[Slice]:
         """Without the slices that do most against these rulings; none if that would not help."""

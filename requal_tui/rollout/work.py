@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 
-from requal_tui.comparison.results import Slice
+from requal_tui.comparison.results import WHOLE, Slice
 from requal_tui.frozen import Frozen, replace
 from requal_tui.gate.verdicts import Ruling, gravity
 from requal_tui.rollout.search import Blockers, StageSearch, Task, shows_harm, task_of
@@ -10,6 +10,7 @@ from requal_tui.rollout.stages import Stage
 
 MOST_UNLOCKS = 5
 """Each has a stage of its own to judge, so the last one takes every slice that is left."""
+Judge = Callable[[Collection[Slice]], Stage]
 
 
 class Unlock(Frozen):
@@ -27,9 +28,7 @@ class WorkList(Frozen):
     """For each held slice, what keeps it from moving. The gravest first."""
 
 
-def work_list(
-    search: StageSearch, found: Blockers, stage_with: Callable[[Collection[Slice]], Stage]
-) -> WorkList:
+def work_list(search: StageSearch, found: Blockers, stage_with: Judge) -> WorkList:
     """Return the work that frees the slices in `found`, which has what the search held them for.
 
     `stage_with` judges the stage that would move some of them. A slice's own limits are not all
@@ -39,7 +38,8 @@ def work_list(
     free = [piece for piece, rulings in found.items() if not rulings]
     blockers: Blockers = {piece: [] for piece in free}
     unlocks, done = list[Unlock](), set[Task]()
-    for freed in _in_order(search, found):
+    groups = _in_order(search, found, lambda slices: stage_with([*free, *slices]))
+    for freed in groups:
         free += freed
         stage = stage_with(free)
         barring = _as_shown(search, freed, stage.judged.barring)
@@ -62,7 +62,7 @@ def work_list(
             new = [tasks.get(task_of(ruling), ruling) for ruling in before.rulings]
             freed = [*before.slices, *freed]
         if new:
-            rulings = sorted((_to_settle(search, ruling, stage) for ruling in new), key=gravity)
+            rulings = sorted((_to_settle(search, ruling, stage) for ruling in new), key=_urgency)
             unlocks.append(Unlock(rulings, freed, search.share_of(freed)))
     return WorkList(unlocks, blockers)
 
@@ -77,27 +77,41 @@ def _without_effects_of_drop(search: StageSearch, barring: list[Ruling]) -> list
     return [r for r in barring if not (r.criterion.on_scores and search.is_shared_lack(r))]
 
 
+def _urgency(ruling: Ruling) -> tuple[int, bool]:
+    """Of those that only lack evidence, the stage's come before any one slice's."""
+    return gravity(ruling), not shows_harm(ruling) and ruling.criterion.slice is not WHOLE
+
+
 def _by_task(rulings: Iterable[Ruling]) -> dict[Task, Ruling]:
     """The last ruling on each."""
     return {task_of(ruling): ruling for ruling in rulings}
 
 
-def _in_order(search: StageSearch, found: Blockers) -> list[list[Slice]]:
+def _in_order(search: StageSearch, found: Blockers, stage_with: Judge) -> list[list[Slice]]:
     """The slices in groups, from the one that frees the most traffic for each task."""
-    waiting = {
-        piece: frozenset(map(task_of, _as_shown(search, [piece], rulings)))
-        for piece, rulings in found.items()
-        if rulings
-    }
+    shown = {piece: _as_shown(search, [piece], own) for piece, own in found.items() if own}
+    waiting = {piece: frozenset(map(task_of, own)) for piece, own in shown.items()}
 
     def freed_by(tasks: frozenset[Task]) -> list[Slice]:
         return [piece for piece, own in waiting.items() if own <= tasks]
 
+    def worth(slices: list[Slice]) -> float:
+        return search.share_of(slices) / max(len(stage_with(slices).judged.barring), 1)
+
+    def is_in_reach(ruling: Ruling) -> bool:
+        is_hopeless = shows_harm(ruling) or (ruling.settling and not ruling.settling.more)
+        return search.is_shared_lack(ruling) or not is_hopeless
+
     groups = list[list[Slice]]()
     while waiting and len(groups) < MOST_UNLOCKS - 1:
         best = max(waiting.values(), key=lambda own: search.share_of(freed_by(own)) / len(own))
-        groups.append(freed_by(best))
-        waiting = {piece: own - best for piece, own in waiting.items() if own - best}
+        freed = freed_by(best)
+        # Alone, a slice must meet the shared limits on its own items. Together they share that.
+        if not groups and (sound := [p for p in shown if all(map(is_in_reach, shown[p]))]):
+            freed = max(freed, sound, key=worth)
+        done = frozenset(task for piece in freed for task in waiting[piece])
+        groups.append(freed_by(done))
+        waiting = {piece: own - done for piece, own in waiting.items() if own - done}
     return [*groups, [*waiting]] if waiting else groups
 
 

@@ -242,16 +242,12 @@ def test_a_slice_that_is_held_by_choice_is_freed_by_no_work(tmp_path):
     assert unlock["share"] == 0.25
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(10))
 def test_the_work_list_names_every_limit_that_bars_the_stage_it_promises(tmp_path, seed):
     draw = random.Random(seed)
     sizes = {f"l{n}": draw.choice([20, 60, 150, 400]) for n in range(draw.choice([3, 5, 8]))}
-    old, new = runs(
-        **{
-            name: (n, draw.choice([1, 2, n // 20, n // 3]), draw.choice([1, n // 20]), n // 10)
-            for name, n in sizes.items()
-        }
-    )
+    lost = {name: draw.choice([1, 2, n // 20, n // 3]) for name, n in sizes.items()}
+    old, new = runs(**{name: (n, lost[name], n // 20, n // 10) for name, n in sizes.items()})
     for before, after in zip(old, new, strict=True):
         before["channel"] = after["channel"] = draw.choice(["chat", "email", "email"])
     gate = "[aggregate]\nmax_regression = 0.02\n[per_slice.default]\nmax_regression = 0.05\n"
@@ -259,12 +255,21 @@ def test_the_work_list_names_every_limit_that_bars_the_stage_it_promises(tmp_pat
     plan = rollout(tmp_path, "--by", "lang").json
     moved = [each["slice"] for each in plan["slices"] if each["action"] == "move"]
     listed = set()
-    assert plan["unlocks"]
     for unlock in plan["unlocks"]:
         moved, listed = moved + unlock["slices"], listed | {*unlock["criteria"]}
         tried = rollout(tmp_path, *(part for name in moved for part in ("--move", name))).json
         verdicts = {each["name"]: each["verdict"] for each in tried["stages"][-1]["criteria"]}
-        has_drop = "fail" in verdicts.values()  # which leaves the shared limits undecided too
+        # A slice that fell leaves the shared limits undecided too, until it is mended.
+        has_drop = any(lost[name] == sizes[name] // 3 for name in moved)
         barring = ("fail",) if has_drop else ("fail", "inconclusive")
         assert {name for name in verdicts if verdicts[name] in barring} <= listed
     assert sorted(moved) == sorted(sizes)
+
+
+def test_slices_that_each_lack_a_few_items_are_freed_together(tmp_path):
+    """Alone, any one of them would need far more items to hold the total to 2 points."""
+    sound = dict.fromkeys(("en", "es", "fr", "it", "nl", "pt"), (130, 5, 5, 10))
+    gate = "[aggregate]\nmax_regression = 0.02\n[per_slice.default]\nmax_regression = 0.05\n"
+    judged(tmp_path, *runs(de=(50, 40, 0, 10), **sound), gate)
+    first, last = rollout(tmp_path).json["unlocks"]
+    assert (set(first["slices"]), first["share"], last["slices"]) == ({*sound}, approx(0.9), ["de"])

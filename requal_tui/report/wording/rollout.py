@@ -119,7 +119,8 @@ def work_sentence(plan: Rollout) -> str | None:
         subject = text.capital(subject)
     hold, they = ("hold", "they are") if gravest[1:] else ("holds", "it is")
     done = "mended" if shows_harm(gravest[0]) else "settled"
-    also = f", and {tasks_name(others)} settled" if others else ""
+    too = "too" if all(map(shows_harm, others)) else "settled"
+    also = f", and {tasks_name(others)} {too}" if others else ""
     frees = f"{share_words(first.share)}{' more' if plan.share else ''} can move"
     if not others and set(held) == set(first.slices):
         frees = "that can move"
