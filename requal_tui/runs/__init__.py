@@ -8,10 +8,13 @@ A run takes one path, in `load`:
    and the names in `spellings`, in that order.
 3. `roles/build` converts those columns with `values/`, and `files/combine` joins the files.
 
+`stream` does the same for a batch of a log at a time, and `ahead` calls `load` in a thread.
+
 Other folders import what is offered here, and the vocabulary of `frame`, `spellings`,
 `privacy`, `steps`, `preview`, `matching/`, `roles.hints`, `rows.exported` and `values.cells`.
 """
 
+from requal_tui.runs.ahead import ReadAhead
 from requal_tui.runs.containers.formats import tables
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.files.combine import COUNTERS, completed
@@ -27,19 +30,12 @@ from requal_tui.runs.files.locations import (
     stamps,
     unchanged_while_read,
 )
-from requal_tui.runs.load import (
-    Batch,
-    ReadAhead,
-    models_in,
-    read_items,
-    read_reply,
-    read_run,
-    stream_records,
-)
+from requal_tui.runs.load import models_in, read_items, read_reply, read_run
 from requal_tui.runs.roles.assign import are_row_numbers
 from requal_tui.runs.roles.hints import MappingError, nothing_to_score, why_unscored
 from requal_tui.runs.rows.models import SeveralModelsError, choose
 from requal_tui.runs.shape import strings
+from requal_tui.runs.stream import Batch, stream_records
 from requal_tui.runs.table import Table, column_of, concat, filled
 from requal_tui.runs.values.cells import DIGEST_OF, timestamps
 from requal_tui.runs.values.conditions import conditions_of, grades_in, numbers_in, within_items

@@ -1,53 +1,38 @@
-"""Reading runs and items, whole or a batch of rows at a time.
+"""Reading runs and items.
 
 A location is a file, a folder or a glob, relative to `folder`, with an optional `::MODEL` or
 `::SHEET`. An `InMemory` is a location too. Whatever cannot be read raises BadInputError.
 """
 
-from collections.abc import Iterator
-from concurrent.futures import Future
-from contextlib import nullcontext, suppress
-from contextvars import copy_context
-from functools import partial
 from pathlib import Path
-from threading import Thread
 from typing import Any
 
-import polars as pl
-
 from requal_tui.config.reading import Reading
-from requal_tui.config.settings import INCUMBENT, Settings
 from requal_tui.doubts import merged
 from requal_tui.errors import BadInputError
-from requal_tui.frozen import Frozen, replace
+from requal_tui.frozen import replace
 from requal_tui.runs.containers.formats import EmptyFileError, sheet_names, tables
-from requal_tui.runs.containers.source import Source
-from requal_tui.runs.files.combine import COUNTERS, FILE, combine, from_one, run_of
+from requal_tui.runs.files.combine import combine, run_of
 from requal_tui.runs.files.locations import (
     check_sheet,
-    locate,
     skipped_files,
     sources_of,
     split_location,
     unchanged_while_read,
 )
 from requal_tui.runs.files.selection import RunFiles
-from requal_tui.runs.frame import CHECK, ROLES, Run
-from requal_tui.runs.roles.assign import check_keys, find_model
+from requal_tui.runs.frame import Run
+from requal_tui.runs.roles.assign import check_keys
 from requal_tui.runs.roles.build import build
 from requal_tui.runs.roles.hints import MappingError
-from requal_tui.runs.roles.plausibility import directed, error_doubts, examined
-from requal_tui.runs.roles.settle import Precedent, settle
+from requal_tui.runs.roles.plausibility import examined
+from requal_tui.runs.roles.settle import settle
 from requal_tui.runs.rows.exported import as_items
-from requal_tui.runs.rows.models import choose, names_in, offered, rows_of
+from requal_tui.runs.rows.models import offered
 from requal_tui.runs.rows.totals import without_totals
-from requal_tui.runs.sources import read_source
-from requal_tui.runs.spellings import RESULT_ROLES
-from requal_tui.runs.steps import with_api_fields, with_steps
-from requal_tui.runs.table import Layout, Records, Table, blanks, concat
-from requal_tui.runs.values.conditions import meeting, rule_doubts, tested_fields, with_own_rules
-
-BATCH_ROWS = 100_000
+from requal_tui.runs.steps import with_steps
+from requal_tui.runs.table import Records, concat
+from requal_tui.runs.values.conditions import meeting, rule_doubts, with_own_rules
 
 
 def read_run(
@@ -59,20 +44,21 @@ def read_run(
     """
     with unchanged_while_read(location, folder=folder):
         try:
-            run = _read_whole(location, reading, folder, like)
+            run = read_whole(location, reading, folder, like)
         except EmptyFileError as error:
             try:  # a --where rule may be about a field that only the items have
                 unfiltered = RunFiles(location, replace(reading, where=()), folder)
                 files = unfiltered.records(any_model=True)
                 own = with_own_rules([file.table for file in files.values()], reading)
-                run = _read_whole(location, own, folder, like)
+                run = read_whole(location, own, folder, like)
             except BadInputError:
                 raise error from None
     run = run.with_doubts(*rule_doubts(run, reading))
     return with_steps(run, reading)
 
 
-def _read_whole(location: str, reading: Reading, folder: Path, like: Run | None = None) -> Run:
+def read_whole(location: str, reading: Reading, folder: Path, like: Run | None = None) -> Run:
+    """Return the run as `read_run` does, but with no steps, and no doubts about --where."""
     selection = RunFiles(location, reading, folder)
     run = run_of(selection.records(), location, reading, like)
     frame, model = run.frame, selection.model
@@ -122,128 +108,6 @@ def models_in(location: str, reading: Reading, *, folder: Path = Path()) -> tupl
 
 def read_reply(body: dict[str, Any]) -> dict[str, Any] | None:
     """Return a provider's raw response as a row, or None if it is in no provider's shape."""
-    from requal_tui.runs.sources import batches
+    from requal_tui.runs.sources import replies
 
-    return batches.read_reply(body)
-
-
-class Batch(Frozen):
-    """Consecutive rows. Ids may repeat or be absent, and so may a field that these rows lack."""
-
-    run: Run
-    table: Table
-
-    @property
-    def frame(self) -> pl.DataFrame:
-        """The run's frame."""
-        return self.run.frame
-
-    def rows(self, indices: list[int]) -> list[str | dict[str, Any]]:
-        """Return these rows of `frame` as the file has them: a line of JSONL, or else a record."""
-        assert self.table.original
-        return list(map(self.table.original, self.table.numbers.gather(indices)))
-
-
-def stream_records(location: str, reading: Reading, *, folder: Path = Path()) -> Iterator[Batch]:
-    """Yield the rows of logs that may be larger than memory: all, unless `::MODEL` names one.
-
-    A JSON document is read whole. So is a harness's file, whose records are the frame's rows.
-    """
-    check_keys(reading)
-    sources, model = locate(location, folder, reading)
-    if read_source(sources[0], model):
-        run = _read_whole(location, reading, folder)
-        numbers = pl.int_range(run.frame.height, eager=True)
-        table = Table({}, numbers, location, "", original=partial(run.frame.row, named=True))
-        yield Batch(run.with_doubts(*rule_doubts(run, reading)), table)
-        return
-    skipped = skipped_files(location, folder)
-
-    def pieces(source: Source) -> Iterator[Table]:
-        with suppress(EmptyFileError) if sources[1:] else nullcontext():
-            for piece in tables(source, reading, most_rows=BATCH_ROWS):
-                yield piece.with_doubts(*source.doubts, *skipped)
-
-    named = {s: names_in(find_model(p, reading) for p in pieces(s)) for s in sources if model}
-    everywhere = list({name: None for names in named.values() for name in names})
-    model = choose(model, everywhere, split_location(location)[0])
-    for source in sources:
-        own = pieces(source)
-        if model:
-            own = (rows_of(p, reading, model, named[source] or everywhere) for p in own)
-        for run, piece in _batches(own, reading):
-            frame = run.frame
-            if sources[1:] and FILE not in frame:
-                frame = frame.with_columns(pl.lit(source.plain_name.stem).alias(FILE))
-            yield Batch(replace(run, frame=frame, model=model), piece)
-
-
-def _batches(pieces: Iterator[Table], reading: Reading) -> Iterator[tuple[Run, Table]]:
-    """The layout is settled on the first batch. A later one only adds the roles of new fields."""
-    # The fields without which a table is refused.
-    needed = set(tested_fields(reading)).difference(ROLES)
-    for role, path in reading.columns.items():
-        if path and (role in RESULT_ROLES or role.startswith(CHECK)):
-            needed.add(path)
-    unseen = needed
-    like, known, from_zero = Precedent(), set[str](), dict[str, bool]()
-    layout: Layout = {}
-    for piece in filter(None, pieces):
-        piece = without_totals(piece, reading)
-        table = with_api_fields(concat([piece]))
-        absent = {path for path in needed if table.reach(path)[1] is None}
-        records = Records(table.with_columns(dict.fromkeys(sorted(absent), blanks(len(table)))))
-        said = {name for name, column in table.columns.items() if (column != "").any()}
-        if not known or said - known or reading.columns.keys() - layout:
-            known |= said
-            layout, doubts = settle(records, reading, like)
-            like.extend({role: place for role, place in layout.items() if place.path in known})
-        run = build(records, layout, reading, need_id=False)
-        frame, unseen = run.frame, unseen & absent
-        # A stretch of failed requests has no results, though the log as a whole does.
-        # Likewise, a stretch of sound ones has no errors.
-        if run.column("error").has_nulls() and unseen - {reading.columns.get("error")}:
-            whole = Records(table)  # which is refused for the field that it lacks
-            build(whole, settle(whole, reading)[0], reading, need_id=False)
-        for name in (name for name in COUNTERS if name in run.frame):
-            zero = frame[name].index_of(0)
-            if not from_zero.setdefault(name, zero is not None) and zero is not None:
-                raise BadInputError(
-                    f"{piece.place(zero)}: this {name} is 0, but the rows before it count from 1"
-                )
-            frame = frame.with_columns(from_one(frame[name], from_zero=from_zero[name]))
-        found = frozenset(role for role in run.mapped if reading.columns[role] not in absent)
-        run = replace(run, frame=frame, mapped=found).with_doubts(*doubts, *error_doubts(run))
-        yield directed(run, reading), piece
-
-
-class ReadAhead:
-    """Reads the incumbent, then each candidate. Not for a study, whose candidates may be sealed."""
-
-    def __init__(self, settings: Settings) -> None:
-        self._runs = {name: Future[Run]() for name in (INCUMBENT, *settings.candidates)}
-        # A daemon, so that an error or an interrupt does not wait for the end of a large file.
-        read = partial(copy_context().run, _read, settings, dict(self._runs))
-        Thread(target=read, daemon=True).start()
-
-    def take(self, name: str) -> Run:
-        """Wait for a run. Its error is raised here, so errors come in the caller's order."""
-        return self._runs.pop(name).result()
-
-    def close(self) -> None:
-        """Leave unread whatever has not been started."""
-        for run in self._runs.values():
-            run.cancel()
-
-
-def _read(settings: Settings, runs: dict[str, Future[Run]]) -> None:
-    reading, folder = settings.reading, settings.folder
-    incumbent: Run | None = None
-    for name, run in runs.items():
-        if run.set_running_or_notify_cancel():
-            try:
-                read = read_run(settings.runs[name], reading, folder=folder, like=incumbent)
-                incumbent = incumbent or read
-                run.set_result(read)
-            except BaseException as error:  # a panic in polars is no Exception
-                run.set_exception(error)
+    return replies.read_reply(body)

@@ -130,7 +130,7 @@ GRADE_ROLES = frozenset({"passed", "score"})
 RESULT_ROLES = GRADE_ROLES | {"output", "error"}
 ITEM_ROLES = ("id", "input", "expected", "cluster", "split")
 OF_THE_REQUEST = {*ITEM_ROLES, "model", "repeat", "timestamp"}
-"""Return the roles that are settled before the model answers."""
+"""The roles that are settled before the model answers."""
 
 # What a report calls its list, or its count, of the items with one result.
 PASSING = ("resolved", "passed", "passing", "passes", "solved", "correct", "successes")
@@ -154,7 +154,7 @@ METRIC, METRIC_VALUE = "metric", "metric_value"
 TOTALS = "totals"
 """What --column calls the field in which a word such as Total marks a row of totals."""
 OF_ROWS = (TOTALS, METRIC, METRIC_VALUE)
-"""Return the roles that shape a table's rows, and so are used up before a run is built."""
+"""The roles that shape a table's rows, and so are used up before a run is built."""
 
 # The objects that a role may sit inside. `judge.model` is not the model, `response.id` is not
 # the item's id, and `response.score` is the model's own opinion.

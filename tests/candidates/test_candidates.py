@@ -7,7 +7,7 @@ from scipy.stats import binom
 import requal_tui
 from requal_tui.candidates.lineup import unbeaten
 from requal_tui.candidates.naming import named
-from requal_tui.runs import load as loading
+from requal_tui.runs import ahead as loading
 from tests.candidates.runs import OLD_FAILS, frozen_study, run, saved, usual
 from tests.shared_data import SHARED, needs_shared
 from tests.studies import check, requal, write

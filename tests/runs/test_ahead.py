@@ -2,7 +2,7 @@ import pytest
 
 from requal_tui.config.settings import Settings
 from requal_tui.errors import BadInputError
-from requal_tui.runs.load import ReadAhead
+from requal_tui.runs import ReadAhead
 
 
 def test_a_run_that_cannot_be_read_fails_only_when_it_is_taken(tmp_path):

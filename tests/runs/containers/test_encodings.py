@@ -5,7 +5,7 @@ import pytest
 
 from requal_tui.config.reading import Reading
 from requal_tui.errors import BadInputError, EncodingError
-from requal_tui.runs.load import read_items, stream_records
+from requal_tui.runs import read_items, stream_records
 
 WORDS = {"gbk": "北京", "shift_jis": "表示", "cp1253": "Αθήνα", "cp1252": "Café"}
 

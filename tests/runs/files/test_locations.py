@@ -7,9 +7,9 @@ import pytest
 from requal_tui.config.reading import Reading
 from requal_tui.errors import BadInputError
 from requal_tui.frozen import replace
+from requal_tui.runs import models_in, read_run, stream_records
 from requal_tui.runs.containers import delimited, formats
 from requal_tui.runs.files.locations import run_files
-from requal_tui.runs.load import models_in, read_run, stream_records
 from tests.shared_data import SHARED, needs_shared
 
 OLD = [{"id": "a", "model": "ft:x/old::1", "answer": "y", "passed": True}]

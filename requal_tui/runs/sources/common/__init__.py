@@ -6,35 +6,33 @@ offered here.
 """
 
 from requal_tui.runs.containers.source import Source
-from requal_tui.runs.sources.common.export import (
+from requal_tui.runs.sources.common.export import INDEX, Export, NamedGrade, export_of, table_export
+from requal_tui.runs.sources.common.log_rows import (
     ID_DIGITS,
-    INDEX,
-    Export,
     LogRow,
-    NamedGrade,
     digest,
-    export_of,
     grading_digest,
     records_of,
-    table_export,
 )
 from requal_tui.runs.sources.common.node import (
     DAMAGED,
     Node,
-    as_text,
     cell_nodes,
-    conversation,
-    each_object,
     finite,
     first_of,
     has_keys,
-    joined,
-    longest_exchange,
     nodes,
-    only_value,
     records_in,
     single,
     sum_of,
+)
+from requal_tui.runs.sources.common.objects import (
+    as_text,
+    conversation,
+    each_object,
+    joined,
+    longest_exchange,
+    only_value,
 )
 from requal_tui.runs.table import Records
 

@@ -1,1 +1,1 @@
-"""Inspect AI: `log` reads a log and its samples, and `scores` says what its task means."""
+"""Inspect AI: the reader is `log`, which has `samples` and `scores` read those parts of it."""
