@@ -46,7 +46,7 @@ class Shape:
         self._keys: dict[str, set[str]] = {}
 
     def table(
-        self, records: list[Record], numbers: Iterable[int], format: str, **about: Any
+        self, records: list[Record], numbers: Iterable[int | None], format: str, **about: Any
     ) -> Table:
         """Return the table of these records, at these places. `about` is the rest of it."""
         columns, places = self.columns(records), pl.Series(list(numbers), dtype=pl.Int64)

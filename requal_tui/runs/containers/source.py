@@ -146,7 +146,9 @@ class Source:
             raise self._not_text(1)
         try:
             with self.open() as file:
-                yield io.TextIOWrapper(file, self.encoding)
+                text: Any = io.TextIOWrapper(file, self.encoding)
+                text._CHUNK_SIZE = HEAD_BYTES  # lines come twice as fast as with the usual 8 KiB
+                yield text
         except UnicodeError:
             raise self._not_text(faulty_line(self._pieces, self.encoding)) from None
 

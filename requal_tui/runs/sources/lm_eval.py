@@ -3,16 +3,19 @@
 import hashlib
 import json
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from sys import intern
+from itertools import islice
 from typing import Any
+
+import polars as pl
 
 from requal_tui.doubts import blocks, resolved
 from requal_tui.errors import BadInputError
+from requal_tui.runs.shape import Record, Shape
 from requal_tui.runs.sources.common import (
     ID_DIGITS,
-    LogRow,
+    Export,
     Node,
     Records,
     Source,
@@ -20,9 +23,11 @@ from requal_tui.runs.sources.common import (
     first_of,
     grading_digest,
     nodes,
-    records_of,
     single,
+    texts_of,
 )
+from requal_tui.runs.table import concat
+from requal_tui.runs.values.cells import either
 from requal_tui.text import listed
 
 NOT_METRICS = {
@@ -40,6 +45,8 @@ NOT_METRICS = {
     "bypass",  # the metric of a --predict_only run, which grades nothing
 }
 FILE_NAME = r"samples_(.+)_(\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d(?:\.\d+)?)"
+ANSWER = "filtered_resps"
+DOCS_AT_ONCE = 1000
 LOWER_IS_BETTER = r"perplexity|bits_per_byte|brier|^(wer|cer|ter)(_|$)"
 TWINS = resolved("twins", "a doc and its identical copies form a cluster")
 ORIGINS = {
@@ -50,11 +57,14 @@ ORIGINS = {
     "expected": "target",
     "untemplated": "doc_hash",
     "assertions": "target, and the task's metrics and filters",
-    "checks": "metrics, filter",
     "model": "model_name of the results file",
     "timestamp": "date of the results file",
     "validator_version": "versions of the results file",
 }
+
+
+Values = dict[int, Any]
+"""One metric's values, or the answers, under one filter: by the row of each doc that has one."""
 
 
 def read(source: Source) -> Records:
@@ -66,36 +76,43 @@ def read(source: Source) -> Records:
         summary.child(part).child(task)
         for part in ("configs", "n-samples", "results", "higher_is_better")
     )
-    rows, left_out = _rows(nodes(source), config)
-    _tell_twins_apart(rows)
-    if config:
-        grading = grading_digest(config["metric_list"], config["filter_list"])
-        for row in rows:
-            row.assertions = grading_digest(grading, row.expected)
-    whole, run = planned.number("original") or 0, planned.number("effective") or 0
-    doubts, found = [], f"{source.name} ({len(rows):,} of "
-    if len(rows) < run:
-        place = f"{found}{run:,.0f} docs)"
-        doubts = [
-            blocks("partial", "docs that ran are missing", "restore the whole file", at=place)
-        ]
-    elif len(rows) < whole:
-        place = f"{found}{whole:,.0f} docs)"
-        doubts = [resolved("limited", "the run was limited to these docs of the task", at=place)]
-    if len(rows) == run:
-        left_out.update(_drop_placeholders(rows, config, reported))
-    if left_out:
-        cause = f"a single doc has no score for {listed(sorted(left_out))}, so it is not judged"
-        remedy = "compare lm-eval's own figures, then sign for this"
-        doubts.append(blocks("corpus_metric", cause, remedy))
-    version = summary.child("versions").get(task)
+    filtered = defaultdict[Any, dict[str, Values]](lambda: defaultdict(dict))
+    docs, shape = _docs(nodes(source), config, filtered), Shape(source.name)
+    # Docs take far more memory as objects than as columns, so few are held that way.
+    batches = iter(lambda: list(islice(docs, DOCS_AT_ONCE)), [])
+    export = Export(concat(shape.table(each, [None] * len(each), "json") for each in batches))
+    count, version = len(export.table), summary.child("versions").get(task)
     shared = {
         "model": summary.text("model_name"),
         "timestamp": summary["date"],
         "validator_version": None if version in (None, "N/A") else str(version).removesuffix(".0"),
     }
-    lower = dict(_directions(rows, higher))
-    return records_of(rows, source, ORIGINS, doubts, shared, "metrics", lower, task=task)
+    for role, origin in ORIGINS.items():
+        is_shared = role in shared
+        texts = (
+            texts_of([shared[role]]).new_from_index(0, count) if is_shared else export.column(role)
+        )
+        export.put(role, texts, origin)
+        export.ignore(role)
+    export.results = {"doc_id", "doc_hash"}
+    _tell_twins_apart(export)
+    whole, run = planned.number("original") or 0, planned.number("effective") or 0
+    place = f"{source.name} ({count:,} of {run if count < run else whole:,.0f} docs)"
+    if count < run:
+        cause, remedy = "docs that ran are missing", "restore the whole file"
+        export.doubts.append(blocks("partial", cause, remedy, at=place))
+    elif count < whole:
+        cause = "the run was limited to these docs of the task"
+        export.doubts.append(resolved("limited", cause, at=place))
+    figures = _corpus_figures(config, reported) if count == run else {}
+    left_out = set[str]()
+    for name, metrics in _by_name(filtered, config):
+        left_out.update(_read_filter(export, name, metrics, figures, higher))
+    if left_out:
+        cause = f"a single doc has no score for {listed(sorted(left_out))}, so it is not judged"
+        remedy = "compare lm-eval's own figures, then sign for this"
+        export.doubts.append(blocks("corpus_metric", cause, remedy))
+    return export.records(task=task)
 
 
 def _summary(source: Source, stamp: str) -> Node:
@@ -107,31 +124,33 @@ def _summary(source: Source, stamp: str) -> Node:
     return Node({}, source.name)
 
 
-def _rows(lines: Iterable[Node], config: Node) -> tuple[list[LogRow], set[str]]:
-    """A row for each doc, and the metrics that cannot be checks. A line is let go once read."""
-    docs: dict[tuple[str, str], tuple[LogRow, list[str]]] = {}
-    unnamed, left_out = [], set[str]()
+def _docs(
+    lines: Iterable[Node], config: Node, filtered: dict[Any, dict[str, Values]]
+) -> Iterator[Record]:
+    """Yield each doc at its first line, and put every line's values in `filtered`.
+
+    Old versions do not record the filter, which is then known by its number: a doc's lines are in
+    the filters' order.
+    """
+    grading = grading_digest(config["metric_list"], config["filter_list"])
+    rows, turns = dict[tuple[str, str], int](), Counter[int]()
     for line in lines:
         key = line.need("doc_id"), str(line["doc_hash"] or _hash(line["doc"]))
-        if key not in docs:
-            docs[key] = _row(*key, line), []
-        row, filters = docs[key]
-        name = line.text("filter")
+        if key not in rows:
+            rows[key], doc = len(rows), _doc(*key, line)
+            if config:
+                doc["assertions"] = grading_digest(grading, doc["expected"])
+            yield doc
+        row, name = rows[key], line.text("filter")
         if not name:
-            unnamed.append((row, line, len(filters)))
-        elif name in filters:
+            turns[row] += 1
+        values = filtered[name or turns[row]]
+        if row in values[ANSWER]:
             raise line.fault(f"doc {key[0]} is here twice; keep one run in a file", f"doc {key[0]}")
-        else:
-            _read_metrics(row, line, name, left_out)
-        filters.append(name)
-    # Old versions do not record the filter, and a doc's lines are in the filters' order.
-    count = 1 + max((turn for _, _, turn in unnamed), default=0)
-    names = [entry.text("name") for entry in config.children("filter_list")]
-    if len(names) != count:
-        names = ["none"] if count == 1 else [f"filter-{n + 1}" for n in range(count)]
-    for row, line, turn in unnamed:
-        _read_metrics(row, line, names[turn], left_out)
-    return [row for row, _ in docs.values()], left_out
+        values[ANSWER][row] = first_of(line[ANSWER])
+        for metric in map(str, line.listed("metrics") or line):
+            if metric not in NOT_METRICS:
+                values[metric][row] = line.get(metric)
 
 
 def _hash(doc: Any) -> str:
@@ -140,21 +159,24 @@ def _hash(doc: Any) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest() if doc else ""
 
 
-def _row(position: str, digest: str, line: Node) -> LogRow:
-    row = LogRow(
-        digest[:ID_DIGITS] or position, expected=line["target"], untemplated=digest or None
-    )
-    row.fields["doc"] = line["doc"]
-    row.results = {"doc_id": line["doc_id"], "doc_hash": line["doc_hash"]}
+def _doc(position: str, digest: str, line: Node) -> Record:
+    doc = {
+        "id": digest[:ID_DIGITS] or position,
+        "expected": line["target"],
+        "untemplated": digest or None,
+        "doc": line["doc"],
+        "doc_id": line["doc_id"],
+        "doc_hash": line["doc_hash"],
+    }
     requests, answers = _requests(line), line.listed("resps")
     if requests:
-        row.input = single(requests[0][0])
+        doc["input"] = single(requests[0][0])
     answer = first_of(first_of(answers))
     if isinstance(answer, str):
-        row.output = answer
+        doc["output"] = answer
     elif len(answers) == len(requests) > 1:
-        _read_choice(row, requests, answers)
-    return row
+        _read_choice(doc, requests, answers)
+    return doc
 
 
 def _requests(line: Node) -> list[Any]:
@@ -165,7 +187,7 @@ def _requests(line: Node) -> list[Any]:
     return [r[:2] for r in line.listed("arguments") if isinstance(r, list) and r[1:]]
 
 
-def _read_choice(row: LogRow, requests: list[Any], answers: list[Any]) -> None:
+def _read_choice(doc: Record, requests: list[Any], answers: list[Any]) -> None:
     """Multiple choice has no text of its own: show the likeliest choice, and the right one."""
     if requests[0][0]:  # mutual information asks for each choice again, with no context
         requests = [request for request in requests if request[0]]
@@ -175,71 +197,83 @@ def _read_choice(row: LogRow, requests: list[Any], answers: list[Any]) -> None:
         return
     contexts, endings = ([str(request[side]).strip() for request in requests] for side in (0, 1))
     choices = endings if len(set(endings)) > 1 else contexts
-    row.output = choices[likelihoods.index(max(likelihoods))]
-    target = str(row.expected).strip()
+    doc["output"] = choices[likelihoods.index(max(likelihoods))]
+    target = str(doc["expected"]).strip()
     chosen = {str(n): choice for n, choice in enumerate(choices)}.get(target)
     if choices is contexts:  # the target is the shared ending, which names no choice
-        row.expected = None
+        doc["expected"] = None
     elif chosen is not None:  # "2" may be the third choice or the choice that reads 2
-        row.expected = chosen if target not in choices or chosen == target else None
+        doc["expected"] = chosen if target not in choices or chosen == target else None
 
 
-def _read_metrics(row: LogRow, line: Node, name: str, left_out: set[str]) -> None:
-    """Add a check for each metric of the filter `name`, or add the metric to `left_out`."""
-    answer = first_of(line["filtered_resps"])
-    if isinstance(answer, str):
-        row.results[intern(f"filtered_resps.{name}")] = answer
-    for metric in map(str, line.listed("metrics") or line):
-        if metric in NOT_METRICS:
-            continue
-        value = line.get(metric)
-        if isinstance(value, list) and set(map(type, value)) == {bool}:
-            value = sum(value) / len(value)
-        if isinstance(value, (list, dict, str)):
-            left_out.add(metric)
-        else:
-            row.results[intern(f"metrics.{metric},{name}")] = value
-            row.checks[intern(f"{metric},{name}")] = finite(value)
+def _by_name(filtered: dict[Any, Any], config: Node) -> Iterator[tuple[str, dict[str, Values]]]:
+    """Yield each filter's name and values. One that has only a number takes the config's name."""
+    count = sum(isinstance(key, int) for key in filtered)
+    names = [entry.text("name") for entry in config.children("filter_list")]
+    if len(names) != count:
+        names = ["none"] if count == 1 else [f"filter-{n + 1}" for n in range(count)]
+    for key, values in filtered.items():
+        yield names[key - 1] if isinstance(key, int) else key, values
 
 
-def _directions(rows: list[LogRow], higher: Node) -> Iterator[tuple[str, bool]]:
-    """Whether lower is better, where the results file says or the metric is a known error rate."""
-    for name in {name for row in rows for name in row.checks}:
-        metric = name.rpartition(",")[0]
-        if higher.get(metric) is not None or re.search(LOWER_IS_BETTER, metric):
-            yield name, not higher.get(metric)
-
-
-def _drop_placeholders(rows: list[LogRow], config: Node, reported: Node) -> Iterator[str]:
-    """Remove and yield the checks that are no doc's score.
-
-    A metric that is worked out over the corpus may leave any number on a doc. That shows in a
-    reported figure that is not the docs' mean, as a share or as a percentage.
-    """
+def _corpus_figures(config: Node, reported: Node) -> Record:
+    """Return the reported figure of each check that is worked out over all the docs at once."""
     pooled = [
         entry["metric"]
         for entry in config.children("metric_list")
         if entry["aggregation"] not in (None, "mean", "nanmean")
     ]
-    for name in reported:
-        figure = finite(reported[name])
-        if figure is None or name.rpartition(",")[0] not in pooled:
+    return {name: finite(reported[name]) for name in reported if name.rpartition(",")[0] in pooled}
+
+
+def _read_filter(
+    export: Export, name: str, metrics: dict[str, Values], figures: Record, higher: Node
+) -> Iterator[str]:
+    """Add a check for each of a filter's metrics, and yield those that are no doc's score."""
+    rows = range(len(export.table))
+    answers = [
+        said if isinstance(said, str) else None for said in map(metrics.pop(ANSWER).get, rows)
+    ]
+    export.keep(f"{ANSWER}.{name}", texts_of(answers))
+    for metric, values in metrics.items():
+        check, field, plain = f"{metric},{name}", f"metrics.{metric},{name}", {}
+        for row, value in values.items():
+            if isinstance(value, list) and set(map(type, value)) == {bool}:
+                plain[row] = sum(value) / len(value)
+            elif not isinstance(value, (list, dict, str)):
+                plain[row] = value
+        if len(plain) < len(values):
+            yield metric
+        if not plain:
             continue
-        scores = [score for row in rows if (score := row.checks.get(name)) is not None]
-        mean = sum(scores) / len(scores) if scores else figure
-        if 0 <= mean <= 1 and min(abs(figure - mean), abs(figure - 100 * mean)) > 0.01:
-            for row in rows:
-                row.checks.pop(name, None)
-            yield name
+        given = [*map(plain.get, rows)]
+        scores = [*map(finite, given)]
+        export.keep(field, texts_of(given))
+        if _are_placeholders(scores, figures.get(check)):
+            yield check
+        else:
+            is_said = higher.get(metric) is not None or re.search(LOWER_IS_BETTER, metric)
+            lower = not higher.get(metric) if is_said else None
+            export.score(
+                check, field, texts_of(scores), export.column(""), "metrics, filter", lower
+            )
 
 
-def _tell_twins_apart(rows: list[LogRow]) -> None:
+def _are_placeholders(scores: list[float | None], figure: float | None) -> bool:
+    """A metric that is worked out over the corpus may leave any number on a doc. That shows in a
+    reported figure that is not the docs' mean, as a share or as a percentage."""
+    known = [score for score in scores if score is not None]
+    if figure is None or not known:
+        return False
+    mean = sum(known) / len(known)
+    return 0 <= mean <= 1 and min(abs(figure - mean), abs(figure - 100 * mean)) > 0.01
+
+
+def _tell_twins_apart(export: Export) -> None:
     """Identical docs share a hash. Each keeps its row, and together they are one cluster."""
-    if len({row.id for row in rows}) == len(rows):
-        return
-    seen = Counter[str]()
-    for row in rows:
-        seen[row.id] += 1
-        row.cluster = row.id
-        if seen[row.id] > 1:
-            row.id, row.doubts = f"{row.id}#{seen[row.id]}", (TWINS,)
+    ids = export.roles["id"]
+    if ids.is_duplicated().any():
+        copies = ids.to_frame("id").select(pl.row_index().over("id") + 1).to_series()
+        export.put("cluster", ids, ORIGINS["cluster"])
+        export.roles["id"] = either(copies > 1, ids + "#" + copies.cast(pl.String), ids)
+        export.note(TWINS, (copies > 1).sum())

@@ -33,6 +33,7 @@ from requal_tui.runs.sources.common.objects import (
     joined,
     longest_exchange,
     only_value,
+    texts_of,
 )
 from requal_tui.runs.table import Records
 
@@ -65,4 +66,5 @@ __all__ = [
     "single",
     "sum_of",
     "table_export",
+    "texts_of",
 ]

@@ -140,6 +140,22 @@ class Export:
         self.declared[CHECK + name] = Column(field, "tool", lower)
         self.put(REASON + name, filled(reasons), field)
 
+    def score(
+        self,
+        name: str,
+        field: str,
+        scores: pl.Series,
+        reasons: pl.Series,
+        origin: str,
+        lower: bool | None,
+    ) -> None:
+        """Add the check `name` from a log's numbers. Those on another scale stay in `field`."""
+        if is_on_scale(scores):
+            self.put(CHECK + name, scores, origin, lower)
+            self.put(REASON + name, reasons, "")
+        else:  # the builder's doubt names the field that an option can read instead
+            self.grade(name, field, scores, reasons)
+
     def grade_column(
         self, name: str, field: str, reason: str = "", lower: bool | None = None
     ) -> None:

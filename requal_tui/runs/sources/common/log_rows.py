@@ -14,7 +14,7 @@ from requal_tui.agents.messages import read_messages
 from requal_tui.doubts import Doubt
 from requal_tui.literals import json_writer
 from requal_tui.runs.containers.source import Source
-from requal_tui.runs.frame import CHECK, REASON, ROLES
+from requal_tui.runs.frame import CHECK, ROLES
 from requal_tui.runs.shape import flatten
 from requal_tui.runs.sources.common.export import Export, is_on_scale
 from requal_tui.runs.sources.common.objects import (
@@ -118,11 +118,8 @@ def records_of(
     for path, scores in flatten([{"checks": row.checks} for row in rows], name).items():
         check = path.removeprefix(CHECK)
         reasons = texts_of([row.reasons.get(check) or None for row in rows])
-        if is_on_scale(scores):
-            export.put(path, scores, origins["checks"], lower.get(check))
-            export.put(REASON + check, reasons, "")
-        else:  # the builder's doubt names the field that an option can read instead
-            export.grade(check, f"{scores_in}.{check}", scores, reasons)
+        field = f"{scores_in}.{check}"
+        export.score(check, field, scores, reasons, origins["checks"], lower.get(check))
     for doubt, count in Counter(doubt for row in rows for doubt in row.doubts).items():
         export.note(doubt, count)
     return export.records(**about)
