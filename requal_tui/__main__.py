@@ -1,6 +1,6 @@
 import sys
 
-from requal_tui.cli import main
+from requal_tui.cli import program
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(program())

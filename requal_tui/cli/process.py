@@ -15,6 +15,12 @@ POLARS_ALLOCATOR = (
     "narenas:1,dirty_decay_ms:20,muzzy_decay_ms:0,background_thread:false,cache_oblivious:false"
 )
 """Any thread reuses the memory that another has freed, and what is not reused soon is returned."""
+PUT_OFF = (
+    "scipy.special",
+    "importlib.metadata",  # polars imports it, and the email package with it, for Iceberg tables
+    "numpy._core._add_newdocs",  # these two only write docstrings
+    "numpy._core._add_newdocs_scalars",
+)
 
 
 class _QuickSpecial(SourceFileLoader):
@@ -46,9 +52,7 @@ class _Finder:
 
     @staticmethod
     def find_spec(name: str, path: Sequence[str] | None, _: object = None) -> ModuleSpec | None:
-        # polars imports the second, and the email package with it, to read Iceberg tables.
-        is_slow = name in ("scipy.special", "importlib.metadata")
-        spec = PathFinder.find_spec(name, path) if is_slow else None
+        spec = PathFinder.find_spec(name, path) if name in PUT_OFF else None
         if spec and isinstance(spec.loader, SourceFileLoader):
             is_scipy, usual = name == "scipy.special", spec.loader
             spec.loader = _QuickSpecial(name, usual.path) if is_scipy else LazyLoader(usual)

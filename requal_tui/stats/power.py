@@ -180,7 +180,9 @@ def _disagreements(sizes: Floats, psi: float) -> tuple[Floats, Floats]:
     ratios = np.maximum(0, sizes[:, None] - changed + 1) / np.maximum(1, changed)
     with np.errstate(divide="ignore"):
         logs = np.cumsum(np.log(ratios) + special.logit(psi), axis=1)
-    return changed, special.softmax(logs, axis=1)
+    # `special.softmax` is not among the compiled functions, which are all that a command imports.
+    chances = np.exp(logs - logs.max(axis=1, keepdims=True))
+    return changed, chances / chances.sum(axis=1, keepdims=True)
 
 
 def _regressions_needed(changed: Floats, alpha: float) -> Floats:

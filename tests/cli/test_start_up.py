@@ -32,6 +32,23 @@ def test_a_plain_compare_loads_only_what_it_uses(tmp_path):
     assert sum(name.startswith("requal_tui") for name in loaded) <= MOST_MODULES
 
 
+def test_a_plan_needs_only_the_compiled_part_of_scipy_special():
+    program = (
+        "import sys; from requal_tui.cli.process import tune; tune();"
+        "from requal_tui.stats.power import detectable_drop;"
+        "print(detectable_drop(0.9, 240, alpha=0.05), 'scipy.special._basic' in sys.modules)"
+    )
+    assert last_line(program) == "0.072 False"
+
+
+def test_the_program_ends_after_the_exit_handlers_and_keeps_what_they_print():
+    program = (
+        "import atexit; from requal_tui import cli;"
+        "cli.main = lambda: atexit.register(print, 'handled') and 0; cli.program()"
+    )
+    assert last_line(program) == "handled"
+
+
 def test_the_rest_of_scipy_special_loads_on_first_use_with_the_same_functions():
     program = (
         "from requal_tui.cli.process import tune; tune();"

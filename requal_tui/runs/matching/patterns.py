@@ -23,7 +23,7 @@ from requal_tui.runs.matching.unicode_form import (
 from requal_tui.text import one_line
 
 _TOKEN = r"(?s)\\N\{[^}]*\}|\\u[0-9a-fA-F]{4}|\\.|\[\^?\]?(?:\\.|[^\]\\])*+\]|\{(?:\d+|\d*,\d*)\}|."
-_SHARED = r"\\(?:[dDwWsSntr]|[^\w<>\x80-\U0010ffff])"
+_SHARED = r"\\(?:[dDwWsSntr]|(?![\w<>])[\x00-\x7f])"
 _PORTABLE = rf"""(?x)(?:\(\?[ims]+\))?
     (?:(?:{_SHARED} | \\b | \[\^?+(?:{_SHARED}|[^\\\[\]&~|-]|-(?!-))++\] | \(\?: | [^\\\[*+?{{])
        (?:(?:[*+?]|\{{\d+(?:,\d*)?\}})(?<!\(\?)\??)?)*+"""
