@@ -52,8 +52,10 @@ _SHAPES = {
 _MEMBER = r'"[^"\\\n]+"\s*:\s*(?:"(?:[^"\\]|\\.)*"|[\[{]|[^\s,}\]]+)'
 _LONGEST_NAME = 60
 # Not decoded as JSON, since arguments may hold what polars refuses, such as NaN.
-_CALL = r'\{"name":\s*"((?:[^"\\]|\\.)*)",\s*"arguments"'
-TOOLS = pl.col("tool_calls").str.extract_all(_CALL).list.eval(pl.element().str.extract(_CALL))
+_CALL = r'\{"name":\s*"(%s)",\s*"arguments"'
+_ANY_CALL = _CALL % r'(?:[^"\\]|\\.)*'
+_CALLS = pl.col("tool_calls")
+TOOLS = _CALLS.str.extract_all(_ANY_CALL).list.eval(pl.element().str.extract(_ANY_CALL))
 """The names of the tools that each row calls."""
 LABEL = OUTPUT.str.strip_chars()
 _TOKEN = pl.col("token")
@@ -159,7 +161,7 @@ def _tool_trait(number: int, name: str) -> Trait:
         f"tool_{number}",
         "calls to one tool",
         f'"{pl.escape_regex(name)}"',
-        test=lambda _: TOOLS.list.contains(name).fill_null(False),
+        test=lambda _: _CALLS.str.contains(_CALL % pl.escape_regex(name)).fill_null(False),
         quoted=f"calls to {text.one_line(name, _LONGEST_NAME)}",
         public=may_copy_tool(name) and may_name([name]),
     )

@@ -66,7 +66,9 @@ def parse_all(texts: pl.Series) -> list[Any]:
             values += map(_decode, remaining)
         except _NOT_JSON:
             values.append(ABSENT)
-    unusual = escapes_decomposed(texts)
+    unusual = texts.str.contains("\\u", literal=True)
+    if unusual.any():
+        unusual = escapes_decomposed(texts)
     if texts.str.len_bytes().gt(2 * MAX_DEPTH).any():
         unusual |= texts.str.count_matches(r"[\[{]") > MAX_DEPTH
     for row in unusual.arg_true():
