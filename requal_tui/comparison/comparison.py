@@ -31,6 +31,7 @@ from requal_tui.doubts import Doubt, notes
 from requal_tui.frozen import Frozen, field, replace
 from requal_tui.runs import DIGEST_OF
 from requal_tui.runs.privacy import are_labels
+from requal_tui.runs.steps import is_agents
 from requal_tui.stats.arrays import Floats
 
 
@@ -93,12 +94,25 @@ class Comparison(Frozen):
         return {}
 
     @property
+    def sides(self) -> tuple[Outcomes, Outcomes]:
+        return self.old, self.new
+
+    def values(self, column: str) -> tuple[pl.Series, pl.Series]:
+        """Return each run's value of a result or measure, by item."""
+        return self.old.values(column), self.new.values(column)
+
+    @property
     def alpha(self) -> float:
         return self.baseline.alpha
 
     @property
     def paired(self) -> bool:
         return not self.baseline.settings.reading.unpaired
+
+    @cached_property
+    def of_agents(self) -> bool:
+        """Whether either model ever took more than one turn."""
+        return is_agents(self.old.run) or is_agents(self.new.run)
 
     @property
     def models(self) -> tuple[str, str]:

@@ -46,7 +46,7 @@ def listable(comparison: Comparison, where: Where = WHOLE) -> pl.Series:
 
 def scores_of(comparison: Comparison, shown: pl.Series, requirement: str) -> list[pl.Series]:
     """Return each run's score by item: null outside the mask, or where a pair lacks one."""
-    old, new = (side.values(RESULT + requirement) for side in (comparison.old, comparison.new))
+    old, new = comparison.values(RESULT + requirement)
     if comparison.paired:
         shown = shown & (new - old).is_not_null()
     return pl.select(old=pl.when(shown).then(old), new=pl.when(shown).then(new)).get_columns()

@@ -84,7 +84,7 @@ class WhatIf:
             raise BadInputError(f"a mix needs slices that do not overlap, and {axis} has none")
         self.axis, self.requirement, self.mix, self.alpha = axis, requirement, mix, comparison.alpha
         every, cut = comparison.baseline.slicing.slices, _cut(comparison, axis, mix)
-        old, new = (side.values(RESULT + requirement) for side in (comparison.old, comparison.new))
+        old, new = comparison.values(RESULT + requirement)
         tallied = tally(cut, old, new, paired=comparison.paired)
         changes = enumerate(estimates(tallied.delta, tallied.interval(self.alpha)))
         deltas = {group: delta for group, delta in changes if delta}

@@ -10,7 +10,6 @@ from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.results import OVERALL, RESULT, WHOLE, Slice
 from requal_tui.frozen import Frozen
 from requal_tui.runs.privacy import is_private
-from requal_tui.runs.steps import is_agents
 from requal_tui.triage.failures.drops import LEAST_SHARE, Drop, SignTally
 from requal_tui.triage.failures.signs import FEWEST_ALIKE, LOOK, PLAIN, VAGUE, Sign, mentions
 from requal_tui.triage.requests import Where, listable, remember, replies, reply_rows, requests_for
@@ -140,7 +139,7 @@ def _sentence(
     """
     comparison, name, best = drop.comparison, drop.requirement, drop.best
     noun = "answer" if "output" in comparison.new.run.frame else "item"
-    if is_agents(comparison.old.run):
+    if comparison.of_agents:
         noun = "task"
 
     def words(sign: Sign) -> str:
@@ -229,7 +228,7 @@ def _sharing(drop: Drop, name: str) -> int:
     comparison, items = drop.comparison, pl.Series([*drop.others["item"], *drop.whole.new])
     having = {
         reply.item
-        for side in (comparison.old, comparison.new)
+        for side in comparison.sides
         for reply in replies(reply_rows(comparison, side, OVERALL, requests_for(side, items)))
         if mentions(f"{reply.output} {reply.tool_calls or ''} {reply.expected or ''}", name)
     }

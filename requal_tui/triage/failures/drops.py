@@ -8,12 +8,12 @@ from functools import cached_property
 import polars as pl
 
 from requal_tui.comparison.comparison import Comparison
+from requal_tui.comparison.outcomes import Outcomes
 from requal_tui.comparison.results import OVERALL, RESULT, TIE
-from requal_tui.runs.steps import is_agents
 from requal_tui.triage.failures.evidence import evidence
 from requal_tui.triage.failures.reasons import behind
 from requal_tui.triage.failures.signs import FEWEST_ALIKE, PLAIN, RENAME, ROOT, Sign
-from requal_tui.triage.requests import Where, listable, scores_of
+from requal_tui.triage.requests import Where, listable, requests_in, scores_of
 
 MOST_ITEMS = 500
 """Of the items that either run fails. Beyond that, a seeded sample is read."""
@@ -70,13 +70,13 @@ class Drop:
         self.has_outputs = any(c.startswith(_TELLS_WHY) for c in comparison.new.run.frame.columns)
         old, new = _losses(comparison, shown, self.requirement)
         self._requests, failed = new, [old.filter("failed"), new.filter("failed")]
-        self._scale = _OF_TRANSCRIPTS if is_agents(comparison.new.run) else 1
+        self._scale = _OF_TRANSCRIPTS if comparison.of_agents else 1
         # By item read, how many it stands for.
         self.weights = _sample(failed, int(self._scale * MOST_ITEMS)) if new["loss"].sum() else {}
         self.is_sampled = any(weight > 1 for weight in self.weights.values())
         self.whole, self.tallies = SignTally(), defaultdict[Sign, SignTally](SignTally)
-        for is_new, requests in enumerate(failed if self.weights else ()):
-            self._add(requests.filter(pl.col("item").is_in([*self.weights])), bool(is_new))
+        for side, requests in zip(comparison.sides, failed, strict=True):
+            self._add(side, requests.filter(pl.col("item").is_in([*self.weights])))
 
     def __bool__(self) -> bool:
         return bool(self.weights)
@@ -86,15 +86,14 @@ class Drop:
         total = sum(self.weights[item] for item in items)
         return round(float(f"{total:.2g}") if self.is_sampled else total)
 
-    def _signs(self, requests: pl.DataFrame, is_new: bool) -> list[set[Sign]]:
-        side = self.comparison.new if is_new else self.comparison.old
+    def _signs(self, side: Outcomes, requests: pl.DataFrame) -> list[set[Sign]]:
         if self.has_outputs and requests.height:
             return evidence(self.comparison, side, self.requirement, requests)
         return [set()] * requests.height
 
-    def _add(self, failed: pl.DataFrame, is_new: bool) -> None:
-        found = self._signs(failed, is_new)
-        for item, loss, own in zip(failed["item"], failed["loss"], found, strict=True):
+    def _add(self, side: Outcomes, failed: pl.DataFrame) -> None:
+        is_new = side is self.comparison.new
+        for item, loss, own in zip(*failed["item", "loss"], self._signs(side, failed), strict=True):
             for tally in (self.whole, *map(self.tallies.__getitem__, own)):
                 losses = tally.new if is_new else tally.old
                 losses[item] = losses.get(item, 0) + loss
@@ -119,9 +118,9 @@ class Drop:
     @cached_property
     def others(self) -> pl.DataFrame:
         """Some of the candidate's requests that did well: from all items, if these have too few."""
-        requests, comparison = self._requests, self.comparison
+        requests = self._requests
         if requests["fine"].sum() < _FEWEST_OTHERS:
-            requests = _losses(comparison, listable(comparison), self.requirement)[1]
+            requests = _losses(self.comparison, listable(self.comparison), self.requirement)[1]
         fine = requests["fine"].arg_true()
         return requests[fine.sample(min(int(self._scale * _MOST_OTHERS), fine.len()), seed=0)]
 
@@ -143,7 +142,7 @@ class Drop:
         """
         worse, others = len(self.whole.worse), self.others.height
         grown = {sign: tally for sign, tally in self.tallies.items() if self._has_grown(sign)}
-        read = self._signs(self.others, True) if grown else []
+        read = self._signs(self.comparison.new, self.others) if grown else []
         harmless, ranked = Counter(sign for own in read for sign in own), []
         for sign, tally in grown.items():
             bar = LEVEL / 5 / len(grown)
@@ -192,8 +191,8 @@ def _losses(comparison: Comparison, shown: pl.Series, requirement: str) -> list[
     old, new = scores_of(comparison, shown, requirement)
     frames = []
     for side, own, other in ((comparison.old, old, new), (comparison.new, new, old)):
-        requests, item = side.requests, side.requests["item"]
-        score = pl.when(own.is_not_null()[item]).then(RESULT + requirement)
+        requests = requests_in(side, own.is_not_null())
+        item, score = requests["item"], pl.col(RESULT + requirement)
         par = pl.lit(other[item] if comparison.paired else old.mean()).cast(float)
         share = side.per_item["requests"][item] * own.count()
         is_below = par - score > TIE

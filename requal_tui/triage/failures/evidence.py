@@ -11,7 +11,6 @@ from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.outcomes import Outcomes
 from requal_tui.comparison.results import RESULT, TIE
 from requal_tui.requirements.failure import NO_LAYOUT
-from requal_tui.runs.steps import is_agents
 from requal_tui.triage.failures import signs
 from requal_tui.triage.failures.reasons import agent_causes, declared_as, gist, reasons
 from requal_tui.triage.failures.signs import Sign
@@ -46,16 +45,16 @@ _OF_AGENTS = {
 """The other kinds show in the calls alone, where `signs.in_calls` finds them."""
 _SAYS_LITTLE = ("wrong answer", "wrong number", "the answer differs", "other", "other ending")
 """Kinds that only repeat that the requirement failed."""
+_TRAITS = [trait for trait in TRAITS if trait.name not in ("json", "empty", "tool_call")]
 _LAST_WORDS = 0.75
 """An agent's last message follows from what it did, so it tells less."""
-_MOST_LOOKED_AT = 2_000
 
 
 def evidence(
     comparison: Comparison, side: Outcomes, requirement: str, requests: pl.DataFrame
 ) -> list[set[Sign]]:
     """Return the signs of each of `requests`, which are rows of `side.requests`."""
-    traits = [trait for trait in TRAITS if trait.name not in ("json", "empty", "tool_call")]
+
     other, best_first = other_than(comparison, side), -pl.col(RESULT + requirement)
     if comparison.paired:
         best = one_each(requests_for(other, requests["item"]), best_first)
@@ -67,11 +66,11 @@ def evidence(
         reply_rows(comparison, run, requirement, rows)
         for run, rows in ((side, requests), (other, best))
     ]
-    read = replies(pl.concat(both), traits)
+    read = replies(pl.concat(both), _TRAITS)
     models = {each.item: each for each in read[requests.height :]}
     labels = remember(comparison, _labels, requirement)
-    is_agent = is_agents(comparison.old.run) or is_agents(comparison.new.run)
-    causes = agent_causes(comparison, side, requirement, requests) if is_agent else None
+
+    causes = agent_causes(comparison, side, requirement, requests) if comparison.of_agents else None
     graded = _from_requirement(comparison, side, requirement, requests)
     found = []
     for at, own in enumerate(read[: requests.height]):
@@ -113,18 +112,14 @@ def _of_agent(causes: list[Misstep]) -> Iterator[Sign]:
 
 def _labels(comparison: Comparison, requirement: str) -> dict[str, str]:
     """The expected answers, or else the incumbent's right ones, if they are a few short ones."""
-
-    def among(answers: pl.Series) -> dict[str, str]:
-        return signs.labels_among({*answers.drop_nulls()[:_MOST_LOOKED_AT].str.strip_chars()})
-
     items, shown = comparison.baseline.items, listable(comparison)
-    if "expected" in items and (labels := among(items["expected"].filter(shown))):
+    if "expected" in items and (labels := signs.labels_among(items["expected"].filter(shown))):
         return labels
     requests = comparison.old.requests
     right = requests["row",].filter(
-        shown[requests["item"]], requests[RESULT + requirement] >= 1 - TIE
+        shown[requests["item"]], requests[RESULT + requirement] > 1 - TIE
     )
-    return among(with_texts(comparison.old, right[:_MOST_LOOKED_AT])["output"])
+    return signs.labels_among(with_texts(comparison.old, right[: signs.MOST_LOOKED_AT])["output"])
 
 
 def _from_requirement(

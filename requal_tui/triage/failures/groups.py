@@ -12,7 +12,6 @@ from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.results import OVERALL, WHOLE
 from requal_tui.frozen import Frozen
 from requal_tui.progress import Progress, silent
-from requal_tui.runs.steps import is_agents
 from requal_tui.stats.arrays import Ints
 from requal_tui.triage.failures.reasons import Reason, behind, reasons
 from requal_tui.triage.failures.signs import FEWEST_ALIKE
@@ -68,7 +67,7 @@ def failure_groups(
     """
     shown, names = listable(comparison, where), behind(comparison, requirement)
     found = {name: (list[Reason](), list[Reason]()) for name in names}
-    for at, side in enumerate((comparison.old, comparison.new)):
+    for at, side in enumerate(comparison.sides):
         for why in reasons(comparison, side, names, requests_in(side, shown), progress):
             found[why.requirement][at].append(why)
     groups = [group for n in names for group in _groups(comparison, shown, n, found[n], quote)]
@@ -86,12 +85,11 @@ def _groups(
     masks = [scores.is_not_null() for scores in scores_of(comparison, shown, requirement)]
     # By signature and public signature, the items that each run fails.
     members = defaultdict[tuple[str, str], list[set[int]]](lambda: [set(), set()])
-    renamed, usual = set(), _by_slice(comparison, masks[0] | masks[1])
+    usual = _by_slice(comparison, masks[0] | masks[1])
     for at, own in enumerate(found):
         for why in compress(own, masks[at].gather([why.item for why in own])):
             members[why.signature if quote else why.public, why.public][at].add(why.item)
-            if why.excess == math.inf:
-                renamed.add(why.public)
+
     for names, pool in _pools({names: len(old | new) for names, (old, new) in members.items()}):
         for at, items in enumerate(members.pop(names)):
             members[pool, pool][at] |= items
@@ -100,9 +98,7 @@ def _groups(
     for (signature, public), sides in sorted(members.items()):
         old, new = (pl.Series("item", sorted(items), pl.UInt32) for items in sides)
         rise = new.len() / after - old.len() / before
-        if public in renamed and new.len() >= FEWEST_ALIKE:
-            rise = math.inf
-        elif is_agents(comparison.new.run):
+        if comparison.of_agents:
             rise /= math.sqrt(old.len() + new.len())
         where = _where(comparison, new if new.len() else old, usual)
         yield FailureGroup(requirement, signature, public, old, new, rise, where)

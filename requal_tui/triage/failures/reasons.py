@@ -4,7 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from typing import NamedTuple
 
 import polars as pl
@@ -43,9 +43,10 @@ from requal_tui.triage.requests import (
 NO_SIGN = "no visible cause"
 MOST_TRANSCRIPTS = 400
 """Of each run, for its use of the tools and for the ranking of causes. None is held out."""
-_LONGEST_REASON, _SHORT = 2_000, 24
 _TELLING = 2.0
 """From this excess on, an agent's cause names a group in place of the grader's reason."""
+_LONGEST_REASON, _SHORT = 2_000, 24
+
 _SYMPTOMS = ("cut_off", "decline", "repetition", "other_language", "apology", "question_back")
 """The traits that name a group of recorded failures, the most telling first."""
 
@@ -62,8 +63,6 @@ class Reason(NamedTuple):
     private: str | None = None
     step: int | None = None
     """Where in a transcript."""
-    excess: float = 0
-    """How much an agent's cause goes with the candidate's failures."""
 
     @property
     def signature(self) -> str:
@@ -73,9 +72,9 @@ class Reason(NamedTuple):
 
 def behind(comparison: Comparison, requirement: str) -> tuple[str, ...]:
     """Return the requirements whose failures may explain this one's, the most specific first."""
-    rubric = comparison.baseline.rubric
     if requirement != OVERALL:
         return (requirement,)
+    rubric = comparison.baseline.rubric
     return (*rubric.parts, OVERALL) if rubric.recorded_overall else rubric.parts
 
 
@@ -123,11 +122,8 @@ def faults(
     names, other = behind(comparison, requirement), other_than(comparison, side)
     is_shared = {name: other.values(RESULT + name) < 1 - TIE for name in names}
 
-    def order(why: Reason) -> tuple[bool, int, float]:
-        name = why.requirement
-        return bool(is_shared[name][why.item]), names.index(name), -why.excess
-
-    return sorted(reasons(comparison, side, names, requests, progress), key=order)
+    found = reasons(comparison, side, names, requests, progress)
+    return sorted(found, key=lambda why: bool(is_shared[why.requirement][why.item]))
 
 
 def first_faults(
@@ -139,8 +135,9 @@ def first_faults(
 ) -> dict[int, Reason]:
     """Return the first of `faults` for each of `items` on which this run fails `requirement`."""
     requests = requests_for(side, items).filter(fails(requirement))
-    found = faults(comparison, side, requirement, requests, progress)
-    return {why.item: why for why in reversed(found)}
+    return {
+        why.item: why for why in faults(comparison, side, requirement, requests, progress)[::-1]
+    }
 
 
 def gist(reason: str) -> str:
@@ -158,15 +155,17 @@ def _explain(
 ) -> Iterator[Reason]:
     """Yield a reason for each request, in no order."""
     is_unanswered = pl.any_horizontal(pl.col(f"^(errored|empty|{REFUSALS})$") > 0)
-    baseline, declared = comparison.baseline, declared_as(comparison, requirement)
+    declared = declared_as(comparison, requirement)
     for (has_no_answer,), rows in failed.group_by(is_unanswered.alias("unanswered")):
         if has_no_answer:
             for reply in replies(reply_rows(comparison, side, requirement, rows)):
                 yield Reason(requirement, reply.item, reply.row, *_ending(reply))
         elif declared:
-            outputs = outputs_of(side.run, rows, baseline.items)
-            failures = diagnose(declared, own_rows(side.run, rows["row"], outputs, baseline.rubric))
-            for item, row, failure in zip(rows["item"], rows["row"], failures, strict=True):
+            outputs = outputs_of(side.run, rows, comparison.baseline.items)
+            own = own_rows(side.run, rows["row"], outputs, comparison.baseline.rubric)
+            for item, row, failure in zip(
+                *rows["item", "row"], diagnose(declared, own), strict=True
+            ):
                 yield Reason(requirement, item, row, *failure)
         else:
             yield from _of_recorded(comparison, side, requirement, rows)
@@ -185,15 +184,13 @@ def _of_recorded(
         # How an agent words its last message says little of why it failed.
         look = Failure("the transcript shows no cause", NO_SIGN) if is_agent else _look(reply)
         why = Reason(requirement, reply.item, reply.row, *look)
-        cause = own and max(own, key=lambda cause: (excess.get(cause.name, 0), -cause.kind))
-        rise = excess.get(cause.name, 0) if cause else 0
-        if cause and (rise >= _TELLING or not reply.graded):
-            yield why._replace(words=cause.account, public=cause.name, step=cause.step, excess=rise)
+        cause = own and max(own, key=lambda cause: (excess[cause.name], -cause.kind))
+        if cause and (excess[cause.name] >= _TELLING or not reply.graded):
+            why = why._replace(words=cause.account, public=cause.name, step=cause.step)
         elif reply.graded:
             signature = f"grader: {gist(reply.graded)}"
-            yield why._replace(words=reply.graded[:_LONGEST_REASON], private=signature)
-        else:
-            yield why
+            why = why._replace(words=reply.graded[:_LONGEST_REASON], private=signature)
+        yield why
 
 
 def _ending(reply: Reply) -> Failure:
@@ -265,23 +262,25 @@ def _excess_by_cause(comparison: Comparison, requirement: str) -> dict[str, floa
     """Return how many more of the candidate's requests fail with each cause, in standard errors.
 
     So a cause that is new outranks one that both runs often have, such as its own aftermath.
-    An argument's new name is infinite.
+    An argument's new name is infinite, and a cause that was not met is 0.
     """
-    weights, renaming = defaultdict(list), set()
+    weights, renaming, excess = defaultdict(list), set(), defaultdict[str, float](float)
     for side, sign in ((comparison.old, -1), (comparison.new, 1)):
         listed = requests_in(side, listable(comparison))
         failed = listed.filter(fails(requirement))
         read = agent_causes(comparison, side, requirement, _some(failed))
-        for cause in (cause for found in read for cause in found):
+        for cause in chain(*read):
             weights[cause.name].append(sign * failed.height / len(read) / listed.height)
             if cause.renames:
                 renaming.add(cause.name)
-    excess = {name: round(sum(each) / math.hypot(*each), 9) for name, each in weights.items()}
-    return excess | {name: math.inf for name in renaming if min(weights[name]) > 0}
+    for name, each in weights.items():
+        is_new_name = name in renaming and min(each) > 0
+        excess[name] = math.inf if is_new_name else round(sum(each) / math.hypot(*each), 9)
+    return excess
 
 
 def _usage(comparison: Comparison, is_new: bool) -> Usage:
-    side = comparison.new if is_new else comparison.old
+    side = comparison.sides[is_new]
     rows = _some(requests_in(side, listable(comparison)))["row"]
     return Usage.of(transcript_at(side.run.frame, row) for row in rows)
 

@@ -50,6 +50,10 @@ class _Runs(NamedTuple):
         """Zero where a run does not record it."""
         return self.each(pl.mean(column)) if self.has(column) else [0, 0]
 
+    def change(self, column: str) -> float:
+        old, new = self.means(column)
+        return new - old
+
     def rise(self, column: str) -> float:
         """As a share of the incumbent's mean."""
         old, new = self.means(column)
@@ -101,17 +105,22 @@ def _more(rise: float, comparative: str) -> str:
 def _longer(runs: _Runs, column: str, whose: str = "") -> Why:
     if runs.rise(column) <= 0:
         return None
-    (old, new), (before, after) = runs.means(column), runs.means(_REASONING)
-    subject, longer = "inputs" if column == _INPUT else "outputs", _more(new / old - 1, "longer")
-    sentence = f"{whose}{subject} are {longer}, at {new:,.0f} {column.split('_')[-1]}"
-    if column == OUTPUT_TOKENS and 2 * (after - before) > new - old:
+
+    subject, longer = (
+        "inputs" if column == _INPUT else "outputs",
+        _more(runs.rise(column), "longer"),
+    )
+    sentence = (
+        f"{whose}{subject} are {longer}, at {runs.means(column)[1]:,.0f} {column.split('_')[-1]}"
+    )
+    if column == OUTPUT_TOKENS and 2 * runs.change(_REASONING) > runs.change(column):
         sentence += ", mostly from more reasoning"
     return text.capital(sentence), f"{subject} {longer}"
 
 
-def _happened(runs: _Runs, column: str, words: str = "") -> Why:
+def _happened(runs: _Runs, column: str) -> Why:
     """None unless it happened to more of the requests than before."""
-    words, hit = words or _EVENTS[column], pl.col(column) > 0
+    words, hit = _EVENTS.get(column, column), pl.col(column) > 0
     old, new = runs.each(hit.sum())
     if new * runs.old.height <= old * runs.new.height:
         return None
@@ -119,7 +128,9 @@ def _happened(runs: _Runs, column: str, words: str = "") -> Why:
     if old >= new:
         sentence += f" of {runs.old.height:,}"
     apart = _Runs(runs.new.filter(~hit), runs.new.filter(hit))
-    sizes = {_INPUT: "inputs", runs.length: "outputs"} if column == TIMEOUTS else {_INPUT: "inputs"}
+    sizes = {_INPUT: "inputs"}
+    if column == TIMEOUTS:
+        sizes[runs.length] = "outputs"
     for size, name in sizes.items():
         if new >= 3 and apart.rise(size) >= 1:
             sentence += f"; their {name} are {apart.rise(size) + 1:,.1f} times as long as the rest"
@@ -134,8 +145,7 @@ def _of_errors(runs: _Runs, *, with_slow: bool) -> Why:
     slow = pl.when(pl.col(TIMEOUTS) > 0, with_slow).then(pl.lit(_EVENTS[TIMEOUTS]))
     hits = [pl.col("kind").eq_missing(words).alias(words) for words in ERRORS]
     runs = _Runs(*(s.with_columns(kind=pl.coalesce(*kinds, slow)).with_columns(hits) for s in runs))
-    words = max(ERRORS, key=lambda words: np.diff(runs.means(words))[0])
-    return _happened(runs, words, words)
+    return _happened(runs, max(ERRORS, key=runs.change))
 
 
 def _of_steps(runs: _Runs, metric: str) -> Why:
@@ -167,8 +177,7 @@ def _of_latency(runs: _Runs, quantile: float) -> Why:
     old, new = runs.each(latency.quantile(quantile)) if runs.has(LATENCY) else (0, 0)
     if not 0 < old < new:
         return None
-    before, after = runs.means(TIMEOUTS)
-    if after - before >= (1 - quantile) / 2:
+    if runs.change(TIMEOUTS) >= (1 - quantile) / 2:
         return _happened(runs, TIMEOUTS)
     is_tail = quantile > 0.5
     slow = runs.where(latency >= latency.quantile(quantile)) if is_tail else runs
@@ -197,11 +206,11 @@ def _of_cost(runs: _Runs) -> Why:
     once = runs.where(pl.col(RETRIES) == 0)
     if not once.has(COST):
         once = runs
-    (old, new), prices = runs.means(COST), _prices(once)
-    parts = {column: price * np.diff(once.means(column))[0] for column, price in prices.items()}
-    parts[RETRIES] = new - old - np.diff(once.means(COST))[0]
-    parts[COST] = new - old - sum(parts.values())
-    largest, costs = max(parts, key=parts.__getitem__), f"costs {_more(new / old - 1, 'more')}"
+    prices, rise = _prices(once), runs.change(COST)
+    parts = {column: price * once.change(column) for column, price in prices.items()}
+    parts[RETRIES] = rise - once.change(COST)
+    parts[COST] = rise - sum(parts.values())
+    largest, costs = max(parts, key=parts.__getitem__), f"costs {_more(runs.rise(COST), 'more')}"
     if largest == RETRIES:
         return _happened(runs, RETRIES)
     if not prices:
@@ -209,7 +218,7 @@ def _of_cost(runs: _Runs) -> Why:
     if largest == COST and once.rise(runs.length) < -_LEAST_RISE:
         return f"The price is higher: a request {costs}, for less output", "a higher price"
     if largest == COST:
-        higher = _more(parts[COST] / (new - parts[COST]), "higher")
+        higher = _more(parts[COST] / (runs.means(COST)[1] - parts[COST]), "higher")
         return f"The price is {higher} for the same tokens", "a higher price"
     if 2 * once.rise(TURNS) >= runs.rise(COST):
         return _of_steps(once, TURNS)

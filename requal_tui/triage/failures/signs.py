@@ -6,6 +6,8 @@ from functools import lru_cache
 from itertools import islice, repeat, takewhile
 from typing import Any, NamedTuple
 
+import polars as pl
+
 from requal_tui import text
 from requal_tui.behaviour.traits import BY_NAME
 from requal_tui.requirements.failure import not_json, shape
@@ -24,9 +26,12 @@ RENAME = 1.01
 _LONGEST_READ = 20_000
 _LONGEST_LABEL, _LONGEST_NAME = 30, 40
 _MOST_CHANGES = 30
+MOST_LOOKED_AT = 2_000
+"""Of the right answers, for whether they are labels."""
 _MOST_WORDS = 10_000
 _DIGIT = re.compile(r"\d")
 """Most texts have none, and looking for one is quicker than any reading of numbers."""
+_JSON_NUMBER = re.compile(r"\s*-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?\s*", re.ASCII)
 _NUMBER = r"(?<![\w.])-?\d+(?:,\d{3})*(?:\.\d+)?"
 _KEPT = {"numbers": _NUMBER, "citations": r"\[\^?\w{0,8} ?\d+\]"}
 _DECORATION = " \n*_`\"'.!"
@@ -137,8 +142,9 @@ def in_output(own: Reply, other: Reply, is_right: bool, labels: dict[str, str]) 
             yield from _in_structure(wanted, value, True)
 
 
-def labels_among(answers: set[str]) -> dict[str, str]:
+def labels_among(right: pl.Series) -> dict[str, str]:
     """Return these right answers by their folded case, longest first, if they are few and short."""
+    answers = right.drop_nulls()[:MOST_LOOKED_AT].str.strip_chars().unique()
     if len(answers) > _LONGEST_LABEL or not all(map(_is_short, answers)):
         return {}
     return {label.casefold(): label for label in sorted(answers, key=lambda a: (-len(a), a))}
@@ -211,7 +217,7 @@ def _in_structure(right: Any, given: Any, is_right: bool, of_tools: bool = False
 
     lost, added = {}, {}
     for steps, before, after in islice(changes(right, given), _MOST_CHANGES):
-        outer = tuple(map(str, takewhile(lambda step: type(step) is str, steps)))
+        outer: Any = tuple(takewhile(lambda step: type(step) is str, steps))
         if outer != steps and _are_reordered(reach(right, outer), reach(given, outer)):
             yield Sign("changed the order of the entries in {it}", PLAIN, place_of(outer))
         elif before is not ABSENT and after is not ABSENT:
@@ -306,10 +312,9 @@ def mentions(answer: str, word: str) -> bool:
 
 def _in_layout(place: Place, right: str, given: str) -> Signs:
     """A date or a number that is written in another way."""
-    if len(given) > _LONGEST_NAME or not _DIGIT.search(given):
+    if len(given) > _LONGEST_NAME or not _DIGIT.search(given) or shape(given) == shape(right):
         return
-    if (layout := shape(given)) == shape(right):
-        return
+    layout = shape(given)
     digits = [re.sub(r"\D+", "", each).strip("0") for each in (right, given)]
     if not digits[1] or _are_numbers(right, given):
         return
@@ -325,12 +330,12 @@ def _in_value(place: Place, right: str, given: str) -> Signs:
         return
     if place:
         yield Sign("got {it} wrong", FAINT, place)
-    before, after = _numbers(right), _numbers(given)
+    before = _numbers(right)
+    after = _numbers(given) if before else []
     lost, added = [n for n in before if n not in after], [n for n in after if n not in before]
-    if lost and added:
-        is_code = place and " " not in right and not _are_numbers(right, given)
-        if not is_code:
-            yield from _in_number(place, lost[-1], added[-1])
+    # In a field, one word that only holds digits is a code.
+    if lost and added and (not place or " " in right or _are_numbers(right, given)):
+        yield from _in_number(place, lost[-1], added[-1])
     if _is_short(given) and _is_short(right) and (lost or not before):
         verb = "set {it} to" if place else "said"
         yield Sign(verb + ' "{}"', PLAIN, place, (given,))
@@ -341,7 +346,7 @@ def _in_value(place: Place, right: str, given: str) -> Signs:
 
 
 def _are_numbers(right: str, given: str) -> bool:
-    return bool(_DIGIT.search(right)) and {type(parse(right)), type(parse(given))} <= {int, float}
+    return bool(_JSON_NUMBER.fullmatch(right) and _JSON_NUMBER.fullmatch(given))
 
 
 def _numbers(answer: str) -> list[float]:

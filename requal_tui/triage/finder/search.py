@@ -262,8 +262,8 @@ def _rows(
 ) -> list[Row]:
     """The whole set must come first, since each row's share is of that."""
     groups = pl.concat(inside.select("item", group=n) for n, inside in enumerate(members))
-    old, new = (side.values(RESULT + requirement) for side in (comparison.old, comparison.new))
-    counted = tally(comparison.baseline.cut_of(groups, len(pieces)), old, new, paired=True)
+    cut = comparison.baseline.cut_of(groups, len(pieces))
+    counted = tally(cut, *comparison.values(RESULT + requirement), paired=True)
     return [
         replace(row, finding=None, adjusted_p=None, suspect=False, settling=None)
         for row in paired_rows(requirement, counted, pieces, alpha=comparison.alpha)

@@ -134,7 +134,7 @@ def detail_of(
     `repeat` counts from 0 and wraps round. None picks one that shows the item's failure, of this
     `kind` (a group's signature) if there is one.
     """
-    baseline, sides = comparison.baseline, (comparison.old, comparison.new)
+    baseline, sides = comparison.baseline, comparison.sides
     if baseline.hidden[item]:
         raise ValueError("a held-out item cannot be shown")
     requests = [
@@ -174,11 +174,11 @@ def _contrast(
     scores = [own[RESULT + requirement].fill_null(1).to_list() for own in requests]
     was_fixed = sum(scores[0]) * len(scores[1]) < sum(scores[1]) * len(scores[0])
     worse, failures = 0 if was_fixed else 1, []
-    for at, side in enumerate((comparison.old, comparison.new)):
+    for at, side in enumerate(comparison.sides):
         for why in faults(comparison, side, requirement, requests[at]):
             nth = [*requests[at]["row"]].index(why.row)
             is_kind = kind in (why.signature, why.public)
-            failures.append(((is_kind, at == worse, -scores[at][nth], why.excess), at, nth))
+            failures.append(((is_kind, at == worse, -scores[at][nth]), at, nth))
     _, failing, worst = max(failures, key=lambda failure: failure[0], default=((), 0, 0))
     # Of equal repeats, the one with the same number as the failure.
     picks = [max(range(len(own)), key=lambda n: (own[n], n == worst), default=0) for own in scores]

@@ -16,7 +16,7 @@ from requal_tui.frozen import Frozen
 from requal_tui.progress import Progress, silent
 from requal_tui.runs.frame import FIELD, REASON, find_column
 from requal_tui.runs.matching.patterns import Pattern
-from requal_tui.runs.steps import COUNTS, is_agents
+from requal_tui.runs.steps import COUNTS
 from requal_tui.triage.failures.reasons import faults
 from requal_tui.triage.items.sheet import Sheet, SheetCell
 from requal_tui.triage.notes import Notebook
@@ -111,12 +111,12 @@ class _Test(Frozen):
 
     def met(self) -> Iterator[pl.Series]:
         sheet, comparison = self.sheet, self.sheet.comparison
-        old, new = comparison.old, comparison.new
+        old, new = comparison.sides
         graded = [c for c in {*old.run.frame.columns, *new.run.frame.columns} if _is_reason(c)]
         match key := (self.term.key or "").lower():
             case "":
                 yield from self._in_labels(_LABELS)
-                steps = ["transcript"] if is_agents(old.run) or is_agents(new.run) else []
+                steps = ["transcript"] if comparison.of_agents else []
                 yield from self._in_runs([*TEXTS, *graded, *steps], old, new)
             case "id" | "input" | "expected":
                 yield from self._in_labels([key])

@@ -110,7 +110,7 @@ def findings_of(
 def first_answers(sheet: Sheet, items: pl.Series) -> pl.DataFrame:
     """Return `item`, then the `output` and `tool_calls` of each run's first repeat."""
     rows = items.to_frame("item")
-    for side in (sheet.comparison.old, sheet.comparison.new):
+    for side in sheet.comparison.sides:
         firsts = one_each(requests_for(side, items))["item", "row"]
         texts = with_texts(side, firsts, ("output", "tool_calls")).drop("row")
         rows = rows.join(texts, "item", "left", suffix="_new", maintain_order="left")

@@ -96,7 +96,7 @@ def sheet_of(
     """
     baseline, column = comparison.baseline, RESULT + requirement
     measure = LATENCY if metric and metric.startswith("latency") else metric
-    old, new = comparison.old.values(measure or column), comparison.new.values(measure or column)
+    old, new = comparison.values(measure or column)
     if measure in RATES:
         old, new = 1 - old, 1 - new
     has_table = measure in RATES or (measure is None and baseline.rubric.scores)
@@ -139,7 +139,7 @@ def _table(old: pl.Series, new: pl.Series, paired: bool) -> dict[str, pl.Series]
 
 def _flaky(comparison: Comparison, column: str) -> pl.Series:
     items = pl.Series(dtype=pl.UInt32)
-    for side in (comparison.old, comparison.new):
+    for side in comparison.sides:
         requests = side.requests
         departs = (requests[column] - side.values(column)[requests["item"]]).abs() > TIE
         items.append(requests["item"].filter(departs))
