@@ -26,7 +26,7 @@ TIMED_DIFFERENTLY = (
 
 def timed_differently(comparison: Comparison) -> bool:
     """Return whether both runs have latencies, and requal timed them in different ways."""
-    old, new = comparison.old, comparison.new
+    old, new = comparison.sides
     are_timed = old.records(LATENCY) and new.records(LATENCY)
     return are_timed and old.run.timed_by_requal != new.run.timed_by_requal
 
@@ -95,7 +95,7 @@ def with_errors_offset(comparison: Comparison) -> Iterator[Measurements]:
     members = cut.members.hstack(
         pl.select(
             id=comparison.baseline.items["id"],
-            excess=excess_errors(comparison.old, comparison.new),
+            excess=excess_errors(*comparison.sides),
             score=comparison.new.values(RESULT + OVERALL),
             old=comparison.old.values("errored"),
             new=comparison.new.values("errored"),
@@ -108,10 +108,10 @@ def with_errors_offset(comparison: Comparison) -> Iterator[Measurements]:
     # The errors that count are those that could hide most. An offset item is a copy, as it was.
     copied = pl.col("item") + worst.old.items * is_offset
     offset = Cut(members.sort("score", "id").with_columns(item=copied), cut.groups)
-    both = _beside(worst.old, comparison.old), _beside(worst.new, comparison.new)
-    yield Measurements(offset, *both, worst.paired)
+    olds, news = map(_beside, worst.sides, comparison.sides)
+    yield Measurements(offset, olds, news, worst.paired)
     answered = Cut(members.filter(old.fill_null(0) == 0, new.fill_null(0) == 0), cut.groups)
-    yield Measurements(answered, worst.old, worst.new, worst.paired)
+    yield Measurements(answered, *worst.sides, worst.paired)
 
 
 def _beside(first: Outcomes, second: Outcomes) -> Outcomes:

@@ -34,8 +34,8 @@ from requal_tui.stats.ratio import CostGuard, Moments, fieller, moments_of, rati
 PERCENTILES = (50, 95, 99)
 DAYS_A_MONTH = 30
 Column = list[Estimate | None]
-Columns = tuple[Floats, Column, Column, Column]
-"""For each group: the count, the incumbent, the candidate and the change."""
+Columns = tuple[Floats, Floats, Column, Column, Column]
+"""For each group: both runs' counts, the incumbent, the candidate and the change."""
 
 
 class Percentile(Frozen):
@@ -161,9 +161,9 @@ def operational_rows(
 ) -> Iterator[OperationalRow]:
     """Yield a row for each measure that either run records, on each slice that has it."""
     for metric, unit, columns in _measures(measured, alpha):
-        for piece, n, old, new, delta in zip(slices, *columns, strict=True):
+        for piece, n_old, n_new, old, new, delta in zip(slices, *columns, strict=True):
             if old or new:
-                yield OperationalRow(piece, metric, unit, int(n), old, new, delta)
+                yield OperationalRow(piece, metric, unit, int(n_new or n_old), old, new, delta)
 
 
 def _measures(measured: Measurements, alpha: float) -> Iterator[tuple[str, Unit, Columns]]:
@@ -199,15 +199,12 @@ def relative_change(moments: Moments, alpha: float) -> Column:
     return estimates(divide(moments.mean_new, moments.mean_old) - 1, Interval(low - 1, high - 1))
 
 
-def _count(old: Floats, new: Floats) -> Floats:
-    return np.where(new > 0, new, old)
-
-
 def _latency(measured: Measurements, q: float, alpha: float) -> Columns:
     old, new = (measured.percentile(side, q, alpha) for side in (measured.old, measured.new))
     unknown = old.n * np.nan
     return (
-        _count(old.n, new.n),
+        old.n,
+        new.n,
         estimates(old.value, old.interval),
         estimates(new.value, new.interval),
         estimates(new.value - old.value, Interval(unknown, unknown)),
@@ -234,13 +231,13 @@ def _means(measured: Measurements, column: str, alpha: float) -> Columns:
         delta = students(change, moments.variance_of_excess(1), moments.fewer, -np.inf)
     else:
         delta = relative_change(moments, alpha)
-    return _count(moments.n_old, moments.n_new), old, new, delta
+    return moments.n_old, moments.n_new, old, new, delta
 
 
 def _rate(measured: Measurements, rate: str, alpha: float) -> Columns:
     found = measured.avoided(rate)
     old, new = (happened(s.mean, s.interval(alpha, exact=False)) for s in (found.old, found.new))
-    return _count(found.old.n, found.new.n), old, new, increase(found.delta, found.interval(alpha))
+    return found.old.n, found.new.n, old, new, increase(found.delta, found.interval(alpha))
 
 
 def billed(

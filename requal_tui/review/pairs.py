@@ -6,7 +6,6 @@ import math
 from enum import IntEnum
 from functools import cache, cached_property
 from hashlib import blake2b
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -74,32 +73,34 @@ class Pairs:
 
     def __init__(self, comparison: Comparison) -> None:
         self.comparison, self.baseline = comparison, comparison.baseline
-        self._sides = {"old": comparison.old, "new": comparison.new}
-        self.errored = [side.values("errored").fill_null(0) > 0 for side in self._sides.values()]
+        self.errored = [each.fill_null(0) > 0 for each in comparison.values("errored")]
         """For each run, the items on which any request ended in an error."""
-        old, new = (side.values("requests") > 0 for side in self._sides.values())
-        self._answered = old & new & ~comparison.different
+        old, new = comparison.values("requests")
+        self._answered = (old > 0) & (new > 0) & ~comparison.different
         self.digest = cache(self._digest)
 
     @cached_property
     def _texts(self) -> pl.DataFrame:
         """A row per item: `input`, `expected`, the outputs `old` and `new` and, if both runs have
         transcripts, `old_steps` and `new_steps`."""
-        items, sides = self.baseline.items, self._sides
-        shown: dict[str, Any] = {
-            name: name if name in items else None for name in ("input", "expected")
-        }
-        shown |= {name: _outputs(side, "output", "tool_calls") for name, side in sides.items()}
-        if all("transcript" in side.run.frame for side in sides.values()):
-            shown |= {f"{name}_steps": _outputs(side, "transcript") for name, side in sides.items()}
-        return items.select(**shown)
+        items, (old, new) = self.baseline.items, self.comparison.sides
+        texts = items.select(
+            **{name: name if name in items else None for name in ("input", "expected")},
+            old=_outputs(old, "output", "tool_calls"),
+            new=_outputs(new, "output", "tool_calls"),
+        )
+        if "transcript" not in old.run.frame or "transcript" not in new.run.frame:
+            return texts
+        return texts.with_columns(
+            old_steps=_outputs(old, "transcript"), new_steps=_outputs(new, "transcript")
+        )
 
     @cached_property
     def frame(self) -> pl.DataFrame:
         """`item`, `id`, `cell` and the judge's `judged_old` and `judged_new`, for each item
         that both models answered and that is not held out."""
         baseline = self.baseline
-        old, new = (side.values(RESULT + OVERALL) >= PASS_MARK for side in self._sides.values())
+        old, new = (each >= PASS_MARK for each in self.comparison.values(RESULT + OVERALL))
         is_tied = self._identical() & (self.errored[0] == self.errored[1])
         graded = (3 - 2 * old.cast(int) - new.cast(int)).fill_null(JudgeCell.UNGRADED.value)
         cell = pl.when(is_tied).then(JudgeCell.IDENTICAL.value).otherwise(graded)
@@ -131,7 +132,7 @@ class Pairs:
     @cached_property
     def gaps(self) -> pl.Series:
         """A mask of the items that lack an answer, or on which the incumbent alone errored."""
-        errored = excess_errors(*self._sides.values()) > 0
+        errored = excess_errors(*self.comparison.sides) > 0
         return (~self._answered | errored) & self.baseline.scope
 
     @cached_property
@@ -166,7 +167,7 @@ class Pairs:
         """Return the item as a reviewer sees it. Raise BadInputError if no outputs are recorded."""
         if self.baseline.hidden[item]:
             raise ValueError("a held-out item cannot be shown")
-        if any(_SHOWN.isdisjoint(side.run.frame.columns) for side in self._sides.values()):
+        if any(_SHOWN.isdisjoint(side.run.frame.columns) for side in self.comparison.sides):
             raise BadInputError(
                 "the runs record no outputs to show"
                 + typed("; map them with --column output=", "; press ! to choose their field")
@@ -179,7 +180,7 @@ class Pairs:
 
     def _answers(self, item: int) -> list[str]:
         row = self._texts.row(item, named=True)
-        return [_readable(row[side] or "", row.get(f"{side}_steps")) for side in self._sides]
+        return [_readable(row[side] or "", row.get(f"{side}_steps")) for side in ("old", "new")]
 
     def _identical(self) -> pl.Series:
         texts = self._texts

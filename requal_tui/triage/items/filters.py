@@ -112,7 +112,8 @@ class _Test(Frozen):
     def met(self) -> Iterator[pl.Series]:
         sheet, comparison = self.sheet, self.sheet.comparison
         old, new = comparison.sides
-        graded = [c for c in {*old.run.frame.columns, *new.run.frame.columns} if _is_reason(c)]
+        columns = {*old.run.frame.columns, *new.run.frame.columns}
+        graded = ["reason", *(column for column in columns if column.startswith(REASON))]
         match key := (self.term.key or "").lower():
             case "":
                 yield from self._in_labels(_LABELS)
@@ -216,7 +217,3 @@ class _Test(Frozen):
             raise BadInputError(f"{key} takes a comparison with a number, such as {key}:>=0.5")
         holds: pl.Series = _OPERATORS[match[1]](numbers, float(match[2]))
         return holds
-
-
-def _is_reason(column: str) -> bool:
-    return column == "reason" or column.startswith(REASON)

@@ -105,11 +105,9 @@ def sheet_of(
         row = _row(comparison, where, requirement, measure)
         if not measure:
             wanted &= comparison.applies[column]
-    gaps = pl.any_horizontal(False, *comparison.gap_items.values())
     table = _table(old, new, comparison.paired) if has_table else {}
-    cells = pl.DataFrame(table | {SheetCell.GAPS: wanted, SheetCell.ALL: wanted}).with_columns(
-        gaps=gaps
-    )
+    gaps = pl.any_horizontal(False, *comparison.gap_items.values())
+    cells = wanted.to_frame().select(**table, gaps=gaps, all=wanted)
     cells = cells.select(pl.all().fill_null(False) & wanted)
     counts = {SheetCell(mask.name): int(mask.sum()) for mask in cells}
     between = old.is_between(TIE, 1 - TIE) | new.is_between(TIE, 1 - TIE)
@@ -138,12 +136,11 @@ def _table(old: pl.Series, new: pl.Series, paired: bool) -> dict[str, pl.Series]
 
 
 def _flaky(comparison: Comparison, column: str) -> pl.Series:
-    items = pl.Series(dtype=pl.UInt32)
+    departing = []
     for side in comparison.sides:
-        requests = side.requests
-        departs = (requests[column] - side.values(column)[requests["item"]]).abs() > TIE
-        items.append(requests["item"].filter(departs))
-    return mask_of(comparison, items)
+        items, own = side.requests["item", column]
+        departing.append(items.filter((own - side.values(column)[items]).abs() > TIE))
+    return mask_of(comparison, pl.concat(departing))
 
 
 def _row(comparison: Comparison, piece: Slice, requirement: str, rate: str | None) -> Row | None:
