@@ -53,9 +53,10 @@ _PEOPLE = (USER, SYSTEM)
 _NO_CALLERS = (USER, SYSTEM, TOOL)
 _READERS = ("none", "", "all", USER, MODEL)
 """A message to any other recipient is for a tool."""
-_READ_KEYS = {*CONTENTS, *CALL_LISTS, "role", "type", "text"}
+_SAID = (*CONTENTS, "text")
+_READ_KEYS = {*_SAID, *CALL_LISTS, "role", "type"}
 _OWN_IDS = CALL_IDS[:-1]
-_RESULT_KEYS = ("content", "parts", *RESULTS)
+_RESULT_KEYS = ("content", "parts", *RESULTS, "text")
 
 as_json = json_writer()
 """Returns JSON text, also of what only Python can spell."""
@@ -163,13 +164,17 @@ class _Reader:
             self._calls_beside(message)
             return
         self._begin(speaker)
-        before, content = len(self.steps), first(message, CONTENTS)
+        before, content = len(self.steps), first(message, _SAID)
         is_result = speaker == TOOL and not _holds_results(content)
         if is_result and (self.waiting or not is_call(message)):
             self._answer(message)
         elif is_call(message):
             self._call(message)
         else:
+            if "parts" in message and "content" in message:
+                # The Vercel AI SDK's `content` repeats the words of the parts, and nothing else.
+                parts = entries_of(message["parts"])
+                self._part([part for part in parts if type_of(fields_of(part)) != "text"])
             self._part(content)
         self._calls_beside(message)
         if self.speaker in _NO_CALLERS:

@@ -168,7 +168,8 @@ def result_in(part: Fields) -> Fields | None:
 def _vercel_tool(part: Fields) -> str | None:
     """The tool of a part of type `tool-NAME`, which holds both the call and its result."""
     name = type_of(part)
-    return name.removeprefix("tool-") if "state" in part and name.startswith("tool-") else None
+    is_named = name.startswith("tool-") and "state" in part and "toolinvocation" not in part
+    return name.removeprefix("tool-") if is_named else None
 
 
 def providers_tool(call: Fields) -> str | None:

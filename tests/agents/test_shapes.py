@@ -31,6 +31,7 @@ def shapes(name):
     back = {"content": "busy", "tool_call_id": "c", "status": "error"}
     vercel = {"toolCallId": "c", "toolName": name}
     shown = {"toolCallId": "c", "state": "output-error", "input": ARGUMENTS, "errorText": "busy"}
+    invoked = vercel | {"state": "result", "args": ARGUMENTS, "result": "Error: busy"}
     return {
         "mcp": [{"type": "mcp_call", "id": "c", "name": name, "arguments": text, "error": "busy"}],
         "capitals": [{"Role": "ASSISTANT", "toolCalls": [call]}, RESULT | {"role": "Tool"}],
@@ -61,6 +62,10 @@ def shapes(name):
         ],
         "vercel's ui": [
             said({"type": "step-start"}, {"type": f"tool-{name}", **shown}, key="parts")
+        ],
+        "vercel's earlier ui": [
+            said({"type": "tool-invocation", "toolInvocation": invoked}, key="parts")
+            | {"content": ""}
         ],
         "bedrock": [
             said({"toolUse": {"toolUseId": "c", "name": name, "input": ARGUMENTS}}),
@@ -147,6 +152,8 @@ def test_what_is_not_understood_blocks_a_requirement_on_calls(tmp_path, rules, s
         {"content": '[TOOL_CALLS][{"name": "drop", "arguments": {}}]'},
         {"content": "<|python_tag|>drop()"},
         {"content": "Action: drop\nAction Input: {}"},
+        {"text": "<|python_tag|>drop()"},
+        {"content": "", "parts": [{"type": "spell"}]},
         {"content": "", "deeds": [{"fn": "drop"}]},
         {"content": [{"type": "reasoning", "tool_calls": [{"name": "drop", "args": {}}]}]},
         {"content": [{"type": "text", "text": "Hm", "tool_calls": [{"name": "drop"}]}]},
@@ -158,6 +165,14 @@ def test_what_is_not_understood_blocks_a_requirement_on_calls(tmp_path, rules, s
 def test_a_call_in_an_odd_place_is_read_or_unknown(message):
     found = read_messages([ASKED, {"role": "assistant"} | message, DONE])
     assert found.unread or [call.tool for call in found.calls] == ["drop"]
+
+
+@pytest.mark.parametrize(
+    "keys", [{"text": "Hi"}, {"content": "Hi", "parts": [{"type": "text", "text": "Hi"}]}]
+)
+def test_a_messages_words_are_read_once_wherever_they_are(keys):
+    found = read_messages([ASKED, {"role": "assistant"} | keys])
+    assert (found.answer, found.unread) == ("Hi", ())
 
 
 def test_a_logged_response_keeps_an_older_call_and_an_unknown_block(tmp_path):
