@@ -14,6 +14,7 @@ from requal_tui.runs.frame import FIELD, Run, find_column, spelling
 from requal_tui.runs.matching.patterns import Pattern
 from requal_tui.runs.privacy import is_private
 from requal_tui.runs.spellings import rank
+from requal_tui.runs.values.cells import FAIL_WORDS, NO_GRADE, PASS_WORDS
 
 NO_VALUE = "(none)"
 INPUT_LENGTH = "input_length"
@@ -143,8 +144,8 @@ class LabelFields(Frozen):
     few: tuple[str, ...]
     """Those that make a short table."""
     many: tuple[str, ...]
-    """Those with too many values for one, with values that must not be shown, or with a name that
-    suggests the answer, which only the other run can clear."""
+    """Those with too many values for one, with values that must not be shown, or with a name or
+    values that suggest the answer, which only the other run can clear."""
 
 
 def label_fields(items: pl.DataFrame, run: Run, listed: Run | None) -> LabelFields:
@@ -162,12 +163,19 @@ def label_fields(items: pl.DataFrame, run: Run, listed: Run | None) -> LabelFiel
         if count < 2 or _is_input(items, values.name):
             continue
         is_short = count <= min(FEW_VALUES, room) and not is_private(values, name)
-        if values.name not in run.result_fields and (named_slice or is_short):
+        is_grade = values.name in run.result_fields or _are_grades(values)
+        if not is_grade and (named_slice or is_short):
             few.append(name)
             room -= count
         else:
             many.append(name)
     return LabelFields(tuple(few), tuple(many))
+
+
+def _are_grades(values: pl.Series) -> bool:
+    """Words such as Pass and Fail say so under any name, as Yes and No do not."""
+    said = values.unique().drop_nulls() if values.dtype == pl.String else ()
+    return {*map(text.fold, said)} - {*NO_GRADE} <= {*PASS_WORDS, *FAIL_WORDS} and len(said) > 0
 
 
 def _label_count(values: pl.Series, *, repeated: bool) -> int:

@@ -184,7 +184,7 @@ class Browser(ListScreen[TreeRow]):
             sheet.comparison,
             row.entry.item,
             sheet.requirement,
-            Caption(self.session.models, tag, place, is_fault=not branch.change),
+            Caption(self.session.models, tag, place, not branch.change, sheet.has_own_ids),
             kind=branch.name if branch.kind is BranchKind.CAUSE else None,
             trait=branch.change.trait if branch.change else None,
         )

@@ -52,6 +52,8 @@ class Caption(Frozen):
     """In its branch, such as "worse: 1 of 38"."""
     is_fault: bool = True
     """The answers' spans mark a fault, and not a trait."""
+    has_id: bool = True
+    """False where the id is only a digest of the input."""
 
 
 class Layout(Frozen):
@@ -104,8 +106,9 @@ class Layout(Frozen):
             repeat = f"repeat {detail.repeat + 1} of {detail.repeats}"
             if old and new and old.repeat != new.repeat:
                 repeat = f"old repeat {old.repeat + 1}, new repeat {new.repeat + 1}"
+        name = detail.subject.id if caption.has_id else ""
         parts = [
-            flat(text.one_line(detail.subject.id, self.width // 2), "bold"),
+            flat(text.one_line(name, self.width // 2), "bold"),
             flat(caption.place),
             flat(f"⚑ {caption.tag}" if caption.tag else "", "accent"),
             *(flat(each, "open") for each in (repeat, *detail.gaps)),

@@ -22,6 +22,7 @@ from requal_tui.triage.items.export import AlreadyThereError, export, page, page
 from requal_tui.triage.notes import Subject
 
 from ..dialogs.dialog import Page, Prompt, SavingPrompt, YesOrNo
+from ..gate.signing import sign
 from ..jobs import progress, run_job, toast
 from ..slices.words import background
 from ..theme import flat
@@ -93,6 +94,7 @@ class PairsScreen(Browser):
         Binding("y", "copy", "Copy the item or the cause", show=False),
         Binding("o", "page(True)", "Open the new output in $PAGER", show=False),
         Binding("O", "page(False)", "Open the old output in $PAGER", show=False),
+        Binding("s", "sign", "Sign for what is undecided", show=False),
         ("escape", "step_back", "Back"),
     ]
 
@@ -105,6 +107,7 @@ class PairsScreen(Browser):
             "require": row and row.branch.change,
             "labels": behaviour and behaviour.labels,
             "repeat": detail and detail.repeats > 1,
+            "sign": self.session.study,
             "step_back": self.is_full or self.is_filtering,
         }
 
@@ -134,6 +137,9 @@ class PairsScreen(Browser):
             table.add_row(*map(flat, row))
         about = "\nItems by the old model's label (rows) and the new model's (columns).\n"
         Page("How the labels shifted", about, table).ask()
+
+    def action_sign(self) -> None:
+        sign(self)
 
     # Tags
 

@@ -12,6 +12,7 @@ from textual.reactive import var
 from requal_tui import text
 from requal_tui.comparison.results import Settling
 from requal_tui.frozen import replace
+from requal_tui.gate.verdicts import Verdict
 from requal_tui.planning.forecast.forecast import in_percent
 from requal_tui.planning.sizing.labelling import LabellingPlan, plan_after
 from requal_tui.planning.sizing.prospects import (
@@ -178,7 +179,7 @@ def _cells(row: Waiting) -> Cells:
     if row.obstacle:
         more = text.ABSENT
     elif row.more is None:
-        more = "too many"
+        more = "out of reach"
     return {
         "_title": row.title,
         "has": f"{row.n:,}",
@@ -213,8 +214,10 @@ def _summary(limits: list[Waiting], plan: LabellingPlan | None, session: Session
         blocked = any(not each.waived for each in limits)
         return f"What is still undecided{'' if blocked else ', but signed for or only watched'}:"
     what = "what blocks a pass and is in reach" if _has_gate(session) else "the overall change"
-    items = text.counted(plan.items, "more item")
-    return f"To settle {what}: {items}{_cost(plan.cost, session)}."
+    items = text.counted(plan.items, "more item") + _cost(plan.cost, session)
+    if session.result and session.result.verdict is Verdict.FAIL:
+        what = "what is in reach (it still fails)"
+    return f"To settle {what}: {items}."
 
 
 def _outcome(found: Tried, session: Session) -> str:

@@ -98,8 +98,8 @@ class MappingDialog(Dialog[Request]):
 
     def _line(self, row: Row, width: int) -> Text:
         if isinstance(row, Setting):
-            value = cell(row.value or row.unset, width - 17, "accent" if row.value else "muted")
-            return cell(row.label, 17, "muted") + value
+            value = cell(row.value or row.unset, width - 19, "accent" if row.value else "muted")
+            return cell(row.label, 18, "muted") + " " + value
         if row is None:
             return Text()
         room = min(len(row.aside), width // 3)

@@ -129,6 +129,7 @@ then give a verdict. A sample opens as a scratch copy, which is thrown away when
                 if (run := f"{now.file}::{model}") != now.incumbent:
                     yield StartRow(model, partial(self._choose, run), "", run)
             if not now.incumbent:
+                yield StartRow("These are no models: the file is one run…", self._as_one_run)
                 return
         yield StartRow(os.path.abspath(now.folder))  # noqa: PTH100 - it never raises
         for entry in listing(now.folder):
@@ -138,7 +139,7 @@ then give a verdict. A sample opens as a scratch copy, which is thrown away when
         if now.incumbent:
             yield StartRow("Or")
             if not now.models:
-                yield StartRow("Other rows of the same file…", self._split)
+                yield StartRow("Other rows of the same file…", self._as_several)
             yield StartRow("A model that has not been run yet", self._finish)
             return
         yield StartRow("Samples")
@@ -182,12 +183,19 @@ then give a verdict. A sample opens as a scratch copy, which is thrown away when
             if models[1:]:
                 self._change(file=file, models=models, reading=reading, incumbent="")
             else:  # whatever is wrong with the file is asked about later
-                self._change(file=file, incumbent=file)
+                kept = Reading() if "model" in reading.columns else reading
+                self._change(file=file, models=(), reading=kept, incumbent=file)
 
         self.show_loading()
         run_job(self, "models", read, show, failed=lambda _: show(()), hold=True)
 
-    def _split(self) -> None:
+    def _as_one_run(self) -> None:
+        self._name_field("passed", "Which field says whether an answer passed?")
+
+    def _as_several(self) -> None:
+        self._name_field("model", "Which field tells the models apart?")
+
+    def _name_field(self, role: str, question: str) -> None:
         file = self.choosing.file
 
         def read() -> list[Choice[str]]:
@@ -196,8 +204,8 @@ then give a verdict. A sample opens as a scratch copy, which is thrown away when
             return [Choice(n, n) for n in table_and_roles(file, Reading(), Path())[0].columns]
 
         def ask(fields: list[Choice[str]]) -> None:
-            picker = Picker("Which field tells the models apart?", fields)
-            picker.ask(lambda name: self._find_models(file, Reading({"model": name})))
+            picker = Picker(question, fields)
+            picker.ask(lambda name: self._find_models(file, Reading({role: name})))
 
         run_job(self, "models", read, ask, hold=True)
 

@@ -100,3 +100,10 @@ def test_short_labels_are_picked_whatever_the_field_is_called(tmp_path):
     labels = [{"context": size, "topic": f"{size} school maths"} for size in ("long", "short")]
     old, new = ([row | labels[i % 2] for i, row in enumerate(rows)] for rows in both)
     assert set(compared(tmp_path, old, new).json["by"]) == {"lang", "context", "topic"}
+
+
+def test_a_field_of_pass_and_fail_is_no_axis_under_any_name(tmp_path):
+    old, new = runs(en=(40, 5, 5, 0), de=(40, 5, 5, 0))
+    for n, row in (*enumerate(old), *enumerate(new)):
+        row |= {"Polite?": "Pass" if n % 7 else "Fail", "VIP?": "No" if n % 9 else "Yes"}
+    assert compared(tmp_path, old, new).json["by"] == ["lang", "VIP?"]

@@ -2,6 +2,9 @@ import tomllib
 
 import pytest
 
+from requal_tui.config.reading import Reading
+from requal_tui.config.settings import Settings
+from requal_tui.runs import models_in
 from requal_tui.runs.containers.source import Source
 from requal_tui.study.study import Study
 from tests.screens.driving import opened
@@ -236,3 +239,50 @@ async def test_slices_quotes_the_wording_that_a_cause_speaks_of(tmp_path):
     assert "left out the same wording" in ran.out and "receipt" not in ran.out
     async with opened(tmp_path) as user:
         assert '20 left out the same wording: "receipt"' in user.prose
+
+
+def write_tickets(folder, *grades):
+    """A sheet in a team's own words. The second file fails its last 10 tickets, on every grade."""
+    for name, good in (("old", 40), ("new", 30)):
+        rows = (
+            f"T{i},Where is parcel {i} now?,Parcel {i} left the depot today"
+            + f",{'Pass' if 0 < i < good else 'Fail'}" * len(grades)
+            for i in range(40)
+        )
+        head = ",".join(["id", "Customer Question", "Bot Reply", *grades])
+        (folder / f"{name}.csv").write_text("\n".join([head, *rows]))
+
+
+def test_an_output_and_its_grades_are_no_three_models(tmp_path):
+    write_tickets(tmp_path, "Resolved Correctly?", "Tone OK?")
+    assert models_in("old.csv", Reading(), folder=tmp_path) == ()
+
+
+async def test_columns_that_seem_to_be_models_can_be_taken_as_one_run(tmp_path):
+    (tmp_path / "a.csv").write_text("id,Facts OK?,Tone OK?\nq1,1,0\nq2,1,1\n")
+    (tmp_path / "b.csv").write_text("id,Facts OK?,Tone OK?\nq1,0,0\nq2,1,1\n")
+    async with opened(None) as user:
+        await user.press("enter")
+        assert user.line("Models in a.csv")
+        await user.press("end", "enter", "down", "enter", "enter", "down", "enter")
+        assert "100.0 → 50.0" in user.line("all")
+
+
+async def test_a_question_in_a_teams_own_column_is_shown_as_the_input(tmp_path):
+    write_tickets(tmp_path, "correct")
+    sides = {"incumbent": "old.csv", "candidate": "new.csv"}
+    reading = Reading({"output": "Bot Reply"})
+    async with opened(Settings(sides, tmp_path, reading=reading), view="pairs") as user:
+        assert "Where is parcel 30 now?" in user.line("Customer")
+
+
+async def test_a_slice_that_only_crosses_a_broken_one_says_so(tmp_path):
+    old, new = runs(de=(20, 60, 0, 0), en=(300, 4, 6, 10))
+    for n, row in (*enumerate(old), *enumerate(new)):
+        row["plan"] = ("free", "pro")[n % 2]
+    gate = "[aggregate]\nmax_regression = 0.5\n[per_slice.default]\nmax_regression = 0.12"
+    judged(tmp_path, old, new, gate, by='["lang", "plan"]')
+    async with opened(tmp_path, size=(140, 40)) as user:
+        await user.command("Slice pro")
+        await user.press("i")
+        assert "Outside de, 2 got worse and 3 better." in user.prose

@@ -23,6 +23,7 @@ from requal_tui.runs.spellings import (
     SPELLINGS,
     bare,
     rank,
+    roles_in,
     roles_named,
 )
 from requal_tui.runs.table import Table, filled
@@ -102,7 +103,10 @@ def offered(table: Table, reading: Reading) -> Sides:
     for name in table.columns:
         if bare(name) in named or (roles_named(name) & RESULTS and bare(name) not in SHARED_NAMES):
             return {}
-    return sides_of(table, reading)
+    sides = sides_of(table, reading)
+    roles = [roles_in(own.values()) & RESULTS for own in sides.values()]
+    # One that alone has outputs and has no grades, as in "Bot Reply", is what the others grade.
+    return {} if [own for own in roles if "output" in own] == [{"output"}] else sides
 
 
 def sides_of(table: Table, reading: Reading) -> Sides:

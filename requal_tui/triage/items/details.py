@@ -23,6 +23,7 @@ from requal_tui.comparison.results import (
 )
 from requal_tui.frozen import Frozen, replace
 from requal_tui.requirements.json_values import Span, parse
+from requal_tui.runs.frame import FIELD
 from requal_tui.runs.steps import is_agents, transcript_at
 from requal_tui.triage.failures.reasons import faults
 from requal_tui.triage.notes import OnItem
@@ -157,7 +158,7 @@ def detail_of(
         OnItem.at(comparison, item),
         old,
         new,
-        turns_of(labels.get("input")),
+        turns_of(labels.get("input")) or _own_sentences(comparison, requests),
         labels.get("expected"),
         slices=[slicing.slices[group].name for group in groups if group],
         gaps=[described(gap) for gap, has in comparison.gap_items.items() if has[item]],
@@ -165,6 +166,20 @@ def detail_of(
         repeats=repeats,
         from_fault=kind is not None,
     )
+
+
+def _own_sentences(comparison: Comparison, requests: list[pl.DataFrame]) -> list[Turn]:
+    """Stands in for an input that was not found: the fields with one sentence in both runs."""
+    old, new = (
+        side.run.frame.row(own["row"][0], named=True) if own.height else {}
+        for side, own in zip((comparison.old, comparison.new), requests, strict=True)
+    )
+    return [
+        Turn(name.removeprefix(FIELD), said)
+        for name, said in old.items()
+        if name.startswith(FIELD) and isinstance(said, str)
+        if said == new.get(name) and said.count(" ") > 2
+    ]
 
 
 def _contrast(
