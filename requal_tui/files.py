@@ -11,6 +11,8 @@ from typing import BinaryIO
 
 from requal_tui.errors import BadInputError, option_name
 
+UTF8 = "utf-8"
+
 
 @contextmanager
 def os_errors(path: Path | str) -> Iterator[None]:

@@ -85,7 +85,7 @@ class Options(TypedDict, total=False):
     independent: Annotated[bool, "Ids that share an input are separate items."]
     lower_is_better: Annotated[Texts, "A score where 0 is the best.", "NAME", REPEATABLE]
     higher_is_better: Annotated[Texts, "A score where 1 is the best.", "NAME", REPEATABLE]
-    encoding: Annotated[str, "Of files that are not UTF-8, such as utf-16 or cp1252.", "NAME"]
+    encoding: Annotated[str, "Of files that are not Unicode, such as cp1252 or gbk.", "NAME"]
 
 
 OPTIONS = {name: Option(*hint.__metadata__) for name, hint in Options.__annotations__.items()}

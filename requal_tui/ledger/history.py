@@ -100,7 +100,7 @@ class History(Frozen):
         """Changes to a `Reading` that let in files which the release that froze the study took."""
         frozen_under = self.each(Freeze)[0].reading if self.frozen else READING
         code_pages = ("cp1252", "cp1250", "cp1251") if frozen_under == 1 else ()
-        guesses: list[dict[str, Any]] = [{"encoding": name} for name in ("utf-16", *code_pages)]
+        guesses: list[dict[str, Any]] = [{"encoding": name} for name in code_pages]
         return [*guesses, {"sparse_sheets": True}] if frozen_under < READING else []
 
     @property

@@ -119,8 +119,7 @@ def test_quotes_are_text_in_a_tsv_file_that_quotes_nothing(files):
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-8-sig"])
 def test_blocks_end_where_lines_do_in_any_encoding(files, encoding):
     text = "".join(f"row {i},Ċ上 and so on\n" for i in range(99))  # each has a line feed's byte
-    path = files.folder / files.write("r.csv", text.encode(encoding))
-    blocks = list(Source(path, encoding=encoding).blocks(500))
+    blocks = list(Source(files.folder / files.write("r.csv", text.encode(encoding))).blocks(500))
     assert [line for block in blocks for line in block] == text.splitlines(keepends=True)
     assert len(blocks) > 2
 

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from requal_tui.doubts import Doubt, resolved
 from requal_tui.errors import BadInputError, EncodingError, typed
-from requal_tui.files import faulty_line, os_errors, require_regular
+from requal_tui.files import UTF8, faulty_line, os_errors, require_regular
 from requal_tui.literals import loads
 from requal_tui.runs import limits
 
@@ -22,9 +22,6 @@ if TYPE_CHECKING:
     from requal_tui.runs.containers.archives import ZipFile
 
 HEAD_BYTES = 1 << 16
-UTF8 = "utf-8-sig"
-_NO_TEXT = rb"[^\n]{0,1023}\0"
-"""A zero byte is valid UTF-8, but in a first line it shows UTF-16 or a binary format."""
 FENCED = "remove the Markdown fence around the records"
 
 
@@ -123,42 +120,43 @@ class Source:
 
     @cached_property
     def encoding(self) -> str:
-        """UTF-8, or the --encoding of a file that is not UTF-8.
-
-        One option serves every file. Applied to one in UTF-8, it would garble the outputs without
-        an error, and those that a requirement forbids would pass.
-        """
-        named = self._named_encoding
-        if not named or not self.is_text:
-            return UTF8
-        return named if re.match(_NO_TEXT, self.head) or faulty_line(self._pieces, UTF8) else UTF8
+        """--encoding is for files that are not Unicode, so that one option serves a mix of both."""
+        declared, named = json.detect_encoding(self.head), self._named_encoding
+        if named and declared == UTF8 and self.is_text and faulty_line(self._pieces, UTF8):
+            return named
+        return declared
 
     @property
     def doubts(self) -> list[Doubt]:
         """A note if --encoding was applied."""
-        if self.encoding == UTF8:
-            return []
-        return [resolved("encoding", f"read as {self.encoding}", at=self.name)]
+        is_applied = self._named_encoding and not self.encoding.lower().startswith("utf")
+        return (
+            [resolved("encoding", f"read as {self.encoding}", at=self.name)] if is_applied else []
+        )
 
     @contextmanager
     def _open_text(self) -> Iterator[Any]:
-        if self.encoding == UTF8 and re.match(_NO_TEXT, self.head):
-            raise self._not_text(1)
+        if self.encoding == UTF8 and re.match(rb"[^\n]{0,1023}\0", self.head):
+            raise BadInputError(
+                f"{self.name}: not a text file; save it as CSV, JSONL, JSON, Parquet or .xlsx"
+            )
         try:
             with self.open() as file:
                 text: Any = io.TextIOWrapper(file, self.encoding)
                 text._CHUNK_SIZE = HEAD_BYTES  # lines come twice as fast as with the usual 8 KiB
                 yield text
         except UnicodeError:
-            raise self._not_text(faulty_line(self._pieces, self.encoding)) from None
-
-    def _not_text(self, line: int | None) -> EncodingError:
-        return EncodingError(
-            f"{self.name}:{line}: not {self.encoding.replace(UTF8, 'UTF-8')} text; mend that line, "
-            "save the file as CSV, JSONL, JSON, Parquet or .xlsx, or name its encoding, such as "
-            "utf-16, cp1252, gbk or shift_jis"
-            + typed(", with --encoding (in requal.toml, encoding under [reading])")
-        )
+            line = faulty_line(self._pieces, self.encoding)
+            shown = self.encoding.removesuffix("-sig").replace("utf", "UTF")
+            raise EncodingError(
+                f"{self.name}:{line}: not {shown} text; if the file is UTF-8, mend that line; "
+                "otherwise name its encoding"
+                + typed(
+                    " with --encoding, such as cp1252, gbk or shift_jis (in requal.toml, encoding "
+                    "under [reading])",
+                    ", such as cp1252, gbk or shift_jis",
+                )
+            ) from None
 
     def blocks(self, size: int, most_lines: int = limits.MIB) -> Iterator[list[str]]:
         """Yield the lines, about `size` characters at a time. Each ends in a feed, but the last."""

@@ -22,23 +22,14 @@ def saved(word, name):
 
 @pytest.mark.parametrize("name", ["run.csv", "run.jsonl", "run.json"])
 @pytest.mark.parametrize("encoding", WORDS)
-def test_a_code_page_is_asked_for_and_then_spares_utf_8_files(files, name, encoding):
+def test_a_code_page_is_asked_for_and_then_spares_unicode_files(files, name, encoding):
     text = saved(WORDS[encoding], name)
     with pytest.raises(EncodingError, match=rf"^{name}:3: not UTF-8 text;.* --encoding"):
         files.run(text.encode(encoding), name)
-    for actual in (encoding, "utf-8", "utf-8-sig"):
+    for actual in (encoding, "utf-8", "utf-8-sig", "utf-16"):
         run = files.run(text.encode(actual), name, encoding=encoding)
         assert run.frame["output"].to_list() == ["plain", WORDS[encoding]]
         assert [doubt.kind for doubt in run.doubts] == ["encoding"] * (actual == encoding)
-
-
-@pytest.mark.parametrize("name", ["run.csv", "run.jsonl", "run.json"])
-@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32"])
-def test_wider_unicode_is_asked_for_and_then_read(files, name, encoding):
-    data = saved("北京", name).lstrip().replace("\n", "\r\n").encode(encoding)
-    with pytest.raises(EncodingError, match=rf"^{name}:1: not UTF-8 text;.* utf-16.* --encoding"):
-        files.run(data, name)
-    assert files.columns(data, name, encoding=encoding)["output"] == ["plain", "北京"]
 
 
 def test_items_and_logs_take_the_encoding(files):

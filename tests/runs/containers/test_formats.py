@@ -62,8 +62,7 @@ SAVED = {
 
 @pytest.mark.parametrize("name", SAVED)
 def test_the_same_data_gives_the_same_frame_however_it_was_saved(files, name):
-    encoding = "utf-16" if name in ("unicode.txt", "powershell.jsonl") else None
-    assert files.columns(SAVED[name], name, encoding=encoding) == EXPECTED
+    assert files.columns(SAVED[name], name) == EXPECTED
 
 
 @pytest.mark.parametrize(
