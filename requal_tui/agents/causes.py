@@ -174,7 +174,8 @@ def _paths(value: Any, depth: int = _DEEPEST) -> Iterator[str]:
         if isinstance(entry, dict) and depth:
             for key, inner in entry.items():
                 yield key
-                yield from (f"{key}.{path}" for path in _paths(inner, depth - 1))
+                if not isinstance(inner, str):
+                    yield from (f"{key}.{path}" for path in _paths(inner, depth - 1))
 
 
 def _outermost(paths: set[str]) -> str:

@@ -55,7 +55,9 @@ _READERS = ("none", "", "all", USER, MODEL)
 """A message to any other recipient is for a tool."""
 _SAID = (*CONTENTS, "text")
 _READ_KEYS = {*_SAID, *CALL_LISTS, "role", "type"}
-_OWN_IDS = CALL_IDS[:-1]
+_OWN_IDS = {*CALL_IDS[:-1]}
+_OWN_NAMES = ("toolname", "name")
+_RESULTS = {*RESULTS}
 _RESULT_KEYS = ("content", "parts", *RESULTS, "text")
 
 as_json = json_writer()
@@ -127,8 +129,9 @@ class _Reader:
         self.has_roles = False
 
     def read(self, entries: list[Any]) -> None:
-        for number, entry in enumerate(entries, 1):
-            self.is_last = number == len(entries)
+        self.entries_left = len(entries)
+        for entry in entries:
+            self.entries_left -= 1
             self.made: list[tuple[Any, str | None]] = []
             """The id and the tool of each call of the present message."""
             fields = message_fields(entry)
@@ -254,7 +257,7 @@ class _Reader:
         if self.speaker in _PEOPLE:
             return
         has_calls = False
-        if not self.is_last and (saved := unpacked(words)) is not words:
+        if self.entries_left and (saved := unpacked(words)) is not words:
             for call in map(unwrapped, map(fields_of, entries_of(saved))):
                 if is_call(call):
                     has_calls = True
@@ -286,7 +289,7 @@ class _Reader:
             self.steps.append(step)
         self.made.append((key, name))
         self.waiting.append((key, step))
-        if not call.keys().isdisjoint(RESULTS) or ("callid" not in call and providers_tool(call)):
+        if not _RESULTS.isdisjoint(call) or ("callid" not in call and providers_tool(call)):
             _set_result(step, call)
 
     def _check_no_arguments(self, call: Fields) -> None:
@@ -298,18 +301,21 @@ class _Reader:
 
     def _answer(self, result: Fields) -> None:
         """Give a result to its call: by id if the log has ids, and else in the latest turn."""
-        key, name = first(result, CALL_IDS), first(result, ("toolname", "name"))
         is_anothers = True
         if self.waiting:
-            call_id, step = self.waiting.pop(self._likeliest(key, name) if self.waiting[1:] else 0)
-            has_ids = call_id is not None and not result.keys().isdisjoint(_OWN_IDS)
-            is_anothers = call_id != key if has_ids else name not in (None, step.tool)
+            position = self._likeliest(result) if len(self.waiting) > 1 else 0
+            call_id, step = self.waiting.pop(position)
+            if call_id is None or _OWN_IDS.isdisjoint(result):
+                is_anothers = first(result, _OWN_NAMES) not in (None, step.tool)
+            else:
+                is_anothers = call_id != first(result, CALL_IDS)
             _set_result(step, result)
         if is_anothers:
             self.unread.append("a tool's result with no call")
 
-    def _likeliest(self, key: Any, name: Any) -> int:
+    def _likeliest(self, result: Fields) -> int:
         """The position among the waiting calls of the one that a result fits best."""
+        key, name = first(result, CALL_IDS), first(result, _OWN_NAMES)
         fits = [
             (key is not None and call_id == key, call.result is None, call.turn, call.tool == name)
             for call_id, call in self.waiting
@@ -332,9 +338,10 @@ def _holds_results(content: Any) -> bool:
 
 def _set_result(step: TranscriptStep, result: Fields) -> None:
     content, failed = first(result, _RESULT_KEYS), is_flagged(result)
-    match content:
-        case {"type": str(kind), "value": value}:  # the Vercel AI SDK's
-            content, failed = value, failed or kind.startswith("error")
-    said = "" if isinstance(content, dict) else text_of(content)
-    step.result = said or (as_json(content) if content else "")
-    step.failed = failed or reads_as_error(step.result)
+    if not isinstance(content, str):
+        match content:
+            case {"type": str(kind), "value": value}:  # the Vercel AI SDK's
+                content, failed = value, failed or kind.startswith("error")
+        said = "" if isinstance(content, dict) else text_of(content)
+        content = said or (as_json(content) if content else "")
+    step.result, step.failed = content, failed or reads_as_error(content)
