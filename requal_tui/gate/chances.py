@@ -12,7 +12,16 @@ from numpy.typing import NDArray
 from scipy import special
 
 from requal_tui.frozen import Frozen, astuple, replace
-from requal_tui.stats.arrays import POWER, Bools, Floats, Ints, critical_z, first_true, floats
+from requal_tui.stats.arrays import (
+    POWER,
+    Bools,
+    Floats,
+    Ints,
+    critical_z,
+    first_true,
+    floats,
+    softmax,
+)
 from requal_tui.stats.paired import tango_spread
 from requal_tui.stats.rates import at_least, clopper_pearson, first_rare_count
 
@@ -135,7 +144,7 @@ def _likely_counts(n: Floats, p: Floats) -> tuple[Floats, Floats]:
     logs = np.where(
         k == counts, logs - special.gammaln(k + 1) - special.gammaln(n - k + 1), -np.inf
     )
-    return k, special.softmax(logs, axis=1)
+    return k, softmax(logs)
 
 
 def _summed(

@@ -47,6 +47,15 @@ def divide(top: ArrayLike, bottom: ArrayLike) -> Floats:
     return floats(floats(top) / np.where(divisor == 0, np.nan, divisor))
 
 
+def softmax(logs: NDArray[np.floating]) -> Floats:
+    """Return each row's chances, from their logarithms less any constant.
+
+    scipy's own is not among its compiled functions, which are all that a command imports.
+    """
+    chances = np.exp(logs - logs.max(axis=1, keepdims=True))
+    return floats(chances / chances.sum(axis=1, keepdims=True))
+
+
 def one_sided(alpha: float) -> float:
     """Return the error rate of each one-sided decision."""
     if not 0 < alpha < 1:

@@ -12,7 +12,15 @@ from functools import lru_cache
 import numpy as np
 from scipy import special
 
-from requal_tui.stats.arrays import POWER, Floats, critical_z, first_true, first_whole, floats
+from requal_tui.stats.arrays import (
+    POWER,
+    Floats,
+    critical_z,
+    first_true,
+    first_whole,
+    floats,
+    softmax,
+)
 from requal_tui.stats.paired import tango_spread
 from requal_tui.stats.rates import at_least, first_rare_count
 
@@ -180,9 +188,7 @@ def _disagreements(sizes: Floats, psi: float) -> tuple[Floats, Floats]:
     ratios = np.maximum(0, sizes[:, None] - changed + 1) / np.maximum(1, changed)
     with np.errstate(divide="ignore"):
         logs = np.cumsum(np.log(ratios) + special.logit(psi), axis=1)
-    # `special.softmax` is not among the compiled functions, which are all that a command imports.
-    chances = np.exp(logs - logs.max(axis=1, keepdims=True))
-    return changed, chances / chances.sum(axis=1, keepdims=True)
+    return changed, softmax(logs)
 
 
 def _regressions_needed(changed: Floats, alpha: float) -> Floats:
