@@ -187,16 +187,14 @@ def difference(
 
 def digest(value: Any) -> str:
     """Return a digest of JSON that ignores key order and how a number is spelled."""
-    canonical = json.dumps(_whole_numbers(value), sort_keys=True, separators=(",", ":"))
+    whole = json.loads(json.dumps(value), parse_float=_whole_number)
+    canonical = json.dumps(whole, sort_keys=True, separators=(",", ":"))
     return hashlib.sha256(canonical.encode()).hexdigest()
 
 
-def _whole_numbers(value: Any) -> Any:
-    if type(value) is dict:
-        return {key: _whole_numbers(inner) for key, inner in value.items()}
-    if type(value) is list:
-        return [_whole_numbers(inner) for inner in value]
-    return int(value) if type(value) is float and value.is_integer() else value
+def _whole_number(spelled: str) -> float:
+    number = float(spelled)
+    return int(number) if number.is_integer() else number
 
 
 def value_span(text: str, steps: Steps) -> Span:

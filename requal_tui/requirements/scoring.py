@@ -1,6 +1,7 @@
 """Scoring outputs against requirements, and saying why they failed."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from functools import lru_cache
 
 import polars as pl
@@ -46,43 +47,44 @@ def assess(
     `only` looks at each row's item in `items`, which by default is the row itself.
     """
     labels = rows if items is None else items
-    scopes = {each: each.applies(labels, strict=False) for each in requirements}
     rows = _prepared(requirements, rows)
     rows = rows.with_columns(pl.lit(False if errored is None else errored).alias(ERRORED))
     doubts = [doubt for each in requirements for doubt in each.doubts]
-    on_calls = [scopes[each] for each in requirements if each.sees_calls]
-    if on_calls and UNREAD in rows:
-        unread = rows.filter(pl.any_horizontal(on_calls), ~rows[ERRORED])[UNREAD]
-        if unread.count():
-            remedy = "save the calls in a field of their own, and " + typed(
-                "pass --column tool_calls=FIELD", "choose it for “tool_calls”"
-            )
-            doubts.append(blocks("unread_calls", unread_cause(unread), remedy))
-
-    results = {each.name: pl.Series(dtype=pl.Boolean) for each in requirements}
-    with collector_paused():
-        for alike, span in _batches(requirements, rows):
-            batch = Outputs(rows[span], doubts)
-            for each in alike:
-                own = Outputs(batch.rows.filter(scopes[each][span]), doubts) if each.only else batch
-                with each.blame():
-                    results[each.name].append(each.holds(own))
+    alike = defaultdict(list)  # those of the same rows share the parsing of them
     for each in requirements:
-        if each.only:
-            held = results[each.name]
-            results[each.name] = held.clear(len(rows)).scatter(scopes[each].arg_true(), held)
-    return Assessment(pl.DataFrame(results).rechunk(), tuple(doubts))
+        alike[repr(each.only), each.reads_item].append(each)
+    results, calls_matter = {}, pl.lit(False)
+    for group in alike.values():
+        scope = group[0].applies(labels, strict=False)
+        for each, held in _held(group, rows.filter(scope), doubts).items():
+            results[each] = (
+                held.clear(len(rows)).scatter(scope.arg_true(), held) if each.only else held
+            )
+            if each.sees_calls:
+                calls_matter |= scope
+    if UNREAD in rows and (unread := rows.filter(calls_matter, ~rows[ERRORED])[UNREAD]).count():
+        remedy = "save the calls in a field of their own, and " + typed(
+            "pass --column tool_calls=FIELD", "choose it for “tool_calls”"
+        )
+        doubts.append(blocks("unread_calls", unread_cause(unread), remedy))
+    ordered = pl.DataFrame({each.name: results[each] for each in requirements})
+    return Assessment(ordered.rechunk(), tuple(doubts))
 
 
-def _batches(
-    requirements: Sequence[Requirement], rows: pl.DataFrame
-) -> Iterator[tuple[list[Requirement], slice]]:
-    """Requirements and the rows that they judge together. A Python check's process takes all."""
+def _held(
+    alike: list[Requirement], rows: pl.DataFrame, doubts: list[Doubt]
+) -> dict[Requirement, pl.Series]:
+    """Judge the rows in batches, except that a Python check's process takes them all."""
     total_bytes = int(rows.select("^(output|tool_calls)$").estimated_size())
-    size = 1 + len(rows) // (1 + total_bytes // _BATCH_BYTES)
-    for start in range(0, len(rows), size):
-        yield [each for each in requirements if not each.reads_item], slice(start, start + size)
-    yield [each for each in requirements if each.reads_item], slice(0, None)
+    batches = 1 if alike[0].reads_item else 1 + total_bytes // _BATCH_BYTES
+    held = {each: pl.Series(dtype=pl.Boolean) for each in alike}
+    with collector_paused():
+        for batch in rows.iter_slices(1 + len(rows) // batches):
+            outputs = Outputs(batch, doubts)
+            for each in alike:
+                with each.blame():
+                    held[each].append(each.holds(outputs))
+    return held
 
 
 def diagnose(requirement: Requirement, rows: pl.DataFrame) -> list[Failure]:

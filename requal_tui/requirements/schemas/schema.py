@@ -1,7 +1,6 @@
 """JSON Schemas: reading them without leaving the study's folder, and saying why a value fails."""
 
 import json
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urldefrag, urljoin
@@ -23,6 +22,7 @@ from requal_tui.requirements.json_values import (
     ABSENT,
     MAX_DEPTH,
     Steps,
+    as_json,
     depth,
     join_path,
     parse,
@@ -90,7 +90,7 @@ class Schema:
         registry = Registry(list(self._resources.items()), retriever=lambda _uri: {})
         audit = Audit(registry.resolver(uri), formats=formats)
         self._branching = audit.branching
-        self._names = set(_keys(self._resources))
+        self._text = as_json(self._resources)
         self.doubts = [
             asks("schema_ignored", f"{cause}, so it checks nothing", remedy, at=name)
             for cause, remedy in audit.ignored.items()
@@ -128,7 +128,10 @@ class Schema:
         where = group = prefix
         if steps:
             # A key that the schema does not have is output text, and is masked in signatures.
-            masked = (step if type(step) is int or step in self._names else "*" for step in steps)
+            masked = (
+                step if type(step) is int or f"{as_json(step)}:" in self._text else "*"
+                for step in steps
+            )
             where += join_path(steps) + ": "
             group += join_path(tuple(masked), masked=True) + ": "
         if keyword == "required":
@@ -226,15 +229,6 @@ def _invalid(error: Exception) -> str:
     where = join_path(getattr(error, "instance_path", ()))
     cause = one_line(str(error).partition("\n")[0], 200)
     return f"not a valid JSON Schema{where and ' at '}{where}: {cause}"
-
-
-def _keys(value: Any) -> Iterator[str]:
-    if isinstance(value, dict):
-        yield from value
-        value = list(value.values())
-    if isinstance(value, list):
-        for inner in value:
-            yield from _keys(inner)
 
 
 def _nearest_alternative(error: ValidationError) -> ValidationError:
