@@ -16,7 +16,7 @@ from requal_tui.errors import BadInputError, suggest, typed
 from requal_tui.files import read_text
 from requal_tui.frozen import Frozen
 from requal_tui.requirements.failure import Failure
-from requal_tui.requirements.json_values import parse_all
+from requal_tui.requirements.json_values import UNREADABLE, Call, parse_all, read_calls
 from requal_tui.runs.frame import FIELD, find_column
 from requal_tui.runs.matching.unicode_form import composed
 from requal_tui.text import fold
@@ -46,6 +46,8 @@ KINDS = {
 ERRORED = "request ended in an error"
 """A Boolean column of the rows. Such a row fails whatever a requirement says."""
 _NOT_OF_THE_ITEM = ("output", "tool_calls", "error", "refused", "score", "model")
+_MAY_CALL = r'(?i)"(name|tool|function|role|type)|\\u00[4-7]'
+"""No call or message is without one of these keys, which escapes might spell."""
 _MOST_SUGGESTED = 5_000
 
 
@@ -76,7 +78,7 @@ class Origin(Frozen):
 
 
 class Outputs:
-    """Some rows of a run, with text in NFC. Their outputs are parsed once, on first use."""
+    """Some rows of a run, with text in NFC. Outputs and calls are parsed once, on first use."""
 
     def __init__(self, rows: pl.DataFrame, doubts: list[Doubt]) -> None:
         self.rows = rows
@@ -102,6 +104,17 @@ class Outputs:
     def documents(self) -> list[Any]:
         """Each output's JSON value, or ABSENT."""
         return parse_all(self.texts)
+
+    @cached_property
+    def calls(self) -> list[list[Call]]:
+        """Each row's recorded calls, or else those that its output is."""
+        suspects = self.texts.set(~self.texts.str.contains(_MAY_CALL), None)
+        found = map(read_calls, parse_all(self.column("tool_calls").fill_null(suspects)))
+        # Where something was recorded, it must not pass for "no call".
+        return [
+            [UNREADABLE] if calls is None and is_recorded else calls or []
+            for calls, is_recorded in zip(found, self.has_calls, strict=True)
+        ]
 
 
 class Requirement(ABC):

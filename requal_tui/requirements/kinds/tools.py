@@ -25,8 +25,6 @@ _UNREADABLE = Failure("its calls cannot be read", "unreadable calls")
 _UNGRADED = Failure.of("cannot be graded")
 """Stands for a row that neither passes nor fails."""
 _TURNS = STEPS + TURNS
-_MAY_CALL = r'(?i)"(name|tool|function|role|type)|\\u00[4-7]'
-"""No call or message is without one of these keys, which escapes might spell."""
 _TOOL_NAME = r"[A-Za-z_][\w.-]*"
 
 
@@ -44,7 +42,7 @@ class OnCalls(Requirement):
 
     def failures(self, outputs: Outputs) -> Iterator[Failure | None]:
         """Return the `fault` of each row, which may be a passing one too."""
-        return map(self.fault, _calls_of(outputs))
+        return map(self.fault, outputs.calls)
 
     def check_columns(self, columns: Collection[str]) -> None:
         super().check_columns(columns)
@@ -57,18 +55,9 @@ class OnCalls(Requirement):
         is_unknown = outputs.column(UNREAD).is_not_null()
         if self.optional and _TURNS in outputs.rows:
             # Among transcripts, a row without one does not show that no call was made.
-            made_none = pl.Series([not calls for calls in _calls_of(outputs)], dtype=pl.Boolean)
+            made_none = pl.Series([not calls for calls in outputs.calls], dtype=pl.Boolean)
             is_unknown |= outputs.rows[_TURNS].is_null() & made_none
         return held.set(is_unknown, None)
-
-
-def _calls_of(outputs: Outputs) -> Iterator[list[Call]]:
-    """Each row's recorded calls, or else those that its output is."""
-    suspects = outputs.texts.set(~outputs.texts.str.contains(_MAY_CALL), None)
-    for recorded, output in zip(outputs.column("tool_calls"), suspects, strict=True):
-        calls = read_calls(parse_composed(output if recorded is None else recorded))
-        # Where something was recorded, it must not pass for "no call".
-        yield [UNREADABLE] if calls is None and recorded is not None else calls or []
 
 
 class Calls(OnCalls):
@@ -171,9 +160,7 @@ class ToolCall(OnCalls):
         return "makes the expected tool calls" if self.arguments else "calls the expected tools"
 
     def failures(self, outputs: Outputs) -> Iterator[Failure | None]:
-        return map(
-            self._against, _calls_of(outputs), map(_expected_calls, outputs.rows["expected"])
-        )
+        return map(self._against, outputs.calls, map(_expected_calls, outputs.rows["expected"]))
 
     def _against(self, calls: list[Call], wanted: list[Call] | None) -> Failure | None:
         if wanted is None:
