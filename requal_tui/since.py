@@ -104,7 +104,7 @@ def _proved(judgement: Judgement, unruled: list[Criterion]) -> set[str]:
         passed, unruled = [], unruled + [c for c in passed if c.is_test]
     worst, alpha = judgement.comparison.at_worst, 1 - judgement.confidence
     found = weigh(unruled, worst.on_mix, worst.baseline.slicing, alpha)
-    passed += (c for c, each in zip(unruled, found, strict=True) if each.p_pass <= alpha / 2)
+    passed += (c for c, each in found.items() if each.p_pass <= alpha / 2)
     return {criterion.name for criterion in passed}
 
 

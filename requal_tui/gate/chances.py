@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 from requal_tui.frozen import Frozen, astuple, replace
@@ -17,7 +17,9 @@ from requal_tui.stats.arrays import (
     Bools,
     Floats,
     Ints,
+    critical_t,
     critical_z,
+    divide,
     first_true,
     floats,
     softmax,
@@ -28,10 +30,11 @@ from requal_tui.stats.rates import at_least, clopper_pearson, first_rare_count
 ALARM = 0.0125
 """A watched limit blocks a pass when its `p_fail` is below this. It is the same in every round,
 since otherwise a later round, or another rival, would silence an alarm."""
-_POINTS = 96
+_OFFSETS = np.arange(-48, 48)
 """Counts that a sum runs over: 4.75 standard deviations each way at a variance of 100."""
 _SUMMED_UP_TO = 100
-_MOST_UNITS = 1e9
+_SIZES = np.ceil(np.geomspace(1, 1e9, 8193))
+"""Those that a search tries, which are a quarter of a percent apart."""
 
 
 Formula = Callable[["Odds", float, int], Floats]
@@ -79,8 +82,8 @@ class Odds(Frozen):
 
     @classmethod
     def of(cls, cases: Sequence[Case]) -> "Odds":
-        table = floats([case[1:] for case in cases]).reshape(len(cases), len(Case._fields) - 1)
-        return cls(np.array([case.formula for case in cases], dtype=object), *table.T)
+        formulas, *numbers = np.array(cases, object).reshape(-1, len(Case._fields)).T
+        return cls(formulas, *map(floats, numbers))
 
     def uses(self, *formulas: Formula) -> Bools:
         return np.array([formula in formulas for formula in self.formula], dtype=bool)
@@ -111,18 +114,13 @@ def failing(odds: Odds, alpha: float) -> Floats:
 
 def units_needed(odds: Odds, alpha: float) -> Floats:
     """About the units at which passing becomes as likely as `POWER`; infinite if it never does."""
-    low, high = np.zeros(len(odds.n)), np.full(len(odds.n), np.log(_MOST_UNITS))
 
-    def enough(log_size: Floats) -> Bools:
-        return _decided(replace(odds, n=np.ceil(np.exp(log_size))), alpha, 1) >= POWER
+    def enough(step: Floats) -> Bools:
+        return _decided(replace(odds, n=_SIZES[step.astype(int)]), alpha, 1) >= POWER
 
-    reachable = enough(high)
-    for _ in range(13):
-        middle = (low + high) / 2
-        held = enough(middle)
-        low, high = np.where(held, low, middle), np.where(held, middle, high)
-    sizes = np.where(reachable, np.ceil(np.exp(high)), np.inf)
-    return np.where(odds.uses(count), np.ceil(odds.bar), sizes)
+    last = np.full(len(odds.n), len(_SIZES) - 1)
+    steps = first_true(enough, guess=last, low=1, high=last, step=len(_SIZES)).astype(int)
+    return np.where(odds.uses(count), np.ceil(odds.bar), np.append(_SIZES, np.inf)[steps])
 
 
 def _decided(odds: Odds, alpha: float, side: int) -> Floats:
@@ -134,25 +132,16 @@ def _decided(odds: Odds, alpha: float, side: int) -> Floats:
     return np.clip(found, 0, 1)
 
 
-def _likely_counts(n: Floats, p: Floats) -> tuple[Floats, Floats]:
-    """Evenly spaced counts of Bin(n, p) and their chances, a row for each n."""
-    n, p = n[:, None], p[:, None]
-    stride = np.maximum(1, np.ceil(np.sqrt(n * p * (1 - p) / _SUMMED_UP_TO)))
-    counts = np.round(n * p) + stride * (np.arange(_POINTS) - _POINTS // 2)
-    k = np.clip(counts, 0, n)
-    logs = special.xlogy(k, p) + special.xlog1py(n - k, -p)
-    logs = np.where(
-        k == counts, logs - special.gammaln(k + 1) - special.gammaln(n - k + 1), -np.inf
-    )
-    return k, softmax(logs)
-
-
 def _summed(
     n: Floats, p: Floats, given: Callable[[Ints, Floats], Floats], rough: Floats, few: Bools
 ) -> Floats:
     """The mean of `given(row, count)` over Bin(n, p) in the `few` rows, and `rough` in the rest."""
     if few.any():
-        counts, weights = _likely_counts(n[few], p[few])
+        n, p = n[few, None], p[few, None].clip(1e-300, 1 - 1e-16)
+        counts = np.round(n * p) + _OFFSETS
+        # These are infinite for a count below 0 or above n, which so gets no weight.
+        factorials = special.gammaln(counts + 1) + special.gammaln(n - counts + 1)
+        weights = softmax(counts * special.logit(p) - factorials, axis=1)
         likely = weights > 1e-7
         rows, weights = np.nonzero(likely)[0], weights[likely]
         values = given(np.flatnonzero(few)[rows], counts[likely])
@@ -162,7 +151,7 @@ def _summed(
 
 def no_evidence(odds: Odds, alpha: float, side: int) -> Floats:
     """For a criterion that nothing could decide."""
-    return np.zeros(len(odds.n))
+    return np.zeros_like(odds.n)
 
 
 def count(odds: Odds, alpha: float, side: int) -> Floats:
@@ -245,13 +234,13 @@ def unpaired(odds: Odds, alpha: float, side: int) -> Floats:
 
 
 def _normal(lead: Floats, error: Floats) -> Floats:
-    return np.where(error > 0, special.ndtr(lead / np.maximum(error, 1e-300)), floats(lead >= 0))
+    return np.where(error > 0, special.ndtr(divide(lead, error)), lead >= 0)
 
 
-def bounded_reach(n: Floats, variance: Floats, room: Floats, alpha: float) -> Floats:
+def bounded_reach(n: Floats, variance: Floats, room: ArrayLike, alpha: float) -> Floats:
     """However little the values vary, the interval allows for an extreme `room` away."""
     z = critical_z(alpha)
-    return np.maximum(z * np.sqrt(variance / n), room * z * z / (n + z * z))
+    return np.maximum(z * np.sqrt(variance / n), floats(room) * z * z / (n + z * z))
 
 
 def mean_floor(odds: Odds, alpha: float, side: int) -> Floats:
@@ -264,14 +253,13 @@ def mean_floor(odds: Odds, alpha: float, side: int) -> Floats:
 
 def mean_drop(odds: Odds, alpha: float, side: int) -> Floats:
     """For a margin on the means of two separate samples."""
-    rooms = (odds.rate, 1 - odds.rate)
-    reach = np.hypot(*(bounded_reach(odds.n, odds.variance / 2, room, alpha) for room in rooms))
+    reach = np.hypot(*bounded_reach(odds.n, odds.variance / 2, [odds.rate, 1 - odds.rate], alpha))
     return _normal(side * (odds.bar - odds.handicap) - reach, np.sqrt(odds.variance / odds.n))
 
 
 def mean_change(odds: Odds, alpha: float, side: int) -> Floats:
     """For a margin on the mean of paired changes."""
-    reach = bounded_reach(odds.n, odds.variance, floats(1), alpha)
+    reach = bounded_reach(odds.n, odds.variance, 1, alpha)
     return _normal(side * (odds.bar - odds.handicap) - reach, np.sqrt(odds.variance / odds.n))
 
 
@@ -280,11 +268,10 @@ def ratio(odds: Odds, alpha: float, side: int, guard: Floats | float = 0) -> Flo
     allowed = 1 + odds.bar
     variance = odds.variance * np.maximum(0, 1 + allowed * allowed - 2 * allowed * odds.rate)
     error = np.sqrt(variance / odds.n)
-    reach = -special.stdtrit(np.maximum(1, odds.n - 1), alpha / 2) * error
+    reach = critical_t(odds.n, alpha) * error
     if side > 0:
         reach = np.maximum(reach, guard)
-    chance = _normal(side * odds.bar - reach - 1e-12, error)
-    return np.where(odds.n < 2, 0, chance)
+    return np.nan_to_num(_normal(side * odds.bar - reach - 1e-12, error))
 
 
 def capped_pairs(odds: Odds, alpha: float, side: int) -> Floats:

@@ -65,8 +65,8 @@ def expand(gate: Gate, baseline: Baseline) -> tuple[Criterion, ...]:
             criteria.append(
                 kind.family(name, kind, metric, WHOLE, float(limit), keys, None, watched, cap)
             )
-    order = {table: place for place, table in enumerate(_TABLE_ORDER)}
-    return tuple(sorted(criteria, key=lambda criterion: order.get(criterion.keys[0], len(order))))
+    criteria.sort(key=lambda each: (*_TABLE_ORDER, each.keys[0]).index(each.keys[0]))
+    return tuple(criteria)
 
 
 def on_share(criterion: Criterion, share: float) -> Criterion:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 from typing import ClassVar
 
 from requal_tui import text
@@ -74,6 +75,10 @@ class Criterion(Frozen):
     """It has an interval and can fail. A count is only met or not met."""
     is_built_in: ClassVar[bool] = False
     round_limits: ClassVar[Sequence[float]] = ROUND_MARGINS
+    widest: ClassVar[float] = math.inf
+    """The most room that a useful limit leaves."""
+    offered: ClassVar[Sequence[str]] = ("",)
+    """What the editor puts before the kind's key."""
 
     name: str
     kind: Kind
@@ -99,15 +104,15 @@ class Criterion(Frozen):
         """Return the metric that a key limits; None if the key is of another kind."""
         return kind.tables.get(table) if key == kind.key else None
 
-    @staticmethod
-    def offers(kind: Kind, baseline: Baseline) -> Iterator[Offer]:
+    @classmethod
+    def offers(cls, kind: Kind, baseline: Baseline) -> Iterator[Offer]:
         """The limits that these runs have data for, with keys as in a slice's table."""
-        for table, metric in kind.tables.items():
+        for (table, metric), start in product(kind.tables.items(), cls.offered):
             if not table or baseline.incumbent.records(metric):
                 subject = "score" if kind.requirement_limit else table
-                label = f"{subject} {kind.phrase}{'' if kind.in_gate else ' (for monitor)'}"
-                keys: KeyPath = (table, kind.key) if table else (kind.key,)
-                yield Offer(label.strip(), kind, keys, kind.usual_limit)
+                label = f"{subject} {start} {kind.phrase}{'' if kind.in_gate else ' (for monitor)'}"
+                keys: KeyPath = (table, start + kind.key) if table else (kind.key,)
+                yield Offer(" ".join(label.split()), kind, keys, kind.usual_limit)
         for name in baseline.rubric.parts if kind.requirement_limit else ():
             keys = ("requirements", name, kind.key)
             yield Offer(f"{name} {kind.phrase}", kind, keys, kind.requirement_limit)
@@ -152,8 +157,6 @@ class Criterion(Frozen):
     @property
     def label(self) -> str:
         """What is limited, to stand before `bound`: "medical refusals rise"."""
-        if self.is_built_in:
-            return self.subject
         phrase = self.kind.phrase.removesuffix("at most").removesuffix("at least")
         subject = "total" if self.keys[0] == "aggregate" else self.subject
         return " ".join(filter(None, (subject, self._topic, phrase.strip())))
@@ -167,13 +170,12 @@ class Criterion(Frozen):
     @property
     def bound(self) -> str:
         """The limit with its direction: "≤ 2 pt"."""
-        if self.is_built_in or not self.in_gate:
-            return self.shown_limit
-        return f"{'≥' if self.kind.at_least else '≤'} {self.shown_limit}"
+        sign = "≥" if self.kind.at_least else "≤"
+        return f"{sign} {self.shown_limit}" if self.in_gate else self.shown_limit
 
     @property
     def shown_limit(self) -> str:
-        return "" if self.is_built_in else self.kind.unit.show_limit(self.limit)
+        return self.kind.unit.show_limit(self.limit)
 
     @property
     def measured_name(self) -> str:
@@ -266,7 +268,7 @@ class Criterion(Frozen):
 
     def is_useful(self, facts: Facts) -> bool:
         """Whether a pass at this limit says more than watching a tighter one would."""
-        return True
+        return self.limit <= self.widest
 
 
 class BuiltIn(Criterion):
@@ -274,6 +276,7 @@ class BuiltIn(Criterion):
 
     is_test = False
     is_built_in = True
+    bound = shown_limit = ""
 
     kind: Kind = Kind("", Criterion, POINTS, "(built in)", 0)
 
@@ -284,9 +287,7 @@ class BuiltIn(Criterion):
             return self.harm
         return _BUILT_IN_SUBJECTS.get(self.name.partition(".")[0], self.name)
 
-    @property
-    def asks(self) -> str:
-        return self.subject
+    label = asks = subject
 
 
 def subject_of(keys: KeyPath) -> str:

@@ -1,14 +1,16 @@
 """What the data say of a criterion: an interval, `p_pass` and `p_fail`."""
 
-from collections.abc import Sequence
 from enum import StrEnum
+from typing import Any, TypeVar
 
 import numpy as np
 
 from requal_tui import text
 from requal_tui.comparison.results import Estimate
 from requal_tui.frozen import Frozen
-from requal_tui.stats.arrays import Floats, Tails
+from requal_tui.stats.arrays import Floats
+
+T = TypeVar("T", bound=Frozen)
 
 
 class CapSource(StrEnum):
@@ -67,14 +69,11 @@ class Evidence(Frozen):
     """Those that the next round of a review still needs."""
 
 
-def by_group(
-    n: Floats, shown: Sequence[Estimate | None], tails: Tails, **columns: Floats
-) -> list[Evidence]:
-    """Return each group's, from an array for each of its fields. `columns` are the later ones."""
-    values = np.array([*tails, *columns.values()]).T.tolist()
+def by_group(cls: type[T], n: Floats, *first: Any, **later: Any) -> list[T]:
+    """Return a `cls` for each group, from a column for each field. It is blank where n is 0."""
+    columns = dict(zip(cls.__struct_fields__[1:], first, strict=False)) | later
+    rows = zip(n, *(np.asarray(column).tolist() for column in columns.values()), strict=True)
     return [
-        Evidence(int(size), estimate, p_pass, p_fail, **dict(zip(columns, rest, strict=True)))
-        if size
-        else Evidence()
-        for size, estimate, (p_pass, p_fail, *rest) in zip(n, shown, values, strict=True)
+        cls(int(size), **dict(zip(columns, row, strict=True))) if size else cls()
+        for size, *row in rows
     ]

@@ -3,32 +3,32 @@ a ceiling on the rise of a mean, and a count."""
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from requal_tui.comparison.baseline import Baseline
 from requal_tui.comparison.findings import estimates
 from requal_tui.comparison.measurements import Measurements, relative_change
-from requal_tui.comparison.results import LATENCY, Settling, latency_metric
+from requal_tui.comparison.results import Settling, latency_metric
 from requal_tui.frozen import replace
 from requal_tui.gate import chances
 from requal_tui.gate.chances import Case
-from requal_tui.gate.criterion import Criterion, Kind, Offer
+from requal_tui.gate.criterion import Criterion, Kind
 from requal_tui.gate.evidence import CapSource, CostCap, Evidence, by_group
 from requal_tui.gate.measures import Facts, Likeness, Measure, Within
-from requal_tui.stats.arrays import Floats, Interval, Tails, critical_z, divide, floats
+from requal_tui.stats.arrays import Floats, Interval, critical_z, divide, floats
 from requal_tui.stats.paired import tango_spread
 from requal_tui.stats.ratio import cap_in_force, ratio_tails
 
 _NEARLY_BINARY = 0.6
-_WIDEST_MARGIN, _WIDEST_SLACK, _WIDEST_RISE = 0.05, 0.1, 0.25
 _ROUND_NUMBERS = (*range(10, 17), 18, 20, 22, 25, 28, *range(30, 61, 5), 70, 80)
 
 
 class Floor(Criterion):
     """The candidate's share of passes is at least `bar`. Under a ceiling on a rate, a request
     passes when the thing did not happen."""
+
+    widest = 0.1
 
     @property
     def bar(self) -> float:
@@ -41,9 +41,10 @@ class Floor(Criterion):
         clearance = scores.mean - bars
         unvaried = divide(critical_z(alpha) ** 2 * bars, clearance)
         return by_group(
+            Evidence,
             scores.n,
             self.measure.shown(scores, measured, alpha, exact=True),
-            scores.tails(bars),
+            *scores.tails(bars),
             effective_n=scores.units.effective_size(),
             clearance=clearance,
             variance=scores.units.variance(),
@@ -60,13 +61,14 @@ class Floor(Criterion):
         return Case(formula, facts.units, facts.rate, facts.variance, self.bar)
 
     def is_useful(self, facts: Facts) -> bool:
-        return facts.rate - self.bar <= _WIDEST_SLACK
+        return facts.rate - self.bar <= self.widest
 
 
 class LatencyLimit(Floor):
     """p99 is within a limit exactly when 99% of the requests are, so that share is tested."""
 
     round_limits = tuple(k * 10.0**power for power in range(6) for k in _ROUND_NUMBERS)
+    offered = ("p50", "p90", "p95", "p99")
 
     @staticmethod
     def metric_of(kind: Kind, table: str, key: str) -> str | None:
@@ -76,19 +78,13 @@ class LatencyLimit(Floor):
         digits = re.sub("^(99)(9+)$", r"\1.\2", key.removeprefix("p").removesuffix(kind.key))
         return latency_metric(float(digits.replace("_", ".")))
 
-    @staticmethod
-    def offers(kind: Kind, baseline: Baseline) -> Iterator[Offer]:
-        for name in ("p50", "p90", "p95", "p99") if baseline.incumbent.records(LATENCY) else ():
-            keys = ("latency", name + kind.key)
-            yield Offer(f"latency {name} at most", kind, keys, kind.usual_limit)
-
     @property
     def bar(self) -> float:
         return float(self.metric.rpartition("_p")[2]) / 100
 
     @property
     def measure(self) -> Measure:
-        return Within(self.metric, self.bar, self.limit)
+        return Within(self.metric, quantile=self.bar, limit_ms=self.limit)
 
     @property
     def measured_name(self) -> str:
@@ -106,14 +102,16 @@ class Margin(Criterion):
     """The share of passes falls by no more than the limit."""
 
     compares = True
+    widest = 0.05
 
     def evidence(self, measured: Measurements, bars: Floats, alpha: float) -> list[Evidence]:
         tally = self.measure.tally(measured)
         clearance = tally.delta + bars
         return by_group(
+            Evidence,
             np.where(tally.old.n > 0, tally.new.n, 0),
-            self.measure.change(tally.delta, tally.interval(alpha)),
-            tally.tails(-bars),
+            self.measure.change_shown(tally.delta, tally.interval(alpha)),
+            *tally.tails(-bars),
             effective_n=tally.new.units.effective_size(),
             clearance=clearance,
             variance=tally.variance(),
@@ -137,9 +135,6 @@ class Margin(Criterion):
             n, variance = facts.heaviest, variance * facts.heaviest / n
         return Case(together if paired else apart, n, facts.rate, variance, self.limit)
 
-    def is_useful(self, facts: Facts) -> bool:
-        return self.limit <= _WIDEST_MARGIN
-
 
 class MeanRise(Criterion):
     """A mean per request rises by no more than a fraction of the incumbent's.
@@ -148,15 +143,17 @@ class MeanRise(Criterion):
     """
 
     compares = True
+    widest = 0.25
     round_limits = tuple(k / 100 for k in (*range(20), *range(20, 401, 5)))
 
     def evidence(self, measured: Measurements, bars: Floats, alpha: float) -> list[Evidence]:
         moments, ratio = measured.moments(self.metric), 1 + bars
         of_old = ratio**2 * moments.var_old * divide(moments.n_new, moments.n_old)
         return by_group(
+            Evidence,
             np.where(moments.n_old > 0, moments.n_new, 0),
             relative_change(moments, alpha),
-            ratio_tails(moments, limit=ratio, alpha=alpha),
+            *ratio_tails(moments, limit=ratio, alpha=alpha),
             p_alarm=measured.p_rise(self.metric, ratio),
             effective_n=moments.n_new,
             clearance=ratio * moments.mean_old - moments.mean_new,
@@ -168,9 +165,6 @@ class MeanRise(Criterion):
         shared = facts.rate if paired else 0
         correlation = shared + (1 - shared) * likeness.phi
         return Case(chances.ratio, facts.units, correlation, facts.variance, self.limit)
-
-    def is_useful(self, facts: Facts) -> bool:
-        return self.limit <= _WIDEST_RISE
 
 
 class CappedRise(MeanRise):
@@ -184,27 +178,25 @@ class CappedRise(MeanRise):
             self.cap, mean_old=measured.moments(self.metric).mean_old, dearest=dearest
         )
         guard = measured.cost_guard(1 + bars, caps)
-        columns = [
-            caps,
-            dearest,
-            guard.break_even_cap(alpha),
-            guard.p_pass(),
-            guard.growth_to_pass(alpha),
-        ]
-        for group, values in enumerate(np.transpose(columns).tolist()):
-            own, (amount, most, break_even, p_pass, growth) = found[group], values
-            cap, fewest = self._cap(amount, most), max(1, own.effective_n) * growth
-            if own.p_pass <= alpha / 2 and most <= break_even < math.inf:
-                cap = replace(cap, break_even=break_even)
-            if own.n:
-                p_pass = max(own.p_pass, p_pass)
-                found[group] = replace(own, p_pass=p_pass, fewest_to_pass=fewest, cap=cap)
+        break_evens = guard.break_even_cap(alpha)
+        rows = np.transpose(
+            [caps, dearest, break_evens, guard.p_pass(), guard.growth_to_pass(alpha)]
+        )
+        for group, (amount, most, break_even, p_pass, growth) in enumerate(rows.tolist()):
+            own = found[group]
+            holds = own.p_pass <= alpha / 2 and most <= break_even < math.inf
+            found[group] = replace(
+                own,
+                p_pass=max(own.p_pass, p_pass),
+                fewest_to_pass=max(1, own.effective_n) * growth,
+                cap=self._cap(amount, most, break_even if holds else None) if own.n else None,
+            )
         return found
 
-    def _cap(self, amount: float, dearest: float) -> CostCap:
+    def _cap(self, amount: float, dearest: float, break_even: float | None = None) -> CostCap:
         source = CapSource.DEFAULT if self.cap is None else CapSource.DECLARED
         was_raised = amount == dearest and amount != self.cap
-        return CostCap(amount, CapSource.OBSERVED if was_raised else source)
+        return CostCap(amount, CapSource.OBSERVED if was_raised else source, break_even)
 
     def why_open(self, found: Evidence) -> str | None:
         if not found.n:
@@ -218,8 +210,9 @@ class CappedRise(MeanRise):
         if facts.value is None:
             return None
         mean, dearest = floats(facts.value.value), floats(facts.dearest)
-        amount = float(cap_in_force(self.cap, mean_old=mean, dearest=dearest))
-        return self._cap(amount, facts.dearest)
+        return self._cap(
+            float(cap_in_force(self.cap, mean_old=mean, dearest=dearest)), facts.dearest
+        )
 
     def case(self, facts: Facts, likeness: Likeness, *, paired: bool) -> Case:
         case, cap = super().case(facts, likeness, paired=paired), self.assumed_cap(facts)
@@ -240,7 +233,7 @@ class ItemCount(Criterion):
     def evidence(self, measured: Measurements, bars: Floats, alpha: float) -> list[Evidence]:
         tally = measured.scores(self.metric)
         n = np.minimum(tally.old.n, tally.new.n)
-        return by_group(n, estimates(n, Interval(n, n)), Tails(floats(n < bars), np.ones(len(n))))
+        return by_group(Evidence, n, estimates(n, Interval(n, n)), floats(n < bars))
 
     def settling(self, found: Evidence, alpha: float, family: int, suite: int) -> Settling:
         return Settling(math.ceil(self.limit) - found.n, "pass")

@@ -25,13 +25,13 @@ from requal_tui.gate.criteria import (
     require_substance,
 )
 from requal_tui.gate.criterion import COMPLETENESS, Criterion
-from requal_tui.gate.evidence import Evidence
 from requal_tui.gate.families import LatencyLimit
 from requal_tui.gate.kinds import MINIMUM
 from requal_tui.gate.measures import Mean, sum_by_slice
 from requal_tui.gate.verdicts import (
     Ruling,
     Verdict,
+    Weighed,
     alarms,
     built_in,
     gate_verdict,
@@ -157,15 +157,15 @@ def judge(comparison: Comparison, terms: Terms) -> Judgement:
         doubts += _unweighted(comparison, criteria)
         if terms.items is not None and not has_substance(criteria):
             doubts.append(NO_LIMIT)
-        on_grades |= not carried or any(c.on_overall and c.name not in carried for c in criteria)
+        on_grades |= not carried or any(c.on_overall and c not in carried for c in criteria)
     if on_grades and any(each.discredit_judge for each in labels):
         doubts.append(LENIENT_JUDGE)
     if doubts:  # a copy has to count its rows again
         comparison = replace(comparison, doubts=tuple(dict.fromkeys([*comparison.doubts, *doubts])))
     gravest: dict[str, Ruling] = {}
     for ruling in (*rulings, *terms.concerns, *_doubt_rulings(comparison.doubts)):
-        if gravity(ruling) < gravity(gravest.setdefault(ruling.criterion.name, ruling)):
-            gravest[ruling.criterion.name] = ruling
+        name = ruling.criterion.name
+        gravest[name] = min(gravest.get(name, ruling), ruling, key=gravity)
     signed = tuple(_signed(ruling, terms) for ruling in gravest.values())
     return Judgement(comparison, gate, signed, 1 - (terms.alpha or comparison.alpha), not on_grades)
 
@@ -218,55 +218,52 @@ def _labels_on(comparison: Comparison, labels: Iterable[Labels]) -> list[Labels]
 
 def _try(
     comparison: Comparison, criteria: Sequence[Criterion], terms: Terms, *, at_worst: bool = False
-) -> tuple[list[Ruling], list[Ruling], Collection[str]]:
-    """The rulings on the limits, those on harms that have none, and the names that labels carry."""
+) -> tuple[list[Ruling], list[Ruling], Weighed]:
+    """The rulings on the limits, those on harms that have none, and what labels carry."""
     alpha, labels = terms.alpha, terms.labels
 
-    def weighed(some: Sequence[Criterion], on: Comparison) -> dict[str, Evidence]:
-        measured = (on.at_worst if at_worst else on).on_mix
-        found = weigh(some, measured, on.baseline.slicing, alpha)
-        return {criterion.name: each for criterion, each in zip(some, found, strict=True)}
+    def weighed(some: Iterable[Criterion], on: Comparison) -> Weighed:
+        return weigh(some, (on.at_worst if at_worst else on).on_mix, on.baseline.slicing, alpha)
 
     if at_worst:
         labels = [each.changed(Sample.at_worst) for each in labels if each.decides]
     labels = _labels_on(comparison, labels)
-    written = {criterion.name: criterion for criterion in criteria}
-    own = [*criteria, *pooled_alarms(criteria)]
-    evidence, alone = weighed(own, comparison), []
+    pooled, alone = pooled_alarms(criteria), []
+    own, unwritten = [*criteria, *pooled], set(pooled)
+    evidence = weighed(own, comparison)
     if (turnover := comparison.turnover) and turnover.with_new and terms.gate:
         # Minimums count every item. A few new ones cannot show that one holds, but can break it.
         with_new, every = _under_gate(turnover.with_new, terms.gate, terms)
         minimums = [criterion for criterion in every if criterion.kind is MINIMUM]
         on_whole = (criterion for criterion in minimums if criterion.slice is WHOLE)
         alone = [replace(c, name=f"new_items.{c.name}", alarm_only=True) for c in on_whole]
-        written |= {criterion.name: criterion for criterion in minimums}
-        evidence |= weighed(minimums, with_new)
-        evidence |= weighed(alone, turnover.new_alone(with_new))
-    carried: dict[str, Evidence] = {}
+        evidence |= weighed(minimums, with_new) | weighed(alone, turnover.new_alone(with_new))
+    carried: Weighed = {}
     objections: list[Ruling] = []
     for each in labels:
         carrying = labelled.carried(each, own, evidence, comparison, alpha)
         objections += labelled.objections(each, own, carrying, comparison.weights, alpha)
         carried |= carrying
     shown = comparison.at_worst if at_worst else comparison
-    harms = regressions.Harms(shown, labels, own)
-    tried = [*written.values(), *own[len(criteria) :], *alone]
-    limits = []
+    harms, limits = regressions.Harms(shown, labels, own), []
     for ruling in rule(
-        tried,
-        [carried.get(each.name) or evidence[each.name] for each in tried],
+        evidence | carried,
         alpha,
         lambda each: harms.touch(each) or each.name in terms.failed_before,
         comparison.baseline.size,
     ):
-        if ruling.criterion in alone:
+        criterion = ruling.criterion
+        if criterion in alone:
             ruling = replace(ruling, reason="the new items alone break it", settling=None)
-        if ruling.criterion.name not in carried:
+        if criterion not in carried:
             ruling = _unless_meaningless(ruling, shown)
-        if ruling.bars_pass or ruling.criterion.name in written:
+        if ruling.bars_pass or not (criterion in unwritten or criterion in alone):
             limits.append(ruling)
-    lacking = harms.rulings("rollback level" if terms.live else "limit")
-    return limits, [*lacking, *objections], carried.keys()
+    return (
+        limits,
+        [*harms.rulings("rollback level" if terms.live else "limit"), *objections],
+        carried,
+    )
 
 
 def _completeness(comparison: Comparison, criteria: Sequence[Criterion], terms: Terms) -> Ruling:
@@ -306,7 +303,8 @@ def _unweighted(comparison: Comparison, criteria: Sequence[Criterion]) -> Iterat
         return
     whole = [c for c in criteria if c.slice is WHOLE and c.is_statistical]
     alone = comparison.measured(Weights((weights.values == 0).cast(float)))
-    if any(map(alarms, weigh(whole, alone, comparison.baseline.slicing, comparison.alpha))):
+    found = weigh(whole, alone, comparison.baseline.slicing, comparison.alpha)
+    if any(map(alarms, found.values())):
         cause = f"the items in {names} have no weight, and break a limit of the whole set"
         remedy = f"give them a share in the mix {weights.name}, or 0 to leave them out on purpose"
         yield blocks("unweighted", cause, remedy if is_mix else "judge on a mix that includes them")

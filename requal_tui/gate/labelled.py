@@ -15,10 +15,9 @@ from requal_tui.errors import typed
 from requal_tui.frozen import replace
 from requal_tui.gate.criterion import UNCOVERED, Criterion
 from requal_tui.gate.evidence import Evidence, by_group
-from requal_tui.gate.verdicts import Ruling, alarms, built_in, rule
+from requal_tui.gate.verdicts import Ruling, Weighed, alarms, built_in, rule
 from requal_tui.review.labels import Labels
 from requal_tui.review.sample import Sample
-from requal_tui.stats.arrays import Tails
 
 BY_LABELS = "labels"
 """Begins the name of a limit that labels break, where they do not carry it."""
@@ -39,8 +38,8 @@ def beyond_labels(criterion: Criterion, baseline: Baseline, *, grades: bool) -> 
 
 def _weigh(
     criteria: Sequence[Criterion], sample: Sample, labels: Labels, weights: Weights, alpha: float
-) -> dict[str, Evidence]:
-    """By name, for the criteria that the sample has labels enough for.
+) -> Weighed:
+    """For the criteria that the sample has labels enough for.
 
     The p-values allow for a review's rounds, so they compare with the verdict's own level.
     """
@@ -52,9 +51,8 @@ def _weigh(
             return []
         shown = estimates(method.estimate(), method.interval(alpha * share))
         tails = np.minimum(1, np.array(method.tails(np.full(len(shown), bound))) / share)
-        return by_group(
-            np.ones(len(shown)), shown, Tails(*tails), clearance=sample.middle(method) - bound
-        )
+        clearance = sample.middle(method) - bound
+        return by_group(Evidence, np.ones(len(shown)), shown, *tails, clearance=clearance)
 
     found = {}
     for each in (c for c in criteria if labels.are_grades or c.compares):
@@ -63,18 +61,18 @@ def _weigh(
         if sample.enough[group] and (
             known := weighed(each.compares, piece is WHOLE, bound, labels.share_for(piece))
         ):
-            found[each.name] = replace(known[group], n=sample.size(piece), wanting=_WHOSE)
+            found[each] = replace(known[group], n=sample.size(piece), wanting=_WHOSE)
     return found
 
 
 def carried(
     labels: Labels,
     criteria: Sequence[Criterion],
-    graded: dict[str, Evidence],
+    graded: Weighed,
     comparison: Comparison,
     alpha: float,
-) -> dict[str, Evidence]:
-    """Return, by name, the evidence that deciding labels put in place of the judge's `graded`."""
+) -> Weighed:
+    """Return the evidence that deciding labels put in place of the judge's `graded`."""
     baseline, weights = comparison.baseline, comparison.weights
     sample = labels.by_rounds or labels.sample
     if not (sample and labels.sample and labels.decides):
@@ -85,21 +83,21 @@ def carried(
     so_far = _weigh(overall, labels.sample, replace(labels, review=None, share=1), weights, alpha)
     found = {}
     for criterion in overall:
-        name, piece = criterion.name, criterion.slice
+        piece = criterion.slice
         obstacle = beyond_labels(criterion, baseline, grades=labels.are_grades)
-        if piece is WHOLE and name not in settled and not weights.are_even(baseline.scope):
+        if piece is WHOLE and criterion not in settled and not weights.are_even(baseline.scope):
             obstacle = obstacle or WEIGHTED
         if obstacle and not labels.required:
             continue
         if criterion.compares and sample.finds_nothing_acceptable[sample.groups[piece]]:
             obstacle = "people found no answer of either model acceptable"
         own = Evidence(sample.size(piece))
-        own = own if obstacle else settled.get(name, own)
-        warnings = [so_far.get(name, own)]
+        own = own if obstacle else settled.get(criterion, own)
+        warnings = [so_far.get(criterion, own)]
         if criterion.alarm_only and (obstacle or not labels.outweigh_judge(piece)):
-            warnings.append(graded[name])
+            warnings.append(graded[criterion])
         wanting, more = (obstacle, 0) if obstacle else _wanting(criterion, labels, sample)
-        found[name] = replace(
+        found[criterion] = replace(
             own,
             p_alarm=min(each.p_fail for each in warnings),
             clearance=min(each.clearance for each in warnings),
@@ -108,7 +106,7 @@ def carried(
         )
     for count in () if baseline.rubric.scores else (c for c in criteria if not c.is_test):
         n = sample.size(count.slice)
-        found[count.name] = Evidence(n, Estimate(n, n, n), float(n < count.limit))
+        found[count] = Evidence(n, Estimate(n, n, n), float(n < count.limit))
     return found
 
 
@@ -136,7 +134,7 @@ def _wanting(criterion: Criterion, labels: Labels, sample: Sample) -> tuple[str,
 def objections(
     labels: Labels,
     criteria: Sequence[Criterion],
-    carrying: dict[str, Evidence],
+    carrying: Weighed,
     weights: Weights,
     alpha: float,
 ) -> Iterator[Ruling]:
@@ -146,16 +144,16 @@ def objections(
     or no pair is left to label. Any other drop that they show blocks a pass by itself.
     """
     fallen = {row.slice: None for row in labels.rows() if row.fell}
-    rest = [c for c in criteria if c.on_overall and c.name not in carrying and labels.are_grades]
+    limits = [criterion for criterion in criteria if criterion.on_overall]
+    rest = [each for each in limits if each not in carrying and labels.are_grades]
     found = _weigh(rest, labels.sample, labels, weights, alpha) if labels.sample else {}
-    named = [replace(c, name=f"{BY_LABELS}.{c.name}") for c in rest if c.name in found]
-    for ruling in rule(named, list(found.values()), alpha, lambda c: c.slice in fallen):
+    named = {replace(each, name=f"{BY_LABELS}.{each.name}"): found[each] for each in found}
+    for ruling in rule(named, alpha, lambda each: each.slice in fallen):
         piece = ruling.criterion.slice
         in_doubt = alarms(ruling.evidence) or piece in fallen or labels.cover(piece)
         if ruling.bars_pass and in_doubt:
             yield replace(ruling, reason=_WHOSE)
-    limits = [criterion for criterion in criteria if criterion.on_overall]
-    answered = {criterion.slice for criterion in limits if criterion.name in carrying | found}
+    answered = {each.slice for each in carrying | found if each.on_overall}
     if labels.decides:  # a drop that has no limit is then among the table's
         answered |= fallen.keys() - {criterion.slice for criterion in limits}
     if names := [piece.words for piece in fallen if piece not in answered]:

@@ -3,7 +3,7 @@
 Criteria on the same measure share its tally.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import ClassVar
 
 import numpy as np
@@ -12,13 +12,17 @@ import polars as pl
 from requal_tui import text
 from requal_tui.comparison.baseline import Baseline
 from requal_tui.comparison.findings import estimates, numbers
-from requal_tui.comparison.measurements import Measurements, happened, increase
-from requal_tui.comparison.outcomes import Outcomes
+from requal_tui.comparison.measurements import Column, Measurements, happened, increase
+from requal_tui.comparison.outcomes import AVOIDED, Outcomes
 from requal_tui.comparison.results import LATENCY, RESULT, Estimate
 from requal_tui.comparison.tally import Scores, Tally, tally_one
 from requal_tui.frozen import Frozen, replace
+from requal_tui.gate.evidence import by_group
 from requal_tui.stats.arrays import Floats, Interval, critical_z, divide, floats
 from requal_tui.stats.power import PHI
+
+Shown = Callable[[Floats, Interval], Column]
+"""From each group's mean or change, and its interval, to what people read."""
 
 
 def sum_by_slice(baseline: Baseline, values: pl.Series) -> Floats:
@@ -60,12 +64,17 @@ class Measure(Frozen):
     """One number per item, from 0 to 1, of which more is better. The defaults suit a score."""
 
     is_score: ClassVar[bool] = False
+    prefix: ClassVar[str] = RESULT
+    """Of its column among a run's results."""
+    usual_phi: ClassVar[float] = PHI
 
     metric: str
+    level_shown: Shown = estimates
+    change_shown: Shown = estimates
 
     def values(self, run: Outcomes) -> pl.Series:
         """Return each item's value in one run; null where it has none."""
-        return run.values(RESULT + self.metric)
+        return run.values(self.prefix + self.metric)
 
     def tally(self, measured: Measurements) -> Tally:
         """Return both runs' values, tallied for every group."""
@@ -75,15 +84,9 @@ class Measure(Frozen):
         """Return the candidate's values, tallied for every group."""
         return self.tally(measured).new
 
-    def shown(
-        self, scores: Scores, measured: Measurements, alpha: float, *, exact: bool
-    ) -> Sequence[Estimate | None]:
+    def shown(self, scores: Scores, measured: Measurements, alpha: float, *, exact: bool) -> Column:
         """Return each group's value for the candidate, as people read it."""
-        return estimates(scores.mean, scores.interval(alpha, exact=exact))
-
-    def change(self, delta: Floats, interval: Interval) -> Sequence[Estimate | None]:
-        """Return each group's change, as people read it."""
-        return estimates(delta, interval)
+        return self.level_shown(scores.mean, scores.interval(alpha, exact=exact))
 
     def show(self, value: float) -> str:
         return text.percent(value)
@@ -94,33 +97,25 @@ class Measure(Frozen):
     def facts(self, measured: Measurements, alpha: float) -> list[Facts]:
         """Return those of every group. `measured` has the incumbent on both sides."""
         scores = tally_one(measured.cut, self.values(measured.old))
-        shown, floors = (
-            self.shown(scores, measured, alpha, exact=False),
-            numbers(scores.detection_floor(alpha)),
-        )
         rates = np.clip(scores.mean, 0, 1)
         of_mean = divide(scores.units.variance(), scores.units.size())
         # Where the heavy items are also the noisy ones, they say less than their weights suggest.
         as_precise = np.maximum(1, np.floor(divide(rates * (1 - rates), of_mean) + 1e-6))
         units = np.where(scores.plain, scores.n, np.fmin(scores.effective_n, as_precise))
         variances = of_mean * units
-        heaviest = np.fmin(units, np.floor(np.nan_to_num(scores.units.size_at_heaviest()) + 1e-6))
         reach = rates - scores.interval(alpha, exact=False).low
-        tilts = np.nan_to_num(divide(units * (reach / critical_z(alpha)) ** 2 - variances, reach))
-        columns = (
+        return by_group(
+            Facts,
             scores.n,
-            units,
-            rates,
-            variances,
-            scores.plain,
-            heaviest,
-            np.zeros_like(tilts),
-            tilts,
+            np.nan_to_num(units).astype(int),
+            self.shown(scores, measured, alpha, exact=False),
+            numbers(scores.detection_floor(alpha)),
+            rate=rates,
+            variance=variances,
+            plain=scores.plain,
+            heaviest=np.fmin(units, np.floor(scores.units.size_at_heaviest() + 1e-6)),
+            tilt=np.nan_to_num(divide(units * (reach / critical_z(alpha)) ** 2 - variances, reach)),
         )
-        return [
-            Facts(int(n), int(size), shown[g], floors[g], *rest) if n else Facts()
-            for g, (n, size, *rest) in enumerate(zip(*(c.tolist() for c in columns), strict=True))
-        ]
 
     def in_pilot(self, pilot: Measurements) -> tuple[Floats, Floats]:
         """Return each group's pairs in a pilot, and what `likeness` takes as `seen`."""
@@ -132,7 +127,7 @@ class Measure(Frozen):
         """Return that of paired runs, given the `variance` of a change between independent ones."""
         if seen is not None:
             return Likeness(max(-1, 1 - seen / variance) if variance else 0, seen, measured=True)
-        phi = 0 if format_rule else PHI
+        phi = 0 if format_rule else self.usual_phi
         return Likeness(phi, variance * (1 - phi), measured=False)
 
 
@@ -145,8 +140,10 @@ class Score(Measure):
 class Incidence(Measure):
     """Errors, refusals or retries, with "did not happen" as the pass."""
 
-    def values(self, run: Outcomes) -> pl.Series:
-        return 1 - run.values(self.metric)
+    prefix = AVOIDED
+
+    level_shown: Shown = happened
+    change_shown: Shown = increase
 
     def tally(self, measured: Measurements) -> Tally:
         return measured.avoided(self.metric)
@@ -154,20 +151,14 @@ class Incidence(Measure):
     def own(self, measured: Measurements) -> Scores:
         return measured.avoided_by_candidate(self.metric)
 
-    def shown(
-        self, scores: Scores, measured: Measurements, alpha: float, *, exact: bool
-    ) -> Sequence[Estimate | None]:
-        return happened(scores.mean, scores.interval(alpha, exact=exact))
-
-    def change(self, delta: Floats, interval: Interval) -> Sequence[Estimate | None]:
-        return increase(delta, interval)
-
 
 class Within(Measure):
     """The share of requests that take at most `limit_ms`, shown as the percentile."""
 
-    quantile: float
-    limit_ms: float
+    usual_phi = 0
+
+    quantile: float = 0
+    limit_ms: float = 0
 
     def values(self, run: Outcomes) -> pl.Series:
         return run.share_within(LATENCY, self.limit_ms)
@@ -175,9 +166,7 @@ class Within(Measure):
     def own(self, measured: Measurements) -> Scores:
         return measured.within(self.limit_ms)
 
-    def shown(
-        self, scores: Scores, measured: Measurements, alpha: float, *, exact: bool
-    ) -> Sequence[Estimate | None]:
+    def shown(self, scores: Scores, measured: Measurements, alpha: float, *, exact: bool) -> Column:
         percentile = measured.percentile(measured.new, self.quantile, alpha)
         return estimates(percentile.value, percentile.interval)
 
@@ -188,17 +177,14 @@ class Within(Measure):
         return [replace(facts, floor=None) for facts in super().facts(measured, alpha)]
 
     def in_pilot(self, pilot: Measurements) -> tuple[Floats, Floats]:
-        return np.zeros(pilot.cut.groups), np.zeros(pilot.cut.groups)
-
-    def likeness(self, variance: float, seen: float | None, *, format_rule: bool) -> Likeness:
-        return Likeness(0, variance, measured=False)
+        none = np.zeros(pilot.cut.groups)
+        return none, none
 
 
 class Mean(Measure):
     """A positive amount per request, such as its tokens. A blank in it is a gap."""
 
-    def values(self, run: Outcomes) -> pl.Series:
-        return 1 - run.values(self.metric)  # reversed, as less is better
+    prefix = AVOIDED  # reversed, as less is better
 
     def show(self, value: float) -> str:
         return f"{value:,.0f}"
@@ -212,19 +198,19 @@ class Mean(Measure):
         amounts = tally_one(measured.cut, measured.old.values(self.metric))
         mean, units, own = amounts.mean, amounts.units.size(), amounts.units.variance()
         reach = critical_z(alpha) * np.sqrt(divide(own, units - 1))
-        shown = estimates(mean, Interval(np.maximum(0, mean - reach), mean + reach))
         of_weights = np.maximum(0, divide(units, amounts.units.effective_size()) - 1)
         spreads = np.nan_to_num(divide(own, mean * mean) + of_weights)
-        shared = np.nan_to_num(divide(of_weights, spreads))
-        heaviest, dearest = amounts.units.size_at_heaviest(), measured.dearest(measured.old)
-        columns = (shared, spreads, units == amounts.n, heaviest, dearest)
-        # No ratio can be taken to a mean of 0.
-        return [
-            Facts(int(amounts.n[g]), int(units[g]), shown[g], None, *rest)
-            if mean[g] > 0
-            else Facts()
-            for g, rest in enumerate(zip(*(c.tolist() for c in columns), strict=True))
-        ]
+        return by_group(
+            Facts,
+            np.where(mean > 0, amounts.n, 0),  # no ratio can be taken to a mean of 0
+            units.astype(int),
+            estimates(mean, Interval(np.maximum(0, mean - reach), mean + reach)),
+            rate=np.nan_to_num(divide(of_weights, spreads)),
+            variance=spreads,
+            plain=units == amounts.n,
+            heaviest=amounts.units.size_at_heaviest(),
+            dearest=measured.dearest(measured.old),
+        )
 
     def in_pilot(self, pilot: Measurements) -> tuple[Floats, Floats]:
         moments = pilot.moments(self.metric)

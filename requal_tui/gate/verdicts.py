@@ -1,6 +1,6 @@
 """From evidence to PASS, FAIL or INCONCLUSIVE."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable
 from enum import StrEnum
 
 import numpy as np
@@ -15,6 +15,8 @@ from requal_tui.gate.chances import ALARM
 from requal_tui.gate.criterion import BuiltIn, Criterion
 from requal_tui.gate.evidence import Evidence
 from requal_tui.stats.arrays import holm
+
+Weighed = dict[Criterion, Evidence]
 
 
 class Verdict(StrEnum):
@@ -139,23 +141,24 @@ def gate_verdict(rulings: Collection[Ruling]) -> Verdict:
 
 
 def weigh(
-    criteria: Sequence[Criterion], measured: Measurements, slicing: Slicing, alpha: float
-) -> list[Evidence]:
-    """Return each criterion's evidence.
+    criteria: Iterable[Criterion], measured: Measurements, slicing: Slicing, alpha: float
+) -> Weighed:
+    """Return each criterion's evidence, in their order.
 
     Those that differ only in slice and limit are weighed at once.
     """
-    batches: dict[object, list[Criterion]] = {}
-    for criterion in criteria:
-        tail = criterion.keys[2:] if criterion.keys[0] == "per_slice" else criterion.keys
-        batches.setdefault((criterion.kind, criterion.measure, tail), []).append(criterion)
-    found: dict[Criterion, Evidence] = {}
+    found = dict.fromkeys(criteria, Evidence())
+    batches: dict[object, dict[int, Criterion]] = {}
+    for each in found:
+        tail = each.keys[2:] if each.keys[0] == "per_slice" else each.keys
+        batches.setdefault((each.kind, each.measure, tail), {})[slicing.groups[each.slice]] = each
     for batch in batches.values():
         bars = np.zeros(len(slicing.slices))
-        bars[[slicing.groups[each.slice] for each in batch]] = [each.bar for each in batch]
-        evidence = batch[0].evidence(measured, bars, alpha)
-        found |= {each: evidence[slicing.groups[each.slice]] for each in batch}
-    return [found[criterion] for criterion in criteria]
+        for group, each in batch.items():
+            bars[group] = each.bar
+        evidence = each.evidence(measured, bars, alpha)
+        found |= {each: evidence[group] for group, each in batch.items()}
+    return found
 
 
 def alarms(found: Evidence) -> bool:
@@ -164,8 +167,7 @@ def alarms(found: Evidence) -> bool:
 
 
 def rule(
-    criteria: Sequence[Criterion],
-    evidence: Sequence[Evidence],
+    evidence: Weighed,
     alpha: float,
     is_harmed: Callable[[Criterion], bool] = lambda _: False,
     suite: int = 0,
@@ -178,29 +180,24 @@ def rule(
     number that it is realistic to add.
     """
     level = alpha / 2
-    tested = [i for i, c in enumerate(criteria) if c.is_test]
-    adjusted = dict(zip(tested, holm([evidence[i].p_fail for i in tested]).tolist(), strict=True))
-    for position, (criterion, found) in enumerate(zip(criteria, evidence, strict=True)):
-        if criterion.alarm_only:
-            suspect = alarms(found) or (found.clearance < 0 and is_harmed(criterion))
-        else:
-            suspect = alarms(found) or found.p_fail < level
+    tested = {criterion: found.p_fail for criterion, found in evidence.items() if criterion.is_test}
+    adjusted = dict(zip(tested, holm([*tested.values()]), strict=True))
+    for criterion, found in evidence.items():
+        is_past = found.clearance < 0 and is_harmed(criterion)
+        suspect = alarms(found) or (is_past if criterion.alarm_only else found.p_fail < level)
         if found.p_pass <= level:
             yield Ruling(criterion, Verdict.PASS, found)
-        elif suspect and adjusted.get(position, 1.0) < level:
+        elif suspect and adjusted.get(criterion, 1) < level:
             yield Ruling(criterion, Verdict.FAIL, found)
         else:
-            settling = None
-            if not found.wanting:
-                settling = criterion.settling(found, alpha, len(tested), suite)
-            reason = found.wanting or criterion.why_open(found)
+            family = len(tested)
             yield Ruling(
                 criterion,
                 Verdict.INCONCLUSIVE,
                 found,
                 suspect,
                 False,
-                settling,
-                reason,
-                len(tested),
+                None if found.wanting else criterion.settling(found, alpha, family, suite),
+                found.wanting or criterion.why_open(found),
+                family,
             )

@@ -187,7 +187,7 @@ class StageSearch(Staging):
                 comparison = comparison.within(slicing.mask_of([criterion.slice]))
             asked = [replace(criterion, slice=piece) for piece in self.shares]
             found = weigh(asked, comparison.measured(), slicing, comparison.alpha)
-            self._evidence[criterion.name] = dict(zip(self.shares, found, strict=True))
+            self._evidence[criterion.name] = dict(zip(self.shares, found.values(), strict=True))
         return self._evidence[criterion.name]
 
     def _harm_by_slice(self, ruling: Ruling) -> dict[Slice, float]:

@@ -48,11 +48,11 @@ def weighed(measured, kind, limit, metric="overall", alpha=0.05):
         kind.family("limit", kind, metric, piece, limit, ("per_slice", piece.name, "limit"))
         for piece in slices
     ]
-    return criteria, weigh(criteria, measured, Slicing((), slices, measured.cut.members), alpha)
+    return weigh(criteria, measured, Slicing((), slices, measured.cut.members), alpha)
 
 
 def passes(measured, kind, limit, metric="overall", alpha=0.05):
-    rulings = rule(*weighed(measured, kind, limit, metric, alpha), alpha)
+    rulings = rule(weighed(measured, kind, limit, metric, alpha), alpha)
     return np.array([ruling.verdict is Verdict.PASS for ruling in rulings])
 
 
@@ -122,13 +122,11 @@ def test_three_looks_pass_a_drop_on_the_margin_no_more_often_than_one():
 def test_an_equal_model_rarely_fails_a_gate_or_earns_a_label():
     gates, size = 500, 20
     measured = measure(*paired((gates * size, 80), 0, 0.1))
-    criteria, evidence = weighed(measured, DROP, 0.0)
+    evidence = [*weighed(measured, DROP, 0.0).items()]
     tally = measured.scores("overall")
     failed, labelled = [], []
     for gate in (slice(start, start + size) for start in range(0, gates * size, size)):
-        failed.append(
-            gate_verdict(list(rule(criteria[gate], evidence[gate], 0.05))) is Verdict.FAIL
-        )
+        failed.append(gate_verdict(list(rule(dict(evidence[gate]), 0.05))) is Verdict.FAIL)
         tails = Tails(*(p[gate] for p in tally.against_zero))
         labels = findings(tails, tally.new.n[gate], [WHOLE] * size, 0.05)[1][1:]
         labelled.append(set(labels) != {Finding.INCONCLUSIVE})

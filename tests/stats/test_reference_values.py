@@ -50,7 +50,8 @@ def finder_p(changes, slices):
 
 def gate(criteria, looks=1):
     evidence = [Evidence(1, None, *np.ravel(tails(**criterion))) for criterion in criteria]
-    rulings = list(rule([DROP.family("", DROP)] * len(criteria), evidence, 0.05 / looks))
+    weighed = {DROP.family(str(n), DROP): found for n, found in enumerate(evidence)}
+    rulings = list(rule(weighed, 0.05 / looks))
     each = ["SUSPECT" if ruling.suspect else ruling.verdict.name for ruling in rulings]
     return [gate_verdict(rulings).name, *each]
 

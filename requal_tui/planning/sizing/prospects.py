@@ -110,7 +110,7 @@ def waiting_after(result: Result) -> list[Waiting]:
     limits = [Margin(row.slice.key, DROP, slice=row.slice, keys=(DROP.key,)) for row in rows]
     evidence = weigh(limits, comparison.on_mix, comparison.baseline.slicing, comparison.alpha)
     found, family = [], max(1, sum(row.n > 0 for row in parts))
-    for row, limit, seen in zip(rows, limits, evidence, strict=True):
+    for row, (limit, seen) in zip(rows, evidence.items(), strict=True):
         ruling = Ruling(limit, Verdict.INCONCLUSIVE, seen, settling=row.settling)
         title, alpha = f"the change in {row.slice.name}", comparison.alpha / family
         if row.slice is WHOLE:

@@ -97,10 +97,12 @@ def simulate(known, limits, slices, trials, *, seed=1, phi=0.4, scores=alike):
         for t in range(trials)
         for c in criteria
     ]
-    evidence = weigh(copies, measured, Slicing((), groups, members), alpha)
+    found = weigh(copies, measured, Slicing((), groups, members), alpha)
+    evidence = [found[copy] for copy in copies]
     count = len(criteria)
     rulings = [
-        list(rule(criteria, evidence[t * count : (t + 1) * count], alpha)) for t in range(trials)
+        list(rule(dict(zip(criteria, evidence[t * count : (t + 1) * count], strict=True)), alpha))
+        for t in range(trials)
     ]
     cleared = np.mean([[gate_verdict([r]) is Verdict.PASS for r in row] for row in rulings], axis=0)
     verdicts = [gate_verdict(row) for row in rulings]

@@ -54,7 +54,7 @@ def test_an_equal_model_passes_as_often_as_planned(question, unpaired):
     key = "min_score" if question.ask is Ask.FLOOR else "max_regression"
     criteria = expand(Gate({("per_slice", "default", key): question.target}), comparison.baseline)
     evidence = weigh(criteria, comparison.measured(), comparison.baseline.slicing, question.alpha)
-    verdicts = [ruling.verdict for ruling in rule(criteria, evidence, question.alpha)]
+    verdicts = [ruling.verdict for ruling in rule(evidence, question.alpha)]
     assert planned >= question.power
     assert verdicts.count(Verdict.PASS) / TRIALS == pytest.approx(planned, abs=0.03)
 
