@@ -18,7 +18,7 @@ from requal_tui.config.reading import Reading
 from requal_tui.doubts import Doubt, ask, merged, unresolved
 from requal_tui.errors import BadInputError
 from requal_tui.frozen import Frozen, replace
-from requal_tui.monitoring.scoring import LiveScorer, State, has_errored
+from requal_tui.monitoring.scoring import LiveScorer, State
 from requal_tui.runs import run_files, split_location, stream_records
 from requal_tui.runs.frame import Run
 from requal_tui.runs.steps import with_steps
@@ -56,15 +56,13 @@ class Counts:
 
     def add(self, rows: pl.DataFrame) -> None:
         """Count rows that have the table's columns."""
-        self._sum(pl.concat([self.table, rows.drop_nulls("value")], how="diagonal_relaxed"))
-        if not self._pools and self.table["cluster"].count() > MOST_COUNTS:
-            self._pools = max(FEWEST_POOLS, MOST_COUNTS // (4 * self._groups))
-            self._sum(self.table)
-
-    def _sum(self, rows: pl.DataFrame) -> None:
+        rows = pl.concat([self.table, rows.drop_nulls("value")], how="diagonal_relaxed")
         if self._pools:
             rows = rows.with_columns(pl.col("cluster") % self._pools)
         self.table = rows.group_by(*_KEYS).agg(pl.sum("count"))
+        if not self._pools and self.table["cluster"].count() > MOST_COUNTS:
+            self._pools = max(FEWEST_POOLS, MOST_COUNTS // (4 * self._groups))
+            self.add(rows.clear())
 
     def _scored(self, *, are: bool = True) -> pl.DataFrame:
         """Errors count as failures, unless most answers around them went unscored: the errors
@@ -95,7 +93,7 @@ class Counts:
 class Live:
     """The counts so far, of traffic that one qualified run stands for."""
 
-    def __init__(self, qualified: Comparison, model: str | None = None) -> None:
+    def __init__(self, qualified: Comparison) -> None:
         baseline, weights = qualified.baseline, qualified.weights
         self._slicing, self._qualified = baseline.slicing, qualified.new.run
         self._traffic = Traffic(weights.shares or baseline.shares(None), baseline.items, weights)
@@ -103,8 +101,8 @@ class Live:
             self._traffic = self._traffic.within(baseline.only)
         slices = len(self._slicing.slices)
         self._lacking = {axis.name: group for group, axis in enumerate(self._slicing.axes, slices)}
-        self._doubts: dict[Doubt, None] = {}
-        self.scorer, self.model = LiveScorer(qualified), model
+        self._doubts: dict[object, Doubt] = {}
+        self.scorer = LiveScorer(qualified)
         self.counts = {name: Counts(slices) for name in baseline.rubric.names}
         self.tallies = Counter[str]()
         """Of `requests`, `retries`, `errors` and rows `matched` to the study's items."""
@@ -118,16 +116,18 @@ class Live:
         """Score and count a batch of rows."""
         self.origins |= batch.origins
         self.validator_versions.update(validator_versions(batch))
-        if len(self._doubts) < MOST_NAMES:
-            self._doubts |= dict.fromkeys(doubts_of(batch))
-        run = _directed_like(batch, self._qualified)
-        run = replace(run, frame=run.frame.filter(is_first_attempt(run)))
+        frame = batch.frame.filter("first")
+        # Plain logs do not repeat the direction that the qualified run's harness declared.
+        turned = batch.lower_is_better ^ self._qualified.lower_is_better
+        turned = turned.intersection(batch.results, self._qualified.results)
+        run = replace(batch, frame=frame.with_columns((1 - pl.col(c)).alias(c) for c in turned))
         items, matches = self.scorer.items_of(run)
         results, doubts = self.scorer.results(run, items)
+        if len(self._doubts) < MOST_NAMES:
+            self._doubts |= {doubt: doubt for doubt in doubts_of(batch)}
         # However many notes there are, each kind of doubt that bars a pass is kept.
-        kinds = {doubt.kind for doubt in unresolved(self._doubts)}
-        grave = unresolved([*doubts_of(batch), *doubts])
-        self._doubts |= {doubt: None for doubt in grave if doubt.kind not in kinds}
+        for doubt in unresolved([*doubts_of(batch), *doubts]):
+            self._doubts.setdefault(doubt.kind, doubt)
         members, strangers = self.scorer.members(items)
         rows = members.select(
             "group",
@@ -142,13 +142,13 @@ class Live:
         self.tallies.update(
             requests=items.height,
             retries=batch.frame.height - items.height,
-            errors=int(has_errored(run).sum()),
+            errors=int(frame["errored"].sum()),
             matched=matches.count(),
         )
 
     @property
     def doubts(self) -> tuple[Doubt, ...]:
-        return merged(self._doubts)
+        return merged(self._doubts.values())
 
     @property
     def unplaced(self) -> dict[str, int]:
@@ -182,67 +182,37 @@ class LiveLogs(Frozen):
         return text.listed(self.locations)
 
     def batches(self, reading: Reading) -> Iterator[Run]:
-        """Yield the rows in batches. Raise BadInputError after the last, if none had a mapped field
-        or a first attempt."""
-        _require_distinct(self.locations)
+        """Yield the rows in batches, each with its `model`, and whether it is a `first` attempt
+        and `errored`.
+
+        Raise BadInputError after the last, if none had a mapped field or a first attempt.
+        """
+        files = Counter(
+            (p.resolve(), split_location(at)[1]) for at in self.locations for p in run_files(at)
+        )
+        for (file, _), times in files.items():
+            if times > 1:  # which would narrow every interval
+                raise BadInputError(f"{file}: --live names this file twice; name it once")
         mapped = {**reading.columns, **self.columns}
         reading = replace(reading, columns=mapped, encoding=self.encoding or reading.encoding)
         unmapped, has_requests = dict(self.columns), False
         for batch in (batch for at in self.locations for batch in stream_records(at, reading)):
             run = with_steps(batch.run, reading)
             unmapped = {role: path for role, path in unmapped.items() if role not in run.mapped}
-            has_requests |= is_first_attempt(run).any()
             ask(run.doubts)
-            yield run
+            frame = run.frame.with_columns(
+                model=pl.lit(run.model or run.column("model")),
+                first=run.frame.get_column("attempt", default=1) == 1,
+                errored=run.column("error").is_not_null(),
+            )
+            has_requests |= frame["first"].any()
+            yield replace(run, frame=frame)
         for role, path in unmapped.items():
             raise BadInputError(f'{self}: no field "{path}" for {role}')
         if not has_requests:
             raise BadInputError(f"{self}: no first attempt, so nothing to score")
 
 
-def count_live(qualified: Comparison, logs: LiveLogs) -> Live:
-    """Return the logs as counts. Raise BadInputError if they are of several models."""
-    live, models = Live(qualified), set[str]()
-    for run in logs.batches(qualified.baseline.settings.reading):
-        models.update(models_of(run).drop_nulls().unique())
-        if len(models) > 1:
-            raise BadInputError(
-                f"{run.source}: the live rows are of several models "
-                f"({text.listed(sorted(models))}); pick one with --live FILE::MODEL"
-            )
-        live.add(run)
-    live.model = min(models, default=None)
-    return live
-
-
-def is_first_attempt(run: Run) -> pl.Series:
-    """Return whether each row is no retry."""
-    frame = run.frame
-    return frame["attempt"] == 1 if "attempt" in frame else pl.repeat(True, len(frame), eager=True)
-
-
-def models_of(run: Run) -> pl.Series:
-    """Return each row's model, or null where it names none."""
-    if run.model or "model" not in run.frame:
-        return pl.repeat(run.model, run.frame.height, dtype=pl.String, eager=True)
-    return run.frame["model"]
-
-
 def bounded(name: str, seen: Collection[str]) -> str:
     """Return the name, or "others" once too many have been seen."""
     return name if name in seen or len(seen) < MOST_NAMES else "others"
-
-
-def _directed_like(run: Run, qualified: Run) -> Run:
-    """Plain logs do not repeat the direction that the qualified run's harness declared."""
-    shared = set(run.results) & set(qualified.results)
-    turned = sorted(shared & (run.lower_is_better ^ qualified.lower_is_better))
-    return replace(run, frame=run.frame.with_columns((1 - pl.col(c)).alias(c) for c in turned))
-
-
-def _require_distinct(locations: Sequence[str]) -> None:
-    """A file that is counted twice would narrow every interval."""
-    files = Counter((p.resolve(), split_location(at)[1]) for at in locations for p in run_files(at))
-    for (path, _), times in files.items():
-        if times > 1:
-            raise BadInputError(f"{path}: --live names this file twice; name it once")

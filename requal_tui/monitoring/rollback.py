@@ -21,13 +21,14 @@ from requal_tui.gate.criteria import expand
 from requal_tui.gate.criterion import COMPLETENESS, DISTINCT
 from requal_tui.gate.judge import Judgement, Terms, judge
 from requal_tui.gate.kinds import ROLLBACK_LEVEL
-from requal_tui.gate.verdicts import Ruling, Verdict, built_in
-from requal_tui.monitoring.counting import Live, LiveLogs, Treatment, count_live
+from requal_tui.gate.verdicts import built_in
+from requal_tui.monitoring.counting import Live, LiveLogs, Treatment
 from requal_tui.result import Result
 
 
 class Monitoring(Frozen):
     qualified: Result
+    model: str | None
     live: Live
     judgement: Judgement
     """Its comparison is unpaired, with the qualified run in the incumbent's place."""
@@ -79,9 +80,18 @@ class _LiveComparison(Comparison, kw_only=True):
 
 
 def monitor(qualified: Result, gate: Gate, logs: LiveLogs) -> Monitoring:
-    """Return the verdict on these logs. Raise BadInputError if they cannot be judged."""
+    """Return the verdict on these logs. Raise BadInputError if they are of several models."""
     require_levels(gate, qualified.comparison)
-    return judge_live(qualified, gate, count_live(qualified.comparison, logs))
+    live, models = Live(qualified.comparison), set[str]()
+    for run in logs.batches(qualified.settings.reading):
+        models.update(run.frame["model"].drop_nulls().unique())
+        if len(models) > 1:
+            raise BadInputError(
+                f"{run.source}: the live rows are of several models "
+                f"({text.listed(sorted(models))}); pick one with --live FILE::MODEL"
+            )
+        live.add(run)
+    return judge_live(qualified, gate, live, min(models, default=None))
 
 
 def require_levels(gate: Gate, qualified: Comparison) -> None:
@@ -93,28 +103,27 @@ def require_levels(gate: Gate, qualified: Comparison) -> None:
         )
 
 
-def judge_live(qualified: Result, gate: Gate, live: Live) -> Monitoring:
+def judge_live(qualified: Result, gate: Gate, live: Live, model: str | None) -> Monitoring:
     """Return the verdict on these counts. Of a stage, only the levels with items in it count."""
     judged = qualified.comparison
-    part, whole = judged.baseline.only, replace(judged.baseline, only=None)
-    doubts = (*_version_doubts(judged, live), *live.doubts)
-    comparison = _LiveComparison(**asdict(judged), live=live)
-    comparison = replace(comparison, baseline=whole, old=judged.new, doubts=doubts)
-    for_part = _part_shift(judged, replace(judged, baseline=whole), gate)
-    for_absent = _absence_shift(judged, live)
+    whole = replace(judged, baseline=replace(judged.baseline, only=None))
+    doubts = (*_version_doubts(judged, live, model), *live.doubts)
+    comparison = _LiveComparison(**asdict(replace(whole, old=judged.new, doubts=doubts)), live=live)
+    for_part, for_absent = _part_shift(judged, whole, gate), _absence_shift(judged, live)
     shifts = (for_part, for_absent) if ROLLBACK_LEVEL in gate.values else (0, 0)
     if any(shifts):
         level = float(gate.values[ROLLBACK_LEVEL] + sum(shifts))
         gate = gate.edited({ROLLBACK_LEVEL: max(0, round(level, 3))})
-    terms = Terms(gate, live=True, alpha=judged.alpha, items=part)
+    terms = Terms(gate, live=True, alpha=judged.alpha, items=judged.baseline.only)
     concerns = [built_in(COMPLETENESS, "; ".join(_blind_spots(comparison, judged.baseline.scope)))]
-    concerns += _wrong_model(judged, live)
+    if model and model == judged.old.run.model and model != judged.new.run.model:
+        concerns.append(built_in(DISTINCT, f"the live rows name the incumbent, {model}"))
     if comparison.gaps:
         at_best = judge(replace(comparison, view=Treatment.AT_BEST), terms).rulings
         reason = "below the level even if every unscored row passed"
-        concerns += (replace(r, reason=reason) for r in at_best if r.verdict is Verdict.FAIL)
+        concerns += (replace(r, reason=reason) for r in at_best if r.failed)
     judgement = judge(comparison, replace(terms, concerns=concerns))
-    return Monitoring(qualified, live, judgement, *shifts)
+    return Monitoring(qualified, model, live, judgement, *shifts)
 
 
 def _part_shift(part: Comparison, whole: Comparison, gate: Gate) -> float:
@@ -151,18 +160,10 @@ def _blind_spots(comparison: _LiveComparison, scope: pl.Series) -> Iterator[str]
         yield f"no row records {text.listed(absent)}"
 
 
-def _wrong_model(qualified: Comparison, live: Live) -> Iterator[Ruling]:
-    old, new = qualified.old.run.model, qualified.new.run.model
-    if live.model and live.model == old and old != new:
-        yield built_in(DISTINCT, f"the live rows name the incumbent, {old}")
-
-
-def _version_doubts(qualified: Comparison, live: Live) -> Iterator[Doubt]:
+def _version_doubts(qualified: Comparison, live: Live, model: str | None) -> Iterator[Doubt]:
     run, rubric = qualified.new.run, qualified.baseline.rubric
-    if live.model and run.model and live.model != run.model:
-        cause = (
-            f"The live rows name the model {live.model}; {run.model} is the one that was judged."
-        )
+    if model and run.model not in (None, model):
+        cause = f"The live rows name the model {model}; {run.model} is the one that was judged."
         yield resolved("other_model", cause)
     versions = validator_versions(run)
     if versions and (others := live.validator_versions.difference(versions)):

@@ -5,6 +5,8 @@ Live rows may lack what the study's items have. What they lack is never read as 
 
 from collections.abc import Iterable
 from enum import IntEnum
+from functools import reduce
+from operator import or_
 
 import polars as pl
 
@@ -18,7 +20,7 @@ from requal_tui.comparison.slicing import axis_cells
 from requal_tui.comparison.weights import SIDE
 from requal_tui.doubts import Doubt
 from requal_tui.frozen import replace
-from requal_tui.requirements.requirement import Requirement, column_for
+from requal_tui.requirements.requirement import column_for
 from requal_tui.runs.frame import FIELD, Run, find_column
 
 SCORE_DIGITS = 4
@@ -75,9 +77,8 @@ class LiveScorer:
 
     def units(self, run: Run, items: pl.DataFrame, matches: pl.Series) -> pl.Series:
         """Return what rows that are not independent have in common; null for those that are."""
-        frame, absent = run.frame, pl.Series(dtype=pl.String).clear(items.height)
-        cluster = items.get_column("cluster", default=frame.get_column("cluster", default=absent))
-        is_repeated = "repeat" in frame or self._baseline.settings.reading.repeats
+        cluster = items.get_column("cluster", default=run.column("cluster"))
+        is_repeated = "repeat" in run.frame or self._baseline.settings.reading.repeats
         replay = pl.when(matches.is_not_null() | is_repeated).then("i" + items["id"])
         key = pl.coalesce("c" + cluster, replay)
         return pl.select(pl.when(key.is_not_null()).then(key.hash())).to_series()
@@ -86,16 +87,28 @@ class LiveScorer:
         """Return each requirement's `state` and `value`, which is null where it does not apply,
         and the validators' doubts."""
         rubric, rows = self._baseline.rubric, positions(items.height)
-        requests = pl.DataFrame({"item": rows, "row": rows, "errored": has_errored(run)})
-        gradable = {r: self._gradable(r, run, items) for r in rubric.declared}
-        runnable = tuple(r for r, mask in gradable.items() if mask.any())
+        requests = pl.DataFrame({"item": rows, "row": rows, "errored": run.frame["errored"]})
+        applies, gradable = {}, {}
+        for each in rubric.declared:
+            decidable = self._has(items, (column_for(name, items.columns) for name in each.only))
+            # A requirement that may apply is taken to.
+            applies[RESULT + each.name] = each.applies(items, strict=False) | ~decidable
+            has_calls = "tool_calls" in run.frame and "output" not in each.needs
+            keys = {"expected"}.intersection(items.columns, each.item_columns(items.columns))
+            gradable[each] = (
+                decidable & self._has(items, keys) & ("output" in run.frame or has_calls)
+            )
+        runnable = tuple(each for each, mask in gradable.items() if mask.any())
         graded, doubts = grade(run, requests, items, replace(rubric, declared=runnable))
-        for requirement, mask in gradable.items():
-            column = RESULT + requirement.name
-            given = pl.when(mask).then(column if mask.any() else None)
-            graded = graded.with_columns(given.cast(pl.Float64).alias(column))
-        applies = self._applies(items, graded)
-        settled, results = settle(graded, applies, rubric), {}
+        for each, mask in gradable.items():
+            given = pl.when(mask).then(RESULT + each.name if mask.any() else None)
+            graded = graded.with_columns(given.cast(pl.Float64).alias(RESULT + each.name))
+        usual = self._baseline.applies
+        for column in (RESULT + name for name in rubric.checks):
+            applies[column] = graded[column].is_not_null() | usual[column].all()
+        everywhere = pl.repeat(usual[RESULT + OVERALL].all(), items.height, eager=True)
+        applies[RESULT + OVERALL] = reduce(or_, applies.values(), everywhere)
+        settled, results = settle(graded, pl.DataFrame(applies), rubric), {}
         for name in rubric.names:
             # A row that lacks a result is left out even if it failed on another part, since
             # counting only such rows' failures would drag the rate down.
@@ -122,30 +135,6 @@ class LiveScorer:
             has &= items[column].is_not_null() | self._known[column].has_nulls()
         return has
 
-    def _decidable(self, requirement: Requirement, items: pl.DataFrame) -> pl.Series:
-        """Whether each row says enough to tell if the requirement applies to it."""
-        return self._has(items, (column_for(name, items.columns) for name in requirement.only))
-
-    def _gradable(self, requirement: Requirement, run: Run, items: pl.DataFrame) -> pl.Series:
-        has_calls = "tool_calls" in run.frame and "output" not in requirement.needs
-        able = self._decidable(requirement, items) & ("output" in run.frame or has_calls)
-        if "expected" in items and "expected" in requirement.item_columns(items.columns):
-            able &= self._has(items, ["expected"])
-        return able
-
-    def _applies(self, items: pl.DataFrame, graded: pl.DataFrame) -> pl.DataFrame:
-        """A requirement that may apply is taken to."""
-        rubric, usual = self._baseline.rubric, self._baseline.applies
-        columns = {
-            RESULT + r.name: r.applies(items, strict=False) | ~self._decidable(r, items)
-            for r in rubric.declared
-        }
-        for column in (RESULT + name for name in rubric.checks):
-            columns[column] = graded[column].is_not_null() | usual[column].all()
-        everywhere = pl.repeat(usual[RESULT + OVERALL].all(), items.height)
-        overall = pl.any_horizontal(everywhere, *columns.values())
-        return pl.select(overall.alias(RESULT + OVERALL)).with_columns(**columns)
-
     def members(self, items: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, int]]:
         """Return `group` and `item`, and the rows in each slice that the study does not have.
 
@@ -165,11 +154,6 @@ class LiveScorer:
         return slicing.with_pools(pl.concat(members).unique()), strangers
 
 
-def has_errored(run: Run) -> pl.Series:
-    """Return whether each row ended in an error."""
-    return run.frame.get_column("error", default=pl.Series().clear(run.frame.height)).is_not_null()
-
-
 def _column_for(name: str, frame: pl.DataFrame) -> str | None:
     if name in frame or not name.startswith(FIELD):
         return name if name in frame else None
@@ -178,9 +162,6 @@ def _column_for(name: str, frame: pl.DataFrame) -> str | None:
 
 def _filled(own: pl.Series, known: pl.Series) -> pl.Series:
     if own.dtype != known.dtype:  # tags on one side, a single value on the other
-        own, known = (s if s.dtype == pl.List else _as_tags(s) for s in (own, known))
-    return own.zip_with(own.is_not_null(), known)
-
-
-def _as_tags(values: pl.Series) -> pl.Series:
-    return pl.select(pl.when(values.is_not_null()).then(pl.concat_list(values))).to_series()
+        tags = (pl.when(each.is_not_null()).then(pl.concat_list(each)) for each in (own, known))
+        return pl.select(pl.coalesce(tags)).to_series()
+    return own.fill_null(known)

@@ -2,7 +2,7 @@
 held to its slice's route."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import polars as pl
 
@@ -15,9 +15,8 @@ from requal_tui.config.settings import INCUMBENT
 from requal_tui.errors import BadInputError
 from requal_tui.frozen import Frozen, replace
 from requal_tui.gate.verdicts import Ruling, Verdict, built_in, gate_verdict, gravity
-from requal_tui.monitoring.counting import Live, LiveLogs, bounded, is_first_attempt, models_of
+from requal_tui.monitoring.counting import Live, LiveLogs, bounded
 from requal_tui.monitoring.rollback import Monitoring, judge_live, require_levels
-from requal_tui.monitoring.scoring import has_errored
 from requal_tui.result import Result
 from requal_tui.runs.frame import Run
 
@@ -50,15 +49,10 @@ class Misrouted(Frozen):
     blocks: bool
 
 
-class Watched(Frozen, eq=False):
-    route: SignedRoute
-    found: Monitoring
-
-
 class StagedMonitoring(Frozen):
     axis: str
     incumbent: str
-    stages: Sequence[Watched]
+    stages: Mapping[SignedRoute, Monitoring]
     misrouted: Sequence[Misrouted]
     """Those that block a pass first, and then the most."""
     held: int
@@ -71,12 +65,12 @@ class StagedMonitoring(Frozen):
         return built_in(ROUTING, objection if names else None)
 
     @property
-    def gravest(self) -> Watched:
-        return min(self.stages, key=lambda s: min(map(gravity, s.found.judgement.rulings)))
+    def gravest(self) -> Monitoring:
+        return min(self.stages.values(), key=lambda s: min(map(gravity, s.judgement.rulings)))
 
     @property
     def verdict(self) -> Verdict:
-        return gate_verdict([self.routing, *self.gravest.found.judgement.rulings])
+        return gate_verdict([self.routing, *self.gravest.judgement.rulings])
 
 
 class _Router:
@@ -106,14 +100,8 @@ class _Router:
 
     def split(self, run: Run, items: pl.DataFrame) -> dict[SignedRoute, Run]:
         """Each route's rows: those of its slices that name its model or, as an error may, none."""
-        slices = Shares("", [self.axis], []).strata(items).to_series()
-        rows = pl.DataFrame(
-            {
-                "slice": slices,
-                "model": models_of(run),
-                "first": is_first_attempt(run),
-                "errored": has_errored(run),
-            }
+        rows = (
+            Shares("", [self.axis], []).strata(items).hstack(run.frame["model", "first", "errored"])
         )
         kept: dict[SignedRoute, list[int]] = {}
         cells = rows.with_row_index().group_by(rows.columns, maintain_order=True).agg("index")
@@ -123,7 +111,7 @@ class _Router:
             key = key if key in self._names else bounded(key, self._requests)
             model = model and self._spelled(model)
             route, n = self._routes.get(key), len(positions)
-            is_due = model is None or text.fold(model) == text.fold(self._due(key))
+            is_due = model in (None, self._spelled(self._due(key)))
             if route and is_due:
                 kept.setdefault(route, []).extend(positions)
             # A retry may fall back on the incumbent. On any other wrong model it is one more stray.
@@ -168,7 +156,7 @@ def monitor_stages(routes: Sequence[SignedRoute], gate: Gate, logs: LiveLogs) ->
     """
     first, router = routes[0].qualified.comparison, _Router(routes)
     require_levels(gate, first)
-    lives = {r: Live(r.qualified.comparison, r.model) for r in routes if r.is_judged}
+    lives = {r: Live(r.qualified.comparison) for r in routes if r.is_judged}
     scorer = next(iter(lives.values())).scorer
     for run in logs.batches(first.baseline.settings.reading):
         for route, own in router.split(run, scorer.items_of(run)[0]).items():
@@ -185,7 +173,7 @@ def monitor_stages(routes: Sequence[SignedRoute], gate: Gate, logs: LiveLogs) ->
             f"{logs}: no row has a value for {router.axis.name}. A stage is signed by that axis, "
             "so each request must say which slice it is in; add the field to the logs"
         )
-    stages = [Watched(r, judge_live(r.qualified, gate, live)) for r, live in lives.items()]
+    stages = {r: judge_live(r.qualified, gate, live, r.model) for r, live in lives.items()}
     return StagedMonitoring(
         router.axis.name, router.incumbent, stages, router.misrouted, router.held
     )

@@ -150,6 +150,7 @@ def live_report(found: Monitoring) -> tuple[Json, Document]:
         qualified=filled(Qualified, qualified, run, candidate=qualified.comparison.name),
         live=filled(
             LogsJson,
+            found,
             live,
             **{key: live.tallies[key] for key in TALLIES},
             unscored=[filled(Unscored, slice=piece, n=n) for piece, n in found.unscored.items()],
@@ -164,16 +165,16 @@ def live_report(found: Monitoring) -> tuple[Json, Document]:
 def staged_report(staged: StagedMonitoring) -> tuple[Json, Document]:
     """Return the JSON and the document, with a line for each stage and then its sections."""
     summary, sections, stages = list[Part](), [], []
-    for stage in staged.stages:
-        facts, own = live_report(stage.found)
-        stages.append(facts | {"slices": [piece.key for piece in stage.route.slices]})
-        if stage is staged.gravest:
+    for route, found in staged.stages.items():
+        facts, own = live_report(found)
+        stages.append(facts | {"slices": [piece.key for piece in route.slices]})
+        if found is staged.gravest:
             gravest = facts
         assert own.verdict
-        names = text.listed(piece.name for piece in stage.route.slices)
-        moved = f"{names} on {stage.route.qualified.comparison.models[1]}"
+        names = text.listed(piece.name for piece in route.slices)
+        moved = f"{names} on {route.qualified.comparison.models[1]}"
         summary += replace(own.verdict, text=f"{moved}: {own.verdict.text}."), *own.summary
-        prefix = f"{moved}: " if staged.stages[1:] else ""
+        prefix = f"{moved}: " if len(staged.stages) > 1 else ""
         sections += [replace(each, title=prefix + each.title) for each in own.sections]
     verdict, advice, routing = staged.verdict, ADVICE[staged.verdict], [*_routing(staged)]
     if staged.routing.bars_pass and verdict is not Verdict.FAIL:
@@ -181,7 +182,7 @@ def staged_report(staged: StagedMonitoring) -> tuple[Json, Document]:
     elif staged.misrouted:
         advice += f"; {text.counted(sum(m.n for m in staged.misrouted), 'request')} strayed"
     summary += warnings(routing) if staged.misrouted else map(remark, routing)
-    name = staged.gravest.found.qualified.settings.name
+    name = staged.gravest.qualified.settings.name
     title = title_of(name, f"stages by {staged.axis}, live", "UNPAIRED")
     heading = in_tone_of(verdict, f"{verdict.sign} {verdict.upper()}: {advice}")
     gravest |= {
@@ -210,7 +211,7 @@ def _routing(staged: StagedMonitoring) -> Iterator[str]:
     if staged.held:
         held = text.counted(staged.held, "request")
         yield f"Held on {staged.incumbent}, and so not judged: {held}."
-    for route in (stage.route for stage in staged.stages):
+    for route in staged.stages:
         if text.fold(route.model) == text.fold(staged.incumbent):
             yield f"Both runs name {route.model}, so the logs cannot show which of them answered."
         if route.is_rerun:
