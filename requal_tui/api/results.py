@@ -244,6 +244,6 @@ def reported(found: Outcome, paths: Sequence[Path], *, quote: bool) -> Result | 
     if quote:
         results = [found] if isinstance(found, engine.Result) else found.results
         quoting = [replace(result, quotes=True) for result in results]
-        found = quoting[0] if isinstance(found, engine.Result) else lineups.line_up(quoting)
+        found = quoting[0] if isinstance(found, engine.Result) else lineups.Lineup(quoting)
     write_reports(found, paths)
     return Result(found) if isinstance(found, engine.Result) else Lineup(found)

@@ -7,13 +7,11 @@ Annals of Statistics 12(3).
 import math
 from collections.abc import Mapping, Sequence
 from enum import Enum, auto
-from functools import cached_property
 from itertools import permutations
 
 import polars as pl
 
 from requal_tui.comparison.comparison import Comparison
-from requal_tui.comparison.measurements import Measurements
 from requal_tui.comparison.outcomes import Outcomes
 from requal_tui.comparison.pairing import MOST_GAPS
 from requal_tui.comparison.results import (
@@ -22,15 +20,13 @@ from requal_tui.comparison.results import (
     RESULT,
     SIGNS,
     WHOLE,
-    OperationalRow,
     Row,
     Slice,
     latency_metric,
 )
 from requal_tui.comparison.tally import Tally
 from requal_tui.doubts import unresolved
-from requal_tui.errors import Exit
-from requal_tui.frozen import Frozen
+from requal_tui.frozen import replace
 from requal_tui.gate.verdicts import Verdict
 from requal_tui.result import Result
 from requal_tui.runs import split_location
@@ -41,6 +37,8 @@ LEVEL = 0.025
 SAME_PRICE = 1.05
 """A candidate that costs at most this many times the cheapest counts as costing the same."""
 MANY_TIMES = 3
+TAIL = latency_metric(95)
+_BEST_FIRST = Verdict.PASS, Verdict.INCONCLUSIVE, Verdict.FAIL
 Trailing = Mapping[tuple[str, str], float]
 """For a candidate and a rival, the one-sided p-value that the rival scores higher."""
 
@@ -64,84 +62,45 @@ class Flaw(Enum):
     SLOWER = auto()
 
 
-class Candidate(Frozen, eq=False):
+class Candidate:
     """One line of the table."""
 
-    result: Result
-
-    @property
-    def comparison(self) -> Comparison:
-        return self.result.comparison
-
-    @property
-    def name(self) -> str:
-        return self.comparison.name
-
-    @cached_property
-    def labelled(self) -> Row | None:
-        """The whole set by people's labels, where those are a fair sample that outranks a judge."""
-        scored = self.comparison.baseline.rubric.scores
-        fair = (
-            each for each in self.result.labels if each.are_grades or each.decides or not scored
-        )
-        return next((row for each in fair for row in each.rows() if row.slice is WHOLE), None)
-
-    @cached_property
-    def whole(self) -> Row:
+    def __init__(self, result: Result) -> None:
+        self.result = result
+        self.comparison = comparison = result.comparison
+        self.name, scored = comparison.name, result.rubric.scores
+        fair = (each for each in result.labels if each.are_grades or each.decides or not scored)
+        labelled = next((row for each in fair for row in each.rows() if row.slice is WHOLE), None)
+        self.is_labelled = labelled is not None
+        """People's labels are a fair sample of the whole set, and so outrank a judge."""
+        n = comparison.new.requests["item"].n_unique()
+        blank = Row(WHOLE, OVERALL, n, n, n, False, None, None, comparison.alpha, None)
+        self.whole = whole = labelled or result.total or blank
         """The overall score by the best evidence, weighted as the gate weights it."""
-        n = self.comparison.new.requests["item"].n_unique()
-        blank = Row(WHOLE, OVERALL, n, n, n, False, None, None, self.comparison.alpha, None)
-        return self.labelled or self.result.total or blank
-
-    @property
-    def slices(self) -> tuple[Row, ...]:
-        """The overall score on each slice."""
-        rows = self.comparison.rows[1:]
-        return tuple(row for row in rows if row.requirement == OVERALL)
-
-    @property
-    def worst_slice(self) -> Row | None:
-        """The largest regression, or with none, the lowest change."""
-        scored = (row for row in self.slices if row.delta)
-        return min(scored, key=lambda row: (not row.fell, row.change), default=None)
-
-    def measure(self, metric: str) -> OperationalRow | None:
-        """Return the whole set's row for a latency, a cost or a rate."""
-        rows = self.comparison.operational
-        return next((row for row in rows if (row.slice, row.metric) == (WHOLE, metric)), None)
+        self.shows_signs = whole.p_drop is not None and whole.p_drop < SIGNS
+        self.slices = [row for row in comparison.rows[1:] if row.requirement == OVERALL]
+        changed = (row for row in self.slices if row.delta)
+        self.worst_slice = min(changed, key=_gravity, default=None)
+        self._measures = {row.metric: row for row in comparison.operational if row.slice is WHOLE}
+        self.cost, self.latency = map(self._measures.get, (COST, TAIL))
+        self.price = self.amount(COST)
+        """The mean cost of a request."""
 
     def amount(self, metric: str, *, or_incumbents: bool = False) -> float | None:
         """Return the candidate's value of a measure, or None if it records none."""
-        row = self.measure(metric)
+        row = self._measures.get(metric)
         found = row and (row.candidate or (row.incumbent if or_incumbents else None))
         return found.value if found else None
 
     @property
-    def cost(self) -> OperationalRow | None:
-        return self.measure(COST)
-
-    @property
-    def latency(self) -> OperationalRow | None:
-        return self.measure(latency_metric(95))
-
-    @property
-    def price(self) -> float | None:
-        """The mean cost of a request."""
-        return self.amount(COST)
-
-    @property
-    def shows_signs(self) -> bool:
-        return self.whole.p_drop is not None and self.whole.p_drop < SIGNS
-
-    @cached_property
     def bar(self) -> Bar | None:
         """None if it can be recommended."""
         result, comparison = self.result, self.comparison
-        if result.verdict is not None:
+        if result.verdict:
             return None if result.verdict is Verdict.PASS else Bar.NOT_PASSED
         if result.regressions:
             return Bar.REGRESSION
-        if not comparison.baseline.rubric.scores:
+        if not result.rubric.scores:
             return Bar.NOT_SCORED
         lacking = ("missing", "different_item", "no_first_attempt", "unscored")
         missing = sum(g.n for g in comparison.gaps if g.slice is WHOLE and g.kind in lacking)
@@ -150,84 +109,59 @@ class Candidate(Frozen, eq=False):
         return Bar.DOUBT if unresolved(comparison.doubts) else None
 
 
-class Lineup(Frozen, eq=False):
-    candidates: tuple[Candidate, ...]
-    """In the order given."""
-    contenders: tuple[str, ...]
-    """Those whose overall score is not shown worse than the best. That is no pass."""
-    flaws: Mapping[Candidate, Sequence[Flaw]]
-    """For each that could be recommended. If all have some, the choice is a trade-off."""
-    recommended: Candidate | None
-    ranked: tuple[Candidate, ...]
-    """The recommended one, then the rest from the highest score."""
+class Lineup:
+    """Results that share an incumbent, and a gate if they have one.
 
-    @property
-    def results(self) -> tuple[Result, ...]:
-        return tuple(candidate.result for candidate in self.candidates)
+    Of those with no flaw beside a rival it recommends the cheapest, or at one price the best.
+    """
 
-    @property
-    def nearest(self) -> Candidate:
-        """The one to act on: the recommended, or else the top scorer with the best verdict."""
-        return next(each for each in self.ranked if each.result.verdict is self.verdict)
-
-    @property
-    def scored(self) -> bool:
+    def __init__(self, results: Sequence[Result]) -> None:
+        self.results = tuple(results)
+        self.candidates = candidates = tuple(map(Candidate, results))
+        """In the order given."""
+        self.scored = results[0].rubric.scores
         """False where the runs have outputs alone, so that none is shown worse than another."""
-        return self.results[0].comparison.baseline.rubric.scores
+        verdicts = {result.verdict for result in results}
+        self.verdict = next((each for each in _BEST_FIRST if each in verdicts), None)
+        """The best of the candidates' verdicts; None with no gate."""
+        measured = [each for each in candidates if each.whole.delta]
+        behind = {(a.name, b.name): _p_behind(a, b) for a, b in permutations(measured, 2)}
+        self.contenders = unbeaten([each.name for each in measured], behind)
+        """Those whose overall score is not shown worse than the best. That is no pass."""
+        eligible = [each for each in candidates if each.bar is None]
+        self.flaws = _flaws(eligible, behind)
+        """For each that could be recommended. If all have some, the choice is a trade-off."""
+        changes = _on_common_items(measured, eligible or measured)
+
+        def rank(each: Candidate) -> tuple[float, ...]:
+            change = round(changes.get(each, each.whole.change), 9)
+            return -change, -each.whole.n, each.price or math.inf
+
+        ranked = sorted(candidates, key=rank)
+        sound = [each for each in ranked if self.flaws.get(each) == []]
+        least = min((each.price for each in sound if each.price is not None), default=0)
+        cheap = (each for each in sound if (each.price or 0) <= SAME_PRICE * least)
+        self.recommended = next(cheap, None)
+        self.ranked = sorted(ranked, key=lambda each: each is not self.recommended)
+        """The recommended one, then the rest from the highest score."""
+        self.nearest = next(each for each in self.ranked if each.result.verdict is self.verdict)
+        """The one to act on: the recommended, or else the top scorer with the best verdict."""
+        self.exit_code = self.nearest.result.exit_code
 
     @property
     def absent(self) -> tuple[str, ...]:
         """The study's candidates whose results are not in place yet."""
         settings = self.results[0].settings
-        read = {split_location(result.comparison.new.run.source)[0] for result in self.results}
+        read = {split_location(each.comparison.new.run.source)[0] for each in self.results}
         present = {candidate.name for candidate in self.candidates}
         return tuple(
             n for n in settings.candidates if n not in present and settings.runs[n] not in read
         )
 
-    @property
-    def verdict(self) -> Verdict | None:
-        """The best of the candidates' verdicts; None with no gate."""
-        verdicts = {result.verdict for result in self.results}
-        best_first = (Verdict.PASS, Verdict.INCONCLUSIVE, Verdict.FAIL)
-        return next((verdict for verdict in best_first if verdict in verdicts), None)
-
-    @property
-    def exit_code(self) -> Exit:
-        return self.verdict.exit_code if self.verdict else Exit.PASS
-
 
 def outcome_of(results: Sequence[Result]) -> Result | Lineup:
     """Return a lone result as it is, and several as a lineup."""
-    return results[0] if len(results) == 1 else line_up(results)
-
-
-def line_up(results: Sequence[Result]) -> Lineup:
-    """Return the lineup of results that share an incumbent, and a gate if they have one.
-
-    Of those with no flaw beside a rival it recommends the cheapest, or at one price the best.
-    """
-    candidates = tuple(map(Candidate, results))
-    measured = [each for each in candidates if each.whole.delta]
-    behind = {(a.name, b.name): _p_behind(a, b) for a, b in permutations(measured, 2)}
-    eligible = [each for each in candidates if each.bar is None]
-    flaws = _flaws(eligible, behind)
-    changes = _on_common_items(measured, eligible or measured)
-
-    def rank(each: Candidate) -> tuple[float, int, float]:
-        return (
-            -round(changes.get(each, each.whole.change), 9),
-            -each.whole.n,
-            each.price or math.inf,
-        )
-
-    ranked = sorted(candidates, key=rank)
-    sound = [each for each in ranked if each in flaws and not flaws[each]]
-    least = min((each.price for each in sound if each.price is not None), default=0)
-    chosen = next((each for each in sound if (each.price or 0) <= SAME_PRICE * least), None)
-    ranked.sort(key=lambda each: each is not chosen)
-    contenders = unbeaten([each.name for each in measured], behind)
-    return Lineup(candidates, contenders, flaws, chosen, tuple(ranked))
+    return Lineup(results) if results[1:] else results[0]
 
 
 def unbeaten(names: Sequence[str], behind: Trailing) -> tuple[str, ...]:
@@ -249,22 +183,21 @@ def _flaws(eligible: Sequence[Candidate], behind: Trailing) -> dict[Candidate, l
         own, theirs = each.amount(metric), (r.amount(metric, or_incumbents=True) for r in eligible)
         return any(own >= MANY_TIMES * a for a in theirs if own and a is not None)
 
-    def of(each: Candidate) -> list[Flaw]:
+    flaws = {}
+    for each in eligible:
         found = {
             Flaw.LOWER_SCORE: best and each.name not in best,
             Flaw.SIGNS_OF_A_DROP: each.shows_signs and not all_allowed,
             Flaw.DEARER: is_far_above(each, COST),
-            Flaw.SLOWER: any(is_far_above(each, latency_metric(p)) for p in (50, 95)),
+            Flaw.SLOWER: is_far_above(each, latency_metric(50)) or is_far_above(each, TAIL),
         }
-        return [flaw for flaw, has in found.items() if has]
-
-    return {each: of(each) for each in eligible}
+        flaws[each] = [flaw for flaw in Flaw if found[flaw]]
+    return flaws
 
 
 def _overall(on: Comparison, old: Outcomes, new: Outcomes) -> Tally:
     """Two runs on the whole set of `on`, under its gate's weights."""
-    cut = on.baseline.cut(on.weights, slices=False)
-    return Measurements(cut, old, new, on.paired).scores(OVERALL)
+    return replace(on.measured(on.weights, slices=False), old=old, new=new).scores(OVERALL)
 
 
 def _on_common_items(
@@ -280,7 +213,7 @@ def _on_common_items(
     changes = {
         each: _overall(common, first.old, each.comparison.candidate_on(first)).delta[0]
         for each in measured
-        if not each.labelled
+        if not each.is_labelled
     }
     return {each: change for each, change in changes.items() if math.isfinite(change)}
 
@@ -288,7 +221,7 @@ def _on_common_items(
 def _p_behind(each: Candidate, rival: Candidate) -> float:
     """On the items that both were scored on or, with labels, as if they were independent."""
     own, theirs = each.whole.delta, rival.whole.delta
-    if own and theirs and (each.labelled or rival.labelled):
+    if own and theirs and (each.is_labelled or rival.is_labelled):
         reach = math.hypot((own.high or 0) - own.value, theirs.value - (theirs.low or 0))
         z = (own.value - theirs.value) / reach * critical_z(each.whole.alpha)
         return float(z_tails(z).p_fail)
@@ -301,14 +234,14 @@ def _p_behind(each: Candidate, rival: Candidate) -> float:
     return float(found.p_drop()[0])
 
 
+def _gravity(row: Row | None) -> tuple[bool, float]:
+    """Sorts the largest regression first, then the lowest change."""
+    return (not row.fell, row.change) if row and row.delta else (True, 1)
+
+
 def slice_grid(lineup: Lineup) -> dict[Slice, list[Row | None]]:
     """Return each slice's row for each ranked candidate, from the largest regression."""
     rows = [{row.slice.parts: row for row in c.slices} for c in lineup.ranked]
     slices = {parts: row.slice for by_slice in rows for parts, row in by_slice.items()}
-    grid = {piece: [by_slice.get(parts) for by_slice in rows] for parts, piece in slices.items()}
-
-    def gravity(piece: Slice) -> tuple[bool, float]:
-        changes = ((not row.fell, row.change) for row in grid[piece] if row and row.delta)
-        return min(changes, default=(True, 1.0))
-
-    return {piece: grid[piece] for piece in sorted(grid, key=gravity)}
+    grid = ((piece, [by_slice.get(parts) for by_slice in rows]) for parts, piece in slices.items())
+    return dict(sorted(grid, key=lambda line: min(map(_gravity, line[1]))))

@@ -50,10 +50,9 @@ def _possible_names(location: str) -> tuple[str, ...]:
 def _unreserved(name: str) -> str:
     """These keys of [runs], and what looks like them, would change how the run is judged."""
     reserved = (INCUMBENT, CANDIDATE, ITEMS, RETUNED)
-    if name != CANDIDATE and name.startswith(CANDIDATE):
-        return name
+    is_numbered = name.startswith(CANDIDATE) and name != CANDIDATE
     alike = name.startswith(RETUNED) or get_close_matches(name.lower(), reserved, 1, 0.8)
-    return f"run-of-{name}" if alike else name
+    return f"run-of-{name}" if alike and not is_numbered else name
 
 
 def _place(location: str) -> str:

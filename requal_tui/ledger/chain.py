@@ -51,22 +51,21 @@ def digest(value: object) -> str:
 
 def read_ledger(folder: Path) -> tuple[Entry, ...]:
     """Return the entries, or none if there is no ledger. Raises RefusedError for a broken one."""
-    return _read(folder / LEDGER_FILE)[1]
+    path = folder / LEDGER_FILE
+    return _entries(path, _text(path))
 
 
-def _read(path: Path) -> tuple[list[str], tuple[Entry, ...]]:
-    """The lines of the ledger, and their entries."""
+def _text(path: Path) -> str:
     try:
-        lines = read_text(path).split("\n") if path.exists() else []
+        return read_text(path) if path.exists() else ""
     except BadInputError as error:
         raise RefusedError(f"the ledger cannot be read: {error}") from error
-    return [*filter(str.strip, lines)], _entries(path, *lines)
 
 
 @lru_cache(maxsize=1)  # one command reads the same ledger many times
-def _entries(path: Path, *lines: str) -> tuple[Entry, ...]:
+def _entries(path: Path, text: str) -> tuple[Entry, ...]:
     entries: list[Entry] = []
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate(text.split("\n"), 1):
         try:
             if line.strip():
                 entries.append(_verified(line, entries))
@@ -93,21 +92,17 @@ def _verified(line: str, earlier: Sequence[Entry]) -> Entry:
         raise ValueError("this entry was edited")
     if stored.get("format") not in range(1, FORMAT + 1):
         raise RefusedError(f"written in ledger format {stored.get('format')}; upgrade requal")
-    previous = stored.get("previous")
-    if previous != _head(earlier):
-        if earlier and previous in [None, *(other.digest for other in earlier)]:
-            raise RefusedError(_FORKED)
+    *others, last = None, *(entry.digest for entry in earlier)
+    if stored.get("previous") in others:
+        raise RefusedError(_FORKED)
+    if stored.get("previous") != last:
         raise ValueError("the entry before this one was removed or replaced")
     return decode_entry(stored, earlier)
 
 
-def _head(entries: Sequence[Entry]) -> str | None:
-    return entries[-1].digest if entries else None
-
-
-def append(folder: Path, after: Sequence[Entry], *added: Entry) -> tuple[Entry, ...]:
-    """Add entries, and return the whole ledger. Raises OvertakenError if it no longer ends where
-    `after` does.
+def append(folder: Path, after: tuple[Entry, ...], *added: Entry) -> tuple[Entry, ...]:
+    """Add entries, and return the whole ledger. Raises OvertakenError if it is no longer just
+    `after`.
 
     The file is replaced whole, so a kill or a full disk leaves it as it was.
     """
@@ -115,14 +110,14 @@ def append(folder: Path, after: Sequence[Entry], *added: Entry) -> tuple[Entry, 
 
     path = folder / LEDGER_FILE
     with os_errors(path), FileLock(folder / LOCK_FILE, timeout=LOCK_WAIT_SECONDS):
-        lines, entries = _read(path)
-        if _head(entries) != _head(after):
+        entries, lines = read_ledger(folder), [*filter(str.strip, _text(path).split("\n"))]
+        if entries != after:
             raise OvertakenError
         time = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
         for entry in added:
             fields = msgspec.to_builtins(entry)
             body = {"format": FORMAT, "kind": entry.act, "time": time, **fields}
-            body["previous"] = _head(entries)
+            body["previous"] = entries[-1].digest if entries else None
             lines.append(json.dumps(body | {"digest": digest(body)}))
             entries += (_verified(lines[-1], entries),)
         write_text(path, "\n".join(lines) + "\n")

@@ -158,10 +158,10 @@ def item_texts(rows: pl.DataFrame, ids: pl.Series) -> pl.Series:
     return lines["line"].fill_null("\x00")
 
 
-def total(keys: pl.Series, texts: pl.Series) -> str:
-    """Return one digest of some distinct keys, each with its text, whatever their order."""
-    pairs = np.column_stack([keys, hashes(texts, 8)]).astype("<u8")
-    return sha256(pairs[np.argsort(keys.to_numpy())].tobytes()).hexdigest()
+def total(keys: pl.Series, digests: pl.Series) -> str:
+    """Return one digest of some distinct keys, each with its own, whatever their order."""
+    pairs = pl.select(key=keys, digest=digests).sort("key").to_numpy()
+    return sha256(pairs.astype("<u8").tobytes()).hexdigest()
 
 
 def labels_in(baseline: Baseline) -> pl.DataFrame:
@@ -232,19 +232,18 @@ def take_snapshot(baseline: Baseline, pinned: Snapshot | None = None) -> Snapsho
     ids = baseline.items["id"]
     frames = {"labels": labels_in(baseline), "results": results_in(baseline.incumbent.run)}
     # A polars that hashes in another way only makes for another name, and so costs only time.
-    source = sha256()
+    state = sha256()
     for frame in frames.values():
-        source.update(str(frame.schema).encode())
+        state.update(str(frame.schema).encode())
         for column in frame:
-            source.update(column.hash().to_numpy().data)
+            state.update(column.hash().to_numpy().data)
+    source = state.hexdigest()
     table = hashes(ids, 8).to_frame("key")
-    if pinned and pinned.source == source.hexdigest():
+    if pinned and pinned.source == source:
         return replace(pinned, table=table.join(pinned.table, on="key", maintain_order="left"))
     digests = {n: hashes(item_texts(canonical_rows(rows), ids), 4) for n, rows in frames.items()}
     fields = (c.removeprefix(FIELD) for c in frames["labels"].columns if c.startswith(FIELD))
-    return Snapshot(
-        table.with_columns(**digests), sorted(map(spelling, fields)), source.hexdigest()
-    )
+    return Snapshot(table.with_columns(**digests), sorted(map(spelling, fields)), source)
 
 
 def encode_marks(table: pl.DataFrame) -> dict[str, str]:

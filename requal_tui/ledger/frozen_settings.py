@@ -10,7 +10,7 @@ import polars as pl
 from requal_tui import text
 from requal_tui.comparison.baseline import Baseline
 from requal_tui.comparison.results import RESULT
-from requal_tui.config.documents import KeyPath, dotted, flatten
+from requal_tui.config.documents import dotted, flatten
 from requal_tui.config.gate_file import Gate
 from requal_tui.config.reading import Reading
 from requal_tui.config.settings import INCUMBENT, Settings
@@ -64,23 +64,22 @@ def _pruned(value: Any) -> Any:
     return list(value) if isinstance(value, tuple) else value
 
 
-def setting_changes(frozen: Mapping[str, Any], current: Mapping[str, Any]) -> list[str]:
-    """Return a sentence for each key in which two sets of `pinned_settings` differ."""
-    before, after = flatten(frozen), flatten(current)
-    changed = sorted(k for k in before.keys() | after.keys() if before.get(k) != after.get(k))
-    return [_setting_change(keys, before.get(keys), after.get(keys)) for keys in changed]
-
-
-def _setting_change(keys: KeyPath, before: object, after: object) -> str:
-    name = f"gate: {dotted(keys[1:])}" if keys[0] == "gate" else dotted(keys)
-    old, new = (json.dumps(value, ensure_ascii=False) for value in (before, after))
-    if before is None:
-        return f"{name} = {new} was added"
-    if after is None:
-        return f"{name} = {old} was removed"
-    if re.search(_DIGEST, old) and re.search(_DIGEST, new):
-        return f"{name}: the contents of its file changed"
-    return f"{name} was {old} and is now {new}"
+def setting_changes(history: History, current: Mapping[str, Any]) -> Iterator[str]:
+    """Yield a sentence for each key in which `pinned_settings` differ from those in force."""
+    before, after = flatten(history.signed.settings), flatten(current)
+    for keys in sorted(before | after):
+        name = f"gate: {dotted(keys[1:])}" if keys[0] == "gate" else dotted(keys)
+        old, new = (json.dumps(each.get(keys), ensure_ascii=False) for each in (before, after))
+        if before.get(keys) == after.get(keys):
+            continue
+        if keys not in before:
+            yield f"{name} = {new} was added"
+        elif keys not in after:
+            yield f"{name} = {old} was removed"
+        elif re.search(_DIGEST, old) and re.search(_DIGEST, new):
+            yield f"{name}: the contents of its file changed"
+        else:
+            yield f"{name} was {old} and is now {new}"
 
 
 class Flip(Frozen):
@@ -100,15 +99,13 @@ class Flip(Frozen):
 def flips(run: str, then: pl.DataFrame, now: pl.DataFrame, ids: pl.Series) -> Iterator[Flip]:
     """Yield what differs between two tables of marks. `ids` goes with the rows of `now`."""
     both = now.with_columns(id=ids).join(then, on="key", suffix="\0", maintain_order="left")
-    for column in (name for name in now.drop("key").columns if name in then):
-        new = pl.col(column)
-        way = new.replace_strict(_WAYS, default="rescored")
-        moved = both.filter(new != pl.col(column + "\0")).group_by(way=way).agg("id")
-        for direction, items in sorted(moved.rows()):
-            shown = (
-                tuple(filter(None, items)) if are_labels(pl.Series(items, dtype=pl.String)) else ()
-            )
-            yield Flip(run, column.removeprefix(RESULT), direction, len(items), shown)
+    for new in (both[name] for name in now.drop("key").columns if name in then):
+        moved = new != both[new.name + "\0"]
+        ways = new.filter(moved).replace_strict(_WAYS, default="rescored")
+        for way in sorted(set(ways)):
+            items = both["id"].filter(moved).filter(ways == way)
+            shown = tuple(filter(None, items)) if are_labels(items) else ()
+            yield Flip(run, new.name.removeprefix(RESULT), way, len(items), shown)
 
 
 class ItemChange(Frozen):
@@ -121,36 +118,32 @@ class ItemChange(Frozen):
         return f"{self.summary} ({self.examples})" if self.examples else self.summary
 
 
-def incumbent_changes(history: History, baseline: Baseline, current: Snapshot) -> list[ItemChange]:
-    """Return how the pinned items and the incumbent's results differ now.
+def incumbent_changes(
+    history: History, baseline: Baseline, current: Snapshot
+) -> Iterator[ItemChange]:
+    """Yield how the pinned items and the incumbent's results differ now.
 
     Added items are no change.
     """
-    frozen, ids, changes = history.snapshot, baseline.shown_ids, []
+    frozen, ids = history.snapshot, baseline.shown_ids
     was, model = history.signed.incumbent_model, baseline.incumbent.run.model
     if was != model:
-        changes.append(ItemChange(f'the incumbent\'s model was "{was}" and is now "{model}"'))
-    both = current.table.with_columns(id=ids).join(
-        frozen.table, on="key", suffix="_then", maintain_order="left"
-    )
+        yield ItemChange(f'the incumbent\'s model was "{was}" and is now "{model}"')
+    both = current.table.with_columns(id=ids).join(frozen.table, on="key", maintain_order="left")
     if removed := frozen.size - both.height:
-        changes.append(ItemChange(f"the incumbent no longer has {text.counted(removed, 'item')}"))
+        yield ItemChange(f"the incumbent no longer has {text.counted(removed, 'item')}")
     phrases = {"results": "the incumbent's results changed on"}
     if frozen.fields == current.fields:
         phrases["labels"] = "the input, expected answer or slice changed on"
     else:
-        changes.append(
-            ItemChange(f"labels now come from {text.listed(current.fields) or 'no field'}")
-        )
+        yield ItemChange(f"labels now come from {text.listed(current.fields) or 'no field'}")
     for column, phrase in phrases.items():
-        changed = both.filter(both[column] != both[f"{column}_then"])["id"]
-        if changed.len():
-            summary = f"{phrase} {text.counted(changed.len(), 'item')}"
-            changes.append(ItemChange(summary, some_ids(changed.drop_nulls())))
+        changed = both["id"].filter(both[column] != both[f"{column}_right"])
+        if n := len(changed):
+            yield ItemChange(f"{phrase} {text.counted(n, 'item')}", some_ids(changed.drop_nulls()))
 
     then = frozen.decode_marks(history.last_pinning.marks.incumbent)
     now = current.marks(baseline.incumbent, baseline.rubric.names)
     if moved := tuple(flips(INCUMBENT, then, now, ids)):
         names = text.listed(dict.fromkeys(flip.requirement for flip in moved))
-        changes.append(ItemChange(f"the incumbent now scores differently on {names}", flips=moved))
-    return changes
+        yield ItemChange(f"the incumbent now scores differently on {names}", flips=moved)

@@ -16,6 +16,7 @@ from requal_tui.ledger.chain import digest
 from requal_tui.ledger.entries import (
     READING,
     Accepted,
+    Act,
     Amendment,
     Begun,
     BothMarks,
@@ -30,7 +31,6 @@ from requal_tui.ledger.entries import (
     Staged,
     Started,
 )
-from requal_tui.ledger.entries import Act as Act
 from requal_tui.ledger.fingerprints import Snapshot
 
 E = TypeVar("E", bound=Entry)
@@ -128,8 +128,8 @@ class History(Frozen):
 
     def snapshot_at(self, entry: Entry) -> Snapshot:
         """Return the items as they stood at an entry, which has them only if they changed."""
-        upto = (*self.before(entry).entries, entry)
-        return Snapshot.decode(next(e.items for e in reversed(upto) if e.items))
+        back = self.entries[self.entries.index(entry) :: -1]
+        return Snapshot.decode(next(e.items for e in back if e.items))
 
     @cached_property
     def snapshot(self) -> Snapshot:
@@ -179,12 +179,13 @@ class History(Frozen):
         if entry.verdict is not Verdict.INCONCLUSIVE or not entry.read_by_earlier_release:
             return entry.verdict
         own = entry.format, entry.candidate, scoring_of(entry.results, entry.marks)
-        accepted = self.each(Accepted)
-        signed = {e.criterion for e in accepted if (e.format, e.candidate, e.scored) == own}
-        still_open = (
-            unmet(entry.criteria).keys() - signed - {c.name for c in criteria if c.alarm_only}
+        signed = {
+            e.criterion for e in self.each(Accepted) if (e.format, e.candidate, e.scored) == own
+        }
+        waived = signed | {each.name for each in criteria if each.alarm_only}
+        return (
+            Verdict.PASS if signed and waived.issuperset(unmet(entry.criteria)) else entry.verdict
         )
-        return Verdict.PASS if signed and not still_open else entry.verdict
 
     def failures(self, name: str, model: str | None, results: str) -> list[Judged]:
         """Return each look that gave this model a FAIL, under any name or prompt."""
@@ -209,9 +210,10 @@ class History(Frozen):
     @cached_property
     def events(self) -> tuple[Event, ...]:
         """Each entry, for people."""
-        return tuple(map(self._event, self.entries))
+        return tuple(map(self.event, self.entries))
 
-    def _event(self, entry: Entry) -> Event:
+    def event(self, entry: Entry) -> Event:
+        """Return one of the entries, for people."""
         judged = self.before(entry).judged if isinstance(entry, Amendment | Merge) else []
         return Event(
             entry.act,
@@ -222,7 +224,7 @@ class History(Frozen):
             entry.changes,
             judged[-1].verdict if judged else None,
             entry.digest,
-            *_accepted(entry),
+            *((entry.criterion, _manner(entry)) if isinstance(entry, Accepted) else ()),
         )
 
 
@@ -251,10 +253,8 @@ def manner_of(criterion: str, *, suspect: bool) -> str:
     return "without evidence"
 
 
-def _accepted(entry: Entry) -> tuple[str, str]:
-    if isinstance(entry, Accepted):
-        return entry.criterion, manner_of(entry.criterion, suspect=entry.suspect)
-    return "", ""
+def _manner(entry: Accepted) -> str:
+    return manner_of(entry.criterion, suspect=entry.suspect)
 
 
 def _summary(entry: Entry, *, seen: bool) -> str:
@@ -279,7 +279,7 @@ def _summary(entry: Entry, *, seen: bool) -> str:
         case Merge():
             return f"{text.listed(entry.slices)} merged {timing}"
         case Accepted():
-            return " accepted ".join(_accepted(entry))
+            return f"{entry.criterion} accepted {_manner(entry)}"
         case Started():
             return f"requal started to run {entry.candidate}"
         case Begun():

@@ -42,7 +42,7 @@ PLACE = ("key", "repeat")
 
 
 class Filled:
-    """A candidate's values as text, with a row for each request.
+    """A candidate's values as digests, with a row for each request.
 
     An entry stores where there was a value, and one digest for each column. Later results are cut
     down to those places and digested again, so that filling in the rest is no new look.
@@ -58,12 +58,11 @@ class Filled:
         # A run may have no repeats until it is complete, so the first one has no name.
         repeat = pl.col("repeat") if "repeat" in frame else pl.repeat(1, pl.len())
         names = frame.select(repeat.cast(pl.String).replace("1", "").fill_null("")).to_series()
-        answers = rows.select(*(name for name in ANSWER if name in rows), repeat=hashes(names, 4))
+        answers = rows.select(name for name in ANSWER if name in rows)
         settled = requests.drop("item", "row", "empty", *COUNTS, strict=False).cast(pl.Float64)
-        table = answers[requests["row"]].with_columns(
-            map(canonical, settled), key=keys[requests["item"]]
-        )
-        self.table = table.sort(PLACE)
+        table = pl.select(*map(_digests, answers), repeat=hashes(names, 4))[requests["row"]]
+        results = (_digests(canonical(column)) for column in settled)
+        self.table = table.with_columns(results, key=keys[requests["item"]]).sort(PLACE)
         self.keys = keys.drop_nulls().sort()
         places = self.keys.search_sorted(self.table["key"])
         self.counts = np.bincount(places, minlength=len(self.keys))
@@ -81,24 +80,20 @@ class Filled:
         return bool((self.counts <= np.maximum(due, judged)).all())
 
     def encode(self) -> PackedRequests:
-        def packed(name: str) -> PackedColumn:
-            present = self.table[name].is_not_null()
-            return PackedColumn(pack(present, "u1"), _digest(self.table, name, present))
-
-        names = [column.name for column in self.table.drop(PLACE) if column.count()]
-        with ThreadPoolExecutor(2) as pool:  # much of this is not the interpreter's work
-            columns = dict(zip(names, pool.map(packed, names), strict=True))
+        columns = {}
+        for column in filter(pl.Series.count, self.table.drop(PLACE)):
+            name, present = column.name, column.is_not_null()
+            columns[name] = PackedColumn(pack(present, "u1"), _digest(self.table, name, present))
         counts, repeats = pack(self.counts, "<u4"), pack(self.table["repeat"], "<u4")
         own = "" if self.paired else pack(self.keys, "<u8")
         return PackedRequests(len(self.keys), counts, repeats, columns, own)
 
-    def altered(self, stored: PackedRequests, keys: pl.Series) -> set[str] | None:
-        """Return the columns in which a judged value is now another; None if a request is gone.
-
-        `keys` are the items that `stored` was written for, if the runs are paired.
-        """
-        keys = keys.sort() if self.paired else self.keys
-        if stored.items != len(keys):
+    def altered(self, history: History, entry: Judged) -> set[str] | None:
+        """Return the columns in which a value that `entry` judged is now another; None if that is
+        not known, or a request is gone."""
+        stored = entry.filled
+        keys = history.snapshot_at(entry).keys.sort() if self.paired else self.keys
+        if stored is None or stored.items != len(keys):
             return None
         owners = np.repeat(keys.to_numpy(), unpack(stored.requests, "<u4", len(keys)))
         places = pl.DataFrame({"key": owners, "repeat": unpack(stored.repeats, "<u4", len(owners))})
@@ -113,9 +108,13 @@ class Filled:
         }
 
 
+def _digests(texts: pl.Series) -> pl.Series:
+    return hashes(texts.fill_null(""), 8).set(texts.is_null(), None).alias(texts.name)
+
+
 def _digest(table: pl.DataFrame, column: str, present: pl.Series) -> str:
     places = table["key"] ^ table["repeat"].cast(pl.UInt64)
-    return total(places.filter(present), table[column].filter(present).fill_null(""))
+    return total(places.filter(present), table[column].filter(present).fill_null(0))
 
 
 class Fingerprint:
@@ -144,10 +143,10 @@ class Fingerprint:
             self._rows = rows = canonical_rows(results_in(run))
         ids, keys = baseline.items["id"].filter(self.keys.is_not_null()), self.keys.drop_nulls()
         ungraded = rows.select(name for name in rows.columns if name in ("id", *UNGRADED))
-        self.results = self.answers = total(keys, item_texts(ungraded, ids))
+        self.results = self.answers = total(keys, hashes(item_texts(ungraded, ids), 8))
         """With and without the recorded grades."""
         if ungraded.width < rows.width:
-            self.results = total(keys, item_texts(rows, ids))
+            self.results = total(keys, hashes(item_texts(rows, ids), 8))
         self.files = digest(sorted(of_files))
         """Of the bytes, which a corrected reading does not change."""
         self.marks = BothMarks(*marks)
@@ -244,7 +243,7 @@ def classify(history: History, new: Fingerprint, *, reread: bool) -> Match:
 
 def _is_same(history: History, entry: Judged, new: Fingerprint, *, reread: bool) -> bool:
     read_anew = entry.read_by_earlier_release and entry.files == new.files
-    both = new.items.table.join(history.snapshot_at(entry).table, on="key", suffix="_then")
+    both = new.items.table.join(history.snapshot_at(entry).table, on="key")
     if both.height < new.items.size:
         return reread and read_anew
     amended = bool(history.since(entry).each(Amendment))
@@ -253,15 +252,8 @@ def _is_same(history: History, entry: Judged, new: Fingerprint, *, reread: bool)
     # An amendment excuses one regrading only, or any later re-run could pose as one.
     later = history.since(entry).judgements(entry.candidate, entry.model)
     spent = any(other.files != entry.files and other.results != entry.results for other in later)
-    regraded = bool((both["results"] != both["results_then"]).any())
+    regraded = (both["results"] != both["results_right"]).any()
     return amended and regraded and not spent and entry.answers == new.answers
-
-
-def _altered(history: History, entry: Judged, new: Fingerprint) -> set[str] | None:
-    """The columns in which a value that `entry` judged is now another; None if not known."""
-    return (
-        new.filled.altered(entry.filled, history.snapshot_at(entry).keys) if entry.filled else None
-    )
 
 
 def _rescored(
@@ -273,12 +265,12 @@ def _rescored(
         # In other bytes it was regraded under an amendment, or only had gaps filled by
         # correcting what the digest leaves out.
         if last.files != new.files and (
-            last.results != new.results or _altered(history, latest, new) == set()
+            last.results != new.results or new.filled.altered(history, latest) == set()
         ):
             return []
         moved = (flip for flip in new.flips_since(history, last) if flip.run == CANDIDATE)
         return list(dict.fromkeys(flip.requirement for flip in moved))
-    altered = _altered(history, latest, new) or set()
+    altered = new.filled.altered(history, latest) or set()
     stored = latest.filled.columns if latest.filled else {}
     newly_shown = (c for c in ("output", "tool_calls") if c in new.filled.table and c not in stored)
     if altered.intersection(ANSWER) or any(newly_shown):
@@ -288,7 +280,7 @@ def _rescored(
 
 
 def _completes(history: History, entry: Judged, new: Fingerprint) -> bool:
-    if entry.filled is None or _altered(history, entry, new) != set():
+    if entry.filled is None or new.filled.altered(history, entry) != set():
         return False
     if entry.labels and new.draw not in (None, entry.labels.draw):
         return False  # a labelled answer was replaced, and the review starts afresh

@@ -43,9 +43,8 @@ def since_last(history: History, new: Fingerprint, look: int, now: Judgement) ->
         is_same_suite = new.items.holds(history.snapshot_at(last))
         amended = before.keys() - (_as_strict(now, gate, changed) if is_same_suite else ())
     # An amendment may have lifted a failure while the previous attempt was still in place.
-    failing = {r.criterion.name for r in now.rulings if r.failed}
     lifted = {name for entry in entries if entry.seal != last.seal for name in entry.failed}
-    lifted -= {*failing, *last.failed}
+    lifted -= {*last.failed, *(r.criterion.name for r in now.rulings if r.failed)}
     before |= dict.fromkeys(sorted(lifted), Verdict.FAIL)
     # The ledger has marks for the incumbent's items only.
     rows = _rows(history, last, new, now.comparison) if now.comparison.paired else ()

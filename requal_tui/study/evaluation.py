@@ -1,6 +1,10 @@
-"""One candidate judged on the gate in force: its terms, its verdict and its ledger entry."""
+"""A study's candidate, opened and judged on the gate in force: its terms, verdict and entry.
+
+No other module opens one, and this takes a study whose freeze was verified.
+"""
 
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Self
@@ -9,21 +13,21 @@ from requal_tui import text
 from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.results import WHOLE, Slice
 from requal_tui.config.gate_file import Gate
-from requal_tui.config.settings import LABELS_FILE, RETUNED
+from requal_tui.config.settings import CANDIDATE, INCUMBENT, LABELS_FILE, RETUNED, Settings
 from requal_tui.doubts import Doubt, blocks
-from requal_tui.errors import typed
-from requal_tui.frozen import Frozen, replace
+from requal_tui.errors import BadInputError, EncodingError, SparseSheetError, suggest, typed
+from requal_tui.frozen import asdict, replace
 from requal_tui.gate.criteria import expand
 from requal_tui.gate.criterion import HOLDOUT, UNCOVERED
 from requal_tui.gate.judge import LENIENT_JUDGE, Judgement, Terms, judge
 from requal_tui.gate.kinds import DROP
 from requal_tui.gate.labelled import BY_LABELS
-from requal_tui.gate.verdicts import Verdict, built_in
+from requal_tui.gate.verdicts import built_in
 from requal_tui.ledger.entries import (
     READING,
-    Act,
     Amendment,
     Begun,
+    Freeze,
     Judged,
     Merge,
     PinnedLabels,
@@ -32,17 +36,32 @@ from requal_tui.ledger.entries import (
     Staged,
 )
 from requal_tui.ledger.history import History, unmet
-from requal_tui.ledger.looks import Fingerprint, Match, Meaning
-from requal_tui.ledger.rounds import is_at_a_stop, stops_within
+from requal_tui.ledger.looks import Fingerprint, Match, Meaning, classify
+from requal_tui.ledger.rounds import allot, is_at_a_stop, stops_within
+from requal_tui.progress import Progress
 from requal_tui.result import Record, Result
 from requal_tui.review.labels import Labels, LabelsFile
 from requal_tui.review.review import Review
 from requal_tui.review.store import Mode
-from requal_tui.runs import relative_location
+from requal_tui.runs import (
+    SeveralModelsError,
+    read_run,
+    relative_location,
+    run_files,
+    split_location,
+    unchanged_while_read,
+)
 from requal_tui.study.attempts import since_last
-from requal_tui.study.folder import VerifiedStudy
+from requal_tui.study.folder import VerifiedStudy, read_as_pinned
 from requal_tui.study.guards import check_distinct, easy_top_up, why_not_held_out
+from requal_tui.study.suite import called, scored
 
+Place = tuple[str, str]
+"""A candidate's name in the ledger, and its location."""
+REREAD = (
+    "the files no longer give the digests that an earlier requal pinned, either because "
+    "requal now reads or scores them differently or because they were edited"
+)
 WITHDRAWN = blocks(
     "labels_withdrawn",
     "people's labels showed a drop in these results, which the labels now in place do not",
@@ -65,10 +84,9 @@ def study_review(comparison: Comparison, gate: Gate, alpha: float) -> Review:
     )
 
 
-class Opened(Frozen):
-    """A candidate's results, and what they mean to the ledger."""
+class Opened(VerifiedStudy):
+    """A study with one candidate's results, and what they mean to the ledger."""
 
-    study: VerifiedStudy
     comparison: Comparison
     location: str
     fingerprint: Fingerprint
@@ -87,25 +105,21 @@ class Evaluation(Opened):
     round: Round
 
     @cached_property
-    def _file(self) -> LabelsFile | None:
-        """The labels given, or else the table that these results were last judged on."""
-        pinned = next((entry.table for entry in reversed(self.match.same) if entry.table), None)
-        if self.given or not pinned:
-            return self.given
-        path = self.study.settings.folder / pinned.location
-        return LabelsFile(path, pinned.random) if path.exists() else None
-
-    @cached_property
     def from_file(self) -> list[Labels]:
-        return self._file.read(self.comparison) if self._file else []
+        """The labels given, or else the table that these results were last judged on."""
+        file, folder = self.given, self.settings.folder
+        pinned = next((entry.table for entry in reversed(self.match.same) if entry.table), None)
+        if pinned and not file and (folder / pinned.location).exists():
+            file = LabelsFile(folder / pinned.location, pinned.random)
+        return file.read(self.comparison) if file else []
 
     @cached_property
     def _table(self) -> PinnedTable | None:
-        digest = self.from_file[0].digest if self.from_file else None
-        if not (self._file and digest):
-            return None
-        location = relative_location(str(self._file.path), Path(), self.study.settings.folder)
-        return PinnedTable(location, digest, self._file.random)
+        for each in self.from_file[:1]:
+            if each.file and each.digest:
+                location = relative_location(str(each.file.path), Path(), self.settings.folder)
+                return PinnedTable(location, each.digest, each.file.random)
+        return None
 
     @property
     def on_table(self) -> bool:
@@ -117,8 +131,8 @@ class Evaluation(Opened):
     def _labels(self) -> list[Labels]:
         """Only under [review] do any decide. More labels are further rounds within the level."""
         comparison, found = self.comparison, self.from_file
-        own = LabelsFile(self.study.settings.folder / LABELS_FILE)
-        review = self.review and study_review(comparison, self.study.gate, 2 * self.round.level)
+        own = LabelsFile(self.settings.folder / LABELS_FILE)
+        review = self.review and study_review(comparison, self.gate, 2 * self.round.level)
         if review and self.on_table:
             # After any of the review's own rounds, the table is its last.
             begun = any(entry.labels and entry.labels.digests for entry in self.match.same)
@@ -145,7 +159,7 @@ class Evaluation(Opened):
             return None
         behind, table = f"behind the {name}'s verdict", self._table and self._table.digest
         for entry in self.match.earlier:
-            amendments = self.study.history.since(entry).each(Amendment)
+            amendments = self.history.since(entry).each(Amendment)
             if any(name in later.relabelled for later in amendments):
                 continue
             is_this_look = entry in self.match.same
@@ -167,7 +181,7 @@ class Evaluation(Opened):
 
     @property
     def _reread(self) -> bool:
-        return self.study.reread or bool(self.match.rescored)
+        return self.reread or bool(self.match.rescored)
 
     @cached_property
     def judgement(self) -> Judgement:
@@ -179,7 +193,7 @@ class Evaluation(Opened):
 
         The items not yet run are no gaps here, and the stops share the round's level.
         """
-        comparison, history = self.comparison, self.study.history
+        comparison, history = self.comparison, self.history
         ids, rubric = comparison.baseline.items["id"], comparison.baseline.rubric
         if not (self.fingerprint.starts and is_at_a_stop(ids, comparison.in_new, history)):
             return None
@@ -193,7 +207,7 @@ class Evaluation(Opened):
 
     @cached_property
     def _terms(self) -> Terms:
-        comparison, history, new = self.comparison, self.study.history, self.fingerprint
+        comparison, history, new = self.comparison, self.history, self.fingerprint
         concerns = check_distinct(comparison)
         if new.name.startswith(RETUNED):
             # Filling gaps after a reveal brings results that were not held out.
@@ -203,8 +217,11 @@ class Evaluation(Opened):
         frozen = new.items.keys.is_in(unseen.snapshot.keys.implode())
         failures = history.failures(new.name, new.model, new.results)
         signed = history.acceptances(new.name, new.scoring)
+        remedy = "check that they are unchanged, then " + typed(
+            "run `requal amend`", "sign an amendment"
+        )
         return Terms(
-            self.study.gate,
+            self.gate,
             alpha=2 * self.round.level,
             frozen=frozen.extend_constant(False, len(comparison.in_new) - len(frozen)),
             labels=self._labels,
@@ -212,7 +229,7 @@ class Evaluation(Opened):
                 (e.criterion, e.limit, suspect) for e in signed for suspect in (False, e.suspect)
             },
             failed_before={n.removeprefix(f"{BY_LABELS}.") for e in failures for n in e.failed},
-            doubts=[_reread()] if self._reread or history.reread else [],
+            doubts=[blocks("reread", REREAD, remedy)] if self._reread or history.reread else [],
             concerns=concerns,
         )
 
@@ -224,14 +241,14 @@ class Evaluation(Opened):
         if not comparison.paired:  # the candidate's first items are those that were first judged
             masks = (new.among(entry) for entry in self.match.earlier)
             frozen |= next((mask for mask in masks if mask is not None), comparison.in_new)
-        doubts = easy_top_up(judgement, terms, frozen)
-        doubts += self._label_doubts(judgement if terms.items is None else self.judgement)
+        whole = judgement if terms.items is None else self.judgement
+        doubts = [*easy_top_up(judgement, terms, frozen), *self._label_doubts(whole)]
         terms = replace(terms, doubts=[*terms.doubts, *doubts])
         return judge(comparison, terms) if doubts else judgement
 
     def _label_doubts(self, judgement: Judgement) -> Iterator[Doubt]:
         """What labels have once shown is not lifted by taking them away."""
-        new, history = self.fingerprint, self.study.history
+        new, history = self.fingerprint, self.history
         if self.review:
             used = (e.table.digest for e in history.judged if e.table and e.answers != new.answers)
             if self._table and self._table.digest in used:
@@ -248,7 +265,7 @@ class Evaluation(Opened):
 
     @cached_property
     def entry(self) -> Judged:
-        new, history, judgement = self.fingerprint, self.study.history, self.judgement
+        new, history, judgement = self.fingerprint, self.history, self.judgement
         return Judged(
             candidate=new.name,
             model=new.model,
@@ -275,62 +292,47 @@ class Evaluation(Opened):
     @property
     def recorded(self) -> bool:
         """Whether the ledger has this very verdict, on these results, labels and gate."""
-        this = self.study.history.seal, self.fingerprint.results, self._pinned_labels, self._table
+        this = self.history.seal, self.fingerprint.results, self._pinned_labels, self._table
         # A column of "false" digests as no column does, yet it can settle a criterion.
         return any(
             (entry.seal, entry.results, entry.labels, entry.table) == this
             and unmet(entry.criteria) == unmet(self.judgement.verdicts)
-            and self._verdict_of(entry) is self.judgement.verdict
+            and self.history.verdict_of(entry, self.judgement.written) is self.judgement.verdict
             for entry in self.match.same
         )
-
-    def _verdict_of(self, entry: Judged) -> Verdict:
-        criteria = (ruling.criterion for ruling in self.judgement.rulings)
-        return self.study.history.verdict_of(entry, criteria)
-
-    def _recorded_verdict(self, original: Verdict | None) -> Verdict | None:
-        """What an earlier release recorded for these results, where nothing else shows it."""
-        entry = next((e for e in reversed(self.match.same) if e.read_by_earlier_release), None)
-        if entry is None:
-            return None
-        recorded, amended = (
-            self._verdict_of(entry),
-            self.study.history.since(entry).each(Amendment, Merge),
-        )
-        is_shown = recorded is self.judgement.verdict or (amended and recorded is original)
-        return None if is_shown else recorded
 
     def result(self, history: History, unrecorded: int | None = None) -> Result:
         """Return the result, with its place in `history`, the ledger once this is in it.
 
         A dry run gives the number of new candidates that it left `unrecorded`.
         """
-        new, same, judgement, events = (
-            self.fingerprint,
-            self.match.same,
-            self.judgement,
-            history.events,
-        )
-        signed = {e.criterion: e.digest for e in history.acceptances(new.name, new.scoring)}
-        standing = {signed[name] for name in judgement.accepted}
-        begun = {e.digest for e in history.each(Begun) if new.starts == {e.start}}
-        original = history.original_verdict(new.name, new.model)
+        new, same, judgement = self.fingerprint, self.match.same, self.judgement
+        signed = {e.criterion: e for e in history.acceptances(new.name, new.scoring)}
+        begun = (history.event(e) for e in history.each(Begun) if new.starts == {e.start})
+        original, recorded = history.original_verdict(new.name, new.model), None
+        for entry in (each for each in same if each.read_by_earlier_release):
+            then = self.history.verdict_of(entry, judgement.written)
+            amended = history.since(entry).each(Amendment, Merge)
+            is_shown = then is judgement.verdict or (amended and then is original)
+            recorded = None if is_shown else then
         record = Record(
-            events=events,
-            freeze=next(event for event in events if event.act is Act.FREEZE),
-            amendments=tuple(event for event in events if event.act in (Act.AMEND, Act.MERGE)),
-            begun=next((event for event in events if event.digest in begun), None),
-            look=self.match.look,
-            looks=self.study.gate.looks,
-            round=self.round,
+            history.events,
+            history.event(history.each(Freeze)[0]),
+            tuple(map(history.event, history.each(Amendment, Merge))),
+            next(begun, None),
+            self.match.look,
+            self.gate.looks,
+            self.round,
             candidates_tried=sum(e.look == 1 for e in history.looks_spent) + (unrecorded or 0),
             original_verdict=original,
-            acceptances=tuple(event for event in events if event.digest in standing),
+            acceptances=tuple(
+                history.event(e) for name, e in signed.items() if name in judgement.accepted
+            ),
             flips=tuple(new.flips_since(history, same[0]) if same else ()),
             failures=tuple(history.failures(new.name, new.model, new.results)),
             dry_run=unrecorded is not None,
             stages=tuple(history.each(Staged)),
-            recorded_verdict=self._recorded_verdict(original),
+            recorded_verdict=recorded,
         )
         baseline, ran, notes = self.comparison.baseline, self.comparison.in_new, []
         if baseline.on_holdout:
@@ -355,11 +357,8 @@ class Evaluation(Opened):
         self, record: Record, notes: Sequence[str], slices: Collection[Slice], level: float
     ) -> Result:
         """A signature counts only where it is for the same items, or for a doubt."""
-        own = {
-            each.name
-            for each in (ruling.criterion for ruling in self.judgement.rulings)
-            if each.slice in slices or each.is_doubt
-        }
+        criteria = (ruling.criterion for ruling in self.judgement.rulings)
+        own = {each.name for each in criteria if each.slice in slices or each.is_doubt}
         accepted = [signed for signed in self._terms.accepted if signed[0] in own]
         items = self.comparison.baseline.slicing.mask_of(slices)
         part = self._guarded(replace(self._terms, items=items, alpha=2 * level, accepted=accepted))
@@ -373,10 +372,94 @@ def _by_labels(name: str) -> bool:
     return name.startswith(f"{BY_LABELS}.") or name == f"{UNCOVERED}.{BY_LABELS}"
 
 
-def _reread() -> Doubt:
-    return blocks(
-        "reread",
-        "the files no longer give the digests that an earlier requal pinned, either because "
-        "requal now reads or scores them differently or because they were edited",
-        "check that they are unchanged, then " + typed("run `requal amend`", "sign an amendment"),
-    )
+def resolve(settings: Settings, history: History, candidate: Place | str | None) -> Place:
+    """Return the place of a name in [runs], of a file, or of the default candidate.
+
+    A file takes the name that it is known by. Raises BadInputError if there is no such
+    candidate.
+    """
+    if isinstance(candidate, tuple):
+        return candidate
+    names, folder = settings.candidates, settings.folder
+    if candidate is None and (CANDIDATE in names or len(names) == 1):
+        candidate = CANDIDATE if CANDIDATE in names else names[0]
+    if candidate is None:
+        named = typed(
+            f"Pass --candidate with a file, or with one of {text.listed(names, 20)}",
+            "Choose one in the palette",
+        )
+        unnamed = "Set runs.candidate in requal.toml" + typed(", or pass --candidate NAME or FILE")
+        raise BadInputError(f"{folder}: which candidate? {named if names else unnamed}")
+    if candidate in (*names, INCUMBENT):
+        return candidate, settings.runs[candidate]
+    here = next((f for f in (Path(), folder) if run_files(candidate, folder=f)), None)
+    if here is None:
+        raise BadInputError(f'no file or run named "{candidate}"; {suggest(candidate, names)}')
+    known = {entry.location: entry.candidate for entry in history.judged}
+    known |= {relative_location(settings.runs[name], folder, folder): name for name in names}
+    location = relative_location(candidate, here, folder)
+    return known.get(location, CANDIDATE), location
+
+
+def evaluate(
+    study: VerifiedStudy,
+    places: Sequence[Place],
+    progress: Progress,
+    labels: LabelsFile | None = None,
+) -> list[Evaluation]:
+    """Return each candidate, with new results sharing one round.
+
+    A file of several models gives one for each, named by its location.
+    """
+    found = []
+    for name, location in places:
+        try:
+            found.append(_open(study, name, location, progress))
+        except SeveralModelsError as error:
+            if split_location(location)[1]:  # one sheet of a workbook
+                raise
+            old = study.baseline.incumbent.run.model
+            each = (f"{location}::{model}" for model in error.models if model != old)
+            found += (_open(study, name, at, progress).named_by_location() for at in each)
+    matches = [each.match for each in found]
+    rounds = allot(study.history, study.gate.looks, study.baseline.alpha / 2, matches)
+    return [
+        Evaluation(**asdict(each), given=labels, round=held)
+        for each, held in zip(found, rounds, strict=True)
+    ]
+
+
+def _open(study: VerifiedStudy, name: str, location: str, progress: Progress) -> Opened:
+    folder, history = study.settings.folder, study.history
+    on_holdout = name.startswith(RETUNED) and bool(study.settings.holdout)
+    baseline = replace(study.baseline, on_holdout=on_holdout)
+    files = run_files(location, folder=folder)
+    if not files:
+        raise BadInputError(f"{folder / location}: no such file; the {name}'s results go there")
+
+    def open_with(settings: Settings) -> Opened:
+        with unchanged_while_read(location, folder=folder):
+            progress(f"Reading {called(name)}")
+            run = read_run(location, settings.reading, folder=folder, like=baseline.incumbent.run)
+            comparison = scored(baseline, run, name, progress)
+            progress("Judging")
+            review = (
+                study_review(comparison, study.gate, baseline.alpha) if settings.review else None
+            )
+            new = Fingerprint(comparison, study.snapshot, files, review.draw if review else None)
+        match = classify(history, new, reread=study.reread)
+        return Opened(
+            **asdict(study),
+            comparison=comparison,
+            location=location,
+            fingerprint=new,
+            match=match,
+            review=review,
+        )
+
+    judged = {entry.results for entry in history.judgements(name, None)}
+    with suppress(EncodingError, SparseSheetError):
+        return read_as_pinned(
+            open_with, study.settings, history, lambda found: found.fingerprint.results in judged
+        )
+    return open_with(baseline.settings)  # new results are read as the incumbent's were

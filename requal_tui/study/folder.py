@@ -22,7 +22,6 @@ from requal_tui.errors import (
 from requal_tui.files import replacing
 from requal_tui.frozen import Frozen, replace
 from requal_tui.gate.criteria import expand, require_substance
-from requal_tui.gate.criterion import Criterion
 from requal_tui.ledger.chain import append, read_ledger, retrying
 from requal_tui.ledger.entries import READING, Entry, Freeze, Marks, Merge, Seal, Seen
 from requal_tui.ledger.fingerprints import Snapshot, encode_marks, take_snapshot
@@ -67,8 +66,20 @@ class VerifiedStudy(Frozen):
     gate: Gate
     baseline: Baseline
     snapshot: Snapshot
-    reread: bool = False
+    reread: bool
     """The incumbent differs from pins that were made under an earlier reading."""
+
+
+class ChangedError(RefusedError):
+    """The study is not as its ledger pins it."""
+
+    def __init__(self, folder: Path, changes: Sequence[object]) -> None:
+        self.changes = [*map(str, changes)]
+        remedy = typed("run `requal amend --signer NAME --reason TEXT`", "sign the change on Gate")
+        lines = [f"{folder}: changed since the freeze; restore it, or {remedy}", *self.changes[:10]]
+        if changes[10:]:
+            lines.append(f"and {len(changes) - 10} more")
+        super().__init__("\n  ".join(lines))
 
 
 class StudyFolder:
@@ -134,9 +145,6 @@ class StudyFolder:
             merges = self.gate().pools + merges
         return replace(self._last_scored[1].merged(merges), revealed=history.revealed)
 
-    def criteria(self) -> tuple[Criterion, ...]:
-        return expand(self.gate(), self.baseline())
-
     def candidate_in_place(self, name: str | None = None) -> bool:
         """Whether a file is there, for the named candidate or for any. It is not opened."""
         settings = self.settings()
@@ -145,36 +153,32 @@ class StudyFolder:
 
     def changes(self) -> list[str]:
         """Return how the study differs from what the ledger pins; nothing before the freeze."""
-        history = self.history()
-        found = self._verify(history) if history.frozen else []
-        return found if isinstance(found, list) else []
+        try:
+            if self.history().frozen:
+                self.require_unchanged()
+        except ChangedError as error:
+            return error.changes
+        return []
 
     def require_unchanged(self) -> VerifiedStudy:
         """Return the study. Raises RefusedError unless it is frozen and matches its ledger."""
-        history = self.history()
+        history, settings = self.history(), self.settings()
         if not history.frozen:
-            self.settings()
+            command = f"run `requal freeze {shlex.quote(str(self.folder))} --signer NAME`"
             raise RefusedError(
                 f"{self.folder}: the gate is not frozen, so the candidate stays sealed; "
-                + typed(
-                    f"run `requal freeze {shlex.quote(str(self.folder))} --signer NAME`",
-                    "freeze it",
-                )
-                + " first"
+                f"{typed(command, 'freeze it')} first"
             )
-        found = self._verify(history)
-        if isinstance(found, VerifiedStudy):
-            return found
-        raise self._changed(found)
-
-    def _changed(self, changes: Sequence[str]) -> RefusedError:
-        shown = "".join(f"\n  {change}" for change in changes[:10])
-        more = f"\n  and {len(changes) - 10} more" if len(changes) > 10 else ""
-        return RefusedError(
-            f"{self.folder}: changed since the freeze; restore it, or "
-            + typed("run `requal amend --signer NAME --reason TEXT`", "sign the change on Gate")
-            + f"{shown}{more}"
-        )
+        # Settings come first: changed ones may leave the incumbent unreadable.
+        gate, declared = self.gate(), requirements_of(settings, trust=self.trust)
+        if changes := [*setting_changes(history, pinned_settings(settings, gate, declared))]:
+            raise ChangedError(self.folder, changes)
+        baseline = self._scored(history, settings, declared)
+        snapshot = take_snapshot(baseline, history.snapshot)
+        items = [*incumbent_changes(history, baseline, snapshot)]
+        if items and not history.last_pinning.read_by_earlier_release:
+            raise ChangedError(self.folder, items)
+        return VerifiedStudy(history, settings, gate, baseline, snapshot, bool(items))
 
     @contextmanager
     def discreet(self) -> Iterator[None]:
@@ -187,22 +191,6 @@ class StudyFolder:
             if history.revealed or not (pinned or self.settings().holdout):
                 raise
             raise error.without_values() from None
-
-    def _verify(self, history: History) -> VerifiedStudy | list[str]:
-        """Settings come first: changed ones may leave the incumbent unreadable."""
-        settings, gate = self.settings(), self.gate()
-        declared = requirements_of(settings, trust=self.trust)
-        changes = setting_changes(
-            history.signed.settings, pinned_settings(settings, gate, declared)
-        )
-        if changes:
-            return changes
-        baseline = self._scored(history, settings, declared)
-        snapshot = take_snapshot(baseline, history.snapshot)
-        changes = [*map(str, incumbent_changes(history, baseline, snapshot))]
-        if changes and not history.last_pinning.read_by_earlier_release:
-            return changes
-        return VerifiedStudy(history, settings, gate, baseline, snapshot, bool(changes))
 
     def edit_gate(self, edits: Edits) -> None:
         """Write new limits. After the freeze they count only once they are amended in."""
@@ -237,7 +225,7 @@ class StudyFolder:
         baseline = self.baseline()
         ask(baseline.doubts)
         return VerifiedStudy(
-            history, self.settings(), self.gate(), baseline, take_snapshot(baseline)
+            history, self.settings(), self.gate(), baseline, take_snapshot(baseline), False
         )
 
     @contextmanager

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 import polars as pl
-from scipy.special import gammaln
+from scipy import special
 
 from requal_tui import text
 from requal_tui.comparison.comparison import Comparison
@@ -24,6 +24,7 @@ from requal_tui.gate.verdicts import Ruling, built_in
 from requal_tui.ledger.entries import Seal, Seen
 from requal_tui.ledger.fingerprints import canonical_rows, item_texts, results_in
 from requal_tui.ledger.history import History
+from requal_tui.stats.arrays import softmax
 
 LEVEL = 0.01
 """The most often that a top-up drawn like the frozen items is doubted, in each direction."""
@@ -67,11 +68,11 @@ def why_not_held_out(history: History, before_run: History) -> str | None:
     return None
 
 
-def easy_top_up(judgement: Judgement, terms: Terms, frozen: pl.Series) -> list[Doubt]:
-    """Return doubts if a criterion passes only with added items that are much easier or harder."""
+def easy_top_up(judgement: Judgement, terms: Terms, frozen: pl.Series) -> Iterator[Doubt]:
+    """Yield doubts if a criterion passes only with added items that are much easier or harder."""
     comparison, scope = judgement.comparison, judgement.comparison.baseline.scope
     if (frozen & scope).sum() in (0, scope.sum()):
-        return []
+        return
     before = judge(comparison.within(frozen), replace(terms, accepted=()))
     settled = {r.criterion.name for r in before.rulings if r.passed or r.waived}
     turned = dict.fromkeys(
@@ -90,32 +91,28 @@ def easy_top_up(judgement: Judgement, terms: Terms, frozen: pl.Series) -> list[D
                 if much_easier(counts, level):
                     unlike.setdefault(word, {})[piece.words] = None
     whom = "for the incumbent than the frozen" if comparison.paired else "than the first"
-    causes = (
-        f"In {text.listed([*names])}, the items added since the freeze are much {word} {whom} "
-        "ones, which do not pass alone"
-        for word, names in unlike.items()
-    )
-    return [
-        blocks("easy_top_up", cause, "add items drawn as the frozen ones were") for cause in causes
-    ]
+    for word, names in unlike.items():
+        cause = (
+            f"In {text.listed(names)}, the items added since the freeze are much {word} {whom} "
+            "ones, which do not pass alone"
+        )
+        yield blocks("easy_top_up", cause, "add items drawn as the frozen ones were")
 
 
 def _strata(
     comparison: Comparison, frozen: pl.Series, piece: Slice, requirement: str
 ) -> Iterator[np.ndarray]:
     """For `much_easier`. The whole set keeps its frozen shares, so there like meets like."""
-    members = comparison.baseline.cut().members.with_columns(cell=pl.lit(0))
-    if piece is WHOLE:
-        cells = members.group_by("item").agg(cell=pl.col("group").sort().hash().sum())
-        members = members.drop("cell").join(cells, on="item")
-    members = members.filter(pl.col("group") == comparison.baseline.slicing.groups[piece])
+    members = comparison.baseline.cut().members
+    cell = pl.col("group").hash().sum().over("item") if piece is WHOLE else 0
+    members = members.with_columns(cell=cell, frozen=frozen.gather(members["item"]))
+    members = members.filter(group=comparison.baseline.slicing.groups[piece])
     old, failed = pl.col("frozen"), pl.col("failed")
     for side in [comparison.old] if comparison.paired else [comparison.old, comparison.new]:
-        scores = side.values(RESULT + requirement).gather(members["item"])
         units = (
-            members.with_columns(failed=1 - scores, frozen=frozen.gather(members["item"]))
+            members.with_columns(failed=1 - side.values(RESULT + requirement)[members["item"]])
             .drop_nulls("failed")
-            .group_by("cell", "frozen", "cluster" if "cluster" in members else "item")
+            .group_by("cell", old, "cluster" if "cluster" in members else "item")
             .agg(failed.mean())
         )
         counts = units.group_by("cell").agg(
@@ -140,13 +137,9 @@ def much_easier(strata: Iterable[Iterable[float]], level: float) -> bool:
     chances = np.ones(1)  # of each number of failures among the added units, up to `seen`
     for frozen, frozen_failed, added, added_failed in counts:
         failed = frozen_failed + added_failed
-        ks = np.arange(min(failed, added, seen) + 1)
-        logs = _log_choose(added, ks) + _log_choose(frozen, failed - ks)
-        logs -= _log_choose(frozen + added, failed)
-        chances = np.convolve(chances, np.exp(logs))[: seen + 1]
+        ks = np.arange(min(failed, added) + 1)
+        cells = np.array([ks, added - ks, failed - ks, frozen - failed + ks])
+        # A table with a cell below 0 gets no chance, since gammaln is infinite there.
+        (own,) = softmax(-special.gammaln(cells + 1).sum(axis=0, keepdims=True))
+        chances = np.convolve(chances, own[: seen + 1])[: seen + 1]
     return bool(chances.sum() <= level)
-
-
-def _log_choose(n: int, k: np.ndarray) -> np.ndarray:
-    """Minus infinity where `k` is more than `n`."""
-    return np.asarray(gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1))

@@ -25,7 +25,7 @@ from requal_tui.running.rows import OF_THE_ITEM, Item, JsonRow, items_of, requir
 from requal_tui.running.runner import RunCounts, Runner, RunOptions
 from requal_tui.runs import DIGEST_OF, read_items, read_run, run_files, split_location
 from requal_tui.runs.frame import Run
-from requal_tui.study.candidates import resolve
+from requal_tui.study.evaluation import resolve
 from requal_tui.study.study import FurtherLook, Study
 
 Show = Callable[[RunCounts], object]
@@ -84,11 +84,19 @@ def run_candidate(
     known = items_of(Run(labels_in(baseline), old.source, old.format))
     listed = {item.id: item for item in items_of(baseline.listed)} if baseline.listed else {}
     ordered = (known[place] for place in running_order(ids, verified.history))
-    items = [_joined(item, listed.pop(item.id, None)) for item in ordered]
+    items = [replace(each, asked=each.asked | listed.pop(each.id, each).asked) for each in ordered]
     stops = [] if every or listed or settings.reading.unpaired else stops_within(len(items))
     items += listed.values()
     with _runner(settings, name, old, items, caller, options, show) as (runner, due):
-        _take_up(study, name, runner, due, adds_items=bool(runner.lacking(listed.values())))
+        runner.tally.due = len(runner.lacking(due))
+        adds_items = bool(runner.lacking(listed.values()))
+        if runner.tally.due and not _finishes_a_look(study, name, runner, adds_items=adds_items):
+            # The first answer spends the look. A start that got none showed nobody anything.
+            model, journal = runner.options.model, runner.journal
+            look = next_look(study.history(), name, model).look
+            FurtherLook(look, verified.gate.looks).require_allowed(journal.path)
+            study.record(Started(name, model))
+            runner.before_first_row = partial(_begin, study, name, journal)
         result = None
         try:
             stopped = _stopped_early(study, name, runner, due, stops if due == items else [])
@@ -101,10 +109,6 @@ def run_candidate(
                 study.record(Paused(name, runner.journal.rows))
     assert result is None or isinstance(result, Result)
     return Ran(runner.journal.path, runner.tally, result, stopped, awaits_incumbent=bool(listed))
-
-
-def _joined(known: Item, listed: Item | None) -> Item:
-    return replace(known, asked=known.asked | listed.asked) if listed else known
 
 
 @contextmanager
@@ -144,20 +148,6 @@ def _runner(
                 raise RefusedError(f"{location}: holds {run.model}, and not {options.model}")
             options = replace(options, model=options.model or run.model)
         yield Runner(caller, journal, options, show), [i for i in items if i.id not in done]
-
-
-def _take_up(
-    study: Study, name: str, runner: Runner, items: Sequence[Item], *, adds_items: bool
-) -> None:
-    """Unless its calls only finish a look, put the start on record and have the first answer
-    spend one. A start that got no answer showed nobody anything."""
-    journal, options = runner.journal, runner.options
-    runner.tally.due = len(runner.lacking(items))
-    if runner.tally.due and not _finishes_a_look(study, name, runner, adds_items=adds_items):
-        look = next_look(study.history(), name, options.model).look
-        FurtherLook(look, study.gate().looks).require_allowed(journal.path)
-        study.record(Started(name, options.model))
-        runner.before_first_row = partial(_begin, study, name, journal)
 
 
 def _finishes_a_look(study: Study, name: str, runner: Runner, *, adds_items: bool) -> bool:

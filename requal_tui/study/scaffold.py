@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from decimal import ROUND_CEILING, Context
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -51,6 +52,12 @@ from requal_tui.study.suite import load_baseline
 
 WHOLE_SET_MARGIN, SLICE_MARGIN, RATE_MARGIN, COST_MARGIN = 0.02, 0.05, 0.01, 0.10
 LATENCY_HEADROOM = 1.25
+_TWO_FIGURES_UP = Context(2, ROUND_CEILING)
+HEADER = (
+    "# A draft: set the limits that you would defend, then freeze it.\n"
+    "# Limits are fractions, so 0.02 is two points. The forecast gives each one's chance.\n"
+)
+CAP_HINT = "# Add `cap`, the most that one request can cost. Default: ten times the mean.\n"
 GITATTRIBUTES = "# Labels are only ever added, so a merge keeps both sides.\n*.labels merge=union\n"
 
 
@@ -108,7 +115,8 @@ def create_study(
     for name, lines in for_git.items():
         if not (folder / name).exists():
             files[folder / name] = lines.encode()
-    files[folder / GATE_FILES[0]] = _draft_gate(baseline).encode()
+    limits = tomli_w.dumps(usual_gate(baseline)).replace("[cost]\n", f"[cost]\n{CAP_HINT}")
+    files[folder / GATE_FILES[0]] = (HEADER + limits).encode()
     files[folder / STUDY_FILE] = _study_file(baseline, runs, folder, commented).encode()
     for path, content in files.items():
         with os_errors(path.parent):
@@ -263,7 +271,8 @@ def usual_gate(baseline: Baseline) -> dict[str, Any]:
         measured, gate["latency"] = baseline.against_itself(), {}
         for percentile in (50, 95):
             seen = measured.percentile(incumbent, percentile / 100, baseline.alpha).value[0]
-            gate["latency"][f"p{percentile}_ms_max"] = _round_up(max(1.0, seen * LATENCY_HEADROOM))
+            limit = _TWO_FIGURES_UP.create_decimal(max(1.0, seen * LATENCY_HEADROOM))
+            gate["latency"][f"p{percentile}_ms_max"] = math.ceil(limit)
     if incumbent.records(COST):
         gate[COST] = {"max_increase_per_request": COST_MARGIN}
     for rate in filter(incumbent.records, (REFUSALS, RETRIES, ERRORS)):
@@ -271,20 +280,3 @@ def usual_gate(baseline: Baseline) -> dict[str, Any]:
     level = rollback_level(Forecaster(baseline), gate_of(gate, Path()), WHOLE_SET_MARGIN)
     gate["aggregate"]["rollback_below"] = level
     return gate
-
-
-def _draft_gate(baseline: Baseline) -> str:
-    header = (
-        "# A draft: set the limits that you would defend, then freeze it.\n"
-        "# Limits are fractions, so 0.02 is two points. The forecast gives each one's chance.\n"
-    )
-    cap_hint = (
-        "[cost]\n# Add `cap`, the most that one request can cost. Default: ten times the mean.\n"
-    )
-    return header + tomli_w.dumps(usual_gate(baseline)).replace("[cost]\n", cap_hint)
-
-
-def _round_up(value: float) -> int:
-    """To two significant figures."""
-    step = 10 ** max(0, math.floor(math.log10(value)) - 1)
-    return int(math.ceil(value / step) * step)

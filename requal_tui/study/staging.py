@@ -23,7 +23,7 @@ def rollout_of(
 ) -> Rollout:
     """Return the plan on the results on record. `move` names the slices of a stage to try."""
     found = study.on_record(candidate)
-    return _planned(found, found[0].study.history, axis, move)
+    return _planned(found, found[0].history, axis, move)
 
 
 @retrying
@@ -42,7 +42,7 @@ def sign_stage(
     that was `shown`; and BadInputError for an unproved one with no reason.
     """
     signed, found = signature(signer, reason), study.on_record(candidate)
-    before = found[0].study.history
+    before = found[0].history
     plan = _planned(found, before, axis, move)
     stages = stages_to_sign(plan)
     if shown and _terms(stages_to_sign(shown)) != _terms(stages):

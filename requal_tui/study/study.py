@@ -5,26 +5,26 @@ from contextlib import suppress
 from pathlib import Path
 
 from requal_tui import text
-from requal_tui.candidates.lineup import Lineup, line_up
+from requal_tui.candidates.lineup import Lineup
 from requal_tui.config.gate_file import ANY, Edits, Looks
 from requal_tui.config.settings import CANDIDATE, RETUNED
 from requal_tui.doubts import ask
 from requal_tui.errors import BadInputError, RefusedError, RequalError, suggest, typed
 from requal_tui.frozen import Frozen, replace
+from requal_tui.gate.criteria import expand
 from requal_tui.gate.criterion import HOLDOUT
 from requal_tui.gate.verdicts import Ruling, Verdict, gravity
 from requal_tui.ledger.chain import append, retrying
-from requal_tui.ledger.entries import Accepted, Act, Amendment, Entry, Judged, Merge, Reveal, Staged
+from requal_tui.ledger.entries import Accepted, Amendment, Entry, Judged, Merge, Reveal, Staged
 from requal_tui.ledger.frozen_settings import Flip, incumbent_changes, setting_changes
 from requal_tui.ledger.history import Event, History
 from requal_tui.ledger.looks import Meaning
 from requal_tui.result import Result, Signed
 from requal_tui.review.labels import LabelsFile
-from requal_tui.runs import guard_runs, named_files, relative_location
+from requal_tui.runs import guard_runs, named_files, relative_location, split_location
 from requal_tui.study.attempts import side_by_side
-from requal_tui.study.candidates import Place, evaluate, resolve
-from requal_tui.study.evaluation import Evaluation
-from requal_tui.study.folder import StudyFolder, VerifiedStudy, seal_of, signature
+from requal_tui.study.evaluation import Evaluation, Place, evaluate, resolve
+from requal_tui.study.folder import ChangedError, StudyFolder, VerifiedStudy, seal_of, signature
 from requal_tui.study.suite import requirements_of
 
 
@@ -81,16 +81,16 @@ class Study(StudyFolder):
         With no candidate named, a study that has no default one judges them all. A look too many
         is refused, in a dry run too.
         """
-        settings = self.settings()
         if every and candidate is not None:
             raise BadInputError(typed("give either --candidate or --all-candidates"))
-        every = every or (candidate is None and settings.is_a_lineup)
-        study, names = self.require_unchanged(), settings.candidates
+        study = self.require_unchanged()
+        names = study.settings.candidates
+        every = every or (candidate is None and study.settings.is_a_lineup)
         if every and not names:
             raise BadInputError(f"{self.folder}: no candidates; name them in requal.toml's [runs]")
         # With none in place, opening the first says where its results go.
         asked = ([*filter(self.candidate_in_place, names)] or names[:1]) if every else [candidate]
-        found = self._evaluate([resolve(settings, study.history, c) for c in asked], study, labels)
+        found = self._evaluate(asked, study, labels)
         for each in found:
             if each.match.meaning is Meaning.NEW:
                 further = FurtherLook(each.match.look, study.gate.looks)
@@ -103,7 +103,7 @@ class Study(StudyFolder):
                     error.look = further
                     raise error
         results = self._conclude(found, dry_run=dry_run)
-        return line_up(results) if every or results[1:] else results[0]
+        return Lineup(results) if every or results[1:] else results[0]
 
     def check_one(self, candidate: str | None = None) -> Result:
         """As `check`, where only one candidate will do and no further look may be spent."""
@@ -117,16 +117,17 @@ class Study(StudyFolder):
         """Return a candidate in [runs] as it stands. Nothing is recorded, so a caller must show
         nothing of results that were not judged.
         """
-        return self._evaluate([(name, self.settings().runs[name])])[0]
+        return self._evaluate([name])[0]
 
     def _evaluate(
         self,
-        places: Sequence[Place],
+        candidates: Sequence[Place | str | None],
         study: VerifiedStudy | None = None,
         labels: LabelsFile | None = None,
     ) -> list[Evaluation]:
         """Raises RefusedError where the scoring or the labels behind a verdict have changed."""
         study = study or self.require_unchanged()
+        places = [resolve(study.settings, study.history, each) for each in candidates]
         with self.discreet():
             found = evaluate(study, places, self.progress, labels)
             if labels:
@@ -142,14 +143,13 @@ class Study(StudyFolder):
                 ask(each.comparison.doubts)
             rescoring = each.rescoring if each.match.meaning is Meaning.RESCORED else None
             if change := rescoring or each.relabelling:
-                raise self._changed([change])
+                raise ChangedError(self.folder, [change])
         return found
 
     def _in_place(self, entry: Judged, study: VerifiedStudy | None = None) -> Evaluation | None:
         """The results that are now where an entry's were, if they can be read and were judged."""
         with suppress(RequalError):
-            found = self._evaluate([entry.place], study)[0]
-            return found if found.match.same else None
+            return self._judged(entry.place, study)
         return None
 
     def _conclude(self, found: Sequence[Evaluation], *, dry_run: bool = False) -> list[Result]:
@@ -157,18 +157,20 @@ class Study(StudyFolder):
         entries = [each.entry for each in found if not each.recorded]
         for entry in entries[1:]:
             entry.items = None  # the first entry holds them for all
+        history = found[0].history
         if entries and not dry_run:
-            append(self.folder, found[0].study.history.entries, *entries)
+            history = History(append(self.folder, history.entries, *entries))
         unrecorded = sum(not each.match.earlier for each in found) if dry_run else None
-        return [self._with_other_prompt(each, unrecorded) for each in found]
+        return [self._with_other_prompt(each, history, unrecorded) for each in found]
 
-    def _with_other_prompt(self, this: Evaluation, unrecorded: int | None = None) -> Result:
+    def _with_other_prompt(
+        self, this: Evaluation, history: History, unrecorded: int | None = None
+    ) -> Result:
         """With the other prompt's run beside it, once that has been judged. Only runs.candidate
         is the existing prompt; any other file is another candidate."""
-        history, runs = self.history(), self.settings().runs
         result, is_retuned = this.result(history, unrecorded), this.match.name.startswith(RETUNED)
         other = CANDIDATE if is_retuned else RETUNED
-        places = (this.location, runs.get(CANDIDATE, ""))
+        places = (this.location, this.settings.runs.get(CANDIDATE, ""))
         is_existing = len({relative_location(at, self.folder, self.folder) for at in places}) == 1
         has_other = (is_retuned or is_existing) and self.candidate_in_place(other)
         if not (has_other and this.comparison.paired):
@@ -182,22 +184,22 @@ class Study(StudyFolder):
             note = "The other prompt's run could not be read, so the two are not side by side."
         return replace(result, remarks=[*result.remarks, note])
 
-    def files(self, candidate: str | None = None) -> list[Path]:
+    def files(self) -> list[Path]:
         """Return the runs and the requirements' files, whether or not they exist yet."""
         paths = [p for r in requirements_of(self.settings(), trust=self.trust) for p in r.files]
-        return paths + named_files(self._locations(candidate), folder=self.folder)
+        return paths + named_files(self._locations(), folder=self.folder)
 
-    def _locations(self, candidate: str | None) -> set[str]:
-        settings, history = self.settings(), self.history()
-        given = [resolve(settings, history, candidate)[1]] if candidate else []
-        return {*settings.runs.values(), *(entry.location for entry in history.judged), *given}
+    def _locations(self) -> list[str]:
+        return [*self.settings().runs.values(), *(each.location for each in self.history().judged)]
 
     def guard_outputs(self, outputs: Sequence[Path], candidate: str | None = None) -> None:
         """Refuse any that is, or would become, a file that this study reads, or cannot be written.
 
         It comes before judging, so that a mistyped path spends no look.
         """
-        runs, files = self._locations(candidate), self.files(candidate)
+        runs, files = self._locations(), self.files()
+        if candidate:
+            runs.append(resolve(self.settings(), self.history(), candidate)[1])
         for output in outputs:
             guard_runs(output, runs, files, folder=self.folder)
 
@@ -215,15 +217,12 @@ class Study(StudyFolder):
 
         No look is spent. Raises RefusedError if they are not in place.
         """
-        study, lack = self.require_unchanged(), "there is no qualified run"
-        history, criteria = study.history, self.criteria()
+        study = self.require_unchanged()
+        history, criteria = study.history, expand(study.gate, study.baseline)
         if not history.judged:
-            raise RefusedError(
-                f"{self.folder}: no candidate has been judged, so {lack}; {_check_first()}"
-            )
+            raise RefusedError(f"{self.folder}: no candidate has been judged; {_check_first()}")
         passed = [e for e in history.judged if history.verdict_of(e, criteria) is Verdict.PASS]
-        last = (passed or history.judged)[-1]
-        return self._judged(study, last.place if candidate is None else candidate, lack).result(
+        return self._judged(candidate or (passed or history.judged)[-1].place, study).result(
             history
         )
 
@@ -232,13 +231,12 @@ class Study(StudyFolder):
 
         Raises RefusedError if that place now holds another model's, or none that were judged.
         """
-        study, lack = self.require_unchanged(), "the signed stage has no qualified run"
-        places = {(entry.location, entry.model): entry.place for entry in study.history.judged}
-        found = self._judged(study, places[stage.location, stage.model], lack)
+        places = {(entry.location, entry.model): entry.place for entry in self.history().judged}
+        found = self._judged(places[stage.location, stage.model])
         if found.fingerprint.model != stage.model:
             raise RefusedError(
-                f"{self.folder}: {stage.location} now holds another model's results, so {lack}; "
-                "restore that file, and give the new model a file of its own"
+                f"{self.folder}: {stage.location} now holds another model's results, so the signed "
+                "stage has no qualified run; restore that file, and give the new model its own"
             )
         return found
 
@@ -253,19 +251,19 @@ class Study(StudyFolder):
         found = {each.location: each for each in in_place}.values()
         names = [each.comparison.name for each in found]
         apart = [e.named_by_location() if names.count(e.comparison.name) > 1 else e for e in found]
-        return apart or [self._judged(study, candidate, "there is nothing to roll out")]
+        return apart or [self._judged(candidate, study)]
 
-    def _judged(self, study: VerifiedStudy, candidate: Place | str | None, lack: str) -> Evaluation:
-        """Raises RefusedError, which says what there is a `lack` of, if it has not been judged."""
-        if not isinstance(candidate, tuple):
-            candidate = resolve(study.settings, study.history, candidate)
+    def _judged(
+        self, candidate: Place | str | None, study: VerifiedStudy | None = None
+    ) -> Evaluation:
+        """Raises RefusedError if these results have not been judged."""
         found, *others = self._evaluate([candidate], study)
         if others:
-            raise _several_models(candidate[1])
+            raise _several_models(split_location(found.location)[0])
         if not found.match.same:
             raise RefusedError(
-                f"{self.folder}: {found.location}, as it is now, has not been judged, so "
-                f"{lack}; {_check_first()}"
+                f"{self.folder}: {found.location}, as it is now, has not been judged; "
+                + _check_first()
             )
         return found
 
@@ -276,9 +274,8 @@ class Study(StudyFolder):
         if not history.frozen:
             raise RefusedError(f"{self.folder}: not frozen yet; edit the gate freely, then freeze")
         study = self._as_it_is(history)
-        seal, items = seal_of(study), incumbent_changes(history, study.baseline, study.snapshot)
-        changes = setting_changes(history.signed.settings, seal["settings"])
-        changes += [change.summary for change in items]
+        seal, items = seal_of(study), [*incumbent_changes(history, study.baseline, study.snapshot)]
+        changes = [*setting_changes(history, seal["settings"]), *(each.summary for each in items)]
         in_place = []
         for place in {e.place for e in history.judged if e.labels or e.table or not changes}:
             with suppress(RequalError):
@@ -326,7 +323,7 @@ class Study(StudyFolder):
         last = self._in_place(self.history().judged[-1]) if event.verdict_before else None
         with suppress(RequalError):
             if last:
-                moved = last.fingerprint.flips_since(last.study.history, last.match.same[-1])
+                moved = last.fingerprint.flips_since(last.history, last.match.same[-1])
                 return Signed(event, tuple(moved), self._conclude([last])[0])
         return Signed(event, flips)
 
@@ -345,7 +342,7 @@ class Study(StudyFolder):
         criteria first, and may decline. A FAIL is refused.
         """
         signed = signature(signer, reason)
-        found = self._judged(self.require_unchanged(), candidate, "there is nothing to accept")
+        found = self._judged(candidate)
         rulings = _to_accept(found, [name] if isinstance(name, str) else name or [])
         if not confirm(rulings):
             raise RefusedError("not confirmed, so nothing was accepted")
@@ -362,19 +359,16 @@ class Study(StudyFolder):
             for r in rulings
         ]
 
-        def after(history: History) -> Evaluation:
-            return replace(found, study=replace(found.study, history=history))
-
         # The same results may not yet be on record under a gate that was amended since.
-        before = found.study.history.entries
+        before = found.history.entries
         entries: list[Entry] = [*([] if found.recorded else [found.entry]), *accepted]
-        now = after(History((*before, *entries)))
+        now = replace(found, history=History((*before, *entries)))
         if now.judgement.verdict is Verdict.PASS:
             entries.append(now.entry)
         history = History(append(self.folder, before, *entries))
-        result = self._with_other_prompt(after(history))
-        events = [event for event in history.events[len(before) :] if event.act is Act.ACCEPT]
-        return [Signed(event, result=result) for event in events]
+        result = self._with_other_prompt(now, history)
+        added = history.each(Accepted)[-len(accepted) :]
+        return [Signed(history.event(entry), result=result) for entry in added]
 
     @retrying
     def reveal(self, signer: str, reason: str) -> Signed:

@@ -1,4 +1,5 @@
 from requal_tui.config.settings import Settings
+from requal_tui.gate.criteria import expand
 from requal_tui.study.scaffold import create_study
 from requal_tui.study.study import Study
 from tests.screens.driving import draft, judged, opened
@@ -133,7 +134,9 @@ async def test_a_fit_is_applied_only_when_it_is_taken(tmp_path):
         await user.press("escape")
         assert (tmp_path / "gate.toml").read_text() == GATE
         await user.press("F", "enter")
-    assert [c.alarm_only for c in made.criteria() if c.slice.name == "fr"] == [True]
+    assert [c.alarm_only for c in expand(made.gate(), made.baseline()) if c.slice.name == "fr"] == [
+        True
+    ]
     assert made.gate().values["aggregate", "max_regression"] == 0.05
 
 

@@ -6,7 +6,7 @@ from requal_tui.comparison.comparison import ids_are_labels, largest_drop
 from requal_tui.comparison.results import Cells, Estimate, Finding
 from requal_tui.frozen import replace
 from requal_tui.gate.verdicts import Ruling, Verdict
-from requal_tui.ledger.history import Act
+from requal_tui.ledger.entries import Act
 from requal_tui.report.json import (
     Float,
     MaybeFloat,
