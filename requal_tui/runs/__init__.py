@@ -34,9 +34,8 @@ from requal_tui.runs.load import models_in, read_items, read_reply, read_run
 from requal_tui.runs.roles.assign import are_row_numbers
 from requal_tui.runs.roles.hints import MappingError, nothing_to_score, why_unscored
 from requal_tui.runs.rows.models import SeveralModelsError, choose
-from requal_tui.runs.shape import strings
 from requal_tui.runs.stream import Batch, stream_records
-from requal_tui.runs.table import Table, column_of, concat, filled
+from requal_tui.runs.table import Table, column_of, concat, filled, strings
 from requal_tui.runs.values.cells import DIGEST_OF, timestamps
 from requal_tui.runs.values.conditions import conditions_of, grades_in, numbers_in, within_items
 

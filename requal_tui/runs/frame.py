@@ -99,8 +99,6 @@ class Run(Frozen):
     listing: Listing | None = None
     header: Mapping[str, str] = field(default_factory=dict)
     """What the files say outside their records, such as the run's settings, by dotted path."""
-    task: str | None = None
-    """A tool's name for what was run, which stays the same as a file's name does not."""
     model_graded: bool = False
     """The file attributes some of its results to a model."""
     starts: frozenset[str] = frozenset()

@@ -1,7 +1,7 @@
 """The one flattener: nested records as columns of text, by dotted path."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from decimal import Decimal
 from itertools import chain, islice, repeat
@@ -15,7 +15,7 @@ import polars as pl
 from requal_tui.literals import json_writer
 from requal_tui.runs import limits
 from requal_tui.runs.spellings import CHECK_GROUPS, ENVELOPES, SCORE_GROUPS, VALUES, bare
-from requal_tui.runs.table import Table, blanks
+from requal_tui.runs.table import Table, blanks, encodable, strings
 
 Record = dict[str, Any]
 NESTED = (dict, list)
@@ -187,16 +187,3 @@ def spell(value: Any) -> str | None:
         text = format(Decimal(text), "f") if "e" in text else text.removesuffix(".0")
         return None if math.isnan(value) else text
     return str(value)
-
-
-def strings(texts: Sequence[str | None]) -> pl.Series:
-    """Return a column of the texts, each made `encodable`."""
-    try:
-        return pl.Series(texts, dtype=pl.String)
-    except UnicodeEncodeError:
-        return strings([text and encodable(text) for text in texts])
-
-
-def encodable(text: str) -> str:
-    """Return the text with U+FFFD for half of an emoji, as is left where an output was cut off."""
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -25,9 +25,8 @@ from requal_tui.doubts import resolved
 from requal_tui.frozen import replace
 from requal_tui.literals import loads
 from requal_tui.runs.frame import Run
-from requal_tui.runs.shape import strings
 from requal_tui.runs.spellings import bare
-from requal_tui.runs.table import Table, descend, filled
+from requal_tui.runs.table import Table, descend, encodable, filled, rewritten, strings
 from requal_tui.runs.values.cells import ColumnError, either, errors
 from requal_tui.text import counted, listed, one_line
 
@@ -55,14 +54,14 @@ def tool_calls(texts: pl.Series) -> pl.Series:
     Raises UnreadableError at a cell that is no list of calls.
     """
     texts = errors(texts)
-    distinct = texts.drop_nulls().unique(maintain_order=True)
-    normal = []
-    for text in distinct:
+
+    def listed_in(text: str) -> str | None:
         found = read_messages(text)
         if found.unread:
             raise ColumnError(texts == text, "is not a list of tool calls")
-        normal.append(listed_calls(found))
-    return texts.replace(distinct, strings(normal))
+        return listed_calls(found)
+
+    return rewritten(texts, texts.is_not_null(), listed_in)
 
 
 def listed_calls(transcript: Transcript) -> str | None:
@@ -77,10 +76,8 @@ def _as_cell(items: list[Any] | None) -> str | None:
 def transcripts(texts: pl.Series) -> pl.Series:
     """Return each list as JSON text, though the file had Python's spelling; else null."""
     texts = either(~texts.str.contains(r"^\s*\[\s*[^\s\]]"), None, filled(texts))
-    python = texts.filter(~texts.str.contains(r'^\[\s*\{?\s*"')).unique()
-    if python.is_empty():  # `replace` would copy them all
-        return texts
-    return texts.replace(python, strings([_as_cell(chat(text)) for text in python]))
+    is_python = ~texts.str.contains(r'^\[\s*\{?\s*"')
+    return rewritten(texts, is_python, lambda text: _as_cell(chat(text)))
 
 
 def opening_of(text: str | None) -> str | None:
@@ -244,22 +241,18 @@ def _row(said: str | None, asked: str | None, recorded: str | None) -> tuple[Any
     A part that was not understood leaves the counts of calls unknown.
     """
     transcript = _own_part(said, asked)
-    unread = _encodable(transcript.unread[0]) if transcript.unread else None
+    unread = encodable(transcript.unread[0]) if transcript.unread else None
     if not transcript.steps:
         return None, None, unread, None, None, None
     told = [call.tool for call in transcript.calls]
     names = [call["name"] for call in loads(recorded or "[]")]
     counts = (None, None) if unread else (len(told), transcript.errors)
-    calls = _encodable(str(listed_calls(transcript))) if len(told) > len(names) else None
+    calls = encodable(str(listed_calls(transcript))) if len(told) > len(names) else None
     # The longer list is kept, so it must have every tool of the other.
     other, kept = sorted((told, names), key=len)
     if set(other).difference(kept):
         unread = unread or f"a call that {'the transcript' if calls else 'tool_calls'} lacks"
-    return _encodable(transcript.answer), calls, unread, *counts, transcript.turns
-
-
-def _encodable(words: str) -> str:
-    return words.encode(errors="replace").decode()  # JSON can spell half of a surrogate pair
+    return encodable(transcript.answer), calls, unread, *counts, transcript.turns
 
 
 def _user_is_simulated(frame: pl.DataFrame) -> bool:

@@ -116,9 +116,11 @@ class Table(Frozen):
 
 def _as_json(texts: pl.Series) -> pl.Series:
     """The texts, with JSON in place of the Python spelling in which a data frame saves objects."""
-    python = texts.filter(texts.str.contains(r"^\[?\{?'")).unique()
-    spelled = (json.dumps(python_value(text), default=str, skipkeys=True) for text in python)
-    return texts.replace(python, pl.Series(spelled, dtype=pl.String))
+    return rewritten(
+        texts,
+        texts.str.contains(r"^\[?\{?'"),
+        lambda text: json.dumps(python_value(text), default=str, skipkeys=True),
+    )
 
 
 def descend(texts: pl.Series, steps: Sequence[str]) -> pl.Series:
@@ -136,6 +138,30 @@ def descend(texts: pl.Series, steps: Sequence[str]) -> pl.Series:
 def blanks(count: int) -> pl.Series:
     """Return a column of so many null texts."""
     return pl.Series(dtype=pl.String).clear(count)
+
+
+def strings(texts: Sequence[str | None]) -> pl.Series:
+    """Return a column of the texts, each made `encodable`."""
+    try:
+        return pl.Series(texts, dtype=pl.String)
+    except UnicodeEncodeError:
+        return strings([text and encodable(text) for text in texts])
+
+
+def encodable(text: str) -> str:
+    """Return the text with U+FFFD for half of an emoji, as is left where an output was cut off."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def rewritten(texts: pl.Series, rows: pl.Series, convert: Callable[[str], str | None]) -> pl.Series:
+    """Return the texts, with `convert` of those at which `rows` is true.
+
+    It is called once for each different text, in the order of the rows.
+    """
+    found = texts.filter(rows).unique(maintain_order=True)
+    if found.is_empty():  # `replace` would copy them all
+        return texts
+    return texts.replace(found, strings([*map(convert, found)]))
 
 
 def filled(texts: pl.Series) -> pl.Series:

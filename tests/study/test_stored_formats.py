@@ -33,6 +33,14 @@ def released(name, tmp_path):
     return shutil.copytree(Path(__file__).with_name("released") / name, tmp_path / name)
 
 
+def test_utf_16_that_was_detected_still_opens(tmp_path):
+    study = released("code_page", tmp_path)
+    for path in study.glob("*.csv"):
+        path.write_bytes(path.read_bytes().decode("cp1251").encode("utf-16"))
+    ran = check(study)
+    assert (ran.code, ran.cells()) == (0, [22, 1, 1, 0])
+
+
 def test_a_code_page_that_was_guessed_still_opens(tmp_path):
     study = released("code_page", tmp_path)
     ledger = (study / "requal.ledger").read_bytes()

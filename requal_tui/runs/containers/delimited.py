@@ -18,9 +18,8 @@ from requal_tui.doubts import Doubt, blocks, resolved
 from requal_tui.errors import BadInputError
 from requal_tui.runs import limits
 from requal_tui.runs.containers.source import FENCED, HEAD_BYTES, Source
-from requal_tui.runs.shape import strings
 from requal_tui.runs.spellings import GRADE_ROLES, bare, roles_in, roles_named
-from requal_tui.runs.table import Table
+from requal_tui.runs.table import Table, strings
 from requal_tui.runs.values.conditions import spoken_of
 
 HEADER_WITHIN_ROWS = 50
@@ -30,23 +29,11 @@ BATCH_ROWS, BATCH_CHARACTERS = 20_000, 4 * limits.MIB
 Row = list[str]
 
 
-def read_delimited(source: Source, reading: Reading, most_rows: int) -> Iterator[Table]:
-    """Yield a table for each batch of rows. Raises BadInputError at a row that is broken."""
-    csv.field_size_limit(limits.MAX_RECORD_BYTES)
-    file = _File(source, reading)
-    batch, most_rows = {}, min(most_rows, BATCH_ROWS)
-    for number, row in file.rows():
-        batch[number] = row
-        if len(batch) >= most_rows or file.characters > BATCH_CHARACTERS:
-            yield file.table(batch)
-            batch = {}
-    yield file.table(batch)
-
-
-class _File:
+class Delimited:
     """A file whose separator and header have been found."""
 
     def __init__(self, source: Source, reading: Reading) -> None:
+        csv.field_size_limit(limits.MAX_RECORD_BYTES)
         self.source, self.reading = source, reading
         self.characters, self.line = 0, ""
         """How much has been read for this batch, and the line that was read last."""
@@ -58,9 +45,7 @@ class _File:
         if len(self.header) > limits.MAX_FIELDS:
             raise limits.too_wide(source.name)
 
-    def table(self, batch: dict[int, Row]) -> Table:
-        """Return a batch's table, and start to count the next one's characters."""
-        self.characters = 0
+    def _table(self, batch: dict[int, Row]) -> Table:
         table = table_of_rows(self.source.name, self.header, self.separator, batch)
         return table.with_doubts(*self.doubts.values())
 
@@ -71,8 +56,8 @@ class _File:
                 self.line = line
                 yield line
 
-    def rows(self) -> Iterator[tuple[int, Row]]:
-        """Yield each row below the header, as long as the header, with its first line."""
+    def tables(self, most_rows: int) -> Iterator[Table]:
+        """Yield a table for each batch of rows. Raises BadInputError at a row that is broken."""
         header, stripped = self.header, [*map(str.strip, self.header)]
         reader = csv.reader(
             islice(self._lines(), self.above, None),
@@ -82,11 +67,15 @@ class _File:
             strict=True,
         )
         number, self.characters = self.above + 1, 0
+        batch, most_rows = {}, min(most_rows, BATCH_ROWS)
         try:
             for row in reader:
                 # Files that were joined end to end repeat their header.
                 if has_text(row) and row not in (header, stripped):
-                    yield number, row if len(row) == len(header) else self._fitted(row, number)
+                    batch[number] = row if len(row) == len(header) else self._fitted(row, number)
+                    if len(batch) >= most_rows or self.characters > BATCH_CHARACTERS:
+                        yield self._table(batch)
+                        batch, self.characters = {}, 0
                 number = self.above + reader.line_num + 1
         except csv.Error as error:
             place = f"{self.source.name}:{number}"
@@ -97,6 +86,7 @@ class _File:
                 if "end of data" in str(error)
                 else f'{place}: text follows a closing quote; a quote in a cell is written ""'
             ) from error
+        yield self._table(batch)
 
     def _are_quotes_text(self) -> bool:
         """Tabs are often written with no quoting, which shows in a cell such as `"Hi" he said`."""

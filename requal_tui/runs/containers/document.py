@@ -126,7 +126,6 @@ def _left_out(taken: str, other: str) -> Doubt:
     return blocks(
         "other_records",
         f"the records at {other} were left out, though they name other items",
-        f"read them with {both}, or leave them out with {own}",
         hints=[both, own],
     )
 

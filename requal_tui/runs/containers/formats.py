@@ -86,9 +86,9 @@ def _pieces(
         return [read_document(source, shape, only, reading.records)]
     if is_lines or is_named_lines or suffix == ".json":  # it says what is wrong, and where
         return _read_jsonl(source, shape, only, most_rows)
-    from requal_tui.runs.containers.delimited import read_delimited
+    from requal_tui.runs.containers.delimited import Delimited
 
-    return read_delimited(source, reading, most_rows)
+    return Delimited(source, reading).tables(most_rows)
 
 
 def sheet_names(source: Source) -> list[str]:

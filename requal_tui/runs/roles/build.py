@@ -6,13 +6,12 @@ import polars as pl
 
 from requal_tui.config.reading import Reading
 from requal_tui.doubts import blocks
-from requal_tui.errors import Hint, option_name
+from requal_tui.errors import option_name
 from requal_tui.runs.frame import FIELD, MARK, Run, in_order, is_result
 from requal_tui.runs.roles.draft import RunDraft
 from requal_tui.runs.roles.hints import MappingError
 from requal_tui.runs.roles.hints import column as column_hint
 from requal_tui.runs.roles.settle import Precedent
-from requal_tui.runs.shape import strings
 from requal_tui.runs.spellings import (
     bare,
     is_unitless_latency,
@@ -21,7 +20,7 @@ from requal_tui.runs.spellings import (
     roles_named,
 )
 from requal_tui.runs.steps import opening_of
-from requal_tui.runs.table import Layout, Records, column_of, filled
+from requal_tui.runs.table import Layout, Records, column_of, filled, strings
 from requal_tui.runs.unscored import unsettled
 from requal_tui.runs.values import cells
 from requal_tui.runs.values.cells import DIGEST_OF, digests, told_apart
@@ -76,7 +75,6 @@ def build(
         rescaled=frozenset(draft.rescaled),
         result_fields=result_fields,
         header=table.header,
-        task=records.task,
         model_graded=records.model_graded if records.tool else _names_a_judge(draft),
         starts=frozenset(table.column(f"{MARK}.start").drop_nulls().unique()),
         timed_by_requal=frozenset([*timed.unique(), *others]),
@@ -156,10 +154,8 @@ def _read_unitless_latency(draft: RunDraft) -> None:
                 column_hint("latency_ms", name, "it is in milliseconds"),
                 column_hint("latency_ms", "", "it need not be judged"),
             ]
-            seconds, millis, neither = (Hint(way.options) for way in ways)
             cause = f'"{shown}" was left out, as its unit is not known'
-            remedy = f"give it with {seconds} or {millis}, or ignore it with {neither}"
-            draft.doubts.append(blocks("latency_unit", cause, remedy, hints=ways))
+            draft.doubts.append(blocks("latency_unit", cause, hints=ways))
 
 
 def _apply(draft: RunDraft, role: str, rule: Condition) -> None:

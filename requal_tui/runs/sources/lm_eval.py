@@ -51,15 +51,14 @@ LOWER_IS_BETTER = r"perplexity|bits_per_byte|brier|^(wer|cer|ter)(_|$)"
 TWINS = resolved("twins", "a doc and its identical copies form a cluster")
 ORIGINS = {
     "id": "doc_hash",
-    "cluster": "doc_hash",
     "input": "arguments.gen_args_0.arg_0",
     "output": "resps, or the likeliest choice",
     "expected": "target",
-    "untemplated": "doc_hash",
-    "assertions": "target, and the task's metrics and filters",
     "model": "model_name of the results file",
     "timestamp": "date of the results file",
     "validator_version": "versions of the results file",
+    "untemplated": "doc_hash",
+    "assertions": "target, and the task's metrics and filters",
 }
 
 
@@ -274,6 +273,6 @@ def _tell_twins_apart(export: Export) -> None:
     ids = export.roles["id"]
     if ids.is_duplicated().any():
         copies = ids.to_frame("id").select(pl.row_index().over("id") + 1).to_series()
-        export.put("cluster", ids, ORIGINS["cluster"])
+        export.put("cluster", ids, ORIGINS["id"])
         export.roles["id"] = either(copies > 1, ids + "#" + copies.cast(pl.String), ids)
         export.note(TWINS, (copies > 1).sum())

@@ -6,8 +6,8 @@ import polars as pl
 
 from requal_tui.errors import option_name, typed
 from requal_tui.literals import parsed
-from requal_tui.runs.shape import spell, strings
-from requal_tui.runs.table import filled
+from requal_tui.runs.shape import spell
+from requal_tui.runs.table import encodable, filled, rewritten
 
 PASS_WORDS = ["pass", "passed", "correct"]
 FAIL_WORDS = ["fail", "failed", "incorrect", "wrong"]
@@ -263,9 +263,11 @@ def labels(texts: pl.Series, *, comma_is_decimal: bool = False) -> pl.Series:
     if not texts.str.contains(r"^(?:[TF]|-?[0-9]+[.eE])").any():
         return texts
     unusual = r"^(True|TRUE|False|FALSE|-?[0-9](\.[0-9]+)?[eE][-+][0-9]{1,2})$"
-    odd = texts.filter(texts.str.contains(unusual)).unique()
-    usual = [text.lower() if text.isalpha() else spell(float(text)) for text in odd]
-    return identifiers(texts.replace(odd, strings(usual)))
+    return identifiers(rewritten(texts, texts.str.contains(unusual), _usual))
+
+
+def _usual(text: str) -> str | None:
+    return text.lower() if text.isalpha() else spell(float(text))
 
 
 def tags_or_labels(texts: pl.Series, *, comma_is_decimal: bool) -> pl.Series:
@@ -280,7 +282,7 @@ def tags_or_labels(texts: pl.Series, *, comma_is_decimal: bool) -> pl.Series:
         if not isinstance(items, list):
             return texts
         tags = ((spell(item) or "").strip() for item in items)
-        lists.append([tag.encode(errors="replace").decode() for tag in tags if tag] or None)
+        lists.append([encodable(tag) for tag in tags if tag] or None)
     places = texts.replace_strict(distinct, range(len(distinct)), default=None)
     return pl.Series(lists, dtype=pl.List(pl.String)).gather(places)
 

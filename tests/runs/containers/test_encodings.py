@@ -54,3 +54,8 @@ def test_an_encoding_that_cannot_be_used_is_refused_even_for_plain_files(files, 
 
 def test_a_wrong_encoding_that_cannot_read_the_file_says_so(files):
     assert ":2: not gbk text" in files.refusal(b"id,output\na,\xff\xff\n", encoding="gbk")
+
+
+def test_half_of_an_emoji_is_replaced_in_tags_as_it_is_in_an_output(files):
+    found = files.columns('id,output,tags\na,x,"[""cut \\ud83d""]"\n')
+    assert found["fields.tags"] == [["cut \ufffd"]]

@@ -5,6 +5,8 @@ import pytest
 
 from requal_tui.errors import BadInputError
 from requal_tui.runs.containers.archives import ZipFile
+from requal_tui.runs.containers.source import Source
+from requal_tui.runs.sources import read_source
 from tests.runs.sources.fixtures import MODEL
 from tests.runs.sources.fixtures import inspect_header as header
 from tests.runs.sources.fixtures import inspect_sample as sample
@@ -37,7 +39,7 @@ def test_both_kinds_of_log_give_one_frame(archive, tmp_path):
         ("a", 2, 0.0, "4", "4", 250.0),
     ]
     assert (run.model, run.doubts) == (MODEL, ())
-    assert run.task == "sums"
+    assert read_source(Source(archive(samples)), None).task == "sums"
 
 
 def test_every_spelling_of_a_grade(archive):

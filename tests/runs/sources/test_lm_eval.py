@@ -2,7 +2,7 @@ import pytest
 
 from requal_tui.errors import BadInputError
 from requal_tui.runs.containers.source import Source
-from requal_tui.runs.sources import is_sidecar
+from requal_tui.runs.sources import is_sidecar, read_source
 from tests.runs.sources.fixtures import lm_line as line
 from tests.runs.sources.saving import column, fates, noted, read, save_document, save_lines
 
@@ -31,7 +31,7 @@ def test_the_results_file_gives_model_version_and_plan(path):
     run = read(save_lines(path, [line()]))
     assert (run.model, column(run, "validator_version")) == ("m1", ["3"])
     assert noted(run, "1 of 2 docs") and fates(run) == {"partial": "blocks"}
-    assert run.task == "two_sums"
+    assert read_source(Source(path), None).task == "two_sums"
     assert is_sidecar(Source(sidecar)) and not is_sidecar(Source(path))
 
 
@@ -122,3 +122,19 @@ def test_the_doc_is_the_item_and_the_filters_are_its_assertions(path):
         return read(save_lines(path, [entry])).frame.select("untemplated", "assertions").row(0)
 
     assert record("Q: 2+2", "[0-9]+") == record("Solve 2+2", "[0-9]+") != record("Q: 2+2", ".*")
+
+
+def test_each_doc_keeps_its_own_values_whatever_the_order_of_a_long_file(path):
+    def graded(number, name, value):
+        own = {"doc_id": number, "doc_hash": f"{number:016}", "filter": name}
+        return line(metrics={"acc": value}) | own
+
+    numbers = range(2500)
+    strict = [graded(n, "strict", n % 2) for n in numbers]
+    loose = [graded(n, "loose", n % 3 == 0) for n in reversed(numbers) if n != 7]
+    strict[-1]["doc"] = {"late": "key"}
+    run = read(save_lines(path, strict + loose))
+    assert column(run, "id") == [f"{n:016}" for n in numbers]
+    assert column(run, "checks.acc,strict") == [n % 2 for n in numbers]
+    assert column(run, "checks.acc,loose") == [None if n == 7 else n % 3 == 0 for n in numbers]
+    assert column(run, "fields.doc.late") == [None] * 2499 + ["key"]
