@@ -141,7 +141,7 @@ def _summed(
         counts = np.round(n * p) + _OFFSETS
         # These are infinite for a count below 0 or above n, which so gets no weight.
         factorials = special.gammaln(counts + 1) + special.gammaln(n - counts + 1)
-        weights = softmax(counts * special.logit(p) - factorials, axis=1)
+        weights = softmax(counts * special.logit(p) - factorials)
         likely = weights > 1e-7
         rows, weights = np.nonzero(likely)[0], weights[likely]
         values = given(np.flatnonzero(few)[rows], counts[likely])
