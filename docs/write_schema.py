@@ -12,7 +12,7 @@ from requal_tui.report.documents.migration import ReportJson
 from requal_tui.report.documents.monitoring import LiveJson, StagedLiveJson
 from requal_tui.report.documents.rollout import RolloutJson
 from requal_tui.report.documents.suggestion import SuggestionJson
-from requal_tui.report.json import FORMAT
+from requal_tui.report.json import FORMAT, Name
 from requal_tui.report.json.plan import CanaryJson, ForecastJson, PlanJson, SampleJson
 from requal_tui.report.json.result import LineupJson, ResultJson
 from requal_tui.running.runner import Halt
@@ -66,7 +66,7 @@ DOCUMENTS = {
 
 def schema_text():
     types = [shape for shapes in DOCUMENTS.values() for shape in shapes]
-    found, parts = schema_components(types, schema_hook=slice_schema)
+    found, parts = schema_components(types, schema_hook=short_form)
     references = dict(zip(types, found, strict=True))
     for part in parts.values():
         del part["title"]
@@ -91,7 +91,9 @@ def schema_text():
     return re.sub(r"Json(?=[_\"])", "", json.dumps(schema, indent=2)) + "\n"
 
 
-def slice_schema(kind):
+def short_form(kind):
+    if kind is Name:
+        return {"type": "string"}
     return {
         "description": kind.__doc__,
         "type": "object",

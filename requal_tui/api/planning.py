@@ -184,7 +184,7 @@ def _plan_study(
         judged=result is not None,
         coverage=covered,
         currency=baseline.settings.currency,
-        notes=tuple(notes),
+        notes=(*planned.notes, *notes),
     )
 
 

@@ -30,15 +30,12 @@ from requal_tui.report.document import (
     TextTable,
     Tone,
     Value,
-    bullets,
-    columns,
     left_out,
     remark,
     section,
     table_of,
 )
 from requal_tui.report.wording import sentences
-from requal_tui.report.wording.behaviour import change_sentence
 from requal_tui.report.wording.measures import measure_value
 
 SLICES_SHOWN = 12
@@ -66,28 +63,18 @@ def incumbent_name(lineup: Lineup) -> str:
     return lineup.results[0].comparison.old.run.model or INCUMBENT
 
 
-def models_phrase(lineup: Lineup) -> str:
-    """Return the models for a title: "old → 3 candidates"."""
-    return f"{incumbent_name(lineup)} → {text.counted(len(lineup.candidates), 'candidate')}"
-
-
 def best_verdict(lineup: Lineup) -> str:
     """Return how many passed, with what qualifies the passes or how many are qualified."""
-    verdict = lineup.verdict
-    if verdict is None:
+    lead = lineup.nearest.result
+    if lead.verdict is None:
         return "no gate"
     passes = [result for result in lineup.results if result.verdict is Verdict.PASS]
     count = f"{len(passes)} of {text.counted(len(lineup.candidates), 'candidate')}"
-    beside = {sentences.qualifications(result) for result in passes}
-    if not passes:
-        terms = " · dry run" if any(result.dry_run for result in lineup.results) else ""
-    elif len(beside) == 1:
-        terms = beside.pop()
-    else:
+    terms, *others = {sentences.qualifications(result) for result in passes or [lead]}
+    if others:
         terms = f", {sum(map(sentences.is_qualified_pass, passes))} with a qualification"
-    if passes and lineup.results[0].only_searched:
-        return f"{verdict.sign} No regression found in {count}{terms}"
-    return f"{verdict.sign} {verdict.upper()}: {count} passed{terms}"
+    feat = f" in {count}" if passes and lead.only_searched else f": {count} passed"
+    return sentences.verdict_word(lead) + feat + terms
 
 
 def recommendation(lineup: Lineup) -> str:
@@ -95,7 +82,8 @@ def recommendation(lineup: Lineup) -> str:
     chosen, flaws = lineup.recommended, lineup.flaws
     if not flaws:
         return _none_will_do(lineup)
-    feat = "pass the gate" if lineup.verdict and _the_gate(lineup) else "show no regression"
+    has_gate = lineup.verdict and not lineup.results[0].only_searched
+    feat = "pass the gate" if has_gate else "show no regression"
     flawed = [
         f"{each.name} {text.listed(_FLAW_WORDS[flaw] for flaw in flaws[each])}"
         for each in lineup.ranked
@@ -110,8 +98,8 @@ def recommendation(lineup: Lineup) -> str:
     others = text.listed(rivals, 3)
     prices = [price for price in rivals.values() if price]
     if len(flaws) == 1:
-        rest = (each.result.regressions for each in lineup.candidates if each is not chosen)
-        sound = "" if lineup.verdict or all(rest) else " on sound, full results"
+        in_doubt = (each.bar in (Bar.DOUBT, Bar.MISSING_ITEMS) for each in lineup.ranked)
+        sound = " on sound, full results" if any(in_doubt) else ""
         reason = f"it is the only one to {feat}{sound}"
     elif not rivals:
         reason = "; ".join(flawed[:3])
@@ -123,20 +111,11 @@ def recommendation(lineup: Lineup) -> str:
     return f"Recommended: {chosen.name}, because {reason}."
 
 
-def _the_gate(lineup: Lineup) -> str:
-    """Return nothing under `--fail-on`, which gives verdicts with no gate."""
-    return "" if lineup.results[0].only_searched else " the gate"
-
-
 def _none_will_do(lineup: Lineup) -> str:
     if lineup.verdict is Verdict.FAIL:
-        return f"None will do: every candidate fails{_the_gate(lineup)}."
-    if lineup.verdict is not None:
-        unsettled = [c.name for c in lineup.ranked if c.result.verdict is Verdict.INCONCLUSIVE]
-        verb = "is" if len(unsettled) == 1 else "are"
-        return (
-            f"None will do yet: none has passed, and {text.listed(unsettled)} {verb} inconclusive."
-        )
+        return "None will do: every candidate fails."
+    if lineup.verdict:
+        return f"None will do yet: the nearest, {lineup.nearest.name}, is inconclusive."
     if not lineup.scored:
         labelled = any(candidate.whole.delta for candidate in lineup.candidates)
         why = "and labels need a gate" if labelled else "so quality was not measured"
@@ -237,20 +216,11 @@ def lineup_sections(lineup: Lineup, *, plot: bool) -> Iterator[Section]:
         yield section("Score against cost", scatter, remark(PLOT_KEY))
     lines = [Line([key.name, *map(_grid_cell, rows)]) for key, rows in slice_grid(lineup).items()]
     if lines:
-        grid = TextTable(columns(["slice", *marks(lineup).values()]), lines[:SLICES_SHOWN])
+        grid = TextTable(["slice", *marks(lineup).values()], lines[:SLICES_SHOWN])
         yield section("Slices", grid, remark(GRID_KEY), left_out(lines[SLICES_SHOWN:], "slice"))
-    if not lineup.scored:
-        largest = (
-            f"{each.name}: {change_sentence(change, quote=each.result.quotes)}"
-            for each in lineup.ranked
-            if each.result.behaviour
-            for change in each.result.behaviour.moved[:1]
-        )
-        yield section("Behaviour", bullets(largest))
 
 
-def _table(lineup: Lineup) -> TextTable | None:
-    """A column that no candidate has a value in is left out."""
+def _table(lineup: Lineup) -> TextTable:
     first, letters = lineup.candidates[0], marks(lineup)
     last, rate = "verdict" if lineup.verdict else "finding", first.whole.incumbent
     rows: list[Cells] = []
@@ -267,14 +237,11 @@ def _table(lineup: Lineup) -> TextTable | None:
             last: Cell(standing(each), tone_of(each)),
         }
         rows.append(cells)
-    blank = text.ABSENT, Cell(text.ABSENT)
-    known = [title for title in cells if any(row[title] not in blank for row in rows)]
     old = (measure_value(r.incumbent, r.unit) if r else "" for r in (first.cost, first.latency))
     name = f"{INCUMBENT_MARK} {incumbent_name(lineup)}"
     in_use: list[Value] = [name, rate.n if rate else "", tables.rate_cell(rate), "", "", *old]
     rows.append(dict(zip(cells, [*in_use, "in use"], strict=True)))
-    shown = ({title: row[title] for title in known} for row in rows)
-    return table_of(shown, left=[last], optional=["n", "score"])
+    return table_of(rows, left=[last], optional=["n", "score"])
 
 
 def _grid_cell(row: Row | None) -> Value:

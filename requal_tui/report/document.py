@@ -6,7 +6,7 @@ from enum import StrEnum
 from requal_tui.comparison.results import Estimate
 from requal_tui.frozen import Frozen
 from requal_tui.gate.verdicts import Verdict
-from requal_tui.text import counted
+from requal_tui.text import ABSENT, counted
 
 
 class Tone(StrEnum):
@@ -30,8 +30,8 @@ class Paragraph(Frozen):
     """A label in a terminal's margin."""
 
 
-class Bullets(Frozen):
-    items: Sequence[str]
+class Bullets(tuple[str, ...]):
+    """A list of sentences."""
 
 
 class ShellLine(Frozen):
@@ -48,16 +48,10 @@ class Cell(Frozen):
     """Follows the text, except in a terminal too narrow for it."""
 
 
-class TextColumn(Frozen):
-    title: str
-    right: bool = False
-    optional: bool = False
-    """Left out of a terminal too narrow for it, the last one first."""
-
-
 Value = Cell | str | int
 Cells = Mapping[str, Value]
 """One line of a table, by the titles of its columns."""
+_BLANKS = "", ABSENT, Cell(ABSENT)
 
 
 class Line(Frozen):
@@ -79,18 +73,29 @@ class Line(Frozen):
 
 
 class TextTable(Frozen):
-    columns: Sequence[TextColumn]
+    titles: Sequence[str]
     lines: Sequence[Line]
+    left: Collection[str] = ()
+    """The columns that align left, besides the first and any with no title."""
+    optional: Collection[str] = ()
+    """Those left out of a terminal too narrow for them, the last one first."""
+
+    def __bool__(self) -> bool:
+        return bool(self.lines)
+
+    @property
+    def sides(self) -> list[str]:
+        """How each column aligns."""
+        rest = ("left" if title in ("", *self.left) else "right" for title in self.titles[1:])
+        return ["left", *rest]
 
 
 class Plot(TextTable):
     """Changes drawn against their limits. Its columns: name, change, n, limit and standing."""
 
 
-class Figures(Frozen):
+class Figures(dict[str, Cell]):
     """One line of large figures, each under its title and above its aside."""
-
-    cells: Mapping[str, Cell]
 
 
 class Point(Frozen):
@@ -103,15 +108,13 @@ class Point(Frozen):
     tone: Tone = Tone.PLAIN
 
 
-class Scatter(Frozen):
+class Scatter(tuple[Point, ...]):
     """Score against cost, with a lettered point for each model."""
-
-    points: Sequence[Point]
 
 
 Block = Paragraph | Bullets | ShellLine | TextTable | Figures | Scatter
 Part = Block | str | None
-"""A string is a plain paragraph. None and the empty string are left out."""
+"""A string is a plain paragraph. None and any that is empty are left out."""
 
 
 def blocks_of(parts: Iterable[Part]) -> list[Block]:
@@ -176,26 +179,16 @@ def left_out(rest: Sized, noun: str, which: str = "") -> Paragraph | None:
     return remark(f"Left out: {counted(len(rest), f'more {noun}')}{which}.") if rest else None
 
 
-def bullets(items: Iterable[str]) -> Bullets | None:
-    """Return them as a list; None if there are none."""
-    listed = list(items)
-    return Bullets(listed) if listed else None
-
-
-def columns(
-    titles: Iterable[str], left: Collection[str] = (), optional: Collection[str] = ()
-) -> list[TextColumn]:
-    """Return columns that align right, but for the first, any with no title, and `left`."""
-    return [
-        TextColumn(title, place > 0 and title not in ("", *left), title in optional)
-        for place, title in enumerate(titles)
-    ]
-
-
 def table_of(
     rows: Iterable[Cells], left: Collection[str] = (), optional: Collection[str] = ()
-) -> TextTable | None:
-    """Return a table whose `columns` are the rows' keys; None if there are no rows."""
+) -> TextTable:
+    """Return a table whose titles are the rows' keys. A column with no value is left out."""
     listed = list(rows)
-    lines = [Line([*row.values()]) for row in listed]
-    return TextTable(columns(listed[0], left, optional), lines) if listed else None
+    titles = [
+        title
+        for first in listed[:1]
+        for title in first
+        if any(row[title] not in _BLANKS for row in listed)
+    ]
+    lines = [Line([row[title] for title in titles]) for row in listed]
+    return TextTable(titles, lines, left, optional)

@@ -41,10 +41,14 @@ class Scale(Frozen):
         Only zero is drawn on the zero line, so an interval touches it only if it holds zero.
         """
         zero = min(max(round(self.place(0) * (width - 1)), 1), width - 2)
-        found = round(self.place(value) * (width - 1))
-        if value == 0:
-            return zero
-        return max(found, zero + 1) if value > 0 else min(found, zero - 1)
+        return _beside(zero, round(self.place(value) * (width - 1)), value)
+
+
+def _beside(line: int, cell: int, distance: float) -> int:
+    """Return the cell, moved if need be to the side of a line that its value is on."""
+    if distance == 0:
+        return line
+    return max(cell, line + 1) if distance > 0 else min(cell, line - 1)
 
 
 def scale_of(table: TextTable) -> Scale | None:
@@ -72,11 +76,7 @@ def interval_plot(
 
     def place(value: float) -> int:
         found = scale.cell(value, width)
-        if limit is None:
-            return found
-        if value == limit:
-            return at
-        return max(found, at + 1) if value > limit else min(found, at - 1)
+        return found if limit is None else _beside(at, found, value - limit)
 
     if change:
         low, high = map(place, scale.ends(change))
@@ -106,12 +106,12 @@ def scatter_rows(scatter: Scatter, width: int, height: int) -> list[list[tuple[s
           └───────────────
           0   cost   2,200
     """
-    dearest = (1 + MARGIN) * max(point.cost for point in scatter.points) or 1
-    high = max(SMALLEST_SPAN, *(point.high for point in scatter.points))
-    scores = Scale(min(high - SMALLEST_SPAN, *(point.low for point in scatter.points)), high)
+    dearest = (1 + MARGIN) * max(point.cost for point in scatter) or 1
+    high = max(SMALLEST_SPAN, *(point.high for point in scatter))
+    scores = Scale(min(high - SMALLEST_SPAN, *(point.low for point in scatter)), high)
     columns, last = max(2, width - 7), max(1, height - 3)
     marks, bars = {}, {}
-    for point in scatter.points:
+    for point in scatter:
         top, y, bottom = (
             round((1 - scores.place(s)) * last) for s in (point.high, point.score, point.low)
         )

@@ -11,14 +11,12 @@ from requal_tui.report.document import (
     VERDICT_TONES,
     Cell,
     Line,
-    Paragraph,
     Part,
     Role,
     Section,
     TextTable,
     Tone,
     Value,
-    columns,
     in_tone_of,
     left_out,
     remark,
@@ -112,7 +110,7 @@ def changes_table(
     if any(rulings):
         last = "gate" if all(rulings) else "gate or finding"
     titles = [subject, "n", *["clusters"] * clustered, *sides, change_title(result), last]
-    return TextTable(columns(titles, [last]), lines)
+    return TextTable(titles, lines, [last])
 
 
 def slice_tables(
@@ -121,39 +119,31 @@ def slice_tables(
     """Yield the whole set, under each mix too, then the worst slices and every one of concern."""
     every = sentences.worst_first(rows)
     shown = sorted((row for row in every if row.slice is WHOLE), key=lambda row: bool(row.mix))
-    rest = []
     for place, row in enumerate(every[len(shown) :]):
-        ruling = result.ruling_on_row(row)
-        if place < most or is_drop(row) or (ruling and _is_grave(ruling)):
+        if place < most or is_drop(row) or _is_grave(result.ruling_on_row(row)):
             shown.append(row)
-        else:
-            rest.append(row)
-    if shown:
-        yield changes_table("slice", shown, result, sides)
+    yield changes_table("slice", shown, result, sides)
     findings = (sentences.finding_word(row) for row in shown if not result.ruling_on_row(row))
     if sentences.COULD_BE_CHANCE in findings:
         yield remark("“could be chance”: too few items changed, for the number of slices tested.")
-    yield left_out(rest, "slice", ", none a regression")
+    yield left_out(every[len(shown) :], "slice", ", none a regression")
 
 
-def _is_grave(ruling: Ruling) -> bool:
-    return ruling.failed or ruling.suspect
+def _is_grave(ruling: Ruling | None) -> bool:
+    return ruling is not None and (ruling.failed or ruling.suspect)
 
 
 def requirement_tables(
     every: Iterable[Row], result: Result, sides: Sides = SIDES
 ) -> Iterator[Part]:
     """Yield each requirement on the whole set, and then in the slices where it fell."""
-    rows = sorted((row for row in every if row.requirement != OVERALL), key=lambda row: row.change)
-    if not (rows and result.rubric.distinct_parts):
+    if not result.rubric.distinct_parts:
         return
+    rows = sorted((row for row in every if row.requirement != OVERALL), key=lambda row: row.change)
     yield changes_table("requirement", [row for row in rows if row.slice is WHOLE], result, sides)
-    within = [row for row in rows if row.slice is not WHOLE and is_drop(row)]
-    drops = [row for place, row in enumerate(within) if place < SLICES_SHOWN or row.fell]
-    if drops:
+    if drops := [row for row in rows if row.slice is not WHOLE and is_drop(row)]:
         yield "Within a slice, these fell:"
         yield changes_table("requirement", drops, result, sides)
-    yield left_out(within[len(drops) :], "row", " with only signs of a drop")
 
 
 def measure_tables(result: Result) -> Iterator[Part]:
@@ -164,12 +154,8 @@ def measure_tables(result: Result) -> Iterator[Part]:
         is_ruled = ruling and (ruling.failed or not ruling.criterion.default_keys)
         if row.slice is WHOLE or is_ruled:
             shown.append(row)
-    known = set(shown)
-    worse = [row for row in slices_standing_out(result) if row not in known]
-    if shown:
-        yield changes_table("measure", shown + worse[:SLICES_SHOWN], result)
+    yield changes_table("measure", [*dict.fromkeys(shown + slices_standing_out(result))], result)
     yield from measures.bill_sentences(shown, result.settings.currency)
-    yield left_out(worse[SLICES_SHOWN:], "row", " where a slice is worse than the whole set")
 
 
 def since_tables(result: Result) -> Iterator[Part]:
@@ -178,9 +164,8 @@ def since_tables(result: Result) -> Iterator[Part]:
     if since and not (
         result.prompts and since.previous.candidate == CANDIDATE != result.comparison.name
     ):
-        unjudged, sides = Result(result.comparison), ("previous", "new")
-        yield from slice_tables(since.rows, unjudged, sides)
-        yield from requirement_tables(since.rows, unjudged, sides)
+        for tables in slice_tables, requirement_tables:
+            yield from tables(since.rows, Result(result.comparison), ("previous", "new"))
 
 
 def prompt_tables(result: Result) -> Iterator[Part]:
@@ -214,28 +199,25 @@ def limit_tables(rulings: Sequence[Ruling], result: Result, *, full: bool = Fals
         word = "FAIL" if verdict is Verdict.FAIL else sentences.ruling_cause(ruling, result)
         lines.append(Line([name, *found, word or verdict], note))
     titles = ["criterion", change_title(result, "found"), "n", "gate"]
-    return [
-        TextTable(columns(titles, ["gate"], optional=["gate"]), lines) if lines else None,
-        *below,
-    ]
+    return [TextTable(titles, lines, left=["gate"], optional=["gate"]), *below]
 
 
 def criteria_section(result: Result) -> Section:
     """Return every ruling, the gravest first. Of many, the minor ones are only counted."""
     most = FEW_CRITERIA if len(result.rulings) <= FEW_CRITERIA else CRITERIA_SHOWN
-    shown, rest = [], []
+    shown, rest = [], Counter[str]()
     for place, ruling in enumerate(sorted(result.rulings, key=gravity)):
         if place < most or _is_grave(ruling) or ruling.accepted or ruling.criterion.slice is WHOLE:
             shown.append(ruling)
         else:
-            rest.append(ruling)
-    parts = limit_tables(shown, result, full=True)
-    if rest:
-        counts = Counter(map(sentences.ruling_words, rest))
-        kinds = "; ".join(f"{count:,} {words}" for words, count in counts.items())
-        tone = Tone.OPEN if any(ruling.holds_open for ruling in rest) else Tone.QUIET
-        parts.append(Paragraph(f"Per-slice criteria left out: {kinds}.", tone))
-    parts += sentences.provisos(shown)
-    if mix := result.comparison.weights.name:
-        parts.append(remark(f"The whole set's criteria are weighted: {mix}."))
-    return section("Criteria", *parts, role=Role.CRITERIA)
+            rest[sentences.ruling_words(ruling)] += 1
+    kinds = "; ".join(f"{count:,} {words}" for words, count in rest.items())
+    mix = result.comparison.weights.name
+    return section(
+        "Criteria",
+        *limit_tables(shown, result, full=True),
+        kinds and f"Per-slice criteria left out: {kinds}.",
+        *sentences.provisos(shown),
+        mix and remark(f"The whole set's criteria are weighted: {mix}."),
+        role=Role.CRITERIA,
+    )

@@ -126,7 +126,7 @@ class PairsScreen(Browser):
         behaviour = self.result.behaviour
         assert behaviour and behaviour.labels
         shift = label_table(behaviour.labels, 24)
-        titles = [each.title for each in shift.columns]
+        titles = shift.titles
         rows = [[each.text for each in line.full_cells] for line in shift.lines]
         if len("  ".join(titles)) > min(self.width, 100) - 20:  # a letter stands for each label
             letters = dict(zip((row[0] for row in rows), ascii_uppercase, strict=False))

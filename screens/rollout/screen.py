@@ -83,7 +83,7 @@ def listing_of(plan: Rollout) -> PlanRows:
     work = [*map(Fact, filter(None, [words.work_sentence(plan)])), *dict.fromkeys(tasks.values())]
     sections = {"What to mend first": work, DEADLINE: [*map(Fact, words.deadline_sentences(plan))]}
     for stage in plan.stages:
-        sections[document.stage_title(plan, stage)] = [*map(_found, document.stage_limits(stage))]
+        sections[document.stage_title(stage)] = [*map(_found, document.stage_limits(stage))]
     answer, bill = [*words.moving_sentences(plan)], document.cost_sentence(plan)
     return PlanRows(plan, answer, bill or "", slices, sections)
 

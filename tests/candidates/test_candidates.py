@@ -178,5 +178,5 @@ def test_four_real_models_reach_a_document_in_three_commands(tmp_path):
     assert passes == expected
     assert found["contenders"] == ["openaichat/gpt-3.5-turbo-0613"]
     page = outputs[0].read_text()
-    assert "None will do: every candidate fails the gate." in page
+    assert "None will do: every candidate fails." in page
     assert page.count("## Annex: ") == len(expected) - 1

@@ -87,7 +87,7 @@ def test_limits_that_one_cause_breaks_are_one_task_of_a_rollout(tmp_path):
     requal("check", study)
     work = requal("rollout", study).out.partition("What to mend first?")[2]
     [task] = [line for line in work.splitlines() if line.startswith("- ✗")]
-    assert "has_a" in task and "also has_b, has_c" in task and "fence" in task
+    assert "has_a" in task and "also behind has_b, has_c" in task and "fence" in task
 
 
 def test_with_no_gate_junit_does_not_say_that_some_candidate_passes(tmp_path):

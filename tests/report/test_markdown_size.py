@@ -8,7 +8,6 @@ from requal_tui.report.document import (
     Paragraph,
     Section,
     ShellLine,
-    TextColumn,
     TextTable,
     Tone,
 )
@@ -23,9 +22,7 @@ GITHUB = 65_536
 @pytest.mark.parametrize("filler", ["x", "@", "😀"])
 def test_any_document_fits_and_keeps_its_verdict(filler):
     long = filler * 70_000
-    table = TextTable(
-        [TextColumn(long)], [Line([Cell(long, Tone.BAD)]), *[Line([filler * 90])] * 300]
-    )
+    table = TextTable([long], [Line([Cell(long, Tone.BAD)]), *[Line([filler * 90])] * 300])
     sections = [Section(f"part {n}", [table, Bullets([long]), ShellLine(long)]) for n in range(3)]
     page = as_markdown(Document(long, ["A doubt."], sections, Paragraph("✗ FAIL")))
     assert len(page.encode("utf-16-le")) // 2 < GITHUB

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from requal_tui import Result
 from requal_tui.comparison.results import Estimate
-from requal_tui.report.document import Cell, Line, TextColumn, TextTable
+from requal_tui.report.document import Cell, Line, TextTable
 from requal_tui.report.plot import Scale, interval_plot
 from requal_tui.report.render.terminal import Terminal, table_lines
 from requal_tui.sample_runs import copy_sample
@@ -159,7 +159,7 @@ def test_gaps_are_named_at_the_top(tmp_path):
 
 def test_wide_characters_keep_the_columns_aligned():
     table = TextTable(
-        [TextColumn("slice"), TextColumn("n", right=True)],
+        ["slice", "n"],
         [Line(["日本語", "1"]), Line(["abcdef", "2"])],
     )
     assert list(table_lines(table, Terminal()))[1:] == ["日本語  1", "abcdef  2"]
@@ -167,7 +167,7 @@ def test_wide_characters_keep_the_columns_aligned():
 
 def test_a_narrow_page_moves_a_long_name_and_cuts_nothing():
     lines = [Line(["x" * 30, Cell("90.0", aside="[85.6, 93.2]")]), Line(["short", "1.0"])]
-    table = TextTable([TextColumn("name"), TextColumn("score", right=True)], lines)
+    table = TextTable(["name", "score"], lines)
     assert list(table_lines(table, Terminal(20, wraps=True)))[1:] == [
         "x" * 30,
         "        90.0",

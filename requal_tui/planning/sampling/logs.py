@@ -222,14 +222,16 @@ class AxisCoverage(Frozen):
 
 
 class Coverage(Frozen):
-    axes: list[AxisCoverage]
+    """How the items cover the traffic in the logs."""
+
     requests: int
     window: str | None
     """Of the traffic."""
-    drawn: date | None
+    set_drawn: date | None
     """The last day of the set's own window."""
     age_days: int | None
     """From then to the traffic's last day or, if the traffic has no dates, to today."""
+    axes: list[AxisCoverage]
 
     @property
     def traffic_shares(self) -> dict[str, float]:
@@ -247,7 +249,7 @@ class Coverage(Frozen):
             return [*said, "The set's age is not known: set `window` in requal.toml."]
         until = "at the end of this traffic" if self.window else "today"
         days = text.counted(self.age_days, "day")
-        return [*said, f"The set is {days} old {until}; its window ends on {self.drawn}."]
+        return [*said, f"The set is {days} old {until}; its window ends on {self.set_drawn}."]
 
 
 def coverage(baseline: Baseline, logs: Logs, today: date) -> Coverage:
@@ -259,7 +261,7 @@ def coverage(baseline: Baseline, logs: Logs, today: date) -> Coverage:
     axes = [_on_axis(baseline, traffic, position) for position in range(len(slicing.axes))]
     drawn = _last_day(baseline)
     age = None if drawn is None else max(0, (max(traffic.days, default=today) - drawn).days)
-    return Coverage(axes, traffic.requests, traffic.window, drawn, age)
+    return Coverage(traffic.requests, traffic.window, drawn, age, axes)
 
 
 def _on_axis(baseline: Baseline, traffic: LogCounts, position: int) -> AxisCoverage:

@@ -68,7 +68,8 @@ def answered(typed: Mapping[str, str], start: Start | None, *, in_study: bool = 
         form.require("cost_per_call", cost >= 0, "cannot be negative")
     if typed.keys() & OF_A_CANARY:
         canary = read_canary(form, 1 - question.baseline, needs_slice=not in_study)
-    return Planned(answer(question), form.by_flag, cost, canary)
+    found = answer(question)
+    return Planned(found, form.by_flag, cost, canary, notes=found.notes)
 
 
 class Worked(Frozen):

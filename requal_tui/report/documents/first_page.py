@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping
 
 from requal_tui import text
-from requal_tui.comparison.results import COST, OVERALL, WHOLE, Row
+from requal_tui.candidates.lineup import Candidate
+from requal_tui.comparison.results import OVERALL, WHOLE, Row
 from requal_tui.gate.kinds import DROP
 from requal_tui.gate.verdicts import Ruling, Verdict, gravity
 from requal_tui.report import tables
@@ -18,7 +19,6 @@ from requal_tui.report.document import (
     Role,
     Section,
     Tone,
-    columns,
     remark,
     section,
 )
@@ -41,9 +41,9 @@ def first_page(found: Outline, lead: Result, plotted: Mapping[str, Result]) -> l
     figures = {f"Decision{whose}": _decision(lead), "The bill": _bill(lead)}
     days = record.days_left(lead)
     if days is not None:
-        left = f"{text.counted(abs(days), 'day')} {'left' if days > 0 else 'overdue'}"
+        left = f"{text.counted(abs(days), 'day')} {'left' if days >= 0 else 'overdue'}"
         dates = f"{lead.settings.deadline}, as of {record.today()}"
-        figures["Deadline"] = Cell(left if days else "Today", aside=dates)
+        figures["Deadline"] = Cell(left, aside=dates)
     blanks = dict.fromkeys(("Decided by", "Date", "Signature"), Cell("…", Tone.QUIET))
     answers: dict[str, list[Part]] = {question: [*said] for question, said in found.said.items()}
     answers[SWITCH].append(Figures(figures))
@@ -69,15 +69,14 @@ def _decision(result: Result) -> Cell:
 
 def _bill(result: Result) -> Cell:
     """By the month where the traffic is known, and always per 1,000 requests."""
-    currency = result.settings.currency
-    for row in result.comparison.operational:
-        if row.slice is WHOLE and row.metric == COST and row.incumbent and row.candidate:
-            old, new = text.per_thousand(row.incumbent.value), 1000 * row.candidate.value
-            each = f"{old} → {text.money(new, currency)} per 1,000 requests"
-            if bill := measures.bill_words(row, currency):
-                return Cell(text.capital(bill[0]), aside=f"{bill[1]}; {each}")
-            return Cell(measures.measure_change(result.as_judged(row)), aside=each)
-    return Cell("Not known", Tone.QUIET, "it takes costs or prices for both runs")
+    row, currency = Candidate(result).cost, result.settings.currency
+    if not (row and row.incumbent and row.candidate):
+        return Cell("Not known", Tone.QUIET, "it takes costs or prices for both runs")
+    old, new = text.per_thousand(row.incumbent.value), 1000 * row.candidate.value
+    each = f"{old} → {text.money(new, currency)} per 1,000 requests"
+    if bill := measures.bill_words(row, currency):
+        return Cell(text.capital(bill[0]), aside=f"{bill[1]}; {each}")
+    return Cell(measures.measure_change(result.as_judged(row)), aside=each)
 
 
 def _evidence(found: Outline, lead: Result, plotted: Mapping[str, Result]) -> Iterator[Part]:
@@ -85,12 +84,8 @@ def _evidence(found: Outline, lead: Result, plotted: Mapping[str, Result]) -> It
     lines, drawn = [], []
     for whose, result in plotted.items():
         for row, ruling in _changes(result)[: PLOTTED // len(plotted)]:
-            name, change, limit, standing = (
-                whose + row.words,
-                row.delta,
-                None,
-                tables.finding_cell(row),
-            )
+            name, change, limit = whose + row.words, row.delta, None
+            standing = tables.finding_cell(row)
             if ruling:
                 drawn.append(ruling)
                 change, limit = ruling.evidence.estimate, -ruling.criterion.limit
@@ -98,15 +93,14 @@ def _evidence(found: Outline, lead: Result, plotted: Mapping[str, Result]) -> It
                 standing = Cell(ruling.standing, tone, ruling_cause(ruling, result))
                 if row.slice is WHOLE and result.comparison.weights.name:
                     name += ", weighted"
-            bound = "none" if limit is None else text.signed_points(limit)
-            cells = name, tables.change_cell(change), row.n, bound, standing
+            cells = name, tables.change_cell(change), row.n, text.signed_points(limit), standing
             lines.append(Line(cells, change=change, tone=standing.tone, limit=limit))
     others = found.barring_limits
     if any(line.change for line in lines):
         others = [ruling for ruling in others if ruling not in drawn]
         by = ", by people's labels" if any(map(_on_labels, plotted.values())) else ""
         to_pass = " To pass, the whole interval must be better than the limit." if drawn else ""
-        yield Plot(columns(["score on", "change", "n", "limit", "result"], ["result"]), lines)
+        yield Plot(["score on", "change", "n", "limit", "result"], lines, left=["result"])
         yield remark(f"The gravest changes, in points{by}, each with its interval.{to_pass}")
     yield from tables.limit_tables(others[:BLOCKERS_SHOWN], lead)
     if more := len(others[BLOCKERS_SHOWN:]):

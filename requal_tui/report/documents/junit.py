@@ -1,5 +1,6 @@
 """A verdict as JUnit XML: a test for each criterion. The suite succeeds only on a PASS."""
 
+from itertools import chain
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from requal_tui import text
@@ -10,6 +11,8 @@ from requal_tui.report.wording import rollout, sentences
 from requal_tui.result import Result
 from requal_tui.rollout.plan import Rollout
 
+_COUNTED = {"tests": "testcase", "failures": "failure", "skipped": "skipped", "errors": "error"}
+
 
 def junit(outcome: Result | Lineup | Rollout) -> str:
     """Return the XML. Inconclusive is a failure of its own type, since CI takes a skip for success.
@@ -18,31 +21,30 @@ def junit(outcome: Result | Lineup | Rollout) -> str:
     verdict with no gate, and what the others missed once some candidate has passed.
     """
     root = Element("testsuites", name="requal")
+    counts = outcome.verdict is not Verdict.PASS
     if isinstance(outcome, Rollout):
         suite = SubElement(root, "testsuite", name=_legal(f"rollout by {outcome.axis}"))
         _case(suite, "some traffic moves", rollout.verdict_line(outcome), outcome.verdict)
         for stage in outcome.stages:
-            _suite(root, stage.result, outline(stage.result), counts=not outcome.share)
+            _suite(root, stage.result, outline(stage.result), counts)
     elif isinstance(outcome, Lineup):
         found = outline(outcome)
         suite = SubElement(root, "testsuite", name="candidates")
         message = f"{found.verdict_line}. {found.answers[SWITCH][0]}"
         _case(suite, "some candidate passes", message, found.verdict)
         for each in outcome.candidates:
-            its = found.candidates[each.name]
-            suite = _suite(root, each.result, its, counts=bool(outcome.exit_code))
+            suite = _suite(root, each.result, found.candidates[each.name], counts)
             for case in suite.iter("testcase"):
                 case.set("classname", suite.attrib["name"])
     else:
-        _suite(root, outcome, outline(outcome), counts=True)
+        _suite(root, outcome, outline(outcome), counts)
     for parent in (*root, root):
-        tags = {"tests": "testcase", "failures": "failure", "skipped": "skipped", "errors": "error"}
-        parent.attrib |= {key: str(len([*parent.iter(tag)])) for key, tag in tags.items()}
+        parent.attrib |= {key: str(len([*parent.iter(tag)])) for key, tag in _COUNTED.items()}
     indent(root)
     return '<?xml version="1.0" encoding="UTF-8"?>\n' + tostring(root, "unicode")
 
 
-def _suite(root: Element, result: Result, found: Outline, *, counts: bool) -> Element:
+def _suite(root: Element, result: Result, found: Outline, counts: bool) -> Element:
     suite = SubElement(root, "testsuite", name=_legal(found.title))
     properties = SubElement(suite, "properties")
     for name in ("verdict", "original_verdict", "recorded_verdict", "dry_run"):
@@ -55,8 +57,8 @@ def _suite(root: Element, result: Result, found: Outline, *, counts: bool) -> El
         if cause := causes.get(ruling.criterion.name):
             message += f" {text.capital(cause.sentence)}"
         _case(suite, ruling.criterion.name, message, ruling.verdict, counts and ruling.bars_pass)
-    told = [[found.verdict_line], *found.answers.values(), *found.facts.values()]
-    SubElement(suite, "system-out").text = "\n".join(_legal(s) for said in told for s in said)
+    told = chain([found.verdict_line], *found.answers.values(), *found.facts.values())
+    SubElement(suite, "system-out").text = "\n".join(map(_legal, told))
     return suite
 
 

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from requal_tui import text
 from requal_tui.frozen import replace
-from requal_tui.report.document import Cell, Document, TextColumn, TextTable, Tone, bullets, section
+from requal_tui.report.document import Bullets, Cell, Document, TextTable, Tone, section
 from requal_tui.report.json import Float, Json, MaybeFloat, Parts, Strings, document, filled
 from requal_tui.report.json.rows import ScoresJson
 from requal_tui.report.tables import changes_table
@@ -46,11 +46,9 @@ def leads_report(result: Result, found: Leads) -> tuple[Json, Document]:
         tone = Tone.QUIET if lead.explained_by else Tone.OPEN
         cells = [*line.cells[:-1], text.p_value(lead.p_value), Cell(lead.standing, tone)]
         lines.append(replace(line, cells=cells, note=folded_sentence(lead), tone=tone))
-    table = TextTable(
-        [*scores.columns[:-1], TextColumn("p", right=True), TextColumn("in the table")], lines
-    )
+    table = TextTable([*scores.titles[:-1], "p", "in the table"], lines, left=["in the table"])
     sections = [section("Leads, strongest first", table, CAVEAT)] if lines else []
-    sections.append(section("Notes", bullets([found.method, *notes])))
+    sections.append(section("Notes", Bullets([found.method, *notes])))
     leads = [filled(LeadJson, lead, lead.row) for lead in found.leads]
     return (
         document(LeadsJson, found, leads=leads, caveat=CAVEAT, notes=notes),

@@ -18,7 +18,6 @@ from requal_tui.report.document import (
     Part,
     Role,
     Section,
-    bullets,
     left_out,
     remark,
     section,
@@ -44,7 +43,7 @@ from requal_tui.rollout.plan import Rollout, plan_after_no_pass
 from requal_tui.triage.summary import FailureKind, TriageNote, failure_kinds, triage_notes
 
 Reported = Result | Lineup | Rollout
-FAILURES_SHOWN, NOTES_SHOWN, CANDIDATES_PLOTTED = 15, 100, 4
+FAILURES_SHOWN, CANDIDATES_PLOTTED = 15, 4
 _ITS_EVIDENCE = "The evidence on the candidate to act on. The others' is in the annex."
 HOW_TO_READ = (
     "Scores are percentages and changes are points, candidate minus incumbent. Brackets hold "
@@ -103,18 +102,13 @@ def migration_document(outcome: Reported) -> Document:
 
 
 def _sections(result: Result, found: Outline) -> list[Section]:
-    notes = triage_notes(result)
-    rows = ({"on": n.subject, "note": n.tag, "date": n.time[:10]} for n in notes[:NOTES_SHOWN])
+    notes = ({"on": n.subject, "note": n.tag, "date": n.time[:10]} for n in triage_notes(result))
     return [
         *printed.evidence_sections(result),
         section("How the outputs fail", *_failures(result)),
-        section(
-            "Triage notes, which change no score",
-            table_of(rows, left=["note", "date"]),
-            left_out(notes[NOTES_SHOWN:], "note"),
-        ),
+        section("Triage notes, which change no score", table_of(notes, left=["note", "date"])),
         *printed.fact_sections(found),
-        section("The runs", bullets(_facts(result))),
+        section("The runs", Bullets(_facts(result))),
     ]
 
 
@@ -148,7 +142,7 @@ def _failures(result: Result) -> Iterator[Part]:
         names = ", ".join(kind.requirement for kind in kinds)
         found: Cells = {"kind of failure": signature, "old": old, "new": new, "where": where}
         rows.append({"requirement": names, **found})
-        if quotes := bullets(f"{role}: {quote}" for role, quote in kinds[0].example.items()):
+        if quotes := Bullets(f"{role}: {quote}" for role, quote in kinds[0].example.items()):
             examples += f"An example of “{signature}”:", quotes
     yield table_of(rows, left=["kind of failure", "where"])
     yield left_out([*alike][FAILURES_SHOWN:], "kind", ", none growing faster")

@@ -14,11 +14,11 @@ from requal_tui.monitoring.rollback import Monitoring
 from requal_tui.monitoring.stages import Misrouted, StagedMonitoring
 from requal_tui.report import tables
 from requal_tui.report.document import (
+    Bullets,
     Document,
     Paragraph,
     Part,
     Tone,
-    bullets,
     in_tone_of,
     remark,
     section,
@@ -113,12 +113,8 @@ def live_report(found: Monitoring) -> tuple[Json, Document]:
     result, qualification = Result(comparison, judgement), judgement.qualification
     line = f"{verdict.sign} {verdict.upper()}{qualification and ', '}{qualification}"
     fallen = text.listed(sentences.fall_words(row, result) for row in falls(result))
-    warning, shift, gaps, said = (
-        _warning(qualified),
-        _shift(found),
-        [*_gaps(found)],
-        [*_notes(found)],
-    )
+    warning, shift = _warning(qualified), _shift(found)
+    gaps, said = Bullets(_gaps(found)), Bullets(_notes(found))
     # The live total is weighted. Gaps has the slices with no score.
     rows = [replace(r, mix=comparison.weights.name) for r in comparison.rows if r.slice is WHOLE]
     rows += (row for row in comparison.rows if row.candidate and row.slice is not WHOLE)
@@ -135,8 +131,8 @@ def live_report(found: Monitoring) -> tuple[Json, Document]:
             section("Slices, worst first", *tables.slice_tables(rows, result, SIDES)),
             section("Requirements", *tables.requirement_tables(rows, result, SIDES)),
             tables.criteria_section(result),
-            section("Gaps", bullets(gaps)),
-            section("Notes", bullets(said)),
+            section("Gaps", gaps),
+            section("Notes", said),
         ],
         in_tone_of(verdict, f"{line}: {ADVICE[verdict]}"),
     )
@@ -261,11 +257,9 @@ def _gaps(found: Monitoring) -> Iterator[str]:
         yield f"{text.counted(count, 'request')} had no value for {axis}."
     if strangers := sentences.in_slices(found.live.strangers):
         yield f"Never qualified, so counted in the whole set only: {strangers}."
-    rows = (row for row in found.judgement.comparison.rows if row.requirement == OVERALL)
-    rows = (row for row in rows if row.incumbent)  # a stage has no items in the held slices
-    if silent := text.listed(
-        row.slice.name for row in rows if row.slice.parts and not row.candidate
-    ):
+    _, *rows = sentences.worst_first(found.judgement.comparison.rows)
+    # A stage has no items in the held slices.
+    if silent := text.listed(row.slice.name for row in rows if row.incumbent and not row.candidate):
         yield f"No live score for {silent}."
     if found.absence_shift:
         yield "The total's level is lowered, by as much as the slices with no score raised it."

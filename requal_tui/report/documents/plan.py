@@ -1,6 +1,6 @@
 """A plan, a gate's forecast and a draw from the logs, as documents."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from requal_tui import text
@@ -21,12 +21,12 @@ from requal_tui.report.document import (
     Part,
     Section,
     Tone,
-    Value,
     remark,
     section,
     table_of,
     warnings,
 )
+from requal_tui.report.tables import rate_cell
 from requal_tui.report.wording import forecast as words
 from requal_tui.stats.sizes import Canary, Size
 
@@ -42,7 +42,7 @@ def plan_document(planned: Planned) -> Document:
 
 def canary_document(canary: Canary, read_as: Mapping[str, str]) -> Document:
     """Return the smallest drop that a canary shows."""
-    return Document(f"With {canary}:", [*_canary(canary), _read_as(read_as)])
+    return Document(f"With {canary}:", [_canary(canary), _read_as(read_as)])
 
 
 def _sections(planned: Planned) -> Iterator[Section]:
@@ -53,7 +53,7 @@ def _sections(planned: Planned) -> Iterator[Section]:
         heading = f"Another question, about a model that is yet to be run. {heading}"
     yield section(heading, *_answer(planned))
     if planned.canary:
-        yield section(f"With {planned.canary}:", *_canary(planned.canary))
+        yield section(f"With {planned.canary}:", _canary(planned.canary))
     rows = (_need_cells(need, planned.canary) for need in planned.needs)
     rough = "" if all(need.start.row.plain for need in planned.needs) else ROUGH
     table = table_of(rows, optional=["disagreement", "traffic"])
@@ -66,17 +66,15 @@ def _sections(planned: Planned) -> Iterator[Section]:
         yield _coverage(planned.coverage)
 
 
-def _canary(canary: Canary) -> Iterator[Part]:
-    if seen := canary.resolution(canary.slice_share):
-        share = text.percent(canary.slice_share)
-        yield f"In a slice with {share} of the traffic, the smallest drop that shows is"
-        drops = {
-            f"{text.exact_percent(canary.power)} of the time": seen.at_power,
-            "half the time": seen.half_the_time,
-        }
-        yield from _figures([wording.Figure(how, wording.change(drops[how])) for how in drops])
-    else:
-        yield "The table below has the smallest drop that shows in each slice."
+def _canary(canary: Canary) -> str:
+    seen = canary.resolution(canary.slice_share)
+    if seen is None:
+        return "The table below has the smallest drop that shows in each slice."
+    return (
+        f"In a slice with {text.percent(canary.slice_share)} of the traffic, the smallest drop "
+        f"that shows {text.exact_percent(canary.power)} of the time is "
+        f"{wording.change(seen.at_power)}, and half the time {wording.change(seen.half_the_time)}."
+    )
 
 
 def _read_as(read_as: Mapping[str, str]) -> Part:
@@ -84,14 +82,11 @@ def _read_as(read_as: Mapping[str, str]) -> Part:
     return read and remark(f"Read {read}.")
 
 
-def _figures(figures: Sequence[wording.Figure]) -> list[Paragraph]:
-    width = max(len(figure.label) for figure in figures)
-    return [Paragraph(str(figure), lead=f"  {figure.label:<{width}}  ") for figure in figures]
-
-
 def _answer(planned: Planned) -> Iterator[Part]:
     found, question = planned.answer, planned.answer.question
-    yield from _figures(wording.figures(found, planned.cost, planned.currency))
+    figures = wording.figures(found, planned.cost, planned.currency)
+    width = max(len(figure.label) for figure in figures)
+    yield from (Paragraph(str(figure), lead=f"  {figure.label:<{width}}  ") for figure in figures)
     yield wording.chance_line(found)
     is_reach, cases = question.ask is Ask.REACH, {}
     for case in what_ifs(question):
@@ -103,30 +98,25 @@ def _answer(planned: Planned) -> Iterator[Part]:
         yield wording.basis_line(question)
         yield wording.repeats_line(question)
         yield table_of([{"disagreement": "margin proved" if is_reach else "paired items", **cases}])
-    yield from warnings(found.notes + planned.notes)
+    yield from warnings(planned.notes)
     yield _read_as(planned.read_as)
 
 
 def _need_cells(need: Need, canary: Canary | None) -> Cells:
     start, asked = need.start, need.question
-    row, score = start.row, start.row.incumbent
-    assert score
-    has = wording.size(Size(row.effective_n, exact=row.plain))
-    cells: dict[str, Value] = {"slice": row.slice.name, "has": has}
-    if asked.ask is not Ask.REACH:
-        cells["needs"] = wording.size(need.needs)
-        cells["lacks"] = Cell(f"{need.more:,}", Tone.OPEN) if need.more else text.ABSENT
-    cells["set finds"] = wording.change(start.drop_found(asked))
-    if asked.ask is not Ask.FLOOR:
-        cells["disagreement"] = Cell(text.percent(asked.discordance), aside=asked.basis)
-    cells["incumbent [95% CI]"] = (
-        f"{text.percent(score.rate)} {text.interval(score.low, score.high)}"
-    )
-    if canary:
-        seen = canary.resolution(start.traffic_share)
-        cells["traffic"] = text.percent(start.traffic_share)
-        cells["canary finds"] = wording.change(seen.at_power) if seen else text.ABSENT
-    return cells
+    row, seen = start.row, canary and canary.resolution(start.traffic_share)
+    disagreement = Cell(text.percent(asked.discordance), aside=asked.basis)
+    return {
+        "slice": row.slice.name,
+        "has": wording.size(Size(row.effective_n, exact=row.plain)),
+        "needs": "" if asked.ask is Ask.REACH else wording.size(need.needs),
+        "lacks": Cell(f"{need.more:,}", Tone.OPEN) if need.more else text.ABSENT,
+        "set finds": wording.change(start.drop_found(asked)),
+        "disagreement": "" if asked.ask is Ask.FLOOR else disagreement,
+        "incumbent [95% CI]": rate_cell(row.incumbent),
+        "traffic": text.percent(start.traffic_share) if canary else "",
+        "canary finds": wording.change(seen.at_power) if seen else text.ABSENT,
+    }
 
 
 def _labelling(title: str, plan: LabellingPlan) -> Section:

@@ -3,22 +3,22 @@
 from collections.abc import Iterable, Iterator
 
 from requal_tui.candidates.lineup import Lineup
-from requal_tui.comparison.results import WHOLE, Unit
+from requal_tui.comparison.results import WHOLE, Row, Unit
 from requal_tui.doubts import unresolved
 from requal_tui.frozen import replace
 from requal_tui.gate.verdicts import Verdict
 from requal_tui.report import tables
 from requal_tui.report.document import (
+    Bullets,
     Document,
     Paragraph,
     Part,
     Section,
     ShellLine,
     blocks_of,
-    bullets,
+    left_out,
     remark,
     section,
-    warnings,
 )
 from requal_tui.report.outline import NOW, WHY, WORSE, Outline, outline
 from requal_tui.report.wording import record
@@ -65,7 +65,7 @@ def fact_sections(found: Outline) -> list[Section]:
     """Return the outline's background, without what its answers have said."""
     said = {sentence for sentences in found.answers.values() for sentence in sentences}
     return [
-        section(title, bullets(fact for fact in facts if fact not in said))
+        section(title, Bullets(fact for fact in facts if fact not in said))
         for title, facts in found.facts.items()
     ]
 
@@ -75,8 +75,8 @@ def evidence_sections(result: Result) -> list[Section]:
     return [
         section("Against the previous attempt", *tables.since_tables(result)),
         section("People's labels", *_labels(result)),
-        section("Slices, worst first", *_slices(result, tables.SLICES_SHOWN)),
-        section("Requirements", *_requirements(result)),
+        section("Slices, worst first", *tables.slice_tables(_rows(result, every_mix=True), result)),
+        section("Requirements", *tables.requirement_tables(_rows(result), result)),
         section("Behaviour", *behaviour_tables(result)),
         section("Latency, cost and reliability", *tables.measure_tables(result)),
         section(
@@ -94,15 +94,10 @@ def _labels(result: Result) -> Iterator[Part]:
         yield from label_tables(result.reviewed, result, tables.SLICES_SHOWN)
 
 
-def _requirements(result: Result) -> Iterator[Part]:
-    weighted = filter(result.ruling_on_row, result.comparison.weighted)
-    return tables.requirement_tables((*result.comparison.rows, *weighted), result)
-
-
-def _slices(result: Result, most: int) -> Iterator[Part]:
-    weighted = (row for row in result.comparison.weighted if most > 0 or result.ruling_on_row(row))
-    yield from tables.slice_tables((*result.comparison.rows, *weighted), result, most=most)
-    yield from warnings(record.mix_sentences(result))
+def _rows(result: Result, *, every_mix: bool = False) -> list[Row]:
+    """Return the scores, with the weighted ones that have a limit."""
+    weighted = (row for row in result.comparison.weighted if every_mix or result.ruling_on_row(row))
+    return [*result.comparison.rows, *weighted]
 
 
 def _in_brief(result: Result, found: Outline) -> Iterator[Iterable[Part]]:
@@ -111,17 +106,16 @@ def _in_brief(result: Result, found: Outline) -> Iterator[Iterable[Part]]:
     let_by = [r for r in result.unsettled if r.waived and not r.criterion.is_built_in]
     watched = [r for r in let_by if not r.accepted and result.verdict is Verdict.PASS]
     limits = [*found.barring_limits, *(r for r in let_by if r.accepted), *watched[:WATCHED_SHOWN]]
-    table = tables.limit_tables(limits, result)
-    if more := len(watched[WATCHED_SHOWN:]):
-        table.append(remark(f"{more:,} more are watched only."))
-    yield table
+    rest = left_out(watched[WATCHED_SHOWN:], "limit", ", watched only")
+    yield *tables.limit_tables(limits, result), rest
     yield _labels(result)
     fallen = [row for row in falls(result) if row.metric in rubric.parts]
     if len(rubric.checks) > 1 and not rubric.recorded_overall:
         fallen = []
-        yield _requirements(result)
+        yield tables.requirement_tables(_rows(result), result)
     if not result.has_no_total:
-        yield _slices(result, LINES - len(limits) - len(found.said[WHY]))
+        room = LINES - len(limits) - len(found.said[WHY])
+        yield tables.slice_tables(_rows(result, every_mix=room > 0), result, most=room)
     habits = result.behaviour.moved if result.behaviour else ()
     if not rubric.scores or (habits and habits[0].size >= NOTABLE and not found.blockers):
         yield behaviour_tables(result)
@@ -135,7 +129,7 @@ def _in_brief(result: Result, found: Outline) -> Iterator[Iterable[Part]]:
     foot += record.reading_sentences(result) if in_doubt else [record.reading_in_brief(result)]
     yield [
         *bill_sentences(result.comparison.operational, result.settings.currency),
-        bullets(record.notes_of(result)),
+        Bullets(record.notes_of(result)),
         remark(" ".join([*foot, "--full prints the rest."])),
     ]
 

@@ -12,13 +12,14 @@ from requal_tui.config.settings import CANDIDATE
 from requal_tui.frozen import replace
 from requal_tui.gate.verdicts import Ruling, Verdict
 from requal_tui.report.document import (
+    Bullets,
     Cell,
+    Cells,
     Document,
     Paragraph,
     Part,
     ShellLine,
     Tone,
-    bullets,
     in_tone_of,
     left_out,
     remark,
@@ -31,44 +32,37 @@ from requal_tui.report.json.result import ResultJson, result_json
 from requal_tui.report.outline.answers import cause_in_items
 from requal_tui.report.outline.steps import SIGNED, on_study
 from requal_tui.report.tables import changes_table, limit_tables
-from requal_tui.report.wording import record
+from requal_tui.report.wording import record, sentences
 from requal_tui.report.wording import rollout as words
 from requal_tui.rollout.plan import Placement, Rollout
 from requal_tui.rollout.search import shows_harm
 from requal_tui.rollout.stages import Bill, Stage, bill_of
+from requal_tui.triage.failures.causes import Cause
 
-MOVES_SHOWN, TASKS_SHOWN = 12, 4
-LIMITS_EXPLAINED = 12
+LIMITS_EXPLAINED = 8
 """Of each entry of the work list, since finding a cause reads the outputs."""
 
 
 def rollout_document(plan: Rollout) -> Document:
     """Return what can move, each stage, the bill, the work list and the deadline."""
-    places = plan.placements
-    rest = [place for place in places if place.candidate][MOVES_SHOWN:]
-    table = table_of(
-        (
-            {
-                "slice": place.slice.name,
-                "share": words.share_words(place.share),
-                "action": action_cell(place),
-                "held back by": blockers_words(place),
-            }
-            for place in places
-            if place not in rest
-        ),
-        left=["action", "held back by"],
+    rows: Iterator[Cells] = (
+        {
+            "slice": place.slice.name,
+            "share": words.share_words(place.share),
+            "action": action_cell(place),
+            "held back by": blockers_words(place),
+        }
+        for place in plan.placements
     )
     sections = [
         section(
             "What can move now?",
             *words.moving_sentences(plan),
-            table,
-            left_out(rest, "slice", ", all moving"),
+            table_of(rows, left=["action", "held back by"]),
             remark(words.basis_sentence(plan)),
             *_signing(plan),
         ),
-        *(section(stage_title(plan, stage), *_stage_tables(stage)) for stage in plan.stages),
+        *(section(stage_title(stage), *_stage_tables(stage)) for stage in plan.stages),
         section("What does it do to the bill?", cost_sentence(plan)),
         section("What to mend first?", *_work(plan)),
         section("If time runs out", " ".join(words.deadline_sentences(plan))),
@@ -129,11 +123,9 @@ def _signing(plan: Rollout) -> Iterator[Part]:
     yield ShellLine(on_study(whole, "rollout", *flags))
 
 
-def stage_title(plan: Rollout, stage: Stage) -> str:
+def stage_title(stage: Stage) -> str:
     """Return the heading of a stage's own results."""
-    if len(plan.stages) > 1:
-        return f"The traffic of {words.names_of(stage.slices)}"
-    return "The traffic that moves" if stage in plan.moving else "The traffic of that stage"
+    return f"The traffic of {words.names_of(stage.slices)}"
 
 
 def stage_limits(stage: Stage) -> list[Ruling]:
@@ -159,28 +151,20 @@ def _stage_tables(stage: Stage) -> Iterator[Part]:
     yield left_out(rest, "limit", ", none a bar to it")
 
 
-def tasks_of(plan: Rollout, rulings: Sequence[Ruling]) -> list[tuple[str, list[Ruling]]]:
-    """Return a sentence for each task, with its limits. Those with one cause are one task.
-
-    It gives the cause where something got worse, and else the evidence that is lacking.
-    """
+def tasks_of(plan: Rollout, rulings: Sequence[Ruling]) -> Iterator[tuple[str, list[Ruling]]]:
+    """Yield what there is to say of each task, with its limits. Those with one cause are one."""
     whole = plan.lead.whole
-    alike: dict[object, tuple[str, list[Ruling]]] = {}
+    alike: dict[Cause | int, list[Ruling]] = {}
     for place, ruling in enumerate(rulings):
-        row = whole.row_under(ruling) if shows_harm(ruling) else None
-        cause = row and cause_in_items(whole, row)
-        why = cause.sentence.removesuffix(".") if cause else ruling.way_out or ruling.cause
-        alike.setdefault(cause or place, (why, []))[1].append(ruling)
-    tasks = []
-    for why, limits in alike.values():
-        first, *others = limits
-        said = f"{first.criterion}, found {first.measured}"
-        if others:
-            said += f"; also {words.tasks_name(others)}"
-        if first.criterion.is_built_in:
-            said, why = first.reason or first.criterion.subject, ""
-        tasks.append((f"{said}. {text.capital(why)}." if why else f"{said}.", limits))
-    return tasks
+        row = shows_harm(ruling) and whole.row_under(ruling)
+        alike.setdefault((row and cause_in_items(whole, row)) or place, []).append(ruling)
+    for cause, limits in alike.items():
+        said = sentences.ruling_sentence(limits[0])
+        if isinstance(cause, Cause):
+            said += f" {text.capital(cause.sentence).removesuffix('.')}."
+        if others := words.tasks_name(limits[1:]):
+            said += f" That is also behind {others}."
+        yield said, limits
 
 
 def _work(plan: Rollout) -> Iterator[Part]:
@@ -190,9 +174,9 @@ def _work(plan: Rollout) -> Iterator[Part]:
         if plan.unlocks[1:]:
             share, names = words.share_words(unlock.share), words.names_of(unlock.slices)
             yield f"{place}. To free {share} ({names}):"
-        tasks = tasks_of(plan, unlock.rulings[:LIMITS_EXPLAINED])[:TASKS_SHOWN]
-        yield bullets(f"{limits[0].verdict.sign} {said}" for said, limits in tasks)
-        yield left_out(unlock.rulings[sum(len(limits) for _, limits in tasks) :], "limit")
+        tasks = tasks_of(plan, unlock.rulings[:LIMITS_EXPLAINED])
+        yield Bullets(f"{limits[0].verdict.sign} {said}" for said, limits in tasks)
+        yield left_out(unlock.rulings[LIMITS_EXPLAINED:], "limit")
 
 
 class PlacementJson(Struct):

@@ -29,9 +29,17 @@ class Parts(dict[str, str]):
     """A slice, as its value on each field. The whole set has none."""
 
 
+class Name(str):
+    """A criterion, a candidate or a trait, by its name."""
+
+
 def converted(found: object, shape: Any) -> Any:
     """Return one of the engine's objects, or a sequence of them, as the declared type."""
-    return convert(found, shape, from_attributes=True, dec_hook=lambda _, piece: Parts(piece.parts))
+    return convert(found, shape, from_attributes=True, dec_hook=_in_short)
+
+
+def _in_short(shape: type, found: Any) -> Name | Parts:
+    return Name(found.name) if shape is Name else Parts(found.parts)
 
 
 def filled(shape: type[S], /, *sources: object, **given: object) -> S:
@@ -56,7 +64,7 @@ def document(shape: type[Struct], /, *sources: object, **given: object) -> Json:
 
 def plain(value: object) -> Any:
     """Return it as dicts, lists and Python's own numbers."""
-    return to_builtins(value, enc_hook=float)
+    return to_builtins(value, enc_hook=lambda v: str(v) if isinstance(v, Name) else float(v))
 
 
 def dumps(document: Json) -> str:

@@ -1,18 +1,16 @@
 """A gate's forecast, a plan and a draw from the logs, as JSON."""
 
-from datetime import date
 from typing import Literal
 
 from msgspec import UNSET, Struct
 
 from requal_tui.comparison.results import Estimate
 from requal_tui.planning.forecast.forecast import Forecast
-from requal_tui.planning.sampling.logs import AxisCoverage
+from requal_tui.planning.sampling.logs import Coverage
 from requal_tui.planning.sampling.sampler import Draw, Stratum
 from requal_tui.planning.sizing import wording
 from requal_tui.planning.sizing.answers import Curve, Need, Reach, curve, what_ifs
 from requal_tui.planning.sizing.calculator import Planned
-from requal_tui.planning.sizing.labelling import LabellingPlan
 from requal_tui.planning.sizing.questions import Ask
 from requal_tui.report.json import (
     Float,
@@ -20,6 +18,7 @@ from requal_tui.report.json import (
     MaybeFloat,
     MaybeInt,
     MaybeStr,
+    Name,
     Parts,
     Strings,
     document,
@@ -51,13 +50,13 @@ class OutlookJson(Struct, rename={"needed": "items_needed"}):
     cap: MaybeFloat
 
 
-class ForecastJson(Struct):
+class ForecastJson(Struct, rename={"needed": "items_needed"}):
     """The chances that a model equal to the incumbent passes the gate, and fails it."""
 
     chance: Float
     fail_chance: Float
     n: int
-    items_needed: MaybeInt
+    needed: MaybeInt
     looks: int | Literal["any"]
     mix: MaybeStr
     criteria: list[OutlookJson]
@@ -71,7 +70,6 @@ def forecast_json(found: Forecast) -> ForecastJson:
     return filled(
         ForecastJson,
         found,
-        items_needed=found.needed,
         criteria=[
             filled(OutlookJson, row, row.criterion, cap=row.cap and row.cap.amount)
             for row in found.rows
@@ -124,29 +122,19 @@ class AdditionJson(Struct):
     more: int
     calls: int
     cost: MaybeFloat
-    criterion: MaybeStr
+    criterion: Name | None
 
 
-class LabellingJson(Struct):
+class LabellingJson(Struct, rename={"additions": "slices"}):
     """The items to add. No realistic number would settle the `hopeless` criteria."""
 
     items: int
     calls: int
     cost: MaybeFloat
     cost_basis: MaybeStr
-    slices: list[AdditionJson]
-    hopeless: Strings
-    no_data: Strings
-
-
-class CoverageJson(Struct, rename={"drawn": "set_drawn"}):
-    """How the items cover the traffic in the logs."""
-
-    requests: int
-    window: MaybeStr
-    drawn: date | None
-    age_days: MaybeInt
-    axes: list[AxisCoverage]
+    additions: list[AdditionJson]
+    hopeless: list[Name]
+    no_data: list[Name]
 
 
 class PlanJson(Struct):
@@ -182,7 +170,7 @@ class PlanJson(Struct):
     slices: list[NeedJson]
     forecast: ForecastJson | None
     labelling: LabellingJson | None
-    coverage: CoverageJson | None
+    coverage: Coverage | None
     notes: Strings
 
 
@@ -218,8 +206,6 @@ def plan_json(planned: Planned) -> Json:
         canary=planned.canary and canary_json(planned.canary),
         slices=[_need(need, planned.canary) for need in planned.needs],
         forecast=planned.forecast and forecast_json(planned.forecast),
-        labelling=planned.labelling and _labelling(planned.labelling),
-        notes=found.notes + planned.notes,
     )
 
 
@@ -241,19 +227,6 @@ def _need(need: Need, canary: Canary | None) -> NeedJson:
         discordance_basis=need.question.basis,
         detectable_drop=start.drop_found(need.question),
         canary=canary and canary.resolution(start.traffic_share),
-    )
-
-
-def _labelling(plan: LabellingPlan) -> LabellingJson:
-    return filled(
-        LabellingJson,
-        plan,
-        slices=[
-            filled(AdditionJson, a, criterion=a.criterion and a.criterion.name)
-            for a in plan.additions
-        ],
-        hopeless=[criterion.name for criterion in plan.hopeless],
-        no_data=[criterion.name for criterion in plan.no_data],
     )
 
 

@@ -19,6 +19,7 @@ from requal_tui.report.json import (
     MaybeFloat,
     MaybeInt,
     MaybeStr,
+    Name,
     Parts,
     Strings,
     converted,
@@ -42,13 +43,6 @@ from requal_tui.since import Attempt, Progression
 from requal_tui.triage.failures.causes import MainCause, main_cause
 
 T = TypeVar("T")
-_NULL_UNLESS_FOUND = (
-    "new_items",
-    "new_items_score",
-    "retired_items",
-    "behaviour_sample",
-    "label_shift",
-)
 
 
 class RunJson(Struct, rename={"origins": "fields"}):
@@ -126,7 +120,7 @@ class BehaviourRow(Struct):
     delta: Estimate
     adjusted_p: Float
     finding: Literal["changed", "inconclusive"]
-    same_as: MaybeStr
+    same_as: Name | None
 
 
 class BehaviourSample(Struct):
@@ -199,7 +193,7 @@ class Blocker(Struct):
     name: str
     slice: Parts
     metric: MaybeStr
-    criterion: MaybeStr
+    criterion: Name | None
     urgency: Literal["broken", "harm", "undecided"]
     cause: MaybeStr
 
@@ -257,7 +251,6 @@ def result_json(
     comparison, judgement, record = result.comparison, result.judgement, result.record
     baseline, turnover, behaviour = comparison.baseline, comparison.turnover, result.behaviour
     outputs, labels = behaviour and behaviour.outputs, behaviour and behaviour.labels
-    more |= dict.fromkeys(_NULL_UNLESS_FOUND)
     if since := result.since:
         names = {key.value: [each.name for each in since.those(key)] for key in Progression}
         more["since"] = filled(SinceJson, since, **names)
@@ -272,15 +265,11 @@ def result_json(
             round=record.round.number,
             shared_by=len(record.round.shared_by),
         )
-    if turnover:
-        for key, ids in ("new_items", turnover.new), ("retired_items", turnover.retired):
-            more[key] = Items(len(ids), result.shown_ids(ids))
-        more["new_items_score"] = turnover.score
+    if labels and not (result.quotes or labels.public):
+        labels = replace(labels, labels=None)
+    sample = None
     if outputs and outputs.sampled:
-        more["behaviour_sample"] = BehaviourSample(outputs.new.height, outputs.total)
-    if labels:
-        is_shown = result.quotes or labels.public
-        more["label_shift"] = filled(LabelShift, labels, labels=labels.labels if is_shown else None)
+        sample = BehaviourSample(outputs.new.height, outputs.total)
     return document(
         shape,
         result,
@@ -300,6 +289,11 @@ def result_json(
             Runs, incumbent=comparison.old.run, candidate=comparison.new.run, items=baseline.listed
         ),
         frozen=judgement and record is not None,
+        new_items=turnover and _items(result, turnover.new),
+        new_items_score=turnover and turnover.score,
+        retired_items=turnover and _items(result, turnover.retired),
+        behaviour_sample=sample,
+        label_shift=labels,
         gaps=[filled(GapJson, gap, ids=result.shown_ids(gap.ids)) for gap in comparison.gaps],
         rows=rows_json(result, comparison.rows),
         weighted=rows_json(result, comparison.weighted, list[WeightedRow]),
@@ -321,6 +315,10 @@ def result_json(
     )
 
 
+def _items(result: Result, ids: Sequence[str]) -> Items:
+    return Items(len(ids), result.shown_ids(ids))
+
+
 def rows_json(result: Result, rows: Sequence[Row], shape: object = list[RowJson]) -> Any:
     """Return them as `shape`, with `rules_out` at the level of the result's round."""
     shown = converted(rows, shape)
@@ -337,7 +335,6 @@ def _trait(row: Change, quote: bool) -> BehaviourRow:
         description=row.trait.label(quote=quote),
         unit="rate" if isinstance(row.incumbent, Rate) else "characters",
         finding="changed" if row.changed else "inconclusive",
-        same_as=row.same_as and row.same_as.name,
     )
 
 
@@ -348,7 +345,7 @@ def _blocker(entry: Mention) -> Blocker:
         entry,
         entry.row or criterion,
         metric=entry.row and entry.row.metric,
-        criterion=criterion and criterion.name,
+        criterion=criterion,
         urgency=entry.urgency.name.lower(),
         cause=entry.cause and entry.cause.sentence,
     )
@@ -358,7 +355,7 @@ class LineupJson(Struct, Generic[T]):
     """Several candidates. `verdict` is the best of theirs, and the `absent` have no results yet."""
 
     verdict: Verdict | None
-    recommended: MaybeStr
+    recommended: Name | None
     headline: str
     contenders: Strings
     absent: Strings
@@ -373,6 +370,5 @@ def lineup_json(lineup: Lineup, each: Callable[[Result, Outline], Json] = result
         LineupJson,
         lineup,
         said,
-        recommended=lineup.recommended and lineup.recommended.name,
         candidates=[each(c.result, said.candidates[c.name]) for c in lineup.candidates],
     )

@@ -83,9 +83,7 @@ def outline(result: Result | Lineup) -> Outline:
     said[SWITCH] = _answer([answers.switch(result), *changed]) + warnings(answers.caveats(result))
     said[WORSE] = _answer(worse)
     said[WHY] = [*map(Paragraph, answers.why(result, entries))]
-    notes = (
-        record.notes_of(result) + record.mix_sentences(result) + record.reading_sentences(result)
-    )
+    notes = record.notes_of(result) + record.reading_sentences(result)
     facts = {
         "Pairing": record.pairing_sentences(result),
         "Gaps": [*sentences.gap_sentences(result)],
@@ -114,15 +112,18 @@ def _of_several(lineup: Lineup) -> Outline:
     from requal_tui.report import candidates
 
     each = {candidate.name: outline(candidate.result) for candidate in lineup.ranked}
-    name, lead = lineup.nearest.name, each[lineup.nearest.name]
+    name = lineup.nearest.name
+    lead = each[name]
     choice = [candidates.recommendation(lineup), *candidates.caveats(lineup)]
     if lineup.verdict:
         choice.append(each_verdict(each))
+    changed = [f"{c.name}: {s}" for c in lineup.ranked for s in answers.unscored_change(c.result)]
     doubts = candidates.doubt_sentences(lineup)
-    own = [p.text for p in lead.said[SWITCH] if p.tone is Tone.OPEN and p.text not in doubts]
+    own = (p.text for p in lead.said[SWITCH] if p.tone is Tone.OPEN)
+    doubts += [f"{name}: {caveat}" for caveat in own if caveat not in doubts]
     since = [f"{n}: {' '.join(its.answers[SINCE])}" for n, its in each.items() if SINCE in its.said]
     said = {SINCE: [*map(Paragraph, since)]} if since else {}
-    said[SWITCH] = _answer(choice) + warnings(doubts + [f"{name}: {caveat}" for caveat in own])
+    said[SWITCH] = _answer(choice + changed) + warnings(doubts)
     worst_first = sorted(each, key=lambda n: not each[n].blockers)
     for question in WORSE, WHY:
         said[question] = [
@@ -131,9 +132,10 @@ def _of_several(lineup: Lineup) -> Outline:
             for first in each[n].said[question][:1]
         ]
     named = (replace(step, text=f"{name}: {step.text}") for step in lead.steps[:1])
+    models = f"{candidates.incumbent_name(lineup)} → {len(each):,} candidates"
     return replace(
         lead,
-        title=_title(lineup.results[0], candidates.models_phrase(lineup)),
+        title=_title(lineup.results[0], models),
         verdict_line=candidates.best_verdict(lineup),
         headline=" ".join(choice),
         said=said,

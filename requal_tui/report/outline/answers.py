@@ -91,8 +91,8 @@ def _barring(result: Result, ruling: Ruling) -> Mention:
 def _gates_cause(ruling: Ruling) -> Cause:
     if ruling.failed and not ruling.criterion.is_built_in:
         return Cause(f"it is past the limit at {ruling.measured}, though not shown to be worse")
-    if ruling.settling and ruling.settling.more is None and not ruling.reason:
-        return Cause("it is too close to its limit to tell")
+    if ruling.settling and not ruling.settling.more:
+        return Cause(ruling.reason or "it is too close to its limit to tell")
     return Cause(ruling.reason or f"{text.counted(ruling.evidence.n, 'item')} are too few to tell")
 
 
@@ -157,12 +157,13 @@ def unscored_change(result: Result) -> Iterator[str]:
     """With no scores, yield the largest change in behaviour, unless `worse` has it as a harm."""
     if not result.is_unscored:
         return
-    if result.behaviour is None:
+    behaviour = result.behaviour
+    if behaviour is None:
         yield "No item has an output in both runs."
-    elif not result.behaviour.moved:
+    elif not behaviour.moved:
         yield "No change in behaviour was found."
-    elif not result.behaviour.moved[0].is_harm:
-        yield change_sentence(result.behaviour.moved[0], quote=result.quotes)
+    elif not behaviour.moved[0].is_harm:
+        yield change_sentence(behaviour.moved[0], quote=result.quotes)
 
 
 def is_a_caveat(result: Result, ruling: Ruling) -> bool:

@@ -79,9 +79,9 @@ def _to_score(result: Result) -> Iterator[NextStep]:
     for doubt in result.comparison.doubts:
         if doubt.kind == COULD_SCORE:
             yield NextStep(Purpose.ANSWER, f"{doubt}.", _again(result, *doubt.hints[:1]))
-    output = ["-o", _unused("rules{}.toml")] if os.path.lexists("rules.toml") else []
     learn = "Learn rules on form from the incumbent, to use as requirements."
-    yield NextStep(Purpose.SET_LIMITS, learn, _on_runs(result, "suggest", *output))
+    suggest = _on_runs(result, "suggest", "-o", _unused("rules{}.toml"))
+    yield NextStep(Purpose.SET_LIMITS, learn, suggest)
     label = "For quality, have people judge pairs of outputs, blind."
     yield NextStep(Purpose.LABEL, label, _on_runs(result, "review"))
 
@@ -99,7 +99,7 @@ def _after_finding(result: Result) -> Iterator[NextStep]:
             Purpose.READ, f"Read {what}, then mend the prompt or change model.", _browse(result)
         )
     else:
-        yield NextStep(Purpose.SET_LIMITS, "For a verdict, set limits in a study.", _init(result))
+        yield _set_limits(result)
 
 
 def _may_stage(result: Result) -> bool:
@@ -166,8 +166,7 @@ def _to_settle(result: Result) -> Iterator[NextStep]:
         sign = "To go on without that evidence, sign for all that is undecided."
         yield NextStep(Purpose.SIGN, sign, _on_candidate(result, "accept", "--all-open", *SIGNED))
     elif not gate:
-        limits = "Set the limits that you can live with, in a study."
-        yield NextStep(Purpose.SET_LIMITS, limits, _init(result))
+        yield _set_limits(result)
     elif any(each.evidence.n and not each.criterion.is_built_in for each in barring):
         yield NextStep(
             Purpose.SET_LIMITS, f"If you can live with more, loosen {gate.source}.", again
@@ -204,13 +203,9 @@ def on_study(result: Result, command: str, *options: str) -> str:
 
 
 def _on_candidate(result: Result, command: str, *options: str) -> str:
-    settings, name, source = (
-        result.settings,
-        result.comparison.name,
-        result.comparison.new.run.source,
-    )
-    if settings.runs.get(name) != source:
-        name = os.path.normpath(settings.folder / source)
+    name, source = result.comparison.name, result.comparison.new.run.source
+    if result.settings.runs.get(name) != source:
+        name = os.path.normpath(result.settings.folder / source)
     if name != CANDIDATE:
         options = "--candidate", name, *options
     return on_study(result, command, *options)
@@ -249,8 +244,9 @@ def _browse(result: Result) -> str:
     return _on_runs(result, then=result.labels_options)
 
 
-def _init(result: Result) -> str:
-    return _on_runs(result, "init", _unused("study{}"))
+def _set_limits(result: Result) -> NextStep:
+    limits = "For a verdict, set the limits that you can live with in a study."
+    return NextStep(Purpose.SET_LIMITS, limits, _on_runs(result, "init", _unused("study{}")))
 
 
 def _unused(pattern: str) -> str:

@@ -1,7 +1,6 @@
 """Documents as one HTML file, with no script and nothing to fetch."""
 
 import html
-import math
 from collections.abc import Iterator
 from importlib.resources import files
 
@@ -69,13 +68,13 @@ def _block(block: Block) -> str:
             lead = f"<b>{_escaped(block.lead.strip())}</b> " if block.lead.strip() else ""
             return f'<p class="{block.tone}">{lead}{_escaped(block.text)}</p>'
         case Bullets():
-            return f"<ul>{''.join(f'<li>{_escaped(item)}</li>' for item in block.items)}</ul>"
+            return f"<ul>{''.join(f'<li>{_escaped(item)}</li>' for item in block)}</ul>"
         case ShellLine():
             return f"<pre>{_escaped(block.line)}</pre>"
         case Figures():
             tiles = "".join(
                 f'<div><dt>{_escaped(title)}</dt><dd class="{cell.tone}">{_cell(cell)}</dd></div>'
-                for title, cell in block.cells.items()
+                for title, cell in block.items()
             )
             return f'<dl class="figures">{tiles}</dl>'
         case Plot() if scale := scale_of(block):
@@ -87,8 +86,7 @@ def _block(block: Block) -> str:
 
 
 def _table(table: TextTable) -> Iterator[str]:
-    sides = ["right" if column.right else "left" for column in table.columns]
-    titles = [_escaped(column.title) for column in table.columns]
+    sides, titles = table.sides, [*map(_escaped, table.titles)]
     heads = "".join(map('<th scope="col" class="{}">{}</th>'.format, sides, titles))
     yield f'<div class="scroll"><table><thead><tr>{heads}</tr></thead>'
     for line in table.lines:
@@ -158,5 +156,5 @@ def _x(value: float, scale: Scale) -> str:
 def _ticks(scale: Scale) -> Iterator[float]:
     span = scale.high - scale.low
     step = next((step for step in STEPS if span <= MOST_TICKS * step), span)
-    first, last = math.ceil(scale.low / step - 1e-9), math.floor(scale.high / step + 1e-9)
-    return (step * i for i in range(first, last + 1))
+    ticks = (round(step * k, 9) for k in range(-MOST_TICKS, MOST_TICKS + 1))
+    return (tick for tick in ticks if scale.low <= tick <= scale.high)

@@ -3,7 +3,7 @@
 import html
 import re
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections import Counter
 
 from requal_tui import text
 from requal_tui.report.document import (
@@ -16,7 +16,6 @@ from requal_tui.report.document import (
     Role,
     Scatter,
     ShellLine,
-    TextColumn,
     TextTable,
     Tone,
     section,
@@ -39,56 +38,45 @@ LIMIT = 65_400
 CUT = "**Cut to fit a GitHub comment.** The JSON result has everything."
 LONGEST = 2_000
 """Of a sentence or a cell, so that no one name takes all the room."""
-FIRST_ROWS = 12
-GRAVE = (Tone.BAD, Tone.OPEN)
-
-Row = tuple[bool, str]
-"""Whether it is bad news, and its Markdown."""
+_PRIORITY = {Role.ANSWER: 0, Role.CRITERIA: 1}
+_RULES = {"left": ":--", "right": "--:"}
 
 
 def as_markdown(document: Document) -> str:
     """Return it within `LIMIT`, with room for a final line break.
 
-    The answers get room first, then what bars a pass, each block's first rows, and bad news.
+    The answers get room first, and then the criteria. The other blocks take turns, a row at a
+    time, and every table has its worst rows at the top.
     """
     opening = [f"# {escaped(document.title)}"]
     if document.verdict:
         opening.append(f"**{escaped(document.verdict.text)}**")
     sections = [section("", *document.summary, role=Role.ANSWER), *document.sections]
     blocks = [(each, *_block(block)) for each in sections for block in each.blocks]
-    ranked = sorted(
-        (
-            each.role is not Role.ANSWER,
-            not (is_grave and each.role is Role.CRITERIA),
-            position >= FIRST_ROWS,
-            not is_grave,
-            position,
-            number,
-        )
+    turns = sorted(
+        (_PRIORITY.get(each.role, 2), position, number)
         for number, (each, _, rows) in enumerate(blocks)
-        for position, (is_grave, _) in enumerate(rows)
+        for position in range(len(rows))
     )
 
     def page(most: int) -> str:
         """Return it with the `most` rows that matter most. A heading is drawn only with a row."""
-        kept = {(number, position) for *_, position, number in ranked[:most]}
+        kept = Counter(number for *_, number in turns[:most])
         parts, title = [*opening], ""
-        for number, (each, head, rows) in enumerate(blocks):
-            shown = [row for position, (_, row) in enumerate(rows) if (number, position) in kept]
-            if not shown:
-                continue
+        for number, count in sorted(kept.items()):
+            each, head, rows = blocks[number]
             if each.title != title:
                 title = each.title
                 parts.append(f"## {escaped(title)}")
-            parts.append("\n".join([*head, *shown]))
-            if more := len(rows) - len(shown):
+            parts.append("\n".join(head + rows[:count]))
+            if more := len(rows) - count:
                 parts.append(f"*And {more:,} more, for which there is no room.*")
-        return "\n\n".join([*parts, CUT] if ranked[most:] else parts)
+        return "\n\n".join([*parts, CUT] if turns[most:] else parts)
 
-    whole = page(len(ranked))
+    whole = page(len(turns))
     if _size(whole) < LIMIT:
         return whole
-    return page(bisect_left(range(len(ranked)), LIMIT, key=lambda most: _size(page(most))) - 1)
+    return page(bisect_left(range(len(turns)), LIMIT, key=lambda most: _size(page(most))) - 1)
 
 
 def _size(markdown: str) -> int:
@@ -106,14 +94,14 @@ def escaped(raw: str) -> str:
     return html.escape(plain, quote=False).replace("@", f"@{WORD_JOINER}")
 
 
-def _block(block: Block) -> tuple[list[str], list[Row]]:
+def _block(block: Block) -> tuple[list[str], list[str]]:
     """Return its head and its rows."""
     match block:
         case Paragraph():
             lead = f"**{escaped(block.lead)}** " if block.lead.strip() else ""
             rows = [lead + escaped(block.text)]
         case Bullets():
-            rows = [f"- {escaped(item)}" for item in block.items]
+            rows = [f"- {escaped(item)}" for item in block]
         case ShellLine() if len(block.line) > LIMIT / 4:  # a part of a command could do harm
             rows = ["*A command that is too long to show.*"]
         case ShellLine():
@@ -122,31 +110,26 @@ def _block(block: Block) -> tuple[list[str], list[Row]]:
             rows = [
                 f"- {escaped(title)}: **{escaped(cell.text)}**"
                 + (cell.aside and f" · {escaped(cell.aside)}")
-                for title, cell in block.cells.items()
+                for title, cell in block.items()
             ]
         case Scatter():
             rows = [f"```text\n{scatter_text(block)}\n```"]
         case TextTable():
             return _table(block)
-    return [], [(False, row) for row in rows]
+    return [], rows
 
 
-def _table(table: TextTable) -> tuple[list[str], list[Row]]:
-    noted = any(line.note for line in table.lines)
-    columns = [*table.columns, *[TextColumn("note")] * noted]
-    rows = []
-    for line in table.lines:
-        cells = [*line.full_cells, *[Cell(line.note)] * noted]
-        rows.append((any(cell.tone in GRAVE for cell in cells), _row(map(_cell, cells))))
-    titles = _row(escaped(column.title) for column in columns)
-    return [titles, _row("--:" if column.right else ":--" for column in columns)], rows
+def _table(table: TextTable) -> tuple[list[str], list[str]]:
+    titles, rules = [*map(escaped, table.titles)], [_RULES[side] for side in table.sides]
+    rows = [[*map(_cell, line.full_cells), escaped(line.note)] for line in table.lines]
+    if any(line.note for line in table.lines):
+        titles.append("note")
+        rules.append(":--")
+    lines = [f"| {' | '.join(row[: len(titles)])} |" for row in (titles, rules, *rows)]
+    return lines[:2], lines[2:]
 
 
 def _cell(cell: Cell) -> str:
     aside = f"({cell.aside})" if cell.aside[:1].isalpha() else cell.aside
     shown = escaped(f"{cell.text} {aside}")
     return f"**{shown}**" if cell.tone is Tone.BAD else shown
-
-
-def _row(cells: Iterable[str]) -> str:
-    return f"| {' | '.join(cells)} |"

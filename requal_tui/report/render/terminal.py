@@ -82,7 +82,7 @@ def _blocks(blocks: Iterable[Block], page: Terminal) -> Iterator[str]:
             case Paragraph():
                 yield from page.prose(block.text, block.tone, block.lead)
             case Bullets():
-                for item in block.items:
+                for item in block:
                     yield from page.prose(item, lead="- ")
             case ShellLine(line, indent):
                 is_tight = page.wraps and indent + len(line) > page.width
@@ -105,7 +105,7 @@ def table_lines(table: TextTable, page: Terminal) -> Iterator[str]:
     de       240
     all    2,400
     """
-    titles = [one_line(column.title) for column in table.columns]
+    titles, sides = [*map(one_line, table.titles)], table.sides
     rows = [
         [Cell(one_line(c.text), c.tone, one_line(c.aside)) for c in line.full_cells]
         for line in table.lines
@@ -119,7 +119,7 @@ def table_lines(table: TextTable, page: Terminal) -> Iterator[str]:
         return page.width - sum(spans.values()) - len(GAP) * (len(spans) - 1)
 
     for i in reversed(every):
-        if table.columns[i].optional and page.wraps and room() < 0:
+        if titles[i] in table.optional and page.wraps and room() < 0:
             del spans[i]
     plot = min(WIDEST_PLOT, room() - len(GAP))
     scale = scale_of(table) if plot >= NARROWEST_PLOT else None
@@ -133,7 +133,7 @@ def table_lines(table: TextTable, page: Terminal) -> Iterator[str]:
         shown = page.paint(cell.text, cell.tone)
         shown += page.paint(set_cell_size(f" {cell.aside}", aside), Tone.QUIET)
         padding = " " * (spans[i] - aside - cell_len(cell.text))
-        return padding + shown if table.columns[i].right else shown + padding
+        return padding + shown if sides[i] == "right" else shown + padding
 
     parts = [drawn(Cell(titles[i]), i, 0) for i in spans]
     if scale:

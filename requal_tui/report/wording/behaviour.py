@@ -6,7 +6,7 @@ from requal_tui import text
 from requal_tui.behaviour.results import Behaviour, Change, LabelTable
 from requal_tui.behaviour.traits import LENGTH, Family
 from requal_tui.comparison.results import Estimate, Rate
-from requal_tui.report.document import Cell, Cells, Line, Part, TextTable, columns, remark, table_of
+from requal_tui.report.document import Cell, Cells, Line, Part, TextTable, remark, table_of
 from requal_tui.result import Result
 
 SHOWN_WITH_SCORES, SHOWN_ALONE = 4, 12
@@ -114,4 +114,4 @@ def label_table(labels: LabelTable, width: int = LABEL_WIDTH) -> TextTable:
         for name, row in zip(names, labels.counts, strict=True)
         if any(row)
     ]
-    return TextTable(columns(["old ↓ new →", *(names[i] for i in used)]), lines)
+    return TextTable(["old ↓ new →", *(names[i] for i in used)], lines)

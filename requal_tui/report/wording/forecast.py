@@ -1,7 +1,6 @@
 """A forecast's rows and assumptions in words, the same on the screen and in the commands."""
 
 from requal_tui import text
-from requal_tui.comparison.results import WHOLE
 from requal_tui.planning.forecast.forecast import RARELY, Forecast, Outlook, in_percent
 from requal_tui.report.document import Cell, Tone
 
@@ -77,21 +76,18 @@ def _likeness(row: Outlook) -> str:
     if row.phi is None:
         return ""
     how = "Measured" if row.measured else "Assumed"
-    if row.discordance is not None:
-        return f" {how}: the models disagree on {text.percent(row.discordance)}."
-    link = f"correlate by {row.phi:.2f}" if row.measured else "are independent"
-    amount = row.criterion.metric.replace("_", " ").removesuffix("s")
-    return f" {how}: the models' {amount}s {link}."
+    if row.discordance is None:
+        return f" {how}: the models' values correlate by {row.phi:.2g}."
+    return f" {how}: the models disagree on {text.percent(row.discordance)}."
 
 
 def cap_sentence(found: Forecast) -> str | None:
-    """Return the cap that a cost limit assumes, the whole set's if any; None with no such limit."""
-    for row in sorted(found.rows, key=lambda row: row.criterion.slice is not WHOLE):
+    """Return the cap that the first cost limit assumes; None with no such limit."""
+    for row in found.rows:
         if row.cap:
-            where = "" if row.criterion.slice is WHOLE else f"in {row.criterion.subject}, "
-            cap = f"up to a cap; {where}{row.cap.assumption}"
             return (
-                f"A cost limit allows for rare dear requests {cap}. A lower cap takes fewer items."
+                f"“{row.criterion}” allows for rare dear requests up to a cap; "
+                f"{row.cap.assumption}. A lower cap takes fewer items."
             )
     return None
 

@@ -14,6 +14,8 @@ _FORMATS: dict[Unit, Callable[[float], str]] = {
     Unit.TOKENS: "{:,.0f}".format,
     Unit.COUNT: "{:,.2f}".format,
 }
+_RELATIVE = {Unit.RATE: " pt", Unit.COST: "%", Unit.TOKENS: "%"}
+"""What follows a change that is not in the measure's own unit."""
 
 
 def measure_label(metric: str) -> str:
@@ -48,14 +50,9 @@ def measure_change(row: OperationalRow) -> str:
     """Return it in points for a rate, in time for latency, and in per cent for cost and tokens."""
     if row.delta is None:
         return text.ABSENT
-    show = _signed(_FORMATS[row.unit])
-    if row.unit is Unit.MILLISECONDS:
-        return show(row.delta.value)
-    if row.unit is Unit.COUNT:
-        return f"{show(row.delta.value)} {_interval(row.delta, show)}".rstrip()
-    unit = " pt" if row.unit is Unit.RATE else "%"
-    change = f"{text.signed_points(row.delta.value)}{unit}"
-    return f"{change} {_interval(row.delta, text.signed_points)}".rstrip()
+    unit = _RELATIVE.get(row.unit, "")
+    show = text.signed_points if unit else _signed(_FORMATS[row.unit])
+    return f"{show(row.delta.value)}{unit} {_interval(row.delta, show)}".rstrip()
 
 
 def measure_title(row: OperationalRow) -> str:

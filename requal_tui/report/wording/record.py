@@ -5,7 +5,6 @@ from datetime import UTC, date, datetime
 from typing import TYPE_CHECKING
 
 from requal_tui import text
-from requal_tui.comparison.comparison import ids_are_labels
 from requal_tui.comparison.scoring import COULD_SCORE
 from requal_tui.config.gate_file import ANY
 from requal_tui.errors import typed
@@ -51,12 +50,6 @@ def level_sentences(result: Result) -> Iterator[str]:
         yield f"Intervals under a limit are {level}, {why}; the rest are 95%."
 
 
-def mix_sentences(result: Result) -> list[str]:
-    """Return a sentence for each mix that the items cannot be weighted to."""
-    mixes = result.comparison.mixes.items()
-    return [f"The mix {mix} is inconclusive: {w.problem}." for mix, w in mixes if w.problem]
-
-
 def turnover_sentences(result: Result) -> Iterator[str]:
     """Yield the items that came and went, for a verdict with no study."""
     turnover = result.comparison.turnover
@@ -66,8 +59,8 @@ def turnover_sentences(result: Result) -> Iterator[str]:
     scoring = f", scoring {turnover.score}" if turnover.score else ""
     for ids, what in ((turnover.new, f"new{scoring}, {fate}"), (turnover.retired, "retired")):
         if ids:
-            named = f": {text.listed(ids, 10)}" if ids_are_labels(result.comparison, ids) else ""
-            yield f"{text.counted(len(ids), 'item')} {what}{named}."
+            named = text.listed(result.shown_ids(ids), 10)
+            yield f"{text.counted(len(ids), 'item')} {what}{named and ': '}{named}."
 
 
 def record_sentences(result: Result, *, brief: bool = False) -> list[str]:
@@ -138,7 +131,7 @@ def open_sentences(rulings: Iterable[Ruling]) -> Iterator[str]:
     yield "One signature accepts all of these, for these results only:"
     for ruling in rulings:
         criterion = ruling.criterion
-        found = ruling.reason or ruling.way_out
+        found = ruling.way_out
         if ruling.evidence.estimate and not criterion.is_built_in:
             found = f"found {ruling.measured}, n={ruling.evidence.n:,}"
         yield f"  {criterion}, {manner_of(criterion.name, suspect=ruling.suspect)}"
@@ -150,7 +143,9 @@ def notes_of(*results: Result) -> list[str]:
     """Return their notes, each once. With nothing scored, the ways to a score are steps instead."""
     doubts = (doubt for each in results if each.is_unscored for doubt in each.comparison.doubts)
     ways = {str(doubt) for doubt in doubts if doubt.kind == COULD_SCORE}
-    notes = [*dict.fromkeys(note for each in results for note in each.notes if note not in ways)]
+    mixes = results[0].comparison.mixes.items()
+    notes = [f"The mix {mix} is inconclusive: {w.problem}." for mix, w in mixes if w.problem]
+    notes += dict.fromkeys(note for each in results for note in each.notes if note not in ways)
     if more := len(notes[NOTES_SHOWN:]):
         where = typed("--format json", "The JSON report")
         notes[NOTES_SHOWN:] = [f"{where} lists {more:,} more notes."]

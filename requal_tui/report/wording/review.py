@@ -7,7 +7,14 @@ from requal_tui.comparison.results import OVERALL
 from requal_tui.errors import typed
 from requal_tui.report.document import Bullets, Cell, Part, Value, remark, table_of
 from requal_tui.result import Result
-from requal_tui.review.results import Imported, Reviewed, ReviewedRow, RoundResult, Standing
+from requal_tui.review.results import (
+    Corrected,
+    Imported,
+    Reviewed,
+    ReviewedRow,
+    RoundResult,
+    Standing,
+)
 from requal_tui.review.store import Mode
 
 NET_PREFERENCE = "Net preference is the candidate's wins less its losses, in % of all the items."
@@ -17,29 +24,29 @@ def label_tables(reviewed: Reviewed, result: Result, most: int) -> Iterator[Part
     """Yield the corrected result on the whole set and the worst slices, and what it rests on."""
     worst = sorted(reviewed.by_slice, key=lambda row: row.delta.high if row.delta else 2)
     judged = {r.slice: r.change for r in result.comparison.rows if r.requirement == OVERALL}
-    level, rows = f"[{text.level(1 - reviewed.whole.alpha)} CI]", []
-    for row in (reviewed.whole, *worst[:most]):
-        if row.delta is None:
-            continue
-        change = text.interval(row.delta.low, row.delta.high, text.signed_points)
-        if row.delta.value is not None:
-            change = f"{text.signed_points(row.delta.value)} {change}"
-        cells: dict[str, Value] = {"slice": row.slice.name, "labels": row.labelled}
-        if row.incumbent and row.candidate:
-            for side, rate in (("old", row.incumbent), ("new", row.candidate)):
-                cells[side] = Cell(
-                    text.points(rate.value), aside=text.interval(rate.low, rate.high)
-                )
-            cells[f"change {level}"] = change
-            if judged:
-                cells["judge"] = text.signed_points(judged.get(row.slice))
-        else:
-            cells[f"net preference {level}"] = change
-        rows.append(cells)
-    yield table_of(rows)
-    if rows and reviewed.mode is Mode.PREFER:
+    is_preference = reviewed.mode is Mode.PREFER
+    noun = "net preference" if is_preference else "change"
+    change = f"{noun} [{text.level(1 - reviewed.whole.alpha)} CI]"
+    table = table_of(
+        {
+            "slice": row.slice.name,
+            "labels": row.labelled,
+            "old": _score_cell(row.incumbent),
+            "new": _score_cell(row.candidate),
+            change: text.change(row.delta.value, row.delta.low, row.delta.high),
+            "judge": "" if is_preference else text.signed_points(judged.get(row.slice)),
+        }
+        for row in (reviewed.whole, *worst[:most])
+        if row.delta
+    )
+    yield table
+    if table and is_preference:
         yield remark(NET_PREFERENCE)
     yield Bullets(label_sentences(reviewed))
+
+
+def _score_cell(rate: Corrected | None) -> Value:
+    return Cell(text.points(rate.value), aside=text.interval(rate.low, rate.high)) if rate else ""
 
 
 def finding(row: ReviewedRow, mode: Mode) -> str:

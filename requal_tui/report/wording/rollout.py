@@ -12,7 +12,6 @@ from requal_tui.rollout.search import shows_harm, task_of
 from requal_tui.rollout.stages import Stage
 
 NAMED = 6
-TOTAL = "the total"
 
 
 def share_words(share: float) -> str:
@@ -61,8 +60,7 @@ def moving_sentences(plan: Rollout) -> Iterator[str]:
 
 
 def _traffic(plan: Rollout, slices: Sequence[Slice]) -> str:
-    names = names_of(slices) if len(slices) <= NAMED else text.counted(len(slices), "slice")
-    names = "Every slice" if len(slices) == len(plan.lead.shares) else names
+    names = "Every slice" if len(slices) == len(plan.lead.shares) else names_of(slices)
     return f"{names} ({share_words(plan.lead.share_of(slices))})"
 
 
@@ -91,7 +89,7 @@ def task_name(ruling: Ruling) -> str:
     if not criterion.is_test:
         return f"the size of {criterion.slice.words}"
     if criterion.metric == OVERALL:
-        return TOTAL if criterion.slice is WHOLE else criterion.slice.name
+        return "the total" if criterion.slice is WHOLE else criterion.slice.name
     where = "" if criterion.slice is WHOLE else f" in {criterion.slice.name}"
     return criterion.measured_name + where
 
@@ -107,26 +105,21 @@ def work_sentence(plan: Rollout) -> str | None:
         return None
     first, *later = plan.unlocks
     gravest = [r for r in first.rulings if gravity(r) == gravity(first.rulings[0])]
-    others = [r for r in first.rulings if r not in gravest]
     names = {*map(task_of, gravest)}
     held = [p for p, own in plan.work.blockers.items() if names & {*map(task_of, own)}]
-    share = plan.lead.share_of(held)
-    is_all = len(held) == len(plan.lead.shares)
-    amount = "everything" if is_all else f"{share_words(share)} of the traffic"
-    subject = tasks_name(gravest)
-    # A slice's or a requirement's name keeps its own case.
-    if task_name(gravest[0]) == TOTAL or not gravest[0].criterion.on_scores:
-        subject = text.capital(subject)
-    hold, they = ("hold", "they are") if gravest[1:] else ("holds", "it is")
+    share = share_words(plan.lead.share_of(held))
     done = "mended" if shows_harm(gravest[0]) else "settled"
-    too = "too" if all(map(shows_harm, others)) else "settled"
-    also = f", and {tasks_name(others)} {too}" if others else ""
+    if others := tasks_name(first.rulings[len(gravest) :]):
+        done += f", and {others} dealt with"
     frees = f"{share_words(first.share)}{' more' if plan.share else ''} can move"
-    if not others and set(held) == set(first.slices):
-        frees = "that can move"
+    if set(held) == set(first.slices):
+        frees = "it can move"
     rest = [f"{tasks_name(u.rulings)} would free {share_words(u.share)} more" for u in later[:2]]
     then = "; ".join([frees, *rest])
-    return f"{subject} {hold} back {amount}. Once {they} {done}{also}, {then}."
+    return (
+        f"{share} of the traffic is held back by {tasks_name(gravest)}. "
+        f"Once that is {done}, {then}."
+    )
 
 
 def deadline_sentences(plan: Rollout) -> Iterator[str]:
@@ -137,8 +130,7 @@ def deadline_sentences(plan: Rollout) -> Iterator[str]:
     if days is not None:
         left = f"{text.counted(abs(days), 'day')} {'left until' if days >= 0 else 'past'}"
         yield f"{left} the deadline, {deadline}."
-    row, held = plan.held_score, f"the held {share_words(1 - plan.share)}"
-    held = held if plan.share else "all the traffic"
+    row, held = plan.held_score, f"the held traffic ({share_words(1 - plan.share)})"
     if row and row.delta:
         change = text.change(row.delta.value, row.delta.low, row.delta.high)
         said = f"If {held} had to move as it is, its score would change by {change} points"

@@ -111,10 +111,9 @@ def could_be_noise(row: Row) -> str:
     if row.mcnemar_p is not None and row.mcnemar_p >= row.alpha and row.pairs:
         changed = text.counted(row.pairs.regressed + row.pairs.fixed, "item")
         return f"could be noise: only {changed} changed, too few for the exact test"
-    untold = row.p_drop is not None and row.alpha / 2 <= row.p_drop <= 1 - row.alpha / 2
-    if row.pairs and not row.plain and (row.slice is WHOLE or untold):
+    if row.slice is WHOLE:
         return "could be noise, by the exact test"
-    return "could be noise, given how many slices were tested"
+    return "could be noise, by a test that allows for how many slices were tested"
 
 
 def row_name(row: Row) -> str:
