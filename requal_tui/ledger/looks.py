@@ -61,8 +61,12 @@ class Filled:
         answers = rows.select(name for name in ANSWER if name in rows)
         settled = requests.drop("item", "row", "empty", *COUNTS, strict=False).cast(pl.Float64)
         table = pl.select(*map(_digests, answers), repeat=hashes(names, 4))[requests["row"]]
-        results = (_digests(canonical(column)) for column in settled)
-        self.table = table.with_columns(results, key=keys[requests["item"]]).sort(PLACE)
+        for column in settled:
+            distinct = column.unique()  # a score has few values
+            table = table.with_columns(
+                column.replace_strict(distinct, _digests(canonical(distinct)))
+            )
+        self.table = table.with_columns(key=keys[requests["item"]]).sort(PLACE)
         self.keys = keys.drop_nulls().sort()
         places = self.keys.search_sorted(self.table["key"])
         self.counts = np.bincount(places, minlength=len(self.keys))
