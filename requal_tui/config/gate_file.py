@@ -54,9 +54,13 @@ class Gate(Frozen):
 
     def edited(self, edits: Edits) -> "Gate":
         """Return the gate as it would be, checked like a file, with nothing written."""
+        return gate_of(self.document(edits), Path(self.source))
+
+    def document(self, edits: Edits) -> dict[str, Any]:
+        """Return its values with these edits, as nested tables."""
         document: dict[str, Any] = {}
         _apply(document, {**self.values, **edits})
-        return gate_of(document, Path(self.source))
+        return document
 
 
 def gate_path(folder: Path) -> Path:

@@ -55,13 +55,12 @@ def _weigh(
         return by_group(Evidence, np.ones(len(shown)), shown, *tails, clearance=clearance)
 
     found = {}
-    for each in (c for c in criteria if labels.are_grades or c.compares):
+    for each in criteria:
         piece, group = each.slice, sample.groups[each.slice]
-        bound = -each.limit if each.compares else each.limit
-        if sample.enough[group] and (
-            known := weighed(each.compares, piece is WHOLE, bound, labels.share_for(piece))
-        ):
-            found[each] = replace(known[group], n=sample.size(piece), wanting=_WHOSE)
+        if (labels.are_grades or each.compares) and sample.enough[group]:
+            bound = -each.limit if each.compares else each.limit
+            if known := weighed(each.compares, piece is WHOLE, bound, labels.share_for(piece)):
+                found[each] = replace(known[group], n=sample.size(piece), wanting=_WHOSE)
     return found
 
 

@@ -29,17 +29,11 @@ def pinned_settings(
     settings: Settings, gate: Gate, requirements: Sequence[Requirement]
 ) -> dict[str, Any]:
     """Return all the settings that could bend a verdict, without absent keys or defaults."""
-    limits: dict[str, Any] = {"looks": gate.looks}
-    for (*tables, key), value in gate.values.items():
-        table = limits
-        for name in tables:
-            table = table.setdefault(name, {})
-        table.setdefault(key, value)
     # The digests cover whatever these two let in.
     read = reading_tables(replace(settings.reading, encoding=None, sparse_sheets=False))
     pins = {
         "canonical_form": CANONICAL_FORM,
-        "gate": limits,
+        "gate": gate.document({("looks",): gate.looks}),
         "requirements": {requirement.name: requirement.pin() for requirement in requirements},
         "slices": {"by": sorted(settings.by or ()), "picked": sorted(settings.picked) or None},
         "mixes": settings.mixes,

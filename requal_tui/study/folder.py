@@ -147,7 +147,7 @@ class StudyFolder:
 
     def candidate_in_place(self, name: str | None = None) -> bool:
         """Whether a file is there, for the named candidate or for any. It is not opened."""
-        settings = self.settings()
+        settings = read_settings(self.folder)
         names = settings.candidates if name is None else {name} & set(settings.candidates)
         return any(run_files(settings.runs[each], folder=self.folder) for each in names)
 
