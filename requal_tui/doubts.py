@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
-from requal_tui.errors import BadInputError, Hint, in_step, typed
+from requal_tui.errors import Hint, ReadingError, in_step, typed
 from requal_tui.frozen import replace
 from requal_tui.text import listed
 
@@ -97,7 +97,7 @@ def unresolved(doubts: Iterable[Doubt]) -> tuple[Doubt, ...]:
     return tuple(doubt for doubt in doubts if doubt.fate is not Fate.RESOLVED)
 
 
-class QuestionError(BadInputError):
+class QuestionError(ReadingError):
     """Doubts that only the user can settle."""
 
     def __init__(self, doubts: Iterable[Doubt]) -> None:

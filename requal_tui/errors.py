@@ -159,7 +159,11 @@ class BadInputError(RequalError):
     """A file, option or setting that cannot be used."""
 
 
-class EncodingError(BadInputError):
+class ReadingError(BadInputError):
+    """A run that an option on reading, such as the field for a role, may make readable."""
+
+
+class EncodingError(ReadingError):
     """Bytes that are not text in the encoding that the file was read in."""
 
 

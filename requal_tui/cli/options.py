@@ -8,8 +8,14 @@ import click
 
 import requal_tui as api
 from requal_tui.config.options import FOR_TWO_RUNS, OPTIONS, flag
-from requal_tui.errors import Exit
+from requal_tui.errors import BadInputError, Exit, ReadingError
 from requal_tui.text import inert
+
+IN_A_STUDY = (
+    "A study reads all files one way, so write this one like its other runs. An option that this "
+    "command lacks goes in requal.toml, under [reading] or [columns]; once the study is frozen, "
+    "run `requal amend`."
+)
 
 
 def option(
@@ -76,7 +82,12 @@ class Command(click.Command):
         }
         if STUDY in self.params:
             given["study"] = api.Study(given["study"], trust=given.pop("trust", False))
-        return self.callback and ctx.invoke(self.callback, **given)
+        try:
+            return self.callback and ctx.invoke(self.callback, **given)
+        except ReadingError as error:
+            if STUDY not in self.params:
+                raise
+            raise BadInputError(f"{error}\n{IN_A_STUDY}") from None
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """List its own options and then, if it takes them all, those on reading."""

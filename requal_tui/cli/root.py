@@ -11,15 +11,9 @@ import click
 
 from requal_tui import __version__
 from requal_tui.cli import app, commands, init, running
-from requal_tui.cli.options import BY_NAME, STUDY
 from requal_tui.cli.process import BROKEN_PIPE, INTERRUPTED
 from requal_tui.errors import BadInputError, Exit, RequalError, bug_report, suggest
 from requal_tui.text import inert
-
-IN_A_STUDY = (
-    "\nA study reads all files one way. Write this one like its other runs, or set the option "
-    "in requal.toml, under [reading] or [columns], and once it is frozen run `requal amend`."
-)
 
 
 class _Root(click.Group):
@@ -107,8 +101,7 @@ def run(arguments: Sequence[str] | None = None) -> int:
         hint = f" See `{usage.command_path} --help`." if usage else ""
         return _complain(error.format_message() + hint, Exit.BAD_INPUT)
     except RequalError as error:
-        advice = IN_A_STUDY if _offers_a_studys_option(error, given) else ""
-        return _complain(f"{error}{advice}", error.exit_code)
+        return _complain(str(error), error.exit_code)
     except (KeyboardInterrupt, click.Abort):
         return _complain("interrupted", INTERRUPTED)
     except BrokenPipeError:
@@ -122,17 +115,6 @@ def run(arguments: Sequence[str] | None = None) -> int:
         if os.environ.get("REQUAL_DEBUG"):
             raise
         return _complain(bug_report(error), Exit.BUG)
-
-
-def _offers_a_studys_option(error: RequalError, given: Sequence[str]) -> bool:
-    """Return whether the error names an option that this command takes from its study instead."""
-    command = requal.commands.get(given[0]) if given else None
-    if command is None or STUDY not in command.params:
-        return False
-    own = {each.name for each in command.params}
-    return any(
-        f" {each.opts[0]}" in str(error) for each in BY_NAME.values() if each.name not in own
-    )
 
 
 def _complain(message: str, code: int) -> int:

@@ -8,7 +8,7 @@ from requal_tui import text
 from requal_tui.config.reading import Reading
 from requal_tui.config.settings import Holdout
 from requal_tui.doubts import Doubt, blocks, resolved
-from requal_tui.errors import BadInputError, suggest, typed
+from requal_tui.errors import BadInputError, ReadingError, suggest, typed
 from requal_tui.runs.frame import FIELD, Run, spelling
 from requal_tui.runs.privacy import some_ids
 
@@ -35,7 +35,7 @@ def item_table(run: Run, listed: Run | None) -> tuple[pl.DataFrame, list[Doubt]]
     unlisted = items.filter(~pl.col("id").is_in(labels["id"].implode()))["id"]
     if unlisted.len() == items.height:
         shown = some_ids(labels["id"]), some_ids(unlisted)
-        raise BadInputError(
+        raise ReadingError(
             f"{listed.source}: none of its ids ({shown[0]}) is in {run.source} "
             f"({shown[1]}); map the id" + typed(" with --column id=FIELD"),
             values=shown,

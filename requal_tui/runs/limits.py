@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from requal_tui.errors import BadInputError, typed
+from requal_tui.errors import BadInputError, ReadingError, typed
 from requal_tui.literals import MAX_NESTING as MAX_NESTING
 
 MIB = 1 << 20
@@ -68,7 +68,7 @@ def too_many_checks(place: str) -> BadInputError:
 
 def too_wide(place: str) -> BadInputError:
     """Return the error for passing the limit on fields."""
-    return BadInputError(
+    return ReadingError(
         f"{place}: more than {MAX_FIELDS:,} different fields, which is the limit; if "
         "the records are further in, name them " + typed("with --records PATH", "as “records”")
     )

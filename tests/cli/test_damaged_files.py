@@ -56,3 +56,16 @@ def test_a_yaml_tag_that_misfits_its_value_is_bad_input(judged, tmp_path, value)
     ran = requal("check", tmp_path)
     assert ran.code == 2
     assert "gate.yaml: not valid YAML" in ran.err
+
+
+def test_a_study_says_where_an_option_on_reading_goes(tmp_path):
+    old, new = runs(de=(30, 0, 0, 10))
+    study = frozen(tmp_path, old, new + new, "[aggregate]\nmax_regression = 0.1")
+    ran = requal("check", study)
+    assert ran.code == 2 and "--repeats" in ran.err and "goes in requal.toml" in ran.err
+    assert "requal.toml" not in requal("compare", study / "old.jsonl", study / "new.jsonl").err
+
+
+def test_a_file_whose_name_looks_like_an_option_gets_no_such_advice(judged):
+    ran = requal("check", judged, "--candidate", "no --column here.jsonl")
+    assert ran.code == 2 and "--column" in ran.err and "goes in requal.toml" not in ran.err

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from requal_tui.doubts import Fate
-from requal_tui.errors import BadInputError, Hint, typed
+from requal_tui.errors import BadInputError, Hint, ReadingError, typed
 from requal_tui.runs.frame import CHECK, FIELD, Run
 from requal_tui.runs.unscored import ScoreDoubt
 from requal_tui.runs.values.cells import DIGEST_OF
@@ -17,7 +17,7 @@ def column(role: str, path: str, when: str = "") -> Hint:
     return Hint((("--column", f"{role}={path}"),), when)
 
 
-class MappingError(BadInputError):
+class MappingError(ReadingError):
     """An option that names a field for `role` may settle it. Fields are listed by name alone."""
 
     def __init__(
