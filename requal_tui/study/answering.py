@@ -4,13 +4,17 @@ from typing import Any
 
 import polars as pl
 
+from requal_tui.comparison.axes import columns_of
 from requal_tui.comparison.baseline import Baseline
+from requal_tui.comparison.fields.grades import grade_of, names_a_measure
 from requal_tui.config.documents import KeyPath, read_settings_text
 from requal_tui.config.gate_file import edit_toml
 from requal_tui.config.settings import STUDY_FILE, Settings
 from requal_tui.files import write_text
 from requal_tui.ledger.frozen_settings import reading_tables
+from requal_tui.runs import numbers_in
 from requal_tui.runs.frame import FIELD
+from requal_tui.runs.spellings import looks_like_result, name_words, roles_in
 from requal_tui.study.study import Study
 
 FEWEST_WORDS, SAMPLE_ROWS = 4, 2000
@@ -35,7 +39,7 @@ def read_as(study: Study, wanted: Settings, signer: str = "") -> None:
 
 
 def likely_outputs(baseline: Baseline) -> list[str]:
-    """Return the fields that hold sentences, the longest first, if none is known as the output."""
+    """Return the fields with sentences, the likeliest first, if none is known as the output."""
     run = baseline.incumbent.run
     if {"output", "tool_calls"} & {*run.frame.columns} or "output" in run.mapped:
         return []
@@ -44,7 +48,26 @@ def likely_outputs(baseline: Baseline) -> list[str]:
         for column in run.frame.head(SAMPLE_ROWS).select(pl.col(pl.String))
         if column.name.startswith(FIELD) and column.count()
     }
-    return sorted((name for name in words if words[name] >= FEWEST_WORDS), key=lambda n: -words[n])
+
+    def unlikeliness(name: str) -> tuple[bool, bool, Any]:
+        roles = roles_in(name_words(name))
+        return "input" in roles, "output" not in roles and not looks_like_result(name), -words[name]
+
+    return sorted((name for name in words if words[name] >= FEWEST_WORDS), key=unlikeliness)
+
+
+def unjudged(baseline: Baseline) -> list[str]:
+    """Return the incumbent's fields that seem to be grades or measures, and that nothing reads."""
+    run, sliced = baseline.incumbent.run, columns_of(baseline.slicing.axes)
+    found = []
+    for column in run.frame.head(SAMPLE_ROWS).select(pl.col(pl.String)):
+        name = column.name.removeprefix(FIELD)
+        is_free = column.name not in sliced and name not in run.origins.values()
+        if name != column.name and is_free and not baseline.settings.reading.ignores(name):
+            grade = grade_of(name, column)
+            is_measure = names_a_measure(name) and numbers_in(column).count()
+            found += [name] if is_measure or (grade and grade.is_named) else []
+    return found
 
 
 def _keys(settings: Settings) -> dict[KeyPath, Any]:

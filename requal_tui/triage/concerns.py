@@ -3,8 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol
 
-from requal_tui import text
-from requal_tui.comparison.results import RESULT, TIE, WHOLE, Estimate, Gap, OperationalRow, Row
+from requal_tui.comparison.results import WHOLE, Estimate, Gap, OperationalRow, Row
 from requal_tui.frozen import Frozen
 from requal_tui.gate.criterion import COMPLETENESS
 from requal_tui.gate.verdicts import Ruling, gravity
@@ -138,24 +137,6 @@ def _as_judged(result: Result, entry: Listed) -> Concern:
         judged = row.requirement, result.comparison.weights.name
         row = next((r for r in result.comparison.weighted if (r.requirement, r.mix) == judged), row)
     return Concern(row, entry.ruling, entry.got_worse)
-
-
-def outside_broken(result: Result, row: Row) -> str | None:
-    """Return what a row's items did outside the broken slices of another axis; None with none.
-
-    One slice that collapses drags down every slice that crosses it.
-    """
-    comparison, own = result.comparison, (WHOLE.axis, row.slice.axis)
-    failed = (r.criterion for r in result.rulings if r.failed and r.criterion.on_scores)
-    broken = [*dict.fromkeys(each.slice for each in failed if each.slice.axis not in own)]
-    if not (broken and comparison.paired):
-        return None
-    slicing = comparison.baseline.slicing
-    old, new = (side.values(RESULT + row.requirement) for side in (comparison.old, comparison.new))
-    moves = (new - old).filter(slicing.mask_of([row.slice]) & ~slicing.mask_of(broken))
-    worse, better = (moves < -TIE).sum(), (moves > TIE).sum()
-    names = text.listed([piece.name for piece in broken], 3)
-    return f"Outside {names}, {worse:,} got worse and {better:,} better."
 
 
 def moved_beside(result: Result, row: Row) -> tuple[list[Row], list[OperationalRow]]:

@@ -9,6 +9,7 @@ from requal_tui.errors import RefusedError
 from requal_tui.planning.forecast.forecast import Forecaster
 from requal_tui.planning.forecast.proposals import AGGREGATE, next_drop, tolerating
 from requal_tui.planning.limits import Editor, changes_in_words
+from requal_tui.study.answering import unjudged
 from requal_tui.study.study import Study
 
 from ..session import Session
@@ -29,6 +30,8 @@ class Draft:
     saved: Gate
     in_files: list[str]
     """How the files differ from a frozen gate."""
+    unjudged: list[str]
+    """The fields that seem to be grades or measures, and can have no limit until they are read."""
     pending: Edits = field(default_factory=dict)
     """Edits on their way to the file or, in an amendment, waiting for a signature."""
     undo: list[Edits] = field(default_factory=list)
@@ -41,7 +44,7 @@ class Draft:
         study = session.study
         assert study
         changes = study.changes() if session.problem else []
-        return cls(study, forecaster_of(session), study.gate(), changes)
+        return cls(study, forecaster_of(session), study.gate(), changes, unjudged(session.baseline))
 
     @property
     def gate(self) -> Gate:

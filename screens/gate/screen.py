@@ -125,7 +125,7 @@ class GateScreen(ListScreen[GateRow]):
         if result and not self.amending:
             self.summary.text = words.of_result(self.session, result)
         elif draft and self.forecast and self._editable:
-            self.summary.text = words.of_draft(self, draft.drop, self.forecast)
+            self.summary.text = words.of_draft(self, draft, self.forecast)
         elif draft and draft.in_files:
             said = "The files have changed. Restore them, or press `s` to sign the changes."
             self.summary.text = keyed(said)

@@ -20,6 +20,7 @@ from requal_tui.result import Result
 from ..session import Session
 from ..theme import NARROW, SHORT, flat, keyed, pressing, stacked
 from ..view import View
+from .draft import Draft
 from .rows import chance_bar
 from .signing import Confirm, bullets
 
@@ -43,9 +44,9 @@ WATCHED = (
 )
 
 
-def of_draft(view: View, drop: float | None, found: Forecast) -> Text:
+def of_draft(view: View, draft: Draft, found: Forecast) -> Text:
     """Return the control of the drop, the chance on the whole gate, and what qualifies that."""
-    shown = "not set" if drop is None else text.exact_points(drop)
+    shown = "not set" if draft.drop is None else text.exact_points(draft.drop)
     is_narrow = view.width < NARROW
     control = Text.assemble(
         "Drop you can live with".ljust(24 if is_narrow else 32),
@@ -64,6 +65,9 @@ def of_draft(view: View, drop: float | None, found: Forecast) -> Text:
         lines.append(flat(f"! {BETTER_MODEL}, in {limits}.", "bad"))
     if view.height < SHORT:
         return stacked(*lines)
+    if draft.unjudged:
+        names = flat(f"Not judged: {text.listed(draft.unjudged, 3)}.", "open")
+        lines.append(names + keyed(" `!` reads a grade or a latency.", "muted"))
     notes = (flat(note, "muted") for note in _notes(view.session, found))
     return stacked(keyed(_lead(view.session)), *lines, *notes)
 

@@ -139,7 +139,7 @@ def _lines(shown: PlanRows, other: str, width: int, *, roomy: bool) -> Iterator[
     for title, facts in shown.sections.items():
         if facts:
             yield from [fixed(Text())] * roomy
-            yield rule(title, f"{offer}frees" if any(f.frees for f in facts) else "", width)
+            yield rule(title, f"{offer}would free" if any(f.frees for f in facts) else "", width)
         for fact in facts:
             if fact.ruling is None:
                 yield from (fixed(line, fact) for line in wrap(flat(fact.said), width))

@@ -114,7 +114,7 @@ def _limit(ruling: Ruling) -> str:
 
 def quoted(cause: Cause) -> str:
     """Return the outputs' words that a cause speaks of, to follow it. A report leaves them out."""
-    return f': "{text.one_line(cause.quote, 60)}"' if cause.quote else ""
+    return f' ("{text.one_line(cause.quote, 60)}")' if cause.quote else ""
 
 
 def _remark(fact: Concern, result: Result, causes: Causes) -> str:

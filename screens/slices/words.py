@@ -15,7 +15,7 @@ from requal_tui.report.wording.behaviour import change_sentence
 from requal_tui.report.wording.measures import bill_sentences, measure_sentence
 from requal_tui.report.wording.review import label_sentences
 from requal_tui.result import AnyRow, Result
-from requal_tui.triage.concerns import Concern, moved_beside, outside_broken
+from requal_tui.triage.concerns import Concern, moved_beside
 
 from ..session import Session
 from ..theme import flat
@@ -152,8 +152,6 @@ def particulars(fact: Concern, result: Result, causes: Causes) -> Mapping[str, S
         return {"Why": why, "In full": sentences_of(fact, result) if fact.ruling else []}
     floor = [f"The detection floor is ±{text.points(row.floor)} points."] if row.floor else []
     fell, moved = moved_beside(result, row)
-    if has_fallen and (outside := outside_broken(result, row)):
-        why.append(outside)
     return {
         "Why": why,
         "In full": sentences_of(fact, result) + floor,

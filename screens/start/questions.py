@@ -32,7 +32,7 @@ from requal_tui.typed_numbers import Sort, read_share
 from ..dialogs.dialog import Choice
 from ..session import Question, Request, Way
 
-FIRST_ROLES = ("id", "input", "output", "expected", "passed", "score")
+FIRST_ROLES = ("id", "input", "output", "expected", "passed", "score", "latency_ms", "latency_s")
 EXAMPLES = {
     "pass_when": "grade >= 4",
     "score_range": "1,5",
@@ -156,7 +156,7 @@ def _in_use(model: str, request: Request) -> Request:
 
 
 def first_options(request: Request, survey: Survey, *, is_study: bool) -> Iterator[Setting]:
-    """Yield the options that are offered at once. A study has only its requirement."""
+    """Yield the options that are offered at once. A study has those that say what is judged."""
     settings = request.settings
     learn = [] if is_study else [Choice(f"rules {LEARNED}", LEARNED, "for a study")]
     yield Setting(
@@ -167,23 +167,24 @@ def first_options(request: Request, survey: Survey, *, is_study: bool) -> Iterat
         lambda: [*requirement_choices(settings), *learn, Choice("(none)", "")],
         "the results or expected answers in the files, if any",
     )
-    if is_study:
-        return
     by = settings.by or ()
     toggles = [
         Choice("✓ " * (f.value in by) + f.label, "; ".join(sorted({*by} ^ {f.value})), f.aside)
         for f in sorted(_fields(survey), key=lambda f: f.value in survey.roles.values())
     ]
     about = "Fields that split the items into slices. Choose one again to take it off."
-    yield Setting("slice by", "; ".join(by), about, _with_axes, lambda: toggles, "automatic")
+    if not is_study:
+        yield Setting("slice by", "; ".join(by), about, _with_axes, lambda: toggles, "automatic")
     graded = [field for role, field in settings.reading.columns.items() if role.startswith(CHECK)]
     others = [
         replace(f, label="✓ " * (f.value in graded) + f.label)
         for f in _fields(survey)
         if f.value in graded or f.value not in survey.roles.values()
     ]
-    about = "Other fields that grade an answer, which then get limits of their own."
+    about = "Other fields that grade an answer, which can then have limits of their own."
     yield Setting("also judge", "; ".join(graded), about, _with_grade, lambda: others)
+    if is_study:
+        return
     about = "The share of items, such as 30%, to keep hidden while a prompt is tuned. For a study."
     share = f"{100 * request.holdout:g}%" if request.holdout else ""
     yield Setting("holdout", share, about, _with_holdout, unset="no item is hidden")
@@ -196,14 +197,7 @@ def first_options(request: Request, survey: Survey, *, is_study: bool) -> Iterat
 def reading_options(request: Request, survey: Survey) -> Iterator[Setting]:
     """Yield every option of reading, the usual roles first."""
     reading = request.settings.reading
-    fields = [*_fields(survey), Choice("(no field)", ""), Choice("(by its usual names)", AUTOMATIC)]
-
-    def role(name: str) -> Setting:
-        field = reading.columns.get(name, survey.roles.get(name, ""))
-        change = partial(_with_role, name, found=survey.roles)
-        return Setting(name, field, "The field that holds it.", change, lambda: fields)
-
-    yield from map(role, FIRST_ROLES)
+    yield from (_role(name, request, survey) for name in FIRST_ROLES)
     for key, example in EXAMPLES.items():
         value = getattr(reading, key) or ""
         if key == "score_range":
@@ -215,7 +209,14 @@ def reading_options(request: Request, survey: Survey) -> Iterator[Setting]:
         value = "yes" if getattr(reading, key) else ""
         yield Setting(key.replace("_", " "), value, about, partial(_with, key), lambda: switch)
     others = dict.fromkeys((*SPELLINGS, *ACCOUNTS, *survey.roles, *reading.columns))
-    yield from (role(name) for name in others if name not in FIRST_ROLES)
+    yield from (_role(name, request, survey) for name in others if name not in FIRST_ROLES)
+
+
+def _role(name: str, request: Request, survey: Survey) -> Setting:
+    fields = [*_fields(survey), Choice("(no field)", ""), Choice("(by its usual names)", AUTOMATIC)]
+    field = request.settings.reading.columns.get(name, survey.roles.get(name, ""))
+    change = partial(_with_role, name, found=survey.roles)
+    return Setting(name, field, "The field that holds it.", change, lambda: fields)
 
 
 def _fields(survey: Survey) -> list[Choice[str]]:

@@ -20,6 +20,8 @@ from ..session import Session
 from ..theme import cell, flat, pressing, stacked
 
 SIGNED = "? Signed for:"
+OF_ALL = ("candidates", "rollout")
+"""The screens that are about every candidate."""
 GAP = Text("  ")
 ALWAYS = ("question_mark", "q")
 """The footer never leaves these keys out: the help page lists the ones that it did."""
@@ -44,7 +46,7 @@ def _verdict(session: Session, route: Route, room: int) -> Text:
     from requal_tui.report.wording.sentences import qualifications, verdict_word
 
     result = session.result
-    found = session.whole_outline if route.name == "candidates" else session.outline
+    found = session.whole_outline if route.name in OF_ALL else session.outline
     if not (found and result):
         if session.frozen:
             return flat("? NOT JUDGED · gate frozen", "open")
@@ -65,7 +67,7 @@ def _subject(session: Session, route: Route, room: int) -> str:
     if not result:
         return name
     old, new = session.models
-    if route.name == "candidates" and session.lineup:
+    if route.name in OF_ALL and session.lineup:
         new = counted(len(session.lineup.candidates), "candidate")
     models = f"{old} → {new}"
     spare = room - cell_len(models) - 3

@@ -1,3 +1,4 @@
+import re
 import tomllib
 
 import pytest
@@ -9,7 +10,7 @@ from requal_tui.runs.containers.source import Source
 from requal_tui.study.study import Study
 from tests.screens.driving import opened
 from tests.screens.runs import HOSTILE, write_run
-from tests.studies import judged, runs
+from tests.studies import edit, judged, requal, runs
 
 
 @pytest.fixture(autouse=True)
@@ -238,7 +239,7 @@ async def test_slices_quotes_the_wording_that_a_cause_speaks_of(tmp_path):
     ran = judged(tmp_path, *a_drop_outside_the_axes(), gate)
     assert "left out the same wording" in ran.out and "receipt" not in ran.out
     async with opened(tmp_path) as user:
-        assert '20 left out the same wording: "receipt"' in user.prose
+        assert '20 left out the same wording ("receipt")' in user.prose
 
 
 def write_tickets(folder, *grades):
@@ -253,8 +254,14 @@ def write_tickets(folder, *grades):
         (folder / f"{name}.csv").write_text("\n".join([head, *rows]))
 
 
-def test_an_output_and_its_grades_are_no_three_models(tmp_path):
-    write_tickets(tmp_path, "Resolved Correctly?", "Tone OK?")
+@pytest.mark.parametrize(
+    "grades",
+    [("Resolved Correctly?", "Tone OK?"), ("fields_match", "judge_score"), ("Seconds to answer",)],
+)
+def test_an_output_and_its_grades_are_no_models(tmp_path, grades):
+    write_tickets(tmp_path, *grades)
+    if "fields_match" in grades:
+        edit(tmp_path / "old.csv", "Bot Reply", "extracted")
     assert models_in("old.csv", Reading(), folder=tmp_path) == ()
 
 
@@ -276,13 +283,21 @@ async def test_a_question_in_a_teams_own_column_is_shown_as_the_input(tmp_path):
         assert "Where is parcel 30 now?" in user.line("Customer")
 
 
-async def test_a_slice_that_only_crosses_a_broken_one_says_so(tmp_path):
-    old, new = runs(de=(20, 60, 0, 0), en=(300, 4, 6, 10))
+def test_a_slice_that_only_crosses_a_broken_one_says_so(tmp_path):
+    old, new = runs(de=(20, 60, 0, 0), en=(300, 0, 0, 0))
     for n, row in (*enumerate(old), *enumerate(new)):
-        row["plan"] = ("free", "pro")[n % 2]
-    gate = "[aggregate]\nmax_regression = 0.5\n[per_slice.default]\nmax_regression = 0.12"
+        row |= {"plan": ("free", "pro")[n % 2], "output": "Done." if row["passed"] else ""}
+    gate = "[aggregate]\nmax_regression = 0.5\n[per_slice.default]\nmax_regression = 0.05"
     judged(tmp_path, old, new, gate, by='["lang", "plan"]')
-    async with opened(tmp_path, size=(140, 40)) as user:
-        await user.command("Slice pro")
-        await user.press("i")
-        assert "Outside de, 2 got worse and 3 better." in user.prose
+    said = requal("check", tmp_path).out
+    assert re.search(r"pro: 30 answers .*, all in de", said) and "all in pro" not in said
+
+
+async def test_the_gate_names_the_grades_and_times_that_nothing_reads(tmp_path):
+    rows = (f"q{i},{int(i < 30)},0.{i + 50},{900 + 7 * i},{i}\n" for i in range(40))
+    sheet = "id,correct,judge_rating,wall_ms,pages\n" + "".join(rows)
+    for name in ("old", "new"):
+        (tmp_path / f"{name}.csv").write_text(sheet)
+    async with opened(None) as user:
+        await user.press("enter", "enter", "enter")
+        assert "Not judged: judge_rating and wall_ms." in user.text

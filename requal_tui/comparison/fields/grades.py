@@ -35,7 +35,7 @@ _CODE = r"\p{L}\d|\d\p{L}|\d\W+\d|\d{3}"
 TOPS = (1, 5, 10, 20, 100)
 _COUNT = r"^(n|num|number) |\bcount$"
 _SIZE = r"\b(tokens?|words|chars|length|len|size|bytes|id|index)$"
-_MEASURE = r"\b(ms|s|secs?|seconds|time|latency|duration|elapsed|cost|usd)($| per )"
+_MEASURE = r"\b(ms|s|secs?|seconds|time|latency|duration|elapsed|cost|usd)($| (per|to|taken)\b)"
 PARAMETER = (
     r"\b(temp(eratur\w*)?|top p|k|\w*shots?|seed|(frequency|presence|repetition) penalty|max tokens"
     r"|reasoning effort|thinking|stream)$"
@@ -169,6 +169,11 @@ def names_a_grade(name: str) -> bool:
     return not (GOOD | GRADES).isdisjoint(name_words(name)) or suggests_harm(name)
 
 
+def names_a_measure(name: str) -> bool:
+    """Return whether a field's name gives a unit of time or money."""
+    return says(name, _MEASURE)
+
+
 def grade_of(name: str, *runs: pl.Series, any_labels: bool = False) -> Grade | None:
     """Return the runs' values of a field as a grade; None for ids, dates, amounts and prose.
 
@@ -211,7 +216,7 @@ def _is_amount(name: str, numbers: pl.Series) -> bool:
     if (numbers % 1 == 0).all() and (numbers <= 10).all():
         return False
     is_size = says(name, _SIZE) or (says(name, _COUNT) and not names_a_grade(name))
-    return says(name, _MEASURE) or (is_size and (numbers > 1).any())
+    return names_a_measure(name) or (is_size and (numbers > 1).any())
 
 
 def _scale(name: str, numbers: pl.Series) -> tuple[float, float] | None:

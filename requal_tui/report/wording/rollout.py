@@ -109,7 +109,9 @@ def work_sentence(plan: Rollout) -> str | None:
     held = [p for p, own in plan.work.blockers.items() if names & {*map(task_of, own)}]
     share = share_words(plan.lead.share_of(held))
     done = "mended" if shows_harm(gravest[0]) else "settled"
-    if others := tasks_name(first.rulings[len(gravest) :]):
+    # A drop drags down the slices that cross it, until it is mended.
+    apart = (r for r in first.rulings[len(gravest) :] if not all(map(_is_drop, (r, gravest[0]))))
+    if others := tasks_name(apart):
         done += f", and {others} dealt with"
     frees = f"{share_words(first.share)}{' more' if plan.share else ''} can move"
     if set(held) == set(first.slices):
@@ -120,6 +122,10 @@ def work_sentence(plan: Rollout) -> str | None:
         f"{share} of the traffic is held back by {tasks_name(gravest)}. "
         f"Once that is {done}, {then}."
     )
+
+
+def _is_drop(ruling: Ruling) -> bool:
+    return shows_harm(ruling) and ruling.criterion.on_scores
 
 
 def deadline_sentences(plan: Rollout) -> Iterator[str]:
@@ -141,7 +147,7 @@ def deadline_sentences(plan: Rollout) -> Iterator[str]:
 
 def basis_sentence(plan: Rollout) -> str:
     """Return where the shares come from, and why a stage's intervals are wider."""
-    source = f"the mix {plan.mix}" if plan.mix else "the items, as the gate has no mix"
+    source = f"the mix {plan.mix}" if plan.mix else "the items, as no traffic mix is set"
     said = f"Shares are those of {source}."
     if any(stage.level < stage.staging.level for stage in plan.stages):
         said += " A stage needs more evidence than the whole set, as it is chosen from the results."

@@ -22,6 +22,7 @@ from requal_tui.runs.spellings import (
     METRIC_VALUE,
     SPELLINGS,
     bare,
+    looks_like_result,
     rank,
     roles_in,
     roles_named,
@@ -104,6 +105,8 @@ def offered(table: Table, reading: Reading) -> Sides:
         if bare(name) in named or (roles_named(name) & RESULTS and bare(name) not in SHARED_NAMES):
             return {}
     sides = sides_of(table, reading)
+    if sum(not looks_like_result(n) or bool(re.fullmatch(MODEL_NAME, n)) for n in sides) < 2:
+        return {}  # as in "judge_score" beside "fields_match", or "Seconds to answer"
     roles = [roles_in(own.values()) & RESULTS for own in sides.values()]
     # One that alone has outputs and has no grades, as in "Bot Reply", is what the others grade.
     return {} if [own for own in roles if "output" in own] == [{"output"}] else sides

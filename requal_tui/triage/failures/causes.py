@@ -8,7 +8,7 @@ from requal_tui import text
 from requal_tui.behaviour.privacy import FEWEST_SHARING, is_personal, may_name, may_name_labels
 from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.results import OVERALL, RESULT, WHOLE, Slice
-from requal_tui.frozen import Frozen
+from requal_tui.frozen import Frozen, replace
 from requal_tui.runs.privacy import is_private
 from requal_tui.triage.failures.drops import LEAST_SHARE, Drop, SignTally
 from requal_tui.triage.failures.signs import FEWEST_ALIKE, LOOK, PLAIN, VAGUE, Sign, mentions
@@ -16,6 +16,7 @@ from requal_tui.triage.requests import Where, listable, remember, replies, reply
 
 NO_ONE_KIND = "no one kind"
 _LINE = 80
+_MOSTLY = 0.75
 _NOTHING_SHOWS = {
     "item": "; the runs hold no outputs to show why",
     "answer": ", with no shared wording, format or length to set them apart",
@@ -85,11 +86,24 @@ def cause_of_drop(
 
     Only with `quote` may its sentence hold a row's text.
     """
-    if isinstance(where, Slice):
-        drop = remember(comparison, Drop, where, requirement)
-    else:
+    if not isinstance(where, Slice):
         drop = Drop(comparison, where, requirement)
-    return _worded(drop, quote) if drop else None
+        return _worded(drop, quote) if drop else None
+    drop = remember(comparison, Drop, where, requirement)
+    return _placed(comparison, where, _worded(drop, quote)) if drop else None
+
+
+def _placed(comparison: Comparison, piece: Slice, cause: Cause) -> Cause:
+    """One slice that collapses drags down all that cross it, so their causes name it."""
+    fell = (row for row in comparison.rows if row.fell and row.slice.parts)
+    worst = min(fell, key=lambda row: row.change, default=None)
+    if not (worst and piece.parts and cause.items) or worst.slice.axis == piece.axis:
+        return cause
+    inside = comparison.baseline.slicing.items_in(worst.slice).is_in(cause.items).sum()
+    if inside < _MOSTLY * len(cause.items):
+        return cause
+    place = f", {'all' if inside == len(cause.items) else 'mostly'} in {worst.slice.name}"
+    return replace(cause, sentence=cause.sentence + place, short=cause.short + place)
 
 
 def is_known(comparison: Comparison, piece: Slice, requirement: str) -> bool:

@@ -233,7 +233,7 @@ def _look(reply: Reply) -> Failure:
         return Failure(f'it opens with "{line[:60]}"', "prose", private=signature)
     if opens_as_json and parse(body) is ABSENT:
         return not_json(reply.output)
-    return Failure("the run gives no reason", NO_SIGN)
+    return Failure("it was graded so, with no reason given", NO_SIGN)
 
 
 # Agents
