@@ -164,10 +164,10 @@ class StudyFolder:
         """Return the study. Raises RefusedError unless it is frozen and matches its ledger."""
         history, settings = self.history(), self.settings()
         if not history.frozen:
-            command = f"run `requal freeze {shlex.quote(str(self.folder))} --signer NAME`"
+            folder = shlex.quote(str(self.folder))
+            way = typed(f"run `requal freeze {folder} --signer NAME`", "freeze it")
             raise RefusedError(
-                f"{self.folder}: the gate is not frozen, so the candidate stays sealed; "
-                f"{typed(command, 'freeze it')} first"
+                f"{self.folder}: the gate is not frozen, so the candidate stays sealed; {way} first"
             )
         # Settings come first: changed ones may leave the incumbent unreadable.
         gate, declared = self.gate(), requirements_of(settings, trust=self.trust)
