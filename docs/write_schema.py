@@ -7,13 +7,14 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.json import schema_components
 
+from requal_tui.report.documents.forecast import ForecastJson
 from requal_tui.report.documents.leads import LeadsJson
 from requal_tui.report.documents.migration import ReportJson
 from requal_tui.report.documents.monitoring import LiveJson, StagedLiveJson
+from requal_tui.report.documents.plan import CanaryJson, PlanJson, SampleJson
 from requal_tui.report.documents.rollout import RolloutJson
 from requal_tui.report.documents.suggestion import SuggestionJson
 from requal_tui.report.json import FORMAT, Name
-from requal_tui.report.json.plan import CanaryJson, ForecastJson, PlanJson, SampleJson
 from requal_tui.report.json.result import LineupJson, ResultJson
 from requal_tui.running.runner import Halt
 

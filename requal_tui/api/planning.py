@@ -38,8 +38,15 @@ from requal_tui.planning.sizing.calculator import Planned, answered, asks_of
 from requal_tui.planning.sizing.labelling import plan_after, plan_before
 from requal_tui.planning.sizing.questions import Form, read_canary
 from requal_tui.report.document import Document, ShellLine, section
-from requal_tui.report.documents import plan as documents
-from requal_tui.report.json.plan import canary_json, forecast_json, plan_json, sample_json
+from requal_tui.report.documents.forecast import forecast_json, forecast_tables, trade_off_document
+from requal_tui.report.documents.plan import (
+    canary_document,
+    canary_json,
+    plan_document,
+    plan_json,
+    sample_document,
+    sample_json,
+)
 from requal_tui.runs import run_files
 from requal_tui.runs.frame import Run
 from requal_tui.study import study as engine
@@ -115,8 +122,8 @@ def plan(
     if study is None and "slice_share" in typed and not asks_of(typed):
         form = Form(typed)
         canary = read_canary(form, None)
-        document = {"canary": canary_json(canary), "read_as": form.by_flag}
-        return Receipt(document, documents.canary_document(canary, form.by_flag))
+        facts = {"canary": canary_json(canary), "read_as": form.by_flag}
+        return Receipt(facts, canary_document(canary, form.by_flag))
     if study is None and "baseline" not in typed and not pilot:
         if not Path(STUDY_FILE).exists():
             raise BadInputError("Give a STUDY, or --baseline and --drop.")
@@ -143,7 +150,7 @@ def plan(
         planned = answered(typed, _starts(seen.baseline, requirement, seen, IN_PILOT)[0])
     else:
         planned = answered(typed, None)
-    return Receipt(plan_json(planned), documents.plan_document(planned))
+    return Receipt(plan_json(planned), plan_document(planned))
 
 
 def _like(own: Reading, logs: Logs) -> Logs:
@@ -280,7 +287,7 @@ def sample(
             drawn = draw_per_slice(source, texts(by), count or 0, seed, known)
     mix = write_sample(drawn, path, top_up=top_up)
     facts = {"sample": str(path), "mix": str(mix), **sample_json(drawn)}
-    return Receipt(facts, documents.sample_document(drawn, path, mix))
+    return Receipt(facts, sample_document(drawn, path, mix))
 
 
 def _runs_held(studies: Sequence[engine.Study], files: Sequence[str], like: Logs) -> Iterator[Run]:
@@ -315,7 +322,7 @@ def _counts(study: engine.Study, per_slice: int | None) -> dict[Slice, int]:
 def question(study: Study) -> Receipt:
     """Return the drops that might be tolerated, each with an equal model's chance of passing."""
     answers = trade_off(Forecaster(study._study.baseline()), study._study.gate())
-    return Receipt({}, documents.trade_off_document(answers))
+    return Receipt({}, trade_off_document(answers))
 
 
 def tolerate(study: Study, typed: str) -> None:
@@ -334,7 +341,7 @@ def introduction(study: Study, *, learned: bool, asked: bool, answered: bool) ->
     where = shlex.quote(str(study.folder))
     first = "" if answered else f"set the limits (requal {where}), then "
     sections = [
-        section("", *documents.forecast_tables(found), "" if asked or answered else UNANSWERED),
+        section("", *forecast_tables(found), "" if asked or answered else UNANSWERED),
         section("What this gate lets through", *found.lets_through if answered else ()),
         section("", ShellLine(f"Next: {first}requal freeze {where} --signer NAME", indent=0)),
     ]

@@ -77,8 +77,7 @@ class Study:
     def forecast(self) -> Receipt:
         """Return the chance that an equally good model passes the gate, as `requal init` does."""
         from requal_tui.planning.forecast.forecast import forecast
-        from requal_tui.report.documents.plan import forecast_document
-        from requal_tui.report.json.plan import forecast_json
+        from requal_tui.report.documents.forecast import forecast_document, forecast_json
 
         found = forecast(self._study.baseline(), self._study.gate())
         return Receipt({"forecast": forecast_json(found)}, forecast_document(found))

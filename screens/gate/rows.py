@@ -15,7 +15,7 @@ from requal_tui.gate.verdicts import Ruling, Verdict, gravity
 from requal_tui.ledger.history import Event
 from requal_tui.planning.forecast.forecast import RARELY, Forecast, Outlook, in_percent
 from requal_tui.planning.limits import Topic, topic_of
-from requal_tui.report.wording.forecast import cap_sentence, outlook_cells, outlook_detail
+from requal_tui.report.documents.forecast import cap_sentence, outlook_cells, outlook_detail
 from requal_tui.report.wording.record import event_lines, in_plain_words
 from requal_tui.report.wording.sentences import ruling_cause, ruling_detail
 from requal_tui.stats.arrays import POWER

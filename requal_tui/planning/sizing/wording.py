@@ -17,6 +17,8 @@ class Figure(Frozen):
     calls: int | None = None
     cost: float | None = None
     currency: str | None = None
+    key: str = ""
+    """What the JSON calls its calls and its cost."""
 
     @property
     def spending(self) -> str:
@@ -46,8 +48,9 @@ def figures(
 ) -> list[Figure]:
     """Return the answer's lines, the main one first. `cost` is that of an item on both models."""
 
-    def spent(label: str, value: str, calls: int) -> Figure:
-        return Figure(label, value, calls, None if cost is None else cost * calls / 2, currency)
+    def spent(key: str, value: str, calls: int) -> Figure:
+        total = cost and cost * calls / 2
+        return Figure(key.replace("_", " "), value, calls, total, currency, key)
 
     if found.reach:
         return _reach(found.reach)
@@ -61,7 +64,7 @@ def figures(
     if found.unpaired:
         lines.append(spent("unpaired", f"{found.unpaired:,} per model", 2 * found.unpaired))
     if found.single:
-        lines.append(spent("one score", f"{size(found.single)} items", found.single.n))
+        lines.append(spent("one_score", f"{size(found.single)} items", found.single.n))
     return lines
 
 

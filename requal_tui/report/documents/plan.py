@@ -1,15 +1,15 @@
-"""A plan, a gate's forecast and a draw from the logs, as documents."""
+"""A plan and a draw from the logs, as documents and as JSON."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from msgspec import UNSET, Struct
+
 from requal_tui import text
-from requal_tui.planning.forecast.forecast import Forecast
-from requal_tui.planning.forecast.proposals import QUESTION
 from requal_tui.planning.sampling.logs import Cover, Coverage
-from requal_tui.planning.sampling.sampler import Draw
+from requal_tui.planning.sampling.sampler import Draw, Stratum
 from requal_tui.planning.sizing import wording
-from requal_tui.planning.sizing.answers import Need, what_ifs
+from requal_tui.planning.sizing.answers import Curve, Need, Reach, curve, what_ifs
 from requal_tui.planning.sizing.calculator import Planned
 from requal_tui.planning.sizing.labelling import LabellingPlan
 from requal_tui.planning.sizing.questions import Ask
@@ -26,12 +26,30 @@ from requal_tui.report.document import (
     table_of,
     warnings,
 )
+from requal_tui.report.documents.forecast import (
+    FORECAST,
+    ForecastJson,
+    forecast_json,
+    forecast_tables,
+)
+from requal_tui.report.json import (
+    Float,
+    Json,
+    MaybeFloat,
+    MaybeInt,
+    MaybeStr,
+    Name,
+    Parts,
+    Strings,
+    document,
+    filled,
+)
+from requal_tui.report.json.rows import RateJson
 from requal_tui.report.tables import rate_cell
-from requal_tui.report.wording import forecast as words
-from requal_tui.stats.sizes import Canary, Size
+from requal_tui.stats.sizes import Canary, Resolution, Size
 
 ROUGH = " (a rough guide, as the items are clustered, repeated or not pass-or-fail)"
-FORECAST = "The gate, for a new model that is exactly as good"
+CURVE_POINTS = 16
 
 
 def plan_document(planned: Planned) -> Document:
@@ -156,31 +174,6 @@ def _coverage(coverage: Coverage) -> Section:
     return section(title, *tables, *coverage.sentences)
 
 
-def forecast_tables(found: Forecast) -> list[Part]:
-    """Return an equal model's chance on each criterion, and what that assumes."""
-    rows = map(words.outlook_cells, found.rows)
-    return [
-        table_of(rows, left=["equal model"], optional=["detection floor"]),
-        found.summary,
-        found.holdout_summary,
-        words.discordance_sentence(found),
-        words.cap_sentence(found),
-        *(Paragraph(warning, Tone.OPEN, "Warning: ") for warning in found.warnings),
-    ]
-
-
-def forecast_document(found: Forecast) -> Document:
-    """Return the forecast under its own title."""
-    return Document(FORECAST, forecast_tables(found))
-
-
-def trade_off_document(answers: Mapping[str, float]) -> Document:
-    """Return the drops that might be tolerated, each with the chance of a pass."""
-    passes = "an equal model passes"
-    rows = ({"tolerate": label, passes: words.chance_bar(answers[label])} for label in answers)
-    return Document(QUESTION, [words.TRADE_OFF, table_of(rows, [passes])])
-
-
 def sample_document(drawn: Draw, output: Path, mix: Path) -> Document:
     """Return what was drawn from each slice, and the files that were written."""
     traffic = drawn.traffic
@@ -207,3 +200,172 @@ def sample_document(drawn: Draw, output: Path, mix: Path) -> Document:
     left_out = text.listed(f"{count:,} {cause}" for cause, count in causes.items() if count)
     wrote = f"Wrote {output}, and the traffic's mix and window in {mix}."
     return Document(title, [table, left_out and f"Left out: {left_out}.", wrote])
+
+
+class CanaryJson(Struct):
+    """A canary. Given `slice_share`, it adds the rises in that slice's errors that it finds."""
+
+    requests: int
+    quiet_sd: Float
+    error_rate: Float
+    slice_share: MaybeFloat
+    confidence: Float
+    power: Float
+    half_the_time: MaybeFloat = UNSET
+    at_power: MaybeFloat = UNSET
+
+
+class WhatIfJson(Struct):
+    """The plan, were the models to disagree on another share of the items."""
+
+    discordance: Float
+    paired: MaybeInt
+    margin: MaybeFloat
+
+
+class NeedJson(Struct):
+    """The items that one slice has, and those that the question needs of it."""
+
+    slice: Parts
+    requirement: str
+    n: int
+    effective_n: int
+    incumbent: RateJson | None
+    needs: MaybeInt
+    more: MaybeInt
+    discordance: Float
+    discordance_basis: str
+    detectable_drop: MaybeFloat
+    traffic_share: MaybeFloat
+    canary: Resolution | None
+
+
+class AdditionJson(Struct):
+    slice: Parts
+    n: int
+    more: int
+    calls: int
+    cost: MaybeFloat
+    criterion: Name | None
+
+
+class LabellingJson(Struct, rename={"additions": "slices"}):
+    """The items to add. No realistic number would settle the `hopeless` criteria."""
+
+    items: int
+    calls: int
+    cost: MaybeFloat
+    cost_basis: MaybeStr
+    additions: list[AdditionJson]
+    hopeless: list[Name]
+    no_data: list[Name]
+
+
+class PlanJson(Struct):
+    """What `plan` gives. A study fills `slices`, `forecast`, `labelling` and `coverage`."""
+
+    question: Ask
+    baseline: Float
+    drop: MaybeFloat
+    margin: MaybeFloat
+    floor: MaybeFloat
+    width: MaybeFloat
+    n: MaybeInt
+    confidence: Float
+    power: Float
+    discordance: Float
+    discordance_basis: str
+    phi: MaybeFloat
+    repeats: int
+    run_noise: Float
+    run_noise_basis: str
+    read_as: dict[str, str]
+    paired: MaybeInt
+    unpaired_per_model: MaybeInt
+    one_score: MaybeInt
+    exact: bool
+    calls: dict[str, int]
+    cost: dict[str, MaybeFloat]
+    power_at_n: MaybeFloat
+    reach: Reach | None
+    curve: Curve
+    by_discordance: list[WhatIfJson]
+    canary: CanaryJson | None
+    slices: list[NeedJson]
+    forecast: ForecastJson | None
+    labelling: LabellingJson | None
+    coverage: Coverage | None
+    notes: Strings
+
+
+def plan_json(planned: Planned) -> Json:
+    """Return what `plan` prints as JSON."""
+    found = planned.answer
+    question = found.question
+    figures = [figure for figure in wording.figures(found, planned.cost) if figure.key]
+    targets = {ask: question.target if ask is question.ask else None for ask in Ask if ask != "n"}
+    return document(
+        PlanJson,
+        question,
+        planned,
+        found,
+        question=question.ask,
+        **targets,
+        discordance_basis=question.basis,
+        phi=None if question.basis == "measured" or question.given is not None else question.phi,
+        run_noise_basis="assumed" if question.rerun is None else "measured",
+        paired=found.paired and found.paired.n,
+        unpaired_per_model=found.unpaired,
+        one_score=found.single and found.single.n,
+        exact=all(size.exact for size in (found.paired, found.single) if size),
+        calls={figure.key: figure.calls for figure in figures},
+        cost={figure.key: figure.cost for figure in figures},
+        power_at_n=found.chance,
+        curve=curve(found, CURVE_POINTS),
+        by_discordance=[
+            filled(WhatIfJson, case, paired=case.n and case.n.n) for case in what_ifs(question)
+        ],
+        canary=planned.canary and canary_json(planned.canary),
+        slices=[_need(need, planned.canary) for need in planned.needs],
+        forecast=planned.forecast and forecast_json(planned.forecast),
+    )
+
+
+def canary_json(canary: Canary) -> CanaryJson:
+    """Return a canary, with the rises that it finds if it has a slice's share."""
+    # With no resolution its keys are left out, where a source of None would make them null.
+    return filled(CanaryJson, canary, canary.resolution(canary.slice_share) or canary)
+
+
+def _need(need: Need, canary: Canary | None) -> NeedJson:
+    start = need.start
+    return filled(
+        NeedJson,
+        need,
+        start,
+        start.row,
+        need.question,
+        needs=need.needs and need.needs.n,
+        discordance_basis=need.question.basis,
+        detectable_drop=start.drop_found(need.question),
+        canary=canary and canary.resolution(start.traffic_share),
+    )
+
+
+class SampleJson(Struct, rename={"outside": "outside_window", "strata": "slices"}):
+    """What `sample` drew, and the requests that it left out."""
+
+    seed: int
+    items: int
+    rows: int
+    requests: int
+    window: MaybeStr
+    outside: int
+    undated: int
+    excluded: int
+    strata: list[Stratum]
+
+
+def sample_json(drawn: Draw) -> Json:
+    """Return what `sample` drew and left out."""
+    return document(SampleJson, drawn, drawn.traffic, rows=len(drawn.rows))

@@ -1,6 +1,6 @@
 """How requal writes JSON, which is declared as Structs. `make schema` publishes them.
 
-`result` has a result's, and `plan` a plan's. Every other command's is beside its document.
+`result` has a result's. Every other command's is beside its document.
 
 A Struct's fields are the keys of an object, in order. Each is read from the attribute of the same
 name on the engine's object, so a function here supplies only what has another name or is derived.

@@ -83,12 +83,11 @@ def outline(result: Result | Lineup) -> Outline:
     said[SWITCH] = _answer([answers.switch(result), *changed]) + warnings(answers.caveats(result))
     said[WORSE] = _answer(worse)
     said[WHY] = [*map(Paragraph, answers.why(result, entries))]
-    notes = record.notes_of(result) + record.reading_sentences(result)
     facts = {
         "Pairing": record.pairing_sentences(result),
         "Gaps": [*sentences.gap_sentences(result)],
         "Record": record.record_sentences(result),
-        "Notes": notes,
+        "Notes": record.notes_of(result) + record.reading_sentences(result),
     }
     blockers = [entry for entry in entries if entry.urgency < Urgency.ALLOWED]
     return Outline(

@@ -1,9 +1,18 @@
-"""A forecast's rows and assumptions in words, the same on the screen and in the commands."""
+"""A gate's forecast: in words, which the app shares, as a document and as JSON."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+from msgspec import Struct
 
 from requal_tui import text
+from requal_tui.comparison.results import Estimate
 from requal_tui.planning.forecast.forecast import RARELY, Forecast, Outlook, in_percent
-from requal_tui.report.document import Cell, Tone
+from requal_tui.planning.forecast.proposals import QUESTION
+from requal_tui.report.document import Cell, Document, Paragraph, Part, Tone, table_of
+from requal_tui.report.json import Float, MaybeFloat, MaybeInt, MaybeStr, Strings, filled
 
+FORECAST = "The gate, for a new model that is exactly as good"
 TRADE_OFF = (
     "A tighter limit lets less through, but takes more items to show. With any answer but keep, "
     "what is too small to pass is only watched for signs of a drop."
@@ -101,3 +110,76 @@ def discordance_sentence(found: Forecast) -> str:
     if True in sources:
         how = "measured or, in small slices, assumed" if False in sources else "measured"
     return f"How often the models disagree is {how}."
+
+
+def forecast_tables(found: Forecast) -> list[Part]:
+    """Return an equal model's chance on each criterion, and what that assumes."""
+    rows = map(outlook_cells, found.rows)
+    return [
+        table_of(rows, left=["equal model"], optional=["detection floor"]),
+        found.summary,
+        found.holdout_summary,
+        discordance_sentence(found),
+        cap_sentence(found),
+        *(Paragraph(warning, Tone.OPEN, "Warning: ") for warning in found.warnings),
+    ]
+
+
+def forecast_document(found: Forecast) -> Document:
+    """Return the forecast under its own title."""
+    return Document(FORECAST, forecast_tables(found))
+
+
+def trade_off_document(answers: Mapping[str, float]) -> Document:
+    """Return the drops that might be tolerated, each with the chance of a pass."""
+    passes = "an equal model passes"
+    rows = ({"tolerate": label, passes: chance_bar(answers[label])} for label in answers)
+    return Document(QUESTION, [TRADE_OFF, table_of(rows, [passes])])
+
+
+class OutlookJson(Struct, rename={"needed": "items_needed"}):
+    """One criterion, and the chance that a model equal to the incumbent passes it."""
+
+    name: str
+    limit: Float
+    alarm_only: bool
+    n: int
+    effective_n: int
+    incumbent: Estimate | None
+    floor: MaybeFloat
+    chance: Float
+    needed: MaybeInt
+    discordance: MaybeFloat
+    phi: MaybeFloat
+    measured: bool
+    rough: bool
+    obstacle: MaybeStr
+    cap: MaybeFloat
+
+
+class ForecastJson(Struct, rename={"needed": "items_needed"}):
+    """The chances that a model equal to the incumbent passes the gate, and fails it."""
+
+    chance: Float
+    fail_chance: Float
+    n: int
+    needed: MaybeInt
+    looks: int | Literal["any"]
+    mix: MaybeStr
+    criteria: list[OutlookJson]
+    warnings: Strings
+    lets_through: Strings
+    holdout: "ForecastJson | None"
+
+
+def forecast_json(found: Forecast) -> ForecastJson:
+    """Return the chances of the gate and of each criterion."""
+    return filled(
+        ForecastJson,
+        found,
+        criteria=[
+            filled(OutlookJson, row, row.criterion, cap=row.cap and row.cap.amount)
+            for row in found.rows
+        ],
+        holdout=found.holdout and forecast_json(found.holdout),
+    )
