@@ -112,7 +112,7 @@ def could_be_noise(row: Row) -> str:
         changed = text.counted(row.pairs.regressed + row.pairs.fixed, "item")
         return f"could be noise: only {changed} changed, too few for the exact test"
     if row.slice is WHOLE:
-        return "could be noise, by the exact test"
+        return "could be noise, by a stricter test"
     return "could be noise, by a test that allows for how many slices were tested"
 
 
@@ -175,9 +175,10 @@ def ruling_sentence(ruling: Ruling) -> str:
     if criterion.is_built_in:
         fine = _BUILT_IN_PASSES.get(criterion.name, "Nothing to report.")
         return f"{ruling.reason}." if ruling.reason else fine
-    found = f"; found {ruling.measured}, n={ruling.evidence.n}" if ruling.evidence.estimate else ""
+    n = ruling.evidence.n
+    found = f"; found {ruling.measured}, n={n:,}" if ruling.evidence.estimate else ""
     if not criterion.is_test:
-        found = f"; found {ruling.evidence.n:,}"
+        found = f"; found {n:,}"
     return f"{criterion}{found}" + (f"; {ruling.way_out}." if ruling.way_out else ".")
 
 
