@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from requal_tui.api.runs import compare
     from requal_tui.api.study import Study
     from requal_tui.errors import BadInputError, RefusedError, RequalError
-    from requal_tui.gate.verdicts import Verdict
+    from requal_tui.gate import Verdict
 else:
 
     def __getattr__(name: str) -> object:

@@ -11,33 +11,29 @@ from typing import TYPE_CHECKING, TypeVar
 
 from requal_tui.behaviour.changes import behaviour_of
 from requal_tui.behaviour.results import Behaviour
-from requal_tui.comparison.comparison import (
-    Comparison,
-    ids_are_labels,
-    rules_out,
-    with_gaps_at_worst,
-)
-from requal_tui.comparison.results import (
+from requal_tui.comparison import (
     ERRORS,
     ERRORS_OR_TIMEOUTS,
     OVERALL,
     WHOLE,
+    Comparison,
     Finding,
     OperationalRow,
     Rate,
     Row,
+    Rubric,
     Slice,
+    ids_are_labels,
+    rules_out,
+    with_gaps_at_worst,
 )
-from requal_tui.comparison.scoring import Rubric
-from requal_tui.config.gate_file import Looks
-from requal_tui.config.settings import Settings
+from requal_tui.config import Looks, Settings
 from requal_tui.errors import Exit
 from requal_tui.frozen import Frozen, replace
 
 if TYPE_CHECKING:  # a comparison with no gate, labels or ledger loads none of these
-    from requal_tui.gate.criterion import Criterion
+    from requal_tui.gate import Criterion, Ruling, Verdict
     from requal_tui.gate.judge import Judgement
-    from requal_tui.gate.verdicts import Ruling, Verdict
     from requal_tui.ledger.entries import Judged, Round, Staged
     from requal_tui.ledger.frozen_settings import Flip
     from requal_tui.ledger.history import Event

@@ -3,16 +3,10 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from enum import StrEnum
 
-from requal_tui.comparison.comparison import Comparison
-from requal_tui.comparison.findings import paired_rows
-from requal_tui.comparison.outcomes import Outcomes
-from requal_tui.comparison.results import OVERALL, Row
-from requal_tui.comparison.tally import Tally
+from requal_tui.comparison import OVERALL, Comparison, Outcomes, Row, Tally, paired_rows
 from requal_tui.frozen import Frozen, replace
-from requal_tui.gate.criteria import pooled_alarms
-from requal_tui.gate.criterion import COMPLETENESS, Criterion
+from requal_tui.gate import COMPLETENESS, Criterion, Verdict, pooled_alarms, weigh
 from requal_tui.gate.judge import Judgement
-from requal_tui.gate.verdicts import Verdict, weigh
 
 
 class Progression(StrEnum):

@@ -13,7 +13,7 @@ from textual import constants
 from textual.binding import Binding, BindingType
 from textual.theme import Theme
 
-from requal_tui.config.settings import Settings
+from requal_tui.config import Settings
 from requal_tui.errors import IN_THE_APP, Exit, bug_report
 from requal_tui.text import counted
 

@@ -15,10 +15,8 @@ from requal_tui.frozen import Frozen, replace
 
 if TYPE_CHECKING:
     from requal_tui.candidates.lineup import Lineup
-    from requal_tui.comparison.baseline import Baseline
-    from requal_tui.comparison.results import Positions, Slice
-    from requal_tui.config.options import ReviewOptions
-    from requal_tui.config.settings import Settings
+    from requal_tui.comparison import Baseline, Positions, Slice
+    from requal_tui.config import ReviewOptions, Settings
     from requal_tui.ledger.history import History
     from requal_tui.report.outline import Outline
     from requal_tui.result import Result

@@ -34,6 +34,7 @@ LAYERS = [
     {"cli", "screens"},
     {"__main__"},
 ]
+RUNS_VOCABULARY = "roles.hints rows.exported values.cells"
 RANK = {part: rank for rank, layer in enumerate(LAYERS) for part in layer}
 SOURCES = [path for top in ("requal_tui", "screens") for path in (ROOT / top).rglob("*.py")]
 # The root names the API for type checkers, and imports it only when it is used.
@@ -114,14 +115,22 @@ def test_a_class_name_has_one_meaning():
     assert [name for name, uses in names.items() if uses > 1] == []
 
 
-def test_runs_is_imported_through_its_front():
-    vocabulary = ["frame", "spellings", "privacy", "steps", "preview", "matching"]
-    vocabulary += ["roles.hints", "rows.exported", "values.cells"]
-    open_modules = tuple(f"requal_tui.runs.{name}." for name in vocabulary)
+@pytest.mark.parametrize(
+    ("folder", "open_modules"),
+    [
+        ("runs", f"frame spellings privacy steps preview matching {RUNS_VOCABULARY}"),
+        ("comparison", "advice"),
+        ("config", "listing"),
+        ("gate", "chances units judge labelled regressions"),
+    ],
+)
+def test_a_folder_is_imported_through_its_front(folder, open_modules):
+    front = f"requal_tui.{folder}."
+    allowed = tuple(f"{front}{name}." for name in open_modules.split())
 
     def is_wrong(path, name):
-        is_behind = name.startswith("requal_tui.runs.") and name.count(".") > 2
-        return is_behind and part_of(path) != "runs" and not f"{name}.".startswith(open_modules)
+        is_behind = name.startswith(front) and name.count(".") > 2
+        return is_behind and part_of(path) != folder and not f"{name}.".startswith(allowed)
 
     assert offenders(is_wrong) == []
 

@@ -8,8 +8,9 @@ from requal_tui.api.results import Receipt
 from requal_tui.api.runs import Keywords, settings_of
 from requal_tui.api.study import Study, engine_of
 from requal_tui.behaviour.suggest.writing import check_target, write_rules
-from requal_tui.comparison.results import OVERALL
-from requal_tui.config.options import (
+from requal_tui.comparison import OVERALL
+from requal_tui.config import (
+    INCUMBENT,
     Columns,
     FilePath,
     Paths,
@@ -19,7 +20,6 @@ from requal_tui.config.options import (
     locations,
     study_among,
 )
-from requal_tui.config.settings import INCUMBENT
 from requal_tui.errors import BadInputError
 from requal_tui.monitoring import rollback
 from requal_tui.monitoring.counting import LiveLogs

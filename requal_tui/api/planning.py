@@ -10,21 +10,20 @@ from typing import TypedDict, Unpack
 from requal_tui import text
 from requal_tui.api.results import Receipt
 from requal_tui.api.study import Study, engine_of
-from requal_tui.comparison.baseline import Baseline
-from requal_tui.comparison.comparison import Comparison
-from requal_tui.comparison.results import OVERALL, Slice
-from requal_tui.config.options import (
+from requal_tui.comparison import OVERALL, Baseline, Comparison, Slice
+from requal_tui.config import (
+    STUDY_FILE,
     Columns,
     FilePath,
     Paths,
+    Reading,
+    Settings,
     Texts,
     columns_from,
     flag,
     locations,
     texts,
 )
-from requal_tui.config.reading import Reading
-from requal_tui.config.settings import STUDY_FILE, Settings
 from requal_tui.errors import BadInputError, suggest
 from requal_tui.frozen import replace
 from requal_tui.planning.forecast.basis import UNLABELLED_RATE, awaits_labels

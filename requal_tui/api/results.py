@@ -13,11 +13,10 @@ import polars as pl
 from requal_tui import result as engine
 from requal_tui import text
 from requal_tui.candidates import lineup as lineups
-from requal_tui.config.options import Paths, locations
-from requal_tui.config.settings import Settings
+from requal_tui.config import Paths, Settings, locations
 from requal_tui.files import write_text
 from requal_tui.frozen import replace
-from requal_tui.gate.verdicts import Verdict
+from requal_tui.gate import Verdict
 from requal_tui.report.document import Document
 from requal_tui.report.documents.printed import printed
 from requal_tui.report.outline import SWITCH, WHY, outline

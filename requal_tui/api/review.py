@@ -6,9 +6,8 @@ from typing import Literal, Unpack
 from requal_tui import text
 from requal_tui.api.results import Json, Receipt
 from requal_tui.api.runs import Keywords, settings_of
-from requal_tui.comparison.results import WHOLE
-from requal_tui.config.options import FilePath, ReviewOptions, RunLike
-from requal_tui.config.settings import Settings
+from requal_tui.comparison import WHOLE
+from requal_tui.config import FilePath, ReviewOptions, RunLike, Settings
 from requal_tui.errors import BadInputError
 from requal_tui.frozen import asdict, replace
 from requal_tui.report.json.rows import reviewed_json

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from requal_tui import text
 from requal_tui.api.runs import location_of
-from requal_tui.config.options import Columns, FilePath, RunLike, columns_from
-from requal_tui.config.reading import Reading
+from requal_tui.config import Columns, FilePath, Reading, RunLike, columns_from
 from requal_tui.errors import BadInputError, RefusedError
 from requal_tui.frozen import replace
 from requal_tui.running.callers import Caller, CommandCaller, FunctionCaller
@@ -131,7 +130,7 @@ def _caller(function: Callee, stack: ExitStack) -> Caller:
 def _receipt(path: Path, tally: RunCounts, caller: Caller, waits: str = "") -> "Receipt":
     """Its verdict is inconclusive if there is more to do, and otherwise it has none."""
     from requal_tui.api.results import Receipt
-    from requal_tui.gate.verdicts import Verdict
+    from requal_tui.gate import Verdict
 
     lines = _said(path, tally, caller)
     if waits:

@@ -12,9 +12,19 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack
 import polars as pl
 
 from requal_tui.candidates.naming import named, with_each_model
-from requal_tui.config.gate_file import read_gate_file
-from requal_tui.config.options import OPTIONS, FilePath, Options, Paths, RunLike, settings_from
-from requal_tui.config.settings import CANDIDATE, INCUMBENT, ITEMS, Settings
+from requal_tui.config import (
+    CANDIDATE,
+    INCUMBENT,
+    ITEMS,
+    OPTIONS,
+    FilePath,
+    Options,
+    Paths,
+    RunLike,
+    Settings,
+    read_gate_file,
+    settings_from,
+)
 from requal_tui.errors import BadInputError, suggest
 from requal_tui.frozen import replace
 from requal_tui.runs import InMemory, ReadAhead

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 from requal_tui import text
 from requal_tui.api.results import Lineup, Receipt, Result, report_paths, reported, write_reports
 from requal_tui.api.runs import Keywords, settings_of
-from requal_tui.config.options import FilePath, Paths, ReviewOptions, Texts, texts
+from requal_tui.config import FilePath, Paths, ReviewOptions, Texts, texts
 from requal_tui.errors import BadInputError
-from requal_tui.gate.verdicts import Ruling
+from requal_tui.gate import Ruling
 from requal_tui.report.json import document
 from requal_tui.report.json.result import lineup_json
 from requal_tui.report.json.rows import EventJson, Verdicts

@@ -15,10 +15,7 @@ from requal_tui.behaviour.outputs import BothOutputs, both_outputs
 from requal_tui.behaviour.privacy import may_name_labels
 from requal_tui.behaviour.results import Behaviour, Change, LabelTable
 from requal_tui.behaviour.traits import LENGTH, TRAITS, Family, Trait, measure
-from requal_tui.comparison.comparison import Comparison
-from requal_tui.comparison.findings import estimates, rates
-from requal_tui.comparison.results import Estimate, Rate
-from requal_tui.comparison.tally import Cut, tally
+from requal_tui.comparison import Comparison, Cut, Estimate, Rate, estimates, rates, tally_both
 from requal_tui.stats.arrays import floats
 from requal_tui.stats.rates import at_least, at_most, percentile_ranks
 
@@ -161,7 +158,9 @@ def _shares(comparison: Comparison, tested: Sequence[pl.DataFrame]) -> Iterator[
     members = rows["group", "cluster"].with_row_index("item")
     if comparison.baseline.clusters is None:
         members = members.drop("cluster")
-    counted = tally(Cut(members, len(tested)), rows["old"], rows["new"], paired=comparison.paired)
+    counted = tally_both(
+        Cut(members, len(tested)), rows["old"], rows["new"], paired=comparison.paired
+    )
     alpha = comparison.alpha
     deltas = estimates(counted.delta, counted.interval(alpha))
     yield from zip(rates(counted.old, alpha), rates(counted.new, alpha), deltas, strict=True)

@@ -9,10 +9,8 @@ import tomli_w
 from requal_tui import files
 from requal_tui.behaviour.results import Change
 from requal_tui.behaviour.traits import LENGTH, Table
-from requal_tui.comparison.axes import NO_VALUE
-from requal_tui.comparison.baseline import Baseline
-from requal_tui.config.documents import is_yaml, parse_document
-from requal_tui.config.settings import STUDY_FILE
+from requal_tui.comparison import NO_VALUE, Baseline
+from requal_tui.config import STUDY_FILE, is_yaml, parse_document
 from requal_tui.errors import BadInputError
 from requal_tui.runs.frame import FIELD
 

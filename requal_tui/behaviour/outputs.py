@@ -6,10 +6,7 @@ import numpy as np
 import polars as pl
 
 from requal_tui.behaviour.traits import HAS_CALLS, OUTPUT, READ, readable
-from requal_tui.comparison.baseline import Baseline
-from requal_tui.comparison.comparison import Comparison
-from requal_tui.comparison.outcomes import Outcomes
-from requal_tui.comparison.scoring import outputs_of
+from requal_tui.comparison import Baseline, Comparison, Outcomes, outputs_of
 from requal_tui.frozen import Frozen
 
 MOST_PAIRS = 3_000

@@ -6,7 +6,7 @@ import polars as pl
 
 from requal_tui.behaviour.outputs import BothOutputs
 from requal_tui.behaviour.traits import LENGTH, Trait
-from requal_tui.comparison.results import Estimate, Rate, Slice
+from requal_tui.comparison import Estimate, Rate, Slice
 from requal_tui.frozen import Frozen
 from requal_tui.stats.arrays import Floats, floats
 

@@ -11,23 +11,23 @@ from itertools import permutations
 
 import polars as pl
 
-from requal_tui.comparison.comparison import Comparison
-from requal_tui.comparison.outcomes import Outcomes
-from requal_tui.comparison.pairing import MOST_GAPS
-from requal_tui.comparison.results import (
+from requal_tui.comparison import (
     COST,
+    MOST_GAPS,
     OVERALL,
     RESULT,
     SIGNS,
     WHOLE,
+    Comparison,
+    Outcomes,
     Row,
     Slice,
+    Tally,
     latency_metric,
 )
-from requal_tui.comparison.tally import Tally
 from requal_tui.doubts import unresolved
 from requal_tui.frozen import replace
-from requal_tui.gate.verdicts import Verdict
+from requal_tui.gate import Verdict
 from requal_tui.result import Result
 from requal_tui.runs import split_location
 from requal_tui.stats.arrays import critical_z, z_tails

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
 
-from requal_tui.config.settings import CANDIDATE, INCUMBENT, ITEMS, RETUNED, Settings
+from requal_tui.config import CANDIDATE, INCUMBENT, ITEMS, RETUNED, Settings
 from requal_tui.errors import BadInputError
 from requal_tui.frozen import replace
 from requal_tui.runs import (

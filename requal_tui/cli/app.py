@@ -12,8 +12,14 @@ import click
 import requal_tui as api
 from requal_tui.cli import options
 from requal_tui.cli.options import FILE, argument, command, option, output_format, say, show
-from requal_tui.config.options import ReviewOptions, settings_from, study_among
-from requal_tui.config.settings import CANDIDATE, INCUMBENT, Settings
+from requal_tui.config import (
+    CANDIDATE,
+    INCUMBENT,
+    ReviewOptions,
+    Settings,
+    settings_from,
+    study_among,
+)
 from requal_tui.errors import BadInputError
 
 

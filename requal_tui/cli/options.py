@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import requal_tui as api
-from requal_tui.config.options import FOR_TWO_RUNS, OPTIONS, flag
+from requal_tui.config import FOR_TWO_RUNS, OPTIONS, flag
 from requal_tui.errors import BadInputError, Exit, ReadingError
 from requal_tui.text import inert
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import requal_tui as api
 from requal_tui import text
 from requal_tui.cli.options import FOR_LOGS, argument, command, option, show
-from requal_tui.config.settings import STUDY_FILE
+from requal_tui.config import STUDY_FILE
 from requal_tui.errors import BadInputError, Exit
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ from requal_tui.comparison.scoring import Rubric
 from requal_tui.comparison.slicing import Slicing
 from requal_tui.comparison.tally import Cut, tally_one
 from requal_tui.comparison.weights import Shares, Weights
-from requal_tui.config.settings import Settings
+from requal_tui.config import Settings
 from requal_tui.doubts import Doubt, notes
 from requal_tui.errors import BadInputError, suggest
 from requal_tui.frozen import Frozen, replace

@@ -42,7 +42,7 @@ from requal_tui.comparison.scoring import (
 )
 from requal_tui.comparison.slicing import slice_items
 from requal_tui.comparison.weights import SIDE
-from requal_tui.config.settings import CANDIDATE, INCUMBENT, RETUNED, Settings
+from requal_tui.config import CANDIDATE, INCUMBENT, RETUNED, Settings
 from requal_tui.doubts import Doubt, Fate, QuestionError, ask, merged, resolved, unresolved
 from requal_tui.errors import BadInputError, suggest
 from requal_tui.frozen import replace

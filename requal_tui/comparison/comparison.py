@@ -26,7 +26,7 @@ from requal_tui.comparison.results import (
     Row,
 )
 from requal_tui.comparison.weights import FROZEN_SHARES, Weights
-from requal_tui.config.settings import CANDIDATE, INCUMBENT
+from requal_tui.config import CANDIDATE, INCUMBENT
 from requal_tui.doubts import Doubt, notes
 from requal_tui.frozen import Frozen, field, replace
 from requal_tui.runs import DIGEST_OF

@@ -50,7 +50,7 @@ def settling(growth: float, items: float, suite: int, heading: str | None) -> Se
     return Settling(max(1, math.ceil(more)), heading)
 
 
-def findings(
+def findings_among(
     tails: Tails, scored: Floats | Bools, slices: Sequence[Slice], alpha: float
 ) -> tuple[Floats, list[Finding]]:
     """Return each group's adjusted two-sided p-value, and the label that it earns.
@@ -124,7 +124,7 @@ def paired_rows(
     `suite` counts all items, whether or not the requirement applies to them.
     """
     old, new = tally.old, tally.new
-    adjusted, labels = findings(tally.against_zero, np.minimum(old.n, new.n), slices, alpha)
+    adjusted, labels = findings_among(tally.against_zero, np.minimum(old.n, new.n), slices, alpha)
     deltas, candidates = estimates(tally.delta, tally.interval(alpha)), rates(new, alpha)
     p_values, p_drops, corrected = tally.p_values(), tally.p_drop().tolist(), numbers(adjusted)
     plain, needed = tally.plain, _units_to_settle(tally, alpha)

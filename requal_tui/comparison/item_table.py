@@ -5,8 +5,7 @@ from hashlib import blake2b
 import polars as pl
 
 from requal_tui import text
-from requal_tui.config.reading import Reading
-from requal_tui.config.settings import Holdout
+from requal_tui.config import Holdout, Reading
 from requal_tui.doubts import Doubt, blocks, resolved
 from requal_tui.errors import BadInputError, ReadingError, suggest, typed
 from requal_tui.runs.frame import FIELD, Run, spelling

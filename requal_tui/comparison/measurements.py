@@ -24,7 +24,7 @@ from requal_tui.comparison.results import (
     Unit,
     latency_metric,
 )
-from requal_tui.comparison.tally import Cut, Scores, Tally, tally, tally_one
+from requal_tui.comparison.tally import Cut, Scores, Tally, tally_both, tally_one
 from requal_tui.frozen import Frozen, astuple, replace
 from requal_tui.runs.steps import COUNTS, is_agents
 from requal_tui.stats.arrays import Floats, Interval, critical_t, divide
@@ -66,7 +66,9 @@ class Measurements:
         if column not in self._tallies:
             sides = self.old.values(column), self.new.values(column)
             matched = partial(on_equal_repeats, self.old, self.new, column)
-            self._tallies[column] = tally(self.cut, *sides, paired=self.paired, matched=matched)
+            self._tallies[column] = tally_both(
+                self.cut, *sides, paired=self.paired, matched=matched
+            )
         return self._tallies[column]
 
     def scores(self, requirement: str) -> Tally:
@@ -79,7 +81,7 @@ class Measurements:
         if rate == ERRORS_OR_TIMEOUTS and self.old.records(TIMEOUTS) != self.new.records(TIMEOUTS):
             # One run's slow requests would go uncounted, so no change can be measured.
             old = self.old.values(AVOIDED + rate)
-            return tally(self.cut, old, old.clear(len(old)), paired=self.paired)
+            return tally_both(self.cut, old, old.clear(len(old)), paired=self.paired)
         return self.tally(AVOIDED + rate)
 
     def avoided_by_candidate(self, rate: str) -> Scores:
@@ -133,7 +135,9 @@ class Measurements:
         is_over = (moments.mean_new > allowed) & (allowed > 0)
         ceiling = 2 * allowed[is_over].min(initial=np.inf)
         while (new > ceiling).any():
-            cut_off = _moments(tally(self.cut, old, new.clip(None, ceiling), paired=self.paired))
+            cut_off = _moments(
+                tally_both(self.cut, old, new.clip(None, ceiling), paired=self.paired)
+            )
             found = np.minimum(found, ratio_tails(cut_off, limit=ratio, alpha=0.05).p_fail)
             ceiling *= 4
         return found

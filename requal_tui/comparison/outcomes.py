@@ -17,7 +17,7 @@ from requal_tui.comparison.results import (
     RETRIES,
     TIMEOUTS,
 )
-from requal_tui.config.settings import Price, Settings
+from requal_tui.config import Price, Settings
 from requal_tui.frozen import Frozen, replace
 from requal_tui.runs.frame import Run
 from requal_tui.runs.steps import COUNTS, STEPS

@@ -9,7 +9,7 @@ import polars as pl
 
 from requal_tui import text
 from requal_tui.comparison.item_table import labels_of
-from requal_tui.config.reading import ROW_ORDER, Reading
+from requal_tui.config import ROW_ORDER, Reading
 from requal_tui.doubts import Doubt, asks, blocks, resolved
 from requal_tui.errors import Hint, RefusedError, typed
 from requal_tui.frozen import Frozen, replace

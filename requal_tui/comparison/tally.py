@@ -209,7 +209,7 @@ def tally_counted(counts: pl.DataFrame, groups: int) -> Scores:
     return _scores(counts, groups, "value")[0]
 
 
-def tally(
+def tally_both(
     cut: Cut,
     old: pl.Series,
     new: pl.Series,

@@ -10,7 +10,7 @@ import polars as pl
 from requal_tui import text
 from requal_tui.comparison.axes import Axis, parse_axis
 from requal_tui.comparison.slicing import axis_cells
-from requal_tui.config.settings import Mix
+from requal_tui.config import Mix
 from requal_tui.errors import BadInputError
 from requal_tui.frozen import Frozen, replace
 from requal_tui.runs.frame import spelling

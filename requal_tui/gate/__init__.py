@@ -1,6 +1,78 @@
 """A gate's criteria, the evidence on them, and their verdicts.
 
-The front is `judge`, the one way to a verdict; `verdicts` and `criterion`, for what it returns; and
-`criteria` and `kinds`, for what a gate may ask. The forecast also reads `chances`, `measures` and
-`families`.
+Other folders import what is offered here, the forecast's `chances` and `units`, and `judge`: the
+one way to a verdict. That, `labelled` and `regressions` bring in people's labels, so a plain
+comparison leaves them unloaded.
 """
+
+from requal_tui.gate.criteria import (
+    ALARM_ONLY,
+    DEFAULT,
+    LOOKS,
+    MIX,
+    SETTINGS,
+    expand,
+    on_share,
+    pooled_alarms,
+    require_substance,
+    table_names,
+)
+from requal_tui.gate.criterion import (
+    COMPLETENESS,
+    DISTINCT,
+    HOLDOUT,
+    REGRESSION,
+    ROUND_MARGINS,
+    UNCOVERED,
+    BuiltIn,
+    Criterion,
+    Offer,
+    words_for,
+)
+from requal_tui.gate.evidence import CostCap, Evidence
+from requal_tui.gate.families import Floor, Margin, MeanRise
+from requal_tui.gate.kinds import DROP, KINDS, ROLLBACK_LEVEL
+from requal_tui.gate.measures import Facts, Incidence, Likeness, Measure, sum_by_slice
+from requal_tui.gate.verdicts import Ruling, Verdict, built_in, gate_verdict, gravity, weigh
+
+__all__ = [
+    "ALARM_ONLY",
+    "COMPLETENESS",
+    "DEFAULT",
+    "DISTINCT",
+    "DROP",
+    "HOLDOUT",
+    "KINDS",
+    "LOOKS",
+    "MIX",
+    "REGRESSION",
+    "ROLLBACK_LEVEL",
+    "ROUND_MARGINS",
+    "SETTINGS",
+    "UNCOVERED",
+    "BuiltIn",
+    "CostCap",
+    "Criterion",
+    "Evidence",
+    "Facts",
+    "Floor",
+    "Incidence",
+    "Likeness",
+    "Margin",
+    "MeanRise",
+    "Measure",
+    "Offer",
+    "Ruling",
+    "Verdict",
+    "built_in",
+    "expand",
+    "gate_verdict",
+    "gravity",
+    "on_share",
+    "pooled_alarms",
+    "require_substance",
+    "sum_by_slice",
+    "table_names",
+    "weigh",
+    "words_for",
+]

@@ -6,8 +6,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-from requal_tui.comparison.baseline import Baseline
-from requal_tui.comparison.results import (
+from requal_tui.comparison import (
     COST,
     ERRORS,
     OVERALL,
@@ -15,10 +14,10 @@ from requal_tui.comparison.results import (
     RESULT,
     RETRIES,
     WHOLE,
+    Baseline,
     Slice,
 )
-from requal_tui.config.documents import KeyPath, dotted
-from requal_tui.config.gate_file import COST_CAP, POOL, Gate
+from requal_tui.config import COST_CAP, POOL, Gate, KeyPath, dotted
 from requal_tui.errors import BadInputError, suggest
 from requal_tui.frozen import replace
 from requal_tui.gate.criterion import Criterion, Kind

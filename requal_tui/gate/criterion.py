@@ -6,11 +6,18 @@ from itertools import product
 from typing import ClassVar
 
 from requal_tui import text
-from requal_tui.comparison.baseline import Baseline
-from requal_tui.comparison.findings import settling
-from requal_tui.comparison.measurements import Measurements
-from requal_tui.comparison.results import OVERALL, WHOLE, Estimate, Row, Settling, Slice
-from requal_tui.config.documents import KeyPath
+from requal_tui.comparison import (
+    OVERALL,
+    WHOLE,
+    Baseline,
+    Estimate,
+    Measurements,
+    Row,
+    Settling,
+    Slice,
+    settling,
+)
+from requal_tui.config import KeyPath
 from requal_tui.doubts import DOUBT
 from requal_tui.frozen import Frozen, field
 from requal_tui.gate.chances import Case

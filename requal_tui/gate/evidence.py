@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from requal_tui import text
-from requal_tui.comparison.results import Estimate
+from requal_tui.comparison import Estimate
 from requal_tui.frozen import Frozen
 from requal_tui.stats.arrays import Floats
 

@@ -7,9 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from requal_tui.comparison.findings import estimates
-from requal_tui.comparison.measurements import Measurements, relative_change
-from requal_tui.comparison.results import Settling, latency_metric
+from requal_tui.comparison import Measurements, Settling, estimates, latency_metric, relative_change
 from requal_tui.frozen import replace
 from requal_tui.gate import chances
 from requal_tui.gate.chances import Case

@@ -8,12 +8,19 @@ import numpy as np
 import polars as pl
 
 from requal_tui import text
-from requal_tui.comparison.baseline import Baseline
-from requal_tui.comparison.comparison import Comparison
-from requal_tui.comparison.harms import TIMED_DIFFERENTLY, timed_differently, unseen_harms
-from requal_tui.comparison.results import OVERALL, RESULT, WHOLE
-from requal_tui.comparison.weights import FROZEN_SHARES, Weights
-from requal_tui.config.gate_file import ANY, Gate
+from requal_tui.comparison import (
+    FROZEN_SHARES,
+    OVERALL,
+    RESULT,
+    TIMED_DIFFERENTLY,
+    WHOLE,
+    Baseline,
+    Comparison,
+    Weights,
+    timed_differently,
+    unseen_harms,
+)
+from requal_tui.config import ANY, Gate
 from requal_tui.doubts import Doubt, blocks, unresolved
 from requal_tui.frozen import Frozen, replace
 from requal_tui.gate import labelled, regressions

@@ -1,6 +1,6 @@
 """The kinds of criterion, in the order in which the editor offers them."""
 
-from requal_tui.comparison.results import (
+from requal_tui.comparison import (
     COST,
     ERRORS,
     ERRORS_OR_TIMEOUTS,

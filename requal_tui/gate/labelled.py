@@ -6,11 +6,7 @@ from functools import cache
 import numpy as np
 
 from requal_tui import text
-from requal_tui.comparison.baseline import Baseline
-from requal_tui.comparison.comparison import Comparison
-from requal_tui.comparison.findings import estimates
-from requal_tui.comparison.results import WHOLE, Estimate
-from requal_tui.comparison.weights import Weights
+from requal_tui.comparison import WHOLE, Baseline, Comparison, Estimate, Weights, estimates
 from requal_tui.errors import typed
 from requal_tui.frozen import replace
 from requal_tui.gate.criterion import UNCOVERED, Criterion

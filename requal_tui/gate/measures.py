@@ -10,12 +10,23 @@ import numpy as np
 import polars as pl
 
 from requal_tui import text
-from requal_tui.comparison.baseline import Baseline
-from requal_tui.comparison.findings import estimates, numbers
-from requal_tui.comparison.measurements import Column, Measurements, happened, increase
-from requal_tui.comparison.outcomes import AVOIDED, Outcomes
-from requal_tui.comparison.results import LATENCY, RESULT, Estimate
-from requal_tui.comparison.tally import Scores, Tally, tally_one
+from requal_tui.comparison import (
+    AVOIDED,
+    LATENCY,
+    RESULT,
+    Baseline,
+    Column,
+    Estimate,
+    Measurements,
+    Outcomes,
+    Scores,
+    Tally,
+    estimates,
+    happened,
+    increase,
+    numbers,
+    tally_one,
+)
 from requal_tui.frozen import Frozen, replace
 from requal_tui.gate.evidence import by_group
 from requal_tui.stats.arrays import Floats, Interval, critical_z, divide, floats

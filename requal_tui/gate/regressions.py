@@ -3,10 +3,19 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from requal_tui import text
-from requal_tui.comparison.comparison import Comparison
-from requal_tui.comparison.gaps import UNANSWERED
-from requal_tui.comparison.harms import MEDIAN, doubled, with_errors_offset
-from requal_tui.comparison.results import COST, OVERALL, SIGNS, WHOLE, Row, Slice
+from requal_tui.comparison import (
+    COST,
+    MEDIAN,
+    OVERALL,
+    SIGNS,
+    UNANSWERED,
+    WHOLE,
+    Comparison,
+    Row,
+    Slice,
+    doubled,
+    with_errors_offset,
+)
 from requal_tui.gate.criterion import COMPLETENESS, REGRESSION, UNCOVERED, BuiltIn, Criterion
 from requal_tui.gate.labelled import objections
 from requal_tui.gate.verdicts import Ruling, Verdict, built_in

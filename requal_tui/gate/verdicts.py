@@ -6,9 +6,7 @@ from enum import StrEnum
 import numpy as np
 
 from requal_tui import text
-from requal_tui.comparison.measurements import Measurements
-from requal_tui.comparison.results import Row, Settling
-from requal_tui.comparison.slicing import Slicing
+from requal_tui.comparison import Measurements, Row, Settling, Slicing
 from requal_tui.errors import Exit
 from requal_tui.frozen import Frozen
 from requal_tui.gate.chances import ALARM

@@ -11,7 +11,7 @@ from typing import ParamSpec, TypeVar
 
 import msgspec
 
-from requal_tui.config.settings import LEDGER_FILE, LOCK_FILE
+from requal_tui.config import LEDGER_FILE, LOCK_FILE
 from requal_tui.errors import BadInputError, RefusedError
 from requal_tui.files import os_errors, read_text, write_text
 from requal_tui.ledger.entries import Entry, decode_entry

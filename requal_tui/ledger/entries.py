@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from requal_tui.gate.verdicts import Verdict
+from requal_tui.gate import Verdict
 
 Positive = Annotated[int, Meta(ge=1)]
 READING = 3

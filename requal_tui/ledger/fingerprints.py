@@ -11,11 +11,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from requal_tui.comparison.baseline import Baseline
-from requal_tui.comparison.outcomes import Outcomes
-from requal_tui.comparison.results import RESULT
-from requal_tui.comparison.scoring import OWN_KEY
-from requal_tui.comparison.weights import mix_axes
+from requal_tui.comparison import OWN_KEY, RESULT, Baseline, Outcomes, mix_axes
 from requal_tui.errors import RefusedError
 from requal_tui.frozen import Frozen, replace
 from requal_tui.ledger.entries import PackedItems

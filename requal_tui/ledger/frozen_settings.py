@@ -8,12 +8,8 @@ from typing import Any
 import polars as pl
 
 from requal_tui import text
-from requal_tui.comparison.baseline import Baseline
-from requal_tui.comparison.results import RESULT
-from requal_tui.config.documents import dotted, flatten
-from requal_tui.config.gate_file import Gate
-from requal_tui.config.reading import Reading
-from requal_tui.config.settings import INCUMBENT, Settings
+from requal_tui.comparison import RESULT, Baseline
+from requal_tui.config import INCUMBENT, Gate, Reading, Settings, dotted, flatten
 from requal_tui.frozen import Frozen, asdict, replace
 from requal_tui.ledger.fingerprints import FULL_MARKS, UNSCORED, Snapshot
 from requal_tui.ledger.history import History

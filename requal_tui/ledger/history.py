@@ -7,11 +7,10 @@ from typing import Any, TypeVar
 import msgspec
 
 from requal_tui import text
-from requal_tui.config.settings import CANDIDATE, RETUNED
+from requal_tui.config import CANDIDATE, RETUNED
 from requal_tui.doubts import DOUBT
 from requal_tui.frozen import Frozen
-from requal_tui.gate.criterion import DISTINCT, HOLDOUT, UNCOVERED, Criterion, words_for
-from requal_tui.gate.verdicts import Verdict
+from requal_tui.gate import DISTINCT, HOLDOUT, UNCOVERED, Criterion, Verdict, words_for
 from requal_tui.ledger.chain import digest
 from requal_tui.ledger.entries import (
     READING,

@@ -11,10 +11,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from requal_tui.comparison.comparison import Comparison
-from requal_tui.comparison.results import RESULT
-from requal_tui.comparison.scoring import OWN_KEY
-from requal_tui.config.settings import CANDIDATE, INCUMBENT
+from requal_tui.comparison import OWN_KEY, RESULT, Comparison
+from requal_tui.config import CANDIDATE, INCUMBENT
 from requal_tui.files import os_errors
 from requal_tui.frozen import Frozen, replace
 from requal_tui.ledger.chain import digest

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from requal_tui.config.gate_file import ANY, Looks
+from requal_tui.config import ANY, Looks
 from requal_tui.ledger.entries import Freeze, Round
 from requal_tui.ledger.fingerprints import hashes
 from requal_tui.ledger.history import History, Look

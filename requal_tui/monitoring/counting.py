@@ -8,13 +8,18 @@ from functools import cached_property
 import polars as pl
 
 from requal_tui import text
-from requal_tui.comparison.building import doubts_of
-from requal_tui.comparison.comparison import Comparison
-from requal_tui.comparison.pairing import validator_versions
-from requal_tui.comparison.results import OVERALL
-from requal_tui.comparison.tally import Scores, tally_counted
-from requal_tui.comparison.weights import Shift, Traffic, Weights
-from requal_tui.config.reading import Reading
+from requal_tui.comparison import (
+    OVERALL,
+    Comparison,
+    Scores,
+    Shift,
+    Traffic,
+    Weights,
+    doubts_of,
+    tally_counted,
+    validator_versions,
+)
+from requal_tui.config import Reading
 from requal_tui.doubts import Doubt, ask, merged, unresolved
 from requal_tui.errors import BadInputError
 from requal_tui.frozen import Frozen, replace

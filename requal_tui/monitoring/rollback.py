@@ -7,21 +7,27 @@ from functools import cached_property
 import polars as pl
 
 from requal_tui import text
-from requal_tui.comparison.comparison import Comparison
-from requal_tui.comparison.measurements import Measurements
-from requal_tui.comparison.pairing import validator_versions, versions_differ
-from requal_tui.comparison.results import OVERALL, RESULT, TIE, WHOLE, Gap, Slice
-from requal_tui.comparison.tally import Tally, tally_one
-from requal_tui.comparison.weights import Weights
-from requal_tui.config.gate_file import Gate
+from requal_tui.comparison import (
+    OVERALL,
+    RESULT,
+    TIE,
+    WHOLE,
+    Comparison,
+    Gap,
+    Measurements,
+    Slice,
+    Tally,
+    Weights,
+    tally_one,
+    validator_versions,
+    versions_differ,
+)
+from requal_tui.config import Gate
 from requal_tui.doubts import Doubt, blocks, resolved
 from requal_tui.errors import BadInputError
 from requal_tui.frozen import Frozen, asdict, replace
-from requal_tui.gate.criteria import expand
-from requal_tui.gate.criterion import COMPLETENESS, DISTINCT
+from requal_tui.gate import COMPLETENESS, DISTINCT, ROLLBACK_LEVEL, built_in, expand
 from requal_tui.gate.judge import Judgement, Terms, judge
-from requal_tui.gate.kinds import ROLLBACK_LEVEL
-from requal_tui.gate.verdicts import built_in
 from requal_tui.monitoring.counting import Live, LiveLogs, Treatment
 from requal_tui.result import Result
 

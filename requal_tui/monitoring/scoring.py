@@ -11,13 +11,17 @@ from operator import or_
 import polars as pl
 
 from requal_tui import text
-from requal_tui.comparison.axes import NO_VALUE
-from requal_tui.comparison.comparison import Comparison
-from requal_tui.comparison.outcomes import positions
-from requal_tui.comparison.results import OVERALL, RESULT
-from requal_tui.comparison.scoring import grade, settle
-from requal_tui.comparison.slicing import axis_cells
-from requal_tui.comparison.weights import SIDE
+from requal_tui.comparison import (
+    NO_VALUE,
+    OVERALL,
+    RESULT,
+    SIDE,
+    Comparison,
+    axis_cells,
+    grade,
+    positions,
+    settle,
+)
 from requal_tui.doubts import Doubt
 from requal_tui.frozen import replace
 from requal_tui.requirements.requirement import column_for

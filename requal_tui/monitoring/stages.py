@@ -7,14 +7,11 @@ from collections.abc import Mapping, Sequence
 import polars as pl
 
 from requal_tui import text
-from requal_tui.comparison.axes import NO_VALUE
-from requal_tui.comparison.results import Slice
-from requal_tui.comparison.weights import Shares
-from requal_tui.config.gate_file import Gate
-from requal_tui.config.settings import INCUMBENT
+from requal_tui.comparison import NO_VALUE, Shares, Slice
+from requal_tui.config import INCUMBENT, Gate
 from requal_tui.errors import BadInputError
 from requal_tui.frozen import Frozen, replace
-from requal_tui.gate.verdicts import Ruling, Verdict, built_in, gate_verdict, gravity
+from requal_tui.gate import Ruling, Verdict, built_in, gate_verdict, gravity
 from requal_tui.monitoring.counting import Live, LiveLogs, bounded
 from requal_tui.monitoring.rollback import Monitoring, judge_live, require_levels
 from requal_tui.result import Result

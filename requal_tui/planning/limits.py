@@ -4,16 +4,21 @@ from collections.abc import Callable
 from enum import StrEnum
 from functools import cached_property
 
-from requal_tui.comparison.baseline import Baseline
-from requal_tui.comparison.results import OVERALL, WHOLE, Slice
-from requal_tui.comparison.slicing import folded, spellings
-from requal_tui.config.documents import KeyPath, dotted
-from requal_tui.config.gate_file import ANY, COST_CAP, Edits, Gate
+from requal_tui.comparison import OVERALL, WHOLE, Baseline, Slice, folded, spellings
+from requal_tui.config import ANY, COST_CAP, Edits, Gate, KeyPath, dotted
 from requal_tui.frozen import Frozen, replace
-from requal_tui.gate.criteria import ALARM_ONLY, DEFAULT, LOOKS, SETTINGS, expand, table_names
-from requal_tui.gate.criterion import Criterion, Offer
-from requal_tui.gate.kinds import KINDS
-from requal_tui.gate.measures import Incidence
+from requal_tui.gate import (
+    ALARM_ONLY,
+    DEFAULT,
+    KINDS,
+    LOOKS,
+    SETTINGS,
+    Criterion,
+    Incidence,
+    Offer,
+    expand,
+    table_names,
+)
 from requal_tui.text import capital, fold
 from requal_tui.typed_numbers import read_amount, read_count, write_number
 

@@ -13,11 +13,10 @@ from requal_tui.candidates.lineup import (
     Lineup,
     slice_grid,
 )
-from requal_tui.comparison.comparison import largest_drop
-from requal_tui.comparison.results import Finding, OperationalRow, Row
-from requal_tui.config.settings import INCUMBENT
+from requal_tui.comparison import Finding, OperationalRow, Row, largest_drop
+from requal_tui.config import INCUMBENT
 from requal_tui.doubts import merged, unresolved
-from requal_tui.gate.verdicts import Verdict
+from requal_tui.gate import Verdict
 from requal_tui.report import tables
 from requal_tui.report.document import (
     VERDICT_TONES,

@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence, Sized
 from enum import StrEnum
 
-from requal_tui.comparison.results import Estimate
+from requal_tui.comparison import Estimate
 from requal_tui.frozen import Frozen
-from requal_tui.gate.verdicts import Verdict
+from requal_tui.gate import Verdict
 from requal_tui.text import ABSENT, counted
 
 

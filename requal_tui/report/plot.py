@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from requal_tui import text
-from requal_tui.comparison.results import Estimate
+from requal_tui.comparison import Estimate
 from requal_tui.frozen import Frozen
 from requal_tui.report.document import Scatter, TextTable, Tone
 

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from requal_tui import text
-from requal_tui.comparison.results import OVERALL, WHOLE, Estimate, Finding, Rate, Row
-from requal_tui.config.settings import CANDIDATE
-from requal_tui.gate.verdicts import Ruling, Verdict, gravity
+from requal_tui.comparison import OVERALL, WHOLE, Estimate, Finding, Rate, Row
+from requal_tui.config import CANDIDATE
+from requal_tui.gate import Ruling, Verdict, gravity
 from requal_tui.report.document import (
     VERDICT_TONES,
     Cell,

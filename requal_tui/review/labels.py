@@ -5,11 +5,8 @@ from pathlib import Path
 
 import polars as pl
 
-from requal_tui.comparison.comparison import Comparison
-from requal_tui.comparison.findings import estimates, findings
-from requal_tui.comparison.results import OVERALL, Row, Slice
-from requal_tui.config.options import FilePath
-from requal_tui.config.settings import CANDIDATE
+from requal_tui.comparison import OVERALL, Comparison, Row, Slice, estimates, findings_among
+from requal_tui.config import CANDIDATE, FilePath
 from requal_tui.errors import BadInputError, typed
 from requal_tui.frozen import Frozen, replace
 from requal_tui.review.results import Mode, Reviewed
@@ -104,7 +101,7 @@ class Labels(Frozen):
         sample, comparison = self.sample, self.sample.pairs.comparison
         change, tails, alpha = sample.change(), sample.against_zero(), comparison.alpha
         deltas = estimates(sample.middle(change), change.interval(alpha))
-        adjusted, found = findings(tails, sample.enough, list(sample.groups), alpha)
+        adjusted, found = findings_among(tails, sample.enough, list(sample.groups), alpha)
         rows = []
         for piece, group in sample.groups.items():
             if sample.enough[group] and piece.axis not in comparison.answer_axes:

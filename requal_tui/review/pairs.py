@@ -12,10 +12,7 @@ import polars as pl
 
 from requal_tui.agents.messages import chat, read_messages
 from requal_tui.agents.transcript import as_plain_text
-from requal_tui.comparison.comparison import Comparison
-from requal_tui.comparison.gaps import excess_errors
-from requal_tui.comparison.outcomes import Outcomes
-from requal_tui.comparison.results import OVERALL, RESULT
+from requal_tui.comparison import OVERALL, RESULT, Comparison, Outcomes, excess_errors
 from requal_tui.errors import BadInputError, typed
 from requal_tui.frozen import Frozen
 from requal_tui.review.results import LabelRound, Mode

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from requal_tui.comparison.results import Slice
+from requal_tui.comparison import Slice
 from requal_tui.frozen import Frozen
 
 

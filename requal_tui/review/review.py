@@ -12,10 +12,8 @@ from typing import Any
 import polars as pl
 
 from requal_tui import text
-from requal_tui.comparison.baseline import DEFAULT_ALPHA
-from requal_tui.comparison.comparison import Comparison
-from requal_tui.comparison.results import WHOLE, Positions, Slice
-from requal_tui.config.options import ReviewOptions
+from requal_tui.comparison import DEFAULT_ALPHA, WHOLE, Comparison, Positions, Slice
+from requal_tui.config import ReviewOptions
 from requal_tui.errors import BadInputError, typed
 from requal_tui.frozen import Frozen, replace
 from requal_tui.review.pairs import FEWEST_LABELS, Pair, Pairs, ordered, planned_size, rounds_of

@@ -7,11 +7,8 @@ from hashlib import sha256
 import numpy as np
 import polars as pl
 
-from requal_tui.comparison.findings import numbers
-from requal_tui.comparison.results import WHOLE, Slice
-from requal_tui.comparison.tally import tally, tally_one
-from requal_tui.comparison.weights import Weights
-from requal_tui.config.settings import CANDIDATE, INCUMBENT
+from requal_tui.comparison import WHOLE, Slice, Weights, numbers, tally_both, tally_one
+from requal_tui.config import CANDIDATE, INCUMBENT
 from requal_tui.frozen import Frozen, replace
 from requal_tui.review.pairs import FEWEST_LABELS, JudgeCell, Pairs
 from requal_tui.review.results import Agreement, Corrected, Mode, Reviewed, ReviewedRow
@@ -86,7 +83,7 @@ class Sample(Frozen, eq=False):
         values = given.clear(baseline.items.height).scatter(known["item"], given)
         cut = baseline.cut(weights)
         if of_change:
-            return tally(cut, (-values).clip(0), values.clip(0), paired=True)
+            return tally_both(cut, (-values).clip(0), values.clip(0), paired=True)
         return tally_one(cut, values)
 
     @staticmethod

@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from requal_tui import text
-from requal_tui.comparison.results import WHOLE, Slice
+from requal_tui.comparison import WHOLE, Slice
 from requal_tui.errors import BadInputError
 from requal_tui.files import read_text, write_text
 from requal_tui.review.pairs import Pair

@@ -10,7 +10,7 @@ from typing import Literal
 
 import msgspec
 
-from requal_tui.config.settings import LABELS_FILE, LOCK_FILE
+from requal_tui.config import LABELS_FILE, LOCK_FILE
 from requal_tui.errors import BadInputError
 from requal_tui.files import os_errors, read_text
 from requal_tui.review.results import Mode as Mode

@@ -6,9 +6,8 @@ from pathlib import Path
 import polars as pl
 
 from requal_tui import text
-from requal_tui.comparison.comparison import Comparison
-from requal_tui.config.reading import Reading
-from requal_tui.config.settings import CANDIDATE, INCUMBENT
+from requal_tui.comparison import Comparison
+from requal_tui.config import CANDIDATE, INCUMBENT, Reading
 from requal_tui.errors import BadInputError, typed
 from requal_tui.frozen import replace
 from requal_tui.review.pairs import FEWEST_LABELS, JudgeCell, Pairs

@@ -5,12 +5,11 @@ from functools import cached_property
 
 from requal_tui import text
 from requal_tui.candidates.lineup import Candidate, Lineup
-from requal_tui.comparison.results import Row, Slice
-from requal_tui.comparison.weights import FROZEN_SHARES
-from requal_tui.config.settings import INCUMBENT
+from requal_tui.comparison import FROZEN_SHARES, Row, Slice
+from requal_tui.config import INCUMBENT
 from requal_tui.errors import BadInputError, suggest, typed
 from requal_tui.frozen import Frozen, replace
-from requal_tui.gate.verdicts import Ruling, Verdict
+from requal_tui.gate import Ruling, Verdict
 from requal_tui.ledger.entries import Staged
 from requal_tui.result import Result
 from requal_tui.rollout.search import (

@@ -7,12 +7,9 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtri
 
-from requal_tui.comparison.harms import MEDIAN
-from requal_tui.comparison.results import COST, WHOLE, Slice
+from requal_tui.comparison import COST, MEDIAN, WHOLE, Slice
 from requal_tui.frozen import Frozen, replace
-from requal_tui.gate.criterion import COMPLETENESS, UNCOVERED, Criterion
-from requal_tui.gate.evidence import Evidence
-from requal_tui.gate.verdicts import Ruling, weigh
+from requal_tui.gate import COMPLETENESS, UNCOVERED, Criterion, Evidence, Ruling, weigh
 from requal_tui.rollout.stages import Stage, Staging
 from requal_tui.stats.arrays import Bools, Floats, critical_z
 

@@ -8,11 +8,9 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from requal_tui.comparison.comparison import Comparison
-from requal_tui.comparison.measurements import DAYS_A_MONTH, relative_change
-from requal_tui.comparison.results import COST, Estimate, Slice
+from requal_tui.comparison import COST, DAYS_A_MONTH, Comparison, Estimate, Slice, relative_change
 from requal_tui.frozen import Frozen
-from requal_tui.gate.verdicts import Verdict
+from requal_tui.gate import Verdict
 from requal_tui.result import Result
 
 

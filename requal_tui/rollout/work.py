@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 
-from requal_tui.comparison.results import WHOLE, Slice
+from requal_tui.comparison import WHOLE, Slice
 from requal_tui.frozen import Frozen, replace
-from requal_tui.gate.verdicts import Ruling, gravity
+from requal_tui.gate import Ruling, gravity
 from requal_tui.rollout.search import Blockers, StageSearch, Task, shows_harm, task_of
 from requal_tui.rollout.stages import Stage
 

@@ -5,7 +5,7 @@ from contextvars import copy_context
 from functools import partial
 from threading import Thread
 
-from requal_tui.config.settings import INCUMBENT, Settings
+from requal_tui.config import INCUMBENT, Settings
 from requal_tui.runs.frame import Run
 from requal_tui.runs.load import read_run
 

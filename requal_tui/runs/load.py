@@ -7,7 +7,7 @@ A location is a file, a folder or a glob, relative to `folder`, with an optional
 from pathlib import Path
 from typing import Any
 
-from requal_tui.config.reading import Reading
+from requal_tui.config import Reading
 from requal_tui.doubts import merged
 from requal_tui.errors import BadInputError
 from requal_tui.frozen import replace

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from requal_tui.config.reading import Reading
-from requal_tui.config.settings import Settings
+from requal_tui.config import Reading, Settings
 from requal_tui.errors import BadInputError
 from requal_tui.frozen import Frozen, replace
 from requal_tui.runs.files.locations import split_location

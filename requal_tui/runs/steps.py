@@ -20,7 +20,7 @@ from requal_tui.agents.messages import (
     unpacked,
 )
 from requal_tui.agents.transcript import MODEL, Transcript, as_plain_text
-from requal_tui.config.reading import Reading
+from requal_tui.config import Reading
 from requal_tui.doubts import resolved
 from requal_tui.frozen import replace
 from requal_tui.literals import loads

@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from requal_tui.config.reading import Reading
+from requal_tui.config import Reading
 from requal_tui.errors import BadInputError
 from requal_tui.frozen import Frozen, replace
 from requal_tui.runs.containers.formats import EmptyFileError, tables

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from requal_tui.config.reading import Reading
+from requal_tui.config import Reading
 from requal_tui.doubts import Doubt, Fate
 from requal_tui.errors import typed
 from requal_tui.runs.privacy import are_labels, some_ids

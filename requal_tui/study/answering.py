@@ -4,12 +4,8 @@ from typing import Any
 
 import polars as pl
 
-from requal_tui.comparison.axes import columns_of
-from requal_tui.comparison.baseline import Baseline
-from requal_tui.comparison.fields.grades import grade_of, names_a_measure
-from requal_tui.config.documents import KeyPath, read_settings_text
-from requal_tui.config.gate_file import edit_toml
-from requal_tui.config.settings import STUDY_FILE, Settings
+from requal_tui.comparison import Baseline, columns_of, grade_of, names_a_measure
+from requal_tui.config import STUDY_FILE, KeyPath, Settings, edit_toml, read_settings_text
 from requal_tui.files import write_text
 from requal_tui.ledger.frozen_settings import reading_tables
 from requal_tui.runs import numbers_in

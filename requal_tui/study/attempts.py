@@ -10,17 +10,11 @@ from itertools import combinations
 import polars as pl
 
 from requal_tui import text
-from requal_tui.comparison.comparison import Comparison
-from requal_tui.comparison.outcomes import Outcomes
-from requal_tui.comparison.results import COST, OVERALL, WHOLE, Row
-from requal_tui.config.documents import KeyPath, flatten
-from requal_tui.config.gate_file import Gate
-from requal_tui.config.settings import CANDIDATE, RETUNED
+from requal_tui.comparison import COST, OVERALL, WHOLE, Comparison, Outcomes, Row
+from requal_tui.config import CANDIDATE, RETUNED, Gate, KeyPath, flatten
 from requal_tui.errors import BadInputError
-from requal_tui.gate.criteria import expand, pooled_alarms
-from requal_tui.gate.criterion import Criterion
+from requal_tui.gate import Criterion, Verdict, expand, pooled_alarms
 from requal_tui.gate.judge import Judgement
-from requal_tui.gate.verdicts import Verdict
 from requal_tui.ledger.entries import Amendment, Judged
 from requal_tui.ledger.fingerprints import FULL_MARKS, UNSCORED
 from requal_tui.ledger.history import History, Look

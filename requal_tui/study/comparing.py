@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING
 
 from requal_tui import text
 from requal_tui.candidates.naming import with_each_model, with_models_of
+from requal_tui.comparison import Comparison
 from requal_tui.comparison.advice import advised
-from requal_tui.comparison.comparison import Comparison
-from requal_tui.config.gate_file import Gate
-from requal_tui.config.settings import INCUMBENT, Settings
+from requal_tui.config import INCUMBENT, Gate, Settings
 from requal_tui.doubts import ask
 from requal_tui.errors import BadInputError, RefusedError, option_name
 from requal_tui.frozen import replace

@@ -10,19 +10,14 @@ from pathlib import Path
 from typing import Self
 
 from requal_tui import text
-from requal_tui.comparison.comparison import Comparison
-from requal_tui.comparison.results import WHOLE, Slice
-from requal_tui.config.gate_file import Gate
-from requal_tui.config.settings import CANDIDATE, INCUMBENT, LABELS_FILE, RETUNED, Settings
+from requal_tui.comparison import WHOLE, Comparison, Slice
+from requal_tui.config import CANDIDATE, INCUMBENT, LABELS_FILE, RETUNED, Gate, Settings
 from requal_tui.doubts import Doubt, blocks
 from requal_tui.errors import BadInputError, EncodingError, SparseSheetError, suggest, typed
 from requal_tui.frozen import asdict, replace
-from requal_tui.gate.criteria import expand
-from requal_tui.gate.criterion import HOLDOUT, UNCOVERED
+from requal_tui.gate import DROP, HOLDOUT, UNCOVERED, built_in, expand
 from requal_tui.gate.judge import LENIENT_JUDGE, Judgement, Terms, judge
-from requal_tui.gate.kinds import DROP
 from requal_tui.gate.labelled import BY_LABELS
-from requal_tui.gate.verdicts import built_in
 from requal_tui.ledger.entries import (
     READING,
     Amendment,

@@ -7,9 +7,17 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from requal_tui import text
-from requal_tui.comparison.baseline import Baseline
-from requal_tui.config.gate_file import Edits, Gate, edit_gate, read_gate
-from requal_tui.config.settings import INCUMBENT, ITEMS, Settings, read_settings
+from requal_tui.comparison import Baseline
+from requal_tui.config import (
+    INCUMBENT,
+    ITEMS,
+    Edits,
+    Gate,
+    Settings,
+    edit_gate,
+    read_gate,
+    read_settings,
+)
 from requal_tui.doubts import ask
 from requal_tui.errors import (
     BadInputError,
@@ -21,7 +29,7 @@ from requal_tui.errors import (
 )
 from requal_tui.files import replacing
 from requal_tui.frozen import Frozen, replace
-from requal_tui.gate.criteria import expand, require_substance
+from requal_tui.gate import expand, require_substance
 from requal_tui.ledger.chain import append, read_ledger, retrying
 from requal_tui.ledger.entries import READING, Entry, Freeze, Marks, Merge, Seal, Seen
 from requal_tui.ledger.fingerprints import Snapshot, encode_marks, take_snapshot

@@ -13,14 +13,12 @@ import polars as pl
 from scipy import special
 
 from requal_tui import text
-from requal_tui.comparison.comparison import Comparison
-from requal_tui.comparison.results import LATENCY, OVERALL, RESULT, WHOLE, Slice
+from requal_tui.comparison import LATENCY, OVERALL, RESULT, WHOLE, Comparison, Slice
 from requal_tui.doubts import Doubt, blocks
 from requal_tui.errors import RefusedError
 from requal_tui.frozen import replace
-from requal_tui.gate.criterion import DISTINCT, HOLDOUT
+from requal_tui.gate import DISTINCT, HOLDOUT, Ruling, built_in
 from requal_tui.gate.judge import Judgement, Terms, judge
-from requal_tui.gate.verdicts import Ruling, built_in
 from requal_tui.ledger.entries import Seal, Seen
 from requal_tui.ledger.fingerprints import canonical_rows, item_texts, results_in
 from requal_tui.ledger.history import History

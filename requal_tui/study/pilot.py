@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from requal_tui import text
-from requal_tui.comparison.comparison import Comparison
-from requal_tui.config.settings import CANDIDATE, INCUMBENT, ITEMS, Settings
+from requal_tui.comparison import Comparison
+from requal_tui.config import CANDIDATE, INCUMBENT, ITEMS, Settings
 from requal_tui.errors import BadInputError, RefusedError
 from requal_tui.frozen import replace
 from requal_tui.planning.forecast.basis import FEWEST_TO_MEASURE

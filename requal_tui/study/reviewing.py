@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from requal_tui.config.options import ReviewOptions
-from requal_tui.config.settings import LABELS_FILE
+from requal_tui.config import LABELS_FILE, ReviewOptions
 from requal_tui.errors import BadInputError
 from requal_tui.result import Result
 from requal_tui.review.review import Review

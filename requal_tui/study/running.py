@@ -9,7 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
-from requal_tui.config.settings import INCUMBENT, ITEMS, Settings
+from requal_tui.config import INCUMBENT, ITEMS, Settings
 from requal_tui.doubts import QuestionError
 from requal_tui.errors import BadInputError, RefusedError, RequalError, suggest
 from requal_tui.frozen import Frozen, replace

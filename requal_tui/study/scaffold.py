@@ -15,13 +15,20 @@ from requal_tui.behaviour.suggest.extracting import Extraction, extractions
 from requal_tui.behaviour.suggest.learning import Suggestion, learn
 from requal_tui.behaviour.suggest.writing import write_rules
 from requal_tui.candidates.naming import with_each_model
-from requal_tui.comparison.baseline import Baseline
-from requal_tui.comparison.results import COST, ERRORS, LATENCY, REFUSALS, RETRIES, WHOLE
-from requal_tui.comparison.scoring import EXACT_MATCH
-from requal_tui.config.gate_file import ANY, GATE_FILES, gate_of
-from requal_tui.config.listing import RUN_SUFFIXES
-from requal_tui.config.settings import (
+from requal_tui.comparison import (
+    COST,
+    ERRORS,
+    EXACT_MATCH,
+    LATENCY,
+    REFUSALS,
+    RETRIES,
+    WHOLE,
+    Baseline,
+)
+from requal_tui.config import (
+    ANY,
     CANDIDATE,
+    GATE_FILES,
     INCUMBENT,
     LEDGER_FILE,
     LOCK_FILE,
@@ -29,8 +36,10 @@ from requal_tui.config.settings import (
     Holdout,
     RequirementTables,
     Settings,
+    gate_of,
     read_requirements,
 )
+from requal_tui.config.listing import RUN_SUFFIXES
 from requal_tui.doubts import QuestionError, ask, unresolved
 from requal_tui.errors import BadInputError, typed
 from requal_tui.files import os_errors, read_text, replacing, write_text

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from requal_tui import text
 from requal_tui.candidates.lineup import outcome_of
-from requal_tui.comparison.results import Slice
+from requal_tui.comparison import Slice
 from requal_tui.errors import BadInputError, RefusedError, typed
-from requal_tui.gate.verdicts import Verdict
+from requal_tui.gate import Verdict
 from requal_tui.ledger.chain import append, retrying
 from requal_tui.ledger.entries import Staged
 from requal_tui.ledger.history import History

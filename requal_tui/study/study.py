@@ -6,14 +6,11 @@ from pathlib import Path
 
 from requal_tui import text
 from requal_tui.candidates.lineup import Lineup
-from requal_tui.config.gate_file import ANY, Edits, Looks
-from requal_tui.config.settings import CANDIDATE, RETUNED
+from requal_tui.config import ANY, CANDIDATE, RETUNED, Edits, Looks
 from requal_tui.doubts import ask
 from requal_tui.errors import BadInputError, RefusedError, RequalError, suggest, typed
 from requal_tui.frozen import Frozen, replace
-from requal_tui.gate.criteria import expand
-from requal_tui.gate.criterion import HOLDOUT
-from requal_tui.gate.verdicts import Ruling, Verdict, gravity
+from requal_tui.gate import HOLDOUT, Ruling, Verdict, expand, gravity
 from requal_tui.ledger.chain import append, retrying
 from requal_tui.ledger.entries import Accepted, Amendment, Entry, Judged, Merge, Reveal, Staged
 from requal_tui.ledger.frozen_settings import Flip, incumbent_changes, setting_changes

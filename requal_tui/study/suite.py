@@ -7,13 +7,16 @@ from typing import Self
 import polars as pl
 
 from requal_tui import text
+from requal_tui.comparison import (
+    Baseline,
+    Comparison,
+    Turnover,
+    build_baseline,
+    compare,
+    sharing_inputs,
+)
 from requal_tui.comparison.advice import advised_baseline
-from requal_tui.comparison.baseline import Baseline
-from requal_tui.comparison.building import build_baseline, compare
-from requal_tui.comparison.comparison import Comparison, Turnover
-from requal_tui.comparison.pairing import sharing_inputs
-from requal_tui.config.reading import ROW_ORDER
-from requal_tui.config.settings import CANDIDATE, INCUMBENT, ITEMS, Settings
+from requal_tui.config import CANDIDATE, INCUMBENT, ITEMS, ROW_ORDER, Settings
 from requal_tui.doubts import ask
 from requal_tui.frozen import Frozen, replace
 from requal_tui.progress import Progress, silent

@@ -3,10 +3,9 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol
 
-from requal_tui.comparison.results import WHOLE, Estimate, Gap, OperationalRow, Row
+from requal_tui.comparison import WHOLE, Estimate, Gap, OperationalRow, Row
 from requal_tui.frozen import Frozen
-from requal_tui.gate.criterion import COMPLETENESS
-from requal_tui.gate.verdicts import Ruling, gravity
+from requal_tui.gate import COMPLETENESS, Ruling, gravity
 from requal_tui.result import AnyRow, Result
 from requal_tui.triage.movements import has_moved, slices_standing_out
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from requal_tui.comparison.results import OVERALL, WHOLE, OperationalRow, Row, Unit
+from requal_tui.comparison import OVERALL, WHOLE, OperationalRow, Row, Unit
 from requal_tui.frozen import replace
 from requal_tui.result import Result
 

@@ -12,8 +12,8 @@ import msgspec
 import polars as pl
 
 from requal_tui import text
-from requal_tui.comparison.comparison import Comparison
-from requal_tui.config.settings import LOCK_FILE, NOTES_FILE
+from requal_tui.comparison import Comparison
+from requal_tui.config import LOCK_FILE, NOTES_FILE
 from requal_tui.errors import BadInputError
 from requal_tui.files import os_errors, read_text, write_text
 from requal_tui.frozen import Frozen

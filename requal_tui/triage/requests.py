@@ -7,10 +7,17 @@ from typing import NamedTuple, TypeVar
 import polars as pl
 
 from requal_tui.behaviour.traits import OUTPUT, READ, Trait, measure, readable
-from requal_tui.comparison.comparison import Comparison
-from requal_tui.comparison.outcomes import Outcomes
-from requal_tui.comparison.results import OVERALL, REFUSALS, RESULT, TIE, WHOLE, Slice
-from requal_tui.comparison.scoring import outputs_of
+from requal_tui.comparison import (
+    OVERALL,
+    REFUSALS,
+    RESULT,
+    TIE,
+    WHOLE,
+    Comparison,
+    Outcomes,
+    Slice,
+    outputs_of,
+)
 from requal_tui.runs.frame import REASON
 
 T = TypeVar("T")

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from requal_tui.comparison.comparison import Comparison, ids_are_labels
+from requal_tui.comparison import Comparison, ids_are_labels
 from requal_tui.frozen import Frozen
 from requal_tui.result import Result
 from requal_tui.triage.failures.groups import FailureGroup, failure_groups

@@ -7,11 +7,19 @@ import numpy as np
 import polars as pl
 
 from requal_tui import text
-from requal_tui.comparison.comparison import Comparison
-from requal_tui.comparison.findings import estimates
-from requal_tui.comparison.results import OVERALL, RESULT, TIE, Estimate, Slice
-from requal_tui.comparison.tally import Cut, tally, tally_counted
-from requal_tui.comparison.weights import Weights
+from requal_tui.comparison import (
+    OVERALL,
+    RESULT,
+    TIE,
+    Comparison,
+    Cut,
+    Estimate,
+    Slice,
+    Weights,
+    estimates,
+    tally_both,
+    tally_counted,
+)
 from requal_tui.errors import BadInputError
 from requal_tui.frozen import Frozen
 from requal_tui.stats.arrays import Floats, floats
@@ -85,7 +93,7 @@ class WhatIf:
         self.axis, self.requirement, self.mix, self.alpha = axis, requirement, mix, comparison.alpha
         every, cut = comparison.baseline.slicing.slices, _cut(comparison, axis, mix)
         old, new = comparison.values(RESULT + requirement)
-        tallied = tally(cut, old, new, paired=comparison.paired)
+        tallied = tally_both(cut, old, new, paired=comparison.paired)
         changes = enumerate(estimates(tallied.delta, tallied.interval(self.alpha)))
         deltas = {group: delta for group, delta in changes if delta}
         groups = sorted(deltas, key=lambda group: (deltas[group].value, every[group].name))

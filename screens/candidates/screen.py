@@ -10,7 +10,7 @@ from textual.containers import Horizontal
 
 from requal_tui import text
 from requal_tui.candidates.lineup import Candidate, Lineup, slice_grid
-from requal_tui.comparison.results import Row, Slice
+from requal_tui.comparison import Row, Slice
 from requal_tui.report import candidates as words
 from requal_tui.report.candidates import INCUMBENT_MARK, marks, scatter_of, tone_of
 from requal_tui.report.document import Scatter

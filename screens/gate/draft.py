@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Self
 
-from requal_tui.config.gate_file import Edits, Gate
+from requal_tui.config import Edits, Gate
 from requal_tui.errors import RefusedError
 from requal_tui.planning.forecast.forecast import Forecaster
 from requal_tui.planning.forecast.proposals import AGGREGATE, next_drop, tolerating

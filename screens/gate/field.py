@@ -7,7 +7,7 @@ from rich.text import Text
 from textual.binding import BindingType
 from textual.widgets import Input
 
-from requal_tui.config.gate_file import Edits
+from requal_tui.config import Edits
 from requal_tui.errors import BadInputError
 from requal_tui.planning.limits import GatePrompt
 

@@ -5,13 +5,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from rich.text import Text
 
 from requal_tui import text
-from requal_tui.config.documents import KeyPath
-from requal_tui.config.gate_file import ANY, COST_CAP, Gate
+from requal_tui.config import ANY, COST_CAP, Gate, KeyPath
 from requal_tui.frozen import Frozen
-from requal_tui.gate.criteria import LOOKS, MIX
-from requal_tui.gate.criterion import Criterion
-from requal_tui.gate.kinds import DROP
-from requal_tui.gate.verdicts import Ruling, Verdict, gravity
+from requal_tui.gate import DROP, LOOKS, MIX, Criterion, Ruling, Verdict, gravity
 from requal_tui.ledger.history import Event
 from requal_tui.planning.forecast.forecast import RARELY, Forecast, Outlook, in_percent
 from requal_tui.planning.limits import Topic, topic_of

@@ -10,11 +10,10 @@ from textual.binding import Binding, BindingType
 from textual.reactive import var
 
 from requal_tui import text
-from requal_tui.comparison.results import OVERALL, WHOLE, Slice
-from requal_tui.config.gate_file import Edits, Gate
+from requal_tui.comparison import OVERALL, WHOLE, Slice
+from requal_tui.config import Edits, Gate
 from requal_tui.frozen import replace
-from requal_tui.gate.criteria import MIX
-from requal_tui.gate.criterion import Criterion
+from requal_tui.gate import MIX, Criterion
 from requal_tui.planning import limits
 from requal_tui.planning.forecast.forecast import Forecast
 from requal_tui.planning.forecast.proposals import Proposal, proposals

@@ -15,10 +15,8 @@ from textual.containers import Horizontal, VerticalScroll
 from textual.widgets import Button, Input, Label, Static
 
 from requal_tui import text
-from requal_tui.comparison.results import Slice
-from requal_tui.gate.criterion import COMPLETENESS
-from requal_tui.gate.kinds import DROP
-from requal_tui.gate.verdicts import Ruling, Verdict, gate_verdict, gravity
+from requal_tui.comparison import Slice
+from requal_tui.gate import COMPLETENESS, DROP, Ruling, Verdict, gate_verdict, gravity
 from requal_tui.planning.forecast.forecast import Forecast
 from requal_tui.report.wording.record import FLIPS_SHOWN, open_sentences
 from requal_tui.report.wording.sentences import ruling_detail

@@ -7,9 +7,9 @@ from rich.text import Text
 from textual.binding import Binding, BindingType
 
 from requal_tui import text
-from requal_tui.comparison.results import OVERALL
-from requal_tui.config.gate_file import Edits
-from requal_tui.gate.verdicts import Verdict
+from requal_tui.comparison import OVERALL
+from requal_tui.config import Edits
+from requal_tui.gate import Verdict
 from requal_tui.planning.forecast.forecast import BETTER_MODEL, BREAKAGE, Forecast
 from requal_tui.planning.forecast.proposals import Proposal
 from requal_tui.planning.limits import format_rules

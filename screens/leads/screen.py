@@ -9,7 +9,7 @@ from textual.binding import Binding, BindingType
 from textual.reactive import var
 
 from requal_tui import text
-from requal_tui.comparison.results import WHOLE
+from requal_tui.comparison import WHOLE
 from requal_tui.report.documents.leads import folded_sentence
 from requal_tui.report.tables import change_cell
 from requal_tui.report.wording.sentences import row_sentences

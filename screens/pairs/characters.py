@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from rich.text import Text
 
-from requal_tui.comparison.results import TIE
+from requal_tui.comparison import TIE
 from requal_tui.text import ABSENT, CONTROLS
 
 from ..theme import flat

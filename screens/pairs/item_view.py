@@ -14,8 +14,7 @@ from textual.strip import Strip
 
 from requal_tui import text
 from requal_tui.behaviour.traits import Trait
-from requal_tui.comparison.comparison import Comparison
-from requal_tui.comparison.results import OVERALL
+from requal_tui.comparison import OVERALL, Comparison
 from requal_tui.frozen import Frozen, replace
 from requal_tui.triage.diff.lines import DiffLine, Passage, Remark, unified
 from requal_tui.triage.items.details import Answer, Detail, Turn, detail_of

@@ -13,7 +13,7 @@ from textual.binding import Binding, BindingType
 
 from requal_tui import text
 from requal_tui.behaviour.holding import hold_to
-from requal_tui.config.settings import Settings
+from requal_tui.config import Settings
 from requal_tui.errors import BadInputError
 from requal_tui.frozen import replace
 from requal_tui.report.wording.behaviour import label_table

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from requal_tui import text
 from requal_tui.behaviour.traits import LENGTH
-from requal_tui.comparison.results import COST, LATENCY
+from requal_tui.comparison import COST, LATENCY
 from requal_tui.frozen import Frozen
 from requal_tui.report.wording.behaviour import change_name
 from requal_tui.triage.items.sheet import ItemList, ListedItem, SheetCell

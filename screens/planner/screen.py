@@ -10,9 +10,9 @@ from textual.binding import Binding, BindingType
 from textual.reactive import var
 
 from requal_tui import text
-from requal_tui.comparison.results import Settling
+from requal_tui.comparison import Settling
 from requal_tui.frozen import replace
-from requal_tui.gate.verdicts import Verdict
+from requal_tui.gate import Verdict
 from requal_tui.planning.forecast.forecast import in_percent
 from requal_tui.planning.sizing.labelling import LabellingPlan, plan_after
 from requal_tui.planning.sizing.prospects import (

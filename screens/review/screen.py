@@ -10,8 +10,8 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, VerticalScroll
 
 from requal_tui import text
-from requal_tui.comparison.results import OVERALL, WHOLE, Slice
-from requal_tui.config.options import ReviewOptions
+from requal_tui.comparison import OVERALL, WHOLE, Slice
+from requal_tui.config import ReviewOptions
 from requal_tui.frozen import replace
 from requal_tui.report.wording import review as wording
 from requal_tui.review.pairs import Pair

@@ -8,10 +8,10 @@ from typing import ClassVar
 from rich.text import Text
 from textual.binding import Binding, BindingType
 
-from requal_tui.comparison.results import Slice
+from requal_tui.comparison import Slice
 from requal_tui.errors import RefusedError
 from requal_tui.frozen import Frozen, replace
-from requal_tui.gate.verdicts import Ruling
+from requal_tui.gate import Ruling
 from requal_tui.report.documents import rollout as document
 from requal_tui.report.wording import rollout as words
 from requal_tui.rollout.plan import Placement, Rollout

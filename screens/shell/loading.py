@@ -7,7 +7,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from requal_tui.config.settings import INCUMBENT, read_settings
+from requal_tui.config import INCUMBENT, read_settings
 from requal_tui.doubts import QuestionError
 from requal_tui.errors import EncodingError, RequalError
 from requal_tui.frozen import replace
@@ -136,7 +136,7 @@ def _with_results(session: Session, found: Result | Lineup, request: Request) ->
 
 def starting_selection(session: Session, earlier: Selection | None = None) -> Selection:
     """Return what was chosen before a reload, if it is still there; else the worst slice."""
-    from requal_tui.comparison.results import WHOLE, Row
+    from requal_tui.comparison import WHOLE, Row
 
     if not session.is_scored:
         return Selection(WHOLE, "")

@@ -13,7 +13,7 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from requal_tui.config.settings import INCUMBENT, Settings
+from requal_tui.config import INCUMBENT, Settings
 from requal_tui.frozen import replace
 
 from ..dialogs.dialog import Prompt, YesOrNo

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from rich.text import Text
 
 from requal_tui import text
-from requal_tui.comparison.results import COST, OVERALL, WHOLE, Gap, OperationalRow, Row
+from requal_tui.comparison import COST, OVERALL, WHOLE, Gap, OperationalRow, Row
 from requal_tui.frozen import Frozen
-from requal_tui.gate.verdicts import Ruling, Verdict
+from requal_tui.gate import Ruling, Verdict
 from requal_tui.report.outline import Outline
 from requal_tui.report.wording.measures import measure_label, measure_value
 from requal_tui.report.wording.sentences import ruling_cause

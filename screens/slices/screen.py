@@ -9,8 +9,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
 from requal_tui import text
-from requal_tui.comparison.axes import Facet
-from requal_tui.comparison.results import OVERALL, WHOLE, Gap, Row, Slice
+from requal_tui.comparison import OVERALL, WHOLE, Facet, Gap, Row, Slice
 from requal_tui.frozen import Frozen, replace
 from requal_tui.report.outline.answers import cause_in_items
 from requal_tui.report.wording.sentences import worst_first

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from requal_tui import text
-from requal_tui.comparison.results import Finding, Row
-from requal_tui.gate.verdicts import Ruling, Verdict
+from requal_tui.comparison import Finding, Row
+from requal_tui.gate import Ruling, Verdict
 from requal_tui.report.plot import Scale, interval_plot
 from requal_tui.report.tables import is_drop, rate_cell
 from requal_tui.result import Result

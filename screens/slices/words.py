@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from rich.text import Text
 
 from requal_tui import text
-from requal_tui.comparison.results import WHOLE, Gap, OperationalRow, Row
+from requal_tui.comparison import WHOLE, Gap, OperationalRow, Row
 from requal_tui.frozen import replace
 from requal_tui.report.outline import WHY, WORSE
 from requal_tui.report.outline.answers import has_visible_items

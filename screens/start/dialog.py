@@ -10,7 +10,7 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import VerticalScroll
 
-from requal_tui.config.settings import INCUMBENT
+from requal_tui.config import INCUMBENT
 from requal_tui.errors import Hint, RequalError
 from requal_tui.frozen import replace
 from requal_tui.runs.preview import Survey, survey

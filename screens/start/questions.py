@@ -6,15 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from requal_tui.behaviour.suggest.extracting import comparing
-from requal_tui.comparison.baseline import Baseline
-from requal_tui.config.options import with_hint, with_option
-from requal_tui.config.settings import (
+from requal_tui.comparison import Baseline
+from requal_tui.config import (
     CANDIDATE,
     INCUMBENT,
     ITEMS,
     RequirementTables,
     Settings,
     read_requirements,
+    with_hint,
+    with_option,
 )
 from requal_tui.doubts import Fate, QuestionError
 from requal_tui.errors import EncodingError, Hint, RequalError

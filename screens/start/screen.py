@@ -16,9 +16,8 @@ from textual.reactive import var
 from textual.screen import Screen
 from textual.widgets import Static
 
+from requal_tui.config import INCUMBENT, Reading, Settings
 from requal_tui.config.listing import Openable, listing
-from requal_tui.config.reading import Reading
-from requal_tui.config.settings import INCUMBENT, Settings
 from requal_tui.frozen import Frozen, replace
 from requal_tui.text import one_line
 

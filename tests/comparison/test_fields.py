@@ -360,7 +360,7 @@ def test_a_frozen_study_says_where_its_options_go(tmp_path):
     assert requal(*shlex.split(then["command"])[1:]).code != 2
     assert check(study).row("Ton")["candidate"]["rate"] == 0.5
     logs = write(tmp_path / "logs.jsonl", [{"passed": "gut"}])
-    assert "set the option in requal.toml" in requal("monitor", study, "--live", logs).err
+    assert "goes in requal.toml, under" in requal("monitor", study, "--live", logs).err
 
 
 def test_unpaired_runs_are_not_weighted_by_what_may_be_a_grade(tmp_path):

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from requal_tui.comparison.findings import findings
+from requal_tui.comparison.findings import findings_among
 from requal_tui.comparison.measurements import Measurements
 from requal_tui.comparison.outcomes import Outcomes
 from requal_tui.comparison.results import WHOLE, Finding, Slice
@@ -128,7 +128,7 @@ def test_an_equal_model_rarely_fails_a_gate_or_earns_a_label():
     for gate in (slice(start, start + size) for start in range(0, gates * size, size)):
         failed.append(gate_verdict(list(rule(dict(evidence[gate]), 0.05))) is Verdict.FAIL)
         tails = Tails(*(p[gate] for p in tally.against_zero))
-        labels = findings(tails, tally.new.n[gate], [WHOLE] * size, 0.05)[1][1:]
+        labels = findings_among(tails, tally.new.n[gate], [WHOLE] * size, 0.05)[1][1:]
         labelled.append(set(labels) != {Finding.INCONCLUSIVE})
     assert at_most(failed, 0.03)
     assert at_most(labelled, 0.05)

@@ -3,7 +3,7 @@ from itertools import count
 import numpy as np
 import pytest
 
-from requal_tui.comparison.findings import findings
+from requal_tui.comparison.findings import findings_among
 from requal_tui.comparison.results import WHOLE
 from requal_tui.frozen import astuple
 from requal_tui.gate.evidence import Evidence
@@ -59,7 +59,7 @@ def gate(criteria, looks=1):
 def row_labels(rows):
     regressed, fixed = np.array([(0, 0), *rows], dtype=float).T  # the whole set comes first
     tails = Tails(*at_most(k=[regressed, fixed], n=regressed + fixed, p=0.5))
-    return findings(tails, np.ones(len(fixed)), [WHOLE] * len(fixed), ALPHA)[1][1:]
+    return findings_among(tails, np.ones(len(fixed)), [WHOLE] * len(fixed), ALPHA)[1][1:]
 
 
 def n_unpaired(old, new, alpha, **target):

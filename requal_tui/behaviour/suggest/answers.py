@@ -6,9 +6,7 @@ import polars as pl
 from requal_tui.behaviour.outputs import with_units
 from requal_tui.behaviour.privacy import is_personal
 from requal_tui.behaviour.traits import FENCE, HAS_CALLS, OUTPUT, is_json, readable
-from requal_tui.comparison.baseline import Baseline
-from requal_tui.comparison.item_table import USUAL_SPLITS
-from requal_tui.comparison.scoring import outputs_of
+from requal_tui.comparison import USUAL_SPLITS, Baseline, outputs_of
 from requal_tui.runs.matching.unicode_form import composed_all
 from requal_tui.runs.privacy import is_private
 

@@ -9,7 +9,7 @@ import polars as pl
 
 from requal_tui import text
 from requal_tui.behaviour.suggest.answers import answers_of
-from requal_tui.comparison.baseline import Baseline
+from requal_tui.comparison import Baseline
 from requal_tui.frozen import Frozen
 from requal_tui.requirements import load_requirements, score
 from requal_tui.runs.privacy import is_private

@@ -12,7 +12,7 @@ from requal_tui import text
 from requal_tui.behaviour.privacy import words
 from requal_tui.behaviour.suggest.answers import answers_of, groups_of
 from requal_tui.behaviour.suggest.drafts import Rule, Support, drafts_for
-from requal_tui.comparison.baseline import Baseline
+from requal_tui.comparison import Baseline
 from requal_tui.errors import BadInputError, typed
 from requal_tui.frozen import Frozen, replace
 from requal_tui.requirements import load_requirements, score

@@ -7,8 +7,7 @@ from typing import Any
 
 from requal_tui import files
 from requal_tui.behaviour.suggest.learning import Rule, Suggestion, Support
-from requal_tui.config.gate_file import GATE_FILES
-from requal_tui.config.settings import STUDY_FILE
+from requal_tui.config import GATE_FILES, STUDY_FILE
 from requal_tui.errors import BadInputError, typed
 
 HEADER = """\

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from requal_tui.comparison.baseline import Baseline
 from requal_tui.comparison.comparison import Comparison
-from requal_tui.config.settings import Settings
+from requal_tui.config import Settings
 from requal_tui.doubts import unresolved
 from requal_tui.errors import BadInputError
 from requal_tui.frozen import replace

@@ -8,7 +8,7 @@ import polars as pl
 from requal_tui import text
 from requal_tui.comparison.advice.sheets import FieldSheet, HintStep, Sheets, shared_names
 from requal_tui.comparison.fields.grades import FEW, says
-from requal_tui.config.reading import ROW_ORDER
+from requal_tui.config import ROW_ORDER
 from requal_tui.errors import Hint, together
 from requal_tui.frozen import replace
 from requal_tui.runs import are_row_numbers, numbers_in

@@ -9,7 +9,7 @@ import polars as pl
 from requal_tui.comparison.advice.sheets import HintStep, Sheets, side_by_side
 from requal_tui.comparison.fields.evidence import are_equal, comparable, may_grade, parts_of
 from requal_tui.comparison.fields.grades import Grade, check_hints, grade_of, says
-from requal_tui.config.reading import Reading
+from requal_tui.config import Reading
 from requal_tui.errors import Hint, in_step, together
 from requal_tui.frozen import replace
 from requal_tui.runs import conditions_of, numbers_in

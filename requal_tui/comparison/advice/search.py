@@ -12,8 +12,7 @@ from requal_tui.comparison.baseline import Baseline
 from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.fields.changes import UNREAD_GRADE
 from requal_tui.comparison.scoring import COULD_SCORE
-from requal_tui.config.options import with_hint
-from requal_tui.config.settings import INCUMBENT, Settings
+from requal_tui.config import INCUMBENT, Settings, with_hint
 from requal_tui.doubts import Doubt, Fate, QuestionError, resolved, unresolved
 from requal_tui.errors import (
     BadInputError,

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from requal_tui.config.reading import Reading
+from requal_tui.config import Reading
 from requal_tui.errors import Hint
 from requal_tui.frozen import Frozen
 from requal_tui.runs.frame import FIELD, Run

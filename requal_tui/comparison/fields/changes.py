@@ -16,7 +16,7 @@ from requal_tui.comparison.fields.grades import (
 )
 from requal_tui.comparison.outcomes import Outcomes
 from requal_tui.comparison.results import RESULT, TIE
-from requal_tui.comparison.tally import tally
+from requal_tui.comparison.tally import tally_both
 from requal_tui.doubts import Doubt, blocks, resolved
 from requal_tui.errors import Hint, typed
 from requal_tui.frozen import Frozen, replace
@@ -264,7 +264,7 @@ class Changes(Frozen):
         size = means[1] - means[0]
         if abs(size) < max(least - TIE, TIE):
             return FieldShift(name)
-        p_value = tally(self.baseline.cut(slices=False), old, new, paired=paired).p_values()[0]
+        p_value = tally_both(self.baseline.cut(slices=False), old, new, paired=paired).p_values()[0]
         was, now = (
             f"{scale[0] + mean * (scale[1] - scale[0]):.3g}" if scale else text.percent(mean)
             for mean in means

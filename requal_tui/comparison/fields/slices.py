@@ -9,7 +9,7 @@ from requal_tui import text
 from requal_tui.comparison.axes import FEW_VALUES, columns_of, parse_axis
 from requal_tui.comparison.baseline import Baseline
 from requal_tui.comparison.fields.evidence import Field, FieldKind, changed_items
-from requal_tui.comparison.findings import findings
+from requal_tui.comparison.findings import findings_among
 from requal_tui.comparison.measurements import Measurements
 from requal_tui.comparison.outcomes import Outcomes
 from requal_tui.comparison.results import OVERALL, WHOLE, Finding
@@ -108,7 +108,9 @@ def _unsliced(
     for name in names:
         slices, members = number_slices(items, [parse_axis(name, items.columns)], [])
         found = Measurements(baseline.cut_of(members, len(slices)), old, new, True).scores(OVERALL)
-        _, labels = findings(found.against_zero, found.new.n, slices, baseline.alpha / len(names))
+        _, labels = findings_among(
+            found.against_zero, found.new.n, slices, baseline.alpha / len(names)
+        )
         fallen = [
             g for g in np.argsort(found.delta, stable=True) if g and labels[g] is Finding.REGRESSION
         ]

@@ -6,16 +6,20 @@ from functools import lru_cache
 
 import polars as pl
 
-from requal_tui.comparison.baseline import Baseline
-from requal_tui.comparison.comparison import Comparison
-from requal_tui.comparison.findings import numbers
-from requal_tui.comparison.outcomes import Outcomes
-from requal_tui.comparison.results import OVERALL, RESULT, WHOLE, Slice
-from requal_tui.comparison.slicing import Slicing
+from requal_tui.comparison import (
+    OVERALL,
+    RESULT,
+    WHOLE,
+    Baseline,
+    Comparison,
+    Outcomes,
+    Slice,
+    Slicing,
+    numbers,
+)
+from requal_tui.gate import Criterion, Facts, Likeness, Measure, sum_by_slice
 from requal_tui.gate.chances import Case, Odds, no_evidence
-from requal_tui.gate.criterion import Criterion
 from requal_tui.gate.labelled import beyond_labels
-from requal_tui.gate.measures import Facts, Likeness, Measure, sum_by_slice
 from requal_tui.planning.limits import format_rules
 
 FEWEST_TO_MEASURE = 30

@@ -8,20 +8,22 @@ from functools import cache, cached_property, lru_cache
 import numpy as np
 
 from requal_tui import text
-from requal_tui.comparison.baseline import Baseline
-from requal_tui.comparison.comparison import Comparison
-from requal_tui.comparison.harms import MEDIAN
-from requal_tui.comparison.results import COST, LATENCY, OVERALL, WHOLE, Estimate
-from requal_tui.config.gate_file import Gate, Looks
+from requal_tui.comparison import (
+    COST,
+    LATENCY,
+    MEDIAN,
+    OVERALL,
+    WHOLE,
+    Baseline,
+    Comparison,
+    Estimate,
+)
+from requal_tui.config import Gate, Looks
 from requal_tui.doubts import unresolved
 from requal_tui.frozen import Frozen, asdict, replace
+from requal_tui.gate import DROP, CostCap, Criterion, Floor, MeanRise, expand, on_share
 from requal_tui.gate.chances import ALARM, Odds, chances, failing, floor, paired, units_needed
-from requal_tui.gate.criteria import expand, on_share
-from requal_tui.gate.criterion import Criterion
-from requal_tui.gate.evidence import CostCap
-from requal_tui.gate.families import Floor, MeanRise
 from requal_tui.gate.judge import error_level
-from requal_tui.gate.kinds import DROP
 from requal_tui.planning.forecast.basis import UNLABELLED_RATE, Basis
 from requal_tui.planning.forecast.joint import Joint
 from requal_tui.stats.arrays import POWER, Floats, first_whole

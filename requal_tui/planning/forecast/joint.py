@@ -12,13 +12,10 @@ from functools import lru_cache
 import numpy as np
 from scipy import special
 
-from requal_tui.comparison.results import OVERALL, WHOLE, Slice
+from requal_tui.comparison import OVERALL, WHOLE, Slice
 from requal_tui.frozen import replace
+from requal_tui.gate import DROP, Criterion, Incidence, Measure, pooled_alarms
 from requal_tui.gate.chances import ALARM, chances, failing
-from requal_tui.gate.criteria import pooled_alarms
-from requal_tui.gate.criterion import Criterion
-from requal_tui.gate.kinds import DROP
-from requal_tui.gate.measures import Incidence, Measure
 from requal_tui.planning.forecast.basis import Basis
 from requal_tui.stats.arrays import Floats, critical_z, floats
 

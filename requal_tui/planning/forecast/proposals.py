@@ -13,17 +13,13 @@ from typing import Any, Final, Literal
 import numpy as np
 
 from requal_tui import text
-from requal_tui.comparison.results import OVERALL, WHOLE, Slice
-from requal_tui.comparison.slicing import Slicing
-from requal_tui.config.documents import KeyPath
-from requal_tui.config.gate_file import POOL, Edits, Gate
+from requal_tui.comparison import OVERALL, WHOLE, Slice, Slicing
+from requal_tui.config import POOL, Edits, Gate, KeyPath
 from requal_tui.errors import BadInputError
 from requal_tui.frozen import Frozen, replace
+from requal_tui.gate import ALARM_ONLY, DEFAULT, DROP, ROLLBACK_LEVEL, Criterion, expand
 from requal_tui.gate.chances import chances, floor, paired
-from requal_tui.gate.criteria import ALARM_ONLY, DEFAULT, expand
-from requal_tui.gate.criterion import Criterion
 from requal_tui.gate.judge import error_level
-from requal_tui.gate.kinds import DROP, ROLLBACK_LEVEL
 from requal_tui.planning.forecast.forecast import Forecast, Forecaster
 from requal_tui.planning.forecast.joint import Joint
 from requal_tui.planning.limits import Editor, can_be_watched, changes_in_words

@@ -10,12 +10,16 @@ import numpy as np
 import polars as pl
 
 from requal_tui import text
-from requal_tui.comparison.axes import Axis, parse_axis
-from requal_tui.comparison.baseline import Baseline
-from requal_tui.comparison.pairing import window_of
-from requal_tui.comparison.results import Slice
-from requal_tui.comparison.slicing import axis_cells, check_slice_count
-from requal_tui.config.reading import Reading
+from requal_tui.comparison import (
+    Axis,
+    Baseline,
+    Slice,
+    axis_cells,
+    check_slice_count,
+    parse_axis,
+    window_of,
+)
+from requal_tui.config import Reading
 from requal_tui.doubts import QuestionError, ask, merged
 from requal_tui.errors import BadInputError, suggest
 from requal_tui.frozen import Frozen, replace

@@ -14,12 +14,8 @@ import polars as pl
 import tomli_w
 
 from requal_tui import text
-from requal_tui.comparison.axes import parse_axis
-from requal_tui.comparison.baseline import Baseline
-from requal_tui.comparison.slicing import slice_items
-from requal_tui.config.documents import read_document, validate
-from requal_tui.config.outputs import guard_output
-from requal_tui.config.settings import INCUMBENT, ITEMS, Mix
+from requal_tui.comparison import Baseline, parse_axis, slice_items
+from requal_tui.config import INCUMBENT, ITEMS, Mix, guard_output, read_document, validate
 from requal_tui.errors import BadInputError
 from requal_tui.files import os_errors, replacing
 from requal_tui.frozen import Frozen, replace

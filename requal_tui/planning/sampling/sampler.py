@@ -14,8 +14,7 @@ import numpy as np
 import polars as pl
 
 from requal_tui import text
-from requal_tui.comparison.axes import Axis
-from requal_tui.comparison.results import WHOLE, Slice
+from requal_tui.comparison import WHOLE, Axis, Slice
 from requal_tui.errors import BadInputError
 from requal_tui.frozen import Frozen
 from requal_tui.planning.sampling.logs import LogCounts, Logs, cell_names

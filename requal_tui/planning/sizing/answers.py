@@ -8,9 +8,7 @@ from functools import lru_cache
 from scipy import special
 
 from requal_tui import text
-from requal_tui.comparison.baseline import Baseline
-from requal_tui.comparison.comparison import Comparison
-from requal_tui.comparison.results import WHOLE, Row
+from requal_tui.comparison import WHOLE, Baseline, Comparison, Row
 from requal_tui.frozen import Frozen, replace
 from requal_tui.planning.forecast.basis import FEWEST_TO_MEASURE, is_rerun, run_noise
 from requal_tui.planning.limits import format_rules

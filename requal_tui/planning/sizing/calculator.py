@@ -4,8 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 
 from requal_tui import text
-from requal_tui.config.options import flag
-from requal_tui.config.settings import Settings
+from requal_tui.config import Settings, flag
 from requal_tui.errors import BadInputError
 from requal_tui.frozen import Frozen
 from requal_tui.planning.forecast.forecast import Forecast

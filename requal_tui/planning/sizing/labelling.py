@@ -11,17 +11,21 @@ import numpy as np
 import polars as pl
 
 from requal_tui import text
-from requal_tui.comparison.baseline import Baseline
-from requal_tui.comparison.comparison import Comparison
-from requal_tui.comparison.findings import is_realistic
-from requal_tui.comparison.outcomes import price_of, token_cost
-from requal_tui.comparison.results import COST, OUTPUT_TOKENS, OVERALL, WHOLE, Slice
-from requal_tui.config.settings import CANDIDATE, INCUMBENT
+from requal_tui.comparison import (
+    COST,
+    OUTPUT_TOKENS,
+    OVERALL,
+    WHOLE,
+    Baseline,
+    Comparison,
+    Slice,
+    is_realistic,
+    price_of,
+    token_cost,
+)
+from requal_tui.config import CANDIDATE, INCUMBENT
 from requal_tui.frozen import Frozen, replace
-from requal_tui.gate.criterion import REGRESSION, BuiltIn, Criterion
-from requal_tui.gate.evidence import Evidence
-from requal_tui.gate.measures import sum_by_slice
-from requal_tui.gate.verdicts import Ruling, Verdict
+from requal_tui.gate import REGRESSION, BuiltIn, Criterion, Evidence, Ruling, Verdict, sum_by_slice
 from requal_tui.result import Result
 from requal_tui.stats.arrays import Floats, divide, floats
 

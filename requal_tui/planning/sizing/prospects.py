@@ -10,20 +10,24 @@ from itertools import count
 import numpy as np
 from scipy import special
 
-from requal_tui.comparison.comparison import Comparison
-from requal_tui.comparison.findings import UNREALISTIC_GROWTH
-from requal_tui.comparison.outcomes import Outcomes
-from requal_tui.comparison.results import OVERALL, WHOLE
-from requal_tui.config.gate_file import Gate
+from requal_tui.comparison import OVERALL, UNREALISTIC_GROWTH, WHOLE, Comparison, Outcomes
+from requal_tui.config import Gate
 from requal_tui.frozen import Frozen, replace
-from requal_tui.gate import units
+from requal_tui.gate import (
+    DROP,
+    ROUND_MARGINS,
+    Criterion,
+    Evidence,
+    Floor,
+    Margin,
+    MeanRise,
+    Ruling,
+    Verdict,
+    units,
+    weigh,
+)
 from requal_tui.gate.chances import chances
-from requal_tui.gate.criterion import ROUND_MARGINS, Criterion
-from requal_tui.gate.evidence import Evidence
-from requal_tui.gate.families import Floor, Margin, MeanRise
 from requal_tui.gate.judge import error_level
-from requal_tui.gate.kinds import DROP
-from requal_tui.gate.verdicts import Ruling, Verdict, weigh
 from requal_tui.planning.forecast.basis import Basis
 from requal_tui.planning.forecast.forecast import Forecaster
 from requal_tui.planning.sizing.answers import Curve

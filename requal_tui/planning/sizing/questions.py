@@ -5,8 +5,8 @@ from enum import StrEnum
 from typing import TypeVar
 
 from requal_tui import text
-from requal_tui.comparison.baseline import DEFAULT_ALPHA
-from requal_tui.config.options import flag
+from requal_tui.comparison import DEFAULT_ALPHA
+from requal_tui.config import flag
 from requal_tui.errors import BadInputError
 from requal_tui.frozen import Frozen, replace
 from requal_tui.stats.arrays import POWER

@@ -4,9 +4,8 @@ from collections.abc import Iterator, Mapping
 
 from requal_tui import text
 from requal_tui.candidates.lineup import Candidate
-from requal_tui.comparison.results import OVERALL, WHOLE, Row
-from requal_tui.gate.kinds import DROP
-from requal_tui.gate.verdicts import Ruling, Verdict, gravity
+from requal_tui.comparison import OVERALL, WHOLE, Row
+from requal_tui.gate import DROP, Ruling, Verdict, gravity
 from requal_tui.report import tables
 from requal_tui.report.document import (
     VERDICT_TONES,

@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from requal_tui import text
-from requal_tui.comparison.results import Estimate
+from requal_tui.comparison import Estimate
 from requal_tui.planning.forecast.forecast import RARELY, Forecast, Outlook, in_percent
 from requal_tui.planning.forecast.proposals import QUESTION
 from requal_tui.report.document import Cell, Document, Paragraph, Part, Tone, table_of

@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from requal_tui import text
 from requal_tui.candidates.lineup import Lineup
-from requal_tui.gate.verdicts import Verdict
+from requal_tui.gate import Verdict
 from requal_tui.report.outline import SWITCH, Outline, outline
 from requal_tui.report.wording import rollout, sentences
 from requal_tui.result import Result

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from requal_tui import __version__, text
 from requal_tui.candidates.lineup import Lineup
-from requal_tui.comparison.pairing import validator_versions, window_of
+from requal_tui.comparison import validator_versions, window_of
 from requal_tui.errors import BadInputError
 from requal_tui.frozen import replace
 from requal_tui.planning.sizing.labelling import plan_after

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from requal_tui import text
-from requal_tui.comparison.results import OVERALL, WHOLE
-from requal_tui.comparison.weights import Shift
+from requal_tui.comparison import OVERALL, WHOLE, Shift
 from requal_tui.doubts import notes, unresolved
 from requal_tui.frozen import replace
-from requal_tui.gate.verdicts import Verdict
+from requal_tui.gate import Verdict
 from requal_tui.monitoring.rollback import Monitoring
 from requal_tui.monitoring.stages import Misrouted, StagedMonitoring
 from requal_tui.report import tables

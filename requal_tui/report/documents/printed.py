@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 
 from requal_tui.candidates.lineup import Lineup
-from requal_tui.comparison.results import WHOLE, Row, Unit
+from requal_tui.comparison import WHOLE, Row, Unit
 from requal_tui.doubts import unresolved
 from requal_tui.frozen import replace
-from requal_tui.gate.verdicts import Verdict
+from requal_tui.gate import Verdict
 from requal_tui.report import tables
 from requal_tui.report.document import (
     Bullets,

@@ -7,10 +7,10 @@ from typing import Literal
 from msgspec import Struct
 
 from requal_tui import text
-from requal_tui.comparison.results import WHOLE, Estimate
-from requal_tui.config.settings import CANDIDATE
+from requal_tui.comparison import WHOLE, Estimate
+from requal_tui.config import CANDIDATE
 from requal_tui.frozen import replace
-from requal_tui.gate.verdicts import Ruling, Verdict
+from requal_tui.gate import Ruling, Verdict
 from requal_tui.report.document import (
     Bullets,
     Cell,

@@ -7,11 +7,10 @@ from msgspec import UNSET, Struct, UnsetType
 
 from requal_tui.behaviour.results import Change
 from requal_tui.candidates.lineup import Lineup
-from requal_tui.comparison.comparison import rules_out
-from requal_tui.comparison.results import Estimate, Pairing, Rate, Row, Unit
+from requal_tui.comparison import Estimate, Pairing, Rate, Row, Unit, rules_out
 from requal_tui.doubts import Fate
 from requal_tui.frozen import replace
-from requal_tui.gate.verdicts import Verdict
+from requal_tui.gate import Verdict
 from requal_tui.ledger.frozen_settings import Flip
 from requal_tui.report.json import (
     Float,

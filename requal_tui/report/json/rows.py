@@ -2,10 +2,9 @@
 
 from msgspec import Struct
 
-from requal_tui.comparison.comparison import ids_are_labels, largest_drop
-from requal_tui.comparison.results import Cells, Estimate, Finding
+from requal_tui.comparison import Cells, Estimate, Finding, ids_are_labels, largest_drop
 from requal_tui.frozen import replace
-from requal_tui.gate.verdicts import Ruling, Verdict
+from requal_tui.gate import Ruling, Verdict
 from requal_tui.ledger.entries import Act
 from requal_tui.report.json import (
     Float,

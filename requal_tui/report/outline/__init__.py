@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from requal_tui.candidates.lineup import Lineup
 from requal_tui.frozen import Frozen, replace
-from requal_tui.gate.verdicts import Ruling, Verdict
+from requal_tui.gate import Ruling, Verdict
 from requal_tui.report.document import Paragraph, ShellLine, Tone, in_tone_of, title_of, warnings
 from requal_tui.report.outline import answers
 from requal_tui.report.outline.answers import Mention, Urgency

@@ -5,11 +5,10 @@ from collections.abc import Iterator, Sequence
 from enum import IntEnum
 
 from requal_tui import text
-from requal_tui.comparison.results import OVERALL, WHOLE, Finding, OperationalRow, Row
+from requal_tui.comparison import OVERALL, WHOLE, Finding, OperationalRow, Row
 from requal_tui.doubts import unresolved
 from requal_tui.frozen import Frozen, replace
-from requal_tui.gate.criterion import COMPLETENESS
-from requal_tui.gate.verdicts import Ruling, Verdict, gravity
+from requal_tui.gate import COMPLETENESS, Ruling, Verdict, gravity
 from requal_tui.report.wording import measures, record, sentences
 from requal_tui.report.wording.behaviour import change_sentence
 from requal_tui.result import AnyRow, Result

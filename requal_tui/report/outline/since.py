@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from requal_tui import text
-from requal_tui.comparison.results import OVERALL, Row
+from requal_tui.comparison import OVERALL, Row
 from requal_tui.report.wording.sentences import fall_words
 from requal_tui.result import Result
 from requal_tui.since import Progression, Since

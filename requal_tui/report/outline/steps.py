@@ -8,15 +8,12 @@ from functools import reduce
 from itertools import count
 
 from requal_tui import text
-from requal_tui.comparison.results import WHOLE
-from requal_tui.comparison.scoring import COULD_SCORE
-from requal_tui.config.options import as_settings, flags_of, with_hint
-from requal_tui.config.settings import CANDIDATE, INCUMBENT
+from requal_tui.comparison import COULD_SCORE, WHOLE
+from requal_tui.config import CANDIDATE, INCUMBENT, as_settings, flags_of, with_hint
 from requal_tui.doubts import unresolved
 from requal_tui.errors import Hint, typed
 from requal_tui.frozen import Frozen, replace
-from requal_tui.gate.criterion import COMPLETENESS, HOLDOUT, REGRESSION, UNCOVERED
-from requal_tui.gate.verdicts import Verdict
+from requal_tui.gate import COMPLETENESS, HOLDOUT, REGRESSION, UNCOVERED, Verdict
 from requal_tui.report.outline.answers import has_visible_items
 from requal_tui.report.wording import sentences
 from requal_tui.result import Result

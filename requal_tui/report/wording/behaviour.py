@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from requal_tui import text
 from requal_tui.behaviour.results import Behaviour, Change, LabelTable
 from requal_tui.behaviour.traits import LENGTH, Family
-from requal_tui.comparison.results import Estimate, Rate
+from requal_tui.comparison import Estimate, Rate
 from requal_tui.report.document import Cell, Cells, Line, Part, TextTable, remark, table_of
 from requal_tui.result import Result
 

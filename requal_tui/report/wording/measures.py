@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 
 from requal_tui import text
-from requal_tui.comparison.results import COST, TIMEOUTS, Estimate, OperationalRow, Unit
+from requal_tui.comparison import COST, TIMEOUTS, Estimate, OperationalRow, Unit
 from requal_tui.report.document import Cell
 
 _LABELS = {COST: "cost per 1,000 requests", TIMEOUTS: "time-outs"}

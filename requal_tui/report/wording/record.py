@@ -5,11 +5,11 @@ from datetime import UTC, date, datetime
 from typing import TYPE_CHECKING
 
 from requal_tui import text
-from requal_tui.comparison.scoring import COULD_SCORE
-from requal_tui.config.gate_file import ANY
+from requal_tui.comparison import COULD_SCORE
+from requal_tui.config import ANY
 from requal_tui.errors import typed
 from requal_tui.frozen import replace
-from requal_tui.gate.verdicts import Ruling, Verdict
+from requal_tui.gate import Ruling, Verdict
 from requal_tui.report.wording.sentences import failed_criteria
 from requal_tui.result import Result
 

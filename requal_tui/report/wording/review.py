@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from requal_tui import text
-from requal_tui.comparison.results import OVERALL
+from requal_tui.comparison import OVERALL
 from requal_tui.errors import typed
 from requal_tui.report.document import Bullets, Cell, Part, Value, remark, table_of
 from requal_tui.result import Result

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from requal_tui import text
-from requal_tui.comparison.results import OVERALL, WHOLE, Slice
-from requal_tui.gate.verdicts import Ruling, Verdict, gravity
+from requal_tui.comparison import OVERALL, WHOLE, Slice
+from requal_tui.gate import Ruling, Verdict, gravity
 from requal_tui.report.wording import record, sentences
 from requal_tui.result import Result
 from requal_tui.rollout.plan import Rollout

@@ -4,12 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
 from requal_tui import text
-from requal_tui.comparison.comparison import largest_drop
-from requal_tui.comparison.results import OVERALL, WHOLE, Finding, Row
+from requal_tui.comparison import OVERALL, WHOLE, Finding, Row, largest_drop
 from requal_tui.doubts import unresolved
 from requal_tui.frozen import replace
-from requal_tui.gate.criterion import BuiltIn, Criterion
-from requal_tui.gate.verdicts import Ruling, Verdict
+from requal_tui.gate import BuiltIn, Criterion, Ruling, Verdict
 from requal_tui.result import Result
 
 COULD_BE_CHANCE = "could be chance"

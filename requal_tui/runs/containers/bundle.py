@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 
-from requal_tui.config.reading import Reading
+from requal_tui.config import Reading
 from requal_tui.errors import BadInputError
 from requal_tui.runs.containers.document import find_records, with_inner
 from requal_tui.runs.containers.formats import Bundle

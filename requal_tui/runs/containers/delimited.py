@@ -13,7 +13,7 @@ from itertools import islice
 
 import polars as pl
 
-from requal_tui.config.reading import Reading
+from requal_tui.config import Reading
 from requal_tui.doubts import Doubt, blocks, resolved
 from requal_tui.errors import BadInputError
 from requal_tui.runs import limits

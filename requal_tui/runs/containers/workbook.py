@@ -13,7 +13,7 @@ from xml.parsers import expat
 import polars as pl
 import python_calamine as calamine
 
-from requal_tui.config.reading import Reading
+from requal_tui.config import Reading
 from requal_tui.doubts import Doubt, QuestionError, asks, blocks, resolved
 from requal_tui.errors import BadInputError, SparseSheetError
 from requal_tui.frozen import replace

@@ -10,7 +10,7 @@ from typing import Any
 
 import polars as pl
 
-from requal_tui.config.reading import Reading
+from requal_tui.config import Reading
 from requal_tui.doubts import Doubt, asks, merged, resolved
 from requal_tui.errors import BadInputError, option_name, typed
 from requal_tui.frozen import replace

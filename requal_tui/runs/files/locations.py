@@ -17,8 +17,7 @@ from uuid import UUID
 
 import polars as pl
 
-from requal_tui.config.outputs import guard_output
-from requal_tui.config.reading import Reading
+from requal_tui.config import Reading, guard_output
 from requal_tui.doubts import Doubt, blocks
 from requal_tui.errors import BadInputError
 from requal_tui.files import check_encoding

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from requal_tui.config.reading import Reading
+from requal_tui.config import Reading
 from requal_tui.doubts import Doubt, resolved
 from requal_tui.errors import BadInputError, option_name
 from requal_tui.frozen import replace

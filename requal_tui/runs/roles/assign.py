@@ -8,7 +8,7 @@ from itertools import permutations
 
 import polars as pl
 
-from requal_tui.config.reading import ROW_ORDER, Reading
+from requal_tui.config import ROW_ORDER, Reading
 from requal_tui.doubts import Doubt, asks, blocks, resolved
 from requal_tui.errors import BadInputError, Hint, option_name, suggest, typed
 from requal_tui.runs.frame import CHECK, REASON, is_result

@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from requal_tui.config.reading import Reading
+from requal_tui.config import Reading
 from requal_tui.doubts import blocks
 from requal_tui.errors import option_name
 from requal_tui.runs.frame import FIELD, MARK, Run, in_order, is_result

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from requal_tui.config.reading import Reading
+from requal_tui.config import Reading
 from requal_tui.doubts import Doubt, asks, blocks, resolved
 from requal_tui.errors import typed
 from requal_tui.runs.frame import CHECK, REASON, ROLES, is_result

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from requal_tui.config.reading import Reading
+from requal_tui.config import Reading
 from requal_tui.doubts import Doubt, asks
 from requal_tui.errors import BadInputError, typed
 from requal_tui.runs.frame import CHECK, FIELD, REASON, Run, is_result

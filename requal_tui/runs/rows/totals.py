@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from requal_tui.config.reading import Reading
+from requal_tui.config import Reading
 from requal_tui.doubts import Doubt, asks, blocks, resolved
 from requal_tui.frozen import replace
 from requal_tui.runs.frame import Listing

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from requal_tui.config.reading import Reading
+from requal_tui.config import Reading
 from requal_tui.doubts import Doubt, asks, blocks, resolved
 from requal_tui.errors import BadInputError, option_name
 from requal_tui.frozen import Frozen, replace

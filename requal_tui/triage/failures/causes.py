@@ -6,8 +6,7 @@ import polars as pl
 
 from requal_tui import text
 from requal_tui.behaviour.privacy import FEWEST_SHARING, is_personal, may_name, may_name_labels
-from requal_tui.comparison.comparison import Comparison
-from requal_tui.comparison.results import OVERALL, RESULT, WHOLE, Slice
+from requal_tui.comparison import OVERALL, RESULT, WHOLE, Comparison, Slice
 from requal_tui.frozen import Frozen, replace
 from requal_tui.runs.privacy import is_private
 from requal_tui.triage.failures.drops import LEAST_SHARE, Drop, SignTally

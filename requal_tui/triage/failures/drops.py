@@ -7,9 +7,7 @@ from functools import cached_property
 
 import polars as pl
 
-from requal_tui.comparison.comparison import Comparison
-from requal_tui.comparison.outcomes import Outcomes
-from requal_tui.comparison.results import OVERALL, RESULT, TIE
+from requal_tui.comparison import OVERALL, RESULT, TIE, Comparison, Outcomes
 from requal_tui.triage.failures.evidence import evidence
 from requal_tui.triage.failures.reasons import behind
 from requal_tui.triage.failures.signs import FEWEST_ALIKE, PLAIN, RENAME, ROOT, Sign

@@ -7,9 +7,7 @@ import polars as pl
 
 from requal_tui.agents.causes import Misstep, MisstepKind
 from requal_tui.behaviour.traits import TRAITS
-from requal_tui.comparison.comparison import Comparison
-from requal_tui.comparison.outcomes import Outcomes
-from requal_tui.comparison.results import RESULT, TIE
+from requal_tui.comparison import RESULT, TIE, Comparison, Outcomes
 from requal_tui.requirements.failure import NO_LAYOUT
 from requal_tui.triage.failures import signs
 from requal_tui.triage.failures.reasons import agent_causes, declared_as, gist, reasons
@@ -27,7 +25,7 @@ from requal_tui.triage.requests import (
     with_texts,
 )
 
-ERRORS = {
+ERROR_KINDS = {
     "timed out": r"(?i)time[d -]*out|deadline",
     "hit a rate limit": r"(?i)rate.?limit|\b429\b|quota",
     "overran the context window": r"(?i)context.{0,12}(length|window)|too (long|many tokens)",
@@ -93,7 +91,9 @@ def evidence(
 def _ending(reply: Reply) -> set[Sign]:
     """Where a request gave no answer, nothing else is to be learned from what is left of it."""
     if reply.error is not None:
-        words = next(words for words, pattern in ERRORS.items() if re.search(pattern, reply.error))
+        words = next(
+            words for words, pattern in ERROR_KINDS.items() if re.search(pattern, reply.error)
+        )
         any_error = Sign("ended in an error", signs.EXACT, kind="error")
         return {Sign(words, signs.ROOT, kind="error"), any_error}
     if reply.refused:

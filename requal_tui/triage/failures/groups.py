@@ -8,8 +8,7 @@ from itertools import compress
 import numpy as np
 import polars as pl
 
-from requal_tui.comparison.comparison import Comparison
-from requal_tui.comparison.results import OVERALL, WHOLE
+from requal_tui.comparison import OVERALL, WHOLE, Comparison
 from requal_tui.frozen import Frozen
 from requal_tui.progress import Progress, silent
 from requal_tui.stats.arrays import Ints

@@ -11,10 +11,16 @@ import polars as pl
 
 from requal_tui.agents.causes import Misstep, Usage, causes_in
 from requal_tui.behaviour.traits import BY_NAME, FENCE
-from requal_tui.comparison.comparison import Comparison
-from requal_tui.comparison.outcomes import Outcomes
-from requal_tui.comparison.results import OVERALL, REFUSALS, RESULT, TIE
-from requal_tui.comparison.scoring import outputs_of, own_rows
+from requal_tui.comparison import (
+    OVERALL,
+    REFUSALS,
+    RESULT,
+    TIE,
+    Comparison,
+    Outcomes,
+    outputs_of,
+    own_rows,
+)
 from requal_tui.progress import Progress, silent
 from requal_tui.requirements import Requirement, diagnose
 from requal_tui.requirements.failure import (

@@ -8,12 +8,20 @@ import polars as pl
 from requal_tui import text
 from requal_tui.behaviour.learning import TOOLS
 from requal_tui.behaviour.privacy import FEWEST_SHARING, may_name
-from requal_tui.comparison import results as measures
-from requal_tui.comparison.comparison import Comparison
-from requal_tui.comparison.outcomes import Outcomes
-from requal_tui.comparison.results import COST, LATENCY, OUTPUT_TOKENS, RETRIES, TIMEOUTS
+from requal_tui.comparison import (
+    COST,
+    ERRORS,
+    ERRORS_OR_TIMEOUTS,
+    LATENCY,
+    OUTPUT_TOKENS,
+    REFUSALS,
+    RETRIES,
+    TIMEOUTS,
+    Comparison,
+    Outcomes,
+)
 from requal_tui.runs.steps import TOOL_CALLS, TOOL_ERRORS, TURNS
-from requal_tui.triage.failures.evidence import ERRORS
+from requal_tui.triage.failures.evidence import ERROR_KINDS
 from requal_tui.triage.requests import TEXTS, requests_in, with_texts
 
 Why = tuple[str, str] | None
@@ -25,7 +33,7 @@ _LEAST_RISE = 0.15
 _POSITIVE = {"longer": "long", "slower": "slow", "higher": "high", "more": "much"}
 _EVENTS = {
     TIMEOUTS: "timed out",
-    measures.REFUSALS: "met a refusal",
+    REFUSALS: "met a refusal",
     RETRIES: "needed a retry",
     TOOL_ERRORS: "got an error from a tool",
 }
@@ -77,8 +85,8 @@ def why_it_rose(comparison: Comparison, shown: pl.Series, metric: str) -> Why:
         return _longer(runs, runs.length)
     if metric in (TOOL_CALLS, TURNS):
         return _of_steps(runs, metric)
-    if metric in (measures.ERRORS, measures.ERRORS_OR_TIMEOUTS):
-        return _of_errors(runs, with_slow=metric != measures.ERRORS)
+    if metric in (ERRORS, ERRORS_OR_TIMEOUTS):
+        return _of_errors(runs, with_slow=metric != ERRORS)
     return _happened(runs, metric) if metric in _EVENTS else None
 
 
@@ -87,7 +95,7 @@ def _requests(side: Outcomes, shown: pl.Series) -> pl.DataFrame:
     unrecorded = {event: 0 for event in _EVENTS if event not in requests}
     # A count of calls has the name of their text.
     texts = with_texts(side, requests["row",], (*TEXTS, *_TOKENS)).rename({TOOL_CALLS: "calls"})
-    timed_out = pl.col("error").str.contains(ERRORS["timed out"]).fill_null(False)
+    timed_out = pl.col("error").str.contains(ERROR_KINDS["timed out"]).fill_null(False)
     return requests.with_columns(*texts, **unrecorded).with_columns(
         pl.col(_INPUT).cast(float),
         pl.col(_CACHED, _REASONING).cast(float).fill_null(0),
@@ -141,11 +149,11 @@ def _happened(runs: _Runs, column: str) -> Why:
 def _of_errors(runs: _Runs, *, with_slow: bool) -> Why:
     """The kind of error that rose most."""
     error = pl.col("error")
-    kinds = [pl.when(error.str.contains(p)).then(pl.lit(words)) for words, p in ERRORS.items()]
+    kinds = [pl.when(error.str.contains(p)).then(pl.lit(words)) for words, p in ERROR_KINDS.items()]
     slow = pl.when(pl.col(TIMEOUTS) > 0, with_slow).then(pl.lit(_EVENTS[TIMEOUTS]))
-    hits = [pl.col("kind").eq_missing(words).alias(words) for words in ERRORS]
+    hits = [pl.col("kind").eq_missing(words).alias(words) for words in ERROR_KINDS]
     runs = _Runs(*(s.with_columns(kind=pl.coalesce(*kinds, slow)).with_columns(hits) for s in runs))
-    return _happened(runs, max(ERRORS, key=runs.change))
+    return _happened(runs, max(ERROR_KINDS, key=runs.change))
 
 
 def _of_steps(runs: _Runs, metric: str) -> Why:

@@ -3,10 +3,17 @@
 import polars as pl
 
 from requal_tui import text
-from requal_tui.comparison.axes import FEW_VALUES, INPUT_LENGTH, MAX_SLICES, Axis, Facet
-from requal_tui.comparison.comparison import Comparison
-from requal_tui.comparison.fields.evidence import account_for
-from requal_tui.comparison.slicing import axis_cells, slice_items
+from requal_tui.comparison import (
+    FEW_VALUES,
+    INPUT_LENGTH,
+    MAX_SLICES,
+    Axis,
+    Comparison,
+    Facet,
+    account_for,
+    axis_cells,
+    slice_items,
+)
 from requal_tui.errors import typed
 from requal_tui.frozen import replace
 from requal_tui.runs.frame import FIELD, spelling

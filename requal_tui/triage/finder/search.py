@@ -8,12 +8,19 @@ import numpy as np
 import polars as pl
 
 from requal_tui import text
-from requal_tui.comparison.axes import MAX_SLICES
-from requal_tui.comparison.comparison import Comparison
-from requal_tui.comparison.findings import paired_rows
-from requal_tui.comparison.results import OVERALL, RESULT, TIE, WHOLE, Row, Slice
-from requal_tui.comparison.slicing import with_fields
-from requal_tui.comparison.tally import tally
+from requal_tui.comparison import (
+    MAX_SLICES,
+    OVERALL,
+    RESULT,
+    TIE,
+    WHOLE,
+    Comparison,
+    Row,
+    Slice,
+    paired_rows,
+    tally_both,
+    with_fields,
+)
 from requal_tui.errors import BadInputError, suggest
 from requal_tui.frozen import Frozen, replace
 from requal_tui.progress import Progress, silent
@@ -263,7 +270,7 @@ def _rows(
     """The whole set must come first, since each row's share is of that."""
     groups = pl.concat(inside.select("item", group=n) for n, inside in enumerate(members))
     cut = comparison.baseline.cut_of(groups, len(pieces))
-    counted = tally(cut, *comparison.values(RESULT + requirement), paired=True)
+    counted = tally_both(cut, *comparison.values(RESULT + requirement), paired=True)
     return [
         replace(row, finding=None, adjusted_p=None, suspect=False, settling=None)
         for row in paired_rows(requirement, counted, pieces, alpha=comparison.alpha)

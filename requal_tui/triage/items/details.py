@@ -8,10 +8,7 @@ import polars as pl
 from requal_tui.agents.messages import chat, read_messages
 from requal_tui.agents.transcript import TOOL, Transcript, TranscriptStep, as_plain_text
 from requal_tui.behaviour.traits import Trait
-from requal_tui.comparison.comparison import Comparison
-from requal_tui.comparison.gaps import described
-from requal_tui.comparison.outcomes import Outcomes
-from requal_tui.comparison.results import (
+from requal_tui.comparison import (
     COST,
     LATENCY,
     OUTPUT_TOKENS,
@@ -20,6 +17,9 @@ from requal_tui.comparison.results import (
     RESULT,
     RETRIES,
     TIE,
+    Comparison,
+    Outcomes,
+    described,
 )
 from requal_tui.frozen import Frozen, replace
 from requal_tui.requirements.json_values import Span, parse

@@ -11,9 +11,7 @@ from pathlib import Path
 
 import polars as pl
 
-from requal_tui.comparison.item_table import LABELS
-from requal_tui.comparison.outcomes import Outcomes
-from requal_tui.comparison.results import OVERALL, RESULT
+from requal_tui.comparison import LABELS, OVERALL, RESULT, Outcomes
 from requal_tui.errors import BadInputError
 from requal_tui.files import os_errors, replacing
 from requal_tui.progress import Progress, silent

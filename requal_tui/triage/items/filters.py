@@ -7,10 +7,17 @@ from operator import eq, ge, gt, le, lt
 import polars as pl
 
 from requal_tui import text
-from requal_tui.comparison import results as measures
-from requal_tui.comparison.axes import NO_VALUE
-from requal_tui.comparison.outcomes import Outcomes
-from requal_tui.comparison.results import RESULT
+from requal_tui.comparison import (
+    ERRORS,
+    LATENCY,
+    NO_VALUE,
+    OUTPUT_TOKENS,
+    REFUSALS,
+    RESULT,
+    RETRIES,
+    TIMEOUTS,
+    Outcomes,
+)
 from requal_tui.errors import BadInputError, suggest
 from requal_tui.frozen import Frozen
 from requal_tui.progress import Progress, silent
@@ -72,12 +79,12 @@ def _unquoted(word: str) -> str:
 
 _LABELS = ("id", "input", "expected")
 _STATES = {
-    "error": measures.ERRORS,
-    "refused": measures.REFUSALS,
-    "retried": measures.RETRIES,
-    "timeout": measures.TIMEOUTS,
+    "error": ERRORS,
+    "refused": REFUSALS,
+    "retried": RETRIES,
+    "timeout": TIMEOUTS,
 }
-_AMOUNTS = {"latency": measures.LATENCY, "tokens": measures.OUTPUT_TOKENS}
+_AMOUNTS = {"latency": LATENCY, "tokens": OUTPUT_TOKENS}
 _KEYS = ("old", "new", "output", "error", "reason", "fails", "cell", "tag", "is", "gap", "score")
 _OPERATORS = {"<": lt, "<=": le, "=": eq, ">=": ge, ">": gt}
 

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from requal_tui.behaviour.results import Behaviour
-from requal_tui.comparison.results import OVERALL, WHOLE, Slice
+from requal_tui.comparison import OVERALL, WHOLE, Slice
 from requal_tui.frozen import Frozen, replace
 from requal_tui.progress import Progress, silent
 from requal_tui.result import Result

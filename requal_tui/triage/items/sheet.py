@@ -5,9 +5,18 @@ from enum import StrEnum, auto
 
 import polars as pl
 
-from requal_tui.comparison.comparison import Comparison
-from requal_tui.comparison.findings import paired_rows
-from requal_tui.comparison.results import LATENCY, OVERALL, RATES, RESULT, TIE, WHOLE, Row, Slice
+from requal_tui.comparison import (
+    LATENCY,
+    OVERALL,
+    RATES,
+    RESULT,
+    TIE,
+    WHOLE,
+    Comparison,
+    Row,
+    Slice,
+    paired_rows,
+)
 from requal_tui.frozen import Frozen
 from requal_tui.runs import DIGEST_OF
 from requal_tui.triage.notes import OnItem

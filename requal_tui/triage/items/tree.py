@@ -7,7 +7,7 @@ import polars as pl
 
 from requal_tui import text
 from requal_tui.behaviour.results import Change
-from requal_tui.comparison.results import TIE, Slice
+from requal_tui.comparison import TIE, Slice
 from requal_tui.frozen import Frozen, replace
 from requal_tui.progress import Progress
 from requal_tui.result import Result

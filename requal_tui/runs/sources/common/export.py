@@ -7,7 +7,7 @@ from typing import Any, SupportsInt
 
 import polars as pl
 
-from requal_tui.config.reading import Reading
+from requal_tui.config import Reading
 from requal_tui.doubts import Doubt, resolved, unresolved
 from requal_tui.frozen import replace
 from requal_tui.literals import loads

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
-from requal_tui.config.reading import Reading
+from requal_tui.config import Reading
 from requal_tui.errors import BadInputError
 from requal_tui.literals import parsed
 from requal_tui.runs.containers.formats import tables
