@@ -203,9 +203,9 @@ def test_on_invoices_cost_and_latency_hold_back_the_most(tmp_path):
     first = ran.json["unlocks"][0]
     assert set(first["criteria"][:2]) == {"latency.p99_ms_max", "cost.max_increase_per_request"}
     assert first["share"] == max(unlock["share"] for unlock in ran.json["unlocks"])
-    assert (
-        "100% of the traffic is held back by latency p99 and cost." in requal("rollout", folder).out
-    )
+    said = requal("rollout", folder).out
+    assert "100% of the traffic is held back by latency p99 and cost." in said
+    assert "schema_validity in tool_calls and the score in tool_calls would free 10%" in said
 
 
 def test_each_report_format_has_the_plan_and_so_has_the_migration_document(tmp_path):

@@ -1,5 +1,6 @@
 """A rollout in sentences, the same in every view."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from requal_tui import text
@@ -96,7 +97,10 @@ def task_name(ruling: Ruling) -> str:
 
 def tasks_name(rulings: Iterable[Ruling]) -> str:
     """Return what the first few limits are on, each once."""
-    return text.listed(dict.fromkeys(map(task_name, rulings)), 4)
+    slices = {task_name(ruling): ruling.criterion.slice for ruling in rulings}
+    # Beside "cost in billing", a bare "billing" would puzzle.
+    shared = {piece.name for piece, limits in Counter(slices.values()).items() if limits > 1}
+    return text.listed((f"the score in {name}" if name in shared else name for name in slices), 4)
 
 
 def work_sentence(plan: Rollout) -> str | None:
