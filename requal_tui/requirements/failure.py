@@ -86,15 +86,20 @@ def describe_difference(got: Any, wanted: Any, steps: Steps) -> tuple[str, str, 
 
 
 def preamble(text: str, reason: str, later: Span | None) -> Failure:
-    """Return the failure of a text with the wrong opening. The right one may come `later`."""
+    """Return the failure of a text with the wrong opening. The right one may come `later`.
+
+    >>> preamble('Here it is: {"a": 1}', "not JSON", (12, 20)).reason
+    'not JSON: it opens with "Here it is:"'
+    """
     start = len(text) - len(text.lstrip())
     if fence := re.compile(r"```\w*").match(text, start):
         return Failure(f"{reason}: it opens with a code fence", "code fence", fence.span())
     opening = text[start : start + 200].partition("\n")[0]
+    end = later[0] if later else start + len(opening)
     return Failure(
-        f"{reason}: it opens with {shown(opening)}",
+        f"{reason}: it opens with {shown(opening[: end - start].rstrip() or opening)}",
         "other opening",
-        (start, later[0] if later else start + len(opening)),
+        (start, end),
         "opens with " + opening_words(" ".join(opening.split()[:3])),
     )
 

@@ -37,7 +37,13 @@ from requal_tui.runs.rows.models import SeveralModelsError, choose
 from requal_tui.runs.stream import Batch, stream_records
 from requal_tui.runs.table import Table, column_of, concat, filled, strings
 from requal_tui.runs.values.cells import DIGEST_OF, timestamps
-from requal_tui.runs.values.conditions import conditions_of, grades_in, numbers_in, within_items
+from requal_tui.runs.values.conditions import (
+    conditions_of,
+    grades_in,
+    numbers_in,
+    ruled_columns,
+    within_items,
+)
 
 __all__ = [
     "COUNTERS",
@@ -66,6 +72,7 @@ __all__ = [
     "read_reply",
     "read_run",
     "relative_location",
+    "ruled_columns",
     "run_files",
     "skipped_files",
     "sources_of",

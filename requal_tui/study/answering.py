@@ -8,7 +8,7 @@ from requal_tui.comparison import Baseline, columns_of, grade_of, names_a_measur
 from requal_tui.config import STUDY_FILE, KeyPath, Settings, edit_toml, read_settings_text
 from requal_tui.files import write_text
 from requal_tui.ledger.frozen_settings import reading_tables
-from requal_tui.runs import numbers_in
+from requal_tui.runs import numbers_in, ruled_columns
 from requal_tui.runs.frame import FIELD
 from requal_tui.runs.spellings import looks_like_result, name_words, roles_in
 from requal_tui.study.study import Study
@@ -55,11 +55,12 @@ def likely_outputs(baseline: Baseline) -> list[str]:
 def unjudged(baseline: Baseline) -> list[str]:
     """Return the incumbent's fields that seem to be grades or measures, and that nothing reads."""
     run, sliced = baseline.incumbent.run, columns_of(baseline.slicing.axes)
-    found = []
+    reading, found = baseline.settings.reading, []
+    ruled = ruled_columns(reading, run.frame.columns)
     for column in run.frame.head(SAMPLE_ROWS).select(pl.col(pl.String)):
         name = column.name.removeprefix(FIELD)
-        is_free = column.name not in sliced and name not in run.origins.values()
-        if name != column.name and is_free and not baseline.settings.reading.ignores(name):
+        is_free = column.name not in (*sliced, *ruled) and name not in run.origins.values()
+        if name != column.name and is_free and not reading.ignores(name):
             grade = grade_of(name, column)
             is_measure = names_a_measure(name) and numbers_in(column).count()
             found += [name] if is_measure or (grade and grade.is_named) else []

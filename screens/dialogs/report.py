@@ -33,4 +33,5 @@ def write_report(session: Session, found: Result | Lineup | Rollout, subject: st
         f"The document on {subject}, for whoever signs. Of the outputs, it quotes only keys and "
         "labels that many share. End the name in .html, .md, .json or .xml (JUnit)."
     )
-    SavingPrompt("Write the report", about, "report.html", write).ask()
+    name = "rollout" if isinstance(found, Rollout) else "report"
+    SavingPrompt("Write the report", about, f"{name}.html", write).ask()

@@ -148,7 +148,10 @@ def sign(view: View) -> None:
     elif undecided := [r for r in sorted(session.result.rulings, key=gravity) if r.holds_open]:
         choose(view, undecided)
     elif session.result.verdict is Verdict.FAIL:
-        toast(view, "Nothing is undecided, and nobody can sign for a broken limit.")
+        toast(
+            view,
+            "Nobody can sign for a broken limit, and a watched one needs no signature.",
+        )
     else:
         toast(view, "Nothing to sign: the gate already passes.")
 

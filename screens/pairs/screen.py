@@ -46,9 +46,9 @@ Held-out items are counted in the cells but never listed.
 ## The tree
 
 Under each requirement are the causes of its failures, the main one first. **old→new** counts
-the items that each run fails in that way, in any cell; only those in the chosen cell are listed. A
-count with `+` is from a sample. A cause is a lead and no proof: the
-verdict rests on Slices and Gate.
+the items that each run fails in that way, in any cell; only those in the chosen cell are listed. An
+output with two faults counts under the first. A count with `+` is from a sample. A cause is a lead
+and no proof: the verdict rests on Slices and Gate.
 
 **Changes** are traits of the outputs, such as their form, length or language, that differ between
 the runs by more than chance, whether they pass or fail. Two samples of one model show any change

@@ -216,7 +216,7 @@ def _summary(limits: list[Waiting], plan: LabellingPlan | None, session: Session
     what = "what blocks a pass and is in reach" if _has_gate(session) else "the overall change"
     items = text.counted(plan.items, "more item") + _cost(plan.cost, session)
     if session.result and session.result.verdict is Verdict.FAIL:
-        what = "what is in reach (it still fails)"
+        return f"It fails anyway. To settle what is in reach: {items}."
     return f"To settle {what}: {items}."
 
 

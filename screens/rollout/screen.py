@@ -316,4 +316,8 @@ The plan covers every candidate whose judged results are in place, whichever is 
 
     def action_report(self) -> None:
         if self._shown:
-            write_report(self.session, self._plan, "this rollout")
+            write_report(
+                self.session,
+                self._plan,
+                "this rollout alone (Slices has the verdict's)",
+            )

@@ -195,7 +195,9 @@ class SlicesScreen(ListScreen[Subject]):
         title = title.removesuffix(" by slice")
         if result and result.on_labels:
             title += ", on the judge's grades"
-        aside = f"‹ {text.one_line(requirement, 24)} › of {len(names)} requirements"
+        others = text.counted(len(names) - (OVERALL in names), "requirement")
+        link = "and" if requirement == OVERALL else "of"
+        aside = f"‹ {text.one_line(requirement, 24)} › {link} {others}"
         return [rule(title, aside if names[1:] else "", width), fixed(table.heading), *lines], None
 
     # The chosen row

@@ -127,7 +127,7 @@ def lead(fact: Concern, result: Result | None) -> Text:
         said, judgement = sentences.ruling_sentence(ruling), result.judgement
         if result.record and judgement and judgement.is_stricter and not judgement.on_labels:
             level = text.level(judgement.confidence)
-            said += f" A {level} interval, to allow for other tries."
+            said += f" A {level} interval, to leave room for more tries."
         standing = sentences.ruling_words(ruling, result) if ruling.waived else ruling.standing
         if ruling.holds_open and ruling.suspect:  # or its interval would seem to say "broken"
             standing += ": could be chance, among so many limits"
@@ -167,7 +167,7 @@ def background(session: Session) -> Mapping[str, Sequence[str]]:
     """Return all that the outline says, and how the runs were read, paired and recorded."""
     result, outline = session.result, session.outline
     if not (result and outline):
-        meaning = [f"Overall: {session.baseline.rubric.overall}."]
+        meaning = [f"Overall means: {session.baseline.rubric.overall}."]
         return {"Scoring": meaning, "Notes": session.baseline.notes}
     return {
         "Verdict": [outline.verdict_line],

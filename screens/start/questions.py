@@ -131,7 +131,8 @@ def question_of(error: RequalError, settings: Settings) -> Question:
         row = "encoding"
     elif isinstance(error, MappingError):
         row = error.role
-    return Question(settings, str(error), answers, row)
+    asks = "\nHow should the files be read?" if error.hints else ""
+    return Question(settings, f"{error}{asks}", answers, row)
 
 
 def output_question(baseline: Baseline, settings: Settings) -> Question | None:
@@ -217,7 +218,9 @@ def _role(name: str, request: Request, survey: Survey) -> Setting:
     fields = [*_fields(survey), Choice("(no field)", ""), Choice("(by its usual names)", AUTOMATIC)]
     field = request.settings.reading.columns.get(name, survey.roles.get(name, ""))
     change = partial(_with_role, name, found=survey.roles)
-    return Setting(name, field, "The field that holds it.", change, lambda: fields)
+    rule = request.settings.reading.pass_when if name == "passed" else None
+    unset = f"when {rule}" if rule else "none"
+    return Setting(name, field, "The field that holds it.", change, lambda: fields, unset)
 
 
 def _fields(survey: Survey) -> list[Choice[str]]:

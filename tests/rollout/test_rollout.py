@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 from math import comb
 from xml.etree import ElementTree
 
@@ -64,6 +65,14 @@ def test_the_sound_slices_move_and_nothing_is_recorded(tmp_path):
     assert "after a FAIL on" in requal("rollout", tmp_path).out
     assert (tmp_path / "requal.ledger").read_bytes() == ledger
     assert requal_tui.Study(tmp_path).rollout().to_dict() == ran.json
+
+
+def test_a_signed_stage_still_says_what_it_has_no_evidence_on(tmp_path):
+    judged(tmp_path, *runs(de=COLLAPSED, en=EQUAL, es=EQUAL, fr=EQUAL, it=FEW), WATCHED)
+    for options in ([], ["--signer", "release-owner"], []):
+        said = requal("rollout", tmp_path, *options).out
+        assert re.search(r"✓ 76% of the traffic .*, without evidence on .*\bit\b", said)
+        assert "? it: score drops at most" in said and "All of it to new-2: ✗ FAIL" in said
 
 
 def test_shares_and_the_bill_follow_the_gates_mix(tmp_path):

@@ -91,7 +91,7 @@ async def test_another_way_to_find_the_answer_takes_the_place_of_an_exact_match(
         file.write('\n[requirements]\ncorrect = { kind = "equals_expected" }\n')
     async with opened(folder) as user:
         await user.press("!", "home", "down", "enter")
-        await user.type("any case")
+        await user.type("ignoring case")
         await user.press("enter", "enter")
     tables = Study(folder).settings().requirements.tables
     assert tables == {"correct": {"kind": "equals_expected", "ignore_case": True}}

@@ -301,3 +301,15 @@ async def test_the_gate_names_the_grades_and_times_that_nothing_reads(tmp_path):
     async with opened(None) as user:
         await user.press("enter", "enter", "enter")
         assert "Not judged: judge_rating and wall_ms." in user.text
+
+
+async def test_the_gate_takes_the_field_of_a_rule_as_judged(tmp_path):
+    rows = (f"q{i},{'PASS' if i < 30 else 'FAIL'},{900 + 7 * i}\n" for i in range(40))
+    sheet = "ticket_ref,qa_verdict,wall_ms\n" + "".join(rows)
+    for name in ("old", "new"):
+        (tmp_path / f"{name}.csv").write_text(sheet)
+    async with opened(None) as user:
+        await user.press("enter", "enter", "enter")
+        assert "pass when: qa_verdict = PASS" in user.text
+        await user.press("enter")
+        assert "Not judged: wall_ms." in user.text

@@ -56,7 +56,7 @@ def extractions(baseline: Baseline) -> list[Extraction]:
 
 def _ways(expected: pl.Series) -> Iterator[tuple[str, dict[str, Any]]]:
     yield "the whole output", comparing(ignore_case=False)
-    yield "the whole output, in any case", comparing()
+    yield "the whole output, ignoring case", comparing()
     yield "what follows the last “Answer:”", comparing(r"(?s).*answer\W*:[\s*]*([^\n]*[^\s.*])")
     yield r"the last \boxed{…}", comparing(r"(?s).*\\boxed\{([^{}]*)\}")
     if expected.str.contains(f"^{NUMBER}$").all():

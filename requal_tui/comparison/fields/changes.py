@@ -20,8 +20,8 @@ from requal_tui.comparison.tally import tally_both
 from requal_tui.doubts import Doubt, blocks, resolved
 from requal_tui.errors import Hint, typed
 from requal_tui.frozen import Frozen, replace
-from requal_tui.runs import conditions_of, numbers_in
-from requal_tui.runs.frame import CHECK, FIELD, find_column
+from requal_tui.runs import numbers_in, ruled_columns
+from requal_tui.runs.frame import CHECK, FIELD
 from requal_tui.runs.privacy import DATE, is_private
 from requal_tui.runs.roles.hints import column
 from requal_tui.runs.spellings import (
@@ -90,8 +90,7 @@ class Changes(Frozen):
     def _unjudged(self) -> Iterator[Field]:
         """Leave out the fields that are the items', or that a role, a rule or an option covers."""
         reading, runs = self.baseline.settings.reading, (self.old.run, self.new.run)
-        rules = conditions_of(reading).values()
-        ruled = {find_column(rule.field, runs[0].frame.columns) for rule in rules}
+        ruled = ruled_columns(reading, runs[0].frame.columns)
         judged = [field for field in self.fields if FIELD + field.name in ruled]
         # Under a name such as `score_explanation`, numbers are a grade and not its reasons.
         numeric = {field.name for field in self.fields if field.grade and field.grade.scale}

@@ -241,7 +241,7 @@ def _traffic(found: Monitoring) -> str:
         said += f"; {errors:,} ended in an error"
     if retries := tallies["retries"]:
         said += f"; {text.counted(retries, 'later attempt')} left out"
-    return f"{said}. Overall: {found.qualified.rubric.overall}."
+    return f"{said}. Overall means: {found.qualified.rubric.overall}."
 
 
 def _gaps(found: Monitoring) -> Iterator[str]:

@@ -54,12 +54,14 @@ def rollout_document(plan: Rollout) -> Document:
         }
         for place in plan.placements
     )
+    whole = plan.lead.whole
     sections = [
         section(
             "What can move now?",
             *words.moving_sentences(plan),
             table_of(rows, left=["action", "held back by"]),
             remark(words.basis_sentence(plan)),
+            remark(f"All of it to {whole.comparison.models[1]}: {sentences.verdict_line(whole)}."),
             *_signing(plan),
         ),
         *(section(stage_title(stage), *_stage_tables(stage)) for stage in plan.stages),
@@ -67,7 +69,7 @@ def rollout_document(plan: Rollout) -> Document:
         section("What to mend first?", *_work(plan)),
         section("If time runs out", " ".join(words.deadline_sentences(plan))),
     ]
-    title = title_of(plan.lead.whole.settings.name, f"rollout by {plan.axis}")
+    title = title_of(whole.settings.name, f"rollout by {plan.axis}")
     return Document(title, [], sections, in_tone_of(plan.verdict, words.verdict_line(plan)))
 
 
@@ -135,7 +137,7 @@ def stage_limits(stage: Stage) -> list[Ruling]:
         criterion = ruling.criterion
         on_whole = criterion.slice is WHOLE and criterion.is_test
         is_detail = criterion.on_scores and not criterion.on_overall
-        if ruling.bars_pass or ruling.accepted or (on_whole and not is_detail):
+        if not ruling.passed or (on_whole and not is_detail):
             shown.append(ruling)
     return shown
 
@@ -148,7 +150,8 @@ def _stage_tables(stage: Stage) -> Iterator[Part]:
         yield replace(table, lines=[replace(line, cells=["these slices", *line.cells[1:]])])
     yield from limit_tables(shown, result)
     rest = [ruling for ruling in result.rulings if ruling.criterion.is_test and ruling not in shown]
-    yield left_out(rest, "limit", ", none a bar to it")
+    yield left_out(rest, "limit", " that it meets")
+    yield from map(remark, sentences.provisos(result.rulings))
 
 
 def tasks_of(plan: Rollout, rulings: Sequence[Ruling]) -> Iterator[tuple[str, list[Ruling]]]:

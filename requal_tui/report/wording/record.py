@@ -37,7 +37,7 @@ def pairing_sentences(result: Result) -> list[str]:
             f"UNPAIRED: {text.counted(pairing.incumbent_only, 'incumbent item')} against "
             f"{text.counted(pairing.candidate_only, 'other')}, so intervals are wider"
         )
-    meaning = f"Overall: {rubric.overall}." if rubric.scores else "Nothing is scored."
+    meaning = f"Overall means: {rubric.overall}." if rubric.scores else "Nothing is scored."
     return [f"{paired}. {meaning}", *level_sentences(result)]
 
 

@@ -32,9 +32,11 @@ def names_of(slices: Sequence[Slice]) -> str:
 def verdict_line(plan: Rollout) -> str:
     """Return how much can move, or that nothing can, with a sign."""
     if plan.verdict is Verdict.PASS:
-        unproved = ", on a signature" if any(entry.unproved for entry in plan.signed) else ""
         does = "can move now" if plan.proved else "is signed to move"
-        return f"✓ {share_words(plan.share)} of the traffic {does}{unproved}"
+        unproved = "on a signature" if any(entry.unproved for entry in plan.signed) else ""
+        judged = filter(None, (stage.result.judgement for stage in plan.moving))
+        caveats = dict.fromkeys(filter(None, [unproved, *(each.qualification for each in judged)]))
+        return ", ".join([f"✓ {share_words(plan.share)} of the traffic {does}", *caveats])
     if plan.verdict is Verdict.INCONCLUSIVE:
         return "? No stage is proved"
     if plan.by_hand and not plan.proposed:
@@ -51,13 +53,18 @@ def moving_sentences(plan: Rollout) -> Iterator[str]:
             lack = f' without proof: "{entry.reason}"' if entry.unproved else ""
             moved = _traffic(plan, slices)
             yield f"{moved} to {entry.model or entry.candidate}: signed by {entry.signer}{lack}."
+        yield from (_on_that_traffic(s) for s, its in plan.signed_stages.items() if its is entry)
     for stage in plan.proved:
         yield f"{_traffic(plan, stage.slices)} can move to {stage.judged.comparison.models[1]}."
-        yield f"On that traffic: {sentences.verdict_line(stage.result)}."
+        yield _on_that_traffic(stage)
     if plan.proposed:
         yield from _unproved(plan, plan.proposed)
     elif not (plan.share or plan.by_hand):
         yield "No set of these slices is within the gate's limits."
+
+
+def _on_that_traffic(stage: Stage) -> str:
+    return f"On that traffic: {sentences.verdict_line(stage.result)}."
 
 
 def _traffic(plan: Rollout, slices: Sequence[Slice]) -> str:

@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import polars as pl
 
@@ -10,7 +10,7 @@ from requal_tui.config import Reading
 from requal_tui.doubts import Doubt, asks, blocks, resolved
 from requal_tui.errors import BadInputError, option_name
 from requal_tui.frozen import Frozen, replace
-from requal_tui.runs.frame import CHECK, FIELD, Run
+from requal_tui.runs.frame import CHECK, FIELD, Run, find_column
 from requal_tui.runs.matching.patterns import Pattern
 from requal_tui.runs.matching.unicode_form import composed_all
 from requal_tui.runs.spellings import OF_THE_REQUEST, bare, looks_like_result, roles_named
@@ -100,6 +100,11 @@ def grades_in(texts: pl.Series) -> pl.Series:
     parts = texts.str.extract_groups(r"^(\D{0,24})([0-9]{1,3}(?:\.[0-9]+)?)(/[0-9]+|\D{0,8})$")
     before, number, after = parts.struct.unnest()
     return number.cast(pl.Float64) if (before + after).drop_nulls().n_unique() == 1 else found
+
+
+def ruled_columns(reading: Reading, columns: Sequence[str]) -> set[str | None]:
+    """Return those of a run's columns that a rule reads."""
+    return {find_column(rule.field, columns) for rule in conditions_of(reading).values()}
 
 
 def conditions_of(reading: Reading) -> dict[str, Condition]:

@@ -46,7 +46,7 @@ from requal_tui.triage.requests import (
     requests_in,
 )
 
-NO_SIGN = "no visible cause"
+NO_SIGN, PROSE = "no visible cause", "prose"
 MOST_TRANSCRIPTS = 400
 """Of each run, for its use of the tools and for the ranking of causes. None is held out."""
 _TELLING = 2.0
@@ -236,7 +236,7 @@ def _look(reply: Reply) -> Failure:
     )
     if opens_a_sentence or "preamble" in reply.traits:
         signature = f"opens with {opening_words(line)}"
-        return Failure(f'it opens with "{line[:60]}"', "prose", private=signature)
+        return Failure(f'it opens with "{line[:60]}"', PROSE, private=signature)
     if opens_as_json and parse(body) is ABSENT:
         return not_json(reply.output)
     return Failure("it was graded so, with no reason given", NO_SIGN)

@@ -13,7 +13,7 @@ from requal_tui.progress import Progress
 from requal_tui.result import Result
 from requal_tui.triage.failures.causes import NO_ONE_KIND, Cause, MainCause
 from requal_tui.triage.failures.groups import FailureGroup
-from requal_tui.triage.failures.reasons import declared_as
+from requal_tui.triage.failures.reasons import PROSE, declared_as
 from requal_tui.triage.items.findings import Findings, findings_of
 from requal_tui.triage.items.sheet import ItemList, SheetCell, listing_of
 from requal_tui.triage.notes import OnGroup
@@ -180,6 +180,8 @@ class _Grower:
         group = alike[0]
         old, new = group.counts
         about = sentence or f"{group.signature}: {old:,} → {new:,} items."
+        if group.public_signature == PROSE and not sentence:
+            about += " No cause shows, so they are grouped by their opening."
         if alike[1:]:
             about += f" It breaks {text.listed([each.requirement for each in alike], 6)}."
         if group.where:
