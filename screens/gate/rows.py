@@ -21,9 +21,9 @@ from ..session import Session
 from ..theme import flat
 from ..widgets.table import Cells, Tabulated
 
-LIMIT, CHANCE, VERDICT = "limit", " chance if equal", "verdict"
+LIMIT, IN_USE, CHANCE, VERDICT = "limit", " in use", " chance if equal", "verdict"
 _LEFT = LIMIT, CHANCE, VERDICT, "95% CI", "interval", "why"
-_SPARE = "floor", "95% CI", "n", "to settle", "why", "in use", "interval", "needs", "found"
+_SPARE = "floor", "95% CI", "n", "to settle", "why", IN_USE, "interval", "needs", "found"
 _WORDS = {Verdict.PASS: "pass", Verdict.FAIL: "broken", Verdict.INCONCLUSIVE: "undecided"}
 _FEWEST_SHOWN = 2
 
@@ -89,7 +89,7 @@ def forecast_row(session: Session, row: Outlook, changed: Collection[KeyPath] | 
     cells: Cells = {
         LIMIT: _limit(criterion.bound, changed, criterion.keys, criterion.default_keys),
         "n": flat(n.text, "muted"),
-        "in use": own.text.replace(" per 1,000", "/1k") if criterion.is_test else n.text,
+        IN_USE: own.text.replace(" per 1,000", "/1k") if criterion.is_test else n.text,
         "95% CI": flat(own.aside, "muted"),
         "floor": flat(floor.text, "muted"),
         CHANCE: Text(" ") + chance,

@@ -125,10 +125,11 @@ class PairsScreen(Browser):
     def action_labels(self) -> None:
         behaviour = self.result.behaviour
         assert behaviour and behaviour.labels
-        shift = label_table(behaviour.labels, 24)
+        room = min(self.width, 100) - 20
+        shift = label_table(behaviour.labels, max(room - 5 * len(behaviour.labels.labels), 16))
         titles = shift.titles
         rows = [[each.text for each in line.full_cells] for line in shift.lines]
-        if len("  ".join(titles)) > min(self.width, 100) - 20:  # a letter stands for each label
+        if len("  ".join([*titles, max(titles, key=len)])) > room:  # a letter stands for each label
             letters = dict(zip((row[0] for row in rows), ascii_uppercase, strict=False))
             titles = [letters.get(title, title) for title in titles]
             rows = [[f"{letters.get(name, ' ')} {name}", *counts] for name, *counts in rows]

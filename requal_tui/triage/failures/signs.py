@@ -132,7 +132,8 @@ def in_output(own: Reply, other: Reply, is_right: bool, labels: dict[str, str]) 
     is_bare = given[start:end] == given.strip()  # which spares a second parse
     if not is_bare and parse(given) is ABSENT and parse(model) is not ABSENT:
         if value is None:
-            yield Sign(f"gave invalid JSON: {not_json(given).public}", EXACT)
+            if given.lstrip().startswith(("{", "[")):
+                yield Sign(f"gave invalid JSON: {not_json(given).public}", EXACT)
             yield Sign("gave no valid JSON", PLAIN)
         else:
             yield Sign("put other text around the JSON", EXACT)
