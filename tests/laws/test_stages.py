@@ -69,7 +69,9 @@ def test_4_labels_decide_a_stage_under_review_and_else_only_hold_it_back(seed, t
         for each, settings in ((replace(case, labels=None), ""), (case, ""), (case, "[review]\n"))
     )
     assert ORDER.index(with_labels["verdict"]) <= ORDER.index(by_judge["verdict"])
-    changes = [r["candidate"] - r["incumbent"] for r in case.labels if r["id"].startswith("en")]
+    bare = case.labels_as_results()
+    pairs = (pair for pair in zip(bare.old, bare.new, strict=True) if pair[0]["lang"] == "en")
+    changes = [new.get("passed", 0) - old.get("passed", 0) for old, new in pairs]
     (stage,) = reviewed["stages"]
     drop = next(c for c in stage["criteria"] if c["name"] == "aggregate.max_regression")
     for found in (drop, stage["reviewed"]["delta"]):

@@ -8,7 +8,7 @@ import pytest
 import requal_tui
 from requal_tui.frozen import replace
 from requal_tui.screens.shell.loading import Request, load
-from tests.laws.trials import SIGNED, Trial, seeds, trial
+from tests.laws.trials import SIGNED, seeds, trial
 from tests.studies import requal, write
 
 PASS = "pass"
@@ -126,18 +126,11 @@ def overall_limits(found):
     }
 
 
-@pytest.mark.parametrize("seed", seeds(4))
+@pytest.mark.parametrize("seed", seeds(12))
 def test_4_labels_on_every_item_outrank_the_judge(seed, tmp_path):
     """They give what they would if they were the runs' own results."""
     case = trial(seed, labelled=True)
-    as_results = (
-        [
-            {"id": row["id"], "lang": row["lang"], "passed": label[side], "model": side}
-            for row, label in zip(case.old, case.labels, strict=True)
-        ]
-        for side in ("incumbent", "candidate")
-    )
-    bare = Trial(*as_results, {key: case.gate[key] for key in ("looks", "aggregate")})
+    bare = case.labels_as_results()
     found = case.compare(tmp_path)
     assert overall_limits(found) == overall_limits(bare.compare(tmp_path))
     assert found["basis"] == "on people's labels"

@@ -70,15 +70,23 @@ def test_every_view_has_one_verdict_cause_interval_and_number_to_add(tmp_path, s
     assert {each["criterion"] for each in data["blockers"]} - {None} == barring
 
 
-@pytest.mark.parametrize("seed", seeds(3))
+@pytest.mark.parametrize("seed", seeds(9))
 async def test_the_app_says_it_too(tmp_path, seed):
     study = trial(seed).frozen(tmp_path)
     data = study.check().to_dict()
     async with opened(study.folder, size=(140, 40)) as user:
         assert data["verdict"].upper() in user.prose
-        assert data["answers"]["What got worse?"][0] in user.prose
+        # What got worse is a list of rows above the slices, and a sentence only if there are none.
+        above = user.text.partition("Slices by lang")[0]
+        rows = re.findall(r"^.[✗?▼✓·] (.{1,90})", above, re.MULTILINE)
+        assert rows or data["answers"]["What got worse?"][0] in user.prose
+        for blocker in data["blockers"]:
+            name, *_ = *blocker["slice"].values(), blocker["metric"] or blocker["name"]
+            word = name.replace("overall", "total").partition("_")[0]
+            assert any(re.search(rf"\b{re.escape(word)}\b", row) for row in rows), (blocker, rows)
         page = " ".join(said for part in background(user.app.session).values() for said in part)
-    assert all(said in page for answer in data["answers"].values() for said in answer)
+    for said in (said for answer in data["answers"].values() for said in answer):
+        assert said.replace("`requal run` makes the calls. ", "") in page  # the app has no shell
 
 
 @pytest.mark.parametrize("seed", seeds(8))

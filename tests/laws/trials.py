@@ -35,6 +35,17 @@ class Trial:
         """With each of the candidate's rows changed, or left out where `change` gives None."""
         return replace(self, new=[row for row in map(change, self.new) if row is not None])
 
+    def labels_as_results(self):
+        """With the labels in place of the judge's grades. A request's error stays an error."""
+        old, new = (
+            [
+                row if "error" in row else row | {"passed": label[side]}
+                for row, label in zip(rows, self.labels, strict=True)
+            ]
+            for side, rows in (("incumbent", self.old), ("candidate", self.new))
+        )
+        return Trial(old, new, self.gate)
+
     def saved(self, root):
         folder = root / f"trial-{next(_folders)}"
         folder.mkdir()
