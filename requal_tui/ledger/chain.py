@@ -110,7 +110,8 @@ def append(folder: Path, after: tuple[Entry, ...], *added: Entry) -> tuple[Entry
 
     path = folder / LEDGER_FILE
     with os_errors(path), FileLock(folder / LOCK_FILE, timeout=LOCK_WAIT_SECONDS):
-        entries, lines = read_ledger(folder), [*filter(str.strip, _text(path).split("\n"))]
+        stored = _text(path)
+        entries, lines = _entries(path, stored), [*filter(str.strip, stored.split("\n"))]
         if entries != after:
             raise OvertakenError
         time = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"

@@ -38,10 +38,10 @@ from requal_tui.runs.stream import Batch, stream_records
 from requal_tui.runs.table import Table, column_of, concat, filled, strings
 from requal_tui.runs.values.cells import DIGEST_OF, timestamps
 from requal_tui.runs.values.conditions import (
-    conditions_of,
     grades_in,
     numbers_in,
     ruled_columns,
+    tested_fields,
     within_items,
 )
 
@@ -60,7 +60,6 @@ __all__ = [
     "column_of",
     "completed",
     "concat",
-    "conditions_of",
     "filled",
     "grades_in",
     "guard_runs",
@@ -81,6 +80,7 @@ __all__ = [
     "stream_records",
     "strings",
     "tables",
+    "tested_fields",
     "timestamps",
     "unchanged_while_read",
     "why_unscored",

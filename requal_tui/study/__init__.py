@@ -2,5 +2,5 @@
 
 The front is `comparing` for runs with no study, `study.Study` and `scaffold`, and a module for each
 further thing done with a study: `staging`, `running`, `reviewing`, `pilot`, `answering`.
-Only `evaluation` opens a study's candidate, and only once the freeze is verified.
+Only `candidates` opens a study's candidate, and only once the freeze is verified.
 """

@@ -9,7 +9,7 @@ from requal_tui.config import STUDY_FILE, KeyPath, Settings, edit_toml, read_set
 from requal_tui.files import write_text
 from requal_tui.ledger.frozen_settings import reading_tables
 from requal_tui.runs import numbers_in, ruled_columns
-from requal_tui.runs.frame import FIELD
+from requal_tui.runs.frame import FIELD, Run
 from requal_tui.runs.spellings import looks_like_result, name_words, roles_in
 from requal_tui.study.study import Study
 
@@ -40,9 +40,9 @@ def likely_outputs(baseline: Baseline) -> list[str]:
     if {"output", "tool_calls"} & {*run.frame.columns} or "output" in run.mapped:
         return []
     words = {
-        column.name.removeprefix(FIELD): column.str.count_matches(r"\S+").sum() / column.count()
-        for column in run.frame.head(SAMPLE_ROWS).select(pl.col(pl.String))
-        if column.name.startswith(FIELD) and column.count()
+        name: column.str.count_matches(r"\S+").sum() / column.count()
+        for name, column in _text_fields(run).items()
+        if column.count()
     }
 
     def unlikeliness(name: str) -> tuple[bool, bool, Any]:
@@ -57,14 +57,19 @@ def unjudged(baseline: Baseline) -> list[str]:
     run, sliced = baseline.incumbent.run, columns_of(baseline.slicing.axes)
     reading, found = baseline.settings.reading, []
     ruled = ruled_columns(reading, run.frame.columns)
-    for column in run.frame.head(SAMPLE_ROWS).select(pl.col(pl.String)):
-        name = column.name.removeprefix(FIELD)
+    for name, column in _text_fields(run).items():
         is_free = column.name not in (*sliced, *ruled) and name not in run.origins.values()
-        if name != column.name and is_free and not reading.ignores(name):
+        if is_free and not reading.ignores(name):
             grade = grade_of(name, column)
             is_measure = names_a_measure(name) and numbers_in(column).count()
             found += [name] if is_measure or (grade and grade.is_named) else []
     return found
+
+
+def _text_fields(run: Run) -> dict[str, pl.Series]:
+    """The first rows of each field of text, by its own name."""
+    texts = run.frame.head(SAMPLE_ROWS).select(pl.col(pl.String))
+    return {each.name.removeprefix(FIELD): each for each in texts if each.name.startswith(FIELD)}
 
 
 def _keys(settings: Settings) -> dict[KeyPath, Any]:

@@ -25,7 +25,7 @@ from requal_tui.running.rows import OF_THE_ITEM, Item, JsonRow, items_of, requir
 from requal_tui.running.runner import RunCounts, Runner, RunOptions
 from requal_tui.runs import DIGEST_OF, read_items, read_run, run_files, split_location
 from requal_tui.runs.frame import Run
-from requal_tui.study.evaluation import resolve
+from requal_tui.study.candidates import resolve
 from requal_tui.study.study import FurtherLook, Study
 
 Show = Callable[[RunCounts], object]

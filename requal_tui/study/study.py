@@ -20,7 +20,8 @@ from requal_tui.result import Result, Signed
 from requal_tui.review.labels import LabelsFile
 from requal_tui.runs import guard_runs, named_files, relative_location, split_location
 from requal_tui.study.attempts import side_by_side
-from requal_tui.study.evaluation import Evaluation, Place, evaluate, resolve
+from requal_tui.study.candidates import Place, evaluate, resolve
+from requal_tui.study.evaluation import Evaluation
 from requal_tui.study.folder import ChangedError, StudyFolder, VerifiedStudy, seal_of, signature
 from requal_tui.study.suite import requirements_of
 

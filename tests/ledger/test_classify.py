@@ -6,7 +6,7 @@ import pytest
 
 from requal_tui.ledger.looks import Meaning
 from requal_tui.progress import silent
-from requal_tui.study.evaluation import evaluate
+from requal_tui.study.candidates import evaluate
 from requal_tui.study.study import Study
 from tests.studies import SIGNED, draft, edit, read, requal, write
 

@@ -12,7 +12,7 @@ from requal_tui.comparison.fields.grades import Grade, check_hints, grade_of, sa
 from requal_tui.config import Reading
 from requal_tui.errors import Hint, in_step, together
 from requal_tui.frozen import replace
-from requal_tui.runs import conditions_of, numbers_in
+from requal_tui.runs import numbers_in, tested_fields
 from requal_tui.runs.frame import CHECK
 from requal_tui.runs.roles.hints import column
 from requal_tui.runs.spellings import looks_like_result, means_good, rank, suggests_harm
@@ -35,7 +35,7 @@ def result_steps(sheets: Sheets, reading: Reading) -> Iterator[HintStep]:
     unread = {role: name for role, name in checks.items() if not _are_results(sides.get(name, ()))}
     open_roles = ("passed", "score", "expected", "reason", *unread)
     taken = {name for role, name in roles.items() if role not in open_roles}
-    taken |= {rule.field for rule in conditions_of(reading).values()}
+    taken.update(tested_fields(reading))
     free = {n: each for n, each in sides.items() if n not in taken and not reading.ignores(n)}
     parts = (part for name, each in free.items() for part in parts_of(name, *each))
     grades = [*_grades(free)] or [*_grades(dict(parts))]

@@ -1,6 +1,6 @@
 """All that there is to say of a result. Every view only filters and draws it.
 
-This module is the front, with `answers.cause_in_items` and `steps.Act` for the app.
+This module is the front, with `answers.cause_in_items` and `steps.Purpose` for the app.
 """
 
 from collections.abc import Iterable, Mapping, Sequence

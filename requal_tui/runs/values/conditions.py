@@ -104,7 +104,7 @@ def grades_in(texts: pl.Series) -> pl.Series:
 
 def ruled_columns(reading: Reading, columns: Sequence[str]) -> set[str | None]:
     """Return those of a run's columns that a rule reads."""
-    return {find_column(rule.field, columns) for rule in conditions_of(reading).values()}
+    return {find_column(path, columns) for path in tested_fields(reading)}
 
 
 def conditions_of(reading: Reading) -> dict[str, Condition]:

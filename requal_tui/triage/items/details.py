@@ -172,7 +172,7 @@ def _own_sentences(comparison: Comparison, requests: list[pl.DataFrame]) -> list
     """Stands in for an input that was not found: the fields with one sentence in both runs."""
     old, new = (
         side.run.frame.row(own["row"][0], named=True) if own.height else {}
-        for side, own in zip((comparison.old, comparison.new), requests, strict=True)
+        for side, own in zip(comparison.sides, requests, strict=True)
     )
     return [
         Turn(name.removeprefix(FIELD), said)
