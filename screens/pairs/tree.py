@@ -57,7 +57,10 @@ class TreeRow(Frozen):
 
 
 def _name(branch: Branch) -> str:
-    name = change_name(branch.change, quote=True) if branch.change else branch.name
+    change, row = branch.change, branch.listing.sheet.row
+    name = change_name(change, quote=True) if change else branch.name
+    if change and not change.group and row and row.slice.parts:
+        name += " (whole set)"  # or its figures would seem to be this slice's
     return text.one_line(name, 400)
 
 

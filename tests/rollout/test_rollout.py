@@ -62,7 +62,8 @@ def test_the_sound_slices_move_and_nothing_is_recorded(tmp_path):
     (unlock,) = ran.json["unlocks"]
     assert "per_slice.de.max_regression" in unlock["criteria"] and unlock["share"] == 0.25
     assert ran.json["held_change"]["value"] == approx(-0.25)
-    assert "after a FAIL on" in requal("rollout", tmp_path).out
+    said = requal("rollout", tmp_path).out
+    assert "after a FAIL on" in said and "judged alone it would fail on the total and de." in said
     assert (tmp_path / "requal.ledger").read_bytes() == ledger
     assert requal_tui.Study(tmp_path).rollout().to_dict() == ran.json
 

@@ -152,7 +152,7 @@ def deadline_sentences(plan: Rollout) -> Iterator[str]:
         change = text.change(row.delta.value, row.delta.low, row.delta.high)
         said = f"If {held} had to move as it is, its score would change by {change} points"
         failed = _failures(plan.held_as_it_is)
-        broken = f", and it would fail on {failed}" if failed else ""
+        broken = f", and judged alone it would fail on {failed}" if failed else ""
         yield f"{said} (n={row.n:,}){broken}."
 
 
