@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from decimal import Decimal
-from itertools import chain, islice, repeat
+from functools import partial
+from itertools import chain, compress, islice, repeat
 from types import NoneType
 from typing import Any
-from uuid import uuid4
 
 import msgspec
 import polars as pl
@@ -19,9 +19,8 @@ from requal_tui.runs.table import Table, blanks, encodable, strings
 
 Record = dict[str, Any]
 NESTED = (dict, list)
-_DIVIDER = uuid4().hex
-"""Text that no file holds."""
-_UNUSUAL_NUMBER = r"e[-+]?[0-9]+[,\]}]|0\.0000"
+_spaced = partial(msgspec.json.format, indent=0)
+_UNUSUAL_NUMBER = r"[0-9]e[-+]?[0-9]+[,\]}]|0\.0000"
 """msgspec spells very large and very small numbers otherwise than Python does."""
 
 
@@ -111,35 +110,41 @@ class Shape:
 
     def _texts(self, values: list[Any], room: int) -> pl.Series:
         """Return lists and objects as JSON text. None may be nested over `room` levels deep."""
-        nested = [value for value in values if isinstance(value, NESTED)]
-        # One call for the column is several times as quick as one for each value.
-        parted: list[Any] = [_DIVIDER] * (2 * len(nested))
-        parted[::2] = nested
+        is_nested = [isinstance(value, NESTED) for value in values]
+        nested = [*compress(values, is_nested)]
         try:
-            written = self._dumps(parted[:-1])[1:-1].split(f', "{_DIVIDER}", ')[::-1]
+            texts = self._dumps(nested)
         except RecursionError:
             raise limits.too_deep(self.name) from None
-        texts = strings([written.pop() if isinstance(v, NESTED) else spell(v) for v in values])
         bracketed = texts.str.count_matches(r"[\[{]") > room
-        if _are_deeper([values[row] for row in bracketed.arg_true()], room):
+        if _are_deeper([nested[row] for row in bracketed.arg_true()], room):
             raise limits.too_deep(self.name)
-        return texts
+        if len(nested) + values.count(None) < len(values):
+            plain = strings([None if isinstance(v, NESTED) else spell(v) for v in values])
+        else:
+            plain = blanks(len(values))
+        return plain.scatter(pl.Series(is_nested).arg_true(), texts)
 
-    def _dumps(self, values: list[Any]) -> str:
+    def _dumps(self, values: list[Any]) -> pl.Series:
         if self.is_strict:
-            text = msgspec.json.format(msgspec.json.encode(values), indent=0).decode()
-            if not pl.Series([text]).str.contains(_UNUSUAL_NUMBER).any():
-                return text
-        return json_writer()(values)
+            written = [*map(_spaced, map(msgspec.json.encode, values))]
+            texts = pl.Series(written, dtype=pl.Binary).cast(pl.String)
+            if not texts.str.contains(_UNUSUAL_NUMBER).any():
+                return texts
+        return strings([*map(json_writer(), values)])
 
 
-def _are_deeper(values: list[Any], levels: int) -> bool:
-    """Return whether any value has lists or objects nested more than `levels` deep."""
-    nested = [value for value in values if isinstance(value, NESTED)]
+def _are_deeper(nested: list[Any], levels: int) -> bool:
+    """Return whether any of these lists or objects is nested more than `levels` deep."""
     if not (nested and levels):
         return bool(nested)
-    members = (value.values() if isinstance(value, dict) else value for value in nested)
-    return _are_deeper([*chain(*members)], levels - 1)
+    inner = [
+        member
+        for value in nested
+        for member in (value.values() if isinstance(value, dict) else value)
+        if type(member) is not str and isinstance(member, NESTED)
+    ]
+    return _are_deeper(inner, levels - 1)
 
 
 def _by_name(checks: list[Any]) -> Any:
