@@ -34,9 +34,9 @@ from requal_tui.frozen import Frozen, replace
 if TYPE_CHECKING:  # a comparison with no gate, labels or ledger loads none of these
     from requal_tui.gate import Criterion, Ruling, Verdict
     from requal_tui.gate.judge import Judgement
-    from requal_tui.ledger.entries import Judged, Round, Staged
+    from requal_tui.ledger.entries import Accepted, Begun, Entry, Judged, Round
     from requal_tui.ledger.frozen_settings import Flip
-    from requal_tui.ledger.history import Event
+    from requal_tui.ledger.history import History
     from requal_tui.review.labels import Labels
     from requal_tui.review.results import Reviewed
     from requal_tui.since import Since
@@ -50,11 +50,8 @@ Subject = tuple[Slice, str, bool]
 class Record(Frozen):
     """Where a judgement stands in its study's ledger."""
 
-    events: tuple[Event, ...]
-    freeze: Event
-    amendments: tuple[Event, ...]
-    """Merges too."""
-    begun: Event | None
+    history: History
+    begun: Begun | None
     """Where `requal run` made these results, the first answer of this look."""
     look: int
     looks: Looks
@@ -62,15 +59,13 @@ class Record(Frozen):
     candidates_tried: int
     original_verdict: Verdict | None
     """Set for good once the gate was amended with results in view."""
-    acceptances: tuple[Event, ...]
+    acceptances: Sequence[Accepted]
     """Those that apply to these results."""
-    flips: tuple[Flip, ...]
+    flips: Sequence[Flip]
     """Items that an amendment rescored."""
-    failures: tuple[Judged, ...]
+    failures: Sequence[Judged]
     """Each look that gave this model a FAIL."""
     dry_run: bool
-    stages: tuple[Staged, ...]
-    """Those that were signed, for any candidate."""
     recorded_verdict: Verdict | None = None
     """What an earlier release recorded for these results, where today's verdict is another."""
 
@@ -356,7 +351,7 @@ def _subject_of(ruling: Ruling) -> Subject:
 class Signed(Frozen):
     """What came of an amendment, merge, acceptance or reveal."""
 
-    event: Event
+    entry: Entry
     flips: tuple[Flip, ...] = ()
     result: Result | None = None
     """The results last judged, as they stand now; None if judging would spend a look."""

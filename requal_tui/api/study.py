@@ -88,9 +88,9 @@ class Study:
 
         study = self._study
         warned = () if study.history().frozen else forecast(study.baseline(), study.gate()).warnings
-        event = study.freeze(signer)
-        lines = [*(f"Warning: {warning}" for warning in warned), f"Gate {event}."]
-        return Receipt({"entry": document(EventJson, event), "warnings": warned}, lines)
+        entry = study.freeze(signer)
+        lines = [*(f"Warning: {warning}" for warning in warned), f"Gate {entry}."]
+        return Receipt({"entry": document(EventJson, entry), "warnings": warned}, lines)
 
     def check(
         self,
@@ -178,10 +178,10 @@ class Study:
             return confirm is None or confirm(listed)
 
         accepted = self._study.accept(None, signer, reason, _named(candidate), agrees)
-        last, event = accepted[-1], accepted[-1].event
+        last, entry = accepted[-1], accepted[-1].entry
         lines = [] if confirm else listed
-        lines.append(f'Accepted by {event.signer}, {event.when}: "{event.reason}"')
-        return _signed(last, lines, entries=[document(EventJson, each.event) for each in accepted])
+        lines.append(f'Accepted by {entry.signer}, {entry.when}: "{entry.reason}"')
+        return _signed(last, lines, entries=[document(EventJson, each.entry) for each in accepted])
 
     def merge(self, slices: Texts, *, signer: str, reason: str) -> Receipt:
         """Judge slices of one axis as one from now on. A string separates them with commas."""
@@ -226,15 +226,13 @@ class Study:
     def log(self) -> Receipt:
         """Return the ledger's entries. Raise RefusedError if its chain is broken."""
         self._study.settings()  # refuses a folder that is no study
-        events = self._study.history().events
-        lines = [
-            line for each in events for line in record.event_lines(record.in_plain_words(each))
-        ]
-        if events:
-            lines.append(f"The chain is whole; it ends at {events[-1].digest[:12]}.")
+        entries = self._study.history().entries
+        lines = [line for each in entries for line in record.entry_lines(each)]
+        if entries:
+            lines.append(f"The chain is whole; it ends at {entries[-1].digest[:12]}.")
         else:
             lines.append("The ledger is empty: the gate is not frozen yet.")
-        return Receipt({"entries": [document(EventJson, event) for event in events]}, lines)
+        return Receipt({"entries": [document(EventJson, entry) for entry in entries]}, lines)
 
     def report(
         self,
@@ -283,7 +281,7 @@ def _named(candidate: FilePath | None) -> str | None:
 
 
 def _receipt(signed: Signed) -> Receipt:
-    lines = [*record.event_lines(record.in_plain_words(signed.event, signed.result))]
+    lines = [*record.entry_lines(signed.entry)]
     for flip in signed.flips:
         ids = text.listed(flip.ids, record.FLIPS_SHOWN)
         lines.append(f"Rescored: {flip}{ids and f': {ids}'}")
@@ -293,5 +291,5 @@ def _receipt(signed: Signed) -> Receipt:
 def _signed(signed: Signed, lines: list[str], **more: object) -> Receipt:
     if signed.result:
         lines.append(f"The verdict is now {verdict_line(signed.result)}.")
-    facts = {"entry": document(EventJson, signed.event), "rescored": signed.flips}
+    facts = {"entry": document(EventJson, signed.entry), "rescored": signed.flips}
     return Receipt(facts | document(Verdicts, signed.result) | more, lines, signed.result)

@@ -27,7 +27,6 @@ from requal_tui.gate.criterion import (
     BuiltIn,
     Criterion,
     Offer,
-    words_for,
 )
 from requal_tui.gate.evidence import CostCap, Evidence
 from requal_tui.gate.families import Floor, Margin, MeanRise
@@ -74,5 +73,4 @@ __all__ = [
     "sum_by_slice",
     "table_names",
     "weigh",
-    "words_for",
 ]

@@ -159,7 +159,10 @@ class Criterion(Frozen):
     @property
     def subject(self) -> str:
         """What it is about, for the first column of a table."""
-        return subject_of(self.keys) if self.slice is WHOLE else self.slice.name
+        if self.slice is not WHOLE:
+            return self.slice.name
+        table, name, *_ = self.keys
+        return {"aggregate": "the total", "requirements": name}.get(table, table)
 
     @property
     def label(self) -> str:
@@ -295,18 +298,3 @@ class BuiltIn(Criterion):
         return _BUILT_IN_SUBJECTS.get(self.name.partition(".")[0], self.name)
 
     label = asks = subject
-
-
-def subject_of(keys: KeyPath) -> str:
-    """Return what the limit under these keys of a gate is about."""
-    if keys[0] in ("per_slice", "requirements"):
-        return keys[1]
-    return "the total" if keys[0] == "aggregate" else keys[0]
-
-
-def words_for(name: str) -> str:
-    """Return words for a criterion of which only the name is known, as in the ledger."""
-    table, _, rest = name.partition(".")
-    # Only the name of a slice or requirement can hold a dot, and it comes second.
-    limit = f"a limit on {subject_of((table, rest.rpartition('.')[0]))}"
-    return _BUILT_IN_SUBJECTS.get(table, limit)

@@ -117,7 +117,7 @@ def append(folder: Path, after: tuple[Entry, ...], *added: Entry) -> tuple[Entry
         time = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
         for entry in added:
             fields = msgspec.to_builtins(entry)
-            body = {"format": FORMAT, "kind": entry.act, "time": time, **fields}
+            body = {"format": FORMAT, "kind": entry.kind, "time": time, **fields}
             body["previous"] = entries[-1].digest if entries else None
             lines.append(json.dumps(body | {"digest": digest(body)}))
             entries += (_verified(lines[-1], entries),)

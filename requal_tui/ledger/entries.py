@@ -1,31 +1,18 @@
-"""The kinds of ledger entry. A field that has its default value is not stored."""
+"""The kinds of ledger entry, and how each reads. A field at its default is not stored."""
 
 from collections.abc import Mapping, Sequence
-from enum import StrEnum
 from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
 
-from requal_tui.gate import Verdict
+from requal_tui import text
+from requal_tui.doubts import DOUBT
+from requal_tui.gate import DISTINCT, HOLDOUT, UNCOVERED, Verdict
 
 Positive = Annotated[int, Meta(ge=1)]
 READING = 3
 """Raised when a release reads or scores the same files differently. Each format has had its own."""
-
-
-class Act(StrEnum):
-    SEEN = "seen"
-    FREEZE = "freeze"
-    JUDGED = "judged"
-    AMEND = "amend"
-    MERGE = "merge"
-    ACCEPT = "accept"
-    REVEAL = "reveal"
-    STAGE = "stage"
-    START = "start"
-    BEGUN = "begun"
-    PAUSE = "pause"
 
 
 class PackedItems(Struct):
@@ -101,15 +88,35 @@ class Entry(Struct, kw_only=True, omit_defaults=True, tag_field="kind"):
     changes: tuple[str, ...] = ()
     items: PackedItems | None = None
     reading: Positive = 1
+    verdict_before: Verdict | None = None
+    """For an amendment or merge: the last verdict before it. It is worked out, and not stored."""
 
     @property
-    def act(self) -> Act:
-        return Act(str(self.__struct_config__.tag))
+    def kind(self) -> str:
+        return str(self.__struct_config__.tag)
 
     @property
     def read_by_earlier_release(self) -> bool:
         """Whether the digests and marks come from a reading that has since been corrected."""
         return self.reading < READING
+
+    @property
+    def when(self) -> str:
+        return self.time[:16].replace("T", " ") + " UTC"
+
+    @property
+    def byline(self) -> str:
+        """Who signed it, when and why, to follow what was signed."""
+        signer = f" by {self.signer}" if self.signer else ""
+        reason = f': "{self.reason}"' if self.reason else ""
+        return f"{signer}, {self.when}{reason}"
+
+    @property
+    def summary(self) -> str:
+        return _summary(self)
+
+    def __str__(self) -> str:
+        return self.summary + self.byline
 
 
 class Seen(Entry, tag="seen"):
@@ -185,6 +192,8 @@ class Accepted(Entry, tag="accept"):
     suspect: bool
     candidate: str
     scored: str
+    words: str = ""
+    """The criterion as its signer read it, which formats 1 and 2 do not have."""
 
 
 class Reveal(Entry, tag="reveal"):
@@ -259,4 +268,56 @@ def decode_entry(stored: Mapping[str, Any], earlier: Sequence[Entry]) -> Entry:
         raise ValueError("a freeze with no items")
     if not entry.time:
         raise ValueError("an entry with no time")
+    verdicts = (other.verdict for other in reversed(earlier) if isinstance(other, Judged))
+    entry.verdict_before = next(verdicts, None) if isinstance(entry, Amendment | Merge) else None
     return entry
+
+
+def manner_of(criterion: str, *, suspect: bool) -> str:
+    """What accepting an open criterion sets aside."""
+    if suspect or criterion.partition(".")[0] == UNCOVERED:
+        return "despite signs of a drop"
+    if criterion.startswith(DOUBT) or criterion in (DISTINCT, HOLDOUT):
+        return "despite a doubt that blocks a pass"
+    return "without evidence"
+
+
+def _summary(entry: Entry) -> str:
+    seen = entry.verdict_before
+    timing = "after results were seen" if seen else "before any result was judged"
+    match entry:
+        case Seen():
+            return "saved from a comparison whose results were on screen"
+        case Freeze():
+            return entry.circumstance
+        case Judged():
+            look = f"look {entry.look}{', with gaps filled' if entry.completes else ''}"
+            if (held := entry.round) and (held.number, len(held.shared_by)) != (entry.look, 1):
+                shared = f", shared by {len(held.shared_by)}" if len(held.shared_by) > 1 else ""
+                look += f" (round {held.number}{shared})"
+            if entry.labels:
+                look += f", on {text.counted(len(entry.labels.digests), 'label')}"
+            signed = " on a signature" if entry.accepted and entry.verdict is Verdict.PASS else ""
+            return f"{_whose(entry)} judged {entry.verdict.upper()}{signed}, {look}"
+        case Amendment():
+            present = not seen and entry.candidate_in_place
+            return f"amended {timing}" + (", with the candidate's file in place" if present else "")
+        case Merge():
+            return f"{text.listed(entry.slices)} merged {timing}"
+        case Accepted():
+            name = f"“{entry.words}”" if entry.words else entry.criterion
+            return f"{name} accepted {manner_of(entry.criterion, suspect=entry.suspect)}"
+        case Started():
+            return f"requal started to run {entry.candidate}"
+        case Begun():
+            return f"{_whose(entry)} gave its first answer, which spent look {entry.look}"
+        case Paused():
+            return f"the run of {entry.candidate} was left at {text.counted(entry.rows, 'row')}"
+        case Staged():
+            lack = f", without evidence on {text.listed(entry.unproved)}" if entry.unproved else ""
+            return f"{text.listed(entry.slices)} moved to {entry.model or entry.candidate}{lack}"
+    return "holdout revealed"
+
+
+def _whose(entry: Judged | Begun) -> str:
+    return f"{entry.candidate} ({entry.model})" if entry.model else entry.candidate

@@ -8,14 +8,12 @@ import msgspec
 
 from requal_tui import text
 from requal_tui.config import CANDIDATE, RETUNED
-from requal_tui.doubts import DOUBT
 from requal_tui.frozen import Frozen
-from requal_tui.gate import DISTINCT, HOLDOUT, UNCOVERED, Criterion, Verdict, words_for
+from requal_tui.gate import Criterion, Verdict
 from requal_tui.ledger.chain import digest
 from requal_tui.ledger.entries import (
     READING,
     Accepted,
-    Act,
     Amendment,
     Begun,
     BothMarks,
@@ -23,12 +21,8 @@ from requal_tui.ledger.entries import (
     Freeze,
     Judged,
     Merge,
-    Paused,
     Reveal,
     Seal,
-    Seen,
-    Staged,
-    Started,
 )
 from requal_tui.ledger.fingerprints import Snapshot
 
@@ -37,37 +31,6 @@ Look = Judged | Begun
 SEALED = "frozen with no candidate file in place"
 IN_PLACE = "frozen with the candidate's file in place"
 AFTER_RESULTS = "set after results were seen"
-
-
-class Event(Frozen):
-    """A ledger entry, for people."""
-
-    act: Act
-    time: str
-    summary: str
-    signer: str | None = None
-    reason: str | None = None
-    changes: tuple[str, ...] = ()
-    verdict_before: Verdict | None = None
-    """For an amendment made once results were seen: the last verdict before it."""
-    digest: str = ""
-    criterion: str = ""
-    manner: str = ""
-    """For an acceptance: the criterion's name, and what signing for it sets aside."""
-
-    @property
-    def subject(self) -> str:
-        """For an acceptance: its criterion in words, such as "a limit on de"."""
-        return words_for(self.criterion)
-
-    @property
-    def when(self) -> str:
-        return self.time[:16].replace("T", " ") + " UTC"
-
-    def __str__(self) -> str:
-        signer = f" by {self.signer}" if self.signer else ""
-        reason = f': "{self.reason}"' if self.reason else ""
-        return f"{self.summary}{signer}, {self.when}{reason}"
 
 
 class History(Frozen):
@@ -86,6 +49,15 @@ class History(Frozen):
         return bool(self.each(Freeze))
 
     @property
+    def freeze(self) -> Freeze:
+        return self.each(Freeze)[0]
+
+    @property
+    def amendments(self) -> list[Entry]:
+        """Merges too."""
+        return self.each(Amendment, Merge)
+
+    @property
     def revealed(self) -> bool:
         return bool(self.each(Reveal))
 
@@ -97,7 +69,7 @@ class History(Frozen):
     @property
     def earlier_readings(self) -> list[dict[str, Any]]:
         """Changes to a `Reading` that let in files which the release that froze the study took."""
-        frozen_under = self.each(Freeze)[0].reading if self.frozen else READING
+        frozen_under = self.freeze.reading if self.frozen else READING
         code_pages = ("cp1252", "cp1250", "cp1251") if frozen_under == 1 else ()
         guesses: list[dict[str, Any]] = [{"encoding": name} for name in code_pages]
         return [*guesses, {"sparse_sheets": True}] if frozen_under < READING else []
@@ -168,7 +140,7 @@ class History(Frozen):
             e
             for e in self.each(Accepted)
             if (e.candidate, e.scored) == (name, results)
-            and (e.limit is not None or not self.since(e).each(Amendment, Merge))
+            and (e.limit is not None or not self.since(e).amendments)
         ]
 
     def verdict_of(self, entry: Judged, criteria: Iterable[Criterion]) -> Verdict:
@@ -200,31 +172,11 @@ class History(Frozen):
 
         A candidate that was first judged later inherits it: its gate was shaped by those results.
         """
-        amendments = [self.before(entry) for entry in self.each(Amendment, Merge)]
+        amendments = [self.before(entry) for entry in self.amendments]
         own = (earlier.judgements(name, model) for earlier in amendments)
         others = (earlier.judged for earlier in amendments)
         judged = next(filter(None, own), None) or next(filter(None, others), None)
         return judged[-1].verdict if judged else None
-
-    @cached_property
-    def events(self) -> tuple[Event, ...]:
-        """Each entry, for people."""
-        return tuple(map(self.event, self.entries))
-
-    def event(self, entry: Entry) -> Event:
-        """Return one of the entries, for people."""
-        judged = self.before(entry).judged if isinstance(entry, Amendment | Merge) else []
-        return Event(
-            entry.act,
-            entry.time,
-            _summary(entry, seen=bool(judged)),
-            entry.signer,
-            entry.reason,
-            entry.changes,
-            judged[-1].verdict if judged else None,
-            entry.digest,
-            *((entry.criterion, _manner(entry)) if isinstance(entry, Accepted) else ()),
-        )
 
 
 def _is_of(entry: Look, name: str, model: str | None) -> bool:
@@ -241,55 +193,3 @@ def scoring_of(results: str, marks: BothMarks) -> str:
 def unmet(verdicts: Mapping[str, str]) -> dict[str, str]:
     """Return the criteria that did not pass, with their verdicts."""
     return {name: verdict for name, verdict in verdicts.items() if verdict != Verdict.PASS}
-
-
-def manner_of(criterion: str, *, suspect: bool) -> str:
-    """What accepting an open criterion sets aside."""
-    if suspect or criterion.partition(".")[0] == UNCOVERED:
-        return "despite signs of a drop"
-    if criterion.startswith(DOUBT) or criterion in (DISTINCT, HOLDOUT):
-        return "despite a doubt that blocks a pass"
-    return "without evidence"
-
-
-def _manner(entry: Accepted) -> str:
-    return manner_of(entry.criterion, suspect=entry.suspect)
-
-
-def _summary(entry: Entry, *, seen: bool) -> str:
-    timing = "after results were seen" if seen else "before any result was judged"
-    match entry:
-        case Seen():
-            return "saved from a comparison whose results were on screen"
-        case Freeze():
-            return entry.circumstance
-        case Judged():
-            look = f"look {entry.look}{', with gaps filled' if entry.completes else ''}"
-            if (held := entry.round) and (held.number, len(held.shared_by)) != (entry.look, 1):
-                shared = f", shared by {len(held.shared_by)}" if len(held.shared_by) > 1 else ""
-                look += f" (round {held.number}{shared})"
-            if entry.labels:
-                look += f", on {text.counted(len(entry.labels.digests), 'label')}"
-            signed = " on a signature" if entry.accepted and entry.verdict is Verdict.PASS else ""
-            return f"{_whose(entry)} judged {entry.verdict.upper()}{signed}, {look}"
-        case Amendment():
-            present = not seen and entry.candidate_in_place
-            return f"amended {timing}" + (", with the candidate's file in place" if present else "")
-        case Merge():
-            return f"{text.listed(entry.slices)} merged {timing}"
-        case Accepted():
-            return f"{entry.criterion} accepted {_manner(entry)}"
-        case Started():
-            return f"requal started to run {entry.candidate}"
-        case Begun():
-            return f"{_whose(entry)} gave its first answer, which spent look {entry.look}"
-        case Paused():
-            return f"the run of {entry.candidate} was left at {text.counted(entry.rows, 'row')}"
-        case Staged():
-            lack = f", without evidence on {text.listed(entry.unproved)}" if entry.unproved else ""
-            return f"{text.listed(entry.slices)} moved to {entry.model or entry.candidate}{lack}"
-    return "holdout revealed"
-
-
-def _whose(entry: Look) -> str:
-    return f"{entry.candidate} ({entry.model})" if entry.model else entry.candidate

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from requal_tui.config import ANY, Looks
-from requal_tui.ledger.entries import Freeze, Round
+from requal_tui.ledger.entries import Round
 from requal_tui.ledger.fingerprints import hashes
 from requal_tui.ledger.history import History, Look
 from requal_tui.ledger.looks import Match
@@ -51,7 +51,7 @@ def _seated(
     history: History, looks: Looks, total: float, entrants: Sequence[Match]
 ) -> Iterator[Round]:
     """Give each a free seat in a round that is open, or else one in a new round."""
-    declared = history.each(Freeze)[0].candidates
+    declared = history.freeze.candidates
     seats = {1: declared} if declared else {}
     taken = Counter[tuple[int, str]]()
     for entry in history.looks_spent:
@@ -94,7 +94,7 @@ def _seated(
 
 def running_order(ids: pl.Series, history: History) -> pl.Series:
     """The items' positions, in a random order that the freeze fixes."""
-    return hashes(history.each(Freeze)[0].digest + ids, 8).arg_sort()
+    return hashes(history.freeze.digest + ids, 8).arg_sort()
 
 
 def stops_within(items: int) -> list[int]:

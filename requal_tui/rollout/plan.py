@@ -238,7 +238,7 @@ def plan_rollout(
     axes, chosen = axes_to_stage(comparison), [*map(comparison.baseline.slicing.find_judged, move)]
     if chosen and axis is None:
         axis = chosen[0].axis
-    signed = [entry for entry in record.stages if entry.axis in axes]
+    signed = [entry for entry in record.history.each(Staged) if entry.axis in axes]
     plans = []
     for name in _axes_to_try(axes, axis, signed):
         strays = text.listed([piece.name for piece in chosen if piece.axis != name])

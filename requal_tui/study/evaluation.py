@@ -18,13 +18,10 @@ from requal_tui.ledger.entries import (
     READING,
     Amendment,
     Begun,
-    Freeze,
     Judged,
-    Merge,
     PinnedLabels,
     PinnedTable,
     Round,
-    Staged,
 )
 from requal_tui.ledger.history import History, unmet
 from requal_tui.ledger.looks import Fingerprint, Match, Meaning
@@ -290,30 +287,24 @@ class Evaluation(Opened):
         """
         new, same, judgement = self.fingerprint, self.match.same, self.judgement
         signed = {e.criterion: e for e in history.acceptances(new.name, new.scoring)}
-        begun = (history.event(e) for e in history.each(Begun) if new.starts == {e.start})
         original, recorded = history.original_verdict(new.name, new.model), None
         for entry in (each for each in same if each.read_by_earlier_release):
             then = self.history.verdict_of(entry, judgement.written)
-            amended = history.since(entry).each(Amendment, Merge)
+            amended = history.since(entry).amendments
             is_shown = then is judgement.verdict or (amended and then is original)
             recorded = None if is_shown else then
         record = Record(
-            history.events,
-            history.event(history.each(Freeze)[0]),
-            tuple(map(history.event, history.each(Amendment, Merge))),
-            next(begun, None),
+            history,
+            next((e for e in history.each(Begun) if new.starts == {e.start}), None),
             self.match.look,
             self.gate.looks,
             self.round,
             candidates_tried=sum(e.look == 1 for e in history.looks_spent) + (unrecorded or 0),
             original_verdict=original,
-            acceptances=tuple(
-                history.event(e) for name, e in signed.items() if name in judgement.accepted
-            ),
-            flips=tuple(new.flips_since(history, same[0]) if same else ()),
-            failures=tuple(history.failures(new.name, new.model, new.results)),
+            acceptances=[signed[name] for name in signed if name in judgement.accepted],
+            flips=[*new.flips_since(history, same[0])] if same else (),
+            failures=history.failures(new.name, new.model, new.results),
             dry_run=unrecorded is not None,
-            stages=tuple(history.each(Staged)),
             recorded_verdict=recorded,
         )
         baseline, ran, notes = self.comparison.baseline, self.comparison.in_new, []
@@ -344,7 +335,7 @@ class Evaluation(Opened):
         accepted = [signed for signed in self._terms.accepted if signed[0] in own]
         items = self.comparison.baseline.slicing.mask_of(slices)
         part = self._guarded(replace(self._terms, items=items, alpha=2 * level, accepted=accepted))
-        standing = tuple(event for event in record.acceptances if event.criterion in part.accepted)
+        standing = [entry for entry in record.acceptances if entry.criterion in part.accepted]
         record = replace(record, acceptances=standing, recorded_verdict=None)
         labels = [each.within(items) for each in self._labels]
         return Result(part.comparison, part, record, labels, remarks=notes)

@@ -38,7 +38,7 @@ from requal_tui.ledger.frozen_settings import (
     pinned_settings,
     setting_changes,
 )
-from requal_tui.ledger.history import AFTER_RESULTS, IN_PLACE, SEALED, Event, History
+from requal_tui.ledger.history import AFTER_RESULTS, IN_PLACE, SEALED, History
 from requal_tui.progress import Progress, silent
 from requal_tui.requirements import Requirement
 from requal_tui.runs import run_files, stamps
@@ -211,7 +211,7 @@ class StudyFolder:
         self._append(self.history(), entry)
 
     @retrying
-    def freeze(self, signer: str) -> Event:
+    def freeze(self, signer: str) -> Entry:
         """Pin the study, and return the ledger's entry. Raises RefusedError if it is frozen."""
         history = self.history()
         if history.frozen:
@@ -248,8 +248,8 @@ class StudyFolder:
                     file.write(before)
             raise
 
-    def _append(self, history: History, entry: Entry) -> Event:
-        return History(append(self.folder, history.entries, entry)).events[-1]
+    def _append(self, history: History, entry: Entry) -> Entry:
+        return append(self.folder, history.entries, entry)[-1]
 
 
 def signature(signer: str, reason: str | None = None) -> dict[str, Any]:

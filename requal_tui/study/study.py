@@ -14,7 +14,7 @@ from requal_tui.gate import HOLDOUT, Ruling, Verdict, expand, gravity
 from requal_tui.ledger.chain import append, retrying
 from requal_tui.ledger.entries import Accepted, Amendment, Entry, Judged, Merge, Reveal, Staged
 from requal_tui.ledger.frozen_settings import Flip, incumbent_changes, setting_changes
-from requal_tui.ledger.history import Event, History
+from requal_tui.ledger.history import History
 from requal_tui.ledger.looks import Meaning
 from requal_tui.result import Result, Signed
 from requal_tui.review.labels import LabelsFile
@@ -316,14 +316,14 @@ class Study(StudyFolder):
         return self._rejudged(self._append(study.history, entry), ())
 
     @retrying
-    def _rejudged(self, event: Event, flips: tuple[Flip, ...]) -> Signed:
+    def _rejudged(self, entry: Entry, flips: tuple[Flip, ...]) -> Signed:
         """An amendment stands whether or not the last results can be judged again under it."""
-        last = self._in_place(self.history().judged[-1]) if event.verdict_before else None
+        last = self._in_place(self.history().judged[-1]) if entry.verdict_before else None
         with suppress(RequalError):
             if last:
                 moved = last.fingerprint.flips_since(last.history, last.match.same[-1])
-                return Signed(event, tuple(moved), self._conclude([last])[0])
-        return Signed(event, flips)
+                return Signed(entry, tuple(moved), self._conclude([last])[0])
+        return Signed(entry, flips)
 
     @retrying
     def accept(
@@ -351,6 +351,7 @@ class Study(StudyFolder):
                 r.suspect,
                 found.match.name,
                 found.fingerprint.scoring,
+                str(r.criterion),
                 changes=(r.reason,) if r.reason and r.criterion.is_built_in else (),
                 **signed,
             )
@@ -366,7 +367,7 @@ class Study(StudyFolder):
         history = History(append(self.folder, before, *entries))
         result = self._with_other_prompt(now, history)
         added = history.each(Accepted)[-len(accepted) :]
-        return [Signed(history.event(entry), result=result) for entry in added]
+        return [Signed(entry, result=result) for entry in added]
 
     @retrying
     def reveal(self, signer: str, reason: str) -> Signed:

@@ -8,11 +8,11 @@ from requal_tui import text
 from requal_tui.config import ANY, COST_CAP, Gate, KeyPath
 from requal_tui.frozen import Frozen
 from requal_tui.gate import DROP, LOOKS, MIX, Criterion, Ruling, Verdict, gravity
-from requal_tui.ledger.history import Event
+from requal_tui.ledger.entries import Entry
 from requal_tui.planning.forecast.forecast import RARELY, Forecast, Outlook, in_percent
 from requal_tui.planning.limits import Topic, topic_of
 from requal_tui.report.documents.forecast import cap_sentence, outlook_cells, outlook_detail
-from requal_tui.report.wording.record import event_lines, in_plain_words
+from requal_tui.report.wording.record import entry_lines
 from requal_tui.report.wording.sentences import ruling_cause, ruling_detail
 from requal_tui.stats.arrays import POWER
 from requal_tui.typed_numbers import write_number
@@ -161,12 +161,11 @@ def setting_rows(
         yield row(COST_CAP, "cost cap", cap, capped or "The most that one request can cost.")
 
 
-def ledger_row(session: Session, event: Event) -> GateRow:
+def ledger_row(entry: Entry) -> GateRow:
     """Return an entry of the ledger as a row with no cells."""
-    event = in_plain_words(event, session.result)
-    detail = "; ".join(map(str.strip, event_lines(event)))
-    signer = f"{event.signer}: " if event.signer else ""
-    return GateRow(event.digest, f"{event.when}  {signer}{event.summary}", Topic.LEDGER, detail, {})
+    detail = "; ".join(map(str.strip, entry_lines(entry)))
+    signer = f"{entry.signer}: " if entry.signer else ""
+    return GateRow(entry.digest, f"{entry.when}  {signer}{entry.summary}", Topic.LEDGER, detail, {})
 
 
 def grouped(

@@ -146,7 +146,7 @@ class GateScreen(ListScreen[GateRow]):
             return
         listed += rows.setting_rows(session, gate, found, changed) if gate else ()
         if session.history and not self._editable:
-            listed += [rows.ledger_row(session, event) for event in session.history.events]
+            listed += map(rows.ledger_row, session.history.entries)
         self._rows = listed
         self.draw()
         # A limit that is being added has a row only once it is in the forecast.

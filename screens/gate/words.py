@@ -107,7 +107,7 @@ def of_result(session: Session, result: Result) -> Text:
         tally += " · `v` labels pairs"
     name = f"{result.comparison.name}: " if session.lineup else ""
     style = "open" if judgement.qualification else judgement.verdict
-    said = [f"{text.capital(record.freeze.summary)}."]
+    said = [f"{text.capital(record.history.freeze.summary)}."]
     if record.look > 1 or record.candidates_tried > 1:
         said.append(record_sentences(result)[-1])
     if mix := judgement.comparison.weights.name:

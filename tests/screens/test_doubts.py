@@ -80,8 +80,8 @@ async def test_a_frozen_study_is_answered_by_a_signed_amendment(tmp_path):
         await user.type("owner")
         await user.press("enter")
         assert "FAIL" in user.lines[0]
-    amended = study.history().events[1]
-    assert (amended.act, amended.signer) == ("amend", "owner")
+    amended = study.history().entries[1]
+    assert (amended.kind, amended.signer) == ("amend", "owner")
 
 
 async def test_another_way_to_find_the_answer_takes_the_place_of_an_exact_match(tmp_path):

@@ -176,7 +176,7 @@ async def test_under_a_fail_what_is_undecided_is_signed_and_the_fail_stays(tmp_p
         user.sees("gate_sign")
         await user.press("o", "k", "enter")
         assert "? signed" in user.line("fr drop")
-    assert made.check().verdict == "fail" and made.history().events[-1].reason == "ok"
+    assert made.check().verdict == "fail" and made.history().entries[-1].reason == "ok"
 
 
 async def test_the_candidate_opens_only_after_the_warnings_and_the_freeze(tmp_path):
@@ -193,7 +193,7 @@ async def test_the_candidate_opens_only_after_the_warnings_and_the_freeze(tmp_pa
         edit(tmp_path / "gate.toml", "0.5", "0.05")
         hidden.replace(tmp_path / "new.jsonl")
         await user.press("enter")
-        assert (user.app.view, made.history().events[0].signer) == ("slices", "demo")
+        assert (user.app.view, made.history().entries[0].signer) == ("slices", "demo")
         assert "FAIL" in user.lines[0]
 
 
@@ -233,7 +233,7 @@ async def test_an_amendment_is_written_only_when_signed_and_both_verdicts_stay(t
         assert "PASS: at most 5 points worse, without evidence on fr" in user.text
         await user.press("M", "down", "enter", "o", "k", "enter")
         assert "✓ pass" in user.line("fr+en drop")
-    acts = [event.act for event in made.history().events if event.reason == "ok"]
+    acts = [event.kind for event in made.history().entries if event.reason == "ok"]
     assert acts == ["amend", "accept", "merge"]
 
 

@@ -149,4 +149,4 @@ def test_nothing_is_signed_for_a_failing_gate_or_without_confirmation(tmp_path):
     rounds.check()
     ran = requal("accept", tmp_path, "--all-open", *SIGNED)
     assert (ran.code, "FAIL cannot be accepted" in ran.err) == (4, True)
-    assert [entry.act for entry in rounds.history().entries] == ["freeze", "judged", "judged"]
+    assert [entry.kind for entry in rounds.history().entries] == ["freeze", "judged", "judged"]

@@ -124,7 +124,7 @@ def _facts(result: Result) -> Iterator[str]:
         version += "; the requirements are pinned by the freeze"
     yield f"Validator version: {version}."
     if result.record:
-        yield f"The ledger ends at {result.record.events[-1].digest[:12]}."
+        yield f"The ledger ends at {result.record.history.entries[-1].digest[:12]}."
 
 
 def _versions(result: Result) -> list[str]:

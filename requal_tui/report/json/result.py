@@ -258,6 +258,7 @@ def result_json(
             RecordJson,
             record,
             record.round,
+            record.history,
             rescored=[
                 replace(flip, ids=tuple(result.shown_ids(flip.ids))) for flip in record.flips
             ],

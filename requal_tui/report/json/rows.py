@@ -5,7 +5,6 @@ from msgspec import Struct
 from requal_tui.comparison import Cells, Estimate, Finding, ids_are_labels, largest_drop
 from requal_tui.frozen import replace
 from requal_tui.gate import Ruling, Verdict
-from requal_tui.ledger.entries import Act
 from requal_tui.report.json import (
     Float,
     MaybeFloat,
@@ -175,10 +174,10 @@ def _slice(row: ReviewedRow) -> ReviewedSlice:
     return filled(ReviewedSlice, row, incumbent=old, candidate=new)
 
 
-class EventJson(Struct, rename={"act": "kind"}):
+class EventJson(Struct):
     """An entry of the ledger."""
 
-    act: Act
+    kind: str
     time: str
     summary: str
     signer: MaybeStr
@@ -186,6 +185,7 @@ class EventJson(Struct, rename={"act": "kind"}):
     changes: Strings
     verdict_before: Verdict | None
     digest: str
+    criterion: MaybeStr = None
 
 
 class Verdicts(Struct):

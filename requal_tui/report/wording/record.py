@@ -8,13 +8,12 @@ from requal_tui import text
 from requal_tui.comparison import COULD_SCORE
 from requal_tui.config import ANY
 from requal_tui.errors import typed
-from requal_tui.frozen import replace
 from requal_tui.gate import Ruling, Verdict
 from requal_tui.report.wording.sentences import failed_criteria
 from requal_tui.result import Result
 
 if TYPE_CHECKING:
-    from requal_tui.ledger.history import Event
+    from requal_tui.ledger.entries import Entry
 
 NOT_OF_RECORD = "so this is no verdict of record."
 DRY_RUN = f"Dry run: nothing was recorded in the ledger, {NOT_OF_RECORD}"
@@ -71,14 +70,14 @@ def record_sentences(result: Result, *, brief: bool = False) -> list[str]:
     record, gate = result.record, result.judgement and result.judgement.gate
     if record is None:
         return [f"{gate.source} was not frozen, {NOT_OF_RECORD}"] if gate and not brief else []
-    said = [f"Gate {record.freeze}."]
-    for event in record.amendments:
+    said = [f"Gate {record.history.freeze}."]
+    for entry in record.history.amendments:
         # A merge opens with the name of a slice, which keeps its case.
-        sentence = f"{event if event.act == 'merge' else text.capital(str(event))}."
-        if event.changes:
-            sentence += f" Changed: {'; '.join(event.changes)}."
-        if event.verdict_before:
-            sentence += f" The verdict before it: {event.verdict_before.upper()}."
+        sentence = f"{entry if entry.kind == 'merge' else text.capital(str(entry))}."
+        if entry.changes:
+            sentence += f" Changed: {'; '.join(entry.changes)}."
+        if entry.verdict_before:
+            sentence += f" The verdict before it: {entry.verdict_before.upper()}."
         said.append(sentence)
     if record.begun:
         said.append(f"requal itself ran the candidate, after the freeze, from {record.begun.when}.")
@@ -86,9 +85,7 @@ def record_sentences(result: Result, *, brief: bool = False) -> list[str]:
         failed = text.listed(f"“{each}”" for each in failed_criteria(entry.failed, result))
         said.append(f"On record: {entry.candidate} was a FAIL at look {entry.look}, on {failed}.")
     said += (f"Rescored: {flip}." for flip in record.flips)
-    for event in record.acceptances:
-        signed = replace(event, summary="Accepted") if brief else in_plain_words(event, result)
-        said.append(f"{signed}.")
+    said += (f"Accepted{each.byline}." if brief else f"{each}." for each in record.acceptances)
     tried = text.counted(record.candidates_tried, "candidate")
     place = f", in round {record.round.number}" if record.looks == ANY else f" of {record.looks}"
     seats = len(record.round.shared_by)
@@ -100,33 +97,22 @@ def record_sentences(result: Result, *, brief: bool = False) -> list[str]:
     return [*dict.fromkeys(said)]
 
 
-def in_plain_words(event: "Event", result: Result | None = None) -> "Event":
-    """Return an acceptance with words for its criterion, and any other event as it is."""
-    if not event.criterion:
-        return event
-    for ruling in result.rulings if result else ():
-        if ruling.criterion.name == event.criterion:
-            return replace(event, summary=f"“{ruling.criterion}” accepted {event.manner}")
-    # The gate may since have been amended, so the key stays on record below the words.
-    changes = *event.changes, f"criterion: {event.criterion}"
-    return replace(event, summary=f"{event.subject} accepted {event.manner}", changes=changes)
-
-
-def event_lines(event: "Event") -> Iterator[str]:
+def entry_lines(entry: "Entry") -> Iterator[str]:
     """Yield an entry of the ledger as `log` prints it."""
-    yield f"{event.when}  {event.act:<6}  {event.summary}"
-    if event.signer:
-        yield f"    signed by {event.signer}"
-    if event.reason:
-        yield f"    reason: {event.reason}"
-    yield from (f"    {change}" for change in event.changes)
-    if event.verdict_before:
-        yield f"    verdict before: {event.verdict_before.upper()}"
+    yield f"{entry.when}  {entry.kind:<6}  {entry.summary}"
+    details = (
+        entry.signer and f"signed by {entry.signer}",
+        entry.reason and f"reason: {entry.reason}",
+        *entry.changes,
+        hasattr(entry, "criterion") and f"criterion: {entry.criterion}",
+        entry.verdict_before and f"verdict before: {entry.verdict_before.upper()}",
+    )
+    yield from (f"    {detail}" for detail in details if detail)
 
 
 def open_sentences(rulings: Iterable[Ruling]) -> Iterator[str]:
     """Yield what one signature for all that is open would accept."""
-    from requal_tui.ledger.history import manner_of
+    from requal_tui.ledger.entries import manner_of
 
     yield "One signature accepts all of these, for these results only:"
     for ruling in rulings:
