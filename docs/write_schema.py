@@ -28,13 +28,6 @@ class CanaryPlan(Struct):
     read_as: dict[str, str]
 
 
-class Drawn(SampleJson):
-    """What `sample` drew, the requests that it left out, and the two files that it wrote."""
-
-    sample: str
-    mix: str
-
-
 class Init(Struct):
     forecast: ForecastJson
 
@@ -57,7 +50,7 @@ DOCUMENTS = {
     "report": [ReportJson, LineupJson[ReportJson]],
     "init": [Init],
     "plan": [PlanJson, CanaryPlan],
-    "sample": [Drawn],
+    "sample": [SampleJson],
     "suggest": [SuggestionJson],
     "find": [LeadsJson],
     "monitor": [LiveJson, StagedLiveJson],

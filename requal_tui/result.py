@@ -10,11 +10,12 @@ from math import isclose
 from typing import TYPE_CHECKING, TypeVar
 
 from requal_tui.behaviour.changes import behaviour_of
-from requal_tui.behaviour.results import Behaviour
+from requal_tui.behaviour.results import Behaviour, Change
 from requal_tui.comparison import (
     ERRORS,
     ERRORS_OR_TIMEOUTS,
     OVERALL,
+    TIE,
     WHOLE,
     Comparison,
     Finding,
@@ -27,9 +28,12 @@ from requal_tui.comparison import (
     rules_out,
     with_gaps_at_worst,
 )
-from requal_tui.config import Looks, Settings
+from requal_tui.config import Gate, Looks, Settings
+from requal_tui.doubts import Doubt, unresolved
 from requal_tui.errors import Exit
 from requal_tui.frozen import Frozen, replace
+from requal_tui.grouping import grouped
+from requal_tui.runs.frame import Run
 
 if TYPE_CHECKING:  # a comparison with no gate, labels or ledger loads none of these
     from requal_tui.gate import Criterion, Ruling, Verdict
@@ -169,9 +173,24 @@ class Result:
         """Whether its verdict rests on people's labels, in the judge's place."""
         return self.judgement is not None and self.judgement.on_labels
 
+    @property
+    def is_stricter(self) -> bool:
+        """Whether the intervals of its limits are wider than the table's."""
+        return self.alpha < self.comparison.alpha - TIE
+
+    @property
+    def qualification(self) -> str | None:
+        """What its pass rests on, unless it is a clean one: "without evidence on …"."""
+        return (self.judgement.qualification or None) if self.judgement else None
+
     @cached_property
     def behaviour(self) -> Behaviour | None:
         return behaviour_of(self.comparison)
+
+    @property
+    def habits(self) -> Sequence[Change]:
+        """The traits of the outputs that changed, the largest first."""
+        return self.behaviour.moved if self.behaviour else ()
 
     @property
     def identity(self) -> tuple[str, str | None]:
@@ -191,14 +210,36 @@ class Result:
         return self.judgement.verdict if self.judgement else None
 
     @property
+    def passed(self) -> bool:
+        return self.verdict == "pass"
+
+    @property
+    def failed(self) -> bool:
+        return self.verdict == "fail"
+
+    @property
+    def gate(self) -> Gate | None:
+        """The one that it was judged on, if any."""
+        return self.judgement.gate if self.judgement else None
+
+    @property
+    def runs(self) -> tuple[Run, Run]:
+        """The incumbent's and the candidate's."""
+        return self.comparison.old.run, self.comparison.new.run
+
+    @property
+    def open_doubts(self) -> Sequence[Doubt]:
+        """Those that bar a pass."""
+        return unresolved(self.comparison.doubts)
+
+    @property
     def basis(self) -> str | None:
         """What the verdict rests on, where that is people's word, a model's, or form alone."""
         if self.judgement is None:
             return None
         if self.on_labels:
             return "on people's labels"
-        comparison, rubric = self.comparison, self.rubric
-        by_model = comparison.old.run.model_graded or comparison.new.run.model_graded
+        rubric, by_model = self.rubric, any(run.model_graded for run in self.runs)
         recorded = rubric.recorded_overall or rubric.checks
         if not recorded and all(requirement.only_form for requirement in rubric.declared):
             return "on form, not correctness"
@@ -223,8 +264,7 @@ class Result:
     @property
     def asked(self) -> list[str]:
         """With no study: the options of `compare` that gave it a verdict and labels."""
-        gate = self.judgement and self.judgement.gate
-        options = ["--gate", gate.source] if gate else []
+        options = ["--gate", self.gate.source] if self.gate else []
         if any(ruling.criterion.name == "regression" for ruling in self.rulings):
             options += ["--fail-on", "regression"]
         return options + self.labels_options
@@ -255,7 +295,7 @@ class Result:
     @property
     def is_inconclusive(self) -> bool:
         """By its gate or, where it has none, for want of any finding."""
-        if self.judgement and not (self.only_searched and self.exit_code is Exit.PASS):
+        if self.judgement and not (self.only_searched and self.passed):
             return self.exit_code is Exit.INCONCLUSIVE
         rows = self.comparison.rows
         return bool(rows) and rows[0].finding is Finding.INCONCLUSIVE and not self.regressions
@@ -264,14 +304,17 @@ class Result:
     def rulings(self) -> tuple[Ruling, ...]:
         return self.judgement.rulings if self.judgement else ()
 
-    @property
-    def _gravest_first(self) -> Sequence[Ruling]:
-        return self.judgement.gravest_first if self.judgement else ()
+    @cached_property
+    def gravest_first(self) -> list[Ruling]:
+        """Its rulings: the failures, what holds the gate open, what is waived, and the passes."""
+        from requal_tui.gate import gravity
+
+        return sorted(self.rulings, key=gravity)
 
     @cached_property
     def unsettled(self) -> list[Ruling]:
         """The criteria that did not pass, gravest first."""
-        return [ruling for ruling in self._gravest_first if not ruling.passed]
+        return [ruling for ruling in self.gravest_first if not ruling.passed]
 
     @property
     def barring(self) -> list[Ruling]:
@@ -280,11 +323,8 @@ class Result:
 
     @cached_property
     def _rulings(self) -> dict[Subject, list[Ruling]]:
-        rulings: dict[Subject, list[Ruling]] = {}
-        for ruling in self._gravest_first:
-            if not ruling.criterion.is_built_in:
-                rulings.setdefault(_subject_of(ruling), []).append(ruling)
-        return rulings
+        written = (ruling for ruling in self.gravest_first if not ruling.criterion.is_built_in)
+        return grouped(written, _subject_of)
 
     @cached_property
     def _rows(self) -> dict[Subject, AnyRow]:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
+from typing import Protocol
 
 _TERMINAL_CODES = r"\x00-\x08\x0b-\x1f\x7f-\x9f"  # all but tab and line feed
 _LAYOUT_MARKS = r"\u2028-\u202e\u2066-\u2069"  # they break lines or reverse the text
@@ -84,26 +85,43 @@ def score(rate: float, low: float, high: float, n: int, confidence: float = 0.95
     return f"{percent(rate)} ({level(confidence)} CI {points(low)}–{points(high)}, n={n})"
 
 
-def change(value: float | None, low: float | None, high: float | None) -> str:
-    """Return a change in points with its interval.
+class Bounded(Protocol):
+    """Anything with an interval. An end is None where it is unbounded."""
 
-    >>> change(-0.1917, -0.25, -0.139)
-    '−19.2 [−25.0, −13.9]'
+    @property
+    def low(self) -> float | None: ...
+
+    @property
+    def high(self) -> float | None: ...
+
+
+class Estimated(Bounded, Protocol):
+    @property
+    def value(self) -> float | None: ...
+
+
+def change(found: Estimated | None) -> str:
+    """Return a change in points with its interval; a dash for None.
+
+    >>> from requal_tui.comparison import Estimate
+    >>> change(Estimate(-0.1917, -0.25, -0.139)), change(Estimate(0.1, None, None))
+    ('−19.2 [−25.0, −13.9]', '+10.0')
     """
-    if low is None and high is None:
-        return signed_points(value)
-    return f"{signed_points(value)} [{signed_points(low)}, {signed_points(high)}]"
+    if found is None:
+        return ABSENT
+    return f"{signed_points(found.value)} {interval(found, signed_points)}".rstrip()
 
 
-def interval(low: float | None, high: float | None, show: Callable[[float], str] = points) -> str:
+def interval(found: Bounded | None, show: Callable[[float], str] = points) -> str:
     """Return it in brackets, with no % sign. An unbounded end is "?"; with two it is empty.
 
-    >>> interval(0.856, 0.932), interval(7900, None, duration), interval(None, None)
-    ('[85.6, 93.2]', '[7.9 s, ?]', '')
+    >>> from requal_tui.comparison import Estimate
+    >>> interval(Estimate(0.9, 0.856, 0.932)), interval(Estimate(8200, 7900, None), duration)
+    ('[85.6, 93.2]', '[7.9 s, ?]')
     """
-    if low is None and high is None:
+    if found is None or (found.low is None and found.high is None):
         return ""
-    ends = ("?" if end is None else show(end).removesuffix("%") for end in (low, high))
+    ends = ("?" if end is None else show(end).removesuffix("%") for end in (found.low, found.high))
     return f"[{', '.join(ends)}]"
 
 
@@ -173,12 +191,12 @@ def counted(number: int, noun: str) -> str:
 
 
 def listed(names: Iterable[str], most: int = 5) -> str:
-    """Return names as a phrase.
+    """Return names as a phrase, each of them once.
 
     >>> listed(["a", "b", "c"]), listed(["a", "b", "c"], most=2)
     ('a, b and c', 'a, b and 1 more')
     """
-    shown = list(names)
+    shown = list(dict.fromkeys(names))
     if shown[most:]:
         shown[most:] = [f"{len(shown) - most:,} more"]
     return f"{', '.join(shown[:-1])} and {shown[-1]}" if shown[1:] else "".join(shown)

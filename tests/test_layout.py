@@ -15,7 +15,7 @@ import requal_tui
 
 ROOT = Path(__file__).parents[1]
 LAYERS = [
-    {"frozen"},
+    {"frozen", "grouping"},
     {"__init__", "errors", "progress", "text", "literals"},
     {"files", "doubts", "typed_numbers"},
     {"stats", "config", "sample_runs", "agents"},

@@ -43,8 +43,7 @@ from requal_tui.report.documents.plan import (
     canary_json,
     plan_document,
     plan_json,
-    sample_document,
-    sample_json,
+    sample_report,
 )
 from requal_tui.runs import run_files
 from requal_tui.runs.frame import Run
@@ -285,8 +284,7 @@ def sample(
         else:
             drawn = draw_per_slice(source, texts(by), count or 0, seed, known)
     mix = write_sample(drawn, path, top_up=top_up)
-    facts = {"sample": str(path), "mix": str(mix), **sample_json(drawn)}
-    return Receipt(facts, sample_document(drawn, path, mix))
+    return Receipt(*sample_report(drawn, path, mix))
 
 
 def _runs_held(studies: Sequence[engine.Study], files: Sequence[str], like: Logs) -> Iterator[Run]:
@@ -342,7 +340,7 @@ def introduction(study: Study, *, learned: bool, asked: bool, answered: bool) ->
     sections = [
         section("", *forecast_tables(found), "" if asked or answered else UNANSWERED),
         section("What this gate lets through", *found.lets_through if answered else ()),
-        section("", ShellLine(f"Next: {first}requal freeze {where} --signer NAME", indent=0)),
+        section("", ShellLine(f"Next: {first}requal freeze {where} --signer NAME", lead="")),
     ]
     wrote = f"Wrote {study.folder / STUDY_FILE} and a draft {gate.source}."
     return Receipt({"forecast": forecast_json(found)}, Document(wrote, said, sections))

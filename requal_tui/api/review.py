@@ -10,7 +10,7 @@ from requal_tui.comparison import WHOLE
 from requal_tui.config import FilePath, ReviewOptions, RunLike, Settings
 from requal_tui.errors import BadInputError
 from requal_tui.frozen import asdict, replace
-from requal_tui.report.json.rows import reviewed_json
+from requal_tui.report.json import reviewed_json
 from requal_tui.report.wording import review as wording
 from requal_tui.review import sheets
 from requal_tui.review.pairs import Pair

@@ -12,9 +12,9 @@ from requal_tui.api.runs import Keywords, settings_of
 from requal_tui.config import FilePath, Paths, ReviewOptions, Texts, texts
 from requal_tui.errors import BadInputError
 from requal_tui.gate import Ruling
-from requal_tui.report.json import document
+from requal_tui.report.document import Document
+from requal_tui.report.json import EventJson, Verdicts, document
 from requal_tui.report.json.result import lineup_json
-from requal_tui.report.json.rows import EventJson, Verdicts
 from requal_tui.report.outline import SWITCH, outline
 from requal_tui.report.wording import record
 from requal_tui.report.wording.sentences import verdict_line
@@ -77,10 +77,11 @@ class Study:
     def forecast(self) -> Receipt:
         """Return the chance that an equally good model passes the gate, as `requal init` does."""
         from requal_tui.planning.forecast.forecast import forecast
-        from requal_tui.report.documents.forecast import forecast_document, forecast_json
+        from requal_tui.report.documents.forecast import FORECAST, forecast_json, forecast_tables
 
         found = forecast(self._study.baseline(), self._study.gate())
-        return Receipt({"forecast": forecast_json(found)}, forecast_document(found))
+        shown = Document(FORECAST, forecast_tables(found))
+        return Receipt({"forecast": forecast_json(found)}, shown)
 
     def freeze(self, *, signer: str) -> Receipt:
         """Pin the gate, the requirements, the items and the incumbent's results."""

@@ -6,7 +6,7 @@ Annals of Statistics 12(3).
 
 import math
 from collections.abc import Mapping, Sequence
-from enum import Enum, auto
+from enum import StrEnum
 from itertools import permutations
 
 import polars as pl
@@ -25,7 +25,6 @@ from requal_tui.comparison import (
     Tally,
     latency_metric,
 )
-from requal_tui.doubts import unresolved
 from requal_tui.frozen import replace
 from requal_tui.gate import Verdict
 from requal_tui.result import Result
@@ -43,23 +42,23 @@ Trailing = Mapping[tuple[str, str], float]
 """For a candidate and a rival, the one-sided p-value that the rival scores higher."""
 
 
-class Bar(Enum):
+class Bar(StrEnum):
     """Why a candidate cannot be recommended."""
 
-    NOT_PASSED = auto()
-    REGRESSION = auto()
-    DOUBT = auto()
-    MISSING_ITEMS = auto()
-    NOT_SCORED = auto()
+    NOT_PASSED = "not passed"
+    REGRESSION = "regression"
+    DOUBT = "in doubt"
+    MISSING_ITEMS = "items missing"
+    NOT_SCORED = "not scored"
 
 
-class Flaw(Enum):
+class Flaw(StrEnum):
     """How one that could be recommended is worse than another that could."""
 
-    LOWER_SCORE = auto()
-    SIGNS_OF_A_DROP = auto()
-    DEARER = auto()
-    SLOWER = auto()
+    LOWER_SCORE = "is shown to score lower"
+    SIGNS_OF_A_DROP = "shows signs of a drop"
+    DEARER = f"is {MANY_TIMES} or more times as dear"
+    SLOWER = f"is {MANY_TIMES} or more times as slow"
 
 
 class Candidate:
@@ -97,7 +96,7 @@ class Candidate:
         """None if it can be recommended."""
         result, comparison = self.result, self.comparison
         if result.verdict:
-            return None if result.verdict is Verdict.PASS else Bar.NOT_PASSED
+            return None if result.passed else Bar.NOT_PASSED
         if result.regressions:
             return Bar.REGRESSION
         if not result.rubric.scores:
@@ -106,7 +105,7 @@ class Candidate:
         missing = sum(g.n for g in comparison.gaps if g.slice is WHOLE and g.kind in lacking)
         if missing >= MOST_GAPS * int(comparison.in_old.sum()) or comparison.rows[0].delta is None:
             return Bar.MISSING_ITEMS
-        return Bar.DOUBT if unresolved(comparison.doubts) else None
+        return Bar.DOUBT if result.open_doubts else None
 
 
 class Lineup:

@@ -27,7 +27,6 @@ from requal_tui.comparison.comparison import (
     Comparison,
     Turnover,
     ids_are_labels,
-    largest_drop,
     rules_out,
     with_gaps_at_worst,
 )
@@ -96,6 +95,7 @@ from requal_tui.comparison.results import (
     Settling,
     Slice,
     Unit,
+    largest_drop,
     latency_metric,
 )
 from requal_tui.comparison.scoring import (

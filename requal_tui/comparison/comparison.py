@@ -24,6 +24,7 @@ from requal_tui.comparison.results import (
     Pairing,
     Rate,
     Row,
+    largest_drop,
 )
 from requal_tui.comparison.weights import FROZEN_SHARES, Weights
 from requal_tui.config import CANDIDATE, INCUMBENT
@@ -279,17 +280,6 @@ def ids_are_labels(comparison: Comparison, others: Sequence[str] = ()) -> bool:
     if not is_named or ("input" in items and (items["id"] == items["input"]).any()):
         return False
     return are_labels(items["id"]) and are_labels(pl.Series(others))
-
-
-def largest_drop(low: float | None) -> float | None:
-    """Return the drop that the low end of a change allows, rounded up to a tenth of a point.
-
-    >>> largest_drop(-0.0971), largest_drop(0.02)
-    (0.098, 0.0)
-    """
-    if low is None or not math.isfinite(low):
-        return None
-    return max(0, math.ceil(-low * 1000 - 1e-9)) / 1000
 
 
 def rules_out(comparison: Comparison, rows: Sequence[Row], alpha: float) -> list[float | None]:

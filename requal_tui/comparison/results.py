@@ -1,5 +1,6 @@
 """What a comparison finds. Screens, commands and reports all show these."""
 
+import math
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -160,6 +161,11 @@ class Row(Frozen):
         return self.finding is Finding.REGRESSION
 
     @property
+    def rules_out(self) -> float | None:
+        """The largest drop that its interval leaves room for."""
+        return largest_drop(self.delta.low) if self.delta else None
+
+    @property
     def is_harm(self) -> bool:
         """A regression, or a drop that lies in repeats that the test had to leave out."""
         return self.fell or (self.suspect and (self.p_drop or 0) >= self.alpha / 2)
@@ -185,6 +191,17 @@ class Row(Frozen):
         if self.incumbent is None:
             return None
         return detectable_drop(self.incumbent.rate, self.effective_n, alpha=self.alpha)
+
+
+def largest_drop(low: float | None) -> float | None:
+    """Return the drop that the low end of a change allows, rounded up to a tenth of a point.
+
+    >>> largest_drop(-0.0971), largest_drop(0.02)
+    (0.098, 0.0)
+    """
+    if low is None or not math.isfinite(low):
+        return None
+    return max(0, math.ceil(-low * 1000 - 1e-9)) / 1000
 
 
 def latency_metric(percentile: float) -> str:

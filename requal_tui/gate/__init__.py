@@ -18,6 +18,7 @@ from requal_tui.gate.criteria import (
     table_names,
 )
 from requal_tui.gate.criterion import (
+    BY_LABELS,
     COMPLETENESS,
     DISTINCT,
     HOLDOUT,
@@ -36,6 +37,7 @@ from requal_tui.gate.verdicts import Ruling, Verdict, built_in, gate_verdict, gr
 
 __all__ = [
     "ALARM_ONLY",
+    "BY_LABELS",
     "COMPLETENESS",
     "DEFAULT",
     "DISTINCT",

@@ -28,6 +28,9 @@ from requal_tui.stats.arrays import Floats, critical_z
 from requal_tui.stats.sizes import n_to_settle
 
 ROUND_MARGINS = [k / 1000 for k in (1, 2, 3, *range(5, 100, 5), *range(100, 1000, 10))]
+
+BY_LABELS = "labels"
+"""Begins the name of a limit that labels break, where they do not carry it."""
 COMPLETENESS, UNCOVERED, REGRESSION = "completeness", "uncovered", "regression"
 DISTINCT, HOLDOUT = "distinct", "holdout"
 _BUILT_IN_SUBJECTS = {
@@ -212,7 +215,7 @@ class Criterion(Frozen):
     def found_parts(self, estimate: Estimate) -> tuple[str, str]:
         """The value and its interval, in the limit's unit."""
         show = self.kind.unit.show
-        interval = text.interval(estimate.low, estimate.high, show) if self.is_test else ""
+        interval = text.interval(estimate, show) if self.is_test else ""
         return show(estimate.value), interval
 
     # Judging

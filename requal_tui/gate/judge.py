@@ -46,6 +46,7 @@ from requal_tui.gate.verdicts import (
     rule,
     weigh,
 )
+from requal_tui.grouping import grouped
 from requal_tui.review.labels import Labels
 from requal_tui.review.sample import Sample
 from requal_tui.stats.arrays import Floats, divide, spending
@@ -103,19 +104,10 @@ class Judgement:
     def verdicts(self) -> dict[str, Verdict]:
         return {ruling.criterion.name: ruling.verdict for ruling in self.rulings}
 
-    @property
-    def gravest_first(self) -> list[Ruling]:
-        return sorted(self.rulings, key=gravity)
-
     @cached_property
     def written(self) -> Sequence[Criterion]:
         """All of the gate's criteria, whether or not they were judged."""
         return expand(self.gate, self.comparison.baseline) if self.gate else ()
-
-    @property
-    def is_stricter(self) -> bool:
-        """Whether its intervals are wider than the table's."""
-        return self.confidence > 1 - self.comparison.alpha
 
     @property
     def accepted(self) -> tuple[str, ...]:
@@ -292,10 +284,8 @@ def _signed(ruling: Ruling, terms: Terms) -> Ruling:
 
 def _doubt_rulings(doubts: Iterable[Doubt]) -> list[Ruling]:
     """A built-in criterion for each kind of doubt that bars a pass."""
-    reasons: dict[str, list[str]] = {}
-    for doubt in unresolved(doubts):
-        reasons.setdefault(doubt.criterion, []).append(str(doubt))
-    return [built_in(name, ". ".join(found)) for name, found in reasons.items()]
+    kinds = grouped(unresolved(doubts), lambda doubt: doubt.criterion)
+    return [built_in(name, ". ".join(map(str, found))) for name, found in kinds.items()]
 
 
 def _unweighted(comparison: Comparison, criteria: Sequence[Criterion]) -> Iterator[Doubt]:

@@ -9,14 +9,12 @@ from requal_tui import text
 from requal_tui.comparison import WHOLE, Baseline, Comparison, Estimate, Weights, estimates
 from requal_tui.errors import typed
 from requal_tui.frozen import replace
-from requal_tui.gate.criterion import UNCOVERED, Criterion
+from requal_tui.gate.criterion import BY_LABELS, UNCOVERED, Criterion
 from requal_tui.gate.evidence import Evidence, by_group
 from requal_tui.gate.verdicts import Ruling, Weighed, alarms, built_in, rule
 from requal_tui.review.labels import Labels
 from requal_tui.review.sample import Sample
 
-BY_LABELS = "labels"
-"""Begins the name of a limit that labels break, where they do not carry it."""
 _WHOSE = "by people's labels"
 WEIGHTED = "labels give no interval on weighted items, until every item has one"
 

@@ -103,7 +103,7 @@ class Measure(Frozen):
         return text.percent(value)
 
     def show_interval(self, estimate: Estimate) -> str:
-        return text.interval(estimate.low, estimate.high, self.show)
+        return text.interval(estimate, self.show)
 
     def facts(self, measured: Measurements, alpha: float) -> list[Facts]:
         """Return those of every group. `measured` has the incumbent on both sides."""

@@ -19,6 +19,7 @@ from requal_tui.comparison import (
 from requal_tui.gate.criterion import COMPLETENESS, REGRESSION, UNCOVERED, BuiltIn, Criterion
 from requal_tui.gate.labelled import objections
 from requal_tui.gate.verdicts import Ruling, Verdict, built_in
+from requal_tui.grouping import grouped
 from requal_tui.review.labels import Labels
 
 _DOUBLED = {COST: ("cost", "the mean cost"), MEDIAN: ("latency", "the median latency")}
@@ -45,9 +46,9 @@ class Harms:
         deciding = (row for each in labels if each.decides for row in each.rows())
         rows = (*best_rows(comparison.rows, labels), *deciding)
         self._fallen = {self._score(row.slice, row.requirement): row for row in rows if row.is_harm}
-        self._limits: dict[tuple[Slice, str], list[Criterion]] = {}
-        for each in filter(_on_a_score, criteria):
-            self._limits.setdefault(self._score(each.slice, each.metric), []).append(each)
+        self._limits = grouped(
+            filter(_on_a_score, criteria), lambda c: self._score(c.slice, c.metric)
+        )
         self._limited = {c.metric for c in criteria if c.slice is WHOLE and not c.on_scores}
 
     def _score(self, piece: Slice, requirement: str) -> tuple[Slice, str]:
@@ -145,7 +146,7 @@ def _regression(drops: Sequence[Row], comparison: Comparison) -> Ruling:
         return row.alpha / shared if parts else row.alpha
 
     def named(rows: Iterable[Row]) -> str:
-        return text.listed(dict.fromkeys(row.words for row in rows), 8)
+        return text.listed((row.words for row in rows), 8)
 
     if certain := [row for row in drops if row.fell and (row.adjusted_p or 0) < level(row)]:
         return Ruling(BuiltIn(REGRESSION), Verdict.FAIL, reason=f"a regression in {named(certain)}")

@@ -135,5 +135,5 @@ def incumbent_changes(
     then = frozen.decode_marks(history.last_pinning.marks.incumbent)
     now = current.marks(baseline.incumbent, baseline.rubric.names)
     if moved := tuple(flips(INCUMBENT, then, now, ids)):
-        names = text.listed(dict.fromkeys(flip.requirement for flip in moved))
+        names = text.listed(flip.requirement for flip in moved)
         yield ItemChange(f"the incumbent now scores differently on {names}", flips=moved)

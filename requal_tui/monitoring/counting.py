@@ -109,8 +109,8 @@ class Live:
         self._doubts: dict[object, Doubt] = {}
         self.scorer = LiveScorer(qualified)
         self.counts = {name: Counts(slices) for name in baseline.rubric.names}
-        self.tallies = Counter[str]()
-        """Of `requests`, `retries`, `errors` and rows `matched` to the study's items."""
+        self.tallies = Counter(requests=0, retries=0, errors=0, matched=0)
+        """The `matched` rows replay an item of the study."""
         self.strangers = Counter[str]()
         """Requests by the name of a slice that the study does not have."""
         self.validator_versions: set[str] = set()

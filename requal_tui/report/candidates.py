@@ -5,7 +5,6 @@ from string import ascii_letters
 
 from requal_tui import text
 from requal_tui.candidates.lineup import (
-    MANY_TIMES,
     SAME_PRICE,
     Bar,
     Candidate,
@@ -13,13 +12,13 @@ from requal_tui.candidates.lineup import (
     Lineup,
     slice_grid,
 )
-from requal_tui.comparison import Finding, OperationalRow, Row, largest_drop
+from requal_tui.comparison import Finding, OperationalRow, Row
 from requal_tui.config import INCUMBENT
-from requal_tui.doubts import merged, unresolved
+from requal_tui.doubts import merged
 from requal_tui.gate import Verdict
 from requal_tui.report import tables
 from requal_tui.report.document import (
-    VERDICT_TONES,
+    AnyTone,
     Cell,
     Cells,
     Line,
@@ -41,25 +40,12 @@ SLICES_SHOWN = 12
 INCUMBENT_MARK = "○"
 PLOT_KEY = f"Letters are as in the table; {INCUMBENT_MARK} is the incumbent. Lines are intervals."
 GRID_KEY = "Points of change from the incumbent; ▼ is a regression and ▲ an improvement."
-_SIGNS = {Finding.REGRESSION: "▼", Finding.IMPROVEMENT: "▲", None: ""}
-BAR_WORDS = {
-    None: "no regression",
-    Bar.REGRESSION: "regression",
-    Bar.DOUBT: "in doubt",
-    Bar.MISSING_ITEMS: "items missing",
-    Bar.NOT_SCORED: "not scored",
-}
-_FLAW_WORDS = {
-    Flaw.LOWER_SCORE: "is shown to score lower",
-    Flaw.SIGNS_OF_A_DROP: "shows signs of a drop",
-    Flaw.DEARER: f"is {MANY_TIMES} or more times as dear",
-    Flaw.SLOWER: f"is {MANY_TIMES} or more times as slow",
-}
+_SIGNS = {Finding.REGRESSION: "▼", Finding.IMPROVEMENT: "▲"}
 
 
 def incumbent_name(lineup: Lineup) -> str:
     """Return the name of its model, or "incumbent" if the run has none."""
-    return lineup.results[0].comparison.old.run.model or INCUMBENT
+    return lineup.nearest.comparison.old.run.model or INCUMBENT
 
 
 def best_verdict(lineup: Lineup) -> str:
@@ -67,7 +53,7 @@ def best_verdict(lineup: Lineup) -> str:
     lead = lineup.nearest.result
     if lead.verdict is None:
         return "no gate"
-    passes = [result for result in lineup.results if result.verdict is Verdict.PASS]
+    passes = [result for result in lineup.results if result.passed]
     count = f"{len(passes)} of {text.counted(len(lineup.candidates), 'candidate')}"
     terms, *others = {sentences.qualifications(result) for result in passes or [lead]}
     if others:
@@ -81,18 +67,13 @@ def recommendation(lineup: Lineup) -> str:
     chosen, flaws = lineup.recommended, lineup.flaws
     if not flaws:
         return _none_will_do(lineup)
-    has_gate = lineup.verdict and not lineup.results[0].only_searched
-    feat = "pass the gate" if has_gate else "show no regression"
-    flawed = [
-        f"{each.name} {text.listed(_FLAW_WORDS[flaw] for flaw in flaws[each])}"
-        for each in lineup.ranked
-        if flaws.get(each)
-    ]
+    feat = "pass the gate" if lineup.nearest.result.gate else "show no regression"
+    said = [f"{each.name} {text.listed(flaws[each])}" for each in lineup.ranked if flaws.get(each)]
+    flawed = "; ".join(said[:4])
     if chosen is None:
-        each = "; ".join(flawed[:4])
         if all(Flaw.SIGNS_OF_A_DROP in found for found in flaws.values()):
-            return f"None is recommended: {each}."
-        return f"None is recommended: it is a trade-off among those that {feat}, as {each}."
+            return f"None is recommended: {flawed}."
+        return f"None is recommended: it is a trade-off among those that {feat}, as {flawed}."
     rivals = {c.name: c.price for c in flaws if c is not chosen and not flaws[c]}
     others = text.listed(rivals, 3)
     prices = [price for price in rivals.values() if price]
@@ -101,7 +82,7 @@ def recommendation(lineup: Lineup) -> str:
         sound = " on sound, full results" if any(in_doubt) else ""
         reason = f"it is the only one to {feat}{sound}"
     elif not rivals:
-        reason = "; ".join(flawed[:3])
+        reason = flawed
     elif chosen.price and max(prices, default=0) > SAME_PRICE * chosen.price:
         rank = "the cheapest" if chosen.price <= min(prices) else "about the cheapest"
         reason = f"of those that {feat}, it is {rank} that is not shown worse than {others}"
@@ -127,7 +108,7 @@ def _none_will_do(lineup: Lineup) -> str:
 def caveats(lineup: Lineup) -> Iterator[str]:
     """Yield what the recommendation rests on, and who else is in the running."""
     if (chosen := lineup.recommended) and not lineup.verdict:
-        drop = largest_drop(chosen.whole.delta.low if chosen.whole.delta else None)
+        drop = chosen.whole.rules_out
         room = f"leave room for a drop of {text.points(drop)} points" if drop else "show no drop"
         yield f"With no gate, this is not a pass: its {chosen.whole.n:,} items {room}."
     names = [c.name for c in lineup.ranked if c.name in lineup.contenders]
@@ -141,19 +122,18 @@ def caveats(lineup: Lineup) -> Iterator[str]:
 
 def standing(candidate: Candidate) -> str:
     """Return its verdict, or with no gate, what was found."""
-    return sentences.verdict_word(candidate.result) or BAR_WORDS[candidate.bar]
+    return sentences.verdict_word(candidate.result) or candidate.bar or "no regression"
 
 
 def doubt_sentences(lineup: Lineup) -> list[str]:
     """Return what bars a pass for any of them, each said once with the runs that it is about."""
-    doubts = {each.name: each.result.comparison.doubts for each in lineup.candidates}
-    own = (doubt.at(name) for name, its in doubts.items() for doubt in its)
-    return [f"{doubt}." for doubt in unresolved(merged(own))]
+    own = (doubt.at(each.name) for each in lineup.candidates for doubt in each.result.open_doubts)
+    return [f"{doubt}." for doubt in merged(own)]
 
 
 def marked_change(row: Row | None) -> str:
     """Return a change in points, with a mark where it is a finding."""
-    if row is None or row.delta is None:
+    if row is None or row.finding is None:
         return text.ABSENT
     return _SIGNS.get(row.finding, "") + text.signed_points(row.change)
 
@@ -177,19 +157,18 @@ def value_words(row: OperationalRow | None) -> str:
     return measure_value(row.candidate, row.unit) if row else text.ABSENT
 
 
-def marks(lineup: Lineup) -> dict[str, str]:
+def marks(lineup: Lineup) -> dict[Candidate, str]:
     """Return a letter for each candidate, in the table's order, for the plot and the grid."""
-    letters = ascii_letters.swapcase().ljust(len(lineup.candidates), "*")
-    return {c.name: letter for c, letter in zip(lineup.ranked, letters, strict=False)}
+    letters = ascii_letters.swapcase().ljust(len(lineup.ranked), "*")
+    return dict(zip(lineup.ranked, letters, strict=False))
 
 
-def tone_of(candidate: Candidate) -> Tone:
+def tone_of(candidate: Candidate) -> AnyTone:
     """Return the colour of its verdict or finding. A qualified pass is not green."""
     if sentences.is_qualified_pass(candidate.result):
         return Tone.OPEN
-    if verdict := candidate.result.verdict:
-        return VERDICT_TONES[verdict]
-    return {None: Tone.PLAIN, Bar.REGRESSION: Tone.BAD}.get(candidate.bar, Tone.OPEN)
+    finding = {None: Tone.PLAIN, Bar.REGRESSION: Tone.BAD}.get(candidate.bar, Tone.OPEN)
+    return candidate.result.verdict or finding
 
 
 def scatter_of(lineup: Lineup) -> Scatter | None:
@@ -197,11 +176,11 @@ def scatter_of(lineup: Lineup) -> Scatter | None:
     first, letters = lineup.candidates[0], marks(lineup)
     old_cost = first.cost.incumbent.value if first.cost and first.cost.incumbent else None
     models = [
-        *((letters[c.name], c.price, c.whole.candidate, tone_of(c)) for c in lineup.ranked),
+        *((letters[c], c.price, c.whole.candidate, tone_of(c)) for c in lineup.ranked),
         (INCUMBENT_MARK, old_cost, first.whole.incumbent, Tone.PLAIN),
     ]
     points = [
-        Point(mark, cost, rate.rate, rate.low, rate.high, tone)
+        Point(mark, cost, rate, tone)
         for mark, cost, rate, tone in models
         if cost is not None and rate
     ]
@@ -226,10 +205,10 @@ def _table(lineup: Lineup) -> TextTable:
     for each in lineup.ranked:
         whole = each.result.as_judged(each.whole)
         cells: Cells = {
-            "candidate": f"{letters[each.name]} {each.name}",
+            "candidate": f"{letters[each]} {each.name}",
             "n": whole.shown_n,
             "score": tables.rate_cell(whole.candidate),
-            tables.change_title(first.result): tables.change_cell(whole.delta),
+            tables.change_title(first.result): text.change(whole.delta),
             "worst slice": worst_slice_words(each),
             "cost/1,000": value_words(each.cost),
             "p95": value_words(each.latency),

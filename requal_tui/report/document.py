@@ -1,9 +1,9 @@
 """A document as the terminal, Markdown and HTML all draw it. Its text is raw until then."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence, Sized
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 
-from requal_tui.comparison import Estimate
+from requal_tui.comparison import Estimate, Rate
 from requal_tui.frozen import Frozen
 from requal_tui.gate import Verdict
 from requal_tui.text import ABSENT, counted
@@ -13,19 +13,20 @@ class Tone(StrEnum):
     """A colour or weight. It always stands beside a word or sign that says the same."""
 
     PLAIN = "plain"
-    GOOD = "good"
-    BAD = "bad"
-    OPEN = "open"
+    GOOD = "pass"
+    BAD = "fail"
+    OPEN = "inconclusive"
     STRONG = "strong"
     QUIET = "quiet"
 
 
-VERDICT_TONES = {Verdict.PASS: Tone.GOOD, Verdict.FAIL: Tone.BAD, Verdict.INCONCLUSIVE: Tone.OPEN}
+AnyTone = Tone | Verdict
+"""Each verdict equals the tone that it is drawn in."""
 
 
 class Paragraph(Frozen):
     text: str
-    tone: Tone = Tone.PLAIN
+    tone: AnyTone = Tone.PLAIN
     lead: str = ""
     """A label in a terminal's margin."""
 
@@ -34,16 +35,15 @@ class Bullets(tuple[str, ...]):
     """A list of sentences."""
 
 
-class ShellLine(Frozen):
+class ShellLine(Paragraph):
     """A line to be copied into a shell, which is therefore never wrapped."""
 
-    line: str
-    indent: int = 2
+    lead: str = "  "
 
 
 class Cell(Frozen):
     text: str
-    tone: Tone = Tone.PLAIN
+    tone: AnyTone = Tone.PLAIN
     aside: str = ""
     """Follows the text, except in a terminal too narrow for it."""
 
@@ -59,7 +59,7 @@ class Line(Frozen):
     note: str = ""
     change: Estimate | None = None
     """For the interval plot."""
-    tone: Tone = Tone.PLAIN
+    tone: AnyTone = Tone.PLAIN
     """Of the plot."""
     limit: float | None = None
     """The lowest change that is allowed."""
@@ -102,17 +102,15 @@ class Point(Frozen):
     mark: str
     """One character."""
     cost: float
-    score: float
-    low: float
-    high: float
-    tone: Tone = Tone.PLAIN
+    score: Rate
+    tone: AnyTone
 
 
 class Scatter(tuple[Point, ...]):
     """Score against cost, with a lettered point for each model."""
 
 
-Block = Paragraph | Bullets | ShellLine | TextTable | Figures | Scatter
+Block = Paragraph | Bullets | TextTable | Figures | Scatter
 Part = Block | str | None
 """A string is a plain paragraph. None and any that is empty are left out."""
 
@@ -122,15 +120,13 @@ def blocks_of(parts: Iterable[Part]) -> list[Block]:
     return [Paragraph(part) if isinstance(part, str) else part for part in parts if part]
 
 
-class Role(StrEnum):
-    """What a section is for, where a format treats it differently."""
+class Role(IntEnum):
+    """What a section is for. Where room is short, the earlier ones get it first.
 
-    EVIDENCE = "evidence"
-    ANSWER = "answer"
-    """Of a report's first page."""
-    CRITERIA = "criteria"
-    ANNEX = "annex"
-    """It opens the part on a candidate that lost."""
+    An `ANSWER` is on a report's first page, and an `ANNEX` opens the part on a candidate.
+    """
+
+    ANSWER, CRITERIA, ANNEX, EVIDENCE = range(4)
 
 
 class Section(Frozen):
@@ -159,11 +155,6 @@ def title_of(*parts: str | None) -> str:
     return " · ".join(filter(None, parts))
 
 
-def in_tone_of(verdict: Verdict, sentence: str) -> Paragraph:
-    """Return a paragraph in a verdict's colour."""
-    return Paragraph(sentence, VERDICT_TONES[verdict])
-
-
 def remark(sentence: str) -> Paragraph:
     """Return a paragraph that is drawn quietly."""
     return Paragraph(sentence, Tone.QUIET)
@@ -184,11 +175,7 @@ def table_of(
 ) -> TextTable:
     """Return a table whose titles are the rows' keys. A column with no value is left out."""
     listed = list(rows)
-    titles = [
-        title
-        for first in listed[:1]
-        for title in first
-        if any(row[title] not in _BLANKS for row in listed)
-    ]
+    every = listed[0] if listed else ()
+    titles = [title for title in every if any(row[title] not in _BLANKS for row in listed)]
     lines = [Line([row[title] for title in titles]) for row in listed]
     return TextTable(titles, lines, left, optional)

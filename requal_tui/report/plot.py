@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from requal_tui import text
 from requal_tui.comparison import Estimate
 from requal_tui.frozen import Frozen
-from requal_tui.report.document import Scatter, TextTable, Tone
+from requal_tui.report.document import AnyTone, Scatter, TextTable, Tone
 
 MARGIN, SMALLEST_SPAN = 0.1, 0.02
 SMALLEST_REACH = 0.01
@@ -89,13 +89,15 @@ def interval_plot(
     return "".join(cells)
 
 
-def scatter_rows(scatter: Scatter, width: int, height: int) -> list[list[tuple[str, Tone]]]:
+def scatter_rows(scatter: Scatter, width: int, height: int) -> list[list[tuple[str, AnyTone]]]:
     """Return the plot in characters, with its axes: `height` rows of toned pieces.
 
     A point whose place is taken moves to the nearest free one beside it, so that none is hidden.
 
     >>> from requal_tui.report.document import Point
-    >>> points = [Point("A", 1, 0.9, 0.8, 1), Point("B", 2, 0.7, 0.6, 0.8)]
+    >>> from requal_tui.comparison import Rate
+    >>> a, b = Rate(9, 10, 0.9, 0.8, 1, 0.05), Rate(7, 10, 0.7, 0.6, 0.8, 0.05)
+    >>> points = [Point("A", 1, a, Tone.GOOD), Point("B", 2, b, Tone.BAD)]
     >>> for row in scatter_rows(Scatter(points), 22, 7):
     ...     print("".join(piece for piece, _ in row).rstrip())
     100.0%┤      ╎
@@ -107,14 +109,13 @@ def scatter_rows(scatter: Scatter, width: int, height: int) -> list[list[tuple[s
           0   cost   2,200
     """
     dearest = (1 + MARGIN) * max(point.cost for point in scatter) or 1
-    high = max(SMALLEST_SPAN, *(point.high for point in scatter))
-    scores = Scale(min(high - SMALLEST_SPAN, *(point.low for point in scatter)), high)
+    high = max(SMALLEST_SPAN, *(point.score.high for point in scatter))
+    scores = Scale(min(high - SMALLEST_SPAN, *(point.score.low for point in scatter)), high)
     columns, last = max(2, width - 7), max(1, height - 3)
     marks, bars = {}, {}
     for point in scatter:
-        top, y, bottom = (
-            round((1 - scores.place(s)) * last) for s in (point.high, point.score, point.low)
-        )
+        ends = point.score.high, point.score.rate, point.score.low
+        top, y, bottom = (round((1 - scores.place(end)) * last) for end in ends)
         wanted = point.cost / dearest * (columns - 1)
         x = min(range(columns), key=lambda x: ((y, x) in marks, abs(x - wanted)))
         marks[y, x] = point.mark, point.tone

@@ -4,20 +4,19 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from requal_tui import text
-from requal_tui.comparison import OVERALL, WHOLE, Estimate, Finding, Rate, Row
+from requal_tui.comparison import OVERALL, WHOLE, Finding, Rate, Row
 from requal_tui.config import CANDIDATE
-from requal_tui.gate import Ruling, Verdict, gravity
+from requal_tui.gate import Ruling, Verdict
 from requal_tui.report.document import (
-    VERDICT_TONES,
     Cell,
     Line,
+    Paragraph,
     Part,
     Role,
     Section,
     TextTable,
     Tone,
     Value,
-    in_tone_of,
     left_out,
     remark,
     section,
@@ -26,13 +25,12 @@ from requal_tui.report.wording import measures, sentences
 from requal_tui.result import AnyRow, Result
 from requal_tui.triage.movements import slices_standing_out
 
-Sides = tuple[str, str]
 SIDES = ("old", "new")
 SLICES_SHOWN = 25
 """Of the rows that raise no concern. Those that do are all shown."""
 FEW_CRITERIA, CRITERIA_SHOWN = 60, 20
 """With more than a few, those on slices that pass or merely lack items are mostly just counted."""
-_FINDING_TONES = {Finding.REGRESSION: Tone.BAD, Finding.IMPROVEMENT: Tone.GOOD, None: Tone.PLAIN}
+_FINDING_TONES = {Finding.REGRESSION: Tone.BAD, Finding.IMPROVEMENT: Tone.GOOD}
 _FELL = {
     Verdict.PASS: "a regression, though within its limit",
     Verdict.INCONCLUSIVE: "a regression at 95%",
@@ -41,26 +39,17 @@ _FELL = {
 
 def rate_cell(rate: Rate | None) -> Cell:
     """Return a score in points, with its interval beside it."""
-    if rate is None:
-        return Cell(text.ABSENT)
-    return Cell(text.points(rate.rate), aside=text.interval(rate.low, rate.high))
+    return Cell(text.points(rate.rate if rate else None), aside=text.interval(rate))
 
 
-def change_cell(delta: Estimate | None) -> Cell:
-    """Return a change in points, with its interval."""
-    return Cell(text.change(delta.value, delta.low, delta.high) if delta else text.ABSENT)
-
-
-def change_title(result: Result | None, noun: str = "change") -> str:
+def change_title(result: Result, noun: str = "change") -> str:
     """Return a column's title, which names a level only where every interval has that one."""
-    judgement = result and result.judgement
-    is_mixed = judgement and (judgement.is_stricter or judgement.on_labels)
-    return f"{noun} [{'interval' if is_mixed else '95% CI'}]"
+    return f"{noun} [{'interval' if result.is_stricter or result.on_labels else '95% CI'}]"
 
 
 def finding_tone(row: Row) -> Tone:
     """Return the colour of what a row shows, whatever any limit says."""
-    if row.suspect or row.delta is None:
+    if row.suspect or row.finding is None:
         return Tone.OPEN
     return _FINDING_TONES.get(row.finding, Tone.PLAIN)
 
@@ -76,7 +65,7 @@ def is_drop(row: Row) -> bool:
 
 
 def changes_table(
-    subject: str, rows: Sequence[AnyRow], result: Result, sides: Sides = SIDES
+    subject: str, rows: Sequence[AnyRow], result: Result, sides: Sequence[str] = SIDES
 ) -> TextTable:
     """Return a line for each row, which ends in its ruling or else in its finding."""
     scores = [row for row in rows if isinstance(row, Row)]
@@ -88,7 +77,7 @@ def changes_table(
         note, change = "", None
         if isinstance(row, Row):
             cells: list[Value] = [sentences.row_name(row), row.shown_n, *[row.units] * clustered]
-            cells += rate_cell(row.incumbent), rate_cell(row.candidate), change_cell(row.delta)
+            cells += rate_cell(row.incumbent), rate_cell(row.candidate), text.change(row.delta)
             standing = finding_cell(row)
             change = row.delta if len(scores) == len(rows) else None
             if ruling and ruling.evidence.wanting:
@@ -101,7 +90,7 @@ def changes_table(
             standing = Cell("")
         tone = standing.tone
         if ruling:
-            standing = Cell(ruling.standing, VERDICT_TONES[ruling.verdict])
+            standing = Cell(ruling.standing, ruling.verdict)
             if row.slice in barred and not ruling.bars_pass:
                 note = f"but not on “{barred[row.slice].asks}”"
         is_bare = row.delta is None or row.delta.low is None
@@ -114,7 +103,7 @@ def changes_table(
 
 
 def slice_tables(
-    rows: Iterable[Row], result: Result, sides: Sides = SIDES, most: int = SLICES_SHOWN
+    rows: Iterable[Row], result: Result, sides: Sequence[str] = SIDES, most: int = SLICES_SHOWN
 ) -> Iterator[Part]:
     """Yield the whole set, under each mix too, then the worst slices and every one of concern."""
     every = sentences.worst_first(rows)
@@ -134,7 +123,7 @@ def _is_grave(ruling: Ruling | None) -> bool:
 
 
 def requirement_tables(
-    every: Iterable[Row], result: Result, sides: Sides = SIDES
+    every: Iterable[Row], result: Result, sides: Sequence[str] = SIDES
 ) -> Iterator[Part]:
     """Yield each requirement on the whole set, and then in the slices where it fell."""
     if not result.rubric.distinct_parts:
@@ -189,14 +178,14 @@ def limit_tables(rulings: Sequence[Ruling], result: Result, *, full: bool = Fals
     for ruling in rulings:
         criterion, verdict = ruling.criterion, ruling.verdict
         if criterion.is_built_in and not full:
-            below.append(in_tone_of(verdict, f"{verdict.sign} {ruling.reason}."))
+            below.append(Paragraph(f"{verdict.sign} {ruling.reason}.", verdict))
             continue
         note = (ruling.way_out if full else ruling.reason) or ""
         if full and result.record and ruling.holds_open:
             note += f" (--criterion {criterion.name})"
-        name = Cell(f"{verdict.sign} {criterion}", VERDICT_TONES[verdict])
+        name = Cell(f"{verdict.sign} {criterion}", verdict)
         found = ("", "") if criterion.is_built_in else (ruling.measured, ruling.evidence.n)
-        word = "FAIL" if verdict is Verdict.FAIL else sentences.ruling_cause(ruling, result)
+        word = "FAIL" if ruling.failed else sentences.ruling_cause(ruling, result)
         lines.append(Line([name, *found, word or verdict], note))
     titles = ["criterion", change_title(result, "found"), "n", "gate"]
     return [TextTable(titles, lines, left=["gate"], optional=["gate"]), *below]
@@ -206,7 +195,7 @@ def criteria_section(result: Result) -> Section:
     """Return every ruling, the gravest first. Of many, the minor ones are only counted."""
     most = FEW_CRITERIA if len(result.rulings) <= FEW_CRITERIA else CRITERIA_SHOWN
     shown, rest = [], Counter[str]()
-    for place, ruling in enumerate(sorted(result.rulings, key=gravity)):
+    for place, ruling in enumerate(result.gravest_first):
         if place < most or _is_grave(ruling) or ruling.accepted or ruling.criterion.slice is WHOLE:
             shown.append(ruling)
         else:

@@ -10,7 +10,7 @@ import polars as pl
 
 from requal_tui.comparison import COST, DAYS_A_MONTH, Comparison, Estimate, Slice, relative_change
 from requal_tui.frozen import Frozen
-from requal_tui.gate import Verdict
+from requal_tui.grouping import grouped
 from requal_tui.result import Result
 
 
@@ -31,9 +31,8 @@ def stage_level(level: float, *, axes: int, slices: int, held: int) -> float:
 
 def axes_to_stage(comparison: Comparison) -> dict[str, list[Slice]]:
     """Return each axis that puts every item in just one of several slices. A pool moves as one."""
-    slicing, found = comparison.baseline.slicing, dict[str, list[Slice]]()
-    for piece in slicing.judged:
-        found.setdefault(piece.axis, []).append(piece)
+    slicing = comparison.baseline.slicing
+    found = grouped(slicing.judged, lambda piece: piece.axis)
     sizes = np.bincount(slicing.members["group"], minlength=len(slicing.slices))
     return {
         axis: slices
@@ -80,7 +79,7 @@ class Stage(Frozen, eq=False):
 
     @property
     def is_proved(self) -> bool:
-        return self.judged.verdict is Verdict.PASS
+        return self.judged.passed
 
     @cached_property
     def result(self) -> Result:
@@ -88,11 +87,11 @@ class Stage(Frozen, eq=False):
         if self.is_proved or self.level == self.staging.level:
             return self.judged
         plain = self.staging.judged_at(self.slices, self.staging.level)
-        return plain if plain.verdict is Verdict.FAIL else self.judged
+        return plain if plain.failed else self.judged
 
     @property
     def has_failed(self) -> bool:
-        return self.result.verdict is Verdict.FAIL
+        return self.result.failed
 
 
 @dataclass(frozen=True, eq=False)

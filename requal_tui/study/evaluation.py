@@ -11,9 +11,8 @@ from requal_tui.config import LABELS_FILE, RETUNED, Gate
 from requal_tui.doubts import Doubt, blocks
 from requal_tui.errors import typed
 from requal_tui.frozen import replace
-from requal_tui.gate import DROP, HOLDOUT, UNCOVERED, built_in, expand
+from requal_tui.gate import BY_LABELS, DROP, HOLDOUT, UNCOVERED, built_in, expand
 from requal_tui.gate.judge import LENIENT_JUDGE, Judgement, Terms, judge
-from requal_tui.gate.labelled import BY_LABELS
 from requal_tui.ledger.entries import (
     READING,
     Amendment,

@@ -7,6 +7,7 @@ from requal_tui.candidates.lineup import outcome_of
 from requal_tui.comparison import Slice
 from requal_tui.errors import BadInputError, RefusedError, typed
 from requal_tui.gate import Verdict
+from requal_tui.grouping import grouped
 from requal_tui.ledger.chain import append, retrying
 from requal_tui.ledger.entries import Staged
 from requal_tui.ledger.history import History
@@ -104,16 +105,14 @@ def signed_routes(study: Study, candidate: str | None = None) -> list[SignedRout
     if not signed or any(e.verdict is Verdict.PASS for e in history.since(signed[-1]).judged):
         return []
     plan = rollout_of(study)
-    by_run: dict[tuple[str, str | None], list[Staged]] = {}
-    for stage in filter(plan.slices_of, plan.signed):
-        by_run.setdefault((stage.location, stage.model), []).append(stage)
+    by_run = grouped(filter(plan.slices_of, plan.signed), lambda s: (s.location, s.model))
     asked = study.on_record(candidate)[0].fingerprint.results if candidate else None
     routes = []
     for stages in by_run.values():
         last, found = stages[-1], study.signed_on(stages[-1])
         slices: list[Slice] = [piece for stage in stages for piece in plan.slices_of(stage)]
         whole, results = found.result(history), found.fingerprint.results
-        if len(slices) == len(plan.lead.shares) and whole.verdict is Verdict.PASS:
+        if len(slices) == len(plan.lead.shares) and whole.passed:
             return []
         assert whole.on_part
         routes.append(

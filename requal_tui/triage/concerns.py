@@ -6,6 +6,7 @@ from typing import Protocol
 from requal_tui.comparison import WHOLE, Estimate, Gap, OperationalRow, Row
 from requal_tui.frozen import Frozen
 from requal_tui.gate import COMPLETENESS, Ruling, gravity
+from requal_tui.grouping import grouped
 from requal_tui.result import AnyRow, Result
 from requal_tui.triage.movements import has_moved, slices_standing_out
 
@@ -50,10 +51,7 @@ def by_axis(rows: Iterable[Row], ruling_of: RulingOf) -> dict[str, list[Row]]:
         ruling = ruling_of(row)
         return gravity(ruling) if ruling and ruling.bars_pass else _BARS_NOTHING
 
-    axes: dict[str, list[Row]] = {}
-    for row in sorted(rows, key=rank):
-        axes.setdefault(row.slice.axis, []).append(row)
-    return axes
+    return grouped(sorted(rows, key=rank), lambda row: row.slice.axis)
 
 
 class Listed(Protocol):

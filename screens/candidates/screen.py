@@ -72,7 +72,7 @@ Of those not shown worse than another, it is the cheapest; at about the same cos
 
     def draw(self) -> None:
         lineup, is_wide = self._lineup, self.width >= WIDE
-        level = change_title(self.session.result, "").strip()
+        level = change_title(lineup.nearest.result, "").strip()
         last = "verdict" if lineup.verdict else "finding"
 
         def cells(each: Candidate) -> Cells:
@@ -81,11 +81,11 @@ Of those not shown worse than another, it is the cheapest; at about the same cos
             slice_words = words.worst_slice_words(each, 24 if is_wide else 12)
             qualified = ", qualified" if is_qualified_pass(each.result) else ""
             return {
-                "candidate": self._names[each.name],
+                "candidate": self._names[each],
                 "n": each.whole.shown_n if is_wide else "",
                 "score": f"{score.text} {score.aside}" if is_wide else "",
                 "change": words.marked_change(each.whole) if delta else "",
-                level: text.interval(delta.low, delta.high, text.signed_points) if delta else "",
+                level: text.interval(delta, text.signed_points),
                 "worst slice": _toned(slice_words, worst) if worst else "",
                 "cost": words.cost_words(each) if each.cost else "",
                 "p95": words.value_words(each.latency) if each.latency and is_wide else "",
@@ -142,11 +142,11 @@ Of those not shown worse than another, it is the cheapest; at about the same cos
         self.copy(" ".join(self._outline.answers[SWITCH]))
 
 
-def _lettered(lineup: Lineup) -> dict[str, str]:
+def _lettered(lineup: Lineup) -> dict[Candidate, str]:
     """Each one's letter and name, less any provider's prefix that tells no two apart."""
-    short = {c.name: c.name.rpartition("/")[2] for c in lineup.ranked}
+    short = {c: c.name.rpartition("/")[2] for c in lineup.ranked}
     clash = len(set(short.values())) < len(short)
-    return {n: f"{letter} {n if clash else short[n]}" for n, letter in marks(lineup).items()}
+    return {c: f"{letter} {c.name if clash else short[c]}" for c, letter in marks(lineup).items()}
 
 
 def _toned(said: str, row: Row | None) -> Text:

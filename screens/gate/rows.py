@@ -11,6 +11,7 @@ from requal_tui.gate import DROP, LOOKS, MIX, Criterion, Ruling, Verdict, gravit
 from requal_tui.ledger.entries import Entry
 from requal_tui.planning.forecast.forecast import RARELY, Forecast, Outlook, in_percent
 from requal_tui.planning.limits import Topic, topic_of
+from requal_tui.report.document import Line
 from requal_tui.report.documents.forecast import cap_sentence, outlook_cells, outlook_detail
 from requal_tui.report.wording.record import entry_lines
 from requal_tui.report.wording.sentences import ruling_cause, ruling_detail
@@ -81,7 +82,7 @@ def _limit(shown: str, changed: Collection[object] | None, *keys: object) -> Tex
 def forecast_row(session: Session, row: Outlook, changed: Collection[KeyPath] | None) -> GateRow:
     """Return a limit's row before a verdict. `changed` is as for `_limit`."""
     criterion = row.criterion
-    _, n, own, floor, passes, needed = outlook_cells(row).values()
+    _, n, own, floor, passes, needed = Line([*outlook_cells(row).values()]).full_cells
     chance = flat(passes.text, "muted")
     if not criterion.alarm_only and (row.n or not criterion.is_test):
         chance = chance_bar(row.chance, rough=row.rough)

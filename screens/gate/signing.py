@@ -16,7 +16,7 @@ from textual.widgets import Button, Input, Label, Static
 
 from requal_tui import text
 from requal_tui.comparison import Slice
-from requal_tui.gate import COMPLETENESS, DROP, Ruling, Verdict, gate_verdict, gravity
+from requal_tui.gate import COMPLETENESS, DROP, Ruling, Verdict, gate_verdict
 from requal_tui.planning.forecast.forecast import Forecast
 from requal_tui.report.wording.record import FLIPS_SHOWN, open_sentences
 from requal_tui.report.wording.sentences import ruling_detail
@@ -145,9 +145,9 @@ def sign(view: View) -> None:
         toast(view, "The gate is a draft. Freeze it first: 1, then f.")
     elif session.result is None:
         run_job(view, "draft", partial(Draft.of, session), partial(amend, view), hold=True)
-    elif undecided := [r for r in sorted(session.result.rulings, key=gravity) if r.holds_open]:
+    elif undecided := [r for r in session.result.gravest_first if r.holds_open]:
         choose(view, undecided)
-    elif session.result.verdict is Verdict.FAIL:
+    elif session.result.failed:
         toast(
             view,
             "Nobody can sign for a broken limit, and a watched one needs no signature.",

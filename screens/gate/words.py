@@ -9,7 +9,6 @@ from textual.binding import Binding, BindingType
 from requal_tui import text
 from requal_tui.comparison import OVERALL
 from requal_tui.config import Edits
-from requal_tui.gate import Verdict
 from requal_tui.planning.forecast.forecast import BETTER_MODEL, BREAKAGE, Forecast
 from requal_tui.planning.forecast.proposals import Proposal
 from requal_tui.planning.limits import format_rules
@@ -98,7 +97,7 @@ def of_result(session: Session, result: Result) -> Text:
     rulings, judgement, record = result.rulings, result.judgement, result.record
     assert judgement and record
     counts = {
-        "broken": sum(ruling.verdict is Verdict.FAIL for ruling in rulings),
+        "broken": sum(ruling.failed for ruling in rulings),
         "undecided": sum(ruling.holds_open for ruling in rulings),
         "signed for": sum(ruling.accepted for ruling in rulings),
     }

@@ -11,7 +11,6 @@ from textual.reactive import var
 from requal_tui import text
 from requal_tui.comparison import WHOLE
 from requal_tui.report.documents.leads import folded_sentence
-from requal_tui.report.tables import change_cell
 from requal_tui.report.wording.sentences import row_sentences
 from requal_tui.triage.finder.search import CAVEAT, Lead, Leads, search
 
@@ -99,7 +98,7 @@ def _cells(lead: Lead) -> Cells:
     return {
         "lead": lead.row.slice.name,
         "n": f"{lead.row.n:,}",
-        "change [95% CI]": change_cell(lead.row.delta).text,
+        "change [95% CI]": text.change(lead.row.delta),
         "p": text.p_value(lead.p_value),
         "_standing": flat("known", "muted") if lead.explained_by else flat("hidden", "open"),
     }

@@ -49,7 +49,7 @@ def evidence_words(sheet: Sheet) -> str:
         p = text.p_value(row.mcnemar_p)
         return f"McNemar p {'' if p.startswith('<') else '= '}{p}"
     delta = row.delta
-    return f"change {text.change(delta.value, delta.low, delta.high)}" if delta else "no pairs"
+    return f"change {text.change(delta)}" if delta else "no pairs"
 
 
 def _choice(sheet: Sheet, which: SheetCell, chosen: SheetCell) -> Text:

@@ -12,7 +12,6 @@ from textual.reactive import var
 from requal_tui import text
 from requal_tui.comparison import Settling
 from requal_tui.frozen import replace
-from requal_tui.gate import Verdict
 from requal_tui.planning.forecast.forecast import in_percent
 from requal_tui.planning.sizing.labelling import LabellingPlan, plan_after
 from requal_tui.planning.sizing.prospects import (
@@ -201,7 +200,7 @@ def _chart(found: Tried, session: Session) -> Chart:
 
 def _has_gate(session: Session) -> bool:
     result = session.result
-    return result is None or bool(result.judgement and result.judgement.gate)
+    return result is None or bool(result.gate)
 
 
 def _summary(limits: list[Waiting], plan: LabellingPlan | None, session: Session) -> str:
@@ -215,7 +214,7 @@ def _summary(limits: list[Waiting], plan: LabellingPlan | None, session: Session
         return f"What is still undecided{'' if blocked else ', but signed for or only watched'}:"
     what = "what blocks a pass and is in reach" if _has_gate(session) else "the overall change"
     items = text.counted(plan.items, "more item") + _cost(plan.cost, session)
-    if session.result and session.result.verdict is Verdict.FAIL:
+    if session.result and session.result.failed:
         return f"It fails anyway. To settle what is in reach: {items}."
     return f"To settle {what}: {items}."
 

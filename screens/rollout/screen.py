@@ -12,8 +12,7 @@ from requal_tui.comparison import Slice
 from requal_tui.errors import RefusedError
 from requal_tui.frozen import Frozen, replace
 from requal_tui.gate import Ruling
-from requal_tui.report.documents import rollout as document
-from requal_tui.report.wording import rollout as words
+from requal_tui.report.documents import rollout as words
 from requal_tui.rollout.plan import Placement, Rollout
 from requal_tui.rollout.search import shows_harm, task_of
 from requal_tui.study.staging import rollout_of, sign_stage, stages_to_sign
@@ -72,7 +71,7 @@ def listing_of(plan: Rollout) -> PlanRows:
     tasks: dict[object, Fact] = {}
     for unlock in plan.unlocks:
         frees = words.share_words(unlock.share)
-        for said, rulings in document.tasks_of(plan, unlock.rulings):
+        for said, rulings in words.tasks_of(plan, unlock.rulings):
             tasks |= dict.fromkeys(map(task_of, rulings), Fact(said, rulings[0], frees=frees))
             frees = ""  # the share is given once
     slices = []
@@ -83,8 +82,8 @@ def listing_of(plan: Rollout) -> PlanRows:
     work = [*map(Fact, filter(None, [words.work_sentence(plan)])), *dict.fromkeys(tasks.values())]
     sections = {"What to mend first": work, DEADLINE: [*map(Fact, words.deadline_sentences(plan))]}
     for stage in plan.stages:
-        sections[document.stage_title(stage)] = [*map(_found, document.stage_limits(stage))]
-    answer, bill = [*words.moving_sentences(plan)], document.cost_sentence(plan)
+        sections[words.stage_title(stage)] = [*map(_found, words.stage_limits(stage))]
+    answer, bill = [*words.moving_sentences(plan)], words.cost_sentence(plan)
     return PlanRows(plan, answer, bill or "", slices, sections)
 
 
@@ -126,8 +125,8 @@ def _lines(shown: PlanRows, other: str, width: int, *, roomy: bool) -> Iterator[
         return {
             "  slice": flat("○ " if action == "hold" else "● ", style) + flat(place.slice.name),
             "share": words.share_words(place.share),
-            "action": flat(document.action_cell(place).text if is_moved else action, style),
-            "held back by": document.blockers_words(place),
+            "action": flat(words.action_cell(place).text if is_moved else action, style),
+            "held back by": words.blockers_words(place),
         }
 
     table = Tabulated(shown.slices, cells, width, left=["action", "held back by"], least=16)

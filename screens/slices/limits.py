@@ -7,7 +7,7 @@ from rich.text import Text
 from requal_tui import text
 from requal_tui.comparison import COST, OVERALL, WHOLE, Gap, OperationalRow, Row
 from requal_tui.frozen import Frozen
-from requal_tui.gate import Ruling, Verdict
+from requal_tui.gate import Ruling
 from requal_tui.report.outline import Outline
 from requal_tui.report.wording.measures import measure_label, measure_value
 from requal_tui.report.wording.sentences import ruling_cause
@@ -128,7 +128,7 @@ def _remark(fact: Concern, result: Result, causes: Causes) -> str:
             return f"{ruling.cause}, but it could be chance"
         if ruling.holds_open and ruling.settling and ruling.settling.more:
             return f"needs {ruling.settling.more:,} more items"
-        if ruling.verdict is Verdict.FAIL:
+        if ruling.failed:
             return "" if fact.got_worse else "past its limit, but no worse"
     return ruling_cause(ruling, result) or ruling.reason or ""
 

@@ -6,7 +6,7 @@ from rich.text import Text
 
 from requal_tui import text
 from requal_tui.comparison import Finding, Row
-from requal_tui.gate import Ruling, Verdict
+from requal_tui.gate import Ruling
 from requal_tui.report.plot import Scale, interval_plot
 from requal_tui.report.tables import is_drop, rate_cell
 from requal_tui.result import Result
@@ -49,9 +49,9 @@ def _word(row: Row, ruling: Ruling | None) -> str:
         if row.pairs and not (row.pairs.regressed or row.pairs.fixed or row.change):
             return "same"
         return "better" if row.finding is Finding.IMPROVEMENT else "unclear"
-    if ruling.verdict is Verdict.PASS:
+    if ruling.passed:
         return "pass ▼" if row.fell else "pass"
-    if ruling.verdict is Verdict.FAIL:
+    if ruling.failed:
         return "broken"
     return _FEWER_WORDS.get(ruling.cause, "undecided")
 
@@ -142,7 +142,7 @@ def grid_table(
         if found is None:
             return flat(text.ABSENT, "faint")
         ruling = ruling_of(found)
-        mark, style = _look(found, ruling if ruling and ruling.verdict is Verdict.FAIL else None)
+        mark, style = _look(found, ruling if ruling and ruling.failed else None)
         return flat(mark.strip("·") + text.signed_points(found.change), style)
 
     return grid(rows, _name, names, names.index(requirement), change, width)

@@ -65,7 +65,7 @@ def summary(session: Session, width: int, room: int, *, has_rows: bool) -> Text:
 
 def changes(result: Result | None) -> Mapping[str, Sequence[str]]:
     """Return the changes in behaviour, for a screen with nothing to list."""
-    moved = result.behaviour.moved if result and result.behaviour else ()
+    moved = result.habits if result else ()
     return {"What changed": [change_sentence(change, quote=True) for change in moved]}
 
 
@@ -124,16 +124,16 @@ def lead(fact: Concern, result: Result | None) -> Text:
     """Return the chosen row's ruling or, with none, its change."""
     row, ruling = fact.source, fact.ruling
     if ruling and result:
-        said, judgement = sentences.ruling_sentence(ruling), result.judgement
-        if result.record and judgement and judgement.is_stricter and not judgement.on_labels:
-            level = text.level(judgement.confidence)
+        said = sentences.ruling_sentence(ruling)
+        if result.record and result.is_stricter and not result.on_labels:
+            level = text.level(1 - result.alpha)
             said += f" A {level} interval, to leave room for more tries."
         standing = sentences.ruling_words(ruling, result) if ruling.waived else ruling.standing
         if ruling.holds_open and ruling.suspect:  # or its interval would seem to say "broken"
             standing += ": could be chance, among so many limits"
         return flat(standing, ruling.verdict) + flat(f" · {said}")
     if isinstance(row, Row) and row.delta:
-        change = text.change(row.delta.value, row.delta.low, row.delta.high)
+        change = text.change(row.delta)
         said = f"{sentences.row_name(row)}: {change}, {sentences.finding_word(row)}"
         end = "no limit judges this row" if result and result.judgement else row.settling
         return flat(f"{said}; {end}." if end else f"{said}.")

@@ -10,7 +10,6 @@ from textual.binding import Binding, BindingType
 from requal_tui import text
 from requal_tui.errors import BadInputError
 from requal_tui.report.plot import Scale, interval_plot
-from requal_tui.report.tables import change_cell
 from requal_tui.triage.what_if import Part, Scenario, Shares, WhatIf, mixable_axes
 
 from ..dialogs.dialog import Prompt
@@ -140,7 +139,7 @@ def _cells(part: Part) -> Cells:
     return {
         "slice": part.slice.name,
         "n": f"{part.n:,}",
-        "change [95% CI]": change_cell(part.delta).text,
+        "change [95% CI]": text.change(part.delta),
         "was": text.percent(part.start),
         " share": flat(text.percent(part.share), "accent"),
         "_bar": flat(("━" * round(30 * part.share)).ljust(30, "·"), "accent"),

@@ -6,6 +6,7 @@ from rich.text import Text
 from textual.reactive import reactive
 from textual.widget import Widget
 
+from requal_tui.report.document import Tone
 from requal_tui.report.outline import SINCE, SWITCH, Outline, each_verdict
 from requal_tui.report.outline.answers import WARNING
 from requal_tui.text import one_line
@@ -43,11 +44,11 @@ def answer(
     parts = [flat(SWITCH, "muted"), lead]
     if len(outline.verdict_line) > width:  # the header has had to cut it
         parts.append(flat(f"{outline.verdict_line}."))
-    for said in sorted(rest, key=lambda said: said.tone != "open"):  # caveats are cut last
+    for said in sorted(rest, key=lambda said: said.tone != Tone.OPEN):  # caveats are cut last
         if one_line(said.text) not in elsewhere:
-            parts.append(flat(said.text, "open" if said.tone == "open" else ""))
+            parts.append(flat(said.text, "open" if said.tone == Tone.OPEN else ""))
     texts = [Text(" ").join([*parts, *map(flat, then)])]
-    if SINCE in outline.said:
+    if outline.said[SINCE]:
         texts.insert(0, flat(f"{SINCE}:", "muted") + " " + flat(" ".join(outline.answers[SINCE])))
     return stacked(*(first_lines(text, max(room, 2), width) for text in texts))
 

@@ -56,7 +56,9 @@ def test_an_accepted_limit_on_all_items_is_called_the_total(tmp_path):
     study = frozen(tmp_path, *runs(de=(80, 3, 3, 14)), "[aggregate]\nmax_regression = 0.01")
     accept = printed_commands(requal("check", study).out)[-1]
     assert "without evidence on the total" in requal(*accept[:3], *SIGNED).out
-    assert "a limit on the total accepted" in requal("log", study).out
+    log = requal("log", study).out
+    assert "“score drops at most 1 point” accepted without evidence" in log
+    assert "criterion: aggregate.max_regression" in log
 
 
 def test_the_record_says_when_requal_itself_made_the_run(tmp_path):

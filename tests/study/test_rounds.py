@@ -123,8 +123,8 @@ def test_one_signature_lists_and_accepts_all_that_is_open(tmp_path):
     assert "de: score drops at most 2 points, despite signs of a drop" in ran.out
     assert "en: score drops at most 2 points, without evidence" in ran.out
     log = requal("log", tmp_path).out
-    assert "a limit on de accepted despite signs of a drop" in log
-    assert "a limit on en accepted without evidence" in log
+    assert "“de: score drops at most 2 points” accepted despite signs of a drop" in log
+    assert "“en: score drops at most 2 points” accepted without evidence" in log
     assert "criterion: per_slice.en.max_regression" in log
     after = check(tmp_path)
     assert (after.code, len(after.json["accepted"])) == (0, 3)

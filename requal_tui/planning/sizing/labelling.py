@@ -238,7 +238,7 @@ def _open_rulings(result: Result) -> Iterable[Ruling]:
     """Yield those on the limits that hold the gate open or, with no gate, one on the change."""
     rulings = [ruling for ruling in result.rulings if ruling.holds_open]
     yield from (ruling for ruling in rulings if not ruling.criterion.is_built_in)
-    if result.judgement and not result.only_searched:
+    if result.gate:
         return
     if (total := result.total) and total.settling:
         may_have_fallen = total.change < 0 and any(r.criterion.name == REGRESSION for r in rulings)

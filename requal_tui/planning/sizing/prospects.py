@@ -103,7 +103,7 @@ def waiting_after(result: Result) -> list[Waiting]:
     """Return the undecided limits, gravest first. With no gate: the overall change, then the
     slices'. A change is told from noise when it is shown to be on one side of a limit of 0."""
     comparison, suite = result.comparison, SliceTotals(result.comparison)
-    if result.judgement and not result.only_searched:
+    if result.gate:
         return [
             _judged(comparison, suite, ruling, str(ruling.criterion), result.alpha)
             for ruling in result.unsettled

@@ -9,7 +9,7 @@ from requal_tui import text
 from requal_tui.comparison import Estimate
 from requal_tui.planning.forecast.forecast import RARELY, Forecast, Outlook, in_percent
 from requal_tui.planning.forecast.proposals import QUESTION
-from requal_tui.report.document import Cell, Document, Paragraph, Part, Tone, table_of
+from requal_tui.report.document import Cell, Cells, Document, Paragraph, Part, Tone, table_of
 from requal_tui.report.json import Float, MaybeFloat, MaybeInt, MaybeStr, Strings, filled
 
 FORECAST = "The gate, for a new model that is exactly as good"
@@ -26,7 +26,7 @@ def chance_bar(chance: float) -> str:
     return f"{'━' * filled}{'·' * (_BAR_WIDTH - filled)} {in_percent(min(chance, 0.999)):>4}"
 
 
-def outlook_cells(row: Outlook) -> dict[str, Cell]:
+def outlook_cells(row: Outlook) -> Cells:
     """Return one line of the forecast's table, by column."""
     criterion, value, interval = row.criterion, text.ABSENT, ""
     if row.incumbent and criterion.is_test:
@@ -41,12 +41,12 @@ def outlook_cells(row: Outlook) -> dict[str, Cell]:
     if row.must_pass and row.more != 0:
         needed = "never" if row.needed is None else f"{row.needed:,}"
     return {
-        "criterion": Cell(str(criterion)),
-        "n": Cell(f"{row.n:,}"),
+        "criterion": str(criterion),
+        "n": row.n,
         "incumbent [95% CI]": Cell(value, aside=interval),
-        "detection floor": Cell("" if row.floor is None else f"±{text.points(row.floor)}"),
+        "detection floor": "" if row.floor is None else f"±{text.points(row.floor)}",
         "equal model": Cell(chance, Tone.OPEN if row.chance < RARELY else Tone.PLAIN),
-        "n for 80%": Cell(needed),
+        "n for 80%": needed,
     }
 
 
@@ -66,8 +66,9 @@ def outlook_detail(row: Outlook) -> str:
     if not criterion.in_gate:
         return f"For monitoring, not the verdict. An equal model clears it {chance}."
     if row.demands_better:
-        own = criterion.measure.show(row.incumbent.value) if row.incumbent else ""
-        why = "would only tie" if criterion.compares else f"has {own}"
+        why = "would only tie"
+        if row.incumbent and not criterion.compares:
+            why = f"has {criterion.measure.show(row.incumbent.value)}"
         return f"It demands a better model than the one in use, which {why}."
     said = f"An equal model passes {chance}"
     if criterion.alarm_only:
@@ -123,11 +124,6 @@ def forecast_tables(found: Forecast) -> list[Part]:
         cap_sentence(found),
         *(Paragraph(warning, Tone.OPEN, "Warning: ") for warning in found.warnings),
     ]
-
-
-def forecast_document(found: Forecast) -> Document:
-    """Return the forecast under its own title."""
-    return Document(FORECAST, forecast_tables(found))
 
 
 def trade_off_document(answers: Mapping[str, float]) -> Document:

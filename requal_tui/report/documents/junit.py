@@ -6,8 +6,9 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from requal_tui import text
 from requal_tui.candidates.lineup import Lineup
 from requal_tui.gate import Verdict
-from requal_tui.report.outline import SWITCH, Outline, outline
-from requal_tui.report.wording import rollout, sentences
+from requal_tui.report.documents.rollout import verdict_line
+from requal_tui.report.outline import Outline, outline
+from requal_tui.report.wording import sentences
 from requal_tui.result import Result
 from requal_tui.rollout.plan import Rollout
 
@@ -24,13 +25,13 @@ def junit(outcome: Result | Lineup | Rollout) -> str:
     counts = outcome.verdict is not Verdict.PASS
     if isinstance(outcome, Rollout):
         suite = SubElement(root, "testsuite", name=_legal(f"rollout by {outcome.axis}"))
-        _case(suite, "some traffic moves", rollout.verdict_line(outcome), outcome.verdict)
+        _case(suite, "some traffic moves", verdict_line(outcome), outcome.verdict)
         for stage in outcome.stages:
             _suite(root, stage.result, outline(stage.result), counts)
     elif isinstance(outcome, Lineup):
         found = outline(outcome)
         suite = SubElement(root, "testsuite", name="candidates")
-        message = f"{found.verdict_line}. {found.answers[SWITCH][0]}"
+        message = f"{found.verdict_line}. {found.headline}"
         _case(suite, "some candidate passes", message, found.verdict)
         for each in outcome.candidates:
             suite = _suite(root, each.result, found.candidates[each.name], counts)

@@ -5,8 +5,16 @@ from msgspec import Struct
 from requal_tui import text
 from requal_tui.frozen import replace
 from requal_tui.report.document import Bullets, Cell, Document, TextTable, Tone, section
-from requal_tui.report.json import Float, Json, MaybeFloat, Parts, Strings, document, filled
-from requal_tui.report.json.rows import ScoresJson
+from requal_tui.report.json import (
+    Float,
+    Json,
+    MaybeFloat,
+    Parts,
+    ScoresJson,
+    Strings,
+    document,
+    filled,
+)
 from requal_tui.report.tables import changes_table
 from requal_tui.report.wording.sentences import gap_sentences
 from requal_tui.result import Result

@@ -1,30 +1,38 @@
 """The migration document: a result with all that its signer needs, in each format."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from datetime import date
+from itertools import chain
 from pathlib import Path
 
 from requal_tui import __version__, text
-from requal_tui.candidates.lineup import Lineup
-from requal_tui.comparison import validator_versions, window_of
+from requal_tui.candidates.lineup import Candidate, Lineup
+from requal_tui.comparison import OVERALL, WHOLE, Row, validator_versions, window_of
 from requal_tui.errors import BadInputError
 from requal_tui.frozen import replace
+from requal_tui.gate import DROP, Ruling, gravity
+from requal_tui.grouping import grouped
 from requal_tui.planning.sizing.labelling import plan_after
+from requal_tui.report import tables
 from requal_tui.report.candidates import lineup_sections
 from requal_tui.report.document import (
     Bullets,
+    Cell,
     Cells,
     Document,
+    Figures,
+    Line,
     Part,
+    Plot,
     Role,
     Section,
+    Tone,
     left_out,
     remark,
     section,
     table_of,
 )
 from requal_tui.report.documents import printed
-from requal_tui.report.documents.first_page import first_page
 from requal_tui.report.documents.junit import junit
 from requal_tui.report.documents.rollout import (
     PlanOfStages,
@@ -34,15 +42,19 @@ from requal_tui.report.documents.rollout import (
 )
 from requal_tui.report.json import Json, MaybeInt, MaybeStr, Strings, dumps
 from requal_tui.report.json.result import ResultJson, lineup_json, result_json
-from requal_tui.report.outline import Outline, outline
+from requal_tui.report.outline import SWITCH, WORSE, Outline, outline
+from requal_tui.report.outline.answers import Urgency
 from requal_tui.report.render.html import as_html
 from requal_tui.report.render.markdown import as_markdown
-from requal_tui.report.wording import record
+from requal_tui.report.wording import measures, record
+from requal_tui.report.wording.sentences import ruling_cause
 from requal_tui.result import Result
 from requal_tui.rollout.plan import Rollout, plan_after_no_pass
 from requal_tui.triage.summary import FailureKind, TriageNote, failure_kinds, triage_notes
 
 Reported = Result | Lineup | Rollout
+PLOTTED, BLOCKERS_SHOWN = 8, 6
+"""As many as the first page holds when it is printed."""
 FAILURES_SHOWN, CANDIDATES_PLOTTED = 15, 4
 _ITS_EVIDENCE = "The evidence on the candidate to act on. The others' is in the annex."
 HOW_TO_READ = (
@@ -78,7 +90,7 @@ def migration_document(outcome: Reported) -> Document:
     lead = outcome.nearest.result if isinstance(outcome, Lineup) else outcome
     ranked = outcome.ranked if isinstance(outcome, Lineup) else ()
     plotted = {f"{each.name}: ": each.result for each in ranked[:CANDIDATES_PLOTTED]}
-    sections = first_page(found, lead, plotted or {"": lead})
+    sections = _first_page(found, lead, plotted or {"": lead})
     if plan := plan_after_no_pass(outcome):
         staged = rollout_document(plan)
         sections += section(f"A rollout by {plan.axis}", staged.verdict), *staged.sections
@@ -89,7 +101,7 @@ def migration_document(outcome: Reported) -> Document:
     sections += own
     for other in (each for each in ranked if each.result is not lead):
         its = found.candidates[other.name]
-        said = (paragraph for answer in its.said.values() for paragraph in answer)
+        said = chain(*its.said.values())
         sections.append(section(f"Annex: {other.name}", its.heading, *said, role=Role.ANNEX))
         rest = (each for each in _sections(other.result, its) if each not in own)
         sections += (replace(each, title=f"{other.name}: {each.title}") for each in rest)
@@ -99,6 +111,96 @@ def migration_document(outcome: Reported) -> Document:
     colophon = remark(f"Written by requal {__version__} on {record.today()}. It quotes {quoting}.")
     sections.append(section("How to read this", Bullets(HOW_TO_READ), colophon))
     return Document(found.title, [], sections, found.heading)
+
+
+def _first_page(found: Outline, lead: Result, plotted: Mapping[str, Result]) -> list[Section]:
+    """Return a section for each question. The figures are those of `lead`, the one to act on.
+
+    Each key of `plotted` goes before the names of its result's rows in the plot.
+    """
+    whose = f" on {lead.comparison.name}" if lead.settings.candidates[1:] else ""
+    figures = {f"Decision{whose}": _decision(lead), "The bill": _bill(lead)}
+    if left := record.time_left(lead):
+        dates = f"{lead.settings.deadline}, as of {record.today()}"
+        figures["Deadline"] = Cell(left, aside=dates)
+    blanks = dict.fromkeys(("Decided by", "Date", "Signature"), Cell("…", Tone.QUIET))
+    answers: dict[str, list[Part]] = {question: [*said] for question, said in found.said.items()}
+    answers[SWITCH].append(Figures(figures))
+    answers[WORSE] += _evidence(found, lead, plotted)
+    answers["Who signed?"] = [*record.record_sentences(lead, brief=True), Figures(blanks)]
+    return [section(question, *parts, role=Role.ANSWER) for question, parts in answers.items()]
+
+
+def _decision(result: Result) -> Cell:
+    """Only a pass on record says to switch."""
+    verdict = result.verdict
+    if verdict is None:
+        return Cell("No verdict", aside="no gate was judged")
+    if not result.passed:
+        return Cell("Do not switch" if result.failed else "Do not switch yet", verdict)
+    if result.only_searched:
+        return Cell("No regression found", aside="no limit was set")
+    if result.record and not result.dry_run:
+        return Cell("Switch", verdict, "on the terms above")
+    return Cell("Passes, unrecorded", aside="no ledger has this verdict")
+
+
+def _bill(result: Result) -> Cell:
+    """By the month where the traffic is known, and always per 1,000 requests."""
+    row, currency = Candidate(result).cost, result.settings.currency
+    if not (row and row.incumbent and row.candidate):
+        return Cell("Not known", Tone.QUIET, "it takes costs or prices for both runs")
+    old, new = text.per_thousand(row.incumbent.value), 1000 * row.candidate.value
+    each = f"{old} → {text.money(new, currency)} per 1,000 requests"
+    if bill := measures.bill_words(row, currency):
+        return Cell(text.capital(bill[0]), aside=f"{bill[1]}; {each}")
+    return Cell(measures.measure_change(result.as_judged(row)), aside=each)
+
+
+def _evidence(found: Outline, lead: Result, plotted: Mapping[str, Result]) -> Iterator[Part]:
+    """Yield the plot with its key, and then the blockers that it does not show."""
+    lines, drawn = [], []
+    for whose, result in plotted.items():
+        for row, ruling in _changes(result)[: PLOTTED // len(plotted)]:
+            name, change, limit = whose + row.words, row.delta, None
+            standing = tables.finding_cell(row)
+            if ruling:
+                drawn.append(ruling)
+                change, limit = ruling.evidence.estimate, -ruling.criterion.limit
+                standing = Cell(ruling.standing, ruling.verdict, ruling_cause(ruling, result))
+                if row.slice is WHOLE and result.comparison.weights.name:
+                    name += ", weighted"
+            cells = name, text.change(change), row.n, text.signed_points(limit), standing
+            lines.append(Line(cells, change=change, tone=standing.tone, limit=limit))
+    others = found.barring_limits
+    if any(line.change for line in lines):
+        others = [ruling for ruling in others if ruling not in drawn]
+        by = ", by people's labels" if any(map(_on_labels, plotted.values())) else ""
+        to_pass = " To pass, the whole interval must be better than the limit." if drawn else ""
+        yield Plot(["score on", "change", "n", "limit", "result"], lines, left=["result"])
+        yield remark(f"The gravest changes, in points{by}, each with its interval.{to_pass}")
+    yield from tables.limit_tables(others[:BLOCKERS_SHOWN], lead)
+    yield left_out(others[BLOCKERS_SHOWN:], "limit", " in the way; see Criteria")
+    yield remark(" ".join(record.pairing_sentences(lead)))
+
+
+def _changes(result: Result) -> list[tuple[Row, Ruling | None]]:
+    """The total, then the gravest: by people's labels, where those are the best evidence."""
+    drops = (ruling for ruling in result.rulings if ruling.criterion.kind is DROP)
+    limits = {(ruling.criterion.slice, ruling.criterion.metric): ruling for ruling in drops}
+    changes, order = [], {}
+    for row in result.labels[0].rows() if _on_labels(result) else result.comparison.rows:
+        ruling = limits.get((row.slice, row.requirement))
+        fell = row.slice is WHOLE and tables.is_drop(row) and not limits
+        if ruling or fell or row.requirement == OVERALL:
+            changes.append((row, ruling))
+            unruled = Urgency.HARM if tables.is_drop(row) else len(Urgency)
+            order[row] = gravity(ruling) if ruling else unruled, row.change
+    return changes[:1] + sorted(changes[1:], key=lambda change: order[change[0]])
+
+
+def _on_labels(result: Result) -> bool:
+    return result.on_labels if result.judgement else bool(result.labels and result.labels[0].rows())
 
 
 def _sections(result: Result, found: Outline) -> list[Section]:
@@ -113,9 +215,9 @@ def _sections(result: Result, found: Outline) -> list[Section]:
 
 
 def _facts(result: Result) -> Iterator[str]:
-    settings, comparison = result.settings, result.comparison
+    settings = result.settings
     yield f"Sampling window: {settings.window or 'not stated'}."
-    for name, run in ("incumbent", comparison.old.run), ("candidate", comparison.new.run):
+    for name, run in zip(("incumbent", "candidate"), result.runs, strict=True):
         window = window_of(run)
         details = run.model, run.source, f"run {window}" if window else None
         yield f"The {name}: {', '.join(filter(None, details))}."
@@ -128,20 +230,24 @@ def _facts(result: Result) -> Iterator[str]:
 
 
 def _versions(result: Result) -> list[str]:
-    old, new = result.comparison.old.run, result.comparison.new.run
-    return sorted({*validator_versions(old), *validator_versions(new)})
+    return sorted({version for run in result.runs for version in validator_versions(run)})
 
 
 def _failures(result: Result) -> Iterator[Part]:
     # One fault, such as a code fence, often breaks several requirements alike.
-    alike: dict[tuple[str, int, int, str], list[FailureKind]] = {}
-    for kind in failure_kinds(result):
-        alike.setdefault((kind.signature, kind.old, kind.new, kind.where), []).append(kind)
+    alike = grouped(failure_kinds(result), lambda k: (k.signature, k.old, k.new, k.where))
     rows, examples = list[Cells](), list[Part]()
     for (signature, old, new, where), kinds in [*alike.items()][:FAILURES_SHOWN]:
         names = ", ".join(kind.requirement for kind in kinds)
-        found: Cells = {"kind of failure": signature, "old": old, "new": new, "where": where}
-        rows.append({"requirement": names, **found})
+        rows.append(
+            {
+                "requirement": names,
+                "kind of failure": signature,
+                "old": old,
+                "new": new,
+                "where": where,
+            }
+        )
         if quotes := Bullets(f"{role}: {quote}" for role, quote in kinds[0].example.items()):
             examples += f"An example of “{signature}”:", quotes
     yield table_of(rows, left=["kind of failure", "where"])

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from requal_tui import text
 from requal_tui.comparison import OVERALL, WHOLE, Shift
-from requal_tui.doubts import notes, unresolved
+from requal_tui.doubts import notes
 from requal_tui.frozen import replace
 from requal_tui.gate import Verdict
 from requal_tui.monitoring.rollback import Monitoring
@@ -18,20 +18,27 @@ from requal_tui.report.document import (
     Paragraph,
     Part,
     Tone,
-    in_tone_of,
     remark,
     section,
     title_of,
     warnings,
 )
-from requal_tui.report.json import Json, MaybeStr, Parts, Strings, document, filled
-from requal_tui.report.json.rows import CriterionJson, RowJson, criterion_of
+from requal_tui.report.json import (
+    CriterionJson,
+    Json,
+    MaybeStr,
+    Parts,
+    RowJson,
+    Strings,
+    criterion_of,
+    document,
+    filled,
+)
 from requal_tui.report.outline.answers import NOTHING_WORSE
 from requal_tui.report.wording import record, sentences
 from requal_tui.result import Result
 from requal_tui.triage.movements import falls
 
-TALLIES = ("requests", "errors", "retries", "matched")
 MOST_MISROUTED = 8
 SIDES = ("qualified", "live")
 ADVICE = {
@@ -112,18 +119,18 @@ def live_report(found: Monitoring) -> tuple[Json, Document]:
     result, qualification = Result(comparison, judgement), judgement.qualification
     line = f"{verdict.sign} {verdict.upper()}{qualification and ', '}{qualification}"
     fallen = text.listed(sentences.fall_words(row, result) for row in falls(result))
-    warning, shift = _warning(qualified), _shift(found)
+    warning, shift = _warning(qualified), _shift(live.shift)
     gaps, said = Bullets(_gaps(found)), Bullets(_notes(found))
     # The live total is weighted. Gaps has the slices with no score.
     rows = [replace(r, mix=comparison.weights.name) for r in comparison.rows if r.slice is WHOLE]
     rows += (row for row in comparison.rows if row.candidate and row.slice is not WHOLE)
-    model = qualified.comparison.models[1]
+    title = f"{qualified.comparison.models[1]}, qualified → live"
     shown = Document(
-        title_of(result.settings.name, f"{model}, qualified → live", "UNPAIRED"),
+        title_of(result.settings.name, title, "UNPAIRED"),
         [
             Paragraph(f"{fallen}." if fallen else NOTHING_WORSE, Tone.STRONG),
             shift,
-            *warnings([warning, *(f"{doubt}." for doubt in unresolved(comparison.doubts))]),
+            *warnings([warning, *(f"{doubt}." for doubt in result.open_doubts)]),
             remark(_traffic(found)),
         ],
         [
@@ -133,21 +140,19 @@ def live_report(found: Monitoring) -> tuple[Json, Document]:
             section("Gaps", gaps),
             section("Notes", said),
         ],
-        in_tone_of(verdict, f"{line}: {ADVICE[verdict]}"),
+        Paragraph(f"{line}: {ADVICE[verdict]}", verdict),
     )
-    run = qualified.comparison.new.run
     return document(
         LiveJson,
-        judgement,
+        result,
         comparison,
-        qualification=qualification or None,
         unpaired=True,
-        qualified=filled(Qualified, qualified, run, candidate=qualified.comparison.name),
+        qualified=Qualified(*qualified.identity, qualified.verdict, qualified.original_verdict),
         live=filled(
             LogsJson,
             found,
             live,
-            **{key: live.tallies[key] for key in TALLIES},
+            **live.tallies,
             unscored=[filled(Unscored, slice=piece, n=n) for piece, n in found.unscored.items()],
             unknown_slices=dict(live.strangers.most_common()),
         ),
@@ -179,7 +184,7 @@ def staged_report(staged: StagedMonitoring) -> tuple[Json, Document]:
     summary += warnings(routing) if staged.misrouted else map(remark, routing)
     name = staged.gravest.qualified.settings.name
     title = title_of(name, f"stages by {staged.axis}, live", "UNPAIRED")
-    heading = in_tone_of(verdict, f"{verdict.sign} {verdict.upper()}: {advice}")
+    heading = Paragraph(f"{verdict.sign} {verdict.upper()}: {advice}", verdict)
     gravest |= {
         "verdict": verdict,
         "criteria": [*gravest["criteria"], criterion_of(staged.routing)],
@@ -218,13 +223,12 @@ def _routing(staged: StagedMonitoring) -> Iterator[str]:
 
 def _warning(qualified: Result) -> str:
     line = sentences.verdict_line(qualified)
-    if qualified.verdict is not Verdict.PASS:
+    if not qualified.passed:
         return f"The run that this is compared with did not pass its gate: {line}."
     return f"The qualified run's verdict was {line}." if qualified.original_verdict else ""
 
 
-def _shift(found: Monitoring) -> str:
-    shift = found.live.shift
+def _shift(shift: Shift | None) -> str:
     if not shift:
         return ""
     return (

@@ -40,11 +40,11 @@ from requal_tui.report.json import (
     MaybeStr,
     Name,
     Parts,
+    RateJson,
     Strings,
     document,
     filled,
 )
-from requal_tui.report.json.rows import RateJson
 from requal_tui.report.tables import rate_cell
 from requal_tui.stats.sizes import Canary, Resolution, Size
 
@@ -174,8 +174,8 @@ def _coverage(coverage: Coverage) -> Section:
     return section(title, *tables, *coverage.sentences)
 
 
-def sample_document(drawn: Draw, output: Path, mix: Path) -> Document:
-    """Return what was drawn from each slice, and the files that were written."""
+def sample_report(drawn: Draw, output: Path, mix: Path) -> tuple[Json, Document]:
+    """Return the JSON and the document on what was drawn, and the files that were written."""
     traffic = drawn.traffic
     table = table_of(
         {
@@ -199,7 +199,12 @@ def sample_document(drawn: Draw, output: Path, mix: Path) -> Document:
     }
     left_out = text.listed(f"{count:,} {cause}" for cause, count in causes.items() if count)
     wrote = f"Wrote {output}, and the traffic's mix and window in {mix}."
-    return Document(title, [table, left_out and f"Left out: {left_out}.", wrote])
+    return (
+        document(
+            SampleJson, drawn, traffic, sample=str(output), mix=str(mix), rows=len(drawn.rows)
+        ),
+        Document(title, [table, left_out and f"Left out: {left_out}.", wrote]),
+    )
 
 
 class CanaryJson(Struct):
@@ -353,8 +358,10 @@ def _need(need: Need, canary: Canary | None) -> NeedJson:
 
 
 class SampleJson(Struct, rename={"outside": "outside_window", "strata": "slices"}):
-    """What `sample` drew, and the requests that it left out."""
+    """What `sample` drew, the requests that it left out, and the two files that it wrote."""
 
+    sample: str
+    mix: str
     seed: int
     items: int
     rows: int
@@ -364,8 +371,3 @@ class SampleJson(Struct, rename={"outside": "outside_window", "strata": "slices"
     undated: int
     excluded: int
     strata: list[Stratum]
-
-
-def sample_json(drawn: Draw) -> Json:
-    """Return what `sample` drew and left out."""
-    return document(SampleJson, drawn, drawn.traffic, rows=len(drawn.rows))

@@ -4,9 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from requal_tui.candidates.lineup import Lineup
 from requal_tui.comparison import WHOLE, Row, Unit
-from requal_tui.doubts import unresolved
 from requal_tui.frozen import replace
-from requal_tui.gate import Verdict
 from requal_tui.report import tables
 from requal_tui.report.document import (
     Bullets,
@@ -14,13 +12,12 @@ from requal_tui.report.document import (
     Paragraph,
     Part,
     Section,
-    ShellLine,
     blocks_of,
     left_out,
     remark,
     section,
 )
-from requal_tui.report.outline import NOW, WHY, WORSE, Outline, outline
+from requal_tui.report.outline import WHY, WORSE, Outline, outline
 from requal_tui.report.wording import record
 from requal_tui.report.wording.behaviour import behaviour_tables
 from requal_tui.report.wording.measures import bill_sentences
@@ -50,12 +47,10 @@ def printed(outcome: Result | Lineup, *, full: bool) -> Document:
         # The foot runs on from a sentence, and stands apart from a table.
         if groups and isinstance(groups[-1][-1], Paragraph):
             foot = groups.pop() + foot
-        sections = [Section("", blocks) for blocks in (*groups, foot)]
+        sections = [section("", *blocks) for blocks in (*groups, foot)]
     answers = [
-        replace(block, indent=MARGIN + 2)
-        if isinstance(block, ShellLine)
-        else replace(block, lead=("" if place else question).ljust(MARGIN))
-        for question, blocks in (*found.said.items(), (NOW, found.now))
+        replace(block, lead=("" if place else question).ljust(MARGIN) + block.lead)
+        for question, blocks in found.said.items()
         for place, block in enumerate(blocks)
     ]
     return Document(found.title, answers, sections, found.heading)
@@ -104,7 +99,7 @@ def _in_brief(result: Result, found: Outline) -> Iterator[Iterable[Part]]:
     """Yield what goes under the answers on one screen, in groups that a blank line parts."""
     rubric = result.rubric
     let_by = [r for r in result.unsettled if r.waived and not r.criterion.is_built_in]
-    watched = [r for r in let_by if not r.accepted and result.verdict is Verdict.PASS]
+    watched = [r for r in let_by if not r.accepted and result.passed]
     limits = [*found.barring_limits, *(r for r in let_by if r.accepted), *watched[:WATCHED_SHOWN]]
     rest = left_out(watched[WATCHED_SHOWN:], "limit", ", watched only")
     yield *tables.limit_tables(limits, result), rest
@@ -116,17 +111,19 @@ def _in_brief(result: Result, found: Outline) -> Iterator[Iterable[Part]]:
     if not result.has_no_total:
         room = LINES - len(limits) - len(found.said[WHY])
         yield tables.slice_tables(_rows(result, every_mix=room > 0), result, most=room)
-    habits = result.behaviour.moved if result.behaviour else ()
+    habits = result.habits
     if not rubric.scores or (habits and habits[0].size >= NOTABLE and not found.blockers):
         yield behaviour_tables(result)
     others = [*fallen[:OTHERS_SHOWN], *_measures(result)]
     rows = [row for row in others if result.ruling_on_row(row) not in limits]
-    if rows and (result.verdict is not Verdict.FAIL or result.only_searched):
+    if rows and (not result.failed or result.only_searched):
         yield [tables.changes_table("what else", rows, result)]
     yield tables.prompt_tables(result)
     foot = record.pairing_sentences(result) + record.record_sentences(result, brief=True)
-    in_doubt = unresolved(result.comparison.doubts)
-    foot += record.reading_sentences(result) if in_doubt else [record.reading_in_brief(result)]
+    if result.open_doubts:
+        foot += record.reading_sentences(result)
+    else:
+        foot.append(record.reading_in_brief(result))
     yield [
         *bill_sentences(result.comparison.operational, result.settings.currency),
         Bullets(record.notes_of(result)),

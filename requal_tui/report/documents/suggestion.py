@@ -53,7 +53,7 @@ def suggestion_report(
         [beside and f"Beside it: {beside}."],
         [
             section("", table_of(rows), *said),
-            section("", ShellLine(f"Next: read them, then {then}", indent=0)),
+            section("", ShellLine(f"Next: read them, then {then}", lead="")),
         ],
     )
     return document(SuggestionJson, found, files=[*map(str, written)], rules=rules), shown

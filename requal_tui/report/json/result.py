@@ -13,6 +13,8 @@ from requal_tui.frozen import replace
 from requal_tui.gate import Verdict
 from requal_tui.ledger.frozen_settings import Flip
 from requal_tui.report.json import (
+    CriterionJson,
+    EventJson,
     Float,
     Json,
     MaybeFloat,
@@ -20,19 +22,15 @@ from requal_tui.report.json import (
     MaybeStr,
     Name,
     Parts,
-    Strings,
-    converted,
-    document,
-    filled,
-)
-from requal_tui.report.json.rows import (
-    CriterionJson,
-    EventJson,
     RateJson,
     ReviewedJson,
     RowJson,
+    Strings,
     Verdicts,
+    converted,
     criterion_of,
+    document,
+    filled,
     reviewed_json,
 )
 from requal_tui.report.outline import Outline, outline
@@ -278,7 +276,6 @@ def result_json(
         comparison,
         outputs,
         accepted=judgement.accepted if judgement else (),
-        qualification=(judgement and judgement.qualification) or None,
         main_cause=main_cause(comparison),
         candidate=comparison.name,
         unpaired=not comparison.paired,

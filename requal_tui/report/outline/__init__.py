@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from requal_tui.candidates.lineup import Lineup
 from requal_tui.frozen import Frozen, replace
 from requal_tui.gate import Ruling, Verdict
-from requal_tui.report.document import Paragraph, ShellLine, Tone, in_tone_of, title_of, warnings
+from requal_tui.report.document import Paragraph, ShellLine, Tone, title_of, warnings
 from requal_tui.report.outline import answers
 from requal_tui.report.outline.answers import Mention, Urgency
 from requal_tui.report.outline.steps import NextStep, steps_of
@@ -28,14 +28,14 @@ class Outline(Frozen):
     headline: str
     """What got worse or, with no scores, what changed."""
     said: Mapping[str, Sequence[Paragraph]]
-    """What changed since any previous attempt, and the answers to the first three questions."""
+    """What changed since any previous attempt, and the answers to the four questions."""
     blockers: Sequence[Mention]
     """All that bars a pass or, with no gate, that fell. The most urgent is first."""
     allowed: Sequence[Mention]
     """What got worse, and bars no pass."""
     barring_limits: Sequence[Ruling]
     """The blockers' rulings, but for the ones that the answers have given in full."""
-    steps: Sequence[NextStep]
+    steps: list[NextStep]
     """At most three, the cheapest first."""
     facts: Mapping[str, Sequence[str]]
     """The background, under its headings."""
@@ -51,20 +51,8 @@ class Outline(Frozen):
         return {question: [each.text for each in said] for question, said in every.items() if said}
 
     @property
-    def now(self) -> list[Paragraph | ShellLine]:
-        """The steps as a document draws them, each above its command."""
-        groups: list[list[NextStep]] = []
-        for step in self.steps:
-            groups.append([*groups.pop(), step] if step.runs_on else [step])
-        blocks: list[Paragraph | ShellLine] = []
-        for steps in groups:
-            blocks.append(Paragraph(" ".join(step.text for step in steps)))
-            blocks += (ShellLine(step.command) for step in steps if step.command)
-        return blocks
-
-    @property
     def heading(self) -> Paragraph | None:
-        return in_tone_of(self.verdict, self.verdict_line) if self.verdict else None
+        return Paragraph(self.verdict_line, self.verdict) if self.verdict else None
 
 
 def outline(result: Result | Lineup) -> Outline:
@@ -75,14 +63,12 @@ def outline(result: Result | Lineup) -> Outline:
         pool.submit(getattr, result, "behaviour")
         entries = answers.entries_of(result)
     changed, worse = [*answers.unscored_change(result)], answers.worse(result, entries)
-    said = {}
-    if result.since:
-        from requal_tui.report.outline.since import since_sentences
-
-        said[SINCE] = [*map(Paragraph, since_sentences(result.since, result))]
+    said = {SINCE: [*map(Paragraph, answers.since_sentences(result))]}
     said[SWITCH] = _answer([answers.switch(result), *changed]) + warnings(answers.caveats(result))
     said[WORSE] = _answer(worse)
     said[WHY] = [*map(Paragraph, answers.why(result, entries))]
+    steps = steps_of(result)
+    said[NOW] = _drawn(steps)
     facts = {
         "Pairing": record.pairing_sentences(result),
         "Gaps": [*sentences.gap_sentences(result)],
@@ -99,7 +85,7 @@ def outline(result: Result | Lineup) -> Outline:
         blockers,
         [entry for entry in entries if entry.urgency is Urgency.ALLOWED],
         [e.ruling for e in blockers if e.ruling and not answers.is_a_caveat(result, e.ruling)],
-        steps_of(result),
+        steps,
         facts,
         sentences.is_qualified_pass(result),
         candidates={},
@@ -118,10 +104,10 @@ def _of_several(lineup: Lineup) -> Outline:
         choice.append(each_verdict(each))
     changed = [f"{c.name}: {s}" for c in lineup.ranked for s in answers.unscored_change(c.result)]
     doubts = candidates.doubt_sentences(lineup)
-    own = (p.text for p in lead.said[SWITCH] if p.tone is Tone.OPEN)
+    own = (p.text for p in lead.said[SWITCH] if p.tone == Tone.OPEN)
     doubts += [f"{name}: {caveat}" for caveat in own if caveat not in doubts]
-    since = [f"{n}: {' '.join(its.answers[SINCE])}" for n, its in each.items() if SINCE in its.said]
-    said = {SINCE: [*map(Paragraph, since)]} if since else {}
+    since = [f"{n}: {' '.join(its.answers[SINCE])}" for n, its in each.items() if its.said[SINCE]]
+    said = {SINCE: [*map(Paragraph, since)]}
     said[SWITCH] = _answer(choice + changed) + warnings(doubts)
     worst_first = sorted(each, key=lambda n: not each[n].blockers)
     for question in WORSE, WHY:
@@ -130,7 +116,8 @@ def _of_several(lineup: Lineup) -> Outline:
             for n in worst_first
             for first in each[n].said[question][:1]
         ]
-    named = (replace(step, text=f"{name}: {step.text}") for step in lead.steps[:1])
+    steps = [replace(s, text=f"{name}: {s.text}") for s in lead.steps[:1]] + lead.steps[1:]
+    said[NOW] = _drawn(steps)
     models = f"{candidates.incumbent_name(lineup)} → {len(each):,} candidates"
     return replace(
         lead,
@@ -138,7 +125,7 @@ def _of_several(lineup: Lineup) -> Outline:
         verdict_line=candidates.best_verdict(lineup),
         headline=" ".join(choice),
         said=said,
-        steps=[*named, *lead.steps[1:]],
+        steps=steps,
         facts={"Notes": record.notes_of(*lineup.results)},
         candidates=each,
         is_qualified=any(its.is_qualified for its in each.values()),
@@ -153,6 +140,19 @@ def each_verdict(each: Mapping[str, Outline]) -> str:
 def _answer(sentences: Iterable[str]) -> list[Paragraph]:
     first, *rest = sentences
     return [Paragraph(first, Tone.STRONG), *map(Paragraph, rest)]
+
+
+def _drawn(steps: Iterable[NextStep]) -> list[Paragraph]:
+    """Each step above its command."""
+    drawn: list[Paragraph] = []
+    for step in steps:
+        if step.runs_on:
+            drawn[-2] = Paragraph(f"{drawn[-2].text} {step.text}")
+        else:
+            drawn.append(Paragraph(step.text))
+        if step.command:
+            drawn.append(ShellLine(step.command))
+    return drawn
 
 
 def _title(result: Result, models: str) -> str:

@@ -1,4 +1,4 @@
-"""All that bars a pass or got worse, and the answers on it to the first three questions."""
+"""All that bars a pass or got worse, what changed since, and the answers to three questions."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -6,9 +6,8 @@ from enum import IntEnum
 
 from requal_tui import text
 from requal_tui.comparison import OVERALL, WHOLE, Finding, OperationalRow, Row
-from requal_tui.doubts import unresolved
 from requal_tui.frozen import Frozen, replace
-from requal_tui.gate import COMPLETENESS, Ruling, Verdict, gravity
+from requal_tui.gate import COMPLETENESS, Ruling, gravity
 from requal_tui.report.wording import measures, record, sentences
 from requal_tui.report.wording.behaviour import change_sentence
 from requal_tui.result import AnyRow, Result
@@ -17,7 +16,7 @@ from requal_tui.triage.movements import falls, notable_rises, rise
 
 WARNING = "Warning: "
 """It leads a doubt, which may begin with a user's name for something and so takes no capital."""
-FIRST_FEW = 4
+FIRST_FEW, NAMED = 4, 6
 NOTHING_WORSE = "Nothing got clearly worse."
 
 
@@ -50,7 +49,7 @@ def entries_of(result: Result) -> list[Mention]:
     for row in harms:
         if row not in seen:
             ruling = result.ruling_on_row(row)
-            is_allowed = result.verdict is Verdict.PASS or ruling or isinstance(row, OperationalRow)
+            is_allowed = result.passed or ruling or isinstance(row, OperationalRow)
             urgency = Urgency.ALLOWED if is_allowed else Urgency.HARM
             entries.append(Mention(_name(row), row, ruling, urgency, got_worse=True))
     turns = Counter[object]()
@@ -156,31 +155,30 @@ def unscored_change(result: Result) -> Iterator[str]:
     """With no scores, yield the largest change in behaviour, unless `worse` has it as a harm."""
     if not result.is_unscored:
         return
-    behaviour = result.behaviour
-    if behaviour is None:
+    if result.behaviour is None:
         yield "No item has an output in both runs."
-    elif not behaviour.moved:
+    elif not result.habits:
         yield "No change in behaviour was found."
-    elif not behaviour.moved[0].is_harm:
-        yield change_sentence(behaviour.moved[0], quote=result.quotes)
+    elif not result.habits[0].is_harm:
+        yield change_sentence(result.habits[0], quote=result.quotes)
 
 
 def is_a_caveat(result: Result, ruling: Ruling) -> bool:
     """Return whether `caveats` has it. Beside a FAIL, only a doubt is one."""
-    is_fail = result.verdict is Verdict.FAIL
+    is_fail = result.failed
     return ruling.criterion.is_built_in and (ruling.criterion.is_doubt or not is_fail)
 
 
 def caveats(result: Result) -> Iterator[str]:
     """Yield what else the answer to "Can we switch?" rests on. No view leaves them out."""
     if result.judgement is None:
-        yield from (f"{WARNING}{doubt}." for doubt in unresolved(result.comparison.doubts))
+        yield from (f"{WARNING}{doubt}." for doubt in result.open_doubts)
     for ruling in result.unsettled:
         if is_a_caveat(result, ruling):
             signed = f" {text.capital(sentences.ruling_cause(ruling, result))}."
             lead = WARNING if ruling.criterion.is_doubt else ""
             yield lead + sentences.ruling_sentence(ruling) + (signed if ruling.accepted else "")
-    if result.verdict is Verdict.PASS:
+    if result.passed:
         yield from sentences.provisos(result.rulings)
     yield from record.turnover_sentences(result)
     if not any(ruling.criterion.name == COMPLETENESS for ruling in result.unsettled):
@@ -205,8 +203,7 @@ def worse(result: Result, entries: Sequence[Mention]) -> list[str]:
         rows.sort(key=lambda row: (row.slice, row.metric) != (WHOLE, OVERALL))
         if rows:
             said.append(f"{_harms(result, rows)}.")
-        habits = result.behaviour.moved if result.behaviour else ()
-        said += [change_sentence(each, quote=result.quotes) for each in habits if each.is_harm][:1]
+        said += [change_sentence(h, quote=result.quotes) for h in result.habits if h.is_harm][:1]
     if result.rubric.scores:
         if not (said or is_against):
             # Beside a fall since the last try, it must say which comparison it means.
@@ -274,3 +271,58 @@ def why(result: Result, entries: Sequence[Mention]) -> Iterator[str]:
             sentence += f" Read {text.listed(ids)}."
         is_total = alike == [WHOLE.words] or (WHOLE.words in alike and cause.found)
         yield text.capital(sentence) if is_total else f"{text.listed(alike, 3)}: {sentence}"
+
+
+def since_sentences(result: Result) -> Iterator[str]:
+    """Yield the criteria that moved, and then the scores that fell."""
+    if not (since := result.since):
+        return
+    from requal_tui.since import Progression
+
+    leads = {
+        Progression.FIXED: "Fixed",
+        Progression.STILL_FAILING: "Still failing",
+        Progression.NEWLY_FAILING: "Newly broken",
+        Progression.UNPROVED: "No longer failing, but not shown to be fixed",
+        Progression.AMENDED: "No longer failing, but on amended terms",
+        Progression.REMOVED: "Failed, and no longer judged",
+        Progression.REOPENED: "Passed, and now undecided",
+        Progression.SETTLED: "Undecided, and now passing",
+    }
+    said = " ".join(
+        f"{lead}: {text.listed((each.words for each in those), NAMED)}."
+        for progression, lead in leads.items()
+        if (those := since.those(progression))
+    )
+    yield said or "Nothing fixed, and nothing newly broken."
+
+    previous, (name, model) = since.previous, result.identity
+    against = previous.candidate
+    if previous.look is not None:
+        whose = "" if previous.candidate == name else f"{previous.candidate}, "
+        other = "" if previous.model in (model, None) else f", {previous.model}"
+        against = f"the last try ({whose}look {previous.look}{other})"
+    if result.comparison.baseline.on_holdout:
+        against += ", on the held-out items"
+    yield f"Against {against}: {_scores(result, [row for row in since.rows if row.delta])}."
+
+
+def _scores(result: Result, scored: list[Row]) -> str:
+    """Name each slice that fell once: by its overall score, or the requirement that fell most."""
+    rows = [*result.comparison.as_one_family(scored)]
+    rows.sort(key=lambda row: (not row.fell, row.requirement != OVERALL, row.change))
+    fallen: dict[object, str] = {}
+    for row in rows:
+        if row.fell or (row.suspect and row.requirement == OVERALL):
+            words = sentences.fall_words(row, result, "the score")
+            ruling = result.ruling_on(row.slice, row.requirement)
+            if ruling and ruling.passed:
+                words += ", within its limit"
+            fallen.setdefault(row.slice, words if row.fell else f"{words}, which could be noise")
+    if fallen:
+        more = f"; and {len(fallen) - NAMED:,} more" if len(fallen) > NAMED else ""
+        return "; ".join([*fallen.values()][:NAMED]) + more
+    if not scored or scored[0].requirement != OVERALL:
+        return "no overall score can be compared"
+    change = text.signed_points(scored[0].change)
+    return f"the score moved {change} points, and no slice clearly fell"

@@ -10,10 +10,10 @@ from itertools import count
 from requal_tui import text
 from requal_tui.comparison import COULD_SCORE, WHOLE
 from requal_tui.config import CANDIDATE, INCUMBENT, as_settings, flags_of, with_hint
-from requal_tui.doubts import unresolved
 from requal_tui.errors import Hint, typed
 from requal_tui.frozen import Frozen, replace
-from requal_tui.gate import COMPLETENESS, HOLDOUT, REGRESSION, UNCOVERED, Verdict
+from requal_tui.gate import COMPLETENESS, HOLDOUT, REGRESSION, UNCOVERED
+from requal_tui.grouping import grouped
 from requal_tui.report.outline.answers import has_visible_items
 from requal_tui.report.wording import sentences
 from requal_tui.result import Result
@@ -45,7 +45,7 @@ class NextStep(Frozen):
 
 def steps_of(result: Result) -> list[NextStep]:
     """Return the steps, with one for each command. With no study, none involves a ledger."""
-    if result.verdict is Verdict.PASS:
+    if result.passed:
         steps = _after_pass(result)
     elif result.is_unscored:
         steps = _to_score(result)
@@ -53,9 +53,7 @@ def steps_of(result: Result) -> list[NextStep]:
         steps = _to_settle(result)
     else:
         steps = _after_finding(result)
-    by_command: dict[str, list[NextStep]] = {}
-    for step in steps:
-        by_command.setdefault(step.command or step.text, []).append(step)
+    by_command = grouped(steps, lambda step: step.command or step.text)
     found = [replace(s[0], text=" ".join(each.text for each in s)) for s in by_command.values()]
     del found[MOST_STEPS - 1 : -1]  # the last is the way out that is always open
     return found
@@ -85,12 +83,11 @@ def _to_score(result: Result) -> Iterator[NextStep]:
 
 def _after_finding(result: Result) -> Iterator[NextStep]:
     yield from _for_doubts(result)
-    if result.verdict is Verdict.FAIL and _may_stage(result):
+    if result.failed and _may_stage(result):
         yield NextStep(Purpose.READ, "Read what got worse and mend it.", _browse(result))
-        yield NextStep(
-            Purpose.ROLL_OUT, "See what can move meanwhile.", on_study(result, "rollout"), True
-        )
-    elif result.regressions or result.verdict is Verdict.FAIL:
+        see = "See what can move meanwhile."
+        yield NextStep(Purpose.ROLL_OUT, see, on_study(result, "rollout"), runs_on=True)
+    elif result.regressions or result.failed:
         what = "what got worse" if result.regressions else "the items behind the failure"
         yield NextStep(
             Purpose.READ, f"Read {what}, then mend the prompt or change model.", _browse(result)
@@ -107,7 +104,7 @@ def _may_stage(result: Result) -> bool:
 
     barred = {ruling.criterion.slice for ruling in result.barring}
     return any(
-        result.verdict is Verdict.FAIL or 0 < len(barred.intersection(slices)) < len(slices)
+        result.failed or 0 < len(barred.intersection(slices)) < len(slices)
         for slices in axes_to_stage(result.comparison).values()
     )
 
@@ -115,7 +112,7 @@ def _may_stage(result: Result) -> bool:
 def _for_doubts(result: Result) -> Iterator[NextStep]:
     doubts = result.comparison.doubts
     tried = [hint for doubt in doubts if doubt.kind == COULD_SCORE for hint in doubt.hints]
-    for doubt in unresolved(doubts)[:1]:
+    for doubt in result.open_doubts[:1]:
         hints = [*doubt.hints, *tried][:1]
         when = f", if {hints[0].when}" if hints and hints[0].when else ""
         if hints and result.record:
@@ -158,15 +155,14 @@ def _to_settle(result: Result) -> Iterator[NextStep]:
         read = "Read the items that got worse: a label or grade may be wrong."
         yield NextStep(Purpose.READ, read, _browse(result))
     yield from steps
-    gate = result.judgement and result.judgement.gate
     if result.record and names - {HOLDOUT}:
         sign = "To go on without that evidence, sign for all that is undecided."
         yield NextStep(Purpose.SIGN, sign, _on_candidate(result, "accept", "--all-open", *SIGNED))
-    elif not gate:
+    elif not result.gate:
         yield _set_limits(result)
     elif any(each.evidence.n and not each.criterion.is_built_in for each in barring):
         yield NextStep(
-            Purpose.SET_LIMITS, f"If you can live with more, loosen {gate.source}.", again
+            Purpose.SET_LIMITS, f"If you can live with more, loosen {result.gate.source}.", again
         )
 
 

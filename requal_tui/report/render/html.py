@@ -53,7 +53,8 @@ def _body(document: Document) -> Iterator[str]:
     yield "</header>"
     for section in document.sections:
         if section.blocks:
-            yield f'<section class="{section.role}">\n<h2>{_escaped(section.title)}</h2>'
+            yield f'<section class="{section.role.name.lower()}">'
+            yield f"<h2>{_escaped(section.title)}</h2>"
             yield from map(_block, section.blocks)
             yield "</section>"
 
@@ -64,13 +65,13 @@ def _escaped(raw: str) -> str:
 
 def _block(block: Block) -> str:
     match block:
+        case ShellLine():
+            return f"<pre>{_escaped(block.text)}</pre>"
         case Paragraph():
             lead = f"<b>{_escaped(block.lead.strip())}</b> " if block.lead.strip() else ""
             return f'<p class="{block.tone}">{lead}{_escaped(block.text)}</p>'
         case Bullets():
             return f"<ul>{''.join(f'<li>{_escaped(item)}</li>' for item in block)}</ul>"
-        case ShellLine():
-            return f"<pre>{_escaped(block.line)}</pre>"
         case Figures():
             tiles = "".join(
                 f'<div><dt>{_escaped(title)}</dt><dd class="{cell.tone}">{_cell(cell)}</dd></div>'

@@ -38,7 +38,6 @@ LIMIT = 65_400
 CUT = "**Cut to fit a GitHub comment.** The JSON result has everything."
 LONGEST = 2_000
 """Of a sentence or a cell, so that no one name takes all the room."""
-_PRIORITY = {Role.ANSWER: 0, Role.CRITERIA: 1}
 _RULES = {"left": ":--", "right": "--:"}
 
 
@@ -54,7 +53,7 @@ def as_markdown(document: Document) -> str:
     sections = [section("", *document.summary, role=Role.ANSWER), *document.sections]
     blocks = [(each, *_block(block)) for each in sections for block in each.blocks]
     turns = sorted(
-        (_PRIORITY.get(each.role, 2), position, number)
+        (each.role, position, number)
         for number, (each, _, rows) in enumerate(blocks)
         for position in range(len(rows))
     )
@@ -97,15 +96,15 @@ def escaped(raw: str) -> str:
 def _block(block: Block) -> tuple[list[str], list[str]]:
     """Return its head and its rows."""
     match block:
+        case ShellLine() if len(block.text) > LIMIT / 4:  # a part of a command could do harm
+            rows = ["*A command that is too long to show.*"]
+        case ShellLine():
+            rows = [f"```sh\n{text.one_line(block.text)}\n```"]
         case Paragraph():
             lead = f"**{escaped(block.lead)}** " if block.lead.strip() else ""
             rows = [lead + escaped(block.text)]
         case Bullets():
             rows = [f"- {escaped(item)}" for item in block]
-        case ShellLine() if len(block.line) > LIMIT / 4:  # a part of a command could do harm
-            rows = ["*A command that is too long to show.*"]
-        case ShellLine():
-            rows = [f"```sh\n{text.one_line(block.line)}\n```"]
         case Figures():
             rows = [
                 f"- {escaped(title)}: **{escaped(cell.text)}**"
@@ -132,4 +131,4 @@ def _table(table: TextTable) -> tuple[list[str], list[str]]:
 def _cell(cell: Cell) -> str:
     aside = f"({cell.aside})" if cell.aside[:1].isalpha() else cell.aside
     shown = escaped(f"{cell.text} {aside}")
-    return f"**{shown}**" if cell.tone is Tone.BAD else shown
+    return f"**{shown}**" if cell.tone == Tone.BAD else shown

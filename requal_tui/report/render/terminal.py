@@ -11,6 +11,7 @@ from rich.cells import cell_len, set_cell_size
 
 from requal_tui.frozen import Frozen
 from requal_tui.report.document import (
+    AnyTone,
     Block,
     Bullets,
     Cell,
@@ -49,13 +50,12 @@ class Terminal(Frozen):
         plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
         return cls(max(20, shutil.get_terminal_size().columns), terminal and not plain, wraps=True)
 
-    def paint(self, shown: str, tone: Tone) -> str:
+    def paint(self, shown: str, tone: AnyTone) -> str:
         """Return the text in its colour, if the terminal has any."""
-        if self.colour and tone in _CODES and shown.strip():
-            return f"\x1b[{_CODES[tone]}m{shown}\x1b[0m"
-        return shown
+        code = _CODES.get(Tone(tone))
+        return f"\x1b[{code}m{shown}\x1b[0m" if self.colour and code and shown.strip() else shown
 
-    def prose(self, raw: str, tone: Tone = Tone.PLAIN, lead: str = "") -> list[str]:
+    def prose(self, raw: str, tone: AnyTone = Tone.PLAIN, lead: str = "") -> list[str]:
         """Return inert lines that hang after `lead`. No name or number is split."""
         room = max(10, min(self.width, WIDEST_PROSE) - len(lead)) if self.wraps else sys.maxsize
         parts = textwrap.wrap(one_line(raw), room, break_long_words=False, break_on_hyphens=False)
@@ -75,18 +75,18 @@ def for_terminal(document: Document, page: Terminal) -> str:
 
 def _blocks(blocks: Iterable[Block], page: Terminal) -> Iterator[str]:
     for before, block in pairwise([None, *blocks]):
-        is_footnote = isinstance(block, Paragraph) and block.tone is not Tone.PLAIN
+        is_footnote = isinstance(block, Paragraph) and block.tone != Tone.PLAIN
         if isinstance(before, TextTable) and not is_footnote:
             yield ""
         match block:
+            case ShellLine(line, _, lead):
+                is_tight = page.wraps and len(lead + line) > page.width
+                yield ("  " if is_tight else lead) + one_line(line)
             case Paragraph():
                 yield from page.prose(block.text, block.tone, block.lead)
             case Bullets():
                 for item in block:
                     yield from page.prose(item, lead="- ")
-            case ShellLine(line, indent):
-                is_tight = page.wraps and indent + len(line) > page.width
-                yield " " * (2 if is_tight else indent) + one_line(line)
             case TextTable():
                 yield from table_lines(block, page)
             case Scatter():

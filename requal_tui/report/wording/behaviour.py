@@ -57,7 +57,7 @@ def change_value(change: Change) -> str:
     """Return a change in points with its interval, or one of length in per cent."""
     delta, before = change.delta, change.values[0]
     if change.trait is not LENGTH:
-        return text.change(delta.value, delta.low, delta.high)
+        return text.change(delta)
     return f"{text.signed_points(delta.value / before)}%" if before else text.ABSENT
 
 
@@ -98,7 +98,7 @@ def behaviour_tables(result: Result) -> Iterator[Part]:
 def _cells(change: Change, result: Result) -> Cells:
     show = "{:,.0f}".format if change.trait is LENGTH else text.points
     old, new = (
-        Cell(side_value(side), aside=text.interval(side.low, side.high, show))
+        Cell(side_value(side), aside=text.interval(side, show))
         for side in (change.incumbent, change.candidate)
     )
     name, moved = change_name(change, quote=result.quotes), change_value(change)

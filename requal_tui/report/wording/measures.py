@@ -6,7 +6,6 @@ from requal_tui import text
 from requal_tui.comparison import COST, TIMEOUTS, Estimate, OperationalRow, Unit
 from requal_tui.report.document import Cell
 
-_LABELS = {COST: "cost per 1,000 requests", TIMEOUTS: "time-outs"}
 _FORMATS: dict[Unit, Callable[[float], str]] = {
     Unit.RATE: text.percent,
     Unit.MILLISECONDS: text.duration,
@@ -21,15 +20,15 @@ _RELATIVE = {Unit.RATE: " pt", Unit.COST: "%", Unit.TOKENS: "%"}
 def measure_label(metric: str) -> str:
     """Return what people call an operational metric.
 
-    >>> measure_label("latency_p99"), measure_label("cost")
-    ('latency p99', 'cost per 1,000 requests')
+    >>> measure_label("latency_p99")
+    'latency p99'
     """
-    return _LABELS.get(metric, metric.replace("_", " "))
+    return "time-outs" if metric == TIMEOUTS else metric.replace("_", " ")
 
 
 def measure_name(row: OperationalRow) -> str:
     """Return its name for a sentence."""
-    name = COST if row.metric == COST else measure_label(row.metric)
+    name = measure_label(row.metric)
     return f"{name} in {row.slice.name}" if row.slice.parts else name
 
 
@@ -52,18 +51,18 @@ def measure_change(row: OperationalRow) -> str:
         return text.ABSENT
     unit = _RELATIVE.get(row.unit, "")
     show = text.signed_points if unit else _signed(_FORMATS[row.unit])
-    return f"{show(row.delta.value)}{unit} {_interval(row.delta, show)}".rstrip()
+    return f"{show(row.delta.value)}{unit} {text.interval(row.delta, show)}".rstrip()
 
 
 def measure_title(row: OperationalRow) -> str:
     """Return its name for a table."""
-    return measure_label(row.metric) + (f" in {row.slice.name}" if row.slice.parts else "")
+    return measure_name(row) + " per 1,000 requests" * (row.metric == COST)
 
 
 def side_cells(row: OperationalRow) -> Iterator[Cell]:
     """Yield each run's value, with its interval."""
     for side in (row.incumbent, row.candidate):
-        yield Cell(measure_value(side, row.unit), aside=_interval(side, _FORMATS[row.unit]))
+        yield Cell(measure_value(side, row.unit), aside=text.interval(side, _FORMATS[row.unit]))
 
 
 def measure_sentence(row: OperationalRow) -> str:
@@ -80,18 +79,14 @@ def bill_words(row: OperationalRow, currency: str | None) -> tuple[str, str] | N
     amount = text.money(abs(month.value), currency)
     mix = f", weighted to {row.billed_on}" if row.billed_on else ""
     change = f"{'falls' if month.value < 0 else 'rises'} by {amount} a month"
-    return change, _interval(month, _signed(text.money)) + mix
+    return change, text.interval(month, _signed(text.money)) + mix
 
 
 def bill_sentences(rows: Iterable[OperationalRow], currency: str | None) -> list[str]:
     """Return the change in the monthly bill, for each row that has one."""
-    bills = filter(None, (bill_words(row, currency) for row in rows))
-    return [f"The bill {' '.join(bill).strip()}." for bill in bills]
+    bills = (bill_words(row, currency) for row in rows)
+    return [f"The bill {' '.join(bill).strip()}." for bill in bills if bill]
 
 
 def _signed(show: Callable[[float], str]) -> Callable[[float], str]:
     return lambda value: "+" * (value > 0) + text.MINUS * (value < 0) + show(abs(value))
-
-
-def _interval(estimate: Estimate | None, show: Callable[[float], str]) -> str:
-    return text.interval(estimate.low, estimate.high, show) if estimate else ""

@@ -8,7 +8,8 @@ from requal_tui import text
 from requal_tui.comparison import COULD_SCORE
 from requal_tui.config import ANY
 from requal_tui.errors import typed
-from requal_tui.gate import Ruling, Verdict
+from requal_tui.gate import Ruling
+from requal_tui.grouping import grouped
 from requal_tui.report.wording.sentences import failed_criteria
 from requal_tui.result import Result
 
@@ -42,9 +43,8 @@ def pairing_sentences(result: Result) -> list[str]:
 
 def level_sentences(result: Result) -> Iterator[str]:
     """Yield the level of the limits' intervals, if it is not the usual one."""
-    judgement = result.judgement
-    if judgement and judgement.gate and judgement.is_stricter:
-        level = "wider" if result.on_labels else text.level(judgement.confidence)
+    if result.is_stricter:
+        level = "wider" if result.on_labels else text.level(1 - result.alpha)
         why = "as other tries share the risk"
         yield f"Intervals under a limit are {level}, {why}; the rest are 95%."
 
@@ -67,7 +67,7 @@ def record_sentences(result: Result, *, brief: bool = False) -> list[str]:
 
     In `brief`, a first look goes unsaid, and so does what the verdict's line has.
     """
-    record, gate = result.record, result.judgement and result.judgement.gate
+    record, gate = result.record, result.gate
     if record is None:
         return [f"{gate.source} was not frozen, {NOT_OF_RECORD}"] if gate and not brief else []
     said = [f"Gate {record.history.freeze}."]
@@ -81,7 +81,7 @@ def record_sentences(result: Result, *, brief: bool = False) -> list[str]:
         said.append(sentence)
     if record.begun:
         said.append(f"requal itself ran the candidate, after the freeze, from {record.begun.when}.")
-    for entry in () if result.verdict is Verdict.FAIL else record.failures:
+    for entry in () if result.failed else record.failures:
         failed = text.listed(f"“{each}”" for each in failed_criteria(entry.failed, result))
         said.append(f"On record: {entry.candidate} was a FAIL at look {entry.look}, on {failed}.")
     said += (f"Rescored: {flip}." for flip in record.flips)
@@ -116,13 +116,9 @@ def open_sentences(rulings: Iterable[Ruling]) -> Iterator[str]:
 
     yield "One signature accepts all of these, for these results only:"
     for ruling in rulings:
-        criterion = ruling.criterion
-        found = ruling.way_out
-        if ruling.evidence.estimate and not criterion.is_built_in:
-            found = f"found {ruling.measured}, n={ruling.evidence.n:,}"
-        yield f"  {criterion}, {manner_of(criterion.name, suspect=ruling.suspect)}"
-        if found:
-            yield f"    {found}"
+        yield f"  {ruling.criterion}, {manner_of(ruling.criterion.name, suspect=ruling.suspect)}"
+        found = f"found {ruling.measured}, n={ruling.evidence.n:,}"
+        yield f"    {found if ruling.evidence.estimate else ruling.way_out}"
 
 
 def notes_of(*results: Result) -> list[str]:
@@ -140,19 +136,19 @@ def notes_of(*results: Result) -> list[str]:
 
 def reading_sentences(result: Result) -> list[str]:
     """Return which field of each file was taken for what."""
-    comparison = result.comparison
-    sources: dict[str, list[str]] = {}
-    for run in filter(None, (comparison.old.run, comparison.new.run, comparison.baseline.listed)):
-        sources.setdefault(f"{run.format}: {roles_phrase(run.origins)}", []).append(run.source)
-    return [f"Read {text.listed(names)} as {roles}." for roles, names in sources.items()]
+    runs = filter(None, (*result.runs, result.comparison.baseline.listed))
+    alike = grouped(runs, lambda run: f"{run.format}: {roles_phrase(run.origins)}")
+    return [
+        f"Read {text.listed(run.source for run in own)} as {roles}." for roles, own in alike.items()
+    ]
 
 
 def reading_in_brief(result: Result) -> str:
     """Return the format, and the first few fields whose names do not say their role."""
-    runs = result.comparison.old.run, result.comparison.new.run
-    formats = text.listed(dict.fromkeys(run.format for run in runs))
+    runs = result.runs
+    formats = text.listed(run.format for run in runs)
     taken = (f"{r} ← {field}" for run in runs for r, field in run.origins.items() if r != field)
-    roles = text.listed(dict.fromkeys(taken), 3)
+    roles = text.listed(taken, 3)
     return f"Read as {formats}{roles and f': {roles}'}."
 
 
@@ -172,3 +168,11 @@ def days_left(result: Result) -> int | None:
     """Return the days until the study's deadline, negative once it is past; None with none."""
     deadline = result.settings.deadline
     return (deadline - today()).days if deadline else None
+
+
+def time_left(result: Result) -> str:
+    """Return `days_left` in words; empty with no deadline."""
+    days = days_left(result)
+    if days is None:
+        return ""
+    return f"{text.counted(abs(days), 'day')} {'left' if days >= 0 else 'overdue'}"

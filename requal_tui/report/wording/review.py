@@ -33,7 +33,7 @@ def label_tables(reviewed: Reviewed, result: Result, most: int) -> Iterator[Part
             "labels": row.labelled,
             "old": _score_cell(row.incumbent),
             "new": _score_cell(row.candidate),
-            change: text.change(row.delta.value, row.delta.low, row.delta.high),
+            change: text.change(row.delta),
             "judge": "" if is_preference else text.signed_points(judged.get(row.slice)),
         }
         for row in (reviewed.whole, *worst[:most])
@@ -46,7 +46,7 @@ def label_tables(reviewed: Reviewed, result: Result, most: int) -> Iterator[Part
 
 
 def _score_cell(rate: Corrected | None) -> Value:
-    return Cell(text.points(rate.value), aside=text.interval(rate.low, rate.high)) if rate else ""
+    return Cell(text.points(rate.value), aside=text.interval(rate)) if rate else ""
 
 
 def finding(row: ReviewedRow, mode: Mode) -> str:

@@ -5,9 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from requal_tui import text
 from requal_tui.comparison import OVERALL, WHOLE, Finding, Row, largest_drop
-from requal_tui.doubts import unresolved
 from requal_tui.frozen import replace
-from requal_tui.gate import BuiltIn, Criterion, Ruling, Verdict
+from requal_tui.gate import BY_LABELS, BuiltIn, Criterion, Ruling, Verdict
 from requal_tui.result import Result
 
 COULD_BE_CHANCE = "could be chance"
@@ -41,8 +40,6 @@ def verdict_word(result: Result) -> str:
 
 def failed_criteria(names: Iterable[str], result: Result) -> list[Criterion]:
     """Return the criteria that an earlier look failed. One that the gate lost has only its name."""
-    from requal_tui.gate.labelled import BY_LABELS
-
     known = {criterion.name: criterion for criterion in result.criteria}
     names = (name.removeprefix(f"{BY_LABELS}.") for name in names)
     return [known.get(name) or BuiltIn(name) for name in names]
@@ -53,27 +50,25 @@ def verdict_line(result: Result) -> str:
     if result.judgement is None:
         return "no gate"
     line = verdict_word(result)
-    if result.verdict is Verdict.PASS:
+    if result.passed:
         line += f"{';' if result.only_searched else ':'} {_pass_limit(result)}"
     return line + qualifications(result)
 
 
 def is_qualified_pass(result: Result) -> bool:
     """Return whether it passes with something that must stand beside the word."""
-    return result.verdict is Verdict.PASS and bool(qualifications(result))
+    return result.passed and bool(qualifications(result))
 
 
 def qualifications(result: Result) -> str:
     """Return what must follow the verdict's word, with the comma or space that goes before it."""
-    judgement, record = result.judgement, result.record
-    if judgement is None:
-        return ""
-    line = "".join(f", {words}" for words in (judgement.qualification, result.basis) if words)
-    if judgement.gate and not record:
+    record = result.record
+    line = "".join(f", {words}" for words in (result.qualification, result.basis) if words)
+    if result.gate and not record:
         line += " (gate not frozen)"
     failed = [name for entry in record.failures for name in entry.failed] if record else []
-    if failed and result.verdict is Verdict.PASS and result.original_verdict is not Verdict.FAIL:
-        subjects = dict.fromkeys(each.subject for each in failed_criteria(failed, result))
+    if failed and result.passed and result.original_verdict is not Verdict.FAIL:
+        subjects = (each.subject for each in failed_criteria(failed, result))
         line += f" (after a FAIL on {text.listed(subjects)})"
     if result.original_verdict:
         line += f" (as amended; originally {result.original_verdict.upper()})"
@@ -225,7 +220,7 @@ def evidence_sentence(result: Result) -> str:
     items = "This item rules" if total.n == 1 else f"These {total.n:,} items rule"
     if total.mix:
         items = f"Weighted to {total.mix}, {items.lower()}"
-    elif unresolved(result.comparison.doubts):
+    elif result.open_doubts:
         items = f"As read, {items.lower()}"
     turned = OVERALL in result.rubric.lower_is_better
     noun = "worsening" if turned else "drop"
