@@ -226,7 +226,7 @@ def _phrases(prose: pl.DataFrame, items: pl.Series) -> list[Trait]:
         trait = Trait(
             Family.PHRASE,
             f"{kind}_{len(traits) + 1}",
-            f"a stock {kind}",
+            f"one particular {kind}",
             rf"(?i){start}{words.replace(' ', ' +')}\b",
             verb="use {}",
             quoted=f'the {kind} "{words}"',

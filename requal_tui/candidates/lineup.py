@@ -37,7 +37,7 @@ SAME_PRICE = 1.05
 """A candidate that costs at most this many times the cheapest counts as costing the same."""
 MANY_TIMES = 3
 TAIL = latency_metric(95)
-_BEST_FIRST = Verdict.PASS, Verdict.INCONCLUSIVE, Verdict.FAIL
+_BEST_FIRST = Verdict.PASS, Verdict.INCONCLUSIVE, Verdict.FAIL, None
 Trailing = Mapping[tuple[str, str], float]
 """For a candidate and a rival, the one-sided p-value that the rival scores higher."""
 
@@ -120,8 +120,7 @@ class Lineup:
         """In the order given."""
         self.scored = results[0].rubric.scores
         """False where the runs have outputs alone, so that none is shown worse than another."""
-        verdicts = {result.verdict for result in results}
-        self.verdict = next((each for each in _BEST_FIRST if each in verdicts), None)
+        self.verdict = min((result.verdict for result in results), key=_BEST_FIRST.index)
         """The best of the candidates' verdicts; None with no gate."""
         measured = [each for each in candidates if each.whole.delta]
         behind = {(a.name, b.name): _p_behind(a, b) for a, b in permutations(measured, 2)}

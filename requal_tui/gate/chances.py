@@ -149,11 +149,6 @@ def _summed(
     return rough
 
 
-def no_evidence(odds: Odds, alpha: float, side: int) -> Floats:
-    """For a criterion that nothing could decide."""
-    return np.zeros_like(odds.n)
-
-
 def count(odds: Odds, alpha: float, side: int) -> Floats:
     """For a least number of items, which is met or not."""
     return floats((odds.n >= odds.bar) & (side > 0))

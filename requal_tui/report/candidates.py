@@ -133,7 +133,7 @@ def doubt_sentences(lineup: Lineup) -> list[str]:
 
 def marked_change(row: Row | None) -> str:
     """Return a change in points, with a mark where it is a finding."""
-    if row is None or row.finding is None:
+    if not (row and row.delta and row.finding):
         return text.ABSENT
     return _SIGNS.get(row.finding, "") + text.signed_points(row.change)
 

@@ -49,7 +49,7 @@ def change_title(result: Result, noun: str = "change") -> str:
 
 def finding_tone(row: Row) -> Tone:
     """Return the colour of what a row shows, whatever any limit says."""
-    if row.suspect or row.finding is None:
+    if row.suspect or not (row.delta and row.finding):
         return Tone.OPEN
     return _FINDING_TONES.get(row.finding, Tone.PLAIN)
 

@@ -36,7 +36,7 @@ def check_distinct(comparison: Comparison) -> list[Ruling]:
     Where two models could agree so, return a ruling that bars a pass instead.
     """
     old, new = comparison.old.run, comparison.new.run
-    before, after = (side.values(RESULT + OVERALL) for side in (comparison.old, comparison.new))
+    before, after = comparison.values(RESULT + OVERALL)
     ids = new.frame["id"].unique()
     if comparison.paired:
         ids = comparison.baseline.items["id"].filter(comparison.in_new)
@@ -106,7 +106,7 @@ def _strata(
     members = members.with_columns(cell=cell, frozen=frozen.gather(members["item"]))
     members = members.filter(group=comparison.baseline.slicing.groups[piece])
     old, failed = pl.col("frozen"), pl.col("failed")
-    for side in [comparison.old] if comparison.paired else [comparison.old, comparison.new]:
+    for side in [comparison.old] if comparison.paired else comparison.sides:
         units = (
             members.with_columns(failed=1 - side.values(RESULT + requirement)[members["item"]])
             .drop_nulls("failed")

@@ -165,7 +165,7 @@ def _finishes_a_look(study: Study, name: str, runner: Runner, *, adds_items: boo
         return True
     with suppress(RequalError):  # a few rows may not be fit to judge
         found = study.look_at(name)
-        sides = found.comparison.old, found.comparison.new
+        sides = found.comparison.sides
         repeats = max(side.per_item["requests"].to_numpy().max() for side in sides)
         adds_evidence = adds_items or runner.options.repeats > repeats
         return found.match.meaning is not Meaning.NEW and not adds_evidence

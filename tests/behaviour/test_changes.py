@@ -192,7 +192,7 @@ def test_users_text_is_quoted_only_when_asked_and_shared(tmp_path):
     old = [f"The sum is {n}, for account {'q' * 90}." for n in range(40)]
     new = [f"{text} Rich tapestry.{' Zebulon.' * (n < 5)}" for n, text in enumerate(old)]
     ran = compared(tmp_path, rows(old), rows(new))
-    assert ("a stock phrase",) in changed(ran)
+    assert ("one particular phrase",) in changed(ran)
     assert "tapestry" not in ran.out.lower()
     ran = compared(tmp_path, rows(old), rows(new), "--include-text")
     assert ('the phrase "rich tapestry"',) in changed(ran)

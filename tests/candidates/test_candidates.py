@@ -31,6 +31,13 @@ def test_each_candidate_is_as_it_is_alone_and_the_cheapest_of_the_best_is_recomm
     assert found["candidates"][2] == alone | {"candidate": "broken"}
 
 
+def test_a_slice_that_a_candidate_did_not_run_has_no_change_in_the_grid(tmp_path):
+    old = run("old", OLD_FAILS)
+    runs = {"old": old, "same": run("same", OLD_FAILS), "german": run("german", OLD_FAILS)[::2]}
+    lines = [line.split() for line in requal("compare", *saved(tmp_path, runs)).out.splitlines()]
+    assert ["en", "0.0", "–"] in lines and ["de", "0.0", "0.0"] in lines
+
+
 @pytest.mark.parametrize(("losses", "stays"), [(16, True), (17, False)])
 def test_the_sign_test_drops_a_contender_at_a_level_shared_by_its_rivals(tmp_path, losses, stays):
     runs = {

@@ -64,6 +64,7 @@ def test_the_sound_slices_move_and_nothing_is_recorded(tmp_path):
     assert ran.json["held_change"]["value"] == approx(-0.25)
     said = requal("rollout", tmp_path).out
     assert "after a FAIL on" in said and "judged alone it would fail on the total and de." in said
+    assert "Intervals under a limit are 99.69%" in said  # 1 - 2 * 0.0125 / 8
     assert (tmp_path / "requal.ledger").read_bytes() == ledger
     assert requal_tui.Study(tmp_path).rollout().to_dict() == ran.json
 

@@ -18,7 +18,7 @@ from requal_tui.comparison import (
     numbers,
 )
 from requal_tui.gate import Criterion, Facts, Likeness, Measure, sum_by_slice
-from requal_tui.gate.chances import Case, Odds, no_evidence
+from requal_tui.gate.chances import Case, Odds
 from requal_tui.gate.labelled import beyond_labels
 from requal_tui.planning.limits import format_rules
 
@@ -142,5 +142,5 @@ class Basis:
         case = criterion.case(facts, self.likeness(criterion), paired=self.paired)
         # A floor that the incumbent never meets can still raise an alarm.
         if self.obstacle(criterion) and not (criterion.alarm_only and facts.n):
-            case = case._replace(formula=no_evidence)
+            case = case._replace(n=0)
         return case._replace(alarm=criterion.alarm_only, tilt=facts.tilt)

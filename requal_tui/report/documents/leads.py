@@ -55,8 +55,10 @@ def leads_report(result: Result, found: Leads) -> tuple[Json, Document]:
         cells = [*line.cells[:-1], text.p_value(lead.p_value), Cell(lead.standing, tone)]
         lines.append(replace(line, cells=cells, note=folded_sentence(lead), tone=tone))
     table = TextTable([*scores.titles[:-1], "p", "in the table"], lines, left=["in the table"])
-    sections = [section("Leads, strongest first", table, CAVEAT)] if lines else []
-    sections.append(section("Notes", Bullets([found.method, *notes])))
+    sections = [
+        section("Leads, strongest first", table, CAVEAT if lines else None),
+        section("Notes", Bullets([found.method, *notes])),
+    ]
     leads = [filled(LeadJson, lead, lead.row) for lead in found.leads]
     return (
         document(LeadsJson, found, leads=leads, caveat=CAVEAT, notes=notes),

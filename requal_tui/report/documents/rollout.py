@@ -298,7 +298,7 @@ def _stage_tables(stage: Stage) -> Iterator[Part]:
     yield from limit_tables(shown, result)
     rest = [ruling for ruling in result.rulings if ruling.criterion.is_test and ruling not in shown]
     yield left_out(rest, "limit", " that it meets")
-    yield from map(remark, sentences.provisos(result.rulings))
+    yield from map(remark, [*record.level_sentences(result), *sentences.provisos(result.rulings)])
 
 
 def tasks_of(plan: Rollout, rulings: Sequence[Ruling]) -> Iterator[tuple[str, list[Ruling]]]:

@@ -23,7 +23,7 @@ def worst_first(
 ) -> list[Row]:
     """Return the whole set, then its slices from the largest drop; by size before the freeze."""
     chosen = (r for r in rows if r.requirement == requirement)
-    shown = (r for r in chosen if axis is None or r.slice is WHOLE or r.slice.axis == axis)
+    shown = (r for r in chosen if axis is None or r.slice.axis in ("", axis))
     return sorted(
         shown,
         key=lambda r: (r.slice is not WHOLE, r.delta.value if r.delta else -2, -r.n, r.slice.name),

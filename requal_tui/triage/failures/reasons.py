@@ -46,7 +46,7 @@ from requal_tui.triage.requests import (
     requests_in,
 )
 
-NO_SIGN, PROSE = "no visible cause", "prose"
+NO_SIGN, PROSE = "no visible cause", "a failed answer in prose"
 MOST_TRANSCRIPTS = 400
 """Of each run, for its use of the tools and for the ranking of causes. None is held out."""
 _TELLING = 2.0
