@@ -1,17 +1,16 @@
 """Runs as Python holds them, and the comparison of two.
 
-Files are read while the rest of the engine is imported, so this module imports little.
+The app names its runs here before its first frame, so this module imports little.
 """
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 import polars as pl
 
-from requal_tui.candidates.naming import named, with_each_model
+from requal_tui.candidates.naming import named
 from requal_tui.config import (
     CANDIDATE,
     INCUMBENT,
@@ -27,7 +26,7 @@ from requal_tui.config import (
 )
 from requal_tui.errors import BadInputError, suggest
 from requal_tui.frozen import replace
-from requal_tui.runs import InMemory, ReadAhead
+from requal_tui.runs import InMemory
 
 if TYPE_CHECKING:
     from requal_tui.api.results import Lineup, Result
@@ -61,38 +60,32 @@ def compare(
     `gate` or `fail_on`. `output` names the reports to write, and `labels` people's labels.
     `since` is the previous attempt's run, and the result then opens with what changed.
     """
-    settings, started, given = settings_of(old, new, options, more), None, None
+    settings, given = settings_of(old, new, options, more), None
     previous = None if since is None else location_of("since", since)
     if fail_on not in (None, "regression"):
         raise BadInputError(f'fail_on takes "regression", not "{fail_on}"')
-    with ExitStack() as reading:
-        if settings.candidates:
-            with suppress(BadInputError):  # it is raised again below, with its hints
-                settings = with_each_model(settings)
-                started = reading.enter_context(closing(ReadAhead(settings)))
-        from requal_tui.api.results import guard_inputs, report_paths, reported
-        from requal_tui.candidates.lineup import outcome_of
-        from requal_tui.study.comparing import compare_all
-        from requal_tui.study.suite import requirements_of
+    from requal_tui.api.results import guard_inputs, report_paths, reported
+    from requal_tui.candidates.lineup import outcome_of
+    from requal_tui.study.comparing import compare_all
+    from requal_tui.study.suite import requirements_of
 
-        if labels or random_labels:
-            from requal_tui.review.labels import LabelsFile
+    if labels or random_labels:
+        from requal_tui.review.labels import LabelsFile
 
-            given = LabelsFile.given(labels, random=random_labels)
-        if paths := report_paths(output):
-            runs = {**settings.runs, "--since": previous} if previous else settings.runs
-            others = [Path(each) for each in (gate, labels) if each]
-            declared = requirements_of(settings, trust=trust)
-            guard_inputs(paths, replace(settings, runs=runs), declared, others)
-        results = compare_all(
-            settings,
-            gate=None if gate is None else read_gate_file(Path(gate)),
-            fail_on_regression=bool(fail_on),
-            labels=given,
-            trust=trust,
-            started=started,
-            previous=previous,
-        )
+        given = LabelsFile.given(labels, random=random_labels)
+    if paths := report_paths(output):
+        runs = {**settings.runs, "--since": previous} if previous else settings.runs
+        others = [Path(each) for each in (gate, labels) if each]
+        declared = requirements_of(settings, trust=trust)
+        guard_inputs(paths, replace(settings, runs=runs), declared, others)
+    results = compare_all(
+        settings,
+        gate=None if gate is None else read_gate_file(Path(gate)),
+        fail_on_regression=bool(fail_on),
+        labels=given,
+        trust=trust,
+        previous=previous,
+    )
     return reported(outcome_of(results), paths, quote=include_text)
 
 

@@ -8,13 +8,12 @@ A run takes one path, in `load`:
    and the names in `spellings`, in that order.
 3. `roles/build` converts those columns with `values/`, and `files/combine` joins the files.
 
-`stream` does the same for a batch of a log at a time, and `ahead` calls `load` in a thread.
+`stream` does the same for a batch of a log at a time.
 
 Other folders import what is offered here, and the vocabulary of `frame`, `spellings`,
 `privacy`, `steps`, `preview`, `matching/`, `roles.hints`, `rows.exported` and `values.cells`.
 """
 
-from requal_tui.runs.ahead import ReadAhead
 from requal_tui.runs.containers.formats import tables
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.files.combine import COUNTERS, completed
@@ -51,7 +50,6 @@ __all__ = [
     "Batch",
     "InMemory",
     "MappingError",
-    "ReadAhead",
     "SeveralModelsError",
     "Source",
     "Table",

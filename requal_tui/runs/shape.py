@@ -42,10 +42,11 @@ class Shape:
         self.name, self._whole_paths = name, set(map(bare, whole_paths))
         self._crowded: set[str] = set()
         self._paths: dict[str, None] = {}
-        self._keys: dict[str, set[str]] = {}
+        self.keys: dict[str, dict[str, None]] = {"": {}}
+        """Under each prefix, the keys so far."""
 
     def table(
-        self, records: list[Record], numbers: Iterable[int | None], format: str, **about: Any
+        self, records: list[Any], numbers: Iterable[int | None], format: str, **about: Any
     ) -> Table:
         """Return the table of these records, at these places. `about` is the rest of it."""
         columns, places = self.columns(records), pl.Series(list(numbers), dtype=pl.Int64)
@@ -76,11 +77,9 @@ class Shape:
         """Yield each path under `prefix` with its texts. `room` more levels may be nested."""
         if room < 0:
             raise limits.too_deep(self.name)
-        keys = next(iter(objects), {})
-        if len(set().union(*objects)) > len(keys):  # a set is the quicker, but has no order
-            keys = dict.fromkeys(chain(*objects))
-        seen = self._keys.setdefault(prefix, set())
-        seen.update(keys)
+        keys, columns = _by_key(objects)
+        seen = self.keys.setdefault(prefix, {})
+        seen |= keys
         if not prefix and len(seen) > limits.MAX_FIELDS:
             raise limits.too_wide(self.name)
         if prefix and len(seen) > limits.MAX_KEYS:
@@ -88,10 +87,11 @@ class Shape:
                 raise limits.too_many_checks(self.name)
             self._crowded.add(prefix[:-1])
             return
-        for key in keys:
+        for key, values in zip(keys, columns, strict=True):
             path, word = prefix + encodable(key.strip()), bare(key)
-            values = list(map(dict.get, objects, repeat(key)))
             kinds = set(map(type, values)) - {NoneType}
+            if not kinds and f"{path}." in self.keys:  # an object that these records lack
+                continue
             if not any(issubclass(kind, NESTED) for kind in kinds):
                 yield path, spelled(values, kinds)
                 continue
@@ -132,6 +132,17 @@ class Shape:
             if not texts.str.contains(_UNUSUAL_NUMBER).any():
                 return texts
         return strings([*map(json_writer(), values)])
+
+
+def _by_key(objects: list[Any]) -> tuple[dict[str, None], Iterable[Any]]:
+    """Return the keys of some dicts, or of structs of one type, and each key's values in turn."""
+    first: Any = next(iter(objects), {})
+    if isinstance(first, msgspec.Struct):
+        rows = map(msgspec.structs.astuple, objects)
+        return dict.fromkeys(first.__struct_encode_fields__), zip(*rows, strict=True)
+    has_more = len(set().union(*objects)) > len(first)  # a set is the quicker, but has no order
+    keys = dict.fromkeys(chain(*objects) if has_more else first)
+    return keys, (list(map(dict.get, objects, repeat(key))) for key in keys)
 
 
 def _are_deeper(nested: list[Any], levels: int) -> bool:

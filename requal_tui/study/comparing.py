@@ -1,6 +1,5 @@
 """Compares runs with no study, and judges them if asked to. No ledger is read or written."""
 
-from contextlib import closing
 from typing import TYPE_CHECKING
 
 from requal_tui import text
@@ -13,7 +12,7 @@ from requal_tui.errors import BadInputError, RefusedError, option_name
 from requal_tui.frozen import replace
 from requal_tui.progress import Progress, silent
 from requal_tui.result import Result
-from requal_tui.runs import ReadAhead, SeveralModelsError, read_run, split_location
+from requal_tui.runs import SeveralModelsError, read_run, split_location
 from requal_tui.runs.frame import Run
 from requal_tui.study.suite import Suite, called, requirements_of, scored
 
@@ -32,14 +31,12 @@ def compare_all(
     labels: "LabelsFile | None" = None,
     trust: bool = False,
     progress: Progress = silent,
-    started: ReadAhead | None = None,
     needs_scores: bool = False,
     previous: str | None = None,
 ) -> tuple[Result, ...]:
     """Return a result for each candidate, with a verdict under a `gate` or `fail_on_regression`.
 
-    `started` is the reading of these runs, if the caller has begun it; the caller has then
-    applied `with_each_model`. `previous` is the run of the attempt before these.
+    `previous` is the run of the attempt before these.
     """
     if previous and labels:
         either = f"{option_name('--labels')} or {option_name('--since')}"
@@ -50,17 +47,11 @@ def compare_all(
 
     def load(tried: Settings) -> tuple[Comparison, ...]:
         """Each candidate's comparison, then that of any previous attempt."""
-        ahead = started if tried is settings else None
-        if ahead is None:
-            progress("Finding the models")
-            tried = with_each_model(tried)
-            ahead = ReadAhead(tried)
-        with closing(ahead):
-            declared = requirements_of(tried, trust=trust)
-            progress("Reading the incumbent")
-            old = ahead.take(INCUMBENT)
-            suite = Suite.read(tried, declared, progress, old, needs_scores=needs_scores)
-            found = _compared(suite, ahead, previous, judged=judged)
+        progress("Finding the models")
+        tried = with_each_model(tried)
+        declared = requirements_of(tried, trust=trust)
+        suite = Suite.read(tried, declared, progress, needs_scores=needs_scores)
+        found = _compared(suite, previous, judged=judged)
         return load(found) if isinstance(found, Settings) else found
 
     def result_of(comparison: Comparison) -> Result:
@@ -92,14 +83,17 @@ def compare_all(
 
 
 def _compared(
-    suite: Suite, ahead: ReadAhead, previous: str | None, *, judged: bool
+    suite: Suite, previous: str | None, *, judged: bool
 ) -> tuple[Comparison, ...] | Settings:
     """The comparisons or, if a file proves to hold several models, settings that name each.
 
     For a verdict, items may have come and gone.
     """
     settings, old, progress, found = suite.settings, suite.old, suite.progress, []
-    baseline = None if judged else suite.baseline  # while the candidate is still being read
+    baseline = None if judged else suite.baseline
+
+    def read(location: str) -> Run:
+        return read_run(location, settings.reading, folder=settings.folder, like=old)
 
     def add(run: Run, name: str) -> None:
         found.append(
@@ -110,7 +104,7 @@ def _compared(
     for name in settings.candidates:
         progress(f"Reading {called(name)}")
         try:
-            run = ahead.take(name)
+            run = read(settings.runs[name])
         except SeveralModelsError as error:
             # In CI, a model that nobody named must not give the pass.
             if judged or split_location(settings.runs[name])[1]:  # or it is one sheet
@@ -124,7 +118,7 @@ def _compared(
         add(run, name)
     if previous is not None:
         progress("Reading the previous attempt")
-        run = read_run(previous, settings.reading, folder=settings.folder, like=old)
+        run = read(previous)
         if any(run.source == each.new.run.source for each in found):
             raise BadInputError(f"{run.source}: given twice; the previous attempt is another run")
         add(run, PREVIOUS)

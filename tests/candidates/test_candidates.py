@@ -7,7 +7,8 @@ from scipy.stats import binom
 import requal_tui
 from requal_tui.candidates.lineup import unbeaten
 from requal_tui.candidates.naming import named
-from requal_tui.runs import ahead as loading
+from requal_tui.runs import read_run
+from requal_tui.study import comparing, suite
 from tests.candidates.runs import OLD_FAILS, frozen_study, run, saved, usual
 from tests.shared_data import SHARED, needs_shared
 from tests.studies import check, requal, write
@@ -77,8 +78,11 @@ def test_with_no_gate_a_regression_or_missing_items_bar_a_recommendation(tmp_pat
 def test_a_file_of_many_models_gives_every_other_model_and_each_run_is_read_once(
     tmp_path, monkeypatch
 ):
-    read, read_run = [], loading.read_run
-    monkeypatch.setattr(loading, "read_run", lambda *a, **k: read.append(a[0]) or read_run(*a, **k))
+    read = []
+    for module in (suite, comparing):
+        monkeypatch.setattr(
+            module, "read_run", lambda *a, **k: read.append(a[0]) or read_run(*a, **k)
+        )
     file = write(tmp_path / "all.jsonl", [row for rows in usual().values() for row in rows])
     found = requal("compare", file, "--format", "json").json
     assert list(by_name(found, "rows")) == ["dear", "thrifty", "broken"]

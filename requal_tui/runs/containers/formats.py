@@ -1,6 +1,8 @@
 """Choosing the reader for a home-made file by its content, and the two short readers."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -112,13 +114,24 @@ def _read_jsonl(
 
 
 def _jsonl_table(lines: dict[int, str], shape: Shape) -> Table:
-    try:
-        records = list(map(msgspec.json.Decoder(dict).decode, lines.values()))
-        shape.is_strict = True
-    except (msgspec.DecodeError, RecursionError):  # NaN, half of an emoji, or a fault to name
+    shape.is_strict = True
+    for keys in (tuple(shape.keys[""]), None):
+        with suppress(ValueError, RecursionError):
+            records = list(map(_decoder(keys).decode, lines.values()))
+            break
+    else:  # NaN, half of an emoji, or a fault to name
         records = [_record(line, number, shape.name) for number, line in lines.items()]
         shape.is_strict = False
     return shape.table(records, lines, "jsonl", original=lambda n: lines[n].rstrip("\n"))
+
+
+@lru_cache
+def _decoder(keys: tuple[str, ...] | None) -> msgspec.json.Decoder[Any]:
+    """Of objects with no other keys than these, as structs, which are quicker; else of dicts."""
+    if keys is None:
+        return msgspec.json.Decoder(dict)
+    fields = [(f"_{n}", Any, msgspec.field(default=None, name=key)) for n, key in enumerate(keys)]
+    return msgspec.json.Decoder(msgspec.defstruct("Line", fields, forbid_unknown_fields=True))
 
 
 def _record(line: str, number: int, name: str) -> dict[str, Any]:

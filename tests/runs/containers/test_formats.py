@@ -174,6 +174,28 @@ def test_every_value_of_jsonl_is_at_its_path_in_its_row(files, monkeypatch, reco
         assert read == given
 
 
+@pytest.mark.parametrize("most_rows", [1, 2, 100])
+def test_keys_may_come_and_go_between_the_pieces_of_jsonl(files, most_rows):
+    lines = [
+        '{"id": "a", "usage": {"in": {"tokens": 1}}}',
+        '{"id": "b", "usage": null}',
+        '{"id": "c"}',
+        '{"id": "first", "\\u0069d": "d"}',
+        '{"id": "e", "size": NaN}',
+        '{"size": 2, "id": "f"}',
+        '{"id": "g", "say \\"hi\\"": true}',
+        "{}",
+    ]
+    source = Source(files.folder / files.write("run.jsonl", "\n".join(lines)))
+    table = concat(formats.tables(source, Reading(), most_rows=most_rows))
+    assert {path: column.to_list() for path, column in table.columns.items()} == {
+        "id": [*"abcdefg", None],
+        "usage.in.tokens": ["1", *[None] * 7],
+        "size": [*[None] * 5, "2", None, None],
+        'say "hi"': [*[None] * 6, "true", None],
+    }
+
+
 def test_each_number_of_a_column_is_spelled_in_full(files):
     numbers = [0.5, 2.5e-7, None, 1e16, 3, float("nan"), float("inf"), 7.0]
     found = files.columns([{"id": n, "size": each} for n, each in enumerate(numbers)])
