@@ -124,6 +124,11 @@ class Comparison(Frozen):
         return (old, new) if old and new and old != new else (INCUMBENT, self.name)
 
     @property
+    def incumbent_name(self) -> str:
+        """That of its model, or "incumbent" if the run has none."""
+        return self.old.run.model or INCUMBENT
+
+    @property
     def pairing(self) -> Pairing:
         scope = self.baseline.scope
         return Pairing(

@@ -45,6 +45,16 @@ class Slice:
         return "*".join(name for name, _ in self.parts)
 
     @property
+    def value(self) -> str:
+        """As a request's own fields give it."""
+        return "/".join(value for _, value in self.parts)
+
+    @property
+    def members(self) -> tuple["Slice", ...]:
+        """The slices that a pool holds, or else itself."""
+        return self.merged or (self,)
+
+    @property
     def words(self) -> str:
         """Its name in a sentence."""
         return self.name if self.parts else "the whole set"

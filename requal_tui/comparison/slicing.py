@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 
+import numpy as np
 import polars as pl
 
 from requal_tui import text
@@ -27,6 +28,12 @@ class Slicing(Frozen):
     @cached_property
     def groups(self) -> dict[Slice, int]:
         return {piece: group for group, piece in enumerate(self.slices)}
+
+    @cached_property
+    def sizes(self) -> dict[Slice, int]:
+        """The items in each slice."""
+        counts = np.bincount(self.members["group"], minlength=len(self.slices))
+        return dict(zip(self.slices, counts.tolist(), strict=True))
 
     @cached_property
     def pool_of(self) -> dict[Slice, Slice]:
@@ -226,7 +233,7 @@ def pooled(pieces: Sequence[Slice]) -> Slice:
     pool = Slice(
         "+".join(piece.key for piece in pieces),
         tuple((parts[0][0], "+".join(dict.fromkeys(v for _, v in parts))) for parts in columns),
-        tuple(part for piece in pieces for part in piece.merged or (piece,)),
+        tuple(part for piece in pieces for part in piece.members),
     )
     if not any(piece.shown for piece in pieces):
         return pool
@@ -237,8 +244,7 @@ def pooled(pieces: Sequence[Slice]) -> Slice:
 
 def spellings(piece: Slice) -> set[str]:
     """Return each way in which a user may name the slice, folded."""
-    values = "/".join(value for _, value in piece.parts)
-    return set(map(folded, (piece.key, piece.name, piece.qualified, values)))
+    return set(map(folded, (piece.key, piece.name, piece.qualified, piece.value)))
 
 
 def folded(name: str) -> str:

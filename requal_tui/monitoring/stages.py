@@ -8,7 +8,7 @@ import polars as pl
 
 from requal_tui import text
 from requal_tui.comparison import NO_VALUE, Shares, Slice
-from requal_tui.config import INCUMBENT, Gate
+from requal_tui.config import Gate
 from requal_tui.errors import BadInputError
 from requal_tui.frozen import Frozen, replace
 from requal_tui.gate import Ruling, Verdict, built_in, gate_verdict, gravity
@@ -80,15 +80,15 @@ class _Router:
         comparison = routes[0].qualified.comparison
         slicing, axis = comparison.baseline.slicing, routes[0].slices[0].axis
         self.axis = next(each for each in slicing.axes if each.name == axis)
-        self.incumbent = comparison.old.run.model or INCUMBENT
+        self.incumbent = comparison.incumbent_name
         self._names = {
-            _folded(p): p.name for p in slicing.slices if p.axis == axis and not p.merged
+            text.fold(p.value): p.name for p in slicing.slices if p.axis == axis and not p.merged
         }
         self._routes = {
-            _folded(part): route
+            text.fold(part.value): route
             for route in routes
             for piece in route.slices
-            for part in piece.merged or (piece,)
+            for part in piece.members
         }
         self._models = {text.fold(m): m for m in (self.incumbent, *(r.model for r in routes))}
         self._unknown: set[str] = set()
@@ -140,10 +140,6 @@ class _Router:
             name, moved = self._names.get(key, key), key in self._routes
             found.append(Misrouted(name, moved, self._due(key), model, n, requests, blocks))
         return sorted(found, key=lambda m: (not m.blocks, -m.n, m.slice, m.model or ""))
-
-
-def _folded(piece: Slice) -> str:
-    return text.fold("/".join(value for _, value in piece.parts))
 
 
 def monitor_stages(routes: Sequence[SignedRoute], gate: Gate, logs: LiveLogs) -> StagedMonitoring:

@@ -13,7 +13,6 @@ from requal_tui.candidates.lineup import (
     slice_grid,
 )
 from requal_tui.comparison import Finding, OperationalRow, Row
-from requal_tui.config import INCUMBENT
 from requal_tui.doubts import merged
 from requal_tui.gate import Verdict
 from requal_tui.report import tables
@@ -41,11 +40,6 @@ INCUMBENT_MARK = "○"
 PLOT_KEY = f"Letters are as in the table; {INCUMBENT_MARK} is the incumbent. Lines are intervals."
 GRID_KEY = "Points of change from the incumbent; ▼ is a regression and ▲ an improvement."
 _SIGNS = {Finding.REGRESSION: "▼", Finding.IMPROVEMENT: "▲"}
-
-
-def incumbent_name(lineup: Lineup) -> str:
-    """Return the name of its model, or "incumbent" if the run has none."""
-    return lineup.nearest.comparison.old.run.model or INCUMBENT
 
 
 def best_verdict(lineup: Lineup) -> str:
@@ -216,7 +210,7 @@ def _table(lineup: Lineup) -> TextTable:
         }
         rows.append(cells)
     old = (measure_value(r.incumbent, r.unit) if r else "" for r in (first.cost, first.latency))
-    name = f"{INCUMBENT_MARK} {incumbent_name(lineup)}"
+    name = f"{INCUMBENT_MARK} {first.comparison.incumbent_name}"
     in_use: list[Value] = [name, rate.n if rate else "", tables.rate_cell(rate), "", "", *old]
     rows.append(dict(zip(cells, [*in_use, "in use"], strict=True)))
     return table_of(rows, left=[last], optional=["n", "score"])

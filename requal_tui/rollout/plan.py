@@ -6,7 +6,6 @@ from functools import cached_property
 from requal_tui import text
 from requal_tui.candidates.lineup import Candidate, Lineup
 from requal_tui.comparison import FROZEN_SHARES, Row, Slice
-from requal_tui.config import INCUMBENT
 from requal_tui.errors import BadInputError, suggest, typed
 from requal_tui.frozen import Frozen, replace
 from requal_tui.gate import Ruling, Verdict
@@ -74,7 +73,7 @@ class Rollout(Frozen, eq=False):
         later = self.signed[self.signed.index(entry) + 1 :]
         names = set(entry.slices).difference(*(other.slices for other in later))
         slices = self.lead.shares
-        return [p for p in slices if names >= {part.qualified for part in p.merged or (p,)}]
+        return [p for p in slices if names >= {part.qualified for part in p.members}]
 
     @cached_property
     def signed_stages(self) -> dict[Stage, Staged]:
@@ -141,7 +140,7 @@ class Rollout(Frozen, eq=False):
 
     @property
     def incumbent(self) -> str:
-        return self.lead.whole.comparison.old.run.model or INCUMBENT
+        return self.lead.whole.comparison.incumbent_name
 
     @property
     def placements(self) -> list[Placement]:
@@ -159,9 +158,8 @@ class Rollout(Frozen, eq=False):
         routes = {DEFAULT: self.incumbent}
         for piece in self.lead.shares:
             model = self._moved[piece].model if piece in self._moved else self.incumbent
-            for part in piece.merged or (piece,):
-                value = "/".join(value for _, value in part.parts)
-                routes[part.qualified if value == DEFAULT else value] = model
+            for part in piece.members:
+                routes[part.qualified if part.value == DEFAULT else part.value] = model
         return routes if self._moved else {}
 
     @cached_property

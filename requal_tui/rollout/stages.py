@@ -8,7 +8,15 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from requal_tui.comparison import COST, DAYS_A_MONTH, Comparison, Estimate, Slice, relative_change
+from requal_tui.comparison import (
+    COST,
+    DAYS_A_MONTH,
+    WHOLE,
+    Comparison,
+    Estimate,
+    Slice,
+    relative_change,
+)
 from requal_tui.frozen import Frozen
 from requal_tui.grouping import grouped
 from requal_tui.result import Result
@@ -33,13 +41,12 @@ def axes_to_stage(comparison: Comparison) -> dict[str, list[Slice]]:
     """Return each axis that puts every item in just one of several slices. A pool moves as one."""
     slicing = comparison.baseline.slicing
     found = grouped(slicing.judged, lambda piece: piece.axis)
-    sizes = np.bincount(slicing.members["group"], minlength=len(slicing.slices))
     return {
         axis: slices
         for axis, slices in found.items()
         if len(slices) > 1
         and axis not in comparison.answer_axes
-        and sum(sizes[slicing.groups[piece]] for piece in slices) == sizes[0]
+        and sum(slicing.sizes[piece] for piece in slices) == slicing.sizes[WHOLE]
     }
 
 

@@ -56,7 +56,7 @@ def sign_stage(
     entries = [
         Staged(
             plan.axis,
-            [part.qualified for piece in stage.slices for part in piece.merged or (piece,)],
+            [part.qualified for piece in stage.slices for part in piece.members],
             *stage.judged.identity,
             whose[stage.candidate].location,
             whose[stage.candidate].fingerprint.results,

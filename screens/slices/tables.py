@@ -61,7 +61,7 @@ def _name(row: Row) -> Text:
     piece = row.slice
     if not piece.parts:
         return flat(f"↳ {row.mix}" if row.mix else piece.name, "bold")
-    return flat(piece.name if piece.merged else "/".join(value for _, value in piece.parts))
+    return flat(piece.name if piece.merged else piece.value)
 
 
 def sealed_table(rows: Sequence[Row], drops: Later[Row, str], width: int) -> Tabulated[Row]:

@@ -142,7 +142,7 @@ def rollback_level(forecaster: Forecaster, gate: Gate, drop: float) -> float:
 
 def _tiny_pools(slicing: Slicing) -> Iterator[list[str]]:
     """Lists of slices of one axis. Where the tiny ones are too few, the next one joins them."""
-    size = dict(zip(slicing.slices, np.bincount(slicing.members["group"]), strict=True))
+    size = slicing.sizes
     for axis in slicing.axes:
         pools: list[list[Slice]] = []
         held = 0
@@ -160,7 +160,7 @@ def _tiny_pools(slicing: Slicing) -> Iterator[list[str]]:
             pools[-2:] = [pools[-2] + pools[-1]]
         for pool in pools:
             if len(pool) > 1:
-                yield [part.qualified for piece in pool for part in piece.merged or (piece,)]
+                yield [part.qualified for piece in pool for part in piece.members]
 
 
 class _Fitter:

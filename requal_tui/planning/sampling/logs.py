@@ -6,11 +6,11 @@ from datetime import date, datetime, time, timedelta
 from enum import StrEnum
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
 from requal_tui import text
 from requal_tui.comparison import (
+    WHOLE,
     Axis,
     Baseline,
     Slice,
@@ -194,7 +194,7 @@ class LogCounts:
 
 def cell_names(piece: Slice) -> list[str]:
     """Return the folded names under which the logs count a slice: several, if it was merged."""
-    return [text.fold("/".join(v for _, v in part.parts)) for part in piece.merged or (piece,)]
+    return [text.fold(part.value) for part in piece.members]
 
 
 def _busiest(entry: tuple[str, int]) -> tuple[int, str]:
@@ -270,14 +270,14 @@ def coverage(baseline: Baseline, logs: Logs, today: date) -> Coverage:
 
 def _on_axis(baseline: Baseline, traffic: LogCounts, position: int) -> AxisCoverage:
     slicing = baseline.slicing
-    axis, sizes = slicing.axes[position].name, np.bincount(slicing.members["group"]).tolist()
+    axis, sizes = slicing.axes[position].name, slicing.sizes
     left = {text.fold(name): (name, count) for name, count in traffic.counts(position).items()}
     rows = []
     for piece in (piece for piece in slicing.judged if piece.axis == axis):
         requests = sum(left.pop(cell, ("", 0))[1] for cell in cell_names(piece))
-        rows.append((piece.key, sizes[slicing.groups[piece]], requests))
+        rows.append((piece.key, sizes[piece], requests))
     rows += [(name, 0, count) for name, count in left.values()]
-    return axis_coverage(axis, rows, sizes[0], traffic.requests)
+    return axis_coverage(axis, rows, sizes[WHOLE], traffic.requests)
 
 
 def axis_coverage(

@@ -118,7 +118,7 @@ def _of_several(lineup: Lineup) -> Outline:
         ]
     steps = [replace(s, text=f"{name}: {s.text}") for s in lead.steps[:1]] + lead.steps[1:]
     said[NOW] = _drawn(steps)
-    models = f"{candidates.incumbent_name(lineup)} → {len(each):,} candidates"
+    models = f"{lineup.nearest.comparison.incumbent_name} → {len(each):,} candidates"
     return replace(
         lead,
         title=_title(lineup.results[0], models),
