@@ -1,20 +1,19 @@
 """How each library spells the parts of a message: roles, calls, results and errors."""
 
 import re
-from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
 from requal_tui.agents.transcript import MODEL, SYSTEM, TOOL, USER
 from requal_tui.literals import parsed
 
-Fields = dict[str, Any]
-"""An object without its nulls, and with each key in its `plain` spelling."""
+Fields = dict[Any, Any]
+"""An object without its nulls. Its `PartForm` says where to find what."""
 
-CONTENTS = ("content", "parts", "refusal")
-CALL_LISTS = ("toolcalls", "invalidtoolcalls", "functioncall", "toolinvocations")
-CALL_WRAPPERS = ("function", "custom", "functioncall", "tooluse", "toolinvocation")
-ARGUMENTS = (
+_CONTENTS = ("content", "parts", "refusal")
+_CALL_LISTS = ("toolcalls", "invalidtoolcalls", "functioncall", "toolinvocations")
+_CALL_WRAPPERS = ("function", "custom", "functioncall", "tooluse", "toolinvocation")
+_ARGUMENTS = (
     "arguments",
     "input",
     "args",
@@ -23,10 +22,10 @@ ARGUMENTS = (
     "inputparameters",
     "servertoolcall",
 )
-RESULTS = ("output", "response", "result", "servertoolcallresponse", "error", "errortext")
-CALL_IDS = ("toolcallid", "tooluseid", "callid", "id")
-
-_CALL_SIGNS = {*ARGUMENTS, "state"}
+_RESULTS = ("output", "response", "result", "servertoolcallresponse", "error", "errortext")
+_NAMES = ("name", "function", "tool", "toolname")
+_NAMING = {*_NAMES, *_CALL_WRAPPERS, "type"}
+_READ = (*_CONTENTS, *_CALL_LISTS, "text", "role", "type")
 _SPEAKERS = {
     MODEL: MODEL,
     "model": MODEL,
@@ -54,15 +53,17 @@ _KINDS = {
 _PROVIDERS_TOOL = (
     r"(\w+_search|computer|code_interpreter|image_generation|(local_)?shell|apply_patch)_call"
 )
-_TOOL_KEY = r"(tool|function|action)s?(call|use|name|invocation)?(s|d|ed)?"
+_is_tool_key = re.compile(r"(tool|function|action)s?(call|use|name|invocation)?(s|d|ed)?").fullmatch
 _ABOUT_WORDS = (
     r"annotation|citation|reference|source|logprob|token|reasoning|thinking|thought|rating"
     r"|attachment|image|file|context|document|chunk|score|grade|metric|usage"
 )
 """Finds the keys that list what is known about a message's words, and no deed."""
-_ERROR = r"""(?ix)\s*(?:(?:tool[ _]?|\w+(?-i:(?=E)))?(?:error|exception)
-                       (?:\s*[:!(\[]|\s+(?:\d+|\w+ing|in|while|code|from)\b|\s*$)
-                     |traceback\ \(most|<(?:tool_use_)?error>)"""
+_ERROR = re.compile(
+    r"""(?ix)\s*(?:(?:tool[ _]?|\w+(?-i:(?=E)))?(?:error|exception)
+                  (?:\s*[:!(\[]|\s+(?:\d+|\w+ing|in|while|code|from)\b|\s*$)
+                |traceback\ \(most|<(?:tool_use_)?error>)"""
+)
 _OPENS_VALUE = re.compile(r"\s*([\[{]|[A-Z]\w+\()")
 
 
@@ -88,125 +89,167 @@ def plain(name: Any) -> str:
     return str(name).strip().lower().replace("_", "").replace("-", "")
 
 
-def fields_of(entry: Any) -> Fields:
-    """Return an object's `Fields`; none for any other value."""
-    if not isinstance(entry, dict):
-        return {}
-    fields = {}
-    for key, value in entry.items():  # a comprehension would cost a call for every object
-        if value is not None:
-            fields[plain(key)] = value
-    return fields
-
-
-def first(fields: Fields, keys: tuple[str, ...]) -> Any:
-    """Return the value of the first of these keys that is there; else None."""
-    for key in keys:
-        if key in fields:
-            return fields[key]
-    return None
-
-
-def message_fields(entry: Any) -> Fields:
-    """Return a message's fields, with LangChain's wrappers opened and its type as the role."""
-    fields = fields_of(entry)
-    if "role" not in fields:
-        match fields:
-            case {"lc": _, "id": [*_, kind]} | {"type": kind}:  # the class, or else the type
-                role = plain(str(kind)).removesuffix("chunk").removesuffix("message")
-                inner = first(fields, ("data", "kwargs", "message"))
-                if isinstance(inner, dict) and (role in _SPEAKERS or role == "chat"):
-                    fields = {"role": role} | fields_of(inner)
-                elif role in _SPEAKERS and (_SPEAKERS[role] != TOOL or "content" in fields):
-                    fields["role"] = role
-    if "additionalkwargs" in fields:
-        return fields_of(fields["additionalkwargs"]) | fields
-    return fields
-
-
-def speaker_of(message: Fields) -> str | None:
-    """Return `MODEL`, `USER`, `SYSTEM`, `TOOL` or a role of the log's own; else None."""
-    return _speaker_named(str(message.get("role") or ""))
-
-
 @lru_cache(maxsize=1024)
-def _speaker_named(role: str) -> str | None:
-    if known := _SPEAKERS.get(plain(role)):
-        return known
-    return TOOL if kind_named(role) == "result" else role or None
-
-
-def type_of(part: Fields) -> str:
-    """Return a part's type. Gemini and Bedrock give it none, and name its key for it."""
-    if "type" in part:
-        return str(part["type"])
-    return "text" if "text" in part else next((k for k in part if k != "thought"), "reasoning")
-
-
-@lru_cache(maxsize=1024)
-def kind_named(name: str) -> str | None:
-    """Return the key in `_KINDS` of a type or a role; None if it is not known."""
+def _kind_named(name: str) -> str | None:
     return next((kind for kind in _KINDS if re.fullmatch(_KINDS[kind], plain(name))), None)
 
 
-def unwrapped(part: Fields) -> Fields:
+class PartForm:
+    """All that follows from an object's role, type and keys. A log has only a few forms.
+
+    An attribute that tells where something is holds a key as it is spelled there, or None.
+    """
+
+    def __init__(self, role: str, given_type: str, *keys: Any) -> None:
+        self.keys = spelled = {plain(key): key for key in keys}
+        """By their `plain` spellings."""
+
+        def each(*names: str) -> list[str]:
+            return [*filter(None, map(spelled.get, names))]
+
+        def first(*names: str) -> str | None:
+            return next(filter(None, map(spelled.get, names)), None)
+
+        self.is_misspelled = not {"role", "type"}.issuperset(each("role", "type"))
+        """The key of its role or type is in another spelling, so `opened` has not found that."""
+        self.has_role, self.has_type = "role" in spelled, "type" in spelled
+        # Gemini and Bedrock give a part no type, and name its key for it.
+        named = (name for name in spelled if name != "thought")
+        implied = "text" if "text" in spelled else next(named, "reasoning")
+        self.type = given_type if self.has_type else implied
+        self.kind = _kind_named(self.type)
+        self.is_private = self.has_type and self.kind == "private"
+
+        # As a message
+        is_tools = _kind_named(role) == "result"
+        self.speaker = _SPEAKERS.get(plain(role), TOOL if is_tools else role or None)
+        self.speaks_a_call = self.speaker not in _SPEAKERS and _kind_named(role) == "call"
+        self.said = first(*_CONTENTS, "text")
+        self.parts_beside = first("content") and first("parts")
+        self.call_lists = each(*_CALL_LISTS)
+        self.recipient = first("recipient", "to")
+        self.unknown = [name for name in spelled if name not in _READ]
+        # LangChain's wrappers
+        self.classes, self.extras = first("lc") and first("id"), first("additionalkwargs")
+        self.inner = first("data", "kwargs", "message")
+
+        # As words
+        self.thought, self.words = first("thought"), first("text", "refusal")
+        self.inner_words = None if first("text") else first(*_CONTENTS, "citationscontent")
+
+        # As a call
+        self.wrappers = each(*_CALL_WRAPPERS)
+        self.names = each(*_NAMES)
+        self.arguments = first(*_ARGUMENTS)
+        self.own_id = first("toolcallid", "tooluseid", "callid")
+        self.id = self.own_id or first("id")
+        self.shows_call = bool(each(*_ARGUMENTS, "state") or (self.wrappers and not self.has_role))
+        built_in = re.fullmatch(_PROVIDERS_TOOL, given_type)
+        self.providers_tool = built_in[1] if built_in else None
+        # A Vercel part of type `tool-NAME` holds both the call and its result.
+        is_named = given_type.startswith("tool-") and first("state") and not first("toolinvocation")
+        self.tool_by_type = given_type.removeprefix("tool-") if is_named else self.providers_tool
+        self.outcomes = each(*_RESULTS)
+        self.has_result = self.outcomes or (built_in and "callid" not in spelled)
+
+        # As a result
+        self.is_result = self.kind == "result" and not is_named
+        self.inner_result = first("functionresponse", "toolresult")
+        self.result = first("content", "parts", *_RESULTS, "text")
+        self.caller = first("toolname", "name")
+        self.status, self.is_error = first("status"), first("iserror")
+        self.error = first("error", "errortext")
+
+
+_form = lru_cache(maxsize=1024)(PartForm)
+
+
+def opened(entry: Any) -> tuple[Fields, PartForm]:
+    """Return an object's fields and its form. Any other value has no fields."""
+    if not isinstance(entry, dict):
+        entry = {}
+    elif not all(entry.values()):
+        entry = {key: value for key, value in entry.items() if value is not None}
+    form = _form(f"{entry.get('role') or ''}", f"{entry.get('type', '')}", *entry)
+    return opened(plainly(entry)) if form.is_misspelled else (entry, form)
+
+
+def plainly(entry: dict[Any, Any]) -> Fields:
+    """Return an object's fields under the `plain` spellings of their keys."""
+    return {plain(key): value for key, value in entry.items() if value is not None}
+
+
+def as_message(entry: Any) -> tuple[Fields, PartForm]:
+    """Return what `opened` does, less LangChain's wrappers and with its type as the role."""
+    fields, form = opened(entry)
+    if not form.has_role:
+        classes, inner = fields.get(form.classes, ()), fields.get(form.inner)
+        is_dumped = classes and isinstance(classes, list | tuple)
+        kind = plain(str(classes[-1] if is_dumped else fields.get("type")))
+        role = kind.removesuffix("chunk").removesuffix("message")
+        if isinstance(inner, dict) and (role in _SPEAKERS or role == "chat"):
+            fields, form = _joined({"role": role}, inner)
+        elif role in _SPEAKERS and (_SPEAKERS[role] != TOOL or "content" in form.keys):
+            fields, form = opened(fields | {"role": role})
+    if form.extras and (extras := fields[form.extras]) and isinstance(extras, dict):
+        return _joined(extras, fields)
+    return fields, form
+
+
+def _joined(under: dict[Any, Any], over: dict[Any, Any]) -> tuple[Fields, PartForm]:
+    joined = under | over
+    if len(joined) < len(under) + len(over):  # a null must not hide a value
+        joined = plainly(under) | plainly(over)
+    return opened(joined)
+
+
+def unwrapped(part: Fields, form: PartForm) -> tuple[Fields, PartForm]:
     """Return a call's own fields, with those of the object around it."""
-    for key in CALL_WRAPPERS:
-        if key in part and isinstance(part[key], dict):
-            return part | fields_of(part[key])
-    return part
+    for key in form.wrappers:
+        if isinstance(part[key], dict):
+            return _joined(part, part[key])
+    return part, form
 
 
-def result_in(part: Fields) -> Fields | None:
-    """Return the fields of the tool's result that a part is; else None."""
-    inner = first(part, ("functionresponse", "toolresult"))
-    if isinstance(inner, dict):
-        return fields_of(inner)
-    return part if kind_named(type_of(part)) == "result" and not _vercel_tool(part) else None
+def result_in(part: Fields, form: PartForm) -> tuple[Fields, PartForm] | None:
+    """Return the tool's result that a part is; else None."""
+    if form.inner_result and isinstance(part[form.inner_result], dict):
+        return opened(part[form.inner_result])
+    return (part, form) if form.is_result else None
 
 
-def _vercel_tool(part: Fields) -> str | None:
-    """The tool of a part of type `tool-NAME`, which holds both the call and its result."""
-    name = type_of(part)
-    is_named = name.startswith("tool-") and "state" in part and "toolinvocation" not in part
-    return name.removeprefix("tool-") if is_named else None
-
-
-def providers_tool(call: Fields) -> str | None:
-    """Return the provider's own tool that a call's type names, if it names one."""
-    name = str(call.get("type"))
-    found = name.endswith("_call") and re.fullmatch(_PROVIDERS_TOOL, name)
-    return found[1] if found else None
-
-
-def tool_of(call: Fields) -> str | None:
+def tool_of(call: Fields, form: PartForm) -> str | None:
     """Return the name of a call's tool, if it has one."""
-    for key in ("name", "function", "tool", "toolname"):
-        name = call.get(key)
+    for key in form.names:
+        name = call[key]
         if name and isinstance(name, str):
             return name
-    return providers_tool(call) or _vercel_tool(call)
+    return form.tool_by_type
 
 
-def is_call(fields: Fields) -> bool:
+def is_call(fields: Fields, form: PartForm) -> bool:
     """Return whether more than a name shows an object to be a call."""
-    signs = _CALL_SIGNS if "role" in fields else _CALL_SIGNS.union(CALL_WRAPPERS)
-    return not signs.isdisjoint(fields) and tool_of(fields) is not None
+    return form.shows_call and tool_of(fields, form) is not None
 
 
-def tools_named(value: Any, key: str) -> Iterator[str]:
-    """Yield the name of whatever looks like a call, at any depth under `key`."""
-    for entry in entries_of(value):
-        is_tool_key = re.fullmatch(_TOOL_KEY, key)
-        fields = unwrapped(fields_of(entry))
-        name = entry if isinstance(entry, str) else tool_of(fields)
-        if name and (is_tool_key or is_call(fields)):
-            yield name
-        elif isinstance(entry, list):
-            yield from tools_named(entry, key)
-        else:
-            for inner_key, inner in fields.items():
-                yield from tools_named(inner, inner_key)
+def tools_named(value: Any, key: str) -> list[str]:
+    """Return the name of whatever looks like a call, at any depth under `key`."""
+    value, found = unpacked(value), []
+    if isinstance(value, list):
+        for entry in value:
+            found += tools_named(entry, key)
+    elif isinstance(value, dict):
+        fields = plainly(value)
+        if not _NAMING.isdisjoint(fields):  # other keys may be data, each with a form of its own
+            call, form = unwrapped(*opened(fields))
+            if (form.shows_call or _is_tool_key(key)) and (name := tool_of(call, form)):
+                return [name]
+            fields = plainly(call)
+        for inner_key, inner in fields.items():
+            found += tools_named(inner, inner_key)
+    elif value and isinstance(value, str) and _is_tool_key(key):
+        return [value]
+    return found
 
 
 def lists_unknown_objects(value: Any, key: str) -> bool:
@@ -214,11 +257,13 @@ def lists_unknown_objects(value: Any, key: str) -> bool:
     return isinstance(value, list) and dict in map(type, value) and not re.search(_ABOUT_WORDS, key)
 
 
-def is_flagged(result: Fields) -> bool:
+def is_flagged(result: Fields, form: PartForm) -> bool:
     """Return whether a result's own fields say that its call failed."""
-    has_failed = result.get("status") in ("error", "failed") or result.get("type") == "tool-error"
-    return (
-        has_failed or result.get("iserror") is True or bool(first(result, ("error", "errortext")))
+    return bool(
+        (form.status and result[form.status] in ("error", "failed"))
+        or form.type == "tool-error"
+        or (form.is_error and result[form.is_error] is True)
+        or (form.error and result[form.error])
     )
 
 
@@ -227,8 +272,8 @@ def reads_as_error(text: str) -> bool:
     if text.startswith("{"):
         if "rror" not in text and "xception" not in text:
             return False
-        found = fields_of(parsed(text))
+        found, form = opened(parsed(text))
         # Gemini wants an object, so a tool's plain text is wrapped in one.
-        wrapped = len(found) == 1 and first(found, ("result", "output", "content"))
-        return is_flagged(found) or (isinstance(wrapped, str) and reads_as_error(wrapped))
-    return bool(re.match(_ERROR, text[:200]))
+        wrapped = [*form.keys] in (["result"], ["output"], ["content"]) and found[form.result]
+        return is_flagged(found, form) or (isinstance(wrapped, str) and reads_as_error(wrapped))
+    return bool(_ERROR.match(text, 0, 200))

@@ -26,7 +26,7 @@ from requal_tui.frozen import replace
 from requal_tui.literals import loads
 from requal_tui.runs.frame import Run
 from requal_tui.runs.spellings import bare
-from requal_tui.runs.table import Table, descend, encodable, filled, rewritten, strings
+from requal_tui.runs.table import Table, descend, encodable, rewritten, strings
 from requal_tui.runs.values.cells import ColumnError, either, errors
 from requal_tui.text import counted, listed, one_line
 
@@ -75,7 +75,9 @@ def _as_cell(items: list[Any] | None) -> str | None:
 
 def transcripts(texts: pl.Series) -> pl.Series:
     """Return each list as JSON text, though the file had Python's spelling; else null."""
-    texts = either(~texts.str.contains(r"^\s*\[\s*[^\s\]]"), None, filled(texts))
+    texts = either(~texts.str.contains(r"^\s*\[\s*[^\s\]]"), None, texts)
+    if not (texts.str.starts_with("[") & texts.str.ends_with("]")).all():  # which spares a copy
+        texts = texts.str.strip_chars()
     is_python = ~texts.str.contains(r'^\[\s*\{?\s*"')
     return rewritten(texts, is_python, lambda text: _as_cell(chat(text)))
 
@@ -227,7 +229,8 @@ def unread_cause(unread: pl.Series) -> str:
 def _derived(run: Run, answers: pl.Series) -> pl.DataFrame:
     """One plain reply beside a recorded output needs no parsing."""
     said = run.frame["transcript"]
-    plain = said.str.contains(_ONE_REPLY) & ~said.str.contains(CALL_MARKUP) & answers.is_not_null()
+    replies = either(answers.is_null() | ~said.str.contains(_ONE_REPLY), None, said)
+    plain = ~replies.str.contains(CALL_MARKUP).fill_null(True)
     rows = pl.select(said, asked=run.column("input"), calls=run.column("tool_calls"))
     found = starmap(_row, rows.filter(~plain).iter_rows())
     parsed = pl.DataFrame([(None, None, None, 0, 0, 1), *found], _DERIVED, orient="row")
