@@ -86,7 +86,7 @@ def _rows(
     requirement: str, old: Scores, counted: Scores, slices: Sequence[Slice], alpha: float
 ) -> list[Row]:
     """A row for every group, with the incumbent's score and the sizes of `counted`."""
-    sizes = np.transpose([counted.n, counted.units.size(), counted.effective_n]).astype(int)
+    sizes = np.transpose([counted.n, counted.units.size, counted.effective_n]).astype(int)
     columns = zip(
         slices,
         sizes.tolist(),

@@ -227,7 +227,7 @@ def _means(measured: Measurements, column: str, alpha: float) -> Columns:
         return estimates(value, Interval(np.maximum(least, value - margin), value + margin))
 
     old, new = (
-        students(units.mean(), divide(units.variance(), units.size() - 1), units.size(), 0)
+        students(units.mean, divide(units.variance(), units.size - 1), units.size, 0)
         for units in (amounts.old.units, amounts.new.units)
     )
     if column in COUNTS:  # a ratio would be undefined where the incumbent never erred

@@ -22,8 +22,8 @@ from requal_tui.stats.arrays import (
     z_tails,
 )
 from requal_tui.stats.bounded import Units, bounded, bounded_z, newcombe, newcombe_z
-from requal_tui.stats.paired import sign_flip
-from requal_tui.stats.rates import at_most, clopper_pearson, floor_tails, wilson
+from requal_tui.stats.paired import mcnemar, sign_flip
+from requal_tui.stats.rates import clopper_pearson, floor_tails, wilson
 
 SMALLEST_CHANGE = 0.001
 """For a finding, an item that changed by less is a tie."""
@@ -71,7 +71,7 @@ class Scores(Frozen):
 
     @property
     def n(self) -> Floats:
-        return self.items.size()
+        return self.items.size
 
     @property
     def passes(self) -> Floats:
@@ -81,11 +81,11 @@ class Scores(Frozen):
     @cached_property
     def plain(self) -> Bools:
         """Which groups have one 0/1 outcome per item, equal weights and no clusters."""
-        return self.items.is_plain() & np.isclose(self.units.size(), self.n, rtol=0)
+        return self.items.is_plain() & np.isclose(self.units.size, self.n, rtol=0)
 
     @property
     def mean(self) -> Floats:
-        return self.units.mean()
+        return self.units.mean
 
     @property
     def effective_n(self) -> Floats:
@@ -154,7 +154,7 @@ class Tally(Frozen):
 
     @property
     def delta(self) -> Floats:
-        return self.differences.mean() if self.tested else self.new.mean - self.old.mean
+        return self.differences.mean if self.tested else self.new.mean - self.old.mean
 
     def estimate(self) -> Floats:
         return self.delta
@@ -163,7 +163,7 @@ class Tally(Frozen):
         if self.tested:
             return self.differences.variance()
         old, new = self.old.units, self.new.units
-        return old.variance() * divide(new.size(), old.size()) + new.variance()
+        return old.variance() * divide(new.size, old.size) + new.variance()
 
     def interval(self, alpha: float) -> Interval:
         if self.tested:
@@ -184,10 +184,10 @@ class Tally(Frozen):
         if not self.tested:
             return self.tails(np.zeros(1))
         _, regressed, fixed, _ = self.cells
-        tails = at_most(k=[regressed, fixed], n=regressed + fixed, p=0.5)
-        if not self.plain.all():
-            tails = np.where(self.plain, tails, sign_flip(self.tested().select(~self.plain)))
-        return Tails(*tails)
+        tails = mcnemar(regressed=regressed, fixed=fixed)
+        if self.plain.all():
+            return tails
+        return Tails(*np.where(self.plain, tails, sign_flip(self.tested().select(~self.plain))))
 
     def p_values(self) -> Floats:
         """Return the two-sided p-value of no change."""

@@ -109,7 +109,7 @@ class Measure(Frozen):
         """Return those of every group. `measured` has the incumbent on both sides."""
         scores = tally_one(measured.cut, self.values(measured.old))
         rates = np.clip(scores.mean, 0, 1)
-        of_mean = divide(scores.units.variance(), scores.units.size())
+        of_mean = divide(scores.units.variance(), scores.units.size)
         # Where the heavy items are also the noisy ones, they say less than their weights suggest.
         as_precise = np.maximum(1, np.floor(divide(rates * (1 - rates), of_mean) + 1e-6))
         units = np.where(scores.plain, scores.n, np.fmin(scores.effective_n, as_precise))
@@ -131,7 +131,7 @@ class Measure(Frozen):
     def in_pilot(self, pilot: Measurements) -> tuple[Floats, Floats]:
         """Return each group's pairs in a pilot, and what `likeness` takes as `seen`."""
         tally = self.tally(pilot)
-        per_unit = divide(tally.new.effective_n, tally.new.units.size())
+        per_unit = divide(tally.new.effective_n, tally.new.units.size)
         return tally.new.n, np.minimum(1, tally.variance() * per_unit + tally.delta**2)
 
     def likeness(self, variance: float, seen: float | None, *, format_rule: bool) -> Likeness:
@@ -207,7 +207,7 @@ class Mean(Measure):
     def facts(self, measured: Measurements, alpha: float) -> list[Facts]:
         """`rate` is the share of the weighted amounts' variance that the weights alone cause."""
         amounts = tally_one(measured.cut, measured.old.values(self.metric))
-        mean, units, own = amounts.mean, amounts.units.size(), amounts.units.variance()
+        mean, units, own = amounts.mean, amounts.units.size, amounts.units.variance()
         reach = critical_z(alpha) * np.sqrt(divide(own, units - 1))
         of_weights = np.maximum(0, divide(units, amounts.units.effective_size()) - 1)
         spreads = np.nan_to_num(divide(own, mean * mean) + of_weights)

@@ -14,7 +14,6 @@ from requal_tui.review.pairs import FEWEST_LABELS, JudgeCell, Pairs
 from requal_tui.review.results import Agreement, Corrected, Mode, Reviewed, ReviewedRow
 from requal_tui.stats.arrays import Bools, Floats, Method, Tails
 from requal_tui.stats.paired import mcnemar
-from requal_tui.stats.rates import at_least
 from requal_tui.stats.reviewed import Labelled, LabelledRate
 
 ANSWERS = pl.Schema({"item": pl.UInt32, "change": pl.Int64, "old": pl.Boolean, "new": pl.Boolean})
@@ -57,9 +56,9 @@ class Sample(Frozen, eq=False):
         """Return the tests of no change, which are exact where every pair has an answer."""
         change = self.change()
         worse, better = (np.rint(each.sum(axis=1)) for each in (change.worse, change.better))
-        exact = (at_least(k=count, n=worse + better, p=0.5) for count in (better, worse))
+        exact = mcnemar(regressed=worse, fixed=better)
         is_known = self.complete & ~change.skipped.any(axis=1)
-        return Tails(*np.where(is_known, [*exact], change.tails(np.zeros(1))))
+        return Tails(*np.where(is_known, exact, change.tails(np.zeros(1))))
 
     def _rate(self, side: str) -> LabelledRate:
         """The pass rate of "old" or "new". An identical pair with no label could go either way."""
@@ -209,7 +208,7 @@ def _agreement(pairs: Pairs, answers: pl.DataFrame) -> Agreement | None:
     helped, harmed = (round(scale * weight[lean].sum()) for lean in (new > old, new < old))
     incumbent, candidate = (float(weight[each == 0].sum() / weight.sum()) for each in (old, new))
     favours = None
-    if mcnemar(regressed=harmed, fixed=helped) < pairs.comparison.alpha:
+    if 2 * min(mcnemar(regressed=harmed, fixed=helped)) < pairs.comparison.alpha:
         favours = CANDIDATE if helped > harmed else INCUMBENT
     disputed = graded.filter((old != 0) | (new != 0))["id"]
     return Agreement(graded.height, incumbent, candidate, favours, tuple(disputed))

@@ -129,7 +129,7 @@ def first_true(
         middle = np.floor((above + below) / 2)
         probe = np.where(held, np.maximum(above - step, middle), np.minimum(below + step, middle))
         step *= 2
-    return floats(above)
+    return above
 
 
 def first_whole(holds: Callable[[int], bool], **search: float) -> int:
@@ -164,7 +164,7 @@ def rising_root(function: Callable[[Floats], Floats], most: float) -> Floats:
         high, at_high = np.where(side > 0, root, high), np.where(side > 0, value, at_high * damping)
         last_side = side
         unsettled &= (np.abs(value) > 1e-14) & (high - low > 1e-11)
-    return floats(root)
+    return root
 
 
 class Method(Protocol):

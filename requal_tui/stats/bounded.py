@@ -34,8 +34,9 @@ _ROUNDING = 1e-12
 class Units:
     """The units of many table rows: entry i is `count[i]` alike units in row `group[i]`.
 
-    Entries come in any order, and those of no weight are dropped. Each method gives a value for
-    every group. A group without units has size 0, and NaN for its mean and variance.
+    Entries come in any order, and those of no weight are dropped. `size` (the number of units), the
+    weighted `mean` and each method have a value for every group. A group without units has size 0,
+    and NaN for its mean and variance.
     """
 
     def __init__(
@@ -47,11 +48,11 @@ class Units:
         kept = (weight > 0) & (count > 0)
         self.groups, self.group = groups, group[kept].astype(np.intp)
         self.value, self.weight, self.count = (floats(c[kept]) for c in (value, weight, count))
-        self._size, mass = self.total(1), self.total(self.weight)
-        self._mean = divide(self.total(self.weight * self.value), mass)
-        self.relative = self.weight / divide(mass, self._size)[self.group]
+        self.size, mass = self.total(1), self.total(self.weight)
+        self.mean = divide(self.total(self.weight * self.value), mass)
+        self.relative = self.weight / divide(mass, self.size)[self.group]
         """Each entry's weight over the mean weight in its group."""
-        self.residual = self.relative * (self.value - self._mean[self.group])
+        self.residual = self.relative * (self.value - self.mean[self.group])
 
     def total(self, entries: Floats | Bools | int) -> Floats:
         """Return the sum over the units, of a value for each entry."""
@@ -63,21 +64,13 @@ class Units:
         np.maximum.at(most, self.group, entries)
         return most
 
-    def size(self) -> Floats:
-        """Return the number of units."""
-        return self._size
-
-    def mean(self) -> Floats:
-        """Return the weighted mean."""
-        return self._mean
-
     def variance(self) -> Floats:
-        """Return the mean squared weighted residual: over `size()`, the variance of `mean()`."""
-        return divide(self.total(self.residual**2), self._size)
+        """Return the mean squared weighted residual: over `size`, the variance of `mean`."""
+        return divide(self.total(self.residual**2), self.size)
 
     def effective_size(self) -> Floats:
         """Return Kish's count of equally weighted units that would be as precise."""
-        return np.nan_to_num(divide(self._size**2, self.total(self.relative**2)))
+        return np.nan_to_num(divide(self.size**2, self.total(self.relative**2)))
 
     def heaviest(self) -> Floats:
         """Return the largest weight over the mean weight."""
@@ -85,7 +78,7 @@ class Units:
 
     def size_at_heaviest(self) -> Floats:
         """Return the total weight over the largest."""
-        return divide(self._size, self.heaviest())
+        return divide(self.size, self.heaviest())
 
     def is_plain(self) -> Bools:
         """Return which groups hold only zeros and ones, all of one weight."""
@@ -111,13 +104,10 @@ class Units:
         past = sign[self.group] * (self.value - bounds[self.group])
         if not (past <= 1e-9 * np.maximum(1, np.abs(self.value))).all():
             raise ValueError(f"values must be within the bound of {bound!r}")
-        residual, room = (
-            sign[self.group] * self.residual,
-            np.maximum(0, sign * (bounds - self._mean)),
-        )
-        return Side(
-            self, residual, room, np.maximum(self.heaviest() * room, self.largest(residual))
-        )
+        residual = sign[self.group] * self.residual
+        room = np.maximum(0, sign * (bounds - self.mean))
+        extreme = np.maximum(self.heaviest() * room, self.largest(residual))
+        return Side(self, residual, room, extreme)
 
 
 class Side(Frozen):
@@ -135,7 +125,7 @@ class Side(Frozen):
 
     def reach(self, z: Floats | float) -> Floats:
         """Return how far the interval at normal quantile `z` extends from the mean."""
-        k = divide(z * z, self.units.size())
+        k = divide(z * z, self.units.size)
 
         def solve(t: Floats, scale: Floats, pole: Floats) -> Floats:
             return floats((pole + np.sqrt(pole * pole + 4 * divide(scale, k))) / 2)
@@ -152,9 +142,9 @@ class Side(Frozen):
             return np.where(short, middle + np.sqrt(np.maximum(0, middle * middle - scale)), t)
 
         beyond = np.maximum(0, self._pole(solve) - distance)
-        z = np.sqrt(divide(self.units.size() * distance, beyond))
+        z = np.sqrt(divide(self.units.size * distance, beyond))
         impossible = (beyond == 0) | (distance >= self.room)
-        return floats(np.where(distance < _ROUNDING, 0.0, np.where(impossible, np.inf, z)))
+        return np.where(distance < _ROUNDING, 0.0, np.where(impossible, np.inf, z))
 
     def largest_room(self, z: float, distance: Floats) -> Floats:
         """Return the farthest that the bound may be from the mean for a reach of at most
@@ -164,8 +154,8 @@ class Side(Frozen):
         """
         units = self.units
         seen = Side(units, self.residual, np.inf + self.room, units.largest(self.residual))
-        pole = distance * (1 + units.size() / (z * z))
-        return floats(np.where(seen.reach(z) < distance, divide(pole, units.heaviest()), np.nan))
+        pole = distance * (1 + units.size / (z * z))
+        return np.where(seen.reach(z) < distance, divide(pole, units.heaviest()), np.nan)
 
     def _pole(self, solve: Callable[[Floats, Floats, Floats], Floats]) -> Floats:
         """Raise t from `extreme` until `solve` leaves it where it is.
@@ -183,7 +173,7 @@ class Side(Frozen):
             level = units.total(terms)
             offset = divide(level, units.total(terms / gaps))
             # Where there is no spread, the answer is NaN and t stays.
-            step = np.fmax(0, solve(t, divide(level, units.size()) * offset, t - offset) - t)
+            step = np.fmax(0, solve(t, divide(level, units.size) * offset, t - offset) - t)
             t = t + step
             if not (step > 1e-10 * t).any():
                 break
@@ -199,7 +189,7 @@ def bounded(units: Units, *, low: float, high: float, alpha: float) -> Interval:
     """
     z = critical_z(alpha)
     down, up = units.side(False, low).reach(z), units.side(True, high).reach(z)
-    return Interval(np.clip(units.mean() - down, low, high), np.clip(units.mean() + up, low, high))
+    return Interval(*np.clip([units.mean - down, units.mean + up], low, high))
 
 
 def bounded_z(units: Units, *, low: float, high: float, limit: ArrayLike) -> Floats:
@@ -208,9 +198,9 @@ def bounded_z(units: Units, *, low: float, high: float, limit: ArrayLike) -> Flo
     0 when the mean is on the limit; otherwise infinite for a limit on or past `low` or `high`,
     which the data rule out. NaN for an empty group.
     """
-    excess = units.mean() - floats(limit)
+    excess = units.mean - floats(limit)
     size = units.side(excess < 0, np.where(excess < 0, high, low)).z_at(np.abs(excess))
-    return floats(np.where(np.isnan(excess), np.nan, np.copysign(size, excess)))
+    return np.where(np.isnan(excess), np.nan, np.copysign(size, excess))
 
 
 # The inverse beta function is unreliable further out, where no decision is in doubt.
@@ -237,7 +227,7 @@ def newcombe(old: Units, new: Units, alpha: float) -> Interval:
     >>> [f"{end[0]:.4f}" for end in newcombe(rate(48, 80), rate(56, 70), alpha=0.05)]
     ['0.0439', '0.3442']
     """
-    change, z = new.mean() - old.mean(), critical_z(alpha)
+    change, z = new.mean - old.mean, critical_z(alpha)
     down, up = (_joint_reach(old, new, np.full(old.groups, upward))(z) for upward in (False, True))
     return Interval(np.maximum(-1, change - down), np.minimum(1, change + up))
 
@@ -247,7 +237,7 @@ def newcombe_z(old: Units, new: Units, *, limit: ArrayLike) -> Floats:
 
     NaN where either group is empty.
     """
-    excess = new.mean() - old.mean() - floats(limit)
+    excess = new.mean - old.mean - floats(limit)
     reach = _joint_reach(old, new, excess < 0)
     size = rising_root(lambda z: reach(z) - np.abs(excess), LARGEST_Z)
     return floats(np.copysign(size, excess))
@@ -260,7 +250,7 @@ def _joint_reach(old: Units, new: Units, upward: Bools) -> _Reach:
 
 
 def _reach(units: Units, upward: Bools) -> _Reach:
-    plain, n, rate = units.is_plain(), units.size(), units.mean()
+    plain, n, rate = units.is_plain(), units.size, units.mean
     others = units.select(~plain).side(upward, floats(upward))
     spread = rate * (1 - rate)
     as_precise = np.where(

@@ -21,26 +21,20 @@ _TIE = 1e-6
 _BLOCK = 255
 
 
-class LeadPlace(Frozen):
-    """A candidate, by position, and the listed lead that accounts for it, if one does."""
-
-    candidate: int
-    folded_under: int | None
-
-
 class FlipTest(Frozen):
     """Every candidate's T and search-wide p-value, and the leads from the worst down."""
 
     statistics: tuple[float, ...]
     p_values: tuple[float, ...]
-    leads: tuple[LeadPlace, ...]
+    leads: dict[int, list[int]]
+    """Each listed lead, with those that are folded under it. All are candidates' positions."""
 
 
 def find_leads(
     *,
     change: Floats,
     members: Sequence[NDArray[np.integer]],
-    unit: Ints | None = None,
+    unit: Ints,
     seed: int = 0,
     alpha: float,
 ) -> FlipTest:
@@ -49,28 +43,25 @@ def find_leads(
 
     `change[i]` is item i's weight times its difference; unchanged items may be left out.
     `members[j]` holds the positions of candidate j's items, each once. `unit[i]` numbers item
-    i's cluster; without it, each item is a unit. Signs are drawn in the order of the changed
+    i's cluster, or the item if it has none. Signs are drawn in the order of the changed
     units, so sort by id for a result that the order of a file cannot alter. Candidates of equal
     T keep the order given. A lead is folded when it is none without the listed leads' items.
 
     >>> change = floats([-1] * 12 + [1, -1] * 6)
     >>> members = [np.arange(12), np.arange(12, 24), np.arange(16)]
-    >>> find_leads(change=change, members=members, alpha=0.05).leads
-    (LeadPlace(candidate=0, folded_under=None), LeadPlace(candidate=2, folded_under=0))
+    >>> find_leads(change=change, members=members, unit=np.arange(24), alpha=0.05).leads
+    {0: [2]}
     """
     if not np.isfinite(change).all():
         raise ValueError("every change must be a finite number")
     changed = change != 0
-    labels = np.flatnonzero(changed) if unit is None else unit[changed]
-    distinct, numbers = np.unique(labels, return_inverse=True)
+    distinct, numbers = np.unique(unit[changed], return_inverse=True)
     unit_of = np.zeros(len(change), dtype=int)
     unit_of[changed] = numbers
 
     def by_unit(items: NDArray[np.integer]) -> tuple[Ints, Floats]:
         """Return the units that changed among these items, and the sum of each one's changes."""
         items = items[changed[items]]
-        if unit is None:
-            return unit_of[items], change[items]
         units, places = np.unique(unit_of[items], return_inverse=True)
         sums, sizes = (np.bincount(places, each) for each in (change[items], abs(change[items])))
         # T has no scale, so what rounding leaves of changes that cancel would count in full.
@@ -90,7 +81,7 @@ def find_leads(
         return (1 + int((maxima >= statistic - _TIE).sum())) / (1 + DRAWS)
 
     p_values = tuple(map(p_value, statistics))
-    owner, leads = np.full(len(change), -1), []
+    owner, leads = np.full(len(change), -1), dict[int, list[int]]()
     for candidate in np.argsort(-statistics.round(9), kind="stable").tolist():
         if p_values[candidate] > alpha:
             break
@@ -98,13 +89,11 @@ def find_leads(
         rest, shared = items[owner[items] < 0], items[owner[items] >= 0]
         if p_value(_statistic(by_unit(rest)[1])) <= alpha:
             owner[rest] = candidate
-            leads.append(LeadPlace(candidate, None))
+            leads[candidate] = []
         else:  # under the listed lead that holds most of its drop
             owners, places = np.unique(owner[shared], return_inverse=True)
-            leads.append(
-                LeadPlace(candidate, int(owners[np.bincount(places, change[shared]).argmin()]))
-            )
-    return FlipTest(tuple(statistics.tolist()), p_values, tuple(leads))
+            leads[owners[np.bincount(places, change[shared]).argmin()]].append(candidate)
+    return FlipTest(tuple(statistics.tolist()), p_values, leads)
 
 
 def _statistic(sums: Floats) -> float:

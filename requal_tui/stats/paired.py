@@ -14,7 +14,7 @@ from requal_tui.stats.arrays import (
     floats,
 )
 from requal_tui.stats.bounded import Units, bounded
-from requal_tui.stats.rates import at_most
+from requal_tui.stats.rates import at_least
 
 
 def tango(*, regressed: ArrayLike, fixed: ArrayLike, n: ArrayLike, alpha: float) -> Interval:
@@ -47,17 +47,16 @@ def tango_spread(*, regressed: Floats, fixed: Floats, n: Floats, delta: Floats |
     return floats(np.sqrt(np.maximum(0, 2 * expected + bend)))
 
 
-def mcnemar(*, regressed: ArrayLike, fixed: ArrayLike) -> Floats:
-    """Return the exact two-sided p-value of "no change"; 1 when no pair disagrees.
+def mcnemar(*, regressed: ArrayLike, fixed: ArrayLike) -> Tails:
+    """Return the exact one-sided p-values of a rise and of a drop; (1, 1) when no pair disagrees.
 
     Reference: McNemar (1947), Psychometrika 12(2), 153-157.
 
-    >>> f"{mcnemar(regressed=18, fixed=4):.4f}"
+    >>> f"{2 * min(mcnemar(regressed=18, fixed=4)):.4f}"
     '0.0043'
     """
-    regressed, fixed = broadcast(regressed, fixed)
-    tail = at_most(k=np.minimum(regressed, fixed), n=regressed + fixed, p=0.5)
-    return floats(np.minimum(1, 2 * tail))
+    moved = broadcast(fixed, regressed)
+    return Tails(*at_least(k=moved, n=sum(moved), p=0.5))
 
 
 MOST_ENUMERATED = 24

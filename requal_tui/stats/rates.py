@@ -26,7 +26,7 @@ def at_least(*, k: ArrayLike, n: ArrayLike, p: ArrayLike) -> Floats:
     """
     k, n = floats(k), floats(n)
     tail = special.betainc(np.maximum(k, 1), np.maximum(n - k + 1, 1), floats(p))
-    return floats(np.where(k <= 0, 1.0, np.where(k > n, 0.0, tail)))
+    return np.where(k <= 0, 1.0, np.where(k > n, 0.0, tail))
 
 
 def at_most(*, k: ArrayLike, n: ArrayLike, p: ArrayLike) -> Floats:

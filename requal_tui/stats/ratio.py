@@ -64,15 +64,15 @@ class Moments(Frozen):
 
 def moments_of(old: Units, new: Units, *, paired: bool) -> Moments:
     """Return the moments of two runs' amounts. If they are `paired`, their entries are in step."""
-    x, y = (units.relative * units.value - units.mean()[units.group] for units in (old, new))
+    x, y = (units.relative * units.value - units.mean[units.group] for units in (old, new))
     return Moments(
-        old.size(),
-        new.size(),
-        old.mean(),
-        new.mean(),
-        var_old=divide(old.total(x * x), old.size() - 1),
-        var_new=divide(new.total(y * y), new.size() - 1),
-        cov=divide(old.total(x * y if paired else 0), old.size() - 1),
+        old.size,
+        new.size,
+        old.mean,
+        new.mean,
+        var_old=divide(old.total(x * x), old.size - 1),
+        var_new=divide(new.total(y * y), new.size - 1),
+        cov=divide(old.total(x * y if paired else 0), old.size - 1),
     )
 
 
@@ -146,7 +146,7 @@ class CostGuard(Frozen):
 
     @cached_property
     def clearance(self) -> Floats:
-        return (self.allowed.mean() if self.allowed else 0) - self.capped.mean()
+        return (self.allowed.mean if self.allowed else 0) - self.capped.mean
 
     def reach(self, z: Floats | float) -> Floats:
         """Return how far the interval at normal quantile `z` extends above the estimate."""
@@ -162,13 +162,13 @@ class CostGuard(Frozen):
         z = critical_z(alpha)
         spare = np.maximum(0, self.clearance) ** 2 - self._allowed_reach(z) ** 2
         room = self._upward.largest_room(z, np.sqrt(np.maximum(0, spare)))
-        return np.where(spare > 0, self.capped.mean() + room, np.nan)
+        return np.where(spare > 0, self.capped.mean + room, np.nan)
 
     def growth_to_pass(self, alpha: float) -> Floats:
         """Return how many times the present units would pass four times in five, were the
         estimates the truth."""
         samples = filter(None, (self.capped, self.allowed))
-        noise = np.sqrt(sum(divide(units.variance(), units.size()) for units in samples))
+        noise = np.sqrt(sum(divide(units.variance(), units.size) for units in samples))
         z, z_power = critical_z(alpha), special.ndtri(POWER)
         # Four times the units narrow the interval exactly as half the quantile does.
         shrink = rising_root(lambda s: self.reach(z * s) + z_power * noise * s - self.clearance, 1)

@@ -4,6 +4,7 @@ import numpy as np
 
 from requal_tui.comparison.tally import Scores
 from requal_tui.stats.bounded import Units, bounded_z
+from requal_tui.stats.paired import mcnemar
 from requal_tui.stats.ratio import moments_of
 
 
@@ -37,3 +38,8 @@ def moments(old, new, paired=True):
 
 def flat(result):
     return np.ravel(result).tolist()
+
+
+def mcnemar_p(**counts):
+    """The two-sided p-value."""
+    return np.minimum(1, 2 * np.minimum(*mcnemar(**counts)))

@@ -80,20 +80,20 @@ def test_groups_are_independent_whatever_the_order_of_entries():
 
 def test_summaries_leave_out_units_of_no_weight():
     sample = units([1, 0, np.nan], weights=[3, 1, 0], counts=[1, 3, 9])
-    assert flat([sample.size(), sample.mean(), sample.effective_size()]) == approx([4, 0.5, 3])
+    assert flat([sample.size, sample.mean, sample.effective_size()]) == approx([4, 0.5, 3])
     assert sample.variance() == approx([(1 + 3 / 9) / 4])
 
 
 @pytest.mark.parametrize("groups", [0, 2])
 def test_no_entries_give_empty_groups(groups):
     empty = Units(np.array([], dtype=int), *np.empty((3, 0)), groups=groups)
-    assert flat([empty.size(), empty.effective_size()]) == [0] * 2 * groups
+    assert flat([empty.size, empty.effective_size()]) == [0] * 2 * groups
     results = [
         *bounded(empty, **SCORES, alpha=0.05),
         *newcombe(empty, empty, alpha=0.05),
         newcombe_z(empty, empty, limit=0),
     ]
-    assert np.isnan([empty.mean(), empty.variance(), *results]).sum() == 7 * groups
+    assert np.isnan([empty.mean, empty.variance(), *results]).sum() == 7 * groups
 
 
 def test_a_limit_on_or_past_a_bound_is_ruled_out_unless_the_mean_is_on_it():
@@ -121,8 +121,8 @@ def test_newcombe_is_no_narrower_than_the_bounded_intervals_joined_and_mirrors(f
             bounded(old, **SCORES, alpha=0.05).high,
             bounded(new, **SCORES, alpha=0.05).low,
         )
-        reach = np.hypot(new.mean() - new_low, old_high - old.mean())
-        assert low <= new.mean() - old.mean() - reach + 1e-9
+        reach = np.hypot(new.mean - new_low, old_high - old.mean)
+        assert low <= new.mean - old.mean - reach + 1e-9
 
 
 @pytest.mark.parametrize(("top", "weight"), [(1, 1 + 1e-7), (1 - 1e-7, 1)])

@@ -5,7 +5,13 @@ import pytest
 from pytest import approx
 from scipy import stats
 
-from requal_tui.stats.finder import FlipTest, LeadPlace, find_leads
+from requal_tui.stats import finder
+from requal_tui.stats.finder import FlipTest
+
+
+def find_leads(change, **rest):
+    """Each item is a unit, unless the test gives clusters."""
+    return finder.find_leads(change=change, **{"unit": np.arange(len(change)), **rest})
 
 
 def candidates(attributes):
@@ -58,8 +64,8 @@ def test_the_seed_alone_decides_the_draws():
 
 def test_one_collapsed_cluster_is_no_lead():
     inputs = {"change": -np.ones(40), "members": [np.arange(40)]}
-    assert find_leads(**inputs, alpha=0.05).leads == (LeadPlace(0, None),)
-    assert find_leads(**inputs, unit=np.zeros(40, dtype=int), alpha=0.05).leads == ()
+    assert find_leads(**inputs, alpha=0.05).leads == {0: []}
+    assert find_leads(**inputs, unit=np.zeros(40, dtype=int), alpha=0.05).leads == {}
 
 
 def test_changes_that_cancel_within_clusters_are_no_lead():
@@ -72,18 +78,14 @@ def test_changes_that_cancel_within_clusters_are_no_lead():
 def test_echoes_fold_under_the_lead_that_explains_them_and_ties_keep_their_order():
     change = np.concatenate([-np.ones(70), np.tile([1, -1], 15)])
     members = [np.r_[0, 42:100], np.r_[:40], np.r_[:40], np.r_[40:70], np.r_[70:100]]
-    assert find_leads(change=change, members=members, alpha=0.05).leads == (
-        LeadPlace(1, None),
-        LeadPlace(2, folded_under=1),
-        LeadPlace(3, None),
-        LeadPlace(0, folded_under=3),
-    )
+    leads = find_leads(change=change, members=members, alpha=0.05).leads
+    assert list(leads.items()) == [(1, [2]), (3, [0])]
 
 
 def test_nothing_to_search_gives_no_leads():
-    assert find_leads(change=np.ones(3), members=[], alpha=0.05) == FlipTest((), (), ())
+    assert find_leads(change=np.ones(3), members=[], alpha=0.05) == FlipTest((), (), {})
     assert find_leads(change=np.zeros(3), members=[np.arange(3)], alpha=0.05) == FlipTest(
-        (0,), (1,), ()
+        (0,), (1,), {}
     )
 
 
@@ -102,7 +104,7 @@ def test_a_planted_slice_is_the_first_lead_in_18_of_20_runs():
         change = noise(rng, 5000, 0.1)
         change[planted] = rng.choice([-1, 0, 1], len(planted), p=[0.25, 0.7, 0.05])
         leads = find_leads(change=change, members=members, seed=seed, alpha=0.05).leads
-        found += bool(leads) and np.array_equal(members[leads[0].candidate], planted)
+        found += bool(leads) and np.array_equal(members[next(iter(leads))], planted)
     assert found >= 18
 
 

@@ -6,8 +6,8 @@ from pytest import approx
 from scipy import optimize, special, stats
 
 from requal_tui.stats.arrays import z_tails
-from requal_tui.stats.paired import mcnemar, tango, tango_spread
-from tests.stats.samples import flat, tango_z
+from requal_tui.stats.paired import tango, tango_spread
+from tests.stats.samples import flat, mcnemar_p, tango_z
 
 
 def every_table(n):
@@ -18,7 +18,7 @@ def every_table(n):
 @given(st.integers(1, 1000), st.floats(0, 1))
 def test_mcnemar_is_scipys_test_of_a_fair_coin(changed, share):
     worse = round(changed * share)
-    found = mcnemar(regressed=worse, fixed=changed - worse)
+    found = mcnemar_p(regressed=worse, fixed=changed - worse)
     assert found / stats.binomtest(worse, changed).pvalue == approx(1, abs=1e-9)
 
 
@@ -77,7 +77,7 @@ def test_no_pairs_give_no_interval_and_decide_nothing():
     nothing = {"regressed": 0, "fixed": 0, "n": 0}
     assert np.isnan(tango(**nothing, alpha=0.05)).all()
     assert flat(z_tails(tango_z(**nothing, delta=[-1, -0.02, 0]))) == [1] * 6
-    assert mcnemar(regressed=0, fixed=0) == 1
+    assert mcnemar_p(regressed=0, fixed=0) == 1
 
 
 def test_more_changes_than_pairs_are_refused():

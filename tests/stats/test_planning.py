@@ -54,7 +54,7 @@ def test_paired_powers_sum_the_chances_of_the_tables_that_win(n, change, psi):
             stats.binom.pmf(changed, n, psi) * stats.binom.pmf(regressed, changed, share)
         ) @ wins
 
-    reported = (mcnemar(regressed=regressed, fixed=fixed) < 0.05) & (regressed > fixed)
+    reported = mcnemar(regressed=regressed, fixed=fixed).p_fail < 0.025
     passed = tango(regressed=regressed, fixed=fixed, n=n, alpha=0.05).low >= -change
     assert mcnemar_power(n, change, psi, alpha=0.05) == approx(chance(reported, change), abs=1e-10)
     assert margin_power(n, change, psi, alpha=0.05) == approx(chance(passed, 0), abs=1e-10)

@@ -10,10 +10,9 @@ from requal_tui.gate.evidence import Evidence
 from requal_tui.gate.verdicts import gate_verdict, rule
 from requal_tui.planning.sampling.logs import axis_coverage
 from requal_tui.stats import paired, power, rates, sizes
-from requal_tui.stats.arrays import Tails, holm, z_tails
+from requal_tui.stats.arrays import holm, z_tails
 from requal_tui.stats.bounded import bounded, bounded_z, newcombe, newcombe_z
 from requal_tui.stats.finder import find_leads
-from requal_tui.stats.rates import at_most
 from requal_tui.stats.ratio import fieller, ratio_tails
 from tests.gate.kinds import DROP
 from tests.reference_values import VECTORS
@@ -43,9 +42,8 @@ def tails(kind, limit, **data):
 
 
 def finder_p(changes, slices):
-    return find_leads(
-        change=np.array(changes), members=list(map(np.array, slices)), alpha=ALPHA
-    ).p_values
+    members, unit = list(map(np.array, slices)), np.arange(len(changes))
+    return find_leads(change=np.array(changes), members=members, unit=unit, alpha=ALPHA).p_values
 
 
 def gate(criteria, looks=1):
@@ -58,7 +56,7 @@ def gate(criteria, looks=1):
 
 def row_labels(rows):
     regressed, fixed = np.array([(0, 0), *rows], dtype=float).T  # the whole set comes first
-    tails = Tails(*at_most(k=[regressed, fixed], n=regressed + fixed, p=0.5))
+    tails = paired.mcnemar(regressed=regressed, fixed=fixed)
     return findings_among(tails, np.ones(len(fixed)), [WHOLE] * len(fixed), ALPHA)[1][1:]
 
 
@@ -86,7 +84,7 @@ METHODS = {
     "wilson": rates.wilson,
     "clopper_pearson": rates.clopper_pearson,
     "tango": lambda b, c, **rest: paired.tango(regressed=b, fixed=c, **rest),
-    "mcnemar": lambda b, c: paired.mcnemar(regressed=b, fixed=c),
+    "mcnemar": lambda b, c: samples.mcnemar_p(regressed=b, fixed=c),
     "newcombe": lambda alpha, **counts: newcombe(*two_rates(**counts), alpha),
     "bounded": lambda values, weights=1, **rest: bounded(samples.units(values, weights), **rest),
     "percentile_ranks": rates.percentile_ranks,

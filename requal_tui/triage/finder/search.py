@@ -247,10 +247,6 @@ def _sharpest(
 
     A wide slice can outrank the true one within it by also holding part of an earlier lead.
     """
-    families: dict[int, list[int]] = {}
-    for lead in found.leads:
-        head = lead.candidate if lead.folded_under is None else lead.folded_under
-        families.setdefault(head, []).append(lead.candidate)
     unexplained, unit = np.array(items["change"]), items["unit"].to_numpy()
 
     def evidence(index: int) -> float:
@@ -258,7 +254,8 @@ def _sharpest(
         sums = np.bincount(unit[slots], unexplained[slots])
         return round(float(-sums.sum() / max(np.linalg.norm(sums), TIE)), 9)
 
-    for family in families.values():
+    for lead, folded in found.leads.items():
+        family = [lead, *folded]
         head = max(family, key=evidence)
         yield head, [candidates[index].piece for index in family if index != head]
         unexplained[candidates[head].changed] = 0
