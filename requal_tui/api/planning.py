@@ -216,9 +216,7 @@ def _starts(
     where: str,
     covered: Coverage | None = None,
 ) -> tuple[Start, ...]:
-    names = baseline.rubric.names
-    if requirement not in names:
-        raise BadInputError(f'no requirement "{requirement}"; {suggest(requirement, names)}')
+    baseline.rubric.require(requirement)
     counted = covered.traffic_shares if covered else None
     if starts := starts_of(baseline, requirement, seen, where, counted):
         return starts

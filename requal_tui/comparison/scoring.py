@@ -11,7 +11,7 @@ from requal_tui import text
 from requal_tui.comparison.outcomes import positions
 from requal_tui.comparison.results import OVERALL, RESULT
 from requal_tui.doubts import Doubt, asks, blocks, resolved
-from requal_tui.errors import BadInputError, typed
+from requal_tui.errors import BadInputError, suggest, typed
 from requal_tui.frozen import Frozen
 from requal_tui.requirements import Requirement, assess
 from requal_tui.runs.frame import CHECK, FIELD, Run, spelling
@@ -50,6 +50,11 @@ class Rubric(Frozen):
     @property
     def names(self) -> tuple[str, ...]:
         return (OVERALL, *self.parts) if self.scores else ()
+
+    def require(self, name: str) -> None:
+        """Raise BadInputError unless it is among the `names`."""
+        if name not in self.names:
+            raise BadInputError(f'no requirement "{name}"; {suggest(name, self.names)}')
 
     @property
     def overall(self) -> str:

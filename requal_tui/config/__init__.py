@@ -37,7 +37,6 @@ from requal_tui.config.options import (
     Paths,
     ReviewOptions,
     RunLike,
-    Texts,
     as_settings,
     columns_from,
     flag,
@@ -45,12 +44,11 @@ from requal_tui.config.options import (
     locations,
     settings_from,
     study_among,
-    texts,
     with_hint,
     with_option,
 )
 from requal_tui.config.outputs import guard_output
-from requal_tui.config.reading import ROW_ORDER, Reading
+from requal_tui.config.reading import ROW_ORDER, Reading, Texts, texts
 from requal_tui.config.settings import (
     CANDIDATE,
     INCUMBENT,

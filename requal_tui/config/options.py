@@ -4,14 +4,13 @@ import getpass
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import starmap
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, Protocol, TypedDict
 
 import msgspec
 
 from requal_tui.config.documents import validate
-from requal_tui.config.reading import Reading, checks_from, read_score_range
+from requal_tui.config.reading import Reading, Texts, checks_from, read_score_range, texts
 from requal_tui.config.settings import (
     ITEMS,
     STUDY_FILE,
@@ -33,7 +32,6 @@ class Frame(Protocol):
 FilePath = str | os.PathLike[str]
 RunLike = FilePath | Frame | Iterable[Mapping[str, Any]]
 Paths = FilePath | Sequence[FilePath]
-Texts = str | Sequence[str]
 Columns = Mapping[str, str] | Texts
 REPEATABLE = True
 
@@ -92,11 +90,6 @@ OPTIONS = {name: Option(*hint.__metadata__) for name, hint in Options.__annotati
 FOR_TWO_RUNS = ("requirements", "unpaired", "prompts_differ", "grading_differs")
 
 
-def texts(given: Texts) -> tuple[str, ...]:
-    """Return one text or several as a tuple."""
-    return (given,) if isinstance(given, str) else tuple(given)
-
-
 def settings_from(runs: Mapping[str, str | None], options: Mapping[str, Any]) -> Settings:
     """Return the settings for `Options`, with `items` as a location. None is as if left out."""
     given: dict[str, Any] = {
@@ -121,31 +114,22 @@ def settings_from(runs: Mapping[str, str | None], options: Mapping[str, Any]) ->
     return Settings(runs=located, by=by or None, requirements=requirements, reading=reading)
 
 
-def _placed(option: str, typed: str) -> tuple[str, Any]:
-    """Return the `Reading` field that an option sets, and what it adds to it or sets it to."""
-    key = option.removeprefix("--").replace("-", "_")
-    if key == "column":
-        return "columns", columns_from([typed])
-    if key == "score_range":
-        return key, read_score_range(typed)
-    if OPTIONS[key].multiple:
-        return "checks" if key == "check" else key, [typed]
-    return key, typed or True
-
-
 def with_hint(settings: Settings, hint: Hint) -> Settings:
     """Return the settings with a hint's options, which win over those of the same name."""
-    reading, by = settings.reading, settings.by
-    for key, value in starmap(_placed, hint.options):
-        if key == "by":
-            by = tuple(dict.fromkeys([*(by or ()), *value]))
-            continue
-        if isinstance(value, dict):
-            value = {**reading.columns, **value}
-        elif isinstance(value, list):
-            value = tuple(dict.fromkeys([*getattr(reading, key), *value]))
-        reading = replace(reading, **{key: value})
-    return replace(settings, reading=reading, by=by)
+    values: dict[str, Any] = {**asdict(settings.reading), "by": settings.by}
+    for option, typed in hint.options:
+        key = option.removeprefix("--").replace("-", "_")
+        if key == "column":
+            values["columns"] = {**values["columns"], **columns_from(typed)}
+        elif key == "score_range":
+            values[key] = read_score_range(typed)
+        elif OPTIONS[key].multiple:
+            key = "checks" if key == "check" else key
+            values[key] = tuple(dict.fromkeys([*(values[key] or ()), typed]))
+        else:
+            values[key] = typed or True
+    by = values.pop("by")
+    return replace(settings, reading=Reading(**values), by=by)
 
 
 def with_option(reading: Reading, key: str, written: str) -> Reading:
@@ -174,16 +158,14 @@ def as_settings(hint: Hint) -> str:
     >>> print(as_settings(Hint((("--ignore", "a"), ("--ignore", "b"), ("--column", "id=No")))))
     under [reading], ignore = ["a", "b"] and under [columns], id = "No"
     """
-    lines: dict[str, Any] = {}
-    for key, value in starmap(_placed, hint.options):
-        if isinstance(value, dict):
-            ((role, path),) = value.items()
-            lines["[columns], " + (f'"{role}"' if "." in role else role)] = path
-        elif isinstance(value, list):
-            table = "slices" if key == "by" else "reading"
-            lines.setdefault(f"[{table}], {key}", []).extend(value)
-        else:
-            lines[f"[reading], {key}"] = value
+    settings = with_hint(Settings({}), hint)
+    reading = asdict(settings.reading)
+    columns = reading.pop("columns")
+    lines = {f"[reading], {key}": value for key, value in reading.items() if value}
+    if settings.by:
+        lines["[slices], by"] = settings.by
+    for role, path in columns.items():
+        lines["[columns], " + (f'"{role}"' if "." in role else role)] = path
     return " and ".join(
         f"under {key} = {json.dumps(value, ensure_ascii=False)}" for key, value in lines.items()
     )
@@ -194,10 +176,10 @@ class _Axes(msgspec.Struct):
 
 
 def _requirements(given: FilePath | Mapping[str, Any]) -> RequirementTables:
-    if isinstance(given, str | os.PathLike):
-        return read_requirements(Path(given)) if given else RequirementTables()
-    if given == {}:
+    if given in ("", {}):
         return RequirementTables()
+    if isinstance(given, str | os.PathLike):
+        return read_requirements(Path(given))
     try:
         tables = json.loads(json.dumps(given, default=os.fspath))
     except TypeError:

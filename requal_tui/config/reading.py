@@ -1,11 +1,12 @@
 """How run files are read: the command line's options, and their keys in requal.toml."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from requal_tui.errors import BadInputError, option_name
 from requal_tui.frozen import Frozen, field
 
+Texts = str | Sequence[str]
 ROW_ORDER = "#"
 """As the path of the id: rows pair by their position."""
 
@@ -48,6 +49,11 @@ class Reading(Frozen):
             f",{text},".replace(" ", "").lower() for text in (",".join(self.ignore), name)
         )
         return wanted in names
+
+
+def texts(given: Texts) -> tuple[str, ...]:
+    """Return one text or several as a tuple."""
+    return (given,) if isinstance(given, str) else tuple(given)
 
 
 def checks_from(given: Mapping[str, str] | Iterable[str]) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from requal_tui.config.documents import LEDGER_FILE as LEDGER_FILE
 from requal_tui.config.documents import dotted, flatten, read_document, validate
-from requal_tui.config.reading import Reading, checks_from
+from requal_tui.config.reading import Reading, checks_from, texts
 from requal_tui.errors import BadInputError, suggest, typed
 from requal_tui.frozen import Frozen, field
 
@@ -95,9 +95,6 @@ def read_settings(folder: Path) -> Settings:
     validate(document, "requal", path)
     _check_names(document, path)
     slices = document.get("slices", {})
-    by = slices.get("by")
-    if isinstance(by, str):
-        by = [by]
     return Settings(
         runs=document["runs"],
         folder=folder,
@@ -105,7 +102,7 @@ def read_settings(folder: Path) -> Settings:
         deadline=_deadline(document.get("deadline"), path),
         window=document.get("window"),
         reading=_reading(document, path),
-        by=None if by is None else tuple(by),
+        by=texts(slices["by"]) if "by" in slices else None,
         picked=tuple(slices.get("picked", ())),
         mixes=document.get("mixes", {}),
         **_traffic(document, path),
@@ -163,7 +160,7 @@ def _deadline(text: str | None, path: Path) -> date | None:
 def _reading(document: Mapping[str, Any], path: Path) -> Reading:
     options = dict(document.get("reading", {}))
     if "score_range" in options:
-        low, high = options["score_range"] = tuple(options["score_range"])
+        low, high = options["score_range"]
         if low >= high:
             raise BadInputError(f"{path}: reading.score_range: give the lowest score first")
     options["checks"] = checks_from(options.get("checks", ()))

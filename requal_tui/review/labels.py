@@ -1,4 +1,4 @@
-"""People's labels as evidence for a verdict."""
+"""People's labels as evidence for a verdict, from requal's own file or from a table."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -6,14 +6,19 @@ from pathlib import Path
 import polars as pl
 
 from requal_tui.comparison import OVERALL, Comparison, Row, Slice, estimates, findings_among
-from requal_tui.config import CANDIDATE, FilePath
+from requal_tui.config import CANDIDATE, INCUMBENT, FilePath
 from requal_tui.errors import BadInputError, typed
 from requal_tui.frozen import Frozen, replace
+from requal_tui.review.pairs import FEWEST_LABELS, IS_TIED, JudgeCell, Pairs
 from requal_tui.review.results import Mode, Reviewed
 from requal_tui.review.review import Review
-from requal_tui.review.sample import Sample
+from requal_tui.review.sample import ANSWERS, Sample
+from requal_tui.review.sheets import column_of, read_table, yes_or_no
 from requal_tui.review.store import LabelAct, is_store, read_labels
-from requal_tui.review.table import sample_from
+from requal_tui.runs.privacy import some_ids
+from requal_tui.runs.values.cells import identifiers
+
+TABLE_COLUMNS = ("id", INCUMBENT, CANDIDATE)
 
 
 class Labels(Frozen):
@@ -80,8 +85,9 @@ class Labels(Frozen):
 
     def share_for(self, piece: Slice) -> float:
         """Return the share of the error level that the slice's last round was given."""
-        reached = self.review.standing(piece).reached if self.review else None
-        return reached.alpha / self.review.alpha if self.review and reached else self.share
+        if self.review and (reached := self.review.standing(piece).reached):
+            return reached.alpha / self.review.alpha
+        return self.share
 
     def cover(self, piece: Slice) -> bool:
         """Return whether every pair of the slice whose outputs differ has a label."""
@@ -162,12 +168,7 @@ class LabelsFile(Frozen):
         path = self.path
         if not path.exists():
             raise BadInputError(f"{path}: no such file" + typed("; `requal review` makes one"))
-        if is_store(path):
-            found = self._stored(comparison, besides)
-        else:
-            reviewed, sample, is_fair = sample_from(comparison, path, random=self.random)
-            digest = sample.digest() if sample and is_fair else None
-            found = [Labels(reviewed, sample, digest=digest, flatters=not is_fair)]
+        found = self._stored(comparison, besides) if is_store(path) else [self._table(comparison)]
         if deciding and found[0].are_grades and found[0].reviewed.whole.delta:
             found[0] = replace(found[0], decides=True)
         return [replace(each, file=self) for each in found]
@@ -189,7 +190,64 @@ class LabelsFile(Frozen):
         ]
         return sorted(fair, key=_how_telling, reverse=True) + left_over
 
+    def _table(self, comparison: Comparison) -> Labels:
+        """If it was picked by hand, each item with no label is taken to have got better."""
+        pairs = Pairs(comparison)
+        given, unknown = _table_answers(pairs, self.path)
+        members = pairs.members
+        if (members.filter(IS_TIED).join(given, on="item")["change"] != 0).any():
+            # These people told identical outputs apart, so they saw more than the runs record.
+            members = members.with_columns(pl.col("cell").clip(upper_bound=JudgeCell.UNGRADED))
+        answers, unlabelled = (members.join(given, on="item", how=how) for how in ("inner", "anti"))
+        if unlabelled.height and not self.random:
+            answers = answers.filter(~IS_TIED)  # the ties that have labels were picked by hand
+        sample = Sample(pairs, Mode.GRADE, members, answers)
+        unlabelled = unlabelled.filter(~IS_TIED)
+
+        def shown(lack: str, *, fair: bool) -> Reviewed:
+            return replace(sample.reviewed(comparison.alpha, given, lack, fair=fair), void=unknown)
+
+        if not comparison.paired:
+            return Labels(shown("the runs are unpaired", fair=False), None, flatters=True)
+        if self.random or unlabelled.is_empty():
+            reviewed = shown(f"an interval takes {FEWEST_LABELS} labels", fair=True)
+            return Labels(reviewed, sample, digest=sample.digest())
+        how = typed("; if those were drawn at random, add --random-labels")
+        reviewed = shown(f"the labels cover only some items{how}", fair=False)
+        best = unlabelled.with_columns(change=1, old=False, new=True)
+        at_best = replace(sample, answers=pl.concat([answers, best], how="vertical_relaxed"))
+        return Labels(reviewed, at_best, flatters=True)
+
 
 def _how_telling(labels: Labels) -> tuple[bool, bool, int]:
     whole = labels.reviewed.whole
     return whole.delta is not None, labels.are_grades, whole.labelled
+
+
+def _table_answers(pairs: Pairs, path: Path) -> tuple[pl.DataFrame, int]:
+    """The table as `ANSWERS`, and the number of its labels whose item is not in the runs."""
+    table = read_table(pairs.comparison, path, TABLE_COLUMNS)
+    ids, *sides = (column_of(table, name, TABLE_COLUMNS) for name in TABLE_COLUMNS)
+    old, new = (yes_or_no(table, side) for side in sides)
+    rows = pl.DataFrame({"id": identifiers(ids), "old": old, "new": new}).with_row_index("row")
+    rows = rows.filter(pl.any_horizontal(pl.col("old", "new").is_not_null()))
+    faults = {
+        "has no id": pl.col("id").is_null(),
+        "labels only one model; label both, or neither": (pl.col("old") == pl.col("new")).is_null(),
+        "has other labels for this id than an earlier row; keep one": (
+            ~pl.col("id").is_first_distinct() & pl.struct("id", "old", "new").is_first_distinct()
+        ),
+    }
+    for cause, faulty in faults.items():
+        if (found := rows.filter(faulty)).height:
+            raise BadInputError(f"{table.place(found['row'][0])}: the row {cause}")
+    rows = rows.unique("id", maintain_order=True)
+    items = pairs.baseline.items.select("id").with_row_index("item")
+    known = rows.join(items, on="id")
+    if known.is_empty():
+        found_ids = f" ({some_ids(rows['id'])})" if rows.height else ""
+        problem = f"{path}: no row{found_ids} labels an item of the runs"
+        raise BadInputError(problem, values=[found_ids.strip()])
+    change = pl.col("new").cast(int) - pl.col("old").cast(int)
+    answers = pairs.with_errors_failed(known.with_columns(change=change).select(*ANSWERS))
+    return answers, rows.height - known.height

@@ -55,6 +55,10 @@ class JudgeCell(IntEnum):
     """Only when gaps are taken at their worst."""
 
 
+IS_TIED = pl.col("cell") == JudgeCell.IDENTICAL
+"""The test for identical outputs, on any frame with a `cell`."""
+
+
 class Pair(Frozen):
     """What a reviewer sees. Nothing here says which model wrote `a`."""
 
@@ -99,8 +103,8 @@ class Pairs:
         baseline = self.baseline
         old, new = (each >= PASS_MARK for each in self.comparison.values(RESULT + OVERALL))
         is_tied = self._identical() & (self.errored[0] == self.errored[1])
-        graded = (3 - 2 * old.cast(int) - new.cast(int)).fill_null(JudgeCell.UNGRADED.value)
-        cell = pl.when(is_tied).then(JudgeCell.IDENTICAL.value).otherwise(graded)
+        graded = (3 - 2 * old.cast(int) - new.cast(int)).fill_null(JudgeCell.UNGRADED)
+        cell = pl.when(is_tied).then(JudgeCell.IDENTICAL).otherwise(graded)
         every = baseline.items.select("id", judged_old=old, judged_new=new, cell=cell)
         return every.with_row_index("item").filter(self._answered, baseline.scope, ~baseline.hidden)
 
@@ -192,13 +196,12 @@ class Pairs:
 
 def _outputs(side: Outcomes, *roles: str) -> pl.Series:
     """These parts of each item's first answer, joined; null where the run records none."""
-    frame, absent = side.run.frame, pl.Series(dtype=pl.String)
     first = side.requests.select("item", "row", "errored").unique("item", keep="first")
-    parts = [frame.get_column(role, default=absent.clear(frame.height)) for role in roles]
+    parts = [side.run.column(role) for role in roles]
     joined = pl.concat_str(parts, separator="\n", ignore_nulls=True)
     recorded = pl.when(pl.coalesce(parts).is_not_null()).then(joined).gather(first["row"])
     answers = first.select(pl.when("errored").then(pl.lit(NO_ANSWER)).otherwise(recorded))
-    return absent.clear(side.items).scatter(first["item"], answers.to_series())
+    return pl.Series(dtype=pl.String).clear(side.items).scatter(first["item"], answers.to_series())
 
 
 def _readable(output: str, transcript: str | None) -> str:
@@ -218,7 +221,7 @@ def ordered(pairs: Pairs, seed: int, draw: int) -> pl.DataFrame:
     A cell is in the order of a seeded hash of the ids, in every group. The first few of each cell
     lead; after them the pairs that both models pass come at half the rate of the others.
     """
-    differing = pairs.frame.filter(pl.col("cell") != JudgeCell.IDENTICAL.value)
+    differing = pairs.frame.filter(~IS_TIED)
     # polars' own hash may change between its versions.
     names = (f"{seed}:{draw}:" + differing["id"]).cast(pl.Binary).to_list()
     digests = b"".join([blake2b(name, digest_size=16).digest() for name in names])
@@ -226,7 +229,7 @@ def ordered(pairs: Pairs, seed: int, draw: int) -> pl.DataFrame:
     # The jitter keeps a pair's place from telling its cell.
     drawn = differing.select("item", lot=pl.Series(lots[:, 0]), jitter=pl.Series(lots[:, 1]))
     rank = pl.int_range(pl.len()).over("group", "cell") + pl.col("jitter")
-    rate = pl.when(pl.col("cell") == JudgeCell.BOTH.value).then(1).otherwise(2)
+    rate = pl.when(pl.col("cell") == JudgeCell.BOTH).then(1).otherwise(2)
     later = rank / (pl.len().over("group", "cell") * rate)
     turn = pl.when(rank < FEWEST_IN_A_CELL).then(rank - FEWEST_IN_A_CELL).otherwise(later)
     return (

@@ -10,7 +10,7 @@ import polars as pl
 from requal_tui.comparison import WHOLE, Slice, Weights, numbers, tally_both, tally_one
 from requal_tui.config import CANDIDATE, INCUMBENT
 from requal_tui.frozen import Frozen, replace
-from requal_tui.review.pairs import FEWEST_LABELS, JudgeCell, Pairs
+from requal_tui.review.pairs import FEWEST_LABELS, IS_TIED, JudgeCell, Pairs
 from requal_tui.review.results import Agreement, Corrected, Mode, Reviewed, ReviewedRow
 from requal_tui.stats.arrays import Bools, Floats, Method, Tails
 from requal_tui.stats.paired import mcnemar
@@ -47,8 +47,7 @@ class Sample(Frozen, eq=False):
 
     def change(self) -> Labelled:
         """Return the labels of every group, as changes. Identical outputs are ties."""
-        differing = self.answers.filter(pl.col("cell") != JudgeCell.IDENTICAL.value)
-        labels = self._labels(differing, pl.col("change"))
+        labels = self._labels(self.answers.filter(~IS_TIED), pl.col("change"))
         labels.same[:, JudgeCell.IDENTICAL] = labels.sizes[:, JudgeCell.IDENTICAL]
         return labels
 
@@ -74,8 +73,7 @@ class Sample(Frozen, eq=False):
             return self.change() if of_change else self._rate("new")
         whole = self.members.filter(group=0)
         known = whole.join(self.answers, on=("group", "item", "cell"), how="left")
-        tied = pl.when(pl.col("cell") == JudgeCell.IDENTICAL.value).then(0)
-        value = pl.coalesce(tied, "change") if of_change else pl.col("new")
+        value = pl.when(IS_TIED).then(0).otherwise("change") if of_change else pl.col("new")
         given = known.select(value.cast(float)).to_series()
         if given.has_nulls():
             return None
@@ -106,7 +104,7 @@ class Sample(Frozen, eq=False):
     def at_worst(self) -> "Sample":
         """Return it with every gap counted as a pair that got worse."""
         gaps, every = self.pairs.gaps, self.pairs.baseline.slicing.members
-        lost = every.filter(gaps.gather(every["item"])).with_columns(cell=JudgeCell.GAP.value)
+        lost = every.filter(gaps.gather(every["item"])).with_columns(cell=JudgeCell.GAP)
         worse, kept = lost.with_columns(change=-1, old=True, new=False), self.within(~gaps)
         members = pl.concat([kept.members, lost], how="diagonal_relaxed")
         answers = pl.concat([kept.answers, worse], how="diagonal_relaxed")

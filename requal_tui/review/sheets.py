@@ -1,29 +1,32 @@
-"""A batch of blind pairs as a CSV file, and the answers that come back in it."""
+"""A batch of blind pairs as a CSV file, and the answers that come back in it or in any table."""
 
 import csv
 import io
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import polars as pl
 
 from requal_tui import text
-from requal_tui.comparison import WHOLE, Slice
+from requal_tui.comparison import WHOLE, Comparison, Slice
+from requal_tui.config import Reading
 from requal_tui.errors import BadInputError
 from requal_tui.files import read_text, write_text
 from requal_tui.review.pairs import Pair
 from requal_tui.review.results import Imported, Mode
 from requal_tui.review.review import Opinion, Review
 from requal_tui.review.store import Label, LabelAct
-from requal_tui.review.table import column_of, read_table, yes_or_no
-from requal_tui.runs import Table, filled, guard_runs
+from requal_tui.runs import Table, concat, filled, guard_runs, sources_of, tables
+from requal_tui.runs.frame import CHECK
 from requal_tui.runs.rows.exported import as_cell
-from requal_tui.runs.values.cells import identifiers, words
+from requal_tui.runs.values.cells import identifiers, truths, words
 
 ANSWER_COLUMNS = {Mode.GRADE: ("a_ok", "b_ok"), Mode.PREFER: ("better",)}
 SHOWN_COLUMNS = ("input", "expected", "a", "b")
 LONGEST_CELL = 30_000
 """In UTF-16 units, with room to spare: Excel holds 32,767."""
+_MORE_WORDS = {"acceptable": 1.0, "unacceptable": 0.0}
 _SKIPS = ("skip", "skipped")
 _PREFERENCES: dict[str, Opinion] = {
     "a": (True, False),
@@ -55,13 +58,11 @@ def export_sheet(
     waiting = sorted((item for item in queue if item not in review.labels), key=taken.__contains__)
     pairs = [review.show(item) for item in waiting[:count]]
     names = ["id", "input", *["expected"] * any(pair.expected for pair in pairs), "a", "b"]
-    columns = [_guarded([getattr(pair, name) or "" for pair in pairs], name) for name in names]
-    blanks = ANSWER_COLUMNS[review.mode]
-    sheet = io.StringIO()
-    rows = ([*row, *[""] * len(blanks)] for row in zip(*columns, strict=True))
-    csv.writer(sheet).writerows([[*names, *blanks], *rows])
+    texts = {name: [_shown(getattr(pair, name) or "") for pair in pairs] for name in names}
+    blanks = dict.fromkeys(ANSWER_COLUMNS[review.mode])
+    sheet = pl.DataFrame(texts).select(_guarded(pl.all()).name.keep(), **blanks)
     review.record([review.line(LabelAct.SENT, pair.id, by) for pair in pairs])
-    write_text(path, "\ufeff" + sheet.getvalue())
+    write_text(path, sheet.write_csv(include_bom=True, line_terminator="\r\n"))
     return len(pairs)
 
 
@@ -113,11 +114,11 @@ def _shown(raw: str) -> str:
     return shown if kept == shown else f"{kept}\n(the rest does not fit in a cell)"
 
 
-def _guarded(cells: list[str], name: str) -> list[str]:
-    """With an apostrophe before whatever a spreadsheet would not keep as text."""
-    cell = as_cell(pl.lit(pl.Series(name, list(map(_shown, cells)), pl.String)))
+def _guarded(texts: pl.Expr) -> pl.Expr:
+    """With an apostrophe before whatever a spreadsheet would not keep as text; null if empty."""
+    cell = as_cell(texts)
     fragile = cell.str.contains(_REWRITTEN) & ~cell.str.contains(_KEPT)
-    return pl.select(pl.when(fragile).then("'" + cell).otherwise(cell)).to_series().to_list()
+    return pl.when(fragile).then("'" + cell).when(cell != "").then(cell)
 
 
 def read_sheet(review: Review, path: Path) -> Table:
@@ -211,3 +212,32 @@ def _preferences(sheet: Table, cells: pl.Series) -> dict[int, Opinion]:
             cause = f'better is "{text.one_line(word, 30)}"; write a, b, same or skip'
             raise BadInputError(f"{sheet.place(row)}: {cause}")
     return answers
+
+
+def read_table(comparison: Comparison, path: Path, names: Sequence[str]) -> Table:
+    """Return a table from any container that a run may have. `names` help to find its header."""
+    reading = Reading(columns={CHECK + name: name for name in names})
+    sources = sources_of(str(path), Path(), comparison.baseline.settings.reading)
+    return concat(piece for source in sources for piece in tables(source, reading, items=True))
+
+
+def column_of(table: Table, name: str, needed: Sequence[str]) -> pl.Series:
+    """Return a column. Raise BadInputError, naming all that are `needed`, if it is absent."""
+    if (found := table.find(name)) is None:
+        cause = f'no column "{name}"; it needs {text.listed(needed)}'
+        raise BadInputError(f"{table.name}: {cause}")
+    return table.column(found).alias(name)
+
+
+def yes_or_no(table: Table, cells: pl.Series) -> pl.Series:
+    """Return Booleans, and null for blanks. Raise BadInputError for any other cell."""
+    more = words(cells).replace_strict(_MORE_WORDS, default=None, return_dtype=pl.Float64)
+    number = filled(cells).str.replace(",", ".").cast(pl.Float64, strict=False)
+    values = truths(cells).fill_null(more).fill_null(number)
+    unread = filled(cells).is_not_null() & ~values.is_in([0.0, 1.0]).fill_null(False)
+    if unread.any():
+        row = unread.arg_true()[0]
+        shown = f'"{text.one_line(cells[row], 30)}"'
+        problem = f"{table.place(row)}: {cells.name} is {shown}; write yes or no"
+        raise BadInputError(problem, values=[shown])
+    return values == 1

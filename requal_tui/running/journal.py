@@ -100,9 +100,17 @@ class Journal:
         """Append one attempt's row. `timed` is the kind of caller, if requal timed it."""
         if self.void:
             self._drop_void()
-        mark: JsonRow = {"format": FORMAT, "caller": self.caller, "start": self.start or None}
-        mark |= {"row": self.rows + 1, "item": item.id, "asked": item.digest}
-        mark |= {"repeat": repeat, "failed": "error" in row, "timed": timed}
+        mark = {
+            "format": FORMAT,
+            "caller": self.caller,
+            "start": self.start or None,
+            "row": self.rows + 1,
+            "item": item.id,
+            "asked": item.digest,
+            "repeat": repeat,
+            "failed": "error" in row,
+            "timed": timed,
+        }
         if "latency_s" in self.names and type(row.get("latency_ms")) in (int, float):
             row = row | {"latency_s": round(row["latency_ms"] / 1000, 4)}
             del row["latency_ms"]  # beside the file's own field, it would be read in its place

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from requal_tui.comparison import OVERALL, WHOLE, OperationalRow, Row, Unit
 from requal_tui.frozen import replace
+from requal_tui.grouping import grouped
 from requal_tui.result import Result
 
 NOTABLE = 0.1
@@ -12,14 +13,11 @@ NOTABLE = 0.1
 
 def falls(result: Result) -> list[Row]:
     """Return the total and the slices that fell, then each requirement that fell elsewhere."""
-    rubric, fallen = result.comparison.baseline.rubric, result.regressions
+    fallen = result.regressions
     rows = [row for row in fallen if row.requirement == OVERALL and not result.has_no_total]
     explained = {row.slice for row in rows} - {WHOLE}
-    parts: dict[str, list[Row]] = {}
-    for row in fallen if rubric.distinct_parts else ():
-        if row.requirement != OVERALL:
-            parts.setdefault(row.requirement, []).append(row)
-    named = (_where_it_fell(own, result) for own in parts.values())
+    parts = grouped((row for row in fallen if row.requirement != OVERALL), lambda r: r.requirement)
+    named = (_where_it_fell(own, result) for own in parts.values() if result.rubric.distinct_parts)
     rows.sort(key=lambda row: row.slice is not WHOLE)
     return [*rows, *(row for row in named if row.slice not in explained)]
 

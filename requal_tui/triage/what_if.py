@@ -1,6 +1,5 @@
 """The total under another traffic mix. It explores: no verdict depends on it."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,6 +10,7 @@ from requal_tui.comparison import (
     OVERALL,
     RESULT,
     TIE,
+    WHOLE,
     Comparison,
     Cut,
     Estimate,
@@ -22,6 +22,7 @@ from requal_tui.comparison import (
 )
 from requal_tui.errors import BadInputError
 from requal_tui.frozen import Frozen
+from requal_tui.grouping import grouped
 from requal_tui.stats.arrays import Floats, floats
 from requal_tui.stats.bounded import bounded, newcombe
 from requal_tui.typed_numbers import Sort, read_factor, read_share
@@ -70,12 +71,13 @@ class Scenario(Frozen):
 
 def mixable_axes(comparison: Comparison) -> tuple[str, ...]:
     """Return the axes that put each item in exactly one of several slices."""
-    slicing, sizes = comparison.baseline.slicing, defaultdict(list)
-    for group, size in slicing.members.group_by("group").len().sort("group").rows():
-        if group and not slicing.slices[group].merged:
-            sizes[slicing.slices[group].axis].append(size)
-    items = comparison.baseline.items.height
-    return tuple(axis for axis, held in sizes.items() if len(held) > 1 and sum(held) == items)
+    sizes = comparison.baseline.slicing.sizes
+    axes = grouped((piece for piece in sizes if not piece.merged), lambda piece: piece.axis)
+    return tuple(
+        axis
+        for axis, pieces in axes.items()
+        if len(pieces) > 1 and sum(sizes[piece] for piece in pieces) == sizes[WHOLE]
+    )
 
 
 class WhatIf:

@@ -5,10 +5,11 @@ from subprocess import check_output
 import jsonschema
 import pytest
 
+from requal_tui.config import Reading, Settings, as_settings, with_hint
 from requal_tui.config.documents import schema_path, validate
 from requal_tui.config.gate_file import edit_gate, read_gate
 from requal_tui.config.settings import read_settings
-from requal_tui.errors import BadInputError
+from requal_tui.errors import BadInputError, Hint
 
 EDITS = {
     ("aggregate", "max_regression"): 0.03,
@@ -163,3 +164,53 @@ def test_sound_requirements_do_not_wait_for_jsonschema(tmp_path):
     assert (
         check_output([sys.executable, "-c", program, tmp_path / "rules.toml"]).strip() == b"False"
     )
+
+
+EVERY_SORT = Hint(
+    (
+        ("--column", "checks.tone="),
+        ("--by", "lang"),
+        ("--check", "polite=tone != rude"),
+        ("--ignore", "a"),
+        ("--ignore", "b"),
+        ("--score-range", "1,5"),
+        ("--pass-when", "n > 3"),
+        ("--repeats", ""),
+    )
+)
+
+
+def test_a_hint_adds_to_lists_and_replaces_single_values():
+    before = Reading({"id": "No", "checks.tone": "t"}, ignore=("b", "c"), pass_when="n > 1")
+    after = with_hint(Settings({}, reading=before, by=("topic",)), EVERY_SORT)
+    assert after.by == ("topic", "lang")
+    assert after.reading == Reading(
+        {"id": "No", "checks.tone": ""},
+        checks=("polite=tone != rude",),
+        ignore=("b", "c", "a"),
+        score_range=(1, 5),
+        pass_when="n > 3",
+        repeats=True,
+    )
+    assert with_hint(Settings({}), Hint((("--repeats", ""),))).by is None
+
+
+def test_a_hint_is_worded_as_the_study_file_takes_it():
+    assert set(as_settings(EVERY_SORT).split(" and ")) == {
+        'under [columns], "checks.tone" = ""',
+        'under [slices], by = ["lang"]',
+        'under [reading], checks = ["polite=tone != rude"]',
+        'under [reading], ignore = ["a", "b"]',
+        "under [reading], score_range = [1.0, 5.0]",
+        'under [reading], pass_when = "n > 3"',
+        "under [reading], repeats = true",
+    }
+
+
+@pytest.mark.parametrize(
+    ("written", "by"), [("", None), ("by = []", ()), ('by = "lang"', ("lang",))]
+)
+def test_the_axes_may_be_left_open_be_none_or_be_one_name(tmp_path, written, by):
+    runs = '[runs]\nincumbent = "a.csv"\ncandidate = "b.csv"\n'
+    (tmp_path / "requal.toml").write_text(f"format = 1\n{runs}[slices]\n{written}")
+    assert read_settings(tmp_path).by == by

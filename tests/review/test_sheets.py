@@ -91,6 +91,15 @@ def test_text_stays_text_and_survives_the_round_trip(tmp_path):
     assert (taken["imported"]["added"], taken["reviewed"]["delta"]["value"]) == (10, -1)
 
 
+def test_a_sheet_has_a_byte_order_mark_windows_line_ends_and_bare_blanks(tmp_path):
+    old = [{"id": "q", "output": 'a,"b"\nc', "passed": True}]
+    desk = Desk(tmp_path, old, [old[0] | {"output": "é"}])
+    desk.export()
+    head, quoted = "\ufeffid,input,a,b,a_ok,b_ok\r\n", '"a,""b""\nc"'
+    either_side = f"{head}q,,{quoted},é,,\r\n", f"{head}q,,é,{quoted},,\r\n"
+    assert desk.sheet.read_bytes().decode() in either_side
+
+
 def test_a_sheet_comes_back_as_a_workbook(desk, tmp_path):
     rows = desk.export("-n", 100)
     cells = [[*list(r.values())[:4], "good" in r["a"], int("good" in r["b"])] for r in rows]

@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 from itertools import groupby, zip_longest
 from typing import NamedTuple
 
+from requal_tui.frozen import Frozen
 from requal_tui.requirements.json_values import Span
 
 _FEWEST_FOLDED = 2
@@ -46,10 +47,13 @@ class LinePair(NamedTuple):
         return self.differs or any(line and line.fault for line in (self.old, self.new))
 
 
-class Remark(NamedTuple):
-    """Stands across both sides, in place of what is left out."""
+class Remark(Frozen):
+    """Stands across both sides, in place of what is left out. As a pair, it has no lines."""
 
     text: str
+
+    old = new = None
+    differs = telling = False
 
 
 class Stretch(NamedTuple):
@@ -87,7 +91,7 @@ def unified(rows: Iterable[LinePair | Remark]) -> Iterator[tuple[int | None, Dif
     """Yield, for one column, each line with its side: 0 for old, 1 for new, and None for both."""
     for is_twice, run in groupby(rows, _is_shown_twice):
         if is_twice:
-            pairs = [row for row in run if isinstance(row, LinePair)]
+            pairs = list(run)
             yield from ((0, pair.old) for pair in pairs if pair.old)
             yield from ((1, pair.new) for pair in pairs if pair.new)
             continue
@@ -98,11 +102,9 @@ def unified(rows: Iterable[LinePair | Remark]) -> Iterator[tuple[int | None, Dif
 
 def _is_shown_twice(row: LinePair | Remark) -> bool:
     """Equal lines too, where the new one would hide the old one's fault or misplace its comma."""
-    if isinstance(row, Remark):
-        return False
-    old, new, differs = row
-    if differs or not (old and new):
-        return differs
+    old, new = row.old, row.new
+    if row.differs or not (old and new):
+        return row.differs
     hides_fault = old.fault is not None and new.fault is None
     return hides_fault or old.text.endswith(",") != new.text.endswith(",")
 

@@ -21,7 +21,7 @@ from requal_tui.comparison import (
     tally_both,
     with_fields,
 )
-from requal_tui.errors import BadInputError, suggest
+from requal_tui.errors import BadInputError
 from requal_tui.frozen import Frozen, replace
 from requal_tui.progress import Progress, silent
 from requal_tui.stats.arrays import Ints
@@ -105,9 +105,7 @@ def search(
     Raises BadInputError for an unknown requirement, or unpaired runs.
     """
     baseline = comparison.baseline
-    if requirement not in baseline.rubric.names:
-        known = suggest(requirement, baseline.rubric.names)
-        raise BadInputError(f'no requirement "{requirement}"; {known}')
+    baseline.rubric.require(requirement)
     if not comparison.paired:
         raise BadInputError("these runs are unpaired, and the finder needs the same items in both")
     progress("Reading the items' fields")

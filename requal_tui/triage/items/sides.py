@@ -64,13 +64,13 @@ def diff(detail: Detail, context: int | None = 2, *, progress: Progress = silent
             yield from output_pairs(*(Passage(json.dumps(c, ensure_ascii=False)) for c in calls))
 
     rows, cut = _within_limit(pairs() if context is None else folded(pairs(), context))
-    if not any(pair.telling for pair in _pairs_in(rows)):
+    if not any(row.telling for row in rows):
         rows, cut = _within_limit(pairs())
     if cut or any(len(whole.text) > MOST_COMPARED for whole in wholes):
         rows += [*_faults_left_out(wholes, rows), Remark("the rest is too long to show here")]
     elif not (detail.old and detail.new):
         rows = [row._replace(differs=False) if isinstance(row, LinePair) else row for row in rows]
-    elif rows and not any(pair.differs for pair in _pairs_in(rows)):
+    elif rows and not any(row.differs for row in rows):
         is_same = old.text == new.text
         rows.append(Remark("identical" if is_same else "the same but for key order or spacing"))
     if any(steps):
@@ -91,10 +91,6 @@ def shown_value(value: Any) -> str:
     return "(absent)" if value is ABSENT else shown(value)
 
 
-def _pairs_in(rows: Rows) -> list[LinePair]:
-    return [row for row in rows if isinstance(row, LinePair)]
-
-
 def _within_limit(rows: Iterable[LinePair | Remark]) -> tuple[Rows, bool]:
     """Return the first rows, and whether any were left out."""
     kept, room = Rows(), MOST_SHOWN
@@ -102,7 +98,7 @@ def _within_limit(rows: Iterable[LinePair | Remark]) -> tuple[Rows, bool]:
         if room < 0:
             return kept, True
         kept.append(row)
-        lines = row[:2] if isinstance(row, LinePair) else ()
+        lines = row.old, row.new
         room -= _LINE_COST + sum(len(line.text) + line.indent for line in lines if line)
     return kept, False
 
@@ -111,7 +107,7 @@ def _faults_left_out(outputs: list[Passage], rows: Rows) -> Rows:
     """The text around each fault that lies past the cut."""
     excerpts: list[DiffLine | None] = [None, None]
     for side, output in enumerate(outputs):
-        lines = (pair[:2][side] for pair in _pairs_in(rows))
+        lines = (row.new if side else row.old for row in rows)
         if output.fault and not any(line and line.fault for line in lines):
             at = output.fault[0]
             excerpts[side] = DiffLine(*output.part(max(0, at - _EXCERPT), at + _EXCERPT))
