@@ -31,7 +31,7 @@ from requal_tui.runs import InMemory
 from requal_tui.study.comparing import compare_runs
 from requal_tui.study.scaffold import suggestion_for
 from requal_tui.study.staging import signed_routes
-from requal_tui.triage.finder.search import search
+from requal_tui.triage.finder import search
 
 
 def find(

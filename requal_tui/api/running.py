@@ -13,8 +13,7 @@ from requal_tui.config import Columns, FilePath, Reading, RunLike, columns_from
 from requal_tui.errors import BadInputError, RefusedError
 from requal_tui.frozen import replace
 from requal_tui.running.callers import Caller, CommandCaller, FunctionCaller
-from requal_tui.running.journal import opened
-from requal_tui.running.rows import items_of, require_inputs
+from requal_tui.running.rows import items_of, opened, require_inputs
 from requal_tui.running.runner import Halt, Runner, RunOptions
 from requal_tui.running.runner import RunCounts as RunCounts
 from requal_tui.runs import guard_runs, read_items

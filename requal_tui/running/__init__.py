@@ -1,5 +1,4 @@
 """Driving the user's own command or function over some items. It opens no connection itself.
 
-The front is `runner.Runner`, which takes a caller from `callers`, a file from `journal` and items
-from `rows`.
+The front is `runner.Runner`, which takes a caller from `callers`, and items and a file from `rows`.
 """

@@ -14,8 +14,7 @@ from requal_tui import text
 from requal_tui.errors import BadInputError
 from requal_tui.frozen import Frozen
 from requal_tui.running.callers import LOOK_SECONDS, Caller, CallError
-from requal_tui.running.journal import Journal
-from requal_tui.running.rows import Item, JsonRow, answer_row, has_latency
+from requal_tui.running.rows import Item, Journal, JsonRow, answer_row, has_latency
 
 FIRST_FAILURES, FAILURES_IN_A_ROW = 8, 20
 MOST_JOBS = 256

@@ -20,8 +20,15 @@ from requal_tui.ledger.looks import Meaning, next_look
 from requal_tui.ledger.rounds import allot, running_order, stops_within
 from requal_tui.result import Result
 from requal_tui.running.callers import Caller
-from requal_tui.running.journal import Journal, opened
-from requal_tui.running.rows import OF_THE_ITEM, Item, JsonRow, items_of, require_inputs
+from requal_tui.running.rows import (
+    OF_THE_ITEM,
+    Item,
+    Journal,
+    JsonRow,
+    items_of,
+    opened,
+    require_inputs,
+)
 from requal_tui.running.runner import RunCounts, Runner, RunOptions
 from requal_tui.runs import DIGEST_OF, read_items, read_run, run_files, split_location
 from requal_tui.runs.frame import Run

@@ -12,7 +12,7 @@ from requal_tui import text
 from requal_tui.comparison import WHOLE
 from requal_tui.report.documents.leads import folded_sentence
 from requal_tui.report.wording.sentences import row_sentences
-from requal_tui.triage.finder.search import CAVEAT, Lead, Leads, search
+from requal_tui.triage.finder import CAVEAT, Lead, Leads, search
 
 from ..jobs import progress, run_job
 from ..list_screen import ListScreen

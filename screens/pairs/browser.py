@@ -17,9 +17,8 @@ from requal_tui.report.wording.behaviour import change_sentence, change_value, c
 from requal_tui.report.wording.measures import measure_label
 from requal_tui.result import Result
 from requal_tui.triage.items.filters import Term, parse_query
-from requal_tui.triage.items.findings import Findings, findings_of
 from requal_tui.triage.items.sheet import SheetCell
-from requal_tui.triage.items.tree import Branch, BranchKind, tree_of
+from requal_tui.triage.items.tree import Branch, BranchKind, Findings, findings_of, tree_of
 from requal_tui.triage.items.values import own_values
 
 from ..jobs import AHEAD, Later, cancel_job, progress, run_job

@@ -17,8 +17,16 @@ from requal_tui.behaviour.traits import Trait
 from requal_tui.comparison import OVERALL, Comparison
 from requal_tui.frozen import Frozen, replace
 from requal_tui.triage.diff.lines import DiffLine, Passage, Remark, unified
-from requal_tui.triage.items.details import Answer, Detail, Turn, detail_of
-from requal_tui.triage.items.sides import MOST_SHOWN, Diff, FieldChange, diff
+from requal_tui.triage.items.details import (
+    MOST_SHOWN,
+    Answer,
+    Detail,
+    Diff,
+    FieldChange,
+    Turn,
+    detail_of,
+    diff,
+)
 
 from ..jobs import cancel_job, progress, run_job
 from ..theme import cell, flat

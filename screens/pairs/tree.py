@@ -45,8 +45,7 @@ class TreeRow(Frozen):
     @cached_property
     def entry(self) -> ListedItem | None:
         """The item that is shown for it."""
-        at = self.index or 0
-        return next(iter(self.branch.listing.window(at, at + 1)), None)
+        return self.branch.listing.at(self.index or 0)
 
     def subject(self, notebook: Notebook) -> Subject | None:
         """Return what a tag goes on."""

@@ -15,7 +15,7 @@ from requal_tui.report.outline.answers import cause_in_items
 from requal_tui.report.wording.sentences import worst_first
 from requal_tui.result import Result
 from requal_tui.triage.concerns import Concern, by_axis, own_rulings
-from requal_tui.triage.finder.fields import other_facets, sliced_by
+from requal_tui.triage.finder import other_facets, sliced_by
 
 from ..dialogs.dialog import Choice, Picker, headed, tell
 from ..gate.signing import sign

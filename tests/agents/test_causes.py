@@ -7,10 +7,9 @@ from requal_tui.agents.messages import read_messages
 from requal_tui.triage.diff.lines import LinePair, Remark
 from requal_tui.triage.failures.causes import main_cause
 from requal_tui.triage.failures.groups import failure_groups
-from requal_tui.triage.items.details import detail_of
+from requal_tui.triage.items.details import detail_of, diff
 from requal_tui.triage.items.filters import filtered, parse_query
 from requal_tui.triage.items.sheet import SheetCell, sheet_of
-from requal_tui.triage.items.sides import diff
 from requal_tui.triage.notes import Notebook
 from tests.agents.episodes import FIND, PAY, RENAMED, comparison_of, openai, rows
 from tests.studies import compared, requal

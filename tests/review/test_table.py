@@ -33,6 +33,7 @@ def test_part_of_a_table_corrects_nothing_unless_it_is_random(tmp_path):
     random = compared(tmp_path, LINES[::2], "--random-labels").json["reviewed"]
     assert random["delta"]["value"] == approx(-0.2)
 
+
 def test_a_table_corrects_nothing_on_unpaired_runs(tmp_path):
     reviewed = compared(tmp_path, LINES, "--unpaired", "--random-labels").json["reviewed"]
     assert (reviewed["delta"], reviewed["uncorrected"]) == (None, "the runs are unpaired")

@@ -13,9 +13,8 @@ from requal_tui.screens.pairs.item_view import Caption, Layout
 from requal_tui.screens.session import Selection
 from requal_tui.study.scaffold import create_study
 from requal_tui.triage.diff.lines import unified
-from requal_tui.triage.items.details import Answer, Detail, Fault
-from requal_tui.triage.items.findings import findings_of
-from requal_tui.triage.items.sides import diff
+from requal_tui.triage.items.details import Answer, Detail, Fault, diff
+from requal_tui.triage.items.tree import findings_of
 from requal_tui.triage.notes import Notebook, OnItem
 from tests.screens.driving import judged, opened
 from tests.shared_data import SHARED, needs_shared

@@ -9,12 +9,12 @@ import polars as pl
 
 from requal_tui import text
 from requal_tui.behaviour import privacy
-from requal_tui.behaviour.suggest.answers import MOSTLY
 from requal_tui.behaviour.suggest.schemas import DATES, LEARNERS, STRICT, dates_in, units_in
 from requal_tui.behaviour.traits import BY_NAME, LENGTH, Table, measure
 from requal_tui.frozen import Frozen, replace
 from requal_tui.requirements.json_values import ABSENT, parse_composed, read_calls
 
+MOSTLY = 0.9
 FEWEST_ANSWERS = 12
 FEWEST_FOR_HABITS = 100
 """With fewer answers, the absence of a rare habit says little."""

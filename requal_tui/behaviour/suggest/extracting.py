@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from requal_tui import text
-from requal_tui.behaviour.suggest.answers import answers_of
+from requal_tui.behaviour.suggest.learning import answers_of
 from requal_tui.comparison import Baseline
 from requal_tui.frozen import Frozen
 from requal_tui.requirements import load_requirements, score

@@ -18,7 +18,7 @@ from requal_tui.report.json import (
 from requal_tui.report.tables import changes_table
 from requal_tui.report.wording.sentences import gap_sentences
 from requal_tui.result import Result
-from requal_tui.triage.finder.search import CAVEAT, Lead, Leads
+from requal_tui.triage.finder import CAVEAT, Lead, Leads
 
 
 class LeadJson(ScoresJson, kw_only=True, rename={"p_value": "p"}):

@@ -1,5 +1,5 @@
 """Two outputs side by side.
 
 The front is `lines`. `structure` and `transcripts` draw JSON and agents' steps for
-`items/sides.py`, and `values` says where two JSON values differ.
+`items/details.py`, and `values` says where two JSON values differ.
 """

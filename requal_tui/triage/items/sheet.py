@@ -175,15 +175,13 @@ class ItemList(Frozen, eq=False):
     def __len__(self) -> int:
         return self.items.len()
 
-    def window(self, start: int, stop: int) -> list[ListedItem]:
-        """Return a stretch of the list. It costs the same however long that is."""
-        sheet = self.sheet
-        return [
-            ListedItem(
-                n, OnItem.at(sheet.comparison, n), sheet.old[n], sheet.new[n], sheet.flaky[n]
-            )
-            for n in self.items[start:stop]
-        ]
+    def at(self, index: int) -> ListedItem | None:
+        """Return the entry at this place in the list; None past its end."""
+        if index >= len(self):
+            return None
+        sheet, item = self.sheet, self.items[index]
+        subject = OnItem.at(sheet.comparison, item)
+        return ListedItem(item, subject, sheet.old[item], sheet.new[item], sheet.flaky[item])
 
 
 def listing_of(sheet: Sheet, items: pl.Series) -> ItemList:

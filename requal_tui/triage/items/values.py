@@ -8,10 +8,8 @@ import polars as pl
 from requal_tui.requirements.json_values import ABSENT
 from requal_tui.triage.diff.values import changed_fields
 from requal_tui.triage.failures.reasons import first_faults
-from requal_tui.triage.items.details import turns_of
-from requal_tui.triage.items.findings import first_answers
-from requal_tui.triage.items.sides import shown_value
-from requal_tui.triage.items.tree import Branch, BranchKind
+from requal_tui.triage.items.details import shown_value, turns_of
+from requal_tui.triage.items.tree import Branch, BranchKind, first_answers
 
 _FIRST = 12
 """These items decide what a branch's rows show, so that it is the same all the way down."""

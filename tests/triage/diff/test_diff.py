@@ -5,8 +5,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from requal_tui.triage.diff.lines import LinePair, Remark, align
-from requal_tui.triage.items.details import Answer, Detail, Turn, turns_of
-from requal_tui.triage.items.sides import MOST_SHOWN, FieldChange, diff
+from requal_tui.triage.items.details import (
+    MOST_SHOWN,
+    Answer,
+    Detail,
+    FieldChange,
+    Turn,
+    diff,
+    turns_of,
+)
 from requal_tui.triage.notes import OnItem
 
 JSON = st.recursive(

@@ -8,7 +8,7 @@ from requal_tui.frozen import replace
 from requal_tui.result import Result
 from requal_tui.study.comparing import compare_runs
 from requal_tui.triage.failures.groups import MOST_KINDS, failure_groups
-from requal_tui.triage.items.findings import findings_of
+from requal_tui.triage.items.tree import findings_of
 from tests.shared_data import SHARED, needs_shared
 from tests.triage.runs import compared, gpt4_runs, ids
 

@@ -10,8 +10,8 @@ from requal_tui.config.settings import Holdout
 from requal_tui.errors import BadInputError
 from requal_tui.frozen import replace
 from requal_tui.sample_runs import copy_sample
-from requal_tui.triage.finder import search as finder
-from requal_tui.triage.finder.search import search
+from requal_tui.triage import finder
+from requal_tui.triage.finder import search
 from tests.shared_data import SHARED, needs_shared
 from tests.triage.planted import compared, runs, saved
 

@@ -52,7 +52,7 @@ def test_unpaired_items_are_listed_by_their_own_run(tmp_path):
     comparison = compared(tmp_path, scores(1, 0), scores(0, 0, 1), reading=Reading(unpaired=True))
     sheet = sheet_of(comparison)
     assert [sheet.counts[cell] for cell in sheet.table] == [1, 1, 1, 2]
-    entry = listing_of(sheet, sheet.items_in(sheet.first_cell)).window(0, 1)[0]
+    entry = listing_of(sheet, sheet.items_in(sheet.first_cell)).at(0)
     assert (entry.subject.id, entry.subject.candidate_only, entry.old) == ("i0", True, None)
     assert detail_of(comparison, entry.item).old is None
 
@@ -86,8 +86,8 @@ def test_a_flaky_item_is_marked_and_opens_on_the_repeat_that_failed(tmp_path):
 
     comparison = compared(tmp_path, run(a=[1, 1, 1], b=[1, 1, 1]), run(a=[1, 0, 1], b=[0, 0, 0]))
     sheet = sheet_of(comparison)
-    entries = listing_of(sheet, sheet.items_in(SheetCell.REGRESSED)).window(0, 2)
-    assert [entry.flaky for entry in entries] == [False, True]
+    listing = listing_of(sheet, sheet.items_in(SheetCell.REGRESSED))
+    assert (listing.at(0).flaky, listing.at(1).flaky, listing.at(2)) == (False, True, None)
     detail = detail_of(comparison, 0)
     assert (detail.repeat, detail.new.output, detail.new.scores) == (1, "try 1", [1, 0, 1])
     assert detail_of(comparison, 0, repeat=-1).new.output == "try 2"

@@ -6,9 +6,8 @@ from requal_tui.config.reading import Reading
 from requal_tui.config.settings import Holdout
 from requal_tui.study.comparing import compare_runs
 from requal_tui.triage.failures import causes, drops
-from requal_tui.triage.items.findings import findings_of
 from requal_tui.triage.items.sheet import SheetCell
-from requal_tui.triage.items.tree import BranchKind, tree_of
+from requal_tui.triage.items.tree import BranchKind, findings_of, tree_of
 from requal_tui.triage.items.values import own_values
 from tests.triage.runs import written
 
