@@ -57,6 +57,11 @@ class Baseline(Frozen):
     def notes(self) -> tuple[str, ...]:
         return notes(self.doubts)
 
+    @property
+    def ids(self) -> pl.Series:
+        """Each item's id, whether or not it may be shown."""
+        return self.items["id"]
+
     @cached_property
     def scope(self) -> pl.Series:
         """A mask of the items that count."""
@@ -73,7 +78,7 @@ class Baseline(Frozen):
     @property
     def shown_ids(self) -> pl.Series:
         """Each item's id, or null where it is hidden."""
-        return pl.select(pl.when(~self.hidden).then(self.items["id"])).to_series()
+        return pl.select(pl.when(~self.hidden).then(self.ids)).to_series()
 
     def merged(self, merges: Iterable[Sequence[str]]) -> "Baseline":
         """Return the baseline with a pool of each list of slices."""

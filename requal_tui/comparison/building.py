@@ -149,7 +149,7 @@ def compare(baseline: Baseline, run: Run, name: str = CANDIDATE) -> Comparison:
         others, doubts = check_pairing(
             incumbent, run, replace(reading, prompts_differ=prompts_differ)
         )
-        olds, news = baseline.items["id"], run.frame["id"]
+        olds, news = baseline.ids, run.frame["id"]
         in_old = in_new = olds.is_not_null()
         different, candidate_only = olds.is_in(others.implode()), 0
         if not news.equals(olds):

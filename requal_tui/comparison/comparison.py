@@ -48,7 +48,7 @@ class Turnover(Frozen):
 
     def new_alone(self, with_new: "Comparison") -> "Comparison":
         """Return `with_new`, narrowed to the new items."""
-        return with_new.within(with_new.baseline.items["id"].is_in(self.new))
+        return with_new.within(with_new.baseline.ids.is_in(self.new))
 
     @cached_property
     def score(self) -> Rate | None:
@@ -162,7 +162,7 @@ class Comparison(Frozen):
 
         Items may have come and gone between the two.
         """
-        own, ids, scope = self.baseline.items["id"], other.baseline.items["id"], self.baseline.scope
+        own, ids, scope = self.baseline.ids, other.baseline.ids, self.baseline.scope
         if own.equals(ids) and scope.all():
             return self.new
         moved = own.replace_strict(ids, positions(len(ids)), default=None).set(~scope, None)
@@ -258,7 +258,7 @@ class Comparison(Frozen):
         """For each kind: the whole set's, then each slice's."""
         slicing, gaps = self.baseline.slicing, []
         for kind, mask in self.gap_items.items():
-            ids = tuple(self.baseline.items["id"].filter(mask & ~self.baseline.hidden))
+            ids = tuple(self.baseline.ids.filter(mask & ~self.baseline.hidden))
             affected = slicing.members.filter(mask.gather(slicing.members["item"]))
             gaps += [
                 Gap(kind, described(kind), slicing.slices[group], n, () if group else ids)

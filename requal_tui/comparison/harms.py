@@ -94,7 +94,7 @@ def with_errors_offset(comparison: Comparison) -> Iterator[Measurements]:
     worst, cut = comparison.at_worst, comparison.baseline.cut()
     members = cut.members.hstack(
         pl.select(
-            id=comparison.baseline.items["id"],
+            id=comparison.baseline.ids,
             excess=excess_errors(*comparison.sides),
             score=comparison.new.values(RESULT + OVERALL),
             old=comparison.old.values("errored"),

@@ -143,7 +143,7 @@ class Fingerprint:
             of_files = pool.map(_file_digest, files)
             marks = pool.map(encode_marks, self.scored.values())
             self._rows = rows = canonical_rows(results_in(run))
-        ids, keys = baseline.items["id"].filter(self.keys.is_not_null()), self.keys.drop_nulls()
+        ids, keys = baseline.ids.filter(self.keys.is_not_null()), self.keys.drop_nulls()
         ungraded = rows.select(name for name in rows.columns if name in ("id", *UNGRADED))
         self.results = self.answers = total(keys, hashes(item_texts(ungraded, ids), 8))
         """With and without the recorded grades."""

@@ -138,7 +138,7 @@ class Pairs:
 
     @cached_property
     def positions(self) -> dict[str, int]:
-        return {name: item for item, name in enumerate(self.baseline.items["id"])}
+        return {name: item for item, name in enumerate(self.baseline.ids)}
 
     @cached_property
     def cells(self) -> dict[str, int]:
@@ -161,7 +161,7 @@ class Pairs:
 
     def candidate_is_a(self, item: int) -> bool:
         """Return the side on which the candidate is shown, which only its outputs can change."""
-        name = self.baseline.items["id"][item]
+        name = self.baseline.ids[item]
         return blake2b(f"side:{name}:{self.digest(item)}".encode()).digest()[0] % 2 == 1
 
     def blind(self, item: int) -> Pair:
@@ -177,7 +177,7 @@ class Pairs:
         asked = asked and (as_plain_text(read_messages(chat(asked)).steps) or asked)
         old, new = self._answers(item)
         a, b = (new, old) if self.candidate_is_a(item) else (old, new)
-        return Pair(self.baseline.items["id"][item], asked, expected, a, b)
+        return Pair(self.baseline.ids[item], asked, expected, a, b)
 
     def _answers(self, item: int) -> list[str]:
         row = self._texts.row(item, named=True)

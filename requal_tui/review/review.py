@@ -332,4 +332,4 @@ class Stepper:
         """Return the items on which people and the judge disagree."""
         agreement = self.review.reviewed().agreement
         ids = agreement.disagreements if agreement else ()
-        return self.review.pairs.baseline.items["id"].is_in(ids).arg_true()
+        return self.review.pairs.baseline.ids.is_in(ids).arg_true()

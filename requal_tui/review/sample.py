@@ -43,7 +43,7 @@ class Sample(Frozen, eq=False):
     def found_worse(self, piece: Slice) -> pl.Series:
         """Return the ids of the slice's items on which people found the candidate worse."""
         worse = self.answers.filter(pl.col("group") == self.groups[piece], pl.col("change") < 0)
-        return self.pairs.baseline.items["id"].gather(worse["item"].sort())
+        return self.pairs.baseline.ids.gather(worse["item"].sort())
 
     def change(self) -> Labelled:
         """Return the labels of every group, as changes. Identical outputs are ties."""
@@ -91,7 +91,7 @@ class Sample(Frozen, eq=False):
 
     def digest(self) -> str:
         """Return a digest of the answers by id, however a file spelled or ordered them."""
-        ids = self.pairs.baseline.items["id"]
+        ids = self.pairs.baseline.ids
         answers = self.answers.filter(group=0)
         rows = answers.select(ids.gather(answers["item"]), "old", "new").sort("id").rows()
         return sha256(json.dumps(rows).encode()).hexdigest()

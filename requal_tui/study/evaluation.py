@@ -172,7 +172,7 @@ class Evaluation(Opened):
         The items not yet run are no gaps here, and the stops share the round's level.
         """
         comparison = self.comparison
-        ids, rubric = comparison.baseline.items["id"], comparison.baseline.rubric
+        ids, rubric = comparison.baseline.ids, comparison.baseline.rubric
         if not (self.fingerprint.starts and is_at_a_stop(ids, comparison.in_new, self.history)):
             return None
         alpha = 2 * self.round.level / len(stops_within(ids.len()))

@@ -39,7 +39,7 @@ def check_distinct(comparison: Comparison) -> list[Ruling]:
     before, after = comparison.values(RESULT + OVERALL)
     ids = new.frame["id"].unique()
     if comparison.paired:
-        ids = comparison.baseline.items["id"].filter(comparison.in_new)
+        ids = comparison.baseline.ids.filter(comparison.in_new)
         before = before.filter(comparison.in_new)
     if abs(float(before.sum()) - float(after.sum())) > 1e-6:
         return []

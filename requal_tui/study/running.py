@@ -87,7 +87,7 @@ def run_candidate(
             f'no candidate "{name}" in [runs]; {suggest(name, settings.candidates)}'
         )
     name, baseline = resolve(settings, verified.history, name)[0], verified.baseline
-    old, ids = baseline.incumbent.run, baseline.items["id"]
+    old, ids = baseline.incumbent.run, baseline.ids
     known = items_of(Run(labels_in(baseline), old.source, old.format))
     listed = {item.id: item for item in items_of(baseline.listed)} if baseline.listed else {}
     ordered = (known[place] for place in running_order(ids, verified.history))

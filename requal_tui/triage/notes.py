@@ -31,7 +31,7 @@ class OnItem(Frozen, order=True):
     @classmethod
     def at(cls, comparison: Comparison, item: int) -> "OnItem":
         """Return the subject for the item at this position."""
-        return cls(comparison.baseline.items["id"][item], not comparison.in_old[item])
+        return cls(comparison.baseline.ids[item], not comparison.in_old[item])
 
     def __str__(self) -> str:
         return self.id

@@ -70,7 +70,7 @@ def triage_notes(result: Result) -> list[TriageNote]:
     notebook = Notebook(result.settings.folder if result.record else None)
     notebook.read()
     baseline, found = result.comparison.baseline, []
-    hidden = {*baseline.items["id"].filter(baseline.hidden)}
+    hidden = {*baseline.ids.filter(baseline.hidden)}
     is_named = result.quotes or ids_are_labels(result.comparison)
     for subject, note in notebook.notes.items():
         name, on_item = str(subject), isinstance(subject, OnItem)
