@@ -6,6 +6,7 @@ import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import BinaryIO
 
@@ -93,3 +94,9 @@ def write_text(path: Path, text: str) -> None:
     """Write it as UTF-8, whole or not at all."""
     with replacing(path) as file:
         file.write(text.encode(errors="backslashreplace"))
+
+
+def unused_name(pattern: str) -> str:
+    """Return the first name that no file has. For "a{}" they are "a", "a-2", "a-3" and so on."""
+    names = (pattern.format(f"-{n}" if n > 1 else "") for n in count(1))
+    return next(name for name in names if not os.path.lexists(name))

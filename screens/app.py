@@ -1,30 +1,39 @@
-"""The app: the keys that work everywhere, the themes, and the end of a crash.
+"""The app: the keys that work everywhere, the lists of what can be done, and the end of a crash.
 
 Nothing that this module imports may import polars or scipy: the first frame comes before them.
 """
 
+import operator
 import os
 import sys
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
+from rich.columns import Columns
 from rich.console import RenderableType
+from rich.text import Text
 from textual import constants
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 from textual.theme import Theme
 
 from requal_tui.config import Settings
 from requal_tui.errors import IN_THE_APP, Exit, bug_report
 from requal_tui.text import counted
 
-from .dialogs.dialog import YesOrNo
+from .dialogs.dialog import Choice, Page, Picker, YesOrNo
 from .jobs import finish_unlabelled_jobs
-from .routes import TABS
-from .session import Request
-from .shell.commands import open_help, open_palette
+from .routes import ROUTES, TABS
+from .session import Request, Selection
+from .shell.navigator import view_class
 from .shell.opening import Opener
-from .theme import DARK, HEIGHTS, LIGHT, WIDTHS, styles_of
+from .start.screen import SAMPLES
+from .theme import DARK, HEIGHTS, LIGHT, WIDTHS, plain, styles_of
 from .view import cycled
+from .widgets.frame import described_bindings, working_keys
+
+Command = Choice[Callable[[], object]]
 
 
 def _key(key: str, action: str, name: str, command: str = "") -> Binding:
@@ -32,12 +41,16 @@ def _key(key: str, action: str, name: str, command: str = "") -> Binding:
     return Binding(key, action, name, show=False, tooltip=command)
 
 
+def _meaning(binding: Binding) -> str:
+    return binding.tooltip or binding.description
+
+
 class RequalApp(Opener):
     TITLE = "requal"
     CSS_PATH = "app.tcss"
     ENABLE_COMMAND_PALETTE = False  # Textual's own reads the name of a slice as markup
     HORIZONTAL_BREAKPOINTS, VERTICAL_BREAKPOINTS = WIDTHS, HEIGHTS
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS: ClassVar = [
         *((key, f"tab('{route.name}')") for key, route in TABS.items()),
         _key("right_square_bracket", "step_candidate(1)", "Next candidate"),
         _key("left_square_bracket", "step_candidate(-1)", "Previous candidate"),
@@ -102,7 +115,7 @@ class RequalApp(Opener):
             names = [each.name for each in lineup.ranked]
             self.show_candidate(cycled(names, self.session.candidate, step), self.selection)
         else:  # judging another goes on the record, so it is a choice
-            open_palette(self, candidates_only=True)
+            Picker("Candidates", self._candidates()).ask(operator.call)
 
     async def action_quit(self) -> None:
         """Ask first if unsaved work would be lost. A second Ctrl+C quits anyway."""
@@ -116,12 +129,6 @@ class RequalApp(Opener):
         self._leaving = YesOrNo("Quit and lose your work?", about, "Quit")
         self._leaving.ask(lambda _: self.exit())
 
-    def action_help(self) -> None:
-        open_help(self, (self.in_view or self.start).HELP)
-
-    def action_palette(self) -> None:
-        open_palette(self)
-
     def action_report(self) -> None:
         """Of all the candidates on their table, and elsewhere of the one that is open."""
         from .dialogs.report import write_report
@@ -132,6 +139,64 @@ class RequalApp(Opener):
             write_report(session, session.lineup, "every candidate")
         else:
             write_report(session, session.result, session.models[1])
+
+    # Help and the palette
+
+    def action_help(self) -> None:
+        """Show the keys that work now, above the screen's own `HELP`."""
+        from rich.markdown import Markdown
+
+        keys: dict[str, list[Text]] = {}
+        for key in working_keys(self.screen):
+            name = self.get_key_display(key.binding)
+            title, said = "Keys here", _meaning(key.binding)
+            if key.node is self:
+                title, said = "Everywhere", key.binding.description
+            keys.setdefault(title, []).append(Text.assemble((name.rjust(3), "accent"), f" {said}"))
+        parts: list[RenderableType] = []
+        for title, lines in keys.items():
+            parts += plain(f"\n{title}", "key"), Columns(lines, padding=(0, 2), column_first=True)
+        about = (self.in_view or self.start).HELP
+        # Textual's own Markdown is a widget for each block, and takes three times as long.
+        Page("Help", *parts, "", Markdown(about, hyperlinks=False)).ask()
+
+    def action_palette(self) -> None:
+        Picker("Commands", self._commands(), "Type a command or a slice").ask(operator.call)
+
+    def _candidates(self) -> Iterator[Command]:
+        for name in self.session.other_candidates if self.session else ():
+            switch = partial(self.open_candidate, name)
+            yield Choice(f"Switch candidate: judge {name}", switch, "the ledger records it")
+
+    def _commands(self) -> Iterator[Command]:
+        def go_and_press(view: str, key: str) -> None:
+            self.drill_down(view)
+            self.press(key)
+
+        for view, route in ROUTES.items():
+            if route.command and self.can_show(view):
+                yield Choice(route.command, partial(self.drill_down, view))
+        for _, binding, *_ in working_keys(self.screen):
+            if not binding.action.endswith("palette"):
+                press = partial(self.press, binding.key)
+                yield Choice(_meaning(binding), press, self.get_key_display(binding))
+        yield from self._candidates()
+        for digit, route in TABS.items():
+            if route.name != self.view and self.can_show(route.name):
+                yield Choice(f"Go to {route.title}", partial(self.action_tab, route.name), digit)
+                for binding in described_bindings(view_class(route.name)):
+                    if binding.show and binding.key != "escape":
+                        go = partial(go_and_press, route.name, binding.key)
+                        yield Choice(f"{route.title}: {_meaning(binding)}", go)
+        for name in SAMPLES:
+            yield Choice(f"Open the sample {name}", partial(self.action_open_sample, name))
+        if self.session and self.selection:
+            for piece in self.session.slices:
+                chosen = Selection(piece, self.selection.requirement)
+                show = partial(self.drill_down, "slices", chosen)
+                yield Choice(f"Slice {piece.name}", show, piece.axis)
+
+    # The end of a crash
 
     def panic(self, *renderables: RenderableType) -> None:
         """Keep the exception and print nothing: Textual's report shows the user's data."""

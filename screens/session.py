@@ -7,6 +7,7 @@ imported for annotations only, so that the first frame does not wait for polars.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from requal_tui.candidates.lineup import Lineup
     from requal_tui.comparison import Baseline, Positions, Slice
     from requal_tui.config import ReviewOptions, Settings
+    from requal_tui.gate import Ruling
     from requal_tui.ledger.history import History
     from requal_tui.report.outline import Outline
     from requal_tui.result import Result
@@ -108,9 +110,29 @@ class Session(Frozen, eq=False):
         result, baseline = chosen.result, chosen.result.comparison.baseline
         return replace(self, baseline=baseline, result=result, candidate=chosen.name, lineup=lineup)
 
+    def starting_selection(self, earlier: Selection | None) -> Selection:
+        """Return what was chosen before a reload, if it is still there; else the worst slice."""
+        from requal_tui.comparison import WHOLE, Row
+
+        if not self.is_scored:
+            return Selection(WHOLE, "")
+        if earlier and earlier.slice in self.slices and earlier.requirement in self.requirements:
+            piece = self.slices[self.slices.index(earlier.slice)]
+            return Selection(piece, earlier.requirement)
+        name, outline = self.requirements[0], self.outline
+        rows = (entry.row for entry in (*outline.blockers, *outline.allowed)) if outline else ()
+        slices = (row.slice for row in rows if isinstance(row, Row) and row.requirement == name)
+        return Selection(next(slices, WHOLE), name)
+
     @property
     def settings(self) -> Settings:
         return self.baseline.settings
+
+    @cached_property
+    def undecided(self) -> list[Ruling]:
+        """The rulings that hold the gate open, the gravest first."""
+        barring = self.result.barring if self.result else ()
+        return [ruling for ruling in barring if ruling.holds_open]
 
     @property
     def models(self) -> tuple[str, str]:

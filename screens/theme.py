@@ -15,7 +15,6 @@ DARK = Theme(
     name="requal-dark",
     primary="#6cb2eb",
     secondary="#8f9bb3",
-    accent="#6cb2eb",
     success="#6fcf8f",
     warning="#e9b959",
     error="#ff7b7b",
@@ -29,7 +28,6 @@ LIGHT = Theme(
     name="requal-light",
     primary="#1f62a8",
     secondary="#56617a",
-    accent="#1f62a8",
     success="#17713a",
     warning="#8a5a00",
     error="#bd2430",
@@ -43,7 +41,7 @@ LIGHT = Theme(
 """The `variables` are both named styles and variables for stylesheets."""
 
 NARROW, SHORT, TALL = 70, 20, 32
-WIDTHS = [(0, "-narrow"), (NARROW, "-medium"), (110, "-wide")]
+WIDTHS = [(0, "-narrow"), (NARROW, "-medium")]
 HEIGHTS = [(0, "-short"), (SHORT, "-middling"), (TALL, "-tall")]
 
 
@@ -76,9 +74,9 @@ def styles_of(theme: Theme) -> Styles:
     )
 
 
-def size_classes(node: DOMNode) -> list[str]:
+def size_classes(node: DOMNode) -> str:
     """Return a new screen's classes of size, which Textual would give it a frame too late."""
-    return [name for _, name in WIDTHS + HEIGHTS if node.app.screen.has_class(name)]
+    return " ".join(name for _, name in WIDTHS + HEIGHTS if node.app.screen.has_class(name))
 
 
 def plain(raw: str, style: str = "") -> Text:

@@ -9,31 +9,40 @@ Each binding with a description is listed on the help page and in the command pa
 tooltip if it has one; `possible` hides what cannot work now. A short footer leaves out the last
 keys first; give the rarer ones `show=False`. A key has one meaning on all screens.
 The app keeps the digits, `[`, `]`, `r`, `v`, Esc, `?`, `!`, `q`, and Ctrl
-with P, O, R, S, T, L or X. The screen has the class `-narrow` below 70 columns, `-wide` from 110,
-`-short` below 20 rows and `-tall` from 32.
+with P, O, R, S, T, L or X. The screen has the class `-narrow` below 70 columns, `-short` below
+20 rows and `-tall` from 32.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping, MutableSequence, Sequence
-from typing import TYPE_CHECKING, ClassVar, Protocol, TypeVar, cast
+from collections.abc import Callable, Mapping, MutableSequence, Sequence
+from typing import TYPE_CHECKING, ClassVar, Generic, Protocol, TypeVar, cast
 
+from rich.text import Text
 from textual.app import ComposeResult
+from textual.binding import Binding
 from textual.containers import Vertical
 from textual.screen import Screen
 
 from requal_tui.text import inert, one_line
 
+from .dialogs.dialog import Sections, tell
 from .jobs import toast
 from .routes import ROUTES
 from .session import Selection, Session
 from .theme import plain, size_classes
-from .widgets.frame import Footer, Words, banner, tab_line, title_line
+from .widgets.frame import Excerpt, Footer, Words, banner, tab_line, title_line
+from .widgets.lists import ListLine, Tabulated, VirtualList
 
 if TYPE_CHECKING:
+    from requal_tui.result import Result
+    from requal_tui.study.study import Study
     from requal_tui.triage.notes import Notebook
 
 T = TypeVar("T")
+
+Possible = Mapping[str, object]
+"""For each action that can be taken only at times, whether it can now."""
 
 
 def cycled(options: Sequence[T], current: T, step: int = 1) -> T:
@@ -66,7 +75,7 @@ class View(Screen[None]):
     AUTO_FOCUS = "VirtualList"
 
     def __init__(self) -> None:
-        super().__init__(classes=" ".join(["view", *size_classes(self)]))
+        super().__init__(classes=f"view {size_classes(self)}")
         self.shell = cast(Shell, self.app)
         # Out of view a screen keeps what it drew, so that a late answer still fits it.
         self.session, self.selection = self.shell.session, self.shell.selection
@@ -83,7 +92,6 @@ class View(Screen[None]):
 
     def session_changed(self) -> None:
         """Called when the screen is first shown, and when it is in view after a load."""
-        self.draw()
 
     def selection_changed(self) -> None:
         """Called in place of `session_changed` when only another screen's choice has changed."""
@@ -91,8 +99,8 @@ class View(Screen[None]):
     def draw(self) -> None:
         """Draw what is known so far, for `width` and `height`. Called when they change."""
 
-    def possible(self) -> Mapping[str, object]:
-        """Return, for each action that can be taken only at times, whether it can now."""
+    def possible(self) -> Possible:
+        """Return which actions can be taken now. Any that is left out always can."""
         return {}
 
     def unsaved(self) -> str | None:
@@ -103,6 +111,18 @@ class View(Screen[None]):
         """Called when something has been signed from here, before the study is loaded again."""
 
     # What a screen calls
+
+    @property
+    def result(self) -> Result:
+        """For a screen whose route needs one."""
+        assert self.session.result
+        return self.session.result
+
+    @property
+    def study(self) -> Study:
+        """For a screen whose route needs one."""
+        assert self.session.study
+        return self.session.study
 
     def select(self, selection: Selection) -> None:
         """Record what is chosen here, for the other screens. This screen is not called back."""
@@ -154,3 +174,91 @@ class View(Screen[None]):
         self.refresh_bindings()
 
     on_screen_resume = on_resize = catch_up
+
+
+class ListScreen(View, Generic[T]):
+    """A screen that is one list, with the chosen row's detail under it.
+
+    A subclass sets `summary`, calls `show`, and says how a row is described and opened.
+    """
+
+    BINDINGS: ClassVar = [
+        Binding("y", "copy", "Copy", show=False, tooltip="Copy what is said of the chosen row"),
+        Binding("i", "about", "Info: all of it in full", show=False),
+        Binding("enter", "open", show=False),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.add_class("list-screen")
+        self.summary, self.heading = Words(id="summary"), Words(id="heading")
+        self.list = VirtualList[ListLine[T]](_drawn, lambda line: line.subject is not None)
+        self.detail = Excerpt(id="detail")
+
+    # What a subclass overrides
+
+    def describe(self, row: T) -> Text:
+        """Return the detail of a row. Called whenever the cursor comes to it."""
+        raise NotImplementedError
+
+    def open(self, row: T) -> None:
+        """Called on Enter, or on a click on the chosen row."""
+
+    def in_full(self) -> Sections:
+        """Return what `i` adds to the chosen row's detail, by heading."""
+        return {}
+
+    # The frame
+
+    def compose_body(self) -> ComposeResult:
+        return self.summary, self.heading, self.list, self.detail
+
+    @property
+    def chosen(self) -> T | None:
+        return self.list.current.subject if self.list.current else None
+
+    def show(self, lines: Sequence[ListLine[T]], heading: Text | None = None) -> None:
+        """Replace the list. The cursor stays on the line with its key, or else where it is."""
+        before = self.list.current
+        self.heading.text = heading or Text()
+        self.list.show_rows(lines, self.list.cursor)
+        if before:
+            self.go_to(before.key)
+
+    def show_table(self, table: Tabulated[T], key: Callable[[T], object]) -> None:
+        self.show([table.line(row, key(row)) for row in table.rows], table.heading)
+
+    def say(self, message: str) -> None:
+        """Show a message in place of the list."""
+        self.summary.text = plain(message)
+        self.show([])
+
+    def go_to(self, key: object) -> None:
+        """Put the cursor on the line with this key, if there is one."""
+        keys = [line.key for line in self.list.rows]
+        if key is not None and key in keys:
+            self.list.move_to(keys.index(key))
+
+    def show_detail(self) -> None:
+        self.detail.text = Text() if self.chosen is None else self.describe(self.chosen)
+        self.refresh_bindings()
+
+    def on_virtual_list_moved(self) -> None:
+        self.show_detail()
+
+    def action_open(self) -> None:
+        if self.chosen is not None:
+            self.open(self.chosen)
+
+    def action_about(self) -> None:
+        tell({"The chosen row": [self.detail.text.plain], **self.in_full()}).ask()
+
+    def action_copy(self) -> None:
+        self.copy(self.detail.text.plain)
+
+
+def _drawn(line: ListLine[T], width: int) -> Text:
+    drawn = line.draw()
+    drawn.rstrip()
+    drawn.truncate(width - 1, overflow="ellipsis")  # a blank keeps it off the scroll bar
+    return drawn

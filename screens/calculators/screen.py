@@ -1,12 +1,11 @@
 """The calculators: how many items a question needs, answered as it is typed."""
 
-from collections.abc import Mapping
 from functools import partial
 from typing import ClassVar
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 from textual.containers import Horizontal, Vertical
 from textual.widgets import Input
 
@@ -19,7 +18,7 @@ from requal_tui.planning.sizing.questions import Ask
 from ..dialogs.dialog import Choice, Picker
 from ..jobs import cancel_job, progress, run_job
 from ..theme import NARROW, flat, stacked
-from ..view import View, cycled
+from ..view import Possible, View, cycled
 from ..widgets.chart import Chart, ChartView
 from ..widgets.frame import Words
 
@@ -74,7 +73,7 @@ disagreement that a re-run of one model has too: measured if the runs have repea
 **Canary** is the smallest drop in one slice that a week of live traffic shows in the overall error
 rate, four times in five. *Quiet wander* is that rate's standard deviation between quiet weeks.
 """
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS: ClassVar = [
         Binding("right", "topic(1)", "Question", key_display="←→"),
         ("left", "topic(-1)"),
         Binding("enter", "edit", "Edit", tooltip="Type in the fields"),
@@ -85,19 +84,17 @@ rate, four times in five. *Quiet wander* is that rate's standard deviation betwe
         Binding("y", "copy", "Copy", tooltip="Copy the answer"),
     ]
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._topic: str = Ask.DROP
-        self._calculator, self._worked = Calculator(self.session.settings), Worked({}, {})
-        self._values = dict(USUAL)
+    _topic: str = Ask.DROP
+    _worked = Worked({}, {})
+
+    def compose_body(self) -> ComposeResult:
+        self._calculator, self._values = Calculator(self.session.settings), dict(USUAL)
         # Every question uses the same inputs, since a widget for each field is slow to mount.
         self._inputs = [Input(compact=True, max_length=20) for _ in range(6)]
         self._fields: dict[str, Input] = {}
         self._topics, self._labels = Words(id="topics"), Words(id="labels")
         self._read_as, self._answer = Words(id="read-as"), Words(id="answer")
         self._chart, self._basis = ChartView(), Words(id="basis")
-
-    def compose_body(self) -> ComposeResult:
         form = Horizontal(self._labels, Vertical(*self._inputs), self._read_as, id="form")
         return self._topics, Horizontal(form, self._answer, id="upper"), self._chart, self._basis
 
@@ -166,7 +163,7 @@ rate, four times in five. *Quiet wander* is that rate's standard deviation betwe
         else:
             self._chart.chart = None
 
-    def possible(self) -> Mapping[str, object]:
+    def possible(self) -> Possible:
         return {"topic": not self.focused, "edit": not self.focused, "leave_fields": self.focused}
 
     def action_ask(self, topic: str) -> None:

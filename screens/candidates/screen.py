@@ -1,11 +1,10 @@
 """The Candidates screen: every candidate beside the others, and the one to take."""
 
-from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 from textual.containers import Horizontal
 
 from requal_tui import text
@@ -14,16 +13,17 @@ from requal_tui.comparison import Row, Slice
 from requal_tui.report import candidates as words
 from requal_tui.report.candidates import INCUMBENT_MARK, marks, scatter_of, tone_of
 from requal_tui.report.document import Scatter
-from requal_tui.report.outline import SWITCH, WHY, Outline
+from requal_tui.report.outline import SWITCH, WHY
 from requal_tui.report.plot import scatter_rows
 from requal_tui.report.tables import change_title, finding_tone, rate_cell
 from requal_tui.report.wording.sentences import is_qualified_pass
 
-from ..list_screen import ListScreen
+from ..dialogs.dialog import Sections
+from ..slices.words import answer
 from ..theme import NARROW, flat, stacked
-from ..widgets.answers import NextSteps, answer
-from ..widgets.frame import Words
-from ..widgets.table import Cells, Tabulated, grid
+from ..view import ListScreen
+from ..widgets.frame import NextSteps, Words
+from ..widgets.lists import Cells, Tabulated, grid
 
 WIDE = 110
 
@@ -45,21 +45,11 @@ The **recommended** one comes from those that pass the gate or, with no gate, sh
 Of those not shown worse than another, it is the cheapest; at about the same cost, the best scorer.
 """
     CSS_PATH = "screen.tcss"
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS: ClassVar = [
         Binding("enter", "open", "Open the candidate's slices", show=False),
         Binding("y", "copy", "Copy", tooltip="Copy the recommendation"),
         Binding("i", "about", "Info", tooltip="Info: the answers in full, and the chosen row"),
     ]
-
-    @property
-    def _lineup(self) -> Lineup:
-        assert self.session.lineup
-        return self.session.lineup
-
-    @property
-    def _outline(self) -> Outline:
-        assert self.session.whole_outline
-        return self.session.whole_outline
 
     def compose_body(self) -> ComposeResult:
         self._plot, self._grid, self._steps = Words(id="plot"), Words(id="grid"), NextSteps()
@@ -67,6 +57,9 @@ Of those not shown worse than another, it is the cheapest; at about the same cos
         return *super().compose_body(), pictures, self._steps
 
     def session_changed(self) -> None:
+        lineup, outline = self.session.lineup, self.session.whole_outline
+        assert lineup and outline
+        self._lineup, self._outline, self._names = lineup, outline, _lettered(lineup)
         self.draw()
         self.go_to(self.session.candidate)
 
@@ -92,7 +85,6 @@ Of those not shown worse than another, it is the cheapest; at about the same cos
                 last: flat(words.standing(each) + qualified, tone_of(each)),
             }
 
-        self._names = _lettered(lineup)
         self.summary.text = answer(self.session, self._outline, self.width - 2, self.height // 5)
         self.list.styles.height = len(lineup.ranked)
         spare = "score", "n", "p95", level, "worst slice", "cost"
@@ -135,7 +127,7 @@ Of those not shown worse than another, it is the cheapest; at about the same cos
     def open(self, row: Candidate) -> None:
         self.shell.open_candidate(row.name)
 
-    def in_full(self) -> Mapping[str, Sequence[str]]:
+    def in_full(self) -> Sections:
         return {**self._outline.answers, **self._outline.facts}
 
     def action_copy(self) -> None:

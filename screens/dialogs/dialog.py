@@ -10,9 +10,9 @@ from rich.cells import cell_len
 from rich.console import Group, RenderableType
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.binding import BindingType
 from textual.containers import Horizontal, VerticalScroll
 from textual.screen import ModalScreen
+from textual.widget import Widget
 from textual.widgets import Button, Input, Static
 
 from requal_tui.errors import RequalError
@@ -22,34 +22,32 @@ from requal_tui.text import fold, one_line
 from ..jobs import OrderlyApp, ignore, run_job, toast
 from ..theme import cell, plain, size_classes
 from ..widgets.frame import Words
-from ..widgets.virtual_list import VirtualList
+from ..widgets.lists import VirtualList
 
 T = TypeVar("T")
 TALLEST = 20
+
+Sections = Mapping[str, Sequence[str]]
+"""Lines of text, by their heading."""
 
 
 class Dialog(ModalScreen[T | None]):
     """A titled box that scrolls if it must. Open it with `ask`; Esc closes it with no answer.
 
-    A subclass yields its widgets from `compose_body`, and calls `close(answer)`.
+    A subclass gives it the widgets of its `body`, and calls `close(answer)`.
     """
 
     AUTO_FOCUS = "Input, VirtualList, Button"
-    BINDINGS: ClassVar[list[BindingType]] = [("escape", "dismiss")]
+    BINDINGS: ClassVar = [("escape", "dismiss")]
 
-    def __init__(self, title: str, keys: str = "Enter confirms · Esc cancels") -> None:
-        super().__init__(classes=" ".join(["dialog", *size_classes(self)]))
-        self.box = VerticalScroll(id="dialog", can_focus=False)
-        self.box.border_title, self.box.border_subtitle = plain(title), plain(keys)
+    def __init__(self, title: str, keys: str, *body: Widget) -> None:
+        super().__init__(classes=f"dialog {size_classes(self)}")
         self._complaint = Words(id="complaint")
+        self.box = VerticalScroll(*body, self._complaint, id="dialog", can_focus=False)
+        self.box.border_title, self.box.border_subtitle = plain(title), plain(keys)
 
     def compose(self) -> ComposeResult:
-        with self.box:
-            yield from self.compose_body()
-            yield self._complaint
-
-    def compose_body(self) -> ComposeResult:
-        raise NotImplementedError
+        yield self.box
 
     def ask(self, then: Callable[[T], object] = ignore) -> None:
         """Open the dialog, and give `then` its answer if there is one."""
@@ -77,20 +75,17 @@ class YesOrNo(Dialog[bool]):
     """For a step that cannot be undone. It can appear unexpectedly, so Enter means no."""
 
     AUTO_FOCUS = "#no"
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS: ClassVar = [
         ("y", "dismiss(True)"),
         ("n", "dismiss"),
         ("left,right", "app.focus_next"),
     ]
 
     def __init__(self, title: str, about: str, yes: str, no: str = "Stay") -> None:
-        super().__init__(title, "y yes · n or Esc no")
-        self._about, self._labels = about, {"yes": yes, "no": no}
-
-    def compose_body(self) -> ComposeResult:
-        yield Static(plain(self._about))
-        buttons = (Button(label, id=name, compact=True) for name, label in self._labels.items())
-        yield Horizontal(*buttons, id="answers")
+        answers = Horizontal(
+            Button(yes, id="yes", compact=True), Button(no, id="no", compact=True), id="answers"
+        )
+        super().__init__(title, "y yes · n or Esc no", Static(plain(about)), answers)
 
     def on_button_pressed(self, message: Button.Pressed) -> None:
         self.close(message.button.id == "yes" or None)
@@ -100,17 +95,14 @@ class Page(Dialog[None]):
     """A dialog that is only for reading: the arrow keys scroll it."""
 
     AUTO_FOCUS = "#dialog"
-    BINDINGS: ClassVar[list[BindingType]] = [("q,enter,question_mark", "dismiss")]
+    BINDINGS: ClassVar = [("q,enter,question_mark", "dismiss")]
 
     def __init__(self, title: str, *parts: RenderableType) -> None:
-        super().__init__(title, "↑↓ scroll · Esc closes")
-        self._parts, self.box.can_focus = parts, True
-
-    def compose_body(self) -> ComposeResult:
-        yield Static(Group(*self._parts))
+        super().__init__(title, "↑↓ scroll · Esc closes", Static(Group(*parts)))
+        self.box.can_focus = True
 
 
-def headed(sections: Mapping[str, Sequence[str]]) -> list[Text]:
+def headed(sections: Sections) -> list[Text]:
     """Return the lines of each section that has any, under a blank line and its title."""
     drawn = []
     for title, lines in sections.items():
@@ -119,7 +111,7 @@ def headed(sections: Mapping[str, Sequence[str]]) -> list[Text]:
     return drawn
 
 
-def tell(sections: Mapping[str, Sequence[str]]) -> Page:
+def tell(sections: Sections) -> Page:
     """Return the page that has in full what a screen says in short."""
     return Page("About these results", *headed(sections))
 
@@ -135,7 +127,7 @@ class Picker(Dialog[T]):
     """A list that narrows to the choices that hold every word typed."""
 
     KEYS = "↑↓ move · Enter chooses · Esc closes"
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS: ClassVar = [
         ("up", "move(-1)"),
         ("down", "move(1)"),
     ]
@@ -143,15 +135,12 @@ class Picker(Dialog[T]):
     def __init__(
         self, title: str, choices: Iterable[Choice[T]], hint: str = "Type to search"
     ) -> None:
-        super().__init__(title, self.KEYS)
         self.choices = [*choices]
-        self.box.styles.height = min(len(self.choices) + 5, TALLEST)
         self._entry = Input(placeholder=hint, compact=True, select_on_focus=False)
         self._list = VirtualList(self._line)
         self._list.can_focus = False
-
-    def compose_body(self) -> ComposeResult:
-        return self._entry, self._list
+        super().__init__(title, self.KEYS, self._entry, self._list)
+        self.box.styles.height = min(len(self.choices) + 5, TALLEST)
 
     def offered(self, query: str) -> list[Choice[T]]:
         """Return the matches: whole words first, then the starts of words."""
@@ -190,11 +179,9 @@ class Prompt(Dialog[str]):
     def __init__(
         self, title: str, about: str, value: str = "", check: Callable[[str], object] = ignore
     ) -> None:
-        super().__init__(title)
-        self._about, self._value, self._check = about, value, check
-
-    def compose_body(self) -> ComposeResult:
-        return Static(plain(self._about)), Input(one_line(self._value), compact=True)
+        entry = Input(one_line(value), compact=True)
+        super().__init__(title, "Enter confirms · Esc cancels", Static(plain(about)), entry)
+        self._check = check
 
     def answered(self, answer: str) -> None:
         try:

@@ -3,10 +3,8 @@
 import os
 from pathlib import Path
 
-from requal_tui.api.results import guard_inputs, report_paths
+from requal_tui.api.results import guard_inputs, report_paths, write_reports
 from requal_tui.candidates.lineup import Lineup
-from requal_tui.files import write_text
-from requal_tui.report.documents.migration import renderer_for
 from requal_tui.result import Result
 from requal_tui.rollout.plan import Rollout
 
@@ -26,7 +24,7 @@ def write_report(session: Session, found: Result | Lineup | Rollout, subject: st
             guard_inputs(paths, session.settings, session.baseline.rubric.declared, labels)
         if os.path.lexists(path) and not overwrite:
             return False
-        write_text(path, renderer_for(path)(found) + "\n")
+        write_reports(found, paths)
         return True
 
     about = (

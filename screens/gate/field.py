@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import ClassVar
 
 from rich.text import Text
-from textual.binding import BindingType
 from textual.widgets import Input
 
 from requal_tui.config import Edits
@@ -15,7 +14,7 @@ from ..theme import plain
 
 
 class LimitField(Input):
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS: ClassVar = [
         ("enter", "submit", "Save"),
         ("tab", "scope", "This slice or all"),
         ("escape", "cancel", "Cancel"),

@@ -20,7 +20,7 @@ from requal_tui.typed_numbers import write_number
 
 from ..session import Session
 from ..theme import flat
-from ..widgets.table import Cells, Tabulated
+from ..widgets.lists import Cells, Tabulated
 
 LIMIT, IN_USE, CHANCE, VERDICT = "limit", " in use", " chance if equal", "verdict"
 _LEFT = LIMIT, CHANCE, VERDICT, "95% CI", "interval", "why"
@@ -169,7 +169,7 @@ def ledger_row(entry: Entry) -> GateRow:
     return GateRow(entry.digest, f"{entry.when}  {signer}{entry.summary}", Topic.LEDGER, detail, {})
 
 
-def grouped(
+def folded(
     rows: Sequence[GateRow], opened: Mapping[object, bool], room: int, chosen: object
 ) -> Iterator[GateRow]:
     """Yield the rows under their headings. Where room is short, the easiest slices are folded.

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 from textual.reactive import var
 
 from requal_tui import text
@@ -18,12 +18,12 @@ from requal_tui.planning import limits
 from requal_tui.planning.forecast.forecast import Forecast
 from requal_tui.planning.forecast.proposals import Proposal, proposals
 
-from ..dialogs.dialog import Choice, Picker, YesOrNo
+from ..dialogs.dialog import Choice, Picker, Sections, YesOrNo
 from ..jobs import cancel_job, run_job, toast
-from ..list_screen import ListScreen
 from ..session import Selection
 from ..theme import TALL, flat, keyed, plain
-from ..widgets.table import fixed
+from ..view import ListScreen, Possible
+from ..widgets.lists import fixed
 from . import rows, signing, words
 from .draft import Draft
 from .field import LimitField
@@ -33,7 +33,7 @@ from .rows import GateRow
 class GateScreen(ListScreen[GateRow]):
     CSS_PATH = "screen.tcss"
     HELP = words.HELP
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS: ClassVar = [
         Binding("f", "freeze", "Freeze", tooltip="Freeze, and open the results"),
         Binding("s", "sign", "Sign", tooltip="Sign for what is undecided or new"),
         Binding("enter", "edit", "Edit", tooltip="Edit the chosen limit"),
@@ -53,19 +53,17 @@ class GateScreen(ListScreen[GateRow]):
         Binding("slash", "find", "Find a limit", show=False),
     ]
 
-    amending = var(False, init=False)
     forecast = var[Forecast | None](None, init=False, always_update=True)
     opened = var[Mapping[object, bool]](dict, init=False)
     """The folds that the user has opened or shut."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._field = LimitField(self._typed)
-        self._draft: Draft | None = None
-        self._rows: list[GateRow] = []
-        self._is_forecasting = False
+    amending = False
+    _draft: Draft | None = None
+    _rows: Sequence[GateRow] = ()
+    _is_forecasting = False
 
     def compose_body(self) -> ComposeResult:
+        self._field = LimitField(self._typed)
         return *super().compose_body(), self._field
 
     def on_mount(self) -> None:
@@ -136,8 +134,8 @@ class GateScreen(ListScreen[GateRow]):
         changed = None
         if draft and self._editable:
             changed = draft.changed if self.amending else {}
-        if self._judged and result and result.judgement:
-            gate = result.judgement.gate
+        if self._judged and result:
+            gate = result.gate
             listed = [rows.verdict_row(session, ruling) for ruling in result.rulings]
         elif draft and found:
             gate = draft.gate
@@ -164,7 +162,7 @@ class GateScreen(ListScreen[GateRow]):
         room = (
             self.height - (17 if self.height >= TALL else 12) - self.summary.text.plain.count("\n")
         )
-        shown = [*rows.grouped(self._rows, self.opened, room, before and before.key)]
+        shown = [*rows.folded(self._rows, self.opened, room, before and before.key)]
         lines = [
             table.line(row, row.key) if row.cells else fixed(row.title, row, row.key)
             for row in shown
@@ -190,7 +188,7 @@ class GateScreen(ListScreen[GateRow]):
     def describe(self, row: GateRow) -> Text:
         return self._field.echo if self._field.question else flat(row.detail)
 
-    def in_full(self) -> Mapping[str, Sequence[str]]:
+    def in_full(self) -> Sections:
         if self._judged or not (found := self.forecast):
             return {}
         return {
@@ -218,15 +216,14 @@ class GateScreen(ListScreen[GateRow]):
         assert self.chosen and self.chosen.criterion
         return self.chosen.criterion
 
-    def possible(self) -> Mapping[str, object]:
+    def possible(self) -> Possible:
         session, draft, row = self.session, self._draft, self.chosen
         criterion = row and row.criterion
         editable = self._editable and self.forecast
         settled = draft and session.frozen and not self.amending
-        undecided = session.result and any(ruling.holds_open for ruling in session.result.rulings)
         possible = {
             "freeze": editable and not session.frozen,
-            "sign": draft and (self.amending or draft.in_files or undecided),
+            "sign": draft and (self.amending or draft.in_files or session.undecided),
             "edit": editable and row and row.is_open is None,
             "fit": editable,
             "slide": editable,
@@ -288,17 +285,14 @@ class GateScreen(ListScreen[GateRow]):
 
     def action_add(self) -> None:
         editor, criterion = self.draft.editor, self.chosen and self.chosen.criterion
-
-        def named(scope: Slice) -> str:
-            return "the total" if scope is WHOLE else scope.name
+        scopes = editor.scopes(criterion.slice if criterion else WHOLE)
+        names = {scope: "the total" if scope is WHOLE else scope.name for scope in scopes}
 
         def measure(scope: Slice) -> None:
             offers = (Choice(offer.label, offer) for offer in editor.offers(scope))
-            Picker(f"A limit on {named(scope)}", offers).ask(self._ask)
+            Picker(f"A limit on {names[scope]}", offers).ask(self._ask)
 
-        scopes = editor.scopes(criterion.slice if criterion else WHOLE)
-        choices = (Choice(named(each), each) for each in scopes)
-        Picker("Add a limit on", choices).ask(measure)
+        Picker("Add a limit on", map(Choice, names.values(), scopes)).ask(measure)
 
     def action_remove(self) -> None:
         criterion = self._criterion
@@ -355,13 +349,8 @@ class GateScreen(ListScreen[GateRow]):
 
     def action_freeze(self) -> None:
         """The dialog waits for the warnings on the gate as it now is."""
-        draft = self.draft
-
-        def ask(found: Forecast) -> None:
-            if self.is_active:
-                signing.freeze(self, draft, found)
-
-        run_job(self, "freeze", partial(draft.forecaster.forecast, draft.gate), ask, hold=True)
+        forecast = partial(self.draft.forecaster.forecast, self.draft.gate)
+        run_job(self, "freeze", forecast, partial(signing.freeze, self, self.draft), hold=True)
 
     def action_sign(self) -> None:
         if self.amending:
@@ -391,7 +380,6 @@ class GateScreen(ListScreen[GateRow]):
             abandon()
 
     def action_merge(self) -> None:
-        signing.merge(self, self.draft, self._criterion.slice)
+        signing.merge(self, self._criterion.slice)
 
-    def action_reveal(self) -> None:
-        signing.reveal(self, self.draft)
+    action_reveal = signing.reveal

@@ -9,8 +9,6 @@ from typing import ClassVar, TypeVar
 
 from rich.table import Table
 from rich.text import Text
-from textual.app import ComposeResult
-from textual.binding import BindingType
 from textual.containers import Horizontal, VerticalScroll
 from textual.widgets import Button, Input, Label, Static
 
@@ -60,20 +58,19 @@ class Confirm(Dialog[T]):
     """A lead, and points that scroll while the focus stays on a field or the button."""
 
     CSS_PATH = "dialogs.tcss"
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS: ClassVar = [
         ("up,pageup", "read(-2)"),
         ("down,pagedown", "read(2)"),
     ]
 
-    def __init__(self, title: str, verb: str, lead: Text | str, points: Table) -> None:
-        super().__init__(title, f"↑↓ scroll · Enter {verb.lower()}s · Esc cancels")
+    def __init__(
+        self, title: str, verb: str, lead: Text | str, points: Table, *fields: Horizontal
+    ) -> None:
         self.lead, self.points = Static(lead, markup=False), Static(points)
-        self.fields: list[Horizontal] = []
         self.button = Button(verb, variant="primary", compact=True)
         self._reading = VerticalScroll(self.points, id="reading", can_focus=False)
-
-    def compose_body(self) -> ComposeResult:
-        return self.lead, self._reading, *self.fields, self.button
+        keys = f"↑↓ scroll · Enter {verb.lower()}s · Esc cancels"
+        super().__init__(title, keys, self.lead, self._reading, *fields, self.button)
 
     def action_read(self, lines: int) -> None:
         self._reading.scroll_relative(y=lines, animate=False)
@@ -92,16 +89,15 @@ class Signing(Confirm[None]):
         *,
         needs_reason: bool = True,
     ) -> None:
+        self._view, self._act = view, act
         self._verb = "Sign" if view.session.frozen else "Freeze"
-        super().__init__(title, self._verb, lead, points)
-        assert view.session.study
-        signer = "demo" if view.session.demo else usual_signer(view.session.study.folder)
+        signer = "demo" if view.session.demo else usual_signer(view.study.folder)
         self._reason = Input("", "for the ledger", id="reason", compact=True)
         self._signer = Input(view.shell.signer or signer, id="signer", compact=True)
+        fields = [Horizontal(Label("Signer"), self._signer)]
         if needs_reason:
-            self.fields.append(Horizontal(Label("Reason"), self._reason))
-        self.fields.append(Horizontal(Label("Signer"), self._signer))
-        self._view, self._act = view, act
+            fields.insert(0, Horizontal(Label("Reason"), self._reason))
+        super().__init__(title, self._verb, lead, points, *fields)
 
     def on_input_submitted(self) -> None:
         for field in self.query(Input):
@@ -145,8 +141,8 @@ def sign(view: View) -> None:
         toast(view, "The gate is a draft. Freeze it first: 1, then f.")
     elif session.result is None:
         run_job(view, "draft", partial(Draft.of, session), partial(amend, view), hold=True)
-    elif undecided := [r for r in session.result.gravest_first if r.holds_open]:
-        choose(view, undecided)
+    elif session.undecided:
+        choose(view, session.undecided)
     elif session.result.failed:
         toast(
             view,
@@ -158,7 +154,9 @@ def sign(view: View) -> None:
 
 def choose(view: View, undecided: list[Ruling]) -> None:
     """Ask which to sign for, with the chosen limit first, unless that is the only one."""
-    undecided.sort(key=lambda ruling: ruling.criterion.name != view.selection.criterion)
+    undecided = sorted(
+        undecided, key=lambda ruling: ruling.criterion.name != view.selection.criterion
+    )
     if len(undecided) == 1:
         _accept(view, undecided)
         return
@@ -169,17 +167,16 @@ def choose(view: View, undecided: list[Ruling]) -> None:
 
 
 def _accept(view: View, chosen: list[Ruling]) -> None:
-    session, study = view.session, view.session.study
-    assert study and session.result
+    study, candidate = view.study, view.session.candidate
     names = [ruling.criterion.name for ruling in chosen]
 
     def as_listed(now: Sequence[Ruling]) -> bool:
         return list(open_sentences(now)) == list(open_sentences(chosen))
 
     def accept(signer: str, reason: str) -> Signed:
-        return study.accept(names, signer, reason, session.candidate, as_listed)[-1]
+        return study.accept(names, signer, reason, candidate, as_listed)[-1]
 
-    others = [ruling for ruling in session.result.rulings if ruling.criterion.name not in names]
+    others = [ruling for ruling in view.result.rulings if ruling.criterion.name not in names]
     lead = Text("You accept what was not shown to hold, for these results only.\n")
     lead.append(_becomes(others), gate_verdict(others))
     title = f"Sign for {text.counted(len(chosen), 'undecided limit')}"
@@ -224,7 +221,8 @@ def freeze(view: View, draft: Draft, found: Forecast) -> None:
     if not found.likely_passes:
         lead += "\nTo fit the limits to your items first, press Esc, then F."
     points = bullets(found.warnings, "!")
-    Signing(view, "Freeze the gate", lead, points, act, needs_reason=False).ask()
+    if view.is_active:
+        Signing(view, "Freeze the gate", lead, points, act, needs_reason=False).ask()
 
 
 def amend(view: View, draft: Draft) -> None:
@@ -235,9 +233,6 @@ def amend(view: View, draft: Draft) -> None:
         draft.require_as_shown()
         return draft.study.amend_limits(edits, signer, reason)
 
-    def list_changes() -> list[str]:
-        return [*draft.changes, *draft.study.changes()]
-
     def ask(changes: Sequence[str]) -> None:
         lead = "The results are judged anew. An earlier verdict stays in view."
         if not changes:
@@ -245,14 +240,14 @@ def amend(view: View, draft: Draft) -> None:
         elif view.is_active:
             Signing(view, "Sign an amendment", lead, bullets(changes), act).ask()
 
-    run_job(view, "changes", list_changes, ask, hold=True)
+    run_job(view, "changes", lambda: draft.changes + draft.study.changes(), ask, hold=True)
 
 
-def merge(view: View, draft: Draft, piece: Slice) -> None:
+def merge(view: View, piece: Slice) -> None:
     """Ask which slice to merge this one with, and then for the signature."""
 
     def ask(other: Slice) -> None:
-        act = partial(draft.study.merge, [piece.qualified, other.qualified])
+        act = partial(view.study.merge, [piece.qualified, other.qualified])
         lead = "From now on these are one slice, with the stricter limits."
         names = bullets([piece.name, other.name])
         Signing(view, "Amend the gate: merge two slices", lead, names, act).ask()
@@ -261,11 +256,11 @@ def merge(view: View, draft: Draft, piece: Slice) -> None:
     Picker(f"Merge {piece.name} with", (Choice(s.name, s) for s in others)).ask(ask)
 
 
-def reveal(view: View, draft: Draft) -> None:
+def reveal(view: View) -> None:
     """Ask for the signature that reveals the holdout."""
     effects = [
         "Its items appear in lists and exports from now on.",
         "A re-tuned run that is judged later no longer counts as held out.",
     ]
     lead = "This cannot be undone."
-    Signing(view, "Reveal the holdout", lead, bullets(effects), draft.study.reveal).ask()
+    Signing(view, "Reveal the holdout", lead, bullets(effects), view.study.reveal).ask()

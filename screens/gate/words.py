@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import ClassVar
 
 from rich.text import Text
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 
 from requal_tui import text
 from requal_tui.comparison import OVERALL
@@ -94,22 +94,22 @@ def _lead(session: Session) -> str:
 
 def of_result(session: Session, result: Result) -> Text:
     """Return the verdict with a count of what stands in its way, and how it was come by."""
-    rulings, judgement, record = result.rulings, result.judgement, result.record
-    assert judgement and record
+    rulings, record = result.rulings, result.record
+    assert record and result.verdict
     counts = {
         "broken": sum(ruling.failed for ruling in rulings),
-        "undecided": sum(ruling.holds_open for ruling in rulings),
+        "undecided": len(session.undecided),
         "signed for": sum(ruling.accepted for ruling in rulings),
     }
     tally = "".join(f" · {count:,} {word}" for word, count in counts.items() if count)
-    if any(ruling.holds_open and ruling.evidence.more_labels for ruling in rulings):
+    if any(ruling.evidence.more_labels for ruling in session.undecided):
         tally += " · `v` labels pairs"
     name = f"{result.comparison.name}: " if session.lineup else ""
-    style = "open" if judgement.qualification else judgement.verdict
+    style = "open" if result.qualification else result.verdict
     said = [f"{text.capital(record.history.freeze.summary)}."]
     if record.look > 1 or record.candidates_tried > 1:
         said.append(record_sentences(result)[-1])
-    if mix := judgement.comparison.weights.name:
+    if mix := result.comparison.weights.name:
         said.append(f"The total is weighted to {mix}.")
     verdict = flat(name + verdict_line(result), style) + keyed(tally)
     return stacked(verdict, flat(" ".join(said), "muted"))
@@ -118,7 +118,7 @@ def of_result(session: Session, result: Result) -> Text:
 class Fit(Confirm[Edits]):
     """Offers gates that are fitted to the items. Its answer is the edits of the one taken."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("up,down", "choose", priority=True)]
+    BINDINGS: ClassVar = [Binding("up,down", "choose", priority=True)]
 
     def __init__(self, proposals: Sequence[Proposal], now: Forecast) -> None:
         super().__init__("Fit the limits to your items", "Take", "", bullets(()))

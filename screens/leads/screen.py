@@ -1,11 +1,10 @@
 """The Leads screen: regressions that the declared slices hide."""
 
-from collections.abc import Mapping
 from functools import cache, partial
 from typing import ClassVar
 
 from rich.text import Text
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 from textual.reactive import var
 
 from requal_tui import text
@@ -15,11 +14,10 @@ from requal_tui.report.wording.sentences import row_sentences
 from requal_tui.triage.finder import CAVEAT, Lead, Leads, search
 
 from ..jobs import progress, run_job
-from ..list_screen import ListScreen
 from ..session import ItemSet, Selection
 from ..theme import flat, stacked
-from ..view import cycled
-from ..widgets.table import Cells, Tabulated
+from ..view import ListScreen, Possible, cycled
+from ..widgets.lists import Cells, Tabulated
 
 
 class LeadsScreen(ListScreen[Lead]):
@@ -39,7 +37,7 @@ A lead was picked for being the worst, so **its change is overstated**. It never
 Read its items; to gate on it, declare it as a slice and test it on new items.
 """
     CSS_PATH = "screen.tcss"
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS: ClassVar = [
         Binding("enter", "open", "Items", tooltip="List the lead's items"),
         Binding("right", "requirement(1)", "Requirement", key_display="←→"),
         ("left", "requirement(-1)"),
@@ -48,8 +46,7 @@ Read its items; to gate on it, declare it as a slice and test it on new items.
     found = var[Leads | None](None, init=False, always_update=True)
 
     def session_changed(self) -> None:
-        assert self.session.result
-        self._search = cache(partial(search, self.session.result.comparison, progress=progress))
+        self._search = cache(partial(search, self.result.comparison, progress=progress))
         self.found = None
         self.selection_changed()
 
@@ -85,7 +82,7 @@ Read its items; to gate on it, declare it as a slice and test it on new items.
         items = ItemSet(row.row.slice.name, row.items)
         self.shell.drill_down("pairs", Selection(WHOLE, row.row.requirement, items=items))
 
-    def possible(self) -> Mapping[str, object]:
+    def possible(self) -> Possible:
         return {"requirement": self.session.requirements[1:], "open": self.chosen}
 
     def action_requirement(self, step: int) -> None:

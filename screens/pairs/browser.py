@@ -15,20 +15,17 @@ from requal_tui.behaviour.results import Behaviour, Change
 from requal_tui.errors import BadInputError
 from requal_tui.report.wording.behaviour import change_sentence, change_value, coverage_sentence
 from requal_tui.report.wording.measures import measure_label
-from requal_tui.result import Result
 from requal_tui.triage.items.filters import Term, parse_query
 from requal_tui.triage.items.sheet import SheetCell
 from requal_tui.triage.items.tree import Branch, BranchKind, Findings, findings_of, tree_of
 from requal_tui.triage.items.values import own_values
 
 from ..jobs import AHEAD, Later, cancel_job, progress, run_job
-from ..list_screen import ListScreen
 from ..theme import NARROW, cell, flat, plain
-from ..view import cycled
+from ..view import ListScreen, cycled
 from ..widgets.frame import Words
-from .cells import cells_of, evidence_words, name_of, strip, two_by_two
 from .item_view import Caption, ItemView, Wanted
-from .tree import BLOCK, Rows, TreeRow, Values
+from .tree import BLOCK, Rows, TreeRow, Values, cells_of, evidence_words, name_of, strip, two_by_two
 
 FIRST_FEW, ALL = 3, 10**12
 """How many of a branch's items are listed."""
@@ -39,35 +36,26 @@ EXAMPLES = 'words  /regex/  field:value  fails:NAME  tag:"bad label"  -not'
 class Browser(ListScreen[TreeRow]):
     is_full = var(False, init=False, toggle_class="-full")
     is_filtering = var(False, init=False, toggle_class="-filtering")
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.item_view, self.notebook = ItemView(), self.shell.notebook
-        self._strip, self._square = Words(id="strip"), Words(id="square")
-        self._entry = Input(placeholder=EXAMPLES, compact=True, select_on_focus=False)
-        self._bad_filter = Words(id="bad-filter")
-        self._terms: tuple[Term, ...] = ()
-        self.findings: Findings | None = None
-        self._furthered: Findings | None = None
-        self._wanted_cell: SheetCell | None = None
-        """None is the one with the bad news."""
-        self._cell = SheetCell.ALL
-        """The one that the tree is of."""
-        self._tree: Sequence[Branch] = ()
-        self._opened: dict[object, int] = {}
-        self._start: TreeRow | None = None
-        """Where the cursor was put. Unless it is moved, it goes on to the main cause."""
-        self._values: Values = Later(self, _read_values, self.list.refresh)
+    findings: Findings | None = None
+    _furthered: Findings | None = None
+    _terms: tuple[Term, ...] = ()
+    _wanted_cell: SheetCell | None = None
+    """None is the one with the bad news."""
+    _cell = SheetCell.ALL
+    """The one that the tree is of."""
+    _tree: Sequence[Branch] = ()
+    _start: TreeRow | None = None
+    """Where the cursor was put. Unless it is moved, it goes on to the main cause."""
 
     def compose_body(self) -> ComposeResult:
+        self._opened: dict[object, int] = {}
+        self._values: Values = Later(self, _read_values, self.list.refresh)
+        self.item_view, self._bad_filter = ItemView(), Words(id="bad-filter")
+        self._strip, self._square = Words(id="strip"), Words(id="square")
+        self._entry = Input(placeholder=EXAMPLES, compact=True, select_on_focus=False)
         side = Vertical(self._square, self.heading, self.list, self.detail, id="side")
         yield from (self.summary, self._strip, Vertical(side, self.item_view, id="panes"))
         yield from (self._bad_filter, Horizontal(Static("/"), self._entry, id="filter"))
-
-    @property
-    def result(self) -> Result:
-        assert self.session.result
-        return self.session.result
 
     # Loading
 

@@ -30,8 +30,7 @@ from requal_tui.triage.items.details import (
 
 from ..jobs import cancel_job, progress, run_job
 from ..theme import cell, flat
-from ..widgets.table import Cells, Tabulated
-from ..widgets.virtual_list import strip_of
+from ..widgets.lists import Cells, Tabulated, strip_of
 from .characters import result_sign, revealed, wrapped
 
 JOB = "item"
@@ -88,7 +87,7 @@ class Layout(Frozen):
         spare = max(
             self.height - len(reasons) - len(answers) - 1, self.height // 3 - len(reasons) - 1, 2
         )
-        before = [*reasons, *self._question(spare if self.fold else None)]
+        before = reasons + self._question(spare if self.fold else None)
         return [self._title(), *(answers + before if self.height < _LOW else before + answers)]
 
     @property
@@ -123,7 +122,7 @@ class Layout(Frozen):
         ]
         return self._rule(flat(" · ", "faint").join(filter(None, parts)), self.width)
 
-    def _question(self, room: int | None) -> Iterator[Text]:
+    def _question(self, room: int | None) -> list[Text]:
         turns, expected = self.detail.turns, self.detail.expected
         answer: list[Text] = []
         if expected is not None:
@@ -138,7 +137,7 @@ class Layout(Frozen):
             drawn += self._labelled("input" if turn.role is None else turn.role, turn.text, share)
             if len(drawn) * self.width > MOST_SHOWN:
                 break
-        yield from (*drawn, *answer)
+        return drawn + answer
 
     def _labelled(self, label: str, raw: str, room: int | None) -> list[Text]:
         """With its own line breaks if they fit in `room` lines, otherwise run together."""
@@ -165,8 +164,7 @@ class Layout(Frozen):
                 yield from self._under(f"{label} grade", self._graded(answer))
 
     def _answers(self, compared: Diff) -> Iterator[Text]:
-        sides = self.detail.old, self.detail.new
-        heads = [self._head(answer, side) for side, answer in enumerate(sides)]
+        heads = self._head(self.detail.old, 0), self._head(self.detail.new, 1)
         if not self.beside:
             # Under a rule of its own, the old output would seem to be empty.
             yield from (self._rule(heads[0], self.width), Text("  ") + heads[1])
@@ -178,7 +176,7 @@ class Layout(Frozen):
                     lines[kept:-kept] = self._line(None, Remark(f"{hidden:,} more lines (z)"))
                 yield from lines
             return
-        yield Text.assemble(("┬", "faint")).join(map(self._rule, heads, self._halves))
+        yield flat("┬", "faint").join(map(self._rule, heads, self._halves))
         for pair in compared.rows:
             if isinstance(pair, Remark):
                 yield from self._line(None, pair)
@@ -187,12 +185,8 @@ class Layout(Frozen):
                 self._line(side if pair.differs else None, line, side) if line else []
                 for side, line in enumerate((pair.old, pair.new))
             )
-            yield from self._beside(left, right)
-
-    def _beside(self, left: Sequence[Text], right: Sequence[Text]) -> Iterator[Text]:
-        blank = Text(" " * self._halves[0])
-        for old, new in zip_longest(left, right, fillvalue=blank):
-            yield Text.assemble(old, ("│", "faint"), new)
+            for old, new in zip_longest(left, right, fillvalue=Text(" " * self._halves[0])):
+                yield Text.assemble(old, ("│", "faint"), new)
 
     def _head(self, answer: Answer | None, side: int) -> Text:
         width = self._halves[side]
@@ -310,13 +304,10 @@ class ItemView(ScrollView, can_focus=True):
         pass
 
     fold = var(True, init=False)
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.wanted: Wanted | None = None
-        self.detail: Detail | None = None
-        self._lines: list[Text] = []
-        self._drawn: Wanted | None = None
+    wanted: Wanted | None = None
+    detail: Detail | None = None
+    _lines: Sequence[Text] = ()
+    _drawn: Wanted | None = None
 
     def show(self, wanted: Wanted | None) -> None:
         self.wanted = wanted

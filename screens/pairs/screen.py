@@ -1,7 +1,7 @@
 """The Pairs screen, and what can be done with the row that is chosen on it."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from string import ascii_uppercase
@@ -9,7 +9,7 @@ from typing import ClassVar
 
 from rich.table import Column, Table
 from textual.app import SuspendNotSupported
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 
 from requal_tui import text
 from requal_tui.behaviour.holding import hold_to
@@ -21,13 +21,14 @@ from requal_tui.triage.items.details import Answer, Detail
 from requal_tui.triage.items.export import AlreadyThereError, export, page, pager_command
 from requal_tui.triage.notes import Subject
 
-from ..dialogs.dialog import Page, Prompt, SavingPrompt, YesOrNo
+from ..dialogs.dialog import Page, Prompt, SavingPrompt, Sections, YesOrNo
 from ..gate.signing import sign
 from ..jobs import progress, run_job, toast
 from ..slices.words import background
 from ..theme import flat
+from ..view import Possible
 from .browser import Browser
-from .cells import cells_of
+from .tree import cells_of
 
 UNSAVED = "With no study, tags last only until you quit. Ctrl+S saves a study, and them in it."
 HELP = """
@@ -75,7 +76,7 @@ spelled out. Tags never change a score.
 class PairsScreen(Browser):
     HELP = HELP
     CSS_PATH = "screen.tcss"
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS: ClassVar = [
         Binding("right", "cell(1)", "Cell", key_display="←→", tooltip="List the next cell"),
         ("left", "cell(-1)"),
         Binding("enter", "open", "Open", tooltip="Open a branch or an item"),
@@ -98,7 +99,7 @@ class PairsScreen(Browser):
         ("escape", "step_back", "Back"),
     ]
 
-    def possible(self) -> Mapping[str, object]:
+    def possible(self) -> Possible:
         row, detail, behaviour = self.chosen, self.item_view.detail, self.result.behaviour
         return {
             **dict.fromkeys(("step", "fold", "export", "page"), row and row.entry),
@@ -113,7 +114,7 @@ class PairsScreen(Browser):
 
     # Looking
 
-    def in_full(self) -> Mapping[str, Sequence[str]]:
+    def in_full(self) -> Sections:
         return background(self.session)
 
     def action_fold(self) -> None:
@@ -139,8 +140,7 @@ class PairsScreen(Browser):
         about = "\nItems by the old model's label (rows) and the new model's (columns).\n"
         Page("How the labels shifted", about, table).ask()
 
-    def action_sign(self) -> None:
-        sign(self)
+    action_sign = sign
 
     # Tags
 

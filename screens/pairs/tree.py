@@ -1,7 +1,7 @@
-"""The tree's rows, which are made only as they come into view, and how they are drawn."""
+"""How items are listed: by the cell of McNemar's table, and then as the rows of a tree."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 from itertools import accumulate
 from textwrap import wrap
@@ -14,14 +14,13 @@ from requal_tui.behaviour.traits import LENGTH
 from requal_tui.comparison import COST, LATENCY
 from requal_tui.frozen import Frozen
 from requal_tui.report.wording.behaviour import change_name
-from requal_tui.triage.items.sheet import ItemList, ListedItem, SheetCell
+from requal_tui.triage.items.sheet import ItemList, ListedItem, Sheet, SheetCell
 from requal_tui.triage.items.tree import Branch, BranchKind
 from requal_tui.triage.notes import Notebook, Subject
 
 from ..jobs import Later
-from ..theme import cell, flat
-from ..widgets.table import ListLine
-from .cells import name_of
+from ..theme import cell, flat, stacked
+from ..widgets.lists import ListLine
 from .characters import result_sign
 
 _WIDE, _BAR = 40, 6
@@ -29,6 +28,93 @@ BLOCK = 50
 """The rows of a branch whose values are read together."""
 Values = Later[tuple[Branch, int], dict[int, str]]
 """By a branch and the start of a block: what sets each item apart."""
+_NAMES = {
+    SheetCell.REGRESSED: "worse",
+    SheetCell.FIXED: "better",
+    SheetCell.BOTH: "both pass",
+    SheetCell.NEITHER: "both fail",
+    SheetCell.NEW_FAIL: "new ✗",
+    SheetCell.NEW_PASS: "new ✓",
+    SheetCell.OLD_FAIL: "old ✗",
+    SheetCell.OLD_PASS: "old ✓",
+    SheetCell.GAPS: "with gaps",
+    SheetCell.ALL: "in all",
+}
+"""In the order that the arrows take."""
+_OF_RATES = {SheetCell.BOTH: "in neither", SheetCell.NEITHER: "in both"}
+_SIGNS = {
+    SheetCell.REGRESSED: ("▼ ", "bad"),
+    SheetCell.FIXED: ("▲ ", "good"),
+    SheetCell.GAPS: ("? ", "open"),
+}
+
+
+# The cells, each of which is a filter
+
+
+def cells_of(sheet: Sheet) -> list[SheetCell]:
+    """Return those that are drawn: the one for gaps only if there are any."""
+    return [c for c in _NAMES if c in sheet.counts and (sheet.counts[c] or c is not SheetCell.GAPS)]
+
+
+def name_of(sheet: Sheet, which: SheetCell) -> str:
+    """Return what a cell is called for this kind of score or measure."""
+    if sheet.measure:
+        return (_NAMES | _OF_RATES)[which]
+    return "tied" if sheet.fractional and which is SheetCell.NEITHER else _NAMES[which]
+
+
+def evidence_words(sheet: Sheet) -> str:
+    """Return McNemar's p where it applies, or else the change and its interval."""
+    row = sheet.row
+    if row is None or not sheet.comparison.paired:
+        return ""
+    if row.mcnemar_p is not None and row.plain:
+        p = text.p_value(row.mcnemar_p)
+        return f"McNemar p {'' if p.startswith('<') else '= '}{p}"
+    delta = row.delta
+    return f"change {text.change(delta)}" if delta else "no pairs"
+
+
+def _choice(sheet: Sheet, which: SheetCell, chosen: SheetCell) -> Text:
+    sign, colour = _SIGNS.get(which, ("", "muted"))
+    words = f"{sign}{sheet.counts[which]:,} {name_of(sheet, which)}"
+    shown = f"[{words}]" if which is chosen else f" {words} "
+    style = colour if sheet.counts[which] else "muted"
+    drawn = Text.assemble((shown, style), meta={"cell": which.name})
+    drawn.stylize("bold reverse" if which is chosen else "")
+    return drawn
+
+
+def strip(sheet: Sheet, chosen: SheetCell, width: int) -> Text:
+    """Return as many of the cells as fit on a line, the chosen one among them."""
+    cells = cells_of(sheet)
+    while True:
+        line = Text(" ").join(_choice(sheet, which, chosen) for which in cells)
+        if len(cells) == 1 or line.cell_len <= width:
+            return line
+        cells.pop(0 if cells[-1] is chosen else -1)
+
+
+def two_by_two(sheet: Sheet, chosen: SheetCell) -> Text:
+    """Return the cells as McNemar's table, with any others under it."""
+    columns, labels = ("new ✓", "new ✗"), ("old ✓", "old ✗")
+    if not sheet.comparison.paired:
+        columns, labels = ("✓", "✗"), ("old", "new")
+    elif sheet.fractional:  # nothing simply passes or fails
+        columns, labels = ("", ""), ("", "")
+    others = [each for each in cells_of(sheet) if each not in sheet.table]
+    rows = [[flat(f" {column}", "muted") for column in columns]]
+    for cells in (sheet.table[:2], sheet.table[2:], others):
+        rows.append([_choice(sheet, which, chosen) for which in cells])
+    width = max(row[0].cell_len for row in rows) + 1
+    for row in rows:
+        row[0].align("left", width)
+    labelled = zip(("", *labels, ""), rows, strict=True)
+    return stacked(*(Text.assemble(cell(f" {label}", 7, "muted"), *row) for label, row in labelled))
+
+
+# The tree, whose rows are made only as they come into view
 
 
 class TreeRow(Frozen):
@@ -188,8 +274,8 @@ class Rows(Sequence[ListLine[TreeRow]]):
             line.append(f"{name} " if len(name) <= room else f"…{name[1 - room :]} ")
         is_told_by_cell = row.branch.is_of_cell and self._cell in sheet.table
         if sheet.is_amount:
-            show = _AMOUNTS.get(sheet.measure, _whole)
-            line.append(f"{show(entry.old)} → {show(entry.new)} ")
+            old, new = _amount(entry.old, sheet.measure), _amount(entry.new, sheet.measure)
+            line.append(f"{old} → {new} ")
         elif sheet.table and (sheet.fractional or not is_told_by_cell):
             line += result_sign(entry.old) + " " + result_sign(entry.new) + " "
         if entry.flaky:
@@ -200,11 +286,9 @@ class Rows(Sequence[ListLine[TreeRow]]):
         return line + cell(values.get(entry.item, "") if room > 3 else "", room, "muted")
 
 
-def _whole(amount: float | None) -> str:
-    return text.ABSENT if amount is None else f"{amount:,.0f}"
-
-
-_AMOUNTS: dict[str | None, Callable[[float | None], str]] = {
-    LATENCY: text.duration,
-    COST: text.money,
-}
+def _amount(value: float | None, measure: str | None) -> str:
+    if measure == LATENCY:
+        return text.duration(value)
+    if measure == COST:
+        return text.money(value)
+    return text.ABSENT if value is None else f"{value:,.0f}"

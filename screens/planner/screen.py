@@ -1,12 +1,12 @@
 """The Planner: the items that would settle each open limit, with sliders over what it assumes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import ClassVar
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 from textual.reactive import var
 
 from requal_tui import text
@@ -26,13 +26,12 @@ from requal_tui.stats.arrays import POWER
 from ..gate.draft import forecaster_of
 from ..gate.signing import sign
 from ..jobs import cancel_job, run_job
-from ..list_screen import ListScreen
 from ..session import Session
 from ..theme import cell, flat, plain, stacked
-from ..view import cycled
+from ..view import ListScreen, Possible, cycled
 from ..widgets.chart import Chart, ChartView
 from ..widgets.frame import Words
-from ..widgets.table import Cells, Tabulated
+from ..widgets.lists import Cells, Tabulated
 
 LABEL, VALUE, NOTE = 16, 9, 32
 WAIVED = {
@@ -53,7 +52,7 @@ the one in use. **Disagreement** is the share of items that exactly one model pa
 
 The sliders change nothing: not the gate, and not the verdict. Enter puts them back.
 """
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS: ClassVar = [
         Binding("right", "slide(1)", "Slide", key_display="←→"),
         ("left", "slide(-1)"),
         ("tab", "slider(1)", "Next slider"),
@@ -154,7 +153,7 @@ The sliders change nothing: not the gate, and not the verdict. Enter puts them b
         self._draw_sliders()
         self.show_detail()
 
-    def possible(self) -> Mapping[str, object]:
+    def possible(self) -> Possible:
         can_sign = self.session.frozen and self.chosen and not self.chosen.waived
         return {"sign": can_sign, "slide": self.found, "slider": self.found}
 
@@ -169,8 +168,7 @@ The sliders change nothing: not the gate, and not the verdict. Enter puts them b
     def action_calculators(self) -> None:
         self.shell.drill_down("calculators")
 
-    def action_sign(self) -> None:
-        sign(self)
+    action_sign = sign
 
 
 def _cells(row: Waiting) -> Cells:
@@ -199,8 +197,7 @@ def _chart(found: Tried, session: Session) -> Chart:
 
 
 def _has_gate(session: Session) -> bool:
-    result = session.result
-    return result is None or bool(result.gate)
+    return not session.result or bool(session.result.gate)
 
 
 def _summary(limits: list[Waiting], plan: LabellingPlan | None, session: Session) -> str:

@@ -1,12 +1,12 @@
 """The Review screen: two outputs with nothing to tell whose they are, and a key to label them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from typing import ClassVar
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 from textual.containers import Horizontal, VerticalScroll
 
 from requal_tui import text
@@ -24,7 +24,7 @@ from ..dialogs.dialog import Choice, Picker, Prompt
 from ..jobs import run_job, toast
 from ..session import ItemSet, Selection
 from ..theme import flat, plain
-from ..view import View
+from ..view import Possible, View
 from ..widgets.frame import Words
 
 LONGEST_SHOWN = 200_000
@@ -72,7 +72,7 @@ A **preference** is a net share of items. It does not say that either output is 
 """
     CSS_PATH = "screen.tcss"
     AUTO_FOCUS = "#outputs"
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS: ClassVar = [
         Binding("a", "grade('A')", "Only A", tooltip="Only A is acceptable"),
         Binding("b", "grade('B')", "Only B", tooltip="Only B is acceptable"),
         Binding("y", "grade('both')", "Both", tooltip="Both are acceptable"),
@@ -90,13 +90,11 @@ A **preference** is a net share of items. It does not say that either output is 
     _stepper: Stepper
     _step: ReviewStep | None = None
     """While there is one, so is a `_stepper`."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._options = self.session.review or ReviewOptions()
-        self._remark, self._has_labelled = "", False
+    _remark = ""
+    _has_labelled = False
 
     def compose_body(self) -> ComposeResult:
+        self._options = self.session.review or ReviewOptions()
         a, b = Words(id="a"), Words(id="b")
         a.border_title, b.border_title = "A", "B"
         yield Horizontal(Words(id="ask"), Words(id="count"), id="top")
@@ -107,8 +105,7 @@ A **preference** is a net share of items. It does not say that either output is 
         yield from (Words(id="summary"), Words(id="last"))
 
     def session_changed(self) -> None:
-        result, study, options = self.session.result, self.session.study, self._options
-        assert result
+        result, study, options = self.result, self.session.study, self._options
 
         def opened() -> tuple[Stepper, ReviewStep]:
             stepper = Stepper(open_review(result, options, study), options)
@@ -175,7 +172,7 @@ A **preference** is a net share of items. It does not say that either output is 
 
     # Actions
 
-    def possible(self) -> Mapping[str, object]:
+    def possible(self) -> Possible:
         step = self._step
         asking = step and step.pair and step.mode
         return {

@@ -1,17 +1,18 @@
 """The Rollout screen: what can move now, what it costs, and what to mend first."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from typing import ClassVar
 
 from rich.text import Text
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 
 from requal_tui.comparison import Slice
 from requal_tui.errors import RefusedError
 from requal_tui.frozen import Frozen, replace
 from requal_tui.gate import Ruling
+from requal_tui.grouping import grouped
 from requal_tui.report.documents import rollout as words
 from requal_tui.rollout.plan import Placement, Rollout
 from requal_tui.rollout.search import shows_harm, task_of
@@ -19,16 +20,15 @@ from requal_tui.study.staging import rollout_of, sign_stage, stages_to_sign
 from requal_tui.text import capital, one_line
 from requal_tui.triage.concerns import Concern, concern_of
 
+from ..dialogs.dialog import Sections
 from ..dialogs.report import write_report
 from ..gate.signing import Signing, bullets
 from ..jobs import run_job, toast
-from ..list_screen import ListScreen
-from ..slices.limits import selection_of
+from ..slices.rows import selection_of
 from ..theme import SHORT, TALL, cell, flat, plain, stacked
-from ..view import cycled
-from ..widgets.answers import first_lines
-from ..widgets.frame import wrap
-from ..widgets.table import Cells, ListLine, Tabulated, fixed, rule
+from ..view import ListScreen, Possible, cycled
+from ..widgets.frame import first_lines, wrap
+from ..widgets.lists import Cells, ListLine, Tabulated, fixed, rule
 
 LOOKS = {
     "signed": ("▓", "accent"),
@@ -98,14 +98,14 @@ def _action(plan: Rollout, place: Placement) -> str:
 
 def _bar(shown: PlanRows, width: int) -> Text:
     """The traffic by action. Each has a cell at least, and is named under the bar."""
-    plan, shares = shown.plan, dict[str, list[Slice]]()
-    for place in plan.placements:
-        shares.setdefault(_action(plan, place), []).append(place.slice)
+    plan = shown.plan
+    places = grouped(plan.placements, partial(_action, plan))
     bar, legend, drawn = Text(), Text(), 0.0
-    for count, action in enumerate(filter(shares.get, LOOKS), 1):
-        (mark, style), share = LOOKS[action], plan.lead.share_of(shares[action])
+    for count, action in enumerate(filter(places.get, LOOKS), 1):
+        mark, style = LOOKS[action]
+        share = plan.lead.share_of([place.slice for place in places[action]])
         drawn += share
-        bar.append(mark * (round(drawn * (width - len(shares))) + count - len(bar)), style)
+        bar.append(mark * (round(drawn * (width - len(places))) + count - len(bar)), style)
         legend.append(f"{mark} {action} {words.share_words(share)}   ", style)
     days = shown.sections[DEADLINE][:1] if plan.lead.whole.settings.deadline else []
     if days and len(days[0].said) <= (room := width - len(legend)):
@@ -164,7 +164,7 @@ under it together.
 The plan covers every candidate whose judged results are in place, whichever is open.
 """
     CSS_PATH = "screen.tcss"
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS: ClassVar = [
         Binding("space", "flip", "Hold/move", tooltip="Hold or move the chosen slice"),
         Binding("enter", "open", "Items", tooltip="Open what holds it back"),
         Binding("u", "undo", "Undo", tooltip="Go back to the proposed plan"),
@@ -188,20 +188,15 @@ The plan covers every candidate whose judged results are in place, whichever is 
         self.draw()
 
     def _propose(self, axis: str | None) -> None:
-        study = self.session.study
-        assert study
-
         def begin(found: PlanRows) -> None:
             self._proposed = found
             self._judge = cache(lambda slices: listing_of(found.plan.choosing(slices)))
             self._show(found)
 
-        def search() -> PlanRows:
-            return listing_of(rollout_of(study, axis))
-
         self._shown = None
         self.say("Looking for the largest stage…")
-        run_job(self, "judge", search, begin, failed=self.say, hold=True)
+        search = partial(rollout_of, self.study, axis)
+        run_job(self, "judge", lambda: listing_of(search()), begin, failed=self.say, hold=True)
 
     def _show(self, found: PlanRows) -> None:
         self._shown = found
@@ -235,7 +230,7 @@ The plan covers every candidate whose judged results are in place, whichever is 
             return plain(f"{STRICTER} {row.said}")
         return plain((row.place and row.said) or words.basis_sentence(self._plan))
 
-    def in_full(self) -> Mapping[str, Sequence[str]]:
+    def in_full(self) -> Sections:
         assert self._shown
         shown = self._shown
         rest = {title: [*map(str, facts)] for title, facts in shown.sections.items()}
@@ -249,7 +244,7 @@ The plan covers every candidate whose judged results are in place, whichever is 
         is_held = _action(plan, place) == "hold"
         return plan.chosen | {place.slice} if is_held else plan.chosen - {place.slice}
 
-    def possible(self) -> Mapping[str, object]:
+    def possible(self) -> Possible:
         shown, row = self._shown, self.chosen
         return {
             **dict.fromkeys(("flip", "sign", "copy", "about"), shown),
@@ -291,8 +286,8 @@ The plan covers every candidate whose judged results are in place, whichever is 
         self.shell.drill_down("planner" if lacks_evidence else "pairs", selection)
 
     def action_sign(self) -> None:
-        plan, study, shown = self._plan, self.session.study, self._shown
-        assert study and shown
+        plan, study, shown = self._plan, self.study, self._shown
+        assert shown
         try:
             stages_to_sign(plan)
         except RefusedError as error:

@@ -1,4 +1,4 @@
-"""What surrounds the screens: loading, opening, moving about, help and the palette.
+"""What surrounds the screens: loading, opening and moving about.
 
-Its front is `opening.Opener`, on which the app is built, and `commands`.
+Its front is `opening.Opener`, on which the app is built, and `navigator.view_class`.
 """

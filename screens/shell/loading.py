@@ -1,35 +1,32 @@
-"""From what was asked for to a `Session`. This runs in a job, and imports the engine there."""
-
-from __future__ import annotations
+"""From what was asked for to a `Session`. It imports the engine: import it in a job."""
 
 import gc
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from requal_tui.candidates.lineup import Lineup, outcome_of
 from requal_tui.config import INCUMBENT, read_settings
 from requal_tui.doubts import QuestionError
 from requal_tui.errors import EncodingError, RequalError
 from requal_tui.frozen import replace
+from requal_tui.report.outline import outline
+from requal_tui.requirements import UntrustedError
+from requal_tui.result import Result
+from requal_tui.review.labels import LabelsFile
+from requal_tui.rollout.stages import axes_to_stage
+from requal_tui.runs import MappingError, SeveralModelsError, models_in
+from requal_tui.study.comparing import compare_all
+from requal_tui.study.scaffold import create_study
+from requal_tui.study.study import FurtherLook, LookWithheldError, Study
 
 from ..jobs import progress
-from ..session import Question, Request, Selection, Session
-
-if TYPE_CHECKING:
-    from requal_tui.candidates.lineup import Lineup
-    from requal_tui.result import Result
-    from requal_tui.study.study import FurtherLook, Study
+from ..session import Question, Request, Session
 
 
 def load(
     request: Request, study: Study | None = None, agreed: FurtherLook | None = None
 ) -> Session:
     """Open the target. Passing its `study` from an earlier load saves scoring it again."""
-    from requal_tui.candidates.lineup import outcome_of
-    from requal_tui.review.labels import LabelsFile
-    from requal_tui.study.comparing import compare_all
-    from requal_tui.study.study import LookWithheldError, Study
-
     if not isinstance(request.target, Path):
         path = request.review.labels if request.review else None
         labels = LabelsFile.given(request.labels, random=request.random_labels)
@@ -63,9 +60,6 @@ def load_or_ask(
     request: Request, study: Study | None, agreed: FurtherLook | None
 ) -> Session | Question:
     """As `load`; but an error that another setting may mend is returned as a question."""
-    from requal_tui.runs import SeveralModelsError, models_in
-    from requal_tui.study.scaffold import create_study
-
     gc.collect()  # the runs of an earlier load may be held only by cycles
     try:
         if request.creates:
@@ -98,9 +92,6 @@ def load_or_ask(
 
 
 def _question(error: RequalError, request: Request) -> Question | None:
-    from requal_tui.requirements import UntrustedError
-    from requal_tui.runs import MappingError
-
     from ..start.questions import question_of
 
     if not isinstance(request.target, Path):
@@ -114,10 +105,6 @@ def _question(error: RequalError, request: Request) -> Question | None:
 
 
 def _with_results(session: Session, found: Result | Lineup, request: Request) -> Session:
-    from requal_tui.candidates.lineup import Lineup
-    from requal_tui.report.outline import outline
-    from requal_tui.rollout.stages import axes_to_stage
-
     results = found.results if isinstance(found, Lineup) else (found,)
     progress("Counting the slices")
     for result in results:  # here, so that no key waits for them
@@ -132,18 +119,3 @@ def _with_results(session: Session, found: Result | Lineup, request: Request) ->
         axes_to_stage=[*axes_to_stage(results[0].comparison)],
     )
     return session.opening(found, request.opened) if isinstance(found, Lineup) else session
-
-
-def starting_selection(session: Session, earlier: Selection | None = None) -> Selection:
-    """Return what was chosen before a reload, if it is still there; else the worst slice."""
-    from requal_tui.comparison import WHOLE, Row
-
-    if not session.is_scored:
-        return Selection(WHOLE, "")
-    if earlier and earlier.slice in session.slices and earlier.requirement in session.requirements:
-        piece = session.slices[session.slices.index(earlier.slice)]
-        return Selection(piece, earlier.requirement)
-    name, outline = session.requirements[0], session.outline
-    rows = (entry.row for entry in (*outline.blockers, *outline.allowed)) if outline else ()
-    slices = (row.slice for row in rows if isinstance(row, Row) and row.requirement == name)
-    return Selection(next(slices, WHOLE), name)

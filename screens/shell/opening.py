@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import gc
-import os
 import tempfile
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from functools import partial
 from importlib import import_module
-from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from requal_tui.config import INCUMBENT, Settings
+from requal_tui.files import unused_name
 from requal_tui.frozen import replace
 
 from ..dialogs.dialog import Prompt, YesOrNo
@@ -22,7 +21,6 @@ from ..routes import ROUTES
 from ..session import Question, Request, Selection, Session, Way
 from ..start.screen import StartScreen
 from ..widgets.frame import doubt_lines
-from .loading import load_or_ask, starting_selection
 from .navigator import Navigator, view_class
 
 if TYPE_CHECKING:
@@ -101,9 +99,15 @@ class Opener(Navigator):
         self.request, self.is_loading = replace(self.request, **changes), True
         if self.in_view is None:
             self.start.show_loading()
-        study = self.session.study if self.session else None
-        call, done = partial(load_or_ask, self.request, study, agreed), partial(self._loaded, then)
-        run_job(self, "load", call, done, failed=self._failed, label="Loading", hold=True)
+        asked = self.request, self.session.study if self.session else None, agreed
+
+        def load() -> Session | Question:
+            from .loading import load_or_ask
+
+            return load_or_ask(*asked)
+
+        done = partial(self._loaded, then)
+        run_job(self, "load", load, done, failed=self._failed, label="Loading", hold=True)
 
     action_reload = reload
 
@@ -129,7 +133,7 @@ class Opener(Navigator):
         self.is_loading = False
         shown = session.settings.candidates if session.result else ()
         self._saw(session.settings, (INCUMBENT, *shown))
-        selection = starting_selection(session, self.selection if was_judged else None)
+        selection = session.starting_selection(self.selection if was_judged else None)
         self.show_session(session, selection, then)
         run_job(self, "imports", _warm_up, self._work_ahead)
         if session.problem:
@@ -180,7 +184,7 @@ class Opener(Navigator):
         assert self.request and self.session and self.session.lineup
         self.request = replace(self.request, opened=name)
         session = self.session.opening(self.session.lineup, name)
-        self.show_session(session, starting_selection(session, wanted), None)
+        self.show_session(session, session.starting_selection(wanted), None)
 
     # What closing would lose
 
@@ -241,8 +245,8 @@ class Opener(Navigator):
         doubts = session.result.comparison.doubts if session.result else session.baseline.doubts
         why = "\n".join(map(" ".join, doubt_lines(session)))
         answers = from_hints(hint for doubt in doubts for hint in doubt.hints)
-        rulings = session.result.barring if session.result and session.study else ()
-        if self.in_view and (unsigned := [r for r in rulings if r.criterion.is_doubt]):
+        unsigned = [ruling for ruling in session.undecided if ruling.criterion.is_doubt]
+        if self.in_view and session.study and unsigned:
             about = "The ledger records who accepted it and why, and it then bars no pass."
             answers.append(Way("Sign for it", about, act=partial(choose, self.in_view, unsigned)))
         settings = session.study.settings() if session.study else session.settings
@@ -256,9 +260,7 @@ class Opener(Navigator):
         from ..start.dialog import MappingDialog
 
         settings, is_study = question.settings, isinstance(request.target, Path)
-        if not request.folder:
-            names = ("study" if n == 1 else f"study-{n}" for n in count(1))
-            request = replace(request, folder=next(n for n in names if not os.path.lexists(n)))
+        request = replace(request, folder=request.folder or unused_name("study{}"))
         sides = [INCUMBENT]
         if question.why and not (request.creates or is_study):
             sides += settings.candidates[:1]

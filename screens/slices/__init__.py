@@ -1,1 +1,1 @@
-"""The Slices screen. Other screens use `limits.selection_of` and `words.background`."""
+"""The Slices screen. Other screens use `words`, and `rows.selection_of`."""

@@ -1,34 +1,42 @@
 """The Slices screen: the answer, what bars a pass and why, and every slice, in one list."""
 
-from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import ClassVar
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 
 from requal_tui import text
 from requal_tui.comparison import OVERALL, WHOLE, Facet, Gap, Row, Slice
 from requal_tui.frozen import Frozen, replace
 from requal_tui.report.outline.answers import cause_in_items
+from requal_tui.report.wording.behaviour import change_sentence
 from requal_tui.report.wording.sentences import worst_first
 from requal_tui.result import Result
-from requal_tui.triage.concerns import Concern, by_axis, own_rulings
+from requal_tui.triage.concerns import Concern, by_axis, own_ruling
 from requal_tui.triage.finder import other_facets, sliced_by
 
-from ..dialogs.dialog import Choice, Picker, headed, tell
+from ..dialogs.dialog import Choice, Picker, Sections, headed, tell
 from ..gate.signing import sign
 from ..jobs import Later, run_job, toast
-from ..list_screen import ListScreen
 from ..session import ItemSet, Selection
 from ..theme import SHORT, TALL, flat, stacked
-from ..view import cycled
-from ..widgets.answers import NextSteps
-from ..widgets.frame import doubt_lines
-from ..widgets.table import ListLine, fixed, rule
-from . import tables, words
-from .limits import Causes, Group, concern_name, group_lines, groups_of, selection_of
+from ..view import ListScreen, Possible, cycled
+from ..widgets.frame import NextSteps, doubt_lines
+from ..widgets.lists import ListLine, fixed, rule
+from . import words
+from .rows import (
+    Causes,
+    Group,
+    concern_name,
+    forest_table,
+    grid_table,
+    group_lines,
+    groups_of,
+    sealed_table,
+    selection_of,
+)
 
 PREVIEW_FROM = 120
 """From this width, the right third describes the chosen row."""
@@ -51,7 +59,7 @@ class Showing(Frozen):
 class SlicesScreen(ListScreen[Subject]):
     HELP = words.HELP
     CSS_PATH = "screen.tcss"
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS: ClassVar = [
         Binding("enter", "open", "Read the row's items", show=False),
         Binding(
             "right", "requirement(1)", "Requirement", key_display="←→", tooltip="Next requirement"
@@ -70,18 +78,16 @@ class SlicesScreen(ListScreen[Subject]):
     _causes: Causes
     _explored_causes: Causes
     """Each is there whenever its result is."""
+    showing = Showing()
+    _has_results = False
+    _is_roomy = False
+    """There is room for all that is known of the chosen row."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.showing = Showing()
-        self._steps, self._has_results = NextSteps(), False
-        self._is_roomy = False
-        """There is room for all that is known of the chosen row."""
+    def compose_body(self) -> ComposeResult:
+        self._steps = NextSteps()
         self._drops = Later[Row, str](
             self, lambda row: text.points(row.detectable_drop), self.list.refresh
         )
-
-    def compose_body(self) -> ComposeResult:
         return *super().compose_body(), self._steps
 
     def session_changed(self) -> None:
@@ -160,7 +166,7 @@ class SlicesScreen(ListScreen[Subject]):
         requirement = OVERALL if showing.is_grid else showing.requirement
         every = result.comparison.rows if result else self.session.baseline.rows
         whole, *parts = worst_first(every, requirement, showing.axis)
-        totals, ruling_of = [whole], own_rulings(result)
+        totals = [whole]
         if showing.explored:
             parts = [row for row in parts if row.n]
         elif result:
@@ -168,20 +174,20 @@ class SlicesScreen(ListScreen[Subject]):
             mixed = (row for row in weighted if self.height >= TALL or row.mix == judged)
             totals += (row for row in mixed if row.requirement == requirement)
             every = (*every, *weighted)
-        axes = by_axis(parts, ruling_of)
+        axes = by_axis(result, parts)
         rows = totals + [row for own in axes.values() for row in own]
         cells: dict[object, Row] = {}
         if result and showing.is_grid:
             cells = {(row.slice, row.mix, row.requirement): row for row in every if row.delta}
-            table = tables.grid_table(result, rows, cells, showing.requirement, ruling_of, width)
+            table = grid_table(result, rows, cells, showing.requirement, width)
         elif result:
-            table = tables.forest_table(rows, ruling_of, width)
+            table = forest_table(result, rows, width)
         else:
-            table = tables.sealed_table(rows, self._drops, width)
+            table = sealed_table(rows, self._drops, width)
 
         def line(row: Row) -> ListLine[Subject]:
             shown = cells.get((row.slice, row.mix, showing.requirement)) if cells else row
-            fact = Concern(shown, ruling_of(shown) if shown else None, bool(shown and shown.fell))
+            fact = Concern(shown, own_ruling(result, shown), shown.fell) if shown else Concern(None)
             return table.line(row, (row.slice, row.mix), fact)
 
         lines = [*map(line, totals)]
@@ -215,9 +221,10 @@ class SlicesScreen(ListScreen[Subject]):
         fold = {"enter": "fold or unfold"} if isinstance(self.chosen, Group) else {}
         self._steps.steps = fold | words.steps(self.session, self._fact, self.width)
         super().show_detail()
-        if not self.list.rows:  # nothing is scored or measured
-            self.detail.text = stacked(*headed(words.changes(self.session.result)))
         result, source, names = self._result, self._fact.source, self.session.requirements
+        if result and not self.list.rows:  # nothing is scored or measured
+            changes = [change_sentence(change, quote=True) for change in result.habits]
+            self.detail.text = stacked(*headed({"What changed": changes}))
         if result and source and self.showing.requirement in names:
             following = cycled(names, self.showing.requirement)
             run_job(self, "ahead", partial(_find_ahead, result, source.slice, following))
@@ -233,7 +240,7 @@ class SlicesScreen(ListScreen[Subject]):
             return stacked(lead, *headed(more))
         return stacked(lead, *map(flat, more.get("Why", ())))
 
-    def in_full(self) -> Mapping[str, Sequence[str]]:
+    def in_full(self) -> Sections:
         if not (result := self._result):
             return {}
         causes = self._explored_causes if self.showing.explored else self._causes
@@ -241,7 +248,7 @@ class SlicesScreen(ListScreen[Subject]):
 
     # Actions
 
-    def possible(self) -> Mapping[str, object]:
+    def possible(self) -> Possible:
         session, showing = self.session, self.showing
         several, axes = session.requirements[1:], session.baseline.slicing.axes
         return {
@@ -276,15 +283,14 @@ class SlicesScreen(ListScreen[Subject]):
         result, chosen = self.session.result, self._chosen()
         criterion: str | None = chosen.slice.key  # with no gate, on this slice's change
         if result and result.judgement:
-            own = self._fact.ruling
-            rulings = filter(None, [own, *result.unsettled])
-            opened = (r.criterion for r in rulings if r.holds_open or (r is own and r.waived))
-            limits = (each for each in opened if not each.is_built_in)
-            criterion = next((each.name for each in limits), None)
+            rulings, own = self.session.undecided, self._fact.ruling
+            if own and (own.holds_open or own.waived):
+                rulings = [own, *rulings]
+            names = (r.criterion.name for r in rulings if not r.criterion.is_built_in)
+            criterion = next(names, None)
         self.shell.drill_down("planner", replace(chosen, criterion=criterion))
 
-    def action_sign(self) -> None:
-        sign(self)
+    action_sign = sign
 
     def _change_table(self, **chosen: object) -> None:
         """The cursor goes to its slice in the table, so that Enter opens what is shown there."""

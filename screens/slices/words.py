@@ -1,26 +1,27 @@
 """What the Slices screen says in sentences."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable
 
 from rich.text import Text
 
 from requal_tui import text
 from requal_tui.comparison import WHOLE, Gap, OperationalRow, Row
 from requal_tui.frozen import replace
-from requal_tui.report.outline import WHY, WORSE
-from requal_tui.report.outline.answers import has_visible_items
+from requal_tui.report.document import Tone
+from requal_tui.report.outline import SINCE, SWITCH, WHY, WORSE, Outline, each_verdict
+from requal_tui.report.outline.answers import WARNING, has_visible_items
 from requal_tui.report.outline.steps import Purpose
 from requal_tui.report.wording import sentences
-from requal_tui.report.wording.behaviour import change_sentence
 from requal_tui.report.wording.measures import bill_sentences, measure_sentence
 from requal_tui.report.wording.review import label_sentences
 from requal_tui.result import AnyRow, Result
 from requal_tui.triage.concerns import Concern, moved_beside
 
+from ..dialogs.dialog import Sections
 from ..session import Session
-from ..theme import flat
-from ..widgets.answers import answer, first_lines
-from .limits import Causes, concern_name, old_and_new, quoted
+from ..theme import flat, stacked
+from ..widgets.frame import doubt_lines, first_lines
+from .rows import Causes, concern_name, old_and_new, quoted
 
 HELP = """\
 First comes the answer, then each limit that bars a pass with its cause, then each **slice** of the
@@ -50,6 +51,33 @@ _STEP_KEYS = {
 }
 
 
+def answer(
+    session: Session, outline: Outline, width: int, room: int, then: Iterable[str] = ()
+) -> Text:
+    """Return whether to switch, with the verdict's caveats and `then`, in about `room` lines.
+
+    What changed since any previous attempt goes above it.
+    """
+    in_banner = doubt_lines(session)
+    elsewhere = {lead + words for _, words in in_banner for lead in (WARNING, "")}
+    elsewhere.add(text.one_line(each_verdict(outline.candidates)))  # in the table
+    first, *rest = outline.said[SWITCH]
+    nearest = session.lineup.nearest.name if session.lineup else ""
+    is_amber = outline.candidates.get(nearest, outline).is_qualified
+    lead = flat(first.text, "open" if is_amber else outline.verdict or "")
+    lead.stylize("bold")
+    parts = [flat(SWITCH, "muted"), lead]
+    if len(outline.verdict_line) > width:  # the header has had to cut it
+        parts.append(flat(f"{outline.verdict_line}."))
+    for said in sorted(rest, key=lambda said: said.tone != Tone.OPEN):  # caveats are cut last
+        if text.one_line(said.text) not in elsewhere:
+            parts.append(flat(said.text, "open" if said.tone == Tone.OPEN else ""))
+    texts = [Text(" ").join([*parts, *map(flat, then)])]
+    if outline.said[SINCE]:
+        texts.insert(0, flat(f"{SINCE}:", "muted") + " " + flat(" ".join(outline.answers[SINCE])))
+    return stacked(*(first_lines(text, max(room, 2), width) for text in texts))
+
+
 def summary(session: Session, width: int, room: int, *, has_rows: bool) -> Text:
     """Return the answer. Where no rows say what got worse and why, sentences do."""
     outline = session.outline
@@ -61,12 +89,6 @@ def summary(session: Session, width: int, room: int, *, has_rows: bool) -> Text:
     if not (has_rows or outline.blockers):
         said = said + outline.answers.get(WHY, [])
     return answer(session, outline, width, room, said)
-
-
-def changes(result: Result | None) -> Mapping[str, Sequence[str]]:
-    """Return the changes in behaviour, for a screen with nothing to list."""
-    moved = result.habits if result else ()
-    return {"What changed": [change_sentence(change, quote=True) for change in moved]}
 
 
 def steps(session: Session, fact: Concern, width: int) -> dict[str, str]:
@@ -83,14 +105,13 @@ def steps(session: Session, fact: Concern, width: int) -> dict[str, str]:
     if not session.is_scored:
         keys["3"] = "read what changed"
     keys |= {key: does for kind, (key, does) in _STEP_KEYS.items() if kind in advised}
-    undecided = [e.ruling for e in outline.blockers if e.ruling and e.ruling.holds_open]
     own = fact.ruling if fact.ruling and fact.ruling.holds_open else None
-    if Purpose.PLAN in advised or any(ruling.settling for ruling in undecided):
+    if Purpose.PLAN in advised or any(ruling.settling for ruling in session.undecided):
         more = own.settling.more if own and own.settling else None
         keys["p"] = f"plan {more:,} more items" if more else "plan"
     if session.study is None:
         keys["ctrl+s"] = "set limits"
-    elif undecided:
+    elif session.undecided:
         keys["s"] = "sign for it" if own else "sign"
     if Purpose.ROLL_OUT in advised:
         keys["5"] = "what can move"
@@ -140,7 +161,7 @@ def lead(fact: Concern, result: Result | None) -> Text:
     return flat(" ".join(sentences_of(fact, result)))
 
 
-def particulars(fact: Concern, result: Result, causes: Causes) -> Mapping[str, Sequence[str]]:
+def particulars(fact: Concern, result: Result, causes: Causes) -> Sections:
     """Return all else that is known of the chosen row, by heading."""
     row = fact.source
     if not isinstance(row, AnyRow):
@@ -163,7 +184,7 @@ def particulars(fact: Concern, result: Result, causes: Causes) -> Mapping[str, S
     }
 
 
-def background(session: Session) -> Mapping[str, Sequence[str]]:
+def background(session: Session) -> Sections:
     """Return all that the outline says, and how the runs were read, paired and recorded."""
     result, outline = session.result, session.outline
     if not (result and outline):

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import ClassVar
 
 from rich.text import Text
-from textual.app import ComposeResult
-from textual.binding import BindingType
 from textual.containers import VerticalScroll
+from textual.widget import Widget
+from textual.widgets import Static
 
 from requal_tui.config import INCUMBENT
 from requal_tui.errors import Hint, RequalError
@@ -21,7 +21,7 @@ from ..jobs import ignore, run_job
 from ..session import Question, Request, Way
 from ..theme import cell, plain, stacked
 from ..widgets.frame import Words
-from ..widgets.virtual_list import VirtualList
+from ..widgets.lists import VirtualList
 from .questions import Setting, first_options, reading_options
 
 MORE = Way("Other settings…", "Give fields their roles, or say what passes.")
@@ -36,7 +36,7 @@ class OpenPicker(Picker[str]):
 
 
 class MappingDialog(Dialog[Request]):
-    BINDINGS: ClassVar[list[BindingType]] = [("enter", "take")]
+    BINDINGS: ClassVar = [("enter", "take")]
 
     def __init__(
         self, request: Request, question: Question, sides: Sequence[str], saw: Callable[[], object]
@@ -48,7 +48,6 @@ class MappingDialog(Dialog[Request]):
             for side in (INCUMBENT, *settings.candidates)
         )
         title = f"{old} → {', '.join(new) or '…'}"
-        super().__init__(title, "↑↓ move · Enter chooses · Esc goes back")
         self._request = replace(request, target=settings)
         self._is_study = isinstance(request.target, Path)
         self._question, self._sides, self._saw = question, sides, saw
@@ -57,13 +56,10 @@ class MappingDialog(Dialog[Request]):
         self._list = VirtualList[Row](self._line)
         self._about, self._preview = Words(id="about"), Words(id="preview")
         self._preview.border_title = " field, role and some values "
-
-    def compose_body(self) -> ComposeResult:
-        why = Words()
-        why.text = plain(self._question.why)
-        if why.text:
-            yield VerticalScroll(why, id="why")
-        yield from (self._list, self._about, self._preview)
+        body: list[Widget] = [self._list, self._about, self._preview]
+        if question.why:
+            body.insert(0, VerticalScroll(Static(plain(question.why)), id="why"))
+        super().__init__(title, "↑↓ move · Enter chooses · Esc goes back", *body)
 
     def on_mount(self) -> None:
         self._list_rows(self._question.row)

@@ -288,5 +288,7 @@ def _with_holdout(request: Request, written: str) -> Request:
 
 
 def _with_items(request: Request, file: str) -> Request:
-    runs = {name: location for name, location in request.settings.runs.items() if name != ITEMS}
-    return _changed(request, runs=runs | ({ITEMS: file} if file else {}))
+    runs = {**request.settings.runs, ITEMS: file}
+    if not file:
+        del runs[ITEMS]
+    return _changed(request, runs=runs)

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, ClassVar
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.binding import BindingType
 from textual.containers import Vertical
 from textual.message import Message
 from textual.reactive import var
@@ -25,7 +24,7 @@ from ..dialogs.dialog import Choice, Picker, Prompt
 from ..jobs import cancel_job, run_job
 from ..theme import cell, plain
 from ..widgets.frame import Footer, Words
-from ..widgets.virtual_list import VirtualList
+from ..widgets.lists import VirtualList
 
 if TYPE_CHECKING:
     from sample_runs import SAMPLES as SAMPLES  # the folder's name; mypy knows no other
@@ -60,7 +59,7 @@ the model in use, and a **candidate** would replace it.
 A **study** is a folder with limits that are frozen before the candidate's results are opened, and
 then give a verdict. A sample opens as a scratch copy, which is thrown away when you quit.
 """
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS: ClassVar = [
         ("enter", "take", "Choose"),
         ("space", "mark", "Mark several"),
         ("slash", "type", "Type a path"),
@@ -77,12 +76,9 @@ then give a verdict. A sample opens as a scratch copy, which is thrown away when
     class Chosen(Message):
         target: Path | Settings
 
-    def __init__(self) -> None:
-        super().__init__()
+    def compose(self) -> ComposeResult:
         self._list = VirtualList[StartRow](self._line, lambda offer: bool(offer.take))
         self._failure, self._question = Words(id="problem"), Words(id="question")
-
-    def compose(self) -> ComposeResult:
         name = Static("[b $primary]requal[/]  Can a new model replace the old?", id="name")
         yield Vertical(name, self._failure, self._question, self._list, id="welcome")
         yield Footer()
@@ -128,7 +124,10 @@ then give a verdict. A sample opens as a scratch copy, which is thrown away when
                 if (run := f"{now.file}::{model}") != now.incumbent:
                     yield StartRow(model, partial(self._choose, run), "", run)
             if not now.incumbent:
-                yield StartRow("These are no models: the file is one run…", self._as_one_run)
+                ask = partial(
+                    self._name_field, "passed", "Which field says whether an answer passed?"
+                )
+                yield StartRow("These are no models: the file is one run…", ask)
                 return
         yield StartRow(os.path.abspath(now.folder))  # noqa: PTH100 - it never raises
         for entry in listing(now.folder):
@@ -138,7 +137,8 @@ then give a verdict. A sample opens as a scratch copy, which is thrown away when
         if now.incumbent:
             yield StartRow("Or")
             if not now.models:
-                yield StartRow("Other rows of the same file…", self._as_several)
+                ask = partial(self._name_field, "model", "Which field tells the models apart?")
+                yield StartRow("Other rows of the same file…", ask)
             yield StartRow("A model that has not been run yet", self._finish)
             return
         yield StartRow("Samples")
@@ -187,12 +187,6 @@ then give a verdict. A sample opens as a scratch copy, which is thrown away when
 
         self.show_loading()
         run_job(self, "models", read, show, failed=lambda _: show(()), hold=True)
-
-    def _as_one_run(self) -> None:
-        self._name_field("passed", "Which field says whether an answer passed?")
-
-    def _as_several(self) -> None:
-        self._name_field("model", "Which field tells the models apart?")
 
     def _name_field(self, role: str, question: str) -> None:
         file = self.choosing.file

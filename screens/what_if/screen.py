@@ -1,11 +1,10 @@
 """The What-if screen: the total under another traffic mix."""
 
-from collections.abc import Mapping
 from functools import partial
 from typing import ClassVar
 
 from rich.text import Text
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 
 from requal_tui import text
 from requal_tui.errors import BadInputError
@@ -14,10 +13,9 @@ from requal_tui.triage.what_if import Part, Scenario, Shares, WhatIf, mixable_ax
 
 from ..dialogs.dialog import Prompt
 from ..jobs import run_job
-from ..list_screen import ListScreen
 from ..theme import flat, stacked
-from ..view import cycled
-from ..widgets.table import Cells, Tabulated
+from ..view import ListScreen, Possible, cycled
+from ..widgets.lists import Cells, Tabulated
 
 TOTAL_WORDS, NARROWEST_PLOT, WIDEST_PLOT = 56, 11, 41
 
@@ -37,7 +35,7 @@ The total's interval widens when a few items carry a large share: weighting adds
 Nothing here is saved or changes a verdict. To gate on a mix, name it before the freeze.
 """
     CSS_PATH = "screen.tcss"
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS: ClassVar = [
         Binding("right", "nudge(0.01)", "Share", key_display="←→"),
         ("left", "nudge(-0.01)"),
         Binding("enter", "open", "Type", tooltip="Type a share, or a factor"),
@@ -61,15 +59,14 @@ Nothing here is saved or changes a verdict. To gate on a mix, name it before the
             self.session_changed()
 
     def _build(self, axis: str) -> None:
-        result, chosen, mix = self.session.result, self.selection, self._mix
-        assert result
+        comparison, chosen, mix = self.result.comparison, self.selection, self._mix
 
         def build() -> WhatIf:
-            axes = self._axes = mixable_axes(result.comparison)
+            axes = self._axes = mixable_axes(comparison)
             if not axes:
                 raise BadInputError("A mix needs two or more slices that do not overlap.")
             wanted = axis if axis in axes else axes[0]
-            return WhatIf(result.comparison, wanted, chosen.requirement, mix)
+            return WhatIf(comparison, wanted, chosen.requirement, mix)
 
         def adopt(model: WhatIf) -> None:
             self._model, self._start = model, model.at(model.start)
@@ -109,9 +106,12 @@ Nothing here is saved or changes a verdict. To gate on a mix, name it before the
     def describe(self, row: Part) -> Text:
         return stacked(flat(row.sentence), flat("Nothing here changes a verdict.", "muted"))
 
-    def possible(self) -> Mapping[str, object]:
-        possible: dict[str, object] = dict.fromkeys(("nudge", "open", "undo"), self._now)
-        return possible | {"mix": self.session.settings.mixes, "axis": self._now and self._axes[1:]}
+    def possible(self) -> Possible:
+        return {
+            **dict.fromkeys(("nudge", "open", "undo"), self._now),
+            "mix": self.session.settings.mixes,
+            "axis": self._now and self._axes[1:],
+        }
 
     def open(self, row: Part) -> None:
         read = partial(self._model.typed, self._shares, self.list.cursor)

@@ -1,5 +1,6 @@
 """What surrounds every screen: the title, the tabs and the doubts above it, and the keys below."""
 
+from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
@@ -39,6 +40,25 @@ class Words(Widget):
 def wrap(text: Text, width: int) -> list[Text]:
     """Return the text's lines at that width."""
     return [*text.wrap(get_console(), max(width, 1))]
+
+
+def first_lines(whole: Text, count: int, width: int) -> Text:
+    """Return `count` lines at most. If any are left out, the last ends on the key to the rest."""
+    lines = wrap(whole, width)
+    if 0 < count < len(lines):
+        last = wrap(lines[count - 1], width - len(" … i more"))[0]
+        last.rstrip()
+        lines[count - 1 :] = [Text.assemble(last, " … ", ("i more", "accent"))]
+    return stacked(*lines)
+
+
+class Excerpt(Widget):
+    """As much of a text as its height allows."""
+
+    text = reactive(Text())
+
+    def render(self) -> Text:
+        return first_lines(self.text, self.size.height, self.size.width)
 
 
 def _verdict(session: Session, route: Route, room: int) -> Text:
@@ -104,7 +124,7 @@ def doubt_lines(session: Session) -> list[tuple[str, str]]:
     result = session.result
     signed = {r.criterion.name for r in result.rulings if r.accepted} if result else ()
     lines = []
-    for doubt in unresolved(result.comparison.doubts if result else session.baseline.doubts):
+    for doubt in result.open_doubts if result else unresolved(session.baseline.doubts):
         if doubt.criterion in signed:
             standing = SIGNED
         elif doubt.fate is Fate.ASKS and not session.frozen:
@@ -158,15 +178,33 @@ class Footer(Widget):
     def on_mount(self) -> None:
         self.screen.bindings_updated_signal.subscribe(self, lambda _: self.refresh())
 
-    def _entry(self, binding: Binding) -> Text:
-        shown = self.app.get_key_display(binding)
-        return pressing(binding.key, (shown, "key"), f" {binding.description}")
-
     def render(self) -> Text:
-        keys = (key.binding for key in working_keys(self.screen))
-        shown = {binding.key: self._entry(binding) for binding in keys if binding.show}
+        shown = {}
+        for _, binding, *_ in working_keys(self.screen):
+            if binding.show:
+                name = self.app.get_key_display(binding)
+                shown[binding.key] = pressing(binding.key, (name, "key"), f" {binding.description}")
         spare = [key for key in shown if key not in (*ALWAYS, "escape")]
         spare.insert(2, "escape")  # it outlasts all but the screen's first two keys
         while spare and GAP.join(shown.values()).cell_len > self.size.width:
             shown.pop(spare.pop(), None)
         return GAP.join(shown.values())
+
+
+class NextSteps(Widget):
+    """One line of keys: the last, and as many of the first as fit."""
+
+    ALLOW_SELECT = False
+    steps = reactive[Mapping[str, str]](dict)
+    """What each key does."""
+
+    def render(self) -> Text:
+        parts, gap = [flat("Next", "muted")], Text("   ")
+        for key, does in self.steps.items():
+            shown = key.replace("enter", "⏎").replace("ctrl+", "^")
+            parts.append(pressing(key, (shown, "key"), f" {does}"))
+        if gap.join(parts).cell_len > self.size.width:
+            parts, gap = parts[1:], Text("  ")
+        while len(parts) > 1 and gap.join(parts).cell_len > self.size.width:
+            del parts[-2]
+        return gap.join(parts)

@@ -12,17 +12,17 @@ termios = pytest.importorskip("termios")
 
 LEAVE_ALTERNATE_SCREEN = "\x1b[?1049l"
 PROGRAM = """
-import sys, threading
+import sys, threading, types
 from pathlib import Path
 from requal_tui.screens import app
-from requal_tui.screens.shell import opening
 
 def load(request, known, agreed):
     secret = "a customer's invoice"
     {}
 
-assert opening.load_or_ask
-opening.load_or_ask = load
+LOADING = "requal_tui.screens.shell.loading"
+assert LOADING not in sys.modules
+sys.modules[LOADING] = types.SimpleNamespace(load_or_ask=load)
 code = app.run(Path("study"))
 assert not {{"polars", "numpy", "scipy"}} & sys.modules.keys()
 sys.exit(code)

@@ -5,12 +5,12 @@ import shlex
 from collections.abc import Iterator, Sequence
 from enum import Enum
 from functools import reduce
-from itertools import count
 
 from requal_tui import text
 from requal_tui.comparison import COULD_SCORE, WHOLE
 from requal_tui.config import CANDIDATE, INCUMBENT, as_settings, flags_of, with_hint
 from requal_tui.errors import Hint, typed
+from requal_tui.files import unused_name
 from requal_tui.frozen import Frozen, replace
 from requal_tui.gate import COMPLETENESS, HOLDOUT, REGRESSION, UNCOVERED
 from requal_tui.grouping import grouped
@@ -75,7 +75,7 @@ def _to_score(result: Result) -> Iterator[NextStep]:
         if doubt.kind == COULD_SCORE:
             yield NextStep(Purpose.ANSWER, f"{doubt}.", _again(result, *doubt.hints[:1]))
     learn = "Learn rules on form from the incumbent, to use as requirements."
-    suggest = _on_runs(result, "suggest", "-o", _unused("rules{}.toml"))
+    suggest = _on_runs(result, "suggest", "-o", unused_name("rules{}.toml"))
     yield NextStep(Purpose.SET_LIMITS, learn, suggest)
     label = "For quality, have people judge pairs of outputs, blind."
     yield NextStep(Purpose.LABEL, label, _on_runs(result, "review"))
@@ -239,9 +239,4 @@ def _browse(result: Result) -> str:
 
 def _set_limits(result: Result) -> NextStep:
     limits = "For a verdict, set the limits that you can live with in a study."
-    return NextStep(Purpose.SET_LIMITS, limits, _on_runs(result, "init", _unused("study{}")))
-
-
-def _unused(pattern: str) -> str:
-    names = (pattern.format(f"-{n}" if n > 1 else "") for n in count(1))
-    return next(name for name in names if not os.path.lexists(name))
+    return NextStep(Purpose.SET_LIMITS, limits, _on_runs(result, "init", unused_name("study{}")))
