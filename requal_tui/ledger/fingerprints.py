@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from requal_tui.comparison import OWN_KEY, RESULT, Baseline, Outcomes, mix_axes
+from requal_tui.comparison import OWN_KEY, RESULT, Baseline, Outcomes, mix_axes, positions
 from requal_tui.errors import RefusedError
 from requal_tui.frozen import Frozen, replace
 from requal_tui.ledger.entries import PackedItems
@@ -35,6 +35,7 @@ COLUMNS = {"key": "<u8", "labels": "<u4", "results": "<u4"}
 UNSCORED, FULL_MARKS = 255, 200
 
 _decode = msgspec.json.Decoder(float_hook=lambda text: msgspec.Raw(json.dumps(float(text)))).decode
+_encode = msgspec.json.Encoder(order="sorted").encode
 _AT_A_TIME = 2_048
 
 
@@ -79,33 +80,20 @@ def _batches(texts: pl.Series) -> Iterator[list[bytes]]:
 
 def sorted_json(texts: pl.Series) -> pl.Series:
     """Return JSON in one spelling, the standard library's, and any other text as it is."""
-    quick = pl.concat(map(_quickly_sorted, _batches(texts)), rechunk=True)
-    # The two libraries escape only what is beyond printable ASCII differently.
-    alike = (quick.str.len_bytes() == quick.str.len_chars()) & (quick != "null")
-    left = (~alike | quick.str.contains("\x7f", literal=True)).arg_true()
-    return quick.scatter(left, pl.Series(map(_sorted, texts.gather(left)), dtype=pl.String))
+    spelled = (pl.Series([*map(_sorted, batch)]) for batch in _batches(texts))
+    return pl.concat(spelled).cast(pl.String)
 
 
-def _quickly_sorted(texts: list[bytes]) -> pl.Series:
-    """With no Python call for each text. It is "null" where msgspec cannot read one."""
-    remaining = iter(texts)
-    values: list[object] = []
-    while len(values) < len(texts):
-        try:
-            values.extend(map(_decode, remaining))
-        except (msgspec.DecodeError, ValueError, RecursionError):
-            values.append(None)
+def _sorted(text: bytes) -> bytes:
     try:
-        return pl.Series(
-            msgspec.json.Encoder(order="sorted").encode_lines(values).decode().split("\n")[:-1]
-        )
-    except (ValueError, RecursionError):
-        return pl.Series(["null"] * len(texts))
-
-
-def _sorted(text: str) -> str:
+        quick = _encode(_decode(text))
+        # The two libraries escape only what is beyond printable ASCII differently.
+        if quick.isascii() and 0x7F not in quick:
+            return quick
+    except (msgspec.DecodeError, ValueError, RecursionError):
+        pass
     try:
-        return json.dumps(json.loads(text), sort_keys=True, separators=(",", ":"))
+        return json.dumps(json.loads(text.decode()), sort_keys=True, separators=(",", ":")).encode()
     except (ValueError, RecursionError):
         return text
 
@@ -124,7 +112,9 @@ def canonical(column: pl.Series) -> pl.Series:
     if column.str.contains("\r\n", literal=True).any():
         column = column.str.replace_all("\r\n", "\n", literal=True)
     if column.name in JSON_TEXT and len(rows := column.str.contains(r"^\s*[\[{]").arg_true()):
-        column = column.clone().scatter(rows, sorted_json(column.rechunk().gather(rows)))
+        # Scattering the texts themselves would copy them all.
+        both = pl.concat([column, sorted_json(column.rechunk()[rows])], rechunk=True)
+        column = both[positions(len(column)).scatter(rows, positions(len(both))[len(column) :])]
     return column.set(column == "", None)
 
 
@@ -145,8 +135,10 @@ def item_texts(rows: pl.DataFrame, ids: pl.Series) -> pl.Series:
     An absent column and a blank value read the same.
     """
     columns = {spelling(column.name): column for column in rows.drop("id")}
-    parts = (f"{name}=" + columns[name] for name in sorted(columns))
-    line = pl.concat_str(pl.lit(""), *parts, separator="\x1f", ignore_nulls=True)
+    parts = [pl.lit("")]
+    for name, column in sorted(columns.items()):
+        parts += pl.when(column.is_not_null()).then(pl.lit(f"\x1f{name}=")), pl.lit(column)
+    line = pl.concat_str(parts, ignore_nulls=True)
     lines = rows.select("id", line=line)
     if not lines["id"].equals(ids):
         joined = lines.group_by("id").agg(pl.col("line").sort().str.join("\x1e"))
@@ -156,8 +148,8 @@ def item_texts(rows: pl.DataFrame, ids: pl.Series) -> pl.Series:
 
 def total(keys: pl.Series, digests: pl.Series) -> str:
     """Return one digest of some distinct keys, each with its own, whatever their order."""
-    pairs = pl.select(key=keys, digest=digests).sort("key").to_numpy()
-    return sha256(pairs.astype("<u8").tobytes()).hexdigest()
+    pairs = pl.select(key=keys, digest=digests).sort("key").to_numpy(order="c")
+    return sha256(pairs.astype("<u8", copy=False).data).hexdigest()
 
 
 def labels_in(baseline: Baseline) -> pl.DataFrame:

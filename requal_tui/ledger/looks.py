@@ -60,10 +60,9 @@ class Filled:
         settled = requests.drop("item", "row", "empty", *COUNTS, strict=False).cast(pl.Float64)
         table = pl.select(*map(_digests, answers), repeat=hashes(names, 4))[requests["row"]]
         for column in settled:
-            distinct = column.unique()  # a score has few values
-            table = table.with_columns(
-                column.replace_strict(distinct, _digests(canonical(distinct)))
-            )
+            distinct = column.unique().sort()  # a score has few values
+            digests = _digests(canonical(distinct))
+            table = table.with_columns(digests[distinct.search_sorted(column)])
         self.table = table.with_columns(key=keys[requests["item"]]).sort(PLACE)
         self.keys = keys.drop_nulls().sort()
         places = self.keys.search_sorted(self.table["key"])
@@ -139,16 +138,16 @@ class Fingerprint:
         self.scored = {
             name: items.marks(side, baseline.rubric.names) for name, side in sides.items()
         }
+        ids, keys = baseline.ids.filter(self.keys.is_not_null()), self.keys.drop_nulls()
         with ThreadPoolExecutor(1) as pool:  # hashing files and compressing free the interpreter
             of_files = pool.map(_file_digest, files)
             marks = pool.map(encode_marks, self.scored.values())
             self._rows = rows = canonical_rows(results_in(run))
-        ids, keys = baseline.ids.filter(self.keys.is_not_null()), self.keys.drop_nulls()
-        ungraded = rows.select(name for name in rows.columns if name in ("id", *UNGRADED))
-        self.results = self.answers = total(keys, hashes(item_texts(ungraded, ids), 8))
-        """With and without the recorded grades."""
-        if ungraded.width < rows.width:
-            self.results = total(keys, hashes(item_texts(rows, ids), 8))
+            ungraded = rows.select(name for name in rows.columns if name in ("id", *UNGRADED))
+            self.results = self.answers = total(keys, hashes(item_texts(ungraded, ids), 8))
+            """With and without the recorded grades."""
+            if ungraded.width < rows.width:
+                self.results = total(keys, hashes(item_texts(rows, ids), 8))
         self.files = digest(sorted(of_files))
         """Of the bytes, which a corrected reading does not change."""
         self.marks = BothMarks(*marks)
@@ -176,8 +175,11 @@ class Fingerprint:
 
 
 def _file_digest(path: Path) -> str:
+    state = hashlib.sha256()
     with os_errors(path), path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        while block := file.read(4 << 20):  # after each, a thread waits for the interpreter
+            state.update(block)
+    return state.hexdigest()
 
 
 class Meaning(Enum):

@@ -116,7 +116,7 @@ def _read_jsonl(
 def _jsonl_table(lines: dict[int, str], shape: Shape) -> Table:
     shape.is_strict = True
     for keys in (tuple(shape.keys[""]), None):
-        with suppress(ValueError, RecursionError):
+        with suppress(msgspec.DecodeError, ValueError, RecursionError):
             records = list(map(_decoder(keys).decode, lines.values()))
             break
     else:  # NaN, half of an emoji, or a fault to name
