@@ -13,8 +13,12 @@ from types import ModuleType
 INTERRUPTED, BROKEN_PIPE = 130, 141
 POLARS_ALLOCATOR = (
     "narenas:1,dirty_decay_ms:20,muzzy_decay_ms:0,background_thread:false,cache_oblivious:false"
+    ",tcache_max:256"
 )
-"""Any thread reuses the memory that another has freed, and what is not reused soon is returned."""
+"""Any thread reuses the memory that another has freed, and what is not reused soon is returned.
+
+A thread keeps back only the smallest pieces for itself.
+"""
 PUT_OFF = (
     "scipy.special",
     "importlib.metadata",  # polars imports it, and the email package with it, for Iceberg tables

@@ -5,7 +5,7 @@ Each cell is read by `agents.messages`.
 
 import re
 from collections.abc import Mapping
-from itertools import starmap
+from itertools import starmap, takewhile
 from typing import Any
 
 import polars as pl
@@ -75,18 +75,15 @@ def _as_cell(items: list[Any] | None) -> str | None:
 
 def transcripts(texts: pl.Series) -> pl.Series:
     """Return each list as JSON text, though the file had Python's spelling; else null."""
-    texts = either(~texts.str.contains(r"^\s*\[\s*[^\s\]]"), None, texts)
-    if not (texts.str.starts_with("[") & texts.str.ends_with("]")).all():  # which spares a copy
-        texts = texts.str.strip_chars()
+    texts = either(~texts.str.contains(r"^\s*\[\s*[^\s\]]"), None, texts.str.strip_chars())
     is_python = ~texts.str.contains(r'^\[\s*\{?\s*"')
     return rewritten(texts, is_python, lambda text: _as_cell(chat(text)))
 
 
 def opening_of(text: str | None) -> str | None:
     """Return what was said before the model first spoke."""
-    messages = chat(text) or []
-    first = next((n for n, each in enumerate(messages) if role_of(each) == MODEL), None)
-    return _as_cell(messages[:first]) or text
+    opening = takewhile(lambda message: role_of(message) != MODEL, chat(text) or [])
+    return _as_cell([*opening]) or text
 
 
 def with_api_fields(table: Table) -> Table:

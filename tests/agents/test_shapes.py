@@ -227,3 +227,18 @@ def test_a_longer_transcript_cannot_hide_a_recorded_call(rules):
     )
     doubts = compare(old, new[:1] + old[1:], requirements=rules).to_dict()["doubts"]
     assert {doubt["kind"]: doubt["fate"] for doubt in doubts}["unread_calls"] == "blocks"
+
+
+def test_objects_with_the_same_keys_are_each_read_by_their_own_values():
+    def calling(role, name, inner):
+        call = {"name": name, "function": {"name": inner, "arguments": "{}"}}
+        return {"Role": role, "content": None, "tool_calls": [call]}
+
+    messages = [
+        calling("user", None, "own"),
+        calling("assistant", None, "look"),
+        calling("assistant", "drop", None),
+        calling("assistant", "outer", "inner"),
+    ]
+    found = read_messages(messages)
+    assert ([call.tool for call in found.calls], found.unread) == (["look", "drop", "inner"], ())

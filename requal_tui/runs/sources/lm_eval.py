@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
@@ -12,7 +12,7 @@ import polars as pl
 
 from requal_tui.doubts import blocks, resolved
 from requal_tui.errors import BadInputError
-from requal_tui.runs.shape import Record, Shape
+from requal_tui.runs.shape import Record, Shape, spell
 from requal_tui.runs.sources.common import (
     ID_DIGITS,
     Export,
@@ -26,7 +26,7 @@ from requal_tui.runs.sources.common import (
     single,
     texts_of,
 )
-from requal_tui.runs.table import concat
+from requal_tui.runs.table import Table, blanks, concat, strings
 from requal_tui.runs.values.cells import either
 from requal_tui.text import listed
 
@@ -46,7 +46,7 @@ NOT_METRICS = {
 }
 FILE_NAME = r"samples_(.+)_(\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d(?:\.\d+)?)"
 ANSWER = "filtered_resps"
-DOCS_AT_ONCE = 1000
+LINES_AT_ONCE = 500
 LOWER_IS_BETTER = r"perplexity|bits_per_byte|brier|^(wer|cer|ter)(_|$)"
 TWINS = resolved("twins", "a doc and its identical copies form a cluster")
 ORIGINS = {
@@ -62,8 +62,8 @@ ORIGINS = {
 }
 
 
-Values = dict[int, Any]
-"""One metric's values, or the answers, under one filter: by the row of each doc that has one."""
+Pieces = dict[str, list[pl.DataFrame]]
+"""A filter's values by metric, and its answers: the row and the text of each doc that has one."""
 
 
 def read(source: Source) -> Records:
@@ -75,23 +75,20 @@ def read(source: Source) -> Records:
         summary.child(part).child(task)
         for part in ("configs", "n-samples", "results", "higher_is_better")
     )
-    filtered = defaultdict[Any, dict[str, Values]](lambda: defaultdict(dict))
-    docs, shape = _docs(nodes(source), config, filtered), Shape(source.name)
-    # Docs take far more memory as objects than as columns, so few are held that way.
-    batches = iter(lambda: list(islice(docs, DOCS_AT_ONCE)), [])
-    export = Export(concat(shape.table(each, [None] * len(each), "json") for each in batches))
+    filtered = defaultdict[Any, Pieces](lambda: defaultdict(list))
+    left_out = set[str]()
+    export = Export(concat(_docs(source, config, filtered, left_out)))
     count, version = len(export.table), summary.child("versions").get(task)
     shared = {
         "model": summary.text("model_name"),
         "timestamp": summary["date"],
         "validator_version": None if version in (None, "N/A") else str(version).removesuffix(".0"),
     }
+    columns = {role: texts_of([shared[role]]).new_from_index(0, count) for role in shared}
+    # One copy of the hashes serves the field and the role, unless they had to be worked out.
+    columns["untemplated"] = export.column("doc_hash").fill_null(export.column("untemplated"))
     for role, origin in ORIGINS.items():
-        is_shared = role in shared
-        texts = (
-            texts_of([shared[role]]).new_from_index(0, count) if is_shared else export.column(role)
-        )
-        export.put(role, texts, origin)
+        export.put(role, columns.get(role, export.column(role)), origin)
         export.ignore(role)
     export.results = {"doc_id", "doc_hash"}
     _tell_twins_apart(export)
@@ -104,7 +101,6 @@ def read(source: Source) -> Records:
         cause = "the run was limited to these docs of the task"
         export.doubts.append(resolved("limited", cause, at=place))
     figures = _corpus_figures(config, reported) if count == run else {}
-    left_out = set[str]()
     for name, metrics in _by_name(filtered, config):
         left_out.update(_read_filter(export, name, metrics, figures, higher))
     if left_out:
@@ -124,32 +120,53 @@ def _summary(source: Source, stamp: str) -> Node:
 
 
 def _docs(
-    lines: Iterable[Node], config: Node, filtered: dict[Any, dict[str, Values]]
-) -> Iterator[Record]:
-    """Yield each doc at its first line, and put every line's values in `filtered`.
+    source: Source, config: Node, filtered: dict[Any, Pieces], left_out: set[str]
+) -> Iterator[Table]:
+    """Yield the docs a few at a time, since they take far more memory as objects than as columns.
 
+    Every line's values go in `filtered`, and the metrics that are no single score in `left_out`.
     Old versions do not record the filter, which is then known by its number: a doc's lines are in
     the filters' order.
     """
+    lines, shape = nodes(source), Shape(source.name)
     grading = grading_digest(config["metric_list"], config["filter_list"])
-    rows, turns = dict[tuple[str, str], int](), Counter[int]()
-    for line in lines:
-        key = line.need("doc_id"), str(line["doc_hash"] or _hash(line["doc"]))
-        if key not in rows:
-            rows[key], doc = len(rows), _doc(*key, line)
-            if config:
-                doc["assertions"] = grading_digest(grading, doc["expected"])
-            yield doc
-        row, name = rows[key], line.text("filter")
-        if not name:
-            turns[row] += 1
-        values = filtered[name or turns[row]]
-        if row in values[ANSWER]:
-            raise line.fault(f"doc {key[0]} is here twice; keep one run in a file", f"doc {key[0]}")
-        values[ANSWER][row] = first_of(line[ANSWER])
-        for metric in map(str, line.listed("metrics") or line):
-            if metric not in NOT_METRICS:
-                values[metric][row] = line.get(metric)
+    rows: dict[int, int] = {}  # by a hash, which takes a fifth of the room of a doc's key
+    turns, answered = Counter[int](), defaultdict[Any, set[int]](set)
+    while True:
+        docs, values = [], defaultdict[tuple[Any, str], dict[int, Any]](dict)
+        for line in islice(lines, LINES_AT_ONCE):
+            position, digest = line.need("doc_id"), str(line["doc_hash"] or _hash(line["doc"]))
+            known = len(rows)
+            row = rows.setdefault(hash((position, digest)), known)
+            if row == known:
+                docs.append(doc := _doc(position, digest, line))
+                if config:
+                    doc["assertions"] = grading_digest(grading, doc["expected"])
+            name = line.text("filter")
+            if not name:
+                name = turns[row] = turns[row] + 1
+            if row in answered[name]:
+                named = f"doc {position}"
+                raise line.fault(f"{named} is here twice; keep one run in a file", named)
+            answered[name].add(row)
+            answer = first_of(line[ANSWER])
+            values[name, ANSWER][row] = answer if isinstance(answer, str) else None
+            for metric in map(str, line.listed("metrics") or line):
+                if metric in NOT_METRICS:
+                    continue
+                value = line.get(metric)
+                if isinstance(value, list) and set(map(type, value)) == {bool}:
+                    value = sum(value) / len(value)
+                if isinstance(value, (list, dict, str)):
+                    left_out.add(metric)
+                else:
+                    values[name, metric][row] = spell(value)
+        if not values:
+            return
+        for (name, metric), texts in values.items():
+            filtered[name][metric].append(pl.DataFrame([[*texts], strings([*texts.values()])]))
+        if docs:
+            yield shape.table(docs, [None] * len(docs), "json")
 
 
 def _hash(doc: Any) -> str:
@@ -162,10 +179,10 @@ def _doc(position: str, digest: str, line: Node) -> Record:
     doc = {
         "id": digest[:ID_DIGITS] or position,
         "expected": line["target"],
-        "untemplated": digest or None,
+        "untemplated": None if line["doc_hash"] else digest or None,
         "doc": line["doc"],
         "doc_id": line["doc_id"],
-        "doc_hash": line["doc_hash"],
+        "doc_hash": line["doc_hash"] or None,
     }
     requests, answers = _requests(line), line.listed("resps")
     if requests:
@@ -205,7 +222,7 @@ def _read_choice(doc: Record, requests: list[Any], answers: list[Any]) -> None:
         doc["expected"] = chosen if target not in choices or chosen == target else None
 
 
-def _by_name(filtered: dict[Any, Any], config: Node) -> Iterator[tuple[str, dict[str, Values]]]:
+def _by_name(filtered: dict[Any, Any], config: Node) -> Iterator[tuple[str, Pieces]]:
     """Yield each filter's name and values. One that has only a number takes the config's name."""
     count = sum(isinstance(key, int) for key in filtered)
     names = [entry.text("name") for entry in config.children("filter_list")]
@@ -226,45 +243,33 @@ def _corpus_figures(config: Node, reported: Node) -> Record:
 
 
 def _read_filter(
-    export: Export, name: str, metrics: dict[str, Values], figures: Record, higher: Node
+    export: Export, name: str, metrics: Pieces, figures: Record, higher: Node
 ) -> Iterator[str]:
-    """Add a check for each of a filter's metrics, and yield those that are no doc's score."""
-    rows = range(len(export.table))
-    answers = [
-        said if isinstance(said, str) else None for said in map(metrics.pop(ANSWER).get, rows)
-    ]
-    export.keep(f"{ANSWER}.{name}", texts_of(answers))
-    for metric, values in metrics.items():
-        check, field, plain = f"{metric},{name}", f"metrics.{metric},{name}", {}
-        for row, value in values.items():
-            if isinstance(value, list) and set(map(type, value)) == {bool}:
-                plain[row] = sum(value) / len(value)
-            elif not isinstance(value, (list, dict, str)):
-                plain[row] = value
-        if len(plain) < len(values):
-            yield metric
-        if not plain:
+    """Add a check for each of a filter's metrics, and yield those that are no doc's own."""
+    for metric, pieces in metrics.items():
+        rows, texts = pl.concat(pieces)
+        given = blanks(len(export.table)).scatter(rows, texts)
+        if metric == ANSWER:
+            export.keep(f"{ANSWER}.{name}", given)
             continue
-        given = [*map(plain.get, rows)]
-        scores = [*map(finite, given)]
-        export.keep(field, texts_of(given))
+        check, field = f"{metric},{name}", f"metrics.{metric},{name}"
+        export.keep(field, given)
+        numbers = given.replace(["true", "false"], ["1", "0"])
+        scores = either(numbers.cast(float).abs() >= 1e300, None, numbers)
         if _are_placeholders(scores, figures.get(check)):
             yield check
         else:
             is_said = higher.get(metric) is not None or re.search(LOWER_IS_BETTER, metric)
             lower = not higher.get(metric) if is_said else None
-            export.score(
-                check, field, texts_of(scores), export.column(""), "metrics, filter", lower
-            )
+            export.score(check, field, scores, export.column(""), "metrics, filter", lower)
 
 
-def _are_placeholders(scores: list[float | None], figure: float | None) -> bool:
+def _are_placeholders(scores: pl.Series, figure: float | None) -> bool:
     """A metric that is worked out over the corpus may leave any number on a doc. That shows in a
     reported figure that is not the docs' mean, as a share or as a percentage."""
-    known = [score for score in scores if score is not None]
-    if figure is None or not known:
+    mean = scores.cast(float).mean()
+    if figure is None or not isinstance(mean, float):
         return False
-    mean = sum(known) / len(known)
     return 0 <= mean <= 1 and min(abs(figure - mean), abs(figure - 100 * mean)) > 0.01
 
 
