@@ -175,12 +175,10 @@ def concat(tables: Iterable[Table]) -> Table:
 
     `Passed` in some records and `passed` in the others are one field.
     """
-    pieces, names = [], dict[str, None]()
-    for table in tables:
-        pieces.append(replace(table, original=None))
-        names |= dict.fromkeys(table.columns)
-        if len(names) > limits.MAX_FIELDS:
-            raise limits.too_wide(table.name)
+    pieces = [replace(table, original=None) for table in tables]
+    table, names = pieces[-1], {name: None for piece in pieces for name in piece.columns}
+    if len(names) > limits.MAX_FIELDS:
+        raise limits.too_wide(table.name)
     crowded = tuple(f"{parent}." for parent in table.crowded)
     columns: dict[str, pl.Series] = {}
     spellings: dict[str, str] = {}
@@ -196,7 +194,7 @@ def concat(tables: Iterable[Table]) -> Table:
             columns[name] = texts
     parents = {name.rpartition(".")[0] for name in columns}
     return replace(
-        pieces[-1],
+        table,
         columns={name: c for name, c in columns.items() if name not in parents or c.count()},
         numbers=pl.concat(piece.numbers for piece in pieces),
         doubts=merged(doubt for piece in pieces for doubt in piece.doubts),

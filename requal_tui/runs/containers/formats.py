@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
+from itertools import count
 from typing import Any
 
 import msgspec
@@ -107,9 +108,13 @@ def _read_jsonl(
 ) -> Iterator[Table]:
     # This takes less CPU than polars' reader does, once that is checked for the keys that it
     # drops and the values that it respells.
-    for lines in source.numbered_lines(BLOCK_BYTES, most_rows):
-        if only is not None:
-            lines = {number: line for number, line in lines.items() if number in only}
+    numbers = count(1)
+    for block in source.blocks(BLOCK_BYTES, most_rows):
+        lines = {
+            number: line
+            for line, number in zip(block, numbers, strict=False)
+            if (only is None or number in only) and not line.isspace()
+        }
         yield _jsonl_table(lines, shape)
 
 

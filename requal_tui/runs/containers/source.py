@@ -171,17 +171,10 @@ class Source:
                     raise limits.too_long(self.name)
                 yield block
 
-    def numbered_lines(self, size: int, most_lines: int = limits.MIB) -> Iterator[dict[int, str]]:
-        """Yield each block's lines that are not blank, by number."""
-        start = 1
-        for block in self.blocks(size, most_lines):
-            yield {n: line for n, line in enumerate(block, start) if not line.isspace()}
-            start += len(block)
-
     def lines(self) -> Iterator[tuple[int, str]]:
         """Yield each line that is not blank, with its number."""
-        for block in self.numbered_lines(HEAD_BYTES):
-            yield from block.items()
+        lines = enumerate(chain.from_iterable(self.blocks(HEAD_BYTES)), 1)
+        return ((number, line) for number, line in lines if not line.isspace())
 
     @cached_property
     def opening(self) -> bytes:
