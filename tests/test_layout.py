@@ -118,7 +118,7 @@ def test_a_class_name_has_one_meaning():
 @pytest.mark.parametrize(
     ("folder", "open_modules"),
     [
-        ("runs", f"frame spellings privacy steps preview matching {RUNS_VOCABULARY}"),
+        ("runs", f"frame spellings privacy steps matching {RUNS_VOCABULARY}"),
         ("comparison", "advice"),
         ("config", "listing"),
         ("gate", "chances units judge labelled regressions"),

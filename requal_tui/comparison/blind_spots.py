@@ -15,7 +15,7 @@ from requal_tui.comparison.scoring import COULD_SCORE, Rubric
 from requal_tui.doubts import Doubt, asks, blocks, resolved
 from requal_tui.errors import Hint, together, typed
 from requal_tui.runs.frame import CHECK, Run
-from requal_tui.runs.roles.hints import column
+from requal_tui.runs.roles.hints import column_hint
 from requal_tui.runs.spellings import bare
 
 MOST_STRAYS = 0.02
@@ -122,8 +122,8 @@ def _key_as_result(old: Outcomes, new: Outcomes) -> Iterator[Doubt]:
     if bare(name) != "label" or {"passed", "score"} & old.run.mapped or results.n_unique() < 2:
         return
     if are_equal(results, new.values(RESULT + OVERALL)):
-        key = together(column("expected", name), column("passed", ""))
-        result = column("passed", name, "it is the result")
+        key = together(column_hint("expected", name), column_hint("passed", ""))
+        result = column_hint("passed", name, "it is the result")
         cause = f'"{name}" is the same in both runs, so it may be the expected answer'
         yield asks("key_as_result", cause, f"pass {key}, or {result}", hints=[key, result])
 

@@ -11,7 +11,7 @@ A run takes one path, in `load`:
 `stream` does the same for a batch of a log at a time.
 
 Other folders import what is offered here, and the vocabulary of `frame`, `spellings`,
-`privacy`, `steps`, `preview`, `matching/`, `roles.hints`, `rows.exported` and `values.cells`.
+`privacy`, `steps`, `matching/`, `roles.hints`, `rows.exported` and `values.cells`.
 """
 
 from requal_tui.runs.containers.formats import tables
@@ -29,7 +29,16 @@ from requal_tui.runs.files.locations import (
     stamps,
     unchanged_while_read,
 )
-from requal_tui.runs.load import models_in, read_items, read_reply, read_run
+from requal_tui.runs.load import (
+    Survey,
+    models_in,
+    read_items,
+    read_reply,
+    read_run,
+    survey,
+    table_and_roles,
+    with_role,
+)
 from requal_tui.runs.roles.assign import are_row_numbers
 from requal_tui.runs.roles.hints import MappingError, nothing_to_score, why_unscored
 from requal_tui.runs.rows.models import SeveralModelsError, choose
@@ -52,6 +61,7 @@ __all__ = [
     "MappingError",
     "SeveralModelsError",
     "Source",
+    "Survey",
     "Table",
     "are_row_numbers",
     "choose",
@@ -77,10 +87,13 @@ __all__ = [
     "stamps",
     "stream_records",
     "strings",
+    "survey",
+    "table_and_roles",
     "tables",
     "tested_fields",
     "timestamps",
     "unchanged_while_read",
     "why_unscored",
+    "with_role",
     "within_items",
 ]

@@ -1,16 +1,19 @@
-"""Reading runs and items.
+"""Reading a location: its run, its items, its models, or its fields for trying out a mapping.
 
 A location is a file, a folder or a glob, relative to `folder`, with an optional `::MODEL` or
 `::SHEET`. An `InMemory` is a location too. Whatever cannot be read raises BadInputError.
 """
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from requal_tui.config import Reading
+import polars as pl
+
+from requal_tui.config import Reading, Settings
 from requal_tui.doubts import merged
 from requal_tui.errors import BadInputError
-from requal_tui.frozen import replace
+from requal_tui.frozen import Frozen, replace
 from requal_tui.runs.containers.formats import EmptyFileError, sheet_names, tables
 from requal_tui.runs.files.combine import combine, run_of
 from requal_tui.runs.files.locations import (
@@ -22,7 +25,7 @@ from requal_tui.runs.files.locations import (
 )
 from requal_tui.runs.files.selection import RunFiles
 from requal_tui.runs.frame import Run
-from requal_tui.runs.roles.assign import check_keys
+from requal_tui.runs.roles.assign import EXAMPLE_ROWS, check_keys, plain_roles, reach
 from requal_tui.runs.roles.build import build
 from requal_tui.runs.roles.hints import MappingError
 from requal_tui.runs.roles.plausibility import examined
@@ -30,9 +33,12 @@ from requal_tui.runs.roles.settle import settle
 from requal_tui.runs.rows.exported import as_items
 from requal_tui.runs.rows.models import offered
 from requal_tui.runs.rows.totals import without_totals
+from requal_tui.runs.spellings import SPELLINGS
 from requal_tui.runs.steps import with_steps
-from requal_tui.runs.table import Records, concat
+from requal_tui.runs.table import Records, Table, column_of, concat, filled
 from requal_tui.runs.values.conditions import meeting, rule_doubts, with_own_rules
+
+EXAMPLES = 3
 
 
 def read_run(
@@ -111,3 +117,64 @@ def read_reply(body: dict[str, Any]) -> dict[str, Any] | None:
     from requal_tui.runs.sources import replies
 
     return replies.read_reply(body)
+
+
+class Survey(Frozen):
+    fields: Mapping[str, tuple[str, ...]]
+    """A few different values of each field, by the name that --column takes."""
+    roles: Mapping[str, str]
+    """The field found for each role, by the key that --column takes."""
+
+
+def survey(locations: Sequence[str], settings: Settings) -> Survey:
+    """Return the fields of these runs. The first run that has a field gives its values.
+
+    Values are left out where rows of several models are mixed, since some are a candidate's.
+    Raises BadInputError only if the records cannot be had at all.
+    """
+    fields, roles = dict[str, tuple[str, ...]](), dict[str, str]()
+    for location in locations:
+        table, taken, models = table_and_roles(location, settings.reading, settings.folder)
+        is_mixed = len(models) > 1 and not split_location(location)[1]
+        for name, column in table.columns.items():
+            fields.setdefault(name, () if is_mixed else _examples(column))
+        roles = taken | roles
+    return Survey(fields, roles)
+
+
+def with_role(reading: Reading, role: str, path: str | None) -> Reading:
+    """Return the reading with a field for the role. With None, it is found by its usual names.
+
+    A field for `passed` takes the place of one for `score`, and of a rule for passing.
+    """
+    rivals = [each for each in SPELLINGS if path and column_of(each) == column_of(role)] or [role]
+    columns = {each: field for each, field in reading.columns.items() if each not in rivals}
+    if path is not None:
+        columns[role] = path
+    rule = None if path and "passed" in rivals else reading.pass_when
+    return replace(reading, columns=columns, pass_when=rule)
+
+
+def _examples(column: pl.Series) -> tuple[str, ...]:
+    found = filled(column.drop_nulls().head(EXAMPLE_ROWS)).drop_nulls()
+    return tuple(found.unique(maintain_order=True).head(EXAMPLES))
+
+
+def table_and_roles(
+    location: str, reading: Reading, folder: Path
+) -> tuple[Table, dict[str, str], list[str]]:
+    """Return a run's records as text, the field found for each role, and the models they name.
+
+    Unlike `read_run`, it does not mind ids or results that cannot be used.
+    """
+    selection = RunFiles(location, reading, folder)
+    first, *others = selection.records(any_model=True).values()
+    table = concat(file.table for file in (*others, first)) if others else first.table
+    try:
+        layout = settle(replace(first, table=table), reading)[0]
+        roles = {role: column.path for role, column in layout.items() if column.path}
+    except BadInputError:
+        roles = plain_roles(table)
+    for path in roles.values():
+        table = reach(table, path)[0]
+    return table, roles, selection.models

@@ -13,7 +13,7 @@ from textual.widgets import Static
 from requal_tui.config import INCUMBENT
 from requal_tui.errors import Hint, RequalError
 from requal_tui.frozen import replace
-from requal_tui.runs.preview import Survey, survey
+from requal_tui.runs import Survey, survey
 from requal_tui.text import one_line
 
 from ..dialogs.dialog import Choice, Dialog, Picker, Prompt

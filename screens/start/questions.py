@@ -21,9 +21,8 @@ from requal_tui.doubts import Fate, QuestionError
 from requal_tui.errors import EncodingError, Hint, RequalError
 from requal_tui.frozen import Frozen, replace
 from requal_tui.requirements import UntrustedError
-from requal_tui.runs import MappingError, SeveralModelsError
+from requal_tui.runs import MappingError, SeveralModelsError, Survey, with_role
 from requal_tui.runs.frame import CHECK
-from requal_tui.runs.preview import Survey, with_role
 from requal_tui.runs.spellings import ACCOUNTS, SPELLINGS
 from requal_tui.study.answering import likely_outputs
 from requal_tui.study.scaffold import NothingToScoreError, extractions_for

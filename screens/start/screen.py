@@ -192,7 +192,7 @@ then give a verdict. A sample opens as a scratch copy, which is thrown away when
         file = self.choosing.file
 
         def read() -> list[Choice[str]]:
-            from requal_tui.runs.preview import table_and_roles
+            from requal_tui.runs import table_and_roles
 
             return [Choice(n, n) for n in table_and_roles(file, Reading(), Path())[0].columns]
 

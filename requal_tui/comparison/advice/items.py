@@ -12,7 +12,7 @@ from requal_tui.config import ROW_ORDER
 from requal_tui.errors import Hint, together
 from requal_tui.frozen import replace
 from requal_tui.runs import are_row_numbers, numbers_in
-from requal_tui.runs.roles.hints import column
+from requal_tui.runs.roles.hints import column_hint
 from requal_tui.runs.spellings import (
     METRIC,
     METRIC_VALUE,
@@ -44,10 +44,14 @@ def id_steps(sheets: Sheets) -> Iterator[HintStep]:
         for name in _item_keys(sheets[0])[:1]:
             if name in names and _is_id(name):
                 steps = _by_more_fields(sheets, names, name)
-                yield from (HintStep(together(column("id", name), step.hint)) for step in steps)
+                yield from (
+                    HintStep(together(column_hint("id", name), step.hint)) for step in steps
+                )
     is_reordered = is_shared and not sheets[0][key].equals(sheets[-1][key])
     if len(sheets[0]) == len(sheets[-1]) and not is_reordered:
-        yield HintStep(column("id", ROW_ORDER, "both files have the same items in the same order"))
+        yield HintStep(
+            column_hint("id", ROW_ORDER, "both files have the same items in the same order")
+        )
     if sheets[1:] and has_key and not is_shared:
         yield HintStep(Hint((("--unpaired", ""),), "the runs really have different items"))
 
@@ -93,9 +97,9 @@ def _by_text(sheets: Sheets, names: Sequence[str], repeated: str) -> Iterator[Hi
         overlap, path = _overlap(sheets, *key), "+".join(key)
         if overlap < LIKELY:
             continue
-        hint = column("id", path)
+        hint = column_hint("id", path)
         if key == [asked]:
-            hint = together(hint, column("input", path))
+            hint = together(hint, column_hint("input", path))
         values = first[key[-1]]
         is_text = _is_text(values)
         # Rows that share an id may be one item run twice, unless their text shows otherwise.
@@ -110,7 +114,7 @@ def _by_text(sheets: Sheets, names: Sequence[str], repeated: str) -> Iterator[Hi
                 replace(hint, when="" if is_sure else f"{path} names the item in both runs")
             )
         else:
-            yield HintStep(together(hint, column("cluster", repeated)))
+            yield HintStep(together(hint, column_hint("cluster", repeated)))
 
 
 def _splitting(sheets: Sheets, names: Sequence[str], key: str) -> list[str]:
@@ -144,7 +148,7 @@ def _by_metric(sheets: Sheets, names: Sequence[str]) -> Iterator[HintStep]:
             is_text = _is_text(first[metric])
             if metric not in values and is_text and (_is_metric(metric) or has_one_output):
                 roles = {"id": key, METRIC: metric, METRIC_VALUE: values[0]}
-                yield HintStep(together(*(column(*role) for role in roles.items())))
+                yield HintStep(together(*(column_hint(*role) for role in roles.items())))
                 return
 
 
@@ -154,7 +158,7 @@ def _by_more_fields(sheets: Sheets, names: Sequence[str], key: str) -> Iterator[
     fit = [name for name in names if _may_be_id(first, name) and not looks_like_result(name)]
     reruns = [name for name in fit if re.match(_RERUN, name.rpartition(".")[2].lower())]
     for name in _splitting(sheets, reruns, key)[:2]:
-        yield HintStep(column("repeat", name, f"each {name} is a re-run of the same item"))
+        yield HintStep(column_hint("repeat", name, f"each {name} is a re-run of the same item"))
     # Where few rows share an id, even an answer key may be all that tells them apart.
     is_rare = first.count(key) >= LIKELY * len(first) + 1
     if is_rare:
@@ -163,9 +167,9 @@ def _by_more_fields(sheets: Sheets, names: Sequence[str], key: str) -> Iterator[
     keys = [key]
     while len(keys) < MOST_PARTS and (part := _next_part(sheets, fit, keys)):
         keys.append(part)
-    whole = column("id", "+".join(keys), f"each {text.listed(keys[1:])} makes another item")
+    whole = column_hint("id", "+".join(keys), f"each {text.listed(keys[1:])} makes another item")
     if keys[1:] and all(sheet.is_unique(*keys) for sheet in sheets):
-        yield HintStep(together(whole, column("cluster", key)))
+        yield HintStep(together(whole, column_hint("cluster", key)))
     elif keys[1:] and (is_rare or first.count(*keys) >= SURE * len(first)):
         yield HintStep(together(whole, REPEATS))
     sizes = first[key].unique_counts()
@@ -210,4 +214,4 @@ def variant_steps(sheet: FieldSheet, wanted: Sequence[str]) -> Iterator[HintStep
     for name in found:
         is_sure = not found[1:] and (wanted or not re.fullmatch(_RERUN, name.lower()))
         settles = f"The runs are the values of {name}, which splits the file." if is_sure else ""
-        yield HintStep(column("model", name), settles)
+        yield HintStep(column_hint("model", name), settles)

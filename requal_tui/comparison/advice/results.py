@@ -14,7 +14,7 @@ from requal_tui.errors import Hint, in_step, together
 from requal_tui.frozen import replace
 from requal_tui.runs import numbers_in, tested_fields
 from requal_tui.runs.frame import CHECK
-from requal_tui.runs.roles.hints import column
+from requal_tui.runs.roles.hints import column_hint
 from requal_tui.runs.spellings import looks_like_result, means_good, rank, suggests_harm
 from requal_tui.runs.values import cells
 
@@ -54,13 +54,13 @@ def result_steps(sheets: Sheets, reading: Reading) -> Iterator[HintStep]:
     if not named:
         yield from matches
         grades = [grade for grade in grades if grade.name not in matched]
-    left_out = [column(role, "") for role, name in unread.items() if name not in named]
+    left_out = [column_hint(role, "") for role, name in unread.items() if name not in named]
     holder = roles.get("passed") or roles.get("score")
     for hint in _scoring(grades, holder, has_checks=bool(checks)) or [Hint(())]:
         yield HintStep(together(hint, *left_out), scores=True)
     yield from (replace(step, is_last_resort=True) for step in matches)
     if prose and not output:
-        yield HintStep(column("output", prose), is_last_resort=True)
+        yield HintStep(column_hint("output", prose), is_last_resort=True)
 
 
 def _is_rating(grade: Grade) -> bool:
@@ -120,7 +120,7 @@ def _scoring(grades: Sequence[Grade], holder: str | None, *, has_checks: bool) -
         others = check_hints([grade for grade in grades if grade is not overall[0]])
         return in_step([*_as_overall(overall[0])], others)
     is_displaced = holder and not has_checks and all(g.name != holder for g in grades)
-    spare = [column(role, "") for role in ("passed", "score") if is_displaced]
+    spare = [column_hint(role, "") for role in ("passed", "score") if is_displaced]
     return [together(hint, *spare) for hint in check_hints(grades)]
 
 
@@ -177,7 +177,7 @@ def _exact_matches(sides: Sides, roles: Mapping[str, str]) -> list[HintStep]:
     if best is None or best == (roles.get("output"), roles.get("expected")):
         return []
     when = "" if is_paired or best[0] in named else f"{best[1]} is the right answer"
-    hint = together(column("output", best[0]), column("expected", best[1], when))
+    hint = together(column_hint("output", best[0]), column_hint("expected", best[1], when))
     return [HintStep(hint, scores=True)]
 
 

@@ -8,8 +8,8 @@ import polars as pl
 from requal_tui.config import Reading
 from requal_tui.errors import Hint
 from requal_tui.frozen import Frozen
+from requal_tui.runs import table_and_roles
 from requal_tui.runs.frame import FIELD, Run
-from requal_tui.runs.preview import table_and_roles
 from requal_tui.runs.values import cells
 
 

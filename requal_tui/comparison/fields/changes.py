@@ -23,7 +23,7 @@ from requal_tui.frozen import Frozen, replace
 from requal_tui.runs import numbers_in, ruled_columns
 from requal_tui.runs.frame import CHECK, FIELD
 from requal_tui.runs.privacy import DATE, is_private
-from requal_tui.runs.roles.hints import column
+from requal_tui.runs.roles.hints import column_hint
 from requal_tui.runs.spellings import (
     bare,
     is_unitless_latency,
@@ -162,7 +162,7 @@ class Changes(Frozen):
                 is_anothers = says(name, f"{GRADER}|user|simulator|per token")
                 is_named = says(name, named) and not (is_anothers or is_unitless_latency(name))
                 if is_named and self._has_grown(field):
-                    hints, ignoring = [column(role, name) for role in roles], _ignoring(name)
+                    hints, ignoring = [column_hint(role, name) for role in roles], _ignoring(name)
                     yield blocks(
                         "unread_measure",
                         f'"{text.one_line(name)}" changed and may be the '

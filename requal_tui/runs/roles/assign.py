@@ -12,7 +12,7 @@ from requal_tui.config import ROW_ORDER, Reading
 from requal_tui.doubts import Doubt, asks, blocks, resolved
 from requal_tui.errors import BadInputError, Hint, option_name, suggest, typed
 from requal_tui.runs.frame import CHECK, REASON, is_result
-from requal_tui.runs.roles.hints import MappingError, column
+from requal_tui.runs.roles.hints import MappingError, column_hint
 from requal_tui.runs.spellings import (
     ACCOUNTS,
     CHECK_GROUPS,
@@ -96,9 +96,9 @@ class Roles:
         if name is not None:
             self.fields[role] = name
         elif is_needed:
-            cause = f'no field is called "{one_line(path)}", which {column(role, path)} names'
+            cause = f'no field is called "{one_line(path)}", which {column_hint(role, path)} names'
             nearest = get_close_matches(path, self.table.columns, n=1)
-            raise self.question(role, cause, *(column(role, name) for name in nearest))
+            raise self.question(role, cause, *(column_hint(role, name) for name in nearest))
         return name is not None
 
     def __getitem__(self, name: str) -> pl.Series:
@@ -126,7 +126,7 @@ class Roles:
     def ambiguous(self, role: str, *names: str) -> MappingError:
         """Return the error for two fields that could each have a role."""
         cause = f'"{one_line(names[0])}" and "{one_line(names[1])}" could each be the {role} field'
-        hints = (column(role, name, f"that is the {role} field") for name in names[:2])
+        hints = (column_hint(role, name, f"that is the {role} field") for name in names[:2])
         return self.question(role, cause, *hints)
 
     def question(self, role: str, cause: str, *hints: Hint) -> MappingError:
@@ -154,7 +154,7 @@ class Roles:
         if role not in MEASURES:
             raise self.ambiguous(role, first, *rivals)
         cause = f"{role} was left out, as it could be {one_line(listed([first, *rivals]))}"
-        remedy = f"choose with {column(role, first)}"
+        remedy = f"choose with {column_hint(role, first)}"
         if role == "timestamp":  # which no criterion reads
             self.doubts.append(resolved("ambiguous", f"{cause}; {remedy}"))
         else:
@@ -338,10 +338,13 @@ def _take_success(roles: Roles, name: str) -> None:
     if not failed.any():
         if {"output", "error"} & roles.fields.keys():
             cause = f'"{name}" is false only where there is no answer, so it is not the result'
-            note = resolved("success", f"{cause}; take it with {column('passed', name)}")
+            note = resolved("success", f"{cause}; take it with {column_hint('passed', name)}")
             roles.doubts.append(note)
             return
         cause = f'"{name}" is never false, so it may only mean that the request went through'
-        hints = [column("passed", name, "it is the result"), column("passed", "", "it is not")]
+        hints = [
+            column_hint("passed", name, "it is the result"),
+            column_hint("passed", "", "it is not"),
+        ]
         roles.doubts.append(asks("success", cause, hints=hints))
     roles.fields["passed"] = name

@@ -9,8 +9,7 @@ from requal_tui.doubts import blocks
 from requal_tui.errors import option_name
 from requal_tui.runs.frame import FIELD, MARK, Run, in_order, is_result
 from requal_tui.runs.roles.draft import RunDraft
-from requal_tui.runs.roles.hints import MappingError
-from requal_tui.runs.roles.hints import column as column_hint
+from requal_tui.runs.roles.hints import MappingError, column_hint, unsettled
 from requal_tui.runs.roles.settle import Precedent
 from requal_tui.runs.spellings import (
     bare,
@@ -21,7 +20,6 @@ from requal_tui.runs.spellings import (
 )
 from requal_tui.runs.steps import opening_of
 from requal_tui.runs.table import Layout, Records, column_of, filled, strings
-from requal_tui.runs.unscored import unsettled
 from requal_tui.runs.values import cells
 from requal_tui.runs.values.cells import DIGEST_OF, digests, told_apart
 from requal_tui.runs.values.conditions import Condition

@@ -7,8 +7,7 @@ from requal_tui.doubts import Doubt, asks, blocks, resolved
 from requal_tui.errors import typed
 from requal_tui.runs.frame import CHECK, REASON, ROLES, is_result
 from requal_tui.runs.roles.assign import CHECK_VALUES, MEASURES, reach
-from requal_tui.runs.roles.hints import MappingError
-from requal_tui.runs.roles.hints import column as column_hint
+from requal_tui.runs.roles.hints import ROUNDING, MappingError, column_hint, off_scale, only_labels
 from requal_tui.runs.roles.plausibility import is_named
 from requal_tui.runs.roles.settle import Precedent
 from requal_tui.runs.spellings import (
@@ -23,7 +22,6 @@ from requal_tui.runs.spellings import (
 )
 from requal_tui.runs.steps import tool_calls, transcripts
 from requal_tui.runs.table import Layout, Records, blanks, column_of, filled
-from requal_tui.runs.unscored import ROUNDING, off_scale, only_labels
 from requal_tui.runs.values import cells
 from requal_tui.runs.values.conditions import conditions_of
 from requal_tui.text import counted, one_line

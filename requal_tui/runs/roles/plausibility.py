@@ -11,7 +11,7 @@ from requal_tui.errors import BadInputError, Hint, option_name, suggest, togethe
 from requal_tui.frozen import replace
 from requal_tui.runs import limits
 from requal_tui.runs.frame import CHECK, FIELD, Run
-from requal_tui.runs.roles.hints import column as column_hint
+from requal_tui.runs.roles.hints import column_hint
 from requal_tui.runs.spellings import (
     CHECK_GROUPS,
     GOOD,

@@ -7,7 +7,7 @@ from requal_tui.doubts import Doubt, asks
 from requal_tui.errors import BadInputError, typed
 from requal_tui.runs.frame import CHECK, FIELD, REASON, Run, is_result
 from requal_tui.runs.roles.assign import Roles, find_roles
-from requal_tui.runs.roles.hints import column
+from requal_tui.runs.roles.hints import column_hint
 from requal_tui.runs.spellings import (
     ACCOUNTS,
     GRADE_ROLES,
@@ -179,8 +179,8 @@ def _check_result(roles: Roles) -> None:
             raise roles.question(
                 "expected",
                 f'"{name}" has the same values as the outputs, so it may be the expected answer',
-                column("expected", name, "it is"),
-                column("passed", name, "it is the result"),
+                column_hint("expected", name, "it is"),
+                column_hint("passed", name, "it is the result"),
             )
     elif "score" in fields.keys() - roles.settled and roles.has_answers("expected"):
         name, wrong = fields["score"], roles.said("output") != roles.said("expected")
@@ -189,8 +189,8 @@ def _check_result(roles: Roles) -> None:
             raise roles.question(
                 "score",
                 f'"{name}" is high for most wrong answers, so it may be a confidence',
-                column("score", "", "it is"),
-                column("score", name, "it is the result"),
+                column_hint("score", "", "it is"),
+                column_hint("score", name, "it is the result"),
             )
 
 
@@ -207,7 +207,7 @@ def _answer_key_doubts(roles: Roles, like: Precedent) -> Iterator[Doubt]:
             is_lost &= any(rank("output", name) for name in roles.free())
         if is_lost:
             cause = f'"{name}" is the {role} field, as in {like.whose}'
-            hint = column(role, name, f"it is the {role} field in both")
+            hint = column_hint(role, name, f"it is the {role} field in both")
             yield asks("role", f"{cause}, but here it looks like the {other} field", hints=[hint])
 
 
@@ -216,11 +216,11 @@ def _clashes(roles: Roles, like: Precedent) -> Iterator[Doubt]:
     for role, name in roles.fields.items():
         if role in (*NOT_FOLLOWED, "timestamp", *roles.mapped) or name_key(name) not in like.names:
             continue
-        theirs, option = like.field_for(role), column(role, name, "it is so in both runs")
+        theirs, option = like.field_for(role), column_hint(role, name, "it is so in both runs")
         here = f'"{one_line(name)}" is the {role} field here'
         if theirs and bare(theirs) != bare(name):
             cause = f'{here}, but that is "{one_line(theirs)}" in {like.whose}, which has both'
             yield asks("role", cause, hints=[option])
         elif theirs is None and role == "passed" and like.incumbent:
-            hints = [option, column(role, "", "it is so in neither")]
+            hints = [option, column_hint(role, "", "it is so in neither")]
             yield asks("role", f"{here}, but not in the incumbent", hints=hints)

@@ -8,7 +8,7 @@ from requal_tui.config import Reading
 from requal_tui.doubts import Doubt, asks, blocks, resolved
 from requal_tui.frozen import replace
 from requal_tui.runs.frame import Listing
-from requal_tui.runs.roles.hints import column as column_hint
+from requal_tui.runs.roles.hints import column_hint
 from requal_tui.runs.spellings import (
     FAILING,
     GRADE_ROLES,

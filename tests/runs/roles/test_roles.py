@@ -5,8 +5,8 @@ import pytest
 
 from requal_tui.config.reading import Reading
 from requal_tui.config.settings import Settings
+from requal_tui.runs import survey
 from requal_tui.runs.load import read_items
-from requal_tui.runs.preview import survey
 from requal_tui.runs.roles.hints import MappingError
 
 

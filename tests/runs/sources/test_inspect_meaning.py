@@ -4,8 +4,7 @@ import pytest
 
 from requal_tui.config.reading import Reading
 from requal_tui.runs.load import read_run
-from requal_tui.runs.roles.hints import why_unscored
-from requal_tui.runs.unscored import unsettled
+from requal_tui.runs.roles.hints import unsettled, why_unscored
 from tests.runs.sources.fixtures import MODEL
 from tests.runs.sources.fixtures import inspect_header as header
 from tests.runs.sources.fixtures import inspect_sample as sample

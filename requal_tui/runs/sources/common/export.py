@@ -15,6 +15,7 @@ from requal_tui.runs import limits
 from requal_tui.runs.containers.formats import tables
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.frame import CHECK, FIELD, REASON
+from requal_tui.runs.roles.hints import ROUNDING
 from requal_tui.runs.rows.totals import without_totals
 from requal_tui.runs.shape import Shape, flatten
 from requal_tui.runs.sources.common.objects import (
@@ -27,7 +28,6 @@ from requal_tui.runs.sources.common.objects import (
 )
 from requal_tui.runs.spellings import rank
 from requal_tui.runs.table import Column, Records, Table, blanks, concat, filled
-from requal_tui.runs.unscored import ROUNDING
 from requal_tui.runs.values import cells
 from requal_tui.text import counted
 

@@ -10,8 +10,8 @@ from requal_tui.doubts import Doubt, Fate, blocks, resolved
 from requal_tui.errors import typed
 from requal_tui.frozen import replace
 from requal_tui.runs.frame import CHECK
+from requal_tui.runs.roles.hints import ScoreDoubt, only_labels
 from requal_tui.runs.sources.common import LogRow, Node, finite, has_keys
-from requal_tui.runs.unscored import ScoreDoubt, only_labels
 from requal_tui.text import listed, one_line
 
 LETTERS = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
