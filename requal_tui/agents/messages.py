@@ -155,8 +155,8 @@ class _Reader:
         self.turn += speaker == MODEL
         self.speaker = speaker
         before, content = len(self.steps), message.get(form.said)
-        is_result = speaker == TOOL and (isinstance(content, str) or not _holds_results(content))
-        is_a_call = form.shows_call and is_call(message, form)
+        is_result = speaker == TOOL and not _holds_results(content)
+        is_a_call = form.shows_call and tool_of(message, form)
         if is_result and (self.waiting or not is_a_call):
             self._answer(message, form)
         elif is_a_call:
@@ -325,7 +325,7 @@ def _is_addressed(message: Fields, form: PartForm, speaker: str) -> bool:
 def _holds_results(content: Any) -> bool:
     if isinstance(content, list):
         return any(map(_holds_results, content))
-    result = result_in(*opened(content))
+    result = isinstance(content, dict) and result_in(*opened(content))
     return bool(result and result[0])
 
 

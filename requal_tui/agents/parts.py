@@ -79,7 +79,7 @@ def entries_of(value: Any) -> list[Any]:
     """Return the `unpacked` entries of a list or of its text; another value is a list of one."""
     value = unpacked(value)
     if isinstance(value, list):
-        return [entry if isinstance(entry, dict) else unpacked(entry) for entry in value]
+        return [*map(unpacked, value)] if str in map(type, value) else value
     return [] if value is None else [value]
 
 

@@ -75,7 +75,9 @@ def _as_cell(items: list[Any] | None) -> str | None:
 
 def transcripts(texts: pl.Series) -> pl.Series:
     """Return each list as JSON text, though the file had Python's spelling; else null."""
-    texts = either(~texts.str.contains(r"^\s*\[\s*[^\s\]]"), None, texts.str.strip_chars())
+    texts = either(~texts.str.contains(r"^\s*\[\s*[^\s\]]"), None, texts)
+    if not (texts.str.starts_with("[") & texts.str.ends_with("]")).all():
+        texts = texts.str.strip_chars()  # which copies them all
     is_python = ~texts.str.contains(r'^\[\s*\{?\s*"')
     return rewritten(texts, is_python, lambda text: _as_cell(chat(text)))
 

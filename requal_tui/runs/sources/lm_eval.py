@@ -254,8 +254,7 @@ def _read_filter(
             continue
         check, field = f"{metric},{name}", f"metrics.{metric},{name}"
         export.keep(field, given)
-        numbers = given.replace(["true", "false"], ["1", "0"])
-        scores = either(numbers.cast(float).abs() >= 1e300, None, numbers)
+        scores = given.replace({"true": "1", "false": "0", "inf": None, "-inf": None})
         if _are_placeholders(scores, figures.get(check)):
             yield check
         else:
