@@ -25,10 +25,11 @@ from requal_tui.comparison import (
     Rubric,
     Slice,
     ids_are_labels,
+    largest_drop,
     rules_out,
     with_gaps_at_worst,
 )
-from requal_tui.config import Gate, Looks, Settings
+from requal_tui.config import LABELS_FILE, Gate, Looks, Settings
 from requal_tui.doubts import Doubt, unresolved
 from requal_tui.errors import Exit
 from requal_tui.frozen import Frozen, replace
@@ -138,6 +139,25 @@ class Result:
         if total is None or (drop := rules_out(self.comparison, [total], self.alpha)[0]) is None:
             return None
         return total, drop, max(drop, with_gaps_at_worst(self.comparison, self.alpha) or 0)
+
+    @property
+    def drop_left_open(self) -> float | None:
+        """The gate's limit on the total if it was shown to hold, or else the bound on the drop.
+
+        Where someone signed away what people's grades show, their bound counts too.
+        """
+        signed = [ruling.criterion for ruling in self.rulings if ruling.accepted]
+        on_total = [r for r in self.rulings if r.criterion.keys == ("aggregate", "max_regression")]
+        holds = all(r.passed for r in on_total) and not any(each.is_built_in for each in signed)
+        if on_total and holds:
+            return on_total[0].criterion.limit
+        bounds = [found[-1]] if (found := self.ruled_out) else []
+        counts = any(each.by_labels for each in signed) or (self.on_labels and self.only_searched)
+        if counts and self.reviewed and self.reviewed.mode == "grade":
+            if (delta := self.reviewed.whole.delta) is None:
+                return None
+            bounds.append(largest_drop(delta.low) or 0)
+        return max(bounds, default=None)
 
     @cached_property
     def regressions(self) -> tuple[Row, ...]:
@@ -271,9 +291,10 @@ class Result:
 
     @property
     def labels_options(self) -> list[str]:
-        """With no study: the options that gave it its labels."""
-        file = self.labels[0].file if self.labels else None
-        if file is None:
+        """The options that gave it its labels. A study's own take none."""
+        own = self.settings.folder / LABELS_FILE if self.record else None
+        file = next((each.file for each in self.labels if each.file), None)
+        if file is None or file.path == own:
             return []
         return ["--labels", str(file.path), *(["--random-labels"] if file.random else [])]
 

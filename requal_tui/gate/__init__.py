@@ -28,6 +28,7 @@ from requal_tui.gate.criterion import (
     BuiltIn,
     Criterion,
     Offer,
+    is_by_labels,
 )
 from requal_tui.gate.evidence import CostCap, Evidence
 from requal_tui.gate.families import Floor, Margin, MeanRise
@@ -69,6 +70,7 @@ __all__ = [
     "expand",
     "gate_verdict",
     "gravity",
+    "is_by_labels",
     "on_share",
     "pooled_alarms",
     "require_substance",

@@ -136,6 +136,10 @@ class Criterion(Frozen):
         return self.name.startswith(DOUBT)
 
     @property
+    def by_labels(self) -> bool:
+        return is_by_labels(self.name)
+
+    @property
     def in_gate(self) -> bool:
         return self.kind.in_gate
 
@@ -301,3 +305,8 @@ class BuiltIn(Criterion):
         return _BUILT_IN_SUBJECTS.get(self.name.partition(".")[0], self.name)
 
     label = asks = subject
+
+
+def is_by_labels(name: str) -> bool:
+    """Return whether a criterion is what people's labels hold against a pass."""
+    return name.startswith(f"{BY_LABELS}.") or name == f"{UNCOVERED}.{BY_LABELS}"

@@ -119,7 +119,8 @@ class Judgement:
         subjects: dict[str, dict[str, None]] = {}
         for ruling in (ruling for ruling in self.rulings if ruling.waived):
             criterion, harm = ruling.criterion, ruling.criterion.harm
-            lead = "despite signs of a drop in" if ruling.suspect else "without evidence on"
+            signs = f"despite signs of a {'drop' if criterion.on_scores else 'rise'} in"
+            lead = signs if ruling.suspect else "without evidence on"
             subjects.setdefault("despite" if harm else lead, {})[harm or criterion.subject] = None
         subjects["with no weight on"] = dict.fromkeys(self.comparison.weights.unweighted)
         phrases = [f"{lead} {text.listed(names)}" for lead, names in subjects.items() if names]

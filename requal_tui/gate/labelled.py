@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from requal_tui import text
-from requal_tui.comparison import WHOLE, Baseline, Comparison, Estimate, Weights, estimates
+from requal_tui.comparison import WHOLE, Comparison, Estimate, Weights, estimates
 from requal_tui.errors import typed
 from requal_tui.frozen import replace
 from requal_tui.gate.criterion import BY_LABELS, UNCOVERED, Criterion
@@ -19,9 +19,8 @@ _WHOSE = "by people's labels"
 WEIGHTED = "labels give no interval on weighted items, until every item has one"
 
 
-def beyond_labels(criterion: Criterion, baseline: Baseline, *, grades: bool) -> str | None:
+def beyond_labels(criterion: Criterion, held_out: int, *, grades: bool) -> str | None:
     """Return why no number of labels would settle a criterion, if that is so."""
-    held_out = int((baseline.hidden & baseline.scope).sum())
     if held_out:
         when = typed("`requal reveal`", "the holdout is revealed")
         return f"{text.counted(held_out, 'held-out item')} cannot be labelled before {when}"
@@ -77,7 +76,7 @@ def carried(
     found = {}
     for criterion in overall:
         piece = criterion.slice
-        obstacle = beyond_labels(criterion, baseline, grades=labels.are_grades)
+        obstacle = beyond_labels(criterion, labels.reviewed.held_out, grades=labels.are_grades)
         if piece is WHOLE and criterion not in settled and not weights.are_even(baseline.scope):
             obstacle = obstacle or WEIGHTED
         if obstacle and not labels.required:

@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from requal_tui import text
+from requal_tui.config import CANDIDATE
 from requal_tui.doubts import DOUBT
 from requal_tui.gate import DISTINCT, HOLDOUT, UNCOVERED, Verdict
 
@@ -89,7 +90,7 @@ class Entry(Struct, kw_only=True, omit_defaults=True, tag_field="kind"):
     items: PackedItems | None = None
     reading: Positive = 1
     verdict_before: Verdict | None = None
-    """For an amendment or merge: the last verdict before it. It is worked out, and not stored."""
+    """For an amendment or merge: the last verdict before it. Formats 1 and 2 do not store it."""
 
     @property
     def kind(self) -> str:
@@ -268,15 +269,16 @@ def decode_entry(stored: Mapping[str, Any], earlier: Sequence[Entry]) -> Entry:
         raise ValueError("a freeze with no items")
     if not entry.time:
         raise ValueError("an entry with no time")
-    verdicts = (other.verdict for other in reversed(earlier) if isinstance(other, Judged))
-    entry.verdict_before = next(verdicts, None) if isinstance(entry, Amendment | Merge) else None
+    if isinstance(entry, Amendment | Merge) and not entry.verdict_before:
+        verdicts = (other.verdict for other in reversed(earlier) if isinstance(other, Judged))
+        entry.verdict_before = next(verdicts, None)
     return entry
 
 
 def manner_of(criterion: str, *, suspect: bool) -> str:
     """What accepting an open criterion sets aside."""
     if suspect or criterion.partition(".")[0] == UNCOVERED:
-        return "despite signs of a drop"
+        return "despite signs of harm"
     if criterion.startswith(DOUBT) or criterion in (DISTINCT, HOLDOUT):
         return "despite a doubt that blocks a pass"
     return "without evidence"
@@ -306,7 +308,8 @@ def _summary(entry: Entry) -> str:
             return f"{text.listed(entry.slices)} merged {timing}"
         case Accepted():
             name = f"“{entry.words}”" if entry.words else entry.criterion
-            return f"{name} accepted {manner_of(entry.criterion, suspect=entry.suspect)}"
+            whose = "" if entry.candidate == CANDIDATE else f" for {entry.candidate}"
+            return f"{name} accepted{whose} {manner_of(entry.criterion, suspect=entry.suspect)}"
         case Started():
             return f"requal started to run {entry.candidate}"
         case Begun():

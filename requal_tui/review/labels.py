@@ -168,7 +168,7 @@ class LabelsFile(Frozen):
         path = self.path
         if not path.exists():
             raise BadInputError(f"{path}: no such file" + typed("; `requal review` makes one"))
-        found = self._stored(comparison, besides) if is_store(path) else [self._table(comparison)]
+        found = self._stored(comparison, besides) if is_store(path) else self._tables(comparison)
         if deciding and found[0].are_grades and found[0].reviewed.whole.delta:
             found[0] = replace(found[0], decides=True)
         return [replace(each, file=self) for each in found]
@@ -190,11 +190,20 @@ class LabelsFile(Frozen):
         ]
         return sorted(fair, key=_how_telling, reverse=True) + left_over
 
-    def _table(self, comparison: Comparison) -> Labels:
+    def _tables(self, comparison: Comparison) -> list[Labels]:
+        """Its labels of held-out items count too. Where those are no fair sample, the others may
+        still be one of the items in view.
+        """
+        in_view = Pairs(comparison)
+        given, unknown = _table_answers(in_view, self.path)
+        if not in_view.left_out.gather(given["item"]).any():
+            return [self._table(in_view, given, unknown)]
+        every = self._table(Pairs(comparison, with_holdout=True), given, unknown)
+        return [every] if every.digest else [self._table(in_view, given, unknown), every]
+
+    def _table(self, pairs: Pairs, given: pl.DataFrame, unknown: int) -> Labels:
         """If it was picked by hand, each item with no label is taken to have got better."""
-        pairs = Pairs(comparison)
-        given, unknown = _table_answers(pairs, self.path)
-        members = pairs.members
+        comparison, members = pairs.comparison, pairs.members
         if (members.filter(IS_TIED).join(given, on="item")["change"] != 0).any():
             # These people told identical outputs apart, so they saw more than the runs record.
             members = members.with_columns(pl.col("cell").clip(upper_bound=JudgeCell.UNGRADED))

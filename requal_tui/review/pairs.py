@@ -70,10 +70,14 @@ class Pair(Frozen):
 
 
 class Pairs:
-    """Both runs' answers to each item."""
+    """Both runs' answers to each item.
 
-    def __init__(self, comparison: Comparison) -> None:
+    Held-out items are left out, unless people labelled them elsewhere. None is ever shown.
+    """
+
+    def __init__(self, comparison: Comparison, *, with_holdout: bool = False) -> None:
         self.comparison, self.baseline = comparison, comparison.baseline
+        self.left_out = self.baseline.hidden & self.baseline.scope & (not with_holdout)
         self.errored = [each.fill_null(0) > 0 for each in comparison.values("errored")]
         """For each run, the items on which any request ended in an error."""
         old, new = comparison.values("requests")
@@ -99,14 +103,14 @@ class Pairs:
     @cached_property
     def frame(self) -> pl.DataFrame:
         """`item`, `id`, `cell` and the judge's `judged_old` and `judged_new`, for each item
-        that both models answered and that is not held out."""
+        that both models answered and that is not left out."""
         baseline = self.baseline
         old, new = (each >= PASS_MARK for each in self.comparison.values(RESULT + OVERALL))
         is_tied = self._identical() & (self.errored[0] == self.errored[1])
         graded = (3 - 2 * old.cast(int) - new.cast(int)).fill_null(JudgeCell.UNGRADED)
         cell = pl.when(is_tied).then(JudgeCell.IDENTICAL).otherwise(graded)
         every = baseline.items.select("id", judged_old=old, judged_new=new, cell=cell)
-        return every.with_row_index("item").filter(self._answered, baseline.scope, ~baseline.hidden)
+        return every.with_row_index("item").filter(self._answered, baseline.scope, ~self.left_out)
 
     @cached_property
     def members(self) -> pl.DataFrame:

@@ -43,8 +43,10 @@ class Agreement(Frozen):
     candidate: float
     favours: str | None
     """The model that the judge's mistakes are shown to help: "incumbent" or "candidate"."""
+    disputed: int
+    """The pairs on which they differ."""
     disagreements: tuple[str, ...]
-    """The items' ids, which no report may quote."""
+    """The ids of those that are not held out, which no report may quote."""
 
 
 class Overlap(Frozen):

@@ -41,9 +41,9 @@ class Sample(Frozen, eq=False):
         return int(self._sizes[self.groups[piece], JudgeCell.IDENTICAL])
 
     def found_worse(self, piece: Slice) -> pl.Series:
-        """Return the ids of the slice's items on which people found the candidate worse."""
+        """Return the ids of the slice's items that people found worse; null where hidden."""
         worse = self.answers.filter(pl.col("group") == self.groups[piece], pl.col("change") < 0)
-        return self.pairs.baseline.ids.gather(worse["item"].sort())
+        return self.pairs.baseline.shown_ids.gather(worse["item"].sort())
 
     def change(self) -> Labelled:
         """Return the labels of every group, as changes. Identical outputs are ties."""
@@ -152,7 +152,7 @@ class Sample(Frozen, eq=False):
         whole, *slices = self.rows(alpha)
         if not fair:
             whole, slices = replace(whole, delta=None, incumbent=None, candidate=None), []
-        weighted, baseline = given.with_columns(weight=1.0), self.pairs.baseline
+        weighted = given.with_columns(weight=1.0)
         if whole.delta:  # each answer stands for its share of its cell
             drawn = self.answers.filter(group=0)
             sizes = pl.Series(self._sizes[0]).gather(drawn["cell"])
@@ -164,7 +164,7 @@ class Sample(Frozen, eq=False):
             _agreement(self.pairs, weighted),
             None if whole.delta else lack,
             self.ties(WHOLE),
-            int((baseline.hidden & baseline.scope).sum()),
+            int(self.pairs.left_out.sum()),
         )
 
     @cached_property
@@ -208,5 +208,6 @@ def _agreement(pairs: Pairs, answers: pl.DataFrame) -> Agreement | None:
     favours = None
     if 2 * min(mcnemar(regressed=harmed, fixed=helped)) < pairs.comparison.alpha:
         favours = CANDIDATE if helped > harmed else INCUMBENT
-    disputed = graded.filter((old != 0) | (new != 0))["id"]
-    return Agreement(graded.height, incumbent, candidate, favours, tuple(disputed))
+    disputed = pairs.baseline.shown_ids.gather(graded.filter((old != 0) | (new != 0))["item"])
+    shown = tuple(disputed.drop_nulls())
+    return Agreement(graded.height, incumbent, candidate, favours, disputed.len(), shown)

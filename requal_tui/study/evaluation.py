@@ -11,10 +11,11 @@ from requal_tui.config import LABELS_FILE, RETUNED, Gate
 from requal_tui.doubts import Doubt, blocks
 from requal_tui.errors import typed
 from requal_tui.frozen import replace
-from requal_tui.gate import BY_LABELS, DROP, HOLDOUT, UNCOVERED, built_in, expand
+from requal_tui.gate import BY_LABELS, DROP, HOLDOUT, Verdict, built_in, expand, is_by_labels
 from requal_tui.gate.judge import LENIENT_JUDGE, Judgement, Terms, judge
 from requal_tui.ledger.entries import (
     READING,
+    Accepted,
     Amendment,
     Begun,
     Judged,
@@ -194,7 +195,7 @@ class Evaluation(Opened):
         unseen = history.before(history.judged[0]) if history.judged else history
         frozen = new.items.keys.is_in(unseen.snapshot.keys.implode())
         failures = history.failures(new.name, new.model, new.results)
-        signed = history.acceptances(new.name, new.scoring)
+        signed = filter(self._still_stands, history.acceptances(new.name, new.scoring))
         remedy = "check that they are unchanged, then " + typed(
             "run `requal amend`", "sign an amendment"
         )
@@ -210,6 +211,14 @@ class Evaluation(Opened):
             doubts=[blocks("reread", REREAD, remedy)] if self._reread or history.reread else [],
             concerns=concerns,
         )
+
+    def _still_stands(self, signature: Accepted) -> bool:
+        """Whether its signer saw the labels now in place, or they show no drop."""
+        seen = self.history.before(signature).judgements(signature.candidate, None)
+        pinned = [(entry.labels, entry.table) for entry in seen if entry in self.match.same][-1:]
+        if pinned in ([], [(self._pinned_labels, self._table)]):
+            return True
+        return not any(row.fell for each in self._labels for row in each.rows())
 
     def _guarded(self, terms: Terms) -> Judgement:
         """The judgement, with the doubts that only the ledger can raise about it."""
@@ -237,8 +246,8 @@ class Evaluation(Opened):
             if in_force and LENIENT_JUDGE.criterion in entry.criteria:
                 yield LENIENT_JUDGE
         this_look = (e for e in self.match.earlier if e.look == self.match.look)
-        objected = any(_by_labels(name) for entry in this_look for name in entry.criteria)
-        if objected and not any(map(_by_labels, judgement.verdicts)):
+        objected = any(is_by_labels(name) for entry in this_look for name in entry.criteria)
+        if objected and not any(map(is_by_labels, judgement.verdicts)):
             yield WITHDRAWN
 
     @cached_property
@@ -269,7 +278,11 @@ class Evaluation(Opened):
 
     @property
     def recorded(self) -> bool:
-        """Whether the ledger has this very verdict, on these results, labels and gate."""
+        """Whether the ledger has this very verdict, on these results, labels and gate, and no
+        later one on their file.
+        """
+        place = self.fingerprint.name, self.location
+        last = [entry for entry in self.history.judged if entry.place == place][-1:]
         this = self.history.seal, self.fingerprint.results, self._pinned_labels, self._table
         # A column of "false" digests as no column does, yet it can settle a criterion.
         return any(
@@ -277,6 +290,7 @@ class Evaluation(Opened):
             and unmet(entry.criteria) == unmet(self.judgement.verdicts)
             and self.history.verdict_of(entry, self.judgement.written) is self.judgement.verdict
             for entry in self.match.same
+            if entry in last or not last
         )
 
     def result(self, history: History, unrecorded: int | None = None) -> Result:
@@ -290,8 +304,9 @@ class Evaluation(Opened):
         for entry in (each for each in same if each.read_by_earlier_release):
             then = self.history.verdict_of(entry, judgement.written)
             amended = history.since(entry).amendments
-            is_shown = then is judgement.verdict or (amended and then is original)
-            recorded = None if is_shown else then
+            signed_since = history.since(entry).each(Accepted) and then is Verdict.INCONCLUSIVE
+            explained = (amended and then is original) or (signed_since and judgement.accepted)
+            recorded = None if explained or then is judgement.verdict else then
         record = Record(
             history,
             next((e for e in history.each(Begun) if new.starts == {e.start}), None),
@@ -338,7 +353,3 @@ class Evaluation(Opened):
         record = replace(record, acceptances=standing, recorded_verdict=None)
         labels = [each.within(items) for each in self._labels]
         return Result(part.comparison, part, record, labels, remarks=notes)
-
-
-def _by_labels(name: str) -> bool:
-    return name.startswith(f"{BY_LABELS}.") or name == f"{UNCOVERED}.{BY_LABELS}"

@@ -292,6 +292,7 @@ class Study(StudyFolder):
             changes=tuple(changes),
             candidate_in_place=self.candidate_in_place(),
             relabelled=tuple(sorted(relabelled)),
+            verdict_before=_last_verdict(study),
             **signed,
             **seal,
         )
@@ -312,7 +313,8 @@ class Study(StudyFolder):
         pieces = list(dict.fromkeys(map(study.baseline.slicing.find_judged, names)))
         if len(pieces) < 2 or len({piece.axis for piece in pieces}) > 1:
             raise BadInputError("a merge takes two or more different slices of one axis")
-        entry = Merge([piece.qualified for piece in pieces], **signed)
+        merged = [piece.qualified for piece in pieces]
+        entry = Merge(merged, verdict_before=_last_verdict(study), **signed)
         return self._rejudged(self._append(study.history, entry), ())
 
     @retrying
@@ -406,3 +408,8 @@ def _several_models(name: str) -> BadInputError:
 
 def _check_first() -> str:
     return typed("run `requal check` first", "press Ctrl+R to judge it")
+
+
+def _last_verdict(study: VerifiedStudy) -> Verdict | None:
+    history, criteria = study.history, expand(study.gate, study.baseline)
+    return history.verdict_of(history.judged[-1], criteria) if history.judged else None

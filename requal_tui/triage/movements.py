@@ -6,6 +6,7 @@ from requal_tui.comparison import OVERALL, WHOLE, OperationalRow, Row, Unit
 from requal_tui.frozen import replace
 from requal_tui.grouping import grouped
 from requal_tui.result import Result
+from requal_tui.triage.requests import lost_with, mask_of
 
 NOTABLE = 0.1
 """The size from which a change that has no limit is worth a place in the answers."""
@@ -19,7 +20,16 @@ def falls(result: Result) -> list[Row]:
     parts = grouped((row for row in fallen if row.requirement != OVERALL), lambda r: r.requirement)
     named = (_where_it_fell(own, result) for own in parts.values() if result.rubric.distinct_parts)
     rows.sort(key=lambda row: row.slice is not WHOLE)
-    return [*rows, *(row for row in named if row.slice not in explained)]
+    apart = (row for row in named if not (row.slice in explained and _fell_with_total(row, result)))
+    return [*rows, *apart]
+
+
+def _fell_with_total(row: Row, result: Result) -> bool:
+    """Whether a requirement's drop is mostly on items whose overall score fell."""
+    if not result.rubric.recorded_overall:
+        return True
+    items = mask_of(result.comparison, row.slice)
+    return 2 * lost_with(result.comparison, items, row.requirement, OVERALL) >= -row.change * row.n
 
 
 def _where_it_fell(rows: list[Row], result: Result) -> Row:

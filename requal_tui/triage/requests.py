@@ -1,5 +1,6 @@
 """Picking out items, their requests, and the texts of those."""
 
+import math
 from collections.abc import Callable, Hashable, Sequence
 from itertools import compress
 from typing import NamedTuple, TypeVar
@@ -57,6 +58,17 @@ def scores_of(comparison: Comparison, shown: pl.Series, requirement: str) -> lis
     if comparison.paired:
         shown = shown & (new - old).is_not_null()
     return pl.select(old=pl.when(shown).then(old), new=pl.when(shown).then(new)).get_columns()
+
+
+def lost_with(comparison: Comparison, shown: pl.Series, part: str, whole: str) -> float:
+    """Return the score that `part` lost on the items where `whole` fell too.
+
+    A total that the runs record need not follow its checks. Unpaired runs set no such bound.
+    """
+    if not comparison.paired:
+        return math.inf
+    (old, new), (was, now) = (scores_of(comparison, shown, name) for name in (part, whole))
+    return float((old - new).clip(0).filter(now < was).sum())
 
 
 def fails(requirement: str) -> pl.Expr:

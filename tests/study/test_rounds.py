@@ -120,10 +120,10 @@ def test_one_signature_lists_and_accepts_all_that_is_open(tmp_path):
     assert requal("accept", tmp_path, "--all-open", *SIGNED).code == 4
     assert check(tmp_path).code == 3
     ran = requal("accept", tmp_path, "--all-open", *SIGNED)
-    assert "de: score drops at most 2 points, despite signs of a drop" in ran.out
+    assert "de: score drops at most 2 points, despite signs of harm" in ran.out
     assert "en: score drops at most 2 points, without evidence" in ran.out
     log = requal("log", tmp_path).out
-    assert "“de: score drops at most 2 points” accepted despite signs of a drop" in log
+    assert "“de: score drops at most 2 points” accepted despite signs of harm" in log
     assert "“en: score drops at most 2 points” accepted without evidence" in log
     assert "criterion: per_slice.en.max_regression" in log
     after = check(tmp_path)
@@ -150,3 +150,14 @@ def test_nothing_is_signed_for_a_failing_gate_or_without_confirmation(tmp_path):
     ran = requal("accept", tmp_path, "--all-open", *SIGNED)
     assert (ran.code, "FAIL cannot be accepted" in ran.err) == (4, True)
     assert [entry.kind for entry in rounds.history().entries] == ["freeze", "judged", "judged"]
+
+
+def test_results_that_are_put_back_are_the_ledgers_last_word(tmp_path):
+    old, new = runs(en=(500, 2, 2, 0))
+    frozen(tmp_path, old, new, 'looks = "any"\n[aggregate]\nmax_regression = 0.05\n')
+    worse = [row | {"passed": n > 200} for n, row in enumerate(new)]
+    for rows in new, worse, new, new:
+        write(tmp_path / "new.jsonl", rows)
+        check(tmp_path)
+    judged = [(entry["look"], entry["verdict"]) for entry in read(tmp_path / "requal.ledger")[1:]]
+    assert judged == [(1, "pass"), (2, "fail"), (1, "pass")]

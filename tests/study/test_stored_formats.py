@@ -151,3 +151,16 @@ def test_an_amount_that_was_frozen_as_a_percentage_keeps_its_number(tmp_path):
     frozen(tmp_path, rows, new, "[aggregate]\nmax_regression = 0.3\n", rule)
     edit(tmp_path / "requal.toml", "0.01", '"1%"')  # as a release let it be written
     assert check(tmp_path).cells() == [73, 7, 0, 0]
+
+
+def test_an_amendment_follows_the_pass_that_a_signature_in_format_1_gave(tmp_path):
+    study = shutil.copytree(Path(__file__).with_name("format_1"), tmp_path / "study")
+    edit(study / "gate.toml", "max_regression = 0.05", "max_regression = 0.01")
+    assert "verdict before: PASS" in requal("amend", study, "--trust", *SIGNED).out
+
+
+def test_a_signature_of_today_is_not_put_down_to_the_release(tmp_path):
+    study = shutil.copytree(Path(__file__).with_name("format_2"), tmp_path / "study")
+    assert check(study).code == 3
+    requal("accept", study, "--all-open", *SIGNED)
+    assert (check(study).code, check(study).json["recorded_verdict"]) == (0, None)

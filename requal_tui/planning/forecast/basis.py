@@ -114,8 +114,8 @@ class Basis:
         if criterion.slice is WHOLE and self.weights.problem:
             return self.weights.problem
         if review and criterion.on_overall:
-            lack = beyond_labels(criterion, self.baseline, grades=review.mode == "grade")
-            if lack:
+            held_out = int((self.baseline.hidden & self.baseline.scope).sum())
+            if lack := beyond_labels(criterion, held_out, grades=review.mode == "grade"):
                 return lack
         if not facts.n:
             return "the incumbent has no data for it"

@@ -102,7 +102,8 @@ def cause_in_items(result: Result, row: AnyRow) -> Cause | None:
         # The judge's grades cannot explain a drop that people found.
         if labels.sample and row in labels.rows():
             ids = labels.sample.found_worse(row.slice)
-            return Cause(f"People found {text.counted(ids.len(), 'answer')} worse", (*ids[:3],))
+            found = f"People found {text.counted(ids.len(), 'answer')} worse"
+            return Cause(found, (*ids.drop_nulls()[:3],))
     cause_of = cause_of_drop if isinstance(row, Row) else cause_of_rise
     return cause_of(result.comparison, row.slice, row.metric, quote=result.quotes)
 

@@ -61,7 +61,8 @@ def steps_of(result: Result) -> list[NextStep]:
 
 def _after_pass(result: Result) -> Iterator[NextStep]:
     if result.dry_run:
-        yield NextStep(Purpose.RERUN, "Record this verdict.", _again(result))
+        record = _on_candidate(result, "check", *result.labels_options)
+        yield NextStep(Purpose.RERUN, "Record this verdict.", record)
     elif result.record and result.can_be_monitored:
         watch = "Commit the study, switch, and hold production to the gate's rollback_below."
         yield NextStep(Purpose.SWITCH, watch, on_study(result, "monitor", "--live", "LOGS"))

@@ -87,7 +87,7 @@ def label_sentences(reviewed: Reviewed) -> list[str]:
         said.append(
             f"The judge agrees with people on {text.percent(agreement.incumbent)} of the "
             f"incumbent's answers and {text.percent(agreement.candidate)} of the candidate's; "
-            f"they differ on {text.counted(len(agreement.disagreements), 'pair')}. {bias}"
+            f"they differ on {text.counted(agreement.disputed, 'pair')}. {bias}"
         )
     if overlap:
         both = text.counted(overlap.pairs, "pair")

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
 from requal_tui import text
-from requal_tui.comparison import OVERALL, WHOLE, Finding, Row, largest_drop
+from requal_tui.comparison import OVERALL, WHOLE, Finding, Row
 from requal_tui.frozen import replace
 from requal_tui.gate import BY_LABELS, BuiltIn, Criterion, Ruling, Verdict
 from requal_tui.result import Result
@@ -51,7 +51,10 @@ def verdict_line(result: Result) -> str:
         return "no gate"
     line = verdict_word(result)
     if result.passed:
-        line += f"{';' if result.only_searched else ':'} {_pass_limit(result)}"
+        drop = result.drop_left_open
+        limit = f"at most {text.exact_points(drop)} worse" if drop else "no worse"
+        line += ";" if result.only_searched else ":"
+        line += " no limit on the drop was shown" if drop is None else f" {limit}"
     return line + qualifications(result)
 
 
@@ -231,20 +234,3 @@ def evidence_sentence(result: Result) -> str:
     if worst > drop:
         sentence += f". With the gaps at their worst, that is {text.points(worst)} points"
     return f"{sentence}."
-
-
-def _pass_limit(result: Result) -> str:
-    """Return the gate's limit on the total if it was shown to hold, or else the drop left open."""
-    on_total = [r for r in result.rulings if r.criterion.keys == ("aggregate", "max_regression")]
-    is_signed_away = any(r.accepted and r.criterion.is_built_in for r in result.rulings)
-    if on_total and on_total[0].passed and not is_signed_away:
-        return _at_most(on_total[0].criterion.limit)
-    labelled = result.reviewed.whole.delta if result.reviewed and result.only_searched else None
-    if labelled and result.on_labels:
-        return _at_most(largest_drop(labelled.low) or 0)
-    found = result.ruled_out
-    return _at_most(found[-1]) if found else "no limit on the drop was shown"
-
-
-def _at_most(drop: float) -> str:
-    return f"at most {text.exact_points(drop)} worse" if drop else "no worse"

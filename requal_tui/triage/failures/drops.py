@@ -11,7 +11,7 @@ from requal_tui.comparison import OVERALL, RESULT, TIE, Comparison, Outcomes
 from requal_tui.triage.failures.evidence import evidence
 from requal_tui.triage.failures.reasons import behind
 from requal_tui.triage.failures.signs import FEWEST_ALIKE, PLAIN, RENAME, ROOT, Sign
-from requal_tui.triage.requests import Where, listable, requests_in, scores_of
+from requal_tui.triage.requests import Where, listable, lost_with, requests_in, scores_of
 
 MOST_ITEMS = 500
 """Of the items that either run fails. Beyond that, a seeded sample is read."""
@@ -175,6 +175,7 @@ def _fell_most(comparison: Comparison, shown: pl.Series, requirement: str) -> st
         """In items, so that a requirement on a few of them does not outrank one on all."""
         old, new = scores_of(comparison, shown, name)
         lost = float(old.sum()) / max(old.count(), 1) * new.count() - float(new.sum())
+        lost = min(lost, lost_with(comparison, shown, name, requirement))
         return round(lost / 2 if name == OVERALL else lost, 9)
 
     return max(behind(comparison, requirement), key=fall, default=OVERALL)

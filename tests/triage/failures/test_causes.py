@@ -9,6 +9,7 @@ from requal_tui.config.settings import Holdout
 from requal_tui.triage.failures.causes import cause_of_drop, cause_of_rise, main_cause
 from tests.agents.episodes import FIND, PAY, RENAMED, comparison_of, rows
 from tests.screens.driving import judged
+from tests.studies import compared as by_command
 from tests.triage.failures.planted import CAUSES, Json, Labels, Numbers, pair
 from tests.triage.runs import compared
 
@@ -111,6 +112,19 @@ def test_bare_results_name_the_check_that_fell_or_say_that_nothing_shows():
     new = [row | {"checks": {"tone": True, "facts": row["passed"]}} for row in new]
     assert why(comparison_of(old, new)).sentence == "12 items failed facts, up from 0"
     assert why(comparison_of(old, old)) is None
+
+
+def test_a_check_that_fell_on_other_items_is_no_cause_and_is_named_apart(tmp_path):
+    def run(failing, untidy):
+        checks = [{"tidy": n not in untidy} for n in range(600)]
+        return [
+            {"id": n, "lang": "en" if n < 300 else "de", "passed": n not in failing, "checks": each}
+            for n, each in enumerate(checks)
+        ]
+
+    old, new = run(range(10), range(100, 105)), run(range(50), range(100, 170))
+    assert why(comparison_of(old, new)).sentence.startswith("40 items got worse")
+    assert "tidy in en fell" in str(by_command(tmp_path, old, new, "--by", "lang").json["answers"])
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,61 @@
+"""A table of labels beside a holdout or a signature."""
+
+import shlex
+
+import pytest
+
+from tests.studies import SIGNED, check, frozen, requal, runs, write
+
+GATE = "[aggregate]\nmax_regression = 0.05\n"
+HOLDOUT = 'retuned = "retuned.jsonl"\n[holdout]\nshare = 0.5\nseed = 1\n'
+
+
+def study(folder, settings="", gate=GATE):
+    """The judge finds the two models alike on 600 items."""
+    old, new = runs(en=(540, 0, 10, 50))
+    for rows in old, new:
+        for row in rows:
+            row["output"] = f"{row['model']} on {row['id']}"
+    frozen(folder, old, new, gate, settings, by="[]")
+    write(folder / "retuned.jsonl", [row | {"output": row["output"] + "."} for row in new])
+
+
+def people(folder, worse, items=600):
+    rows = [{"id": f"en-{n}", "incumbent": True, "candidate": n >= worse} for n in range(items)]
+    return "--labels", write(folder / "people.jsonl", rows)
+
+
+@pytest.mark.parametrize("review", ["", "[review]\n"])
+def test_labels_of_held_out_items_count_and_name_none(tmp_path, review):
+    study(tmp_path, HOLDOUT + review)
+    ran = check(tmp_path, "--candidate", "retuned", *people(tmp_path, 200), "--include-text")
+    assert ran.code == 1
+    assert ran.json["reviewed"]["agreement"]["disputed"] > 50
+    assert '"en-' not in ran.out
+
+
+def test_part_of_the_holdout_labelled_by_hand_fails_what_it_would_fail_at_best(tmp_path):
+    study(tmp_path, HOLDOUT)
+    assert check(tmp_path, "--candidate", "retuned", *people(tmp_path, 200, 590)).code == 1
+
+
+def test_a_signed_pass_states_the_drop_that_people_leave_open(tmp_path):
+    study(tmp_path)
+    check(tmp_path, *people(tmp_path, 28))
+    # Wilson's upper bound on 28 of 600, which is Tango's where nothing was fixed, is 6.66%.
+    assert "PASS: at most 6.7 points worse" in requal("accept", tmp_path, "--all-open", *SIGNED).out
+
+
+def test_a_signature_lapses_on_worse_labels_that_its_signer_did_not_see(tmp_path):
+    study(tmp_path)
+    check(tmp_path, *people(tmp_path, 28))
+    assert requal("accept", tmp_path, "--all-open", *SIGNED).code == check(tmp_path).code == 0
+    assert check(tmp_path, *people(tmp_path, 38)).code == 3
+    assert requal("accept", tmp_path, "--all-open", *SIGNED).code == check(tmp_path).code == 0
+
+
+def test_the_advice_after_a_dry_run_records_that_verdict(tmp_path):
+    study(tmp_path, "[review]\n")
+    ran = check(tmp_path, *people(tmp_path, 0), "--dry-run")
+    assert ran.code == 0
+    assert requal(*shlex.split(ran.json["next_steps"][-1]["command"])[1:]).code == 0
