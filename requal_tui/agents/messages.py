@@ -1,7 +1,7 @@
 """The one reader of messages and tool calls.
 
 It knows the shapes of OpenAI, Anthropic, Gemini, Bedrock, LangChain, OpenTelemetry GenAI and the
-Vercel AI SDK. PartForm, roles and types count in any case, with or without `_` and `-`. A part that
+Vercel AI SDK. Keys, roles and types count in any case, with or without `_` and `-`. A part that
 it does not know is listed in `Transcript.unread`, and never skipped.
 """
 
