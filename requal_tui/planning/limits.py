@@ -24,8 +24,6 @@ from requal_tui.typed_numbers import read_amount, read_count, write_number
 
 EVERY_SLICE = Slice("every slice")
 MOST_LOOKS = 100
-CONTENT_KINDS = ("equals_expected", "tool_call", "python")
-"""Requirements whose failures follow the item. Those of a format rule follow the model."""
 
 
 class Topic(StrEnum):
@@ -57,9 +55,12 @@ def can_be_watched(criterion: Criterion) -> bool:
 
 
 def format_rules(baseline: Baseline) -> set[str]:
-    """Return the requirements on form, with the overall score if it rests on nothing else."""
+    """Return the requirements on form, with the overall score if it rests on nothing else.
+
+    Their failures follow the model, where those of other requirements follow the item.
+    """
     rubric = baseline.rubric
-    names = {r.name for r in rubric.declared if r.kind not in CONTENT_KINDS}
+    names = {r.name for r in rubric.declared if r.only_form}
     only_format = rubric.parts and not rubric.recorded_overall and names.issuperset(rubric.parts)
     return names | {OVERALL} if only_format else names
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from requal_tui.comparison import OVERALL, WHOLE, OperationalRow, Row, Unit
+from requal_tui.comparison import OVERALL, TIE, WHOLE, OperationalRow, Row, Unit
 from requal_tui.frozen import replace
 from requal_tui.grouping import grouped
 from requal_tui.result import Result
@@ -33,12 +33,15 @@ def _fell_with_total(row: Row, result: Result) -> bool:
 
 
 def _where_it_fell(rows: list[Row], result: Result) -> Row:
-    """One requirement's worst slice, unless the whole set's drop lies mostly elsewhere."""
+    """One requirement's worst slice, if that has most of the drop and the rest fell far less."""
     whole = next((row for row in rows if row.slice is WHOLE), None)
     worst = next((row for row in rows if row is not whole), rows[0])
-    if whole and (result.has_no_total or worst.n * worst.change > whole.n * whole.change / 2):
-        return whole
-    return worst
+    if whole is None:
+        return worst
+    own = worst.n * worst.change
+    elsewhere = whole.n * whole.change - own
+    is_spread = elsewhere < max(own, (whole.n - worst.n) * worst.change / 2) - TIE
+    return whole if is_spread or result.has_no_total else worst
 
 
 def _least_rise(row: OperationalRow) -> float:

@@ -127,6 +127,24 @@ def test_a_check_that_fell_on_other_items_is_no_cause_and_is_named_apart(tmp_pat
     assert "tidy in en fell" in str(by_command(tmp_path, old, new, "--by", "lang").json["answers"])
 
 
+@pytest.mark.parametrize(("in_de", "said"), [(42, "tidy fell 15.0"), (12, "tidy in en fell 16.0")])
+def test_a_drop_is_put_down_to_a_slice_only_if_the_rest_fell_far_less(tmp_path, in_de, said):
+    def run(untidy):
+        rows = ((lang, n) for lang in untidy for n in range(300))
+        return [
+            {
+                "id": f"{lang}{n}",
+                "lang": lang,
+                "passed": n > 9,
+                "checks": {"tidy": n >= untidy[lang]},
+            }
+            for lang, n in rows
+        ]
+
+    old, new = run({"en": 0, "de": 0}), run({"en": 48, "de": in_de})
+    assert said in str(by_command(tmp_path, old, new, "--by", "lang").json["answers"])
+
+
 @pytest.mark.parametrize(
     ("key", "value", "items"),
     [
