@@ -162,7 +162,7 @@ class Result:
     @cached_property
     def regressions(self) -> tuple[Row, ...]:
         """Every row that fell, by people's labels or else by the scores; the largest first."""
-        rows: Sequence[Row] = self.comparison.rows
+        rows: Sequence[Row] = self._judges_rows
         if self.labels:
             from requal_tui.gate.regressions import best_rows
 
@@ -171,6 +171,12 @@ class Result:
                 *(row for each in self.labels for row in each.rows()),
             ]
         return tuple(sorted((row for row in rows if row.fell), key=lambda row: row.change))
+
+    @property
+    def _judges_rows(self) -> Sequence[Row]:
+        """With the weighted total in the plain one's place, if only that fell."""
+        rows, total = self.comparison.rows, self.total
+        return (total, *rows[1:]) if total and total.fell and not rows[0].fell else rows
 
     @property
     def only_searched(self) -> bool:
@@ -350,8 +356,7 @@ class Result:
     @cached_property
     def _rows(self) -> dict[Subject, AnyRow]:
         labelled = (row for each in self.labels if each.decides for row in each.rows())
-        every: list[AnyRow] = [*self.comparison.rows, *self.comparison.operational]
-        every += [*labelled, *self.regressions]
+        every: list[AnyRow] = [*self._judges_rows, *self.comparison.operational, *labelled]
         return {(row.slice, row.metric, isinstance(row, Row)): row for row in every}
 
     def shown_ids(self, ids: Sequence[str]) -> list[str]:
@@ -359,9 +364,13 @@ class Result:
         return list(ids) if ids and (self.quotes or ids_are_labels(self.comparison, ids)) else []
 
     def row_under(self, ruling: Ruling) -> AnyRow | None:
-        """Return the unweighted row that a limit is on, if there is one."""
-        is_on_a_row = ruling.criterion.is_test
-        return self._rows.get(_subject_of(ruling)) if is_on_a_row else None
+        """Return the row that a limit is on, if there is one."""
+        criterion = ruling.criterion
+        if not criterion.is_test:
+            return None
+        labelled = (row for each in self.labels if criterion.by_labels for row in each.rows())
+        own = (row for row in labelled if row.slice == criterion.slice)
+        return next(own, self._rows.get(_subject_of(ruling)))
 
     def ruling_on(self, piece: Slice, requirement: str = OVERALL) -> Ruling | None:
         """Return the gravest ruling on a score, if it has any."""

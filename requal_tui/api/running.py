@@ -102,8 +102,9 @@ def run_study(
             ran = run_candidate(study, candidate, caller, how, progress, every=every)
     result, tally = ran.result, ran.tally
     if result is None:
-        return _receipt(ran.path, tally, caller, WAITS if ran.awaits_incumbent else "")
-    said = _said(ran.path, tally, caller)
+        waits = WAITS if ran.awaits_incumbent else ""
+        return _receipt(ran.path, tally, caller, waits, is_a_look=not incumbent)
+    said = _said(ran.path, tally, caller, is_a_look=True)
     if ran.stopped_early:
         saved = tally.due - tally.done
         cost = tally.cost and tally.done and tally.cost * saved / tally.done
@@ -126,12 +127,14 @@ def _caller(function: Callee, stack: ExitStack) -> Caller:
     return caller
 
 
-def _receipt(path: Path, tally: RunCounts, caller: Caller, waits: str = "") -> "Receipt":
+def _receipt(
+    path: Path, tally: RunCounts, caller: Caller, waits: str = "", *, is_a_look: bool = False
+) -> "Receipt":
     """Its verdict is inconclusive if there is more to do, and otherwise it has none."""
     from requal_tui.api.results import Receipt
     from requal_tui.gate import Verdict
 
-    lines = _said(path, tally, caller)
+    lines = _said(path, tally, caller, is_a_look=is_a_look)
     if waits:
         lines.append(waits)
     if tally.halt:
@@ -144,7 +147,7 @@ def _receipt(path: Path, tally: RunCounts, caller: Caller, waits: str = "") -> "
     return Receipt(_counts(path, tally), lines, verdict=verdict)
 
 
-def _said(path: Path, tally: RunCounts, caller: Caller) -> list[str]:
+def _said(path: Path, tally: RunCounts, caller: Caller, *, is_a_look: bool) -> list[str]:
     if not (tally.calls or tally.due):
         return [f"{path} has every item already, so no call was made."]
     errors = f", with {text.counted(tally.errors, 'error')}" if tally.errors else ""
@@ -152,7 +155,10 @@ def _said(path: Path, tally: RunCounts, caller: Caller) -> list[str]:
     said = [f"Made {text.counted(tally.calls, 'call')}{errors}{cost}. The rows are in {path}."]
     if error := tally.last_error:
         told = f": {text.one_line(error.said[-300:])}" if error.said else ""
-        said.append(f"The last error was {error}{told}. --redo-errors runs those items again.")
+        price = ", as a new look, if the gate's `looks` leaves one" if is_a_look else ""
+        said.append(
+            f"The last error was {error}{told}. --redo-errors runs those items again{price}."
+        )
     return [*said, TIMED[caller.kind]] if tally.timed else said
 
 

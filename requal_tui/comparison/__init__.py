@@ -22,6 +22,7 @@ from requal_tui.comparison.axes import (
     parse_axis,
 )
 from requal_tui.comparison.baseline import DEFAULT_ALPHA, Baseline
+from requal_tui.comparison.blind_spots import unjudged_result
 from requal_tui.comparison.building import build_baseline, compare, doubts_of
 from requal_tui.comparison.comparison import (
     Comparison,
@@ -30,7 +31,7 @@ from requal_tui.comparison.comparison import (
     rules_out,
     with_gaps_at_worst,
 )
-from requal_tui.comparison.fields.evidence import account_for
+from requal_tui.comparison.fields.evidence import account_for, says_who_graded
 from requal_tui.comparison.fields.grades import grade_of, names_a_measure
 from requal_tui.comparison.findings import (
     UNREALISTIC_GROWTH,
@@ -224,6 +225,7 @@ __all__ = [
     "rates",
     "relative_change",
     "rules_out",
+    "says_who_graded",
     "settle",
     "settling",
     "sharing_inputs",
@@ -234,6 +236,7 @@ __all__ = [
     "tally_one",
     "timed_differently",
     "token_cost",
+    "unjudged_result",
     "unseen_harms",
     "validator_versions",
     "versions_differ",

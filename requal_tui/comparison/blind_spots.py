@@ -10,8 +10,8 @@ from requal_tui.comparison.fields.evidence import are_equal
 from requal_tui.comparison.item_table import INCUMBENT_LACKS
 from requal_tui.comparison.outcomes import Outcomes
 from requal_tui.comparison.pairing import repeat_doubts, unversioned, window_doubts
-from requal_tui.comparison.results import COST, LATENCY, OVERALL, REFUSALS, RESULT
-from requal_tui.comparison.scoring import COULD_SCORE, Rubric
+from requal_tui.comparison.results import COST, LATENCY, OVERALL, REFUSALS, RESULT, TIE
+from requal_tui.comparison.scoring import COULD_SCORE, RECORDED, Rubric
 from requal_tui.doubts import Doubt, asks, blocks, resolved
 from requal_tui.errors import Hint, together, typed
 from requal_tui.runs.frame import CHECK, Run
@@ -35,6 +35,7 @@ def of_runs(baseline: Baseline, old: Outcomes, new: Outcomes) -> Iterator[Doubt]
             cause = "no cost, which takes token counts and the model's price"
             yield resolved("no_cost", cause, at=side.run.source)
     if rubric.scores:
+        yield from unjudged_result(rubric, new.run, new.requests)
         yield from _never_met(rubric, old, new)
         yield from _only_passes(old, new)
         yield from () if reading.unpaired else _key_as_result(old, new)
@@ -63,6 +64,17 @@ def _one_sided_checks(rubric: Rubric, old: Run, new: Run) -> Iterator[Doubt]:
                     f"with --column checks.{names[0]}=", f"by giving “checks.{names[0]}” no field"
                 ),
             )
+
+
+def unjudged_result(rubric: Rubric, run: Run, requests: pl.DataFrame) -> Iterator[Doubt]:
+    """Yield a doubt if an overall result that the incumbent lacks fails what the rubric passes."""
+    own = run.column(RECORDED).fill_null(run.column(CHECK + OVERALL)).cast(float)
+    is_lower = own.gather(requests["row"]) < requests[RESULT + OVERALL] - TIE
+    if is_lower.any() and not rubric.recorded_overall:
+        hint = together(column_hint("passed", ""), column_hint("score", ""))
+        cause = "its own overall result fails some answers that pass here, and is not judged"
+        remedy = f"record one for the incumbent too, or leave it out with {hint}"
+        yield blocks("ungraded_check", cause, remedy, at=run.source, hints=[hint])
 
 
 def _one_sided_measures(old: Outcomes, new: Outcomes) -> Iterator[Doubt]:

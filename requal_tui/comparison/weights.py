@@ -81,7 +81,7 @@ class Shares(Frozen):
         Several axes are raked together. The weighted counts add up to 1.
         """
         frozen = self.name == FROZEN_SHARES
-        source = "the frozen set" if frozen else "the mix"
+        source = "the incumbent's mix" if frozen else "the mix"
         margins, problem, left_out = [], None, set[str]()
         for position, target in enumerate(self.targets):
             held = cells[f"axis{position}"]

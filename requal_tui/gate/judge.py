@@ -32,8 +32,7 @@ from requal_tui.gate.criteria import (
     require_substance,
 )
 from requal_tui.gate.criterion import COMPLETENESS, Criterion
-from requal_tui.gate.families import LatencyLimit
-from requal_tui.gate.kinds import MINIMUM
+from requal_tui.gate.families import Floor, LatencyLimit
 from requal_tui.gate.measures import Mean, sum_by_slice
 from requal_tui.gate.verdicts import (
     Ruling,
@@ -145,7 +144,7 @@ def judge(comparison: Comparison, terms: Terms) -> Judgement:
         comparison, criteria = _under_gate(comparison, gate, terms)
     else:
         part = comparison if terms.items is None else comparison.within(terms.items)
-        comparison = replace(part, one_family=True)
+        comparison = regressions.at_like_shares(replace(part, one_family=True))
     labels = _labels_on(comparison, terms.labels)
     rulings, doubts, on_grades = list[Ruling](), [*terms.doubts, *unseen_harms(comparison)], False
     if terms.fail_on_regression:
@@ -232,9 +231,9 @@ def _try(
     own, unwritten = [*criteria, *pooled], set(pooled)
     evidence = weighed(own, comparison)
     if (turnover := comparison.turnover) and turnover.with_new and terms.gate:
-        # Minimums count every item. A few new ones cannot show that one holds, but can break it.
+        # Minimums and ceilings count every item. A few new ones can break one, but not prove it.
         with_new, every = _under_gate(turnover.with_new, terms.gate, terms)
-        minimums = [criterion for criterion in every if criterion.kind is MINIMUM]
+        minimums = [criterion for criterion in every if isinstance(criterion, Floor)]
         on_whole = (criterion for criterion in minimums if criterion.slice is WHOLE)
         alone = [replace(c, name=f"new_items.{c.name}", alarm_only=True) for c in on_whole]
         evidence |= weighed(minimums, with_new) | weighed(alone, turnover.new_alone(with_new))

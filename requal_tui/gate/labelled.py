@@ -135,7 +135,7 @@ def objections(
     A limit that they break fails. One that they cannot show stays open, if they show a drop there
     or no pair is left to label. Any other drop that they show blocks a pass by itself.
     """
-    fallen = {row.slice: None for row in labels.rows() if row.fell}
+    fallen = {row.slice: row for row in labels.rows() if row.fell}
     limits = [criterion for criterion in criteria if criterion.on_overall]
     rest = [each for each in limits if each not in carrying and labels.are_grades]
     found = _weigh(rest, labels.sample, labels, weights, alpha) if labels.sample else {}
@@ -148,7 +148,8 @@ def objections(
     answered = {each.slice for each in carrying | found if each.on_overall}
     if labels.decides:  # a drop that has no limit is then among the table's
         answered |= fallen.keys() - {criterion.slice for criterion in limits}
-    if names := [piece.words for piece in fallen if piece not in answered]:
+    if rows := [row for piece, row in fallen.items() if piece not in answered]:
         harm = "a drop in people's labels" if labels.are_grades else "people's preference"
         what = "people's labels show a drop" if labels.are_grades else "people prefer the incumbent"
-        yield built_in(f"{UNCOVERED}.{BY_LABELS}", f"{what} on {text.listed(names)}", harm)
+        names = text.listed(row.words for row in rows)
+        yield built_in(f"{UNCOVERED}.{BY_LABELS}", f"{what} on {names}", harm, *rows)

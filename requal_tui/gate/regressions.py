@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+import numpy as np
+from scipy import special
+
 from requal_tui import text
 from requal_tui.comparison import (
     COST,
@@ -13,16 +16,24 @@ from requal_tui.comparison import (
     Comparison,
     Row,
     Slice,
+    Weights,
     doubled,
     with_errors_offset,
 )
+from requal_tui.frozen import replace
 from requal_tui.gate.criterion import COMPLETENESS, REGRESSION, UNCOVERED, BuiltIn, Criterion
 from requal_tui.gate.labelled import objections
+from requal_tui.gate.measures import sum_by_slice
 from requal_tui.gate.verdicts import Ruling, Verdict, built_in
 from requal_tui.grouping import grouped
 from requal_tui.review.labels import Labels
+from requal_tui.stats.arrays import critical_z, divide
 
 _DOUBLED = {COST: ("cost", "the mean cost"), MEDIAN: ("latency", "the median latency")}
+
+OTHER_SHARES = 0.01
+"""The level at which unpaired runs are taken to differ in their slices' shares."""
+FEW_UNITS = 10
 
 
 def best_rows(rows: Iterable[Row], labels: Sequence[Labels]) -> list[Row]:
@@ -102,8 +113,28 @@ def _doublings(metrics: Iterable[str]) -> Iterator[Ruling]:
         yield built_in(f"{UNCOVERED}.{name}", objection, f"a doubling of {words}")
 
 
+def at_like_shares(comparison: Comparison) -> Comparison:
+    """Return unpaired runs at the incumbent's shares of the slices, if the candidate's are others.
+
+    More of the easy slices would else hide a drop in every one. Weights cost power, so it takes
+    a chi-squared test on some axis.
+    """
+    if comparison.paired:
+        return comparison
+    baseline, weights = comparison.baseline, Weights()
+    sides = np.array([sum_by_slice(baseline, m) for m in (comparison.in_old, comparison.in_new)])
+    for slices in grouped(baseline.slicing.slices[1:], lambda piece: piece.axis).values():
+        counts = sides[:, [baseline.slicing.groups[piece] for piece in slices if not piece.merged]]
+        even = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+        distance = np.nansum(divide((counts - even) ** 2, even))
+        if special.chdtrc(counts.shape[1] - 1, distance) < OTHER_SHARES:
+            weights = baseline.mix(None, comparison.in_old)
+    return replace(comparison, weights=weights)
+
+
 def search(comparison: Comparison, labels: Sequence[Labels]) -> Iterator[Ruling]:
     """Yield the rulings of `--fail-on regression`. They are the same with a gate as without."""
+    comparison = at_like_shares(comparison)
     graded = (row for each in labels if each.are_grades for row in each.rows())
     names = (OVERALL, *comparison.baseline.rubric.distinct_parts)
 
@@ -111,7 +142,11 @@ def search(comparison: Comparison, labels: Sequence[Labels]) -> Iterator[Ruling]
         kept = best_rows(comparison.as_one_family(rows), labels)
         return _drops(row for row in kept if row.requirement in names)
 
-    found = drops(comparison.rows) + _drops(graded)
+    rows: Sequence[Row] = comparison.rows
+    if not comparison.paired and comparison.weights.name:
+        totals = (row for row in comparison.weighted if row.mix == comparison.weights.name)
+        rows = [*totals, *(row for row in rows if row.slice is not WHOLE)]
+    found = drops(rows) + _drops(graded)
     yield _regression(found, comparison)
     gaps, doublings = comparison.gap_items, doubled(comparison)
     hidden = bool(gaps.keys() & UNANSWERED)
@@ -131,7 +166,9 @@ def _drops(rows: Iterable[Row]) -> list[Row]:
 
     def shows_signs(row: Row) -> bool:
         is_total = (row.slice, row.requirement) == (WHOLE, OVERALL)
-        return is_total and row.p_drop is not None and row.p_drop < SIGNS
+        # So few clusters show next to nothing, so there the items' own word is enough.
+        is_steep = row.units < FEW_UNITS and row.change * row.n**0.5 < -critical_z(2 * SIGNS)
+        return is_total and row.p_drop is not None and (row.p_drop < SIGNS or is_steep)
 
     return [row for row in rows if not row.slice.merged and (row.is_harm or shows_signs(row))]
 
@@ -150,7 +187,8 @@ def _regression(drops: Sequence[Row], comparison: Comparison) -> Ruling:
 
     if certain := [row for row in drops if row.fell and (row.adjusted_p or 0) < level(row)]:
         return Ruling(BuiltIn(REGRESSION), Verdict.FAIL, reason=f"a regression in {named(certain)}")
-    return built_in(REGRESSION, f"signs of a drop in {named(drops)}" if drops else None)
+    unlike = None if comparison.paired else comparison.weights.problem
+    return built_in(REGRESSION, f"signs of a drop in {named(drops)}" if drops else unlike)
 
 
 def gap_words(comparison: Comparison) -> str:

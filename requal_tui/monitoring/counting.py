@@ -20,11 +20,11 @@ from requal_tui.comparison import (
     validator_versions,
 )
 from requal_tui.config import Reading
-from requal_tui.doubts import Doubt, ask, merged, unresolved
+from requal_tui.doubts import Doubt, Fate, ask, merged, unresolved
 from requal_tui.errors import BadInputError
 from requal_tui.frozen import Frozen, replace
 from requal_tui.monitoring.scoring import LiveScorer, State
-from requal_tui.runs import run_files, split_location, stream_records
+from requal_tui.runs import kind_doubts, run_files, split_location, stream_records
 from requal_tui.runs.frame import Run
 from requal_tui.runs.steps import with_steps
 
@@ -128,6 +128,7 @@ class Live:
         run = replace(batch, frame=frame.with_columns((1 - pl.col(c)).alias(c) for c in turned))
         items, matches = self.scorer.items_of(run)
         results, doubts = self.scorer.results(run, items)
+        doubts += self._other_results(batch)
         if len(self._doubts) < MOST_NAMES:
             self._doubts |= {doubt: doubt for doubt in doubts_of(batch)}
         # However many notes there are, each kind of doubt that bars a pass is kept.
@@ -150,6 +151,13 @@ class Live:
             errors=int(frame["errored"].sum()),
             matched=matches.count(),
         )
+
+    def _other_results(self, batch: Run) -> list[Doubt]:
+        """Another kind of result can still roll back, unless it may be upside down."""
+        each = (kind_doubts(c, self._qualified, batch, "the qualified run") for c in batch.results)
+        doubts = [doubt.at(batch.source) for found in each for doubt in unresolved(found)]
+        ask([doubt for doubt in doubts if doubt.kind == "direction"])
+        return [replace(doubt, fate=Fate.BLOCKS) for doubt in doubts]
 
     @property
     def doubts(self) -> tuple[Doubt, ...]:

@@ -15,6 +15,7 @@ from requal_tui.comparison import (
     Comparison,
     Gap,
     Measurements,
+    Row,
     Slice,
     Tally,
     Weights,
@@ -72,6 +73,11 @@ class _LiveComparison(Comparison, kw_only=True):
         return _LiveMeasurements(cut, self.old, self.new, False, live=self.live, view=self.view)
 
     @cached_property
+    def weighted(self) -> tuple[Row, ...]:
+        """None, as its own total is weighted."""
+        return ()
+
+    @cached_property
     def at_worst(self) -> Comparison:
         return replace(self, view=Treatment.AT_WORST)
 
@@ -122,8 +128,11 @@ def judge_live(qualified: Result, gate: Gate, live: Live, model: str | None) -> 
         gate = gate.edited({ROLLBACK_LEVEL: max(0, round(level, 3))})
     terms = Terms(gate, live=True, alpha=judged.alpha, items=judged.baseline.only)
     concerns = [built_in(COMPLETENESS, "; ".join(_blind_spots(comparison, judged.baseline.scope)))]
-    if model and model == judged.old.run.model and model != judged.new.run.model:
-        concerns.append(built_in(DISTINCT, f"the live rows name the incumbent, {model}"))
+    entries = qualified.record.history.judged if qualified.record else ()
+    others = {entry.model: "another of the study's candidates" for entry in entries}
+    others[judged.old.run.model] = "the incumbent"
+    if model and model in others and model != judged.new.run.model:
+        concerns.append(built_in(DISTINCT, f"the live rows name {others[model]}, {model}"))
     if comparison.gaps:
         at_best = judge(replace(comparison, view=Treatment.AT_BEST), terms).rulings
         reason = "below the level even if every unscored row passed"

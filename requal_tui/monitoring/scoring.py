@@ -3,7 +3,7 @@
 Live rows may lack what the study's items have. What they lack is never read as a pass.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from functools import reduce
 from operator import or_
@@ -20,9 +20,11 @@ from requal_tui.comparison import (
     axis_cells,
     grade,
     positions,
+    says_who_graded,
     settle,
+    unjudged_result,
 )
-from requal_tui.doubts import Doubt
+from requal_tui.doubts import Doubt, blocks
 from requal_tui.frozen import replace
 from requal_tui.requirements.requirement import column_for
 from requal_tui.runs.frame import FIELD, Run, find_column
@@ -83,13 +85,14 @@ class LiveScorer:
         """Return what rows that are not independent have in common; null for those that are."""
         cluster = items.get_column("cluster", default=run.column("cluster"))
         is_repeated = "repeat" in run.frame or self._baseline.settings.reading.repeats
-        replay = pl.when(matches.is_not_null() | is_repeated).then("i" + items["id"])
+        is_same = matches.is_not_null() | is_repeated | items["id"].is_duplicated()
+        replay = pl.when(is_same).then("i" + items["id"])
         key = pl.coalesce("c" + cluster, replay)
         return pl.select(pl.when(key.is_not_null()).then(key.hash())).to_series()
 
     def results(self, run: Run, items: pl.DataFrame) -> tuple[dict[str, pl.DataFrame], list[Doubt]]:
         """Return each requirement's `state` and `value`, which is null where it does not apply,
-        and the validators' doubts."""
+        and any doubts about them."""
         rubric, rows = self._baseline.rubric, positions(items.height)
         requests = pl.DataFrame({"item": rows, "row": rows, "errored": run.frame["errored"]})
         applies, gradable = {}, {}
@@ -130,7 +133,19 @@ class LiveScorer:
             results[name] = pl.select(
                 state=state, value=pl.when(applies[RESULT + name]).then(value)
             )
-        return results, doubts
+        return results, [*doubts, *unjudged_result(rubric, run, settled), *self._graders(run)]
+
+    def _graders(self, run: Run) -> Iterator[Doubt]:
+        """A doubt for each field that names one grader in the qualified run, and another here."""
+        ignores = self._baseline.settings.reading.ignores
+        for column in self._qualified.select(pl.col(pl.String)):
+            name, own = column.name.removeprefix(FIELD), _column_for(column.name, run.frame)
+            if own and name != column.name and says_who_graded(name) and not ignores(name):
+                known, live = column.drop_nulls().unique(), run.frame[own]
+                if len(known) == 1 and (live.dtype != known.dtype or (live != known[0]).any()):
+                    cause = f"the live rows have another {name} than the qualified run"
+                    remedy = "grade them alike or, if that cannot matter, ignore it in requal.toml"
+                    yield blocks("grader", cause, remedy)
 
     def _has(self, items: pl.DataFrame, columns: Iterable[str]) -> pl.Series:
         """Whether each row has them. A blank is a lack only where no item of the study has one."""

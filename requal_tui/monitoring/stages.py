@@ -115,7 +115,7 @@ class _Router:
             if not is_first and (is_due or model == self.incumbent):
                 continue
             self._requests[key] += n
-            if not is_due or not (model or errored):
+            if not is_due or not (model or (errored and key in self._names)):
                 self._strays[key, model] += n
             elif not route:
                 self.held += n

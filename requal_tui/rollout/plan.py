@@ -1,5 +1,6 @@
 """The plan: where each slice's traffic goes, and the work that would free the rest."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 
@@ -16,6 +17,7 @@ from requal_tui.rollout.search import (
     PROVED,
     UNHARMED,
     StageSearch,
+    shows_harm,
 )
 from requal_tui.rollout.stages import (
     Bill,
@@ -52,8 +54,8 @@ class Rollout(Frozen, eq=False):
     """One for each candidate, the likeliest first. The first one's work list is given."""
     signed: Sequence[Staged]
     """The stages on record that stand."""
-    withdrawn: Sequence[Stage] = ()
-    """Signed stages that their candidate's present results fail."""
+    withdrawn: Sequence[tuple[list[str], str]] = ()
+    """The names of signed slices that must move back, each time with the cause."""
     proved: Sequence[Stage] = ()
     """Of slices that no signed stage has moved, unless a candidate passes on all."""
     proposed: Stage | None = None
@@ -68,12 +70,15 @@ class Rollout(Frozen, eq=False):
     def axis(self) -> str:
         return next(iter(self.lead.shares)).axis
 
-    def slices_of(self, entry: Staged) -> list[Slice]:
-        """Those that no later stage took. One that is now in a pool counts only with the rest."""
+    def names_of(self, entry: Staged) -> set[str]:
+        """Return the qualified names of a signed stage's slices that no later stage took."""
         later = self.signed[self.signed.index(entry) + 1 :]
-        names = set(entry.slices).difference(*(other.slices for other in later))
-        slices = self.lead.shares
-        return [p for p in slices if names >= {part.qualified for part in p.members}]
+        return set(entry.slices).difference(*(other.slices for other in later))
+
+    def slices_of(self, entry: Staged) -> list[Slice]:
+        """Return those slices. One that is now in a pool counts only with the rest."""
+        names = self.names_of(entry)
+        return [p for p in self.lead.shares if names >= {part.qualified for part in p.members}]
 
     @cached_property
     def signed_stages(self) -> dict[Stage, Staged]:
@@ -154,10 +159,18 @@ class Rollout(Frozen, eq=False):
 
     @property
     def routes(self) -> dict[str, str]:
-        """A model for each slice's value, and the incumbent for any other. Empty if none moves."""
+        """A model for each slice's value, and the incumbent for any other. Empty if none moves.
+
+        Where several runs share a model, as two prompts do, the run's name follows it.
+        """
+        runs = Counter(
+            model for model, _ in {(to.model, to.candidate) for to in self._moved.values()}
+        )
         routes = {DEFAULT: self.incumbent}
         for piece in self.lead.shares:
-            model = self._moved[piece].model if piece in self._moved else self.incumbent
+            model = self.incumbent
+            if to := self._moved.get(piece):
+                model = f"{to.model} ({to.candidate})" if runs[to.model] > 1 else to.model
             for part in piece.members:
                 routes[part.qualified if part.value == DEFAULT else part.value] = model
         return routes if self._moved else {}
@@ -223,11 +236,15 @@ class Rollout(Frozen, eq=False):
 
 
 def plan_rollout(
-    outcome: Result | Lineup, axis: str | None = None, move: Sequence[str] = ()
+    outcome: Result | Lineup,
+    axis: str | None = None,
+    move: Sequence[str] = (),
+    others: Sequence[Result] = (),
 ) -> Rollout:
     """Return the plan for a study's judged results. With no `axis`, on the one that moves most.
 
-    `move` names the slices of a stage to try. Raises BadInputError for an axis that cannot be
+    `move` names the slices of a stage to try, and `others` are further candidates' results, for
+    their signed stages. Raises BadInputError for an axis that cannot be
     staged, if the study has none that can, or for a slice of another.
     """
     results = [each.result for each in outcome.ranked] if isinstance(outcome, Lineup) else [outcome]
@@ -245,9 +262,8 @@ def plan_rollout(
                 f"{strays}: not of the axis {name}" + typed("; choose it with --by")
             )
         shares = traffic_shares(comparison, axes[name])
-        plan = _standing(
-            Rollout([StageSearch(result, shares, len(axes)) for result in results], signed)
-        )
+        searches = [StageSearch(result, shares, len(axes)) for result in (*results, *others)]
+        plan = replace(_standing(Rollout(searches, signed)), searches=searches[: len(results)])
         if results[1:] or not chosen:  # among several, the search also finds whose stage it is
             plan = _planned(plan)
         plans.append(plan.choosing(chosen) if chosen else plan)
@@ -279,10 +295,35 @@ def _axes_to_try(axes: Collection[str], asked: str | None, signed: Sequence[Stag
 
 
 def _standing(plan: Rollout) -> Rollout:
-    """With any signed stage that now fails withdrawn."""
-    failed = {stage: entry for stage, entry in plan.signed_stages.items() if stage.has_failed}
-    standing = [entry for entry in plan.signed if entry not in failed.values()]
-    return replace(plan, signed=standing, withdrawn=[*failed])
+    """Without the signed stages that no longer stand. An earlier one may then have their slices."""
+    pooled = []
+    for entry in reversed(plan.signed):
+        slices = plan.slices_of(entry)
+        if slices and (cause := _why_lapsed(plan, entry)):
+            standing = [other for other in plan.signed if other is not entry]
+            withdrawn = [*plan.withdrawn, ([piece.name for piece in slices], cause)]
+            return _standing(replace(plan, signed=standing, withdrawn=withdrawn))
+        parts = (part for piece in plan.lead.shares if piece not in slices for part in piece.merged)
+        if names := [part.name for part in parts if part.qualified in plan.names_of(entry)]:
+            pooled.append((names, "it is now judged as one with slices that were not signed"))
+    standing = [*filter(plan.slices_of, plan.signed)]
+    return replace(plan, signed=standing, withdrawn=[*plan.withdrawn, *pooled])
+
+
+def _why_lapsed(plan: Rollout, entry: Staged) -> str | None:
+    """A signature answers only for the harms that its signer saw, in the results of that time."""
+    assert plan.lead.whole.record
+    later = plan.lead.whole.record.history.since(entry).judgements(entry.candidate, entry.model)
+    is_rerun = bool(later) and later[-1].results != entry.results
+    stage = next((stage for stage, its in plan.signed_stages.items() if its is entry), None)
+    if stage is None:
+        is_unsure = is_rerun and later[-1].verdict is not Verdict.PASS
+        return "newer results did not pass, and are not judged here" if is_unsure else None
+    if stage.has_failed:
+        return "the present results fail that signed stage"
+    harms = {ruling.criterion.name for ruling in stage.result.rulings if shows_harm(ruling)}
+    unseen = harms if is_rerun else harms.difference(entry.unproved)
+    return "the present results show harm there, which nobody signed for" if unseen else None
 
 
 def _planned(plan: Rollout) -> Rollout:

@@ -41,6 +41,7 @@ from requal_tui.runs.load import (
 )
 from requal_tui.runs.roles.assign import are_row_numbers
 from requal_tui.runs.roles.hints import MappingError, nothing_to_score, why_unscored
+from requal_tui.runs.roles.plausibility import kind_doubts
 from requal_tui.runs.rows.models import SeveralModelsError, choose
 from requal_tui.runs.stream import Batch, stream_records
 from requal_tui.runs.table import Table, column_of, concat, filled, strings
@@ -71,6 +72,7 @@ __all__ = [
     "filled",
     "grades_in",
     "guard_runs",
+    "kind_doubts",
     "models_in",
     "named_files",
     "nothing_to_score",

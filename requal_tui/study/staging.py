@@ -24,7 +24,7 @@ def rollout_of(
 ) -> Rollout:
     """Return the plan on the results on record. `move` names the slices of a stage to try."""
     found = study.on_record(candidate)
-    return _planned(found, found[0].history, axis, move)
+    return _planned(study, found, found[0].history, axis, move)
 
 
 @retrying
@@ -44,7 +44,7 @@ def sign_stage(
     """
     signed, found = signature(signer, reason), study.on_record(candidate)
     before = found[0].history
-    plan = _planned(found, before, axis, move)
+    plan = _planned(study, found, before, axis, move)
     stages = stages_to_sign(plan)
     if shown and _terms(stages_to_sign(shown)) != _terms(stages):
         raise RefusedError("the plan has changed since it was shown; reload it with Ctrl+R")
@@ -67,7 +67,7 @@ def sign_stage(
         for stage in stages
     ]
     after = History(append(study.folder, before.entries, *entries))
-    return _planned(found, after, plan.axis, ())
+    return _planned(study, found, after, plan.axis, ())
 
 
 def _terms(stages: Sequence[Stage]) -> list[object]:
@@ -89,9 +89,19 @@ def stages_to_sign(plan: Rollout) -> Sequence[Stage]:
 
 
 def _planned(
-    found: Sequence[Evaluation], history: History, axis: str | None, move: Sequence[str]
+    study: Study,
+    found: Sequence[Evaluation],
+    history: History,
+    axis: str | None,
+    move: Sequence[str],
 ) -> Rollout:
-    return plan_rollout(outcome_of([each.result(history) for each in found]), axis, move)
+    """Other candidates' signed stages are judged again too, though only `found` get new ones."""
+    asked = {each.location for each in found}
+    signed = {entry.location for entry in history.each(Staged)} - asked
+    others = (
+        [e.result(history) for e in study.on_record() if e.location in signed] if signed else []
+    )
+    return plan_rollout(outcome_of([each.result(history) for each in found]), axis, move, others)
 
 
 def signed_routes(study: Study, candidate: str | None = None) -> list[SignedRoute]:
@@ -102,11 +112,14 @@ def signed_routes(study: Study, candidate: str | None = None) -> list[SignedRout
     """
     history = study.history()
     signed = history.each(Staged)
-    if not signed or any(e.verdict is Verdict.PASS for e in history.since(signed[-1]).judged):
+    if not signed:
+        return []
+    asked = study.on_record(candidate)[0].fingerprint.results if candidate else None
+    later = history.since(signed[-1]).judged
+    if any(e.verdict is Verdict.PASS and asked in (None, e.results) for e in later):
         return []
     plan = rollout_of(study)
     by_run = grouped(filter(plan.slices_of, plan.signed), lambda s: (s.location, s.model))
-    asked = study.on_record(candidate)[0].fingerprint.results if candidate else None
     routes = []
     for stages in by_run.values():
         last, found = stages[-1], study.signed_on(stages[-1])

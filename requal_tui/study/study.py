@@ -48,8 +48,8 @@ class FurtherLook(Frozen):
         if self.looks != ANY and self.look > self.looks:
             raise RefusedError(
                 f"{source}: these are new results, and the gate allows "
-                f"this candidate {text.counted(self.looks, 'look')}, already spent\nRestore "
-                "the results that were judged, or raise `looks` and "
+                f"this candidate {text.counted(self.looks, 'look')}, already spent\nKeep to "
+                "the results of that look, or raise `looks` and "
                 + typed("run `requal amend`", "sign the change")
                 + '. With looks = "any", none is refused.'
             )

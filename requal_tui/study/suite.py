@@ -136,5 +136,5 @@ def _extended(run: Run, rows: pl.DataFrame) -> Run:
         return run
     frame = pl.concat([run.frame, rows], how="diagonal_relaxed")
     counters = [name for name in ("attempt", "repeat") if name in frame]  # never null in a run
-    kept = dict.fromkeys([*run.frame.columns, *counters])
+    kept = dict.fromkeys([*run.frame.columns, *counters, *{"error"} & {*rows.columns}])
     return replace(run, frame=frame.with_columns(pl.col(counters).fill_null(1)).select(*kept))

@@ -252,3 +252,49 @@ def test_a_gate_does_not_loosen_fail_on(tmp_path):
     old, new = runs(en=(900, 10, 10, 80))
     assert compared(tmp_path, old, new[20:], *gate(tmp_path)).code == 0
     assert compared(tmp_path, old, new[20:], *gate(tmp_path), *FAIL_ON).code == 3
+
+
+def test_new_items_count_towards_a_ceiling(tmp_path):
+    old, new = runs(en=(380, 2, 2, 16))
+    failed = [{"id": f"new-{n}", "lang": "en", "error": "timeout"} for n in range(400)]
+    ceiling = gate(tmp_path, "[aggregate]\nmax_regression = 0.08\n[errors]\nmax_rate = 0.05\n")
+    ran = compared(tmp_path, old, new + failed, *ceiling)
+    assert (ran.code, ran.criterion("errors.max_rate")["value"]) == (1, 0.5)
+    assert compared(tmp_path, old, new + failed, *gate(tmp_path)).code == 1
+
+
+def sample(name, **slices):
+    """Each slice is its items and its passes."""
+    return [
+        {"id": f"{name}-{lang}-{n}", "lang": lang, "passed": n < passes}
+        for lang, (size, passes) in slices.items()
+        for n in range(size)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("easy", "hard", "code"),
+    [((120, 102), (40, 14), 1), ((120, 114), (40, 20), 0), ((40, 38), (360, 180), 0)],
+)
+def test_unpaired_runs_are_searched_at_the_incumbents_shares(tmp_path, easy, hard, code):
+    def run(name, easy, hard):
+        return sample(
+            name, **{f"e{n}": easy for n in range(6)}, **{f"h{n}": hard for n in range(6)}
+        )
+
+    old, new = run("a", (40, 38), (120, 60)), run("b", easy, hard)
+    ran = compared(tmp_path, old, new, "--unpaired", "--by", "lang", *FAIL_ON)
+    assert ran.code == code
+    # A quarter of the items fell 10 points, and the rest 15.
+    assert ("fell 13.8 points when weighted" in str(ran.json["answers"])) == bool(code)
+
+
+def test_an_unpaired_run_that_lacks_a_slice_does_not_pass(tmp_path):
+    old, new = sample("a", en=(600, 570), de=(300, 180)), sample("b", en=(600, 570))
+    assert compared(tmp_path, old, new, "--unpaired", "--by", "lang", *FAIL_ON).code == 3
+
+
+@pytest.mark.parametrize(("table", "code"), [((0, 360, 0, 40), 3), ((340, 20, 10, 30), 0)])
+def test_a_steep_drop_in_few_clusters_is_a_sign(tmp_path, table, code):
+    old, new = ([r | {"cluster": n % 4} for n, r in enumerate(run)] for run in runs(en=table))
+    assert compared(tmp_path, old, new, *FAIL_ON).code == code

@@ -322,3 +322,38 @@ def test_a_whole_batch_of_retries_counts_for_nothing(name, request, watch, monke
     first, again = (traffic("de", 200, 200, attempt=n, output="A", expected="A") for n in (1, 2))
     live = watch(request.getfixturevalue(name), first + again).json["live"]
     assert (live["requests"], live["retries"]) == (200, 200)
+
+
+def test_a_pass_field_is_not_turned_as_a_score_that_is_better_when_lower(tmp_path, watch):
+    old, new = runs(en=NINETY, de=NINETY)
+    for row in old + new:
+        row["score"] = int(not row.pop("passed"))
+    assert judged(tmp_path, old, new, GATE, '[reading]\nlower_is_better = ["score"]\n').code == 0
+    assert watch(tmp_path, [{"lang": "en", "score": 0}] * 500).code == 0
+    assert watch(tmp_path, traffic("en", 0, 500)).code == 2
+    write(tmp_path / "other.jsonl", runs(en=(0, 400, 0, 0), de=(0, 400, 0, 0))[1])
+    assert check(tmp_path, "--candidate", tmp_path / "other.jsonl").code == 2
+
+
+def test_another_kind_of_result_gives_no_pass(study, watch):
+    ran = watch(study, [{"lang": "de", "score": score} for score in (0.9, 0.95)] * 200)
+    assert (ran.code, ran.verdicts["doubt.result"]) == (3, "inconclusive")
+
+
+@pytest.mark.parametrize(
+    ("more", "code"), [({}, 0), ({"passed": True}, 0), ({"passed": False}, 3), ({"judge": "b"}, 3)]
+)
+def test_what_blocks_a_check_blocks_live_rows_too(tmp_path, watch, more, code):
+    old, new = runs(en=NINETY, de=NINETY)
+    for row in old + new:
+        row |= {"checks": {"right": row.pop("passed")}, "judge": "a"}
+    assert judged(tmp_path, old, new, GATE).code == 0
+    rows = [row | more for row in new]
+    assert watch(tmp_path, rows).code == code
+    other = write(tmp_path / "other.jsonl", [row | {"model": "new-3"} for row in rows])
+    assert check(tmp_path, "--candidate", other, "--dry-run").code == code
+
+
+def test_a_row_that_is_logged_many_times_counts_once(study, watch):
+    rows = [row | {"id": f"r{n}"} for n, row in enumerate(traffic("de", 12, 12))]
+    assert watch(study, rows).code == watch(study, rows * 20).code == 3

@@ -237,3 +237,17 @@ def test_a_new_prompt_on_the_same_model_is_judged_by_slice_and_says_so(tmp_path,
     ran = watch(tmp_path, traffic("en", OLD, 450, 500) + traffic("de", OLD, 0, 500))
     assert (ran.code, ran.criterion(LEVEL)["n"]) == (0, 500)
     assert "cannot show which of them answered" in ran.json["notes"][1]
+
+
+def test_errors_that_name_no_model_and_no_slice_block_a_pass(study, watch):
+    assert watch(study, SOUND + [{"error": "timeout", "lang": "de"}] * 500).code == 0
+    assert watch(study, SOUND + [{"error": "timeout"}] * 500).code == 3
+
+
+def test_another_candidates_pass_does_not_cover_a_stages_model(tmp_path, watch):
+    staged(tmp_path, *runs(en=NINETY, fr=NINETY, de=COLLAPSED))
+    sound = [row | {"model": "new-3"} for row in runs(en=NINETY, fr=NINETY, de=NINETY)[1]]
+    assert check(tmp_path, "--candidate", write(tmp_path / "third.jsonl", sound)).code == 0
+    assert watch(tmp_path, SOUND + traffic("de", NEW, 450, 500)).code == 3
+    held = traffic("de", OLD, 450, 500)
+    assert watch(tmp_path, SOUND + held, "--candidate", "candidate").code == 0

@@ -286,3 +286,61 @@ def test_slices_that_each_lack_a_few_items_are_freed_together(tmp_path):
     judged(tmp_path, *runs(de=(50, 40, 0, 10), **sound), gate)
     first, last = rollout(tmp_path).json["unlocks"]
     assert (set(first["slices"]), first["share"], last["slices"]) == ({*sound}, approx(0.9), ["de"])
+
+
+def named(model, **tables):
+    return [row | {"model": model} for row in runs(**tables)[1]]
+
+
+BETTER, TOTAL = (270, 0, 20, 10), 'looks = "any"\n[aggregate]\nmax_regression = 0.05\n'
+WORSE = (150, 120, 0, 30)
+
+
+@pytest.mark.parametrize("options", [[], ["--candidate", "candidate"]])
+def test_a_stage_that_a_rerun_fails_moves_back_whoever_is_asked_for(tmp_path, options):
+    old, new = runs(de=WORSE, en=BETTER, fr=BETTER)
+    frozen(tmp_path, old, new, TOTAL, 'other = "other.jsonl"\n')
+    write(tmp_path / "other.jsonl", named("new-3", de=BETTER, en=WORSE, fr=WORSE))
+    check(tmp_path, "--all-candidates")
+    assert rollout(tmp_path, *SIGNED).json["routes"]["de"] == "new-3"
+    write(tmp_path / "other.jsonl", named("new-3", de=WORSE, en=WORSE, fr=WORSE))
+    check(tmp_path, "--all-candidates")
+    assert rollout(tmp_path, *options).json["routes"]["de"] == "old-1"
+    (tmp_path / "other.jsonl").unlink()
+    assert rollout(tmp_path, *options).json["routes"]["de"] == "old-1"
+
+
+def test_a_signed_stage_lapses_on_a_harm_that_its_signer_did_not_see(tmp_path):
+    old, new = ([r | {"cost": 1} for r in run] for run in runs(de=WORSE, en=BETTER, fr=BETTER))
+    judged(tmp_path, old, new, TOTAL)
+    assert rollout(tmp_path, *SIGNED).code == 0
+    for cost, code in (1.1, 0), (10, 3):
+        write(tmp_path / "new.jsonl", [row | {"cost": cost} for row in new])
+        check(tmp_path)
+        ran = requal("rollout", tmp_path)
+        assert (ran.code, "Move en and fr back" in ran.out) == (code, bool(code))
+
+
+def test_a_signed_slice_that_is_merged_with_another_moves_back(tmp_path):
+    judged(tmp_path, *runs(de=COLLAPSED, en=BETTER, es=FEW, fr=FEW), WATCHED)
+    assert rollout(tmp_path, "--move", "es", *SIGNED).code == 0
+    requal("merge", tmp_path, "--slices", "es,fr", *SIGNED)
+    shown = requal("rollout", tmp_path).out
+    assert ("es back" in shown, "on a signature" in shown) == (True, False)
+
+
+def test_routes_tell_two_runs_of_one_model_apart(tmp_path):
+    frozen(tmp_path, *runs(de=WORSE, en=BETTER, fr=BETTER), TOTAL, 'other = "other.jsonl"\n')
+    write(tmp_path / "other.jsonl", named("new-2", de=BETTER, en=WORSE, fr=WORSE))
+    check(tmp_path, "--all-candidates")
+    routes = rollout(tmp_path).json["routes"]
+    assert (routes["de"], routes["en"]) == ("new-2 (other)", "new-2 (candidate)")
+
+
+def test_a_drop_in_peoples_labels_holds_back_only_its_own_slice(tmp_path):
+    old, new = runs(de=BETTER, en=BETTER, fr=BETTER)
+    frozen(tmp_path, old, new, TOTAL)
+    labels = [{"id": row["id"], "incumbent": True, "candidate": row["lang"] != "fr"} for row in new]
+    check(tmp_path, "--labels", write(tmp_path / "people.jsonl", labels))
+    held = blockers(rollout(tmp_path))
+    assert ["uncovered.labels" in held[name] for name in ("en", "fr")] == [False, True]

@@ -105,8 +105,8 @@ def verdict_line(plan: Rollout) -> str:
 
 def moving_sentences(plan: Rollout) -> Iterator[str]:
     """Yield what moves and on what evidence, then the best that is not proved."""
-    for stage in plan.withdrawn:
-        yield f"Move {names_of(stage.slices)} back: the present results fail that signed stage."
+    for names, cause in plan.withdrawn:
+        yield f"Move {text.listed(names, NAMED)} back: {cause}."
     for entry in plan.signed:
         if slices := [piece for piece in plan.slices_of(entry) if plan.is_signed(piece)]:
             lack = f' without proof: "{entry.reason}"' if entry.unproved else ""

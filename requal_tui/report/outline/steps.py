@@ -161,6 +161,8 @@ def _to_settle(result: Result) -> Iterator[NextStep]:
         yield NextStep(Purpose.SIGN, sign, _on_candidate(result, "accept", "--all-open", *SIGNED))
     elif not result.gate:
         yield _set_limits(result)
+    elif problem := result.comparison.weights.problem:
+        yield NextStep(Purpose.RERUN, f"Run items of every slice: {problem}.", again)
     elif any(each.evidence.n and not each.criterion.is_built_in for each in barring):
         yield NextStep(
             Purpose.SET_LIMITS, f"If you can live with more, loosen {result.gate.source}.", again

@@ -54,7 +54,9 @@ def turnover_sentences(result: Result) -> Iterator[str]:
     turnover = result.comparison.turnover
     if turnover is None:
         return
-    fate = "with nothing to compare to" if result.only_searched else "held to any minimum"
+    fate = (
+        "with nothing to compare to" if result.only_searched else "held to any minimum or ceiling"
+    )
     scoring = f", scoring {turnover.score}" if turnover.score else ""
     for ids, what in ((turnover.new, f"new{scoring}, {fate}"), (turnover.retired, "retired")):
         if ids:

@@ -90,7 +90,7 @@ def fall_words(row: Row, result: Result, total: str = "The score") -> str:
     if round(row.change, 3) >= 0:
         return f"{name} got worse on the repeats that both runs have"
     fell = "worsened by" if row.requirement in turned else "fell"
-    words = f"{name} {fell} {text.points(-row.change)} points"
+    words = f"{name} {fell} {text.points(-row.change)} points{' when weighted' * bool(row.mix)}"
     if row.fell and row.pairs and not _leaves_out_zero(row):
         return f"{words} ({row.pairs.regressed:,} items got worse and {row.pairs.fixed:,} better)"
     return words

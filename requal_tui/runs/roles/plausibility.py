@@ -266,10 +266,17 @@ def kind_doubts(column: str, old: Run, new: Run, where: str) -> Iterator[Doubt]:
     """Ask if a result may not measure one thing in both runs. `where` is what to call `old`."""
     olds, news = (_went_through(run, run.column(column)) for run in (old, new))
     roles = ("passed", "score") if column == "score" else (column,)
-    if olds.is_empty() or news.is_empty() or new.mapped.intersection(roles):
+    if olds.is_empty() or news.is_empty():
         return
     was, now = old.origin(column), new.origin(column)
     both = f'"{one_line(now)}" here and "{one_line(was)}" in {where}'
+    is_turned = column == "score" and column in old.lower_is_better and bare(was) != bare(now)
+    if is_turned and "passed" in {*old.role_fields} ^ {*new.role_fields}:
+        cause = f"the result is {both}, and only one of them is better when it is lower"
+        yield asks("direction", cause, "record the same result in both")
+        return
+    if new.mapped.intersection(roles):
+        return
     binary, are_home_made = (is_binary(olds), is_binary(news)), old.role_fields and new.role_fields
     if bare(was) == bare(now):
         # Grades may all be 0 or 1 by chance, but then the other run's are not all in between.
