@@ -175,7 +175,7 @@ class Result:
     @property
     def _judges_rows(self) -> Sequence[Row]:
         """With the weighted total in the plain one's place, if only that fell."""
-        rows, total = self.comparison.rows, self.total
+        rows, total = self.comparison.like_rows, self.total
         return (total, *rows[1:]) if total and total.fell and not rows[0].fell else rows
 
     @property

@@ -119,6 +119,7 @@ from requal_tui.comparison.slicing import (
     with_fields,
 )
 from requal_tui.comparison.tally import Cut, Scores, Tally, tally_both, tally_counted, tally_one
+from requal_tui.comparison.unpaired import like_shares
 from requal_tui.comparison.weights import (
     FROZEN_SHARES,
     SIDE,
@@ -213,6 +214,7 @@ __all__ = [
     "is_realistic",
     "largest_drop",
     "latency_metric",
+    "like_shares",
     "mix_axes",
     "names_a_measure",
     "numbers",

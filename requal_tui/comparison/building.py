@@ -41,7 +41,8 @@ from requal_tui.comparison.scoring import (
     settle,
 )
 from requal_tui.comparison.slicing import slice_items
-from requal_tui.comparison.weights import SIDE
+from requal_tui.comparison.unpaired import like_shares
+from requal_tui.comparison.weights import SIDE, Weights
 from requal_tui.config import CANDIDATE, INCUMBENT, RETUNED, Settings
 from requal_tui.doubts import Doubt, Fate, QuestionError, ask, merged, resolved, unresolved
 from requal_tui.errors import BadInputError, suggest
@@ -190,6 +191,7 @@ def compare(baseline: Baseline, run: Run, name: str = CANDIDATE) -> Comparison:
         merged(doubts),
         different,
         answer_axes,
+        like_shares(baseline) if reading.unpaired else Weights(),
     )
 
 

@@ -77,7 +77,7 @@ class Comparison(Frozen):
     answer_axes: frozenset[str]
     """Axes that turned out to grade the answer. Their slices get no finding and cannot fail."""
     weights: Weights = field(default_factory=Weights)
-    """Those that a gate gives the whole set."""
+    """Those that a gate gives the whole set or, failing that, `like_shares`."""
     amounts: tuple[str, ...] = (COST,)
     """The amounts per request in which a blank is a gap."""
     turnover: Turnover | None = None
@@ -230,6 +230,13 @@ class Comparison(Frozen):
                 scores = measured.scores(name)
                 rows += paired_rows(name, scores, [WHOLE], weights.name, alpha=alpha, suite=suite)
         return tuple(rows)
+
+    @property
+    def like_rows(self) -> Sequence[Row]:
+        """The `rows`, with the whole set under its `weights` where the runs are unpaired."""
+        name = None if self.paired else self.weights.name
+        totals = {row.requirement: row for row in self.weighted if row.mix == name} if name else {}
+        return [totals.get(r.requirement, r) if r.slice is WHOLE else r for r in self.rows]
 
     @cached_property
     def operational(self) -> tuple[OperationalRow, ...]:

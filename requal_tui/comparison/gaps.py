@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from requal_tui.comparison.outcomes import Outcomes, positions
-from requal_tui.comparison.results import LATENCY, RATES, TIMEOUTS
+from requal_tui.comparison.results import LATENCY, RATES, REFUSALS, TIMEOUTS
 from requal_tui.frozen import replace
 from requal_tui.stats.ratio import DEFAULT_CAP_IN_MEANS
 
@@ -19,6 +19,7 @@ _DESCRIPTIONS = {
     "no_first_attempt": "with no first attempt by the candidate",
     "unscored": "left unscored for the candidate",
     "missing_repeats": "with fewer repeats by the candidate",
+    "missing_refusals": "with no word on whether the candidate refused",
     INCUMBENT_ERRORS: "where the incumbent ended in an error",
     "incumbent_unscored": "left unscored for the incumbent",
 }
@@ -45,7 +46,7 @@ def gap_masks(
 ) -> Iterator[tuple[str, pl.Series]]:
     """Yield each kind of gap, with a mask of its items. `in_new` marks those the candidate ran.
 
-    A blank is a gap in latency, and in each of `amounts`, such as the cost.
+    A blank is a gap in latency, in refusals, and in each of `amounts`, such as the cost.
     """
     old_count, new_count = old.per_item["requests"], new.per_item["requests"]
     paired = (in_old & in_new).any()
@@ -55,7 +56,7 @@ def gap_masks(
     yield "no_first_attempt", in_new & (new_count == 0)
     yield "unscored", _unscored(new, applies)
     names = {LATENCY: "latency", TIMEOUTS: "latency"}
-    for column in filter(new.records, (LATENCY, *amounts)):
+    for column in filter(new.records, (LATENCY, REFUSALS, *amounts)):
         yield f"missing_{names.get(column, column)}", _items_with(new, pl.col(column).is_null())
     for column in filter(new.records, (TIMEOUTS, *amounts)):
         # A pair that lacks one side is left out, and takes the candidate's side with it.

@@ -11,6 +11,7 @@ from requal_tui.comparison.measurements import Measurements
 from requal_tui.comparison.outcomes import Outcomes
 from requal_tui.comparison.results import COST, LATENCY, OVERALL, RESULT, TIE, latency_metric
 from requal_tui.comparison.tally import Cut, tally_one
+from requal_tui.comparison.weights import Weights
 from requal_tui.doubts import Doubt, blocks, resolved
 from requal_tui.errors import Hint, typed
 from requal_tui.frozen import replace
@@ -54,19 +55,22 @@ def unseen_harms(comparison: Comparison) -> Iterator[Doubt]:
         yield blocks("shared_errors", cause, "run them again, or leave them out")
 
 
-def doubled(comparison: Comparison) -> set[str]:
-    """Return which of `COST` and `MEDIAN` are shown to have more than doubled on the whole set.
+def doubled(comparison: Comparison) -> dict[str, bool]:
+    """Return which of `COST` and `MEDIAN` are shown to have more than doubled on the whole set,
+    each with whether that is so only under its weights.
 
-    That may be item for item, or on the gate's mix.
+    Unpaired runs are tested under those alone, since their items differ.
     """
-    weightings = [None] if comparison.weights.values is None else [None, comparison.weights]
-    found = set()
-    for weights in weightings:
-        measured = comparison.measured(weights, slices=False)
+    weights, found = comparison.weights, dict[str, bool]()
+    weightings: list[Weights | None] = [] if weights.values is None else [weights]
+    if comparison.paired or weights.problem or not weightings:
+        weightings.append(None)
+    for each in weightings:
+        measured = comparison.measured(each, slices=False)
         if measured.both_record(COST) and measured.p_rise(COST, floats(2))[0] < LEVEL:
-            found.add(COST)
+            found[COST] = each is not None
         if measured.both_record(LATENCY) and _median_doubled(measured):
-            found.add(MEDIAN)
+            found[MEDIAN] = each is not None
     return found
 
 

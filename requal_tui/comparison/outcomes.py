@@ -59,7 +59,9 @@ def first_attempts(run: Run, name: str, ids: pl.DataFrame, settings: Settings) -
     if "error" in has:
         errored = measures[ERRORS] = pl.col("error").is_not_null()
     if "refused" in has:
-        measures[REFUSALS] = pl.col("refused").fill_null(False)
+        # A rule does not hold on a blank. In a recorded flag, a blank on an answer is a gap.
+        is_no_refusal = errored | bool(settings.reading.refused_when)
+        measures[REFUSALS] = pl.col("refused").fill_null(pl.when(is_no_refusal).then(False))
     if LATENCY in has and frame[LATENCY].count():
         measures[LATENCY] = pl.col(LATENCY)
         if settings.timeout_ms:

@@ -144,7 +144,7 @@ def judge(comparison: Comparison, terms: Terms) -> Judgement:
         comparison, criteria = _under_gate(comparison, gate, terms)
     else:
         part = comparison if terms.items is None else comparison.within(terms.items)
-        comparison = regressions.at_like_shares(replace(part, one_family=True))
+        comparison = replace(part, one_family=True)
     labels = _labels_on(comparison, terms.labels)
     rulings, doubts, on_grades = list[Ruling](), [*terms.doubts, *unseen_harms(comparison)], False
     if terms.fail_on_regression:

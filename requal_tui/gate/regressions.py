@@ -1,9 +1,6 @@
 """What got worse: the harms that a gate must answer for, and the rule of `--fail-on`."""
 
-from collections.abc import Iterable, Iterator, Sequence
-
-import numpy as np
-from scipy import special
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from requal_tui import text
 from requal_tui.comparison import (
@@ -16,23 +13,20 @@ from requal_tui.comparison import (
     Comparison,
     Row,
     Slice,
-    Weights,
     doubled,
+    like_shares,
     with_errors_offset,
 )
 from requal_tui.frozen import replace
 from requal_tui.gate.criterion import COMPLETENESS, REGRESSION, UNCOVERED, BuiltIn, Criterion
 from requal_tui.gate.labelled import objections
-from requal_tui.gate.measures import sum_by_slice
 from requal_tui.gate.verdicts import Ruling, Verdict, built_in
 from requal_tui.grouping import grouped
 from requal_tui.review.labels import Labels
-from requal_tui.stats.arrays import critical_z, divide
+from requal_tui.stats.arrays import critical_z
 
 _DOUBLED = {COST: ("cost", "the mean cost"), MEDIAN: ("latency", "the median latency")}
 
-OTHER_SHARES = 0.01
-"""The level at which unpaired runs are taken to differ in their slices' shares."""
 FEW_UNITS = 10
 
 
@@ -94,7 +88,7 @@ class Harms:
         yield built_in(
             UNCOVERED, lack if names else None, f"a drop in {text.listed(names)}", *fallen
         )
-        yield from _doublings(self._doubled - self._limited)
+        yield from _doublings(self._doubled, self._limited)
 
 
 def _on_a_score(criterion: Criterion) -> bool:
@@ -107,34 +101,17 @@ def _is_within(row: Row, criterion: Criterion) -> bool:
     return row.candidate is not None and row.candidate.rate >= criterion.limit
 
 
-def _doublings(metrics: Iterable[str]) -> Iterator[Ruling]:
-    for name, words in map(_DOUBLED.__getitem__, sorted(metrics)):
-        objection = f"{words.capitalize()} has more than doubled, and has no limit"
+def _doublings(found: Mapping[str, bool], limited: Collection[str] = ()) -> Iterator[Ruling]:
+    for metric in sorted(found.keys() - limited):
+        (name, words), how = _DOUBLED[metric], " when weighted" * found[metric]
+        objection = f"{words.capitalize()} has more than doubled{how}, and has no limit"
         yield built_in(f"{UNCOVERED}.{name}", objection, f"a doubling of {words}")
-
-
-def at_like_shares(comparison: Comparison) -> Comparison:
-    """Return unpaired runs at the incumbent's shares of the slices, if the candidate's are others.
-
-    More of the easy slices would else hide a drop in every one. Weights cost power, so it takes
-    a chi-squared test on some axis.
-    """
-    if comparison.paired:
-        return comparison
-    baseline, weights = comparison.baseline, Weights()
-    sides = np.array([sum_by_slice(baseline, m) for m in (comparison.in_old, comparison.in_new)])
-    for slices in grouped(baseline.slicing.slices[1:], lambda piece: piece.axis).values():
-        counts = sides[:, [baseline.slicing.groups[piece] for piece in slices if not piece.merged]]
-        even = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
-        distance = np.nansum(divide((counts - even) ** 2, even))
-        if special.chdtrc(counts.shape[1] - 1, distance) < OTHER_SHARES:
-            weights = baseline.mix(None, comparison.in_old)
-    return replace(comparison, weights=weights)
 
 
 def search(comparison: Comparison, labels: Sequence[Labels]) -> Iterator[Ruling]:
     """Yield the rulings of `--fail-on regression`. They are the same with a gate as without."""
-    comparison = at_like_shares(comparison)
+    if not comparison.paired:
+        comparison = replace(comparison, weights=like_shares(comparison.baseline))
     graded = (row for each in labels if each.are_grades for row in each.rows())
     names = (OVERALL, *comparison.baseline.rubric.distinct_parts)
 
@@ -142,17 +119,13 @@ def search(comparison: Comparison, labels: Sequence[Labels]) -> Iterator[Ruling]
         kept = best_rows(comparison.as_one_family(rows), labels)
         return _drops(row for row in kept if row.requirement in names)
 
-    rows: Sequence[Row] = comparison.rows
-    if not comparison.paired and comparison.weights.name:
-        totals = (row for row in comparison.weighted if row.mix == comparison.weights.name)
-        rows = [*totals, *(row for row in rows if row.slice is not WHOLE)]
-    found = drops(rows) + _drops(graded)
+    found = drops(comparison.like_rows) + _drops(graded)
     yield _regression(found, comparison)
     gaps, doublings = comparison.gap_items, doubled(comparison)
     hidden = bool(gaps.keys() & UNANSWERED)
     if gaps and not hidden and not found:
         views = (comparison.rows_of(measured) for measured in with_errors_offset(comparison))
-        hidden = any(map(drops, views)) or doubled(comparison.at_worst) > doublings
+        hidden = any(map(drops, views)) or doubled(comparison.at_worst).keys() > doublings.keys()
     yield built_in(
         COMPLETENESS, f"a regression could hide in {gap_words(comparison)}" if hidden else None
     )

@@ -27,7 +27,8 @@ from requal_tui.comparison import (
 from requal_tui.doubts import Doubt, blocks
 from requal_tui.frozen import replace
 from requal_tui.requirements.requirement import column_for
-from requal_tui.runs.frame import FIELD, Run, find_column
+from requal_tui.runs.frame import CHECK, FIELD, Run, find_column
+from requal_tui.runs.roles.hints import column_hint
 
 SCORE_DIGITS = 4
 
@@ -133,6 +134,11 @@ class LiveScorer:
             results[name] = pl.select(
                 state=state, value=pl.when(applies[RESULT + name]).then(value)
             )
+        others = (name for name in run.checks if name not in rubric.names)
+        for name in (name for name in others if (run.frame[CHECK + name] < 1).any()):
+            cause = f"live rows fail {name}, which the study does not judge"
+            remedy = f"if that does not matter, pass {column_hint(CHECK + name, '')}"
+            doubts.append(blocks("ungraded_check", cause, remedy))
         return results, [*doubts, *unjudged_result(rubric, run, settled), *self._graders(run)]
 
     def _graders(self, run: Run) -> Iterator[Doubt]:

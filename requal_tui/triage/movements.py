@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from requal_tui.comparison import OVERALL, TIE, WHOLE, OperationalRow, Row, Unit
+from requal_tui.comparison import MEDIAN, OVERALL, TIE, WHOLE, OperationalRow, Row, Unit
 from requal_tui.frozen import replace
 from requal_tui.grouping import grouped
 from requal_tui.result import Result
@@ -10,6 +10,8 @@ from requal_tui.triage.requests import lost_with, mask_of
 
 NOTABLE = 0.1
 """The size from which a change that has no limit is worth a place in the answers."""
+
+FEWEST_FOR_A_MEDIAN = 20
 
 
 def falls(result: Result) -> list[Row]:
@@ -49,7 +51,13 @@ def _least_rise(row: OperationalRow) -> float:
     old, new = row.incumbent, row.candidate
     if row.delta and row.delta.low is not None:
         return row.delta.low
-    return new.low - old.high if old and new and new.low and old.high else 0
+    if not (old and new):
+        return 0
+    if new.low and old.high:
+        return new.low - old.high
+    # With clusters or repeats a percentile has no interval, but a doubled median is no accident.
+    is_steady = row.metric == MEDIAN and row.n >= FEWEST_FOR_A_MEDIAN
+    return max(0, new.value - 2 * old.value) if is_steady else 0
 
 
 def has_moved(row: OperationalRow) -> bool:

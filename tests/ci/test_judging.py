@@ -289,9 +289,60 @@ def test_unpaired_runs_are_searched_at_the_incumbents_shares(tmp_path, easy, har
     assert ("fell 13.8 points when weighted" in str(ran.json["answers"])) == bool(code)
 
 
-def test_an_unpaired_run_that_lacks_a_slice_does_not_pass(tmp_path):
-    old, new = sample("a", en=(600, 570), de=(300, 180)), sample("b", en=(600, 570))
-    assert compared(tmp_path, old, new, "--unpaired", "--by", "lang", *FAIL_ON).code == 3
+@pytest.mark.parametrize(
+    ("olds", "news", "code"),
+    [
+        ({"en": (600, 570), "de": (300, 180)}, {"en": (600, 570)}, 3),
+        ({"en": (600, 570)}, {"en": (600, 570), "fr": (300, 0)}, 1),
+        (
+            {"en": (600, 570), "de": (300, 150)},
+            {"en": (900, 855), "de": (50, 25), "fr": (60, 0)},
+            3,
+        ),
+        (
+            {"en": (600, 570), "de": (300, 150), "xx": (1, 1)},
+            {"en": (200, 190), "de": (600, 300)},
+            0,
+        ),
+    ],
+)
+def test_a_slice_that_one_unpaired_run_lacks_bars_a_pass_unless_tiny(tmp_path, olds, news, code):
+    old, new = sample("a", **olds), sample("b", **news)
+    assert compared(tmp_path, old, new, "--unpaired", "--by", "lang", *FAIL_ON).code == code
+
+
+def test_more_of_a_slow_and_hard_slice_is_no_harm(tmp_path):
+    old = sample("a", en=(700, 665), de=(300, 150))
+    new = sample("b", en=(300, 285), de=(700, 350))
+    for n, row in enumerate(old + new):
+        row["latency_ms"] = n % 40 + (3000 if row["lang"] == "de" else 300)
+    for options in [], FAIL_ON:
+        ran = compared(tmp_path, old, new, "--unpaired", "--by", "lang", *options)
+        assert (ran.code, "score fell" in str(ran.json["answers"])) == (0, False)
+
+
+@pytest.mark.parametrize(("cut", "code"), [(0.5, 0), (0.9, 0), (2, 3)])
+def test_a_verdict_that_only_the_candidate_has_must_follow_its_score(tmp_path, cut, code):
+    old = [{"id": n, "score": 0.4 + n % 7 / 10} for n in range(300)]
+    new = [row | {"passed": row["score"] >= cut} for row in old]
+    assert compared(tmp_path, old, new, *FAIL_ON).code == code
+
+
+@pytest.mark.parametrize(("blanks", "code"), [(0, 0), (400, 3)])
+def test_a_blank_refusal_flag_is_a_gap(tmp_path, blanks, code):
+    old, new = runs(en=(760, 4, 4, 32))
+    old = [row | {"refused": False} for row in old]
+    new = [row | {"refused": None if n < blanks else False} for n, row in enumerate(new)]
+    ran = compared(tmp_path, old, new, *gate(tmp_path, GATE + "[refusals]\nmax_rate = 0.02\n"))
+    assert (ran.code, ran.gaps.get("missing_refusals", 0)) == (code, blanks)
+
+
+def test_a_doubled_median_is_named_though_it_has_no_interval(tmp_path):
+    old, new = (
+        [row | {"cluster": n // 2, "latency_ms": ms + n % 20} for n, row in enumerate(run)]
+        for run, ms in zip(runs(en=(380, 2, 2, 16)), (300, 3000), strict=True)
+    )
+    assert "Latency p50 rose" in str(compared(tmp_path, old, new, *FAIL_ON).json["answers"])
 
 
 @pytest.mark.parametrize(("table", "code"), [((0, 360, 0, 40), 3), ((340, 20, 10, 30), 0)])

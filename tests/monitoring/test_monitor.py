@@ -341,7 +341,14 @@ def test_another_kind_of_result_gives_no_pass(study, watch):
 
 
 @pytest.mark.parametrize(
-    ("more", "code"), [({}, 0), ({"passed": True}, 0), ({"passed": False}, 3), ({"judge": "b"}, 3)]
+    ("more", "code"),
+    [
+        ({}, 0),
+        ({"passed": True}, 0),
+        ({"passed": False}, 3),
+        ({"judge": "b"}, 3),
+        ({"checks.safe": False}, 3),
+    ],
 )
 def test_what_blocks_a_check_blocks_live_rows_too(tmp_path, watch, more, code):
     old, new = runs(en=NINETY, de=NINETY)

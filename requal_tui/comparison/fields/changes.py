@@ -15,7 +15,7 @@ from requal_tui.comparison.fields.grades import (
     says,
 )
 from requal_tui.comparison.outcomes import Outcomes
-from requal_tui.comparison.results import RESULT, TIE
+from requal_tui.comparison.results import OVERALL, RESULT, TIE
 from requal_tui.comparison.tally import tally_both
 from requal_tui.doubts import Doubt, blocks, resolved
 from requal_tui.errors import Hint, typed
@@ -83,6 +83,7 @@ class Changes(Frozen):
         yield from self._other_grader([*filter(_is_another_grader, fields)])
         fields = [field for field in fields if not _is_another_grader(field)]
         yield from _settings([field for field in fields if field.kind is FieldKind.SETTING])
+        yield from self._lone_verdicts(fields)
         yield from self._grader_failures(fields)
         yield from self._unread_measures(fields)
         yield from self._outcomes([field for field in fields if field.kind is FieldKind.OUTCOME])
@@ -129,6 +130,20 @@ class Changes(Frozen):
                 f"grade both with one, or if that cannot matter, pass {hint}",
                 hints=[hint],
             )
+
+    def _lone_verdicts(self, fields: Sequence[Field]) -> Iterator[Doubt]:
+        """A pass or fail that only the candidate has, unless it is a mere cut of its score."""
+        scores = self.new.answered[RESULT + OVERALL]
+        for field in fields:
+            if field.kind is FieldKind.ONE_RUN and rank("passed", field.name):
+                failed, passed = (scores.filter(cells.truths(field.new) == mark) for mark in (0, 1))
+                if (failed >= max(TIE, passed.to_frame().min().item() or 0)).any():
+                    hint = _ignoring(field.name)
+                    cause = (
+                        f'"{field.name}" fails answers that score well, and the incumbent lacks it'
+                    )
+                    remedy = f"record it in both runs, or pass {hint}"
+                    yield blocks(UNREAD_GRADE, cause, remedy, hints=[hint])
 
     def _grader_failures(self, fields: Sequence[Field]) -> Iterator[Doubt]:
         """A row that the grader failed on often scores 0, which flatters the other run."""

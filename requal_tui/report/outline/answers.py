@@ -88,10 +88,11 @@ def _barring(result: Result, ruling: Ruling) -> Mention:
 
 def _gates_cause(ruling: Ruling) -> Cause:
     if ruling.failed and not ruling.criterion.is_built_in:
-        return Cause(f"it is past the limit at {ruling.measured}, though not shown to be worse")
+        return Cause(f"it is past the limit at {ruling.measured}")
     if ruling.settling and not ruling.settling.more:
         return Cause(ruling.reason or "it is too close to its limit to tell")
-    return Cause(ruling.reason or f"{text.counted(ruling.evidence.n, 'item')} are too few to tell")
+    items = "1 item is" if ruling.evidence.n == 1 else f"{ruling.evidence.n:,} items are"
+    return Cause(ruling.reason or f"{items} too few to tell")
 
 
 def cause_in_items(result: Result, row: AnyRow) -> Cause | None:

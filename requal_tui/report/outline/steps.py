@@ -140,6 +140,8 @@ def _to_settle(result: Result) -> Iterator[NextStep]:
         retire = "One that is gone for good is retired by leaving it out of the items file."
         close = f"Close the gaps: run or grade those items. {free if result.record else retire}"
         steps.append(NextStep(Purpose.RERUN, close, again))
+    if problem := result.comparison.weights.problem:
+        steps.append(NextStep(Purpose.RERUN, f"Run items of every slice: {problem}.", again))
     keys = text.listed(_LIMITS[each.name] for each in criteria if each.name in _LIMITS)
     if keys and not result.only_searched:
         mend = f"Mend what got worse, or allow it in the gate with {keys}."
@@ -161,9 +163,9 @@ def _to_settle(result: Result) -> Iterator[NextStep]:
         yield NextStep(Purpose.SIGN, sign, _on_candidate(result, "accept", "--all-open", *SIGNED))
     elif not result.gate:
         yield _set_limits(result)
-    elif problem := result.comparison.weights.problem:
-        yield NextStep(Purpose.RERUN, f"Run items of every slice: {problem}.", again)
-    elif any(each.evidence.n and not each.criterion.is_built_in for each in barring):
+    elif not problem and any(
+        each.evidence.n and not each.criterion.is_built_in for each in barring
+    ):
         yield NextStep(
             Purpose.SET_LIMITS, f"If you can live with more, loosen {result.gate.source}.", again
         )

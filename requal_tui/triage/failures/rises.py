@@ -227,7 +227,8 @@ def _of_cost(runs: _Runs) -> Why:
         return f"The price is higher: a request {costs}, for less output", "a higher price"
     if largest == COST:
         higher = _more(parts[COST] / (runs.means(COST)[1] - parts[COST]), "higher")
-        return f"The price is {higher} for the same tokens", "a higher price"
+        alike = "the same tokens" if runs.length == OUTPUT_TOKENS else "outputs of the same length"
+        return f"The price is {higher} for {alike}", "a higher price"
     if 2 * once.rise(TURNS) >= runs.rise(COST):
         return _of_steps(once, TURNS)
     if largest == _CACHED:
