@@ -121,11 +121,11 @@ def since_run(
 
 
 def _unpaired_rows(this: Comparison, that: Comparison) -> tuple[Row, ...]:
-    """Each run on its own items. None unless the two have the same slices."""
+    """Each run on its own items, at its weights. None unless the two have the same slices."""
     slices, rows = this.baseline.slicing.slices, list[Row]()
     if slices == that.baseline.slicing.slices:
         for name in this.baseline.rubric.names:
-            before, after = (each.measured().scores(name).new for each in (that, this))
+            before, after = (each.on_mix.scores(name).new for each in (that, this))
             rows += paired_rows(name, Tally(before, after, None), slices, alpha=this.alpha)
     return tuple(rows)
 
@@ -137,7 +137,7 @@ def _regressions_since(
     names = (OVERALL, *this.baseline.rubric.distinct_parts)
     now, before, worst, gains = (
         {(row.slice, row.requirement): row for row in rows if row.requirement in names}
-        for rows in (this.rows, that.rows, this.at_worst.rows, between)
+        for rows in (this.like_rows, that.like_rows, this.at_worst.like_rows, between)
     )
     for key, row in (before | now).items():
         did_fall = key in before and before[key].fell

@@ -316,7 +316,8 @@ def test_more_of_a_slow_and_hard_slice_is_no_harm(tmp_path):
     new = sample("b", en=(300, 285), de=(700, 350))
     for n, row in enumerate(old + new):
         row["latency_ms"] = n % 40 + (3000 if row["lang"] == "de" else 300)
-    for options in [], FAIL_ON:
+    since = "--since", write(tmp_path / "last.jsonl", sample("c", en=(700, 665), de=(300, 150)))
+    for options in [], FAIL_ON, since:
         ran = compared(tmp_path, old, new, "--unpaired", "--by", "lang", *options)
         assert (ran.code, "score fell" in str(ran.json["answers"])) == (0, False)
 

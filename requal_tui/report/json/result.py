@@ -297,7 +297,7 @@ def result_json(
         behaviour=[_trait(row, result.quotes) for row in behaviour.rows] if behaviour else (),
         criteria=[*map(criterion_of, result.rulings)],
         criteria_confidence=judgement and judgement.confidence,
-        criteria_mix=comparison.weights.name,
+        criteria_mix=comparison.weights.name if result.judgement else None,
         fair=[filled(FairRow, fair, gap=fair.gap.delta) for fair in result.prompts],
         reviewed=result.reviewed and reviewed_json(result.reviewed, result),
         doubts=[DoubtJson(doubt.kind, doubt.fate, str(doubt)) for doubt in comparison.doubts],
