@@ -18,6 +18,7 @@ from requal_tui.comparison import (
     Comparison,
     Weights,
     timed_differently,
+    undeclared_shifts,
     unseen_harms,
 )
 from requal_tui.config import ANY, Gate
@@ -291,6 +292,8 @@ def _doubt_rulings(doubts: Iterable[Doubt]) -> list[Ruling]:
 def _unweighted(comparison: Comparison, criteria: Sequence[Criterion]) -> Iterator[Doubt]:
     """Items that the weights leave out are watched as an alarm is, on the whole set's limits."""
     weights = comparison.weights
+    if weights.name == FROZEN_SHARES and not comparison.paired:
+        yield from undeclared_shifts(comparison.baseline)
     if weights.values is None or not weights.unweighted:
         return
     names, is_mix = text.listed(weights.unweighted), weights.name != FROZEN_SHARES

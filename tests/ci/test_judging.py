@@ -350,3 +350,15 @@ def test_a_doubled_median_is_named_though_it_has_no_interval(tmp_path):
 def test_a_steep_drop_in_few_clusters_is_a_sign(tmp_path, table, code):
     old, new = ([r | {"cluster": n % 4} for n, r in enumerate(run)] for run in runs(en=table))
     assert compared(tmp_path, old, new, *FAIL_ON).code == code
+
+
+def test_an_axis_that_nobody_declared_does_not_weight_a_drop_away(tmp_path):
+    def run(name, stubs):
+        return sample(name, full=(5000 - stubs, 5000 - stubs), stub=(stubs, 0))
+
+    old, new, limit = run("a", 250), run("b", 450), "[aggregate]\nmax_regression = 0.025\n"
+    assert compared(tmp_path, old, new, "--unpaired", *gate(tmp_path, limit)).code == 3
+    assert compared(tmp_path, old, new, "--unpaired", *FAIL_ON).code == 1
+    for option, code in ("--ignore", 1), ("--by", 0):
+        ran = compared(tmp_path, old, new, "--unpaired", option, "lang", *gate(tmp_path, limit))
+        assert ran.code == code
