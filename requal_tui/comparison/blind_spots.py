@@ -68,9 +68,11 @@ def _one_sided_checks(rubric: Rubric, old: Run, new: Run) -> Iterator[Doubt]:
 
 def unjudged_result(rubric: Rubric, run: Run, requests: pl.DataFrame) -> Iterator[Doubt]:
     """Yield a doubt if an overall result that the incumbent lacks fails what the rubric passes."""
+    if rubric.recorded_overall:
+        return
     own = run.column(RECORDED).fill_null(run.column(CHECK + OVERALL)).cast(float)
     is_lower = own.gather(requests["row"]) < requests[RESULT + OVERALL] - TIE
-    if is_lower.any() and not rubric.recorded_overall:
+    if is_lower.any():
         hint = together(column_hint("passed", ""), column_hint("score", ""))
         cause = "its own overall result fails some answers that pass here, and is not judged"
         remedy = f"record one for the incumbent too, or leave it out with {hint}"

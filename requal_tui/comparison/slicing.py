@@ -15,6 +15,7 @@ from requal_tui.comparison.results import WHOLE, Slice
 from requal_tui.errors import BadInputError, suggest
 from requal_tui.frozen import Frozen, replace
 from requal_tui.runs.values.cells import BLANK_WORDS, TRUTHS
+from requal_tui.stats.arrays import Floats, floats
 
 
 class Slicing(Frozen):
@@ -34,6 +35,11 @@ class Slicing(Frozen):
         """The items in each slice."""
         counts = np.bincount(self.members["group"], minlength=len(self.slices))
         return dict(zip(self.slices, counts.tolist(), strict=True))
+
+    def sums(self, values: pl.Series) -> Floats:
+        """Return each group's sum of its items' values, or its count of a mask's items."""
+        group, item = (column.to_numpy() for column in self.members["group", "item"])
+        return floats(np.bincount(group, values.fill_null(0).to_numpy()[item]))
 
     @cached_property
     def pool_of(self) -> dict[Slice, Slice]:

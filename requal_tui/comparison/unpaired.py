@@ -28,8 +28,10 @@ def like_shares(baseline: Baseline) -> Weights:
     none unless the shares differ. An axis that nobody declared may describe the answer, and
     weighting on that would hide the very drop.
     """
+    if baseline.settings.picked:
+        return Weights()
     counts, in_new = _counts(baseline), baseline.items[SIDE] == 1
-    if baseline.settings.picked or not _shifted(counts):
+    if not _shifted(counts):
         return Weights()
     lone = [piece for piece in counts if not counts[piece].all()]
     strays = baseline.slicing.mask_of(lone)
@@ -52,8 +54,7 @@ def undeclared_shifts(baseline: Baseline) -> Iterator[Doubt]:
 def _counts(baseline: Baseline) -> dict[Slice, np.ndarray]:
     """Each slice's items in either run."""
     slicing, in_new = baseline.slicing, baseline.items[SIDE] == 1
-    group, item = (column.to_numpy() for column in slicing.members["group", "item"])
-    counts = np.array([np.bincount(group, side.to_numpy()[item]) for side in (~in_new, in_new)])
+    counts = np.array([slicing.sums(~in_new), slicing.sums(in_new)])
     return {p: counts[:, slicing.groups[p]] for p in slicing.slices[1:] if not p.merged}
 
 

@@ -33,7 +33,7 @@ from requal_tui.gate.criterion import (
 from requal_tui.gate.evidence import CostCap, Evidence
 from requal_tui.gate.families import Floor, Margin, MeanRise
 from requal_tui.gate.kinds import DROP, KINDS, ROLLBACK_LEVEL
-from requal_tui.gate.measures import Facts, Incidence, Likeness, Measure, sum_by_slice
+from requal_tui.gate.measures import Facts, Incidence, Likeness, Measure
 from requal_tui.gate.verdicts import Ruling, Verdict, built_in, gate_verdict, gravity, weigh
 
 __all__ = [
@@ -74,7 +74,6 @@ __all__ = [
     "on_share",
     "pooled_alarms",
     "require_substance",
-    "sum_by_slice",
     "table_names",
     "weigh",
 ]

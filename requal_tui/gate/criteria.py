@@ -22,7 +22,6 @@ from requal_tui.errors import BadInputError, suggest
 from requal_tui.frozen import replace
 from requal_tui.gate.criterion import Criterion, Kind
 from requal_tui.gate.kinds import KINDS, MINIMUM
-from requal_tui.gate.measures import sum_by_slice
 from requal_tui.runs.frame import spelling
 
 DEFAULT, ALARM_ONLY = "default", "alarm_only"
@@ -136,7 +135,7 @@ def _per_slice(gate: Gate, baseline: Baseline) -> Iterator[Criterion]:
             "name an axis under [slices] in requal.toml"
         )
     names = table_names(gate, baseline)
-    applying = cache(lambda name: sum_by_slice(baseline, baseline.applies[RESULT + name]))
+    applying = cache(lambda name: baseline.slicing.sums(baseline.applies[RESULT + name]))
     for piece in slices:
         written = names.get(piece, [])
         own = [tables[name] for name in written]

@@ -34,7 +34,7 @@ from requal_tui.gate.criteria import (
 )
 from requal_tui.gate.criterion import COMPLETENESS, Criterion
 from requal_tui.gate.families import Floor, LatencyLimit
-from requal_tui.gate.measures import Mean, sum_by_slice
+from requal_tui.gate.measures import Mean
 from requal_tui.gate.verdicts import (
     Ruling,
     Verdict,
@@ -202,7 +202,7 @@ def _with_items_in(
     @cache
     def shares(requirement: str) -> Floats:
         applies = whole.applies[RESULT + requirement]
-        kept, of = (sum_by_slice(whole, applies & each.scope) for each in (part, whole))
+        kept, of = (whole.slicing.sums(applies & each.scope) for each in (part, whole))
         return np.nan_to_num(divide(kept, of), nan=1)
 
     for each in criteria:

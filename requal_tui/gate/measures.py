@@ -14,7 +14,6 @@ from requal_tui.comparison import (
     AVOIDED,
     LATENCY,
     RESULT,
-    Baseline,
     Column,
     Estimate,
     Measurements,
@@ -29,17 +28,11 @@ from requal_tui.comparison import (
 )
 from requal_tui.frozen import Frozen, replace
 from requal_tui.gate.evidence import by_group
-from requal_tui.stats.arrays import Floats, Interval, critical_z, divide, floats
+from requal_tui.stats.arrays import Floats, Interval, critical_z, divide
 from requal_tui.stats.power import PHI
 
 Shown = Callable[[Floats, Interval], Column]
 """From each group's mean or change, and its interval, to what people read."""
-
-
-def sum_by_slice(baseline: Baseline, values: pl.Series) -> Floats:
-    """Return each group's sum of its items' values, or its count of a mask's items."""
-    group, item = (column.to_numpy() for column in baseline.slicing.members["group", "item"])
-    return floats(np.bincount(group, values.fill_null(0).to_numpy()[item]))
 
 
 class Facts(Frozen):

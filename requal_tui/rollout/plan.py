@@ -244,8 +244,8 @@ def plan_rollout(
     """Return the plan for a study's judged results. With no `axis`, on the one that moves most.
 
     `move` names the slices of a stage to try, and `others` are further candidates' results, for
-    their signed stages. Raises BadInputError for an axis that cannot be
-    staged, if the study has none that can, or for a slice of another.
+    their signed stages. Raises BadInputError for an axis that cannot be staged, if the study has
+    none that can, or for a slice of another.
     """
     results = [each.result for each in outcome.ranked] if isinstance(outcome, Lineup) else [outcome]
     record, comparison = results[0].record, results[0].comparison

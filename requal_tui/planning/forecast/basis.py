@@ -17,7 +17,7 @@ from requal_tui.comparison import (
     Slicing,
     numbers,
 )
-from requal_tui.gate import Criterion, Facts, Likeness, Measure, sum_by_slice
+from requal_tui.gate import Criterion, Facts, Likeness, Measure
 from requal_tui.gate.chances import Case, Odds
 from requal_tui.gate.labelled import beyond_labels
 from requal_tui.planning.limits import format_rules
@@ -76,7 +76,7 @@ class Basis:
     def _tally(self, measure: Measure) -> list[Facts]:
         baseline = self.baseline
         if measure.metric == OVERALL and awaits_labels(baseline):
-            sizes = sum_by_slice(baseline, baseline.scope).astype(int).tolist()
+            sizes = baseline.slicing.sums(baseline.scope).astype(int).tolist()
             variance = UNLABELLED_RATE * (1 - UNLABELLED_RATE)
             return [Facts(n, n, rate=UNLABELLED_RATE, variance=variance, heaviest=n) for n in sizes]
         return measure.facts(self.measured, baseline.alpha)

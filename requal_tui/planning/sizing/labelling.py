@@ -4,7 +4,6 @@ import math
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -25,7 +24,7 @@ from requal_tui.comparison import (
 )
 from requal_tui.config import CANDIDATE, INCUMBENT
 from requal_tui.frozen import Frozen, replace
-from requal_tui.gate import REGRESSION, BuiltIn, Criterion, Evidence, Ruling, Verdict, sum_by_slice
+from requal_tui.gate import REGRESSION, BuiltIn, Criterion, Evidence, Ruling, Verdict
 from requal_tui.result import Result
 from requal_tui.stats.arrays import Floats, divide, floats
 
@@ -118,7 +117,7 @@ class SliceTotals:
     def __init__(self, on: Comparison | Baseline) -> None:
         self.baseline = baseline = on if isinstance(on, Baseline) else on.baseline
         self._groups, incumbent = baseline.slicing.groups, baseline.incumbent
-        self._sums = partial(sum_by_slice, baseline)
+        self._sums = baseline.slicing.sums
         requests = incumbent.values("requests")
         self.sizes = self._sums(requests > 0)
         self._repeats = np.fmax(1, divide(self._sums(requests), self.sizes))
