@@ -1,7 +1,7 @@
 """A gate's keys as criteria: one for each limit, with `default` expanded over the slices."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -84,14 +84,14 @@ def pooled_alarms(criteria: Sequence[Criterion]) -> list[Criterion]:
     ]
 
 
-def has_substance(criteria: Sequence[Criterion]) -> bool:
-    """Whether any of them has to be shown to hold."""
-    return any(c.is_test and not c.alarm_only for c in criteria)
+def to_be_shown(criteria: Iterable[Criterion]) -> set[str]:
+    """Return the metrics on which some limit has to be shown to hold."""
+    return {c.metric for c in criteria if c.is_test and not c.alarm_only}
 
 
 def require_substance(gate: Gate, criteria: Sequence[Criterion]) -> None:
     """Raise BadInputError if the gate would pass any candidate."""
-    if not has_substance([criterion for criterion in criteria if criterion.in_gate]):
+    if not to_be_shown(criterion for criterion in criteria if criterion.in_gate):
         raise BadInputError(
             f"{gate.source}: nothing here has to be shown, so any candidate would pass; "
             "add a limit such as [aggregate] max_regression = 0.02"

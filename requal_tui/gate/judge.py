@@ -27,10 +27,10 @@ from requal_tui.frozen import Frozen, replace
 from requal_tui.gate import labelled, regressions
 from requal_tui.gate.criteria import (
     expand,
-    has_substance,
     on_share,
     pooled_alarms,
     require_substance,
+    to_be_shown,
 )
 from requal_tui.gate.criterion import COMPLETENESS, Criterion
 from requal_tui.gate.families import Floor, LatencyLimit
@@ -60,6 +60,12 @@ LENIENT_JUDGE = blocks(
 )
 
 NO_LIMIT = blocks("no_limit", "no limit of the gate has to be shown on these items")
+
+LOST_LIMIT = blocks(
+    "no_limit",
+    "an axis that describes the answer is not judged, and no other limit stands in for its own",
+    "set that limit on the whole set too",
+)
 
 
 class Terms(Frozen):
@@ -155,7 +161,7 @@ def judge(comparison: Comparison, terms: Terms) -> Judgement:
         limits, harms, carried = _try(comparison, criteria, terms)
         rulings += [*limits, _completeness(comparison, criteria, terms), *harms]
         doubts += _unweighted(comparison, criteria)
-        if terms.items is not None and not has_substance(criteria):
+        if terms.items is not None and not to_be_shown(criteria):
             doubts.append(NO_LIMIT)
         on_grades |= not carried or any(c.on_overall and c not in carried for c in criteria)
     if on_grades and any(each.discredit_judge for each in labels):
@@ -177,11 +183,14 @@ def _under_gate(
     baseline = comparison.baseline.merged(gate.pools)
     written = expand(gate, baseline)
     require_substance(gate, written)
+    due = [criterion for criterion in written if criterion.in_gate != terms.live]
     criteria = [
         on_share(criterion, baseline.size / baseline.items.height)
-        for criterion in written
-        if criterion.in_gate != terms.live and criterion.slice.axis not in comparison.answer_axes
+        for criterion in due
+        if criterion.slice.axis not in comparison.answer_axes
     ]
+    if to_be_shown(due) != to_be_shown(criteria):
+        comparison = replace(comparison, doubts=(*comparison.doubts, LOST_LIMIT))
     frozen = comparison.in_old if terms.frozen is None else terms.frozen
     limited = (c.metric for c in criteria if isinstance(c.measure, Mean))
     amounts = tuple(dict.fromkeys([*comparison.amounts, *limited]))

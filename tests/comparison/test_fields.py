@@ -10,7 +10,7 @@ import tomllib
 import pytest
 
 from requal_tui.study.study import Study
-from tests.studies import check, compared, edit, frozen, requal, write
+from tests.studies import check, compared, edit, frozen, judged, requal, write
 
 FAIL_ON = ("--fail-on", "regression")
 NAMES = [
@@ -346,6 +346,17 @@ def test_an_axis_that_init_picked_is_provisional(tmp_path, shift, code):
     )
     edit(study / "requal.toml", "passed = true", "passed != false")
     assert check(study).code == 4
+
+
+@pytest.mark.parametrize("others", ["", "[latency]\np50_ms_max = 900\n"])
+def test_a_gate_does_not_pass_because_its_limits_went_with_a_picked_axis(tmp_path, others):
+    old, new = with_fields(*(lambda i, k=k: {"Stil": 3 + (i + k) % 3} for k in (0, 1)))
+    for rows, ms in ((old, 100), (new, 101)):
+        for row in rows:
+            row["latency_ms"] = ms
+    gate = f"[per_slice.default]\nmax_regression = 0.001\n{others}"
+    ran = judged(tmp_path, old, new, gate, by='["Stil"]\npicked = ["Stil"]')
+    assert (ran.code, ran.doubts["no_limit"]) == (3, "blocks")
 
 
 def test_a_frozen_study_says_where_its_options_go(tmp_path):
