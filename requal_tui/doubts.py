@@ -29,7 +29,8 @@ class Doubt:
     kind: str
     """A stable name."""
     cause: str
-    """With no file's name in it, so that the same doubt in many files is said once."""
+    """With no file's name in it, so that the same doubt in many files is said once. One that
+    blocks reads the same in the app, since a signature holds only for the causes that it saw."""
     remedy: str = ""
     places: tuple[str, ...] = ()
     """Files, each perhaps with a line."""

@@ -106,6 +106,8 @@ class Criterion(Frozen):
     harm: str = ""
     """For a built-in one: what got worse, where that is why it blocks, as in "a drop in de"."""
     fallen: tuple[Row, ...] = ()
+    causes: str = ""
+    """For a doubt: all that is in doubt. It can change while the results stay as they are."""
 
     # In the gate file and its editor
 

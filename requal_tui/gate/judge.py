@@ -32,7 +32,7 @@ from requal_tui.gate.criteria import (
     require_substance,
     to_be_shown,
 )
-from requal_tui.gate.criterion import COMPLETENESS, Criterion
+from requal_tui.gate.criterion import COMPLETENESS, BuiltIn, Criterion
 from requal_tui.gate.families import Floor, LatencyLimit
 from requal_tui.gate.measures import Mean
 from requal_tui.gate.verdicts import (
@@ -51,8 +51,9 @@ from requal_tui.review.labels import Labels
 from requal_tui.review.sample import Sample
 from requal_tui.stats.arrays import Floats, divide, spending
 
-Acceptance = tuple[str, float | None, bool]
-"""A criterion's name, its limit, and whether it is suspect: all as its signer saw them."""
+Acceptance = tuple[str, float | None, bool, str]
+"""A criterion's name, its limit, whether it is suspect, and any doubts' causes: all as its signer
+saw them. An earlier release stored no causes, so its signatures hold for any."""
 LENIENT_JUDGE = blocks(
     "lenient_judge",
     "people's labels show that the judge favours the candidate, so its grades cannot give a pass",
@@ -127,7 +128,8 @@ class Judgement:
             criterion, harm = ruling.criterion, ruling.criterion.harm
             signs = f"despite signs of a {'drop' if criterion.on_scores else 'rise'} in"
             lead = signs if ruling.suspect else "without evidence on"
-            subjects.setdefault("despite" if harm else lead, {})[harm or criterion.subject] = None
+            lead = "despite" if harm or criterion.is_doubt else lead
+            subjects.setdefault(lead, {})[harm or criterion.subject] = None
         subjects["with no weight on"] = dict.fromkeys(self.comparison.weights.unweighted)
         phrases = [f"{lead} {text.listed(names)}" for lead, names in subjects.items() if names]
         return ", and ".join(phrases) if self.verdict is Verdict.PASS else ""
@@ -287,15 +289,17 @@ def _completeness(comparison: Comparison, criteria: Sequence[Criterion], terms: 
 
 
 def _signed(ruling: Ruling, terms: Terms) -> Ruling:
-    agreed = (ruling.criterion.name, ruling.criterion.stated_limit, ruling.suspect)
+    each = ruling.criterion
+    ways = ((each.name, each.stated_limit, ruling.suspect, causes) for causes in (each.causes, ""))
     is_open = ruling.verdict is Verdict.INCONCLUSIVE
-    return replace(ruling, accepted=is_open and agreed in terms.accepted)
+    return replace(ruling, accepted=is_open and any(way in terms.accepted for way in ways))
 
 
-def _doubt_rulings(doubts: Iterable[Doubt]) -> list[Ruling]:
+def _doubt_rulings(doubts: Iterable[Doubt]) -> Iterator[Ruling]:
     """A built-in criterion for each kind of doubt that bars a pass."""
-    kinds = grouped(unresolved(doubts), lambda doubt: doubt.criterion)
-    return [built_in(name, ". ".join(map(str, found))) for name, found in kinds.items()]
+    for name, found in grouped(unresolved(doubts), lambda doubt: doubt.criterion).items():
+        criterion = BuiltIn(name, causes=". ".join(sorted({doubt.cause for doubt in found})))
+        yield Ruling(criterion, Verdict.INCONCLUSIVE, reason=". ".join(map(str, found)))
 
 
 def _unweighted(comparison: Comparison, criteria: Sequence[Criterion]) -> Iterator[Doubt]:

@@ -195,6 +195,8 @@ class Accepted(Entry, tag="accept"):
     scored: str
     words: str = ""
     """The criterion as its signer read it, which formats 1 and 2 do not have."""
+    causes: str = ""
+    """For a doubt, likewise: what was in doubt."""
 
 
 class Reveal(Entry, tag="reveal"):

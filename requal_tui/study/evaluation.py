@@ -205,7 +205,9 @@ class Evaluation(Opened):
             frozen=frozen.extend_constant(False, len(comparison.in_new) - len(frozen)),
             labels=self._labels,
             accepted={
-                (e.criterion, e.limit, suspect) for e in signed for suspect in (False, e.suspect)
+                (e.criterion, e.limit, suspect, e.causes)
+                for e in signed
+                for suspect in (False, e.suspect)
             },
             failed_before={n.removeprefix(f"{BY_LABELS}.") for e in failures for n in e.failed},
             doubts=[blocks("reread", REREAD, remedy)] if self._reread or history.reread else [],

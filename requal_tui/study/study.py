@@ -354,6 +354,7 @@ class Study(StudyFolder):
                 found.match.name,
                 found.fingerprint.scoring,
                 str(r.criterion),
+                r.criterion.causes,
                 changes=(r.reason,) if r.reason and r.criterion.is_built_in else (),
                 **signed,
             )

@@ -1,4 +1,4 @@
-"""A table of labels beside a holdout or a signature."""
+"""What a signature holds for, and a table of labels beside a holdout."""
 
 import shlex
 
@@ -51,6 +51,24 @@ def test_a_signature_lapses_on_worse_labels_that_its_signer_did_not_see(tmp_path
     check(tmp_path, *people(tmp_path, 28))
     assert requal("accept", tmp_path, "--all-open", *SIGNED).code == check(tmp_path).code == 0
     assert check(tmp_path, *people(tmp_path, 38)).code == 3
+    assert requal("accept", tmp_path, "--all-open", *SIGNED).code == check(tmp_path).code == 0
+
+
+def test_a_signature_on_a_doubt_does_not_cover_a_field_that_came_later(tmp_path):
+    old, new = runs(en=(540, 0, 10, 50))
+    for rows, shift in ((old, 0), (new, 1)):
+        for n, row in enumerate(rows):
+            row["style"] = 1 + n % 3 + shift
+    assert check(frozen(tmp_path, old, new, GATE, by="[]")).code == 3
+    signed = requal("accept", tmp_path, "--all-open", *SIGNED)
+    assert "despite an open warning" in " ".join(signed.out.split())
+    write(tmp_path / "new.jsonl", new[::-1])
+    assert check(tmp_path).code == 0
+
+    for name, rows, every in (("old", old, 20), ("new", new, 2)):
+        graded = [row | {"faithful": n % every > 0} for n, row in enumerate(rows)]
+        write(tmp_path / f"{name}.jsonl", graded)
+    assert check(tmp_path).code == 3
     assert requal("accept", tmp_path, "--all-open", *SIGNED).code == check(tmp_path).code == 0
 
 

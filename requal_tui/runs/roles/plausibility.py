@@ -342,7 +342,7 @@ def _nothing_passes_in_either(old: Run, new: Run, rule: Condition | None) -> Ite
     if rule and all_fail:
         yield asks("rule", f"{option} holds on no row of either run", remedy)
     elif rule and rule.sign == "!=" and _always(1, old, new):
-        yield blocks("rule", f"{option} fails no row of either run", remedy)
+        yield blocks("rule", "the rule for a pass fails no row of either run", remedy)
     elif (
         all_fail and old.role_fields and new.role_fields and {*old.frame["id"]} ^ {*new.frame["id"]}
     ):
