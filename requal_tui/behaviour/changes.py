@@ -188,4 +188,4 @@ def _label_table(outputs: BothOutputs, labels: list[str]) -> LabelTable:
     )
     counts = np.zeros((len(labels) + 1,) * 2, int)
     np.add.at(counts, (old, new), 1)
-    return LabelTable(labels, counts.tolist(), may_name_labels(labels))
+    return LabelTable(labels, counts.tolist(), may_name_labels(labels, outputs.both))

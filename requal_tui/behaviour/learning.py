@@ -74,12 +74,13 @@ def learned(rows: pl.DataFrame) -> tuple[list[Trait], list[str]]:
     if labels["uses"].sum() < LABELS_COVER * rows.height or labels.height > MOST_LABELS:
         labels = labels.clear()
     closed = labels.sort(-pl.col("uses").cast(int), "token")["token"].to_list()
+    public = bool(closed) and may_name_labels(closed, rows)
     habits = [*_usual_headings(rows), *(_label_cases() if closed else ())]
     structure = [
         *habits,
         *(_member_trait(number, *token.split('"')) for number, token in _lopsided(members)),
         *(_tool_trait(*each) for each in _lopsided(tools)),
-        *(_label_trait(*each, may_name_labels(closed)) for each in _lopsided(labels)),
+        *(_label_trait(*each, public) for each in _lopsided(labels)),
     ]
     tried = members.height + tools.height + labels.height + len(habits)
     traits = [replace(trait, tried=tried) for trait in structure]

@@ -5,7 +5,7 @@ are usual ones, or their key says that they are kinds of thing.
 """
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Container
 
 import polars as pl
 
@@ -112,16 +112,36 @@ def may_name(names: Collection[str]) -> bool:
     )
 
 
-def may_name_labels(labels: Collection[str]) -> bool:
-    """Whether a report may show this closed set. Unusual words with a capital may be people.
+def may_name_labels(
+    labels: Collection[str], answers: pl.DataFrame, key: str = "", known: Container[str] = ()
+) -> bool:
+    """Whether a report may show these values, which `answers` give under `key` or as a whole.
 
-    >>> may_name_labels(["Billing", "Sales", "Hardware"]), may_name_labels(["Ada", "Alan", "none"])
-    (True, False)
+    An unusual word with a capital may be a person. It is a label if it is among those `known`,
+    if its key names a kind, or if most of its set are labels; but never if the `input` of
+    `answers` is where their `output` has it from.
+
+    >>> answers = pl.DataFrame({"input": ["Call Ada", "Hi"], "output": ["ada", "none"]})
+    >>> sets = ["Billing", "Sales", "Hardware"], ["Grace", "Alan", "none"], ["ada", "yes", "no"]
+    >>> [may_name_labels(labels, answers) for labels in sets]
+    [True, False, False]
     """
-    like_names = [
-        v for v in labels if v[1:].islower() and v[0].isupper() and not _is_usual_label(v)
-    ]
-    return 2 * len(like_names) <= len(labels) and may_name(labels)
+    if is_personal(key) or is_private(pl.Series(labels, dtype=pl.String), key):
+        return False
+    unusual = [label for label in labels if label[1:] and not _is_usual_label(label)]
+    like_names = [v for v in unusual if v[0].isupper() and not (v.isupper() or v in known)]
+    are_labels = _ends_in(key, _KINDS) or 2 * len(like_names) <= len(labels)
+    return are_labels and may_name(labels) and not any(_is_copied(v, answers) for v in unusual)
+
+
+def _is_copied(word: str, answers: pl.DataFrame) -> bool:
+    """Whether most answers with the word were given it, as a name, by their own input.
+
+    A prompt that lists its labels has them in every input.
+    """
+    is_given = pl.col("input").str.contains(word.title(), literal=True)
+    is_said = pl.col("output").str.contains_any([word], ascii_case_insensitive=True)
+    return bool(answers.select((is_given.filter(is_said).mean() > 0.5) & ~is_given.all()).item())
 
 
 def may_copy_tool(name: str) -> bool:

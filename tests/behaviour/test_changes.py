@@ -279,3 +279,21 @@ def test_the_published_drift_of_gpt_4_leads(folder, lead):
 def test_runs_that_answer_no_item_alike_are_not_called_unchanged(tmp_path):
     old, new = (rows(OLD, error=lambda n, k=k: "down" if n % 2 == k else None) for k in (0, 1))
     assert "No item has an output in both runs." in compared(tmp_path, old, new).json["headline"]
+
+
+@pytest.mark.parametrize("spelled", [str, str.lower, lambda name: json.dumps({"label": name})])
+@pytest.mark.parametrize(
+    ("asked", "named"),
+    [
+        (lambda n: f"Did {'Okafor' if n < 30 else 'anyone'} sign form {n}?", False),
+        (lambda n: f"Is form {n} Okafor, valid or invalid?", True),
+    ],
+    ids=["in their own inputs", "in the prompt"],
+)
+def test_a_word_that_answers_copy_from_their_inputs_is_no_label(spelled, asked, named):
+    def run(wrong):
+        answers = ["Okafor"] * wrong + ["valid"] * (30 - wrong) + ["invalid"] * 30
+        return rows(map(spelled, answers), input=asked, passed=lambda n: n >= wrong)
+
+    result = requal_tui.compare(run(0), run(30))
+    assert ("okafor" in f"{result.to_text(full=True)} {result.to_dict()}".lower()) is named

@@ -2,16 +2,13 @@
 
 from collections.abc import Iterable
 
-import polars as pl
-
 from requal_tui import text
-from requal_tui.behaviour.privacy import FEWEST_SHARING, is_personal, may_name, may_name_labels
+from requal_tui.behaviour.privacy import FEWEST_SHARING, may_name, may_name_labels
 from requal_tui.comparison import OVERALL, RESULT, WHOLE, Comparison, Slice
 from requal_tui.frozen import Frozen, replace
-from requal_tui.runs.privacy import is_private
 from requal_tui.triage.failures.drops import LEAST_SHARE, Drop, SignTally
 from requal_tui.triage.failures.signs import FEWEST_ALIKE, LOOK, PLAIN, VAGUE, Sign, mentions
-from requal_tui.triage.requests import Where, listable, remember, replies, reply_rows, requests_for
+from requal_tui.triage.requests import Where, listable, remember
 
 NO_ONE_KIND = "no one kind"
 _LINE = 80
@@ -207,42 +204,21 @@ def _public(drop: Drop, sign: Sign) -> Sign:
     """Return the sign without any name that looks private, or that few items share."""
 
     def is_shared(name: str) -> bool:
-        return (
-            len(drop.tallies[sign].new) >= FEWEST_SHARING or _sharing(drop, name) >= FEWEST_SHARING
-        )
+        if len(drop.tallies[sign].new) >= FEWEST_SHARING:
+            return True
+        rows = drop.answers["item", "output"].rows()
+        return len({item for item, said in rows if mentions(said, name)}) >= FEWEST_SHARING
 
     place, names = (
         tuple(name if not name or (may_name([name]) and is_shared(name)) else "…" for name in each)
         for each in (sign.place, sign.names)
     )
-    if not sign.labels or (_are_labels(drop.comparison, sign) and all(map(is_shared, sign.labels))):
+    key = "".join(sign.place[-1:])
+    expected = drop.comparison.baseline.items.get_column("expected", default=())
+    if all(
+        is_shared(label) and may_name_labels([label], drop.answers, key, expected)
+        for label in sign.labels
+    ):
         return sign._replace(place=place, names=names, quote="")
     words = "set {it} to one and the same value" if place else "made one and the same mistake"
     return Sign(words, PLAIN, place)
-
-
-def _are_labels(comparison: Comparison, sign: Sign) -> bool:
-    """Whether a sign's values are no people's.
-
-    One word with a capital may be a person, unless its key says otherwise or it is among the
-    expected answers, as a slice's name might be.
-    """
-    if sign.place:
-        key = sign.place[-1]
-        is_secret = is_personal(key) or is_private(pl.Series(sign.labels), key)
-    else:
-        expected = comparison.baseline.items.get_column("expected", default=())
-        is_secret = not all(label in expected or may_name_labels([label]) for label in sign.labels)
-    return may_name(sign.labels) and not is_secret
-
-
-def _sharing(drop: Drop, name: str) -> int:
-    """How many of the items read have this word in either run's answer, or in the expected one."""
-    comparison, items = drop.comparison, pl.Series([*drop.others["item"], *drop.whole.new])
-    having = {
-        reply.item
-        for side in comparison.sides
-        for reply in replies(reply_rows(comparison, side, OVERALL, requests_for(side, items)))
-        if mentions(f"{reply.output} {reply.tool_calls or ''} {reply.expected or ''}", name)
-    }
-    return len(having)

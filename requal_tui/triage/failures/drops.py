@@ -11,7 +11,15 @@ from requal_tui.comparison import OVERALL, RESULT, TIE, Comparison, Outcomes
 from requal_tui.triage.failures.evidence import evidence
 from requal_tui.triage.failures.reasons import behind
 from requal_tui.triage.failures.signs import FEWEST_ALIKE, PLAIN, RENAME, ROOT, Sign
-from requal_tui.triage.requests import Where, listable, lost_with, requests_in, scores_of
+from requal_tui.triage.requests import (
+    Where,
+    listable,
+    lost_with,
+    reply_rows,
+    requests_for,
+    requests_in,
+    scores_of,
+)
 
 MOST_ITEMS = 500
 """Of the items that either run fails. Beyond that, a seeded sample is read."""
@@ -121,6 +129,18 @@ class Drop:
             requests = _losses(self.comparison, listable(self.comparison), self.requirement)[1]
         fine = requests["fine"].arg_true()
         return requests[fine.sample(min(int(self._scale * _MOST_OTHERS), fine.len()), seed=0)]
+
+    @cached_property
+    def answers(self) -> pl.DataFrame:
+        """Both runs' rows for the items read, with any calls and expected answer in `output`."""
+        comparison, items = self.comparison, pl.Series([*self.others["item"], *self.whole.new])
+        rows = pl.concat(
+            reply_rows(comparison, side, OVERALL, requests_for(side, items))
+            for side in comparison.sides
+        )
+        return rows.with_columns(
+            pl.concat_str("output", "tool_calls", "expected", separator=" ", ignore_nulls=True)
+        )
 
     def _has_grown(self, sign: Sign) -> bool:
         tally = self.tallies[sign]

@@ -152,6 +152,7 @@ def test_a_drop_is_put_down_to_a_slice_only_if_the_rest_fell_far_less(tmp_path, 
         ("queue", "Ada Byron", 20),
         ("queue", "card 4417", 20),
         ("owner", "ada", 20),
+        ("winner", "Okafor", 20),
         ("queue", "zebra", 4),
     ],
 )
