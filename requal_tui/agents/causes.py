@@ -12,6 +12,8 @@ from requal_tui.text import counted, listed, one_line
 
 LOOP = 3
 """The same call this often is a loop."""
+GIVING_UP = 2
+"""A failure gave up early if a pass took this many times its turns."""
 _DEEPEST = 3
 _QUOTED = 160
 _NAME = r"[^\W\d][\w.\-\[\]]{0,63}"
@@ -39,9 +41,9 @@ class Misstep(Frozen):
     """What happened here, with the values."""
     step: int | None = None
     """Its position in the transcript."""
-    renames: bool = False
-    """The call has an unknown argument and lacks a usual one. Runs of one model vary in much,
-    but not in that."""
+    renames: str = ""
+    """As in "a in place of b": the call has an unknown argument and lacks a usual one. Runs of
+    one model vary in much, but not in that."""
 
 
 class Usage(Frozen):
@@ -89,9 +91,8 @@ def _in_calls(own: Transcript, usage: Usage) -> Iterator[Misstep]:
         new, usual = usage.departures(step)
         if new or step.failed:
             kind, fault, deed = _wrong_with(step, tool, new, usual)
-            yield Misstep(
-                kind, f"{tool}: {fault}", deed, _account(step), position, bool(new and usual)
-            )
+            renames = new and usual and f"{new} in place of {usual}"
+            yield Misstep(kind, f"{tool}: {fault}", deed, _account(step), position, renames)
         seen[call] += 1
         if seen[call] == LOOP:
             deed = f"called {tool} in a loop"
@@ -131,7 +132,7 @@ def _wrong_with(
 
 def _beside(own: Transcript, passing: Transcript) -> Iterator[Misstep]:
     made, needed = ([call.tool or "" for call in each.calls] for each in (own, passing))
-    if 2 * own.turns <= passing.turns and len(made) < len(needed):
+    if GIVING_UP * own.turns <= passing.turns and len(made) < len(needed):
         account = f"it stops after {counted(own.turns, 'turn')}; a pass took {passing.turns}"
         yield Misstep(
             MisstepKind.GAVE_UP, "gives up early", "gave up early", account, len(own.steps) - 1

@@ -231,7 +231,7 @@ class Comparison(Frozen):
                 rows += paired_rows(name, scores, [WHOLE], weights.name, alpha=alpha, suite=suite)
         return tuple(rows)
 
-    @property
+    @cached_property
     def like_rows(self) -> Sequence[Row]:
         """The `rows`, with the whole set under its `weights` where the runs are unpaired."""
         name = None if self.paired else self.weights.name

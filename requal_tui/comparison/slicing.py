@@ -14,6 +14,7 @@ from requal_tui.comparison.outcomes import positions
 from requal_tui.comparison.results import WHOLE, Slice
 from requal_tui.errors import BadInputError, suggest
 from requal_tui.frozen import Frozen, replace
+from requal_tui.grouping import grouped
 from requal_tui.runs.values.cells import BLANK_WORDS, TRUTHS
 from requal_tui.stats.arrays import Floats, floats
 
@@ -50,6 +51,14 @@ class Slicing(Frozen):
     def judged(self) -> list[Slice]:
         """The slices that a gate sets limits on: each pool stands in place of its parts."""
         return list(dict.fromkeys(self.pool_of.get(piece, piece) for piece in self.slices[1:]))
+
+    def partitions(self, pieces: Iterable[Slice]) -> dict[str, list[Slice]]:
+        """Return these slices by axis, where every item is in just one of an axis's several."""
+        return {
+            axis: own
+            for axis, own in grouped(pieces, lambda piece: piece.axis).items()
+            if own[1:] and sum(map(self.sizes.__getitem__, own)) == self.sizes[WHOLE]
+        }
 
     @cached_property
     def _by_name(self) -> dict[str, list[Slice]]:

@@ -11,14 +11,12 @@ import polars as pl
 from requal_tui.comparison import (
     COST,
     DAYS_A_MONTH,
-    WHOLE,
     Comparison,
     Estimate,
     Slice,
     relative_change,
 )
 from requal_tui.frozen import Frozen
-from requal_tui.grouping import grouped
 from requal_tui.result import Result
 
 
@@ -40,14 +38,7 @@ def stage_level(level: float, *, axes: int, slices: int, held: int) -> float:
 def axes_to_stage(comparison: Comparison) -> dict[str, list[Slice]]:
     """Return each axis that puts every item in just one of several slices. A pool moves as one."""
     slicing = comparison.baseline.slicing
-    found = grouped(slicing.judged, lambda piece: piece.axis)
-    return {
-        axis: slices
-        for axis, slices in found.items()
-        if len(slices) > 1
-        and axis not in comparison.answer_axes
-        and sum(slicing.sizes[piece] for piece in slices) == slicing.sizes[WHOLE]
-    }
+    return slicing.partitions(p for p in slicing.judged if p.axis not in comparison.answer_axes)
 
 
 def traffic_shares(comparison: Comparison, slices: Sequence[Slice]) -> dict[Slice, float]:

@@ -67,8 +67,8 @@ def lost_with(comparison: Comparison, shown: pl.Series, part: str, whole: str) -
     """
     if not comparison.paired:
         return math.inf
-    (old, new), (was, now) = (scores_of(comparison, shown, name) for name in (part, whole))
-    return float((old - new).clip(0).filter(now < was).sum())
+    (old, new), (was, now) = (comparison.values(RESULT + name) for name in (part, whole))
+    return float((old - new).filter(shown & (now < was)).clip(0).sum())
 
 
 def fails(requirement: str) -> pl.Expr:

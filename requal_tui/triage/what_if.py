@@ -10,7 +10,6 @@ from requal_tui.comparison import (
     OVERALL,
     RESULT,
     TIE,
-    WHOLE,
     Comparison,
     Cut,
     Estimate,
@@ -22,7 +21,6 @@ from requal_tui.comparison import (
 )
 from requal_tui.errors import BadInputError
 from requal_tui.frozen import Frozen
-from requal_tui.grouping import grouped
 from requal_tui.stats.arrays import Floats, floats
 from requal_tui.stats.bounded import bounded, newcombe
 from requal_tui.typed_numbers import Sort, read_factor, read_share
@@ -71,13 +69,8 @@ class Scenario(Frozen):
 
 def mixable_axes(comparison: Comparison) -> tuple[str, ...]:
     """Return the axes that put each item in exactly one of several slices."""
-    sizes = comparison.baseline.slicing.sizes
-    axes = grouped((piece for piece in sizes if not piece.merged), lambda piece: piece.axis)
-    return tuple(
-        axis
-        for axis, pieces in axes.items()
-        if len(pieces) > 1 and sum(sizes[piece] for piece in pieces) == sizes[WHOLE]
-    )
+    slicing = comparison.baseline.slicing
+    return tuple(slicing.partitions(piece for piece in slicing.slices if not piece.merged))
 
 
 class WhatIf:

@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from requal_tui.agents.messages import read_messages
 from requal_tui.requirements.json_values import (
     ABSENT,
     Steps,
@@ -16,8 +17,8 @@ from requal_tui.requirements.json_values import (
     is_nested,
     join_path,
     parse,
-    read_calls,
 )
+from requal_tui.runs.steps import listed_calls
 from requal_tui.triage.diff.lines import align
 
 read_json = json.JSONDecoder().raw_decode
@@ -44,17 +45,22 @@ def find_json(text: str) -> tuple[Any, int, int]:
     return None, 0, 0
 
 
-def calls_by_name(calls: str | None) -> dict[str, Any]:
-    """Return each tool's arguments under its name, so that calls line up whatever their order.
+def calls_by_name(cell: str | None) -> dict[str, Any]:
+    """Return the arguments in a cell of `tool_calls` by tool, so that calls line up in any order.
 
     A tool's second call is under `NAME #2`.
     """
-    named, seen = {}, Counter[str]()
-    for name, arguments in read_calls(parse(calls)) or ():
+    named, seen, calls = {}, Counter[str](), parse(cell)
+    for call in () if calls is ABSENT else calls:
+        name = call["name"]
         seen[name] += 1
-        key = name if seen[name] == 1 else f"{name} #{seen[name]}"
-        named[key] = "(arguments that are not JSON)" if arguments is ABSENT else arguments
+        named[name if seen[name] == 1 else f"{name} #{seen[name]}"] = call["arguments"]
     return named
+
+
+def expected_calls(expected: str | None) -> dict[str, Any]:
+    """Return `calls_by_name` for an expected answer, which may be in any provider's shape."""
+    return calls_by_name(listed_calls(read_messages(expected)))
 
 
 def changes(old: Any, new: Any, steps: Steps = ()) -> Iterator[tuple[Steps, Any, Any]]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from requal_tui.agents.causes import Misstep, MisstepKind
+from requal_tui.agents.causes import GIVING_UP, Misstep, MisstepKind
 from requal_tui.behaviour.traits import TRAITS
 from requal_tui.comparison import RESULT, TIE, Comparison, Outcomes
 from requal_tui.requirements.failure import NO_LAYOUT
@@ -68,7 +68,9 @@ def evidence(
     models = {each.item: each for each in read[requests.height :]}
     labels = remember(comparison, _labels, requirement)
 
-    causes = agent_causes(comparison, side, requirement, requests) if comparison.of_agents else None
+    causes = None
+    if comparison.of_agents:  # of what a pass shows, only giving up early is not in the calls
+        causes = agent_causes(comparison, side, requirement, requests, GIVING_UP)
     graded = _from_requirement(comparison, side, requirement, requests)
     found = []
     for at, own in enumerate(read[: requests.height]):
@@ -106,6 +108,7 @@ def _of_agent(causes: list[Misstep]) -> Iterator[Sign]:
         weight = _OF_AGENTS.get(cause.kind)
         if cause.renames:
             weight = signs.RENAME if cause.kind is MisstepKind.BAD_ARGUMENT else signs.ROOT
+            yield Sign(f"called a tool with {cause.renames}", 0.95)  # tools may share a fault
         if weight:
             yield Sign(cause.deed, weight, kind=cause.name)
 

@@ -31,7 +31,7 @@ from requal_tui.requirements.failure import (
     opening_words,
 )
 from requal_tui.requirements.json_values import ABSENT, parse
-from requal_tui.runs.steps import is_agents, transcript_at
+from requal_tui.runs.steps import TURNS, is_agents, transcript_at
 from requal_tui.triage.failures.signs import GAINED
 from requal_tui.triage.requests import (
     Reply,
@@ -246,21 +246,29 @@ def _look(reply: Reply) -> Failure:
 
 
 def agent_causes(
-    comparison: Comparison, side: Outcomes, requirement: str, requests: pl.DataFrame
+    comparison: Comparison,
+    side: Outcomes,
+    requirement: str,
+    requests: pl.DataFrame,
+    longer: int = 0,
 ) -> list[list[Misstep]]:
     """Return all that went wrong in each of these requests.
 
     Each is set beside the other run's pass of that item, or else its own run's on another repeat.
+    Reading a pass takes time, so one is used only if it took `longer` times as many turns.
     """
-    passes: dict[int, tuple[pl.DataFrame, int]] = {}
+    passes = {}
     for run in (side, other_than(comparison, side)):
         passed = one_each(requests_for(run, requests["item"]).filter(~fails(requirement)))
-        passes |= {item: (run.run.frame, row) for item, row in passed["item", "row"].rows()}
+        for each in passed.iter_rows(named=True):
+            passes[each["item"]] = run.run.frame, each["row"], each.get(TURNS)
     usage, found = remember(comparison, _usage, side is comparison.old), []
     for item, row in requests["item", "row"].rows():
-        own = transcript_at(side.run.frame, row)
-        passing = transcript_at(*passes[item]) if item in passes else own
-        found.append(causes_in(own, passing if passing.steps else None, usage) if own.steps else [])
+        own, passing = transcript_at(side.run.frame, row), None
+        frame, at, turns = passes.get(item, (side.run.frame, row, 0))
+        if own.steps and turns and turns >= longer * own.turns:
+            passing = transcript_at(frame, at)
+        found.append(causes_in(own, passing, usage))
     return found
 
 

@@ -12,7 +12,7 @@ from requal_tui import text
 from requal_tui.behaviour.traits import BY_NAME
 from requal_tui.requirements.failure import not_json, shape
 from requal_tui.requirements.json_values import ABSENT, Steps, as_text, is_nested, parse, reach
-from requal_tui.triage.diff.values import calls_by_name, changes, find_json
+from requal_tui.triage.diff.values import calls_by_name, changes, expected_calls, find_json
 from requal_tui.triage.requests import Reply
 
 FEWEST_ALIKE = 3
@@ -102,18 +102,9 @@ def in_calls(own: Reply, other: Reply, is_right: bool) -> Signs:
     calls, usual = calls_by_name(own.tool_calls), calls_by_name(other.tool_calls)
     if usual and not calls:
         yield Sign("made no tool call", 0.83)
-    for sign in _in_structure(usual, calls, is_right, of_tools=True):
-        yield sign
-        if len(sign.place) == 2:  # tools may share a fault
-            yield sign._replace(weight=sign.weight - 0.05, place=("", sign.place[1]), part=())
-    if not is_right and calls and (wanted := calls_by_name(own.expected)):
-        yield from _in_structure(wanted, calls, True, of_tools=True)
-    elif is_right:
-        made, due = [tool for tool in calls if tool in usual], [t for t in usual if t in calls]
-        for first, usual_first in zip(made, due, strict=True):
-            if first != usual_first:
-                yield Sign("called {} before {}", PLAIN, names=(_tool(first), _tool(usual_first)))
-                return
+    yield from _in_tools(usual, calls, is_right)
+    if not is_right and calls and (wanted := expected_calls(own.expected)):
+        yield from _in_tools(wanted, calls, True)
 
 
 def in_output(own: Reply, other: Reply, is_right: bool, labels: dict[str, str]) -> Signs:
@@ -209,12 +200,11 @@ def _of_wording(verb: str, word: str) -> Sign:
     return Sign(f"{verb} the same wording", VAGUE, quote=word)
 
 
-def _in_structure(right: Any, given: Any, is_right: bool, of_tools: bool = False) -> Signs:
-    """With `of_tools`, the outermost keys are the tools that were called."""
+def _in_structure(right: Any, given: Any, is_right: bool, tool: Place = ()) -> Signs:
+    """In two JSON values, which may be the arguments of a `tool`."""
 
     def place_of(steps: Steps) -> Place:
-        keys = [step for step in steps if isinstance(step, str)]
-        return (_tool(keys[0]), *keys[1:][-1:]) if of_tools else tuple(keys[-1:])
+        return (*tool, *[step for step in steps if isinstance(step, str)][-1:])
 
     lost, added = {}, {}
     for steps, before, after in islice(changes(right, given), _MOST_CHANGES):
@@ -231,36 +221,45 @@ def _in_structure(right: Any, given: Any, is_right: bool, of_tools: bool = False
             lost[steps] = before
         else:
             added[steps] = after
-    if of_tools:
-        yield from _in_tools(*([str(s[0]) for s in each if len(s) == 1] for each in (lost, added)))
-        lost, added = ({s: each[s] for s in each if len(s) > 1} for each in (lost, added))
-    extra = {steps: Sign("added {key}", KIND, place_of(steps)) for steps in added}
-    yield from extra.values()
     is_only_one = len(lost) == len(added) == 1 and not is_right
-    for steps, value in lost.items():
-        place = place_of(steps)
-        yield Sign("left out {key}", PLAIN, place)
-        for other in (each for each in added if each[:-1] == steps[:-1]):
-            names = place_of(other)[-1:]
-            if type(added[other]) is dict and steps[-1] in added[other]:
+    for steps in lost:
+        yield Sign("left out {key}", PLAIN, place_of(steps))
+    for steps, value in added.items():
+        extra = Sign("added {key}", KIND, place_of(steps))
+        yield extra
+        names = extra.place[-1:]
+        for usual in (each for each in lost if each[:-1] == steps[:-1]):
+            if type(value) is dict and usual[-1] in value:
                 yield Sign('moved keys into "{}"', EXACT, names=names)
-            elif added[other] == value or is_only_one:
-                yield Sign('renamed {key} to "{}"', EXACT, place, names=names, part=(extra[other],))
+            elif value == lost[usual] or is_only_one:
+                place = place_of(usual)
+                yield Sign('renamed {key} to "{}"', EXACT, place, names=names, part=(extra,))
 
 
-def _in_tools(lost: list[str], added: list[str]) -> Signs:
-    """From the calls that only one answer has, as `calls_by_name` names them."""
+def _in_tools(usual: dict[str, Any], calls: dict[str, Any], is_right: bool) -> Signs:
+    """In two answers' `calls_by_name`."""
+    lost = usual.keys() - calls
     for call in lost:
         if call == _tool(call):
             yield Sign("never called {}", PLAIN, names=(call,))
         else:
             yield Sign("called {} less often", KIND, names=(_tool(call),))
-    for call in added:
+    for call in calls.keys() - usual:
         extra = Sign("made an extra call to {}", KIND, names=(_tool(call),))
         yield extra
-        for usual in (each for each in lost if each == _tool(each) and call == _tool(call)):
-            yield Sign("called {} in place of {}", EXACT, names=(call, usual), part=(extra,))
+        for other in (each for each in lost if each == _tool(each) and call == _tool(call)):
+            yield Sign("called {} in place of {}", EXACT, names=(call, other), part=(extra,))
             yield Sign("called {} in place of another tool", 0.82, names=(call,), part=(extra,))
+    made, due = [call for call in calls if call in usual], [c for c in usual if c in calls]
+    for call in made:
+        for sign in _in_structure(usual[call], calls[call], is_right, (_tool(call),)):
+            yield sign
+            if len(sign.place) == 2:  # tools may share a fault
+                yield sign._replace(weight=sign.weight - 0.05, place=("", sign.place[1]), part=())
+    for first, usual_first in zip(made, due, strict=True):
+        if is_right and first != usual_first:
+            yield Sign("called {} before {}", PLAIN, names=(_tool(first), _tool(usual_first)))
+            return
 
 
 def _tool(call: str) -> str:

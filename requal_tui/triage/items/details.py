@@ -36,7 +36,7 @@ from requal_tui.runs.steps import is_agents, transcript_at
 from requal_tui.triage.diff.lines import DiffLine, LinePair, Passage, Remark, folded
 from requal_tui.triage.diff.structure import output_pairs
 from requal_tui.triage.diff.transcripts import transcript_rows
-from requal_tui.triage.diff.values import calls_by_name, changes, find_json
+from requal_tui.triage.diff.values import calls_by_name, changes, expected_calls, find_json
 from requal_tui.triage.failures.reasons import faults
 from requal_tui.triage.notes import OnItem
 from requal_tui.triage.requests import reason_column, with_texts
@@ -340,7 +340,7 @@ def diff(detail: Detail, context: int | None = 2, *, progress: Progress = silent
         rows = [*first, Remark("the final answers"), *rows]
     fields = _fields(find_json(old.text)[0], find_json(new.text)[0], parse(detail.expected))
     if all(calls):
-        fields = chain(fields, _fields(calls[0], calls[1], calls_by_name(detail.expected) or None))
+        fields = chain(fields, _fields(calls[0], calls[1], expected_calls(detail.expected) or None))
     return Diff(rows, tuple(islice(fields, MOST_FIELDS)))
 
 

@@ -1,9 +1,11 @@
 import json
 
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from requal_tui.runs.steps import tool_calls
 from requal_tui.triage.diff.lines import LinePair, Remark, align
 from requal_tui.triage.items.details import (
     MOST_SHOWN,
@@ -104,7 +106,8 @@ def test_text_without_spaces_is_compared_by_character():
 
 def test_tool_calls_line_up_by_name_and_argument():
     def calling(*calls):
-        return Answer(1, None, json.dumps([{"name": n, "arguments": a} for n, a in calls]))
+        saved = json.dumps([{"name": n, "arguments": a} for n, a in calls])
+        return Answer(1, None, tool_calls(pl.Series([saved]))[0])
 
     old = calling(("find", {"q": "x"}), ("pay", {"sum": 5}))
     new = calling(("pay", '{"sum": "5"}'), ("find", {"q": "x"}), ("mail", {}))

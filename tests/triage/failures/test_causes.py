@@ -215,3 +215,13 @@ def test_a_rise_is_traced_to_what_was_changed(change, metric, start):
     comparison = comparison_of(billed(), billed(**change))
     assert cause_of_rise(comparison, WHOLE, metric).sentence.startswith(start)
     assert cause_of_rise(comparison_of(billed(), billed()), WHOLE, metric) is None
+
+
+def test_a_renamed_argument_is_counted_whichever_tool_each_run_calls():
+    def run(tools, name, result):
+        return rows(*(([(tool, {name: 1}, result)], result == "ok") for tool in tools))
+
+    old, new = run("fghj" * 10, "order_id", "ok"), run("ghjf" * 10, "order_no", "Error: 400")
+    assert why(comparison_of(old, new)).sentence == (
+        "40 tasks called a tool with order_no in place of order_id, up from 0"
+    )
