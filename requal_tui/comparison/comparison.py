@@ -240,16 +240,20 @@ class Comparison(Frozen):
 
     @cached_property
     def operational(self) -> tuple[OperationalRow, ...]:
-        """The rows of latency, cost and rates.
+        """The rows of latency, cost and rates; the whole set's under its `weights`, if unpaired.
 
         A slice's share of the traffic is not known, so only the whole set has a bill."""
-        volume = self.baseline.settings.requests_per_day
-        return tuple(
-            billed(replace(row, billed_on=self.weights.name), self.on_mix, volume, self.alpha)
-            if volume and (row.slice, row.metric) == (WHOLE, COST)
-            else row
-            for row in operational_rows(self.measured(), self.baseline.slicing.slices, self.alpha)
-        )
+        baseline, weights = self.baseline, self.weights
+        volume, rows = baseline.settings.requests_per_day, []
+        is_plain = self.paired or weights.problem or weights.are_even(baseline.scope)
+        measured = self.measured() if is_plain else self.on_mix
+        for row in operational_rows(measured, baseline.slicing.slices, self.alpha):
+            if row.slice is WHOLE and not is_plain:
+                row = replace(row, mix=weights.name)
+            if volume and (row.slice, row.metric) == (WHOLE, COST):
+                row = billed(replace(row, billed_on=weights.name), self.on_mix, volume, self.alpha)
+            rows.append(row)
+        return tuple(rows)
 
     @cached_property
     def gap_items(self) -> dict[str, pl.Series]:

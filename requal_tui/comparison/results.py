@@ -243,6 +243,8 @@ class OperationalRow(Frozen):
     per_month: Estimate | None = None
     billed_on: str | None = None
     """The mix that those two are weighted to."""
+    mix: str | None = None
+    """The one that all its values are weighted to."""
 
 
 class Pairing(Frozen):

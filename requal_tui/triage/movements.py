@@ -81,9 +81,11 @@ def rise(row: OperationalRow) -> float:
 def moved_measures(result: Result) -> Iterator[OperationalRow]:
     """Return the whole set's measures that moved, the largest rise first.
 
-    One percentile stands for latency.
+    One percentile stands for latency. A weighted one has no interval, so a slice's may.
     """
-    whole = (row for row in result.comparison.operational if row.slice is WHOLE)
+    every = result.comparison.operational
+    weighted = {row.metric for row in every if row.mix and row.unit is Unit.MILLISECONDS}
+    whole = (row for row in every if row.slice is WHOLE or row.metric in weighted)
     rows = sorted(filter(has_moved, whole), key=rise, reverse=True)
     latencies = [row for row in rows if row.unit is Unit.MILLISECONDS]
     return (row for row in rows if row not in latencies[1:])

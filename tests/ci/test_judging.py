@@ -320,6 +320,28 @@ def test_more_of_a_slow_and_hard_slice_is_no_harm(tmp_path):
     for options in [], FAIL_ON, since:
         ran = compared(tmp_path, old, new, "--unpaired", "--by", "lang", *options)
         assert (ran.code, "score fell" in str(ran.json["answers"])) == (0, False)
+        assert "atency" not in str(ran.json["answers"])
+
+
+@pytest.mark.parametrize(
+    ("factor", "code", "worse", "why"),
+    [
+        (3, 3, "Latency p50 rose from 330 ms to 990 ms when weighted.", "3.0 times as slow (de)"),
+        (1.5, 0, "Latency p50 in de rose from 3.0 s to 4.5 s.", "50% slower"),
+    ],
+)
+def test_a_slower_model_is_named_at_the_incumbents_shares(tmp_path, factor, code, worse, why):
+    """Unweighted, the new median is the slow slice's, and nine times the old by that alone."""
+    old = sample("a", en=(700, 665), de=(300, 150))
+    new = sample("b", en=(300, 285), de=(700, 350))
+    for rows, slower in (old, 1), (new, factor):
+        for row in rows:
+            row["latency_ms"] = slower * (3000 if row["lang"] == "de" else 330)
+    ran = compared(tmp_path, old, new, "--unpaired", "--by", "lang", *FAIL_ON)
+    median = next(row for row in ran.json["operational"] if row["metric"] == "latency_p50")
+    assert (ran.code, median["candidate"]["value"]) == (code, 330 * factor)
+    assert ran.json["answers"]["What got worse?"] == [worse]
+    assert why in ran.json["answers"]["Why?"][0]
 
 
 @pytest.mark.parametrize(("cut", "code"), [(0.5, 0), (0.9, 0), (2, 3)])

@@ -105,6 +105,12 @@ def cause_in_items(result: Result, row: AnyRow) -> Cause | None:
             ids = labels.sample.found_worse(row.slice)
             found = f"People found {text.counted(ids.len(), 'answer')} worse"
             return Cause(found, (*ids.drop_nulls()[:3],))
+    if isinstance(row, OperationalRow) and row.mix:
+        # All the items together would show the shift in the slices' shares.
+        own = (r for r in result.comparison.operational if r.metric == row.metric and not r.mix)
+        for worst in sorted(own, key=lambda each: -each.n * rise(each))[:1]:
+            cause = cause_in_items(result, worst)
+            return cause and replace(cause, sentence=f"{cause.sentence} ({worst.slice.name})")
     cause_of = cause_of_drop if isinstance(row, Row) else cause_of_rise
     return cause_of(result.comparison, row.slice, row.metric, quote=result.quotes)
 

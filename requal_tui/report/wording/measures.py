@@ -34,10 +34,11 @@ def measure_name(row: OperationalRow) -> str:
 
 def rise_words(row: OperationalRow) -> str:
     """Return how far a measure rose: by a share for cost, and else from old to new."""
-    if row.unit is Unit.COST and row.delta:
-        return f"{measure_name(row)} rose {row.delta.value:,.0%}"
     old, new = (measure_value(side, row.unit) for side in (row.incumbent, row.candidate))
-    return f"{measure_name(row)} rose from {old} to {new}"
+    size = f"from {old} to {new}"
+    if row.unit is Unit.COST and row.delta:
+        size = f"{row.delta.value:,.0%}"
+    return f"{measure_name(row)} rose {size}" + (" when weighted" if row.mix else "")
 
 
 def measure_value(estimate: Estimate | None, unit: Unit) -> str:
@@ -55,8 +56,9 @@ def measure_change(row: OperationalRow) -> str:
 
 
 def measure_title(row: OperationalRow) -> str:
-    """Return its name for a table."""
-    return measure_name(row) + " per 1,000 requests" * (row.metric == COST)
+    """Return its name for a table, with any mix."""
+    title = measure_name(row) + " per 1,000 requests" * (row.metric == COST)
+    return f"{title} ({row.mix})" if row.mix else title
 
 
 def side_cells(row: OperationalRow) -> Iterator[Cell]:
