@@ -31,7 +31,7 @@ from .jobs import toast
 from .routes import ROUTES
 from .session import Selection, Session
 from .theme import plain, size_classes
-from .widgets.frame import Excerpt, Footer, Words, banner, tab_line, title_line
+from .widgets.frame import Excerpt, Footer, Words, banner, tab_line, title_lines
 from .widgets.lists import ListLine, Tabulated, VirtualList
 
 if TYPE_CHECKING:
@@ -82,6 +82,7 @@ class View(Screen[None]):
         self.width, self.height = self.app.size
         self._route, self._is_new = ROUTES[self.shell.view], True
         self._title, self._tabs = Words(id="title"), Words(id="tabs")
+        self.verdict = Words(id="verdict")
         self._problem, self._doubts = Words(id="problem"), Words(id="doubts")
 
     # What a screen overrides
@@ -136,7 +137,7 @@ class View(Screen[None]):
     # The frame
 
     def compose(self) -> ComposeResult:
-        yield from (self._title, self._tabs, self._problem, self._doubts)
+        yield from (self._title, self._tabs, self.verdict, self._problem, self._doubts)
         yield Vertical(*self.compose_body(), id="body")
         yield Footer()
 
@@ -160,7 +161,7 @@ class View(Screen[None]):
         self.width, self.height = size
         if is_new or is_resized:
             session = self.session
-            self._title.text = title_line(session, self._route, self.width - 2)
+            self._title.text, self.verdict.text = title_lines(session, self._route, size)
             self._problem.text = plain(session.problem and f"{session.problem}\nCtrl+R reloads.")
             if self._route.home:
                 self._doubts.text = banner(session, size)

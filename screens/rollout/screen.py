@@ -114,9 +114,7 @@ def _bar(shown: PlanRows, width: int) -> Text:
     return stacked(bar, legend)
 
 
-def _lines(shown: PlanRows, other: str, width: int, *, roomy: bool) -> Iterator[ListLine[Fact]]:
-    """`other` names any other run of the study, such as a re-tuned one."""
-
+def _slice_lines(shown: PlanRows, width: int) -> Iterator[ListLine[Fact]]:
     def cells(fact: Fact) -> Cells:
         place = fact.place
         assert place
@@ -134,20 +132,20 @@ def _lines(shown: PlanRows, other: str, width: int, *, roomy: bool) -> Iterator[
     yield fixed(table.heading)
     for fact in shown.slices:
         yield table.line(fact, fact.place and fact.place.slice)
-    offer = f"] tries {one_line(other, 20)} ── " if other else ""
-    for title, facts in shown.sections.items():
-        if facts:
-            yield from [fixed(Text())] * roomy
-            yield rule(title, f"{offer}would free" if any(f.frees for f in facts) else "", width)
-        for fact in facts:
-            if fact.ruling is None:
-                yield from (fixed(line, fact) for line in wrap(flat(fact.said), width))
-                continue
-            first, *rest = wrap(flat(fact.said), width - 8)
-            mark = flat(f"{fact.ruling.verdict.sign} ", fact.ruling.verdict)
-            frees = flat(fact.frees.rjust(6), "bold")
-            yield fixed(mark + cell(first.plain, width - 8) + frees, fact, fact.said)
-            yield from (fixed(Text("  ") + line) for line in rest)
+
+
+def _section(title: str, facts: list[Fact], offer: str, width: int) -> Iterator[ListLine[Fact]]:
+    """`offer` names the key to any other run of the study, such as a re-tuned one."""
+    yield rule(title, f"{offer}would free" if any(f.frees for f in facts) else "", width)
+    for fact in facts:
+        if fact.ruling is None:
+            yield from (fixed(line, fact) for line in wrap(flat(fact.said), width))
+            continue
+        first, *rest = wrap(flat(fact.said), width - 8)
+        mark = flat(f"{fact.ruling.verdict.sign} ", fact.ruling.verdict)
+        frees = flat(fact.frees.rjust(6), "bold")
+        yield fixed(mark + cell(first.plain, width - 8) + frees, fact, fact.said)
+        yield from (fixed(Text("  ") + line) for line in rest)
 
 
 class RolloutScreen(ListScreen[Fact]):
@@ -215,8 +213,15 @@ The plan covers every candidate whose judged results are in place, whichever is 
         ]
         lines += [Text(" ")] * (count - len(lines))  # always as many, so that the list stays still
         self.summary.text = stacked(verdict, _bar(shown, width), *lines)
-        other = next(iter([] if self.session.lineup else self.session.other_candidates), "")
-        self.show([*_lines(shown, other, width - 1, roomy=self.height >= TALL)])
+        others = [] if self.session.lineup else self.session.other_candidates
+        offer = f"] tries {one_line(others[0], 20)} ── " if others else ""
+        sections = shown.sections.items()
+        parts = [_section(title, facts, offer, width - 1) for title, facts in sections if facts]
+        # With no stage to show, what to mend is the news, and many slices would bury it.
+        is_work_first = not self._proposed.plan.stages and len(shown.slices) > self.height // 5
+        parts.insert(1 if is_work_first else 0, _slice_lines(shown, width - 1))
+        blank: list[ListLine[Fact]] = [fixed(Text())] if self.height >= TALL else []
+        self.show([line for part in parts for line in (*blank, *part)][len(blank) :])
 
     @property
     def _plan(self) -> Rollout:

@@ -143,7 +143,7 @@ class SlicesScreen(ListScreen[Subject]):
         parts = [part for part in parts if part]
 
         # Spare lines go to the answer, between the parts, and to the detail.
-        spare = height - FRAME - sum(map(len, parts))
+        spare = height - FRAME - bool(self.verdict.text) - sum(map(len, parts))
         spare -= height // 6 if doubt_lines(session) else 0
         spare -= 2 * (height >= TALL) + 2 * showing.is_grid
         has_rows = any(fact.got_worse for group in self._groups for fact in group.facts)

@@ -67,8 +67,6 @@ def answer(
     lead = flat(first.text, "open" if is_amber else outline.verdict or "")
     lead.stylize("bold")
     parts = [flat(SWITCH, "muted"), lead]
-    if len(outline.verdict_line) > width:  # the header has had to cut it
-        parts.append(flat(f"{outline.verdict_line}."))
     for said in sorted(rest, key=lambda said: said.tone != Tone.OPEN):  # caveats are cut last
         if text.one_line(said.text) not in elsewhere:
             parts.append(flat(said.text, "open" if said.tone == Tone.OPEN else ""))

@@ -18,7 +18,7 @@ from requal_tui.text import counted, one_line
 
 from ..routes import TABS, Route
 from ..session import Session
-from ..theme import cell, flat, pressing, stacked
+from ..theme import SHORT, cell, flat, pressing, stacked
 
 SIGNED = "? Signed for:"
 OF_ALL = ("candidates", "rollout")
@@ -61,23 +61,23 @@ class Excerpt(Widget):
         return first_lines(self.text, self.size.height, self.size.width)
 
 
-def _verdict(session: Session, route: Route, room: int) -> Text:
-    """Where a pass must be cut, its limit goes before anything that qualifies it does."""
-    from requal_tui.report.wording.sentences import qualifications, verdict_word
+def _verdict(session: Session, route: Route) -> tuple[Text, Text]:
+    """The verdict's word alone, and the verdict with all that must stand beside it."""
+    from requal_tui.report.wording.sentences import verdict_word
 
-    result = session.result
-    found = session.whole_outline if route.name in OF_ALL else session.outline
+    found, result = session.outline, session.result
+    if route.name in OF_ALL and session.lineup:
+        found, result = session.whole_outline, session.lineup.nearest.result
     if not (found and result):
+        unjudged = flat("DRAFT · candidate sealed", "muted")
         if session.frozen:
-            return flat("? NOT JUDGED · gate frozen", "open")
-        return flat("DRAFT · candidate sealed", "muted")
+            unjudged = flat("? NOT JUDGED · gate frozen", "open")
+        return unjudged, unjudged
     unpaired = "" if result.comparison.paired else " · UNPAIRED"
-    line = found.verdict_line + unpaired
-    if found.verdict == "pass" and not found.candidates and cell_len(line) > room:
-        line = verdict_word(result) + qualifications(result) + unpaired
     is_amber = found.is_qualified or (unpaired and found.verdict == "pass")
     style = "open" if is_amber else found.verdict or "muted"
-    return cell(line, min(room, cell_len(one_line(line))), style)
+    word = verdict_word(result) or found.verdict_line
+    return flat(word, style), flat(found.verdict_line + unpaired, style)
 
 
 def _subject(session: Session, route: Route, room: int) -> str:
@@ -94,13 +94,18 @@ def _subject(session: Session, route: Route, room: int) -> str:
     return f"{one_line(name, spare)} · {models}" if name and spare > 8 else models
 
 
-def title_line(session: Session, route: Route, width: int) -> Text:
-    """Return what is open, and its verdict, which has first call on the line."""
-    verdict = _verdict(session, route, width)
+def title_lines(session: Session, route: Route, size: Size) -> tuple[Text, Text]:
+    """Return what is open with its verdict, and a line for the whole verdict if that needs one.
+
+    A short screen has no line to spare, and there the verdict has first call on the title's.
+    """
+    (word, whole), width = _verdict(session, route), size.width - 2
+    fits = cell_len(_subject(session, route, 2 * width)) + 2 + whole.cell_len <= width
+    verdict = whole if fits or size.height < SHORT else word
     room = width - verdict.cell_len
-    name = cell(_subject(session, route, room - 2), room - 2)
-    name.truncate(room, pad=True)
-    return name + verdict
+    title = cell(_subject(session, route, room - 2), room - 2)
+    title.truncate(room, pad=True)
+    return title + verdict, Text() if verdict == whole else whole
 
 
 def tab_line(session: Session, here: Route, activity: str, width: int) -> Text:

@@ -130,3 +130,15 @@ async def test_the_palette_reaches_slices_themes_and_the_actions_of_other_screen
         assert "^r Reload" in user.text and "^s" not in user.text and "Next cand" not in user.text
         await user.press("pagedown")
         assert "detectable drop, before the freeze" in user.prose
+
+
+async def test_a_long_verdict_has_a_line_of_its_own_and_a_review_hides_it():
+    async with opened(judged("lenient"), view="pairs") as user:
+        title = user.app.session.settings.name
+        assert user.lines[0].startswith(f" {title} · ") and user.lines[0].endswith("INCONCLUSIVE")
+        assert user.lines[2] == " ? INCONCLUSIVE, on people's labels"
+        await user.resize(140, 40)
+        assert user.text.count("INCONCLUSIVE") == 1 and "on people's labels" in user.lines[0]
+        await user.resize(80, 24)
+        await user.press("v")
+        assert "INCONCLUSIVE" not in user.text

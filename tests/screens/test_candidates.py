@@ -29,7 +29,7 @@ async def test_several_runs_open_on_the_candidates_and_enter_opens_one(tmp_path)
 
 async def test_a_study_shows_each_verdict_and_signs_for_the_one_that_is_open(tmp_path):
     async with opened(frozen_study(tmp_path, usual())) as user:
-        assert "PASS: 2 of 3 candidates passed" in user.lines[0]
+        assert user.lines[2] == " ✓ PASS: 2 of 3 candidates passed"
         assert user.line("C broken").endswith("✗ FAIL")
         await user.press("end", "enter")
         assert "FAIL" in user.lines[0] and user.app.session.candidate == "broken"
@@ -47,8 +47,8 @@ async def test_a_qualified_pass_is_amber_over_the_table_and_in_its_row(tmp_path)
     gate = "[aggregate]\nmax_regression = 0.04\n"
     gate += "[per_slice.de]\nmax_regression = 0\nalarm_only = true\n"
     async with opened(frozen_study(tmp_path, runs, gate)) as user:
-        assert user.lines[0].endswith("PASS: 3 of 4 candidates passed, 1 with a qualification")
-        colour = user.app.screen.get_style_at(70, 0).color.get_truecolor().hex
+        assert user.lines[2].endswith("PASS: 3 of 4 candidates passed, 1 with a qualification")
+        colour = user.app.screen.get_style_at(77, 0).color.get_truecolor().hex
         assert colour == user.app.current_theme.warning
         assert user.line("C level").endswith("✓ PASS, qualified")
         assert user.line("A thrifty").endswith("✓ PASS")

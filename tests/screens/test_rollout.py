@@ -33,6 +33,12 @@ async def test_the_sample_says_what_moves_what_it_saves_and_what_to_mend(monkeyp
         assert (user.app.view, user.app.selection.slice.name) == ("pairs", "billing")
 
 
+async def test_with_nothing_to_move_the_work_list_comes_first():
+    async with opened(judged("invoices"), view="rollout") as user:
+        assert "Nothing can move yet" in user.text and "67% can move" in user.prose
+        assert user.line("✗ latency p99 at most 5 s") and user.line("✗ cost rises at most 10%")
+
+
 async def test_a_set_that_fails_says_on_what_and_has_no_move_route_or_signature(tmp_path):
     async with opened(one_collapsed(tmp_path), view="rollout") as user:
         await user.press("space")
