@@ -162,7 +162,7 @@ class Result:
     @cached_property
     def regressions(self) -> tuple[Row, ...]:
         """Every row that fell, by people's labels or else by the scores; the largest first."""
-        rows: Sequence[Row] = self._judges_rows
+        rows: Sequence[Row] = self.comparison.like_rows
         if self.labels:
             from requal_tui.gate.regressions import best_rows
 
@@ -171,12 +171,6 @@ class Result:
                 *(row for each in self.labels for row in each.rows()),
             ]
         return tuple(sorted((row for row in rows if row.fell), key=lambda row: row.change))
-
-    @property
-    def _judges_rows(self) -> Sequence[Row]:
-        """With the weighted total in the plain one's place, if only that fell."""
-        rows, total = self.comparison.like_rows, self.total
-        return (total, *rows[1:]) if total and total.fell and not rows[0].fell else rows
 
     @property
     def only_searched(self) -> bool:
@@ -356,7 +350,7 @@ class Result:
     @cached_property
     def _rows(self) -> dict[Subject, AnyRow]:
         labelled = (row for each in self.labels if each.decides for row in each.rows())
-        every: list[AnyRow] = [*self._judges_rows, *self.comparison.operational, *labelled]
+        every: list[AnyRow] = [*self.comparison.like_rows, *self.comparison.operational, *labelled]
         return {(row.slice, row.metric, isinstance(row, Row)): row for row in every}
 
     def shown_ids(self, ids: Sequence[str]) -> list[str]:

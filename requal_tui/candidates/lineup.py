@@ -17,6 +17,7 @@ from requal_tui.comparison import (
     OVERALL,
     RESULT,
     SIGNS,
+    UNANSWERED,
     WHOLE,
     Comparison,
     Outcomes,
@@ -80,10 +81,13 @@ class Candidate:
         self.slices = [row for row in comparison.rows[1:] if row.requirement == OVERALL]
         changed = (row for row in self.slices if row.delta)
         self.worst_slice = min(changed, key=_gravity, default=None)
-        self._measures = {row.metric: row for row in comparison.operational if row.slice is WHOLE}
+        rows = comparison.operational
+        if comparison.weights.values is not None:
+            rows = comparison.measures(weighted=True)
+        self._measures = {row.metric: row for row in rows if row.slice is WHOLE}
         self.cost, self.latency = map(self._measures.get, (COST, TAIL))
         self.price = self.amount(COST)
-        """The mean cost of a request."""
+        """The mean cost of a request, weighted as the gate weights it."""
 
     def amount(self, metric: str, *, or_incumbents: bool = False) -> float | None:
         """Return the candidate's value of a measure, or None if it records none."""
@@ -101,9 +105,10 @@ class Candidate:
             return Bar.REGRESSION
         if not result.rubric.scores:
             return Bar.NOT_SCORED
-        lacking = ("missing", "different_item", "no_first_attempt", "unscored")
+        lacking = (*UNANSWERED, "different_item")
         missing = sum(g.n for g in comparison.gaps if g.slice is WHOLE and g.kind in lacking)
-        if missing >= MOST_GAPS * int(comparison.in_old.sum()) or comparison.rows[0].delta is None:
+        is_short = missing >= MOST_GAPS * int(comparison.in_old.sum())
+        if is_short or comparison.weights.problem or comparison.rows[0].delta is None:
             return Bar.MISSING_ITEMS
         return Bar.DOUBT if result.open_doubts else None
 

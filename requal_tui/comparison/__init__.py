@@ -119,7 +119,7 @@ from requal_tui.comparison.slicing import (
     with_fields,
 )
 from requal_tui.comparison.tally import Cut, Scores, Tally, tally_both, tally_counted, tally_one
-from requal_tui.comparison.unpaired import like_shares, undeclared_shifts
+from requal_tui.comparison.unpaired import like_shares
 from requal_tui.comparison.weights import (
     FROZEN_SHARES,
     SIDE,
@@ -238,7 +238,6 @@ __all__ = [
     "tally_one",
     "timed_differently",
     "token_cost",
-    "undeclared_shifts",
     "unjudged_result",
     "unseen_harms",
     "validator_versions",

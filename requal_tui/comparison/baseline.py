@@ -1,10 +1,12 @@
 """The items and the incumbent's results: all that can be known before the candidate is opened."""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
 
 import polars as pl
 
+from requal_tui.comparison.axes import Axis
 from requal_tui.comparison.findings import incumbent_rows
 from requal_tui.comparison.item_table import unseen
 from requal_tui.comparison.measurements import Measurements
@@ -13,7 +15,7 @@ from requal_tui.comparison.results import RESULT, Row
 from requal_tui.comparison.scoring import Rubric
 from requal_tui.comparison.slicing import Slicing
 from requal_tui.comparison.tally import Cut, tally_one
-from requal_tui.comparison.weights import Shares, Weights
+from requal_tui.comparison.weights import Shares, Weights, mix_axes
 from requal_tui.config import Settings
 from requal_tui.doubts import Doubt, notes
 from requal_tui.errors import BadInputError, suggest
@@ -52,6 +54,8 @@ class Baseline(Frozen):
     """The two-sided error level of every interval and finding. A gate divides it among looks."""
     needs_scores: bool = True
     """False for two runs with no gate, which can be compared on their outputs alone."""
+    unanswered: pl.Series | None = None
+    """Where the runs are unpaired: the items that ended in an error or an empty answer."""
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -69,6 +73,25 @@ class Baseline(Frozen):
         if self.on_holdout:
             counted = unseen(self.items, self.holdout, self.settings.reading)
         return counted if self.only is None else counted & self.only
+
+    @property
+    def all_axes(self) -> list[Axis]:
+        """Those of the slices, and any others that a mix has."""
+        declared, mixes = self.slicing.axes, self.settings.mixes.values()
+        of_mixes = (axis for mix in mixes for axis in mix_axes(mix, declared, self.items.columns))
+        return list({axis.name: axis for axis in (*declared, *of_mixes)}.values())
+
+    @cached_property
+    def unplaced(self) -> pl.Series:
+        """The items in scope that may lack a label only because their request failed.
+
+        Weights leave them at their own share, or more errors would only weigh less each.
+        """
+        none = self.scope & False
+        if self.unanswered is None:
+            return none
+        blanks = (f.values(self.items).is_null() for axis in self.all_axes for f in axis.facets)
+        return self.scope & self.unanswered & reduce(or_, blanks, none)
 
     @property
     def hidden(self) -> pl.Series:
@@ -117,7 +140,7 @@ class Baseline(Frozen):
         mixes, axes = self.settings.mixes, self.slicing.axes
         if mix is None:
             counted = self.scope if frozen is None else self.scope & frozen
-            return Shares.among(self.items, axes, counted)
+            return Shares.among(self.items, axes, counted & ~self.unplaced)
         if mix not in mixes:
             raise BadInputError(f'no mix "{mix}" in requal.toml; {suggest(mix, mixes)}')
         try:
@@ -131,7 +154,7 @@ class Baseline(Frozen):
             kept = 0 if frozen is None else (frozen & self.scope).sum()
             if not self.slicing.axes or kept in (0, self.scope.sum()):
                 return Weights()
-        return self.shares(name, frozen).weights(self.items, self.scope)
+        return self.shares(name, frozen).weights(self.items, self.scope, self.unplaced)
 
     def against_itself(self, whole: Weights | None = None) -> Measurements:
         """Return the incumbent in both places, for what it alone can say of a gate."""

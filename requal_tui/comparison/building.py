@@ -11,7 +11,7 @@ from requal_tui.comparison.baseline import Baseline
 from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.fields.changes import Changes
 from requal_tui.comparison.fields.evidence import account_for
-from requal_tui.comparison.fields.slices import picked_axes, settle_axes
+from requal_tui.comparison.fields.slices import picked_axes, settle_axes, unsliced
 from requal_tui.comparison.item_table import (
     INCUMBENT_LACKS,
     clusters_of,
@@ -41,7 +41,7 @@ from requal_tui.comparison.scoring import (
     settle,
 )
 from requal_tui.comparison.slicing import slice_items
-from requal_tui.comparison.unpaired import like_shares
+from requal_tui.comparison.unpaired import like_shares, unweighted_shifts
 from requal_tui.comparison.weights import SIDE, Weights
 from requal_tui.config import CANDIDATE, INCUMBENT, RETUNED, Settings
 from requal_tui.doubts import Doubt, Fate, QuestionError, ask, merged, resolved, unresolved
@@ -170,12 +170,17 @@ def compare(baseline: Baseline, run: Run, name: str = CANDIDATE) -> Comparison:
         elif misses:
             doubts.append(misses)
     old, new, applies, found = _score(baseline, run, requests)
+    weights, answer_axes = Weights(), frozenset[str]()
     if reading.unpaired:
-        baseline = replace(baseline, applies=applies)
-    changes = Changes(baseline, old, new, [*account_for(baseline, old, new)])
+        failed = pl.col("errored") | pl.col("empty")
+        olds, news = (side.mean_of(side.requests, failed) == 1 for side in (old, new))
+        baseline = replace(baseline, applies=applies, unanswered=(olds | news).fill_null(False))
+        weights = like_shares(baseline)
+    changes = Changes(baseline, old, new, [*account_for(baseline, old, new)], weights)
     doubts += [*found, *blind_spots.of_runs(baseline, old, new), *changes.doubts()]
-    answer_axes = frozenset[str]()
-    if not reading.unpaired:
+    if reading.unpaired:
+        doubts += [*unweighted_shifts(baseline), *unsliced(baseline, old, new, changes.fields)]
+    else:
         baseline, answer_axes, found = settle_axes(baseline, old, new, changes.fields)
         doubts += found
     doubts = changes.still_open([*baseline.doubts, *doubts_of(run), *doubts])
@@ -191,7 +196,7 @@ def compare(baseline: Baseline, run: Run, name: str = CANDIDATE) -> Comparison:
         merged(doubts),
         different,
         answer_axes,
-        like_shares(baseline) if reading.unpaired else Weights(),
+        weights,
     )
 
 

@@ -16,6 +16,7 @@ from requal_tui.comparison.outcomes import Outcomes, positions
 from requal_tui.comparison.results import (
     COST,
     OVERALL,
+    RESULT,
     WHOLE,
     Estimate,
     Finding,
@@ -181,6 +182,25 @@ class Comparison(Frozen):
         old, new = at_worst(self.old, self.new, *self._where_due)
         return replace(self, old=old, new=new)
 
+    @property
+    def at_best(self) -> "Comparison":
+        """As it would be if the candidate met each requirement that it was left unscored on.
+
+        Such an item has an overall result only if it failed another, which makes that look worse.
+        """
+        rubric, requests = self.baseline.rubric, self.new.requests
+        if rubric.recorded_overall or not rubric.parts[1:]:
+            return self
+        best = pl.coalesce(
+            RESULT + OVERALL, pl.min_horizontal(RESULT + name for name in rubric.parts)
+        )
+        filled = requests.with_columns(best)
+        return (
+            self
+            if filled.equals(requests)
+            else replace(self, new=replace(self.new, requests=filled))
+        )
+
     @cached_property
     def rows(self) -> tuple[Row, ...]:
         """Each requirement on the whole set, then on each slice. Unweighted."""
@@ -233,19 +253,29 @@ class Comparison(Frozen):
 
     @cached_property
     def like_rows(self) -> Sequence[Row]:
-        """The `rows`, with the whole set under its `weights` where the runs are unpaired."""
-        name = None if self.paired else self.weights.name
+        """The `rows`, with the whole set under its `weights` where the runs are unpaired, or
+        where only that shows a regression."""
+        name = self.weights.name
         totals = {row.requirement: row for row in self.weighted if row.mix == name} if name else {}
-        return [totals.get(r.requirement, r) if r.slice is WHOLE else r for r in self.rows]
+
+        def shown(row: Row) -> Row:
+            total = totals.get(row.requirement, row) if row.slice is WHOLE else row
+            return total if not self.paired or (total.fell and not row.fell) else row
+
+        return [*map(shown, self.rows)]
 
     @cached_property
     def operational(self) -> tuple[OperationalRow, ...]:
-        """The rows of latency, cost and rates; the whole set's under its `weights`, if unpaired.
+        """The `measures`, which are weighted where the runs are unpaired."""
+        return self.measures(weighted=not self.paired)
+
+    def measures(self, *, weighted: bool) -> tuple[OperationalRow, ...]:
+        """Return the rows of latency, cost and rates, with the whole set's `weighted` or not.
 
         A slice's share of the traffic is not known, so only the whole set has a bill."""
         baseline, weights = self.baseline, self.weights
         volume, rows = baseline.settings.requests_per_day, []
-        is_plain = self.paired or weights.problem or weights.are_even(baseline.scope)
+        is_plain = not weighted or weights.problem or weights.are_even(baseline.scope)
         measured = self.measured() if is_plain else self.on_mix
         for row in operational_rows(measured, baseline.slicing.slices, self.alpha):
             if row.slice is WHOLE and not is_plain:

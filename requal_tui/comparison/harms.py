@@ -95,7 +95,8 @@ def with_errors_offset(comparison: Comparison) -> Iterator[Measurements]:
     The first has every gap at its worst, but for as many of the incumbent's errors, in each slice,
     as the candidate has errors of its own. The second has only the items where neither errored.
     """
-    worst, cut = comparison.at_worst, comparison.baseline.cut()
+    worst = comparison.at_worst
+    cut = comparison.baseline.cut(None if comparison.paired else comparison.weights)
     members = cut.members.hstack(
         pl.select(
             id=comparison.baseline.ids,

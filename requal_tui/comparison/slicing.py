@@ -52,12 +52,13 @@ class Slicing(Frozen):
         """The slices that a gate sets limits on: each pool stands in place of its parts."""
         return list(dict.fromkeys(self.pool_of.get(piece, piece) for piece in self.slices[1:]))
 
-    def partitions(self, pieces: Iterable[Slice]) -> dict[str, list[Slice]]:
-        """Return these slices by axis, where every item is in just one of an axis's several."""
+    def partitions(self, pieces: Iterable[Slice], among: pl.Series) -> dict[str, list[Slice]]:
+        """Return these slices by axis, where each item of a mask is in just one of several."""
+        sizes = dict(zip(self.slices, self.sums(among), strict=True))
         return {
             axis: own
-            for axis, own in grouped(pieces, lambda piece: piece.axis).items()
-            if own[1:] and sum(map(self.sizes.__getitem__, own)) == self.sizes[WHOLE]
+            for axis, own in grouped(filter(sizes.get, pieces), lambda piece: piece.axis).items()
+            if own[1:] and sum(sizes[piece] for piece in own) == sizes[WHOLE]
         }
 
     @cached_property

@@ -34,28 +34,38 @@ def like_shares(baseline: Baseline) -> Weights:
     if not _shifted(counts):
         return Weights()
     lone = [piece for piece in counts if not counts[piece].all()]
-    strays = baseline.slicing.mask_of(lone)
+    strays = baseline.slicing.mask_of(lone) & ~baseline.unplaced
     if all(_are_few(strays, side) for side in (~in_new, in_new)):
         return baseline.mix(None, ~in_new & ~strays)
     problem = f"only one of the runs has items in {text.listed(piece.name for piece in lone)}"
     return replace(baseline.mix(None, ~in_new), problem=problem)
 
 
-def undeclared_shifts(baseline: Baseline) -> Iterator[Doubt]:
-    """Yield a doubt for each axis that requal picked, if its shares differ."""
+def unweighted_shifts(baseline: Baseline) -> Iterator[Doubt]:
+    """Yield a doubt for each axis whose shares differ, unless weights put all of that right.
+
+    They do not for an axis that requal picked, nor within the slices of another axis.
+    """
     for axis in _shifted(_counts(baseline)):
+        others = [each.name for each in baseline.all_axes if each.name != axis]
+        cause = f"the runs have other shares of {axis}, which could hide a drop"
         if axis in baseline.settings.picked:
-            cause = f"the runs have other shares of {axis}, which may describe the answers"
-            way = typed(f"name it with --by, or else pass --ignore {axis}", "slice by it")
-            in_a_study = "in a study, take it out of `picked`, or else of `by` too"
-            yield blocks("picked_axis", cause, f"if it describes the items, {way} ({in_a_study})")
+            way = typed("name it with --by", "slice by it")
+            if not baseline.picked:
+                way = "take it out of `picked` in requal.toml, and amend the study"
+            other_way = "if it describes the answers, ignore it" + typed(f" (--ignore {axis})")
+            yield blocks("picked_axis", cause, f"if it describes the items, {way}; {other_way}")
+        elif others:
+            cause = f"{cause} within the slices of {text.listed(others)}"
+            yield blocks("unlike_shares", cause, f"make {'*'.join([axis, *others])} the only axis")
 
 
 def _counts(baseline: Baseline) -> dict[Slice, np.ndarray]:
-    """Each slice's items in either run."""
+    """Each slice's items in either run, but for the unplaced."""
     slicing, in_new = baseline.slicing, baseline.items[SIDE] == 1
-    counts = np.array([slicing.sums(~in_new), slicing.sums(in_new)])
-    return {p: counts[:, slicing.groups[p]] for p in slicing.slices[1:] if not p.merged}
+    counts = np.transpose([slicing.sums(side & ~baseline.unplaced) for side in (~in_new, in_new)])
+    found = zip(slicing.slices[1:], counts[1:], strict=True)
+    return {piece: own for piece, own in found if own.any() and not piece.merged}
 
 
 def _shifted(counts: Mapping[Slice, np.ndarray]) -> list[str]:

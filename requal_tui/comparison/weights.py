@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from requal_tui import text
-from requal_tui.comparison.axes import Axis, parse_axis
+from requal_tui.comparison.axes import NO_VALUE, Axis, parse_axis
 from requal_tui.comparison.slicing import axis_cells
 from requal_tui.config import Mix
 from requal_tui.errors import BadInputError
@@ -104,9 +104,14 @@ class Shares(Frozen):
             problem = problem or f"these items cannot be weighted to all of {source}'s axes at once"
         return Weights(pl.Series(weights), problem, tuple(sorted(left_out)), self)
 
-    def weights(self, items: pl.DataFrame, scope: pl.Series) -> Weights:
-        """Return the weights of the items in `scope`. Unpaired runs are each weighted alone."""
-        table = self.strata(items).with_columns(scope=scope, side=items.get_column(SIDE, default=0))
+    def weights(self, items: pl.DataFrame, scope: pl.Series, unplaced: pl.Series) -> Weights:
+        """Return the weights of the items in `scope`. Unpaired runs are each weighted alone.
+
+        An `unplaced` item has the mean weight of the others.
+        """
+        table = self.strata(items).with_columns(
+            scope=scope & ~unplaced, side=items.get_column(SIDE, default=0)
+        )
         cells, problem, left_out = [], None, set[str]()
         for side in table.filter("scope").partition_by(SIDE):
             counted = side.group_by(pl.all()).len("count").sort(pl.all())
@@ -117,7 +122,9 @@ class Shares(Frozen):
         if not cells:
             return Weights(problem="there are no items", shares=self)
         weighted = table.join(pl.concat(cells), on=table.columns, how="left", maintain_order="left")
-        return Weights(weighted["weight"].fill_null(0.0), problem, tuple(sorted(left_out)), self)
+        mean = pl.lit(unplaced) / pl.col("scope").sum().over(SIDE).clip(1)
+        values = weighted.select(pl.col("weight").fill_null(mean)).to_series()
+        return Weights(values, problem, tuple(sorted(left_out)), self)
 
 
 def mix_axes(mix: Mix, declared: Sequence[Axis], columns: Sequence[str]) -> list[Axis]:
@@ -176,13 +183,17 @@ class Traffic(Frozen):
         targets = [dict(each.iter_rows()) for each in totals]
         return replace(self, shares=replace(self.shares, targets=targets), part=part)
 
-    def stratum_of(self, rows: pl.DataFrame) -> pl.Series:
-        """Return the stratum of each of `rows`, which have the columns of the items."""
+    def stratum_of(self, rows: pl.DataFrame, unanswered: pl.Series) -> pl.Series:
+        """Return the stratum of each of `rows`, which have the columns of the items.
+
+        A request that failed has none where it lacks a label, which it may lack for that reason.
+        """
         if not self.shares.axes:
             return pl.Series(dtype=pl.String).clear(rows.height)
         strata = self._strata if self.part is None else self._strata.filter(self.part)
         known = (pl.when(pl.col(c.name).is_in(c.implode())).then(c.name) for c in strata)
-        return self.shares.strata(rows).select(pl.concat_str(known, separator=_JOINT)).to_series()
+        names = self.shares.strata(rows).select(pl.concat_str(known, separator=_JOINT)).to_series()
+        return names.set(unanswered & names.str.contains(NO_VALUE, literal=True), None)
 
     def _split(self, counts: pl.DataFrame) -> pl.DataFrame:
         """The total `count` of each stratum, with a column for each axis."""

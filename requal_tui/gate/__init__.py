@@ -34,7 +34,15 @@ from requal_tui.gate.evidence import CostCap, Evidence
 from requal_tui.gate.families import Floor, Margin, MeanRise
 from requal_tui.gate.kinds import DROP, KINDS, ROLLBACK_LEVEL
 from requal_tui.gate.measures import Facts, Incidence, Likeness, Measure
-from requal_tui.gate.verdicts import Ruling, Verdict, built_in, gate_verdict, gravity, weigh
+from requal_tui.gate.verdicts import (
+    Ruling,
+    Verdict,
+    built_in,
+    gate_verdict,
+    gravity,
+    shows_harm,
+    weigh,
+)
 
 __all__ = [
     "ALARM_ONLY",
@@ -74,6 +82,7 @@ __all__ = [
     "on_share",
     "pooled_alarms",
     "require_substance",
+    "shows_harm",
     "table_names",
     "weigh",
 ]

@@ -18,7 +18,6 @@ from requal_tui.comparison import (
     Comparison,
     Weights,
     timed_differently,
-    undeclared_shifts,
     unseen_harms,
 )
 from requal_tui.config import ANY, Gate
@@ -147,6 +146,23 @@ def judge(comparison: Comparison, terms: Terms) -> Judgement:
 
     Raises BadInputError for a gate that does not fit the runs, or that has nothing to show.
     """
+    found = _judged(comparison, terms)
+    if found.verdict is not Verdict.FAIL or (best := comparison.at_best) is comparison:
+        return found
+    at_best, reason = (
+        _judged(best, terms).verdicts,
+        "What looks like a drop may come from results that were left unscored",
+    )
+    rulings = tuple(
+        replace(ruling, verdict=Verdict.INCONCLUSIVE, suspect=True, reason=reason)
+        if ruling.failed and at_best.get(ruling.criterion.name) is not Verdict.FAIL
+        else ruling
+        for ruling in found.rulings
+    )
+    return replace(found, rulings=rulings)
+
+
+def _judged(comparison: Comparison, terms: Terms) -> Judgement:
     gate, criteria = terms.gate, list[Criterion]()
     if gate:
         terms = replace(terms, alpha=terms.alpha or error_level(gate, comparison.baseline))
@@ -305,17 +321,16 @@ def _doubt_rulings(doubts: Iterable[Doubt]) -> Iterator[Ruling]:
 def _unweighted(comparison: Comparison, criteria: Sequence[Criterion]) -> Iterator[Doubt]:
     """Items that the weights leave out are watched as an alarm is, on the whole set's limits."""
     weights = comparison.weights
-    if weights.name == FROZEN_SHARES and not comparison.paired:
-        yield from undeclared_shifts(comparison.baseline)
     if weights.values is None or not weights.unweighted:
         return
     names, is_mix = text.listed(weights.unweighted), weights.name != FROZEN_SHARES
-    if not (is_mix or comparison.paired):
+    left_out = weights.values == 0
+    if not (comparison.paired or (is_mix and (left_out & comparison.in_old).any())):
         cause = f"the incumbent had no items in {names}, so the candidate's there count for nothing"
         yield blocks("unweighted", cause, "draw both runs from the same slices")
         return
     whole = [c for c in criteria if c.slice is WHOLE and c.is_statistical]
-    alone = comparison.measured(Weights((weights.values == 0).cast(float)))
+    alone = comparison.measured(Weights(left_out.cast(float)))
     found = weigh(whole, alone, comparison.baseline.slicing, comparison.alpha)
     if any(map(alarms, found.values())):
         cause = f"the items in {names} have no weight, and break a limit of the whole set"

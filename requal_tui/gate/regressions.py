@@ -27,7 +27,7 @@ from requal_tui.stats.arrays import critical_z
 
 _DOUBLED = {COST: ("cost", "the mean cost"), MEDIAN: ("latency", "the median latency")}
 
-FEW_UNITS = 10
+FEW_UNITS, STEEP = 10, 0.1
 
 
 def best_rows(rows: Iterable[Row], labels: Sequence[Labels]) -> list[Row]:
@@ -49,7 +49,7 @@ class Harms:
         self._parts, self._doubled = comparison.baseline.rubric.distinct_parts, doubled(comparison)
         self._wholes = {(row.slice, row.requirement) for row in comparison.rows if row.share == 1}
         deciding = (row for each in labels if each.decides for row in each.rows())
-        rows = (*best_rows(comparison.rows, labels), *deciding)
+        rows = (*best_rows(comparison.like_rows, labels), *deciding)
         self._fallen = {self._score(row.slice, row.requirement): row for row in rows if row.is_harm}
         self._limits = grouped(
             filter(_on_a_score, criteria), lambda c: self._score(c.slice, c.metric)
@@ -119,7 +119,7 @@ def search(comparison: Comparison, labels: Sequence[Labels]) -> Iterator[Ruling]
         kept = best_rows(comparison.as_one_family(rows), labels)
         return _drops(row for row in kept if row.requirement in names)
 
-    found = drops(comparison.like_rows) + _drops(graded)
+    found = drops(comparison.rows if comparison.paired else comparison.like_rows) + _drops(graded)
     yield _regression(found, comparison)
     gaps, doublings = comparison.gap_items, doubled(comparison)
     hidden = bool(gaps.keys() & UNANSWERED)
@@ -139,8 +139,9 @@ def _drops(rows: Iterable[Row]) -> list[Row]:
 
     def shows_signs(row: Row) -> bool:
         is_total = (row.slice, row.requirement) == (WHOLE, OVERALL)
-        # So few clusters show next to nothing, so there the items' own word is enough.
-        is_steep = row.units < FEW_UNITS and row.change * row.n**0.5 < -critical_z(2 * SIGNS)
+        # A few clusters show next to nothing, even if they collapse, so the items' word is taken.
+        is_clear = row.change * row.n**0.5 < -critical_z(2 * SIGNS)
+        is_steep = is_clear and (row.units < FEW_UNITS or row.change < -STEEP)
         return is_total and row.p_drop is not None and (row.p_drop < SIGNS or is_steep)
 
     return [row for row in rows if not row.slice.merged and (row.is_harm or shows_signs(row))]

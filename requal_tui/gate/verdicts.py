@@ -120,6 +120,11 @@ def built_in(name: str, objection: str | None, harm: str = "", *fallen: Row) -> 
     )
 
 
+def shows_harm(ruling: Ruling) -> bool:
+    """Return whether it bars a pass for something worse than a lack of evidence."""
+    return ruling.bars_pass and bool(ruling.failed or ruling.suspect or ruling.criterion.harm)
+
+
 def gravity(ruling: Ruling) -> int:
     """Return a key that sorts failures first, then what holds the gate open, what is waived, and
     passes.

@@ -11,7 +11,14 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from requal_tui.comparison import OWN_KEY, RESULT, Baseline, Outcomes, mix_axes, positions
+from requal_tui.comparison import (
+    OWN_KEY,
+    RESULT,
+    Baseline,
+    Outcomes,
+    columns_of,
+    positions,
+)
 from requal_tui.errors import RefusedError
 from requal_tui.frozen import Frozen, replace
 from requal_tui.ledger.entries import PackedItems
@@ -154,10 +161,7 @@ def total(keys: pl.Series, digests: pl.Series) -> str:
 
 def labels_in(baseline: Baseline) -> pl.DataFrame:
     """Return `id` and those of the items' columns that can bear on a verdict."""
-    columns, axes = baseline.items.columns, list(baseline.slicing.axes)
-    for mix in baseline.settings.mixes.values():
-        axes += mix_axes(mix, baseline.slicing.axes, columns)
-    used = {facet.column for axis in axes for facet in axis.facets}
+    columns, used = baseline.items.columns, columns_of(baseline.all_axes)
     used.update(*(requirement.item_columns(columns) for requirement in baseline.rubric.declared))
     used |= {"id", "input", "expected", "cluster", "split"}
     return baseline.items.select(sorted(used.intersection(columns)))

@@ -111,6 +111,8 @@ class Live:
         self.counts = {name: Counts(slices) for name in baseline.rubric.names}
         self.tallies = Counter(requests=0, retries=0, errors=0, matched=0)
         """The `matched` rows replay an item of the study."""
+        self.only_retried = 0
+        """Requests with no first attempt nearby, less the errors elsewhere that may be theirs."""
         self.strangers = Counter[str]()
         """Requests by the name of a slice that the study does not have."""
         self.validator_versions: set[str] = set()
@@ -135,10 +137,12 @@ class Live:
         for doubt in unresolved([*doubts_of(batch), *doubts]):
             self._doubts.setdefault(doubt.kind, doubt)
         members, strangers = self.scorer.members(items)
+        unanswered = results[OVERALL]["state"] == State.UNANSWERED.value
+        strata = self._traffic.stratum_of(items, unanswered)
         rows = members.select(
             "group",
             cluster=self.scorer.units(run, items, matches).gather(members["item"]),
-            stratum=pl.when(group=0).then(self._traffic.stratum_of(items).gather(members["item"])),
+            stratum=pl.when(group=0).then(strata.gather(members["item"])),
             count=1,
         )
         for name, each in results.items():
@@ -151,6 +155,10 @@ class Live:
             errors=int(frame["errored"].sum()),
             matched=matches.count(),
         )
+        if "id" in frame and "attempt" in frame:
+            first = pl.col("first")
+            apart = batch.frame.filter(first.n_unique().over("id") == 1).unique("id")
+            self.only_retried += len(apart.filter(~first)) - len(apart.filter(first, "errored"))
 
     def _other_results(self, batch: Run) -> list[Doubt]:
         """Another kind of result can still roll back, unless it may be upside down."""

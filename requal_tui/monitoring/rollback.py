@@ -32,6 +32,9 @@ from requal_tui.gate.judge import Judgement, Terms, judge
 from requal_tui.monitoring.counting import Live, LiveLogs, Treatment
 from requal_tui.result import Result
 
+FEW_STRAYS = 0.005
+"""The share of the requests whose first attempt may just have come before the logs begin."""
+
 
 class Monitoring(Frozen):
     qualified: Result
@@ -125,7 +128,7 @@ def judge_live(qualified: Result, gate: Gate, live: Live, model: str | None) -> 
     shifts = (for_part, for_absent) if ROLLBACK_LEVEL in gate.values else (0, 0)
     if any(shifts):
         level = float(gate.values[ROLLBACK_LEVEL] + sum(shifts))
-        gate = gate.edited({ROLLBACK_LEVEL: max(0, round(level, 3))})
+        gate = gate.edited({ROLLBACK_LEVEL: min(1, max(0, round(level, 3)))})
     terms = Terms(gate, live=True, alpha=judged.alpha, items=judged.baseline.only)
     concerns = [built_in(COMPLETENESS, "; ".join(_blind_spots(comparison, judged.baseline.scope)))]
     entries = qualified.record.history.judged if qualified.record else ()
@@ -153,13 +156,13 @@ def _part_shift(part: Comparison, whole: Comparison, gate: Gate) -> float:
 
 
 def _absence_shift(qualified: Comparison, live: Live) -> float:
-    """Where the slices that have no live score were the easier ones, the whole set's level is
-    lowered by as much as that lowers the qualified score. Their absence is no harm."""
+    """The whole set's level moves by as much as the qualified score does without the slices that
+    have no live score. Their absence is neither a harm nor a gain."""
     every, present = (
         qualified.measured(weights, slices=False).scores(OVERALL).new.mean[0]
         for weights in (qualified.weights, live.weights)
     )
-    return float(present - every) if every - present > TIE else 0
+    return float(present - every) if abs(every - present) > TIE else 0
 
 
 def _blind_spots(comparison: _LiveComparison, scope: pl.Series) -> Iterator[str]:
@@ -173,6 +176,8 @@ def _blind_spots(comparison: _LiveComparison, scope: pl.Series) -> Iterator[str]
     absent = [name for name in due if not counts[name].sizes()]
     if absent and not baseline.rubric.recorded_overall:
         yield f"no row records {text.listed(absent)}"
+    if (lone := comparison.live.only_retried) > FEW_STRAYS * comparison.live.tallies["requests"]:
+        yield f"about {text.counted(lone, 'request')} have a retry and no first attempt"
 
 
 def _version_doubts(qualified: Comparison, live: Live, model: str | None) -> Iterator[Doubt]:

@@ -1,5 +1,5 @@
 """Moving part of the traffic: the slices that can go now, and what holds back the rest.
 
-The front is `plan`. Its `Rollout` holds the types of `stages` and `work`, and `search` says which
-rulings are harms.
+The front is `plan`. Its `Rollout` holds the types of `stages` and `work`, and `search` says what
+a ruling asks for.
 """

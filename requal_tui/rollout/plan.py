@@ -9,7 +9,7 @@ from requal_tui.candidates.lineup import Candidate, Lineup
 from requal_tui.comparison import FROZEN_SHARES, Row, Slice
 from requal_tui.errors import BadInputError, suggest, typed
 from requal_tui.frozen import Frozen, replace
-from requal_tui.gate import Ruling, Verdict
+from requal_tui.gate import Ruling, Verdict, shows_harm
 from requal_tui.ledger.entries import Staged
 from requal_tui.result import Result
 from requal_tui.rollout.search import (
@@ -17,7 +17,6 @@ from requal_tui.rollout.search import (
     PROVED,
     UNHARMED,
     StageSearch,
-    shows_harm,
 )
 from requal_tui.rollout.stages import (
     Bill,

@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from requal_tui.comparison import COST, MEDIAN, WHOLE, Slice
 from requal_tui.frozen import Frozen, replace
-from requal_tui.gate import COMPLETENESS, UNCOVERED, Criterion, Evidence, Ruling, weigh
+from requal_tui.gate import COMPLETENESS, UNCOVERED, Criterion, Evidence, Ruling, shows_harm, weigh
 from requal_tui.rollout.stages import Stage, Staging
 from requal_tui.stats.arrays import Bools, Floats, critical_z
 
@@ -18,11 +18,6 @@ NEAR_ENOUGH = 0.8
 _DOUBLED = {f"{UNCOVERED}.cost": COST, f"{UNCOVERED}.latency": MEDIAN}
 Blockers = dict[Slice, list[Ruling]]
 Task = tuple[str, bool]
-
-
-def shows_harm(ruling: Ruling) -> bool:
-    """Whether it bars a pass for something worse than a lack of evidence."""
-    return ruling.bars_pass and bool(ruling.failed or ruling.suspect or ruling.criterion.harm)
 
 
 def task_of(ruling: Ruling) -> Task:

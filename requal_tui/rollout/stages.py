@@ -36,9 +36,13 @@ def stage_level(level: float, *, axes: int, slices: int, held: int) -> float:
 
 
 def axes_to_stage(comparison: Comparison) -> dict[str, list[Slice]]:
-    """Return each axis that puts every item in just one of several slices. A pool moves as one."""
+    """Return each axis that puts every item in just one of several slices. A pool moves as one.
+
+    Only the incumbent's items count, since an unpaired candidate may have slices of its own.
+    """
     slicing = comparison.baseline.slicing
-    return slicing.partitions(p for p in slicing.judged if p.axis not in comparison.answer_axes)
+    judged = (piece for piece in slicing.judged if piece.axis not in comparison.answer_axes)
+    return slicing.partitions(judged, comparison.in_old)
 
 
 def traffic_shares(comparison: Comparison, slices: Sequence[Slice]) -> dict[Slice, float]:

@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 
 from requal_tui.comparison import WHOLE, Slice
 from requal_tui.frozen import Frozen, replace
-from requal_tui.gate import Ruling, gravity
-from requal_tui.rollout.search import Blockers, StageSearch, Task, shows_harm, task_of
+from requal_tui.gate import Ruling, gravity, shows_harm
+from requal_tui.rollout.search import Blockers, StageSearch, Task, task_of
 from requal_tui.rollout.stages import Stage
 
 MOST_UNLOCKS = 5

@@ -11,7 +11,16 @@ from requal_tui.config import LABELS_FILE, RETUNED, Gate
 from requal_tui.doubts import Doubt, blocks
 from requal_tui.errors import typed
 from requal_tui.frozen import replace
-from requal_tui.gate import BY_LABELS, DROP, HOLDOUT, Verdict, built_in, expand, is_by_labels
+from requal_tui.gate import (
+    BY_LABELS,
+    DROP,
+    HOLDOUT,
+    Verdict,
+    built_in,
+    expand,
+    is_by_labels,
+    shows_harm,
+)
 from requal_tui.gate.judge import LENIENT_JUDGE, Judgement, Terms, judge
 from requal_tui.ledger.entries import (
     READING,
@@ -35,7 +44,7 @@ from requal_tui.runs import (
 )
 from requal_tui.study.attempts import since_last
 from requal_tui.study.folder import VerifiedStudy
-from requal_tui.study.guards import check_distinct, easy_top_up, why_not_held_out
+from requal_tui.study.guards import check_distinct, easy_top_up, harms_in_view, why_not_held_out
 
 REREAD = (
     "the files no longer give the digests that an earlier requal pinned, either because "
@@ -232,6 +241,8 @@ class Evaluation(Opened):
             frozen |= next((mask for mask in masks if mask is not None), comparison.in_new)
         whole = judgement if terms.items is None else self.judgement
         doubts = [*easy_top_up(judgement, terms, frozen), *self._label_doubts(whole)]
+        if not any(map(shows_harm, judgement.rulings)):
+            doubts += harms_in_view(comparison, terms)
         terms = replace(terms, doubts=[*terms.doubts, *doubts])
         return judge(comparison, terms) if doubts else judgement
 
@@ -349,7 +360,8 @@ class Evaluation(Opened):
         criteria = (ruling.criterion for ruling in self.judgement.rulings)
         own = {each.name for each in criteria if each.slice in slices or each.is_doubt}
         accepted = [signed for signed in self._terms.accepted if signed[0] in own]
-        items = self.comparison.baseline.slicing.mask_of(slices)
+        baseline = self.comparison.baseline
+        items = baseline.slicing.mask_of(slices) | baseline.unplaced  # which may be any slice's
         part = self._guarded(replace(self._terms, items=items, alpha=2 * level, accepted=accepted))
         standing = [entry for entry in record.acceptances if entry.criterion in part.accepted]
         record = replace(record, acceptances=standing, recorded_verdict=None)

@@ -17,7 +17,7 @@ from requal_tui.comparison import LATENCY, OVERALL, RESULT, WHOLE, Comparison, S
 from requal_tui.doubts import Doubt, blocks
 from requal_tui.errors import RefusedError
 from requal_tui.frozen import replace
-from requal_tui.gate import DISTINCT, HOLDOUT, Ruling, built_in
+from requal_tui.gate import DISTINCT, HOLDOUT, Ruling, built_in, shows_harm
 from requal_tui.gate.judge import Judgement, Terms, judge
 from requal_tui.ledger.entries import Seal, Seen
 from requal_tui.ledger.fingerprints import canonical_rows, item_texts, results_in
@@ -64,6 +64,21 @@ def why_not_held_out(history: History, before_run: History) -> str | None:
     if before_run.revealed:
         return "no longer held out: the items were revealed before this run"
     return None
+
+
+def harms_in_view(comparison: Comparison, terms: Terms) -> Iterator[Doubt]:
+    """Yield a doubt if a run that is judged on the holdout shows harm on all its items.
+
+    Tuning flatters the other items, so they cannot give a pass, but a drop on them is real.
+    """
+    if not comparison.baseline.on_holdout:
+        return
+    every = replace(comparison, baseline=replace(comparison.baseline, on_holdout=False))
+    rulings = judge(every, replace(terms, labels=(), accepted=())).rulings
+    harmed = (ruling.criterion for ruling in rulings if shows_harm(ruling))
+    if names := text.listed(dict.fromkeys(each.harm or each.label for each in harmed)):
+        cause = f"with the items that it was tuned on, it shows harm: {names}"
+        yield blocks("harm_in_view", cause, "mend that, since the holdout is too small to show it")
 
 
 def easy_top_up(judgement: Judgement, terms: Terms, frozen: pl.Series) -> Iterator[Doubt]:

@@ -70,7 +70,8 @@ class Scenario(Frozen):
 def mixable_axes(comparison: Comparison) -> tuple[str, ...]:
     """Return the axes that put each item in exactly one of several slices."""
     slicing = comparison.baseline.slicing
-    return tuple(slicing.partitions(piece for piece in slicing.slices if not piece.merged))
+    own = (piece for piece in slicing.slices if not piece.merged)
+    return tuple(slicing.partitions(own, comparison.in_old | comparison.in_new))
 
 
 class WhatIf:

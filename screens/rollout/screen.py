@@ -11,11 +11,11 @@ from textual.binding import Binding
 from requal_tui.comparison import Slice
 from requal_tui.errors import RefusedError
 from requal_tui.frozen import Frozen, replace
-from requal_tui.gate import Ruling
+from requal_tui.gate import Ruling, shows_harm
 from requal_tui.grouping import grouped
 from requal_tui.report.documents import rollout as words
 from requal_tui.rollout.plan import Placement, Rollout
-from requal_tui.rollout.search import shows_harm, task_of
+from requal_tui.rollout.search import task_of
 from requal_tui.study.staging import rollout_of, sign_stage, stages_to_sign
 from requal_tui.text import capital, one_line
 from requal_tui.triage.concerns import Concern, concern_of

@@ -4,7 +4,7 @@ import pytest
 
 import requal_tui
 from tests.candidates.runs import OLD_FAILS, run, saved
-from tests.studies import check, frozen, write
+from tests.studies import check, frozen, requal, runs, write
 
 
 def using(rows, cost=None, latency_ms=None):
@@ -87,3 +87,36 @@ def test_where_all_show_signs_of_a_drop_none_is_recommended(tmp_path):
     )
     chosen, said = choice(tmp_path, a=a, b=b)
     assert (chosen, "a shows signs of a drop" in said) == (None, True)
+
+
+def test_a_candidate_that_left_out_its_failed_repeats_is_not_recommended(tmp_path):
+    def repeats(passes):
+        return [
+            {"id": n, "repeat": k, "passed": (n + k) % 5 < passes}
+            for n in range(300)
+            for k in range(1, 6)
+        ]
+
+    files = {
+        "old": repeats(4),
+        "equal": repeats(4)[:-1],
+        "lossy": [r for r in repeats(3) if r["passed"]],
+    }
+    paths = [write(tmp_path / f"{name}.jsonl", rows) for name, rows in files.items()]
+    assert "Recommended: equal" in requal("compare", *paths).out
+
+
+def test_the_cheapest_is_that_on_the_gates_mix(tmp_path):
+    old, new = runs(en=(800, 5, 5, 90), de=(90, 1, 1, 8))
+
+    def priced(rows, model, **cost):
+        return [row | {"model": model, "cost": cost[row["lang"]]} for row in rows]
+
+    # On the items they cost 1.3 and 1.9. With nine tenths in German, they cost 3.7 and 1.1.
+    write(tmp_path / "other.jsonl", priced(new, "new-3", en=2, de=1))
+    gate = '[aggregate]\nmax_regression = 0.15\nmix = "live"\n'
+    settings = 'other = "other.jsonl"\n[mixes.live.lang]\nen = 1\nde = 9\n'
+    frozen(
+        tmp_path, priced(old, "old-1", en=3, de=3), priced(new, "new-2", en=1, de=4), gate, settings
+    )
+    assert "Recommended: other" in requal("check", tmp_path, "--all-candidates").out

@@ -374,6 +374,25 @@ def test_a_steep_drop_in_few_clusters_is_a_sign(tmp_path, table, code):
     assert compared(tmp_path, old, new, *FAIL_ON).code == code
 
 
+def test_the_collapse_of_a_third_of_twelve_clusters_is_a_sign(tmp_path):
+    """Four changes of one sign have a chance of one in sixteen, which is over 5%."""
+    old, new = (
+        [r | {"cluster": n // 100} for n, r in enumerate(run)] for run in runs(en=(800, 400, 0, 0))
+    )
+    assert compared(tmp_path, old, new, *FAIL_ON).code == 3
+
+
+@pytest.mark.parametrize(("wrong", "code"), [(400, 3), (700, 1)])
+def test_a_check_that_was_not_graded_fails_no_equal_model(tmp_path, wrong, code):
+    """An item with a blank check has an overall result only if it failed the other."""
+    old = [{"id": n, "checks": {"right": n % 5 > 0, "safe": True}} for n in range(2000)]
+    new = [
+        {"id": n, "checks": {"right": n * 7 % 1999 >= wrong, "safe": None if n % 3 == 0 else True}}
+        for n in range(2000)
+    ]
+    assert compared(tmp_path, old, new, *FAIL_ON).code == code
+
+
 def test_an_axis_that_nobody_declared_does_not_weight_a_drop_away(tmp_path):
     def run(name, stubs):
         return sample(name, full=(5000 - stubs, 5000 - stubs), stub=(stubs, 0))

@@ -111,6 +111,31 @@ def test_logs_of_the_hard_slice_alone_are_held_to_its_own_score(uneven, watch, p
     assert (ran.code, ran.criterion(LEVEL)["limit"]) == (code, approx(0.85 - (0.9 - 0.7)))
 
 
+@pytest.mark.parametrize(("passes", "code"), [(1900, 0), (1740, 1)])
+def test_logs_of_the_easy_slice_alone_are_held_to_its_own_score(uneven, watch, passes, code):
+    ran = watch(uneven, traffic("en", passes, 2000))
+    assert (ran.code, ran.criterion(LEVEL)["limit"]) == (code, approx(0.85 + (0.95 - 0.9)))
+
+
+def test_errors_with_no_slice_keep_their_share_though_the_study_has_such_items(tmp_path, watch):
+    old, new = runs(en=(900, 5, 5, 90), none=(18, 0, 0, 2))
+    for row in old + new:
+        row["lang"] = row["lang"].replace("none", "")
+    assert judged(tmp_path, old, new, GATE).code == 0
+    ran = watch(tmp_path, traffic("en", 630, 700) + [{"error": "overloaded"}] * 300)
+    assert (ran.code, ran.criterion(LEVEL)["value"]) == (1, approx(0.63))
+
+
+@pytest.mark.parametrize(("first", "code"), [([], 3), ([{"passed": False, "attempt": 1}], 0)])
+def test_a_retry_needs_its_first_attempt(uneven, watch, first, code):
+    rows = traffic("en", 1900, 2000, attempt=1) + traffic("de", 350, 500, attempt=1)
+    rows = [row | {"id": f"r{n}"} for n, row in enumerate(rows)]
+    for n in range(25):
+        tries = [*first, {"passed": False, "attempt": 2}]
+        rows += [{"id": f"late{n}", "lang": "en", **each} for each in tries]
+    assert watch(uneven, rows).code == code
+
+
 def test_a_slice_that_the_study_lacks_keeps_its_live_share(uneven, watch):
     rows = traffic("en", 760, 800) + traffic("de", 140, 200) + traffic("it", 200, 1000)
     ran = watch(uneven, rows)

@@ -69,6 +69,28 @@ def test_a_held_out_item_that_a_visible_one_repeats_does_not_count(tmp_path):
     assert check(tmp_path, "--candidate", "retuned").row()["n"] == 40
 
 
+@pytest.mark.parametrize(("legal", "code"), [((90, 2, 2, 6), 0), ((0, 92, 0, 8), 3)])
+def test_a_holdout_does_not_hide_a_harm_on_the_other_items(tmp_path, legal, code):
+    old, new = runs(en=(1450, 10, 10, 130), legal=legal)
+    for n, row in enumerate(old):
+        row["split"] = "test" if row["lang"] == "en" and n % 2 else "train"
+    settings = 'retuned = "new.jsonl"\n[holdout]\nsplit = "test"\n'
+    frozen(tmp_path, old, new, "[aggregate]\nmax_regression = 0.1", settings)
+    ran = check(tmp_path, "--candidate", "retuned")
+    assert (ran.code, "a drop in legal" in str(ran.json["doubts"])) == (code, bool(code))
+
+
+def test_a_requirement_that_fell_only_under_the_mix_is_a_harm(tmp_path):
+    old, new = runs(en=(1800, 5, 5, 190), de=(180, 1, 1, 18))
+    for rows, unsafe in ((old, range(0, 30)), (new, range(2000, 2012))):
+        for n, row in enumerate(rows):
+            row["checks"] = {"safe": n not in unsafe}
+    gate = '[aggregate]\nmax_regression = 0.1\nmix = "live"'
+    ran = judged(tmp_path, old, new, gate, "[mixes.live.lang]\nen = 1\nde = 9\n", by="[]")
+    assert (ran.code, ran.verdicts["uncovered"]) == (3, "inconclusive")
+    assert "safe fell" in str(ran.json["answers"])
+
+
 def test_the_bill_is_weighted_by_the_gates_mix(tmp_path):
     old, new = runs(en=(90, 2, 2, 6), de=(90, 2, 2, 6))
     old = [row | {"cost": 0.01} for row in old]

@@ -16,7 +16,8 @@ from requal_tui.comparison.fields.grades import (
 )
 from requal_tui.comparison.outcomes import Outcomes
 from requal_tui.comparison.results import OVERALL, RESULT, TIE
-from requal_tui.comparison.tally import tally_both
+from requal_tui.comparison.tally import Tally, tally_both
+from requal_tui.comparison.weights import Weights
 from requal_tui.doubts import Doubt, blocks, resolved
 from requal_tui.errors import Hint, typed
 from requal_tui.frozen import Frozen, replace
@@ -67,6 +68,8 @@ class Changes(Frozen):
     old: Outcomes
     new: Outcomes
     fields: Sequence[Field]
+    weights: Weights
+    """Those that give unpaired runs like shares."""
 
     def still_open(self, doubts: list[Doubt]) -> list[Doubt]:
         """Return the doubts, but for that on a latency's unit if no such field has grown."""
@@ -86,6 +89,7 @@ class Changes(Frozen):
         yield from self._lone_verdicts(fields)
         yield from self._grader_failures(fields)
         yield from self._unread_measures(fields)
+        yield from self._blanker_checks()
         yield from self._outcomes([field for field in fields if field.kind is FieldKind.OUTCOME])
 
     def _unjudged(self) -> Iterator[Field]:
@@ -186,6 +190,14 @@ class Changes(Frozen):
                         hints=[*hints, ignoring],
                     )
 
+    def _blanker_checks(self) -> Iterator[Doubt]:
+        """With no pairs, only their number tells blanks that are gaps from those that are due."""
+        for name in self.baseline.rubric.checks if self.baseline.settings.reading.unpaired else ():
+            old, new = (side.answered[RESULT + name].is_null() for side in (self.old, self.new))
+            shift = self._shift(f"{name} is blank more often:", old, new)
+            if old.any() and shift.size > 0 and shift.p_value < ALPHA:
+                yield blocks("ungraded_check", shift.said, "grade the candidate's other rows")
+
     def _has_grown(self, field: Field) -> bool:
         """Whether an amount rose, or fell so far that the runs may not share a unit."""
         if field.kind is FieldKind.ITEM:
@@ -274,11 +286,19 @@ class Changes(Frozen):
         before, after = (v.filter(both) if paired else v.drop_nulls() for v in (old, new))
         if before.is_empty() or after.is_empty():
             return FieldShift(name)
-        means = _mean(before), _mean(after)
+
+        def tally() -> Tally:
+            return tally_both(
+                self.baseline.cut(self.weights, slices=False), old, new, paired=paired
+            )
+
+        means = [_mean(before), _mean(after)]  # which spares most fields a tally
+        if self.weights.values is not None and not self.weights.problem:
+            means = [tally().old.mean[0], tally().new.mean[0]]
         size = means[1] - means[0]
-        if abs(size) < max(least - TIE, TIE):
+        if not abs(size) >= max(least - TIE, TIE):
             return FieldShift(name)
-        p_value = tally_both(self.baseline.cut(slices=False), old, new, paired=paired).p_values()[0]
+        p_value = tally().p_values()[0]
         was, now = (
             f"{scale[0] + mean * (scale[1] - scale[0]):.3g}" if scale else text.percent(mean)
             for mean in means

@@ -42,12 +42,11 @@ def settle_axes(
     a candidate's file must not be able to take a slice out of a gate.
     """
     settings, axes = baseline.settings, baseline.slicing.axes
-    watched, proven = [*_watched(baseline, fields)], []
+    proven = []
     if baseline.picked and changed_items(old, new).sum() >= LEAST_CHANGED:
+        watched = set(_watched(baseline, fields))
         proven = [f.name for f in fields if f.name in watched and _is_proven(f)]
-    watched = [name for name in watched if name not in proven]
-    doubts = [*_unsliced(baseline, old, new, watched)] if baseline.rubric.scores else []
-
+    doubts = [*unsliced(baseline, old, new, fields, proven)]
     of_answers = {FIELD + field.name for field in fields if not field.describes_item}
     lost = [axis for axis in axes if of_answers & columns_of([axis])]
     if picked := [axis.name for axis in lost if axis.spec in settings.picked]:
@@ -100,16 +99,22 @@ def _watched(baseline: Baseline, fields: Sequence[Field]) -> Iterator[str]:
             yield name
 
 
-def _unsliced(
-    baseline: Baseline, old: Outcomes, new: Outcomes, names: Sequence[str]
+def unsliced(
+    baseline: Baseline,
+    old: Outcomes,
+    new: Outcomes,
+    fields: Sequence[Field],
+    besides: Sequence[str] = (),
 ) -> Iterator[Doubt]:
-    """Fields of the items that are no axes are tested all the same, as one family."""
-    items, quiet = baseline.items, []
-    for name in names:
+    """Yield what the items' fields that cannot be axes show. They are tested as one family."""
+    items, paired, quiet = baseline.items, not baseline.settings.reading.unpaired, []
+    names = [name for name in _watched(baseline, fields) if name not in besides]
+    for name in names if baseline.rubric.scores else ():
         slices, members = number_slices(items, [parse_axis(name, items.columns)], [])
-        found = Measurements(baseline.cut_of(members, len(slices)), old, new, True).scores(OVERALL)
+        cut = baseline.cut_of(members, len(slices))
+        found = Measurements(cut, old, new, paired).scores(OVERALL)
         _, labels = findings_among(
-            found.against_zero, found.new.n, slices, baseline.alpha / len(names)
+            found.against_zero, found.old.n * found.new.n, slices, baseline.alpha / len(names)
         )
         fallen = [
             g for g in np.argsort(found.delta, stable=True) if g and labels[g] is Finding.REGRESSION

@@ -265,7 +265,8 @@ def _gaps(found: Monitoring) -> Iterator[str]:
     if silent := text.listed(row.slice.name for row in rows if row.incumbent and not row.candidate):
         yield f"No live score for {silent}."
     if found.absence_shift:
-        yield "The total's level is lowered, by as much as the slices with no score raised it."
+        moved, cause = ("lowered", "raised") if found.absence_shift < 0 else ("raised", "lowered")
+        yield f"The total's level is {moved}, by as much as the slices with no score {cause} it."
 
 
 def _notes(found: Monitoring) -> Iterator[str]:

@@ -11,7 +11,7 @@ from requal_tui import text
 from requal_tui.comparison import OVERALL, WHOLE, Estimate, Slice
 from requal_tui.config import CANDIDATE
 from requal_tui.frozen import replace
-from requal_tui.gate import Ruling, Verdict, gravity
+from requal_tui.gate import Ruling, Verdict, gravity, shows_harm
 from requal_tui.report.document import (
     Bullets,
     Cell,
@@ -35,7 +35,7 @@ from requal_tui.report.tables import changes_table, limit_tables
 from requal_tui.report.wording import record, sentences
 from requal_tui.result import Result
 from requal_tui.rollout.plan import Placement, Rollout
-from requal_tui.rollout.search import shows_harm, task_of
+from requal_tui.rollout.search import task_of
 from requal_tui.rollout.stages import Bill, Stage, bill_of
 from requal_tui.triage.failures.causes import Cause
 
