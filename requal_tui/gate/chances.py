@@ -22,17 +22,14 @@ from requal_tui.stats.arrays import (
     divide,
     first_true,
     floats,
-    softmax,
 )
-from requal_tui.stats.paired import tango_spread
-from requal_tui.stats.rates import at_least, clopper_pearson, first_rare_count
+from requal_tui.stats.power import floor_power, margin_power, unpaired_margin_power
 
 ALARM = 0.0125
 """A watched limit blocks a pass when its `p_fail` is below this. It is the same in every round,
 since otherwise a later round, or another rival, would silence an alarm."""
-_OFFSETS = np.arange(-48, 48)
-"""Counts that a sum runs over: 4.75 standard deviations each way at a variance of 100."""
 _SUMMED_UP_TO = 100
+"""Past this variance of a count, the normal curve is close enough for a forecast."""
 _SIZES = np.ceil(np.geomspace(1, 1e9, 8193))
 """Those that a search tries, which are a quarter of a percent apart."""
 
@@ -132,23 +129,6 @@ def _decided(odds: Odds, alpha: float, side: int) -> Floats:
     return np.clip(found, 0, 1)
 
 
-def _summed(
-    n: Floats, p: Floats, given: Callable[[Ints, Floats], Floats], rough: Floats, few: Bools
-) -> Floats:
-    """The mean of `given(row, count)` over Bin(n, p) in the `few` rows, and `rough` in the rest."""
-    if few.any():
-        n, p = n[few, None], p[few, None].clip(1e-300, 1 - 1e-16)
-        counts = np.round(n * p) + _OFFSETS
-        # These are infinite for a count below 0 or above n, which so gets no weight.
-        factorials = special.gammaln(counts + 1) + special.gammaln(n - counts + 1)
-        weights = softmax(counts * special.logit(p) - factorials)
-        likely = weights > 1e-7
-        rows, weights = np.nonzero(likely)[0], weights[likely]
-        values = given(np.flatnonzero(few)[rows], counts[likely])
-        rough[few] = np.bincount(rows, weights * values) / np.bincount(rows, weights)
-    return rough
-
-
 def count(odds: Odds, alpha: float, side: int) -> Floats:
     """For a least number of items, which is met or not."""
     return floats((odds.n >= odds.bar) & (side > 0))
@@ -156,76 +136,25 @@ def count(odds: Odds, alpha: float, side: int) -> Floats:
 
 def floor(odds: Odds, alpha: float, side: int) -> Floats:
     """For a floor under a share of passes, by the exact binomial test."""
-    bar, rate = (odds.bar, odds.rate) if side > 0 else (1 - odds.bar, 1 - odds.rate)
-    chance = at_least(k=first_rare_count(n=odds.n, p=bar, alpha=alpha), n=odds.n, p=rate)
-    return np.where(odds.bar == 0, float(side > 0), chance)
+    if side > 0:
+        return floor_power(odds.n, odds.bar, odds.rate, alpha)
+    # To fail is to pass a floor under the failures, which is never one that any data meets.
+    return floor_power(odds.n, 1 - odds.bar + 1e-300, 1 - odds.rate, alpha)
 
 
 def paired(odds: Odds, alpha: float, side: int) -> Floats:
-    """For a margin on paired passes, summed over the likely counts of items that differ."""
-    z, margin = critical_z(alpha), np.minimum(odds.bar, 1 - 1e-9)
+    """For a margin on paired passes, by Tango's test."""
+    margin = np.minimum(odds.bar, 1 - 1e-9)
     psi = np.clip(np.maximum(odds.variance, odds.handicap), 0, 1)
-
-    def edge(n: Floats, changed: Floats, margin: Floats) -> Floats:
-        """The surplus of fixed over regressed at which the interval touches the margin."""
-        surplus = 0 * changed
-        for _ in range(3):
-            fixed = np.clip((changed + surplus) / 2, 0, changed)
-            spread = tango_spread(regressed=changed - fixed, fixed=fixed, n=n, delta=-margin)
-            surplus = side * z * spread - n * margin
-        return surplus
-
-    def given(rows: Ints, changed: Floats) -> Floats:
-        n, allowed = odds.n[rows], margin[rows]
-
-        def decided(favourable: Floats) -> Bools:
-            fixed = favourable if side > 0 else changed - favourable
-            spread = tango_spread(regressed=changed - fixed, fixed=fixed, n=n, delta=-allowed)
-            return side * (2 * fixed - changed + n * allowed) > z * spread
-
-        guess = (changed + side * edge(n, changed, allowed)) / 2
-        needed = first_true(decided, guess=guess, low=0, high=changed)
-        tilt = odds.handicap[rows] / np.maximum(psi[rows], 1e-300)
-        return at_least(k=needed, n=changed, p=(1 - side * tilt) / 2)
-
-    expected = odds.n * psi
-    lead = -side * (odds.n * odds.handicap + edge(odds.n, expected, margin))
-    rough = special.ndtr(lead / np.sqrt(np.maximum(expected, 1)))
-    return _summed(odds.n, psi, given, rough, expected <= _SUMMED_UP_TO)
+    return margin_power(odds.n, side * margin, psi, alpha, -side * odds.handicap, _SUMMED_UP_TO)
 
 
 def unpaired(odds: Odds, alpha: float, side: int) -> Floats:
-    """For a margin on two separate samples, summed over the incumbent's likely counts."""
+    """For a margin on two separate samples of passes, by Newcombe's interval."""
     # Counting failures in place of passes turns the forbidden side into the allowed one.
     rate = odds.rate if side > 0 else 1 - odds.rate
-
-    margins = side * (odds.bar - odds.handicap)
-
-    def reach(k: Floats, n: Floats) -> Floats:
-        """How far the interval of k in n extends below it."""
-        return floats(k / n - clopper_pearson(k=k, n=n, alpha=alpha).low)
-
-    def edge(old: Floats, old_reach: Floats, n: Floats, margin: Floats) -> Floats:
-        """About the candidate's count at which the interval touches the margin."""
-        new = old + n * (np.sqrt(2) * old_reach - margin)
-        return floats(old + n * (np.hypot(old_reach, reach(np.clip(new, 0, n), n)) - margin))
-
-    def given(rows: Ints, old: Floats) -> Floats:
-        n, margin = odds.n[rows], margins[rows]
-        old_reach = reach(n - old, n)
-
-        def decided(new: Floats) -> Bools:
-            return np.asarray((new - old) / n + margin >= np.hypot(old_reach, reach(new, n)))
-
-        needed = first_true(decided, guess=edge(old, old_reach, n, margin), low=0, high=n)
-        return at_least(k=needed, n=n, p=rate[rows])
-
-    expected = odds.n * rate
-    spread = np.sqrt(expected * (1 - rate))
-    olds = np.clip([expected, expected - spread, expected + spread], 0, odds.n)
-    middle, low, high = edge(olds, reach(odds.n - olds, odds.n), odds.n, margins)
-    rough = _normal(expected - middle, np.hypot(spread, (high - low) / 2))
-    return _summed(odds.n, rate, given, rough, spread**2 <= _SUMMED_UP_TO)
+    margin = side * (odds.bar - odds.handicap)
+    return unpaired_margin_power(odds.n, margin, rate, alpha, _SUMMED_UP_TO)
 
 
 def _normal(lead: Floats, error: Floats) -> Floats:

@@ -18,7 +18,7 @@ from requal_tui.stats.arrays import (
     floats,
 )
 from requal_tui.stats.paired import tango_spread
-from requal_tui.stats.power import EXACT_UP_TO, check_drop, margin_powers, mcnemar_powers, power_z
+from requal_tui.stats.power import EXACT_UP_TO, margin_power, mcnemar_power, power_z
 from requal_tui.stats.rates import at_least, items_to_pass
 from requal_tui.text import counted, exact_percent, exact_points
 
@@ -42,14 +42,13 @@ def n_paired(drop: float, psi: float, *, alpha: float, power: float = POWER) -> 
     >>> n_paired(0.04, 0.06, alpha=0.05)
     Size(n=307, exact=True)
     """
-    check_drop(drop, psi)
     z = critical_z(alpha) + power_z(power, alpha)
     if drop == 0:
         return None
     about = _normal_size(z * math.sqrt(psi), drop, lattice=1)
     if psi > _NOISY * drop or about > _LARGEST_SEARCH:
         return Size(about, exact=False)
-    return _stable(lambda sizes: mcnemar_powers(sizes, drop, psi, alpha) >= power, about, _WINDOW)
+    return _stable(lambda sizes: mcnemar_power(sizes, drop, psi, alpha) >= power, about, _WINDOW)
 
 
 def n_margin(margin: float, psi: float, *, alpha: float, power: float = POWER) -> Size | None:
@@ -69,7 +68,7 @@ def n_margin(margin: float, psi: float, *, alpha: float, power: float = POWER) -
         return Size(about, exact=False)
     # With few disagreements a tooth is as long as it takes the margin to allow one more.
     window = max(_WINDOW, math.ceil(2 / margin)) if 0 < about * psi < 50 else _WINDOW
-    return _stable(lambda sizes: margin_powers(sizes, margin, psi, alpha) >= power, about, window)
+    return _stable(lambda sizes: margin_power(sizes, margin, psi, alpha) >= power, about, window)
 
 
 def n_floor(floor: float, rate: float, *, alpha: float, power: float = POWER) -> Size | None:

@@ -1,4 +1,5 @@
 import math
+from functools import partial
 from itertools import count
 
 import numpy as np
@@ -14,9 +15,7 @@ from requal_tui.stats.power import (
     discordance,
     floor_power,
     margin_power,
-    margin_powers,
     mcnemar_power,
-    mcnemar_powers,
     unpaired_power,
 )
 from requal_tui.stats.rates import wilson
@@ -65,9 +64,11 @@ def test_paired_powers_sum_the_chances_of_the_tables_that_win(n, change, psi):
 def test_the_approximation_for_large_samples_is_near_the_sum(monkeypatch, method, psi, error):
     n = round(1.01 * power.EXACT_UP_TO / psi)
     changes = [z * math.sqrt(psi / n) for z in (1, 2, 2.8)]
-    approximate = [method(n, change, psi, 0.05) for change in changes]
+    approximate = [float(method(n, change, psi, 0.05)) for change in changes]
     monkeypatch.setattr(power, "EXACT_UP_TO", math.inf)
-    assert approximate == approx([method(n, change, psi, 0.05) for change in changes], abs=error)
+    summed = partial(method, exact_up_to=math.inf) if method is margin_power else method
+    exact = [float(summed(n, change, psi, 0.05)) for change in changes]
+    assert approximate == approx(exact, abs=error)
 
 
 def test_floor_power_agrees_with_scipy():
@@ -103,7 +104,7 @@ def test_detectable_drop_is_the_first_step_with_enough_power(rate, n):
 @pytest.mark.parametrize("target", [0.5, 0.8, 0.95])
 @pytest.mark.parametrize(("change", "psi"), [(0.04, 0.04), (0.1, 0.3), (0.2, 1), (0.05, 0.01)])
 def test_paired_sizes_match_a_full_scan(change, psi, target):
-    methods = [(n_margin, margin_powers)] + [(n_paired, mcnemar_powers)] * (psi >= change)
+    methods = [(n_margin, margin_power)] + [(n_paired, mcnemar_power)] * (psi >= change)
     for size_for, powers_at in methods:
         size = size_for(change, psi, power=target, alpha=0.05)
         blocks = np.array_split(np.arange(2.0 * size.n + 21), 8)

@@ -5,8 +5,6 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 
-from scipy import special
-
 from requal_tui import text
 from requal_tui.comparison import WHOLE, Baseline, Comparison, Row
 from requal_tui.frozen import Frozen, replace
@@ -23,9 +21,11 @@ from requal_tui.stats.power import (
     least_change,
     margin_power,
     mcnemar_power,
+    unpaired_margin_power,
     unpaired_power,
+    unpaired_width,
 )
-from requal_tui.stats.rates import clopper_pearson, wilson
+from requal_tui.stats.rates import wilson
 from requal_tui.stats.sizes import Size, n_floor, n_half_width, n_margin, n_paired
 
 CORRELATIONS = (0.8, 0.6, 0.4, 0.2, 0.0)
@@ -116,11 +116,11 @@ def _paired_at(q: SizeQuestion, n: int) -> float:
     """The power of n items or, for a width, their half-width."""
     match q.ask:
         case Ask.MARGIN:
-            return margin_power(n, q.target, q.spread, q.alpha)
+            return float(margin_power(n, q.target, q.spread, q.alpha))
         case Ask.FLOOR:
-            return floor_power(n, q.target, q.baseline, q.alpha)
+            return float(floor_power(n, q.target, q.baseline, q.alpha))
         case Ask.DROP:
-            return mcnemar_power(n, q.target, q.spread, q.alpha)
+            return float(mcnemar_power(n, q.target, q.spread, q.alpha))
     each = n * q.spread / 2
     return float(tango(regressed=each, fixed=each, n=n, alpha=q.alpha).high)
 
@@ -128,13 +128,9 @@ def _paired_at(q: SizeQuestion, n: int) -> float:
 def _unpaired_at(q: SizeQuestion, n: int) -> float:
     if q.ask is Ask.DROP:
         return unpaired_power(n, q.baseline, q.fallen, q.alpha)
-    # How far Newcombe's interval reaches when both models score the baseline.
-    low, high = clopper_pearson(k=n * q.baseline, n=n, alpha=q.alpha)
-    width = math.hypot(q.baseline - low, high - q.baseline)
     if q.ask is Ask.WIDTH:
-        return width
-    error = math.sqrt(2 * q.baseline * (1 - q.baseline) / n)
-    return float(special.ndtr((q.target - width) / max(error, 1e-300)))
+        return float(unpaired_width(n, q.baseline, q.alpha))
+    return float(unpaired_margin_power(n, q.target, q.baseline, q.alpha))
 
 
 @lru_cache(maxsize=4096)
