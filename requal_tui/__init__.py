@@ -26,6 +26,25 @@ __all__ = [
     "suggest",
 ]
 
+_HOMES = {
+    "BadInputError": "errors",
+    "Lineup": "api.results",
+    "Receipt": "api.results",
+    "RefusedError": "errors",
+    "RequalError": "errors",
+    "Result": "api.results",
+    "Review": "api.review",
+    "Study": "api.study",
+    "Verdict": "gate.verdicts",
+    "compare": "api.runs",
+    "find": "api.inspecting",
+    "monitor": "api.inspecting",
+    "plan": "api.planning",
+    "run": "api.running",
+    "sample": "api.planning",
+    "suggest": "api.inspecting",
+}
+
 if TYPE_CHECKING:
     from requal_tui.api.inspecting import find, monitor, suggest
     from requal_tui.api.planning import plan, sample
@@ -41,7 +60,7 @@ else:
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module("requal_tui.api"), name)
+        return getattr(import_module(f"requal_tui.{_HOMES[name]}"), name)
 
     def __dir__() -> list[str]:
         return [*__all__, "__version__"]

@@ -101,10 +101,10 @@ def run_study(
         else:
             ran = run_candidate(study, candidate, caller, how, progress, every=every)
     result, tally = ran.result, ran.tally
+    made = _receipt(ran.path, tally, caller, is_a_look=not incumbent, waits=ran.awaits_incumbent)
     if result is None:
-        waits = WAITS if ran.awaits_incumbent else ""
-        return _receipt(ran.path, tally, caller, waits, is_a_look=not incumbent)
-    said = _said(ran.path, tally, caller, is_a_look=True)
+        return made
+    said = [*made.lines]
     if ran.stopped_early:
         saved = tally.due - tally.done
         cost = tally.cost and tally.done and tally.cost * saved / tally.done
@@ -115,7 +115,7 @@ def run_study(
         )
     shown = printed(result, full=False)
     shown = replace(shown, sections=[*shown.sections, section("", *said)])
-    counts = _counts(ran.path, tally) | {"stopped_early": ran.stopped_early}
+    counts = made._json() | {"stopped_early": ran.stopped_early}
     return Receipt(lambda: result_json(result) | counts, shown, result)
 
 
@@ -128,42 +128,34 @@ def _caller(function: Callee, stack: ExitStack) -> Caller:
 
 
 def _receipt(
-    path: Path, tally: RunCounts, caller: Caller, waits: str = "", *, is_a_look: bool = False
+    path: Path, tally: RunCounts, caller: Caller, *, is_a_look: bool = False, waits: bool = False
 ) -> "Receipt":
-    """Its verdict is inconclusive if there is more to do, and otherwise it has none."""
+    """What was done. Its verdict is inconclusive if there is more to do, and else it has none."""
     from requal_tui.api.results import Receipt
     from requal_tui.gate import Verdict
 
-    lines = _said(path, tally, caller, is_a_look=is_a_look)
-    if waits:
-        lines.append(waits)
-    if tally.halt:
-        cause = (
-            "a long run of failures" if tally.halt is Halt.FAILURES else "the most calls allowed"
-        )
-        left = text.counted(tally.due - tally.done, "request")
-        lines.append(f"Paused after {cause}, with {left} left. The same command goes on from here.")
-    verdict = Verdict.INCONCLUSIVE if tally.halt or waits else None
-    return Receipt(_counts(path, tally), lines, verdict=verdict)
-
-
-def _said(path: Path, tally: RunCounts, caller: Caller, *, is_a_look: bool) -> list[str]:
-    if not (tally.calls or tally.due):
-        return [f"{path} has every item already, so no call was made."]
     errors = f", with {text.counted(tally.errors, 'error')}" if tally.errors else ""
     cost = f", costing {text.money(tally.cost)}" if tally.cost else ""
     said = [f"Made {text.counted(tally.calls, 'call')}{errors}{cost}. The rows are in {path}."]
+    if not (tally.calls or tally.due):
+        said = [f"{path} has every item already, so no call was made."]
     if error := tally.last_error:
         told = f": {text.one_line(error.said[-300:])}" if error.said else ""
         price = ", as a new look, if the gate's `looks` leaves one" if is_a_look else ""
         said.append(
             f"The last error was {error}{told}. --redo-errors runs those items again{price}."
         )
-    return [*said, TIMED[caller.kind]] if tally.timed else said
-
-
-def _counts(path: Path, tally: RunCounts) -> dict[str, Any]:
-    return {
+    if tally.timed:
+        said.append(TIMED[caller.kind])
+    if waits:
+        said.append(WAITS)
+    if tally.halt:
+        cause = (
+            "a long run of failures" if tally.halt is Halt.FAILURES else "the most calls allowed"
+        )
+        left = text.counted(tally.due - tally.done, "request")
+        said.append(f"Paused after {cause}, with {left} left. The same command goes on from here.")
+    counts = {
         "output": str(path),
         "calls": tally.calls,
         "errors": tally.errors,
@@ -172,3 +164,4 @@ def _counts(path: Path, tally: RunCounts) -> dict[str, Any]:
         "paused": tally.halt,
         "stopped_early": False,
     }
+    return Receipt(counts, said, verdict=Verdict.INCONCLUSIVE if tally.halt or waits else None)

@@ -227,6 +227,7 @@ class ItemCount(Criterion):
     """Enough items are scored in both runs."""
 
     is_test = False
+    round_limits = LatencyLimit.round_limits
 
     def evidence(self, measured: Measurements, bars: Floats, alpha: float) -> list[Evidence]:
         tally = measured.scores(self.metric)

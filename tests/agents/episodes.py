@@ -2,7 +2,7 @@
 
 import json
 
-from requal_tui.api import compare
+from requal_tui import compare
 
 
 def openai(calls, answer="Done.", opening="Help me."):

@@ -5,8 +5,8 @@ import random
 
 import pytest
 
+from requal_tui import compare
 from requal_tui.agents.messages import read_messages
-from requal_tui.api import compare
 from requal_tui.config.reading import Reading
 from requal_tui.errors import BadInputError
 from requal_tui.runs import read_run

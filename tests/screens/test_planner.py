@@ -38,7 +38,7 @@ async def test_sliders_move_the_chosen_limits_curve_and_leave_the_gate_alone():
         user.app.drill_down("planner", replace(user.app.selection, criterion=MEDICAL))
         await user.settle()
         at_rest = user.text
-        await user.press("tab", "right", "right", "tab", "tab", "right")
+        await user.press("tab", "right", "right", "tab", "tab", "right", "right")
         user.sees("planner_moved")
         assert "3 pt the gate stays at 2 pt" in user.prose and "12.0% 10.0% seen" in user.prose
         more = number(user, "As set below, about")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from requal_tui.api import Study as PublicStudy
+from requal_tui import Study as PublicStudy
 from requal_tui.errors import RefusedError
 from requal_tui.study.study import FurtherLook, LookWithheldError, Study
 from tests.studies import SIGNED, check, edit, frozen, read, requal, runs, write

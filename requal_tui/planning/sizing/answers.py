@@ -165,15 +165,11 @@ def _notes(q: SizeQuestion) -> tuple[str, ...]:
     if q.measured is not None and q.measured < q.drop and not q.overruled:
         seen = text.percent(q.measured)
         return (f"The {seen} measured is less than the drop, so the disagreement is assumed.",)
-    if q.ask is Ask.REACH or q.discordance <= discordance(q.baseline, q.fallen, 0) + 1e-9:
-        return ()
-    most = discordance(q.baseline, q.fallen, -1)
-    if (q.given or 0) > most + 1e-9:
-        return (
-            f"Models with these scores disagree on at most {text.percent(most)} of items, "
-            "so fewer pairs would do.",
-        )
-    return ("The models disagree more than unrelated ones would, so pairing saves nothing.",)
+    unrelated = discordance(q.baseline, q.fallen, 0)
+    if q.ask is not Ask.REACH and q.discordance > unrelated + 1e-9:
+        share = text.percent(unrelated)
+        return (f"Even unrelated models disagree on only {share}, so pairing saves nothing.",)
+    return ()
 
 
 def curve(found: SizeAnswer, points: int = 48, pause: Callable[[], object] = lambda: None) -> Curve:

@@ -2,20 +2,18 @@
 over what that assumes."""
 
 import math
-from bisect import bisect_left
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from itertools import count
 
 import numpy as np
 from scipy import special
 
-from requal_tui.comparison import OVERALL, UNREALISTIC_GROWTH, WHOLE, Comparison, Outcomes
+from requal_tui.comparison import OVERALL, UNREALISTIC_GROWTH, WHOLE, Comparison
 from requal_tui.config import Gate
-from requal_tui.frozen import Frozen, replace
+from requal_tui.frozen import Frozen, asdict, replace
 from requal_tui.gate import (
     DROP,
-    ROUND_MARGINS,
     Criterion,
     Evidence,
     Floor,
@@ -23,10 +21,9 @@ from requal_tui.gate import (
     MeanRise,
     Ruling,
     Verdict,
-    units,
     weigh,
 )
-from requal_tui.gate.chances import chances
+from requal_tui.gate.chances import chances, units_needed
 from requal_tui.gate.judge import error_level
 from requal_tui.planning.forecast.basis import Basis
 from requal_tui.planning.forecast.forecast import Forecaster
@@ -35,9 +32,9 @@ from requal_tui.planning.sizing.labelling import SliceTotals
 from requal_tui.result import Result
 from requal_tui.stats.arrays import POWER, Floats, critical_z, floats
 
-POINTS, STOPS = 48, 20
-WIDEST_SHARE = 0.15
-"""A slider over shares reaches at least this far."""
+POINTS = 48
+STOPS = 20
+"""A slider goes this far each way."""
 
 
 class Assumed(Frozen):
@@ -182,10 +179,11 @@ def _supposed(
 ) -> Evidence:
     """The evidence that these items would give, had they come out just as is assumed."""
     criterion, seen = replace(ruling.criterion, limit=assumed.limit), ruling.evidence
-    bar, squared_z = ruling.criterion.bar, critical_z(alpha) ** 2
+    bar, squared_z, slicing = ruling.criterion.bar, critical_z(alpha) ** 2, on.baseline.slicing
     if isinstance(criterion, MeanRise):
-        # Its values are reversed, and its spread grows about as the ratio that is allowed.
-        clearance = seen.clearance + (criterion.bar - bar) * (1 - _mean(on, on.old, criterion))
+        # Weighing it again would be slow. Its spread grows about as the ratio that is allowed.
+        usual = on.on_mix.moments(criterion.metric).mean_old[slicing.groups[criterion.slice]]
+        clearance = seen.clearance + (criterion.bar - bar) * usual
         variance = seen.variance * (1 + criterion.bar) / (1 + bar)
         fewest = 0.0
         if seen.cap and clearance > 0:  # the n at which cap × z² / n and the noise fill it
@@ -193,9 +191,9 @@ def _supposed(
             fewest = np.roots([clearance, -noise, -squared_z * seen.cap.amount]).max() ** 2
         return replace(seen, clearance=clearance, variance=variance, fewest_to_pass=fewest)
     if assumed.truth is None:  # a percentile, whose limit decides which requests pass
-        gain = _mean(on, on.new, criterion) - bar - seen.clearance
+        return weigh([criterion], on.on_mix, slicing, alpha)[criterion]
     slack = criterion.bar - bar if criterion.compares else bar - criterion.bar
-    clearance, variance, truth = seen.clearance + slack + gain, seen.variance, assumed.truth or 0
+    clearance, variance, truth = seen.clearance + slack + gain, seen.variance, assumed.truth
     if assumed.disagreement is not None:
         variance = max(assumed.disagreement, abs(truth)) - truth**2
     elif gain and not criterion.compares:
@@ -209,12 +207,6 @@ def _supposed(
         headroom=seen.headroom + slack,
         fewest_to_pass=squared_z * worst / max(clearance, 1e-12),
     )
-
-
-def _mean(on: Comparison, run: Outcomes, criterion: Criterion) -> float:
-    rows = on.on_mix.cut.values(value=criterion.measure.values(run))
-    own = rows.filter(group=on.baseline.slicing.groups[criterion.slice])
-    return float(np.average(own["value"], weights=own["weight"]))
 
 
 def waiting_before(forecaster: Forecaster, gate: Gate) -> list[Waiting]:
@@ -261,12 +253,9 @@ def _before_a_verdict(basis: Basis, alpha: float, waiting: Waiting, assumed: Ass
         each = odds.take(np.zeros(len(sizes), int))
         return chances(replace(each, n=np.floor(sizes * each.n / n + 1e-6)), alpha)
 
-    def is_enough(more: int) -> bool:
-        return bool(chances_at(floats([n + more]))[0] >= POWER)
-
     more = waiting.more if assumed == waiting.start else None
     if more is None:
-        more = 0 if is_enough(0) else bisect_left(range(int(waiting.most) + 1), True, key=is_enough)
+        more = max(0, np.ceil(units_needed(odds, alpha)[0] * n / odds.n[0]) - n)
     return Prospect(more, Verdict.PASS, chances_at)
 
 
@@ -314,7 +303,7 @@ def tried(waiting: Waiting, assumed: Assumed, added: int | None = None) -> Tried
     *chances, chance = prospect.chances(np.append(sizes, n + added)).tolist()
     curve = Curve(None if needed is None else n + needed, tuple(sizes.tolist()), tuple(chances))
     items = {*range(0, last - n + 1, _round_step((last - n) / STOPS)), added, needed or 0}
-    stops = _stops(waiting, sorted(items))
+    stops = {"added": sorted(items), **_stops(waiting)}
     _, cost = waiting.spending(added)
     return Tried(waiting, assumed, needed, prospect.heading, added, chance, cost, curve, stops)
 
@@ -328,36 +317,20 @@ def _round_step(least: float) -> int:
     return next(step for step in steps if step >= least)
 
 
-def _stops(waiting: Waiting, items: list[float]) -> dict[str, list[float]]:
-    start, criterion = waiting.start, waiting.criterion
-    stops = {"added": items, "limit": _including(start.limit, _limits(criterion))}
-    if start.truth is not None:
-        is_fine = 0 < min(criterion.bar, 1 - criterion.bar) < 0.011
-        step = 0.002 if is_fine else 0.005
-        middle = round(start.truth / step)
-        around = (round(step * (middle + k), 3) for k in range(-STOPS, STOPS + 1))
-        least = -1 if criterion.compares else 0
-        stops["truth"] = _including(start.truth, [v for v in around if least < v < 1])
-    if start.disagreement is not None:
-        shares = [0.005, *(k / 100 for k in (*range(1, 10), *range(10, 51, 2)))]
-        stops["disagreement"] = _including(start.disagreement, shares)
+def _stops(waiting: Waiting) -> dict[str, list[float]]:
+    """Those of each field of `Assumed` that applies: the round values nearest to its start."""
+    criterion = waiting.criterion
+    limits = truths = criterion.round_limits
+    if criterion.compares:
+        limits = [0, *limits]
+        truths = [*limits, *(-each for each in truths)]
+    elif criterion.on_scores:
+        limits = truths = [round(1 - each, 3) for each in limits]
+    rounds = {"limit": limits, "truth": truths, "disagreement": criterion.round_limits}
+    stops = {}
+    for name, start in asdict(waiting.start).items():
+        if start is not None:  # with none that would look the same as it
+            values = sorted({start, *(v for v in rounds[name] if abs(v - start) > 0.0005)})
+            place = values.index(start)
+            stops[name] = values[max(0, place - STOPS) : place + STOPS + 1]
     return stops
-
-
-def _limits(criterion: Criterion) -> list[float]:
-    limit, unit = criterion.limit, criterion.kind.unit
-    if unit is units.GROWTH:
-        return [k / 100 for k in (*range(20), *range(20, 101, 5))]
-    if unit not in (units.POINTS, units.RATE, units.SCORE):
-        step = _round_step(limit / STOPS)
-        return [step * k for k in range(1, 2 * STOPS)]
-    slack = 1 - limit if criterion.kind.at_least else limit
-    margins = [each for each in ROUND_MARGINS if each <= max(WIDEST_SHARE, 2 * slack)]
-    if criterion.kind.at_least:
-        return [round(1 - each, 3) for each in margins]
-    return [0.0, *margins] if criterion.compares else margins
-
-
-def _including(own: float, others: Sequence[float]) -> list[float]:
-    """With none that would look the same as `own`."""
-    return sorted([own, *(each for each in others if abs(each - own) > 0.0005)])

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import polars as pl
 import pytest
 
-from requal_tui.api import compare
+from requal_tui import compare
 from requal_tui.doubts import Fate
 from requal_tui.errors import BadInputError
 from requal_tui.requirements import UntrustedError, assess, diagnose, score
