@@ -148,7 +148,7 @@ def plan(
         planned = answered(typed, _starts(seen.baseline, requirement, seen, IN_PILOT)[0])
     else:
         planned = answered(typed, None)
-    return Receipt(plan_json(planned), plan_document(planned))
+    return Receipt(lambda: plan_json(planned), plan_document(planned))
 
 
 def _like(own: Reading, logs: Logs) -> Logs:

@@ -131,7 +131,7 @@ def _enough_one_way(
         share = np.clip(0.5 + change / (2 * psi + 1e-300), 0, 1)
         tails = np.array([needed(changed, n, *more), changed, share])
         # Neighbouring sizes mostly need the same tail, which is then computed once.
-        is_new = np.diff(tails, prepend=-1).any(axis=0)
+        is_new = np.append(True, (tails[:, 1:] != tails[:, :-1]).any(axis=0))
         k, count, p = tails.compress(is_new, axis=1)
         return floats(at_least(k=k, n=count, p=p)[is_new.cumsum() - 1])
 
