@@ -18,7 +18,9 @@ _PERSONAL = "|".join(
         r"^(tel:)?\+[\d ()./-]{8,}$|^\(?\d{2,5}\)?([ ./-]\d{2,4}){1,3}[ ./-]?\d{3,}$",  # a phone
         r"^0\d{9,}$|^\d{15,19}$|^[A-Z]{2}\d\d ?[\dA-Z ]{0,8}[\d ]{10,}$",  # a card or an account
         r"^(\d{1,3}\.){3}\d{1,3}$",  # an IP address
-        r"^(?i:sk|pk|rk|ghp|hf|xox.|bearer)[-_ ][\w-]{16,}$|^(AKIA|AIza|eyJ)\S{12,}$",  # a secret
+        # A secret. Sixteen of Unicode's \w would take longer to compile than all the rest.
+        r"^(?i:sk|pk|rk|ghp|hf|xox.|bearer)[-_ ][[:word:][:^ascii:]-]{16,}$"
+        r"|^(AKIA|AIza|eyJ)\S{12,}$",
     )
 )
 _PLAINLY_A_LABEL = r"^([A-Za-z_-]{0,11}|[0-9A-Za-z_.-]{0,6})$"

@@ -119,10 +119,9 @@ class Shape:
         bracketed = texts.str.count_matches(r"[\[{]") > room
         if _are_deeper([nested[row] for row in bracketed.arg_true()], room):
             raise limits.too_deep(self.name)
-        if len(nested) + values.count(None) < len(values):
-            plain = strings([None if isinstance(v, NESTED) else spell(v) for v in values])
-        else:
-            plain = blanks(len(values))
+        if len(nested) == len(values):  # scattering would copy them all
+            return texts
+        plain = strings([None if v is None or isinstance(v, NESTED) else spell(v) for v in values])
         return plain.scatter(pl.Series(is_nested).arg_true(), texts)
 
     def _dumps(self, values: list[Any]) -> pl.Series:

@@ -150,6 +150,8 @@ def strings(texts: Sequence[str | None]) -> pl.Series:
 
 def encodable(text: str) -> str:
     """Return the text with U+FFFD for half of an emoji, as is left where an output was cut off."""
+    if text.isascii():
+        return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 

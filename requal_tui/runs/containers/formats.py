@@ -18,7 +18,8 @@ from requal_tui.runs.table import Table
 from requal_tui.runs.values.conditions import meeting, row_rules
 from requal_tui.text import one_line
 
-BLOCK_BYTES = 4 * limits.MIB
+BLOCK_BYTES, ROW_BYTES = 4 * limits.MIB, 512
+"""The most text in a piece: in all, and for each row that it may have."""
 TEXT_ROLES = ("input", "output", "expected", "error", "tool_calls", "reason")
 PARQUET_ROWS = 100_000
 
@@ -109,7 +110,7 @@ def _read_jsonl(
     # This takes less CPU than polars' reader does, once that is checked for the keys that it
     # drops and the values that it respells.
     numbers = count(1)
-    for block in source.blocks(BLOCK_BYTES, most_rows):
+    for block in source.blocks(min(BLOCK_BYTES, ROW_BYTES * most_rows), most_rows):
         lines = {
             number: line
             for line, number in zip(block, numbers, strict=False)
@@ -136,7 +137,7 @@ def _decoder(keys: tuple[str, ...] | None) -> msgspec.json.Decoder[Any]:
     if keys is None:
         return msgspec.json.Decoder(dict)
     fields = [(f"_{n}", Any, msgspec.field(default=None, name=key)) for n, key in enumerate(keys)]
-    return msgspec.json.Decoder(msgspec.defstruct("Line", fields, forbid_unknown_fields=True))
+    return msgspec.json.Decoder(msgspec.defstruct("Line", fields, forbid_unknown_fields=True, gc=False))
 
 
 def _record(line: str, number: int, name: str) -> dict[str, Any]:
