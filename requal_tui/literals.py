@@ -15,6 +15,7 @@ import msgspec
 MAX_CHARACTERS = 4 << 20
 """A longer cell stays text."""
 MAX_NESTING = 100
+NESTED = (dict, list)
 NAMES = {"nan": None, "NaN": None, "NaT": None, "inf": float("inf")}
 WRAPPER = re.compile(r"array|(float|u?int)\d+|(bool|str)_|Timestamp|UUID|Decimal")
 """Calls that only say what type their first argument is."""
@@ -29,6 +30,25 @@ def loads(text: str | bytes) -> Any:
         return msgspec.json.decode(text)
     except (ValueError, msgspec.DecodeError):
         return json.loads(text)
+
+
+def depth(value: Any) -> int:
+    """Return how many objects and arrays lie inside one another.
+
+    >>> depth(1), depth({"a": [1], "b": 2})
+    (0, 2)
+    """
+    levels = -1
+    level: list[Any] = [[value]]
+    while level:
+        levels += 1
+        level = [
+            member
+            for each in level
+            for member in (each.values() if isinstance(each, dict) else each)
+            if type(member) is not str and isinstance(member, NESTED)
+        ]
+    return levels
 
 
 @contextmanager

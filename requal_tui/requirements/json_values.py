@@ -4,7 +4,6 @@ import hashlib
 import json
 import re
 from collections.abc import Callable, Iterable
-from itertools import chain
 from typing import Any, NamedTuple
 
 import msgspec
@@ -13,6 +12,7 @@ import polars as pl
 from requal_tui.agents.messages import chat, read_messages, role_of
 from requal_tui.agents.transcript import MODEL
 from requal_tui.errors import BadInputError
+from requal_tui.literals import depth
 from requal_tui.runs.matching.unicode_form import composed, composed_value, escapes_decomposed
 
 MAX_DEPTH = 200
@@ -74,20 +74,6 @@ def parse_all(texts: pl.Series) -> list[Any]:
     for row in unusual.arg_true():
         values[row] = parse_composed(texts[row])
     return values
-
-
-def depth(value: Any) -> int:
-    """Return how many objects and arrays lie inside one another.
-
-    >>> depth(1), depth({"a": [1], "b": 2})
-    (0, 2)
-    """
-    levels = 0
-    level: Iterable[Any] = [value]
-    while nested := [v.values() if type(v) is dict else v for v in level if is_nested(v)]:
-        levels += 1
-        level = chain.from_iterable(nested)
-    return levels
 
 
 def is_nested(value: Any) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 import polars as pl
 
 from requal_tui.doubts import Doubt
-from requal_tui.frozen import Frozen, field, replace
+from requal_tui.frozen import Frozen, replace
 
 CHECK = "checks."
 """Prefix of a recorded check's column: Float64 in [0, 1], null where there is no result."""
@@ -81,12 +81,12 @@ class Run(Frozen):
     """The run as the user named it, for messages."""
     format: str
     model: str | None = None
-    origins: Mapping[str, str] = field(default_factory=dict)
+    origins: Mapping[str, str] = {}
     """Which of the file's fields was taken for each role and check."""
-    role_fields: Mapping[str, str] = field(default_factory=dict)
+    role_fields: Mapping[str, str] = {}
     """A home-made file's fields by role, which a candidate's reading follows."""
     doubts: tuple[Doubt, ...] = ()
-    declared_lower: Mapping[str, bool] = field(default_factory=dict)
+    declared_lower: Mapping[str, bool] = {}
     """By result column, whether lower is better, where the harness itself says."""
     lower_is_better: frozenset[str] = frozenset()
     """The result columns that hold 1 minus the recorded value, so that 1 is always the best."""
@@ -97,7 +97,7 @@ class Run(Frozen):
     result_fields: frozenset[str] = frozenset()
     """`fields.` columns that describe the model's answer, not the item: never picked as axes."""
     listing: Listing | None = None
-    header: Mapping[str, str] = field(default_factory=dict)
+    header: Mapping[str, str] = {}
     """What the files say outside their records, such as the run's settings, by dotted path."""
     model_graded: bool = False
     """The file attributes some of its results to a model."""

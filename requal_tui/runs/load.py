@@ -25,7 +25,7 @@ from requal_tui.runs.files.locations import (
 )
 from requal_tui.runs.files.selection import RunFiles
 from requal_tui.runs.frame import Run
-from requal_tui.runs.roles.assign import EXAMPLE_ROWS, check_keys, plain_roles, reach
+from requal_tui.runs.roles.assign import EXAMPLE_ROWS, plain_roles, reach
 from requal_tui.runs.roles.build import build
 from requal_tui.runs.roles.hints import MappingError
 from requal_tui.runs.roles.plausibility import examined
@@ -76,7 +76,6 @@ def read_whole(location: str, reading: Reading, folder: Path, like: Run | None =
 
 def read_items(location: str, reading: Reading, *, folder: Path = Path()) -> Run:
     """Return inputs, labels and axes, a row for each id."""
-    check_keys(reading)
     files, unfiltered = {}, replace(reading, where=())
     with unchanged_while_read(location, folder=folder):
         for source in sources_of(location, folder, reading):

@@ -4,22 +4,20 @@ import math
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from decimal import Decimal
-from functools import partial
-from itertools import chain, compress, islice, repeat
+from itertools import chain, islice, repeat
 from types import NoneType
 from typing import Any
 
 import msgspec
 import polars as pl
 
-from requal_tui.literals import json_writer
+from requal_tui.agents.messages import as_json
+from requal_tui.literals import NESTED, depth
 from requal_tui.runs import limits
 from requal_tui.runs.spellings import CHECK_GROUPS, ENVELOPES, SCORE_GROUPS, VALUES, bare
 from requal_tui.runs.table import Table, blanks, encodable, strings
 
 Record = dict[str, Any]
-NESTED = (dict, list)
-_spaced = partial(msgspec.json.format, indent=0)
 _UNUSUAL_NUMBER = r"[0-9]e[-+]?[0-9]+[,\]}]|0\.0000"
 """msgspec spells very large and very small numbers otherwise than Python does."""
 
@@ -67,9 +65,7 @@ class Shape:
         self._paths |= dict.fromkeys(found)
         if len(self._paths) > limits.MAX_FIELDS or next(flattened, None):
             raise limits.too_wide(self.name)
-        return {
-            path: found[path] if path in found else blanks(len(records)) for path in self._paths
-        }
+        return dict.fromkeys(self._paths, blanks(len(records))) | found
 
     def _flatten(
         self, objects: list[Record], prefix: str, room: int, *, in_checks: bool
@@ -93,7 +89,7 @@ class Shape:
             if not kinds and f"{path}." in self.keys:  # an object that these records lack
                 continue
             if not any(issubclass(kind, NESTED) for kind in kinds):
-                yield path, spelled(values, kinds)
+                yield path, texts_of(values, kinds)
                 continue
             holds_checks = not prefix and word in CHECK_GROUPS | SCORE_GROUPS
             if holds_checks and kinds != {dict}:
@@ -109,28 +105,17 @@ class Shape:
                 yield from self._flatten(inner, f"{path}.", room - 1, in_checks=holds_checks)
 
     def _texts(self, values: list[Any], room: int) -> pl.Series:
-        """Return lists and objects as JSON text. None may be nested over `room` levels deep."""
-        is_nested = [isinstance(value, NESTED) for value in values]
-        nested = [*compress(values, is_nested)]
+        """Return the values as text. None may be nested over `room` levels deep."""
         try:
-            texts = self._dumps(nested)
+            texts = strings([*map(_quick_text, values)]) if self.is_strict else None
+            if texts is None or texts.str.contains(_UNUSUAL_NUMBER).any():
+                texts = texts_of(values)
         except RecursionError:
             raise limits.too_deep(self.name) from None
         bracketed = texts.str.count_matches(r"[\[{]") > room
-        if _are_deeper([nested[row] for row in bracketed.arg_true()], room):
+        if depth([values[row] for row in bracketed.arg_true()]) > room + 1:
             raise limits.too_deep(self.name)
-        if len(nested) == len(values):  # scattering would copy them all
-            return texts
-        plain = strings([None if v is None or isinstance(v, NESTED) else spell(v) for v in values])
-        return plain.scatter(pl.Series(is_nested).arg_true(), texts)
-
-    def _dumps(self, values: list[Any]) -> pl.Series:
-        if self.is_strict:
-            written = [*map(_spaced, map(msgspec.json.encode, values))]
-            texts = pl.Series(written, dtype=pl.Binary).cast(pl.String)
-            if not texts.str.contains(_UNUSUAL_NUMBER).any():
-                return texts
-        return strings([*map(json_writer(), values)])
+        return texts
 
 
 def _by_key(objects: list[Any]) -> tuple[dict[str, None], Iterable[Any]]:
@@ -142,19 +127,6 @@ def _by_key(objects: list[Any]) -> tuple[dict[str, None], Iterable[Any]]:
     has_more = len(set().union(*objects)) > len(first)  # a set is the quicker, but has no order
     keys = dict.fromkeys(chain(*objects) if has_more else first)
     return keys, (list(map(dict.get, objects, repeat(key))) for key in keys)
-
-
-def _are_deeper(nested: list[Any], levels: int) -> bool:
-    """Return whether any of these lists or objects is nested more than `levels` deep."""
-    if not (nested and levels):
-        return bool(nested)
-    inner = [
-        member
-        for value in nested
-        for member in (value.values() if isinstance(value, dict) else value)
-        if type(member) is not str and isinstance(member, NESTED)
-    ]
-    return _are_deeper(inner, levels - 1)
 
 
 def _by_name(checks: list[Any]) -> Any:
@@ -173,8 +145,20 @@ def _by_name(checks: list[Any]) -> Any:
     return named
 
 
-def spelled(values: list[Any], kinds: set[type]) -> pl.Series:
-    """Return what `spell` gives for each value, in one call where their `kinds` allow it."""
+def _quick_text(value: Any) -> str | None:
+    if isinstance(value, NESTED):
+        return msgspec.json.format(msgspec.json.encode(value), indent=0).decode()
+    return spell(value)
+
+
+def as_text(value: Any) -> str | None:
+    """Return a JSON value as a cell's text."""
+    return as_json(value) if isinstance(value, NESTED) else spell(value)
+
+
+def texts_of(values: list[Any], kinds: set[type] | None = None) -> pl.Series:
+    """Return what `as_text` gives for each value, in one call where their `kinds` allow it."""
+    kinds = kinds or set(map(type, values)) - {NoneType}
     if kinds <= {str}:
         return strings(values)
     if kinds in ({bool}, {int}):
@@ -184,7 +168,7 @@ def spelled(values: list[Any], kinds: set[type]) -> pl.Series:
         texts = strings(msgspec.json.encode(values).decode()[1:-1].split(","))
         odd = texts.str.contains("e|null").arg_true()  # NaN and infinity are null too
         return texts.str.strip_suffix(".0").scatter(odd, strings([spell(values[n]) for n in odd]))
-    return strings(list(map(spell, values)))
+    return strings([*map(as_text, values)])
 
 
 def spell(value: Any) -> str | None:

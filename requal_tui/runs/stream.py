@@ -21,7 +21,7 @@ from requal_tui.runs.files.locations import (
 )
 from requal_tui.runs.frame import CHECK, ROLES, Run
 from requal_tui.runs.load import read_whole
-from requal_tui.runs.roles.assign import check_keys, find_model
+from requal_tui.runs.roles.assign import find_model
 from requal_tui.runs.roles.build import build
 from requal_tui.runs.roles.plausibility import directed, error_doubts
 from requal_tui.runs.roles.settle import Precedent, settle
@@ -58,7 +58,6 @@ def stream_records(location: str, reading: Reading, *, folder: Path = Path()) ->
 
     A JSON document is read whole. So is a harness's file, whose records are the frame's rows.
     """
-    check_keys(reading)
     sources, model = locate(location, folder, reading)
     if read_source(sources[0], model):
         run = read_whole(location, reading, folder)

@@ -9,7 +9,7 @@ import polars as pl
 
 from requal_tui.doubts import Doubt, merged
 from requal_tui.errors import BadInputError
-from requal_tui.frozen import Frozen, field, replace
+from requal_tui.frozen import Frozen, replace
 from requal_tui.literals import python_value
 from requal_tui.runs import limits
 from requal_tui.runs.frame import REASON, Listing
@@ -30,12 +30,12 @@ class Table(Frozen):
     doubts: tuple[Doubt, ...] = ()
     original: Callable[[int], Any] | None = None
     """Gives the row with this number as it is in the file."""
-    header: Mapping[str, str] = field(default_factory=dict)
+    header: Mapping[str, str] = {}
     """What the file says outside its records, such as the run's settings, by dotted path."""
     listing: Listing | None = None
     files: Sequence[str] = ()
     """Where each record has a file to itself: their names, in the order of `numbers`."""
-    aliases: Mapping[str, str] = field(default_factory=dict)
+    aliases: Mapping[str, str] = {}
     """Other names by which `find` knows a column. They come before the columns' own."""
 
     def __len__(self) -> int:
@@ -231,7 +231,7 @@ class Records(Frozen):
     """
 
     table: Table
-    declared: Layout = field(default_factory=dict)
+    declared: Mapping[str, Column] = {}
     """What the tool that wrote the file says of its columns."""
     tool: str = ""
     """The tool's name, which becomes the run's format. Empty for a home-made file."""

@@ -17,13 +17,13 @@ from jsonschema_rs import (
 
 from requal_tui.doubts import asks
 from requal_tui.errors import BadInputError
+from requal_tui.literals import depth
 from requal_tui.requirements.failure import Failure, shape, shown
 from requal_tui.requirements.json_values import (
     ABSENT,
     MAX_DEPTH,
     Steps,
     as_json,
-    depth,
     join_path,
     parse,
 )

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from requal_tui.config import Reading
 from requal_tui.errors import BadInputError
+from requal_tui.grouping import grouped
 from requal_tui.runs.containers.document import find_records, with_inner
 from requal_tui.runs.containers.formats import Bundle
 from requal_tui.runs.containers.source import HEAD_BYTES, Source, parse_json
@@ -33,16 +34,12 @@ def bundled(sources: list[Source], reading: Reading) -> list[Source]:
     named = {source: r for source, r in graded.items() if names_item(r) or _has_any(r, ids)}
     if not named and len(records) == len(sources):
         named = _named_by_path(graded)
-    groups: dict[object, dict[Source, Record]] = {}
-    for source in sources:
-        record = named.get(source, {})
-        groups.setdefault(frozenset(record) or source, {})[source] = record
     found = []
-    for group in groups.values():
-        source = next(iter(group))
+    for group in grouped(sources, lambda each: frozenset(named.get(each, ())) or each).values():
+        source = group[0]
         if source in named:
             source = Bundle(source.path, source.name)
-            source.records = group
+            source.records = {member: named[member] for member in group}
         found.append(source)
     return found
 

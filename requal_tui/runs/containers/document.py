@@ -10,13 +10,14 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from requal_tui.doubts import Doubt, blocks
+from requal_tui.doubts import blocks
 from requal_tui.errors import BadInputError, Hint, option_name, typed
+from requal_tui.literals import NESTED
 from requal_tui.runs import limits
 from requal_tui.runs.containers.source import Source, parse_json
 from requal_tui.runs.frame import Listing
 from requal_tui.runs.roles.hints import MappingError
-from requal_tui.runs.shape import NESTED, Record, Shape, spell
+from requal_tui.runs.shape import Record, Shape, spell
 from requal_tui.runs.spellings import (
     CHECK_GROUPS,
     FAILING,
@@ -108,9 +109,15 @@ def find_records(document: Any, name: str) -> tuple[list[Record], Record]:
         if not is_graded and not _listed_ids(document | {steps[0]: None}):
             records = [record | {"passed": False} for record in records]
         return records, {"listing": Listing(others_pass=True, total=stated_total(document))}
-    beside = (other for other in places if steps and other != steps and other[:-1] == steps[:-1])
-    left_out = (other for other in beside if _has_other_items(document, other, records))
-    return records, {"doubts": tuple(_left_out(_shown(steps), _shown(o)) for o in left_out)}
+    doubts, taken = [], _shown(steps)
+    for other in places:
+        is_beside = steps and other != steps and other[:-1] == steps[:-1]
+        if is_beside and _has_other_items(document, other, records):
+            cause = f"the records at {_shown(other)} were left out, though they name other items"
+            both = _hint(f"{taken}+{_shown(other)}", "they are items too")
+            hints = [both, _hint(taken, "they are not")]
+            doubts.append(blocks("other_records", cause, hints=hints))
+    return records, {"doubts": tuple(doubts)}
 
 
 def _has_other_items(document: Any, steps: Steps, records: list[Record]) -> bool:
@@ -119,15 +126,6 @@ def _has_other_items(document: Any, steps: Steps, records: list[Record]) -> bool
     shared = others[0].keys() & records[0].keys() if others and records else set()
     is_alike = len(shared) > 1 and bool(roles_in(shared) & IDENTITY_ROLES)
     return is_alike and _ids(others).isdisjoint(_ids(records))
-
-
-def _left_out(taken: str, other: str) -> Doubt:
-    both, own = _hint(f"{taken}+{other}", "they are items too"), _hint(taken, "they are not")
-    return blocks(
-        "other_records",
-        f"the records at {other} were left out, though they name other items",
-        hints=[both, own],
-    )
 
 
 def _hint(path: str, when: str, *more: tuple[str, str]) -> Hint:

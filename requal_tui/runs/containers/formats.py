@@ -137,7 +137,9 @@ def _decoder(keys: tuple[str, ...] | None) -> msgspec.json.Decoder[Any]:
     if keys is None:
         return msgspec.json.Decoder(dict)
     fields = [(f"_{n}", Any, msgspec.field(default=None, name=key)) for n, key in enumerate(keys)]
-    return msgspec.json.Decoder(msgspec.defstruct("Line", fields, forbid_unknown_fields=True, gc=False))
+    return msgspec.json.Decoder(
+        msgspec.defstruct("Line", fields, forbid_unknown_fields=True, gc=False)
+    )
 
 
 def _record(line: str, number: int, name: str) -> dict[str, Any]:

@@ -5,6 +5,8 @@ A run whose files list only the items that passed, or only those that failed, is
 
 import os
 import re
+from functools import reduce
+from operator import attrgetter, or_
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ from requal_tui.config import Reading
 from requal_tui.doubts import Doubt, asks, merged, resolved
 from requal_tui.errors import BadInputError, option_name, typed
 from requal_tui.frozen import replace
+from requal_tui.grouping import grouped
 from requal_tui.runs import limits
 from requal_tui.runs.containers.formats import Bundle
 from requal_tui.runs.containers.source import Source
@@ -39,6 +42,16 @@ RERUN = (
 """The part of a file's name which says that it is the same items over again."""
 WHOLE_SET = "whole_set"
 UNNAMED = "(unnamed) "
+JOINED = (
+    "header",
+    "declared_lower",
+    "model_graded",
+    "mapped",
+    "starts",
+    "timed_by_requal",
+    "rescaled",
+)
+"""The attributes that a run has from any of its files."""
 
 
 def run_of(files: Files, location: str, reading: Reading, incumbent: Run | None) -> Run:
@@ -47,7 +60,7 @@ def run_of(files: Files, location: str, reading: Reading, incumbent: Run | None)
     layouts, doubts = _settle_together(files, reading, like)
     runs = [build(file, layouts[_kind(file)], reading, like) for file in files.values()]
     # A file whose grades are all 1 is on the scale that the other files' grades are on.
-    scaled = _union(runs, "rescaled")
+    scaled = _joined(runs, "rescaled")
     if scaled - like.rescaled and runs[1:]:
         like.rescaled |= scaled
         runs = [build(file, layouts[_kind(file)], reading, like) for file in files.values()]
@@ -80,14 +93,11 @@ def _settle_together(
     files: Files, reading: Reading, like: Precedent
 ) -> tuple[dict[object, Layout], list[Doubt]]:
     """Files with the same fields are settled as one table, and the largest group leads."""
-    groups: dict[object, list[Records]] = {}
-    for file in files.values():
-        groups.setdefault(_kind(file), []).append(file)
     wholes, layouts, doubts = {}, {}, []
-    for kind, (first, *others) in groups.items():
+    for kind, (first, *others) in grouped(files.values(), _kind).items():
         wholes[kind] = first
         if others and not first.tool:
-            table = concat(file.table for file in groups[kind])
+            table = concat(file.table for file in (first, *others))
             wholes[kind] = Records(replace(table, name=first.table.name))
     for kind, whole in sorted(wholes.items(), key=lambda pair: -len(pair[1].table)):
         layouts[kind], found = settle(whole, reading, like)
@@ -101,13 +111,9 @@ def _settle_together(
     return layouts, doubts
 
 
-def _union(runs: list[Run], attribute: str) -> frozenset[str]:
-    return frozenset().union(*(getattr(run, attribute) for run in runs))
-
-
-def _merged(runs: list[Run], attribute: str) -> dict[str, Any]:
-    """Of two values for a key, the later run's is kept."""
-    return {key: value for run in runs for key, value in getattr(run, attribute).items()}
+def _joined(runs: list[Run], attribute: str) -> Any:
+    """Return the union of the runs' sets or mappings. Of two values for a key, the later stays."""
+    return reduce(or_, map(attrgetter(attribute), runs))
 
 
 def combine(
@@ -119,7 +125,7 @@ def combine(
     # Every page of an export but the last says that more follow.
     if sum(doubt.cause == MORE_PAGES for doubt in doubts) < len(runs):
         doubts = [doubt for doubt in doubts if doubt.cause != MORE_PAGES]
-    origins, result_fields = _merged(runs[::-1], "origins"), _union(runs, "result_fields")
+    origins, result_fields = {**_joined(runs[::-1], "origins")}, _joined(runs, "result_fields")
     frame = _stacked([run.frame for run in runs])
     frame = frame.with_columns(from_one(frame[name]) for name in COUNTERS if name in frame)
     if (names := _file_names(files)) is not None:
@@ -145,14 +151,8 @@ def combine(
         doubts=merged(doubts),
         origins=origins,
         result_fields=result_fields,
-        role_fields=_merged(runs[::-1], "role_fields"),
-        header=_merged(runs, "header"),
-        declared_lower=_merged(runs, "declared_lower"),
-        model_graded=any(run.model_graded for run in runs),
-        mapped=_union(runs, "mapped"),
-        starts=_union(runs, "starts"),
-        timed_by_requal=_union(runs, "timed_by_requal"),
-        rescaled=_union(runs, "rescaled"),
+        role_fields=_joined(runs[::-1], "role_fields"),
+        **{name: _joined(runs, name) for name in JOINED},
     )
 
 
@@ -227,9 +227,10 @@ def _duplicate(keys: pl.DataFrame, files: Files, origin: str, *, items: bool) ->
             row -= len(file.table)
         return file.table.place(row)
 
-    firsts = keys.with_row_index().select(pl.first("index").over(keys.columns)).to_series()
-    second = (~firsts.is_first_distinct()).arg_true()[0]
-    here, earlier, repeated = place(second), place(firsts[second]), keys["id"][second : second + 1]
+    rows = keys.to_struct()
+    second = (~rows.is_first_distinct()).arg_true()[:1]
+    first = (rows == rows[second]).arg_true()[0]
+    here, earlier, repeated = place(second[0]), place(first), keys["id"][second]
     role = "input" if DIGEST_OF in origin else "id"
     value = some_ids(repeated) if role == "id" and are_labels(repeated) else ""
     problem = f"{here}: {role} {value}".rstrip() + " repeats"

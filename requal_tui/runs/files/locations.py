@@ -24,6 +24,7 @@ from requal_tui.files import check_encoding
 from requal_tui.runs import limits
 from requal_tui.runs.containers.formats import sheet_names
 from requal_tui.runs.containers.source import Source
+from requal_tui.runs.roles.assign import check_keys
 from requal_tui.runs.sources import OWN_SUFFIXES, is_sidecar
 from requal_tui.runs.spellings import IDENTITY_ROLES, roles_in
 from requal_tui.text import fold, listed, one_line
@@ -267,6 +268,7 @@ def locate(location: str, folder: Path, reading: Reading) -> tuple[list[Source],
 
 def sources_of(location: str, folder: Path, reading: Reading) -> list[Source]:
     """Return the files, each workbook with any sheet named. Raises BadInputError if none is."""
+    check_keys(reading)
     if reading.encoding is not None:
         check_encoding(reading.encoding)
     path, wanted = split_location(location)

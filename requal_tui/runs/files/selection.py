@@ -13,7 +13,7 @@ from requal_tui.runs.containers.formats import Bundle, EmptyFileError, tables
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.files.locations import check_sheet, locate, split_location, stamps
 from requal_tui.runs.frame import CHECK
-from requal_tui.runs.roles.assign import check_keys, find_model
+from requal_tui.runs.roles.assign import find_model
 from requal_tui.runs.rows.models import (
     choose,
     names_in,
@@ -55,7 +55,6 @@ class RunFiles:
         self, location: str, reading: Reading, folder: Path, *, scan: bool = False
     ) -> None:
         """With `scan` or `::MODEL`, a home-made file's table has only each row's model so far."""
-        check_keys(reading)
         self.reading, self.path = reading, split_location(location)[0]
         self.sources, self.model = locate(location, folder, reading)
         self._open(None if scan else self.model, models_only=scan or bool(self.model))

@@ -6,13 +6,18 @@ offered here.
 """
 
 from requal_tui.runs.containers.source import Source
-from requal_tui.runs.sources.common.export import INDEX, Export, NamedGrade, export_of, table_export
-from requal_tui.runs.sources.common.log_rows import (
+from requal_tui.runs.shape import as_text, texts_of
+from requal_tui.runs.sources.common.export import (
     ID_DIGITS,
+    INDEX,
+    Export,
     LogRow,
+    NamedGrade,
     digest,
+    export_of,
     grading_digest,
     records_of,
+    table_export,
 )
 from requal_tui.runs.sources.common.node import (
     DAMAGED,
@@ -27,13 +32,11 @@ from requal_tui.runs.sources.common.node import (
     sum_of,
 )
 from requal_tui.runs.sources.common.objects import (
-    as_text,
     conversation,
     each_object,
     joined,
     longest_exchange,
     only_value,
-    texts_of,
 )
 from requal_tui.runs.table import Records
 

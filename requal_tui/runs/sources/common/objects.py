@@ -4,7 +4,6 @@ A cell reads alike as JSON, as a Python repr and as dotted columns.
 """
 
 from collections.abc import Callable, Iterable, Mapping
-from types import NoneType
 from typing import Any
 
 import polars as pl
@@ -12,21 +11,10 @@ import polars as pl
 from requal_tui.agents.messages import as_json, chat, read_messages, role_of, text_of
 from requal_tui.agents.transcript import MODEL
 from requal_tui.literals import loads, parsed, sorted_json
-from requal_tui.runs.shape import spell, spelled
+from requal_tui.runs.shape import as_text, texts_of
 from requal_tui.runs.sources.common.node import has_keys
 from requal_tui.runs.table import blanks, strings
 from requal_tui.runs.values.cells import labels
-
-
-def as_text(value: Any) -> str | None:
-    """Return a JSON value as a cell's text."""
-    return as_json(value) if isinstance(value, dict | list) else spell(value)
-
-
-def texts_of(values: list[Any]) -> pl.Series:
-    """Return a column of JSON values, with lists and objects as their text."""
-    kinds = set(map(type, values)) - {NoneType}
-    return strings([*map(as_text, values)]) if kinds & {dict, list} else spelled(values, kinds)
 
 
 def each_object(texts: pl.Series, convert: Callable[[Any], Any] = as_text) -> pl.Series:

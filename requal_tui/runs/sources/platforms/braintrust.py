@@ -6,6 +6,7 @@ from typing import Any
 
 from requal_tui.doubts import blocks
 from requal_tui.frozen import Frozen
+from requal_tui.grouping import grouped
 from requal_tui.runs.sources.common import (
     NamedGrade,
     Node,
@@ -60,9 +61,7 @@ def read_spans(source: Source) -> Records | None:
         return None
     spans.sort(key=lambda span: str(span["_xact_id"]))  # pages may hold a span's older versions
     latest = {str(span["id"] or span["span_id"] or id(span)): span for span in spans}
-    by_root = defaultdict(list)
-    for span in latest.values():
-        by_root[span.need("root_span_id")].append(span)
+    by_root = grouped(latest.values(), lambda span: span.need("root_span_id"))
     traces = [
         Trace(root, each, _calls(each))
         for each in by_root.values()

@@ -10,6 +10,7 @@ from msgspec import DecodeError, Raw, ValidationError, convert, json
 from requal_tui.doubts import resolved
 from requal_tui.errors import BadInputError
 from requal_tui.frozen import replace
+from requal_tui.grouping import grouped
 from requal_tui.runs.containers.source import parse_json
 from requal_tui.runs.sources import PROMPTFOO
 from requal_tui.runs.sources.common import (
@@ -195,12 +196,10 @@ def _ids(requests: list[EvalRequest]) -> list[str]:
 
 def _tell_apart(ids: list[str], marks: dict[int, object]) -> None:
     """Add its mark to each id that is shared with a different mark."""
-    kinds = defaultdict(set)
-    for n, mark in marks.items():
-        kinds[ids[n]].add(mark)
-    for n, mark in marks.items():
-        if len(kinds[ids[n]]) > 1:
-            ids[n] += f" #{mark}"
+    for rows in grouped(marks, ids.__getitem__).values():
+        if len({marks[n] for n in rows}) > 1:
+            for n in rows:
+                ids[n] += f" #{marks[n]}"
 
 
 def _ranks(places: list[tuple[Any, Any]]) -> list[int]:
