@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from enum import StrEnum
 
-from requal_tui.comparison import OVERALL, Comparison, Outcomes, Row, Tally, paired_rows
+from requal_tui.comparison import OVERALL, Comparison, Finding, Outcomes, Row, Tally, paired_rows
 from requal_tui.frozen import Frozen, replace
 from requal_tui.gate import COMPLETENESS, Criterion, Verdict, pooled_alarms, weigh
 from requal_tui.gate.judge import Judgement
@@ -116,8 +116,19 @@ def since_run(
     run = that.new.run
     previous = Attempt(run.source, run.model, verdict=before.verdict if before else None)
     if before and now and now.gate:
-        return Since(previous, criteria_since(now, before.verdicts), rows)
-    return Since(previous, tuple(_regressions_since(this, that, rows)), rows)
+        moved = criteria_since(now, before.verdicts)
+    else:
+        moved = tuple(_regressions_since(this, that, rows))
+    # Retiring the items that failed is no mend, so one must then show in the items that are left.
+    if this.turnover and that.turnover and this.turnover.retired != that.turnover.retired:
+        has_risen = any(row.finding is Finding.IMPROVEMENT for row in rows)
+        fixed = (
+            () if has_risen else [each for each in moved if each.progression is Progression.FIXED]
+        )
+        moved = tuple(
+            replace(m, progression=Progression.AMENDED) if m in fixed else m for m in moved
+        )
+    return Since(previous, moved, rows)
 
 
 def _unpaired_rows(this: Comparison, that: Comparison) -> tuple[Row, ...]:

@@ -70,7 +70,9 @@ def first_attempts(run: Run, name: str, ids: pl.DataFrame, settings: Settings) -
     billed = {amount: pl.col(amount) for amount in (OUTPUT_TOKENS, COST) if amount in has}
     price = price_of(run.model, name, settings.prices)
     if price and "input_tokens" in has and OUTPUT_TOKENS in has:
-        billed[COST] = pl.coalesce(billed.get(COST), token_cost(price, has))
+        # A harness logs 0 for a model whose price it does not know.
+        logged = billed.get(COST, pl.lit(None, pl.Float64))
+        billed[COST] = pl.coalesce(logged.replace(0, None), token_cost(price, has), logged)
 
     first = pl.lit(True)
     if "attempt" in has:

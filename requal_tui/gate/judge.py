@@ -59,6 +59,12 @@ LENIENT_JUDGE = blocks(
     "judge on labels, with [review] in a study's requal.toml, or mend the judge",
 )
 
+UNSEEN_DROP = blocks(
+    "identical_outputs",
+    "the recorded results fell on pairs with identical outputs, which people do not label",
+    "record what the two models did, such as their transcripts, or label those pairs in a table",
+)
+
 NO_LIMIT = blocks("no_limit", "no limit of the gate has to be shown on these items")
 
 LOST_LIMIT = blocks(
@@ -83,8 +89,11 @@ class Terms(Frozen):
     """The items whose slices' shares the whole set keeps. By default, all the incumbent's."""
     labels: Sequence[Labels] = ()
     accepted: Collection[Acceptance] = ()
-    failed_before: Collection[str] = ()
-    """Criteria with a FAIL on record. Even if watched, their estimates must be within the limit."""
+    known_harms: Collection[str] = ()
+    """Criteria with a FAIL on record, or harm on all the items. Even if they are watched, their
+    estimates must be within the limit."""
+    on_all: Sequence[Ruling] = ()
+    """Where only some `items` are judged, the rulings on them all."""
     doubts: Sequence[Doubt] = ()
     concerns: Sequence[Ruling] = ()
     """Built-in rulings on matters that only the caller knows."""
@@ -178,12 +187,15 @@ def _judged(comparison: Comparison, terms: Terms) -> Judgement:
     if gate:
         limits, harms, carried = _try(comparison, criteria, terms)
         rulings += [*limits, _completeness(comparison, criteria, terms), *harms]
+        rulings += regressions.still_harmed(comparison, labels, terms.on_all)
         doubts += _unweighted(comparison, criteria)
         if terms.items is not None and not to_be_shown(criteria):
             doubts.append(NO_LIMIT)
         on_grades |= not carried or any(c.on_overall and c not in carried for c in criteria)
     if on_grades and any(each.discredit_judge for each in labels):
         doubts.append(LENIENT_JUDGE)
+    if any(each.decides and each.miss_a_drop for each in labels):
+        doubts.append(UNSEEN_DROP)
     if doubts:  # a copy has to count its rows again
         comparison = replace(comparison, doubts=tuple(dict.fromkeys([*comparison.doubts, *doubts])))
     gravest: dict[str, Ruling] = {}
@@ -276,7 +288,7 @@ def _try(
     for ruling in rule(
         evidence | carried,
         alpha,
-        lambda each: harms.touch(each) or each.name in terms.failed_before,
+        lambda each: harms.touch(each) or each.name in terms.known_harms,
         comparison.baseline.size,
     ):
         criterion = ruling.criterion

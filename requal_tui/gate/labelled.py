@@ -139,7 +139,10 @@ def objections(
     limits = [criterion for criterion in criteria if criterion.on_overall]
     rest = [each for each in limits if each not in carrying and labels.are_grades]
     found = _weigh(rest, labels.sample, labels, weights, alpha) if labels.sample else {}
-    named = {replace(each, name=f"{BY_LABELS}.{each.name}"): found[each] for each in found}
+    named = {}
+    for each, evidence in found.items():
+        own = (fallen[each.slice],) if each.slice in fallen else ()
+        named[replace(each, name=f"{BY_LABELS}.{each.name}", fallen=own)] = evidence
     for ruling in rule(named, alpha, lambda each: each.slice in fallen):
         piece = ruling.criterion.slice
         in_doubt = alarms(ruling.evidence) or piece in fallen or labels.cover(piece)

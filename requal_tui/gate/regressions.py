@@ -18,7 +18,14 @@ from requal_tui.comparison import (
     with_errors_offset,
 )
 from requal_tui.frozen import replace
-from requal_tui.gate.criterion import COMPLETENESS, REGRESSION, UNCOVERED, BuiltIn, Criterion
+from requal_tui.gate.criterion import (
+    BY_LABELS,
+    COMPLETENESS,
+    REGRESSION,
+    UNCOVERED,
+    BuiltIn,
+    Criterion,
+)
 from requal_tui.gate.labelled import objections
 from requal_tui.gate.verdicts import Ruling, Verdict, built_in
 from requal_tui.grouping import grouped
@@ -39,6 +46,16 @@ def best_rows(rows: Iterable[Row], labels: Sequence[Labels]) -> list[Row]:
     ]
 
 
+def _parts(comparison: Comparison, labels: Sequence[Labels]) -> tuple[str, ...]:
+    """The requirements that are not the overall score over again.
+
+    Where labels are that score, a lone rule on form is not, since people may not look at it.
+    """
+    rubric = comparison.baseline.rubric
+    on_form = tuple(each.name for each in rubric.declared if each.only_form)
+    return rubric.distinct_parts or (on_form if any(each.decides for each in labels) else ())
+
+
 class Harms:
     """The regressions, and any doubling of cost or latency, beside the limits that might allow
     for them. Rows that hold the same results under two names count as one."""
@@ -46,11 +63,12 @@ class Harms:
     def __init__(
         self, comparison: Comparison, labels: Sequence[Labels], criteria: Sequence[Criterion]
     ) -> None:
-        self._parts, self._doubled = comparison.baseline.rubric.distinct_parts, doubled(comparison)
+        self._parts, self._doubled = _parts(comparison, labels), doubled(comparison)
         self._wholes = {(row.slice, row.requirement) for row in comparison.rows if row.share == 1}
         deciding = (row for each in labels if each.decides for row in each.rows())
         rows = (*best_rows(comparison.like_rows, labels), *deciding)
-        self._fallen = {self._score(row.slice, row.requirement): row for row in rows if row.is_harm}
+        harms = (row for row in rows if row.is_harm and row.requirement in (OVERALL, *self._parts))
+        self._fallen = {self._score(row.slice, row.requirement): row for row in harms}
         self._limits = grouped(
             filter(_on_a_score, criteria), lambda c: self._score(c.slice, c.metric)
         )
@@ -108,12 +126,38 @@ def _doublings(found: Mapping[str, bool], limited: Collection[str] = ()) -> Iter
         yield built_in(f"{UNCOVERED}.{name}", objection, f"a doubling of {words}")
 
 
+def still_harmed(
+    part: Comparison, labels: Sequence[Labels], on_all: Iterable[Ruling]
+) -> Iterator[Ruling]:
+    """Yield each harm that shows on all the items, if a part has half of its drop or more.
+
+    Else it could be split until no part had items enough to show it, and then all would move.
+    """
+    sizes = part.baseline.slicing.sums(part.baseline.scope)
+
+    def is_kept(row: Row) -> bool:
+        if row.incumbent:
+            own = (r for r in part.like_rows if (r.slice, r.metric) == (row.slice, row.metric))
+            return any(each.change <= row.change / 2 for each in own)
+        changes = [r.change for each in labels for r in each.rows() if r.slice == row.slice]
+        has_items = bool(sizes[part.baseline.slicing.groups[row.slice]])
+        return has_items and min(changes, default=-1) <= row.change / 2
+
+    for criterion in (ruling.criterion for ruling in on_all if ruling.bars_pass):
+        if kept := [*filter(is_kept, criterion.fallen)]:
+            name = f"{UNCOVERED}.{BY_LABELS}" if criterion.by_labels else criterion.name
+            harm = criterion.harm or "a drop in people's labels"
+            yield built_in(
+                name, f"all the items show {harm}, and these are not free of it", harm, *kept
+            )
+
+
 def search(comparison: Comparison, labels: Sequence[Labels]) -> Iterator[Ruling]:
     """Yield the rulings of `--fail-on regression`. They are the same with a gate as without."""
     if not comparison.paired:
         comparison = replace(comparison, weights=like_shares(comparison.baseline))
     graded = (row for each in labels if each.are_grades for row in each.rows())
-    names = (OVERALL, *comparison.baseline.rubric.distinct_parts)
+    names = (OVERALL, *_parts(comparison, labels))
 
     def drops(rows: Iterable[Row]) -> list[Row]:
         kept = best_rows(comparison.as_one_family(rows), labels)

@@ -197,6 +197,8 @@ class Accepted(Entry, tag="accept"):
     """The criterion as its signer read it, which formats 1 and 2 do not have."""
     causes: str = ""
     """For a doubt, likewise: what was in doubt."""
+    drops: str = ""
+    """Those that people's labels showed."""
 
 
 class Reveal(Entry, tag="reveal"):

@@ -32,6 +32,9 @@ MOST_COUNTS = 200_000
 """Rows of counts for one requirement. Past it, clusters are pooled at random into fewer, larger
 ones, which are still independent of each other."""
 FEWEST_POOLS = 256
+
+FEW_STRAYS = 0.005
+"""So small a share of the requests may lack a first attempt or all labels, as any log's do."""
 MOST_NAMES = 100
 """Of unknown slices, and of notes."""
 _KEYS = {
@@ -112,7 +115,7 @@ class Live:
         self.tallies = Counter(requests=0, retries=0, errors=0, matched=0)
         """The `matched` rows replay an item of the study."""
         self.only_retried = 0
-        """Requests with no first attempt nearby, less the errors elsewhere that may be theirs."""
+        """Requests with no first attempt nearby, less the failures elsewhere that may be theirs."""
         self.strangers = Counter[str]()
         """Requests by the name of a slice that the study does not have."""
         self.validator_versions: set[str] = set()
@@ -155,10 +158,7 @@ class Live:
             errors=int(frame["errored"].sum()),
             matched=matches.count(),
         )
-        if "id" in frame and "attempt" in frame:
-            first = pl.col("first")
-            apart = batch.frame.filter(first.n_unique().over("id") == 1).unique("id")
-            self.only_retried += len(apart.filter(~first)) - len(apart.filter(first, "errored"))
+        self.only_retried += _lone_retries(batch, results[OVERALL]["value"] < 1)
 
     def _other_results(self, batch: Run) -> list[Doubt]:
         """Another kind of result can still roll back, unless it may be upside down."""
@@ -191,6 +191,18 @@ class Live:
         lacking = [self._lacking.get(piece.axis, 0) for piece in self._slicing.slices]
         rows = self.counts[requirement].rows(view, lacking).filter(pl.col("group") < len(lacking))
         return tally_counted(self._traffic.weighted(rows), len(lacking))
+
+
+def _lone_retries(batch: Run, failed: pl.Series) -> int:
+    """The second attempts that no id links to a first, less the `failed` first attempts that
+    have no retry here: those may be theirs, under another id or in another batch."""
+    if "attempt" not in batch.frame:
+        return 0
+    is_linked = pl.col("id").is_not_null() & (pl.col("first").n_unique().over("id") > 1)
+    rows = batch.frame.with_columns(id=batch.column("id")).select(
+        "first", "attempt", alone=~is_linked
+    )
+    return len(rows.filter("alone", attempt=2)) - len(rows.filter("first").filter("alone", failed))
 
 
 class LiveLogs(Frozen):

@@ -29,11 +29,8 @@ from requal_tui.errors import BadInputError
 from requal_tui.frozen import Frozen, asdict, replace
 from requal_tui.gate import COMPLETENESS, DISTINCT, ROLLBACK_LEVEL, built_in, expand
 from requal_tui.gate.judge import Judgement, Terms, judge
-from requal_tui.monitoring.counting import Live, LiveLogs, Treatment
+from requal_tui.monitoring.counting import FEW_STRAYS, Live, LiveLogs, Treatment
 from requal_tui.result import Result
-
-FEW_STRAYS = 0.005
-"""The share of the requests whose first attempt may just have come before the logs begin."""
 
 
 class Monitoring(Frozen):
@@ -157,12 +154,15 @@ def _part_shift(part: Comparison, whole: Comparison, gate: Gate) -> float:
 
 def _absence_shift(qualified: Comparison, live: Live) -> float:
     """The whole set's level moves by as much as the qualified score does without the slices that
-    have no live score. Their absence is neither a harm nor a gain."""
+    have no live score. It rises no more than the incumbent's does, since the candidate may have
+    failed on those very slices."""
     every, present = (
-        qualified.measured(weights, slices=False).scores(OVERALL).new.mean[0]
+        qualified.measured(weights, slices=False).scores(OVERALL)
         for weights in (qualified.weights, live.weights)
     )
-    return float(present - every) if abs(every - present) > TIE else 0
+    own, incumbents = (present.new.mean - every.new.mean)[0], (present.old.mean - every.old.mean)[0]
+    shift = float(min(own, max(0, incumbents)))
+    return shift if abs(shift) > TIE else 0
 
 
 def _blind_spots(comparison: _LiveComparison, scope: pl.Series) -> Iterator[str]:

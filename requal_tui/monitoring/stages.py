@@ -12,7 +12,7 @@ from requal_tui.config import Gate
 from requal_tui.errors import BadInputError
 from requal_tui.frozen import Frozen, replace
 from requal_tui.gate import Ruling, Verdict, built_in, gate_verdict, gravity
-from requal_tui.monitoring.counting import Live, LiveLogs, bounded
+from requal_tui.monitoring.counting import FEW_STRAYS, Live, LiveLogs, bounded
 from requal_tui.monitoring.rollback import Monitoring, judge_live, require_levels
 from requal_tui.result import Result
 from requal_tui.runs.frame import Run
@@ -109,10 +109,11 @@ class _Router:
             model = model and self._spelled(model)
             route, n = self._routes.get(key), len(positions)
             is_due = model in (None, self._spelled(self._due(key)))
-            if route and is_due:
-                kept.setdefault(route, []).extend(positions)
             # A retry may fall back on the incumbent. On any other wrong model it is one more stray.
-            if not is_first and (is_due or model == self.incumbent):
+            is_retry = not is_first and (is_due or model == self.incumbent)
+            if route and (is_due or is_retry):
+                kept.setdefault(route, []).extend(positions)
+            if is_retry:
                 continue
             self._requests[key] += n
             if not is_due or not (model or (errored and key in self._names)):
@@ -136,7 +137,8 @@ class _Router:
         found = []
         for (key, model), n in self._strays.items():
             requests = self._requests[key]
-            blocks = model not in (None, self.incumbent) or n > FEW * requests
+            fewest = 0 if key in self._names else FEW_STRAYS * self._requests.total()
+            blocks = model not in (None, self.incumbent) or n > max(FEW * requests, fewest)
             name, moved = self._names.get(key, key), key in self._routes
             found.append(Misrouted(name, moved, self._due(key), model, n, requests, blocks))
         return sorted(found, key=lambda m: (not m.blocks, -m.n, m.slice, m.model or ""))

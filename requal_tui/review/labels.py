@@ -17,8 +17,10 @@ from requal_tui.review.sheets import column_of, read_table, yes_or_no
 from requal_tui.review.store import LabelAct, is_store, read_labels
 from requal_tui.runs.privacy import some_ids
 from requal_tui.runs.values.cells import identifiers
+from requal_tui.stats.paired import mcnemar
 
 TABLE_COLUMNS = ("id", INCUMBENT, CANDIDATE)
+RARE = 0.01
 
 
 class Labels(Frozen):
@@ -82,6 +84,18 @@ class Labels(Frozen):
         """Whether they show that the judge's mistakes favour the candidate."""
         agreement = self.reviewed.agreement
         return bool(agreement and agreement.favours == CANDIDATE)
+
+    @property
+    def miss_a_drop(self) -> bool:
+        """Whether the judge finds a drop among the pairs that are taken as ties with no label."""
+        if self.sample is None:
+            return False
+        ties = self.sample.members.filter(IS_TIED, group=0)
+        unlabelled = ties.join(self.sample.answers, on="item", how="anti")
+        judged = self.sample.pairs.frame.join(unlabelled, on="item", how="semi")
+        old, new = judged["judged_old", "judged_new"]
+        found = mcnemar(regressed=int((old & ~new).sum()), fixed=int((new & ~old).sum()))
+        return bool(found.p_fail < RARE)
 
     def share_for(self, piece: Slice) -> float:
         """Return the share of the error level that the slice's last round was given."""

@@ -12,7 +12,7 @@ import polars as pl
 
 from requal_tui.agents.messages import chat, read_messages
 from requal_tui.agents.transcript import as_plain_text
-from requal_tui.comparison import OVERALL, RESULT, Comparison, Outcomes, excess_errors
+from requal_tui.comparison import OVERALL, RESULT, Comparison, Outcomes, positions
 from requal_tui.errors import BadInputError, typed
 from requal_tui.frozen import Frozen
 from requal_tui.review.results import LabelRound, Mode
@@ -78,8 +78,8 @@ class Pairs:
     def __init__(self, comparison: Comparison, *, with_holdout: bool = False) -> None:
         self.comparison, self.baseline = comparison, comparison.baseline
         self.left_out = self.baseline.hidden & self.baseline.scope & (not with_holdout)
-        self.errored = [each.fill_null(0) > 0 for each in comparison.values("errored")]
-        """For each run, the items on which any request ended in an error."""
+        self.errored = [_errored(side, self.baseline.ids) for side in comparison.sides]
+        """For each run, the items that count as having ended in an error."""
         old, new = comparison.values("requests")
         self._answered = (old > 0) & (new > 0) & ~comparison.different
         self.digest = cache(self._digest)
@@ -118,6 +118,11 @@ class Pairs:
         cells = self.frame.select("item", "cell")
         return self.baseline.slicing.members.join(cells, on="item", maintain_order="left")
 
+    @property
+    def ties(self) -> pl.Series:
+        """A mask of the items whose outputs are identical."""
+        return positions(len(self._answered)).is_in(self.frame.filter(IS_TIED)["item"].implode())
+
     def with_errors_failed(self, answers: pl.DataFrame) -> pl.DataFrame:
         """Return people's `answers` with every errored side failed: they see only an item's first
         answer, and no label makes up for an error."""
@@ -137,8 +142,8 @@ class Pairs:
     @cached_property
     def gaps(self) -> pl.Series:
         """A mask of the items that lack an answer, or on which the incumbent alone errored."""
-        errored = excess_errors(*self.comparison.sides) > 0
-        return (~self._answered | errored) & self.baseline.scope
+        old, new = self.errored
+        return (~self._answered | (old & ~new)) & self.baseline.scope
 
     @cached_property
     def positions(self) -> dict[str, int]:
@@ -196,6 +201,18 @@ class Pairs:
         # Transcripts that read the same can still differ in the ids of their calls.
         unsure = (alike & texts["old_steps"].ne_missing(texts["new_steps"])).arg_true()
         return alike.scatter([i for i in unsure if len(set(self._answers(i))) > 1], False)
+
+
+def _errored(side: Outcomes, ids: pl.Series) -> pl.Series:
+    """The items whose first answer is an error. If later repeats had more than their share of
+    the errors, enough of their items are added to make up for that."""
+    share = side.values("errored").fill_null(0)
+    if not side.repeated:
+        return share > 0
+    first = side.mean_of(side.requests.unique("item", keep="first"), pl.col("errored")).fill_null(0)
+    order = ids.arg_sort()
+    owed = (share - first)[order].cum_sum().clip(0).cum_max().round()
+    return (first > 0).scatter(order.filter(owed > owed.shift(fill_value=0)), True)
 
 
 def _outputs(side: Outcomes, *roles: str) -> pl.Series:

@@ -218,18 +218,20 @@ class Evaluation(Opened):
                 for e in signed
                 for suspect in (False, e.suspect)
             },
-            failed_before={n.removeprefix(f"{BY_LABELS}.") for e in failures for n in e.failed},
+            known_harms={n.removeprefix(f"{BY_LABELS}.") for e in failures for n in e.failed},
             doubts=[blocks("reread", REREAD, remedy)] if self._reread or history.reread else [],
             concerns=concerns,
         )
 
+    @cached_property
+    def labelled_drops(self) -> str:
+        """A name for the drops that people's labels show; "" if they show none."""
+        rows = (row for each in self._labels for row in each.rows() if row.fell)
+        return ", ".join(f"{row.words} {row.change:.4f}" for row in rows)
+
     def _still_stands(self, signature: Accepted) -> bool:
-        """Whether its signer saw the labels now in place, or they show no drop."""
-        seen = self.history.before(signature).judgements(signature.candidate, None)
-        pinned = [(entry.labels, entry.table) for entry in seen if entry in self.match.same][-1:]
-        if pinned in ([], [(self._pinned_labels, self._table)]):
-            return True
-        return not any(row.fell for each in self._labels for row in each.rows())
+        """Whether its signer saw any drop that labels now show. An earlier release did not say."""
+        return not signature.words or self.labelled_drops in ("", signature.drops)
 
     def _guarded(self, terms: Terms) -> Judgement:
         """The judgement, with the doubts that only the ledger can raise about it."""
@@ -241,10 +243,14 @@ class Evaluation(Opened):
             frozen |= next((mask for mask in masks if mask is not None), comparison.in_new)
         whole = judgement if terms.items is None else self.judgement
         doubts = [*easy_top_up(judgement, terms, frozen), *self._label_doubts(whole)]
-        if not any(map(shows_harm, judgement.rulings)):
-            doubts += harms_in_view(comparison, terms)
-        terms = replace(terms, doubts=[*terms.doubts, *doubts])
-        return judge(comparison, terms) if doubts else judgement
+        tuned = []
+        if comparison.baseline.on_holdout and judgement.verdict is not Verdict.FAIL:
+            baseline = replace(comparison.baseline, on_holdout=False)
+            every = replace(self, comparison=replace(comparison, baseline=baseline))
+            on_all = judge(every.comparison, replace(terms, labels=every._labels, on_all=()))
+            tuned = [*harms_in_view(judgement, on_all)]
+        terms = replace(terms, doubts=[*terms.doubts, *doubts], concerns=[*terms.concerns, *tuned])
+        return judge(comparison, terms) if doubts or tuned else judgement
 
     def _label_doubts(self, judgement: Judgement) -> Iterator[Doubt]:
         """What labels have once shown is not lifted by taking them away."""
@@ -362,7 +368,10 @@ class Evaluation(Opened):
         accepted = [signed for signed in self._terms.accepted if signed[0] in own]
         baseline = self.comparison.baseline
         items = baseline.slicing.mask_of(slices) | baseline.unplaced  # which may be any slice's
-        part = self._guarded(replace(self._terms, items=items, alpha=2 * level, accepted=accepted))
+        rulings = self.judgement.rulings
+        harmed = {*self._terms.known_harms, *(r.criterion.name for r in rulings if shows_harm(r))}
+        terms = replace(self._terms, accepted=accepted, known_harms=harmed, on_all=rulings)
+        part = self._guarded(replace(terms, items=items, alpha=2 * level))
         standing = [entry for entry in record.acceptances if entry.criterion in part.accepted]
         record = replace(record, acceptances=standing, recorded_verdict=None)
         labels = [each.within(items) for each in self._labels]

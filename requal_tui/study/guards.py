@@ -13,11 +13,19 @@ import polars as pl
 from scipy import special
 
 from requal_tui import text
-from requal_tui.comparison import LATENCY, OVERALL, RESULT, WHOLE, Comparison, Slice
+from requal_tui.comparison import LATENCY, OVERALL, RESULT, WHOLE, Comparison, Outcomes, Slice
 from requal_tui.doubts import Doubt, blocks
 from requal_tui.errors import RefusedError
 from requal_tui.frozen import replace
-from requal_tui.gate import DISTINCT, HOLDOUT, Ruling, built_in, shows_harm
+from requal_tui.gate import (
+    DISTINCT,
+    HOLDOUT,
+    UNCOVERED,
+    Criterion,
+    Ruling,
+    built_in,
+    shows_harm,
+)
 from requal_tui.gate.judge import Judgement, Terms, judge
 from requal_tui.ledger.entries import Seal, Seen
 from requal_tui.ledger.fingerprints import canonical_rows, item_texts, results_in
@@ -66,19 +74,21 @@ def why_not_held_out(history: History, before_run: History) -> str | None:
     return None
 
 
-def harms_in_view(comparison: Comparison, terms: Terms) -> Iterator[Doubt]:
-    """Yield a doubt if a run that is judged on the holdout shows harm on all its items.
+def harms_in_view(on_holdout: Judgement, on_all: Judgement) -> Iterator[Ruling]:
+    """Yield a ruling on the harms that a re-tuned run shows only with all its items.
 
     Tuning flatters the other items, so they cannot give a pass, but a drop on them is real.
     """
-    if not comparison.baseline.on_holdout:
-        return
-    every = replace(comparison, baseline=replace(comparison.baseline, on_holdout=False))
-    rulings = judge(every, replace(terms, labels=(), accepted=())).rulings
-    harmed = (ruling.criterion for ruling in rulings if shows_harm(ruling))
-    if names := text.listed(dict.fromkeys(each.harm or each.label for each in harmed)):
-        cause = f"with the items that it was tuned on, it shows harm: {names}"
-        yield blocks("harm_in_view", cause, "mend that, since the holdout is too small to show it")
+
+    def harms(judgement: Judgement) -> list[str]:
+        unsigned = (replace(ruling, accepted=False) for ruling in judgement.rulings)
+        harmed = (ruling.criterion for ruling in unsigned if shows_harm(ruling))
+        whose = {True: " by people's labels", False: ""}
+        return [each.harm or f"a breach of “{each}”{whose[each.by_labels]}" for each in harmed]
+
+    if names := text.listed(each for each in harms(on_all) if each not in harms(on_holdout)):
+        objection = f"With the items that it was tuned on, the run shows {names}"
+        yield built_in(f"{UNCOVERED}.tuned", objection, "a harm outside the holdout")
 
 
 def easy_top_up(judgement: Judgement, terms: Terms, frozen: pl.Series) -> Iterator[Doubt]:
@@ -89,15 +99,21 @@ def easy_top_up(judgement: Judgement, terms: Terms, frozen: pl.Series) -> Iterat
     before = judge(comparison.within(frozen), replace(terms, accepted=()))
     settled = {r.criterion.name for r in before.rulings if r.passed or r.waived}
     turned = dict.fromkeys(
-        (r.criterion.slice, r.criterion.metric if r.criterion.on_scores else OVERALL)
+        (r.criterion.slice, column)
         for r in judgement.rulings
         if r.criterion.is_statistical
         and (r.passed or (r.waived and not r.accepted))
         and r.criterion.name not in settled
+        for column in _eased_by(r.criterion)
     )
+    sides = [comparison.old] if comparison.paired else comparison.sides
+    samples = (each.sample for each in terms.labels if each.decides and each.sample)
+    # Where people's labels decide, a pair with identical outputs is an item that is passed unseen.
+    ties = [sample.pairs.ties.cast(float) for sample in samples]
     unlike: dict[str, dict[str, None]] = {}
-    for piece, requirement in turned:
-        for strata in _strata(comparison, frozen, piece, requirement):
+    for piece, column in turned:
+        for values in (*(_ease(side, column) for side in sides), *ties):
+            strata = _strata(comparison, frozen, piece, values)
             level, of_passes = LEVEL / len(turned), strata.astype(float)
             of_passes[:, 1::2] = strata[:, ::2] - strata[:, 1::2]
             for word, counts in (("easier", strata), ("harder", of_passes)):
@@ -112,29 +128,44 @@ def easy_top_up(judgement: Judgement, terms: Terms, frozen: pl.Series) -> Iterat
         yield blocks("easy_top_up", cause, "add items drawn as the frozen ones were")
 
 
+def _eased_by(criterion: Criterion) -> list[str]:
+    """The columns that show whether items are easy for a criterion."""
+    if criterion.on_scores:
+        return [RESULT + criterion.metric]
+    is_timed = criterion.keys[-2] == "latency"
+    return [RESULT + OVERALL, LATENCY if is_timed else criterion.metric]
+
+
+def _ease(side: Outcomes, column: str) -> pl.Series:
+    """From 0 to 1 for each item: its score, or whether a measure is in its lower half."""
+    values = side.values(column)
+    return (
+        values
+        if column.startswith(RESULT)
+        else (values.rank("min") <= values.count() / 2).cast(float)
+    )
+
+
 def _strata(
-    comparison: Comparison, frozen: pl.Series, piece: Slice, requirement: str
-) -> Iterator[np.ndarray]:
+    comparison: Comparison, frozen: pl.Series, piece: Slice, values: pl.Series
+) -> np.ndarray:
     """For `much_easier`. The whole set keeps its frozen shares, so there like meets like."""
     members = comparison.baseline.cut().members
     cell = pl.col("group").hash().sum().over("item") if piece is WHOLE else 0
-    members = members.with_columns(cell=cell, frozen=frozen.gather(members["item"]))
-    members = members.filter(group=comparison.baseline.slicing.groups[piece])
-    old, failed = pl.col("frozen"), pl.col("failed")
-    for side in [comparison.old] if comparison.paired else comparison.sides:
-        units = (
-            members.with_columns(failed=1 - side.values(RESULT + requirement)[members["item"]])
-            .drop_nulls("failed")
-            .group_by("cell", old, "cluster" if "cluster" in members else "item")
-            .agg(failed.mean())
-        )
-        counts = units.group_by("cell").agg(
-            frozen=old.sum(),
-            frozen_failed=failed.filter(old).sum(),
-            added=(~old).sum(),
-            added_failed=failed.filter(~old).sum(),
-        )
-        yield counts.drop("cell").to_numpy()
+    old, failed, items = pl.col("frozen"), pl.col("failed"), members["item"]
+    units = (
+        members.with_columns(cell=cell, frozen=frozen[items], failed=1 - values[items])
+        .filter(failed.is_not_null(), group=comparison.baseline.slicing.groups[piece])
+        .group_by("cell", old, "cluster" if "cluster" in members else "item")
+        .agg(failed.mean())
+    )
+    counts = units.group_by("cell").agg(
+        frozen=old.sum(),
+        frozen_failed=failed.filter(old).sum(),
+        added=(~old).sum(),
+        added_failed=failed.filter(~old).sum(),
+    )
+    return counts.drop("cell").to_numpy()
 
 
 def much_easier(strata: Iterable[Iterable[float]], level: float) -> bool:

@@ -355,6 +355,7 @@ class Study(StudyFolder):
                 found.fingerprint.scoring,
                 str(r.criterion),
                 r.criterion.causes,
+                found.labelled_drops,
                 changes=(r.reason,) if r.reason and r.criterion.is_built_in else (),
                 **signed,
             )

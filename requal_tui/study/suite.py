@@ -1,6 +1,6 @@
 """The incumbent and the items, as read; and this week's items, where a suite changes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Self
 
@@ -22,7 +22,7 @@ from requal_tui.frozen import Frozen, replace
 from requal_tui.progress import Progress, silent
 from requal_tui.requirements import Requirement, load_requirements
 from requal_tui.runs import read_items, read_run
-from requal_tui.runs.frame import Run
+from requal_tui.runs.frame import CHECK, Run
 
 
 def requirements_of(settings: Settings, *, trust: bool) -> tuple[Requirement, ...]:
@@ -104,6 +104,9 @@ class Suite(Frozen):
             added = []  # a row that came or went would shift all those after it
         elif self.settings.reading.unpaired or len(added) == new.frame["id"].n_unique():
             added = []  # with no id in common, the comparison says what is wrong
+        elif added and (names := _renamed(old, new)):
+            listed = listed and _with_ids(_without(listed, [*names.values()]), names)
+            return replace(self, listed=listed).up_to_date(_with_ids(new, names), name)
         elif listed:
             retired, unrun = _absent(old, listed, new), _absent(listed, old, new)
             blanks = pl.DataFrame({"id": unrun}, {"id": pl.String})
@@ -127,8 +130,32 @@ def _absent(run: Run, *others: Run) -> list[str]:
     return ids.filter(~ids.is_in(known.implode())).to_list()
 
 
+def _renamed(old: Run, new: Run) -> dict[str, str]:
+    """The incumbent's id for each item that has only a new one: its input and key are the same."""
+    keys = [name for name in ("input", "expected") if name in old.frame and name in new.frame]
+    if "input" not in keys:
+        return {}
+    came, gone = (
+        run.frame.join(other.frame, on="id", how="anti")
+        .drop_nulls("input")
+        .unique("id")
+        .unique(keys, keep="none")
+        for run, other in ((new, old), (old, new))
+    )
+    return dict(came.join(gone, on=keys, nulls_equal=True).select("id", "id_right").iter_rows())
+
+
+def _with_ids(run: Run, names: Mapping[str, str]) -> Run:
+    return replace(run, frame=run.frame.with_columns(pl.col("id").replace(names)))
+
+
 def _without(run: Run, ids: Sequence[str]) -> Run:
-    return replace(run, frame=run.frame.filter(~pl.col("id").is_in(ids))) if ids else run
+    """Without these items, and any check that only they had."""
+    if not ids:
+        return run
+    rest = run.frame.filter(~pl.col("id").is_in(ids))
+    emptied = (CHECK + name for name in run.checks if not rest[CHECK + name].count())
+    return replace(run, frame=rest.drop(name for name in emptied if run.frame[name].count()))
 
 
 def _extended(run: Run, rows: pl.DataFrame) -> Run:

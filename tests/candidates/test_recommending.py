@@ -120,3 +120,11 @@ def test_the_cheapest_is_that_on_the_gates_mix(tmp_path):
         tmp_path, priced(old, "old-1", en=3, de=3), priced(new, "new-2", en=1, de=4), gate, settings
     )
     assert "Recommended: other" in requal("check", tmp_path, "--all-candidates").out
+
+
+def test_an_outage_of_the_incumbent_makes_no_worse_model_a_choice(tmp_path):
+    old, new = runs(en=(780, 120, 0, 100))
+    old = [row | {"error": "rate limit"} if n % 5 == 0 else row for n, row in enumerate(old)]
+    files = {"old": old, "a": new, "b": [row | {"model": "new-3"} for row in new]}
+    paths = [write(tmp_path / f"{name}.jsonl", rows) for name, rows in files.items()]
+    assert "None will do yet" in requal("compare", *paths).out

@@ -403,3 +403,32 @@ def test_an_axis_that_nobody_declared_does_not_weight_a_drop_away(tmp_path):
     for option, code in ("--ignore", 1), ("--by", 0):
         ran = compared(tmp_path, old, new, "--unpaired", option, "lang", *gate(tmp_path, limit))
         assert ran.code == code
+
+
+@pytest.mark.parametrize(("table", "code"), [((30, 110, 0, 10), 1), ((140, 0, 0, 10), 0)])
+def test_an_item_that_only_changed_its_id_is_paired(tmp_path, table, code):
+    old, new = runs(en=(460, 3, 3, 34), de=table)
+    for n, (before, after) in enumerate(zip(old, new, strict=True)):
+        before["input"] = after["input"] = f"question {n}"
+        after["id"] = after["id"].replace("de", "german")
+    ran = compared(tmp_path, old, new, *listing(tmp_path, new), *FAIL_ON)
+    assert (ran.code, ran.cells(lang="de")) == (code, list(table))
+
+
+def test_a_check_that_only_new_items_have_blocks_nothing(tmp_path):
+    old, new = runs(en=(460, 3, 3, 34))
+    new += [
+        {"id": f"n{n}", "lang": "en", "passed": True, "checks": {"cites": True}} for n in range(9)
+    ]
+    assert compared(tmp_path, old, new, *FAIL_ON).code == 0
+
+
+def test_retiring_the_items_that_failed_fixes_nothing(tmp_path):
+    old, last = runs(en=(400, 100, 3, 34))
+    new = last[:400] + last[500:]
+    since = "--since", write(tmp_path / "last.jsonl", last)
+    ran = compared(tmp_path, old, new, *listing(tmp_path, new), *gate(tmp_path), *since)
+    assert (ran.json["since"]["fixed"], ran.json["since"]["amended"]) == (
+        [],
+        ["aggregate.max_regression"],
+    )

@@ -145,3 +145,12 @@ def test_no_number_of_items_is_asked_for_where_the_incumbent_is_free(tmp_path):
     )
     found = judged(tmp_path, old, new, "cost.max_increase_per_request = 0.1").json["criteria"][0]
     assert found["to_settle"] is None and "costs nothing" in found["reason"]
+
+
+def test_a_logged_cost_of_nothing_gives_way_to_a_listed_price(tmp_path):
+    old, new = runs(en=(380, 2, 2, 16))
+    tokens = {"input_tokens": 1000, "output_tokens": 0}
+    old, new = ([r | tokens | {"cost": c} for r in rows] for rows, c in ((old, 0.001), (new, 0)))
+    prices = "[prices.new-2]\ninput = 10\noutput = 40\n"
+    ran = judged(tmp_path, old, new, "[cost]\nmax_increase_per_request = 0.1\n", prices)
+    assert (ran.code, ran.measure("cost")["candidate"]["value"]) == (1, pytest.approx(0.01))

@@ -126,14 +126,19 @@ def test_errors_with_no_slice_keep_their_share_though_the_study_has_such_items(t
     assert (ran.code, ran.criterion(LEVEL)["value"]) == (1, approx(0.63))
 
 
-@pytest.mark.parametrize(("first", "code"), [([], 3), ([{"passed": False, "attempt": 1}], 0)])
-def test_a_retry_needs_its_first_attempt(uneven, watch, first, code):
+@pytest.mark.parametrize("has_ids", [True, False])
+@pytest.mark.parametrize(("retries", "code"), [(250, 0), (400, 3)])
+def test_a_retry_needs_a_first_attempt_that_failed(uneven, watch, has_ids, retries, code):
     rows = traffic("en", 1900, 2000, attempt=1) + traffic("de", 350, 500, attempt=1)
-    rows = [row | {"id": f"r{n}"} for n, row in enumerate(rows)]
-    for n in range(25):
-        tries = [*first, {"passed": False, "attempt": 2}]
-        rows += [{"id": f"late{n}", "lang": "en", **each} for each in tries]
+    rows += traffic("en", 0, retries, attempt=2)
+    rows = [row | {"id": f"r{n}"} if has_ids else row for n, row in enumerate(rows)]
     assert watch(uneven, rows).code == code
+
+
+def test_the_level_is_not_raised_for_the_slice_that_the_candidate_failed_on(tmp_path, watch):
+    assert judged(tmp_path, *runs(en=NINETY, de=(100, 260, 10, 30)), GATE).code == 1
+    ran = watch(tmp_path, traffic("en", 900, 1000))
+    assert (ran.code, ran.criterion(LEVEL)["limit"]) == (0, 0.8)
 
 
 def test_a_slice_that_the_study_lacks_keeps_its_live_share(uneven, watch):

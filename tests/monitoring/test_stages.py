@@ -251,3 +251,13 @@ def test_another_candidates_pass_does_not_cover_a_stages_model(tmp_path, watch):
     assert watch(tmp_path, SOUND + traffic("de", NEW, 450, 500)).code == 3
     held = traffic("de", OLD, 450, 500)
     assert watch(tmp_path, SOUND + held, "--candidate", "candidate").code == 0
+
+
+def test_one_bare_error_among_a_thousand_requests_bars_no_pass(study, watch):
+    assert watch(study, [*SOUND, {"error": "timeout"}]).code == 0
+
+
+def test_requests_that_are_logged_only_as_fallbacks_bar_a_pass(study, watch):
+    first = [row | {"attempt": 1} for row in SOUND]
+    assert watch(study, first + traffic("en", OLD, 40, 40, attempt=2)).code == 0
+    assert watch(study, first + traffic("en", OLD, 600, 600, attempt=2)).code == 3

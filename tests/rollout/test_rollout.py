@@ -344,3 +344,36 @@ def test_a_drop_in_peoples_labels_holds_back_only_its_own_slice(tmp_path):
     check(tmp_path, "--labels", write(tmp_path / "people.jsonl", labels))
     held = blockers(rollout(tmp_path))
     assert ["uncovered.labels" in held[name] for name in ("en", "fr")] == [False, True]
+
+
+def four_topics():
+    return runs(de=(480, 0, 0, 20), en=(480, 0, 0, 20), es=(480, 0, 0, 20), fr=(479, 0, 1, 20))
+
+
+@pytest.mark.parametrize(("leaking", "share"), [(range(0, 2000, 167), 0), (range(12), 0.75)])
+def test_no_stage_splits_a_harm_until_it_is_too_small_to_show(tmp_path, leaking, share):
+    """Twelve leaks are a regression. Three in each slice are none."""
+    old, new = four_topics()
+    for rows in old, new:
+        for n, row in enumerate(rows):
+            row["checks"] = {"private": rows is old or n not in leaking}
+    assert judged(tmp_path, old, new, "[aggregate]\nmax_regression = 0.05\n").code == 3
+    assert rollout(tmp_path).json["share"] == share
+
+
+def test_no_stage_is_proved_for_having_too_few_labels_to_show_their_drop(tmp_path):
+    frozen(tmp_path, *four_topics(), "[aggregate]\nmax_regression = 0.05\n")
+    ids = [f"{lang}-{n}" for lang in ("de", "en", "es", "fr") for n in range(9)]
+    grades = [{"id": each, "incumbent": True, "candidate": n % 3 > 0} for n, each in enumerate(ids)]
+    table = write(tmp_path / "people.jsonl", grades)
+    assert check(tmp_path, "--labels", table, "--random-labels").code != 0
+    assert rollout(tmp_path).json["share"] == 0
+
+
+def test_a_stage_does_not_quiet_the_alarm_on_another_axis(tmp_path):
+    old, new = runs(en=(1900, 10, 10, 80), de=(28, 12, 0, 0))
+    for rows in old, new:
+        for n, row in enumerate(rows):
+            row["topic"] = "abcd"[n % 4]
+    assert judged(tmp_path, old, new, WATCHED, by='["lang", "topic"]').code != 0
+    assert rollout(tmp_path, "--move", "a").json["share"] == 0

@@ -77,7 +77,7 @@ def test_a_holdout_does_not_hide_a_harm_on_the_other_items(tmp_path, legal, code
     settings = 'retuned = "new.jsonl"\n[holdout]\nsplit = "test"\n'
     frozen(tmp_path, old, new, "[aggregate]\nmax_regression = 0.1", settings)
     ran = check(tmp_path, "--candidate", "retuned")
-    assert (ran.code, "a drop in legal" in str(ran.json["doubts"])) == (code, bool(code))
+    assert (ran.code, "a drop in legal" in str(ran.json["criteria"])) == (code, bool(code))
 
 
 def test_a_requirement_that_fell_only_under_the_mix_is_a_harm(tmp_path):

@@ -125,7 +125,8 @@ def test_no_label_makes_up_for_an_error(tmp_path, repeats):
     old, new = equal_runs()
     given = table(tmp_path, old, new)
     old, new = ([row | {"repeat": k} for k in range(repeats) for row in run] for run in (old, new))
-    new[-40:] = [row | {"error": "timeout", "output": None, "passed": None} for row in new[-40:]]
+    third, failed = len(new) // 3, {"error": "timeout", "output": None, "passed": None}
+    new[-third:] = [row | failed for row in new[-third:]]
     assert compared(tmp_path, old, new, *gate(tmp_path), *given).code == 1
 
 

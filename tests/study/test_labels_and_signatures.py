@@ -4,7 +4,10 @@ import shlex
 
 import pytest
 
-from tests.studies import SIGNED, check, frozen, requal, runs, write
+from requal_tui.config.options import ReviewOptions
+from requal_tui.study.reviewing import open_review
+from requal_tui.study.study import Study
+from tests.studies import SIGNED, check, compared, frozen, requal, runs, write
 
 GATE = "[aggregate]\nmax_regression = 0.05\n"
 HOLDOUT = 'retuned = "retuned.jsonl"\n[holdout]\nshare = 0.5\nseed = 1\n'
@@ -77,3 +80,72 @@ def test_the_advice_after_a_dry_run_records_that_verdict(tmp_path):
     ran = check(tmp_path, *people(tmp_path, 0), "--dry-run")
     assert ran.code == 0
     assert requal(*shlex.split(ran.json["next_steps"][-1]["command"])[1:]).code == 0
+
+
+def test_labels_of_the_items_in_view_can_block_a_retuned_run(tmp_path):
+    old, new = runs(en=(1080, 0, 20, 100))
+    for n, row in enumerate(old):
+        row["split"] = "train" if n < 600 else "test"
+    frozen(tmp_path, old, new, GATE, 'retuned = "new.jsonl"\n[holdout]\nsplit = "test"\n', by="[]")
+    assert check(tmp_path, "--candidate", "retuned").code == 0
+    assert check(tmp_path, "--candidate", "retuned", *people(tmp_path, 300)).code == 3
+
+
+def test_one_signature_answers_for_a_harm_on_the_holdout_and_on_the_rest(tmp_path):
+    old, new = runs(en=(1080, 0, 20, 100))
+    old, new = ([row | {"cost": cost} for row in rows] for rows, cost in ((old, 1), (new, 3)))
+    frozen(tmp_path, old, new, GATE, HOLDOUT.replace("retuned.jsonl", "new.jsonl"), by="[]")
+    assert check(tmp_path, "--candidate", "retuned").code == 3
+    requal("accept", tmp_path, "--candidate", "retuned", "--all-open", *SIGNED)
+    assert check(tmp_path, "--candidate", "retuned").code == 0
+
+
+def test_a_signature_lapses_on_further_preferences_too(tmp_path):
+    def prefer(count, every):
+        review = open_review(Study(tmp_path).check(), ReviewOptions(prefer=True), Study(tmp_path))
+        for n in range(count):
+            pair = review.next_pair("reviewer")
+            is_old = pair.a.startswith("old"), pair.b.startswith("old")
+            review.answer(pair.id, (False, False) if n % every else is_old, "reviewer")
+
+    study(tmp_path)
+    prefer(60, 3)
+    assert check(tmp_path).code == 3
+    assert requal("accept", tmp_path, "--all-open", *SIGNED).code == check(tmp_path).code == 0
+    prefer(20, 1)
+    assert check(tmp_path).code == 3
+
+
+def test_labels_do_not_stand_for_a_lone_rule_on_form(tmp_path):
+    def answers(broken):
+        return [{"id": f"en-{n}", "output": f"{n}{'.' * (n >= broken)}"} for n in range(600)]
+
+    rule = '[review]\n[requirements]\nends = { kind = "regex", pattern = "[.]$" }\n'
+    frozen(tmp_path, answers(0), answers(150), GATE, rule, by="[]")
+    ran = check(tmp_path, *people(tmp_path, 0))
+    assert (ran.code, ran.criterion("uncovered")["reason"]) == (3, "ends fell and has no limit")
+
+
+def test_identical_outputs_do_not_erase_a_drop_in_the_recorded_results(tmp_path):
+    old, new = runs(en=(400, 180, 0, 20))
+    for rows in old, new:
+        for n, row in enumerate(rows):
+            row["output"] = f"{row['model']} says so" if n < 30 else "Done."
+    frozen(tmp_path, old, new, GATE, "[review]\n", by="[]")
+    ran = check(tmp_path, *people(tmp_path, 0, 30))
+    assert (ran.code, ran.doubts["identical_outputs"]) == (3, "blocks")
+
+
+def test_an_error_in_one_repeat_does_not_count_five_times_against_labels(tmp_path):
+    def repeats(model, erring):
+        rows = [
+            {"id": f"en-{n}", "repeat": k + 1, "output": f"{model} {n}", "passed": True}
+            for n in range(600)
+            for k in range(5)
+        ]
+        failed = {"error": "overloaded", "output": None, "passed": None}
+        return [row | failed if erring(n) else row for n, row in enumerate(rows)]
+
+    old, new = repeats("a", lambda n: False), repeats("b", lambda n: n % 50 == 3)
+    ran = compared(tmp_path, old, new, *people(tmp_path, 0))
+    assert ran.json["reviewed"]["delta"]["value"] == pytest.approx(-0.02, abs=0.002)

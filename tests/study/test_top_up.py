@@ -64,3 +64,38 @@ def test_an_unpaired_candidates_added_items_must_be_like_its_first(tmp_path, fai
     write(tmp_path / "new.jsonl", first + rows("m", 750, failing))
     ran = check(tmp_path)
     assert (ran.code, DOUBT in ran.verdicts) == (code, code == 3)
+
+
+@pytest.mark.parametrize(("quick", "code"), [(10, 3), (1, 0)])
+def test_quick_items_do_not_settle_a_limit_on_latency(tmp_path, quick, code):
+    def timed(start, count, slow, speed):
+        old, new = runs(start, en=(count * 9 // 10, 0, 1, count // 10 - 1))
+        for n, (before, after) in enumerate(zip(old, new, strict=True)):
+            before["latency_ms"] = (900 + n * 37 % 200) / speed
+            after["latency_ms"] = 5000 if n < slow else before["latency_ms"] + 1
+        return old, new
+
+    old, new = timed(0, 200, 10, 1)
+    frozen(tmp_path, old, new, "looks = 2\n[latency]\np95_ms_max = 2000", by="[]")
+    assert check(tmp_path).code == 3
+    for name, rows, more in zip(
+        ("old", "new"), (old, new), timed(1000, 1000, 0, quick), strict=True
+    ):
+        write(tmp_path / f"{name}.jsonl", rows + more)
+    assert check(tmp_path).code == code
+
+
+def test_identical_outputs_do_not_dilute_what_people_found(tmp_path):
+    def answers(model, count):
+        return [{"id": n, "output": f"{model * (n < 200)} on {n}"} for n in range(count)]
+
+    grades = [{"id": n, "incumbent": True, "candidate": n >= 32} for n in range(200)]
+    table = "--labels", write(tmp_path / "people.jsonl", grades)
+    gate = "looks = 2\n[aggregate]\nmax_regression = 0.05"
+    frozen(tmp_path, answers("a", 200), answers("b", 200), gate, "[review]\n", by="[]")
+    assert check(tmp_path, *table).code == 1
+    (
+        write(tmp_path / "old.jsonl", answers("a", 1700)),
+        write(tmp_path / "new.jsonl", answers("b", 1700)),
+    )
+    assert DOUBT in check(tmp_path, *table).verdicts

@@ -65,7 +65,7 @@ def _after_pass(result: Result) -> Iterator[NextStep]:
         yield NextStep(Purpose.RERUN, "Record this verdict.", record)
     elif result.record and result.can_be_monitored:
         watch = "Commit the study, switch, and hold production to the gate's rollback_below."
-        yield NextStep(Purpose.SWITCH, watch, on_study(result, "monitor", "--live", "LOGS"))
+        yield NextStep(Purpose.SWITCH, watch, _on_candidate(result, "monitor", "--live", "LOGS"))
     elif result.record:
         add = "Commit the study, and switch. To watch production, add a rollback_below and sign it."
         yield NextStep(Purpose.SWITCH, add, on_study(result, "amend", *SIGNED))
