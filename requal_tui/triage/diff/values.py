@@ -34,7 +34,7 @@ def find_json(text: str) -> tuple[Any, int, int]:
     if is_nested(value := parse(text)):
         return value, len(text) - len(text.lstrip()), len(text.rstrip())
     # What opens inside other brackets is a fragment of something broken.
-    if before := re.match(r'(?!\s*\[\s*[^\s{"])[^{]*?(?=\{\s*"|\[\s*[{"])', text):
+    if before := re.match(r'(?!\s*\[\s*[^\s{"])(?:[^{[]++|\[)*?(?=\{\s*"|\[\s*[{"])', text):
         start = before.end()
         try:
             end = read_json(text, start)[1]

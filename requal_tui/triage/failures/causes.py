@@ -178,7 +178,7 @@ def _sentence(
         named = text.listed([*map(words, alike[:2] if best.weight == LOOK else [best])])
         brief = _public(drop, best)
         if brief.brief:
-            brief = brief._replace(words=brief.brief, place=brief.place[-1:])
+            brief = replace(brief, words=brief.brief, place=brief.place[-1:])
         if name != drop.asked:
             remark += f" (fails {name})"
         return grew(named, remark), tally.new, str(brief)
@@ -219,6 +219,6 @@ def _public(drop: Drop, sign: Sign) -> Sign:
         is_shared(label) and may_name_labels([label], drop.answers, key, expected)
         for label in sign.labels
     ):
-        return sign._replace(place=place, names=names, quote="")
+        return replace(sign, place=place, names=names, quote="")
     words = "set {it} to one and the same value" if place else "made one and the same mistake"
     return Sign(words, PLAIN, place)

@@ -4,6 +4,8 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cached_property
+from heapq import nlargest
+from itertools import chain
 
 import polars as pl
 
@@ -29,6 +31,8 @@ LEVEL = 0.05
 LEAST_SHARE = 0.3
 """Of the drop, for a sign to be its cause."""
 _MOST_REQUESTS = 3_000
+_MOST_SIGNS = 300
+"""One that quotes must be among so many of the commonest. Prose has one for nearly every word."""
 _FEWEST_OTHERS, _MOST_OTHERS = 20, 150
 _LOWEST_BAR = 2.5
 """In standard errors. The normal curve is too generous to a handful of items."""
@@ -81,8 +85,7 @@ class Drop:
         self.weights = _sample(failed, int(self._scale * MOST_ITEMS)) if new["loss"].sum() else {}
         self.is_sampled = any(weight > 1 for weight in self.weights.values())
         self.whole, self.tallies = SignTally(), defaultdict[Sign, SignTally](SignTally)
-        for side, requests in zip(comparison.sides, failed, strict=True):
-            self._add(side, requests.filter(pl.col("item").is_in([*self.weights])))
+        self._add([side.filter(pl.col("item").is_in([*self.weights])) for side in failed])
 
     def __bool__(self) -> bool:
         return bool(self.weights)
@@ -97,12 +100,17 @@ class Drop:
             return evidence(self.comparison, side, self.requirement, requests)
         return [set()] * requests.height
 
-    def _add(self, side: Outcomes, failed: pl.DataFrame) -> None:
-        is_new = side is self.comparison.new
-        for item, loss, own in zip(*failed["item", "loss"], self._signs(side, failed), strict=True):
-            for tally in (self.whole, *map(self.tallies.__getitem__, own)):
-                losses = tally.new if is_new else tally.old
-                losses[item] = losses.get(item, 0) + loss
+    def _add(self, failed: list[pl.DataFrame]) -> None:
+        """Tally each run's failures."""
+        found = [*map(self._signs, self.comparison.sides, failed)]
+        uses = Counter(chain(*chain(*found)))  # of both runs, so that it favours neither
+        least = min(nlargest(_MOST_SIGNS, uses.values()), default=0)
+        rare = {sign for sign, count in uses.items() if count < least and sign.quote}
+        for is_new, rows in enumerate(failed):
+            for item, loss, own in zip(*rows["item", "loss"], found[is_new], strict=True):
+                for tally in (self.whole, *map(self.tallies.__getitem__, own - rare)):
+                    losses = tally.new if is_new else tally.old
+                    losses[item] = losses.get(item, 0) + loss
 
     @cached_property
     def _renamed(self) -> list[Sign]:
@@ -161,7 +169,7 @@ class Drop:
         worse, others = len(self.whole.worse), self.others.height
         grown = {sign: tally for sign, tally in self.tallies.items() if self._has_grown(sign)}
         read = self._signs(self.comparison.new, self.others) if grown else []
-        harmless, ranked = Counter(sign for own in read for sign in own), []
+        harmless, ranked = Counter(chain(*read)), []
         for sign, tally in grown.items():
             bar = LEVEL / 5 / len(grown)
             having, usual = len(tally.worse), max(harmless[each] for each in (sign, *sign.part))

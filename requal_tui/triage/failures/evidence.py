@@ -8,6 +8,7 @@ import polars as pl
 from requal_tui.agents.causes import GIVING_UP, Misstep, MisstepKind
 from requal_tui.behaviour.traits import TRAITS
 from requal_tui.comparison import RESULT, TIE, Comparison, Outcomes
+from requal_tui.frozen import replace
 from requal_tui.requirements.failure import NO_LAYOUT
 from requal_tui.triage.failures import signs
 from requal_tui.triage.failures.reasons import agent_causes, declared_as, gist, reasons
@@ -78,7 +79,7 @@ def evidence(
         is_right = comparison.paired and (model.score or 0) > TIE
         seen = {*signs.in_output(own, model, is_right, labels)}
         if causes:
-            seen = {sign._replace(weight=_LAST_WORDS * sign.weight) for sign in seen}
+            seen = {replace(sign, weight=_LAST_WORDS * sign.weight) for sign in seen}
             seen.update(_of_agent(causes[at]))
         if own.tool_calls or model.tool_calls:
             seen.update(signs.in_calls(own, model, is_right))

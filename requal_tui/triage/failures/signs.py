@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice, repeat, takewhile
-from typing import Any, NamedTuple
+from typing import Any
 
 import polars as pl
 
 from requal_tui import text
 from requal_tui.behaviour.traits import BY_NAME
+from requal_tui.frozen import Frozen, replace
 from requal_tui.requirements.failure import not_json, shape
 from requal_tui.requirements.json_values import ABSENT, Steps, as_text, is_nested, parse, reach
 from requal_tui.triage.diff.values import calls_by_name, changes, expected_calls, find_json
@@ -41,7 +42,7 @@ Place = tuple[str, ...]
 """Nothing for the whole answer, a key, or a tool and its argument. The tool "" is any tool."""
 
 
-class Sign(NamedTuple):
+class Sign(Frozen, order=True, cache_hash=True):
     words: str
     """What the answers did, in the past tense, which serves for one answer and for many.
 
@@ -255,7 +256,7 @@ def _in_tools(usual: dict[str, Any], calls: dict[str, Any], is_right: bool) -> S
         for sign in _in_structure(usual[call], calls[call], is_right, (_tool(call),)):
             yield sign
             if len(sign.place) == 2:  # tools may share a fault
-                yield sign._replace(weight=sign.weight - 0.05, place=("", sign.place[1]), part=())
+                yield replace(sign, weight=sign.weight - 0.05, place=("", sign.place[1]), part=())
     for first, usual_first in zip(made, due, strict=True):
         if is_right and first != usual_first:
             yield Sign("called {} before {}", PLAIN, names=(_tool(first), _tool(usual_first)))

@@ -225,3 +225,18 @@ def test_a_renamed_argument_is_counted_whichever_tool_each_run_calls():
     assert why(comparison_of(old, new)).sentence == (
         "40 tasks called a tool with order_no in place of order_id, up from 0"
     )
+
+
+def test_a_word_that_the_failures_lack_is_found_among_thousands_that_vary():
+    rng = Random(0)
+    words = ["".join(rng.choices("abcdefgh", k=6)) for _ in range(2_000)]
+
+    def run(lacking):
+        endings = ["."] * lacking + [" receipt."] * (300 - lacking)
+        texts = (" ".join(rng.choices(words, k=40)) + ending for ending in endings)
+        return [{"id": n, "output": said, "passed": n >= 60} for n, said in enumerate(texts)]
+
+    old = [row | {"passed": True} for row in run(0)]
+    assert why(comparison_of(old, run(30)), quote=True).sentence == (
+        '30 answers left out the same wording: "receipt", up from 0'
+    )

@@ -25,7 +25,8 @@ def counts(groups):
 
 
 def changed_fields(comparison):
-    return findings_of(Result(comparison)).further().further().differences.fields
+    (heading,) = findings_of(Result(comparison)).further().further().fields
+    return [(field.name, [*field.listing.items]) for field in heading.children]
 
 
 def test_the_biggest_increase_comes_first_with_its_slice(tmp_path):
