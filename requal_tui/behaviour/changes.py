@@ -10,10 +10,9 @@ import numpy as np
 import polars as pl
 
 from requal_tui.behaviour.folding import folded, standing_out
-from requal_tui.behaviour.learning import LABEL, learned
+from requal_tui.behaviour.learning import learned
 from requal_tui.behaviour.outputs import BothOutputs, both_outputs
-from requal_tui.behaviour.privacy import may_name_labels
-from requal_tui.behaviour.results import Behaviour, Change, LabelTable
+from requal_tui.behaviour.results import Behaviour, Change
 from requal_tui.behaviour.traits import LENGTH, TRAITS, Family, Trait, measure
 from requal_tui.comparison import Comparison, Cut, Estimate, Rate, estimates, rates, tally_both
 from requal_tui.stats.arrays import floats
@@ -25,7 +24,6 @@ WHOLE_SHARE = 2 / 3
 """Of a family's level. The slices have the rest."""
 SMALLEST_LENGTH_CHANGE = 0.1
 """Of the longer median. Among many pairs, a steady character more would otherwise be a finding."""
-LABELS_SHOWN = 8
 _WEIGHTS = {Family.PHRASE: 0.5, Family.LABEL: 0.9, Family.KEY: 0.95, Family.SHAPE: 0.95}
 """A trait with a name of its own tells the reader more than a learned one of the same size."""
 _OLD, _NEW, _STEP = map(pl.col, ("old", "new", "step"))
@@ -42,13 +40,12 @@ def behaviour_of(comparison: Comparison) -> Behaviour | None:
     outputs = both_outputs(comparison)
     if outputs is None:
         return None
-    found, labels = learned(outputs.both.filter(~pl.col("held_out")))
+    found, labels = learned(outputs.both.filter(~pl.col("held_out")), comparison.paired)
     cases = _cases(outputs, [LENGTH, *TRAITS, *found], comparison.paired)
     rows = [*_changes(comparison, outputs, [*_tests(comparison, cases)])]
     rows.sort(key=lambda row: (not row.changed, -round(row.size, 9)))
     rows = folded(rows, comparison.paired)
-    table = _label_table(outputs, labels[:LABELS_SHOWN]) if labels and comparison.paired else None
-    return Behaviour(rows, standing_out(rows), table, outputs)
+    return Behaviour(rows, standing_out(rows), labels, outputs)
 
 
 def _cases(
@@ -178,14 +175,3 @@ def _medians(cases: pl.DataFrame, alpha: float) -> Sides:
 
     old, new = median("old"), median("new")
     return old, new, old and new and Estimate(new.value - old.value, None, None)
-
-
-def _label_table(outputs: BothOutputs, labels: list[str]) -> LabelTable:
-    place = LABEL.replace_strict(labels, range(len(labels)), default=len(labels))
-    old, new = (
-        rows.filter(~pl.col("held_out")).select(place).to_numpy()
-        for rows in (outputs.old, outputs.new)
-    )
-    counts = np.zeros((len(labels) + 1,) * 2, int)
-    np.add.at(counts, (old, new), 1)
-    return LabelTable(labels, counts.tolist(), may_name_labels(labels, outputs.both))

@@ -9,10 +9,12 @@ but all count as tried, which keeps the tests honest.
 from collections.abc import Iterator
 from functools import partial
 
+import numpy as np
 import polars as pl
 
 from requal_tui import text
 from requal_tui.behaviour.privacy import FEWEST_SHARING, may_copy_tool, may_name, may_name_labels
+from requal_tui.behaviour.results import LabelTable
 from requal_tui.behaviour.traits import CODE_BLOCK, HEADING, HOLDS_JSON, OUTPUT, Family, Trait
 from requal_tui.frozen import replace
 
@@ -21,6 +23,7 @@ FEWEST_MOVED = 6
 FEWEST_FOR_PHRASE, SHARE_FOR_PHRASE = 10, 0.04
 MOST_OF_A_KIND, MOST_PHRASES = 24, 6
 LONGEST_LABEL, MOST_LABELS, LABELS_COVER = 40, 200, 0.8
+LABELS_SHOWN = 8
 FAR_MORE = 3
 """How many times as often one model must use a phrase."""
 ITEMS_MINED = 400
@@ -61,10 +64,9 @@ LABEL = OUTPUT.str.strip_chars()
 _TOKEN = pl.col("token")
 
 
-def learned(rows: pl.DataFrame) -> tuple[list[Trait], list[str]]:
-    """Return the traits in these rows of `BothOutputs.both`, and any closed set of labels.
-
-    The commonest label is first.
+def learned(rows: pl.DataFrame, paired: bool) -> tuple[list[Trait], LabelTable | None]:
+    """Return the traits in these rows of `BothOutputs.both`, and how a closed set of labels
+    shifts, if the runs are paired.
     """
     prose = rows.filter(~HOLDS_JSON)
     members = _shared(_members(rows.filter(HOLDS_JSON)))
@@ -84,7 +86,18 @@ def learned(rows: pl.DataFrame) -> tuple[list[Trait], list[str]]:
     ]
     tried = members.height + tools.height + labels.height + len(habits)
     traits = [replace(trait, tried=tried) for trait in structure]
-    return traits + ([] if closed else _phrases(prose, rows["item"].unique().sort())), closed
+    if not closed:
+        return traits + _phrases(prose, rows["item"].unique().sort()), None
+    shown = closed[:LABELS_SHOWN]
+    return traits, LabelTable(shown, _shifts(rows, shown), public) if paired else None
+
+
+def _shifts(rows: pl.DataFrame, labels: list[str]) -> list[list[int]]:
+    """Return `LabelTable.counts`. The candidate's rows follow the incumbent's."""
+    places = rows.select(LABEL.replace_strict(labels, range(len(labels)), default=-1))
+    counts = np.zeros((len(labels) + 1,) * 2, int)
+    np.add.at(counts, tuple(places.to_numpy().reshape(2, -1)), 1)
+    return [*counts.tolist()]
 
 
 def _each(rows: pl.DataFrame, tokens: pl.Expr) -> pl.DataFrame:

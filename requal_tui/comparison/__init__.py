@@ -118,7 +118,15 @@ from requal_tui.comparison.slicing import (
     spellings,
     with_fields,
 )
-from requal_tui.comparison.tally import Cut, Scores, Tally, tally_both, tally_counted, tally_one
+from requal_tui.comparison.tally import (
+    Cut,
+    Scores,
+    Tally,
+    in_cells,
+    tally_both,
+    tally_counted,
+    tally_one,
+)
 from requal_tui.comparison.unpaired import like_shares
 from requal_tui.comparison.weights import (
     FROZEN_SHARES,
@@ -210,6 +218,7 @@ __all__ = [
     "grade_of",
     "happened",
     "ids_are_labels",
+    "in_cells",
     "increase",
     "is_realistic",
     "largest_drop",

@@ -5,6 +5,7 @@ Every array has an entry per group, NaN where the group has no items.
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -141,12 +142,9 @@ class Tally(Frozen):
 
     @cached_property
     def cells(self) -> list[Floats]:
-        """For paired runs: how many items pass in both, regressed, were fixed, and tie below."""
+        """For paired runs: how many items are in each cell of `in_cells`."""
         old = self.old.items
-        change = self.new.items.value - old.value
-        tied, is_full = np.abs(change) <= TIE, old.value >= 1 - TIE
-        kinds = tied & is_full, change < -TIE, change > TIE, tied & ~is_full
-        return [old.total(kind) for kind in kinds]
+        return [*map(old.total, in_cells(old.value, self.new.items.value))]
 
     @property
     def plain(self) -> Bools:
@@ -196,6 +194,16 @@ class Tally(Frozen):
     def p_drop(self) -> Floats:
         """Return the one-sided p-value of a drop."""
         return self.against_zero.p_fail
+
+
+def in_cells(old: Any, new: Any) -> tuple[Any, ...]:
+    """Return masks of the scores that pass in both runs, regressed, were fixed, and tie below.
+
+    They may be arrays or series. With fractional scores, any drop regresses.
+    """
+    change, is_full = new - old, old >= 1 - TIE
+    tied = abs(change) <= TIE
+    return tied & is_full, change < -TIE, change > TIE, tied & ~is_full
 
 
 def tally_one(cut: Cut, values: pl.Series) -> Scores:

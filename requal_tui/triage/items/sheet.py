@@ -15,6 +15,7 @@ from requal_tui.comparison import (
     Comparison,
     Row,
     Slice,
+    in_cells,
     paired_rows,
 )
 from requal_tui.frozen import Frozen
@@ -127,20 +128,14 @@ def sheet_of(
 
 
 def _table(old: pl.Series, new: pl.Series, paired: bool) -> dict[str, pl.Series]:
-    """With fractional scores, any drop regresses and a tie below 1 fails."""
-    was, now, tied = old >= 1 - TIE, new >= 1 - TIE, (new - old).abs() <= TIE
-    if not paired:
-        return {
-            SheetCell.OLD_PASS: was,
-            SheetCell.OLD_FAIL: ~was,
-            SheetCell.NEW_PASS: now,
-            SheetCell.NEW_FAIL: ~now,
-        }
+    if paired:  # the first four cells
+        return dict(zip(SheetCell, in_cells(old, new), strict=False))
+    was, now = old >= 1 - TIE, new >= 1 - TIE
     return {
-        SheetCell.BOTH: tied & was,
-        SheetCell.REGRESSED: ~tied & (new < old),
-        SheetCell.FIXED: ~tied & (new > old),
-        SheetCell.NEITHER: tied & ~was,
+        SheetCell.OLD_PASS: was,
+        SheetCell.OLD_FAIL: ~was,
+        SheetCell.NEW_PASS: now,
+        SheetCell.NEW_FAIL: ~now,
     }
 
 

@@ -37,16 +37,38 @@ MOST_PAIRS = 20_000
 MOST_FIELDS = 12
 
 
-class Differences(Frozen):
-    """What differs between the two runs' answers, whether they pass or fail."""
+class BranchKind(Enum):
+    HEADING = auto()
+    CAUSE = auto()
+    CHANGE = auto()
+    FIELD = auto()
+    LEAST_ALIKE = auto()
+    EVERY = auto()
 
-    least_alike: Sequence[int] = ()
-    """The items whose outputs differ; those that share the fewest words come first."""
-    fields: Sequence[tuple[str, list[int]]] = ()
-    """The JSON fields or tool arguments that differ most often, each with its items."""
-    read: int = 0
-    differing: int = 0
-    """The pairs that may hold JSON; more than `read` where the fields are from a sample."""
+
+class Branch(Frozen, eq=False):
+    kind: BranchKind
+    name: str
+    listing: ItemList
+    """Never empty, but for `BranchKind.EVERY`."""
+    about: str = ""
+    counts: tuple[int, int] | None = None
+    """For a cause, the items that each run fails in this way, in any cell."""
+    subjects: tuple[OnGroup, ...] = ()
+    """What a tag goes on: one for each requirement that the cause breaks."""
+    change: Change | None = None
+    children: Sequence["Branch"] = ()
+    """A heading has these, and lists all their items."""
+
+    @property
+    def is_of_cell(self) -> bool:
+        """False for what changed, which is listed whichever cell is chosen."""
+        return self.kind in (BranchKind.CAUSE, BranchKind.EVERY)
+
+    @property
+    def key(self) -> object:
+        """The same for this branch in any cell or stage."""
+        return self.kind, self.subjects[:1] or self.name, self.change and self.change.group
 
 
 class Findings(Frozen, eq=False):
@@ -63,31 +85,31 @@ class Findings(Frozen, eq=False):
     """For a slice, the one that the outline names."""
     groups: list[FailureGroup] | None = None
     """None until the second stage, which is only for scores."""
-    differences: Differences | None = None
-    """None until the third."""
+    is_complete: bool = False
+    """Whether the third is done, which finds what differs between the answers."""
+    least_alike: Sequence[int] = ()
+    """The items whose outputs differ; those that share the fewest words come first."""
+    fields: Sequence[Branch] = ()
+    """The heading of the JSON fields or tool arguments that differ, if any do."""
 
     @cached_property
-    def trees(self) -> dict[SheetCell, list["Branch"]]:
+    def trees(self) -> dict[SheetCell, list[Branch]]:
         """Those that `tree_of` has made of this stage."""
         return {}
-
-    @property
-    def is_complete(self) -> bool:
-        return self.differences is not None
 
     def further(self, progress: Progress = silent) -> "Findings":
         """Return the next stage: the causes, and then what changed."""
         comparison, requirement = self.sheet.comparison, self.sheet.requirement
         if self.metric:
             cause = cause_of_rise(comparison, self.piece, self.metric) if self.piece else None
-            found = replace(self, cause=cause, differences=Differences())
+            found = replace(self, cause=cause, is_complete=True)
         elif self.groups is None and self.sheet.is_scored:
             items = self.items
             groups = failure_groups(comparison, items, requirement, quote=True, progress=progress)
             cause = cause_of_drop(comparison, self.piece or items, requirement, quote=True)
             found = replace(self, cause=cause, groups=groups)
         else:
-            found = replace(self, differences=_differences(self, progress))
+            found = replace(_with_differences(self, progress), is_complete=True)
         if self.piece:
             comparison.remembered[Findings, self.piece, requirement, self.metric] = found
         return found
@@ -129,65 +151,45 @@ def first_answers(sheet: Sheet, items: pl.Series) -> pl.DataFrame:
     return rows
 
 
-def _differences(findings: Findings, progress: Progress) -> Differences:
+def _with_differences(findings: Findings, progress: Progress) -> Findings:
     if not (findings.behaviour and findings.sheet.comparison.paired):
-        return Differences()
+        return findings
     rows = first_answers(findings.sheet, findings.items)
     old, new = (
         pl.concat_str(f"output{end}", f"tool_calls{end}", separator="\n", ignore_nulls=True)
         for end in ("", "_new")
     )
     rows = rows.filter(old != new)
-    differing = rows.filter(each.str.contains(r'\{\s*"|^\s*\[') for each in (old, new))
-    sample = differing.gather_every(1 + differing.height // (MOST_PAIRS + 1))
-    found = defaultdict(list)
-    for chunk in sample.iter_slices(1_000):
-        progress("Comparing the outputs' fields")
-        for item, *answers in chunk.rows():
-            for path in changed_fields(*answers):
-                found[path].append(item)
-    fields = sorted(found.items(), key=lambda field: (-len(field[1]), field[0]))[:MOST_FIELDS]
+    in_json = rows.filter(each.str.contains(r'\{\s*"|^\s*\[') for each in (old, new))
     read = rows.filter(pl.col("item").is_in(findings.behaviour.outputs.old["item"].implode()))
     before, after = (each.str.extract_all(r"\p{Han}|[\w--\p{Han}]+") for each in (old, new))
     shared = (
         before.list.set_intersection(after).list.len() / before.list.set_union(after).list.len()
     )
-    least_alike = [*read.sort(shared, "item")["item"]]
-    return Differences(least_alike, fields, sample.height, differing.height)
+    fields = [*_fields(findings.sheet, in_json, progress)]
+    return replace(findings, least_alike=[*read.sort(shared, "item")["item"]], fields=fields)
 
 
-class BranchKind(Enum):
-    HEADING = auto()
-    CAUSE = auto()
-    CHANGE = auto()
-    FIELD = auto()
-    LEAST_ALIKE = auto()
-    EVERY = auto()
-
-
-class Branch(Frozen, eq=False):
-    kind: BranchKind
-    name: str
-    listing: ItemList
-    """Never empty, but for `BranchKind.EVERY`."""
-    about: str = ""
-    counts: tuple[int, int] | None = None
-    """For a cause, the items that each run fails in this way, in any cell."""
-    subjects: tuple[OnGroup, ...] = ()
-    """What a tag goes on: one for each requirement that the cause breaks."""
-    change: Change | None = None
-    children: Sequence["Branch"] = ()
-    """A heading has these, and lists all their items."""
-
-    @property
-    def is_of_cell(self) -> bool:
-        """False for what changed, which is listed whichever cell is chosen."""
-        return self.kind in (BranchKind.CAUSE, BranchKind.EVERY)
-
-    @property
-    def key(self) -> object:
-        """The same for this branch in any cell or stage."""
-        return self.kind, self.subjects[:1] or self.name, self.change and self.change.group
+def _fields(sheet: Sheet, pairs: pl.DataFrame, progress: Progress) -> Iterator[Branch]:
+    """The heading of the fields that differ most often in these `first_answers`."""
+    sample = pairs.gather_every(1 + pairs.height // (MOST_PAIRS + 1))
+    found, fields = defaultdict(list), []
+    for chunk in sample.iter_slices(1_000):
+        progress("Comparing the outputs' fields")
+        for item, *answers in chunk.rows():
+            for path in changed_fields(*answers):
+                found[path].append(item)
+    for path in sorted(found, key=lambda path: (-len(found[path]), path))[:MOST_FIELDS]:
+        items = _positions(found[path])
+        worse = (sheet.new[items] < sheet.old[items] - TIE).sum()
+        about = f"{path} differs in {text.counted(len(items), 'item')}"
+        about += f", of which {worse:,} got worse." if sheet.table else "."
+        fields.append(Branch(BranchKind.FIELD, path, ItemList(sheet, items), about))
+    about = "The JSON fields whose values differ most often, right or wrong."
+    if sample.height < pairs.height:
+        about += f" Counted in {sample.height:,} of {pairs.height:,} pairs."
+    if fields:
+        yield _heading("Fields that differ", about, fields)
 
 
 def tree_of(findings: Findings, cell: SheetCell) -> list[Branch]:
@@ -330,33 +332,20 @@ class _Grower:
         return Branch(BranchKind.CAUSE, group.signature, listing, about, (old, new), (*subjects,))
 
     def changed(self) -> Iterator[Branch]:
-        sheet, behaviour = self.sheet, self.findings.behaviour
-        differences = self.findings.differences
+        findings = self.findings
         changes = [
             Branch(BranchKind.CHANGE, change.trait.name, self.ranked(change.items), change=change)
-            for change in (behaviour.moved if behaviour else ())
+            for change in (findings.behaviour.moved if findings.behaviour else ())
         ]
         about = "How the outputs differ, whether they pass or fail. A change sets no verdict."
         if not any(branch.listing for branch in changes):
             about = "No trait of these outputs changed by more than chance."
-        if differences:
-            listing = self.ranked(differences.least_alike)
-            fewest = "The pairs that share the fewest words come first."
-            changes.append(Branch(BranchKind.LEAST_ALIKE, "most changed first", listing, fewest))
+        listing = self.ranked(findings.least_alike)
+        fewest = "The pairs that share the fewest words come first."
+        changes.append(Branch(BranchKind.LEAST_ALIKE, "most changed first", listing, fewest))
         if listed := [branch for branch in changes if branch.listing]:
             yield _heading("Changes", about, listed)
-        if not (differences and differences.fields):
-            return
-        fields = []
-        for path, items in differences.fields:
-            worse = (sheet.new[items] < sheet.old[items] - TIE).sum()
-            about = f"{path} differs in {text.counted(len(items), 'item')}"
-            about += f", of which {worse:,} got worse." if sheet.table else "."
-            fields.append(Branch(BranchKind.FIELD, path, self.ranked(items), about))
-        about = "The JSON fields whose values differ most often, right or wrong."
-        if differences.read < differences.differing:
-            about += f" Counted in {differences.read:,} of {differences.differing:,} pairs."
-        yield _heading("Fields that differ", about, fields)
+        yield from findings.fields
 
 
 def _merged(groups: list[FailureGroup]) -> list[list[FailureGroup]]:
