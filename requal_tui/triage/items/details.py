@@ -279,6 +279,7 @@ MOST_SHOWN = 40_000
 """Characters of both together."""
 MOST_FIELDS = 50
 _LINE_COST = 20
+_EXCERPT = 200
 Rows = list[LinePair | Remark]
 
 
@@ -324,7 +325,7 @@ def diff(detail: Detail, context: int | None = 2, *, progress: Progress = silent
     if not any(row.telling for row in rows):
         rows, cut = _within_limit(pairs())
     if cut or any(len(whole.text) > MOST_COMPARED for whole in wholes):
-        rows.append(Remark("the rest is too long to show here"))
+        rows += [*_faults_left_out(wholes, rows), Remark("the rest is too long to show here")]
     elif not (detail.old and detail.new):
         rows = [row._replace(differs=False) if isinstance(row, LinePair) else row for row in rows]
     elif rows and not any(row.differs for row in rows):
@@ -358,6 +359,18 @@ def _within_limit(rows: Iterable[LinePair | Remark]) -> tuple[Rows, bool]:
         lines = row.old, row.new
         room -= _LINE_COST + sum(len(line.text) + line.indent for line in lines if line)
     return kept, False
+
+
+def _faults_left_out(outputs: list[Passage], rows: Rows) -> Rows:
+    """The text around each fault that lies past the cut."""
+    excerpts: list[DiffLine | None] = [None, None]
+    for side, output in enumerate(outputs):
+        lines = (row.new if side else row.old for row in rows)
+        if output.fault and not any(line and line.fault for line in lines):
+            at = output.fault[0]
+            excerpts[side] = DiffLine(*output.part(max(0, at - _EXCERPT), at + _EXCERPT))
+    old, new = excerpts
+    return [Remark("further on, at the fault"), LinePair(old, new)] if old or new else []
 
 
 def _fields(old: Any, new: Any, expected: Any) -> Iterator[FieldChange]:

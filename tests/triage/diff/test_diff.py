@@ -126,10 +126,11 @@ def test_two_changes_a_megabyte_apart_are_both_found():
     assert changed(compared, 1) == ["late", "far"]
 
 
-def test_a_long_difference_is_cut_and_says_so():
+def test_a_long_difference_is_cut_but_its_fault_is_shown():
     new = "b c\n" * 100_000 + "FAULT"
     compared = between("a\n" * 100_000, new, span=(len(new) - 5, len(new)))
     assert sum(len(line.text) for line in lines(compared, 1)) < MOST_SHOWN
+    assert at_fault(compared) == ["FAULT"]
     assert remarks(compared)[-1] == "the rest is too long to show here"
 
 
