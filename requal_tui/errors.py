@@ -194,6 +194,14 @@ def suggest(name: str, known: Iterable[str]) -> str:
     return "choose from " + ", ".join(options[:12]) + (", …" if len(options) > 12 else "")
 
 
+def message_of(error: BaseException) -> str:
+    """Return an error's message. An OSError's names its file, and has no number."""
+    if not isinstance(error, OSError):
+        return str(error)
+    place = f"{error.filename}: " if error.filename else ""
+    return f"{place}{error.strerror or error}"
+
+
 def bug_report(error: BaseException) -> str:
     """Return the error's type and place, without its message, which may hold a user's data."""
     place = ""

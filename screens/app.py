@@ -77,10 +77,9 @@ class RequalApp(Opener):
     crash: BaseException | None = None
     _leaving: YesOrNo | None = None
 
-    def __init__(self, *what: Any, trust: bool = False) -> None:
-        """Takes what an `Opener` does."""
+    def __init__(self, request: Request | None = None, *, trust: bool = False) -> None:
         IN_THE_APP.set(True)
-        super().__init__(*what, trust=trust)
+        super().__init__(request, trust=trust)
         self._use(LIGHT if os.environ.get("REQUAL_THEME") == "light" else DARK)
 
     def _use(self, theme: Theme) -> None:
@@ -131,7 +130,7 @@ class RequalApp(Opener):
 
     def action_report(self) -> None:
         """Of all the candidates on their table, and elsewhere of the one that is open."""
-        from .dialogs.report import write_report
+        from .dialogs.saving import write_report
 
         session = self.session
         assert session and session.result
@@ -216,7 +215,7 @@ def run(target: Path | Settings | None, *, trust: bool = False, **how: Any) -> i
     if "ESCDELAY" not in os.environ:
         # Textual looks for the end of any longer wait only ten times a second.
         vars(constants)["ESCAPE_DELAY"] = 0
-    app = RequalApp(target and Request(target, trust, **how), trust=trust)
+    app = RequalApp(Request(target, trust, **how) if target else None, trust=trust)
     app.run()
     finish_unlabelled_jobs()
     if app.crash is None:

@@ -1,30 +1,41 @@
-"""Calling the engine in threads, and keeping the keys in order meanwhile."""
+"""Calling the engine in threads, and keeping the keys in order meanwhile.
+
+A method that needs the engine is a `job`, and awaits it with `in_thread`:
+
+    @job
+    async def action_fit(self) -> None:
+        found = await in_thread(proposals, forecaster, gate, label="Fitting")
+        Fit(found).ask(self._edit)
+"""
 
 import asyncio
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
+from contextlib import suppress
 from contextvars import copy_context
 from functools import partial
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, Generic, ParamSpec, TypeVar, TypeVarTuple, cast
 from weakref import WeakKeyDictionary
 
-from textual import events
+from textual import events, work
 from textual.app import App
 from textual.binding import Binding
 from textual.dom import DOMNode
 from textual.reactive import var
+from textual.widget import Widget
+from textual.worker import get_current_worker
 
-from requal_tui.errors import RequalError
+from requal_tui.errors import RequalError, message_of
 from requal_tui.text import inert
 
 K = TypeVar("K")
 T = TypeVar("T")
-UNLABELLED, HOLDING = "unlabelled job", "holding job"
-AHEAD = "ahead"
-"""The app's job that finds causes before Pairs is opened."""
+P = ParamSpec("P")
+Arguments = TypeVarTuple("Arguments")
+UNLABELLED = "unlabelled job"
 GRACE_SECONDS = 2
 BATCH = 20
 URGENT_KEYS = ("ctrl+c", "ctrl+x")
@@ -32,6 +43,8 @@ LEAVING_KEYS = ("escape", "q")
 
 _this_thread = threading.local()
 _turns: WeakKeyDictionary[DOMNode, dict[str, threading.Lock]] = WeakKeyDictionary()
+_holds = WeakKeyDictionary[object, bool]()
+"""Whether the keys wait for a job. They do until it says otherwise."""
 
 
 class OrderlyApp(App[None]):
@@ -71,9 +84,10 @@ class OrderlyApp(App[None]):
     def _feed(self) -> None:
         if not self._is_feeding:
             self._is_feeding = True
-            self.run_worker(self._give_keys(), group="keys")
+            self.run_worker(self._give_keys())
 
     async def _give_keys(self) -> None:
+        _holds[get_current_worker()] = False
         while self.typed:
             if self._must_wait(getattr(self.typed[0], "key", "")):
                 await asyncio.sleep(0.002)
@@ -84,7 +98,7 @@ class OrderlyApp(App[None]):
     def _must_wait(self, key: str) -> bool:
         """A screen can be left while its job runs, and the job then holds nothing back."""
         owners = self, self.screen
-        is_held = any(job.name == HOLDING and job.node in owners for job in self.workers)
+        is_held = any(each.node in owners and _holds.get(each, True) for each in self.workers)
         if is_held and (self.screen.is_modal or key not in LEAVING_KEYS):
             return True
         nodes = *owners, *self.screen.walk_children()
@@ -105,84 +119,82 @@ def ignore(outcome: object) -> None:
     """A callback for an outcome that needs nothing done."""
 
 
-def run_job(
-    owner: DOMNode,
-    group: str,
-    call: Callable[[], T],
-    done: Callable[[T], object] = ignore,
-    *,
+def job(steps: Callable[P, Coroutine[None, None, None]]) -> Callable[P, None]:
+    """Make an async method one that a plain call starts, in place of any call that still runs."""
+    start: Any = work(steps, group=steps.__name__, exclusive=True, description="job")
+    return cast(Callable[P, None], start)
+
+
+def cancel_job(method: Any) -> None:
+    """End the job that this bound method has started, if it still runs."""
+    method.__self__.workers.cancel_group(method.__self__, method.__name__)
+
+
+async def in_thread(
+    call: Callable[[*Arguments], T],
+    *arguments: *Arguments,
     failed: Callable[[str], object] | None = None,
     label: str = "",
-    hold: bool = False,
-) -> None:
-    """Run `call` in a thread, then give its answer to `done` on the UI thread.
+    hold: bool = True,
+) -> T:
+    """Within a job, return what `call` does in a thread. It must touch no widget.
 
-    `call` must touch no widget. A newer job of the same owner and group replaces this one: it waits
-    for its turn, and the older answer is dropped. The message of a `RequalError` or `OSError` goes
-    to `failed`, by default a toast; any other exception is a crash. With a `label`, the header
-    shows it, and each later `progress` step. With `hold`, keys wait until the job has ended.
+    The call waits until that of a job which this one replaced has ended. A `RequalError` or
+    `OSError` ends the job, and its message goes to `failed`, by default a toast; any other
+    exception is a crash. The header shows a `label`, and then each `progress` step. Keys wait,
+    unless `hold` is False.
     """
-    app = cast(OrderlyApp, owner.app)
-    turn = _turns.setdefault(owner, {}).setdefault(group, threading.Lock())
+    worker = get_current_worker()
+    owner, app = worker.node, cast(OrderlyApp, worker.node.app)
+    turn = _turns.setdefault(owner, {}).setdefault(worker.group, threading.Lock())
+    _holds[worker] = hold
     answer: Future[T] = Future()
-    unwanted = threading.Event()
-    complain = failed or partial(toast, owner, error=True)
+    awaited = asyncio.wrap_future(answer)
 
     def show(step: str) -> None:
-        if not unwanted.is_set():  # a step may arrive after the job's end
+        if not awaited.done():  # a step may arrive after the end
             app.activity = step
 
     def report(step: str) -> None:
-        if unwanted.is_set():
+        if awaited.cancelled():
             raise _AbandonedError
         if label and step:
             app.call_later(show, f"{step}…")
 
-    def in_thread() -> None:
+    def run() -> None:
         _this_thread.report = report
         with turn:
             if answer.set_running_or_notify_cancel():
                 try:
-                    answer.set_result(call())
+                    answer.set_result(call(*arguments))
                 except Exception as error:  # raised again on the UI thread
                     answer.set_exception(error)
                 except BaseException as panic:  # polars' own, which a worker would let slip
                     answer.set_exception(RuntimeError(panic).with_traceback(panic.__traceback__))
 
-    def deliver(receiver: Callable[[Any], object], outcome: object) -> None:
-        # A screen's workers are cancelled only after its widgets have gone.
-        if app.is_running and owner.is_running:
-            receiver(outcome)
-
-    async def wait() -> None:
-        report(label)
-        # Textual's own thread workers are joined at exit, which would make quitting wait.
-        threading.Thread(
-            target=copy_context().run, args=[in_thread], name=label or UNLABELLED, daemon=True
-        ).start()
-        try:
-            value = await asyncio.wrap_future(answer)
-        except RequalError as error:
-            deliver(complain, str(error))
-        except OSError as error:
-            place = f"{error.filename}: " if error.filename else ""
-            deliver(complain, f"{place}{error.strerror or error}")
-        else:
-            deliver(done, value)
-        finally:
-            if label:
-                show("")
-            unwanted.set()
-
-    owner.run_worker(wait, HOLDING if hold else group, group, exclusive=True)  # type: ignore[arg-type]
+    report(label)
+    # Textual's own thread workers are joined at exit, which would make quitting wait.
+    threading.Thread(
+        target=copy_context().run, args=[run], name=label or UNLABELLED, daemon=True
+    ).start()
+    try:
+        with suppress(RequalError, OSError):
+            await awaited
+    finally:
+        if label:
+            app.activity = ""
+    if app.is_running and owner.is_running:  # a screen's jobs outlive its widgets
+        if (error := awaited.exception()) is None:
+            return awaited.result()
+        complain = failed or partial(toast, owner, error=True)
+        complain(message_of(error))
+    raise asyncio.CancelledError
 
 
 class Later(Generic[K, T]):
     """Values that are slow to find. A job finds a few that were asked for, and calls `redraw`."""
 
-    def __init__(
-        self, owner: DOMNode, find: Callable[[K], T], redraw: Callable[[], object]
-    ) -> None:
+    def __init__(self, owner: Widget, find: Callable[[K], T], redraw: Callable[[], object]) -> None:
         self.found: dict[K, T] = {}
         self._wanted: dict[K, None] = {}
         self._owner, self._find, self._redraw = owner, find, redraw
@@ -190,16 +202,14 @@ class Later(Generic[K, T]):
     def get(self, key: K) -> T | None:
         """Return the value, or None until it is found."""
         if key not in self.found:
-            if not self._wanted:
-                run_job(self._owner, f"later {id(self)}", self._find_some, self._take)
+            if not self._wanted:  # once the rest of this frame has asked too
+                self._owner.call_later(self._owner.run_worker, self._find_some)
             self._wanted[key] = None
         return self.found.get(key)
 
-    def _find_some(self) -> dict[K, T]:
-        return {key: self._find(key) for key in [*self._wanted][:BATCH]}
-
-    def _take(self, found: dict[K, T]) -> None:
-        self.found |= found
+    async def _find_some(self) -> None:
+        keys = [*self._wanted][:BATCH]
+        self.found |= await in_thread(lambda: {key: self._find(key) for key in keys}, hold=False)
         self._wanted = {}
         self._redraw()
 
@@ -210,11 +220,6 @@ def finish_unlabelled_jobs() -> None:
     for thread in threading.enumerate():
         if thread.name == UNLABELLED:
             thread.join(max(0, deadline - time.monotonic()))
-
-
-def cancel_job(owner: DOMNode, group: str) -> None:
-    """Drop the answer of the owner's job in that group, if one is running."""
-    owner.workers.cancel_group(owner, group)
 
 
 def toast(owner: DOMNode, message: str, *, error: bool = False) -> None:

@@ -61,6 +61,8 @@ class Shell(Protocol):
     signer: str
     typed: MutableSequence[object]
     notebook: Notebook
+    work_ahead: object
+    """The job that finds causes before Pairs is opened."""
 
     def press(self, key: str) -> None: ...
     def drill_down(self, view: str, selection: Selection | None = None) -> None: ...

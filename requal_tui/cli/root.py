@@ -12,7 +12,7 @@ import click
 from requal_tui import __version__
 from requal_tui.cli import app, commands, init, running
 from requal_tui.cli.process import BROKEN_PIPE, INTERRUPTED
-from requal_tui.errors import BadInputError, Exit, RequalError, bug_report, suggest
+from requal_tui.errors import BadInputError, Exit, RequalError, bug_report, message_of, suggest
 from requal_tui.text import inert
 
 
@@ -109,8 +109,7 @@ def run(arguments: Sequence[str] | None = None) -> int:
         return BROKEN_PIPE
     except OSError as error:
         _write(sys.stdout, "")
-        place = f"{error.filename}: " if error.filename else ""
-        return _complain(f"{place}{error.strerror or error}", Exit.BAD_INPUT)
+        return _complain(message_of(error), Exit.BAD_INPUT)
     except BaseException as error:  # a panic in polars is no Exception
         if os.environ.get("REQUAL_DEBUG"):
             raise

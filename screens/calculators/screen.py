@@ -16,7 +16,7 @@ from requal_tui.planning.sizing.calculator import CANARY, Calculator, Worked
 from requal_tui.planning.sizing.questions import Ask
 
 from ..dialogs.dialog import Choice, Picker
-from ..jobs import cancel_job, progress, run_job
+from ..jobs import in_thread, job, progress
 from ..theme import NARROW, flat, stacked
 from ..view import Possible, View, cycled
 from ..widgets.chart import Chart, ChartView
@@ -98,16 +98,16 @@ rate, four times in five. *Quiet wander* is that rate's standard deviation betwe
         form = Horizontal(self._labels, Vertical(*self._inputs), self._read_as, id="form")
         return self._topics, Horizontal(form, self._answer, id="upper"), self._chart, self._basis
 
-    def session_changed(self) -> None:
-        def begin(starts: tuple[Start, ...]) -> None:
-            self._calculator = Calculator(self.session.settings, starts)
-            self._values |= self._calculator.shared
-            chosen = [start for start in starts if start.row.slice == self.selection.slice]
-            self._start_from(next(iter(chosen or starts), None))
-
-        seen = self.session.result.comparison if self.session.result else None
-        measure = partial(starts_of, self.session.baseline, self.selection.requirement, seen)
-        run_job(self, "starts", measure, begin, hold=True)
+    @job
+    async def session_changed(self) -> None:
+        session, chosen = self.session, self.selection
+        seen = session.result.comparison if session.result else None
+        starts = await in_thread(starts_of, session.baseline, chosen.requirement, seen)
+        self._calculator = Calculator(session.settings, starts)
+        self._values |= self._calculator.shared
+        self._start_from(
+            max(starts, key=lambda start: start.row.slice == chosen.slice, default=None)
+        )
 
     selection_changed = session_changed
 
@@ -141,8 +141,14 @@ rate, four times in five. *Quiet wander* is that rate's standard deviation betwe
     def on_input_changed(self) -> None:
         typed = {key: field.value for key, field in self._fields.items()}
         self._values |= typed
-        cancel_job(self, "curve")
-        run_job(self, "answer", partial(self._calculator.work_out, self._topic, typed), self._show)
+        self._work_out(typed)
+
+    @job
+    async def _work_out(self, typed: dict[str, str]) -> None:
+        worked = await in_thread(self._calculator.work_out, self._topic, typed, hold=False)
+        self._show(worked)
+        found = worked.answer
+        self._chart.chart = await in_thread(_chart, found, hold=False) if found else None
 
     def _show(self, worked: Worked) -> None:
         """Say beside each field how it was read, or what is wrong with it, and then the answer."""
@@ -158,10 +164,6 @@ rate, four times in five. *Quiet wander* is that rate's standard deviation betwe
         self._answer.text = stacked(*lines, flat((found and wording.chance_line(found)) or ""))
         said = f"{worked.lead.removesuffix(':')}. {worked.basis}"
         self._basis.text = flat(f"No answer: {'; '.join(problems.values())}." if problems else said)
-        if found:
-            run_job(self, "curve", partial(_chart, found), partial(setattr, self._chart, "chart"))
-        else:
-            self._chart.chart = None
 
     def possible(self) -> Possible:
         return {"topic": not self.focused, "edit": not self.focused, "leave_fields": self.focused}

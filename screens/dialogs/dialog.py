@@ -1,10 +1,7 @@
 """The frame of every dialog, and those that ask for one thing or are only read."""
 
-import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
-from pathlib import Path
-from typing import ClassVar, Generic, TypeVar, cast
+from typing import Any, ClassVar, Generic, TypeVar, cast
 
 from rich.cells import cell_len
 from rich.console import Group, RenderableType
@@ -15,11 +12,10 @@ from textual.screen import ModalScreen
 from textual.widget import Widget
 from textual.widgets import Button, Input, Static
 
-from requal_tui.errors import RequalError
 from requal_tui.frozen import Frozen
 from requal_tui.text import fold, one_line
 
-from ..jobs import OrderlyApp, ignore, run_job, toast
+from ..jobs import OrderlyApp, ignore, in_thread, job
 from ..theme import cell, plain, size_classes
 from ..widgets.frame import Words
 from ..widgets.lists import VirtualList
@@ -173,55 +169,25 @@ class Picker(Dialog[T]):
     on_mount = on_input_changed
 
 
-class Prompt(Dialog[str]):
-    """Asks for a line. It stays open while `check` raises a `RequalError`, and shows that."""
+class Prompt(Dialog[Any]):
+    """Asks for a line, and answers with what `read` makes of it in a thread.
 
-    def __init__(
-        self, title: str, about: str, value: str = "", check: Callable[[str], object] = ignore
-    ) -> None:
-        entry = Input(one_line(value), compact=True)
-        super().__init__(title, "Enter confirms · Esc cancels", Static(plain(about)), entry)
-        self._check = check
-
-    def answered(self, answer: str) -> None:
-        try:
-            self._check(answer)
-            self.close(answer)
-        except RequalError as error:
-            self.complain(str(error))
-
-    def on_input_submitted(self, message: Input.Submitted) -> None:
-        self.answered(message.value.strip())
-
-
-class SavingPrompt(Prompt):
-    """Asks for a path, and stays open until a job has written to it.
-
-    `write(path, overwrite)` returns False if the file is there and may not be replaced.
+    It stays open if that fails, and shows why. The header shows any `label` meanwhile.
     """
 
     def __init__(
-        self, title: str, about: str, name: str, write: Callable[[Path, bool], bool]
+        self,
+        title: str,
+        about: str,
+        value: str = "",
+        read: Callable[[str], object] = str,
+        label: str = "",
     ) -> None:
-        super().__init__(title, about, name)
-        self._write, self._may_replace = write, ""
+        entry = Input(one_line(value), compact=True)
+        super().__init__(title, "Enter confirms · Esc cancels", Static(plain(about)), entry)
+        self._read, self._label = read, label
 
-    def on_input_changed(self) -> None:
-        self._may_replace = ""
-        self.complain("")
-
-    def answered(self, answer: str) -> None:
-        def finished(is_written: bool) -> None:
-            if is_written:
-                toast(self, f"Wrote {path.absolute()}")
-                self.close(answer)
-            else:
-                self._may_replace = answer
-                self.complain(f"{path} is already there. Enter again replaces it.")
-
-        if not answer or "\0" in answer:
-            self.complain("Name a file.")
-            return
-        path = Path(os.path.expanduser(answer))  # noqa: PTH111 - it never raises
-        write = partial(self._write, path, answer == self._may_replace)
-        run_job(self, "save", write, finished, failed=self.complain, label="Writing", hold=True)
+    @job
+    async def on_input_submitted(self, message: Input.Submitted) -> None:
+        typed = message.value.strip()
+        self.close(await in_thread(self._read, typed, failed=self.complain, label=self._label))

@@ -11,15 +11,15 @@ from textual.reactive import var
 
 from requal_tui import text
 from requal_tui.comparison import OVERALL, WHOLE, Slice
-from requal_tui.config import Edits, Gate
+from requal_tui.config import Edits
 from requal_tui.frozen import replace
 from requal_tui.gate import MIX, Criterion
 from requal_tui.planning import limits
 from requal_tui.planning.forecast.forecast import Forecast
-from requal_tui.planning.forecast.proposals import Proposal, proposals
+from requal_tui.planning.forecast.proposals import proposals
 
 from ..dialogs.dialog import Choice, Picker, Sections, YesOrNo
-from ..jobs import cancel_job, run_job, toast
+from ..jobs import cancel_job, in_thread, job, toast
 from ..session import Selection
 from ..theme import TALL, flat, keyed, plain
 from ..view import ListScreen, Possible
@@ -60,7 +60,6 @@ class GateScreen(ListScreen[GateRow]):
     amending = False
     _draft: Draft | None = None
     _rows: Sequence[GateRow] = ()
-    _is_forecasting = False
 
     def compose_body(self) -> ComposeResult:
         self._field = LimitField(self._typed)
@@ -71,49 +70,45 @@ class GateScreen(ListScreen[GateRow]):
 
     # Loading and forecasting
 
-    def session_changed(self) -> None:
-        def opened(draft: Draft) -> None:
-            if earlier and self.amending:
-                draft.pending = earlier.pending
-            if earlier and earlier.gate == draft.gate:
-                draft.undo = earlier.undo
-            self._draft = draft
-            self._forecast_anew()
-
+    @job
+    async def session_changed(self) -> None:
         earlier = self._draft
         self._field.close()
         self.list.focus()
-        cancel_job(self, "forecast")
-        self._draft, self._is_forecasting, self.forecast = None, False, None
-        read = partial(Draft.of, self.session)
-        run_job(self, "open", read, opened, failed=self._broken, hold=True)
+        cancel_job(self._forecast_anew)
+        self._draft, self.forecast = None, None
+        draft = await in_thread(Draft.of, self.session, failed=self._broken)
+        if earlier and self.amending:
+            draft.pending = earlier.pending
+        if earlier and earlier.gate == draft.gate:
+            draft.undo = earlier.undo
+        self._draft = draft
+        self._forecast_anew()
 
     def _broken(self, message: str) -> None:
-        self._is_forecasting = False
         if self._field.question:
             self.detail.text = plain(f"✗ {message}", "bad")
         else:
             self.forecast = None
             self.say(f"{message}\nMend it, then press Ctrl+R.")
 
-    def _forecast_anew(self) -> None:
-        """One forecast runs at a time and each is shown, so that a held key cannot starve them."""
-        if self._is_forecasting or self._judged:
-            self.refresh_bindings()
+    @job
+    async def _forecast_anew(self) -> None:
+        """A forecast that was overtaken is shown too, so that a held key cannot starve them."""
+        self.refresh_bindings()
+        if self._judged or not (draft := self._draft):
             return
-        draft, gate, typed = self.draft, self.draft.gate, self._field.edits
+        gate, typed = draft.gate, self._field.edits
 
-        def done(found: Forecast) -> None:
-            self._is_forecasting, self.forecast = False, found
-            if (gate, typed) != (draft.gate, self._field.edits):
-                self._forecast_anew()
+        def show(found: Forecast) -> None:
+            if draft is self._draft:
+                self.forecast = found
 
-        def work() -> Forecast:
-            return draft.forecaster.forecast(gate.edited(typed))
+        def work() -> None:
+            self.call_later(show, draft.forecaster.forecast(gate.edited(typed)))
 
-        self._is_forecasting = True
         label = "" if self.forecast else "Forecasting"
-        run_job(self, "forecast", work, done, failed=self._broken, label=label, hold=bool(label))
+        await in_thread(work, failed=self._broken, label=label, hold=bool(label))
 
     # Drawing
 
@@ -311,46 +306,41 @@ class GateScreen(ListScreen[GateRow]):
         self.draft.slide(step)
         self._edit({})
 
-    def action_fit(self) -> None:
+    @job
+    async def action_fit(self) -> None:
         forecaster, gate = self.draft.forecaster, self.draft.gate
-
-        def fit() -> tuple[list[Proposal], Forecast]:
-            # After the freeze, slices are pooled by a signed merge.
-            return proposals(forecaster, gate, pool=not self.amending), forecaster.forecast(gate)
-
-        def offer(found: tuple[list[Proposal], Forecast]) -> None:
-            if self.is_active and self._editable:
-                words.Fit(*found).ask(self._edit)
-
-        run_job(self, "fit", fit, offer, label="Fitting", hold=True)
+        # After the freeze, slices are pooled by a signed merge.
+        fit = partial(proposals, forecaster, gate, pool=not self.amending)
+        offers = await in_thread(fit, label="Fitting")
+        now = await in_thread(forecaster.forecast, gate)
+        if self.is_active and self._editable:
+            words.Fit(offers, now).ask(self._edit)
 
     def _edit(self, edits: Edits) -> None:
         """A draft is saved at once; an amendment only when it is signed."""
-        draft = self.draft
-        draft.edit(edits)
+        self.draft.edit(edits)
         self._forecast_anew()
+        if self.draft.pending and not self.amending:
+            self._save(self.draft)
 
-        def saved(gate: Gate) -> None:
-            is_pooled, is_as_shown = gate.pools != draft.saved.pools, gate == draft.gate
-            draft.saved, draft.pending = gate, {}
-            if is_pooled:
-                self.shell.reload()
-            elif draft is self._draft and not is_as_shown:
-                self._forecast_anew()
+    @job
+    async def _save(self, draft: Draft) -> None:
+        gate = await in_thread(draft.save, failed=self._refused)
+        is_pooled, is_as_shown = gate.pools != draft.saved.pools, gate == draft.gate
+        draft.saved, draft.pending = gate, {}
+        if is_pooled:
+            self.shell.reload()
+        elif not is_as_shown:
+            self._forecast_anew()
 
-        def refused(message: str) -> None:
-            toast(self, f"Not saved: {message}", error=True)
-            self.session_changed()
-
-        if draft.pending and not self.amending:
-            run_job(self, "save", draft.save, saved, failed=refused, hold=True)
+    def _refused(self, message: str) -> None:
+        toast(self, f"Not saved: {message}", error=True)
+        self.session_changed()
 
     # Signing
 
     def action_freeze(self) -> None:
-        """The dialog waits for the warnings on the gate as it now is."""
-        forecast = partial(self.draft.forecaster.forecast, self.draft.gate)
-        run_job(self, "freeze", forecast, partial(signing.freeze, self, self.draft), hold=True)
+        signing.freeze(self, self.draft)
 
     def action_sign(self) -> None:
         if self.amending:
@@ -360,7 +350,6 @@ class GateScreen(ListScreen[GateRow]):
             signing.sign(self)
 
     def signed(self) -> None:
-        cancel_job(self, "forecast")
         if self._editable:
             self._draft, self.amending, self.forecast = None, False, None
             self.show([])

@@ -15,13 +15,12 @@ from textual.widgets import Button, Input, Label, Static
 from requal_tui import text
 from requal_tui.comparison import Slice
 from requal_tui.gate import COMPLETENESS, DROP, Ruling, Verdict, gate_verdict
-from requal_tui.planning.forecast.forecast import Forecast
 from requal_tui.report.wording.record import FLIPS_SHOWN, open_sentences
 from requal_tui.report.wording.sentences import ruling_detail
 from requal_tui.result import Signed
 
 from ..dialogs.dialog import Choice, Dialog, Picker, tell
-from ..jobs import run_job, toast
+from ..jobs import in_thread, job, toast
 from ..routes import NO_GATE
 from ..theme import flat, plain
 from ..view import View
@@ -99,25 +98,21 @@ class Signing(Confirm[None]):
             fields.insert(0, Horizontal(Label("Reason"), self._reason))
         super().__init__(title, self._verb, lead, points, *fields)
 
-    def on_input_submitted(self) -> None:
+    def _refused(self, message: str) -> None:
+        self.button.label, self.button.disabled = self._verb, False
+        self.complain(message)
+
+    @job
+    async def on_input_submitted(self) -> None:
         for field in self.query(Input):
             if not field.value.strip():
                 self.complain(f"The ledger needs a {field.id}.")
                 field.focus()
                 return
         self.button.label, self.button.disabled = "Signing…", True
-        self._view.shell.signer = self._signer.value
-        act = partial(self._act, self._signer.value, self._reason.value)
-        run_job(self, "sign", act, self._signed, failed=self._refused, hold=True)
-
-    on_button_pressed = on_input_submitted
-
-    def _refused(self, message: str) -> None:
-        self.button.label, self.button.disabled = self._verb, False
-        self.complain(message)
-
-    def _signed(self, answer: object) -> None:
-        view = self._view
+        view, signer = self._view, self._signer.value
+        view.shell.signer = signer
+        answer = await in_thread(self._act, signer, self._reason.value, failed=self._refused)
         view.signed()
         self.dismiss()
         load = partial(view.shell.reload, None if view.session.frozen else "slices")
@@ -131,6 +126,8 @@ class Signing(Confirm[None]):
         page = tell({"Items rescored by the amendment that you signed": flips})
         view.app.call_later(view.app.push_screen, page, lambda _: load())
 
+    on_button_pressed = on_input_submitted
+
 
 def sign(view: View) -> None:
     """Sign for what is undecided, or for changed files. If there is nothing, say why."""
@@ -140,7 +137,7 @@ def sign(view: View) -> None:
     elif not session.frozen:
         toast(view, "The gate is a draft. Freeze it first: 1, then f.")
     elif session.result is None:
-        run_job(view, "draft", partial(Draft.of, session), partial(amend, view), hold=True)
+        amend(view)
     elif session.undecided:
         choose(view, session.undecided)
     elif session.result.failed:
@@ -208,13 +205,15 @@ def _becomes(others: Sequence[Ruling]) -> str:
     return "The verdict becomes a PASS, and says what you signed for."
 
 
-def freeze(view: View, draft: Draft, found: Forecast) -> None:
-    """Ask for the signature that freezes the gate, with the forecast's warnings."""
+@job
+async def freeze(view: View, draft: Draft) -> None:
+    """Ask for the signature that freezes the gate, with the warnings on it as it now is."""
 
     def act(signer: str, reason: str) -> object:
         draft.require_as_shown()
         return draft.study.freeze(signer)
 
+    found = await in_thread(draft.forecaster.forecast, draft.gate)
     lead = "This locks the limits, then opens the results.\nAny later change is a signed amendment."
     if not found.rarely_passes:  # or the warnings say it
         lead += f"\n{found.summary}"
@@ -225,22 +224,22 @@ def freeze(view: View, draft: Draft, found: Forecast) -> None:
         Signing(view, "Freeze the gate", lead, points, act, needs_reason=False).ask()
 
 
-def amend(view: View, draft: Draft) -> None:
-    """Sign for the draft's edits, and for whatever has changed in the study's files."""
+@job
+async def amend(view: View, edited: Draft | None = None) -> None:
+    """Sign for a draft's edits, and for whatever has changed in the study's files."""
+    draft = edited or await in_thread(Draft.of, view.session)
     edits = draft.changed
 
     def act(signer: str, reason: str) -> Signed:
         draft.require_as_shown()
         return draft.study.amend_limits(edits, signer, reason)
 
-    def ask(changes: Sequence[str]) -> None:
-        lead = "The results are judged anew. An earlier verdict stays in view."
-        if not changes:
-            toast(view, "Nothing to sign: the study is as it was last signed.")
-        elif view.is_active:
-            Signing(view, "Sign an amendment", lead, bullets(changes), act).ask()
-
-    run_job(view, "changes", lambda: draft.changes + draft.study.changes(), ask, hold=True)
+    changes = await in_thread(lambda: draft.changes + draft.study.changes())
+    lead = "The results are judged anew. An earlier verdict stays in view."
+    if not changes:
+        toast(view, "Nothing to sign: the study is as it was last signed.")
+    elif view.is_active:
+        Signing(view, "Sign an amendment", lead, bullets(changes), act).ask()
 
 
 def merge(view: View, piece: Slice) -> None:

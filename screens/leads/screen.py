@@ -13,7 +13,7 @@ from requal_tui.report.documents.leads import folded_sentence
 from requal_tui.report.wording.sentences import row_sentences
 from requal_tui.triage.finder import CAVEAT, Lead, Leads, search
 
-from ..jobs import progress, run_job
+from ..jobs import in_thread, job, progress
 from ..session import ItemSet, Selection
 from ..theme import flat, stacked
 from ..view import ListScreen, Possible, cycled
@@ -50,13 +50,15 @@ Read its items; to gate on it, declare it as a slice and test it on new items.
         self.found = None
         self.selection_changed()
 
-    def selection_changed(self) -> None:
+    @job
+    async def selection_changed(self) -> None:
         requirement = self.selection.requirement
         if not self.found or self.found.requirement != requirement:
             self.found = None
             self.say(f"Searching for a drop in {requirement}…")
-            call, show = partial(self._search, requirement), partial(setattr, self, "found")
-            run_job(self, "search", call, show, failed=self.say, label="Searching")
+            self.found = await in_thread(
+                self._search, requirement, failed=self.say, label="Searching", hold=False
+            )
 
     def draw(self) -> None:
         if found := self.found:

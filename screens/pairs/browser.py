@@ -1,7 +1,6 @@
 """Moving through the items of the selection: the cells, the filter, the tree and the outputs."""
 
 from collections.abc import Sequence
-from functools import partial
 
 from rich.text import Text
 from textual import events
@@ -20,7 +19,7 @@ from requal_tui.triage.items.sheet import SheetCell
 from requal_tui.triage.items.tree import Branch, BranchKind, Findings, findings_of, tree_of
 from requal_tui.triage.items.values import own_values
 
-from ..jobs import AHEAD, Later, cancel_job, progress, run_job
+from ..jobs import Later, cancel_job, in_thread, job, progress
 from ..theme import NARROW, cell, flat, plain
 from ..view import ListScreen, cycled
 from ..widgets.frame import Words
@@ -61,7 +60,7 @@ class Browser(ListScreen[TreeRow]):
 
     def session_changed(self) -> None:
         self.notebook = self.shell.notebook
-        run_job(self, "read notes", self.notebook.read, self.show_tags)
+        self._read_notes()
         self.set_class(not self.session.is_scored, "-unscored")
         self._tree, self._wanted_cell, self.is_full = (), None, False
         self._show_rows(None)
@@ -69,14 +68,20 @@ class Browser(ListScreen[TreeRow]):
 
     selection_changed = session_changed
 
-    def _find_anew(self) -> None:
-        cancel_job(self.app, AHEAD)
-        cancel_job(self, "causes")
-        self._start, self._furthered = self.chosen, None
-        self._grow(None)
+    @job
+    async def _read_notes(self) -> None:
+        await in_thread(self.notebook.read, hold=False)
+        self.show_tags()
 
-    def _grow(self, known: Findings | None) -> None:
-        self.findings, chosen, terms, which = known, self.selection, self._terms, self._wanted_cell
+    def _find_anew(self) -> None:
+        cancel_job(self.shell.work_ahead)
+        cancel_job(self._find_causes)
+        self._start, self._furthered, self.findings = self.chosen, None, None
+        self._grow()
+
+    @job
+    async def _grow(self) -> None:
+        known, chosen, terms, which = self.findings, self.selection, self._terms, self._wanted_cell
         picked = chosen.items.items if chosen.items else chosen.slice
         asked = self.result, picked, chosen.requirement, chosen.metric, terms, self.notebook
 
@@ -84,20 +89,11 @@ class Browser(ListScreen[TreeRow]):
             findings = known or findings_of(*asked, progress)
             return findings, tree_of(findings, which or findings.first_cell)
 
-        if terms:
-            run_job(self, "tree", grow, self._show, failed=self._complain, label="Listing")
-        else:
-            run_job(self, "tree", grow, self._show, hold=True)
-
-    def on_item_view_shown(self) -> None:
-        """Only now does the next stage start, so that it does not hold up the first output."""
-        if self.findings and not (self.findings.is_complete or self.findings is self._furthered):
-            self._furthered, further = self.findings, partial(self.findings.further, progress)
-            run_job(self, "causes", further, self._grow, label="Finding the causes")
-
-    def _show(self, grown: tuple[Findings, list[Branch]]) -> None:
-        self.findings, self._tree = grown
-        self._cell, at = self._wanted_cell or self.findings.first_cell, self.chosen
+        label = "Listing" if terms else ""
+        self.findings, self._tree = await in_thread(
+            grow, failed=self._complain, label=label, hold=not terms
+        )
+        self._cell, at = which or self.findings.first_cell, self.chosen
         is_unmoved = at == self._start and not self.is_full
         if is_unmoved or (at and self._rows().place_of(at) is None):
             first = next(iter(self._tree[0].children), self._tree[0])
@@ -106,6 +102,19 @@ class Browser(ListScreen[TreeRow]):
             self._start = self.chosen
         else:
             self._show_rows(at)
+
+    def on_item_view_shown(self) -> None:
+        """Only now does the next stage start, so that it does not hold up the first output."""
+        if self.findings and not (self.findings.is_complete or self.findings is self._furthered):
+            self._furthered = self.findings
+            self._find_causes(self.findings)
+
+    @job
+    async def _find_causes(self, known: Findings) -> None:
+        self.findings = await in_thread(
+            known.further, progress, label="Finding the causes", hold=False
+        )
+        self._grow()
 
     # Drawing
 
@@ -160,14 +169,14 @@ class Browser(ListScreen[TreeRow]):
     def on_virtual_list_moved(self) -> None:
         row = self.chosen
         if not (row and row.entry):
-            self.item_view.show(None)
+            self.item_view.wanted = None
             return
         branch, sheet = row.branch, row.branch.listing.sheet
         place = f"{(row.index or 0) + 1:,} of {len(branch.listing):,}"
         if branch.is_of_cell and self._cell in sheet.table:
             place = f"{name_of(sheet, self._cell)}: {place}"
         tag = self.notebook.tag_on(row.entry.subject)
-        wanted = Wanted(
+        self.item_view.wanted = Wanted(
             sheet.comparison,
             row.entry.item,
             sheet.requirement,
@@ -175,9 +184,8 @@ class Browser(ListScreen[TreeRow]):
             kind=branch.name if branch.kind is BranchKind.CAUSE else None,
             trait=branch.change.trait if branch.change else None,
         )
-        self.item_view.show(wanted)
 
-    def show_tags(self, _: None) -> None:
+    def show_tags(self) -> None:
         if self.notebook.notes or self._tree:
             self.list.move_to(self.list.cursor)
 
@@ -185,7 +193,7 @@ class Browser(ListScreen[TreeRow]):
 
     def _choose_cell(self, which: SheetCell) -> None:
         self._wanted_cell, self._start = which, self.chosen
-        self._grow(self.findings)
+        self._grow()
 
     def action_cell(self, step: int) -> None:
         assert self.findings

@@ -1,5 +1,6 @@
 """One item on screen: its input, why it failed, and both answers compared. A job lays it out."""
 
+import asyncio
 import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby, zip_longest
@@ -28,12 +29,11 @@ from requal_tui.triage.items.details import (
     diff,
 )
 
-from ..jobs import cancel_job, progress, run_job
+from ..jobs import in_thread, job, progress
 from ..theme import cell, flat
 from ..widgets.lists import Cells, Tabulated, strip_of
 from .characters import result_sign, revealed, wrapped
 
-JOB = "item"
 _PATIENCE_SECONDS = 0.3
 SIDE_BY_SIDE = 120
 """The terminal's columns, from which the diff has two."""
@@ -304,32 +304,21 @@ class ItemView(ScrollView, can_focus=True):
         pass
 
     fold = var(True, init=False)
-    wanted: Wanted | None = None
+    wanted = var[Wanted | None](None, init=False)
     detail: Detail | None = None
     _lines: Sequence[Text] = ()
     _drawn: Wanted | None = None
 
-    def show(self, wanted: Wanted | None) -> None:
-        self.wanted = wanted
-        if wanted:
-            self.lay_out()
-            self.set_timer(_PATIENCE_SECONDS, lambda: self._still_waiting(wanted))
-        else:
-            cancel_job(self, JOB)
-            self._draw(None, None, [])
-
-    def _still_waiting(self, wanted: Wanted) -> None:
-        """Clear the previous item, so that it is not mistaken for the one under the cursor."""
-        if wanted is self.wanted and wanted is not self._drawn:
-            self._draw(None, None, [flat(" Comparing…", "muted")])
-
     def next_repeat(self) -> None:
         if self.wanted and self.detail:
             at = self.detail.repeat if self.wanted.repeat is None else self.wanted.repeat
-            self.show(replace(self.wanted, repeat=at + 1))
+            self.wanted = replace(self.wanted, repeat=at + 1)
 
-    def lay_out(self) -> None:
+    @job
+    async def lay_out(self) -> None:
         wanted, size = self.wanted, self.size
+        if wanted is None:
+            self._draw(None, None, [])
         if wanted is None or not size.area:
             return
         # The scroll bar's column is always left free, so that its coming needs no new layout.
@@ -338,12 +327,17 @@ class ItemView(ScrollView, can_focus=True):
 
         def work() -> tuple[Detail, list[Text]]:
             detail = wanted.detail()
-            layout = Layout(detail, wanted.caption, width, size.height, fold, beside)
-            return detail, layout.lines()
+            return detail, Layout(detail, wanted.caption, width, size.height, fold, beside).lines()
 
-        run_job(self, JOB, work, lambda found: self._draw(wanted, *found))
+        # The previous item must not be mistaken for the one under the cursor.
+        waiting = None, None, [flat(" Comparing…", "muted")]
+        clearing = asyncio.get_running_loop().call_later(_PATIENCE_SECONDS, self._draw, *waiting)
+        try:
+            self._draw(wanted, *await in_thread(work, hold=False))
+        finally:
+            clearing.cancel()
 
-    on_resize = watch_fold = lay_out
+    on_resize = watch_fold = watch_wanted = lay_out
 
     def _draw(self, wanted: Wanted | None, detail: Detail | None, lines: list[Text]) -> None:
         if not (wanted and self._drawn and wanted.item == self._drawn.item):

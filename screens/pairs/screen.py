@@ -1,7 +1,6 @@
 """The Pairs screen, and what can be done with the row that is chosen on it."""
 
 import re
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from string import ascii_uppercase
@@ -13,17 +12,16 @@ from textual.binding import Binding
 
 from requal_tui import text
 from requal_tui.behaviour.holding import hold_to
-from requal_tui.config import Settings
 from requal_tui.errors import BadInputError
 from requal_tui.frozen import replace
 from requal_tui.report.wording.behaviour import label_table
-from requal_tui.triage.items.details import Answer, Detail
-from requal_tui.triage.items.export import AlreadyThereError, export, page, pager_command
+from requal_tui.triage.items.export import export, page, pager_command
 from requal_tui.triage.notes import Subject
 
-from ..dialogs.dialog import Page, Prompt, SavingPrompt, Sections, YesOrNo
+from ..dialogs.dialog import Page, Prompt, Sections, YesOrNo
+from ..dialogs.saving import ask_to_save
 from ..gate.signing import sign
-from ..jobs import progress, run_job, toast
+from ..jobs import in_thread, job, progress, toast
 from ..slices.words import background
 from ..theme import flat
 from ..view import Possible
@@ -102,7 +100,7 @@ class PairsScreen(Browser):
     def possible(self) -> Possible:
         row, detail, behaviour = self.chosen, self.item_view.detail, self.result.behaviour
         return {
-            **dict.fromkeys(("step", "fold", "export", "page"), row and row.entry),
+            **dict.fromkeys(("step", "fold", "export", "page"), self.item_view.wanted),
             **dict.fromkeys(("note", "tag"), row and row.subject(self.notebook)),
             "cell": self.findings and cells_of(self.findings.sheet)[1:],
             "require": row and row.branch.change,
@@ -163,48 +161,38 @@ class PairsScreen(Browser):
         title = f"Tag {text.one_line(str(subject), 50)}"
         Prompt(title, about, self.notebook.tag_on(subject) or "").ask(partial(self._put, subject))
 
-    def _put(self, subject: Subject, tag: str) -> None:
+    @job
+    async def _put(self, subject: Subject, tag: str) -> None:
         if not (self.notebook.folder or self.notebook.notes):
             toast(self, UNSAVED)
-        run_job(self, "note", partial(self.notebook.put, subject, tag), self.show_tags, hold=True)
+        await in_thread(self.notebook.put, subject, tag)
+        self.show_tags()
 
     # Taking things out
 
-    def action_require(self) -> None:
+    @job
+    async def action_require(self) -> None:
         session, change = self.session, self.chosen and self.chosen.branch.change
         assert change
-
-        def write() -> tuple[str, Settings]:
-            path, name, table = hold_to(
-                change, session.baseline, in_study=session.study is not None
-            )
-            rules = session.settings.requirements
-            rules = replace(rules, tables={**rules.tables, name: table})
-            said = f"The requirement {name} is in {path}."
-            return said, replace(session.settings, requirements=rules)
-
-        def written(found: tuple[str, Settings]) -> None:
-            said, settings = found
-            if session.study:
-                toast(self, f"{said} The frozen study is unchanged.")
-            else:
-                question = YesOrNo("Score both runs with it?", said, "Score them", "Not now")
-                question.ask(lambda _: self.shell.reload("slices", target=settings))
-
-        run_job(self, "require", write, written, hold=True)
+        write = partial(hold_to, change, session.baseline, in_study=session.study is not None)
+        path, name, table = await in_thread(write)
+        said, rules = f"The requirement {name} is in {path}.", session.settings.requirements
+        if session.study:
+            toast(self, f"{said} The frozen study is unchanged.")
+            return
+        rules = replace(rules, tables={**rules.tables, name: table})
+        settings = replace(session.settings, requirements=rules)
+        question = YesOrNo("Score both runs with it?", said, "Score them", "Not now")
+        question.ask(lambda _: self.shell.reload("slices", target=settings))
 
     def action_export(self) -> None:
         assert self.chosen
         session, listing = self.session, self.chosen.branch.listing
 
-        def write(path: Path, overwrite: bool) -> bool:
+        def write(path: Path, overwrite: bool) -> None:
             if session.study:  # it knows of runs that the settings do not name
                 session.study.guard_outputs([path], session.candidate)
-            try:
-                export(listing, self.notebook, path, overwrite=overwrite, progress=progress)
-            except AlreadyThereError:
-                return False
-            return True
+            export(listing, self.notebook, path, overwrite=overwrite, progress=progress)
 
         about = (
             "A .jsonl or .csv file with each item's input, expected answer, both outputs, reason "
@@ -212,23 +200,23 @@ class PairsScreen(Browser):
         )
         name = re.sub(r"\W+", "-", f"{self.selection.slice.name[:40]} cases").strip("-")
         title = f"Export {text.counted(len(listing), 'item')}"
-        SavingPrompt(title, about, f"{name}.jsonl", write).ask()
+        ask_to_save(title, about, f"{name}.jsonl", write)
 
-    def _with_detail(self, use: Callable[[Detail], None]) -> None:
-        """Fetch the item under the cursor, which may not be drawn yet, and pass it to `use`."""
-        if wanted := self.item_view.wanted:
-            run_job(self, "detail", wanted.detail, use, hold=True)
-
-    def action_copy(self) -> None:
-        if self.chosen and self.chosen.is_item:
-            self._with_detail(lambda detail: self.copy(detail.as_json()))
+    @job
+    async def action_copy(self) -> None:
+        """An item is fetched again, since the one under the cursor may not be drawn yet."""
+        wanted = self.item_view.wanted
+        if wanted and self.chosen and self.chosen.is_item:
+            detail = await in_thread(wanted.detail)
+            self.copy(detail.as_json())
         else:
             super().action_copy()
 
-    def action_page(self, candidate: bool) -> None:
-        self._with_detail(lambda found: self._page(found.new if candidate else found.old))
-
-    def _page(self, answer: Answer | None) -> None:
+    @job
+    async def action_page(self, candidate: bool) -> None:
+        assert self.item_view.wanted
+        detail = await in_thread(self.item_view.wanted.detail)
+        answer = detail.new if candidate else detail.old
         if not (answer and answer.text):
             toast(self, "There is no output to open.")
             return

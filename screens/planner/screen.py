@@ -1,7 +1,6 @@
 """The Planner: the items that would settle each open limit, with sliders over what it assumes."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import ClassVar
 
 from rich.text import Text
@@ -25,7 +24,7 @@ from requal_tui.stats.arrays import POWER
 
 from ..gate.draft import forecaster_of
 from ..gate.signing import sign
-from ..jobs import cancel_job, run_job
+from ..jobs import in_thread, job
 from ..session import Session
 from ..theme import cell, flat, plain, stacked
 from ..view import ListScreen, Possible, cycled
@@ -71,23 +70,14 @@ The sliders change nothing: not the gate, and not the verdict. Enter puts them b
         self._chart, self._sliders = ChartView(), Words(id="sliders")
         return *super().compose_body(), self._chart, self._sliders
 
-    def session_changed(self) -> None:
+    @job
+    async def session_changed(self) -> None:
         session = self.session
-
-        def plan() -> tuple[list[Waiting], LabellingPlan | None]:
-            if session.result:
-                return waiting_after(session.result), plan_after(session.result)
-            assert session.study
-            return waiting_before(forecaster_of(session), session.study.gate()), None
-
-        def begin(found: tuple[list[Waiting], LabellingPlan | None]) -> None:
-            self._limits = found[0]
-            self.set_class(not self._limits, "-empty")
-            self.summary.text = plain(_summary(*found, session))
-            self.draw()
-            self.selection_changed()
-
-        run_job(self, "limits", plan, begin, label="Planning", hold=True)
+        self._limits, plan = await in_thread(_waiting, session, label="Planning")
+        self.set_class(not self._limits, "-empty")
+        self.summary.text = plain(_summary(self._limits, plan, session))
+        self.draw()
+        self.selection_changed()
 
     def selection_changed(self) -> None:
         self.list.move_to(0)
@@ -138,15 +128,14 @@ The sliders change nothing: not the gate, and not the verdict. Enter puts them b
     def open(self, row: Waiting) -> None:
         self.moved = {}
 
-    def watch_moved(self, moved: dict[str, float]) -> None:
-        waiting, assumed = self.chosen, dict(moved)
+    @job
+    async def watch_moved(self) -> None:
+        waiting, assumed = self.chosen, dict(self.moved)
         if waiting is None or waiting.obstacle:
-            cancel_job(self, "curve")
             self.found = None
-            return
-        added = int(assumed.pop("added")) if "added" in moved else None
-        curve = partial(tried, waiting, replace(waiting.start, **assumed), added)
-        run_job(self, "curve", curve, partial(setattr, self, "found"), hold=True)
+        else:
+            added = int(assumed.pop("added")) if "added" in assumed else None
+            self.found = await in_thread(tried, waiting, replace(waiting.start, **assumed), added)
 
     def watch_found(self, found: Tried | None) -> None:
         self._chart.chart = _chart(found, self.session) if found else None
@@ -169,6 +158,13 @@ The sliders change nothing: not the gate, and not the verdict. Enter puts them b
         self.shell.drill_down("calculators")
 
     action_sign = sign
+
+
+def _waiting(session: Session) -> tuple[list[Waiting], LabellingPlan | None]:
+    if session.result:
+        return waiting_after(session.result), plan_after(session.result)
+    assert session.study
+    return waiting_before(forecaster_of(session), session.study.gate()), None
 
 
 def _cells(row: Waiting) -> Cells:

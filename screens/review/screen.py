@@ -21,7 +21,7 @@ from requal_tui.study.reviewing import open_review
 from requal_tui.triage.diff.lines import DiffLine, with_changed_words
 
 from ..dialogs.dialog import Choice, Picker, Prompt
-from ..jobs import run_job, toast
+from ..jobs import in_thread, job, toast
 from ..session import ItemSet, Selection
 from ..theme import flat, plain
 from ..view import Possible, View
@@ -104,21 +104,17 @@ A **preference** is a net share of items. It does not say that either output is 
         yield VerticalScroll(Horizontal(a, b, id="sides"), id="outputs")
         yield from (Words(id="summary"), Words(id="last"))
 
-    def session_changed(self) -> None:
+    @job
+    async def session_changed(self) -> None:
         result, study, options = self.result, self.session.study, self._options
-
-        def opened() -> tuple[Stepper, ReviewStep]:
-            stepper = Stepper(open_review(result, options, study), options)
-            return stepper, stepper.current()
-
-        def show(found: tuple[Stepper, ReviewStep]) -> None:
-            self._stepper, step = found
-            path = self._stepper.review.path
-            self._options = replace(options, labels=path)
-            self._show(step, f"Saving to {path.name}, as {options.by}.")
-
         self._clear("Drawing the pairs…")
-        run_job(self, "open", opened, show, failed=self._clear, hold=True)
+        self._stepper = await in_thread(
+            lambda: Stepper(open_review(result, options, study), options), failed=self._clear
+        )
+        path = self._stepper.review.path
+        self._options = replace(options, labels=path)
+        step = await in_thread(self._stepper.current, failed=self._clear)
+        self._show(step, f"Saving to {path.name}, as {options.by}.")
 
     def on_screen_suspend(self) -> None:
         if self._has_labelled and self.shell.in_view not in (self, None):
@@ -185,21 +181,19 @@ A **preference** is a net share of items. It does not say that either output is 
             "disputed": step and step.mode is Mode.GRADE and step.last,
         }
 
-    def _move(self, move: Callable[[], ReviewStep | None], said: str) -> None:
+    @job
+    async def _move(self, move: Callable[[], ReviewStep | None], said: str) -> None:
         """Later keys wait for the write, so each answers the pair that follows."""
-
-        def moved(step: ReviewStep | None) -> None:
-            if step:
-                self._show(step, said)
-            else:
-                toast(self, "You have no answer to take back.")
 
         def refused(why: str) -> None:
             self.shell.typed.clear()  # they were meant for the pairs after this one
             toast(self, f"Not saved: {why}", error=True)
 
         self._has_labelled = True
-        run_job(self, "open", move, moved, failed=refused, hold=True)
+        if step := await in_thread(move, failed=refused):
+            self._show(step, said)
+        else:
+            toast(self, "You have no answer to take back.")
 
     def action_grade(self, name: str) -> None:
         assert self._step and self._step.pair

@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from rich.text import Text
 from textual.binding import Binding
+from textual.reactive import var
 
 from requal_tui.comparison import Slice
 from requal_tui.errors import RefusedError
@@ -21,9 +22,9 @@ from requal_tui.text import capital, one_line
 from requal_tui.triage.concerns import Concern, concern_of
 
 from ..dialogs.dialog import Sections
-from ..dialogs.report import write_report
+from ..dialogs.saving import write_report
 from ..gate.signing import Signing, bullets
-from ..jobs import run_job, toast
+from ..jobs import in_thread, job, toast
 from ..slices.rows import selection_of
 from ..theme import SHORT, TALL, cell, flat, plain, stacked
 from ..view import ListScreen, Possible, cycled
@@ -174,7 +175,7 @@ The plan covers every candidate whose judged results are in place, whichever is 
     ]
 
     _planned_for: object = None
-    _shown: PlanRows | None = None
+    shown = var[PlanRows | None](None, init=False, always_update=True)
     """While there is one, so are the `_proposed` one and `_judge`, which tries other slices."""
     _proposed: PlanRows
     _judge: Callable[[frozenset[Slice]], PlanRows]
@@ -185,23 +186,16 @@ The plan covers every candidate whose judged results are in place, whichever is 
             self._propose(None)
         self.draw()
 
-    def _propose(self, axis: str | None) -> None:
-        def begin(found: PlanRows) -> None:
-            self._proposed = found
-            self._judge = cache(lambda slices: listing_of(found.plan.choosing(slices)))
-            self._show(found)
-
-        self._shown = None
+    @job
+    async def _propose(self, axis: str | None) -> None:
+        self.shown = None
         self.say("Looking for the largest stage…")
-        search = partial(rollout_of, self.study, axis)
-        run_job(self, "judge", lambda: listing_of(search()), begin, failed=self.say, hold=True)
-
-    def _show(self, found: PlanRows) -> None:
-        self._shown = found
-        self.draw()
+        plan = await in_thread(rollout_of, self.study, axis, failed=self.say)
+        self._judge = cache(lambda slices: listing_of(plan.choosing(slices)))
+        self._proposed = self.shown = await in_thread(listing_of, plan, failed=self.say)
 
     def draw(self) -> None:
-        if not (shown := self._shown):
+        if not (shown := self.shown):
             return
         width, count = self.width - 2, 3 if self.height >= SHORT else 2
         verdict = cell(words.verdict_line(shown.plan), width, shown.plan.verdict)
@@ -223,34 +217,40 @@ The plan covers every candidate whose judged results are in place, whichever is 
         blank: list[ListLine[Fact]] = [fixed(Text())] if self.height >= TALL else []
         self.show([line for part in parts for line in (*blank, *part)][len(blank) :])
 
+    watch_shown = draw
+
     @property
     def _plan(self) -> Rollout:
-        assert self._shown
-        return self._shown.plan
+        assert self.shown
+        return self.shown.plan
 
     def describe(self, row: Fact) -> Text:
-        if (flipped := self._flipped()) is not None:  # so that Space finds it ready
-            run_job(self, "ahead", partial(self._judge, flipped))
         if row.place and row.ruling and not row.ruling.failed:  # on Slices it may have passed
             return plain(f"{STRICTER} {row.said}")
         return plain((row.place and row.said) or words.basis_sentence(self._plan))
 
+    @job
+    async def on_virtual_list_moved(self) -> None:
+        """Judge ahead the set that Space would try."""
+        if (flipped := self._flipped()) is not None:
+            await in_thread(self._judge, flipped, hold=False)
+
     def in_full(self) -> Sections:
-        assert self._shown
-        shown = self._shown
+        assert self.shown
+        shown = self.shown
         rest = {title: [*map(str, facts)] for title, facts in shown.sections.items()}
         return {words.verdict_line(shown.plan): [*shown.answer, shown.bill], **rest}
 
     def _flipped(self) -> frozenset[Slice] | None:
         """The set that Space would try. None on a row that is no slice, or on a signed one."""
-        place, plan = self.chosen and self.chosen.place, self._plan
-        if not (place and place.slice in plan.free):
+        place = self.chosen and self.chosen.place
+        if not (place and place.slice in (plan := self._plan).free):
             return None
         is_held = _action(plan, place) == "hold"
         return plan.chosen | {place.slice} if is_held else plan.chosen - {place.slice}
 
     def possible(self) -> Possible:
-        shown, row = self._shown, self.chosen
+        shown, row = self.shown, self.chosen
         return {
             **dict.fromkeys(("flip", "sign", "copy", "about"), shown),
             "undo": shown and shown is not self._proposed,
@@ -258,18 +258,18 @@ The plan covers every candidate whose judged results are in place, whichever is 
             "open": row and (row.ruling or row.place),
         }
 
-    def action_flip(self) -> None:
+    @job
+    async def action_flip(self) -> None:
         plan, wanted = self._proposed.plan, self._flipped()
         if wanted is None:
             toast(self, "Space holds or moves a slice that is not yet signed for.")
         elif wanted == plan.chosen and not plan.proved[1:]:
             self.action_undo()
         else:
-            judge = partial(self._judge, wanted)
-            run_job(self, "judge", judge, self._show, label="Judging", hold=True)
+            self.shown = await in_thread(self._judge, wanted, label="Judging")
 
     def action_undo(self) -> None:
-        self._show(self._proposed)
+        self.shown = self._proposed
 
     def action_axis(self) -> None:
         self._propose(cycled(self.session.axes_to_stage, self._plan.axis))
@@ -291,7 +291,7 @@ The plan covers every candidate whose judged results are in place, whichever is 
         self.shell.drill_down("planner" if lacks_evidence else "pairs", selection)
 
     def action_sign(self) -> None:
-        plan, study, shown = self._plan, self.study, self._shown
+        plan, study, shown = self._plan, self.study, self.shown
         assert shown
         try:
             stages_to_sign(plan)
@@ -314,7 +314,7 @@ The plan covers every candidate whose judged results are in place, whichever is 
             toast(self, "There are no routes: only a proved or signed stage moves.")
 
     def action_report(self) -> None:
-        if self._shown:
+        if self.shown:
             write_report(
                 self.session,
                 self._plan,

@@ -18,9 +18,9 @@ def view_class(view: str) -> type[View]:
 class Navigator(OrderlyApp):
     """The part of the app that shows a session."""
 
-    def __init__(self, session: Session | None) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.session = session
+        self.session: Session | None = None
         self.selection: Selection | None = None
         self.view = ""
         """The name of the route in view."""

@@ -16,7 +16,7 @@ from requal_tui.files import unused_name
 from requal_tui.frozen import replace
 
 from ..dialogs.dialog import Prompt, YesOrNo
-from ..jobs import AHEAD, cancel_job, progress, run_job
+from ..jobs import cancel_job, in_thread, job, progress
 from ..routes import ROUTES
 from ..session import Question, Request, Selection, Session, Way
 from ..start.screen import StartScreen
@@ -24,7 +24,7 @@ from ..widgets.frame import doubt_lines
 from .navigator import Navigator, view_class
 
 if TYPE_CHECKING:
-    from requal_tui.study.study import FurtherLook
+    from requal_tui.study.study import FurtherLook, Study
     from requal_tui.triage.notes import Notebook
     from sample_runs import copy_sample  # the folder's name; mypy knows no other
 else:
@@ -38,13 +38,10 @@ class Opener(Navigator):
     signer = ""
     """Whoever signed last."""
 
-    def __init__(
-        self, request: Request | None = None, session: Session | None = None, *, trust: bool = False
-    ) -> None:
-        """`session` is the request already loaded. `trust` is for what is opened from inside."""
-        super().__init__(session)
-        self.request, self.trust = request, trust
-        self.is_loading = request is not None and session is None
+    def __init__(self, request: Request | None = None, *, trust: bool = False) -> None:
+        """`trust` is for what is opened from inside."""
+        super().__init__()
+        self.request, self.trust, self.is_loading = request, trust, request is not None
         self.start = StartScreen()
         self.notebooks: dict[object, Notebook] = {}
         """The tags on each study or pair of runs that has been open."""
@@ -56,15 +53,17 @@ class Opener(Navigator):
         return self.start
 
     def on_start_screen_ready(self) -> None:
-        if self.session:
-            self._loaded(None, self.session)
-        elif self.request:
+        """The engine's imports would delay the first frame, so they follow it."""
+        if self.request:
             self.start.show_loading()
-            self.call_after_refresh(self.reload)  # the engine's imports would delay the frame
         else:
             self.start.show_menu()
-            warm = partial(import_module, "..start.dialog", __package__)  # while the user chooses
-            self.call_after_refresh(run_job, self, "imports", warm)
+        self.call_after_refresh(self.reload if self.request else self._import_questions)
+
+    @job
+    async def _import_questions(self) -> None:
+        """Do it while the user chooses."""
+        await in_thread(import_module, "..start.dialog", __package__, hold=False)
 
     def on_unmount(self) -> None:
         self._scratch.close()
@@ -81,10 +80,11 @@ class Opener(Navigator):
         """Close what is open, and load the request. Ask first if that would lose work."""
         self._before_closing(partial(self._load_anew, request))
 
-    def action_open_sample(self, name: str) -> None:
+    @job
+    async def action_open_sample(self, name: str) -> None:
         scratch = tempfile.TemporaryDirectory(prefix="requal-", ignore_cleanup_errors=True)
-        copy = partial(copy_sample, name, Path(self._scratch.enter_context(scratch)))
-        run_job(self, "sample", copy, lambda at: self.open(Request(at, demo=True)), hold=True)
+        folder = await in_thread(copy_sample, name, Path(self._scratch.enter_context(scratch)))
+        self.open(Request(folder, demo=True))
 
     def _load_anew(self, request: Request) -> None:
         self.close_session()
@@ -99,34 +99,39 @@ class Opener(Navigator):
         self.request, self.is_loading = replace(self.request, **changes), True
         if self.in_view is None:
             self.start.show_loading()
-        asked = self.request, self.session.study if self.session else None, agreed
-
-        def load() -> Session | Question:
-            from .loading import load_or_ask
-
-            return load_or_ask(*asked)
-
-        done = partial(self._loaded, then)
-        run_job(self, "load", load, done, failed=self._failed, label="Loading", hold=True)
+        self._load(self.request, then, agreed)
 
     action_reload = reload
 
     def action_cancel_load(self) -> None:
-        cancel_job(self, "load")
+        cancel_job(self._load)
         self._failed("Loading was cancelled.")
 
-    def _loaded(self, then: str | None, session: Session | Question) -> None:
-        request = self.request
-        assert request
-        if isinstance(session, Question):
-            self._failed(session.why, partial(self.ask, request, session))
+    @job
+    async def _load(self, request: Request, then: str | None, agreed: FurtherLook | None) -> None:
+        study = self.session.study if self.session else None
+
+        def load() -> Session | Question:
+            from .loading import load_or_ask
+
+            return load_or_ask(request, study, agreed)
+
+        found = await in_thread(load, failed=self._failed, label="Loading")
+        if isinstance(found, Question):
+            self._failed(found.why, partial(self.ask, request, found))
             return
-        if request.creates and session.study:  # go on with the study that was just made
-            self.request = Request(session.study.folder, request.trust)
-            if notes := self.notebooks.get(_files(request.settings)):
-                carry = partial(notes.carry_into, session.study.folder)
-                forget = partial(self.notebooks.pop, _files(request.settings))
-                run_job(self, "notes", carry, forget, hold=True)
+        if request.creates and found.study:  # go on with the study that was just made
+            self.request = Request(found.study.folder, request.trust)
+            self._carry_notes(_files(request.settings), found.study.folder)
+        self._loaded(then, found)
+
+    @job
+    async def _carry_notes(self, files: frozenset[str], folder: Path) -> None:
+        if notes := self.notebooks.get(files):
+            await in_thread(notes.carry_into, folder)
+            del self.notebooks[files]
+
+    def _loaded(self, then: str | None, session: Session) -> None:
         was_judged = self.session and self.session.result
         if not was_judged and (session.review or session.lineup):
             then = "review" if session.review else "candidates"
@@ -135,7 +140,7 @@ class Opener(Navigator):
         self._saw(session.settings, (INCUMBENT, *shown))
         selection = session.starting_selection(self.selection if was_judged else None)
         self.show_session(session, selection, then)
-        run_job(self, "imports", _warm_up, self._work_ahead)
+        self._warm_up()
         if session.problem:
             self.typed.clear()
         if further := session.further_look:
@@ -148,16 +153,25 @@ class Opener(Navigator):
         elif session.question:
             self.action_doubts()
 
-    def _work_ahead(self, _: None) -> None:
-        from requal_tui.triage.items.tree import work_ahead
-
+    @job
+    async def _warm_up(self) -> None:
+        """Do now what would otherwise keep a key waiting."""
+        await in_thread(_import_screens, hold=False)
         # A screen that brings a new stylesheet would have all the others parsed again.
         self.stylesheet.read_all(sorted(Path(__file__).parents[1].glob("*/*.tcss")))
         self.stylesheet.parse()
+        self.work_ahead()
+
+    @job
+    async def work_ahead(self) -> None:
+        """Find the causes before Pairs is opened."""
+        from requal_tui.triage.items.tree import work_ahead
+
         result, chosen = self.session and self.session.result, self.selection
         if result and chosen and self.view != "pairs":
-            find = partial(work_ahead, result, chosen.slice, chosen.requirement, progress)
-            run_job(self, AHEAD, find)
+            await in_thread(
+                work_ahead, result, chosen.slice, chosen.requirement, progress, hold=False
+            )
 
     def _failed(self, problem: str, then: Callable[[], None] = lambda: None) -> None:
         """Go back to the start screen: what was shown may no longer match the files."""
@@ -277,18 +291,12 @@ class Opener(Navigator):
         MappingDialog(request, question, sides, partial(self._saw, settings, sides)).ask(answered)
 
     def _change_study(self, request: Request, wanted: Settings) -> None:
-        from requal_tui.study.answering import read_as
         from requal_tui.study.study import Study
 
         from ..gate.signing import usual_signer
 
         study = Study(wanted.folder, trust=request.trust)
-
-        def write(signer: str) -> None:
-            self.signer = signer or self.signer
-            change = partial(read_as, study, wanted, signer)
-            run_job(self, "answer", change, lambda _: self._load_anew(request), hold=True)
-
+        write = partial(self._write_settings, study, request, wanted)
         if study.history().frozen:
             about = (
                 "The gate is frozen, so the ledger records this as an amendment, and any undecided "
@@ -299,9 +307,18 @@ class Opener(Navigator):
         else:
             write("")
 
+    @job
+    async def _write_settings(
+        self, study: Study, request: Request, wanted: Settings, signer: str
+    ) -> None:
+        from requal_tui.study.answering import read_as
 
-def _warm_up() -> None:
-    """Do now what would otherwise keep a key waiting."""
+        self.signer = signer or self.signer
+        await in_thread(read_as, study, wanted, signer)
+        self._load_anew(request)
+
+
+def _import_screens() -> None:
     import_module("rich.markdown")
     for view in ROUTES:
         view_class(view)

@@ -1,6 +1,7 @@
 """The Slices screen: the answer, what bars a pass and why, and every slice, in one list."""
 
 from functools import partial
+from operator import attrgetter
 from typing import ClassVar
 
 from rich.text import Text
@@ -8,7 +9,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 
 from requal_tui import text
-from requal_tui.comparison import OVERALL, WHOLE, Facet, Gap, Row, Slice
+from requal_tui.comparison import OVERALL, WHOLE, Facet, Gap, Row
 from requal_tui.frozen import Frozen, replace
 from requal_tui.report.outline.answers import cause_in_items
 from requal_tui.report.wording.behaviour import change_sentence
@@ -19,7 +20,7 @@ from requal_tui.triage.finder import other_facets, sliced_by
 
 from ..dialogs.dialog import Choice, Picker, Sections, headed, tell
 from ..gate.signing import sign
-from ..jobs import Later, run_job, toast
+from ..jobs import Later, in_thread, job, toast
 from ..session import ItemSet, Selection
 from ..theme import SHORT, TALL, flat, stacked
 from ..view import ListScreen, Possible, cycled
@@ -221,13 +222,19 @@ class SlicesScreen(ListScreen[Subject]):
         fold = {"enter": "fold or unfold"} if isinstance(self.chosen, Group) else {}
         self._steps.steps = fold | words.steps(self.session, self._fact, self.width)
         super().show_detail()
-        result, source, names = self._result, self._fact.source, self.session.requirements
-        if result and not self.list.rows:  # nothing is scored or measured
+        if (result := self._result) and not self.list.rows:  # nothing is scored or measured
             changes = [change_sentence(change, quote=True) for change in result.habits]
             self.detail.text = stacked(*headed({"What changed": changes}))
+
+    @job
+    async def on_virtual_list_moved(self) -> None:
+        """Causes are remembered, so the key for the next requirement finds this one ready."""
+        result, source, names = self._result, self._fact.source, self.session.requirements
         if result and source and self.showing.requirement in names:
-            following = cycled(names, self.showing.requirement)
-            run_job(self, "ahead", partial(_find_ahead, result, source.slice, following))
+            ahead = source.slice, cycled(names, self.showing.requirement)
+            for row in result.regressions:
+                if (row.slice, row.requirement) == ahead:
+                    await in_thread(cause_in_items, result, row, hold=False)
 
     def describe(self, row: Subject) -> Text:
         if isinstance(row, Group):
@@ -309,40 +316,31 @@ class SlicesScreen(ListScreen[Subject]):
     def action_plain_list(self) -> None:
         self._change(is_grid=False, axis=None, explored=None)
 
-    def action_axis(self) -> None:
+    @job
+    async def action_axis(self) -> None:
         result, axes = self.session.result, self.session.baseline.slicing.axes
+        facets = await in_thread(other_facets, result.comparison) if result else {}
+        choices: list[Choice[Facet | str]] = [
+            Choice(axis.name, axis.name, "this axis alone") for axis in axes if axes[1:]
+        ]
+        choices += (Choice(f.name, f, f"{n:,} slices, to explore") for f, n in facets.items())
+        if not choices:
+            toast(self, "No other field describes the items and may be shown.")
+        elif self.is_active:
+            Picker("Slice by", choices).ask(self._slice_by)
 
-        def explore(facet: Facet) -> Result:
-            assert result
-            explored = Result(sliced_by(result.comparison, facet))
-            _ = explored.comparison.rows, explored.comparison.operational
-            return explored
-
-        def show(explored: Result) -> None:
-            if self.session.result is result:
-                find = partial(cause_in_items, explored)
-                self._explored_causes = Later(self, find, self.show_detail)
-                self._change(explored=explored, axis=None, is_grid=False)
-                self.list.move_to(0)
-
-        def chosen(choice: Facet | str) -> None:
-            if isinstance(choice, str):
-                self._change(explored=None, axis=choice)
-            else:
-                run_job(self, "by", partial(explore, choice), show, label="Slicing", hold=True)
-
-        def offer(facets: dict[Facet, int]) -> None:
-            choices: list[Choice[Facet | str]] = [
-                Choice(axis.name, axis.name, "this axis alone") for axis in axes if axes[1:]
-            ]
-            choices += (Choice(f.name, f, f"{n:,} slices, to explore") for f, n in facets.items())
-            if not choices:
-                toast(self, "No other field describes the items and may be shown.")
-            elif self.is_active:
-                Picker("Slice by", choices).ask(chosen)
-
-        facets = partial(other_facets, result.comparison) if result else dict
-        run_job(self, "by", facets, offer, hold=True)
+    @job
+    async def _slice_by(self, field: Facet | str) -> None:
+        if isinstance(field, str):
+            self._change(explored=None, axis=field)
+            return
+        result = self.result
+        explored = Result(await in_thread(sliced_by, result.comparison, field, label="Slicing"))
+        await in_thread(attrgetter("rows", "operational"), explored.comparison, label="Slicing")
+        if self.session.result is result:
+            self._explored_causes = Later(self, partial(cause_in_items, explored), self.show_detail)
+            self._change(explored=explored, axis=None, is_grid=False)
+            self.list.move_to(0)
 
     def action_about(self) -> None:
         lead = words.lead(self._fact, self._result).plain
@@ -350,10 +348,3 @@ class SlicesScreen(ListScreen[Subject]):
 
     def action_copy(self) -> None:
         self.copy(next(iter(words.sentences_of(self._fact, self._result)), self.detail.text.plain))
-
-
-def _find_ahead(result: Result, piece: Slice, requirement: str) -> None:
-    """Causes are remembered, so the key for the next requirement finds this one ready."""
-    for row in result.regressions:
-        if (row.slice, row.requirement) == (piece, requirement):
-            cause_in_items(result, row)

@@ -1,7 +1,6 @@
 """The dialog for every question on how runs are opened: answers, options and the fields."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
@@ -17,7 +16,7 @@ from requal_tui.runs import Survey, survey
 from requal_tui.text import one_line
 
 from ..dialogs.dialog import Choice, Dialog, Picker, Prompt
-from ..jobs import ignore, run_job
+from ..jobs import ignore, in_thread, job
 from ..session import Question, Request, Way
 from ..theme import cell, plain, stacked
 from ..widgets.frame import Words
@@ -66,18 +65,16 @@ class MappingDialog(Dialog[Request]):
         if self._question.why:
             self._look()
 
-    def _look(self) -> None:
+    @job
+    async def _look(self) -> None:
         settings, self._has_looked = self._request.settings, True
         self._saw()
-
-        def show(found: Survey) -> None:
-            if settings.holdout or self._request.holdout:  # any value may be a held-out item's
-                found = replace(found, fields=dict.fromkeys(found.fields, ()))
-            self._survey, chosen = found, self._list.current
-            self._list_rows(chosen.label if chosen else "")
-
-        read = partial(survey, [settings.runs[side] for side in self._sides], settings)
-        run_job(self, "survey", read, show, failed=ignore)
+        runs = [settings.runs[side] for side in self._sides]
+        found = await in_thread(survey, runs, settings, failed=ignore, hold=False)
+        if settings.holdout or self._request.holdout:  # any value may be a held-out item's
+            found = replace(found, fields=dict.fromkeys(found.fields, ()))
+        self._survey, chosen = found, self._list.current
+        self._list_rows(chosen.label if chosen else "")
 
     def _list_rows(self, label: str) -> None:
         request, found = self._request, self._survey
@@ -136,10 +133,10 @@ class MappingDialog(Dialog[Request]):
         elif isinstance(row, Way):
             self.close(row.change(self._request))
         elif row:
-            ask = partial(self._ask, row)
-            run_job(self, "choices", row.choices, ask, failed=self.complain, hold=True)
+            self._ask(row)
 
-    def _ask(self, option: Setting, choices: Sequence[Choice[str]]) -> None:
+    @job
+    async def _ask(self, option: Setting) -> None:
         def changed(value: str) -> None:
             try:
                 self._request = option.change(self._request, value)
@@ -150,7 +147,7 @@ class MappingDialog(Dialog[Request]):
             self._list_rows(AGAIN.label)
             self._look()
 
-        if choices:
+        if choices := await in_thread(option.choices, failed=self.complain):
             OpenPicker(option.label, choices, "Type to search, or type your own").ask(changed)
         else:
             Prompt(option.label, option.about, option.value).ask(changed)

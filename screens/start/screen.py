@@ -17,11 +17,12 @@ from textual.widgets import Static
 
 from requal_tui.config import INCUMBENT, Reading, Settings
 from requal_tui.config.listing import Openable, listing
+from requal_tui.errors import RequalError
 from requal_tui.frozen import Frozen, replace
 from requal_tui.text import one_line
 
 from ..dialogs.dialog import Choice, Picker, Prompt
-from ..jobs import cancel_job, run_job
+from ..jobs import cancel_job, in_thread, job
 from ..theme import cell, plain
 from ..widgets.frame import Footer, Words
 from ..widgets.lists import VirtualList
@@ -172,35 +173,31 @@ then give a verdict. A sample opens as a scratch copy, which is thrown away when
         else:
             self._find_models(run, Reading())
 
-    def _find_models(self, file: str, reading: Reading) -> None:
+    @job
+    async def _find_models(self, file: str, reading: Reading) -> None:
         def read() -> tuple[str, ...]:
             from requal_tui.runs import models_in
 
-            return models_in(file, reading)
-
-        def show(models: tuple[str, ...]) -> None:
-            if models[1:]:
-                self._change(file=file, models=models, reading=reading, incumbent="")
-            else:  # whatever is wrong with the file is asked about later
-                kept = Reading() if "model" in reading.columns else reading
-                self._change(file=file, models=(), reading=kept, incumbent=file)
+            try:
+                return models_in(file, reading)
+            except (RequalError, OSError):  # whatever is wrong with the file is asked about later
+                return ()
 
         self.show_loading()
-        run_job(self, "models", read, show, failed=lambda _: show(()), hold=True)
+        if (models := await in_thread(read))[1:]:
+            self._change(file=file, models=models, reading=reading, incumbent="")
+        else:
+            kept = Reading() if "model" in reading.columns else reading
+            self._change(file=file, models=(), reading=kept, incumbent=file)
 
-    def _name_field(self, role: str, question: str) -> None:
+    @job
+    async def _name_field(self, role: str, question: str) -> None:
+        from requal_tui.runs import table_and_roles
+
         file = self.choosing.file
-
-        def read() -> list[Choice[str]]:
-            from requal_tui.runs import table_and_roles
-
-            return [Choice(n, n) for n in table_and_roles(file, Reading(), Path())[0].columns]
-
-        def ask(fields: list[Choice[str]]) -> None:
-            picker = Picker(question, fields)
-            picker.ask(lambda name: self._find_models(file, Reading({role: name})))
-
-        run_job(self, "models", read, ask, hold=True)
+        table, *_ = await in_thread(table_and_roles, file, Reading(), Path())
+        picker = Picker(question, (Choice(name, name) for name in table.columns))
+        picker.ask(lambda name: self._find_models(file, Reading({role: name})))
 
     def _finish(self, *candidates: str) -> None:
         from requal_tui.candidates.naming import named
@@ -229,7 +226,7 @@ then give a verdict. A sample opens as a scratch copy, which is thrown away when
         Prompt("Type a path", "A file, a folder, a glob or FILE::MODEL.").ask(typed)
 
     def action_cancel(self) -> None:
-        cancel_job(self, "models")
+        cancel_job(self._find_models)
         self.app.simulate_key("ctrl+x")
         self.show_menu()
 

@@ -7,12 +7,11 @@ from rich.text import Text
 from textual.binding import Binding
 
 from requal_tui import text
-from requal_tui.errors import BadInputError
 from requal_tui.report.plot import Scale, interval_plot
 from requal_tui.triage.what_if import Part, Scenario, Shares, WhatIf, mixable_axes
 
 from ..dialogs.dialog import Prompt
-from ..jobs import run_job
+from ..jobs import in_thread, job
 from ..theme import flat, stacked
 from ..view import ListScreen, Possible, cycled
 from ..widgets.lists import Cells, Tabulated
@@ -58,23 +57,18 @@ Nothing here is saved or changes a verdict. To gate on a mix, name it before the
         if not self._now or self.selection.requirement != self._model.requirement:
             self.session_changed()
 
-    def _build(self, axis: str) -> None:
-        comparison, chosen, mix = self.result.comparison, self.selection, self._mix
-
-        def build() -> WhatIf:
-            axes = self._axes = mixable_axes(comparison)
-            if not axes:
-                raise BadInputError("A mix needs two or more slices that do not overlap.")
-            wanted = axis if axis in axes else axes[0]
-            return WhatIf(comparison, wanted, chosen.requirement, mix)
-
-        def adopt(model: WhatIf) -> None:
-            self._model, self._start = model, model.at(model.start)
-            self.action_undo()
-            self.go_to(chosen.slice)
-
-        self._now = None
-        run_job(self, "model", build, adopt, failed=self.say, label="Weighing", hold=True)
+    @job
+    async def _build(self, axis: str) -> None:
+        comparison, chosen, self._now = self.result.comparison, self.selection, None
+        axes = self._axes = await in_thread(mixable_axes, comparison)
+        if not axes:
+            self.say("A mix needs two or more slices that do not overlap.")
+            return
+        asked = comparison, axis if axis in axes else axes[0], chosen.requirement, self._mix
+        model = await in_thread(WhatIf, *asked, failed=self.say, label="Weighing")
+        self._model, self._start = model, model.at(model.start)
+        self.action_undo()
+        self.go_to(chosen.slice)
 
     def _weigh(self, shares: Shares) -> None:
         self._shares, self._now = shares, self._model.at(shares)
@@ -116,8 +110,7 @@ Nothing here is saved or changes a verdict. To gate on a mix, name it before the
     def open(self, row: Part) -> None:
         read = partial(self._model.typed, self._shares, self.list.cursor)
         about = "A share of all traffic, such as 20 or 0.2, or a factor, such as x2."
-        prompt = Prompt(f"Share of {text.one_line(row.slice.name, 40)}", about, check=read)
-        prompt.ask(lambda answer: self._weigh(read(answer)))
+        Prompt(f"Share of {text.one_line(row.slice.name, 40)}", about, "", read).ask(self._weigh)
 
     def action_nudge(self, step: float) -> None:
         shares, at = self._shares, self.list.cursor

@@ -24,6 +24,7 @@ from textual.keys import _character_to_key, key_to_character
 
 from requal_tui.errors import IN_THE_APP
 from requal_tui.sample_runs import copy_sample
+from requal_tui.screens import app as app_module
 from requal_tui.screens.app import RequalApp
 from requal_tui.screens.session import Session
 from requal_tui.screens.shell.loading import Request, load
@@ -169,12 +170,23 @@ class User:
         return found[0]
 
 
+class Preloaded(RequalApp):
+    """Opens on its `session`, without reading the files again."""
+
+    CSS_PATH = Path(app_module.__file__).with_name("app.tcss")
+
+    def on_start_screen_ready(self, message):
+        message.prevent_default()
+        self._loaded(None, self.session)
+
+
 @asynccontextmanager
 async def opened(target, *, view=None, selection=None, size=(80, 24), **how):
     """The app on a Session, a study's folder, Settings or None; `how` is as for `Request`."""
     if isinstance(target, Session):
         place = target.study.folder if target.study else target.settings
-        app = RequalApp(Request(place, **how), target)
+        app = Preloaded(Request(place, **how))
+        app.session = target
     else:
         app = RequalApp(None if target is None else Request(target, **how))
     app.animation_level = "none"

@@ -42,7 +42,7 @@ async def test_a_slow_screen_can_be_left_and_then_holds_no_key_back(monkeypatch)
         await user.pilot.press("5", "escape", "1")
         while user.app.typed:
             await user.pilot.pause()
-        assert user.app.view == "gate" and any(job.group == "judge" for job in user.app.workers)
+        assert user.app.view == "gate" and any(job.group == "_propose" for job in user.app.workers)
         may_plan.set()
         await user.settle()
 

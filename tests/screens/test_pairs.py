@@ -75,7 +75,7 @@ async def test_the_same_item_is_shown_again_after_a_reload(tmp_path):
         view = user.app.screen.item_view
         before = view.wanted
         await user.press("ctrl+r")
-        view.show(before)  # an answer from before the reload, with no blank between the two
+        view.wanted = before  # an answer from before the reload, with no blank between the two
         await user.settle()
         assert user.line("+✗ no")
 
