@@ -8,12 +8,12 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import groupby
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 from rich.columns import Columns
 from rich.console import RenderableType
-from rich.text import Text
 from textual import constants
 from textual.binding import Binding
 from textual.theme import Theme
@@ -29,16 +29,11 @@ from .session import Request, Selection
 from .shell.navigator import view_class
 from .shell.opening import Opener
 from .start.screen import SAMPLES
-from .theme import DARK, HEIGHTS, LIGHT, WIDTHS, plain, styles_of
-from .view import cycled
+from .theme import DARK, HEIGHTS, LIGHT, WIDTHS, flat, plain, styles_of
+from .view import cycled, keys
 from .widgets.frame import described_bindings, working_keys
 
 Command = Choice[Callable[[], object]]
-
-
-def _key(key: str, action: str, name: str, command: str = "") -> Binding:
-    """A key that the help page lists by `name` and the palette as `command`, but no footer."""
-    return Binding(key, action, name, show=False, tooltip=command)
 
 
 def _meaning(binding: Binding) -> str:
@@ -50,29 +45,24 @@ class RequalApp(Opener):
     CSS_PATH = "app.tcss"
     ENABLE_COMMAND_PALETTE = False  # Textual's own reads the name of a slice as markup
     HORIZONTAL_BREAKPOINTS, VERTICAL_BREAKPOINTS = WIDTHS, HEIGHTS
-    BINDINGS: ClassVar = [
+    BINDINGS = keys(
         *((key, f"tab('{route.name}')") for key, route in TABS.items()),
-        _key("right_square_bracket", "step_candidate(1)", "Next candidate"),
-        _key("left_square_bracket", "step_candidate(-1)", "Previous candidate"),
-        _key("v", "show('review')", "Review", "Review: label a blind sample of the pairs"),
-        _key("r", "report", "Report", "Write the report"),
-        _key(
-            "exclamation_mark,ctrl+l",
-            "doubts",
-            "Reading",
-            "Settle doubts, or map the columns",
-        ),
-        _key("ctrl+p", "palette", "Commands", "List every command and slice"),
-        _key("ctrl+o", "pick_files", "Open", "Open a study or two runs"),
-        _key("ctrl+r", "reload", "Reload", "Reload the files"),
-        _key("ctrl+t", "toggle_theme", "Theme", "Switch between the light and dark themes"),
-        Binding("ctrl+x", "cancel_load", "Cancel loading"),
-        Binding("ctrl+s", "save_study", "Set limits", tooltip="Set limits for these runs"),
-        Binding("escape", "up", "Back", tooltip="Go back, or up one level"),
-        Binding("question_mark", "help", "Help", tooltip="Help on this screen"),
-        Binding("q", "quit", "Quit"),
+        ("right_square_bracket", "step_candidate(1)", "", "Next candidate"),
+        ("left_square_bracket", "step_candidate(-1)", "", "Previous candidate"),
+        ("v", "show('review')", "", "Review: label pairs, blind"),
+        ("r", "report", "", "Write the report"),
+        ("exclamation_mark,ctrl+l", "doubts", "", "Settle doubts, or map columns"),
+        ("ctrl+p", "palette", "", "Find a command or a slice"),
+        ("ctrl+o", "pick_files", "", "Open a study or two runs"),
+        ("ctrl+r", "reload", "", "Reload the files"),
+        ("ctrl+t", "toggle_theme", "", "Light or dark theme"),
+        ("ctrl+x", "cancel_load", "Cancel loading"),
+        ("ctrl+s", "save_study", "Set limits", "Set limits for these runs"),
+        ("escape", "up", "Back", "Go back, or up one level"),
+        ("question_mark", "help", "Help", "Help on this screen"),
+        ("q", "quit", "Quit"),
         Binding("ctrl+c", "quit", priority=True),
-    ]
+    )
 
     crash: BaseException | None = None
     _leaving: YesOrNo | None = None
@@ -145,16 +135,15 @@ class RequalApp(Opener):
         """Show the keys that work now, above the screen's own `HELP`."""
         from rich.markdown import Markdown
 
-        keys: dict[str, list[Text]] = {}
-        for key in working_keys(self.screen):
-            name = self.get_key_display(key.binding)
-            title, said = "Keys here", _meaning(key.binding)
-            if key.node is self:
-                title, said = "Everywhere", key.binding.description
-            keys.setdefault(title, []).append(Text.assemble((name.rjust(3), "accent"), f" {said}"))
         parts: list[RenderableType] = []
-        for title, lines in keys.items():
-            parts += plain(f"\n{title}", "key"), Columns(lines, padding=(0, 2), column_first=True)
+        for is_ours, own in groupby(working_keys(self.screen), lambda key: key.node is self):
+            lines = [
+                flat(self.get_key_display(key.binding).rjust(3), "accent")
+                + f" {_meaning(key.binding)}"
+                for key in own
+            ]
+            parts.append(plain("\nEverywhere" if is_ours else "\nKeys here", "key"))
+            parts.append(Columns(lines, padding=(0, 2), column_first=True))
         about = (self.in_view or self.start).HELP
         # Textual's own Markdown is a widget for each block, and takes three times as long.
         Page("Help", *parts, "", Markdown(about, hyperlinks=False)).ask()

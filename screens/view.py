@@ -5,9 +5,8 @@ widgets from `compose_body`. Stylesheets are global, so each rule starts with th
 name. The app makes a screen once, with no arguments, when it is first shown, and keeps it, so its
 cursor stays where it was.
 
-Each binding with a description is listed on the help page and in the command palette, under its
-tooltip if it has one; `possible` hides what cannot work now. A short footer leaves out the last
-keys first; give the rarer ones `show=False`. A key has one meaning on all screens.
+Its `BINDINGS` come from `keys`, and `possible` hides what cannot work now. A short footer leaves
+out the last keys first. A key has one meaning on all screens.
 The app keeps the digits, `[`, `]`, `r`, `v`, Esc, `?`, `!`, `q`, and Ctrl
 with P, O, R, S, T, L or X. The screen has the class `-narrow` below 70 columns, `-short` below
 20 rows and `-tall` from 32.
@@ -16,11 +15,11 @@ with P, O, R, S, T, L or X. The screen has the class `-narrow` below 70 columns,
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, MutableSequence, Sequence
-from typing import TYPE_CHECKING, ClassVar, Generic, Protocol, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeVar, cast
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.binding import Binding
+from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.screen import Screen
 
@@ -32,7 +31,7 @@ from .routes import ROUTES
 from .session import Selection, Session
 from .theme import plain, size_classes
 from .widgets.frame import Excerpt, Footer, Words, banner, tab_line, title_lines
-from .widgets.lists import ListLine, Tabulated, VirtualList
+from .widgets.lists import Cells, ListLine, Tabulated, VirtualList
 
 if TYPE_CHECKING:
     from requal_tui.result import Result
@@ -43,6 +42,20 @@ T = TypeVar("T")
 
 Possible = Mapping[str, object]
 """For each action that can be taken only at times, whether it can now."""
+
+
+def keys(*rows: tuple[str, ...] | Binding) -> list[BindingType]:
+    """Return a screen's bindings. A row has a key, its action, and perhaps two descriptions.
+
+    The first is the footer's, which leaves the key out if that is empty. The second is for the help
+    page and the palette, if they need a longer one. A key with neither is listed nowhere.
+    """
+
+    def binding(key: str, action: str, name: str = "", meaning: str = "") -> Binding:
+        shown = "←→" if name and key == "right" else None  # it stands for both arrows
+        return Binding(key, action, name or meaning, bool(name), shown, tooltip=meaning)
+
+    return [row if isinstance(row, Binding) else binding(*row) for row in rows]
 
 
 def cycled(options: Sequence[T], current: T, step: int = 1) -> T:
@@ -185,11 +198,11 @@ class ListScreen(View, Generic[T]):
     A subclass sets `summary`, calls `show`, and says how a row is described and opened.
     """
 
-    BINDINGS: ClassVar = [
-        Binding("y", "copy", "Copy", show=False, tooltip="Copy what is said of the chosen row"),
-        Binding("i", "about", "Info: all of it in full", show=False),
-        Binding("enter", "open", show=False),
-    ]
+    BINDINGS = keys(
+        ("y", "copy", "", "Copy what is said of the chosen row"),
+        ("i", "about", "", "Info: all of it in full"),
+        ("enter", "open"),
+    )
 
     def __init__(self) -> None:
         super().__init__()
@@ -228,8 +241,12 @@ class ListScreen(View, Generic[T]):
         if before:
             self.go_to(before.key)
 
-    def show_table(self, table: Tabulated[T], key: Callable[[T], object]) -> None:
-        self.show([table.line(row, key(row)) for row in table.rows], table.heading)
+    def tabulate(
+        self, rows: Sequence[T], cells: Callable[[T], Cells], key: Callable[[T], object], **how: Any
+    ) -> None:
+        """Replace the list with a table. `how` is as for `Tabulated`."""
+        table = Tabulated(rows, cells, self.width - 3, **how)
+        self.show([table.line(row, key(row)) for row in rows], table.heading)
 
     def say(self, message: str) -> None:
         """Show a message in place of the list."""

@@ -1,7 +1,6 @@
 """The calculators: how many items a question needs, answered as it is typed."""
 
 from functools import partial
-from typing import ClassVar
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -18,7 +17,7 @@ from requal_tui.planning.sizing.questions import Ask
 from ..dialogs.dialog import Choice, Picker
 from ..jobs import in_thread, job, progress
 from ..theme import NARROW, flat, stacked
-from ..view import Possible, View, cycled
+from ..view import Possible, View, cycled, keys
 from ..widgets.chart import Chart, ChartView
 from ..widgets.frame import Words
 
@@ -73,16 +72,16 @@ disagreement that a re-run of one model has too: measured if the runs have repea
 **Canary** is the smallest drop in one slice that a week of live traffic shows in the overall error
 rate, four times in five. *Quiet wander* is that rate's standard deviation between quiet weeks.
 """
-    BINDINGS: ClassVar = [
-        Binding("right", "topic(1)", "Question", key_display="←→"),
+    BINDINGS = keys(
+        ("right", "topic(1)", "Question"),
         ("left", "topic(-1)"),
-        Binding("enter", "edit", "Edit", tooltip="Type in the fields"),
+        ("enter", "edit", "Edit", "Type in the fields"),
         Binding("down", "app.focus_next", "Next field", key_display="↑↓", priority=True),
         ("up", "app.focus_previous"),
         ("escape", "leave_fields", "Done"),
-        Binding("slash", "find", "Slice", tooltip="Start from another slice"),
-        Binding("y", "copy", "Copy", tooltip="Copy the answer"),
-    ]
+        ("slash", "find", "Slice", "Start from another slice"),
+        ("y", "copy", "Copy", "Copy the answer"),
+    )
 
     _topic: str = Ask.DROP
     _worked = Worked({}, {})

@@ -1,10 +1,7 @@
 """The Candidates screen: every candidate beside the others, and the one to take."""
 
-from typing import ClassVar
-
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.containers import Horizontal
 
 from requal_tui import text
@@ -21,9 +18,9 @@ from requal_tui.report.wording.sentences import is_qualified_pass
 from ..dialogs.dialog import Sections
 from ..slices.words import answer
 from ..theme import NARROW, flat, stacked
-from ..view import ListScreen
+from ..view import ListScreen, keys
 from ..widgets.frame import NextSteps, Words
-from ..widgets.lists import Cells, Tabulated, grid
+from ..widgets.lists import Cells, grid
 
 WIDE = 110
 
@@ -45,11 +42,11 @@ The **recommended** one comes from those that pass the gate or, with no gate, sh
 Of those not shown worse than another, it is the cheapest; at about the same cost, the best scorer.
 """
     CSS_PATH = "screen.tcss"
-    BINDINGS: ClassVar = [
-        Binding("enter", "open", "Open the candidate's slices", show=False),
-        Binding("y", "copy", "Copy", tooltip="Copy the recommendation"),
-        Binding("i", "about", "Info", tooltip="Info: the answers in full, and the chosen row"),
-    ]
+    BINDINGS = keys(
+        ("enter", "open", "", "Open the candidate's slices"),
+        ("y", "copy", "Copy", "Copy the recommendation"),
+        ("i", "about", "Info", "Info: the answers in full, and the chosen row"),
+    )
 
     def compose_body(self) -> ComposeResult:
         self._plot, self._grid, self._steps = Words(id="plot"), Words(id="grid"), NextSteps()
@@ -88,8 +85,7 @@ Of those not shown worse than another, it is the cheapest; at about the same cos
         self.summary.text = answer(self.session, self._outline, self.width - 2, self.height // 5)
         self.list.styles.height = len(lineup.ranked)
         spare = "score", "n", "p95", level, "worst slice", "cost"
-        table = Tabulated(lineup.ranked, cells, self.width - 3, left=[last], spare=spare, least=16)
-        self.show_table(table, lambda each: each.name)
+        self.tabulate(lineup.ranked, cells, lambda c: c.name, left=[last], spare=spare, least=16)
 
     def describe(self, row: Candidate) -> Text:
         self.call_after_refresh(self._draw_pictures)  # they take the room that is left

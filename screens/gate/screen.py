@@ -2,11 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import ClassVar
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.reactive import var
 
 from requal_tui import text
@@ -22,7 +20,7 @@ from ..dialogs.dialog import Choice, Picker, Sections, YesOrNo
 from ..jobs import cancel_job, in_thread, job, toast
 from ..session import Selection
 from ..theme import TALL, flat, keyed, plain
-from ..view import ListScreen, Possible
+from ..view import ListScreen, Possible, keys
 from ..widgets.lists import fixed
 from . import rows, signing, words
 from .draft import Draft
@@ -33,25 +31,25 @@ from .rows import GateRow
 class GateScreen(ListScreen[GateRow]):
     CSS_PATH = "screen.tcss"
     HELP = words.HELP
-    BINDINGS: ClassVar = [
-        Binding("f", "freeze", "Freeze", tooltip="Freeze, and open the results"),
-        Binding("s", "sign", "Sign", tooltip="Sign for what is undecided or new"),
-        Binding("enter", "edit", "Edit", tooltip="Edit the chosen limit"),
+    BINDINGS = keys(
+        ("f", "freeze", "Freeze", "Freeze, and open the results"),
+        ("s", "sign", "Sign", "Sign for what is undecided or new"),
+        ("enter", "edit", "Edit", "Edit the chosen limit"),
         ("enter", "open"),
-        Binding("F", "fit", "Fit", tooltip="Fit the limits to your items"),
-        Binding("left", "slide(-1)", "Live with a smaller drop", show=False),
-        Binding("right", "slide(1)", "Live with a larger drop", show=False),
-        Binding("plus", "add", "Add", tooltip="Add a limit"),
-        Binding("minus,delete", "remove", "Remove", tooltip="Remove the chosen limit"),
+        ("F", "fit", "Fit", "Fit the limits to your items"),
+        ("left", "slide(-1)", "", "Live with a smaller drop"),
+        ("right", "slide(1)", "", "Live with a larger drop"),
+        ("plus", "add", "Add", "Add a limit"),
+        ("minus,delete", "remove", "Remove", "Remove the chosen limit"),
         ("u", "undo", "Undo"),
-        Binding("W", "watch", "Watch", tooltip="Only watch this limit, or not"),
-        Binding("escape", "abandon", "Abandon", tooltip="Abandon the amendment"),
-        Binding("p", "plan", "Plan", tooltip="Plan the items that it needs"),
-        Binding("e", "amend", "Amend", tooltip="Amend the limits"),
-        Binding("M", "merge", "Merge", tooltip="Merge this slice with another"),
-        Binding("R", "reveal", "Reveal", tooltip="Reveal the holdout"),
-        Binding("slash", "find", "Find a limit", show=False),
-    ]
+        ("W", "watch", "Watch", "Only watch this limit, or not"),
+        ("escape", "abandon", "Abandon", "Abandon the amendment"),
+        ("p", "plan", "Plan", "Plan the items that it needs"),
+        ("e", "amend", "Amend", "Amend the limits"),
+        ("M", "merge", "Merge", "Merge this slice with another"),
+        ("R", "reveal", "Reveal", "Reveal the holdout"),
+        ("slash", "find", "", "Find a limit"),
+    )
 
     forecast = var[Forecast | None](None, init=False, always_update=True)
     opened = var[Mapping[object, bool]](dict, init=False)

@@ -21,7 +21,6 @@ from requal_tui.result import Signed
 
 from ..dialogs.dialog import Choice, Dialog, Picker, tell
 from ..jobs import in_thread, job, toast
-from ..routes import NO_GATE
 from ..theme import flat, plain
 from ..view import View
 from .draft import Draft
@@ -132,11 +131,7 @@ class Signing(Confirm[None]):
 def sign(view: View) -> None:
     """Sign for what is undecided, or for changed files. If there is nothing, say why."""
     session = view.session
-    if session.study is None:
-        toast(view, NO_GATE)
-    elif not session.frozen:
-        toast(view, "The gate is a draft. Freeze it first: 1, then f.")
-    elif session.result is None:
+    if session.result is None:
         amend(view)
     elif session.undecided:
         choose(view, session.undecided)

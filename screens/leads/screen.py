@@ -1,10 +1,8 @@
 """The Leads screen: regressions that the declared slices hide."""
 
 from functools import cache, partial
-from typing import ClassVar
 
 from rich.text import Text
-from textual.binding import Binding
 from textual.reactive import var
 
 from requal_tui import text
@@ -16,8 +14,8 @@ from requal_tui.triage.finder import CAVEAT, Lead, Leads, search
 from ..jobs import in_thread, job, progress
 from ..session import ItemSet, Selection
 from ..theme import flat, stacked
-from ..view import ListScreen, Possible, cycled
-from ..widgets.lists import Cells, Tabulated
+from ..view import ListScreen, Possible, cycled, keys
+from ..widgets.lists import Cells
 
 
 class LeadsScreen(ListScreen[Lead]):
@@ -37,11 +35,11 @@ A lead was picked for being the worst, so **its change is overstated**. It never
 Read its items; to gate on it, declare it as a slice and test it on new items.
 """
     CSS_PATH = "screen.tcss"
-    BINDINGS: ClassVar = [
-        Binding("enter", "open", "Items", tooltip="List the lead's items"),
-        Binding("right", "requirement(1)", "Requirement", key_display="←→"),
+    BINDINGS = keys(
+        ("enter", "open", "Items", "List the lead's items"),
+        ("right", "requirement(1)", "Requirement"),
         ("left", "requirement(-1)"),
-    ]
+    )
 
     found = var[Leads | None](None, init=False, always_update=True)
 
@@ -64,8 +62,9 @@ Read its items; to gate on it, declare it as a slice and test it on new items.
         if found := self.found:
             summary = flat(f"Hidden slices · {found.requirement}: ", "bold") + flat(found.headline)
             self.summary.text = summary if found.leads else stacked(summary, self._small_print())
-            table = Tabulated(found.leads, _cells, self.width - 3, spare=["p", "_standing"])
-            self.show_table(table, lambda lead: lead.row.slice)
+            self.tabulate(
+                found.leads, _cells, lambda lead: lead.row.slice, spare=["p", "_standing"]
+            )
 
     watch_found = draw
 

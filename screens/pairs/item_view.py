@@ -16,7 +16,7 @@ from textual.strip import Strip
 from requal_tui import text
 from requal_tui.behaviour.traits import Trait
 from requal_tui.comparison import OVERALL, Comparison
-from requal_tui.frozen import Frozen, replace
+from requal_tui.frozen import Frozen
 from requal_tui.triage.diff.lines import DiffLine, Passage, Remark, unified
 from requal_tui.triage.items.details import (
     MOST_SHOWN,
@@ -308,11 +308,6 @@ class ItemView(ScrollView, can_focus=True):
     detail: Detail | None = None
     _lines: Sequence[Text] = ()
     _drawn: Wanted | None = None
-
-    def next_repeat(self) -> None:
-        if self.wanted and self.detail:
-            at = self.detail.repeat if self.wanted.repeat is None else self.wanted.repeat
-            self.wanted = replace(self.wanted, repeat=at + 1)
 
     @job
     async def lay_out(self) -> None:

@@ -3,18 +3,13 @@
 import re
 from functools import partial
 from pathlib import Path
-from string import ascii_uppercase
-from typing import ClassVar
 
-from rich.table import Column, Table
 from textual.app import SuspendNotSupported
-from textual.binding import Binding
 
 from requal_tui import text
 from requal_tui.behaviour.holding import hold_to
 from requal_tui.errors import BadInputError
 from requal_tui.frozen import replace
-from requal_tui.report.wording.behaviour import label_table
 from requal_tui.triage.items.export import export, page, pager_command
 from requal_tui.triage.notes import Subject
 
@@ -24,7 +19,7 @@ from ..gate.signing import sign
 from ..jobs import in_thread, job, progress, toast
 from ..slices.words import background
 from ..theme import flat
-from ..view import Possible
+from ..view import Possible, keys
 from .browser import Browser
 from .tree import cells_of
 
@@ -74,28 +69,28 @@ spelled out. Tags never change a score.
 class PairsScreen(Browser):
     HELP = HELP
     CSS_PATH = "screen.tcss"
-    BINDINGS: ClassVar = [
-        Binding("right", "cell(1)", "Cell", key_display="←→", tooltip="List the next cell"),
+    BINDINGS = keys(
+        ("right", "cell(1)", "Cell", "List the next cell"),
         ("left", "cell(-1)"),
-        Binding("enter", "open", "Open", tooltip="Open a branch or an item"),
-        Binding("n", "step(1)", "Next", tooltip="Show the next item (N goes back)"),
+        ("enter", "open", "Open", "Open a branch or an item"),
+        ("n", "step(1)", "Next", "Show the next item (N goes back)"),
         ("N", "step(-1)"),
-        Binding("slash", "filter", "Filter", tooltip="Filter the items"),
-        Binding("plus", "require", "Require", tooltip="Make this change a requirement"),
-        Binding("full_stop", "repeat", "Repeat", tooltip="Show the next repeat"),
-        Binding("t", "note", "Tag", tooltip="Tag it in your own words"),
+        ("slash", "filter", "Filter", "Filter the items"),
+        ("plus", "require", "Require", "Make this change a requirement"),
+        ("full_stop", "repeat", "Repeat", "Show the next repeat"),
+        ("t", "note", "Tag", "Tag it in your own words"),
         ("x", "tag('real regression')"),
         ("B", "tag('bad label')"),
         ("V", "tag('validator bug')"),
-        Binding("E", "export", "Export", tooltip="Export the branch"),
-        Binding("L", "labels", "Labels", tooltip="Show how the labels shifted"),
-        Binding("z", "fold", "Unfold the input and equal lines", show=False),
-        Binding("y", "copy", "Copy the item or the cause", show=False),
-        Binding("o", "page(True)", "Open the new output in $PAGER", show=False),
-        Binding("O", "page(False)", "Open the old output in $PAGER", show=False),
-        Binding("s", "sign", "Sign for what is undecided", show=False),
+        ("E", "export", "Export", "Export the branch"),
+        ("L", "labels", "Labels", "Show how the labels shifted"),
+        ("z", "fold", "", "Unfold the input and equal lines"),
+        ("y", "copy", "", "Copy the item or the cause"),
+        ("o", "page(True)", "", "Open the new output in $PAGER"),
+        ("O", "page(False)", "", "Open the old output in $PAGER"),
+        ("s", "sign", "", "Sign for what is undecided"),
         ("escape", "step_back", "Back"),
-    ]
+    )
 
     def possible(self) -> Possible:
         row, detail, behaviour = self.chosen, self.item_view.detail, self.result.behaviour
@@ -119,24 +114,22 @@ class PairsScreen(Browser):
         self.item_view.fold = not self.item_view.fold
 
     def action_repeat(self) -> None:
-        self.item_view.next_repeat()
+        view = self.item_view
+        if view.wanted and view.detail:
+            at = view.detail.repeat if view.wanted.repeat is None else view.wanted.repeat
+            view.wanted = replace(view.wanted, repeat=at + 1)
 
     def action_labels(self) -> None:
-        behaviour = self.result.behaviour
-        assert behaviour and behaviour.labels
-        room = min(self.width, 100) - 20
-        shift = label_table(behaviour.labels, max(room - 5 * len(behaviour.labels.labels), 16))
-        titles = shift.titles
-        rows = [[each.text for each in line.full_cells] for line in shift.lines]
-        if len("  ".join([*titles, max(titles, key=len)])) > room:  # a letter stands for each label
-            letters = dict(zip((row[0] for row in rows), ascii_uppercase, strict=False))
-            titles = [letters.get(title, title) for title in titles]
-            rows = [[f"{letters.get(name, ' ')} {name}", *counts] for name, *counts in rows]
-        table = Table(*(Column(flat(title)) for title in titles), box=None, pad_edge=False)
-        for row in rows:
-            table.add_row(*map(flat, row))
-        about = "\nItems by the old model's label (rows) and the new model's (columns).\n"
-        Page("How the labels shifted", about, table).ask()
+        labels = self.result.behaviour and self.result.behaviour.labels
+        assert labels
+        names, moves = [*labels.labels, "(other)"], []
+        for old, row in zip(names, labels.counts, strict=True):
+            for new, count in zip(names, row, strict=True):
+                if count and old != new:
+                    moves.append((count, f"{old} → {new}: {count:,} of {sum(row):,}"))
+        lines = [flat(line) for _, line in sorted(moves, reverse=True)] or [flat("None moved.")]
+        about = "\nThe items that went from one label to another, of those that had the first.\n"
+        Page("How the labels shifted", about, *lines).ask()
 
     action_sign = sign
 

@@ -1,11 +1,9 @@
 """The Planner: the items that would settle each open limit, with sliders over what it assumes."""
 
 from collections.abc import Sequence
-from typing import ClassVar
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.reactive import var
 
 from requal_tui import text
@@ -27,10 +25,10 @@ from ..gate.signing import sign
 from ..jobs import in_thread, job
 from ..session import Session
 from ..theme import cell, flat, plain, stacked
-from ..view import ListScreen, Possible, cycled
+from ..view import ListScreen, Possible, cycled, keys
 from ..widgets.chart import Chart, ChartView
 from ..widgets.frame import Words
-from ..widgets.lists import Cells, Tabulated
+from ..widgets.lists import Cells
 
 LABEL, VALUE, NOTE = 16, 9, 32
 WAIVED = {
@@ -51,14 +49,14 @@ the one in use. **Disagreement** is the share of items that exactly one model pa
 
 The sliders change nothing: not the gate, and not the verdict. Enter puts them back.
 """
-    BINDINGS: ClassVar = [
-        Binding("right", "slide(1)", "Slide", key_display="←→"),
+    BINDINGS = keys(
+        ("right", "slide(1)", "Slide"),
         ("left", "slide(-1)"),
         ("tab", "slider(1)", "Next slider"),
         ("shift+tab", "slider(-1)"),
         ("c", "calculators", "Calculators"),
-        Binding("s", "sign", "Sign", tooltip="Sign for the chosen limit"),
-    ]
+        ("s", "sign", "Sign", "Sign for the chosen limit"),
+    )
 
     moved = var[dict[str, float]](dict, init=False, always_update=True)
     """The sliders that the user has moved, with their values."""
@@ -88,8 +86,9 @@ The sliders change nothing: not the gate, and not the verdict. Enter puts them b
             self.session_changed()
 
     def draw(self) -> None:
-        table = Tabulated(self._limits, _cells, self.width - 3, spare=["_waived", "has"], least=30)
-        self.show_table(table, lambda row: row.criterion.name)
+        self.tabulate(
+            self._limits, _cells, lambda row: row.criterion.name, spare=["_waived", "has"], least=30
+        )
         self._draw_sliders()
 
     def _draw_sliders(self) -> None:

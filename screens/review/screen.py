@@ -2,11 +2,9 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import ClassVar
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.containers import Horizontal, VerticalScroll
 
 from requal_tui import text
@@ -24,7 +22,7 @@ from ..dialogs.dialog import Choice, Picker, Prompt
 from ..jobs import in_thread, job, toast
 from ..session import ItemSet, Selection
 from ..theme import flat, plain
-from ..view import Possible, View
+from ..view import Possible, View, keys
 from ..widgets.frame import Words
 
 LONGEST_SHOWN = 200_000
@@ -72,20 +70,20 @@ A **preference** is a net share of items. It does not say that either output is 
 """
     CSS_PATH = "screen.tcss"
     AUTO_FOCUS = "#outputs"
-    BINDINGS: ClassVar = [
-        Binding("a", "grade('A')", "Only A", tooltip="Only A is acceptable"),
-        Binding("b", "grade('B')", "Only B", tooltip="Only B is acceptable"),
-        Binding("y", "grade('both')", "Both", tooltip="Both are acceptable"),
-        Binding("n", "grade('neither')", "Neither", tooltip="Neither is acceptable"),
+    BINDINGS = keys(
+        ("a", "grade('A')", "Only A", "Only A is acceptable"),
+        ("b", "grade('B')", "Only B", "Only B is acceptable"),
+        ("y", "grade('both')", "Both", "Both are acceptable"),
+        ("n", "grade('neither')", "Neither", "Neither is acceptable"),
         ("a", "prefer('A')", "A is better"),
         ("b", "prefer('B')", "B is better"),
-        Binding("equals_sign", "prefer('the same')", "Same", tooltip="They are equally good"),
-        Binding("s", f"skip({SKIP!r})", "Skip", tooltip="Skip: it counts at its worst"),
-        Binding("u", "undo", "Undo", tooltip="Take back your last answer"),
-        Binding("t", "remark", "Remark", tooltip="Add a remark to your answer"),
-        Binding("slash", "aim", "Slice", tooltip="Draw the pairs from one slice"),
-        Binding("d", "disputed", "Disputed", tooltip="List where the judge disagrees"),
-    ]
+        ("equals_sign", "prefer('the same')", "Same", "They are equally good"),
+        ("s", f"skip({SKIP!r})", "Skip", "Skip: it counts at its worst"),
+        ("u", "undo", "Undo", "Take back your last answer"),
+        ("t", "remark", "Remark", "Add a remark to your answer"),
+        ("slash", "aim", "Slice", "Draw the pairs from one slice"),
+        ("d", "disputed", "Disputed", "List where the judge disagrees"),
+    )
 
     _stepper: Stepper
     _step: ReviewStep | None = None

@@ -3,10 +3,8 @@
 import json
 from collections.abc import Callable, Iterator
 from functools import cache, partial
-from typing import ClassVar
 
 from rich.text import Text
-from textual.binding import Binding
 from textual.reactive import var
 
 from requal_tui.comparison import Slice
@@ -27,7 +25,7 @@ from ..gate.signing import Signing, bullets
 from ..jobs import in_thread, job, toast
 from ..slices.rows import selection_of
 from ..theme import SHORT, TALL, cell, flat, plain, stacked
-from ..view import ListScreen, Possible, cycled
+from ..view import ListScreen, Possible, cycled, keys
 from ..widgets.frame import first_lines, wrap
 from ..widgets.lists import Cells, ListLine, Tabulated, fixed, rule
 
@@ -163,16 +161,16 @@ under it together.
 The plan covers every candidate whose judged results are in place, whichever is open.
 """
     CSS_PATH = "screen.tcss"
-    BINDINGS: ClassVar = [
-        Binding("space", "flip", "Hold/move", tooltip="Hold or move the chosen slice"),
-        Binding("enter", "open", "Items", tooltip="Open what holds it back"),
-        Binding("u", "undo", "Undo", tooltip="Go back to the proposed plan"),
-        Binding("s", "sign", "Sign", tooltip="Sign the stage"),
-        Binding("y", "copy", "Routes", tooltip="Copy the routes, for a gateway"),
-        Binding("b", "axis", "Axis", tooltip="Stage by the next axis"),
-        Binding("i", "about", "Info", tooltip="Info: all of it in full"),
-        Binding("r", "report", "Report", tooltip="Write the report of this plan"),
-    ]
+    BINDINGS = keys(
+        ("space", "flip", "Hold/move", "Hold or move the chosen slice"),
+        ("enter", "open", "Items", "Open what holds it back"),
+        ("u", "undo", "Undo", "Go back to the proposed plan"),
+        ("s", "sign", "Sign", "Sign the stage"),
+        ("y", "copy", "Routes", "Copy the routes, for a gateway"),
+        ("b", "axis", "Axis", "Stage by the next axis"),
+        ("i", "about", "Info", "Info: all of it in full"),
+        ("r", "report", "Report", "Write the report of this plan"),
+    )
 
     _planned_for: object = None
     shown = var[PlanRows | None](None, init=False, always_update=True)

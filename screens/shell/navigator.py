@@ -5,6 +5,7 @@ from importlib import import_module
 from ..jobs import OrderlyApp, toast
 from ..routes import ROUTES
 from ..session import Selection, Session
+from ..start.screen import StartScreen
 from ..view import View
 
 
@@ -20,6 +21,7 @@ class Navigator(OrderlyApp):
 
     def __init__(self) -> None:
         super().__init__()
+        self.start = StartScreen()
         self.session: Session | None = None
         self.selection: Selection | None = None
         self.view = ""
@@ -45,11 +47,17 @@ class Navigator(OrderlyApp):
         wanted = [view, self.view] if session.result else [self.view, "gate"]
         self._switch(next(filter(self.can_show, wanted), None) or self.home)
 
+    def get_default_screen(self) -> StartScreen:
+        return self.start
+
     def show_start(self) -> None:
         """Uncover the start screen. The session stays open, for `action_resume`."""
         self.in_view = None
         while len(self.screen_stack) > 1:
             self.pop_screen()
+        self.start.show_menu()
+
+    action_pick_files = show_start
 
     def action_resume(self) -> None:
         self._switch(self.view)

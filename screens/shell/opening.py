@@ -42,15 +42,11 @@ class Opener(Navigator):
         """`trust` is for what is opened from inside."""
         super().__init__()
         self.request, self.trust, self.is_loading = request, trust, request is not None
-        self.start = StartScreen()
         self.notebooks: dict[object, Notebook] = {}
         """The tags on each study or pair of runs that has been open."""
         self._seen: set[Run] = set()
         """The runs whose results have been on screen, for the ledger of a later study."""
         self._scratch = ExitStack()
-
-    def get_default_screen(self) -> StartScreen:
-        return self.start
 
     def on_start_screen_ready(self) -> None:
         """The engine's imports would delay the first frame, so they follow it."""
@@ -67,12 +63,6 @@ class Opener(Navigator):
 
     def on_unmount(self) -> None:
         self._scratch.close()
-
-    def show_start(self) -> None:
-        super().show_start()
-        self.start.show_menu()
-
-    action_pick_files = show_start
 
     # Loading
 

@@ -2,11 +2,9 @@
 
 from functools import partial
 from operator import attrgetter
-from typing import ClassVar
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.binding import Binding
 
 from requal_tui import text
 from requal_tui.comparison import OVERALL, WHOLE, Facet, Gap, Row
@@ -23,7 +21,7 @@ from ..gate.signing import sign
 from ..jobs import Later, in_thread, job, toast
 from ..session import ItemSet, Selection
 from ..theme import SHORT, TALL, flat, stacked
-from ..view import ListScreen, Possible, cycled
+from ..view import ListScreen, Possible, cycled, keys
 from ..widgets.frame import NextSteps, doubt_lines
 from ..widgets.lists import ListLine, fixed, rule
 from . import words
@@ -60,21 +58,19 @@ class Showing(Frozen):
 class SlicesScreen(ListScreen[Subject]):
     HELP = words.HELP
     CSS_PATH = "screen.tcss"
-    BINDINGS: ClassVar = [
-        Binding("enter", "open", "Read the row's items", show=False),
-        Binding(
-            "right", "requirement(1)", "Requirement", key_display="←→", tooltip="Next requirement"
-        ),
+    BINDINGS = keys(
+        ("enter", "open", "", "Read the row's items"),
+        ("right", "requirement(1)", "Requirement", "Next requirement"),
         ("left", "requirement(-1)"),
-        Binding("g", "grid", "Grid", tooltip="Slices × requirements, or back"),
-        Binding("b", "axis", "Slice by", tooltip="Slice by another field"),
-        Binding("slash", "app.palette", "Find", tooltip="Find a slice by name"),
-        Binding("i", "about", "Info", tooltip="Info: all of it in full"),
-        Binding("y", "copy", "Copy", tooltip="Copy the row's score"),
-        Binding("p", "plan", "Plan the items to add", show=False),
-        Binding("s", "sign", "Sign for what is undecided", show=False),
-        Binding("escape", "plain_list", "Back", tooltip="Back to the usual slices"),
-    ]
+        ("g", "grid", "Grid", "Slices × requirements, or back"),
+        ("b", "axis", "Slice by", "Slice by another field"),
+        ("slash", "app.palette", "Find", "Find a slice by name"),
+        ("i", "about", "Info", "Info: all of it in full"),
+        ("y", "copy", "Copy", "Copy the row's score"),
+        ("p", "plan", "", "Plan the items to add"),
+        ("s", "sign", "", "Sign for what is undecided"),
+        ("escape", "plain_list", "Back", "Back to the usual slices"),
+    )
 
     _causes: Causes
     _explored_causes: Causes

@@ -11,6 +11,7 @@ from requal_tui.config import (
     CANDIDATE,
     INCUMBENT,
     ITEMS,
+    OPTIONS,
     RequirementTables,
     Settings,
     read_requirements,
@@ -33,26 +34,7 @@ from ..dialogs.dialog import Choice
 from ..session import Question, Request, Way
 
 FIRST_ROLES = ("id", "input", "output", "expected", "passed", "score", "latency_ms", "latency_s")
-EXAMPLES = {
-    "pass_when": "grade >= 4",
-    "score_range": "1,5",
-    "checks": "polite=tone != rude",
-    "blank_fails": "overall",
-    "ignore": "confidence; tone",
-    "lower_is_better": "toxicity; bias",
-    "higher_is_better": "safety; quality",
-    "where": "kind = eval",
-    "refused_when": "output ~ ^Sorry",
-    "records": "results.rows",
-    "encoding": "cp1252 or gbk",
-}
-SWITCHES = {
-    "repeats": "Duplicate ids are repeats.",
-    "unpaired": "The runs share no items.",
-    "prompts_differ": "The inputs differ by design.",
-    "grading_differs": "The answer keys differ by design.",
-    "independent": "Ids with equal inputs are separate items.",
-}
+YES_OR_NO = Choice("yes", "yes"), Choice("no", "")
 AUTOMATIC, LEARNED = "\0", "learned from the model in use"
 
 
@@ -199,16 +181,19 @@ def reading_options(request: Request, survey: Survey) -> Iterator[Setting]:
     """Yield every option of reading, the usual roles first."""
     reading = request.settings.reading
     yield from (_role(name, request, survey) for name in FIRST_ROLES)
-    for key, example in EXAMPLES.items():
+    for name, option in OPTIONS.items():
+        key = "checks" if name == "check" else name
+        if not hasattr(reading, key):
+            continue
         value = getattr(reading, key) or ""
         if key == "score_range":
             value = ",".join(f"{end:g}" for end in value)
-        written = value if isinstance(value, str) else "; ".join(value)
-        yield Setting(key.replace("_", " "), written, f"Such as: {example}", partial(_with, key))
-    switch = [Choice("yes", "yes"), Choice("no", "")]
-    for key, about in SWITCHES.items():
-        value = "yes" if getattr(reading, key) else ""
-        yield Setting(key.replace("_", " "), value, about, partial(_with, key), lambda: switch)
+        elif isinstance(value, tuple):
+            value = "; ".join(value)
+        about = option.help + (" Part several with a semicolon." if option.multiple else "")
+        choices = tuple if option.metavar else lambda: YES_OR_NO
+        shown = "yes" if value is True else value
+        yield Setting(key.replace("_", " "), shown, about, partial(_with, key), choices)
     others = dict.fromkeys((*SPELLINGS, *ACCOUNTS, *survey.roles, *reading.columns))
     yield from (_role(name, request, survey) for name in others if name not in FIRST_ROLES)
 

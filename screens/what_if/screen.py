@@ -1,10 +1,8 @@
 """The What-if screen: the total under another traffic mix."""
 
 from functools import partial
-from typing import ClassVar
 
 from rich.text import Text
-from textual.binding import Binding
 
 from requal_tui import text
 from requal_tui.report.plot import Scale, interval_plot
@@ -13,8 +11,8 @@ from requal_tui.triage.what_if import Part, Scenario, Shares, WhatIf, mixable_ax
 from ..dialogs.dialog import Prompt
 from ..jobs import in_thread, job
 from ..theme import flat, stacked
-from ..view import ListScreen, Possible, cycled
-from ..widgets.lists import Cells, Tabulated
+from ..view import ListScreen, Possible, cycled, keys
+from ..widgets.lists import Cells
 
 TOTAL_WORDS, NARROWEST_PLOT, WIDEST_PLOT = 56, 11, 41
 
@@ -34,14 +32,14 @@ The total's interval widens when a few items carry a large share: weighting adds
 Nothing here is saved or changes a verdict. To gate on a mix, name it before the freeze.
 """
     CSS_PATH = "screen.tcss"
-    BINDINGS: ClassVar = [
-        Binding("right", "nudge(0.01)", "Share", key_display="←→"),
+    BINDINGS = keys(
+        ("right", "nudge(0.01)", "Share"),
         ("left", "nudge(-0.01)"),
-        Binding("enter", "open", "Type", tooltip="Type a share, or a factor"),
-        Binding("b", "axis", "Slice by", tooltip="Slice by the next axis"),
-        Binding("m", "mix", "Mix", tooltip="Start from the next named mix"),
-        Binding("u", "undo", "Reset", tooltip="Go back to the starting shares"),
-    ]
+        ("enter", "open", "Type", "Type a share, or a factor"),
+        ("b", "axis", "Slice by", "Slice by the next axis"),
+        ("m", "mix", "Mix", "Start from the next named mix"),
+        ("u", "undo", "Reset", "Go back to the starting shares"),
+    )
 
     _axes: tuple[str, ...] = ()
     _mix: str | None = None
@@ -93,9 +91,7 @@ Nothing here is saved or changes a verdict. To gate on a mix, name it before the
             total("what if", now, "bad" if now.delta.value < 0 else "accent"),
         )
         spare = "_bar", "n", "change [95% CI]", "was"
-        self.show_table(
-            Tabulated(now.parts, _cells, self.width - 3, spare=spare), lambda p: p.slice
-        )
+        self.tabulate(now.parts, _cells, lambda part: part.slice, spare=spare)
 
     def describe(self, row: Part) -> Text:
         return stacked(flat(row.sentence), flat("Nothing here changes a verdict.", "muted"))

@@ -196,7 +196,7 @@ class Tabulated(Generic[T]):
                 spans.pop(key, None)
         gap = 2 if spans[name] + room(2) >= min(longest, max(least, ROOMY_NAME)) else 1
         spans[name] = min(longest, max(spans[name] + room(gap), SHORTEST_NAME))
-        self.rows, self.titles, self.spans, self.room = rows, titles, spans, room(gap)
+        self.titles, self.spans, self.room = titles, spans, room(gap)
         self._cells, self._left, self._gap = cells, {name, *left}, Text(" " * gap)
 
     def draw(self, cells: Cells) -> Text:

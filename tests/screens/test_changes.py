@@ -42,7 +42,7 @@ async def test_a_frozen_study_is_never_edited():
     assert (folder / "requal.toml").read_bytes() == before
 
 
-async def test_labels_too_long_for_headings_are_lettered(tmp_path):
+async def test_each_move_between_labels_is_listed_with_its_whole_names(tmp_path):
     names = [f"department_{n}" for n in range(8)]
     old = [{"id": f"q{n}", "output": names[n % 8]} for n in range(400)]
     new = [row if n % 5 else row | {"output": names[0]} for n, row in enumerate(old)]
@@ -52,4 +52,6 @@ async def test_labels_too_long_for_headings_are_lettered(tmp_path):
     }
     async with opened(settings_from({k: str(v) for k, v in runs.items()}, {})) as user:
         await user.press("L")
-        assert "A B C D E F G H" in user.prose and "B department_1 10 40 0 0" in user.prose
+        for name in names[1:]:
+            assert f"{name} → department_0: 10 of 50" in user.text
+        assert "department_0 →" not in user.text

@@ -105,9 +105,9 @@ def _cells(change: Change, result: Result) -> Cells:
     return {"changed": name, "n": change.n, "old": old, "new": new, "change [95% CI]": moved}
 
 
-def label_table(labels: LabelTable, width: int = LABEL_WIDTH) -> TextTable:
+def label_table(labels: LabelTable) -> TextTable:
     """Return the items by old and new label, without the rows and columns that have none."""
-    names = [text.one_line(label, width) for label in (*labels.labels, "(other)")]
+    names = [text.one_line(label, LABEL_WIDTH) for label in (*labels.labels, "(other)")]
     used = [i for i in range(len(names)) if any(row[i] for row in labels.counts)]
     lines = [
         Line([name, *(row[i] for i in used)])
