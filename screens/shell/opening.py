@@ -24,7 +24,7 @@ from ..widgets.frame import doubt_lines
 from .navigator import Navigator, view_class
 
 if TYPE_CHECKING:
-    from requal_tui.study.study import FurtherLook, Study
+    from requal_tui.study.study import FurtherLook
     from requal_tui.triage.notes import Notebook
     from sample_runs import copy_sample  # the folder's name; mypy knows no other
 else:
@@ -280,31 +280,27 @@ class Opener(Navigator):
 
         MappingDialog(request, question, sides, partial(self._saw, settings, sides)).ask(answered)
 
-    def _change_study(self, request: Request, wanted: Settings) -> None:
+    @job
+    async def _change_study(
+        self, request: Request, wanted: Settings, signer: str | None = None
+    ) -> None:
+        """Write the settings, and load again. For a frozen study, first ask for the `signer`."""
+        from requal_tui.study.answering import read_as
         from requal_tui.study.study import Study
 
         from ..gate.signing import usual_signer
 
         study = Study(wanted.folder, trust=request.trust)
-        write = partial(self._write_settings, study, request, wanted)
-        if study.history().frozen:
+        if signer is None and study.history().frozen:
             about = (
                 "The gate is frozen, so the ledger records this as an amendment, and any undecided "
                 "limit may need signing for again. Who signs?"
             )
-            signer = self.signer or usual_signer(study.folder)
-            Prompt("Sign the amendment", about, signer).ask(write)
-        else:
-            write("")
-
-    @job
-    async def _write_settings(
-        self, study: Study, request: Request, wanted: Settings, signer: str
-    ) -> None:
-        from requal_tui.study.answering import read_as
-
+            prompt = Prompt("Sign the amendment", about, self.signer or usual_signer(study.folder))
+            prompt.ask(partial(self._change_study, request, wanted))
+            return
         self.signer = signer or self.signer
-        await in_thread(read_as, study, wanted, signer)
+        await in_thread(read_as, study, wanted, signer or "")
         self._load_anew(request)
 
 
