@@ -95,3 +95,19 @@ async def test_another_way_to_find_the_answer_takes_the_place_of_an_exact_match(
         await user.press("enter", "enter")
     tables = Study(folder).settings().requirements.tables
     assert tables == {"correct": {"kind": "equals_expected", "ignore_case": True}}
+
+
+async def test_a_switch_and_a_list_are_set_among_the_other_settings(tmp_path):
+    rows = [{"id": f"q{i}", "passed": i < 15, "kind": "ab"[i % 2]} for i in range(20)]
+    async with opened(two(tmp_path, rows, rows), size=(80, 40)) as user:
+        await user.press("!", "pagedown")
+        await user.click(" repeats ")
+        await user.press("enter", "enter", "pagedown", "pagedown")
+        assert "yes" in user.line(" repeats ")
+        await user.click(" where ")
+        assert user.line("Read only the rows") and user.line("semicolon")
+        await user.press("enter")
+        await user.type("kind = a; id != q0")
+        await user.press("enter", "enter")
+        reading = user.app.session.settings.reading
+        assert (reading.repeats, reading.where) == (True, ("kind = a", "id != q0"))
