@@ -340,6 +340,7 @@ def test_a_slower_model_is_named_at_the_incumbents_shares(tmp_path, factor, code
     ran = compared(tmp_path, old, new, "--unpaired", "--by", "lang", *FAIL_ON)
     median = next(row for row in ran.json["operational"] if row["metric"] == "latency_p50")
     assert (ran.code, median["candidate"]["value"]) == (code, 330 * factor)
+    assert median["mix"] == "frozen shares"
     assert ran.json["answers"]["What got worse?"] == [worse]
     assert why in ran.json["answers"]["Why?"][0]
 

@@ -91,6 +91,7 @@ class OperationalJson(Struct):
     delta: Estimate | None
     per_day: Estimate | None
     per_month: Estimate | None
+    mix: MaybeStr
 
 
 class Level(Struct, kw_only=True):
