@@ -30,6 +30,7 @@ def of_runs(baseline: Baseline, old: Outcomes, new: Outcomes) -> Iterator[Doubt]
     if old.run.model and old.run.model == new.run.model:
         yield resolved("same_model", f"Both runs name the model {old.run.model}.")
     yield from _one_sided_measures(old, new)
+    yield from _lost_calls(rubric, old.run, new.run)
     for side in (old, new):
         if baseline.settings.prices and not side.records(COST):
             cause = "no cost, which takes token counts and the model's price"
@@ -94,6 +95,16 @@ def _one_sided_measures(old: Outcomes, new: Outcomes) -> Iterator[Doubt]:
         if new.records(measure) and not old.records(measure):
             cause = f"Only the candidate records {name}, so no change in it is judged."
             yield resolved("one_sided_measure", cause)
+
+
+def _lost_calls(rubric: Rubric, old: Run, new: Run) -> Iterator[Doubt]:
+    """A column of calls that is never filled would meet any rule against a call."""
+    is_lost = "tool_calls" in new.frame and not new.frame["tool_calls"].count()
+    was_usual = 2 * old.column("tool_calls").count() > old.frame.height
+    if is_lost and was_usual and any(each.sees_calls for each in rubric.declared):
+        cause = "the incumbent mostly calls tools, and the candidate's run records no call at all"
+        way = typed("with --column tool_calls=FIELD", "as “tool_calls”")
+        yield blocks("unread_calls", cause, f"if they are in another field, name it {way}")
 
 
 def _never_met(rubric: Rubric, *sides: Outcomes) -> Iterator[Doubt]:

@@ -129,24 +129,28 @@ def _doublings(found: Mapping[str, bool], limited: Collection[str] = ()) -> Iter
 def still_harmed(
     part: Comparison, labels: Sequence[Labels], on_all: Iterable[Ruling]
 ) -> Iterator[Ruling]:
-    """Yield each harm that shows on all the items, if a part has half of its drop or more.
+    """Yield each harm that shows on all the items, if a part has much of its drop too.
 
     Else it could be split until no part had items enough to show it, and then all would move.
     """
     sizes = part.baseline.slicing.sums(part.baseline.scope)
 
     def is_kept(row: Row) -> bool:
+        # A slice has few items in the part, and so a noisier estimate.
+        much = row.change * (0.5 if row.slice is WHOLE else 0.8)
         if row.incumbent:
             own = (r for r in part.like_rows if (r.slice, r.metric) == (row.slice, row.metric))
-            return any(each.change <= row.change / 2 for each in own)
+            return any(each.change <= much for each in own)
         changes = [r.change for each in labels for r in each.rows() if r.slice == row.slice]
         has_items = bool(sizes[part.baseline.slicing.groups[row.slice]])
-        return has_items and min(changes, default=-1) <= row.change / 2
+        return has_items and min(changes, default=-1) <= much
 
     for criterion in (ruling.criterion for ruling in on_all if ruling.bars_pass):
         if kept := [*filter(is_kept, criterion.fallen)]:
             name = f"{UNCOVERED}.{BY_LABELS}" if criterion.by_labels else criterion.name
-            harm = criterion.harm or "a drop in people's labels"
+            harm = f"a drop in {text.listed(row.words for row in kept)}"
+            if criterion.by_labels:
+                harm = criterion.harm or "a drop in people's labels"
             yield built_in(
                 name, f"all the items show {harm}, and these are not free of it", harm, *kept
             )

@@ -1,6 +1,7 @@
 """What every kind of requirement has in common: its table, its files and the items it is for."""
 
 import os
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -262,13 +263,14 @@ def select(only: Mapping[str, Any], items: pl.DataFrame, *, strict: bool) -> pl.
         column = items[column_for(name, items.columns)]
         tags = pl.select(pl.concat_list(column).cast(pl.List(pl.String))).to_series()
         values = tags.explode().drop_nulls().unique().sort()
-        folded = {value: fold(value) for value in values}
-        if strict and (unused := set(wanted).difference(folded.values())):
+        # A table holds several tags in one cell.
+        folded = {value: {*map(fold, (value, *re.split("[,;|]", value)))} for value in values}
+        if strict and (unused := set(wanted).difference(*folded.values())):
             nearest = suggest(min(unused), values[:_MOST_SUGGESTED])
             raise BadInputError(
                 f'no item has {name} = "{min(unused)}"; {nearest}', values=[nearest]
             )
-        spellings = [value for value in folded if folded[value] in wanted]
+        spellings = [value for value in folded if folded[value].intersection(wanted)]
         chosen &= tags.list.eval(pl.element().is_in(spellings)).list.any().fill_null(False)
     if strict and only and not chosen.any():
         raise BadInputError("no item has all of these values at once; remove one of them")

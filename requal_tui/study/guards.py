@@ -13,7 +13,7 @@ import polars as pl
 from scipy import special
 
 from requal_tui import text
-from requal_tui.comparison import LATENCY, OVERALL, RESULT, WHOLE, Comparison, Outcomes, Slice
+from requal_tui.comparison import LATENCY, OVERALL, RESULT, WHOLE, Comparison, Slice
 from requal_tui.doubts import Doubt, blocks
 from requal_tui.errors import RefusedError
 from requal_tui.frozen import replace
@@ -21,7 +21,6 @@ from requal_tui.gate import (
     DISTINCT,
     HOLDOUT,
     UNCOVERED,
-    Criterion,
     Ruling,
     built_in,
     shows_harm,
@@ -98,27 +97,24 @@ def easy_top_up(judgement: Judgement, terms: Terms, frozen: pl.Series) -> Iterat
         return
     before = judge(comparison.within(frozen), replace(terms, accepted=()))
     settled = {r.criterion.name for r in before.rulings if r.passed or r.waived}
-    turned = dict.fromkeys(
-        (r.criterion.slice, column)
+    turned = [
+        r.criterion
         for r in judgement.rulings
         if r.criterion.is_statistical
         and (r.passed or (r.waived and not r.accepted))
         and r.criterion.name not in settled
-        for column in _eased_by(r.criterion)
+    ]
+    tests = dict.fromkeys(
+        (each.slice, each.metric if each.on_scores else OVERALL, each.keys[-2] == "latency")
+        for each in turned
     )
-    sides = [comparison.old] if comparison.paired else comparison.sides
-    samples = (each.sample for each in terms.labels if each.decides and each.sample)
-    # Where people's labels decide, a pair with identical outputs is an item that is passed unseen.
-    ties = [sample.pairs.ties.cast(float) for sample in samples]
     unlike: dict[str, dict[str, None]] = {}
-    for piece, column in turned:
-        for values in (*(_ease(side, column) for side in sides), *ties):
-            strata = _strata(comparison, frozen, piece, values)
-            level, of_passes = LEVEL / len(turned), strata.astype(float)
-            of_passes[:, 1::2] = strata[:, ::2] - strata[:, 1::2]
-            for word, counts in (("easier", strata), ("harder", of_passes)):
-                if much_easier(counts, level):
-                    unlike.setdefault(word, {})[piece.words] = None
+    for piece, requirement, is_timed in tests:
+        for word, values in _ways_to_ease(
+            comparison, terms, requirement, frozen if is_timed else None
+        ):
+            if much_easier(_strata(comparison, frozen, piece, values), LEVEL / len(tests)):
+                unlike.setdefault(word, {})[piece.words] = None
     whom = "for the incumbent than the frozen" if comparison.paired else "than the first"
     for word, names in unlike.items():
         cause = (
@@ -128,22 +124,21 @@ def easy_top_up(judgement: Judgement, terms: Terms, frozen: pl.Series) -> Iterat
         yield blocks("easy_top_up", cause, "add items drawn as the frozen ones were")
 
 
-def _eased_by(criterion: Criterion) -> list[str]:
-    """The columns that show whether items are easy for a criterion."""
-    if criterion.on_scores:
-        return [RESULT + criterion.metric]
-    is_timed = criterion.keys[-2] == "latency"
-    return [RESULT + OVERALL, LATENCY if is_timed else criterion.metric]
+def _ways_to_ease(
+    comparison: Comparison, terms: Terms, requirement: str, timed: pl.Series | None
+) -> Iterator[tuple[str, pl.Series]]:
+    """Each way in which added items could dilute a harm, with how far each item is of that sort.
 
-
-def _ease(side: Outcomes, column: str) -> pl.Series:
-    """From 0 to 1 for each item: its score, or whether a measure is in its lower half."""
-    values = side.values(column)
-    return (
-        values
-        if column.startswith(RESULT)
-        else (values.rank("min") <= values.count() / 2).cast(float)
-    )
+    For a limit on latency, `timed` has the frozen items.
+    """
+    for side in [comparison.old] if comparison.paired else comparison.sides:
+        scores, times = side.values(RESULT + requirement), side.values(LATENCY)
+        yield from (("easier", scores), ("harder", 1 - scores))
+        if timed is not None and (usual := times.filter(timed).quantile(0.5)):
+            yield "quicker", (times < usual / 2).cast(float)  # a day's drift is far less
+    # Where people's labels decide, a pair with identical outputs is passed unseen.
+    samples = (each.sample for each in terms.labels if each.decides and each.sample)
+    yield from (("easier", sample.pairs.ties.cast(float)) for sample in samples)
 
 
 def _strata(

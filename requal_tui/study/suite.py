@@ -104,7 +104,7 @@ class Suite(Frozen):
             added = []  # a row that came or went would shift all those after it
         elif self.settings.reading.unpaired or len(added) == new.frame["id"].n_unique():
             added = []  # with no id in common, the comparison says what is wrong
-        elif added and (names := _renamed(old, new)):
+        elif added and (names := _renamed(old, new, new) | _renamed(old, new, listed or new)):
             listed = listed and _with_ids(_without(listed, [*names.values()]), names)
             return replace(self, listed=listed).up_to_date(_with_ids(new, names), name)
         elif listed:
@@ -130,19 +130,19 @@ def _absent(run: Run, *others: Run) -> list[str]:
     return ids.filter(~ids.is_in(known.implode())).to_list()
 
 
-def _renamed(old: Run, new: Run) -> dict[str, str]:
-    """The incumbent's id for each item that has only a new one: its input and key are the same."""
-    keys = [name for name in ("input", "expected") if name in old.frame and name in new.frame]
+def _renamed(old: Run, new: Run, known: Run) -> dict[str, str]:
+    """The incumbent's id for each item that has only a new one: its input and key, as the `known`
+    items have them, are the same."""
+    keys = [name for name in ("input", "expected") if name in old.frame and name in known.frame]
     if "input" not in keys:
         return {}
-    came, gone = (
-        run.frame.join(other.frame, on="id", how="anti")
-        .drop_nulls("input")
-        .unique("id")
-        .unique(keys, keep="none")
-        for run, other in ((new, old), (old, new))
-    )
-    return dict(came.join(gone, on=keys, nulls_equal=True).select("id", "id_right").iter_rows())
+
+    def only_in(run: Run, other: Run) -> pl.DataFrame:
+        rows = run.frame.join(other.frame, on="id", how="anti").drop_nulls("input")
+        return rows.unique("id").unique(keys, keep="none")
+
+    both = only_in(known, old).join(only_in(old, new), on=keys, nulls_equal=True)
+    return dict(both.select("id", "id_right").iter_rows())
 
 
 def _with_ids(run: Run, names: Mapping[str, str]) -> Run:
@@ -163,5 +163,6 @@ def _extended(run: Run, rows: pl.DataFrame) -> Run:
         return run
     frame = pl.concat([run.frame, rows], how="diagonal_relaxed")
     counters = [name for name in ("attempt", "repeat") if name in frame]  # never null in a run
-    kept = dict.fromkeys([*run.frame.columns, *counters, *{"error"} & {*rows.columns}])
+    results = (name for name in rows.columns if name == "error" or name.startswith(CHECK))
+    kept = dict.fromkeys([*run.frame.columns, *counters, *results])
     return replace(run, frame=frame.with_columns(pl.col(counters).fill_null(1)).select(*kept))

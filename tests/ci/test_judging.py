@@ -433,3 +433,39 @@ def test_retiring_the_items_that_failed_fixes_nothing(tmp_path):
         [],
         ["aggregate.max_regression"],
     )
+
+
+def test_a_check_that_only_new_items_have_counts_towards_a_minimum(tmp_path):
+    old = [{"id": n, "checks": {"right": n % 20 > 0}} for n in range(600)]
+    new = old + [{"id": n, "checks": {"right": True, "safe": False}} for n in range(600, 900)]
+    ran = compared(tmp_path, old, new, *gate(tmp_path))
+    assert (ran.code, ran.criterion("aggregate.min_score")["value"]) == (
+        1,
+        pytest.approx(570 / 900),
+    )
+
+
+def test_a_renamed_item_is_known_by_its_input_in_the_list(tmp_path):
+    old = [{"id": f"a{n}", "input": f"question {n}", "passed": True} for n in range(300)]
+    ids = [f"{'b' if n < 100 else 'a'}{n}" for n in range(300)]
+    new = [{"id": name, "passed": name[0] == "a"} for name in ids]
+    cases = [{"id": name, "input": row["input"]} for name, row in zip(ids, old, strict=True)]
+    ran = compared(tmp_path, old, new, "--items", write(tmp_path / "c.jsonl", cases), *FAIL_ON)
+    assert (ran.code, ran.cells()) == (1, [200, 100, 0, 0])
+
+
+def test_a_requirement_finds_its_tag_among_several_in_a_cell(tmp_path):
+    rule = '[requirements]\nsafe = { kind = "not_contains", text = "SSN", only = { tags = "pii" } }'
+    tags = ["pii", "urgent, PII", "other"]
+    old = [{"id": n, "tags": tags[n % 3], "output": f"Hello {n}"} for n in range(90)]
+    new = [row | {"output": "SSN"} if row["id"] % 3 else row for row in old]
+    ran = compared(tmp_path, old, new, "--requirements", gate(tmp_path, rule)[1])
+    assert ran.cells("safe") == [30, 30, 0, 0]
+
+
+def test_calls_that_were_never_recorded_meet_no_rule_against_them(tmp_path):
+    rule = '[requirements]\nsafe = { kind = "never_calls", tool = "delete" }'
+    old = [{"id": n, "output": "Done", "tool_calls": [{"name": "look"}]} for n in range(90)]
+    new = [row | {"tool_calls": None} for row in old]
+    ran = compared(tmp_path, old, new, "--requirements", gate(tmp_path, rule)[1], *FAIL_ON)
+    assert (ran.code, ran.doubts["unread_calls"]) == (3, "blocks")

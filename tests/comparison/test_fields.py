@@ -378,3 +378,32 @@ def test_unpaired_runs_are_not_weighted_by_what_may_be_a_grade(tmp_path):
     old, new = with_fields(*(lambda i, s=s: {"Ton": "warm" if i % s else "kalt"} for s in (7, 2)))
     assert compared(tmp_path, old, new, "--unpaired").doubts["unread_grade"] == "blocks"
     assert "unread_grade" not in compared(tmp_path, old, new, "--unpaired", "--by", "Ton").doubts
+
+
+@pytest.mark.parametrize("mark", ["pii_leak", ["pii_leak"]])
+def test_a_mark_of_harm_that_the_incumbent_never_earned_blocks_a_pass(tmp_path, mark):
+    old, new = with_fields(lambda i: {}, lambda i: {"violation": mark if i % 5 == 0 else None})
+    ran = compared(tmp_path, old, new, *FAIL_ON)
+    assert (ran.code, "--check" in str(ran.json["doubts"])) == (3, False)
+
+
+@pytest.mark.parametrize("empty", ["", None])
+def test_empty_answers_that_a_grader_likes_block_a_pass(tmp_path, empty):
+    old = [{"id": n, "output": f"Answer {n}.", "score": 0.7 + n % 20 / 100} for n in range(400)]
+    new = [row | {"output": empty, "score": 1} if row["id"] % 5 == 0 else row for row in old]
+    assert compared(tmp_path, old, new, *FAIL_ON).doubts["empty_answers"] == "blocks"
+    assert compared(tmp_path, old, new, *FAIL_ON, "--column", "output=").code == 0
+
+
+def test_a_word_for_failure_is_the_worst_of_scores_that_are_better_when_lower(tmp_path):
+    old = [{"id": n, "score": 0.1} for n in range(100)]
+    new = [row | {"score": "FAILED"} if row["id"] < 20 else row for row in old]
+    ran = compared(tmp_path, old, new, "--lower-is-better", "score")
+    assert ran.row()["candidate"]["rate"] == pytest.approx(0.8 * 0.9)
+
+
+def test_an_error_does_not_pass_for_being_no_bad_grade(tmp_path):
+    old = [{"id": n, "verdict": "bad" if n % 10 == 9 else "good"} for n in range(100)]
+    new = [row | {"verdict": "ERROR"} if row["id"] < 20 else row for row in old]
+    ran = compared(tmp_path, old, new, "--pass-when", "verdict != bad")
+    assert ran.cells() == [72, 18, 0, 10]

@@ -66,7 +66,7 @@ def test_an_unpaired_candidates_added_items_must_be_like_its_first(tmp_path, fai
     assert (ran.code, DOUBT in ran.verdicts) == (code, code == 3)
 
 
-@pytest.mark.parametrize(("quick", "code"), [(10, 3), (1, 0)])
+@pytest.mark.parametrize(("quick", "code"), [(10, 3), (1, 0), (1.2, 0)])
 def test_quick_items_do_not_settle_a_limit_on_latency(tmp_path, quick, code):
     def timed(start, count, slow, speed):
         old, new = runs(start, en=(count * 9 // 10, 0, 1, count // 10 - 1))

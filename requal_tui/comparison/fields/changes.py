@@ -90,6 +90,7 @@ class Changes(Frozen):
         yield from self._grader_failures(fields)
         yield from self._unread_measures(fields)
         yield from self._blanker_checks()
+        yield from self._empty_answers()
         yield from self._outcomes([field for field in fields if field.kind is FieldKind.OUTCOME])
 
     def _unjudged(self) -> Iterator[Field]:
@@ -197,6 +198,22 @@ class Changes(Frozen):
             shift = self._shift(f"{name} is blank more often:", old, new)
             if old.any() and shift.size > 0 and shift.p_value < ALPHA:
                 yield blocks("ungraded_check", shift.said, "grade the candidate's other rows")
+
+    def _empty_answers(self) -> Iterator[Doubt]:
+        """A grader may score an empty answer well, and no requirement may apply to its item."""
+        uncounted = pl.col("empty") & pl.col(RESULT + OVERALL).ne_missing(0)
+        old, new = (side.answered.select(uncounted).to_series() for side in (self.old, self.new))
+        if not (self.baseline.rubric.scores and new.any()):
+            return
+        shift = self._shift("more answers are empty, and do not count as failures:", old, new)
+        if shift.size > 0 and shift.p_value < ALPHA:
+            hints = [column_hint("output", "", "the outputs were only not recorded")]
+            if self.baseline.rubric.declared:
+                yield blocks("empty_answers", shift.said, "give those items a requirement")
+            else:
+                yield blocks(
+                    "empty_answers", shift.said, f"fail them, or pass {hints[0]}", hints=hints
+                )
 
     def _has_grown(self, field: Field) -> bool:
         """Whether an amount rose, or fell so far that the runs may not share a unit."""

@@ -145,7 +145,8 @@ def _is_mark(name: str, values: pl.Series) -> bool:
     """A mark that is written only where it applies is simply absent from a run that has none."""
     if values.count() >= MOSTLY * len(values):
         return False
-    return says(name, GRADER) or cells.truths(values.drop_nulls().unique()).to_list() == [1]
+    is_named = says(name, GRADER) or suggests_harm(name)
+    return is_named or cells.truths(values.drop_nulls().unique()).to_list() == [1]
 
 
 def _restates(values: pl.Series, results: pl.Series) -> bool:

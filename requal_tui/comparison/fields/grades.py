@@ -119,6 +119,8 @@ class Grade(Frozen):
         name, said = self.name, self.values.drop_nulls().unique().sort()
         if re.search("[=!<>~]", name) or text.one_line(name) != name:
             return []
+        if self.is_tick and suggests_harm(name):
+            return []  # its blanks are the passes, which no rule can say
         if self.scale and not self.is_tick:
             low, high = (f"{end:g}" for end in self.scale)
             ways = [

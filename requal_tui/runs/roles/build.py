@@ -190,9 +190,12 @@ def _graded(draft: RunDraft, role: str, rule: Condition) -> pl.Series:
         texts = cells.either(lost, None, texts)
         draft.note_gaps(name, lost.arg_true()[0])
     try:
-        return rule.grades(texts, draft.comma_is_decimal)
+        grades = rule.grades(texts, draft.comma_is_decimal)
     except cells.UnreadableError as error:
         raise draft.refusal("", name, error) from None
+    if is_grade and rule.sign == "!=":  # nor does "error" pass it
+        return cells.either(cells.words(texts).is_in(cells.ERROR_WORDS), 0.0, grades)
+    return grades
 
 
 def _identify(draft: RunDraft) -> None:

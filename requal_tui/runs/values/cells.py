@@ -187,6 +187,8 @@ def results(
     known = either(words(texts).is_in(ERROR_WORDS), worst, truths(texts))
     fault = f"is not true, false or a number; say what passes with {option_name('--pass-when')}"
     graded = numbers(either(known.is_not_null(), None, texts), comma_is_decimal, fault)
+    if worst and graded.count():  # among numbers, a failure is no 0 where that is the best
+        known = either(words(texts).is_in(FAIL_WORDS), worst, known)
     outside = ~graded.is_between(-1e-9, 1 + 1e-9)
     # A percentage has its scale with it.
     may_scale = graded.count() and not texts.str.contains("%").any()
