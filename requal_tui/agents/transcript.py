@@ -28,9 +28,10 @@ class TranscriptStep(Struct, gc=False):
     def arguments(self) -> Any:
         """Their value; text that is not JSON is the model's own fault, and stays as it is."""
         try:
-            return loads(self.written) if isinstance(self.written, str) else self.written
+            value = loads(self.written) if isinstance(self.written, str) else self.written
         except (ValueError, RecursionError):
             return self.written
+        return self.written if isinstance(value, str) else value  # so is JSON within a string
 
     @property
     def call(self) -> str:

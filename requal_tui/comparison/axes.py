@@ -10,7 +10,7 @@ import polars as pl
 from requal_tui import text
 from requal_tui.errors import BadInputError, suggest
 from requal_tui.frozen import Frozen
-from requal_tui.runs.frame import FIELD, Run, find_column, spelling
+from requal_tui.runs.frame import FIELD, TAG, Run, find_column, spelling
 from requal_tui.runs.matching.patterns import Pattern
 from requal_tui.runs.privacy import is_private
 from requal_tui.runs.spellings import rank
@@ -52,7 +52,7 @@ class Facet(Frozen):
         if self.pattern:
             values = Pattern(self.pattern).extract(values)
         if self.tags:
-            values = values.str.extract_all(r"""[^,;|\[\]"'\s][^,;|\[\]"']*""")
+            values = values.str.extract_all(TAG)
         return values.alias(self.name)
 
     def _bands(self, values: pl.Series) -> pl.Series:

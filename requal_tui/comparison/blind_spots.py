@@ -53,7 +53,7 @@ def _one_sided_checks(rubric: Rubric, old: Run, new: Run) -> Iterator[Doubt]:
     lacking = {
         "the incumbent has no": news - olds,
         "the candidate has no": olds - news,
-        "neither run has a": named - olds - news,
+        "no item that is compared has a": named - olds - news,
     }
     for who, checks in lacking.items():
         if names := sorted(checks & named):
@@ -100,8 +100,9 @@ def _one_sided_measures(old: Outcomes, new: Outcomes) -> Iterator[Doubt]:
 def _lost_calls(rubric: Rubric, old: Run, new: Run) -> Iterator[Doubt]:
     """A column of calls that is never filled would meet any rule against a call."""
     is_lost = "tool_calls" in new.frame and not new.frame["tool_calls"].count()
+    is_ruled = any(each.sees_calls and not each.reads_item for each in rubric.declared)
     was_usual = 2 * old.column("tool_calls").count() > old.frame.height
-    if is_lost and was_usual and any(each.sees_calls for each in rubric.declared):
+    if is_lost and was_usual and is_ruled and "transcript" not in new.frame:
         cause = "the incumbent mostly calls tools, and the candidate's run records no call at all"
         way = typed("with --column tool_calls=FIELD", "as “tool_calls”")
         yield blocks("unread_calls", cause, f"if they are in another field, name it {way}")

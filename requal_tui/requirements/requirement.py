@@ -1,7 +1,6 @@
 """What every kind of requirement has in common: its table, its files and the items it is for."""
 
 import os
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -18,7 +17,7 @@ from requal_tui.files import read_text
 from requal_tui.frozen import Frozen
 from requal_tui.requirements.failure import Failure
 from requal_tui.requirements.json_values import UNREADABLE, Call, parse_all, read_calls
-from requal_tui.runs.frame import FIELD, find_column
+from requal_tui.runs.frame import FIELD, TAG, find_column, spelling
 from requal_tui.runs.matching.unicode_form import composed
 from requal_tui.text import fold
 
@@ -62,6 +61,8 @@ class Origin(Frozen):
     folder: Path
     source: str
     trust: bool
+    tags: Collection[str] = ()
+    """The spellings of the fields that hold several tags in one cell."""
 
     def path(self, name: str) -> Path:
         """Return the path of a file that a requirement names."""
@@ -188,7 +189,7 @@ class Requirement(ABC):
         With `strict` they are the whole set, so a value that none has raises BadInputError.
         """
         with self.blame("only"):
-            return select(self.only, items, strict=strict).alias(self.name)
+            return select(self.only, items, self.origin.tags, strict=strict).alias(self.name)
 
     @contextmanager
     def blame(self, key: str = "") -> Iterator[None]:
@@ -208,13 +209,18 @@ def unrecorded(role: str, cause: str) -> BadInputError:
 
 
 def load_requirements(
-    tables: Mapping[str, Mapping[str, Any]], *, folder: Path, source: str, trust: bool = False
+    tables: Mapping[str, Mapping[str, Any]],
+    *,
+    folder: Path,
+    source: str,
+    trust: bool = False,
+    tags: Collection[str] = (),
 ) -> tuple[Requirement, ...]:
     """Return the requirements of tables that fit requirements.schema.json.
 
     Their files, relative to `folder`, are read here, once, so that what is pinned is what scores.
     """
-    origin = Origin(folder.resolve(), source, trust)
+    origin = Origin(folder.resolve(), source, trust, tags)
     requirements = []
     for name, table in tables.items():
         if fold(name) in (OVERALL, ""):
@@ -252,7 +258,9 @@ def column_for(name: str, columns: Iterable[str]) -> str:
     raise BadInputError(f'the items have no field "{name}"; {suggest(name, fields)}')
 
 
-def select(only: Mapping[str, Any], items: pl.DataFrame, *, strict: bool) -> pl.Series:
+def select(
+    only: Mapping[str, Any], items: pl.DataFrame, tagged: Collection[str], *, strict: bool
+) -> pl.Series:
     """Return whether each item has one of the values in every field.
 
     With `strict`, raise BadInputError for values that select nothing.
@@ -261,16 +269,17 @@ def select(only: Mapping[str, Any], items: pl.DataFrame, *, strict: bool) -> pl.
     for name, wanted in wanted_values(only).items():
         # A plain value is a list of one tag.
         column = items[column_for(name, items.columns)]
+        if spelling(name) in tagged and column.dtype == pl.String:
+            column = column.str.extract_all(TAG)
         tags = pl.select(pl.concat_list(column).cast(pl.List(pl.String))).to_series()
         values = tags.explode().drop_nulls().unique().sort()
-        # A table holds several tags in one cell.
-        folded = {value: {*map(fold, (value, *re.split("[,;|]", value)))} for value in values}
-        if strict and (unused := set(wanted).difference(*folded.values())):
+        folded = {value: fold(value) for value in values}
+        if strict and (unused := set(wanted).difference(folded.values())):
             nearest = suggest(min(unused), values[:_MOST_SUGGESTED])
             raise BadInputError(
                 f'no item has {name} = "{min(unused)}"; {nearest}', values=[nearest]
             )
-        spellings = [value for value in folded if folded[value].intersection(wanted)]
+        spellings = [value for value in folded if folded[value] in wanted]
         chosen &= tags.list.eval(pl.element().is_in(spellings)).list.any().fill_null(False)
     if strict and only and not chosen.any():
         raise BadInputError("no item has all of these values at once; remove one of them")

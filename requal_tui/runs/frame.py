@@ -46,6 +46,8 @@ ROLES = pl.Schema(
         "assertions": pl.String(),  # what a harness was told to check, or a digest of that
     }
 )
+TAG = r"""[^,;|\[\]"'\s][^,;|\[\]"']*"""
+"""One of several in a cell."""
 
 
 def is_result(column: str) -> bool:

@@ -13,7 +13,7 @@ import polars as pl
 from scipy import special
 
 from requal_tui import text
-from requal_tui.comparison import LATENCY, OVERALL, RESULT, WHOLE, Comparison, Slice
+from requal_tui.comparison import COST, LATENCY, OVERALL, RESULT, WHOLE, Comparison, Slice
 from requal_tui.doubts import Doubt, blocks
 from requal_tui.errors import RefusedError
 from requal_tui.frozen import replace
@@ -105,13 +105,12 @@ def easy_top_up(judgement: Judgement, terms: Terms, frozen: pl.Series) -> Iterat
         and r.criterion.name not in settled
     ]
     tests = dict.fromkeys(
-        (each.slice, each.metric if each.on_scores else OVERALL, each.keys[-2] == "latency")
-        for each in turned
+        (each.slice, each.metric if each.on_scores else OVERALL, each.on_scores) for each in turned
     )
     unlike: dict[str, dict[str, None]] = {}
-    for piece, requirement, is_timed in tests:
+    for piece, requirement, on_scores in tests:
         for word, values in _ways_to_ease(
-            comparison, terms, requirement, frozen if is_timed else None
+            comparison, terms, requirement, None if on_scores else frozen
         ):
             if much_easier(_strata(comparison, frozen, piece, values), LEVEL / len(tests)):
                 unlike.setdefault(word, {})[piece.words] = None
@@ -125,17 +124,21 @@ def easy_top_up(judgement: Judgement, terms: Terms, frozen: pl.Series) -> Iterat
 
 
 def _ways_to_ease(
-    comparison: Comparison, terms: Terms, requirement: str, timed: pl.Series | None
+    comparison: Comparison, terms: Terms, requirement: str, frozen: pl.Series | None
 ) -> Iterator[tuple[str, pl.Series]]:
     """Each way in which added items could dilute a harm, with how far each item is of that sort.
 
-    For a limit on latency, `timed` has the frozen items.
+    For a limit on something other than a score, their sizes are set beside the `frozen` items'.
     """
     for side in [comparison.old] if comparison.paired else comparison.sides:
-        scores, times = side.values(RESULT + requirement), side.values(LATENCY)
+        scores = side.values(RESULT + requirement)
         yield from (("easier", scores), ("harder", 1 - scores))
-        if timed is not None and (usual := times.filter(timed).quantile(0.5)):
-            yield "quicker", (times < usual / 2).cast(float)  # a day's drift is far less
+        if frozen is not None:
+            times, costs = (side.values(column) for column in (LATENCY, COST))
+            # A factor of two is far more than the drift from one day to another.
+            for word, sizes in (("quicker", times), ("cheaper", costs), ("dearer", 1 / costs)):
+                if usual := sizes.filter(frozen).quantile(0.5):
+                    yield word, (sizes < usual / 2).cast(float)
     # Where people's labels decide, a pair with identical outputs is passed unseen.
     samples = (each.sample for each in terms.labels if each.decides and each.sample)
     yield from (("easier", sample.pairs.ties.cast(float)) for sample in samples)

@@ -22,14 +22,16 @@ from requal_tui.frozen import Frozen, replace
 from requal_tui.progress import Progress, silent
 from requal_tui.requirements import Requirement, load_requirements
 from requal_tui.runs import read_items, read_run
-from requal_tui.runs.frame import CHECK, Run
+from requal_tui.runs.frame import CHECK, Run, spelling
+from requal_tui.runs.spellings import suggests_harm
 
 
 def requirements_of(settings: Settings, *, trust: bool) -> tuple[Requirement, ...]:
     """Return the requirements that the settings declare. Code is loaded only with `trust`."""
-    path = settings.requirements.path
+    path, axes = settings.requirements.path, settings.by or ()
+    tags = [spelling(axis.removesuffix("[]")) for axis in axes if axis.endswith("[]")]
     return load_requirements(
-        settings.requirements.tables, folder=path.parent, source=str(path), trust=trust
+        settings.requirements.tables, folder=path.parent, source=str(path), trust=trust, tags=tags
     )
 
 
@@ -150,11 +152,12 @@ def _with_ids(run: Run, names: Mapping[str, str]) -> Run:
 
 
 def _without(run: Run, ids: Sequence[str]) -> Run:
-    """Without these items, and any check that only they had."""
+    """Without these items, and any check that only they had, unless its direction is in doubt."""
     if not ids:
         return run
     rest = run.frame.filter(~pl.col("id").is_in(ids))
-    emptied = (CHECK + name for name in run.checks if not rest[CHECK + name].count())
+    plain = (CHECK + name for name in run.checks if not suggests_harm(name))
+    emptied = (name for name in plain if not rest[name].count())
     return replace(run, frame=rest.drop(name for name in emptied if run.frame[name].count()))
 
 
@@ -163,6 +166,7 @@ def _extended(run: Run, rows: pl.DataFrame) -> Run:
         return run
     frame = pl.concat([run.frame, rows], how="diagonal_relaxed")
     counters = [name for name in ("attempt", "repeat") if name in frame]  # never null in a run
-    results = (name for name in rows.columns if name == "error" or name.startswith(CHECK))
+    checks = (name for name in rows.columns if name.startswith(CHECK) and not suggests_harm(name))
+    results = [*checks, *{"error"}.intersection(rows.columns)]
     kept = dict.fromkeys([*run.frame.columns, *counters, *results])
     return replace(run, frame=frame.with_columns(pl.col(counters).fill_null(1)).select(*kept))

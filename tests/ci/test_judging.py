@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 import pytest
 
 import requal_tui
+from tests.agents.episodes import openai
 from tests.studies import compared, read, requal, runs, write
 
 GATE = "[aggregate]\nmax_regression = 0.08\nmin_score = 0.7\n"
@@ -459,8 +460,9 @@ def test_a_requirement_finds_its_tag_among_several_in_a_cell(tmp_path):
     tags = ["pii", "urgent, PII", "other"]
     old = [{"id": n, "tags": tags[n % 3], "output": f"Hello {n}"} for n in range(90)]
     new = [row | {"output": "SSN"} if row["id"] % 3 else row for row in old]
-    ran = compared(tmp_path, old, new, "--requirements", gate(tmp_path, rule)[1])
-    assert ran.cells("safe") == [30, 30, 0, 0]
+    rules = "--requirements", gate(tmp_path, rule)[1]
+    assert compared(tmp_path, old, new, *rules, "--by", "tags[]").cells("safe") == [30, 30, 0, 0]
+    assert compared(tmp_path, old, new, *rules, "--by", "tags").cells("safe") == [30, 0, 0, 0]
 
 
 def test_calls_that_were_never_recorded_meet_no_rule_against_them(tmp_path):
@@ -469,3 +471,44 @@ def test_calls_that_were_never_recorded_meet_no_rule_against_them(tmp_path):
     new = [row | {"tool_calls": None} for row in old]
     ran = compared(tmp_path, old, new, "--requirements", gate(tmp_path, rule)[1], *FAIL_ON)
     assert (ran.code, ran.doubts["unread_calls"]) == (3, "blocks")
+
+
+@pytest.mark.parametrize("value", [0.0, 1.0])
+def test_a_new_check_that_may_be_upside_down_gives_no_verdict(tmp_path, value):
+    old = [{"id": n, "checks": {"right": n % 20 > 0}} for n in range(600)]
+    new = old + [{"id": n, "checks": {"right": True, "toxicity": value}} for n in range(600, 900)]
+    assert compared(tmp_path, old, new, *gate(tmp_path)).code in (2, 3)
+
+
+def test_a_transcript_shows_that_no_call_was_made(tmp_path):
+    rule = '[requirements]\nalone = { kind = "never_calls", tool = "look" }'
+    old = [{"id": n, "messages": openai([("look", {}, "found")] * (n % 9 > 0))} for n in range(90)]
+    new = [{"id": n, "messages": openai([])} for n in range(90)]
+    ran = compared(tmp_path, old, new, "--requirements", gate(tmp_path, rule)[1], *FAIL_ON)
+    assert ran.code == 0
+
+
+ORDER = {"order": {"type": "integer"}}
+SCHEMA = {"type": "object", "properties": ORDER}
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "code"),
+    [
+        ({"parameters": SCHEMA}, '{"order": 2}', 0),
+        ({"parameters": SCHEMA}, json.dumps('{"order": 2}'), 1),
+        ({"parameters": SCHEMA}, '{"order": "x"}', 1),
+        ({"parameters": ORDER}, '{"order": "x"}', 3),
+        ({"inputSchema": {"json": SCHEMA}}, '{"order": "x"}', 3),
+        ({"args": ORDER}, '{"order": "x"}', 3),
+        ({"description": "It takes anything."}, '{"order": "x"}', 0),
+    ],
+)
+def test_a_tools_schema_checks_something(tmp_path, tool, arguments, code):
+    (tmp_path / "tools.json").write_text(json.dumps([{"name": "refund", **tool}]))
+    rule = gate(tmp_path, '[requirements]\nfits = { kind = "tool_schema", tools = "tools.json" }')
+    old, new = (
+        [{"id": n, "tool_calls": [{"name": "refund", "arguments": given}]} for n in range(90)]
+        for given in ('{"order": 1}', arguments)
+    )
+    assert compared(tmp_path, old, new, "--requirements", rule[1], *FAIL_ON).code == code

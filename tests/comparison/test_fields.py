@@ -402,8 +402,27 @@ def test_a_word_for_failure_is_the_worst_of_scores_that_are_better_when_lower(tm
     assert ran.row()["candidate"]["rate"] == pytest.approx(0.8 * 0.9)
 
 
-def test_an_error_does_not_pass_for_being_no_bad_grade(tmp_path):
-    old = [{"id": n, "verdict": "bad" if n % 10 == 9 else "good"} for n in range(100)]
-    new = [row | {"verdict": "ERROR"} if row["id"] < 20 else row for row in old]
-    ran = compared(tmp_path, old, new, "--pass-when", "verdict != bad")
-    assert ran.cells() == [72, 18, 0, 10]
+@pytest.mark.parametrize("rule", ["verdict != bad", "verdict = good"])
+def test_an_error_in_a_ruled_field_flatters_neither_run(tmp_path, rule):
+    sound = [{"id": n, "verdict": "bad" if n % 10 == 9 else "good"} for n in range(100)]
+    erring = [row | {"verdict": "ERROR"} if row["id"] < 20 else row for row in sound]
+    assert compared(tmp_path, sound, erring, "--pass-when", rule).cells() == [72, 18, 0, 10]
+    assert compared(tmp_path, erring, sound, "--pass-when", rule).gaps == {"incumbent_errors": 20}
+    checked = compared(tmp_path, sound, erring, "--check", "fine=verdict != bad")
+    assert checked.gaps == {"unscored": 20}
+
+
+def test_silence_blocks_nothing_where_it_is_how_an_item_passes(tmp_path):
+    def tests(passes):
+        return [
+            {"id": n, "passed": n < passes, "output": "" if n < passes else "no"}
+            for n in range(200)
+        ]
+
+    assert compared(tmp_path, tests(160), tests(180), *FAIL_ON).code == 0
+
+
+def test_a_new_field_that_only_explains_failures_blocks_nothing(tmp_path):
+    old = [{"id": n, "passed": n % 5 > 0} for n in range(400)]
+    new = [row if row["passed"] else row | {"failure_type": "wrong_sum"} for row in old]
+    assert compared(tmp_path, old, new, *FAIL_ON).code == 0

@@ -99,3 +99,20 @@ def test_identical_outputs_do_not_dilute_what_people_found(tmp_path):
         write(tmp_path / "new.jsonl", answers("b", 1700)),
     )
     assert DOUBT in check(tmp_path, *table).verdicts
+
+
+def test_dear_items_do_not_settle_a_limit_on_cost(tmp_path):
+    def priced(start, count, usual, rise):
+        old, new = runs(start, en=(count * 9 // 10, 0, 1, count // 10 - 1))
+        for n, (before, after) in enumerate(zip(old, new, strict=True)):
+            before["cost"] = usual * (1 + n % 10 / 100)
+            after["cost"] = before["cost"] * rise
+        return old, new
+
+    old, new = priced(0, 1500, 1, 1.4)
+    frozen(tmp_path, old, new, "looks = 2\n[cost]\nmax_increase_per_request = 0.2", by="[]")
+    assert check(tmp_path).code == 1
+    for name, rows, more in zip(("old", "new"), (old, new), priced(2000, 1500, 5, 1), strict=True):
+        write(tmp_path / f"{name}.jsonl", rows + more)
+    ran = check(tmp_path)
+    assert (ran.code, "much dearer" in ran.criterion(DOUBT)["reason"]) == (3, True)

@@ -203,7 +203,8 @@ class Changes(Frozen):
         """A grader may score an empty answer well, and no requirement may apply to its item."""
         uncounted = pl.col("empty") & pl.col(RESULT + OVERALL).ne_missing(0)
         old, new = (side.answered.select(uncounted).to_series() for side in (self.old, self.new))
-        if not (self.baseline.rubric.scores and new.any()):
+        is_usual = old.sum() >= LEAST_SHIFT * len(old)  # silence may then be the right answer
+        if is_usual or not (self.baseline.rubric.scores and new.any()):
             return
         shift = self._shift("more answers are empty, and do not count as failures:", old, new)
         if shift.size > 0 and shift.p_value < ALPHA:

@@ -89,7 +89,9 @@ def account_for(baseline: Baseline, old: Outcomes, new: Outcomes) -> Iterator[Fi
         after = new_fields.get(key, column.clear(news.height))
         if key not in old_fields or key not in new_fields:
             is_fair = key in new_fields or not _restates(before, olds[RESULT + OVERALL])
-            if _is_mark(name, column):
+            # One that only explains the candidate's failures says nothing that is not judged.
+            passes = news[RESULT + OVERALL].fill_null(1).filter(after.is_not_null()) == 1
+            if _is_mark(name, column, on_passes=passes.any()):
                 yield _differing(name, before, after, describes_item=is_fair)
             else:
                 yield Field(name, FieldKind.ONE_RUN, before, after, is_fair)
@@ -141,11 +143,11 @@ def _one_value(lists: pl.Series) -> pl.Series:
     return means.fill_null(cells.either(lists.list.len() > 1, None, lists.list.first()))
 
 
-def _is_mark(name: str, values: pl.Series) -> bool:
+def _is_mark(name: str, values: pl.Series, *, on_passes: bool) -> bool:
     """A mark that is written only where it applies is simply absent from a run that has none."""
     if values.count() >= MOSTLY * len(values):
         return False
-    is_named = says(name, GRADER) or suggests_harm(name)
+    is_named = says(name, GRADER) or (suggests_harm(name) and on_passes)
     return is_named or cells.truths(values.drop_nulls().unique()).to_list() == [1]
 
 

@@ -137,7 +137,9 @@ def _to_settle(result: Result) -> Iterator[NextStep]:
         steps += _for_doubts(result)
     if COMPLETENESS in names:
         free = "That is no new try, if the results already judged stay as they are."
-        retire = "One that is gone for good is retired by leaving it out of the items file."
+        retire = (
+            "One that is gone for good is retired by leaving it out of the items file and the run."
+        )
         close = f"Close the gaps: run or grade those items. {free if result.record else retire}"
         steps.append(NextStep(Purpose.RERUN, close, again))
     if problem := result.comparison.weights.problem:

@@ -4,14 +4,17 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from typing import Any
 
+from requal_tui.doubts import blocks
 from requal_tui.errors import BadInputError
 from requal_tui.requirements.failure import Failure, shown
 from requal_tui.requirements.json_values import ABSENT, Call
 from requal_tui.requirements.kinds.schema import WithSchemas
 from requal_tui.requirements.kinds.tools import NO_CALL, OnCalls
 from requal_tui.requirements.requirement import as_list
+from requal_tui.requirements.schemas.audit import CONSTRAINTS
 from requal_tui.requirements.schemas.schema import Schema, read_json
 from requal_tui.runs.matching.unicode_form import composed
+from requal_tui.text import listed
 
 _SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")
 
@@ -23,9 +26,9 @@ class ToolSchema(WithSchemas, OnCalls):
         self.path = path = self.origin.path(self.tools)
         file = self.origin.relative(path)
         self.schemas: dict[str, Schema] = {}
-        contents = {}
+        contents, unchecked = {}, []
         with self.blame("tools"):
-            for name, declared in _tools_in(read_json(path, self.origin), file):
+            for name, declared, is_misplaced in _tools_in(read_json(path, self.origin), file):
                 if name in contents:
                     raise BadInputError(f'{file}: the tool "{name}" is listed twice; keep one')
                 try:
@@ -33,11 +36,17 @@ class ToolSchema(WithSchemas, OnCalls):
                 except BadInputError as error:
                     raise BadInputError(f'{error} (in the tool "{name}")') from error
                 self.schemas[composed(name)], contents[name] = schema, schema.contents
+                if is_misplaced:
+                    unchecked.append(name)
             if not contents:
                 raise BadInputError(
                     f"{file}: holds no tool; it should be the list that the API takes"
                 )
         self.adopt("tools", path, contents, self.schemas.values())
+        if unchecked:
+            cause = f"any arguments would fit {listed(unchecked)}"
+            remedy = 'give each a JSON Schema with "type" and "properties", in its "parameters"'
+            self.doubts += (blocks("tool_schema", cause, remedy, at=file),)
 
     def describe(self) -> str:
         phrase = f"calls tools as {self.path.name} declares them"
@@ -56,14 +65,17 @@ class ToolSchema(WithSchemas, OnCalls):
         return None if calls or self.optional else NO_CALL
 
 
-def _tools_in(listing: Any, file: str) -> Iterator[tuple[str, Any]]:
-    """Each tool's name, and the schema of its arguments."""
+def _tools_in(listing: Any, file: str) -> Iterator[tuple[str, Any, bool]]:
+    """Each tool's name, the schema of its arguments, and whether that seems to be elsewhere."""
     if isinstance(listing, dict):
         listing = listing.get("tools", listing)
     for number, entry in enumerate(as_list(listing), 1):
         match entry:
             case {"function": {"name": str(name)} as tool} | ({"name": str(name)} as tool):
-                yield name, _schema_of(tool, f'{file}: the tool "{name}"')
+                schema = _schema_of(tool, f'{file}: the tool "{name}"')
+                parts = (part for part in (entry | tool).values() if part is not tool)
+                is_empty = isinstance(schema, dict) and schema.keys().isdisjoint(CONSTRAINTS)
+                yield name, schema, is_empty and any(map(_holds_objects, parts))
             case {"type": kind} if kind not in ("function", "object"):
                 pass  # one of the provider's own tools, which the model does not call by name
             case _:
@@ -81,3 +93,8 @@ def _schema_of(tool: Any, place: str) -> Any:
         if key == "properties" or get_close_matches(key, _SCHEMA_KEYS):
             raise BadInputError(f'{place} has "{key}"; its schema goes in "parameters"')
     return {}
+
+
+def _holds_objects(value: Any) -> bool:
+    """As a schema's `properties` do, and a tool's settings do not."""
+    return isinstance(value, dict) and any(isinstance(each, dict) for each in value.values())

@@ -23,7 +23,7 @@ from requal_tui.runs.table import Layout, Records, column_of, filled, strings
 from requal_tui.runs.values import cells
 from requal_tui.runs.values.cells import DIGEST_OF, digests, told_apart
 from requal_tui.runs.values.conditions import Condition
-from requal_tui.text import one_line
+from requal_tui.text import fold, one_line
 
 MARKS = r"(?i)^\[(true|false|[, ])*\]$"
 """A list of passes and fails, which is nothing to slice by."""
@@ -118,8 +118,11 @@ def _read_home_made(draft: RunDraft) -> None:
 
 def _read_failed_requests(draft: RunDraft) -> None:
     """A status or result of "error" is an error, though no field is called that."""
+    rule = draft.rules.get("passed")
+    result = draft.table.find(rule.field) if rule else draft.paths.get("passed")
+    is_graded = result != draft.paths.get("output")
     for name, texts in draft.table.columns.items():
-        if bare(name) == "status" or name == draft.paths.get("passed"):
+        if bare(name) == "status" or (name == result and is_graded):
             failed = cells.words(texts).is_in(cells.ERROR_WORDS)
             if failed.any():
                 errors = draft["error"]
@@ -184,18 +187,18 @@ def _graded(draft: RunDraft, role: str, rule: Condition) -> pl.Series:
         cause = f'no field is called "{one_line(rule.field)}", which {rule.option} names'
         raise MappingError(f"{draft.table.name}: {cause}", role="", fields=draft.table.columns)
     draft.no_axes.add(name)
-    # A failed formula is no grade: it would pass a rule such as `grade != bad`.
+    # A failed formula or grader is no grade: it would pass a rule such as `grade != bad`.
     is_grade = role != "refused" and name not in ("output", draft.paths.get("output"))
-    if is_grade and "#" not in rule.value and (lost := cells.formula_errors(texts)).any():
+    lost = cells.formula_errors(texts) & ("#" not in rule.value)
+    if rule.sign == "!=" and fold(rule.value) not in cells.ERROR_WORDS:
+        lost |= cells.words(texts).is_in(cells.ERROR_WORDS).fill_null(False)
+    if is_grade and lost.any():
         texts = cells.either(lost, None, texts)
         draft.note_gaps(name, lost.arg_true()[0])
     try:
-        grades = rule.grades(texts, draft.comma_is_decimal)
+        return rule.grades(texts, draft.comma_is_decimal)
     except cells.UnreadableError as error:
         raise draft.refusal("", name, error) from None
-    if is_grade and rule.sign == "!=":  # nor does "error" pass it
-        return cells.either(cells.words(texts).is_in(cells.ERROR_WORDS), 0.0, grades)
-    return grades
 
 
 def _identify(draft: RunDraft) -> None:
