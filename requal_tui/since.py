@@ -120,15 +120,15 @@ def since_run(
     else:
         moved = tuple(_regressions_since(this, that, rows))
     # Retiring the items that failed is no mend, so one must then show in the items that are left.
-    if this.turnover and that.turnover and this.turnover.retired != that.turnover.retired:
-        has_risen = any(row.finding is Finding.IMPROVEMENT for row in rows)
-        fixed = (
-            () if has_risen else [each for each in moved if each.progression is Progression.FIXED]
-        )
-        moved = tuple(
-            replace(m, progression=Progression.AMENDED) if m in fixed else m for m in moved
-        )
+    retired = {each.turnover and each.turnover.retired for each in (this, that)}
+    if len(retired) > 1 and not any(row.finding is Finding.IMPROVEMENT for row in rows):
+        moved = tuple(map(_on_other_terms, moved))
     return Since(previous, moved, rows)
+
+
+def _on_other_terms(moved: Moved) -> Moved:
+    is_fixed = moved.progression is Progression.FIXED
+    return replace(moved, progression=Progression.AMENDED) if is_fixed else moved
 
 
 def _unpaired_rows(this: Comparison, that: Comparison) -> tuple[Row, ...]:

@@ -191,15 +191,11 @@ class Comparison(Frozen):
         rubric, requests = self.baseline.rubric, self.new.requests
         if rubric.recorded_overall or not rubric.parts[1:]:
             return self
-        best = pl.coalesce(
-            RESULT + OVERALL, pl.min_horizontal(RESULT + name for name in rubric.parts)
-        )
-        filled = requests.with_columns(best)
-        return (
-            self
-            if filled.equals(requests)
-            else replace(self, new=replace(self.new, requests=filled))
-        )
+        scored = pl.min_horizontal(RESULT + name for name in rubric.parts)
+        filled = requests.with_columns(pl.coalesce(RESULT + OVERALL, scored))
+        if filled.equals(requests):
+            return self
+        return replace(self, new=replace(self.new, requests=filled))
 
     @cached_property
     def rows(self) -> tuple[Row, ...]:

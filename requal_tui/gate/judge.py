@@ -58,15 +58,12 @@ LENIENT_JUDGE = blocks(
     "people's labels show that the judge favours the candidate, so its grades cannot give a pass",
     "judge on labels, with [review] in a study's requal.toml, or mend the judge",
 )
-
 UNSEEN_DROP = blocks(
     "identical_outputs",
     "the recorded results fell on pairs with identical outputs, which people do not label",
     "record what the two models did, such as their transcripts, or label those pairs in a table",
 )
-
 NO_LIMIT = blocks("no_limit", "no limit of the gate has to be shown on these items")
-
 LOST_LIMIT = blocks(
     "no_limit",
     "an axis that describes the answer is not judged, and no other limit stands in for its own",
@@ -158,10 +155,8 @@ def judge(comparison: Comparison, terms: Terms) -> Judgement:
     found = _judged(comparison, terms)
     if found.verdict is not Verdict.FAIL or (best := comparison.at_best) is comparison:
         return found
-    at_best, reason = (
-        _judged(best, terms).verdicts,
-        "What looks like a drop may come from results that were left unscored",
-    )
+    at_best = _judged(best, terms).verdicts
+    reason = "What looks like a drop may come from results that were left unscored"
     rulings = tuple(
         replace(ruling, verdict=Verdict.INCONCLUSIVE, suspect=True, reason=reason)
         if ruling.failed and at_best.get(ruling.criterion.name) is not Verdict.FAIL

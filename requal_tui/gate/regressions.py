@@ -151,9 +151,8 @@ def still_harmed(
             harm = f"a drop in {text.listed(row.words for row in kept)}"
             if criterion.by_labels:
                 harm = criterion.harm or "a drop in people's labels"
-            yield built_in(
-                name, f"all the items show {harm}, and these are not free of it", harm, *kept
-            )
+            objection = f"all the items show {harm}, and these are not free of it"
+            yield built_in(name, objection, harm, *kept)
 
 
 def search(comparison: Comparison, labels: Sequence[Labels]) -> Iterator[Ruling]:

@@ -32,7 +32,6 @@ MOST_COUNTS = 200_000
 """Rows of counts for one requirement. Past it, clusters are pooled at random into fewer, larger
 ones, which are still independent of each other."""
 FEWEST_POOLS = 256
-
 FEW_STRAYS = 0.005
 """So small a share of the requests may lack a first attempt or all labels, as any log's do."""
 MOST_NAMES = 100

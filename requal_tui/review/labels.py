@@ -20,7 +20,8 @@ from requal_tui.runs.values.cells import identifiers
 from requal_tui.stats.paired import mcnemar
 
 TABLE_COLUMNS = ("id", INCUMBENT, CANDIDATE)
-RARE = 0.01
+TIES_LEVEL = 0.01
+"""One-sided, for a drop among identical outputs."""
 
 
 class Labels(Frozen):
@@ -95,7 +96,7 @@ class Labels(Frozen):
         judged = self.sample.pairs.frame.join(unlabelled, on="item", how="semi")
         old, new = judged["judged_old", "judged_new"]
         found = mcnemar(regressed=int((old & ~new).sum()), fixed=int((new & ~old).sum()))
-        return bool(found.p_fail < RARE)
+        return bool(found.p_fail < TIES_LEVEL)
 
     def share_for(self, piece: Slice) -> float:
         """Return the share of the error level that the slice's last round was given."""

@@ -109,9 +109,8 @@ def easy_top_up(judgement: Judgement, terms: Terms, frozen: pl.Series) -> Iterat
     )
     unlike: dict[str, dict[str, None]] = {}
     for piece, requirement, on_scores in tests:
-        for word, values in _ways_to_ease(
-            comparison, terms, requirement, None if on_scores else frozen
-        ):
+        ways = _ways_to_ease(comparison, terms, requirement, None if on_scores else frozen)
+        for word, values in ways:
             if much_easier(_strata(comparison, frozen, piece, values), LEVEL / len(tests)):
                 unlike.setdefault(word, {})[piece.words] = None
     whom = "for the incumbent than the frozen" if comparison.paired else "than the first"

@@ -1,6 +1,7 @@
 """The doubts that the fields raise: settings that changed, and outcomes that nothing judges."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 import polars as pl
 
@@ -16,7 +17,7 @@ from requal_tui.comparison.fields.grades import (
 )
 from requal_tui.comparison.outcomes import Outcomes
 from requal_tui.comparison.results import OVERALL, RESULT, TIE
-from requal_tui.comparison.tally import Tally, tally_both
+from requal_tui.comparison.tally import tally_both
 from requal_tui.comparison.weights import Weights
 from requal_tui.doubts import Doubt, blocks, resolved
 from requal_tui.errors import Hint, typed
@@ -209,12 +210,10 @@ class Changes(Frozen):
         shift = self._shift("more answers are empty, and do not count as failures:", old, new)
         if shift.size > 0 and shift.p_value < ALPHA:
             hints = [column_hint("output", "", "the outputs were only not recorded")]
+            remedy = f"fail them, or pass {hints[0]}"
             if self.baseline.rubric.declared:
-                yield blocks("empty_answers", shift.said, "give those items a requirement")
-            else:
-                yield blocks(
-                    "empty_answers", shift.said, f"fail them, or pass {hints[0]}", hints=hints
-                )
+                hints, remedy = [], "give those items a requirement"
+            yield blocks("empty_answers", shift.said, remedy, hints=hints)
 
     def _has_grown(self, field: Field) -> bool:
         """Whether an amount rose, or fell so far that the runs may not share a unit."""
@@ -304,14 +303,12 @@ class Changes(Frozen):
         before, after = (v.filter(both) if paired else v.drop_nulls() for v in (old, new))
         if before.is_empty() or after.is_empty():
             return FieldShift(name)
-
-        def tally() -> Tally:
-            return tally_both(
-                self.baseline.cut(self.weights, slices=False), old, new, paired=paired
-            )
-
+        weights = self.weights
+        tally = cache(
+            lambda: tally_both(self.baseline.cut(weights, slices=False), old, new, paired=paired)
+        )
         means = [_mean(before), _mean(after)]  # which spares most fields a tally
-        if self.weights.values is not None and not self.weights.problem:
+        if weights.values is not None and not weights.problem:
             means = [tally().old.mean[0], tally().new.mean[0]]
         size = means[1] - means[0]
         if not abs(size) >= max(least - TIE, TIE):
