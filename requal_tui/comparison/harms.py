@@ -8,7 +8,7 @@ import polars as pl
 from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.gaps import excess_errors
 from requal_tui.comparison.measurements import Measurements
-from requal_tui.comparison.outcomes import Outcomes
+from requal_tui.comparison.outcomes import Outcomes, price_of
 from requal_tui.comparison.results import COST, LATENCY, OVERALL, RESULT, TIE, latency_metric
 from requal_tui.comparison.tally import Cut, tally_one
 from requal_tui.comparison.weights import Weights
@@ -43,6 +43,10 @@ def unseen_harms(comparison: Comparison) -> Iterator[Doubt]:
             yield blocks(
                 "unrecorded", cause, "record it" + typed(f", or add --ignore {name}"), hints=hints
             )
+    if _may_lack_a_price(comparison):
+        cause = "the candidate's cost is always 0, which a harness logs for an unknown model"
+        remedy = "record its tokens and list its price, be it 0" + typed(", or add --ignore cost")
+        yield blocks("unrecorded", cause, remedy, hints=[Hint((("--ignore", "cost"),))])
     if timed_differently(comparison):
         yield resolved("timing", f"{TIMED_DIFFERENTLY}.")
     # A few shared errors are the items' own. So many are an outage, and only narrow the intervals.
@@ -53,6 +57,16 @@ def unseen_harms(comparison: Comparison) -> Iterator[Doubt]:
         items = f"{shared.passes[group]:,.0f} of the {shared.n[group]:,.0f} items"
         cause = f"both runs ended in an error on {items} of {baseline.slicing.slices[group].words}"
         yield blocks("shared_errors", cause, "run them again, or leave them out")
+
+
+def _may_lack_a_price(comparison: Comparison) -> bool:
+    """Whether only the candidate costs nothing, and no price says that it is free."""
+    old, new, settings = comparison.old, comparison.new, comparison.baseline.settings
+    if settings.reading.ignores("cost") or not (old.records(COST) and new.records(COST)):
+        return False
+    price = price_of(new.run.model, comparison.name, settings.prices)
+    is_free = price is not None and price.input == price.output == 0
+    return bool(old.values(COST).sum()) and not (new.values(COST).sum() or is_free)
 
 
 def doubled(comparison: Comparison) -> dict[str, bool]:

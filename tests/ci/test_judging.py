@@ -512,3 +512,24 @@ def test_a_tools_schema_checks_something(tmp_path, tool, arguments, code):
         for given in ('{"order": 1}', arguments)
     )
     assert compared(tmp_path, old, new, "--requirements", rule[1], *FAIL_ON).code == code
+
+
+@pytest.mark.parametrize(
+    ("called", "named", "code"),
+    [
+        ("drop_row", '"drop_row"', 1),
+        ("DropRow", '"drop_row"', 3),
+        ("mcp__db__drop_row", '"drop_row"', 3),
+        ("drop_row", '"db.drop_row"', 3),
+        ("db.drop_row", '["drop_row", "db.drop_row"]', 1),
+        ("cache.drop_row", '"db.drop_row"', 0),
+        ("undo_drop_row", '"drop_row"', 0),
+    ],
+)
+def test_a_tools_name_that_is_nearly_the_rules_does_not_pass_it(tmp_path, called, named, code):
+    rule = f'[requirements]\nsafe = {{ kind = "never_calls", tool = {named} }}'
+    old, new = (
+        [{"id": n, "tool_calls": [{"name": name}]} for n in range(90)] for name in ("look", called)
+    )
+    ran = compared(tmp_path, old, new, "--requirements", gate(tmp_path, rule)[1], *FAIL_ON)
+    assert ran.code == code

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 
 import polars as pl
 
+from requal_tui.doubts import blocks
 from requal_tui.errors import BadInputError
 from requal_tui.requirements.failure import Failure, describe_difference, shown
 from requal_tui.requirements.json_values import (
@@ -18,6 +19,7 @@ from requal_tui.requirements.json_values import (
 )
 from requal_tui.requirements.requirement import Outputs, Requirement, as_list, unrecorded
 from requal_tui.runs.matching.unicode_form import composed
+from requal_tui.runs.spellings import spaced
 from requal_tui.runs.steps import STEPS, TURNS, UNREAD
 
 NO_CALL = Failure("no tool was called", "no call")
@@ -73,6 +75,16 @@ class Calls(OnCalls):
         called = {call.name for call in calls}
         return next((_never(name) for name in self.names if name not in called), None)
 
+    def holds(self, outputs: Outputs) -> pl.Series:
+        if self.optional:  # a misspelt name then passes every row
+            others = {call.name for calls in outputs.calls for call in calls} - {*self.names}
+            for name in self.names:
+                if any(_may_be(other, name) for other in others):
+                    cause = f"a tool is called like {name}, but for its case, separators or prefix"
+                    remedy = f"give its name in {self.name} as the calls have it"
+                    outputs.doubts.append(blocks("tool_name", cause, remedy))
+        return super().holds(outputs)
+
 
 class NeverCalls(Calls):
     optional = True
@@ -108,6 +120,17 @@ class CallsInOrder(Calls):
                 early = f"{name} before {self.names[done]}"
                 return Failure(f"call {number} is to {early}", early)
         return None if self.optional or done == len(self.names) else _never(self.names[done])
+
+
+def _may_be(called: str, name: str) -> bool:
+    """Return whether two names are one but for case, separators, or a namespace before one.
+
+    >>> [_may_be(n, "drop_row") for n in ("dropRow", "mcp__db__drop_row", "undo_drop_row")]
+    [True, True, False]
+    """
+    whole = [spaced(each) for each in (called, name)]
+    last = [spaced(re.split(r"__|[.:/]", each)[-1]) for each in (called, name)]
+    return whole[0] in (whole[1], last[1]) or last[0] == whole[1]
 
 
 def _never(name: str) -> Failure:
