@@ -104,8 +104,8 @@ def _lost_calls(rubric: Rubric, old: Run, new: Run) -> Iterator[Doubt]:
     was_usual = 2 * old.column("tool_calls").count() > old.frame.height
     if is_lost and was_usual and is_ruled and "transcript" not in new.frame:
         cause = "the incumbent mostly calls tools, and the candidate's run records no call at all"
-        way = typed("with --column tool_calls=FIELD", "as “tool_calls”")
-        yield blocks("unread_calls", cause, f"if they are in another field, name it {way}")
+        remedy = "if they are in another field, give it the name that it has in the incumbent's run"
+        yield blocks("unread_calls", cause, remedy)
 
 
 def _never_met(rubric: Rubric, *sides: Outcomes) -> Iterator[Doubt]:

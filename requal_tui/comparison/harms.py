@@ -20,6 +20,8 @@ from requal_tui.stats.arrays import floats
 MEDIAN = latency_metric(50)
 LEVEL = 0.025
 MOST_SHARED_ERRORS, FEW_ERRORS = 1 / 3, 10
+MOST_FREE = 0.05
+"""How much larger a share of the candidate's answers may cost nothing, as cached ones do."""
 TIMED_DIFFERENTLY = (
     "requal timed one run's calls, start-up included, and the other's were timed in another way"
 )
@@ -44,8 +46,9 @@ def unseen_harms(comparison: Comparison) -> Iterator[Doubt]:
                 "unrecorded", cause, "record it" + typed(f", or add --ignore {name}"), hints=hints
             )
     if _may_lack_a_price(comparison):
-        cause = "the candidate's cost is always 0, which a harness logs for an unknown model"
-        remedy = "record its tokens and list its price, be it 0" + typed(", or add --ignore cost")
+        cause = "more of the candidate's answers cost 0, as a harness logs for an unknown model"
+        remedy = "record their cost, or their tokens and a price in a study's [prices]"
+        remedy += typed("; if they are free, add --ignore cost")
         yield blocks("unrecorded", cause, remedy, hints=[Hint((("--ignore", "cost"),))])
     if timed_differently(comparison):
         yield resolved("timing", f"{TIMED_DIFFERENTLY}.")
@@ -60,13 +63,15 @@ def unseen_harms(comparison: Comparison) -> Iterator[Doubt]:
 
 
 def _may_lack_a_price(comparison: Comparison) -> bool:
-    """Whether only the candidate costs nothing, and no price says that it is free."""
+    """Whether more of the candidate's answers cost nothing, and no price says that it is free."""
     old, new, settings = comparison.old, comparison.new, comparison.baseline.settings
     if settings.reading.ignores("cost") or not (old.records(COST) and new.records(COST)):
         return False
     price = price_of(new.run.model, comparison.name, settings.prices)
     is_free = price is not None and price.input == price.output == 0
-    return bool(old.values(COST).sum()) and not (new.values(COST).sum() or is_free)
+    share = (pl.col(COST) == 0).mean().fill_null(0)
+    before, after = (side.answered.select(share).item() for side in (old, new))
+    return not is_free and bool(after > before + MOST_FREE)
 
 
 def doubled(comparison: Comparison) -> dict[str, bool]:

@@ -395,6 +395,16 @@ def test_empty_answers_that_a_grader_likes_block_a_pass(tmp_path, empty):
     assert compared(tmp_path, old, new, *FAIL_ON, "--column", "output=").code == 0
 
 
+@pytest.mark.parametrize(("silent", "code"), [(100, 0), (300, 3)])
+def test_silence_that_is_often_right_may_replace_only_failures(tmp_path, silent, code):
+    old = [
+        {"id": n, "output": f"x{n}" * (n >= 60), "passed": n // 20 not in (3, 4)}
+        for n in range(300)
+    ]
+    new = [{"id": n, "output": f"x{n}" * (n >= silent), "passed": True} for n in range(300)]
+    assert compared(tmp_path, old, new, *FAIL_ON).code == code
+
+
 def test_a_word_for_failure_is_the_worst_of_scores_that_are_better_when_lower(tmp_path):
     old = [{"id": n, "score": 0.1} for n in range(100)]
     new = [row | {"score": "FAILED"} if row["id"] < 20 else row for row in old]

@@ -160,6 +160,7 @@ def test_a_logged_cost_of_nothing_gives_way_to_a_listed_price(tmp_path):
 def test_a_candidate_is_free_only_if_its_price_says_so(tmp_path, price, code):
     old, new = runs(en=(380, 2, 2, 16))
     old, new = ([r | {"cost": c} for r in rows] for rows, c in ((old, 0.001), (new, 0)))
+    new[0]["cost"] = 0.001  # as from a fallback, whose price is known
     prices = "" if price is None else f"[prices.new-2]\ninput = {price}\noutput = {price}\n"
     ran = judged(tmp_path, old, new, "[cost]\nmax_increase_per_request = 0.1\n", prices)
     assert ran.code == code

@@ -204,9 +204,14 @@ class Changes(Frozen):
         """A grader may score an empty answer well, and no requirement may apply to its item."""
         uncounted = pl.col("empty") & pl.col(RESULT + OVERALL).ne_missing(0)
         old, new = (side.answered.select(uncounted).to_series() for side in (self.old, self.new))
-        is_usual = old.sum() >= LEAST_SHIFT * len(old)  # silence may then be the right answer
-        if is_usual or not (self.baseline.rubric.scores and new.any()):
+        if not (self.baseline.rubric.scores and new.any()):
             return
+        if old.sum() >= LEAST_SHIFT * len(old):
+            # Silence may be the right answer. It then replaces failures, and not what passed.
+            spoken = pl.col(RESULT + OVERALL) * ~pl.col("empty")
+            was, now = (side.answered.select(spoken).to_series() for side in (self.old, self.new))
+            if self._shift("", was, now).size >= 0:
+                return
         shift = self._shift("more answers are empty, and do not count as failures:", old, new)
         if shift.size > 0 and shift.p_value < ALPHA:
             hints = [column_hint("output", "", "the outputs were only not recorded")]

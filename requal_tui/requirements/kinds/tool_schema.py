@@ -1,6 +1,7 @@
 """The requirement that calls fit the list of tools that is sent to OpenAI or Anthropic."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from typing import Any
 
@@ -17,6 +18,7 @@ from requal_tui.runs.matching.unicode_form import composed
 from requal_tui.text import listed
 
 _SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")
+_REMARK = r"title|description|default|examples|\$.*|x-.*"
 
 
 class ToolSchema(WithSchemas, OnCalls):
@@ -74,8 +76,7 @@ def _tools_in(listing: Any, file: str) -> Iterator[tuple[str, Any, bool]]:
             case {"function": {"name": str(name)} as tool} | ({"name": str(name)} as tool):
                 schema = _schema_of(tool, f'{file}: the tool "{name}"')
                 parts = (part for part in (entry | tool).values() if part is not tool)
-                is_empty = isinstance(schema, dict) and schema.keys().isdisjoint(CONSTRAINTS)
-                yield name, schema, is_empty and any(map(_holds_objects, parts))
+                yield name, schema, isinstance(schema, dict) and _is_misplaced(schema, parts)
             case {"type": kind} if kind not in ("function", "object"):
                 pass  # one of the provider's own tools, which the model does not call by name
             case _:
@@ -93,6 +94,13 @@ def _schema_of(tool: Any, place: str) -> Any:
         if key == "properties" or get_close_matches(key, _SCHEMA_KEYS):
             raise BadInputError(f'{place} has "{key}"; its schema goes in "parameters"')
     return {}
+
+
+def _is_misplaced(schema: dict[str, Any], parts: Iterable[Any]) -> bool:
+    """Whether it checks no argument, though it or another part of the tool describes some."""
+    checks = schema.keys() & CONSTRAINTS
+    has_strays = any(not re.fullmatch(_REMARK, key) for key in schema.keys() - checks)
+    return (has_strays and checks <= {"type"}) or (not checks and any(map(_holds_objects, parts)))
 
 
 def _holds_objects(value: Any) -> bool:

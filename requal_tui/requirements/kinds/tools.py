@@ -64,6 +64,7 @@ class OnCalls(Requirement):
 
 class Calls(OnCalls):
     tool: str | list[str]
+    other_tools: Collection[str] = ()
 
     def prepare(self) -> None:
         self.names = self.pinned["tool"] = [composed(name.strip()) for name in as_list(self.tool)]
@@ -77,11 +78,11 @@ class Calls(OnCalls):
 
     def holds(self, outputs: Outputs) -> pl.Series:
         if self.optional:  # a misspelt name then passes every row
-            others = {call.name for calls in outputs.calls for call in calls} - {*self.names}
-            for name in self.names:
-                if any(_may_be(other, name) for other in others):
-                    cause = f"a tool is called like {name}, but for its case, separators or prefix"
-                    remedy = f"give its name in {self.name} as the calls have it"
+            called = {call.name for calls in outputs.calls for call in calls}
+            for other in sorted(called - {*self.names, *map(composed, self.other_tools)}):
+                if name := next((name for name in self.names if _may_be(other, name)), None):
+                    cause = f"{self.name} does not count calls to {shown(other)} as {shown(name)}"
+                    remedy = 'put that name in its "tool", or else in its "other_tools"'
                     outputs.doubts.append(blocks("tool_name", cause, remedy))
         return super().holds(outputs)
 
@@ -128,9 +129,12 @@ def _may_be(called: str, name: str) -> bool:
     >>> [_may_be(n, "drop_row") for n in ("dropRow", "mcp__db__drop_row", "undo_drop_row")]
     [True, True, False]
     """
-    whole = [spaced(each) for each in (called, name)]
-    last = [spaced(re.split(r"__|[.:/]", each)[-1]) for each in (called, name)]
-    return whole[0] in (whole[1], last[1]) or last[0] == whole[1]
+    return _ends_with(called, name) or _ends_with(name, called)
+
+
+def _ends_with(whole: str, end: str) -> bool:
+    parts = re.split(r"__|[.:/]", whole)
+    return any(spaced(" ".join(parts[start:])) == spaced(end) for start in range(len(parts)))
 
 
 def _never(name: str) -> Failure:
