@@ -96,6 +96,11 @@ def together(*hints: Hint) -> Hint:
     return Hint(tuple(options.values()), " and ".join(hint.when for hint in hints if hint.when))
 
 
+def ignoring(*names: str) -> Hint:
+    """Return the hint that dismisses these fields or measures."""
+    return Hint((("--ignore", ",".join(names)),))
+
+
 def in_step(*choices: Sequence[Hint]) -> list[Hint]:
     """Return the likeliest of each choice together, then the next likeliest, and so on."""
     return [

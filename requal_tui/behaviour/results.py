@@ -82,6 +82,21 @@ class LabelTable(Frozen):
     public: bool
     """Whether any report may name the labels."""
 
+    @property
+    def names(self) -> list[str]:
+        """A name for each row and column."""
+        return [*self.labels, "(other)"]
+
+    def moves(self) -> list[str]:
+        """Return a line for each way in which items changed their label, the commonest first."""
+        found = [
+            (count, f"{old} → {new}: {count:,} of {sum(row):,}")
+            for old, row in zip(self.names, self.counts, strict=True)
+            for new, count in zip(self.names, row, strict=True)
+            if count and old != new
+        ]
+        return [line for _, line in sorted(found, reverse=True)]
+
 
 class Behaviour(Frozen, eq=False):
     rows: list[Change]

@@ -13,7 +13,7 @@ from requal_tui.comparison.results import COST, LATENCY, OVERALL, RESULT, TIE, l
 from requal_tui.comparison.tally import Cut, tally_one
 from requal_tui.comparison.weights import Weights
 from requal_tui.doubts import Doubt, blocks, resolved
-from requal_tui.errors import Hint, typed
+from requal_tui.errors import ignoring, typed
 from requal_tui.frozen import replace
 from requal_tui.stats.arrays import floats
 
@@ -41,15 +41,13 @@ def unseen_harms(comparison: Comparison) -> Iterator[Doubt]:
         is_lost = old.records(column) and not new.records(column)
         if is_lost and not baseline.settings.reading.ignores(name):
             cause = f"only the incumbent has a {name}, so the candidate's could be any size"
-            hints = [Hint((("--ignore", name),))]
-            yield blocks(
-                "unrecorded", cause, "record it" + typed(f", or add --ignore {name}"), hints=hints
-            )
+            remedy = "record it" + typed(f", or add --ignore {name}")
+            yield blocks("unrecorded", cause, remedy, hints=[ignoring(name)])
     if _may_lack_a_price(comparison):
         cause = "more of the candidate's answers cost 0, as a harness logs for an unknown model"
         remedy = "record their cost, or their tokens and a price in a study's [prices]"
         remedy += typed("; if they are free, add --ignore cost")
-        yield blocks("unrecorded", cause, remedy, hints=[Hint((("--ignore", "cost"),))])
+        yield blocks("unrecorded", cause, remedy, hints=[ignoring("cost")])
     if timed_differently(comparison):
         yield resolved("timing", f"{TIMED_DIFFERENTLY}.")
     # A few shared errors are the items' own. So many are an outage, and only narrow the intervals.

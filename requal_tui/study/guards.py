@@ -85,7 +85,8 @@ def harms_in_view(on_holdout: Judgement, on_all: Judgement) -> Iterator[Ruling]:
         whose = {True: " by people's labels", False: ""}
         return [each.harm or f"a breach of “{each}”{whose[each.by_labels]}" for each in harmed]
 
-    if names := text.listed(each for each in harms(on_all) if each not in harms(on_holdout)):
+    known = harms(on_holdout)
+    if names := text.listed(each for each in harms(on_all) if each not in known):
         objection = f"With the items that it was tuned on, the run shows {names}"
         yield built_in(f"{UNCOVERED}.tuned", objection, "a harm outside the holdout")
 

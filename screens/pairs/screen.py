@@ -122,12 +122,7 @@ class PairsScreen(Browser):
     def action_labels(self) -> None:
         labels = self.result.behaviour and self.result.behaviour.labels
         assert labels
-        names, moves = [*labels.labels, "(other)"], []
-        for old, row in zip(names, labels.counts, strict=True):
-            for new, count in zip(names, row, strict=True):
-                if count and old != new:
-                    moves.append((count, f"{old} → {new}: {count:,} of {sum(row):,}"))
-        lines = [flat(line) for _, line in sorted(moves, reverse=True)] or [flat("None moved.")]
+        lines = map(flat, labels.moves() or ["None moved."])
         about = "\nThe items that went from one label to another, of those that had the first.\n"
         Page("How the labels shifted", about, *lines).ask()
 

@@ -20,7 +20,7 @@ from requal_tui.comparison.results import OVERALL, RESULT, TIE
 from requal_tui.comparison.tally import tally_both
 from requal_tui.comparison.weights import Weights
 from requal_tui.doubts import Doubt, blocks, resolved
-from requal_tui.errors import Hint, typed
+from requal_tui.errors import Hint, ignoring, typed
 from requal_tui.frozen import Frozen, replace
 from requal_tui.runs import numbers_in, ruled_columns
 from requal_tui.runs.frame import CHECK, FIELD
@@ -129,7 +129,7 @@ class Changes(Frozen):
         models = {self.old.run.model, self.new.run.model}
         if others := [field for field in fields if {*field.old, *field.new} != models]:
             said = [_setting(field) or field.name for field in others]
-            hint = _ignoring(*(field.name for field in others))
+            hint = ignoring(*(field.name for field in others))
             yield blocks(
                 "grader",
                 f"the runs had different graders: {text.listed(said)}",
@@ -144,7 +144,7 @@ class Changes(Frozen):
             if field.kind is FieldKind.ONE_RUN and rank("passed", field.name):
                 failed, passed = (scores.filter(cells.truths(field.new) == mark) for mark in (0, 1))
                 if (failed >= max(TIE, passed.to_frame().min().item() or 0)).any():
-                    hint = _ignoring(field.name)
+                    hint = ignoring(field.name)
                     cause = (
                         f'"{field.name}" fails answers that score well, and the incumbent lacks it'
                     )
@@ -166,7 +166,7 @@ class Changes(Frozen):
             )
             shift = self._shift(field.name, old, new, least=0)
             if shift.size < 0 and shift.p_value < GRADER_FAILURE_ALPHA:
-                hint = _ignoring(field.name)
+                hint = ignoring(field.name)
                 remedy = f"grade those again or blank their results; if they stand, pass {hint}"
                 yield blocks("grader", cause, remedy, hints=[hint])
             elif field.kind is not FieldKind.OUTCOME:
@@ -183,28 +183,32 @@ class Changes(Frozen):
                 is_anothers = says(name, f"{GRADER}|user|simulator|per token")
                 is_named = says(name, named) and not (is_anothers or is_unitless_latency(name))
                 if is_named and self._has_grown(field):
-                    hints, ignoring = [column_hint(role, name) for role in roles], _ignoring(name)
+                    hints, dismissal = [column_hint(role, name) for role in roles], ignoring(name)
                     yield blocks(
                         "unread_measure",
                         f'"{text.one_line(name)}" changed and may be the '
                         f"{roles[-1].removesuffix('_ms')}, but it was left out",
-                        f"give it with {' or '.join(map(str, hints))}, or pass {ignoring}",
-                        hints=[*hints, ignoring],
+                        f"give it with {' or '.join(map(str, hints))}, or pass {dismissal}",
+                        hints=[*hints, dismissal],
                     )
 
     def _blanker_checks(self) -> Iterator[Doubt]:
         """With no pairs, only their number tells blanks that are gaps from those that are due."""
         for name in self.baseline.rubric.checks if self.baseline.settings.reading.unpaired else ():
             old, new = (side.answered[RESULT + name].is_null() for side in (self.old, self.new))
+            if not old.any():
+                continue
             shift = self._shift(f"{name} is blank more often:", old, new)
-            if old.any() and shift.size > 0 and shift.p_value < ALPHA:
+            if shift.size > 0 and shift.p_value < ALPHA:
                 yield blocks("ungraded_check", shift.said, "grade the candidate's other rows")
 
     def _empty_answers(self) -> Iterator[Doubt]:
         """A grader may score an empty answer well, and no requirement may apply to its item."""
+        if not self.baseline.rubric.scores:
+            return
         uncounted = pl.col("empty") & pl.col(RESULT + OVERALL).ne_missing(0)
         old, new = (side.answered.select(uncounted).to_series() for side in (self.old, self.new))
-        if not (self.baseline.rubric.scores and new.any()):
+        if not new.any():
             return
         if old.sum() >= LEAST_SHIFT * len(old):
             # Silence may be the right answer. It then replaces failures, and not what passed.
@@ -255,8 +259,8 @@ class Changes(Frozen):
         if moved:
             moved.sort(key=lambda each: -abs(each[0].size))
             judging = check_hints([grade for _, grade in moved], self.baseline.rubric.names)
-            ignoring = _ignoring(*(grade.name for _, grade in moved))
-            remedy = f"dismiss with {ignoring}"
+            dismissal = ignoring(*(grade.name for _, grade in moved))
+            remedy = f"dismiss with {dismissal}"
             if judging:
                 remedy = f"judge with {' or '.join(map(str, judging))}, or {remedy}"
             if self.baseline.settings.reading.unpaired:
@@ -264,7 +268,7 @@ class Changes(Frozen):
                 slicing = typed("name it with --by", "slice by it")
                 remedy = f"{slicing} if it describes the items, {remedy}"
             cause = f"changed, but not judged: {text.listed([s.said for s, _ in moved], SHOWN)}"
-            yield blocks(UNREAD_GRADE, cause, remedy, hints=[*judging, ignoring])
+            yield blocks(UNREAD_GRADE, cause, remedy, hints=[*judging, dismissal])
 
     def _largest_shift(self, grade: Grade) -> FieldShift:
         """Return the clearest of a field's large shifts, allowing for how many it could have."""
@@ -343,10 +347,6 @@ class Changes(Frozen):
 
 def _mean(values: pl.Series) -> float:
     return float(values.sum()) / values.count()
-
-
-def _ignoring(*names: str) -> Hint:
-    return Hint((("--ignore", ",".join(names)),))
 
 
 def _is_another_grader(field: Field) -> bool:

@@ -107,7 +107,7 @@ def _cells(change: Change, result: Result) -> Cells:
 
 def label_table(labels: LabelTable) -> TextTable:
     """Return the items by old and new label, without the rows and columns that have none."""
-    names = [text.one_line(label, LABEL_WIDTH) for label in (*labels.labels, "(other)")]
+    names = [text.one_line(label, LABEL_WIDTH) for label in labels.names]
     used = [i for i in range(len(names)) if any(row[i] for row in labels.counts)]
     lines = [
         Line([name, *(row[i] for i in used)])
