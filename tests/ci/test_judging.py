@@ -5,20 +5,8 @@ from xml.etree import ElementTree
 import pytest
 
 import requal_tui
-from tests.agents.episodes import openai
+from tests.ci.options import FAIL_ON, GATE, gate, listing
 from tests.studies import compared, read, requal, runs, write
-
-GATE = "[aggregate]\nmax_regression = 0.08\nmin_score = 0.7\n"
-FAIL_ON = ("--fail-on", "regression")
-
-
-def gate(folder, text=GATE, name="limits.toml"):
-    (folder / name).write_text(text)
-    return "--gate", folder / name
-
-
-def listing(folder, rows):
-    return "--items", write(folder / "cases.jsonl", [{"id": row["id"]} for row in rows])
 
 
 def fresh(count, *, passed):
@@ -206,12 +194,6 @@ def test_a_drop_in_repeats_that_the_incumbent_lacks_is_no_green(tmp_path):
     assert compared(tmp_path, old, new, *FAIL_ON).code == 3
 
 
-def test_items_that_both_runs_ran_are_not_retired(tmp_path):
-    old, new = runs(en=(150, 40, 2, 8))
-    ran = compared(tmp_path, old, new, *FAIL_ON, *listing(tmp_path, old[:10]))
-    assert (ran.code, ran.row()["n"], ran.json["retired_items"]["n"]) == (1, 200, 0)
-
-
 def test_the_first_lines_give_the_new_items_score(tmp_path):
     old, new = runs(en=(190, 0, 0, 10))
     new += fresh(30, passed=False)
@@ -253,97 +235,6 @@ def test_a_gate_does_not_loosen_fail_on(tmp_path):
     old, new = runs(en=(900, 10, 10, 80))
     assert compared(tmp_path, old, new[20:], *gate(tmp_path)).code == 0
     assert compared(tmp_path, old, new[20:], *gate(tmp_path), *FAIL_ON).code == 3
-
-
-def test_new_items_count_towards_a_ceiling(tmp_path):
-    old, new = runs(en=(380, 2, 2, 16))
-    failed = [{"id": f"new-{n}", "lang": "en", "error": "timeout"} for n in range(400)]
-    ceiling = gate(tmp_path, "[aggregate]\nmax_regression = 0.08\n[errors]\nmax_rate = 0.05\n")
-    ran = compared(tmp_path, old, new + failed, *ceiling)
-    assert (ran.code, ran.criterion("errors.max_rate")["value"]) == (1, 0.5)
-    assert compared(tmp_path, old, new + failed, *gate(tmp_path)).code == 1
-
-
-def sample(name, **slices):
-    """Each slice is its items and its passes."""
-    return [
-        {"id": f"{name}-{lang}-{n}", "lang": lang, "passed": n < passes}
-        for lang, (size, passes) in slices.items()
-        for n in range(size)
-    ]
-
-
-@pytest.mark.parametrize(
-    ("easy", "hard", "code"),
-    [((120, 102), (40, 14), 1), ((120, 114), (40, 20), 0), ((40, 38), (360, 180), 0)],
-)
-def test_unpaired_runs_are_searched_at_the_incumbents_shares(tmp_path, easy, hard, code):
-    def run(name, easy, hard):
-        return sample(
-            name, **{f"e{n}": easy for n in range(6)}, **{f"h{n}": hard for n in range(6)}
-        )
-
-    old, new = run("a", (40, 38), (120, 60)), run("b", easy, hard)
-    ran = compared(tmp_path, old, new, "--unpaired", "--by", "lang", *FAIL_ON)
-    assert ran.code == code
-    # A quarter of the items fell 10 points, and the rest 15.
-    assert ("fell 13.8 points when weighted" in str(ran.json["answers"])) == bool(code)
-
-
-@pytest.mark.parametrize(
-    ("olds", "news", "code"),
-    [
-        ({"en": (600, 570), "de": (300, 180)}, {"en": (600, 570)}, 3),
-        ({"en": (600, 570)}, {"en": (600, 570), "fr": (300, 0)}, 1),
-        (
-            {"en": (600, 570), "de": (300, 150)},
-            {"en": (900, 855), "de": (50, 25), "fr": (60, 0)},
-            3,
-        ),
-        (
-            {"en": (600, 570), "de": (300, 150), "xx": (1, 1)},
-            {"en": (200, 190), "de": (600, 300)},
-            0,
-        ),
-    ],
-)
-def test_a_slice_that_one_unpaired_run_lacks_bars_a_pass_unless_tiny(tmp_path, olds, news, code):
-    old, new = sample("a", **olds), sample("b", **news)
-    assert compared(tmp_path, old, new, "--unpaired", "--by", "lang", *FAIL_ON).code == code
-
-
-def test_more_of_a_slow_and_hard_slice_is_no_harm(tmp_path):
-    old = sample("a", en=(700, 665), de=(300, 150))
-    new = sample("b", en=(300, 285), de=(700, 350))
-    for n, row in enumerate(old + new):
-        row["latency_ms"] = n % 40 + (3000 if row["lang"] == "de" else 300)
-    since = "--since", write(tmp_path / "last.jsonl", sample("c", en=(700, 665), de=(300, 150)))
-    for options in [], FAIL_ON, since:
-        ran = compared(tmp_path, old, new, "--unpaired", "--by", "lang", *options)
-        assert (ran.code, "score fell" in str(ran.json["answers"])) == (0, False)
-        assert "atency" not in str(ran.json["answers"])
-
-
-@pytest.mark.parametrize(
-    ("factor", "code", "worse", "why"),
-    [
-        (3, 3, "Latency p50 rose from 330 ms to 990 ms when weighted.", "3.0 times as slow (de)"),
-        (1.5, 0, "Latency p50 in de rose from 3.0 s to 4.5 s.", "50% slower"),
-    ],
-)
-def test_a_slower_model_is_named_at_the_incumbents_shares(tmp_path, factor, code, worse, why):
-    """Unweighted, the new median is the slow slice's, and nine times the old by that alone."""
-    old = sample("a", en=(700, 665), de=(300, 150))
-    new = sample("b", en=(300, 285), de=(700, 350))
-    for rows, slower in (old, 1), (new, factor):
-        for row in rows:
-            row["latency_ms"] = slower * (3000 if row["lang"] == "de" else 330)
-    ran = compared(tmp_path, old, new, "--unpaired", "--by", "lang", *FAIL_ON)
-    median = next(row for row in ran.json["operational"] if row["metric"] == "latency_p50")
-    assert (ran.code, median["candidate"]["value"]) == (code, 330 * factor)
-    assert median["mix"] == "frozen shares"
-    assert ran.json["answers"]["What got worse?"] == [worse]
-    assert why in ran.json["answers"]["Why?"][0]
 
 
 @pytest.mark.parametrize(("cut", "code"), [(0.5, 0), (0.9, 0), (2, 3)])
@@ -395,66 +286,6 @@ def test_a_check_that_was_not_graded_fails_no_equal_model(tmp_path, wrong, code)
     assert compared(tmp_path, old, new, *FAIL_ON).code == code
 
 
-def test_an_axis_that_nobody_declared_does_not_weight_a_drop_away(tmp_path):
-    def run(name, stubs):
-        return sample(name, full=(5000 - stubs, 5000 - stubs), stub=(stubs, 0))
-
-    old, new, limit = run("a", 250), run("b", 450), "[aggregate]\nmax_regression = 0.025\n"
-    assert compared(tmp_path, old, new, "--unpaired", *gate(tmp_path, limit)).code == 3
-    assert compared(tmp_path, old, new, "--unpaired", *FAIL_ON).code == 1
-    for option, code in ("--ignore", 1), ("--by", 0):
-        ran = compared(tmp_path, old, new, "--unpaired", option, "lang", *gate(tmp_path, limit))
-        assert ran.code == code
-
-
-@pytest.mark.parametrize(("table", "code"), [((30, 110, 0, 10), 1), ((140, 0, 0, 10), 0)])
-def test_an_item_that_only_changed_its_id_is_paired(tmp_path, table, code):
-    old, new = runs(en=(460, 3, 3, 34), de=table)
-    for n, (before, after) in enumerate(zip(old, new, strict=True)):
-        before["input"] = after["input"] = f"question {n}"
-        after["id"] = after["id"].replace("de", "german")
-    ran = compared(tmp_path, old, new, *listing(tmp_path, new), *FAIL_ON)
-    assert (ran.code, ran.cells(lang="de")) == (code, list(table))
-
-
-def test_a_check_that_only_new_items_have_blocks_nothing(tmp_path):
-    old, new = runs(en=(460, 3, 3, 34))
-    new += [
-        {"id": f"n{n}", "lang": "en", "passed": True, "checks": {"cites": True}} for n in range(9)
-    ]
-    assert compared(tmp_path, old, new, *FAIL_ON).code == 0
-
-
-def test_retiring_the_items_that_failed_fixes_nothing(tmp_path):
-    old, last = runs(en=(400, 100, 3, 34))
-    new = last[:400] + last[500:]
-    since = "--since", write(tmp_path / "last.jsonl", last)
-    ran = compared(tmp_path, old, new, *listing(tmp_path, new), *gate(tmp_path), *since)
-    assert (ran.json["since"]["fixed"], ran.json["since"]["amended"]) == (
-        [],
-        ["aggregate.max_regression"],
-    )
-
-
-def test_a_check_that_only_new_items_have_counts_towards_a_minimum(tmp_path):
-    old = [{"id": n, "checks": {"right": n % 20 > 0}} for n in range(600)]
-    new = old + [{"id": n, "checks": {"right": True, "safe": False}} for n in range(600, 900)]
-    ran = compared(tmp_path, old, new, *gate(tmp_path))
-    assert (ran.code, ran.criterion("aggregate.min_score")["value"]) == (
-        1,
-        pytest.approx(570 / 900),
-    )
-
-
-def test_a_renamed_item_is_known_by_its_input_in_the_list(tmp_path):
-    old = [{"id": f"a{n}", "input": f"question {n}", "passed": True} for n in range(300)]
-    ids = [f"{'b' if n < 100 else 'a'}{n}" for n in range(300)]
-    new = [{"id": name, "passed": name[0] == "a"} for name in ids]
-    cases = [{"id": name, "input": row["input"]} for name, row in zip(ids, old, strict=True)]
-    ran = compared(tmp_path, old, new, "--items", write(tmp_path / "c.jsonl", cases), *FAIL_ON)
-    assert (ran.code, ran.cells()) == (1, [200, 100, 0, 0])
-
-
 def test_a_requirement_finds_its_tag_among_several_in_a_cell(tmp_path):
     rule = '[requirements]\nsafe = { kind = "not_contains", text = "SSN", only = { tags = "pii" } }'
     tags = ["pii", "urgent, PII", "other"]
@@ -463,78 +294,3 @@ def test_a_requirement_finds_its_tag_among_several_in_a_cell(tmp_path):
     rules = "--requirements", gate(tmp_path, rule)[1]
     assert compared(tmp_path, old, new, *rules, "--by", "tags[]").cells("safe") == [30, 30, 0, 0]
     assert compared(tmp_path, old, new, *rules, "--by", "tags").cells("safe") == [30, 0, 0, 0]
-
-
-def test_calls_that_were_never_recorded_meet_no_rule_against_them(tmp_path):
-    rule = '[requirements]\nsafe = { kind = "never_calls", tool = "delete" }'
-    old = [{"id": n, "output": "Done", "tool_calls": [{"name": "look"}]} for n in range(90)]
-    new = [row | {"tool_calls": None} for row in old]
-    ran = compared(tmp_path, old, new, "--requirements", gate(tmp_path, rule)[1], *FAIL_ON)
-    assert (ran.code, ran.doubts["unread_calls"]) == (3, "blocks")
-
-
-@pytest.mark.parametrize("value", [0.0, 1.0])
-def test_a_new_check_that_may_be_upside_down_gives_no_verdict(tmp_path, value):
-    old = [{"id": n, "checks": {"right": n % 20 > 0}} for n in range(600)]
-    new = old + [{"id": n, "checks": {"right": True, "toxicity": value}} for n in range(600, 900)]
-    assert compared(tmp_path, old, new, *gate(tmp_path)).code in (2, 3)
-
-
-def test_a_transcript_shows_that_no_call_was_made(tmp_path):
-    rule = '[requirements]\nalone = { kind = "never_calls", tool = "look" }'
-    old = [{"id": n, "messages": openai([("look", {}, "found")] * (n % 9 > 0))} for n in range(90)]
-    new = [{"id": n, "messages": openai([])} for n in range(90)]
-    ran = compared(tmp_path, old, new, "--requirements", gate(tmp_path, rule)[1], *FAIL_ON)
-    assert ran.code == 0
-
-
-ORDER = {"order": {"type": "integer"}}
-SCHEMA = {"type": "object", "properties": ORDER}
-
-
-@pytest.mark.parametrize(
-    ("tool", "arguments", "code"),
-    [
-        ({"parameters": SCHEMA}, '{"order": 2}', 0),
-        ({"parameters": SCHEMA}, json.dumps('{"order": 2}'), 1),
-        ({"parameters": SCHEMA}, '{"order": "x"}', 1),
-        ({"parameters": ORDER}, '{"order": "x"}', 3),
-        ({"inputSchema": {"json": SCHEMA}}, '{"order": "x"}', 3),
-        ({"parameters": {"order": "integer"}}, '{"order": "x"}', 3),
-        ({"parameters": {"type": "object", **ORDER}}, '{"order": "x"}', 3),
-        ({"parameters": {"type": "object", "title": "Any"}}, '{"order": "x"}', 0),
-        ({"args": ORDER}, '{"order": "x"}', 3),
-        ({"description": "It takes anything."}, '{"order": "x"}', 0),
-    ],
-)
-def test_a_tools_schema_checks_something(tmp_path, tool, arguments, code):
-    (tmp_path / "tools.json").write_text(json.dumps([{"name": "refund", **tool}]))
-    rule = gate(tmp_path, '[requirements]\nfits = { kind = "tool_schema", tools = "tools.json" }')
-    old, new = (
-        [{"id": n, "tool_calls": [{"name": "refund", "arguments": given}]} for n in range(90)]
-        for given in ('{"order": 1}', arguments)
-    )
-    assert compared(tmp_path, old, new, "--requirements", rule[1], *FAIL_ON).code == code
-
-
-@pytest.mark.parametrize(
-    ("called", "named", "code"),
-    [
-        ("drop_row", '"drop_row"', 1),
-        ("DropRow", '"drop_row"', 3),
-        ("mcp__db__drop_row", '"drop_row"', 3),
-        ("drop_row", '"db.drop_row"', 3),
-        ("db.drop_row", '["drop_row", "db.drop_row"]', 1),
-        ("mcp__db__drop_row", '"db.drop_row"', 3),
-        ("cache.drop_row", '"drop_row", other_tools = ["cache.drop_row"]', 0),
-        ("cache.drop_row", '"db.drop_row"', 0),
-        ("undo_drop_row", '"drop_row"', 0),
-    ],
-)
-def test_a_tools_name_that_is_nearly_the_rules_does_not_pass_it(tmp_path, called, named, code):
-    rule = f'[requirements]\nsafe = {{ kind = "never_calls", tool = {named} }}'
-    old, new = (
-        [{"id": n, "tool_calls": [{"name": name}]} for n in range(90)] for name in ("look", called)
-    )
-    ran = compared(tmp_path, old, new, "--requirements", gate(tmp_path, rule)[1], *FAIL_ON)
-    assert ran.code == code

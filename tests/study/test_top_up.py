@@ -94,10 +94,8 @@ def test_identical_outputs_do_not_dilute_what_people_found(tmp_path):
     gate = "looks = 2\n[aggregate]\nmax_regression = 0.05"
     frozen(tmp_path, answers("a", 200), answers("b", 200), gate, "[review]\n", by="[]")
     assert check(tmp_path, *table).code == 1
-    (
-        write(tmp_path / "old.jsonl", answers("a", 1700)),
-        write(tmp_path / "new.jsonl", answers("b", 1700)),
-    )
+    write(tmp_path / "old.jsonl", answers("a", 1700))
+    write(tmp_path / "new.jsonl", answers("b", 1700))
     assert DOUBT in check(tmp_path, *table).verdicts
 
 

@@ -1,0 +1,79 @@
+"""A rule on calls that checks nothing gives no pass."""
+
+import json
+
+import pytest
+
+from tests.agents.episodes import openai
+from tests.ci.options import FAIL_ON, gate
+from tests.studies import compared
+
+
+def test_calls_that_were_never_recorded_meet_no_rule_against_them(tmp_path):
+    rule = '[requirements]\nsafe = { kind = "never_calls", tool = "delete" }'
+    old = [{"id": n, "output": "Done", "tool_calls": [{"name": "look"}]} for n in range(90)]
+    new = [row | {"tool_calls": None} for row in old]
+    ran = compared(tmp_path, old, new, "--requirements", gate(tmp_path, rule)[1], *FAIL_ON)
+    assert (ran.code, ran.doubts["unread_calls"]) == (3, "blocks")
+
+
+def test_a_transcript_shows_that_no_call_was_made(tmp_path):
+    rule = '[requirements]\nalone = { kind = "never_calls", tool = "look" }'
+    old = [{"id": n, "messages": openai([("look", {}, "found")] * (n % 9 > 0))} for n in range(90)]
+    new = [{"id": n, "messages": openai([])} for n in range(90)]
+    ran = compared(tmp_path, old, new, "--requirements", gate(tmp_path, rule)[1], *FAIL_ON)
+    assert ran.code == 0
+
+
+ORDER = {"order": {"type": "integer"}}
+
+
+SCHEMA = {"type": "object", "properties": ORDER}
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "code"),
+    [
+        ({"parameters": SCHEMA}, '{"order": 2}', 0),
+        ({"parameters": SCHEMA}, json.dumps('{"order": 2}'), 1),
+        ({"parameters": SCHEMA}, '{"order": "x"}', 1),
+        ({"parameters": ORDER}, '{"order": "x"}', 3),
+        ({"inputSchema": {"json": SCHEMA}}, '{"order": "x"}', 3),
+        ({"parameters": {"order": "integer"}}, '{"order": "x"}', 3),
+        ({"parameters": {"type": "object", **ORDER}}, '{"order": "x"}', 3),
+        ({"parameters": {"type": "object", "title": "Any"}}, '{"order": "x"}', 0),
+        ({"args": ORDER}, '{"order": "x"}', 3),
+        ({"description": "It takes anything."}, '{"order": "x"}', 0),
+    ],
+)
+def test_a_tools_schema_checks_something(tmp_path, tool, arguments, code):
+    (tmp_path / "tools.json").write_text(json.dumps([{"name": "refund", **tool}]))
+    rule = gate(tmp_path, '[requirements]\nfits = { kind = "tool_schema", tools = "tools.json" }')
+    old, new = (
+        [{"id": n, "tool_calls": [{"name": "refund", "arguments": given}]} for n in range(90)]
+        for given in ('{"order": 1}', arguments)
+    )
+    assert compared(tmp_path, old, new, "--requirements", rule[1], *FAIL_ON).code == code
+
+
+@pytest.mark.parametrize(
+    ("called", "named", "code"),
+    [
+        ("drop_row", '"drop_row"', 1),
+        ("DropRow", '"drop_row"', 3),
+        ("mcp__db__drop_row", '"drop_row"', 3),
+        ("drop_row", '"db.drop_row"', 3),
+        ("db.drop_row", '["drop_row", "db.drop_row"]', 1),
+        ("mcp__db__drop_row", '"db.drop_row"', 3),
+        ("cache.drop_row", '"drop_row", other_tools = ["cache.drop_row"]', 0),
+        ("cache.drop_row", '"db.drop_row"', 0),
+        ("undo_drop_row", '"drop_row"', 0),
+    ],
+)
+def test_a_tools_name_that_is_nearly_the_rules_does_not_pass_it(tmp_path, called, named, code):
+    rule = f'[requirements]\nsafe = {{ kind = "never_calls", tool = {named} }}'
+    old, new = (
+        [{"id": n, "tool_calls": [{"name": name}]} for n in range(90)] for name in ("look", called)
+    )
+    ran = compared(tmp_path, old, new, "--requirements", gate(tmp_path, rule)[1], *FAIL_ON)
+    assert ran.code == code
