@@ -98,7 +98,7 @@ class Candidate:
 
     @property
     def bar(self) -> Bar | None:
-        """None if it can be recommended."""
+        """Why it cannot be recommended; None if it can."""
         result, comparison = self.result, self.comparison
         if result.verdict:
             return None if result.passed else Bar.NOT_PASSED
@@ -135,7 +135,7 @@ class Lineup:
         """Those whose overall score is not shown worse than the best. That is no pass."""
         eligible = [each for each in candidates if each.bar is None]
         self.flaws = _flaws(eligible, behind)
-        """For each that could be recommended. If all have some, the choice is a trade-off."""
+        """Those of each candidate that has no bar. If all have some, the choice is a trade-off."""
         changes = _on_common_items(measured, eligible or measured)
 
         def rank(each: Candidate) -> tuple[float, ...]:
@@ -201,15 +201,15 @@ def _flaws(eligible: Sequence[Candidate], behind: Trailing) -> dict[Candidate, l
 
 
 def _overall(on: Comparison, old: Outcomes, new: Outcomes) -> Tally:
-    """Two runs on the whole set of `on`, under its gate's weights."""
+    """Return two runs' overall scores on the whole set of `on`, under its gate's weights."""
     return replace(on.measured(on.weights, slices=False), old=old, new=new).scores(OVERALL)
 
 
 def _on_common_items(
     measured: Sequence[Candidate], rivals: Sequence[Candidate]
 ) -> dict[Candidate, float]:
-    """Each one's change on the items that all `rivals` have a score on, so that leaving out hard
-    items gains nothing. Those with labels or with no such items are left out."""
+    """Return each one's change on the items that all `rivals` have a score on, so that leaving out
+    hard items gains nothing. Those with labels or with no such items are left out."""
     if not (rivals and rivals[0].comparison.paired):
         return {}
     first = rivals[0].comparison
@@ -224,7 +224,10 @@ def _on_common_items(
 
 
 def _p_behind(each: Candidate, rival: Candidate) -> float:
-    """On the items that both were scored on or, with labels, as if they were independent."""
+    """Return the one-sided p-value that the rival scores higher.
+
+    They are paired on the items that both were scored on. With labels, they count as independent.
+    """
     own, theirs = each.whole.delta, rival.whole.delta
     if own and theirs and (each.is_labelled or rival.is_labelled):
         reach = math.hypot((own.high or 0) - own.value, theirs.value - (theirs.low or 0))

@@ -48,7 +48,7 @@ def _possible_names(location: str) -> tuple[str, ...]:
 
 
 def _unreserved(name: str) -> str:
-    """These keys of [runs], and what looks like them, would change how the run is judged."""
+    """Return the name, with a prefix if it is like a key of [runs] that has its own meaning."""
     reserved = (INCUMBENT, CANDIDATE, ITEMS, RETUNED)
     is_numbered = name.startswith(CANDIDATE) and name != CANDIDATE
     alike = name.startswith(RETUNED) or get_close_matches(name.lower(), reserved, 1, 0.8)

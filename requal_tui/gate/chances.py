@@ -1,7 +1,7 @@
 """Formulas for the chance that a model exactly as good as the incumbent passes a criterion.
 
-Each works on many criteria at once. Those named `mean_` are normal approximations, for values
-that are not just 0 or 1.
+Each returns the chances of many criteria at once. Those named `mean_` are normal approximations,
+for values that are not just 0 or 1.
 """
 
 from collections.abc import Callable, Sequence
@@ -105,12 +105,12 @@ def chances(odds: Odds, alpha: float) -> Floats:
 
 
 def failing(odds: Odds, alpha: float) -> Floats:
-    """The chance that `p_fail` is below alpha / 2."""
+    """Return each criterion's chance of a `p_fail` below alpha / 2."""
     return _decided(odds, alpha, -1)
 
 
 def units_needed(odds: Odds, alpha: float) -> Floats:
-    """About the units at which passing becomes as likely as `POWER`; infinite if it never does."""
+    """Return about how many units make a pass as likely as `POWER`; infinity if none do."""
 
     def enough(step: Floats) -> Bools:
         return _decided(replace(odds, n=_SIZES[step.astype(int)]), alpha, 1) >= POWER
@@ -162,7 +162,10 @@ def _normal(lead: Floats, error: Floats) -> Floats:
 
 
 def bounded_reach(n: Floats, variance: Floats, room: ArrayLike, alpha: float) -> Floats:
-    """However little the values vary, the interval allows for an extreme `room` away."""
+    """Return how far an interval reaches from the mean.
+
+    However little the values vary, it allows for an unseen extreme that is `room` away.
+    """
     z = critical_z(alpha)
     return np.maximum(z * np.sqrt(variance / n), floats(room) * z * z / (n + z * z))
 

@@ -100,6 +100,7 @@ def require_substance(gate: Gate, criteria: Sequence[Criterion]) -> None:
 
 @contextmanager
 def _at(gate: Gate, keys: KeyPath) -> Iterator[None]:
+    """Put the gate's file and this key in front of any BadInputError."""
     try:
         yield
     except BadInputError as error:
@@ -123,6 +124,7 @@ def table_names(gate: Gate, baseline: Baseline) -> dict[Slice, list[str]]:
 
 
 def _per_slice(gate: Gate, baseline: Baseline) -> Iterator[Criterion]:
+    """Yield each slice's criteria: its own limits, and the defaults that it does not override."""
     tables: dict[str, dict[KeyPath, Any]] = {}
     for keys, value in gate.values.items():
         if keys[0] == "per_slice":
@@ -170,7 +172,7 @@ def _per_slice(gate: Gate, baseline: Baseline) -> Iterator[Criterion]:
 
 
 def _meaning(tail: KeyPath, baseline: Baseline) -> tuple[Kind, str]:
-    """The kind and metric of a key such as ("latency", "p99_ms_max") or ("min_score",)."""
+    """Return the kind and metric of a key such as ("latency", "p99_ms_max") or ("min_score",)."""
     key, on_requirement = tail[-1], tail[0] == "requirements"
     if key == ALARM_ONLY:
         raise BadInputError("a slice is watched as a whole; put this in the slice's own table")
@@ -183,12 +185,14 @@ def _meaning(tail: KeyPath, baseline: Baseline) -> tuple[Kind, str]:
 
 
 def _requirement(name: str, baseline: Baseline, prefix: str = "") -> str:
+    """Return the requirement that a key names, in any spelling, or raise BadInputError."""
     names = baseline.rubric.names
-    alike = [known for known in names if spelling(known) == spelling(name)]
     if name in names:
         return name
+    alike = [known for known in names if spelling(known) == spelling(name)]
     if len(alike) == 1:
         return alike[0]
-    slice_keys = [*(kind.key for kind in KINDS if "" in kind.tables), ALARM_ONLY]
-    choices = [*(prefix + known for known in names), *(slice_keys if prefix else ())]
+    choices = [prefix + known for known in names]
+    if prefix:
+        choices += [*(kind.key for kind in KINDS if "" in kind.tables), ALARM_ONLY]
     raise BadInputError(f'no requirement "{name}"; {suggest(prefix + name, choices)}')

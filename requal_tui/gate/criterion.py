@@ -106,6 +106,7 @@ class Criterion(Frozen):
     harm: str = ""
     """For a built-in one: what got worse, where that is why it blocks, as in "a drop in de"."""
     fallen: tuple[Row, ...] = ()
+    """The rows whose regressions it is about."""
     causes: str = ""
     """For a doubt: all that is in doubt. It can change while the results stay as they are."""
 
@@ -118,7 +119,7 @@ class Criterion(Frozen):
 
     @classmethod
     def offers(cls, kind: Kind, baseline: Baseline) -> Iterator[Offer]:
-        """The limits that these runs have data for, with keys as in a slice's table."""
+        """Yield the limits that these runs have data for, with keys as in a slice's table."""
         for (table, metric), start in product(kind.tables.items(), cls.offered):
             if not table or baseline.incumbent.records(metric):
                 subject = "score" if kind.requirement_limit else table
@@ -152,7 +153,7 @@ class Criterion(Frozen):
 
     @property
     def on_overall(self) -> bool:
-        """Such a limit on the overall score, which people's labels can carry."""
+        """Whether it is a drop or a minimum of the overall score, which labels can carry."""
         return self.on_scores and self.metric == OVERALL
 
     @property
@@ -232,7 +233,7 @@ class Criterion(Frozen):
         return self.limit
 
     def evidence(self, measured: Measurements, bars: Floats, alpha: float) -> list[Evidence]:
-        """Return that of each group, given each group's `bar`. `alpha` is two-sided."""
+        """Return each group's evidence, given each group's `bar`. `alpha` is two-sided."""
         raise NotImplementedError
 
     def why_open(self, found: Evidence) -> str | None:
@@ -265,17 +266,17 @@ class Criterion(Frozen):
         return max(needed, found.fewest_to_pass if passing else fewest_to_fail)
 
     def variance_at_limit(self, found: Evidence) -> float:
-        """That of one unit, were the truth on the limit, which is what the test allows for."""
+        """Return one unit's variance were the truth on the limit, as the test supposes."""
         return found.variance
 
     # Forecasting
 
     def case(self, facts: Facts, likeness: Likeness, *, paired: bool) -> Case:
-        """The formula for an equal model's chance of passing, with its inputs."""
+        """Return the formula for an equal model's chance of passing, with its inputs."""
         raise NotImplementedError
 
     def assumed_cap(self, facts: Facts) -> CostCap | None:
-        """For a cost limit, the cap that an equal model would be judged with."""
+        """Return the cap that an equal model would be judged with; None but for a cost limit."""
         return None
 
     def looser_limits(self, facts: Facts) -> Sequence[float]:
@@ -286,7 +287,7 @@ class Criterion(Frozen):
         return [step for step in self.round_limits if step > self.limit]
 
     def is_useful(self, facts: Facts) -> bool:
-        """Whether a pass at this limit says more than watching a tighter one would."""
+        """Return whether a pass at this limit says more than watching a tighter one would."""
         return self.limit <= self.widest
 
 

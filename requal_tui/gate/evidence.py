@@ -52,7 +52,7 @@ class Evidence(Frozen):
     p_pass: float = 1.0
     p_fail: float = 1.0
     p_alarm: float = 1.0
-    """Of any further sign of a failure, which can hold a gate open but never fails it."""
+    """The p-value of any further sign of a failure. It can hold a gate open, but never fails it."""
     effective_n: float = 0.0
     clearance: float = 0.0
     """How far the estimate is on the allowed side of the limit, on the scale of `variance`."""
@@ -66,7 +66,7 @@ class Evidence(Frozen):
     wanting: str | None = None
     """Only where it comes from people's labels: what they lack, should they not settle it."""
     more_labels: int = 0
-    """Those that the next round of a review still needs."""
+    """The labels that the next round of a review still needs."""
 
 
 def by_group(cls: type[T], n: Floats, *first: Any, **later: Any) -> list[T]:

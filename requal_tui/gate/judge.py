@@ -204,7 +204,7 @@ def _judged(comparison: Comparison, terms: Terms) -> Judgement:
 def _under_gate(
     comparison: Comparison, gate: Gate, terms: Terms
 ) -> tuple[Comparison, list[Criterion]]:
-    """The comparison with the gate's pools and weights, and the criteria that it has items for."""
+    """Return the comparison with the gate's pools and weights, and the criteria to judge on it."""
     baseline = comparison.baseline.merged(gate.pools)
     written = expand(gate, baseline)
     require_substance(gate, written)
@@ -231,7 +231,7 @@ def _under_gate(
 def _with_items_in(
     part: Baseline, whole: Baseline, criteria: Sequence[Criterion]
 ) -> Iterator[Criterion]:
-    """Without those whose items all lie outside the part, and with counts scaled to its share."""
+    """Yield the criteria that have items in the part, with any count scaled to its share."""
 
     @cache
     def shares(requirement: str) -> Floats:
@@ -253,7 +253,8 @@ def _labels_on(comparison: Comparison, labels: Iterable[Labels]) -> list[Labels]
 def _try(
     comparison: Comparison, criteria: Sequence[Criterion], terms: Terms, *, at_worst: bool = False
 ) -> tuple[list[Ruling], list[Ruling], Weighed]:
-    """The rulings on the limits, those on harms that have none, and what labels carry."""
+    """Return the rulings on the limits, the rulings on harms that have no limit, and the evidence
+    that labels gave in the judge's place."""
     alpha, labels = terms.alpha, terms.labels
 
     def weighed(some: Iterable[Criterion], on: Comparison) -> Weighed:
@@ -301,7 +302,7 @@ def _try(
 
 
 def _completeness(comparison: Comparison, criteria: Sequence[Criterion], terms: Terms) -> Ruling:
-    """Inconclusive unless the gate passes with every gap at its worst."""
+    """Return a ruling that is inconclusive unless the gate passes with every gap at its worst."""
     with_new = comparison.turnover and comparison.turnover.with_new
     if words := regressions.gap_words(comparison) or regressions.gap_words(with_new or comparison):
         limits, harms, _ = _try(comparison, criteria, terms, at_worst=True)
@@ -312,6 +313,7 @@ def _completeness(comparison: Comparison, criteria: Sequence[Criterion], terms: 
 
 
 def _signed(ruling: Ruling, terms: Terms) -> Ruling:
+    """Return the ruling, marked as accepted if it is open and someone signed for it as it is."""
     each = ruling.criterion
     ways = ((each.name, each.stated_limit, ruling.suspect, causes) for causes in (each.causes, ""))
     is_open = ruling.verdict is Verdict.INCONCLUSIVE
@@ -319,14 +321,17 @@ def _signed(ruling: Ruling, terms: Terms) -> Ruling:
 
 
 def _doubt_rulings(doubts: Iterable[Doubt]) -> Iterator[Ruling]:
-    """A built-in criterion for each kind of doubt that bars a pass."""
+    """Yield an inconclusive ruling for each kind of doubt that bars a pass."""
     for name, found in grouped(unresolved(doubts), lambda doubt: doubt.criterion).items():
         criterion = BuiltIn(name, causes=". ".join(sorted({doubt.cause for doubt in found})))
         yield Ruling(criterion, Verdict.INCONCLUSIVE, reason=". ".join(map(str, found)))
 
 
 def _unweighted(comparison: Comparison, criteria: Sequence[Criterion]) -> Iterator[Doubt]:
-    """Items that the weights leave out are watched as an alarm is, on the whole set's limits."""
+    """Yield a doubt if the items that have no weight could hide a harm.
+
+    They are held to the whole set's limits, as a watched slice would be.
+    """
     weights = comparison.weights
     if weights.values is None or not weights.unweighted:
         return
@@ -346,7 +351,8 @@ def _unweighted(comparison: Comparison, criteria: Sequence[Criterion]) -> Iterat
 
 
 def _unless_meaningless(ruling: Ruling, comparison: Comparison) -> Ruling:
-    """Inconclusive on unusable weights or latencies, or if neither run ever meets a requirement.
+    """Return the ruling, made inconclusive where its numbers mean nothing: on unusable weights or
+    latencies, or if neither run ever meets a requirement.
 
     The comparison's doubt already bars a pass where neither run meets a requirement at all. This
     also withholds the FAIL that a broken validator would cause, and a single slice's PASS.

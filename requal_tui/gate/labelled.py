@@ -32,7 +32,7 @@ def beyond_labels(criterion: Criterion, held_out: int, *, grades: bool) -> str |
 def _weigh(
     criteria: Sequence[Criterion], sample: Sample, labels: Labels, weights: Weights, alpha: float
 ) -> Weighed:
-    """For the criteria that the sample has labels enough for.
+    """Return the evidence on those of the criteria that the sample has labels enough for.
 
     The p-values allow for a review's rounds, so they compare with the verdict's own level.
     """
@@ -103,7 +103,7 @@ def carried(
 
 
 def _wanting(criterion: Criterion, labels: Labels, sample: Sample) -> tuple[str, int]:
-    """What it would take to settle the criterion, and the labels that the next round needs."""
+    """Return what it would take to settle the criterion, and the labels for the next round."""
     piece, more = criterion.slice, 0
     if not sample.size(piece):
         return "the runs have no data for it", 0
@@ -130,7 +130,7 @@ def objections(
     weights: Weights,
     alpha: float,
 ) -> Iterator[Ruling]:
-    """What labels hold against a pass, apart from the criteria that they are `carrying`.
+    """Yield what labels hold against a pass, apart from the criteria that they are `carrying`.
 
     A limit that they break fails. One that they cannot show stays open, if they show a drop there
     or no pair is left to label. Any other drop that they show blocks a pass by itself.

@@ -47,7 +47,7 @@ def best_rows(rows: Iterable[Row], labels: Sequence[Labels]) -> list[Row]:
 
 
 def _parts(comparison: Comparison, labels: Sequence[Labels]) -> tuple[str, ...]:
-    """The requirements that are not the overall score over again.
+    """Return the requirements that are not the overall score over again.
 
     Where labels are that score, a lone rule on form is not, since people may not look at it.
     """
@@ -79,7 +79,7 @@ class Harms:
         return piece, requirement if self._parts else OVERALL
 
     def touch(self, criterion: Criterion) -> bool:
-        """Whether the very thing that the criterion limits has got worse."""
+        """Return whether the very thing that the criterion limits has got worse."""
         if _on_a_score(criterion):
             return self._score(criterion.slice, criterion.metric) in self._fallen
         return criterion.slice is WHOLE and criterion.metric in self._doubled
@@ -99,7 +99,7 @@ class Harms:
         return row.words if has_limit else row.requirement
 
     def rulings(self, limit: str) -> Iterator[Ruling]:
-        """`uncovered`, and one more for each doubling that has no limit."""
+        """Yield the ruling on `uncovered`, and one more for each doubling that has no limit."""
         fallen = [row for key, row in self._fallen.items() if not self._is_allowed(*key, row)]
         names = list(dict.fromkeys(map(self._name, fallen)))
         lack = f"{text.listed(names)} fell and {'have' if names[1:] else 'has'} no {limit}"
@@ -182,7 +182,7 @@ def search(comparison: Comparison, labels: Sequence[Labels]) -> Iterator[Ruling]
 
 
 def _drops(rows: Iterable[Row]) -> list[Row]:
-    """The regressions, and the whole set if it shows signs of one. A gate's pools do not count."""
+    """Return the regressions, and the whole set if it shows signs of one. Pools do not count."""
 
     def shows_signs(row: Row) -> bool:
         is_total = (row.slice, row.requirement) == (WHOLE, OVERALL)
@@ -195,8 +195,11 @@ def _drops(rows: Iterable[Row]) -> list[Row]:
 
 
 def _regression(drops: Sequence[Row], comparison: Comparison) -> Ruling:
-    """A FAIL is wrong at most `alpha` of the time over all rows. Where there are requirements,
-    the overall score keeps half of that error and they share the rest."""
+    """Return the ruling on `regression`.
+
+    A FAIL is wrong at most `alpha` of the time over all rows. Where there are requirements, the
+    overall score keeps half of that error and they share the rest.
+    """
     parts = len(comparison.baseline.rubric.distinct_parts)
 
     def level(row: Row) -> float:

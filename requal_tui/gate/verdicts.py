@@ -165,7 +165,7 @@ def weigh(
 
 
 def alarms(found: Evidence) -> bool:
-    """Whether the evidence shows signs of a failure, at a level that no round changes."""
+    """Return whether the evidence shows signs of a failure, at a level that no round changes."""
     return min(found.p_fail, found.p_alarm) < ALARM
 
 
@@ -199,8 +199,7 @@ def rule(
                 Verdict.INCONCLUSIVE,
                 found,
                 suspect,
-                False,
-                None if found.wanting else criterion.settling(found, alpha, family, suite),
-                found.wanting or criterion.why_open(found),
-                family,
+                settling=None if found.wanting else criterion.settling(found, alpha, family, suite),
+                reason=found.wanting or criterion.why_open(found),
+                family=family,
             )

@@ -198,7 +198,7 @@ class Accepted(Entry, tag="accept"):
     causes: str = ""
     """For a doubt, likewise: what was in doubt."""
     drops: str = ""
-    """Those that people's labels showed."""
+    """The drops that people's labels showed when it was signed."""
 
 
 class Reveal(Entry, tag="reveal"):
@@ -228,7 +228,7 @@ class Started(Entry, tag="start"):
 
 
 class Begun(Entry, tag="begun"):
-    """Its first answer came. That spends the look, whether or not the run is ever judged."""
+    """A run's first answer came. That spends the look, whether or not the run is ever judged."""
 
     candidate: str
     model: str | None
@@ -239,7 +239,7 @@ class Begun(Entry, tag="begun"):
 
 
 class Paused(Entry, tag="pause"):
-    """It ended with rows that are not judged, which may not be taken out and run again."""
+    """A run ended with rows that are not judged, which may not be taken out and run again."""
 
     candidate: str
     rows: Positive
@@ -280,7 +280,7 @@ def decode_entry(stored: Mapping[str, Any], earlier: Sequence[Entry]) -> Entry:
 
 
 def manner_of(criterion: str, *, suspect: bool) -> str:
-    """What accepting an open criterion sets aside."""
+    """Return what accepting an open criterion sets aside, as in "without evidence"."""
     if suspect or criterion.partition(".")[0] == UNCOVERED:
         return "despite signs of harm"
     if criterion.startswith(DOUBT) or criterion in (DISTINCT, HOLDOUT):

@@ -80,7 +80,7 @@ def hashes(texts: pl.Series, size: int) -> pl.Series:
 
 
 def _batches(texts: pl.Series) -> Iterator[list[bytes]]:
-    """A few at a time, so that Python never holds a copy of them all."""
+    """Yield the texts a few at a time, so that Python never holds a copy of them all."""
     for start in range(0, len(texts), _AT_A_TIME):
         yield texts.slice(start, _AT_A_TIME).cast(pl.Binary).to_list()
 

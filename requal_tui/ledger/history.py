@@ -54,7 +54,7 @@ class History(Frozen):
 
     @property
     def amendments(self) -> list[Entry]:
-        """Merges too."""
+        """The amendments and the merges."""
         return self.each(Amendment, Merge)
 
     @property
@@ -112,11 +112,11 @@ class History(Frozen):
         return [entry for entry in self.judged if _is_of(entry, name, model)]
 
     def looks_of(self, name: str, model: str | None) -> list[Look]:
-        """One candidate's judgements, and the runs that were begun for it."""
+        """Return one candidate's judgements, and the runs that were begun for it."""
         return [e for e in self.entries if isinstance(e, Look) and _is_of(e, name, model)]
 
     def awaiting(self, name: str) -> Begun | None:
-        """The run that was last begun under a name, if nothing has been judged there since."""
+        """Return the run that was last begun under a name, if nothing was judged there since."""
         last = self.looks_of(name, None)[-1:]
         return last[0] if last and isinstance(last[0], Begun) else None
 
@@ -132,7 +132,7 @@ class History(Frozen):
         return first
 
     def acceptances(self, name: str, results: str) -> list[Accepted]:
-        """Those that stand: made for these results, as they are scored now.
+        """Return the signatures that stand: those made for these results, as they are scored now.
 
         What a built-in criterion covers depends on the whole gate, so any amendment ends its own.
         """
@@ -168,7 +168,7 @@ class History(Frozen):
         return list(failed.values())
 
     def original_verdict(self, name: str, model: str | None) -> Verdict | None:
-        """The verdict that stood when the gate was first amended with results in view.
+        """Return the verdict that stood when the gate was first amended with results in view.
 
         A candidate that was first judged later inherits it: its gate was shaped by those results.
         """
@@ -180,7 +180,7 @@ class History(Frozen):
 
 
 def _is_of(entry: Look, name: str, model: str | None) -> bool:
-    """A run that names no model may be any model's under that name."""
+    """Whether an entry is this candidate's. A run that names no model may be any model's."""
     is_model = not model or text.fold(entry.model or model) == text.fold(model)
     return entry.candidate == name and is_model
 

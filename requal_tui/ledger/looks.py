@@ -73,7 +73,7 @@ class Filled:
         """Where the runs are paired, the incumbent's."""
 
     def only_fills_gaps(self, stored: PackedRequests) -> bool:
-        """Whether no item has more requests than were due. Further repeats are further evidence."""
+        """Return whether no item has more requests than were due, which would be new evidence."""
         judged = unpack(stored.requests, "<u4", stored.items).to_numpy()
         if not self.paired:
             return bool(self.counts.sum() == judged.sum())
@@ -159,7 +159,7 @@ class Fingerprint:
         return Filled(self.comparison, self._rows, self.keys)
 
     def among(self, entry: Judged) -> pl.Series | None:
-        """For an unpaired run, a mask of its items that `entry` judged, if it lists them."""
+        """Return a mask of an unpaired run's items that `entry` judged, if it lists them."""
         if not (entry.filled and entry.filled.keys):
             return None
         then = unpack(entry.filled.keys, "<u8", entry.filled.items)
@@ -246,6 +246,7 @@ def classify(history: History, new: Fingerprint, *, reread: bool) -> Match:
 
 
 def _is_same(history: History, entry: Judged, new: Fingerprint, *, reread: bool) -> bool:
+    """Whether these are the results that an entry judged, though perhaps read or graded anew."""
     read_anew = entry.read_by_earlier_release and entry.files == new.files
     both = new.items.table.join(history.snapshot_at(entry).table, on="key")
     if both.height < new.items.size:
@@ -263,7 +264,7 @@ def _is_same(history: History, entry: Judged, new: Fingerprint, *, reread: bool)
 def _rescored(
     history: History, latest: Judged, new: Fingerprint, same: Sequence[Judged]
 ) -> list[str]:
-    """The requirements that now give judged answers another score."""
+    """Return the requirements that now give judged answers another score."""
     if same:
         last = same[-1]
         # In other bytes it was regraded under an amendment, or only had gaps filled by
@@ -284,6 +285,7 @@ def _rescored(
 
 
 def _completes(history: History, entry: Judged, new: Fingerprint) -> bool:
+    """Whether these are an entry's results with nothing new but gaps filled."""
     if entry.filled is None or new.filled.altered(history, entry) != set():
         return False
     if entry.labels and new.draw not in (None, entry.labels.draw):

@@ -93,12 +93,12 @@ def _seated(
 
 
 def running_order(ids: pl.Series, history: History) -> pl.Series:
-    """The items' positions, in a random order that the freeze fixes."""
+    """Return the items' positions, in a random order that the freeze fixes."""
     return hashes(history.freeze.digest + ids, 8).arg_sort()
 
 
 def stops_within(items: int) -> list[int]:
-    """The numbers of items after which a run is judged.
+    """Return the numbers of items after which a run is judged.
 
     >>> stops_within(400), stops_within(50)
     ([50, 100, 200], [])
@@ -107,7 +107,10 @@ def stops_within(items: int) -> list[int]:
 
 
 def is_at_a_stop(ids: pl.Series, were_run: pl.Series, history: History) -> bool:
-    """Whether exactly the items up to a stop were run. Quick answers are no random sample."""
+    """Return whether exactly the items up to a stop were run.
+
+    Any other part of a run, such as its quickest answers, is no random sample.
+    """
     count = int(were_run.sum())
     if count not in stops_within(ids.len()):
         return False

@@ -72,8 +72,11 @@ class Counts:
             self.add(rows.clear())
 
     def _scored(self, *, are: bool = True) -> pl.DataFrame:
-        """Errors count as failures, unless most answers around them went unscored: the errors
-        of all traffic do not belong in the rate of the few rows that were graded."""
+        """Return the counts that `are` scored, or else the others.
+
+        Errors count as failures, unless most answers around them went unscored: the errors of all
+        traffic do not belong in the rate of the few rows that were graded.
+        """
         graded, unanswered, unscored = (pl.col("state") == state.value for state in State)
         lead = pl.col("count").filter(graded).sum() - pl.col("count").filter(unscored).sum()
         return self.table.filter((graded | (unanswered & (lead.over("group") >= 0))) == are)
@@ -160,7 +163,10 @@ class Live:
         self.only_retried += _lone_retries(batch, results[OVERALL]["value"] < 1)
 
     def _other_results(self, batch: Run) -> list[Doubt]:
-        """Another kind of result can still roll back, unless it may be upside down."""
+        """Return a doubt for each result that the logs record otherwise than the qualified run.
+
+        It can still call for a rollback, unless it may be upside down: that raises a question.
+        """
         each = (kind_doubts(c, self._qualified, batch, "the qualified run") for c in batch.results)
         doubts = [doubt.at(batch.source) for found in each for doubt in unresolved(found)]
         ask([doubt for doubt in doubts if doubt.kind == "direction"])
@@ -182,7 +188,7 @@ class Live:
 
     @cached_property
     def weights(self) -> Weights:
-        """For the qualified run's items, without those in slices that have no live score."""
+        """Those of the qualified run's items, with none in slices that have no live score."""
         return self._traffic.like(self.counts[OVERALL].rows(Treatment.SCORED))
 
     def scores(self, requirement: str, view: Treatment) -> Scores:
@@ -193,7 +199,7 @@ class Live:
 
 
 def _lone_retries(batch: Run, failed: pl.Series) -> int:
-    """The second attempts that no id links to a first, less the `failed` first attempts that
+    """Count the second attempts that no id links to a first, less the `failed` first attempts that
     have no retry here: those may be theirs, under another id or in another batch."""
     if "attempt" not in batch.frame:
         return 0

@@ -142,8 +142,11 @@ def judge_live(qualified: Result, gate: Gate, live: Live, model: str | None) -> 
 
 
 def _part_shift(part: Comparison, whole: Comparison, gate: Gate) -> float:
-    """A stage may fall as far below the incumbent as the whole set may. The incumbent is the
-    measure, since the candidate's own total is sunk by the slices that were held back."""
+    """Return what to add to the whole set's level, so that it suits a stage.
+
+    A stage may fall as far below the incumbent as the whole set may. The incumbent is the measure,
+    since the candidate's own total is sunk by the slices that were held back.
+    """
     if part.baseline.only is None:
         return 0
     own, every = (each.on_mix.scores(OVERALL).old.mean[0] for each in (part, whole))
@@ -153,9 +156,11 @@ def _part_shift(part: Comparison, whole: Comparison, gate: Gate) -> float:
 
 
 def _absence_shift(qualified: Comparison, live: Live) -> float:
-    """The whole set's level moves by as much as the qualified score does without the slices that
-    have no live score. It rises no more than the incumbent's does, since the candidate may have
-    failed on those very slices."""
+    """Return what to add to the whole set's level, for the slices that have no live score.
+
+    It moves by as much as the qualified score does without them. It rises no more than the
+    incumbent's does, since the candidate may have failed on those very slices.
+    """
     every, present = (
         qualified.measured(weights, slices=False).scores(OVERALL)
         for weights in (qualified.weights, live.weights)

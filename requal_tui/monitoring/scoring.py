@@ -70,7 +70,10 @@ class LiveScorer:
         return items, matches
 
     def _matches(self, items: pl.DataFrame) -> pl.Series:
-        """The same id, and no label that differs. A bare number also needs the same input."""
+        """Return the item that each row replays: it has the same id, and no label that differs.
+
+        An id that is a bare number also needs the same input.
+        """
         known = self._known
         ids = known.select("id").with_row_index("match")
         matches = items.select("id").join(ids, on="id", how="left", maintain_order="left")["match"]
@@ -142,7 +145,7 @@ class LiveScorer:
         return results, [*doubts, *unjudged_result(rubric, run, settled), *self._graders(run)]
 
     def _graders(self, run: Run) -> Iterator[Doubt]:
-        """A doubt for each field that names one grader in the qualified run, and another here."""
+        """Yield a doubt for each field that names another grader here than in the qualified run."""
         ignores = self._baseline.settings.reading.ignores
         for column in self._qualified.select(pl.col(pl.String)):
             name, own = column.name.removeprefix(FIELD), _column_for(column.name, run.frame)

@@ -96,7 +96,7 @@ class _Router:
         self.held, self.sees_models, self.sees_slices = 0, False, False
 
     def split(self, run: Run, items: pl.DataFrame) -> dict[SignedRoute, Run]:
-        """Each route's rows: those of its slices that name its model or, as an error may, none."""
+        """Return each route's rows: those of its slices that name its model, or name none."""
         rows = (
             Shares("", [self.axis], []).strata(items).hstack(run.frame["model", "first", "errored"])
         )
@@ -133,7 +133,7 @@ class _Router:
 
     @property
     def misrouted(self) -> list[Misrouted]:
-        """A single request on a model that was not qualified for it blocks a pass."""
+        """The requests off their route. One on a model that was not qualified blocks a pass."""
         found = []
         for (key, model), n in self._strays.items():
             requests = self._requests[key]

@@ -50,8 +50,10 @@ def since_last(history: History, new: Fingerprint, look: int, now: Judgement) ->
 
 
 def _previous(history: History, new: Fingerprint, look: int) -> list[Judged]:
-    """The entries of the candidate's look before this one or, for a re-tuned run, of the last look
-    at its model on any prompt. Failing that, a re-tuned run follows `runs.candidate`."""
+    """Return the entries of the candidate's look before this one.
+
+    A re-tuned run follows the last look at its model on any prompt, or else `runs.candidate`.
+    """
     own = history.judgements(new.name, new.model)
     first = next((entry for entry in own if entry.look == look), None)
     judged = (history.before(first) if first else history).judged
@@ -73,7 +75,7 @@ def _is_retuned_in(entry: Look, new: Fingerprint) -> bool:
 
 
 def _as_strict(now: Judgement, then: Gate, changed: Collection[KeyPath]) -> Iterator[str]:
-    """The criteria that ask at least what they did, of the same measure."""
+    """Yield the criteria that ask at least what they did, of the same measure."""
     assert now.gate
     baseline = now.comparison.baseline
 
@@ -113,7 +115,10 @@ def _rescores(keys: KeyPath, metric: str) -> bool:
 
 
 def _rows(history: History, last: Judged, new: Fingerprint, on: Comparison) -> Sequence[Row]:
-    """Both sides are as the ledger rounds them, so that an unchanged item is a tie."""
+    """Return the rows from the last attempt to this one.
+
+    Both sides are as the ledger rounds them, so that an unchanged item is a tie.
+    """
     now = new.scored[CANDIDATE]
     items = history.snapshot_at(last)
     then = items.decode_marks(last.marks.candidate)

@@ -85,7 +85,7 @@ def compare_all(
 def _compared(
     suite: Suite, previous: str | None, *, judged: bool
 ) -> tuple[Comparison, ...] | Settings:
-    """The comparisons or, if a file proves to hold several models, settings that name each.
+    """Return the comparisons or, if a file proves to hold several models, settings that name each.
 
     For a verdict, items may have come and gone.
     """

@@ -80,10 +80,10 @@ class Opened(VerifiedStudy):
     fingerprint: Fingerprint
     match: Match
     review: Review | None
-    """Under [review], for what does not depend on the round."""
+    """The study's review, under [review]. It serves only for what does not depend on the round."""
 
     def named_by_location(self) -> Self:
-        """For one of several models that go under one name."""
+        """Return it under its location's name, to tell it from other models under its own."""
         return replace(self, comparison=replace(self.comparison, name=self.location))
 
 
@@ -117,7 +117,7 @@ class Evaluation(Opened):
 
     @cached_property
     def _labels(self) -> list[Labels]:
-        """Only under [review] do any decide. More labels are further rounds within the level."""
+        """All the labels on these results. Only under [review] do any decide, round by round."""
         comparison, found = self.comparison, self.from_file
         own = LabelsFile(self.settings.folder / LABELS_FILE)
         review = self.review and study_review(comparison, self.gate, 2 * self.round.level)
@@ -234,7 +234,7 @@ class Evaluation(Opened):
         return not signature.words or self.labelled_drops in ("", signature.drops)
 
     def _guarded(self, terms: Terms) -> Judgement:
-        """The judgement, with the doubts that only the ledger can raise about it."""
+        """Return the judgement, with the doubts that only the ledger can raise about it."""
         comparison, new, frozen = self.comparison, self.fingerprint, terms.frozen
         assert frozen is not None
         judgement = judge(comparison, terms)
@@ -253,7 +253,7 @@ class Evaluation(Opened):
         return judge(comparison, terms) if doubts or tuned else judgement
 
     def _label_doubts(self, judgement: Judgement) -> Iterator[Doubt]:
-        """What labels have once shown is not lifted by taking them away."""
+        """Yield the doubts from earlier labels: what they showed is not lifted by removing them."""
         new, history = self.fingerprint, self.history
         if self.review:
             used = (e.table.digest for e in history.judged if e.table and e.answers != new.answers)
@@ -362,7 +362,10 @@ class Evaluation(Opened):
     def _on_part(
         self, record: Record, notes: Sequence[str], slices: Collection[Slice], level: float
     ) -> Result:
-        """A signature counts only where it is for the same items, or for a doubt."""
+        """Return the result on some slices' items alone, at a one-sided level.
+
+        A signature counts only where it is for the same items, or for a doubt.
+        """
         criteria = (ruling.criterion for ruling in self.judgement.rulings)
         own = {each.name for each in criteria if each.slice in slices or each.is_doubt}
         accepted = [signed for signed in self._terms.accepted if signed[0] in own]

@@ -134,7 +134,7 @@ class StudyFolder:
         declared: Sequence[Requirement],
         old: Run | None = None,
     ) -> Baseline:
-        """It is scored again only when its settings or files have changed."""
+        """Return the baseline, which is scored again only when its settings or files change."""
         files = [
             stamps(settings.runs.get(name, ""), folder=self.folder) for name in (INCUMBENT, ITEMS)
         ]
@@ -154,7 +154,7 @@ class StudyFolder:
         return replace(self._last_scored[1].merged(merges), revealed=history.revealed)
 
     def candidate_in_place(self, name: str | None = None) -> bool:
-        """Whether a file is there, for the named candidate or for any. It is not opened."""
+        """Return whether a file is there, for the named candidate or for any. It is not opened."""
         settings = read_settings(self.folder)
         names = settings.candidates if name is None else {name} & set(settings.candidates)
         return any(run_files(settings.runs[each], folder=self.folder) for each in names)
@@ -229,7 +229,7 @@ class StudyFolder:
         )
 
     def _as_it_is(self, history: History) -> VerifiedStudy:
-        """For signing it, whatever the ledger pins."""
+        """Return the study as its files now have it, unchecked, so that it can be signed."""
         baseline = self.baseline()
         ask(baseline.doubts)
         return VerifiedStudy(

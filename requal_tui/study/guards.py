@@ -126,7 +126,7 @@ def easy_top_up(judgement: Judgement, terms: Terms, frozen: pl.Series) -> Iterat
 def _ways_to_ease(
     comparison: Comparison, terms: Terms, requirement: str, frozen: pl.Series | None
 ) -> Iterator[tuple[str, pl.Series]]:
-    """Each way in which added items could dilute a harm, with how far each item is of that sort.
+    """Yield each way in which added items could dilute a harm, and how far each item is so.
 
     For a limit on something other than a score, their sizes are set beside the `frozen` items'.
     """
@@ -147,7 +147,10 @@ def _ways_to_ease(
 def _strata(
     comparison: Comparison, frozen: pl.Series, piece: Slice, values: pl.Series
 ) -> np.ndarray:
-    """For `much_easier`. The whole set keeps its frozen shares, so there like meets like."""
+    """Return a slice's counts, as `much_easier` takes them.
+
+    The whole set keeps its frozen shares, so it has a stratum for each combination of slices.
+    """
     members = comparison.baseline.cut().members
     cell = pl.col("group").hash().sum().over("item") if piece is WHOLE else 0
     old, failed, items = pl.col("frozen"), pl.col("failed"), members["item"]
@@ -167,7 +170,7 @@ def _strata(
 
 
 def much_easier(strata: Iterable[Iterable[float]], level: float) -> bool:
-    """Fisher's exact test, one-sided and stratified.
+    """Return whether the added units fail far less often, by a stratified Fisher's exact test.
 
     A stratum is its frozen units, their failures, its added units and their failures.
     """

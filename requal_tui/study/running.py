@@ -128,7 +128,7 @@ def _runner(
     options: RunOptions,
     show: Show,
 ) -> Iterator[tuple[Runner, list[Item]]]:
-    """The runner of a run's file, and the items that nothing but requal has run.
+    """Give the runner of a run's file, and the items that nothing but requal has run.
 
     A study's file may have been begun by another harness, so that is added to, in its own spelling.
     """
@@ -158,7 +158,10 @@ def _runner(
 
 
 def _finishes_a_look(study: Study, name: str, runner: Runner, *, adds_items: bool) -> bool:
-    """If so, its rows will bear the name of that look's start."""
+    """Return whether running the rest completes the last look, and so spends no new one.
+
+    If so, the journal is given the name of that look's start, for its rows to bear.
+    """
     journal, history = runner.journal, study.history()
     spent = [entry for entry in history.looks_spent if entry.candidate == name]
     if journal.void or not (spent and study.candidate_in_place(name)):
@@ -194,6 +197,7 @@ def _begin(study: Study, name: str, journal: Journal, first: JsonRow) -> None:
 def _stopped_early(
     study: Study, name: str, runner: Runner, items: Sequence[Item], stops: Sequence[int]
 ) -> bool:
+    """Run the items up to each stop in turn, and return whether one of those is a FAIL."""
     journal = runner.journal
     begun = {item for item, _ in (*journal.answered, *journal.failures, *journal.void)}
     for stop in (stop for stop in stops if begun <= {item.id for item in items[:stop]}):
@@ -208,6 +212,6 @@ def _stopped_early(
 
 
 def _shortened(path: Path) -> Path:
-    """Without the detour of `study/../new.jsonl`, unless a link makes that another place."""
+    """Return the path without a detour, as in `study/../new.jsonl`, unless a link is in the way."""
     short = Path(os.path.normpath(path))
     return short if short.resolve() == path.resolve() else path

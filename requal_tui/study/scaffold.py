@@ -168,7 +168,7 @@ def _unscored(settings: Settings) -> Baseline:
 
 
 def suggestion_for(source: Settings | Path) -> Suggestion:
-    """Requirements learned from a run or a study. Only the incumbent and the items are opened."""
+    """Return requirements learned from a run or a study. No candidate is opened."""
     if isinstance(source, Settings):
         return learn(_unscored(source))
     with (study := Study(source)).discreet():
@@ -176,7 +176,7 @@ def suggestion_for(source: Settings | Path) -> Suggestion:
 
 
 def extractions_for(settings: Settings) -> list[Extraction]:
-    """Ways to compare the incumbent's outputs with the expected answers. No candidate is opened."""
+    """Return ways to compare the incumbent's outputs with the expected answers."""
     try:
         return extractions(_unscored(settings))
     except BadInputError:
@@ -236,7 +236,7 @@ def _gitignore(runs: dict[str, str], needed: Iterable[Path]) -> str:
 
 
 def _study_file(baseline: Baseline, runs: dict[str, str], folder: Path, rules: str | None) -> str:
-    """`rules` is the requirements as text, where they have comments to keep."""
+    """Return requal.toml. `rules` is the requirements as text, where they have comments to keep."""
     settings = baseline.settings
     guessed = EXACT_MATCH if baseline.rubric.declared else {}
     picked = {"picked": list(settings.picked)} if settings.picked else {}

@@ -95,7 +95,7 @@ def _planned(
     axis: str | None,
     move: Sequence[str],
 ) -> Rollout:
-    """Other candidates' signed stages are judged again too, though only `found` get new ones."""
+    """Return the plan for `found`. Other candidates' signed stages are judged again too."""
     asked = {each.location for each in found}
     signed = {entry.location for entry in history.each(Staged)} - asked
     others = (
@@ -105,7 +105,7 @@ def _planned(
 
 
 def signed_routes(study: Study, candidate: str | None = None) -> list[SignedRoute]:
-    """A route for each run that has a standing stage. Only `candidate`'s is to be judged, if given.
+    """Return a route for each run with a standing stage. With `candidate`, only its own is judged.
 
     There is none where one run takes all the traffic, as it does once it passes the whole gate,
     or where `candidate` has no stage.

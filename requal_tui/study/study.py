@@ -123,7 +123,10 @@ class Study(StudyFolder):
         study: VerifiedStudy | None = None,
         labels: LabelsFile | None = None,
     ) -> list[Evaluation]:
-        """Raises RefusedError where the scoring or the labels behind a verdict have changed."""
+        """Return these candidates as they stand.
+
+        Raises RefusedError where the scoring or the labels behind a verdict have changed.
+        """
         study = study or self.require_unchanged()
         places = [resolve(study.settings, study.history, each) for each in candidates]
         with self.discreet():
@@ -145,13 +148,13 @@ class Study(StudyFolder):
         return found
 
     def _in_place(self, entry: Judged, study: VerifiedStudy | None = None) -> Evaluation | None:
-        """The results that are now where an entry's were, if they can be read and were judged."""
+        """Return the results in an entry's place, if they can be read and were judged."""
         with suppress(RequalError):
             return self._judged(entry.place, study)
         return None
 
     def _conclude(self, found: Sequence[Evaluation], *, dry_run: bool = False) -> list[Result]:
-        """All are recorded, or none."""
+        """Record the verdicts that are new, all at once, and return the results."""
         entries = [each.entry for each in found if not each.recorded]
         for entry in entries[1:]:
             entry.items = None  # the first entry holds them for all
@@ -164,8 +167,10 @@ class Study(StudyFolder):
     def _with_other_prompt(
         self, this: Evaluation, history: History, unrecorded: int | None = None
     ) -> Result:
-        """With the other prompt's run beside it, once that has been judged. Only runs.candidate
-        is the existing prompt; any other file is another candidate."""
+        """Return the result, with the other prompt's run beside it once that has been judged.
+
+        Only runs.candidate is the existing prompt; any other file is another candidate.
+        """
         result, is_retuned = this.result(history, unrecorded), this.match.name.startswith(RETUNED)
         other = CANDIDATE if is_retuned else RETUNED
         places = (this.location, this.settings.runs.get(CANDIDATE, ""))
@@ -254,7 +259,7 @@ class Study(StudyFolder):
     def _judged(
         self, candidate: Place | str | None, study: VerifiedStudy | None = None
     ) -> Evaluation:
-        """Raises RefusedError if these results have not been judged."""
+        """Return one candidate's results. Raises RefusedError if they have not been judged."""
         found, *others = self._evaluate([candidate], study)
         if others:
             raise _several_models(split_location(found.location)[0])
@@ -319,7 +324,7 @@ class Study(StudyFolder):
 
     @retrying
     def _rejudged(self, entry: Entry, flips: tuple[Flip, ...]) -> Signed:
-        """An amendment stands whether or not the last results can be judged again under it."""
+        """Return an amendment, with the last results judged again under it if they can be."""
         last = self._in_place(self.history().judged[-1]) if entry.verdict_before else None
         with suppress(RequalError):
             if last:
@@ -384,7 +389,7 @@ class Study(StudyFolder):
 
 
 def _to_accept(found: Evaluation, names: Sequence[str]) -> list[Ruling]:
-    """The criteria of those names or, with none, all that bar a pass, gravest first."""
+    """Return the rulings of those names or, with none, all that bar a pass, gravest first."""
     rulings = {ruling.criterion.name: ruling for ruling in found.judgement.rulings}
     barring = {key: ruling for key, ruling in rulings.items() if ruling.bars_pass}
     for name in (name for name in names if name not in rulings):

@@ -95,7 +95,7 @@ class Suite(Frozen):
         )
 
     def up_to_date(self, new: Run, name: str) -> Comparison:
-        """On the items that are neither new nor retired, with those as its `turnover`.
+        """Return the comparison on the items that are neither new nor retired, with its `turnover`.
 
         An item is retired once it has left the list and the candidate no longer runs it. One on
         the list that neither run has is a gap.
