@@ -11,7 +11,7 @@ from requal_tui import text
 from requal_tui.errors import BadInputError, suggest
 from requal_tui.frozen import Frozen
 from requal_tui.runs.frame import FIELD, TAG, Run, find_column, spelling
-from requal_tui.runs.matching.patterns import Pattern
+from requal_tui.runs.matching import Pattern
 from requal_tui.runs.privacy import is_private
 from requal_tui.runs.spellings import rank
 from requal_tui.runs.values.cells import FAIL_WORDS, NO_GRADE, PASS_WORDS

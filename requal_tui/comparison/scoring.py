@@ -148,11 +148,11 @@ def grade(
     if rubric.declared:
         own = own_rows(run, rows, outputs, rubric)
         try:
-            found = assess(rubric.declared, own, errored=requests["errored"], items=outputs)
+            held, found = assess(rubric.declared, own, errored=requests["errored"], items=outputs)
         except BadInputError as error:
             raise type(error)(f"{run.source}: {error}") from error
-        results |= {RESULT + each.name: each for each in found.results}
-        doubts = [doubt.at(run.source) for doubt in found.doubts]
+        results |= {RESULT + each.name: each for each in held}
+        doubts = [doubt.at(run.source) for doubt in found]
     empty = pl.lit(False)
     if "output" in outputs:
         empty = ~pl.col("output").str.contains(r"\S").fill_null(False)

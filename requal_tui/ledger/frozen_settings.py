@@ -30,7 +30,7 @@ def pinned_settings(
     pins = {
         "canonical_form": CANONICAL_FORM,
         "gate": gate.document({("looks",): gate.looks}),
-        "requirements": {requirement.name: requirement.pin() for requirement in requirements},
+        "requirements": {requirement.name: requirement.pinned for requirement in requirements},
         "slices": {"by": sorted(settings.by or ()), "picked": sorted(settings.picked) or None},
         "mixes": settings.mixes,
         "prices": {model: asdict(price) for model, price in settings.prices.items()},

@@ -74,7 +74,7 @@ def shown(value: Any) -> str:
 
 def describe_difference(got: Any, wanted: Any, steps: Steps) -> tuple[str, str, Steps]:
     """Return the kind of difference at a path, the detail, and the path to mark in `got`."""
-    ours, theirs = (reach(value, map(str, steps)) for value in (got, wanted))
+    ours, theirs = reach(got, steps), reach(wanted, steps)
     if ours is ABSENT:
         return "is missing", f"missing, expected {shown(theirs)}", steps[:-1]
     if theirs is ABSENT:

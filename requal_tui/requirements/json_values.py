@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import msgspec
@@ -13,7 +13,7 @@ from requal_tui.agents.messages import chat, read_messages, role_of
 from requal_tui.agents.transcript import MODEL
 from requal_tui.errors import BadInputError
 from requal_tui.literals import depth
-from requal_tui.runs.matching.unicode_form import composed, composed_value, escapes_decomposed
+from requal_tui.runs.matching import composed, composed_value, escapes_decomposed
 
 MAX_DEPTH = 200
 """Deeper nesting does not count as JSON, so nothing that walks a document can run out of stack."""
@@ -60,8 +60,7 @@ def parse_all(texts: pl.Series) -> list[Any]:
     """Return `parse_composed` of each text, with no Python call for a usual one."""
     remaining = iter(texts.cast(pl.Binary).fill_null(b"").to_list())
     values: list[Any] = []
-    count = len(texts)
-    while len(values) < count:
+    while len(values) < len(texts):
         try:
             values += map(_decode, remaining)
         except _NOT_JSON:
@@ -105,19 +104,19 @@ def join_path(steps: Steps, *, masked: bool = False) -> str:
     return "".join(parts).removeprefix(".")
 
 
-def reach(value: Any, steps: Iterable[str]) -> Any:
+def reach(value: Any, steps: Steps) -> Any:
     """Return what a value holds at a path, else ABSENT."""
     return reach_all([value], steps)[0]
 
 
-def reach_all(values: list[Any], steps: Iterable[str]) -> list[Any]:
+def reach_all(values: list[Any], steps: Steps) -> list[Any]:
     """Return `reach` of each value."""
     for step in steps:
         values = [v.get(step, ABSENT) if type(v) is dict else _element(v, step) for v in values]
     return values
 
 
-def _element(value: Any, step: str) -> Any:
+def _element(value: Any, step: str | int) -> Any:
     try:
         return value[int(step)] if type(value) is list else ABSENT
     except (ValueError, IndexError):
@@ -153,7 +152,7 @@ def difference(
     if close and close(got, wanted):
         return None
     if type(got) is not type(wanted):
-        numbers = type(got) in (int, float) and type(wanted) in (int, float)
+        numbers = {type(got), type(wanted)} <= {int, float}
         return None if numbers and got == wanted else ()
     if not is_nested(got):
         folds = ignore_case and type(got) is str

@@ -13,12 +13,11 @@ import polars as pl
 
 from requal_tui.doubts import Doubt
 from requal_tui.errors import BadInputError, suggest, typed
-from requal_tui.files import read_text
 from requal_tui.frozen import Frozen
 from requal_tui.requirements.failure import Failure
 from requal_tui.requirements.json_values import UNREADABLE, Call, parse_all, read_calls
-from requal_tui.runs.frame import FIELD, TAG, find_column, spelling
-from requal_tui.runs.matching.unicode_form import composed
+from requal_tui.runs.frame import FIELD, TAG, blanks, find_column, spelling
+from requal_tui.runs.matching import composed
 from requal_tui.text import fold
 
 OVERALL = "overall"
@@ -34,7 +33,7 @@ KINDS = {
     "count": "text:Count",
     "length": "text:Length",
     "equals_expected": "expected:EqualsExpected",
-    "tool_schema": "tool_schema:ToolSchema",
+    "tool_schema": "schema:ToolSchema",
     "tool_call": "tools:ToolCall",
     "calls": "tools:Calls",
     "never_calls": "tools:NeverCalls",
@@ -61,18 +60,12 @@ class Origin(Frozen):
     folder: Path
     source: str
     trust: bool
-    tags: Collection[str] = ()
+    tags: Collection[str]
     """The spellings of the fields that hold several tags in one cell."""
 
     def path(self, name: str) -> Path:
         """Return the path of a file that a requirement names."""
         return Path(os.path.normpath(self.folder / name))
-
-    def read(self, path: Path) -> str:
-        """Return a file's text, or raise BadInputError if there is no such file."""
-        if not path.is_file():
-            raise BadInputError(f"{self.relative(path)}: no such file in {self.folder}")
-        return read_text(path)
 
     def relative(self, path: Path) -> str:
         """Return a file's name in a form that survives moving the folder."""
@@ -90,7 +83,7 @@ class Outputs:
 
     def column(self, role: str) -> pl.Series:
         """Return a column of the rows; all null if the run does not record it."""
-        return self.rows.get_column(role, default=self.texts.clear(len(self.texts)))
+        return self.rows.get_column(role, default=blanks(len(self.rows)))
 
     @property
     def is_silent(self) -> pl.Series:
@@ -140,14 +133,21 @@ class Requirement(ABC):
 
     kind: str
     only: Mapping[str, Any] = {}
+    """By field, the values of the items that it is for, folded and in order."""
 
     def __init__(self, name: str, origin: Origin, table: Mapping[str, Any]) -> None:
         self.name, self.origin = name, origin
         vars(self).update(table)
         self.pinned = {k: v for k, v in table.items() if v != getattr(type(self), k, None)}
-        """The keys that are not at their default. `prepare` may respell them, or add digests."""
+        """What a freeze records: the keys that are not at their default.
+
+        `prepare` may respell them, or add digests.
+        """
         if self.only:
-            self.pinned["only"] = wanted_values(self.only)
+            self.only = self.pinned["only"] = {
+                field: sorted({fold(str(value)) for value in as_list(values)})
+                for field, values in sorted(self.only.items())
+            }
         with self.blame():
             self.prepare()
 
@@ -172,24 +172,36 @@ class Requirement(ABC):
             if role not in columns:
                 raise unrecorded(role, f"needs each item's {role}, which the run does not record")
 
-    def pin(self) -> dict[str, Any]:
-        """Return what a freeze records: the keys that are not at their default, and digests."""
-        return self.pinned
-
-    def item_columns(self, columns: Collection[str]) -> tuple[str, ...]:
+    def item_columns(self, columns: list[str]) -> list[str]:
         """Return those of the items' columns that it reads, apart from `expected`."""
-        if self.reads_item:
-            return tuple(columns)
         with self.blame("only"):
-            return tuple(dict.fromkeys(column_for(name, columns) for name in self.only))
+            return columns if self.reads_item else [column_for(name, columns) for name in self.only]
 
     def applies(self, items: pl.DataFrame, *, strict: bool = True) -> pl.Series:
-        """Return whether each item is within its `only`.
+        """Return whether each item has one of the values in every field of its `only`.
 
-        With `strict` they are the whole set, so a value that none has raises BadInputError.
+        With `strict` they are the whole set, so values that select nothing raise BadInputError.
         """
+        chosen = pl.repeat(True, items.height, eager=True)
         with self.blame("only"):
-            return select(self.only, items, self.origin.tags, strict=strict).alias(self.name)
+            for name, wanted in self.only.items():
+                column = items[column_for(name, items.columns)]
+                if spelling(name) in self.origin.tags and column.dtype == pl.String:
+                    column = column.str.extract_all(TAG)
+                # A plain value is a list of one tag.
+                tags = pl.select(pl.concat_list(column).cast(pl.List(pl.String))).to_series()
+                values = tags.explode().drop_nulls().unique().sort()
+                folded = {value: fold(value) for value in values}
+                if strict and (unused := set(wanted).difference(folded.values())):
+                    nearest = suggest(min(unused), values[:_MOST_SUGGESTED])
+                    raise BadInputError(
+                        f'no item has {name} = "{min(unused)}"; {nearest}', values=[nearest]
+                    )
+                spellings = [value for value in folded if folded[value] in wanted]
+                chosen &= tags.list.eval(pl.element().is_in(spellings)).list.any().fill_null(False)
+            if strict and self.only and not chosen.any():
+                raise BadInputError("no item has all of these values at once; remove one of them")
+        return chosen
 
     @contextmanager
     def blame(self, key: str = "") -> Iterator[None]:
@@ -237,15 +249,6 @@ def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def wanted_values(only: Mapping[str, Any]) -> dict[str, list[str]]:
-    """Return each field's values, folded and in order.
-
-    >>> wanted_values({"lang": ["FR", "de"], "scanned": True})
-    {'lang': ['de', 'fr'], 'scanned': ['true']}
-    """
-    return {name: sorted({fold(str(v)) for v in as_list(only[name])}) for name in sorted(only)}
-
-
 def column_for(name: str, columns: Iterable[str]) -> str:
     """Return the item's column called `name`, or raise BadInputError.
 
@@ -256,31 +259,3 @@ def column_for(name: str, columns: Iterable[str]) -> str:
         return known[column]
     fields = [column.removeprefix(FIELD) for column in known if column.startswith(FIELD)]
     raise BadInputError(f'the items have no field "{name}"; {suggest(name, fields)}')
-
-
-def select(
-    only: Mapping[str, Any], items: pl.DataFrame, tagged: Collection[str], *, strict: bool
-) -> pl.Series:
-    """Return whether each item has one of the values in every field.
-
-    With `strict`, raise BadInputError for values that select nothing.
-    """
-    chosen = pl.repeat(True, items.height, eager=True)
-    for name, wanted in wanted_values(only).items():
-        # A plain value is a list of one tag.
-        column = items[column_for(name, items.columns)]
-        if spelling(name) in tagged and column.dtype == pl.String:
-            column = column.str.extract_all(TAG)
-        tags = pl.select(pl.concat_list(column).cast(pl.List(pl.String))).to_series()
-        values = tags.explode().drop_nulls().unique().sort()
-        folded = {value: fold(value) for value in values}
-        if strict and (unused := set(wanted).difference(folded.values())):
-            nearest = suggest(min(unused), values[:_MOST_SUGGESTED])
-            raise BadInputError(
-                f'no item has {name} = "{min(unused)}"; {nearest}', values=[nearest]
-            )
-        spellings = [value for value in folded if folded[value] in wanted]
-        chosen &= tags.list.eval(pl.element().is_in(spellings)).list.any().fill_null(False)
-    if strict and only and not chosen.any():
-        raise BadInputError("no item has all of these values at once; remove one of them")
-    return chosen

@@ -1,6 +1,5 @@
 """Scoring outputs against requirements, and saying why they failed."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -8,15 +7,14 @@ import polars as pl
 
 from requal_tui.doubts import Doubt, blocks
 from requal_tui.errors import typed
-from requal_tui.frozen import Frozen
+from requal_tui.grouping import grouped
 from requal_tui.literals import collector_paused
 from requal_tui.requirements.failure import REMEMBERED, Failure
 from requal_tui.requirements.requirement import ERRORED, Outputs, Requirement
-from requal_tui.runs.matching.unicode_form import composed_all, original_span
+from requal_tui.runs.matching import composed_all, original_span
 from requal_tui.runs.steps import UNREAD, unread_cause
 from requal_tui.text import one_line
 
-_TEXT_ROLES = ("output", "expected", "tool_calls")
 _BATCH_BYTES = 2 << 20
 """How much output is judged at a time, so that its parsed form is never all in memory."""
 _LONGEST_REASON = 240
@@ -24,15 +22,9 @@ _LONGEST_SIGNATURE = 120
 _EMPTY = Failure("the output is empty", "empty output")
 
 
-class Assessment(Frozen):
-    results: pl.DataFrame
-    """A Boolean column for each requirement: null where it does not apply or cannot tell."""
-    doubts: tuple[Doubt, ...]
-
-
 def score(requirements: Sequence[Requirement], rows: pl.DataFrame) -> pl.DataFrame:
     """Return the results of `assess` alone."""
-    return assess(requirements, rows).results
+    return assess(requirements, rows)[0]
 
 
 def assess(
@@ -41,18 +33,18 @@ def assess(
     *,
     errored: pl.Series | None = None,
     items: pl.DataFrame | None = None,
-) -> Assessment:
+) -> tuple[pl.DataFrame, list[Doubt]]:
     """Return each row's results, and the doubts about them. `errored` rows raise no doubt.
 
+    There is a Boolean column for each requirement: null where it does not apply or cannot tell.
     `only` looks at each row's item in `items`, which by default is the row itself.
     """
     labels = rows if items is None else items
     rows = _prepared(requirements, rows)
     rows = rows.with_columns(pl.lit(False if errored is None else errored).alias(ERRORED))
     doubts = [doubt for each in requirements for doubt in each.doubts]
-    alike = defaultdict(list)  # those of the same rows share the parsing of them
-    for each in requirements:
-        alike[repr(each.only), each.reads_item].append(each)
+    # Requirements on the same rows share the parsing of them.
+    alike = grouped(requirements, lambda each: (repr(each.only), each.reads_item))
     results, calls_matter = {}, pl.lit(False)
     for group in alike.values():
         scope = group[0].applies(labels, strict=False)
@@ -68,7 +60,7 @@ def assess(
         )
         doubts.append(blocks("unread_calls", unread_cause(unread), remedy))
     ordered = pl.DataFrame({each.name: results[each] for each in requirements})
-    return Assessment(ordered.rechunk(), tuple(doubts))
+    return ordered.rechunk(), doubts
 
 
 def _held(
@@ -97,9 +89,8 @@ def diagnose(requirement: Requirement, rows: pl.DataFrame) -> list[Failure]:
     unexplained = Failure(f"does not meet: {requirement.describe()}", "other")
     with requirement.blame(), collector_paused():
         found = iter(requirement.failures(Outputs(every.rows.filter(~blanks), [])))
-        failures = [_EMPTY if blank else next(found) or unexplained for blank in blanks]
-        failures = [*map(_in_lines, failures)]
-    written = rows.get_column("output", default=every.texts).cast(str)
+        failures = [_in_lines(_EMPTY if blank else next(found) or unexplained) for blank in blanks]
+    written = rows.get_column("output", default=every.texts)
     for row in (written != every.texts).arg_true():
         if span := failures[row].span:
             failures[row] = failures[row]._replace(span=original_span(written[row], span))
@@ -132,8 +123,7 @@ def _prepared(requirements: Sequence[Requirement], rows: pl.DataFrame) -> pl.Dat
         if requirement.reads_item:
             roles |= set(rows.columns) - {"id"}  # an id is a key, and stays as it is
     if "output" not in rows:
-        rows = rows.with_columns(output=None)
-    rows = rows.cast({role: pl.String for role in _TEXT_ROLES if role in rows})
+        rows = rows.with_columns(output=pl.lit(None, pl.String))
     return rows.with_columns(
         composed_all(column) for column in rows.select(pl.col(pl.String)) if column.name in roles
     )

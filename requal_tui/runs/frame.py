@@ -55,6 +55,11 @@ def is_result(column: str) -> bool:
     return column == "score" or column.startswith(CHECK)
 
 
+def blanks(count: int) -> pl.Series:
+    """Return a column of so many null texts."""
+    return pl.Series([None], dtype=pl.String).new_from_index(0, count)
+
+
 def in_order(columns: Mapping[str, pl.Series]) -> pl.DataFrame:
     """Return a frame of the roles, then checks and their reasons, then fields."""
     names = [role for role in ROLES if role in columns]
@@ -114,9 +119,7 @@ class Run(Frozen):
 
     def column(self, name: str) -> pl.Series:
         """Return a column of the frame, or null texts if there is none."""
-        return self.frame.get_column(
-            name, default=pl.Series(dtype=pl.String).clear(len(self.frame))
-        )
+        return self.frame.get_column(name, default=blanks(len(self.frame)))
 
     def origin(self, column: str) -> str:
         """Return the field that was taken for a column, or else the column's own name."""

@@ -14,8 +14,9 @@ import polars as pl
 from requal_tui.agents.messages import as_json
 from requal_tui.literals import NESTED, depth
 from requal_tui.runs import limits
+from requal_tui.runs.frame import blanks
 from requal_tui.runs.spellings import CHECK_GROUPS, ENVELOPES, SCORE_GROUPS, VALUES, bare
-from requal_tui.runs.table import Table, blanks, encodable, strings
+from requal_tui.runs.table import Table, encodable, strings
 
 Record = dict[str, Any]
 _UNUSUAL_NUMBER = r"[0-9]e[-+]?[0-9]+[,\]}]|0\.0000"

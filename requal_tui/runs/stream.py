@@ -19,7 +19,7 @@ from requal_tui.runs.files.locations import (
     skipped_files,
     split_location,
 )
-from requal_tui.runs.frame import CHECK, ROLES, Run
+from requal_tui.runs.frame import CHECK, ROLES, Run, blanks
 from requal_tui.runs.load import read_whole
 from requal_tui.runs.roles.assign import find_model
 from requal_tui.runs.roles.build import build
@@ -30,7 +30,7 @@ from requal_tui.runs.rows.totals import without_totals
 from requal_tui.runs.sources import read_source
 from requal_tui.runs.spellings import RESULT_ROLES
 from requal_tui.runs.steps import with_api_fields
-from requal_tui.runs.table import Layout, Records, Table, blanks, concat
+from requal_tui.runs.table import Layout, Records, Table, concat
 from requal_tui.runs.values.conditions import rule_doubts, tested_fields
 
 BATCH_ROWS = 100_000

@@ -12,7 +12,7 @@ from requal_tui.errors import BadInputError
 from requal_tui.frozen import Frozen, replace
 from requal_tui.literals import python_value
 from requal_tui.runs import limits
-from requal_tui.runs.frame import REASON, Listing
+from requal_tui.runs.frame import REASON, Listing, blanks
 from requal_tui.runs.spellings import bare, name_key
 
 
@@ -133,11 +133,6 @@ def descend(texts: pl.Series, steps: Sequence[str]) -> pl.Series:
         return texts.str.json_path_match(f"${path}")
     except pl.exceptions.ComputeError:
         return blanks(len(texts))
-
-
-def blanks(count: int) -> pl.Series:
-    """Return a column of so many null texts."""
-    return pl.Series(dtype=pl.String).clear(count)
 
 
 def strings(texts: Sequence[str | None]) -> pl.Series:

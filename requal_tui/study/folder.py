@@ -138,7 +138,7 @@ class StudyFolder:
         files = [
             stamps(settings.runs.get(name, ""), folder=self.folder) for name in (INCUMBENT, ITEMS)
         ]
-        key = (settings, [requirement.pin() for requirement in declared], files)
+        key = (settings, [requirement.pinned for requirement in declared], files)
         if self._last_scored is None or self._last_scored[0] != key:
             with self.discreet():
                 baseline = read_as_pinned(

@@ -83,7 +83,7 @@ def test_an_only_that_selects_nothing_is_an_error(only, message):
 def test_a_run_that_lacks_the_selected_items_still_scores():
     requirement = load({"kind": "json", "only": {"slice": "medical"}})
     assert score([requirement], ITEMS.head(2))["r"].to_list() == [None, None]
-    assert requirement.item_columns(ITEMS.columns) == ("fields.Slice",)
+    assert requirement.item_columns(ITEMS.columns) == ["fields.Slice"]
 
 
 def test_requirements_with_different_scopes_stay_in_step_over_many_chunks():
@@ -111,7 +111,7 @@ def test_every_kind_describes_and_pins_itself_and_takes_no_rows(kind, tmp_path):
     keys = {key: values[key] for key in BRANCHES[kind]["properties"] if key in values}
     requirement = load({"kind": kind, **keys}, tmp_path, trust=True)
     assert 0 < len(requirement.describe()) < 60
-    pinned = json.loads(json.dumps(requirement.pin()))
+    pinned = json.loads(json.dumps(requirement.pinned))
     assert {k: v for k, v in pinned.items() if k != "digests"} == {"kind": kind, **keys}
     assert len(pinned.get("digests", ())) == len(requirement.files)
     nothing = frame([], expected=[], tool_calls=[])
@@ -121,12 +121,12 @@ def test_every_kind_describes_and_pins_itself_and_takes_no_rows(kind, tmp_path):
 
 def test_a_pin_leaves_out_defaults_and_order():
     spelled = {"text": ["b", "a"], "ignore_case": False, "only": {"slice": ["B", "a"]}}
-    assert load({"kind": "contains", **spelled}).pin() == {
+    assert load({"kind": "contains", **spelled}).pinned == {
         "kind": "contains",
         "text": ["a", "b"],
         "only": {"slice": ["a", "b"]},
     }
-    assert load({"kind": "count", "pattern": "a", "equals": 0}).pin()["equals"] == 0
+    assert load({"kind": "count", "pattern": "a", "equals": 0}).pinned["equals"] == 0
 
 
 def test_only_the_kinds_in_use_are_imported():

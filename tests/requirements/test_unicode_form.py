@@ -6,8 +6,7 @@ from unicodedata import combining, decomposition, normalize
 import polars as pl
 import pytest
 
-from requal_tui.runs.matching.patterns import Pattern
-from requal_tui.runs.matching.unicode_form import composed_all, escapes_decomposed
+from requal_tui.runs.matching import Pattern, composed_all, escapes_decomposed
 from tests.requirements.building import load, verdicts, why, write
 
 WORD = "désolé한"
@@ -51,7 +50,7 @@ def test_lengths_selectors_and_python_checks_see_composed_text(tmp_path):
 
 
 def test_the_pin_keeps_the_text_as_written():
-    assert load({"kind": "contains", "text": FORMS[1]}).pin()["text"] == FORMS[1]
+    assert load({"kind": "contains", "text": FORMS[1]}).pinned["text"] == FORMS[1]
 
 
 def test_the_marked_span_is_in_the_output_as_written(tmp_path):

@@ -22,7 +22,7 @@ from requal_tui.errors import BadInputError, typed
 from requal_tui.frozen import Frozen, replace
 from requal_tui.requirements import load_requirements, score
 from requal_tui.runs.frame import FIELD
-from requal_tui.runs.matching.unicode_form import composed_all
+from requal_tui.runs.matching import composed_all
 from requal_tui.runs.privacy import is_private
 
 __all__ = ["Rule", "Suggestion", "Support", "answers_of", "learn"]

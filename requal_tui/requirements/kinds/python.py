@@ -1,26 +1,55 @@
-"""The requirement that a user's own function accepts the output."""
+"""The requirement that a user's own function accepts the output.
+
+The function runs in a process of its own, `worker_main`, where it cannot hang, end or garble
+requal.
+"""
 
 import ast
+import json
+import os
+import pickle
+import sys
 import warnings
 from collections import Counter
-from collections.abc import Iterator
-from itertools import compress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from io import TextIOWrapper
+from itertools import chain, compress
 from pathlib import Path
-from typing import Any
+from queue import Empty, SimpleQueue
+from subprocess import PIPE, Popen
+from threading import Thread
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from requal_tui.doubts import asks
-from requal_tui.errors import BadInputError, typed
+from requal_tui.errors import BadInputError, suggest, typed
+from requal_tui.files import read_text
 from requal_tui.requirements.failure import Failure, mask_numbers
 from requal_tui.requirements.json_values import digest
-from requal_tui.requirements.kinds.worker import WorkerResult, run_check
 from requal_tui.requirements.requirement import ERRORED, Outputs, Requirement, UntrustedError
 from requal_tui.runs.frame import FIELD
-from requal_tui.text import counted, listed, one_line
+from requal_tui.text import counted, inert, listed, one_line
 
 _EXCEPTIONS_SHOWN = 3
 _NO_MEANING = ("ctx", "kind", "type_comment", "type_ignores")
+CHECK_SECONDS = 30.0
+"""How long a check may take over one output."""
+IMPORT_SECONDS = 50.0
+_EXIT_SECONDS = 2.0
+
+_Replies = SimpleQueue[bytes]
+"""The lines that the process wrote, and then an empty one."""
+
+
+class WorkerResult(NamedTuple):
+    passed: bool | None
+    """None if the check raised."""
+    reason: str
+    """The check's own reason, or the type and line of what it raised."""
+
+
 _NO_OUTPUT = WorkerResult(False, "")
 
 
@@ -48,7 +77,7 @@ class PythonFunction(Requirement):
 
     def _read(self, path: Path) -> None:
         name = self.origin.relative(path)
-        source = self.sources[path] = self.origin.read(path)
+        source = self.sources[path] = read_text(path)
         try:
             with warnings.catch_warnings(action="ignore"):
                 tree = ast.parse(source, name)
@@ -103,8 +132,97 @@ class PythonFunction(Requirement):
         rows = outputs.rows.drop(ERRORED, strict=False).filter(answered)
         plain_names = {column: column.removeprefix(FIELD) for column in rows.columns}
         rows = rows.rename({old: new for old, new in plain_names.items() if new not in rows})
-        answers = iter(run_check(self.path, self.check, self.sources, rows))
+        answers = iter(_run_check(self.path, self.check, self.sources, rows))
         return [next(answers) if has_answer else _NO_OUTPUT for has_answer in answered]
+
+
+def _run_check(
+    path: Path, name: str, sources: dict[Path, str], rows: pl.DataFrame
+) -> list[WorkerResult]:
+    """Return the answer of the function `name` in `path` for each row.
+
+    Raise BadInputError if it cannot be imported, returns no verdict, hangs or ends its process.
+    """
+    requests = chain([(sys.path, path, name, sources)], rows.iter_rows(named=True))
+    called, answers = f"{path.name}:{name}", []
+    with _process(requests) as replies:
+        outcome, found = _receive(replies, f"importing {path.name}", IMPORT_SECONDS)
+        if outcome == "raised":
+            raise BadInputError(f"importing it raised {one_line(found, 240)}")
+        if name not in found:
+            raise BadInputError(f'{path.name} has no function "{name}"; {suggest(name, found)}')
+        for _ in range(len(rows)):
+            passed, reason = _receive(replies, f"{called}, on one output,", CHECK_SECONDS)
+            if passed == "returned":
+                raise BadInputError(
+                    f"{called} returned {reason}; return True or False, or that and a reason"
+                )
+            answers.append(WorkerResult(passed, reason))
+        with suppress(Empty):  # let it flush its files and run its exit handlers
+            replies.get(timeout=_EXIT_SECONDS)
+    return answers
+
+
+def _receive(replies: _Replies, doing: str, seconds: float) -> Any:
+    try:
+        return json.loads(replies.get(timeout=seconds))
+    except Empty:
+        raise BadInputError(
+            f"{doing} took more than {seconds:g} s and was stopped; look for an endless "
+            "loop, a pattern that backtracks, or a call with no timeout"
+        ) from None
+    except ValueError:
+        raise BadInputError(
+            f"{doing} ended its process; look for os._exit, a crash in a library, "
+            "or too little memory"
+        ) from None
+
+
+@contextmanager
+def _process(requests: Iterable[object]) -> Iterator[_Replies]:
+    """Start `worker_main` on these requests. Leaving the `with` ends it and all its children."""
+    theirs, lifeline = os.pipe()
+    inherited = [theirs] if os.name == "posix" else []
+    process: Any = Popen(
+        [sys.executable, "-Pu", Path(__file__).with_name("worker_main.py"), *map(str, inherited)],
+        stdin=PIPE,
+        stdout=PIPE,
+        stderr=PIPE,
+        env=os.environ | {"PYTHONIOENCODING": "utf-8:backslashreplace"},
+        pass_fds=inherited,
+        start_new_session=True,
+    )
+    os.close(theirs)
+    replies = _Replies()
+
+    def send() -> None:
+        with suppress(OSError), process.stdin:  # if it has died, the next reply shows that
+            for request in requests:
+                pickle.dump(request, process.stdin)
+
+    def collect() -> None:
+        with process.stdout:
+            for line in chain(process.stdout, [b""]):
+                replies.put(line)
+
+    def relay_printing() -> None:
+        """Through `sys.stderr`, which the app and a notebook replace with their own."""
+        with TextIOWrapper(process.stderr, "utf-8", "replace") as printed:
+            while line := printed.readline(65_536):
+                with suppress(OSError, ValueError):
+                    print(inert(line.removesuffix("\n")), file=sys.stderr)
+
+    threads = [Thread(target=job, daemon=True) for job in (send, collect, relay_printing)]
+    try:
+        for thread in threads:
+            thread.start()
+        yield replies
+    finally:
+        os.close(lifeline)
+        if not inherited:  # so no supervisor waits on the lifeline
+            process.kill()
+        process.wait()
+        threads[-1].join(_EXIT_SECONDS)
 
 
 def _imported(tree: ast.Module) -> Iterator[str | None]:

@@ -17,7 +17,7 @@ from requal_tui.requirements.json_values import (
     value_span,
 )
 from requal_tui.requirements.requirement import Outputs, Requirement
-from requal_tui.runs.matching.patterns import Pattern
+from requal_tui.runs.matching import Pattern
 
 
 class Subject(NamedTuple):
@@ -128,7 +128,7 @@ class Json(OnSubject):
         self.phrase = "is present in the JSON" if self.field and not self.extract else "is JSON"
 
     def test(self, outputs: Outputs) -> pl.Series:
-        return pl.Series([value is not ABSENT for value in self.values(outputs)], dtype=pl.Boolean)
+        return pl.Series([value is not ABSENT for value in self.values(outputs)])
 
     def fault(self, subject: Subject) -> Failure | None:
         return not_json(subject.text)

@@ -12,27 +12,30 @@ from requal_tui.requirements.failure import FENCE, Failure, preamble, shape, sho
 from requal_tui.requirements.json_values import Span
 from requal_tui.requirements.kinds.subject import OnSubject, Subject
 from requal_tui.requirements.requirement import Outputs, as_list
-from requal_tui.runs.matching.unicode_form import composed
+from requal_tui.runs.matching import composed
 
 
 class _OnText(OnSubject):
     """A requirement on the subject as text. A row with no subject fails."""
 
     verb: str
+    passes_if = True
+    """What `condition` must give for a text to pass."""
 
     @abstractmethod
-    def passes(self, texts: pl.Series) -> pl.Series:
-        """Return whether each text passes."""
+    def condition(self, texts: pl.Series) -> pl.Series:
+        """Return whether each text has what the requirement is about."""
 
     def test(self, outputs: Outputs) -> pl.Series:
-        return self.passes(self.texts(outputs)).fill_null(False)
+        return self.condition(self.texts(outputs)).eq_missing(self.passes_if)
 
 
 class _Literal(_OnText):
     """A requirement on one text or several, taken letter for letter."""
 
-    conjunction = " or "
+    needs_all = False
     template = "{}"
+    """Where the text must stand."""
 
     text: str | list[str]
 
@@ -41,17 +44,15 @@ class _Literal(_OnText):
         written = sorted(set(as_list(self.text)))
         self.pinned["text"] = written if written[1:] else written[0]
         self.options = sorted(set(map(composed, written)))
-        self.listed = self.conjunction.join(map(shown, self.options))
+        self.listed = (" and " if self.needs_all else " or ").join(map(shown, self.options))
         self.phrase = f"{self.verb} {self.listed}"
         self.flags = "(?i)" if self.ignore_case else ""
+        escaped = map(pl.escape_regex, self.options)
+        required = escaped if self.needs_all else [f"(?:{'|'.join(escaped)})"]
+        self.patterns = [self.flags + self.template.format(each) for each in required]
 
-    def passes(self, texts: pl.Series) -> pl.Series:
-        return self.search(texts, *self.options)
-
-    def search(self, texts: pl.Series, *options: str) -> pl.Series:
-        """Return whether each text has one of the options, where the template puts it."""
-        either = "|".join(map(pl.escape_regex, options))
-        return texts.str.contains(self.flags + self.template.format(f"(?:{either})"))
+    def condition(self, texts: pl.Series) -> pl.Series:
+        return reduce(and_, map(texts.str.contains, self.patterns))
 
     def spans(self, text: str) -> dict[str, Span]:
         """Return where a text first has each of the options that it has."""
@@ -84,10 +85,7 @@ class EndsWith(_Literal):
 
 class Contains(_Literal):
     verb = "contains"
-    conjunction = " and "
-
-    def passes(self, texts: pl.Series) -> pl.Series:
-        return reduce(and_, (self.search(texts, option) for option in self.options))
+    needs_all = True
 
     def fault(self, subject: Subject) -> Failure:
         absent = self.options - self.spans(subject.text).keys()
@@ -96,9 +94,7 @@ class Contains(_Literal):
 
 class NotContains(_Literal):
     verb = "does not contain"
-
-    def passes(self, texts: pl.Series) -> pl.Series:
-        return ~super().passes(texts)
+    passes_if = False
 
     def fault(self, subject: Subject) -> Failure | None:
         for option, span in self.spans(subject.text).items():
@@ -118,7 +114,7 @@ class Regex(_OnText):
             self.compiled = self.compile(self.pattern)
         self.phrase = f"{self.verb} {self.pattern}"
 
-    def passes(self, texts: pl.Series) -> pl.Series:
+    def condition(self, texts: pl.Series) -> pl.Series:
         return self.compiled.matches(texts)
 
     def fault(self, subject: Subject) -> Failure | None:
@@ -128,9 +124,7 @@ class Regex(_OnText):
 
 class NotRegex(Regex):
     verb = "does not match"
-
-    def passes(self, texts: pl.Series) -> pl.Series:
-        return ~super().passes(texts)
+    passes_if = False
 
     def fault(self, subject: Subject) -> Failure | None:
         span = self.compiled.span(subject.text)
@@ -175,7 +169,7 @@ class Count(_Bounded, Regex):
         super().prepare()
         self.phrase += f" {self.limits} " + ("time" if self.high == 1 else "times")
 
-    def passes(self, texts: pl.Series) -> pl.Series:
+    def condition(self, texts: pl.Series) -> pl.Series:
         return self.within(self.compiled.count(texts))
 
     def fault(self, subject: Subject) -> Failure:
@@ -195,7 +189,7 @@ class Length(_Bounded):
         self.noun = "words" if self.in_words else "characters"
         self.phrase = f"has {self.limits} {self.noun}"
 
-    def passes(self, texts: pl.Series) -> pl.Series:
+    def condition(self, texts: pl.Series) -> pl.Series:
         if self.in_words:
             return self.within(texts.str.count_matches(r"\S+"))
         return self.within(texts.str.strip_chars().str.len_chars())

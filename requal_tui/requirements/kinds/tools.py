@@ -18,7 +18,7 @@ from requal_tui.requirements.json_values import (
     read_calls,
 )
 from requal_tui.requirements.requirement import Outputs, Requirement, as_list, unrecorded
-from requal_tui.runs.matching.unicode_form import composed
+from requal_tui.runs.matching import composed
 from requal_tui.runs.spellings import spaced
 from requal_tui.runs.steps import STEPS, TURNS, UNREAD
 
@@ -57,7 +57,7 @@ class OnCalls(Requirement):
         is_unknown = outputs.column(UNREAD).is_not_null()
         if self.optional and _TURNS in outputs.rows:
             # Among transcripts, a row without one does not show that no call was made.
-            made_none = pl.Series([not calls for calls in outputs.calls], dtype=pl.Boolean)
+            made_none = pl.Series([not calls for calls in outputs.calls])
             is_unknown |= outputs.rows[_TURNS].is_null() & made_none
         return held.set(is_unknown, None)
 

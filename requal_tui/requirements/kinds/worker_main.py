@@ -13,41 +13,39 @@ import sys
 import traceback
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 
-class Modules:
+class Modules(NamedTuple):
     """The study's modules, run from the text that was pinned and not from the disk."""
 
-    def __init__(self, folder: Path, sources: dict[Path, str]) -> None:
-        self._folder = folder
-        self._sources = sources
-        self._loaded: dict[Path, ModuleType] = {}
+    folder: Path
+    sources: dict[Path, str]
 
     def load(self, path: Path) -> ModuleType:
         """Return the module of one of the study's files, which is run on first use."""
-        if path not in self._loaded:
-            module = self._loaded[path] = ModuleType(f"requal_checks_{path.stem}")
+        name = f"requal_checks_{path.stem}"
+        if name not in sys.modules:
+            module = sys.modules[name] = ModuleType(name)
             module.__file__ = str(path)
             vars(module)["__builtins__"] = vars(builtins) | {"__import__": self._import}
-            sys.modules[module.__name__] = module  # dataclasses look their module up
             try:
-                exec(compile(self._sources[path], path, "exec", dont_inherit=True), vars(module))
+                exec(compile(self.sources[path], path, "exec", dont_inherit=True), vars(module))
             except BaseException:
-                del self._loaded[path]
+                del sys.modules[name]
                 raise
-        return self._loaded[path]
+        return sys.modules[name]
 
     def named(self, error: BaseException) -> str:
         """Its type and the study's line. Its message may quote an output, so it is left out."""
         frames = traceback.walk_tb(error.__traceback__)
         places = [(Path(frame.f_code.co_filename), line) for frame, line in frames]
-        ours = [f" at {path.name}:{line}" for path, line in places if path in self._sources]
+        ours = [f" at {path.name}:{line}" for path, line in places if path in self.sources]
         return type(error).__name__ + "".join(ours[-1:])
 
     def _import(self, name: str, *args: Any, **kwargs: Any) -> ModuleType:
-        path = self._folder / f"{name}.py"
-        return self.load(path) if path in self._sources else __import__(name, *args, **kwargs)
+        path = self.folder / f"{name}.py"
+        return self.load(path) if path in self.sources else __import__(name, *args, **kwargs)
 
 
 def reply_to(answer: Any) -> list[Any]:

@@ -132,11 +132,8 @@ class Audit:
         self._pending = [("#", resolver, _DRAFTS[-1])]
         while self._pending:
             self._follow(*self._pending.pop())
-
-    @property
-    def circle(self) -> str | None:
+        self.circle = min((reference for _, reference in _cycle(self._in_place)), default=None)
         """A reference that comes back to itself on the same value, if there is one."""
-        return min((reference for _, reference in _cycle(self._in_place)), default=None)
 
     @property
     def branching(self) -> int:

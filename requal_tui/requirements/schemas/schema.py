@@ -1,6 +1,7 @@
 """JSON Schemas: reading them without leaving the study's folder, and saying why a value fails."""
 
-import json
+import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urldefrag, urljoin
@@ -17,11 +18,11 @@ from jsonschema_rs import (
 
 from requal_tui.doubts import asks
 from requal_tui.errors import BadInputError
+from requal_tui.files import read_text
 from requal_tui.literals import depth
-from requal_tui.requirements.failure import Failure, shape, shown
+from requal_tui.requirements.failure import Failure, not_json, shape, shown
 from requal_tui.requirements.json_values import (
     ABSENT,
-    MAX_DEPTH,
     Steps,
     as_json,
     join_path,
@@ -29,7 +30,7 @@ from requal_tui.requirements.json_values import (
 )
 from requal_tui.requirements.requirement import Origin
 from requal_tui.requirements.schemas.audit import REFERENCES, Audit, with_known_dialect
-from requal_tui.runs.matching.unicode_form import composed, composed_pattern, composed_value
+from requal_tui.runs.matching import backtracking, composed, composed_pattern, composed_value, timed
 from requal_tui.text import one_line
 
 _MOST_VISITS = 2_000
@@ -45,20 +46,26 @@ _TYPES = {
 }
 _ALTERNATIVES = {"anyOf": "any", "oneOf": "exactly one"}
 
+# For translating a pattern from ECMA-262.
+_TOKEN = r"(?s)\\[pPu]\{[^}]*\}|\\k<\w+>|\\c[A-Za-z]|\\.|\[\^\]|."
+_CLASSES = {
+    r"\d": "0-9",
+    r"\D": r"\x00-/:-\U0010ffff",
+    r"\w": "0-9A-Za-z_",
+    r"\W": r"\x00-/:-@\[-\^`{-\U0010ffff",
+}
+_OUTSIDE_CLASSES = {"$": r"\Z", r"\b": r"(?a:\b)", r"\B": r"(?a:\B)", "[^]": "(?s:.)"}
+
 
 def read_json(path: Path, origin: Origin) -> Any:
     """Return the value of a file of strict JSON, or raise BadInputError."""
-    name, text = origin.relative(path), origin.read(path)
+    text = read_text(path)
     value = parse(text)
-    if value is not ABSENT:
-        return value
-    try:
-        json.loads(text)
-    except json.JSONDecodeError as error:
-        raise BadInputError(f"{name}:{error.lineno}: not JSON: {error.msg}") from error
-    except (RecursionError, ValueError):
-        pass
-    raise BadInputError(f"{name}: not strict JSON: no NaN, and no nesting over {MAX_DEPTH} deep")
+    if value is ABSENT:
+        fault = not_json(text)
+        line = 1 + text.count("\n", 0, fault.span[0] if fault.span else 0)
+        raise BadInputError(f"{origin.relative(path)}:{line}: {fault.reason}")
+    return value
 
 
 class Schema:
@@ -164,12 +171,10 @@ class Schema:
             return validator_for(contents, pattern_options=RegexOptions(), **options)
         except ValidationError:
             # Look-arounds need an engine that backtracks, and only ours has a time limit.
-            from requal_tui.requirements.schemas.patterns import timed_pattern
-
             return validator_for(
                 contents,
                 pattern_options=FancyRegexOptions(backtrack_limit=10_000),
-                keywords={"pattern": timed_pattern(self._errors)},
+                keywords={"pattern": _timed_pattern(self._errors)},
                 **options,
             )
 
@@ -242,3 +247,52 @@ def _nearest_alternative(error: ValidationError) -> ValidationError:
         if first.kind.name != "type" or first.instance_path != error.instance_path
     ]
     return _nearest_alternative(near[0]) if len(near) == 1 else error
+
+
+def _timed_pattern(errors: list[BadInputError]) -> type:
+    """Return a validator's class for the keyword `pattern`, which has a time limit.
+
+    Running out of time is added to `errors`: raised, it would only fail the value.
+    """
+
+    class TimedPattern:
+        def __init__(self, _parent: Any, source: str, _path: Any) -> None:
+            self.source, self.finds = source, _search(source)
+
+        def validate(self, instance: Any) -> None:
+            try:
+                if isinstance(instance, str) and not errors and not self.finds(instance):
+                    raise ValueError(f"does not match {self.source}")
+            except BadInputError as error:
+                errors.append(error)
+
+    return TimedPattern
+
+
+def _search(source: str) -> Callable[[str], object]:
+    """Return a function whose result is true if a text holds a match."""
+    try:
+        return validator_for({"pattern": source}, pattern_options=RegexOptions()).is_valid
+    except ValidationError:
+        compiled = backtracking(_translated(source))
+    return lambda text: timed(compiled.search, text, source)
+
+
+def _translated(source: str) -> str:
+    translated, in_class = "", False
+    for token in re.findall(_TOKEN, source):
+        if token in _CLASSES:
+            translated += _CLASSES[token] if in_class else f"[{_CLASSES[token]}]"
+        elif token.startswith(r"\u{"):
+            translated += rf"\U{int(token[3:-1], 16):08x}"
+        elif token.startswith(r"\k<"):
+            translated += rf"\g{token[2:]}"
+        elif token.startswith(r"\c") and token[2:]:
+            translated += rf"\x{ord(token[2]) % 32:02x}"
+        elif in_class:
+            translated += r"\[" if token == "[" else token
+            in_class = token != "]"
+        else:
+            translated += _OUTSIDE_CLASSES.get(token, token)
+            in_class = token == "["
+    return translated

@@ -5,7 +5,7 @@ import polars as pl
 from requal_tui.config import Reading
 from requal_tui.doubts import Doubt, asks, blocks, resolved
 from requal_tui.errors import typed
-from requal_tui.runs.frame import CHECK, REASON, ROLES, is_result
+from requal_tui.runs.frame import CHECK, REASON, ROLES, blanks, is_result
 from requal_tui.runs.roles.assign import CHECK_VALUES, MEASURES, reach
 from requal_tui.runs.roles.hints import ROUNDING, MappingError, column_hint, off_scale, only_labels
 from requal_tui.runs.roles.plausibility import is_named
@@ -21,7 +21,7 @@ from requal_tui.runs.spellings import (
     rank,
 )
 from requal_tui.runs.steps import tool_calls, transcripts
-from requal_tui.runs.table import Layout, Records, blanks, column_of, filled
+from requal_tui.runs.table import Layout, Records, column_of, filled
 from requal_tui.runs.values import cells
 from requal_tui.runs.values.conditions import conditions_of
 from requal_tui.text import counted, one_line

@@ -11,8 +11,7 @@ from requal_tui.doubts import Doubt, asks, blocks, resolved
 from requal_tui.errors import BadInputError, option_name
 from requal_tui.frozen import Frozen, replace
 from requal_tui.runs.frame import CHECK, FIELD, Run, find_column
-from requal_tui.runs.matching.patterns import Pattern
-from requal_tui.runs.matching.unicode_form import composed_all
+from requal_tui.runs.matching import Pattern, composed_all
 from requal_tui.runs.spellings import OF_THE_REQUEST, bare, looks_like_result, roles_named
 from requal_tui.runs.table import Table, filled
 from requal_tui.runs.values import cells

@@ -378,10 +378,10 @@ def _fields(old: Any, new: Any, expected: Any) -> Iterator[FieldChange]:
         return
     is_comparable, seen = type(expected) is type(new), set()
     wrong = changes(expected, new) if is_comparable else ()
-    against_expected = ((steps, reach(old, map(str, steps)), after) for steps, _, after in wrong)
+    against_expected = ((steps, reach(old, steps), after) for steps, _, after in wrong)
     for steps, before, after in chain(changes(old, new), against_expected):
         if not any(steps[:length] in seen for length in range(len(steps) + 1)):
             seen.add(steps)
-            wanted = shown_value(reach(expected, map(str, steps))) if is_comparable else None
+            wanted = shown_value(reach(expected, steps)) if is_comparable else None
             path = join_path(steps) or "(whole)"
             yield FieldChange(path, shown_value(before), shown_value(after), wanted)

@@ -22,7 +22,7 @@ from requal_tui.errors import BadInputError, suggest
 from requal_tui.frozen import Frozen
 from requal_tui.progress import Progress, silent
 from requal_tui.runs.frame import FIELD, REASON, find_column
-from requal_tui.runs.matching.patterns import Pattern
+from requal_tui.runs.matching import Pattern
 from requal_tui.runs.steps import COUNTS
 from requal_tui.triage.failures.reasons import faults
 from requal_tui.triage.items.sheet import Sheet, SheetCell

@@ -9,7 +9,7 @@ from requal_tui import compare
 from requal_tui.doubts import Fate
 from requal_tui.errors import BadInputError
 from requal_tui.requirements import UntrustedError, assess, diagnose, score
-from requal_tui.requirements.kinds import worker
+from requal_tui.requirements.kinds import python
 from tests.requirements.building import frame, load, verdicts, why, write
 
 TABLE = {"kind": "python", "function": "checks.py:check"}
@@ -23,7 +23,7 @@ def test_code_is_not_imported_without_trust(tmp_path):
     mark = tmp_path / "ran"
     write(tmp_path, "checks.py", f"open({str(mark)!r}, 'w').close()\ncheck = lambda o, i: True")
     requirement = load(TABLE, tmp_path)
-    requirement.pin()
+    assert requirement.pinned
     with pytest.raises(UntrustedError, match="--trust"):
         score([requirement], frame(["a"]))
     with pytest.raises(UntrustedError):
@@ -74,7 +74,7 @@ def test_its_reason_is_grouped_without_numbers_and_kept_out_of_reports(tmp_path)
 def test_the_pin_follows_what_the_code_does(tmp_path):
     def pinned(source):
         write(tmp_path, "checks.py", source)
-        return load(TABLE, tmp_path).pin()
+        return load(TABLE, tmp_path).pinned
 
     plain = pinned("def check(o, i):\n    return o == 'a'\n")
     assert (
@@ -90,7 +90,7 @@ def test_the_pinned_form_is_the_same_on_every_python(tmp_path):
     body = '[["Expr",{"value":["JoinedStr",["a{",' + value + ',""]]}]]'
     function = '["FunctionDef",{"args":["arguments",{}],"body":' + body + ',"name":"check"}]'
     canonical = '["Module",{"body":[' + function + "]}]"
-    digests = load(TABLE, tmp_path).pin()["digests"]
+    digests = load(TABLE, tmp_path).pinned["digests"]
     assert digests == {"checks.py": hashlib.sha256(canonical.encode()).hexdigest()}
 
 
@@ -102,7 +102,7 @@ def test_a_module_beside_it_is_pinned_and_run_as_it_was_loaded(tmp_path):
     write(tmp_path, "limits.py", module.format(2))
     loose = load(TABLE, tmp_path, trust=True)
     assert [path.name for path in strict.files] == ["checks.py", "limits.py"]
-    assert strict.pin() != loose.pin()
+    assert strict.pinned != loose.pinned
     assert [score([r], frame(["ab"])).item() for r in (strict, loose)] == [False, True]
 
 
@@ -115,9 +115,9 @@ def test_an_exception_asks_by_type_and_line_and_quotes_no_output(tmp_path):
     check(tmp_path, "return int(output) > 1")
     rows = frame(["2", "Ada", "Bob", " ", "cut off"])
     errored = pl.Series([False, False, False, False, True])
-    found = assess([load(TABLE, tmp_path, trust=True)], rows, errored=errored)
-    assert found.results["r"].to_list() == [True, None, None, None, None]
-    assert [(doubt.fate, doubt.cause) for doubt in found.doubts] == [
+    results, doubts = assess([load(TABLE, tmp_path, trust=True)], rows, errored=errored)
+    assert results["r"].to_list() == [True, None, None, None, None]
+    assert [(doubt.fate, doubt.cause) for doubt in doubts] == [
         (Fate.ASKS, "the check r raised ValueError at checks.py:3 on 2 outputs")
     ]
 
@@ -129,7 +129,7 @@ def test_a_check_that_ends_its_process_is_an_error(tmp_path):
 
 
 def test_a_hang_is_stopped_with_all_that_it_started(tmp_path, monkeypatch):
-    monkeypatch.setattr(worker, "CHECK_SECONDS", 0.2)
+    monkeypatch.setattr(python, "CHECK_SECONDS", 0.2)
     os.mkfifo(fifo := tmp_path / "held")
     reader = os.open(fifo, os.O_RDONLY | os.O_NONBLOCK)
     source = f"""import re, subprocess

@@ -35,8 +35,8 @@ def test_the_reason_skips_a_field_that_is_close_enough():
 
 
 def test_a_tolerance_is_pinned_only_where_it_is_set():
-    assert load(KIND).pin() == KIND
-    assert load(KIND | {"tolerance": 0}).pin() == KIND | {"tolerance": 0}
+    assert load(KIND).pinned == KIND
+    assert load(KIND | {"tolerance": 0}).pinned == KIND | {"tolerance": 0}
 
 
 def test_an_endless_tolerance_is_refused():

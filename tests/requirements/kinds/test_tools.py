@@ -24,11 +24,11 @@ def call(name="pay", **arguments):
 @pytest.mark.parametrize("listing", LISTINGS)
 def test_each_form_of_tool_list_means_the_same(tmp_path, listing):
     write(tmp_path, "t.json", LISTINGS[0])
-    pinned = load(TABLE, tmp_path).pin()
+    pinned = load(TABLE, tmp_path).pinned
     write(tmp_path, "t.json", listing)
     calls = [json.dumps([call(sum=1)]), json.dumps([call(sum=1), call(sum="1")])]
     assert verdicts(TABLE, [None, None], tmp_path, tool_calls=calls) == [True, False]
-    assert load(TABLE, tmp_path).pin() == pinned
+    assert load(TABLE, tmp_path).pinned == pinned
 
 
 @pytest.mark.parametrize(
@@ -135,5 +135,5 @@ FUNCTION = {"name": "pay", "arguments": '{"sum": 5}'}
 def test_a_call_reads_the_same_in_a_column_and_in_an_output(spelling):
     text, call = json.dumps(spelling), '{"name": "pay", "arguments": {"sum": 5}}'
     assert tool_calls(pl.Series([text])).item() == f"[{call}]"
-    found = assess([load({"kind": "tool_call"})], frame([text] * 2, expected=[call, "[]"]))
-    assert found.results["r"].to_list() == [True, False]
+    results, _ = assess([load({"kind": "tool_call"})], frame([text] * 2, expected=[call, "[]"]))
+    assert results["r"].to_list() == [True, False]

@@ -17,7 +17,7 @@ def questions(folder, schema, table=TABLE):
     write(folder, "s.json", schema)
     write(folder, "back.json", {"allOf": [{"$ref": "s.json#/$defs/a"}]})
     write(folder, "old.json", DRAFT_4 | {"const": 1})
-    doubts = assess([load(table, folder)], frame(["{}"])).doubts
+    _, doubts = assess([load(table, folder)], frame(["{}"]))
     return [doubt.cause for doubt in doubts if doubt.fate is Fate.ASKS]
 
 

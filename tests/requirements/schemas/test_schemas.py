@@ -3,7 +3,7 @@ import json
 import pytest
 
 from requal_tui.errors import BadInputError
-from requal_tui.runs.matching import patterns
+from requal_tui.runs import matching
 from tests.requirements.building import load, verdicts, why, write
 
 TABLE = {"kind": "schema", "schema": "s.json"}
@@ -111,8 +111,8 @@ def test_referenced_files_are_followed_listed_and_pinned(tmp_path, own_id):
     first = study("first", '{"type": "number", "minimum": 1}')
     assert verdicts(TABLE, ["[1]", "[0]"], tmp_path / "first") == [True, False]
     assert [path.name for path in first.files] == ["s.json", "a b.json", "n.json"]
-    assert study("moved", '{\r\n "minimum": 1.0,\r\n "type": "number"}').pin() == first.pin()
-    assert study("looser", '{"type": "number", "minimum": 0}').pin() != first.pin()
+    assert study("moved", '{\r\n "minimum": 1.0,\r\n "type": "number"}').pinned == first.pinned
+    assert study("looser", '{"type": "number", "minimum": 0}').pinned != first.pinned
 
 
 def test_a_reference_never_leaves_the_folder(tmp_path):
@@ -140,7 +140,7 @@ def test_nested_repeats_and_look_arounds_in_a_pattern_are_decided(tmp_path):
 
 
 def test_a_pattern_that_backtracks_for_ever_is_an_error_and_not_a_verdict(tmp_path, monkeypatch):
-    monkeypatch.setattr(patterns, "PATTERN_SECONDS", 0.05)
+    monkeypatch.setattr(matching, "PATTERN_SECONDS", 0.05)
     write(tmp_path, "s.json", {"not": {"pattern": r"^(?=a)(a|aa)+\1$"}})
     with pytest.raises(BadInputError, match=r"requirements\.r: .*backtracks"):
         verdicts(TABLE, [json.dumps("a" * 80 + "b")], tmp_path)

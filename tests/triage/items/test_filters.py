@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from requal_tui.errors import BadInputError
-from requal_tui.runs.matching import patterns
 from requal_tui.triage.items.filters import filtered, parse_query
 from requal_tui.triage.items.sheet import SheetCell, sheet_of
 from requal_tui.triage.notes import Notebook, OnItem
@@ -101,7 +100,7 @@ def test_a_bad_filter_says_what_to_change(matching, query, message):
 
 
 def test_a_pattern_that_would_backtrack_for_ever_is_given_up(matching, monkeypatch):
-    monkeypatch.setattr(patterns, "PATTERN_SECONDS", 0.05)
+    monkeypatch.setattr("requal_tui.runs.matching.PATTERN_SECONDS", 0.05)
     with pytest.raises(BadInputError, match="backtracks too much"):
         matching(r"input:/^(?=a)(a|aa|a)+\1$/")
 

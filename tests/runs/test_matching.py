@@ -7,8 +7,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from requal_tui.errors import BadInputError
-from requal_tui.runs.matching import patterns
-from requal_tui.runs.matching.patterns import Pattern
+from requal_tui.runs import matching
+from requal_tui.runs.matching import Pattern
 
 ATOMS = [
     *"abAiksé. \n{",
@@ -68,7 +68,7 @@ def test_a_pattern_that_python_rejects_is_bad_input(source):
 
 
 def test_endless_backtracking_is_stopped(monkeypatch):
-    monkeypatch.setattr(patterns, "PATTERN_SECONDS", 0.02)
+    monkeypatch.setattr(matching, "PATTERN_SECONDS", 0.02)
     with pytest.raises(BadInputError, match="backtracks"):
         Pattern(r"^(a|aa|aaa)+(?=b)\1$").matches(pl.Series(["a" * 80 + "c"]))
 

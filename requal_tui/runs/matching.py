@@ -1,26 +1,37 @@
-"""Users' regular expressions over a column: Python's syntax, as the `regex` module matches it.
+"""Matching text the same way everywhere: in one Unicode form, and by users' patterns.
 
+Text is put in the composed form, NFC, so that an accent matches however it is encoded.
+
+Patterns have Python's syntax, as the `regex` module matches it.
 `re` has no time limit, so it only checks the syntax. Polars' engine is ten times as quick as
 `regex` and cannot backtrack, so it takes the patterns and texts on which the two cannot differ.
 """
 
 import re
 import warnings
+from bisect import bisect_right
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, lru_cache
 from typing import Any
+from unicodedata import is_normalized, normalize
 
 import polars as pl
 
 from requal_tui.errors import BadInputError
 from requal_tui.runs.limits import MAX_PATTERN_REPEATS, PATTERN_SECONDS
-from requal_tui.runs.matching.unicode_form import (
-    composed,
-    composed_all,
-    composed_pattern,
-    original_span,
-)
 from requal_tui.text import one_line
+
+# Normalising is slow, so two scans first find the few texts that it might change.
+_MAY_CHANGE = (
+    r"[\p{M}\u0374\u037e\u0387\u0958-\u0b5d\u0f43-\u0f69\u1161-\u11c2\u1f71-\u2001\u2126-\u212b"
+    r"\u2329\u232a\u2adc\uf900-\ufb4e\U0001d15e-\U0001d1c0\U0002f800-\U0002fa1d]"
+)
+_ESCAPE_MAY_CHANGE = (
+    r"\\u(?i:03[0-8]|048|0[5-9a-f]|1|200[01]|20[d-f]|212[6ab]|232[9a]|2adc|2[cd]|302[a-f]|309[9a]"
+    r"|a[6-9ab]|f[9ab]|fe2|d8(?:[01]|3[48-a]|7e))"
+)
+_ESCAPE = r"(\\(?:u[0-9a-fA-F]{4}|[ -~]))"
+_RANGE_END = r"((?<=-)[^\x00-\x7f]|[^\x00-\x7f](?=-))"
 
 _TOKEN = r"(?s)\\N\{[^}]*\}|\\u[0-9a-fA-F]{4}|\\.|\[\^?\]?(?:\\.|[^\]\\])*+\]|\{(?:\d+|\d*,\d*)\}|."
 _SHARED = r"\\(?:[dDwWsSntr]|(?![\w<>])[\x00-\x7f])"
@@ -31,6 +42,62 @@ _PORTABLE = rf"""(?x)(?:\(\?[ims]+\))?
 _BY_UNICODE_TABLES = r"\\[dDwWsSb]|^\(\?[ms]*i"
 _UNSETTLED = r"[^\x00-\xff\u2010-\u205e\u20ac]"
 """A character whose class or case may depend on an engine's version of Unicode."""
+
+
+def composed(text: str) -> str:
+    r"""Return the text in NFC. An accent never joins a backslash escape, which would break JSON.
+
+    >>> composed("e\u0301") == "\xe9", composed("\\n\u0303") == "\\n\u0303"
+    (True, True)
+    """
+    if is_normalized("NFC", text):
+        return text
+    return "".join(normalize("NFC", part) for part in re.split(_ESCAPE, text))
+
+
+def composed_pattern(source: str) -> str:
+    """Return a pattern in NFC, but for the ends of its ranges, which stand for code points."""
+    parts = [""]
+    for number, part in enumerate(re.split(_RANGE_END, source)):
+        if number % 2 and not is_normalized("NFC", part):
+            parts += [part, ""]
+        else:
+            parts[-1] += part
+    return "".join(part if number % 2 else composed(part) for number, part in enumerate(parts))
+
+
+def composed_all(texts: pl.Series) -> pl.Series:
+    """Return each text in NFC."""
+    if texts.str.len_bytes().equals(texts.str.len_chars()):
+        return texts
+    suspects = texts.filter(texts.str.contains(_MAY_CHANGE)).unique()
+    changes = {text: after for text in suspects if (after := composed(text)) != text}
+    return texts.replace(changes) if changes else texts
+
+
+def composed_value(value: Any) -> Any:
+    """Return a JSON value with every string and key in NFC."""
+    if type(value) is dict:
+        return {composed(key): composed_value(inner) for key, inner in value.items()}
+    if type(value) is list:
+        return [composed_value(inner) for inner in value]
+    return composed(value) if type(value) is str else value
+
+
+def escapes_decomposed(texts: pl.Series) -> pl.Series:
+    r"""Return whether each text may spell with `\u` escapes something that is not in NFC."""
+    return texts.str.contains(_ESCAPE_MAY_CHANGE).fill_null(False)
+
+
+def original_span(text: str, span: tuple[int, int]) -> tuple[int, int]:
+    r"""Return where a span of the composed text lies in `text`.
+
+    >>> original_span("e\u0301te\u0301!", (2, 3))
+    (3, 5)
+    """
+    ends = range(len(text) + 1)
+    start, end = (bisect_right(ends, at, key=lambda n: len(composed(text[:n]))) - 1 for at in span)
+    return start, end
 
 
 class Pattern:
@@ -51,7 +118,7 @@ class Pattern:
                     self._pattern
                 )
                 if not self._is_portable:
-                    _ = self._backtracking
+                    backtracking(self._pattern)
         except (re.error, RecursionError, OverflowError, ValueError) as error:
             raise BadInputError(
                 f"'{one_line(source, 60)}' is not a valid pattern: {error}"
@@ -86,24 +153,15 @@ class Pattern:
 
     def count_in(self, text: str) -> int:
         """Return how many matches a text in NFC has."""
-        return len(timed(self._backtracking.findall, text, self.source))
+        return len(timed(backtracking(self._pattern).findall, text, self.source))
 
     def span(self, text: str) -> tuple[int, int] | None:
         """Return where the first match starts and ends, in characters."""
         match = self._search(composed(text))
         return original_span(text, match.span()) if match else None
 
-    @cached_property
-    def _backtracking(self) -> Any:
-        import regex
-
-        try:
-            return regex.compile(self._pattern)
-        except regex.error as error:
-            raise ValueError(error) from error
-
     def _search(self, text: str) -> Any:
-        return timed(self._backtracking.search, text, self.source)
+        return timed(backtracking(self._pattern).search, text, self.source)
 
     def _apply(
         self,
@@ -127,9 +185,21 @@ class Pattern:
             results, unsafe = pl.Series(texts.name, dtype=dtype).clear(len(texts)), [""]
         if unsafe:
             rows = texts.str.contains("|".join(unsafe)).arg_true()
-            answers = {text: slow(text) for text in texts[rows].unique()}
-            results.scatter(rows, pl.Series(map(answers.get, texts[rows]), dtype=dtype))
+            results.scatter(rows, pl.Series(map(cache(slow), texts[rows]), dtype=dtype))
         return results
+
+
+@lru_cache
+def backtracking(pattern: str) -> Any:
+    """Return the pattern as the `regex` module compiles it. Raises ValueError if it cannot."""
+    import regex
+
+    try:
+        check_repeats(pattern)
+        with warnings.catch_warnings(action="ignore"):
+            return regex.compile(pattern)
+    except (regex.error, OverflowError, RecursionError) as error:
+        raise ValueError(error) from error
 
 
 def timed(method: Callable[..., Any], text: str, source: str) -> Any:
@@ -144,7 +214,7 @@ def timed(method: Callable[..., Any], text: str, source: str) -> Any:
 
 
 def check_repeats(source: str) -> None:
-    """Raise OverflowError if counts that lie inside one another multiply past the limit."""
+    """Raise ValueError if counts that lie inside one another multiply past the limit."""
     most, last = [1], 1  # the copies of any one part: in each open group, and in the last item
     for token in re.findall(_TOKEN, source):
         if token == "(":
@@ -157,7 +227,7 @@ def check_repeats(source: str) -> None:
             last = 1
         most[-1] = max(most[-1], last)
     if max(most) > MAX_PATTERN_REPEATS:
-        raise OverflowError(f"it asks for over {MAX_PATTERN_REPEATS:,} repeats, the limit")
+        raise ValueError(f"it asks for over {MAX_PATTERN_REPEATS:,} repeats, the limit")
 
 
 def _spelled(match: re.Match[str]) -> str:

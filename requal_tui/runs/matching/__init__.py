@@ -1,1 +1,0 @@
-"""Patterns and Unicode forms, for matching text the same way everywhere."""
