@@ -42,6 +42,7 @@ from requal_tui.comparison.findings import (
     paired_rows,
     rates,
     settling,
+    shows_signs,
 )
 from requal_tui.comparison.gaps import UNANSWERED, described, excess_errors
 from requal_tui.comparison.harms import (
@@ -240,6 +241,7 @@ __all__ = [
     "settle",
     "settling",
     "sharing_inputs",
+    "shows_signs",
     "slice_items",
     "spellings",
     "tally_both",

@@ -8,7 +8,9 @@ from scipy import special
 
 from requal_tui.comparison.results import (
     OVERALL,
+    SIGNS,
     TIE,
+    WHOLE,
     Cells,
     Estimate,
     Finding,
@@ -19,9 +21,20 @@ from requal_tui.comparison.results import (
 )
 from requal_tui.comparison.tally import Scores, Tally
 from requal_tui.frozen import replace
-from requal_tui.stats.arrays import POWER, Bools, Floats, Interval, Tails, divide, floats, holm
+from requal_tui.stats.arrays import (
+    POWER,
+    Bools,
+    Floats,
+    Interval,
+    Tails,
+    critical_z,
+    divide,
+    floats,
+    holm,
+)
 
 UNREALISTIC_GROWTH = 10
+FEW_UNITS, STEEP = 10, 0.1
 
 
 def numbers(values: Floats) -> list[float | None]:
@@ -39,6 +52,15 @@ def is_realistic(more: float, suite: float) -> bool:
     """Return whether so many more items leave the suite within `UNREALISTIC_GROWTH` times its
     size."""
     return suite + more <= UNREALISTIC_GROWTH * suite
+
+
+def shows_signs(row: Row) -> bool:
+    """Return whether the row is the whole set's overall score, and shows signs of a drop."""
+    is_total = (row.slice, row.requirement) == (WHOLE, OVERALL)
+    # A few clusters show next to nothing, even if they collapse, so the items' word is taken.
+    is_clear = row.change * row.n**0.5 < -critical_z(2 * SIGNS)
+    is_steep = is_clear and (row.units < FEW_UNITS or row.change < -STEEP)
+    return is_total and row.p_drop is not None and (row.p_drop < SIGNS or is_steep)
 
 
 def settling(growth: float, items: float, suite: int, heading: str | None) -> Settling:

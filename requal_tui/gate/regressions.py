@@ -7,7 +7,6 @@ from requal_tui.comparison import (
     COST,
     MEDIAN,
     OVERALL,
-    SIGNS,
     UNANSWERED,
     WHOLE,
     Comparison,
@@ -15,6 +14,7 @@ from requal_tui.comparison import (
     Slice,
     doubled,
     like_shares,
+    shows_signs,
     with_errors_offset,
 )
 from requal_tui.frozen import replace
@@ -30,11 +30,8 @@ from requal_tui.gate.labelled import objections
 from requal_tui.gate.verdicts import Ruling, Verdict, built_in
 from requal_tui.grouping import grouped
 from requal_tui.review.labels import Labels
-from requal_tui.stats.arrays import critical_z
 
 _DOUBLED = {COST: ("cost", "the mean cost"), MEDIAN: ("latency", "the median latency")}
-
-FEW_UNITS, STEEP = 10, 0.1
 
 
 def best_rows(rows: Iterable[Row], labels: Sequence[Labels]) -> list[Row]:
@@ -183,14 +180,6 @@ def search(comparison: Comparison, labels: Sequence[Labels]) -> Iterator[Ruling]
 
 def _drops(rows: Iterable[Row]) -> list[Row]:
     """Return the regressions, and the whole set if it shows signs of one. Pools do not count."""
-
-    def shows_signs(row: Row) -> bool:
-        is_total = (row.slice, row.requirement) == (WHOLE, OVERALL)
-        # A few clusters show next to nothing, even if they collapse, so the items' word is taken.
-        is_clear = row.change * row.n**0.5 < -critical_z(2 * SIGNS)
-        is_steep = is_clear and (row.units < FEW_UNITS or row.change < -STEEP)
-        return is_total and row.p_drop is not None and (row.p_drop < SIGNS or is_steep)
-
     return [row for row in rows if not row.slice.merged and (row.is_harm or shows_signs(row))]
 
 

@@ -134,9 +134,7 @@ def sentences_of(fact: Concern, result: Result | None) -> list[str]:
         return [measure_sentence(row), *bill_sentences([row], currency)]
     if result is None:  # the rest takes long to work out, and the table has it
         return [f"{row.slice.name}: the incumbent scores {row.incumbent or text.ABSENT}."]
-    said = sentences.row_sentences(result.as_judged(row) if result.judgement else row)
-    # The lead counts the items that would settle it, by the ruling if there is one.
-    return said[:-1] if row.delta and row.settling else said
+    return sentences.row_sentences(result.as_judged(row) if result.judgement else row)
 
 
 def lead(fact: Concern, result: Result | None) -> Text:

@@ -64,3 +64,17 @@ def test_no_reading_or_repeats_are_offered_where_nothing_changed(tmp_path):
     assert "Add " in printed
     assert "Read the" not in printed
     assert "three times" not in printed
+
+
+@pytest.mark.parametrize(
+    ("regressed", "fixed", "signs"), [(5, 0, True), (13, 5, True), (9, 5, False)]
+)
+def test_the_answer_names_the_signs_of_a_drop_that_fail_on_does(regressed, fixed, signs, tmp_path):
+    """By the one-sided sign test, those splits have chances of 3.1%, 4.8% and 21%."""
+    cells = (300, regressed, fixed, 20)
+    ran = compared(tmp_path, *runs(en=cells), "--fail-on", "regression")
+    assert ran.row()["finding"] == "inconclusive"
+    assert ran.code == (3 if signs else 0)
+    assert "could be noise" in ran.json["headline"]
+    assert ("shows signs of a drop" in ran.json["headline"]) == signs
+    assert compared(tmp_path, *runs(en=cells)).json["headline"] == ran.json["headline"]

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
 from requal_tui import text
-from requal_tui.comparison import OVERALL, WHOLE, Finding, Row
+from requal_tui.comparison import OVERALL, WHOLE, Finding, Row, shows_signs
 from requal_tui.frozen import replace
 from requal_tui.gate import BY_LABELS, BuiltIn, Criterion, Ruling, Verdict
 from requal_tui.result import Result
@@ -101,15 +101,19 @@ def _leaves_out_zero(row: Row) -> bool:
 
 
 def could_be_noise(row: Row) -> str:
-    """Return "could be noise", with the reason where the row's interval seems to say otherwise."""
+    """Return what follows "which" after a drop that is no finding.
+
+    It says why the drop could be noise where the row's interval seems to say otherwise.
+    """
+    said = "shows signs of a drop but could be noise" if shows_signs(row) else "could be noise"
     if not _leaves_out_zero(row):
-        return "could be noise"
+        return said
     if row.mcnemar_p is not None and row.mcnemar_p >= row.alpha and row.pairs:
         changed = text.counted(row.pairs.regressed + row.pairs.fixed, "item")
-        return f"could be noise: only {changed} changed, too few for the exact test"
+        return f"{said}: only {changed} changed, too few for the exact test"
     if row.slice is WHOLE:
-        return "could be noise, by a stricter test"
-    return "could be noise, by a test that allows for how many slices were tested"
+        return f"{said}, by a stricter test"
+    return f"{said}, by a test that allows for how many slices were tested"
 
 
 def row_name(row: Row) -> str:
@@ -148,8 +152,6 @@ def row_sentences(row: Row) -> list[str]:
         sentences.append(f"It is {100 * (row.share or 0):.3g}% of the set and {effect} the total.")
     if row.units < row.n:
         sentences.append(f"Its intervals rest on {text.counted(row.units, 'cluster')}.")
-    if row.settling:
-        sentences.append(f"The change {could_be_noise(row)}; {row.settling}.")
     return sentences
 
 
