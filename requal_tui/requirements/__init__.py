@@ -11,7 +11,7 @@ from requal_tui.requirements.requirement import (
     UntrustedError,
     load_requirements,
 )
-from requal_tui.requirements.scoring import assess, diagnose, score
+from requal_tui.requirements.scoring import assess, diagnose
 
 __all__ = [
     "OVERALL",
@@ -20,5 +20,4 @@ __all__ = [
     "assess",
     "diagnose",
     "load_requirements",
-    "score",
 ]

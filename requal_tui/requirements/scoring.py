@@ -22,11 +22,6 @@ _LONGEST_SIGNATURE = 120
 _EMPTY = Failure("the output is empty", "empty output")
 
 
-def score(requirements: Sequence[Requirement], rows: pl.DataFrame) -> pl.DataFrame:
-    """Return the results of `assess` alone."""
-    return assess(requirements, rows)[0]
-
-
 def assess(
     requirements: Sequence[Requirement],
     rows: pl.DataFrame,

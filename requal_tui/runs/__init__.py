@@ -8,7 +8,7 @@ A run takes one path, in `load`:
    and the names in `spellings`, in that order.
 3. `roles/build` converts those columns with `values/`, and `files/combine` joins the files.
 
-`stream` does the same for a batch of a log at a time.
+`stream_records` does the same for a batch of a log at a time.
 
 Other folders import what is offered here, and the vocabulary of `frame`, `spellings`,
 `privacy`, `steps`, `matching/`, `roles.hints`, `rows.exported` and `values.cells`.
@@ -30,11 +30,13 @@ from requal_tui.runs.files.locations import (
     unchanged_while_read,
 )
 from requal_tui.runs.load import (
+    Batch,
     Survey,
     models_in,
     read_items,
     read_reply,
     read_run,
+    stream_records,
     survey,
     table_and_roles,
     with_role,
@@ -43,7 +45,6 @@ from requal_tui.runs.roles.assign import are_row_numbers
 from requal_tui.runs.roles.hints import MappingError, nothing_to_score, why_unscored
 from requal_tui.runs.roles.plausibility import kind_doubts
 from requal_tui.runs.rows.models import SeveralModelsError, choose
-from requal_tui.runs.stream import Batch, stream_records
 from requal_tui.runs.table import Table, column_of, concat, filled, strings
 from requal_tui.runs.values.cells import DIGEST_OF, timestamps
 from requal_tui.runs.values.conditions import (

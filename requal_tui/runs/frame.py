@@ -17,35 +17,33 @@ FIELD = "fields."
 MARK = "requal_run"
 """The key under which `requal run` keeps its own record in each row. It is no field."""
 
-ROLES = pl.Schema(
-    {
-        "id": pl.String(),  # never null
-        "input": pl.String(),  # JSON text where the file held chat turns or an object
-        "output": pl.String(),  # "" is an empty output; null is one that was not recorded
-        "expected": pl.String(),
-        "score": pl.Float64(),  # the recorded `passed` or `score`, in [0, 1]
-        "error": pl.String(),  # null unless the request failed
-        "refused": pl.Boolean(),
-        "tool_calls": pl.String(),  # JSON: [{"name": ..., "arguments": ...}]; null for none
-        "transcript": pl.String(),  # JSON: messages in OpenAI's, Anthropic's or Gemini's shape
-        "reason": pl.String(),  # the grader's explanation of the overall result
-        "attempt": pl.Int64(),  # never null; the first attempt is 1
-        "repeat": pl.Int64(),  # never null
-        "cluster": pl.String(),
-        "latency_ms": pl.Float64(),
-        "input_tokens": pl.Float64(),  # includes cached_tokens
-        "cached_tokens": pl.Float64(),
-        "output_tokens": pl.Float64(),  # includes reasoning_tokens
-        "reasoning_tokens": pl.Float64(),
-        "cost": pl.Float64(),
-        "model": pl.String(),
-        "timestamp": pl.Datetime("us", "UTC"),
-        "validator_version": pl.String(),
-        "split": pl.String(),
-        "untemplated": pl.String(),  # a harness's record of the item before any prompt template
-        "assertions": pl.String(),  # what a harness was told to check, or a digest of that
-    }
-)
+ROLES = {
+    "id": pl.String,  # never null
+    "input": pl.String,  # JSON text where the file held chat turns or an object
+    "output": pl.String,  # "" is an empty output; null is one that was not recorded
+    "expected": pl.String,
+    "score": pl.Float64,  # the recorded `passed` or `score`, in [0, 1]
+    "error": pl.String,  # null unless the request failed
+    "refused": pl.Boolean,
+    "tool_calls": pl.String,  # JSON: [{"name": ..., "arguments": ...}]; null for none
+    "transcript": pl.String,  # JSON: messages in OpenAI's, Anthropic's or Gemini's shape
+    "reason": pl.String,  # the grader's explanation of the overall result
+    "attempt": pl.Int64,  # never null; the first attempt is 1
+    "repeat": pl.Int64,  # never null
+    "cluster": pl.String,
+    "latency_ms": pl.Float64,
+    "input_tokens": pl.Float64,  # includes cached_tokens
+    "cached_tokens": pl.Float64,
+    "output_tokens": pl.Float64,  # includes reasoning_tokens
+    "reasoning_tokens": pl.Float64,
+    "cost": pl.Float64,
+    "model": pl.String,
+    "timestamp": pl.Datetime("us", "UTC"),
+    "validator_version": pl.String,
+    "split": pl.String,
+    "untemplated": pl.String,  # a harness's record of the item before any prompt template
+    "assertions": pl.String,  # what a harness was told to check, or a digest of that
+}
 TAG = r"""[^,;|\[\]"'\s][^,;|\[\]"']*"""
 """One of several in a cell."""
 
@@ -65,7 +63,7 @@ def in_order(columns: Mapping[str, pl.Series]) -> pl.DataFrame:
     names = [role for role in ROLES if role in columns]
     for prefix in (CHECK, REASON, FIELD):
         names += [name for name in columns if name.startswith(prefix)]
-    return pl.DataFrame([columns[name].alias(name) for name in names])
+    return pl.DataFrame({name: columns[name] for name in names})
 
 
 class Listing(Frozen):
@@ -133,7 +131,7 @@ class Run(Frozen):
     @property
     def checks(self) -> tuple[str, ...]:
         """The names of the recorded checks."""
-        return tuple(c.removeprefix(CHECK) for c in self.frame.columns if c.startswith(CHECK))
+        return tuple(c.removeprefix(CHECK) for c in self.results if c != "score")
 
 
 def spelling(name: str) -> str:

@@ -48,7 +48,7 @@ def is_private(values: pl.Series, name: str) -> bool:
     >>> [is_private(pl.Series(["Li Wei", "Anna Berg"]), name) for name in ("Kunde", "topic")]
     [True, False]
     """
-    distinct = values.explode() if isinstance(values.dtype, pl.List) else values
+    distinct = values.explode() if values.dtype == pl.List else values
     distinct = distinct.unique().drop_nulls().str.strip_chars()
     words = spaced(name)
     # Under a name such as `context`, "long" is a label, and anything with a space is text.
@@ -75,6 +75,6 @@ def are_labels(ids: pl.Series) -> bool:
 def some_ids(ids: pl.Series) -> str:
     """Return the first few ids for a message, or only their number if they may not be shown."""
     if not are_labels(ids):
-        return counted(ids.len(), "id")
+        return counted(len(ids), "id")
     shown = ", ".join(f'"{one_line(item_id, 40)}"' for item_id in ids.head(IDS_SHOWN))
-    return shown + (", …" if ids.len() > IDS_SHOWN else "")
+    return shown + (", …" if len(ids) > IDS_SHOWN else "")

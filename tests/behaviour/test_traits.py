@@ -56,8 +56,8 @@ def test_a_trait_is_found_and_its_requirements_agree(name):
         if table := trait.requirement(wanted=is_wanted):
             rules = load_requirements({"rule": table}, folder=Path(), source="")
             errored = pl.Series([False] * len(outputs))
-            found = assess(rules, pl.DataFrame({"output": outputs}), errored=errored)
-            assert [bool(result) for result in found.results["rule"]] == passes
+            results, _ = assess(rules, pl.DataFrame({"output": outputs}), errored=errored)
+            assert [bool(result) for result in results["rule"]] == passes
 
 
 def test_a_negation_alone_is_no_decline():

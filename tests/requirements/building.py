@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from requal_tui.requirements import diagnose, load_requirements, score
+from requal_tui.requirements import assess, diagnose, load_requirements
 
 
 def load(table, folder=Path(), trust=False):
@@ -18,6 +18,10 @@ def frame(outputs, **columns):
     return pl.DataFrame(
         {name: pl.Series(values, dtype=pl.String) for name, values in columns.items()}
     )
+
+
+def score(requirements, rows, **options):
+    return assess(requirements, rows, **options)[0]
 
 
 def verdicts(table, outputs, folder=Path(), trust=False, **columns):

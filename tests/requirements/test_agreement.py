@@ -7,8 +7,8 @@ import re
 import jsonschema
 import pytest
 
-from requal_tui.requirements import diagnose, score
-from tests.requirements.building import frame, load, write
+from requal_tui.requirements import diagnose
+from tests.requirements.building import frame, load, score, write
 
 SECRET = "Zq"
 WORDS = [

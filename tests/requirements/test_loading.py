@@ -12,9 +12,9 @@ import polars as pl
 import pytest
 
 from requal_tui.errors import BadInputError
-from requal_tui.requirements import diagnose, load_requirements, score
+from requal_tui.requirements import diagnose, load_requirements
 from requal_tui.requirements.requirement import KINDS
-from tests.requirements.building import frame, load, write
+from tests.requirements.building import frame, load, score, write
 
 CONFIG = json.loads((files("requal_tui.config") / "requirements.schema.json").read_text())
 TABLE = CONFIG["additionalProperties"]

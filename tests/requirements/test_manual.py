@@ -4,9 +4,9 @@ from pathlib import Path
 
 import jsonschema
 
-from requal_tui.requirements import load_requirements, score
+from requal_tui.requirements import load_requirements
 from requal_tui.requirements.requirement import KINDS
-from tests.requirements.building import frame, write
+from tests.requirements.building import frame, score, write
 from tests.requirements.test_loading import CONFIG
 
 PAGE = (Path(__file__).parents[2] / "docs/reference/requirements.md").read_text(encoding="utf-8")

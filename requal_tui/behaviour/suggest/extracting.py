@@ -11,7 +11,7 @@ from requal_tui import text
 from requal_tui.behaviour.suggest.learning import answers_of
 from requal_tui.comparison import Baseline
 from requal_tui.frozen import Frozen
-from requal_tui.requirements import load_requirements, score
+from requal_tui.requirements import assess, load_requirements
 from requal_tui.runs.privacy import is_private
 
 MOST_LABELS, FEWEST_WITH_LABEL, MOST_ITEMS = 12, 5, 2000
@@ -46,7 +46,7 @@ def extractions(baseline: Baseline) -> list[Extraction]:
     rows, found = rows.sample(min(MOST_ITEMS, rows.height), seed=0), []
     for says, table in _ways(rows["expected"].drop_nulls().str.strip_chars()):
         loaded = load_requirements({"answer": table}, folder=Path(), source="suggest")
-        held = score(loaded, rows).to_series()
+        held = assess(loaded, rows)[0].to_series()
         if held.any():
             found.append(Extraction(says, table, int(held.sum()) / held.count()))
     best = max((way.share for way in found), default=0)

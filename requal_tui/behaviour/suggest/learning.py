@@ -20,7 +20,7 @@ from requal_tui.behaviour.traits import FENCE, HAS_CALLS, OUTPUT, is_json, reada
 from requal_tui.comparison import USUAL_SPLITS, Baseline, outputs_of
 from requal_tui.errors import BadInputError, typed
 from requal_tui.frozen import Frozen, replace
-from requal_tui.requirements import load_requirements, score
+from requal_tui.requirements import assess, load_requirements
 from requal_tui.runs.frame import FIELD
 from requal_tui.runs.matching import composed_all
 from requal_tui.runs.privacy import is_private
@@ -114,7 +114,7 @@ def _holds(rule: Rule, rows: pl.DataFrame) -> pl.Series:
         Path(folder, "draft.json").write_text(json.dumps(rule.contents))
         tables = {rule.name: rule.naming("draft.json")}
         loaded = load_requirements(tables, folder=Path(folder), source="suggest")
-        return score(loaded, rows).to_series().fill_null(False) & rows["form"].is_not_null()
+        return assess(loaded, rows)[0].to_series().fill_null(False) & rows["form"].is_not_null()
 
 
 def _judged(rule: Rule, rows: pl.DataFrame, held: pl.Series) -> pl.DataFrame:

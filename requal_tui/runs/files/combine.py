@@ -35,6 +35,8 @@ from requal_tui.runs.values.cells import DIGEST_OF
 
 FILE = FIELD + "file"
 COUNTERS = ("repeat", "attempt")
+KEY = "^(id|repeat|attempt)$"
+"""Selects the columns that tell a run's rows apart."""
 RERUN = (
     r"(?i)(?<![a-z])(run|rerun|rep|repeat|seed|trial|epoch|try|retry|attempt)[-_ ]?\d+"
     r"|[-_ ]+(copy|backup|bak)\b| ?\(\d+\)$"
@@ -125,7 +127,7 @@ def combine(
     # Every page of an export but the last says that more follow.
     if sum(doubt.cause == MORE_PAGES for doubt in doubts) < len(runs):
         doubts = [doubt for doubt in doubts if doubt.cause != MORE_PAGES]
-    origins, result_fields = {**_joined(runs[::-1], "origins")}, _joined(runs, "result_fields")
+    origins, result_fields = _joined(runs[::-1], "origins"), _joined(runs, "result_fields")
     frame = _stacked([run.frame for run in runs])
     frame = frame.with_columns(from_one(frame[name]) for name in COUNTERS if name in frame)
     if (names := _file_names(files)) is not None:
@@ -137,12 +139,11 @@ def combine(
             frame = frame.with_columns(id=tasks + "/" + frame["id"])
             origins["id"] = f"the file's name + {origins['id']}"
             doubts.append(resolved("tasks", "ids repeat across its files, so each is its own task"))
-    keys = frame.select(_key(frame))
+    keys = frame.select(KEY)
     if keys.n_unique() < frame.height:
         if not repeats:
             raise _duplicate(keys, files, origins["id"], items=items)
-        group = {"id", "attempt"}.intersection(frame.columns)
-        frame = frame.with_columns(repeat=pl.int_range(1, pl.len() + 1).over(*group))
+        frame = frame.with_columns(repeat=pl.int_range(1, pl.len() + 1).over("^(id|attempt)$"))
         origins["repeat"] = "the order of rows with the same id"
     return replace(
         runs[0],
@@ -195,17 +196,13 @@ def _file_names(files: Files) -> pl.Series | None:
     return pl.Series(names).repeat_by(pl.Series(counts)).explode()
 
 
-def _key(frame: pl.DataFrame) -> list[str]:
-    return [name for name in ("id", *COUNTERS) if name in frame]
-
-
 def _tasks(frame: pl.DataFrame, files: pl.Series, location: str) -> pl.Series | None:
     """Return each row's task, if ids need one. Files that hold the same items again are not
     tasks: counting their rows as new items would narrow every interval."""
     tasks = files.replace({name: re.sub(RERUN, "", name).strip("-_ /") for name in files.unique()})
     shared = (
-        frame.select(*_key(frame), task=tasks, input="input" if "input" in frame else None)
-        .group_by(_key(frame))
+        frame.select(KEY, task=tasks, input="input" if "input" in frame else None)
+        .group_by(KEY)
         .agg(pl.col("task", "input").drop_nulls().n_unique())
         .filter(pl.col("task") > 1)
     )
@@ -268,17 +265,15 @@ def _with_listing(run: Run, listings: list[Listing | None], reading: Reading) ->
     else:
         way = typed("with --items FILE", "as “items”")
         doubt = asks(WHOLE_SET, f"lists {listed}", f"give all of the items, and no others, {way}")
-        totals = [each.total for each in known if each.total is not None]
-        run = replace(
-            run, listing=Listing(others_pass, sum(totals) if len(totals) == len(known) else None)
-        )
+        totals: list[Any] = [each.total for each in known]
+        run = replace(run, listing=Listing(others_pass, None if None in totals else sum(totals)))
     return run.with_doubts(doubt)
 
 
 def completed(run: Run, listed: Run | None, incumbent: Run | None = None) -> Run:
     """Return the run with a row for each item that it leaves out, if the whole set is known."""
     listing, frame = run.listing, run.frame
-    if listing is None or _key(frame) != ["id"]:
+    if listing is None or "repeat" in frame or "attempt" in frame:
         return run
     own = frame["id"]
     if listed:

@@ -119,7 +119,7 @@ def relative_location(location: str, here: Path, there: Path) -> str:
     return moved.as_posix() + (f"::{model}" if model else "")
 
 
-def run_files(location: str, *, folder: Path = Path()) -> tuple[Path, ...]:
+def run_files(location: str, folder: Path = Path()) -> tuple[Path, ...]:
     """Return the files that a location names, in order. None of them is opened."""
     files = set[Path]()
     for match in _matches(location, folder):
@@ -148,37 +148,37 @@ def _matches(location: str, folder: Path) -> list[Path]:
     return [path for match in found if (path := folder / match).exists()]
 
 
-def stamps(location: str, *, folder: Path = Path()) -> list[tuple[Path, int, int, int]]:
+def stamps(location: str, folder: Path = Path()) -> list[tuple[Path, int, int, int]]:
     """Return each file's times and size, to tell whether any was written to, added or removed."""
-    found = ((path, path.stat()) for path in run_files(location, folder=folder) if path.is_file())
+    found = ((path, path.stat()) for path in run_files(location, folder) if path.is_file())
     return [(path, s.st_mtime_ns, s.st_ctime_ns, s.st_size) for path, s in found]
 
 
 @contextmanager
-def unchanged_while_read(location: str, *, folder: Path = Path()) -> Iterator[None]:
+def unchanged_while_read(location: str, folder: Path) -> Iterator[None]:
     """Raise BadInputError if the files change meanwhile: what was read may be only a part."""
-    before = stamps(location, folder=folder)
+    before = stamps(location, folder)
     yield
-    if stamps(location, folder=folder) != before:
+    if stamps(location, folder) != before:
         raise BadInputError(
             f"{location}: changed while it was being read; try again once the run has finished"
         )
 
 
-def named_files(locations: Iterable[str], *, folder: Path = Path()) -> list[Path]:
+def named_files(locations: Iterable[str], folder: Path) -> list[Path]:
     """Return the files of these runs, whether or not they exist yet."""
     return [
         path
         for each in locations
-        for path in (folder / split_location(each)[0], *run_files(each, folder=folder))
+        for path in (folder / split_location(each)[0], *run_files(each, folder))
     ]
 
 
 def guard_runs(
-    output: Path, locations: Collection[str], others: Iterable[Path], *, folder: Path = Path()
+    output: Path, locations: Collection[str], others: Iterable[Path], folder: Path = Path()
 ) -> None:
     """Raise BadInputError for an output that is an input, or would be read with these runs."""
-    guard_output(output, [*others, *named_files(locations, folder=folder)])
+    guard_output(output, [*others, *named_files(locations, folder)])
     target = Path(os.path.realpath(output))
     places = [target, *(target.parents if target.name.lower().endswith(SUFFIXES) else ())]
     for location in locations:  # neither need exist yet
@@ -212,7 +212,7 @@ def skipped_files(location: str, folder: Path) -> list[Doubt]:
     passed_over = {path for each in folders for path in _within(each) if not _is_read(path)}
     if not passed_over:
         return []
-    read = run_files(location, folder=folder)
+    read = run_files(location, folder)
     taken = {os.path.realpath(path) for path in read}
     alike = {*map(_opening_names, read[:10])} - {frozenset()}
     return [
@@ -276,7 +276,7 @@ def sources_of(location: str, folder: Path, reading: Reading) -> list[Source]:
         rows = MemorySource(Path("rows.jsonl"), path)
         rows.json_lines = location.json_lines
         return [rows]
-    files = run_files(location, folder=folder)
+    files = run_files(location, folder)
     if files == (folder / path,):
         sources = [Source(files[0], path, reading.encoding)]
     else:
@@ -290,8 +290,7 @@ def sources_of(location: str, folder: Path, reading: Reading) -> list[Source]:
         return sources
     if path and os.path.isdir(folder / path):  # noqa: PTH112 - it never raises
         raise BadInputError(f"{path}: the folder has no results in {', '.join(SUFFIXES)} files")
-    cause = "no file matches" if re.search(r"[*?]", path) else "no such file"
-    raise BadInputError(f"{one_line(path) or repr(location)}: {cause}")
+    raise BadInputError(f"{one_line(path) or repr(location)}: no such file")
 
 
 def check_sheet(source: Source, wanted: str) -> None:

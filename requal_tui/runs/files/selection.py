@@ -13,7 +13,6 @@ from requal_tui.runs.containers.formats import Bundle, EmptyFileError, tables
 from requal_tui.runs.containers.source import Source
 from requal_tui.runs.files.locations import check_sheet, locate, split_location, stamps
 from requal_tui.runs.frame import CHECK
-from requal_tui.runs.roles.assign import find_model
 from requal_tui.runs.rows.models import (
     choose,
     names_in,
@@ -60,7 +59,7 @@ class RunFiles:
         self._open(None if scan else self.model, models_only=scan or bool(self.model))
         # An export's pages may have been saved newest first.
         ordered = sorted(self.files.values(), key=_began)
-        self.models = names_in(find_model(file.table, reading) for file in ordered)
+        self.models = names_in((file.table for file in ordered), reading)
 
     def _open(self, model: str | None, *, models_only: bool) -> None:
         self.files: Files = {}
@@ -94,21 +93,20 @@ class RunFiles:
             self.model = None if any_model else choose(None, self.models, self.path)
         if self.model is None and sheet and not re.fullmatch(NAMES_NO_MODEL, sheet):
             self.model = sheet
-        home_made = {source: file.table for source, file in files.items() if not file.tool}
-        summaries = [s for s, table in home_made.items() if is_summary(table, reading)]
+        summaries = [s for s, f in files.items() if not f.tool and is_summary(f.table, reading)]
         header: dict[str, str] = {}
         if len(summaries) < len(files):
             for source in summaries:
-                del files[source]
-                table = home_made.pop(source)
+                table = files.pop(source).table
                 self.doubts.append(summary_doubt(table))
                 header |= stated_in(table)
         if all(is_about_no_item(file.table, reading) for file in files.values()):
             raise EmptyFileError(f"{self.path}: has no records, only totals or settings")
-        for source, table in home_made.items():
-            table = without_settings_lines(with_api_fields(table))
-            table = one_row_per_item(table, reading)
-            files[source] = Records(replace(table, header={**header, **table.header}))
+        for source, file in files.items():
+            if not file.tool:
+                table = without_settings_lines(with_api_fields(file.table))
+                table = one_row_per_item(table, reading)
+                files[source] = Records(replace(table, header={**header, **table.header}))
         return files
 
     def _rows_of(self, wanted: str) -> Iterator[tuple[Source, Records]]:
@@ -117,7 +115,7 @@ class RunFiles:
         if model != wanted:  # a tool's reader must be given the exact name
             self._open(model, models_only=True)
         for source, file in self.files.items():
-            owners = names_in([find_model(file.table, self.reading)]) or self.models
+            owners = names_in([file.table], self.reading) or self.models
             table = rows_of(file.table, self.reading, model, owners)
             if table and not file.tool:
                 only = None if table is file.table else set(table.numbers)

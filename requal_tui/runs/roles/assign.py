@@ -11,7 +11,7 @@ import polars as pl
 from requal_tui.config import ROW_ORDER, Reading
 from requal_tui.doubts import Doubt, asks, blocks, resolved
 from requal_tui.errors import BadInputError, Hint, option_name, suggest, typed
-from requal_tui.runs.frame import CHECK, REASON, is_result
+from requal_tui.runs.frame import CHECK, is_result
 from requal_tui.runs.roles.hints import MappingError, column_hint
 from requal_tui.runs.spellings import (
     ACCOUNTS,
@@ -56,7 +56,7 @@ def check_keys(reading: Reading) -> None:
     """Raise BadInputError for a role, a range or a rule that is wrong whatever the files hold."""
     known = [*SPELLINGS, *ACCOUNTS, *OF_ROWS, "checks.NAME"]
     for role in reading.columns:
-        if role not in known and not re.match(f"({CHECK}|{REASON})(?<=[.]).", role):
+        if role not in known and not re.match(r"(checks|reasons)\..", role):
             cause = f'there is no role "{one_line(role)}"; {suggest(role, known)}'
             raise BadInputError(typed("--column: ") + cause)
     low, high = reading.score_range or (0, 1)
@@ -77,8 +77,6 @@ class Roles:
         self.fields: dict[str, str] = {}
         """By role, or by `checks.NAME`."""
         self.mapped: set[str] = set()
-        self.settled: set[str] = set()
-        """The roles that are mapped, or that another file has settled."""
         self.ruled: set[str | None] = set()
         """The fields that --check reads, which are no results by their names."""
         self.doubts: list[Doubt] = []
@@ -88,7 +86,8 @@ class Roles:
             is_needed = role in RESULT_ROLES or role.startswith(CHECK)
             if not path or role in OF_ROWS or self.name(role, path, is_needed=is_needed):
                 self.mapped.add(role)
-        self.settled |= self.mapped
+        self.settled = set(self.mapped)
+        """The roles that are mapped, or that another file has settled."""
 
     def name(self, role: str, path: str, *, is_needed: bool) -> bool:
         """Give the role the field at a path, and return whether there is one."""

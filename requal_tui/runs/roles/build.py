@@ -21,7 +21,6 @@ from requal_tui.runs.spellings import (
 from requal_tui.runs.steps import opening_of
 from requal_tui.runs.table import Layout, Records, column_of, filled, strings
 from requal_tui.runs.values import cells
-from requal_tui.runs.values.cells import DIGEST_OF, digests, told_apart
 from requal_tui.runs.values.conditions import Condition
 from requal_tui.text import fold, one_line
 
@@ -209,10 +208,10 @@ def _identify(draft: RunDraft) -> None:
         problem = f"{table.name}: no field is the id, and there is no input to pair rows by"
         raise MappingError(problem, role="id", fields=table.columns)
     if "id" not in origins or (is_export and ids.has_nulls() and "id" not in draft.mapped):
-        origin = name if ids.count() else DIGEST_OF + origins.get("input", name)
-        ids = ids.fill_null(digests(draft["input"]))
+        origin = name if ids.count() else cells.DIGEST_OF + origins.get("input", name)
+        ids = ids.fill_null(cells.digests(draft["input"]))
         if is_export:
-            ids = told_apart(ids, draft["expected"])
+            ids = cells.told_apart(ids, draft["expected"])
         draft.put("id", ids, origin)
     if ids.has_nulls():
         blank = f"{table.place(ids.is_null().arg_true()[0])}: {one_line(name)} is blank"

@@ -26,7 +26,7 @@ from requal_tui.runs.values import cells
 from requal_tui.runs.values.conditions import conditions_of
 from requal_tui.text import counted, one_line
 
-KEPT_WHEN_BLANK = ("id", "output", "score", "error", "tool_calls")
+KEPT_WHEN_BLANK = ("id", "output", "error", "tool_calls")
 NO_CRITERION = ("timestamp", "repeat")
 """No criterion reads a timestamp, and without `repeat` rows that repeat are refused."""
 COUNT = r"^[0-9]+(\.0)?$"
@@ -227,7 +227,7 @@ class RunDraft:
             case _ if is_clean or role == "output":
                 return texts
             case "input" | "expected" if not is_tools:
-                return cells.either(texts == "", None, texts)
+                return texts.replace("", None)
             case "id" | "cluster" | "validator_version":
                 return cells.identifiers(texts)
             case "transcript":

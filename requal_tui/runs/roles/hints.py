@@ -1,6 +1,6 @@
 """Hints, errors and doubts about fields that cannot be given their roles as they stand."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -35,11 +35,11 @@ class MappingError(ReadingError):
         role: str,
         fields: Iterable[str] = (),
         advice: str = "",
-        hints: Iterable[Hint] = (),
+        hints: Sequence[Hint] = (),
         values: Iterable[str] = (),
     ) -> None:
         self.role = role
-        listing, hints = "", tuple(hints)
+        listing = ""
         if names := [one_line(name, 40) for name in fields]:
             listing = typed(f". Its fields are {listed(names, FIELDS_SHOWN)}.")
             advice = typed(f"Name it with --column {role}=FIELD") if role else ""

@@ -115,8 +115,10 @@ def directed(run: Run, reading: Reading, like: Run | None = None) -> Run:
             elif _is_low_and_unknown(run, column):
                 cause = f"the incumbent scores low on {name}, and nothing says which way is better"
         if cause:
-            ends = (LOWER, "low"), (HIGHER, "high")
-            ways = [Hint(((option, name),), f"a {end} {name} is good") for option, end in ends]
+            ways = [
+                Hint(((LOWER, name),), f"a low {name} is good"),
+                Hint(((HIGHER, name),), f"a high {name} is good"),
+            ]
             doubts.append(asks("direction", cause, hints=ways))
         if is_lower:
             lower.add(column)

@@ -72,10 +72,10 @@ def only_models(table: Table, reading: Reading) -> Table:
     return table.having({reading.columns.get("model") or "model": models}).without(unowned)
 
 
-def names_in(models: Iterable[pl.Series]) -> list[str]:
-    """Return each name in these columns once, in order."""
-    distinct = (column.unique(maintain_order=True).drop_nulls() for column in models)
-    return list({name: None for names in distinct for name in names})
+def names_in(tables: Iterable[Table], reading: Reading) -> list[str]:
+    """Return each model that these tables' rows name, once and in order."""
+    distinct = (find_model(table, reading).unique(maintain_order=True) for table in tables)
+    return list({name: None for names in distinct for name in names if name is not None})
 
 
 def choose(wanted: str | None, names: Sequence[str], path: str) -> str | None:

@@ -4,9 +4,9 @@ import polars as pl
 import pytest
 
 from requal_tui.errors import BadInputError
-from requal_tui.requirements import diagnose, score
+from requal_tui.requirements import diagnose
 from requal_tui.runs.steps import STEPS, TURNS
-from tests.requirements.building import frame, load, verdicts, why, write
+from tests.requirements.building import frame, load, score, verdicts, why, write
 
 
 def calling(names):

@@ -8,9 +8,9 @@ import pytest
 from requal_tui import compare
 from requal_tui.doubts import Fate
 from requal_tui.errors import BadInputError
-from requal_tui.requirements import UntrustedError, assess, diagnose, score
+from requal_tui.requirements import UntrustedError, assess, diagnose
 from requal_tui.requirements.kinds import python
-from tests.requirements.building import frame, load, verdicts, why, write
+from tests.requirements.building import frame, load, score, verdicts, why, write
 
 TABLE = {"kind": "python", "function": "checks.py:check"}
 

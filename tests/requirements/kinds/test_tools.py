@@ -4,9 +4,9 @@ import polars as pl
 import pytest
 
 from requal_tui.errors import BadInputError
-from requal_tui.requirements import assess, score
+from requal_tui.requirements import assess
 from requal_tui.runs.steps import tool_calls
-from tests.requirements.building import frame, load, verdicts, why, write
+from tests.requirements.building import frame, load, score, verdicts, why, write
 
 TABLE = {"kind": "tool_schema", "tools": "t.json"}
 SUM = {"type": "object", "required": ["sum"], "properties": {"sum": {"type": "number"}}}
