@@ -27,7 +27,6 @@ from requal_tui.comparison import (
     ids_are_labels,
     largest_drop,
     rules_out,
-    with_gaps_at_worst,
 )
 from requal_tui.config import LABELS_FILE, Gate, Looks, Settings
 from requal_tui.doubts import Doubt, unresolved
@@ -135,10 +134,13 @@ class Result:
 
         None where it has no interval, or labels decide.
         """
-        total = None if self.on_labels else self.total
-        if total is None or (drop := rules_out(self.comparison, [total], self.alpha)[0]) is None:
+        total, comparison = None if self.on_labels else self.total, self.comparison
+        if total is None or (drop := rules_out(comparison, [total], self.alpha)[0]) is None:
             return None
-        return total, drop, max(drop, with_gaps_at_worst(self.comparison, self.alpha) or 0)
+        if not comparison.gap_items:
+            return total, drop, drop
+        worst = comparison.at_worst.on_mix.scores(OVERALL).interval(self.alpha)
+        return total, drop, max(drop, largest_drop(worst.low[0]) or 0)
 
     @property
     def drop_left_open(self) -> float | None:

@@ -239,7 +239,7 @@ def _p_behind(each: Candidate, rival: Candidate) -> float:
     else:
         old, new = (_overall(c, c.old, c.new).new for c in (first, second))
         found = Tally(old, new, None)
-    return float(found.p_drop()[0])
+    return float(found.against_zero.p_fail[0])
 
 
 def _gravity(row: Row | None) -> tuple[bool, float]:

@@ -2,66 +2,52 @@
 
 `building` makes a `Baseline` of the incumbent, and a `Comparison` of that and a candidate:
 
-1. `item_table` and `pairing` say which items there are; `axes`, `slicing` and `weights` group them.
+1. `item_table` and `pairing` say which items there are; `slicing` and `weights` group them.
 2. `outcomes` and `scoring` give each request its measures and results; `gaps` finds what is blank.
-3. `tally` and `measurements` count those by group, and `findings` makes `results` of them.
-4. `blind_spots`, `fields/` and `harms` raise doubts about what the rows leave out.
+3. `tally` counts those by group, and `findings` makes `results` of them.
+4. `blind_spots` and `fields/` raise doubts about what the rows leave out.
 
 Other folders import what is offered here. `advice` is a front of its own, since it is needed only
 when a run cannot be read.
 """
 
-from requal_tui.comparison.axes import (
-    FEW_VALUES,
-    INPUT_LENGTH,
-    MAX_SLICES,
-    NO_VALUE,
-    Axis,
-    Facet,
-    columns_of,
-    parse_axis,
-)
 from requal_tui.comparison.baseline import DEFAULT_ALPHA, Baseline
-from requal_tui.comparison.blind_spots import unjudged_result
+from requal_tui.comparison.blind_spots import (
+    MEDIAN,
+    TIMED_DIFFERENTLY,
+    doubled,
+    timed_differently,
+    unjudged_result,
+    unseen_harms,
+    with_errors_offset,
+)
 from requal_tui.comparison.building import build_baseline, compare, doubts_of
 from requal_tui.comparison.comparison import (
     Comparison,
     Turnover,
     ids_are_labels,
     rules_out,
-    with_gaps_at_worst,
 )
 from requal_tui.comparison.fields.evidence import account_for, says_who_graded
 from requal_tui.comparison.fields.grades import grade_of, names_a_measure
 from requal_tui.comparison.findings import (
+    DAYS_A_MONTH,
     UNREALISTIC_GROWTH,
+    Column,
     estimates,
     findings_among,
+    happened,
+    increase,
     is_realistic,
     numbers,
     paired_rows,
     rates,
+    relative_change,
     settling,
     shows_signs,
 )
 from requal_tui.comparison.gaps import UNANSWERED, described, excess_errors
-from requal_tui.comparison.harms import (
-    MEDIAN,
-    TIMED_DIFFERENTLY,
-    doubled,
-    timed_differently,
-    unseen_harms,
-    with_errors_offset,
-)
-from requal_tui.comparison.item_table import LABELS, USUAL_SPLITS
-from requal_tui.comparison.measurements import (
-    DAYS_A_MONTH,
-    Column,
-    Measurements,
-    happened,
-    increase,
-    relative_change,
-)
+from requal_tui.comparison.item_table import FEW_VALUES, LABELS, USUAL_SPLITS
 from requal_tui.comparison.outcomes import AVOIDED, Outcomes, positions, price_of, token_cost
 from requal_tui.comparison.pairing import (
     MOST_GAPS,
@@ -111,16 +97,24 @@ from requal_tui.comparison.scoring import (
     settle,
 )
 from requal_tui.comparison.slicing import (
+    INPUT_LENGTH,
+    MAX_SLICES,
+    NO_VALUE,
+    Axis,
+    Facet,
     Slicing,
     axis_cells,
     check_slice_count,
+    columns_of,
     folded,
+    parse_axis,
     slice_items,
     spellings,
     with_fields,
 )
 from requal_tui.comparison.tally import (
     Cut,
+    Measurements,
     Scores,
     Tally,
     in_cells,
@@ -128,7 +122,6 @@ from requal_tui.comparison.tally import (
     tally_counted,
     tally_one,
 )
-from requal_tui.comparison.unpaired import like_shares
 from requal_tui.comparison.weights import (
     FROZEN_SHARES,
     SIDE,
@@ -136,7 +129,6 @@ from requal_tui.comparison.weights import (
     Shift,
     Traffic,
     Weights,
-    mix_axes,
 )
 
 __all__ = [
@@ -224,8 +216,6 @@ __all__ = [
     "is_realistic",
     "largest_drop",
     "latency_metric",
-    "like_shares",
-    "mix_axes",
     "names_a_measure",
     "numbers",
     "outputs_of",
@@ -256,5 +246,4 @@ __all__ = [
     "window_of",
     "with_errors_offset",
     "with_fields",
-    "with_gaps_at_worst",
 ]

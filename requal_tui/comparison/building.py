@@ -5,18 +5,17 @@ from collections.abc import Sequence
 import polars as pl
 
 from requal_tui import text
-from requal_tui.comparison import blind_spots
-from requal_tui.comparison.axes import columns_of, label_fields, parse_axis
 from requal_tui.comparison.baseline import Baseline
+from requal_tui.comparison.blind_spots import doubts_about, unweighted_shifts
 from requal_tui.comparison.comparison import Comparison
-from requal_tui.comparison.fields.changes import Changes
-from requal_tui.comparison.fields.evidence import account_for
-from requal_tui.comparison.fields.slices import picked_axes, settle_axes, unsliced
+from requal_tui.comparison.fields.changes import field_doubts, is_latency_steady
+from requal_tui.comparison.fields.evidence import account_for, picked_axes, settle_axes, unsliced
 from requal_tui.comparison.item_table import (
     INCUMBENT_LACKS,
     clusters_of,
     holdout_mask,
     item_table,
+    label_fields,
     shared_inputs,
 )
 from requal_tui.comparison.outcomes import Outcomes, first_attempts
@@ -40,9 +39,8 @@ from requal_tui.comparison.scoring import (
     rubric_of,
     settle,
 )
-from requal_tui.comparison.slicing import slice_items
-from requal_tui.comparison.unpaired import like_shares, unweighted_shifts
-from requal_tui.comparison.weights import SIDE, Weights
+from requal_tui.comparison.slicing import columns_of, parse_axis, slice_items
+from requal_tui.comparison.weights import EVEN, SIDE
 from requal_tui.config import CANDIDATE, INCUMBENT, RETUNED, Settings
 from requal_tui.doubts import Doubt, Fate, QuestionError, ask, merged, resolved, unresolved
 from requal_tui.errors import BadInputError, suggest
@@ -84,7 +82,7 @@ def build_baseline(
         if guess := exact_match_doubt(answers_of(run, requests, items), needs_scores=needs_scores):
             doubts.append(guess)
             exact = load_requirements(EXACT_MATCH, folder=settings.folder, source="")
-            rubric = rubric_of(run, exact)
+            rubric = rubric_of(run, exact, listed)
         elif needs_scores or why_unscored(run) or not _has_outputs(run, requests):
             raise nothing_to_score(run)
         elif "expected" in items and items["expected"].count():
@@ -95,9 +93,9 @@ def build_baseline(
     settled = settle(graded, applies, rubric)
     if rubric.scores and not settled[RESULT + OVERALL].count():
         raise QuestionError(found) if unresolved(found) else nothing_to_score(run)
-    labels, is_picked = label_fields(items, run, listed), settings.by is None
+    (few, many), is_picked = label_fields(items, run, listed), settings.by is None
     if is_picked:
-        picked = tuple(name for name in labels.few if not reading.ignores(name))
+        picked = tuple(name for name in few if not reading.ignores(name))
         settings = replace(settings, by=picked, picked=picked)
         doubts += picked_axes(picked)
     slicing = slice_items(items, [parse_axis(spec, items.columns) for spec in settings.by or ()])
@@ -121,7 +119,7 @@ def build_baseline(
         holdout_mask(items, settings.holdout),
         doubts=merged([*doubts_of(*files), *doubts]),
         picked=is_picked,
-        many_valued=tuple(name for name in labels.many if FIELD + name not in sliced),
+        many_valued=tuple(name for name in many if FIELD + name not in sliced),
         needs_scores=needs_scores,
     )
 
@@ -156,7 +154,6 @@ def compare(baseline: Baseline, run: Run, name: str = CANDIDATE) -> Comparison:
         if not news.equals(olds):
             in_new = olds.is_in(news.implode())
             candidate_only = news.n_unique() - int(in_new.sum())
-        doubts += blind_spots.candidate_only(baseline, candidate_only)
         listed_keys = baseline.listed and "expected" in baseline.listed.frame
         if reading.grading_differs and "expected" in run.frame and not listed_keys:
             run = replace(run, frame=run.frame.with_columns(pl.col("expected").alias(OWN_KEY)))
@@ -170,34 +167,25 @@ def compare(baseline: Baseline, run: Run, name: str = CANDIDATE) -> Comparison:
         elif misses:
             doubts.append(misses)
     old, new, applies, found = _score(baseline, run, requests)
-    weights, answer_axes = Weights(), frozenset[str]()
+    weights = EVEN
     if reading.unpaired:
         failed = pl.col("errored") | pl.col("empty")
         olds, news = (side.mean_of(side.requests, failed) == 1 for side in (old, new))
         baseline = replace(baseline, applies=applies, unanswered=(olds | news).fill_null(False))
-        weights = like_shares(baseline)
-    changes = Changes(baseline, old, new, [*account_for(baseline, old, new)], weights)
-    doubts += [*found, *blind_spots.of_runs(baseline, old, new), *changes.doubts()]
-    if reading.unpaired:
-        doubts += [*unweighted_shifts(baseline), *unsliced(baseline, old, new, changes.fields)]
-    else:
-        baseline, answer_axes, found = settle_axes(baseline, old, new, changes.fields)
-        doubts += found
-    doubts = changes.still_open([*baseline.doubts, *doubts_of(run), *doubts])
-    return Comparison(
-        baseline,
-        name,
-        old,
-        new,
-        applies,
-        in_old,
-        in_new,
-        candidate_only,
-        merged(doubts),
-        different,
-        answer_axes,
-        weights,
+        weights = baseline.like_shares
+    comparison = Comparison(
+        baseline, name, old, new, applies, in_old, in_new, candidate_only, different, weights
     )
+    fields = [*account_for(comparison)]
+    doubts += [*found, *doubts_about(comparison), *field_doubts(comparison, fields)]
+    if reading.unpaired:
+        found = [*unweighted_shifts(baseline), *unsliced(comparison, fields)]
+    else:
+        comparison, found = settle_axes(comparison, fields)
+    doubts = [*comparison.baseline.doubts, *doubts_of(run), *doubts, *found]
+    if is_latency_steady(comparison, fields):
+        doubts = [doubt for doubt in doubts if doubt.kind != "latency_unit"]
+    return replace(comparison, doubts=merged(doubts))
 
 
 def _with_items_of(run: Run, baseline: Baseline) -> Baseline:
@@ -229,7 +217,7 @@ def _with_items_of(run: Run, baseline: Baseline) -> Baseline:
 
 def _without_guess(baseline: Baseline) -> Baseline:
     """Score nothing, in place of an exact match that nobody asked for."""
-    rubric = Rubric((), (), None)
+    rubric = replace(baseline.rubric, declared=())
     graded = baseline.graded.select(pl.exclude(f"^{RESULT}.*$"))
     applies = applicability(baseline.items, rubric, [graded])
     return replace(
@@ -272,7 +260,7 @@ def _no_result(rubric: Rubric, run: Run, requests: pl.DataFrame) -> BadInputErro
     if requests.is_empty():
         return BadInputError(f"{run.source}: no item has a first attempt, so nothing can be scored")
     if why_unscored(run) or not (run.results or (rubric.declared and "output" in run.frame)):
-        return why_unscored(run) or nothing_to_score(run)
+        return nothing_to_score(run)
     ask(doubts_of(run))
     return BadInputError(
         f"{run.source}: nothing to score: for the incumbent, overall means "

@@ -2,23 +2,21 @@
 
 import math
 import re
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from functools import cache, cached_property
 from typing import Any
 
 import polars as pl
 
 from requal_tui.comparison.baseline import Baseline
-from requal_tui.comparison.findings import paired_rows, rates
+from requal_tui.comparison.findings import billed, operational_rows, paired_rows, rates
 from requal_tui.comparison.gaps import at_worst, described, gap_masks
-from requal_tui.comparison.measurements import Measurements, billed, operational_rows
 from requal_tui.comparison.outcomes import Outcomes, positions
 from requal_tui.comparison.results import (
     COST,
     OVERALL,
     RESULT,
     WHOLE,
-    Estimate,
     Finding,
     Gap,
     OperationalRow,
@@ -27,10 +25,11 @@ from requal_tui.comparison.results import (
     Row,
     largest_drop,
 )
-from requal_tui.comparison.weights import FROZEN_SHARES, Weights
+from requal_tui.comparison.tally import Measurements
+from requal_tui.comparison.weights import EVEN, FROZEN_SHARES, Weights
 from requal_tui.config import CANDIDATE, INCUMBENT
 from requal_tui.doubts import Doubt, notes
-from requal_tui.frozen import Frozen, field, replace
+from requal_tui.frozen import Frozen, replace
 from requal_tui.runs import DIGEST_OF
 from requal_tui.runs.privacy import are_labels
 from requal_tui.runs.steps import is_agents
@@ -72,13 +71,13 @@ class Comparison(Frozen):
     in_old: pl.Series
     in_new: pl.Series
     candidate_only: int
-    doubts: tuple[Doubt, ...]
     different: pl.Series
     """The items that are another item in the candidate's run, whose results are not used."""
-    answer_axes: frozenset[str]
+    weights: Weights
+    """Those that a gate gives the whole set or, failing that, the baseline's `like_shares`."""
+    doubts: tuple[Doubt, ...] = ()
+    answer_axes: Collection[str] = ()
     """Axes that turned out to grade the answer. Their slices get no finding and cannot fail."""
-    weights: Weights = field(default_factory=Weights)
-    """Those that a gate gives the whole set or, failing that, `like_shares`."""
     amounts: tuple[str, ...] = (COST,)
     """The amounts per request in which a blank is a gap."""
     turnover: Turnover | None = None
@@ -138,9 +137,9 @@ class Comparison(Frozen):
             candidate_only=self.candidate_only,
         )
 
-    def measured(self, whole: Weights | None = None, *, slices: bool = True) -> Measurements:
+    def measured(self, whole: Weights = EVEN, *, slices: bool = True) -> Measurements:
         """Return the measurements with the whole set under these weights, or under none."""
-        if slices and (whole is None or whole.values is None):
+        if slices and whole.values is None:
             return self._unweighted
         cut = self.baseline.cut(whole, slices=slices)
         return Measurements(cut, self.old, self.new, self.paired)
@@ -296,10 +295,10 @@ class Comparison(Frozen):
         slicing, gaps = self.baseline.slicing, []
         for kind, mask in self.gap_items.items():
             ids = tuple(self.baseline.ids.filter(mask & ~self.baseline.hidden))
-            affected = slicing.members.filter(mask.gather(slicing.members["item"]))
             gaps += [
-                Gap(kind, described(kind), slicing.slices[group], n, () if group else ids)
-                for group, n in affected.group_by("group").len().sort("group").iter_rows()
+                Gap(kind, described(kind), piece, int(n), ids if piece is WHOLE else ())
+                for piece, n in zip(slicing.slices, slicing.sums(mask), strict=True)
+                if n
             ]
         return tuple(gaps)
 
@@ -326,23 +325,17 @@ def ids_are_labels(comparison: Comparison, others: Sequence[str] = ()) -> bool:
 
 def rules_out(comparison: Comparison, rows: Sequence[Row], alpha: float) -> list[float | None]:
     """Return each row's largest drop at this error level; None for a row with no interval."""
+    if math.isclose(alpha, comparison.alpha):
+        return [row.rules_out for row in rows]
     mixes = comparison.mixes | {comparison.weights.name: comparison.weights}
+    groups = comparison.baseline.slicing.groups
 
     @cache
     def lows(requirement: str, mix: str | None) -> Floats:
-        measured = comparison.measured(mixes[mix] if mix else None, slices=not mix)
+        measured = comparison.measured(mixes[mix] if mix else EVEN, slices=not mix)
         return measured.scores(requirement).interval(alpha).low
 
-    def low(row: Row, delta: Estimate) -> float | None:
-        if math.isclose(alpha, comparison.alpha):
-            return delta.low
-        return float(lows(row.requirement, row.mix)[comparison.baseline.slicing.groups[row.slice]])
-
-    return [largest_drop(low(row, row.delta)) if row.delta else None for row in rows]
-
-
-def with_gaps_at_worst(comparison: Comparison, alpha: float) -> float | None:
-    """Return the total's largest drop with the gaps at their worst; None where there are none."""
-    if not comparison.gap_items:
-        return None
-    return largest_drop(comparison.at_worst.on_mix.scores(OVERALL).interval(alpha).low[0])
+    return [
+        largest_drop(lows(row.requirement, row.mix)[groups[row.slice]]) if row.delta else None
+        for row in rows
+    ]

@@ -1,40 +1,56 @@
-"""Tallies as result rows, with their findings."""
+"""Tallies as rows: of scores with their findings, and of latency, cost and rates."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import repeat
 
 import numpy as np
 from scipy import special
 
 from requal_tui.comparison.results import (
+    COST,
+    LATENCY,
+    OUTPUT_TOKENS,
     OVERALL,
+    RATES,
     SIGNS,
     TIE,
     WHOLE,
     Cells,
     Estimate,
     Finding,
+    OperationalRow,
     Rate,
     Row,
     Settling,
     Slice,
+    Unit,
+    latency_metric,
 )
-from requal_tui.comparison.tally import Scores, Tally
-from requal_tui.frozen import replace
+from requal_tui.comparison.tally import Measurements, Scores, Tally
+from requal_tui.frozen import astuple, replace
+from requal_tui.runs.steps import COUNTS, is_agents
 from requal_tui.stats.arrays import (
     POWER,
     Bools,
     Floats,
     Interval,
     Tails,
+    critical_t,
     critical_z,
     divide,
     floats,
     holm,
 )
+from requal_tui.stats.ratio import Moments, fieller
 
 UNREALISTIC_GROWTH = 10
 FEW_UNITS, STEEP = 10, 0.1
+PERCENTILES = (50, 95, 99)
+DAYS_A_MONTH = 30
+Column = list[Estimate | None]
+Columns = tuple[Floats, Floats, Column, Column, Column]
+"""For each group: both runs' counts, the incumbent, the candidate and the change."""
 
 
 def numbers(values: Floats) -> list[float | None]:
@@ -104,32 +120,22 @@ def rates(scores: Scores, alpha: float) -> list[Rate | None]:
     ]
 
 
-def _rows(
+def incumbent_rows(
     requirement: str, old: Scores, counted: Scores, slices: Sequence[Slice], alpha: float
-) -> list[Row]:
-    """A row for every group, with the incumbent's score and the sizes of `counted`."""
-    sizes = np.transpose([counted.n, counted.units.size, counted.effective_n]).astype(int)
-    columns = zip(
+) -> Iterator[Row]:
+    """Return a row for every group, with the incumbent's score and the sizes of `counted`."""
+    sizes = np.array([counted.n, counted.units.size, counted.effective_n], dtype=int)
+    return map(
+        Row,
         slices,
-        sizes.tolist(),
+        repeat(requirement),
+        *sizes.tolist(),
         counted.plain.tolist(),
         numbers(divide(counted.n, counted.n[0])),
         numbers(old.detection_floor(alpha)),
+        repeat(alpha),
         rates(old, alpha),
-        strict=True,
     )
-    return [
-        Row(piece, requirement, n, units, effective, plain, share, floor, alpha, rate)
-        for piece, (n, units, effective), plain, share, floor, rate in columns
-    ]
-
-
-def incumbent_rows(
-    requirement: str, scores: Scores, slices: Sequence[Slice], alpha: float
-) -> list[Row]:
-    """Return the incumbent's part of the rows: the whole set, then each slice that has items."""
-    rows = _rows(requirement, scores, scores, slices, alpha)
-    return [row for row in rows if row.incumbent or requirement == OVERALL or row is rows[0]]
 
 
 def paired_rows(
@@ -148,12 +154,13 @@ def paired_rows(
     old, new = tally.old, tally.new
     adjusted, labels = findings_among(tally.against_zero, np.minimum(old.n, new.n), slices, alpha)
     deltas, candidates = estimates(tally.delta, tally.interval(alpha)), rates(new, alpha)
-    p_values, p_drops, corrected = tally.p_values(), tally.p_drop().tolist(), numbers(adjusted)
+    p_values, p_drops = tally.p_values(), tally.against_zero.p_fail.tolist()
+    corrected = numbers(adjusted)
     plain, needed = tally.plain, _units_to_settle(tally, alpha)
     cells = np.transpose(tally.cells).astype(int).tolist() if tally.tested else None
 
     rows = []
-    for group, row in enumerate(_rows(requirement, old, new, slices, alpha)):
+    for group, row in enumerate(incumbent_rows(requirement, old, new, slices, alpha)):
         row = replace(
             row,
             plain=bool(plain[group] and cells),
@@ -195,3 +202,103 @@ def _units_to_settle(tally: Tally, alpha: float) -> Floats:
     net = divide(np.abs(tally.cells[1] - tally.cells[2]), n) if tally.tested else 0
     fewest = np.log2(2 / alphas) / np.maximum(distance, net)
     return floats(np.fmax(z * z * tally.variance() / distance**2, fewest))
+
+
+def operational_rows(
+    measured: Measurements, slices: Sequence[Slice], alpha: float
+) -> Iterator[OperationalRow]:
+    """Yield a row for each measure that either run records, on each slice that has it."""
+    for metric, unit, columns in _measures(measured, alpha):
+        for piece, n_old, n_new, old, new, delta in zip(slices, *columns, strict=True):
+            if old or new:
+                yield OperationalRow(piece, metric, unit, int(n_new or n_old), old, new, delta)
+
+
+def _measures(measured: Measurements, alpha: float) -> Iterator[tuple[str, Unit, Columns]]:
+    old, new = measured.old, measured.new
+    units = {COST: Unit.COST, OUTPUT_TOKENS: Unit.TOKENS}
+    if is_agents(old.run) or is_agents(new.run):
+        units |= dict.fromkeys(COUNTS, Unit.COUNT)
+    units |= dict.fromkeys(RATES, Unit.RATE)
+    if old.records(LATENCY) or new.records(LATENCY):
+        for each in PERCENTILES:
+            yield latency_metric(each), Unit.MILLISECONDS, _latency(measured, each / 100, alpha)
+    for column, unit in units.items():
+        if old.records(column) or new.records(column):
+            method = _rate if unit is Unit.RATE else _means
+            # If only one run records it there are no pairs, but its own values are still shown.
+            shown = measured if measured.both_record(column) else replace(measured, paired=False)
+            yield column, unit, method(shown, column, alpha)
+
+
+def happened(avoided: Floats, interval: Interval) -> Column:
+    """Return a rate, from the share of requests that avoided it."""
+    return estimates(1 - avoided, Interval(1 - interval.high, 1 - interval.low))
+
+
+def increase(change: Floats, interval: Interval) -> Column:
+    """Return a rate's rise, from the change in the share that avoided it."""
+    return estimates(0 - change, Interval(0 - interval.high, 0 - interval.low))
+
+
+def relative_change(moments: Moments, alpha: float) -> Column:
+    """Return the ratio of the means less 1, with Fieller's interval."""
+    low, high = fieller(moments, alpha)
+    return estimates(divide(moments.mean_new, moments.mean_old) - 1, Interval(low - 1, high - 1))
+
+
+def _latency(measured: Measurements, q: float, alpha: float) -> Columns:
+    old, new = (measured.percentile(side, q, alpha) for side in (measured.old, measured.new))
+    unknown = old.n * np.nan
+    return (
+        old.n,
+        new.n,
+        estimates(old.value, old.interval),
+        estimates(new.value, new.interval),
+        estimates(new.value - old.value, Interval(unknown, unknown)),
+    )
+
+
+def _means(measured: Measurements, column: str, alpha: float) -> Columns:
+    amounts, moments = measured.tally(column), measured.moments(column)
+
+    def students(value: Floats, variance: Floats, n: Floats, least: float) -> Column:
+        """`variance` is that of the estimate."""
+        if column in COUNTS:
+            # Counts that never varied give no interval, where one of no width would claim too much.
+            variance = np.where(variance > TIE**2, variance, np.nan)
+        margin = critical_t(n, alpha) * np.sqrt(variance)
+        return estimates(value, Interval(np.maximum(least, value - margin), value + margin))
+
+    old, new = (
+        students(units.mean, divide(units.variance(), units.size - 1), units.size, 0)
+        for units in (amounts.old.units, amounts.new.units)
+    )
+    if column in COUNTS:  # a ratio would be undefined where the incumbent never erred
+        change = moments.mean_new - moments.mean_old
+        delta = students(change, moments.variance_of_excess(1), moments.fewer, -np.inf)
+    else:
+        delta = relative_change(moments, alpha)
+    return moments.n_old, moments.n_new, old, new, delta
+
+
+def _rate(measured: Measurements, rate: str, alpha: float) -> Columns:
+    found = measured.avoided(rate)
+    old, new = (happened(s.mean, s.interval(alpha, exact=False)) for s in (found.old, found.new))
+    return found.old.n, found.new.n, old, new, increase(found.delta, found.interval(alpha))
+
+
+def billed(
+    row: OperationalRow, traffic: Measurements, requests_per_day: float, alpha: float
+) -> OperationalRow:
+    """Return the whole set's cost, with the change in the bill for traffic that is weighted so."""
+    moments = traffic.moments(COST)
+    change = relative_change(moments, alpha)[0]
+    if change is None:
+        return row
+
+    def over(days: int) -> Estimate:
+        spent = float(moments.mean_old[0]) * requests_per_day * days
+        return Estimate(*(end and end * spent for end in astuple(change)))
+
+    return replace(row, per_day=over(1), per_month=over(DAYS_A_MONTH))

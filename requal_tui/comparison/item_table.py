@@ -1,15 +1,18 @@
-"""The item table: each item's labels from the incumbent's side, its cluster, and the holdout."""
+"""The item table: each item's labels, those that could be axes, its cluster, and the holdout."""
 
 from hashlib import blake2b
 
 import polars as pl
 
 from requal_tui import text
+from requal_tui.comparison.slicing import MAX_SLICES
 from requal_tui.config import Holdout, Reading
 from requal_tui.doubts import Doubt, blocks, resolved
 from requal_tui.errors import BadInputError, ReadingError, suggest, typed
 from requal_tui.runs.frame import FIELD, Run, spelling
-from requal_tui.runs.privacy import some_ids
+from requal_tui.runs.privacy import is_private, some_ids
+from requal_tui.runs.spellings import rank
+from requal_tui.runs.values.cells import FAIL_WORDS, NO_GRADE, PASS_WORDS
 
 LABELS = ("input", "expected", "cluster", "split")
 INCUMBENT_LACKS = "incumbent_lacks_items"
@@ -61,6 +64,76 @@ def item_table(run: Run, listed: Run | None) -> tuple[pl.DataFrame, list[Doubt]]
 def labels_of(frame: pl.DataFrame) -> list[str]:
     """Return the columns that describe the item."""
     return [c for c in frame.columns if c in LABELS or c.startswith(FIELD)]
+
+
+FEW_VALUES = 40
+LONGEST_VALUE = 80
+LONGEST_LABEL_IN_INPUT = 24
+"""A longer value that the input quotes is a part of the input, and not a name for its kind."""
+RARE = 0.1
+SAMPLE_ROWS = 2000
+
+
+def label_fields(items: pl.DataFrame, run: Run, listed: Run | None) -> tuple[list[str], list[str]]:
+    """Return the fields that name a kind of item: those that make a short table, and the others.
+
+    The others have too many values, values that must not be shown, or a name or values that
+    suggest the answer, which only the other run can clear.
+    """
+    barred = {FIELD + each.origins.get("cluster", "") for each in (run, listed) if each}
+    barred |= {FIELD + origin for origin in run.origins.values()} & run.result_fields
+    few, many, room = [], [], MAX_SLICES
+    for values in items:
+        name = values.name.removeprefix(FIELD)
+        has_role = any(rank(role, name.rpartition(".")[2]) for role in ("input", "cluster"))
+        if name == values.name or values.name in barred or has_role:
+            continue
+        named_slice = spelling(name) == "slice"
+        count = _label_count(values, repeated=not named_slice)
+        if count < 2 or _is_input(items, values):
+            continue
+        is_short = count <= min(FEW_VALUES, room) and not is_private(values, name)
+        is_grade = values.name in run.result_fields or _are_grades(values)
+        if not is_grade and (named_slice or is_short):
+            few.append(name)
+            room -= count
+        else:
+            many.append(name)
+    return few, many
+
+
+def _are_grades(values: pl.Series) -> bool:
+    """Return whether all are words like Pass and Fail, which, unlike Yes and No, must be grades."""
+    grades = {*PASS_WORDS, *FAIL_WORDS, *NO_GRADE}
+    return values.dtype == pl.String and grades >= {*map(text.fold, values.unique().drop_nulls())}
+
+
+def _label_count(values: pl.Series, *, repeated: bool) -> int:
+    """How many slices a field would make; 0 if its values are not short, shared labels."""
+    filled = values.count()
+    if filled < values.len() and filled < max(3, RARE * values.len()):
+        return 0
+    most = min(MAX_SLICES, filled // 2) if repeated else MAX_SLICES
+    if values.dtype == pl.List:
+        values = values.explode()
+    distinct = values.unique()
+    if distinct.len() > 3 * most + 1 or (distinct.str.len_chars() > LONGEST_VALUE).any():
+        return 0
+    fractions = (distinct.cast(float, strict=False) % 1 > 0).sum()
+    if distinct.len() > FEW_VALUES and fractions > distinct.len() / 2:
+        return 0  # an amount; whole numbers may be codes
+    names = set(map(text.fold, distinct.fill_null("")))
+    return len(names) if len(names - {""}) <= most else 0
+
+
+def _is_input(items: pl.DataFrame, values: pl.Series) -> bool:
+    if "input" not in items or values.dtype != pl.String:
+        return False
+    sample = items.select("input", value=values).head(SAMPLE_ROWS).drop_nulls()
+    size = pl.col("value").str.len_chars()
+    much = (size > LONGEST_LABEL_IN_INPUT) | (2 * size > pl.col("input").str.len_chars())
+    quoted = sample.filter(much & pl.col("input").str.contains(pl.col("value"), literal=True))
+    return 2 * quoted.height > sample.height
 
 
 NEGLIGIBLE = 1.05
@@ -137,7 +210,7 @@ def unseen(items: pl.DataFrame, held_out: pl.Series, reading: Reading) -> pl.Ser
 
 
 def _by_split(items: pl.DataFrame, wanted: str | None) -> pl.Series:
-    if "split" not in items.columns:
+    if "split" not in items:
         raise BadInputError("holdout: the items have no split column; give a share and a seed")
     splits = items["split"].str.strip_chars().str.to_lowercase()
     found = sorted(splits.drop_nulls().unique())

@@ -32,19 +32,15 @@ def price_of(model: str | None, run_name: str, prices: Mapping[str, Price]) -> P
     return known.get(text.fold(model or "")) or known.get(text.fold(run_name))
 
 
-def token_cost(price: Price, columns: Mapping[str, object]) -> pl.Expr:
-    """Return a request's cost, from those of the token counts that are among `columns`."""
-
-    def part(name: str) -> pl.Expr:
-        return pl.col(name).fill_null(0) if name in columns else pl.lit(0.0)
-
+def token_cost(price: Price) -> pl.Expr:
+    """Return a request's cost. A count of cached or reasoning tokens is 0 where there is none."""
     cached = price.input if price.cached is None else price.cached
     reasoning = price.output if price.reasoning is None else price.reasoning
     return (
         pl.col("input_tokens") * price.input
-        + part("cached_tokens") * (cached - price.input)
+        + pl.coalesce("^cached_tokens$", 0) * (cached - price.input)
         + pl.col(OUTPUT_TOKENS) * price.output
-        + part("reasoning_tokens") * (reasoning - price.output)
+        + pl.coalesce("^reasoning_tokens$", 0) * (reasoning - price.output)
     ) / 1e6
 
 
@@ -54,7 +50,7 @@ def first_attempts(run: Run, name: str, ids: pl.DataFrame, settings: Settings) -
 
     `ids` gives each id its `item`; the run's other ids are left out.
     """
-    frame, has = run.frame, run.frame.schema
+    has = run.frame.schema
     errored, measures = pl.lit(False), {}
     if "error" in has:
         errored = measures[ERRORS] = pl.col("error").is_not_null()
@@ -62,7 +58,7 @@ def first_attempts(run: Run, name: str, ids: pl.DataFrame, settings: Settings) -
         # A rule does not hold on a blank. In a recorded flag, a blank on an answer is a gap.
         is_no_refusal = errored | bool(settings.reading.refused_when)
         measures[REFUSALS] = pl.col("refused").fill_null(pl.when(is_no_refusal).then(False))
-    if LATENCY in has and frame[LATENCY].count():
+    if run.column(LATENCY).count():
         measures[LATENCY] = pl.col(LATENCY)
         if settings.timeout_ms:
             measures[TIMEOUTS] = pl.col(LATENCY) > settings.timeout_ms
@@ -72,7 +68,7 @@ def first_attempts(run: Run, name: str, ids: pl.DataFrame, settings: Settings) -
     if price and "input_tokens" in has and OUTPUT_TOKENS in has:
         # A harness logs 0 for a model whose price it does not know.
         logged = billed.get(COST, pl.lit(None, pl.Float64))
-        billed[COST] = pl.coalesce(logged.replace(0, None), token_cost(price, has), logged)
+        billed[COST] = pl.coalesce(logged.replace(0, None), token_cost(price), logged)
 
     first = pl.lit(True)
     if "attempt" in has:
@@ -82,7 +78,7 @@ def first_attempts(run: Run, name: str, ids: pl.DataFrame, settings: Settings) -
             # The attempts are summed. A failed one that reports no usage is free.
             known = (bill.is_not_null() | errored).all() & bill.is_not_null().any()
             billed[amount] = pl.when(known).then(bill.sum()).over(request)
-    requests = frame.with_row_index("row").select(
+    requests = run.frame.with_row_index("row").select(
         "id", "row", first=first, errored=errored, **measures, **billed
     )
     requests = requests.filter("first")
@@ -144,9 +140,9 @@ class Outcomes(Frozen):
     def repeated(self) -> bool:
         return (self.per_item["requests"] > 1).any()
 
-    def share_within(self, column: str, limit: float) -> pl.Series:
-        """Return, per item, the share of its requests at or under `limit`."""
-        return self.mean_of(self.column(column), pl.col("value") <= limit)
+    def share_within(self, limit_ms: float) -> pl.Series:
+        """Return, per item, the share of its requests that take at most `limit_ms`."""
+        return self.mean_of(self.column(LATENCY), pl.col("value") <= limit_ms)
 
     def mean_of(self, requests: pl.DataFrame, value: pl.Series | pl.Expr) -> pl.Series:
         """Return, per item, the mean of a value that these requests have."""

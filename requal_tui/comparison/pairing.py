@@ -211,8 +211,7 @@ def check_versions(old: Run, new: Run) -> None:
 
 def validator_versions(run: Run) -> list[str]:
     """Return the versions that a run names, sorted."""
-    column = run.frame.get_column("validator_version", default=pl.Series())
-    return sorted(column.drop_nulls().unique())
+    return sorted(run.column("validator_version").drop_nulls().unique())
 
 
 def unversioned(old: Run, new: Run) -> list[Doubt]:
@@ -275,7 +274,7 @@ class Window(Frozen):
 
 def window_of(run: Run) -> Window | None:
     """Return the first and last day of a run's requests; None if it has no timestamps."""
-    if "timestamp" not in run.frame or not run.frame["timestamp"].count():
+    if not run.column("timestamp").count():
         return None
     days = run.frame["timestamp"].dt.date().drop_nulls().unique().sort()
     return Window(days[0], days[-1])

@@ -28,9 +28,9 @@ class Rubric(Frozen):
     checks: tuple[str, ...]
     recorded_overall: str | None
     """The field that holds the overall result, where the runs record one."""
-    lower_is_better: frozenset[str] = frozenset()
+    lower_is_better: frozenset[str]
     """The names that are shown as 1 less the recorded value."""
-    listed: frozenset[str] = frozenset()
+    listed: frozenset[str]
     """The spellings of the items file's columns, which hold for every run."""
 
     @property
@@ -71,16 +71,15 @@ class Rubric(Frozen):
         return f"every requirement that applies holds ({len(self.parts):,} in all)"
 
 
-def rubric_of(incumbent: Run, declared: Sequence[Requirement], listed: Run | None = None) -> Rubric:
+def rubric_of(incumbent: Run, declared: Sequence[Requirement], listed: Run | None) -> Rubric:
     """Return what the runs are scored on.
 
     A declared requirement takes the place of a recorded check of the same name."""
     taken = {OVERALL, *(requirement.name for requirement in declared)}
-    frame = incumbent.frame
-    column = _overall_column(frame)
+    column = _overall_column(incumbent)
     return Rubric(
         tuple(declared),
-        tuple(c for c in incumbent.checks if c not in taken and frame[CHECK + c].count()),
+        tuple(c for c in incumbent.checks if c not in taken and incumbent.frame[CHECK + c].count()),
         column and incumbent.origins.get(column, incumbent.origins.get("passed", column)),
         frozenset(
             OVERALL if c == column else c.removeprefix(CHECK) for c in incumbent.lower_is_better
@@ -89,8 +88,8 @@ def rubric_of(incumbent: Run, declared: Sequence[Requirement], listed: Run | Non
     )
 
 
-def _overall_column(frame: pl.DataFrame) -> str | None:
-    return next((c for c in (RECORDED, CHECK + OVERALL) if c in frame and frame[c].count()), None)
+def _overall_column(run: Run) -> str | None:
+    return next((c for c in (RECORDED, CHECK + OVERALL) if run.column(c).count()), None)
 
 
 def outputs_of(run: Run, requests: pl.DataFrame, items: pl.DataFrame) -> pl.DataFrame:
@@ -134,15 +133,11 @@ def grade(
 ) -> tuple[pl.DataFrame, list[Doubt]]:
     """Return `requests` with the validators' and the recorded results, and `empty` for no output,
     and the validators' doubts."""
-    frame, rows = run.frame, requests["row"]
+    rows = requests["row"]
     sources = {name: CHECK + name for name in rubric.checks}
     if rubric.recorded_overall:
-        sources[OVERALL] = _overall_column(frame) or RECORDED
-    blank = pl.Series(dtype=pl.Float64).clear(frame.height)
-    results = {
-        RESULT + name: frame.get_column(column, default=blank).gather(rows)
-        for name, column in sources.items()
-    }
+        sources[OVERALL] = _overall_column(run) or RECORDED
+    results = {RESULT + name: run.column(c).cast(float)[rows] for name, c in sources.items()}
     outputs = outputs_of(run, requests, items)
     doubts: list[Doubt] = []
     if rubric.declared:
@@ -153,13 +148,12 @@ def grade(
             raise type(error)(f"{run.source}: {error}") from error
         results |= {RESULT + each.name: each for each in held}
         doubts = [doubt.at(run.source) for doubt in found]
-    empty = pl.lit(False)
+    empty: pl.Series | bool = False
     if "output" in outputs:
-        empty = ~pl.col("output").str.contains(r"\S").fill_null(False)
+        empty = ~outputs["output"].str.contains(r"\S").fill_null(False)
         if "tool_calls" in outputs:
-            empty &= pl.col("tool_calls").is_null()
-    results["empty"] = outputs.with_columns(empty=empty)["empty"]
-    return requests.with_columns(**results), doubts
+            empty &= outputs["tool_calls"].is_null()
+    return requests.with_columns(**results, empty=empty), doubts
 
 
 def applicability(
@@ -203,7 +197,7 @@ def settle(graded: pl.DataFrame, applies: pl.DataFrame, rubric: Rubric) -> pl.Da
         return settled.with_columns(result(overall))
     worst = pl.min_horizontal(parts)
     unscored = pl.any_horizontal(pl.col(part).is_null() & here[part] for part in parts)
-    failed = (pl.col("errored") & here[overall]) | (worst == 0).fill_null(False)
+    failed = (pl.col("errored") & here[overall]) | (worst == 0)
     return settled.with_columns(
         pl.when(failed).then(0.0).when(~unscored).then(worst).alias(overall)
     )

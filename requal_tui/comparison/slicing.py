@@ -1,22 +1,138 @@
-"""Which items are in which slice, and what the slices are called."""
+"""Axes as `--by` spells them, the slices that they cut the items into, and the slices' names."""
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
 from requal_tui import text
-from requal_tui.comparison.axes import MAX_SLICES, NO_VALUE, Axis, Facet
 from requal_tui.comparison.outcomes import positions
 from requal_tui.comparison.results import WHOLE, Slice
 from requal_tui.errors import BadInputError, suggest
 from requal_tui.frozen import Frozen, replace
 from requal_tui.grouping import grouped
+from requal_tui.runs.frame import FIELD, TAG, find_column, spelling
+from requal_tui.runs.matching import Pattern
 from requal_tui.runs.values.cells import BLANK_WORDS, TRUTHS
 from requal_tui.stats.arrays import Floats, floats
+
+NO_VALUE = "(none)"
+INPUT_LENGTH = "input_length"
+MAX_SLICES = 10_000
+SPEC = (
+    r"(?s)(?:(?P<name>[^=~:]+)=)?(?P<field>[^~]+?)"
+    r"(?:~(?P<pattern>.+)|:(?P<edges>[-+\d.,eE\s]+)|(?P<tags>\[\]))?"
+)
+
+
+class Facet(Frozen):
+    """One field's part in an axis."""
+
+    name: str
+    column: str
+    pattern: str | None = None
+    edges: tuple[float, ...] = ()
+    tags: bool = False
+    length: bool = False
+
+    def values(self, items: pl.DataFrame) -> pl.Series:
+        """Return each item's value as the file spells it, or its list of tags."""
+        values = items[self.column]
+        if self.length:
+            values = values.str.len_chars()
+        if values.dtype == pl.List:
+            if not (self.edges or self.pattern):
+                return values
+            values = values.list.join(",")
+        if self.edges:
+            return self._bands(values)
+        if values.dtype.is_float():
+            values = values.cast(int)
+        values = values.cast(str)
+        if self.pattern:
+            values = Pattern(self.pattern).extract(values)
+        if self.tags:
+            values = values.str.extract_all(TAG)
+        return values
+
+    def _bands(self, values: pl.Series) -> pl.Series:
+        numbers = values.cast(float, strict=False).fill_nan(None)
+        if unread := values.count() - numbers.count():
+            others = text.counted(unread, "item")
+            raise BadInputError(f"bands of {self.name} need numbers, but it is text on {others}")
+        inner = [f"{low:.10g}-{high:.10g}" for low, high in pairwise(self.edges)]
+        names = pl.Series([f"<{self.edges[0]:.10g}", *inner, f"{self.edges[-1]:.10g}+"])
+        band = pl.sum_horizontal((numbers >= edge for edge in self.edges), ignore_nulls=False)
+        return names.gather(pl.select(band).to_series())
+
+
+class Axis(Frozen):
+    spec: str
+    facets: tuple[Facet, ...]
+
+    @property
+    def name(self) -> str:
+        return "*".join(facet.name for facet in self.facets)
+
+
+def columns_of(axes: Sequence[Axis]) -> set[str]:
+    """Return the item table's columns that these axes read."""
+    return {facet.column for axis in axes for facet in axis.facets}
+
+
+def parse_axis(spec: str, columns: Collection[str]) -> Axis:
+    """Return the axis that `spec` spells, or raise BadInputError.
+
+    It may be `lang`, `lang*tenant`, `tags[]`, `input_tokens:500,2000` or `kind=id~^(\\w+)-`.
+
+    A pattern may hold any character, so in a crossed axis it comes last.
+    """
+    if column := find_column(spec, columns):
+        return Axis(spec, (Facet(_short_name(spec, column), column),))
+    head, tilde, pattern = spec.partition("~")
+    parts = re.split("[*×]", head)
+    parts[-1] += tilde + pattern
+    facets = tuple(_facet(part.strip(), spec, columns) for part in parts)
+    if len({facet.name for facet in facets}) < len(facets):
+        raise BadInputError(f'slices by "{spec}": a field cannot be crossed with itself')
+    return Axis(spec, facets)
+
+
+def _facet(part: str, spec: str, columns: Collection[str]) -> Facet:
+    match = re.fullmatch(SPEC, part)
+    if match is None:
+        raise BadInputError(f'slices by "{spec}": expected a field\'s name')
+    field = match["field"].strip()
+    column = find_column(field, columns)
+    length = column is None and spelling(field) == INPUT_LENGTH and "input" in columns
+    if length:
+        column = "input"
+    if column is None:
+        known = [c.removeprefix(FIELD) for c in columns if c != "id"]
+        raise BadInputError(f'no field "{field}" to slice by; {suggest(field, known)}')
+    name = (match["name"] or (INPUT_LENGTH if length else _short_name(field, column))).strip()
+    edges = _edges(match["edges"], spec) if match["edges"] else ()
+    return Facet(name, column, match["pattern"], edges, bool(match["tags"]), length)
+
+
+def _short_name(asked: str, column: str) -> str:
+    """The name as asked for, which is the same however a file spells its header."""
+    return asked.strip() if spelling(column).endswith(spelling(asked)) else column
+
+
+def _edges(written: str, spec: str) -> tuple[float, ...]:
+    try:
+        edges = tuple(float(edge) for edge in written.split(","))
+    except ValueError:
+        edges = (math.nan,)
+    if not all(map(math.isfinite, edges)) or any(a >= b for a, b in pairwise(edges)):
+        raise BadInputError(f'slices by "{spec}": give rising numbers, as in field:500,2000')
+    return edges
 
 
 class Slicing(Frozen):
@@ -25,7 +141,8 @@ class Slicing(Frozen):
     """The whole set first and any pools last. A slice's position here is its `group`."""
     members: pl.DataFrame
     """A row per (group, item). An item is its position in the item table."""
-    notes: tuple[str, ...] = ()
+    notes: Sequence[str] = ()
+    """Sentences on the values that were taken as one."""
 
     @cached_property
     def groups(self) -> dict[Slice, int]:
@@ -34,13 +151,13 @@ class Slicing(Frozen):
     @cached_property
     def sizes(self) -> dict[Slice, int]:
         """The items in each slice."""
-        counts = np.bincount(self.members["group"], minlength=len(self.slices))
+        counts = np.bincount(self.members["group"])
         return dict(zip(self.slices, counts.tolist(), strict=True))
 
     def sums(self, values: pl.Series) -> Floats:
         """Return each group's sum of its items' values, or its count of a mask's items."""
-        group, item = (column.to_numpy() for column in self.members["group", "item"])
-        return floats(np.bincount(group, values.fill_null(0).to_numpy()[item]))
+        own = values.fill_null(0)[self.members["item"]]
+        return floats(np.bincount(self.members["group"], own))
 
     @cached_property
     def pool_of(self) -> dict[Slice, Slice]:
@@ -126,7 +243,7 @@ def slice_items(items: pl.DataFrame, axes: Sequence[Axis]) -> Slicing:
     """Return the items' slices on these axes. Raises BadInputError if there are too many."""
     axes, notes = tuple({axis.name: axis for axis in axes}.values()), list[str]()
     slices, members = number_slices(items, axes, notes)
-    return Slicing(axes, (WHOLE, *named(slices[1:])), members, tuple(dict.fromkeys(notes)))
+    return Slicing(axes, (WHOLE, *named(slices[1:])), members, notes)
 
 
 def number_slices(

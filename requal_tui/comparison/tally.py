@@ -4,13 +4,22 @@ Every array has an entry per group, NaN where the group has no items.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from requal_tui.comparison.results import TIE
+from requal_tui.comparison.outcomes import AVOIDED, Outcomes, on_equal_repeats
+from requal_tui.comparison.results import (
+    COST,
+    ERRORS_OR_TIMEOUTS,
+    LATENCY,
+    RESULT,
+    TIE,
+    TIMEOUTS,
+)
 from requal_tui.frozen import Frozen
 from requal_tui.stats.arrays import (
     Bools,
@@ -24,7 +33,8 @@ from requal_tui.stats.arrays import (
 )
 from requal_tui.stats.bounded import Units, bounded, bounded_z, newcombe, newcombe_z
 from requal_tui.stats.paired import mcnemar, sign_flip
-from requal_tui.stats.rates import clopper_pearson, floor_tails, wilson
+from requal_tui.stats.rates import clopper_pearson, floor_tails, percentile_ranks, wilson
+from requal_tui.stats.ratio import CostGuard, Moments, moments_of, ratio_tails
 
 SMALLEST_CHANGE = 0.001
 """For a finding, an item that changed by less is a tie."""
@@ -50,9 +60,7 @@ class Cut(Frozen):
     def total(self, frame: pl.DataFrame, value: pl.Expr) -> Floats:
         """Return an aggregate of `frame` for each group; 0 where it has no rows."""
         found = frame.group_by("group").agg(value=value)
-        totals = np.zeros(self.groups)
-        totals[found["group"].to_numpy()] = found["value"].to_numpy()
-        return totals
+        return floats(np.bincount(found["group"], found["value"], self.groups))
 
     def scores(self, **columns: pl.Series) -> list["Scores"]:
         """Return each column's values on the members that have all of them.
@@ -191,10 +199,6 @@ class Tally(Frozen):
         """Return the two-sided p-value of no change."""
         return floats(np.fmin(1, 2 * np.minimum(*self.against_zero)))
 
-    def p_drop(self) -> Floats:
-        """Return the one-sided p-value of a drop."""
-        return self.against_zero.p_fail
-
 
 def in_cells(old: Any, new: Any) -> tuple[Any, ...]:
     """Return masks of the scores that pass in both runs, regressed, were fixed, and tie below.
@@ -262,3 +266,125 @@ def _scores(counts: pl.DataFrame, groups: int, *columns: str) -> list[Scores]:
         alone = counts.filter(pl.col("cluster").is_null())
         units = each_column(ordered(pl.concat([alone, averaged], how="diagonal_relaxed")))
     return [*map(Scores, items, units)]
+
+
+class Percentile(Frozen):
+    """Per group. The interval is NaN where it is unbounded, or the group is not plain."""
+
+    n: Floats
+    value: Floats
+    interval: Interval
+
+
+@dataclass(frozen=True)
+class Measurements:
+    """Two runs on one cut of the items. Every method gives a value for each group."""
+
+    cut: Cut
+    old: Outcomes
+    new: Outcomes
+    paired: bool
+    _tallies: dict[str, Tally] = field(default_factory=dict, init=False)
+    _latencies: dict[bool, tuple[pl.DataFrame, Scores]] = field(default_factory=dict, init=False)
+
+    def both_record(self, column: str) -> bool:
+        """Return whether both runs have this result or measure."""
+        return self.old.records(column) and self.new.records(column)
+
+    def tally(self, column: str) -> Tally:
+        """Return any column of the requests, tallied."""
+        if column not in self._tallies:
+            sides = self.old.values(column), self.new.values(column)
+            matched = partial(on_equal_repeats, self.old, self.new, column)
+            self._tallies[column] = tally_both(
+                self.cut, *sides, paired=self.paired, matched=matched
+            )
+        return self._tallies[column]
+
+    def scores(self, requirement: str) -> Tally:
+        """Return a requirement's results, tallied."""
+        return self.tally(RESULT + requirement)
+
+    def avoided(self, rate: str) -> Tally:
+        """Return a rate of errors, time-outs, refusals or retries, tallied with "did not happen"
+        as the pass."""
+        if rate == ERRORS_OR_TIMEOUTS and self.old.records(TIMEOUTS) != self.new.records(TIMEOUTS):
+            # One run's slow requests would go uncounted, so no change can be measured.
+            old = self.old.values(AVOIDED + rate)
+            return tally_both(self.cut, old, old.clear(len(old)), paired=self.paired)
+        return self.tally(AVOIDED + rate)
+
+    def avoided_by_candidate(self, rate: str) -> Scores:
+        """Return the candidate's side of `avoided`, even if the incumbent lacks the rate."""
+        if self.old.records(rate):
+            return self.avoided(rate).new
+        return tally_one(self.cut, self.new.values(AVOIDED + rate))
+
+    def within(self, limit_ms: float) -> Scores:
+        """Return the share of the candidate's requests that take at most `limit_ms`."""
+        return tally_one(self.cut, self.new.share_within(limit_ms))
+
+    def _requests(self, side: Outcomes, column: str) -> pl.DataFrame:
+        """Each group's requests that have a `value`. An item's repeats share its weight."""
+        requests = side.column(column).with_columns(repeats=pl.len().over("item"))
+        rows = self.cut.values().join(requests, on="item")
+        return rows.select("group", "value", pl.col("weight") / pl.col("repeats"))
+
+    def percentile(self, side: Outcomes, q: float, alpha: float) -> Percentile:
+        """Return the quantile `q` of one run's latencies. One that never ended is NaN."""
+        is_new = side is self.new
+        if is_new not in self._latencies:
+            timed = tally_one(self.cut, side.values(LATENCY).clip(0, 0))
+            self._latencies[is_new] = self._requests(side, LATENCY).sort("group", "value"), timed
+        ordered, timed = self._latencies[is_new]
+        weight = pl.col("weight")
+        n = self.cut.total(ordered, pl.len())
+        below = self.cut.total(ordered, (weight.cum_sum() < weight.sum() * q * (1 - TIE)).sum())
+        latencies = np.append(ordered["value"].to_numpy(), np.nan)
+
+        def at(ranks: Floats) -> Floats:
+            found = latencies[np.nan_to_num(np.cumsum(n) - n + ranks - 1, nan=-1).astype(int)]
+            return np.where(np.isfinite(found) & (n > 0), found, np.nan)
+
+        low, high = percentile_ranks(n=n * (timed.plain & (timed.n == n)), q=q, alpha=alpha)
+        return Percentile(n, at(below + 1), Interval(at(low), at(high)))
+
+    def moments(self, column: str) -> Moments:
+        """Return the moments of an amount, such as cost or tokens."""
+        return _moments(self.tally(column))
+
+    def p_rise(self, column: str, ratio: Floats) -> Floats:
+        """Return the one-sided p-value that the mean is over `ratio` times the incumbent's.
+
+        One huge amount would drown Student's test in its own variance, so that being dearer still
+        would help. Cutting amounts off only lowers their mean, so each of some ceilings is tried.
+        """
+        moments, old, new = self.moments(column), self.old.values(column), self.new.values(column)
+        found = ratio_tails(moments, limit=ratio, alpha=0.05).p_fail
+        allowed = ratio * moments.mean_old
+        is_over = (moments.mean_new > allowed) & (allowed > 0)
+        ceiling = 2 * allowed[is_over].min(initial=np.inf)
+        while (new > ceiling).any():
+            cut_off = _moments(
+                tally_both(self.cut, old, new.clip(None, ceiling), paired=self.paired)
+            )
+            found = np.minimum(found, ratio_tails(cut_off, limit=ratio, alpha=0.05).p_fail)
+            ceiling *= 4
+        return found
+
+    def dearest(self, side: Outcomes) -> Floats:
+        """Return the highest cost of one of a run's requests."""
+        return self.cut.total(self._requests(side, COST), pl.max("value"))
+
+    def cost_guard(self, ratio: Floats, cap: Floats) -> CostGuard:
+        """Return the test that the mean cost is at most `ratio` times the incumbent's."""
+        costs = self.tally(COST)
+        old, new = costs.old.units, costs.new.units
+        allowed = ratio[old.group] * old.value
+        if self.paired:
+            return CostGuard(new.having(new.value - allowed), None, cap)
+        return CostGuard(new, old.having(allowed), cap)
+
+
+def _moments(amounts: Tally) -> Moments:
+    return moments_of(amounts.old.units, amounts.new.units, paired=bool(amounts.tested))

@@ -8,12 +8,8 @@ import numpy as np
 import polars as pl
 
 from requal_tui import text
-from requal_tui.comparison.axes import NO_VALUE, Axis, parse_axis
-from requal_tui.comparison.slicing import axis_cells
-from requal_tui.config import Mix
-from requal_tui.errors import BadInputError
+from requal_tui.comparison.slicing import NO_VALUE, Axis, axis_cells
 from requal_tui.frozen import Frozen, replace
-from requal_tui.runs.frame import spelling
 from requal_tui.stats.arrays import divide
 
 SIDE = "side"
@@ -45,6 +41,10 @@ class Weights(Frozen):
         return not self.problem and np.allclose(counted, counted[:1], atol=0)
 
 
+EVEN = Weights()
+"""Every item weighs the same."""
+
+
 class Shares(Frozen):
     """The share of the traffic that each slice should have, on one axis or several."""
 
@@ -52,18 +52,6 @@ class Shares(Frozen):
     axes: Sequence[Axis]
     targets: Sequence[Mapping[str, float]]
     """For each axis, by a slice's folded name. They need not add up to 1."""
-
-    @classmethod
-    def of_mix(cls, name: str, mix: Mix, declared: Sequence[Axis], items: pl.DataFrame) -> "Shares":
-        """Return a mix's shares.
-
-        Raises BadInputError for an axis that the items lack, or whose slices overlap."""
-        axes = mix_axes(mix, declared, items.columns)
-        for axis in axes:
-            if axis_cells(items, axis, []).height > items.height:
-                raise BadInputError(f"a mix cannot use {axis.name}: its slices overlap")
-        targets = [{text.fold(value): s for value, s in shares.items()} for shares in mix.values()]
-        return cls(name, axes, targets)
 
     @classmethod
     def among(cls, items: pl.DataFrame, axes: Sequence[Axis], counted: pl.Series) -> "Shares":
@@ -122,15 +110,9 @@ class Shares(Frozen):
         if not cells:
             return Weights(problem="there are no items", shares=self)
         weighted = table.join(pl.concat(cells), on=table.columns, how="left", maintain_order="left")
-        mean = pl.lit(unplaced) / pl.col("scope").sum().over(SIDE).clip(1)
+        mean = pl.lit(unplaced) / pl.sum("scope").over(SIDE).clip(1)
         values = weighted.select(pl.col("weight").fill_null(mean)).to_series()
         return Weights(values, problem, tuple(sorted(left_out)), self)
-
-
-def mix_axes(mix: Mix, declared: Sequence[Axis], columns: Sequence[str]) -> list[Axis]:
-    """Return a mix's axes: the declared one of each name, or else the field's own."""
-    named = {spelling(axis.name): axis for axis in declared}
-    return [named.get(spelling(name)) or parse_axis(name, columns) for name in mix]
 
 
 def _tag_set(items: pl.DataFrame, axis: Axis) -> pl.Series:
@@ -197,7 +179,7 @@ class Traffic(Frozen):
 
     def _split(self, counts: pl.DataFrame) -> pl.DataFrame:
         """The total `count` of each stratum, with a column for each axis."""
-        cells = counts.drop_nulls("stratum").group_by("stratum").agg(pl.col("count").sum())
+        cells = counts.drop_nulls("stratum").group_by("stratum").agg(pl.sum("count"))
         names = pl.col("stratum").str.split(_JOINT).list
         axes = {name: names.get(i) for i, name in enumerate(self._strata.columns)}
         return cells.sort("stratum").with_columns(**axes)
@@ -229,7 +211,7 @@ class Traffic(Frozen):
         for axis, target, column in zip(
             self.shares.axes, self.shares.targets, self._strata, strict=True
         ):
-            for name, count in cells.group_by(column.name).agg(pl.col("count").sum()).iter_rows():
+            for name, count in cells.group_by(column.name).agg(pl.sum("count")).iter_rows():
                 expected = target.get(name, 0) / sum(target.values())
                 noise = 3 * math.sqrt(expected * (1 - expected) / total)
                 if count / total - expected >= max(SHIFT, noise):

@@ -12,7 +12,6 @@ import polars as pl
 from requal_tui import text
 from requal_tui.comparison import (
     AVOIDED,
-    LATENCY,
     RESULT,
     Column,
     Estimate,
@@ -165,7 +164,7 @@ class Within(Measure):
     limit_ms: float = 0
 
     def values(self, run: Outcomes) -> pl.Series:
-        return run.share_within(LATENCY, self.limit_ms)
+        return run.share_within(self.limit_ms)
 
     def own(self, measured: Measurements) -> Scores:
         return measured.within(self.limit_ms)

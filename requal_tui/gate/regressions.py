@@ -13,7 +13,6 @@ from requal_tui.comparison import (
     Row,
     Slice,
     doubled,
-    like_shares,
     shows_signs,
     with_errors_offset,
 )
@@ -155,7 +154,7 @@ def still_harmed(
 def search(comparison: Comparison, labels: Sequence[Labels]) -> Iterator[Ruling]:
     """Yield the rulings of `--fail-on regression`. They are the same with a gate as without."""
     if not comparison.paired:
-        comparison = replace(comparison, weights=like_shares(comparison.baseline))
+        comparison = replace(comparison, weights=comparison.baseline.like_shares)
     graded = (row for each in labels if each.are_grades for row in each.rows())
     names = (OVERALL, *_parts(comparison, labels))
 

@@ -354,7 +354,7 @@ def open_facets(comparison: Comparison, table: pl.DataFrame, notes: list[str]) -
 def _results(comparison: Comparison) -> set[str]:
     """Items picked by one run's result fall in the other by chance alone: a false lead."""
     baseline = comparison.baseline
-    fields = account_for(baseline, comparison.old, comparison.new)
+    fields = account_for(comparison)
     results = {FIELD + field.name for field in fields if not field.describes_item}
     named = {*map(spelling, comparison.old.run.result_fields | comparison.new.run.result_fields)}
     if listed := baseline.listed:
@@ -381,7 +381,7 @@ def cells_of(facet: Facet, table: pl.DataFrame) -> pl.DataFrame | None:
 
     def cut(*edges: float) -> pl.DataFrame:
         axis = Axis(facet.name, (Facet(facet.name, facet.name, edges=tuple(sorted({*edges}))),))
-        return axis_cells(values.to_frame(), axis, []).rename({"facet0": "value"})
+        return axis_cells(values.to_frame(facet.name), axis, []).rename({"facet0": "value"})
 
     # Whole numbers may be codes, such as a tenant's, as well as amounts.
     are_codes = numbers is None or (facet.column.startswith(FIELD) and (numbers % 1 == 0).all())

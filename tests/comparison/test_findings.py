@@ -66,7 +66,7 @@ def test_a_rate_is_tested_on_the_first_repeats_too(tmp_path):
     old = [row | {"error": ""} for row in old]
     new = [row | {"error": "down" * (row["id"] < 6 * row["repeat"])} for row in new]
     measured = comparison_of(tmp_path, old, new, by=None, column="error=error").measured()
-    assert measured.avoided(ERRORS_OR_TIMEOUTS).p_drop()[0] == 2**-6
+    assert measured.avoided(ERRORS_OR_TIMEOUTS).against_zero.p_fail[0] == 2**-6
 
 
 def test_a_gain_elsewhere_does_not_decide_a_slices_drop(tmp_path):

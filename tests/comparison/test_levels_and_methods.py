@@ -6,10 +6,9 @@ import pytest
 from scipy import stats
 
 from requal_tui.comparison.building import compare
-from requal_tui.comparison.measurements import Measurements
 from requal_tui.comparison.outcomes import Outcomes, positions
 from requal_tui.comparison.results import LATENCY, Finding
-from requal_tui.comparison.tally import Cut
+from requal_tui.comparison.tally import Cut, Measurements
 from requal_tui.frozen import replace
 from requal_tui.study.study import Study
 from tests.studies import frozen, runs

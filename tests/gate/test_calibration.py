@@ -11,11 +11,10 @@ import polars as pl
 import pytest
 
 from requal_tui.comparison.findings import findings_among
-from requal_tui.comparison.measurements import Measurements
 from requal_tui.comparison.outcomes import Outcomes
 from requal_tui.comparison.results import WHOLE, Finding, Slice
 from requal_tui.comparison.slicing import Slicing
-from requal_tui.comparison.tally import Cut
+from requal_tui.comparison.tally import Cut, Measurements
 from requal_tui.gate.verdicts import Verdict, gate_verdict, rule, weigh
 from requal_tui.stats.arrays import Tails
 from tests.gate.kinds import COST, DROP, FLOOR, LATENCY

@@ -68,10 +68,11 @@ class Adviser(Struct):
             if not (steps and steps[0].settles):
                 raise outcome.offering(self.hints(settings, steps)) from None
             step, *others = steps
-            after = self.attempt(with_hint(settings, step.hint))
+            tried = with_hint(settings, step.hint)
+            after = self.attempt(tried)
             if step.hint.sets("id") and isinstance(after, BadInputError) and _topic(after) == "id":
                 raise outcome.offering(self.hints(settings, others)) from None
-            settings, outcome = with_hint(settings, step.hint), after
+            settings, outcome = tried, after
             notes.append(resolved("settled", step.settles))
         return settings, outcome, notes
 

@@ -1,11 +1,15 @@
-"""Accounts for every field that has no role, by how it behaves on the same items in both runs."""
+"""Each field that has no role, known by how it behaves in both runs, and the axes that follow."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from enum import Enum, auto
+from shlex import quote
 
+import numpy as np
 import polars as pl
 
+from requal_tui import text
 from requal_tui.comparison.baseline import Baseline
+from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.fields.grades import (
     FEW,
     PARAMETER,
@@ -16,14 +20,20 @@ from requal_tui.comparison.fields.grades import (
     names_a_grade,
     says,
 )
+from requal_tui.comparison.findings import findings_among
+from requal_tui.comparison.item_table import FEW_VALUES
 from requal_tui.comparison.outcomes import Outcomes
-from requal_tui.comparison.results import OVERALL, RESULT, TIE
+from requal_tui.comparison.results import OVERALL, RESULT, TIE, WHOLE, Finding
 from requal_tui.comparison.scoring import rows_at
-from requal_tui.frozen import Frozen
+from requal_tui.comparison.slicing import columns_of, named, number_slices, parse_axis, slice_items
+from requal_tui.comparison.tally import Measurements
+from requal_tui.doubts import Doubt, blocks, resolved
+from requal_tui.errors import Hint, typed
+from requal_tui.frozen import Frozen, replace
 from requal_tui.runs import numbers_in
 from requal_tui.runs.frame import FIELD, spelling
-from requal_tui.runs.privacy import DATE
-from requal_tui.runs.spellings import roles_named, suggests_harm
+from requal_tui.runs.privacy import DATE, is_private
+from requal_tui.runs.spellings import looks_like_result, roles_named, suggests_harm
 from requal_tui.runs.values import cells
 
 MOSTLY = 0.95
@@ -64,26 +74,26 @@ class Field(Frozen):
     grade: Grade | None = None
 
 
-def changed_items(old: Outcomes, new: Outcomes) -> pl.Series:
+def changed_items(comparison: Comparison) -> pl.Series:
     """Return a mask of the items whose overall result differs between the runs."""
-    change = new.values(RESULT + OVERALL) - old.values(RESULT + OVERALL)
-    return (change.abs() > TIE).fill_null(False)
+    old, new = comparison.values(RESULT + OVERALL)
+    return (abs(new - old) > TIE).fill_null(False)
 
 
-def account_for(baseline: Baseline, old: Outcomes, new: Outcomes) -> Iterator[Field]:
+def account_for(comparison: Comparison) -> Iterator[Field]:
     """Yield each field of either run, but for those that the items file fixes."""
+    baseline, (old, new) = comparison.baseline, comparison.sides
     olds, news, reading = old.answered, new.answered, baseline.settings.reading
     # By item, the incumbent's first answer.
     firsts = olds["item"].arg_unique()
     first = firsts.clear(old.items).scatter(olds["item"][firsts], firsts)
-    fixed = set(map(spelling, baseline.listed.frame.columns)) if baseline.listed else set()
     old_fields, new_fields = _fields(old), _fields(new)
     roled = {*old.run.origins.values(), *new.run.origins.values()}
-    pairs = pl.DataFrame({"old": first, "changed": changed_items(old, new)})[news["item"]]
+    pairs = pl.DataFrame({"old": first, "changed": changed_items(comparison)})[news["item"]]
     paired = None if reading.unpaired else pairs.with_row_index("new").drop_nulls()
     for key, column in (new_fields | old_fields).items():
         name = column.name.removeprefix(FIELD)
-        if key in fixed:
+        if key in baseline.rubric.listed:
             continue
         before = old_fields.get(key, column.clear(olds.height))
         after = new_fields.get(key, column.clear(news.height))
@@ -242,3 +252,120 @@ def _differing(name: str, old: pl.Series, new: pl.Series, *, describes_item: boo
 def _is_constant(values: pl.Series) -> bool:
     filled = values.drop_nulls()
     return 2 * len(filled) > len(values) and bool((filled == filled[0]).all())
+
+
+PICKED = "picked_axes"
+LEAST_CHANGED = 5
+"""With fewer changed results, a grade would be equal in both runs too."""
+
+
+def picked_axes(names: Sequence[str]) -> list[Doubt]:
+    """Return the note that requal chose these axes, if there are any."""
+    cause = f"Sliced by {text.listed(names, 8)}, picked for having few values."
+    return [resolved(PICKED, cause)] if names else []
+
+
+def settle_axes(comparison: Comparison, fields: Sequence[Field]) -> tuple[Comparison, list[Doubt]]:
+    """Return a paired comparison with its picked axes put right, and with any other axes that
+    follow a run's answers marked as such, and the doubts.
+
+    An axis that follows the answers shows changes by chance alone. A declared one blocks a pass:
+    a candidate's file must not be able to take a slice out of a gate.
+    """
+    baseline = comparison.baseline
+    settings, axes = baseline.settings, baseline.slicing.axes
+    proven = []
+    if baseline.picked and changed_items(comparison).sum() >= LEAST_CHANGED:
+        watched = set(_watched(baseline, fields))
+        proven = [f.name for f in fields if f.name in watched and _is_proven(f)]
+    doubts = [*unsliced(comparison, fields, proven)]
+    of_answers = {FIELD + field.name for field in fields if not field.describes_item}
+    lost = [axis for axis in axes if of_answers & columns_of([axis])]
+    if picked := [axis.name for axis in lost if axis.spec in settings.picked]:
+        cause = f"No axis, for describing the answer and not the item: {text.listed(picked)}."
+        doubts.append(resolved("answer_axis", cause))
+    if declared := [axis.name for axis in lost if axis.spec not in settings.picked]:
+        cause = f"{text.listed(declared)} follows the runs' results, so it describes the answer"
+        remedy = "its slices show nothing; slice by a field of the items instead"
+        doubts.append(blocks("answer_axis", cause, remedy))
+    if not (baseline.picked and (lost or proven)):
+        return replace(comparison, answer_axes={axis.name for axis in lost}), doubts
+
+    items, by = baseline.items, (*(axis.spec for axis in axes if axis not in lost), *proven)
+    baseline = replace(
+        baseline,
+        settings=replace(settings, by=by, picked=by),
+        slicing=slice_items(items, [parse_axis(spec, items.columns) for spec in by]),
+        doubts=(*(doubt for doubt in baseline.doubts if doubt.kind != PICKED), *picked_axes(by)),
+    )
+    return replace(comparison, baseline=baseline), doubts
+
+
+def _is_proven(field: Field) -> bool:
+    """Whether it is a label whose name suggested the answer, but which is equal in both runs."""
+    return (
+        field.kind is FieldKind.ITEM
+        and looks_like_result(field.name)
+        and not roles_named(field.name)
+        and field.old.n_unique() <= FEW_VALUES
+        and not is_private(field.old, field.name)
+    )
+
+
+def _watched(baseline: Baseline, fields: Sequence[Field]) -> Iterator[str]:
+    """Yield the labels that were not picked, and picked ones that the candidate has garbled."""
+    known, settings = {field.name: field for field in fields}, baseline.settings
+    for name in (*baseline.many_valued, *settings.picked):
+        field = known.get(name)
+        if field is None:  # the items file has it
+            is_watched = name in baseline.many_valued
+        elif name in settings.picked:
+            is_watched = (
+                field.kind in (FieldKind.INCIDENTAL, FieldKind.SETTING) and not field.describes_item
+            )
+        elif FIELD + name in baseline.incumbent.run.result_fields:
+            is_watched = field.kind is FieldKind.ITEM
+        else:
+            is_watched = field.describes_item
+        if is_watched and not settings.reading.ignores(name):
+            yield name
+
+
+def unsliced(
+    comparison: Comparison, fields: Sequence[Field], besides: Sequence[str] = ()
+) -> Iterator[Doubt]:
+    """Yield what the items' fields that cannot be axes show. They are tested as one family."""
+    baseline, quiet = comparison.baseline, []
+    items = baseline.items
+    names = [name for name in _watched(baseline, fields) if name not in besides]
+    for name in names if baseline.rubric.scores else ():
+        slices, members = number_slices(items, [parse_axis(name, items.columns)], [])
+        cut = baseline.cut_of(members, len(slices))
+        found = Measurements(cut, *comparison.sides, comparison.paired).scores(OVERALL)
+        _, labels = findings_among(
+            found.against_zero, found.old.n * found.new.n, slices, baseline.alpha / len(names)
+        )
+        fallen = [
+            g for g in np.argsort(found.delta, stable=True) if g and labels[g] is Finding.REGRESSION
+        ]
+        values = items[FIELD + name]
+        if fallen:
+            shown = WHOLE, *named(slices[1:])
+            drops = [
+                f"{shown[g].name} fell {text.points(-found.delta[g])} points "
+                f"(n={found.new.n[g]:,.0f})"
+                for g in fallen
+            ]
+            cause = f"{name} is no axis, but {text.listed(drops, 3)}"
+            if is_private(values, name):
+                fell = f"{len(fallen):,} of its values fell"
+                cause = f"{name} is no axis, as its values may be private, but {fell}"
+            axes = (*(axis.spec for axis in baseline.slicing.axes), name)
+            hint = Hint(tuple(("--by", spec) for spec in axes))
+            yield blocks("unsliced", cause, typed(f"slice with --by {quote(name)}"), hints=[hint])
+        elif len(slices) > FEW_VALUES or is_private(values, name):
+            quiet.append(name)
+    if quiet:
+        cause = f"No axis, for having many values or private ones: {text.listed(quiet, 8)}"
+        way = typed("; --by FIELD lists them")
+        yield resolved("unsliced", f"{cause}. None shows a regression{way}.")

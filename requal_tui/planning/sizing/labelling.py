@@ -173,7 +173,7 @@ def _at_candidate_price(baseline: Baseline) -> pl.Series:
     price = price_of(None, CANDIDATE, prices) or (others[0] if len(others) == 1 else None)
     if price is None or not {"input_tokens", OUTPUT_TOKENS} <= set(frame.columns):
         return incumbent.values(COST).clear(incumbent.items)
-    costs = frame.select(token_cost(price, frame.schema)).to_series()
+    costs = frame.select(token_cost(price)).to_series()
     return incumbent.mean_of(incumbent.requests, costs.gather(incumbent.requests["row"]))
 
 

@@ -8,11 +8,10 @@ import polars as pl
 from scipy.stats import norm
 
 from requal_tui.comparison.building import build_baseline
-from requal_tui.comparison.measurements import Measurements
 from requal_tui.comparison.outcomes import Outcomes
 from requal_tui.comparison.results import Slice
 from requal_tui.comparison.slicing import Slicing
-from requal_tui.comparison.tally import Cut
+from requal_tui.comparison.tally import Cut, Measurements
 from requal_tui.config.gate_file import gate_of
 from requal_tui.config.settings import Settings
 from requal_tui.frozen import replace

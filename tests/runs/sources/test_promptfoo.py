@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from requal_tui.comparison.axes import label_fields
+from requal_tui.comparison.item_table import label_fields
 from requal_tui.errors import BadInputError
 from tests.runs.sources.fixtures import part
 from tests.runs.sources.fixtures import promptfoo_row as row
@@ -211,7 +211,7 @@ def test_vars_are_the_item_and_assertions_are_what_decides_its_grade(opened):
 def test_a_var_that_is_the_question_is_no_axis(opened, questions):
     variables = [{"q": q, "lang": lang} for q in questions for lang in ("en", "de")] * 3
     run = opened([row(n, f"t{n}", variables=each) for n, each in enumerate(variables)])
-    assert label_fields(run.frame, run, None).few == ("vars.lang",)
+    assert label_fields(run.frame, run, None)[0] == ["vars.lang"]
 
 
 def test_an_old_documents_table_gives_the_providers_order(tmp_path):
