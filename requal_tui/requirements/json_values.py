@@ -87,10 +87,9 @@ def split_path(path: str) -> tuple[str, ...]:
     ('lines', '0', 'tax', '-1', 'a.b')
     """
     bare = composed(path.removeprefix("$."))
-    found = list(re.finditer(_STEP, bare))
-    if not found or "".join(match[0] for match in found) != bare:
+    if not re.fullmatch(f"(?:{_STEP})+", bare):
         raise BadInputError(f'"{path}" is not a path; write it like lines.0.amount')
-    return tuple(match[match.lastindex or 0] for match in found)
+    return tuple(map("".join, re.findall(_STEP, bare)))
 
 
 def join_path(steps: Steps, *, masked: bool = False) -> str:
@@ -154,9 +153,10 @@ def difference(
     if type(got) is not type(wanted):
         numbers = {type(got), type(wanted)} <= {int, float}
         return None if numbers and got == wanted else ()
+    if ignore_case and type(got) is str:
+        got, wanted = got.lower(), wanted.lower()
     if not is_nested(got):
-        folds = ignore_case and type(got) is str
-        return None if (got.lower() == wanted.lower() if folds else got == wanted) else ()
+        return None if got == wanted else ()
     if got == wanted and as_json(got) == as_json(wanted):  # == takes true for 1
         return None
     if type(got) is list:

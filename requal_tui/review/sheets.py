@@ -89,7 +89,7 @@ def _unsaved(review: Review, path: Path) -> str | None:
         return "answers that were not imported"
     typed = (*ANSWER_COLUMNS[review.mode], "remark")
     found = {name: sheet.find(name) for name in ("id", *SHOWN_COLUMNS, *typed)}
-    cells = pl.DataFrame({name: filled(sheet.column(at)) for name, at in found.items() if at})
+    cells = pl.DataFrame({name: filled(sheet[at]) for name, at in found.items() if at})
     imported = {label.item for label in labels}
     for row in cells.filter(pl.any_horizontal(pl.all().is_not_null())).iter_rows(named=True):
         pair = _pair_named(review, row["id"] or "", sheet.name)
@@ -155,11 +155,11 @@ def _content(label: Label) -> tuple[object, ...]:
 def _labels_in(review: Review, sheet: Table, by: str) -> tuple[list[Label], int, int]:
     """A sheet's labels, and the numbers of its rows that are blank and that are outdated."""
     needed = ("id", *ANSWER_COLUMNS[review.mode])
-    texts = {side: sheet.column(found) for side in "ab" if (found := sheet.find(side))}
+    texts = {side: sheet[found] for side in "ab" if (found := sheet.find(side))}
     sent = {line.item for line in review.lines if line.act is LabelAct.SENT}
     ids, *cells = (column_of(sheet, name, needed) for name in needed)
     answers = _grades(sheet, cells) if review.mode is Mode.GRADE else _preferences(sheet, cells[0])
-    remarks = filled(sheet.column(sheet.find("remark") or "")).fill_null("")
+    remarks = filled(sheet[sheet.find("remark") or ""]).fill_null("")
     names = identifiers(ids).fill_null("")
     labels, outdated = dict[str, Label](), 0
     for row, answer in answers.items():
@@ -226,7 +226,7 @@ def column_of(table: Table, name: str, needed: Sequence[str]) -> pl.Series:
     if (found := table.find(name)) is None:
         cause = f'no column "{name}"; it needs {text.listed(needed)}'
         raise BadInputError(f"{table.name}: {cause}")
-    return table.column(found).alias(name)
+    return table[found].alias(name)
 
 
 def yes_or_no(table: Table, cells: pl.Series) -> pl.Series:

@@ -150,7 +150,7 @@ def _is_transcript(
     ends_in_answer = 2 * len(answered) > len(spoken)
     if output is None:
         return not is_input or ends_in_answer or uses_tools
-    quoted = sum(_says(chats[row][-1], table.columns[output][row]) for row in answered)
+    quoted = sum(_says(chats[row][-1], table[output][row]) for row in answered)
     is_prompt = (is_input or "history" in bare(name)) and not ends_in_answer
     return name == output or 2 * quoted > len(spoken) or (uses_tools and not is_prompt)
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, Self
 
 import polars as pl
@@ -17,6 +17,8 @@ from requal_tui.runs.spellings import bare, name_key
 
 
 class Table(Frozen):
+    """Records as text. As with a data frame, its length counts rows and it iterates over fields."""
+
     columns: Mapping[str, pl.Series]
     """Strings by dotted path. A list, or an object that is kept whole, is its JSON text."""
     numbers: pl.Series
@@ -41,7 +43,10 @@ class Table(Frozen):
     def __len__(self) -> int:
         return len(self.numbers)
 
-    def column(self, name: str) -> pl.Series:
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.columns)
+
+    def __getitem__(self, name: str) -> pl.Series:
         """Return a field's texts, which are all null if there is no such field."""
         return self.columns[name] if name in self.columns else blanks(len(self))
 
@@ -108,7 +113,7 @@ class Table(Frozen):
         steps = re.sub(r"\[(-?\d+)\]", r".\1", path).split(".")
         for cut in range(len(steps) - 1, 0, -1):
             if name := self.find(".".join(steps[:cut])):
-                inner = descend(_as_json(self.columns[name]), steps[cut:])
+                inner = descend(_as_json(self[name]), steps[cut:])
                 if inner.count():
                     return self.with_columns({path: inner}), path
         return self, None
@@ -173,7 +178,7 @@ def concat(tables: Iterable[Table]) -> Table:
     `Passed` in some records and `passed` in the others are one field.
     """
     pieces = [replace(table, original=None) for table in tables]
-    table, names = pieces[-1], {name: None for piece in pieces for name in piece.columns}
+    table, names = pieces[-1], {name: None for piece in pieces for name in piece}
     if len(names) > limits.MAX_FIELDS:
         raise limits.too_wide(table.name)
     crowded = tuple(f"{parent}." for parent in table.crowded)
@@ -183,7 +188,7 @@ def concat(tables: Iterable[Table]) -> Table:
         if f"{name}.".startswith(crowded):
             continue
         # It has no name, since polars takes one such as "^a$" for a pattern.
-        texts = pl.concat([piece.column(name).alias("") for piece in pieces], rechunk=True)
+        texts = pl.concat([piece[name].alias("") for piece in pieces], rechunk=True)
         first = spellings.setdefault(name_key(name), name)
         if first != name and bare(name) and (columns[first].is_null() | texts.is_null()).all():
             columns[first] = columns[first].fill_null(texts)

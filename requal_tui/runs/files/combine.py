@@ -108,7 +108,7 @@ def _settle_together(
         like.names.update(map(name_key, whole.table.columns))
     for kind, whole in wholes.items():
         # A smaller group may be the first to show that a field has a role.
-        if any(r not in layouts[kind] and n in whole.table.columns for r, n in like.fields.items()):
+        if any(r not in layouts[kind] and n in whole.table for r, n in like.fields.items()):
             layouts[kind] = settle(whole, reading, like)[0]
     return layouts, doubts
 

@@ -156,7 +156,7 @@ def _model_fields(source: Source, reading: Reading) -> Table:
 
 
 def _began(file: Records) -> str:
-    return str(file.table.column("timestamp").min()) if file.is_export else ""
+    return str(file.table["timestamp"].min()) if file.is_export else ""
 
 
 def _together(sources: list[Source], reading: Reading, model: str | None) -> Iterator[Source]:
@@ -180,7 +180,7 @@ def _of_tool(records: Records, reading: Reading) -> Records:
     if records.is_export:
         # A column that people added has its name's role, or is a check if the tool has the result.
         taken = results | {column.path for column in layout.values()}
-        for name in (name for name in table.columns if "." not in name and name not in taken):
+        for name in (name for name in table if "." not in name and name not in taken):
             named, filled = roles_named(name), set(map(column_of, layout))
             if free := [r for r in ADDED_ROLES if r in named and column_of(r) not in filled]:
                 layout[free[0]] = Column(name)

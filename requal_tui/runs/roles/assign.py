@@ -102,12 +102,12 @@ class Roles:
 
     def __getitem__(self, name: str) -> pl.Series:
         """A field's texts."""
-        return self.table.columns[name]
+        return self.table[name]
 
     def free(self, role: str = "") -> list[str]:
         """Return the fields that may still take the role."""
         taken = {*self.fields.values(), *(self.ruled if role in GRADE_ROLES else ())}
-        return [name for name in self.table.columns if name not in taken]
+        return [name for name in self.table if name not in taken]
 
     def called(self, words: Collection[str], role: str = "") -> list[str]:
         """Return the free fields whose names are among the words."""
@@ -179,7 +179,7 @@ def reach(table: Table, path: str) -> tuple[Table, str | None]:
         made = pl.int_range(1, len(table) + 1, eager=True).cast(pl.String)
     else:
         parts = [table.reach(part.strip()) for part in path.split("+")]
-        found = [cells.identifiers(held.columns[name]) for held, name in parts if name]
+        found = [cells.identifiers(held[name]) for held, name in parts if name]
         if len(found) < len(parts):
             return table, None
         made = pl.select(pl.concat_str(found, separator="/")).to_series()
@@ -193,7 +193,7 @@ def find_model(table: Table, reading: Reading) -> pl.Series:
         if "model" in table.aliases:
             return roles[table.aliases["model"]]
         roles.take("model")
-    return filled(roles.table.column(roles.fields.get("model", "")))
+    return filled(roles.table[roles.fields.get("model", "")])
 
 
 def plain_roles(table: Table) -> dict[str, str]:
@@ -275,7 +275,7 @@ def _settle_answer(roles: Roles, *, items: bool) -> None:
 
 def _take_checks(roles: Roles) -> None:
     """A check is `checks.NAME` or `check_NAME`, or an object such as {"passed": false, …}."""
-    paths = (name.rpartition(".") for name in roles.table.columns)
+    paths = (name.rpartition(".") for name in roles.table)
     objects = {parent for parent, _, last in paths if bare(last) in CHECK_VALUES}
     found: dict[str, dict[str, str]] = {}
     for name in roles.free("passed"):

@@ -58,7 +58,7 @@ def build(
     result_fields = _read_fields(draft, items=items)
     table = draft.table
     # A file that requal only added to has latencies of both sorts.
-    timed = table.column(f"{MARK}.timed").drop_nulls()
+    timed = table[f"{MARK}.timed"].drop_nulls()
     others = ["other"] if 0 < len(timed) < draft["latency_ms"].count() else []
     return Run(
         in_order(draft.columns),
@@ -73,7 +73,7 @@ def build(
         result_fields=result_fields,
         header=table.header,
         model_graded=records.model_graded if records.tool else _names_a_judge(draft),
-        starts=frozenset(table.column(f"{MARK}.start").drop_nulls().unique()),
+        starts=frozenset(table[f"{MARK}.start"].drop_nulls().unique()),
         timed_by_requal=frozenset([*timed.unique(), *others]),
     )
 
@@ -134,17 +134,17 @@ def _add_cache_to_input(draft: RunDraft) -> None:
     parent, dot, own = draft.origins.get("input_tokens", "").rpartition(".")
     for part in ("cache_read_input_tokens", "cache_creation_input_tokens"):
         name = parent + dot + part
-        if name in draft.table.columns and bare(own) == "inputtokens":
-            cached = cells.plain_numbers(draft.table.columns[name])
+        if name in draft.table and bare(own) == "inputtokens":
+            cached = cells.plain_numbers(draft.table[name])
             draft.columns["input_tokens"] += cached.fill_nan(0).fill_null(0)
             draft.origins["input_tokens"] += f" + {name}"
 
 
 def _read_unitless_latency(draft: RunDraft) -> None:
     """A plain `latency` is read if its every value has its unit, as in 1.02s and 850 ms."""
-    names = [n for n in draft.table.columns if is_unitless_latency(n) and n not in draft.used]
+    names = [n for n in draft.table if is_unitless_latency(n) and n not in draft.used]
     for name in names:
-        texts, shown = draft.table.columns[name], one_line(name)
+        texts, shown = draft.table[name], one_line(name)
         if len(names) == 1 and (read := cells.milliseconds(texts)) is not None:
             draft.put("latency_ms", read, name)
             draft.note("latency", f'"{shown}" is the latency, in the units that it gives')
@@ -179,7 +179,7 @@ def _apply(draft: RunDraft, role: str, rule: Condition) -> None:
 def _graded(draft: RunDraft, role: str, rule: Condition) -> pl.Series:
     draft.table, name = draft.table.reach(rule.field)
     if name is not None:
-        texts = draft.table.columns[name]
+        texts = draft.table[name]
     elif column_of(rule.field) in draft.columns:
         name, texts = rule.field, draft[column_of(rule.field)].cast(pl.String)
     else:

@@ -115,12 +115,12 @@ class RunDraft:
 
     def _tools_grades(self, role: str, name: str) -> pl.Series | None:
         """None if they are labels or on another scale, and so stay a field."""
-        texts = self.table.column(name)
+        texts = self.table[name]
         grades = cells.grades(texts, comma_is_decimal=bool(self.comma_is_decimal))
         if grades is None:
             self.doubts.append(only_labels(name))
         elif (outside := ~grades.is_between(-ROUNDING, 1 + ROUNDING)).any():
-            ids = self.table.column(self.paths.get("id", ""))
+            ids = self.table[self.paths.get("id", "")]
             self.doubts.append(off_scale(name, ids.filter(outside)))
         else:
             if cells.are_verdicts(texts):
@@ -172,7 +172,7 @@ class RunDraft:
         """Return the error for an unreadable value. `role` is "" if no other field can mend it."""
         cause = str(error)
         is_scale_new = self.like.incumbent and not self.reading.score_range
-        if cells.formula_errors(self.table.column(name))[error.row]:
+        if cells.formula_errors(self.table[name])[error.row]:
             cause, role = "is a formula's error; mend the formula, and save the file again", ""
         elif isinstance(error, cells.OutOfScaleError) and is_scale_new:
             role = ""
@@ -186,12 +186,12 @@ class RunDraft:
 
     def _texts_of(self, role: str, name: str) -> pl.Series:
         """Return a field's text, with what other fields say in its place."""
-        texts = self.table.column(name)
+        texts = self.table[name]
         if self.layout[role].by != "name" or role == "input":
             return texts
         if role.startswith(CHECK):  # it may be `true` in one row and an object in the next
             for key in CHECK_VALUES:
-                texts = texts.fill_null(self.table.column(f"{name}.{key}"))
+                texts = texts.fill_null(self.table[f"{name}.{key}"])
         elif role in SPELLINGS:
             for other, column in self.table.columns.items():
                 order = rank(role, other)

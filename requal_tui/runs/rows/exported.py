@@ -19,9 +19,9 @@ def as_cell(text: pl.Expr) -> pl.Expr:
 
 def as_items(table: Table) -> Table:
     """Return an export without its results and its apostrophes; any other table as it is."""
-    if VERSION not in table.columns:
+    if VERSION not in table:
         return table
-    if (table.columns[VERSION].cast(pl.Int64, strict=False) > FORMAT).any():
+    if (table[VERSION].cast(pl.Int64, strict=False) > FORMAT).any():
         raise BadInputError(f"{table.name}: exported in a later format; upgrade requal")
     columns = {name: c for name, c in table.columns.items() if not name.startswith(RESULTS)}
     if table.separator:

@@ -101,7 +101,7 @@ def choose(wanted: str | None, names: Sequence[str], path: str) -> str | None:
 def offered(table: Table, reading: Reading) -> Sides:
     """Return the models of a table that has no result of its own, and so cannot be one run."""
     named = _named_results(reading)
-    for name in table.columns:
+    for name in table:
         if bare(name) in named or (roles_named(name) & RESULTS and bare(name) not in SHARED_NAMES):
             return {}
     sides = sides_of(table, reading)
@@ -117,7 +117,7 @@ def sides_of(table: Table, reading: Reading) -> Sides:
     named = _named_results(reading)
     free = [
         name
-        for name in table.columns
+        for name in table
         if len(name) < LONGEST_NAME and not any(rank(role, name) for role in SPELLINGS)
     ]
     sides: Sides = {model: {} for name in free if (model := _model_in(name, named))}
@@ -154,17 +154,17 @@ def _model_in(name: str, named: set[str]) -> str:
 
 def _plain_sides(table: Table, free: list[str]) -> Sides:
     """One column for each model, under the model's name alone."""
-    keys = [n for n in table.columns if rank("expected", n) or bare(n) in SHARED_NAMES]
+    keys = [n for n in table if rank("expected", n) or bare(n) in SHARED_NAMES]
     sides = {}
     for name in free:
-        said = cells.words(table.columns[name]).drop_nulls()
+        said = cells.words(table[name]).drop_nulls()
         distinct = said.unique()
         marks = distinct.filter(~distinct.is_in(cells.BLANK_WORDS + cells.ERROR_WORDS))
         are_marks = len(marks) and cells.as_numbers(marks).fill_null(-1).is_between(0, 1).all()
         is_model = are_marks or (len(said) and re.fullmatch(MODEL_NAME, name))
         if is_model and not roles_named(name):
             # Yes and no may be the answers to the questions.
-            hits = (said.is_in(cells.words(table.columns[key]).implode()).sum() for key in keys)
+            hits = (said.is_in(cells.words(table[key]).implode()).sum() for key in keys)
             are_grades = are_marks or not (keys or cells.plain_numbers(said).has_nulls())
             is_score = are_grades and 2 * max(hits, default=0) <= len(said)
             sides[name] = {name: "score" if is_score else "output"}
@@ -180,7 +180,7 @@ def one_side(table: Table, sides: Sides, model: str) -> Table:
         if name in taken:
             continue
         if bare(name) in ("answer", "correct"):
-            columns[f"shared {name}" if "expected" in table.columns else "expected"] = column
+            columns[f"shared {name}" if "expected" in table else "expected"] = column
         elif roles_named(name) - OF_THE_ITEM and bare(name) != "label":
             dropped.append(name)
         else:
@@ -188,7 +188,7 @@ def one_side(table: Table, sides: Sides, model: str) -> Table:
     if dropped:
         cause = f"left out, as it is no one model's: {one_line(listed(dropped))}"
         table = table.with_doubts(resolved("shared_fields", cause))
-    return table.having(columns | {rest: table.columns[n] for n, rest in sides[model].items()})
+    return table.having(columns | {rest: table[n] for n, rest in sides[model].items()})
 
 
 def one_row_per_item(table: Table, reading: Reading) -> Table:
@@ -224,7 +224,7 @@ def one_row_per_item(table: Table, reading: Reading) -> Table:
         if field in (metric, value):
             continue
         if texts.equals(texts.gather(rows["first"])):
-            columns[field] = table.columns[field]
+            columns[field] = table[field]
         else:
             columns |= {f"{field}.{name}": texts.gather(place) for name, place in places.items()}
     return table.having(columns)

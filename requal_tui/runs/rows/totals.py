@@ -65,16 +65,15 @@ def labelled_rows(table: Table, reading: Reading) -> tuple[str, list[int]]:
         table.find(paths[role].partition("+")[0]) for role in (TOTALS, "id") if paths.get(role)
     )
     name = next(filter(None, named), None) or min(
-        table.columns,
-        key=lambda n: (not rank("id", n), rank("id", n), not names_item([n])),
+        table, key=lambda n: (not rank("id", n), rank("id", n), not names_item([n]))
     )
-    labels = filled(table.columns[name])
+    labels = filled(table[name])
     for texts in table.columns.values():  # the word may stand in any cell of a row with no id
         if labels.has_nulls():
             labels = labels.fill_null(filled(texts))
     rows = labels.str.contains(LABEL).arg_true()
     # A name that many rows share is a category, or an item that was run several times.
-    if table.columns[name][rows].drop_nulls().is_duplicated().any():
+    if table[name][rows].drop_nulls().is_duplicated().any():
         rows = rows.filter(labels[rows].is_unique())
     return name, [] if len(rows) > min(MOST_ROWS, len(table) / 2) else rows.to_list()
 
@@ -90,7 +89,7 @@ def _ends_in_a_mean(table: Table, label: str) -> bool:
         return False
     for name, cell in last.items():
         if roles_named(name) & GRADE_ROLES and _number(cell) not in (None, 0, 1):
-            above = cells.as_numbers(table.columns[name][:-1]).drop_nulls()
+            above = cells.as_numbers(table[name][:-1]).drop_nulls()
             if cells.is_binary(above) and _is_aggregate(cell, above):
                 return True
     return False
@@ -207,7 +206,7 @@ def _is_an_outcome(name: str, column: pl.Series) -> bool:
 
 def summary_doubt(table: Table) -> Doubt:
     """Return the doubt for a summary file that is left out of a run with other files."""
-    marks = cells.as_numbers(table.column("value"))
+    marks = cells.as_numbers(table["value"])
     lists_results = MOST_STRAY_LINES < marks.count() == len(table) and cells.is_binary(marks)
     if lists_results or any(_is_an_outcome(*field) for field in table.columns.items()):
         cause = "left out, as it names no item in a field, but it seems to hold results"

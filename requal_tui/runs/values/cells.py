@@ -7,7 +7,7 @@ import polars as pl
 from requal_tui.errors import option_name, typed
 from requal_tui.literals import parsed
 from requal_tui.runs.shape import spell
-from requal_tui.runs.table import encodable, filled, rewritten
+from requal_tui.runs.table import encodable, filled, rewritten, strings
 
 PASS_WORDS = ["pass", "passed", "correct"]
 FAIL_WORDS = ["fail", "failed", "incorrect", "wrong"]
@@ -332,7 +332,7 @@ def digests(inputs: pl.Series) -> pl.Series:
     """Return an id for each input, which is null for a blank one."""
     texts = filled(inputs).str.replace_all("\r\n", "\n", literal=True).cast(pl.Binary)
     found = [text and hashlib.blake2b(text, digest_size=DIGEST_BYTES).hexdigest() for text in texts]
-    return pl.Series(found, dtype=pl.String)
+    return strings(found)
 
 
 def told_apart(ids: pl.Series, traits: pl.Series) -> pl.Series:

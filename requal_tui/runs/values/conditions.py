@@ -198,7 +198,7 @@ def meeting(table: Table, reading: Reading) -> Table:
     for rule in row_rules(reading):  # in turn, as rows of another kind may hold anything
         reached, name = table.reach(rule.field)
         try:
-            holds = rule.grades(reached.column(name or rule.field)) == 1
+            holds = rule.grades(reached[name or rule.field]) == 1
         except cells.UnreadableError as error:
             place = table.place(error.row)
             raise BadInputError(f"{place}: {one_line(rule.field)} {error}") from None
@@ -213,7 +213,7 @@ def with_own_rules(tables: Iterable[Table], reading: Reading) -> Reading:
     own = []
     for text, rule in zip(reading.where, row_rules(reading), strict=True):
         reached = (table.reach(rule.field) for table in tables)
-        if any(name and filled(table.columns[name]).count() for table, name in reached):
+        if any(name and filled(table[name]).count() for table, name in reached):
             own.append(text)
     return replace(reading, where=tuple(own))
 

@@ -52,7 +52,7 @@ class Export:
     """A table's roles, grades and fields. A column that the reader does not take is a field."""
 
     def __init__(self, table: Table) -> None:
-        self.table, self.columns, self.column = table, table.columns, table.column
+        self.table, self.columns, self.column = table, table.columns, table.__getitem__
         self.roles: dict[str, pl.Series] = {}
         self.declared: dict[str, Column] = {}
         self.fields = dict(table.columns)

@@ -171,7 +171,7 @@ def cell_nodes(table: Table, name: str) -> list[list[Node]]:
     """Return for each row the objects that its cell in a column lists."""
     return [
         _unpacked(Node({name: text}, table.place(row)), [name]).children(name)
-        for row, text in enumerate(filled(table.column(name)))
+        for row, text in enumerate(filled(table[name]))
     ]
 
 

@@ -51,12 +51,12 @@ def read(source: Source) -> Records | None:
         if source.model not in runs or name == source.model
     )
     # A test that a provider did not run has no row.
-    table = table.filter(filled(table.column("Status")).is_not_null())
+    table = table.filter(filled(table["Status"]).is_not_null())
     export = Export(table)
     export.take(output="output", model="provider", reason="Grader Reason")
     export.take_parts("input", "vars", export.members("vars"))
     if "Description" in table.columns:
-        inputs = export.roles.get("input", table.column(""))
+        inputs = export.roles.get("input", table[""])
         export.put("id", told_apart(filled(table.columns["Description"]), inputs), "Description")
     export.ignore("|".join((*PARTS, "Description")))
     _read_grades(export)
