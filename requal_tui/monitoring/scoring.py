@@ -185,7 +185,7 @@ class LiveScorer:
 def _column_for(name: str, frame: pl.DataFrame) -> str | None:
     if name in frame or not name.startswith(FIELD):
         return name if name in frame else None
-    return find_column(name.removeprefix(FIELD), (c for c in frame.columns if c.startswith(FIELD)))
+    return find_column(name.removeprefix(FIELD), [c for c in frame.columns if c.startswith(FIELD)])
 
 
 def _filled(own: pl.Series, known: pl.Series) -> pl.Series:

@@ -3,7 +3,7 @@
 A run takes one path, in `load`:
 
 1. `files/selection` gives each file's `Records`. `sources/` reads a tool's file, and `containers/`
-   any other, into a `Table` of text. `rows/` leaves out totals, settings and other models' rows.
+   any other, into a `Table` of text. It leaves out other models, and `rows/` totals and settings.
 2. `roles/settle` gives the `Layout`: the column of each role, by options, the incumbent, the tool
    and the names in `spellings`, in that order.
 3. `roles/build` converts those columns with `values/`, and `files/combine` joins the files.
@@ -11,7 +11,7 @@ A run takes one path, in `load`:
 `stream_records` does the same for a batch of a log at a time.
 
 Other folders import what is offered here, and the vocabulary of `frame`, `spellings`,
-`privacy`, `steps`, `matching/`, `roles.hints`, `rows.exported` and `values.cells`.
+`privacy`, `steps`, `matching`, `roles.hints`, `rows.exported` and `values.cells`.
 """
 
 from requal_tui.runs.containers.formats import tables
@@ -29,6 +29,7 @@ from requal_tui.runs.files.locations import (
     stamps,
     unchanged_while_read,
 )
+from requal_tui.runs.files.selection import SeveralModelsError, choose
 from requal_tui.runs.load import (
     Batch,
     Survey,
@@ -44,7 +45,6 @@ from requal_tui.runs.load import (
 from requal_tui.runs.roles.assign import are_row_numbers
 from requal_tui.runs.roles.hints import MappingError, nothing_to_score, why_unscored
 from requal_tui.runs.roles.plausibility import kind_doubts
-from requal_tui.runs.rows.models import SeveralModelsError, choose
 from requal_tui.runs.table import Table, column_of, concat, filled, strings
 from requal_tui.runs.values.cells import DIGEST_OF, timestamps
 from requal_tui.runs.values.conditions import (

@@ -1,7 +1,7 @@
 """`Run`, the frame of standard columns that every file is read into, and its fields by name."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 
 import polars as pl
 
@@ -139,14 +139,13 @@ def spelling(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", name.strip().lower())
 
 
-def find_column(name: str, columns: Iterable[str]) -> str | None:
+def find_column(name: str, columns: Collection[str]) -> str | None:
     """Return the one field or role called `name`, or whose path ends so; else None."""
-    known = list(columns)
-    if FIELD + name in known:
+    if FIELD + name in columns:
         return FIELD + name
     wanted = spelling(name)
-    whole = [c for c in known if spelling(c.removeprefix(FIELD)) == wanted]
+    whole = [c for c in columns if spelling(c.removeprefix(FIELD)) == wanted]
     found = whole or [
-        c for c in known if c.startswith(FIELD) and spelling(c).endswith(f".{wanted}")
+        c for c in columns if c.startswith(FIELD) and spelling(c).endswith(f".{wanted}")
     ]
     return found[0] if len(found) == 1 else None

@@ -27,7 +27,7 @@ from requal_tui.runs.files.locations import (
     split_location,
     unchanged_while_read,
 )
-from requal_tui.runs.files.selection import RunFiles
+from requal_tui.runs.files.selection import RunFiles, choose, names_in, offered, rows_of
 from requal_tui.runs.frame import CHECK, ROLES, Run, blanks
 from requal_tui.runs.roles.assign import EXAMPLE_ROWS, plain_roles, reach
 from requal_tui.runs.roles.build import build
@@ -35,7 +35,6 @@ from requal_tui.runs.roles.hints import MappingError
 from requal_tui.runs.roles.plausibility import directed, error_doubts, examined
 from requal_tui.runs.roles.settle import Precedent, settle
 from requal_tui.runs.rows.exported import as_items
-from requal_tui.runs.rows.models import choose, names_in, offered, rows_of
 from requal_tui.runs.rows.totals import without_totals
 from requal_tui.runs.sources import read_source
 from requal_tui.runs.spellings import RESULT_ROLES, SPELLINGS

@@ -156,9 +156,9 @@ class Pattern:
         return len(timed(backtracking(self._pattern).findall, text, self.source))
 
     def span(self, text: str) -> tuple[int, int] | None:
-        """Return where the first match starts and ends, in characters."""
-        match = self._search(composed(text))
-        return original_span(text, match.span()) if match else None
+        """Return where the first match in a text in NFC starts and ends, in characters."""
+        match = self._search(text)
+        return match.span() if match else None
 
     def _search(self, text: str) -> Any:
         return timed(backtracking(self._pattern).search, text, self.source)

@@ -132,35 +132,39 @@ class PythonFunction(Requirement):
         rows = outputs.rows.drop(ERRORED, strict=False).filter(answered)
         plain_names = {column: column.removeprefix(FIELD) for column in rows.columns}
         rows = rows.rename({old: new for old, new in plain_names.items() if new not in rows})
-        answers = iter(_run_check(self.path, self.check, self.sources, rows))
+        answers = iter(self._run(rows))
         return [next(answers) if has_answer else _NO_OUTPUT for has_answer in answered]
 
+    def _run(self, rows: pl.DataFrame) -> list[WorkerResult]:
+        """Return the function's answer for each row, from a new process.
 
-def _run_check(
-    path: Path, name: str, sources: dict[Path, str], rows: pl.DataFrame
-) -> list[WorkerResult]:
-    """Return the answer of the function `name` in `path` for each row.
-
-    Raise BadInputError if it cannot be imported, returns no verdict, hangs or ends its process.
-    """
-    requests = chain([(sys.path, path, name, sources)], rows.iter_rows(named=True))
-    called, answers = f"{path.name}:{name}", []
-    with _process(requests) as replies:
-        outcome, found = _receive(replies, f"importing {path.name}", IMPORT_SECONDS)
-        if outcome == "raised":
-            raise BadInputError(f"importing it raised {one_line(found, 240)}")
-        if name not in found:
-            raise BadInputError(f'{path.name} has no function "{name}"; {suggest(name, found)}')
-        for _ in range(len(rows)):
-            passed, reason = _receive(replies, f"{called}, on one output,", CHECK_SECONDS)
-            if passed == "returned":
+        Raise BadInputError if it cannot be imported, returns no verdict, hangs or ends its process.
+        """
+        requests = chain(
+            [(sys.path, self.path, self.check, self.sources)], rows.iter_rows(named=True)
+        )
+        answers = []
+        with _process(requests) as replies:
+            outcome, found = _receive(replies, f"importing {self.path.name}", IMPORT_SECONDS)
+            if outcome == "raised":
+                raise BadInputError(f"importing it raised {one_line(found, 240)}")
+            if self.check not in found:
                 raise BadInputError(
-                    f"{called} returned {reason}; return True or False, or that and a reason"
+                    f'{self.path.name} has no function "{self.check}"; {suggest(self.check, found)}'
                 )
-            answers.append(WorkerResult(passed, reason))
-        with suppress(Empty):  # let it flush its files and run its exit handlers
-            replies.get(timeout=_EXIT_SECONDS)
-    return answers
+            for _ in range(len(rows)):
+                passed, reason = _receive(
+                    replies, f"{self.function}, on one output,", CHECK_SECONDS
+                )
+                if passed == "returned":
+                    raise BadInputError(
+                        f"{self.function} returned {reason}; "
+                        "return True or False, or that and a reason"
+                    )
+                answers.append(WorkerResult(passed, reason))
+            with suppress(Empty):  # let it flush its files and run its exit handlers
+                replies.get(timeout=_EXIT_SECONDS)
+        return answers
 
 
 def _receive(replies: _Replies, doing: str, seconds: float) -> Any:

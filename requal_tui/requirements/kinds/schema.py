@@ -85,7 +85,7 @@ class ToolSchema(WithSchemas, OnCalls):
     tools: str
 
     def prepare(self) -> None:
-        self.path = path = self.origin.path(self.tools)
+        path = self.origin.path(self.tools)
         file = self.origin.relative(path)
         self.schemas: dict[str, Schema] = {}
         contents, unchecked = {}, []
@@ -111,7 +111,7 @@ class ToolSchema(WithSchemas, OnCalls):
             self.doubts += (blocks("tool_schema", cause, remedy, at=file),)
 
     def describe(self) -> str:
-        phrase = f"calls tools as {self.path.name} declares them"
+        phrase = f"calls tools as {Path(self.tools).name} declares them"
         return f"{phrase}, if at all" if self.optional else phrase
 
     def fault(self, calls: list[Call]) -> Failure | None:

@@ -12,8 +12,8 @@ from requal_tui.grouping import grouped
 from requal_tui.runs.containers.document import find_records, with_inner
 from requal_tui.runs.containers.formats import Bundle
 from requal_tui.runs.containers.source import HEAD_BYTES, Source, parse_json
-from requal_tui.runs.shape import Record
 from requal_tui.runs.spellings import IDENTITY_ROLES, RESULT_ROLES, bare, names_item, roles_in
+from requal_tui.runs.table import Record
 from requal_tui.runs.values.conditions import named_fields
 
 ABOUT_THE_RUN = r"(?i)summary|stats|metrics|totals?|config|settings|meta(data)?"

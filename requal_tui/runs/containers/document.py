@@ -17,7 +17,6 @@ from requal_tui.runs import limits
 from requal_tui.runs.containers.source import Source, parse_json
 from requal_tui.runs.frame import Listing
 from requal_tui.runs.roles.hints import MappingError
-from requal_tui.runs.shape import Record, Shape, spell
 from requal_tui.runs.spellings import (
     CHECK_GROUPS,
     FAILING,
@@ -35,7 +34,7 @@ from requal_tui.runs.spellings import (
     roles_named,
     stated_total,
 )
-from requal_tui.runs.table import Table
+from requal_tui.runs.table import Record, Shape, Table, spell
 from requal_tui.text import listed, one_line
 
 Steps = tuple[str, ...]

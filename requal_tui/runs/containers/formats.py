@@ -13,8 +13,7 @@ from requal_tui.config import Reading
 from requal_tui.errors import BadInputError
 from requal_tui.runs import limits
 from requal_tui.runs.containers.source import Source, parse_json
-from requal_tui.runs.shape import Record, Shape
-from requal_tui.runs.table import Table
+from requal_tui.runs.table import Record, Shape, Table
 from requal_tui.runs.values.conditions import meeting, row_rules
 from requal_tui.text import one_line
 

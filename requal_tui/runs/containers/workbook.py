@@ -27,9 +27,8 @@ from requal_tui.runs.containers.delimited import (
     table_of_rows,
 )
 from requal_tui.runs.containers.source import Source
-from requal_tui.runs.shape import spell
 from requal_tui.runs.spellings import GRADE_ROLES, RESULT_ROLES, bare, names_item, roles_in
-from requal_tui.runs.table import Table
+from requal_tui.runs.table import Table, spell
 from requal_tui.runs.values.conditions import spoken_of
 from requal_tui.text import listed, one_line
 

@@ -138,14 +138,14 @@ class Roles:
         ranks = {name: order for name in among or self.free(role) if (order := rank(role, name))}
         if role != "input":  # which stays whole, since all of it makes the item
             self._open_envelopes(ranks)
-        names = list(ranks)
+        names = sorted(ranks, key=ranks.__getitem__)
         if names[1:] and role == "passed":  # `correct` may hold the correct answer
             names = [name for name in names if _has_results(self[name])] or names
         elif names[1:] and role not in ("score", "output"):  # these count even if blank
             names = [name for name in names if filled(self[name]).count()] or names
         if not names:
             return
-        first, *others = sorted(names, key=ranks.__getitem__)
+        first, *others = names
         rivals = [n for n in others if ranks[n] == ranks[first] and not self[n].equals(self[first])]
         if not rivals or role in ("input", "error"):
             self.fields[role] = first

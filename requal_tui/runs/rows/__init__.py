@@ -1,1 +1,1 @@
-"""Which of a table's rows belong to the run: not `totals`, nor those of other `models`."""
+"""What a table holds beside its items: `totals` and settings, or the results that were `exported`."""

@@ -13,7 +13,6 @@ import polars as pl
 from requal_tui.doubts import blocks, resolved
 from requal_tui.errors import BadInputError
 from requal_tui.runs.frame import blanks
-from requal_tui.runs.shape import Record, Shape, spell
 from requal_tui.runs.sources.common import (
     ID_DIGITS,
     Export,
@@ -27,7 +26,7 @@ from requal_tui.runs.sources.common import (
     single,
     texts_of,
 )
-from requal_tui.runs.table import Table, concat, strings
+from requal_tui.runs.table import Record, Shape, Table, concat, spell, strings
 from requal_tui.runs.values.cells import either
 from requal_tui.text import listed
 

@@ -6,8 +6,7 @@ import polars as pl
 
 from requal_tui.errors import option_name, typed
 from requal_tui.literals import parsed
-from requal_tui.runs.shape import spell
-from requal_tui.runs.table import encodable, filled, rewritten, strings
+from requal_tui.runs.table import encodable, filled, rewritten, spell, strings
 
 PASS_WORDS = ["pass", "passed", "correct"]
 FAIL_WORDS = ["fail", "failed", "incorrect", "wrong"]

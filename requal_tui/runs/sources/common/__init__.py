@@ -6,7 +6,6 @@ offered here.
 """
 
 from requal_tui.runs.containers.source import Source
-from requal_tui.runs.shape import as_text, texts_of
 from requal_tui.runs.sources.common.export import (
     ID_DIGITS,
     INDEX,
@@ -38,7 +37,7 @@ from requal_tui.runs.sources.common.objects import (
     longest_exchange,
     only_value,
 )
-from requal_tui.runs.table import Records
+from requal_tui.runs.table import Records, as_text, texts_of
 
 __all__ = [
     "DAMAGED",

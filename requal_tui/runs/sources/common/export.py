@@ -21,7 +21,6 @@ from requal_tui.runs.containers.source import Source
 from requal_tui.runs.frame import CHECK, FIELD, REASON, ROLES, blanks
 from requal_tui.runs.roles.hints import ROUNDING
 from requal_tui.runs.rows.totals import without_totals
-from requal_tui.runs.shape import Shape, flatten, texts_of
 from requal_tui.runs.sources.common.objects import (
     conversation,
     each_object,
@@ -31,7 +30,7 @@ from requal_tui.runs.sources.common.objects import (
 )
 from requal_tui.runs.spellings import rank
 from requal_tui.runs.steps import listed_calls
-from requal_tui.runs.table import Column, Records, Table, concat, filled
+from requal_tui.runs.table import Column, Records, Shape, Table, concat, filled, flatten, texts_of
 from requal_tui.runs.values import cells
 from requal_tui.text import counted
 

@@ -12,9 +12,8 @@ from requal_tui.agents.messages import as_json, chat, read_messages, role_of, te
 from requal_tui.agents.transcript import MODEL
 from requal_tui.literals import loads, parsed, sorted_json
 from requal_tui.runs.frame import blanks
-from requal_tui.runs.shape import as_text, texts_of
 from requal_tui.runs.sources.common.node import has_keys
-from requal_tui.runs.table import strings
+from requal_tui.runs.table import as_text, strings, texts_of
 from requal_tui.runs.values.cells import labels
 
 
