@@ -128,6 +128,7 @@ def not_json(text: str) -> Failure:
 
 
 def _malformed(text: str, at: int, message: str) -> Failure:
+    """Return the failure of a text whose parsing stopped `at` a character with this `message`."""
     end = len(text.rstrip())
     if message == "Extra data":
         return Failure(f"not JSON: followed by {shown(text[at:end])}", "trailing text", (at, end))
@@ -164,6 +165,7 @@ def shape(text: str) -> str:
 
 
 def _class_of(character: str) -> str:
+    """Return what stands for a character in a layout: 9, a, A, a space, the sign itself, or ?."""
     kind = category(character)
     if kind == "Lu":
         return "A"

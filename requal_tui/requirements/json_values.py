@@ -51,7 +51,7 @@ def parse(text: str | None) -> Any:
 
 
 def parse_composed(text: str | None) -> Any:
-    """`parse` for text in NFC, whose escapes may still spell an accent apart from its letter."""
+    """Return `parse` of a text in NFC, with the accents that its escapes spell composed too."""
     value = parse(text)
     return composed_value(value) if text and "\\u" in text else value
 

@@ -61,7 +61,10 @@ def assess(
 def _held(
     alike: list[Requirement], rows: pl.DataFrame, doubts: list[Doubt]
 ) -> dict[Requirement, pl.Series]:
-    """Judge the rows in batches, except that a Python check's process takes them all."""
+    """Return each requirement's result on each row.
+
+    The rows are judged in batches, except that a Python check's process takes them all.
+    """
     total_bytes = int(rows.select("^(output|tool_calls)$").estimated_size())
     batches = 1 if alike[0].reads_item else 1 + total_bytes // _BATCH_BYTES
     held = {each: pl.Series(dtype=pl.Boolean) for each in alike}
@@ -97,6 +100,7 @@ _line = lru_cache(one_line)  # most failures say the same as others
 
 @lru_cache(REMEMBERED)
 def _in_lines(failure: Failure) -> Failure:
+    """Return the failure with each text on one short line, and with a private signature."""
     reason, public, span, private = failure
     return Failure(
         _line(reason, _LONGEST_REASON),
@@ -107,7 +111,10 @@ def _in_lines(failure: Failure) -> Failure:
 
 
 def _prepared(requirements: Sequence[Requirement], rows: pl.DataFrame) -> pl.DataFrame:
-    """The rows as requirements read them: with `output`, and with the text they read in NFC."""
+    """Return the rows with an `output`, and with the text that is read in NFC.
+
+    Raise BadInputError if they lack a column that a requirement needs.
+    """
     roles = {"output"}
     for requirement in requirements:
         with requirement.blame():

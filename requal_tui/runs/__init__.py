@@ -2,8 +2,8 @@
 
 A run takes one path, in `load`:
 
-1. `files/selection` gives each file's `Records`. `sources/` reads a tool's file, and `containers/`
-   any other, into a `Table` of text. It leaves out other models, and `rows/` totals and settings.
+1. `files/selection` gives one model's `Records` in each file. `sources/` reads a tool's file, and
+   `containers/` any other, into a `Table` of text. `rows/` leaves out totals and settings.
 2. `roles/settle` gives the `Layout`: the column of each role, by options, the incumbent, the tool
    and the names in `spellings`, in that order.
 3. `roles/build` converts those columns with `values/`, and `files/combine` joins the files.

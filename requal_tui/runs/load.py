@@ -29,8 +29,9 @@ from requal_tui.runs.files.locations import (
 )
 from requal_tui.runs.files.selection import RunFiles, choose, names_in, offered, rows_of
 from requal_tui.runs.frame import CHECK, ROLES, Run, blanks
-from requal_tui.runs.roles.assign import EXAMPLE_ROWS, plain_roles, reach
+from requal_tui.runs.roles.assign import EXAMPLE_ROWS, plain_roles
 from requal_tui.runs.roles.build import build
+from requal_tui.runs.roles.draft import RunDraft
 from requal_tui.runs.roles.hints import MappingError
 from requal_tui.runs.roles.plausibility import directed, error_doubts, examined
 from requal_tui.runs.roles.settle import Precedent, settle
@@ -67,7 +68,7 @@ def read_run(
     return with_steps(run.with_doubts(*rule_doubts(run, reading)), reading)
 
 
-def _read_whole(location: str, reading: Reading, folder: Path, like: Run | None = None) -> Run:
+def _read_whole(location: str, reading: Reading, folder: Path, like: Run | None) -> Run:
     """Return the run as `read_run` does, but with no steps, and no doubts about --where."""
     selection = RunFiles(location, reading, folder)
     run = run_of(selection.records(), location, reading, like)
@@ -170,14 +171,12 @@ def table_and_roles(
     selection = RunFiles(location, reading, folder)
     first, *others = selection.records(any_model=True).values()
     table = concat(file.table for file in (*others, first)) if others else first.table
+    records = replace(first, table=table)
     try:
-        layout = settle(replace(first, table=table), reading)[0]
-        roles = {role: column.path for role, column in layout.items() if column.path}
+        draft = RunDraft(records, settle(records, reading)[0], reading, Precedent())
     except BadInputError:
-        roles = plain_roles(table)
-    for path in roles.values():
-        table = reach(table, path)[0]
-    return table, roles, selection.models
+        return table, plain_roles(table), selection.models
+    return draft.table, draft.paths, selection.models
 
 
 class Batch(Frozen):
@@ -204,7 +203,7 @@ def stream_records(location: str, reading: Reading, folder: Path = Path()) -> It
     """
     sources, model = locate(location, folder, reading)
     if read_source(sources[0], model):
-        run = _read_whole(location, reading, folder)
+        run = _read_whole(location, reading, folder, None)
         numbers = pl.int_range(run.frame.height, eager=True)
         table = Table({}, numbers, location, "", original=partial(run.frame.row, named=True))
         yield Batch(run.with_doubts(*rule_doubts(run, reading)), table)
@@ -231,7 +230,10 @@ def stream_records(location: str, reading: Reading, folder: Path = Path()) -> It
 
 
 def _batches(pieces: Iterator[Table], reading: Reading) -> Iterator[tuple[Run, Table]]:
-    """The layout is settled on the first batch. A later one only adds the roles of new fields."""
+    """Yield each piece of one file as a run, beside the piece itself.
+
+    The layout is settled on the first piece. A later one only adds the roles of new fields.
+    """
     # The fields without which a table is refused.
     needed = set(tested_fields(reading)).difference(ROLES)
     for role, path in reading.columns.items():
@@ -257,7 +259,7 @@ def _batches(pieces: Iterator[Table], reading: Reading) -> Iterator[tuple[Run, T
         if run.column("error").has_nulls() and unseen - {reading.columns.get("error")}:
             whole = Records(table)  # which is refused for the field that it lacks
             build(whole, settle(whole, reading)[0], reading, need_id=False)
-        for name in (name for name in COUNTERS if name in run.frame):
+        for name in (name for name in COUNTERS if name in frame):
             zero = frame[name].index_of(0)
             if not from_zero.setdefault(name, zero is not None) and zero is not None:
                 raise BadInputError(

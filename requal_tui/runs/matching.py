@@ -239,6 +239,7 @@ def _spelled(match: re.Match[str]) -> str:
 
 
 def _compiles(pattern: str) -> bool:
+    """Return whether polars accepts the pattern."""
     try:
         pl.Series([""]).str.contains(pattern)
     except (pl.exceptions.PolarsError, UnicodeError):

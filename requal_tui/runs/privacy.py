@@ -64,6 +64,7 @@ def is_private(values: pl.Series, name: str) -> bool:
 
 
 def _share(values: pl.Series, pattern: str) -> float:
+    """Return the fraction of the values that match."""
     return int(values.str.contains(pattern).sum()) / max(1, len(values))
 
 

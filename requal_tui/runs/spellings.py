@@ -26,6 +26,7 @@ def name_key(name: str) -> str:
 
 
 def _names(text: str) -> frozenset[str]:
+    """Return the bare form of each name in a text, where spaces part them."""
     return frozenset(re.sub("[_.]", "", text).split())
 
 
@@ -34,6 +35,7 @@ def _tiers(*texts: str) -> tuple[frozenset[str], ...]:
 
 
 def _timed(units: str) -> tuple[frozenset[str], ...]:
+    """Return the tiers of names for a latency that end in one of these units."""
     tiers = ("latency", "response_time total_latency", "duration elapsed elapsed_time time")
     return tuple(
         frozenset(stem + unit for stem in _names(tier) for unit in units.split()) for tier in tiers
@@ -283,6 +285,7 @@ def names_a_merit(name: str) -> bool:
 
 
 def _says_only(name: str, good: frozenset[str]) -> bool:
+    """Return whether a name has a `good` word, and besides those only neutral ones."""
     telling = {word for word in name_words(name) if not word.isdigit()} - _NEUTRAL
     return bool(telling) and telling <= good
 

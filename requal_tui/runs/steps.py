@@ -109,6 +109,7 @@ def with_api_fields(table: Table) -> Table:
 
 
 def _blocks(text: str | None) -> list[Any]:
+    """Return the typed blocks in a response's content."""
     match unpacked(text):
         case list(items):
             return [block for block in items if isinstance(block, dict) and "type" in block]
@@ -116,7 +117,7 @@ def _blocks(text: str | None) -> list[Any]:
 
 
 def _may_call(block: Any) -> bool:
-    """A block that is not understood is kept, so that the calls are not taken for none."""
+    """Return whether a block is a call, or is not understood and so might be one."""
     found = read_messages(block)
     return bool(found.calls or (found.unread and not found.steps))
 
@@ -140,7 +141,10 @@ def find_transcript(table: Table, fields: Mapping[str, str]) -> str | None:
 def _is_transcript(
     table: Table, fields: Mapping[str, str], name: str, chats: dict[int, list[Any]]
 ) -> bool:
-    """A history that was sent as the prompt has the model's turns too, but not its answer."""
+    """Return whether these `chats`, a sample of a field by row, are the model's own.
+
+    A history that was sent as the prompt has the model's turns too, but not its answer.
+    """
     spoken = {row: read for row in chats if (read := read_messages(chats[row])).turns}
     if 2 * len(spoken) <= len(chats):
         return False
@@ -156,6 +160,7 @@ def _is_transcript(
 
 
 def _says(message: object, output: str | None) -> bool:
+    """Return whether a message holds the output."""
     said = as_json((output or "").strip())[1:-1]
     return bool(said) and said in as_json(message)
 
@@ -167,6 +172,7 @@ def transcript_at(frame: pl.DataFrame, row: int) -> Transcript:
 
 
 def _own_part(said: str | None, asked: str | None) -> Transcript:
+    """Return the steps of a transcript that come after those of its prompt."""
     whole, prompt = read_messages(said), chat(asked)
     return whole.after(read_messages(prompt)) if prompt else whole
 
@@ -226,7 +232,10 @@ def unread_cause(unread: pl.Series) -> str:
 
 
 def _derived(run: Run, answers: pl.Series) -> pl.DataFrame:
-    """One plain reply beside a recorded output needs no parsing."""
+    """Return the `_DERIVED` columns of each row's transcript.
+
+    One plain reply beside a recorded output is not parsed, since it would add nothing.
+    """
     said = run.frame["transcript"]
     replies = either(answers.is_null() | ~said.str.contains(_ONE_REPLY), None, said)
     plain = ~replies.str.contains(CALL_MARKUP).fill_null(True)
@@ -238,7 +247,7 @@ def _derived(run: Run, answers: pl.Series) -> pl.DataFrame:
 
 
 def _row(said: str | None, asked: str | None, recorded: str | None) -> tuple[Any, ...]:
-    """A row of `_DERIVED`, which has the calls only if they are more than the `recorded` ones.
+    """Return a row of `_DERIVED`, which has the calls only if they are more than the `recorded`.
 
     A part that was not understood leaves the counts of calls unknown.
     """
@@ -258,7 +267,7 @@ def _row(said: str | None, asked: str | None, recorded: str | None) -> tuple[Any
 
 
 def _user_is_simulated(frame: pl.DataFrame) -> bool:
-    """Whether the input is the user's opening, and another one in most repeats of an item."""
+    """Return whether the input is the user's opening, and varies in most items' repeats."""
     if not {"id", "input", "repeat"} <= set(frame.columns):
         return False
     repeated = frame.filter(pl.col("repeat").n_unique().over("id") > 1)
@@ -270,5 +279,6 @@ def _user_is_simulated(frame: pl.DataFrame) -> bool:
 
 
 def _opens_with(asked: str | None, said: str | None) -> bool:
+    """Return whether the transcript's first message from the user is in the input."""
     opening, prompt = read_messages(said).opening, read_messages(chat(asked))
     return opening != "" and opening in (as_plain_text(prompt.steps) or asked or "")

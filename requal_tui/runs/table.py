@@ -3,7 +3,6 @@
 `Shape` is the one flattener of nested records, which gives each column a dotted path.
 """
 
-import json
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -127,27 +126,24 @@ class Table(Frozen):
         steps = re.sub(r"\[(-?\d+)\]", r".\1", path).split(".")
         for cut in range(len(steps) - 1, 0, -1):
             if name := self.find(".".join(steps[:cut])):
-                inner = descend(_as_json(self[name]), steps[cut:])
+                inner = descend(_python_as_json(self[name]), steps[cut:])
                 if inner.count():
                     return self.with_columns({path: inner}), path
         return self, None
 
 
-def _as_json(texts: pl.Series) -> pl.Series:
-    """The texts, with JSON in place of the Python spelling in which a data frame saves objects."""
+def _python_as_json(texts: pl.Series) -> pl.Series:
+    """Return the texts, with JSON in place of the Python spelling that a data frame saves."""
     return rewritten(
         texts,
         texts.str.contains(r"^\[?\{?'"),
-        lambda text: json.dumps(python_value(text), default=str, skipkeys=True),
+        lambda text: as_json(python_value(text)),
     )
 
 
 def descend(texts: pl.Series, steps: Sequence[str]) -> pl.Series:
     """Return the value at a path within each JSON text; null where there is none."""
-    path = "".join(
-        f"[{s if re.fullmatch('-?[0-9]{1,9}', s) else json.dumps(s, ensure_ascii=False)}]"
-        for s in steps
-    )
+    path = "".join(f"[{s if re.fullmatch('-?[0-9]{1,9}', s) else as_json(s)}]" for s in steps)
     try:
         return texts.str.json_path_match(f"${path}")
     except pl.exceptions.ComputeError:
@@ -385,6 +381,7 @@ def _by_name(checks: list[Any]) -> Any:
 
 
 def _quick_text(value: Any) -> str | None:
+    """Return what `as_text` does for a value of strict JSON, but for an `_UNUSUAL_NUMBER`."""
     if isinstance(value, NESTED):
         return msgspec.json.format(msgspec.json.encode(value), indent=0).decode()
     return spell(value)

@@ -74,7 +74,7 @@ class EqualsExpected(OnSubject):
         return self._is_among(text, value, accepted) if accepted else None
 
     def _accepted(self, expected: str | None) -> list[Any]:
-        """The answers that pass, as JSON values or bare text; none if the item has none."""
+        """Return the answers that pass, as JSON values or bare text. An item may have none."""
         text = (expected or "").strip(_WHITE_SPACE)
         if not text:
             return []
@@ -158,6 +158,7 @@ class EqualsExpected(OnSubject):
 
 
 def _wrong_answer(reason: str, ours: str, theirs: str) -> Failure:
+    """Return a failure whose signature says how our answer differs from the expected one."""
     if ours == theirs:
         return Failure(reason, "the right text as the wrong type")
     if ours.lower() == theirs.lower():
@@ -171,6 +172,6 @@ def _wrong_answer(reason: str, ours: str, theirs: str) -> Failure:
 
 
 def _is_label(text: str) -> bool:
-    """Short, and free of the digits that would make each one a group of its own."""
+    """Return whether a text is short and has no digits, so that failures can be grouped by it."""
     is_short = 0 < len(text) <= _LONGEST_LABEL and text.count(" ") < 3
     return is_short and not any(map(str.isdigit, text))

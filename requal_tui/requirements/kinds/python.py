@@ -122,7 +122,7 @@ class PythonFunction(Requirement):
                 yield Failure.of(refused)
 
     def _answers(self, outputs: Outputs) -> list[WorkerResult]:
-        """The check's answer for each row. Each call starts a new process."""
+        """Return the check's answer for each row. A row with no output or calls fails unasked."""
         if not self.origin.trust:
             raise UntrustedError(
                 f"runs the Python code in {self.origin.relative(self.path)}; read it, then "
@@ -168,6 +168,7 @@ class PythonFunction(Requirement):
 
 
 def _receive(replies: _Replies, doing: str, seconds: float) -> Any:
+    """Return the next reply. Raise BadInputError if the process hangs or ends first."""
     try:
         return json.loads(replies.get(timeout=seconds))
     except Empty:
@@ -230,6 +231,7 @@ def _process(requests: Iterable[object]) -> Iterator[_Replies]:
 
 
 def _imported(tree: ast.Module) -> Iterator[str | None]:
+    """Yield the name of each module that the code imports."""
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
@@ -238,7 +240,7 @@ def _imported(tree: ast.Module) -> Iterator[str | None]:
 
 
 def _as_json(node: Any) -> Any:
-    """A syntax tree as JSON. Empty fields are left out, as each Python version adds some."""
+    """Return a syntax tree as JSON, without empty fields, since each Python version adds some."""
     match node:
         case list():
             return [_as_json(child) for child in node if not _is_prose(child)]
@@ -253,12 +255,12 @@ def _as_json(node: Any) -> Any:
 
 
 def _is_prose(node: Any) -> bool:
-    """A docstring, or any other string that stands alone as a comment."""
+    """Return whether a node is a docstring, or another constant that stands alone."""
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
 def _joined(parts: list[ast.expr]) -> list[Any]:
-    """An f-string's parts; versions differ in where they cut its plain text."""
+    """Return an f-string's parts with its plain text joined, which versions cut differently."""
     joined: list[Any] = [""]
     for part in parts:
         if isinstance(part, ast.Constant):

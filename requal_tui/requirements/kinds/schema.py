@@ -71,7 +71,7 @@ class FitsSchema(WithSchemas, OnSubject):
 
 
 def _unwrapped(contents: Any) -> Any:
-    """A schema without the wrapping of an API's response format."""
+    """Return a schema without the wrapping of an API's response format."""
     for wrapper in ("json_schema", "schema"):
         inner = reach(contents, (wrapper,))
         if isinstance(inner, dict) and "properties" not in contents:
@@ -128,7 +128,7 @@ class ToolSchema(WithSchemas, OnCalls):
 
 
 def _tools_in(listing: Any, file: str) -> Iterator[tuple[str, Any, bool]]:
-    """Each tool's name, the schema of its arguments, and whether that seems to be elsewhere."""
+    """Yield each tool's name, its arguments' schema, and whether that schema `_is_misplaced`."""
     if isinstance(listing, dict):
         listing = listing.get("tools", listing)
     for number, entry in enumerate(as_list(listing), 1):
@@ -146,7 +146,10 @@ def _tools_in(listing: Any, file: str) -> Iterator[tuple[str, Any, bool]]:
 
 
 def _schema_of(tool: Any, place: str) -> Any:
-    """A tool with no schema takes any arguments, which a misspelt key must not bring about."""
+    """Return a tool's schema, or {} if it has none.
+
+    Raise BadInputError if its key seems misspelt, since any arguments would then pass.
+    """
     for key in _SCHEMA_KEYS:
         if key in tool:
             return {} if tool[key] is None else tool[key]
@@ -157,12 +160,12 @@ def _schema_of(tool: Any, place: str) -> Any:
 
 
 def _is_misplaced(schema: dict[str, Any], parts: Iterable[Any]) -> bool:
-    """Whether it checks no argument, though it or another part of the tool describes some."""
+    """Return whether a schema checks no argument, though it or one of `parts` describes some."""
     checks = schema.keys() & CONSTRAINTS
     has_strays = any(not re.fullmatch(_REMARK, key) for key in schema.keys() - checks)
     return (has_strays and checks <= {"type"}) or (not checks and any(map(_holds_objects, parts)))
 
 
 def _holds_objects(value: Any) -> bool:
-    """As a schema's `properties` do, and a tool's settings do not."""
+    """Return whether it is an object of objects, as `properties` are and settings are not."""
     return isinstance(value, dict) and any(isinstance(each, dict) for each in value.values())

@@ -133,6 +133,7 @@ def _may_be(called: str, name: str) -> bool:
 
 
 def _ends_with(whole: str, end: str) -> bool:
+    """Return whether `whole` is `end`, perhaps after a namespace."""
     parts = re.split(r"__|[.:/]", whole)
     return any(spaced(" ".join(parts[start:])) == spaced(end) for start in range(len(parts)))
 
@@ -237,7 +238,10 @@ class ToolCall(OnCalls):
 
 
 def _expected_calls(expected: str | None) -> list[Call] | None:
-    """None if `expected` holds no calls. Tools given by name alone take any arguments."""
+    """Return the calls in `expected`, or None if it holds none.
+
+    A tool that is given by name alone takes any arguments.
+    """
     value = parse_composed(expected)
     if value is ABSENT and expected and re.fullmatch(_TOOL_NAME, expected.strip()):
         value = [expected.strip()]

@@ -37,7 +37,7 @@ class Modules(NamedTuple):
         return sys.modules[name]
 
     def named(self, error: BaseException) -> str:
-        """Its type and the study's line. Its message may quote an output, so it is left out."""
+        """Return an error's type and the study's line. Its message may quote an output."""
         frames = traceback.walk_tb(error.__traceback__)
         places = [(Path(frame.f_code.co_filename), line) for frame, line in frames]
         ours = [f" at {path.name}:{line}" for path, line in places if path in self.sources]

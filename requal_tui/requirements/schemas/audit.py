@@ -108,6 +108,7 @@ def with_known_dialect(schema: Any) -> Any:
 
 
 def _draft_named(schema: Any) -> str | None:
+    """Return the draft that a schema's `$schema` names, or None."""
     match = isinstance(schema, dict) and re.fullmatch(_DIALECT, str(schema.get("$schema")))
     return match[1] or _DRAFTS[-1] if match else None
 
@@ -176,7 +177,7 @@ class Audit:
 
 
 def _cycle(graph: Mapping[_Target, Any]) -> Any:
-    """The targets of some circle; none if there is no circle."""
+    """Return the targets that lie on some circle, or an empty list if there is no circle."""
     try:
         TopologicalSorter(graph).prepare()
     except CycleError as error:
@@ -185,24 +186,26 @@ def _cycle(graph: Mapping[_Target, Any]) -> Any:
 
 
 def _lookup(resolver: Any, reference: Any) -> Any:
+    """Return what a reference points to, or None if it points nowhere."""
     with suppress(jsonschema_rs.ReferencingError, ValueError, TypeError):
         return resolver.lookup(reference)
     return None
 
 
 def _within(schema: Any, resolver: Any, draft: str) -> Any:
-    """A part with an id of its own is the base of the references inside it."""
+    """Return the resolver for a part's references. A part with its own id is their base."""
     key = "id" if draft == _DRAFTS[0] else "$id"
     target = isinstance(schema, dict) and _lookup(resolver, schema.get(key))
     return target.resolver if target else resolver
 
 
 def _types(schema: dict[str, Any]) -> str:
-    """The types that it allows, in words and with integers as numbers; none if it does not say."""
+    """Return the types that a schema allows, in words, or "". An integer counts as a number."""
     return " or ".join(map(str, as_list(schema.get("type", [])))).replace("integer", "number")
 
 
 def _ignored_keywords(schema: dict[str, Any], draft: str) -> Iterator[tuple[str, str]]:
+    """Yield the cause and the remedy for each of a schema's keys that checks nothing."""
     types = _types(schema)
     for key, value in schema.items():
         readers = next((each for each in _READ_ONLY_BY if key in _READ_ONLY_BY[each]), _DRAFTS)
@@ -224,7 +227,7 @@ def _ignored_keywords(schema: dict[str, Any], draft: str) -> Iterator[tuple[str,
 
 @cache
 def _near_miss(key: str) -> str | None:
-    """The keyword that an unknown key was probably meant to be."""
+    """Return the keyword that an unknown key was probably meant to be, or None."""
     if key in CONSTRAINTS or re.fullmatch(_EXTENSIONS, key):
         return None
     by_folded = {keyword.lower(): keyword for keyword in CONSTRAINTS}
@@ -235,6 +238,7 @@ def _near_miss(key: str) -> str | None:
 def _ignored_beside_reference(
     schema: dict[str, Any], resolver: Any, draft: str
 ) -> Iterator[tuple[str, str]]:
+    """Yield the cause and the remedy for each keyword that an old draft skips beside a `$ref`."""
     target = draft in _DRAFTS[:3] and _lookup(resolver, schema.get("$ref"))
     if not target:
         return
@@ -245,6 +249,7 @@ def _ignored_beside_reference(
 
 
 def _ignored_format(schema: dict[str, Any], draft: str) -> Iterator[tuple[str, str]]:
+    """Yield the cause and the remedy if a schema's `format` checks nothing."""
     name, types = schema.get("format"), _types(schema)
     if not isinstance(name, str) or (name in _HINTS and _HINTS[name] in types):
         return
@@ -260,5 +265,6 @@ def _ignored_format(schema: dict[str, Any], draft: str) -> Iterator[tuple[str, s
 
 @cache
 def _checks_format(draft: str, name: str) -> bool:
+    """Return whether the validator checks this format under this draft."""
     schema = {"$schema": _address(draft), "format": name}
     return not jsonschema_rs.is_valid(schema, _FITS_NO_FORMAT, validate_formats=True)

@@ -211,7 +211,7 @@ class Schema:
 
 
 def _composed(schema: Any) -> Any:
-    """The schema with its names, constants and patterns in NFC, like the values that it checks."""
+    """Return the schema with its names, constants and patterns in NFC, as the values are."""
     if isinstance(schema, list):
         return list(map(_composed, schema))
     if not isinstance(schema, dict):
@@ -231,13 +231,17 @@ def _composed(schema: Any) -> Any:
 
 
 def _invalid(error: Exception) -> str:
+    """Return the validator's complaint about a schema, on one line."""
     where = join_path(getattr(error, "instance_path", ()))
     cause = one_line(str(error).partition("\n")[0], 200)
     return f"not a valid JSON Schema{where and ' at '}{where}: {cause}"
 
 
 def _nearest_alternative(error: ValidationError) -> ValidationError:
-    """Where only one alternative has the value's type, as in "this or null", its first error."""
+    """Return the error that best explains a value which fits none of some alternatives.
+
+    Where only one has the value's type, as in "this or null", that is its first error.
+    """
     branches: Any = error.kind.as_dict().get("context", [])
     if error.kind.name not in _ALTERNATIVES or not all(branches):
         return error
@@ -279,6 +283,7 @@ def _search(source: str) -> Callable[[str], object]:
 
 
 def _translated(source: str) -> str:
+    """Return an ECMA-262 pattern in the syntax of the `regex` module."""
     translated, in_class = "", False
     for token in re.findall(_TOKEN, source):
         if token in _CLASSES:

@@ -94,7 +94,10 @@ def _kind(file: Records) -> object:
 def _settle_together(
     files: Files, reading: Reading, like: Precedent
 ) -> tuple[dict[object, Layout], list[Doubt]]:
-    """Files with the same fields are settled as one table, and the largest group leads."""
+    """Return the layout of each `_kind` of file, and the doubts about them.
+
+    Files with the same fields are settled as one table, and smaller groups follow the largest.
+    """
     wholes, layouts, doubts = {}, {}, []
     for kind, (first, *others) in grouped(files.values(), _kind).items():
         wholes[kind] = first
@@ -163,7 +166,7 @@ def from_one(counter: pl.Series, *, from_zero: bool = False) -> pl.Series:
 
 
 def _stacked(frames: list[pl.DataFrame]) -> pl.DataFrame:
-    """A field that is a list of tags in any file is one in all."""
+    """Return the frames as one. A field that is a list of tags in any of them is so in all."""
     tags = {column.name for frame in frames for column in frame if column.dtype == pl.List}
     alike = (
         frame.with_columns(
@@ -217,6 +220,8 @@ def _tasks(frame: pl.DataFrame, files: pl.Series, location: str) -> pl.Series | 
 
 
 def _duplicate(keys: pl.DataFrame, files: Files, origin: str, *, items: bool) -> BadInputError:
+    """Return the error for the first row that repeats another's key, with the places of both."""
+
     def place(row: int) -> str:
         for file in files.values():
             if row < len(file.table):
@@ -241,7 +246,10 @@ def _duplicate(keys: pl.DataFrame, files: Files, origin: str, *, items: bool) ->
 
 
 def _listing(file: Records, run: Run, like: Run | None) -> Listing | None:
-    """That every row fails is not enough: so does every row of a run that broke down."""
+    """Return what is known of the other items, if a file lists only passes or only failures.
+
+    It is not enough that every row fails, since so does every row of a run that broke down.
+    """
     listing = file.table.listing
     if "score" not in run.frame or (listing and not listing.others_pass):
         return listing
@@ -308,4 +316,5 @@ def completed(run: Run, listed: Run | None, incumbent: Run | None = None) -> Run
 
 
 def _missing(ids: pl.Series, among: pl.Series) -> pl.Series:
+    """Return the ids that are not `among` the others."""
     return ids.filter(~ids.is_in(among.implode()))

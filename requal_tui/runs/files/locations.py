@@ -55,6 +55,7 @@ class MemorySource(Source):
 
 
 def _json_lines(name: str, rows: Any) -> str:
+    """Return a data frame or some dicts as JSON Lines, or raise BadInputError."""
     if isinstance(rows, pl.DataFrame):
         rows = rows.drop(pl.selectors.binary())  # as in a Parquet file
         if pl.Object not in rows.dtypes:
@@ -75,7 +76,10 @@ def _json_lines(name: str, rows: Any) -> str:
 
 
 def _json_value(value: Any) -> Any:
-    """An unknown object is refused: its `str` could be scored as if it were the output."""
+    """Return what JSON can hold in place of a value.
+
+    Raise TypeError for an unknown type, since its `str` could be scored as if it were the output.
+    """
     kind = type(value).__name__
     if kind in ("NAType", "NaTType"):  # pandas' missing values
         return None
@@ -109,6 +113,7 @@ def split_location(location: str) -> tuple[str, str | None]:
 
 
 def _pattern(location: str) -> str:
+    """Return a location's path or glob, with `~` expanded."""
     return os.path.expanduser(split_location(location)[0])  # noqa: PTH111 - it never raises
 
 
@@ -139,6 +144,7 @@ def run_files(location: str, folder: Path = Path()) -> tuple[Path, ...]:
 
 
 def _matches(location: str, folder: Path) -> list[Path]:
+    """Return the files and folders that a location's path or glob names."""
     pattern = _pattern(location)
     if isinstance(location, InMemory) or not pattern or "\0" in pattern:
         return []
@@ -192,7 +198,7 @@ def guard_runs(
 
 
 def _within(folder: Path) -> Iterator[Path]:
-    """Its files, and the folders that are not entered: links, and those that cannot be listed."""
+    """Yield the visible files under a folder, and the links and unreadable folders in it."""
     closed: list[OSError] = []
     for parent, folders, names in os.walk(folder, onerror=closed.append):
         folders[:] = [name for name in folders if not name.startswith((".", "__"))]
@@ -202,6 +208,7 @@ def _within(folder: Path) -> Iterator[Path]:
 
 
 def _is_read(path: Path) -> bool:
+    """Return whether a file has an ending that is read with its folder."""
     is_named = Source(path).plain_name.name.lower().endswith(SUFFIXES)
     return is_named and not os.path.isdir(path)  # noqa: PTH112 - it never raises
 
@@ -228,6 +235,10 @@ def skipped_files(location: str, folder: Path) -> list[Doubt]:
 
 
 def _may_hold_results(path: Path, alike: set[frozenset[str]], taken: set[str]) -> bool:
+    """Return whether a file or folder that was passed over looks like a part of the run.
+
+    `alike` has the `_opening_names` of files that were read, and `taken` their real paths.
+    """
     if os.path.isdir(path):  # noqa: PTH112 - it never raises
         inner = {os.path.realpath(each) for each in _within(path) if _is_read(each)}
         return bool(inner - taken) or not os.access(path, os.R_OK)
@@ -244,7 +255,7 @@ def _may_hold_results(path: Path, alike: set[frozenset[str]], taken: set[str]) -
 
 
 def _opening_names(path: Path) -> frozenset[str]:
-    """The keys near the start of JSON, or else the cells of the first line."""
+    """Return the keys near the start of a JSON file, or else the cells of the first line."""
     try:
         head = Source(path).head[:4096].replace(b"\0", b"").decode("ascii", "ignore").lstrip()
     except BadInputError:

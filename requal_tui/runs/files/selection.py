@@ -76,7 +76,7 @@ class RunFiles:
     def __init__(
         self, location: str, reading: Reading, folder: Path, *, scan: bool = False
     ) -> None:
-        """With `scan` or `::MODEL`, a home-made file's table has only each row's model so far."""
+        """Open the files. With `scan` or `::MODEL`, only a home-made file's models are read yet."""
         self.reading, self.path = reading, split_location(location)[0]
         self.sources, self.model = locate(location, folder, reading)
         self._open(None if scan else self.model, models_only=scan or bool(self.model))
@@ -133,7 +133,10 @@ class RunFiles:
         return files
 
     def _rows_of(self, wanted: str) -> Iterator[tuple[Source, Records]]:
-        """A home-made file is read again for those rows alone, so that no other adds a field."""
+        """Yield each file's rows of the wanted model.
+
+        A home-made file is read again for those rows alone, so that no other row adds a field.
+        """
         self.model = model = choose(wanted, self.models, self.path) or wanted
         if model != wanted:  # a tool's reader must be given the exact name
             self._open(model, models_only=True)
@@ -147,7 +150,7 @@ class RunFiles:
                 yield source, replace(file, table=table)
 
     def _columns_of(self, wanted: str) -> Iterator[tuple[Source, Records]]:
-        """Where no row names a model, the columns may."""
+        """Yield each file's columns of the wanted model, where no row names a model."""
         held = {s: _whole_table(s, self.reading) for s, file in self.files.items() if not file.tool}
         sides = {s: _sides_of(table, self.reading) for s, table in held.items()}
         self.models = list({name: None for side in sides.values() for name in side})
@@ -162,6 +165,7 @@ class RunFiles:
 
 
 def _whole_table(source: Source, reading: Reading, only: set[int] | None = None) -> Table:
+    """Return a home-made file's rows, or `only` those with these numbers, without totals."""
     return without_totals(concat(tables(source, reading, only)), reading)
 
 
@@ -179,11 +183,15 @@ def _model_fields(source: Source, reading: Reading) -> Table:
 
 
 def _began(file: Records) -> str:
+    """Return an export's earliest timestamp as text, or "" for any other file."""
     return str(file.table["timestamp"].min()) if file.is_export else ""
 
 
 def _together(sources: list[Source], reading: Reading, model: str | None) -> Iterator[Source]:
-    """A bundle's files have the same keys, so the first shows whether a tool wrote them."""
+    """Yield the sources, with home-made files of one record each gathered into bundles.
+
+    A bundle's files have the same keys, so the first shows whether a tool wrote them.
+    """
     if sources[1:] and not reading.records:
         from requal_tui.runs.containers.bundle import bundled
 
@@ -307,6 +315,7 @@ def _sides_of(table: Table, reading: Reading) -> Sides:
 
 
 def _named_results(reading: Reading) -> set[str]:
+    """Return the bare names of the fields that options take for a model's own, not the item's."""
     paths = [path for role, path in reading.columns.items() if role not in OF_THE_ITEM]
     return set(map(bare, paths + tested_fields(reading)))
 
@@ -321,7 +330,10 @@ def _splits(name: str) -> Iterator[tuple[str, str]]:
 
 
 def _model_in(name: str, named: set[str]) -> str:
-    """The longest field settles it: `output_tokens_old` is not an output of `tokens_old`."""
+    """Return the model whose result a column's name says it is, or "".
+
+    The longest field is taken, so that `output_tokens_old` is not an output of `tokens_old`.
+    """
     known = [(m, rest) for m, rest in _splits(name) if roles_named(rest) or bare(rest) in named]
     model, rest = max(known, key=lambda split: len(split[1]), default=("", ""))
     is_result = roles_named(rest) & RESULTS or bare(rest) in named
@@ -329,7 +341,7 @@ def _model_in(name: str, named: set[str]) -> str:
 
 
 def _plain_sides(table: Table, free: list[str]) -> Sides:
-    """One column for each model, under the model's name alone."""
+    """Return the models of a table that has one column for each, under the model's name alone."""
     keys = [n for n in table if rank("expected", n) or bare(n) in SHARED_NAMES]
     sides = {}
     for name in free:

@@ -101,7 +101,7 @@ class Roles:
         return name is not None
 
     def __getitem__(self, name: str) -> pl.Series:
-        """A field's texts."""
+        """Return a field's texts."""
         return self.table[name]
 
     def free(self, role: str = "") -> list[str]:
@@ -160,7 +160,10 @@ class Roles:
             self.doubts.append(blocks("ambiguous", cause, remedy))
 
     def _open_envelopes(self, ranks: dict[str, tuple[int, int]]) -> None:
-        """`response` gives way to `response.text`, unless few responses have that key."""
+        """Keep in `ranks` only one of an object and a key inside it.
+
+        `response` gives way to `response.text`, unless few responses have that key.
+        """
         for outer, inner in permutations(ranks, 2):
             if inner.startswith(f"{outer}.") and outer in ranks and inner in ranks:
                 is_rare = 2 * self[inner].count() <= self[outer].str.starts_with("{").sum()
@@ -171,7 +174,7 @@ class Roles:
 
 
 def reach(table: Table, path: str) -> tuple[Table, str | None]:
-    """Like `Table.reach`, but the path may also join fields with `+`, or be the rows' order."""
+    """Return what `Table.reach` does, where a path may also be `a+b` or the rows' order."""
     table, name = table.reach(path)
     if name is not None:
         return table, name
@@ -239,6 +242,10 @@ def are_row_numbers(ids: pl.Series) -> bool:
 
 
 def _settle_id(roles: Roles) -> None:
+    """Take a field such as `name` or `index` if none is the id yet.
+
+    Raise MappingError if `id` only numbers the rows, and another field could be the id.
+    """
     name = roles.fields.get("id")
     if name is None:
         has_input = "input" in roles.fields
@@ -256,8 +263,11 @@ def _settle_id(roles: Roles) -> None:
 
 
 def _settle_answer(roles: Roles, *, items: bool) -> None:
-    """`answer` is the model's, unless another field is. `label` can only be the expected one, and
-    `correct` is that where it holds answers and no results."""
+    """Give `answer`, `label` or `correct` the role of the output or of the expected answer.
+
+    `answer` is the model's, unless another field is. `label` can only be the expected one, and
+    `correct` is that where it holds answers and no results.
+    """
     fields, free = roles.fields, {bare(name): name for name in roles.free()}
     vacant = {"expected"} if items else {"output", "expected"}
     vacant -= {*fields, *roles.mapped}
@@ -274,7 +284,7 @@ def _settle_answer(roles: Roles, *, items: bool) -> None:
 
 
 def _take_checks(roles: Roles) -> None:
-    """A check is `checks.NAME` or `check_NAME`, or an object such as {"passed": false, …}."""
+    """Take each `checks.NAME` or `check_NAME`, which may be an object such as {"passed": …}."""
     paths = (name.rpartition(".") for name in roles.table)
     objects = {parent for parent, _, last in paths if bare(last) in CHECK_VALUES}
     found: dict[str, dict[str, str]] = {}
@@ -297,19 +307,21 @@ def _take_checks(roles: Roles) -> None:
 
 
 def _has_results(texts: pl.Series) -> bool:
+    """Return whether a field is all blank, or has some yes, no or number from 0 to 1."""
     said = cells.words(texts).drop_nulls().unique()
     in_unit = said.str.contains(r"^(1([.,]0+)?|0([.,][0-9]+)?)$")
     return said.is_empty() or (said.is_in(cells.TRUTHS.keys()) | in_unit).any()
 
 
 def _is_verdict(texts: pl.Series) -> bool:
+    """Return whether most of a field's grades are words such as pass and fail."""
     said = cells.words(texts)
     graded = ~said.is_in(cells.ERROR_WORDS + cells.BLANK_WORDS)
     return 2 * said.is_in(cells.PASS_WORDS + cells.FAIL_WORDS).sum() > graded.sum()
 
 
 def _take_verdict(roles: Roles) -> None:
-    """With no plain result: a field that says pass and fail, or else `success` or `solved`."""
+    """Take for the result a field that says pass and fail, or else `success` or `solved`."""
     fields = roles.fields
     verdicts = [n for n in roles.called(VERDICTS, "passed") if _is_verdict(roles[n])]
     successes = roles.called(SUCCESSES, "passed")
@@ -327,8 +339,10 @@ def _take_verdict(roles: Roles) -> None:
 
 
 def _take_success(roles: Roles, name: str) -> None:
-    """`success` may say only that the request went through, which would pass every answer.
-    It is a grade if some request that did go through is not a success."""
+    """Take a field such as `success` for the result, if some answered request is not a success.
+
+    Otherwise it may say only that the request went through, which would pass every answer.
+    """
     failed = cells.as_numbers(roles[name]) == 0
     if "output" in roles.fields:
         failed &= roles.said("output").is_not_null()

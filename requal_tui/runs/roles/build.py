@@ -116,7 +116,7 @@ def _read_home_made(draft: RunDraft) -> None:
 
 
 def _read_failed_requests(draft: RunDraft) -> None:
-    """A status or result of "error" is an error, though no field is called that."""
+    """Count a row as an error where its status or its result is a word such as "error"."""
     rule = draft.rules.get("passed")
     result = draft.table.find(rule.field) if rule else draft.paths.get("passed")
     is_graded = result != draft.paths.get("output")
@@ -130,7 +130,7 @@ def _read_failed_requests(draft: RunDraft) -> None:
 
 
 def _add_cache_to_input(draft: RunDraft) -> None:
-    """Anthropic's input_tokens leaves out what was read from the cache or written to it."""
+    """Add the tokens that were read from the cache or written to it to Anthropic's input_tokens."""
     parent, dot, own = draft.origins.get("input_tokens", "").rpartition(".")
     for part in ("cache_read_input_tokens", "cache_creation_input_tokens"):
         name = parent + dot + part
@@ -141,7 +141,7 @@ def _add_cache_to_input(draft: RunDraft) -> None:
 
 
 def _read_unitless_latency(draft: RunDraft) -> None:
-    """A plain `latency` is read if its every value has its unit, as in 1.02s and 850 ms."""
+    """Read a plain `latency` if each value has its unit, as in 1.02s. Otherwise block a pass."""
     names = [n for n in draft.table if is_unitless_latency(n) and n not in draft.used]
     for name in names:
         texts, shown = draft.table[name], one_line(name)
@@ -177,6 +177,7 @@ def _apply(draft: RunDraft, role: str, rule: Condition) -> None:
 
 
 def _graded(draft: RunDraft, role: str, rule: Condition) -> pl.Series:
+    """Return each row's grade under a rule. Raises MappingError if the rule cannot be applied."""
     draft.table, name = draft.table.reach(rule.field)
     if name is not None:
         texts = draft.table[name]
@@ -248,6 +249,7 @@ def _read_fields(draft: RunDraft, *, items: bool) -> frozenset[str]:
 
 
 def _describes_answer(name: str, texts: pl.Series, *, items: bool) -> bool:
+    """Return whether a home-made file's field is about the answer, and so is no axis."""
     if texts.str.starts_with("[").all() and texts.str.contains(MARKS).all():
         return True
     if bare(name) in ("label", "grade"):  # in an items file: the class, and the school year

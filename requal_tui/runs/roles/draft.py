@@ -54,7 +54,7 @@ class RunDraft:
         self.comma_is_decimal = {";": True, ",": False}.get(self.table.separator or "")
 
     def __getitem__(self, column: str) -> pl.Series:
-        """A column of the run, which is all null if it has not been put."""
+        """Return a column of the run, which is all null if it has not been put."""
         return self.columns.get(column, blanks(len(self.table)))
 
     def put(self, column: str, values: pl.Series, origin: str) -> None:
@@ -114,7 +114,7 @@ class RunDraft:
             self.used.add(name)
 
     def _tools_grades(self, role: str, name: str) -> pl.Series | None:
-        """None if they are labels or on another scale, and so stay a field."""
+        """Return a tool's grades, or None if they are labels or off the scale, and stay a field."""
         texts = self.table[name]
         grades = cells.grades(texts, comma_is_decimal=bool(self.comma_is_decimal))
         if grades is None:
@@ -131,7 +131,7 @@ class RunDraft:
         return None
 
     def _read(self, role: str, name: str) -> pl.Series | None:
-        """None if the field is left out, which a doubt then accounts for."""
+        """Return a role's column, or None if its field is unreadable and can be left out."""
         texts = self._texts_of(role, name)
         try:
             return self._convert(role, texts)
@@ -209,7 +209,7 @@ class RunDraft:
         return role in MEASURES or (role in ("repeat", "refused") and bare(name) != role)
 
     def _is_unused(self, role: str, name: str) -> bool:
-        """A result that the incumbent does not have, or labels that a rule reads instead."""
+        """Return whether it is a result that the incumbent lacks, or labels that a rule reads."""
         column = column_of(role)
         rule = self.rules.get("passed" if role.startswith(CHECK) else role)
         is_new = self.like.incumbent and is_result(column) and column not in self.like.columns

@@ -82,6 +82,7 @@ def why_unscored(run: Run) -> BadInputError | None:
 
 
 def _no_result(run: Run) -> str:
+    """Return why a run gives no result, as a phrase."""
     frame, recorded = run.frame, run.results
     if not run.column("error").has_nulls():
         return "every request failed"

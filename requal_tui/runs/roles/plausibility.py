@@ -77,6 +77,7 @@ def _named(run: Run, *names: str) -> set[str]:
 
 
 def _name(run: Run, column: str) -> str:
+    """Return what the user calls a result: its field, or its check's name."""
     field = run.role_fields.get("passed") or run.role_fields.get("score") or column
     return one_line(field if column == "score" else column.removeprefix(CHECK))
 
@@ -144,11 +145,15 @@ def _stated(run: Run, column: str, reading: Reading) -> bool | None:
 
 
 def _is_assertion(run: Run, column: str) -> bool:
+    """Return whether a result says that a tool's assertion held, so that 1 is good."""
     return run.format in ASSERTING and is_binary(run.frame[column])
 
 
 def _is_low_and_unknown(run: Run, column: str) -> bool:
-    """A verdict, a check and a name such as `accuracy` say for themselves what is good."""
+    """Return whether the run scores low on a result, and nothing says which way is good.
+
+    A verdict, a check and a name such as `accuracy` do say so.
+    """
     scores, fields = run.frame[column], run.role_fields
     words = name_words(run.origin(column))
     if column == "score":  # a tool's is the worst of its checks, which are asked about
@@ -160,6 +165,7 @@ def _is_low_and_unknown(run: Run, column: str) -> bool:
 
 
 def _may_be_harm(run: Run, column: str) -> bool:
+    """Return whether a result, or a metric that its rows name, is called after something bad."""
     names = [f"{column} {run.origin(column)}"]
     if column == "score":  # a row may name its metric in a field
         for field in run.frame.select(pl.col(pl.String)):
@@ -179,6 +185,7 @@ def _without_empty_score(run: Run) -> Run:
 
 
 def _scores(run: Run) -> pl.Series:
+    """Return each row's overall result, which is null where there is none."""
     return run.column("score" if "score" in run.frame else CHECK + "overall").cast(pl.Float64)
 
 
@@ -237,7 +244,7 @@ def check_scale(run: Run, scaled: frozenset[str], others: str) -> None:
 
 
 def _scale_doubts(old: Run, new: Run, reading: Reading) -> Iterator[Doubt]:
-    """--score-range applies to both runs' scores, though one may be on 0 to 1 already."""
+    """Block where --score-range was applied to both runs, but one seems to be on 0 to 1 already."""
     if reading.score_range is None or "score" not in old.rescaled & new.rescaled:
         return
     worst, best = sorted(reading.score_range, reverse="score" in old.lower_is_better)
@@ -250,7 +257,10 @@ def _scale_doubts(old: Run, new: Run, reading: Reading) -> Iterator[Doubt]:
 
 
 def _result_doubts(old: Run, new: Run, ruled: set[str]) -> Iterator[Doubt]:
-    """One rule makes each of the `ruled` results in both runs."""
+    """Ask where the candidate lacks the overall result, or may measure another thing.
+
+    The `ruled` results are not asked about, since one rule makes each of them in both runs.
+    """
     if _went_through(old, _scores(old)).count() and _is_left_unscored(new):
         neither = together(column_hint("passed", ""), column_hint("score", ""))
         yield asks(
@@ -306,6 +316,7 @@ def kind_doubts(column: str, old: Run, new: Run, where: str) -> Iterator[Doubt]:
 
 
 def _is_generic(run: Run) -> bool:
+    """Return whether the score's field has a name that says nothing of what was measured."""
     order = rank("score", run.role_fields.get("score", "score"))
     return order is not None and order[1] <= GENERIC_TIER
 
@@ -318,6 +329,7 @@ def _always(value: float, *runs: Run) -> bool:
 
 
 def _nothing_passes(run: Run, rule: Condition | None) -> Iterator[Doubt]:
+    """Yield a doubt if the incumbent passes no item, or --pass-when seems to compare two fields."""
     option = option_name("--pass-when")
     fields = [*(c.removeprefix(FIELD) for c in run.frame.columns), *run.origins.values()]
     names_field = rule and bare(rule.value) in filter(None, map(bare, fields))
@@ -339,6 +351,7 @@ def _nothing_passes(run: Run, rule: Condition | None) -> Iterator[Doubt]:
 
 
 def _nothing_passes_in_either(old: Run, new: Run, rule: Condition | None) -> Iterator[Doubt]:
+    """Yield a doubt if no row of either run passes, or if a rule with `!=` fails none."""
     option, all_fail = option_name("--pass-when"), _always(0, old, new)
     remedy = "check its value against the field's (a harness's results are read as 0 to 1)"
     if rule and all_fail:
@@ -360,6 +373,7 @@ def _nothing_passes_in_either(old: Run, new: Run, rule: Condition | None) -> Ite
 
 
 def _refusal_doubts(old: Run, new: Run, rule: Condition | None) -> Iterator[Doubt]:
+    """Block where --refused-when was applied to the candidate alone, or holds on no row."""
     if rule is None or new.origin("refused") != str(rule):
         return
     option = option_name(rule.option)

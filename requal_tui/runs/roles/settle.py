@@ -123,7 +123,7 @@ def _by_names(roles: Roles, like: Precedent, *, items: bool) -> None:
 
 
 def _follow(roles: Roles, like: Precedent) -> None:
-    """A field that is settled keeps its role, whatever else the table has."""
+    """Give each field the role that it has in the precedent, whatever else the table has."""
     columns = list(roles.table.columns)
     spelled = {name_key(name): name for name in reversed(columns)}
     for role, theirs in like.fields.items():
@@ -143,6 +143,7 @@ def _follow(roles: Roles, like: Precedent) -> None:
 
 
 def _find_transcript(roles: Roles, like: Precedent) -> dict[str, str]:
+    """Return {"transcript": its field}, or nothing if the table has none."""
     name = like.fields.get("transcript")
     # An input that is no transcript in the incumbent has to stay an input.
     keeps_input = "input" in roles.mapped or (like.incumbent and like.fields and not name)
@@ -195,7 +196,10 @@ def _check_result(roles: Roles) -> None:
 
 
 def _answer_key_doubts(roles: Roles, like: Precedent) -> Iterator[Doubt]:
-    """`answer` is the output or the answer key, and a key taken for the output is always right."""
+    """Ask where `answer` keeps the precedent's role, but here looks like the other one.
+
+    It may be the output or the answer key, and a key that is taken for the output is always right.
+    """
     fields = roles.fields
     for role, other in (("output", "expected"), ("expected", "output")):
         name = fields.get(role, "")
@@ -212,7 +216,7 @@ def _answer_key_doubts(roles: Roles, like: Precedent) -> Iterator[Doubt]:
 
 
 def _clashes(roles: Roles, like: Precedent) -> Iterator[Doubt]:
-    """Two names for a role are one role only if neither side has the other's field as well."""
+    """Ask where a field has a role here, though the precedent has that field in no such role."""
     for role, name in roles.fields.items():
         if role in (*NOT_FOLLOWED, "timestamp", *roles.mapped) or name_key(name) not in like.names:
             continue

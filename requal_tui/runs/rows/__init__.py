@@ -1,1 +1,1 @@
-"""What a table holds beside its items: `totals` and settings, or the results that were `exported`."""
+"""What a table holds beside its items: `totals` and settings, or `exported` results."""

@@ -79,11 +79,12 @@ def labelled_rows(table: Table, reading: Reading) -> tuple[str, list[int]]:
 
 
 def _cells_of(table: Table, row: int) -> dict[str, str]:
+    """Return a row's cells by field, stripped and in lower case."""
     return {name: (column[row] or "").strip().lower() for name, column in table.columns.items()}
 
 
 def _ends_in_a_mean(table: Table, label: str) -> bool:
-    """Whether a sheet's last row, whatever its name, has the mean of the passes and fails above."""
+    """Return whether a sheet's last row, whatever its name, sums up the passes and fails above."""
     last = _cells_of(table, -1)
     if not table.separator or len(table) <= 5 or _has_answer(last, label):
         return False
@@ -126,7 +127,7 @@ def _is_total(table: Table, row: int, labelled: list[int], label: str) -> bool |
 
 
 def _has_answer(row: dict[str, str], label: str) -> bool:
-    """Whether the row has an input, an output, or a true or false, as totals never do."""
+    """Return whether the row has an input, an output, or a true or false, as totals never do."""
     for name, cell in row.items():
         if name == label or cell in ("", *cells.BLANK_WORDS) or re.match(LABEL, cell):
             continue
@@ -143,7 +144,7 @@ def _number(cell: str) -> float | None:
 
 
 def _is_aggregate(cell: str, known: pl.Series) -> bool:
-    """Whether the cell is a summary of the items' values, to as many places as it shows."""
+    """Return whether the cell is a summary of the `known` values, to as many places as it shows."""
     value = _number(cell)
     if value is None or known.is_empty():
         return False
@@ -199,7 +200,7 @@ def _failures_listed(stated: dict[str, str], rows: int) -> Listing | None:
 
 
 def _is_an_outcome(name: str, column: pl.Series) -> bool:
-    """An error, or a pass or fail, belongs to some item. A number may be a total."""
+    """Return whether a field has an error, a pass or a fail. A number may be only a total."""
     is_error = rank("error", name) and cells.errors(column).count()
     return bool(is_error or (rank("passed", name) and cells.truths(column).count()))
 

@@ -124,6 +124,7 @@ def as_numbers(texts: pl.Series) -> pl.Series:
 
 
 def _floats(texts: pl.Series, comma_is_decimal: bool | None) -> pl.Series:
+    """Return the numbers, which may have separators, a currency or a percent sign; else null."""
     plain = plain_numbers(texts)
     if plain.count() == texts.count():
         return plain
@@ -268,6 +269,7 @@ def labels(texts: pl.Series, *, comma_is_decimal: bool = False) -> pl.Series:
 
 
 def _usual(text: str) -> str | None:
+    """Return a Boolean or a number with an exponent in the spelling that `spell` gives it."""
     return text.lower() if text.isalpha() else spell(float(text))
 
 

@@ -63,7 +63,7 @@ class Condition(Frozen):
 
 
 def _equal(texts: pl.Series, wanted: str) -> pl.Series:
-    """Equality ignores case and spacing, and 4 is 4.0."""
+    """Return whether each text is the `wanted` one, ignoring case and spacing. 4 is 4.0."""
     said = cells.words(composed_all(texts)).str.replace_all(r"\s+", " ")
     same = said == wanted
     number = {"true": 1.0, "false": 0.0}.get(wanted, _number(wanted))
@@ -88,7 +88,7 @@ def numbers_in(texts: pl.Series) -> pl.Series:
 
 
 def grades_in(texts: pl.Series) -> pl.Series:
-    """As `numbers_in`, but the cells may also be codes that differ only in their number.
+    """Return what `numbers_in` does, also for codes that differ only in their number.
 
     >>> grades_in(pl.Series(["level_3", "level_1", "n/a"])).to_list()
     [3.0, 1.0, None]
@@ -153,6 +153,7 @@ def spoken_of(reading: Reading) -> set[str]:
 
 
 def _parse(option: str, text: str) -> Condition:
+    """Return the rule that an option gives. Raises BadInputError if it is written wrongly."""
     is_scale = option == "--check" and re.fullmatch(SCALE, text)
     match = re.fullmatch(SCALE if is_scale else SYNTAX, text.strip())
     try:
@@ -187,6 +188,7 @@ def _number(text: str) -> float | None:
 
 
 def _ends(scale: str) -> tuple[float, float]:
+    """Return the worst and the best grade of a scale such as "1 to 5", or raise BadInputError."""
     worst, best = map(_number, scale.split(" to "))
     if worst is None or best is None or worst == best:
         raise BadInputError("give the worst grade and then the best, as in 'from 1 to 5'")
@@ -255,11 +257,13 @@ def within_items(run: Run, listed: Run | None, reading: Reading) -> Run:
 
 
 def _no_field(rule: Condition) -> Doubt:
+    """Return the question about a rule of --where whose field the run lacks."""
     cause = f'no field is called "{one_line(rule.field)}", which {option_name("--where")} names'
     return asks("where", cause)
 
 
 def _applied(rule: Condition) -> Doubt:
+    """Return the note that a rule of --where was applied."""
     return resolved("where", f"only rows where {one_line(str(rule))} are read")
 
 
