@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
 
 from requal_tui.errors import Hint, ReadingError, in_step, typed
 from requal_tui.frozen import replace
@@ -57,23 +58,18 @@ class Doubt:
         return self if self.places else replace(self, places=(place,))
 
 
-def resolved(kind: str, cause: str, *, at: str = "") -> Doubt:
-    """Return a doubt that is only a note."""
-    return Doubt(Fate.RESOLVED, kind, cause, "", (at,) if at else ())
-
-
-def asks(
-    kind: str, cause: str, remedy: str = "", *, at: str = "", hints: Iterable[Hint] = ()
+def _doubt(
+    fate: Fate, kind: str, cause: str, remedy: str = "", *, at: str = "", hints: Iterable[Hint] = ()
 ) -> Doubt:
-    """Return a doubt that stops the command with a question."""
-    return Doubt(Fate.ASKS, kind, cause, remedy, (at,) if at else (), tuple(hints))
+    return Doubt(fate, kind, cause, remedy, (at,) if at else (), tuple(hints))
 
 
-def blocks(
-    kind: str, cause: str, remedy: str = "", *, at: str = "", hints: Iterable[Hint] = ()
-) -> Doubt:
-    """Return a doubt that bars a pass."""
-    return Doubt(Fate.BLOCKS, kind, cause, remedy, (at,) if at else (), tuple(hints))
+resolved = partial(_doubt, Fate.RESOLVED)
+"""Returns a doubt that is only a note."""
+asks = partial(_doubt, Fate.ASKS)
+"""Returns a doubt that stops the command with a question."""
+blocks = partial(_doubt, Fate.BLOCKS)
+"""Returns a doubt that bars a pass."""
 
 
 def merged(doubts: Iterable[Doubt]) -> tuple[Doubt, ...]:

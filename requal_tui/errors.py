@@ -91,8 +91,9 @@ def together(*hints: Hint) -> Hint:
     """Return one hint with the options and the conditions of all. Of two fields for one role, the
     later is kept."""
     options = {}
-    for flag, value in (option for hint in hints for option in hint.options):
-        options[flag, value.partition("=")[0] if flag == "--column" else value] = flag, value
+    for hint in hints:
+        for flag, value in hint.options:
+            options[flag, value.partition("=")[0] if flag == "--column" else value] = flag, value
     return Hint(tuple(options.values()), " and ".join(hint.when for hint in hints if hint.when))
 
 

@@ -4,7 +4,7 @@ import codecs
 import json
 import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
@@ -39,11 +39,11 @@ def check_encoding(name: str) -> None:
         )
 
 
-def faulty_line(pieces: Callable[[], Iterable[bytes]], encoding: str) -> int | None:
+def faulty_line(pieces: Iterable[bytes], encoding: str) -> int | None:
     """Return the number of the first line that is not text in `encoding`; None if all are."""
     line = 1
     try:
-        for text in codecs.iterdecode(pieces(), encoding):
+        for text in codecs.iterdecode(pieces, encoding):
             line += text.count("\n") or text.count("\r")
     except UnicodeDecodeError as error:
         text = error.object[: error.start].decode(error.encoding, "replace")
@@ -68,7 +68,7 @@ def read_text(path: Path) -> str:
     try:
         return data.decode(encoding)
     except UnicodeDecodeError:
-        line = faulty_line(lambda: [data], encoding)
+        line = faulty_line([data], encoding)
         raise BadInputError(f"{path}:{line}: not UTF-8 text; save the file as UTF-8") from None
 
 

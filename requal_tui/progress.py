@@ -8,4 +8,3 @@ Progress = Callable[[str], None]
 
 def silent(step: str) -> None:
     """Tell nobody."""
-    pass

@@ -225,7 +225,7 @@ class Result:
 
     @property
     def rubric(self) -> Rubric:
-        return self.comparison.baseline.rubric
+        return self.comparison.rubric
 
     @property
     def verdict(self) -> Verdict | None:

@@ -45,7 +45,7 @@ class Attempt(Frozen):
 
 class Since(Frozen):
     previous: Attempt
-    moved: tuple[Moved, ...]
+    moved: Sequence[Moved]
     rows: tuple[Row, ...]
     """With the previous attempt in the incumbent's place, on the items that both have."""
 
@@ -60,7 +60,7 @@ def rows_between(on: Comparison, old: Outcomes, new: Outcomes) -> tuple[Row, ...
 
 def criteria_since(
     judgement: Judgement, before: Mapping[str, str], amended: Collection[str] = ()
-) -> tuple[Moved, ...]:
+) -> list[Moved]:
     """Return the criteria that moved.
 
     `before` has each one's verdict then, and `amended` those whose terms were eased since.
@@ -88,7 +88,7 @@ def criteria_since(
         moved.append(Moved(name, criterion.label, progression))
     judged = {criterion.name for criterion in criteria + unruled}
     gone = (name for name in before if before[name] == Verdict.FAIL and name not in judged)
-    return (*moved, *(Moved(name, name, Progression.REMOVED) for name in gone))
+    return moved + [Moved(name, name, Progression.REMOVED) for name in gone]
 
 
 def _proved(judgement: Judgement, unruled: list[Criterion]) -> set[str]:
@@ -118,24 +118,22 @@ def since_run(
     if before and now and now.gate:
         moved = criteria_since(now, before.verdicts)
     else:
-        moved = tuple(_regressions_since(this, that, rows))
+        moved = [*_regressions_since(this, that, rows)]
     # Retiring the items that failed is no mend, so one must then show in the items that are left.
     retired = {each.turnover and each.turnover.retired for each in (this, that)}
     if len(retired) > 1 and not any(row.finding is Finding.IMPROVEMENT for row in rows):
-        moved = tuple(map(_on_other_terms, moved))
+        moved = [
+            replace(m, progression=Progression.AMENDED) if m.progression is Progression.FIXED else m
+            for m in moved
+        ]
     return Since(previous, moved, rows)
-
-
-def _on_other_terms(moved: Moved) -> Moved:
-    is_fixed = moved.progression is Progression.FIXED
-    return replace(moved, progression=Progression.AMENDED) if is_fixed else moved
 
 
 def _unpaired_rows(this: Comparison, that: Comparison) -> tuple[Row, ...]:
     """Each run on its own items, at its weights. None unless the two have the same slices."""
     slices, rows = this.baseline.slicing.slices, list[Row]()
     if slices == that.baseline.slicing.slices:
-        for name in this.baseline.rubric.names:
+        for name in this.rubric.names:
             before, after = (each.on_mix.scores(name).new for each in (that, this))
             rows += paired_rows(name, Tally(before, after, None), slices, alpha=this.alpha)
     return tuple(rows)
@@ -145,7 +143,7 @@ def _regressions_since(
     this: Comparison, that: Comparison, between: Sequence[Row]
 ) -> Iterator[Moved]:
     """One is fixed if no drop is left, or if it clearly rose and shows no sign of one."""
-    names = (OVERALL, *this.baseline.rubric.distinct_parts)
+    names = (OVERALL, *this.rubric.distinct_parts)
     now, before, worst, gains = (
         {(row.slice, row.requirement): row for row in rows if row.requirement in names}
         for rows in (this.like_rows, that.like_rows, this.at_worst.like_rows, between)

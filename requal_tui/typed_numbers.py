@@ -202,8 +202,7 @@ def _split(
 def _ungrouped(typed: str) -> str:
     """Without the separators of thousands."""
     written = typed.strip().lower()
-    grouped = _THOUSANDS.match(written)
-    return re.sub("[,_ ]", "", written) if grouped else written
+    return re.sub("[,_ ]", "", written) if _THOUSANDS.match(written) else written
 
 
 def _require(holds: bool, allowed: str) -> None:

@@ -17,6 +17,7 @@ from requal_tui.comparison.results import (
     COST,
     LATENCY,
     OVERALL,
+    OVERALL_RESULT,
     REFUSALS,
     RESULT,
     TIE,
@@ -97,7 +98,7 @@ def unjudged_result(rubric: Rubric, run: Run, requests: pl.DataFrame) -> Iterato
     if rubric.recorded_overall:
         return
     own = run.column(RECORDED).fill_null(run.column(CHECK + OVERALL)).cast(float)
-    is_lower = own.gather(requests["row"]) < requests[RESULT + OVERALL] - TIE
+    is_lower = own.gather(requests["row"]) < requests[OVERALL_RESULT] - TIE
     if is_lower.any():
         hint = together(column_hint("passed", ""), column_hint("score", ""))
         cause = "its own overall result fails some answers that pass here, and is not judged"
@@ -169,10 +170,10 @@ def _only_passes(*sides: Outcomes) -> Iterator[Doubt]:
 
 def _key_as_result(old: Outcomes, new: Outcomes) -> Iterator[Doubt]:
     """A `label` that says correct or wrong, and says the same in both runs, is an answer key."""
-    name, results = old.run.origins.get("score", ""), old.values(RESULT + OVERALL)
+    name, results = old.run.origins.get("score", ""), old.values(OVERALL_RESULT)
     if bare(name) != "label" or {"passed", "score"} & old.run.mapped or results.n_unique() < 2:
         return
-    if are_equal(results, new.values(RESULT + OVERALL)):
+    if are_equal(results, new.values(OVERALL_RESULT)):
         key = together(column_hint("expected", name), column_hint("passed", ""))
         result = column_hint("passed", name, "it is the result")
         cause = f'"{name}" is the same in both runs, so it may be the expected answer'
@@ -299,7 +300,7 @@ def with_errors_offset(comparison: Comparison) -> Iterator[Measurements]:
         pl.select(
             id=comparison.baseline.ids,
             excess=excess_errors(*comparison.sides),
-            score=comparison.new.values(RESULT + OVERALL),
+            score=comparison.new.values(OVERALL_RESULT),
             old=comparison.old.values("errored"),
             new=comparison.new.values("errored"),
         )[cut.members["item"]]

@@ -24,7 +24,7 @@ from requal_tui.comparison.pairing import (
     check_versions,
     repeat_doubts,
 )
-from requal_tui.comparison.results import ERRORS, OVERALL, RESULT
+from requal_tui.comparison.results import ERRORS, OVERALL_RESULT, RESULT
 from requal_tui.comparison.scoring import (
     EXACT_MATCH,
     GUESSED,
@@ -91,7 +91,7 @@ def build_baseline(
     doubts += found
     applies = applicability(items, rubric, [graded])
     settled = settle(graded, applies, rubric)
-    if rubric.scores and not settled[RESULT + OVERALL].count():
+    if rubric.scores and not settled[OVERALL_RESULT].count():
         raise QuestionError(found) if unresolved(found) else nothing_to_score(run)
     (few, many), is_picked = label_fields(items, run, listed), settings.by is None
     if is_picked:
@@ -174,7 +174,16 @@ def compare(baseline: Baseline, run: Run, name: str = CANDIDATE) -> Comparison:
         baseline = replace(baseline, applies=applies, unanswered=(olds | news).fill_null(False))
         weights = baseline.like_shares
     comparison = Comparison(
-        baseline, name, old, new, applies, in_old, in_new, candidate_only, different, weights
+        baseline,
+        name,
+        old,
+        new,
+        applies,
+        in_old,
+        in_new,
+        candidate_only,
+        different,
+        weights=weights,
     )
     fields = [*account_for(comparison)]
     doubts += [*found, *doubts_about(comparison), *field_doubts(comparison, fields)]
@@ -242,7 +251,7 @@ def _score(
         applies = applicability(items, rubric, [baseline.graded, graded])
         olds = settle(baseline.graded, applies, rubric)
     news = settle(graded, applies, rubric)
-    if not (news[RESULT + OVERALL].count() if rubric.scores else _has_outputs(run, news)):
+    if not (news[OVERALL_RESULT].count() if rubric.scores else _has_outputs(run, news)):
         raise QuestionError(doubts) if unresolved(doubts) else _no_result(rubric, run, news)
     if ERRORS in olds or ERRORS in news:
         # A run that had no errors often has no field for them.

@@ -1,4 +1,4 @@
-"""A candidate beside the baseline: every row, and every gap."""
+"""A candidate beside the baseline, with a row for every requirement and measure in every slice."""
 
 import math
 import re
@@ -8,17 +8,14 @@ from typing import Any
 
 import polars as pl
 
-from requal_tui.comparison.baseline import Baseline
 from requal_tui.comparison.findings import billed, operational_rows, paired_rows, rates
-from requal_tui.comparison.gaps import at_worst, described, gap_masks
+from requal_tui.comparison.gaps import ScoredRuns
 from requal_tui.comparison.outcomes import Outcomes, positions
 from requal_tui.comparison.results import (
     COST,
     OVERALL,
-    RESULT,
     WHOLE,
     Finding,
-    Gap,
     OperationalRow,
     Pairing,
     Rate,
@@ -59,27 +56,14 @@ class Turnover(Frozen):
         return rates(alone.measured(slices=False).scores(OVERALL).new, alone.alpha)[0]
 
 
-class Comparison(Frozen):
-    baseline: Baseline
-    """With the candidate's items after the incumbent's, where the runs are unpaired."""
-    name: str
-    """The candidate's name in the study."""
-    old: Outcomes
-    new: Outcomes
-    applies: pl.DataFrame
-    """Per item, a Boolean column for each requirement."""
-    in_old: pl.Series
-    in_new: pl.Series
-    candidate_only: int
-    different: pl.Series
-    """The items that are another item in the candidate's run, whose results are not used."""
-    weights: Weights
+class Comparison(ScoredRuns):
+    """Two scored runs, with their rows and the doubts about them."""
+
+    weights: Weights = EVEN
     """Those that a gate gives the whole set or, failing that, the baseline's `like_shares`."""
     doubts: tuple[Doubt, ...] = ()
     answer_axes: Collection[str] = ()
     """Axes that turned out to grade the answer. Their slices get no finding and cannot fail."""
-    amounts: tuple[str, ...] = (COST,)
-    """The amounts per request in which a blank is a gap."""
     turnover: Turnover | None = None
     """Only for a verdict with no study."""
     one_family: bool = False
@@ -95,20 +79,8 @@ class Comparison(Frozen):
         return {}
 
     @property
-    def sides(self) -> tuple[Outcomes, Outcomes]:
-        return self.old, self.new
-
-    def values(self, column: str) -> tuple[pl.Series, pl.Series]:
-        """Return each run's value of a result or measure, by item."""
-        return self.old.values(column), self.new.values(column)
-
-    @property
     def alpha(self) -> float:
         return self.baseline.alpha
-
-    @property
-    def paired(self) -> bool:
-        return not self.baseline.settings.reading.unpaired
 
     @cached_property
     def of_agents(self) -> bool:
@@ -169,33 +141,6 @@ class Comparison(Frozen):
         requests = self.new.requests.with_columns(item=moved[self.new.requests["item"]])
         return Outcomes(self.new.run, requests.drop_nulls("item"), len(ids))
 
-    @property
-    def _where_due(self) -> tuple[pl.DataFrame, pl.Series, pl.Series, tuple[str, ...]]:
-        return self.applies, self.in_old, self.in_new, self.amounts
-
-    @cached_property
-    def at_worst(self) -> "Comparison":
-        """As it would be if every gap went against the candidate."""
-        if not self.gap_items:
-            return self
-        old, new = at_worst(self.old, self.new, *self._where_due)
-        return replace(self, old=old, new=new)
-
-    @property
-    def at_best(self) -> "Comparison":
-        """As it would be if the candidate met each requirement that it was left unscored on.
-
-        Such an item has an overall result only if it failed another, which makes that look worse.
-        """
-        rubric, requests = self.baseline.rubric, self.new.requests
-        if rubric.recorded_overall or not rubric.parts[1:]:
-            return self
-        scored = pl.min_horizontal(RESULT + name for name in rubric.parts)
-        filled = requests.with_columns(pl.coalesce(RESULT + OVERALL, scored))
-        if filled.equals(requests):
-            return self
-        return replace(self, new=replace(self.new, requests=filled))
-
     @cached_property
     def rows(self) -> tuple[Row, ...]:
         """Each requirement on the whole set, then on each slice. Unweighted."""
@@ -209,7 +154,7 @@ class Comparison(Frozen):
             replace(row, finding=Finding.INCONCLUSIVE, suspect=False, settling=None)
             if row.slice.axis in self.answer_axes
             else row
-            for name in self.baseline.rubric.names
+            for name in self.rubric.names
             for row in paired_rows(
                 name, measured.scores(name), slices, alpha=self.alpha, suite=suite
             )
@@ -220,7 +165,7 @@ class Comparison(Frozen):
         could be chance.
 
         Otherwise an equal model with many requirements would usually show some."""
-        level = self.alpha / max(1, len(self.baseline.rubric.distinct_parts))
+        level = self.alpha / max(1, len(self.rubric.distinct_parts))
         return tuple(
             replace(row, finding=Finding.INCONCLUSIVE, suspect=True)
             if row.fell and row.requirement != OVERALL and (row.adjusted_p or 0) >= level
@@ -241,7 +186,7 @@ class Comparison(Frozen):
         rows, alpha, suite = [], self.alpha, self.baseline.size
         for weights in (*frozen, *self.mixes.values()):
             measured = self.measured(weights, slices=False)
-            for name in () if weights.problem else self.baseline.rubric.names:
+            for name in () if weights.problem else self.rubric.names:
                 scores = measured.scores(name)
                 rows += paired_rows(name, scores, [WHOLE], weights.name, alpha=alpha, suite=suite)
         return tuple(rows)
@@ -279,33 +224,6 @@ class Comparison(Frozen):
                 row = billed(replace(row, billed_on=weights.name), self.on_mix, volume, self.alpha)
             rows.append(row)
         return tuple(rows)
-
-    @cached_property
-    def gap_items(self) -> dict[str, pl.Series]:
-        """Each kind of gap that there is, as a mask over the items."""
-        masks = dict(gap_masks(self.old, self.new, *self._where_due))
-        masks["no_first_attempt"] &= ~self.different
-        masks["different_item"] = self.different
-        scoped = ((kind, mask & self.baseline.scope) for kind, mask in masks.items())
-        return {kind: mask for kind, mask in scoped if mask.any()}
-
-    @cached_property
-    def gaps(self) -> tuple[Gap, ...]:
-        """For each kind: the whole set's, then each slice's."""
-        slicing, gaps = self.baseline.slicing, []
-        for kind, mask in self.gap_items.items():
-            ids = tuple(self.baseline.ids.filter(mask & ~self.baseline.hidden))
-            gaps += [
-                Gap(kind, described(kind), piece, int(n), ids if piece is WHOLE else ())
-                for piece, n in zip(slicing.slices, slicing.sums(mask), strict=True)
-                if n
-            ]
-        return tuple(gaps)
-
-    def items_with(self, gap: Gap) -> pl.Series:
-        """Return the positions of a gap's items, held-out ones included."""
-        inside = self.baseline.slicing.items_in(gap.slice)
-        return inside.filter(self.gap_items[gap.kind].gather(inside))
 
 
 def ids_are_labels(comparison: Comparison, others: Sequence[str] = ()) -> bool:

@@ -208,27 +208,24 @@ def operational_rows(
     measured: Measurements, slices: Sequence[Slice], alpha: float
 ) -> Iterator[OperationalRow]:
     """Yield a row for each measure that either run records, on each slice that has it."""
-    for metric, unit, columns in _measures(measured, alpha):
-        for piece, n_old, n_new, old, new, delta in zip(slices, *columns, strict=True):
-            if old or new:
-                yield OperationalRow(piece, metric, unit, int(n_new or n_old), old, new, delta)
-
-
-def _measures(measured: Measurements, alpha: float) -> Iterator[tuple[str, Unit, Columns]]:
-    old, new = measured.old, measured.new
-    units = {COST: Unit.COST, OUTPUT_TOKENS: Unit.TOKENS}
-    if is_agents(old.run) or is_agents(new.run):
+    units = {LATENCY: Unit.MILLISECONDS, COST: Unit.COST, OUTPUT_TOKENS: Unit.TOKENS}
+    if is_agents(measured.old.run) or is_agents(measured.new.run):
         units |= dict.fromkeys(COUNTS, Unit.COUNT)
     units |= dict.fromkeys(RATES, Unit.RATE)
-    if old.records(LATENCY) or new.records(LATENCY):
-        for each in PERCENTILES:
-            yield latency_metric(each), Unit.MILLISECONDS, _latency(measured, each / 100, alpha)
     for column, unit in units.items():
-        if old.records(column) or new.records(column):
+        if not (measured.old.records(column) or measured.new.records(column)):
+            continue
+        if column == LATENCY:
+            metrics = {latency_metric(p): _latency(measured, p / 100, alpha) for p in PERCENTILES}
+        else:
             method = _rate if unit is Unit.RATE else _means
             # If only one run records it there are no pairs, but its own values are still shown.
             shown = measured if measured.both_record(column) else replace(measured, paired=False)
-            yield column, unit, method(shown, column, alpha)
+            metrics = {column: method(shown, column, alpha)}
+        for metric, columns in metrics.items():
+            for piece, n_old, n_new, old, new, delta in zip(slices, *columns, strict=True):
+                if old or new:
+                    yield OperationalRow(piece, metric, unit, int(n_new or n_old), old, new, delta)
 
 
 def happened(avoided: Floats, interval: Interval) -> Column:

@@ -12,6 +12,7 @@ from requal_tui.requirements import OVERALL as OVERALL
 
 RESULT = "result."
 """Prefix of a requirement's column among a run's requests. The other columns follow."""
+OVERALL_RESULT = RESULT + OVERALL
 LATENCY, COST, OUTPUT_TOKENS = "latency_ms", "cost", "output_tokens"
 ERRORS, TIMEOUTS, REFUSALS, RETRIES = "errors", "timeouts", "refusals", "retries"
 RATES = ERRORS, TIMEOUTS, REFUSALS, RETRIES

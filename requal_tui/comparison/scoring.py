@@ -9,7 +9,7 @@ import polars as pl
 
 from requal_tui import text
 from requal_tui.comparison.outcomes import positions
-from requal_tui.comparison.results import OVERALL, RESULT
+from requal_tui.comparison.results import OVERALL, OVERALL_RESULT, RESULT
 from requal_tui.doubts import Doubt, asks, blocks, resolved
 from requal_tui.errors import BadInputError, suggest, typed
 from requal_tui.frozen import Frozen
@@ -173,14 +173,14 @@ def applicability(
         applies.append(every.is_in(recorded.implode()).alias(column))
     everywhere = pl.repeat(bool(rubric.recorded_overall or rubric.checks), items.height)
     overall = pl.any_horizontal(everywhere, *applies)
-    return pl.select(overall.alias(RESULT + OVERALL), *applies)
+    return pl.select(overall.alias(OVERALL_RESULT), *applies)
 
 
 def settle(graded: pl.DataFrame, applies: pl.DataFrame, rubric: Rubric) -> pl.DataFrame:
     """Return the requests with errors and empty outputs failed, and with `overall` worked out."""
-    here, overall = rows_at(applies, graded["item"]), RESULT + OVERALL
+    here = rows_at(applies, graded["item"])
     if not rubric.scores:
-        return graded.with_columns(pl.lit(None, pl.Float64).alias(overall))
+        return graded.with_columns(pl.lit(None, pl.Float64).alias(OVERALL_RESULT))
     recorded = {RESULT + name for name in (OVERALL, *rubric.checks)}
 
     def result(column: str) -> pl.Expr:
@@ -194,12 +194,12 @@ def settle(graded: pl.DataFrame, applies: pl.DataFrame, rubric: Rubric) -> pl.Da
     parts = [RESULT + name for name in rubric.parts]
     settled = graded.with_columns(map(result, parts))
     if rubric.recorded_overall:
-        return settled.with_columns(result(overall))
+        return settled.with_columns(result(OVERALL_RESULT))
     worst = pl.min_horizontal(parts)
     unscored = pl.any_horizontal(pl.col(part).is_null() & here[part] for part in parts)
-    failed = (pl.col("errored") & here[overall]) | (worst == 0)
+    failed = (pl.col("errored") & here[OVERALL_RESULT]) | (worst == 0)
     return settled.with_columns(
-        pl.when(failed).then(0.0).when(~unscored).then(worst).alias(overall)
+        pl.when(failed).then(0.0).when(~unscored).then(worst).alias(OVERALL_RESULT)
     )
 
 

@@ -218,14 +218,12 @@ class Slicing(Frozen):
             listed = (p for name in names for p in slicing._by_name.get(folded(name), []))
             found = list(dict.fromkeys(slicing.pool_of.get(piece, piece) for piece in listed))
             if len(found) > 1:
-                slicing = slicing._with_pool(found)
-        return slicing
-
-    def _with_pool(self, pieces: Sequence[Slice]) -> "Slicing":
-        """The parts stay, so that a pool hides none of them. Smaller pools among `pieces` go."""
-        kept = [piece for piece in self.slices if not (piece.merged and piece in pieces)]
-        slicing = replace(self, slices=(*kept, pooled(pieces)))
-        own = self.members.filter(pl.col("group") < sum(not piece.merged for piece in kept))
+                # The parts stay, so that a pool hides none of them. Smaller pools in it go.
+                kept = [piece for piece in slicing.slices if not (piece.merged and piece in found)]
+                slicing = replace(slicing, slices=(*kept, _pooled(found)))
+        if slicing is self:
+            return self
+        own = self.members.filter(pl.col("group") < sum(not piece.merged for piece in self.slices))
         return replace(slicing, members=slicing.with_pools(own))
 
     def with_pools(self, members: pl.DataFrame) -> pl.DataFrame:
@@ -360,7 +358,7 @@ def with_fields(piece: Slice) -> str:
     return piece.qualified.replace("=<", "<")
 
 
-def pooled(pieces: Sequence[Slice]) -> Slice:
+def _pooled(pieces: Sequence[Slice]) -> Slice:
     """Return the slice that holds all of `pieces`, which are on one axis."""
     columns = zip(*(piece.parts for piece in pieces), strict=True)
     pool = Slice(

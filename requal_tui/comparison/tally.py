@@ -3,7 +3,7 @@
 Every array has an entry per group, NaN where the group has no items.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
@@ -38,9 +38,6 @@ from requal_tui.stats.ratio import CostGuard, Moments, moments_of, ratio_tails
 
 SMALLEST_CHANGE = 0.001
 """For a finding, an item that changed by less is a tie."""
-
-Sides = Sequence[pl.Series]
-"""The incumbent's and the candidate's value for each item."""
 
 
 class Cut(Frozen):
@@ -227,7 +224,7 @@ def tally_both(
     new: pl.Series,
     *,
     paired: bool,
-    matched: Callable[[], Sides] | None = None,
+    matched: Callable[[], list[pl.Series]] | None = None,
 ) -> Tally:
     """Return both runs' per-item values, counted in each group: if `paired`, on the items that
     have both. `matched` gives the values that findings test, where the runs' repeats may differ."""

@@ -78,7 +78,7 @@ class _LiveComparison(Comparison, kw_only=True):
         return ()
 
     @cached_property
-    def at_worst(self) -> Comparison:
+    def at_worst(self) -> "_LiveComparison":
         return replace(self, view=Treatment.AT_WORST)
 
     @cached_property

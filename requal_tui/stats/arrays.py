@@ -87,11 +87,10 @@ def z_tails(z: ArrayLike) -> Tails:
     return Tails(*np.where(np.isnan(z), 1.0, special.ndtr([-z, z])))
 
 
-def check_fractions(name: str, given: ArrayLike) -> None:
-    """Raise ValueError unless every value is from 0 to 1."""
-    values = floats(given)
-    if not ((values >= 0) & (values <= 1)).all():
-        raise ValueError(f"{name} must be from 0 to 1, not {given!r}")
+def check_within(name: str, values: Floats, most: Floats | float) -> None:
+    """Raise ValueError unless every value is from 0 to `most`, which NaN is not."""
+    if not ((values >= 0) & (values <= most)).all():
+        raise ValueError(f"{name} must be from 0 to {most}, not {values}")
 
 
 # Sums and midpoints of whole numbers up to here are exact in float64.
@@ -117,7 +116,7 @@ def first_true(
     >>> float(first_true(lambda n: n * n >= 50, guess=3, low=0))
     8.0
     """
-    probe, first, last = broadcast(np.ceil(floats(guess)), low, high)
+    probe, first, last = broadcast(np.ceil(guess), low, high)
     below, above = first - 1, last + 1
     unsettled = above - below > 1
     while unsettled.any():
@@ -189,8 +188,8 @@ def holm(p_values: ArrayLike) -> Floats:
     >>> holm([0.01, 0.04, 0.03, 0.005]).round(6).tolist()
     [0.03, 0.06, 0.06, 0.02]
     """
-    check_fractions("p_values", p_values)
     raw = floats(p_values)
+    check_within("p_values", raw, 1)
     order = np.argsort(raw)
     adjusted = np.empty_like(raw)
     adjusted[order] = np.maximum.accumulate(raw[order] * np.arange(len(raw), 0, -1))

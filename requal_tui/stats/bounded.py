@@ -8,6 +8,7 @@ weights it is Wilson's interval, and on their paired differences Tango's.
 Reference: Owen (2001), Empirical Likelihood, chapter 2, for the fit under a supposed mean.
 """
 
+import sys
 from collections.abc import Callable
 
 import numpy as np
@@ -21,6 +22,7 @@ from requal_tui.stats.arrays import (
     Floats,
     Interval,
     Ints,
+    check_within,
     critical_z,
     divide,
     floats,
@@ -42,9 +44,7 @@ class Units:
     def __init__(
         self, group: Ints, value: Floats, weight: Floats, count: Floats, groups: int
     ) -> None:
-        amounts = np.append(weight, count)
-        if not ((amounts >= 0) & (amounts < np.inf)).all():
-            raise ValueError("each weight and count must be 0 or more, and finite")
+        check_within("each weight and count", np.append(weight, count), sys.float_info.max)
         kept = (weight > 0) & (count > 0)
         self.groups, self.group = groups, group[kept].astype(np.intp)
         self.value, self.weight, self.count = (floats(c[kept]) for c in (value, weight, count))
@@ -128,9 +128,9 @@ class Side(Frozen):
         k = divide(z * z, self.units.size)
 
         def solve(t: Floats, scale: Floats, pole: Floats) -> Floats:
-            return floats((pole + np.sqrt(pole * pole + 4 * divide(scale, k))) / 2)
+            return (pole + np.sqrt(pole * pole + 4 * divide(scale, k))) / 2
 
-        return floats(np.minimum(self.room, self._pole(solve) * k / (1 + k)))
+        return np.minimum(self.room, self._pole(solve) * k / (1 + k))
 
     def z_at(self, distance: Floats) -> Floats:
         """Return the quantile at which the interval extends `distance`; infinite from the bound
@@ -240,13 +240,13 @@ def newcombe_z(old: Units, new: Units, *, limit: ArrayLike) -> Floats:
     excess = new.mean - old.mean - floats(limit)
     reach = _joint_reach(old, new, excess < 0)
     size = rising_root(lambda z: reach(z) - np.abs(excess), LARGEST_Z)
-    return floats(np.copysign(size, excess))
+    return np.copysign(size, excess)
 
 
 def _joint_reach(old: Units, new: Units, upward: Bools) -> _Reach:
     """How far the interval of the change extends in one direction, as a function of z."""
     old_reach, new_reach = _reach(old, ~upward), _reach(new, upward)
-    return lambda z: floats(np.hypot(old_reach(z), new_reach(z)))
+    return lambda z: np.hypot(old_reach(z), new_reach(z))
 
 
 def _reach(units: Units, upward: Bools) -> _Reach:
@@ -262,6 +262,6 @@ def _reach(units: Units, upward: Bools) -> _Reach:
     def reach(z: Floats | float) -> Floats:
         level = np.maximum(_SMALLEST_LEVEL, special.ndtr(-z))
         low, high = clopper_pearson_at(k=passes, n=size, level=level)
-        return floats(np.fmax(np.where(upward, high - rate, rate - low), others.reach(z)))
+        return np.fmax(np.where(upward, high - rate, rate - low), others.reach(z))
 
     return reach

@@ -11,7 +11,6 @@ from requal_tui.stats.arrays import (
     Ints,
     Tails,
     broadcast,
-    floats,
 )
 from requal_tui.stats.bounded import Units, bounded
 from requal_tui.stats.rates import at_least
@@ -44,7 +43,7 @@ def tango_spread(*, regressed: Floats, fixed: Floats, n: Floats, delta: Floats |
     linear = regressed + fixed - delta * (2 * n + regressed - fixed)
     bend = n * delta * (1 - delta)
     expected = (linear + np.sqrt(np.maximum(0, linear * linear + 8 * regressed * bend))) / 4
-    return floats(np.sqrt(np.maximum(0, 2 * expected + bend)))
+    return np.sqrt(np.maximum(0, 2 * expected + bend))
 
 
 def mcnemar(*, regressed: ArrayLike, fixed: ArrayLike) -> Tails:
@@ -122,7 +121,7 @@ def _enumerated(changes: Floats) -> tuple[float, float]:
     first, second = (_subset_sums(half) for half in np.array_split(changes, 2))
     at_most = np.searchsorted(second, _ROUNDING - first).mean() / len(second)
     under = np.searchsorted(second, -_ROUNDING - first).mean() / len(second)
-    return float(at_most), float(1 - under)
+    return at_most, 1 - under
 
 
 def _subset_sums(changes: Floats) -> Floats:
@@ -140,7 +139,7 @@ def _convolved(sizes: Ints, limit: int) -> tuple[float, float]:
         reach = min(reach + size, limit + 1)
         ways[size:reach] += ways[: reach - size]
     subsets = 2.0 ** len(sizes)
-    return float(ways[:-1].sum() / subsets), float(ways.sum() / subsets)
+    return ways[:-1].sum() / subsets, ways.sum() / subsets
 
 
 def _inverted(sizes: Ints, times: Ints, limit: int) -> tuple[float, float]:
@@ -160,4 +159,4 @@ def _inverted(sizes: Ints, times: Ints, limit: int) -> tuple[float, float]:
     ends = limit - mean + np.array([-0.5, 0.5])
     waves = np.sin(2 * np.outer(ends, angles)) / np.sin(angles)
     below, within = 0.5 + (ends + waves @ transform) / period
-    return max(0.0, float(below)), max(SMALLEST_INVERTED, float(within))
+    return max(0.0, below), max(SMALLEST_INVERTED, within)

@@ -198,14 +198,14 @@ def unpaired_margin_power(
 
     def reach(k: Floats, n: Floats) -> Floats:
         """How far the interval of k in n extends below it."""
-        return floats(k / n - clopper_pearson(k=k, n=n, alpha=alpha).low)
+        return k / n - clopper_pearson(k=k, n=n, alpha=alpha).low
 
     def given(old: Floats, n: Floats, rate: Floats, margin: Floats) -> Floats:
         old_reach = reach(n - old, n)
 
         def edge(new: Floats) -> Floats:
             """The count that passes, were its interval as long as that of `new`."""
-            return floats(old + n * (np.hypot(old_reach, reach(new, n)) - margin))
+            return old + n * (np.hypot(old_reach, reach(new, n)) - margin)
 
         guess = edge(np.clip(old + n * (1.4 * old_reach - margin), 0, n))
         needed = first_true(lambda new: new >= edge(new), guess=guess, low=0, high=n)
@@ -221,7 +221,7 @@ def unpaired_margin_power(
 def unpaired_width(n: Floats | float, rate: Floats | float, alpha: float) -> Floats:
     """Return how far Newcombe's interval reaches when both models score `rate` on n items."""
     low, high = clopper_pearson(k=n * rate, n=n, alpha=alpha)
-    return floats(np.hypot(rate - low, high - rate))
+    return np.hypot(rate - low, high - rate)
 
 
 def least_change(is_found: Callable[[float], bool], *, guess: float, most: float) -> float | None:

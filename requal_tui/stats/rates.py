@@ -9,7 +9,7 @@ from requal_tui.stats.arrays import (
     Interval,
     Tails,
     broadcast,
-    check_fractions,
+    check_within,
     critical_z,
     divide,
     first_true,
@@ -25,7 +25,7 @@ def at_least(*, k: ArrayLike, n: ArrayLike, p: ArrayLike) -> Floats:
     [1.0, 0.25, 0.0]
     """
     k, n = floats(k), floats(n)
-    tail = special.betainc(np.maximum(k, 1), np.maximum(n - k + 1, 1), floats(p))
+    tail = special.betainc(k, n - k + 1, floats(p))
     return np.where(k <= 0, 1.0, np.where(k > n, 0.0, tail))
 
 
@@ -41,11 +41,11 @@ def first_rare_count(*, n: ArrayLike, p: ArrayLike, alpha: float) -> Floats:
     9.0
     """
     trials, rate = broadcast(n, p)
-    z, level = critical_z(alpha), one_sided(alpha)
+    z = critical_z(alpha)
     skew = (z * z - 1) * (1 - 2 * rate) / 6
     guess = trials * rate + z * np.sqrt(trials * rate * (1 - rate)) + skew + 0.5
     return first_true(
-        lambda k: at_least(k=k, n=trials, p=rate) <= level, guess=guess, low=0, high=trials
+        lambda k: at_least(k=k, n=trials, p=rate) <= alpha / 2, guess=guess, low=0, high=trials
     )
 
 
@@ -80,8 +80,8 @@ def clopper_pearson(*, k: ArrayLike, n: ArrayLike, alpha: float) -> Interval:
 def clopper_pearson_at(*, k: Floats, n: Floats, level: Floats | float) -> Interval:
     """Return the exact interval at a one-sided level, which may differ by row. Counts may be
     fractions."""
-    low = special.betaincinv(np.where(k > 0, k, 1), n - k + 1, level)
-    high = 1 - special.betaincinv(np.where(k < n, n - k, 1), k + 1, level)
+    low = special.betaincinv(k, n - k + 1, level)
+    high = 1 - special.betaincinv(n - k, k + 1, level)
     return _pinned(floats(low), floats(high), k, n)
 
 
@@ -93,9 +93,10 @@ def floor_tails(*, k: ArrayLike, n: ArrayLike, floor: ArrayLike) -> Tails:
     >>> [f"{p:.4f}" for p in floor_tails(k=237, n=250, floor=0.97)]
     ['0.9802', '0.0402']
     """
-    check_fractions("floor", floor)
+    floor = floats(floor)
+    check_within("floor", floor, 1)
     k, n = _counts(k, n)
-    p_pass = np.where((floats(floor) == 0) & (n > 0), 0.0, at_least(k=k, n=n, p=floor))
+    p_pass = np.where((floor == 0) & (n > 0), 0.0, at_least(k=k, n=n, p=floor))
     return Tails(p_pass, at_most(k=k, n=n, p=floor))
 
 
@@ -106,12 +107,12 @@ def items_to_pass(*, failures: ArrayLike, floor: float, alpha: float) -> Floats:
     [72.0, 110.0]
     """
     failed = floats(failures)
-    z, level = critical_z(alpha), one_sided(alpha)
+    z = critical_z(alpha)
     # The passes before one more failure are negative binomial; this is near their quantile.
     scale = (failed + 1) * floor
     guess = (scale + z * np.sqrt(scale) + (z * z - 1) * (1 + floor) / 6) / (1 - floor) + 0.5
     passes = first_true(
-        lambda k: at_least(k=k, n=k + failed, p=floor) <= level,
+        lambda k: at_least(k=k, n=k + failed, p=floor) <= alpha / 2,
         guess=guess,
         low=1,
         step=np.ceil(0.02 / (1 - floor)),
@@ -121,16 +122,14 @@ def items_to_pass(*, failures: ArrayLike, floor: float, alpha: float) -> Floats:
 
 def _counts(k: ArrayLike, n: ArrayLike) -> tuple[Floats, Floats]:
     k, n = broadcast(k, n)
-    if not ((k >= 0) & (k <= n)).all():
-        raise ValueError(f"k must be from 0 to n: {k=}, {n=}")
+    check_within("k", k, n)
     return k, n
 
 
 def _pinned(low: Floats, high: Floats, k: Floats, n: Floats) -> Interval:
-    return Interval(
-        np.where(n == 0, np.nan, np.where(k == 0, 0.0, low)),
-        np.where(n == 0, np.nan, np.where(k == n, 1.0, high)),
-    )
+    """Return the ends as exactly 0 where k = 0 and 1 where k = n, and as NaN where n = 0."""
+    ends = np.where(k == 0, 0.0, low), np.where(k == n, 1.0, high)
+    return Interval(*np.where(n == 0, np.nan, ends))
 
 
 def percentile_ranks(*, n: ArrayLike, q: ArrayLike, alpha: float) -> Interval:

@@ -20,7 +20,6 @@ from requal_tui.stats.arrays import (
     critical_t,
     critical_z,
     divide,
-    floats,
     rising_root,
     z_tails,
 )
@@ -86,7 +85,7 @@ def fieller(moments: Moments, alpha: float) -> Interval:
 
     Reference: Fieller (1954), Journal of the Royal Statistical Society B 16(2), 175-185.
 
-    >>> n, old, new, variance, cov = floats([[50], [100], [130], [400], [300]])
+    >>> n, old, new, variance, cov = np.array([[50], [100], [130], [400], [300]])
     >>> moments = Moments(n, n, old, new, variance, variance, cov)
     >>> [f"{end[0]:.3f}" for end in fieller(moments, alpha=0.05)]
     ['1.253', '1.351']
@@ -120,11 +119,11 @@ def cap_in_force(declared: float | None, *, mean_old: Floats, dearest: Floats) -
     """Return the declared cap, or ten times the incumbent's mean; never less than a request did
     cost.
 
-    >>> cap_in_force(None, mean_old=floats([2, 2]), dearest=floats([3, 50])).tolist()
+    >>> cap_in_force(None, mean_old=np.array([2.0, 2]), dearest=np.array([3, 50])).tolist()
     [20.0, 50.0]
     """
     cap = DEFAULT_CAP_IN_MEANS * mean_old if declared is None else declared
-    return floats(np.fmax(cap, dearest))
+    return np.fmax(cap, dearest)
 
 
 class CostGuard(Frozen):
@@ -134,8 +133,8 @@ class CostGuard(Frozen):
     give the new costs as `capped` and ratio * old as `allowed`; their two intervals are joined
     as in Newcombe's method.
 
-    >>> savings = Units(np.array([0]), floats([-0.6]), floats([1]), floats([100]), groups=1)
-    >>> f"{CostGuard(savings, None, cap=floats([10])).break_even_cap(0.05)[0]:.2f}"
+    >>> savings = Units(np.array([0]), np.array([-0.6]), np.array([1]), np.array([100]), groups=1)
+    >>> f"{CostGuard(savings, None, cap=np.array([10.0])).break_even_cap(0.05)[0]:.2f}"
     '15.62'
     """
 

@@ -112,7 +112,7 @@ class _Side(Frozen):
     def z_above(self, limit: Floats) -> Floats:
         total, excess = self.sizes.sum(axis=-1), np.maximum(0, self.change() - limit)
         if not (excess > 0).any():
-            return floats(excess)
+            return excess
         tilt = rising_root(lambda t: limit - self._tilted(t), _STEEPEST)
         return floats(np.sqrt(tilt * total * excess / np.maximum(1 + tilt * limit, 1e-300)))
 

@@ -124,18 +124,16 @@ def n_half_width(
     return Size(_normal_size(spread, half), exact=True) if half else None
 
 
-def n_to_settle(
-    *, variance: float, distance: float, alpha: float, at_limit: float | None = None
-) -> float:
+def n_to_settle(*, variance: float, at_limit: float, distance: float, alpha: float) -> float:
     """Return about how many items in all would settle a criterion, were its estimate the truth.
 
     `variance` is that of one item's value and `distance` runs from the estimate to the limit.
-    `at_limit` is the variance that the test allows for, where that is another.
+    `at_limit` is the variance that the test allows for.
 
-    >>> round(n_to_settle(variance=0.1, distance=0.02, alpha=0.05))
+    >>> round(n_to_settle(variance=0.1, at_limit=0.1, distance=0.02, alpha=0.05))
     1962
     """
-    tested = critical_z(alpha) * math.sqrt(variance if at_limit is None else at_limit)
+    tested = critical_z(alpha) * math.sqrt(at_limit)
     spread = tested + power_z(POWER, alpha) * math.sqrt(variance)
     return spread * spread / distance / distance if distance else math.inf
 

@@ -183,8 +183,10 @@ def test_unpaired_size_is_where_the_power_arrives():
 
 
 def test_settling_takes_four_times_the_items_at_half_the_distance():
-    assert n_to_settle(variance=0.1, distance=-0.01, alpha=0.05) == approx(4 * 1962.2, abs=0.5)
-    assert n_to_settle(variance=0.1, distance=0, alpha=0.05) == math.inf
+    assert n_to_settle(variance=0.1, at_limit=0.1, distance=-0.01, alpha=0.05) == approx(
+        4 * 1962.2, abs=0.5
+    )
+    assert n_to_settle(variance=0.1, at_limit=0.1, distance=0, alpha=0.05) == math.inf
 
 
 @pytest.mark.parametrize(

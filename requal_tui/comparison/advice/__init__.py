@@ -24,7 +24,7 @@ def advised(
     outcome: tuple[Comparison, ...] | BadInputError
     try:
         outcome = load(settings)
-        if all(each.baseline.rubric.scores and not unresolved(each.doubts) for each in outcome):
+        if all(each.rubric.scores and not unresolved(each.doubts) for each in outcome):
             return outcome
     except BadInputError as error:
         outcome = error

@@ -214,11 +214,10 @@ def _topic(error: BadInputError) -> str:
 
 def _is_scored(found: Baseline | Comparison, *, may_guess: bool = False) -> bool:
     """Whether there is a score on which the runs can differ, and which is no mere guess."""
-    rubric = (found if isinstance(found, Baseline) else found.baseline).rubric
     unsure = {"only_passes"} if may_guess else {"only_passes", "exact_match", "near_miss"}
-    if not rubric.parts[1:]:  # of several, no item need meet them all
+    if not found.rubric.parts[1:]:  # of several, no item need meet them all
         unsure.add("never_met")
-    return rubric.scores and not any(d.kind in unsure for d in unresolved(found.doubts))
+    return found.rubric.scores and not any(d.kind in unsure for d in unresolved(found.doubts))
 
 
 def _without_offers(comparison: Comparison) -> Comparison:

@@ -15,7 +15,7 @@ from requal_tui.comparison.fields.grades import (
     check_hints,
     says,
 )
-from requal_tui.comparison.results import OVERALL, RESULT, TIE
+from requal_tui.comparison.results import OVERALL_RESULT, RESULT, TIE
 from requal_tui.comparison.tally import tally_both
 from requal_tui.doubts import Doubt, blocks, resolved
 from requal_tui.errors import Hint, ignoring, typed
@@ -100,7 +100,7 @@ def _unjudged(comparison: Comparison, fields: Sequence[Field]) -> Iterator[Field
     dismissed = {role for role, path in reading.columns.items() if not path}
     checks = {bare(role.removeprefix(CHECK)) for role in dismissed if role.startswith(CHECK)}
     if not incumbent.role_fields:  # a tool's check is its verdict on the numbers of that name
-        checks |= set(map(bare, comparison.baseline.rubric.checks))
+        checks |= set(map(bare, comparison.rubric.checks))
     declared = set(settings.by or ()) - set(settings.picked)
     for field in fields:
         name = field.name
@@ -131,7 +131,7 @@ def _other_grader(comparison: Comparison, fields: Sequence[Field]) -> Iterator[D
 
 def _lone_verdicts(comparison: Comparison, fields: Sequence[Field]) -> Iterator[Doubt]:
     """A pass or fail that only the candidate has, unless it is a mere cut of its score."""
-    scores = comparison.new.answered[RESULT + OVERALL]
+    scores = comparison.new.answered[OVERALL_RESULT]
     for field in fields:
         if field.kind is FieldKind.ONE_RUN and rank("passed", field.name):
             failed, passed = (scores.filter(cells.truths(field.new) == mark) for mark in (0, 1))
@@ -187,7 +187,7 @@ def _unread_measures(comparison: Comparison, fields: Sequence[Field]) -> Iterato
 
 def _blanker_checks(comparison: Comparison) -> Iterator[Doubt]:
     """With no pairs, only their number tells blanks that are gaps from those that are due."""
-    for name in () if comparison.paired else comparison.baseline.rubric.checks:
+    for name in () if comparison.paired else comparison.rubric.checks:
         old, new = (side.answered[RESULT + name].is_null() for side in comparison.sides)
         if not old.any():
             continue
@@ -198,15 +198,15 @@ def _blanker_checks(comparison: Comparison) -> Iterator[Doubt]:
 
 def _empty_answers(comparison: Comparison) -> Iterator[Doubt]:
     """A grader may score an empty answer well, and no requirement may apply to its item."""
-    if not comparison.baseline.rubric.scores:
+    if not comparison.rubric.scores:
         return
-    uncounted = pl.col("empty") & pl.col(RESULT + OVERALL).ne_missing(0)
+    uncounted = pl.col("empty") & pl.col(OVERALL_RESULT).ne_missing(0)
     old, new = (side.answered.select(uncounted).to_series() for side in comparison.sides)
     if not new.any():
         return
     if old.sum() >= LEAST_SHIFT * len(old):
         # Silence may be the right answer. It then replaces failures, and not what passed.
-        spoken = pl.col(RESULT + OVERALL) * ~pl.col("empty")
+        spoken = pl.col(OVERALL_RESULT) * ~pl.col("empty")
         was, now = (side.answered.select(spoken).to_series() for side in comparison.sides)
         if _shift(comparison, "", was, now).size >= 0:
             return
@@ -214,7 +214,7 @@ def _empty_answers(comparison: Comparison) -> Iterator[Doubt]:
     if shift.size > 0 and shift.p_value < ALPHA:
         hints = [column_hint("output", "", "the outputs were only not recorded")]
         remedy = f"fail them, or pass {hints[0]}"
-        if comparison.baseline.rubric.declared:
+        if comparison.rubric.declared:
             hints, remedy = [], "give those items a requirement"
         yield blocks("empty_answers", shift.said, remedy, hints=hints)
 
@@ -236,7 +236,7 @@ def _outcomes(comparison: Comparison, fields: Sequence[Field]) -> Iterator[Doubt
     grades = [field.grade for field in fields if field.grade]
     shifts = [_largest_shift(comparison, grade) for grade in grades]
     adjusted = holm([shift.p_value for shift in shifts])
-    every, moved, steady = comparison.baseline.rubric.names, [], []
+    every, moved, steady = comparison.rubric.names, [], []
     for grade, shift, p_value in zip(grades, shifts, adjusted, strict=True):
         # Only a field that would block is worth holding against each of hundreds of checks.
         names = every[: None if p_value < ALPHA else 4]

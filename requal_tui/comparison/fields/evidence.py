@@ -23,7 +23,7 @@ from requal_tui.comparison.fields.grades import (
 from requal_tui.comparison.findings import findings_among
 from requal_tui.comparison.item_table import FEW_VALUES
 from requal_tui.comparison.outcomes import Outcomes
-from requal_tui.comparison.results import OVERALL, RESULT, TIE, WHOLE, Finding
+from requal_tui.comparison.results import OVERALL, OVERALL_RESULT, TIE, WHOLE, Finding
 from requal_tui.comparison.scoring import rows_at
 from requal_tui.comparison.slicing import columns_of, named, number_slices, parse_axis, slice_items
 from requal_tui.comparison.tally import Measurements
@@ -76,7 +76,7 @@ class Field(Frozen):
 
 def changed_items(comparison: Comparison) -> pl.Series:
     """Return a mask of the items whose overall result differs between the runs."""
-    old, new = comparison.values(RESULT + OVERALL)
+    old, new = comparison.values(OVERALL_RESULT)
     return (abs(new - old) > TIE).fill_null(False)
 
 
@@ -98,9 +98,9 @@ def account_for(comparison: Comparison) -> Iterator[Field]:
         before = old_fields.get(key, column.clear(olds.height))
         after = new_fields.get(key, column.clear(news.height))
         if key not in old_fields or key not in new_fields:
-            is_fair = key in new_fields or not _restates(before, olds[RESULT + OVERALL])
+            is_fair = key in new_fields or not _restates(before, olds[OVERALL_RESULT])
             # One that only explains the candidate's failures says nothing that is not judged.
-            passes = news[RESULT + OVERALL].fill_null(1).filter(after.is_not_null()) == 1
+            passes = news[OVERALL_RESULT].fill_null(1).filter(after.is_not_null()) == 1
             if _is_mark(name, column, on_passes=passes.any()):
                 yield _differing(name, before, after, describes_item=is_fair)
             else:
@@ -207,15 +207,14 @@ def are_equal(old: pl.Series, new: pl.Series, changed: pl.Series | None = None) 
     so the runs must also agree on which items have the rarer values.
     """
     differs = old.ne_missing(new)
-    count = int(differs.sum())
+    count = differs.sum()
     if not count:
         return True
     commonest = old.mode().head(1)
     rare = (old.ne_missing(commonest) | new.ne_missing(commonest)).sum()
     if 2 * count > rare or count >= max(3, (1 - MOSTLY) * len(old)):
         return False
-    on_changed = differs.clear() if changed is None else differs.filter(changed)
-    return on_changed.sum() < max(3, len(on_changed) / 2)
+    return changed is None or (differs & changed).sum() < max(3, changed.sum() / 2)
 
 
 def _is_renamed(old: pl.Series, new: pl.Series) -> bool:
@@ -251,7 +250,7 @@ def _differing(name: str, old: pl.Series, new: pl.Series, *, describes_item: boo
 
 def _is_constant(values: pl.Series) -> bool:
     filled = values.drop_nulls()
-    return 2 * len(filled) > len(values) and bool((filled == filled[0]).all())
+    return 2 * len(filled) > len(values) and (filled == filled[0]).all()
 
 
 PICKED = "picked_axes"

@@ -122,7 +122,7 @@ class Source:
     def encoding(self) -> str:
         """--encoding is for files that are not Unicode, so that one option serves a mix of both."""
         declared, named = json.detect_encoding(self.head), self._named_encoding
-        if named and declared == UTF8 and self.is_text and faulty_line(self._pieces, UTF8):
+        if named and declared == UTF8 and self.is_text and faulty_line(self._pieces(), UTF8):
             return named
         return declared
 
@@ -146,7 +146,7 @@ class Source:
                 text._CHUNK_SIZE = HEAD_BYTES  # lines come twice as fast as with the usual 8 KiB
                 yield text
         except UnicodeError:
-            line = faulty_line(self._pieces, self.encoding)
+            line = faulty_line(self._pieces(), self.encoding)
             shown = self.encoding.removesuffix("-sig").replace("utf", "UTF")
             raise EncodingError(
                 f"{self.name}:{line}: not {shown} text; if the file is UTF-8, mend that line; "
