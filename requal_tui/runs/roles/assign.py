@@ -214,7 +214,7 @@ def find_roles(roles: Roles, *, items: bool, needs_result: bool) -> None:
     Raises MappingError where two fields could have a role, but for a result that is not needed.
     """
     given, fields = set(roles.settled), roles.fields
-    if items or roles.reading.pass_when is not None:
+    if roles.reading.pass_when is not None:
         given |= GRADE_ROLES
     for role in ITEM_ROLES if items else SPELLINGS:
         if role not in given and column_of(role) not in map(column_of, fields):
