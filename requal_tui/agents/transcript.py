@@ -71,8 +71,8 @@ class Transcript(Frozen):
 
     @property
     def answer(self) -> str:
-        """The last thing that the model said."""
-        return next((s.text for s in reversed(self.steps) if s.speaker == MODEL and s.text), "")
+        """The model's last message that is no call. It is empty if the model ended in silence."""
+        return next((s.text for s in reversed(self.steps) if s.speaker == MODEL and not s.tool), "")
 
     def after(self, prompt: "Transcript") -> "Transcript":
         """Return it without the model's turns that were part of its prompt, and not its doing."""

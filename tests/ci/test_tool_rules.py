@@ -37,11 +37,12 @@ SCHEMA = {"type": "object", "properties": ORDER}
         ({"parameters": SCHEMA}, '{"order": 2}', 0),
         ({"parameters": SCHEMA}, json.dumps('{"order": 2}'), 1),
         ({"parameters": SCHEMA}, '{"order": "x"}', 1),
-        ({"parameters": ORDER}, '{"order": "x"}', 3),
-        ({"inputSchema": {"json": SCHEMA}}, '{"order": "x"}', 3),
+        ({"parameters": ORDER}, '{"order": "x"}', 2),
+        ({"inputSchema": {"json": SCHEMA}}, '{"order": "x"}', 2),
         ({"parameters": {"order": "integer"}}, '{"order": "x"}', 3),
-        ({"parameters": {"type": "object", **ORDER}}, '{"order": "x"}', 3),
+        ({"parameters": {"type": "object", **ORDER}}, '{"order": "x"}', 2),
         ({"parameters": {"type": "object", "title": "Any"}}, '{"order": "x"}', 0),
+        ({"parameters": {"required": ["order"], **ORDER}}, '{"order": "x"}', 2),
         ({"args": ORDER}, '{"order": "x"}', 3),
         ({"description": "It takes anything."}, '{"order": "x"}', 0),
     ],
@@ -67,6 +68,8 @@ def test_a_tools_schema_checks_something(tmp_path, tool, arguments, code):
         ("mcp__db__drop_row", '"db.drop_row"', 3),
         ("cache.drop_row", '"drop_row", other_tools = ["cache.drop_row"]', 0),
         ("cache.drop_row", '"db.drop_row"', 0),
+        ("Tables-drop_row", '"drop_row"', 3),
+        ("mcp_db_drop_row", '"drop_row"', 3),
         ("undo_drop_row", '"drop_row"', 0),
     ],
 )
@@ -77,3 +80,40 @@ def test_a_tools_name_that_is_nearly_the_rules_does_not_pass_it(tmp_path, called
     )
     ran = compared(tmp_path, old, new, "--requirements", gate(tmp_path, rule)[1], *FAIL_ON)
     assert ran.code == code
+
+
+def ruled(folder, rule, old, new):
+    """The exit code for 90 rows of each kind."""
+    rules = gate(folder, f"[requirements]\nrule = {{ {rule} }}")[1]
+    runs = ([{"id": n, **row} for n in range(90)] for row in (old, new))
+    return compared(folder, *runs, "--requirements", rules, *FAIL_ON).code
+
+
+def test_a_call_among_words_does_not_pass_for_none(tmp_path):
+    old = {"output": "Done", "tool_calls": [{"name": "look"}]}
+    new = {"output": 'So. <tool_call>{"name": "delete"}</tool_call>', "tool_calls": []}
+    assert ruled(tmp_path, 'kind = "never_calls", tool = "delete"', old, new) == 1
+
+
+@pytest.mark.parametrize(("listed", "code"), [("web_search_preview", 0), ("file_search", 1)])
+def test_a_providers_own_tool_may_be_called_if_it_is_listed(tmp_path, listed, code):
+    (tmp_path / "tools.json").write_text(json.dumps([{"name": "look"}, {"type": listed}]))
+    old, new = ({"tool_calls": [call]} for call in ({"name": "look"}, {"type": "web_search_call"}))
+    assert ruled(tmp_path, 'kind = "tool_schema", tools = "tools.json"', old, new) == code
+
+
+@pytest.mark.parametrize("silence", ["", None])
+@pytest.mark.parametrize(("more", "code"), [("", 1), (", or_calls = true", 0)])
+def test_an_agent_that_calls_and_says_nothing_meets_no_rule_on_text(tmp_path, silence, more, code):
+    def task(answer):
+        call = {"id": "c", "function": {"name": "look", "arguments": "{}"}}
+        messages = [
+            {"role": "user", "content": "Where is it?"},
+            {"role": "assistant", "content": "Let me check.", "tool_calls": [call]},
+            {"role": "tool", "tool_call_id": "c", "content": "found"},
+            {"role": "assistant", "content": answer},
+        ]
+        return {"messages": messages}
+
+    rule = f'kind = "not_contains", text = "sorry"{more}'
+    assert ruled(tmp_path, rule, task("It is here."), task(silence)) == code

@@ -88,9 +88,13 @@ class ToolSchema(WithSchemas, OnCalls):
         path = self.origin.path(self.tools)
         file = self.origin.relative(path)
         self.schemas: dict[str, Schema] = {}
+        self.built_in = set[str]()
         contents, unchecked = {}, []
         with self.blame("tools"):
             for name, declared, is_misplaced in _tools_in(read_json(path, self.origin), file):
+                if declared is None:
+                    self.built_in.add(name)
+                    continue
                 if name in contents:
                     raise BadInputError(f'{file}: the tool "{name}" is listed twice; keep one')
                 try:
@@ -117,6 +121,8 @@ class ToolSchema(WithSchemas, OnCalls):
     def fault(self, calls: list[Call]) -> Failure | None:
         for name, arguments in calls:
             if name not in self.schemas:
+                if name in self.built_in:
+                    continue
                 unknown = f"unknown tool {shown(name)}"
                 return Failure(unknown, "unknown tool", private=unknown)
             if type(arguments) is not dict:
@@ -128,7 +134,10 @@ class ToolSchema(WithSchemas, OnCalls):
 
 
 def _tools_in(listing: Any, file: str) -> Iterator[tuple[str, Any, bool]]:
-    """Yield each tool's name, its arguments' schema, and whether that schema `_is_misplaced`."""
+    """Yield each tool's name, its arguments' schema, and whether that schema `_is_misplaced`.
+
+    A provider's own tool has None for a schema.
+    """
     if isinstance(listing, dict):
         listing = listing.get("tools", listing)
     for number, entry in enumerate(as_list(listing), 1):
@@ -138,7 +147,8 @@ def _tools_in(listing: Any, file: str) -> Iterator[tuple[str, Any, bool]]:
                 parts = (part for part in (entry | tool).values() if part is not tool)
                 yield name, schema, isinstance(schema, dict) and _is_misplaced(schema, parts)
             case {"type": kind} if kind not in ("function", "object"):
-                pass  # one of the provider's own tools, which the model does not call by name
+                # One of the provider's own tools, whose calls are named for its type.
+                yield re.sub("(_use)?_preview.*", "", str(kind)), None, False
             case _:
                 raise BadInputError(
                     f"{file}: tool {number} has no name; list tools as the API takes them"

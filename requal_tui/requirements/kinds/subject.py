@@ -75,7 +75,10 @@ class OnSubject(Requirement):
 
     def holds(self, outputs: Outputs) -> pl.Series:
         held = self.test(outputs)
-        return held | (outputs.has_calls & outputs.is_silent) if self.or_calls else held
+        if "tool_calls" not in outputs.rows:
+            return held
+        only_calls = outputs.has_calls & outputs.is_silent
+        return held | only_calls if self.or_calls else held & ~only_calls
 
     def texts(self, outputs: Outputs) -> pl.Series:
         """Return each row's subject as text; null where there is none."""

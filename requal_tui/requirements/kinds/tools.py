@@ -82,7 +82,7 @@ class Calls(OnCalls):
             for other in sorted(called - {*self.names, *map(composed, self.other_tools)}):
                 if name := next((name for name in self.names if _may_be(other, name)), None):
                     cause = f"{self.name} does not count calls to {shown(other)} as {shown(name)}"
-                    remedy = 'put that name in its "tool", or else in its "other_tools"'
+                    remedy = 'use that name in its "tool", or else list it in "other_tools"'
                     outputs.doubts.append(blocks("tool_name", cause, remedy))
         return super().holds(outputs)
 
@@ -134,7 +134,8 @@ def _may_be(called: str, name: str) -> bool:
 
 def _ends_with(whole: str, end: str) -> bool:
     """Return whether `whole` is `end`, perhaps after a namespace."""
-    parts = re.split(r"__|[.:/]", whole)
+    # Some clients join "mcp", the server and the tool with plain underscores.
+    parts = re.split("_" if whole.startswith("mcp_") else "__|[.:/-]", whole)
     return any(spaced(" ".join(parts[start:])) == spaced(end) for start in range(len(parts)))
 
 

@@ -221,8 +221,16 @@ def _ignored_keywords(schema: dict[str, Any], draft: str) -> Iterator[tuple[str,
         elif types and _TYPE_OF.get(key, "") not in types and value not in ({}, []):
             remedy = f"it is for {_TYPE_OF[key]}s, so replace or remove it"
             yield f'"{key}" is ignored for the type {types}', remedy
+        elif "properties" not in schema and _is_property(key, value):
+            yield f'"{one_line(key, 40)}" is not a keyword', 'put it under "properties"'
         elif meant := _near_miss(key):
             yield f'"{one_line(key, 40)}" is not a keyword', f'did you mean "{meant}"?'
+
+
+def _is_property(key: str, value: Any) -> bool:
+    """Whether a key that is no keyword holds what looks like a property's schema."""
+    is_typed = isinstance(value, dict) and _types(value) in (*_ONLY_FOR, "boolean")
+    return is_typed and key not in CONSTRAINTS and not re.fullmatch(_EXTENSIONS, key)
 
 
 @cache
