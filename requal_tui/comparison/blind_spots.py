@@ -24,7 +24,7 @@ from requal_tui.comparison.results import (
     latency_metric,
 )
 from requal_tui.comparison.scoring import COULD_SCORE, RECORDED, Rubric
-from requal_tui.comparison.tally import Cut, Measurements, tally_one
+from requal_tui.comparison.tally import Cut, Measurements, tally_both, tally_one
 from requal_tui.comparison.weights import EVEN
 from requal_tui.doubts import Doubt, asks, blocks, resolved
 from requal_tui.errors import Hint, ignoring, together, typed
@@ -202,6 +202,7 @@ def unweighted_shifts(baseline: Baseline) -> Iterator[Doubt]:
 MEDIAN = latency_metric(50)
 LEVEL = 0.025
 MOST_SHARED_ERRORS, FEW_ERRORS = 1 / 3, 10
+FREE_LEVEL = 0.01
 MOST_FREE = 0.05
 """How much larger a share of the candidate's answers may cost nothing, as cached ones do."""
 TIMED_DIFFERENTLY = (
@@ -225,8 +226,8 @@ def unseen_harms(comparison: Comparison) -> Iterator[Doubt]:
             cause = f"only the incumbent has a {name}, so the candidate's could be any size"
             remedy = "record it" + typed(f", or add --ignore {name}")
             yield blocks("unrecorded", cause, remedy, hints=[ignoring(name)])
-    if _may_lack_a_price(comparison):
-        cause = "more of the candidate's answers cost 0, as a harness logs for an unknown model"
+    if may_lack_a_price(comparison):
+        cause = "more of one run's answers cost 0, as a harness logs for an unknown model"
         remedy = "record their cost, or their tokens and a price in a study's [prices]"
         remedy += typed("; if they are free, add --ignore cost")
         yield blocks("unrecorded", cause, remedy, hints=[ignoring("cost")])
@@ -242,16 +243,21 @@ def unseen_harms(comparison: Comparison) -> Iterator[Doubt]:
         yield blocks("shared_errors", cause, "run them again, or leave them out")
 
 
-def _may_lack_a_price(comparison: Comparison) -> bool:
-    """Return whether more of the candidate's answers cost 0, and no price says that it is free."""
-    settings = comparison.baseline.settings
-    if settings.reading.ignores("cost") or not all(side.records(COST) for side in comparison.sides):
+def may_lack_a_price(comparison: Comparison) -> bool:
+    """Return whether only one run costs nothing, or clearly more of the candidate's answers do.
+
+    A candidate whose listed price is 0 is free.
+    """
+    baseline, sides = comparison.baseline, comparison.sides
+    if baseline.settings.reading.ignores("cost") or not all(side.records(COST) for side in sides):
         return False
-    price = price_of(comparison.new.run.model, comparison.name, settings.prices)
-    is_free = price and price.input == price.output == 0
-    share = (pl.col(COST) == 0).mean().fill_null(0)
-    before, after = (side.answered.select(share).item() for side in comparison.sides)
-    return not is_free and after > before + MOST_FREE
+    price = price_of(comparison.new.run.model, comparison.name, baseline.settings.prices)
+    if price and price.input == price.output == 0:
+        return False
+    shares = (side.mean_of(side.answered, pl.col(COST) == 0) for side in sides)
+    free = tally_both(baseline.cut(slices=False), *shares, paired=comparison.paired)
+    has_more = free.delta[0] > MOST_FREE and free.p_values()[0] < FREE_LEVEL
+    return bool(has_more or (free.old.mean[0] == 1) != (free.new.mean[0] == 1))
 
 
 def doubled(comparison: Comparison) -> dict[str, bool]:

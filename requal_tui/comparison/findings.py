@@ -152,7 +152,9 @@ def paired_rows(
     `suite` counts all items, whether or not the requirement applies to them.
     """
     old, new = tally.old, tally.new
-    adjusted, labels = findings_among(tally.against_zero, np.minimum(old.n, new.n), slices, alpha)
+    scored = np.minimum(old.n, new.n)
+    adjusted, labels = findings_among(tally.against_zero, scored, slices, alpha)
+    _, by_interval = findings_among(tally.tails(np.zeros(1)), scored * ~tally.plain, slices, alpha)
     deltas, candidates = estimates(tally.delta, tally.interval(alpha)), rates(new, alpha)
     p_values, p_drops = tally.p_values(), tally.against_zero.p_fail.tolist()
     corrected = numbers(adjusted)
@@ -178,12 +180,12 @@ def paired_rows(
                 p_drop=p_drops[group],
             )
         if delta and row.finding is Finding.INCONCLUSIVE:
-            # The interval counts every repeat, so it can show a drop that the test does not.
             is_below_zero = not plain[group] and (delta.high or 0) < 0
             heading = Finding.REGRESSION if delta.value < 0 else Finding.IMPROVEMENT
             row = replace(
                 row,
                 suspect=p_drops[group] < alpha / 2 or is_below_zero,
+                fell_in_repeats=by_interval[group] is Finding.REGRESSION,
                 settling=settling(needed[group] / max(1, row.effective_n), row.n, suite, heading),
             )
         if delta or requirement == OVERALL or not group:

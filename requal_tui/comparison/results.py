@@ -150,6 +150,9 @@ class Row(Frozen):
     suspect: bool = False
     settling: Settling | None = None
     mix: str | None = None
+    fell_in_repeats: bool = False
+    """Its interval shows a drop, even allowing for the other slices. The interval counts every
+    repeat, where the test counts only those that both runs have."""
 
     @property
     def words(self) -> str:
@@ -179,7 +182,7 @@ class Row(Frozen):
     @property
     def is_harm(self) -> bool:
         """A regression, or a drop that lies in repeats that the test had to leave out."""
-        return self.fell or (self.suspect and (self.p_drop or 0) >= self.alpha / 2)
+        return self.fell or (self.suspect and self.fell_in_repeats)
 
     @property
     def contribution(self) -> float | None:

@@ -436,3 +436,15 @@ def test_a_new_field_that_only_explains_failures_blocks_nothing(tmp_path):
     old = [{"id": n, "passed": n % 5 > 0} for n in range(400)]
     new = [row if row["passed"] else row | {"failure_type": "wrong_sum"} for row in old]
     assert compared(tmp_path, old, new, *FAIL_ON).code == 0
+
+
+def test_a_small_slice_that_falls_silent_blocks_a_pass(tmp_path):
+    old = [{"id": n, "output": f"x{n}", "passed": n % 20 > 0} for n in range(1000)]
+    new = [row | {"output": ""} for row in old[:30]] + old[30:]
+    assert compared(tmp_path, old, new, *FAIL_ON).doubts["empty_answers"] == "blocks"
+
+
+def test_gains_elsewhere_do_not_excuse_silence_in_place_of_passes(tmp_path):
+    old = [{"id": n, "output": f"x{n}" * (n >= 30), "passed": n < 400} for n in range(500)]
+    new = [{"id": n, "output": f"x{n}" * (n >= 130), "passed": True} for n in range(500)]
+    assert compared(tmp_path, old, new, *FAIL_ON).doubts["empty_answers"] == "blocks"

@@ -94,3 +94,17 @@ def test_error_rate_and_power_with_one_repeat_against_four(tmp_path, drop, least
     found = np.mean([row.p_drop < 0.025 for row in rows])
     assert len(rows) == trials
     assert least <= found <= most + 3 * (0.025 / trials) ** 0.5
+
+
+@pytest.mark.parametrize(("slices", "code"), [(2, 3), (10, 0)])
+def test_a_drop_in_later_repeats_allows_for_how_many_slices_there_are(tmp_path, slices, code):
+    """One slice loses 0.14 on each of its 40 items, and another gains as much.
+
+    With no spread, z² is about 40 × 0.14, which is a two-sided 2%.
+    """
+    items = [{"id": i, "topic": f"t{i // 40}"} for i in range(40 * slices)]
+    old = [item | {"repeat": 1, "score": 0.5} for item in items]
+    scores = {"t0": 0.22, "t1": 0.78}
+    later = [item | {"repeat": 2, "score": scores.get(item["topic"], 0.5)} for item in items]
+    ran = compared(tmp_path, old, old + later, "--by", "topic", "--fail-on", "regression")
+    assert ran.code == code

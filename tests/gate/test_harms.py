@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.studies import SIGNED, check, compared, judged, requal, runs
+from tests.studies import SIGNED, check, compared, judged, requal, runs, write
 
 TOTAL = "[aggregate]\nmax_regression = 0.1\n"
 WATCHED = TOTAL + "[per_slice.default]\nmax_regression = 0.05\nalarm_only = true\n"
@@ -118,3 +118,28 @@ def test_an_outage_in_both_runs_is_no_evidence(tmp_path, dead, code):
     for run in (old, new):
         run[:dead] = [row | {"passed": None, "error": "401"} for row in run[:dead]]
     assert gated(tmp_path, old, new, TOTAL).code == code
+
+
+@pytest.mark.parametrize(
+    ("old_free", "new_free", "code"),
+    [(range(20), range(15, 42), 0), (range(20), range(40), 3), (range(80), (), 3)],
+    ids=["other cache hits", "clearly more", "no price for the incumbent"],
+)
+def test_costs_of_nothing_block_only_where_chance_cannot_explain_them(
+    tmp_path, old_free, new_free, code
+):
+    old, new = (
+        [row | {"cost": 0.01 * (n not in free)} for n, row in enumerate(rows)]
+        for rows, free in zip(runs(en=(70, 0, 0, 10)), (old_free, new_free), strict=True)
+    )
+    assert compared(tmp_path, old, new, "--fail-on", "regression").code == code
+
+
+def test_the_step_that_closes_the_incumbents_gaps_leads_to_a_pass(tmp_path):
+    old, new = runs(en=(360, 0, 0, 40))
+    erring = old[:360] + [row | {"passed": None, "error": "529"} for row in old[360:]]
+    ran = judged(tmp_path, erring, new, TOTAL)
+    assert "requal amend" in str(ran.json["next_steps"])
+    write(tmp_path / "old.jsonl", [*old[:-1], old[-1] | {"passed": True}])
+    assert requal("amend", tmp_path, *SIGNED).code == 0
+    assert (ran.code, check(tmp_path).code) == (3, 0)

@@ -206,11 +206,16 @@ def _empty_answers(comparison: Comparison) -> Iterator[Doubt]:
         return
     if old.sum() >= LEAST_SHIFT * len(old):
         # Silence may be the right answer. It then replaces failures, and not what passed.
-        spoken = pl.col(OVERALL_RESULT) * ~pl.col("empty")
-        was, now = (side.answered.select(spoken).to_series() for side in comparison.sides)
-        if _shift(comparison, "", was, now).size >= 0:
-            return
-    shift = _shift(comparison, "more answers are empty, and do not count as failures:", old, new)
+        if comparison.paired:
+            before = comparison.old.values(OVERALL_RESULT)[comparison.new.answered["item"]]
+            new &= before.ne_missing(0)
+        else:
+            spoken = pl.col(OVERALL_RESULT) * ~pl.col("empty")
+            was, now = (side.answered.select(spoken).to_series() for side in comparison.sides)
+            if _shift(comparison, "", was, now).size >= 0:
+                return
+    said = "more answers are empty, and do not count as failures:"
+    shift = _shift(comparison, said, old, new, least=0)
     if shift.size > 0 and shift.p_value < ALPHA:
         hints = [column_hint("output", "", "the outputs were only not recorded")]
         remedy = f"fail them, or pass {hints[0]}"

@@ -136,12 +136,7 @@ def _to_settle(result: Result) -> Iterator[NextStep]:
     if "doubt" in names or not barring:
         steps += _for_doubts(result)
     if COMPLETENESS in names:
-        free = "That is no new try, if the results already judged stay as they are."
-        retire = (
-            "One that is gone for good is retired by leaving it out of the items file and the run."
-        )
-        close = f"Close the gaps: run or grade those items. {free if result.record else retire}"
-        steps.append(NextStep(Purpose.RERUN, close, again))
+        steps.append(_close_gaps(result))
     if problem := result.comparison.weights.problem:
         steps.append(NextStep(Purpose.RERUN, f"Run items of every slice: {problem}.", again))
     keys = text.listed(_LIMITS[each.name] for each in criteria if each.name in _LIMITS)
@@ -171,6 +166,17 @@ def _to_settle(result: Result) -> Iterator[NextStep]:
         yield NextStep(
             Purpose.SET_LIMITS, f"If you can live with more, loosen {result.gate.source}.", again
         )
+
+
+def _close_gaps(result: Result) -> NextStep:
+    how = "One that is gone for good is retired by leaving it out of the items file and the run."
+    command = _again(result)
+    if result.record:
+        how = "That is no new try, if the results already judged stay as they are."
+        if any(kind.startswith(INCUMBENT) for kind in result.comparison.gap_items):
+            how = "The incumbent's results are frozen, so sign for that change."
+            command = on_study(result, "amend", *SIGNED)
+    return NextStep(Purpose.RERUN, f"Close the gaps: run or grade those items. {how}", command)
 
 
 def _has_items_to_read(result: Result) -> bool:
