@@ -26,6 +26,7 @@ from requal_tui.comparison import (
     Tally,
     excess_errors,
     latency_metric,
+    may_lack_a_price,
 )
 from requal_tui.frozen import replace
 from requal_tui.gate import Verdict
@@ -59,6 +60,7 @@ class Flaw(StrEnum):
 
     LOWER_SCORE = "is shown to score lower"
     SIGNS_OF_A_DROP = "shows signs of a drop"
+    LENIENT_JUDGE = "rests on a judge that people's labels show to be lenient"
     DEARER = f"is {MANY_TIMES} or more times as dear"
     SLOWER = f"is {MANY_TIMES} or more times as slow"
 
@@ -87,6 +89,8 @@ class Candidate:
             rows = comparison.measures(weighted=True)
         self._measures = {row.metric: row for row in rows if row.slice is WHOLE}
         self.cost, self.latency = map(self._measures.get, (COST, TAIL))
+        if may_lack_a_price(comparison) and comparison.old.values(COST).sum():
+            del self._measures[COST]  # its costs of 0 say nothing
         self.price = self.amount(COST)
         """The mean cost of a request, weighted as the gate weights it."""
 
@@ -130,11 +134,15 @@ class Lineup:
         self.verdict = min((result.verdict for result in results), key=_BEST_FIRST.index)
         """The best of the candidates' verdicts; None with no gate."""
         measured = [each for each in candidates if each.whole.delta]
-        behind = {(a.name, b.name): _p_behind(a, b) for a, b in permutations(measured, 2)}
+        # One judge grades them all, so what labels show of it holds for those with no labels too.
+        is_lenient = any(each.discredit_judge for result in results for each in result.labels)
+        flattered = [each for each in measured if is_lenient and not each.is_labelled]
+        trusted = [each for each in measured if each not in flattered]
+        behind = {(a.name, b.name): _p_behind(a, b) for a, b in permutations(trusted, 2)}
         self.contenders = unbeaten([each.name for each in measured], behind)
         """Those whose overall score is not shown worse than the best. That is no pass."""
         eligible = [each for each in candidates if each.bar is None]
-        self.flaws = _flaws(eligible, behind)
+        self.flaws = _flaws(eligible, behind, flattered)
         """Those of each candidate that has no bar. If all have some, the choice is a trade-off."""
         changes = _on_common_items(measured, eligible or measured)
 
@@ -179,7 +187,9 @@ def unbeaten(names: Sequence[str], behind: Trailing) -> tuple[str, ...]:
     return tuple(n for n in names if all(behind.get((n, rival), 1) > level for rival in names))
 
 
-def _flaws(eligible: Sequence[Candidate], behind: Trailing) -> dict[Candidate, list[Flaw]]:
+def _flaws(
+    eligible: Sequence[Candidate], behind: Trailing, flattered: Sequence[Candidate]
+) -> dict[Candidate, list[Flaw]]:
     best = unbeaten([each.name for each in eligible], behind)
     all_allowed = all(each.shows_signs and each.result.verdict for each in eligible)
 
@@ -193,6 +203,7 @@ def _flaws(eligible: Sequence[Candidate], behind: Trailing) -> dict[Candidate, l
         found = {
             Flaw.LOWER_SCORE: best and each.name not in best,
             Flaw.SIGNS_OF_A_DROP: each.shows_signs and not all_allowed,
+            Flaw.LENIENT_JUDGE: each in flattered,
             Flaw.DEARER: is_far_above(each, COST),
             Flaw.SLOWER: is_far_above(each, latency_metric(50)) or is_far_above(each, TAIL),
         }

@@ -20,8 +20,8 @@ FORMAT = 3
 LOCK_WAIT_SECONDS = 60
 _FORKED = (
     "the ledger was forked by a merge: two branches each added entries\n"
-    f"Keep one branch's ledger whole (git checkout BRANCH -- {LEDGER_FILE}), then run the "
-    "other branch's requal commands again."
+    f"Keep one branch's ledger whole (git checkout BRANCH -- {LEDGER_FILE}, in its folder), "
+    "then run the other branch's requal commands again."
 )
 P = ParamSpec("P")
 T = TypeVar("T")

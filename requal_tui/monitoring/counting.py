@@ -197,6 +197,13 @@ class Live:
         rows = self.counts[requirement].rows(view, lacking).filter(pl.col("group") < len(lacking))
         return tally_counted(self._traffic.weighted(rows), len(lacking))
 
+    @property
+    def unqualified(self) -> Scores:
+        """The overall score of the requests in slices that the study does not have."""
+        last = len(self._slicing.slices) + len(self._lacking)
+        rows = self.counts[OVERALL].rows(Treatment.SCORED).filter(group=last)
+        return tally_counted(rows.with_columns(group=0), 1)
+
 
 def _lone_retries(batch: Run, failed: pl.Series) -> int:
     """Count the second attempts that no id links to a first, less the `failed` first attempts that

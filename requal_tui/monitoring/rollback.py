@@ -1,6 +1,6 @@
 """Live traffic against the qualified run, judged on the gate's rollback levels."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -27,10 +27,21 @@ from requal_tui.config import Gate
 from requal_tui.doubts import Doubt, blocks, resolved
 from requal_tui.errors import BadInputError
 from requal_tui.frozen import Frozen, asdict, replace
-from requal_tui.gate import COMPLETENESS, DISTINCT, ROLLBACK_LEVEL, built_in, expand
+from requal_tui.gate import (
+    COMPLETENESS,
+    DISTINCT,
+    ROLLBACK_LEVEL,
+    UNCOVERED,
+    Criterion,
+    Ruling,
+    built_in,
+    expand,
+)
+from requal_tui.gate.chances import ALARM
 from requal_tui.gate.judge import Judgement, Terms, judge
 from requal_tui.monitoring.counting import FEW_STRAYS, Live, LiveLogs, Treatment
 from requal_tui.result import Result
+from requal_tui.stats.arrays import floats
 
 
 class Monitoring(Frozen):
@@ -128,6 +139,7 @@ def judge_live(qualified: Result, gate: Gate, live: Live, model: str | None) -> 
         gate = gate.edited({ROLLBACK_LEVEL: min(1, max(0, round(level, 3)))})
     terms = Terms(gate, live=True, alpha=judged.alpha, items=judged.baseline.only)
     concerns = [built_in(COMPLETENESS, "; ".join(_blind_spots(comparison, judged.baseline.scope)))]
+    concerns += _unqualified(live, expand(gate, judged.baseline))
     entries = qualified.record.history.judged if qualified.record else ()
     others = {entry.model: "another of the study's candidates" for entry in entries}
     others[judged.old.run.model] = "the incumbent"
@@ -139,6 +151,15 @@ def judge_live(qualified: Result, gate: Gate, live: Live, model: str | None) -> 
         concerns += (replace(r, reason=reason) for r in at_best if r.failed)
     judgement = judge(comparison, replace(terms, concerns=concerns))
     return Monitoring(qualified, model, live, judgement, *shifts)
+
+
+def _unqualified(live: Live, criteria: Iterable[Criterion]) -> Iterator[Ruling]:
+    """Yield a ruling if slices that were never qualified are below the lowest rollback level."""
+    scores, lowest = live.unqualified, min(each.limit for each in criteria if not each.in_gate)
+    if scores.n[0] and scores.tails(floats(lowest)).p_fail[0] < ALARM:
+        names, score = text.listed(live.strangers), text.percent(scores.mean[0])
+        objection = f"requests in {names} score {score}, below every rollback level"
+        yield built_in(f"{UNCOVERED}.unqualified", objection, "failures in a new slice")
 
 
 def _part_shift(part: Comparison, whole: Comparison, gate: Gate) -> float:

@@ -166,7 +166,8 @@ class LiveScorer:
     def members(self, items: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, int]]:
         """Return `group` and `item`, and the rows in each slice that the study does not have.
 
-        After the slices, each axis has a group of the rows that have no value on it.
+        After the slices, each axis has a group of the rows that have no value on it. The last
+        group has the rows in slices that the study does not have.
         """
         slicing, strangers = self._baseline.slicing, {}
         members = [pl.select(group=pl.lit(0, pl.UInt32), item=positions(items.height))]
@@ -177,8 +178,8 @@ class LiveScorer:
                 group = self._groups.get((axis.name, *map(text.fold, values)), unknown)
                 if group is None:
                     strangers[f"{axis.name}={'/'.join(values)}"] = rows.height
-                else:
-                    members.append(rows.select(pl.lit(group, pl.UInt32).alias("group"), "item"))
+                    group = len(slicing.slices) + len(slicing.axes)
+                members.append(rows.select(pl.lit(group, pl.UInt32).alias("group"), "item"))
         return slicing.with_pools(pl.concat(members).unique()), strangers
 
 

@@ -65,7 +65,7 @@ def recommendation(lineup: Lineup) -> str:
     said = [f"{each.name} {text.listed(flaws[each])}" for each in lineup.ranked if flaws.get(each)]
     flawed = "; ".join(said[:4])
     if chosen is None:
-        if all(Flaw.SIGNS_OF_A_DROP in found for found in flaws.values()):
+        if all({Flaw.SIGNS_OF_A_DROP, Flaw.LENIENT_JUDGE} & {*own} for own in flaws.values()):
             return f"None is recommended: {flawed}."
         return f"None is recommended: it is a trade-off among those that {feat}, as {flawed}."
     rivals = {c.name: c.price for c in flaws if c is not chosen and not flaws[c]}

@@ -41,7 +41,7 @@ class Labels(Frozen):
     share: float = 1.0
     """Of the verdict's error level, that a table may use."""
     digest: str | None = None
-    """Of a table that is a fair sample."""
+    """Of a table's labels, by which a study pins it."""
     flatters: bool = False
     """It is no fair sample, but errs in the candidate's favour. So only its drops count."""
     file: "LabelsFile | None" = None
@@ -214,7 +214,7 @@ class LabelsFile(Frozen):
         if not in_view.left_out.gather(given["item"]).any():
             return [self._table(in_view, given, unknown)]
         every = self._table(Pairs(comparison, with_holdout=True), given, unknown)
-        return [every] if every.digest else [self._table(in_view, given, unknown), every]
+        return [self._table(in_view, given, unknown), every] if every.flatters else [every]
 
     def _table(self, pairs: Pairs, given: pl.DataFrame, unknown: int) -> Labels:
         """If it was picked by hand, each item with no label is taken to have got better."""
@@ -240,7 +240,7 @@ class LabelsFile(Frozen):
         reviewed = shown(f"the labels cover only some items{how}", fair=False)
         best = unlabelled.with_columns(change=1, old=False, new=True)
         at_best = replace(sample, answers=pl.concat([answers, best], how="vertical_relaxed"))
-        return Labels(reviewed, at_best, flatters=True)
+        return Labels(reviewed, at_best, digest=sample.digest(), flatters=True)
 
 
 def _how_telling(labels: Labels) -> tuple[bool, bool, int]:

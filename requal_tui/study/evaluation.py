@@ -113,7 +113,8 @@ class Evaluation(Opened):
     def on_table(self) -> bool:
         """Whether a table of every item stands in for the review."""
         grades = self.review and self.review.mode is Mode.GRADE
-        return bool(grades and self._table and self.from_file[0].cover(WHOLE))
+        first = self._table and self.from_file[0]
+        return bool(grades and first and first.cover(WHOLE) and not first.flatters)
 
     @cached_property
     def _labels(self) -> list[Labels]:

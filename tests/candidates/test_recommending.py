@@ -4,6 +4,7 @@ import pytest
 
 import requal_tui
 from tests.candidates.runs import OLD_FAILS, run, saved
+from tests.review.reviews import truth
 from tests.studies import check, frozen, requal, runs, write
 
 
@@ -128,3 +129,29 @@ def test_an_outage_of_the_incumbent_makes_no_worse_model_a_choice(tmp_path):
     files = {"old": old, "a": new, "b": [row | {"model": "new-3"} for row in new]}
     paths = [write(tmp_path / f"{name}.jsonl", rows) for name, rows in files.items()]
     assert "None will do yet" in requal("compare", *paths).out
+
+
+def test_a_cost_of_nothing_that_no_price_explains_is_unknown(tmp_path):
+    unpriced = [row | {"cost": 0} for row in run("b", range(2, 42))]
+    assert choice(tmp_path, unpriced=unpriced, cheap=using(LEVEL, 0.005))[0] == "cheap"
+
+
+def test_a_judge_that_labels_discredit_ranks_no_rival_above_the_labelled_one(tmp_path):
+    """Both candidates are as good as the incumbent, and the judge passes all their answers."""
+
+    def answers(model, passes):
+        said = ("bad" if n % 5 == 0 else "good" for n in range(400))
+        return [
+            {"id": n, "model": model, "output": f"{word} {model} {n}", "passed": passes(word)}
+            for n, word in enumerate(said)
+        ]
+
+    lenient = {name: answers(name, lambda _: True) for name in "ab"}
+    files = saved(tmp_path, {"old": answers("old", lambda word: word == "good"), **lenient})
+    review = requal_tui.Review(*files[:2], labels=tmp_path / "a.labels", reviewer="first-reviewer")
+    for _ in range(150):
+        pair = review.next_pair()
+        a_ok, b_ok = truth(pair)
+        review.grade(pair, a_ok=a_ok, b_ok=b_ok)
+    found = requal("compare", *files, "--labels", tmp_path / "a.labels", "--format", "json").json
+    assert found["recommended"] == "a"

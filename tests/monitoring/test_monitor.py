@@ -394,3 +394,9 @@ def test_what_blocks_a_check_blocks_live_rows_too(tmp_path, watch, more, code):
 def test_a_row_that_is_logged_many_times_counts_once(study, watch):
     rows = [row | {"id": f"r{n}"} for n, row in enumerate(traffic("de", 12, 12))]
     assert watch(study, rows).code == watch(study, rows * 20).code == 3
+
+
+@pytest.mark.parametrize(("passes", "code"), [(45, 0), (10, 3)])
+def test_a_slice_that_was_never_qualified_is_held_to_the_lowest_level(study, watch, passes, code):
+    known = traffic("en", 900, 1000) + traffic("de", 900, 1000)
+    assert watch(study, known + traffic("es", passes, 60)).code == code

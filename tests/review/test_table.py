@@ -3,7 +3,7 @@ from pytest import approx
 
 from tests.review.reviews import files, lenient_runs
 from tests.shared_data import SHARED, needs_shared
-from tests.studies import requal
+from tests.studies import check, frozen, requal
 
 OLD, NEW = lenient_runs()
 LINES = [
@@ -67,3 +67,15 @@ def test_people_see_twice_the_judges_drop_on_xstest():
     delta, agreement = (ran.json["reviewed"][key] for key in ("delta", "agreement"))
     assert delta["value"] == approx(-0.212)
     assert (agreement["incumbent"], agreement["candidate"]) == approx((245 / 250, 216 / 250))
+
+
+def test_a_study_keeps_a_table_that_lacks_a_few_items(tmp_path):
+    """People found 30 of 98 worse and 8 better, and the other two may be better too."""
+    frozen(tmp_path, OLD, NEW, "[aggregate]\nmax_regression = 0.02\n")
+    (tmp_path / "labels.csv").write_text("\n".join(["id,incumbent,candidate", *LINES[:98]]))
+    assert check(tmp_path, "--labels", tmp_path / "labels.csv").code == 1
+    again = check(tmp_path)
+    assert (again.code, "fell 20.0 points or more by people's" in again.json["headline"]) == (
+        1,
+        True,
+    )

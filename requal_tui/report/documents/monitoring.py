@@ -34,12 +34,12 @@ from requal_tui.report.json import (
     document,
     filled,
 )
-from requal_tui.report.outline.answers import NOTHING_WORSE
 from requal_tui.report.wording import record, sentences
 from requal_tui.result import Result
 from requal_tui.triage.movements import falls
 
 MOST_MISROUTED = 8
+NO_DROP = "No score got clearly worse. Cost and latency are not judged here."
 SIDES = ("qualified", "live")
 ADVICE = {
     Verdict.PASS: "live traffic is above its rollback levels",
@@ -128,7 +128,7 @@ def live_report(found: Monitoring) -> tuple[Json, Document]:
     shown = Document(
         title_of(result.settings.name, title, "UNPAIRED"),
         [
-            Paragraph(f"{fallen}." if fallen else NOTHING_WORSE, Tone.STRONG),
+            Paragraph(f"{fallen}." if fallen else NO_DROP, Tone.STRONG),
             shift,
             *warnings([warning, *(f"{doubt}." for doubt in result.open_doubts)]),
             remark(_traffic(found)),

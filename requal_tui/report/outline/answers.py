@@ -143,7 +143,7 @@ def switch(result: Result) -> str:
             return f"No: there is a regression{though}."
         if barring:
             return "Not yet: these results do not rule out a harm."
-        return f"Nothing found against it, though no limit was set.{also}"
+        return f"Nothing found against its scores, though no limit was set.{also}"
     if failed:
         return f"No: {_criteria(failed)} failed{though}."
     if barring:
@@ -236,6 +236,8 @@ def _harms(result: Result, rows: Sequence[AnyRow]) -> str:
     for row in rows:
         if isinstance(row, Row):
             whose = " by people's labels" if _is_labelled(row) else " by the judge's grades"
+            if any(each.flatters and row in each.rows() for each in result.labels):
+                whose = f" or more{whose}"  # the items with no label count as gains
             harms.append(sentences.fall_words(row, result) + (whose if result.reviewed else ""))
         else:
             # Only a measure takes a capital: a slice's or a requirement's name keeps its case.
