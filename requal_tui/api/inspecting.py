@@ -52,8 +52,10 @@ def find(
     if folder := study_among(named, candidate, options):
         study = engine_of(runs[0] if runs and isinstance(runs[0], Study) else folder, trust)
         # Judged results only: a search must neither spend a look nor be a way round one.
-        result = study.qualified(str(candidate)) if candidate else study.last_judged()
-        result = result or study.qualified()
+        if candidate:
+            result = study.qualified(str(candidate))
+        else:
+            result = study.last_judged() or study.qualified()
     elif named:
         result = compare_runs(settings_of(named[0], None, options, named[1:]), trust=trust)
     else:

@@ -31,7 +31,7 @@ from requal_tui.planning.forecast.forecast import Forecaster, forecast
 from requal_tui.planning.forecast.proposals import read_tolerance, trade_off
 from requal_tui.planning.sampling.logs import Coverage, Logs, coverage, period_of
 from requal_tui.planning.sampling.sample_file import check_output, write_sample
-from requal_tui.planning.sampling.sampler import draw_counts, draw_per_slice, existing_items_of
+from requal_tui.planning.sampling.sampler import ExistingItems, draw_counts, draw_per_slice
 from requal_tui.planning.sizing.answers import Start, needs_of, starts_of
 from requal_tui.planning.sizing.calculator import Planned, answered, asks_of
 from requal_tui.planning.sizing.labelling import plan_after, plan_before
@@ -133,7 +133,6 @@ def plan(
     runs = locations("pilot", pilot or ())
     if runs and len(runs) != 2:
         raise BadInputError("--pilot takes two runs, OLD and NEW.")
-    pair = (runs[0], runs[1]) if runs else None
     reading = Reading(columns_from(column), encoding=encoding)
     if study is not None:
         opened, logs = engine_of(study, trust), None
@@ -142,9 +141,9 @@ def plan(
             logs = _like(
                 opened.settings().reading, Logs(location, reading, period_of(since, until))
             )
-        planned = _plan_study(opened, typed, requirement, pair, logs)
-    elif pair:
-        seen = measure_pilot(Settings({}, reading=reading), pair, trust=trust)
+        planned = _plan_study(opened, typed, requirement, runs, logs)
+    elif runs:
+        seen = measure_pilot(Settings({}, reading=reading), runs, trust=trust)
         planned = answered(typed, _starts(seen.baseline, requirement, seen, IN_PILOT)[0])
     else:
         planned = answered(typed, None)
@@ -161,16 +160,17 @@ def _plan_study(
     study: engine.Study,
     typed: Mapping[str, str],
     requirement: str,
-    pilot: tuple[str, str] | None,
+    pilot: Sequence[str],
     traffic: Logs | None,
 ) -> Planned:
-    """It uses only results that have been judged, and are still in place."""
+    """Return the answer with all that a study adds. It uses only results that have been judged, and
+    are still in place."""
     baseline, result = study.baseline(), study.last_judged()
     seen = result.comparison if result else None
     if pilot:
         seen = measure_in_study(study, pilot)
     notes = [CHANGED] if study.history().judged and result is None else []
-    covered = coverage(baseline, traffic, date.today()) if traffic else None
+    covered = coverage(baseline, traffic) if traffic else None
     starts: tuple[Start, ...] = ()
     if requirement == OVERALL and awaits_labels(baseline):
         notes.append(UNSCORED)
@@ -198,7 +198,7 @@ def _defaults(typed: Mapping[str, str], whole: Start | None, settings: Settings)
     start for the `whole` set."""
     values = {} if whole else {"baseline": f"{UNLABELLED_RATE:%}"}
     if not asks_of(typed):
-        if whole and whole.rate <= DEFAULT_DROP:
+        if whole and whole.defaults.baseline <= DEFAULT_DROP:
             values["n"] = str(max(1, whole.row.effective_n))
         else:
             values["drop"] = f"{DEFAULT_DROP:%}"
@@ -216,6 +216,7 @@ def _starts(
     where: str,
     covered: Coverage | None = None,
 ) -> tuple[Start, ...]:
+    """Return what `starts_of` does. Raise BadInputError if the requirement has no results."""
     baseline.rubric.require(requirement)
     counted = covered.traffic_shares if covered else None
     if starts := starts_of(baseline, requirement, seen, where, counted):
@@ -255,10 +256,8 @@ def sample(
         raise BadInputError(f"--seed: must be from 0 to {LARGEST_SEED}")
     (location,), path = locations("logs", logs), Path(output)
     reading = Reading(columns_from(column), records, encoding=encoding)
-    source, excluded = (
-        Logs(location, reading, period_of(since, until)),
-        locations("exclude", exclude),
-    )
+    source = Logs(location, reading, period_of(since, until))
+    excluded = locations("exclude", exclude)
     opened = None if study is None else engine_of(study, trust)
     files = [each for each in excluded if not _is_study(Path(each))]
     studies = [opened] if opened else []
@@ -275,7 +274,7 @@ def sample(
     with ExitStack() as discretion:
         for each in studies:
             discretion.enter_context(each.discreet())
-        known = existing_items_of([*_runs_held(studies, files, source)])
+        known = ExistingItems(_runs_held(studies, files, source))
         if opened and not by:
             axes = opened.baseline().slicing.axes
             drawn = draw_counts(source, axes, _counts(opened, count), seed, known)
@@ -300,6 +299,7 @@ def _is_study(folder: Path) -> bool:
 
 
 def _counts(study: engine.Study, per_slice: int | None) -> dict[Slice, int]:
+    """Return the items to draw for each slice: `per_slice`, or else the labelling plan's."""
     baseline = study.baseline()
     if per_slice:
         slices = baseline.slicing.slices

@@ -27,13 +27,11 @@ from requal_tui.runs import guard_runs
 
 Json = dict[str, Any]
 Outcome = engine.Result | lineups.Lineup
-CRITERIA_SHOWN = 10
+_ESTIMATES = {"incumbent": "rate", "candidate": "rate", "delta": "value"}
 COLUMNS = {
     **dict.fromkeys(("axis", "slice", "requirement"), pl.String),
     "n": pl.Int64,
-    **dict.fromkeys(("incumbent", "incumbent_low", "incumbent_high"), pl.Float64),
-    **dict.fromkeys(("candidate", "candidate_low", "candidate_high"), pl.Float64),
-    **dict.fromkeys(("delta", "delta_low", "delta_high"), pl.Float64),
+    **{name + end: pl.Float64 for name in _ESTIMATES for end in ("", "_low", "_high")},
     **dict.fromkeys(("both", "regressed", "fixed", "neither"), pl.Int64),
     **dict.fromkeys(("mcnemar_p", "adjusted_p", "floor"), pl.Float64),
     **dict.fromkeys(("finding", "verdict"), pl.String),
@@ -53,19 +51,16 @@ class _Printable:
     def _document(self, *, full: bool) -> Document | None:
         raise NotImplementedError
 
-    def _dumps(self) -> str:
-        from requal_tui.report.json import dumps
-
-        return dumps(self._json())
-
     def to_dict(self) -> Json:
         """Return what the command prints with `--format json`."""
-        return dict(json.loads(self._dumps()))
+        return dict(json.loads(self._for_stdout("json")))
 
-    def _for_stdout(self, output_format: str, *, full: bool) -> str:
+    def _for_stdout(self, output_format: str, *, full: bool = False) -> str:
         """Return it at the width of standard output, and in colour if that takes any."""
         if output_format == "json":
-            return self._dumps()
+            from requal_tui.report.json import dumps
+
+            return dumps(self._json())
         document = self._document(full=full or output_format == "markdown")
         if document and output_format == "markdown":
             from requal_tui.report.render.markdown import as_markdown
@@ -117,7 +112,7 @@ class Result(_Judged):
             ruling = self._result.ruling_on_row(row)
             flat.update(flat["pairs"] or {}, verdict=ruling and ruling.verdict)
             flat.update(axis=row.slice.axis or None, slice=row.slice.key)
-            for name, key in (("incumbent", "rate"), ("candidate", "rate"), ("delta", "value")):
+            for name, key in _ESTIMATES.items():
                 estimate = flat[name] or {}
                 flat[name] = estimate.get(key)
                 flat |= {f"{name}_{end}": estimate.get(end) for end in ("low", "high")}
@@ -131,8 +126,6 @@ class Result(_Judged):
         if self.verdict is not Verdict.PASS:
             against = self._result.barring
             lines = [f"  {r.verdict.upper()} {sentences.ruling_sentence(r)}" for r in against]
-            if lines[CRITERIA_SHOWN:]:
-                lines[CRITERIA_SHOWN:] = [f"  and {len(lines) - CRITERIA_SHOWN:,} more"]
             raise AssertionError(f"{self!r}\n{_inert(lines)}")
 
     def __repr__(self) -> str:
@@ -206,7 +199,10 @@ def _inert(lines: Iterable[str]) -> str:
 
 
 def report_paths(output: Paths) -> list[Path]:
-    """Raise BadInputError for a name of no known format, so call it before a look is spent."""
+    """Return the reports' paths. Raise BadInputError for a name of no known format.
+
+    Call it before a look is spent.
+    """
     paths = [*map(Path, locations("output", output))]
     for path in paths:
         _renderer_for(path)
@@ -242,7 +238,6 @@ def reported(found: Outcome, paths: Sequence[Path], *, quote: bool) -> Result | 
     """Write each report, and return the outcome, which quotes users' text if `quote` is set."""
     if quote:
         results = [found] if isinstance(found, engine.Result) else found.results
-        quoting = [replace(result, quotes=True) for result in results]
-        found = quoting[0] if isinstance(found, engine.Result) else lineups.Lineup(quoting)
+        found = lineups.outcome_of([replace(result, quotes=True) for result in results])
     write_reports(found, paths)
     return Result(found) if isinstance(found, engine.Result) else Lineup(found)

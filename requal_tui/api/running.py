@@ -1,8 +1,8 @@
 """Running a command or a function over some items, or over a study's."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
@@ -25,10 +25,7 @@ if TYPE_CHECKING:
 Callee = Callable[[Any], Any] | Sequence[str]
 Show = Callable[[RunCounts], object]
 WAITS = "It is not judged yet: run the incumbent on the new items too, and then `requal check`."
-TIMED = {
-    "command": "requal timed the calls itself, so their latency includes the command's start-up.",
-    "function": "requal timed the calls itself, so their latency includes all of the function.",
-}
+TIMED = "requal timed the calls itself, so their latency includes any start-up."
 
 
 class RunKeywords(TypedDict, total=False):
@@ -62,17 +59,19 @@ def run(
     listed = items_of(read_items(source, Reading(columns_from(column), encoding=encoding)))
     if not how.json:
         require_inputs(listed, str(source))
-    with ExitStack() as stack:
-        caller = _caller(function, stack)
-        journal = stack.enter_context(opened(path, how.digest_with(caller), {}))
+    with (
+        _calling(function) as caller,
+        opened(path, how.digest_with(caller), {}) as journal,
+        ThreadPoolExecutor(1) as pool,
+    ):
         if journal.has_others:
             raise RefusedError(f"{path}: not made by `requal run`; write to a new file")
         runner = Runner(caller, journal, how, progress)
         runner.tally.due = len(runner.lacking(listed))
         # What prints the receipt takes as long to import as many calls do, so it does not wait.
-        stack.enter_context(ThreadPoolExecutor(1)).submit(import_module, "requal_tui.api.results")
+        pool.submit(import_module, "requal_tui.api.results")
         runner.run(listed)
-    return _receipt(path, runner.tally, caller)
+    return _receipt(path, runner.tally)
 
 
 def run_study(
@@ -94,14 +93,13 @@ def run_study(
     how = RunOptions(**options)
     if incumbent and candidate:
         raise BadInputError("give either --candidate or --incumbent")
-    with ExitStack() as stack:
-        caller = _caller(function, stack)
+    with _calling(function) as caller:
         if incumbent:
             ran = run_incumbent(study, caller, how, progress)
         else:
             ran = run_candidate(study, candidate, caller, how, progress, every=every)
     result, tally = ran.result, ran.tally
-    made = _receipt(ran.path, tally, caller, is_a_look=not incumbent, waits=ran.awaits_incumbent)
+    made = _receipt(ran.path, tally, is_a_look=not incumbent, waits=ran.awaits_incumbent)
     if result is None:
         return made
     said = [*made.lines]
@@ -119,21 +117,26 @@ def run_study(
     return Receipt(lambda: result_json(result) | counts, shown, result)
 
 
-def _caller(function: Callee, stack: ExitStack) -> Caller:
+@contextmanager
+def _calling(function: Callee) -> Iterator[Caller]:
+    """Yield what makes the calls, and afterwards end any that are still running."""
     if isinstance(function, str):
         raise BadInputError("give a function, or a command as a list of its words")
     caller = FunctionCaller(function) if callable(function) else CommandCaller(list(function))
-    stack.callback(caller.end)
-    return caller
+    try:
+        yield caller
+    finally:
+        caller.end()
 
 
 def _receipt(
-    path: Path, tally: RunCounts, caller: Caller, *, is_a_look: bool = False, waits: bool = False
+    path: Path, tally: RunCounts, *, is_a_look: bool = False, waits: bool = False
 ) -> "Receipt":
-    """What was done. Its verdict is inconclusive if there is more to do, and else it has none."""
+    """Return what was done. Its verdict is inconclusive if there is more to do, and else None."""
     from requal_tui.api.results import Receipt
     from requal_tui.gate import Verdict
 
+    left = tally.due - tally.done
     errors = f", with {text.counted(tally.errors, 'error')}" if tally.errors else ""
     cost = f", costing {text.money(tally.cost)}" if tally.cost else ""
     said = [f"Made {text.counted(tally.calls, 'call')}{errors}{cost}. The rows are in {path}."]
@@ -146,21 +149,23 @@ def _receipt(
             f"The last error was {error}{told}. --redo-errors runs those items again{price}."
         )
     if tally.timed:
-        said.append(TIMED[caller.kind])
+        said.append(TIMED)
     if waits:
         said.append(WAITS)
     if tally.halt:
         cause = (
             "a long run of failures" if tally.halt is Halt.FAILURES else "the most calls allowed"
         )
-        left = text.counted(tally.due - tally.done, "request")
-        said.append(f"Paused after {cause}, with {left} left. The same command goes on from here.")
+        said.append(
+            f"Paused after {cause}, with {text.counted(left, 'request')} left. "
+            "The same command goes on from here."
+        )
     counts = {
         "output": str(path),
         "calls": tally.calls,
         "errors": tally.errors,
         "cost": tally.cost,
-        "left": tally.due - tally.done,
+        "left": left,
         "paused": tally.halt,
         "stopped_early": False,
     }

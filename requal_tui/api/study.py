@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 from requal_tui import text
 from requal_tui.api.results import Lineup, Receipt, Result, report_paths, reported, write_reports
 from requal_tui.api.runs import Keywords, settings_of
-from requal_tui.config import FilePath, Paths, ReviewOptions, Texts, texts
+from requal_tui.config import FilePath, Paths, ReviewOptions, Texts, guard_output, texts
 from requal_tui.errors import BadInputError
 from requal_tui.gate import Ruling
 from requal_tui.report.document import Document
@@ -21,7 +21,7 @@ from requal_tui.report.wording.sentences import verdict_line
 from requal_tui.result import Result as Judged
 from requal_tui.result import Signed
 from requal_tui.review.labels import LabelsFile
-from requal_tui.runs import InMemory, guard_runs
+from requal_tui.runs import InMemory
 from requal_tui.study import study as engine
 from requal_tui.typed_numbers import Sort, read_share
 
@@ -114,7 +114,7 @@ class Study:
             self._study.guard_outputs(paths, name)
         if given:
             for path in paths:
-                guard_runs(path, [], [given.path])
+                guard_output(path, [given.path])
         found = self._study.check(name, every=all_candidates, dry_run=dry_run, labels=given)
         return reported(found, paths, quote=include_text)
 
@@ -272,16 +272,18 @@ def engine_of(study: FilePath | Study, trust: bool = False) -> engine.Study:
     """Return the engine's view of a folder, or of a `Study`, which may be trusted already."""
     if not isinstance(study, Study):
         return engine.Study(Path(study), trust=trust)
-    return engine.Study(study.folder, trust=True) if trust else study._study
+    return engine_of(study.folder, trust) if trust else study._study
 
 
 def _named(candidate: FilePath | None) -> str | None:
+    """Return a candidate as text. Raise BadInputError for rows in memory."""
     if not isinstance(candidate, str | os.PathLike | None):
         raise BadInputError(f"candidate: {IN_FILES}")
     return None if candidate is None else os.fspath(candidate)
 
 
 def _receipt(signed: Signed) -> Receipt:
+    """Return the receipt of a signature, with its entry in the ledger and any rescored items."""
     lines = [*record.entry_lines(signed.entry)]
     for flip in signed.flips:
         ids = text.listed(flip.ids, record.FLIPS_SHOWN)
@@ -290,6 +292,7 @@ def _receipt(signed: Signed) -> Receipt:
 
 
 def _signed(signed: Signed, lines: list[str], **more: object) -> Receipt:
+    """Return a receipt of these lines and any new verdict. `more` adds keys to its JSON."""
     if signed.result:
         lines.append(f"The verdict is now {verdict_line(signed.result)}.")
     facts = {"entry": document(EventJson, signed.entry), "rescored": signed.flips}

@@ -29,6 +29,7 @@ def option(
 
 
 def _only(_: click.Context, parameter: click.Parameter, values: tuple[object, ...]) -> object:
+    """Return the one value of an option. Raise UsageError if it was given two."""
     if len(set(values)) > 1:
         several = ", or each rule as --check NAME=RULE" if parameter.name == "pass_when" else ""
         raise click.UsageError(f"{parameter.opts[-1]} is given twice; give it once{several}.")
@@ -69,9 +70,10 @@ FOR_LOGS = (BY_NAME["column"], BY_NAME["encoding"], TRUST, FORMAT)
 
 
 class Command(click.Command):
-    """Its function gets only the options that were given, so the defaults are the API's.
+    """A command whose function gets only the options that were given, so that the defaults are the
+    API's.
 
-    It does not get `--format` and `--full`, which `show` reads.
+    The function does not get `--format` and `--full`, which `show` reads.
     """
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -122,7 +122,8 @@ def _complain(message: str, code: int) -> int:
 
 
 def _write(stream: TextIO, text: str) -> None:
-    """If the stream takes no more, drop what waits for it, or Python would exit with 120."""
+    """Write and flush. If the stream takes no more, drop what waits for it, or Python would exit
+    with 120."""
     try:
         stream.write(text)
         stream.flush()

@@ -66,7 +66,8 @@ def run(target: str, trust: bool, **given: Any) -> Exit:
 
 @contextmanager
 def _ended_like_an_interrupt() -> Iterator[None]:
-    """The calls are in sessions of their own, so no signal to requal reaches them by itself."""
+    """Take SIGTERM and SIGHUP as Ctrl-C, so that the calls are ended too. They are in sessions of
+    their own, so no signal to requal reaches them by itself."""
     is_main = threading.current_thread() is threading.main_thread()
     endings = (signal.SIGTERM, signal.SIGHUP) if is_main else ()
     with ExitStack() as restoring:
@@ -79,7 +80,8 @@ def _ended_like_an_interrupt() -> Iterator[None]:
 
 @contextmanager
 def _progress() -> Iterator["Show"]:
-    """A bar on a terminal. It shows no score, which would invite stopping on a lucky one."""
+    """Yield what updates a progress bar, if there is a terminal. The bar shows no score, which
+    would invite stopping on a lucky one."""
     if not sys.stderr.isatty():
         yield lambda _: None
         return

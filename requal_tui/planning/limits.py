@@ -165,12 +165,14 @@ class Editor(Frozen):
         return [offer for offer in placed if offer.keys not in self.gate.values]
 
     def _within(self, scope: Slice, keys: KeyPath) -> KeyPath:
+        """Return the keys of a limit as they are written for that scope."""
         if scope is WHOLE:
             return ("aggregate", *keys) if len(keys) == 1 else keys
         return (("per_slice", DEFAULT) if scope is EVERY_SLICE else self._tables(scope)[0]) + keys
 
     def _tables(self, piece: Slice) -> list[KeyPath]:
-        """A merged slice takes the strictest limit of its parts, so each part is written."""
+        """Return the tables that hold a slice's limits. A merged slice takes the strictest limit of
+        its parts, so each part has one."""
         names = list(self._written.get(piece, ()))
         taken = {folded(name) for name in names}
         parts = (p for p in piece.merged if not taken & spellings(p))

@@ -13,7 +13,6 @@ from requal_tui.candidates.lineup import (
     slice_grid,
 )
 from requal_tui.comparison import Finding, OperationalRow, Row
-from requal_tui.doubts import merged
 from requal_tui.gate import Verdict
 from requal_tui.report import tables
 from requal_tui.report.document import (
@@ -33,7 +32,7 @@ from requal_tui.report.document import (
     table_of,
 )
 from requal_tui.report.wording import sentences
-from requal_tui.report.wording.measures import measure_value
+from requal_tui.report.wording.sentences import measure_value
 
 SLICES_SHOWN = 12
 INCUMBENT_MARK = "○"
@@ -86,6 +85,7 @@ def recommendation(lineup: Lineup) -> str:
 
 
 def _none_will_do(lineup: Lineup) -> str:
+    """Return why no candidate can be recommended."""
     if lineup.verdict is Verdict.FAIL:
         return "None will do: every candidate fails."
     if lineup.verdict:
@@ -115,21 +115,15 @@ def caveats(lineup: Lineup) -> Iterator[str]:
 
 
 def standing(candidate: Candidate) -> str:
-    """Return its verdict, or with no gate, what was found."""
+    """Return a candidate's verdict or, with no gate, what was found against it."""
     return sentences.verdict_word(candidate.result) or candidate.bar or "no regression"
-
-
-def doubt_sentences(lineup: Lineup) -> list[str]:
-    """Return what bars a pass for any of them, each said once with the runs that it is about."""
-    own = (doubt.at(each.name) for each in lineup.candidates for doubt in each.result.open_doubts)
-    return [f"{doubt}." for doubt in merged(own)]
 
 
 def marked_change(row: Row | None) -> str:
     """Return a change in points, with a mark where it is a finding."""
-    if not (row and row.delta and row.finding):
-        return text.ABSENT
-    return _SIGNS.get(row.finding, "") + text.signed_points(row.change)
+    if row and row.delta and row.finding:
+        return _SIGNS.get(row.finding, "") + text.signed_points(row.change)
+    return text.ABSENT
 
 
 def worst_slice_words(candidate: Candidate, longest: int = 24) -> str:
@@ -167,18 +161,16 @@ def tone_of(candidate: Candidate) -> AnyTone:
 
 def scatter_of(lineup: Lineup) -> Scatter | None:
     """Return the plot of score against cost; None unless two models or more have a cost."""
-    first, letters = lineup.candidates[0], marks(lineup)
-    old_cost = first.cost.incumbent.value if first.cost and first.cost.incumbent else None
-    models = [
-        *((letters[c], c.price, c.whole.candidate, tone_of(c)) for c in lineup.ranked),
-        (INCUMBENT_MARK, old_cost, first.whole.incumbent, Tone.PLAIN),
-    ]
     points = [
-        Point(mark, cost, rate, tone)
-        for mark, cost, rate, tone in models
-        if cost is not None and rate
+        Point(letter, each.price, each.whole.candidate, tone_of(each))
+        for each, letter in marks(lineup).items()
+        if each.price is not None and each.whole.candidate
     ]
-    return Scatter(points) if len(points) > 1 else None
+    first = lineup.candidates[0]
+    cost, score = first.cost and first.cost.incumbent, first.whole.incumbent
+    if cost and score:
+        points.append(Point(INCUMBENT_MARK, cost.value, score, Tone.PLAIN))
+    return Scatter(points) if points[1:] else None
 
 
 def lineup_sections(lineup: Lineup, *, plot: bool) -> Iterator[Section]:
@@ -193,13 +185,13 @@ def lineup_sections(lineup: Lineup, *, plot: bool) -> Iterator[Section]:
 
 
 def _table(lineup: Lineup) -> TextTable:
-    first, letters = lineup.candidates[0], marks(lineup)
-    last, rate = "verdict" if lineup.verdict else "finding", first.whole.incumbent
-    rows: list[Cells] = []
-    for each in lineup.ranked:
+    """Return a line for each candidate, and a last one for the incumbent."""
+    first, last = lineup.candidates[0], "verdict" if lineup.verdict else "finding"
+    rows = []
+    for each, letter in marks(lineup).items():
         whole = each.result.as_judged(each.whole)
         cells: Cells = {
-            "candidate": f"{letters[each]} {each.name}",
+            "candidate": f"{letter} {each.name}",
             "n": whole.shown_n,
             "score": tables.rate_cell(whole.candidate),
             tables.change_title(first.result): text.change(whole.delta),
@@ -210,9 +202,9 @@ def _table(lineup: Lineup) -> TextTable:
         }
         rows.append(cells)
     old = (measure_value(r.incumbent, r.unit) if r else "" for r in (first.cost, first.latency))
-    name = f"{INCUMBENT_MARK} {first.comparison.incumbent_name}"
-    in_use: list[Value] = [name, rate.n if rate else "", tables.rate_cell(rate), "", "", *old]
-    rows.append(dict(zip(cells, [*in_use, "in use"], strict=True)))
+    name, rate = f"{INCUMBENT_MARK} {first.comparison.incumbent_name}", first.whole.incumbent
+    in_use = name, rate.n if rate else "", tables.rate_cell(rate), "", "", *old, "in use"
+    rows.append(dict(zip(cells, in_use, strict=True)))
     return table_of(rows, left=[last], optional=["n", "score"])
 
 

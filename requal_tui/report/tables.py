@@ -21,7 +21,7 @@ from requal_tui.report.document import (
     remark,
     section,
 )
-from requal_tui.report.wording import measures, sentences
+from requal_tui.report.wording import sentences
 from requal_tui.result import AnyRow, Result
 from requal_tui.triage.movements import slices_standing_out
 
@@ -85,8 +85,8 @@ def changes_table(
             elif ruling and row.fell:
                 note = _FELL.get(ruling.verdict, "")
         else:
-            cells = [measures.measure_title(row), row.n, *[""] * clustered]
-            cells += *measures.side_cells(row), measures.measure_change(row)
+            cells = [sentences.measure_title(row), row.n, *[""] * clustered]
+            cells += *sentences.side_cells(row), sentences.measure_change(row)
             standing = Cell("")
         tone = standing.tone
         if ruling:
@@ -119,6 +119,7 @@ def slice_tables(
 
 
 def _is_grave(ruling: Ruling | None) -> bool:
+    """Return whether there is a ruling, and it fails or shows signs of failing."""
     return ruling is not None and (ruling.failed or ruling.suspect)
 
 
@@ -144,7 +145,7 @@ def measure_tables(result: Result) -> Iterator[Part]:
         if row.slice is WHOLE or is_ruled:
             shown.append(row)
     yield changes_table("measure", [*dict.fromkeys(shown + slices_standing_out(result))], result)
-    yield from measures.bill_sentences(shown, result.settings.currency)
+    yield from sentences.bill_sentences(shown, result.settings.currency)
 
 
 def since_tables(result: Result) -> Iterator[Part]:
@@ -199,7 +200,7 @@ def criteria_section(result: Result) -> Section:
         if place < most or _is_grave(ruling) or ruling.accepted or ruling.criterion.slice is WHOLE:
             shown.append(ruling)
         else:
-            rest[sentences.ruling_words(ruling)] += 1
+            rest[sentences.ruling_words(ruling, result)] += 1
     kinds = "; ".join(f"{count:,} {words}" for words, count in rest.items())
     mix = result.comparison.weights.name
     return section(

@@ -12,15 +12,13 @@ from requal_tui.frozen import Frozen, replace
 from requal_tui.gate import Ruling, Verdict, shows_harm
 from requal_tui.ledger.entries import Staged
 from requal_tui.result import Result
-from requal_tui.rollout.search import (
+from requal_tui.rollout.stages import (
     NOT_FAILED,
     PROVED,
     UNHARMED,
-    StageSearch,
-)
-from requal_tui.rollout.stages import (
     Bill,
     Stage,
+    Staging,
     axes_to_stage,
     bill_of,
     traffic_shares,
@@ -49,7 +47,7 @@ class Placement(Frozen):
 
 
 class Rollout(Frozen, eq=False):
-    searches: Sequence[StageSearch]
+    searches: Sequence[Staging]
     """One for each candidate, the likeliest first. The first one's work list is given."""
     signed: Sequence[Staged]
     """The stages on record that stand."""
@@ -62,7 +60,7 @@ class Rollout(Frozen, eq=False):
     by_hand: bool = False
 
     @property
-    def lead(self) -> StageSearch:
+    def lead(self) -> Staging:
         return self.searches[0]
 
     @property
@@ -81,7 +79,7 @@ class Rollout(Frozen, eq=False):
 
     @cached_property
     def signed_stages(self) -> dict[Stage, Staged]:
-        """Those whose results are in place."""
+        """The signed stages whose results are in place, each with its entry in the ledger."""
         return {
             staging.stage(slices): entry
             for entry in self.signed
@@ -91,8 +89,9 @@ class Rollout(Frozen, eq=False):
         }
 
     @cached_property
-    def _moved(self) -> dict[Slice, Placement]:
-        shares, found = self.lead.shares, dict[Slice, Placement]()
+    def moved(self) -> dict[Slice, Placement]:
+        """The slices that a signed or proved stage moves."""
+        shares, found = self.lead.shares, {}
         for entry in self.signed:
             for piece in self.slices_of(entry):
                 to = entry.model or entry.candidate
@@ -104,7 +103,7 @@ class Rollout(Frozen, eq=False):
 
     @property
     def held(self) -> list[Slice]:
-        return [piece for piece in self.lead.shares if piece not in self._moved]
+        return [piece for piece in self.lead.shares if piece not in self.moved]
 
     @property
     def free(self) -> list[Slice]:
@@ -114,8 +113,8 @@ class Rollout(Frozen, eq=False):
 
     @property
     def share(self) -> float:
-        """Of the traffic that moves."""
-        return self.lead.share_of(self._moved)
+        """The share of the traffic that moves."""
+        return self.lead.share_of(self.moved)
 
     @property
     def moving(self) -> list[Stage]:
@@ -132,7 +131,7 @@ class Rollout(Frozen, eq=False):
         """What keeps the held slices from the first candidate."""
         lead = self.lead
         proved = [p for stage in self.proved if stage.staging is lead for p in stage.slices]
-        taken = [p for p, to in self._moved.items() if to.candidate == lead.whole.comparison.name]
+        taken = [p for p, to in self.moved.items() if to.candidate == lead.whole.comparison.name]
 
         def stage_with(freed: Collection[Slice]) -> Stage:
             """A signed slice is judged again only as part of the ordinary verdict."""
@@ -148,13 +147,13 @@ class Rollout(Frozen, eq=False):
 
     @property
     def placements(self) -> list[Placement]:
-        """Those that move first, and the largest first."""
+        """Where each slice goes: those that move first, and the largest first."""
         shares, blockers = self.lead.shares, self.work.blockers
         held = (
             Placement(piece, shares[piece], None, self.incumbent, blockers=blockers[piece])
             for piece in self.held
         )
-        return sorted([*self._moved.values(), *held], key=lambda p: (not p.candidate, -p.share))
+        return sorted([*self.moved.values(), *held], key=lambda p: (not p.candidate, -p.share))
 
     @property
     def routes(self) -> dict[str, str]:
@@ -163,22 +162,23 @@ class Rollout(Frozen, eq=False):
         Where several runs share a model, as two prompts do, the run's name follows it.
         """
         runs = Counter(
-            model for model, _ in {(to.model, to.candidate) for to in self._moved.values()}
+            model for model, _ in {(to.model, to.candidate) for to in self.moved.values()}
         )
         routes = {DEFAULT: self.incumbent}
         for piece in self.lead.shares:
             model = self.incumbent
-            if to := self._moved.get(piece):
+            if to := self.moved.get(piece):
                 model = f"{to.model} ({to.candidate})" if runs[to.model] > 1 else to.model
             for part in piece.members:
                 routes[part.qualified if part.value == DEFAULT else part.value] = model
-        return routes if self._moved else {}
+        return routes if self.moved else {}
 
     @cached_property
     def bill(self) -> Bill | None:
-        """None too if a signed stage's results are no longer in place."""
+        """What the moves do to the bill; None with no costs, or if a signed stage's results are no
+        longer in place."""
         stages = self.moving
-        is_known = sum(len(stage.slices) for stage in stages) == len(self._moved)
+        is_known = sum(len(stage.slices) for stage in stages) == len(self.moved)
         return bill_of(stages) if is_known else None
 
     @property
@@ -189,7 +189,7 @@ class Rollout(Frozen, eq=False):
     def held_as_it_is(self) -> Result:
         """The held traffic on the first candidate, at the round's level. It proves nothing."""
         lead = self.lead
-        return lead.judged_at(self.held, lead.level) if self._moved else lead.whole
+        return lead.judged_at(self.held, lead.level) if self.moved else lead.whole
 
     @property
     def held_score(self) -> Row | None:
@@ -198,21 +198,19 @@ class Rollout(Frozen, eq=False):
     @property
     def verdict(self) -> Verdict:
         """A pass if some traffic moves, and a FAIL if none could."""
-        if self._moved:
+        if self.moved:
             return Verdict.PASS
         is_open = self.proposed and not self.proposed.has_failed
         return Verdict.INCONCLUSIVE if is_open else Verdict.FAIL
 
     @property
     def mix(self) -> str | None:
-        """The one that gives the shares; None where the items do."""
+        """The mix that gives the shares; None where the items do."""
         name = self.lead.whole.comparison.weights.name
         return None if name == FROZEN_SHARES else name
 
-    def is_signed(self, piece: Slice) -> bool:
-        return piece in self._moved and self._moved[piece].signed
-
     def status_of(self, stage: Stage) -> str:
+        """Return "signed", "proved", "failed" or "unproved"."""
         if stage in self.signed_stages:
             return "signed"
         if stage.is_proved:
@@ -226,7 +224,7 @@ class Rollout(Frozen, eq=False):
         return frozenset(piece for stage in own for piece in stage.slices).intersection(self.free)
 
     def choosing(self, slices: Collection[Slice]) -> "Rollout":
-        """With exactly these slices as the first candidate's new stage."""
+        """Return the plan with exactly these slices as the first candidate's new stage."""
         chosen = [piece for piece in self.free if piece in slices]
         stage = self.lead.stage(chosen) if chosen else None
         if stage and stage.is_proved:
@@ -255,13 +253,13 @@ def plan_rollout(
     signed = [entry for entry in record.history.each(Staged) if entry.axis in axes]
     plans = []
     for name in _axes_to_try(axes, axis, signed):
-        strays = text.listed([piece.name for piece in chosen if piece.axis != name])
+        strays = text.listed(piece.name for piece in chosen if piece.axis != name)
         if strays:
             raise BadInputError(
                 f"{strays}: not of the axis {name}" + typed("; choose it with --by")
             )
         shares = traffic_shares(comparison, axes[name])
-        searches = [StageSearch(result, shares, len(axes)) for result in (*results, *others)]
+        searches = [Staging(result, shares, len(axes)) for result in (*results, *others)]
         plan = replace(_standing(Rollout(searches, signed)), searches=searches[: len(results)])
         if results[1:] or not chosen:  # among several, the search also finds whose stage it is
             plan = _planned(plan)
@@ -277,6 +275,7 @@ def plan_after_no_pass(outcome: Result | Lineup) -> Rollout | None:
 
 
 def _axes_to_try(axes: Collection[str], asked: str | None, signed: Sequence[Staged]) -> list[str]:
+    """Return the axes to plan on: that of a signed stage, the one asked for, or else all."""
     if not axes:
         raise BadInputError(
             "no axis of this study puts each item in one of several slices, so there are no "
@@ -294,7 +293,8 @@ def _axes_to_try(axes: Collection[str], asked: str | None, signed: Sequence[Stag
 
 
 def _standing(plan: Rollout) -> Rollout:
-    """Without the signed stages that no longer stand. An earlier one may then have their slices."""
+    """Return the plan without the signed stages that no longer stand. An earlier stage may then
+    have their slices."""
     pooled = []
     for entry in reversed(plan.signed):
         slices = plan.slices_of(entry)
@@ -310,7 +310,10 @@ def _standing(plan: Rollout) -> Rollout:
 
 
 def _why_lapsed(plan: Rollout, entry: Staged) -> str | None:
-    """A signature answers only for the harms that its signer saw, in the results of that time."""
+    """Return why a signed stage no longer stands; None if it does.
+
+    A signature answers only for the harms that its signer saw, in the results of that time.
+    """
     assert plan.lead.whole.record
     later = plan.lead.whole.record.history.since(entry).judgements(entry.candidate, entry.model)
     is_rerun = bool(later) and later[-1].results != entry.results
@@ -326,7 +329,10 @@ def _why_lapsed(plan: Rollout, entry: Staged) -> str | None:
 
 
 def _planned(plan: Rollout) -> Rollout:
-    """Each turn goes to the candidate that can take the most of what is left."""
+    """Return the plan with the stages that are proved, or else with the best that is not.
+
+    Each turn goes to the candidate that can take the most of what is left.
+    """
     free, waiting, proved = plan.free, list(plan.searches), list[Stage]()
     for search in waiting:
         whole = search.stage(search.shares)
@@ -349,4 +355,5 @@ def _largest(stages: Iterator[Stage | None]) -> Stage | None:
 
 
 def _led_by(plan: Rollout, stage: Stage) -> Rollout:
+    """Return the plan with that stage's candidate first."""
     return replace(plan, searches=sorted(plan.searches, key=lambda s: s is not stage.staging))

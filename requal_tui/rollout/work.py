@@ -5,8 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from requal_tui.comparison import WHOLE, Slice
 from requal_tui.frozen import Frozen, replace
 from requal_tui.gate import Ruling, gravity, shows_harm
-from requal_tui.rollout.search import Blockers, StageSearch, Task, task_of
-from requal_tui.rollout.stages import Stage
+from requal_tui.rollout.stages import Blockers, Stage, Staging, Task, task_of
 
 MOST_UNLOCKS = 5
 """Each has a stage of its own to judge, so the last one takes every slice that is left."""
@@ -28,7 +27,7 @@ class WorkList(Frozen):
     """For each held slice, what keeps it from moving. The gravest first."""
 
 
-def work_list(search: StageSearch, found: Blockers, stage_with: Judge) -> WorkList:
+def work_list(search: Staging, found: Blockers, stage_with: Judge) -> WorkList:
     """Return the work that frees the slices in `found`, which has what the search held them for.
 
     `stage_with` judges the stage that would move some of them. A slice's own limits are not all
@@ -67,10 +66,11 @@ def work_list(search: StageSearch, found: Blockers, stage_with: Judge) -> WorkLi
     return WorkList(unlocks, blockers)
 
 
-def _without_effects_of_drop(search: StageSearch, barring: list[Ruling]) -> list[Ruling]:
-    """A slice that fell leaves the total undecided too, and more items are not the way there.
+def _without_effects_of_drop(search: Staging, barring: list[Ruling]) -> list[Ruling]:
+    """Return the rulings without the undecided scores that a drop among them explains.
 
-    What the other slices lack without it is known from the stage before.
+    A slice that fell leaves the total undecided too, and more items are not the way there. What the
+    other slices lack without it is known from the stage before.
     """
     if not any(shows_harm(ruling) and ruling.criterion.on_scores for ruling in barring):
         return barring
@@ -78,17 +78,18 @@ def _without_effects_of_drop(search: StageSearch, barring: list[Ruling]) -> list
 
 
 def _urgency(ruling: Ruling) -> tuple[int, bool]:
-    """Of those that only lack evidence, the stage's come before any one slice's."""
+    """Return a key that sorts the gravest first. Of the rulings that only lack evidence, the
+    stage's come before any one slice's."""
     return gravity(ruling), not shows_harm(ruling) and ruling.criterion.slice is not WHOLE
 
 
 def _by_task(rulings: Iterable[Ruling]) -> dict[Task, Ruling]:
-    """The last ruling on each."""
+    """Return the last ruling on each task."""
     return {task_of(ruling): ruling for ruling in rulings}
 
 
-def _in_order(search: StageSearch, found: Blockers, stage_with: Judge) -> list[list[Slice]]:
-    """The slices in groups, from the one that frees the most traffic for each task."""
+def _in_order(search: Staging, found: Blockers, stage_with: Judge) -> list[list[Slice]]:
+    """Return the slices in groups, from the one that frees the most traffic for each task."""
     shown = {piece: _as_shown(search, [piece], own) for piece, own in found.items() if own}
     waiting = {piece: frozenset(map(task_of, own)) for piece, own in shown.items()}
 
@@ -115,8 +116,9 @@ def _in_order(search: StageSearch, found: Blockers, stage_with: Judge) -> list[l
     return [*groups, [*waiting]] if waiting else groups
 
 
-def _as_shown(search: StageSearch, slices: list[Slice], rulings: Iterable[Ruling]) -> list[Ruling]:
-    """A harm is shown as the verdict has it, which a stage's stricter level would only blur."""
+def _as_shown(search: Staging, slices: list[Slice], rulings: Iterable[Ruling]) -> list[Ruling]:
+    """Return the rulings, with each harm as the whole set's verdict has it. A stage's stricter
+    level would only blur it."""
     shown = []
     for ruling in rulings:
         harm = search.harms.get(ruling.criterion.name, ruling)
@@ -125,12 +127,11 @@ def _as_shown(search: StageSearch, slices: list[Slice], rulings: Iterable[Ruling
     return shown
 
 
-def _to_settle(search: StageSearch, ruling: Ruling, stage: Stage) -> Ruling:
-    """With the items that would settle it, at the level of the stage that it would be in."""
+def _to_settle(search: Staging, ruling: Ruling, stage: Stage) -> Ruling:
+    """Return the ruling with the items that would settle it at the level of its stage. A ruling of
+    the ordinary verdict has those already."""
     whole = search.whole
-    if ruling.settling is None or shows_harm(ruling):
-        return ruling
-    if stage.judged is whole:  # it is the ordinary verdict that it waits for
+    if ruling.settling is None or shows_harm(ruling) or stage.judged is whole:
         return ruling
     tests = sum(each.criterion.is_test for each in whole.rulings)
     size = whole.comparison.baseline.size

@@ -1,5 +1,6 @@
 """A pilot: two small runs on which the models' disagreement is measured before a study's own."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from requal_tui import text
@@ -8,13 +9,13 @@ from requal_tui.config import CANDIDATE, INCUMBENT, ITEMS, Settings
 from requal_tui.errors import BadInputError, RefusedError
 from requal_tui.frozen import replace
 from requal_tui.planning.forecast.basis import FEWEST_TO_MEASURE
-from requal_tui.planning.sampling.sampler import existing_items_of
+from requal_tui.planning.sampling.sampler import ExistingItems
 from requal_tui.runs import read_run, relative_location, run_files
 from requal_tui.study.comparing import compare_runs
 from requal_tui.study.study import Study
 
 
-def measure_pilot(settings: Settings, runs: tuple[str, str], *, trust: bool) -> Comparison:
+def measure_pilot(settings: Settings, runs: Sequence[str], *, trust: bool) -> Comparison:
     """Return the comparison of two runs. Raises BadInputError if they have too few pairs."""
     named = {**settings.runs, INCUMBENT: runs[0], CANDIDATE: runs[1]}
     seen = compare_runs(replace(settings, runs=named), trust=trust).comparison
@@ -26,7 +27,7 @@ def measure_pilot(settings: Settings, runs: tuple[str, str], *, trust: bool) -> 
     return seen
 
 
-def measure_in_study(study: Study, runs: tuple[str, str]) -> Comparison:
+def measure_in_study(study: Study, runs: Sequence[str]) -> Comparison:
     """Return a pilot, scored and sliced as the study is.
 
     Raises RefusedError if either run holds a candidate of the study, which stays sealed.
@@ -46,6 +47,6 @@ def measure_in_study(study: Study, runs: tuple[str, str]) -> Comparison:
             )
     with study.discreet():
         first = read_run(old, settings.reading, folder=folder, like=baseline.incumbent.run)
-        listed = baseline.listed and existing_items_of([baseline.listed]).holds(first).any()
+        listed = baseline.listed and ExistingItems([baseline.listed]).holds(first).any()
         items = {ITEMS: settings.runs[ITEMS]} if listed else {}
         return measure_pilot(replace(settings, runs=items), (old, new), trust=study.trust)

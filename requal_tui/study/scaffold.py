@@ -48,8 +48,8 @@ from requal_tui.ledger.entries import Seen
 from requal_tui.ledger.frozen_settings import reading_tables
 from requal_tui.planning.forecast.forecast import Forecaster
 from requal_tui.planning.forecast.proposals import (
+    Fitter,
     Tolerance,
-    propose,
     read_tolerance,
     rollback_level,
 )
@@ -205,7 +205,7 @@ def _suggested(settings: Settings, path: Path) -> Path:
 
 def draft_around(study: Study, tolerance: Tolerance) -> None:
     """Edit a draft gate so that an equally good model is likely to pass within the tolerance."""
-    study.edit_gate(propose(Forecaster(study.baseline()), study.gate(), tolerance).edits)
+    study.edit_gate(Fitter(Forecaster(study.baseline()), study.gate()).proposal(tolerance).edits)
 
 
 def _requirement_files(baseline: Baseline) -> dict[Path, bytes]:

@@ -9,7 +9,7 @@ from textual.containers import Horizontal, Vertical
 from textual.widgets import Input
 
 from requal_tui.frozen import replace
-from requal_tui.planning.sizing import wording
+from requal_tui.planning.sizing import calculator
 from requal_tui.planning.sizing.answers import SizeAnswer, Start, curve, starts_of
 from requal_tui.planning.sizing.calculator import CANARY, Calculator, Worked
 from requal_tui.planning.sizing.questions import Ask
@@ -160,7 +160,7 @@ rate, four times in five. *Quiet wander* is that rate's standard deviation betwe
             lines.append(flat(figure.label.ljust(width)) + flat(figure.value, "bold"))
             if figure.spending:
                 lines.append(flat(figure.spending, "muted"))
-        self._answer.text = stacked(*lines, flat((found and wording.chance_line(found)) or ""))
+        self._answer.text = stacked(*lines, flat((found and calculator.chance_line(found)) or ""))
         said = f"{worked.lead.removesuffix(':')}. {worked.basis}"
         self._basis.text = flat(f"No answer: {'; '.join(problems.values())}." if problems else said)
 
@@ -196,7 +196,7 @@ rate, four times in five. *Quiet wander* is that rate's standard deviation betwe
 def _chart(found: SizeAnswer) -> Chart:
     drawn = curve(found, pause=partial(progress, ""))
     question, goal = found.question, drawn.goal or 0
-    label = wording.change if found.reach else "{:,.0f}".format
+    label = calculator.change if found.reach else "{:,.0f}".format
     by = "drop" if found.reach else "items"
     by += "  ▄ paired  ·· unpaired" if drawn.unpaired else ""
     marks = {goal: label(goal)} if goal else {}

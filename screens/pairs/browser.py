@@ -13,7 +13,7 @@ from requal_tui import text
 from requal_tui.behaviour.results import Behaviour, Change
 from requal_tui.errors import BadInputError
 from requal_tui.report.wording.behaviour import change_sentence, change_value, coverage_sentence
-from requal_tui.report.wording.measures import measure_label
+from requal_tui.report.wording.sentences import measure_label
 from requal_tui.triage.items.filters import Term, parse_query
 from requal_tui.triage.items.sheet import SheetCell
 from requal_tui.triage.items.tree import Branch, BranchKind, Findings, findings_of, tree_of

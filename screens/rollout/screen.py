@@ -14,7 +14,7 @@ from requal_tui.gate import Ruling, shows_harm
 from requal_tui.grouping import grouped
 from requal_tui.report.documents import rollout as words
 from requal_tui.rollout.plan import Placement, Rollout
-from requal_tui.rollout.search import task_of
+from requal_tui.rollout.stages import task_of
 from requal_tui.study.staging import rollout_of, sign_stage, stages_to_sign
 from requal_tui.text import capital, one_line
 from requal_tui.triage.concerns import Concern, concern_of

@@ -12,8 +12,7 @@ from requal_tui.report.outline import Outline
 from requal_tui.report.outline.answers import Mention
 from requal_tui.report.plot import Scale, interval_plot
 from requal_tui.report.tables import is_drop, rate_cell
-from requal_tui.report.wording.measures import measure_label, measure_value
-from requal_tui.report.wording.sentences import ruling_cause
+from requal_tui.report.wording.sentences import measure_label, measure_value, ruling_cause
 from requal_tui.result import AnyRow, Result
 from requal_tui.triage.concerns import (
     Concern,

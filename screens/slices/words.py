@@ -12,8 +12,8 @@ from requal_tui.report.outline import SINCE, SWITCH, WHY, WORSE, Outline, each_v
 from requal_tui.report.outline.answers import WARNING, has_visible_items
 from requal_tui.report.outline.steps import Purpose
 from requal_tui.report.wording import sentences
-from requal_tui.report.wording.measures import bill_sentences, measure_sentence
 from requal_tui.report.wording.review import label_sentences
+from requal_tui.report.wording.sentences import bill_sentences, measure_sentence
 from requal_tui.result import AnyRow, Result
 from requal_tui.triage.concerns import Concern, moved_beside
 

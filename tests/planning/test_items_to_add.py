@@ -108,9 +108,7 @@ def test_with_no_gate_the_items_tell_the_total_from_noise(fail_on):
 def test_with_no_gate_a_tiny_change_is_hopeless():
     plan = plan_after(compare(*runs(de=(170, 10, 9, 11)))._result)
     assert (plan.items, len(plan.hopeless)) == (0, 1)
-    assert plan.sentences == [
-        "More items are not the way: no realistic number would settle the overall change."
-    ]
+    assert plan.sentences == ["No realistic number of items would settle the overall change."]
 
 
 def test_unpaired_runs_have_the_items_of_one_run_and_not_of_both():

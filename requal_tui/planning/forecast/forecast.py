@@ -24,8 +24,8 @@ from requal_tui.frozen import Frozen, asdict, replace
 from requal_tui.gate import DROP, CostCap, Criterion, Floor, MeanRise, expand, on_share
 from requal_tui.gate.chances import ALARM, Odds, chances, failing, floor, paired, units_needed
 from requal_tui.gate.judge import error_level
-from requal_tui.planning.forecast.basis import UNLABELLED_RATE, Basis
-from requal_tui.planning.forecast.joint import Joint
+from requal_tui.grouping import grouped
+from requal_tui.planning.forecast.basis import UNLABELLED_RATE, Basis, Joint
 from requal_tui.stats.arrays import POWER, Floats, first_whole
 from requal_tui.stats.sizes import Size, n_floor, n_margin
 
@@ -199,7 +199,7 @@ class Forecaster:
             lets_through=list(_lets_through(basis, in_gate, alpha)),
             doubted=bool(unresolved(baseline.doubts)),
         )
-        return replace(found, warnings=_warnings(found, basis, alpha))
+        return replace(found, warnings=tuple(_warnings(found, basis, alpha)))
 
     @cached_property
     def _on_holdout(self) -> "Forecaster | None":
@@ -209,6 +209,7 @@ class Forecaster:
 
 
 def _outlooks(basis: Basis, criteria: Sequence[Criterion], alpha: float) -> list[Outlook]:
+    """Return an equal model's outlook on each criterion."""
     odds = basis.odds(criteria)
     each, units = chances(odds, alpha), units_needed(odds, alpha)
     # An exact test's power rises in teeth, and the calculators give the size from which it stays
@@ -243,22 +244,13 @@ def _outlooks(basis: Basis, criteria: Sequence[Criterion], alpha: float) -> list
 
 @lru_cache
 def _searched(size_of: Callable[..., Size | None], bar: float, given: float, alpha: float) -> float:
+    """Return the size that an exact search gives; infinite if none would do."""
     size = size_of(bar, given, alpha=alpha)
     return size.n if size else math.inf
 
 
-def _warnings(found: Forecast, basis: Basis, alpha: float) -> tuple[str, ...]:
-    """Return one sentence for each kind of trouble, however many criteria have it."""
-    causes: dict[str, list[str]] = {}
-    for row in found.rows:
-        if row.criterion.in_gate and (cause := _cause(row, alpha)):
-            causes.setdefault(cause, []).append(f"“{row.criterion}”")
-    of_criteria = (f"{cause}: {text.listed(names, MOST_NAMED)}." for cause, names in causes.items())
-    return (*_of_gate(found, basis), *of_criteria, *_of_coverage(found, basis))
-
-
-def _of_gate(found: Forecast, basis: Basis) -> Iterator[str]:
-    baseline = basis.baseline
+def _warnings(found: Forecast, basis: Basis, alpha: float) -> Iterator[str]:
+    """Yield one sentence for each kind of trouble, however many criteria have it."""
     if not any(row.must_pass and row.criterion.is_test for row in found.rows):
         yield "Nothing in this gate has to be shown, so it cannot be frozen; add a limit."
     if found.demanding:
@@ -268,14 +260,21 @@ def _of_gate(found: Forecast, basis: Basis) -> Iterator[str]:
         yield f"An equally good model would rarely pass this gate: {chance} of the time."
     elif found.holdout and found.holdout.rarely_passes:
         yield f"{found.holdout_summary} An equally good one would rarely pass."
-    if baseline.settings.review:
+    if basis.baseline.settings.review:
         yield _of_review(basis)
-    for doubt in unresolved(baseline.doubts):
+    for doubt in unresolved(basis.baseline.doubts):
         cause = str(doubt).rstrip(".")
         yield f"No model can pass until this doubt is settled or accepted: {cause}."
+    in_gate = (row for row in found.rows if row.criterion.in_gate)
+    for trouble, rows in grouped(in_gate, lambda row: _cause(row, alpha)).items():
+        if trouble:
+            names = text.listed((f"“{row.criterion}”" for row in rows), MOST_NAMED)
+            yield f"{trouble}: {names}."
+    yield from _of_coverage(found, basis)
 
 
 def _of_review(basis: Basis) -> str:
+    """Return how resting on labels changes the chances."""
     if not basis.paired:
         return "Under [review], unpaired runs stay inconclusive."
     if not basis.weights.are_even(basis.baseline.scope):
@@ -285,6 +284,7 @@ def _of_review(basis: Basis) -> str:
 
 
 def _cause(row: Outlook, alpha: float) -> str | None:
+    """Return why an equal model would rarely pass a criterion; None if it would often."""
     criterion = row.criterion
     if row.obstacle:
         return text.capital(row.obstacle)
@@ -306,13 +306,14 @@ def _cause(row: Outlook, alpha: float) -> str | None:
 
 
 def _of_coverage(found: Forecast, basis: Basis) -> Iterator[str]:
+    """Yield what no criterion covers, and any errors of the incumbent's."""
     baseline, judged = basis.baseline, set()
     for row in found.rows:
         criterion = row.criterion
         if criterion.on_scores:
             judged.add((criterion.slice, criterion.metric))
-        if criterion.on_scores and row.n == basis.facts(criterion.measure).n:
-            judged.add((WHOLE, criterion.metric))  # the slice has every item that is scored
+            if row.n == basis.facts(criterion.measure).n:  # the slice has every scored item
+                judged.add((WHOLE, criterion.metric))
     uncovered = {
         "slice": [p.name for p in (WHOLE, *baseline.slicing.judged) if (p, OVERALL) not in judged],
         "requirement": [r for r in baseline.rubric.distinct_parts if (WHOLE, r) not in judged],
@@ -370,7 +371,7 @@ def _lets_through(basis: Basis, criteria: Sequence[Criterion], alpha: float) -> 
 
 
 def _caught(basis: Basis, criterion: Criterion) -> str:
-    """The smallest harm on which a watched limit's alarm sounds as often as `POWER`."""
+    """Return the smallest harm on which a watched limit's alarm sounds as often as `POWER`."""
     harms, name = np.arange(1, 100) / 100, criterion.measured_name
     odds = basis.odds([criterion]).take(np.zeros(len(harms), int))
     if isinstance(criterion, MeanRise):
@@ -386,7 +387,7 @@ def _caught(basis: Basis, criterion: Criterion) -> str:
 
 
 def _fallen(odds: Odds, drops: Floats) -> Odds:
-    """The odds of a candidate that fails that many more items."""
+    """Return the odds of a candidate that fails that many more items."""
     return replace(
         odds, handicap=drops, variance=np.minimum(1, odds.variance * (1 - drops) + drops)
     )

@@ -20,8 +20,8 @@ from requal_tui.frozen import Frozen, replace
 from requal_tui.gate import ALARM_ONLY, DEFAULT, DROP, ROLLBACK_LEVEL, Criterion, expand
 from requal_tui.gate.chances import chances, floor, paired
 from requal_tui.gate.judge import error_level
+from requal_tui.planning.forecast.basis import Joint
 from requal_tui.planning.forecast.forecast import Forecast, Forecaster
-from requal_tui.planning.forecast.joint import Joint
 from requal_tui.planning.limits import Editor, can_be_watched, changes_in_words
 from requal_tui.stats.arrays import POWER, first_true
 from requal_tui.typed_numbers import Sort, read_limit
@@ -70,14 +70,9 @@ class Proposal(Frozen):
     """Its limit was fitted, and not asked for."""
 
 
-def propose(forecaster: Forecaster, gate: Gate, tolerance: Tolerance) -> Proposal:
-    """Return the gate drafted around a tolerance."""
-    return _Fitter(forecaster, gate, pool=True).proposal(tolerance)
-
-
 def proposals(forecaster: Forecaster, gate: Gate, *, pool: bool = True) -> list[Proposal]:
     """Return a gate around the drop that this one allows, and one around the tightest that fits."""
-    fitter, drop = _Fitter(forecaster, gate, pool=pool), gate.values.get(AGGREGATE)
+    fitter, drop = Fitter(forecaster, gate, pool=pool), gate.values.get(AGGREGATE)
     tightest = fitter.proposal(FIT)
     return [fitter.proposal(drop), tightest] if drop and drop != tightest.limit else [tightest]
 
@@ -85,7 +80,7 @@ def proposals(forecaster: Forecaster, gate: Gate, *, pool: bool = True) -> list[
 def trade_off(forecaster: Forecaster, gate: Gate) -> dict[str, float]:
     """Return a few answers to `QUESTION`, each with an equal model's chance of passing: the gate
     as it is, and then the rest from the strictest."""
-    fitter, drop = _Fitter(forecaster, gate, pool=True), gate.values.get(AGGREGATE)
+    fitter, drop = Fitter(forecaster, gate), gate.values.get(AGGREGATE)
     kept = "keep" if drop is None else f"keep: {text.exact_points(drop)}"
     answers = {kept: forecaster.forecast(gate).chance}
     for each in sorted(map(fitter.proposal, _OFFERED), key=lambda each: each.limit):
@@ -125,7 +120,8 @@ def tolerating(forecaster: Forecaster, gate: Gate, drop: float) -> Edits:
 
 
 def _total_edits(forecaster: Forecaster, gate: Gate, drop: float) -> dict[KeyPath, Any]:
-    """The total's drop, which a rollback level follows if that is as it was drafted."""
+    """Return the edits that set the total's drop. A rollback level follows, if it is as it was
+    drafted."""
     drafted = rollback_level(forecaster, gate, gate.values.get(AGGREGATE, 0))
     if gate.values.get(ROLLBACK_LEVEL) != drafted:
         return {AGGREGATE: drop}
@@ -141,7 +137,8 @@ def rollback_level(forecaster: Forecaster, gate: Gate, drop: float) -> float:
 
 
 def _tiny_pools(slicing: Slicing) -> Iterator[list[str]]:
-    """Lists of slices of one axis. Where the tiny ones are too few, the next one joins them."""
+    """Yield the names of each pool of tiny slices of one axis. Where those hold too few items, the
+    next slice joins them."""
     size = slicing.sizes
     for axis in slicing.axes:
         pools: list[list[Slice]] = []
@@ -163,11 +160,14 @@ def _tiny_pools(slicing: Slicing) -> Iterator[list[str]]:
                 yield [part.qualified for piece in pool for part in piece.members]
 
 
-class _Fitter:
-    """A requirement that the incumbent never meets is left alone: it is no matter of limits.
-    A limit on what the incumbent does not record is removed."""
+class Fitter:
+    """Drafts gates around a tolerance. With `pool`, it pools the tiny slices.
 
-    def __init__(self, forecaster: Forecaster, gate: Gate, *, pool: bool) -> None:
+    A requirement that the incumbent never meets is left alone: it is no matter of limits. A limit
+    on what the incumbent does not record is removed.
+    """
+
+    def __init__(self, forecaster: Forecaster, gate: Gate, *, pool: bool = True) -> None:
         self._pools = list(_tiny_pools(forecaster.baseline.slicing)) if pool else []
         if self._pools:  # a pilot has other slices, so it is left behind
             forecaster = Forecaster(forecaster.baseline.merged(self._pools))
@@ -202,7 +202,8 @@ class _Fitter:
         return Joint(self._basis, criteria, self._alpha).passing()
 
     def _around(self, limit: float) -> list[Criterion]:
-        """Slices and requirements are held to the limit, as many as still let the gate pass."""
+        """Return the criteria with this limit on the total. Slices and requirements are held to it
+        too, as many as still let the gate pass."""
         shown = [replace(c, limit=limit, alarm_only=False) for c in self._drops]
         each = chances(self._basis.odds(shown), self._alpha)
         for enough in (POWER, 0.9, 0.95, SURE):
@@ -213,7 +214,8 @@ class _Fitter:
         return criteria
 
     def _tightest(self) -> list[Criterion]:
-        """Slices and requirements are held to the limit, or to the usual one if that is wider."""
+        """Return the criteria with the tightest limit on the total that fits. Slices and
+        requirements are held to it, or to the usual one if that is wider."""
         supported = self._supported([replace(c, limit=_HALF_POINT) for c in self._drops])
 
         def at(limit: float) -> list[Criterion]:
@@ -233,7 +235,7 @@ class _Fitter:
     def _with_drops(
         self, total: float, limits: Sequence[float | None], *, is_asked: bool
     ) -> list[Criterion]:
-        """The whole gate, with the total's drop first. A drop that has no limit is watched."""
+        """Return the whole gate, with the total's drop first. A drop with no limit is watched."""
         unshown = [c for c, limit in zip(self._drops, limits, strict=True) if limit is None]
         # A slice, or a table of the whole set, is watched as one.
         watched = set(map(_table_of, unshown + [c for c in self._others if c.alarm_only]))
@@ -251,7 +253,8 @@ class _Fitter:
         return [replace(c, alarm_only=_table_of(c) in watched) for c in criteria + self._others]
 
     def _loosened(self, old: Criterion, limit: float) -> Criterion:
-        """A criterion at the limit that the items support or, if that says too little, watched."""
+        """Return the criterion at the limit that the items support or, if that says too little,
+        watched."""
         if math.isinf(limit):
             return replace(old, alarm_only=can_be_watched(old))
         new = replace(old, limit=limit, alarm_only=False)
@@ -259,7 +262,8 @@ class _Fitter:
         return new if is_useful or not can_be_watched(old) else replace(old, alarm_only=True)
 
     def _supported(self, criteria: Sequence[Criterion]) -> list[float]:
-        """Each one's own limit, or the nearest looser one, that is `SURE`; infinite if none is."""
+        """Return each one's own limit, or the nearest looser one, that is `SURE`; infinite if none
+        is."""
         ladders = [[c.limit, *c.looser_limits(self._basis.facts_of(c))] for c in criteria]
 
         def is_sure(steps: np.ndarray) -> np.ndarray:
@@ -277,7 +281,8 @@ class _Fitter:
         return [[*ladder, math.inf][step] for ladder, step in zip(ladders, steps, strict=True)]
 
     def _edits(self, criteria: Sequence[Criterion]) -> dict[KeyPath, Any]:
-        """What most slices have goes in `per_slice.default`, to keep the file short."""
+        """Return the edits that give these criteria. What most slices have goes in
+        `per_slice.default`, to keep the file short."""
         sliced = [c for c in criteria if c.slice is not WHOLE]
         edits: dict[KeyPath, Any] = {
             keys: mode(c.limit for c in sliced if c.default_keys == keys)
@@ -297,4 +302,5 @@ class _Fitter:
 
 
 def _table_of(criterion: Criterion) -> object:
+    """Return what is watched as one with a criterion: its slice or, on the whole set, its table."""
     return criterion.keys[:-1] if criterion.slice is WHOLE else criterion.slice

@@ -83,7 +83,8 @@ class Logs(Frozen):
 
 
 def _require_dates(table: Table, path: str) -> None:
-    """A date that cannot be read may be within the period, so it cannot just be left out."""
+    """Raise BadInputError for a date that cannot be read. It may be within the period, so it cannot
+    just be left out."""
     table, name = table.reach(path)
     if name is None:
         return
@@ -96,7 +97,7 @@ def _require_dates(table: Table, path: str) -> None:
 
 
 def _resolved(logs: Logs, specs: Sequence[str]) -> tuple[Logs, list[Axis]]:
-    """The logs with their timestamp's field fixed, and the axes that `specs` spell.
+    """Return the logs with their timestamp's field fixed, and the axes that `specs` spell.
 
     It reads until every field has turned up, which is nearly always in the first batch.
     """
@@ -178,6 +179,8 @@ class LogCounts:
         return kept
 
     def _count(self, position: int, frame: pl.DataFrame) -> pl.DataFrame:
+        """Count the rows on the axis at this position, and return the `row` and folded `slice` of
+        each."""
         axis, spelled = self.axes[position], self._spelled[position]
         for column in (facet.column for facet in axis.facets if facet.column not in frame):
             # Some rows may lack a field, and another file may spell it another way.
@@ -256,7 +259,7 @@ class Coverage(Frozen):
         return [*said, f"The set is {days} old {until}; its window ends on {self.set_drawn}."]
 
 
-def coverage(baseline: Baseline, logs: Logs, today: date) -> Coverage:
+def coverage(baseline: Baseline, logs: Logs) -> Coverage:
     """Return how the baseline's items cover the traffic in these logs."""
     slicing = baseline.slicing
     traffic = LogCounts(logs, [axis.spec for axis in slicing.axes])
@@ -264,7 +267,7 @@ def coverage(baseline: Baseline, logs: Logs, today: date) -> Coverage:
         pass
     axes = [_on_axis(baseline, traffic, position) for position in range(len(slicing.axes))]
     drawn = _last_day(baseline)
-    age = None if drawn is None else max(0, (max(traffic.days, default=today) - drawn).days)
+    age = max(0, (max(traffic.days, default=date.today()) - drawn).days) if drawn else None
     return Coverage(traffic.requests, traffic.window, drawn, age, axes)
 
 
@@ -273,9 +276,10 @@ def _on_axis(baseline: Baseline, traffic: LogCounts, position: int) -> AxisCover
     axis, sizes = slicing.axes[position].name, slicing.sizes
     left = {text.fold(name): (name, count) for name, count in traffic.counts(position).items()}
     rows = []
-    for piece in (piece for piece in slicing.judged if piece.axis == axis):
-        requests = sum(left.pop(cell, ("", 0))[1] for cell in cell_names(piece))
-        rows.append((piece.key, sizes[piece], requests))
+    for piece in slicing.judged:
+        if piece.axis == axis:
+            requests = sum(left.pop(cell, ("", 0))[1] for cell in cell_names(piece))
+            rows.append((piece.key, sizes[piece], requests))
     rows += [(name, 0, count) for name, count in left.values()]
     return axis_coverage(axis, rows, sizes[WHOLE], traffic.requests)
 
@@ -302,10 +306,10 @@ def axis_coverage(
 
 
 def _last_day(baseline: Baseline) -> date | None:
+    """Return the last day of the set's window, by the study's word or else its runs' dates."""
     try:
         return date.fromisoformat((baseline.settings.window or "").rpartition("/")[2].strip()[:10])
     except ValueError:
-        window = (baseline.listed and window_of(baseline.listed)) or window_of(
-            baseline.incumbent.run
-        )
+        window = baseline.listed and window_of(baseline.listed)
+        window = window or window_of(baseline.incumbent.run)
         return window.last if window else None

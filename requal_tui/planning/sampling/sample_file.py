@@ -5,7 +5,7 @@ import csv
 import hashlib
 import io
 import json
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,7 @@ from requal_tui.config import INCUMBENT, ITEMS, Mix, guard_output, read_document
 from requal_tui.errors import BadInputError
 from requal_tui.files import os_errors, replacing
 from requal_tui.frozen import Frozen, replace
-from requal_tui.planning.sampling.sampler import Draw, Original, existing_items_of
+from requal_tui.planning.sampling.sampler import Draw, ExistingItems, Original
 from requal_tui.runs import run_files, stream_records
 
 SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet")
@@ -27,11 +27,11 @@ SUFFIX = ".mix.toml"
 MIX_NAME = "traffic"
 
 
-def check_output(output: Path, inputs: Iterable[Path], *, top_up: bool) -> None:
+def check_output(output: Path, inputs: Sequence[Path], *, top_up: bool) -> None:
     """Raise BadInputError for a place where writing a sample would lose something."""
     if output.suffix.lower() not in SUFFIXES:
         raise BadInputError(f"{output}: end the name in one of {', '.join(SUFFIXES)}")
-    inputs, beside = list(inputs), _mix_path(output)
+    beside = _mix_path(output)
     for path in (output, beside):
         guard_output(path, inputs)
     if not (output.exists() and beside.exists()):
@@ -168,7 +168,8 @@ def with_traffic_mix(baseline: Baseline, *, keep_axes: bool) -> Baseline:
 
 
 def _find(baseline: Baseline) -> MixFile | None:
-    """The file of a sample that is named as a run, else of one nearby that has the same items."""
+    """Return the mix of a sample that is named as a run, or else of one nearby that has the same
+    items."""
     settings = baseline.settings
     locations = (settings.runs[name] for name in (ITEMS, INCUMBENT) if name in settings.runs)
     files = [path for each in locations for path in run_files(each, folder=settings.folder)]
@@ -181,12 +182,12 @@ def _find(baseline: Baseline) -> MixFile | None:
 
 
 def _same_items(path: Path, baseline: Baseline) -> bool:
-    """Whether most of the sample's items are in the run, and most of the run's in the sample."""
+    """Return whether the sample and the incumbent's run each hold most of the other's items."""
     sample, run = path.with_name(path.name.removesuffix(SUFFIX)), baseline.incumbent.run
     try:
         drawn = [batch.run for batch in stream_records(str(sample), baseline.settings.reading)]
-        in_run = pl.concat(map(existing_items_of([run]).holds, drawn))
-        in_sample = existing_items_of(drawn).holds(run)
+        in_run = pl.concat(map(ExistingItems([run]).holds, drawn))
+        in_sample = ExistingItems(drawn).holds(run)
     except BadInputError:
         return False
     return all(2 * held.sum() > held.len() for held in (in_run, in_sample))

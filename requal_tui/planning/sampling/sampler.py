@@ -31,11 +31,12 @@ _Rows = dict[tuple[str, ...], Original]
 """An item's rows: one for each attempt, repeat and model, since a run may hold no more."""
 
 
-class ExistingItems(Frozen):
-    """Rows are matched by id, and by input where either side has no id."""
+class ExistingItems:
+    """The items of some runs. Rows are matched by id, and by input where either side has no id."""
 
-    names: pl.DataFrame
-    """As `identities` gives them."""
+    def __init__(self, runs: Iterable[Run]) -> None:
+        none = pl.DataFrame(schema={"id": pl.String, "input": pl.String})
+        self.names = pl.concat([none, *map(identities, runs)]).unique()
 
     def holds(self, run: Run) -> pl.Series:
         """Return a mask of the run's rows that the set has. Raise BadInputError if none can say."""
@@ -60,12 +61,6 @@ def identities(run: Run) -> pl.DataFrame:
     inputs = frame.get_column("input", default=absent).str.strip_chars()
     ids = frame["id"] if has_own_id else absent
     return pl.DataFrame({"id": ids, "input": inputs.str.replace_all("\r\n", "\n", literal=True)})
-
-
-def existing_items_of(runs: Iterable[Run]) -> ExistingItems:
-    """Return the items of all these runs."""
-    none = pl.DataFrame(schema={"id": pl.String, "input": pl.String})
-    return ExistingItems(pl.concat([none, *map(identities, runs)]).unique())
 
 
 class Stratum(Frozen):
@@ -202,11 +197,12 @@ def tickets(names: pl.Series, seed: int) -> pl.Series:
 
 
 def _content(row: Original) -> str:
+    """Return a row as text, by which rows can be ordered and told apart."""
     return row.strip() if isinstance(row, str) else json.dumps(row, sort_keys=True, default=str)
 
 
 def _names(batch: Batch) -> pl.Series:
-    """What makes rows one item: the id, else the input, else all that the row holds."""
+    """Return what makes rows one item: the id, else the input, else all that the row holds."""
     names = identities(batch.run).select(name=pl.coalesce("id", "input")).to_series()
     if names.has_nulls():
         nameless = names.is_null().arg_true()
@@ -215,17 +211,18 @@ def _names(batch: Batch) -> pl.Series:
 
 
 def _variants(batch: Batch) -> pl.DataFrame:
-    """What tells each row from the others of its item: its attempt, repeat and model."""
+    """Return what tells each row from the others of its item: its attempt, repeat and model."""
     frame = batch.frame
     absent = {name: None for name in VARIANTS if name not in frame}
     return frame.with_columns(**absent).select(pl.col(VARIANTS).cast(pl.String).fill_null("1"))
 
 
 def _rows(batch: Batch, rows: pl.Series) -> Iterator[tuple[tuple[str, ...], Original]]:
+    """Return these rows as they were written, each after its variant."""
     return zip(_variants(batch)[rows].iter_rows(), batch.rows(rows.to_list()), strict=True)
 
 
 def _keep(held: _Rows, variant: tuple[str, ...], row: Original) -> None:
-    """Of two rows for the same request, the same one is kept whichever comes first."""
+    """Hold a row. Of two for the same request, the same one is kept whichever comes first."""
     if variant not in held or _content(row) < _content(held[variant]):
         held[variant] = row

@@ -113,7 +113,7 @@ def unpaired_needed(q: SizeQuestion) -> int:
 
 
 def _paired_at(q: SizeQuestion, n: int) -> float:
-    """The power of n items or, for a width, their half-width."""
+    """Return the power of n paired items or, for a width, their half-width."""
     match q.ask:
         case Ask.MARGIN:
             return float(margin_power(n, q.target, q.spread, q.alpha))
@@ -221,10 +221,6 @@ class Start(Frozen):
     """Of the study's first mix."""
     repeats: int
     """The incumbent's usual runs of an item."""
-
-    @property
-    def rate(self) -> float:
-        return self.defaults.baseline
 
     def put(self, question: SizeQuestion) -> SizeQuestion:
         """Return the question as it applies to this slice."""

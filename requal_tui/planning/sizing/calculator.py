@@ -1,4 +1,4 @@
-"""From typed values to an answer: the options of `requal plan`, and the app's form."""
+"""From typed values to an answer in words, for `requal plan` and for the app's form."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -7,14 +7,13 @@ from requal_tui import text
 from requal_tui.config import Settings, flag
 from requal_tui.errors import BadInputError
 from requal_tui.frozen import Frozen
-from requal_tui.planning.forecast.forecast import Forecast
+from requal_tui.planning.forecast.forecast import Forecast, in_percent
 from requal_tui.planning.sampling.logs import Coverage
-from requal_tui.planning.sizing import wording
 from requal_tui.planning.sizing.answers import Need, SizeAnswer, Start, answer
 from requal_tui.planning.sizing.labelling import LabellingPlan
-from requal_tui.planning.sizing.questions import Ask, Form, read_canary
-from requal_tui.planning.sizing.wording import Figure
-from requal_tui.stats.sizes import Canary
+from requal_tui.planning.sizing.questions import Ask, Form, SizeQuestion, read_canary
+from requal_tui.stats.sizes import Canary, Size
+from requal_tui.text import exact_percent
 from requal_tui.typed_numbers import read_number
 
 RIVALS = (
@@ -28,6 +27,106 @@ OF_A_CANARY = (
     *("canary_share", "canary_days", "canary_requests"),
 )
 CANARY = "canary"
+
+
+NEVER = "none"
+
+
+class Figure(Frozen):
+    label: str
+    value: str
+    calls: int | None = None
+    cost: float | None = None
+    currency: str | None = None
+    key: str = ""
+    """What the JSON calls its calls and its cost."""
+
+    @property
+    def spending(self) -> str:
+        if self.calls is None:
+            return ""
+        cost = "" if self.cost is None else f", costing {text.money(self.cost, self.currency)}"
+        return text.counted(self.calls, "call") + cost
+
+    def __str__(self) -> str:
+        return f"{self.value} ({self.spending})" if self.calls else self.value
+
+
+def size(found: Size | None) -> str:
+    """Return a number of items, with "~" where it is an approximation."""
+    if found is None:
+        return NEVER
+    return f"{found.n:,}" if found.exact else f"~{found.n:,}"
+
+
+def change(fraction: float | None) -> str:
+    """Return a change in points, or `NEVER` where the items can show none."""
+    return NEVER if fraction is None else f"{text.points(fraction)} pt"
+
+
+def figures(
+    found: SizeAnswer, cost: float | None = None, currency: str | None = None
+) -> list[Figure]:
+    """Return the answer's lines, the main one first. `cost` is that of an item on both models."""
+
+    def spent(key: str, value: str, calls: int) -> Figure:
+        total = cost and cost * calls / 2
+        return Figure(key.replace("_", " "), value, calls, total, currency, key)
+
+    reach = found.reach
+    if reach:
+        floor = NEVER if reach.floor is None else text.percent(reach.floor)
+        return [
+            Figure("finds a drop of", change(reach.drop)),
+            Figure("unpaired, a drop of", change(reach.unpaired_drop)),
+            Figure("proves a margin of", change(reach.margin)),
+            Figure("clears a minimum of", floor),
+            Figure("a score to within", f"±{change(reach.score_half_width)}"),
+            Figure("a change to within", f"±{change(reach.change_half_width)}"),
+        ]
+    lines = []
+    if found.paired:
+        runs = found.question.repeats
+        times = f" × {runs}" if runs > 1 else ""
+        lines.append(
+            spent("paired", f"{size(found.paired)} items{times}", 2 * runs * found.paired.n)
+        )
+    if found.unpaired:
+        lines.append(spent("unpaired", f"{found.unpaired:,} per model", 2 * found.unpaired))
+    if found.single:
+        lines.append(spent("one_score", f"{size(found.single)} items", found.single.n))
+    return lines
+
+
+def heading(question: SizeQuestion) -> str:
+    """Return the question, as the line that leads to its answer."""
+    power = "" if question.ask is Ask.WIDTH else f" and {exact_percent(question.power)} power"
+    return f"To {question}, at {exact_percent(question.confidence)} confidence{power}:"
+
+
+def chance_line(found: SizeAnswer) -> str | None:
+    """Return the power of the items at hand, if the question has any."""
+    if found.chance is None:
+        return None
+    items = text.counted(found.question.n or 0, "item")
+    return f"Power on {items}: {in_percent(found.chance)}"
+
+
+def basis_line(question: SizeQuestion) -> str:
+    """Return the disagreement, and where it comes from."""
+    if question.ask is Ask.FLOOR:
+        return "A minimum is on one model's score, so disagreement plays no part."
+    return f"Disagreement of {text.percent(question.discordance)} is {question.origin}."
+
+
+def repeats_line(question: SizeQuestion) -> str | None:
+    """Return what repeats are taken to save, or None for single runs."""
+    if question.repeats == 1:
+        return None
+    noise = text.percent(question.run_noise)
+    if question.rerun is None:
+        return f"Assumed: a re-run changes {noise} of items. If none, repeats save nothing."
+    return f"Measured: a re-run changes {noise} of items. Repeats average only that away."
 
 
 class Planned(Frozen):
@@ -100,8 +199,8 @@ class Calculator(Frozen):
         # With no mix, the slice's share of the set stands for that of the traffic.
         share = (start.row.share or 0) if start.traffic_share is None else start.traffic_share
         return {
-            "baseline": f"{100 * start.rate:.4g}%",
-            "floor": f"{max(1, math.floor(100 * start.rate) - 4)}%",
+            "baseline": f"{100 * start.defaults.baseline:.4g}%",
+            "floor": f"{max(1, math.floor(100 * start.defaults.baseline) - 4)}%",
             "n": f"{max(1, start.row.effective_n):,}",
             "slice_share": f"{100 * share:.3g}%",
         }
@@ -114,7 +213,7 @@ class Calculator(Frozen):
             values["requests_per_day"] = f"{per_day:,.0f}"
         if self.starts:
             whole = self.starts[0]
-            values["error_rate"] = f"{100 * (1 - whole.rate):.3g}%"
+            values["error_rate"] = f"{100 * (1 - whole.defaults.baseline):.3g}%"
             values["repeats"] = str(whole.repeats)
         return values
 
@@ -143,10 +242,10 @@ class Calculator(Frozen):
             "discordance": f"{text.percent(question.discordance)} {question.basis}",
         }
         found = answer(question)
-        figures = wording.figures(found, start.cost if start else None, self.settings.currency)
-        usual = wording.repeats_line(question) or wording.basis_line(question)
+        lines = figures(found, start.cost if start else None, self.settings.currency)
+        usual = repeats_line(question) or basis_line(question)
         basis = found.notes[0] if found.notes else usual
-        return Worked(read_as, {}, found, wording.heading(question), figures, basis)
+        return Worked(read_as, {}, found, heading(question), lines, basis)
 
     def _canary(self, form: Form, kept: set[str]) -> Worked:
         start, canary = self.start, read_canary(form, 0)
@@ -158,10 +257,10 @@ class Calculator(Frozen):
         seen = canary.resolution(canary.slice_share)
         assert seen
         offline = start.drop_found(start.defaults) if start else None
-        figures = (
-            Figure("the canary finds", wording.change(seen.at_power)),
-            Figure("  half the time", wording.change(seen.half_the_time)),
-            Figure("the offline set finds", wording.change(offline)),
+        lines = (
+            Figure("the canary finds", change(seen.at_power)),
+            Figure("  half the time", change(seen.half_the_time)),
+            Figure("the offline set finds", change(offline)),
         )
         lead = f"With a week's {canary}, in {text.percent(canary.slice_share)} of the traffic:"
-        return Worked(read_as, {}, None, lead, figures)
+        return Worked(read_as, {}, None, lead, lines)

@@ -2,7 +2,6 @@
 
 import math
 from bisect import bisect_left
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
@@ -25,6 +24,7 @@ from requal_tui.comparison import (
 from requal_tui.config import CANDIDATE, INCUMBENT
 from requal_tui.frozen import Frozen, replace
 from requal_tui.gate import REGRESSION, BuiltIn, Criterion, Evidence, Ruling, Verdict
+from requal_tui.grouping import grouped
 from requal_tui.result import Result
 from requal_tui.stats.arrays import Floats, divide, floats
 
@@ -66,11 +66,8 @@ class LabellingPlan(Frozen):
 
     def on_axis(self) -> list[Addition]:
         """Return the additions of the axis that asks for the most items."""
-        totals = Counter[str]()
-        for addition in self.additions:
-            totals[addition.slice.axis] += addition.more
-        axis, _ = totals.most_common()[0]
-        return [addition for addition in self.additions if addition.slice.axis == axis]
+        axes = grouped(self.additions, lambda addition: addition.slice.axis)
+        return max(axes.values(), key=lambda own: sum(addition.more for addition in own))
 
     @property
     def items(self) -> int:
@@ -96,11 +93,8 @@ class LabellingPlan(Frozen):
             said = ["The overall score rests on labels; each criterion says what it needs."]
         if self.only:
             said.append(f"Choose items that are checked for {text.listed(self.only)}.")
-        if self.hopeless and said:
-            said.append(f"No realistic number of items would settle {_named(self.hopeless)} too.")
-        elif self.hopeless:
-            names = _named(self.hopeless)
-            said = [f"More items are not the way: no realistic number would settle {names}."]
+        if self.hopeless:
+            said.append(f"No realistic number of items would settle {_named(self.hopeless)}.")
         if self.no_data:
             names = _named(self.no_data)
             said.append(f"The runs have no data for {names}: record it, or remove the limit.")
@@ -132,7 +126,7 @@ class SliceTotals:
         self.cost_basis = None if self.cost(WHOLE) is None else f"at {basis}"
 
     def _means(self, values: pl.Series) -> Floats:
-        """A slice with no values has the whole set's mean."""
+        """Return each slice's mean. One with no values has the whole set's."""
         means = divide(self._sums(values), self._sums(values.is_not_null()))
         return np.nan_to_num(means, nan=means[0])
 
@@ -166,7 +160,8 @@ class SliceTotals:
 
 
 def _at_candidate_price(baseline: Baseline) -> pl.Series:
-    """The incumbent's tokens at the candidate's price: the only other one, if it is not named."""
+    """Return each item's cost, with the incumbent's tokens at the candidate's price. If no price is
+    named for it, that is the only other one."""
     prices, incumbent = baseline.settings.prices, baseline.incumbent
     frame, own = incumbent.run.frame, price_of(incumbent.run.model, INCUMBENT, prices)
     others = [price for price in prices.values() if price is not own]
@@ -235,11 +230,9 @@ def plan_after(result: Result) -> LabellingPlan:
 
 def _open_rulings(result: Result) -> Iterable[Ruling]:
     """Yield those on the limits that hold the gate open or, with no gate, one on the change."""
-    rulings = [ruling for ruling in result.rulings if ruling.holds_open]
+    rulings, total = [ruling for ruling in result.rulings if ruling.holds_open], result.total
     yield from (ruling for ruling in rulings if not ruling.criterion.is_built_in)
-    if result.gate:
-        return
-    if (total := result.total) and total.settling:
+    if total and total.settling and not result.gate:
         may_have_fallen = total.change < 0 and any(r.criterion.name == REGRESSION for r in rulings)
         if may_have_fallen or not result.judgement:
             yield Ruling(
@@ -250,15 +243,16 @@ def _open_rulings(result: Result) -> Iterable[Ruling]:
 def _plan(
     suite: SliceTotals, mix: str | None, needs: Sequence[_Need], *, judged: bool
 ) -> LabellingPlan:
-    """Before a judgement, a weighted whole gets only the items that it needs once they are well
-    placed. After one it gets all that its ruling asks for, so that the two agree."""
+    """Return the items to add to each slice, so that every need is met.
+
+    Before a judgement, a weighted whole gets only the items that it needs once they are well
+    placed. After one it gets all that its ruling asks for, so that the two agree.
+    """
     baseline, sizes, slicing = suite.baseline, suite.sizes, suite.baseline.slicing
     is_one_set = not (baseline.on_holdout or baseline.settings.reading.unpaired)
     weighted = suite.under(mix) if is_one_set else None
     pieces = {piece: slicing.groups[piece] for piece in slicing.judged or [WHOLE]}
-    axes: dict[str, list[int]] = {}
-    for piece, group in pieces.items():
-        axes.setdefault(piece.axis, []).append(group)
+    axes = grouped(pieces.values(), lambda group: slicing.slices[group].axis).values()
     counts, to_draw = np.zeros((2, len(sizes)))
     askers: dict[int, Criterion] = {}
     only: dict[str, None] = {}
@@ -274,11 +268,11 @@ def _plan(
             traffic, held = weighted
             due = traffic * held[0] * (1 + need.more / need.n)
             short = np.maximum(0, due - held) * (applies > 0)
-            for axis in axes.values():
+            for axis in axes:
                 shares = _shared_out(need.more, short[axis]) if judged else np.ceil(short[axis])
                 counts[axis] = np.maximum(counts[axis], shares)
         else:
-            for axis in axes.values():
+            for axis in axes:
                 has = counts[axis] * (applies[axis] > 0)
                 short = np.maximum(0, _shared_out(need.more, applies[axis]) - has)
                 counts[axis] += _shared_out(max(0, need.more - has.sum()), short)
@@ -296,6 +290,6 @@ def _plan(
 
 
 def _shared_out(total: float, weights: Floats) -> Floats:
-    """Whole numbers in proportion to the weights, which add up to `total` exactly."""
+    """Return whole numbers in proportion to the weights, which add up to `total` exactly."""
     ends = total * weights.cumsum() / (weights.sum() or 1)
     return floats(np.diff(np.round(ends), prepend=0))

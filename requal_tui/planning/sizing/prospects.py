@@ -86,13 +86,13 @@ class Waiting(Frozen, eq=False):
 
 
 def _gain(waiting: Waiting, assumed: Assumed) -> float:
-    """How much higher the share of passes is taken to be than at the start."""
+    """Return how much higher the share of passes is taken to be than at the start."""
     shift = (assumed.truth or 0) - (waiting.start.truth or 0)
     return shift if waiting.criterion.on_scores else -shift
 
 
 def _is_on_a_share(criterion: Criterion) -> bool:
-    """Whether its limit and its estimate are both shares, which a percentile's are not."""
+    """Return whether its limit and its estimate are both shares, which a percentile's are not."""
     return type(criterion) in (Floor, Margin)
 
 
@@ -123,6 +123,7 @@ def waiting_after(result: Result) -> list[Waiting]:
 def _judged(
     on: Comparison, suite: SliceTotals, ruling: Ruling, title: str, alpha: float
 ) -> Waiting:
+    """Return an undecided ruling as a limit that waits, starting from what was seen."""
     criterion, seen = ruling.criterion, ruling.evidence
     start, settling = Assumed(criterion.limit), ruling.settling if seen.n else None
     if seen.estimate and _is_on_a_share(criterion):
@@ -151,7 +152,7 @@ def _judged(
 def _after_a_verdict(
     on: Comparison, ruling: Ruling, alpha: float, waiting: Waiting, assumed: Assumed
 ) -> Prospect:
-    """By the normal approximation that gave the ruling its number."""
+    """Return the prospect by the normal approximation that gave the ruling its number."""
     criterion, found, n = replace(ruling.criterion, limit=assumed.limit), ruling.evidence, waiting.n
     if assumed != waiting.start:
         found = _supposed(on, ruling, assumed, _gain(waiting, assumed), alpha)
@@ -177,7 +178,7 @@ def _after_a_verdict(
 def _supposed(
     on: Comparison, ruling: Ruling, assumed: Assumed, gain: float, alpha: float
 ) -> Evidence:
-    """The evidence that these items would give, had they come out just as is assumed."""
+    """Return the evidence that these items would give, had they come out just as is assumed."""
     criterion, seen = replace(ruling.criterion, limit=assumed.limit), ruling.evidence
     bar, squared_z, slicing = ruling.criterion.bar, critical_z(alpha) ** 2, on.baseline.slicing
     if isinstance(criterion, MeanRise):
@@ -239,7 +240,7 @@ def waiting_before(forecaster: Forecaster, gate: Gate) -> list[Waiting]:
 
 
 def _before_a_verdict(basis: Basis, alpha: float, waiting: Waiting, assumed: Assumed) -> Prospect:
-    """By the forecast's own formulas."""
+    """Return the prospect by the forecast's own formulas."""
     odds = basis.odds([replace(waiting.criterion, limit=assumed.limit)])
     gain, n = floats([_gain(waiting, assumed)]), waiting.n
     if waiting.criterion.compares:
@@ -312,13 +313,14 @@ _prospect = lru_cache(Waiting.prospect)
 
 
 def _round_step(least: float) -> int:
-    """The first of 1, 2, 5, 10, 20 and so on that is at least so much."""
+    """Return the first of 1, 2, 5, 10, 20 and so on that is at least so much."""
     steps: Iterator[int] = (each * 10**power for power in count() for each in (1, 2, 5))
     return next(step for step in steps if step >= least)
 
 
 def _stops(waiting: Waiting) -> dict[str, list[float]]:
-    """Those of each field of `Assumed` that applies: the round values nearest to its start."""
+    """Return the stops of each field of `Assumed` that applies: the round values nearest to its
+    start."""
     criterion = waiting.criterion
     limits = truths = criterion.round_limits
     if criterion.compares:

@@ -17,13 +17,6 @@ TRADE_OFF = (
     "A tighter limit lets less through, but takes more items to show. With any answer but keep, "
     "what is too small to pass is only watched for signs of a drop."
 )
-_BAR_WIDTH = 20
-
-
-def chance_bar(chance: float) -> str:
-    """Return a chance as a bar and a percentage, which is never 100."""
-    filled = round(chance * _BAR_WIDTH)
-    return f"{'━' * filled}{'·' * (_BAR_WIDTH - filled)} {in_percent(min(chance, 0.999)):>4}"
 
 
 def outlook_cells(row: Outlook) -> Cells:
@@ -77,18 +70,13 @@ def outlook_detail(row: Outlook) -> str:
         said += ", and no number of items makes that 80%"
     elif row.more:
         said += f"; 80% takes {row.needed:,} items"
-    rough = f" A rough guide, as for {row.effective_n:,} plain items." if row.rough else ""
-    cap = f" On one request, {row.cap.assumption}." if row.cap else ""
-    return f"{said}.{cap}{_likeness(row)}{rough}"
-
-
-def _likeness(row: Outlook) -> str:
-    if row.phi is None:
-        return ""
+    said += f". On one request, {row.cap.assumption}." if row.cap else "."
     how = "Measured" if row.measured else "Assumed"
-    if row.discordance is None:
-        return f" {how}: the models' values correlate by {row.phi:.2g}."
-    return f" {how}: the models disagree on {text.percent(row.discordance)}."
+    if row.discordance is not None:
+        said += f" {how}: the models disagree on {text.percent(row.discordance)}."
+    elif row.phi is not None:
+        said += f" {how}: the models' values correlate by {row.phi:.2g}."
+    return f"{said} A rough guide, as for {row.effective_n:,} plain items." if row.rough else said
 
 
 def cap_sentence(found: Forecast) -> str | None:
@@ -102,7 +90,7 @@ def cap_sentence(found: Forecast) -> str | None:
     return None
 
 
-def discordance_sentence(found: Forecast) -> str:
+def _discordance_sentence(found: Forecast) -> str:
     """Return whether the rate at which the models disagree was measured or assumed."""
     if not found.paired:
         return "The runs are unpaired, so they are taken as independent samples."
@@ -115,12 +103,13 @@ def discordance_sentence(found: Forecast) -> str:
 
 def forecast_tables(found: Forecast) -> list[Part]:
     """Return an equal model's chance on each criterion, and what that assumes."""
-    rows = map(outlook_cells, found.rows)
     return [
-        table_of(rows, left=["equal model"], optional=["detection floor"]),
+        table_of(
+            map(outlook_cells, found.rows), left=["equal model"], optional=["detection floor"]
+        ),
         found.summary,
         found.holdout_summary,
-        discordance_sentence(found),
+        _discordance_sentence(found),
         cap_sentence(found),
         *(Paragraph(warning, Tone.OPEN, "Warning: ") for warning in found.warnings),
     ]
@@ -128,9 +117,11 @@ def forecast_tables(found: Forecast) -> list[Part]:
 
 def trade_off_document(answers: Mapping[str, float]) -> Document:
     """Return the drops that might be tolerated, each with the chance of a pass."""
-    passes = "an equal model passes"
-    rows = ({"tolerate": label, passes: chance_bar(answers[label])} for label in answers)
-    return Document(QUESTION, [TRADE_OFF, table_of(rows, [passes])])
+    rows = (
+        {"tolerate": drop, "an equal model passes": in_percent(min(chance, 0.999))}
+        for drop, chance in answers.items()
+    )
+    return Document(QUESTION, [TRADE_OFF, table_of(rows)])
 
 
 class OutlookJson(Struct, rename={"needed": "items_needed"}):

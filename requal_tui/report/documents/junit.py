@@ -46,6 +46,7 @@ def junit(outcome: Result | Lineup | Rollout) -> str:
 
 
 def _suite(root: Element, result: Result, found: Outline, counts: bool) -> Element:
+    """Add and return the suite of one result, with a test for the verdict and each criterion."""
     suite = SubElement(root, "testsuite", name=_legal(found.title))
     properties = SubElement(suite, "properties")
     for name in ("verdict", "original_verdict", "recorded_verdict", "dry_run"):
@@ -66,6 +67,7 @@ def _suite(root: Element, result: Result, found: Outline, counts: bool) -> Eleme
 def _case(
     suite: Element, name: str, message: str, verdict: Verdict | None, counts: bool = True
 ) -> None:
+    """Add a test. One that does not pass is a failure if it `counts`, and is else skipped."""
     case = SubElement(suite, "testcase", classname="requal", name=_legal(name), time="0")
     message = _legal(message)
     if verdict is Verdict.PASS:
@@ -77,5 +79,6 @@ def _case(
 
 
 def _legal(raw: str) -> str:
-    """XML cannot hold control characters or these two, even as references."""
+    """Return text with its control characters and two non-characters spelled out. XML cannot hold
+    those, even as references."""
     return text.one_line(raw).replace("\ufffe", r"\ufffe").replace("\uffff", r"\uffff")

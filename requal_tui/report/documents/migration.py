@@ -46,7 +46,7 @@ from requal_tui.report.outline import SWITCH, WORSE, Outline, outline
 from requal_tui.report.outline.answers import Urgency
 from requal_tui.report.render.html import as_html
 from requal_tui.report.render.markdown import as_markdown
-from requal_tui.report.wording import measures, record
+from requal_tui.report.wording import record, sentences
 from requal_tui.report.wording.sentences import ruling_cause
 from requal_tui.result import Result
 from requal_tui.rollout.plan import Rollout, plan_after_no_pass
@@ -132,7 +132,7 @@ def _first_page(found: Outline, lead: Result, plotted: Mapping[str, Result]) -> 
 
 
 def _decision(result: Result) -> Cell:
-    """Only a pass on record says to switch."""
+    """Return what to do about the verdict. Only a pass that is on record says to switch."""
     verdict = result.verdict
     if verdict is None:
         return Cell("No verdict", aside="no gate was judged")
@@ -146,15 +146,15 @@ def _decision(result: Result) -> Cell:
 
 
 def _bill(result: Result) -> Cell:
-    """By the month where the traffic is known, and always per 1,000 requests."""
+    """Return the change in cost per 1,000 requests and, if the traffic is known, per month."""
     row, currency = Candidate(result).cost, result.settings.currency
     if not (row and row.incumbent and row.candidate):
         return Cell("Not known", Tone.QUIET, "it takes costs or prices for both runs")
     old, new = text.per_thousand(row.incumbent.value), 1000 * row.candidate.value
     each = f"{old} → {text.money(new, currency)} per 1,000 requests"
-    if bill := measures.bill_words(row, currency):
+    if bill := sentences.bill_words(row, currency):
         return Cell(text.capital(bill[0]), aside=f"{bill[1]}; {each}")
-    return Cell(measures.measure_change(result.as_judged(row)), aside=each)
+    return Cell(sentences.measure_change(result.as_judged(row)), aside=each)
 
 
 def _evidence(found: Outline, lead: Result, plotted: Mapping[str, Result]) -> Iterator[Part]:
@@ -185,7 +185,8 @@ def _evidence(found: Outline, lead: Result, plotted: Mapping[str, Result]) -> It
 
 
 def _changes(result: Result) -> list[tuple[Row, Ruling | None]]:
-    """The total, then the gravest: by people's labels, where those are the best evidence."""
+    """Return the rows to plot, each with any ruling on its drop: the total, and then the gravest.
+    They go by people's labels where those are the best evidence."""
     drops = (ruling for ruling in result.rulings if ruling.criterion.kind is DROP)
     limits = {(ruling.criterion.slice, ruling.criterion.metric): ruling for ruling in drops}
     changes, order = [], {}
@@ -200,10 +201,12 @@ def _changes(result: Result) -> list[tuple[Row, Ruling | None]]:
 
 
 def _on_labels(result: Result) -> bool:
+    """Return whether people's labels are the best evidence on the score."""
     return result.on_labels if result.judgement else bool(result.labels and result.labels[0].rows())
 
 
 def _sections(result: Result, found: Outline) -> list[Section]:
+    """Return the sections of one candidate's evidence."""
     notes = ({"on": n.subject, "note": n.tag, "date": n.time[:10]} for n in triage_notes(result))
     return [
         *printed.evidence_sections(result),
@@ -215,6 +218,7 @@ def _sections(result: Result, found: Outline) -> list[Section]:
 
 
 def _facts(result: Result) -> Iterator[str]:
+    """Yield where the runs came from, and what scored them."""
     settings = result.settings
     yield f"Sampling window: {settings.window or 'not stated'}."
     for name, run in zip(("incumbent", "candidate"), result.runs, strict=True):
@@ -235,6 +239,7 @@ def _versions(result: Result) -> list[str]:
 
 def _failures(result: Result) -> Iterator[Part]:
     # One fault, such as a code fence, often breaks several requirements alike.
+    """Yield a table of the kinds of failure, and any examples that may be quoted."""
     alike = grouped(failure_kinds(result), lambda k: (k.signature, k.old, k.new, k.where))
     rows, examples = list[Cells](), list[Part]()
     for (signature, old, new, where), kinds in [*alike.items()][:FAILURES_SHOWN]:

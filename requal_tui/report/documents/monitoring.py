@@ -222,6 +222,7 @@ def _routing(staged: StagedMonitoring) -> Iterator[str]:
 
 
 def _warning(qualified: Result) -> str:
+    """Return a sentence if the qualified run has no clean pass; else ""."""
     line = sentences.verdict_line(qualified)
     if not qualified.passed:
         return f"The run that this is compared with did not pass its gate: {line}."
@@ -229,6 +230,7 @@ def _warning(qualified: Result) -> str:
 
 
 def _shift(shift: Shift | None) -> str:
+    """Return a sentence on a shift in the traffic; "" with none."""
     if not shift:
         return ""
     return (
@@ -239,6 +241,7 @@ def _shift(shift: Shift | None) -> str:
 
 
 def _traffic(found: Monitoring) -> str:
+    """Return how many requests were read, and what their score means."""
     tallies = found.live.tallies
     said = text.counted(tallies["requests"], "live request")
     if errors := tallies["errors"]:
@@ -249,6 +252,7 @@ def _traffic(found: Monitoring) -> str:
 
 
 def _gaps(found: Monitoring) -> Iterator[str]:
+    """Yield what the logs lack: scores, values on an axis, or whole slices."""
     if total := found.unscored.get(WHOLE):
         where = sentences.in_slices({s.name: n for s, n in found.unscored.items() if s.parts})
         counts = found.live.counts
@@ -270,6 +274,7 @@ def _gaps(found: Monitoring) -> Iterator[str]:
 
 
 def _notes(found: Monitoring) -> Iterator[str]:
+    """Yield how the logs were read, and the caveats of every check."""
     yield from notes(found.judgement.comparison.doubts)
     if shift := found.part_shift:
         way = "higher" if shift > 0 else "lower"

@@ -8,7 +8,7 @@ from msgspec import UNSET, Struct
 from requal_tui import text
 from requal_tui.planning.sampling.logs import Cover, Coverage
 from requal_tui.planning.sampling.sampler import Draw, Stratum
-from requal_tui.planning.sizing import wording
+from requal_tui.planning.sizing import calculator
 from requal_tui.planning.sizing.answers import Curve, Need, Reach, curve, what_ifs
 from requal_tui.planning.sizing.calculator import Planned
 from requal_tui.planning.sizing.labelling import LabellingPlan
@@ -64,8 +64,8 @@ def canary_document(canary: Canary, read_as: Mapping[str, str]) -> Document:
 
 
 def _sections(planned: Planned) -> Iterator[Section]:
-    """After a verdict, what would settle it comes first."""
-    plan, heading = planned.labelling, wording.heading(planned.answer.question)
+    """Yield a plan's sections. After a verdict, what would settle it comes first."""
+    plan, heading = planned.labelling, calculator.heading(planned.answer.question)
     if plan and planned.judged:
         yield _labelling("Labelling plan, to settle what is still open", plan)
         heading = f"Another question, about a model that is yet to be run. {heading}"
@@ -85,13 +85,15 @@ def _sections(planned: Planned) -> Iterator[Section]:
 
 
 def _canary(canary: Canary) -> str:
+    """Return the smallest drop that a canary shows, as a sentence."""
     seen = canary.resolution(canary.slice_share)
     if seen is None:
         return "The table below has the smallest drop that shows in each slice."
     return (
         f"In a slice with {text.percent(canary.slice_share)} of the traffic, the smallest drop "
         f"that shows {text.exact_percent(canary.power)} of the time is "
-        f"{wording.change(seen.at_power)}, and half the time {wording.change(seen.half_the_time)}."
+        f"{calculator.change(seen.at_power)}, "
+        f"and half the time {calculator.change(seen.half_the_time)}."
     )
 
 
@@ -101,20 +103,21 @@ def _read_as(read_as: Mapping[str, str]) -> Part:
 
 
 def _answer(planned: Planned) -> Iterator[Part]:
+    """Yield the figures that answer the question, and what they assume."""
     found, question = planned.answer, planned.answer.question
-    figures = wording.figures(found, planned.cost, planned.currency)
+    figures = calculator.figures(found, planned.cost, planned.currency)
     width = max(len(figure.label) for figure in figures)
     yield from (Paragraph(str(figure), lead=f"  {figure.label:<{width}}  ") for figure in figures)
-    yield wording.chance_line(found)
+    yield calculator.chance_line(found)
     is_reach, cases = question.ask is Ask.REACH, {}
     for case in what_ifs(question):
-        said = wording.change(case.margin) if is_reach else wording.size(case.n)
+        said = calculator.change(case.margin) if is_reach else calculator.size(case.n)
         cases[text.percent(case.discordance)] = Cell(
             said, Tone.STRONG if case.chosen else Tone.PLAIN
         )
     if cases:
-        yield wording.basis_line(question)
-        yield wording.repeats_line(question)
+        yield calculator.basis_line(question)
+        yield calculator.repeats_line(question)
         yield table_of([{"disagreement": "margin proved" if is_reach else "paired items", **cases}])
     yield from warnings(planned.notes)
     yield _read_as(planned.read_as)
@@ -126,14 +129,14 @@ def _need_cells(need: Need, canary: Canary | None) -> Cells:
     disagreement = Cell(text.percent(asked.discordance), aside=asked.basis)
     return {
         "slice": row.slice.name,
-        "has": wording.size(Size(row.effective_n, exact=row.plain)),
-        "needs": "" if asked.ask is Ask.REACH else wording.size(need.needs),
+        "has": calculator.size(Size(row.effective_n, exact=row.plain)),
+        "needs": "" if asked.ask is Ask.REACH else calculator.size(need.needs),
         "lacks": Cell(f"{need.more:,}", Tone.OPEN) if need.more else text.ABSENT,
-        "set finds": wording.change(start.drop_found(asked)),
+        "set finds": calculator.change(start.drop_found(asked)),
         "disagreement": "" if asked.ask is Ask.FLOOR else disagreement,
         "incumbent [95% CI]": rate_cell(row.incumbent),
         "traffic": text.percent(start.traffic_share) if canary else "",
-        "canary finds": wording.change(seen.at_power) if seen else text.ABSENT,
+        "canary finds": calculator.change(seen.at_power) if seen else text.ABSENT,
     }
 
 
@@ -307,7 +310,7 @@ def plan_json(planned: Planned) -> Json:
     """Return what `plan` prints as JSON."""
     found = planned.answer
     question = found.question
-    figures = [figure for figure in wording.figures(found, planned.cost) if figure.key]
+    figures = [figure for figure in calculator.figures(found, planned.cost) if figure.key]
     targets = {ask: question.target if ask is question.ask else None for ask in Ask if ask != "n"}
     return document(
         PlanJson,

@@ -20,7 +20,7 @@ from requal_tui.report.document import (
 from requal_tui.report.outline import WHY, WORSE, Outline, outline
 from requal_tui.report.wording import record
 from requal_tui.report.wording.behaviour import behaviour_tables
-from requal_tui.report.wording.measures import bill_sentences
+from requal_tui.report.wording.sentences import bill_sentences
 from requal_tui.result import AnyRow, Result
 from requal_tui.triage.movements import NOTABLE, falls, moved_measures, slices_standing_out
 
@@ -30,7 +30,8 @@ MARGIN = len(WORSE) + 2
 
 
 def printed(outcome: Result | Lineup, *, full: bool) -> Document:
-    """Return it. Even in brief, nothing that bars a pass or that a pass rests on is left out."""
+    """Return the document for a terminal. Even in brief, it leaves out nothing that bars a pass or
+    that a pass rests on."""
     found = outline(outcome)
     if isinstance(outcome, Lineup):
         from requal_tui.report.candidates import lineup_sections
@@ -132,7 +133,7 @@ def _in_brief(result: Result, found: Outline) -> Iterator[Iterable[Part]]:
 
 
 def _measures(result: Result) -> list[AnyRow]:
-    """Return those that moved or have a limit. Cost stands for tokens."""
+    """Return the measures that moved or have a limit. Tokens are left out beside a cost."""
     whole = (row for row in result.comparison.operational if row.slice is WHOLE)
     rows = dict.fromkeys([*moved_measures(result), *filter(result.ruling_on_row, whole)])
     has_cost = any(row.unit is Unit.COST for row in rows)

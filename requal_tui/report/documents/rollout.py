@@ -10,7 +10,6 @@ from msgspec import Struct
 from requal_tui import text
 from requal_tui.comparison import OVERALL, WHOLE, Estimate, Slice
 from requal_tui.config import CANDIDATE
-from requal_tui.frozen import replace
 from requal_tui.gate import Ruling, Verdict, gravity, shows_harm
 from requal_tui.report.document import (
     Bullets,
@@ -35,8 +34,7 @@ from requal_tui.report.tables import changes_table, limit_tables
 from requal_tui.report.wording import record, sentences
 from requal_tui.result import Result
 from requal_tui.rollout.plan import Placement, Rollout
-from requal_tui.rollout.search import task_of
-from requal_tui.rollout.stages import Bill, Stage, bill_of
+from requal_tui.rollout.stages import Bill, Stage, bill_of, task_of
 from requal_tui.triage.failures.causes import Cause
 
 NAMED = 6
@@ -108,7 +106,7 @@ def moving_sentences(plan: Rollout) -> Iterator[str]:
     for names, cause in plan.withdrawn:
         yield f"Move {text.listed(names, NAMED)} back: {cause}."
     for entry in plan.signed:
-        if slices := [piece for piece in plan.slices_of(entry) if plan.is_signed(piece)]:
+        if slices := [piece for piece in plan.slices_of(entry) if plan.moved[piece].signed]:
             lack = f' without proof: "{entry.reason}"' if entry.unproved else ""
             moved = _traffic(plan, slices)
             yield f"{moved} to {entry.model or entry.candidate}: signed by {entry.signer}{lack}."
@@ -127,11 +125,13 @@ def _on_that_traffic(stage: Stage) -> str:
 
 
 def _traffic(plan: Rollout, slices: Sequence[Slice]) -> str:
+    """Return the names of some slices, with their share of the traffic."""
     names = "Every slice" if len(slices) == len(plan.lead.shares) else names_of(slices)
     return f"{names} ({share_words(plan.lead.share_of(slices))})"
 
 
 def _unproved(plan: Rollout, stage: Stage) -> Iterator[str]:
+    """Yield why the best stage cannot move: what it fails, or what is undecided."""
     move = f"{_traffic(plan, stage.slices)} to {stage.judged.comparison.models[1]}"
     if stage.has_failed:
         yield f"{move}: a FAIL on {_failures(stage.result)}."
@@ -145,6 +145,7 @@ def _unproved(plan: Rollout, stage: Stage) -> Iterator[str]:
 
 
 def _failures(result: Result) -> str:
+    """Return what the failed limits are on, as a phrase."""
     return tasks_name(r for r in result.rulings if r.failed)
 
 
@@ -195,6 +196,7 @@ def work_sentence(plan: Rollout) -> str | None:
 
 
 def _is_drop(ruling: Ruling) -> bool:
+    """Return whether a ruling shows harm to a score."""
     return shows_harm(ruling) and ruling.criterion.on_scores
 
 
@@ -257,7 +259,8 @@ def blockers_words(place: Placement) -> str:
 
 
 def _signing(plan: Rollout) -> Iterator[Part]:
-    """The command names the slices, so that it signs for the stage that was shown."""
+    """Yield the command that signs the stage, if there is one to sign. It names any slices that
+    were chosen by hand, so that it signs for the stage that was shown."""
     whole, stage = plan.lead.whole, plan.proposed
     is_plain_pass = whole.passed and not (plan.signed or plan.by_hand)
     if is_plain_pass or not (plan.proved or (stage and not stage.has_failed)):
@@ -290,11 +293,10 @@ def stage_limits(stage: Stage) -> list[Ruling]:
 
 
 def _stage_tables(stage: Stage) -> Iterator[Part]:
+    """Yield a stage's score and its limits."""
     result, shown = stage.result, stage_limits(stage)
     if result.total:
-        table = changes_table("score", [result.total], result)
-        (line,) = table.lines
-        yield replace(table, lines=[replace(line, cells=["these slices", *line.cells[1:]])])
+        yield changes_table("these slices", [result.total], result)
     yield from limit_tables(shown, result)
     rest = [ruling for ruling in result.rulings if ruling.criterion.is_test and ruling not in shown]
     yield left_out(rest, "limit", " that it meets")
@@ -318,6 +320,7 @@ def tasks_of(plan: Rollout, rulings: Sequence[Ruling]) -> Iterator[tuple[str, li
 
 
 def _work(plan: Rollout) -> Iterator[Part]:
+    """Yield the work list: a summary, and then the tasks of each entry."""
     if summary := work_sentence(plan):
         yield Paragraph(summary, Tone.STRONG)
     for place, unlock in enumerate(plan.unlocks, 1):

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from requal_tui.candidates.lineup import Lineup
+from requal_tui.doubts import merged
 from requal_tui.frozen import Frozen, replace
 from requal_tui.gate import Ruling, Verdict
 from requal_tui.report.document import Paragraph, ShellLine, Tone, title_of, warnings
@@ -56,19 +57,24 @@ class Outline(Frozen):
 
 
 def outline(result: Result | Lineup) -> Outline:
-    """Return its outline. That reads failed outputs, so it is no work for a UI thread."""
+    """Return the outline of a result or of several candidates.
+
+    This reads failed outputs, so it is no work for a UI thread.
+    """
     if isinstance(result, Lineup):
         return _of_several(result)
     with ThreadPoolExecutor(1) as pool:  # behaviour is mostly polars' work, and is remembered
         pool.submit(getattr, result, "behaviour")
         entries = answers.entries_of(result)
     changed, worse = [*answers.unscored_change(result)], answers.worse(result, entries)
-    said = {SINCE: [*map(Paragraph, answers.since_sentences(result))]}
-    said[SWITCH] = _answer([answers.switch(result), *changed]) + warnings(answers.caveats(result))
-    said[WORSE] = _answer(worse)
-    said[WHY] = [*map(Paragraph, answers.why(result, entries))]
     steps = steps_of(result)
-    said[NOW] = _drawn(steps)
+    said = {
+        SINCE: [*map(Paragraph, answers.since_sentences(result))],
+        SWITCH: _answer(answers.switch(result), *changed) + warnings(answers.caveats(result)),
+        WORSE: _answer(*worse),
+        WHY: [*map(Paragraph, answers.why(result, entries))],
+        NOW: _drawn(steps),
+    }
     facts = {
         "Pairing": record.pairing_sentences(result),
         "Gaps": [*sentences.gap_sentences(result)],
@@ -93,7 +99,8 @@ def outline(result: Result | Lineup) -> Outline:
 
 
 def _of_several(lineup: Lineup) -> Outline:
-    """The caveats, blockers and steps are those of the one to act on."""
+    """Return the outline of several candidates. Its caveats, blockers and steps are those of the
+    one to act on."""
     from requal_tui.report import candidates
 
     each = {candidate.name: outline(candidate.result) for candidate in lineup.ranked}
@@ -103,12 +110,12 @@ def _of_several(lineup: Lineup) -> Outline:
     if lineup.verdict:
         choice.append(each_verdict(each))
     changed = [f"{c.name}: {s}" for c in lineup.ranked for s in answers.unscored_change(c.result)]
-    doubts = candidates.doubt_sentences(lineup)
+    placed = (doubt.at(c.name) for c in lineup.candidates for doubt in c.result.open_doubts)
+    doubts = [f"{doubt}." for doubt in merged(placed)]
     own = (p.text for p in lead.said[SWITCH] if p.tone == Tone.OPEN)
     doubts += [f"{name}: {caveat}" for caveat in own if caveat not in doubts]
     since = [f"{n}: {' '.join(its.answers[SINCE])}" for n, its in each.items() if its.said[SINCE]]
-    said = {SINCE: [*map(Paragraph, since)]}
-    said[SWITCH] = _answer(choice + changed) + warnings(doubts)
+    said = {SINCE: [*map(Paragraph, since)], SWITCH: _answer(*choice, *changed) + warnings(doubts)}
     worst_first = sorted(each, key=lambda n: not each[n].blockers)
     for question in WORSE, WHY:
         said[question] = [
@@ -137,13 +144,13 @@ def each_verdict(each: Mapping[str, Outline]) -> str:
     return "; ".join(f"{name}: {its.verdict_line}" for name, its in each.items()) + "."
 
 
-def _answer(sentences: Iterable[str]) -> list[Paragraph]:
-    first, *rest = sentences
+def _answer(first: str, *rest: str) -> list[Paragraph]:
+    """Return a paragraph for each sentence, with the first in bold."""
     return [Paragraph(first, Tone.STRONG), *map(Paragraph, rest)]
 
 
 def _drawn(steps: Iterable[NextStep]) -> list[Paragraph]:
-    """Each step above its command."""
+    """Return the steps as paragraphs, each above its command."""
     drawn: list[Paragraph] = []
     for step in steps:
         if step.runs_on:

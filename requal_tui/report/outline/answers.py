@@ -8,7 +8,7 @@ from requal_tui import text
 from requal_tui.comparison import OVERALL, WHOLE, Finding, OperationalRow, Row
 from requal_tui.frozen import Frozen, replace
 from requal_tui.gate import COMPLETENESS, Ruling, gravity
-from requal_tui.report.wording import measures, record, sentences
+from requal_tui.report.wording import record, sentences
 from requal_tui.report.wording.behaviour import change_sentence
 from requal_tui.result import AnyRow, Result
 from requal_tui.triage.failures.causes import Cause, cause_of_drop, cause_of_rise, main_cause
@@ -70,10 +70,11 @@ def entries_of(result: Result) -> list[Mention]:
 
 
 def _name(row: AnyRow) -> str:
-    return row.words if isinstance(row, Row) else measures.measure_name(row)
+    return row.words if isinstance(row, Row) else sentences.measure_name(row)
 
 
 def _barring(result: Result, ruling: Ruling) -> Mention:
+    """Return the mention of a ruling that bars a pass."""
     row, urgency = result.row_under(ruling), Urgency(gravity(ruling))
     is_grave = urgency < Urgency.UNDECIDED
     if isinstance(row, Row):
@@ -87,12 +88,14 @@ def _barring(result: Result, ruling: Ruling) -> Mention:
 
 
 def _gates_cause(ruling: Ruling) -> Cause:
+    """Return why a ruling bars a pass, where nothing got worse."""
     if ruling.failed and not ruling.criterion.is_built_in:
         return Cause(f"it is past the limit at {ruling.measured}")
+    n = ruling.evidence.n
+    lack = "1 item is too few" if n == 1 else f"{n:,} items are too few"
     if ruling.settling and not ruling.settling.more:
-        return Cause(ruling.reason or "it is too close to its limit to tell")
-    items = "1 item is" if ruling.evidence.n == 1 else f"{ruling.evidence.n:,} items are"
-    return Cause(ruling.reason or f"{items} too few to tell")
+        lack = "it is too close to its limit"
+    return Cause(ruling.reason or f"{lack} to tell")
 
 
 def cause_in_items(result: Result, row: AnyRow) -> Cause | None:
@@ -172,9 +175,8 @@ def unscored_change(result: Result) -> Iterator[str]:
 
 
 def is_a_caveat(result: Result, ruling: Ruling) -> bool:
-    """Return whether `caveats` has it. Beside a FAIL, only a doubt is one."""
-    is_fail = result.failed
-    return ruling.criterion.is_built_in and (ruling.criterion.is_doubt or not is_fail)
+    """Return whether `caveats` words this ruling. Beside a FAIL, it words only the doubts."""
+    return ruling.criterion.is_built_in and (ruling.criterion.is_doubt or not result.failed)
 
 
 def caveats(result: Result) -> Iterator[str]:
@@ -228,10 +230,12 @@ def worse(result: Result, entries: Sequence[Mention]) -> list[str]:
 
 
 def _is_labelled(row: AnyRow) -> bool:
+    """Return whether the row comes from people's labels, which give no score for the incumbent."""
     return isinstance(row, Row) and row.incumbent is None
 
 
 def _harms(result: Result, rows: Sequence[AnyRow]) -> str:
+    """Return how far each row fell or rose, as one phrase."""
     harms = []
     for row in rows:
         if isinstance(row, Row):
@@ -241,14 +245,14 @@ def _harms(result: Result, rows: Sequence[AnyRow]) -> str:
             harms.append(sentences.fall_words(row, result) + (whose if result.reviewed else ""))
         else:
             # Only a measure takes a capital: a slice's or a requirement's name keeps its case.
-            harms.append(
-                measures.rise_words(row) if harms else text.capital(measures.rise_words(row))
-            )
+            rose = sentences.rise_words(row)
+            harms.append(rose if harms else text.capital(rose))
     return text.listed(harms)
 
 
 def _unclear_drops(result: Result, named: Sequence[AnyRow]) -> Iterator[str]:
-    """Where no score clearly fell: the total, and the slice with the plainest signs of a drop."""
+    """Where no score clearly fell, yield any drop in the total, and in the slice with the plainest
+    signs of one. Rows that are already `named` are left out."""
     rows = result.comparison.rows
     total, *rest = (row for row in rows if row.requirement == OVERALL)
     if total.delta is None:
@@ -318,11 +322,11 @@ def since_sentences(result: Result) -> Iterator[str]:
 
 
 def _scores(result: Result, scored: list[Row]) -> str:
-    """Name each slice that fell once: by its overall score, or the requirement that fell most."""
-    rows = [*result.comparison.as_one_family(scored)]
-    rows.sort(key=lambda row: (not row.fell, row.requirement != OVERALL, row.change))
+    """Return what fell since the last attempt. Each slice is named once: by its overall score, or
+    else by the requirement that fell most."""
+    rows = result.comparison.as_one_family(scored)
     fallen: dict[object, str] = {}
-    for row in rows:
+    for row in sorted(rows, key=lambda r: (not r.fell, r.requirement != OVERALL, r.change)):
         if row.fell or (row.suspect and row.requirement == OVERALL):
             words = sentences.fall_words(row, result, "the score")
             ruling = result.ruling_on(row.slice, row.requirement)
@@ -334,5 +338,6 @@ def _scores(result: Result, scored: list[Row]) -> str:
         return "; ".join([*fallen.values()][:NAMED]) + more
     if not scored or scored[0].requirement != OVERALL:
         return "no overall score can be compared"
-    change = text.signed_points(scored[0].change)
-    return f"the score moved {change} points, and no slice clearly fell"
+    return (
+        f"the score moved {text.signed_points(scored[0].change)} points, and no slice clearly fell"
+    )

@@ -60,6 +60,7 @@ def steps_of(result: Result) -> list[NextStep]:
 
 
 def _after_pass(result: Result) -> Iterator[NextStep]:
+    """Yield the step after a pass in a study: to record it, or to switch."""
     if result.dry_run:
         record = _on_candidate(result, "check", *result.labels_options)
         yield NextStep(Purpose.RERUN, "Record this verdict.", record)
@@ -72,6 +73,7 @@ def _after_pass(result: Result) -> Iterator[NextStep]:
 
 
 def _to_score(result: Result) -> Iterator[NextStep]:
+    """Yield the ways to get a score, for runs that have only outputs."""
     for doubt in result.comparison.doubts:
         if doubt.kind == COULD_SCORE:
             yield NextStep(Purpose.ANSWER, f"{doubt}.", _again(result, *doubt.hints[:1]))
@@ -83,6 +85,7 @@ def _to_score(result: Result) -> Iterator[NextStep]:
 
 
 def _after_finding(result: Result) -> Iterator[NextStep]:
+    """Yield the steps after a FAIL or, with no gate, after a clear finding."""
     yield from _for_doubts(result)
     if result.failed and _may_stage(result):
         yield NextStep(Purpose.READ, "Read what got worse and mend it.", _browse(result))
@@ -98,7 +101,8 @@ def _after_finding(result: Result) -> Iterator[NextStep]:
 
 
 def _may_stage(result: Result) -> bool:
-    """Short of a FAIL, only where some slices of an axis bar a pass and others do not."""
+    """Return whether a rollout is worth a try. Short of a FAIL, it is only where some slices of an
+    axis bar a pass and others do not."""
     if not result.on_part or result.dry_run:
         return False
     from requal_tui.rollout.stages import axes_to_stage
@@ -111,6 +115,7 @@ def _may_stage(result: Result) -> bool:
 
 
 def _for_doubts(result: Result) -> Iterator[NextStep]:
+    """Yield the step that settles the first open doubt, if there is one."""
     doubts = result.comparison.doubts
     tried = [hint for doubt in doubts if doubt.kind == COULD_SCORE for hint in doubt.hints]
     for doubt in result.open_doubts[:1]:
@@ -126,20 +131,21 @@ def _for_doubts(result: Result) -> Iterator[NextStep]:
 
 
 def _to_settle(result: Result) -> Iterator[NextStep]:
+    """Yield the steps after an inconclusive result. The last is the way out that is always open."""
     barring, again, steps = result.barring, _again(result), []
     criteria = [ruling.criterion for ruling in barring]
-    names = {criterion.name.partition(".")[0] for criterion in criteria}
+    names = {criterion.name for criterion in criteria}
     if wanting := [ruling.criterion.slice for ruling in barring if ruling.evidence.more_labels]:
         where = () if WHOLE in wanting else ("--slice", wanting[0].key)
         label = "Label the pairs that are still needed. That is no new try."
         steps.append(NextStep(Purpose.LABEL, label, _on_candidate(result, "review", *where)))
-    if "doubt" in names or not barring:
+    if any(each.is_doubt for each in criteria) or not barring:
         steps += _for_doubts(result)
     if COMPLETENESS in names:
         steps.append(_close_gaps(result))
     if problem := result.comparison.weights.problem:
         steps.append(NextStep(Purpose.RERUN, f"Run items of every slice: {problem}.", again))
-    keys = text.listed(_LIMITS[each.name] for each in criteria if each.name in _LIMITS)
+    keys = text.listed(_LIMITS[name] for name in _LIMITS if name in names)
     if keys and not result.only_searched:
         mend = f"Mend what got worse, or allow it in the gate with {keys}."
         command = on_study(result, "amend", *SIGNED) if result.record else again
@@ -148,7 +154,7 @@ def _to_settle(result: Result) -> Iterator[NextStep]:
     if _may_stage(result):
         see = "See whether some slices can move now."
         steps.append(NextStep(Purpose.ROLL_OUT, see, on_study(result, "rollout")))
-    on_scores = any(each.on_scores or each.name in (REGRESSION, UNCOVERED) for each in criteria)
+    on_scores = any(each.on_scores for each in criteria) or names & {REGRESSION, UNCOVERED}
     # Reading the items would unblind a review.
     would_help = (on_scores or not barring) and not result.settings.review
     if len(steps) < MOST_STEPS - 1 and would_help and _has_items_to_read(result):
@@ -180,11 +186,13 @@ def _close_gaps(result: Result) -> NextStep:
 
 
 def _has_items_to_read(result: Result) -> bool:
+    """Return whether some item got worse, and not all items are held out."""
     regressed = (row.pairs and row.pairs.regressed for row in result.comparison.rows)
     return has_visible_items(result) and any(regressed)
 
 
 def _more_evidence(result: Result) -> Iterator[NextStep]:
+    """Yield the step that adds items, or says that no number of them would help."""
     from requal_tui.planning.sizing.labelling import plan_after
 
     plan, record = plan_after(result), result.record
@@ -209,6 +217,7 @@ def on_study(result: Result, command: str, *options: str) -> str:
 
 
 def _on_candidate(result: Result, command: str, *options: str) -> str:
+    """Return a command on the result's study, with `--candidate` unless it is the usual one."""
     name, source = result.comparison.name, result.comparison.new.run.source
     if result.settings.runs.get(name) != source:
         name = os.path.normpath(result.settings.folder / source)
@@ -239,12 +248,14 @@ def _on_runs(
 
 
 def _again(result: Result, *hints: Hint) -> str:
+    """Return the command that gives this result anew. With no study, it takes any hints too."""
     if result.record:
         return _on_candidate(result, "check")
     return _on_runs(result, "compare", hints=hints, then=result.asked)
 
 
 def _browse(result: Result) -> str:
+    """Return the command that opens this result in the app."""
     if result.record:
         return _on_candidate(result, "")
     return _on_runs(result, then=result.labels_options)

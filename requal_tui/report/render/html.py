@@ -117,17 +117,13 @@ def _plot(plot: Plot, scale: Scale) -> Iterator[str]:
         )
     key = "shaded: past the limit" if any(line.limit is not None for line in plot.lines) else ""
     labels = "".join(
-        f'<text class="tick" x="{_x(tick, scale)}" y="13">{_label(tick)}</text>'
+        f'<text class="tick" x="{_x(tick, scale)}" y="13">{text.signed_points(tick)}</text>'
         for tick in _ticks(scale)
     )
     yield (
         f'<div class="row"><div class="axis"><svg aria-hidden="true">{labels}</svg><small>'
         f"<span>← worse</span><span>{key}</span><span>better →</span></small></div></div></div>"
     )
-
-
-def _label(tick: float) -> str:
-    return f"{100 * tick:+.4g}".replace("-", text.MINUS) if tick else "0"
 
 
 def _track(line: Line, scale: Scale) -> str:

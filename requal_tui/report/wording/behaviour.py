@@ -1,6 +1,7 @@
 """Changes in behaviour, as sentences and tables. With `quote` they hold users' private text."""
 
 from collections.abc import Iterator
+from itertools import compress
 
 from requal_tui import text
 from requal_tui.behaviour.results import Behaviour, Change, LabelTable
@@ -30,6 +31,7 @@ def change_sentence(change: Change, *, quote: bool) -> str:
 
 
 def _clause(change: Change, quote: bool) -> str:
+    """Return one change as a clause, with its counts or lengths before and after."""
     trait, old, new = change.trait, change.incumbent, change.candidate
     if isinstance(old, Estimate) or isinstance(new, Estimate):
         before, after = change.values
@@ -87,7 +89,7 @@ def behaviour_tables(result: Result) -> Iterator[Part]:
     if not shown:
         said = f"No trait changed by more than chance. {said}"
     elif labels and (result.quotes or (labels.public and not scores)):
-        yield label_table(labels)
+        yield _label_table(labels)
     if more := len(behaviour.moved) - len(shown):
         said += f" The app's Pairs screen has {more:,} more."
     if not result.quotes and any(each.trait.is_private for each in shown):
@@ -105,13 +107,13 @@ def _cells(change: Change, result: Result) -> Cells:
     return {"changed": name, "n": change.n, "old": old, "new": new, "change [95% CI]": moved}
 
 
-def label_table(labels: LabelTable) -> TextTable:
+def _label_table(labels: LabelTable) -> TextTable:
     """Return the items by old and new label, without the rows and columns that have none."""
     names = [text.one_line(label, LABEL_WIDTH) for label in labels.names]
-    used = [i for i in range(len(names)) if any(row[i] for row in labels.counts)]
+    used = [*map(any, zip(*labels.counts, strict=True))]
     lines = [
-        Line([name, *(row[i] for i in used)])
+        Line([name, *compress(row, used)])
         for name, row in zip(names, labels.counts, strict=True)
         if any(row)
     ]
-    return TextTable(["old ↓ new →", *(names[i] for i in used)], lines)
+    return TextTable(["old ↓ new →", *compress(names, used)], lines)

@@ -26,12 +26,10 @@ def pairing_sentences(result: Result) -> list[str]:
     """Return how the items paired, what `overall` means, and any unusual level of intervals."""
     pairing, rubric = result.comparison.pairing, result.rubric
     paired = f"{text.counted(pairing.paired, 'item')} paired"
-    for side, count in (
-        ("incumbent", pairing.incumbent_only),
-        ("candidate", pairing.candidate_only),
-    ):
-        if count:
-            paired += f", {count:,} only in the {side}"
+    if pairing.incumbent_only:
+        paired += f", {pairing.incumbent_only:,} only in the incumbent"
+    if pairing.candidate_only:
+        paired += f", {pairing.candidate_only:,} only in the candidate"
     if not result.comparison.paired:
         paired = (
             f"UNPAIRED: {text.counted(pairing.incumbent_only, 'incumbent item')} against "
@@ -45,8 +43,9 @@ def level_sentences(result: Result) -> Iterator[str]:
     """Yield the level of the limits' intervals, if it is not the usual one."""
     if result.is_stricter:
         level = "wider" if result.on_labels else text.level(1 - result.alpha)
-        why = "as other tries share the risk"
-        yield f"Intervals under a limit are {level}, {why}; the rest are 95%."
+        yield (
+            f"Intervals under a limit are {level}, as other tries share the risk; the rest are 95%."
+        )
 
 
 def turnover_sentences(result: Result) -> Iterator[str]:
@@ -130,9 +129,9 @@ def notes_of(*results: Result) -> list[str]:
     mixes = results[0].comparison.mixes.items()
     notes = [f"The mix {mix} is inconclusive: {w.problem}." for mix, w in mixes if w.problem]
     notes += dict.fromkeys(note for each in results for note in each.notes if note not in ways)
-    if more := len(notes[NOTES_SHOWN:]):
+    if rest := notes[NOTES_SHOWN:]:
         where = typed("--format json", "The JSON report")
-        notes[NOTES_SHOWN:] = [f"{where} lists {more:,} more notes."]
+        notes[NOTES_SHOWN:] = [f"{where} lists {len(rest):,} more notes."]
     return notes
 
 

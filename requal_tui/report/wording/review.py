@@ -58,7 +58,7 @@ def finding(row: ReviewedRow, mode: Mode) -> str:
     span = f"({text.level(1 - row.alpha)} CI {low} to {high})"
     size = text.points(abs(delta.value or 0))
     if mode is Mode.PREFER:
-        if delta.value is None or size == "0.0":
+        if not delta.value or size == "0.0":
             return f"People prefer neither model so far {span}."
         model = "candidate" if delta.value > 0 else "incumbent"
         return f"People prefer the {model} on a net {size}% of items {span}."
@@ -116,6 +116,7 @@ def plan_sentence(standing: Standing) -> str:
 
 
 def _limit(standing: Standing) -> str:
+    """Return the harm that the review has to rule out, as a phrase."""
     if standing.mode is Mode.PREFER:
         return f"a net loss on {text.exact_percent(standing.limit)} of items"
     return f"a drop of {text.exact_points(standing.limit)}"
@@ -130,7 +131,6 @@ def progress_words(standing: Standing) -> str:
 
 def round_sentences(result: RoundResult, standing: Standing) -> tuple[str, str]:
     """Return what the last round found, and whether to stop."""
-    found = finding(result.row, standing.mode)
     limit = _limit(standing)
     if result.within_limit:
         advice = f"You can stop: {limit} is ruled out."
@@ -140,7 +140,7 @@ def round_sentences(result: RoundResult, standing: Standing) -> tuple[str, str]:
         advice = f"Not settled yet: go on to {standing.coming.size:,}."
     else:
         advice = f"Every pair is labelled; it takes more items to settle {limit}."
-    return f"Round {result.round.number}: {found}", advice
+    return f"Round {result.round.number}: {finding(result.row, standing.mode)}", advice
 
 
 def imported_sentence(imported: Imported) -> str:

@@ -1,12 +1,27 @@
-"""A verdict, a row, a ruling or the evidence in plain sentences, the same in every view."""
+"""A verdict, a score, a measure, a ruling or the evidence in plain words, the same in every view.
+
+A measure is latency, cost, or the rate of errors, time-outs, refusals or retries.
+"""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from requal_tui import text
-from requal_tui.comparison import OVERALL, WHOLE, Finding, Row, shows_signs
+from requal_tui.comparison import (
+    COST,
+    OVERALL,
+    TIMEOUTS,
+    WHOLE,
+    Estimate,
+    Finding,
+    OperationalRow,
+    Row,
+    Unit,
+    shows_signs,
+)
 from requal_tui.frozen import replace
 from requal_tui.gate import BY_LABELS, BuiltIn, Criterion, Ruling, Verdict
+from requal_tui.report.document import Cell
 from requal_tui.result import Result
 
 COULD_BE_CHANCE = "could be chance"
@@ -31,7 +46,10 @@ def worst_first(
 
 
 def verdict_word(result: Result) -> str:
-    """Return it with its sign. Finding no regression is not called a pass: no limit was set."""
+    """Return the verdict with its sign, or "" with none.
+
+    Finding no regression is not called a pass, since no limit was set.
+    """
     verdict = result.verdict
     if verdict is Verdict.PASS and result.only_searched:
         return f"{verdict.sign} No regression found"
@@ -53,8 +71,8 @@ def verdict_line(result: Result) -> str:
     if result.passed:
         drop = result.drop_left_open
         limit = f"at most {text.exact_points(drop)} worse" if drop else "no worse"
-        line += ";" if result.only_searched else ":"
-        line += " no limit on the drop was shown" if drop is None else f" {limit}"
+        line += "; " if result.only_searched else ": "
+        line += "no limit on the drop was shown" if drop is None else limit
     return line + qualifications(result)
 
 
@@ -97,6 +115,7 @@ def fall_words(row: Row, result: Result, total: str = "The score") -> str:
 
 
 def _leaves_out_zero(row: Row) -> bool:
+    """Return whether the interval of the row's change lies wholly on one side of zero."""
     return row.delta is not None and (row.delta.low or 0) * (row.delta.high or 0) > 0
 
 
@@ -117,7 +136,7 @@ def could_be_noise(row: Row) -> str:
 
 
 def row_name(row: Row) -> str:
-    """Return its slice, with any requirement and mix."""
+    """Return a row's name in a table: its slice, with any requirement and mix."""
     name = row.slice.name if row.requirement == OVERALL else row.words
     return f"{name} ({row.mix})" if row.mix else name
 
@@ -133,17 +152,9 @@ def finding_word(row: Row) -> str:
 
 
 def row_sentences(row: Row) -> list[str]:
-    """Return one row, read aloud. The first sentence is fit to copy."""
-    if row.incumbent is None:
-        return [f"{row_name(row)}: no item was scored."]
-    if row.candidate is None or row.delta is None:
-        drop = row.detectable_drop
-        reach = f"a drop of {text.points(drop)} points or more" if drop else "no drop reliably"
-        rough = "" if row.plain else " (a rough guide)"
-        return [
-            f"{row_name(row)}: the incumbent scores {row.incumbent}.",
-            f"These items can find {reach}{rough}.",
-        ]
+    """Return a row's figures as sentences. The first is fit to copy."""
+    if row.candidate is None:
+        return [f"{row_name(row)}: no item was scored in both runs."]
     moves = f"; {row.pairs.regressed} regressed, {row.pairs.fixed} fixed" if row.pairs else ""
     sentences = [f"{row_name(row)}: {row.candidate}{moves}."]
     if row.slice is not WHOLE and row.contribution is not None and row.pairs:
@@ -155,14 +166,14 @@ def row_sentences(row: Row) -> list[str]:
     return sentences
 
 
-def ruling_cause(ruling: Ruling, result: Result | None = None) -> str:
+def ruling_cause(ruling: Ruling, result: Result | None) -> str:
     """Return `Ruling.cause`, naming whoever accepted it if the result's ledger says."""
     events = result.record.acceptances if ruling.accepted and result and result.record else ()
     signer = next((e.signer for e in events if e.criterion == ruling.criterion.name), None)
     return f"accepted by {signer}" if signer else ruling.cause
 
 
-def ruling_words(ruling: Ruling, result: Result | None = None) -> str:
+def ruling_words(ruling: Ruling, result: Result) -> str:
     """Return its standing with the plain reason: "? inconclusive: too few items"."""
     return ": ".join(filter(None, (ruling.standing, ruling_cause(ruling, result))))
 
@@ -173,23 +184,24 @@ def ruling_sentence(ruling: Ruling) -> str:
     if criterion.is_built_in:
         fine = _BUILT_IN_PASSES.get(criterion.name, "Nothing to report.")
         return f"{ruling.reason}." if ruling.reason else fine
-    n = ruling.evidence.n
-    found = f"; found {ruling.measured}, n={n:,}" if ruling.evidence.estimate else ""
+    said, n = str(criterion), ruling.evidence.n
     if not criterion.is_test:
-        found = f"; found {n:,}"
-    return f"{criterion}{found}" + (f"; {ruling.way_out}." if ruling.way_out else ".")
+        said += f"; found {n:,}"
+    elif ruling.evidence.estimate:
+        said += f"; found {ruling.measured}, n={n:,}"
+    return f"{said}; {ruling.way_out}." if ruling.way_out else f"{said}."
 
 
 def ruling_detail(ruling: Ruling) -> str:
     """Return `ruling_sentence`, and what the ruling's standing means."""
-    notes = [ruling_sentence(ruling)]
+    said = ruling_sentence(ruling)
     if ruling.proviso:
-        notes.append(f"It {ruling.proviso}.")
+        said += f" It {ruling.proviso}."
     if ruling.suspect:
-        notes.append("It looks broken, but with so many limits one may look so by chance.")
+        said += " It looks broken, but with so many limits one may look so by chance."
     elif ruling.waived and not ruling.accepted:
-        notes.append("It is watched only, so it need not pass.")
-    return " ".join(notes)
+        said += " It is watched only, so it need not pass."
+    return said
 
 
 def provisos(rulings: Iterable[Ruling]) -> list[str]:
@@ -227,8 +239,7 @@ def evidence_sentence(result: Result) -> str:
         items = f"Weighted to {total.mix}, {items.lower()}"
     elif result.open_doubts:
         items = f"As read, {items.lower()}"
-    turned = OVERALL in result.rubric.lower_is_better
-    noun = "worsening" if turned else "drop"
+    noun = "worsening" if OVERALL in result.rubric.lower_is_better else "drop"
     size = f"a {noun} of more than {text.points(drop)} points" if drop else f"any {noun}"
     sentence = f"{items} out {size}"
     if pairs := total.pairs:
@@ -236,3 +247,95 @@ def evidence_sentence(result: Result) -> str:
     if worst > drop:
         sentence += f". With the gaps at their worst, that is {text.points(worst)} points"
     return f"{sentence}."
+
+
+_FORMATS: dict[Unit, Callable[[float], str]] = {
+    Unit.RATE: text.percent,
+    Unit.MILLISECONDS: text.duration,
+    Unit.COST: text.per_thousand,
+    Unit.TOKENS: "{:,.0f}".format,
+    Unit.COUNT: "{:,.2f}".format,
+}
+_RELATIVE = {Unit.RATE: " pt", Unit.COST: "%", Unit.TOKENS: "%"}
+"""What follows a change that is not in the measure's own unit."""
+
+
+def measure_label(metric: str) -> str:
+    """Return what people call an operational metric.
+
+    >>> measure_label("latency_p99")
+    'latency p99'
+    """
+    return "time-outs" if metric == TIMEOUTS else metric.replace("_", " ")
+
+
+def measure_name(row: OperationalRow) -> str:
+    """Return a measure's name in a sentence, with any slice."""
+    name = measure_label(row.metric)
+    return f"{name} in {row.slice.name}" if row.slice.parts else name
+
+
+def rise_words(row: OperationalRow) -> str:
+    """Return how far a measure rose: by a share for cost, and else from old to new."""
+    old, new = side_cells(row)
+    size = f"from {old.text} to {new.text}"
+    if row.unit is Unit.COST and row.delta:
+        size = f"{row.delta.value:,.0%}"
+    return f"{measure_name(row)} rose {size}" + (" when weighted" if row.mix else "")
+
+
+def measure_value(estimate: Estimate | None, unit: Unit) -> str:
+    """Return a value in its unit; a dash for None."""
+    return text.ABSENT if estimate is None else _FORMATS[unit](estimate.value)
+
+
+def measure_change(row: OperationalRow) -> str:
+    """Return the change and its interval: in points for a rate, in time for latency, and in per
+    cent for cost and tokens."""
+    if row.delta is None:
+        return text.ABSENT
+    unit = _RELATIVE.get(row.unit, "")
+    show = text.signed_points if unit else _signed(_FORMATS[row.unit])
+    return f"{show(row.delta.value)}{unit} {text.interval(row.delta, show)}".rstrip()
+
+
+def measure_title(row: OperationalRow) -> str:
+    """Return a measure's name in a table, with any mix."""
+    title = measure_name(row)
+    if row.metric == COST:
+        title += " per 1,000 requests"
+    return f"{title} ({row.mix})" if row.mix else title
+
+
+def side_cells(row: OperationalRow) -> Iterator[Cell]:
+    """Yield each run's value, with its interval."""
+    for side in (row.incumbent, row.candidate):
+        yield Cell(measure_value(side, row.unit), aside=text.interval(side, _FORMATS[row.unit]))
+
+
+def measure_sentence(row: OperationalRow) -> str:
+    """Return a measure's figures as one sentence, which is fit to copy."""
+    old, new = (f"{cell.text} {cell.aside}".rstrip() for cell in side_cells(row))
+    return f"{measure_title(row)}: {old} → {new}, {measure_change(row)}, n={row.n}."
+
+
+def bill_words(row: OperationalRow, currency: str | None) -> tuple[str, str] | None:
+    """Return the change in the monthly bill, and its interval and mix; None with no traffic."""
+    month = row.per_month
+    if month is None:
+        return None
+    amount = text.money(abs(month.value), currency)
+    mix = f", weighted to {row.billed_on}" if row.billed_on else ""
+    change = f"{'falls' if month.value < 0 else 'rises'} by {amount} a month"
+    return change, text.interval(month, _signed(text.money)) + mix
+
+
+def bill_sentences(rows: Iterable[OperationalRow], currency: str | None) -> list[str]:
+    """Return the change in the monthly bill, for each row that has one."""
+    bills = (bill_words(row, currency) for row in rows)
+    return [f"The bill {' '.join(bill).strip()}." for bill in bills if bill]
+
+
+def _signed(show: Callable[[float], str]) -> Callable[[float], str]:
+    """Return a function that formats as `show` does, after a plus or minus sign."""
+    return lambda value: "+" * (value > 0) + text.MINUS * (value < 0) + show(abs(value))

@@ -14,7 +14,7 @@ from requal_tui.gate.criteria import expand
 from requal_tui.gate.judge import Terms, judge
 from requal_tui.gate.verdicts import Verdict
 from requal_tui.planning.forecast.forecast import Forecaster
-from requal_tui.planning.forecast.proposals import AGGREGATE, propose
+from requal_tui.planning.forecast.proposals import AGGREGATE, Fitter
 from requal_tui.runs.frame import Run
 from requal_tui.study.scaffold import usual_gate
 from tests.planning.forecast.equal_models import alike, baseline, exact_usage, simulate, usage
@@ -25,7 +25,7 @@ SETTINGS = Settings({"incumbent": "old", "candidate": "new"}, by=("lang",))
 
 def drafted(known, tolerance):
     usual = gate_of(usual_gate(known), Path("gate.toml"))
-    gate = usual.edited(propose(Forecaster(known), usual, tolerance).edits)
+    gate = usual.edited(Fitter(Forecaster(known), usual).proposal(tolerance).edits)
     return known.merged(gate.pools), gate
 
 
@@ -101,5 +101,5 @@ def test_fitting_leaves_the_limit_of_what_it_only_watches():
     limits = {c.slice.name: c.limit for c in expand(gate, known) if c.alarm_only}
     assert limits == {"small": 0.05}
     for tolerance in ("fit", 0.01):
-        again = gate.edited(propose(Forecaster(known), gate, tolerance).edits)
+        again = gate.edited(Fitter(Forecaster(known), gate).proposal(tolerance).edits)
         assert [c.limit for c in expand(again, known) if c.slice.name == "small"] == [0.05]
