@@ -7,15 +7,15 @@ import os
 import selectors
 import shutil
 import signal
-import subprocess
 import tempfile
 import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, wait
+from concurrent.futures import FIRST_COMPLETED, Future, InvalidStateError, wait
 from contextlib import suppress
 from functools import partial
-from typing import IO, Any
+from subprocess import PIPE, Popen, TimeoutExpired
+from typing import Any
 
 from requal_tui.errors import BadInputError
 from requal_tui.runs import limits
@@ -28,19 +28,18 @@ LOOK_SECONDS = 0.1
 
 
 class CallError(Exception):
-    """Its message goes into the row. What the callee `said` may hold a key, and is only shown."""
+    """A call gave no answer.
+
+    The message goes into the row. What the callee `said` may hold a key, so it is only shown.
+    """
 
     def __init__(self, message: str, said: str = "") -> None:
         super().__init__(message)
         self.said = said.strip()[-ERROR_TAIL:]
 
 
-def _timed_out(timeout: float, said: str = "") -> CallError:
-    return CallError(f"timed out after {timeout:g} s", said)
-
-
 class CommandCaller:
-    """Each call is a process in a group of its own, so that its children can be ended with it."""
+    """Runs a command in a process group of its own, so that its children can be ended with it."""
 
     kind = "command"
 
@@ -53,16 +52,25 @@ class CommandCaller:
                 "its words apart"
             )
         self.identity = words
-        self._running: set[subprocess.Popen[bytes]] = set()
+        self._running: set[Popen[bytes]] = set()
         self._lock, self._ended = threading.Lock(), False
 
     def call(self, given: Any, timeout: float) -> str:
+        """Return what the command prints for this input. Raises CallError if it fails."""
         text = given if isinstance(given, str) else json.dumps(given, ensure_ascii=False) + "\n"
         # From a file, a command that never reads its input cannot block us.
-        with tempfile.TemporaryFile() as stdin:
+        with tempfile.TemporaryFile() as stdin, self._lock:
+            if self._ended:
+                raise CallError("interrupted")
             stdin.write(text.encode())
             stdin.seek(0)
-            process = self._start(stdin)
+            try:
+                process = Popen(
+                    self.identity, stdin=stdin, stdout=PIPE, stderr=PIPE, start_new_session=True
+                )
+            except OSError as error:
+                raise CallError("could not be started", str(error)) from None
+            self._running.add(process)
         with process:
             try:
                 return _printed_by(process, timeout)
@@ -72,34 +80,24 @@ class CommandCaller:
             finally:
                 self._running.discard(process)
 
-    def _start(self, stdin: IO[bytes]) -> "subprocess.Popen[bytes]":
-        pipe = subprocess.PIPE
-        with self._lock:
-            if self._ended:
-                raise CallError("interrupted")
-            try:
-                process = subprocess.Popen(
-                    self.identity, stdin=stdin, stdout=pipe, stderr=pipe, start_new_session=True
-                )
-            except OSError as error:
-                raise CallError("could not be started", str(error)) from None
-            self._running.add(process)
-        return process
-
     def end(self) -> None:
+        """Kill the calls that are under way, and start no more."""
         with self._lock:
             self._ended = True
             for process in self._running.copy():
                 _kill(process)
 
 
-def _kill(process: "subprocess.Popen[bytes]") -> None:
+def _kill(process: Popen[bytes]) -> None:
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, signal.SIGKILL)
 
 
-def _printed_by(process: "subprocess.Popen[bytes]", timeout: float) -> str:
-    """Reads until it exits. A server that it leaves running may hold its pipes for longer."""
+def _printed_by(process: Popen[bytes], timeout: float) -> str:
+    """Return what the process prints. Raises CallError if it fails or passes a limit.
+
+    Reading stops when it exits, since a server that it leaves running may hold its pipes open.
+    """
     assert process.stdout and process.stderr
     out, err, deadline = bytearray(), bytearray(), time.monotonic() + timeout
     with selectors.DefaultSelector() as pipes:
@@ -121,8 +119,8 @@ def _printed_by(process: "subprocess.Popen[bytes]", timeout: float) -> str:
     said = err.decode(errors="replace")
     try:
         status = process.wait(max(0, deadline - time.monotonic()))
-    except subprocess.TimeoutExpired:
-        raise _timed_out(timeout, said) from None
+    except TimeoutExpired:
+        raise CallError(f"timed out after {timeout:g} s", said) from None
     printed = out.decode(errors="replace")
     if status:
         ending = f"exit status {status}" if status > 0 else f"ended by signal {-status}"
@@ -131,7 +129,7 @@ def _printed_by(process: "subprocess.Popen[bytes]", timeout: float) -> str:
 
 
 def _identity(function: Callable[[Any], Any]) -> list[str]:
-    """Its name, and the texts that were bound to it, since a model's name is often one."""
+    """Return a function's name and the texts bound to it, as a model's name often is."""
     bound: list[object] = []
     while isinstance(function, partial):
         bound += [*function.args, *function.keywords.values()]
@@ -147,54 +145,55 @@ def _identity(function: Callable[[Any], Any]) -> list[str]:
 
 
 class FunctionCaller:
-    """A plain function cannot be ended, so one that times out is left to finish unheard."""
+    """Calls a plain or async function.
+
+    A plain one cannot be ended, so when it times out it is left to finish and its answer dropped.
+    """
 
     kind = "function"
 
     def __init__(self, function: Callable[[Any], Any]) -> None:
         self._function = function
         self.identity = _identity(function)
-        self._is_ended = False
-        self._ended = asyncio.Event()
+        self._ended = Future[Any]()
         # One loop for all calls, since an async client belongs to the loop that first used it.
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._serve, daemon=True).start()
 
     def _serve(self) -> None:
-        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
-            runner.run(self._ended.wait())
+        """Run the loop until `end` is called, and then cancel whatever is left on it."""
+        with asyncio.Runner(loop_factory=lambda: self._loop):
+            self._loop.run_until_complete(asyncio.wrap_future(self._ended, loop=self._loop))
 
     def call(self, given: Any, timeout: float) -> Any:
-        answer, deadline = Future[Any](), time.monotonic() + timeout
+        """Return the function's answer. Raises CallError if it raises or takes too long."""
+        answer = Future[Any]()
         threading.Thread(target=self._answer, args=(given, answer), daemon=True).start()
+        wait([answer, self._ended], timeout, FIRST_COMPLETED)
+        if answer.cancel():  # which fails if the answer is there
+            raise CallError(f"timed out after {timeout:g} s")
         try:
-            found = self._awaited(answer, deadline)
-            if inspect.iscoroutine(found):
-                answer = asyncio.run_coroutine_threadsafe(found, self._loop)
-                found = self._awaited(answer, deadline)
+            return answer.result()
         except Exception as error:
-            if not answer.done():
-                answer.cancel()
-                raise _timed_out(timeout) from None
             raise CallError(f"raised {type(error).__name__}", str(error)) from None
-        return found
 
-    def _awaited(self, answer: "Future[Any]", deadline: float) -> Any:
-        while not (answer.done() or self._is_ended) and time.monotonic() < deadline:
-            wait([answer], min(LOOK_SECONDS, deadline - time.monotonic()))
-        return answer.result(0)
-
-    def _answer(self, given: Any, answer: "Future[Any]") -> None:
-        if answer.set_running_or_notify_cancel():
+    def _answer(self, given: Any, answer: Future[Any]) -> None:
+        """Give `answer` what the function returns or raises, unless it has been cancelled."""
+        with suppress(InvalidStateError):
             try:
-                answer.set_result(self._function(given))
+                found = self._function(given)
+                if inspect.iscoroutine(found):
+                    task = asyncio.run_coroutine_threadsafe(found, self._loop)
+                    answer.add_done_callback(lambda _: task.cancel())
+                    found = task.result()
+                answer.set_result(found)
             except BaseException as error:  # raised again by the caller's thread
                 answer.set_exception(error)
 
     def end(self) -> None:
-        self._is_ended = True
-        with suppress(RuntimeError):  # the loop has closed already
-            self._loop.call_soon_threadsafe(self._ended.set)
+        """Give up on the calls that are under way."""
+        with suppress(InvalidStateError):  # it has been ended already
+            self._ended.set_result(None)
 
 
 Caller = CommandCaller | FunctionCaller

@@ -8,15 +8,16 @@ import json
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from copy import deepcopy
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 from filelock import FileLock, Timeout
+from msgspec import Struct, field
 
+from requal_tui.agents.messages import as_json, unpacked
 from requal_tui.errors import BadInputError, RefusedError
 from requal_tui.files import os_errors, replacing, require_regular
 from requal_tui.frozen import Frozen
@@ -34,6 +35,7 @@ RequestKey = tuple[str, int]
 
 JsonRow = dict[str, Any]
 OF_THE_ITEM = ("id", "input", "expected", "cluster", "split")
+LATENCIES = {"latency_ms", "latency_s"}
 EXACT_DIGITS = 15
 """A longer number may change on its way through another language's JSON."""
 _NUMBER_OR_FLAG = r"^(-?(0|[1-9]\d*)(\.\d+)?|true|false)$"
@@ -49,10 +51,11 @@ class Item(Frozen):
 
     @property
     def digest(self) -> str:
+        """A short hash of the input, by which a later change to it is noticed."""
         return hashlib.sha256((self.text or "").encode()).hexdigest()[:8]
 
     def given(self) -> JsonRow:
-        """A copy of the item for a caller, with its fields nested again."""
+        """Return a copy of the item for a caller, with its fields nested again."""
         whole: JsonRow = {}
         for path, value in deepcopy(self.asked).items():
             place, (name, dot, rest) = whole, path.partition(".")
@@ -64,7 +67,7 @@ class Item(Frozen):
 
 
 def items_of(listed: Run) -> list[Item]:
-    """The items of a file, without any field that holds an answer or a result.
+    """Return the items of a file, without any field that holds an answer or a result.
 
     The file may be another model's run, whose results must not pass for this one's.
     """
@@ -85,10 +88,9 @@ def items_of(listed: Run) -> list[Item]:
 
 
 def _unpacked(text: Any) -> Any:
-    """The list or object that the reader kept as its JSON text, if it is one."""
-    value = parsed(text) if isinstance(text, str) and text.startswith(("[", "{")) else None
-    is_whole = isinstance(value, list | dict) and json.dumps(value, ensure_ascii=False) == text
-    return value if is_whole else text
+    """Return the list or object that the reader kept as this JSON text; else the text."""
+    value = unpacked(text)
+    return value if as_json(value) == text else text
 
 
 def _may_be_answer(name: str) -> bool:
@@ -96,7 +98,10 @@ def _may_be_answer(name: str) -> bool:
 
 
 def _holds_numbers(texts: pl.Series) -> bool:
-    """The reader keeps fields as text. One such as "1.10" would not be spelled the same again."""
+    """Return whether all of a field's texts can be sent as numbers or booleans.
+
+    One such as "1.10" cannot, as it would not be spelled the same again.
+    """
     if texts.dtype != pl.String or not texts.str.contains(_NUMBER_OR_FLAG).all():
         return False
     spelled = texts.drop_nulls().unique()
@@ -113,14 +118,13 @@ def require_inputs(items: Iterable[Item], source: str) -> None:
 
 
 def answer_row(answer: Any, *, is_json: bool) -> JsonRow:
-    """What an answer says of its request. Raises CallError if it is no answer."""
+    """Return the fields that an answer adds to its row. Raises CallError if it is no answer."""
     if isinstance(answer, str) and is_json:
-        try:
-            answer = json.loads(answer)
-        except (ValueError, RecursionError):
-            raise CallError("did not print one JSON object", answer) from None
+        printed = answer
+        with suppress(ValueError, RecursionError):
+            answer = json.loads(printed)
         if not isinstance(answer, dict):
-            raise CallError("did not print one JSON object", str(answer))
+            raise CallError("did not print one JSON object", printed)
     if hasattr(answer, "model_dump"):  # a provider's client returns such objects
         answer = answer.model_dump(mode="json")
     if answer is None:
@@ -128,35 +132,36 @@ def answer_row(answer: Any, *, is_json: bool) -> JsonRow:
     row = _without_item(answer) if isinstance(answer, Mapping) else {"output": answer}
     if len(json.dumps(row, ensure_ascii=False, default=str)) > MOST_OUTPUT + len('{"output": ""}'):
         raise CallError(TOO_LONG)
-    for name in [name for name in row if "error" in roles_named(name)]:
-        if error := row.pop(name):
+    for name in list(row):
+        if "error" in roles_named(name) and (error := row.pop(name)):
             raise CallError("reported an error", str(error))
     return row
 
 
 def _without_item(answer: Mapping[Any, Any]) -> JsonRow:
-    """The item's own fields, and the counting of attempts, are not the caller's to set."""
+    """Return an answer's fields, less the item's own and the counters, which only requal sets."""
     try:
         row = read_reply(dict(answer)) or answer
     except BadInputError as error:
         raise CallError("printed a response that cannot be read", str(error)) from None
-    ours = {*OF_THE_ITEM, "attempt", "repeat"}
-    return {
-        str(name): value
-        for name, value in row.items()
-        if not (roles_named(str(name)) and roles_named(str(name)) <= ours) and name != MARK
-    }
+    ours, kept = {*OF_THE_ITEM, "attempt", "repeat"}, {}
+    for name, value in row.items():
+        roles = roles_named(str(name))
+        if name != MARK and not (roles and roles <= ours):
+            kept[str(name)] = value
+    return kept
 
 
 def has_latency(row: JsonRow) -> bool:
-    """Whether an answer says itself how long it took."""
-    timed = (name for name in row if roles_named(name) & {"latency_ms", "latency_s"})
-    return any(row[name] is not None for name in timed)
+    """Return whether an answer says itself how long it took."""
+    return any(row[name] is not None and roles_named(name) & LATENCIES for name in row)
 
 
-@dataclass
-class Journal:
-    """Each row that requal wrote has a `MARK`, which says what made it and how it ended."""
+class Journal(Struct):
+    """A run's file, and what its rows say has been done.
+
+    Each row that requal wrote has a `MARK`, which says what made it and how it ended.
+    """
 
     path: Path
     caller: str
@@ -167,20 +172,23 @@ class Journal:
     """The ledger's name for the look that new rows belong to."""
     failures: Counter[RequestKey] = field(default_factory=Counter)
     """The attempts so far at each request that has no answer."""
-    answered: set[RequestKey] = field(default_factory=set)
+    answered: set[RequestKey] = set()
     rows: int = 0
     """How many of its rows are requal's."""
-    starts: dict[str | None, int] = field(default_factory=dict)
+    starts: dict[str | None, int] = {}
     """For each start, how many there were when it last added one."""
-    inputs: dict[str, str | None] = field(default_factory=dict)
+    inputs: dict[str, str | None] = {}
     """A digest of the input that each item was run on."""
-    void: set[RequestKey] = field(default_factory=set)
+    void: set[RequestKey] = set()
     """Failed requests whose rows go when the next row comes."""
     has_others: bool = False
     """Some of its rows are not requal's."""
 
     def read(self) -> None:
-        """Raises RefusedError for rows of another command. It drops a row that a kill cut short."""
+        """Count the file's rows, and drop a last one that a kill cut short.
+
+        Raises RefusedError for rows of another command or of a later format.
+        """
         size = 0
         for line, mark in self._lines():
             size += len(line)
@@ -195,12 +203,11 @@ class Journal:
                 )
             else:
                 self._count(mark)
-        if self.path.exists() and size < self.path.stat().st_size:
+        if size < self.path.stat().st_size:
             os.truncate(self.path, size)
 
     def _lines(self) -> Iterator[tuple[bytes, JsonRow | None]]:
-        if not self.path.exists():
-            return
+        """Yield each line with its mark, or with None if requal did not write it."""
         with self.path.open("rb") as file:
             for line in file:
                 try:
@@ -222,7 +229,7 @@ class Journal:
             del self.failures[request]
 
     def require_same(self, items: Iterable[Item]) -> None:
-        """Raises RefusedError if a row answers an input that its item no longer has."""
+        """Raise RefusedError if a row answers an input that its item no longer has."""
         if changed := sum(self.inputs.get(i.id) not in (None, i.digest) for i in items):
             raise RefusedError(
                 f"{self.path}: the input of {changed:,} of the items has changed since they were "
@@ -271,10 +278,11 @@ class Journal:
 
 @contextmanager
 def opened(path: Path, caller: str, names: Mapping[str, str]) -> Iterator[Journal]:
-    """Raises RefusedError while another process is writing to it."""
+    """Yield a file's journal, locked. Raises RefusedError if another process is writing to it."""
     if path.suffix.lower() not in (".jsonl", ".ndjson"):
         raise BadInputError(f"{path}: requal writes a run as JSON Lines, so end the name in .jsonl")
     lock = path.with_name(f".{path.name}.lock")
+    journal = Journal(path, caller, names)
     with os_errors(path):
         require_regular(path, path)
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -284,9 +292,9 @@ def opened(path: Path, caller: str, names: Mapping[str, str]) -> Iterator[Journa
             raise RefusedError(f"{path}: another `requal run` is writing to it") from None
     with held:
         try:
-            journal = Journal(path, caller, names)
-            with os_errors(path):
-                journal.read()
+            if path.exists():
+                with os_errors(path):
+                    journal.read()
             yield journal
         finally:
             lock.unlink(missing_ok=True)

@@ -7,8 +7,9 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from dataclasses import dataclass, field
 from enum import StrEnum
+
+from msgspec import Struct, field
 
 from requal_tui import text
 from requal_tui.errors import BadInputError
@@ -40,7 +41,7 @@ class RunOptions(Frozen):
             raise BadInputError("--retries and --max-calls cannot be negative")
 
     def digest_with(self, caller: Caller) -> str:
-        """Of all that shapes an answer."""
+        """Return a digest of the caller and of the options that shape its answers."""
         shape = json.dumps([caller.kind, *caller.identity, self.json, self.model])
         return hashlib.sha256(shape.encode()).hexdigest()[:16]
 
@@ -52,8 +53,7 @@ class Halt(StrEnum):
     FAILURES = "failures"
 
 
-@dataclass
-class RunCounts:
+class RunCounts(Struct):
     """What this invocation has done. It holds no score."""
 
     due: int = 0
@@ -68,17 +68,18 @@ class RunCounts:
     halt: Halt | None = None
 
 
-@dataclass
-class Runner:
+class Runner(Struct):
+    """Makes the calls that a journal lacks, and adds a row to it for each."""
+
     caller: Caller
     journal: Journal
     options: RunOptions
-    show: Callable[[RunCounts], object] = lambda _: None
+    show: Callable[[RunCounts], object]
     before_first_row: Callable[[JsonRow], object] = lambda _: None
     tally: RunCounts = field(default_factory=RunCounts)
     _lock: threading.Condition = field(default_factory=threading.Condition)
     _interrupted: threading.Event = field(default_factory=threading.Event)
-    _held_back: list[tuple[Item, int, JsonRow, str | None]] = field(default_factory=list)
+    _held_back: list[tuple[Item, int, JsonRow, str | None]] = []
     """Errors from before the first answer, which may only mean that the key is wrong."""
     _in_a_row: int = 0
     _under_way: int = 0
@@ -90,14 +91,13 @@ class Runner:
             self.journal.forget_failures()
 
     def lacking(self, items: Iterable[Item]) -> list[tuple[Item, int]]:
-        """Each item and repeat that has no answer, and has attempts left."""
-        journal, options = self.journal, self.options
+        """Return each item and repeat that has no answer, and has attempts left."""
         return [
             (item, repeat)
             for item in items
-            for repeat in range(1, options.repeats + 1)
-            if (item.id, repeat) not in journal.answered
-            and journal.failures[item.id, repeat] <= options.retries
+            for repeat in range(1, self.options.repeats + 1)
+            if (item.id, repeat) not in self.journal.answered
+            and self.journal.failures[item.id, repeat] <= self.options.retries
         ]
 
     def run(self, items: Sequence[Item]) -> None:
@@ -109,8 +109,7 @@ class Runner:
         waiting = deque(self.lacking(items))
         with ThreadPoolExecutor(self.options.jobs) as pool:
             try:
-                count = min(self.options.jobs, len(waiting))
-                workers = {pool.submit(self._work, waiting) for _ in range(count)}
+                workers = {pool.submit(self._work, waiting) for _ in range(self.options.jobs)}
                 while workers:
                     # With polars loaded, Ctrl-C does not end a wait that has no time-out.
                     done, workers = wait(workers, LOOK_SECONDS, FIRST_EXCEPTION)
@@ -130,6 +129,7 @@ class Runner:
             self.tally.halt = Halt.FAILURES
 
     def _work(self, waiting: deque[tuple[Item, int]]) -> None:
+        """Take requests from `waiting` and try each, until none is left or calls must stop."""
         while waiting:
             try:
                 # The other end tells a bad key from a stretch of items that always fail.
@@ -155,6 +155,7 @@ class Runner:
         return self._in_a_row >= (FAILURES_IN_A_ROW if self._has_answer else FIRST_FAILURES)
 
     def _may_call(self) -> bool:
+        """Return whether another call may start, and count it if so."""
         tally, most = self.tally, self.options.max_calls
         with self._lock:
             # Failures come back sooner than answers do.
@@ -170,7 +171,8 @@ class Runner:
 
     def _attempt(self, item: Item, repeat: int, attempt: int) -> bool:
         """Make one call and record it. Return whether it was answered."""
-        options, began, error = self.options, time.perf_counter(), None
+        options, tally = self.options, self.tally
+        began, error = time.perf_counter(), None
         try:
             answer = self.caller.call(item.given() if options.json else item.text, options.timeout)
             elapsed = time.perf_counter() - began
@@ -188,28 +190,26 @@ class Runner:
             "repeat": repeat if options.repeats > 1 else None,
             "attempt": attempt if options.retries else None,
         }
-        row = item.asked | said | {role: value for role, value in ours.items() if value is not None}
+        row: JsonRow = item.asked | said
+        row |= {role: value for role, value in ours.items() if value is not None}
         with self._lock:
             is_done = not error or attempt > options.retries
             self._in_a_row = self._in_a_row + is_done if error else 0
             self._held_back.append((item, repeat, row, timed))
-            self._record(row, timed, error)
-            self.tally.done += is_done
-            self.show(self.tally)
+            tally.errors += bool(error)
+            tally.last_error = error or tally.last_error
+            tally.timed |= bool(timed)
+            if type(row.get("cost")) in (int, float):
+                tally.cost = (tally.cost or 0) + row["cost"]
+            self._has_answer |= not error
+            if self._has_answer:
+                self._write()
+            tally.done += is_done
+            self.show(tally)
         return error is None
 
-    def _record(self, row: JsonRow, timed: str | None, error: CallError | None) -> None:
-        tally = self.tally
-        tally.errors += bool(error)
-        tally.last_error = error or tally.last_error
-        tally.timed |= bool(timed)
-        if type(row.get("cost")) in (int, float):
-            tally.cost = (tally.cost or 0) + row["cost"]
-        self._has_answer |= not error
-        if self._has_answer:
-            self._write()
-
     def _write(self) -> None:
+        """Add the rows that were held back to the journal."""
         if self._held_back and not self.has_written:
             self.before_first_row(self._held_back[-1][2])
             self.has_written = True
