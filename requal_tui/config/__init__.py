@@ -41,13 +41,13 @@ from requal_tui.config.options import (
     columns_from,
     flag,
     flags_of,
+    guard_output,
     locations,
     settings_from,
     study_among,
     with_hint,
     with_option,
 )
-from requal_tui.config.outputs import guard_output
 from requal_tui.config.reading import ROW_ORDER, Reading, Texts, texts
 from requal_tui.config.settings import (
     CANDIDATE,

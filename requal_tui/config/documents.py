@@ -109,7 +109,7 @@ def _syntax_error(path: Path, text: str, number: int | None, cause: str) -> BadI
 
 
 def _plain(value: object, path: Path, keys: KeyPath, budget: Iterator[int]) -> object:
-    """JSON's types only. The budget stops YAML aliases that multiply."""
+    """Return the value in JSON's types alone. The budget stops YAML aliases that multiply."""
     if next(budget, None) is None or len(keys) > MAX_DEPTH:
         raise BadInputError(f"{path}: over {MAX_VALUES:,} values or {MAX_DEPTH} levels deep")
     if isinstance(value, dict):
@@ -137,11 +137,6 @@ def flatten(table: Mapping[str, Any], above: KeyPath = ()) -> dict[KeyPath, Any]
     return flat
 
 
-def schema_path(name: str) -> Path:
-    """Return the file of a schema: "requal", "gate", "requirements" or "mix"."""
-    return Path(__file__).with_name(f"{name}.schema.json")
-
-
 def validate(document: object, schema_name: str, path: Path, above: KeyPath = ()) -> None:
     """Raise BadInputError for the first fault, or for an unknown key, which often explains it.
 
@@ -149,7 +144,7 @@ def validate(document: object, schema_name: str, path: Path, above: KeyPath = ()
     """
     import jsonschema_rs
 
-    schema = json.loads(schema_path(schema_name).read_bytes())
+    schema = json.loads(Path(__file__).with_name(f"{schema_name}.schema.json").read_bytes())
     if schema_name == "requal":
         schema["properties"]["requirements"] = {"type": "object"}  # has a schema of its own
     if jsonschema_rs.is_valid(schema, document):  # this spares the 60 ms of the next import
@@ -167,7 +162,10 @@ def validate(document: object, schema_name: str, path: Path, above: KeyPath = ()
 
 
 def _unquote(document: Any, fault: "ValidationError", *, is_pinned: bool) -> None:
-    """Beside a ledger any percentage is read, since the ledger may have pinned it as a number."""
+    """Put a number or a boolean in the place of one that was written in quotes.
+
+    A percentage is read only for a share, unless a ledger may have pinned it as a number.
+    """
     if fault.validator != "type" or not isinstance(fault.instance, str) or not fault.path:
         return
     *parents, key = fault.path
@@ -175,20 +173,18 @@ def _unquote(document: Any, fault: "ValidationError", *, is_pinned: bool) -> Non
     if written in ("true", "false"):
         table[key] = written == "true"
     elif number := re.fullmatch(r"(-?[0-9]{1,15}(\.[0-9]+)?) ?(%?)", written):
-        if number[3] and not (is_pinned or _is_share(fault)):
-            return
-        value = Decimal(number[1]) / (100 if number[3] else 1)
-        table[key] = float(value) if number[2] or number[3] else int(value)
-
-
-def _is_share(fault: Any) -> bool:
-    """Whether a key takes a percentage. An amount, such as a tolerance or a price, has no top."""
-    is_bounded = not {"maximum", "exclusiveMaximum"}.isdisjoint(fault.schema)
-    is_weight = fault.path[0] in ("mixes", "mix", "weights")
-    return fault.validator_value != "integer" and (is_bounded or is_weight)
+        # An amount, such as a tolerance or a price, has no maximum, and takes no percentage.
+        rules: Any = fault.schema
+        is_bounded = "maximum" in rules or "exclusiveMaximum" in rules
+        is_share = is_bounded or fault.path[0] in ("mixes", "mix", "weights")
+        if not number[3]:
+            table[key] = float(written) if number[2] else int(written)
+        elif is_pinned or (is_share and fault.validator_value != "integer"):
+            table[key] = float(Decimal(number[1]) / 100)
 
 
 def _cause(fault: Any) -> str:
+    """Return what is wrong with a value, in a user's words."""
     value, rule = fault.instance, fault.validator_value
     shown = json.dumps(value, ensure_ascii=False)[:60]
     match fault.validator:

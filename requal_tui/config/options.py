@@ -1,4 +1,7 @@
-"""The options of `compare` and `review`, defined once for the command line and the Python API."""
+"""The options of `compare` and `review`, defined once for the command line and the Python API.
+
+It also says where `-o` may write.
+"""
 
 import getpass
 import json
@@ -9,13 +12,18 @@ from typing import Annotated, Any, NamedTuple, Protocol, TypedDict
 
 import msgspec
 
-from requal_tui.config.documents import validate
+from requal_tui.config.gate_file import GATE_FILES
 from requal_tui.config.reading import Reading, Texts, checks_from, read_score_range, texts
 from requal_tui.config.settings import (
     ITEMS,
+    LABELS_FILE,
+    LEDGER_FILE,
+    LOCK_FILE,
+    NOTES_FILE,
     STUDY_FILE,
     RequirementTables,
     Settings,
+    checked_requirements,
     read_requirements,
 )
 from requal_tui.errors import BadInputError, Hint
@@ -139,8 +147,8 @@ def with_option(reading: Reading, key: str, written: str) -> Reading:
     """
     unset = getattr(Reading(), key)
     changes: dict[str, Any] = {key: written or unset}
-    if key == "score_range":
-        changes[key] = read_score_range(written or None)
+    if key == "score_range" and written:
+        changes[key] = read_score_range(written)
     elif isinstance(unset, bool):
         changes[key] = bool(written)
     elif isinstance(unset, tuple):
@@ -184,8 +192,7 @@ def _requirements(given: FilePath | Mapping[str, Any]) -> RequirementTables:
         tables = json.loads(json.dumps(given, default=os.fspath))
     except TypeError:
         raise BadInputError("requirements: give only values that a TOML file can hold") from None
-    validate(tables, "requirements", Path("requirements"))
-    return RequirementTables(tables, Path("requirements"))
+    return checked_requirements(tables, Path("requirements"))
 
 
 def flag(name: str) -> str:
@@ -227,7 +234,7 @@ def study_among(
     if len(runs) < 2 and isinstance(first, str | os.PathLike):
         folder = Path(first).parent if Path(first).name == STUDY_FILE else Path(first)
         if (folder / STUDY_FILE).exists():
-            for name in (name for name, value in options.items() if value):
+            for name in filter(options.get, options):
                 raise BadInputError(f"{folder}: a study takes {flag(name)} from its {STUDY_FILE}")
             return folder
     if runs and candidate:
@@ -241,12 +248,35 @@ def columns_from(pairs: Columns) -> dict[str, str]:
         return dict(pairs)
     columns: dict[str, str] = {}
     for pair in texts(pairs):
-        role, equals, path = (part.strip() for part in pair.partition("="))
+        role, equals, path = map(str.strip, pair.partition("="))
         if not role or not equals:
             raise BadInputError(f'--column "{pair}": write ROLE=PATH, such as output=response.text')
         if columns.setdefault(role, path) != path:
             raise BadInputError(f"--column: {role} is given twice, as {columns[role]} and {path}")
     return columns
+
+
+STUDY_FILES = (STUDY_FILE, LEDGER_FILE, NOTES_FILE, LABELS_FILE, LOCK_FILE, *GATE_FILES)
+
+
+def guard_output(output: Path, inputs: Iterable[Path]) -> None:
+    """Refuse a path that cannot be written, or that is an input or a file of any study.
+
+    Links are followed. An input need not exist yet.
+    """
+    target = Path(os.path.realpath(output))
+    if {output.name.lower(), target.name.lower()} & set(STUDY_FILES):
+        raise BadInputError(f"{output}: that name belongs to a study; write to another file")
+    for path in inputs:
+        is_linked = target.exists() and path.exists() and target.samefile(path)
+        if is_linked or target == Path(os.path.realpath(path)):
+            raise BadInputError(f"{output}: that is one of the inputs; write to another file")
+    if os.path.lexists(target) and not target.is_file():
+        raise BadInputError(f"{output}: not a regular file; name a file to write")
+    if not target.parent.is_dir():
+        raise BadInputError(f"{output}: the folder {output.parent} does not exist; make it first")
+    if not all(os.access(path, os.W_OK) for path in (target.parent, target) if path.exists()):
+        raise BadInputError(f"{output}: permission denied; write somewhere else")
 
 
 class ReviewOptions(Frozen):

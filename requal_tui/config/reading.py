@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 
 from requal_tui.errors import BadInputError, option_name
-from requal_tui.frozen import Frozen, field
+from requal_tui.frozen import Frozen
 
 Texts = str | Sequence[str]
 ROW_ORDER = "#"
@@ -12,7 +13,7 @@ ROW_ORDER = "#"
 
 
 class Reading(Frozen):
-    columns: Mapping[str, str] = field(default_factory=dict)
+    columns: Mapping[str, str] = {}
     """A role (or `checks.NAME`) to a dotted path; an id may join several with `+`."""
     records: str | None = None
     where: tuple[str, ...] = ()
@@ -63,16 +64,10 @@ def checks_from(given: Mapping[str, str] | Iterable[str]) -> tuple[str, ...]:
     return tuple(given)
 
 
-def read_score_range(written: str | None) -> tuple[float, float] | None:
+def read_score_range(written: str) -> tuple[float, float]:
     """Return the two ends of LOW,HIGH. Raise BadInputError unless they are numbers in order."""
-    if written is None:
-        return None
-    try:
+    with suppress(ValueError):
         low, high = map(float, written.split(","))
-    except ValueError:
-        low = high = math.nan
-    if not -math.inf < low < high < math.inf:
-        raise BadInputError(
-            f'{option_name("--score-range")} "{written}": write LOW,HIGH, such as 1,5'
-        )
-    return low, high
+        if -math.inf < low < high < math.inf:
+            return low, high
+    raise BadInputError(f'{option_name("--score-range")} "{written}": write LOW,HIGH, such as 1,5')

@@ -10,7 +10,7 @@ from requal_tui.config.documents import LEDGER_FILE as LEDGER_FILE
 from requal_tui.config.documents import dotted, flatten, read_document, validate
 from requal_tui.config.reading import Reading, checks_from, texts
 from requal_tui.errors import BadInputError, suggest, typed
-from requal_tui.frozen import Frozen, field
+from requal_tui.frozen import Frozen
 
 STUDY_FILE, NOTES_FILE = "requal.toml", "requal.notes"
 LABELS_FILE, LOCK_FILE = "requal.labels", ".requal.lock"
@@ -21,7 +21,7 @@ Mix = Mapping[str, Mapping[str, float]]
 
 
 class Price(Frozen):
-    """Per million tokens."""
+    """A model's prices, per million tokens."""
 
     input: float
     output: float
@@ -30,7 +30,7 @@ class Price(Frozen):
 
 
 class Holdout(Frozen):
-    """A seeded draw when `share` is set, otherwise the items that `split` marks."""
+    """The items held out: a seeded draw if `share` is set, else those that `split` marks."""
 
     share: float | None = None
     seed: int = 0
@@ -47,7 +47,7 @@ class ReviewRule(Frozen):
 
 
 class RequirementTables(Frozen):
-    tables: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    tables: Mapping[str, Mapping[str, Any]] = {}
     path: Path = Path(STUDY_FILE)
     """Where they are written. The files they name are relative to it."""
 
@@ -58,19 +58,19 @@ class Settings(Frozen):
     name: str | None = None
     deadline: date | None = None
     window: str | None = None
-    reading: Reading = field(default_factory=Reading)
+    reading: Reading = Reading()
     by: tuple[str, ...] | None = None
     """None leaves the choice of axes to requal."""
     picked: tuple[str, ...] = ()
     """Those of `by` that requal chose. One that proves to be an outcome stops being an axis."""
-    mixes: Mapping[str, Mix] = field(default_factory=dict)
+    mixes: Mapping[str, Mix] = {}
     timeout_ms: float | None = None
     requests_per_day: float | None = None
     currency: str | None = None
     """That of the prices and the recorded costs. It is only shown."""
-    prices: Mapping[str, Price] = field(default_factory=dict)
+    prices: Mapping[str, Price] = {}
     holdout: Holdout | None = None
-    requirements: RequirementTables = field(default_factory=RequirementTables)
+    requirements: RequirementTables = RequirementTables()
     review: ReviewRule | None = None
 
     @property
@@ -79,7 +79,7 @@ class Settings(Frozen):
 
     @property
     def is_a_lineup(self) -> bool:
-        """Several candidates, and none is the default: they are then judged together."""
+        """Whether there are several candidates and no default, so that all are judged together."""
         return len(self.candidates) > 1 and CANDIDATE not in self.runs
 
 
@@ -94,22 +94,25 @@ def read_settings(folder: Path) -> Settings:
     document = read_document(path)
     validate(document, "requal", path)
     _check_names(document, path)
-    slices = document.get("slices", {})
+    slices, currency = document.get("slices", {}), document.get("currency")
+    traffic = {"currency": currency} | document.get("traffic", {})
+    if currency and currency != traffic["currency"]:
+        raise BadInputError(f"{path}: currency and traffic.currency differ; keep one of them")
     return Settings(
         runs=document["runs"],
         folder=folder,
         name=document.get("name"),
-        deadline=_deadline(document.get("deadline"), path),
+        deadline=_deadline(document["deadline"], path) if "deadline" in document else None,
         window=document.get("window"),
         reading=_reading(document, path),
         by=texts(slices["by"]) if "by" in slices else None,
         picked=tuple(slices.get("picked", ())),
         mixes=document.get("mixes", {}),
-        **_traffic(document, path),
         prices={model: Price(**price) for model, price in document.get("prices", {}).items()},
-        holdout=_holdout(document.get("holdout"), path),
-        requirements=_requirements(document.get("requirements", {}), path),
+        holdout=_holdout(document["holdout"], path) if "holdout" in document else None,
+        requirements=checked_requirements(document.get("requirements", {}), path, "requirements"),
         review=ReviewRule(**document["review"]) if "review" in document else None,
+        **traffic,
     )
 
 
@@ -122,19 +125,21 @@ def read_requirements(path: Path) -> RequirementTables:
         )
     if "runs" not in document and (stray := document.keys() - {"requirements", "format"}):
         raise BadInputError(f'{path}: "{min(stray)}" is outside the [requirements] table')
-    return _requirements(document["requirements"], path)
+    return checked_requirements(document["requirements"], path, "requirements")
 
 
-def _requirements(tables: Mapping[str, Any], path: Path) -> RequirementTables:
-    validate(tables, "requirements", path, ("requirements",))
+def checked_requirements(tables: Mapping[str, Any], path: Path, *above: str) -> RequirementTables:
+    """Return the requirements that `path` has under the keys `above`. Raise BadInputError."""
+    validate(tables, "requirements", path, above)
     return RequirementTables(tables, path)
 
 
 def _check_names(document: Mapping[str, Any], path: Path) -> None:
+    """Raise BadInputError for a run whose name looks misspelled, or a mix with no share."""
     known = (INCUMBENT, CANDIDATE, ITEMS, RETUNED)
     for name in document["runs"]:
-        is_variant = name.startswith((CANDIDATE, RETUNED))
-        if name not in known and not is_variant and get_close_matches(name.lower(), known, 1, 0.8):
+        is_meant = name in known or name.startswith((CANDIDATE, RETUNED))
+        if not is_meant and get_close_matches(name.lower(), known, 1, 0.8):
             raise BadInputError(f'{path}: runs: unknown key "{name}"; {suggest(name, known)}')
     for name, mix in document.get("mixes", {}).items():
         for axis, shares in mix.items():
@@ -142,36 +147,25 @@ def _check_names(document: Mapping[str, Any], path: Path) -> None:
                 raise BadInputError(f"{path}: mixes.{name}.{axis}: every share is 0")
 
 
-def _traffic(document: Mapping[str, Any], path: Path) -> dict[str, Any]:
-    """The [traffic] table, with the currency, which may also be written at the top."""
-    traffic = {"currency": document.get("currency"), **document.get("traffic", {})}
-    if document.get("currency") not in (None, traffic["currency"]):
-        raise BadInputError(f"{path}: currency and traffic.currency differ; keep one of them")
-    return traffic
-
-
-def _deadline(text: str | None, path: Path) -> date | None:
+def _deadline(text: str, path: Path) -> date:
     try:
-        return None if text is None else date.fromisoformat(text[:10].replace("/", "-"))
+        return date.fromisoformat(text[:10].replace("/", "-"))
     except ValueError:
         raise BadInputError(f'{path}: deadline: write "{text}" as YYYY-MM-DD') from None
 
 
 def _reading(document: Mapping[str, Any], path: Path) -> Reading:
     options = dict(document.get("reading", {}))
-    if "score_range" in options:
-        low, high = options["score_range"]
-        if low >= high:
-            raise BadInputError(f"{path}: reading.score_range: give the lowest score first")
+    low, high = options.get("score_range", (0, 1))
+    if low >= high:
+        raise BadInputError(f"{path}: reading.score_range: give the lowest score first")
     options["checks"] = checks_from(options.get("checks", ()))
     options = {key: tuple(v) if isinstance(v, list) else v for key, v in options.items()}
     columns = {dotted(keys): value for keys, value in flatten(document.get("columns", {})).items()}
     return Reading(columns=columns, **options)
 
 
-def _holdout(table: Mapping[str, Any] | None, path: Path) -> Holdout | None:
-    if table is None:
-        return None
+def _holdout(table: Mapping[str, Any], path: Path) -> Holdout:
     if "split" in table and len(table) > 1:
         raise BadInputError(f"{path}: holdout: give either share and seed, or split")
     if "seed" in table and "share" not in table:

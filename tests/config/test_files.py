@@ -1,12 +1,13 @@
 import json
 import sys
+from importlib.resources import files
 from subprocess import check_output
 
 import jsonschema
 import pytest
 
 from requal_tui.config import Reading, Settings, as_settings, with_hint
-from requal_tui.config.documents import schema_path, validate
+from requal_tui.config.documents import validate
 from requal_tui.config.gate_file import edit_gate, read_gate
 from requal_tui.config.settings import read_settings
 from requal_tui.errors import BadInputError, Hint
@@ -105,7 +106,8 @@ def test_a_fault_in_the_study_file_names_its_key(tmp_path, more, message):
 
 @pytest.mark.parametrize("name", ["gate", "requal", "requirements"])
 def test_the_shipped_schemas_are_valid_json_schemas(name):
-    jsonschema.Draft202012Validator.check_schema(json.loads(schema_path(name).read_text()))
+    schema = files("requal_tui.config") / f"{name}.schema.json"
+    jsonschema.Draft202012Validator.check_schema(json.loads(schema.read_text()))
 
 
 @pytest.mark.parametrize("written", ["0.07", '"0.07"', '"7%"', '"7 %"'])
