@@ -20,7 +20,7 @@ _NAME = r"[^\W\d][\w.\-\[\]]{0,63}"
 
 
 class MisstepKind(IntEnum):
-    """The most specific first."""
+    """The kinds of misstep, the most specific first."""
 
     BAD_ARGUMENT = 0
     TOOL_ERROR = 1
@@ -46,23 +46,18 @@ class Misstep(Frozen):
     one model vary in much, but not in that."""
 
 
-class Usage(Frozen):
+class Usage:
     """By tool, the arguments of the calls that did not fail: in any of them, and in all."""
 
-    ever: dict[str | None, set[str]]
-    always: dict[str | None, set[str]]
-
-    @classmethod
-    def of(cls, transcripts: Iterable[Transcript]) -> "Usage":
-        """Return the usage that these transcripts show."""
-        usage = cls({}, {})
+    def __init__(self, transcripts: Iterable[Transcript]) -> None:
+        self.ever: dict[str | None, set[str]] = {}
+        self.always: dict[str | None, set[str]] = {}
         for transcript in transcripts:
             for call in transcript.calls:
                 if not call.failed:
                     given = set(_paths(call.arguments))
-                    usage.ever.setdefault(call.tool, set()).update(given)
-                    usage.always.setdefault(call.tool, given).intersection_update(given)
-        return usage
+                    self.ever.setdefault(call.tool, set()).update(given)
+                    self.always.setdefault(call.tool, given).intersection_update(given)
 
     def departures(self, call: TranscriptStep) -> tuple[str, str]:
         """Return in words the call's arguments that are unknown, and the usual ones it lacks."""
@@ -83,6 +78,7 @@ def causes_in(own: Transcript, passing: Transcript | None, usage: Usage) -> list
 
 
 def _in_calls(own: Transcript, usage: Usage) -> Iterator[Misstep]:
+    """Yield what is wrong with the calls themselves: errors, odd arguments and loops."""
     seen = Counter[str]()
     for position, step in enumerate(own.steps):
         if not step.tool:
@@ -105,32 +101,26 @@ def _in_calls(own: Transcript, usage: Usage) -> Iterator[Misstep]:
 def _wrong_with(
     call: TranscriptStep, tool: str, new: str, usual: str
 ) -> tuple[MisstepKind, str, str]:
-    """The kind, the fault and the deed of a call that failed or has `new` arguments."""
-    called = f"called {tool} with "
+    """Return the kind, the fault and the deed of a call that failed or has `new` arguments."""
+    kind = MisstepKind.BAD_ARGUMENT if call.failed else MisstepKind.NEW_ARGUMENT
     if new:
-        kind, word = (
-            (MisstepKind.BAD_ARGUMENT, "bad") if call.failed else (MisstepKind.NEW_ARGUMENT, "new")
-        )
         change = f"{new} in place of {usual}" if usual else new
-        fault = f"{word} argument {change}"
-        return kind, fault, called + (change if usual else fault)
+        fault = f"bad argument {change}" if call.failed else f"new argument {change}"
+        return kind, fault, f"called {tool} with {change if usual else fault}"
     if usual and isinstance(call.arguments, str):
         fault = "arguments that are not JSON"
-        return MisstepKind.BAD_ARGUMENT, fault, called + fault
+        return kind, fault, f"called {tool} with {fault}"
     if usual:
-        return (
-            MisstepKind.BAD_ARGUMENT,
-            f"missing argument {usual}",
-            f"called {tool} without {usual}",
-        )
+        return kind, f"missing argument {usual}", f"called {tool} without {usual}"
     for path in _paths(call.arguments):
         if _is_named(path, call.result or ""):
             fault = f"bad value for {_name(path)}"
-            return MisstepKind.BAD_ARGUMENT, fault, f"{called}a {fault}"
+            return kind, fault, f"called {tool} with a {fault}"
     return MisstepKind.TOOL_ERROR, "the tool's error", f"got an error from {tool}"
 
 
 def _beside(own: Transcript, passing: Transcript) -> Iterator[Misstep]:
+    """Yield how a transcript falls short of a passing one, or goes beyond it."""
     made, needed = ([call.tool or "" for call in each.calls] for each in (own, passing))
     if GIVING_UP * own.turns <= passing.turns and len(made) < len(needed):
         account = f"it stops after {counted(own.turns, 'turn')}; a pass took {passing.turns}"
@@ -158,19 +148,19 @@ def _account(call: TranscriptStep) -> str:
 
 
 def _name(name: str) -> str:
-    """A model can write anything where a name belongs, and these go into reports."""
+    """Return a name if it looks like one. A model can write anything, and these go into reports."""
     return name if re.fullmatch(_NAME, name) else "(no name)"
 
 
 def _is_named(path: str, error: str) -> bool:
-    """A plain word, such as `date`, counts only in quotation marks."""
+    """Return whether an error names an argument. A plain word, such as `date`, must be quoted."""
     name = path.rpartition(".")[2]
     edge = r"\b" if "_" in name or not name.islower() else "[\"'`]"
     return bool(re.search(edge + re.escape(name) + edge, error[:2_000]))
 
 
 def _paths(value: Any, depth: int = _DEEPEST) -> Iterator[str]:
-    """The names of arguments, and of the keys inside them, as in `flights.date`."""
+    """Yield the names of arguments, and of the keys inside them, as in `flights.date`."""
     for entry in value if isinstance(value, list) else [value]:
         if isinstance(entry, dict) and depth:
             for key, inner in entry.items():
@@ -180,5 +170,6 @@ def _paths(value: Any, depth: int = _DEEPEST) -> Iterator[str]:
 
 
 def _outermost(paths: set[str]) -> str:
+    """Return in words the paths that lie inside none of the others."""
     names = [_name(path) for path in sorted(paths) if path.rpartition(".")[0] not in paths]
     return listed(names, 3) if names else ""

@@ -105,6 +105,8 @@ def _words_in(part: Fields, form: PartForm, separator: str = "\n") -> str:
 
 
 class _Reader:
+    """Gathers the steps of a list of messages, and gives each result to its call."""
+
     def __init__(self) -> None:
         self.steps: list[TranscriptStep] = []
         self.unread: list[str] = []
@@ -306,7 +308,7 @@ class _Reader:
             self.unread.append("a tool's result with no call")
 
     def _likeliest(self, result: Fields, form: PartForm) -> int:
-        """The position among the waiting calls of the one that a result fits best."""
+        """Return the position among the waiting calls of the one that a result fits best."""
         key, name = result.get(form.id), result.get(form.caller)
         fits = [
             (key is not None and call_id == key, call.result is None, call.turn, call.tool == name)
@@ -316,13 +318,14 @@ class _Reader:
 
 
 def _is_addressed(message: Fields, form: PartForm, speaker: str) -> bool:
-    """Whether a message is for a tool, by its recipient or its role."""
+    """Return whether a message is for a tool, by its recipient or its role."""
     if speaker == MODEL:
         return plain(str(message.get(form.recipient))) not in _READERS
     return form.speaks_a_call
 
 
 def _holds_results(content: Any) -> bool:
+    """Return whether a message's content is itself a tool's result, or lists one."""
     if isinstance(content, list):
         return any(map(_holds_results, content))
     result = isinstance(content, dict) and result_in(*opened(content))

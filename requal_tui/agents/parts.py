@@ -260,10 +260,10 @@ def lists_unknown_objects(value: Any, key: str) -> bool:
 def is_flagged(result: Fields, form: PartForm) -> bool:
     """Return whether a result's own fields say that its call failed."""
     return bool(
-        (form.status and result[form.status] in ("error", "failed"))
+        result.get(form.status) in ("error", "failed")
         or form.type == "tool-error"
-        or (form.is_error and result[form.is_error] is True)
-        or (form.error and result[form.error])
+        or result.get(form.is_error) is True
+        or result.get(form.error)
     )
 
 

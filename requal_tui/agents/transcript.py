@@ -46,7 +46,7 @@ class Transcript(Frozen):
 
     @property
     def calls(self) -> list[TranscriptStep]:
-        return [step for step in self.steps if step.tool is not None]
+        return [step for step in self.steps if step.tool]
 
     @property
     def errors(self) -> int | None:

@@ -118,9 +118,9 @@ def models_in(location: str, reading: Reading, folder: Path = Path()) -> tuple[s
 
 def read_reply(body: dict[str, Any]) -> dict[str, Any] | None:
     """Return a provider's raw response as a row, or None if it is in no provider's shape."""
-    from requal_tui.runs.sources import replies
+    from requal_tui.runs.sources import providers
 
-    return replies.read_reply(body)
+    return providers.read_reply(body)
 
 
 class Survey(Frozen):

@@ -39,7 +39,7 @@ def read(calls):
 )
 def test_what_went_wrong_is_named_without_a_value(calls, names):
     passing = read([FIND, PAY])
-    assert [cause.name for cause in causes_in(read(calls), passing, Usage.of([passing]))] == names
+    assert [cause.name for cause in causes_in(read(calls), passing, Usage([passing]))] == names
 
 
 def test_a_new_cause_outranks_one_that_both_runs_have(tmp_path):

@@ -45,6 +45,7 @@ def bundled(sources: list[Source], reading: Reading) -> list[Source]:
 
 
 def _only_record(source: Source) -> Record | None:
+    """Return a small JSON file's record, if it has exactly one."""
     suffix = source.plain_name.suffix.lower()
     with suppress(BadInputError):  # it is then read by itself, which says what is wrong
         if suffix in (".json", ".jsonl", ".ndjson") and len(source.head) < HEAD_BYTES:
@@ -62,12 +63,16 @@ def _only_record(source: Source) -> Record | None:
 
 
 def _has_any(record: Record, paths: Iterable[str]) -> bool:
+    """Return whether a record has the field that any of these paths starts with."""
     firsts = {bare(re.split(r"[.+\[]", path)[0]) for path in paths if path}
     return not firsts.isdisjoint(map(bare, record))
 
 
 def _named_by_path(records: dict[Source, Record]) -> dict[Source, Record]:
-    """`q1.json` and `q1/result.json` are both about q1. A summary may lie beside such folders."""
+    """Return the records with ids from their paths: q1 for `q1.json` or `q1/result.json`.
+
+    A summary that lies beside them is left out.
+    """
     paths = {
         source: source.stem_path
         for source in records

@@ -17,7 +17,7 @@ from requal_tui.config import Reading
 from requal_tui.doubts import Doubt, blocks, resolved
 from requal_tui.errors import BadInputError
 from requal_tui.runs import limits
-from requal_tui.runs.containers.source import FENCED, HEAD_BYTES, Source
+from requal_tui.runs.containers.source import FENCED, Source
 from requal_tui.runs.spellings import GRADE_ROLES, bare, roles_in, roles_named
 from requal_tui.runs.table import Table, strings
 from requal_tui.runs.values.conditions import spoken_of
@@ -50,7 +50,7 @@ class Delimited:
         return table.with_doubts(*self.doubts.values())
 
     def _lines(self) -> Iterator[str]:
-        for block in self.source.blocks(HEAD_BYTES):
+        for block in self.source.blocks():
             self.characters += sum(map(len, block))
             for line in block:
                 self.line = line
@@ -89,7 +89,7 @@ class Delimited:
         yield self._table(batch)
 
     def _are_quotes_text(self) -> bool:
-        """Tabs are often written with no quoting, which shows in a cell such as `"Hi" he said`."""
+        """Return whether it is TSV with no quoting, as a cell such as `"Hi" he said` shows."""
         lines = self._lines()
         if self.separator == "\t" and '"' not in "".join(islice(lines, self.above)):
             try:
@@ -99,8 +99,11 @@ class Delimited:
         return False
 
     def _fitted(self, row: Row, number: int) -> Row:
-        """Spreadsheets leave out a row's last cells if they are empty. A row that was broken in
-        two is not like that: one of its halves is at most half a row, and has no result."""
+        """Return the row at the header's width. Raises BadInputError if the row is broken.
+
+        Spreadsheets leave out a row's last cells if they are empty. A row that was broken in two is
+        not like that: one of its halves is at most half a row, and has no result.
+        """
         place, width = f"{self.source.name}:{number}", len(self.header)
         absent = self.header[len(row) :]
         fault = f"{place}: the header has {width} cells and this row {len(row)}"
@@ -120,7 +123,10 @@ class Delimited:
 
 
 def _short_row(absent: Row, reading: Reading) -> Doubt:
-    """An empty result or measure is counted as a gap, but an empty output would be scored."""
+    """Return the doubt about a row that lacks these cells.
+
+    An empty result or measure counts as a gap, but an empty output would be scored, so that blocks.
+    """
     scored = {"output", "expected"}
     named = {bare(path) for role, path in reading.columns.items() if role in scored}
     if roles_in(absent) & scored or named.intersection(map(bare, absent)):
@@ -163,6 +169,7 @@ def find_header(rows: dict[int, Row], spoken: set[str]) -> int:
 
 
 def _count_names(row: Row, spoken: set[str]) -> int:
+    """Return how many roles, and fields from the options, a row's cells name."""
     cells = {cell for cell in row if len(cell) < 100}
     return len(roles_in(cells)) + sum(bare(c) in spoken and not roles_named(c) for c in cells)
 

@@ -120,7 +120,7 @@ def find_records(document: Any, name: str) -> tuple[list[Record], Record]:
 
 
 def _has_other_items(document: Any, steps: Steps, records: list[Record]) -> bool:
-    """Such as the requests that failed, listed apart from those that were graded."""
+    """Return whether a place has like records of other items, such as the failed requests."""
     others = [record for value, _ in _walk(document, steps, {}) for record in _collection(value)]
     shared = others[0].keys() & records[0].keys() if others and records else set()
     is_alike = len(shared) > 1 and bool(roles_in(shared) & IDENTITY_ROLES)
@@ -136,11 +136,12 @@ def _shown(steps: Steps) -> str:
 
 
 def _kind_of(key: str) -> str:
+    """Return what a key says of the ids under it, as `resolved` for `resolved_ids`."""
     return re.sub(r"(ids|instances|tasks|items|cases|tests)$", "", bare(key))
 
 
 def _listed_ids(document: Any) -> tuple[list[Record], Record] | None:
-    """Read a report that lists the ids which passed or failed, as SWE-bench's does."""
+    """Return what `find_records` does for a report of passed or failed ids, as SWE-bench's."""
     if not isinstance(document, dict) or roles_in(document) & IDENTITY_ROLES:
         return None
     lists = {_kind_of(key): ids for key, ids in document.items() if isinstance(ids, list)}
@@ -189,6 +190,7 @@ def _by_model(document: Any) -> list[Record]:
 
 
 def _results_in(value: Any) -> list[Record]:
+    """Return the records of what one model's key holds; none if they have no results."""
     records = _collection(value)
     if not records and isinstance(value, dict):
         inner = list(filter(None, map(_collection, value.values())))
@@ -208,6 +210,7 @@ def _from_values(values: Record, field: str) -> list[Record]:
 
 
 def _place_named(document: Any, path: str, name: str) -> Steps:
+    """Return the place that --records names. Raises MappingError if nothing is there."""
     dotted = re.sub(r"\[(\d+|\*?)\]", lambda index: f".{index[1] or EACH}", path.strip())
     steps = tuple(filter(None, dotted.removeprefix("$").split(".")))
     if isinstance(document, dict) and path in document:
@@ -220,6 +223,7 @@ def _place_named(document: Any, path: str, name: str) -> Steps:
 
 
 def _best_place(document: Any, places: dict[Steps, float], name: str) -> Steps:
+    """Return the place that is most like a run. Raises MappingError if several tie."""
     if not places:
         return ()
     best = max(places.values())
@@ -256,6 +260,7 @@ def _best_place(document: Any, places: dict[Steps, float], name: str) -> Steps:
 
 
 def _ids(records: list[Record]) -> set[str | None]:
+    """Return the records' ids, or the values of whatever else names their items."""
     keys = [key for first in records[:1] for key in first if roles_named(key) & IDENTITY_ROLES]
     key = min(keys, key=lambda key: "id" not in roles_named(key), default=None)
     return {spell(record.get(key)) for record in records if key}
@@ -287,7 +292,10 @@ def _places(document: Any) -> dict[Steps, float]:
 
 
 def _likeness(records: list[Any]) -> float:
-    """2 for records with both an identity and a result; less for one, or for mere dict keys."""
+    """Return how like a run's these records are.
+
+    Having a result counts 1, and so does naming an item. Dict keys as the only ids count a half.
+    """
     roles = roles_in({name for r in records if isinstance(r, dict) for name in _names(r)})
     identity = 1 if roles & IDENTITY_ROLES else (_Keyed in map(type, records)) / 2
     return identity + bool(roles & RESULT_ROLES)
@@ -327,7 +335,7 @@ def _collection(value: Any) -> list[Record]:
 
 
 def _are_alike(records: list[Record]) -> bool:
-    """Records share keys or name results; the sections of a report do neither."""
+    """Return whether objects share keys or name results, as a report's sections do not."""
     if not 0 < len(records) <= 8:
         return bool(records)
     return all(
@@ -361,6 +369,7 @@ def _from_columns(value: Any) -> list[Record]:
 
 
 def _records_at(document: Any, steps: Steps, name: str) -> list[Record]:
+    """Return the records at a place. Raises BadInputError if a list holds anything else."""
     records = []
     for value, inherited in _walk(document, steps, {}):
         found = _collection(value)

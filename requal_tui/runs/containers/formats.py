@@ -65,6 +65,7 @@ def tables(
 def _pieces(
     source: Source, reading: Reading, only: set[int] | None, items: bool, most_rows: int
 ) -> Iterable[Table]:
+    """Return the file's tables, from the reader that its content calls for."""
     shape = Shape(source.name, filter(None, map(reading.columns.get, TEXT_ROLES)))
     if isinstance(source, Bundle):
         files = [member.name for member in source.records]
@@ -132,7 +133,10 @@ def _jsonl_table(lines: dict[int, str], shape: Shape) -> Table:
 
 @lru_cache
 def _decoder(keys: tuple[str, ...] | None) -> msgspec.json.Decoder[Any]:
-    """Of objects with no other keys than these, as structs, which are quicker; else of dicts."""
+    """Return a decoder of objects with only these keys, as structs, which are quicker.
+
+    With None, it decodes any object as a dict.
+    """
     if keys is None:
         return msgspec.json.Decoder(dict)
     fields = [(f"_{n}", Any, msgspec.field(default=None, name=key)) for n, key in enumerate(keys)]

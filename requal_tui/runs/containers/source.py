@@ -42,7 +42,7 @@ def parse_json(text: str | bytes, name: str, line: int = 1) -> Any:
 
 
 def _json_fault(error: json.JSONDecodeError) -> str:
-    """Word the fault, with the remedy if it is a slip that people often make."""
+    """Return the fault in words, with the remedy if it is a slip that people often make."""
     text, at = error.doc, error.pos
     if error.msg.startswith("Unterminated") or not text[at:].strip():
         return "the JSON stops short; the file is truncated or still being written"
@@ -120,7 +120,11 @@ class Source:
 
     @cached_property
     def encoding(self) -> str:
-        """--encoding is for files that are not Unicode, so that one option serves a mix of both."""
+        """The encoding to read it in.
+
+        --encoding applies only to a file that is not Unicode, so that one option serves a mix of
+        both.
+        """
         declared, named = json.detect_encoding(self.head), self._named_encoding
         if named and declared == UTF8 and self.is_text and faulty_line(self._pieces(), UTF8):
             return named
@@ -129,13 +133,13 @@ class Source:
     @property
     def doubts(self) -> list[Doubt]:
         """A note if --encoding was applied."""
-        is_applied = self._named_encoding and not self.encoding.lower().startswith("utf")
-        return (
-            [resolved("encoding", f"read as {self.encoding}", at=self.name)] if is_applied else []
-        )
+        if self._named_encoding and not self.encoding.lower().startswith("utf"):
+            return [resolved("encoding", f"read as {self.encoding}", at=self.name)]
+        return []
 
     @contextmanager
     def _open_text(self) -> Iterator[Any]:
+        """Give a reader of the file's text. Raises EncodingError, with the line, at a bad byte."""
         if self.encoding == UTF8 and re.match(rb"[^\n]{0,1023}\0", self.head):
             raise BadInputError(
                 f"{self.name}: not a text file; save it as CSV, JSONL, JSON, Parquet or .xlsx"
@@ -158,7 +162,7 @@ class Source:
                 )
             ) from None
 
-    def blocks(self, size: int, most_lines: int = limits.MIB) -> Iterator[list[str]]:
+    def blocks(self, size: int = HEAD_BYTES, most_lines: int = limits.MIB) -> Iterator[list[str]]:
         """Yield the lines, about `size` characters at a time. Each ends in a feed, but the last."""
         count, characters = self.head.count(b"\n"), len(self.head) or 1
         with self._open_text() as text:
@@ -173,7 +177,7 @@ class Source:
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """Yield each line that is not blank, with its number."""
-        lines = enumerate(chain.from_iterable(self.blocks(HEAD_BYTES)), 1)
+        lines = enumerate(chain.from_iterable(self.blocks()), 1)
         return ((number, line) for number, line in lines if not line.isspace())
 
     @cached_property

@@ -69,7 +69,10 @@ def read_workbook(source: Source, reading: Reading, *, items: bool) -> Iterator[
 
 
 def _uncalculated(table: Table, reading: Reading, place: str) -> Doubt:
-    """It asks where the formulas leave the sheet without a column that it needs."""
+    """Return the doubt about formulas with no values: a question, if a needed column is lost.
+
+    Raises QuestionError if that column is the id.
+    """
     filled = {name for name, column in table.columns.items() if (column != "").any()}
     lost = {name for name in table.columns.keys() - filled if not name.startswith("column ")}
     question = asks("formulas", UNCALCULATED.cause, UNCALCULATED.remedy, at=place)
@@ -102,6 +105,7 @@ def likeliest_sheets(source: Source, reading: Reading, *, items: bool = False) -
 
 @contextmanager
 def _damage_named(place: str) -> Iterator[None]:
+    """Raise whatever shows that a workbook is damaged as a BadInputError."""
     try:
         yield
     except BaseException as error:
@@ -114,6 +118,7 @@ def _damage_named(place: str) -> Iterator[None]:
 
 
 def _sheets(source: Source, reading: Reading) -> Iterator[tuple[str, Table]]:
+    """Yield the name and the table of the chosen sheet, or else of each visible one."""
     members, archive = sheet_members(source), source.zip(limits.MAX_DOCUMENT_BYTES)
     if not (archive and members):
         raise BadInputError(
@@ -129,16 +134,15 @@ def _sheets(source: Source, reading: Reading) -> Iterator[tuple[str, Table]]:
             if not is_wanted or about.typ != calamine.SheetTypeEnum.WorkSheet:
                 continue
             place = f"{source.name}::{about.name}"
-            extent = _Extent(place, shared, room, reading.sparse_sheets)
-            _scan(archive, members[about.name], place, extent.start, extent.text)
-            room -= extent.height * extent.width
-            if extent.width > limits.MAX_FIELDS:
-                raise limits.too_wide(place)
+            area, formulas = _measure(
+                archive, members[about.name], place, shared, room, reading.sparse_sheets
+            )
+            room -= area
             grid = _grid(book.get_sheet_by_name(about.name, load_merged_cells=True), place)
             table = _table_in(grid, place, spoken_of(reading))
             # A script that writes a formula saves no value with it, or 0. One row is totals.
-            saved = {cell for r, c in extent.formulas for cell in grid.get(r, [])[c - 1 : c]}
-            if len(dict(extent.formulas)) > 1 and saved <= {"", "0"}:
+            saved = {cell for r, c in formulas for cell in grid.get(r, [])[c - 1 : c]}
+            if len(dict(formulas)) > 1 and saved <= {"", "0"}:
                 table = table.with_doubts(UNCALCULATED)
             yield about.name, table
 
@@ -166,6 +170,7 @@ def _text(cell: Any) -> str:
 
 
 def _table_in(grid: dict[int, Row], place: str, spoken: set[str]) -> Table:
+    """Return the table that lies under a grid's header."""
     at = find_header(dict(islice(grid.items(), HEADER_WITHIN_ROWS)), spoken)
     header = grid.get(at, [])
     body = {number: row for number, row in grid.items() if number > at and row != header}
@@ -249,45 +254,50 @@ def _string_lengths(archive: ZipFile, place: str) -> list[int]:
     return lengths[1:]
 
 
-class _Extent:
-    """A sheet's size and formulas, gathered element by element. It may have `room` cells."""
+def _measure(
+    archive: ZipFile, member: str, place: str, shared: list[int], room: int, may_be_sparse: bool
+) -> tuple[int, list[tuple[int, int]]]:
+    """Return how many cells a sheet spans, and the row and column of each formula, from 1.
 
+    Raises BadInputError as soon as it spans more than `room` cells, or passes another limit.
+    """
     row = column = height = width = filled = characters = 0
-    tag, is_shared = "", False
+    last_tag, is_shared, formulas = "", False, []
 
-    def __init__(self, place: str, shared: list[int], room: int, may_be_sparse: bool) -> None:
-        self.place, self.shared, self.room, self.may_be_sparse = place, shared, room, may_be_sparse
-        self.formulas: list[tuple[int, int]] = []
-        """The row and column of each, from 1."""
-
-    def start(self, tag: str, found: Attributes) -> None:
-        self.tag = tag
+    def start(tag: str, found: Attributes) -> None:
+        nonlocal row, column, height, width, filled, last_tag, is_shared
+        last_tag = tag
         if tag == "row":
-            self.row, self.column = int(found.get("r", self.row + 1)), 0
+            row, column = int(found.get("r", row + 1)), 0
         elif tag == "c":
-            self.is_shared, self.column = found.get("t") == "s", self.column + 1
+            is_shared, column = found.get("t") == "s", column + 1
             if "r" in found:
-                letters, row = re.findall("^([A-Z]{1,3})([0-9]{1,9})$", found["r"].upper())[0]
-                self.row, self.column = int(row), 0
+                letters, digits = re.findall("^([A-Z]{1,3})([0-9]{1,9})$", found["r"].upper())[0]
+                row, column = int(digits), 0
                 for letter in letters:
-                    self.column = 26 * self.column + ord(letter) - ord("@")
+                    column = 26 * column + ord(letter) - ord("@")
         elif tag in ("v", "is", "f"):  # a cell that has only a style takes no room
-            self.height, self.width = max(self.height, self.row), max(self.width, self.column)
-            self.filled += 1
-            area = self.height * self.width
-            if area > max(SPARSE_AREA, 10 * self.filled) and not self.may_be_sparse:
+            height, width = max(height, row), max(width, column)
+            filled += 1
+            if height * width > max(SPARSE_AREA, 10 * filled) and not may_be_sparse:
                 raise SparseSheetError(
-                    f"{self.place}: its cells reach row {self.height:,} and column {self.width:,}, "
+                    f"{place}: its cells reach row {height:,} and column {width:,}, "
                     "and nearly all are empty; delete the stray cells that lie outside the table"
                 )
-            if area > self.room:
-                raise _too_many_cells(self.place)
+            if height * width > room:
+                raise _too_many_cells(place)
             if tag == "f":
-                self.formulas.append((self.row, self.column))
+                formulas.append((row, column))
 
-    def text(self, piece: str) -> None:
-        if self.tag == "v" and self.is_shared and piece.strip():
-            self.characters += self.shared[int(piece)]
-            if self.characters > limits.MAX_DOCUMENT_BYTES:
+    def text(piece: str) -> None:
+        nonlocal characters
+        if last_tag == "v" and is_shared and piece.strip():
+            characters += shared[int(piece)]
+            if characters > limits.MAX_DOCUMENT_BYTES:
                 most = limits.size(limits.MAX_DOCUMENT_BYTES)
-                raise BadInputError(f"{self.place}: more than {most} of text, which is the limit")
+                raise BadInputError(f"{place}: more than {most} of text, which is the limit")
+
+    _scan(archive, member, place, start, text)
+    if width > limits.MAX_FIELDS:
+        raise limits.too_wide(place)
+    return height * width, formulas

@@ -21,20 +21,20 @@ from requal_tui.runs.table import Records
 TOOLS = (
     (
         "OpenAI Batch",
-        "batches:read_openai",
+        "providers:read_openai",
         "line/custom_id line/response/status_code line/response/body",
         "only/id,custom_id,response,error line/response/None line/error/code line/error/message",
     ),
     (
         "Anthropic Message Batches",
-        "batches:read_anthropic",
+        "providers:read_anthropic",
         "line/custom_id line/result/type/expired|line/result/type/canceled",
         "line/custom_id line/result/type/errored line/result/error",
         "line/custom_id line/result/type/succeeded line/result/message/content",
     ),
     (
         "Gemini batch",
-        "batches:read_gemini",
+        "providers:read_gemini",
         "line/status line/request/contents line/response|line/processed_time",
         "line/key line/response/candidates|line/response/promptFeedback|line/response/usageMetadata"
         "|line/response/prompt_feedback|line/response/usage_metadata",
@@ -43,7 +43,7 @@ TOOLS = (
     ),
     (
         "Bedrock batch",
-        "batches:read_bedrock",
+        "providers:read_bedrock",
         "line/recordId line/modelInput line/modelOutput|line/error",
     ),
     (

@@ -51,6 +51,7 @@ def read(source: Source) -> Records | None:
 
 
 def _parse(source: Source) -> Element:
+    """Return the root element, with no namespaces. Raises BadInputError for unsafe or bad XML."""
     with source.open() as file:
         if len(file.read(MAX_BYTES + 1)) > MAX_BYTES:
             raise BadInputError(
@@ -76,7 +77,7 @@ def _parse(source: Source) -> Element:
 
 
 def _tests(suite: Element, place: str) -> dict[str, list[Element]]:
-    """Each test's entries, by its id. Tests that share a name, as a loop's do, are numbered."""
+    """Return each test's entries, by its id. Tests that share a name are numbered."""
     named = defaultdict(list)
     for case in suite.findall("testcase"):
         if not case.get("name"):
@@ -97,8 +98,8 @@ def _record(name: str, cases: list[Element]) -> dict[str, Any]:
     first = cases[0]
     parts = [part for case in cases for part in case]
     faults = [p for p in parts if p.tag in FAILURES or p.get("type") == "pytest.xfail"]
-    failed = bool(faults) or len(cases) > 1  # a try that was run again has no outcome
-    failed |= any(case.get("status") in ("fail", "failed") for case in cases)
+    # A try that was run again has no outcome.
+    failed = faults or len(cases) > 1 or first.get("status") in ("fail", "failed")
     skipped = any(p.tag == "skipped" for p in parts) or first.get("status") in NOT_RUN
     has_run = failed or not skipped
     message = _message(faults[0]) if faults else None
@@ -122,7 +123,7 @@ def _message(fault: Element) -> str:
 
 
 def _printed(text: str) -> str | None:
-    """What the test printed, without pytest's banners and its captured log."""
+    """Return what the test printed, without pytest's banners and its captured log."""
     plain, *sections = re.split(CAPTURED, text)
     captured = dict(zip(sections[::2], sections[1::2], strict=True))
     return captured.get("Out", plain).strip() or None

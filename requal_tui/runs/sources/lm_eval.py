@@ -62,8 +62,8 @@ ORIGINS = {
 }
 
 
-Pieces = dict[str, list[pl.DataFrame]]
-"""A filter's values by metric, and its answers: the row and the text of each doc that has one."""
+Pieces = dict[tuple[Any, str], list[pl.DataFrame]]
+"""By filter, and by metric or `ANSWER`: the row and the text of each doc that has a value."""
 
 
 def read(source: Source) -> Records:
@@ -75,7 +75,7 @@ def read(source: Source) -> Records:
         summary.child(part).child(task)
         for part in ("configs", "n-samples", "results", "higher_is_better")
     )
-    filtered = defaultdict[Any, Pieces](lambda: defaultdict(list))
+    filtered: Pieces = defaultdict(list)
     left_out = set[str]()
     export = Export(concat(_docs(source, config, filtered, left_out)))
     count, version = len(export.table), summary.child("versions").get(task)
@@ -101,8 +101,7 @@ def read(source: Source) -> Records:
         cause = "the run was limited to these docs of the task"
         export.doubts.append(resolved("limited", cause, at=place))
     figures = _corpus_figures(config, reported) if count == run else {}
-    for name, metrics in _by_name(filtered, config):
-        left_out.update(_read_filter(export, name, metrics, figures, higher))
+    left_out.update(_read_metrics(export, filtered, config, figures, higher))
     if left_out:
         cause = f"a single doc has no score for {listed(sorted(left_out))}, so it is not judged"
         remedy = "compare lm-eval's own figures, then sign for this"
@@ -111,6 +110,7 @@ def read(source: Source) -> Records:
 
 
 def _summary(source: Source, stamp: str) -> Node:
+    """Return the results file beside the samples; empty if there is none."""
     for path in sorted(source.path.parent.glob(f"results_{stamp}.json*")):
         document = Source(path).json_document
         if document is None:
@@ -119,9 +119,7 @@ def _summary(source: Source, stamp: str) -> Node:
     return Node({}, source.name)
 
 
-def _docs(
-    source: Source, config: Node, filtered: dict[Any, Pieces], left_out: set[str]
-) -> Iterator[Table]:
+def _docs(source: Source, config: Node, filtered: Pieces, left_out: set[str]) -> Iterator[Table]:
     """Yield the docs a few at a time, since they take far more memory as objects than as columns.
 
     Every line's values go in `filtered`, and the metrics that are no single score in `left_out`.
@@ -163,14 +161,14 @@ def _docs(
                     values[name, metric][row] = spell(value)
         if not values:
             return
-        for (name, metric), texts in values.items():
-            filtered[name][metric].append(pl.DataFrame([[*texts], strings([*texts.values()])]))
+        for key, texts in values.items():
+            filtered[key].append(pl.DataFrame([[*texts], strings([*texts.values()])]))
         if docs:
             yield shape.table(docs, [None] * len(docs), "json")
 
 
 def _hash(doc: Any) -> str:
-    """A doc's hash, worked out as lm-eval does for the versions that do not record it."""
+    """Return a doc's hash as lm-eval works it out, for the versions that do not record it."""
     text = json.dumps(doc, indent=2, ensure_ascii=False)
     return hashlib.sha256(text.encode(errors="replace")).hexdigest() if doc else ""
 
@@ -196,7 +194,7 @@ def _doc(position: str, digest: str, line: Node) -> Record:
 
 
 def _requests(line: Node) -> list[Any]:
-    """Each request's context, and its continuation or generation settings."""
+    """Return each request's context, and its continuation or generation settings."""
     named = line["arguments"]
     if isinstance(named, dict):
         return [(r.get("arg_0"), r.get("arg_1")) for r in named.values() if isinstance(r, dict)]
@@ -204,7 +202,7 @@ def _requests(line: Node) -> list[Any]:
 
 
 def _read_choice(doc: Record, requests: list[Any], answers: list[Any]) -> None:
-    """Multiple choice has no text of its own: show the likeliest choice, and the right one."""
+    """Give a multiple-choice doc the likeliest choice as output, and the right one as its key."""
     if requests[0][0]:  # mutual information asks for each choice again, with no context
         requests = [request for request in requests if request[0]]
     try:
@@ -222,14 +220,13 @@ def _read_choice(doc: Record, requests: list[Any], answers: list[Any]) -> None:
         doc["expected"] = chosen if target not in choices or chosen == target else None
 
 
-def _by_name(filtered: dict[Any, Any], config: Node) -> Iterator[tuple[str, Pieces]]:
-    """Yield each filter's name and values. One that has only a number takes the config's name."""
-    count = sum(isinstance(key, int) for key in filtered)
+def _filter_names(filtered: Pieces, config: Node) -> dict[Any, Any]:
+    """Return a name for each filter that has only a number: the config's, if they tally."""
+    count = len({key for key, _ in filtered if isinstance(key, int)})
     names = [entry.text("name") for entry in config.children("filter_list")]
     if len(names) != count:
         names = ["none"] if count == 1 else [f"filter-{n + 1}" for n in range(count)]
-    for key, values in filtered.items():
-        yield names[key - 1] if isinstance(key, int) else key, values
+    return dict(enumerate(names, 1))
 
 
 def _corpus_figures(config: Node, reported: Node) -> Record:
@@ -242,11 +239,13 @@ def _corpus_figures(config: Node, reported: Node) -> Record:
     return {name: finite(reported[name]) for name in reported if name.rpartition(",")[0] in pooled}
 
 
-def _read_filter(
-    export: Export, name: str, metrics: Pieces, figures: Record, higher: Node
+def _read_metrics(
+    export: Export, filtered: Pieces, config: Node, figures: Record, higher: Node
 ) -> Iterator[str]:
-    """Add a check for each of a filter's metrics, and yield those that are no doc's own."""
-    for metric, pieces in metrics.items():
+    """Add a check for each metric under each filter, and yield those that are no doc's own."""
+    names = _filter_names(filtered, config)
+    for (key, metric), pieces in filtered.items():
+        name = names.get(key, key)
         rows, texts = pl.concat(pieces)
         given = blanks(len(export.table)).scatter(rows, texts)
         if metric == ANSWER:
@@ -264,8 +263,11 @@ def _read_filter(
 
 
 def _are_placeholders(scores: pl.Series, figure: float | None) -> bool:
-    """A metric that is worked out over the corpus may leave any number on a doc. That shows in a
-    reported figure that is not the docs' mean, as a share or as a percentage."""
+    """Return whether the docs' numbers are not the scores behind the reported figure.
+
+    A metric that is worked out over the corpus may leave any number on a doc. That shows in a
+    figure that is not the docs' mean, as a share or as a percentage.
+    """
     mean = scores.cast(float).mean()
     if figure is None or not isinstance(mean, float):
         return False
@@ -273,7 +275,7 @@ def _are_placeholders(scores: pl.Series, figure: float | None) -> bool:
 
 
 def _tell_twins_apart(export: Export) -> None:
-    """Identical docs share a hash. Each keeps its row, and together they are one cluster."""
+    """Number the ids of identical docs, which share a hash, and make them one cluster."""
     ids = export.roles["id"]
     if ids.is_duplicated().any():
         copies = ids.to_frame("id").select(pl.row_index().over("id") + 1).to_series()

@@ -43,16 +43,17 @@ def read(source: Source) -> Records:
             _read_event(
                 by_id.setdefault(sample, LogRow(sample)), event["type"], event.child("data")
             )
-    rows, shared = list(by_id.values()), {"model": ",".join(models), "validator_version": None}
+    rows = list(by_id.values())
     judged = any("metrics.choice" in row.results for row in rows)
     # The last completion function is the judge, also where it is the only one.
     doubts = [SELF_GRADED] if judged and len(models) == 1 else []
-    if judged and len(models) > 1:
-        shared["validator_version"] = f"grader {models[-1]}"
+    grader = f"grader {models[-1]}" if judged and len(models) > 1 else None
+    shared = {"model": ",".join(models), "validator_version": grader}
     return records_of(rows, source, ORIGINS, doubts, shared, "metrics", model_graded=judged)
 
 
 def _read_event(row: LogRow, kind: object, data: Node) -> None:
+    """Fill in a sample's row from one of its events."""
     if kind == "sampling" and row.output is None:  # any later one is the judge's
         row.input, row.output = data["prompt"], first_of(data["sampled"])
     elif kind == "match" and row.score != 0:  # a sample that has several must pass them all

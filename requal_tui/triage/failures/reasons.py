@@ -296,7 +296,7 @@ def _excess_by_cause(comparison: Comparison, requirement: str) -> dict[str, floa
 def _usage(comparison: Comparison, is_new: bool) -> Usage:
     side = comparison.sides[is_new]
     rows = _some(requests_in(side, listable(comparison)))["row"]
-    return Usage.of(transcript_at(side.run.frame, row) for row in rows)
+    return Usage(transcript_at(side.run.frame, row) for row in rows)
 
 
 def _some(requests: pl.DataFrame) -> pl.DataFrame:

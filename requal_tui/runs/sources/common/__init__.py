@@ -18,24 +18,22 @@ from requal_tui.runs.sources.common.export import (
     records_of,
     table_export,
 )
-from requal_tui.runs.sources.common.node import (
+from requal_tui.runs.sources.common.objects import (
     DAMAGED,
     Node,
     cell_nodes,
+    conversation,
+    each_object,
     finite,
     first_of,
     has_keys,
+    joined,
+    longest_exchange,
     nodes,
+    only_value,
     records_in,
     single,
     sum_of,
-)
-from requal_tui.runs.sources.common.objects import (
-    conversation,
-    each_object,
-    joined,
-    longest_exchange,
-    only_value,
 )
 from requal_tui.runs.table import Records, as_text, texts_of
 

@@ -1,1 +1,1 @@
-"""Inspect AI: the reader is `log`, which has `samples` and `scores` read those parts of it."""
+"""Inspect AI: the reader is `log`, which has `scores` say what the scorers' values mean."""

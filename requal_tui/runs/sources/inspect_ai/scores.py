@@ -97,7 +97,7 @@ class Task:
             (row.reason,) = row.reasons.values()
 
     def _tally(self, name: str, value: Any) -> float | None:
-        """The value's grade. Text that is no known grade is 0, as it is to Inspect."""
+        """Return the value's grade, and note whether it had one. Other text is 0, as in Inspect."""
         grade = _grade(value)
         if grade is not None:
             self.readable.add(name)
@@ -166,7 +166,7 @@ class Task:
 
 
 def _plain(value: Any) -> Any:
-    """An option without unset keys, and a model without its connection's details."""
+    """Return an option without its unset keys, and a model without its connection's details."""
     if has_keys(value, "model", "config"):
         return value["model"]
     if isinstance(value, dict):
@@ -184,6 +184,7 @@ def _cluster_options(metrics: Any) -> Iterator[str]:
 
 
 def _leaves(scorer: str, value: Any) -> dict[str, Any]:
+    """Return each of a scorer's values, by the name of its check."""
     if isinstance(value, list):
         value = dict(enumerate(value, 1))
     if isinstance(value, dict):
@@ -199,7 +200,7 @@ def _grade(value: Any) -> float | None:
 
 
 def _is_one_hot(rows: list[LogRow], parts: list[str]) -> bool:
-    """Whether every sample has exactly one of these, and not always the same one."""
+    """Return whether every sample has exactly one of these, and not always the same one."""
     scored = [tuple(map(row.checks.get, parts)) for row in rows]
     scored = [values for values in scored if None not in values]
     if len(scored) < FEWEST_FOR_A_PATTERN or len(set(scored)) < 2:

@@ -72,7 +72,7 @@ def _asked(messages: list[Any]) -> list[Any]:
 
 
 def _read_grades(export: Export) -> None:
-    """Scales and directions differ from metric to metric, so its pass or fail is what counts."""
+    """Add the checks. Scales and directions vary, so a metric's pass or fail is what counts."""
     decided = [found.groups() for name in export.columns if (found := re.match(DECIDED, name))]
     for field, texts in export.columns.items():
         found = re.fullmatch(EVALUATED, field)
@@ -103,6 +103,6 @@ def _read_grades(export: Export) -> None:
 
 
 def _worst_turn(results: Any) -> Any:
-    """A failure, else what is no verdict, such as a grader's error, else a pass."""
+    """Return a failure if any turn has one, else what is no verdict, else a pass."""
     judged = [r or "error" for r in results if r not in ("not applicable", "not_applicable")]
     return min(judged, key=lambda result: (result != "fail", result == "pass"), default=None)

@@ -40,7 +40,7 @@ ROOTLESS = blocks(
 
 
 class Trace(Frozen):
-    """One item."""
+    """The spans of one item."""
 
     root: Node
     spans: list[Node]
@@ -93,6 +93,7 @@ def _is_root(span: Node) -> bool:
 
 
 def _calls(spans: list[Node]) -> list[Node]:
+    """Return the calls to a model that lie below no scorer."""
     children, waiting = defaultdict(list), []
     for span in spans:
         for parent in span.listed("span_parents"):
@@ -123,7 +124,7 @@ def _record(trace: Trace) -> dict[str, Any]:
 
 
 def _grades(trace: Trace) -> Iterator[NamedGrade]:
-    """The root's own score outranks a scorer's of the same name. A scorer that raised has none."""
+    """Yield an item's grades. The root's own outranks a scorer's, and one that raised has none."""
     own, scored = trace.root.child("scores"), set()
     for span in trace.spans:
         for name, value in span.child("scores").items():

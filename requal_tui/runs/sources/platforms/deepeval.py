@@ -56,6 +56,7 @@ def read(source: Source) -> Records:
 
 
 def _metrics(case: Node) -> list[Node]:
+    """Return all that graded a case: its metrics, classifications and expectations."""
     checked = [entry for entry in case.children("classifications") if entry["expectedLabel"]]
     if expectations := case.child("expectationsData"):
         expectations.setdefault("name", "expectations")
@@ -68,7 +69,10 @@ def _held(metric: Node) -> Any:
 
 
 def _success(case: Node) -> Any:
-    """DeepEval fails a case whose metric raised, which says nothing about the model."""
+    """Return whether a case passed; None if nothing was checked or a metric raised.
+
+    DeepEval fails a case whose metric raised, which says nothing about the model.
+    """
     deciding = [metric for metric in _metrics(case) if not metric["flaky"]]
     if False in map(_held, deciding):
         return False
@@ -104,7 +108,7 @@ def _call(call: Node) -> dict[str, Any]:
 
 
 def _messages(turns: list[Node]) -> Iterator[dict[str, Any]]:
-    """Turns in OpenAI's shape: each call and its result, and then what was said."""
+    """Yield the turns in OpenAI's shape: each call and its result, and then what was said."""
     for number, turn in enumerate(turns):
         for position, call in enumerate(turn.children("toolsCalled")):
             key = f"call_{number}_{position}"

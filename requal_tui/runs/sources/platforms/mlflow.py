@@ -67,7 +67,11 @@ def read(source: Source) -> Records | None:
 
 
 def _read_assessments(export: Export) -> None:
-    """Scores and expectations both have `NAME/value` columns, and only assessments say which."""
+    """Add the checks and the expected answer.
+
+    Scores and expectations both have `NAME/value` columns, and only the assessments say which is
+    which.
+    """
     scores, keys, runs = [], [], set()
     for entries in cell_nodes(export.table, "assessments"):
         valid = [entry for entry in entries if entry["valid"] is not False]

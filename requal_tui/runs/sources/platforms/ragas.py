@@ -45,7 +45,7 @@ def read(source: Source) -> Records | None:
 
 
 def _metrics(table: Table) -> list[str]:
-    """The metrics' columns. There are none if the file is rather someone's own."""
+    """Return the metrics' columns; none if the table is someone's own and not Ragas's."""
     others = [name for name in table.columns if not re.fullmatch(SAMPLE, name)]
     own = [name for name in others if re.search(OWN_METRICS, name)]
     numbers = {

@@ -113,9 +113,10 @@ def read(source: Source) -> Records | None:
 
 
 def _document(source: Source) -> Any:
-    """As the command line writes it, its results stay unparsed and the rest is skipped.
+    """Return the file's JSON object; empty if it has none.
 
-    Any other document is parsed whole, once for all the readers that look at it.
+    In a file that the command line wrote, the results stay unparsed and the rest is skipped. Any
+    other is parsed whole, once for all the readers that look at it.
     """
     if re.match(PROMPTFOO, source.head) and not source.is_json_lines:
         with suppress(*NOT_STRICT_JSON):
@@ -132,7 +133,7 @@ def _lists_results(summary: Node) -> bool:
 
 
 def _decoded(record: Any, name: str, number: int, place: str) -> EvalRequest:
-    """An `EvalResult`, or else the request with its fault, which counts only against its model.
+    """Return an `EvalResult`, or else the request with a fault that counts only for its model.
 
     Decoding straight into structs is many times faster than `Node`.
     """
@@ -152,7 +153,7 @@ def _decoded(record: Any, name: str, number: int, place: str) -> EvalRequest:
 
 
 def _without_nulls(value: Any) -> Any:
-    """A null reads as nothing, as it does with `Node`."""
+    """Return the value without its nulls, so that they read as absent, as with `Node`."""
     if isinstance(value, list):
         return [_without_nulls(inner) for inner in value if inner is not None]
     if not isinstance(value, dict):
@@ -161,9 +162,9 @@ def _without_nulls(value: Any) -> Any:
 
 
 def _columns(requests: list[EvalRequest], summary: Node) -> list[tuple[float, int, str]]:
-    """Each row's column, which sorts in the config's order and ends with its provider.
+    """Return each row's column, which sorts in the config's order and ends with its provider.
 
-    Rows are written as answers arrive.
+    The rows' own order is no guide, since they are written as answers arrive.
     """
     # Files from before `promptIdx` have the providers and the prompts in order in their table.
     prompts = summary.children("table.head.prompts")
@@ -181,7 +182,7 @@ def _columns(requests: list[EvalRequest], summary: Node) -> list[tuple[float, in
 
 
 def _ids(requests: list[EvalRequest]) -> list[str]:
-    """The description, with as much of the test's other traits as tells two tests apart."""
+    """Return each test's description, with as much else as tells two tests apart."""
     ids = [_name(request, position) for position, request in enumerate(requests)]
     counts = Counter(ids)
     shared = [n for n, name in enumerate(ids) if counts[name] > 1]
@@ -203,7 +204,7 @@ def _tell_apart(ids: list[str], marks: dict[int, object]) -> None:
 
 
 def _ranks(places: list[tuple[Any, Any]]) -> list[int]:
-    """For each (group, position), its rank from 1 among the different positions in its group."""
+    """Return each (group, position)'s rank from 1 among the different positions in its group."""
     if len(dict(places)) == len(places):  # no group comes again
         return [1] * len(places)
     seen: dict[Any, dict[Any, int]] = defaultdict(dict)

@@ -126,14 +126,14 @@ def _read_usage(row: LogRow, usage: TokenUsage) -> None:
 
 
 def _rendered(template: Any, variables: dict[str, Any]) -> Any:
-    """A text with its variables filled in, and any other value as it is."""
+    """Return a text with its variables filled in, and any other value as it is."""
     if not isinstance(template, str) or "{{" not in template:
         return template
     return TEMPLATE.sub(lambda match: str(variables.get(match[1], match[0])), template)
 
 
 def _loaded(variables: dict[str, Any], result: EvalResult) -> dict[str, Any]:
-    """The variables in order, with a file's content for its name where the row has that."""
+    """Return the variables in order, with a file's content for its name where the row has that."""
     return {
         name: result.vars.get(name, value) if str(value).startswith("file://") else value
         for name, value in sorted(variables.items())
@@ -141,7 +141,7 @@ def _loaded(variables: dict[str, Any], result: EvalResult) -> dict[str, Any]:
 
 
 def _told(entry: Assertion, variables: dict[str, Any]) -> str:
-    """A digest of what decides a grade: not names, order, or the provider under test."""
+    """Return a digest of what decides a grade: not names, order, or the provider under test."""
     grader = entry.provider if entry.members is None else None
     if isinstance(grader, dict):
         grader = grader.get("id")
@@ -219,7 +219,7 @@ def _read_grades(row: LogRow, result: EvalResult, variables: dict[str, Any]) -> 
 
 
 def _components(grading: GradingResult) -> tuple[list[GradingResult], list[GradingResult]]:
-    """The test's own assertions, and those inside them, which the list also repeats flat."""
+    """Return the test's own assertions, and those inside them, which the list also repeats."""
     top: list[GradingResult] = []
     nested: list[GradingResult] = []
     members: tuple[GradingResult, ...] = ()
@@ -238,7 +238,7 @@ def _components(grading: GradingResult) -> tuple[list[GradingResult], list[Gradi
 
 
 def _is_copy(part: GradingResult, member: GradingResult) -> bool:
-    """The flat copy of a member that has no assertion is given its parent's."""
+    """Return whether a part repeats a set's member, perhaps with its parent's assertion added."""
     values = zip(astuple(member), astuple(part), astuple(NO_GRADE), strict=True)
     return all(own in (copied, absent, None) for own, copied, absent in values)
 
@@ -253,7 +253,7 @@ def _name(assertion: Assertion, variables: dict[str, Any]) -> Any:
 
 
 def _verdict(part: GradingResult) -> float | None:
-    """None if the grader failed, and the score where `pass` says next to nothing.
+    """Return an assertion's result: None if its grader failed, and its score if it cannot fail.
 
     A weight of 0 always passes, and with no threshold so does any number above 0 from a script.
     """
@@ -267,7 +267,7 @@ def _verdict(part: GradingResult) -> float | None:
 
 
 def _worse(one: float | None, other: float | None) -> float | None:
-    """Of two assertions that share a name. Only a 0 outweighs a grader's failure."""
+    """Return the worse of two results that share a name. Only a 0 outweighs a grader's failure."""
     if one is None or other is None:
         return 0.0 if 0 in (one, other) else None
     return min(one, other)

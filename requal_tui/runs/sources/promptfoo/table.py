@@ -42,7 +42,13 @@ def read(source: Source) -> Records | None:
     tests, groups = _split(wide)
     if not groups:
         return None
-    _refuse_lost_variables(pl.DataFrame(tests), wide.name)
+    frame = pl.DataFrame(tests)
+    lost = (texts.str.contains(LOST, literal=True) for texts in frame)
+    if any((is_lost & frame.is_duplicated()).any() for is_lost in lost):
+        raise BadInputError(
+            f"{wide.name}: promptfoo wrote a variable as {LOST}, so its tests cannot be told "
+            "apart; save the results as JSON, with -o results.json"
+        )
     providers = [named[1] if (named := re.match(HEADING, name)) else "prompt" for name in groups]
     runs = dict(zip(run_names(providers), groups.values(), strict=True))
     table = concat(
@@ -51,20 +57,19 @@ def read(source: Source) -> Records | None:
         if source.model not in runs or name == source.model
     )
     # A test that a provider did not run has no row.
-    table = table.filter(filled(table["Status"]).is_not_null())
-    export = Export(table)
+    export = Export(table.filter(filled(table["Status"]).is_not_null()))
     export.take(output="output", model="provider", reason="Grader Reason")
     export.take_parts("input", "vars", export.members("vars"))
-    if "Description" in table.columns:
-        inputs = export.roles.get("input", table[""])
-        export.put("id", told_apart(filled(table.columns["Description"]), inputs), "Description")
+    if "Description" in tests:
+        inputs = export.roles.get("input", export.column(""))
+        export.put("id", told_apart(filled(export.column("Description")), inputs), "Description")
     export.ignore("|".join((*PARTS, "Description")))
     _read_grades(export)
     return export.finish()
 
 
 def _split(wide: Table) -> tuple[Columns, dict[str, Columns]]:
-    """The tests' own columns, and by its heading each group of results."""
+    """Return the tests' own columns, and by its heading each group of results."""
     parts = [re.sub(COPY, "", name) for name in wide.columns]
     tests: Columns = {}
     groups: dict[str, Columns] = {}
@@ -83,22 +88,13 @@ def _split(wide: Table) -> tuple[Columns, dict[str, Columns]]:
 
 
 def _taken_apart(texts: pl.Series) -> Columns:
-    """Older cells as the columns that newer versions write; none if these are no such cells."""
+    """Return older cells as the columns that newer versions write; none for other cells."""
     texts = texts.str.replace(REASON_FIRST, "${1} ${3} Fail Reason: ${2}")
     status, score, named, output, reason = texts.str.extract_groups(OLDER_CELL).struct.unnest()
     if not 0 < status.count() == filled(texts).count():
         return {}
     named = "{" + named.str.replace_all(r", ([^:]+): ", r', "${1}": ').str.slice(2) + "}"
     return dict(zip(("output", *PARTS), (output, status, score, named, reason), strict=False))
-
-
-def _refuse_lost_variables(tests: pl.DataFrame, place: str) -> None:
-    lost = (texts.str.contains(LOST, literal=True) for texts in tests)
-    if any((is_lost & tests.is_duplicated()).any() for is_lost in lost):
-        raise BadInputError(
-            f"{place}: promptfoo wrote a variable as {LOST}, so its tests cannot be told "
-            "apart; save the results as JSON, with -o results.json"
-        )
 
 
 def _read_grades(export: Export) -> None:
