@@ -264,6 +264,11 @@ def test_the_api_takes_a_plain_or_an_async_function():
     assert outputs() == RIGHT | {"q5": None, "q7": None}
 
 
+def test_an_input_that_looks_like_python_data_is_sent_as_it_is():
+    requal_tui.run([{"id": "q", "input": "[{1, 2}]"}], str.upper, output="out.jsonl")
+    assert outputs() == {"q": "[{1, 2}]"}
+
+
 def test_an_answer_to_an_input_that_has_changed_is_not_kept_silently():
     run()
     write(Path("items.jsonl"), [ITEMS[0] | {"input": "other"}, *ITEMS[1:]])

@@ -45,8 +45,8 @@ def read(source: Source) -> Records | None:
     for role in ("input", "output", "expected"):
         if (name := f"properties.{role}") in export.fields:
             export.put(role, export.fields.pop(name), name)
-    export.note(SKIPPED, export.column("outcome").null_count())
-    export.note(NUMBERED, export.column(PLACES["id"]).str.contains(POSITIONAL).sum())
+    export.note(SKIPPED, export["outcome"].null_count())
+    export.note(NUMBERED, export[PLACES["id"]].str.contains(POSITIONAL).sum())
     return export.finish(has_answers=False)
 
 

@@ -86,9 +86,9 @@ def read(source: Source) -> Records:
     }
     columns = {role: texts_of([shared[role]]).new_from_index(0, count) for role in shared}
     # One copy of the hashes serves the field and the role, unless they had to be worked out.
-    columns["untemplated"] = export.column("doc_hash").fill_null(export.column("untemplated"))
+    columns["untemplated"] = export["doc_hash"].fill_null(export["untemplated"])
     for role, origin in ORIGINS.items():
-        export.put(role, columns.get(role, export.column(role)), origin)
+        export.put(role, columns.get(role, export[role]), origin)
         export.ignore(role)
     export.results = {"doc_id", "doc_hash"}
     _tell_twins_apart(export)
@@ -259,7 +259,7 @@ def _read_metrics(
         else:
             is_said = higher.get(metric) is not None or re.search(LOWER_IS_BETTER, metric)
             lower = not higher.get(metric) if is_said else None
-            export.score(check, field, scores, export.column(""), "metrics, filter", lower)
+            export.score(check, field, scores, export[""], "metrics, filter", lower)
 
 
 def _are_placeholders(scores: pl.Series, figure: float | None) -> bool:

@@ -51,7 +51,7 @@ class Export:
     """A table's roles, grades and fields. A column that the reader does not take is a field."""
 
     def __init__(self, table: Table) -> None:
-        self.table, self.columns, self.column = table, table.columns, table.__getitem__
+        self.table, self.columns = table, table.columns
         self.roles: dict[str, pl.Series] = {}
         self.declared: dict[str, Column] = {}
         self.fields = dict(table.columns)
@@ -61,6 +61,10 @@ class Export:
         """The checks that some item has several grades for."""
         self.doubts = list(table.doubts)
         self.ignore(INDEX)
+
+    def __getitem__(self, name: str) -> pl.Series:
+        """Return a column of the table, which is all null if there is no such column."""
+        return self.table[name]
 
     def ignore(self, pattern: str) -> None:
         """Leave out the fields so far that have such a name, and those nested in them."""
@@ -76,7 +80,7 @@ class Export:
     def take(self, **names: str) -> None:
         """Give each role the column of that name, or the columns nested in it, if there are any."""
         for role, name in names.items():
-            texts = self.column(name)
+            texts = self[name]
             if not texts.str.starts_with("{").any() and (parts := self.members(name)):
                 texts = texts.fill_null(joined(parts, len(texts)))
             if name in self.columns or texts.count():
@@ -118,7 +122,7 @@ class Export:
 
     def members(self, group: str) -> dict[str, pl.Series]:
         """Return an object's fields that hold anything, from one column or one a key."""
-        texts, columns = self.column(group), self.columns
+        texts, columns = self[group], self.columns
         if texts.str.starts_with("{").any():
             found = ({"_": loads(text or "{}")} for text in each_object(texts))
             columns, group = flatten(found, self.table.name), "_"
@@ -168,7 +172,7 @@ class Export:
     ) -> None:
         """Add the check `name` from the column `field`, with the explanations in `reason`."""
         self.fields.pop(reason, None)
-        self.grade(name, field, self.column(field), self.column(reason), lower)
+        self.grade(name, field, self[field], self[reason], lower)
 
     def grade_lists(
         self, rows: Iterable[Iterable[NamedGrade]], group: str, lower: Mapping[str, bool] = {}

@@ -50,7 +50,7 @@ def _read(export: Export) -> Records:
             export.take(**{role: f"inputs.{key}"})
             del given[key]
     # The model's turns are among a conversation's, and are no part of the item.
-    said = export.column(CONVERSATION).fill_null(export.column(f"{CONVERSATION}.messages"))
+    said = export[CONVERSATION].fill_null(export[f"{CONVERSATION}.messages"])
     if "input" not in export.roles and export.take_conversation(said, CONVERSATION, _asked):
         export.ignore(CONVERSATION)
     if "input" not in export.roles:
@@ -91,14 +91,14 @@ def _read_grades(export: Export) -> None:
     for alias, metric in decided:
         name = metric if metrics.count(metric) == 1 else f"{alias}.{metric}"
         stem = f"outputs.{alias}.{metric}_"
-        results = export.column(stem + "result")
+        results = export[stem + "result"]
         per_turn = export.members(f"outputs.{alias}.evaluation_per_turn").get(f"{metric}_result")
         if per_turn is not None:  # a conversation's own result is only its last turn's
             results = each_object(per_turn, _worst_turn).fill_null(results)
-        export.grade(name, stem + "result", results, export.column(stem + "reason"), False)
-        thresholds[name] = sorted(labels(export.column(stem + "threshold")).drop_nulls().unique())
+        export.grade(name, stem + "result", results, export[stem + "reason"], False)
+        thresholds[name] = sorted(labels(export[stem + "threshold"]).drop_nulls().unique())
     if any(thresholds.values()):
-        expected = filled(export.roles.get("expected", export.column(""))).fill_null("")
+        expected = filled(export.roles.get("expected", export[""])).fill_null("")
         export.put("assertions", grading_digest(thresholds) + expected, "the thresholds")
 
 

@@ -40,7 +40,7 @@ def read(source: Source) -> Records:
     named = {PLACES["model"]: settings.get("model")}
     export = export_of([_record(case) | named for case in cases], source, **PLACES)
     # Under pytest, every case of a test function has that function's name.
-    export.put("id", told_apart(export.column("name"), export.column("input")), "name")
+    export.put("id", told_apart(export["name"], export["input"]), "name")
     export.describe("metadata")
     metrics = list(map(_metrics, cases))
     scores = export.by_name([(m.need("name"), m["score"], None) for m in row] for row in metrics)

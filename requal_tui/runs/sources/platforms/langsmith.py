@@ -9,9 +9,7 @@ def read(source: Source) -> Records | None:
     """Return the records of an experiment's table; None if the table is not LangSmith's."""
     export = table_export(source, "execution_time$", r"inputs?\.", r"(feedback|outputs)\.")
     # `get_test_results()` leaves out the example's id, and then only the runs' ids mark the file.
-    if not export or not (
-        "example_id" in export.columns or export.column("id").str.contains(UUID).any()
-    ):
+    if not export or not ("example_id" in export.columns or export["id"].str.contains(UUID).any()):
         return None
     export.ignore("id")
     export.take(id="example_id", error="error", latency_s="execution_time")

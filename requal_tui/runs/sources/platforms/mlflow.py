@@ -51,7 +51,7 @@ def read(source: Source) -> Records | None:
     export.ignore(OWN)
     _read_assessments(export)
     # Spans are long, so only those with an error or a chat in them are parsed.
-    spans, state = export.column("spans"), filled(export.column("state"))
+    spans, state = export["spans"], filled(export["state"])
     if state.count():
         went_well = ~state.str.contains("ERROR|IN_PROGRESS").fill_null(False)
         causes = each_object(either(went_well, None, spans), _exception)
@@ -63,7 +63,7 @@ def read(source: Source) -> Records | None:
     for role, (name, key) in USAGE.items():
         if name in metadata:
             export.put(role, descend(metadata[name], [key]), name)
-    return export.finish(model_graded=export.column("assessments").str.contains("LLM_JUDGE").any())
+    return export.finish(model_graded=export["assessments"].str.contains("LLM_JUDGE").any())
 
 
 def _read_assessments(export: Export) -> None:

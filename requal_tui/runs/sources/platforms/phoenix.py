@@ -38,7 +38,7 @@ def read(source: Source) -> Records | None:
     export.ignore("annotations|annotation_.*|trace_id|start_time|end_time")
     export.take(**PLACES)
     # A reference is always an object. Beside outputs that are plain text, its one value is meant.
-    if "expected" in export.roles and not export.column("output").str.starts_with("{").any():
+    if "expected" in export.roles and not export["output"].str.starts_with("{").any():
         texts = export.roles["expected"].replace("{}", None)
         export.roles["expected"] = each_object(texts, only_value).fill_null(texts)
     export.describe("metadata")
@@ -49,7 +49,7 @@ def read(source: Source) -> Records | None:
     judged = any(entry["annotator_kind"] == "LLM" for entry in entries)
     for name in dict.fromkeys(re.findall(ANNOTATION, "\n".join(export.columns))):
         score, label, error, reason, kind = (
-            filled(export.column(f"annotation_{name}_{part}"))
+            filled(export[f"annotation_{name}_{part}"])
             for part in ("score", "label", "error", "explanation", "annotator_kind")
         )
         directions = export.members(f"annotation_{name}_metadata").get("direction", ())

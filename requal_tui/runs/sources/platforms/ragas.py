@@ -36,7 +36,7 @@ def read(source: Source) -> Records | None:
     if not export or not (metrics := _metrics(export.table)):
         return None
     export.take(input="user_input", output="response", expected="reference")
-    turns = export.column("user_input")
+    turns = export["user_input"]
     export.take_conversation(turns, "user_input", lambda said: read_messages(said).opening)
     export.results |= {name for name in export.columns if re.match(CONTEXTS, name)}
     for name in metrics:

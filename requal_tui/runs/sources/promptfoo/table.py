@@ -61,8 +61,8 @@ def read(source: Source) -> Records | None:
     export.take(output="output", model="provider", reason="Grader Reason")
     export.take_parts("input", "vars", export.members("vars"))
     if "Description" in tests:
-        inputs = export.roles.get("input", export.column(""))
-        export.put("id", told_apart(filled(export.column("Description")), inputs), "Description")
+        inputs = export.roles.get("input", export[""])
+        export.put("id", told_apart(filled(export["Description"]), inputs), "Description")
     export.ignore("|".join((*PARTS, "Description")))
     _read_grades(export)
     return export.finish()
@@ -98,13 +98,13 @@ def _taken_apart(texts: pl.Series) -> Columns:
 
 
 def _read_grades(export: Export) -> None:
-    status, reasons = filled(export.column("Status")), filled(export.column("Grader Reason"))
-    none = export.column("")
+    status, reasons = filled(export["Status"]), filled(export["Grader Reason"])
+    none = export[""]
     failed = either(status == "ERROR", reasons.fill_null("the request failed"), none)
     export.put("error", failed, "Status")
     unasserted = (reasons == "No assertions").fill_null(False)
     export.put("score", either(unasserted, None, status.replace(VERDICTS)), "Status")
     export.note(resolved("unscored", "tests where no assertion ran are unscored"), unasserted.sum())
-    export.keep("weighted_score", export.column("Score"))
+    export.keep("weighted_score", export["Score"])
     for name, texts in export.members("Named Scores").items():
         export.grade(name, f"namedScores.{name}", texts, none)
