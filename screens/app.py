@@ -22,7 +22,7 @@ from requal_tui.config import Settings
 from requal_tui.errors import IN_THE_APP, Exit, bug_report
 from requal_tui.text import counted
 
-from .dialogs.dialog import Choice, Page, Picker, YesOrNo
+from .dialogs import Choice, Page, Picker, unless_lost
 from .jobs import finish_unlabelled_jobs
 from .routes import ROUTES, TABS
 from .session import Request, Selection
@@ -65,11 +65,11 @@ class RequalApp(Opener):
     )
 
     crash: BaseException | None = None
-    _leaving: YesOrNo | None = None
+    _leaving: object = None
+    """The dialog that last asked whether to quit."""
 
-    def __init__(self, request: Request | None = None, *, trust: bool = False) -> None:
+    def on_load(self) -> None:
         IN_THE_APP.set(True)
-        super().__init__(request, trust=trust)
         self._use(LIGHT if os.environ.get("REQUAL_THEME") == "light" else DARK)
 
     def _use(self, theme: Theme) -> None:
@@ -83,7 +83,7 @@ class RequalApp(Opener):
             screen.query("*").refresh()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        session, request = self.session, self.request
+        session = self.session
         several = session and (session.lineup or session.other_candidates)
         possible = {
             "show": self.view != "review" and self.can_show("review"),
@@ -92,9 +92,9 @@ class RequalApp(Opener):
             "step_candidate": self.view != "review" and several,
             "doubts": self.in_view,
             "report": self.in_view and session and session.result,
-            "reload": request,
+            "reload": self.request,
             "cancel_load": self.is_loading,
-            "save_study": self.in_view and request and not isinstance(request.target, Path),
+            "save_study": self.in_view and session and not session.study,
         }
         return bool(possible.get(action, True))
 
@@ -111,16 +111,12 @@ class RequalApp(Opener):
         lost = self.unsaved
         if notes := sum(len(book.notes) for book in self.notebooks.values() if not book.folder):
             lost.append(f"{counted(notes, 'note')} (Ctrl+S keeps notes, in a study)")
-        if not lost or self._leaving in self.screen_stack:
-            self.exit()
-            return
-        about = f"You would lose {' and '.join(lost)}."
-        self._leaving = YesOrNo("Quit and lose your work?", about, "Quit")
-        self._leaving.ask(lambda _: self.exit())
+        unless_lost([] if self.screen is self._leaving else lost, "Quit", self.exit)
+        self._leaving = self.screen
 
     def action_report(self) -> None:
-        """Of all the candidates on their table, and elsewhere of the one that is open."""
-        from .dialogs.saving import write_report
+        """Write the report on the open candidate or, from their table, on all of them."""
+        from .saving import write_report
 
         session = self.session
         assert session and session.result
@@ -136,10 +132,10 @@ class RequalApp(Opener):
         from rich.markdown import Markdown
 
         parts: list[RenderableType] = []
-        for is_ours, own in groupby(working_keys(self.screen), lambda key: key.node is self):
+        everywhere = described_bindings(RequalApp)
+        for is_ours, own in groupby(working_keys(self.screen), lambda key: key in everywhere):
             lines = [
-                flat(self.get_key_display(key.binding).rjust(3), "accent")
-                + f" {_meaning(key.binding)}"
+                flat(self.get_key_display(key).rjust(3), "accent") + f" {_meaning(key)}"
                 for key in own
             ]
             parts.append(plain("\nEverywhere" if is_ours else "\nKeys here", "key"))
@@ -164,7 +160,7 @@ class RequalApp(Opener):
         for view, route in ROUTES.items():
             if route.command and self.can_show(view):
                 yield Choice(route.command, partial(self.drill_down, view))
-        for _, binding, *_ in working_keys(self.screen):
+        for binding in working_keys(self.screen):
             if not binding.action.endswith("palette"):
                 press = partial(self.press, binding.key)
                 yield Choice(_meaning(binding), press, self.get_key_display(binding))
@@ -178,7 +174,7 @@ class RequalApp(Opener):
                         yield Choice(f"{route.title}: {_meaning(binding)}", go)
         for name in SAMPLES:
             yield Choice(f"Open the sample {name}", partial(self.action_open_sample, name))
-        if self.session and self.selection:
+        if self.session:
             for piece in self.session.slices:
                 chosen = Selection(piece, self.selection.requirement)
                 show = partial(self.drill_down, "slices", chosen)
@@ -191,9 +187,8 @@ class RequalApp(Opener):
         self.crash = self.crash or sys.exception() or RuntimeError("the app stopped")
         super().panic()
 
-    def _fatal_error(self) -> None:
-        # Private, but Textual has no public way to keep its traceback from printing local values.
-        self.panic()
+    # Private, but Textual has no public way to keep its traceback from printing local values.
+    _fatal_error = panic
 
 
 def run(target: Path | Settings | None, *, trust: bool = False, **how: Any) -> int:

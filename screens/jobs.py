@@ -15,14 +15,13 @@ from collections import deque
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from contextlib import suppress
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from functools import partial
 from typing import Any, Generic, ParamSpec, TypeVar, TypeVarTuple, cast
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from textual import events, work
 from textual.app import App
-from textual.binding import Binding
 from textual.dom import DOMNode
 from textual.reactive import var
 from textual.widget import Widget
@@ -41,8 +40,9 @@ BATCH = 20
 URGENT_KEYS = ("ctrl+c", "ctrl+x")
 LEAVING_KEYS = ("escape", "q")
 
-_this_thread = threading.local()
-_turns: WeakKeyDictionary[DOMNode, dict[str, threading.Lock]] = WeakKeyDictionary()
+
+_turns = WeakValueDictionary[object, threading.Lock]()
+"""For each job that has a thread, the lock that its replacement waits for."""
 _holds = WeakKeyDictionary[object, bool]()
 """Whether the keys wait for a job. They do until it says otherwise."""
 
@@ -56,12 +56,12 @@ class OrderlyApp(App[None]):
 
     activity = var("")
     """The step that a labelled job has reached."""
+    _is_feeding = False
 
     def __init__(self) -> None:
         super().__init__()
         self.typed = deque[events.Key | events.Paste]()
         """The keys that wait. Whatever takes the user by surprise clears them."""
-        self._is_feeding = False
 
     async def on_event(self, event: events.Event) -> None:
         is_due = event.is_forwarded or getattr(event, "key", "") in URGENT_KEYS
@@ -72,14 +72,16 @@ class OrderlyApp(App[None]):
             await super().on_event(event)
 
     def press(self, key: str) -> None:
-        """Press a key for the user, ahead of any that wait."""
-        (named,) = Binding.make_bindings([(key, "")])  # "]" is bound by its name
-        self.typed.appendleft(events.Key(named.key, None))
+        """Press the key of this name for the user, ahead of any that wait."""
+        self.typed.appendleft(events.Key(key, None))
         self._feed()
 
-    def on_click(self, event: events.Click) -> None:
-        if key := event.style.meta.get("key"):
-            self.press(key)
+    action_press = press
+
+    async def on_click(self, event: events.Click) -> None:
+        # Textual's own "@click" would draw the words as a link.
+        if action := event.style.meta.get("action"):
+            await self.run_action(action)
 
     def _feed(self) -> None:
         if not self._is_feeding:
@@ -96,7 +98,10 @@ class OrderlyApp(App[None]):
         self._is_feeding = False
 
     def _must_wait(self, key: str) -> bool:
-        """A screen can be left while its job runs, and the job then holds nothing back."""
+        """Return whether a job or an unhandled message holds the key back.
+
+        A screen can be left while its job runs, and the job then holds nothing back.
+        """
         owners = self, self.screen
         is_held = any(each.node in owners and _holds.get(each, True) for each in self.workers)
         if is_held and (self.screen.is_modal or key not in LEAVING_KEYS):
@@ -105,18 +110,16 @@ class OrderlyApp(App[None]):
         return any(node.message_queue_size for node in nodes)
 
 
-class _AbandonedError(Exception):
-    """Stops the thread of a job that was replaced or cancelled."""
+def ignore(outcome: object) -> None:
+    """A callback for an outcome that needs nothing done."""
+
+
+_report = ContextVar[Callable[[str], None]]("report", default=ignore)
 
 
 def progress(step: str) -> None:
-    """The engine's `progress` callback: shows the step, and ends a job that was replaced."""
-    if report := getattr(_this_thread, "report", None):
-        report(step)
-
-
-def ignore(outcome: object) -> None:
-    """A callback for an outcome that needs nothing done."""
+    """Show a step of the engine's, and end its thread if the job has been replaced."""
+    _report.get()(step)
 
 
 def job(steps: Callable[P, Coroutine[None, None, None]]) -> Callable[P, None]:
@@ -146,7 +149,7 @@ async def in_thread(
     """
     worker = get_current_worker()
     owner, app = worker.node, cast(OrderlyApp, worker.node.app)
-    turn = _turns.setdefault(owner, {}).setdefault(worker.group, threading.Lock())
+    turn = _turns.setdefault((owner, worker.group), threading.Lock())
     _holds[worker] = hold
     answer: Future[T] = Future()
     awaited = asyncio.wrap_future(answer)
@@ -157,12 +160,12 @@ async def in_thread(
 
     def report(step: str) -> None:
         if awaited.cancelled():
-            raise _AbandonedError
+            raise asyncio.CancelledError
         if label and step:
             app.call_later(show, f"{step}…")
 
     def run() -> None:
-        _this_thread.report = report
+        _report.set(report)
         with turn:
             if answer.set_running_or_notify_cancel():
                 try:
@@ -224,7 +227,9 @@ def finish_unlabelled_jobs() -> None:
 
 def toast(owner: DOMNode, message: str, *, error: bool = False) -> None:
     """Show a passing message, which may quote a user's text."""
-    if error:
-        owner.app.notify(inert(message), severity="error", timeout=10, markup=False)
-    else:
-        owner.app.notify(inert(message), timeout=4, markup=False)
+    owner.app.notify(
+        inert(message),
+        severity="error" if error else "information",
+        timeout=10 if error else 4,
+        markup=False,
+    )

@@ -93,22 +93,23 @@ class Session(Frozen, eq=False):
     review: ReviewOptions | None = None
     """What `requal review` was asked for, or where the Review screen has saved labels."""
     whole_outline: Outline | None = None
-    """Of the result or, where there are several candidates, of them all."""
+    """The outline of the result or, where there are several candidates, of them all."""
     axes_to_stage: Sequence[str] = ()
 
     @property
     def outline(self) -> Outline | None:
-        """Of the result that is open."""
+        """The outline of the result that is open."""
         whole = self.whole_outline
-        if not (whole and self.result):
-            return None
-        return whole.candidates.get(self.result.comparison.name, whole)
+        return whole.candidates.get(self.candidate or "", whole) if whole else None
 
-    def opening(self, lineup: Lineup, name: str | None) -> Session:
+    def opening(self, name: str | None) -> Session:
         """Return it with the candidate of that name open, or else the lineup's first."""
-        chosen = next((c for c in lineup.ranked if c.name == name), lineup.ranked[0])
-        result, baseline = chosen.result, chosen.result.comparison.baseline
-        return replace(self, baseline=baseline, result=result, candidate=chosen.name, lineup=lineup)
+        if not self.lineup:
+            return self
+        chosen = max(self.lineup.ranked, key=lambda each: each.name == name)
+        return replace(
+            self, baseline=chosen.comparison.baseline, result=chosen.result, candidate=chosen.name
+        )
 
     def starting_selection(self, earlier: Selection | None) -> Selection:
         """Return what was chosen before a reload, if it is still there; else the worst slice."""
@@ -157,7 +158,7 @@ class Session(Frozen, eq=False):
 
     @property
     def other_candidates(self) -> list[str]:
-        """Those of a frozen study that are not open."""
+        """The names of a frozen study's candidates that are not open."""
         shown = self.result.comparison.name if self.result else None
         return [name for name in self.settings.candidates if self.frozen and name != shown]
 

@@ -109,4 +109,4 @@ def keyed(sentence: str, style: str = "") -> Text:
 
 def pressing(key: str, *parts: str | tuple[str, str]) -> Text:
     """Return words on which a click presses the key."""
-    return Text.assemble(*parts, meta={"key": key})
+    return Text.assemble(*parts, meta={"action": f"press({key!r})"})

@@ -1,9 +1,9 @@
 """What every screen is built on.
 
-A screen has a line in `routes.py`. It subclasses `View`, sets `HELP` and `CSS_PATH`, and yields its
-widgets from `compose_body`. Stylesheets are global, so each rule starts with the screen's class
-name. The app makes a screen once, with no arguments, when it is first shown, and keeps it, so its
-cursor stays where it was.
+A screen has a line in `routes.py`. It subclasses `View`, sets `HELP`, and yields its widgets from
+`compose_body`. Any `.tcss` file beside it is loaded. Stylesheets are global, so each rule starts
+with the screen's class name. The app makes a screen once, with no arguments, when it is first
+shown, and keeps it, so its cursor stays where it was.
 
 Its `BINDINGS` come from `keys`, and `possible` hides what cannot work now. A short footer leaves
 out the last keys first. A key has one meaning on all screens.
@@ -25,7 +25,7 @@ from textual.screen import Screen
 
 from requal_tui.text import inert, one_line
 
-from .dialogs.dialog import Sections, tell
+from .dialogs import Sections, tell
 from .jobs import toast
 from .routes import ROUTES
 from .session import Selection, Session
@@ -88,6 +88,7 @@ class View(Screen[None]):
     """Markdown for the `?` page: what the screen shows, and its statistics in plain words."""
 
     AUTO_FOCUS = "VirtualList"
+    _is_new = True
 
     def __init__(self) -> None:
         super().__init__(classes=f"view {size_classes(self)}")
@@ -95,7 +96,7 @@ class View(Screen[None]):
         # Out of view a screen keeps what it drew, so that a late answer still fits it.
         self.session, self.selection = self.shell.session, self.shell.selection
         self.width, self.height = self.app.size
-        self._route, self._is_new = ROUTES[self.shell.view], True
+        self._route = ROUTES[self.shell.view]
         self._title, self._tabs = Words(id="title"), Words(id="tabs")
         self.verdict = Words(id="verdict")
         self._problem, self._doubts = Words(id="problem"), Words(id="doubts")
@@ -119,9 +120,9 @@ class View(Screen[None]):
         """Return which actions can be taken now. Any that is left out always can."""
         return {}
 
-    def unsaved(self) -> str | None:
+    def unsaved(self) -> list[str]:
         """Return what quitting would lose here, such as "2 unsigned changes to the gate"."""
-        return None
+        return []
 
     def signed(self) -> None:
         """Called when something has been signed from here, before the study is loaded again."""
@@ -130,13 +131,13 @@ class View(Screen[None]):
 
     @property
     def result(self) -> Result:
-        """For a screen whose route needs one."""
+        """The session's result, for a screen whose route needs one."""
         assert self.session.result
         return self.session.result
 
     @property
     def study(self) -> Study:
-        """For a screen whose route needs one."""
+        """The session's study, for a screen whose route needs one."""
         assert self.session.study
         return self.session.study
 
@@ -208,7 +209,7 @@ class ListScreen(View, Generic[T]):
         super().__init__()
         self.add_class("list-screen")
         self.summary, self.heading = Words(id="summary"), Words(id="heading")
-        self.list = VirtualList[ListLine[T]](_drawn, lambda line: line.subject is not None)
+        self.list = VirtualList[ListLine[T]](_drawn, lambda line: line.subject)
         self.detail = Excerpt(id="detail")
 
     # What a subclass overrides
@@ -256,18 +257,18 @@ class ListScreen(View, Generic[T]):
     def go_to(self, key: object) -> None:
         """Put the cursor on the line with this key, if there is one."""
         keys = [line.key for line in self.list.rows]
-        if key is not None and key in keys:
+        if key and key in keys:
             self.list.move_to(keys.index(key))
 
     def show_detail(self) -> None:
-        self.detail.text = Text() if self.chosen is None else self.describe(self.chosen)
+        self.detail.text = self.describe(self.chosen) if self.chosen else Text()
         self.refresh_bindings()
 
     def on_virtual_list_moved(self) -> None:
         self.show_detail()
 
     def action_open(self) -> None:
-        if self.chosen is not None:
+        if self.chosen:
             self.open(self.chosen)
 
     def action_about(self) -> None:

@@ -14,7 +14,7 @@ from requal_tui.planning.sizing.answers import SizeAnswer, Start, curve, starts_
 from requal_tui.planning.sizing.calculator import CANARY, Calculator, Worked
 from requal_tui.planning.sizing.questions import Ask
 
-from ..dialogs.dialog import Choice, Picker
+from ..dialogs import Choice, Picker
 from ..jobs import in_thread, job, progress
 from ..theme import NARROW, flat, stacked
 from ..view import Possible, View, cycled, keys
@@ -53,7 +53,6 @@ USUAL = {
 
 
 class CalculatorsScreen(View):
-    CSS_PATH = "screen.tcss"
     HELP = """\
 Choose a question with ← and →, and a slice to start from with `/`. Enter goes to the fields,
 which take `98`, `98%` or `0.98`; beside each is how it was read.
@@ -89,7 +88,7 @@ rate, four times in five. *Quiet wander* is that rate's standard deviation betwe
     def compose_body(self) -> ComposeResult:
         self._calculator, self._values = Calculator(self.session.settings), dict(USUAL)
         # Every question uses the same inputs, since a widget for each field is slow to mount.
-        self._inputs = [Input(compact=True, max_length=20) for _ in range(6)]
+        self._inputs = [Input(max_length=20) for _ in range(6)]
         self._fields: dict[str, Input] = {}
         self._topics, self._labels = Words(id="topics"), Words(id="labels")
         self._read_as, self._answer = Words(id="read-as"), Words(id="answer")
@@ -137,13 +136,10 @@ rate, four times in five. *Quiet wander* is that rate's standard deviation betwe
         self._labels.text = Text("\n".join(labels))
         self.on_input_changed()
 
-    def on_input_changed(self) -> None:
+    @job
+    async def on_input_changed(self) -> None:
         typed = {key: field.value for key, field in self._fields.items()}
         self._values |= typed
-        self._work_out(typed)
-
-    @job
-    async def _work_out(self, typed: dict[str, str]) -> None:
         worked = await in_thread(self._calculator.work_out, self._topic, typed, hold=False)
         self._show(worked)
         found = worked.answer

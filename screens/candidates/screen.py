@@ -9,18 +9,17 @@ from requal_tui.candidates.lineup import Candidate, Lineup, slice_grid
 from requal_tui.comparison import Row, Slice
 from requal_tui.report import candidates as words
 from requal_tui.report.candidates import INCUMBENT_MARK, marks, scatter_of, tone_of
-from requal_tui.report.document import Scatter
 from requal_tui.report.outline import SWITCH, WHY
 from requal_tui.report.plot import scatter_rows
 from requal_tui.report.tables import change_title, finding_tone, rate_cell
 from requal_tui.report.wording.sentences import is_qualified_pass
 
-from ..dialogs.dialog import Sections
+from ..dialogs import Sections
 from ..slices.words import answer
 from ..theme import NARROW, flat, stacked
 from ..view import ListScreen, keys
 from ..widgets.frame import NextSteps, Words
-from ..widgets.lists import Cells, grid
+from ..widgets.lists import GRID_TITLE, Cells, grid
 
 WIDE = 110
 
@@ -28,8 +27,9 @@ WIDE = 110
 class CandidatesScreen(ListScreen[Candidate]):
     HELP = """\
 Each candidate is compared with the incumbent on the same items. Its letter stands for it in the
-plot. The grid has the slices that fell most. **Enter** opens a candidate with all its slices, and
-**i** has the answers in full. A **qualified** pass is amber, and the line under the table says how.
+plot, and in the grid of the slices that fell most. **Enter** opens a candidate with all its slices,
+and **i** has the answers in full. A **qualified** pass is amber, and the line under the table says
+how.
 
 **change** is in points. **worst slice** is the largest regression (▼), or else the lowest change;
 ▲ is an improvement. **cost** is per request, against the incumbent's, and **p95** is the latency
@@ -41,7 +41,6 @@ chance would among so many. That is no pass, and no proof of a tie.
 The **recommended** one comes from those that pass the gate or, with no gate, show no regression.
 Of those not shown worse than another, it is the cheapest; at about the same cost, the best scorer.
 """
-    CSS_PATH = "screen.tcss"
     BINDINGS = keys(
         ("enter", "open", "", "Open the candidate's slices"),
         ("y", "copy", "Copy", "Copy the recommendation"),
@@ -101,12 +100,14 @@ Of those not shown worse than another, it is the cheapest; at about the same cos
         return flat(" ".join(told))
 
     def _draw_pictures(self) -> None:
-        """Score against cost, and as many slices as fit, from the largest regression."""
+        """Draw score against cost, and as many slices as fit, from the largest regression."""
         scatter, changes = scatter_of(self._lineup), slice_grid(self._lineup)
         width, height = self.query_one("#pictures").size
         self._plot.text = Text()
         if scatter and width >= NARROW and height > 5:
-            self._plot.text = _cost_plot(scatter, width * 2 // 5 - 2, min(height, 20))
+            rows = scatter_rows(scatter, width * 2 // 5 - 2, min(height, 20) - 1)
+            title = flat(f"score against cost ({INCUMBENT_MARK} in use)", "muted")
+            self._plot.text = stacked(title, *(Text.assemble(*row) for row in rows))
             width -= width * 2 // 5
 
         def change(piece: Slice, column: int) -> Text:
@@ -114,6 +115,8 @@ Of those not shown worse than another, it is the cheapest; at about the same cos
             return _toned(words.marked_change(row), row)
 
         shown, names = [*changes][: max(height - 3, 1)], [*self._names.values()]
+        if max(map(len, names)) > GRID_TITLE:  # a cut name may lose what sets it apart
+            names = [*marks(self._lineup).values()]
         table = grid(shown, lambda piece: piece.name, names, self.list.cursor, change, width - 2)
         lines = [table.heading, *(table.line(piece).draw() for piece in shown)]
         if more := len(changes) - len(shown):
@@ -131,7 +134,7 @@ Of those not shown worse than another, it is the cheapest; at about the same cos
 
 
 def _lettered(lineup: Lineup) -> dict[Candidate, str]:
-    """Each one's letter and name, less any provider's prefix that tells no two apart."""
+    """Return each one's letter and name, less any provider's prefix that tells no two apart."""
     short = {c: c.name.rpartition("/")[2] for c in lineup.ranked}
     clash = len(set(short.values())) < len(short)
     return {c: f"{letter} {c.name if clash else short[c]}" for c, letter in marks(lineup).items()}
@@ -139,8 +142,3 @@ def _lettered(lineup: Lineup) -> dict[Candidate, str]:
 
 def _toned(said: str, row: Row | None) -> Text:
     return flat(said, finding_tone(row) if row else "muted")
-
-
-def _cost_plot(scatter: Scatter, width: int, height: int) -> Text:
-    rows = (Text.assemble(*row) for row in scatter_rows(scatter, width, height - 1))
-    return stacked(flat(f"score against cost ({INCUMBENT_MARK} in use)", "muted"), *rows)

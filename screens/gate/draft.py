@@ -1,8 +1,6 @@
 """A gate being edited: what is on disk, what is not yet, and how to take an edit back."""
 
-from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Self
 
 from requal_tui.config import Edits, Gate
 from requal_tui.errors import RefusedError
@@ -10,41 +8,33 @@ from requal_tui.planning.forecast.forecast import Forecaster
 from requal_tui.planning.forecast.proposals import AGGREGATE, next_drop, tolerating
 from requal_tui.planning.limits import Editor, changes_in_words
 from requal_tui.study.answering import unjudged
-from requal_tui.study.study import Study
 
 from ..session import Session
 
 
 @lru_cache(maxsize=1)
 def forecaster_of(session: Session) -> Forecaster:
-    """The Gate and the Planner share it. With a result, this reads files."""
+    """Return the forecaster that Gate and Planner share. With a result, this reads files."""
     if session.study and session.result:
         return Forecaster(session.study.baseline(), session.result.comparison)
     return Forecaster(session.baseline)
 
 
-@dataclass
 class Draft:
-    study: Study
-    forecaster: Forecaster
-    saved: Gate
-    in_files: list[str]
-    """How the files differ from a frozen gate."""
-    unjudged: list[str]
-    """The fields that seem to be grades or measures, and can have no limit until they are read."""
-    pending: Edits = field(default_factory=dict)
-    """Edits on their way to the file or, in an amendment, waiting for a signature."""
-    undo: list[Edits] = field(default_factory=list)
-    _slid_from: Gate | None = None
-    """The gate before a run of slides, which is one edit: sliding back restores it."""
-
-    @classmethod
-    def of(cls, session: Session) -> Self:
-        """This reads files."""
-        study = session.study
-        assert study
-        changes = study.changes() if session.problem else []
-        return cls(study, forecaster_of(session), study.gate(), changes, unjudged(session.baseline))
+    def __init__(self, session: Session) -> None:
+        """This reads the study's files, so call it in a job."""
+        assert session.study
+        self.study, self.forecaster = session.study, forecaster_of(session)
+        self.saved = self.study.gate()
+        self.in_files = self.study.changes() if session.problem else []
+        """How the files differ from a frozen gate."""
+        self.unjudged = unjudged(session.baseline)
+        """The fields that seem to be grades or measures. They can have no limit until read."""
+        self.pending: Edits = {}
+        """Edits on their way to the file or, in an amendment, waiting for a signature."""
+        self.undo: list[Edits] = []
+        self._is_sliding = False
+        """Whether the last edit was a slide. The next replaces it, so sliding back undoes it."""
 
     @property
     def gate(self) -> Gate:
@@ -74,26 +64,26 @@ class Draft:
         values = self.gate.values
         if any(value != values.get(keys) for keys, value in edits.items()):
             self.undo.append({keys: values.get(keys) for keys in edits})
-            self.pending, self._slid_from = {**self.pending, **edits}, None
+            self.pending, self._is_sliding = {**self.pending, **edits}, False
 
     def take_back(self) -> None:
-        self.pending, self._slid_from = {**self.pending, **self.undo.pop()}, None
+        self.pending, self._is_sliding = {**self.pending, **self.undo.pop()}, False
 
     def slide(self, step: int) -> None:
         drop = next_drop(self.drop, step)
-        if self._slid_from:
+        if self._is_sliding:
             self.take_back()
         before = self.gate
         self.edit(tolerating(self.forecaster, before, drop))
-        self._slid_from = before if self.gate != before else None
+        self._is_sliding = self.gate != before
 
     def save(self) -> Gate:
-        """A job: write the pending edits, and return the gate as it then is."""
+        """Write the pending edits, and return the gate as it then is. Call it in a job."""
         self.study.edit_gate(self.pending)
         return self.study.gate()
 
     def require_as_shown(self) -> None:
-        """Nobody signs limits that they have not seen. This reads the file."""
+        """Raise RefusedError if the file has changed: nobody signs limits they have not seen."""
         if self.study.gate().values != self.saved.values:
             raise RefusedError(
                 f"{self.saved.source} has changed since it was shown here; "

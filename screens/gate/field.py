@@ -20,15 +20,16 @@ class LimitField(Input):
         ("escape", "cancel", "Cancel"),
     ]
 
+    question: GatePrompt | None = None
+    echo = Text()
+    """How the typed text was read, or what is wrong with it."""
+
     def __init__(self, changed: Callable[[Edits], None]) -> None:
         """`changed` is called at each change, with the edits once they are saved and else none."""
-        super().__init__(compact=True, max_length=24, disabled=True)
+        super().__init__(max_length=24, disabled=True)
         self.cursor_blink = False
-        self.question: GatePrompt | None = None
         self.edits: Edits = {}
-        self.echo = Text()
-        """How the typed text was read, or what is wrong with it."""
-        self._changed, self._for_all = changed, False
+        self._changed = changed
 
     def ask(self, question: GatePrompt) -> None:
         self.question, self._for_all, self.disabled = question, False, False
@@ -41,14 +42,12 @@ class LimitField(Input):
         self.question, self.edits, self.disabled = None, {}, True
 
     def on_input_changed(self) -> None:
-        if (question := self.question) is None:
+        if not self.question:
             return
+        scope = "every slice with no limit of its own" if self._for_all else "this slice only"
         try:
-            self.edits, echo = question.read(self.value, self._for_all)
-            if question.inherited:
-                scope = (
-                    "every slice with no limit of its own" if self._for_all else "this slice only"
-                )
+            self.edits, echo = self.question.read(self.value, self._for_all)
+            if self.question.inherited:
                 echo += f", for {scope}. Tab changes that"
             self.echo = plain(f"{echo}.")
         except BadInputError as error:

@@ -1,11 +1,11 @@
 """The Gate's rows: limits with their forecast or their verdict, in groups that fold."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from rich.text import Text
 
 from requal_tui import text
-from requal_tui.config import ANY, COST_CAP, Gate, KeyPath
+from requal_tui.config import ANY, COST_CAP, Edits, Gate, KeyPath
 from requal_tui.frozen import Frozen
 from requal_tui.gate import DROP, LOOKS, MIX, Criterion, Ruling, Verdict, gravity
 from requal_tui.ledger.entries import Entry
@@ -54,10 +54,14 @@ def table_of(rows: Sequence[GateRow], width: int) -> Tabulated[GateRow]:
     """Return the table of the rows, fitted to those that are limits or settings."""
     limits = [row for row in rows if LIMIT in row.cells]
 
-    def cells(row: GateRow) -> Cells:
-        return {"_name": row.title, **row.cells}
-
-    return Tabulated(limits, cells, width, left=_LEFT, spare=_SPARE, least=26)
+    return Tabulated(
+        limits,
+        lambda row: {"_name": row.title, **row.cells},
+        width,
+        left=_LEFT,
+        spare=_SPARE,
+        least=26,
+    )
 
 
 def chance_bar(chance: float, width: int = 10, *, rough: bool = False) -> Text:
@@ -72,14 +76,17 @@ def chance_bar(chance: float, width: int = 10, *, rough: bool = False) -> Text:
     return Text.assemble(("━" * filled, style), empty, (share.rjust(5), style))
 
 
-def _limit(shown: str, changed: Collection[object] | None, *keys: object) -> Text:
-    """`changed` has the keys that an amendment changes, and is None if nothing can be edited."""
-    if changed and any(each in changed for each in keys):
+def _limit(shown: str, changed: Edits | None, *keys: object) -> Text:
+    """Return a limit, with a star if it is among an amendment's `changed` keys.
+
+    `changed` is None where nothing can be edited.
+    """
+    if changed and changed.keys() & keys:
         return flat(f"{shown} *", "open")
     return flat(shown.ljust(8), "" if changed is None else "accent")  # with room to type in
 
 
-def forecast_row(session: Session, row: Outlook, changed: Collection[KeyPath] | None) -> GateRow:
+def forecast_row(session: Session, row: Outlook, changed: Edits | None) -> GateRow:
     """Return a limit's row before a verdict. `changed` is as for `_limit`."""
     criterion = row.criterion
     _, n, own, floor, passes, needed = Line([*outlook_cells(row).values()]).full_cells
@@ -143,7 +150,7 @@ def verdict_row(session: Session, ruling: Ruling) -> GateRow:
 
 
 def setting_rows(
-    session: Session, gate: Gate, found: Forecast | None, changed: Collection[KeyPath] | None
+    session: Session, gate: Gate, found: Forecast | None, changed: Edits | None
 ) -> Iterator[GateRow]:
     """Yield the rows of the looks, the mix and the cost cap, where they apply."""
 

@@ -15,8 +15,9 @@ from requal_tui.gate import MIX, Criterion
 from requal_tui.planning import limits
 from requal_tui.planning.forecast.forecast import Forecast
 from requal_tui.planning.forecast.proposals import proposals
+from requal_tui.result import Result
 
-from ..dialogs.dialog import Choice, Picker, Sections, YesOrNo
+from ..dialogs import Choice, Picker, Sections, unless_lost
 from ..jobs import cancel_job, in_thread, job, toast
 from ..session import Selection
 from ..theme import TALL, flat, keyed, plain
@@ -29,7 +30,6 @@ from .rows import GateRow
 
 
 class GateScreen(ListScreen[GateRow]):
-    CSS_PATH = "screen.tcss"
     HELP = words.HELP
     BINDINGS = keys(
         ("f", "freeze", "Freeze", "Freeze, and open the results"),
@@ -75,7 +75,7 @@ class GateScreen(ListScreen[GateRow]):
         self.list.focus()
         cancel_job(self._forecast_anew)
         self._draft, self.forecast = None, None
-        draft = await in_thread(Draft.of, self.session, failed=self._broken)
+        draft = await in_thread(Draft, self.session, failed=self._broken)
         if earlier and self.amending:
             draft.pending = earlier.pending
         if earlier and earlier.gate == draft.gate:
@@ -92,7 +92,7 @@ class GateScreen(ListScreen[GateRow]):
 
     @job
     async def _forecast_anew(self) -> None:
-        """A forecast that was overtaken is shown too, so that a held key cannot starve them."""
+        """Forecast the gate as typed. An overtaken one is shown too, or a held key shows none."""
         self.refresh_bindings()
         if self._judged or not (draft := self._draft):
             return
@@ -111,9 +111,9 @@ class GateScreen(ListScreen[GateRow]):
     # Drawing
 
     def _summarise(self) -> None:
-        draft, result = self._draft, self.session.result
-        if result and not self.amending:
-            self.summary.text = words.of_result(self.session, result)
+        draft = self._draft
+        if self._judged:
+            self.summary.text = words.of_result(self.session, self._judged)
         elif draft and self.forecast and self._editable:
             self.summary.text = words.of_draft(self, draft, self.forecast)
         elif draft and draft.in_files:
@@ -123,11 +123,11 @@ class GateScreen(ListScreen[GateRow]):
             self.summary.text = Text()
 
     def watch_forecast(self, found: Forecast | None) -> None:
-        session, draft, result = self.session, self._draft, self.session.result
+        session, draft, result = self.session, self._draft, self._judged
         changed = None
         if draft and self._editable:
             changed = draft.changed if self.amending else {}
-        if self._judged and result:
+        if result:
             gate = result.gate
             listed = [rows.verdict_row(session, ruling) for ruling in result.rulings]
         elif draft and found:
@@ -141,20 +141,21 @@ class GateScreen(ListScreen[GateRow]):
         self._rows = listed
         self.draw()
         # A limit that is being added has a row only once it is in the forecast.
-        typed = [row for row in listed if row.criterion and self._is_typed(row.criterion)]
+        edited = self._field.edits.keys()
+        typed = [
+            row
+            for row in listed
+            if row.criterion and edited & {row.criterion.keys, row.criterion.default_keys}
+        ]
         if typed and self.chosen not in typed:
             self._unfold_to(typed[0])
         self.call_after_refresh(self._place_field)  # the summary may have moved the list
 
-    def _is_typed(self, criterion: Criterion) -> bool:
-        return criterion.keys in self._field.edits or criterion.default_keys in self._field.edits
-
     def draw(self) -> None:
         self._summarise()
         before, table = self.chosen, rows.table_of(self._rows, self.width - 3)
-        room = (
-            self.height - (17 if self.height >= TALL else 12) - self.summary.text.plain.count("\n")
-        )
+        frame = 17 if self.height >= TALL else 12
+        room = self.height - frame - self.summary.text.plain.count("\n")
         shown = [*rows.folded(self._rows, self.opened, room, before and before.key)]
         lines = [
             table.line(row, row.key) if row.cells else fixed(row.title, row, row.key)
@@ -197,8 +198,9 @@ class GateScreen(ListScreen[GateRow]):
         return self._draft
 
     @property
-    def _judged(self) -> bool:
-        return self.session.result is not None and not self.amending
+    def _judged(self) -> Result | None:
+        """The result whose verdicts are listed. An amendment has its forecast in their place."""
+        return None if self.amending else self.session.result
 
     @property
     def _editable(self) -> bool:
@@ -232,9 +234,9 @@ class GateScreen(ListScreen[GateRow]):
         }
         return dict.fromkeys(possible) if self._field.question else possible
 
-    def unsaved(self) -> str | None:
+    def unsaved(self) -> list[str]:
         count = len(self._draft.changes) if self._draft and self.amending else 0
-        return f"{text.counted(count, 'unsigned change')} to the gate" if count else None
+        return [f"{text.counted(count, 'unsigned change')} to the gate"] if count else []
 
     def open(self, row: GateRow) -> None:
         if row.is_open is not None:
@@ -315,7 +317,7 @@ class GateScreen(ListScreen[GateRow]):
             words.Fit(offers, now).ask(self._edit)
 
     def _edit(self, edits: Edits) -> None:
-        """A draft is saved at once; an amendment only when it is signed."""
+        """Make the edits. A draft is saved at once, and an amendment only when it is signed."""
         self.draft.edit(edits)
         self._forecast_anew()
         if self.draft.pending and not self.amending:
@@ -357,14 +359,11 @@ class GateScreen(ListScreen[GateRow]):
         self._forecast_anew()
 
     def action_abandon(self) -> None:
-        def abandon(_: bool = True) -> None:
+        def abandon() -> None:
             self.signed()
             self.session_changed()
 
-        if lost := self.unsaved():
-            YesOrNo("Abandon?", f"You would lose {lost}.", "Abandon").ask(abandon)
-        else:
-            abandon()
+        unless_lost(self.unsaved(), "Abandon", abandon)
 
     def action_merge(self) -> None:
         signing.merge(self, self._criterion.slice)

@@ -19,7 +19,7 @@ from requal_tui.report.wording.record import FLIPS_SHOWN, open_sentences
 from requal_tui.report.wording.sentences import ruling_detail
 from requal_tui.result import Signed
 
-from ..dialogs.dialog import Choice, Dialog, Picker, tell
+from ..dialogs import Choice, Dialog, Picker, tell
 from ..jobs import in_thread, job, toast
 from ..theme import flat, plain
 from ..view import View
@@ -55,7 +55,6 @@ def bullets(points: Sequence[str], mark: str = "·") -> Table:
 class Confirm(Dialog[T]):
     """A lead, and points that scroll while the focus stays on a field or the button."""
 
-    CSS_PATH = "dialogs.tcss"
     BINDINGS: ClassVar = [
         ("up,pageup", "read(-2)"),
         ("down,pagedown", "read(2)"),
@@ -65,7 +64,7 @@ class Confirm(Dialog[T]):
         self, title: str, verb: str, lead: Text | str, points: Table, *fields: Horizontal
     ) -> None:
         self.lead, self.points = Static(lead, markup=False), Static(points)
-        self.button = Button(verb, variant="primary", compact=True)
+        self.button = Button(verb, variant="primary")
         self._reading = VerticalScroll(self.points, id="reading", can_focus=False)
         keys = f"↑↓ scroll · Enter {verb.lower()}s · Esc cancels"
         super().__init__(title, keys, self.lead, self._reading, *fields, self.button)
@@ -90,8 +89,8 @@ class Signing(Confirm[None]):
         self._view, self._act = view, act
         self._verb = "Sign" if view.session.frozen else "Freeze"
         signer = "demo" if view.session.demo else usual_signer(view.study.folder)
-        self._reason = Input("", "for the ledger", id="reason", compact=True)
-        self._signer = Input(view.shell.signer or signer, id="signer", compact=True)
+        self._reason = Input("", "for the ledger", id="reason")
+        self._signer = Input(view.shell.signer or signer, id="signer")
         fields = [Horizontal(Label("Signer"), self._signer)]
         if needs_reason:
             fields.insert(0, Horizontal(Label("Reason"), self._reason))
@@ -159,15 +158,12 @@ def choose(view: View, undecided: list[Ruling]) -> None:
 
 
 def _accept(view: View, chosen: list[Ruling]) -> None:
-    study, candidate = view.study, view.session.candidate
     names = [ruling.criterion.name for ruling in chosen]
 
     def as_listed(now: Sequence[Ruling]) -> bool:
         return list(open_sentences(now)) == list(open_sentences(chosen))
 
-    def accept(signer: str, reason: str) -> Signed:
-        return study.accept(names, signer, reason, candidate, as_listed)[-1]
-
+    accept = partial(view.study.accept, names, candidate=view.session.candidate, confirm=as_listed)
     others = [ruling for ruling in view.result.rulings if ruling.criterion.name not in names]
     lead = Text("You accept what was not shown to hold, for these results only.\n")
     lead.append(_becomes(others), gate_verdict(others))
@@ -189,7 +185,7 @@ def _risk(ruling: Ruling) -> str:
 
 
 def _becomes(others: Sequence[Ruling]) -> str:
-    """What the verdict is once only these rulings are unsigned."""
+    """Return a sentence on what the verdict is, once only these rulings are unsigned."""
     left = [ruling.criterion.name for ruling in others if ruling.holds_open]
     if gate_verdict(others) is Verdict.FAIL:
         return "The verdict stays a FAIL: nobody can sign for a broken limit."
@@ -222,7 +218,7 @@ async def freeze(view: View, draft: Draft) -> None:
 @job
 async def amend(view: View, edited: Draft | None = None) -> None:
     """Sign for a draft's edits, and for whatever has changed in the study's files."""
-    draft = edited or await in_thread(Draft.of, view.session)
+    draft = edited or await in_thread(Draft, view.session)
     edits = draft.changed
 
     def act(signer: str, reason: str) -> Signed:

@@ -18,7 +18,7 @@ from requal_tui.result import Result
 
 from ..session import Session
 from ..theme import NARROW, SHORT, flat, keyed, pressing, stacked
-from ..view import View
+from ..view import View, cycled
 from .draft import Draft
 from .rows import chance_bar
 from .signing import Confirm, bullets
@@ -124,10 +124,10 @@ class Fit(Confirm[Edits]):
         super().__init__("Fit the limits to your items", "Take", "", bullets(()))
         self.box.border_subtitle = "↑↓ choose · PgDn reads on · Enter takes it · Esc cancels"
         self._proposals, self._now = proposals, now
-        self._place = len(proposals) - 1 if proposals[0].forecast.rarely_passes else 0
+        self._chosen = proposals[-1 if proposals[0].forecast.rarely_passes else 0]
 
     def on_mount(self) -> None:
-        chosen = self._proposals[self._place]
+        chosen = self._chosen
         lines = [
             flat("an equal model passes".rjust(62), "muted"),
             flat("  The gate as it is".ljust(45)) + chance_bar(self._now.chance, 12),
@@ -144,8 +144,8 @@ class Fit(Confirm[Edits]):
         self.points.update(bullets([*changes, *chosen.forecast.lets_through]))
 
     def action_choose(self) -> None:
-        self._place = (self._place + 1) % len(self._proposals)
+        self._chosen = cycled(self._proposals, self._chosen)
         self.on_mount()
 
     def on_button_pressed(self) -> None:
-        self.close(self._proposals[self._place].edits)
+        self.close(self._chosen.edits)

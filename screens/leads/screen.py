@@ -34,7 +34,6 @@ fell only because they overlap a lead are folded into it.
 A lead was picked for being the worst, so **its change is overstated**. It never changes a verdict.
 Read its items; to gate on it, declare it as a slice and test it on new items.
 """
-    CSS_PATH = "screen.tcss"
     BINDINGS = keys(
         ("enter", "open", "Items", "List the lead's items"),
         ("right", "requirement(1)", "Requirement"),

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from rich.text import Text
-from textual import events
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.reactive import var
@@ -15,7 +14,7 @@ from requal_tui.errors import BadInputError
 from requal_tui.report.wording.behaviour import change_sentence, change_value, coverage_sentence
 from requal_tui.report.wording.sentences import measure_label
 from requal_tui.triage.items.filters import Term, parse_query
-from requal_tui.triage.items.sheet import SheetCell
+from requal_tui.triage.items.sheet import Sheet, SheetCell
 from requal_tui.triage.items.tree import Branch, BranchKind, Findings, findings_of, tree_of
 from requal_tui.triage.items.values import own_values
 
@@ -24,7 +23,7 @@ from ..theme import NARROW, cell, flat, plain
 from ..view import ListScreen, cycled
 from ..widgets.frame import Words
 from .item_view import Caption, ItemView, Wanted
-from .tree import BLOCK, Rows, TreeRow, Values, cells_of, evidence_words, name_of, strip, two_by_two
+from .tree import Rows, TreeRow, Values, cells_of, evidence_words, name_of, strip, two_by_two
 
 FIRST_FEW, ALL = 3, 10**12
 """How many of a branch's items are listed."""
@@ -34,7 +33,7 @@ EXAMPLES = 'words  /regex/  field:value  fails:NAME  tag:"bad label"  -not'
 
 class Browser(ListScreen[TreeRow]):
     is_full = var(False, init=False, toggle_class="-full")
-    is_filtering = var(False, init=False, toggle_class="-filtering")
+    is_filtering = var(False, toggle_class="-filtering")
     findings: Findings | None = None
     _furthered: Findings | None = None
     _terms: tuple[Term, ...] = ()
@@ -48,10 +47,10 @@ class Browser(ListScreen[TreeRow]):
 
     def compose_body(self) -> ComposeResult:
         self._opened: dict[object, int] = {}
-        self._values: Values = Later(self, _read_values, self.list.refresh)
+        self._values: Values = Later(self, lambda block: own_values(*block), self.list.refresh)
         self.item_view, self._bad_filter = ItemView(), Words(id="bad-filter")
         self._strip, self._square = Words(id="strip"), Words(id="square")
-        self._entry = Input(placeholder=EXAMPLES, compact=True, select_on_focus=False)
+        self._entry = Input(placeholder=EXAMPLES, select_on_focus=False)
         side = Vertical(self._square, self.heading, self.list, self.detail, id="side")
         yield from (self.summary, self._strip, Vertical(side, self.item_view, id="panes"))
         yield from (self._bad_filter, Horizontal(Static("/"), self._entry, id="filter"))
@@ -104,7 +103,7 @@ class Browser(ListScreen[TreeRow]):
             self._show_rows(at)
 
     def on_item_view_shown(self) -> None:
-        """Only now does the next stage start, so that it does not hold up the first output."""
+        """Start on the next stage of causes, now that it cannot hold up the first output."""
         if self.findings and not (self.findings.is_complete or self.findings is self._furthered):
             self._furthered = self.findings
             self._find_causes(self.findings)
@@ -129,15 +128,15 @@ class Browser(ListScreen[TreeRow]):
         rows = self._rows()
         self.list.show_rows(rows, (at and rows.place_of(at)) or 0)
         self.heading.text = flat("failing: old→new" if rows.causes else " ", "muted")
-        self.summary.text = self._scope()
         sheet = self._tree[0].listing.sheet if self._tree else None
+        self.summary.text = self._scope(sheet)
         self._strip.text = self._square.text = Text()
         if sheet and sheet.table and self.width >= WIDE:
             self._square.text = two_by_two(sheet, self._cell)
         elif sheet and cells_of(sheet)[1:]:
             self._strip.text = strip(sheet, self._cell, self.width)
 
-    def _scope(self) -> Text:
+    def _scope(self, sheet: Sheet | None) -> Text:
         session, chosen, width = self.session, self.selection, self.width - 2
         is_narrowed = chosen.items or chosen.metric or chosen.slice.parts
         if session.outline and not (session.is_scored or is_narrowed):
@@ -148,8 +147,7 @@ class Browser(ListScreen[TreeRow]):
             measure_label(chosen.metric) if chosen.metric else chosen.requirement,
         ]
         aside = ""
-        if self._tree and width > 50:
-            sheet = self._tree[0].listing.sheet
+        if sheet and width > 50:
             held = f"{sheet.held_back:,} held back" if sheet.held_back else ""
             aside = " · ".join(filter(None, [held, evidence_words(sheet)]))
         title = cell(" › ".join(filter(None, parts)), width - len(aside), "bold")
@@ -176,33 +174,22 @@ class Browser(ListScreen[TreeRow]):
         if branch.is_of_cell and self._cell in sheet.table:
             place = f"{name_of(sheet, self._cell)}: {place}"
         tag = self.notebook.tag_on(row.entry.subject)
-        self.item_view.wanted = Wanted(
-            sheet.comparison,
-            row.entry.item,
-            sheet.requirement,
-            Caption(self.session.models, tag, place, not branch.change, sheet.has_own_ids),
-            kind=branch.name if branch.kind is BranchKind.CAUSE else None,
-            trait=branch.change.trait if branch.change else None,
-        )
+        caption = Caption(self.session.models, tag, place, not branch.change, sheet.has_own_ids)
+        self.item_view.wanted = Wanted(branch, row.entry.item, caption)
 
     def show_tags(self) -> None:
-        if self.notebook.notes or self._tree:
-            self.list.move_to(self.list.cursor)
+        self.list.move_to(self.list.cursor)
 
     # Moving
 
-    def _choose_cell(self, which: SheetCell) -> None:
-        self._wanted_cell, self._start = which, self.chosen
+    def action_choose(self, which: str) -> None:
+        self._wanted_cell, self._start = SheetCell(which), self.chosen
         self._grow()
 
     def action_cell(self, step: int) -> None:
         assert self.findings
         cells = cells_of(self.findings.sheet)
-        self._choose_cell(cycled(cells, self._wanted_cell or self._cell, step))
-
-    def on_click(self, event: events.Click) -> None:
-        if name := event.style.meta.get("cell"):
-            self._choose_cell(SheetCell[name])
+        self.action_choose(cycled(cells, self._wanted_cell or self._cell, step))
 
     def open(self, row: TreeRow) -> None:
         if row.is_item:
@@ -259,11 +246,6 @@ class Browser(ListScreen[TreeRow]):
         if not self._bad_filter.text:
             self.is_filtering = bool(self._terms)
             self.list.focus()
-
-
-def _read_values(block: tuple[Branch, int]) -> dict[int, str]:
-    branch, start = block
-    return own_values(branch, start, start + BLOCK)
 
 
 def _change_words(behaviour: Behaviour, change: Change) -> str:

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterable
+from itertools import accumulate
 
 from rich.text import Text
 
@@ -22,6 +23,10 @@ _SIGNS = {"\t": "→   ", "\n": " ↵ "}
 Mark = tuple[int, int, str]
 
 
+def _spelled(match: re.Match[str]) -> str:
+    return _SIGNS.get(match[0]) or ascii(match[0])[1:-1]
+
+
 def revealed(raw: str, marks: Iterable[Mark] = (), *, ends_line: bool = False) -> Text:
     r"""Return one line, with each invisible character spelled out.
 
@@ -31,21 +36,11 @@ def revealed(raw: str, marks: Iterable[Mark] = (), *, ends_line: bool = False) -
     '1\\xa0000\\u200b·'
     """
     body = raw.rstrip(" ") if ends_line else raw
-    places, growth, spelled = list[int](), [0], list[Mark]()
-
-    def spell(match: re.Match[str]) -> str:
-        name = _SIGNS.get(match[0]) or ascii(match[0])[1:-1]
-        start = match.start() + growth[-1]
-        spelled.append((start, start + len(name), "open"))
-        places.append(match.start())
-        growth.append(growth[-1] + len(name) - 1)
-        return name
-
-    text = Text(_UNSEEN.sub(spell, body))
-    text.append("·" * (len(raw) - len(body)), "open")
-    for start, end, style in spelled:
-        text.stylize(style, start, end)
-    for start, end, style in marks:
+    text = Text(_UNSEEN.sub(_spelled, body)).append("·" * (len(raw) - len(body)), "open")
+    unseen = [*_UNSEEN.finditer(body)]
+    places = [match.start() for match in unseen]
+    growth = [0, *accumulate(len(_spelled(match)) - 1 for match in unseen)]
+    for start, end, style in (*((at, at + 1, "open") for at in places), *marks):
         text.stylize(style, *(at + growth[bisect_left(places, at)] for at in (start, end)))
     return text
 
@@ -54,7 +49,7 @@ def wrapped(text: Text, width: int, most: int | None = None) -> list[Text]:
     """Return lines of exactly `width` columns; past `most`, the last ends in an ellipsis."""
     width = max(width, 2)
     lines = [text] if text.cell_len <= width else wrap(text, width)
-    if most is not None and len(lines) > most:
+    if most and len(lines) > most:
         lines = lines[:most]
         lines[-1].truncate(width - 1)
         lines[-1].append("…")
@@ -64,7 +59,8 @@ def wrapped(text: Text, width: int, most: int | None = None) -> list[Text]:
 
 
 def result_sign(score: float | None) -> Text:
-    """
+    """Return a tick, a cross, or a score between them.
+
     >>> [result_sign(score).plain for score in (1, 0, 0.666, 0.999, None)]
     ['✓', '✗', '0.67', '0.99', '–']
     """

@@ -14,8 +14,7 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from requal_tui import text
-from requal_tui.behaviour.traits import Trait
-from requal_tui.comparison import OVERALL, Comparison
+from requal_tui.comparison import OVERALL
 from requal_tui.frozen import Frozen
 from requal_tui.triage.diff.lines import DiffLine, Passage, Remark, unified
 from requal_tui.triage.items.details import (
@@ -28,6 +27,7 @@ from requal_tui.triage.items.details import (
     detail_of,
     diff,
 )
+from requal_tui.triage.items.tree import Branch, BranchKind
 
 from ..jobs import in_thread, job, progress
 from ..theme import cell, flat
@@ -72,7 +72,7 @@ class Layout(Frozen):
     """In two columns, and not unified."""
 
     def lines(self) -> list[Text]:
-        """The answers are folded no more than they must be, and the input gets what is left."""
+        """Return the lines. Answers are folded only as they must be; the input gets the rest."""
         least, reasons = max(self.height // 6, 2), list(self._why())
         shown = [answer for answer in (self.detail.old, self.detail.new) if answer]
         is_long = any(a.transcript for a in shown) or sum(len(a.text) for a in shown) > _SMALL
@@ -140,7 +140,7 @@ class Layout(Frozen):
         return drawn + answer
 
     def _labelled(self, label: str, raw: str, room: int | None) -> list[Text]:
-        """With its own line breaks if they fit in `room` lines, otherwise run together."""
+        """Return a text beside its label, run together if it needs more than `room` lines."""
         width = self.width - _LABEL - 1
         most = room or MOST_SHOWN // self.width
         head = raw[: (most + 1) * self.width]
@@ -214,7 +214,7 @@ class Layout(Frozen):
         return head
 
     def _reasons(self, answer: Answer) -> list[Text]:
-        """A fault that is far down an output of prose is quoted here too."""
+        """Return why the answer fails, quoting a fault that is far down an output of prose."""
         lines, width = [], self.width - _LABEL - 1
         passes = result_sign(answer.score).plain == "✓"
         brief = self.fold and self.height < 24
@@ -238,7 +238,7 @@ class Layout(Frozen):
         return lines
 
     def _graded(self, answer: Answer) -> list[Text]:
-        """The grader's reasons. Folded, there is a line each for the first few."""
+        """Return the grader's reasons. Folded, there is a line each for the first few."""
         graded, lines = answer.graded, []
         for each in graded[: max(self.height // 12, 1)] if self.fold else graded:
             words = revealed(_before(each.requirements[0]) + each.reason[:_SMALL])
@@ -246,7 +246,7 @@ class Layout(Frozen):
         return lines
 
     def _line(self, side: int | None, line: DiffLine | Remark, column: int = 0) -> list[Text]:
-        """`side` is None for a line that both outputs have."""
+        """Return a line of the diff, wrapped. `side` is None for one that both outputs have."""
         if isinstance(line, Remark):
             return [flat(f"⋯ {line.text} ⋯".center(self.width), "muted")]
         differs = side is not None
@@ -272,8 +272,12 @@ class Layout(Frozen):
 
         def cells(each: FieldChange) -> Cells:
             path = text.one_line(each.path, longest)
-            values = {" field": f" {path}", "old": each.old, "new": each.new}
-            values["expected"] = each.expected or ""
+            values = {
+                " field": f" {path}",
+                "old": each.old,
+                "new": each.new,
+                "expected": each.expected or "",
+            }
             return {key: revealed(text.one_line(value, most)) for key, value in values.items()}
 
         table = Tabulated(fields, cells, self.width, left=["old", "new", "expected"])
@@ -284,37 +288,34 @@ class Layout(Frozen):
 class Wanted(Frozen, eq=False):
     """The item to show, which a job then fetches."""
 
-    comparison: Comparison
+    branch: Branch
     item: int
-    requirement: str
     caption: Caption
     repeat: int | None = None
-    kind: str | None = None
-    """The kind of failure for which it is listed."""
-    trait: Trait | None = None
-    """Or the trait, which is then marked in place of a fault."""
 
     def detail(self) -> Detail:
-        found = detail_of(self.comparison, self.item, self.requirement, self.repeat, self.kind)
-        return found.marking(self.trait) if self.trait else found
+        """Return the item, showing the failure or the trait for which its branch lists it."""
+        branch, sheet = self.branch, self.branch.listing.sheet
+        kind = branch.name if branch.kind is BranchKind.CAUSE else None
+        found = detail_of(sheet.comparison, self.item, sheet.requirement, self.repeat, kind)
+        return found.marking(branch.change.trait) if branch.change else found
 
 
 class ItemView(ScrollView, can_focus=True):
     class Shown(Message):
-        pass
+        """An item has been drawn, or the view has been cleared."""
 
     fold = var(True, init=False)
     wanted = var[Wanted | None](None, init=False)
     detail: Detail | None = None
     _lines: Sequence[Text] = ()
-    _drawn: Wanted | None = None
 
     @job
     async def lay_out(self) -> None:
         wanted, size = self.wanted, self.size
-        if wanted is None:
-            self._draw(None, None, [])
-        if wanted is None or not size.area:
+        if not wanted:
+            self._draw(None, [])
+        if not (wanted and size.area):
             return
         # The scroll bar's column is always left free, so that its coming needs no new layout.
         width, fold = max(size.width - 1, 20), self.fold
@@ -325,21 +326,23 @@ class ItemView(ScrollView, can_focus=True):
             return detail, Layout(detail, wanted.caption, width, size.height, fold, beside).lines()
 
         # The previous item must not be mistaken for the one under the cursor.
-        waiting = None, None, [flat(" Comparing…", "muted")]
-        clearing = asyncio.get_running_loop().call_later(_PATIENCE_SECONDS, self._draw, *waiting)
+        clearing = asyncio.get_running_loop().call_later(
+            _PATIENCE_SECONDS, self._draw, None, [flat(" Comparing…", "muted")]
+        )
         try:
-            self._draw(wanted, *await in_thread(work, hold=False))
+            self._draw(*await in_thread(work, hold=False))
         finally:
             clearing.cancel()
 
     on_resize = watch_fold = watch_wanted = lay_out
 
-    def _draw(self, wanted: Wanted | None, detail: Detail | None, lines: list[Text]) -> None:
-        if not (wanted and self._drawn and wanted.item == self._drawn.item):
+    def _draw(self, detail: Detail | None, lines: list[Text]) -> None:
+        before = self.detail
+        if not (detail and before and detail.subject == before.subject):
             self.scroll_to(y=0, animate=False, immediate=True)
-        if (detail and detail.repeats) != (self.detail and self.detail.repeats):
+        if (detail and detail.repeats) != (before and before.repeats):
             self.screen.refresh_bindings()
-        self._drawn, self.detail, self._lines = wanted, detail, lines
+        self.detail, self._lines = detail, lines
         self.virtual_size = Size(0, len(lines))
         self.refresh()
         self.post_message(self.Shown())

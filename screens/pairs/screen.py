@@ -2,7 +2,6 @@
 
 import re
 from functools import partial
-from pathlib import Path
 
 from textual.app import SuspendNotSupported
 
@@ -13,10 +12,10 @@ from requal_tui.frozen import replace
 from requal_tui.triage.items.export import export, page, pager_command
 from requal_tui.triage.notes import Subject
 
-from ..dialogs.dialog import Page, Prompt, Sections, YesOrNo
-from ..dialogs.saving import ask_to_save
+from ..dialogs import Page, Prompt, Sections, YesOrNo
 from ..gate.signing import sign
 from ..jobs import in_thread, job, progress, toast
+from ..saving import ask_to_save
 from ..slices.words import background
 from ..theme import flat
 from ..view import Possible, keys
@@ -24,7 +23,10 @@ from .browser import Browser
 from .tree import cells_of
 
 UNSAVED = "With no study, tags last only until you quit. Ctrl+S saves a study, and them in it."
-HELP = """
+
+
+class PairsScreen(Browser):
+    HELP = """
 ## The cells
 
 Each item is in one cell: it got **worse** (old ✓, new ✗) or **better**, or both runs pass it, or
@@ -64,11 +66,6 @@ Terms are joined by *and*; a `-` in front negates one.
 the text that broke the requirement. JSON is compared by structure, and invisible characters are
 spelled out. Tags never change a score.
 """
-
-
-class PairsScreen(Browser):
-    HELP = HELP
-    CSS_PATH = "screen.tcss"
     BINDINGS = keys(
         ("right", "cell(1)", "Cell", "List the next cell"),
         ("left", "cell(-1)"),
@@ -175,24 +172,19 @@ class PairsScreen(Browser):
 
     def action_export(self) -> None:
         assert self.chosen
-        session, listing = self.session, self.chosen.branch.listing
-
-        def write(path: Path, overwrite: bool) -> None:
-            if session.study:  # it knows of runs that the settings do not name
-                session.study.guard_outputs([path], session.candidate)
-            export(listing, self.notebook, path, overwrite=overwrite, progress=progress)
-
+        listing = self.chosen.branch.listing
+        write = partial(export, listing, self.notebook, overwrite=True, progress=progress)
         about = (
             "A .jsonl or .csv file with each item's input, expected answer, both outputs, reason "
             "and note. It can serve as the items of another comparison."
         )
         name = re.sub(r"\W+", "-", f"{self.selection.slice.name[:40]} cases").strip("-")
         title = f"Export {text.counted(len(listing), 'item')}"
-        ask_to_save(title, about, f"{name}.jsonl", write)
+        ask_to_save(self.session, title, about, f"{name}.jsonl", write)
 
     @job
     async def action_copy(self) -> None:
-        """An item is fetched again, since the one under the cursor may not be drawn yet."""
+        """Copy the cause, or the item. That is fetched again, since it may not be drawn yet."""
         wanted = self.item_view.wanted
         if wanted and self.chosen and self.chosen.is_item:
             detail = await in_thread(wanted.detail)

@@ -26,8 +26,8 @@ from .characters import result_sign
 _WIDE, _BAR = 40, 6
 BLOCK = 50
 """The rows of a branch whose values are read together."""
-Values = Later[tuple[Branch, int], dict[int, str]]
-"""By a branch and the start of a block: what sets each item apart."""
+Values = Later[tuple[Branch, int, int], dict[int, str]]
+"""What sets each item apart, by a branch and the start and end of a block."""
 _NAMES = {
     SheetCell.REGRESSED: "worse",
     SheetCell.FIXED: "better",
@@ -53,7 +53,7 @@ _SIGNS = {
 
 
 def cells_of(sheet: Sheet) -> list[SheetCell]:
-    """Return those that are drawn: the one for gaps only if there are any."""
+    """Return the cells that are drawn: the one for gaps only if there are any."""
     return [c for c in _NAMES if c in sheet.counts and (sheet.counts[c] or c is not SheetCell.GAPS)]
 
 
@@ -72,8 +72,7 @@ def evidence_words(sheet: Sheet) -> str:
     if row.mcnemar_p is not None and row.plain:
         p = text.p_value(row.mcnemar_p)
         return f"McNemar p {'' if p.startswith('<') else '= '}{p}"
-    delta = row.delta
-    return f"change {text.change(delta)}" if delta else "no pairs"
+    return f"change {text.change(row.delta)}" if row.delta else "no pairs"
 
 
 def _choice(sheet: Sheet, which: SheetCell, chosen: SheetCell) -> Text:
@@ -81,7 +80,7 @@ def _choice(sheet: Sheet, which: SheetCell, chosen: SheetCell) -> Text:
     words = f"{sign}{sheet.counts[which]:,} {name_of(sheet, which)}"
     shown = f"[{words}]" if which is chosen else f" {words} "
     style = colour if sheet.counts[which] else "muted"
-    drawn = Text.assemble((shown, style), meta={"cell": which.name})
+    drawn = Text.assemble((shown, style), meta={"action": f"screen.choose('{which}')"})
     drawn.stylize("bold reverse" if which is chosen else "")
     return drawn
 
@@ -233,7 +232,7 @@ class Rows(Sequence[ListLine[TreeRow]]):
         return Text.assemble(line, cell(name, room), figures)
 
     def _all_of(self, listing: ItemList) -> str:
-        """A filter or a holdout leaves only some of the cell."""
+        """Return a title for the cell's items, of which a filter or a holdout may hide some."""
         listed, every = len(listing), listing.sheet.counts[self._cell]
         some = "All" if listed == every else f"{listed:,} of"
         if self._cell is SheetCell.ALL:
@@ -241,7 +240,7 @@ class Rows(Sequence[ListLine[TreeRow]]):
         return f"{some} {every:,} {name_of(listing.sheet, self._cell)}"
 
     def _figures(self, branch: Branch) -> Text:
-        """Each run's count of a cause or share of a trait; where there is room, after a bar."""
+        """Return each run's count of a cause or share of a trait, with a bar if that fits."""
         if change := branch.change:
             old, new = change.values
             words = (
@@ -281,7 +280,8 @@ class Rows(Sequence[ListLine[TreeRow]]):
         if entry.flaky:
             line.append("flaky ", "open")
         line += self._tag(row)
-        values = self._values.get((row.branch, index - index % BLOCK)) or {}
+        start = index - index % BLOCK
+        values = self._values.get((row.branch, start, start + BLOCK)) or {}
         room = width - line.cell_len
         return line + cell(values.get(entry.item, "") if room > 3 else "", room, "muted")
 

@@ -1,6 +1,6 @@
 """The Planner: the items that would settle each open limit, with sliders over what it assumes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -38,7 +38,6 @@ WAIVED = {
 
 
 class PlannerScreen(ListScreen[Waiting]):
-    CSS_PATH = "screen.tcss"
     HELP = """\
 The list has each limit that is undecided or, before the freeze, each that has to pass. *To add* is
 the number of items that would settle it four times in five.
@@ -92,24 +91,23 @@ The sliders change nothing: not the gate, and not the verdict. Enter puts them b
         self._draw_sliders()
 
     def _draw_sliders(self) -> None:
-        found, lines = self.found, []
+        self._sliders.text = stacked(*self._slider_lines(self.found)) if self.found else Text()
+
+    watch_active = _draw_sliders
+
+    def _slider_lines(self, found: Tried) -> Iterator[Text]:
         track = max(6, min(self.width - LABEL - VALUE - NOTE, 60))
-        for name, value in found.values.items() if found else ():
-            assert found
+        for name, value in found.values.items():
             stops, (label, shown, note) = found.stops[name], _sliders(found, self.session)[name]
             mark, style = ("▸", "accent") if name == self.active else (" ", "muted")
             knob = round((track - 1) * stops.index(value) / max(1, len(stops) - 1))
-            line = Text.assemble(
+            yield Text.assemble(
                 cell(f"{mark} {label}", LABEL, style),
                 ("━" * knob + "●", style),
                 ("─" * (track - 1 - knob), "faint"),
                 (shown.rjust(VALUE), "bold"),
                 flat(f"  {note}", "" if name == "added" else "muted"),
             )
-            lines.append(line)
-        self._sliders.text = stacked(*lines)
-
-    watch_active = _draw_sliders
 
     def describe(self, row: Waiting) -> Text:
         number, rest = "", ""
@@ -191,20 +189,16 @@ def _chart(found: Tried, session: Session) -> Chart:
     return Chart(title, found.curve, POWER, marks, n + found.added, end)
 
 
-def _has_gate(session: Session) -> bool:
-    return not session.result or bool(session.result.gate)
-
-
 def _summary(limits: list[Waiting], plan: LabellingPlan | None, session: Session) -> str:
     if not limits:
-        nothing = "No limit is undecided." if _has_gate(session) else "No change is undecided."
+        nothing = "No limit is undecided." if session.study else "No change is undecided."
         return f"{nothing}\n\nPress c for the calculators."
     if plan is None:
         return "The items that each limit needs, for a model as good as the one in use."
     if not plan.items:
         blocked = any(not each.waived for each in limits)
         return f"What is still undecided{'' if blocked else ', but signed for or only watched'}:"
-    what = "what blocks a pass and is in reach" if _has_gate(session) else "the overall change"
+    what = "what blocks a pass and is in reach" if session.study else "the overall change"
     items = text.counted(plan.items, "more item") + _cost(plan.cost, session)
     if session.result and session.result.failed:
         return f"It fails anyway. To settle what is in reach: {items}."
@@ -212,20 +206,20 @@ def _summary(limits: list[Waiting], plan: LabellingPlan | None, session: Session
 
 
 def _outcome(found: Tried, session: Session) -> str:
-    """What the curve is the chance of."""
-    if _has_gate(session) or found.assumed.limit:
+    """Return the word for what the curve is the chance of."""
+    if session.study or found.assumed.limit:
         return str(found.heading)
     return "gain" if found.heading == "pass" else "drop"
 
 
 def _answer(found: Tried, session: Session) -> tuple[str, str]:
-    """The number, and what follows from it."""
+    """Return a sentence with the number of items, and another on what follows from it."""
     lead = "" if found.assumed == found.waiting.start else "As set below, "
     if found.needed is None:
         instead = "Move the limit to see what drop more items could rule out."
         if session.result is None:
             instead = "Move the limit to find one that can be met, then set it in Gate."
-        elif _has_gate(session):
+        elif session.study:
             instead = f"It leans to a {found.heading}. Sign for it, or amend the limit in Gate."
         said = f"no realistic number of items (up to +{found.waiting.most:,}) would settle it."
         return text.capital(lead + said), WAIVED.get(found.waiting.waived, instead)
@@ -244,14 +238,12 @@ def _cost(cost: float | None, session: Session) -> str:
 
 
 def _sliders(found: Tried, session: Session) -> dict[str, tuple[str, str, str]]:
-    """Each one's label, its value and a note."""
+    """Return each slider's label, its value and a note."""
     waiting, assumed, start = found.waiting, found.assumed, found.waiting.start
     criterion, unit = waiting.criterion, waiting.criterion.kind.unit
     basis = "seen" if session.result else "assumed"
     chance = f"{in_percent(found.chance)} chance{_cost(found.cost, session)}"
-    unchanged = (
-        f"the gate stays at {criterion.shown_limit}" if _has_gate(session) else "no gate is set"
-    )
+    unchanged = f"the gate stays at {criterion.shown_limit}" if session.study else "no gate is set"
     truth = "true change" if criterion.compares else f"true {criterion.kind.topic}"
     return {
         "added": ("items to add", f"+{found.added:,}", chance),

@@ -18,7 +18,7 @@ from requal_tui.review.store import Mode
 from requal_tui.study.reviewing import open_review
 from requal_tui.triage.diff.lines import DiffLine, with_changed_words
 
-from ..dialogs.dialog import Choice, Picker, Prompt
+from ..dialogs import Choice, Picker, Prompt
 from ..jobs import in_thread, job, toast
 from ..session import ItemSet, Selection
 from ..theme import flat, plain
@@ -40,7 +40,7 @@ ANSWERS: dict[str, Opinion] = {
 
 
 def _texts(pair: Pair) -> dict[str, Text]:
-    """By pane. A and B are marked alike, so that no mark tells which is the newer."""
+    """Return each pane's text. A and B are marked alike, so that no mark tells the newer."""
     raw = {"input": pair.input or "", "expected": pair.expected or "", "a": pair.a, "b": pair.b}
     texts = {name: plain(each[:LONGEST_SHOWN].replace("\r\n", "\n")) for name, each in raw.items()}
     sides = with_changed_words([DiffLine(texts["a"].plain)], [DiffLine(texts["b"].plain)])
@@ -68,7 +68,6 @@ A **skipped** pair counts at its worst, so skips widen the interval. Label it if
 
 A **preference** is a net share of items. It does not say that either output is good enough.
 """
-    CSS_PATH = "screen.tcss"
     AUTO_FOCUS = "#outputs"
     BINDINGS = keys(
         ("a", "grade('A')", "Only A", "Only A is acceptable"),
@@ -181,7 +180,7 @@ A **preference** is a net share of items. It does not say that either output is 
 
     @job
     async def _move(self, move: Callable[[], ReviewStep | None], said: str) -> None:
-        """Later keys wait for the write, so each answers the pair that follows."""
+        """Save an answer or take one back. Later keys wait, so each answers the next pair."""
 
         def refused(why: str) -> None:
             self.shell.typed.clear()  # they were meant for the pairs after this one

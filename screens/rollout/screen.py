@@ -19,15 +19,15 @@ from requal_tui.study.staging import rollout_of, sign_stage, stages_to_sign
 from requal_tui.text import capital, one_line
 from requal_tui.triage.concerns import Concern, concern_of
 
-from ..dialogs.dialog import Sections
-from ..dialogs.saving import write_report
+from ..dialogs import Sections
 from ..gate.signing import Signing, bullets
 from ..jobs import in_thread, job, toast
+from ..saving import write_report
 from ..slices.rows import selection_of
 from ..theme import SHORT, TALL, cell, flat, plain, stacked
 from ..view import ListScreen, Possible, cycled, keys
 from ..widgets.frame import first_lines, wrap
-from ..widgets.lists import Cells, ListLine, Tabulated, fixed, rule
+from ..widgets.lists import BLANK, Cells, ListLine, Tabulated, fixed, rule
 
 LOOKS = {
     "signed": ("▓", "accent"),
@@ -53,41 +53,40 @@ class Fact(Frozen, eq=False):
         return f"{self.ruling.verdict.sign} {self.said}" if self.ruling else self.said
 
 
-class PlanRows(Frozen):
-    plan: Rollout
-    answer: list[str]
-    bill: str
-    slices: list[Fact]
-    sections: dict[str, list[Fact]]
-
-
 def _found(ruling: Ruling) -> Fact:
     return Fact(f"{ruling.criterion}, found {ruling.measured}.", ruling)
 
 
-def listing_of(plan: Rollout) -> PlanRows:
-    """Return a plan's rows. This judges and reads items, so it is done in a job."""
-    tasks: dict[object, Fact] = {}
-    for unlock in plan.unlocks:
-        frees = words.share_words(unlock.share)
-        for said, rulings in words.tasks_of(plan, unlock.rulings):
-            tasks |= dict.fromkeys(map(task_of, rulings), Fact(said, rulings[0], frees=frees))
-            frees = ""  # the share is given once
-    slices = []
-    for place in sorted(plan.placements, key=lambda place: (-place.share, place.slice.key)):
-        own = [*dict.fromkeys(tasks.get(task_of(r)) or _found(r) for r in place.blockers)]
-        said = "\n".join(one_line(str(task)) for task in own)
-        slices.append(Fact(said, own[0].ruling if own else None, place))
-    work = [*map(Fact, filter(None, [words.work_sentence(plan)])), *dict.fromkeys(tasks.values())]
-    sections = {"What to mend first": work, DEADLINE: [*map(Fact, words.deadline_sentences(plan))]}
-    for stage in plan.stages:
-        sections[words.stage_title(stage)] = [*map(_found, words.stage_limits(stage))]
-    answer, bill = [*words.moving_sentences(plan)], words.cost_sentence(plan)
-    return PlanRows(plan, answer, bill or "", slices, sections)
+class PlanRows:
+    """A plan's rows. Making them judges and reads items, so it is done in a job."""
+
+    def __init__(self, plan: Rollout) -> None:
+        self.plan, self.bill = plan, words.cost_sentence(plan) or ""
+        self.answer = [*words.moving_sentences(plan)]
+        tasks: dict[object, Fact] = {}
+        for unlock in plan.unlocks:
+            frees = words.share_words(unlock.share)
+            for said, rulings in words.tasks_of(plan, unlock.rulings):
+                tasks |= dict.fromkeys(map(task_of, rulings), Fact(said, rulings[0], frees=frees))
+                frees = ""  # the share is given once
+        self.slices = []
+        for place in sorted(plan.placements, key=lambda place: (-place.share, place.slice.key)):
+            own = [*dict.fromkeys(tasks.get(task_of(r)) or _found(r) for r in place.blockers)]
+            said = "\n".join(one_line(str(task)) for task in own)
+            self.slices.append(Fact(said, own[0].ruling if own else None, place))
+        summary = words.work_sentence(plan)
+        self.sections = {
+            "What to mend first": [Fact(summary), *dict.fromkeys(tasks.values())]
+            if summary
+            else [],
+            DEADLINE: [*map(Fact, words.deadline_sentences(plan))],
+        }
+        for stage in plan.stages:
+            self.sections[words.stage_title(stage)] = [*map(_found, words.stage_limits(stage))]
 
 
 def _action(plan: Rollout, place: Placement) -> str:
-    """One of `LOOKS`."""
+    """Return what is done with a slice, as a key of `LOOKS`."""
     if place.signed:
         return "signed"
     if plan.proposed and place.slice in plan.proposed.slices:
@@ -96,7 +95,7 @@ def _action(plan: Rollout, place: Placement) -> str:
 
 
 def _bar(shown: PlanRows, width: int) -> Text:
-    """The traffic by action. Each has a cell at least, and is named under the bar."""
+    """Return a bar of the traffic by action, with a cell at least for each, and its legend."""
     plan = shown.plan
     places = grouped(plan.placements, partial(_action, plan))
     bar, legend, drawn = Text(), Text(), 0.0
@@ -134,7 +133,7 @@ def _slice_lines(shown: PlanRows, width: int) -> Iterator[ListLine[Fact]]:
 
 
 def _section(title: str, facts: list[Fact], offer: str, width: int) -> Iterator[ListLine[Fact]]:
-    """`offer` names the key to any other run of the study, such as a re-tuned one."""
+    """Yield a section's lines. `offer` names the key to another run, such as a re-tuned one."""
     yield rule(title, f"{offer}would free" if any(f.frees for f in facts) else "", width)
     for fact in facts:
         if fact.ruling is None:
@@ -160,7 +159,6 @@ The work list starts with what frees the most traffic. A share is freed by its l
 under it together.
 The plan covers every candidate whose judged results are in place, whichever is open.
 """
-    CSS_PATH = "screen.tcss"
     BINDINGS = keys(
         ("space", "flip", "Hold/move", "Hold or move the chosen slice"),
         ("enter", "open", "Items", "Open what holds it back"),
@@ -173,7 +171,7 @@ The plan covers every candidate whose judged results are in place, whichever is 
     )
 
     _planned_for: object = None
-    shown = var[PlanRows | None](None, init=False, always_update=True)
+    shown = var[PlanRows | None](None, init=False)
     """While there is one, so are the `_proposed` one and `_judge`, which tries other slices."""
     _proposed: PlanRows
     _judge: Callable[[frozenset[Slice]], PlanRows]
@@ -189,8 +187,8 @@ The plan covers every candidate whose judged results are in place, whichever is 
         self.shown = None
         self.say("Looking for the largest stage…")
         plan = await in_thread(rollout_of, self.study, axis, failed=self.say)
-        self._judge = cache(lambda slices: listing_of(plan.choosing(slices)))
-        self._proposed = self.shown = await in_thread(listing_of, plan, failed=self.say)
+        self._judge = cache(lambda slices: PlanRows(plan.choosing(slices)))
+        self._proposed = self.shown = await in_thread(PlanRows, plan, failed=self.say)
 
     def draw(self) -> None:
         if not (shown := self.shown):
@@ -212,7 +210,7 @@ The plan covers every candidate whose judged results are in place, whichever is 
         # With no stage to show, what to mend is the news, and many slices would bury it.
         is_work_first = not self._proposed.plan.stages and len(shown.slices) > self.height // 5
         parts.insert(1 if is_work_first else 0, _slice_lines(shown, width - 1))
-        blank: list[ListLine[Fact]] = [fixed(Text())] if self.height >= TALL else []
+        blank = [BLANK] if self.height >= TALL else []
         self.show([line for part in parts for line in (*blank, *part)][len(blank) :])
 
     watch_shown = draw
@@ -240,7 +238,7 @@ The plan covers every candidate whose judged results are in place, whichever is 
         return {words.verdict_line(shown.plan): [*shown.answer, shown.bill], **rest}
 
     def _flipped(self) -> frozenset[Slice] | None:
-        """The set that Space would try. None on a row that is no slice, or on a signed one."""
+        """Return the set that Space would try; None unless the row is an unsigned slice."""
         place = self.chosen and self.chosen.place
         if not (place and place.slice in (plan := self._plan).free):
             return None
@@ -317,4 +315,5 @@ The plan covers every candidate whose judged results are in place, whichever is 
                 self.session,
                 self._plan,
                 "this rollout alone (Slices has the verdict's)",
+                "rollout.html",
             )

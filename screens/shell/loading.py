@@ -21,6 +21,7 @@ from requal_tui.study.study import FurtherLook, LookWithheldError, Study
 
 from ..jobs import progress
 from ..session import Question, Request, Session
+from ..start.questions import output_question, question_of
 
 
 def load(
@@ -33,7 +34,7 @@ def load(
         if path and path.exists():
             labels = LabelsFile(path)
         results = compare_all(request.target, labels=labels, trust=request.trust, progress=progress)
-        return _with_results(Session(results[0].comparison.baseline), outcome_of(results), request)
+        return _session_of(outcome_of(results), request)
     if study is None or study.folder != request.target:
         study = Study(request.target, trust=request.trust, progress=progress)
     baseline = study.baseline()
@@ -41,7 +42,7 @@ def load(
     if draft.frozen:
         try:
             found = study.check(request.candidate, may_spend=lambda look: look == agreed)
-            return _with_results(replace(draft, history=study.history()), found, request)
+            return _session_of(found, request, study)
         except LookWithheldError as error:
             problem = (
                 "The candidate has new results. They stay sealed until you agree to spend "
@@ -75,8 +76,6 @@ def load_or_ask(
                 strict=request.strict,
                 progress=progress,
             )
-            from ..start.questions import output_question
-
             draft = load(Request(folder, request.trust), study)
             return replace(draft, question=output_question(draft.baseline, study.settings()))
         if not isinstance(runs := request.target, Path) and not runs.candidates:
@@ -92,30 +91,31 @@ def load_or_ask(
 
 
 def _question(error: RequalError, request: Request) -> Question | None:
-    from ..start.questions import question_of
-
     if not isinstance(request.target, Path):
         return question_of(error, request.target)
-    if (
-        isinstance(error, QuestionError | MappingError | EncodingError | UntrustedError)
-        or error.hints
-    ):
+    asks = isinstance(error, QuestionError | MappingError | EncodingError | UntrustedError)
+    if asks or error.hints:
         return question_of(error, read_settings(request.target))
     return None
 
 
-def _with_results(session: Session, found: Result | Lineup, request: Request) -> Session:
+def _session_of(found: Result | Lineup, request: Request, study: Study | None = None) -> Session:
     results = found.results if isinstance(found, Lineup) else (found,)
     progress("Counting the slices")
     for result in results:  # here, so that no key waits for them
         each = result.comparison
         _ = each.rows, each.operational, each.gaps, each.weighted, result.behaviour
-    session = replace(
-        session,
-        baseline=results[0].comparison.baseline,
-        result=results[0],
+    first = results[0]
+    session = Session(
+        first.comparison.baseline,
+        study,
+        study.history() if study else None,
+        request.candidate,
+        request.demo,
+        first,
+        lineup=found if isinstance(found, Lineup) else None,
         review=request.review,
         whole_outline=outline(found),
-        axes_to_stage=[*axes_to_stage(results[0].comparison)],
+        axes_to_stage=[*axes_to_stage(first.comparison)],
     )
-    return session.opening(found, request.opened) if isinstance(found, Lineup) else session
+    return session.opening(request.opened)

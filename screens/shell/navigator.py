@@ -1,6 +1,7 @@
 """Moving between the screens: which is in view, what is chosen in it, and the way back."""
 
 from importlib import import_module
+from pathlib import Path
 
 from ..jobs import OrderlyApp, toast
 from ..routes import ROUTES
@@ -19,15 +20,17 @@ def view_class(view: str) -> type[View]:
 class Navigator(OrderlyApp):
     """The part of the app that shows a session."""
 
+    session: Session | None = None
+    selection: Selection
+    """It is set whenever `session` is."""
+    view = ""
+    """The name of the route in view."""
+    in_view: View | None = None
+    """None while the start screen is shown."""
+
     def __init__(self) -> None:
         super().__init__()
         self.start = StartScreen()
-        self.session: Session | None = None
-        self.selection: Selection | None = None
-        self.view = ""
-        """The name of the route in view."""
-        self.in_view: View | None = None
-        """None while the start screen is shown."""
         self._views: dict[str, View] = {}
         self._trail: list[tuple[str, Selection]] = []
 
@@ -42,6 +45,8 @@ class Navigator(OrderlyApp):
 
     def show_session(self, session: Session, selection: Selection, view: str | None) -> None:
         """Show `view` if there is a result; or else stay on this screen, if it still applies."""
+        if not self._views:  # all at once, since a later one would have the others parsed again
+            self.stylesheet.read_all(sorted(Path(__file__).parents[1].glob("*/*.tcss")))
         self.session, self.selection = session, selection
         self._trail.clear()
         wanted = [view, self.view] if session.result else [self.view, "gate"]
@@ -72,7 +77,7 @@ class Navigator(OrderlyApp):
 
     def drill_down(self, view: str, selection: Selection | None = None) -> None:
         """Show a screen, from which Esc comes back here; or say why it does not apply."""
-        if not (self.session and self.selection):
+        if not self.session:
             return
         if reason := ROUTES[view].why_not(self.session):
             self.clear_notifications()

@@ -15,7 +15,7 @@ from requal_tui.config import INCUMBENT, Settings
 from requal_tui.files import unused_name
 from requal_tui.frozen import replace
 
-from ..dialogs.dialog import Prompt, YesOrNo
+from ..dialogs import Prompt, YesOrNo, unless_lost
 from ..jobs import cancel_job, in_thread, job, progress
 from ..routes import ROUTES
 from ..session import Question, Request, Selection, Session, Way
@@ -39,7 +39,7 @@ class Opener(Navigator):
     """Whoever signed last."""
 
     def __init__(self, request: Request | None = None, *, trust: bool = False) -> None:
-        """`trust` is for what is opened from inside."""
+        """`trust` applies to whatever is opened later, from inside the app."""
         super().__init__()
         self.request, self.trust, self.is_loading = request, trust, request is not None
         self.notebooks: dict[object, Notebook] = {}
@@ -49,7 +49,7 @@ class Opener(Navigator):
         self._scratch = ExitStack()
 
     def on_start_screen_ready(self) -> None:
-        """The engine's imports would delay the first frame, so they follow it."""
+        """Draw the first frame, and only then import the engine, which would delay it."""
         if self.request:
             self.start.show_loading()
         else:
@@ -58,7 +58,7 @@ class Opener(Navigator):
 
     @job
     async def _import_questions(self) -> None:
-        """Do it while the user chooses."""
+        """Import what the first question needs, while the user chooses."""
         await in_thread(import_module, "..start.dialog", __package__, hold=False)
 
     def on_unmount(self) -> None:
@@ -68,7 +68,7 @@ class Opener(Navigator):
 
     def open(self, request: Request) -> None:
         """Close what is open, and load the request. Ask first if that would lose work."""
-        self._before_closing(partial(self._load_anew, request))
+        unless_lost(self.unsaved, "Go on", partial(self._load_anew, request))
 
     @job
     async def action_open_sample(self, name: str) -> None:
@@ -130,7 +130,7 @@ class Opener(Navigator):
         self._saw(session.settings, (INCUMBENT, *shown))
         selection = session.starting_selection(self.selection if was_judged else None)
         self.show_session(session, selection, then)
-        self._warm_up()
+        self.work_ahead()
         if session.problem:
             self.typed.clear()
         if further := session.further_look:
@@ -144,21 +144,13 @@ class Opener(Navigator):
             self.action_doubts()
 
     @job
-    async def _warm_up(self) -> None:
-        """Do now what would otherwise keep a key waiting."""
-        await in_thread(_import_screens, hold=False)
-        # A screen that brings a new stylesheet would have all the others parsed again.
-        self.stylesheet.read_all(sorted(Path(__file__).parents[1].glob("*/*.tcss")))
-        self.stylesheet.parse()
-        self.work_ahead()
-
-    @job
     async def work_ahead(self) -> None:
-        """Find the causes before Pairs is opened."""
+        """Do now what would keep a key waiting: import the screens, and find Pairs' causes."""
+        await in_thread(_import_screens, hold=False)
         from requal_tui.triage.items.tree import work_ahead
 
         result, chosen = self.session and self.session.result, self.selection
-        if result and chosen and self.view != "pairs":
+        if result and self.view != "pairs":
             await in_thread(
                 work_ahead, result, chosen.slice, chosen.requirement, progress, hold=False
             )
@@ -173,7 +165,7 @@ class Opener(Navigator):
 
         self.is_loading = False
         self.typed.clear()
-        self._before_closing(close, problem)
+        unless_lost(self.unsaved, "Go on", close, problem)
 
     def open_candidate(self, name: str) -> None:
         """Show a candidate at its worst slice, judging it first if it has not been."""
@@ -185,9 +177,9 @@ class Opener(Navigator):
             self.reload("slices", candidate=name)
 
     def show_candidate(self, name: str | None, wanted: Selection | None) -> None:
-        assert self.request and self.session and self.session.lineup
+        assert self.request and self.session
         self.request = replace(self.request, opened=name)
-        session = self.session.opening(self.session.lineup, name)
+        session = self.session.opening(name)
         self.show_session(session, session.starting_selection(wanted), None)
 
     # What closing would lose
@@ -203,14 +195,7 @@ class Opener(Navigator):
 
     @property
     def unsaved(self) -> list[str]:
-        return [words for view in self._views.values() if (words := view.unsaved())]
-
-    def _before_closing(self, close: Callable[[], None], why: str = "") -> None:
-        if self.unsaved:
-            about = f"{why}\nYou would lose {' and '.join(self.unsaved)}.".strip()
-            YesOrNo("Go on and lose your work?", about, "Go on").ask(lambda _: close())
-        else:
-            close()
+        return [words for view in self._views.values() for words in view.unsaved()]
 
     # Asking
 
@@ -276,7 +261,9 @@ class Opener(Navigator):
             elif answer.settings == settings:
                 self.open(same)
             else:
-                self._before_closing(partial(self._change_study, same, answer.settings))
+                unless_lost(
+                    self.unsaved, "Go on", partial(self._change_study, same, answer.settings)
+                )
 
         MappingDialog(request, question, sides, partial(self._saw, settings, sides)).ask(answered)
 

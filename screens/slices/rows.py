@@ -55,6 +55,10 @@ class Group(Frozen):
     """What stands for them all, where none is listed."""
 
 
+Subject = Concern | Group
+"""What a line of the list is about."""
+
+
 def groups_of(result: Result, outline: Outline, *, roomy: bool) -> list[Group]:
     """Return the groups that go above the slices, and last the one that goes below."""
     first = [_as_judged(result, entry) for entry in outline.blockers]
@@ -70,12 +74,13 @@ def groups_of(result: Result, outline: Outline, *, roomy: bool) -> list[Group]:
         for ruling in rulings
         if ruling is not result.ruling_on(ruling.criterion.slice) or rests_on_labels(result, ruling)
     ]
-    signed = (r for r in result.rulings if r.accepted and r.criterion.is_built_in)
     listed = {each.source for each in (*first, *worse, *limits)}
     measures = [row for row in result.comparison.operational if row.slice is WHOLE]
     measures += slices_standing_out(result)
     gaps = result.comparison.gaps
-    others = [concern_of(result, ruling) for ruling in signed]
+    others = [
+        concern_of(result, r) for r in result.rulings if r.accepted and r.criterion.is_built_in
+    ]
     if broken:  # beside a broken limit, what bars no pass waits below
         others, worse = others + worse, []
     others += limits
@@ -95,7 +100,7 @@ def groups_of(result: Result, outline: Outline, *, roomy: bool) -> list[Group]:
 
 
 def _as_judged(result: Result, entry: Mention) -> Concern:
-    """A limit on the whole set goes with the row that has its weighting."""
+    """Return the entry as a concern. A limit on the total goes with the row of its weighting."""
     row = entry.row
     if entry.ruling and row is None:
         return concern_of(result, entry.ruling)
@@ -192,7 +197,7 @@ def _remark(fact: Concern, result: Result, causes: Causes) -> str:
 
 def group_lines(
     result: Result, group: Group, causes: Causes, width: int, *, is_open: bool
-) -> Iterator[ListLine[Concern | Group]]:
+) -> Iterator[ListLine[Subject]]:
     """Yield its title, its first facts, and a fold with the rest under it if it `is_open`.
 
     Each fact has its cause beside it or, where that would not fit, on a line of its own.
@@ -206,7 +211,7 @@ def group_lines(
         limit = _limit(ruling) if ruling and fact.source else ""
         return {"_name": _marked_name(fact), "_found": found, "_limit": flat(limit, "muted")}
 
-    def lines(facts: Sequence[Concern]) -> Iterator[ListLine[Concern | Group]]:
+    def lines(facts: Sequence[Concern]) -> Iterator[ListLine[Subject]]:
         for fact in facts:
             line = _marked_name(fact) if fact.is_built_in else table.draw(cells(fact))
             remark = flat(_remark(fact, result, causes), "" if fact.got_worse else "muted")
@@ -233,7 +238,7 @@ def group_lines(
 
 
 def _look(row: Row, ruling: Ruling | None = None) -> tuple[str, str]:
-    """The mark and style, by the limit on this very score or, with none, by its finding."""
+    """Return a mark and a style, by the limit on this score or, with none, by its finding."""
     if ruling and not (ruling.waived and is_drop(row)):
         return _ruling_look(ruling)
     if row.suspect:
@@ -260,7 +265,7 @@ def _word(row: Row, ruling: Ruling | None) -> str:
 
 
 def _name(row: Row) -> Text:
-    """Without its axis, which a heading gives."""
+    """Return the slice's name without its axis, which a heading gives."""
     piece = row.slice
     if not piece.parts:
         return flat(f"↳ {row.mix}" if row.mix else piece.name, "bold")
@@ -321,7 +326,7 @@ def forest_table(result: Result, rows: Sequence[Row], width: int) -> Tabulated[R
 
 
 def _axis(scale: Scale, width: int) -> str:
-    """A 0 above the zero line, and the scale's ends where they fit beside it."""
+    """Return the plot's heading: a 0 above the zero line, and the scale's ends if they fit."""
     before = scale.cell(0, width)
     after = width - before - 1
     low, high = text.signed_points(scale.low), text.signed_points(scale.high)

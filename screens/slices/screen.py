@@ -16,18 +16,19 @@ from requal_tui.result import Result
 from requal_tui.triage.concerns import Concern, by_axis, own_ruling
 from requal_tui.triage.finder import other_facets, sliced_by
 
-from ..dialogs.dialog import Choice, Picker, Sections, headed, tell
+from ..dialogs import Choice, Picker, Sections, headed, tell
 from ..gate.signing import sign
 from ..jobs import Later, in_thread, job, toast
 from ..session import ItemSet, Selection
 from ..theme import SHORT, TALL, flat, stacked
 from ..view import ListScreen, Possible, cycled, keys
 from ..widgets.frame import NextSteps, doubt_lines
-from ..widgets.lists import ListLine, fixed, rule
+from ..widgets.lists import BLANK, ListLine, fixed, rule
 from . import words
 from .rows import (
     Causes,
     Group,
+    Subject,
     concern_name,
     forest_table,
     grid_table,
@@ -41,7 +42,6 @@ PREVIEW_FROM = 120
 """From this width, the right third describes the chosen row."""
 FRAME = 5
 """The lines of the header, the answer, the next steps and the footer."""
-Subject = Concern | Group
 
 
 class Showing(Frozen):
@@ -57,7 +57,6 @@ class Showing(Frozen):
 
 class SlicesScreen(ListScreen[Subject]):
     HELP = words.HELP
-    CSS_PATH = "screen.tcss"
     BINDINGS = keys(
         ("enter", "open", "", "Read the row's items"),
         ("right", "requirement(1)", "Requirement", "Next requirement"),
@@ -98,7 +97,7 @@ class SlicesScreen(ListScreen[Subject]):
         if self._has_results and self.showing.requirement in self.session.requirements:
             self._change(axis=None, explored=None, is_grid=bool(result and self.showing.is_grid))
         else:
-            self._show(self.selection)
+            self._show_selection()
             if any(group.facts for group in self._groups[:-1]):
                 self.list.move_to(0)
             elif result and self.selection.slice is WHOLE:  # the total that the gate judged
@@ -107,9 +106,10 @@ class SlicesScreen(ListScreen[Subject]):
 
     def selection_changed(self) -> None:
         if replace(self.selection, criterion=None) != replace(self._chosen(), criterion=None):
-            self._show(self.selection)
+            self._show_selection()
 
-    def _show(self, wanted: Selection) -> None:
+    def _show_selection(self) -> None:
+        wanted = self.selection
         axis = self.showing.axis if self.showing.axis == wanted.slice.axis else None
         self._change(requirement=wanted.requirement, axis=axis, explored=None)
         self.go_to((wanted.slice, None))
@@ -122,7 +122,7 @@ class SlicesScreen(ListScreen[Subject]):
 
     @property
     def _result(self) -> Result | None:
-        """Whose slices are listed."""
+        """The result whose slices are listed."""
         return self.showing.explored or self.session.result
 
     def draw(self) -> None:
@@ -147,9 +147,9 @@ class SlicesScreen(ListScreen[Subject]):
         said = words.summary(session, width + 1, max(height // 5, spare // 2), has_rows=has_rows)
         self.summary.text = words.EXPLORING if showing.explored else said
         spare -= self.summary.text.plain.count("\n")
-        blank: list[ListLine[Subject]] = []
+        blank = []
         if is_plain and spare >= len(parts) + (0 if preview else 3):
-            blank, spare = [fixed(Text())], spare - len(parts)
+            blank, spare = [BLANK], spare - len(parts)
         self._is_roomy = has_preview or spare >= 8
         self.set_class(has_preview, "-preview")
         self.detail.styles.width = preview or None
@@ -158,7 +158,7 @@ class SlicesScreen(ListScreen[Subject]):
         self.show(rows[len(blank) :] if height >= TALL else rows, heading)
 
     def _slice_lines(self, width: int) -> tuple[list[ListLine[Subject]], Text | None]:
-        """The whole set and then each axis, and a heading if that is to stay in view."""
+        """Return the lines of the whole set and each axis, and any heading that stays in view."""
         showing, result, names = self.showing, self._result, self.session.requirements
         requirement = OVERALL if showing.is_grid else showing.requirement
         every = result.comparison.rows if result else self.session.baseline.rows
@@ -224,7 +224,7 @@ class SlicesScreen(ListScreen[Subject]):
 
     @job
     async def on_virtual_list_moved(self) -> None:
-        """Causes are remembered, so the key for the next requirement finds this one ready."""
+        """Find this slice's cause for the next requirement, so that it is ready for that key."""
         result, source, names = self._result, self._fact.source, self.session.requirements
         if result and source and self.showing.requirement in names:
             ahead = source.slice, cycled(names, self.showing.requirement)
@@ -282,7 +282,7 @@ class SlicesScreen(ListScreen[Subject]):
         self.shell.drill_down("pairs", chosen)
 
     def action_plan(self) -> None:
-        """On the chosen limit if it is undecided, and else on the first that is."""
+        """Open the Planner on the chosen limit if it is undecided, or on the first that is."""
         result, chosen = self.session.result, self._chosen()
         criterion: str | None = chosen.slice.key  # with no gate, on this slice's change
         if result and result.judgement:
@@ -296,7 +296,7 @@ class SlicesScreen(ListScreen[Subject]):
     action_sign = sign
 
     def _change_table(self, **chosen: object) -> None:
-        """The cursor goes to its slice in the table, so that Enter opens what is shown there."""
+        """Redraw, with the cursor on its slice in the table, so that Enter opens what is shown."""
         source, line = self._fact.source, self.list.current
         self._change(**chosen)
         if not (line and isinstance(line.key, tuple)):

@@ -17,7 +17,7 @@ from requal_tui.report.wording.sentences import bill_sentences, measure_sentence
 from requal_tui.result import AnyRow, Result
 from requal_tui.triage.concerns import Concern, moved_beside
 
-from ..dialogs.dialog import Sections
+from ..dialogs import Sections
 from ..session import Session
 from ..theme import flat, stacked
 from ..widgets.frame import doubt_lines, first_lines
@@ -45,7 +45,7 @@ EXPLORING = Text.assemble(
     ("Exploring.", "bold"), " These slices have no limits, and never change the verdict."
 )
 _STEP_KEYS = {
-    Purpose.ANSWER: ("!", "check the reading"),
+    Purpose.ANSWER: ("exclamation_mark", "check the reading"),
     Purpose.LABEL: ("v", "label pairs"),
     Purpose.RERUN: ("ctrl+r", "reload"),
 }
@@ -85,7 +85,7 @@ def summary(session: Session, width: int, room: int, *, has_rows: bool) -> Text:
         return first_lines(flat(lead, "bold") + about, room, width)
     said = [] if has_rows else outline.answers.get(WORSE, [])
     if not (has_rows or outline.blockers):
-        said = said + outline.answers.get(WHY, [])
+        said += outline.answers.get(WHY, [])
     return answer(session, outline, width, room, said)
 
 
@@ -114,7 +114,7 @@ def steps(session: Session, fact: Concern, width: int) -> dict[str, str]:
     if Purpose.ROLL_OUT in advised:
         keys["5"] = "what can move"
     if session.other_candidates and outline.blockers and not session.lineup:
-        keys["]"] = f"try {text.one_line(session.other_candidates[0], 12)}"
+        keys["right_square_bracket"] = f"try {text.one_line(session.other_candidates[0], 12)}"
     if session.study and Purpose.SET_LIMITS in advised:
         keys["1"] = "amend"
     has_room = 2 * len("".join(keys.values())) < width - 10

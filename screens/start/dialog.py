@@ -15,7 +15,7 @@ from requal_tui.frozen import replace
 from requal_tui.runs import Survey, survey
 from requal_tui.text import one_line
 
-from ..dialogs.dialog import Choice, Dialog, Picker, Prompt
+from ..dialogs import Choice, Dialog, Picker, Prompt
 from ..jobs import ignore, in_thread, job
 from ..session import Question, Request, Way
 from ..theme import cell, plain, stacked

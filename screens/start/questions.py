@@ -30,7 +30,7 @@ from requal_tui.study.scaffold import NothingToScoreError, extractions_for
 from requal_tui.text import capital, listed
 from requal_tui.typed_numbers import Sort, read_share
 
-from ..dialogs.dialog import Choice
+from ..dialogs import Choice
 from ..session import Question, Request, Way
 
 FIRST_ROLES = ("id", "input", "output", "expected", "passed", "score", "latency_ms", "latency_s")
@@ -66,21 +66,19 @@ def ways_on(settings: Settings, *, seen: bool) -> Question:
 
 def from_hints(hints: Iterable[Hint]) -> list[Way]:
     """Return an answer for each distinct hint, which takes it."""
+    return [*map(_taking, dict.fromkeys(hints))]
 
-    def taken(hint: Hint, request: Request) -> Request:
-        return replace(request, target=with_hint(request.settings, hint))
 
-    def answer(hint: Hint) -> Way:
-        label, about = hint.said, "The files are read again with this setting."
-        if all(flag == "--check" for flag, _ in hint.options):  # their rules would fill the line
-            names = (rule.partition("=")[0] for _, rule in hint.options)
-            label, about = f"judge {listed(names)}", f"The files are read again with {label}."
-        if all(flag == "--by" for flag, _ in hint.options):  # the last is the new one
-            label, about = f"Slice by {hint.options[-1][1]} too", "Its slices are then judged."
-        label = f"If {hint.when} → {label}" if hint.when else label
-        return Way(label, about, partial(taken, hint), hint=hint)
-
-    return [*map(answer, dict.fromkeys(hints))]
+def _taking(hint: Hint) -> Way:
+    label, about = hint.said, "The files are read again with this setting."
+    flags = {flag for flag, _ in hint.options}
+    if flags == {"--check"}:  # their rules would fill the line
+        names = (rule.partition("=")[0] for _, rule in hint.options)
+        label, about = f"judge {listed(names)}", f"The files are read again with {label}."
+    if flags == {"--by"}:  # the last is the new one
+        label, about = f"Slice by {hint.options[-1][1]} too", "Its slices are then judged."
+    label = f"If {hint.when} → {label}" if hint.when else label
+    return Way(label, about, lambda r: replace(r, target=with_hint(r.settings, hint)), hint=hint)
 
 
 def question_of(error: RequalError, settings: Settings) -> Question:
@@ -129,7 +127,7 @@ def output_question(baseline: Baseline, settings: Settings) -> Question | None:
 
 
 def _in_use(model: str, request: Request) -> Request:
-    """A lone file stands for all of its other models."""
+    """Make this model the incumbent. A lone file then stands for all of its other models."""
     settings = request.settings
     file = settings.runs[INCUMBENT]
     runs = {**settings.runs, INCUMBENT: f"{file}::{model}"}
@@ -224,7 +222,7 @@ def _changed(request: Request, **changes: Any) -> Request:
 
 
 def with_requirement(request: Request, way: str | dict[str, Any]) -> Request:
-    """`way` is a requirement's table, a file of them, a pattern for the answer, or a choice."""
+    """Return the request with a requirement: a table, a file of them, a pattern or a choice."""
     tables = request.settings.requirements
     if way in ("", LEARNED):
         tables = RequirementTables()
@@ -249,7 +247,10 @@ def _with(key: str, request: Request, written: str) -> Request:
 
 
 def _with_role(role: str, request: Request, path: str, found: Mapping[str, str] = {}) -> Request:
-    """`found` has the roles as they are. Some names mean a result only in a run with no output."""
+    """Give a field a role. `found` has the roles as they are.
+
+    Some names mean a result only in a run with no output, so naming the output pins the result.
+    """
     reading = request.settings.reading
     if role == "output" and role not in found and found.get("passed", path) != path:
         reading = with_role(reading, "passed", found["passed"])
@@ -257,7 +258,7 @@ def _with_role(role: str, request: Request, path: str, found: Mapping[str, str] 
 
 
 def _with_grade(request: Request, path: str) -> Request:
-    """Choosing a field again takes it off."""
+    """Judge this field too or, if it is judged already, stop judging it."""
     is_judged = CHECK + path in request.settings.reading.columns
     return _with_role(CHECK + path, request, AUTOMATIC if is_judged else path)
 

@@ -21,7 +21,7 @@ from requal_tui.errors import RequalError
 from requal_tui.frozen import Frozen, replace
 from requal_tui.text import one_line
 
-from ..dialogs.dialog import Choice, Picker, Prompt
+from ..dialogs import Choice, Picker, Prompt
 from ..jobs import cancel_job, in_thread, job
 from ..theme import cell, plain
 from ..widgets.frame import Footer, Words
@@ -78,7 +78,7 @@ then give a verdict. A sample opens as a scratch copy, which is thrown away when
         target: Path | Settings
 
     def compose(self) -> ComposeResult:
-        self._list = VirtualList[StartRow](self._line, lambda offer: bool(offer.take))
+        self._list = VirtualList[StartRow](self._line, lambda offer: offer.take)
         self._failure, self._question = Words(id="problem"), Words(id="question")
         name = Static("[b $primary]requal[/]  Can a new model replace the old?", id="name")
         yield Vertical(name, self._failure, self._question, self._list, id="welcome")

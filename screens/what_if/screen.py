@@ -8,7 +8,7 @@ from requal_tui import text
 from requal_tui.report.plot import Scale, interval_plot
 from requal_tui.triage.what_if import Part, Scenario, Shares, WhatIf, mixable_axes
 
-from ..dialogs.dialog import Prompt
+from ..dialogs import Prompt
 from ..jobs import in_thread, job
 from ..theme import flat, stacked
 from ..view import ListScreen, Possible, cycled, keys
@@ -31,7 +31,6 @@ The total's interval widens when a few items carry a large share: weighting adds
 
 Nothing here is saved or changes a verdict. To gate on a mix, name it before the freeze.
 """
-    CSS_PATH = "screen.tcss"
     BINDINGS = keys(
         ("right", "nudge(0.01)", "Share"),
         ("left", "nudge(-0.01)"),
@@ -124,7 +123,7 @@ Nothing here is saved or changes a verdict. To gate on a mix, name it before the
 
 
 def _cells(part: Part) -> Cells:
-    """The titles of the columns that move are padded, so that the table holds still."""
+    """Return a row. The titles of the columns that move are padded, to hold the table still."""
     return {
         "slice": part.slice.name,
         "n": f"{part.n:,}",

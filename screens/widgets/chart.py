@@ -75,7 +75,7 @@ class ChartView(Widget):
         return stacked(*lines, self._labels(marks, chart.end))
 
     def _labels(self, marks: Mapping[int, str], end: str) -> Text:
-        """Each under its mark, or as far to the left as the one after it pushes it."""
+        """Return the labels, each under its mark or pushed to the left by the next."""
         line = ""
         for column, name in sorted(marks.items(), reverse=True):
             after = self.size.width - MARGIN - column - (len(name) + 1) // 2

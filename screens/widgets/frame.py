@@ -7,7 +7,7 @@ from typing import Any
 from rich import get_console
 from rich.cells import cell_len
 from rich.text import Text
-from textual.binding import ActiveBinding, Binding
+from textual.binding import Binding
 from textual.geometry import Size
 from textual.reactive import reactive
 from textual.screen import Screen
@@ -62,7 +62,7 @@ class Excerpt(Widget):
 
 
 def _verdict(session: Session, route: Route) -> tuple[Text, Text]:
-    """The verdict's word alone, and the verdict with all that must stand beside it."""
+    """Return the verdict's word alone, and the verdict with all that must stand beside it."""
     from requal_tui.report.wording.sentences import verdict_word
 
     found, result = session.outline, session.result
@@ -81,7 +81,7 @@ def _verdict(session: Session, route: Route) -> tuple[Text, Text]:
 
 
 def _subject(session: Session, route: Route, room: int) -> str:
-    """The study and its models. The study's name is cut first."""
+    """Return the study's name and its models. Where room is short, the name is cut first."""
     result, study = session.result, session.study
     name = session.settings.name or (study.folder.absolute().name if study else "")
     if not result:
@@ -146,13 +146,13 @@ def banner(session: Session, size: Size) -> Text:
     lines = [flat(standing, "open") + f" {words}" for standing, words in doubt_lines(session)]
     if not lines:
         return Text()
-    whole = stacked(*lines) + pressing("!", (" Press ! to settle it.", "muted"))
+    whole = stacked(*lines) + pressing("exclamation_mark", (" Press ! to settle it.", "muted"))
     if len(wrap(whole, width)) <= room:
         return whole
     for line in lines:
         line.truncate(width, overflow="ellipsis")
     more = f"Press ! to read the {counted(len(lines), 'doubt')} in full."
-    return stacked(*lines[: room - 1], pressing("!", (more[:width], "muted")))
+    return stacked(*lines[: room - 1], pressing("exclamation_mark", (more[:width], "muted")))
 
 
 @cache
@@ -163,16 +163,15 @@ def described_bindings(kind: type) -> list[Binding]:
     return [binding for binding in Binding.make_bindings(declared) if binding.description]
 
 
-def working_keys(screen: Screen[Any]) -> list[ActiveBinding]:
+def working_keys(screen: Screen[Any]) -> list[Binding]:
     """Return one key for each action that can be taken now: the screen's, then the app's."""
-    active = screen.active_bindings
-    by_action: dict[str, ActiveBinding] = {}
+    active = {key.binding for key in screen.active_bindings.values()}
+    by_action: dict[str, Binding] = {}
     for node in (screen.focused or screen).ancestors_with_self:
         for binding in described_bindings(type(node)):
-            key = active.get(binding.key)
-            if key and key.binding == binding:
-                by_action.setdefault(binding.action, key)
-    return list(by_action.values())
+            if binding in active:
+                by_action.setdefault(binding.action, binding)
+    return [*by_action.values()]
 
 
 class Footer(Widget):
@@ -185,7 +184,7 @@ class Footer(Widget):
 
     def render(self) -> Text:
         shown = {}
-        for _, binding, *_ in working_keys(self.screen):
+        for binding in working_keys(self.screen):
             if binding.show:
                 name = self.app.get_key_display(binding)
                 shown[binding.key] = pressing(binding.key, (name, "key"), f" {binding.description}")
@@ -206,7 +205,7 @@ class NextSteps(Widget):
     def render(self) -> Text:
         parts, gap = [flat("Next", "muted")], Text("   ")
         for key, does in self.steps.items():
-            shown = key.replace("enter", "⏎").replace("ctrl+", "^")
+            shown = self.app.get_key_display(Binding(key, ""))
             parts.append(pressing(key, (shown, "key"), f" {does}"))
         if gap.join(parts).cell_len > self.size.width:
             parts, gap = parts[1:], Text("  ")

@@ -58,7 +58,7 @@ class VirtualList(ScrollView, Generic[T], can_focus=True, inherit_bindings=False
             return isinstance(message, VirtualList.Moved)
 
     def __init__(
-        self, draw: Callable[[T, int], Text], selectable: Callable[[T], bool] = bool
+        self, draw: Callable[[T, int], Text], selectable: Callable[[T], object] = bool
     ) -> None:
         super().__init__()
         self.cursor = 0
@@ -66,7 +66,7 @@ class VirtualList(ScrollView, Generic[T], can_focus=True, inherit_bindings=False
         self._draw, self._selectable = draw, selectable
 
     def show_rows(self, rows: Sequence[T], cursor: int = 0) -> None:
-        """The sequence may make each row when it is asked for."""
+        """Replace the rows. The sequence may make each one only when it is asked for."""
         self.rows, self.cursor = rows, 0
         self.virtual_size = Size(0, len(rows))
         self.move_to(cursor)
@@ -142,9 +142,12 @@ def fixed(drawn: Text, subject: T | None = None, key: object = None) -> ListLine
     return ListLine(drawn.copy, subject, key)
 
 
+BLANK: ListLine[Any] = fixed(Text())
+
+
 def rule(title: str, aside: str, width: int) -> ListLine[Any]:
     """Return a title at the left of a rule, with `aside` at its right if that fits."""
-    left, right = flat(title, "bold") + " ", Text(" " if aside else "") + flat(aside, "muted")
+    left, right = flat(f"{title} ", "bold"), flat(aside and f" {aside}", "muted")
     if left.cell_len + right.cell_len >= width:
         right = Text()
     dashes = "─" * (width - left.cell_len - right.cell_len)

@@ -171,13 +171,13 @@ class User:
 
 
 class Preloaded(RequalApp):
-    """Opens on its `session`, without reading the files again."""
+    """Opens on the session that is `ready`, without reading the files again."""
 
     CSS_PATH = Path(app_module.__file__).with_name("app.tcss")
 
     def on_start_screen_ready(self, message):
         message.prevent_default()
-        self._loaded(None, self.session)
+        self._loaded(None, self.ready)
 
 
 @asynccontextmanager
@@ -186,7 +186,7 @@ async def opened(target, *, view=None, selection=None, size=(80, 24), **how):
     if isinstance(target, Session):
         place = target.study.folder if target.study else target.settings
         app = Preloaded(Request(place, **how))
-        app.session = target
+        app.ready = target
     else:
         app = RequalApp(None if target is None else Request(target, **how))
     app.animation_level = "none"

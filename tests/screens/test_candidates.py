@@ -54,3 +54,11 @@ async def test_a_qualified_pass_is_amber_over_the_table_and_in_its_row(tmp_path)
         assert user.line("A thrifty").endswith("✓ PASS")
         await user.press("down", "down")
         assert user.prose.count("without evidence on de") == 1
+
+
+async def test_the_grid_is_headed_by_letters_where_a_name_would_be_cut(tmp_path):
+    runs = {f"model-of-2027-{name}": rows for name, rows in usual().items() if name != "old"}
+    old, *new = map(str, saved(tmp_path, {"old": usual()["old"], **runs}))
+    async with opened(Settings({"incumbent": old, **named(new)})) as user:
+        assert user.line("slice ‹1/3›").split("›")[1].split() == ["A", "B", "C"]
+        assert user.line("▌A model-of-2027")

@@ -188,6 +188,19 @@ async def test_notes_without_a_study_say_so_and_are_carried_into_one(tmp_path, m
     assert notebook.tag_on(OnItem("i0")) == "bad label"
 
 
+async def test_an_export_never_replaces_the_labels(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    settings = written(tmp_path, [{"passed": True}] * 3, [{"passed": False}] * 3)
+    labels, table = tmp_path / "labels.csv", "id,incumbent,candidate\ni0,1,0\n"
+    labels.write_text(table)
+    async with opened(settings, view="pairs", labels=labels) as user:
+        await user.press("E")
+        await user.type("labels.csv")
+        await user.press("enter", "enter")
+        assert "labels.csv" in user.text and "Enter again" not in user.prose
+    assert labels.read_text() == table
+
+
 def test_a_fault_far_down_a_long_answer_is_quoted_beside_its_reason():
     output = "Some reasoning.\n" * 50 + "So: [Yes]"
     new = Answer(0, output, faults=(Fault(("correct",), "wrong"),), span=(805, 808))

@@ -15,10 +15,10 @@ from textual.widgets import Button, Input, Static
 from requal_tui.frozen import Frozen
 from requal_tui.text import fold, one_line
 
-from ..jobs import OrderlyApp, ignore, in_thread, job
-from ..theme import cell, plain, size_classes
-from ..widgets.frame import Words
-from ..widgets.lists import VirtualList
+from .jobs import OrderlyApp, ignore, in_thread, job
+from .theme import cell, plain, size_classes
+from .widgets.frame import Words
+from .widgets.lists import VirtualList
 
 T = TypeVar("T")
 TALLEST = 20
@@ -78,13 +78,20 @@ class YesOrNo(Dialog[bool]):
     ]
 
     def __init__(self, title: str, about: str, yes: str, no: str = "Stay") -> None:
-        answers = Horizontal(
-            Button(yes, id="yes", compact=True), Button(no, id="no", compact=True), id="answers"
-        )
+        answers = Horizontal(Button(yes, id="yes"), Button(no, id="no"), id="answers")
         super().__init__(title, "y yes · n or Esc no", Static(plain(about)), answers)
 
     def on_button_pressed(self, message: Button.Pressed) -> None:
         self.close(message.button.id == "yes" or None)
+
+
+def unless_lost(lost: Sequence[str], verb: str, then: Callable[[], object], why: str = "") -> None:
+    """Call `then`, but ask first if any work would be `lost`."""
+    if lost:
+        about = f"{why}\nYou would lose {' and '.join(lost)}.".strip()
+        YesOrNo(f"{verb} and lose your work?", about, verb).ask(lambda _: then())
+    else:
+        then()
 
 
 class Page(Dialog[None]):
@@ -132,7 +139,7 @@ class Picker(Dialog[T]):
         self, title: str, choices: Iterable[Choice[T]], hint: str = "Type to search"
     ) -> None:
         self.choices = [*choices]
-        self._entry = Input(placeholder=hint, compact=True, select_on_focus=False)
+        self._entry = Input(placeholder=hint, select_on_focus=False)
         self._list = VirtualList(self._line)
         self._list.can_focus = False
         super().__init__(title, self.KEYS, self._entry, self._list)
@@ -183,7 +190,7 @@ class Prompt(Dialog[Any]):
         read: Callable[[str], object] = str,
         label: str = "",
     ) -> None:
-        entry = Input(one_line(value), compact=True)
+        entry = Input(one_line(value))
         super().__init__(title, "Enter confirms · Esc cancels", Static(plain(about)), entry)
         self._read, self._label = read, label
 

@@ -1,1 +1,0 @@
-"""Dialogs that several screens use. Both modules are its front."""
