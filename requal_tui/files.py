@@ -54,7 +54,7 @@ def faulty_line(pieces: Iterable[bytes], encoding: str) -> int | None:
 
 
 def require_regular(path: Path, name: Path | str) -> None:
-    """Refuse a pipe or a device, which may never end and cannot be read twice."""
+    """Raise BadInputError for a pipe or a device, which may never end and cannot be read twice."""
     if path.exists() and not path.is_file():
         raise BadInputError(f"{name}: not a regular file; save it to one first")
 

@@ -108,6 +108,7 @@ def python_value(text: str) -> Any:
 
 
 def _value(node: ast.expr | None, room: int) -> Any:
+    """Return the value of a literal, nested at most `room` deep. Raises ValueError for others."""
     if node is None or room < 0:
         raise ValueError
     room -= 1

@@ -29,7 +29,7 @@ from requal_tui.comparison import (
     rules_out,
 )
 from requal_tui.config import LABELS_FILE, Gate, Looks, Settings
-from requal_tui.doubts import Doubt, unresolved
+from requal_tui.doubts import Doubt, notes, unresolved
 from requal_tui.errors import Exit
 from requal_tui.frozen import Frozen, replace
 from requal_tui.grouping import grouped
@@ -106,7 +106,7 @@ class Result:
     @property
     def notes(self) -> tuple[str, ...]:
         """They go into reports, so they quote no id, input or output."""
-        return (*self.remarks, *self.comparison.notes)
+        return (*self.remarks, *notes(self.comparison.doubts))
 
     @cached_property
     def reviewed(self) -> Reviewed | None:
@@ -373,13 +373,15 @@ class Result:
         return next(iter(self._rulings.get((piece, requirement, True), ())), None)
 
     def _rulings_on(self, row: AnyRow) -> Sequence[Ruling]:
-        """The whole set's go with the row that has the weighting they were judged on."""
+        """Return the rulings on a row. The whole set's go with the row that has their weighting."""
         if isinstance(row, Row) and row.slice is WHOLE and row.mix != self.comparison.weights.name:
             return ()
         return self._rulings.get((row.slice, row.metric, isinstance(row, Row)), ())
 
     def _rulings_on_twins(self, row: AnyRow) -> Iterator[Ruling]:
-        """A requirement that applies in one slice alone has the same items as on the whole set."""
+        """Yield the rulings on other rows with the very same items, as where a requirement applies
+        in one slice alone.
+        """
         if not isinstance(row, Row) or row.mix:
             return
         pieces = self.comparison.baseline.slicing.slices if row.slice is WHOLE else [WHOLE]

@@ -50,6 +50,7 @@ class Since(Frozen):
     """With the previous attempt in the incumbent's place, on the items that both have."""
 
     def those(self, progression: Progression) -> list[Moved]:
+        """Return the criteria that moved in this way."""
         return [each for each in self.moved if each.progression is progression]
 
 
@@ -92,7 +93,9 @@ def criteria_since(
 
 
 def _proved(judgement: Judgement, unruled: list[Criterion]) -> set[str]:
-    """Those that pass with any gaps at their worst: leaving out what failed is no mend."""
+    """Return the names of the criteria that pass with any gaps at their worst, since leaving out
+    what failed is no mend.
+    """
     passed = [ruling.criterion for ruling in judgement.rulings if ruling.passed]
     if judgement.verdicts[COMPLETENESS] is not Verdict.PASS:
         passed, unruled = [], unruled + [c for c in passed if c.is_test]
@@ -130,7 +133,7 @@ def since_run(
 
 
 def _unpaired_rows(this: Comparison, that: Comparison) -> tuple[Row, ...]:
-    """Each run on its own items, at its weights. None unless the two have the same slices."""
+    """Return the rows of two runs, each on its own items and weights; none if the slices differ."""
     slices, rows = this.baseline.slicing.slices, list[Row]()
     if slices == that.baseline.slicing.slices:
         for name in this.rubric.names:
@@ -142,7 +145,7 @@ def _unpaired_rows(this: Comparison, that: Comparison) -> tuple[Row, ...]:
 def _regressions_since(
     this: Comparison, that: Comparison, between: Sequence[Row]
 ) -> Iterator[Moved]:
-    """One is fixed if no drop is left, or if it clearly rose and shows no sign of one."""
+    """Yield what became of each regression that either run has."""
     names = (OVERALL, *this.rubric.distinct_parts)
     now, before, worst, gains = (
         {(row.slice, row.requirement): row for row in rows if row.requirement in names}
@@ -161,6 +164,7 @@ def _regressions_since(
 
 
 def _is_mended(row: Row | None, gain: Row | None) -> bool:
+    """Return whether no drop is left in a row, or it clearly rose and shows no sign of one."""
     if row is None or row.delta is None or row.fell or row.suspect:
         return False
     return row.change >= 0 or bool(gain and gain.delta and (gain.delta.low or 0) > 0)

@@ -1,6 +1,7 @@
 """The one way to print a number, a score, or text that came from a file."""
 
 import re
+import sys
 import unicodedata
 from collections.abc import Callable, Iterable
 from typing import Protocol
@@ -22,11 +23,10 @@ def inert(raw: str) -> str:
     return CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), raw)
 
 
-def one_line(raw: str, width: int | None = None) -> str:
+def one_line(raw: str, width: int = sys.maxsize) -> str:
     """Return inert text on a single line, cut to `width` characters."""
-    head = raw if width is None else raw[: width + 1]
-    line = inert(head).replace("\n", "\\n").replace("\t", "\\t")
-    return line if width is None or len(line) <= width else line[: width - 1] + "…"
+    line = inert(raw[: width + 1]).replace("\n", "\\n").replace("\t", "\\t")
+    return line if len(line) <= width else line[: width - 1] + "…"
 
 
 def fold(name: str) -> str:

@@ -191,7 +191,7 @@ def read_count(typed: str, most: int = LARGEST_COUNT) -> int:
 def _split(
     typed: str, example: str, units: tuple[str, ...] = (), *, signed: bool = False
 ) -> tuple[float, str]:
-    """The number, in which a comma is a decimal point, and its unit or ""."""
+    """Return the number, in which a comma is a decimal point, and its unit or ""."""
     written = typed.strip().lower().replace(text.MINUS, "-")
     found = _NUMBER.fullmatch(written) if len(written) <= _LONGEST else None
     if not found or found[2] not in ("", *units) or (written.startswith("-") and not signed):
@@ -200,7 +200,7 @@ def _split(
 
 
 def _ungrouped(typed: str) -> str:
-    """Without the separators of thousands."""
+    """Return the text without any separators of thousands."""
     written = typed.strip().lower()
     return re.sub("[,_ ]", "", written) if _THOUSANDS.match(written) else written
 

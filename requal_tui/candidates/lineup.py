@@ -24,7 +24,6 @@ from requal_tui.comparison import (
     Row,
     Slice,
     Tally,
-    excess_errors,
     latency_metric,
     may_lack_a_price,
 )
@@ -112,7 +111,7 @@ class Candidate:
             return Bar.NOT_SCORED
         lacking = (*UNANSWERED, "different_item", "incumbent_unscored")
         missing = sum(g.n for g in comparison.gaps if g.slice is WHOLE and g.kind in lacking)
-        missing += max(0, int(excess_errors(*comparison.sides).sum()))  # the incumbent's
+        missing += max(0, int(comparison.excess_errors.sum()))  # the incumbent's
         is_short = missing >= MOST_GAPS * int(comparison.in_old.sum())
         if is_short or comparison.weights.problem or comparison.rows[0].delta is None:
             return Bar.MISSING_ITEMS

@@ -47,7 +47,7 @@ from requal_tui.comparison.findings import (
     settling,
     shows_signs,
 )
-from requal_tui.comparison.gaps import UNANSWERED, described, excess_errors
+from requal_tui.comparison.gaps import UNANSWERED, described
 from requal_tui.comparison.item_table import FEW_VALUES, LABELS, USUAL_SPLITS
 from requal_tui.comparison.outcomes import AVOIDED, Outcomes, positions, price_of, token_cost
 from requal_tui.comparison.pairing import (
@@ -205,7 +205,6 @@ __all__ = [
     "doubled",
     "doubts_of",
     "estimates",
-    "excess_errors",
     "findings_among",
     "folded",
     "grade",

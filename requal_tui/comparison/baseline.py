@@ -1,8 +1,7 @@
 """The items and the incumbent's results: all that can be known before the candidate is opened."""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property, reduce
-from operator import or_
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -101,11 +100,13 @@ class Baseline(Frozen):
 
         Weights leave them at their own share, or more errors would only weigh less each.
         """
-        none = self.scope & False
+        is_blank = self.scope & False
         if self.unanswered is None:
-            return none
-        blanks = (f.values(self.items).is_null() for axis in self.all_axes for f in axis.facets)
-        return self.scope & self.unanswered & reduce(or_, blanks, none)
+            return is_blank
+        for axis in self.all_axes:
+            for facet in axis.facets:
+                is_blank |= facet.values(self.items).is_null()
+        return self.scope & self.unanswered & is_blank
 
     @property
     def hidden(self) -> pl.Series:

@@ -9,7 +9,6 @@ from requal_tui import text
 from requal_tui.comparison.baseline import Baseline
 from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.fields.evidence import are_equal
-from requal_tui.comparison.gaps import excess_errors
 from requal_tui.comparison.item_table import INCUMBENT_LACKS
 from requal_tui.comparison.outcomes import Outcomes, price_of
 from requal_tui.comparison.pairing import repeat_doubts, unversioned, window_doubts
@@ -74,6 +73,7 @@ def doubts_about(comparison: Comparison) -> Iterator[Doubt]:
 
 
 def _one_sided_checks(rubric: Rubric, old: Run, new: Run) -> Iterator[Doubt]:
+    """Yield a doubt for the checks that either run has no result for."""
     olds, news = ({c for c in run.checks if run.frame[CHECK + c].count()} for run in (old, new))
     named = {*old.checks, *new.checks} - {OVERALL, *(each.name for each in rubric.declared)}
     lacking = {
@@ -107,6 +107,7 @@ def unjudged_result(rubric: Rubric, run: Run, requests: pl.DataFrame) -> Iterato
 
 
 def _one_sided_measures(old: Outcomes, new: Outcomes) -> Iterator[Doubt]:
+    """Yield a doubt for each of refusals, latency and cost that only the candidate records."""
     if not old.records(REFUSALS) and new.values(REFUSALS).sum():
         yield blocks(
             "one_sided_measure",
@@ -124,7 +125,9 @@ def _one_sided_measures(old: Outcomes, new: Outcomes) -> Iterator[Doubt]:
 
 
 def _lost_calls(rubric: Rubric, old: Run, new: Run) -> Iterator[Doubt]:
-    """A column of calls that is never filled would meet any rule against a call."""
+    """Yield a doubt if the candidate's column of tool calls is never filled, since that would meet
+    any rule against a call.
+    """
     is_lost = "tool_calls" in new.frame and not new.frame["tool_calls"].count()
     is_ruled = any(each.sees_calls and not each.reads_item for each in rubric.declared)
     was_usual = 2 * old.column("tool_calls").count() > old.frame.height
@@ -135,7 +138,7 @@ def _lost_calls(rubric: Rubric, old: Run, new: Run) -> Iterator[Doubt]:
 
 
 def _never_met(rubric: Rubric, *sides: Outcomes) -> Iterator[Doubt]:
-    """Nothing against nothing shows no drop, however bad the candidate is."""
+    """Yield a doubt if neither run ever meets a requirement, which then cannot show a drop."""
     unmet = [n for n in rubric.names if not any(side.values(RESULT + n).sum() for side in sides)]
     if unmet:
         parts = [name for name in unmet if name != OVERALL]
@@ -147,7 +150,9 @@ def _never_met(rubric: Rubric, *sides: Outcomes) -> Iterator[Doubt]:
 
 
 def _only_passes(*sides: Outcomes) -> Iterator[Doubt]:
-    """Where passes are ticked and failures left blank, any two runs both score 100%."""
+    """Yield a doubt where passes are ticked and failures left blank, since any two such runs both
+    score 100%.
+    """
     names = []
     for result in set(sides[0].run.results) & set(sides[1].run.results):
         marks = pl.concat(side.run.frame[result].gather(side.answered["row"]) for side in sides)
@@ -169,7 +174,9 @@ def _only_passes(*sides: Outcomes) -> Iterator[Doubt]:
 
 
 def _key_as_result(old: Outcomes, new: Outcomes) -> Iterator[Doubt]:
-    """A `label` that says correct or wrong, and says the same in both runs, is an answer key."""
+    """Yield a question if the result is a `label` that says the same in both runs, since it may be
+    the answer key.
+    """
     name, results = old.run.origins.get("score", ""), old.values(OVERALL_RESULT)
     if bare(name) != "label" or {"passed", "score"} & old.run.mapped or results.n_unique() < 2:
         return
@@ -280,9 +287,12 @@ def doubled(comparison: Comparison) -> dict[str, bool]:
 
 
 def _median_doubled(measured: Measurements) -> bool:
-    """Whether most of the candidate's requests are shown to take over twice the incumbent's
-    median, and most of the incumbent's under half of the candidate's. Shares, unlike order
-    statistics, can be tested with weights and clusters."""
+    """Return whether the median latency is shown to have more than doubled.
+
+    Most of the candidate's requests must take over twice the incumbent's median, and most of the
+    incumbent's under half of the candidate's. Shares, unlike order statistics, can be tested with
+    weights and clusters.
+    """
     sides = measured.old, measured.new
     old, new = (measured.percentile(side, 0.5, 2 * LEVEL).value[0] for side in sides)
     new = np.nan_to_num(new, nan=np.inf)  # a request that never ended
@@ -305,13 +315,13 @@ def with_errors_offset(comparison: Comparison) -> Iterator[Measurements]:
     members = cut.members.hstack(
         pl.select(
             id=comparison.baseline.ids,
-            excess=excess_errors(*comparison.sides),
+            excess=comparison.excess_errors,
             score=comparison.new.values(OVERALL_RESULT),
             old=comparison.old.values("errored"),
             new=comparison.new.values("errored"),
         )[cut.members["item"]]
     )
-    old, new, own = pl.col("old"), pl.col("new"), pl.col("excess").clip(lower_bound=0)
+    old, new, own = pl.col("old"), pl.col("new"), pl.col("excess").clip(0)
     # By rates, since unpaired runs differ in size.
     unmatched = ((old.mean() - new.mean()) * old.count()).over("group")
     is_offset = (own > 0) & ((own.cum_sum() - own).over("group") >= unmatched - TIE)
@@ -325,7 +335,7 @@ def with_errors_offset(comparison: Comparison) -> Iterator[Measurements]:
 
 
 def _beside(first: Outcomes, second: Outcomes) -> Outcomes:
-    """One run with the items of both, the second's numbered after the first's."""
+    """Return one run with the items of both, the second's numbered after the first's."""
     shifted = second.requests.with_columns(pl.col("item") + first.items)
     requests = pl.concat([first.requests, shifted], how="diagonal_relaxed")
     return replace(first, requests=requests, items=2 * first.items)

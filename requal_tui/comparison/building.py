@@ -9,7 +9,7 @@ from requal_tui.comparison.baseline import Baseline
 from requal_tui.comparison.blind_spots import doubts_about, unweighted_shifts
 from requal_tui.comparison.comparison import Comparison
 from requal_tui.comparison.fields.changes import field_doubts, is_latency_steady
-from requal_tui.comparison.fields.evidence import account_for, picked_axes, settle_axes, unsliced
+from requal_tui.comparison.fields.evidence import account_for, picked_axes, settle_axes
 from requal_tui.comparison.item_table import (
     INCUMBENT_LACKS,
     clusters_of,
@@ -188,9 +188,8 @@ def compare(baseline: Baseline, run: Run, name: str = CANDIDATE) -> Comparison:
     fields = [*account_for(comparison)]
     doubts += [*found, *doubts_about(comparison), *field_doubts(comparison, fields)]
     if reading.unpaired:
-        found = [*unweighted_shifts(baseline), *unsliced(comparison, fields)]
-    else:
-        comparison, found = settle_axes(comparison, fields)
+        doubts += unweighted_shifts(baseline)
+    comparison, found = settle_axes(comparison, fields)
     doubts = [*comparison.baseline.doubts, *doubts_of(run), *doubts, *found]
     if is_latency_steady(comparison, fields):
         doubts = [doubt for doubt in doubts if doubt.kind != "latency_unit"]
@@ -198,7 +197,7 @@ def compare(baseline: Baseline, run: Run, name: str = CANDIDATE) -> Comparison:
 
 
 def _with_items_of(run: Run, baseline: Baseline) -> Baseline:
-    """Put the items of an unpaired candidate after the incumbent's."""
+    """Return the baseline with an unpaired candidate's items after the incumbent's."""
     own, _ = item_table(run, baseline.listed)
     slicing, settings = baseline.slicing, baseline.settings
     if lacking := sorted(columns_of(slicing.axes) - set(own.columns)):
@@ -225,9 +224,9 @@ def _with_items_of(run: Run, baseline: Baseline) -> Baseline:
 
 
 def _without_guess(baseline: Baseline) -> Baseline:
-    """Score nothing, in place of an exact match that nobody asked for."""
+    """Return the baseline with nothing scored, in place of an exact match that nobody asked for."""
     rubric = replace(baseline.rubric, declared=())
-    graded = baseline.graded.select(pl.exclude(f"^{RESULT}.*$"))
+    graded = baseline.graded.drop(f"^{RESULT}.*$")
     applies = applicability(baseline.items, rubric, [graded])
     return replace(
         baseline,
@@ -266,6 +265,7 @@ def _has_outputs(run: Run, requests: pl.DataFrame) -> bool:
 
 
 def _no_result(rubric: Rubric, run: Run, requests: pl.DataFrame) -> BadInputError:
+    """Return the error for a candidate that has no result on any item."""
     if requests.is_empty():
         return BadInputError(f"{run.source}: no item has a first attempt, so nothing can be scored")
     if why_unscored(run) or not (run.results or (rubric.declared and "output" in run.frame)):

@@ -25,7 +25,7 @@ from requal_tui.comparison.results import (
 from requal_tui.comparison.tally import Measurements
 from requal_tui.comparison.weights import EVEN, FROZEN_SHARES, Weights
 from requal_tui.config import CANDIDATE, INCUMBENT
-from requal_tui.doubts import Doubt, notes
+from requal_tui.doubts import Doubt
 from requal_tui.frozen import Frozen, replace
 from requal_tui.runs import DIGEST_OF
 from requal_tui.runs.privacy import are_labels
@@ -68,10 +68,6 @@ class Comparison(ScoredRuns):
     """Only for a verdict with no study."""
     one_family: bool = False
     """A requirement's regression must also allow for how many requirements there are."""
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        return notes(self.doubts)
 
     @cached_property
     def remembered(self) -> dict[Hashable, Any]:

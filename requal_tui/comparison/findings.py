@@ -194,7 +194,7 @@ def paired_rows(
 
 
 def _units_to_settle(tally: Tally, alpha: float) -> Floats:
-    """About how many units in all would give each group a finding; NaN where it has not changed."""
+    """Return about how many units in all would give each group a finding; NaN for no change."""
     n, distance = tally.new.n, np.abs(tally.delta)
     distance = np.where(distance > TIE, distance, np.nan)
     alphas = np.full(len(n), alpha / max(1, (n[1:] > 0).sum()))

@@ -83,6 +83,15 @@ class ScoredRuns(Frozen):
     def rubric(self) -> Rubric:
         return self.baseline.rubric
 
+    @property
+    def excess_errors(self) -> pl.Series:
+        """For each item, the incumbent's share of errors less the candidate's.
+
+        Where both ended in an error, as under one content filter, the error is the item's own.
+        """
+        old, new = self.values("errored")
+        return old.fill_null(0) - new.fill_null(0)
+
     @cached_property
     def gap_items(self) -> dict[str, pl.Series]:
         """Each kind of gap that there is, as a mask over the items.
@@ -105,11 +114,9 @@ class ScoredRuns(Frozen):
             # A pair that lacks one side is left out, and takes the candidate's side with it.
             if self.paired and old.records(column):
                 kind = f"incumbent_missing_{names.get(column, column)}"
-                masks[kind] = _items_with(old, _answered_without(column))
-        masks["incumbent_errors"] = excess_errors(old, new) > 0
-        masks["incumbent_unscored"] = _unscored(old, self.applies) | (
-            self.in_old & (old_count == 0)
-        )
+                masks[kind] = _items_with(old, pl.col(column).is_null() & ~pl.col("errored"))
+        masks["incumbent_errors"] = self.excess_errors > 0
+        masks["incumbent_unscored"] = _unscored(old, self.applies) | (self.in_old & old_count.eq(0))
         masks["different_item"] = self.different
         scoped = ((kind, mask & self.baseline.scope) for kind, mask in masks.items())
         return {kind: mask for kind, mask in scoped if mask.any()}
@@ -160,16 +167,16 @@ class ScoredRuns(Frozen):
         worst: dict[str, float | pl.Expr] = {**dict.fromkeys(RATES, 1.0), LATENCY: np.inf}
         best = {TIMEOUTS: 0.0}
         for amount in filter(new.records, self.amounts):
-            seen = np.concatenate([side.column(amount)["value"] for side in (old, new)])
+            seen = np.concatenate([side.column(amount)["value"] for side in self.sides])
             largest, best[amount] = seen.max(), seen.min()
             usual = old.values(amount).to_frame().mean().item() or 0
             cap = max(largest, DEFAULT_CAP_IN_MEANS * usual)
             worst[amount] = pl.when("errored").then(largest).otherwise(cap)
-        errored_alone = (excess_errors(old, new) > 0).gather(olds["item"])
+        errored_alone = (self.excess_errors > 0).gather(olds["item"])
         olds = olds.with_columns(
             *filled(olds, pl.col("errored") & errored_alone, 1.0),
             *(
-                pl.when(_answered_without(column)).then(value).otherwise(column).alias(column)
+                pl.col(column).fill_null(pl.when(errored=False).then(value))
                 for column, value in best.items()
                 if self.paired and column in olds
             ),
@@ -197,16 +204,9 @@ class ScoredRuns(Frozen):
         return replace(self, new=replace(self.new, requests=filled))
 
 
-def excess_errors(old: Outcomes, new: Outcomes) -> pl.Series:
-    """Return, for each item, the incumbent's share of errors less the candidate's.
-
-    Where both ended in an error, as under one content filter, the error is the item's own.
-    """
-    return old.values("errored").fill_null(0) - new.values("errored").fill_null(0)
-
-
 def _repeats_due(old: Outcomes, new: Outcomes) -> pl.Series:
-    """The incumbent's count for each item or, if the candidate was repeated more, its highest.
+    """Return how many requests the candidate owes on each item: the incumbent's count or, if the
+    candidate was repeated more, its own highest.
 
     Else leaving out the repeats that failed, or repeating only failures, would raise its score.
     """
@@ -214,15 +214,13 @@ def _repeats_due(old: Outcomes, new: Outcomes) -> pl.Series:
     return olds.clip(most if (olds < most).all() else 1)
 
 
-def _answered_without(column: str) -> pl.Expr:
-    return pl.col(column).is_null() & ~pl.col("errored")
-
-
 def _items_with(side: Outcomes, condition: pl.Expr) -> pl.Series:
+    """Return a mask of the items that have a request which meets the condition."""
     return positions(side.items).is_in(side.requests.filter(condition)["item"].implode())
 
 
 def _unscored(side: Outcomes, applies: pl.DataFrame) -> pl.Series:
+    """Return a mask of the items with no result for a requirement that applies to them."""
     requests = side.requests
     blanks = (
         requests[wanted.name].is_null() & wanted[requests["item"]]
@@ -233,7 +231,7 @@ def _unscored(side: Outcomes, applies: pl.DataFrame) -> pl.Series:
 
 
 def _padded(side: Outcomes, wanted: pl.Series) -> pl.DataFrame:
-    """The requests, and a blank one for each that an item lacks."""
+    """Return the requests, and a blank one for each that an item lacks."""
     lacking = (wanted - side.per_item["requests"]).clip(0)
     blanks = positions(side.items).repeat_by(lacking).explode(empty_as_null=False)
     return pl.concat([side.requests, blanks.to_frame()], how="diagonal")

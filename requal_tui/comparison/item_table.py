@@ -1,5 +1,6 @@
 """The item table: each item's labels, those that could be axes, its cluster, and the holdout."""
 
+from collections.abc import Iterator
 from hashlib import blake2b
 
 import polars as pl
@@ -109,7 +110,7 @@ def _are_grades(values: pl.Series) -> bool:
 
 
 def _label_count(values: pl.Series, *, repeated: bool) -> int:
-    """How many slices a field would make; 0 if its values are not short, shared labels."""
+    """Return how many slices a field would make; 0 if its values are not short, shared labels."""
     filled = values.count()
     if filled < values.len() and filled < max(3, RARE * values.len()):
         return 0
@@ -127,6 +128,7 @@ def _label_count(values: pl.Series, *, repeated: bool) -> int:
 
 
 def _is_input(items: pl.DataFrame, values: pl.Series) -> bool:
+    """Return whether most of a field's values are large parts of their items' inputs."""
     if "input" not in items or values.dtype != pl.String:
         return False
     sample = items.select("input", value=values).head(SAMPLE_ROWS).drop_nulls()
@@ -150,7 +152,7 @@ def clusters_of(items: pl.DataFrame, *, independent: bool) -> pl.Series | None:
     elif independent or "input" not in items or items["input"].hash().n_unique() == items.height:
         return None
     else:
-        asked = pl.concat_str(pl.col("^(input|expected)$"), separator="\x1f", ignore_nulls=True)
+        asked = pl.concat_str("^(input|expected)$", separator="\x1f", ignore_nulls=True)
         names = items.select(pl.when(pl.col("input").is_not_null()).then(asked)).to_series()
         sizes = names.drop_nulls().unique_counts().cast(float)
         if (sizes**2).sum() + names.null_count() <= NEGLIGIBLE * items.height:
@@ -159,18 +161,16 @@ def clusters_of(items: pl.DataFrame, *, independent: bool) -> pl.Series | None:
     return names.rank("dense").cast(int).fill_null(alone).alias("cluster")
 
 
-def shared_inputs(items: pl.DataFrame, clusters: pl.Series | None) -> list[Doubt]:
-    """Return the note that items with one input were taken for a cluster, if they were."""
-    if clusters is None or _are_declared(items):
-        return []
-    cause = (
-        f"The {text.counted(items.height, 'item')} have only "
-        f"{text.counted(clusters.n_unique(), 'different input')}, and those that share "
-        "one count as a cluster; "
-        + typed("pass --independent", "set “independent”")
-        + " if they differ in something else."
-    )
-    return [resolved("shared_inputs", cause)]
+def shared_inputs(items: pl.DataFrame, clusters: pl.Series | None) -> Iterator[Doubt]:
+    """Yield the note that items with one input were taken for a cluster, if they were."""
+    if clusters is not None and not _are_declared(items):
+        yield resolved(
+            "shared_inputs",
+            f"The {text.counted(items.height, 'item')} have only "
+            f"{text.counted(clusters.n_unique(), 'different input')}, and those that share "
+            f"one count as a cluster; {typed('pass --independent', 'set “independent”')} "
+            "if they differ in something else.",
+        )
 
 
 def _are_declared(items: pl.DataFrame) -> bool:
@@ -204,12 +204,13 @@ def unseen(items: pl.DataFrame, held_out: pl.Series, reading: Reading) -> pl.Ser
     """Return the held-out items, without any that a visible item repeats, as a split may allow."""
     if reading.independent or "input" not in items:
         return held_out
-    asked = items.select(pl.struct(pl.col("^(input|expected)$")).hash()).to_series()
+    asked = items.select(pl.struct("^(input|expected)$").hash()).to_series()
     repeated = asked.is_in(asked.filter(~held_out).implode()) & items["input"].is_not_null()
     return held_out & ~repeated
 
 
 def _by_split(items: pl.DataFrame, wanted: str | None) -> pl.Series:
+    """Return a mask of the items in the held-out split. Raises BadInputError if there are none."""
     if "split" not in items:
         raise BadInputError("holdout: the items have no split column; give a share and a seed")
     splits = items["split"].str.strip_chars().str.to_lowercase()

@@ -134,7 +134,7 @@ class Outcomes(Frozen):
     @cached_property
     def answered(self) -> pl.DataFrame:
         """The requests that went through. One that failed often carries no fields at all."""
-        return self.requests.filter(~pl.col("errored"))
+        return self.requests.filter(errored=False)
 
     @property
     def repeated(self) -> bool:

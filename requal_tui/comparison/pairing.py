@@ -77,7 +77,10 @@ def check_pairing(old: Run, new: Run, reading: Reading) -> tuple[pl.Series, list
 
 
 def _order_doubts(old: Run, new: Run, other_inputs: int) -> Iterator[Doubt]:
-    """For rows that pair by their order. Raise MappingError where that is plainly wrong."""
+    """Yield the doubts about pairing rows by their order.
+
+    Raises MappingError where that is plainly wrong.
+    """
     if old.frame.height != new.frame.height or other_inputs:
         why = f"have {old.frame.height:,} and {new.frame.height:,} rows"
         if other_inputs:
@@ -110,7 +113,7 @@ def _is_counter(values: pl.Series) -> bool:
 
 
 def _is_sorted(results: pl.Series) -> bool:
-    """Whether results are in an order that chance would give less than once in a hundred times."""
+    """Return whether results are in an order that chance would give less than once in a hundred."""
     if not (results.is_sorted() or results.is_sorted(descending=True)):
         return False
     alike = sum(math.lgamma(n + 1) for n in results.unique_counts())
@@ -137,11 +140,14 @@ def repeat_doubts(run: Run, reading: Reading) -> Iterator[Doubt]:
 
 
 def _other_inputs(old: Run, new: Run) -> tuple[pl.Series, list[Doubt]]:
-    """A harness's record of the item before its prompt template has the last word."""
+    """Return the ids whose inputs differ, and a note if some differ only in their template.
+
+    A harness's record of the item before its prompt template has the last word.
+    """
     ids = _other(old, new, "input")
     if not _both_have(old, new, "untemplated"):
         return ids, []
-    olds, news = (run.frame.select("id", "untemplated").drop_nulls() for run in (old, new))
+    olds, news = (run.frame.select("id", "untemplated") for run in (old, new))
     alike = olds.join(news, on=olds.columns, how="semi")["id"]
     templated = ids.is_in(alike.implode())
     cause = f"Only the prompt's template differs, on {text.counted(int(templated.sum()), 'item')}."
@@ -150,8 +156,11 @@ def _other_inputs(old: Run, new: Run) -> tuple[pl.Series, list[Doubt]]:
 
 
 def _other_grading(old: Run, new: Run) -> tuple[pl.Series, pl.Series]:
-    """Ids with other answer keys, and with other assertions. Assertions cover the key by its
-    meaning, which stays the same when a harness shuffles the choices."""
+    """Return the ids with other answer keys, and those with other assertions.
+
+    Assertions cover the key by its meaning, which stays the same when a harness shuffles the
+    choices.
+    """
     keys = _other(old, new, "expected")
     if not _both_have(old, new, "assertions"):
         return keys, keys.clear()
@@ -161,12 +170,12 @@ def _other_grading(old: Run, new: Run) -> tuple[pl.Series, pl.Series]:
 
 
 def _both_have(old: Run, new: Run, record: str) -> bool:
-    """A harness's own record of an item is in that harness's terms."""
+    """Return whether one harness wrote this record in both runs. Another's is in other terms."""
     return old.format == new.format and record in old.frame and record in new.frame
 
 
 def _other(old: Run, new: Run, column: str) -> pl.Series:
-    """The ids whose values differ in more than how a file spells them."""
+    """Return the ids whose values differ in more than how a file spells them."""
     found = _disagreements(old, new, column)
     if found.is_empty():
         return found["id"]
@@ -175,6 +184,7 @@ def _other(old: Run, new: Run, column: str) -> pl.Series:
 
 
 def _meaning(texts: pl.Series, *, caseless: bool) -> pl.Series:
+    """Return the texts without the spacing, key order and spelling of numbers that files vary."""
     documents = texts.filter(texts.str.contains(r"^\s*[\[{]")).unique()
     if documents.len():
         texts = texts.replace(documents, strings([*map(_document_meaning, documents)]))
@@ -183,7 +193,10 @@ def _meaning(texts: pl.Series, *, caseless: bool) -> pl.Series:
 
 
 def _document_meaning(written: str) -> str:
-    """A list of one answer, or a chat of one question, is that text."""
+    """Return JSON in one spelling.
+
+    A list of one answer, or a chat of one question, is that text.
+    """
     value = parsed(written)
     match value:
         case [str() as only] | [{"role": "user", "content": str() as only}]:
@@ -214,18 +227,14 @@ def validator_versions(run: Run) -> list[str]:
     return sorted(run.column("validator_version").drop_nulls().unique())
 
 
-def unversioned(old: Run, new: Run) -> list[Doubt]:
-    """Return a doubt if only one of two runs, whose own grades are used, names a version."""
+def unversioned(old: Run, new: Run) -> Iterator[Doubt]:
+    """Yield a doubt if only one of two runs, whose own grades are used, names a version."""
     silent = [run.source for run in (old, new) if not validator_versions(run)]
-    if len(silent) != 1:
-        return []
-    cause = "names no validator version, unlike the other run, so it may be graded differently"
-    remedy = (
-        "record it in both, or "
-        + typed("pass --column validator_version=", "give “validator_version” no field")
-        + " if they were graded alike"
-    )
-    return [blocks("validator_version", cause, remedy, at=silent[0])]
+    if len(silent) == 1:
+        cause = "names no validator version, unlike the other run, so it may be graded differently"
+        way = typed("pass --column validator_version=", "give “validator_version” no field")
+        remedy = f"record it in both, or {way} if they were graded alike"
+        yield blocks("validator_version", cause, remedy, at=silent[0])
 
 
 def versions_differ(old: Run, old_version: str, other_has: str, new_version: str) -> RefusedError:
@@ -237,7 +246,7 @@ def versions_differ(old: Run, old_version: str, other_has: str, new_version: str
 
 
 def _disagreements(old: Run, new: Run, column: str) -> pl.DataFrame:
-    """`id`, `old` and `new` for the items where both runs have a value and the values differ."""
+    """Return `id`, `old` and `new` for the items where both runs have a value, and they differ."""
     if column not in old.frame or column not in new.frame:
         return old.frame.select("id").clear()
     olds = old.frame.select("id", old=column)
@@ -280,11 +289,11 @@ def window_of(run: Run) -> Window | None:
     return Window(days[0], days[-1])
 
 
-def window_doubts(incumbent: Run, candidate: Run, *, paired: bool) -> list[Doubt]:
-    """Return a doubt if the runs are of such different times that the traffic may have changed."""
+def window_doubts(incumbent: Run, candidate: Run, *, paired: bool) -> Iterator[Doubt]:
+    """Yield a doubt if the runs are of such different times that the traffic may have changed."""
     old, new = window_of(incumbent), window_of(candidate)
     if old is None or new is None:
-        return []
+        return
     findings = []
     apart = (max(old.first, new.first) - min(old.last, new.last)).days
     if apart > APART_DAYS:
@@ -293,9 +302,10 @@ def window_doubts(incumbent: Run, candidate: Run, *, paired: bool) -> list[Doubt
     if longer >= LENGTH_RATIO * shorter and longer - shorter >= LENGTH_DAYS:
         findings.append(f"last {text.counted(old.days, 'day')} and {text.counted(new.days, 'day')}")
     if not findings:
-        return []
+        return
     apart_by = f"runs' windows {' and '.join(findings)} (incumbent {old}, candidate {new})"
     if paired:  # the items are the same, whenever they were run
-        return [resolved("windows", f"The {apart_by}, which may bear on latency and errors.")]
-    cause = f"the {apart_by}, so a difference may come from the traffic and not from the model"
-    return [blocks("windows", cause, "sample both models over the same days")]
+        yield resolved("windows", f"The {apart_by}, which may bear on latency and errors.")
+    else:
+        cause = f"the {apart_by}, so a difference may come from the traffic and not from the model"
+        yield blocks("windows", cause, "sample both models over the same days")

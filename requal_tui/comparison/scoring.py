@@ -64,7 +64,7 @@ class Rubric(Frozen):
         if self.recorded_overall:
             less = "1 less " if OVERALL in self.lower_is_better else ""
             return f'{less}the result recorded as "{self.recorded_overall}"'
-        if self.parts and self.lower_is_better >= set(self.parts):
+        if self.lower_is_better >= set(self.parts):
             return f"1 less the {'worst of ' * (len(self.parts) > 1)}{text.listed(self.parts)}"
         if len(self.parts) == 1:
             return f"{self.parts[0]} holds"
@@ -94,11 +94,11 @@ def _overall_column(run: Run) -> str | None:
 
 def outputs_of(run: Run, requests: pl.DataFrame, items: pl.DataFrame) -> pl.DataFrame:
     """Return what requirements read: each request's output beside its item's labels."""
-    answers = run.frame.select(pl.col(r"^(output|tool_calls|steps\.(turns|unread))$"))
+    answers = run.frame.select(r"^(output|tool_calls|steps\.(turns|unread))$")
     outputs = rows_at(items, requests["item"]).with_columns(rows_at(answers, requests["row"]))
     if OWN_KEY in run.frame:
         own = run.frame[OWN_KEY].gather(requests["row"])
-        return outputs.with_columns(expected=pl.coalesce(own, pl.col("^expected$")))
+        return outputs.with_columns(expected=pl.coalesce(own, "^expected$"))
     return outputs
 
 
@@ -257,12 +257,13 @@ def exact_match_doubt(answers: pl.DataFrame, *, needs_scores: bool) -> Doubt | N
 
 
 def _is_closed_set(expected: pl.Series) -> bool:
+    """Return whether the expected answers are whole numbers, or a few labels that recur."""
     words = expected.filter(~expected.str.contains(WHOLE_NUMBER))
     return expected.n_unique() > 1 and words.n_unique() <= min(MOST_LABELS, (words.len() + 1) // 2)
 
 
 def _strays(answers: pl.DataFrame) -> tuple[int, int]:
-    """How many outputs are no label, and how many of those hold the right one among their words."""
+    """Return how many outputs are no label, and how many of those have the right one in them."""
     output, expected = pl.col("output"), pl.col("expected")
     is_number = output.str.contains(WHOLE_NUMBER) & expected.str.contains(WHOLE_NUMBER)
     words = pl.all().str.to_lowercase().str.replace_all(r"^|\W+|$", " ")

@@ -61,6 +61,7 @@ class Facet(Frozen):
         return values
 
     def _bands(self, values: pl.Series) -> pl.Series:
+        """Return the name of each value's band. Raises BadInputError if any is not a number."""
         numbers = values.cast(float, strict=False).fill_nan(None)
         if unread := values.count() - numbers.count():
             others = text.counted(unread, "item")
@@ -121,7 +122,7 @@ def _facet(part: str, spec: str, columns: Collection[str]) -> Facet:
 
 
 def _short_name(asked: str, column: str) -> str:
-    """The name as asked for, which is the same however a file spells its header."""
+    """Return the name as it was asked for, which is the same however a file spells its header."""
     return asked.strip() if spelling(column).endswith(spelling(asked)) else column
 
 
@@ -277,7 +278,7 @@ def axis_cells(items: pl.DataFrame, axis: Axis, notes: list[str]) -> pl.DataFram
 
 
 def _one_spelling(values: pl.Series, facet: Facet, notes: list[str]) -> pl.Series:
-    """Values that differ only by case or spaces take their commonest spelling."""
+    """Return the values, with the commonest spelling for those that differ by case or spaces."""
     values = values.fill_null(NO_VALUE)
     counts = values.value_counts(name="uses").sort("uses", values.name, descending=[True, False])
     check_slice_count(counts.height, facet.name)

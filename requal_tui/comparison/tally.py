@@ -101,9 +101,6 @@ class Scores(Frozen):
     def estimate(self) -> Floats:
         return self.mean
 
-    def variance(self) -> Floats:
-        return self.units.variance()
-
     def interval(self, alpha: float, *, exact: bool = True) -> Interval:
         """Return the bounded score interval. That of a plain group is Clopper-Pearson's if
         `exact`, and else Wilson's."""
@@ -124,7 +121,7 @@ class Scores(Frozen):
         """Return the margin of error: Wald's for a plain group whose results vary, and else half
         of the interval's width."""
         low, high = self.interval(alpha, exact=False)
-        margin = critical_z(alpha) * np.sqrt(divide(self.variance(), self.n))
+        margin = critical_z(alpha) * np.sqrt(divide(self.units.variance(), self.n))
         return np.where(self.plain & (margin > 0), margin, (high - low) / 2)
 
 
@@ -163,6 +160,7 @@ class Tally(Frozen):
         return self.delta
 
     def variance(self) -> Floats:
+        """Return the variance of the change, times the candidate's number of units."""
         if self.tested:
             return self.differences.variance()
         old, new = self.old.units, self.new.units
@@ -245,6 +243,8 @@ def _weighted(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def _scores(counts: pl.DataFrame, groups: int, *columns: str) -> list[Scores]:
+    """Return the scores of each column, from rows that each count some alike items."""
+
     def ordered(entries: pl.DataFrame) -> pl.DataFrame:
         """So that no sum depends on the order of a file's rows, or of polars' threads."""
         return entries.sort("group", *columns, "weight", "count")
@@ -322,7 +322,7 @@ class Measurements:
         return tally_one(self.cut, self.new.share_within(limit_ms))
 
     def _requests(self, side: Outcomes, column: str) -> pl.DataFrame:
-        """Each group's requests that have a `value`. An item's repeats share its weight."""
+        """Return each group's requests that have a `value`. An item's repeats share its weight."""
         requests = side.column(column).with_columns(repeats=pl.len().over("item"))
         rows = self.cut.values().join(requests, on="item")
         return rows.select("group", "value", pl.col("weight") / pl.col("repeats"))
@@ -337,7 +337,7 @@ class Measurements:
         weight = pl.col("weight")
         n = self.cut.total(ordered, pl.len())
         below = self.cut.total(ordered, (weight.cum_sum() < weight.sum() * q * (1 - TIE)).sum())
-        latencies = np.append(ordered["value"].to_numpy(), np.nan)
+        latencies = np.append(ordered["value"], np.nan)
 
         def at(ranks: Floats) -> Floats:
             found = latencies[np.nan_to_num(np.cumsum(n) - n + ranks - 1, nan=-1).astype(int)]

@@ -116,7 +116,7 @@ class Shares(Frozen):
 
 
 def _tag_set(items: pl.DataFrame, axis: Axis) -> pl.Series:
-    """Each item's slice on the axis, folded; with tags, all of its slices as one name."""
+    """Return each item's slice on the axis, folded; with tags, all of its slices as one name."""
     cells = axis_cells(items, axis, [])
     names = cells.select(pl.concat_str(pl.exclude("item"), separator="/")).to_series()
     cells = cells.select("item", name=names.replace({n: text.fold(n) for n in names.unique()}))
@@ -178,7 +178,7 @@ class Traffic(Frozen):
         return names.set(unanswered & names.str.contains(NO_VALUE, literal=True), None)
 
     def _split(self, counts: pl.DataFrame) -> pl.DataFrame:
-        """The total `count` of each stratum, with a column for each axis."""
+        """Return the total `count` of each stratum, with a column for each axis."""
         cells = counts.drop_nulls("stratum").group_by("stratum").agg(pl.sum("count"))
         names = pl.col("stratum").str.split(_JOINT).list
         axes = {name: names.get(i) for i, name in enumerate(self._strata.columns)}

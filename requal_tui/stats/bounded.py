@@ -244,12 +244,13 @@ def newcombe_z(old: Units, new: Units, *, limit: ArrayLike) -> Floats:
 
 
 def _joint_reach(old: Units, new: Units, upward: Bools) -> _Reach:
-    """How far the interval of the change extends in one direction, as a function of z."""
+    """Return how far the interval of the change extends in one direction, as a function of z."""
     old_reach, new_reach = _reach(old, ~upward), _reach(new, upward)
     return lambda z: np.hypot(old_reach(z), new_reach(z))
 
 
 def _reach(units: Units, upward: Bools) -> _Reach:
+    """Return how far one run's arm of that interval extends, as a function of z."""
     plain, n, rate = units.is_plain(), units.size, units.mean
     others = units.select(~plain).side(upward, floats(upward))
     spread = rate * (1 - rate)

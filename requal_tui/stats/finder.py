@@ -97,12 +97,15 @@ def find_leads(
 
 
 def _statistic(sums: Floats) -> float:
+    """Return T: the drop in the sum of the units' changes, over its standard deviation by luck."""
     return float(-sums.sum() / np.linalg.norm(sums)) if len(sums) else 0.0
 
 
 def _flipped_statistics(sums: Floats, signs: NDArray[np.uint8]) -> Floats:
-    """One candidate's T under each pattern. `signs` has a row of bits for each unit, in which a
-    set bit flips it."""
+    """Return one candidate's T under each pattern.
+
+    `signs` has a row of bits for each unit, in which a set bit flips it.
+    """
     flipped, order = np.zeros(DRAWS), np.argsort(sums)
     for start in range(0, len(sums), _BLOCK):
         units = order[start : start + _BLOCK]

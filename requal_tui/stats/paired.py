@@ -95,6 +95,7 @@ def sign_flip(changes: Units) -> Tails:
 
 
 def _one_group(value: Floats, weight: Floats, count: Floats) -> tuple[float, float]:
+    """Return one group's p-values of a rise and of a drop."""
     # Near the typical weight, and a multiple of the least so that clusters' sizes stay whole.
     typical = math.sqrt(count @ weight**2 / count.sum())
     unit = weight.min() * np.rint(typical / weight.min())
@@ -117,7 +118,7 @@ def _one_group(value: Floats, weight: Floats, count: Floats) -> tuple[float, flo
 
 
 def _enumerated(changes: Floats) -> tuple[float, float]:
-    """The shares of all subsets whose sum is at most 0, and at least 0, from two halves' sums."""
+    """Return the shares of all subsets whose sum is at most 0, and at least 0."""
     first, second = (_subset_sums(half) for half in np.array_split(changes, 2))
     at_most = np.searchsorted(second, _ROUNDING - first).mean() / len(second)
     under = np.searchsorted(second, -_ROUNDING - first).mean() / len(second)
@@ -132,7 +133,7 @@ def _subset_sums(changes: Floats) -> Floats:
 
 
 def _convolved(sizes: Ints, limit: int) -> tuple[float, float]:
-    """The shares of all subsets of `sizes` whose sum is under `limit`, and at most that."""
+    """Return the shares of all subsets of `sizes` whose sum is under `limit`, and at most that."""
     ways, reach = np.zeros(limit + 1), 1
     ways[0] = 1
     for size in np.sort(sizes[sizes <= limit]).tolist():
@@ -143,7 +144,7 @@ def _convolved(sizes: Ints, limit: int) -> tuple[float, float]:
 
 
 def _inverted(sizes: Ints, times: Ints, limit: int) -> tuple[float, float]:
-    """As `_convolved`, for sizes that have no common factor and each come several `times`."""
+    """Return what `_convolved` does, for sizes with no common factor that come several `times`."""
     sizes, place = np.unique(sizes, return_inverse=True)
     counts = np.bincount(place, times)
     mean, spread = counts @ sizes / 2, math.sqrt(counts @ np.square(sizes, dtype=float)) / 2

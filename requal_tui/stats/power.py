@@ -70,7 +70,7 @@ def mcnemar_power(n: ArrayLike, drop: float, psi: float, alpha: float) -> Floats
 
 @lru_cache(maxsize=256)
 def _regressions_needed(block: int, alpha: float) -> Floats:
-    """For a block of counts of disagreements, how many must be regressions to be reported."""
+    """Return how many of the disagreements must be regressions, for a block of their counts."""
     changed = block * _BLOCK + np.arange(_BLOCK)
     # A finding needs p strictly below alpha, and a fair coin's tails can equal it exactly.
     return first_rare_count(n=changed, p=0.5, alpha=alpha * (1 - 1e-12))
@@ -121,7 +121,7 @@ def margin_power(
 def _enough_one_way(
     needed: Callable[..., Floats], edge: Floats, most: float, *cases: ArrayLike
 ) -> Floats:
-    """The chance that enough of the disagreements go one way.
+    """Return the chance that enough of the disagreements go one way.
 
     `cases` are n, psi, the true change that way, and anything more that `needed` takes after a
     count of disagreements and n. Past `most` of them, their surplus need only exceed `edge`.
@@ -141,8 +141,11 @@ def _enough_one_way(
 
 
 def _summed(given: Callable[..., Floats], rough: Floats, exact: Bools, *cases: Floats) -> Floats:
-    """The mean of `given(count, *case)` over a binomial count, for the cases that are
-    `exact`, and `rough` for the others. The first two of `cases` are the count's n and p."""
+    """Return the mean of `given(count, *case)` over a binomial count for the cases that are
+    `exact`, and `rough` for the others.
+
+    The first two of `cases` are the count's n and p.
+    """
     if not exact.any():
         return rough
     chosen, found = np.array(cases)[:, exact], np.array(rough)

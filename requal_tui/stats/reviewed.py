@@ -62,7 +62,7 @@ class Labelled(Frozen):
         return z_tails(self.z(limit))
 
     def _both_ways(self) -> "_Side":
-        """The change and its negative, stacked so that one search serves both."""
+        """Return the change and its negative, stacked so that one search serves both."""
         moved = np.stack([self.worse, self.better])
         return _Side(np.stack([self.sizes] * 2), moved + self.skipped, self.same, moved[::-1])
 
@@ -96,10 +96,12 @@ class _Side(Frozen):
         return self.down + self.same + self.up
 
     def change(self) -> Floats:
+        """Return the change, with every item of a cell that has no labels as worse."""
         means = np.where(self.labelled > 0, divide(self.up - self.down, self.labelled), -1.0)
         return divide((self.sizes * means).sum(axis=-1), self.sizes.sum(axis=-1))
 
     def low_end(self, z: float) -> Floats:
+        """Return the low end of the interval at the normal quantile `z`."""
         total, change = self.sizes.sum(axis=-1), self.change()
 
         def excess(tilt: Floats) -> Floats:
@@ -110,6 +112,7 @@ class _Side(Frozen):
         return floats(np.maximum(-1, (total * change - z * z / tilt) / (total + z * z)))
 
     def z_above(self, limit: Floats) -> Floats:
+        """Return the normal statistic of the change above `limit`; 0 where it is not above."""
         total, excess = self.sizes.sum(axis=-1), np.maximum(0, self.change() - limit)
         if not (excess > 0).any():
             return excess
@@ -117,7 +120,7 @@ class _Side(Frozen):
         return floats(np.sqrt(tilt * total * excess / np.maximum(1 + tilt * limit, 1e-300)))
 
     def _tilted(self, tilt: Floats) -> Floats:
-        """The change of the likeliest population under a downward `tilt` from 0 to 1."""
+        """Return the change of the likeliest population under a downward `tilt` from 0 to 1."""
         falls, rises = 1 - tilt[..., None], 1 + tilt[..., None]
         down, up = self.down * falls, self.up * rises
         # Each cell's multiplier is the largest at which its labels still fit in the cell.

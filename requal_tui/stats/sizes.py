@@ -139,13 +139,13 @@ def n_to_settle(*, variance: float, at_limit: float, distance: float, alpha: flo
 
 
 def _spread_at(drop: float, psi: float) -> float:
-    """The standard deviation that Tango's test of a `drop` gives one item of an equal model."""
+    """Return the standard deviation that Tango's test of `drop` gives an equal model's item."""
     each = floats(psi / 2)
     return float(tango_spread(regressed=each, fixed=each, n=floats(1), delta=-drop))
 
 
 def _normal_size(spread: float, distance: float, lattice: int = 0) -> int:
-    """The n at which n * distance outgrows spread * sqrt(n) by about `lattice` items."""
+    """Return the n at which n * distance outgrows spread * sqrt(n) by about `lattice` items."""
     root = max(0, spread) / distance
     size = root * root + 2 * lattice / distance
     if math.isinf(size):
@@ -154,7 +154,7 @@ def _normal_size(spread: float, distance: float, lattice: int = 0) -> int:
 
 
 def _stable(meets: Callable[[Floats], Bools], guess: int, window: int, probes: int = 200) -> Size:
-    """The first whole number after which `meets` holds for a whole window.
+    """Return the first whole number after which `meets` holds for a whole window.
 
     A window longer than `probes` is sampled, and the answer is then not exact.
     """

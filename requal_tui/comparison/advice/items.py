@@ -43,10 +43,8 @@ def id_steps(sheets: Sheets) -> Iterator[HintStep]:
     elif not has_key:
         for name in _item_keys(sheets[0])[:1]:
             if name in names and _is_id(name):
-                steps = _by_more_fields(sheets, names, name)
-                yield from (
-                    HintStep(together(column_hint("id", name), step.hint)) for step in steps
-                )
+                for step in _by_more_fields(sheets, names, name):
+                    yield HintStep(together(column_hint("id", name), step.hint))
     is_reordered = is_shared and not sheets[0][key].equals(sheets[-1][key])
     if len(sheets[0]) == len(sheets[-1]) and not is_reordered:
         yield HintStep(
@@ -57,6 +55,7 @@ def id_steps(sheets: Sheets) -> Iterator[HintStep]:
 
 
 def _overlap(sheets: Sheets, *names: str) -> float:
+    """Return the share of these fields' values, in the run with fewer, that both runs have."""
     old, new = (sheet.rows(*names).unique() for sheet in (sheets[0], sheets[-1]))
     return old.join(new, on=old.columns).height / max(1, min(old.height, new.height))
 
@@ -77,7 +76,10 @@ def _may_be_id(sheet: FieldSheet, name: str) -> bool:
 
 
 def _by_text(sheets: Sheets, names: Sequence[str], repeated: str) -> Iterator[HintStep]:
-    """A unique field with the same values in both runs. `repeated` is an id that recurs."""
+    """Yield the unique fields that have the same values in both runs.
+
+    `repeated` is an id that recurs, or "".
+    """
     first, asked = sheets[0], sheets[0].roles.get("input", "")
     fit = [name for name in names if _may_be_id(first, name)]
     if not sheets[1:]:  # nothing shows which fields are the same in the other run
@@ -104,17 +106,15 @@ def _by_text(sheets: Sheets, names: Sequence[str], repeated: str) -> Iterator[Hi
         is_text = _is_text(values)
         # Rows that share an id may be one item run twice, unless their text shows otherwise.
         is_distinct = not repeated or asked in key or values.str.contains(" ").all()
-        if sheets[1:] and overlap >= SURE and is_text and is_distinct:
-            yield HintStep(
-                hint, f"Items are paired by {path}, which is unique and the same in both runs."
-            )
-        elif is_distinct:
-            is_sure = is_text and not sheets[1:]
-            yield HintStep(
-                replace(hint, when="" if is_sure else f"{path} names the item in both runs")
-            )
-        else:
+        if not is_distinct:
             yield HintStep(together(hint, column_hint("cluster", repeated)))
+        elif is_text and not sheets[1:]:
+            yield HintStep(hint)
+        elif is_text and overlap >= SURE:
+            settles = f"Items are paired by {path}, which is unique and the same in both runs."
+            yield HintStep(hint, settles)
+        else:
+            yield HintStep(replace(hint, when=f"{path} names the item in both runs"))
 
 
 def _splitting(sheets: Sheets, names: Sequence[str], key: str) -> list[str]:
@@ -138,7 +138,9 @@ def _is_metric(name: str) -> bool:
 
 
 def _by_metric(sheets: Sheets, names: Sequence[str]) -> Iterator[HintStep]:
-    """A row for each item and metric: a field names the metric, and another holds its value."""
+    """Yield the way to read a file with a row for each item and metric, where one field names the
+    metric and another holds its value.
+    """
     first = sheets[0]
     values = [name for name in names if re.search(_VALUE, name.lower())]
     for key in _item_keys(first) if values else ():

@@ -68,7 +68,10 @@ def _is_rating(grade: Grade) -> bool:
 
 
 def _is_evident(grade: Grade, before_output: list[str]) -> bool:
-    """Whether one run gives cause to take it for a result, which is written after the output."""
+    """Return whether one run alone suggests that the field is a result.
+
+    A result is written after the output.
+    """
     if grade.scale or cells.truths(grade.values).count():
         return grade.is_named or not (grade.is_count or grade.name in before_output)
     return any(map(means_good, grade.labels)) or says(grade.name, _OVERALL)
@@ -84,6 +87,7 @@ def _are_results(sides: Sequence[pl.Series]) -> bool:
 
 
 def _is_the_items(sides: Sequence[pl.Series]) -> bool:
+    """Return whether a field is equal in both runs, and so describes the items."""
     return len(sides) == 2 and len(sides[0]) == len(sides[1]) and are_equal(*sides)
 
 
@@ -105,14 +109,20 @@ def _grades(fields: Sides) -> Iterator[Grade]:
 
 
 def _varies(grade: Grade) -> bool:
-    """A status of success or error says that the requests went through, not how they did."""
+    """Return whether a field has several values besides errors.
+
+    A status of success or error says that the requests went through, not how they did.
+    """
     said = grade.values.unique()
     errors = 0 if grade.scale else cells.words(said).is_in(cells.ERROR_WORDS).sum()
     return len(said) - errors > 1
 
 
 def _scoring(grades: Sequence[Grade], holder: str | None, *, has_checks: bool) -> list[Hint]:
-    """`holder` is the field that has the overall result's role by its name."""
+    """Return the hints that score the runs on these grades.
+
+    `holder` is the field that was taken for the overall result by its name.
+    """
     overall = [g for g in grades if g.name == holder or says(g.name, _OVERALL)]
     if len(grades) == 1 and not has_checks:
         overall = [*grades]
@@ -125,6 +135,7 @@ def _scoring(grades: Sequence[Grade], holder: str | None, *, has_checks: bool) -
 
 
 def _as_overall(grade: Grade) -> Iterator[Hint]:
+    """Yield each way to take this grade for the overall result."""
     name, rules = grade.name, grade.rules()
     for rule in rules:
         if not grade.scale or grade.is_tick:
@@ -147,7 +158,10 @@ def _as_overall(grade: Grade) -> Iterator[Hint]:
 
 
 def _exact_matches(sides: Sides, roles: Mapping[str, str]) -> list[HintStep]:
-    """An answer that differs between the runs, and a key that does not, which often agree."""
+    """Return the step that scores by exact match, if there is one.
+
+    It takes an answer that differs between the runs and a key that does not, which often agree.
+    """
     short = {
         name: comparable(old)
         for name, (old, *_) in sides.items()

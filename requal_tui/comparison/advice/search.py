@@ -213,7 +213,7 @@ def _topic(error: BadInputError) -> str:
 
 
 def _is_scored(found: Baseline | Comparison, *, may_guess: bool = False) -> bool:
-    """Whether there is a score on which the runs can differ, and which is no mere guess."""
+    """Return whether there is a score on which the runs can differ, and which is no mere guess."""
     unsure = {"only_passes"} if may_guess else {"only_passes", "exact_match", "near_miss"}
     if not found.rubric.parts[1:]:  # of several, no item need meet them all
         unsure.add("never_met")

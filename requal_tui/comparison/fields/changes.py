@@ -84,7 +84,7 @@ def field_doubts(comparison: Comparison, fields: Sequence[Field]) -> Iterator[Do
 
 
 def _unjudged(comparison: Comparison, fields: Sequence[Field]) -> Iterator[Field]:
-    """Leave out the fields that are the items', or that a role, a rule or an option covers."""
+    """Yield the fields that are not the items', and that no role, rule or option covers."""
     settings, incumbent = comparison.baseline.settings, comparison.old.run
     reading = settings.reading
     ruled = ruled_columns(reading, incumbent.frame.columns)
@@ -117,6 +117,7 @@ def _unjudged(comparison: Comparison, fields: Sequence[Field]) -> Iterator[Field
 
 
 def _other_grader(comparison: Comparison, fields: Sequence[Field]) -> Iterator[Doubt]:
+    """Yield a doubt if these fields name other graders, unless each names its run's own model."""
     models = {side.run.model for side in comparison.sides}
     if others := [field for field in fields if {*field.old, *field.new} != models]:
         said = [_setting(field) or field.name for field in others]
@@ -130,7 +131,9 @@ def _other_grader(comparison: Comparison, fields: Sequence[Field]) -> Iterator[D
 
 
 def _lone_verdicts(comparison: Comparison, fields: Sequence[Field]) -> Iterator[Doubt]:
-    """A pass or fail that only the candidate has, unless it is a mere cut of its score."""
+    """Yield a doubt for a pass or fail that only the candidate has, unless it is a mere cut of its
+    score.
+    """
     scores = comparison.new.answered[OVERALL_RESULT]
     for field in fields:
         if field.kind is FieldKind.ONE_RUN and rank("passed", field.name):
@@ -143,7 +146,10 @@ def _lone_verdicts(comparison: Comparison, fields: Sequence[Field]) -> Iterator[
 
 
 def _grader_failures(comparison: Comparison, fields: Sequence[Field]) -> Iterator[Doubt]:
-    """A row that the grader failed on often scores 0, which flatters the other run."""
+    """Yield a doubt for each field that marks the rows where the grader failed.
+
+    Such a row often scores 0, which flatters the other run.
+    """
     for field in fields:
         is_graders = says(field.name, rf"{GRADER}|\bpars(e|er|ing)\b")
         if not (is_graders and suggests_harm(field.name)):
@@ -165,7 +171,7 @@ def _grader_failures(comparison: Comparison, fields: Sequence[Field]) -> Iterato
 
 
 def _unread_measures(comparison: Comparison, fields: Sequence[Field]) -> Iterator[Doubt]:
-    """A latency or cost under a name that is not known would go unjudged."""
+    """Yield a doubt for a latency or cost that grew under an unknown name, and so is not judged."""
     run = comparison.new.run
     for roles, named in _MEASURES.items():
         if roles[-1] in run.frame or run.mapped.intersection(roles):
@@ -186,7 +192,10 @@ def _unread_measures(comparison: Comparison, fields: Sequence[Field]) -> Iterato
 
 
 def _blanker_checks(comparison: Comparison) -> Iterator[Doubt]:
-    """With no pairs, only their number tells blanks that are gaps from those that are due."""
+    """Yield a doubt for each check that an unpaired candidate leaves blank more often.
+
+    With no pairs, only their number tells blanks that are gaps from those that are due.
+    """
     for name in () if comparison.paired else comparison.rubric.checks:
         old, new = (side.answered[RESULT + name].is_null() for side in comparison.sides)
         if not old.any():
@@ -197,7 +206,10 @@ def _blanker_checks(comparison: Comparison) -> Iterator[Doubt]:
 
 
 def _empty_answers(comparison: Comparison) -> Iterator[Doubt]:
-    """A grader may score an empty answer well, and no requirement may apply to its item."""
+    """Yield a doubt if the candidate has more empty answers that do not count as failures.
+
+    A grader may score one well, or no requirement may apply to its item.
+    """
     if not comparison.rubric.scores:
         return
     uncounted = pl.col("empty") & pl.col(OVERALL_RESULT).ne_missing(0)
@@ -225,7 +237,7 @@ def _empty_answers(comparison: Comparison) -> Iterator[Doubt]:
 
 
 def _has_grown(comparison: Comparison, field: Field) -> bool:
-    """Whether an amount rose, or fell so far that the runs may not share a unit."""
+    """Return whether an amount rose, or fell so far that the runs may not share a unit."""
     if field.kind is FieldKind.ITEM:
         return False
     old, new = (numbers_in(v.str.strip_chars_end("msµ ")) for v in (field.old, field.new))
@@ -238,6 +250,7 @@ def _has_grown(comparison: Comparison, field: Field) -> bool:
 
 
 def _outcomes(comparison: Comparison, fields: Sequence[Field]) -> Iterator[Doubt]:
+    """Yield a note on the unjudged outcomes that held steady, and a doubt on those that moved."""
     grades = [field.grade for field in fields if field.grade]
     shifts = [_largest_shift(comparison, grade) for grade in grades]
     adjusted = holm([shift.p_value for shift in shifts])
@@ -309,7 +322,11 @@ def _shift(
     scale: tuple[float, float] | None = None,
     least: float = LEAST_SHIFT,
 ) -> FieldShift:
-    """Test values from 0 to 1, one for each answered request."""
+    """Return how a mean moved.
+
+    `old` and `new` have a value from 0 to 1 for each answered request, and a move of under `least`
+    is none.
+    """
     paired = comparison.paired
     old = comparison.old.mean_of(comparison.old.answered, old)
     new = comparison.new.mean_of(comparison.new.answered, new)
@@ -338,7 +355,7 @@ def _shift(
 def _is_judged(
     comparison: Comparison, grade: Grade, shift: FieldShift, names: Sequence[str]
 ) -> bool:
-    """Whether a field only repeats a result that is judged, or is a second score that rose."""
+    """Return whether a field only repeats a judged result, or is a second score that rose."""
     if rank("score", grade.name) and shift.size > 0 and " blank " not in shift.said:
         return True
     for name in names:
@@ -358,7 +375,10 @@ def _mean(values: pl.Series) -> float:
 
 
 def _is_another_grader(field: Field) -> bool:
-    """A field called only `judge` may hold its grades, so that one must be constant in each run."""
+    """Return whether a field says who graded, and differs between the runs.
+
+    One called only `judge` may hold the grades, so it must be constant in each run.
+    """
     if not says_who_graded(field.name) or field.kind is FieldKind.ONE_RUN:
         return False
     if field.kind is FieldKind.SETTING:
@@ -368,7 +388,11 @@ def _is_another_grader(field: Field) -> bool:
 
 
 def _settings(fields: Sequence[Field]) -> Iterator[Doubt]:
-    """Nothing tells `gut → schlecht` from `sonnet → haiku`, so such words come with their rule."""
+    """Yield a note on the settings that differ.
+
+    Nothing tells `gut → schlecht` from `sonnet → haiku`, so such words come with the rule that
+    would judge them.
+    """
     said = [*filter(None, map(_setting, fields))]
     unsure = [
         Grade(field.name, field.old.drop_nulls(), None)

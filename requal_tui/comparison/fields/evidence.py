@@ -122,7 +122,7 @@ def account_for(comparison: Comparison) -> Iterator[Field]:
 
 
 def _fields(side: Outcomes) -> dict[str, pl.Series]:
-    """Each field's text in the answered requests, by its spelling."""
+    """Return each field's text in the answered requests, by its spelling."""
     frame = rows_at(side.run.frame.select(r"^fields\.(?s:.*)$"), side.answered["row"])
     return {
         spelling(c.name): c.list.sort().list.join("|") if c.dtype == pl.List else c for c in frame
@@ -154,7 +154,9 @@ def _one_value(lists: pl.Series) -> pl.Series:
 
 
 def _is_mark(name: str, values: pl.Series, *, on_passes: bool) -> bool:
-    """A mark that is written only where it applies is simply absent from a run that has none."""
+    """Return whether a field is a mark that is written only where it applies, and so is simply
+    absent from a run that has none.
+    """
     if values.count() >= MOSTLY * len(values):
         return False
     is_named = says(name, GRADER) or (suggests_harm(name) and on_passes)
@@ -162,6 +164,7 @@ def _is_mark(name: str, values: pl.Series, *, on_passes: bool) -> bool:
 
 
 def _restates(values: pl.Series, results: pl.Series) -> bool:
+    """Return whether a field's values account for most of the variance of the results."""
     rows = pl.DataFrame({"value": values, "result": results}).drop_nulls("result")
     spare = rows.height - rows["value"].n_unique()
     if spare < rows.height / 2 or rows["result"].n_unique() < 2:
@@ -172,6 +175,7 @@ def _restates(values: pl.Series, results: pl.Series) -> bool:
 
 
 def _in_both(name: str, old: pl.Series, new: pl.Series, pairs: pl.DataFrame | None) -> Field:
+    """Return a field that both runs have, with its kind. `pairs` is None for unpaired runs."""
     if pairs is None:
         return _differing(name, old, new, describes_item=True)
     before, after = old.gather(pairs["old"]), new.gather(pairs["new"])
@@ -218,6 +222,7 @@ def are_equal(old: pl.Series, new: pl.Series, changed: pl.Series | None = None) 
 
 
 def _is_renamed(old: pl.Series, new: pl.Series) -> bool:
+    """Return whether the new run only gives new names to some of the old run's labels."""
     names = pl.DataFrame({"old": old, "new": new}).unique()
     if not (names["old"].is_unique().all() and names["new"].is_unique().all()):
         return False
@@ -238,6 +243,7 @@ def may_grade(name: str) -> bool:
 
 
 def _differing(name: str, old: pl.Series, new: pl.Series, *, describes_item: bool) -> Field:
+    """Return a field that is not known to be equal in both runs, with its kind."""
     grade = grade_of(name, old, new, any_labels=says(name, GRADER)) if may_grade(name) else None
     kind = FieldKind.OUTCOME if grade else FieldKind.INCIDENTAL
     if _is_constant(old) and _is_constant(new):
@@ -265,7 +271,7 @@ def picked_axes(names: Sequence[str]) -> list[Doubt]:
 
 
 def settle_axes(comparison: Comparison, fields: Sequence[Field]) -> tuple[Comparison, list[Doubt]]:
-    """Return a paired comparison with its picked axes put right, and with any other axes that
+    """Return the comparison with its picked axes put right, and with any other axes that
     follow a run's answers marked as such, and the doubts.
 
     An axis that follows the answers shows changes by chance alone. A declared one blocks a pass:
@@ -273,11 +279,10 @@ def settle_axes(comparison: Comparison, fields: Sequence[Field]) -> tuple[Compar
     """
     baseline = comparison.baseline
     settings, axes = baseline.settings, baseline.slicing.axes
-    proven = []
+    watched, proven = [*_watched(baseline, fields)], []
     if baseline.picked and changed_items(comparison).sum() >= LEAST_CHANGED:
-        watched = set(_watched(baseline, fields))
         proven = [f.name for f in fields if f.name in watched and _is_proven(f)]
-    doubts = [*unsliced(comparison, fields, proven)]
+    doubts = [*_unsliced(comparison, [name for name in watched if name not in proven])]
     of_answers = {FIELD + field.name for field in fields if not field.describes_item}
     lost = [axis for axis in axes if of_answers & columns_of([axis])]
     if picked := [axis.name for axis in lost if axis.spec in settings.picked]:
@@ -301,7 +306,7 @@ def settle_axes(comparison: Comparison, fields: Sequence[Field]) -> tuple[Compar
 
 
 def _is_proven(field: Field) -> bool:
-    """Whether it is a label whose name suggested the answer, but which is equal in both runs."""
+    """Return whether a label is equal in both runs, though its name suggested the answer."""
     return (
         field.kind is FieldKind.ITEM
         and looks_like_result(field.name)
@@ -330,13 +335,10 @@ def _watched(baseline: Baseline, fields: Sequence[Field]) -> Iterator[str]:
             yield name
 
 
-def unsliced(
-    comparison: Comparison, fields: Sequence[Field], besides: Sequence[str] = ()
-) -> Iterator[Doubt]:
+def _unsliced(comparison: Comparison, names: Sequence[str]) -> Iterator[Doubt]:
     """Yield what the items' fields that cannot be axes show. They are tested as one family."""
     baseline, quiet = comparison.baseline, []
     items = baseline.items
-    names = [name for name in _watched(baseline, fields) if name not in besides]
     for name in names if baseline.rubric.scores else ():
         slices, members = number_slices(items, [parse_axis(name, items.columns)], [])
         cut = baseline.cut_of(members, len(slices))

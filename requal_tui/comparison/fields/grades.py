@@ -144,6 +144,7 @@ class Grade(Frozen):
         return [GradeRule(ways[0].text)] if names_a_merit(name) else ways
 
     def _by_label(self) -> list[GradeRule]:
+        """Return the rules for labels that are not simply yes or no, the likeliest first."""
         labels = self.labels
         good = [label for label in labels if means_good(label)]
         if good and not suggests_harm(self.name) and (good != labels or self.is_tick):
@@ -154,6 +155,7 @@ class Grade(Frozen):
         return [self._one_of([label]) for label in labels[:3]]
 
     def _one_of(self, labels: Sequence[str]) -> GradeRule:
+        """Return the rule under which these labels pass."""
         labels = list({label.lower(): label for label in labels}.values())
         when = f"{self.name} is good when {' or '.join(labels)}"
         if len(labels) == 1:
@@ -208,13 +210,15 @@ def grade_of(name: str, *runs: pl.Series, any_labels: bool = False) -> Grade | N
 
 
 def _without_strays(numbers: pl.Series) -> pl.Series:
-    """A rare 99 or -999 says that there is no grade, and must not stretch the scale."""
+    """Return the numbers without a rare 99 or -999, which says that there is no grade and must not
+    stretch the scale.
+    """
     usual = numbers.abs().quantile(0.98) or 0
     return cells.either(numbers.abs() > max(10, 4 * usual), None, numbers) if usual else numbers
 
 
 def _is_amount(name: str, numbers: pl.Series) -> bool:
-    """Whether a name gives a unit, and the numbers are not those of a grade such as `Length`."""
+    """Return whether the name gives a unit, and the numbers are not a grade such as `Length`."""
     if (numbers % 1 == 0).all() and (numbers <= 10).all():
         return False
     is_size = says(name, _SIZE) or (says(name, _COUNT) and not names_a_grade(name))
