@@ -110,11 +110,11 @@ class Comparison(ScoredRuns):
         if slices and whole.values is None:
             return self._unweighted
         cut = self.baseline.cut(whole, slices=slices)
-        return Measurements(cut, self.old, self.new, self.paired)
+        return Measurements(cut, *self.sides, self.paired)
 
     @cached_property
     def _unweighted(self) -> Measurements:
-        return Measurements(self.baseline.cut(), self.old, self.new, self.paired)
+        return Measurements(self.baseline.cut(), *self.sides, self.paired)
 
     @cached_property
     def on_mix(self) -> Measurements:

@@ -34,7 +34,7 @@ def item_table(run: Run, listed: Run | None) -> tuple[pl.DataFrame, list[Doubt]]
 
     own = {spelling(column): column for column in items.columns}
     names = {column: own.get(spelling(column), column) for column in labels_of(listed.frame)}
-    labels = listed.frame.select("id", *(pl.col(old).alias(new) for old, new in names.items()))
+    labels = listed.frame.select("id", *names).rename(names)
     unlisted = items.filter(~pl.col("id").is_in(labels["id"].implode()))["id"]
     if unlisted.len() == items.height:
         shown = some_ids(labels["id"]), some_ids(unlisted)

@@ -37,7 +37,7 @@ from requal_tui.progress import Progress, silent
 from requal_tui.runs.frame import FIELD, spelling
 from requal_tui.runs.privacy import is_private
 from requal_tui.stats.arrays import Ints
-from requal_tui.stats.finder import FlipTest, find_leads
+from requal_tui.stats.paired import FlipTest, find_leads
 from requal_tui.triage.requests import listable, scores_of
 
 MIN_UNITS = 30

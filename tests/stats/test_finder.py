@@ -5,13 +5,13 @@ import pytest
 from pytest import approx
 from scipy import stats
 
-from requal_tui.stats import finder
-from requal_tui.stats.finder import FlipTest
+from requal_tui.stats import paired
+from requal_tui.stats.paired import FlipTest
 
 
 def find_leads(change, **rest):
     """Each item is a unit, unless the test gives clusters."""
-    return finder.find_leads(change=change, **{"unit": np.arange(len(change)), **rest})
+    return paired.find_leads(change=change, **{"unit": np.arange(len(change)), **rest})
 
 
 def candidates(attributes):

@@ -12,7 +12,7 @@ from requal_tui.planning.sampling.logs import axis_coverage
 from requal_tui.stats import paired, power, rates, sizes
 from requal_tui.stats.arrays import holm, z_tails
 from requal_tui.stats.bounded import bounded, bounded_z, newcombe, newcombe_z
-from requal_tui.stats.finder import find_leads
+from requal_tui.stats.paired import find_leads
 from requal_tui.stats.ratio import fieller, ratio_tails
 from tests.gate.kinds import DROP
 from tests.reference_values import VECTORS

@@ -138,7 +138,7 @@ class Adviser(Struct):
 
     def scoring_steps(self, found: Comparison) -> list[HintStep]:
         """Return the ways to score runs that were read, but not surely scored."""
-        sheets = [sheet_of(side.run) for side in (found.old, found.new)]
+        sheets = [sheet_of(side.run) for side in found.sides]
         self.limit_trials(sheets)
         steps = result_steps(sheets, found.baseline.settings.reading)
         return [step for step in steps if step.scores and step.hint.options]
