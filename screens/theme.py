@@ -14,7 +14,6 @@ from requal_tui.text import inert, one_line
 DARK = Theme(
     name="requal-dark",
     primary="#6cb2eb",
-    secondary="#8f9bb3",
     success="#6fcf8f",
     warning="#e9b959",
     error="#ff7b7b",
@@ -27,7 +26,6 @@ DARK = Theme(
 LIGHT = Theme(
     name="requal-light",
     primary="#1f62a8",
-    secondary="#56617a",
     success="#17713a",
     warning="#8a5a00",
     error="#bd2430",

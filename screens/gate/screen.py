@@ -110,17 +110,15 @@ class GateScreen(ListScreen[GateRow]):
 
     # Drawing
 
-    def _summarise(self) -> None:
+    def _summary(self) -> Text:
         draft = self._draft
         if self._judged:
-            self.summary.text = words.of_result(self.session, self._judged)
-        elif draft and self.forecast and self._editable:
-            self.summary.text = words.of_draft(self, draft, self.forecast)
-        elif draft and draft.in_files:
-            said = "The files have changed. Restore them, or press `s` to sign the changes."
-            self.summary.text = keyed(said)
-        else:
-            self.summary.text = Text()
+            return words.of_result(self.session, self._judged)
+        if draft and self.forecast and self._editable:
+            return words.of_draft(self, draft, self.forecast)
+        if draft and draft.in_files:
+            return keyed("The files have changed. Restore them, or press `s` to sign the changes.")
+        return Text()
 
     def watch_forecast(self, found: Forecast | None) -> None:
         session, draft, result = self.session, self._draft, self._judged
@@ -152,7 +150,7 @@ class GateScreen(ListScreen[GateRow]):
         self.call_after_refresh(self._place_field)  # the summary may have moved the list
 
     def draw(self) -> None:
-        self._summarise()
+        self.summary.text = self._summary()
         before, table = self.chosen, rows.table_of(self._rows, self.width - 3)
         frame = 17 if self.height >= TALL else 12
         room = self.height - frame - self.summary.text.plain.count("\n")
@@ -204,7 +202,7 @@ class GateScreen(ListScreen[GateRow]):
 
     @property
     def _editable(self) -> bool:
-        return self._draft is not None and (self.amending or not self.session.frozen)
+        return self.amending or not self.session.frozen
 
     @property
     def _criterion(self) -> Criterion:
@@ -313,7 +311,7 @@ class GateScreen(ListScreen[GateRow]):
         fit = partial(proposals, forecaster, gate, pool=not self.amending)
         offers = await in_thread(fit, label="Fitting")
         now = await in_thread(forecaster.forecast, gate)
-        if self.is_active and self._editable:
+        if self.is_active and self._draft and self._editable:
             words.Fit(offers, now).ask(self._edit)
 
     def _edit(self, edits: Edits) -> None:

@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import ClassVar, TypeVar
+from typing import Any, ClassVar
 
 from rich.table import Table
 from rich.text import Text
@@ -25,7 +25,6 @@ from ..theme import flat, plain
 from ..view import View
 from .draft import Draft
 
-T = TypeVar("T")
 MOST_LISTED = 200
 
 
@@ -52,7 +51,7 @@ def bullets(points: Sequence[str], mark: str = "·") -> Table:
     return grid
 
 
-class Confirm(Dialog[T]):
+class Confirm(Dialog[Any]):
     """A lead, and points that scroll while the focus stays on a field or the button."""
 
     BINDINGS: ClassVar = [
@@ -73,7 +72,7 @@ class Confirm(Dialog[T]):
         self._reading.scroll_relative(y=lines, animate=False)
 
 
-class Signing(Confirm[None]):
+class Signing(Confirm):
     """Runs `act(signer, reason)` and loads the study again, or else stays open with its refusal."""
 
     def __init__(
@@ -113,7 +112,7 @@ class Signing(Confirm[None]):
         answer = await in_thread(self._act, signer, self._reason.value, failed=self._refused)
         view.signed()
         self.dismiss()
-        load = partial(view.shell.reload, None if view.session.frozen else "slices")
+        load = partial(view.shell.reload, "" if view.session.frozen else "slices")
         if not (isinstance(answer, Signed) and answer.flips):
             load()
             return
@@ -135,10 +134,7 @@ def sign(view: View) -> None:
     elif session.undecided:
         choose(view, session.undecided)
     elif session.result.failed:
-        toast(
-            view,
-            "Nobody can sign for a broken limit, and a watched one needs no signature.",
-        )
+        toast(view, "Nobody can sign for a broken limit, and a watched one needs no signature.")
     else:
         toast(view, "Nothing to sign: the gate already passes.")
 
@@ -165,8 +161,10 @@ def _accept(view: View, chosen: list[Ruling]) -> None:
 
     accept = partial(view.study.accept, names, candidate=view.session.candidate, confirm=as_listed)
     others = [ruling for ruling in view.result.rulings if ruling.criterion.name not in names]
-    lead = Text("You accept what was not shown to hold, for these results only.\n")
-    lead.append(_becomes(others), gate_verdict(others))
+    lead = Text.assemble(
+        "You accept what was not shown to hold, for these results only.\n",
+        (_becomes(others), gate_verdict(others)),
+    )
     title = f"Sign for {text.counted(len(chosen), 'undecided limit')}"
     Signing(view, title, lead, bullets([*map(_risk, chosen)], "?"), accept).ask()
 

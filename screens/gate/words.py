@@ -8,7 +8,6 @@ from textual.binding import Binding
 
 from requal_tui import text
 from requal_tui.comparison import OVERALL
-from requal_tui.config import Edits
 from requal_tui.planning.forecast.forecast import BETTER_MODEL, BREAKAGE, Forecast
 from requal_tui.planning.forecast.proposals import Proposal
 from requal_tui.planning.limits import format_rules
@@ -115,7 +114,7 @@ def of_result(session: Session, result: Result) -> Text:
     return stacked(verdict, flat(" ".join(said), "muted"))
 
 
-class Fit(Confirm[Edits]):
+class Fit(Confirm):
     """Offers gates that are fitted to the items. Its answer is the edits of the one taken."""
 
     BINDINGS: ClassVar = [Binding("up,down", "choose", priority=True)]

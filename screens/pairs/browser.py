@@ -38,9 +38,9 @@ class Browser(ListScreen[TreeRow]):
     _furthered: Findings | None = None
     _terms: tuple[Term, ...] = ()
     _wanted_cell: SheetCell | None = None
-    """None is the one with the bad news."""
+    """The cell that the user chose. None stands for the one with the bad news."""
     _cell = SheetCell.ALL
-    """The one that the tree is of."""
+    """The cell that the tree lists."""
     _tree: Sequence[Branch] = ()
     _start: TreeRow | None = None
     """Where the cursor was put. Unless it is moved, it goes on to the main cause."""
@@ -174,7 +174,8 @@ class Browser(ListScreen[TreeRow]):
         if branch.is_of_cell and self._cell in sheet.table:
             place = f"{name_of(sheet, self._cell)}: {place}"
         tag = self.notebook.tag_on(row.entry.subject)
-        caption = Caption(self.session.models, tag, place, not branch.change, sheet.has_own_ids)
+        marks = "trait" if branch.change else "fault"
+        caption = Caption(self.session.models, tag, place, marks, sheet.has_own_ids)
         self.item_view.wanted = Wanted(branch, row.entry.item, caption)
 
     def show_tags(self) -> None:

@@ -56,8 +56,8 @@ class Caption(Frozen):
     tag: str | None = None
     place: str = ""
     """In its branch, such as "worse: 1 of 38"."""
-    is_fault: bool = True
-    """The answers' spans mark a fault, and not a trait."""
+    marks: str = "fault"
+    """What the answers' spans mark, and so their style: a "fault" or a "trait"."""
     has_id: bool = True
     """False where the id is only a digest of the input."""
 
@@ -76,8 +76,8 @@ class Layout(Frozen):
         least, reasons = max(self.height // 6, 2), list(self._why())
         shown = [answer for answer in (self.detail.old, self.detail.new) if answer]
         is_long = any(a.transcript for a in shown) or sum(len(a.text) for a in shown) > _SMALL
-        contexts = (None,) if not self.fold else (2,) if is_long else (None, 2, 1)
-        for context in contexts:
+        contexts = [2] if is_long else [None, 2, 1]
+        for context in contexts if self.fold else [None]:
             compared = diff(self.detail, context, progress=progress)
             answers = list(self._answers(compared))
             if len(reasons) + len(answers) + least < self.height:
@@ -94,10 +94,6 @@ class Layout(Frozen):
     def _halves(self) -> tuple[int, int]:
         left = (self.width - 1) // 2
         return (left, self.width - 1 - left) if self.beside else (self.width, self.width)
-
-    @property
-    def _fault(self) -> str:
-        return "fault" if self.caption.is_fault else "trait"
 
     def _rule(self, words: Text, width: int) -> Text:
         rule = Text.assemble(("─ ", "faint"), words)
@@ -218,8 +214,7 @@ class Layout(Frozen):
         lines, width = [], self.width - _LABEL - 1
         passes = result_sign(answer.score).plain == "✓"
         brief = self.fold and self.height < 24
-        faults = answer.faults[:1] if brief else answer.faults
-        for fault in faults:
+        for fault in answer.faults[: 1 if brief else None]:
             names = text.inert(text.listed(fault.requirements, 1 if brief else 6))
             reason = revealed(fault.reason.removeprefix(f"{fault.requirements[0]}: "))
             words = Text.assemble((_before(names), "bold"), reason)
@@ -232,15 +227,15 @@ class Layout(Frozen):
             raw, span = Passage(answer.output, answer.span).part(
                 max(start - width // 2, 0), end + width
             )
-            marks = [(*span, self._fault)] if span else []
+            marks = [(*span, self.caption.marks)] if span else []
             found = revealed(raw[: 2 * width], marks)
             lines += wrapped(Text.assemble("…", found), width, 2)
         return lines
 
     def _graded(self, answer: Answer) -> list[Text]:
         """Return the grader's reasons. Folded, there is a line each for the first few."""
-        graded, lines = answer.graded, []
-        for each in graded[: max(self.height // 12, 1)] if self.fold else graded:
+        most, lines = max(self.height // 12, 1) if self.fold else None, []
+        for each in answer.graded[:most]:
             words = revealed(_before(each.requirements[0]) + each.reason[:_SMALL])
             lines += wrapped(words, self.width - _LABEL - 1, 1 if self.fold else None)
         return lines
@@ -253,12 +248,12 @@ class Layout(Frozen):
         sign, colour = (" ", "") if side is None else ("−+"[side], SIDES[side])
         marks = [(*span, "bold underline") for span in line.changed]
         if line.fault:
-            marks.append((*line.fault, self._fault))
+            marks.append((*line.fault, self.caption.marks))
         body = revealed(line.text, marks, ends_line=differs and not line.indent)
         body.stylize_before(colour)
         if not line.text and differs:
             body = flat("↵", "muted")
-        cross = "✗" if line.fault and self.caption.is_fault else " ", "fail"
+        cross = "✗" if line.fault and self.caption.marks == "fault" else " ", "fail"
         indent = min(line.indent, self._halves[column] // 3)
         return [
             Text.assemble((sign, colour), " " if n else cross, " " * (1 + indent), part)

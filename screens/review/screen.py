@@ -86,7 +86,7 @@ A **preference** is a net share of items. It does not say that either output is 
 
     _stepper: Stepper
     _step: ReviewStep | None = None
-    """While there is one, so is a `_stepper`."""
+    """The step on screen. While there is one, `_stepper` is set."""
     _remark = ""
     _has_labelled = False
 

@@ -172,7 +172,7 @@ The plan covers every candidate whose judged results are in place, whichever is 
 
     _planned_for: object = None
     shown = var[PlanRows | None](None, init=False)
-    """While there is one, so are the `_proposed` one and `_judge`, which tries other slices."""
+    """The plan on screen. With it come the `_proposed` one, and `_judge` to try other slices."""
     _proposed: PlanRows
     _judge: Callable[[frozenset[Slice]], PlanRows]
 

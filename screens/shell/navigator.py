@@ -34,7 +34,7 @@ class Navigator(OrderlyApp):
         self._views: dict[str, View] = {}
         self._trail: list[tuple[str, Selection]] = []
 
-    def can_show(self, view: str | None) -> bool:
+    def can_show(self, view: str) -> bool:
         return bool(self.session and view and not ROUTES[view].why_not(self.session))
 
     @property
@@ -43,14 +43,17 @@ class Navigator(OrderlyApp):
         is_unscored = self.session and not self.session.is_scored
         return "pairs" if is_unscored and self.can_show("pairs") else "slices"
 
-    def show_session(self, session: Session, selection: Selection, view: str | None) -> None:
-        """Show `view` if there is a result; or else stay on this screen, if it still applies."""
+    def show_session(self, session: Session, earlier: Selection | None, view: str = "") -> None:
+        """Show `view` if there is a result; or else stay on this screen, if it still applies.
+
+        What was chosen `earlier` stays chosen, if the session has it.
+        """
         if not self._views:  # all at once, since a later one would have the others parsed again
             self.stylesheet.read_all(sorted(Path(__file__).parents[1].glob("*/*.tcss")))
-        self.session, self.selection = session, selection
+        self.session, self.selection = session, session.starting_selection(earlier)
         self._trail.clear()
         wanted = [view, self.view] if session.result else [self.view, "gate"]
-        self._switch(next(filter(self.can_show, wanted), None) or self.home)
+        self._switch(next(filter(self.can_show, wanted), self.home))
 
     def get_default_screen(self) -> StartScreen:
         return self.start
@@ -91,7 +94,7 @@ class Navigator(OrderlyApp):
     action_show = drill_down
 
     def action_tab(self, view: str) -> None:
-        """A tab is no drill-down: Esc leads up from it, and not back."""
+        """Show a tab. That is no drill-down, so Esc leads up from it, and not back."""
         self.drill_down(view)
         if self.view == view:
             self._trail.clear()

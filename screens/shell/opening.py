@@ -81,9 +81,7 @@ class Opener(Navigator):
         self.request = request
         self.reload(results_seen=request.creates and self._has_seen(request.settings))
 
-    def reload(
-        self, then: str | None = None, agreed: FurtherLook | None = None, **changes: object
-    ) -> None:
+    def reload(self, then: str = "", agreed: FurtherLook | None = None, **changes: object) -> None:
         """Load again with these `changes` to the request, and show `then` if it was judged."""
         assert self.request
         self.request, self.is_loading = replace(self.request, **changes), True
@@ -98,7 +96,7 @@ class Opener(Navigator):
         self._failed("Loading was cancelled.")
 
     @job
-    async def _load(self, request: Request, then: str | None, agreed: FurtherLook | None) -> None:
+    async def _load(self, request: Request, then: str, agreed: FurtherLook | None) -> None:
         study = self.session.study if self.session else None
 
         def load() -> Session | Question:
@@ -121,15 +119,14 @@ class Opener(Navigator):
             await in_thread(notes.carry_into, folder)
             del self.notebooks[files]
 
-    def _loaded(self, then: str | None, session: Session) -> None:
+    def _loaded(self, then: str, session: Session) -> None:
         was_judged = self.session and self.session.result
         if not was_judged and (session.review or session.lineup):
             then = "review" if session.review else "candidates"
         self.is_loading = False
         shown = session.settings.candidates if session.result else ()
         self._saw(session.settings, (INCUMBENT, *shown))
-        selection = session.starting_selection(self.selection if was_judged else None)
-        self.show_session(session, selection, then)
+        self.show_session(session, self.selection if was_judged else None, then)
         self.work_ahead()
         if session.problem:
             self.typed.clear()
@@ -179,8 +176,7 @@ class Opener(Navigator):
     def show_candidate(self, name: str | None, wanted: Selection | None) -> None:
         assert self.request and self.session
         self.request = replace(self.request, opened=name)
-        session = self.session.opening(name)
-        self.show_session(session, session.starting_selection(wanted), None)
+        self.show_session(self.session.opening(name), wanted)
 
     # What closing would lose
 
@@ -300,7 +296,7 @@ def _import_screens() -> None:
 
 
 def _files(settings: Settings) -> frozenset[str]:
-    """The runs' files, without the models that loading adds to a file that holds both."""
+    """Return the runs' files, without the models that loading adds to a file that holds both."""
     return frozenset(location.partition("::")[0] for location in settings.runs.values())
 
 

@@ -237,7 +237,7 @@ def group_lines(
 # The tables of scores
 
 
-def _look(row: Row, ruling: Ruling | None = None) -> tuple[str, str]:
+def _look(row: Row, ruling: Ruling | None) -> tuple[str, str]:
     """Return a mark and a style, by the limit on this score or, with none, by its finding."""
     if ruling and not (ruling.waived and is_drop(row)):
         return _ruling_look(ruling)

@@ -73,7 +73,7 @@ class SlicesScreen(ListScreen[Subject]):
 
     _causes: Causes
     _explored_causes: Causes
-    """Each is there whenever its result is."""
+    """The causes of the result, and of the one explored. Each is set whenever its result is."""
     showing = Showing()
     _has_results = False
     _is_roomy = False

@@ -34,7 +34,7 @@ else:
 
 
 class StartRow(Frozen):
-    """With no `take`, it is a heading."""
+    """A line of the menu. One with no `take` is a heading."""
 
     name: str
     take: Callable[[], object] | None = None
@@ -45,7 +45,7 @@ class StartRow(Frozen):
 class Choosing(Frozen):
     folder: Path = Path()
     file: str = ""
-    """The incumbent's. No other is opened, and this only for the names of its `models`."""
+    """The incumbent's file. It alone is opened, and only for the names of its `models`."""
     models: tuple[str, ...] = ()
     reading: Reading = Reading()
     incumbent: str = ""

@@ -43,7 +43,7 @@ Nothing here is saved or changes a verdict. To gate on a mix, name it before the
     _axes: tuple[str, ...] = ()
     _mix: str | None = None
     _now: Scenario | None = None
-    """While there is one, so are `_model`, its `_start`, and the `_shares` of this."""
+    """The scenario on screen. With it come its `_shares`, and the `_model` with its `_start`."""
 
     def session_changed(self) -> None:
         if self._mix not in self.session.settings.mixes:

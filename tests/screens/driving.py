@@ -177,7 +177,7 @@ class Preloaded(RequalApp):
 
     def on_start_screen_ready(self, message):
         message.prevent_default()
-        self._loaded(None, self.ready)
+        self._loaded("", self.ready)
 
 
 @asynccontextmanager
