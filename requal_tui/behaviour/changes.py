@@ -9,12 +9,31 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
-from requal_tui.behaviour.folding import folded, standing_out
 from requal_tui.behaviour.learning import learned
-from requal_tui.behaviour.outputs import BothOutputs, both_outputs
-from requal_tui.behaviour.results import Behaviour, Change
-from requal_tui.behaviour.traits import LENGTH, TRAITS, Family, Trait, measure
-from requal_tui.comparison import Comparison, Cut, Estimate, Rate, estimates, rates, tally_both
+from requal_tui.behaviour.results import Behaviour, BothOutputs, Change, folded, standing_out
+from requal_tui.behaviour.traits import (
+    HAS_CALLS,
+    LENGTH,
+    OUTPUT,
+    READ,
+    TRAITS,
+    Family,
+    Trait,
+    measure,
+    readable,
+)
+from requal_tui.comparison import (
+    Baseline,
+    Comparison,
+    Cut,
+    Estimate,
+    Outcomes,
+    Rate,
+    estimates,
+    outputs_of,
+    rates,
+    tally_both,
+)
 from requal_tui.stats.arrays import floats
 from requal_tui.stats.rates import at_least, at_most, percentile_ranks
 
@@ -37,7 +56,7 @@ Sides = tuple[Rate | Estimate | None, Rate | Estimate | None, Estimate | None]
 
 def behaviour_of(comparison: Comparison) -> Behaviour | None:
     """Return how the runs' outputs differ; None unless both have outputs."""
-    outputs = both_outputs(comparison)
+    outputs = _both_outputs(comparison)
     if outputs is None:
         return None
     found, labels = learned(outputs.both.filter(~pl.col("held_out")), comparison.paired)
@@ -102,13 +121,13 @@ def _tests(comparison: Comparison, cases: dict[Trait, pl.DataFrame]) -> Iterator
 
 
 def _signs(cases: pl.DataFrame) -> pl.DataFrame:
-    """The sign test: for each test, `k` of the `n` units that changed went up, at even `chance`."""
+    """Count each sign test: `k` of the `n` units that changed went up, at even `chance`."""
     units = cases.filter(_STEP != 0).group_by(*_TEST, "unit").agg(_STEP.sum().round(9))
     return units.group_by(_TEST).agg(k=(_STEP > 0).sum(), n=(_STEP != 0).sum(), chance=0.5)
 
 
 def _rarer_outcomes(cases: pl.DataFrame) -> pl.DataFrame:
-    """For unpaired runs: the candidate has `k` of the `n` outputs with the rarer outcome.
+    """Return the counts for unpaired runs: the candidate has `k` of the `n` rarer outcomes.
 
     For a length, that is to be above the median, which makes it Mood's test.
     """
@@ -149,7 +168,7 @@ def _changes(
 
 
 def _shares(comparison: Comparison, tested: Sequence[pl.DataFrame]) -> Iterator[Sides]:
-    """All in one tally, in which each trait on each slice is a group of its own."""
+    """Yield the sides of each test, from one tally in which each is a group of its own."""
     rows = pl.concat(cases.with_columns(group=number) for number, cases in enumerate(tested))
     rows = rows.group_by("group", "item", cluster="unit").agg(pl.mean("old", "new"))
     members = rows["group", "cluster"].with_row_index("item")
@@ -165,7 +184,7 @@ def _shares(comparison: Comparison, tested: Sequence[pl.DataFrame]) -> Iterator[
 
 def _medians(cases: pl.DataFrame, alpha: float) -> Sides:
     def median(side: str) -> Estimate | None:
-        """With an interval only where the outputs are independent."""
+        """Return the median length, with an interval only where the outputs are independent."""
         rows = cases.drop_nulls(side)
         lengths = rows[side].sort()
         n = rows.height if rows["unit"].is_unique().all() else 0
@@ -175,3 +194,72 @@ def _medians(cases: pl.DataFrame, alpha: float) -> Sides:
 
     old, new = median("old"), median("new")
     return old, new, old and new and Estimate(new.value - old.value, None, None)
+
+
+# The outputs to read: all of them, or a seeded sample where there are many
+
+MOST_PAIRS = 3_000
+FOR_SMALL_SLICES = 1_000
+"""Further pairs, shared among the slices that the sample would barely touch."""
+
+
+def _both_outputs(comparison: Comparison) -> BothOutputs | None:
+    """Return the outputs to read; None unless both runs have some. An error leaves no output."""
+    baseline = comparison.baseline
+    old, new = _answered(baseline, comparison.old), _answered(baseline, comparison.new)
+    if comparison.paired:
+        old, new = _paired(old, new)
+        same = (old["output"] == new["output"]) & old["tool_calls"].eq_missing(new["tool_calls"])
+        total, identical = old.height, int(same.sum())
+    else:
+        old, new = (side.filter(pl.col("unit").is_first_distinct()) for side in (old, new))
+        total, identical = old.height + new.height, None
+    if old.is_empty() or new.is_empty():
+        return None
+    members, share = baseline.slicing.members, MOST_PAIRS / max(old.height, new.height)
+    if share < 1:
+        members = _drawn(members, baseline.items.height, share)
+        is_read = pl.col("item").is_in(members["item"].implode())
+        old, new = old.filter(is_read), new.filter(is_read)
+    return BothOutputs(old, new, members, total, identical, sampled=share < 1)
+
+
+def with_units(rows: pl.DataFrame, baseline: Baseline) -> pl.DataFrame:
+    """Return the rows with the `unit` of each `item`: its cluster, or else itself."""
+    item = rows["item"]
+    return rows.with_columns(unit=item if baseline.clusters is None else baseline.clusters[item])
+
+
+def _answered(baseline: Baseline, side: Outcomes) -> pl.DataFrame:
+    item = side.requests["item"]
+    texts = readable(outputs_of(side.run, side.requests, baseline.items))
+    rows = texts.select(*READ, item, held_out=baseline.holdout[item]).filter(
+        OUTPUT.is_not_null() | HAS_CALLS, baseline.scope[item], ~side.requests["errored"]
+    )
+    return with_units(rows.with_columns(OUTPUT.fill_null("")), baseline)
+
+
+def _paired(old: pl.DataFrame, new: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Pair each item's first repeat with the other run's first, and so on.
+
+    Repeats left over are dropped: a mean of five against a single output would differ one way more
+    often by chance.
+    """
+    if old["item"].equals(new["item"]):
+        return old, new
+    item, keys = pl.col("item"), ["item", "nth"]
+    old, new = (
+        side.with_columns(nth=item.rank("ordinal") - item.rank("min")) for side in (old, new)
+    )
+    return old.join(new, keys, "semi").sort(keys), new.join(old, keys, "semi").sort(keys)
+
+
+def _drawn(members: pl.DataFrame, items: int, share: float) -> pl.DataFrame:
+    """Return that share of each group's members, and more of a small slice's."""
+    groups = members["group"]
+    sizes = np.bincount(groups)
+    shares = np.maximum(share, FOR_SMALL_SLICES / len(sizes) / np.maximum(sizes, 1))
+    shares[0] = share
+    draws = np.random.default_rng(0).random(items)[members["item"]]
+    # As a list, since polars imports numpy's masked arrays when it is given any array.
+    return members[np.flatnonzero(draws < shares[groups]).tolist()]

@@ -32,7 +32,7 @@ def hold_to(change: Change, baseline: Baseline, *, in_study: bool) -> tuple[Path
 
 
 def _requirement_for(change: Change, baseline: Baseline) -> tuple[str, Table]:
-    """A name and a table that bar what rose, or ask for what fell."""
+    """Return a name and a table that bar what rose, or ask for what fell."""
     trait = change.trait
     name = f"no_{trait.name}" if change.rose else trait.name
     table = trait.requirement(wanted=not change.rose)
@@ -58,7 +58,7 @@ def _requirement_for(change: Change, baseline: Baseline) -> tuple[str, Table]:
 def add_requirement(path: Path, name: str, table: Table) -> str:
     """Append it, keeping all that the file has. Return its name there."""
     before = files.read_text(path) if path.exists() else ""
-    known = parse_document(before, path).get("requirements", {}) if before.strip() else {}
+    known = parse_document(before, path).get("requirements", {})
     if not isinstance(known, dict):
         raise BadInputError(f"{path}: requirements is not a table")
     for other, found in known.items():
@@ -68,7 +68,7 @@ def add_requirement(path: Path, name: str, table: Table) -> str:
     name = next(each for each in names if each not in known)
     entry = tomli_w.dumps({"requirements": {name: table}})
     if before:
-        entry = ("\n" if before.endswith("\n") else "\n\n") + entry
+        entry = "\n" + entry
     after = before + (entry.replace("\n", "\r\n") if "\r\n" in before else entry)
     parse_document(after, path)  # an inline table takes no addition
     files.write_text(path, after)

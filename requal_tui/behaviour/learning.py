@@ -75,7 +75,7 @@ def learned(rows: pl.DataFrame, paired: bool) -> tuple[list[Trait], LabelTable |
     labels = _shared(short.with_columns(token=LABEL))
     if labels["uses"].sum() < LABELS_COVER * rows.height or labels.height > MOST_LABELS:
         labels = labels.clear()
-    closed = labels.sort(-pl.col("uses").cast(int), "token")["token"].to_list()
+    closed = labels.sort("uses", "token", descending=[True, False])["token"].to_list()
     public = bool(closed) and may_name_labels(closed, rows)
     habits = [*_usual_headings(rows), *(_label_cases() if closed else ())]
     structure = [
@@ -153,7 +153,7 @@ def _member_trait(number: int, key: str, shape: str) -> Trait:
             member,
             pl.when(HOLDS_JSON).then(OUTPUT),
             quoted=f"the key {shown}",
-            public=may_name([key]),
+            public=may_name(key),
             harm=-1,
         )
     wording, pattern = _SHAPES[shape]
@@ -164,7 +164,7 @@ def _member_trait(number: int, key: str, shape: str) -> Trait:
         rf"{member}\s*{pattern}",
         pl.when(OUTPUT.str.contains(member)).then(OUTPUT),
         quoted=f"{wording} in {shown}",
-        public=may_name([key]),
+        public=may_name(key),
         one_of=shown,
     )
 
@@ -177,7 +177,7 @@ def _tool_trait(number: int, name: str) -> Trait:
         f'"{pl.escape_regex(name)}"',
         test=lambda _: _CALLS.str.contains(_CALL % pl.escape_regex(name)).fill_null(False),
         quoted=f"calls to {text.one_line(name, _LONGEST_NAME)}",
-        public=may_copy_tool(name) and may_name([name]),
+        public=may_copy_tool(name) and may_name(name),
     )
 
 
@@ -202,7 +202,7 @@ def _label_cases() -> Iterator[Trait]:
 
 
 def _usual_headings(rows: pl.DataFrame) -> Iterator[Trait]:
-    """Where most outputs have one number of headings, they follow a template."""
+    """Yield a trait for the number of headings, if most outputs have the same."""
     counts = rows["output"].str.count_matches(HEADING)
     usual = int(counts.quantile(0.5) or 0)
     if usual and 2 * (counts == usual).sum() > rows.height:

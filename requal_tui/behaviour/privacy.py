@@ -100,16 +100,14 @@ def may_copy_key(key: str) -> bool:
     return in_code_style or all(_among(word, _FIELDS | _LABELS) for word in words(key) or [""])
 
 
-def may_name(names: Collection[str]) -> bool:
-    """Whether a report may show these shared keys, tools or labels: unless they look like
-    sentences, people's details or secrets. Copying into a rule asks for more.
+def may_name(name: str) -> bool:
+    """Whether a report may show a shared key, tool or label: unless it looks like a sentence,
+    someone's details or a secret. Copying into a rule asks for more.
 
-    >>> [may_name([name]) for name in ("Queue", "not spam", "Ada Byron", "a@b.org", "acct_4417")]
+    >>> [may_name(name) for name in ("Queue", "not spam", "Ada Byron", "a@b.org", "acct_4417")]
     [True, True, False, False, False]
     """
-    return not any(
-        re.search(_NUMBERED, name) or is_private(pl.Series([name]), "") for name in names
-    )
+    return not (re.search(_NUMBERED, name) or is_private(pl.Series([name]), ""))
 
 
 def may_name_labels(
@@ -131,7 +129,8 @@ def may_name_labels(
     unusual = [label for label in labels if label[1:] and not _is_usual_label(label)]
     like_names = [v for v in unusual if v[0].isupper() and not (v.isupper() or v in known)]
     are_labels = _ends_in(key, _KINDS) or 2 * len(like_names) <= len(labels)
-    return are_labels and may_name(labels) and not any(_is_copied(v, answers) for v in unusual)
+    are_harmless = are_labels and all(map(may_name, labels))
+    return are_harmless and not any(_is_copied(label, answers) for label in unusual)
 
 
 def _is_copied(word: str, answers: pl.DataFrame) -> bool:

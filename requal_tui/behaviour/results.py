@@ -1,13 +1,14 @@
-"""What a comparison of behaviour finds."""
+"""What a comparison of behaviour finds, with each change said once."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from functools import cached_property
 
 import polars as pl
 
-from requal_tui.behaviour.outputs import BothOutputs
-from requal_tui.behaviour.traits import LENGTH, Trait
+from requal_tui.behaviour.traits import LENGTH, Family, Trait
 from requal_tui.comparison import Estimate, Rate, Slice
-from requal_tui.frozen import Frozen
+from requal_tui.frozen import Frozen, replace
 from requal_tui.stats.arrays import Floats, floats
 
 COLLAPSE = 10
@@ -98,6 +99,29 @@ class LabelTable(Frozen):
         return [line for _, line in sorted(found, reverse=True)]
 
 
+class BothOutputs(Frozen):
+    """`old` and `new` have `item`, `unit`, `held_out` and the columns that traits read.
+
+    Where the runs are paired, their rows correspond; otherwise a unit has one row.
+    """
+
+    old: pl.DataFrame
+    new: pl.DataFrame
+    members: pl.DataFrame
+    """The `group` and `item` of each item that is read for that group."""
+    total: int
+    """The pairs that there are, or the outputs of unpaired runs."""
+    identical: int | None
+    """Of `total`, the pairs that are equal. None for unpaired runs."""
+    sampled: bool
+
+    @cached_property
+    def both(self) -> pl.DataFrame:
+        """One run above the other, with `side` −1 for the incumbent and 1 for the candidate."""
+        sides = self.old.with_columns(side=-1), self.new.with_columns(side=1)
+        return pl.concat(sides, rechunk=True)
+
+
 class Behaviour(Frozen, eq=False):
     rows: list[Change]
     """Each trait that either run shows, and each slice where one changed; the largest first."""
@@ -114,3 +138,113 @@ class Behaviour(Frozen, eq=False):
         """Return the whole set's change on each slice where it was found."""
         alike = (r for r in self.rows if r.trait is change.trait and r.rose == change.rose)
         return [] if change.group else [row for row in alike if row.group]
+
+
+# Saying each change once
+
+MOST = 0.8
+"""The share of a change that another must account for, to stand for it."""
+MOST_SLICES = 3
+_NO_ANSWER = ("decline", "empty")
+_WRAPPERS = ("code_fence", "preamble")
+
+
+def folded(rows: Sequence[Change], paired: bool) -> list[Change]:
+    """Return `rows`, with `same_as` set where another is the same change, and `instead` on that."""
+    found = {row: row for row in rows}
+    leaders = defaultdict[int, list[Change]](list)
+    for row in sorted((row for row in rows if row.changed), key=_precedence):
+        leader = next((each for each in leaders[row.group] if _says(each, row, paired)), None)
+        if leader is None:
+            leaders[row.group].append(row)
+            continue
+        found[row] = replace(row, same_as=leader.trait)
+        takes_its_place = row.rose and not leader.rose and row.trait.family is not Family.PHRASE
+        if takes_its_place and not found[leader].instead:
+            found[leader] = replace(leader, instead=row)
+    return [*found.values()]
+
+
+def _precedence(row: Change) -> tuple[bool, ...]:
+    """Order causes first and then other harms, so that no harm hides behind a neutral change."""
+    is_cause = row.rose and row.trait.name in (*_NO_ANSWER, "cut_off")
+    return not is_cause, not row.is_harm, row.trait.family is Family.PHRASE
+
+
+def _says(leader: Change, row: Change, paired: bool) -> bool:
+    """Whether `leader` already says what `row` does."""
+
+    def accounts_for(leader: Change, row: Change) -> bool:
+        if paired:
+            return bool(row.steps[leader.steps > 0].sum() >= MOST * row.steps.sum() > 0)
+        return _is_within(leader, row)
+
+    if leader.trait is LENGTH:
+        # Much shorter answers lose their lists and phrases, and much longer ones gain them.
+        is_vast = max(leader.values) >= COLLAPSE * min(leader.values)
+        follows = row.trait.family in (Family.PHRASE, Family.FORM) and row.rose == leader.rose
+        return is_vast and follows
+    if (leader.trait.name, row.trait.name) == ("decline", "apology") and leader.rose:
+        return _is_within(leader, row)
+    if _may_follow(row, leader):
+        return accounts_for(leader, row)
+    families = {row.trait.family, leader.trait.family}
+    is_kin = families == {Family.TOOL} or families <= {Family.KEY, Family.SHAPE}
+    return is_kin and accounts_for(leader, row) and accounts_for(row, leader)
+
+
+def _may_follow(row: Change, leader: Change) -> bool:
+    """Whether `row` would come with `leader` as a matter of course."""
+    cause, trait = leader.trait.name, row.trait
+    if leader.rose and cause in _NO_ANSWER:
+        return True
+    if leader.rose and cause == "cut_off":
+        return not row.rose
+    if cause == "json" and trait.name in _WRAPPERS:
+        return row.rose != leader.rose
+    is_rival = trait.one_of is not None and trait.one_of == leader.trait.one_of
+    is_displaced = leader.is_harm and trait.family is Family.LABEL
+    return is_rival or is_displaced or trait.family is Family.PHRASE
+
+
+def _is_within(leader: Change, row: Change) -> bool:
+    """Whether little of `row` is left among the outputs that lack a trait that rose."""
+    means = []
+    for side in ("old", "new"):
+        lacks = leader.cases[side].ne_missing(1)
+        own = pl.col(side)
+        means.append(
+            row.cases.select(own.mean(), rest=own.filter(lacks).mean()).fill_null(0).row(0)
+        )
+    whole, rest = (new - old for old, new in zip(*means, strict=True))
+    return leader.rose and abs(rest) <= (1 - MOST) * abs(whole)
+
+
+def standing_out(rows: Sequence[Change]) -> list[Change]:
+    """Return one row for each change: the whole set's, unless one slice holds most of it.
+
+    What the whole set does not show has a row for each of a few slices.
+    """
+    alike = defaultdict(list)
+    for row in rows:
+        if row.changed:
+            alike[row.trait, row.rose].append(row)
+    shown = {row for same in alike.values() for row in _standing_for(same)}
+    return [row for row in rows if row in shown and not row.same_as]
+
+
+def _standing_for(rows: list[Change]) -> list[Change]:
+    """Return those to show of one trait's changes in one direction, which come largest first."""
+    whole = next((row for row in rows if row.group == 0), None)
+    harms = [row for row in rows if row.is_harm]
+    if whole and harms and not (whole.is_harm or whole.same_as):
+        whole, rows = None, harms  # answers collapsed in some slices, which the median would hide
+    if whole is None:
+        # Another axis would show the same items again.
+        return [row for row in rows if row.slice.axis == rows[0].slice.axis][:MOST_SLICES]
+    if whole.same_as or whole.trait is LENGTH:
+        return [whole]
+    moved = MOST * abs(whole.delta.value) * whole.n
+    holders = (row for row in rows if abs(row.delta.value) * row.n >= moved and not row.same_as)
+    narrowest = min(holders, key=lambda row: row.n)
+    return [narrowest if narrowest.n <= whole.n / 2 else whole]

@@ -13,7 +13,7 @@ from requal_tui.review.pairs import FEWEST_LABELS, IS_TIED, JudgeCell, Pairs
 from requal_tui.review.results import Mode, Reviewed
 from requal_tui.review.review import Review
 from requal_tui.review.sample import ANSWERS, Sample
-from requal_tui.review.sheets import column_of, read_table, yes_or_no
+from requal_tui.review.sheets import needed_columns, read_table, yes_or_no
 from requal_tui.review.store import LabelAct, is_store, read_labels
 from requal_tui.runs.privacy import some_ids
 from requal_tui.runs.values.cells import identifiers
@@ -49,8 +49,7 @@ class Labels(Frozen):
     @classmethod
     def under_review(cls, review: Review) -> "Labels":
         """Return a study's labels under [review], which carry its limits round by round."""
-        slices = review.pairs.baseline.slicing.slices
-        rounds = review.sample({piece: review.judged_size(piece) for piece in slices})
+        rounds = review.sample(review.judged_size)
         return cls(review.reviewed(by_rounds=True), review.counted(), True, True, review, rounds)
 
     def used(self) -> tuple[str, ...]:
@@ -189,7 +188,7 @@ class LabelsFile(Frozen):
         return [replace(each, file=self) for each in found]
 
     def _stored(self, comparison: Comparison, besides: Review | None) -> list[Labels]:
-        """Each mode and seed is a sample of its own, so that beginning another hides nothing."""
+        """Return a sample for each mode and seed, so that beginning another hides nothing."""
         lines = read_labels(self.path)
         begun = {(line.mode, line.seed) for line in lines if line.act is not LabelAct.SENT}
         if besides:
@@ -206,8 +205,9 @@ class LabelsFile(Frozen):
         return sorted(fair, key=_how_telling, reverse=True) + left_over
 
     def _tables(self, comparison: Comparison) -> list[Labels]:
-        """Its labels of held-out items count too. Where those are no fair sample, the others may
-        still be one of the items in view.
+        """Return the samples in a table, whose labels of held-out items count too.
+
+        Where all of them are no fair sample, the others may still be one of the items in view.
         """
         in_view = Pairs(comparison)
         given, unknown = _table_answers(in_view, self.path)
@@ -217,7 +217,10 @@ class LabelsFile(Frozen):
         return [self._table(in_view, given, unknown), every] if every.flatters else [every]
 
     def _table(self, pairs: Pairs, given: pl.DataFrame, unknown: int) -> Labels:
-        """If it was picked by hand, each item with no label is taken to have got better."""
+        """Return a table's labels of these pairs.
+
+        If it was picked by hand, each item with no label is taken to have got better.
+        """
         comparison, members = pairs.comparison, pairs.members
         if (members.filter(IS_TIED).join(given, on="item")["change"] != 0).any():
             # These people told identical outputs apart, so they saw more than the runs record.
@@ -249,9 +252,9 @@ def _how_telling(labels: Labels) -> tuple[bool, bool, int]:
 
 
 def _table_answers(pairs: Pairs, path: Path) -> tuple[pl.DataFrame, int]:
-    """The table as `ANSWERS`, and the number of its labels whose item is not in the runs."""
+    """Return the table as `ANSWERS`, and how many of its labels are of no item in the runs."""
     table = read_table(pairs.comparison, path, TABLE_COLUMNS)
-    ids, *sides = (column_of(table, name, TABLE_COLUMNS) for name in TABLE_COLUMNS)
+    ids, *sides = needed_columns(table, TABLE_COLUMNS)
     old, new = (yes_or_no(table, side) for side in sides)
     rows = pl.DataFrame({"id": identifiers(ids), "old": old, "new": new}).with_row_index("row")
     rows = rows.filter(pl.any_horizontal(pl.col("old", "new").is_not_null()))

@@ -165,11 +165,11 @@ class Pairs:
         return np.maximum(1, cut.total(sizes, (size**3).sum() / (size**2).sum()))
 
     def _digest(self, item: int) -> str:
-        """Of all that a reviewer is shown of an item."""
+        """Return a digest of all that a reviewer is shown of an item."""
         return blake2b(json.dumps(self._texts.row(item)).encode(), digest_size=12).hexdigest()
 
     def candidate_is_a(self, item: int) -> bool:
-        """Return the side on which the candidate is shown, which only its outputs can change."""
+        """Return whether the candidate is shown as A, which only the item's texts can change."""
         name = self.baseline.ids[item]
         return blake2b(f"side:{name}:{self.digest(item)}".encode()).digest()[0] % 2 == 1
 
@@ -204,8 +204,11 @@ class Pairs:
 
 
 def _errored(side: Outcomes, ids: pl.Series) -> pl.Series:
-    """The items whose first answer is an error. If later repeats had more than their share of
-    the errors, enough of their items are added to make up for that."""
+    """Return a mask of the items whose first answer is an error.
+
+    If later repeats had more than their share of the errors, enough of their items are added to
+    make up for that.
+    """
     share = side.values("errored").fill_null(0)
     if not side.repeated:
         return share > 0
@@ -216,7 +219,7 @@ def _errored(side: Outcomes, ids: pl.Series) -> pl.Series:
 
 
 def _outputs(side: Outcomes, *roles: str) -> pl.Series:
-    """These parts of each item's first answer, joined; null where the run records none."""
+    """Return these parts of each item's first answer, joined; null where the run records none."""
     first = side.requests.select("item", "row", "errored").unique("item", keep="first")
     parts = [side.run.column(role) for role in roles]
     joined = pl.concat_str(parts, separator="\n", ignore_nulls=True)
@@ -226,8 +229,11 @@ def _outputs(side: Outcomes, *roles: str) -> pl.Series:
 
 
 def _readable(output: str, transcript: str | None) -> str:
-    """A transcript from the model's first move, since the prompts before it may tell the runs
-    apart; then the output, unless the transcript has it. Its last line may list the calls."""
+    """Return the transcript, and then the output unless the transcript has it.
+
+    It starts at the model's first move, since the prompts before that may tell the runs apart. The
+    output's last line may list the calls, which the transcript shows already.
+    """
     read = read_messages(transcript)
     steps = as_plain_text(step for step in read.steps if step.turn)
     said, _, last_line = output.rpartition("\n")
@@ -248,7 +254,7 @@ def ordered(pairs: Pairs, seed: int, draw: int) -> pl.DataFrame:
     digests = b"".join([blake2b(name, digest_size=16).digest() for name in names])
     lots = np.frombuffer(digests, ">u8").reshape(-1, 2) / 2.0**64
     # The jitter keeps a pair's place from telling its cell.
-    drawn = differing.select("item", lot=pl.Series(lots[:, 0]), jitter=pl.Series(lots[:, 1]))
+    drawn = differing.select("item", lot=lots[:, 0], jitter=lots[:, 1])
     rank = pl.int_range(pl.len()).over("group", "cell") + pl.col("jitter")
     rate = pl.when(pl.col("cell") == JudgeCell.BOTH).then(1).otherwise(2)
     later = rank / (pl.len().over("group", "cell") * rate)

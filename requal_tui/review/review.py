@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from hashlib import sha256
@@ -20,6 +20,7 @@ from requal_tui.review.pairs import FEWEST_LABELS, Pair, Pairs, ordered, planned
 from requal_tui.review.results import Mode, Overlap, Reviewed, RoundResult, Standing
 from requal_tui.review.sample import ANSWERS, Sample
 from requal_tui.review.store import (
+    BETTER,
     Label,
     LabelAct,
     append_labels,
@@ -93,8 +94,11 @@ class Review:
         )
 
     def _draw(self, lines: Sequence[Label]) -> int:
-        """A change to any labelled pair starts a new order. Otherwise, mending just the outputs or
-        grades that a review found wrong would leave a sample with no faults."""
+        """Return the number of the order to follow. A change to any labelled pair starts a new one.
+
+        Otherwise, mending just the outputs or grades that a review found wrong would leave a sample
+        with no faults.
+        """
         begun, broken, moved = set[int](), set[int](), 0
         for line in lines:
             # An order also counts the labels of earlier ones, so a change to those breaks it too.
@@ -176,10 +180,7 @@ class Review:
         old, new = map(bool, reversed(answer) if swapped else answer)
         if self.mode is Mode.GRADE:
             return self.line(LabelAct.LABEL, item_id, by, remark, incumbent=old, candidate=new)
-        preferred = "incumbent" if old else "candidate"
-        return self.line(
-            LabelAct.LABEL, item_id, by, remark, better="same" if old == new else preferred
-        )
+        return self.line(LabelAct.LABEL, item_id, by, remark, better=BETTER[new - old + 1])
 
     def line(self, act: LabelAct, item_id: str, by: str, remark: str = "", **answer: Any) -> Label:
         """Return a line for the file, with all that it must say of the pair and the order."""
@@ -204,12 +205,12 @@ class Review:
         append_labels(self.path, lines)
         self.refresh()
 
-    def sample(self, sizes: Mapping[Slice, int]) -> Sample:
+    def sample(self, size_of: Callable[[Slice], int]) -> Sample:
         """Return the first pairs of each slice, up to its size, which must not pass `answered`."""
-        return self._sample(self._first(sizes))
+        return self._sample(self._first(size_of))
 
-    def _first(self, sizes: Mapping[Slice, int]) -> pl.DataFrame:
-        ends = pl.Series([sizes.get(piece, 0) for piece in self._groups])
+    def _first(self, size_of: Callable[[Slice], int]) -> pl.DataFrame:
+        ends = pl.Series(map(size_of, self._groups))
         return self._order.filter(pl.col("place") < ends.gather(self._order["group"]))
 
     def _sample(self, drawn: pl.DataFrame) -> Sample:
@@ -242,19 +243,18 @@ class Review:
         standing, group = self.standing(piece), self._groups[piece]
         if (reached := standing.reached) is None:
             return None
-        sample = self.sample({piece: reached.size})
+        sample = self._sample(self._order.filter(group=group)[: reached.size])
         p_pass, p_fail = (p[group] for p in sample.change().tails(floats(-standing.limit)))
         within = None
-        if sample.enough[group] and p_pass < reached.alpha / 2:
+        if p_pass < reached.alpha / 2:
             within = True
-        elif sample.enough[group] and p_fail < reached.alpha / 2 / self._criteria:
+        elif p_fail < reached.alpha / 2 / self._criteria:
             within = False
         return RoundResult(reached, sample.rows(reached.alpha)[group], within)
 
     def counted(self, *, by_rounds: bool = False) -> Sample:
         """Return all the labels that count, or with `by_rounds` those up to each last round."""
-        size_of = self.judged_size if by_rounds else self._answered
-        own = self._first({piece: size_of(piece) for piece in self._groups})
+        own = self._first(self.judged_size if by_rounds else self._answered)
         # The whole set's sample is a random one of each slice too.
         shared = self._order.join(own.filter(group=0), on="item", how="semi")
         return self._sample(pl.concat([own, shared]).unique())

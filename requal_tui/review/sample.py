@@ -60,7 +60,7 @@ class Sample(Frozen, eq=False):
         return Tails(*np.where(is_known, exact, change.tails(np.zeros(1))))
 
     def _rate(self, side: str) -> LabelledRate:
-        """The pass rate of "old" or "new". An identical pair with no label could go either way."""
+        """Return the pass rate of "old" or "new". A tie with no label could go either way."""
         return LabelledRate(self._labels(self.answers, 2 * pl.col(side).cast(int) - 1))
 
     def method(self, weights: Weights, *, of_change: bool) -> Method | None:
@@ -155,8 +155,8 @@ class Sample(Frozen, eq=False):
         weighted = given.with_columns(weight=1.0)
         if whole.delta:  # each answer stands for its share of its cell
             drawn = self.answers.filter(group=0)
-            sizes = pl.Series(self._sizes[0]).gather(drawn["cell"])
-            weighted = drawn.select(*ANSWERS, weight=pl.lit(sizes) / pl.len().over("cell"))
+            sizes = pl.lit(self._sizes[0]).gather("cell")
+            weighted = drawn.select(*ANSWERS, weight=sizes / pl.len().over("cell"))
         return Reviewed(
             self.mode,
             whole,
@@ -191,7 +191,7 @@ def _corrected(method: Method, alpha: float, enough: Bools) -> list[Corrected | 
 
 
 def _agreement(pairs: Pairs, answers: pl.DataFrame) -> Agreement | None:
-    """`answers` have the columns of `ANSWERS`, and a `weight`."""
+    """Return how the judge agrees with `answers`, which are `ANSWERS` with a `weight`."""
     graded = answers.join(pairs.frame, on="item").drop_nulls().sort("item")
     if graded.is_empty():
         return None

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import polars as pl
@@ -20,7 +20,7 @@ from requal_tui.review.store import Label, LabelAct
 from requal_tui.runs import Table, concat, filled, guard_runs, sources_of, tables
 from requal_tui.runs.frame import CHECK
 from requal_tui.runs.rows.exported import as_cell
-from requal_tui.runs.values.cells import identifiers, truths, words
+from requal_tui.runs.values.cells import as_numbers, identifiers, words
 
 ANSWER_COLUMNS = {Mode.GRADE: ("a_ok", "b_ok"), Mode.PREFER: ("better",)}
 SHOWN_COLUMNS = ("input", "expected", "a", "b")
@@ -57,8 +57,10 @@ def export_sheet(
         count = sum(item not in review.labels for item in queue[: standing.coming.size])
     waiting = sorted((item for item in queue if item not in review.labels), key=taken.__contains__)
     pairs = [review.show(item) for item in waiting[:count]]
-    names = ["id", "input", *["expected"] * any(pair.expected for pair in pairs), "a", "b"]
+    names = ("id", *SHOWN_COLUMNS)
     texts = {name: [_shown(getattr(pair, name) or "") for pair in pairs] for name in names}
+    if not any(texts["expected"]):
+        del texts["expected"]
     blanks = dict.fromkeys(ANSWER_COLUMNS[review.mode])
     sheet = pl.DataFrame(texts).select(_guarded(pl.all()).name.keep(), **blanks)
     review.record([review.line(LabelAct.SENT, pair.id, by) for pair in pairs])
@@ -81,7 +83,7 @@ def _guard(review: Review, path: Path) -> None:
 
 
 def _unsaved(review: Review, path: Path) -> str | None:
-    """What a person typed into the sheet that the labels do not hold; None if there is nothing."""
+    """Name what a person typed into the sheet that the labels lack; None if there is nothing."""
     sheet = read_sheet(review, path)
     labels, _, outdated = _labels_in(review, sheet, "")
     known = set(map(_content, review.given))
@@ -115,7 +117,7 @@ def _shown(raw: str) -> str:
 
 
 def _guarded(texts: pl.Expr) -> pl.Expr:
-    """With an apostrophe before whatever a spreadsheet would not keep as text; null if empty."""
+    """Return cells with an apostrophe before what a spreadsheet would rewrite; null if empty."""
     cell = as_cell(texts)
     fragile = cell.str.contains(_REWRITTEN) & ~cell.str.contains(_KEPT)
     return pl.when(fragile).then("'" + cell).when(cell != "").then(cell)
@@ -153,11 +155,10 @@ def _content(label: Label) -> tuple[object, ...]:
 
 
 def _labels_in(review: Review, sheet: Table, by: str) -> tuple[list[Label], int, int]:
-    """A sheet's labels, and the numbers of its rows that are blank and that are outdated."""
-    needed = ("id", *ANSWER_COLUMNS[review.mode])
+    """Return a sheet's labels, and how many of its rows are blank and how many outdated."""
     texts = {side: sheet[found] for side in "ab" if (found := sheet.find(side))}
     sent = {line.item for line in review.lines if line.act is LabelAct.SENT}
-    ids, *cells = (column_of(sheet, name, needed) for name in needed)
+    ids, *cells = needed_columns(sheet, ("id", *ANSWER_COLUMNS[review.mode]))
     answers = _grades(sheet, cells) if review.mode is Mode.GRADE else _preferences(sheet, cells[0])
     remarks = filled(sheet[sheet.find("remark") or ""]).fill_null("")
     names = identifiers(ids).fill_null("")
@@ -184,14 +185,17 @@ def _pair_named(review: Review, cell: str, place: str) -> Pair:
 
 
 def _reads_as(cell: str | None, output: str) -> bool:
-    """Saving may change spaces, quotes and line ends, and put ? for what its encoding lacks."""
+    """Whether a saved cell still holds this output.
+
+    Saving may change spaces, quotes and line ends, and put ? for what its encoding lacks.
+    """
     saved, shown = cell or "", _shown(output)
     ignored = r"[^0-9A-Za-z]" if saved.count("?") > shown.count("?") else r"[\W_]"
     return re.sub(ignored, "", saved).casefold() == re.sub(ignored, "", shown).casefold()
 
 
 def _grades(sheet: Table, cells: list[pl.Series]) -> dict[int, Opinion]:
-    """By row, those that are skipped or have both answers."""
+    """Return the answers by row, for the rows that are skipped or have both grades."""
     skips = [words(column).is_in(_SKIPS).fill_null(False) for column in cells]
     grades = (yes_or_no(sheet, c.set(skip, None)) for c, skip in zip(cells, skips, strict=True))
     answers: dict[int, Opinion] = {}
@@ -221,19 +225,18 @@ def read_table(comparison: Comparison, path: Path, names: Sequence[str]) -> Tabl
     return concat(piece for source in sources for piece in tables(source, reading, items=True))
 
 
-def column_of(table: Table, name: str, needed: Sequence[str]) -> pl.Series:
-    """Return a column. Raise BadInputError, naming all that are `needed`, if it is absent."""
-    if (found := table.find(name)) is None:
-        cause = f'no column "{name}"; it needs {text.listed(needed)}'
-        raise BadInputError(f"{table.name}: {cause}")
-    return table[found].alias(name)
+def needed_columns(table: Table, names: Sequence[str]) -> Iterator[pl.Series]:
+    """Yield these columns. Raise BadInputError, naming them all, if one is absent."""
+    for name in names:
+        if (found := table.find(name)) is None:
+            raise BadInputError(f'{table.name}: no column "{name}"; it needs {text.listed(names)}')
+        yield table[found].alias(name)
 
 
 def yes_or_no(table: Table, cells: pl.Series) -> pl.Series:
     """Return Booleans, and null for blanks. Raise BadInputError for any other cell."""
-    more = words(cells).replace_strict(_MORE_WORDS, default=None, return_dtype=pl.Float64)
-    number = filled(cells).str.replace(",", ".").cast(pl.Float64, strict=False)
-    values = truths(cells).fill_null(more).fill_null(number)
+    more = words(cells).replace_strict(_MORE_WORDS, default=None)
+    values = as_numbers(cells).fill_null(more)
     unread = filled(cells).is_not_null() & ~values.is_in([0.0, 1.0]).fill_null(False)
     if unread.any():
         row = unread.arg_true()[0]

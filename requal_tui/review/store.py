@@ -20,7 +20,8 @@ _OPENING = '{"format":'
 _CONFLICT_MARKER = r"(?m)^([<|=>])\1{6,}(?: .*)?\r?$"
 """Lines are only ever added, so both sides of a merge's conflict are right."""
 
-Better = Literal["incumbent", "candidate", "same"]
+BETTER = ("incumbent", "same", "candidate")
+"""The preferences, in the order of the change that they stand for."""
 
 
 class LabelAct(StrEnum):
@@ -51,7 +52,7 @@ class Label(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     time: str
     incumbent: bool | None = None
     candidate: bool | None = None
-    better: Better | None = None
+    better: Literal["incumbent", "candidate", "same"] | None = None
     remark: str = ""
 
     def __post_init__(self) -> None:
@@ -63,7 +64,7 @@ class Label(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     def change(self) -> int | None:
         """1 where the candidate is better, -1 where it is worse, and None for a skip."""
         if self.better:
-            return ("incumbent", "same", "candidate").index(self.better) - 1
+            return BETTER.index(self.better) - 1
         return bool(self.candidate) - bool(self.incumbent) if self.act is LabelAct.LABEL else None
 
 

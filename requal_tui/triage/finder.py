@@ -70,9 +70,9 @@ class Lead(Frozen):
 class Leads(Frozen):
     requirement: str
     seed: int
-    leads: tuple[Lead, ...]
+    leads: list[Lead]
     """The strongest evidence first."""
-    fields: tuple[str, ...]
+    fields: list[str]
     candidates: int
     n: int
     held_back: int
@@ -154,8 +154,8 @@ def search(
     return Leads(
         requirement,
         seed,
-        tuple(leads),
-        tuple(used),
+        leads,
+        used,
         len(candidates),
         items.height,
         held_back,
@@ -164,7 +164,7 @@ def search(
 
 
 def _scored(comparison: Comparison, requirement: str) -> pl.DataFrame:
-    """The `item`, `change`, `unit` and `slot` (here) of those that have a result in both runs.
+    """Return `item`, `change`, `unit` and `slot` (the row here) of items scored in both runs.
 
     They are ordered and numbered by name, so that the order of a file cannot alter the draws.
     """
@@ -184,7 +184,7 @@ def _scored(comparison: Comparison, requirement: str) -> pl.DataFrame:
 def _fields(
     comparison: Comparison, items: pl.DataFrame, notes: list[str]
 ) -> dict[str, pl.DataFrame]:
-    """By field, a row of `items` for each `value` that marks out a slice, with its `size`."""
+    """Return, by field, the items with each `value` that marks out a slice, and its `size`."""
     table, fields, crowded, too_fine = comparison.baseline.items[items["item"]], {}, [], []
     for facet in open_facets(comparison, table, notes):
         cells = cells_of(facet, table)
@@ -206,7 +206,7 @@ def _fields(
 
 
 def _slices(rows: pl.DataFrame) -> pl.DataFrame:
-    """Each value, or pair of values, that has enough units: its `n` and `changed` slots."""
+    """Return each value, or pair of values, with enough units: its `n` and `changed` slots."""
     changed = pl.col("slot").filter(pl.col("change") != 0)
     groups = rows.group_by("^(value|size).*$").agg(
         changed=changed, n=pl.len(), units=pl.n_unique("unit")
@@ -217,7 +217,10 @@ def _slices(rows: pl.DataFrame) -> pl.DataFrame:
 def _candidates(
     fields: dict[str, pl.DataFrame], notes: list[str], progress: Progress
 ) -> list[_Candidate]:
-    """Single fields, then pairs, each from the fewest values up, until a limit is reached."""
+    """Return the slices to test, the largest first.
+
+    Single fields are taken before pairs, each from the fewest values up, until a limit is reached.
+    """
     values = {name: rows["value"].n_unique() for name, rows in fields.items()}
     cuts = [*combinations(fields, 1), *combinations(fields, 2)]
     cuts.sort(key=lambda names: (len(names), math.prod(values[name] for name in names)))
@@ -252,7 +255,7 @@ def _candidates(
 def _sharpest(
     found: FlipTest, candidates: list[_Candidate], items: pl.DataFrame
 ) -> Iterator[tuple[int, list[Slice]]]:
-    """Each listed lead with those folded under it, headed by the one that says the most anew.
+    """Yield each lead with those folded under it, headed by the one that explains most anew.
 
     A wide slice can outrank the true one within it by also holding part of an earlier lead.
     """
@@ -273,7 +276,7 @@ def _sharpest(
 def _rows(
     comparison: Comparison, requirement: str, pieces: list[Slice], members: list[pl.DataFrame]
 ) -> list[Row]:
-    """The whole set must come first, since each row's share is of that."""
+    """Return a row for each piece. The whole set must come first, since shares are of that."""
     groups = pl.concat(inside.select("item", group=n) for n, inside in enumerate(members))
     cut = comparison.baseline.cut_of(groups, len(pieces))
     counted = tally_both(cut, *comparison.values(RESULT + requirement), paired=True)
@@ -286,7 +289,7 @@ def _rows(
 def _explanation(
     comparison: Comparison, requirement: str, items: pl.DataFrame, lead: pl.DataFrame
 ) -> Slice | None:
-    """The regressed slice that holds most of the lead's drop, and falls outside the lead too.
+    """Return the regressed slice that holds most of the lead's drop, and falls outside it too.
 
     Where the rest of a slice is sound, it is the lead that explains the slice.
     """
@@ -352,7 +355,10 @@ def open_facets(comparison: Comparison, table: pl.DataFrame, notes: list[str]) -
 
 
 def _results(comparison: Comparison) -> set[str]:
-    """Items picked by one run's result fall in the other by chance alone: a false lead."""
+    """Return the columns that describe a model's answer.
+
+    Items picked by one run's result fall in the other by chance alone, which is a false lead.
+    """
     baseline = comparison.baseline
     fields = account_for(comparison)
     results = {FIELD + field.name for field in fields if not field.describes_item}

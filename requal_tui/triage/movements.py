@@ -35,7 +35,7 @@ def _fell_with_total(row: Row, result: Result) -> bool:
 
 
 def _where_it_fell(rows: list[Row], result: Result) -> Row:
-    """One requirement's worst slice, if that has most of the drop and the rest fell far less."""
+    """Return one requirement's worst slice if the rest fell far less, and else the whole set."""
     whole = next((row for row in rows if row.slice is WHOLE), None)
     worst = next((row for row in rows if row is not whole), rows[0])
     if whole is None:
@@ -47,7 +47,7 @@ def _where_it_fell(rows: list[Row], result: Result) -> Row:
 
 
 def _least_rise(row: OperationalRow) -> float:
-    """The low end of its change or, where that has no interval, the gap between the two runs'."""
+    """Return the low end of its change, or else the gap between the runs' intervals."""
     old, new = row.incumbent, row.candidate
     if row.delta and row.delta.low is not None:
         return row.delta.low

@@ -1,7 +1,6 @@
 """requal.notes: a reviewer's tags on items and failure groups. Nothing that scores reads it."""
 
 import json
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
@@ -12,12 +11,13 @@ import msgspec
 import polars as pl
 
 from requal_tui import text
-from requal_tui.comparison import Comparison
+from requal_tui.comparison import Comparison, ids_are_labels
 from requal_tui.config import LOCK_FILE, NOTES_FILE
 from requal_tui.errors import BadInputError
 from requal_tui.files import os_errors, read_text, write_text
 from requal_tui.frozen import Frozen
 from requal_tui.ledger.chain import LOCK_WAIT_SECONDS, digest
+from requal_tui.result import Result
 
 FORMAT = 1
 LONGEST_TAG = 500
@@ -39,7 +39,10 @@ class OnItem(Frozen, order=True):
 
 @dataclass(frozen=True, slots=True, order=True)
 class OnGroup:
-    """A signature may quote an output and the file gets committed, so it keeps only a digest."""
+    """A group of failures, by a digest of its signature.
+
+    The signature itself may quote an output, and the file gets committed.
+    """
 
     requirement: str
     group: str
@@ -63,7 +66,7 @@ class Note(Frozen):
     time: str
 
 
-Notes = Mapping[Subject, Note]
+Notes = dict[Subject, Note]
 
 
 class Notebook:
@@ -90,11 +93,10 @@ class Notebook:
         tag = " ".join(tag.split())
         if len(tag) > LONGEST_TAG:
             raise BadInputError(f"a note has at most {LONGEST_TAG} characters; shorten it")
-        time = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
-        changes = {subject: Note(tag, time)}
+        changes = {subject: Note(tag, f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}")}
         with self._turn:
             folder = self.folder
-            self.notes = _write(folder, changes) if folder else _merged(self.notes, changes)
+            self.notes = _write(folder, changes) if folder else _tidied(self.notes | changes)
 
     def carry_into(self, folder: Path) -> None:
         """Add these notes to a study's."""
@@ -108,26 +110,52 @@ class Notebook:
             for subject, note in self.notes.items()
             if isinstance(subject, OnItem)
         ]
-        schema = {"id": pl.String, "in_old": pl.Boolean, "tag": pl.String}
+        tags = pl.DataFrame(notes, {"id": str, "in_old": bool, "tag": str}, orient="row")
         ids = comparison.baseline.items.select("id", in_old=comparison.in_old)
-        tags = pl.DataFrame(notes, schema, orient="row")
-        return ids.with_row_index("item").join(tags, on=["id", "in_old"]).select("item", "tag")
+        return ids.with_row_index("item").join(tags, on=["id", "in_old"])["item", "tag"]
 
 
-def _merged(notes: Notes, changes: Notes) -> Notes:
-    """In the file's order, groups first, and without blank tags."""
-    merged = {**notes, **changes}
-    subjects = sorted(merged, key=lambda subject: (isinstance(subject, OnItem), subject))
-    return {subject: merged[subject] for subject in subjects if merged[subject].tag}
+class TriageNote(Frozen):
+    """A note as a report shows it."""
+
+    subject: str
+    on_item: bool
+    """The subject is an item's id, not a kind of failure."""
+    tag: str
+    time: str
+
+
+def triage_notes(result: Result) -> list[TriageNote]:
+    """Return a study's notes, those on groups first, and none on an item that is held out."""
+    notebook = Notebook(result.settings.folder if result.record else None)
+    notebook.read()
+    baseline, found = result.comparison.baseline, []
+    hidden = {*baseline.ids.filter(baseline.hidden)}
+    is_named = result.quotes or ids_are_labels(result.comparison)
+    for subject, note in notebook.notes.items():
+        name, on_item = str(subject), isinstance(subject, OnItem)
+        if not (on_item and name in hidden):
+            shown = "an item" if on_item and not is_named else name
+            found.append(TriageNote(shown, on_item, note.tag, note.time))
+    return found
+
+
+def _tidied(notes: Notes) -> Notes:
+    """Return the notes without the blank ones, in the file's order, which has groups first."""
+    subjects = sorted(notes, key=lambda subject: (isinstance(subject, OnItem), subject))
+    return {subject: notes[subject] for subject in subjects if notes[subject].tag}
 
 
 def _write(folder: Path, changes: Notes) -> Notes:
-    """The file is read again under the lock, so that another process's notes are kept."""
+    """Store these changes, and return all the notes.
+
+    The file is read again under the lock, so that another process's notes are kept.
+    """
     from filelock import FileLock
 
     path = folder / NOTES_FILE
     with os_errors(path), FileLock(folder / LOCK_FILE, timeout=LOCK_WAIT_SECONDS):
-        notes = _merged(_read(folder), changes)
+        notes = _tidied(_read(folder) | changes)
         write_text(path, "".join(map(_line, notes, notes.values())))
     return notes
 
@@ -145,7 +173,7 @@ def _read(folder: Path) -> Notes:
     path = folder / NOTES_FILE
     lines = read_text(path).split("\n") if path.exists() else []
     notes = (_note(line, f"{path}:{n}") for n, line in enumerate(lines, 1) if line.strip())
-    return _merged({}, dict(notes))
+    return _tidied(dict(notes))
 
 
 def _note(line: str, place: str) -> tuple[Subject, Note]:

@@ -1,7 +1,7 @@
 """Picking out items, their requests, and the texts of those."""
 
 import math
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import compress
 from typing import NamedTuple, TypeVar
 
@@ -35,6 +35,24 @@ def remember(comparison: Comparison, work: Callable[..., T], *key: Hashable) -> 
     return known
 
 
+def remember_each(
+    comparison: Comparison,
+    work: Callable[..., Iterable[tuple[int, T]]],
+    side: Outcomes,
+    requirement: str,
+    requests: pl.DataFrame,
+) -> list[T]:
+    """Return what `work` finds in each of a run's requests, none of which it reads twice.
+
+    It takes the other arguments, and yields each request's `row` with what it found there.
+    """
+    known = comparison.remembered.setdefault((work, side is comparison.new, requirement), {})
+    rows = requests["row"].to_list()
+    if unknown := [at for at, row in enumerate(rows) if row not in known]:
+        known.update(work(comparison, side, requirement, requests[unknown]))
+    return [known[row] for row in rows]
+
+
 def other_than(comparison: Comparison, side: Outcomes) -> Outcomes:
     """Return the other run."""
     return comparison.old if side is comparison.new else comparison.new
@@ -57,7 +75,7 @@ def scores_of(comparison: Comparison, shown: pl.Series, requirement: str) -> lis
     old, new = comparison.values(RESULT + requirement)
     if comparison.paired:
         shown = shown & (new - old).is_not_null()
-    return pl.select(old=pl.when(shown).then(old), new=pl.when(shown).then(new)).get_columns()
+    return [old.set(~shown, None), new.set(~shown, None)]
 
 
 def lost_with(comparison: Comparison, shown: pl.Series, part: str, whole: str) -> float:
@@ -95,8 +113,7 @@ def with_texts(
     side: Outcomes, requests: pl.DataFrame, roles: Sequence[str] = TEXTS
 ) -> pl.DataFrame:
     """Return the requests with these columns of their run; nulls where it lacks one."""
-    frame = readable(side.run.frame, roles)
-    return requests.with_columns(frame[role][requests["row"]] for role in roles)
+    return requests.with_columns(readable(side.run.frame, roles)[requests["row"], roles])
 
 
 class Reply(NamedTuple):
@@ -136,9 +153,9 @@ def reply_rows(
     )
 
 
-def replies(rows: pl.DataFrame, traits: Sequence[Trait] = ()) -> list[Reply]:
+def replies(rows: pl.DataFrame, traits: Sequence[Trait]) -> list[Reply]:
     """Return some `reply_rows`, each with those of the traits that it has."""
-    names = [trait.name for trait in traits]
-    found = measure(rows, traits).rows() if traits else [()] * rows.height
-    shown = ({*compress(names, has)} for has in found)
+    found = measure(rows, traits)
+    names = found.columns
+    shown = ({*compress(names, has)} for has in found.rows())
     return [*map(Reply, *rows[Reply._fields[:-1]], shown)]

@@ -77,15 +77,13 @@ def mixable_axes(comparison: Comparison) -> tuple[str, ...]:
 class WhatIf:
     """One axis's slices, counted once, so that a scenario costs no pass over the items.
 
-    A named `mix` gives the starting shares, and the items' weights within each slice.
-    Raises BadInputError if the slices overlap, or if none has both a share and a result.
+    `axis` is one of `mixable_axes`. A named `mix` gives the starting shares, and the items' weights
+    within each slice. Raises BadInputError if no slice has both a share and a result.
     """
 
     def __init__(
         self, comparison: Comparison, axis: str, requirement: str = OVERALL, mix: str | None = None
     ) -> None:
-        if axis not in mixable_axes(comparison):
-            raise BadInputError(f"a mix needs slices that do not overlap, and {axis} has none")
         self.axis, self.requirement, self.mix, self.alpha = axis, requirement, mix, comparison.alpha
         every, cut = comparison.baseline.slicing.slices, _cut(comparison, axis, mix)
         old, new = comparison.values(RESULT + requirement)
@@ -154,7 +152,7 @@ class WhatIf:
         return self.with_share(shares, index, own and own / (own + 1 - shares[index]))
 
     def _others(self, shares: Shares, index: int) -> Floats:
-        """The other slices' proportions: as now, else as at the start, else by their items."""
+        """Return the other slices' proportions: as now, else as at the start, else by items."""
         for known in (shares, self.start, self._n):
             others = np.array(known)
             others[index] = 0
@@ -168,7 +166,7 @@ def _normalised(amounts: Sequence[float] | Floats) -> Shares:
 
 
 def _cut(comparison: Comparison, axis: str, mix: str | None) -> Cut:
-    """The axis's slices, with the weight that the mix has `given` each item.
+    """Return the axis's slices, with the weight that the mix has `given` each item.
 
     A slice to which it gives nothing is weighted evenly, so that it can be given a share.
     """

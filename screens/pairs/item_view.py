@@ -75,7 +75,7 @@ class Layout(Frozen):
         """Return the lines. Answers are folded only as they must be; the input gets the rest."""
         least, reasons = max(self.height // 6, 2), list(self._why())
         shown = [answer for answer in (self.detail.old, self.detail.new) if answer]
-        is_long = any(a.transcript for a in shown) or sum(len(a.text) for a in shown) > _SMALL
+        is_long = any(a.steps for a in shown) or sum(len(a.text) for a in shown) > _SMALL
         contexts = [2] if is_long else [None, 2, 1]
         for context in contexts if self.fold else [None]:
             compared = diff(self.detail, context, progress=progress)

@@ -9,7 +9,7 @@ from requal_tui import text
 from requal_tui.behaviour.holding import hold_to
 from requal_tui.errors import BadInputError
 from requal_tui.frozen import replace
-from requal_tui.triage.items.export import export, page, pager_command
+from requal_tui.triage.items.export import export, page
 from requal_tui.triage.notes import Subject
 
 from ..dialogs import Page, Prompt, Sections, YesOrNo
@@ -204,7 +204,7 @@ spelled out. Tags never change a score.
             # An exception that left `suspend` would leave the app suspended, so none may.
             with self.app.suspend():
                 try:
-                    page(pager_command(), answer.text)
+                    page(answer.text)
                 except BadInputError as error:
                     toast(self, str(error), error=True)
         except SuspendNotSupported:

@@ -176,7 +176,7 @@ def test_gaps_can_be_taken_at_their_worst(tmp_path):
     old, new = lenient_runs()
     review = Review(comparison_of(tmp_path, old, new[2:]), tmp_path / "labels")
     label_first(review, 100)
-    sample = review.sample({review.standing().slice: 98})
+    sample = review.sample(lambda piece: 0 if piece.parts else 98)
     assert sample.change().estimate()[0] == approx(-20 / 98)
     assert sample.at_worst().change().estimate()[0] == approx(-22 / 100)
 

@@ -146,8 +146,7 @@ async def test_hostile_and_wide_text_stays_text_and_lines_up(tmp_path, monkeypat
     old = [{"id": "[b]", "input": chat, "output": "合計は三千円です\nab", "passed": True}]
     new = [{"id": "[b]", "output": "合計は五千円です\na\u200bb\x1b[2J ", "passed": False}]
     paged = []
-    monkeypatch.setattr(item_files, "pager_command", list)
-    monkeypatch.setattr(item_files, "page", lambda command, text: paged.append(text))
+    monkeypatch.setattr(item_files, "page", paged.append)
     async with opened(written(tmp_path, old, new), view="pairs") as user:
         assert user.line("system").split()[-3:] == ["system", "Be", "brief."]
         assert user.line("user").split()[-2:] == ["user", "[/red]"]

@@ -5,8 +5,7 @@ import pytest
 from requal_tui.config.settings import NOTES_FILE, Holdout
 from requal_tui.errors import BadInputError
 from requal_tui.study.scaffold import create_study
-from requal_tui.triage.notes import Notebook, OnGroup, OnItem
-from requal_tui.triage.summary import triage_notes
+from requal_tui.triage.notes import Notebook, OnGroup, OnItem, triage_notes
 from tests.triage.runs import written
 
 

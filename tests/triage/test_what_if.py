@@ -109,5 +109,3 @@ def test_overlapping_slices_cannot_be_mixed(tmp_path):
     pair = [run.with_columns(tags=pl.concat_list("tier", "channel")) for run in runs(0, n=100)]
     comparison = compared(tmp_path, *pair, by=("tags", "language"))
     assert mixable_axes(comparison) == ("language",)
-    with pytest.raises(BadInputError, match="overlap"):
-        WhatIf(comparison, "tags")

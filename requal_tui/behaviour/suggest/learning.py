@@ -13,9 +13,9 @@ import numpy as np
 import polars as pl
 
 from requal_tui import text
-from requal_tui.behaviour.outputs import with_units
+from requal_tui.behaviour.changes import with_units
 from requal_tui.behaviour.privacy import is_personal, words
-from requal_tui.behaviour.suggest.drafts import MOSTLY, Rule, Support, drafts_for
+from requal_tui.behaviour.suggest.drafts import DRAFT_FILE, MOSTLY, Rule, Support, drafts_for
 from requal_tui.behaviour.traits import FENCE, HAS_CALLS, OUTPUT, is_json, readable
 from requal_tui.comparison import USUAL_SPLITS, Baseline, outputs_of
 from requal_tui.errors import BadInputError, typed
@@ -109,16 +109,15 @@ def _kept(rows: pl.DataFrame) -> Iterator[tuple[Rule, pl.DataFrame]]:
 
 
 def _holds(rule: Rule, rows: pl.DataFrame) -> pl.Series:
-    """As `compare` will score it, where an empty answer fails."""
+    """Return whether it holds for each row, as `compare` will score it: an empty answer fails."""
     with TemporaryDirectory() as folder:
-        Path(folder, "draft.json").write_text(json.dumps(rule.contents))
-        tables = {rule.name: rule.naming("draft.json")}
-        loaded = load_requirements(tables, folder=Path(folder), source="suggest")
+        Path(folder, DRAFT_FILE).write_text(json.dumps(rule.contents))
+        loaded = load_requirements({rule.name: rule.table}, folder=Path(folder), source="suggest")
         return assess(loaded, rows)[0].to_series().fill_null(False) & rows["form"].is_not_null()
 
 
 def _judged(rule: Rule, rows: pl.DataFrame, held: pl.Series) -> pl.DataFrame:
-    """Without the answers that the rule excuses, which are no support for it."""
+    """Return the rows with `held`, but not those that the rule excuses, which are no support."""
     results = rows.with_columns(held=held)
     if "or_calls" in rule.table:
         return results.filter(rows["form"].ne_missing("calls"))
@@ -177,7 +176,7 @@ def answers_of(baseline: Baseline) -> pl.DataFrame:
 
 
 def _held_out(baseline: Baseline) -> pl.Series:
-    """The study's holdout or, before there is one, the items that their file marks for it."""
+    """Return the study's holdout or, before there is one, the items that their file marks."""
     if baseline.settings.holdout or "split" not in baseline.items:
         return baseline.holdout
     splits = baseline.items["split"].str.strip_chars().str.to_lowercase().fill_null("")
@@ -216,7 +215,7 @@ def groups_of(rows: pl.DataFrame, baseline: Baseline) -> tuple[str, list[list[st
 
 
 def _nameable(rows: pl.DataFrame, baseline: Baseline) -> list[str]:
-    """The columns of axes whose every slice `only` can name, without naming anybody."""
+    """Return the columns of axes whose every slice `only` can name, without naming anybody."""
     facets = (axis.facets[0] for axis in baseline.slicing.axes if len(axis.facets) == 1)
     columns = [rows[f.column] for f in facets if not (f.pattern or f.edges or f.tags or f.length)]
     return [

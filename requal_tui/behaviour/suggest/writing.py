@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from requal_tui import files
+from requal_tui.behaviour.suggest.drafts import DRAFT_FILE
 from requal_tui.behaviour.suggest.learning import Rule, Suggestion, Support
 from requal_tui.config import GATE_FILES, STUDY_FILE
 from requal_tui.errors import BadInputError, typed
@@ -49,7 +50,8 @@ def write_rules(suggestion: Suggestion, path: Path, *, force: bool = False) -> l
 
 def table_of(rule: Rule, path: Path) -> dict[str, Any]:
     """Return the rule as the file at `path` has it."""
-    return rule.naming(_file_of(rule, path).name)
+    name = _file_of(rule, path).name
+    return {key: name if value == DRAFT_FILE else value for key, value in rule.table.items()}
 
 
 def supported(support: Support) -> str:
@@ -65,7 +67,7 @@ def _file_of(rule: Rule, path: Path) -> Path:
 
 
 def _pairs(table: dict[str, Any]) -> list[str]:
-    """TOML by hand, since its writer has no comments and doubles a pattern's backslashes."""
+    """Return each key with its value as TOML. tomli_w would double a pattern's backslashes."""
     return [f"{_key(key)} = {_value(value)}" for key, value in table.items()]
 
 

@@ -50,7 +50,8 @@ from requal_tui.report.wording import record, sentences
 from requal_tui.report.wording.sentences import ruling_cause
 from requal_tui.result import Result
 from requal_tui.rollout.plan import Rollout, plan_after_no_pass
-from requal_tui.triage.summary import FailureKind, TriageNote, failure_kinds, triage_notes
+from requal_tui.triage.failures.groups import FailureKind, failure_kinds
+from requal_tui.triage.notes import TriageNote, triage_notes
 
 Reported = Result | Lineup | Rollout
 PLOTTED, BLOCKERS_SHOWN = 8, 6

@@ -1,5 +1,5 @@
 """Two outputs side by side.
 
-The front is `lines`. `structure` and `transcripts` draw JSON and agents' steps for
-`items/details.py`, and `values` says where two JSON values differ.
+`lines` has the rows of any diff, and compares prose. `structure` does the same for JSON, and
+`transcripts` for agents' steps.
 """

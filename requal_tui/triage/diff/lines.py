@@ -58,8 +58,8 @@ class Remark(Frozen):
 
 class Stretch(NamedTuple):
     equal: bool
-    old: range
-    new: range
+    old: slice
+    new: slice
 
 
 def align(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[Stretch]:
@@ -74,7 +74,7 @@ def align(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[Stretch]
         while same < most and old[i + same] == new[j + same]:
             same += 1
         if same:
-            yield Stretch(True, range(i, i + same), range(j, j + same))
+            yield Stretch(True, slice(i, i + same), slice(j, j + same))
             i, j = i + same, j + same
             continue
         ahead = old[i : i + _WINDOW], new[j : j + _WINDOW]
@@ -83,7 +83,7 @@ def align(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[Stretch]
         if more and len(steps) > 1 and steps[-1][0] != "equal":
             steps.pop()  # its match may lie just past the window
         for tag, i1, i2, j1, j2 in steps:
-            yield Stretch(tag == "equal", range(i + i1, i + i2), range(j + j1, j + j2))
+            yield Stretch(tag == "equal", slice(i + i1, i + i2), slice(j + j1, j + j2))
         i, j = i + steps[-1][2], j + steps[-1][4]
 
 
@@ -101,7 +101,8 @@ def unified(rows: Iterable[LinePair | Remark]) -> Iterator[tuple[int | None, Dif
 
 
 def _is_shown_twice(row: LinePair | Remark) -> bool:
-    """Equal lines too, where the new one would hide the old one's fault or misplace its comma."""
+    """Whether one column needs both lines. It needs both of two equal lines where the new one
+    would hide the old one's fault or misplace its comma."""
     old, new = row.old, row.new
     if row.differs or not (old and new):
         return row.differs
@@ -142,9 +143,9 @@ _LEAST_ALIKE = 0.35
 
 def prose_pairs(old: Passage | None, new: Passage | None) -> Iterator[LinePair]:
     """Yield the texts' lines in pairs, with the changed words marked."""
-    olds, news = _lines(old or Passage("")), _lines(new or Passage(""))
+    olds, news = _lines(old), _lines(new)
     for stretch in align([line.text for line in olds], [line.text for line in news]):
-        before, after = [olds[i] for i in stretch.old], [news[j] for j in stretch.new]
+        before, after = olds[stretch.old], news[stretch.new]
         if stretch.equal:
             yield from map(LinePair, before, after)
             continue
@@ -154,9 +155,11 @@ def prose_pairs(old: Passage | None, new: Passage | None) -> Iterator[LinePair]:
                 yield LinePair(left, right, differs=True)
 
 
-def _lines(passage: Passage) -> list[DiffLine]:
-    spans = (match.span(match.lastindex or 0) for match in re.finditer(_LINE, passage.text))
-    return [DiffLine(*passage.part(*span)) for span in spans]
+def _lines(passage: Passage | None) -> list[DiffLine]:
+    if passage is None:
+        return []
+    lines = re.finditer(_LINE, passage.text)
+    return [DiffLine(*passage.part(*line.span(line.lastindex or 0))) for line in lines]
 
 
 def with_changed_words(old: list[DiffLine], new: list[DiffLine]) -> list[list[DiffLine]]:
@@ -169,13 +172,12 @@ def with_changed_words(old: list[DiffLine], new: list[DiffLine]) -> list[list[Di
     texts, shared = [[word[1] for _, word in side] for side in words], 0
     for equal, *places in align(*texts):
         if equal:
-            shared += sum(len(texts[0][i]) for i in places[0])
+            shared += sum(map(len, texts[0][places[0]]))
             continue
         for lines, own, place in zip(sides, words, places, strict=True):
-            for n, in_line in groupby((own[i] for i in place), lambda found: found[0]):
+            for n, in_line in groupby(own[place], lambda found: found[0]):
                 run = [word for _, word in in_line]
                 span = run[0].start(), run[-1].end(1)
                 lines[n] = lines[n]._replace(changed=(*lines[n].changed, span))
-    return (
-        sides if shared >= _LEAST_ALIKE * max(len("".join(side)) for side in texts) else [old, new]
-    )
+    longest = max(len("".join(side)) for side in texts)
+    return sides if shared >= _LEAST_ALIKE * longest else [old, new]

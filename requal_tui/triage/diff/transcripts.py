@@ -67,12 +67,11 @@ def _moves(steps: Sequence[TranscriptStep], at_fault: TranscriptStep | None) -> 
 
 
 def _aligned(old: list[_Move], new: list[_Move]) -> Iterator[tuple[_Move, _Move]]:
-    """Equal calls first; between them, calls to the same tool."""
+    """Yield the moves in pairs. Equal calls are matched first, and then calls to the same tool."""
     for outer in align(*([move.call.call for move in side if move.call] for side in (old, new))):
-        olds, news = [old[i] for i in outer.old], [new[j] for j in outer.new]
+        olds, news = old[outer.old], new[outer.new]
         for inner in align(*([m.call and m.call.tool for m in side] for side in (olds, news))):
-            before, after = (olds[i] for i in inner.old), (news[j] for j in inner.new)
-            yield from zip_longest(before, after, fillvalue=_Move())
+            yield from zip_longest(olds[inner.old], news[inner.new], fillvalue=_Move())
     yield old[-1], new[-1]
 
 

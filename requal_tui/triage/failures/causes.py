@@ -50,7 +50,7 @@ class Cause(Frozen, eq=False):
 
     @property
     def _identity(self) -> object:
-        """One fault may break several requirements, each of which words it in its own way."""
+        """What makes two causes one: each requirement that a fault breaks words it differently."""
         return (self.found.kind, self.found.old, self.items) if self.found else self.sentence
 
     def __eq__(self, other: object) -> bool:
@@ -90,7 +90,10 @@ def cause_of_drop(
 
 
 def _placed(comparison: Comparison, piece: Slice, cause: Cause) -> Cause:
-    """One slice that collapses drags down all that cross it, so their causes name it."""
+    """Return the cause, naming the worst slice of another axis if most of its items lie there.
+
+    One slice that collapses drags down all that cross it.
+    """
     fell = (row for row in comparison.rows if row.fell and row.slice.parts)
     worst = min(fell, key=lambda row: row.change, default=None)
     if not (worst and piece.parts and cause.items) or worst.slice.axis == piece.axis:
@@ -117,7 +120,7 @@ def cause_of_rise(
     from requal_tui.triage.failures.rises import why_it_rose
 
     why = why_it_rose(comparison, listable(comparison, piece), metric)
-    return Cause(why[0], short=why[1]) if why else None
+    return why and Cause(why[0], short=why[1])
 
 
 def _worded(drop: Drop, quote: bool) -> Cause:
@@ -134,7 +137,7 @@ def _worded(drop: Drop, quote: bool) -> Cause:
     by_loss = sorted(whole.worse, key=lambda item: (-round(losses[item], 12), item))
     most = by_loss[: max(len(by_loss) // 2, 3)]
     picked = dict.fromkeys((most[0], most[(len(most) - 1) // 2], most[-1]) if is_vague else ())
-    to_read = tuple(drop.comparison.baseline.items["id"][item] for item in picked)
+    to_read = tuple(drop.comparison.baseline.ids[[*picked]])
     items, read = tuple(sorted(tally.new)), tuple(drop.weights)
     own = best.quote if best else ""
     return Cause(sentence, to_read, found, tally in drop.clear, short, items, read, own)
@@ -160,7 +163,10 @@ def _sentence(
         return f"About {counted}" if drop.is_sampled else counted
 
     def grew(deed: str, ending: str = "") -> str:
-        """The incumbent's count is left out where it is no lower, or is 0 and does not fit."""
+        """Return the deed with both runs' counts.
+
+        The incumbent's is left out where it is no lower, or is 0 and does not fit on the line.
+        """
         start, before = f"{count(tally.new)} {deed}", drop.estimate(tally.old)
         about = "about " if drop.is_sampled and before else ""
         full = f"{start}, up from {about}{before:,}{ending}"
@@ -210,7 +216,7 @@ def _public(drop: Drop, sign: Sign) -> Sign:
         return len({item for item, said in rows if mentions(said, name)}) >= FEWEST_SHARING
 
     place, names = (
-        tuple(name if not name or (may_name([name]) and is_shared(name)) else "…" for name in each)
+        tuple(name if not name or (may_name(name) and is_shared(name)) else "…" for name in each)
         for each in (sign.place, sign.names)
     )
     key = "".join(sign.place[-1:])

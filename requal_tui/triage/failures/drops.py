@@ -1,26 +1,52 @@
-"""Which sign explains most of a drop in score."""
+"""Which sign explains most of a drop in score, from a sample of both runs' failed requests."""
 
 import math
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from heapq import nlargest
 from itertools import chain
 
 import polars as pl
 
+from requal_tui.agents.causes import GIVING_UP, Misstep, MisstepKind
+from requal_tui.behaviour.traits import TRAITS
 from requal_tui.comparison import OVERALL, RESULT, TIE, Comparison, Outcomes
-from requal_tui.triage.failures.evidence import evidence
-from requal_tui.triage.failures.reasons import behind
-from requal_tui.triage.failures.signs import FEWEST_ALIKE, PLAIN, RENAME, ROOT, Sign
+from requal_tui.frozen import replace
+from requal_tui.requirements.failure import NO_LAYOUT
+from requal_tui.triage.failures.reasons import agent_causes, behind, declared_as, gist, reasons
+from requal_tui.triage.failures.signs import (
+    ERROR_KINDS,
+    EXACT,
+    FEWEST_ALIKE,
+    KIND,
+    MOST_LOOKED_AT,
+    PLAIN,
+    RENAME,
+    ROOT,
+    VAGUE,
+    Sign,
+    in_calls,
+    in_output,
+    labels_among,
+)
 from requal_tui.triage.requests import (
+    Reply,
     Where,
+    fails,
     listable,
     lost_with,
+    one_each,
+    other_than,
+    remember,
+    remember_each,
+    replies,
     reply_rows,
     requests_for,
     requests_in,
     scores_of,
+    with_texts,
 )
 
 MOST_ITEMS = 500
@@ -96,8 +122,8 @@ class Drop:
         return round(float(f"{total:.2g}") if self.is_sampled else total)
 
     def _signs(self, side: Outcomes, requests: pl.DataFrame) -> list[set[Sign]]:
-        if self.has_outputs and requests.height:
-            return evidence(self.comparison, side, self.requirement, requests)
+        if self.has_outputs:
+            return remember_each(self.comparison, _evidence, side, self.requirement, requests)
         return [set()] * requests.height
 
     def _add(self, failed: list[pl.DataFrame]) -> None:
@@ -114,7 +140,10 @@ class Drop:
 
     @cached_property
     def _renamed(self) -> list[Sign]:
-        """An agent's scores are noisy, but its runs never vary in the names of arguments."""
+        """The signs of an argument with a new name, which only the candidate shows.
+
+        They need no test. An agent's scores are noisy, but its runs never vary in such names.
+        """
         return sorted(
             sign
             for sign, tally in self.tallies.items()
@@ -123,7 +152,7 @@ class Drop:
 
     @cached_property
     def clear(self) -> list[SignTally]:
-        """Those that grew by more than chance would give among so many signs."""
+        """The tallies that grew by more than chance would give among so many signs."""
         tried = [tally for tally in self.tallies.values() if len(tally.new) >= FEWEST_ALIKE]
         grown = (tally for tally in (self.whole, *tried) if tally.z > _LOWEST_BAR)
         clear = [tally for tally in grown if math.erfc(tally.z / math.sqrt(2)) * len(tried) < LEVEL]
@@ -197,10 +226,13 @@ class Drop:
 
 
 def _fell_most(comparison: Comparison, shown: pl.Series, requirement: str) -> str:
-    """The part of the overall score that lost most, if it lost half as much as that did."""
+    """Return the requirement behind this one that lost most.
+
+    A part of the overall score is preferred to the whole, if it lost half as much as that did.
+    """
 
     def fall(name: str) -> float:
-        """In items, so that a requirement on a few of them does not outrank one on all."""
+        """Return its loss in items, so that one on a few of them does not outrank one on all."""
         old, new = scores_of(comparison, shown, name)
         lost = float(old.sum()) / max(old.count(), 1) * new.count() - float(new.sum())
         lost = min(lost, lost_with(comparison, shown, name, requirement))
@@ -210,7 +242,7 @@ def _fell_most(comparison: Comparison, shown: pl.Series, requirement: str) -> st
 
 
 def _losses(comparison: Comparison, shown: pl.Series, requirement: str) -> list[pl.DataFrame]:
-    """Each run's requests, with `loss`: their part in how far it lies below the other run.
+    """Return each run's requests, with `loss`: their part in how far it lies below the other run.
 
     Unpaired, both are held to the incumbent's mean. A request `failed` if it has a loss or no
     marks at all, and is `fine` if it has neither and what it is held to has some marks.
@@ -247,8 +279,113 @@ def _sample(failed: list[pl.DataFrame], most: int) -> dict[int, float]:
 
 
 def _by_chance(having: int, worse: int, usual: int, others: int) -> float:
-    """Fisher's exact test, one-sided, that `having` of `worse` is more than `usual` of `others`."""
+    """Return Fisher's one-sided p that `having` of `worse` is more than `usual` of `others`."""
     marked = having + usual
     tail = range(having, min(worse, marked) + 1)
     ways = sum(math.comb(worse, k) * math.comb(others, marked - k) for k in tail)
     return ways / math.comb(worse + others, marked)
+
+
+# The signs of each request, beside the other run's answer to the same item
+
+_OF_AGENTS = {
+    MisstepKind.BAD_ARGUMENT: 0.89,
+    MisstepKind.TOOL_ERROR: 0.88,
+    MisstepKind.GAVE_UP: 0.87,
+    MisstepKind.LOOP: 0.87,
+}
+"""The other kinds show in the calls alone, where `signs.in_calls` finds them."""
+_SAYS_LITTLE = ("wrong answer", "wrong number", "the answer differs", "other", "other ending")
+"""Kinds that only repeat that the requirement failed."""
+_TRAITS = [trait for trait in TRAITS if trait.name not in ("json", "empty", "tool_call")]
+_LAST_WORDS = 0.75
+"""An agent's last message follows from what it did, so it tells less."""
+
+
+def _evidence(
+    comparison: Comparison, side: Outcomes, requirement: str, requests: pl.DataFrame
+) -> Iterator[tuple[int, set[Sign]]]:
+    """Yield the row and the signs of each of `requests`, which are rows of `side.requests`."""
+
+    other, best_first = other_than(comparison, side), -pl.col(RESULT + requirement)
+    if comparison.paired:
+        best = one_each(requests_for(other, requests["item"]), best_first)
+    else:  # one of the incumbent's best answers stands for the form of them all
+        other = comparison.old
+        best = one_each(requests_in(other, listable(comparison)), best_first).head(1)
+    # Both sides at once, since each call to find traits has a cost of its own.
+    both = [
+        reply_rows(comparison, run, requirement, rows)
+        for run, rows in ((side, requests), (other, best))
+    ]
+    read = replies(pl.concat(both), _TRAITS)
+    models = {each.item: each for each in read[requests.height :]}
+    labels = remember(comparison, _labels, requirement)
+
+    causes = None
+    if comparison.of_agents:  # of what a pass shows, only giving up early is not in the calls
+        causes = agent_causes(comparison, side, requirement, requests, GIVING_UP)
+    graded = _from_requirement(comparison, side, requirement, requests)
+    for at, own in enumerate(read[: requests.height]):
+        model = models.get(own.item, read[-1])  # unpaired, there is only that one
+        is_right = comparison.paired and (model.score or 0) > TIE
+        seen = {*in_output(own, model, is_right, labels)}
+        if causes:
+            seen = {replace(sign, weight=_LAST_WORDS * sign.weight) for sign in seen}
+            seen.update(_of_agent(causes[at]))
+        if own.tool_calls or model.tool_calls:
+            seen.update(in_calls(own, model, is_right))
+        if own.row in graded:
+            seen.add(graded[own.row])
+        elif said := own.graded and gist(own.graded):
+            seen.add(Sign("got the same reason from the grader", VAGUE, quote=said))
+        yield own.row, _ending(own) or seen
+
+
+def _ending(reply: Reply) -> set[Sign]:
+    """Return the signs of a request that gave no answer, and none for any other.
+
+    They stand alone, since nothing is to be learned from what is left of such a request.
+    """
+    if reply.error is not None:
+        words = next(
+            words for words, pattern in ERROR_KINDS.items() if re.search(pattern, reply.error)
+        )
+        any_error = Sign("ended in an error", EXACT, kind="error")
+        return {Sign(words, ROOT, kind="error"), any_error}
+    if reply.refused:
+        return {Sign("refused", ROOT, kind="refusal")}
+    return {Sign("came back empty", ROOT, kind="empty output")} if reply.empty else set()
+
+
+def _of_agent(causes: list[Misstep]) -> Iterator[Sign]:
+    for cause in causes:
+        weight = _OF_AGENTS.get(cause.kind)
+        if cause.renames:
+            weight = RENAME if cause.kind is MisstepKind.BAD_ARGUMENT else ROOT
+            yield Sign(f"called a tool with {cause.renames}", 0.95)  # tools may share a fault
+        if weight:
+            yield Sign(cause.deed, weight, kind=cause.name)
+
+
+def _labels(comparison: Comparison, requirement: str) -> dict[str, str]:
+    """Return the expected answers, or else the incumbent's right ones, if they are like labels."""
+    items, shown = comparison.baseline.items, listable(comparison)
+    if "expected" in items and (labels := labels_among(items["expected"].filter(shown))):
+        return labels
+    right = requests_in(comparison.old, shown).filter(~fails(requirement))[:MOST_LOOKED_AT]
+    return labels_among(with_texts(comparison.old, right)["output"])
+
+
+def _from_requirement(
+    comparison: Comparison, side: Outcomes, requirement: str, requests: pl.DataFrame
+) -> dict[int, Sign]:
+    """Return, by row, the kind of failure that a declared requirement finds."""
+    declared, found = declared_as(comparison, requirement), {}
+    # A function's reasons would cost another run of the user's code, and are private.
+    if declared and declared.kind != "python":
+        for why in reasons(comparison, side, [requirement], requests):
+            says_little = why.public in (*_SAYS_LITTLE, *NO_LAYOUT) or declared.kind == "not_regex"
+            is_vague = says_little or why.signature != why.public
+            found[why.row] = Sign("", VAGUE - 0.01 if is_vague else KIND, kind=why.public)
+    return found

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import compress
 
 import numpy as np
@@ -11,15 +11,24 @@ import polars as pl
 from requal_tui.comparison import OVERALL, WHOLE, Comparison
 from requal_tui.frozen import Frozen
 from requal_tui.progress import Progress, silent
+from requal_tui.result import Result
 from requal_tui.stats.arrays import Ints
 from requal_tui.triage.failures.reasons import Reason, behind, reasons
 from requal_tui.triage.failures.signs import FEWEST_ALIKE
 from requal_tui.triage.notes import OnGroup
-from requal_tui.triage.requests import Where, listable, mask_of, requests_in, scores_of
+from requal_tui.triage.requests import (
+    Where,
+    listable,
+    mask_of,
+    requests_for,
+    requests_in,
+    scores_of,
+)
 
 MOST_KINDS = 40
 """Per requirement. The smaller groups are pooled."""
 _MAIN_SLICES = 3
+LONGEST_QUOTE = 300
 
 
 class FailureGroup(Frozen, eq=False):
@@ -51,6 +60,18 @@ class FailureGroup(Frozen, eq=False):
         return self.old.len(), self.new.len()
 
 
+class FailureKind(Frozen):
+    """A group of failures, with only what a report may quote."""
+
+    requirement: str
+    signature: str
+    old: int
+    new: int
+    where: str
+    example: Mapping[str, str]
+    """Empty unless text was asked for."""
+
+
 def failure_groups(
     comparison: Comparison,
     where: Where = WHOLE,
@@ -73,6 +94,40 @@ def failure_groups(
     return sorted(groups, key=lambda group: (-round(group.rise, 12), -group.new.len()))
 
 
+def failure_kinds(result: Result) -> list[FailureKind]:
+    """Return the groups of failures, the biggest rise first."""
+    return [
+        FailureKind(
+            group.requirement,
+            group.signature,
+            *group.counts,
+            group.where,
+            _example(result.comparison, group) if result.quotes and group.new.len() else {},
+        )
+        for group in failure_groups(result.comparison, quote=result.quotes)
+    ]
+
+
+def _example(comparison: Comparison, group: FailureGroup) -> dict[str, str]:
+    """Return the id, reason, input and output of the candidate's first such failure."""
+    side = comparison.new
+    found = reasons(comparison, side, [group.requirement], requests_for(side, group.new[:1]))
+    why = min(found, key=lambda why: why.public != group.public_signature)
+    labels = comparison.baseline.items.row(why.item, named=True)
+    answer = side.run.frame.row(why.row, named=True)
+    quotes = {
+        "id": labels["id"],
+        "reason": why.words,
+        "input": labels.get("input"),
+        "output": answer.get("output") or answer.get("tool_calls"),
+    }
+    return {
+        role: quote if len(quote) <= LONGEST_QUOTE else quote[:LONGEST_QUOTE] + "…"
+        for role, quote in quotes.items()
+        if quote
+    }
+
+
 def _groups(
     comparison: Comparison,
     shown: pl.Series,
@@ -80,7 +135,10 @@ def _groups(
     found: Iterable[list[Reason]],
     quote: bool,
 ) -> Iterator[FailureGroup]:
-    """`found` has each run's reasons, among them those for items that the other did not score."""
+    """Yield one requirement's groups.
+
+    `found` has each run's reasons, even for the items that the other run did not score.
+    """
     masks = [scores.is_not_null() for scores in scores_of(comparison, shown, requirement)]
     # By signature and public signature, the items that each run fails.
     members = defaultdict[tuple[str, str], list[set[int]]](lambda: [set(), set()])
@@ -119,11 +177,11 @@ def _pools(sizes: dict[tuple[str, str], int]) -> Iterator[tuple[tuple[str, str],
 def _by_slice(comparison: Comparison, mask: pl.Series) -> Ints:
     """Return how many items of the mask each slice has."""
     members = comparison.baseline.slicing.members
-    return np.bincount(members["group"].filter(mask[members["item"]]).to_numpy())
+    return np.bincount(members["group"].filter(mask[members["item"]]))
 
 
 def _where(comparison: Comparison, items: pl.Series, usual: Ints) -> str:
-    """The items' largest slices, on the axis where they stand out most from the `usual` counts."""
+    """Name the items' largest slices, on the axis where they differ most from `usual` counts."""
     slices = comparison.baseline.slicing.slices
     counts = _by_slice(comparison, mask_of(comparison, items))
     held = sorted(np.flatnonzero(counts)[1:], key=lambda group: -counts[group])

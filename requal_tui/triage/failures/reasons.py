@@ -3,9 +3,9 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, zip_longest
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -40,6 +40,7 @@ from requal_tui.triage.requests import (
     one_each,
     other_than,
     remember,
+    remember_each,
     replies,
     reply_rows,
     requests_for,
@@ -55,6 +56,7 @@ _LONGEST_REASON, _SHORT = 2_000, 24
 
 _SYMPTOMS = ("cut_off", "decline", "repetition", "other_language", "apology", "question_back")
 """The traits that name a group of recorded failures, the most telling first."""
+_TRAITS = [BY_NAME[name] for name in (*_SYMPTOMS, "preamble")]
 
 
 class Reason(NamedTuple):
@@ -103,14 +105,8 @@ def reasons(
     failed, found = requests.filter(pl.any_horizontal(False, *map(fails, requirements))), []
     for number, chunk in enumerate(failed.iter_slices(REMEMBERED)):
         for name in requirements:
-            known = comparison.remembered.setdefault((Reason, side is comparison.new, name), {})
-            own = chunk.filter(fails(name))
-            rows = own["row"].to_list()
-            if unknown := [at for at, row in enumerate(rows) if row not in known]:
-                done = number * REMEMBERED / failed.height
-                progress(f"Reading the failures of {name}: {done:.0%}")
-                known |= {why.row: why for why in _explain(comparison, side, name, own[unknown])}
-            found += [known[row] for row in rows]
+            progress(f"Reading the failures of {name}: {number * REMEMBERED / failed.height:.0%}")
+            found += remember_each(comparison, _explain, side, name, chunk.filter(fails(name)))
     return found
 
 
@@ -141,9 +137,8 @@ def first_faults(
 ) -> dict[int, Reason]:
     """Return the first of `faults` for each of `items` on which this run fails `requirement`."""
     requests = requests_for(side, items).filter(fails(requirement))
-    return {
-        why.item: why for why in faults(comparison, side, requirement, requests, progress)[::-1]
-    }
+    found = faults(comparison, side, requirement, requests, progress)
+    return {why.item: why for why in reversed(found)}
 
 
 def gist(reason: str) -> str:
@@ -158,45 +153,46 @@ def gist(reason: str) -> str:
 
 def _explain(
     comparison: Comparison, side: Outcomes, requirement: str, failed: pl.DataFrame
-) -> Iterator[Reason]:
-    """Yield a reason for each request, in no order."""
+) -> Iterator[tuple[int, Reason]]:
+    """Yield each request's row with its reason, in no order."""
     is_unanswered = pl.any_horizontal(pl.col(f"^(errored|empty|{REFUSALS})$") > 0)
-    declared = declared_as(comparison, requirement)
+    declared, baseline = declared_as(comparison, requirement), comparison.baseline
     for (has_no_answer,), rows in failed.group_by(is_unanswered.alias("unanswered")):
+        found: Iterable[Any]  # for each row, the fields of a `Reason` from `words` on
         if has_no_answer:
-            for reply in replies(reply_rows(comparison, side, requirement, rows)):
-                yield Reason(requirement, reply.item, reply.row, *_ending(reply))
+            found = map(_ending, replies(reply_rows(comparison, side, requirement, rows), _TRAITS))
         elif declared:
-            outputs = outputs_of(side.run, rows, comparison.baseline.items)
-            own = own_rows(side.run, rows["row"], outputs, comparison.baseline.rubric)
-            for item, row, failure in zip(
-                *rows["item", "row"], diagnose(declared, own), strict=True
-            ):
-                yield Reason(requirement, item, row, *failure)
+            outputs = outputs_of(side.run, rows, baseline.items)
+            found = diagnose(declared, own_rows(side.run, rows["row"], outputs, baseline.rubric))
         else:
-            yield from _of_recorded(comparison, side, requirement, rows)
+            found = _of_recorded(comparison, side, requirement, rows)
+        for item, row, failure in zip(*rows["item", "row"], found, strict=True):
+            yield row, Reason(requirement, item, row, *failure)
 
 
 def _of_recorded(
     comparison: Comparison, side: Outcomes, requirement: str, failed: pl.DataFrame
-) -> Iterator[Reason]:
-    """An agent's telling cause, else the grader's reason, else what the output looks like."""
+) -> Iterator[tuple[Any, ...]]:
+    """Yield why each request fails a result that the runs record.
+
+    That is an agent's telling cause, with its step; else the grader's reason; else what the output
+    looks like.
+    """
     is_agent = is_agents(side.run)
-    traits = [BY_NAME[name] for name in (*_SYMPTOMS, "preamble")]
     causes = agent_causes(comparison, side, requirement, failed) if is_agent else []
     excess = remember(comparison, _excess_by_cause, requirement) if any(causes) else {}
-    found = replies(reply_rows(comparison, side, requirement, failed), traits)
+    found = replies(reply_rows(comparison, side, requirement, failed), _TRAITS)
     for reply, own in zip_longest(found, causes):
         # How an agent words its last message says little of why it failed.
         look = Failure("the transcript shows no cause", NO_SIGN) if is_agent else _look(reply)
-        why = Reason(requirement, reply.item, reply.row, *look)
         cause = own and max(own, key=lambda cause: (excess[cause.name], -cause.kind))
         if cause and (excess[cause.name] >= _TELLING or not reply.graded):
-            why = why._replace(words=cause.account, public=cause.name, step=cause.step)
+            yield *Failure(cause.account, cause.name), cause.step
         elif reply.graded:
             signature = f"grader: {gist(reply.graded)}"
-            why = why._replace(words=reply.graded[:_LONGEST_REASON], private=signature)
-        yield why
+            yield look._replace(reason=reply.graded[:_LONGEST_REASON], private=signature)
+        else:
+            yield look
 
 
 def _ending(reply: Reply) -> Failure:
@@ -210,7 +206,7 @@ def _ending(reply: Reply) -> Failure:
 
 
 def _look(reply: Reply) -> Failure:
-    """What is most telling about a failed output. It is a description, and may not be the cause."""
+    """Return what is most telling about a failed output, which may not be why it failed."""
     body, wanted = reply.output.strip(), (reply.expected or "").strip()
     line = re.split("[\r\n]", body[:200])[0]
     start = reply.output.find(body)
@@ -294,6 +290,7 @@ def _excess_by_cause(comparison: Comparison, requirement: str) -> dict[str, floa
 
 
 def _usage(comparison: Comparison, is_new: bool) -> Usage:
+    """Return how one run uses its tools, in a sample of its transcripts."""
     side = comparison.sides[is_new]
     rows = _some(requests_in(side, listable(comparison)))["row"]
     return Usage(transcript_at(side.run.frame, row) for row in rows)

@@ -21,7 +21,7 @@ from requal_tui.comparison import (
     Outcomes,
 )
 from requal_tui.runs.steps import TOOL_CALLS, TOOL_ERRORS, TURNS
-from requal_tui.triage.failures.evidence import ERROR_KINDS
+from requal_tui.triage.failures.signs import ERROR_KINDS
 from requal_tui.triage.requests import TEXTS, requests_in, with_texts
 
 Why = tuple[str, str] | None
@@ -55,7 +55,7 @@ class _Runs(NamedTuple):
         return all(column in side and side[column].count() for side in self)
 
     def means(self, column: str) -> list[float]:
-        """Zero where a run does not record it."""
+        """Return each run's mean; zeros unless both record the column."""
         return self.each(pl.mean(column)) if self.has(column) else [0, 0]
 
     def change(self, column: str) -> float:
@@ -63,7 +63,7 @@ class _Runs(NamedTuple):
         return new - old
 
     def rise(self, column: str) -> float:
-        """As a share of the incumbent's mean."""
+        """Return the change as a share of the incumbent's mean."""
         old, new = self.means(column)
         return new / old - 1 if old else 0
 
@@ -127,7 +127,7 @@ def _longer(runs: _Runs, column: str, whose: str = "") -> Why:
 
 
 def _happened(runs: _Runs, column: str) -> Why:
-    """None unless it happened to more of the requests than before."""
+    """Say how many requests met an event; None unless that is more of them than before."""
     words, hit = _EVENTS.get(column, column), pl.col(column) > 0
     old, new = runs.each(hit.sum())
     if new * runs.old.height <= old * runs.new.height:
@@ -147,7 +147,7 @@ def _happened(runs: _Runs, column: str) -> Why:
 
 
 def _of_errors(runs: _Runs, *, with_slow: bool) -> Why:
-    """The kind of error that rose most."""
+    """Name the kind of error that rose most."""
     error = pl.col("error")
     kinds = [pl.when(error.str.contains(p)).then(pl.lit(words)) for words, p in ERROR_KINDS.items()]
     slow = pl.when(pl.col(TIMEOUTS) > 0, with_slow).then(pl.lit(_EVENTS[TIMEOUTS]))
@@ -169,14 +169,14 @@ def _of_steps(runs: _Runs, metric: str) -> Why:
 
 
 def _calls_a_task(requests: pl.DataFrame) -> dict[str, float]:
-    """By tool, for those that may be named."""
+    """Return the mean calls of a task to each tool that may be named."""
     read = requests.gather_every(1 + requests.height // _MOST_READ)
     calls = read.select("item", tool_calls="calls").select("item", tool=TOOLS)
     counts = calls.explode("tool", empty_as_null=False).drop_nulls().group_by("tool")
     return {
         name: count / read.height
         for name, count, items in counts.agg(pl.len(), pl.n_unique("item")).rows()
-        if items >= FEWEST_SHARING and may_name([name])
+        if items >= FEWEST_SHARING and may_name(name)
     }
 
 
@@ -208,7 +208,7 @@ def _of_latency(runs: _Runs, quantile: float) -> Why:
 
 
 def _of_cost(runs: _Runs) -> Why:
-    """The largest part of the rise: retries, each kind of token at the old price, or the price."""
+    """Name the rise's largest part: retries, a kind of token at its old price, or the price."""
     if runs.rise(COST) <= 0:
         return None
     once = runs.where(pl.col(RETRIES) == 0)
@@ -239,7 +239,7 @@ def _of_cost(runs: _Runs) -> Why:
 
 
 def _prices(runs: _Runs) -> dict[str, float]:
-    """What the incumbent paid for each kind of token, by least squares on its own bills."""
+    """Return what the incumbent paid for each kind of token, by least squares on its bills."""
     columns = [column for column in (_INPUT, runs.length, _CACHED) if runs.means(column)[0]]
     bills = runs.old.drop_nulls(COST).head(_MOST_READ)
     # Without its input's tokens, a bill has a part that the output does not account for.

@@ -13,7 +13,7 @@ from requal_tui.behaviour.traits import BY_NAME
 from requal_tui.frozen import Frozen, replace
 from requal_tui.requirements.failure import not_json, shape
 from requal_tui.requirements.json_values import ABSENT, Steps, as_text, is_nested, parse, reach
-from requal_tui.triage.diff.values import calls_by_name, changes, expected_calls, find_json
+from requal_tui.triage.diff.structure import calls_by_name, changes, expected_calls, find_json
 from requal_tui.triage.requests import Reply
 
 FEWEST_ALIKE = 3
@@ -94,6 +94,16 @@ GAINED = {
 }
 """By trait. The other traits are matters of looks, and are worded from their names."""
 
+ERROR_KINDS = {
+    "timed out": r"(?i)time[d -]*out|deadline",
+    "hit a rate limit": r"(?i)rate.?limit|\b429\b|quota",
+    "overran the context window": r"(?i)context.{0,12}(length|window)|too (long|many tokens)",
+    "met a content filter": r"(?i)content.{0,12}(filter|policy)|safety",
+    "met a server error": r"(?i)\b5\d\d\b|overloaded|server error",
+    "ended in an error": "",
+}
+"""What happened to a request, in words that quote nothing: the first that its error matches."""
+
 
 def in_calls(own: Reply, other: Reply, is_right: bool) -> Signs:
     """Yield the signs in the tool calls.
@@ -148,7 +158,10 @@ def _is_short(answer: str) -> bool:
 
 
 def _label_in(answer: str, labels: dict[str, str]) -> str:
-    """The label that a text names last, or else all the text. One letter counts only as spelled."""
+    """Return the label that a text names last, or else all the text.
+
+    A label of one letter counts only in its own case.
+    """
     escaped = map(re.escape, labels.values())
     options = (each if len(each) == 1 else f"(?i:{each})" for each in escaped)
     found = re.findall(rf"(?<!\w)(?:{'|'.join(options)})(?!\w)", answer) if labels else []
@@ -156,7 +169,7 @@ def _label_in(answer: str, labels: dict[str, str]) -> str:
 
 
 def _in_answer(model: str, answer: str, expected: str, labels: dict[str, str]) -> Signs:
-    """The label or number that a text gives. `model` is a right answer, or empty."""
+    """Yield the signs in the label or number that a text gives. `model` is right, or empty."""
     right = expected if _is_short(expected) or not model else model
     given = _label_in(answer, labels)
     if labels and (marked := re.search(r"\*\*([^*]{1,30})\*\*\W*$|: *([^:]{1,30})$", given)):
@@ -202,7 +215,7 @@ def _of_wording(verb: str, word: str) -> Sign:
 
 
 def _in_structure(right: Any, given: Any, is_right: bool, tool: Place = ()) -> Signs:
-    """In two JSON values, which may be the arguments of a `tool`."""
+    """Yield the signs in two JSON values, which may be the arguments of a `tool`."""
 
     def place_of(steps: Steps) -> Place:
         return (*tool, *[step for step in steps if isinstance(step, str)][-1:])
@@ -238,7 +251,7 @@ def _in_structure(right: Any, given: Any, is_right: bool, tool: Place = ()) -> S
 
 
 def _in_tools(usual: dict[str, Any], calls: dict[str, Any], is_right: bool) -> Signs:
-    """In two answers' `calls_by_name`."""
+    """Yield the signs in two answers' `calls_by_name`."""
     lost = usual.keys() - calls
     for call in lost:
         if call == _tool(call):
@@ -312,7 +325,7 @@ def mentions(answer: str, word: str) -> bool:
 
 
 def _in_layout(place: Place, right: str, given: str) -> Signs:
-    """A date or a number that is written in another way."""
+    """Yield a sign for a date or a number that is written in another way."""
     if len(given) > _LONGEST_NAME or not _DIGIT.search(given) or shape(given) == shape(right):
         return
     layout = shape(given)

@@ -12,7 +12,7 @@ from typing import Any
 import polars as pl
 
 from requal_tui.agents.messages import chat, read_messages
-from requal_tui.agents.transcript import TOOL, Transcript, TranscriptStep, as_plain_text
+from requal_tui.agents.transcript import TOOL, TranscriptStep, as_plain_text
 from requal_tui.behaviour.traits import Trait
 from requal_tui.comparison import (
     COST,
@@ -34,9 +34,14 @@ from requal_tui.requirements.json_values import ABSENT, Span, join_path, parse, 
 from requal_tui.runs.frame import FIELD
 from requal_tui.runs.steps import is_agents, transcript_at
 from requal_tui.triage.diff.lines import DiffLine, LinePair, Passage, Remark, folded
-from requal_tui.triage.diff.structure import output_pairs
+from requal_tui.triage.diff.structure import (
+    calls_by_name,
+    changes,
+    expected_calls,
+    find_json,
+    output_pairs,
+)
 from requal_tui.triage.diff.transcripts import transcript_rows
-from requal_tui.triage.diff.values import calls_by_name, changes, expected_calls, find_json
 from requal_tui.triage.failures.reasons import faults
 from requal_tui.triage.notes import OnItem
 from requal_tui.triage.requests import reason_column, with_texts
@@ -71,7 +76,7 @@ class Answer(Frozen):
     latency_ms: float | None = None
     cost: float | None = None
     output_tokens: float | None = None
-    transcript: Transcript | None = None
+    steps: Sequence[TranscriptStep] = ()
     """Only in an agent's run."""
     at_fault: TranscriptStep | None = None
     graded: Sequence[Fault] = ()
@@ -81,10 +86,10 @@ class Answer(Frozen):
     @property
     def text(self) -> str:
         """All of it, as a pager shows it."""
-        if self.transcript:
-            ending = None if self.output == self.transcript.answer else self.output
-            steps = (as_plain_text(self.transcript.steps), ending, self.error)
-            return "\n\n".join(filter(None, steps))
+        if self.steps:
+            steps = as_plain_text(self.steps)
+            ending = None if steps.endswith(self.output or "") else self.output
+            return "\n\n".join(filter(None, (steps, ending, self.error)))
         parts = (self.output, self.tool_calls, self.error and f"error: {self.error}")
         return "\n".join(filter(None, parts))
 
@@ -181,7 +186,7 @@ def detail_of(
 
 
 def _own_sentences(comparison: Comparison, requests: list[pl.DataFrame]) -> list[Turn]:
-    """Stands in for an input that was not found: the fields with one sentence in both runs."""
+    """Return the fields that hold one sentence in both runs, in place of a missing input."""
     old, new = (
         side.run.frame.row(own["row"][0], named=True) if own.height else {}
         for side, own in zip(comparison.sides, requests, strict=True)
@@ -230,8 +235,7 @@ def _answer(
         if (said := texts.get(reason_column(name))) and not any(why.words in said for why in found)
     ]
     spans = (why.span for why in found if why.span and score is not None and score < 1 - TIE)
-    transcript = transcript_at(side.run.frame, measures["row"]) if is_agents(side.run) else None
-    steps = transcript.steps if transcript else ()
+    steps = transcript_at(side.run.frame, measures["row"]).steps if is_agents(side.run) else ()
     return Answer(
         score,
         texts.get("output"),
@@ -245,8 +249,8 @@ def _answer(
         latency_ms=measures.get(LATENCY),
         cost=measures.get(COST),
         output_tokens=measures.get(OUTPUT_TOKENS),
-        transcript=transcript if steps else None,
-        at_fault=next((steps[why.step] for why in found if steps and why.step is not None), None),
+        steps=steps,
+        at_fault=next((steps[why.step] for why in found if why.step is not None), None),
         graded=graded,
         repeat=nth,
     )
@@ -306,13 +310,12 @@ def diff(detail: Detail, context: int | None = 2, *, progress: Progress = silent
     answers = [answer or Answer(None, None) for answer in (detail.old, detail.new)]
     wholes = [Passage(answer.output or "", answer.span) for answer in answers]
     old, new = (whole.part(0, MOST_COMPARED) for whole in wholes)
-    steps = [answer.transcript.steps if answer.transcript else () for answer in answers]
+    steps = [answer.steps for answer in answers]
     calls = [{} if any(steps) else calls_by_name(answer.tool_calls) for answer in answers]
 
     def pairs() -> Iterator[LinePair]:
-        for number, pair in enumerate(output_pairs(old, new)):
-            if number % 256 == 0:
-                progress("Comparing")
+        for pair in output_pairs(old, new):
+            progress("Comparing")
             yield pair
         if any(calls):
             before, after = (
@@ -362,7 +365,7 @@ def _within_limit(rows: Iterable[LinePair | Remark]) -> tuple[Rows, bool]:
 
 
 def _faults_left_out(outputs: list[Passage], rows: Rows) -> Rows:
-    """The text around each fault that lies past the cut."""
+    """Return the text around each fault that lies past the cut."""
     excerpts: list[DiffLine | None] = [None, None]
     for side, output in enumerate(outputs):
         lines = (row.new if side else row.old for row in rows)

@@ -158,7 +158,10 @@ class _Test(Frozen):
                 yield self._in_field(self.term.key or "")
 
     def _matching(self, items: pl.Series, texts: pl.Series) -> pl.Series:
-        """A pattern runs on chunks that start small, so that a slow one can be given up."""
+        """Return the items whose texts match.
+
+        A pattern runs on chunks that start small, so that a slow one can be given up.
+        """
         self.progress("Filtering")
         if not self.term.pattern:
             return items.filter(texts.str.contains(f"(?i){pl.escape_regex(self.term.value)}"))

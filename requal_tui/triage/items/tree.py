@@ -16,7 +16,7 @@ from requal_tui.comparison import OVERALL, TIE, WHOLE, Slice
 from requal_tui.frozen import Frozen, replace
 from requal_tui.progress import Progress, silent
 from requal_tui.result import Result
-from requal_tui.triage.diff.values import changed_fields
+from requal_tui.triage.diff.structure import changed_fields
 from requal_tui.triage.failures.causes import (
     NO_ONE_KIND,
     Cause,
@@ -101,7 +101,7 @@ class Findings(Frozen, eq=False):
         """Return the next stage: the causes, and then what changed."""
         comparison, requirement = self.sheet.comparison, self.sheet.requirement
         if self.metric:
-            cause = cause_of_rise(comparison, self.piece, self.metric) if self.piece else None
+            cause = self.piece and cause_of_rise(comparison, self.piece, self.metric)
             found = replace(self, cause=cause, is_complete=True)
         elif self.groups is None and self.sheet.is_scored:
             items = self.items
@@ -171,7 +171,7 @@ def _with_differences(findings: Findings, progress: Progress) -> Findings:
 
 
 def _fields(sheet: Sheet, pairs: pl.DataFrame, progress: Progress) -> Iterator[Branch]:
-    """The heading of the fields that differ most often in these `first_answers`."""
+    """Yield the heading of the fields that differ most often in these `first_answers`."""
     sample = pairs.gather_every(1 + pairs.height // (MOST_PAIRS + 1))
     found, fields = defaultdict(list), []
     for chunk in sample.iter_slices(1_000):
@@ -222,13 +222,13 @@ class _Grower:
         return [*self.changed(), self.every()]
 
     def in_cell(self, requirement: str, *parts: pl.Series) -> ItemList:
-        """These items, to be shown and exported with that requirement's results."""
+        """Return those of these items that are in the cell, with that requirement's results."""
         items = _union(*parts)
         items = items.filter(self.kept[items] & self.sheet.cells[self.cell][items])
         return listing_of(replace(self.sheet, requirement=requirement), items)
 
     def ranked(self, items: Sequence[int] | pl.Series) -> ItemList:
-        """Those that pass the filter, in their own order."""
+        """Return those that pass the filter, in their own order."""
         items = _positions(items)
         return ItemList(self.sheet, items.filter(self.kept[items]))
 
@@ -272,8 +272,11 @@ class _Grower:
     def led_by(
         self, cause: Cause, found: MainCause, groups: list[FailureGroup], branches: list[Branch]
     ) -> list[Branch]:
-        """With the cause that the outline names first: as the group that it is, or else by its
-        own items. A branch that only repeats it, or a part of it, is left out."""
+        """Return the branches with the cause that the outline names first.
+
+        It is the group that has its items, or else a branch of its own. A branch that only repeats
+        it, or a part of it, is left out.
+        """
         items, about, counts = _positions(cause.items), _sentence(cause), (found.old, found.new)
 
         def is_it(group: FailureGroup) -> bool:
@@ -328,8 +331,9 @@ class _Grower:
             sides = [group.new]
         elif self.cell in (SheetCell.FIXED, SheetCell.OLD_FAIL):
             sides = [group.old]
-        listing, subjects = self.in_cell(group.requirement, *sides), (g.subject for g in alike)
-        return Branch(BranchKind.CAUSE, group.signature, listing, about, (old, new), (*subjects,))
+        listing = self.in_cell(group.requirement, *sides)
+        subjects = tuple(each.subject for each in alike)
+        return Branch(BranchKind.CAUSE, group.signature, listing, about, group.counts, subjects)
 
     def changed(self) -> Iterator[Branch]:
         findings = self.findings
@@ -349,7 +353,7 @@ class _Grower:
 
 
 def _merged(groups: list[FailureGroup]) -> list[list[FailureGroup]]:
-    """Each cause once, with the groups of every requirement that it breaks; the widest first."""
+    """Return, for each cause, the groups of every requirement that it breaks; the widest first."""
     causes: dict[FailureGroup, list[FailureGroup]] = {}
     for group in sorted(groups, key=lambda group: -sum(group.counts)):
         widest = next((each for each in causes if _is_part(group, each)), group)

@@ -6,7 +6,7 @@ from itertools import takewhile
 import polars as pl
 
 from requal_tui.requirements.json_values import ABSENT
-from requal_tui.triage.diff.values import changed_fields
+from requal_tui.triage.diff.structure import changed_fields
 from requal_tui.triage.failures.reasons import first_faults
 from requal_tui.triage.items.details import shown_value, turns_of
 from requal_tui.triage.items.tree import Branch, BranchKind, first_answers
@@ -42,13 +42,13 @@ def own_values(branch: Branch, start: int, stop: int) -> dict[int, str]:
 
 
 def _shared_words(texts: set[str]) -> str:
-    """Those that all begin with, which never include the last of any."""
+    """Return the words that all the texts begin with, but never the last word of any."""
     places = zip(*(words.split()[:-1] for words in texts), strict=False)
     return "".join(f"{place[0]} " for place in takewhile(lambda at: len(set(at)) == 1, places))
 
 
 def _texts(branch: Branch, items: pl.Series) -> list[dict[int, str | None]]:
-    """The texts that could stand for an item, the most telling first."""
+    """Return the texts that could stand for an item, the most telling first."""
     sheet = branch.listing.sheet
     comparison = sheet.comparison
     values, endings, outputs, inputs = (dict[int, str | None]() for _ in range(4))

@@ -150,9 +150,9 @@ def test_alignment_covers_both_sides_and_calls_only_equals_equal(length, dropped
     old = [n % 50 for n in range(length)]
     new = [value for n, value in enumerate(old) if n not in dropped]
     stretches = list(align(old, new))
-    assert [i for s in stretches for i in s.old] == list(range(len(old)))
-    assert [j for s in stretches for j in s.new] == list(range(len(new)))
-    assert all([old[i] for i in s.old] == [new[j] for j in s.new] for s in stretches if s.equal)
+    assert [i for s in stretches for i in range(s.old.start, s.old.stop)] == list(range(len(old)))
+    assert [j for s in stretches for j in range(s.new.start, s.new.stop)] == list(range(len(new)))
+    assert all(old[s.old] == new[s.new] for s in stretches if s.equal)
 
 
 @given(JSON, JSON)

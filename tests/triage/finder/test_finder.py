@@ -117,7 +117,7 @@ def test_a_field_that_follows_the_result_gives_no_lead(tmp_path, name):
 def test_a_field_of_the_candidates_alone_is_not_searched(tmp_path):
     old, new = runs(0, n=1000)
     found = search(compared(tmp_path, old, new.with_columns(kind=pl.col("passed").cast(pl.String))))
-    assert found.fields == ("channel", "language", "pages", "tenant", "tier")
+    assert found.fields == ["channel", "language", "pages", "tenant", "tier"]
 
 
 @pytest.mark.parametrize(("size", "clusters", "leads"), [(29, 29, 0), (30, 30, 1), (90, 29, 0)])
@@ -146,7 +146,7 @@ def test_held_out_items_take_no_part_until_revealed(tmp_path):
     pair = both(runs(0, drop=0.5), split=split)
     comparison = compared(tmp_path, *pair, holdout=Holdout())
     found = search(comparison)
-    assert (found.leads, found.held_back) == ((), pair[0].filter(IS_PLANTED).height)
+    assert (found.leads, found.held_back) == ([], pair[0].filter(IS_PLANTED).height)
     assert search(replace(comparison, baseline=replace(comparison.baseline, revealed=True))).leads
     alone = search(replace(comparison, baseline=replace(comparison.baseline, on_holdout=True)))
     assert (alone.n, alone.candidates) == (0, 0)
