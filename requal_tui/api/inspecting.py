@@ -80,13 +80,11 @@ def monitor(
     if not logs.locations:
         raise BadInputError("give the logs to judge, as `live`")
     opened, named = engine_of(study, trust), str(candidate) if candidate else None
-    if routes := signed_routes(opened, named):
-        with opened.discreet():
-            staged = monitor_stages(routes, opened.gate(), logs)
-        return Receipt(*staged_report(staged), verdict=staged.verdict)
-    qualified = opened.qualified(named)
     with opened.discreet():
-        found = rollback.monitor(qualified, opened.gate(), logs)
+        if routes := signed_routes(opened, named):
+            staged = monitor_stages(routes, opened.gate(), logs)
+            return Receipt(*staged_report(staged), verdict=staged.verdict)
+        found = rollback.monitor(opened.qualified(named), opened.gate(), logs)
     return Receipt(*live_report(found), verdict=found.judgement.verdict)
 
 

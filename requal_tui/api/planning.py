@@ -32,7 +32,7 @@ from requal_tui.planning.forecast.proposals import read_tolerance, trade_off
 from requal_tui.planning.sampling.logs import Coverage, Logs, coverage, period_of
 from requal_tui.planning.sampling.sample_file import check_output, write_sample
 from requal_tui.planning.sampling.sampler import ExistingItems, draw_counts, draw_per_slice
-from requal_tui.planning.sizing.answers import Start, needs_of, starts_of
+from requal_tui.planning.sizing.answers import Start, need_of, starts_of
 from requal_tui.planning.sizing.calculator import Planned, answered, asks_of
 from requal_tui.planning.sizing.labelling import plan_after, plan_before
 from requal_tui.planning.sizing.questions import Form, read_canary
@@ -69,7 +69,6 @@ UNSCORED = (
     "The runs have no scores, so each item takes a label, and the incumbent's score is taken to be "
     f"{UNLABELLED_RATE:.0%} unless --baseline gives it."
 )
-IN_PILOT = "in the pilot"
 
 Number = float | str | None
 """A number is read as the command reads it, so 98, "98%" and 0.98 are the same score."""
@@ -144,7 +143,7 @@ def plan(
         planned = _plan_study(opened, typed, requirement, runs, logs)
     elif runs:
         seen = measure_pilot(Settings({}, reading=reading), runs, trust=trust)
-        planned = answered(typed, _starts(seen.baseline, requirement, seen, IN_PILOT)[0])
+        planned = answered(typed, _starts(seen.baseline, requirement, seen)[0])
     else:
         planned = answered(typed, None)
     return Receipt(lambda: plan_json(planned), plan_document(planned))
@@ -171,11 +170,11 @@ def _plan_study(
         seen = measure_in_study(study, pilot)
     notes = [CHANGED] if study.history().judged and result is None else []
     covered = coverage(baseline, traffic) if traffic else None
-    starts: tuple[Start, ...] = ()
+    starts = []
     if requirement == OVERALL and awaits_labels(baseline):
         notes.append(UNSCORED)
     else:
-        starts = _starts(baseline, requirement, seen, IN_PILOT if pilot else "judged", covered)
+        starts = _starts(baseline, requirement, seen, covered)
     whole = starts[0] if starts else None
     filled = {**_defaults(typed, whole, baseline.settings), **typed}
     planned = answered(filled, whole, in_study=bool(starts))
@@ -183,7 +182,7 @@ def _plan_study(
     return replace(
         planned,
         read_as={name: said for name, said in planned.read_as.items() if name in map(flag, typed)},
-        needs=tuple(needs_of(planned.answer.question, starts)),
+        needs=[need_of(planned.answer.question, start) for start in starts],
         forecast=found,
         labelling=plan_after(result) if result else plan_before(baseline, found),
         judged=result is not None,
@@ -213,13 +212,12 @@ def _starts(
     baseline: Baseline,
     requirement: str,
     seen: Comparison | None,
-    where: str,
     covered: Coverage | None = None,
-) -> tuple[Start, ...]:
+) -> list[Start]:
     """Return what `starts_of` does. Raise BadInputError if the requirement has no results."""
     baseline.rubric.require(requirement)
     counted = covered.traffic_shares if covered else None
-    if starts := starts_of(baseline, requirement, seen, where, counted):
+    if starts := starts_of(baseline, requirement, seen, counted):
         return starts
     raise BadInputError(f"the incumbent has no result for {requirement}")
 
@@ -325,7 +323,7 @@ def tolerate(study: Study, typed: str) -> None:
     draft_around(study._study, read_tolerance(typed))
 
 
-def introduction(study: Study, *, learned: bool, asked: bool, answered: bool) -> Receipt:
+def introduction(study: Study, *, learned: bool, answered: bool) -> Receipt:
     """Return what `init` wrote, its forecast and the next step."""
     baseline, gate = study._study.baseline(), study._study.gate()
     found, said = forecast(baseline, gate), [*baseline.notes]
@@ -336,7 +334,7 @@ def introduction(study: Study, *, learned: bool, asked: bool, answered: bool) ->
     where = shlex.quote(str(study.folder))
     first = "" if answered else f"set the limits (requal {where}), then "
     sections = [
-        section("", *forecast_tables(found), "" if asked or answered else UNANSWERED),
+        section("", *forecast_tables(found), "" if answered else UNANSWERED),
         section("What this gate lets through", *found.lets_through if answered else ()),
         section("", ShellLine(f"Next: {first}requal freeze {where} --signer NAME", lead="")),
     ]

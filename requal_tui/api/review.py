@@ -93,6 +93,7 @@ class Review:
         self._answer(pair, None, remark, self._review.mode)
 
     def _answer(self, pair: Pair, answer: Opinion, remark: str, mode: Mode) -> None:
+        """Record an answer. Raise BadInputError if it is of another mode, or on another pair."""
         if mode is not self._review.mode:
             raise BadInputError(f"this review takes {self._review.mode}(), not {mode}()")
         item = self._review.pairs.positions.get(pair.id)
@@ -130,6 +131,7 @@ class Review:
         return self._receipt({})
 
     def _receipt(self, done: Json, *said: str) -> Receipt:
+        """Return a receipt of what was `done` and `said`, and of how far the review has come."""
         review = self._review
         standing, last = review.standing(self._slice), review.last_round(self._slice)
         reviewed = review.reviewed(by_rounds=self._study is not None)

@@ -1,4 +1,4 @@
-"""Running a command or a function over some items, or over a study's."""
+"""Running a command or a function over some items, and what is said of any such run."""
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +11,6 @@ from requal_tui import text
 from requal_tui.api.runs import location_of
 from requal_tui.config import Columns, FilePath, Reading, RunLike, columns_from
 from requal_tui.errors import BadInputError, RefusedError
-from requal_tui.frozen import replace
 from requal_tui.running.callers import Caller, CommandCaller, FunctionCaller
 from requal_tui.running.rows import items_of, opened, require_inputs
 from requal_tui.running.runner import Halt, Runner, RunOptions
@@ -20,7 +19,6 @@ from requal_tui.runs import guard_runs, read_items
 
 if TYPE_CHECKING:
     from requal_tui.api.results import Receipt
-    from requal_tui.study.study import Study
 
 Callee = Callable[[Any], Any] | Sequence[str]
 Show = Callable[[RunCounts], object]
@@ -60,7 +58,7 @@ def run(
     if not how.json:
         require_inputs(listed, str(source))
     with (
-        _calling(function) as caller,
+        calling(function) as caller,
         opened(path, how.digest_with(caller), {}) as journal,
         ThreadPoolExecutor(1) as pool,
     ):
@@ -71,54 +69,11 @@ def run(
         # What prints the receipt takes as long to import as many calls do, so it does not wait.
         pool.submit(import_module, "requal_tui.api.results")
         runner.run(listed)
-    return _receipt(path, runner.tally)
-
-
-def run_study(
-    study: "Study",
-    function: Callee,
-    candidate: str | None,
-    options: RunKeywords,
-    progress: Show,
-    incumbent: bool,
-    every: bool,
-) -> "Receipt":
-    """Do what `Study.run` says."""
-    from requal_tui.api.results import Receipt
-    from requal_tui.report.document import section
-    from requal_tui.report.documents.printed import printed
-    from requal_tui.report.json.result import result_json
-    from requal_tui.study.running import run_candidate, run_incumbent
-
-    how = RunOptions(**options)
-    if incumbent and candidate:
-        raise BadInputError("give either --candidate or --incumbent")
-    with _calling(function) as caller:
-        if incumbent:
-            ran = run_incumbent(study, caller, how, progress)
-        else:
-            ran = run_candidate(study, candidate, caller, how, progress, every=every)
-    result, tally = ran.result, ran.tally
-    made = _receipt(ran.path, tally, is_a_look=not incumbent, waits=ran.awaits_incumbent)
-    if result is None:
-        return made
-    said = [*made.lines]
-    if ran.stopped_early:
-        saved = tally.due - tally.done
-        cost = tally.cost and tally.done and tally.cost * saved / tally.done
-        money = f", or about {text.money(cost, result.settings.currency)}" if cost else ""
-        said.append(
-            f"Stopped early on a FAIL, which saved {text.counted(saved, 'call')}{money}. "
-            "--all finishes the run, as the same look."
-        )
-    shown = printed(result, full=False)
-    shown = replace(shown, sections=[*shown.sections, section("", *said)])
-    counts = made._json() | {"stopped_early": ran.stopped_early}
-    return Receipt(lambda: result_json(result) | counts, shown, result)
+    return receipt_of(path, runner.tally)
 
 
 @contextmanager
-def _calling(function: Callee) -> Iterator[Caller]:
+def calling(function: Callee) -> Iterator[Caller]:
     """Yield what makes the calls, and afterwards end any that are still running."""
     if isinstance(function, str):
         raise BadInputError("give a function, or a command as a list of its words")
@@ -129,7 +84,7 @@ def _calling(function: Callee) -> Iterator[Caller]:
         caller.end()
 
 
-def _receipt(
+def receipt_of(
     path: Path, tally: RunCounts, *, is_a_look: bool = False, waits: bool = False
 ) -> "Receipt":
     """Return what was done. Its verdict is inconclusive if there is more to do, and else None."""

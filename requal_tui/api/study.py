@@ -11,13 +11,14 @@ from requal_tui.api.results import Lineup, Receipt, Result, report_paths, report
 from requal_tui.api.runs import Keywords, settings_of
 from requal_tui.config import FilePath, Paths, ReviewOptions, Texts, guard_output, texts
 from requal_tui.errors import BadInputError
+from requal_tui.frozen import replace
 from requal_tui.gate import Ruling
-from requal_tui.report.document import Document
+from requal_tui.report.document import Document, section
+from requal_tui.report.documents.printed import printed
 from requal_tui.report.json import EventJson, Verdicts, document
-from requal_tui.report.json.result import lineup_json
+from requal_tui.report.json.result import lineup_json, result_json
 from requal_tui.report.outline import SWITCH, outline
-from requal_tui.report.wording import record
-from requal_tui.report.wording.sentences import verdict_line
+from requal_tui.report.wording import record, sentences
 from requal_tui.result import Result as Judged
 from requal_tui.result import Signed
 from requal_tui.review.labels import LabelsFile
@@ -132,9 +133,35 @@ class Study:
 
         A candidate's run stops early on a FAIL, unless `all` is set.
         """
-        from requal_tui.api.running import run_study
+        from requal_tui.api.running import calling, receipt_of
+        from requal_tui.running.runner import RunOptions
+        from requal_tui.study.running import run_candidate, run_incumbent
 
-        return run_study(self._study, function, candidate, options, progress, incumbent, all)
+        how = RunOptions(**options)
+        if incumbent and candidate:
+            raise BadInputError("give either --candidate or --incumbent")
+        with calling(function) as caller:
+            if incumbent:
+                ran = run_incumbent(self._study, caller, how, progress)
+            else:
+                ran = run_candidate(self._study, candidate, caller, how, progress, every=all)
+        result, tally = ran.result, ran.tally
+        made = receipt_of(ran.path, tally, is_a_look=not incumbent, waits=ran.awaits_incumbent)
+        if result is None:
+            return made
+        said = [*made.lines]
+        if ran.stopped_early:
+            saved = tally.due - tally.done
+            cost = tally.cost and tally.done and tally.cost * saved / tally.done
+            money = f", or about {text.money(cost, result.settings.currency)}" if cost else ""
+            said.append(
+                f"Stopped early on a FAIL, which saved {text.counted(saved, 'call')}{money}. "
+                "--all finishes the run, as the same look."
+            )
+        shown = printed(result, full=False)
+        shown = replace(shown, sections=[*shown.sections, section("", *said)])
+        counts = made._json() | {"stopped_early": ran.stopped_early}
+        return Receipt(lambda: result_json(result) | counts, shown, result)
 
     def review(
         self,
@@ -294,6 +321,6 @@ def _receipt(signed: Signed) -> Receipt:
 def _signed(signed: Signed, lines: list[str], **more: object) -> Receipt:
     """Return a receipt of these lines and any new verdict. `more` adds keys to its JSON."""
     if signed.result:
-        lines.append(f"The verdict is now {verdict_line(signed.result)}.")
+        lines.append(f"The verdict is now {sentences.verdict_line(signed.result)}.")
     facts = {"entry": document(EventJson, signed.entry), "rescored": signed.flips}
     return Receipt(facts | document(Verdicts, signed.result) | more, lines, signed.result)

@@ -1,4 +1,4 @@
-"""The commands that start the app, and that print where there is no terminal."""
+"""The commands for a person at a terminal: they start the app or ask, and otherwise print."""
 
 import sys
 from collections.abc import Mapping, Sequence
@@ -10,11 +10,23 @@ from typing import Any
 import click
 
 import requal_tui as api
-from requal_tui.cli import options
-from requal_tui.cli.options import FILE, argument, command, option, output_format, say, show
-from requal_tui.config import (
+from requal_tui import config
+from requal_tui.cli.options import (
     CANDIDATE,
-    INCUMBENT,
+    FILE,
+    FORMAT,
+    FORMAT_OR_MARKDOWN,
+    FULL,
+    LABELS,
+    READING,
+    argument,
+    command,
+    option,
+    output_format,
+    say,
+    show,
+)
+from requal_tui.config import (
     ReviewOptions,
     Settings,
     settings_from,
@@ -40,7 +52,7 @@ def _target(
     folder = study_among(paths, candidate, reading)
     if folder or not paths:
         return folder
-    runs = dict(zip((INCUMBENT, CANDIDATE), paths, strict=False))
+    runs = dict(zip((config.INCUMBENT, config.CANDIDATE), paths, strict=False))
     if len(paths) > 2:  # naming them imports polars, which the app's first frame does not wait for
         from requal_tui.api.runs import settings_of
 
@@ -51,10 +63,10 @@ def _target(
 @command(
     "Open a study, or two runs, in the app (the default).",
     argument("paths", "[STUDY | OLD NEW...]", nargs=-1),
-    options.CANDIDATE,
-    *options.LABELS,
-    *options.READING,
-    options.FULL,
+    CANDIDATE,
+    *LABELS,
+    *READING,
+    FULL,
 )
 def open_command(
     paths: Sequence[str],
@@ -89,8 +101,8 @@ def open_command(
     "Try the app on a sample study.",
     argument("name", default="invoices"),
     option("--into", "Only copy the sample, to FOLDER/NAME.", "FOLDER", type=Path),
-    options.FULL,
-    options.FORMAT_OR_MARKDOWN,
+    FULL,
+    FORMAT_OR_MARKDOWN,
 )
 def demo(name: str, into: Path | None = None) -> int | None:
     """Open a sample study: invoices, formatting, smollm, lenient, agent or staged. The copy is
@@ -135,9 +147,9 @@ def demo(name: str, into: Path | None = None) -> int | None:
     option("--export out", "Write the next batch.", "SHEET.csv", type=FILE),
     option("-n", "The pairs to export.", "N", type=click.IntRange(min=1)),
     option("--import back", "Take a sheet's answers.", "SHEET", type=FILE),
-    options.CANDIDATE,
-    *options.READING,
-    options.FORMAT,
+    CANDIDATE,
+    *READING,
+    FORMAT,
 )
 def review(
     paths: Sequence[str],
@@ -173,3 +185,75 @@ def review(
     if out:
         return show(opened.export_sheet(out, n))
     return show(opened.import_sheet(back) if back else opened.status())
+
+
+@command(
+    "Start a study, with a draft gate and its forecast.",
+    argument("folder", "[STUDY]", default="."),
+    option("--incumbent", "The results of the model in use.", "FILE", required=True),
+    option(
+        "--candidate",
+        "A candidate's results; repeatable. They need not exist yet.",
+        "FILE",
+        multiple=True,
+    ),
+    option(
+        "--tolerate",
+        "The drop that you can live with, or the tightest that an equal model passes.",
+        "POINTS|fit",
+    ),
+    option("--holdout", "Set items aside for judging a re-tuned prompt, such as 30%.", "SHARE"),
+    option("--suggest", "Learn requirements on form from the incumbent."),
+    *READING,
+    FORMAT,
+)
+def init(suggest: bool, **given: Any) -> None:
+    """Write requal.toml, a draft gate.toml and git's files. Nothing is overwritten, and no
+    candidate's results are opened. On a terminal, it asks what --tolerate would say, and offers
+    --suggest if there is nothing to score.
+
+    \b
+    Examples:
+      requal init study --incumbent old.jsonl --candidate new.jsonl --by language
+      requal init study --incumbent old.csv --candidate a.csv --candidate b.csv --tolerate fit
+    """
+    from requal_tui.api import planning
+
+    can_ask = output_format() == "table" and has_terminal()
+    try:
+        study = api.Study.create(suggest=suggest, **given)
+    except planning.NothingToScoreError as error:
+        suggest = can_ask and _wants_rules(error)
+        if not suggest:
+            raise
+        study = api.Study.create(suggest=True, **given)
+    answered = "tolerate" in given
+    if can_ask and not answered:
+        show(planning.question(study))
+    while can_ask and not answered:
+        typed = _answer("Points, fit, or Enter to keep the usual limits: ")
+        if typed in ("", "keep"):
+            break
+        try:
+            planning.tolerate(study, typed)
+            answered = True
+        except BadInputError as error:
+            say(str(error))
+    show(planning.introduction(study, learned=suggest, answered=answered))
+
+
+def _wants_rules(error: BadInputError) -> bool:
+    """Say that there is nothing to score, and return whether the user wants rules to be learned."""
+    say(str(error.__cause__), "")  # without the offer of --suggest, which this question replaces
+    question = "Learn rules from the incumbent, to gate on form but not correctness? [y/N] "
+    return _answer(question) in ("y", "yes")
+
+
+def _answer(question: str) -> str:
+    """Ask, and return the answer in lower case. The end of the input is a blank answer."""
+    try:
+        typed = input(question)
+    except EOFError:
+        typed = ""
+    say("")
+    return typed.strip().lower()

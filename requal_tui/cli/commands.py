@@ -54,13 +54,13 @@ PERIOD = (
 def _forwarding(
     name: str, summary: str, about: str, *params: click.Parameter, judges: bool = False
 ) -> click.Command:
-    """Return the command that calls the study's method of that name, or else the API's function.
+    """Return the command that calls the API's function of that name, or else the study's method.
 
     If it `judges`, it exits with the code of the verdict.
     """
 
     def call(**given: Any) -> Exit:
-        owner = given.pop("study") if STUDY in params else api
+        owner = api if name in api.__all__ else given.pop("study")
         code = show(getattr(owner, name)(**given))
         return code if judges else Exit.PASS
 
@@ -398,8 +398,20 @@ def find(paths: Sequence[str], **given: Any) -> None:
     show(api.find(*paths, **given))
 
 
-@command(
+monitor = _forwarding(
+    "monitor",
     "Judge live logs on the gate's rollback levels.",
+    """Compare production with the qualified run, slice by slice, and judge it on rollback_below.
+    Exits 0 if it is above every level, 1 to roll back, 3 if inconclusive. It records nothing and
+    spends no look. Once a stage is signed, give it every model's logs: it judges the slices that
+    moved, and names traffic that went to the wrong model.
+
+    \b
+    Examples:
+      requal monitor study --live today.jsonl
+      requal monitor study --live 'logs/2027-05-*.jsonl.gz::new-model' --format json
+      requal monitor study --live logs --column output=response.text
+    """,
     STUDY,
     option(
         "--live",
@@ -414,17 +426,5 @@ def find(paths: Sequence[str], **given: Any) -> None:
         "NAME|FILE",
     ),
     *FOR_LOGS,
+    judges=True,
 )
-def monitor(**given: Any) -> Exit:
-    """Compare production with the qualified run, slice by slice, and judge it on rollback_below.
-    Exits 0 if it is above every level, 1 to roll back, 3 if inconclusive. It records nothing and
-    spends no look. Once a stage is signed, give it every model's logs: it judges the slices that
-    moved, and names traffic that went to the wrong model.
-
-    \b
-    Examples:
-      requal monitor study --live today.jsonl
-      requal monitor study --live 'logs/2027-05-*.jsonl.gz::new-model' --format json
-      requal monitor study --live logs --column output=response.text
-    """
-    return show(api.monitor(**given))

@@ -77,6 +77,7 @@ class Command(click.Command):
     """
 
     def invoke(self, ctx: click.Context) -> Any:
+        """Call the function. In a study, an error of reading says where the options go."""
         given = {
             name: value
             for name, value in ctx.params.items()

@@ -10,7 +10,7 @@ from typing import TextIO
 import click
 
 from requal_tui import __version__
-from requal_tui.cli import app, commands, init, running
+from requal_tui.cli import app, commands, running
 from requal_tui.cli.process import BROKEN_PIPE, INTERRUPTED
 from requal_tui.errors import BadInputError, Exit, RequalError, bug_report, message_of, suggest
 from requal_tui.text import inert
@@ -20,6 +20,7 @@ class _Root(click.Group):
     """Anything that is not a command is something to open in the app."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Take what is no command as paths to open. Raise BadInputError for a mistyped command."""
         first = args[0] if args else ""
         if first not in (*self.commands, "--help", "-h", "--version"):
             if first.isalpha() and not Path(first).exists():
@@ -42,7 +43,7 @@ class _Root(click.Group):
         app.demo,
         app.open_command,
         running.run,
-        init.init,
+        app.init,
         commands.compare,
         commands.freeze,
         commands.check,

@@ -32,7 +32,6 @@ from requal_tui.report.document import (
     table_of,
 )
 from requal_tui.report.wording import sentences
-from requal_tui.report.wording.sentences import measure_value
 
 SLICES_SHOWN = 12
 INCUMBENT_MARK = "○"
@@ -142,7 +141,7 @@ def cost_words(candidate: Candidate) -> str:
 
 def value_words(row: OperationalRow | None) -> str:
     """Return the candidate's value of a measure."""
-    return measure_value(row.candidate, row.unit) if row else text.ABSENT
+    return sentences.measure_value(row.candidate, row.unit) if row else text.ABSENT
 
 
 def marks(lineup: Lineup) -> dict[Candidate, str]:
@@ -201,7 +200,10 @@ def _table(lineup: Lineup) -> TextTable:
             last: Cell(standing(each), tone_of(each)),
         }
         rows.append(cells)
-    old = (measure_value(r.incumbent, r.unit) if r else "" for r in (first.cost, first.latency))
+    old = (
+        sentences.measure_value(r.incumbent, r.unit) if r else ""
+        for r in (first.cost, first.latency)
+    )
     name, rate = f"{INCUMBENT_MARK} {first.comparison.incumbent_name}", first.whole.incumbent
     in_use = name, rate.n if rate else "", tables.rate_cell(rate), "", "", *old, "in use"
     rows.append(dict(zip(cells, in_use, strict=True)))

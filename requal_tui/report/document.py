@@ -86,8 +86,8 @@ class TextTable(Frozen):
     @property
     def sides(self) -> list[str]:
         """How each column aligns."""
-        rest = ("left" if title in ("", *self.left) else "right" for title in self.titles[1:])
-        return ["left", *rest]
+        left = "", self.titles[0], *self.left
+        return ["left" if title in left else "right" for title in self.titles]
 
 
 class Plot(TextTable):

@@ -28,8 +28,8 @@ from requal_tui.triage.movements import slices_standing_out
 SIDES = ("old", "new")
 SLICES_SHOWN = 25
 """Of the rows that raise no concern. Those that do are all shown."""
-FEW_CRITERIA, CRITERIA_SHOWN = 60, 20
-"""With more than a few, those on slices that pass or merely lack items are mostly just counted."""
+CRITERIA_SHOWN = 60
+"""Past so many, those on slices that pass or merely lack items are just counted."""
 _FINDING_TONES = {Finding.REGRESSION: Tone.BAD, Finding.IMPROVEMENT: Tone.GOOD}
 _FELL = {
     Verdict.PASS: "a regression, though within its limit",
@@ -194,10 +194,10 @@ def limit_tables(rulings: Sequence[Ruling], result: Result, *, full: bool = Fals
 
 def criteria_section(result: Result) -> Section:
     """Return every ruling, the gravest first. Of many, the minor ones are only counted."""
-    most = FEW_CRITERIA if len(result.rulings) <= FEW_CRITERIA else CRITERIA_SHOWN
     shown, rest = [], Counter[str]()
     for place, ruling in enumerate(result.gravest_first):
-        if place < most or _is_grave(ruling) or ruling.accepted or ruling.criterion.slice is WHOLE:
+        is_major = _is_grave(ruling) or ruling.accepted or ruling.criterion.slice is WHOLE
+        if is_major or place < CRITERIA_SHOWN:
             shown.append(ruling)
         else:
             rest[sentences.ruling_words(ruling, result)] += 1

@@ -134,7 +134,8 @@ class Rollout(Frozen, eq=False):
         taken = [p for p, to in self.moved.items() if to.candidate == lead.whole.comparison.name]
 
         def stage_with(freed: Collection[Slice]) -> Stage:
-            """A signed slice is judged again only as part of the ordinary verdict."""
+            """Return the stage that would also move these slices. A signed slice is judged again
+            only as part of the ordinary verdict."""
             is_whole = len(taken) + len(freed) == len(lead.shares)
             return lead.stage([*(taken if is_whole else proved), *freed])
 

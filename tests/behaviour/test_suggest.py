@@ -7,7 +7,7 @@ import pytest
 
 import requal_tui as requal
 from requal_tui.behaviour.suggest import learning
-from requal_tui.cli import init, main
+from requal_tui.cli import app, main
 from requal_tui.sample_runs import make_formatting, make_invoices
 
 SAMPLES = Path(__file__).parents[2] / "sample_runs"
@@ -194,7 +194,7 @@ def test_unlabelled_logs_reach_a_verdict_on_form(capsys):
 @pytest.mark.parametrize(("typed", "code"), [("y", 0), ("", 2)])
 def test_init_asks_on_a_terminal(typed, code, monkeypatch):
     old, answers = save("old.jsonl", rows([{"total": 1}] * 40)), iter([typed, ""])
-    monkeypatch.setattr(init, "has_terminal", lambda: True)
+    monkeypatch.setattr(app, "has_terminal", lambda: True)
     monkeypatch.setattr("builtins.input", lambda _: next(answers))
     assert main(["init", "study", "--incumbent", old]) == code
 

@@ -27,7 +27,7 @@ def test_a_pipe_is_asked_nothing_and_gets_the_usual_limits(tmp_path, old):
 
 @pytest.mark.parametrize(("typed", "expected"), [("lots\n6\n", 0.06), ("\n", 0.02), ("", 0.02)])
 def test_a_terminal_is_asked(tmp_path, old, monkeypatch, typed, expected):
-    monkeypatch.setattr("requal_tui.cli.init.has_terminal", lambda: True)
+    monkeypatch.setattr("requal_tui.cli.app.has_terminal", lambda: True)
     monkeypatch.setattr("sys.stdin", io.StringIO(typed))
     ran = requal("init", tmp_path, "--incumbent", old)
     assert "live with?" in ran.out and limit(tmp_path) == expected

@@ -78,6 +78,7 @@ class Basis:
         return self.facts(criterion.measure, criterion.slice)
 
     def _tally(self, measure: Measure) -> list[Facts]:
+        """Return the incumbent's results on each slice, or an assumed score if it awaits labels."""
         baseline = self.baseline
         if measure.metric == OVERALL and awaits_labels(baseline):
             sizes = baseline.slicing.sums(baseline.scope).astype(int).tolist()

@@ -53,6 +53,7 @@ def period_of(first: str | date | None, last: str | date | None) -> Period:
 
 
 def _moment(written: str, option: str) -> datetime:
+    """Return an option's date or time. Raise BadInputError if it is neither."""
     try:
         moment: datetime | None = timestamps(pl.Series([written]))[0]
     except UnreadableError as error:
@@ -172,6 +173,7 @@ class LogCounts:
             raise BadInputError(f"{self.logs.location}: no request {cause}")
 
     def _within_period(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """Return the rows within the period, and count those that are left out."""
         dated = frame.drop_nulls(TIMESTAMP) if TIMESTAMP in frame else frame.clear()
         kept = dated.filter(self.logs.period) if dated.height else dated
         self.undated += frame.height - dated.height
@@ -272,6 +274,7 @@ def coverage(baseline: Baseline, logs: Logs) -> Coverage:
 
 
 def _on_axis(baseline: Baseline, traffic: LogCounts, position: int) -> AxisCoverage:
+    """Return the coverage of the axis at this position, with any traffic that it lacks."""
     slicing = baseline.slicing
     axis, sizes = slicing.axes[position].name, slicing.sizes
     left = {text.fold(name): (name, count) for name, count in traffic.counts(position).items()}

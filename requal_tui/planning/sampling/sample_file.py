@@ -58,6 +58,7 @@ def write_sample(sample: Draw, output: Path, *, top_up: bool) -> Path:
 
 
 def _content(sample: Draw, suffix: str) -> bytes:
+    """Return the rows as a file of the format that the suffix names."""
     lines = [_line(row) for row in sample.rows]
     if suffix in (".jsonl", ".ndjson"):
         content = "".join(f"{line}\n" for line in lines)
@@ -92,6 +93,7 @@ def _as_delimited(records: list[dict[str, Any]], separator: str) -> str:
 
 
 def _as_parquet(records: list[dict[str, Any]]) -> bytes:
+    """Return them as Parquet. Raise BadInputError if a field has values of several types."""
     buffer = io.BytesIO()
     try:
         pl.DataFrame(records, infer_schema_length=None).write_parquet(buffer)

@@ -2,7 +2,7 @@
 for one question or for each slice of a study."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 
 from requal_tui import text
@@ -126,6 +126,7 @@ def _paired_at(q: SizeQuestion, n: int) -> float:
 
 
 def _unpaired_at(q: SizeQuestion, n: int) -> float:
+    """Return the power of n items for each model or, for a width, their half-width."""
     if q.ask is Ask.DROP:
         return unpaired_power(n, q.baseline, q.fallen, q.alpha)
     if q.ask is Ask.WIDTH:
@@ -149,6 +150,7 @@ def least(q: SizeQuestion, n: int, ask: Ask, *, paired: bool = True) -> float | 
 
 
 def _reach(q: SizeQuestion, n: int) -> Reach:
+    """Return what n items can show."""
     low, high = wilson(k=n * q.baseline, n=n, alpha=q.alpha)
     below = least(q, n, Ask.FLOOR)
     return Reach(
@@ -162,6 +164,7 @@ def _reach(q: SizeQuestion, n: int) -> Reach:
 
 
 def _notes(q: SizeQuestion) -> tuple[str, ...]:
+    """Return any warning on the disagreement that the answer rests on."""
     if q.measured is not None and q.measured < q.drop and not q.overruled:
         seen = text.percent(q.measured)
         return (f"The {seen} measured is less than the drop, so the disagreement is assumed.",)
@@ -248,13 +251,12 @@ def starts_of(
     baseline: Baseline,
     requirement: str,
     seen: Comparison | None = None,
-    where: str = "judged",
     counted: Mapping[str, float] | None = None,
-) -> tuple[Start, ...]:
+) -> list[Start]:
     """Return a start for the whole set, and for each slice that the requirement applies to.
 
-    Disagreement is measured on `seen`, a judged run or a pilot; `where` says which. Shares of
-    the traffic that were `counted`, by the slice's key, take the place of those of the mix.
+    Disagreement is measured on `seen`, a judged run or a pilot. Shares of the traffic that were
+    `counted`, by the slice's key, take the place of those of the mix.
     """
     pairs = {row.slice: row for row in seen.rows if row.requirement == requirement} if seen else {}
     suite = SliceTotals(seen if seen and seen.baseline.items is baseline.items else baseline)
@@ -277,20 +279,19 @@ def starts_of(
         if seen and both and both.pairs and both.n >= FEWEST_TO_MEASURE:
             differ = both.pairs.regressed + both.pairs.fixed
             if not is_rerun(seen):
-                on = f"{differ:,} of {text.counted(both.n, 'pair')} {where}"
+                on = f"{differ:,} of {text.counted(both.n, 'pair')}"
                 known = replace(known, measured=differ / both.n, measured_on=on)
             elif known.rerun is None:
                 known = replace(known, rerun=differ / both.n)
         share = (counted or {}).get(row.slice.key, shares.get(row.slice))
         starts.append(Start(row, known, paired, suite.cost(row.slice), share, repeats))
-    return tuple(starts)
+    return starts
 
 
-def needs_of(question: SizeQuestion, starts: Sequence[Start]) -> Iterator[Need]:
-    """Yield what the question needs of each slice."""
-    for start in starts:
-        asked = start.put(question)
-        size = needed(asked)
-        if size and not start.paired and asked.ask is not Ask.FLOOR:
-            size = Size(unpaired_needed(asked), exact=False)
-        yield Need(start, asked, size and Size(size.n, size.exact and start.row.plain))
+def need_of(question: SizeQuestion, start: Start) -> Need:
+    """Return what the question needs of one slice."""
+    asked = start.put(question)
+    size = needed(asked)
+    if size and not start.paired and asked.ask is not Ask.FLOOR:
+        size = Size(unpaired_needed(asked), exact=False)
+    return Need(start, asked, size and Size(size.n, size.exact and start.row.plain))

@@ -13,7 +13,6 @@ from requal_tui.planning.sizing.answers import Need, SizeAnswer, Start, answer
 from requal_tui.planning.sizing.labelling import LabellingPlan
 from requal_tui.planning.sizing.questions import Ask, Form, SizeQuestion, read_canary
 from requal_tui.stats.sizes import Canary, Size
-from requal_tui.text import exact_percent
 from requal_tui.typed_numbers import read_number
 
 RIVALS = (
@@ -100,8 +99,8 @@ def figures(
 
 def heading(question: SizeQuestion) -> str:
     """Return the question, as the line that leads to its answer."""
-    power = "" if question.ask is Ask.WIDTH else f" and {exact_percent(question.power)} power"
-    return f"To {question}, at {exact_percent(question.confidence)} confidence{power}:"
+    power = "" if question.ask is Ask.WIDTH else f" and {text.exact_percent(question.power)} power"
+    return f"To {question}, at {text.exact_percent(question.confidence)} confidence{power}:"
 
 
 def chance_line(found: SizeAnswer) -> str | None:
@@ -116,7 +115,8 @@ def basis_line(question: SizeQuestion) -> str:
     """Return the disagreement, and where it comes from."""
     if question.ask is Ask.FLOOR:
         return "A minimum is on one model's score, so disagreement plays no part."
-    return f"Disagreement of {text.percent(question.discordance)} is {question.origin}."
+    share, origin = question.disagreement
+    return f"Disagreement of {text.percent(share)} is {origin}."
 
 
 def repeats_line(question: SizeQuestion) -> str | None:
@@ -136,7 +136,7 @@ class Planned(Frozen):
     cost: float | None
     """Of one item on both models."""
     canary: Canary | None
-    needs: tuple[Need, ...] = ()
+    needs: Sequence[Need] = ()
     forecast: Forecast | None = None
     labelling: LabellingPlan | None = None
     judged: bool = False
@@ -187,7 +187,7 @@ class Worked(Frozen):
 
 class Calculator(Frozen):
     settings: Settings
-    starts: tuple[Start, ...] = ()
+    starts: Sequence[Start] = ()
     """The whole set's comes first."""
     start: Start | None = None
 
@@ -220,9 +220,10 @@ class Calculator(Frozen):
     def work_out(self, topic: str, typed: Mapping[str, str]) -> Worked:
         """Return the answer to an `Ask` or to `CANARY`, or else the first field's problem."""
         start, filled = self.start, self.known | self.shared
-        given = dict(typed)
-        if not given.get("discordance", "").strip():  # blank leaves it to the study
-            given.pop("discordance", None)
+        # A blank disagreement leaves it to the study.
+        given = {
+            key: value for key, value in typed.items() if value.strip() or key != "discordance"
+        }
         kept = {key for key in filled if given.get(key) == filled[key]}
         if "baseline" in kept:  # the measured rate has more digits than the field
             del given["baseline"]
@@ -235,6 +236,7 @@ class Calculator(Frozen):
             return Worked(form.read_as, form.problems)
 
     def _answer(self, form: Form, ask: Ask) -> Worked:
+        """Return the answer to a question, with how each field was read."""
         start, typed = self.start, form.read_as
         question = form.question(ask, start.defaults if start else None)
         read_as = typed | {
@@ -248,6 +250,8 @@ class Calculator(Frozen):
         return Worked(read_as, {}, found, heading(question), lines, basis)
 
     def _canary(self, form: Form, kept: set[str]) -> Worked:
+        """Return what a canary finds. A value is marked as assumed unless it is `kept` from the
+        study's counts."""
         start, canary = self.start, read_canary(form, 0)
         counted = {"requests_per_day"}
         if start and start.traffic_share:

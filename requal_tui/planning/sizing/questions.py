@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 from enum import StrEnum
 from typing import TypeVar
 
-from requal_tui import text
 from requal_tui.comparison import DEFAULT_ALPHA
 from requal_tui.config import flag
 from requal_tui.errors import BadInputError
@@ -12,7 +11,7 @@ from requal_tui.frozen import Frozen, replace
 from requal_tui.stats.arrays import POWER
 from requal_tui.stats.power import PHI, discordance
 from requal_tui.stats.sizes import Canary
-from requal_tui.text import exact_percent, exact_points
+from requal_tui.text import counted, exact_percent, exact_points
 from requal_tui.typed_numbers import Sort, read_count, read_number, read_share
 
 T = TypeVar("T")
@@ -70,12 +69,7 @@ class SizeQuestion(Frozen):
 
     @property
     def discordance(self) -> float:
-        return self._discordance[0]
-
-    @property
-    def origin(self) -> str:
-        """Where the discordance comes from."""
-        return self._discordance[1]
+        return self.disagreement[0]
 
     @property
     def basis(self) -> str:
@@ -87,7 +81,8 @@ class SizeQuestion(Frozen):
         return not self.overruled and self.measured is not None and self.measured >= self.drop
 
     @property
-    def _discordance(self) -> tuple[float, str]:
+    def disagreement(self) -> tuple[float, str]:
+        """The discordance, and where it comes from."""
         if self.given is not None:
             return max(self.given, self.drop), "assumed, as given"
         if self._is_measured:
@@ -119,7 +114,7 @@ class SizeQuestion(Frozen):
                 return f"show that a model at {baseline} clears {exact_percent(self.target)}"
             case Ask.WIDTH:
                 return f"measure a change from {baseline} to ±{exact_points(self.target)}"
-        return f"see what {text.counted(self.n or 0, 'item')} can show at {baseline}"
+        return f"see what {counted(self.n or 0, 'item')} can show at {baseline}"
 
 
 class Form:
@@ -208,6 +203,7 @@ class Form:
         return found
 
     def _target(self, ask: Ask, baseline: float) -> float:
+        """Return the drop, margin, floor or half-width, which must suit the baseline."""
         target = self.share(ask, Sort.RATE if ask is Ask.FLOOR else Sort.CHANGE)
         self.require(ask, target, "must be above 0; no sample can show 0")
         than = f"the baseline of {exact_percent(baseline)}"

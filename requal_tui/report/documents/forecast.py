@@ -94,11 +94,9 @@ def _discordance_sentence(found: Forecast) -> str:
     """Return whether the rate at which the models disagree was measured or assumed."""
     if not found.paired:
         return "The runs are unpaired, so they are taken as independent samples."
-    sources = {row.measured for row in found.rows if row.discordance is not None}
-    how = "assumed, not measured"
-    if True in sources:
-        how = "measured or, in small slices, assumed" if False in sources else "measured"
-    return f"How often the models disagree is {how}."
+    if any(row.measured for row in found.rows if row.discordance is not None):
+        return "How often the models disagree is measured, wherever a slice has enough pairs."
+    return "How often the models disagree is assumed, not measured."
 
 
 def forecast_tables(found: Forecast) -> list[Part]:

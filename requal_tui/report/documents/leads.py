@@ -21,7 +21,7 @@ from requal_tui.result import Result
 from requal_tui.triage.finder import CAVEAT, Lead, Leads
 
 
-class LeadJson(ScoresJson, kw_only=True, rename={"p_value": "p"}):
+class LeadJson(ScoresJson, rename={"p_value": "p"}):
     """A slice that fell. `p` is the chance of one this bad anywhere in the search."""
 
     floor: MaybeFloat

@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterator, Mapping
 from datetime import date
 from itertools import chain
 from pathlib import Path
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from requal_tui import __version__, text
 from requal_tui.candidates.lineup import Candidate, Lineup
 from requal_tui.comparison import OVERALL, WHOLE, Row, validator_versions, window_of
 from requal_tui.errors import BadInputError
 from requal_tui.frozen import replace
-from requal_tui.gate import DROP, Ruling, gravity
+from requal_tui.gate import DROP, Ruling, Verdict, gravity
 from requal_tui.grouping import grouped
 from requal_tui.planning.sizing.labelling import plan_after
 from requal_tui.report import tables
@@ -33,12 +34,12 @@ from requal_tui.report.document import (
     table_of,
 )
 from requal_tui.report.documents import printed
-from requal_tui.report.documents.junit import junit
 from requal_tui.report.documents.rollout import (
     PlanOfStages,
     plan_of_stages,
     rollout_document,
     rollout_json,
+    verdict_line,
 )
 from requal_tui.report.json import Json, MaybeInt, MaybeStr, Strings, dumps
 from requal_tui.report.json.result import ResultJson, lineup_json, result_json
@@ -47,7 +48,6 @@ from requal_tui.report.outline.answers import Urgency
 from requal_tui.report.render.html import as_html
 from requal_tui.report.render.markdown import as_markdown
 from requal_tui.report.wording import record, sentences
-from requal_tui.report.wording.sentences import ruling_cause
 from requal_tui.result import Result
 from requal_tui.rollout.plan import Rollout, plan_after_no_pass
 from requal_tui.triage.failures.groups import FailureKind, failure_kinds
@@ -79,7 +79,7 @@ def renderer_for(path: Path) -> Callable[[Reported], str]:
         case ".json":
             return lambda found: dumps(migration_json(found))
         case ".xml":
-            return junit
+            return _junit
     raise BadInputError(f"{path}: end the name in one of .md, .html, .json, .xml")
 
 
@@ -168,7 +168,8 @@ def _evidence(found: Outline, lead: Result, plotted: Mapping[str, Result]) -> It
             if ruling:
                 drawn.append(ruling)
                 change, limit = ruling.evidence.estimate, -ruling.criterion.limit
-                standing = Cell(ruling.standing, ruling.verdict, ruling_cause(ruling, result))
+                cause = sentences.ruling_cause(ruling, result)
+                standing = Cell(ruling.standing, ruling.verdict, cause)
                 if row.slice is WHOLE and result.comparison.weights.name:
                     name += ", weighted"
             cells = name, text.change(change), row.n, text.signed_points(limit), standing
@@ -299,3 +300,76 @@ def migration_json(result: Reported, said: Outline | None = None) -> Json:
         items_to_add={a.slice.key: a.more for a in plan_after(result).on_axis() if a.more},
         rollout=plan and plan_of_stages(plan),
     )
+
+
+_COUNTED = {"tests": "testcase", "failures": "failure", "skipped": "skipped", "errors": "error"}
+
+
+def _junit(outcome: Reported) -> str:
+    """Return JUnit XML, with a test for each criterion. The suite succeeds only on a PASS.
+
+    Inconclusive is a failure of its own type, since CI takes a skip for success.
+    What is skipped is what the exit code lets by: a criterion that is watched or accepted, a
+    verdict with no gate, and what the others missed once some candidate has passed.
+    """
+    root = Element("testsuites", name="requal")
+    counts = outcome.verdict is not Verdict.PASS
+    if isinstance(outcome, Rollout):
+        suite = SubElement(root, "testsuite", name=_legal(f"rollout by {outcome.axis}"))
+        _case(suite, "some traffic moves", verdict_line(outcome), outcome.verdict)
+        for stage in outcome.stages:
+            _suite(root, stage.result, outline(stage.result), counts)
+    elif isinstance(outcome, Lineup):
+        found = outline(outcome)
+        suite = SubElement(root, "testsuite", name="candidates")
+        message = f"{found.verdict_line}. {found.headline}"
+        _case(suite, "some candidate passes", message, found.verdict)
+        for each in outcome.candidates:
+            suite = _suite(root, each.result, found.candidates[each.name], counts)
+            for case in suite.iter("testcase"):
+                case.set("classname", suite.attrib["name"])
+    else:
+        _suite(root, outcome, outline(outcome), counts)
+    for parent in (*root, root):
+        parent.attrib |= {key: str(len([*parent.iter(tag)])) for key, tag in _COUNTED.items()}
+    indent(root)
+    return '<?xml version="1.0" encoding="UTF-8"?>\n' + tostring(root, "unicode")
+
+
+def _suite(root: Element, result: Result, found: Outline, counts: bool) -> Element:
+    """Add and return the suite of one result, with a test for the verdict and each criterion."""
+    suite = SubElement(root, "testsuite", name=_legal(found.title))
+    properties = SubElement(suite, "properties")
+    for name in ("verdict", "original_verdict", "recorded_verdict", "dry_run"):
+        if value := getattr(result, name):
+            SubElement(properties, "property", name=name, value=str(value).lower())
+    _case(suite, "verdict", f"{found.verdict_line}. {found.headline}", result.verdict, counts)
+    causes = {e.ruling.criterion.name: e.cause for e in found.blockers if e.ruling and e.got_worse}
+    for ruling in result.rulings:
+        message = f"{sentences.ruling_words(ruling, result)} · {sentences.ruling_sentence(ruling)}"
+        if cause := causes.get(ruling.criterion.name):
+            message += f" {text.capital(cause.sentence)}"
+        _case(suite, ruling.criterion.name, message, ruling.verdict, counts and ruling.bars_pass)
+    told = chain([found.verdict_line], *found.answers.values(), *found.facts.values())
+    SubElement(suite, "system-out").text = "\n".join(map(_legal, told))
+    return suite
+
+
+def _case(
+    suite: Element, name: str, message: str, verdict: Verdict | None, counts: bool = True
+) -> None:
+    """Add a test. One that does not pass is a failure if it `counts`, and is else skipped."""
+    case = SubElement(suite, "testcase", classname="requal", name=_legal(name), time="0")
+    message = _legal(message)
+    if verdict is Verdict.PASS:
+        SubElement(case, "system-out").text = message
+    elif verdict and counts:
+        SubElement(case, "failure", type=str(verdict), message=message).text = message
+    else:
+        SubElement(case, "skipped", message=message).text = message
+
+
+def _legal(raw: str) -> str:
+    """Return text with its control characters and two non-characters spelled out. XML cannot hold
+    those, even as references."""
+    return text.one_line(raw).replace("\ufffe", r"\ufffe").replace("\uffff", r"\uffff")

@@ -124,6 +124,7 @@ def _answer(planned: Planned) -> Iterator[Part]:
 
 
 def _need_cells(need: Need, canary: Canary | None) -> Cells:
+    """Return one slice's line: the items that it has, and those that the question needs."""
     start, asked = need.start, need.question
     row, seen = start.row, canary and canary.resolution(start.traffic_share)
     disagreement = Cell(text.percent(asked.discordance), aside=asked.basis)
@@ -141,6 +142,7 @@ def _need_cells(need: Need, canary: Canary | None) -> Cells:
 
 
 def _labelling(title: str, plan: LabellingPlan) -> Section:
+    """Return the section with the items to add to each slice."""
     rows: Iterator[Cells] = (
         {
             "slice": a.slice.name,
@@ -158,6 +160,7 @@ def _labelling(title: str, plan: LabellingPlan) -> Section:
 
 
 def _coverage(coverage: Coverage) -> Section:
+    """Return the section that sets the items against the traffic, with a table for each axis."""
     tables = (
         table_of(
             {

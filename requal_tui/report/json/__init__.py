@@ -98,7 +98,7 @@ class SettlingJson(Struct, rename={"more": "more_items"}):
     heading: MaybeStr
 
 
-class ScoresJson(Struct, kw_only=True):
+class ScoresJson(Struct):
     """The keys that a row and a lead share."""
 
     slice: Parts
@@ -113,7 +113,7 @@ class ScoresJson(Struct, kw_only=True):
     mcnemar_p: MaybeFloat
 
 
-class RowJson(ScoresJson, kw_only=True, rename={"settling": "to_settle"}):
+class RowJson(ScoresJson, rename={"settling": "to_settle"}):
     """One requirement on one slice. `units` counts clusters, and `suspect` is signs of a drop."""
 
     adjusted_p: MaybeFloat

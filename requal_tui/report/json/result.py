@@ -73,7 +73,7 @@ class GapJson(Struct):
     ids: Strings
 
 
-class WeightedRow(RowJson, kw_only=True):
+class WeightedRow(RowJson):
     """One requirement on the whole set, weighted to a mix."""
 
     mix: str
@@ -298,7 +298,7 @@ def result_json(
         behaviour=[_trait(row, result.quotes) for row in behaviour.rows] if behaviour else (),
         criteria=[*map(criterion_of, result.rulings)],
         criteria_confidence=judgement and judgement.confidence,
-        criteria_mix=comparison.weights.name if result.judgement else None,
+        criteria_mix=judgement and comparison.weights.name,
         fair=[filled(FairRow, fair, gap=fair.gap.delta) for fair in result.prompts],
         reviewed=result.reviewed and reviewed_json(result.reviewed, result),
         doubts=[DoubtJson(doubt.kind, doubt.fate, str(doubt)) for doubt in comparison.doubts],
@@ -326,6 +326,7 @@ def rows_json(result: Result, rows: Sequence[Row], shape: object = list[RowJson]
 
 
 def _trait(row: Change, quote: bool) -> BehaviourRow:
+    """Return a change in behaviour. Only with `quote` does it hold private text."""
     return filled(
         BehaviourRow,
         row,

@@ -163,7 +163,7 @@ def _criteria(count: int) -> str:
 
 
 def unscored_change(result: Result) -> Iterator[str]:
-    """With no scores, yield the largest change in behaviour, unless `worse` has it as a harm."""
+    """Yield the largest change in behaviour of unscored runs, unless `worse` has it as a harm."""
     if not result.is_unscored:
         return
     if result.behaviour is None:

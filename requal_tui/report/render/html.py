@@ -46,6 +46,7 @@ def for_a_notebook(document: Document) -> str:
 
 
 def _body(document: Document) -> Iterator[str]:
+    """Yield the header, and then each section that has blocks."""
     yield f"<header>\n<h1>{_escaped(document.title)}</h1>"
     if verdict := document.verdict:
         yield f'<p class="verdict {verdict.tone}">{_escaped(verdict.text)}</p>'
@@ -105,6 +106,7 @@ def _cell(cell: Cell) -> str:
 
 
 def _plot(plot: Plot, scale: Scale) -> Iterator[str]:
+    """Yield a row for each change, and then the axis."""
     yield '<div class="plot">'
     for line in plot.lines:
         name, change, n, bound, standing = map(_cell, line.full_cells)
@@ -151,6 +153,7 @@ def _x(value: float, scale: Scale) -> str:
 
 
 def _ticks(scale: Scale) -> Iterator[float]:
+    """Return round values along the scale, with 0 among them."""
     span = scale.high - scale.low
     step = next((step for step in STEPS if span <= MOST_TICKS * step), span)
     ticks = (round(step * k, 9) for k in range(-MOST_TICKS, MOST_TICKS + 1))

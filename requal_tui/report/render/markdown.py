@@ -119,6 +119,7 @@ def _block(block: Block) -> tuple[list[str], list[str]]:
 
 
 def _table(table: TextTable) -> tuple[list[str], list[str]]:
+    """Return the head and the rows of a table. Any notes are a last column."""
     titles, rules = [*map(escaped, table.titles)], [_RULES[side] for side in table.sides]
     rows = [[*map(_cell, line.full_cells), escaped(line.note)] for line in table.lines]
     if any(line.note for line in table.lines):

@@ -74,6 +74,7 @@ def for_terminal(document: Document, page: Terminal) -> str:
 
 
 def _blocks(blocks: Iterable[Block], page: Terminal) -> Iterator[str]:
+    """Yield the lines of these blocks, with a blank one after a table unless a note follows."""
     for before, block in pairwise([None, *blocks]):
         is_footnote = isinstance(block, Paragraph) and block.tone != Tone.PLAIN
         if isinstance(before, TextTable) and not is_footnote:
