@@ -100,6 +100,7 @@ def test_each_step_is_a_command_that_runs(tmp_path, monkeypatch, seed, way):
     first = requal(*asked)
     monkeypatch.setattr("requal_tui.cli.app.has_terminal", lambda: True)
     monkeypatch.setattr("requal_tui.cli.app.start", lambda target, **_: 0)
+    monkeypatch.setattr("builtins.input", lambda _: "")  # `init` asks, and Enter keeps its limits
     write(tmp_path / "LOGS.jsonl", case.new)
     steps = re.findall(r"^ +(requal .*)", first.out, re.MULTILINE)
     said = requal(*asked, "--format", "json").json["answers"].get("What now?", [])

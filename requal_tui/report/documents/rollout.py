@@ -10,6 +10,7 @@ from msgspec import Struct
 from requal_tui import text
 from requal_tui.comparison import OVERALL, WHOLE, Estimate, Slice
 from requal_tui.config import CANDIDATE
+from requal_tui.frozen import replace
 from requal_tui.gate import Ruling, Verdict, gravity, shows_harm
 from requal_tui.report.document import (
     Bullets,
@@ -296,7 +297,10 @@ def _stage_tables(stage: Stage) -> Iterator[Part]:
     """Yield a stage's score and its limits."""
     result, shown = stage.result, stage_limits(stage)
     if result.total:
-        yield changes_table("these slices", [result.total], result)
+        # The row's own name is "all", which would pass for the whole set.
+        table = changes_table("score", [result.total], result)
+        (line,) = table.lines
+        yield replace(table, lines=[replace(line, cells=["these slices", *line.cells[1:]])])
     yield from limit_tables(shown, result)
     rest = [ruling for ruling in result.rulings if ruling.criterion.is_test and ruling not in shown]
     yield left_out(rest, "limit", " that it meets")
