@@ -119,8 +119,9 @@ class RunDraft:
         grades = cells.grades(texts, comma_is_decimal=bool(self.comma_is_decimal))
         if grades is None:
             self.doubts.append(only_labels(name))
-        elif not grades.is_between(-ROUNDING, 1 + ROUNDING).all():
-            self.doubts.append(off_scale(name))
+        elif (outside := ~grades.is_between(-ROUNDING, 1 + ROUNDING)).any():
+            ids = self.table[self.paths.get("id", "")]
+            self.doubts.append(off_scale(name, ids.filter(outside)))
         else:
             if cells.are_verdicts(texts):
                 self.declared_lower[role] = False

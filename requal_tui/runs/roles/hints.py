@@ -1,12 +1,15 @@
 """Hints, errors and doubts about fields that cannot be given their roles as they stand."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+import polars as pl
 
 from requal_tui.config import Reading
 from requal_tui.doubts import Doubt, Fate
 from requal_tui.errors import BadInputError, Hint, ReadingError, typed
 from requal_tui.runs.frame import CHECK, FIELD, Run
+from requal_tui.runs.privacy import are_labels, some_ids
 from requal_tui.runs.spellings import name_key
 from requal_tui.runs.values.cells import DIGEST_OF
 from requal_tui.runs.values.conditions import named_fields
@@ -66,8 +69,10 @@ def why_unscored(run: Run) -> BadInputError | None:
     start = f"{run.source}: nothing to score:"
     for doubt in run.doubts:
         if isinstance(doubt, ScoreDoubt) or (doubt.kind, doubt.fate) == ("formulas", Fate.ASKS):
+            example = getattr(doubt, "example", "")
+            problem = f"{start} {doubt.cause}" + (f" (see {example})" if example else "")
             return MappingError(
-                f"{start} {doubt.cause}", role="passed", advice=capital(doubt.remedy)
+                problem, role="passed", advice=capital(doubt.remedy), values=[example]
             )
     if blank := [name for name in run.checks if not run.frame[CHECK + name].count()]:
         return BadInputError(
@@ -101,10 +106,12 @@ class ScoreDoubt(Doubt):
 
     fields: tuple[str, ...] = ()
     """An option that names one of these settles it."""
+    example: str = field(default="", repr=False, compare=False)
+    """An item that shows it. Only an error names it, since a doubt may be stored."""
 
 
-def off_scale(field: str) -> Doubt:
-    """Return the doubt about a score outside 0 to 1."""
+def off_scale(field: str, ids: pl.Series) -> Doubt:
+    """Return the doubt about a score outside 0 to 1, as it is for the items with these ids."""
     return ScoreDoubt(
         Fate.BLOCKS,
         "scale",
@@ -115,6 +122,7 @@ def off_scale(field: str) -> Doubt:
             "choose it as “score” with a “score range”, or set “pass when”",
         ),
         fields=(field,),
+        example=some_ids(ids.head(1)) if ids.count() and are_labels(ids) else "",
     )
 
 

@@ -95,6 +95,7 @@ def test_a_score_off_the_scale_blocks_until_an_option_names_it(opened):
     run = opened([sample("a"), sample("odd-one", 3)])
     assert fates(run) == {"scale": "blocks"} and "odd-one" not in str(run.doubts)
     assert "scores.match has values outside 0 to 1" in str(why_unscored(run))
+    assert '(see "odd-one")' in str(why_unscored(run))
     assert "odd-one" not in str(why_unscored(run).without_values())
     assert tuple(unsettled(run.doubts, Reading(pass_when="match >= 2"))) == ()
     assert tuple(unsettled(run.doubts, Reading(pass_when="topic = adding"))) == run.doubts
