@@ -55,7 +55,7 @@ class Change(Frozen, eq=False):
         """How far each of `cases` went the way of the change."""
         return floats(self.cases["step"].fill_null(0)) * (1 if self.rose else -1)
 
-    @property
+    @cached_property
     def items(self) -> pl.Series:
         """Those that went its way, the furthest first. Held-out items are among them."""
         rows = self.cases.with_columns(step=-self.steps).filter(pl.col("step") < 0)

@@ -1,5 +1,7 @@
-"""The pairs of outputs that people can be shown, each in its cell, the order in which they are
-shown, and the sizes at which their labels are judged."""
+"""The pairs of outputs that people can be shown, each in its cell.
+
+Here too are the order in which they are shown, and the sizes at which their labels are judged.
+"""
 
 import json
 import math

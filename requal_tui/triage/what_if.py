@@ -101,20 +101,19 @@ class WhatIf:
         self.start = _normalised(masses)
         # Alike items are counted together, and each slice's weights add up to 1.
         self._counts = [
-            rows.filter(pl.col("group").is_in(groups))
-            .with_columns(_WEIGHT / _WEIGHT.sum().over("group"))
-            .group_by(
-                "^(value|weight|cluster)$", slot=pl.col("group").replace(groups, range(len(groups)))
-            )
+            rows.with_columns(_WEIGHT / _WEIGHT.sum().over("group"))
+            .group_by("^(group|value|weight|cluster)$")
             .len("count")
             for rows in scored
         ]
+        self._groups = groups
 
     def at(self, shares: Sequence[float]) -> Scenario:
         """Return the total under these shares or counts."""
         mix, units = _normalised(shares), []
+        share = pl.col("group").replace_strict(self._groups, mix, default=0.0)
         for counts in self._counts:
-            weighted = counts.with_columns(_WEIGHT * floats(mix)[counts["slot"]], group=0)
+            weighted = counts.with_columns(_WEIGHT * share, group=0)
             units.append(tally_counted(weighted.filter(_WEIGHT > 0), 1).units)
         if len(units) == 2:
             low, high = newcombe(units[0], units[1], self.alpha)
@@ -143,7 +142,7 @@ class WhatIf:
     def typed(self, shares: Shares, index: int, written: str) -> Shares:
         """Return the shares with one as a person types it, or raise BadInputError.
 
-        That is `20`, `20%` or `0.2` of all traffic, or `x2` its own while the others' stays.
+        That is `20`, `20%` or `0.2` of all traffic, or `x2` for twice its present traffic.
         """
         factor = read_factor(written)
         if factor is None:

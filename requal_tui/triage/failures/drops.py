@@ -180,6 +180,7 @@ class Drop:
         )
 
     def _has_grown(self, sign: Sign) -> bool:
+        """Whether enough of the losses have it, and the candidate has it clearly more often."""
         tally = self.tallies[sign]
         # A sign with a row's own text is shared or nothing; any other may be on all of one or two.
         fewest = (

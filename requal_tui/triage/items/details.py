@@ -85,13 +85,12 @@ class Answer(Frozen):
 
     @property
     def text(self) -> str:
-        """All of it, as a pager shows it."""
-        if self.steps:
-            steps = as_plain_text(self.steps)
-            ending = None if steps.endswith(self.output or "") else self.output
-            return "\n\n".join(filter(None, (steps, ending, self.error)))
-        parts = (self.output, self.tool_calls, self.error and f"error: {self.error}")
-        return "\n".join(filter(None, parts))
+        """All of it, as a pager shows it, without the output or calls that its steps have."""
+        steps = as_plain_text(self.steps)
+        output = None if steps.endswith(self.output or "") else self.output
+        calls = None if steps else self.tool_calls
+        error = self.error and f"error: {self.error}"
+        return "\n".join(filter(None, (steps, output, calls, error)))
 
 
 class Detail(Frozen):

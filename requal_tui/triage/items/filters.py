@@ -1,7 +1,7 @@
 """A typed filter: its terms, and what each means as a test of many items at once."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from operator import eq, ge, gt, le, lt
 
 import polars as pl
@@ -12,6 +12,7 @@ from requal_tui.comparison import (
     LATENCY,
     NO_VALUE,
     OUTPUT_TOKENS,
+    OVERALL,
     REFUSALS,
     RESULT,
     RETRIES,
@@ -21,13 +22,13 @@ from requal_tui.comparison import (
 from requal_tui.errors import BadInputError, suggest
 from requal_tui.frozen import Frozen
 from requal_tui.progress import Progress, silent
-from requal_tui.runs.frame import FIELD, REASON, find_column
+from requal_tui.runs.frame import FIELD, find_column
 from requal_tui.runs.matching import Pattern
 from requal_tui.runs.steps import COUNTS
 from requal_tui.triage.failures.reasons import faults
 from requal_tui.triage.items.sheet import Sheet, SheetCell
 from requal_tui.triage.notes import Notebook
-from requal_tui.triage.requests import TEXTS, fails, mask_of, requests_for
+from requal_tui.triage.requests import TEXTS, fails, mask_of, reason_column, requests_for
 
 LONGEST = 1_000
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
@@ -108,7 +109,7 @@ def filtered(
 
 
 class _Test(Frozen):
-    """Each method gives items that meet the term. It may give some twice, or beyond `items`."""
+    """One term, tried on some items. `met` may yield an item twice, or one outside `items`."""
 
     sheet: Sheet
     items: pl.Series
@@ -119,8 +120,7 @@ class _Test(Frozen):
     def met(self) -> Iterator[pl.Series]:
         sheet, comparison = self.sheet, self.sheet.comparison
         old, new = comparison.sides
-        columns = {*old.run.frame.columns, *new.run.frame.columns}
-        graded = ["reason", *(column for column in columns if column.startswith(REASON))]
+        graded = {*map(reason_column, (OVERALL, *old.run.checks, *new.run.checks))}
         match key := (self.term.key or "").lower():
             case "":
                 yield from self._in_labels(_LABELS)
@@ -175,11 +175,12 @@ class _Test(Frozen):
         table = self.sheet.comparison.baseline.items
         return (self._matching(self.items, table[c][self.items]) for c in labels if c in table)
 
-    def _in_runs(self, roles: Sequence[str], *sides: Outcomes) -> Iterator[pl.Series]:
+    def _in_runs(self, roles: Collection[str], *sides: Outcomes) -> Iterator[pl.Series]:
         for side in sides:
             requests, frame = requests_for(side, self.items), side.run.frame
-            for role in (role for role in roles if role in frame):
-                yield self._matching(requests["item"], frame[role][requests["row"]])
+            for role in roles:
+                if role in frame:
+                    yield self._matching(requests["item"], frame[role][requests["row"]])
 
     def _in_state(self) -> pl.Series:
         comparison = self.sheet.comparison
@@ -196,7 +197,7 @@ class _Test(Frozen):
         if column is None and key.lower() == "slice":
             return baseline.slicing.items_in(baseline.slicing.find(term.value))
         if column is None:
-            known = dict.fromkeys([*(c.removeprefix(FIELD) for c in columns), *_KEYS])
+            known = [*(c.removeprefix(FIELD) for c in columns), *_KEYS]
             raise BadInputError(
                 f'no field "{text.one_line(key, 40)}" (to search for it as text, put the term in '
                 f"quotation marks); {suggest(key, known)}"

@@ -67,7 +67,7 @@ class Sheet(Frozen, eq=False):
     @property
     def has_own_ids(self) -> bool:
         """False where an item is known by a digest of its input, which tells a reader nothing."""
-        return not self.comparison.old.run.origins.get("id", "").startswith(DIGEST_OF)
+        return not self.comparison.old.run.origin("id").startswith(DIGEST_OF)
 
     @property
     def held_back(self) -> int:
@@ -83,10 +83,8 @@ class Sheet(Frozen, eq=False):
         """Where the bad news is."""
         if self.row is None and self.counts[SheetCell.GAPS] == self.counts[SheetCell.ALL]:
             return SheetCell.ALL  # they were picked for their gap
-        return next(
-            (c for c in (SheetCell.REGRESSED, SheetCell.NEW_FAIL) if self.counts.get(c)),
-            SheetCell.ALL,
-        )
+        with_bad_news = filter(self.counts.get, (SheetCell.REGRESSED, SheetCell.NEW_FAIL))
+        return next(with_bad_news, SheetCell.ALL)
 
     def items_in(self, cell: SheetCell) -> pl.Series:
         """Return the positions of the items that the cell lists."""

@@ -14,6 +14,7 @@ from requal_tui import text
 from requal_tui.behaviour.results import Behaviour, Change
 from requal_tui.comparison import OVERALL, TIE, WHOLE, Slice
 from requal_tui.frozen import Frozen, replace
+from requal_tui.grouping import grouped
 from requal_tui.progress import Progress, silent
 from requal_tui.result import Result
 from requal_tui.triage.diff.structure import changed_fields
@@ -33,7 +34,7 @@ from requal_tui.triage.notes import Notebook, OnGroup
 from requal_tui.triage.requests import Where, mask_of, one_each, requests_for, with_texts
 
 MOST_PAIRS = 20_000
-"""Whose fields are compared. Beyond it they are sampled evenly."""
+"""The pairs whose fields are compared. More are sampled evenly."""
 MOST_FIELDS = 12
 
 
@@ -152,6 +153,7 @@ def first_answers(sheet: Sheet, items: pl.Series) -> pl.DataFrame:
 
 
 def _with_differences(findings: Findings, progress: Progress) -> Findings:
+    """Return the findings with `least_alike` and `fields`, if the runs have paired outputs."""
     if not (findings.behaviour and findings.sheet.comparison.paired):
         return findings
     rows = first_answers(findings.sheet, findings.items)
@@ -210,6 +212,8 @@ def work_ahead(result: Result, piece: Slice, requirement: str, progress: Progres
 
 
 class _Grower:
+    """Makes the tree of one cell. `kept` is a mask of the items that pass the filter."""
+
     def __init__(self, findings: Findings, cell: SheetCell) -> None:
         self.findings, self.sheet, self.cell = findings, findings.sheet, cell
         self.kept = mask_of(self.sheet.comparison, findings.items)
@@ -227,12 +231,8 @@ class _Grower:
         items = items.filter(self.kept[items] & self.sheet.cells[self.cell][items])
         return listing_of(replace(self.sheet, requirement=requirement), items)
 
-    def ranked(self, items: Sequence[int] | pl.Series) -> ItemList:
-        """Return those that pass the filter, in their own order."""
-        items = _positions(items)
-        return ItemList(self.sheet, items.filter(self.kept[items]))
-
     def every(self) -> Branch:
+        """Return the branch of all the cell's items, which says why if it has none."""
         sheet, cause, about = self.sheet, self.findings.cause, ""
         leading = _positions(cause.items if cause else ())
         listing = self.in_cell(sheet.requirement, leading, self.findings.items)
@@ -247,6 +247,7 @@ class _Grower:
         return Branch(BranchKind.EVERY, "", listing, about)
 
     def causes(self) -> Iterator[Branch]:
+        """Yield a heading for each requirement, and one for the causes that break several."""
         cause, groups = self.findings.cause, self.findings.groups
         if groups is None:
             return
@@ -255,11 +256,8 @@ class _Grower:
             found.sort(key=lambda branch: -len(branch.listing))
         elif cause and cause.found and cause.found.kind != NO_ONE_KIND:
             found = self.led_by(cause, cause.found, groups, found)
-        under: dict[str, list[Branch]] = {}
-        for branch in found:
-            if branch.listing:
-                name = "" if branch.subjects[1:] else branch.subjects[0].requirement
-                under.setdefault(name, []).append(branch)
+        listed = (branch for branch in found if branch.listing)
+        under = grouped(listed, lambda b: "" if b.subjects[1:] else b.subjects[0].requirement)
         for name, children in under.items():
             declared = declared_as(self.sheet.comparison, name)
             about = f"{name}: {declared.describe() if declared else 'as the runs record it'}"
@@ -289,7 +287,8 @@ class _Grower:
         same = next(filter(is_it, groups), None)
         if same:
             main = self.of_groups([same, *(g for g in groups if _is_part(g, same))], about)
-            main = main if found.kind in same.names else replace(main, name=found.kind)
+            if found.kind not in same.names:
+                main = replace(main, name=found.kind)
         else:
             listing = self.in_cell(found.requirement, items)
             if found.sample:
@@ -317,6 +316,7 @@ class _Grower:
         return [main, *(branch for branch in branches if not repeats(branch))]
 
     def of_groups(self, alike: list[FailureGroup], sentence: str = "") -> Branch:
+        """Return the branch of one cause, from its group under each requirement."""
         group = alike[0]
         old, new = group.counts
         about = sentence or f"{group.signature}: {old:,} → {new:,} items."
@@ -336,15 +336,15 @@ class _Grower:
         return Branch(BranchKind.CAUSE, group.signature, listing, about, group.counts, subjects)
 
     def changed(self) -> Iterator[Branch]:
-        findings = self.findings
-        changes = [
-            Branch(BranchKind.CHANGE, change.trait.name, self.ranked(change.items), change=change)
-            for change in (findings.behaviour.moved if findings.behaviour else ())
-        ]
+        """Yield the branches of what differs between the answers, in any cell."""
+        findings, changes = self.findings, []
+        for change in findings.behaviour.moved if findings.behaviour else ():
+            listing = ItemList(self.sheet, change.items.filter(self.kept[change.items]))
+            changes.append(Branch(BranchKind.CHANGE, change.trait.name, listing, change=change))
         about = "How the outputs differ, whether they pass or fail. A change sets no verdict."
         if not any(branch.listing for branch in changes):
             about = "No trait of these outputs changed by more than chance."
-        listing = self.ranked(findings.least_alike)
+        listing = ItemList(self.sheet, _positions(findings.least_alike))
         fewest = "The pairs that share the fewest words come first."
         changes.append(Branch(BranchKind.LEAST_ALIKE, "most changed first", listing, fewest))
         if listed := [branch for branch in changes if branch.listing]:
@@ -371,7 +371,7 @@ def _within(items: pl.Series, others: pl.Series) -> bool:
     return items.is_in(others.implode()).all()
 
 
-def _positions(items: Sequence[int] | pl.Series) -> pl.Series:
+def _positions(items: Sequence[int]) -> pl.Series:
     return pl.Series("item", items, pl.UInt32)
 
 

@@ -26,7 +26,7 @@ def own_values(branch: Branch, start: int, stop: int) -> dict[int, str]:
     The words that the items all begin with are left out.
     """
     first = branch.listing.items[:_FIRST]
-    items = pl.concat([first, branch.listing.items[max(start, 0) : stop]])
+    items = pl.concat([first, branch.listing.items[start:stop]])
     telling = []
     for column in _texts(branch, items):
         texts = {
@@ -54,15 +54,14 @@ def _texts(branch: Branch, items: pl.Series) -> list[dict[int, str | None]]:
     values, endings, outputs, inputs = (dict[int, str | None]() for _ in range(4))
     for item, *answers in first_answers(sheet, items).rows():
         outputs[item] = answers[2] or answers[3] or answers[0] or answers[1]
-        if "input" in comparison.baseline.items:
-            turns = turns_of(comparison.baseline.items["input"][item])
-            inputs[item] = turns[-1].text if turns else None
+        turns = turns_of(comparison.baseline.items.row(item, named=True).get("input"))
+        inputs[item] = turns[-1].text if turns else None
         if branch.kind is BranchKind.FIELD:
             values[item] = shown_value(changed_fields(*answers).get(branch.name, ABSENT))
     for side in (comparison.new, comparison.old) if branch.is_of_cell and sheet.is_scored else ():
         unexplained = items.filter(~items.is_in([*endings]))
         for item, why in first_faults(comparison, side, sheet.requirement, unexplained).items():
-            output = side.run.frame["output"][why.row] if why.span else ""
+            output = side.run.column("output")[why.row]
             at_fault = output[slice(*why.span)].strip('" \n') if output and why.span else ""
             values[item] = at_fault if len(at_fault) <= _LONGEST_VALUE else None
             # A reason names the place first, and ends with what was there.
