@@ -79,7 +79,7 @@ def simulate(known, limits, slices, trials, *, seed=1, phi=0.4, scores=alike):
     ]
     old, new = (Outcomes(known.incumbent.run, side, len(rates)) for side in sides)
 
-    cut = known.cut(known.mix(limits.mix) if limits.mix else None)
+    cut = known.cut(known.mix(limits.mix))
     trial = pl.col("trial")
     members = pl.select(trial=pl.int_range(trials, dtype=pl.UInt32)).join(cut.members, how="cross")
     members = members.with_columns(
