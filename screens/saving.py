@@ -5,7 +5,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from requal_tui.api.results import guard_inputs, write_reports
+from requal_tui.candidates.lineup import Lineup
 from requal_tui.errors import BadInputError
+from requal_tui.result import Result
+from requal_tui.rollout.plan import Rollout
 
 from .dialogs import Prompt
 from .jobs import toast
@@ -42,7 +45,9 @@ def ask_to_save(
     prompt.ask(lambda path: toast(prompt, f"Wrote {path}"))
 
 
-def write_report(session: Session, found: object, subject: str, name: str = "report.html") -> None:
+def write_report(
+    session: Session, found: Result | Lineup | Rollout, subject: str, name: str = "report.html"
+) -> None:
     """Ask for a file, and write there the report on a result, a lineup or a rollout.
 
     Nothing is judged again, so no look is spent.

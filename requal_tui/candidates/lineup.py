@@ -88,8 +88,10 @@ class Candidate:
             rows = comparison.measures(weighted=True)
         self._measures = {row.metric: row for row in rows if row.slice is WHOLE}
         self.cost, self.latency = map(self._measures.get, (COST, TAIL))
+        self.least_price = self.amount(COST) or 0
+        """What it logged. Where its costs of 0 are in doubt, that is only a lower bound."""
         if may_lack_a_price(comparison) and comparison.old.values(COST).sum():
-            del self._measures[COST]  # its costs of 0 say nothing
+            del self._measures[COST]
         self.price = self.amount(COST)
         """The mean cost of a request, weighted as the gate weights it."""
 
@@ -135,7 +137,7 @@ class Lineup:
         measured = [each for each in candidates if each.whole.delta]
         # One judge grades them all, so what labels show of it holds for those with no labels too.
         is_lenient = any(each.discredit_judge for result in results for each in result.labels)
-        flattered = [each for each in measured if is_lenient and not each.is_labelled]
+        self.flattered = flattered = [c for c in measured if is_lenient and not c.is_labelled]
         trusted = [each for each in measured if each not in flattered]
         behind = {(a.name, b.name): _p_behind(a, b) for a, b in permutations(trusted, 2)}
         self.contenders = unbeaten([each.name for each in measured], behind)
@@ -151,14 +153,19 @@ class Lineup:
 
         ranked = sorted(candidates, key=rank)
         sound = [each for each in ranked if self.flaws.get(each) == []]
-        least = min((each.price for each in sound if each.price is not None), default=0)
-        cheap = (each for each in sound if (each.price or 0) <= SAME_PRICE * least)
+        least = min((each.price for each in sound if each.price is not None), default=math.inf)
+        cheap = (each for each in sound if each.least_price <= SAME_PRICE * least)
         self.recommended = next(cheap, None)
         self.ranked = sorted(ranked, key=lambda each: each is not self.recommended)
         """The recommended one, then the rest from the highest score."""
         self.nearest = next(each for each in self.ranked if each.result.verdict is self.verdict)
         """The one to act on: the recommended, or else the top scorer with the best verdict."""
         self.exit_code = self.nearest.result.exit_code
+
+    @property
+    def wants_labels(self) -> bool:
+        """Whether the one to act on passed on a judge that another's labels discredit."""
+        return self.nearest in self.flattered and self.nearest.result.passed
 
     @property
     def absent(self) -> tuple[str, ...]:
@@ -194,7 +201,8 @@ def _flaws(
 
     def is_far_above(each: Candidate, metric: str) -> bool:
         # A rival that records none is taken to be like the incumbent.
-        own, theirs = each.amount(metric), (r.amount(metric, or_incumbents=True) for r in eligible)
+        theirs = (rival.amount(metric, or_incumbents=True) for rival in eligible)
+        own = each.least_price if metric == COST else each.amount(metric)
         return any(own >= MANY_TIMES * a for a in theirs if own and a is not None)
 
     flaws = {}

@@ -20,7 +20,6 @@ from requal_tui.cli.options import (
     READING,
     STUDY,
     TRUST,
-    Command,
     argument,
     choice,
     command,
@@ -49,22 +48,6 @@ PERIOD = (
     option("--since", "The first day, or moment, of the traffic.", "DATE"),
     option("--until", "Its last day, or moment, included.", "DATE"),
 )
-
-
-def _forwarding(
-    name: str, summary: str, about: str, *params: click.Parameter, judges: bool = False
-) -> click.Command:
-    """Return the command that calls the API's function of that name, or else the study's method.
-
-    If it `judges`, it exits with the code of the verdict.
-    """
-
-    def call(**given: Any) -> Exit:
-        owner = api if name in api.__all__ else given.pop("study")
-        code = show(getattr(owner, name)(**given))
-        return code if judges else Exit.PASS
-
-    return Command(name, callback=call, params=[*params], help=about, short_help=summary)
 
 
 @command(
@@ -125,9 +108,17 @@ def freeze(study: "api.Study", signer: str) -> None:
         )
 
 
-check = _forwarding(
-    "check",
+@command(
     "Judge the candidate against the frozen gate.",
+    STUDY,
+    *JUDGING,
+    REPORTS,
+    *LABELS,
+    TRUST,
+    FULL,
+    FORMAT_OR_MARKDOWN,
+)
+def check(study: "api.Study", **given: Any) -> Exit:
     """Print the verdict. Exits 0 on a pass, 1 on a fail, 3 if inconclusive, and 4 if the gate is
     not frozen or the study has changed since. Of several candidates, the best verdict counts.
 
@@ -136,21 +127,19 @@ check = _forwarding(
       requal check study
       requal check study --candidate retuned
       requal check study --dry-run -o comment.md -o junit.xml
-    """,
-    STUDY,
-    *JUDGING,
-    REPORTS,
-    *LABELS,
-    TRUST,
-    FULL,
-    FORMAT_OR_MARKDOWN,
-    judges=True,
-)
+    """
+    return show(study.check(**given))
 
 
-suggest = _forwarding(
-    "suggest",
+@command(
     "Write requirements from the incumbent's outputs.",
+    argument("old", "OLD|STUDY"),
+    option("-o --output", "[default: rules.toml]", "FILE"),
+    option("--force", "Overwrite that file and its schemas."),
+    *ONE_RUN,
+    FORMAT,
+)
+def suggest(**given: Any) -> None:
     """Learn what the incumbent nearly always does, and write it as requirements to read and edit.
     They cover form, not correctness.
 
@@ -158,27 +147,20 @@ suggest = _forwarding(
     Examples:
       requal suggest old.jsonl -o rules.toml
       requal compare old.jsonl new.jsonl --requirements rules.toml
-    """,
-    argument("old", "OLD|STUDY"),
-    option("-o --output", "[default: rules.toml]", "FILE"),
-    option("--force", "Overwrite that file and its schemas."),
-    *ONE_RUN,
-    FORMAT,
-)
+    """
+    show(api.suggest(**given))
 
 
-amend = _forwarding(
-    "amend",
-    "Sign a change to a frozen gate, validator or label.",
+@command("Sign a change to a frozen gate, validator or label.", *SIGNING)
+def amend(study: "api.Study", **given: Any) -> None:
     """Take the study's files, as you have edited them, as the gate in force. Once results have
     been seen, every view shows the original verdict beside the new one.
 
     \b
     Example:
       requal amend study --signer release-owner --reason "the date pattern was wrong"
-    """,
-    *SIGNING,
-)
+    """
+    show(study.amend(**given))
 
 
 @command(
@@ -209,51 +191,53 @@ def _confirmed(listed: Sequence[str]) -> bool:
     return click.confirm("Sign for them?", err=True)
 
 
-merge = _forwarding(
-    "merge",
+@command(
     "Judge two slices as one from now on; an amendment.",
+    option("--slices", "Slices of one axis.", "A,B", required=True),
+    *SIGNING,
+)
+def merge(study: "api.Study", **given: Any) -> None:
     """Merge slices that are too small to settle. The merged slice gets the strictest of their
     limits. Put a name that holds a comma in double quotes.
 
     \b
     Example:
       requal merge study --slices medical,handwritten --signer release-owner --reason "too few"
-    """,
-    option("--slices", "Slices of one axis.", "A,B", required=True),
-    *SIGNING,
-)
+    """
+    show(study.merge(**given))
 
 
-reveal = _forwarding(
-    "reveal",
-    "Open the holdout's items to lists and exports.",
+@command("Open the holdout's items to lists and exports.", *SIGNING)
+def reveal(study: "api.Study", **given: Any) -> None:
     """Reveal the holdout. Re-tuned results that are first judged after this are no longer held out.
 
     \b
     Example:
       requal reveal study --signer release-owner --reason "tuning is over"
-    """,
-    *SIGNING,
-)
+    """
+    show(study.reveal(**given))
 
 
-log = _forwarding(
-    "log",
-    "Print the ledger, verified.",
+@command("Print the ledger, verified.", STUDY, FORMAT)
+def log(study: "api.Study") -> None:
     """Print every freeze, judgement, amendment and acceptance. Exits 4 if the chain is broken.
 
     \b
     Example:
       requal log study
-    """,
+    """
+    show(study.log())
+
+
+@command(
+    "Write the migration document, for the person who signs.",
     STUDY,
+    option("-o --output", _REPORT_HELP, "FILE", multiple=True, required=True),
+    *JUDGING,
+    TRUST,
     FORMAT,
 )
-
-
-report = _forwarding(
-    "report",
-    "Write the migration document, for the person who signs.",
+def report(study: "api.Study", **given: Any) -> Exit:
     """Judge the candidate as `check` does, write the document, and exit with the verdict's code.
     It quotes no input or output unless asked to, and never a held-out item.
 
@@ -262,19 +246,23 @@ report = _forwarding(
       requal report study -o migration.html
       requal report study --dry-run -o comment.md -o junit.xml
       requal report study --candidate retuned --include-text -o review.html
-    """,
-    STUDY,
-    option("-o --output", _REPORT_HELP, "FILE", multiple=True, required=True),
-    *JUDGING,
-    TRUST,
-    FORMAT,
-    judges=True,
-)
+    """
+    return show(study.report(**given))
 
 
-rollout = _forwarding(
-    "rollout",
+@command(
     "What can move now, and what to mend first.",
+    STUDY,
+    option("--by", "A frozen axis.  [default: the one that moves most]", "AXIS"),
+    option("--candidate", "Only this one.  [default: all judged]", "NAME|FILE"),
+    option("--move", "Try these slices; repeatable.", "SLICE", multiple=True),
+    option("--signer", "Sign the stage, and record it in the ledger.", "NAME"),
+    option("--reason", "Why, for a stage that is not proved.", "TEXT"),
+    REPORTS,
+    TRUST,
+    FORMAT_OR_MARKDOWN,
+)
+def rollout(study: "api.Study", **given: Any) -> Exit:
     """Find the largest share of the traffic that passes the frozen gate, and rank the work that
     would free the rest. It uses results that `check` has judged, and spends no look.
 
@@ -285,34 +273,12 @@ rollout = _forwarding(
     Examples:
       requal rollout study
       requal rollout study --signer release-owner -o plan.html
-    """,
-    STUDY,
-    option("--by", "A frozen axis.  [default: the one that moves most]", "AXIS"),
-    option("--candidate", "Only this one.  [default: all judged]", "NAME|FILE"),
-    option("--move", "Try these slices; repeatable.", "SLICE", multiple=True),
-    option("--signer", "Sign the stage, and record it in the ledger.", "NAME"),
-    option("--reason", "Why, for a stage that is not proved.", "TEXT"),
-    REPORTS,
-    TRUST,
-    FORMAT_OR_MARKDOWN,
-    judges=True,
-)
+    """
+    return show(study.rollout(**given))
 
 
-plan = _forwarding(
-    "plan",
+@command(
     "How many items a question needs, and what a study can show.",
-    """Plan before spending. With a STUDY it adds each slice's needs, the gate's forecast and the
-    labelling plan. It records nothing, and shows no result that has not been judged.
-
-    \b
-    Examples:
-      requal plan --baseline 98 --drop 4
-      requal plan --baseline 0.9 --margin 0.02 --discordance 0.05
-      requal plan --baseline 90% --n 240
-      requal plan study --traffic last-week.jsonl
-      requal plan study --canary-share 5% --quiet-sd 0.4%
-    """,
     argument("study", required=False),
     option("--baseline", "The incumbent's score: 98, 98% or 0.98.  [default: the study's]", "P"),
     option("--drop", "Items to detect this drop.", "D"),
@@ -341,20 +307,23 @@ plan = _forwarding(
     *PERIOD,
     *FOR_LOGS,
 )
-
-
-sample = _forwarding(
-    "sample",
-    "Draw a stratified sample from production logs.",
-    """Draw rows from logs of any size: a file, a folder or a glob. The same seed gives the same
-    items. The traffic's mix and window go in a file beside the sample, where `init` finds them.
+def plan(**given: Any) -> None:
+    """Plan before spending. With a STUDY it adds each slice's needs, the gate's forecast and the
+    labelling plan. It records nothing, and shows no result that has not been judged.
 
     \b
     Examples:
-      requal sample logs.jsonl --by language --per-slice 300 --seed 1 -o items.jsonl
-      requal sample 'logs/*.gz' --by tenant --per-slice 200 --since 2026-11-01 -o items.jsonl
-      requal sample logs.jsonl --study study -o more.jsonl
-    """,
+      requal plan --baseline 98 --drop 4
+      requal plan --baseline 0.9 --margin 0.02 --discordance 0.05
+      requal plan --baseline 90% --n 240
+      requal plan study --traffic last-week.jsonl
+      requal plan study --canary-share 5% --quiet-sd 0.4%
+    """
+    show(api.plan(**given))
+
+
+@command(
+    "Draw a stratified sample from production logs.",
     argument("logs", "FILE"),
     BY_NAME["by"],
     option("--per-slice", "Items of each slice.", "N"),
@@ -372,6 +341,17 @@ sample = _forwarding(
     BY_NAME["records"],
     *FOR_LOGS,
 )
+def sample(**given: Any) -> None:
+    """Draw rows from logs of any size: a file, a folder or a glob. The same seed gives the same
+    items. The traffic's mix and window go in a file beside the sample, where `init` finds them.
+
+    \b
+    Examples:
+      requal sample logs.jsonl --by language --per-slice 300 --seed 1 -o items.jsonl
+      requal sample 'logs/*.gz' --by tenant --per-slice 200 --since 2026-11-01 -o items.jsonl
+      requal sample logs.jsonl --study study -o more.jsonl
+    """
+    show(api.sample(**given))
 
 
 @command(
@@ -398,20 +378,8 @@ def find(paths: Sequence[str], **given: Any) -> None:
     show(api.find(*paths, **given))
 
 
-monitor = _forwarding(
-    "monitor",
+@command(
     "Judge live logs on the gate's rollback levels.",
-    """Compare production with the qualified run, slice by slice, and judge it on rollback_below.
-    Exits 0 if it is above every level, 1 to roll back, 3 if inconclusive. It records nothing and
-    spends no look. Once a stage is signed, give it every model's logs: it judges the slices that
-    moved, and names traffic that went to the wrong model.
-
-    \b
-    Examples:
-      requal monitor study --live today.jsonl
-      requal monitor study --live 'logs/2027-05-*.jsonl.gz::new-model' --format json
-      requal monitor study --live logs --column output=response.text
-    """,
     STUDY,
     option(
         "--live",
@@ -426,5 +394,17 @@ monitor = _forwarding(
         "NAME|FILE",
     ),
     *FOR_LOGS,
-    judges=True,
 )
+def monitor(**given: Any) -> Exit:
+    """Compare production with the qualified run, slice by slice, and judge it on rollback_below.
+    Exits 0 if it is above every level, 1 to roll back, 3 if inconclusive. It records nothing and
+    spends no look. Once a stage is signed, give it every model's logs: it judges the slices that
+    moved, and names traffic that went to the wrong model.
+
+    \b
+    Examples:
+      requal monitor study --live today.jsonl
+      requal monitor study --live 'logs/2027-05-*.jsonl.gz::new-model' --format json
+      requal monitor study --live logs --column output=response.text
+    """
+    return show(api.monitor(**given))

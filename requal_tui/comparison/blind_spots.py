@@ -25,6 +25,7 @@ from requal_tui.comparison.results import (
 from requal_tui.comparison.scoring import COULD_SCORE, RECORDED, Rubric
 from requal_tui.comparison.tally import Cut, Measurements, tally_both, tally_one
 from requal_tui.comparison.weights import EVEN
+from requal_tui.config import INCUMBENT
 from requal_tui.doubts import Doubt, asks, blocks, resolved
 from requal_tui.errors import Hint, ignoring, together, typed
 from requal_tui.frozen import replace
@@ -253,18 +254,24 @@ def unseen_harms(comparison: Comparison) -> Iterator[Doubt]:
 def may_lack_a_price(comparison: Comparison) -> bool:
     """Return whether only one run costs nothing, or clearly more of the candidate's answers do.
 
-    A candidate whose listed price is 0 is free.
+    A model whose listed price is 0 is free.
     """
     baseline, sides = comparison.baseline, comparison.sides
     if baseline.settings.reading.ignores("cost") or not all(side.records(COST) for side in sides):
         return False
-    price = price_of(comparison.new.run.model, comparison.name, baseline.settings.prices)
-    if price and price.input == price.output == 0:
+
+    def is_free(model: str | None, name: str) -> bool:
+        price = price_of(model, name, baseline.settings.prices)
+        return bool(price and price.input == price.output == 0)
+
+    if is_free(comparison.new.run.model, comparison.name):
         return False
     shares = (side.mean_of(side.answered, pl.col(COST) == 0) for side in sides)
     free = tally_both(baseline.cut(slices=False), *shares, paired=comparison.paired)
     has_more = free.delta[0] > MOST_FREE and free.p_values()[0] < FREE_LEVEL
-    return bool(has_more or (free.old.mean[0] == 1) != (free.new.mean[0] == 1))
+    if free.old.mean[0] == 1 > free.new.mean[0]:
+        return not is_free(comparison.old.run.model, INCUMBENT)
+    return bool(has_more or free.new.mean[0] == 1 > free.old.mean[0])
 
 
 def doubled(comparison: Comparison) -> dict[str, bool]:

@@ -1,7 +1,7 @@
 """Live traffic as counts, in memory that does not grow with the logs."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from enum import Enum, auto
 from functools import cached_property
 
@@ -23,7 +23,7 @@ from requal_tui.config import Reading
 from requal_tui.doubts import Doubt, Fate, ask, merged, unresolved
 from requal_tui.errors import BadInputError
 from requal_tui.frozen import Frozen, replace
-from requal_tui.monitoring.scoring import LiveScorer, State
+from requal_tui.monitoring.scoring import MOST_NAMES, LiveScorer, State
 from requal_tui.runs import kind_doubts, run_files, split_location, stream_records
 from requal_tui.runs.frame import Run
 from requal_tui.runs.steps import with_steps
@@ -34,8 +34,6 @@ ones, which are still independent of each other."""
 FEWEST_POOLS = 256
 FEW_STRAYS = 0.005
 """So small a share of the requests may lack a first attempt or all labels, as any log's do."""
-MOST_NAMES = 100
-"""Of unknown slices, and of notes."""
 _KEYS = {
     "group": pl.UInt32,
     "state": pl.Int8,
@@ -141,7 +139,7 @@ class Live:
         # However many notes there are, each kind of doubt that bars a pass is kept.
         for doubt in unresolved([*doubts_of(batch), *doubts]):
             self._doubts.setdefault(doubt.kind, doubt)
-        members, strangers = self.scorer.members(items)
+        members = self.scorer.members(items, self.strangers)
         unanswered = results[OVERALL]["state"] == State.UNANSWERED.value
         strata = self._traffic.stratum_of(items, unanswered)
         rows = members.select(
@@ -152,8 +150,6 @@ class Live:
         )
         for name, each in results.items():
             self.counts[name].add(rows.hstack(each[members["item"]]))
-        for name, n in strangers.items():
-            self.strangers[bounded(name, self.strangers)] += n
         self.tallies.update(
             requests=items.height,
             retries=batch.frame.height - items.height,
@@ -199,10 +195,10 @@ class Live:
 
     @property
     def unqualified(self) -> Scores:
-        """The overall score of the requests in slices that the study does not have."""
-        last = len(self._slicing.slices) + len(self._lacking)
-        rows = self.counts[OVERALL].rows(Treatment.SCORED).filter(group=last)
-        return tally_counted(rows.with_columns(group=0), 1)
+        """The overall score of all the `strangers` together, and then of each."""
+        own = pl.col("group").cast(pl.Int64) - len(self._slicing.slices) - len(self._lacking)
+        rows = self.counts[OVERALL].rows(Treatment.SCORED).filter(own >= 0)
+        return tally_counted(rows.with_columns(own), 1 + len(self.strangers))
 
 
 def _lone_retries(batch: Run, failed: pl.Series) -> int:
@@ -256,8 +252,3 @@ class LiveLogs(Frozen):
             raise BadInputError(f'{self}: no field "{path}" for {role}')
         if not has_requests:
             raise BadInputError(f"{self}: no first attempt, so nothing to score")
-
-
-def bounded(name: str, seen: Collection[str]) -> str:
-    """Return the name, or "others" once too many have been seen."""
-    return name if name in seen or len(seen) < MOST_NAMES else "others"

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 import polars as pl
 
 from requal_tui import text
@@ -156,8 +157,11 @@ def judge_live(qualified: Result, gate: Gate, live: Live, model: str | None) -> 
 def _unqualified(live: Live, criteria: Iterable[Criterion]) -> Iterator[Ruling]:
     """Yield a ruling if slices that were never qualified are below the lowest rollback level."""
     scores, lowest = live.unqualified, min(each.limit for each in criteria if not each.in_gate)
-    if scores.n[0] and scores.tails(floats(lowest)).p_fail[0] < ALARM:
-        names, score = text.listed(live.strangers), text.percent(scores.mean[0])
+    p_below = np.where(scores.n, scores.tails(floats(lowest)).p_fail, 1)
+    worst = int(p_below.argmin())
+    if p_below[worst] < ALARM / max(1, len(live.strangers)):
+        names = [text.listed(live.strangers), *live.strangers][worst]
+        score = text.percent(scores.mean[worst])
         objection = f"requests in {names} score {score}, below every rollback level"
         yield built_in(f"{UNCOVERED}.unqualified", objection, "failures in a new slice")
 

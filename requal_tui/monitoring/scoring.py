@@ -3,7 +3,8 @@
 Live rows may lack what the study's items have. What they lack is never read as a pass.
 """
 
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
 from enum import IntEnum
 from functools import reduce
 from operator import or_
@@ -31,6 +32,8 @@ from requal_tui.runs.frame import CHECK, FIELD, Run, find_column
 from requal_tui.runs.roles.hints import column_hint
 
 SCORE_DIGITS = 4
+MOST_NAMES = 100
+"""Of unknown slices, and of notes."""
 
 
 class State(IntEnum):
@@ -163,24 +166,26 @@ class LiveScorer:
             has &= items[column].is_not_null() | self._known[column].has_nulls()
         return has
 
-    def members(self, items: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, int]]:
-        """Return `group` and `item`, and the rows in each slice that the study does not have.
+    def members(self, items: pl.DataFrame, strangers: Counter[str]) -> pl.DataFrame:
+        """Return `group` and `item`, and count the rows of slices that the study does not have.
 
-        After the slices, each axis has a group of the rows that have no value on it. The last
-        group has the rows in slices that the study does not have.
+        After the slices, each axis has a group of the rows that have no value on it. Then comes a
+        group of all the `strangers`, and one for each of them.
         """
-        slicing, strangers = self._baseline.slicing, {}
+        slicing = self._baseline.slicing
+        pool = len(slicing.slices) + len(slicing.axes)
         members = [pl.select(group=pl.lit(0, pl.UInt32), item=positions(items.height))]
         for lacking, axis in enumerate(slicing.axes, len(slicing.slices)):
             cells = axis_cells(items, axis, [])
-            for values, rows in cells.group_by(cells.columns[1:]):
+            for values, rows in cells.group_by(cells.columns[1:], maintain_order=True):
                 unknown = lacking if NO_VALUE in values else None
-                group = self._groups.get((axis.name, *map(text.fold, values)), unknown)
-                if group is None:
-                    strangers[f"{axis.name}={'/'.join(values)}"] = rows.height
-                    group = len(slicing.slices) + len(slicing.axes)
-                members.append(rows.select(pl.lit(group, pl.UInt32).alias("group"), "item"))
-        return slicing.with_pools(pl.concat(members).unique()), strangers
+                groups = [self._groups.get((axis.name, *map(text.fold, values)), unknown)]
+                if groups == [None]:
+                    name = bounded(f"{axis.name}={'/'.join(values)}", strangers)
+                    strangers[name] += rows.height
+                    groups = [pool, pool + 1 + [*strangers].index(name)]
+                members += (rows.select(group=pl.lit(g, pl.UInt32), item="item") for g in groups)
+        return slicing.with_pools(pl.concat(members).unique())
 
 
 def _column_for(name: str, frame: pl.DataFrame) -> str | None:
@@ -194,3 +199,8 @@ def _filled(own: pl.Series, known: pl.Series) -> pl.Series:
         tags = (pl.when(each.is_not_null()).then(pl.concat_list(each)) for each in (own, known))
         return pl.select(pl.coalesce(tags)).to_series()
     return own.fill_null(known)
+
+
+def bounded(name: str, seen: Collection[str]) -> str:
+    """Return the name, or "others" once too many have been seen."""
+    return name if name in seen or len(seen) < MOST_NAMES else "others"

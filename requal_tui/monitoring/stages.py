@@ -12,8 +12,9 @@ from requal_tui.config import Gate
 from requal_tui.errors import BadInputError
 from requal_tui.frozen import Frozen, replace
 from requal_tui.gate import Ruling, Verdict, built_in, gate_verdict, gravity
-from requal_tui.monitoring.counting import FEW_STRAYS, Live, LiveLogs, bounded
+from requal_tui.monitoring.counting import FEW_STRAYS, Live, LiveLogs
 from requal_tui.monitoring.rollback import Monitoring, judge_live, require_levels
+from requal_tui.monitoring.scoring import bounded
 from requal_tui.result import Result
 from requal_tui.runs.frame import Run
 

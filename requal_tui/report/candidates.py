@@ -104,7 +104,7 @@ def caveats(lineup: Lineup) -> Iterator[str]:
         drop = chosen.whole.rules_out
         room = f"leave room for a drop of {text.points(drop)} points" if drop else "show no drop"
         yield f"With no gate, this is not a pass: its {chosen.whole.n:,} items {room}."
-    names = [c.name for c in lineup.ranked if c.name in lineup.contenders]
+    names = [c.name for c in lineup.ranked if c.name in lineup.contenders and not lineup.flattered]
     if names[1:]:
         yield f"Any of these could have the top score: {text.listed(names, 8)}."
     elif names:

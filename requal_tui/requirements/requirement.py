@@ -11,7 +11,6 @@ from typing import Any
 
 import polars as pl
 
-from requal_tui.agents.messages import CALL_MARKUP
 from requal_tui.doubts import Doubt
 from requal_tui.errors import BadInputError, suggest, typed
 from requal_tui.frozen import Frozen
@@ -106,11 +105,10 @@ class Outputs:
         """Each row's recorded calls, or else those that its output is."""
         suspects = self.texts.set(~self.texts.str.contains(_MAY_CALL), None)
         found = map(read_calls, parse_all(self.column("tool_calls").fill_null(suspects)))
-        # What was recorded, or is written out among words, must not pass for "no call".
-        may_be_calls = self.has_calls | self.texts.str.contains(CALL_MARKUP)
+        # What was recorded must not pass for "no call".
         return [
-            [UNREADABLE] if calls is None and may_be else calls or []
-            for calls, may_be in zip(found, may_be_calls, strict=True)
+            [UNREADABLE] if calls is None and is_recorded else calls or []
+            for calls, is_recorded in zip(found, self.has_calls, strict=True)
         ]
 
 

@@ -20,6 +20,7 @@ _BATCH_BYTES = 2 << 20
 _LONGEST_REASON = 240
 _LONGEST_SIGNATURE = 120
 _EMPTY = Failure("the output is empty", "empty output")
+_ONLY_CALLS = Failure("it made calls and ended with no text", "no text after its calls")
 
 
 def assess(
@@ -87,7 +88,11 @@ def diagnose(requirement: Requirement, rows: pl.DataFrame) -> list[Failure]:
     unexplained = Failure(f"does not meet: {requirement.describe()}", "other")
     with requirement.blame(), collector_paused():
         found = iter(requirement.failures(Outputs(every.rows.filter(~blanks), [])))
-        failures = [_in_lines(_EMPTY if blank else next(found) or unexplained) for blank in blanks]
+        silences = (_ONLY_CALLS if has_calls else _EMPTY for has_calls in every.has_calls)
+        failures = [
+            _in_lines(silence if blank else next(found) or unexplained)
+            for blank, silence in zip(blanks, silences, strict=True)
+        ]
     written = rows.get_column("output", default=every.texts)
     for row in (written != every.texts).arg_true():
         if span := failures[row].span:

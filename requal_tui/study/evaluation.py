@@ -106,15 +106,15 @@ class Evaluation(Opened):
         for each in self.from_file[:1]:
             if each.file and each.digest:
                 location = relative_location(str(each.file.path), Path(), self.settings.folder)
-                return PinnedTable(location, each.digest, each.file.random)
+                lacks_items = each.flatters or not each.cover(WHOLE)
+                return PinnedTable(location, each.digest, each.file.random, lacks_items)
         return None
 
     @property
     def on_table(self) -> bool:
         """Whether a table of every item stands in for the review."""
         grades = self.review and self.review.mode is Mode.GRADE
-        first = self._table and self.from_file[0]
-        return bool(grades and first and first.cover(WHOLE) and not first.flatters)
+        return bool(grades and self._table and not self._table.partial)
 
     @cached_property
     def _labels(self) -> list[Labels]:
@@ -152,8 +152,11 @@ class Evaluation(Opened):
             if any(name in later.relabelled for later in amendments):
                 continue
             is_this_look = entry in self.match.same
-            if is_this_look and entry.table and entry.table.digest != table:
-                return f"{entry.table.location}, {behind}, changed or went"
+            used = entry.table
+            if is_this_look and used and not used.partial and used.digest != table:
+                is_elsewhere = self._table and self._table.location != used.location
+                how = "is in force; save yours over it" if is_elsewhere else "changed or went"
+                return f"{used.location}, {behind}, {how}"
             if entry.labels and entry.labels.draw == review.draw:
                 pinned.update(entry.labels.digests)
             elif is_this_look and entry.labels and entry.labels.digests:

@@ -173,7 +173,7 @@ spelled out. Tags never change a score.
     def action_export(self) -> None:
         assert self.chosen
         listing = self.chosen.branch.listing
-        write = partial(export, listing, self.notebook, overwrite=True, progress=progress)
+        write = partial(export, listing, self.notebook, progress=progress)
         about = (
             "A .jsonl or .csv file with each item's input, expected answer, both outputs, reason "
             "and note. It can serve as the items of another comparison."

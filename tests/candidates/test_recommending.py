@@ -3,7 +3,7 @@
 import pytest
 
 import requal_tui
-from tests.candidates.runs import OLD_FAILS, run, saved
+from tests.candidates.runs import OLD_FAILS, frozen_study, run, saved
 from tests.review.reviews import truth
 from tests.studies import check, frozen, requal, runs, write
 
@@ -136,6 +136,12 @@ def test_a_cost_of_nothing_that_no_price_explains_is_unknown(tmp_path):
     assert choice(tmp_path, unpriced=unpriced, cheap=using(LEVEL, 0.005))[0] == "cheap"
 
 
+@pytest.mark.parametrize("cost", [0.003, 0.018])
+def test_cache_hits_do_not_hide_that_a_candidate_is_dearer(tmp_path, cost):
+    cached = [row | {"cost": cost * (n % 10 > 0)} for n, row in enumerate(ONE_BETTER)]
+    assert choice(tmp_path, cached=cached, cheap=using(LEVEL, 0.002))[0] == "cheap"
+
+
 def test_a_judge_that_labels_discredit_ranks_no_rival_above_the_labelled_one(tmp_path):
     """Both candidates are as good as the incumbent, and the judge passes all their answers."""
 
@@ -155,3 +161,17 @@ def test_a_judge_that_labels_discredit_ranks_no_rival_above_the_labelled_one(tmp
         review.grade(pair, a_ok=a_ok, b_ok=b_ok)
     found = requal("compare", *files, "--labels", tmp_path / "a.labels", "--format", "json").json
     assert found["recommended"] == "a"
+
+
+def test_a_pass_on_a_judge_that_a_rivals_labels_discredit_is_to_be_labelled(tmp_path):
+    def answers(model, fails):
+        return [row | {"output": f"{model} {row['id']}"} for row in run(model, fails)]
+
+    fails = {"old": OLD_FAILS, "a": range(30), "b": OLD_FAILS}
+    frozen_study(tmp_path, {name: answers(name, fails[name]) for name in fails})
+    labels = [{"id": f"q{n}", "incumbent": n >= 40, "candidate": n >= 120} for n in range(400)]
+    check(tmp_path, "--candidate", "a", "--labels", write(tmp_path / "people.jsonl", labels))
+    said = requal("check", tmp_path).out
+    assert "requal review" in said and "Commit the study" not in said and "top score" not in said
+    requal("report", tmp_path, "-o", tmp_path / "report.md")
+    assert "Decision on b: **Do not switch yet**" in (tmp_path / "report.md").read_text()

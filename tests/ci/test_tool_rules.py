@@ -43,6 +43,7 @@ SCHEMA = {"type": "object", "properties": ORDER}
         ({"parameters": {"type": "object", **ORDER}}, '{"order": "x"}', 2),
         ({"parameters": {"type": "object", "title": "Any"}}, '{"order": "x"}', 0),
         ({"parameters": {"required": ["order"], **ORDER}}, '{"order": "x"}', 2),
+        ({"parameters": {"type": "object", "default": {"type": "string"}}}, '{"order": "x"}', 0),
         ({"args": ORDER}, '{"order": "x"}', 3),
         ({"description": "It takes anything."}, '{"order": "x"}', 0),
     ],
@@ -89,10 +90,21 @@ def ruled(folder, rule, old, new):
     return compared(folder, *runs, "--requirements", rules, *FAIL_ON).code
 
 
-def test_a_call_among_words_does_not_pass_for_none(tmp_path):
-    old = {"output": "Done", "tool_calls": [{"name": "look"}]}
-    new = {"output": 'So. <tool_call>{"name": "delete"}</tool_call>', "tool_calls": []}
-    assert ruled(tmp_path, 'kind = "never_calls", tool = "delete"', old, new) == 1
+@pytest.mark.parametrize("recorded", [[], [{"name": "look"}]])
+@pytest.mark.parametrize(
+    ("output", "code"),
+    [
+        ('So. <tool_call>{"name": "delete"}</tool_call>', 1),
+        ("exports.api=functions.https.onRequest(app)", 0),
+        ('A block with "type": "tool_use" may be named undelete.', 0),
+        ("I cannot delete it.", 0),
+    ],
+)
+def test_a_call_among_words_does_not_pass_for_none(tmp_path, recorded, output, code):
+    rule = gate(tmp_path, '[requirements]\nsafe = { kind = "never_calls", tool = "delete" }')[1]
+    old = [{"id": n, "output": "Done", "tool_calls": [{"name": "look"}]} for n in range(90)]
+    new = [row | {"output": output, "tool_calls": recorded} for row in old[:20]] + old[20:]
+    assert compared(tmp_path, old, new, "--requirements", rule, *FAIL_ON).code == code
 
 
 @pytest.mark.parametrize(("listed", "code"), [("web_search_preview", 0), ("file_search", 1)])

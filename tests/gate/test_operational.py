@@ -164,3 +164,12 @@ def test_a_candidate_is_free_only_if_its_price_says_so(tmp_path, price, code):
     prices = "" if price is None else f"[prices.new-2]\ninput = {price}\noutput = {price}\n"
     ran = judged(tmp_path, old, new, "[cost]\nmax_increase_per_request = 0.1\n", prices)
     assert ran.code == code
+
+
+@pytest.mark.parametrize(
+    ("prices", "code"), [("", 3), ("[prices.incumbent]\ninput = 0\noutput = 0\n", 0)]
+)
+def test_so_is_an_incumbent(tmp_path, prices, code):
+    old, new = runs(en=(380, 2, 2, 16))
+    old, new = ([r | {"cost": c} for r in rows] for rows, c in ((old, 0), (new, 0.001)))
+    assert judged(tmp_path, old, new, "[aggregate]\nmax_regression = 0.1\n", prices).code == code

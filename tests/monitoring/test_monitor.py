@@ -400,3 +400,10 @@ def test_a_row_that_is_logged_many_times_counts_once(study, watch):
 def test_a_slice_that_was_never_qualified_is_held_to_the_lowest_level(study, watch, passes, code):
     known = traffic("en", 900, 1000) + traffic("de", 900, 1000)
     assert watch(study, known + traffic("es", passes, 60)).code == code
+
+
+def test_a_sound_new_slice_does_not_hide_a_broken_one(study, watch):
+    known = traffic("en", 900, 1000) + traffic("de", 900, 1000) + traffic("es", 950, 1000)
+    ran = watch(study, known + traffic("it", 10, 60))
+    assert ran.code == 3
+    assert "in lang=it score" in ran.criterion("uncovered.unqualified")["reason"]

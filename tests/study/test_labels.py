@@ -5,7 +5,7 @@ import pytest
 from requal_tui.review.review import Review
 from requal_tui.review.store import Mode
 from tests.review.reviews import comparison_of, label_first, lenient_runs
-from tests.studies import SIGNED, check, compared, frozen, read, requal, write
+from tests.studies import SIGNED, check, compared, edit, frozen, read, requal, write
 from tests.study.test_review_gate import DROP, GATE, REVIEW, equal_runs, label_all
 
 
@@ -162,3 +162,17 @@ def test_a_full_table_takes_the_exact_test(tmp_path, worse, code):
     new = [{"id": n, "output": "bad" if n < worse else f"also good {n}"} for n in range(200)]
     ran = compared(tmp_path, old, new, "--fail-on", "regression", *table(tmp_path, old, new))
     assert ran.code == code
+
+
+@pytest.mark.parametrize(("skipped", "code"), [(30, 1), (0, 4)])
+def test_a_full_table_may_follow_a_partial_one_but_no_other(tmp_path, skipped, code):
+    old, new = lenient_runs(**LENIENT)
+    frozen(tmp_path, old, new, GATE)
+    check(tmp_path, *table(tmp_path, old[skipped:], new[skipped:]))
+    edit(tmp_path / "requal.toml", "[slices]", REVIEW + "[slices]")
+    assert requal("amend", tmp_path, *SIGNED).code == 0
+    (tmp_path / "more").mkdir()
+    assert (
+        check(tmp_path, *table(tmp_path / "more", old, [new[0] | {"output": ""}, *new[1:]])).code
+        == code
+    )

@@ -115,11 +115,15 @@ def forecast_tables(found: Forecast) -> list[Part]:
 
 def trade_off_document(answers: Mapping[str, float]) -> Document:
     """Return the drops that might be tolerated, each with the chance of a pass."""
-    rows = (
-        {"tolerate": drop, "an equal model passes": in_percent(min(chance, 0.999))}
-        for drop, chance in answers.items()
-    )
-    return Document(QUESTION, [TRADE_OFF, table_of(rows)])
+    passes = "an equal model passes"
+    rows = ({"tolerate": drop, passes: _as_bar(chance)} for drop, chance in answers.items())
+    return Document(QUESTION, [TRADE_OFF, table_of(rows, [passes])])
+
+
+def _as_bar(chance: float, width: int = 20) -> str:
+    """Return a bar and a percentage, which is never 100."""
+    bar = "━" * round(chance * width)
+    return f"{bar:·<{width}} {in_percent(min(chance, 0.999)):>4}"
 
 
 class OutlookJson(Struct, rename={"needed": "items_needed"}):

@@ -263,7 +263,7 @@ def _gaps(found: Monitoring) -> Iterator[str]:
     for axis, count in found.live.unplaced.items():
         yield f"{text.counted(count, 'request')} had no value for {axis}."
     if strangers := sentences.in_slices(found.live.strangers):
-        yield f"Never qualified, so counted in the whole set only: {strangers}."
+        yield f"Never qualified, so with no level of their own: {strangers}."
     _, *rows = sentences.worst_first(found.judgement.comparison.rows)
     # A stage has no items in the held slices.
     if silent := text.listed(row.slice.name for row in rows if row.incumbent and not row.candidate):

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 
 import polars as pl
 
+from requal_tui.agents.messages import CALL_MARKUP
 from requal_tui.doubts import blocks
 from requal_tui.errors import BadInputError
 from requal_tui.requirements.failure import Failure, describe_difference, shown
@@ -75,6 +76,15 @@ class Calls(OnCalls):
     def fault(self, calls: list[Call]) -> Failure | None:
         called = {call.name for call in calls}
         return next((_never(name) for name in self.names if name not in called), None)
+
+    def failures(self, outputs: Outputs) -> Iterator[Failure | None]:
+        """A call to one of its tools that is written out among words cannot be read."""
+        has = outputs.texts.str.contains
+        named = "|".join(map(pl.escape_regex, self.names))
+        suspects = outputs.texts.set(~(has(CALL_MARKUP) & has(rf"\b({named})\b")), None)
+        for calls, said in zip(outputs.calls, suspects, strict=True):
+            is_written = said and read_calls(parse_composed(said)) is None
+            yield self.fault([*calls, UNREADABLE] if is_written else calls)
 
     def holds(self, outputs: Outputs) -> pl.Series:
         if self.optional:  # a misspelt name then passes every row

@@ -55,6 +55,8 @@ CONSTRAINTS = {
     *(*REFERENCES, *_SAME_VALUE, *_INNER_VALUE, *_TYPE_OF),
     *("type", "enum", "const", "dependentRequired", "format", "minContains", "maxContains"),
 }
+_INSTANCES = ("default", "example", "examples")
+"""The annotations that hold a value, which may be anything."""
 _EXTENSIONS = r"x-.*|format(?:Exclusive)?M(?:in|ax)imum|.*(?:Order|Ordering|Names)"
 
 _DRAFTS = ("draft-04", "draft-06", "draft-07", "draft/2019-09", "draft/2020-12")
@@ -230,7 +232,8 @@ def _ignored_keywords(schema: dict[str, Any], draft: str) -> Iterator[tuple[str,
 def _is_property(key: str, value: Any) -> bool:
     """Whether a key that is no keyword holds what looks like a property's schema."""
     is_typed = isinstance(value, dict) and _types(value) in (*_ONLY_FOR, "boolean")
-    return is_typed and key not in CONSTRAINTS and not re.fullmatch(_EXTENSIONS, key)
+    is_known = key in CONSTRAINTS or key in _INSTANCES or re.fullmatch(_EXTENSIONS, key)
+    return is_typed and not is_known
 
 
 @cache

@@ -27,21 +27,10 @@ from requal_tui.triage.requests import TEXTS, one_each, with_texts
 SUFFIXES = (".jsonl", ".csv")
 
 
-class AlreadyThereError(BadInputError):
-    """The file exists, and may be replaced if the user says so."""
-
-
-def export(
-    listing: ItemList,
-    notebook: Notebook,
-    path: Path,
-    *,
-    overwrite: bool = False,
-    progress: Progress = silent,
-) -> None:
+def export(listing: ItemList, notebook: Notebook, path: Path, progress: Progress = silent) -> None:
     """Write a row per item, in the list's order, with the repeat that scored lowest.
 
-    Raises BadInputError for the path of an input, and AlreadyThereError for any other file's.
+    Raises BadInputError for the path of an input.
     """
     baseline = listing.sheet.comparison.baseline
     settings = baseline.settings
@@ -50,8 +39,6 @@ def export(
         raise BadInputError(f"{path}: end the name in {' or '.join(SUFFIXES)}")
     with os_errors(path):
         guard_runs(path, settings.runs.values(), inputs, folder=settings.folder)
-        if path.exists() and not overwrite:
-            raise AlreadyThereError(f"{path} is already there")
     rows = _rows(listing, notebook, progress)
     progress("Writing")
     with replacing(path) as file:

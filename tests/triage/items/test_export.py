@@ -8,7 +8,7 @@ from requal_tui.errors import BadInputError
 from requal_tui.frozen import replace
 from requal_tui.runs.load import read_items
 from requal_tui.study.comparing import compare_runs
-from requal_tui.triage.items.export import AlreadyThereError, export
+from requal_tui.triage.items.export import export
 from requal_tui.triage.items.sheet import SheetCell, listing_of, sheet_of
 from requal_tui.triage.notes import Notebook, OnItem
 from tests.triage.runs import written
@@ -88,7 +88,7 @@ def test_an_export_has_both_outputs_the_reason_and_the_note(tmp_path):
     }
 
 
-def test_a_file_is_replaced_only_on_request_and_a_run_never(settings, tmp_path):
+def test_a_run_is_never_replaced(settings, tmp_path):
     later = {"retuned": "later.jsonl", "candidate-2": "shards/*.jsonl"}
     comparison = compare_runs(settings).comparison
     awaited = replace(settings, runs={**settings.runs, **later})
@@ -98,11 +98,8 @@ def test_a_file_is_replaced_only_on_request_and_a_run_never(settings, tmp_path):
     (tmp_path / "link.jsonl").symlink_to("old.jsonl")
     for name in ("new.jsonl", "link.jsonl", "later.jsonl", "shards/a.jsonl"):
         with pytest.raises(BadInputError, match=r"one of the inputs|read it as a run"):
-            export(listing, Notebook(), tmp_path / name, overwrite=True)
+            export(listing, Notebook(), tmp_path / name)
     mine = tmp_path / "mine.csv"
     mine.write_text("precious")
-    with pytest.raises(AlreadyThereError):
-        export(listing, Notebook(), mine)
-    assert mine.read_text() == "precious"
-    export(listing, Notebook(), mine, overwrite=True)
+    export(listing, Notebook(), mine)
     assert "triage.format" in mine.read_text(encoding="utf-8")
