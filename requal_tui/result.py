@@ -261,11 +261,11 @@ class Result:
             return None
         if self.on_labels:
             return "on people's labels"
-        rubric, by_model = self.rubric, any(run.model_graded for run in self.runs)
-        recorded = rubric.recorded_overall or rubric.checks
-        if not recorded and all(requirement.only_form for requirement in rubric.declared):
+        if self.rubric.only_form:
             return "on form, not correctness"
-        return "on the judge's grades, unchecked" if by_model and recorded else None
+        recorded = self.rubric.recorded_overall or self.rubric.checks
+        by_model = recorded and any(run.model_graded for run in self.runs)
+        return "on the judge's grades, unchecked" if by_model else None
 
     @property
     def original_verdict(self) -> Verdict | None:

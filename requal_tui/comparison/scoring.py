@@ -48,6 +48,12 @@ class Rubric(Frozen):
         return bool(self.parts or self.recorded_overall)
 
     @property
+    def only_form(self) -> bool:
+        """Whether every score is a rule on form, so that nothing judges what an answer says."""
+        is_graded = self.recorded_overall or self.checks
+        return not is_graded and all(each.only_form for each in self.declared)
+
+    @property
     def names(self) -> tuple[str, ...]:
         return (OVERALL, *self.parts) if self.scores else ()
 

@@ -7,6 +7,7 @@ from requal_tui.comparison import (
     COST,
     MEDIAN,
     OVERALL,
+    REFUSALS,
     UNANSWERED,
     WHOLE,
     Comparison,
@@ -31,6 +32,8 @@ from requal_tui.grouping import grouped
 from requal_tui.review.labels import Labels
 
 _DOUBLED = {COST: ("cost", "the mean cost"), MEDIAN: ("latency", "the median latency")}
+FEW_REFUSALS = 0.01
+"""A rise in their rate that must be shown, before it counts as a harm."""
 
 
 def best_rows(rows: Iterable[Row], labels: Sequence[Labels]) -> list[Row]:
@@ -60,6 +63,7 @@ class Harms:
         self, comparison: Comparison, labels: Sequence[Labels], criteria: Sequence[Criterion]
     ) -> None:
         self._parts, self._doubled = _parts(comparison, labels), doubled(comparison)
+        self._refusals = [*_unjudged_refusals(comparison, labels)]
         self._wholes = {(row.slice, row.requirement) for row in comparison.rows if row.share == 1}
         deciding = (row for each in labels if each.decides for row in each.rows())
         rows = (*best_rows(comparison.like_rows, labels), *deciding)
@@ -78,7 +82,8 @@ class Harms:
         """Return whether the very thing that the criterion limits has got worse."""
         if _on_a_score(criterion):
             return self._score(criterion.slice, criterion.metric) in self._fallen
-        return criterion.slice is WHOLE and criterion.metric in self._doubled
+        is_refused = criterion.metric == REFUSALS and bool(self._refusals)
+        return criterion.slice is WHOLE and (criterion.metric in self._doubled or is_refused)
 
     def _is_allowed(self, piece: Slice, requirement: str, row: Row) -> bool:
         """Whether a limit answers for it. A requirement within a slice may borrow those of the
@@ -95,7 +100,7 @@ class Harms:
         return row.words if has_limit else row.requirement
 
     def rulings(self, limit: str) -> Iterator[Ruling]:
-        """Yield the ruling on `uncovered`, and one more for each doubling that has no limit."""
+        """Yield the ruling on `uncovered`, and one more for each other harm that has no limit."""
         fallen = [row for key, row in self._fallen.items() if not self._is_allowed(*key, row)]
         names = list(dict.fromkeys(map(self._name, fallen)))
         lack = f"{text.listed(names)} fell and {'have' if names[1:] else 'has'} no {limit}"
@@ -103,6 +108,7 @@ class Harms:
             UNCOVERED, lack if names else None, f"a drop in {text.listed(names)}", *fallen
         )
         yield from _doublings(self._doubled, self._limited)
+        yield from () if REFUSALS in self._limited else self._refusals
 
 
 def _on_a_score(criterion: Criterion) -> bool:
@@ -120,6 +126,18 @@ def _doublings(found: Mapping[str, bool], limited: Collection[str] = ()) -> Iter
         (name, words), how = _DOUBLED[metric], " when weighted" * found[metric]
         objection = f"{words.capitalize()} has more than doubled{how}, and has no limit"
         yield built_in(f"{UNCOVERED}.{name}", objection, f"a doubling of {words}")
+
+
+def _unjudged_refusals(comparison: Comparison, labels: Sequence[Labels]) -> Iterator[Ruling]:
+    """Yield a ruling if refusals rose and only rules on form, which a refusal may meet, judge."""
+    is_judged = any(each.decides for each in labels) or not comparison.baseline.rubric.only_form
+    if is_judged or not all(side.records(REFUSALS) for side in comparison.sides):
+        return
+    for row in comparison.operational:
+        rise = row.slice is WHOLE and row.metric == REFUSALS and row.delta and row.delta.low
+        if rise and rise > FEW_REFUSALS:
+            objection = "Refusals have risen, and have no limit; rules on form do not judge them"
+            yield built_in(f"{UNCOVERED}.{REFUSALS}", objection, "a rise in refusals")
 
 
 def still_harmed(
@@ -173,6 +191,7 @@ def search(comparison: Comparison, labels: Sequence[Labels]) -> Iterator[Ruling]
         COMPLETENESS, f"a regression could hide in {gap_words(comparison)}" if hidden else None
     )
     yield from _doublings(doublings)
+    yield from _unjudged_refusals(comparison, labels)
     for each in (each for each in labels if not each.are_grades):
         yield from objections(each, (), {}, comparison.weights, comparison.alpha)
 

@@ -61,8 +61,7 @@ def format_rules(baseline: Baseline) -> set[str]:
     """
     rubric = baseline.rubric
     names = {r.name for r in rubric.declared if r.only_form}
-    only_format = rubric.parts and not rubric.recorded_overall and names.issuperset(rubric.parts)
-    return names | {OVERALL} if only_format else names
+    return names | {OVERALL} if names and rubric.only_form else names
 
 
 def topic_of(criterion: Criterion, baseline: Baseline) -> Topic:

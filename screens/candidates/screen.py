@@ -1,5 +1,8 @@
 """The Candidates screen: every candidate beside the others, and the one to take."""
 
+import re
+from os.path import commonprefix
+
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Horizontal
@@ -19,7 +22,7 @@ from ..slices.words import answer
 from ..theme import NARROW, flat, stacked
 from ..view import ListScreen, keys
 from ..widgets.frame import NextSteps, Words
-from ..widgets.lists import GRID_TITLE, Cells, grid
+from ..widgets.lists import GRID_TITLE, ROOMY_NAME, Cells, grid
 
 WIDE = 110
 
@@ -88,7 +91,8 @@ Of those not shown worse than another, it is the cheapest; at about the same cos
 
     def describe(self, row: Candidate) -> Text:
         self.call_after_refresh(self._draw_pictures)  # they take the room that is left
-        steps = {"enter": f"open {text.one_line(row.name, 20)}", "r": "write the report on all"}
+        name = self._names[row].partition(" ")[2]
+        steps = {"enter": f"open {text.one_line(name, 20)}", "r": "write the report on all"}
         self._steps.steps = steps if self.session.study else steps | {"ctrl+s": "set limits"}
         its = self._outline.candidates[row.name]
         told = [f"{row.name}:"]
@@ -134,10 +138,16 @@ Of those not shown worse than another, it is the cheapest; at about the same cos
 
 
 def _lettered(lineup: Lineup) -> dict[Candidate, str]:
-    """Return each one's letter and name, less any provider's prefix that tells no two apart."""
+    """Return each one's letter and name, less what tells no two apart: a provider's prefix and,
+    where names are long, the words that all begin with."""
     short = {c: c.name.rpartition("/")[2] for c in lineup.ranked}
-    clash = len(set(short.values())) < len(short)
-    return {c: f"{letter} {c.name if clash else short[c]}" for c, letter in marks(lineup).items()}
+    if len(set(short.values())) < len(short):
+        short = {c: c.name for c in lineup.ranked}
+    start = commonprefix([name[:-1] for name in short.values()])  # noqa: RUF071 - no paths
+    shared = re.match(r".*[-_.]", start)
+    if shared and max(map(len, short.values())) > ROOMY_NAME:
+        short = {c: "…" + name[shared.end() :] for c, name in short.items()}
+    return {c: f"{letter} {short[c]}" for c, letter in marks(lineup).items()}
 
 
 def _toned(said: str, row: Row | None) -> Text:

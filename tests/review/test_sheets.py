@@ -73,7 +73,9 @@ def test_preferences_are_never_a_pass_rate(desk):
         row["better"] = "B " if "bad" in row["a"] else "a" if "bad" in row["b"] else "Same"
     reviewed = desk.take(rows).json["reviewed"]
     assert (reviewed["delta"]["value"], reviewed["candidate"]) == (approx(-0.2), None)
-    assert "People prefer the incumbent on a net 20.0% of items" in desk.review().out
+    said = " ".join(desk.review().out.split())
+    assert "People prefer the incumbent on a net 20.0% of items" in said
+    assert "for the candidate)" in said
 
 
 def test_text_stays_text_and_survives_the_round_trip(tmp_path):

@@ -62,3 +62,11 @@ async def test_the_grid_is_headed_by_letters_where_a_name_would_be_cut(tmp_path)
     async with opened(Settings({"incumbent": old, **named(new)})) as user:
         assert user.line("slice ‹1/3›").split("›")[1].split() == ["A", "B", "C"]
         assert user.line("▌A model-of-2027")
+
+
+async def test_long_names_that_begin_alike_show_what_sets_them_apart(tmp_path):
+    runs = usual()
+    runs = {"old": runs.pop("old")} | {f"support-tuned-on-tickets-{n}": runs[n] for n in runs}
+    old, *new = map(str, saved(tmp_path, runs))
+    async with opened(Settings({"incumbent": old, **named(new)})) as user:
+        assert "de ▼−30.0" in user.line("C …broken")

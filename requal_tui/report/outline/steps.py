@@ -25,6 +25,7 @@ _LIMITS = {
     UNCOVERED: "max_regression under [per_slice.NAME] or [requirements.NAME]",
     f"{UNCOVERED}.cost": "max_increase_per_request under [cost]",
     f"{UNCOVERED}.latency": "p50_ms_max under [latency]",
+    f"{UNCOVERED}.refusals": "max_rate_increase under [refusals]",
 }
 
 

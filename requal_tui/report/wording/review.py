@@ -61,6 +61,7 @@ def finding(row: ReviewedRow, mode: Mode) -> str:
         if not delta.value or size == "0.0":
             return f"People prefer neither model so far {span}."
         model = "candidate" if delta.value > 0 else "incumbent"
+        span = f"({text.level(1 - row.alpha)} CI {low} to {high} for the candidate)"
         return f"People prefer the {model} on a net {size}% of items {span}."
     if delta.value is None:
         return f"By people's labels the change has only bounds so far {span}."
