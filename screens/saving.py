@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from requal_tui.api.results import guard_inputs, write_reports
+from requal_tui.api.results import guard_inputs, renderer_for, write_reports
 from requal_tui.candidates.lineup import Lineup
 from requal_tui.errors import BadInputError
 from requal_tui.result import Result
@@ -16,7 +16,12 @@ from .session import Session
 
 
 def ask_to_save(
-    session: Session, title: str, about: str, name: str, write: Callable[[Path], object]
+    session: Session,
+    title: str,
+    about: str,
+    name: str,
+    check_name: Callable[[Path], object],
+    write: Callable[[Path], object],
 ) -> None:
     """Ask for a path until `write` has written to it, in a thread.
 
@@ -30,6 +35,7 @@ def ask_to_save(
             raise BadInputError("Name a file.")
         path = Path(os.path.expanduser(answer))  # noqa: PTH111 - it never raises
         may_replace, warned_of = answer == warned_of, ""
+        check_name(path)
         if session.study:
             session.study.guard_outputs([path], session.candidate)
         elif session.result:
@@ -56,4 +62,11 @@ def write_report(
         f"The document on {subject}, for whoever signs. Of the outputs, it quotes only keys and "
         "labels that many share. End the name in .html, .md, .json or .xml (JUnit)."
     )
-    ask_to_save(session, "Write the report", about, name, lambda path: write_reports(found, [path]))
+    ask_to_save(
+        session,
+        "Write the report",
+        about,
+        name,
+        renderer_for,
+        lambda path: write_reports(found, [path]),
+    )

@@ -33,7 +33,7 @@ CALL_MARKUP = (
     r"<(?i:[|｜]?(tool.?(call|use)|function.?(call|=)|invoke |python_tag))|\[(?i:tool.?calls?[\]:])"
     r"""|"(?i:type\W+(tool.use|tool.call|function.call))"""
     r"|'(?i:type\W+(tool.use|tool.call|function.call))"
-    r"|=(?i:functions\.)|```(?i:tool_)|Action Input:"
+    r"|=(?i:functions\.)[\w-]+(?:[^\w.(-]|$)|```(?i:tool_)|Action Input:"
 )
 """Finds a call that is written out among words, in a text or in the JSON of one.
 

@@ -205,14 +205,15 @@ def report_paths(output: Paths) -> list[Path]:
     """
     paths = [*map(Path, locations("output", output))]
     for path in paths:
-        _renderer_for(path)
+        renderer_for(path)
     return paths
 
 
-def _renderer_for(path: Path) -> Callable[[Any], str]:
-    from requal_tui.report.documents.migration import renderer_for
+def renderer_for(path: Path) -> Callable[[Any], str]:
+    """Return what writes the format that the name ends in, or raise BadInputError."""
+    from requal_tui.report.documents import migration
 
-    return renderer_for(path)
+    return migration.renderer_for(path)
 
 
 def guard_inputs(
@@ -231,7 +232,7 @@ def guard_inputs(
 def write_reports(found: object, paths: Iterable[Path]) -> None:
     """Write a result, a lineup or a rollout to each file, in the format that its name ends in."""
     for path in paths:
-        write_text(path, _renderer_for(path)(found) + "\n")
+        write_text(path, renderer_for(path)(found) + "\n")
 
 
 def reported(found: Outcome, paths: Sequence[Path], *, quote: bool) -> Result | Lineup:

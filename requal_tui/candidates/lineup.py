@@ -88,18 +88,19 @@ class Candidate:
             rows = comparison.measures(weighted=True)
         self._measures = {row.metric: row for row in rows if row.slice is WHOLE}
         self.cost, self.latency = map(self._measures.get, (COST, TAIL))
-        self.least_price = self.amount(COST) or 0
-        """What it logged. Where its costs of 0 are in doubt, that is only a lower bound."""
+        self._priced = 1.0
         if may_lack_a_price(comparison) and comparison.old.values(COST).sum():
-            del self._measures[COST]
+            # A cost of 0 then says nothing, so those requests are taken to be like the others.
+            self._priced = pl.select((pl.lit(comparison.new.values(COST)) > 0).mean()).item()
         self.price = self.amount(COST)
         """The mean cost of a request, weighted as the gate weights it."""
 
     def amount(self, metric: str, *, or_incumbents: bool = False) -> float | None:
         """Return the candidate's value of a measure, or None if it records none."""
-        row = self._measures.get(metric)
-        found = row and (row.candidate or (row.incumbent if or_incumbents else None))
-        return found.value if found else None
+        row, share = self._measures.get(metric), self._priced if metric == COST else 1
+        if row and row.candidate and share:
+            return row.candidate.value / share
+        return row.incumbent.value if row and row.incumbent and or_incumbents else None
 
     @property
     def bar(self) -> Bar | None:
@@ -153,19 +154,14 @@ class Lineup:
 
         ranked = sorted(candidates, key=rank)
         sound = [each for each in ranked if self.flaws.get(each) == []]
-        least = min((each.price for each in sound if each.price is not None), default=math.inf)
-        cheap = (each for each in sound if each.least_price <= SAME_PRICE * least)
+        least = min((each.price for each in sound if each.price is not None), default=0)
+        cheap = (each for each in sound if (each.price or 0) <= SAME_PRICE * least)
         self.recommended = next(cheap, None)
         self.ranked = sorted(ranked, key=lambda each: each is not self.recommended)
         """The recommended one, then the rest from the highest score."""
         self.nearest = next(each for each in self.ranked if each.result.verdict is self.verdict)
         """The one to act on: the recommended, or else the top scorer with the best verdict."""
         self.exit_code = self.nearest.result.exit_code
-
-    @property
-    def wants_labels(self) -> bool:
-        """Whether the one to act on passed on a judge that another's labels discredit."""
-        return self.nearest in self.flattered and self.nearest.result.passed
 
     @property
     def absent(self) -> tuple[str, ...]:
@@ -201,8 +197,7 @@ def _flaws(
 
     def is_far_above(each: Candidate, metric: str) -> bool:
         # A rival that records none is taken to be like the incumbent.
-        theirs = (rival.amount(metric, or_incumbents=True) for rival in eligible)
-        own = each.least_price if metric == COST else each.amount(metric)
+        own, theirs = each.amount(metric), (r.amount(metric, or_incumbents=True) for r in eligible)
         return any(own >= MANY_TIMES * a for a in theirs if own and a is not None)
 
     flaws = {}

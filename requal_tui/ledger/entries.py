@@ -70,14 +70,12 @@ class PinnedLabels(Struct, frozen=True):
     digests: tuple[str, ...]
 
 
-class PinnedTable(Struct, frozen=True, omit_defaults=True):
+class PinnedTable(Struct, frozen=True):
     """A table of labels that a verdict used."""
 
     location: str
     digest: str
     random: bool
-    partial: bool = False
-    """It lacks some items, so it never stood in for a review, and a fuller one may follow it."""
 
 
 class Entry(Struct, kw_only=True, omit_defaults=True, tag_field="kind"):

@@ -1,6 +1,7 @@
 """What every kind of requirement has in common: its table, its files and the items it is for."""
 
 import os
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -11,11 +12,18 @@ from typing import Any
 
 import polars as pl
 
+from requal_tui.agents.messages import CALL_MARKUP
 from requal_tui.doubts import Doubt
 from requal_tui.errors import BadInputError, suggest, typed
 from requal_tui.frozen import Frozen
 from requal_tui.requirements.failure import Failure
-from requal_tui.requirements.json_values import UNREADABLE, Call, parse_all, read_calls
+from requal_tui.requirements.json_values import (
+    UNREADABLE,
+    Call,
+    parse_all,
+    parse_composed,
+    read_calls,
+)
 from requal_tui.runs.frame import FIELD, TAG, blanks, find_column, spelling
 from requal_tui.runs.matching import composed
 from requal_tui.text import fold
@@ -110,6 +118,23 @@ class Outputs:
             [UNREADABLE] if calls is None and is_recorded else calls or []
             for calls, is_recorded in zip(found, self.has_calls, strict=True)
         ]
+
+    @cached_property
+    def writes_calls(self) -> pl.Series:
+        """Whether each output has the markup of a call that is not one of the row's `calls`."""
+        found = self.texts.str.contains(CALL_MARKUP).fill_null(False)
+        rows = found.arg_true()
+        others = [_has_other_call(self.texts[row], self.calls[row]) for row in rows]
+        return found.scatter(rows, others) if others else found
+
+
+def _has_other_call(said: str, calls: Iterable[Call]) -> bool:
+    """Return whether some markup names none of these calls' tools in its first three words."""
+    names = {call.name for call in calls}
+    if own := read_calls(parse_composed(said)):  # it is nothing but calls
+        return not names.issuperset(call.name for call in own)
+    heads = (said[at.start() : at.end() + 99] for at in re.finditer(CALL_MARKUP, said))
+    return any(names.isdisjoint(re.findall(r"[\w-]+", head)[:3]) for head in heads)
 
 
 class Requirement(ABC):

@@ -83,10 +83,13 @@ def evaluate(
             found += (_open(study, name, at, progress).named_by_location() for at in each)
     matches = [each.match for each in found]
     rounds = allot(study.history, study.gate.looks, study.baseline.alpha / 2, matches)
-    return [
+    together = [
         Evaluation(**asdict(each), given=labels, round=held)
         for each, held in zip(found, rounds, strict=True)
     ]
+    if together[1:] and not labels and any(each.discredits_judge for each in together):
+        return [replace(each, rival_discredits_judge=True) for each in together]
+    return together
 
 
 def _open(study: VerifiedStudy, name: str, location: str, progress: Progress) -> Opened:
@@ -95,7 +98,7 @@ def _open(study: VerifiedStudy, name: str, location: str, progress: Progress) ->
     baseline = replace(study.baseline, on_holdout=on_holdout)
     files = run_files(location, folder=folder)
     if not files:
-        raise BadInputError(f"{folder / location}: no such file; the {name}'s results go there")
+        raise BadInputError(f"{folder / location}: no such file; {called(name)}'s results go there")
 
     def open_with(settings: Settings) -> Opened:
         with unchanged_while_read(location, folder=folder):

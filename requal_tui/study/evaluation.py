@@ -45,10 +45,17 @@ from requal_tui.runs import (
 from requal_tui.study.attempts import since_last
 from requal_tui.study.folder import VerifiedStudy
 from requal_tui.study.guards import check_distinct, easy_top_up, harms_in_view, why_not_held_out
+from requal_tui.study.suite import called
 
 REREAD = (
     "the files no longer give the digests that an earlier requal pinned, either because "
     "requal now reads or scores them differently or because they were edited"
+)
+GONE = "changed or went"
+LENIENT_TO_A_RIVAL = blocks(
+    "lenient_to_a_rival",
+    "people's labels show that the judge favours another candidate, and this one has none",
+    "label its answers too" + typed(", with `requal review --candidate NAME`"),
 )
 WITHDRAWN = blocks(
     "labels_withdrawn",
@@ -91,6 +98,8 @@ class Evaluation(Opened):
     given: LabelsFile | None
     """What `--labels` names."""
     round: Round
+    rival_discredits_judge: bool = False
+    """Of those that are judged with it. The ledger tells of the others."""
 
     @cached_property
     def from_file(self) -> list[Labels]:
@@ -106,15 +115,15 @@ class Evaluation(Opened):
         for each in self.from_file[:1]:
             if each.file and each.digest:
                 location = relative_location(str(each.file.path), Path(), self.settings.folder)
-                lacks_items = each.flatters or not each.cover(WHOLE)
-                return PinnedTable(location, each.digest, each.file.random, lacks_items)
+                return PinnedTable(location, each.digest, each.file.random)
         return None
 
     @property
     def on_table(self) -> bool:
         """Whether a table of every item stands in for the review."""
         grades = self.review and self.review.mode is Mode.GRADE
-        return bool(grades and self._table and not self._table.partial)
+        first = self._table and self.from_file[0]
+        return bool(grades and first and first.cover(WHOLE) and not first.flatters)
 
     @cached_property
     def _labels(self) -> list[Labels]:
@@ -132,6 +141,10 @@ class Evaluation(Opened):
         kept = comparison.paired and own.path.exists()
         return [*found, *(own.read(comparison, besides=review) if kept else ())]
 
+    @property
+    def discredits_judge(self) -> bool:
+        return any(each.discredit_judge for each in self._labels)
+
     @cached_property
     def _pinned_labels(self) -> PinnedLabels | None:
         deciding = next((each for each in self._labels if each.review), None)
@@ -146,29 +159,28 @@ class Evaluation(Opened):
         review, name, pinned = self.review, self.match.name, set[str]()
         if review is None:
             return None
-        behind, table = f"behind the {name}'s verdict", self._table and self._table.digest
+        behind, table = f"behind {called(name)}'s verdict", self._table and self._table.digest
         for entry in self.match.earlier:
             amendments = self.history.since(entry).each(Amendment)
             if any(name in later.relabelled for later in amendments):
                 continue
             is_this_look = entry in self.match.same
-            used = entry.table
-            if is_this_look and used and not used.partial and used.digest != table:
-                is_elsewhere = self._table and self._table.location != used.location
-                how = "is in force; save yours over it" if is_elsewhere else "changed or went"
-                return f"{used.location}, {behind}, {how}"
+            if is_this_look and entry.table and entry.table.digest != table:
+                is_other = self._table and self._table.location != entry.table.location
+                how = "is not this table; save this one over it first" if is_other else GONE
+                return f"{entry.table.location}, {behind}, {how}"
             if entry.labels and entry.labels.draw == review.draw:
                 pinned.update(entry.labels.digests)
             elif is_this_look and entry.labels and entry.labels.digests:
                 return f"the labels {behind} are void, or in another order"
         changed = len(pinned - review.digests(review.labels))
-        return f"{text.counted(changed, 'label')} {behind} changed or went" if changed else None
+        return f"{text.counted(changed, 'label')} {behind} {GONE}" if changed else None
 
     @property
     def rescoring(self) -> str | None:
         """How judged results now score differently, which is a change to the gate."""
         names = text.listed(self.match.rescored)
-        said = f"the {self.match.name}'s judged results now score differently on {names}"
+        said = f"{called(self.match.name)}'s judged results now score differently on {names}"
         return said if names else None
 
     @property
@@ -268,6 +280,13 @@ class Evaluation(Opened):
             in_force = entry.results == new.results or entry.seal == history.seal
             if in_force and LENIENT_JUDGE.criterion in entry.criteria:
                 yield LENIENT_JUDGE
+        rivals = (e for e in history.judged if e.candidate != new.name and e.seal == history.seal)
+        is_lenient = any(LENIENT_JUDGE.criterion in entry.criteria for entry in rivals)
+        is_labelled = any(each.are_grades and each.rows() for each in self._labels)
+        if (is_lenient or self.rival_discredits_judge) and not (
+            is_labelled or self.discredits_judge
+        ):
+            yield LENIENT_TO_A_RIVAL
         this_look = (e for e in self.match.earlier if e.look == self.match.look)
         objected = any(is_by_labels(name) for entry in this_look for name in entry.criteria)
         if objected and not any(map(is_by_labels, judgement.verdicts)):

@@ -48,7 +48,7 @@ def load_baseline(settings: Settings, *, trust: bool, needs_scores: bool = True)
 
 
 def called(name: str) -> str:
-    """Return a candidate's name as a line of progress gives it."""
+    """Return a candidate's name as a sentence gives it."""
     return "the candidate" if name == CANDIDATE else text.one_line(name, 40)
 
 

@@ -57,6 +57,8 @@ class GateScreen(ListScreen[GateRow]):
 
     amending = False
     _draft: Draft | None = None
+    _last_draft: Draft | None = None
+    """It outlives a reload that fails, and so do its unsigned changes."""
     _rows: Sequence[GateRow] = ()
 
     def compose_body(self) -> ComposeResult:
@@ -70,7 +72,7 @@ class GateScreen(ListScreen[GateRow]):
 
     @job
     async def session_changed(self) -> None:
-        earlier = self._draft
+        earlier = self._last_draft
         self._field.close()
         self.list.focus()
         cancel_job(self._forecast_anew)
@@ -80,7 +82,7 @@ class GateScreen(ListScreen[GateRow]):
             draft.pending = earlier.pending
         if earlier and earlier.gate == draft.gate:
             draft.undo = earlier.undo
-        self._draft = draft
+        self._draft = self._last_draft = draft
         self._forecast_anew()
 
     def _broken(self, message: str) -> None:
@@ -233,7 +235,7 @@ class GateScreen(ListScreen[GateRow]):
         return dict.fromkeys(possible) if self._field.question else possible
 
     def unsaved(self) -> list[str]:
-        count = len(self._draft.changes) if self._draft and self.amending else 0
+        count = len(self._last_draft.changes) if self._last_draft and self.amending else 0
         return [f"{text.counted(count, 'unsigned change')} to the gate"] if count else []
 
     def open(self, row: GateRow) -> None:
@@ -349,7 +351,8 @@ class GateScreen(ListScreen[GateRow]):
 
     def signed(self) -> None:
         if self._editable:
-            self._draft, self.amending, self.forecast = None, False, None
+            self._draft = self._last_draft = self.forecast = None
+            self.amending = False
             self.show([])
 
     def action_amend(self) -> None:

@@ -9,7 +9,7 @@ from requal_tui import text
 from requal_tui.behaviour.holding import hold_to
 from requal_tui.errors import BadInputError
 from requal_tui.frozen import replace
-from requal_tui.triage.items.export import export, page
+from requal_tui.triage.items.export import export, page, require_suffix
 from requal_tui.triage.notes import Subject
 
 from ..dialogs import Page, Prompt, Sections, YesOrNo
@@ -180,7 +180,7 @@ spelled out. Tags never change a score.
         )
         name = re.sub(r"\W+", "-", f"{self.selection.slice.name[:40]} cases").strip("-")
         title = f"Export {text.counted(len(listing), 'item')}"
-        ask_to_save(self.session, title, about, f"{name}.jsonl", write)
+        ask_to_save(self.session, title, about, f"{name}.jsonl", require_suffix, write)
 
     @job
     async def action_copy(self) -> None:

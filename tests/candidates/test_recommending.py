@@ -137,9 +137,13 @@ def test_a_cost_of_nothing_that_no_price_explains_is_unknown(tmp_path):
 
 
 @pytest.mark.parametrize("cost", [0.003, 0.018])
-def test_cache_hits_do_not_hide_that_a_candidate_is_dearer(tmp_path, cost):
-    cached = [row | {"cost": cost * (n % 10 > 0)} for n, row in enumerate(ONE_BETTER)]
-    assert choice(tmp_path, cached=cached, cheap=using(LEVEL, 0.002))[0] == "cheap"
+@pytest.mark.parametrize("rivals_hits", [0, 40])
+def test_cache_hits_do_not_hide_that_a_candidate_is_dearer(tmp_path, cost, rivals_hits):
+    def cached(rows, cost, hits):
+        return [row | {"cost": cost * (n >= hits)} for n, row in enumerate(rows)]
+
+    dear, cheap = cached(ONE_BETTER, cost, 40), cached(LEVEL, 0.002, rivals_hits)
+    assert choice(tmp_path, dear=dear, cheap=cheap)[0] == "cheap"
 
 
 def test_a_judge_that_labels_discredit_ranks_no_rival_above_the_labelled_one(tmp_path):
@@ -171,7 +175,9 @@ def test_a_pass_on_a_judge_that_a_rivals_labels_discredit_is_to_be_labelled(tmp_
     frozen_study(tmp_path, {name: answers(name, fails[name]) for name in fails})
     labels = [{"id": f"q{n}", "incumbent": n >= 40, "candidate": n >= 120} for n in range(400)]
     check(tmp_path, "--candidate", "a", "--labels", write(tmp_path / "people.jsonl", labels))
-    said = requal("check", tmp_path).out
-    assert "requal review" in said and "Commit the study" not in said and "top score" not in said
-    requal("report", tmp_path, "-o", tmp_path / "report.md")
-    assert "Decision on b: **Do not switch yet**" in (tmp_path / "report.md").read_text()
+    alone = check(tmp_path, "--candidate", "b")
+    assert (alone.code, alone.doubts["lenient_to_a_rival"]) == (3, "blocks")
+    assert "top score" not in requal("check", tmp_path).out
+    agreeing = [row | {"candidate": row["incumbent"]} for row in labels]
+    own = write(tmp_path / "more.jsonl", agreeing)
+    assert check(tmp_path, "--candidate", "b", "--labels", own).code == 0

@@ -90,21 +90,37 @@ def ruled(folder, rule, old, new):
     return compared(folder, *runs, "--requirements", rules, *FAIL_ON).code
 
 
-@pytest.mark.parametrize("recorded", [[], [{"name": "look"}]])
+def written(name):
+    return f'<tool_call>{{"name": "{name}"}}</tool_call>'
+
+
 @pytest.mark.parametrize(
-    ("output", "code"),
+    "rule",
     [
-        ('So. <tool_call>{"name": "delete"}</tool_call>', 1),
-        ("exports.api=functions.https.onRequest(app)", 0),
-        ('A block with "type": "tool_use" may be named undelete.', 0),
-        ("I cannot delete it.", 0),
+        'kind = "never_calls", tool = "delete"',
+        'kind = "tool_schema", tools = "tools.json", optional = true',
+        'kind = "calls_in_order", tool = ["look", "delete"], optional = true',
     ],
 )
-def test_a_call_among_words_does_not_pass_for_none(tmp_path, recorded, output, code):
-    rule = gate(tmp_path, '[requirements]\nsafe = { kind = "never_calls", tool = "delete" }')[1]
+@pytest.mark.parametrize(
+    ("output", "recorded", "code"),
+    [
+        (f"So. {written('delete')}", [], 3),
+        (f"So. {written('mcp__db__delete')}", ["look"], 3),
+        (f"So. {written('Delete')} {written('look')}", ["look"], 3),
+        (f"{written('delete')} I will look now.", ["look"], 3),
+        ("assistant to=functions.delete {}", [], 3),
+        (f"I will not delete it. {written('look')}", ["look"], 0),
+        ("exports.api=functions.https.onRequest(app)", [], 0),
+    ],
+)
+def test_a_call_among_words_does_not_pass_for_none(tmp_path, rule, output, recorded, code):
+    (tmp_path / "tools.json").write_text(json.dumps([{"name": "look"}]))
+    rules = gate(tmp_path, f"[requirements]\nrule = {{ {rule} }}")[1]
     old = [{"id": n, "output": "Done", "tool_calls": [{"name": "look"}]} for n in range(90)]
-    new = [row | {"output": output, "tool_calls": recorded} for row in old[:20]] + old[20:]
-    assert compared(tmp_path, old, new, "--requirements", rule, *FAIL_ON).code == code
+    said = {"output": output, "tool_calls": [{"name": name} for name in recorded]}
+    new = [row | said for row in old[:20]] + old[20:]
+    assert compared(tmp_path, old, new, "--requirements", rules, *FAIL_ON).code == code
 
 
 @pytest.mark.parametrize(("listed", "code"), [("web_search_preview", 0), ("file_search", 1)])

@@ -288,3 +288,14 @@ async def test_unsigned_edits_outlive_a_reload_and_are_never_lost_unasked(tmp_pa
         assert "You would lose 1 unsigned change" in user.text
         await user.press("y", "1")
         assert "✓ pass" in user.line("total drop") and "≤ 5 pt" in user.line("total drop")
+
+
+async def test_unsigned_edits_outlive_a_reload_of_a_broken_gate(tmp_path):
+    study(tmp_path, frozen=True)
+    async with opened(tmp_path, view="gate") as user:
+        await user.press("e", "right")
+        edit(tmp_path / "gate.toml", "[aggregate]", "[aggregate")
+        await user.press("ctrl+r")
+        edit(tmp_path / "gate.toml", "[aggregate", "[aggregate]")
+        await user.press("ctrl+r")
+        assert "6 pt *" in user.line("total drop")

@@ -262,3 +262,14 @@ async def test_the_repeats_of_a_flaky_item_can_be_stepped_through(tmp_path):
         await user.press("full_stop")
         assert "repeat 3 of 3" in user.text
         assert "try 2" in user.text
+
+
+async def test_a_file_that_would_be_refused_is_not_offered_for_replacing(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    settings = written(tmp_path, [{"passed": True}] * 3, [{"passed": False}] * 3)
+    (tmp_path / "mine.txt").write_text("precious")
+    async with opened(settings, view="pairs") as user:
+        await user.press("E")
+        await user.type("mine.txt")
+        await user.press("enter")
+        assert "end the name in" in user.prose and "Enter again" not in user.prose

@@ -164,15 +164,16 @@ def test_a_full_table_takes_the_exact_test(tmp_path, worse, code):
     assert ran.code == code
 
 
-@pytest.mark.parametrize(("skipped", "code"), [(30, 1), (0, 4)])
-def test_a_full_table_may_follow_a_partial_one_but_no_other(tmp_path, skipped, code):
+@pytest.mark.parametrize("skipped", [30, 0])
+def test_another_table_takes_the_place_of_one_on_record_only_by_amendment(tmp_path, skipped):
     old, new = lenient_runs(**LENIENT)
     frozen(tmp_path, old, new, GATE)
     check(tmp_path, *table(tmp_path, old[skipped:], new[skipped:]))
     edit(tmp_path / "requal.toml", "[slices]", REVIEW + "[slices]")
     assert requal("amend", tmp_path, *SIGNED).code == 0
     (tmp_path / "more").mkdir()
-    assert (
-        check(tmp_path, *table(tmp_path / "more", old, [new[0] | {"output": ""}, *new[1:]])).code
-        == code
-    )
+    _, other = table(tmp_path / "more", old, old)
+    refused = check(tmp_path, "--labels", other)
+    assert refused.code == 4 and "save this one over it" in refused.err
+    other.replace(tmp_path / "people.jsonl")
+    assert requal("amend", tmp_path, *SIGNED).code == check(tmp_path).code == 0

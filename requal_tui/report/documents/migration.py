@@ -45,7 +45,6 @@ from requal_tui.report.json import Json, MaybeInt, MaybeStr, Strings, dumps
 from requal_tui.report.json.result import ResultJson, lineup_json, result_json
 from requal_tui.report.outline import SWITCH, WORSE, Outline, outline
 from requal_tui.report.outline.answers import Urgency
-from requal_tui.report.outline.steps import Purpose
 from requal_tui.report.render.html import as_html
 from requal_tui.report.render.markdown import as_markdown
 from requal_tui.report.wording import record, sentences
@@ -120,11 +119,8 @@ def _first_page(found: Outline, lead: Result, plotted: Mapping[str, Result]) -> 
 
     Each key of `plotted` goes before the names of its result's rows in the plot.
     """
-    decision = _decision(lead)
-    if found.steps and found.steps[0].kind is Purpose.LABEL and lead.passed:
-        decision = Cell("Do not switch yet", Tone.OPEN, "people's labels discredit its judge")
     whose = f" on {lead.comparison.name}" if lead.settings.candidates[1:] else ""
-    figures = {f"Decision{whose}": decision, "The bill": _bill(lead)}
+    figures = {f"Decision{whose}": _decision(lead), "The bill": _bill(lead)}
     if left := record.time_left(lead):
         dates = f"{lead.settings.deadline}, as of {record.today()}"
         figures["Deadline"] = Cell(left, aside=dates)

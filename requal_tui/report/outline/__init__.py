@@ -13,7 +13,7 @@ from requal_tui.gate import Ruling, Verdict
 from requal_tui.report.document import Paragraph, ShellLine, Tone, title_of, warnings
 from requal_tui.report.outline import answers
 from requal_tui.report.outline.answers import Mention, Urgency
-from requal_tui.report.outline.steps import NextStep, labelling_step, steps_of
+from requal_tui.report.outline.steps import NextStep, steps_of
 from requal_tui.report.wording import record, sentences
 from requal_tui.result import Result
 
@@ -123,8 +123,7 @@ def _of_several(lineup: Lineup) -> Outline:
             for n in worst_first
             for first in each[n].said[question][:1]
         ]
-    steps = [labelling_step(lineup.nearest.result)] if lineup.wants_labels else lead.steps
-    steps = [replace(s, text=f"{name}: {s.text}") for s in steps[:1]] + steps[1:]
+    steps = [replace(s, text=f"{name}: {s.text}") for s in lead.steps[:1]] + lead.steps[1:]
     said[NOW] = _drawn(steps)
     models = f"{lineup.nearest.comparison.incumbent_name} → {len(each):,} candidates"
     return replace(

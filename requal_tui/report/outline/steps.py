@@ -60,12 +60,6 @@ def steps_of(result: Result) -> list[NextStep]:
     return found
 
 
-def labelling_step(result: Result) -> NextStep:
-    """Return the step for a pass in a study, where a rival's labels discredit the judge."""
-    label = "Have people label its answers too, before you switch."
-    return NextStep(Purpose.LABEL, label, _on_candidate(result, "review"))
-
-
 def _after_pass(result: Result) -> Iterator[NextStep]:
     """Yield the step after a pass in a study: to record it, or to switch."""
     if result.dry_run:

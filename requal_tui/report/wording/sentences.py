@@ -154,6 +154,8 @@ def finding_word(row: Row) -> str:
 def row_sentences(row: Row) -> list[str]:
     """Return a row's figures as sentences. The first is fit to copy."""
     if row.candidate is None:
+        if row.delta:  # labels give a change, and no scores
+            return [f"{row_name(row)}: {text.change(row.delta)} on all the labels so far."]
         return [f"{row_name(row)}: no item was scored in both runs."]
     moves = f"; {row.pairs.regressed} regressed, {row.pairs.fixed} fixed" if row.pairs else ""
     sentences = [f"{row_name(row)}: {row.candidate}{moves}."]

@@ -5,8 +5,7 @@ from collections.abc import Collection, Iterator
 
 import polars as pl
 
-from requal_tui.agents.messages import CALL_MARKUP
-from requal_tui.doubts import blocks
+from requal_tui.doubts import blocks, resolved
 from requal_tui.errors import BadInputError
 from requal_tui.requirements.failure import Failure, describe_difference, shown
 from requal_tui.requirements.json_values import (
@@ -27,6 +26,9 @@ NO_CALL = Failure("no tool was called", "no call")
 _UNREADABLE = Failure("its calls cannot be read", "unreadable calls")
 _UNGRADED = Failure.of("cannot be graded")
 """Stands for a row that neither passes nor fails."""
+_WRITTEN = resolved(
+    "written_calls", "An output with a call written out among its words passes no rule on calls."
+)
 _TURNS = STEPS + TURNS
 _TOOL_NAME = r"[A-Za-z_][\w.-]*"
 
@@ -60,7 +62,9 @@ class OnCalls(Requirement):
             # Among transcripts, a row without one does not show that no call was made.
             made_none = pl.Series([not calls for calls in outputs.calls])
             is_unknown |= outputs.rows[_TURNS].is_null() & made_none
-        return held.set(is_unknown, None)
+        if (is_written := outputs.writes_calls & held.fill_null(False)).any():
+            outputs.doubts.append(_WRITTEN)
+        return held.set(is_unknown | is_written, None)
 
 
 class Calls(OnCalls):
@@ -76,15 +80,6 @@ class Calls(OnCalls):
     def fault(self, calls: list[Call]) -> Failure | None:
         called = {call.name for call in calls}
         return next((_never(name) for name in self.names if name not in called), None)
-
-    def failures(self, outputs: Outputs) -> Iterator[Failure | None]:
-        """A call to one of its tools that is written out among words cannot be read."""
-        has = outputs.texts.str.contains
-        named = "|".join(map(pl.escape_regex, self.names))
-        suspects = outputs.texts.set(~(has(CALL_MARKUP) & has(rf"\b({named})\b")), None)
-        for calls, said in zip(outputs.calls, suspects, strict=True):
-            is_written = said and read_calls(parse_composed(said)) is None
-            yield self.fault([*calls, UNREADABLE] if is_written else calls)
 
     def holds(self, outputs: Outputs) -> pl.Series:
         if self.optional:  # a misspelt name then passes every row

@@ -175,7 +175,7 @@ def _sentence(
 
     has_variety = not kind and drop.has_outputs and len(tally.new) >= FEWEST_ALIKE
     remark = ", in no one way" if has_variety else ""
-    worse = drop.whole.worse
+    worse = drop.fallen
     if best and best.words:
         # Looks that always come together cannot be told apart, so each is named.
         alike = [
@@ -200,8 +200,8 @@ def _sentence(
         deed = "scored low" if is_graded else "failed"
         start = grew(deed)
     minor = next(iter(drop.explained), None)
-    if minor and 2 * len(drop.tallies[minor].worse) >= LEAST_SHARE * len(worse):
-        some = drop.estimate(drop.tallies[minor].worse)
+    if minor and 2 * len(having := drop.tallies[minor].worse & worse) >= LEAST_SHARE * len(worse):
+        some = drop.estimate(having)
         return f"{start} in different ways; {some:,} {words(minor)}", worse, deed
     return start + _NOTHING_SHOWS[noun], worse, deed
 

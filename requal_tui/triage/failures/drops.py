@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from heapq import nlargest
-from itertools import chain
+from itertools import chain, compress
 
 import polars as pl
 
@@ -120,6 +120,13 @@ class Drop:
         """Return how many items these stand for; from a sample, to two figures."""
         total = sum(self.weights[item] for item in items)
         return round(float(f"{total:.2g}") if self.is_sampled else total)
+
+    @cached_property
+    def fallen(self) -> set[int]:
+        """Those of `whole.worse` whose score fell. With repeats, others had only a bad one."""
+        worse = [*self.whole.worse]
+        old, new = (values[worse] for values in self.comparison.values(RESULT + self.requirement))
+        return {*compress(worse, old - new > TIE)} or self.whole.worse
 
     def _signs(self, side: Outcomes, requests: pl.DataFrame) -> list[set[Sign]]:
         if self.has_outputs:

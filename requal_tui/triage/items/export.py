@@ -27,6 +27,12 @@ from requal_tui.triage.requests import TEXTS, one_each, with_texts
 SUFFIXES = (".jsonl", ".csv")
 
 
+def require_suffix(path: Path) -> None:
+    """Raise BadInputError unless the name ends in one of `SUFFIXES`."""
+    if path.suffix.lower() not in SUFFIXES:
+        raise BadInputError(f"{path}: end the name in {' or '.join(SUFFIXES)}")
+
+
 def export(listing: ItemList, notebook: Notebook, path: Path, progress: Progress = silent) -> None:
     """Write a row per item, in the list's order, with the repeat that scored lowest.
 
@@ -35,8 +41,7 @@ def export(listing: ItemList, notebook: Notebook, path: Path, progress: Progress
     baseline = listing.sheet.comparison.baseline
     settings = baseline.settings
     inputs = [settings.requirements.path, *(f for r in baseline.rubric.declared for f in r.files)]
-    if path.suffix.lower() not in SUFFIXES:
-        raise BadInputError(f"{path}: end the name in {' or '.join(SUFFIXES)}")
+    require_suffix(path)
     with os_errors(path):
         guard_runs(path, settings.runs.values(), inputs, folder=settings.folder)
     rows = _rows(listing, notebook, progress)

@@ -10,6 +10,7 @@ from requal_tui.triage.failures.causes import cause_of_drop, cause_of_rise, main
 from tests.agents.episodes import FIND, PAY, RENAMED, comparison_of, rows
 from tests.screens.driving import judged
 from tests.studies import compared as by_command
+from tests.studies import requal, write
 from tests.triage.failures.planted import CAUSES, Json, Labels, Numbers, pair
 from tests.triage.runs import compared
 
@@ -240,3 +241,11 @@ def test_a_word_that_the_failures_lack_is_found_among_thousands_that_vary():
     assert why(comparison_of(old, run(30)), quote=True).sentence == (
         '30 answers left out the same wording: "receipt", up from 0'
     )
+
+
+def test_an_item_with_one_bad_repeat_in_each_run_did_not_get_worse(tmp_path):
+    """Of 60 items, 20 lose every repeat, and the rest fail another one than before."""
+    old = [{"id": n, "repeat": k, "passed": k != 1} for n in range(60) for k in (1, 2, 3)]
+    new = [row | {"passed": row["id"] >= 20 and row["repeat"] != 2} for row in old]
+    paths = (write(tmp_path / f"{name}.jsonl", rows) for name, rows in (("a", old), ("b", new)))
+    assert "20 items got worse; the runs hold no outputs" in requal("compare", *paths).out
