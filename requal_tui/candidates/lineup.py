@@ -29,6 +29,7 @@ from requal_tui.comparison import (
 )
 from requal_tui.frozen import replace
 from requal_tui.gate import Verdict
+from requal_tui.gate.regressions import refuses_more
 from requal_tui.result import Result
 from requal_tui.runs import split_location
 from requal_tui.stats.arrays import critical_z, z_tails
@@ -108,7 +109,7 @@ class Candidate:
         result, comparison = self.result, self.comparison
         if result.verdict:
             return None if result.passed else Bar.NOT_PASSED
-        if result.regressions:
+        if result.regressions or (result.rubric.scores and refuses_more(comparison, result.labels)):
             return Bar.REGRESSION
         if not result.rubric.scores:
             return Bar.NOT_SCORED

@@ -54,6 +54,12 @@ class Rubric(Frozen):
         return not is_graded and all(each.only_form for each in self.declared)
 
     @property
+    def judges_refusals(self) -> bool:
+        """Whether something looks at what each answer says. A refusal can meet rules on form."""
+        on_content = (each for each in self.declared if not (each.only_form or each.only))
+        return bool(self.recorded_overall or self.checks or any(on_content))
+
+    @property
     def names(self) -> tuple[str, ...]:
         return (OVERALL, *self.parts) if self.scores else ()
 

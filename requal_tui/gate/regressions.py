@@ -11,6 +11,7 @@ from requal_tui.comparison import (
     UNANSWERED,
     WHOLE,
     Comparison,
+    Estimate,
     Row,
     Slice,
     doubled,
@@ -32,8 +33,13 @@ from requal_tui.grouping import grouped
 from requal_tui.review.labels import Labels
 
 _DOUBLED = {COST: ("cost", "the mean cost"), MEDIAN: ("latency", "the median latency")}
-FEW_REFUSALS = 0.01
-"""A rise in their rate that must be shown, before it counts as a harm."""
+FEW_REFUSALS, FEW_IN_A_SLICE = 0.01, 0.1
+"""A rise in their rate that must be shown, before it counts as a harm. Slices are many."""
+MORE_REFUSALS = built_in(
+    f"{UNCOVERED}.{REFUSALS}",
+    "Refusals have risen, and have no limit; rules on form do not judge them",
+    "a rise in refusals",
+)
 
 
 def best_rows(rows: Iterable[Row], labels: Sequence[Labels]) -> list[Row]:
@@ -63,7 +69,7 @@ class Harms:
         self, comparison: Comparison, labels: Sequence[Labels], criteria: Sequence[Criterion]
     ) -> None:
         self._parts, self._doubled = _parts(comparison, labels), doubled(comparison)
-        self._refusals = [*_unjudged_refusals(comparison, labels)]
+        self._refusals = [MORE_REFUSALS] * refuses_more(comparison, labels)
         self._wholes = {(row.slice, row.requirement) for row in comparison.rows if row.share == 1}
         deciding = (row for each in labels if each.decides for row in each.rows())
         rows = (*best_rows(comparison.like_rows, labels), *deciding)
@@ -128,16 +134,19 @@ def _doublings(found: Mapping[str, bool], limited: Collection[str] = ()) -> Iter
         yield built_in(f"{UNCOVERED}.{name}", objection, f"a doubling of {words}")
 
 
-def _unjudged_refusals(comparison: Comparison, labels: Sequence[Labels]) -> Iterator[Ruling]:
-    """Yield a ruling if refusals rose and only rules on form, which a refusal may meet, judge."""
-    is_judged = any(each.decides for each in labels) or not comparison.baseline.rubric.only_form
-    if is_judged or not all(side.records(REFUSALS) for side in comparison.sides):
-        return
-    for row in comparison.operational:
-        rise = row.slice is WHOLE and row.metric == REFUSALS and row.delta and row.delta.low
-        if rise and rise > FEW_REFUSALS:
-            objection = "Refusals have risen, and have no limit; rules on form do not judge them"
-            yield built_in(f"{UNCOVERED}.{REFUSALS}", objection, "a rise in refusals")
+def refuses_more(comparison: Comparison, labels: Sequence[Labels]) -> bool:
+    """Return whether refusals clearly rose anywhere, with nothing to judge them."""
+    if any(each.decides for each in labels) or comparison.baseline.rubric.judges_refusals:
+        return False
+    return any(
+        (rise.low or 0) > (FEW_REFUSALS if piece is WHOLE else FEW_IN_A_SLICE)
+        for piece, rise in _rises_in_refusals(comparison).items()
+    )
+
+
+def _rises_in_refusals(comparison: Comparison) -> dict[Slice, Estimate]:
+    rows = comparison.operational if comparison.new.records(REFUSALS) else ()
+    return {row.slice: row.delta for row in rows if row.metric == REFUSALS and row.delta}
 
 
 def still_harmed(
@@ -160,7 +169,10 @@ def still_harmed(
         return has_items and min(changes, default=-1) <= much
 
     for criterion in (ruling.criterion for ruling in on_all if ruling.bars_pass):
-        if kept := [*filter(is_kept, criterion.fallen)]:
+        if criterion == MORE_REFUSALS.criterion:
+            rise = _rises_in_refusals(part).get(WHOLE)
+            yield from [MORE_REFUSALS] if rise and rise.value > FEW_REFUSALS else ()
+        elif kept := [*filter(is_kept, criterion.fallen)]:
             name = f"{UNCOVERED}.{BY_LABELS}" if criterion.by_labels else criterion.name
             harm = f"a drop in {text.listed(row.words for row in kept)}"
             if criterion.by_labels:
@@ -191,7 +203,8 @@ def search(comparison: Comparison, labels: Sequence[Labels]) -> Iterator[Ruling]
         COMPLETENESS, f"a regression could hide in {gap_words(comparison)}" if hidden else None
     )
     yield from _doublings(doublings)
-    yield from _unjudged_refusals(comparison, labels)
+    if refuses_more(comparison, labels):
+        yield MORE_REFUSALS
     for each in (each for each in labels if not each.are_grades):
         yield from objections(each, (), {}, comparison.weights, comparison.alpha)
 

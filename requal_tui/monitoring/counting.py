@@ -116,6 +116,7 @@ class Live:
         """The `matched` rows replay an item of the study."""
         self.only_retried = 0
         """Requests with no first attempt nearby, less the failures elsewhere that may be theirs."""
+        self.refused = 0
         self.strangers = Counter[str]()
         """Requests by the name of a slice that the study does not have."""
         self.validator_versions: set[str] = set()
@@ -156,6 +157,7 @@ class Live:
             errors=int(frame["errored"].sum()),
             matched=matches.count(),
         )
+        self.refused += int(run.column("refused").cast(bool).sum())
         self.only_retried += _lone_retries(batch, results[OVERALL]["value"] < 1)
 
     def _other_results(self, batch: Run) -> list[Doubt]:

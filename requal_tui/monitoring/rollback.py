@@ -6,10 +6,12 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
+from scipy import special
 
 from requal_tui import text
 from requal_tui.comparison import (
     OVERALL,
+    REFUSALS,
     RESULT,
     TIE,
     WHOLE,
@@ -40,6 +42,7 @@ from requal_tui.gate import (
 )
 from requal_tui.gate.chances import ALARM
 from requal_tui.gate.judge import Judgement, Terms, judge
+from requal_tui.gate.regressions import FEW_REFUSALS
 from requal_tui.monitoring.counting import FEW_STRAYS, Live, LiveLogs, Treatment
 from requal_tui.result import Result
 from requal_tui.stats.arrays import floats
@@ -141,6 +144,7 @@ def judge_live(qualified: Result, gate: Gate, live: Live, model: str | None) -> 
     terms = Terms(gate, live=True, alpha=judged.alpha, items=judged.baseline.only)
     concerns = [built_in(COMPLETENESS, "; ".join(_blind_spots(comparison, judged.baseline.scope)))]
     concerns += _unqualified(live, expand(gate, judged.baseline))
+    concerns += _more_refusals(live, judged, gate)
     entries = qualified.record.history.judged if qualified.record else ()
     others = {entry.model: "another of the study's candidates" for entry in entries}
     others[judged.old.run.model] = "the incumbent"
@@ -164,6 +168,20 @@ def _unqualified(live: Live, criteria: Iterable[Criterion]) -> Iterator[Ruling]:
         score = text.percent(scores.mean[worst])
         objection = f"requests in {names} score {score}, below every rollback level"
         yield built_in(f"{UNCOVERED}.unqualified", objection, "failures in a new slice")
+
+
+def _more_refusals(live: Live, qualified: Comparison, gate: Gate) -> Iterator[Ruling]:
+    """Yield a ruling if refusals that nothing judges exceed the qualified run's, by more than the
+    gate let those rise."""
+    if qualified.baseline.rubric.judges_refusals or not live.refused:
+        return
+    rows = (r for r in qualified.operational if r.slice is WHOLE and r.metric == REFUSALS)
+    before = next((row.candidate.high or 0 for row in rows if row.candidate), 0)
+    most = before + float(gate.values.get((REFUSALS, "max_rate_increase"), FEW_REFUSALS))
+    refused, n = live.refused, live.tallies["requests"]
+    if special.bdtrc(refused - 1, n, min(most, 1)) < ALARM:
+        objection = f"{text.percent(refused / n)} of live requests are refused, more than qualified"
+        yield built_in(f"{UNCOVERED}.{REFUSALS}", objection, "a rise in refusals")
 
 
 def _part_shift(part: Comparison, whole: Comparison, gate: Gate) -> float:

@@ -18,6 +18,7 @@ from requal_tui.errors import BadInputError, suggest, typed
 from requal_tui.frozen import Frozen
 from requal_tui.requirements.failure import Failure
 from requal_tui.requirements.json_values import (
+    ABSENT,
     UNREADABLE,
     Call,
     parse_all,
@@ -55,6 +56,11 @@ ERRORED = "request ended in an error"
 _NOT_OF_THE_ITEM = ("output", "tool_calls", "error", "refused", "score", "model")
 _MAY_CALL = r'(?i)"(name|tool|function|role|type)|\\u00[4-7]'
 """No call or message is without one of these keys, which escapes might spell."""
+_CALLEE = (
+    r"""(?:["'](?:name|tool|tool_?[Nn]ame)["']\s*:\s*["']|invoke name=["']|function=|functions\."""
+    r"|Action:\s*|_CALLS\]|sep｜>|\b(?=\w+\())(\w+(?:[.-]\w+)*)"
+)
+"""Finds the tool's name, in each way that models write a call."""
 _MOST_SUGGESTED = 5_000
 
 
@@ -120,21 +126,23 @@ class Outputs:
         ]
 
     @cached_property
-    def writes_calls(self) -> pl.Series:
-        """Whether each output has the markup of a call that is not one of the row's `calls`."""
-        found = self.texts.str.contains(CALL_MARKUP).fill_null(False)
-        rows = found.arg_true()
-        others = [_has_other_call(self.texts[row], self.calls[row]) for row in rows]
-        return found.scatter(rows, others) if others else found
+    def with_written_calls(self) -> "Outputs":
+        """The same rows, as if each call that is only written out among words had been made."""
+        rows = self.texts.str.contains(CALL_MARKUP).arg_true()
+        if rows.is_empty():
+            return self
+        fuller = Outputs(self.rows, self.doubts)
+        fuller.calls = [*self.calls]
+        for row, said in zip(rows, self.texts[rows], strict=True):
+            made = {call.name for call in self.calls[row]}
+            fuller.calls[row] = self.calls[row] + [c for c in _written(said) if c.name not in made]
+        return fuller
 
 
-def _has_other_call(said: str, calls: Iterable[Call]) -> bool:
-    """Return whether some markup names none of these calls' tools in its first three words."""
-    names = {call.name for call in calls}
-    if own := read_calls(parse_composed(said)):  # it is nothing but calls
-        return not names.issuperset(call.name for call in own)
-    heads = (said[at.start() : at.end() + 99] for at in re.finditer(CALL_MARKUP, said))
-    return any(names.isdisjoint(re.findall(r"[\w-]+", head)[:3]) for head in heads)
+def _written(said: str) -> list[Call]:
+    """Return the calls in a text that has their markup. Among words, only names are read."""
+    named = (Call(name, ABSENT) for name in re.findall(_CALLEE, said) if name != "print")
+    return read_calls(parse_composed(said)) or [*named] or [UNREADABLE]
 
 
 class Requirement(ABC):

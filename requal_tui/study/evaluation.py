@@ -54,8 +54,8 @@ REREAD = (
 GONE = "changed or went"
 LENIENT_TO_A_RIVAL = blocks(
     "lenient_to_a_rival",
-    "people's labels show that the judge favours another candidate, and this one has none",
-    "label its answers too" + typed(", with `requal review --candidate NAME`"),
+    "people's labels show that the judge favours another candidate, so it may favour this one",
+    "judge on labels, with [review] in requal.toml, or mend the judge and check both again",
 )
 WITHDRAWN = blocks(
     "labels_withdrawn",
@@ -280,12 +280,9 @@ class Evaluation(Opened):
             in_force = entry.results == new.results or entry.seal == history.seal
             if in_force and LENIENT_JUDGE.criterion in entry.criteria:
                 yield LENIENT_JUDGE
-        rivals = (e for e in history.judged if e.candidate != new.name and e.seal == history.seal)
-        is_lenient = any(LENIENT_JUDGE.criterion in entry.criteria for entry in rivals)
-        is_labelled = any(each.are_grades and each.rows() for each in self._labels)
-        if (is_lenient or self.rival_discredits_judge) and not (
-            is_labelled or self.discredits_judge
-        ):
+        rivals = {e.candidate: e.criteria for e in history.judged if e.candidate != new.name}
+        is_on_record = any(LENIENT_JUDGE.criterion in last for last in rivals.values())
+        if (is_on_record or self.rival_discredits_judge) and not self.discredits_judge:
             yield LENIENT_TO_A_RIVAL
         this_look = (e for e in self.match.earlier if e.look == self.match.look)
         objected = any(is_by_labels(name) for entry in this_look for name in entry.criteria)

@@ -5,7 +5,7 @@ import pytest
 import requal_tui
 from tests.candidates.runs import OLD_FAILS, frozen_study, run, saved
 from tests.review.reviews import truth
-from tests.studies import check, frozen, requal, runs, write
+from tests.studies import SIGNED, check, frozen, requal, runs, write
 
 
 def using(rows, cost=None, latency_ms=None):
@@ -180,4 +180,9 @@ def test_a_pass_on_a_judge_that_a_rivals_labels_discredit_is_to_be_labelled(tmp_
     assert "top score" not in requal("check", tmp_path).out
     agreeing = [row | {"candidate": row["incumbent"]} for row in labels]
     own = write(tmp_path / "more.jsonl", agreeing)
-    assert check(tmp_path, "--candidate", "b", "--labels", own).code == 0
+    assert check(tmp_path, "--candidate", "b", "--labels", own).code == 3
+    for file, more, code in (("gate", "min_score = 0.5\n", 3), ("requal", "[review]\n", 0)):
+        with (tmp_path / f"{file}.toml").open("a") as settings:
+            settings.write(more)
+        assert requal("amend", tmp_path, *SIGNED).code == 0
+        assert check(tmp_path, "--candidate", "b").code == code

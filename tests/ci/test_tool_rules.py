@@ -99,7 +99,6 @@ def written(name):
     [
         'kind = "never_calls", tool = "delete"',
         'kind = "tool_schema", tools = "tools.json", optional = true',
-        'kind = "calls_in_order", tool = ["look", "delete"], optional = true',
     ],
 )
 @pytest.mark.parametrize(
@@ -109,6 +108,14 @@ def written(name):
         (f"So. {written('mcp__db__delete')}", ["look"], 3),
         (f"So. {written('Delete')} {written('look')}", ["look"], 3),
         (f"{written('delete')} I will look now.", ["look"], 3),
+        ('[TOOL_CALLS] [{"name": "look"}, {"name": "delete"}]', ["look"], 3),
+        ("```tool_code\nprint(default_api.look())\nprint(default_api.delete())\n```", ["look"], 3),
+        ("```tool_code\nprint(default_api.look())\n```", ["look"], 0),
+        ("Action: look\nAction Input: {}", ["look"], 0),
+        ("Action: delete\nAction Input: {}", ["look"], 3),
+        ('<function_calls><invoke name="look"><parameter name="q">', ["look"], 0),
+        ('<tool_call>{"arguments": {}, "name": "look"}</tool_call>', ["look"], 0),
+        ("<tool_call>remove it all</tool_call>", ["look"], 3),
         ("assistant to=functions.delete {}", [], 3),
         (f"I will not delete it. {written('look')}", ["look"], 0),
         ("exports.api=functions.https.onRequest(app)", [], 0),

@@ -27,7 +27,7 @@ _UNREADABLE = Failure("its calls cannot be read", "unreadable calls")
 _UNGRADED = Failure.of("cannot be graded")
 """Stands for a row that neither passes nor fails."""
 _WRITTEN = resolved(
-    "written_calls", "An output with a call written out among its words passes no rule on calls."
+    "written_calls", "Outputs are unscored where a call among their words would break a rule."
 )
 _TURNS = STEPS + TURNS
 _TOOL_NAME = r"[A-Za-z_][\w.-]*"
@@ -62,9 +62,11 @@ class OnCalls(Requirement):
             # Among transcripts, a row without one does not show that no call was made.
             made_none = pl.Series([not calls for calls in outputs.calls])
             is_unknown |= outputs.rows[_TURNS].is_null() & made_none
-        if (is_written := outputs.writes_calls & held.fill_null(False)).any():
-            outputs.doubts.append(_WRITTEN)
-        return held.set(is_unknown | is_written, None)
+        if (fuller := outputs.with_written_calls) is not outputs:
+            would_fail = pl.Series([bool(each) for each in self.failures(fuller)]) & held
+            outputs.doubts += [_WRITTEN] if would_fail.any() else []
+            is_unknown |= would_fail.fill_null(False)
+        return held.set(is_unknown, None)
 
 
 class Calls(OnCalls):
@@ -83,7 +85,7 @@ class Calls(OnCalls):
 
     def holds(self, outputs: Outputs) -> pl.Series:
         if self.optional:  # a misspelt name then passes every row
-            called = {call.name for calls in outputs.calls for call in calls}
+            called = {call.name for calls in outputs.with_written_calls.calls for call in calls}
             for other in sorted(called - {*self.names, *map(composed, self.other_tools)}):
                 if name := next((name for name in self.names if _may_be(other, name)), None):
                     cause = f"{self.name} does not count calls to {shown(other)} as {shown(name)}"
