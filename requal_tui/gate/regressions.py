@@ -199,6 +199,8 @@ def search(comparison: Comparison, labels: Sequence[Labels]) -> Iterator[Ruling]
     if gaps and not hidden and not found:
         views = (comparison.rows_of(measured) for measured in with_errors_offset(comparison))
         hidden = any(map(drops, views)) or doubled(comparison.at_worst).keys() > doublings.keys()
+        if any(gap.kind == f"missing_{REFUSALS}" for gap in comparison.gaps):
+            hidden |= refuses_more(comparison.at_worst, labels)
     yield built_in(
         COMPLETENESS, f"a regression could hide in {gap_words(comparison)}" if hidden else None
     )

@@ -71,3 +71,11 @@ def test_no_stage_moves_a_slice_that_shares_the_rise(tmp_path):
     )
     assert judged(tmp_path, old, new, GATE.replace("05", "2"), RULE).code == 3
     assert "No stage is proved" in requal("rollout", tmp_path).out
+
+
+@pytest.mark.parametrize(("blanks", "code"), [(1, 0), (80, 3)])
+def test_refusals_do_not_hide_in_blanks(tmp_path, blanks, code):
+    (rules := tmp_path / "rules.toml").write_text(RULE)
+    new = [row | {"refused": None} if row["refused"] else row for row in answers("new", blanks)]
+    ran = compared(tmp_path, answers("old", 0), new, "--requirements", rules, *FAIL_ON)
+    assert ran.code == code
