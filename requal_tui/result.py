@@ -263,8 +263,7 @@ class Result:
             return "on people's labels"
         if self.rubric.only_form:
             return "on form, not correctness"
-        recorded = self.rubric.recorded_overall or self.rubric.checks
-        by_model = recorded and any(run.model_graded for run in self.runs)
+        by_model = self.rubric.is_graded and any(run.model_graded for run in self.runs)
         return "on the judge's grades, unchecked" if by_model else None
 
     @property

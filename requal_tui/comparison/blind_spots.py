@@ -49,7 +49,7 @@ def doubts_about(comparison: Comparison) -> Iterator[Doubt]:
             "incumbent lacks, and they are not judged",
             "run the incumbent on them, or take them out",
         )
-    if rubric.checks or rubric.recorded_overall:
+    if rubric.is_graded:
         yield from unversioned(old.run, new.run)
     yield from _one_sided_checks(rubric, old.run, new.run)
     if old.run.model and old.run.model == new.run.model:

@@ -48,16 +48,20 @@ class Rubric(Frozen):
         return bool(self.parts or self.recorded_overall)
 
     @property
+    def is_graded(self) -> bool:
+        """Whether the runs record results of their own."""
+        return bool(self.recorded_overall or self.checks)
+
+    @property
     def only_form(self) -> bool:
         """Whether every score is a rule on form, so that nothing judges what an answer says."""
-        is_graded = self.recorded_overall or self.checks
-        return not is_graded and all(each.only_form for each in self.declared)
+        return not self.is_graded and all(each.only_form for each in self.declared)
 
     @property
     def judges_refusals(self) -> bool:
         """Whether something looks at what each answer says. A refusal can meet rules on form."""
         on_content = (each for each in self.declared if not (each.only_form or each.only))
-        return bool(self.recorded_overall or self.checks or any(on_content))
+        return self.is_graded or any(on_content)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -183,7 +187,7 @@ def applicability(
         if graded[0].filter(pl.col(column).is_null(), errored=False, empty=False).height:
             recorded = pl.concat(side.drop_nulls(column)["item"] for side in graded)
         applies.append(every.is_in(recorded.implode()).alias(column))
-    everywhere = pl.repeat(bool(rubric.recorded_overall or rubric.checks), items.height)
+    everywhere = pl.repeat(rubric.is_graded, items.height)
     overall = pl.any_horizontal(everywhere, *applies)
     return pl.select(overall.alias(OVERALL_RESULT), *applies)
 

@@ -69,7 +69,7 @@ class Harms:
         self, comparison: Comparison, labels: Sequence[Labels], criteria: Sequence[Criterion]
     ) -> None:
         self._parts, self._doubled = _parts(comparison, labels), doubled(comparison)
-        self._refusals = [MORE_REFUSALS] * refuses_more(comparison, labels)
+        self._refuses_more = refuses_more(comparison, labels)
         self._wholes = {(row.slice, row.requirement) for row in comparison.rows if row.share == 1}
         deciding = (row for each in labels if each.decides for row in each.rows())
         rows = (*best_rows(comparison.like_rows, labels), *deciding)
@@ -88,7 +88,7 @@ class Harms:
         """Return whether the very thing that the criterion limits has got worse."""
         if _on_a_score(criterion):
             return self._score(criterion.slice, criterion.metric) in self._fallen
-        is_refused = criterion.metric == REFUSALS and bool(self._refusals)
+        is_refused = criterion.metric == REFUSALS and self._refuses_more
         return criterion.slice is WHOLE and (criterion.metric in self._doubled or is_refused)
 
     def _is_allowed(self, piece: Slice, requirement: str, row: Row) -> bool:
@@ -114,7 +114,8 @@ class Harms:
             UNCOVERED, lack if names else None, f"a drop in {text.listed(names)}", *fallen
         )
         yield from _doublings(self._doubled, self._limited)
-        yield from () if REFUSALS in self._limited else self._refusals
+        if self._refuses_more and REFUSALS not in self._limited:
+            yield MORE_REFUSALS
 
 
 def _on_a_score(criterion: Criterion) -> bool:
@@ -171,7 +172,8 @@ def still_harmed(
     for criterion in (ruling.criterion for ruling in on_all if ruling.bars_pass):
         if criterion == MORE_REFUSALS.criterion:
             rise = _rises_in_refusals(part).get(WHOLE)
-            yield from [MORE_REFUSALS] if rise and rise.value > FEW_REFUSALS else ()
+            if rise and rise.value > FEW_REFUSALS:
+                yield MORE_REFUSALS
         elif kept := [*filter(is_kept, criterion.fallen)]:
             name = f"{UNCOVERED}.{BY_LABELS}" if criterion.by_labels else criterion.name
             harm = f"a drop in {text.listed(row.words for row in kept)}"
@@ -199,8 +201,8 @@ def search(comparison: Comparison, labels: Sequence[Labels]) -> Iterator[Ruling]
     if gaps and not hidden and not found:
         views = (comparison.rows_of(measured) for measured in with_errors_offset(comparison))
         hidden = any(map(drops, views)) or doubled(comparison.at_worst).keys() > doublings.keys()
-        if any(gap.kind == f"missing_{REFUSALS}" for gap in comparison.gaps):
-            hidden |= refuses_more(comparison.at_worst, labels)
+        if not hidden and any(gap.kind == f"missing_{REFUSALS}" for gap in comparison.gaps):
+            hidden = refuses_more(comparison.at_worst, labels)
     yield built_in(
         COMPLETENESS, f"a regression could hide in {gap_words(comparison)}" if hidden else None
     )

@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
-from scipy import special
 
 from requal_tui import text
 from requal_tui.comparison import (
@@ -46,6 +45,7 @@ from requal_tui.gate.regressions import FEW_REFUSALS
 from requal_tui.monitoring.counting import FEW_STRAYS, Live, LiveLogs, Treatment
 from requal_tui.result import Result
 from requal_tui.stats.arrays import floats
+from requal_tui.stats.rates import at_least
 
 
 class Monitoring(Frozen):
@@ -179,7 +179,7 @@ def _more_refusals(live: Live, qualified: Comparison, gate: Gate) -> Iterator[Ru
     before = next((row.candidate.high or 0 for row in rows if row.candidate), 0)
     most = before + float(gate.values.get((REFUSALS, "max_rate_increase"), FEW_REFUSALS))
     refused, n = live.refused, live.tallies["requests"]
-    if special.bdtrc(refused - 1, n, min(most, 1)) < ALARM:
+    if at_least(k=refused, n=n, p=min(most, 1)) < ALARM:
         objection = f"{text.percent(refused / n)} of live requests are refused, more than qualified"
         yield built_in(f"{UNCOVERED}.{REFUSALS}", objection, "a rise in refusals")
 
@@ -236,6 +236,6 @@ def _version_doubts(qualified: Comparison, live: Live, model: str | None) -> Ite
     versions = validator_versions(run)
     if versions and (others := live.validator_versions.difference(versions)):
         raise versions_differ(run, versions[0], "the live rows have", min(others))
-    if versions and not live.validator_versions and (rubric.checks or rubric.recorded_overall):
+    if versions and not live.validator_versions and rubric.is_graded:
         cause = "the live rows name no validator version, so they may be graded differently"
         yield blocks("validator_version", cause, "record it in the logs")

@@ -126,17 +126,18 @@ class Outputs:
         ]
 
     @cached_property
-    def with_written_calls(self) -> "Outputs":
-        """The same rows, as if each call that is only written out among words had been made."""
-        rows = self.texts.str.contains(CALL_MARKUP).arg_true()
-        if rows.is_empty():
-            return self
-        fuller = Outputs(self.rows, self.doubts)
-        fuller.calls = [*self.calls]
-        for row, said in zip(rows, self.texts[rows], strict=True):
-            made = {call.name for call in self.calls[row]}
-            fuller.calls[row] = self.calls[row] + [c for c in _written(said) if c.name not in made]
-        return fuller
+    def with_written_calls(self) -> tuple[pl.Series, "Outputs"]:
+        """The positions of the rows that write a call out among words, and those rows as if each
+        such call had been made."""
+        places = self.texts.str.contains(CALL_MARKUP).arg_true()
+        fuller = Outputs(self.rows[places], self.doubts)
+        fuller.calls = []
+        for place, said in zip(places, fuller.texts, strict=True):
+            made = {call.name for call in self.calls[place]}
+            fuller.calls.append(
+                self.calls[place] + [c for c in _written(said) if c.name not in made]
+            )
+        return places, fuller
 
 
 def _written(said: str) -> list[Call]:

@@ -62,10 +62,11 @@ class OnCalls(Requirement):
             # Among transcripts, a row without one does not show that no call was made.
             made_none = pl.Series([not calls for calls in outputs.calls])
             is_unknown |= outputs.rows[_TURNS].is_null() & made_none
-        if (fuller := outputs.with_written_calls) is not outputs:
-            would_fail = pl.Series([bool(each) for each in self.failures(fuller)]) & held
-            outputs.doubts += [_WRITTEN] if would_fail.any() else []
-            is_unknown |= would_fail.fill_null(False)
+        places, fuller = outputs.with_written_calls
+        would_fail = zip(places, self.failures(fuller), strict=True)
+        if doubtful := [place for place, failure in would_fail if failure and grades[place]]:
+            outputs.doubts.append(_WRITTEN)
+            held = held.scatter(doubtful, None)
         return held.set(is_unknown, None)
 
 
@@ -85,7 +86,8 @@ class Calls(OnCalls):
 
     def holds(self, outputs: Outputs) -> pl.Series:
         if self.optional:  # a misspelt name then passes every row
-            called = {call.name for calls in outputs.with_written_calls.calls for call in calls}
+            _, fuller = outputs.with_written_calls
+            called = {call.name for calls in (*outputs.calls, *fuller.calls) for call in calls}
             for other in sorted(called - {*self.names, *map(composed, self.other_tools)}):
                 if name := next((name for name in self.names if _may_be(other, name)), None):
                     cause = f"{self.name} does not count calls to {shown(other)} as {shown(name)}"
